@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.25)
+project(thimble VERSION 0.1.0 LANGUAGES C)
+
+include(cmake/flags.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+foreach(folder
+    base base/http
+    git/repo git/forge
+    screenshots
+    workspace/protocol workspace/lanes workspace/sandbox workspace/gateway workspace/guest workspace/remote
+    workspace/host workspace/install
+    bot/store bot/rules bot/conversation bot/model bot/workspaces bot/recipes bot/repos bot/tools bot/agent bot/slack
+    admin cli)
+  add_subdirectory(${folder})
+endforeach()
+
+# Unit tests exist only where the sanitizers watch them.
+if(THIMBLE_SANITIZE)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,37 @@
+/* Blocking HTTP on libcurl. TLS is verified, plain http is for loopback only, redirects are never followed, and
+ * connections are reused across calls and threads. */
+#pragma once
+#include <jansson.h>
+
+#include "base/wait.h"
+
+typedef struct {
+    long status;
+    GHashTable *headers; /* lower-case name to value */
+    GString *body;       /* empty if `on_data` consumed it */
+} HttpResponse;
+
+typedef struct {
+    const char *method;         /* NULL means GET, or POST if there is a body */
+    const char *url;            /* never logged, and only its origin appears in errors */
+    const char *const *headers; /* "Name: value", NULL-terminated; optional */
+    const void *body;
+    size_t body_size;
+    bool never_resend; /* for a request that must not take effect twice; costs a new connection */
+    size_t max_bytes;  /* of the response's body; 0 means 16 MiB */
+    double idle_s;     /* fail after this long without a byte either way; 0 means 60 */
+    /* Optional: receives the body of a 2xx response as it arrives. Returning false ends the request. */
+    bool (*on_data)(void *data, const char *chunk, size_t size, GError **error);
+    void *data;
+} HttpRequest;
+
+/* Any status is a success here. A transport fault is ERROR_UNAVAILABLE, silence is ERROR_TIMED_OUT. */
+HttpResponse *http_send(const HttpRequest *request, Wait wait, GError **error);
+void http_response_free(HttpResponse *response);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpResponse, http_response_free)
+
+/* `name` in lower case. NULL if absent. */
+const char *http_header(const HttpResponse *response, const char *name);
+
+/* The body as JSON, or NULL if it is not. */
+json_t *http_json(const HttpResponse *response);

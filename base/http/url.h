@@ -1,0 +1,26 @@
+/* URLs, read by the parser that will fetch them. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    char *scheme;
+    char *host; /* lower case; an IPv6 address has no brackets */
+    int port;
+    char *path;   /* with the query */
+    char *origin; /* scheme://host:port */
+    bool secure;  /* https or wss */
+    bool has_login;
+} Url;
+
+/* Accepts http, https, ws and wss. The error does not repeat the URL, which may hold a credential. */
+Url *url_parse(const char *text, GError **error);
+
+/* The same, but refuses plain http and ws unless the host is loopback. */
+Url *url_parse_safe(const char *text, GError **error);
+
+void url_free(Url *url);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Url, url_free)
+
+bool url_host_is_loopback(const char *host);
+bool url_same_origin(const char *first, const char *second);

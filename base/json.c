@@ -1,0 +1,69 @@
+#include "base/json.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+json_t *json_text(const char *text)
+{
+    if (!text)
+        return json_null();
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return json_string(valid);
+}
+
+const char *json_get_text(const json_t *object, const char *key, const char *fallback)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : fallback;
+}
+
+int64_t json_get_int(const json_t *object, const char *key, int64_t fallback)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_integer(value) ? json_integer_value(value) : fallback;
+}
+
+bool json_get_bool(const json_t *object, const char *key, bool fallback)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_boolean(value) ? json_is_true(value) : fallback;
+}
+
+const char *json_require_text(const json_t *object, const char *key, GError **error)
+{
+    const char *text = json_get_text(object, key, NULL);
+    if (!text)
+        fail(error, ERROR_INVALID, "'%s' is required and must be text", key);
+    return text;
+}
+
+bool json_array_has_text(const json_t *array, const char *text)
+{
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (g_strcmp0(json_string_value(json_array_get(array, i)), text) == 0)
+            return true;
+    return false;
+}
+
+json_t *json_parse(const char *text, size_t length, GError **error)
+{
+    json_error_t problem;
+    json_t *value = json_loadb(text ? text : "", length, JSON_DECODE_ANY, &problem);
+    if (!value)
+        fail(error, ERROR_INVALID, "not valid JSON at line %d: %s", problem.line, problem.text);
+    return value;
+}
+
+static int append_chunk(const char *chunk, size_t size, void *out)
+{
+    g_string_append_len(out, chunk, (gssize)size);
+    return 0;
+}
+
+char *json_format(const json_t *value)
+{
+    GString *out = g_string_new(NULL);
+    json_dump_callback(value ? value : json_null(), append_chunk, out, JSON_COMPACT | JSON_ENCODE_ANY);
+    return g_string_free(out, FALSE);
+}

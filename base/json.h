@@ -1,0 +1,32 @@
+/* Conveniences over jansson. Getters accept NULL and treat a value of the wrong type as absent. */
+#pragma once
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A JSON string from any bytes: what is not UTF-8 becomes U+FFFD. NULL gives JSON null. */
+json_t *json_text(const char *text);
+
+const char *json_get_text(const json_t *object, const char *key, const char *fallback);
+int64_t json_get_int(const json_t *object, const char *key, int64_t fallback);
+bool json_get_bool(const json_t *object, const char *key, bool fallback);
+
+/* Fails with ERROR_INVALID, naming the key, unless the member is a string. */
+const char *json_require_text(const json_t *object, const char *key, GError **error);
+
+bool json_array_has_text(const json_t *array, const char *text);
+
+/* Parses any JSON value. The error names the line and the cause. */
+json_t *json_parse(const char *text, size_t length, GError **error);
+
+/* Compact text, keys in their own order. g_free it. */
+char *json_format(const json_t *value);
+
+/* Returns the value and clears the json_auto_t variable, so that it survives the scope. */
+static inline json_t *json_steal(json_t **value)
+{
+    json_t *stolen = *value;
+    *value = NULL;
+    return stolen;
+}

@@ -1,0 +1,15 @@
+/* The credentials that this process knows, so that no log line, prompt or message can repeat one. */
+#pragma once
+#include <glib.h>
+
+/* Values shorter than eight bytes are ignored: masking them would mangle ordinary text. */
+void secret_register(const char *value);
+void secret_forget(const char *value);
+
+/* A copy with every registered value replaced by "[secret]". */
+char *secret_mask(const char *text);
+
+/* Wipes and frees. Declare a `g_autoptr(Secret) token = g_strdup(...)`. */
+typedef char Secret;
+void secret_free(Secret *value);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Secret, secret_free)

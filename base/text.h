@@ -1,0 +1,34 @@
+/* UTF-8 text from bytes that nobody vouches for. Every result is valid UTF-8; g_free it. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Invalid bytes and NULs become U+FFFD. */
+char *text_from_bytes(const void *data, size_t size);
+
+/* At most `limit` bytes, cut between characters and ending in "…" if cut. */
+char *text_clip(const char *text, size_t limit);
+
+/* Keeps about `limit` bytes from the start and the end, and says how many were left out between them. */
+char *text_head_tail(const char *text, size_t limit);
+
+/* Like text_clip, with each run of white space and control characters as one space. */
+char *text_one_line(const char *text, size_t limit);
+
+/* A Markdown code block whose fence is longer than any run of backticks in the text. */
+char *text_code_block(const char *text);
+
+/* "850 bytes", "1.5 MiB" */
+char *text_size(uint64_t bytes);
+
+/* "45 s", "3 min 20 s", "2 h 5 min" */
+char *text_duration(int64_t seconds);
+
+/* `bytes` bytes from the kernel's generator, in hexadecimal. */
+char *text_random_hex(size_t bytes);
+
+static inline bool text_is_empty(const char *text)
+{
+    return !text || !*text;
+}

@@ -1,0 +1,3 @@
+thimble_library(store base PkgConfig::sqlite)
+file(GLOB migrations CONFIGURE_DEPENDS migrations/*.sql)
+thimble_embed(store store_migrations ${migrations})

@@ -1,0 +1,23 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0>=2.74)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.85)
+pkg_check_modules(git2 REQUIRED IMPORTED_TARGET libgit2>=1.5)
+pkg_check_modules(websockets REQUIRED IMPORTED_TARGET libwebsockets)
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
+pkg_check_modules(png REQUIRED IMPORTED_TARGET libpng)
+pkg_check_modules(jpeg REQUIRED IMPORTED_TARGET libjpeg)
+
+# Linked by name, not by path, so that a static program picks the archives.
+function(thimble_linked_by_name name)
+  add_library(${name}_by_name INTERFACE)
+  target_include_directories(${name}_by_name SYSTEM INTERFACE ${${name}_INCLUDE_DIRS})
+  target_link_libraries(${name}_by_name INTERFACE ${${name}_STATIC_LIBRARIES})
+endfunction()
+thimble_linked_by_name(glib)
+thimble_linked_by_name(jansson)
+thimble_linked_by_name(png)

@@ -1,0 +1,11 @@
+# Writes FILES (separated by |) to OUTPUT as the C table SYMBOL.
+string(REPLACE "|" ";" files "${FILES}")
+set(code "#include \"base/embed.h\"\nconst EmbeddedFile ${SYMBOL}[] = {\n")
+foreach(path IN LISTS files)
+  get_filename_component(name ${path} NAME)
+  file(SIZE ${path} size)
+  file(READ ${path} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  string(APPEND code "    {\"${name}\", \"${escaped}\", ${size}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${code}    {0},\n};\n")

@@ -1,0 +1,64 @@
+# shellcheck shell=bash disable=SC2034
+# Packages, Python tools and builds, for ./run and the scripts beside this one. Run from the project's root.
+
+BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjansson-dev libcurl4-openssl-dev libgit2-dev
+    libwebsockets-dev libseccomp-dev libsqlite3-dev libssl-dev libpng-dev libjpeg-dev bubblewrap ca-certificates git)
+TEST_PACKAGES=(python3 python3-venv openssl procps iproute2 curl)
+LINT_PACKAGES=(clang-format clang-tidy shellcheck)
+
+die() {
+    printf 'run: %s\n' "$*" >&2
+    exit 1
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        die "this needs root, and there is no sudo. As root, run: $*"
+    fi
+}
+
+need_packages() {
+    command -v dpkg-query >/dev/null || die "./run installs packages on Debian and Ubuntu only. It needs: $*"
+    local installed package missing=()
+    installed=$(dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+    for package in "$@"; do
+        grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    echo "Installing ${missing[*]}" >&2
+    as_root apt-get update -qq >&2
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+        -o DPkg::Lock::Timeout=600 "${missing[@]}" >/dev/null
+}
+
+need_python_tools() {
+    cmp -s tests/requirements.txt build/venv/requirements.txt && return
+    need_packages python3 python3-venv
+    /usr/bin/python3 -m venv build/venv
+    build/venv/bin/pip install --quiet --requirement tests/requirements.txt
+    cp tests/requirements.txt build/venv/requirements.txt
+}
+
+configure() {
+    local folder=$1
+    shift
+    need_packages "${BUILD_PACKAGES[@]}"
+    [[ -f $folder/build.ninja ]] || cmake -S . -B "$folder" -G Ninja "$@" >/dev/null
+}
+
+# shellcheck disable=SC2120
+build() {
+    configure build
+    ninja -C build --quiet "$@" >&2
+}
+
+build_sanitized() {
+    configure build/asan -DTHIMBLE_SANITIZE=address,undefined
+    mkdir -p build/asan/libexec/thimble
+    ln -sfn ../../../libexec/thimble/guest build/asan/libexec/thimble/guest
+    ninja -C build/asan --quiet >&2
+}

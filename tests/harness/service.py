@@ -1,0 +1,118 @@
+"""The built program, run as its users run it."""
+
+import json
+import os
+import pwd
+import shutil
+import subprocess
+import urllib.request
+from pathlib import Path
+
+from harness.waiting import free_port, wait_until
+
+PROJECT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("THIMBLE_TEST_PROGRAM", PROJECT / "build/thimble"))
+CLEAN_ENV = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8"}
+
+
+def give_to_worker(path, user=None):
+    """Hands a tree to the user that git jobs run as: `user` if Thimble is started as that one."""
+    if os.geteuid() == 0:
+        worker = user or next((entry.pw_uid for entry in pwd.getpwall() if entry.pw_name == "thimble"), 65534)
+        subprocess.run(["chown", "-hR", str(worker), path], check=True)
+
+
+class Thimble:
+    """One installation in a folder of its own. `user` is a uid to run it as, for tests that are run as root."""
+
+    def __init__(self, folder, env=None, user=None):
+        self.folder, self.user, self.program = Path(folder), user, PROGRAM
+        self.state = self.folder / "state"
+        self.log_path = self.folder / "serve.log"
+        self.port = free_port()
+        self.process = None
+        self.folder.mkdir(exist_ok=True)
+        self.env = CLEAN_ENV | {
+            "HOME": str(self.folder),
+            "THIMBLE_STATE_DIR": str(self.state),
+            "THIMBLE_LISTEN": f"127.0.0.1:{self.port}",
+        }
+        self.env |= env or {}
+        if user:
+            # That user may be unable to reach the checkout.
+            shutil.copytree(PROGRAM.parent / "libexec", self.folder / "libexec")
+            self.program = Path(shutil.copy(PROGRAM, self.folder))
+            give_to_worker(self.folder, user)
+
+    def popen(self, *args, **options):
+        identity = {"user": self.user, "group": self.user, "extra_groups": []} if self.user else {}
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        return subprocess.Popen(
+            [self.program, *map(str, args)],
+            env=self.env,
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            **identity | options,
+        )
+
+    def run(self, *args, status=0):
+        """Runs a command and checks its exit status, unless `status` is None."""
+        process = self.popen(*args)
+        stdout, stderr = process.communicate()
+        assert status in (None, process.returncode), f"{args} exited with {process.returncode}\n{stdout}{stderr}"
+        return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+
+    def json(self, *args):
+        return json.loads(self.run(*args, "--json").stdout)
+
+    def ask(self, text, *options, thread="main"):
+        """Sends one message and returns the replies, whatever their outcome."""
+        done = self.run("ask", "--thread", thread, *options, "--", text, status=None)
+        assert done.returncode in (0, 1), done.stderr
+        assert done.stdout, done.stderr
+        return done.stdout
+
+    def configure(self, **settings):
+        for key, value in settings.items():
+            self.run("config", "set", key, json.dumps(value) if isinstance(value, bool) else value)
+
+    def grant(self, name, remote=None, *options):
+        self.run("grant", "add", name, *(["--url", remote.path] if remote else []), *options)
+
+    def enable(self, installation):
+        """Switches the coding sandbox on, with a copy of an earlier `sandbox install`. Needs a grant."""
+        shutil.copytree(installation, self.state / "install", symlinks=True, dirs_exist_ok=True)
+        self.run("sandbox", "enable", "--confirm-ready")
+
+    def start(self):
+        with self.log_path.open("a") as log:
+            self.process = self.popen("serve", stdout=log, stderr=log)
+        wait_until(self._is_ready, "the service to be ready")
+        return self
+
+    def _is_ready(self):
+        assert self.process.poll() is None, self.log()
+        try:
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            with opener.open(f"http://127.0.0.1:{self.port}/healthz", timeout=5) as response:
+                return response.status == 200
+        except OSError:
+            return False
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process = None
+
+    def stop(self):
+        """Fails unless the service ends cleanly on SIGTERM."""
+        if not self.process:
+            return
+        self.process.terminate()
+        try:
+            assert self.process.wait(60) == 0, self.log()
+        finally:
+            self.kill()
+
+    def log(self):
+        return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""
