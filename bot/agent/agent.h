@@ -1,0 +1,35 @@
+/* Takes messages from the surfaces and runs their turns, one at a time in each thread. */
+#pragma once
+#include "bot/conversation/turn.h"
+
+typedef struct Agent Agent;
+
+/* Sets bot->agent. */
+void agent_open(Bot *bot);
+
+/* Takes up the turns and messages that the last run left unfinished. */
+bool agent_resume(Bot *bot, GError **error);
+
+/* Suspends the running turns and waits for them. */
+void agent_close(Bot *bot);
+
+typedef struct {
+    const char *surface, *address;
+    const char *channel, *link; /* optional; kept from the thread's first message */
+    const char *key;            /* unique in the thread; a repeat is accepted and does nothing */
+    const char *person, *name, *email;
+    const char *text;      /* as the person typed it: no mention of the bot, no markup of the surface */
+    const json_t *files;   /* an array of descriptions from files_add; optional */
+    const json_t *context; /* [{"author", "text"}]: what was said since Thimble was last addressed; optional */
+} Incoming;
+
+/* Once this returns true the message is stored and will be answered, refusals included. It does not wait for a turn.
+ * The surface has already decided that this person may talk to Thimble at all. */
+bool agent_submit(Bot *bot, const Incoming *incoming, GError **error);
+
+/* Whether the text is answered at once, outside any turn: stop, status, help and the buttons' commands. Such a
+ * message needs no context or files, and should not queue behind others. */
+bool agent_is_instant(const char *text);
+
+/* Whether a turn is running or a message is waiting. */
+bool agent_is_busy(Bot *bot, int64_t thread);

@@ -1,0 +1,13 @@
+/* The parts of a running service. Each is safe to use from any thread. */
+#pragma once
+
+typedef struct Bot {
+    const char *state_dir;
+    struct Store *store;
+    struct Connections *connections;
+    struct RuleBook *rules;
+    struct Conversations *conversations;
+    struct Workspaces *workspaces;
+    struct Repos *repos;
+    struct Agent *agent;
+} Bot;

@@ -1,0 +1,46 @@
+/* What Thimble says. A post is stored first, under a key that makes saying it twice harmless, and its surface
+ * delivers it afterwards, in order within the thread. */
+#pragma once
+#include "bot/conversation/thread.h"
+
+/* What the thread's turn is doing. Strings are plain text. */
+typedef struct {
+    int64_t turn;
+    int64_t started_ms;
+    const char *step;    /* "Thinking", "Running code", "Waiting for a workspace: 2nd in line" */
+    const char *detail;  /* one line, such as the command; may be NULL */
+    const json_t *plan;  /* [{"title", "status": "pending", "in_progress" or "complete"}]; may be NULL */
+    const char *outcome; /* NULL while it runs; at the end "done", "failed" or "stopped" */
+} Progress;
+
+/* A place where people talk to Thimble. Neither call may block or use the store: a transaction may be open. */
+typedef struct {
+    const char *name;
+    void (*posted)(void *data, int64_t thread);
+    void (*progress)(void *data, const Thread *thread, const Progress *progress);
+    void *data;
+} Surface;
+
+struct Conversations *conversations_new(void);
+void conversations_free(struct Conversations *conversations);
+
+/* The surface is borrowed until it is detached; no call to it is running once detach returns. */
+void surface_attach(const Bot *bot, const Surface *surface);
+void surface_detach(const Bot *bot, const Surface *surface);
+void surface_progress(const Bot *bot, const Thread *thread, const Progress *progress);
+
+typedef struct {
+    const char *key;     /* unique within the thread */
+    const char *text;    /* Markdown, or the caption of the files; secrets are masked on the way in */
+    const json_t *files; /* an array of descriptions from files_add; optional */
+    /* [{"label", "command", "style"}]; optional. A click is the clicker sending that direct command. */
+    const json_t *buttons;
+} Post;
+
+bool post_add(const Bot *bot, const Thread *thread, const Post *post, GError **error);
+
+/* Posts the code, the reason and the next step. */
+bool post_refusal(const Bot *bot, const Thread *thread, const char *key, const GError *refusal, GError **error);
+
+/* Rows of the `posts` table, oldest first. */
+json_t *posts_after(const Bot *bot, int64_t thread, int64_t after_id, GError **error);

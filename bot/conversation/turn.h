@@ -1,0 +1,50 @@
+/* A turn: the work that one message starts, on a thread of its own, and one tool call within it. After a restart
+ * the same turn runs again from the top, with the same id, and skips the steps that it has stored. */
+#pragma once
+#include "base/wait.h"
+#include "bot/conversation/thread.h"
+
+typedef struct {
+    char *id;
+    char *name;
+    char *email; /* may be NULL */
+} Person;
+
+typedef struct {
+    Bot *bot;
+    Thread *thread;
+    int64_t id;
+    int64_t started_ms;
+    Person requester; /* whose authority it has */
+    Wait wait;        /* ends on stop, pause, revoke or shutdown, and at turn_max_s */
+    json_t *plan;     /* see Progress */
+} Turn;
+
+/* Shows what the turn is doing now. `detail` may be NULL. */
+void turn_progress(Turn *turn, const char *step, const char *detail);
+
+/* True once the service is going down. Store no result then: the next start takes the turn up again. */
+bool turn_is_suspended(const Turn *turn);
+
+/* Takes what the model has not seen yet, oldest first: notes, the turn's own message and any that steer it.
+ * [{"author": a name, or null for a note from Thimble, "text", "files", "context": [{"author", "text"}]}]
+ * Call it inside the transaction that stores them in the transcript. */
+json_t *turn_take_input(Turn *turn, GError **error);
+
+typedef struct {
+    Turn *turn;
+    Bot *bot;
+    const Thread *thread;
+    const char *key; /* unique in the thread and the same after a restart: a stem for post keys */
+    json_t *args;
+    bool direct; /* a person typed it, and will read the output */
+    Wait wait;
+
+    /* The result. Plain text, which the dispatcher bounds and masks; it is kept even if the call fails. */
+    GString *output;
+    GString *notices; /* lines about what happened on the way: a checkout, a wake, a blocked host */
+    json_t *images;   /* an array of files for the model to look at */
+    bool failed;      /* it ran, and did not succeed: a command's exit status, say */
+} ToolCall;
+
+void call_notice(ToolCall *call, const char *format, ...) G_GNUC_PRINTF(2, 3);

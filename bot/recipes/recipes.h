@@ -1,0 +1,18 @@
+/* A repository's recipe: how to set it up, start what it needs, check it and serve it. */
+#pragma once
+#include "bot/conversation/turn.h"
+#include "bot/rules/grants.h"
+
+/* A repository in an awake workspace. */
+typedef struct {
+    Grant *grant;         /* NULL if the workspace has no repository */
+    char *directory;      /* /workspace/NAME, else /workspace */
+    char *default_branch; /* refs/remotes/origin/ has it, unless the repository is empty */
+    char *branch;         /* the thread's own, under thimble/ */
+    char *base;           /* the branch that it started from */
+    json_t *env;          /* for commands run there: the admin's variables and the pinned toolchains */
+} Checkout;
+
+/* Fills in `env`, then runs what is due: set-up for a new checkout, and `start` for a new or woken one. A step that
+ * fails becomes a notice with its output; only a stop or a lost workspace is an error. Cheap when neither is set. */
+bool recipe_prepare(ToolCall *call, Checkout *checkout, bool is_new, bool woken, GError **error);

@@ -1,0 +1,34 @@
+/* Granted repositories: their mirrors, their checkouts in workspaces, and the gate. */
+#pragma once
+#include "bot/recipes/recipes.h"
+#include "bot/workspaces/workspaces.h"
+#include "git/forge/forge.h"
+
+typedef struct Repos Repos;
+
+/* Sets bot->repos. */
+bool repos_open(Bot *bot, GError **error);
+void repos_close(Bot *bot);
+
+extern const WorkspaceHooks repos_workspace_hooks;
+
+/* A reference to the forge of the current connections, or ERROR_NOT_CONFIGURED. */
+Forge *repos_forge(Bot *bot, GError **error);
+
+/* For a new grant: checks that the remote can be read. `url` may be NULL, for the forge.
+ * {"name": as the forge spells it, "forge_id": absent with a URL, "default_branch"} */
+json_t *repos_resolve(Bot *bot, const char *name, const char *url, Wait wait, GError **error);
+
+/* What every workspace tool calls first. Wakes the workspace and returns the repository named by the call's `repo`
+ * argument, else the one opened last, else the default, checked out and prepared. If there is no default either,
+ * the result has no grant. */
+Checkout *checkout_enter(ToolCall *call, GError **error);
+void checkout_free(Checkout *checkout);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checkout, checkout_free)
+
+/* From the store: [{"repo", "branch", "base", "pushed": a commit or null, "pull_url": or null, "current": bool}] */
+json_t *repos_of_thread(Bot *bot, const Thread *thread, GError **error);
+
+/* `!approve COMMIT`: lets that commit's workflow files through the gate. The caller has checked the person. Returns
+ * the repository's name, for the push that follows. */
+char *repos_approve(Bot *bot, const Thread *thread, const char *person, const char *commit, GError **error);

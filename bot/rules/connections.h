@@ -1,0 +1,23 @@
+/* Addresses and credentials of Slack, the model and the forge, by their environment variables' names. A value from
+ * the environment or the env file outranks one saved in the store. */
+#pragma once
+#include "base/secret.h"
+#include "bot/store/store.h"
+
+typedef struct Connections Connections;
+
+/* `given` is an object of the variables that were set. Credentials are registered as secrets. */
+Connections *connections_open(Store *store, const json_t *given, GError **error);
+void connections_free(Connections *connections);
+
+/* A copy, or NULL if unset. THIMBLE_GITHUB_KEY gives the App key's text, from THIMBLE_GITHUB_KEY_FILE if set. */
+Secret *connection_get(Connections *connections, const char *name);
+
+/* Saves a value; NULL removes it. Refuses a name that the environment fixes. */
+bool connection_set(Connections *connections, const char *name, const char *value, GError **error);
+
+/* Grows with each change, so that a cached client can tell that it is out of date. */
+unsigned connections_version(Connections *connections);
+
+/* [{"name", "value", "secret", "source"}] for every variable, with credentials masked. */
+json_t *connections_describe(Connections *connections);

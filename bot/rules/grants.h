@@ -1,0 +1,30 @@
+/* Which repositories an agent may see. Names are compared without regard to letter case. */
+#pragma once
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "bot/bot.h"
+
+typedef struct {
+    char *name;       /* OWNER/NAME as granted */
+    char *url;        /* set for a grant that names its own git remote and needs no forge */
+    int64_t forge_id; /* 0 under a whole-owner grant, or with a URL */
+    bool write;
+    json_t *recipe;    /* an admin's overrides, or NULL */
+    json_t *variables; /* test-only variables, or NULL */
+} Grant;
+
+/* Fails with ERROR_REPO_NOT_GRANTED, or ERROR_REPO_READ_ONLY if `write` is asked for and not held. */
+Grant *grant_find(const Bot *bot, const char *agent, const char *repo, bool write, GError **error);
+void grant_free(Grant *grant);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grant, grant_free)
+
+/* [{"agent", "repo", "write", "url"}] for one agent, or for all if it is NULL. */
+json_t *grants_list(const Bot *bot, const char *agent);
+
+/* The channel's default, else the only grant, else ERROR_REPO_NOT_CHOSEN with the choices. */
+char *grant_default_repo(const Bot *bot, const char *agent, const char *channel, GError **error);
+
+/* OWNER/NAME from that or from a web, clone or scp-style URL of it. */
+char *grant_parse_name(const char *typed, GError **error);

@@ -1,0 +1,13 @@
+/* Attachments, screenshots and other bytes that outlive a workspace. An id is the content's SHA-256. */
+#pragma once
+#include <glib.h>
+#include <jansson.h>
+
+#include "bot/bot.h"
+
+enum { FILES_MAX_BYTES = 50 << 20 };
+
+/* Stores the bytes durably and returns their description, the form in which files are passed around:
+ * {"id", "name", "size", "type"}. The name is made safe as a file name; the media type comes from the content. */
+json_t *files_add(const Bot *bot, const char *name, GBytes *content, GError **error);
+GBytes *files_read(const Bot *bot, const char *id, GError **error);

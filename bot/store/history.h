@@ -1,0 +1,28 @@
+/* The record of every action, done or refused, and of what it cost. */
+#pragma once
+#include "bot/bot.h"
+#include "bot/store/store.h"
+
+typedef struct {
+    int64_t thread;        /* 0 for none */
+    const char *actor;     /* a person's id, or "thimble" */
+    const char *action;    /* a tool's name, or a dotted one such as "git.push" */
+    const char *subject;   /* one line: the command, the branch, the host */
+    const json_t *detail;  /* optional */
+    const GError *refusal; /* NULL if it was done */
+} HistoryEntry;
+
+/* Adds the time and the rules version, and masks secrets. A failure is logged. */
+void history_record(const Bot *bot, const HistoryEntry *entry);
+
+typedef struct {
+    const char *model; /* NULL for code run time */
+    int64_t input_tokens, cache_read_tokens, cache_write_tokens, output_tokens;
+    int64_t cost_micros; /* millionths of a US dollar */
+    int64_t code_ms;
+} Usage;
+
+bool usage_record(const Bot *bot, int64_t thread, int64_t turn, const Usage *usage, GError **error);
+
+/* Sums over one turn, or over the whole thread if `turn` is 0. */
+bool usage_total(const Bot *bot, int64_t thread, int64_t turn, Usage *total, GError **error);

@@ -1,0 +1,244 @@
+#include "bot/store/store.h"
+
+#include <pthread.h>
+#include <sqlite3.h>
+
+#include "base/embed.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "base/lock.h"
+#include "base/text.h"
+
+extern const EmbeddedFile store_migrations[];
+
+enum { BUSY_TIMEOUT_MS = 2000 };
+
+struct Store {
+    sqlite3 *db;
+    pthread_mutex_t lock;   /* recursive: held for a whole transaction */
+    GHashTable *statements; /* by the address of their literal */
+    unsigned depth;
+};
+
+struct Transaction {
+    Store *store;
+    bool open;
+};
+
+static bool fail_sqlite(Store *store, GError **error)
+{
+    int code = sqlite3_errcode(store->db);
+    ErrorCode ours = code == SQLITE_FULL ? ERROR_DISK_FULL : code == SQLITE_BUSY ? ERROR_UNAVAILABLE : ERROR_FAILED;
+    return fail(error, ours, "the store: %s", sqlite3_errmsg(store->db));
+}
+
+static bool run_script(Store *store, const char *sql, GError **error)
+{
+    return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK || fail_sqlite(store, error);
+}
+
+static bool bind_values(Store *store, sqlite3_stmt *statement, const SqlValue *values, GError **error)
+{
+    int index = 0;
+    for (const SqlValue *value = values; value->type != SQL_END; value++) {
+        index++;
+        int code = SQLITE_OK;
+        if (value->type == SQL_INT)
+            code = sqlite3_bind_int64(statement, index, value->number);
+        else if (value->type == SQL_TEXT)
+            code = sqlite3_bind_text(statement, index, value->text, -1, SQLITE_STATIC);
+        else if (value->json && !json_is_null(value->json))
+            code = sqlite3_bind_text(statement, index, json_format(value->json), -1, g_free);
+        if (code != SQLITE_OK)
+            return fail_sqlite(store, error);
+    }
+    return index == sqlite3_bind_parameter_count(statement) ||
+           fail(error, ERROR_FAILED, "too few values for: %s", sqlite3_sql(statement));
+}
+
+static json_t *read_column(sqlite3_stmt *statement, int column, GError **error)
+{
+    switch (sqlite3_column_type(statement, column)) {
+    case SQLITE_NULL:
+        return json_null();
+    case SQLITE_INTEGER:
+        return json_integer(sqlite3_column_int64(statement, column));
+    case SQLITE_FLOAT:
+        return json_real(sqlite3_column_double(statement, column));
+    default:
+        break;
+    }
+    const char *text = (const char *)sqlite3_column_text(statement, column);
+    if (g_strcmp0(sqlite3_column_decltype(statement, column), "JSON_TEXT") == 0)
+        return json_parse(text, (size_t)sqlite3_column_bytes(statement, column), error);
+    return json_text(text);
+}
+
+static json_t *read_rows(Store *store, sqlite3_stmt *statement, GError **error)
+{
+    json_auto_t *rows = json_array();
+    int code = 0;
+    while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
+        json_t *row = json_object();
+        json_array_append_new(rows, row);
+        for (int i = 0; i < sqlite3_column_count(statement); i++)
+            if (json_object_set_new(row, sqlite3_column_name(statement, i), read_column(statement, i, error)) < 0)
+                return or_null(fail_prefix(error, "the store's column %s", sqlite3_column_name(statement, i)));
+    }
+    return code == SQLITE_DONE ? json_steal(&rows) : or_null(fail_sqlite(store, error));
+}
+
+json_t *store_query(Store *store, const char *sql, const SqlValue *values, GError **error)
+{
+    HOLD(&store->lock);
+    /* A full disk makes SQLite roll back by itself; what follows must not then be committed on its own. */
+    if (store->depth > 0 && sqlite3_get_autocommit(store->db))
+        return or_null(fail(error, ERROR_FAILED, "the store rolled this transaction back"));
+    sqlite3_stmt *statement = g_hash_table_lookup(store->statements, sql);
+    if (!statement) {
+        if (sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) != SQLITE_OK)
+            return or_null(fail_sqlite(store, error));
+        g_hash_table_insert(store->statements, (void *)sql, statement);
+    }
+    json_t *rows = bind_values(store, statement, values, error) ? read_rows(store, statement, error) : NULL;
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    return rows;
+}
+
+json_t *store_query_row(Store *store, const char *sql, const SqlValue *values, GError **error)
+{
+    json_auto_t *rows = store_query(store, sql, values, error);
+    if (!rows)
+        return NULL;
+    return json_array_size(rows) > 0 ? json_incref(json_array_get(rows, 0)) : json_null();
+}
+
+bool store_query_none(Store *store, const char *sql, const SqlValue *values, GError **error)
+{
+    json_auto_t *rows = store_query(store, sql, values, error);
+    return rows != NULL;
+}
+
+Transaction *store_begin(Store *store, GError **error)
+{
+    pthread_mutex_lock(&store->lock);
+    if (!(store->depth == 0 ? store_exec(store, error, "BEGIN IMMEDIATE") : store_exec(store, error, "SAVEPOINT s"))) {
+        pthread_mutex_unlock(&store->lock);
+        return NULL;
+    }
+    store->depth++;
+    Transaction *transaction = g_new(Transaction, 1);
+    *transaction = (Transaction){.store = store, .open = true};
+    return transaction;
+}
+
+static void leave(Transaction *transaction)
+{
+    transaction->open = false;
+    transaction->store->depth--;
+    pthread_mutex_unlock(&transaction->store->lock);
+}
+
+bool store_commit(Transaction *transaction, GError **error)
+{
+    Store *store = transaction->store;
+    if (!(store->depth == 1 ? store_exec(store, error, "COMMIT") : store_exec(store, error, "RELEASE s")))
+        return false;
+    leave(transaction);
+    return true;
+}
+
+void store_end(Transaction *transaction)
+{
+    if (transaction && transaction->open) {
+        run_script(transaction->store, transaction->store->depth == 1 ? "ROLLBACK" : "ROLLBACK TO s; RELEASE s", NULL);
+        leave(transaction);
+    }
+    g_free(transaction);
+}
+
+static bool apply_migration(Store *store, const EmbeddedFile *migration, GError **error)
+{
+    g_autoptr(Transaction) transaction = store_begin(store, error);
+    if (transaction && run_script(store, migration->data, error) &&
+        store_exec(store, error, "INSERT INTO migrations VALUES (?)", sql_text(migration->name)) &&
+        store_commit(transaction, error))
+        return true;
+    return fail_prefix(error, "migration %s", migration->name);
+}
+
+static json_t *applied_migrations(Store *store, GError **error)
+{
+    json_auto_t *table = store_row(store, error, "SELECT 1 FROM sqlite_master WHERE name = 'migrations'");
+    if (!table)
+        return NULL;
+    json_auto_t *rows = json_is_null(table) ? json_array() : store_rows(store, error, "SELECT name FROM migrations");
+    json_auto_t *names = rows ? json_array() : NULL;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const char *name = json_get_text(json_array_get(rows, i), "name", "");
+        if (!embedded_find(store_migrations, name)) {
+            fail(error, ERROR_CONFLICT, "it was written by a newer Thimble (it has migration %s)", name);
+            return or_null(fail_next_step(error, "Run that version or a later one. The store was not changed."));
+        }
+        json_array_append_new(names, json_text(name));
+    }
+    return json_steal(&names);
+}
+
+static bool migrate(Store *store, GError **error)
+{
+    json_auto_t *applied = applied_migrations(store, error);
+    if (!applied || !run_script(store,
+                                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                                "PRAGMA secure_delete = FAST;"
+                                "CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY) WITHOUT ROWID",
+                                error))
+        return false;
+    for (const EmbeddedFile *migration = store_migrations; migration->name; migration++)
+        if (!json_array_has_text(applied, migration->name) && !apply_migration(store, migration, error))
+            return false;
+    return true;
+}
+
+static void finalize_statement(void *statement)
+{
+    sqlite3_finalize(statement);
+}
+
+Store *store_open(const char *path, GError **error)
+{
+    g_autoptr(Store) store = g_new0(Store, 1);
+    store->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    store->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize_statement);
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    bool opened = sqlite3_open_v2(path, &store->db, flags, NULL) == SQLITE_OK || fail_sqlite(store, error);
+    if (opened)
+        sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+    if (!opened || !migrate(store, error))
+        return or_null(fail_prefix(error, "opening %s", path));
+    return g_steal_pointer(&store);
+}
+
+void store_close(Store *store)
+{
+    if (!store)
+        return;
+    g_hash_table_unref(store->statements);
+    sqlite3_close(store->db);
+    pthread_mutex_destroy(&store->lock);
+    g_free(store);
+}
+
+json_t *store_fact(Store *store, const char *name, GError **error)
+{
+    json_auto_t *row = store_row(store, error, "SELECT value FROM facts WHERE name = ?", sql_text(name));
+    return json_is_object(row) ? json_incref(json_object_get(row, "value")) : json_steal(&row);
+}
+
+bool store_set_fact(Store *store, const char *name, const json_t *value, GError **error)
+{
+    if (!value || json_is_null(value))
+        return store_exec(store, error, "DELETE FROM facts WHERE name = ?", sql_text(name));
+    return store_exec(store, error, "REPLACE INTO facts VALUES (?, ?)", sql_text(name), sql_json(value));
+}

@@ -1,0 +1,55 @@
+/* The SQLite store. A write is on disk when its call returns. The schema is bot/store/migrations/NNN_name.sql. */
+#pragma once
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct Store Store;
+
+/* Applies the missing migrations. Refuses, untouched, a store from a newer version. */
+Store *store_open(const char *path, GError **error);
+void store_close(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+typedef struct {
+    enum { SQL_END, SQL_TEXT, SQL_INT, SQL_JSON } type;
+    const char *text;
+    int64_t number;
+    const json_t *json;
+} SqlValue;
+
+/* NULL text and NULL JSON are bound as NULL. */
+#define sql_text(value) ((SqlValue){.type = SQL_TEXT, .text = (value)})
+#define sql_int(value) ((SqlValue){.type = SQL_INT, .number = (value)})
+#define sql_json(value) ((SqlValue){.type = SQL_JSON, .json = (value)})
+
+/* Each of these takes one statement, which must be a string literal, then a value for each parameter:
+ *
+ *     store_exec(store, error, "UPDATE posts SET remote_id = ? WHERE id = ?", sql_text(ts), sql_int(id))
+ *
+ * A row is an object keyed by column name; columns declared JSON_TEXT come back parsed. */
+#define store_rows(store, error, sql, ...) store_query(store, "" sql, SQL_VALUES(__VA_ARGS__), error)
+/* The first row, or JSON null if there is none. NULL means failure. */
+#define store_row(store, error, sql, ...) store_query_row(store, "" sql, SQL_VALUES(__VA_ARGS__), error)
+#define store_exec(store, error, sql, ...) store_query_none(store, "" sql, SQL_VALUES(__VA_ARGS__), error)
+
+#define SQL_VALUES(...) ((const SqlValue[]){__VA_ARGS__ __VA_OPT__(, ){.type = SQL_END}})
+json_t *store_query(Store *store, const char *sql, const SqlValue *values, GError **error);
+json_t *store_query_row(Store *store, const char *sql, const SqlValue *values, GError **error);
+bool store_query_none(Store *store, const char *sql, const SqlValue *values, GError **error);
+
+/* Holds the store for this thread, so do nothing slow inside. Rolls back at the end of the scope unless committed;
+ * transactions nest.
+ *
+ *     g_autoptr(Transaction) transaction = store_begin(store, error);
+ *     return transaction && ... && store_commit(transaction, error); */
+typedef struct Transaction Transaction;
+Transaction *store_begin(Store *store, GError **error);
+bool store_commit(Transaction *transaction, GError **error);
+void store_end(Transaction *transaction);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transaction, store_end)
+
+/* Small named values that belong to no table. A missing one reads as JSON null; NULL deletes. */
+json_t *store_fact(Store *store, const char *name, GError **error);
+bool store_set_fact(Store *store, const char *name, const json_t *value, GError **error);

@@ -1,0 +1,31 @@
+/* Tools. The model's calls and people's direct commands all pass through tool_run and its one check of the rules. */
+#pragma once
+#include "bot/conversation/turn.h"
+
+enum {
+    NEEDS_THREAD = 1 << 0,    /* no more than an agent that is not paused */
+    NEEDS_WORKSPACE = 1 << 1, /* the coding tier: run_code, status On, a session and code budget */
+};
+
+typedef struct {
+    const char *name;
+    const char *description; /* for the model; NULL keeps it to direct commands */
+    const char *parameters;  /* a JSON Schema; the dispatcher checks required members, types and enums */
+    const char *step;        /* shown as progress: "Running code" */
+    const char *subject;     /* the argument that progress and the history show; optional */
+    unsigned needs;          /* a row without it is refused */
+    bool repeatable;         /* safe to run again if a restart cut it off; otherwise it becomes "interrupted" */
+    bool (*run)(ToolCall *call, GError **error);
+} Tool;
+
+/* Each ends with a row whose name is NULL. */
+extern const Tool shell_tools[], file_tools[], recipe_tools[], repo_tools[], pull_tools[], screenshot_tools[],
+    thread_tools[];
+
+/* [{"name", "description", "parameters"}] for the model. */
+json_t *tools_describe(void);
+
+/* Runs one step of the turn, or returns the result stored under `key`, which is unique within the turn. A refusal,
+ * a stop, bad arguments or an unknown name is a result too: {"text", "images": [file], "failed", "code": or absent}.
+ * NULL means that the store failed or that the turn is suspended. */
+json_t *tool_run(Turn *turn, const char *key, const char *name, json_t *args, bool direct, GError **error);

@@ -1,0 +1,34 @@
+/* Commands and files in an awake workspace. */
+#pragma once
+#include "bot/conversation/turn.h"
+
+typedef struct {
+    const char *script;      /* run by bash -c */
+    const char *const *args; /* its $1, $2 and so on, NULL-terminated: the way to pass text that must stay text */
+    const char *directory;   /* NULL is WORKSPACE_ROOT */
+    const json_t *env;       /* {NAME: VALUE}, on top of the guest's own */
+    GBytes *input;           /* standard input; optional */
+    int64_t timeout_s;       /* 0 is command_timeout_s, which is also the most */
+    size_t output_limit;     /* of the head and tail that come back; 0 is 30,000 bytes */
+    bool background;         /* returns at once with a job number */
+} Command;
+
+typedef struct {
+    int status;   /* 128 + N for signal N */
+    char *output; /* both streams as valid UTF-8; if cut, it names the file that holds all of it */
+    bool cut;
+    int64_t job;
+    int64_t elapsed_ms;
+} CommandResult;
+
+void command_result_clear(CommandResult *result);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandResult, command_result_clear)
+
+/* Any exit status is a success here. A time-out, a limit or a stop ends the command's whole tree and fails, with
+ * the output so far in `result` where there is any. */
+bool guest_run(Bot *bot, const Thread *thread, const Command *command, CommandResult *result, Wait wait,
+               GError **error);
+
+/* Paths are absolute. Both move large files in pieces. Writing makes the parents and keeps an old file's mode. */
+GBytes *guest_read_file(Bot *bot, const Thread *thread, const char *path, size_t limit, Wait wait, GError **error);
+bool guest_write_file(Bot *bot, const Thread *thread, const char *path, GBytes *content, Wait wait, GError **error);

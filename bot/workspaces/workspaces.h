@@ -1,0 +1,55 @@
+/* The service's side of workspaces: the host, who is awake, the queue, sleep and expiry. */
+#pragma once
+#include "base/rpc.h"
+#include "bot/conversation/turn.h"
+
+typedef struct Workspaces Workspaces;
+
+typedef struct {
+    /* A service.* request from inside the thread's workspace. Untrusted. */
+    json_t *(*serve)(Bot *bot, const Thread *thread, RpcRequest *request, GError **error);
+    /* Whether the disk may hold work that is not on a remote. Answers from the store. */
+    bool (*has_unpushed_work)(Bot *bot, const Thread *thread);
+    /* Called with the workspace awake, just before it sleeps, so that the answer above stays true. */
+    void (*before_sleep)(Bot *bot, const Thread *thread, Wait wait);
+    /* Called with the workspace awake before such a disk is deleted. If it fails, the disk stays. */
+    bool (*save_work)(Bot *bot, const Thread *thread, Wait wait, GError **error);
+} WorkspaceHooks;
+
+/* Sets bot->workspaces. Succeeds on a machine that cannot isolate, too. A host that dies is started again. */
+bool workspaces_open(Bot *bot, const WorkspaceHooks *hooks, GError **error);
+void workspaces_close(Bot *bot);
+
+/* {"supported", "problem": as error_to_json, "installation": the record's "lanes" and "toolchains", or null,
+ *  "limits": "cgroup v2", "cgroup v1" or "watchdog", "awake", "queued"}
+ * Isolation is probed once, and again when `fresh`; the rest is always current, and cheap. */
+json_t *workspaces_probe(Bot *bot, bool fresh, Wait wait, GError **error);
+
+typedef enum { WORKSPACE_WAS_AWAKE, WORKSPACE_WOKEN, WORKSPACE_CREATED } WorkspaceWake;
+
+/* Wakes the thread's workspace, queueing visibly if there is no room, and keeps it awake until the turn ends. Notes
+ * which processes sleep ended. `borrow` names the mirror that a new disk borrows for its whole life; may be NULL. */
+bool workspace_wake(ToolCall *call, const char *borrow, WorkspaceWake *how, GError **error);
+
+/* The mirror that the thread's disk borrows, or NULL. */
+char *workspace_borrowed(Bot *bot, const Thread *thread);
+
+/* Starts the idle clock. The agent calls it at the end of every turn. */
+void workspace_release(Bot *bot, const Thread *thread);
+
+/* A guest.* or browser.* request to an awake workspace. The reply is untrusted. A limit that ended it is
+ * ERROR_LIMIT_REACHED and names the setting; a sandbox that is gone is ERROR_WORKSPACE_LOST. */
+json_t *workspace_call(Bot *bot, const Thread *thread, const char *op, json_t *args, GBytes *bytes,
+                       GBytes **reply_bytes, Wait wait, GError **error);
+
+/* [{"host", "port", "reason"}] that the gateway refused since the last call; empty if it is not awake. */
+json_t *workspace_take_blocked(Bot *bot, const Thread *thread);
+
+/* {"state": "none", "queued", "awake" or "asleep", "place"}. Never blocks on the host. */
+json_t *workspace_describe(Bot *bot, const Thread *thread);
+
+/* Ends its processes now and keeps its disk; NULL means every workspace. Calls in flight fail. */
+void workspace_sleep(Bot *bot, const Thread *thread);
+
+/* Saves unpushed work, then deletes the disk; NULL means every disk. */
+bool workspace_remove(Bot *bot, const Thread *thread, Wait wait, GError **error);

@@ -1,0 +1,49 @@
+/* GitHub and Gitea, as a fixed table of calls. Safe to use from several threads. */
+#pragma once
+#include <jansson.h>
+
+#include "base/secret.h"
+#include "base/wait.h"
+
+typedef struct Forge Forge;
+
+/* The values of THIMBLE_FORGE, _FORGE_URL, _FORGE_API_URL, _FORGE_TOKEN and _GITHUB_APP_ID, and the App key's PEM
+ * text. Any may be NULL. */
+typedef struct {
+    const char *kind, *url, *api_url, *token, *app_id, *app_key;
+} ForgeConfig;
+
+/* Makes no request. With no credential it fails with ERROR_NOT_CONFIGURED, saying which to set and where to get it. */
+Forge *forge_new(const ForgeConfig *config, GError **error);
+Forge *forge_ref(Forge *forge);
+void forge_unref(Forge *forge);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Forge, forge_unref)
+
+/* Where repositories are cloned from, such as https://github.com, with no trailing slash. */
+const char *forge_url(const Forge *forge);
+
+/* Tests the credential. {"login", "name", "email"}: who Thimble is there, and its identity in commits. Cached. */
+json_t *forge_identity(Forge *forge, Wait wait, GError **error);
+
+/* `id` is the forge's number for the repository, or 0 if it is not known yet. With an id, calls follow a rename and
+ * never reach another repository that has taken the name. */
+typedef struct {
+    const char *name; /* OWNER/NAME */
+    int64_t id;
+} ForgeRepo;
+
+/* {"id", "full_name", "default_branch", "clone_url", "html_url", "archived"}; the URL is on forge_url's origin. */
+json_t *forge_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
+
+typedef enum { FORGE_READ, FORGE_WRITE, FORGE_WRITE_WORKFLOWS } ForgeAccess;
+
+/* git's password for the user "x-access-token": for an App, narrowed to this repository and access. `fresh` skips
+ * the cache, for when git was refused. */
+Secret *forge_git_token(Forge *forge, ForgeRepo repo, ForgeAccess access, bool fresh, Wait wait, GError **error);
+
+typedef struct {
+    const char *head, *base, *title, *body;
+} ForgePull;
+
+/* Opens a draft, or finds the open one with this head. {"number", "url", "draft", "existed"} */
+json_t *forge_open_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error);
