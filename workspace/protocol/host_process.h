@@ -1,11 +1,19 @@
-/* Starts a host on this machine and connects to it. docs/protocol.md lists the operations.
+/* Starts a host on this machine and connects to it. docs/protocol.md describes the operations.
  *
- *   host.probe        {}                          builds and ends a whole sandbox; see workspaces_probe for the result
- *   workspace.start   {workspace, borrow?, hosts, limits}    makes the disk if it is new; idempotent
- *   workspace.sleep   {workspace}                 ends its processes and keeps its disk
- *   workspace.destroy {workspace}                 also deletes the disk
- *   network.*         {workspace, ...}            passed to its gateway
- *   guest.*, browser.* {workspace, ...}           passed to its guest, bytes included
+ *   host.status         {} -> {installation: the record or null, limits: "cgroup v2", "cgroup v1" or "watchdog",
+ *                              free_disk_mb}
+ *   host.probe          {} -> {supported, problem?}        builds and ends a whole sandbox
+ *   workspace.start     {workspace, borrow?, memory_disk_mb?, hosts?, limits?, version?}
+ *                          -> {created, started, notices}  makes the disk if it is new; idempotent
+ *   workspace.configure {workspace, hosts?, limits?, version?} -> {}
+ *   workspace.sleep     {workspace} -> {}                  ends its processes and keeps its disk
+ *   workspace.destroy   {workspace} -> {}                  also deletes the disk
+ *   network.*           {workspace, ...}                   passed to its gateway
+ *   guest.*, browser.*  {workspace, ...}                   passed to its guest, bytes included
+ *
+ * `workspace` and `borrow` are [a-z0-9-]{1,200}. `hosts` is as in SandboxSpec; without it there is no gateway. `limits`
+ * is {memory_mb, max_processes, cpu_percent, disk_mb}, where 0 or absent means none. If a limit ended a request's
+ * command, the guest's result gains "limit": an error as error_to_json writes it.
  *
  * The other way, a guest's service.* requests arrive with `workspace` set by the host. */
 #pragma once
@@ -13,7 +21,8 @@
 
 typedef struct HostProcess HostProcess;
 
-/* `host_folder` is made if missing. Any thread may call this; the host ends when its socket closes. */
+/* `host_folder` is made if missing, and serves one host at a time. The other two need not exist yet: install.json and
+ * home/ are read at each start of a workspace. Any thread may call this; the host ends when its socket closes. */
 HostProcess *host_process_start(const char *host_folder, const char *install_folder, const char *mirrors_folder,
                                 const RpcOptions *options, GError **error);
 Rpc *host_process_rpc(HostProcess *host);

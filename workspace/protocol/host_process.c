@@ -1,0 +1,67 @@
+#include "workspace/protocol/host_process.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/worker.h"
+
+enum { STOP_TIMEOUT_S = 30 };
+
+struct HostProcess {
+    pid_t pid;
+    Rpc *rpc;
+};
+
+static pid_t spawn_host(const char *host_folder, const char *install_folder, const char *mirrors_folder, int socket_fd,
+                        GError **error)
+{
+    g_autofree char *program = process_helper_path("thimble-host");
+    g_autofree char *own = g_canonicalize_filename(host_folder, NULL);
+    g_autofree char *install = g_canonicalize_filename(install_folder, NULL);
+    g_autofree char *mirrors = g_canonicalize_filename(mirrors_folder, NULL);
+    const char *argv[] = {program, own, install, mirrors, NULL};
+    const int fds[] = {-1, -1, STDERR_FILENO, socket_fd};
+    ProcessSpec spec = {.argv = argv, .fds = fds, .fd_count = G_N_ELEMENTS(fds), .directory = "/"};
+    return process_spawn(&spec, error);
+}
+
+HostProcess *host_process_start(const char *host_folder, const char *install_folder, const char *mirrors_folder,
+                                const RpcOptions *options, GError **error)
+{
+    int pair[2];
+    if (!worker_make_folder(host_folder, error))
+        return NULL;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return or_null(fail_errno(error, errno, "connecting to the host"));
+    auto_fd int ours = pair[0];
+    auto_fd int theirs = pair[1];
+
+    g_autoptr(HostProcess) host = g_new0(HostProcess, 1);
+    host->pid = spawn_host(host_folder, install_folder, mirrors_folder, theirs, error);
+    if (host->pid > 0)
+        host->rpc = rpc_start_take(fd_steal(&ours), options, error);
+    return host->rpc ? g_steal_pointer(&host) : NULL;
+}
+
+Rpc *host_process_rpc(HostProcess *host)
+{
+    return host->rpc;
+}
+
+void host_process_stop(HostProcess *host)
+{
+    if (!host)
+        return;
+    if (host->rpc)
+        rpc_close(host->rpc);
+    rpc_unref(host->rpc);
+    int status = 0;
+    if (host->pid > 0 && (!process_wait(host->pid, &status, wait_seconds(STOP_TIMEOUT_S, NULL), NULL) || status != 0))
+        log_warn("the host ended with status %d", status);
+    g_free(host);
+}
