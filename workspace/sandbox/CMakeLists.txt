@@ -1,0 +1,1 @@
+add_subdirectory(${PROJECT_SOURCE_DIR}/base/confine ${PROJECT_BINARY_DIR}/base/confine)

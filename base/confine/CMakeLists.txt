@@ -1,0 +1,1 @@
+thimble_library(confine base PkgConfig::seccomp)
