@@ -11,13 +11,14 @@ typedef struct {
     int64_t timeout_s;       /* 0 is command_timeout_s, which is also the most */
     size_t output_limit;     /* of the head and tail that come back; 0 is 30,000 bytes */
     bool background;         /* returns at once with a job number */
+    const char *title;       /* how the list of jobs shows it; NULL is the script */
 } Command;
 
 typedef struct {
     int status;   /* 128 + N for signal N */
     char *output; /* both streams as valid UTF-8; if cut, it names the file that holds all of it */
     bool cut;
-    int64_t job;
+    int64_t job; /* of a background command, or of the processes that a command left running; else 0 */
     int64_t elapsed_ms;
 } CommandResult;
 
@@ -28,6 +29,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandResult, command_result_clear)
  * the output so far in `result` where there is any. */
 bool guest_run(Bot *bot, const Thread *thread, const Command *command, CommandResult *result, Wait wait,
                GError **error);
+
+/* Reports on background jobs, as docs/guest-protocol.md describes them. The list has no output; reading and stopping
+ * give what is new since the last read, and peeking leaves it unread. */
+json_t *guest_jobs(Bot *bot, const Thread *thread, Wait wait, GError **error);
+json_t *guest_job_read(Bot *bot, const Thread *thread, int64_t job, Wait wait, GError **error);
+json_t *guest_job_peek(Bot *bot, const Thread *thread, int64_t job, Wait wait, GError **error);
+json_t *guest_job_stop(Bot *bot, const Thread *thread, int64_t job, Wait wait, GError **error);
 
 /* Paths are absolute. Both move large files in pieces. Writing makes the parents and keeps an old file's mode. */
 GBytes *guest_read_file(Bot *bot, const Thread *thread, const char *path, size_t limit, Wait wait, GError **error);
