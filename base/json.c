@@ -46,6 +46,13 @@ bool json_array_has_text(const json_t *array, const char *text)
     return false;
 }
 
+json_t *json_ensure_object(json_t *object, const char *key)
+{
+    if (!json_is_object(json_object_get(object, key)))
+        json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
 json_t *json_parse(const char *text, size_t length, GError **error)
 {
     json_error_t problem;

@@ -17,6 +17,9 @@ const char *json_require_text(const json_t *object, const char *key, GError **er
 
 bool json_array_has_text(const json_t *array, const char *text);
 
+/* The member object, which is added if it is missing. Borrowed. */
+json_t *json_ensure_object(json_t *object, const char *key);
+
 /* Parses any JSON value. The error names the line and the cause. */
 json_t *json_parse(const char *text, size_t length, GError **error);
 

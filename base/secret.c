@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/json.h"
 #include "base/lock.h"
 
 enum { SHORTEST_SECRET = 8 };
@@ -35,6 +36,20 @@ char *secret_mask(const char *text)
     for (GSList *secret = known; secret; secret = secret->next)
         g_string_replace(masked, secret->data, "[secret]", 0);
     return g_string_free(masked, FALSE);
+}
+
+json_t *secret_mask_json(const json_t *value)
+{
+    if (json_is_string(value)) {
+        g_autofree char *masked = secret_mask(json_string_value(value));
+        return json_text(masked);
+    }
+    json_t *copy = json_copy((json_t *)value);
+    for (size_t i = 0; i < json_array_size(copy); i++)
+        json_array_set_new(copy, i, secret_mask_json(json_array_get(copy, i)));
+    for (void *member = json_object_iter(copy); member; member = json_object_iter_next(copy, member))
+        json_object_iter_set_new(copy, member, secret_mask_json(json_object_iter_value(member)));
+    return copy;
 }
 
 void secret_free(Secret *value)

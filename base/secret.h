@@ -1,6 +1,7 @@
 /* The credentials that this process knows, so that no log line, prompt or message can repeat one. */
 #pragma once
 #include <glib.h>
+#include <jansson.h>
 
 /* Values shorter than eight bytes are ignored: masking them would mangle ordinary text. */
 void secret_register(const char *value);
@@ -8,6 +9,9 @@ void secret_forget(const char *value);
 
 /* A copy with every registered value replaced by "[secret]". */
 char *secret_mask(const char *text);
+
+/* The same for every string in a value, which may be NULL. */
+json_t *secret_mask_json(const json_t *value);
 
 /* Wipes and frees. Declare a `g_autoptr(Secret) token = g_strdup(...)`. */
 typedef char Secret;

@@ -1,6 +1,7 @@
 /* What Thimble says. A post is stored first, under a key that makes saying it twice harmless, and its surface
  * delivers it afterwards, in order within the thread. */
 #pragma once
+#include "base/wait.h"
 #include "bot/conversation/thread.h"
 
 /* What the thread's turn is doing. Strings are plain text. */
@@ -29,6 +30,14 @@ void surface_attach(const Bot *bot, const Surface *surface);
 void surface_detach(const Bot *bot, const Surface *surface);
 void surface_progress(const Bot *bot, const Thread *thread, const Progress *progress);
 
+/* {"turn", "started_ms", "step", "detail", "plan"} of the thread's running turn, or JSON null. */
+json_t *conversation_progress(const Bot *bot, int64_t thread);
+
+/* For readers that follow the store: `conversations_await` returns once the count has moved on from `seen`. */
+uint64_t conversations_changes(const Bot *bot);
+void conversations_changed(const Bot *bot);
+bool conversations_await(const Bot *bot, uint64_t seen, Wait wait);
+
 typedef struct {
     const char *key;     /* unique within the thread */
     const char *text;    /* Markdown, or the caption of the files; secrets are masked on the way in */
@@ -38,6 +47,9 @@ typedef struct {
 } Post;
 
 bool post_add(const Bot *bot, const Thread *thread, const Post *post, GError **error);
+
+/* The code, the reason and the next step, as Markdown. */
+char *post_format_refusal(const GError *refusal);
 
 /* Posts the code, the reason and the next step. */
 bool post_refusal(const Bot *bot, const Thread *thread, const char *key, const GError *refusal, GError **error);

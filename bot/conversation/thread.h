@@ -27,5 +27,8 @@ Thread *thread_of_workspace(const Bot *bot, const char *workspace, GError **erro
 void thread_free(Thread *thread);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Thread, thread_free)
 
+/* Stores a new thread from the given fields, making up its id and its workspace's name. */
+Thread *thread_create(const Bot *bot, const Thread *fields, GError **error);
+
 /* Leaves a note for the model, such as what a direct command did. It is read with the next message. */
 bool thread_note(const Bot *bot, int64_t thread, const char *text, GError **error);

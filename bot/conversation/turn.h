@@ -23,6 +23,9 @@ typedef struct {
 /* Shows what the turn is doing now. `detail` may be NULL. */
 void turn_progress(Turn *turn, const char *step, const char *detail);
 
+/* Shows that the turn has ended: "done", "failed" or "stopped". */
+void turn_progress_end(Turn *turn, const char *outcome);
+
 /* True once the service is going down. Store no result then: the next start takes the turn up again. */
 bool turn_is_suspended(const Turn *turn);
 
@@ -42,9 +45,10 @@ typedef struct {
 
     /* The result. Plain text, which the dispatcher bounds and masks; it is kept even if the call fails. */
     GString *output;
-    GString *notices; /* lines about what happened on the way: a checkout, a wake, a blocked host */
-    json_t *images;   /* an array of files for the model to look at */
-    bool failed;      /* it ran, and did not succeed: a command's exit status, say */
+    GString *notices;  /* lines about what happened on the way: a checkout, a wake, a blocked host */
+    json_t *images;    /* an array of files for the model to look at */
+    bool failed;       /* it ran, and did not succeed: a command's exit status, say */
+    int64_t queued_ms; /* spent waiting for a workspace, which is not time spent running code */
 } ToolCall;
 
 void call_notice(ToolCall *call, const char *format, ...) G_GNUC_PRINTF(2, 3);

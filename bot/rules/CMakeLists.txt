@@ -1,0 +1,1 @@
+thimble_library(rules store http lanes)

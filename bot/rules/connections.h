@@ -21,3 +21,6 @@ unsigned connections_version(Connections *connections);
 
 /* [{"name", "value", "secret", "source"}] for every variable, with credentials masked. */
 json_t *connections_describe(Connections *connections);
+
+/* Whether an environment variable of this name belongs here. */
+bool connection_is_variable(const char *name);

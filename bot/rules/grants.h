@@ -26,5 +26,11 @@ json_t *grants_list(const Bot *bot, const char *agent);
 /* The channel's default, else the only grant, else ERROR_REPO_NOT_CHOSEN with the choices. */
 char *grant_default_repo(const Bot *bot, const char *agent, const char *channel, GError **error);
 
+/* The key of `object` that equals `name` but for letter case, or NULL. */
+const char *grant_key(const json_t *object, const char *name);
+
+/* Whether a name stands for all of an owner's repositories. */
+bool grant_is_whole_owner(const char *name);
+
 /* OWNER/NAME from that or from a web, clone or scp-style URL of it. */
 char *grant_parse_name(const char *typed, GError **error);

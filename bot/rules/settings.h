@@ -25,3 +25,4 @@ json_t *settings_describe(const json_t *rules);
 
 /* Checks a value for the named setting. It may be text as a person typed it. Returns it in its own type. */
 json_t *setting_parse(const char *key, const json_t *value, GError **error);
+bool setting_fail_unknown(const char *key, GError **error);

@@ -11,3 +11,6 @@ enum { FILES_MAX_BYTES = 50 << 20 };
  * {"id", "name", "size", "type"}. The name is made safe as a file name; the media type comes from the content. */
 json_t *files_add(const Bot *bot, const char *name, GBytes *content, GError **error);
 GBytes *files_read(const Bot *bot, const char *id, GError **error);
+
+/* Judged by the content alone: a few picture and archive types, else text/plain or application/octet-stream. */
+const char *files_media_type(GBytes *content);

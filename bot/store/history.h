@@ -16,6 +16,16 @@ typedef struct {
 void history_record(const Bot *bot, const HistoryEntry *entry);
 
 typedef struct {
+    int64_t thread;     /* 0 for all */
+    int64_t before;     /* a row's id, for the next page; 0 for the newest */
+    const char *search; /* optional */
+    int64_t limit;
+} HistoryQuery;
+
+/* Rows, newest first. */
+json_t *history_find(const Bot *bot, const HistoryQuery *query, GError **error);
+
+typedef struct {
     const char *model; /* NULL for code run time */
     int64_t input_tokens, cache_read_tokens, cache_write_tokens, output_tokens;
     int64_t cost_micros; /* millionths of a US dollar */

@@ -1,0 +1,146 @@
+#include "bot/conversation/posts.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/lock.h"
+#include "base/secret.h"
+#include "bot/store/store.h"
+
+typedef struct Conversations {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    uint64_t changes;
+    GSList *surfaces;
+    GHashTable *progress; /* thread id to JSON */
+} Conversations;
+
+static void release_json(void *value)
+{
+    json_decref(value);
+}
+
+Conversations *conversations_new(void)
+{
+    Conversations *conversations = g_new(Conversations, 1);
+    *conversations =
+        (Conversations){.lock = PTHREAD_MUTEX_INITIALIZER,
+                        .changed = PTHREAD_COND_INITIALIZER,
+                        .progress = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, release_json)};
+    return conversations;
+}
+
+void conversations_free(Conversations *conversations)
+{
+    if (!conversations)
+        return;
+    g_slist_free(conversations->surfaces);
+    g_hash_table_unref(conversations->progress);
+    g_free(conversations);
+}
+
+void surface_attach(const Bot *bot, const Surface *surface)
+{
+    HOLD(&bot->conversations->lock);
+    bot->conversations->surfaces = g_slist_prepend(bot->conversations->surfaces, (void *)surface);
+}
+
+void surface_detach(const Bot *bot, const Surface *surface)
+{
+    HOLD(&bot->conversations->lock);
+    bot->conversations->surfaces = g_slist_remove(bot->conversations->surfaces, surface);
+}
+
+static const Surface *find_surface(const Conversations *conversations, const Thread *thread)
+{
+    for (const GSList *link = conversations->surfaces; link; link = link->next)
+        if (g_str_equal(((const Surface *)link->data)->name, thread->surface))
+            return link->data;
+    return NULL;
+}
+
+static void count_change(Conversations *conversations)
+{
+    conversations->changes++;
+    pthread_cond_broadcast(&conversations->changed);
+}
+
+void surface_progress(const Bot *bot, const Thread *thread, const Progress *progress)
+{
+    Conversations *conversations = bot->conversations;
+    HOLD(&conversations->lock);
+    if (progress->outcome)
+        g_hash_table_remove(conversations->progress, &thread->id);
+    else
+        g_hash_table_insert(conversations->progress, g_memdup2(&thread->id, sizeof thread->id),
+                            json_pack("{s:I, s:I, s:o, s:o, s:o?}", "turn", (json_int_t)progress->turn, "started_ms",
+                                      (json_int_t)progress->started_ms, "step", json_text(progress->step), "detail",
+                                      json_text(progress->detail), "plan", json_deep_copy(progress->plan)));
+    const Surface *surface = find_surface(conversations, thread);
+    if (surface)
+        surface->progress(surface->data, thread, progress);
+    count_change(conversations);
+}
+
+json_t *conversation_progress(const Bot *bot, int64_t thread)
+{
+    HOLD(&bot->conversations->lock);
+    const json_t *progress = g_hash_table_lookup(bot->conversations->progress, &thread);
+    return progress ? json_deep_copy(progress) : json_null();
+}
+
+uint64_t conversations_changes(const Bot *bot)
+{
+    HOLD(&bot->conversations->lock);
+    return bot->conversations->changes;
+}
+
+void conversations_changed(const Bot *bot)
+{
+    HOLD(&bot->conversations->lock);
+    count_change(bot->conversations);
+}
+
+bool conversations_await(const Bot *bot, uint64_t seen, Wait wait)
+{
+    Conversations *conversations = bot->conversations;
+    HOLD(&conversations->lock);
+    while (conversations->changes == seen)
+        if (!wait_condition(&conversations->changed, &conversations->lock, wait, NULL))
+            return false;
+    return true;
+}
+
+bool post_add(const Bot *bot, const Thread *thread, const Post *post, GError **error)
+{
+    g_autofree char *text = secret_mask(post->text ? post->text : "");
+    if (!store_exec(bot->store, error,
+                    "INSERT INTO posts (thread, surface, key, text, files, buttons, created_ms)"
+                    " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (thread, key) DO NOTHING",
+                    sql_int(thread->id), sql_text(thread->surface), sql_text(post->key), sql_text(text),
+                    sql_json(post->files), sql_json(post->buttons), sql_int(now_ms())))
+        return false;
+    HOLD(&bot->conversations->lock);
+    const Surface *surface = find_surface(bot->conversations, thread);
+    if (surface)
+        surface->posted(surface->data, thread->id);
+    count_change(bot->conversations);
+    return true;
+}
+
+char *post_format_refusal(const GError *refusal)
+{
+    return g_strdup_printf("`%s`: %s\nNext: %s", error_code_name(error_code(refusal)), refusal->message,
+                           error_next_step(refusal));
+}
+
+bool post_refusal(const Bot *bot, const Thread *thread, const char *key, const GError *refusal, GError **error)
+{
+    g_autofree char *text = post_format_refusal(refusal);
+    return post_add(bot, thread, &(Post){.key = key, .text = text}, error);
+}
+
+json_t *posts_after(const Bot *bot, int64_t thread, int64_t after_id, GError **error)
+{
+    return store_rows(bot->store, error, "SELECT * FROM posts WHERE thread = ? AND id > ? ORDER BY id", sql_int(thread),
+                      sql_int(after_id));
+}
