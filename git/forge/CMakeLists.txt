@@ -1,0 +1,1 @@
+thimble_library(forge http PkgConfig::crypto)

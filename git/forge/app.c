@@ -1,0 +1,319 @@
+#include "git/forge/app.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/lock.h"
+#include "git/forge/jwt.h"
+
+/* A token is lent only while it can outlast a long push. */
+enum { MIN_LIFE_S = 10 * 60, MAX_LIFE_S = 60 * 60, SKEW_WORTH_RETRY_S = 20, MAX_PERMISSIONS = 3 };
+
+typedef struct {
+    char *key;
+    Secret *value;
+    int64_t expires_s; /* on the forge's clock */
+} Token;
+
+struct ForgeApp {
+    char *id;
+    EVP_PKEY *key;
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t minted;
+    bool minting;
+    int64_t clock_offset_s;
+    GPtrArray *tokens; /* oldest first; a replaced one stays until it expires, so that it stays masked */
+};
+
+typedef struct {
+    const char *name, *level;
+    bool optional; /* without it the push goes ahead, and GitHub says in its own words what it refuses */
+} Permission;
+
+static const Permission scopes[][MAX_PERMISSIONS] = {
+    [SCOPE_READ] = {{"contents", "read", false}},
+    [SCOPE_WRITE] = {{"contents", "write", false}},
+    [SCOPE_WRITE_WORKFLOWS] = {{"contents", "write", false}, {"workflows", "write", true}},
+    [SCOPE_METADATA] = {{"metadata", "read", false}},
+    [SCOPE_PULLS] = {{"contents", "read", false}, {"pull_requests", "write", false}},
+};
+
+static void token_free(void *data)
+{
+    Token *token = data;
+    secret_forget(token->value);
+    secret_free(token->value);
+    g_free(token->key);
+    g_free(token);
+}
+
+ForgeApp *forge_app_new(const char *id, const char *pem, GError **error)
+{
+    if (!g_regex_match_simple("\\A[A-Za-z0-9.]{1,64}\\z", id, G_REGEX_RAW, 0)) {
+        fail(error, ERROR_INVALID, "THIMBLE_GITHUB_APP_ID is not an App ID or a client ID");
+        return or_null(fail_next_step(error, "Copy either from the top of the App's settings page."));
+    }
+    EVP_PKEY *key = jwt_read_key(pem, error);
+    if (!key)
+        return NULL;
+    ForgeApp *app = g_new0(ForgeApp, 1);
+    app->id = g_strdup(id);
+    app->key = key;
+    app->tokens = g_ptr_array_new_with_free_func(token_free);
+    pthread_mutex_init(&app->lock, NULL);
+    pthread_cond_init(&app->minted, NULL);
+    return app;
+}
+
+void forge_app_free(ForgeApp *app)
+{
+    if (!app)
+        return;
+    g_ptr_array_unref(app->tokens);
+    pthread_cond_destroy(&app->minted);
+    pthread_mutex_destroy(&app->lock);
+    EVP_PKEY_free(app->key);
+    g_free(app->id);
+    g_free(app);
+}
+
+static int64_t forge_clock_s(ForgeApp *app)
+{
+    HOLD(&app->lock);
+    return now_ms() / 1000 + app->clock_offset_s;
+}
+
+/* True if the correction was large enough to explain a refusal. */
+static bool follow_clock(ForgeApp *app, const ForgeReply *reply)
+{
+    if (!reply->clock_s)
+        return false;
+    HOLD(&app->lock);
+    int64_t before_s = app->clock_offset_s;
+    app->clock_offset_s = reply->clock_s - now_ms() / 1000;
+    return ABS(app->clock_offset_s - before_s) > SKEW_WORTH_RETRY_S;
+}
+
+ForgeReply *forge_app_send(Forge *forge, const ForgeRequest *request, Wait wait, GError **error)
+{
+    ForgeApp *app = forge->app;
+    for (bool retried = false;; retried = true) {
+        g_autoptr(Secret) jwt = jwt_sign(app->key, app->id, forge_clock_s(app), error);
+        g_autoptr(ForgeReply) reply = jwt ? forge_send(forge, request, jwt, wait, error) : NULL;
+        if (!reply || !follow_clock(app, reply) || reply->status != 401 || retried)
+            return g_steal_pointer(&reply);
+    }
+}
+
+static int level_rank(const char *level)
+{
+    if (!level)
+        return 0;
+    return g_str_equal(level, "read") ? 1 : 2;
+}
+
+/* Asking for more than was granted fails outright, with no word of what is missing. */
+static json_t *choose_permissions(const json_t *installation, ForgeRepo repo, ForgeScope scope, GError **error)
+{
+    const json_t *granted = json_object_get(installation, "permissions");
+    json_auto_t *chosen = json_object();
+    for (const Permission *wanted = scopes[scope]; wanted->name; wanted++) {
+        if (scope == SCOPE_METADATA ||
+            level_rank(json_get_text(granted, wanted->name, NULL)) >= level_rank(wanted->level)) {
+            json_object_set_new(chosen, wanted->name, json_string(wanted->level));
+        } else if (!wanted->optional) {
+            fail(error, ERROR_PERMISSION_DENIED, "the GitHub App lacks the permission \"%s: %s\" on %s", wanted->name,
+                 wanted->level, repo.name);
+            return or_null(fail_next_step(error, "Add it in the App's settings; the repository's owner then accepts."));
+        }
+    }
+    return json_steal(&chosen);
+}
+
+static bool is_narrow(const json_t *minted, ForgeRepo repo, const json_t *asked)
+{
+    const json_t *repositories = json_object_get(minted, "repositories");
+    const json_t *only = json_array_get(repositories, 0);
+    json_t *permissions = json_object_get(minted, "permissions");
+    if (json_array_size(repositories) != 1 || json_object_size(permissions) == 0)
+        return false;
+    if (repo.id ? json_get_int(only, "id", 0) != repo.id
+                : g_ascii_strcasecmp(json_get_text(only, "full_name", ""), repo.name) != 0)
+        return false;
+    const char *name = NULL;
+    json_t *level = NULL;
+    json_object_foreach (permissions, name, level) {
+        const char *most = g_str_equal(name, "metadata") ? "read" : json_get_text(asked, name, NULL);
+        if (level_rank(json_string_value(level)) > level_rank(most))
+            return false;
+    }
+    return true;
+}
+
+static bool fail_not_installed(const Forge *forge, ForgeRepo repo, GError **error)
+{
+    fail(error, ERROR_NOT_FOUND, "the GitHub App is not installed on %s, or there is no such repository", repo.name);
+    return fail_next_step(error, "Check the name, or add the repository to the App at %s/settings/installations.",
+                          forge->url);
+}
+
+/* Learns the repository's id if the name is an old one. */
+static json_t *find_installation(Forge *forge, ForgeCall call, ForgeRepo *repo, Wait wait, GError **error)
+{
+    ForgeRequest request = {.call = call, .repo = *repo};
+    g_autoptr(ForgeReply) reply = forge_app_send(forge, &request, wait, error);
+    if (!reply)
+        return NULL;
+    if (reply->status == 404 && reply->json)
+        return or_null(fail_not_installed(forge, *repo, error));
+    if (!forge_reply_ok(reply))
+        return or_null(forge_fail(forge, &request, reply, error));
+    if (json_get_text(reply->json, "suspended_at", NULL)) {
+        fail(error, ERROR_PERMISSION_DENIED, "the GitHub App's installation on %s is suspended", repo->name);
+        return or_null(fail_next_step(error, "The repository's owner can lift that in the installation's settings."));
+    }
+    if (!repo->id)
+        repo->id = reply->moved_to;
+    return json_incref(reply->json);
+}
+
+static ForgeReply *ask_for_token(Forge *forge, const json_t *installation, ForgeRepo repo, const json_t *body,
+                                 Wait wait, GError **error)
+{
+    g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, json_get_int(installation, "id", 0));
+    ForgeRequest request = {.call = CALL_MINT_TOKEN, .repo = repo, .item = id, .body = body};
+    g_autoptr(ForgeReply) reply = forge_app_send(forge, &request, wait, error);
+    if (!reply)
+        return NULL;
+    if (reply->status == 422 && !strstr(reply->message, "permissions"))
+        return or_null(fail_not_installed(forge, repo, error));
+    if (!forge_reply_ok(reply) || !json_get_text(reply->json, "token", NULL))
+        return or_null(forge_fail(forge, &request, reply, error));
+    return g_steal_pointer(&reply);
+}
+
+static void revoke_token(Forge *forge, const char *token, Wait wait)
+{
+    forge_reply_free(forge_send(forge, &(ForgeRequest){.call = CALL_REVOKE_TOKEN}, token, wait, NULL));
+}
+
+static json_t *mint_through(Forge *forge, ForgeCall lookup, ForgeRepo repo, ForgeScope scope, Wait wait, GError **error)
+{
+    json_auto_t *installation = find_installation(forge, lookup, &repo, wait, error);
+    json_auto_t *permissions = installation ? choose_permissions(installation, repo, scope, error) : NULL;
+    if (!permissions)
+        return NULL;
+    json_auto_t *body =
+        repo.id ? json_pack("{s:[I], s:O}", "repository_ids", (json_int_t)repo.id, "permissions", permissions)
+                : json_pack("{s:[s], s:O}", "repositories", strchr(repo.name, '/') + 1, "permissions", permissions);
+    g_autoptr(ForgeReply) reply = ask_for_token(forge, installation, repo, body, wait, error);
+    if (!reply)
+        return NULL;
+    if (is_narrow(reply->json, repo, permissions))
+        return json_incref(reply->json);
+    revoke_token(forge, json_get_text(reply->json, "token", ""), wait);
+    return or_null(fail(error, ERROR_PERMISSION_DENIED,
+                        "GitHub issued a token wider than was asked for %s, so Thimble did not use it", repo.name));
+}
+
+static json_t *mint(Forge *forge, ForgeRepo repo, ForgeScope scope, Wait wait, GError **error)
+{
+    g_autoptr(GError) by_name = NULL;
+    json_t *minted = mint_through(forge, CALL_INSTALLATION, repo, scope, wait, &by_name);
+    if (minted)
+        return minted;
+    /* After a transfer, the old name may belong to another repository in another installation. */
+    if (repo.id && error_is(by_name, ERROR_NOT_FOUND))
+        return mint_through(forge, CALL_INSTALLATION_BY_ID, repo, scope, wait, error);
+    return or_null(fail_take(error, &by_name));
+}
+
+/* The lock is held. */
+static Secret *find_cached(ForgeApp *app, const char *key)
+{
+    int64_t now_s = now_ms() / 1000 + app->clock_offset_s;
+    while (app->tokens->len > 0 && ((Token *)app->tokens->pdata[0])->expires_s < now_s)
+        g_ptr_array_remove_index(app->tokens, 0);
+    for (unsigned i = app->tokens->len; i-- > 0;) {
+        const Token *token = app->tokens->pdata[i];
+        if (g_str_equal(token->key, key))
+            return token->expires_s - now_s >= MIN_LIFE_S ? g_strdup(token->value) : NULL;
+    }
+    return NULL;
+}
+
+/* Sets `*cached`, or else makes the caller the one thread that mints: GitHub asks for one at a time. */
+static bool begin_minting(ForgeApp *app, const char *key, bool fresh, Secret **cached, Wait wait, GError **error)
+{
+    HOLD(&app->lock);
+    for (;;) {
+        *cached = fresh ? NULL : find_cached(app, key);
+        if (*cached)
+            return true;
+        if (!app->minting)
+            break;
+        if (!wait_condition(&app->minted, &app->lock, wait, error))
+            return false;
+    }
+    app->minting = true;
+    return true;
+}
+
+static void end_minting(ForgeApp *app, const char *key, const json_t *minted)
+{
+    int64_t latest_s = forge_clock_s(app) + MAX_LIFE_S;
+    HOLD(&app->lock);
+    if (minted) {
+        g_autoptr(GDateTime) expiry = g_date_time_new_from_iso8601(json_get_text(minted, "expires_at", ""), NULL);
+        Token *token = g_new0(Token, 1);
+        token->key = g_strdup(key);
+        token->value = g_strdup(json_get_text(minted, "token", ""));
+        token->expires_s = expiry ? MIN(g_date_time_to_unix(expiry), latest_s) : latest_s;
+        secret_register(token->value);
+        g_ptr_array_add(app->tokens, token);
+    }
+    app->minting = false;
+    pthread_cond_broadcast(&app->minted);
+}
+
+Secret *forge_app_token(Forge *forge, ForgeRepo repo, ForgeScope scope, bool fresh, Wait wait, GError **error)
+{
+    g_autofree char *key = g_strdup_printf("%d %" G_GINT64_FORMAT " %s", scope, repo.id, repo.id ? "" : repo.name);
+    Secret *cached = NULL;
+    if (!begin_minting(forge->app, key, fresh, &cached, wait, error) || cached)
+        return cached;
+    json_auto_t *minted = mint(forge, repo, scope, wait, error);
+    end_minting(forge->app, key, minted);
+    return g_strdup(json_get_text(minted, "token", NULL));
+}
+
+static Secret *newest_token(ForgeApp *app)
+{
+    HOLD(&app->lock);
+    return app->tokens->len > 0 ? g_strdup(((Token *)app->tokens->pdata[app->tokens->len - 1])->value) : NULL;
+}
+
+/* A JWT cannot read users, so this asks with any repository's token, or anonymously before there is one. 0 if that
+ * is refused. */
+static int64_t find_user_id(Forge *forge, const char *login, Wait wait)
+{
+    ForgeRequest request = {.call = CALL_USER, .item = login};
+    g_autoptr(Secret) token = newest_token(forge->app);
+    g_autoptr(ForgeReply) user = forge_send(forge, &request, token, wait, NULL);
+    return user && forge_reply_ok(user) ? json_get_int(user->json, "id", 0) : 0;
+}
+
+json_t *forge_app_user(Forge *forge, Wait wait, GError **error)
+{
+    ForgeRequest request = {.call = CALL_APP};
+    g_autoptr(ForgeReply) reply = forge_app_send(forge, &request, wait, error);
+    if (!reply)
+        return NULL;
+    const char *slug = json_get_text(reply->json, "slug", NULL);
+    if (!forge_reply_ok(reply) || !slug)
+        return or_null(forge_fail(forge, &request, reply, error));
+    g_autofree char *login = g_strconcat(slug, "[bot]", NULL);
+    return json_pack("{s:s, s:I}", "login", login, "id", (json_int_t)find_user_id(forge, login, wait));
+}

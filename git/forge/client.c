@@ -1,0 +1,301 @@
+#include "git/forge/client.h"
+
+#include <curl/curl.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/http/url.h"
+#include "base/json.h"
+#include "base/lock.h"
+#include "base/text.h"
+#include "git/forge/app.h"
+
+enum {
+    MAX_ATTEMPTS = 4,
+    MAX_REDIRECTS = 3,
+    MAX_PAUSE_S = 90,
+    DEFAULT_PAUSE_S = 60,
+    IDLE_S = 30,
+    MAX_MESSAGE = 600,
+    MAX_NAME = 200,
+};
+
+static const struct {
+    const char *method, *path, *doing;
+} calls[] = {
+    [CALL_APP] = {"GET", "/app", "reading the App"},
+    [CALL_INSTALLATION] = {"GET", "/repos/{repo}/installation", "finding the App's installation"},
+    [CALL_INSTALLATION_BY_ID] = {"GET", "/repositories/{id}/installation", "finding the App's installation"},
+    [CALL_MINT_TOKEN] = {"POST", "/app/installations/{item}/access_tokens", "asking for a token"},
+    [CALL_REVOKE_TOKEN] = {"DELETE", "/installation/token", "revoking a token"},
+    [CALL_OWN_USER] = {"GET", "/user", "reading the token's user"},
+    [CALL_USER] = {"GET", "/users/{item}", "reading a user"},
+    [CALL_REPOSITORY] = {"GET", "/repos/{repo}", "reading the repository"},
+    [CALL_REPOSITORY_BY_ID] = {"GET", "/repositories/{id}", "reading the repository"},
+    [CALL_LIST_PULLS] = {"GET", "/repos/{repo}/pulls", "listing pull requests"},
+    [CALL_CREATE_PULL] = {"POST", "/repos/{repo}/pulls", "opening a pull request"},
+};
+
+/* A name goes into paths unescaped, so it must not be able to spell another call. */
+bool forge_name_is_valid(const char *name)
+{
+    return name && strlen(name) <= MAX_NAME &&
+           g_regex_match_simple("\\A(?!\\.\\.?/)[A-Za-z0-9._-]+/(?!\\.\\.?\\z)[A-Za-z0-9._-]+\\z", name, G_REGEX_RAW,
+                                0);
+}
+
+static char *build_url(const Forge *forge, const ForgeRequest *request)
+{
+    g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, request->repo.id);
+    g_autofree char *item = g_uri_escape_string(request->item ? request->item : "", NULL, FALSE);
+    GString *url = g_string_new(calls[request->call].path);
+    g_string_replace(url, "{repo}", request->repo.name ? request->repo.name : "", 1);
+    g_string_replace(url, "{id}", id, 1);
+    g_string_replace(url, "{item}", item, 1);
+    g_string_prepend(url, forge->api_url);
+    if (request->query)
+        g_string_append_printf(url, "?%s", request->query);
+    return g_string_free(url, FALSE);
+}
+
+static bool is_read(const ForgeRequest *request)
+{
+    return g_str_equal(calls[request->call].method, "GET");
+}
+
+static HttpResponse *send_once(const Forge *forge, const ForgeRequest *request, const char *url, const char *credential,
+                               Wait wait, GError **error)
+{
+    g_autofree char *body = request->body ? json_format(request->body) : NULL;
+    g_autoptr(Secret) authorization =
+        credential ? g_strconcat("Authorization: ", forge->gitea ? "token " : "Bearer ", credential, NULL) : NULL;
+    const char *headers[] = {forge->gitea ? "Accept: application/json" : "Accept: application/vnd.github+json",
+                             "X-GitHub-Api-Version: 2022-11-28", "Content-Type: application/json", authorization, NULL};
+    HttpRequest http = {.method = calls[request->call].method,
+                        .url = url,
+                        .headers = headers,
+                        .body = body,
+                        .body_size = body ? strlen(body) : 0,
+                        .never_resend = !is_read(request),
+                        .idle_s = IDLE_S};
+    return http_send(&http, wait, error);
+}
+
+static char *describe_failure(const json_t *json)
+{
+    g_autoptr(GString) words = g_string_new(json_get_text(json, "message", "no explanation"));
+    const json_t *errors = json_object_get(json, "errors");
+    for (size_t i = 0; i < json_array_size(errors); i++) {
+        const json_t *entry = json_array_get(errors, i);
+        const char *message = json_get_text(entry, "message", json_string_value(entry));
+        if (message)
+            g_string_append_printf(words, ": %s", message);
+        else
+            g_string_append_printf(words, ": %s is %s", json_get_text(entry, "field", "a field"),
+                                   json_get_text(entry, "code", "invalid"));
+    }
+    g_autofree char *masked = secret_mask(words->str);
+    return text_one_line(masked, MAX_MESSAGE);
+}
+
+static ForgeReply *read_reply(const HttpResponse *response)
+{
+    const char *date = http_header(response, "date");
+    ForgeReply *reply = g_new0(ForgeReply, 1);
+    reply->status = response->status;
+    reply->json = http_json(response);
+    reply->message = describe_failure(reply->json);
+    reply->clock_s = date ? MAX(curl_getdate(date, NULL), 0) : 0;
+    return reply;
+}
+
+void forge_reply_free(ForgeReply *reply)
+{
+    if (!reply)
+        return;
+    json_decref(reply->json);
+    g_free(reply->message);
+    g_free(reply);
+}
+
+/* The seconds that a rate limit asks for, or 0 if the reply is not one. Any other 403 is a refusal. */
+static int64_t requested_pause_s(const HttpResponse *response, const ForgeReply *reply)
+{
+    if (reply->status != 403 && reply->status != 429)
+        return 0;
+    const char *after = http_header(response, "retry-after");
+    const char *reset = http_header(response, "x-ratelimit-reset");
+    int64_t now_s = reply->clock_s ? reply->clock_s : now_ms() / 1000;
+    if (after)
+        return CLAMP(g_ascii_strtoll(after, NULL, 10), 1, G_MAXINT32);
+    if (strstr(reply->message, "secondary rate"))
+        return DEFAULT_PAUSE_S;
+    if (reset && g_strcmp0(http_header(response, "x-ratelimit-remaining"), "0") == 0)
+        return CLAMP(g_ascii_strtoll(reset, NULL, 10), now_s, now_s + G_MAXINT32) - now_s + 1;
+    return reply->status == 429 ? DEFAULT_PAUSE_S : 0;
+}
+
+static bool fail_rate_limited(const Forge *forge, int64_t seconds, GError **error)
+{
+    g_autofree char *duration = text_duration(MAX(seconds, 1));
+    fail(error, ERROR_RATE_LIMITED, "%s's rate limit is used up", forge->title);
+    return fail_next_step(error, "Try again in %s.", duration);
+}
+
+/* Every thread keeps the pause, since calls made during one can lengthen it. */
+static bool begin_pause(Forge *forge, int64_t seconds, GError **error)
+{
+    if (seconds > MAX_PAUSE_S)
+        return fail_rate_limited(forge, seconds, error);
+    HOLD(&forge->lock);
+    forge->quiet_until_us = MAX(forge->quiet_until_us, g_get_monotonic_time() + seconds * G_USEC_PER_SEC);
+    return true;
+}
+
+static bool keep_pause(Forge *forge, Wait wait, GError **error)
+{
+    pthread_mutex_lock(&forge->lock);
+    int64_t until_us = forge->quiet_until_us;
+    pthread_mutex_unlock(&forge->lock);
+    int64_t left_us = until_us - g_get_monotonic_time();
+    if (left_us <= 0)
+        return true;
+    if (until_us >= wait.deadline_us)
+        return fail_rate_limited(forge, left_us / G_USEC_PER_SEC + 1, error);
+    return wait_sleep((double)left_us / G_USEC_PER_SEC, wait, error);
+}
+
+static ForgeReply *send_patiently(Forge *forge, const ForgeRequest *request, const char *url, const char *credential,
+                                  char **location, Wait wait, GError **error)
+{
+    for (int attempt = 1;; attempt++) {
+        if (!keep_pause(forge, wait, error))
+            return NULL;
+        g_autoptr(GError) fault = NULL;
+        g_autoptr(HttpResponse) response = send_once(forge, request, url, credential, wait, &fault);
+        g_autoptr(ForgeReply) reply = response ? read_reply(response) : NULL;
+        int64_t pause_s = reply ? requested_pause_s(response, reply) : 0;
+        bool passing = reply ? reply->status >= 500 : error_is(fault, ERROR_UNAVAILABLE);
+        /* A second token does no harm; a second pull request would. */
+        bool repeatable = is_read(request) || request->call == CALL_MINT_TOKEN;
+        if (pause_s > 0) {
+            if (!begin_pause(forge, pause_s, error))
+                return NULL;
+            if (attempt == MAX_ATTEMPTS)
+                return or_null(fail_rate_limited(forge, pause_s, error));
+        } else if (passing && repeatable && attempt < MAX_ATTEMPTS) {
+            if (!wait_sleep(0.25 * attempt * attempt, wait, error))
+                return NULL;
+        } else if (reply) {
+            *location = g_strdup(reply->status / 100 == 3 ? http_header(response, "location") : NULL);
+            return g_steal_pointer(&reply);
+        } else {
+            return or_null(fail_take(error, &fault));
+        }
+    }
+}
+
+static int64_t repository_id_in(const char *url)
+{
+    static const char marker[] = "/repositories/";
+    const char *found = strstr(url, marker);
+    return found ? g_ascii_strtoll(found + strlen(marker), NULL, 10) : 0;
+}
+
+static ForgeReply *send_following(Forge *forge, const ForgeRequest *request, const char *credential, Wait wait,
+                                  GError **error)
+{
+    g_autofree char *url = build_url(forge, request);
+    int64_t moved_to = 0;
+    for (int redirects = 0;; redirects++) {
+        g_autofree char *location = NULL;
+        g_autoptr(ForgeReply) reply = send_patiently(forge, request, url, credential, &location, wait, error);
+        if (!reply)
+            return NULL;
+        reply->moved_to = moved_to;
+        if (!location || !is_read(request) || redirects == MAX_REDIRECTS)
+            return g_steal_pointer(&reply);
+        char *next = g_uri_resolve_relative(url, location, G_URI_FLAGS_ENCODED, NULL);
+        g_free(url);
+        url = next;
+        if (!url || !url_same_origin(url, forge->api_url)) {
+            fail(error, ERROR_FAILED, "%s redirected to another server, which Thimble does not follow", forge->title);
+            return or_null(fail_next_step(error, "Ask the operator to check THIMBLE_FORGE_URL and _API_URL."));
+        }
+        moved_to = repository_id_in(url);
+    }
+}
+
+ForgeReply *forge_send(Forge *forge, const ForgeRequest *request, const char *credential, Wait wait, GError **error)
+{
+    if (request->repo.name && !forge_name_is_valid(request->repo.name))
+        return or_null(fail(error, ERROR_INVALID, "a repository's name has the form OWNER/NAME"));
+    ForgeReply *reply = send_following(forge, request, credential, wait, error);
+    if (!reply && !cancel_is_triggered(wait.cancel))
+        fail_prefix(error, "%s on %s", calls[request->call].doing, forge->title);
+    return reply;
+}
+
+ForgeReply *forge_send_scoped(Forge *forge, const ForgeRequest *request, ForgeScope scope, Wait wait, GError **error)
+{
+    if (!forge->app)
+        return forge_send(forge, request, forge->token, wait, error);
+    /* A cached token may have been revoked, and a new one may take a moment to be accepted. */
+    for (int attempt = 1;; attempt++) {
+        g_autoptr(Secret) token = forge_app_token(forge, request->repo, scope, attempt == 2, wait, error);
+        g_autoptr(ForgeReply) reply = token ? forge_send(forge, request, token, wait, error) : NULL;
+        if (!reply || reply->status != 401 || attempt == MAX_ATTEMPTS)
+            return g_steal_pointer(&reply);
+        if (!wait_sleep(attempt - 1, wait, error))
+            return NULL;
+    }
+}
+
+static bool fail_credential(const Forge *forge, const ForgeReply *reply, GError **error)
+{
+    if (forge->app) {
+        fail(error, ERROR_BAD_CREDENTIALS, "GitHub refused the App's credential: %s", reply->message);
+        return fail_next_step(error,
+                              "Check THIMBLE_GITHUB_APP_ID and THIMBLE_GITHUB_KEY_FILE against the App's page, under "
+                              "%s/settings/apps.",
+                              forge->url);
+    }
+    fail(error, ERROR_BAD_CREDENTIALS, "%s refused THIMBLE_FORGE_TOKEN: %s", forge->title, reply->message);
+    return fail_next_step(error, "Make a new token at %s%s and set THIMBLE_FORGE_TOKEN to it.", forge->url,
+                          forge->gitea ? "/user/settings/applications" : "/settings/personal-access-tokens");
+}
+
+static ErrorCode code_for_status(long status)
+{
+    switch (status) {
+    case 403:
+        return ERROR_PERMISSION_DENIED;
+    case 404:
+        return ERROR_NOT_FOUND;
+    case 409:
+        return ERROR_CONFLICT;
+    case 400:
+    case 422:
+        return ERROR_INVALID;
+    default:
+        return status >= 500 ? ERROR_UNAVAILABLE : ERROR_FAILED;
+    }
+}
+
+bool forge_fail(const Forge *forge, const ForgeRequest *request, const ForgeReply *reply, GError **error)
+{
+    const char *doing = calls[request->call].doing;
+    if (reply->status == 401)
+        return fail_credential(forge, reply, error);
+    if (!reply->json && reply->status < 500) {
+        fail(error, ERROR_FAILED, "%s: %s does not answer like %s's API (HTTP %ld)", doing, forge->api_url,
+             forge->title, reply->status);
+        return fail_next_step(error, "Ask the operator to check THIMBLE_FORGE, THIMBLE_FORGE_URL and _API_URL.");
+    }
+    fail(error, code_for_status(reply->status), "%s%s%s: %s answered %ld: %s", doing, request->repo.name ? " for " : "",
+         request->repo.name ? request->repo.name : "", forge->title, reply->status, reply->message);
+    if (reply->status == 403)
+        fail_next_step(error, "Ask the operator to check what the %s may do there; docs/forges.md lists what it needs.",
+                       forge->app ? "App" : "token");
+    return false;
+}
