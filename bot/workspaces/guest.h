@@ -40,3 +40,6 @@ json_t *guest_job_stop(Bot *bot, const Thread *thread, int64_t job, Wait wait, G
 /* Paths are absolute. Both move large files in pieces. Writing makes the parents and keeps an old file's mode. */
 GBytes *guest_read_file(Bot *bot, const Thread *thread, const char *path, size_t limit, Wait wait, GError **error);
 bool guest_write_file(Bot *bot, const Thread *thread, const char *path, GBytes *content, Wait wait, GError **error);
+
+/* Those of an array of paths that do not exist. */
+json_t *guest_missing(Bot *bot, const Thread *thread, json_t *paths, Wait wait, GError **error);

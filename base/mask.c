@@ -1,0 +1,99 @@
+#include "base/mask.h"
+
+#include <string.h>
+
+#include "base/json.h"
+
+typedef struct {
+    char *value;
+    size_t length;
+    char *marker;
+} Hidden;
+
+struct Mask {
+    GArray *hidden; /* longest first, so that a value that begins another does not leave the rest showing */
+    bool begins_value[256];
+    GString *held;
+};
+
+static void hidden_clear(void *data)
+{
+    Hidden *hidden = data;
+    g_free(hidden->value);
+    g_free(hidden->marker);
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    return (int)((const Hidden *)right)->length - (int)((const Hidden *)left)->length;
+}
+
+Mask *mask_new(const json_t *env)
+{
+    Mask *mask = g_new0(Mask, 1);
+    mask->held = g_string_new(NULL);
+    mask->hidden = g_array_new(FALSE, FALSE, sizeof(Hidden));
+    g_array_set_clear_func(mask->hidden, hidden_clear);
+    g_auto(GStrv) names = g_strsplit(json_get_text(env, MASK_VARIABLE, ""), " ", -1);
+    for (char **name = names; *name; name++) {
+        const char *value = json_get_text(env, *name, "");
+        if (strlen(value) < MASK_MIN_LENGTH)
+            continue;
+        Hidden hidden = {g_strdup(value), strlen(value), g_strdup_printf("[masked:%s]", *name)};
+        g_array_append_val(mask->hidden, hidden);
+        mask->begins_value[(unsigned char)value[0]] = true;
+    }
+    g_array_sort(mask->hidden, longest_first);
+    return mask;
+}
+
+void mask_free(Mask *mask)
+{
+    if (!mask)
+        return;
+    g_array_unref(mask->hidden);
+    g_string_free(mask->held, TRUE);
+    g_free(mask);
+}
+
+/* The value that the text begins with or, unless it is the last, may turn out to. */
+static const Hidden *value_at(const Mask *mask, const char *text, size_t size, bool last)
+{
+    if (!mask->begins_value[(unsigned char)*text])
+        return NULL;
+    for (size_t i = 0; i < mask->hidden->len; i++) {
+        const Hidden *hidden = &g_array_index(mask->hidden, Hidden, i);
+        if ((hidden->length <= size || !last) && memcmp(text, hidden->value, MIN(hidden->length, size)) == 0)
+            return hidden;
+    }
+    return NULL;
+}
+
+void mask_feed(Mask *mask, const char *piece, size_t size, bool last, GString *out)
+{
+    if (mask->hidden->len == 0) {
+        g_string_append_len(out, piece, (gssize)size);
+        return;
+    }
+    GString *text = g_string_append_len(mask->held, piece, (gssize)size);
+    size_t at = 0;
+    while (at < text->len) {
+        const Hidden *hidden = value_at(mask, text->str + at, text->len - at, last);
+        if (hidden && hidden->length > text->len - at)
+            break;
+        if (hidden)
+            g_string_append(out, hidden->marker);
+        else
+            g_string_append_c(out, text->str[at]);
+        at += hidden ? hidden->length : 1;
+    }
+    g_string_erase(text, 0, (gssize)at);
+}
+
+char *mask_text(const json_t *env, const char *text)
+{
+    g_autoptr(Mask) mask = mask_new(env);
+    GString *out = g_string_new(NULL);
+    mask_feed(mask, text, strlen(text), true, out);
+    return g_string_free(out, FALSE);
+}

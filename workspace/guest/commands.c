@@ -1,0 +1,257 @@
+/* Running commands, and the list of those that are running or were left in the background. */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/json.h"
+#include "base/lock.h"
+#include "workspace/guest/job.h"
+#include "workspace/guest/ops.h"
+#include "workspace/protocol/guest_limits.h"
+#include "workspace/protocol/layout.h"
+
+enum { MAX_RUNNING_JOBS = 64, MAX_FINISHED_JOBS = 16, DEFAULT_MAX_OUTPUT = 64 << 20, MIN_OUTPUT_LIMIT = 64 };
+
+typedef struct {
+    Job *job;
+    int64_t number; /* 0 in the foreground */
+} Entry;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static GList *entries; /* oldest first */
+static int64_t last_number;
+
+static void entry_clear(void *entry)
+{
+    job_unref(((Entry *)entry)->job);
+}
+
+static Entry *enlist(Job *job)
+{
+    Entry *entry = g_new(Entry, 1);
+    *entry = (Entry){.job = job_ref(job)};
+    HOLD(&lock);
+    entries = g_list_append(entries, entry);
+    return entry;
+}
+
+static void remove_locked(Entry *entry)
+{
+    entries = g_list_remove(entries, entry);
+    entry_clear(entry);
+    g_free(entry);
+}
+
+static void delist(Entry *entry)
+{
+    HOLD(&lock);
+    remove_locked(entry);
+}
+
+static int64_t give_number(Entry *entry)
+{
+    HOLD(&lock);
+    unsigned finished = 0;
+    for (GList *link = g_list_last(entries), *earlier; link; link = earlier) {
+        earlier = link->prev;
+        Entry *other = link->data;
+        if (other->number && !job_is_running(other->job) && ++finished > MAX_FINISHED_JOBS)
+            remove_locked(other);
+    }
+    return entry->number = ++last_number;
+}
+
+/* An array of Entry, to look through without holding the lock. */
+static GArray *copy_entries(void)
+{
+    GArray *copy = g_array_new(FALSE, FALSE, sizeof(Entry));
+    g_array_set_clear_func(copy, entry_clear);
+    HOLD(&lock);
+    for (GList *link = entries; link; link = link->next) {
+        const Entry *entry = link->data;
+        Entry same = {job_ref(entry->job), entry->number};
+        g_array_append_val(copy, same);
+    }
+    return copy;
+}
+
+static bool check_room_for_job(GError **error)
+{
+    HOLD(&lock);
+    unsigned running = 0;
+    for (GList *link = entries; link; link = link->next)
+        running += job_is_running(((Entry *)link->data)->job);
+    if (running < MAX_RUNNING_JOBS)
+        return true;
+    fail(error, ERROR_LIMIT_REACHED, "%d jobs are running, which is the most in one workspace", MAX_RUNNING_JOBS);
+    return fail_next_step(error, "Stop a job that is no longer needed.");
+}
+
+static GStrv shell_arguments(const json_t *args, GError **error)
+{
+    const char *script = json_require_text(args, "script", error);
+    if (!script)
+        return NULL;
+    if (strlen(script) > GUEST_MAX_SCRIPT_BYTES) {
+        fail(error, ERROR_TOO_LARGE, "a command may be at most %d bytes long", GUEST_MAX_SCRIPT_BYTES);
+        return or_null(fail_next_step(error, "Write it to a file and run that."));
+    }
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "/bin/bash", "-c", script, "bash", NULL);
+    size_t index;
+    json_t *argument;
+    json_array_foreach (json_object_get(args, "args"), index, argument) {
+        if (!json_is_string(argument))
+            return or_null(fail(error, ERROR_INVALID, "argument %zu of the command is not text", index + 1));
+        g_strv_builder_add(builder, json_string_value(argument));
+    }
+    return g_strv_builder_end(builder);
+}
+
+/* A file, not a pipe, so that nothing waits for the command to read it. */
+static bool open_input(GBytes *input, int *fd, GError **error)
+{
+    size_t size;
+    const void *data = g_bytes_get_data(input, &size);
+    if (size == 0)
+        return true;
+    *fd = memfd_create("input", MFD_CLOEXEC);
+    if (*fd < 0)
+        return fail_errno(error, errno, "storing the command's input");
+    return fd_write_all(*fd, data, size, error) && lseek(*fd, 0, SEEK_SET) == 0;
+}
+
+static Job *start_requested(const RpcRequest *request, GError **error)
+{
+    const json_t *args = request->args;
+    const char *directory = json_get_text(args, "directory", WORKSPACE_ROOT);
+    if (!g_file_test(directory, G_FILE_TEST_IS_DIR))
+        return or_null(fail(error, ERROR_NOT_FOUND, "there is no folder %s to run the command in", directory));
+    auto_fd int input_fd = -1;
+    g_auto(GStrv) argv = shell_arguments(args, error);
+    if (!argv || !open_input(request->bytes, &input_fd, error))
+        return NULL;
+    int64_t output_limit = json_get_int(args, "output_limit", GUEST_DEFAULT_OUTPUT_LIMIT);
+    int64_t max_output = json_get_int(args, "max_output", DEFAULT_MAX_OUTPUT);
+    const JobSpec spec = {.argv = (const char *const *)argv,
+                          .directory = directory,
+                          .env = json_object_get(args, "env"),
+                          .input_fd = input_fd,
+                          .channel_fd = -1,
+                          .title = json_get_text(args, "title", json_get_text(args, "script", "")),
+                          .output_limit = (size_t)CLAMP(output_limit, MIN_OUTPUT_LIMIT, GUEST_MAX_OUTPUT_LIMIT),
+                          .max_output = MAX(max_output, 1)};
+    return job_start(&spec, error);
+}
+
+json_t *op_run(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
+{
+    bool background = json_get_bool(request->args, "background", false);
+    if (background && !check_room_for_job(error))
+        return NULL;
+    g_autoptr(Job) job = start_requested(request, error);
+    if (!job)
+        return NULL;
+    Entry *entry = enlist(job);
+    int64_t timeout_s = json_get_int(request->args, "timeout_s", 0);
+    if (!background)
+        job_follow(job, timeout_s > 0 ? wait_within(request->wait, (double)MIN(timeout_s, G_MAXINT)) : request->wait);
+
+    bool goes_on = job_is_running(job) && job_detach(job, NULL);
+    json_t *report = job_report(job, background ? OUTPUT_OMIT : OUTPUT_READ);
+    if (goes_on)
+        json_object_set_new(report, "job", json_integer(give_number(entry)));
+    else
+        delist(entry);
+    return report;
+}
+
+static json_t *ports_to_json(const GArray *ports)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < ports->len; i++)
+        json_array_append_new(list, json_integer(g_array_index(ports, int, i)));
+    return list;
+}
+
+static json_t *describe(const Entry *entry, OutputUse use)
+{
+    g_autoptr(GArray) ports = g_array_new(FALSE, FALSE, sizeof(int));
+    job_add_ports(entry->job, ports);
+    json_t *report = job_report(entry->job, use);
+    json_object_set_new(report, "job", json_integer(entry->number));
+    json_object_set_new(report, "ports", ports_to_json(ports));
+    return report;
+}
+
+json_t *op_jobs(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) all = copy_entries();
+    json_t *jobs = json_array();
+    for (guint i = 0; i < all->len; i++)
+        if (g_array_index(all, Entry, i).number)
+            json_array_append_new(jobs, describe(&g_array_index(all, Entry, i), OUTPUT_OMIT));
+    return json_pack("{s:o}", "jobs", jobs);
+}
+
+json_t *op_job(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
+{
+    int64_t number = json_get_int(request->args, "job", 0);
+    g_autoptr(GArray) all = copy_entries();
+    for (guint i = 0; number && i < all->len; i++) {
+        const Entry *entry = &g_array_index(all, Entry, i);
+        if (entry->number != number)
+            continue;
+        if (json_get_bool(request->args, "stop", false)) {
+            job_end(entry->job, NULL);
+            job_wait_gone(entry->job, request->wait);
+        }
+        return describe(entry, json_get_bool(request->args, "peek", false) ? OUTPUT_PEEK : OUTPUT_READ);
+    }
+    fail(error, ERROR_NOT_FOUND, "there is no job %" PRId64, number);
+    return or_null(fail_next_step(error, "List the jobs. They end when the workspace sleeps."));
+}
+
+json_t *op_abort(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
+{
+    const char *text = json_require_text(request->args, "reason", error);
+    if (!text)
+        return NULL;
+    g_autoptr(GError) reason = NULL;
+    fail(&reason, ERROR_LIMIT_REACHED, "%s", text);
+    fail_next_step(&reason, "%s", json_get_text(request->args, "next", error_next_step(reason)));
+
+    g_autoptr(GArray) all = copy_entries();
+    int ended = 0;
+    for (guint i = 0; i < all->len; i++) {
+        const Entry *entry = &g_array_index(all, Entry, i);
+        if ((entry->number && !json_get_bool(request->args, "background", false)) || !job_is_running(entry->job))
+            continue;
+        job_end(entry->job, reason);
+        job_wait_gone(entry->job, request->wait);
+        ended++;
+    }
+    return json_pack("{s:i}", "ended", ended);
+}
+
+json_t *op_processes(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) all = copy_entries();
+    json_t *processes = json_array();
+    for (guint i = 0; i < all->len; i++)
+        job_add_processes(g_array_index(all, Entry, i).job, processes);
+    return json_pack("{s:o}", "processes", processes);
+}
+
+json_t *op_ports(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) all = copy_entries();
+    g_autoptr(GArray) ports = g_array_new(FALSE, FALSE, sizeof(int));
+    for (guint i = 0; i < all->len; i++)
+        job_add_ports(g_array_index(all, Entry, i).job, ports);
+    return json_pack("{s:o}", "ports", ports_to_json(ports));
+}

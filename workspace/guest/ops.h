@@ -1,0 +1,17 @@
+/* The guest's operations, each an RpcHandler. docs/guest-protocol.md describes them. */
+#pragma once
+#include "base/rpc.h"
+
+/* commands.c */
+json_t *op_run(void *data, RpcRequest *request, GError **error);
+json_t *op_jobs(void *data, RpcRequest *request, GError **error);
+json_t *op_job(void *data, RpcRequest *request, GError **error);
+json_t *op_abort(void *data, RpcRequest *request, GError **error);
+json_t *op_processes(void *data, RpcRequest *request, GError **error);
+json_t *op_ports(void *data, RpcRequest *request, GError **error);
+
+/* files.c */
+json_t *op_read(void *data, RpcRequest *request, GError **error);
+json_t *op_stage(void *data, RpcRequest *request, GError **error);
+json_t *op_write(void *data, RpcRequest *request, GError **error);
+json_t *op_missing(void *data, RpcRequest *request, GError **error);

@@ -1,0 +1,12 @@
+/* What the guest and its callers agree on, beside docs/guest-protocol.md. */
+#pragma once
+
+/* In a command's `env`: folders to put before PATH. */
+#define GUEST_PATH_FIRST "THIMBLE_PATH_FIRST"
+
+enum {
+    GUEST_PIECE_BYTES = 4 << 20,
+    GUEST_DEFAULT_OUTPUT_LIMIT = 30000,
+    GUEST_MAX_OUTPUT_LIMIT = 1 << 20,
+    GUEST_MAX_SCRIPT_BYTES = 128000, /* the kernel takes no longer argument */
+};
