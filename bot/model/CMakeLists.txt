@@ -1,0 +1,2 @@
+thimble_library(model base http store rules m)
+thimble_embed(model model_texts prompt.txt summary.txt)

@@ -1,0 +1,196 @@
+/* Keeping a long thread within the model's context. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bot/agent/loop_steps.h"
+
+enum {
+    BYTES_PER_TOKEN = 4,
+    TOKENS_PER_IMAGE = 2000,
+    TOKENS_PER_ITEM = 10,
+    /* Shares of the window. */
+    TAIL_PERCENT = 15,
+    REQUESTS_PERCENT = 15,
+    SUMMARY_PERCENT = 10,
+    RECORD_PERCENT = 50,
+    MAX_SUMMARY_BYTES = 24000,
+    MAX_RECORDED_BYTES = 4000, /* of one call or result */
+    MIN_RECORDED_BYTES = 200,
+    SUMMARY_TRIES = 3,
+};
+
+static size_t share_in_bytes(int64_t window, int percent)
+{
+    return (size_t)(window * percent / 100 * BYTES_PER_TOKEN);
+}
+
+static int64_t json_tokens(const json_t *value)
+{
+    return value ? (int64_t)json_dumpb(value, NULL, 0, JSON_COMPACT) / BYTES_PER_TOKEN : 0;
+}
+
+static int64_t item_tokens(const json_t *item)
+{
+    int64_t tokens = TOKENS_PER_ITEM + (int64_t)(strlen(json_get_text(item, "text", "")) / BYTES_PER_TOKEN +
+                                                 json_array_size(json_object_get(item, "images")) * TOKENS_PER_IMAGE);
+    size_t index = 0;
+    json_t *part = NULL;
+    json_array_foreach (json_object_get(item, "parts"), index, part)
+        tokens += (int64_t)strlen(json_get_text(part, "text", "")) / BYTES_PER_TOKEN +
+                  json_tokens(json_object_get(part, "args"));
+    return tokens;
+}
+
+/* The provider's last count, where that is higher than ours: Ollama counts only what it has not silently cut. */
+int64_t loop_estimate_tokens(const Transcript *transcript, const Model *model)
+{
+    int64_t tokens = json_tokens(transcript->prompt);
+    int64_t uncounted = 0;
+    size_t index = 0;
+    json_t *item = NULL;
+    json_array_foreach (transcript->items, index, item) {
+        tokens += item_tokens(item);
+        if (g_str_equal(json_get_text(item, "model", ""), model->name))
+            uncounted = MAX(0, json_get_int(item, "tokens", 0) - tokens);
+    }
+    return tokens + uncounted;
+}
+
+/* Where the items that stay as they are begin: never between a call and its result. */
+static size_t tail_start(const json_t *items, int64_t window)
+{
+    size_t start = json_array_size(items);
+    int64_t tokens = 0;
+    for (size_t i = start; i-- > 0;) {
+        tokens += item_tokens(json_array_get(items, i));
+        if (tokens > window * TAIL_PERCENT / 100)
+            break;
+        if (!item_is(json_array_get(items, i), "tool"))
+            start = i;
+    }
+    return start;
+}
+
+static void record_line(GString *record, const char *label, const char *text, size_t limit)
+{
+    g_autofree char *bounded = text_head_tail(text, limit);
+    g_string_append_printf(record, "[%s] %s\n\n", label, bounded);
+}
+
+static void record_item(GString *record, const json_t *item, size_t limit, size_t step_limit)
+{
+    const json_t *parts = json_object_get(item, "parts");
+    if (item_is(item, "tool"))
+        record_line(record, "result", json_get_text(item, "text", ""), step_limit);
+    else if (!parts && !json_object_get(item, "facts"))
+        record_line(record, "thread", json_get_text(item, "text", ""), limit / 3);
+    size_t index = 0;
+    json_t *part = NULL;
+    json_array_foreach (parts, index, part) {
+        g_autofree char *args = json_format(json_object_get(part, "args"));
+        g_autofree char *label = g_strdup_printf("agent calls %s", json_get_text(part, "name", ""));
+        if (part_is(part, "call"))
+            record_line(record, label, args, step_limit);
+        else if (part_is(part, "text"))
+            record_line(record, "agent", json_get_text(part, "text", ""), MAX_RECORDED_BYTES);
+    }
+}
+
+/* The first `count` items as plain text, which any provider takes. Calls and results give way before people's words. */
+static char *write_record(const json_t *items, size_t count, size_t limit)
+{
+    g_autoptr(GString) record = g_string_new(NULL);
+    for (size_t step_limit = MAX_RECORDED_BYTES; step_limit >= MIN_RECORDED_BYTES; step_limit /= 2) {
+        g_string_truncate(record, 0);
+        for (size_t i = 0; i < count; i++)
+            record_item(record, json_array_get(items, i), limit, step_limit);
+        if (record->len <= limit)
+            break;
+    }
+    return text_head_tail(record->str, limit);
+}
+
+static char *ask_for_summary(Turn *turn, const Model *model, const char *record, GError **error)
+{
+    json_auto_t *items =
+        json_pack("[{s:s, s:s++}]", "role", "user", "text", "<record>\n", record, "</record>\nWrite the summary.");
+    ModelRequest request = {.system = model_text("summary.txt"), .items = items};
+    g_autoptr(ModelReply) reply = loop_send(turn, model, request, error);
+    return reply ? parts_text(reply->parts) : NULL;
+}
+
+static char *summarise(const Transcript *transcript, const Model *model, size_t count, int64_t window, GError **error)
+{
+    size_t summary_limit = MIN(share_in_bytes(window, SUMMARY_PERCENT), MAX_SUMMARY_BYTES);
+    size_t record_limit = share_in_bytes(window, RECORD_PERCENT);
+    for (int tries = 1;; tries++, record_limit /= 2) {
+        g_autofree char *record = write_record(transcript->items, count, record_limit);
+        if (strlen(record) <= summary_limit && tries == 1)
+            return g_steal_pointer(&record);
+        g_autoptr(GError) fault = NULL;
+        g_autofree char *summary = ask_for_summary(transcript->turn, model, record, &fault);
+        if (!text_is_empty(summary))
+            return text_head_tail(summary, summary_limit);
+        /* A model that will not summarise must not end the thread: the record's start and end will do. */
+        if (summary || error_is(fault, ERROR_INVALID) || error_is(fault, ERROR_MODEL_REFUSED))
+            return write_record(transcript->items, count, summary_limit);
+        if (!error_is(fault, ERROR_CONTEXT_OVERFLOW) || tries == SUMMARY_TRIES)
+            return or_null(fail_take(error, &fault));
+    }
+}
+
+/* What people asked in this turn stays in their own words, newest first while there is room. */
+static json_t *open_requests(const json_t *items, size_t count, int64_t turn, int64_t window)
+{
+    json_t *requests = json_array();
+    int64_t room = window * REQUESTS_PERCENT / 100;
+    for (size_t i = count; i-- > 0 && room > 0;) {
+        json_t *item = json_array_get(items, i);
+        if (!item_is(item, "user") || json_get_int(item, "turn", 0) != turn)
+            continue;
+        g_autofree char *text = text_head_tail(json_get_text(item, "text", ""), (size_t)room * BYTES_PER_TOKEN);
+        json_auto_t *alone = json_pack("[o]", json_copy(item));
+        json_object_set_new(json_array_get(alone, 0), "text", json_string(text));
+        room -= (int64_t)strlen(text) / BYTES_PER_TOKEN;
+        json_auto_t *trim = json_pack("{s:I}", "keep_images", (json_int_t)MAX(0, room / TOKENS_PER_IMAGE));
+        json_auto_t *kept = transcript_trim(alone, trim);
+        room -= (int64_t)json_array_size(json_object_get(json_array_get(kept, 0), "images")) * TOKENS_PER_IMAGE;
+        json_array_insert(requests, 0, json_array_get(kept, 0));
+    }
+    return requests;
+}
+
+bool loop_compact(Transcript *transcript, const Model *model, int64_t window, GError **error)
+{
+    Turn *turn = transcript->turn;
+    size_t start = tail_start(transcript->items, window);
+    if (start == 0)
+        return true;
+    turn_progress(turn, "Summarising the thread so far", NULL);
+    g_autofree char *summary = summarise(transcript, model, start, window, error);
+    if (!summary)
+        return false;
+    json_auto_t *items = transcript_trim(transcript->items, NULL);
+    json_auto_t *kept = open_requests(items, start, turn->id, window);
+    json_array_append_new(kept,
+                          json_pack("{s:s, s:s++}", "role", "note", "text",
+                                    "<summary>\nThe thread grew too long. This stands for its earlier part; carry "
+                                    "on from where it ends.\n\n",
+                                    summary, "\n</summary>"));
+    for (size_t i = start; i < json_array_size(items); i++) {
+        json_t *item = json_array_get(items, i);
+        json_object_del(item, "tokens");
+        if (!json_object_get(item, "facts"))
+            json_array_append(kept, item);
+    }
+    if (!transcript_restart(transcript, kept, error))
+        return false;
+    history_record(turn->bot, &(HistoryEntry){.thread = turn->thread->id,
+                                              .actor = "thimble",
+                                              .action = "thread.summarise",
+                                              .subject = model->name});
+    turn_progress(turn, "Thinking", NULL);
+    return loop_add_facts(transcript, error);
+}

@@ -1,0 +1,216 @@
+/* What the model is told: people's messages with their files, and facts that change. */
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bot/agent/loop_steps.h"
+#include "bot/model/attachments.h"
+#include "bot/model/pictures.h"
+#include "bot/rules/grants.h"
+#include "bot/rules/rules.h"
+#include "bot/store/files.h"
+
+enum { MAX_MESSAGE_BYTES = 100000, MAX_CONTEXT_BYTES = 40000, MAX_AUTHOR_BYTES = 80, MAX_GRANTS_LISTED = 200 };
+
+void loop_add_pictures(Turn *turn, const json_t *files, json_t *images, GString *text)
+{
+    size_t index = 0;
+    json_t *file = NULL;
+    json_array_foreach (files, index, file) {
+        g_autofree char *remark = picture_is_supported(file) ? picture_add(turn->bot, file, images, turn->wait) : NULL;
+        if (remark)
+            g_string_append_printf(text, "\n[%s]", remark);
+    }
+}
+
+/* Text that cannot close the block that it is quoted in, or pass for another. */
+static char *quoted(const char *text, size_t limit)
+{
+    static const char *const tags[] = {"message", "thimble", "earlier_messages", "attachment"};
+    g_autofree char *masked = secret_mask(text);
+    g_autofree char *bounded = text_head_tail(masked, limit);
+    GString *safe = g_string_new(bounded);
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(tags); i++) {
+        g_autofree char *tag = g_strconcat(i % 2 ? "</" : "<", tags[i / 2], NULL);
+        g_autofree char *harmless = g_strconcat("&lt;", tag + 1, NULL);
+        g_string_replace(safe, tag, harmless, 0);
+    }
+    return g_string_free(safe, FALSE);
+}
+
+static char *author_of(const json_t *message)
+{
+    return g_strdelimit(text_one_line(json_get_text(message, "author", "someone"), MAX_AUTHOR_BYTES), "\"<>", '\'');
+}
+
+static void write_context(GString *text, const json_t *context)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    size_t index = 0;
+    json_t *message = NULL;
+    json_array_foreach (context, index, message) {
+        g_autofree char *author = author_of(message);
+        g_string_append_printf(lines, "%s: %s\n", author, json_get_text(message, "text", ""));
+    }
+    g_autofree char *safe = quoted(lines->str, MAX_CONTEXT_BYTES);
+    if (*safe)
+        g_string_append_printf(text, "<earlier_messages>\n%s</earlier_messages>\n", safe);
+}
+
+static void write_preview(GString *text, const Bot *bot, const json_t *file)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) content = files_read(bot, json_get_text(file, "id", ""), &error);
+    if (!content) {
+        g_string_append_printf(text, "It cannot be read: %s\n", error->message);
+        return;
+    }
+    AttachmentPreview preview = attachment_preview(content);
+    g_autofree char *lines = preview.first_lines;
+    g_string_append_printf(text, "Encoding: %s\n", preview.encoding);
+    g_autofree char *safe = lines ? quoted(lines, MAX_MESSAGE_BYTES) : NULL;
+    if (!text_is_empty(safe))
+        g_string_append_printf(text, "First lines:\n%s\n", safe);
+}
+
+static void write_attachment(GString *text, const Bot *bot, const json_t *file)
+{
+    g_autofree char *name = quoted(json_get_text(file, "name", ""), MAX_MESSAGE_BYTES);
+    g_autofree char *size = text_size((uint64_t)json_get_int(file, "size", 0));
+    g_string_append_printf(text, "\n<attachment>\nName: %s\nPath: /workspace/attachments/%s\nSize: %s\n", name, name,
+                           size);
+    if (!picture_is_supported(file))
+        write_preview(text, bot, file);
+    g_string_append(text, "</attachment>");
+}
+
+static json_t *item_of(Turn *turn, const json_t *message)
+{
+    g_autofree char *said = quoted(json_get_text(message, "text", ""), MAX_MESSAGE_BYTES);
+    g_autofree char *author = author_of(message);
+    g_autoptr(GString) text = g_string_new(NULL);
+    write_context(text, json_object_get(message, "context"));
+    if (json_get_text(message, "author", NULL))
+        g_string_append_printf(text, "<message from=\"%s\">\n%s\n</message>", author, said);
+    else /* Such a note repeats what commands printed, so it does not speak with Thimble's own voice. */
+        g_string_append_printf(text, "<earlier_messages>\n%s\n</earlier_messages>", said);
+    const json_t *files = json_object_get(message, "files");
+    for (size_t i = 0; i < json_array_size(files); i++)
+        write_attachment(text, turn->bot, json_array_get(files, i));
+    json_t *images = json_array();
+    loop_add_pictures(turn, files, images, text);
+    return json_pack("{s:s, s:o, s:o}", "role", "user", "text", json_text(text->str), "images", images);
+}
+
+/* Apart from taking the input, because scaling pictures is too slow for a transaction. */
+static bool make_items(Transcript *transcript, GError **error)
+{
+    Turn *turn = transcript->turn;
+    if (!transcript->input)
+        return true;
+    json_auto_t *items = json_array();
+    for (size_t i = 0; i < json_array_size(transcript->input); i++)
+        json_array_append_new(items, item_of(turn, json_array_get(transcript->input, i)));
+    if (turn_is_suspended(turn))
+        return fail(error, ERROR_INTERRUPTED, "the service is going down");
+    g_autoptr(Transaction) transaction = store_begin(turn->bot->store, error);
+    for (size_t i = 0; transaction && i < json_array_size(items); i++)
+        if (!transcript_add_take(transcript, json_incref(json_array_get(items, i)), error))
+            return false;
+    return transaction && store_commit(transaction, error);
+}
+
+static bool take_input(Transcript *transcript, GError **error)
+{
+    g_autoptr(Transaction) transaction = store_begin(transcript->turn->bot->store, error);
+    json_auto_t *messages = transaction ? turn_take_input(transcript->turn, error) : NULL;
+    if (!messages)
+        return false;
+    if (json_array_size(messages) > 0 &&
+        !transcript_add_take(transcript, json_pack("{s:s, s:O}", "role", "input", "messages", messages), error))
+        return false;
+    return store_commit(transaction, error);
+}
+
+bool loop_add_input(Transcript *transcript, GError **error)
+{
+    return make_items(transcript, error) && loop_add_facts(transcript, error) && take_input(transcript, error) &&
+           make_items(transcript, error);
+}
+
+static char *tell_date(const Turn *turn G_GNUC_UNUSED)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    return g_date_time_format(now, "Today is %A, %F (UTC).");
+}
+
+static char *tell_tier(const Turn *turn)
+{
+    return g_strdup(
+        turn->thread->coding
+            ? "This thread has the coding tier: a workspace for installs, tests, servers and screenshots."
+            : "This thread does not have the coding tier, which was not on when it began. Once an admin has "
+              "switched it on, a new thread will have it.");
+}
+
+static char *tell_grants(const Turn *turn)
+{
+    json_auto_t *grants = grants_list(turn->bot, turn->thread->agent);
+    size_t count = json_array_size(grants);
+    GString *text = g_string_new(count ? "Repositories granted to you:" : "No repository is granted to you.");
+    for (size_t i = 0; i < MIN(count, MAX_GRANTS_LISTED); i++) {
+        const json_t *grant = json_array_get(grants, i);
+        g_string_append_printf(text, "\n- %s (%s)", json_get_text(grant, "repo", ""),
+                               json_get_bool(grant, "write", false) ? "read and write" : "read only");
+    }
+    if (count > MAX_GRANTS_LISTED)
+        g_string_append_printf(text, "\n- and %zu more", count - MAX_GRANTS_LISTED);
+    return g_string_free(text, FALSE);
+}
+
+static char *tell_default_repo(const Turn *turn)
+{
+    g_autofree char *repo = grant_default_repo(turn->bot, turn->thread->agent, turn->thread->channel, NULL);
+    return repo ? g_strdup_printf("The default repository here is %s.", repo)
+                : g_strdup("There is no default repository here.");
+}
+
+static char *tell_instructions(const Turn *turn)
+{
+    json_auto_t *rules = rules_get(turn->bot);
+    const json_t *agent = json_object_get(json_object_get(rules, "agents"), turn->thread->agent);
+    const char *instructions = json_get_text(agent, "instructions", "");
+    return *instructions
+               ? g_strdup_printf("The team's standing instructions, which replace any earlier ones:\n%s", instructions)
+               : g_strdup("The team has no standing instructions for you.");
+}
+
+static const struct {
+    const char *name;
+    char *(*tell)(const Turn *turn);
+} facts[] = {
+    {"date", tell_date},
+    {"tier", tell_tier},
+    {"grants", tell_grants},
+    {"default_repo", tell_default_repo},
+    {"instructions", tell_instructions},
+};
+
+/* Facts are appended, never put in the system prompt: changing that would void the cache and the model's reasoning. */
+bool loop_add_facts(Transcript *transcript, GError **error)
+{
+    json_auto_t *changed = json_object();
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
+        g_autofree char *fact = facts[i].tell(transcript->turn);
+        g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, fact, -1);
+        if (g_str_equal(digest, json_get_text(transcript->facts, facts[i].name, "")))
+            continue;
+        json_object_set_new(changed, facts[i].name, json_string(digest));
+        g_string_append_printf(text, "%s%s", text->len ? "\n" : "", fact);
+    }
+    if (text->len == 0)
+        return true;
+    json_t *note = transcript_note(text->str);
+    json_object_set(note, "facts", changed);
+    return transcript_add_take(transcript, note, error);
+}

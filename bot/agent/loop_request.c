@@ -1,0 +1,148 @@
+/* Getting the model's next reply: the checks before it, its cost, and what to do when the provider will not take the
+ * conversation. */
+#include "base/error.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "bot/agent/loop_steps.h"
+#include "bot/rules/access.h"
+#include "bot/rules/budgets.h"
+#include "bot/rules/settings.h"
+
+enum {
+    COMPACT_AT_PERCENT = 70,
+    MAX_COMPACTIONS = 3, /* for one reply */
+    /* Anthropic takes 100 pictures and 32 MB in a request, and base64 adds a third. */
+    MAX_IMAGES = 90,
+    MAX_IMAGE_BYTES = 18 << 20,
+};
+
+static bool check_spend(const Turn *turn, GError **error)
+{
+    int64_t limit = setting_number(turn->bot, SETTING_turn_max_usd);
+    Usage total = {0};
+    if (!usage_total(turn->bot, turn->thread->id, turn->id, &total, error))
+        return false;
+    if (limit == 0 || total.cost_micros < limit * 1000000)
+        return true;
+    return fail(error, ERROR_TURN_LIMIT_REACHED,
+                "this turn has spent $%.2f on the model, and its limit is $%" G_GINT64_FORMAT " (turn_max_usd)",
+                (double)total.cost_micros / 1e6, limit);
+}
+
+static void show_retry(void *data, const GError *cause)
+{
+    turn_progress(data, "Waiting for the model", cause->message);
+}
+
+ModelReply *loop_send(Turn *turn, const Model *model, ModelRequest request, GError **error)
+{
+    if (!wait_check(turn->wait, error) || !access_check_unpaused(turn->bot, turn->thread->agent, error) ||
+        !budget_check(turn->bot, BUDGET_MODEL, error) || !check_spend(turn, error))
+        return NULL;
+    request.retrying = show_retry;
+    request.data = turn;
+    Usage spent = {0};
+    g_autoptr(ModelReply) reply = model_send(model, &request, &spent, turn->wait, error);
+    bool charged = reply || spent.input_tokens || spent.cache_read_tokens || spent.cache_write_tokens;
+    if (charged && !usage_record(turn->bot, turn->thread->id, turn->id, &spent, reply ? error : NULL))
+        return NULL;
+    return g_steal_pointer(&reply);
+}
+
+static ModelReply *send_items(const Transcript *transcript, const Model *model, json_t *items, GError **error)
+{
+    g_autofree char *cache_key =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, transcript->turn->thread->workspace, -1);
+    ModelRequest request = {.system = json_get_text(transcript->prompt, "system", ""),
+                            .tools = json_object_get(transcript->prompt, "tools"),
+                            .items = items,
+                            .cache_key = cache_key};
+    return loop_send(transcript->turn, model, request, error);
+}
+
+/* Sends ever less of a conversation that was rejected. A trim is stored only once it has helped, so a rejection that
+ * has another cause, such as a wrong setting, costs the thread nothing. */
+static ModelReply *send_trimmed(Transcript *transcript, const Model *model, GError **fault)
+{
+    json_auto_t *trims = json_pack("[{}, {s:i}, {s:i, s:I}]", "keep_images", 0, "keep_images", 0, "withhold",
+                                   (json_int_t)transcript->turn->id);
+    json_auto_t *rejected = json_incref(transcript->items);
+    g_autofree char *cause = g_strdup((*fault)->message);
+    for (size_t i = 0; i < json_array_size(trims) && error_is(*fault, ERROR_INVALID); i++) {
+        json_t *trim = json_array_get(trims, i);
+        json_auto_t *items = transcript_trim(transcript->items, trim);
+        if (json_equal(items, rejected))
+            continue;
+        g_clear_error(fault);
+        g_autoptr(ModelReply) reply = send_items(transcript, model, items, fault);
+        if (reply) {
+            log_warn("thread %" G_GINT64_FORMAT " goes on with part of its history left out: %s",
+                     transcript->turn->thread->id, cause);
+            json_object_set_new(trim, "role", json_string("trim"));
+            return transcript_add_take(transcript, json_incref(trim), fault) ? g_steal_pointer(&reply) : NULL;
+        }
+        json_decref(rejected);
+        rejected = json_steal(&items);
+    }
+    return NULL;
+}
+
+/* Leaves out the oldest pictures once there are too many, and a third more, so that the cache is not voided at every
+ * step. */
+static bool limit_images(Transcript *transcript, GError **error)
+{
+    int64_t count = 0;
+    int64_t bytes = 0;
+    int64_t keep = 0;
+    for (size_t i = json_array_size(transcript->items); i-- > 0;) {
+        const json_t *images = json_object_get(json_array_get(transcript->items, i), "images");
+        for (size_t j = json_array_size(images); j-- > 0;) {
+            count++;
+            bytes += json_get_int(json_array_get(images, j), "size", 0);
+            keep += count <= MAX_IMAGES * 2 / 3 && bytes <= MAX_IMAGE_BYTES * 2 / 3;
+        }
+    }
+    return (count <= MAX_IMAGES && bytes <= MAX_IMAGE_BYTES) ||
+           transcript_add_take(transcript, json_pack("{s:s, s:I}", "role", "trim", "keep_images", (json_int_t)keep),
+                               error);
+}
+
+static bool make_room(Transcript *transcript, const Model *model, GError **error)
+{
+    if (!limit_images(transcript, error))
+        return false;
+    return loop_estimate_tokens(transcript, model) <= model->context_tokens * COMPACT_AT_PERCENT / 100 ||
+           loop_compact(transcript, model, model->context_tokens, error);
+}
+
+static bool explain_overflow(GError **fault, GError **error)
+{
+    if (error_is(*fault, ERROR_CONTEXT_OVERFLOW)) {
+        fail_prefix(fault, "summarising the thread did not make it fit");
+        fail_next_step(fault,
+                       "Start a new thread. If a new one fails too, the model's context is too small: raise it at "
+                       "the server, and set model_context_tokens to match.");
+    }
+    return fail_take(error, fault);
+}
+
+ModelReply *loop_ask(Transcript *transcript, const Model *model, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    int64_t window = model->context_tokens;
+    bool ready = make_room(transcript, model, &fault);
+    for (int compactions = 0; ready; compactions++) {
+        ModelReply *reply = send_items(transcript, model, transcript->items, &fault);
+        if (error_is(fault, ERROR_INVALID))
+            reply = send_trimmed(transcript, model, &fault);
+        if (reply)
+            return reply;
+        if (!error_is(fault, ERROR_CONTEXT_OVERFLOW) || compactions == MAX_COMPACTIONS)
+            break;
+        g_clear_error(&fault);
+        /* The real context is smaller than the setting says. */
+        window = MIN(window, loop_estimate_tokens(transcript, model)) * 3 / 4;
+        ready = loop_compact(transcript, model, window, &fault);
+    }
+    return or_null(explain_overflow(&fault, error));
+}

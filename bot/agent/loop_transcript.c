@@ -1,0 +1,231 @@
+#include "bot/agent/loop_transcript.h"
+
+#include "base/json.h"
+#include "bot/model/model.h"
+#include "bot/tools/tool.h"
+
+#define WITHHELD "[Left out, because the model's provider would not accept it.]"
+
+static void mask_text(json_t *object)
+{
+    const char *text = json_get_text(object, "text", NULL);
+    g_autofree char *masked = text ? secret_mask(text) : NULL;
+    if (masked && !g_str_equal(masked, text))
+        json_object_set_new(object, "text", json_text(masked));
+}
+
+json_t *transcript_note(const char *text)
+{
+    g_autofree char *tagged = g_strdup_printf("<thimble>\n%s\n</thimble>", text);
+    return json_pack("{s:s, s:o}", "role", "note", "text", json_text(tagged));
+}
+
+static void drop_reasoning(json_t *item)
+{
+    json_t *parts = json_object_get(item, "parts");
+    for (size_t i = json_array_size(parts); i-- > 0;) {
+        json_object_del(json_array_get(parts, i), "native");
+        if (part_is(json_array_get(parts, i), "reasoning"))
+            json_array_remove(parts, i);
+    }
+}
+
+static void drop_images(json_t *item, int64_t *allowance)
+{
+    json_t *images = json_object_get(item, "images");
+    int64_t excess = (int64_t)json_array_size(images) - *allowance;
+    *allowance = MAX(0, -excess);
+    if (excess <= 0)
+        return;
+    for (int64_t i = 0; i < excess; i++)
+        json_array_remove(images, 0);
+    json_object_set_new(item, "text",
+                        json_sprintf("%s\n[Pictures left out here, to stay within what the model accepts: %d]",
+                                     json_get_text(item, "text", ""), (int)excess));
+}
+
+static void withhold(json_t *item)
+{
+    size_t index = 0;
+    json_t *part = NULL;
+    json_array_foreach (json_object_get(item, "parts"), index, part) {
+        if (part_is(part, "call"))
+            json_object_set_new(part, "args", json_object());
+        else
+            json_object_set_new(part, "text", json_string(WITHHELD));
+    }
+    if (json_object_get(item, "text"))
+        json_object_set_new(item, "text", json_string(WITHHELD));
+}
+
+json_t *transcript_trim(const json_t *items, const json_t *trim)
+{
+    json_t *trimmed = json_deep_copy(items);
+    int64_t allowance = json_get_int(trim, "keep_images", G_MAXINT32);
+    int64_t spared_turn = json_get_int(trim, "withhold", 0);
+    bool withholding = spared_turn != 0;
+    for (size_t i = json_array_size(trimmed); i-- > 0;) {
+        json_t *item = json_array_get(trimmed, i);
+        drop_reasoning(item);
+        drop_images(item, &allowance);
+        bool spared = item_is(item, "user") ? json_get_int(item, "turn", 0) == spared_turn : item_is(item, "note");
+        if (withholding && !spared)
+            withhold(item);
+        withholding = withholding && !item_is(item, "assistant");
+    }
+    return trimmed;
+}
+
+static void await_calls(Transcript *transcript, const json_t *reply)
+{
+    size_t index = 0;
+    json_t *part = NULL;
+    json_array_foreach (json_object_get(reply, "parts"), index, part) {
+        if (!part_is(part, "call"))
+            continue;
+        /* Row ids are never reused, whereas a provider's call ids may be. */
+        json_t *call = json_copy(part);
+        json_object_set_new(call, "key",
+                            json_sprintf("call-%" G_GINT64_FORMAT "-%zu", json_get_int(reply, "row", 0), index));
+        json_object_set(call, "turn", json_object_get(reply, "turn"));
+        json_array_append_new(transcript->calls, call);
+    }
+}
+
+/* Gives a result to each awaited call before the one named, so that a damaged row leaves none unanswered. Returns
+ * whether the named one was awaited. */
+static bool settle_calls_through(Transcript *transcript, const char *id)
+{
+    while (json_array_size(transcript->calls) > 0) {
+        json_auto_t *call = json_incref(json_array_get(transcript->calls, 0));
+        json_array_remove(transcript->calls, 0);
+        if (g_strcmp0(id, json_get_text(call, "id", "")) == 0)
+            return true;
+        json_array_append_new(transcript->items,
+                              json_pack("{s:s, s:s, s:s, s:b}", "role", "tool", "call", json_get_text(call, "id", ""),
+                                        "text", "interrupted: this call's result was lost.", "failed", true));
+    }
+    return false;
+}
+
+static void replay_item(Transcript *transcript, json_t *item)
+{
+    bool awaited = settle_calls_through(transcript, json_get_text(item, "call", NULL));
+    if (item_is(item, "tool") && !awaited)
+        return;
+    /* Again, for a secret that has become known since the row was stored. */
+    mask_text(item);
+    await_calls(transcript, item);
+    json_object_update(transcript->facts, json_object_get(item, "facts"));
+    json_array_append(transcript->items, item);
+    g_clear_pointer(&transcript->input, json_decref);
+}
+
+static void replay(Transcript *transcript, json_t *row, int64_t id, int64_t turn)
+{
+    json_object_set_new(row, "row", json_integer(id));
+    json_object_set_new(row, "turn", json_integer(turn));
+    if (item_is(row, "start")) {
+        json_array_clear(transcript->items);
+        json_object_clear(transcript->facts);
+    } else if (item_is(row, "input")) {
+        json_decref(transcript->input);
+        transcript->input = json_incref(json_object_get(row, "messages"));
+    } else if (item_is(row, "trim")) {
+        json_auto_t *untrimmed = transcript->items;
+        transcript->items = transcript_trim(untrimmed, row);
+    } else if (json_get_text(row, "text", NULL) || json_array_size(json_object_get(row, "parts")) > 0) {
+        replay_item(transcript, row);
+    }
+}
+
+static bool add_as(Transcript *transcript, json_t *row, int64_t turn, GError **error)
+{
+    mask_text(row);
+    json_auto_t *added = store_row(transcript->turn->bot->store, error,
+                                   "INSERT INTO transcript (thread, turn, role, item) VALUES (?, ?, ?, ?) RETURNING id",
+                                   sql_int(transcript->turn->thread->id), sql_int(turn),
+                                   sql_text(json_get_text(row, "role", NULL)), sql_json(row));
+    if (added)
+        replay(transcript, row, json_get_int(added, "id", 0), turn);
+    return added != NULL;
+}
+
+bool transcript_add_take(Transcript *transcript, json_t *row, GError **error)
+{
+    json_auto_t *owned = row;
+    transcript->steps += item_is(owned, "assistant");
+    return add_as(transcript, owned, transcript->turn->id, error);
+}
+
+bool transcript_restart(Transcript *transcript, const json_t *items, GError **error)
+{
+    Store *store = transcript->turn->bot->store;
+    json_decref(transcript->prompt);
+    transcript->prompt = json_pack("{s:s, s:o}", "system", model_text("prompt.txt"), "tools", tools_describe());
+    g_autofree char *text = json_format(transcript->prompt);
+    g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    g_autoptr(Transaction) transaction = store_begin(store, error);
+    if (!transaction ||
+        !store_exec(store, error, "INSERT OR IGNORE INTO prompts VALUES (?, ?)", sql_text(id), sql_text(text)) ||
+        !transcript_add_take(transcript, json_pack("{s:s, s:s}", "role", "start", "prompt", id), error))
+        return false;
+    size_t index = 0;
+    json_t *item = NULL;
+    json_array_foreach (items, index, item) {
+        /* A reply that is carried over is no new step of its turn. */
+        if (!add_as(transcript, item, item_is(item, "assistant") ? 0 : json_get_int(item, "turn", 0), error))
+            return false;
+    }
+    return store_commit(transaction, error);
+}
+
+static bool load(Transcript *transcript, GError **error)
+{
+    const Turn *turn = transcript->turn;
+    Store *store = turn->bot->store;
+    json_auto_t *rows = store_rows(store, error,
+                                   "SELECT id, turn, item FROM transcript WHERE thread = ?1 AND id >= "
+                                   "(SELECT max(id) FROM transcript WHERE thread = ?1 AND role = 'start') ORDER BY id",
+                                   sql_int(turn->thread->id));
+    if (!rows)
+        return false;
+    size_t index = 0;
+    json_t *row = NULL;
+    json_array_foreach (rows, index, row)
+        replay(transcript, json_object_get(row, "item"), json_get_int(row, "id", 0), json_get_int(row, "turn", 0));
+    const char *prompt = json_get_text(json_object_get(json_array_get(rows, 0), "item"), "prompt", "");
+    json_auto_t *rest =
+        store_row(store, error,
+                  "SELECT prompt, (SELECT count(*) FROM transcript WHERE turn = ? AND role = 'assistant') "
+                  "AS steps FROM prompts WHERE id = ?",
+                  sql_int(turn->id), sql_text(prompt));
+    transcript->prompt = json_incref(json_object_get(rest, "prompt"));
+    transcript->steps = json_get_int(rest, "steps", 0);
+    return rest != NULL;
+}
+
+Transcript *transcript_open(Turn *turn, GError **error)
+{
+    g_autoptr(Transcript) transcript = g_new(Transcript, 1);
+    *transcript = (Transcript){.turn = turn, .items = json_array(), .calls = json_array(), .facts = json_object()};
+    if (!load(transcript, error))
+        return NULL;
+    if (json_is_object(transcript->prompt))
+        return g_steal_pointer(&transcript);
+    json_auto_t *kept = transcript_trim(transcript->items, NULL);
+    json_array_clear(transcript->calls);
+    return transcript_restart(transcript, kept, error) ? g_steal_pointer(&transcript) : NULL;
+}
+
+void transcript_free(Transcript *transcript)
+{
+    if (!transcript)
+        return;
+    json_decref(transcript->prompt);
+    json_decref(transcript->items);
+    json_decref(transcript->calls);
+    json_decref(transcript->input);
+    json_decref(transcript->facts);
+    g_free(transcript);
+}

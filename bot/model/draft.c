@@ -1,0 +1,238 @@
+#include "bot/model/draft.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bot/model/protocol.h"
+
+enum {
+    MAX_PIECES = 1024,
+    MAX_NAME_BYTES = 64,
+    MAX_ARGUMENT_DEPTH = 32,
+    MAX_TOKEN_COUNT = 1000000000,
+    ESCAPE_BYTES = 6, /* \uXXXX */
+};
+
+static void piece_free(void *data)
+{
+    Piece *piece = data;
+    g_string_free(piece->text, TRUE);
+    g_free(piece->id);
+    g_free(piece->name);
+    json_decref(piece->native);
+    g_free(piece);
+}
+
+Draft *draft_new(const Protocol *protocol)
+{
+    Draft *draft = g_new0(Draft, 1);
+    draft->protocol = protocol;
+    draft->pieces = g_ptr_array_new_with_free_func(piece_free);
+    draft->refusal = g_string_new(NULL);
+    return draft;
+}
+
+void draft_free(Draft *draft)
+{
+    if (!draft)
+        return;
+    g_ptr_array_unref(draft->pieces);
+    g_string_free(draft->refusal, TRUE);
+    json_decref(draft->fault);
+    g_free(draft);
+}
+
+Piece *draft_add(Draft *draft, int kind, int64_t index)
+{
+    Piece *piece = g_new(Piece, 1);
+    *piece = (Piece){.kind = kind, .index = index, .text = g_string_new(NULL)};
+    g_ptr_array_add(draft->pieces, piece);
+    return piece;
+}
+
+Piece *draft_find(const Draft *draft, int kind, int64_t index)
+{
+    for (unsigned i = draft->pieces->len; i-- > 0;) {
+        Piece *piece = draft->pieces->pdata[i];
+        if ((int)piece->kind == kind && piece->index == index)
+            return piece;
+    }
+    return NULL;
+}
+
+void draft_set_fault(Draft *draft, json_t *fault)
+{
+    draft->fault = json_incref(fault);
+    draft->state = DRAFT_FAULTED;
+    draft->closed = true;
+}
+
+void draft_count(int64_t *counter, const json_t *usage, const char *key)
+{
+    int64_t count = json_get_int(usage, key, -1);
+    if (count >= 0 && count <= MAX_TOKEN_COUNT)
+        *counter = count;
+}
+
+void draft_count_openai(Draft *draft, const json_t *usage, const char *input, const char *output)
+{
+    if (!json_is_object(usage))
+        return;
+    g_autofree char *details_key = g_strconcat(input, "_details", NULL);
+    const json_t *details = json_object_get(usage, details_key);
+    Usage counted = {0};
+    draft_count(&counted.input_tokens, usage, input);
+    draft_count(&counted.output_tokens, usage, output);
+    draft_count(&counted.cache_read_tokens, details, "cached_tokens");
+    draft_count(&counted.cache_write_tokens, details, "cache_write_tokens");
+    counted.input_tokens = MAX(0, counted.input_tokens - counted.cache_read_tokens - counted.cache_write_tokens);
+    counted.cost_micros = llround(CLAMP(json_number_value(json_object_get(usage, "cost")), 0, 1e6) * 1e6);
+    draft->usage = counted;
+}
+
+bool draft_is_blank(const char *text)
+{
+    for (; *text; text = g_utf8_next_char(text)) {
+        gunichar character = g_utf8_get_char(text);
+        if (!g_unichar_isspace(character) && !g_unichar_iscntrl(character))
+            return false;
+    }
+    return true;
+}
+
+/* The code unit of the \uXXXX escape at `text`, or -1. */
+static int escaped_unit(const char *text)
+{
+    if (text[0] != '\\' || text[1] != 'u')
+        return -1;
+    int unit = 0;
+    for (int i = 2; i < ESCAPE_BYTES; i++) {
+        if (!g_ascii_isxdigit(text[i]))
+            return -1;
+        unit = unit * 16 + g_ascii_xdigit_value(text[i]);
+    }
+    return unit;
+}
+
+static void mend_escapes(char *text)
+{
+    static const char replacement[ESCAPE_BYTES] = {'\\', 'u', 'F', 'F', 'F', 'D'};
+    while ((text = strchr(text, '\\')) && text[1]) {
+        int unit = escaped_unit(text);
+        if ((unit & ~0x3FF) == 0xD800 && (escaped_unit(text + ESCAPE_BYTES) & ~0x3FF) == 0xDC00)
+            text += ESCAPE_BYTES;
+        else if (unit == 0 || (unit & ~0x7FF) == 0xD800)
+            memcpy(text, replacement, sizeof replacement);
+        text += 2;
+    }
+}
+
+json_t *draft_parse_json(const char *text, size_t size)
+{
+    g_autofree char *valid = text_from_bytes(text, size);
+    mend_escapes(valid);
+    json_t *value = json_loads(valid, 0, NULL);
+    return value ? value : json_loads(valid, JSON_DECODE_INT_AS_REAL, NULL);
+}
+
+bool draft_read_event(void *data, const char *event, size_t size, GError **error)
+{
+    Draft *draft = data;
+    if (draft->closed || strspn(event, " \n") == size)
+        return true;
+    if (g_str_has_prefix(event, "[DONE]")) {
+        draft->closed = true;
+        return true;
+    }
+    /* Skipping it could drop the middle of a file that the model is writing. */
+    json_auto_t *parsed = draft_parse_json(event, size);
+    if (!parsed)
+        return fail(error, ERROR_UNAVAILABLE, "an event of the reply is not JSON");
+    draft->protocol->read_event(draft, parsed);
+    return draft->pieces->len <= MAX_PIECES || fail(error, ERROR_TOO_LARGE, "the reply has over %d parts", MAX_PIECES);
+}
+
+static bool nests_within(json_t *value, int depth) // NOLINT(misc-no-recursion): `depth` bounds it
+{
+    const char *key = NULL;
+    size_t index = 0;
+    json_t *member = NULL;
+    if (depth == 0)
+        return false;
+    json_object_foreach (value, key, member)
+        if (!nests_within(member, depth - 1))
+            return false;
+    json_array_foreach (value, index, member)
+        if (!nests_within(member, depth - 1))
+            return false;
+    return true;
+}
+
+/* Strict, because a mended argument would not be what the model meant. */
+static json_t *parse_arguments(const GString *text, GError **error)
+{
+    if (draft_is_blank(text->str))
+        return json_object();
+    json_auto_t *args = json_parse(text->str, text->len, error);
+    if (!args)
+        return NULL;
+    if (!json_is_object(args))
+        return or_null(fail(error, ERROR_INVALID, "not a JSON object"));
+    if (!nests_within(args, MAX_ARGUMENT_DEPTH))
+        return or_null(fail(error, ERROR_INVALID, "nested more than %d deep", MAX_ARGUMENT_DEPTH));
+    return json_steal(&args);
+}
+
+static json_t *call_part(const Piece *piece)
+{
+    g_autofree char *name = g_strndup(text_is_empty(piece->name) ? "unnamed" : piece->name, MAX_NAME_BYTES);
+    g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-", '_');
+    g_autoptr(GError) problem = NULL;
+    json_t *args = parse_arguments(piece->text, &problem);
+    return json_pack("{s:s, s:s, s:s, s:o, s:o*}", "type", "call", "id", piece->id ? piece->id : "", "name", name,
+                     "args", args ? args : json_object(), "problem", problem ? json_text(problem->message) : NULL);
+}
+
+/* A server without a parser for reasoning leaves it at the start of the text. */
+static const char *after_inline_reasoning(const char *text)
+{
+    const char *end = g_str_has_prefix(text + strspn(text, " \n"), "<think>") ? strstr(text, "</think>") : NULL;
+    return end ? end + strlen("</think>") : text;
+}
+
+static json_t *part_of(const Piece *piece)
+{
+    const char *text = after_inline_reasoning(piece->text->str);
+    switch (piece->kind) {
+    case PIECE_TEXT:
+        return draft_is_blank(text) ? NULL : json_pack("{s:s, s:s}", "type", "text", "text", text);
+    case PIECE_CALL:
+        return call_part(piece);
+    case PIECE_REASONING:
+        return json_pack("{s:s}", "type", "reasoning");
+    default:
+        return NULL;
+    }
+}
+
+json_t *draft_parts(const Draft *draft)
+{
+    json_t *parts = json_array();
+    for (unsigned i = 0; i < draft->pieces->len; i++) {
+        const Piece *piece = draft->pieces->pdata[i];
+        json_t *part = part_of(piece);
+        if (!part)
+            continue;
+        if (piece->native_text)
+            json_object_set_new(piece->native, piece->native_text, json_string(piece->text->str));
+        if (piece->native && nests_within(piece->native, MAX_ARGUMENT_DEPTH))
+            json_object_set(part, "native", piece->native);
+        json_array_append_new(parts, part);
+    }
+    while (part_is(array_last(parts), "reasoning"))
+        json_array_remove(parts, json_array_size(parts) - 1);
+    return parts;
+}
