@@ -1,0 +1,6 @@
+/* See also slack.h. */
+#pragma once
+#include "bot/slack/api.h"
+
+/* Fails, naming them, if the bot token lacks scopes that the manifest asks for. */
+bool slack_check_scopes(const SlackApi *api, GError **error);

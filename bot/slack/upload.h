@@ -1,0 +1,14 @@
+/* Sharing stored files in a thread, in the three steps that Slack asks for. */
+#pragma once
+#include "bot/slack/messages.h"
+
+enum { SLACK_FILES_PER_MESSAGE = 10 };
+
+/* Sends the bytes of files from files_add. Nobody sees them yet. Returns [{"id", "title"}]. */
+json_t *slack_upload(SlackApi *api, const json_t *files, GError **error);
+
+/* Asks Slack to put them in the thread. It takes effect at most once, and some time later. */
+bool slack_share(SlackApi *api, const SlackThread *thread, json_t *uploaded, GError **error);
+
+/* Waits a while for that. `*shared` stays false if it does not happen. */
+bool slack_await_share(SlackApi *api, const SlackThread *thread, const json_t *uploaded, bool *shared, GError **error);
