@@ -1,0 +1,198 @@
+#include "screenshots/activity.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+
+enum { MAX_LINES = 20, MAX_LINE_BYTES = 500 };
+
+static int compare_ids(const void *first, const void *second, void *data G_GNUC_UNUSED)
+{
+    return strcmp(first, second);
+}
+
+void activity_init(Activity *activity, const char *frame)
+{
+    *activity = (Activity){
+        .frame = g_strdup(frame),
+        .requests = g_tree_new_full(compare_ids, NULL, g_free, g_free),
+        .visited = json_array(),
+        .console = json_array(),
+        .failed = json_array(),
+    };
+}
+
+void activity_clear(Activity *activity)
+{
+    g_free(activity->frame);
+    g_clear_pointer(&activity->requests, g_tree_unref);
+    json_decref(activity->visited);
+    json_decref(activity->console);
+    json_decref(activity->failed);
+}
+
+void activity_reset(Activity *activity)
+{
+    g_autofree char *frame = g_steal_pointer(&activity->frame);
+    activity_clear(activity);
+    activity_init(activity, frame);
+}
+
+static void add_line_take(json_t *lines, char *text)
+{
+    g_autofree char *line = text_one_line(text, MAX_LINE_BYTES);
+    g_free(text);
+    if (json_array_size(lines) <= MAX_LINES && !json_array_has_text(lines, line))
+        json_array_append_new(lines, json_text(json_array_size(lines) < MAX_LINES ? line : "and more"));
+}
+
+static bool is_main_frame(const Activity *activity, const json_t *object, const char *key)
+{
+    return g_str_equal(json_get_text(object, key, ""), activity->frame);
+}
+
+static void visit(Activity *activity, const char *url)
+{
+    g_autofree char *line = text_one_line(url, MAX_LINE_BYTES);
+    size_t count = json_array_size(activity->visited);
+    if (count > 0 && g_str_equal(json_string_value(json_array_get(activity->visited, count - 1)), line))
+        return;
+    /* The last entry is always where the page is now. */
+    if (count == MAX_LINES)
+        json_array_remove(activity->visited, count - 1);
+    json_array_append_new(activity->visited, json_text(line));
+}
+
+static void on_request(Activity *activity, json_t *params)
+{
+    const char *type = json_get_text(params, "type", "");
+    json_t *request = json_object_get(params, "request");
+    const char *url = json_get_text(request, "url", "");
+    if (g_str_equal(type, "Document") && is_main_frame(activity, params, "frameId")) {
+        g_autofree char *whole = g_strconcat(url, json_get_text(request, "urlFragment", ""), NULL);
+        visit(activity, whole);
+        /* The page before is leaving, and says no more about its requests. */
+        g_tree_remove_all(activity->requests);
+    }
+    g_tree_replace(activity->requests, g_strdup(json_get_text(params, "requestId", "")), g_strdup(url));
+    activity->changed_us = g_get_monotonic_time();
+}
+
+static void on_request_end(Activity *activity, json_t *params)
+{
+    if (g_tree_remove(activity->requests, json_get_text(params, "requestId", "")))
+        activity->changed_us = g_get_monotonic_time();
+}
+
+static void on_response(Activity *activity, json_t *params)
+{
+    const char *type = json_get_text(params, "type", "");
+    json_t *response = json_object_get(params, "response");
+    const char *url = json_get_text(response, "url", "");
+    int64_t status = json_get_int(response, "status", 0);
+    if (g_str_equal(type, "Document") && is_main_frame(activity, params, "frameId"))
+        activity->status = status;
+    /* Chromium asks for the icon unbidden. */
+    else if (status >= 400 && !g_str_has_suffix(url, "/favicon.ico"))
+        add_line_take(activity->failed, g_strdup_printf("%d %s", (int)status, url));
+    /* Streams never finish, and nor does an error whose body the page leaves unread. */
+    if (status >= 400 || g_str_equal(type, "Media") ||
+        g_str_equal(json_get_text(response, "mimeType", ""), "text/event-stream"))
+        on_request_end(activity, params);
+}
+
+static void on_failure(Activity *activity, json_t *params)
+{
+    const char *url = g_tree_lookup(activity->requests, json_get_text(params, "requestId", ""));
+    if (url && !json_get_bool(params, "canceled", false))
+        add_line_take(activity->failed, g_strdup_printf("%s %s", json_get_text(params, "errorText", "failed"), url));
+    on_request_end(activity, params);
+}
+
+static char *describe_value(const json_t *remote)
+{
+    const json_t *value = json_object_get(remote, "value");
+    if (json_is_string(value))
+        return g_strdup(json_string_value(value));
+    return value ? json_format(value) : g_strdup(json_get_text(remote, "description", "undefined"));
+}
+
+static void on_console(Activity *activity, json_t *params)
+{
+    const char *type = json_get_text(params, "type", "");
+    if (!g_str_equal(type, "error") && !g_str_equal(type, "assert"))
+        return;
+    GString *line = g_string_new(NULL);
+    size_t i = 0;
+    json_t *argument = NULL;
+    json_array_foreach (json_object_get(params, "args"), i, argument) {
+        g_autofree char *text = describe_value(argument);
+        g_string_append_printf(line, "%s ", text);
+    }
+    add_line_take(activity->console, g_string_free(line, FALSE));
+}
+
+static void on_exception(Activity *activity, json_t *params)
+{
+    json_t *details = json_object_get(params, "exceptionDetails");
+    g_autofree char *thrown = describe_value(json_object_get(details, "exception"));
+    add_line_take(activity->console, g_strdup_printf("%s %s", json_get_text(details, "text", "Uncaught"), thrown));
+}
+
+/* Chromium's own complaints, such as a module of the wrong type. Those about the network are in `failed` already. */
+static void on_log(Activity *activity, json_t *params)
+{
+    json_t *entry = json_object_get(params, "entry");
+    if (g_str_equal(json_get_text(entry, "level", ""), "error") &&
+        !g_str_equal(json_get_text(entry, "source", ""), "network"))
+        add_line_take(activity->console, g_strdup(json_get_text(entry, "text", "")));
+}
+
+static void on_route_change(Activity *activity, json_t *params)
+{
+    if (is_main_frame(activity, params, "frameId"))
+        visit(activity, json_get_text(params, "url", ""));
+}
+
+static void on_loading_start(Activity *activity, json_t *params)
+{
+    if (is_main_frame(activity, params, "frameId"))
+        activity->loading = true;
+}
+
+static void on_loading_stop(Activity *activity, json_t *params)
+{
+    if (is_main_frame(activity, params, "frameId"))
+        activity->loading = false;
+}
+
+static const struct {
+    const char *method;
+    void (*record)(Activity *activity, json_t *params);
+} events[] = {
+    {"Network.requestWillBeSent", on_request},
+    {"Network.responseReceived", on_response},
+    {"Network.loadingFinished", on_request_end},
+    {"Network.loadingFailed", on_failure},
+    {"Runtime.consoleAPICalled", on_console},
+    {"Runtime.exceptionThrown", on_exception},
+    {"Log.entryAdded", on_log},
+    {"Page.navigatedWithinDocument", on_route_change},
+    {"Page.frameStartedLoading", on_loading_start},
+    {"Page.frameStoppedLoading", on_loading_stop},
+};
+
+void activity_record(Activity *activity, const char *method, json_t *params)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
+        if (g_str_equal(events[i].method, method))
+            events[i].record(activity, params);
+}
+
+double activity_quiet_s(const Activity *activity)
+{
+    if (activity->loading || g_tree_nnodes(activity->requests) > 0)
+        return 0;
+    return (double)(g_get_monotonic_time() - activity->changed_us) / G_USEC_PER_SEC;
+}

@@ -1,0 +1,256 @@
+#include "screenshots/devtools.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/json.h"
+#include "base/process.h"
+#include "base/text.h"
+
+enum { MAX_MESSAGE = 96 << 20, READ_SIZE = 256 << 10, LOG_TAIL = 600, SEND_TIMEOUT_S = 10 };
+
+struct DevTools {
+    pid_t pid;
+    int socket;
+    int log;
+    bool broken;
+    int64_t last_id;
+    GString *input;
+    size_t scanned; /* so much of `input` holds no end of a message */
+    DevToolsHandler handler;
+    void *handler_data;
+};
+
+#define CLOSED_PORT "http://127.0.0.1:9"
+
+static const char *const flags[] = {
+    "--headless", "--remote-debugging-pipe",
+    /* Its own sandbox needs the user namespaces that ours forbids. The workspace is its sandbox. */
+    "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--disable-crash-reporter", "--disable-breakpad",
+    "--no-first-run", "--no-default-browser-check", "--disable-extensions", "--disable-default-apps",
+    "--disable-component-extensions-with-background-pages", "--password-store=basic", "--mute-audio",
+    /* The same page must give the same pixels. */
+    "--hide-scrollbars", "--force-color-profile=srgb", "--font-render-hinting=none", "--disable-lcd-text",
+    "--disable-partial-raster", "--disable-background-timer-throttling", "--disable-renderer-backgrounding",
+    /* Development servers sign their own certificates. */
+    "--allow-insecure-localhost",
+    /* Each look-up of its own would be reported to the thread as a blocked host. */
+    "--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings",
+    "--disable-domain-reliability", "--disable-client-side-phishing-detection", "--disable-field-trial-config",
+    ("--disable-features=AutofillServerCommunication,NetworkTimeServiceQuerying,OptimizationHints,Translate,"
+     "MediaRouter,BackForwardCache,HttpsUpgrades,PaintHolding,RenderDocument,ProactivelySwapBrowsingInstance"),
+    ("--gaia-url=" CLOSED_PORT), ("--gcm-checkin-url=" CLOSED_PORT), ("--component-updater=url-source=" CLOSED_PORT),
+};
+
+/* No command-line flag turns these off. Each would call out once a form is filled in or a host is not found. */
+static const char preferences[] =
+    "{\"credentials_enable_service\":false,\"profile\":{\"password_manager_leak_detection\":false},"
+    "\"alternate_error_pages\":{\"enabled\":false},\"safebrowsing\":{\"enabled\":false},"
+    "\"net\":{\"network_prediction_options\":2},\"search\":{\"suggest_enabled\":false},"
+    "\"browser\":{\"enable_spellchecking\":false},\"spellcheck\":{\"dictionaries\":[],\"dictionary\":\"\"}}";
+
+static bool prepare_profile(const char *profile, GError **error)
+{
+    g_autofree char *folder = g_build_filename(profile, "Default", NULL);
+    if (g_mkdir_with_parents(folder, 0700) < 0)
+        return fail_errno(error, errno, "making %s", folder);
+    /* Sleep kills Chromium, and the process id in the lock that it leaves may be in use again. */
+    g_autofree char *lock = g_build_filename(profile, "SingletonLock", NULL);
+    unlink(lock);
+    g_autofree char *path = g_build_filename(folder, "Preferences", NULL);
+    return g_file_set_contents_full(path, preferences, -1, G_FILE_SET_CONTENTS_NONE, 0600, error);
+}
+
+static pid_t spawn_chromium(const char *program, const char *profile, int socket, int log, GError **error)
+{
+    g_autofree char *profile_flag = g_strconcat("--user-data-dir=", profile, NULL);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, program);
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+        g_strv_builder_add(builder, flags[i]);
+    g_strv_builder_add_many(builder, profile_flag, "about:blank", NULL);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    const int fds[] = {-1, log, log, socket, socket};
+    ProcessSpec spec = {.argv = (const char *const *)argv,
+                        .envp = (const char *const *)environ,
+                        .fds = fds,
+                        .fd_count = G_N_ELEMENTS(fds)};
+    return process_spawn(&spec, error);
+}
+
+DevTools *devtools_start(const char *profile, GError **error)
+{
+    const char *program = g_getenv("THIMBLE_BROWSER");
+    if (text_is_empty(program) || access(program, X_OK) < 0) {
+        fail(error, ERROR_TOOL_MISSING, "the workspace has no browser at '%s'", program ? program : "");
+        return or_null(fail_next_step(error, "The operator can add one with `thimble sandbox install --browser PATH`."));
+    }
+    if (!prepare_profile(profile, error))
+        return NULL;
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return or_null(fail_errno(error, errno, "making the browser's pipe"));
+    auto_fd int theirs = pair[1];
+    g_autoptr(DevTools) devtools = g_new0(DevTools, 1);
+    devtools->socket = pair[0];
+    devtools->input = g_string_new(NULL);
+    devtools->log = memfd_create("chromium.log", MFD_CLOEXEC);
+    devtools->pid = spawn_chromium(program, profile, theirs, devtools->log, error);
+    return devtools->pid < 0 ? NULL : g_steal_pointer(&devtools);
+}
+
+void devtools_stop(DevTools *devtools)
+{
+    if (!devtools)
+        return;
+    if (devtools->pid > 0)
+        process_wait(devtools->pid, NULL, wait_seconds(0, NULL), NULL);
+    fd_close(&devtools->socket);
+    fd_close(&devtools->log);
+    g_string_free(devtools->input, TRUE);
+    g_free(devtools);
+}
+
+bool devtools_is_usable(const DevTools *devtools)
+{
+    struct pollfd watched = {.fd = devtools->socket, .events = POLLRDHUP};
+    return !devtools->broken && poll(&watched, 1, 0) == 0;
+}
+
+void devtools_set_handler(DevTools *devtools, DevToolsHandler handler, void *data)
+{
+    devtools->handler = handler;
+    devtools->handler_data = data;
+}
+
+static bool fail_ended(DevTools *devtools, GError **error)
+{
+    char tail[LOG_TAIL];
+    off_t size = lseek(devtools->log, 0, SEEK_END);
+    ssize_t count = pread(devtools->log, tail, sizeof tail, MAX(size - LOG_TAIL, 0));
+    g_autofree char *said = text_from_bytes(tail, (size_t)MAX(count, 0));
+    devtools->broken = true;
+    return fail(error, ERROR_UNAVAILABLE, "Chromium ended unexpectedly. Its last output:\n%s", g_strstrip(said));
+}
+
+static bool send_command(DevTools *devtools, const char *session, const char *method, json_t *params, GError **error)
+{
+    json_auto_t *command = json_pack("{sI ss ss* so*}", "id", (json_int_t)++devtools->last_id, "method", method,
+                                     "sessionId", session, "params", params);
+    g_autofree char *text = json_format(command);
+    Wait wait = wait_seconds(SEND_TIMEOUT_S, NULL);
+    for (size_t done = 0, size = strlen(text) + 1; done < size;) {
+        ssize_t count = send(devtools->socket, text + done, size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (count >= 0)
+            done += (size_t)count;
+        else if ((errno != EAGAIN && errno != EINTR) || !wait_fd(devtools->socket, POLLOUT, wait, NULL))
+            return fail_ended(devtools, error);
+    }
+    return true;
+}
+
+static bool read_more(DevTools *devtools, Wait wait, GError **error)
+{
+    GString *input = devtools->input;
+    size_t had = input->len;
+    if (had > MAX_MESSAGE) {
+        devtools->broken = true;
+        return fail(error, ERROR_TOO_LARGE, "the page produced a message of over %d MiB", MAX_MESSAGE >> 20);
+    }
+    if (!wait_fd(devtools->socket, POLLIN, wait, error))
+        return false;
+    g_string_set_size(input, had + READ_SIZE);
+    ssize_t count = recv(devtools->socket, input->str + had, READ_SIZE, 0);
+    g_string_truncate(input, had + (size_t)MAX(count, 0));
+    return count > 0 || fail_ended(devtools, error);
+}
+
+/* The UTF-16 unit that a \uXXXX escape stands for, or -1. */
+static int escaped_unit(const char *at)
+{
+    if (at[0] != '\\' || at[1] != 'u' || strspn(at + 2, "0123456789abcdefABCDEF") < 4)
+        return -1;
+    int unit = 0;
+    for (int i = 2; i < 6; i++)
+        unit = unit * 16 + g_ascii_xdigit_value(at[i]);
+    return unit;
+}
+
+/* JavaScript strings may hold NULs and halves of surrogate pairs, which jansson refuses. Each becomes U+FFFD. */
+static void mend_escapes(char *text)
+{
+    for (char *at = strchr(text, '\\'); at && at[1]; at = strchr(at + 2, '\\')) {
+        int unit = escaped_unit(at);
+        if (unit >> 10 == 0xd800 >> 10 && escaped_unit(at + 6) >> 10 == 0xdc00 >> 10)
+            at += 6;
+        else if (unit == 0 || (unit >= 0xd800 && unit <= 0xdfff))
+            memcpy(at + 2, (char[]){'f', 'f', 'f', 'd'}, 4);
+    }
+}
+
+static json_t *next_message(DevTools *devtools, Wait wait, GError **error)
+{
+    GString *input = devtools->input;
+    const char *end = NULL;
+    while (!(end = memchr(input->str + devtools->scanned, '\0', input->len - devtools->scanned))) {
+        devtools->scanned = input->len;
+        if (!read_more(devtools, wait, error))
+            return NULL;
+    }
+    mend_escapes(input->str);
+    json_t *message = json_parse(input->str, (size_t)(end - input->str), error);
+    g_string_erase(input, 0, end - input->str + 1);
+    devtools->scanned = 0;
+    return message;
+}
+
+static bool handle_event(DevTools *devtools, json_t *message, GError **error)
+{
+    const char *method = json_get_text(message, "method", NULL);
+    if (!method || !devtools->handler)
+        return true;
+    return devtools->handler(devtools->handler_data, json_get_text(message, "sessionId", ""), method,
+                             json_object_get(message, "params"), error);
+}
+
+json_t *devtools_call(DevTools *devtools, const char *session, const char *method, json_t *params, Wait wait,
+                      GError **error)
+{
+    if (!send_command(devtools, session, method, params, error))
+        return NULL;
+    for (int64_t id = devtools->last_id;;) {
+        json_auto_t *message = next_message(devtools, wait, error);
+        if (!message || !handle_event(devtools, message, error)) {
+            devtools->broken = true;
+            return NULL;
+        }
+        if (json_get_int(message, "id", 0) != id)
+            continue;
+        json_t *result = json_object_get(message, "result");
+        if (result)
+            return json_incref(result);
+        const char *reason = json_get_text(json_object_get(message, "error"), "message", "no reason given");
+        return or_null(fail(error, ERROR_FAILED, "Chromium refused %s: %s", method, reason));
+    }
+}
+
+void devtools_post(DevTools *devtools, const char *session, const char *method, json_t *params)
+{
+    send_command(devtools, session, method, params, NULL);
+}
+
+bool devtools_listen(DevTools *devtools, double seconds, Wait wait, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    json_auto_t *message = next_message(devtools, wait_within(wait, seconds), &cause);
+    if (message)
+        return handle_event(devtools, message, error);
+    return error_is(cause, ERROR_TIMED_OUT) ? wait_check(wait, error) : fail_take(error, &cause);
+}
