@@ -10,6 +10,7 @@ typedef enum {
     CONFINE_READ_FILES = 1 << 1,  /* beneath `readable` and `writable` */
     CONFINE_WRITE_FILES = 1 << 2, /* beneath `writable`; includes reading */
     CONFINE_NETWORK = 1 << 3,     /* IP clients, and reading what the resolver and TLS need; no Unix socket */
+    CONFINE_LISTEN = 1 << 4,      /* binding, listening and accepting */
 } ConfineAbility;
 
 typedef struct {

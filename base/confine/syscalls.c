@@ -32,7 +32,8 @@ static const struct {
     {READING, "stat lstat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat getdents64 getcwd"},
     {CONFINE_WRITE_FILES, "open openat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat"},
     {CONFINE_WRITE_FILES, "chmod fchmod fchmodat utimensat utimes umask ftruncate fsync fdatasync flock"},
-    {CONFINE_NETWORK, "connect accept4 setsockopt sendmmsg recvmmsg"},
+    {CONFINE_NETWORK, "connect setsockopt sendmmsg recvmmsg"},
+    {CONFINE_LISTEN, "bind listen accept4 setsockopt"},
 };
 
 /* Calls that are allowed when (argument & mask) == value. */

@@ -1,0 +1,35 @@
+#include "workspace/gateway/gateway.h"
+
+#include "base/json.h"
+
+/* A workspace chooses the names, so it must not be able to fill memory or a thread with them. */
+enum { MAX_REPORTS = 32 };
+
+void gateway_report(Gateway *gateway, const char *host, uint16_t port, const GError *why)
+{
+    if (!*host || json_array_size(gateway->blocked) >= MAX_REPORTS)
+        return;
+    size_t i;
+    json_t *row;
+    json_array_foreach (gateway->blocked, i, row)
+        if (g_str_equal(json_get_text(row, "host", ""), host) && json_get_int(row, "port", 0) == port)
+            return;
+    row = error_to_json(why);
+    json_object_set_new(row, "host", json_string(host));
+    json_object_set_new(row, "port", json_integer(port));
+    json_array_append_new(gateway->blocked, row);
+}
+
+bool gateway_fail_unlisted(GError **error, const char *host, uint16_t port)
+{
+    g_autofree char *target = port ? g_strdup_printf("%s:%u", host, port) : g_strdup(host);
+    fail(error, ERROR_HOST_NOT_ALLOWED, "%s is not on the list of allowed hosts", target);
+    return fail_next_step(error, "An admin can allow it with `thimble network allow %s`.", target);
+}
+
+void gateway_report_unlisted(Gateway *gateway, const char *host, uint16_t port)
+{
+    g_autoptr(GError) why = NULL;
+    gateway_fail_unlisted(&why, host, port);
+    gateway_report(gateway, host, port, why);
+}
