@@ -1,0 +1,180 @@
+#include "workspace/sandbox/sandbox.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "workspace/sandbox/arguments.h"
+#include "workspace/sandbox/channels.h"
+#include "workspace/sandbox/diagnosis.h"
+#include "workspace/sandbox/gateway_process.h"
+#include "workspace/sandbox/launcher.h"
+
+enum { LAST_WORDS_SECONDS = 2, END_SECONDS = 60 };
+
+struct Sandbox {
+    const SandboxKit *kit;
+    pid_t pid;
+    GatewayProcess *gateway;
+    int info;       /* bubblewrap's --info-fd */
+    int complaints; /* the standard error of the launcher, bubblewrap and the guest */
+
+    pthread_mutex_t mutex;
+    int guest_socket;
+    GString *said;
+};
+
+static GStrv launcher_arguments(const SandboxKit *kit, const SandboxSpec *spec, GError **error)
+{
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+    g_autofree char *program = g_strdup_printf("/proc/self/fd/%d", LAUNCHER_FD_PROGRAM);
+    g_autofree char *cgroup_count = g_strdup_printf("%zu", spec->cgroup_fd_count);
+    ADD_ARGUMENTS(arguments, program, cgroup_count);
+    return sandbox_add_arguments(arguments, kit, spec, error) ? g_strv_builder_end(arguments) : NULL;
+}
+
+static bool launch(Sandbox *sandbox, const SandboxSpec *spec, GError **error)
+{
+    if (spec->cgroup_fd_count > LAUNCHER_MAX_CGROUPS)
+        return fail(error, ERROR_INVALID, "a workspace can join at most %d cgroups", LAUNCHER_MAX_CGROUPS);
+    g_auto(GStrv) arguments = launcher_arguments(sandbox->kit, spec, error);
+    if (!arguments)
+        return false;
+    g_autofree char *filter_path = kit_path(sandbox->kit, KIT_FILTER);
+    auto_fd int filter = open(filter_path, O_RDONLY | O_CLOEXEC);
+    if (filter < 0)
+        return fail_errno(error, errno, "opening %s", filter_path);
+    auto_fd int guest = -1, info = -1, complaints = -1, gateway = -1;
+    if (!socket_pair_open(&sandbox->guest_socket, &guest, error) || !report_pipe_open(&sandbox->info, &info, error) ||
+        !report_pipe_open(&sandbox->complaints, &complaints, error))
+        return false;
+    if (spec->hosts && !(sandbox->gateway = gateway_process_start(sandbox->kit, spec, &gateway, error)))
+        return false;
+
+    int fds[LAUNCHER_FD_CGROUPS + LAUNCHER_MAX_CGROUPS] = {
+        [STDIN_FILENO] = -1,
+        [STDOUT_FILENO] = -1,
+        [STDERR_FILENO] = complaints,
+        [LAUNCHER_FD_GUEST] = guest,
+        [LAUNCHER_FD_FILTER] = filter,
+        [LAUNCHER_FD_INFO] = info,
+        [LAUNCHER_FD_GATEWAY] = gateway,
+        [LAUNCHER_FD_PROGRAM] = sandbox->kit->launcher_fd,
+    };
+    for (size_t i = 0; i < spec->cgroup_fd_count; i++)
+        fds[LAUNCHER_FD_CGROUPS + i] = spec->cgroup_fds[i];
+    ProcessSpec process = {
+        .argv = (const char *const *)arguments,
+        .fds = fds,
+        .fd_count = LAUNCHER_FD_CGROUPS + spec->cgroup_fd_count,
+        .directory = "/",
+    };
+    sandbox->pid = process_spawn(&process, error);
+    return sandbox->pid > 0;
+}
+
+Sandbox *sandbox_start(SandboxKit *kit, const SandboxSpec *spec, GError **error)
+{
+    Sandbox *sandbox = g_new(Sandbox, 1);
+    *sandbox = (Sandbox){
+        .kit = kit,
+        .pid = -1,
+        .info = -1,
+        .complaints = -1,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .guest_socket = -1,
+        .said = g_string_new(NULL),
+    };
+    if (launch(sandbox, spec, error))
+        return sandbox;
+    sandbox_free(sandbox);
+    return NULL;
+}
+
+int sandbox_take_guest_socket(Sandbox *sandbox)
+{
+    HOLD(&sandbox->mutex);
+    return fd_steal(&sandbox->guest_socket);
+}
+
+pid_t sandbox_pid(const Sandbox *sandbox)
+{
+    return sandbox->pid;
+}
+
+bool sandbox_explain_failure(Sandbox *sandbox, GError **error)
+{
+    HOLD(&sandbox->mutex);
+    /* Asking for no event waits for the hang-up, by when all has been said. */
+    wait_fd(sandbox->complaints, 0, wait_seconds(LAST_WORDS_SECONDS, NULL), NULL);
+    report_pipe_read(sandbox->complaints, sandbox->said);
+    g_autofree char *said = text_from_bytes(sandbox->said->str, sandbox->said->len);
+    return sandbox_diagnose(said, machine_facts_read(), sandbox->kit->launcher_path, error);
+}
+
+json_t *sandbox_network_call(Sandbox *sandbox, const char *op, json_t *args, Wait wait, GError **error)
+{
+    if (!wait_check(wait, error))
+        return NULL;
+    if (sandbox->gateway)
+        return gateway_process_call(sandbox->gateway, op, args, error);
+    if (g_str_equal(op, "network.blocked"))
+        return json_pack("{s:[]}", "blocked");
+    return or_null(fail(error, ERROR_INVALID, "this workspace has no network"));
+}
+
+static long number_after(const char *text, const char *label)
+{
+    const char *found = text ? strstr(text, label) : NULL;
+    return found ? strtol(found + strlen(label), NULL, 10) : -1;
+}
+
+static bool kill_guest(Sandbox *sandbox)
+{
+    g_autoptr(GString) info = g_string_new(NULL);
+    wait_fd(sandbox->info, POLLIN, wait_seconds(LAST_WORDS_SECONDS, NULL), NULL);
+    report_pipe_read(sandbox->info, info);
+    long pid = number_after(info->str, "\"child-pid\":");
+    auto_fd int pidfd = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    if (pidfd < 0)
+        return false;
+    /* If the guest has ended, its number may be another process's by now. */
+    g_autofree char *path = g_strdup_printf("/proc/%ld/status", pid);
+    g_autoptr(GBytes) status = file_read(path, 1 << 16, NULL);
+    return status && number_after(g_bytes_get_data(status, NULL), "\nPPid:") == sandbox->pid &&
+           syscall(SYS_pidfd_send_signal, pidfd, SIGKILL, NULL, 0) == 0;
+}
+
+/* The kernel ends a namespace's processes before it lets PID 1 be reaped, and bubblewrap exits only after that.
+ * Killing bubblewrap first would leave them dying behind our back. */
+static void end_processes(Sandbox *sandbox)
+{
+    if (!kill_guest(sandbox))
+        kill(-sandbox->pid, SIGKILL);
+    g_autoptr(GError) error = NULL;
+    if (!process_wait(sandbox->pid, NULL, wait_seconds(END_SECONDS, NULL), &error))
+        log_warn("ending a workspace's processes: %s", error->message);
+}
+
+void sandbox_free(Sandbox *sandbox)
+{
+    if (!sandbox)
+        return;
+    if (sandbox->pid > 0)
+        end_processes(sandbox);
+    gateway_process_free(sandbox->gateway);
+    fd_close(&sandbox->guest_socket);
+    fd_close(&sandbox->info);
+    fd_close(&sandbox->complaints);
+    g_string_free(sandbox->said, TRUE);
+    g_free(sandbox);
+}
