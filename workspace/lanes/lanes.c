@@ -50,11 +50,11 @@ const Ecosystem ecosystems[] = {
                   {NULL, "YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install"}},
         NODE_SCRIPTS("yarn"),
         .config_file = ".yarnrc.yml",
-        .config_template = "npmRegistryServer: \"@URL@\"\nunsafeHttpWhitelist: [\"@HOST@\"]\n",
+        .config_template = "npmRegistryServer: \"@URL@\"\n",
+        .config_if_plain = "unsafeHttpWhitelist: [\"@HOST@\"]\n",
         /* Yarn has a default registry of its own, which its lock files name. npm asks it, since yarn would retry. */
-        .download = "registry=$(yarn --silent config get registry) && "
-                    "npm pack --fetch-retries=0 --prefer-online --registry \"$(grep -qs ^registry= ~/.npmrc && "
-                    "npm config get registry || echo \"$registry\")\" is-number@7.0.0",
+        .download = "grep -qs ^registry= ~/.npmrc || npm pack --fetch-retries=0 --prefer-online "
+                    "--registry \"$(yarn --silent config get registry)\" is-number@7.0.0",
     },
     {
         .name = "npm",
@@ -66,6 +66,7 @@ const Ecosystem ecosystems[] = {
         .setup = {{"[ -f package-lock.json ] || [ -f npm-shrinkwrap.json ]", "npm ci"},
                   {NULL, "npm install --no-package-lock"}},
         NODE_SCRIPTS("npm"),
+        .toolchain = "node",
         .ask_registry = "npm config list | sed -n 's/^registry = \"\\(.*\\)\".*/\\1/p'",
         .config_file = ".npmrc",
         .config_template = "registry=@URL@\n",
@@ -101,9 +102,11 @@ const Ecosystem ecosystems[] = {
         .dev = {{"[ -f manage.py ]", "python manage.py runserver"},
                 {"grep -qs 'Flask(' app.py wsgi.py", "flask run --debug"},
                 {"grep -qs 'FastAPI(' main.py", "uvicorn main:app --reload"}},
+        .toolchain = "python",
         .ask_registry = "python3 -m pip config list | sed -n \"s/^[^=]*\\.index-url='\\(.*\\)'$/\\1/p\"",
         .config_file = ".config/pip/pip.conf",
         .config_template = "[global]\nindex-url = @URL@\n",
+        .config_if_plain = "trusted-host = @HOST@\n",
         /* Only at this verbosity does pip say that it was refused. */
         .download = "pip download -vv --no-input --no-deps --no-cache-dir --retries 0 --only-binary :all: six==1.16.0",
     },
@@ -116,6 +119,7 @@ const Ecosystem ecosystems[] = {
         .locks = {"go.sum"},
         .setup = {{NULL, "go mod download"}},
         .check = {{NULL, "go test ./..."}},
+        .toolchain = "go",
         .ask_registry = "go env GOPROXY | sed 's/[,|].*//' | grep ://",
         .config_file = ".config/go/env",
         .config_template = "GOPROXY=@URL@,direct\n",
@@ -130,10 +134,11 @@ const Ecosystem ecosystems[] = {
         .locks = {"Cargo.lock"},
         .setup = {{NULL, "cargo fetch"}},
         .check = {{NULL, "cargo test --workspace"}},
-        /* `cargo config` is still marked unstable. */
-        .ask_registry = "get() { RUSTC_BOOTSTRAP=1 cargo -Z unstable-options config get --format json-value \"$1\" "
-                        "| tr -d '\"'; }; name=$(get source.crates-io.replace-with); [ -z \"$name\" ] || "
-                        "{ get \"source.$name.registry\"; get \"registries.$name.index\"; } | sed 's/^sparse+//'",
+        .toolchain = "cargo",
+        .ask_registry = /* `cargo config` is still marked unstable. */
+        "get() { RUSTC_BOOTSTRAP=1 cargo -Z unstable-options config get --format json-value \"$1\" "
+        "| tr -d '\"'; }; name=$(get source.crates-io.replace-with); [ -z \"$name\" ] || "
+        "{ get \"source.$name.registry\"; get \"registries.$name.index\"; } | sed 's/^sparse+//'",
         .config_file = ".cargo/config.toml",
         .config_template = "[source.crates-io]\nreplace-with = \"mirror\"\n\n"
                            "[source.mirror]\nregistry = \"sparse+@URL@\"\n",
@@ -150,6 +155,7 @@ const Ecosystem ecosystems[] = {
         .setup = {{NULL, "mvn --batch-mode --no-transfer-progress test-compile"}},
         .check = {{NULL, "mvn --batch-mode --no-transfer-progress test"}},
         .dev = {{"grep -q spring-boot-maven-plugin pom.xml", "mvn --batch-mode spring-boot:run"}},
+        .toolchain = "mvn",
         .ask_registry = WRITE_SMALL_POM "mvn --batch-mode --offline --debug -Dmaven.repo.local=repository validate "
                                         "| sed -n 's/.*Using mirror .* (\\(.*\\)) for central .*/\\1/p'",
         .config_file = ".m2/settings.xml",

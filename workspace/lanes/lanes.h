@@ -29,9 +29,11 @@ typedef struct {
     EcosystemChoice dev[ECOSYSTEM_LIST_SIZE];
 
     /* The rest is for the installer, and optional. */
+    const char *toolchain;    /* on the row that speaks for its lane: the recorded tool without which it is left out */
     const char *ask_registry; /* on the machine: prints the registry's URL, or nothing for the client's own default */
     const char *config_file;  /* under the home folder: where a workspace's client is told of its lane's registry */
     const char *config_template; /* with @URL@ and @HOST@ */
+    const char *config_if_plain; /* follows it for a registry without TLS */
     const char *download;        /* in an empty folder of a workspace: fetches one small package, without retrying */
 } Ecosystem;
 

@@ -1,0 +1,58 @@
+/* The steps of `thimble sandbox install`, in their order, and what they share. */
+#pragma once
+#include "workspace/install/install.h"
+#include "workspace/protocol/host_process.h"
+#include "workspace/protocol/layout.h"
+
+/* Under the home folder. */
+#define HOME_VENV ".venv"
+#define HOME_OURS ".local/share/thimble"
+
+typedef struct {
+    const InstallRequest *request;
+    Wait wait;
+    char *scratch;  /* removed at the end */
+    char *staged;   /* within it: what becomes STATE_INSTALL */
+    json_t *record; /* install.json, as far as it is known */
+    json_t *absent; /* the names of the needs that an image goes without */
+    HostProcess *host;
+} Installer;
+
+void installer_report(const Installer *installer, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Saves the record, for the workspaces that start from now on. */
+bool installer_save(const Installer *installer, GError **error);
+
+/* sources.c: checks and records the image, the --bind folders, the proxy and the certificate authorities. */
+bool sources_record(Installer *installer, GError **error);
+
+/* Records a folder to show in workspaces, unless they see it already. */
+bool sources_add_bind(Installer *installer, const char *folder, GError **error);
+
+/* browser.c: records the browser if there is one. Fails only for a --browser that cannot be used. */
+bool browser_find(Installer *installer, GError **error);
+
+/* Whether the distribution's "chromium" package is one that workspaces can run. The error names other builds. */
+bool browser_has_package(GError **error);
+
+/* toolchains.c: records each tool's versions, and the folders for PATH. */
+bool toolchains_survey(Installer *installer, GError **error);
+bool toolchains_have(const Installer *installer, const char *tool);
+void toolchains_report(const Installer *installer);
+
+/* packages.c: installs what workspaces lack. `*changed` tells whether it did. */
+bool packages_provide(Installer *installer, bool *changed, GError **error);
+
+/* Runs each needed program in a workspace. */
+bool packages_prove(Installer *installer, GError **error);
+
+/* The distribution's packages that workspaces use and this machine has, separated by spaces. */
+char *packages_present(void);
+
+/* home.c: makes the folder that every new home starts as. */
+bool home_make(Installer *installer, GError **error);
+bool home_write(const Installer *installer, const char *name, const char *text, bool executable, GError **error);
+
+/* registries.c: records the hosts of each lane whose client is present. A lane that fails is reported and left empty.
+ */
+bool registries_learn(Installer *installer, GError **error);

@@ -1,0 +1,97 @@
+/* What workspaces take from the machine: the image, toolchain folders, the proxy and the certificate authorities. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/worker.h"
+#include "workspace/install/installer.h"
+
+#define SYSTEM_CA_BUNDLE "/etc/ssl/certs/ca-certificates.crt"
+
+enum { MAX_BINDS = 64 };
+
+static bool is_within(const char *path, const char *folder)
+{
+    size_t length = g_str_equal(folder, "/") ? 0 : strlen(folder);
+    return strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/');
+}
+
+static char *resolve_folder(const Installer *installer, const char *given, GError **error)
+{
+    g_autofree char *folder = realpath(given, NULL);
+    g_autofree char *state = realpath(installer->request->state_dir, NULL);
+    if (!folder)
+        return or_null(fail_errno(error, errno, "looking at %s", given));
+    if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
+        return or_null(fail(error, ERROR_INVALID, "%s is not a folder", given));
+    if (!g_utf8_validate(folder, -1, NULL) || strpbrk(folder, ":\t\n"))
+        return or_null(fail(error, ERROR_INVALID, "its path must be UTF-8, with no colon, tab or line break"));
+    if (state && (is_within(state, folder) || is_within(folder, state))) {
+        fail(error, ERROR_INVALID, "%s overlaps Thimble's state folder, which no workspace may read", folder);
+        return or_null(fail_next_step(error, "Name a folder that holds only what every workspace may see."));
+    }
+    return worker_can_reach(folder, error) ? g_steal_pointer(&folder) : NULL;
+}
+
+bool sources_add_bind(Installer *installer, const char *folder, GError **error)
+{
+    json_t *binds = json_object_get(installer->record, "binds");
+    g_autofree char *real = resolve_folder(installer, folder, error);
+    if (!real)
+        return false;
+    if (json_array_size(binds) == MAX_BINDS)
+        return fail(error, ERROR_TOO_LARGE, "workspaces can be shown at most %d folders", MAX_BINDS);
+    if (!json_array_has_text(binds, real))
+        json_array_append_new(binds, json_string(real));
+    return true;
+}
+
+static bool record_image(Installer *installer, GError **error)
+{
+    g_autofree char *image = resolve_folder(installer, installer->request->image, error);
+    if (!image)
+        return false;
+    g_autofree char *usr = g_build_filename(image, "usr", NULL);
+    if (!g_file_test(usr, G_FILE_TEST_IS_DIR)) {
+        fail(error, ERROR_INVALID, "%s is not a root folder: it has no usr/", image);
+        return fail_next_step(error, "Make one with debootstrap, or unpack a container's file system.");
+    }
+    json_object_set_new(installer->record, "image", json_string(image));
+    return true;
+}
+
+static const char *first_variable(const char *const *names)
+{
+    for (; *names; names++)
+        if (!text_is_empty(g_getenv(*names)))
+            return g_getenv(*names);
+    return NULL;
+}
+
+static bool record_network(Installer *installer, GError **error)
+{
+    const char *proxy = first_variable((const char *[]){"https_proxy", "HTTPS_PROXY", "http_proxy", NULL});
+    const char *no_proxy = first_variable((const char *[]){"no_proxy", "NO_PROXY", NULL});
+    const char *chosen = first_variable((const char *[]){"SSL_CERT_FILE", NULL});
+    json_object_set_new(installer->record, "proxy", json_text(proxy));
+    json_object_set_new(installer->record, "no_proxy", json_text(no_proxy));
+    if (chosen && !worker_can_reach(chosen, error))
+        return fail_prefix(error, "SSL_CERT_FILE");
+    g_autofree char *bundle = realpath(chosen ? chosen : SYSTEM_CA_BUNDLE, NULL);
+    json_object_set_new(installer->record, "ca_bundle", json_text(bundle));
+    return true;
+}
+
+bool sources_record(Installer *installer, GError **error)
+{
+    const InstallRequest *request = installer->request;
+    if (request->image && !record_image(installer, error))
+        return fail_prefix(error, "--image");
+    for (const char *const *folder = request->binds; folder && *folder; folder++)
+        if (!sources_add_bind(installer, *folder, error))
+            return fail_prefix(error, "--bind %s", *folder);
+    return record_network(installer, error);
+}
