@@ -1,3 +1,4 @@
-thimble_library(install base http lanes protocol)
-thimble_embed(install install_scripts
+# CMake reserves the name "install".
+thimble_library(installer base http lanes protocol)
+thimble_embed(installer install_scripts
   scripts/browser.sh scripts/environment.sh scripts/launcher.sh scripts/toolchains.sh)

@@ -31,9 +31,9 @@ version_of() {
     local text
     case $1 in
     go) text=$(GOTOOLCHAIN=local "$2" version) ;;
-    java) text=$("$2" -Xint -version 2>&1) ;;
+    java) text=$("$2" -Xint -version 2>&1) && text=${text#*\"} && text=${text%%\"*} ;;
     *) text=$(MAVEN_OPTS=-XX:TieredStopAtLevel=1 "$2" --version 2>&1) ;;
-    esac 2>/dev/null && [[ $text =~ [0-9]+(\.[0-9]+)+|[0-9]+ ]] && echo "${BASH_REMATCH[0]}"
+    esac 2>/dev/null && [[ $text =~ ([0-9]+(\.[0-9]+)+) || $text =~ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
 variable_for() {
