@@ -1,0 +1,194 @@
+#include "workspace/host/disk.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/log.h"
+#include "workspace/host/kernel_file.h"
+
+/* A workspace's name has no dot, so this can be no other disk. */
+#define UNFINISHED ".unfinished"
+#define SIZE_FILE "size"
+
+/* An empty file takes no block, but does take an inode. */
+enum { MAX_DEPTH = 512, BLOCK_BYTES = 512, INODE_BYTES = 256, COPY_BYTES = 1 << 30 };
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
+
+static DIR *open_folder(int parent_fd, const char *name)
+{
+    auto_fd int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (folder)
+        fd_steal(&fd);
+    return folder;
+}
+
+static const char *next_name(DIR *folder)
+{
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (!g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, ".."))
+            return entry->d_name;
+    return NULL;
+}
+
+bool disks_prepare(const char *folder, GError **error)
+{
+    g_autoptr(DIR) disks = mkdir(folder, 0700) == 0 || errno == EEXIST ? open_folder(AT_FDCWD, folder) : NULL;
+    if (!disks)
+        return fail_errno(error, errno, "making %s", folder);
+    for (const char *name; (name = next_name(disks));) {
+        g_autoptr(GError) cause = NULL;
+        if (g_str_has_suffix(name, UNFINISHED) && !file_remove_tree(dirfd(disks), name, &cause))
+            log_warn("%s", cause->message);
+    }
+    return true;
+}
+
+static bool copy_file(int from_fd, int to_fd, const char *name, const struct stat *status)
+{
+    auto_fd int from = openat(from_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    auto_fd int to = from < 0 ? -1 : openat(to_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (to < 0)
+        return false;
+    /* The first shares blocks where the file system can; the second also works between file systems. */
+    ssize_t count;
+    while ((count = copy_file_range(from, NULL, to, NULL, COPY_BYTES, 0)) > 0)
+        continue;
+    while (count != 0 && (count = sendfile(to, from, NULL, COPY_BYTES)) > 0)
+        continue;
+    /* Python and make compare times with those that they recorded. */
+    const struct timespec times[] = {status->st_atim, status->st_mtim};
+    return count == 0 && fchmod(to, status->st_mode & 0777) == 0 && futimens(to, times) == 0;
+}
+
+static bool copy_link(int from_fd, int to_fd, const char *name)
+{
+    char target[PATH_MAX] = {0};
+    return readlinkat(from_fd, name, target, sizeof target - 1) >= 0 && symlinkat(target, to_fd, name) == 0;
+}
+
+static bool copy_folder(DIR *from, int parent_fd, const char *folder_name, GError **error)
+{
+    g_autoptr(DIR) to = mkdirat(parent_fd, folder_name, 0755) == 0 ? open_folder(parent_fd, folder_name) : NULL;
+    if (!to)
+        return fail_errno(error, errno, "making %s", folder_name);
+    for (const char *name; from && (name = next_name(from));) {
+        struct stat status;
+        bool ok = fstatat(dirfd(from), name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+        g_autoptr(DIR) child = ok && S_ISDIR(status.st_mode) ? open_folder(dirfd(from), name) : NULL;
+        if (child && !copy_folder(child, dirfd(to), name, error))
+            return false;
+        if (ok && S_ISREG(status.st_mode))
+            ok = copy_file(dirfd(from), dirfd(to), name, &status);
+        else if (ok && S_ISLNK(status.st_mode))
+            ok = copy_link(dirfd(from), dirfd(to), name);
+        else if (ok && S_ISDIR(status.st_mode))
+            ok = child != NULL;
+        if (!ok)
+            return fail_errno(error, errno, "copying %s", name);
+    }
+    return true;
+}
+
+static bool fill_disk(const char *path, const char *home, GError **error)
+{
+    g_autoptr(DIR) disk = mkdir(path, 0700) == 0 ? open_folder(AT_FDCWD, path) : NULL;
+    if (!disk || mkdirat(dirfd(disk), "workspace", 0755) < 0 || mkdirat(dirfd(disk), "tmp", 0700) < 0 ||
+        fchmodat(dirfd(disk), "tmp", 01777, 0) < 0)
+        return fail_errno(error, errno, "making its folders");
+    g_autoptr(DIR) model = open_folder(AT_FDCWD, home);
+    if (!model && errno != ENOENT)
+        return fail_errno(error, errno, "opening %s", home);
+    return copy_folder(model, dirfd(disk), "home", error);
+}
+
+bool disk_create(const char *path, const char *home, GError **error)
+{
+    g_autofree char *unfinished = g_strconcat(path, UNFINISHED, NULL);
+    if (file_remove_tree(AT_FDCWD, unfinished, error) && fill_disk(unfinished, home, error) &&
+        (rename(unfinished, path) == 0 || fail_errno(error, errno, "naming it")))
+        return true;
+    file_remove_tree(AT_FDCWD, unfinished, NULL);
+    return fail_prefix(error, "making the workspace's disk");
+}
+
+/* Renamed first, so that half a disk is never taken for a whole one. */
+bool disk_delete(const char *path, GError **error)
+{
+    g_autofree char *unfinished = g_strconcat(path, UNFINISHED, NULL);
+    if (!file_remove_tree(AT_FDCWD, unfinished, error))
+        return false;
+    if (rename(path, unfinished) < 0)
+        return errno == ENOENT || fail_errno(error, errno, "deleting the workspace's disk");
+    return file_remove_tree(AT_FDCWD, unfinished, error);
+}
+
+static int64_t measure_folder(int parent_fd, const char *folder_name, int depth);
+
+/* The mode is changed through a handle, so that a link swapped in is not followed. */
+static int64_t measure_shut_folder(int parent_fd, const char *name, int depth)
+{
+    auto_fd int handle = openat(parent_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", handle);
+    struct stat status;
+    if (handle < 0 || fstat(handle, &status) < 0 || chmod(self, status.st_mode | S_IRUSR | S_IXUSR) < 0)
+        return 0;
+    int64_t bytes = measure_folder(handle, ".", depth);
+    chmod(self, status.st_mode);
+    return bytes;
+}
+
+static int64_t measure_folder(int parent_fd, const char *folder_name, int depth)
+{
+    g_autoptr(DIR) folder = depth < MAX_DEPTH ? open_folder(parent_fd, folder_name) : NULL;
+    int64_t bytes = 0;
+    for (const char *name; folder && (name = next_name(folder));) {
+        struct stat status;
+        if (fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            continue;
+        int64_t own = status.st_blocks * BLOCK_BYTES + INODE_BYTES;
+        /* pnpm and uv link each file from a store on the same disk. */
+        bytes += S_ISDIR(status.st_mode) ? own : own / (int64_t)MAX(status.st_nlink, 1);
+        bool shut = (status.st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR);
+        if (S_ISDIR(status.st_mode) && shut)
+            bytes += measure_shut_folder(dirfd(folder), name, depth + 1);
+        else if (S_ISDIR(status.st_mode))
+            bytes += measure_folder(dirfd(folder), name, depth + 1);
+    }
+    return bytes;
+}
+
+int64_t disk_measure(const char *path)
+{
+    return measure_folder(AT_FDCWD, path, 0);
+}
+
+/* Only a hint for the next start, so it is not worth a flush, nor an error. */
+void disk_remember_size(const char *path, int64_t bytes)
+{
+    g_autofree char *file = g_build_filename(path, SIZE_FILE, NULL);
+    g_autofree char *text = g_strdup_printf("bytes %" G_GINT64_FORMAT "\n", bytes);
+    g_file_set_contents_full(file, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+}
+
+int64_t disk_recall_size(const char *path)
+{
+    g_autofree char *text = kernel_file_read(path, SIZE_FILE);
+    return MAX(kernel_file_number(text, "bytes "), 0);
+}
+
+int64_t disk_free_bytes(const char *path)
+{
+    struct statvfs status;
+    return statvfs(path, &status) == 0 ? (int64_t)(status.f_bavail * status.f_frsize) : 0;
+}

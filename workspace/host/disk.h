@@ -1,0 +1,22 @@
+/* Workspace disks: folders that hold workspace/, home/ and tmp/. Their content is untrusted, so no link is followed. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Makes the folder for disks, and clears what an earlier host was making or deleting when it ended. */
+bool disks_prepare(const char *folder, GError **error);
+
+/* Makes the disk, whole or not at all, with a copy of `home` (if that exists) as its home folder. */
+bool disk_create(const char *path, const char *home, GError **error);
+bool disk_delete(const char *path, GError **error);
+
+/* Bytes that its files take up. A folder whose mode shuts its owner out is opened for a moment. */
+int64_t disk_measure(const char *path);
+
+/* The size is kept beside the workspace's folders while it sleeps. */
+void disk_remember_size(const char *path, int64_t bytes);
+int64_t disk_recall_size(const char *path);
+
+/* Bytes free on the file system that holds the path. */
+int64_t disk_free_bytes(const char *path);

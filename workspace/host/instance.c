@@ -1,0 +1,201 @@
+#include "workspace/host/instance.h"
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "workspace/host/spawner.h"
+
+enum { START_TIMEOUT_S = 60, GATEWAY_TIMEOUT_S = 10, MAX_GUEST_REQUESTS = 16 };
+
+struct Instance {
+    atomic_int references;
+    char *name;
+    Rpc *service;
+    Cgroup *group;
+    Rpc *guest;
+    Guard *guard;
+    atomic_bool stopped;
+
+    pthread_mutex_t lock;
+    Sandbox *sandbox; /* NULL once stopped */
+    json_t *hosts;
+    int64_t version;
+};
+
+Instance *instance_ref(Instance *instance)
+{
+    instance->references++;
+    return instance;
+}
+
+void instance_unref(Instance *instance)
+{
+    if (!instance || --instance->references > 0)
+        return;
+    guard_free(instance->guard);
+    cgroup_free(instance->group);
+    rpc_unref(instance->guest);
+    rpc_unref(instance->service);
+    json_decref(instance->hosts);
+    pthread_mutex_destroy(&instance->lock);
+    g_free(instance->name);
+    g_free(instance);
+}
+
+const char *instance_name(const Instance *instance)
+{
+    return instance->name;
+}
+
+Guard *instance_guard(const Instance *instance)
+{
+    return instance->guard;
+}
+
+bool instance_is_alive(Instance *instance)
+{
+    return !rpc_is_closed(instance->guest);
+}
+
+/* The host, not the guest, says which workspace is asking. */
+static json_t *relay_to_service(void *data, RpcRequest *request, GError **error)
+{
+    Instance *instance = data;
+    if (!g_str_has_prefix(request->op, "service."))
+        return rpc_dispatch(NULL, 0, NULL, request, error);
+    json_object_set_new(request->args, "workspace", json_string(instance->name));
+    return rpc_call(instance->service, request->op, request->args, request->bytes, &request->reply_bytes, request->wait,
+                    error);
+}
+
+static bool spawn(Instance *instance, const InstanceSpec *spec, GError **error)
+{
+    SandboxSpec sandbox = spec->sandbox;
+    int entrances[CGROUP_MAX_ENTRANCES];
+    if (spec->top) {
+        g_autofree char *name = g_strconcat("workspace-", spec->name, NULL);
+        instance->group = cgroup_make(spec->top, name, error);
+        if (!instance->group || !cgroup_set_quota(instance->group, &spec->quota, error))
+            return false;
+        sandbox.cgroup_fds = entrances;
+        sandbox.cgroup_fd_count = cgroup_open_entrances(instance->group, entrances, error);
+        if (sandbox.cgroup_fd_count == 0)
+            return false;
+    }
+    instance->sandbox = spawner_start_sandbox(&sandbox, error);
+    for (size_t i = 0; i < sandbox.cgroup_fd_count; i++)
+        fd_close(&entrances[i]);
+    return instance->sandbox != NULL;
+}
+
+static bool greet_guest(Instance *instance, Wait wait, GError **error)
+{
+    RpcOptions options = {.handler = relay_to_service, .data = instance, .max_requests = MAX_GUEST_REQUESTS};
+    instance->guest = rpc_start_take(sandbox_take_guest_socket(instance->sandbox), &options, error);
+    if (!instance->guest)
+        return false;
+    g_autoptr(GError) cause = NULL;
+    json_auto_t *answer =
+        rpc_call(instance->guest, "guest.processes", NULL, NULL, NULL, wait_within(wait, START_TIMEOUT_S), &cause);
+    if (answer)
+        return true;
+    if (error_is(cause, ERROR_UNAVAILABLE))
+        return sandbox_explain_failure(instance->sandbox, error);
+    fail_take(error, &cause);
+    return fail_prefix(error, "starting the workspace");
+}
+
+Instance *instance_start(const InstanceSpec *spec, Wait wait, GError **error)
+{
+    g_autoptr(Instance) instance = g_new0(Instance, 1);
+    instance->references = 1;
+    instance->name = g_strdup(spec->name);
+    instance->service = rpc_ref(spec->service);
+    instance->hosts = json_deep_copy(spec->sandbox.hosts);
+    instance->version = spec->version;
+    pthread_mutex_init(&instance->lock, NULL);
+    if (!spawn(instance, spec, error) || !greet_guest(instance, wait, error)) {
+        instance_stop(instance);
+        return NULL;
+    }
+    instance->guard = guard_new(sandbox_pid(instance->sandbox), instance->group, spec->sandbox.disk, &spec->quota);
+    return g_steal_pointer(&instance);
+}
+
+void instance_stop(Instance *instance)
+{
+    instance->stopped = instance->guest && instance_is_alive(instance);
+    if (instance->guard)
+        guard_retire(instance->guard);
+    pthread_mutex_lock(&instance->lock);
+    g_clear_pointer(&instance->sandbox, sandbox_free);
+    pthread_mutex_unlock(&instance->lock);
+    if (instance->guest)
+        rpc_close(instance->guest);
+    cgroup_remove(instance->group);
+}
+
+static json_t *call_gateway(Instance *instance, const char *op, json_t *args, Wait wait, GError **error)
+{
+    if (!instance->sandbox)
+        return or_null(fail(error, ERROR_WORKSPACE_LOST, "the workspace is not awake"));
+    return sandbox_network_call(instance->sandbox, op, args, wait_within(wait, GATEWAY_TIMEOUT_S), error);
+}
+
+static bool allow_hosts(Instance *instance, json_t *hosts, Wait wait, GError **error)
+{
+    json_auto_t *args = json_pack("{s:O?}", "hosts", hosts);
+    json_auto_t *done = call_gateway(instance, "network.allow", args, wait, error);
+    if (!done)
+        return false;
+    json_decref(instance->hosts);
+    instance->hosts = json_deep_copy(hosts);
+    return true;
+}
+
+bool instance_configure(Instance *instance, int64_t version, json_t *hosts, const Quota *quota, Wait wait,
+                        GError **error)
+{
+    HOLD(&instance->lock);
+    if (version < instance->version)
+        return true;
+    instance->version = version;
+    /* Version 1 of control groups refuses a limit below what is in use. The old one then holds until the next try. */
+    g_autoptr(GError) cause = NULL;
+    if (quota && !guard_set_quota(instance->guard, quota, &cause))
+        log_warn("workspace %s keeps its old limits: %s", instance->name, cause->message);
+    return !hosts || json_equal(hosts, instance->hosts) || allow_hosts(instance, hosts, wait, error);
+}
+
+json_t *instance_call_gateway(Instance *instance, RpcRequest *request, GError **error)
+{
+    HOLD(&instance->lock);
+    if (!g_str_equal(request->op, "network.allow"))
+        return call_gateway(instance, request->op, request->args, request->wait, error);
+    return allow_hosts(instance, json_object_get(request->args, "hosts"), request->wait, error) ? json_object() : NULL;
+}
+
+json_t *instance_call_guest(Instance *instance, RpcRequest *request, GError **error)
+{
+    GuardedCall call;
+    g_autoptr(GError) cause = NULL;
+    guard_begin(instance->guard, &call);
+    json_t *result = rpc_call(instance->guest, request->op, request->args, request->bytes, &request->reply_bytes,
+                              request->wait, &cause);
+    guard_end(instance->guard, &call);
+
+    g_autoptr(GError) limit = call.limit;
+    if (result && limit)
+        json_object_set_new(result, "limit", error_to_json(limit));
+    if (result)
+        return result;
+    if (limit)
+        return or_null(fail_take(error, &limit));
+    if (instance_is_alive(instance))
+        return or_null(fail_take(error, &cause));
+    return or_null(fail(error, ERROR_WORKSPACE_LOST, "%s",
+                        instance->stopped ? "the workspace was put to sleep" : "the workspace ended unexpectedly"));
+}

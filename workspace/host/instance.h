@@ -1,0 +1,35 @@
+/* One awake workspace: its sandbox, its control group, its guard and the connection to its guest. */
+#pragma once
+#include "workspace/host/guard.h"
+#include "workspace/sandbox/sandbox.h"
+
+typedef struct Instance Instance;
+
+typedef struct {
+    const char *name;
+    SandboxSpec sandbox; /* without its control groups */
+    Quota quota;
+    int64_t version;   /* of the hosts and the quota */
+    const Cgroup *top; /* NULL leaves the limits to the watchdog */
+    Rpc *service;      /* where the guest's service.* requests go */
+} InstanceSpec;
+
+/* Returns once the guest has answered. */
+Instance *instance_start(const InstanceSpec *spec, Wait wait, GError **error);
+Instance *instance_ref(Instance *instance);
+void instance_unref(Instance *instance);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Instance, instance_unref)
+
+/* Ends its processes and removes its control group. Requests in flight fail. Every instance needs it, once. */
+void instance_stop(Instance *instance);
+
+const char *instance_name(const Instance *instance);
+Guard *instance_guard(const Instance *instance);
+bool instance_is_alive(Instance *instance);
+
+/* Does nothing if a later version has been applied, since requests can overtake each other. Either may be NULL. */
+bool instance_configure(Instance *instance, int64_t version, json_t *hosts, const Quota *quota, Wait wait,
+                        GError **error);
+
+json_t *instance_call_guest(Instance *instance, RpcRequest *request, GError **error);
+json_t *instance_call_gateway(Instance *instance, RpcRequest *request, GError **error);
