@@ -28,6 +28,11 @@ static int longest_first(const void *left, const void *right)
     return (int)((const Hidden *)right)->length - (int)((const Hidden *)left)->length;
 }
 
+char *mask_marker(const char *name)
+{
+    return g_strdup_printf("[masked:%s]", name);
+}
+
 Mask *mask_new(const json_t *env)
 {
     Mask *mask = g_new0(Mask, 1);
@@ -39,7 +44,7 @@ Mask *mask_new(const json_t *env)
         const char *value = json_get_text(env, *name, "");
         if (strlen(value) < MASK_MIN_LENGTH)
             continue;
-        Hidden hidden = {g_strdup(value), strlen(value), g_strdup_printf("[masked:%s]", *name)};
+        Hidden hidden = {g_strdup(value), strlen(value), mask_marker(*name)};
         g_array_append_val(mask->hidden, hidden);
         mask->begins_value[(unsigned char)value[0]] = true;
     }

@@ -20,5 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mask, mask_free)
 /* Appends the piece to `out`. Unless it is the last, an end that could begin a value is held for the next call. */
 void mask_feed(Mask *mask, const char *piece, size_t size, bool last, GString *out);
 
-/* The same for a whole text. */
+char *mask_marker(const char *name);
+
+/* Masks a whole text. */
 char *mask_text(const json_t *env, const char *text);

@@ -11,6 +11,7 @@ typedef struct {
     char *branch;         /* the thread's own, under thimble/ */
     char *base;           /* the branch that it started from */
     json_t *env;          /* for commands run there: the admin's variables and the pinned toolchains */
+    json_t *setup;        /* {"output", "failed"} if set-up ran as this call prepared it; else NULL */
 } Checkout;
 
 /* Fills in `env`, then runs what is due: set-up for a new checkout, and `start` for a new or woken one. A step that

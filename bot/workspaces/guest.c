@@ -84,27 +84,26 @@ json_t *guest_jobs(Bot *bot, const Thread *thread, Wait wait, GError **error)
     return json_is_array(jobs) ? json_incref(jobs) : json_array();
 }
 
-static json_t *call_job(Bot *bot, const Thread *thread, int64_t job, const char *action, Wait wait, GError **error)
+json_t *guest_job_read(Bot *bot, const Thread *thread, int64_t job, int64_t wait_s, Wait wait, GError **error)
 {
-    json_t *args = json_pack("{s:I}", "job", (json_int_t)job);
-    if (action)
-        json_object_set_new(args, action, json_true());
-    return call_take(bot, thread, "guest.job", args, NULL, NULL, wait, error);
-}
-
-json_t *guest_job_read(Bot *bot, const Thread *thread, int64_t job, Wait wait, GError **error)
-{
-    return call_job(bot, thread, job, NULL, wait, error);
+    int64_t most_s = setting_number(bot, SETTING_command_timeout_s);
+    wait_s = CLAMP(wait_s, 0, most_s);
+    json_auto_t *args = json_pack("{s:I, s:I}", "job", (json_int_t)job, "wait_s", (json_int_t)wait_s);
+    json_auto_t *report = workspace_call(bot, thread, "guest.job", args, NULL, NULL,
+                                         wait_within(wait, (double)wait_s + QUICK_CALL_S), error);
+    return report && wait_check(wait, error) ? json_steal(&report) : NULL;
 }
 
 json_t *guest_job_peek(Bot *bot, const Thread *thread, int64_t job, Wait wait, GError **error)
 {
-    return call_job(bot, thread, job, "peek", wait, error);
+    json_t *args = json_pack("{s:I, s:b}", "job", (json_int_t)job, "peek", true);
+    return call_take(bot, thread, "guest.job", args, NULL, NULL, wait, error);
 }
 
 json_t *guest_job_stop(Bot *bot, const Thread *thread, int64_t job, Wait wait, GError **error)
 {
-    return call_job(bot, thread, job, "stop", wait, error);
+    json_t *args = json_pack("{s:I, s:b}", "job", (json_int_t)job, "stop", true);
+    return call_take(bot, thread, "guest.job", args, NULL, NULL, wait, error);
 }
 
 GBytes *guest_read_file(Bot *bot, const Thread *thread, const char *path, size_t limit, Wait wait, GError **error)

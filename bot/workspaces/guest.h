@@ -31,9 +31,10 @@ bool guest_run(Bot *bot, const Thread *thread, const Command *command, CommandRe
                GError **error);
 
 /* Reports on background jobs, as docs/guest-protocol.md describes them. The list has no output; reading and stopping
- * give what is new since the last read, and peeking leaves it unread. */
+ * give what is new since the last read, and peeking leaves it unread. Reading first waits up to `wait_s` for the job's
+ * shell to exit. */
 json_t *guest_jobs(Bot *bot, const Thread *thread, Wait wait, GError **error);
-json_t *guest_job_read(Bot *bot, const Thread *thread, int64_t job, Wait wait, GError **error);
+json_t *guest_job_read(Bot *bot, const Thread *thread, int64_t job, int64_t wait_s, Wait wait, GError **error);
 json_t *guest_job_peek(Bot *bot, const Thread *thread, int64_t job, Wait wait, GError **error);
 json_t *guest_job_stop(Bot *bot, const Thread *thread, int64_t job, Wait wait, GError **error);
 

@@ -208,8 +208,10 @@ json_t *op_job(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
             continue;
         if (json_get_bool(request->args, "stop", false)) {
             job_end(entry->job, NULL);
-            job_wait_gone(entry->job, request->wait);
+            job_wait(entry->job, UNTIL_GONE, request->wait);
         }
+        int64_t wait_s = json_get_int(request->args, "wait_s", 0);
+        job_wait(entry->job, UNTIL_EXIT, wait_within(request->wait, (double)CLAMP(wait_s, 0, G_MAXINT)));
         return describe(entry, json_get_bool(request->args, "peek", false) ? OUTPUT_PEEK : OUTPUT_READ);
     }
     fail(error, ERROR_NOT_FOUND, "there is no job %" PRId64, number);
@@ -232,7 +234,7 @@ json_t *op_abort(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
         if ((entry->number && !json_get_bool(request->args, "background", false)) || !job_is_running(entry->job))
             continue;
         job_end(entry->job, reason);
-        job_wait_gone(entry->job, request->wait);
+        job_wait(entry->job, UNTIL_GONE, request->wait);
         ended++;
     }
     return json_pack("{s:i}", "ended", ended);

@@ -38,7 +38,7 @@ Helper *helper_for(const char *op)
 static void end_job(Job *job)
 {
     job_end(job, NULL);
-    job_wait_gone(job, wait_seconds(END_WAIT_S, NULL));
+    job_wait(job, UNTIL_GONE, wait_seconds(END_WAIT_S, NULL));
 }
 
 static void retire(Helper *helper)

@@ -25,7 +25,7 @@
 /* Long enough for git to remove its lock files, and together within the time that a cancelled request is given. */
 static const double TERMINATE_GRACE_S = 1, KILL_WAIT_S = 2;
 
-enum { MAX_TITLE_BYTES = 200, STATUS_NONE = -1 };
+enum { MAX_TITLE_BYTES = 200, STATUS_NONE = -1, STATUS_KILLED = 128 + SIGKILL };
 
 struct Job {
     char *title;
@@ -179,7 +179,7 @@ static void gather_output(Job *job)
     }
 }
 
-static void mark_gone(Job *job, bool left_orphans)
+static void mark_gone(Job *job, int status, bool left_orphans)
 {
     forget_supervisor(job->supervisor, left_orphans);
     gather_output(job);
@@ -188,7 +188,7 @@ static void mark_gone(Job *job, bool left_orphans)
     HOLD(&job->lock);
     output_finish(job->output);
     if (job->status == STATUS_NONE)
-        job->status = 128 + SIGKILL;
+        job->status = status;
     if (!job->refusal)
         wait_check(wait_forever(job->ending), &job->refusal);
     job->gone_us = g_get_monotonic_time();
@@ -199,24 +199,28 @@ static void read_report(Job *job)
 {
     SupervisorReport report;
     if (read(job->report_fd, &report, sizeof report) != sizeof report) {
-        mark_gone(job, true);
+        mark_gone(job, STATUS_KILLED, true);
         return;
     }
-    pthread_mutex_lock(&job->lock);
+    if (!report.others_remain) {
+        mark_gone(job, report.status & 0xFF, false);
+        return;
+    }
+    gather_output(job);
+    HOLD(&job->lock);
     job->status = report.status & 0xFF;
-    pthread_mutex_unlock(&job->lock);
-    if (report.others_remain)
-        gather_output(job);
-    else
-        mark_gone(job, false);
+    pthread_cond_broadcast(&job->changed);
 }
 
-typedef enum { UNTIL_EXIT, UNTIL_GONE } Until;
+static bool has_reached(const Job *job, Until until)
+{
+    return until == UNTIL_GONE ? job->gone_us != 0 : job->status != STATUS_NONE;
+}
 
 /* Returns false if the wait ends, or `interrupt` is triggered, first. */
 static bool pump(Job *job, Until until, Wait wait, Cancel *interrupt, GError **error)
 {
-    while (!job->gone_us && (until == UNTIL_GONE || job->status == STATUS_NONE)) {
+    while (!has_reached(job, until)) {
         if (!wait_check(wait_forever(interrupt), error) || !wait_check(wait, error))
             return false;
         struct pollfd watched[] = {{.fd = job->output_fd, .events = POLLIN},
@@ -248,7 +252,7 @@ static void end_tree(Job *job, const GError *reason)
     process_tree_kill(job->supervisor, NULL);
     kill(job->supervisor, SIGCONT);
     if (!pump(job, UNTIL_GONE, wait_seconds(KILL_WAIT_S, NULL), NULL, NULL))
-        mark_gone(job, true);
+        mark_gone(job, STATUS_KILLED, true);
 }
 
 static void follow(Job *job, Until until, Wait wait)
@@ -285,12 +289,11 @@ bool job_is_running(Job *job)
     return !job->gone_us;
 }
 
-bool job_wait_gone(Job *job, Wait wait)
+void job_wait(Job *job, Until until, Wait wait)
 {
     HOLD(&job->lock);
-    while (!job->gone_us && wait_condition(&job->changed, &job->lock, wait, NULL))
+    while (!has_reached(job, until) && wait_condition(&job->changed, &job->lock, wait, NULL))
         continue;
-    return job->gone_us != 0;
 }
 
 json_t *job_report(Job *job, OutputUse use)

@@ -36,7 +36,10 @@ void job_end(Job *job, const GError *reason);
 
 /* Whether any of its processes lives. */
 bool job_is_running(Job *job);
-bool job_wait_gone(Job *job, Wait wait);
+
+/* For threads other than the follower: until the command itself has exited, or until all of its processes have. */
+typedef enum { UNTIL_EXIT, UNTIL_GONE } Until;
+void job_wait(Job *job, Until until, Wait wait);
 
 typedef enum { OUTPUT_OMIT, OUTPUT_PEEK, OUTPUT_READ } OutputUse;
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glib.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,10 +19,10 @@ static void become_command(char **command, const sigset_t *no_signals)
     /* A group of its own, so that a script's `kill 0` stays inside it. */
     setpgid(0, 0);
     int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    if (score >= 0 && write(score, "1000", 4) < 0)
-        close(score);
-    if (score == SUPERVISOR_CHANNEL_FD || dup2(SUPERVISOR_CHANNEL_FD, 3) < 0)
-        close(SUPERVISOR_REPORT_FD);
+    G_GNUC_UNUSED ssize_t written = write(score, "1000", 4);
+    close(score);
+    close(SUPERVISOR_REPORT_FD);
+    dup2(SUPERVISOR_CHANNEL_FD, 3);
     close(SUPERVISOR_CHANNEL_FD);
     sigprocmask(SIG_SETMASK, no_signals, NULL);
     execv(command[0], command);

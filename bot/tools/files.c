@@ -1,0 +1,351 @@
+/* read_file, write_file, edit_file, search and post_file. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/mask.h"
+#include "base/text.h"
+#include "bot/conversation/posts.h"
+#include "bot/recipes/report.h"
+#include "bot/store/files.h"
+#include "bot/tools/attachments.h"
+#include "bot/tools/files_text.h"
+#include "bot/tools/tool.h"
+#include "workspace/protocol/guest_limits.h"
+
+enum { SHOWN_BYTES = 25000, MAX_MATCH_LINES = 200, MAX_MATCH_BYTES = 300, MAX_CONTEXT = 20, SEARCH_TIMEOUT_S = 120 };
+
+/* $1 is the place and $2 the most lines; the rest are git's. Prints the folder that it searches, then the matches. git
+ * is in every workspace, and knows what is ignored. */
+static const char SEARCH[] =
+    "place=$1 most=$2; shift 2\n"
+    "[ -e \"$place\" ] || { echo \"there is no $place\"; exit 2; }\n"
+    "[ -d \"$place\" ] && cd \"$place\" || { cd \"${place%/*}/\"; set -- \"$@\" \":(literal)${place##*/}\"; }\n"
+    "git check-ignore -q \"$place\" 2>/dev/null\n"
+    "[ $? = 1 ] && scope=--untracked || scope=--no-index\n"
+    "pwd\n"
+    "git -c core.quotePath=false grep $scope --no-color -I -n -P \"$@\" | head -n \"$most\"\n"
+    "exit \"${PIPESTATUS[0]}\"";
+
+/* One call's file. */
+typedef struct {
+    Checkout *checkout;
+    const char *named;
+    char *path;
+} Target;
+
+static void target_clear(Target *target)
+{
+    g_clear_pointer(&target->checkout, checkout_free);
+    g_free(target->path);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Target, target_clear)
+
+static bool target_open(ToolCall *call, Target *target, GError **error)
+{
+    target->named = json_get_text(call->args, "path", ".");
+    target->checkout = checkout_enter_with_attachments(call, error);
+    if (!target->checkout)
+        return false;
+    if (g_path_is_absolute(target->named))
+        target->path = g_strdup(target->named);
+    else if (g_str_has_prefix(target->named, "~/"))
+        target->path = g_build_filename(WORKSPACE_HOME, target->named + 2, NULL);
+    else
+        target->path = g_build_filename(target->checkout->directory, target->named, NULL);
+    return true;
+}
+
+static GBytes *target_read(ToolCall *call, Target *target, size_t limit, GError **error)
+{
+    if (!target_open(call, target, error))
+        return NULL;
+    return guest_read_file(call->bot, call->thread, target->path, limit, call->wait, error);
+}
+
+static char *masked_text(const Target *target, GBytes *content)
+{
+    g_autofree char *text = text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+    return mask_text(target->checkout->env, text);
+}
+
+static json_t *keep_file(ToolCall *call, const Target *target, GBytes *content, GError **error)
+{
+    g_autofree char *name = g_path_get_basename(target->path);
+    return files_add(call->bot, name, content, error);
+}
+
+static bool is_picture(GBytes *content)
+{
+    size_t size;
+    const char *data = g_bytes_get_data(content, &size);
+    return size > 12 && (memcmp(data, "\x89PNG\r\n", 6) == 0 || memcmp(data, "\xFF\xD8\xFF", 3) == 0 ||
+                         memcmp(data, "GIF89a", 6) == 0 || memcmp(data, "GIF87a", 6) == 0 ||
+                         (memcmp(data, "RIFF", 4) == 0 && memcmp(data + 8, "WEBP", 4) == 0));
+}
+
+static bool show_picture(ToolCall *call, const Target *target, GBytes *content, GError **error)
+{
+    json_t *file = keep_file(call, target, content, error);
+    if (!file)
+        return false;
+    g_autofree char *size = text_size(g_bytes_get_size(content));
+    g_string_append_printf(call->output, "%s: %s, %s\n", target->named, json_get_text(file, "type", ""), size);
+    json_array_append_new(call->images, file);
+    return true;
+}
+
+static bool fail_binary(const Target *target, GBytes *content, GError **error)
+{
+    g_autofree char *size = text_size(g_bytes_get_size(content));
+    fail(error, ERROR_INVALID, "%s (%s) is binary, or text in UTF-16", target->named, size);
+    return fail_next_step(error, "Use bash, with `file`, `iconv` or a program that knows the format.");
+}
+
+static bool run_read_file(ToolCall *call, GError **error)
+{
+    g_auto(Target) target = {0};
+    g_autoptr(GBytes) content = target_read(call, &target, CONTENT_MAX_BYTES, error);
+    if (!content)
+        return error && error_is(*error, ERROR_TOO_LARGE) && fail_next_step(error, "Read a part of it with bash.");
+    if (is_picture(content))
+        return show_picture(call, &target, content, error);
+    if (content_is_binary(content))
+        return fail_binary(&target, content, error);
+    /* Masked before any line is cut. */
+    g_autofree char *text = masked_text(&target, content);
+    return content_show_lines(text, json_get_int(call->args, "start_line", 1), json_get_int(call->args, "end_line", 0),
+                              SHOWN_BYTES, call->output, error);
+}
+
+/* Writing back what was read would replace the variable's value by its marker. */
+static bool check_unmasked(const Target *target, const char *text, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(json_get_text(target->checkout->env, MASK_VARIABLE, ""), " ", -1);
+    for (char **name = names; *name; name++) {
+        g_autofree char *marker = mask_marker(*name);
+        if (strstr(text, marker)) {
+            fail(error, ERROR_INVALID, "%s stands for a value that is hidden from you, not for text in a file", marker);
+            return fail_next_step(error, "Edit around it, or use $%s in a bash command.", *name);
+        }
+    }
+    return true;
+}
+
+static bool run_write_file(ToolCall *call, GError **error)
+{
+    g_auto(Target) target = {0};
+    const char *text = json_get_text(call->args, "content", "");
+    if (!target_open(call, &target, error) || !check_unmasked(&target, text, error))
+        return false;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GBytes) old = guest_read_file(call->bot, call->thread, target.path, CONTENT_MAX_BYTES, call->wait, &cause);
+    g_autoptr(GBytes) content =
+        old && !content_is_binary(old) ? content_in_style_of(old, text) : g_bytes_new(text, strlen(text));
+    if (!guest_write_file(call->bot, call->thread, target.path, content, call->wait, error))
+        return false;
+    g_autofree char *size = text_size(g_bytes_get_size(content));
+    g_string_append_printf(call->output, "%s %s (%s).\n", error_is(cause, ERROR_NOT_FOUND) ? "Created" : "Replaced",
+                           target.named, size);
+    return true;
+}
+
+static bool run_edit_file(ToolCall *call, GError **error)
+{
+    g_auto(Target) target = {0};
+    g_autoptr(GBytes) content = target_read(call, &target, CONTENT_MAX_BYTES, error);
+    Replacement replacement = {.old = json_get_text(call->args, "old", ""),
+                               .new = json_get_text(call->args, "new", ""),
+                               .everywhere = json_get_bool(call->args, "replace_all", false)};
+    if (!content || !check_unmasked(&target, replacement.old, error) ||
+        !check_unmasked(&target, replacement.new, error))
+        return false;
+    if (content_is_binary(content))
+        return fail_binary(&target, content, error);
+    g_autoptr(GBytes) edited = content_replace(content, &replacement, error);
+    if (!edited)
+        return fail_prefix(error, "%s", target.named);
+    if (!guest_write_file(call->bot, call->thread, target.path, edited, call->wait, error))
+        return false;
+    if (replacement.count == 1)
+        g_string_append_printf(call->output, "Edited %s at line %zu.\n", target.named, replacement.first_line);
+    else
+        g_string_append_printf(call->output, "Edited %s in %u places, the first at line %zu.\n", target.named,
+                               replacement.count, replacement.first_line);
+    return true;
+}
+
+static GStrv search_arguments(const json_t *args, const char *place)
+{
+    g_autofree char *most = g_strdup_printf("%d", MAX_MATCH_LINES + 1);
+    int64_t lines_around = json_get_int(args, "context", 0);
+    g_autofree char *context = g_strdup_printf("--context=%d", (int)CLAMP(lines_around, 0, MAX_CONTEXT));
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, place, most, context, NULL);
+    if (json_get_bool(args, "ignore_case", false))
+        g_strv_builder_add(builder, "--ignore-case");
+    g_strv_builder_add_many(builder, "-e", json_get_text(args, "pattern", ""), "--", NULL);
+    const char *glob = json_get_text(args, "glob", "");
+    g_autofree char *pathspec = g_strconcat(strchr(glob, '/') ? ":(glob)" : ":(glob)**/", glob, NULL);
+    if (*glob)
+        g_strv_builder_add(builder, pathspec);
+    return g_strv_builder_end(builder);
+}
+
+/* git names files from the folder that it searched; `folder` makes those paths that read_file takes. */
+static void show_matches(const char *matches, const char *folder, GString *out)
+{
+    g_auto(GStrv) lines = g_strsplit(matches, "\n", MAX_MATCH_LINES + 1);
+    size_t shown = 0;
+    for (; lines[shown] && *lines[shown] && shown < MAX_MATCH_LINES && out->len < SHOWN_BYTES; shown++) {
+        g_autofree char *line = text_clip(lines[shown], MAX_MATCH_BYTES);
+        bool names_file = !g_str_equal(line, "--") && !g_str_has_prefix(line, "[…");
+        g_string_append_printf(out, "%s%s\n", names_file ? folder : "", g_strchomp(line));
+    }
+    if (shown == 0)
+        g_string_append(out, "No matches.\n");
+    else if (lines[shown] && *lines[shown])
+        g_string_append(out, "[there are more; narrow the pattern, the path or the glob]\n");
+}
+
+static char *folder_prefix(const Target *target, const char *searched)
+{
+    g_autofree char *folder = g_strconcat(searched, g_str_equal(searched, "/") ? "" : "/", NULL);
+    g_autofree char *root = g_strconcat(target->checkout->directory, "/", NULL);
+    return g_strdup(g_str_has_prefix(folder, root) ? folder + strlen(root) : folder);
+}
+
+static bool run_search(ToolCall *call, GError **error)
+{
+    g_auto(Target) target = {0};
+    if (!target_open(call, &target, error))
+        return false;
+    g_autofree char *place = g_canonicalize_filename(target.path, NULL);
+    g_auto(GStrv) args = search_arguments(call->args, place);
+    const Command command = {.script = SEARCH,
+                             .args = (const char *const *)args,
+                             .env = target.checkout->env,
+                             .timeout_s = SEARCH_TIMEOUT_S,
+                             .output_limit = GUEST_MAX_OUTPUT_LIMIT};
+    g_auto(CommandResult) result = {0};
+    if (!guest_run(call->bot, call->thread, &command, &result, call->wait, error))
+        return false;
+    /* 1 is no match, and 141 is git being told that there were enough. */
+    if (result.status != 0 && result.status != 1 && result.status != 141) {
+        g_autofree char *cause = text_one_line(result.output, MAX_MATCH_BYTES);
+        return fail(error, ERROR_INVALID, "the search failed: %s", cause);
+    }
+    g_auto(GStrv) folder_and_matches = g_strsplit(result.output, "\n", 2);
+    if (g_strv_length(folder_and_matches) < 2)
+        return fail(error, ERROR_FAILED, "the search gave no answer");
+    g_autofree char *folder = folder_prefix(&target, folder_and_matches[0]);
+    show_matches(folder_and_matches[1], folder, call->output);
+    return true;
+}
+
+/* A log or a report may hold the admin's variables. Binary files go as they are. */
+static GBytes *masked_content(const Target *target, GBytes *content)
+{
+    if (content_is_binary(content))
+        return g_bytes_ref(content);
+    g_autoptr(Mask) mask = mask_new(target->checkout->env);
+    GString *masked = g_string_new(NULL);
+    mask_feed(mask, g_bytes_get_data(content, NULL), g_bytes_get_size(content), true, masked);
+    return g_string_free_to_bytes(masked);
+}
+
+static bool run_post_file(ToolCall *call, GError **error)
+{
+    g_auto(Target) target = {0};
+    g_autoptr(GBytes) content = target_read(call, &target, FILES_MAX_BYTES, error);
+    if (!content)
+        return false;
+    if (g_bytes_get_size(content) == 0)
+        return fail(error, ERROR_INVALID, "%s is empty", target.named);
+    g_autoptr(GBytes) masked = masked_content(&target, content);
+    json_t *file = keep_file(call, &target, masked, error);
+    if (!file)
+        return false;
+    json_auto_t *files = json_pack("[o]", file);
+    g_autofree char *key = g_strconcat(call->key, "/file", NULL);
+    const Post post = {.key = key, .text = json_get_text(call->args, "caption", ""), .files = files};
+    if (!post_add(call->bot, call->thread, &post, error))
+        return false;
+    g_autofree char *size = text_size(g_bytes_get_size(masked));
+    g_string_append_printf(call->output, "Posted %s (%s).\n", json_get_text(file, "name", ""), size);
+    return true;
+}
+
+#define PATH_PARAMETER \
+    "\"path\": {\"type\": \"string\", \"description\": \"From the repository's root, or absolute.\"}," REPO_PARAMETER
+
+const Tool file_tools[] = {
+    {
+        .name = "read_file",
+        .description = "Read a text file, or look at a PNG or JPEG picture. Each line comes after its number and a tab, "
+                       "which are not part of the file. A long file is cut and says where to read on.",
+        .parameters = "{\"type\": \"object\", \"required\": [\"path\"], \"properties\": {" PATH_PARAMETER ","
+                      "\"start_line\": {\"type\": \"integer\", \"description\": \"The first line to show, from 1.\"},"
+                      "\"end_line\": {\"type\": \"integer\", \"description\": \"The last line to show.\"}}}",
+        .step = "Reading",
+        .subject = "path",
+        .needs = NEEDS_WORKSPACE,
+        .repeatable = true,
+        .run = run_read_file,
+    },
+    {
+        .name = "write_file",
+        .description = "Create a text file, with any missing folders, or replace all of one. A replaced file keeps its "
+                       "mode and its kind of line ending. To change part of a file, use edit_file.",
+        .parameters = "{\"type\": \"object\", \"required\": [\"path\", \"content\"], \"properties\": {" PATH_PARAMETER
+                      ", \"content\": {\"type\": \"string\"}}}",
+        .step = "Writing",
+        .subject = "path",
+        .needs = NEEDS_WORKSPACE,
+        .repeatable = true,
+        .run = run_write_file,
+    },
+    {
+        .name = "edit_file",
+        .description = "Replace one piece of a text file and leave every other byte as it is. `old` must match exactly, "
+                       "indentation included, and only once: quote a few lines around the change, without line "
+                       "numbers. Write plain newlines; the file's own line endings are matched and kept.",
+        .parameters = "{\"type\": \"object\", \"required\": [\"path\", \"old\", \"new\"], \"properties\": {" PATH_PARAMETER
+                      ", \"old\": {\"type\": \"string\"}, \"new\": {\"type\": \"string\"},"
+                      "\"replace_all\": {\"type\": \"boolean\", \"description\": \"Replace every occurrence.\"}}}",
+        .step = "Editing",
+        .subject = "path",
+        .needs = NEEDS_WORKSPACE,
+        .run = run_edit_file,
+    },
+    {
+        .name = "search",
+        .description = "Find lines that match a Perl-style regular expression, as PATH:LINE:TEXT, at most 200. Binary "
+                       "files are skipped, and so are files that git ignores unless `path` leads into them.",
+        .parameters = "{\"type\": \"object\", \"required\": [\"pattern\"], \"properties\": {"
+                      "\"pattern\": {\"type\": \"string\"},"
+                      "\"path\": {\"type\": \"string\", \"description\": \"A folder or file; else the repository.\"},"
+                      "\"glob\": {\"type\": \"string\", \"description\": \"Only files like *.css or src/**/*.ts.\"},"
+                      "\"ignore_case\": {\"type\": \"boolean\"},"
+                      "\"context\": {\"type\": \"integer\", \"description\": \"Lines to show around each match.\"},"
+                      REPO_PARAMETER "}}",
+        .step = "Searching",
+        .subject = "pattern",
+        .needs = NEEDS_WORKSPACE,
+        .repeatable = true,
+        .run = run_search,
+    },
+    {
+        .name = "post_file",
+        .description = "Attach a file from the workspace to the thread, such as a chart, a report or a log, of up to "
+                       "50 MiB. People cannot open paths in the workspace, so this is the way to hand one over.",
+        .parameters = "{\"type\": \"object\", \"required\": [\"path\"], \"properties\": {" PATH_PARAMETER ","
+                      "\"caption\": {\"type\": \"string\", \"description\": \"A line to show with it.\"}}}",
+        .step = "Posting a file",
+        .subject = "path",
+        .needs = NEEDS_WORKSPACE,
+        .repeatable = true,
+        .run = run_post_file,
+    },
+    {0},
+};

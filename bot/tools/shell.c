@@ -1,0 +1,114 @@
+/* bash and jobs. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "bot/recipes/report.h"
+#include "bot/tools/attachments.h"
+#include "bot/tools/tool.h"
+
+/* The model sometimes starts a server in the foreground. A person who types a command gets the whole time limit. */
+#define MODEL_TIMEOUT_S 600
+
+static bool run_bash(ToolCall *call, GError **error)
+{
+    int64_t timeout_s = json_get_int(call->args, "timeout_s", call->direct ? 0 : MODEL_TIMEOUT_S);
+    if (timeout_s < 0)
+        return fail(error, ERROR_INVALID, "timeout_s must be a positive number of seconds");
+    g_autoptr(Checkout) checkout = checkout_enter_with_attachments(call, error);
+    if (!checkout)
+        return false;
+    const Command command = {.script = json_get_text(call->args, "command", ""),
+                             .directory = checkout->directory,
+                             .env = checkout->env,
+                             .timeout_s = timeout_s,
+                             .output_limit = report_output_limit(call),
+                             .background = json_get_bool(call->args, "background", false)};
+    g_auto(CommandResult) result = {0};
+    bool ran = guest_run(call->bot, call->thread, &command, &result, call->wait, error);
+    if (ran && command.background) {
+        g_string_append_printf(call->output, "Started job %" PRId64 ".\n", result.job);
+        return true;
+    }
+    report_command(call->output, checkout->env, &result, ran);
+    if (ran && call->output->len == 0)
+        g_string_append(call->output, "(no output)\n");
+    call->failed = result.status != 0;
+    return ran;
+}
+
+static bool list_jobs(ToolCall *call, const Checkout *checkout, GError **error)
+{
+    json_auto_t *jobs = guest_jobs(call->bot, call->thread, call->wait, error);
+    size_t index;
+    json_t *job;
+    json_array_foreach (jobs, index, job)
+        report_job(call->output, checkout->env, job);
+    if (jobs && json_array_size(jobs) == 0)
+        g_string_append(call->output, "There are no background jobs.\n");
+    return jobs != NULL;
+}
+
+static bool run_jobs(ToolCall *call, GError **error)
+{
+    int64_t number = json_get_int(call->args, "job", 0);
+    const char *action = json_get_text(call->args, "action", number ? "read" : "list");
+    if (!number && !g_str_equal(action, "list"))
+        return fail(error, ERROR_INVALID, "to %s a job, give its number as `job`", action);
+    g_autoptr(Checkout) checkout = checkout_enter_with_attachments(call, error);
+    if (!checkout)
+        return false;
+    if (g_str_equal(action, "list"))
+        return list_jobs(call, checkout, error);
+
+    int64_t wait_s = json_get_int(call->args, "wait_s", 0);
+    json_auto_t *job = g_str_equal(action, "stop")
+                           ? guest_job_stop(call->bot, call->thread, number, call->wait, error)
+                           : guest_job_read(call->bot, call->thread, number, wait_s, call->wait, error);
+    if (!job)
+        return false;
+    const char *output = json_get_text(job, "output", "");
+    report_job(call->output, checkout->env, job);
+    report_text(call->output, checkout->env, *output ? output : "(no new output)");
+    return true;
+}
+
+const Tool shell_tools[] = {
+    {
+        .name = "bash",
+        .description =
+            "Run a bash command in this thread's workspace. Each call is a new shell that starts at the repository's "
+            "root, so `cd` and `export` do not carry over; files and background processes do. There is no terminal, "
+            "no input and no root user, and only allowed hosts, such as package registries, can be reached. git works "
+            "as usual, and a Python virtual environment is on PATH. Long output keeps its start and end and names a "
+            "file that holds all of it. For a server or a watcher set `background`, then use `jobs`. Prefer "
+            "read_file, edit_file and search to cat, sed and grep.",
+        .parameters = "{\"type\": \"object\", \"required\": [\"command\"], \"properties\": {"
+                      "\"command\": {\"type\": \"string\"},"
+                      "\"timeout_s\": {\"type\": \"integer\", \"description\": \"Seconds until the command and all that "
+                      "it started are ended. " G_STRINGIFY(MODEL_TIMEOUT_S) " by default.\"},"
+                      "\"background\": {\"type\": \"boolean\", \"description\": \"Return at once with a job number. The "
+                      "job runs until it exits, is stopped, or the workspace sleeps.\"}," REPO_PARAMETER "}}",
+        .step = "Running code",
+        .subject = "command",
+        .needs = NEEDS_WORKSPACE,
+        .run = run_bash,
+    },
+    {
+        .name = "jobs",
+        .description = "List background jobs with their state and ports, read what one has printed since it was last "
+                       "read, or stop one with everything that it started. To wait for a job, read it with `wait_s` "
+                       "rather than sleeping.",
+        .parameters = "{\"type\": \"object\", \"properties\": {"
+                      "\"action\": {\"type\": \"string\", \"enum\": [\"list\", \"read\", \"stop\"]},"
+                      "\"job\": {\"type\": \"integer\", \"description\": \"The job's number, to read or stop it.\"},"
+                      "\"wait_s\": {\"type\": \"integer\", \"description\": \"Before reading, wait up to this many "
+                      "seconds for the job's command to exit.\"}}}",
+        .step = "Checking background jobs",
+        .subject = "action",
+        .needs = NEEDS_WORKSPACE,
+        .repeatable = true,
+        .run = run_jobs,
+    },
+    {0},
+};
