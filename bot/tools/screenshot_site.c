@@ -1,0 +1,235 @@
+#include "bot/tools/screenshot_site.h"
+
+#include "base/error.h"
+#include "base/http/url.h"
+#include "base/json.h"
+#include "bot/recipes/dev_server.h"
+#include "bot/workspaces/guest.h"
+#include "bot/workspaces/workspaces.h"
+
+#define RECIPE ".thimble/screenshot.json"
+
+enum { MAX_RECIPE_BYTES = 64 << 10, MAX_URL_BYTES = 8000, JOB_START_S = 20, DEV_PORT_S = 10, CALL_S = 60 };
+static const double POLL_S = 0.2;
+
+/* The recipe carries no authority, so the working tree's comes first: a change to a form can bring its steps along. */
+static const char read_recipe_script[] = "cat " RECIPE " 2>/dev/null || "
+                                         "git cat-file blob \"refs/remotes/origin/$1:" RECIPE "\" 2>/dev/null || echo {}";
+
+static json_t *read_recipe(ToolCall *call, const Checkout *checkout, GError **error)
+{
+    Command command = {.script = read_recipe_script,
+                       .args = (const char *[]){checkout->default_branch, NULL},
+                       .directory = checkout->directory,
+                       .output_limit = MAX_RECIPE_BYTES};
+    g_auto(CommandResult) result = {0};
+    if (!guest_run(call->bot, call->thread, &command, &result, call->wait, error))
+        return NULL;
+    if (result.cut)
+        return or_null(fail(error, ERROR_TOO_LARGE, RECIPE " is over %d KiB", MAX_RECIPE_BYTES >> 10));
+    json_auto_t *recipe = json_parse(result.output, strlen(result.output), error);
+    if (!recipe)
+        return or_null(fail_prefix(error, RECIPE));
+    json_error_t problem;
+    const char *url = NULL;
+    const char *form = "/";
+    json_t *steps = NULL;
+    if (json_unpack_ex(recipe, &problem, JSON_STRICT, "{s?s s?{ss so}}", "url", &url, "sign_in", "url", &form, "steps",
+                       &steps) < 0)
+        return or_null(fail(error, ERROR_INVALID, RECIPE ": %s", problem.text));
+    if (form[0] != '/')
+        return or_null(fail(error, ERROR_INVALID, RECIPE ": the url of sign_in must be a path, such as /login"));
+    return json_steal(&recipe);
+}
+
+/* A step may type one of the admin's test-only variables, to keep a seeded password out of the repository. */
+static bool fill_in_variables(json_t *steps, const Checkout *checkout, GError **error)
+{
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        json_t *step = json_array_get(steps, i);
+        const char *name = json_get_text(step, "variable", NULL);
+        if (name && json_object_set(step, "text", json_object_get(checkout->env, name)) < 0) {
+            fail(error, ERROR_NOT_CONFIGURED, RECIPE " types the variable %.100s, which is not set", name);
+            return fail_next_step(error, "An admin can set it with `thimble repo variable OWNER/NAME NAME VALUE`.");
+        }
+    }
+    return true;
+}
+
+static bool set_server(Site *site, const char *address, GError **error)
+{
+    g_autoptr(Url) url = url_parse(address, error);
+    if (!url)
+        return false;
+    if (!g_str_has_prefix(url->scheme, "http") || url->has_login)
+        return fail(error, ERROR_INVALID, "the address must be a path, or an http, https or file URL with no login");
+    /* Servers print that they listen on 0.0.0.0, but Chromium will not go there. */
+    const char *host = g_str_equal(url->host, "0.0.0.0") ? "localhost" : url->host;
+    site->scheme_and_host = g_strdup_printf(strchr(host, ':') ? "%s://[%s]" : "%s://%s", url->scheme, host);
+    site->port = url->port;
+    site->local = url_host_is_loopback(host) || g_str_has_suffix(host, ".localhost");
+    return true;
+}
+
+/* Fills in what the address gives and the site still lacks: a path gives no server. */
+static bool apply_address(Site *site, const char *typed, GError **error)
+{
+    if (strlen(typed) > MAX_URL_BYTES)
+        return fail(error, ERROR_TOO_LARGE, "the address is over %d bytes", MAX_URL_BYTES);
+    bool bare_host = g_regex_match_simple("^(localhost|[\\w.-]+:\\d+)([/?#]|$)", typed, 0, 0);
+    g_autofree char *address = g_strconcat(bare_host ? "http://" : "", typed, NULL);
+    const char *path = address;
+    if (g_regex_match_simple("^[a-zA-Z][\\w+.-]*://", address, 0, 0)) {
+        path = strstr(address, "://") + strlen("://");
+        path += strcspn(path, "/?#");
+        g_autofree char *server = g_strndup(address, (size_t)(path - address));
+        if (!site->scheme_and_host && g_str_equal(server, "file://"))
+            site->scheme_and_host = g_steal_pointer(&server);
+        else if (!site->scheme_and_host && !set_server(site, server, error))
+            return false;
+    }
+    if (!site->path && *address)
+        site->path = g_strconcat(*path == '/' ? "" : "/", path, NULL);
+    return true;
+}
+
+static json_t *ask_workspace(ToolCall *call, const char *op, json_t *args, GError **error)
+{
+    return workspace_call(call->bot, call->thread, op, args, NULL, NULL, wait_within(call->wait, CALL_S), error);
+}
+
+static int first_port(const json_t *reply, const char *key)
+{
+    json_int_t port = json_integer_value(json_array_get(json_object_get(reply, key), 0));
+    return port > 0 && port <= UINT16_MAX ? (int)port : 0;
+}
+
+/* {"pages", "others"}: the ports that answer HTTP. With a port in mind, only that, and it need only listen. */
+static json_t *find_servers(ToolCall *call, int wanted, GError **error)
+{
+    json_auto_t *listening = ask_workspace(call, "guest.ports", NULL, error);
+    if (!listening)
+        return NULL;
+    const json_t *ports = json_object_get(listening, "ports");
+    if (!wanted && json_array_size(ports) > 0)
+        return ask_workspace(call, "browser.probe", listening, error);
+    for (size_t i = 0; i < json_array_size(ports); i++)
+        if (json_integer_value(json_array_get(ports, i)) == wanted)
+            return json_pack("{s[i]}", "pages", wanted);
+    return json_object();
+}
+
+static bool has_running_job(ToolCall *call)
+{
+    json_auto_t *jobs = guest_jobs(call->bot, call->thread, wait_within(call->wait, CALL_S), NULL);
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        if (json_get_bool(json_array_get(jobs, i), "running", false))
+            return true;
+    return false;
+}
+
+static bool fail_no_server(int wanted, int dev_port, GError **error)
+{
+    if (dev_port) {
+        fail(error, ERROR_NOT_FOUND, "nothing listens on port %d; the dev server is on port %d", wanted, dev_port);
+        return fail_next_step(error, "Use that port, or give only the path.");
+    }
+    g_autofree char *where = wanted ? g_strdup_printf("on port %d", wanted) : g_strdup("in the workspace");
+    fail(error, ERROR_NOT_FOUND, "no web server listens %s, and the repository has no dev command", where);
+    return fail_next_step(error, "Start a server in the background, or add an executable .thimble/dev.");
+}
+
+/* A job that was started a moment ago may be a server on its way up. */
+static bool await_server(ToolCall *call, Site *site, int dev_port, GError **error)
+{
+    for (Wait patience = wait_within(call->wait, dev_port ? DEV_PORT_S : JOB_START_S);;) {
+        json_auto_t *servers = find_servers(call, site->port, error);
+        if (!servers)
+            return false;
+        int port = first_port(servers, "pages") ? first_port(servers, "pages") : first_port(servers, "others");
+        if (port) {
+            site->port = port;
+            return true;
+        }
+        if (wait_remaining_ms(patience) == 0 || !has_running_job(call))
+            return fail_no_server(site->port, dev_port, error);
+        if (!wait_sleep(POLL_S, call->wait, error))
+            return false;
+    }
+}
+
+static bool find_or_start_server(ToolCall *call, const Checkout *checkout, Site *site, GError **error)
+{
+    json_auto_t *servers = find_servers(call, site->port, error);
+    if (!servers)
+        return false;
+    if (json_array_size(json_object_get(servers, "pages")) == 1 && first_port(servers, "pages")) {
+        site->port = first_port(servers, "pages");
+        return true;
+    }
+    /* There is none, or there are several, of which the dev server is the one meant. */
+    g_auto(DevServer) dev = {0};
+    g_autoptr(GError) cause = NULL;
+    if (!dev_server_start(call, checkout, NULL, &dev, &cause))
+        return error_is(cause, ERROR_NOT_CONFIGURED) ? await_server(call, site, 0, error) : fail_take(error, &cause);
+    if (!dev.was_running)
+        call_notice(call, "Started the dev server on port %d.", dev.port);
+    if (site->port)
+        return await_server(call, site, dev.port, error);
+    site->port = dev.port;
+    return true;
+}
+
+Site *site_open(ToolCall *call, const Checkout *checkout, GError **error)
+{
+    json_auto_t *recipe = read_recipe(call, checkout, error);
+    g_autoptr(Site) site = g_new0(Site, 1);
+    if (!recipe || !apply_address(site, json_get_text(call->args, "url", ""), error))
+        return NULL;
+    if (!apply_address(site, json_get_text(recipe, "url", "/"), error))
+        return or_null(fail_prefix(error, RECIPE));
+    if (!site->path)
+        site->path = g_strdup("/");
+    if (!site->scheme_and_host) {
+        site->scheme_and_host = g_strdup("http://localhost");
+        site->local = true;
+    }
+    if (!site->local)
+        return g_steal_pointer(&site);
+    site->sign_in = json_incref(json_object_get(recipe, "sign_in"));
+    bool ready = fill_in_variables(json_object_get(site->sign_in, "steps"), checkout, error) &&
+                 find_or_start_server(call, checkout, site, error);
+    return ready ? g_steal_pointer(&site) : NULL;
+}
+
+void site_free(Site *site)
+{
+    if (!site)
+        return;
+    g_free(site->scheme_and_host);
+    g_free(site->path);
+    json_decref(site->sign_in);
+    g_free(site);
+}
+
+static json_t *url_of(const Site *site, int port, const char *path)
+{
+    return port ? json_sprintf("%s:%d%s", site->scheme_and_host, port, path)
+                : json_sprintf("%s%s", site->scheme_and_host, path);
+}
+
+json_t *site_request(const Site *site, const ToolCall *call, int port)
+{
+    static const char *const passed_on[] = {"device", "dark", "full_page", "selector", "steps", "signed_out"};
+    json_t *request = json_pack("{so}", "url", url_of(site, port, site->path));
+    for (size_t i = 0; i < G_N_ELEMENTS(passed_on); i++) {
+        json_t *value = json_object_get(call->args, passed_on[i]);
+        if (value && !json_is_null(value))
+            json_object_set(request, passed_on[i], value);
+    }
+    if (site->sign_in)
+        json_object_set_new(request, "sign_in",
+                            json_pack("{so sO}", "url", url_of(site, port, json_get_text(site->sign_in, "url", "/")),
+                                      "steps", json_object_get(site->sign_in, "steps")));
+    return request;
+}
