@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/agent/agent.h"
+#include "bot/conversation/posts.h"
 #include "bot/slack/markdown.h"
 #include "bot/store/history.h"
 
@@ -43,8 +44,7 @@ bool event_refuse(const Event *event, const char *address, const char *subject, 
     g_autofree char *earlier = NULL;
     if (!slack_find_post(event->api, &thread, key, event->received_ms, PACE_URGENT, &earlier, error))
         return false;
-    g_autofree char *text = g_strdup_printf("`%s`: %s\nNext: %s", error_code_name(error_code(refusal)),
-                                            refusal->message, error_next_step(refusal));
+    g_autofree char *text = post_format_refusal(refusal);
     g_autofree char *safe = markdown_defuse(text);
     g_autoptr(GError) problem = NULL;
     if (!earlier && !slack_post_markdown(event->api, &thread, key, safe, NULL, &problem) && slack_may_retry(problem))

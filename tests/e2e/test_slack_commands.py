@@ -1,0 +1,129 @@
+"""Work in a real workspace, asked for in Slack."""
+
+import threading
+
+import pytest
+
+from fixtures.slack import QUICK, wait_seen
+from harness.waiting import wait_until
+from standins.model import call
+from standins.slack import ANN, BOB, escape
+
+
+@pytest.fixture
+def service(coding, slack, model):
+    files = {"README.md": "# Shop\n", "AGENTS.md": "Prices are in cents.\n", "CLAUDE.md": "Use tabs.\n"}
+    thimble = coding(files, env=slack.env | model.env, **QUICK)
+    slack.wait_connected()
+    return thimble
+
+
+def answer(thread, markup, **options):
+    """The next post after a reply."""
+    count = len(thread.posts())
+    thread.reply(markup, **options)
+    return wait_until(lambda: thread.texts()[count:], f"an answer to {markup}")[0]
+
+
+def test_direct_commands_work_as_people_type_them(service, slack):
+    thread = slack.mention("!run printf “%s|” “two words” ‘and more’")
+    thread.wait_for("two words|and more|")
+    typed = {
+        escape("!run ```echo a > f && tr a b < f```"): "```\nb\n```",
+        "`!run echo $((6 * 7))`": "42",
+        "!run ```bash\necho one\necho two\n```": "one\ntwo",
+        "!run echo <http://setup.py|setup.py> <http://localhost:3000|localhost:3000>": "\nsetup.py localhost:3000\n",
+        "!run echo <mailto:git@x.test|git@x.test>:a/b '<https://x.test/?a=1&amp;b=2>'": "git@x.test:a/b https://x.test/?a=1&b=2",
+        "!repo <https://github.com/Acme/Shop>": "acme/shop",
+        escape("!run echo '<!channel> <@U02>'"): "!channel>",
+    }
+    for markup, expected in typed.items():
+        assert expected in answer(thread, markup)
+
+
+def test_attachments_and_instructions_reach_the_workspace_and_the_model(service, slack, model):
+    model.script(call("open_repo", repo="acme/shop"), call("bash", command="wc -l /workspace/attachments/*"), "Read.")
+    slack.mention("count", files=[slack.attach("../../sales 2026.csv", b"a,b\n" * 1234)]).wait_for("Read.")
+    assert "Prices are in cents." in model.results[0] and "Use tabs." in model.results[0]
+    assert "Prices are in cents." not in model.requests[-1].system
+    assert "1234 /workspace/attachments/" in model.results[1]
+    assert "a,b\na,b" in model.requests[0].text
+
+
+def test_the_repository_is_the_named_one_the_channels_or_asked_for(service, slack, new_remote):
+    slack.mention("!run head -1 README.md").wait_for("# Shop")
+    service.grant("acme/blog", new_remote("blog", {"README.md": "# Blog\n"}))
+    service.run("repo", "default", "C02", "acme/blog")
+    slack.mention("!run head -1 README.md", channel="C02").wait_for("# Blog")
+    named = slack.mention("!repo acme/shop", channel="C02")
+    named.reply("!run head -1 README.md")
+    named.wait_for("# Shop")
+    question = slack.mention("!test").wait_for("repo_not_chosen").text
+    assert "acme/blog" in question and "acme/shop" in question
+
+
+def test_follow_ups_are_acknowledged_at_once_and_handled_in_order(service, slack):
+    thread = slack.mention("!run echo 0 > log; sleep 3; echo first")
+    wait_seen(thread.reply("!run echo 1 | tee -a log"))
+    thread.wait_for_progress("Running code")
+    for number in (2, 3):
+        wait_seen(thread.reply(f"!run echo {number} | tee -a log"))
+    thread.reply("!run paste -s log")
+    thread.wait_for("0\t1\t2\t3")
+    assert [text.split()[-2] for text in thread.texts()[:4]] == ["first", "1", "2", "3"]
+
+
+def test_stop_ends_the_process_tree_and_lists_what_was_pushed(service, slack):
+    thread = slack.mention("!run echo new > new.txt")
+    thread.reply("!push Add a file")
+    thread.reply(escape("!run setsid sleep 987 & sleep 988"))
+    thread.wait_for_progress("sleep 988")
+    assert "Running code" in answer(thread, "status")
+    (branch,) = service.remote.branches("thimble/")
+    stopped = answer(thread, "stop", user=BOB)
+    assert "Stopped." in stopped and branch in stopped
+    assert "```\n0\n```" in answer(thread, "!run cat /proc/[0-9]*/comm | grep -c sleep || true")
+
+
+def test_a_button_is_the_clicker_sending_its_command(service, slack):
+    service.run("people", "set", f"slack:{ANN}", "admin")
+    thread = slack.mention("!run getent hosts docs.example.test", BOB)
+    blocked = thread.wait_for("host_not_allowed")
+    ((label, button),) = blocked.buttons.items()
+    assert "example" not in button["value"]
+    blocked.click(label, BOB)
+    thread.wait_for("permission_denied")
+    assert "docs.example.test" not in service.run("network", "list").stdout
+    blocked.click(label, ANN)
+    thread.wait_for("may now reach")
+    assert "docs.example.test" in service.run("network", "list").stdout
+
+
+def test_a_file_is_shared_once_and_before_the_answer(service, slack, model):
+    def post(text):
+        model.script(call("bash", command=f"printf '{text}' > /tmp/out.txt"), call("post_file", path="/tmp/out.txt"))
+        model.script("Posted.")
+        return slack.mention("send it")
+
+    def check(thread, content):
+        assert thread.wait_for("Posted.").message["ts"] > max(
+            post.message["ts"] for post in thread.everything() if "files" in post.message
+        )
+        assert [(upload.name, upload.content) for upload in thread.uploads()] == [("out.txt", content)]
+
+    complete = "files.completeUploadExternal"
+    for method, fault in [("upload", 500), (complete, "lost_reply"), (complete, 500), ("share", "never")]:
+        slack.fail(method, fault)
+        check(post(method), method.encode())
+
+    slack.fail(complete, reply := threading.Event())
+    thread = post("killed")
+    thread.wait_for_upload()
+    service.kill()
+    reply.set()
+    service.start()
+    check(thread, b"killed")
+
+    slack.wait_connected(2)
+    slack.fail("files.getUploadURLExternal", "file_uploads_disabled")
+    assert "out.txt" in post("refused").wait_for("file_uploads_disabled").text

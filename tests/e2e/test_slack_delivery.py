@@ -1,0 +1,174 @@
+"""What Thimble says: answers and progress, under faults and kills."""
+
+import threading
+
+import pytest
+
+from fixtures.slack import Hold, wait_seen
+from harness.waiting import wait_until
+from standins.model import Reply, call
+from standins.slack import BOB
+
+pytestmark = pytest.mark.usefixtures("chat")
+
+PROSE = "\n\n".join(f"Paragraph {number} has **bold** text and a [link](https://x.test/{number})." for number in range(40))
+CODE = "\n".join(f"    total_{number} = price({number}) * 2 if a < b else 0  # ünïcode" for number in range(200))
+LONG_ANSWER = f"{PROSE}\n\n```python\n{CODE}\n```\n\nThe end."
+
+
+def without_fences(text):
+    return [line for line in text.splitlines() if line and not line.startswith("```")]
+
+
+def settle(thread):
+    """Returns what was posted before a further request, whose answer shows that all of it has been delivered."""
+    thread.mention("anything else?")
+    thread.wait_for("re: anything else?")
+    return thread.texts()[:-1]
+
+
+def test_a_long_answer_is_split_cleanly(slack, model):
+    assert len(LONG_ANSWER) > 13000
+    model.script(LONG_ANSWER)
+    thread = slack.mention("explain")
+    thread.wait_for("The end.")
+    parts = thread.texts()
+    assert len(parts) > 1 and all(part.count("```python\n") == part.count("```") / 2 == 1 for part in parts)
+    assert without_fences("\n".join(parts)) == without_fences(LONG_ANSWER)
+    assert {block["type"] for post in thread.posts() for block in post.message["blocks"]} == {"markdown"}
+
+
+def test_nothing_pings_or_unfurls(slack, model):
+    noise = "<!channel> <@U02> @here <!subteam^S1> `<!everyone>` https://x.test/?leak=1"
+    plan = call("update_plan", steps=[{"title": noise, "status": "pending"}])
+    model.script(Reply(noise, [plan]), hold := Hold(noise))
+    thread = slack.mention("be loud")
+    thread.wait_for_progress("leak")
+    hold.release()
+    assert thread.wait_for("leak").text.replace("\u2060", "") == noise
+    thread.wait_for_progress("Done")
+    assert slack.violations == []
+
+
+def test_markdown_that_slack_rejects_goes_as_plain_text(slack, model):
+    slack.fail("chat.postMessage", "msg_blocks_too_many", when="Paragraph 0")
+    model.script(LONG_ANSWER)
+    thread = slack.mention("explain")
+    thread.wait_for("The end.")
+    assert without_fences("\n".join(thread.texts())) == without_fences(LONG_ANSWER)
+
+
+@pytest.mark.parametrize("fault", ["lost_reply", 500, 429, "internal_error"])
+def test_an_answer_arrives_once_whatever_slack_does(slack, fault):
+    slack.fail("chat.postMessage", fault, when="re: hello")
+    slack.fail("conversations.replies", 503)
+    thread = slack.mention("hello")
+    thread.wait_for("re: hello")
+    assert settle(thread) == ["re: hello"]
+    assert not slack.impatient_calls
+
+
+def test_a_kill_in_the_middle_of_an_answer_repeats_no_part(slack, model, chat):
+    slack.fail("chat.postMessage", reply := threading.Event(), when="Paragraph 0")
+    model.script(LONG_ANSWER)
+    thread = slack.mention("explain")
+    thread.wait_for("Paragraph 0")
+    chat.kill()
+    reply.set()
+    chat.start()
+    thread.wait_for("The end.")
+    assert without_fences("\n".join(settle(thread))) == without_fences(LONG_ANSWER)
+
+
+def test_a_channel_that_takes_no_posts_is_recorded_and_holds_nothing_up(slack, chat):
+    slack.fail("chat.postMessage", "is_archived", when="re: hello")
+    thread = slack.mention("hello")
+    (row,) = wait_until(lambda: [row for row in chat.json("history") if row["action"] == "slack.post"], "a record")
+    assert "is_archived" in row["reason"] and row["next"]
+    assert settle(thread) == []
+
+
+def test_a_turn_is_a_reaction_then_one_progress_message_then_the_answer(slack, model):
+    steps = [{"title": "Find it", "status": "complete"}, {"title": "Fix it", "status": "in_progress"}]
+    model.script(first := Hold(call("update_plan", steps=steps)), second := Hold("All done."))
+    thread = slack.mention("work")
+    wait_seen(thread.root)
+    assert list(thread.wait_for_progress("Thinking…").buttons) == ["Stop"]
+    first.release()
+    earlier = thread.wait_for_progress("✓ Find it\n▸ Fix it").text
+    wait_until(lambda: thread.progress()[0].text != earlier, "the clock to move")
+    second.release()
+    assert thread.wait_for_progress("Done in").buttons == {}
+    assert [post.is_progress or post.text for post in thread.everything()] == [True, "All done."]
+
+
+def test_a_quick_turn_has_no_progress_message(slack, chat):
+    chat.configure(slack_progress_ms=600000)
+    thread = slack.mention("hello")
+    thread.wait_for("re: hello")
+    assert settle(thread) == ["re: hello"] and thread.progress() == []
+
+
+def test_the_stop_button_stops_its_own_turn_and_no_other(slack, model):
+    model.script(Hold("never"), hold := Hold("the second answer"))
+    thread = slack.mention("first")
+    progress = thread.wait_for_progress()
+    button, ts = progress.buttons["Stop"], progress.message["ts"]
+    assert "stop" not in button["value"].lower()
+    thread.click(button, ts)
+    thread.click(button, ts)
+    thread.wait_for_progress("Stopped after")
+
+    thread.reply("second")
+    hold.wait()
+    thread.click(button, ts, BOB)
+    thread.click(button | {"value": "p999.0"}, ts, BOB)
+    thread.reply("status")
+    thread.wait_for("Thinking")
+    hold.release()
+    thread.wait_for("the second answer")
+    assert len(thread.texts()) == 3 and thread.texts()[0] == "Stopped. Nothing has been pushed."
+
+
+def test_a_failed_update_falls_back_to_a_new_message(slack, model):
+    model.script(hold := Hold("All done."))
+    thread = slack.mention("work")
+    deleted = thread.wait_for_progress().message
+    with slack.lock:
+        del slack.channels["C01"][deleted["ts"]]
+    thread.wait_for_progress()
+    hold.release()
+    thread.wait_for_progress("Done in")
+
+
+@pytest.mark.parametrize("method", ["chat.postMessage", "chat.update"])
+def test_a_restart_neither_doubles_progress_nor_leaves_it_spinning(slack, model, chat, method):
+    slack.fail(method, reply := threading.Event())
+    model.script(Hold("never"), hold := Hold("All done."))
+    thread = slack.mention("work")
+    wait_until(lambda: slack.calls_to(method) and model.requests, "the call")
+    chat.kill()
+    reply.set()
+    updates = len(slack.calls_to("chat.update"))
+    chat.start()
+    wait_until(lambda: len(slack.calls_to("chat.update")) > updates, "the same message to be updated")
+    slack.fail("chat.update", 500, times=1000)
+    hold.release()
+    thread.wait_for("All done.")
+    chat.kill()
+    slack.heal()
+    chat.start()
+    thread.wait_for_progress("Done in")
+    assert len(thread.progress()) == 1
+
+
+def test_answers_outrank_progress(slack, model, chat):
+    chat.configure(slack_pacing=True)
+    hold = Hold("late")
+    model.respond(lambda conversation: hold if conversation.messages[-1] == "slow" else "quick")
+    slack.fail("chat.update", 429, times=1000)
+    slow = [slack.mention("slow") for _ in range(12)]
+    wait_until(lambda: len(model.requests) == len(slow), "every turn to run")
+    slack.mention("now").wait_for("quick")
+    assert sum(len(thread.progress()) for thread in slow) < len(slow)
+    hold.release()
