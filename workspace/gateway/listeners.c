@@ -136,9 +136,11 @@ void listeners_catch_up(void)
         Reader reader = {packet, (size_t)size, false};
         reader_take(&reader, (packet[0] & 0x0f) * 4 + 2); /* the IP header and the source port */
         uint16_t port = (uint16_t)reader_number(&reader, 2);
-        const char *host = gateway->last_looked_up.text;
-        if (!find_listener(port) && !allowlist_find(&gateway->allowed, host, port))
-            gateway_report_unlisted(gateway, host, port);
+        /* A client that kept the address asks for no name first; its next try finds a listener. */
+        if (is_port_allowed(port))
+            listen_on(port, NULL);
+        else
+            gateway_report_unlisted(gateway, gateway->last_looked_up.text, port);
     }
 }
 

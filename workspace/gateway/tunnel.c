@@ -88,6 +88,13 @@ static void give_up(Tunnel *tunnel, const char *cause)
     refuse(tunnel, why);
 }
 
+static int take_socket_error(int fd)
+{
+    int failure = 0;
+    getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
+    return failure;
+}
+
 static void relay(Tunnel *tunnel)
 {
     if (tunnel->inwards <= RELAY_MORE)
@@ -95,7 +102,8 @@ static void relay(Tunnel *tunnel)
     if (tunnel->outwards <= RELAY_MORE)
         tunnel->outwards = relay_pump(tunnel->client.fd, tunnel->server.fd);
     /* A server that stopped reading may have left an answer, such as 413, which the client should still get. */
-    bool client_gone = tunnel->outwards == RELAY_SENDER_GONE || tunnel->inwards == RELAY_RECEIVER_GONE;
+    bool client_gone = tunnel->outwards == RELAY_SENDER_GONE || tunnel->inwards == RELAY_RECEIVER_GONE ||
+                       (tunnel->outwards == RELAY_ENDED && take_socket_error(tunnel->client.fd));
     bool both_over = tunnel->outwards > RELAY_MORE && tunnel->inwards > RELAY_MORE;
     if (client_gone || both_over || tunnel->inwards == RELAY_SENDER_GONE)
         tunnel_free(tunnel);
@@ -164,8 +172,7 @@ static void try_next_address(Tunnel *tunnel, int last_error)
 
 static void finish_connecting(Tunnel *tunnel)
 {
-    int failure = 0;
-    getsockopt(tunnel->server.fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
+    int failure = take_socket_error(tunnel->server.fd);
     if (failure) {
         try_next_address(tunnel, failure);
         return;

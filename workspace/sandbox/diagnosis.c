@@ -22,7 +22,8 @@ static const struct {
     const char *reason;
     const char *fix;
 } causes[] = {
-    [CAUSE_NO_BUBBLEWRAP] = {"bubblewrap is not installed", "Install it: `sudo apt-get install bubblewrap`."},
+    [CAUSE_NO_BUBBLEWRAP] = {"bubblewrap is missing or cannot be run",
+                             "Install it: `sudo apt-get install bubblewrap`."},
     [CAUSE_OLD_BUBBLEWRAP] = {"this machine's bubblewrap is older than 0.8",
                               "Install bubblewrap 0.8 or later, which Debian 12 and Ubuntu 24.04 have. "
                               "One at /usr/local/bin/bwrap is used first."},
@@ -99,7 +100,7 @@ static Cause find_cause(const char *said, MachineFacts facts)
 {
     if (!g_str_has_prefix(said, LAUNCHER_NAME ":") && !g_str_has_prefix(said, "bwrap:"))
         return CAUSE_UNKNOWN;
-    if (strstr(said, LAUNCHER_STEP_BUBBLEWRAP ": No such file"))
+    if (strstr(said, LAUNCHER_STEP_BUBBLEWRAP))
         return CAUSE_NO_BUBBLEWRAP;
     if (strstr(said, "Unknown option"))
         return CAUSE_OLD_BUBBLEWRAP;
