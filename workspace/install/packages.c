@@ -42,6 +42,7 @@ static const Need needs[] = {
     {"Chromium", "chromium", "[ -x \"$THIMBLE_BROWSER\" ]", NULL, false},
     {"fontconfig", "fontconfig", "type fc-list", NULL, false},
     {"Latin fonts", "fonts-liberation", "fc-list 'Liberation Sans' family | grep -q .", NULL, false},
+    {"Noto fonts", "fonts-noto-core", "fc-list 'Noto Sans' family | grep -q .", NULL, false},
     {"CJK fonts", "fonts-noto-cjk", HAS_FONT("6ce8,d55c"), NULL, false},
     {"emoji fonts", "fonts-noto-color-emoji", HAS_FONT("2705:color=true"), NULL, false},
 };
@@ -166,6 +167,9 @@ static bool prove_browser(const Installer *installer, GError **error)
         fail_prefix(error, "%s does not work in a workspace", json_get_text(installer->record, "browser", "Chromium"));
         return fail_next_step(error, "Name another build of Chromium with --browser PATH.");
     }
+    g_autofree char *missing = json_format(json_object_get(checked, "missing_fonts"));
+    if (json_array_size(json_object_get(checked, "missing_fonts")) > 0)
+        installer_report(installer, "Screenshots will lack glyphs: Chromium finds no font for %s.", missing);
     return true;
 }
 

@@ -46,7 +46,8 @@ variable_for() {
 
 survey() {
     local tool=$1 program=$2 candidates candidate real version variable seen=$IFS
-    mapfile -t candidates < <(type -ap "$program")
+    # The virtual environment hides every other Python, and it is made from the system's.
+    mapfile -t candidates < <([[ $tool != python ]] || PATH=$system_path:$PATH; type -ap "$program")
     for candidate in "${candidates[@]}" "${others[@]/%//$program}"; do
         [[ -f $candidate ]] && real=$(readlink -f "$candidate") || continue
         [[ $seen != *"$IFS$real$IFS"* ]] && version=$(version_of "$tool" "$candidate") || continue
