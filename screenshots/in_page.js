@@ -117,7 +117,7 @@ const revealAll = async (limit) => {
 };
 
 const revealElement = async (selector) => {
-  find(selector)?.scrollIntoView({ block: "center", behavior: "instant" });
+  find(selector)?.scrollIntoView({ block: "nearest", behavior: "instant" });
   await nextFrame();
   await nextFrame();
   return exists(selector);

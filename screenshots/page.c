@@ -188,8 +188,14 @@ bool page_load_asset(Page *page, const char *name, Wait wait, GError **error)
     return page_do(page, "Page.setDocumentContent", content, wait, error);
 }
 
+void page_park_mouse(Page *page)
+{
+    post(page, "Input.dispatchMouseEvent", json_pack("{ss si si}", "type", "mouseMoved", "x", -1, "y", -1));
+}
+
 void page_leave(Page *page)
 {
+    page_park_mouse(page);
     page_do(page, "Page.navigate", json_pack("{ss}", "url", "about:blank"), wait_seconds(2, NULL), NULL);
     json_array_clear(page->notes);
 }

@@ -38,6 +38,9 @@ bool page_settle(Page *page, Wait wait, GError **error);
 /* Shows one of screenshot_assets. */
 bool page_load_asset(Page *page, const char *name, Wait wait, GError **error);
 
+/* Takes the pointer off the page, where it would light up whatever scrolls beneath it. */
+void page_park_mouse(Page *page);
+
 /* Ends the page's scripts, which would otherwise run until the next picture. */
 void page_leave(Page *page);
 

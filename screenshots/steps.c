@@ -161,15 +161,19 @@ bool steps_check(const json_t *steps, GError **error)
 
 bool steps_run(Page *page, const json_t *steps, Wait wait, GError **error)
 {
+    bool left_by_click = false;
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *step = json_array_get(steps, i);
         const Action *action = action_of(step);
         if (!action->run(page, step, wait, error))
             return fail_prefix(error, "step %zu (%s)", i + 1, action->name);
+        left_by_click = action->run == step_click || (left_by_click && action->run != step_hover);
         /* What the step set off may not have reached the network yet. */
         page->activity.changed_us = g_get_monotonic_time();
         if (!page_settle(page, wait, error))
             return false;
     }
+    if (left_by_click)
+        page_park_mouse(page);
     return true;
 }
