@@ -7,6 +7,10 @@
 /* Invalid bytes and NULs become U+FFFD. */
 char *text_from_bytes(const void *data, size_t size);
 
+/* A text file as editors save it: UTF-8 or UTF-16, with or without a byte order mark, with any line endings. The
+ * result has LF alone. Anything else fails, naming the line. */
+char *text_from_saved_file(GBytes *content, GError **error);
+
 /* At most `limit` bytes, cut between characters and ending in "…" if cut. */
 char *text_clip(const char *text, size_t limit);
 
@@ -24,6 +28,9 @@ char *text_size(uint64_t bytes);
 
 /* "45 s", "3 min 20 s", "2 h 5 min" */
 char *text_duration(int64_t seconds);
+
+/* "2026-12-25 06:40:50", in UTC, from milliseconds since the epoch. */
+char *text_time(int64_t ms);
 
 /* `bytes` bytes from the kernel's generator, in hexadecimal. */
 char *text_random_hex(size_t bytes);

@@ -10,7 +10,8 @@ void agent_open(Bot *bot);
 /* Takes up the turns and messages that the last run left unfinished. */
 bool agent_resume(Bot *bot, GError **error);
 
-/* Suspends the running turns and waits for them. */
+/* Suspends the running turns and waits for them. Messages are still stored afterwards, for the next start. */
+void agent_suspend(Bot *bot);
 void agent_close(Bot *bot);
 
 typedef struct {
@@ -30,6 +31,19 @@ bool agent_submit(Bot *bot, const Incoming *incoming, GError **error);
 /* Whether the text is answered at once, outside any turn: stop, status, help and the buttons' commands. Such a
  * message needs no context or files, and should not queue behind others. */
 bool agent_is_instant(const char *text);
+
+/* Makes sure that the thread's unfinished turn and waiting messages get run. */
+bool agent_wake(Bot *bot, int64_t thread, GError **error);
+
+typedef struct {
+    bool turn;
+    size_t messages;
+} Stopped;
+
+/* Ends, for good, a turn that a message before `before_message` began; the turn itself then posts the reason. With
+ * `stopped` it also drops the waiting messages before that one, and tells what it found. */
+bool agent_stop(Bot *bot, const Thread *thread, int64_t before_message, const GError *reason, Stopped *stopped,
+                GError **error);
 
 /* Whether a turn is running or a message is waiting. */
 bool agent_is_busy(Bot *bot, int64_t thread);

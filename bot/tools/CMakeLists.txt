@@ -1,0 +1,1 @@
+thimble_library(tools conversation rules workspaces recipes repos)

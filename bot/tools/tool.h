@@ -25,6 +25,9 @@ extern const Tool shell_tools[], file_tools[], recipe_tools[], repo_tools[], pul
 /* [{"name", "description", "parameters"}] for the model. */
 json_t *tools_describe(void);
 
+/* The one check of the rules. */
+bool tool_admit(const Turn *turn, const Tool *tool, GError **error);
+
 /* Runs one step of the turn, or returns the result stored under `key`, which is unique within the turn. A refusal,
  * a stop, bad arguments or an unknown name is a result too: {"text", "images": [file], "failed", "code": or absent}.
  * NULL means that the store failed or that the turn is suspended. */

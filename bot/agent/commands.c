@@ -1,0 +1,185 @@
+#include "bot/agent/commands.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bot/agent/instant.h"
+#include "bot/conversation/posts.h"
+#include "bot/repos/repos.h"
+#include "bot/rules/access.h"
+#include "bot/tools/tool.h"
+
+static json_t *approve_then_push(Turn *turn, const char *commit, GError **error)
+{
+    if (!access_check(turn->bot, turn->requester.id, PERMISSION_RUN_CODE, error))
+        return NULL;
+    g_autofree char *repo = repos_approve(turn->bot, turn->thread, turn->requester.id, commit, error);
+    return repo ? json_pack("{s:s}", "repo", repo) : NULL;
+}
+
+static const DirectCommand commands[] = {
+    {"stop", "stop", "end what is running", .bare = true, .answer = instant_stop},
+    {"status", "status", "what is going on in this thread", .bare = true, .answer = instant_status},
+    {"help", "help", "this list", .bare = true, .answer = instant_help},
+    {"repo", "!repo OWNER/NAME [BRANCH]", "open a repository", .required = true, .tool = "open_repo",
+     .parameters = {"repo", "ref"}},
+    {"run", "!run COMMAND", "run a shell command", .required = true, .tool = "bash", .parameters = {"command"},
+     .verbatim = true},
+    {"setup", "!setup", "install its dependencies again", .tool = "setup", .verbatim = true},
+    {"test", "!test", "run its tests", .tool = "test", .verbatim = true},
+    {"dev", "!dev", "start its dev server", .tool = "dev_server", .verbatim = true},
+    {"jobs", "!jobs", "list what runs in the background", .tool = "jobs", .verbatim = true},
+    {"shot", "!shot [URL]", "post a screenshot", .tool = "screenshot", .parameters = {"url"}},
+    {"compare", "!compare [URL]", "post before and after, side by side", .tool = "compare", .parameters = {"url"}},
+    {"push", "!push [MESSAGE]", "commit, and push this thread's branch", .tool = "push", .parameters = {"message"}},
+    {"pr", "!pr TITLE", "open a draft pull request", .required = true, .tool = "open_pull_request",
+     .parameters = {"title"}},
+    {"approve", "!approve COMMIT", NULL, .required = true, .tool = "push", .arguments = approve_then_push},
+    {"allow", "!allow HOST[:PORT]", NULL, .required = true, .answer = instant_allow},
+};
+
+#define HARD_SPACE "\u00a0"
+
+static const char *skip_space(const char *text)
+{
+    while (g_ascii_isspace(*text) || g_str_has_prefix(text, HARD_SPACE))
+        text = g_utf8_next_char(text);
+    return text;
+}
+
+/* The text inside a code span or fence that makes up the whole of `text`, else `text`. */
+static char *unfenced(const char *text)
+{
+    g_autofree char *whole = g_strchomp(g_strdup(skip_space(text)));
+    size_t length = strlen(whole);
+    size_t ticks = strspn(whole, "`");
+    g_autofree char *fence = g_strndup(whole, ticks);
+    if (ticks == 0 || length <= 2 * ticks || strstr(whole + ticks, fence) != whole + length - ticks)
+        return g_steal_pointer(&whole);
+    whole[length - ticks] = '\0';
+    const char *inner = whole + ticks;
+    static const char *const languages[] = {"sh\n", "bash\n", "shell\n", "console\n"};
+    for (size_t i = 0; ticks >= 3 && inner == whole + ticks && i < G_N_ELEMENTS(languages); i++)
+        if (g_str_has_prefix(inner, languages[i]))
+            inner += strlen(languages[i]);
+    return g_strchomp(g_strdup(skip_space(inner)));
+}
+
+bool command_parse(const char *text, const DirectCommand **command, char **argument)
+{
+    g_autofree char *plain = unfenced(text);
+    bool marked = plain[0] == '!';
+    const char *word = plain + marked;
+    size_t length = 0;
+    while (g_ascii_isalpha(word[length]))
+        length++;
+    const char *rest = word + length;
+    bool alone = rest[strspn(rest, ".!? ")] == '\0';
+
+    *command = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (strlen(commands[i].name) == length && g_ascii_strncasecmp(commands[i].name, word, length) == 0)
+            *command = &commands[i];
+    bool separated = alone || skip_space(rest) != rest || *rest == '`';
+    if (length == 0 || !separated || (!marked && !(*command && (*command)->bare && alone))) {
+        *command = NULL;
+        return false;
+    }
+    if (argument)
+        *argument = *command && (*command)->bare ? g_strdup("") : unfenced(rest);
+    return true;
+}
+
+char *command_straighten(const char *typed)
+{
+    GString *straight = g_string_new(NULL);
+    gunichar open_quote = 0;
+    for (const char *c = typed; *c; c = g_utf8_next_char(c)) {
+        gunichar character = g_utf8_get_char(c);
+        bool starts_word = straight->len == 0 || straight->str[straight->len - 1] == ' ';
+        /* Between straight quotes the client changed nothing, so whatever is curly there was meant. */
+        if (character == '\'' || character == '"')
+            open_quote = open_quote == 0 ? character : open_quote == character ? 0 : open_quote;
+        if (open_quote)
+            g_string_append_unichar(straight, character);
+        else if (character == U'‘' || character == U'’')
+            g_string_append_c(straight, '\'');
+        else if (character == U'“' || character == U'”' || character == U'„')
+            g_string_append_c(straight, '"');
+        else if (character == U'\u00a0')
+            g_string_append_c(straight, ' ');
+        else if ((character == U'—' || character == U'–') && starts_word && g_ascii_isalpha(*g_utf8_next_char(c)))
+            g_string_append(straight, "--");
+        else
+            g_string_append_unichar(straight, character);
+    }
+    return g_string_free(straight, FALSE);
+}
+
+char *commands_help(void)
+{
+    GString *help = g_string_new("Tell me what you need in plain words. These work without the model:\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (commands[i].help)
+            g_string_append_printf(help, "\n- `%s`: %s", commands[i].usage, commands[i].help);
+    return g_string_free(help, FALSE);
+}
+
+static json_t *build_arguments(Turn *turn, const DirectCommand *command, const char *typed, GError **error)
+{
+    if (command->required ? !*typed : *typed && !command->parameters[0]) {
+        fail(error, ERROR_INVALID, "!%s %s", command->name, *typed ? "takes nothing after it" : "needs more");
+        return or_null(fail_next_step(error, "Write it as `%s`.", command->usage));
+    }
+    if (command->arguments)
+        return command->arguments(turn, typed, error);
+    bool for_shell = g_str_equal(command->tool, "bash") && g_str_equal(turn->thread->surface, "slack");
+    g_autofree char *argument = for_shell ? command_straighten(typed) : g_strdup(typed);
+    json_t *args = json_object();
+    char *second = command->parameters[1] ? strpbrk(argument, " \n") : NULL;
+    if (second) {
+        json_object_set_new(args, command->parameters[1], json_text(skip_space(second)));
+        *second = '\0';
+    }
+    if (*argument)
+        json_object_set_new(args, command->parameters[0], json_text(argument));
+    return args;
+}
+
+static char *format_answer(const DirectCommand *command, const json_t *result)
+{
+    g_autoptr(GError) refusal = NULL;
+    if (json_object_get(result, "refusal"))
+        fail_from_json(&refusal, json_object_get(result, "refusal"));
+    const char *output = json_get_text(result, "output", "");
+    g_autofree char *notices = g_strchomp(g_strdup(json_get_text(result, "notices", "")));
+    g_autofree char *shown = command->verbatim && *output ? text_code_block(output) : g_strchomp(g_strdup(output));
+    g_autofree char *ending = refusal                         ? post_format_refusal(refusal)
+                              : command->verbatim && !*output ? g_strdup("Done, with no output.")
+                                                              : NULL;
+    const char *parts[] = {notices, shown, ending};
+    GString *answer = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (!text_is_empty(parts[i]))
+            g_string_append_printf(answer, "%s%s", answer->len ? "\n\n" : "", parts[i]);
+    return g_string_free(answer, FALSE);
+}
+
+char *command_run(Turn *turn, const char *text, bool *failed, GError **error)
+{
+    const DirectCommand *command = NULL;
+    g_autofree char *argument = NULL;
+    if (!command_parse(text, &command, &argument) || !command || !command->tool) {
+        g_autofree char *word = g_strndup(text, strcspn(text, " \n"));
+        fail(error, ERROR_INVALID, "there is no command %.40s", word);
+        return or_null(fail_next_step(error, "Say `help` for the list, or leave out the \"!\" to ask in plain words."));
+    }
+    json_auto_t *args = build_arguments(turn, command, argument, error);
+    json_auto_t *result = args ? tool_run(turn, "direct", command->tool, args, true, error) : NULL;
+    if (!result)
+        return NULL;
+    *failed = json_get_bool(result, "failed", false);
+    return format_answer(command, result);
+}

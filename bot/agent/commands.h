@@ -1,0 +1,39 @@
+/* Direct commands: what people can ask for without the model. */
+#pragma once
+#include "bot/conversation/turn.h"
+
+/* A stored message that is answered at once. */
+typedef struct {
+    Bot *bot;
+    const Thread *thread;
+    int64_t id;
+    const char *person;
+    const char *argument;
+} Instant;
+
+typedef struct {
+    const char *name;
+    const char *usage, *help; /* no help keeps it off the list */
+    bool bare;                /* also recognised without "!", as a whole message */
+    bool required;            /* the argument */
+
+    /* Either it is answered at once, with Markdown that may be empty... */
+    char *(*answer)(const Instant *instant, GError **error);
+
+    /* ...or it is a turn of one tool call. */
+    const char *tool;
+    const char *parameters[2]; /* with two, the first word goes to the first and the rest to the second */
+    json_t *(*arguments)(Turn *turn, const char *argument, GError **error); /* instead of `parameters` */
+    bool verbatim; /* the output is a program's, not Markdown */
+} DirectCommand;
+
+/* Whether the text is meant as a command. `*command` is NULL if it names none that exists. `argument` is optional. */
+bool command_parse(const char *text, const DirectCommand **command, char **argument);
+
+/* What a person meant for a shell, from what a chat client made of it: curly quotes, long dashes, hard spaces. */
+char *command_straighten(const char *typed);
+
+char *commands_help(void);
+
+/* Runs the command as the turn's one step and returns the answer. `*failed` tells whether it succeeded. */
+char *command_run(Turn *turn, const char *text, bool *failed, GError **error);

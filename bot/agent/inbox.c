@@ -1,0 +1,123 @@
+/* Storing a message, so that it can be neither lost nor taken twice. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "bot/agent/agent.h"
+#include "bot/agent/instant.h"
+#include "bot/rules/access.h"
+#include "bot/store/store.h"
+#include "bot/tools/coding.h"
+
+enum { MAX_TITLE = 120, STATUS_TIMEOUT_S = 60 };
+
+static const char *kind_of(const char *text)
+{
+    const DirectCommand *command = NULL;
+    if (!command_parse(text, &command, NULL))
+        return "words";
+    return command && command->answer ? "instant" : "command";
+}
+
+bool agent_is_instant(const char *text)
+{
+    return g_str_equal(kind_of(text), "instant");
+}
+
+static Thread *find_or_begin(Bot *bot, const Incoming *incoming, const char *text, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    Thread *thread = thread_find(bot, incoming->surface, incoming->address, &cause);
+    if (thread || !error_is(cause, ERROR_NOT_FOUND))
+        return thread ? thread : or_null(fail_take(error, &cause));
+
+    /* Only a definite "off" settles the tier; a host that is restarting must not, and each call checks again. */
+    g_autoptr(GError) off = NULL;
+    coding_check_on(bot, wait_seconds(STATUS_TIMEOUT_S, NULL), &off);
+    g_autofree char *agent = access_agent_for(bot, incoming->channel);
+    g_autofree char *title = text_one_line(text, MAX_TITLE);
+    Thread fields = {.surface = (char *)incoming->surface,
+                     .address = (char *)incoming->address,
+                     .channel = (char *)incoming->channel,
+                     .link = (char *)incoming->link,
+                     .requester = (char *)incoming->person,
+                     .agent = agent,
+                     .title = title,
+                     .coding = !error_is(off, ERROR_SANDBOX_OFF) && !error_is(off, ERROR_SANDBOX_UNSUPPORTED)};
+    return thread_create(bot, &fields, error);
+}
+
+static char *unused_name(const json_t *taken, const json_t *file)
+{
+    const char *name = json_get_text(file, "name", "file");
+    const char *id = json_get_text(file, "id", "");
+    const char *dot = strrchr(name + 1, '.');
+    char *candidate = g_strdup(name);
+    for (int n = 2; !g_str_equal(json_get_text(taken, candidate, id), id); n++) {
+        g_free(candidate);
+        candidate =
+            g_strdup_printf("%.*s-%d%s", (int)(dot ? (size_t)(dot - name) : strlen(name)), name, n, dot ? dot : "");
+    }
+    return candidate;
+}
+
+/* Every pasted picture is called image.png, and all of a thread's attachments share one folder. */
+static json_t *with_unique_names(Bot *bot, const Thread *thread, const json_t *files, GError **error)
+{
+    if (json_array_size(files) == 0)
+        return json_null();
+    json_auto_t *earlier = store_rows(bot->store, error,
+                                      "SELECT file.value ->> 'name' AS name, file.value ->> 'id' AS id"
+                                      " FROM messages, json_each(files) AS file WHERE thread = ?",
+                                      sql_int(thread->id));
+    if (!earlier)
+        return NULL;
+    json_auto_t *taken = json_object();
+    for (size_t i = 0; i < json_array_size(earlier); i++)
+        json_object_set(taken, json_get_text(json_array_get(earlier, i), "name", ""),
+                        json_object_get(json_array_get(earlier, i), "id"));
+    json_t *renamed = json_deep_copy(files);
+    for (size_t i = 0; i < json_array_size(renamed); i++) {
+        json_t *file = json_array_get(renamed, i);
+        g_autofree char *name = unused_name(taken, file);
+        json_object_set_new(file, "name", json_text(name));
+        json_object_set(taken, name, json_object_get(file, "id"));
+    }
+    return renamed;
+}
+
+static json_t *store_message(Bot *bot, const Thread *thread, const Incoming *incoming, const char *text, GError **error)
+{
+    json_auto_t *context = secret_mask_json(incoming->context);
+    g_autoptr(Transaction) transaction = store_begin(bot->store, error);
+    json_auto_t *files = transaction ? with_unique_names(bot, thread, incoming->files, error) : NULL;
+    if (!files ||
+        !store_exec(
+            bot->store, error,
+            "INSERT INTO messages (thread, key, kind, state, person, name, email, text, files, context,"
+            " created_ms) VALUES (?, ?, ?, 'waiting', ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (thread, key) DO NOTHING",
+            sql_int(thread->id), sql_text(incoming->key), sql_text(kind_of(text)), sql_text(incoming->person),
+            sql_text(incoming->name ? incoming->name : incoming->person), sql_text(incoming->email), sql_text(text),
+            sql_json(files), sql_json(context), sql_int(now_ms())) ||
+        !store_exec(bot->store, error, "UPDATE threads SET updated_ms = ? WHERE id = ?", sql_int(now_ms()),
+                    sql_int(thread->id)))
+        return NULL;
+    json_auto_t *message = store_row(bot->store, error, "SELECT * FROM messages WHERE thread = ? AND key = ?",
+                                     sql_int(thread->id), sql_text(incoming->key));
+    return message && store_commit(transaction, error) ? json_steal(&message) : NULL;
+}
+
+bool agent_submit(Bot *bot, const Incoming *incoming, GError **error)
+{
+    g_autofree char *valid = g_utf8_make_valid(incoming->text, -1);
+    g_autofree char *text = secret_mask(valid);
+    g_autoptr(Thread) thread = find_or_begin(bot, incoming, text, error);
+    json_auto_t *message = thread ? store_message(bot, thread, incoming, text, error) : NULL;
+    if (!message)
+        return false;
+    if (!g_str_equal(json_get_text(message, "state", ""), "waiting"))
+        return true;
+    return agent_is_instant(text) ? instant_handle(bot, thread, message, error) : agent_wake(bot, thread->id, error);
+}

@@ -1,0 +1,14 @@
+/* The commands that are answered at once, outside any turn. */
+#pragma once
+#include "bot/agent/commands.h"
+
+/* Answers a row of `messages` and marks it read. Fails only if the store does. */
+bool instant_handle(Bot *bot, const Thread *thread, const json_t *message, GError **error);
+
+char *instant_stop(const Instant *instant, GError **error);
+char *instant_status(const Instant *instant, GError **error);
+char *instant_help(const Instant *instant, GError **error);
+char *instant_allow(const Instant *instant, GError **error);
+
+/* A sentence on what the thread has pushed so far. */
+char *instant_describe_pushed(Bot *bot, const Thread *thread);

@@ -1,0 +1,154 @@
+#include "bot/agent/runner.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bot/agent/instant.h"
+#include "bot/agent/loop.h"
+#include "bot/conversation/posts.h"
+#include "bot/rules/access.h"
+#include "bot/rules/settings.h"
+#include "bot/store/history.h"
+#include "bot/workspaces/workspaces.h"
+
+enum { MAX_NOTED_ANSWER = 3000 };
+
+typedef struct {
+    char *answer;
+    GError *refusal;
+    bool failed;
+} Ending;
+
+static void ending_clear(Ending *ending)
+{
+    g_free(ending->answer);
+    g_clear_error(&ending->refusal);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Ending, ending_clear)
+
+static json_t *open_turn(Store *store, int64_t thread, GError **error)
+{
+    return store_row(store, error,
+                     "SELECT turns.id, plan, stop, started_ms, kind, person, name, email, text FROM turns"
+                     " JOIN messages ON messages.id = message WHERE turns.thread = ? AND outcome IS NULL",
+                     sql_int(thread));
+}
+
+json_t *runner_next_turn(Bot *bot, int64_t thread, GError **error)
+{
+    Store *store = bot->store;
+    g_autoptr(Transaction) transaction = store_begin(store, error);
+    json_t *unfinished = transaction ? open_turn(store, thread, error) : NULL;
+    if (!json_is_null(unfinished))
+        return unfinished;
+    json_auto_t *started =
+        store_row(store, error,
+                  "INSERT INTO turns (thread, message, started_ms) SELECT thread, id, ? FROM messages"
+                  " WHERE thread = ? AND state != 'read' AND state = 'waiting' AND kind != 'instant'"
+                  " ORDER BY id LIMIT 1 RETURNING id, message",
+                  sql_int(now_ms()), sql_int(thread));
+    if (!json_is_object(started))
+        return json_steal(&started);
+    if (!store_exec(store, error, "UPDATE messages SET state = 'assigned', turn = ? WHERE id = ?",
+                    sql_int(json_get_int(started, "id", 0)), sql_int(json_get_int(started, "message", 0))))
+        return NULL;
+    json_auto_t *turn = open_turn(store, thread, error);
+    return turn && store_commit(transaction, error) ? json_steal(&turn) : NULL;
+}
+
+/* A turn that was cut short says why, and what it had already pushed, whatever error that caused further in. */
+static void explain_cut(const Turn *turn, Ending *ending)
+{
+    g_autoptr(GError) reason = NULL;
+    if (!(ending->refusal || ending->failed) || !cancel_is_triggered(turn->wait.cancel))
+        return;
+    wait_check(turn->wait, &reason);
+    g_autofree char *pushed = instant_describe_pushed(turn->bot, turn->thread);
+    g_autofree char *why = error_is(reason, ERROR_STOPPED) ? g_strdup("Stopped.") : post_format_refusal(reason);
+    ending_clear(ending);
+    *ending = (Ending){.answer = g_strconcat(why, error_is(reason, ERROR_STOPPED) ? " " : "\n\n", pushed, NULL),
+                       .refusal = g_steal_pointer(&reason)};
+}
+
+static const char *outcome_of(const Ending *ending)
+{
+    if (error_is(ending->refusal, ERROR_STOPPED))
+        return "stopped";
+    return ending->refusal || ending->failed ? "failed" : "done";
+}
+
+static bool note_command(const Turn *turn, const char *command, const char *answer, GError **error)
+{
+    g_autofree char *typed = text_one_line(command, 200);
+    g_autofree char *shown = text_head_tail(answer, MAX_NOTED_ANSWER);
+    g_autofree char *note =
+        g_strdup_printf("Thimble has already carried out the direct command \"%s\" and answered:\n%s", typed, shown);
+    return thread_note(turn->bot, turn->thread->id, note, error);
+}
+
+static bool store_ending(const Turn *turn, const char *command, const Ending *ending, GError **error)
+{
+    Bot *bot = turn->bot;
+    g_autofree char *key = g_strdup_printf("turn-%" PRId64 "-answer", turn->id);
+    g_autofree char *text = ending->answer ? g_strdup(ending->answer) : post_format_refusal(ending->refusal);
+    g_autoptr(Transaction) transaction = store_begin(bot->store, error);
+    if (!transaction)
+        return false;
+    if (ending->refusal)
+        history_record(bot, &(HistoryEntry){.thread = turn->thread->id,
+                                            .actor = turn->requester.id,
+                                            .action = "turn",
+                                            .subject = command,
+                                            .refusal = ending->refusal});
+    return (!*text || post_add(bot, turn->thread, &(Post){.key = key, .text = text}, error)) &&
+           (!command || note_command(turn, command, text, error)) &&
+           store_exec(bot->store, error,
+                      "UPDATE messages SET state = 'read' WHERE thread = ? AND state != 'read' AND turn = ?"
+                      " AND kind = 'words'",
+                      sql_int(turn->thread->id), sql_int(turn->id)) &&
+           store_exec(bot->store, error, "UPDATE turns SET outcome = ?, ended_ms = ? WHERE id = ?",
+                      sql_text(outcome_of(ending)), sql_int(now_ms()), sql_int(turn->id)) &&
+           store_commit(transaction, error);
+}
+
+static bool run_to_end(Turn *turn, const char *command, GError **error)
+{
+    g_auto(Ending) ending = {0};
+    if (access_check_unpaused(turn->bot, turn->thread->agent, &ending.refusal))
+        ending.answer =
+            command ? command_run(turn, command, &ending.failed, &ending.refusal) : loop_run(turn, &ending.refusal);
+    if (ending.refusal && turn_is_suspended(turn))
+        return wait_check(turn->wait, error);
+    if (!turn_is_suspended(turn))
+        explain_cut(turn, &ending);
+    if (!store_ending(turn, command, &ending, error))
+        return false;
+    turn_progress_end(turn, outcome_of(&ending));
+    return true;
+}
+
+bool runner_run(Bot *bot, Thread *thread, const json_t *row, Cancel *cancel, GError **error)
+{
+    if (json_is_object(json_object_get(row, "stop"))) {
+        g_autoptr(GError) reason = NULL;
+        fail_from_json(&reason, json_object_get(row, "stop"));
+        cancel_trigger(cancel, reason);
+    }
+    json_t *plan = json_object_get(row, "plan");
+    Turn turn = {.bot = bot,
+                 .thread = thread,
+                 .id = json_get_int(row, "id", 0),
+                 .started_ms = json_get_int(row, "started_ms", 0),
+                 .requester = {.id = (char *)json_get_text(row, "person", ""),
+                               .name = (char *)json_get_text(row, "name", ""),
+                               .email = (char *)json_get_text(row, "email", NULL)},
+                 .wait = wait_seconds((double)setting_number(bot, SETTING_turn_max_s), cancel),
+                 .plan = json_is_array(plan) ? json_incref(plan) : NULL};
+    bool is_command = g_str_equal(json_get_text(row, "kind", ""), "command");
+    bool ended = run_to_end(&turn, is_command ? json_get_text(row, "text", "") : NULL, error);
+    workspace_release(bot, thread);
+    json_decref(turn.plan);
+    return ended;
+}

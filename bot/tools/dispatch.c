@@ -1,0 +1,172 @@
+/* One step of a turn: the check of the rules, the stored intent, the effect, the stored result. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "bot/rules/access.h"
+#include "bot/store/history.h"
+#include "bot/tools/blocked.h"
+#include "bot/tools/coding.h"
+#include "bot/tools/table.h"
+
+enum { MAX_OUTPUT = 60000, MAX_NOTICES = 40000 };
+
+typedef struct {
+    ToolCall call;
+    const char *key, *name;
+    const Tool *tool;
+    GError *refusal;
+    int64_t code_ms;
+} Step;
+
+static void step_clear(Step *step)
+{
+    json_decref(step->call.args);
+    json_decref(step->call.images);
+    g_string_free(step->call.output, TRUE);
+    g_string_free(step->call.notices, TRUE);
+    g_clear_error(&step->refusal);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Step, step_clear)
+
+bool tool_admit(const Turn *turn, const Tool *tool, GError **error)
+{
+    if (!tool->needs)
+        return fail(error, ERROR_PERMISSION_DENIED, "%s is not allowed here", tool->name);
+    return wait_check(turn->wait, error) && access_check_unpaused(turn->bot, turn->thread->agent, error) &&
+           (!(tool->needs & NEEDS_WORKSPACE) || coding_admit(turn, error));
+}
+
+static const char *subject_of(const Step *step)
+{
+    return step->tool && step->tool->subject ? json_get_text(step->call.args, step->tool->subject, NULL) : NULL;
+}
+
+static void perform(Step *step, json_t *args, bool was_cut_off)
+{
+    ToolCall *call = &step->call;
+    step->tool = tool_find(step->name, &step->refusal);
+    call->args = step->tool ? tool_check_arguments(step->tool, args, &step->refusal) : NULL;
+    if (!call->args)
+        return;
+    if (was_cut_off && !step->tool->repeatable) {
+        fail(
+            &step->refusal, ERROR_INTERRUPTED,
+            "this was interrupted by a restart of Thimble and has not been run again; it may have partly taken effect");
+        return;
+    }
+    if (!tool_admit(call->turn, step->tool, &step->refusal))
+        return;
+
+    turn_progress(call->turn, step->tool->step, subject_of(step));
+    int64_t started_us = g_get_monotonic_time();
+    if (!step->tool->run(call, &step->refusal) && !step->refusal)
+        fail(&step->refusal, ERROR_FAILED, "%s failed without a reason", step->name);
+    if (step->tool->needs & NEEDS_WORKSPACE) {
+        step->code_ms = MAX((g_get_monotonic_time() - started_us) / 1000 - call->queued_ms, 1);
+        blocked_report(call);
+    }
+    /* A stop or a revoked grant ends the workspace under the call; the cause matters more than the symptom. */
+    if (step->refusal && cancel_is_triggered(call->wait.cancel)) {
+        g_clear_error(&step->refusal);
+        wait_check(call->wait, &step->refusal);
+    }
+}
+
+static char *bounded(const GString *raw, size_t limit)
+{
+    g_autofree char *valid = text_from_bytes(raw->str, raw->len);
+    g_autofree char *masked = secret_mask(valid);
+    return text_head_tail(masked, limit);
+}
+
+static json_t *build_result(const Step *step)
+{
+    json_auto_t *refusal = step->refusal ? error_to_json(step->refusal) : NULL;
+    g_autofree char *notices = bounded(step->call.notices, MAX_NOTICES);
+    g_autofree char *output = bounded(step->call.output, MAX_OUTPUT);
+    return json_pack("{s:s, s:s, s:O, s:b, s:o*}", "notices", notices, "output", output, "images", step->call.images,
+                     "failed", step->call.failed || step->refusal, "refusal", secret_mask_json(refusal));
+}
+
+/* The stored form keeps the parts separate; the model reads them as one text. */
+static json_t *with_text(json_t *result)
+{
+    g_autoptr(GError) refusal = NULL;
+    if (json_object_get(result, "refusal")) {
+        fail_from_json(&refusal, json_object_get(result, "refusal"));
+        json_object_set_new(result, "code", json_string(error_code_name(error_code(refusal))));
+    }
+    g_autofree char *described = refusal ? error_describe(refusal) : NULL;
+    const char *parts[] = {json_get_text(result, "notices", ""), json_get_text(result, "output", ""), described};
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (!text_is_empty(parts[i]))
+            g_string_append_printf(text, "%s%s", text->len ? "\n" : "", parts[i]);
+    json_object_set_new(result, "text", json_text(text->len ? text->str : "(no output)"));
+    return json_incref(result);
+}
+
+static bool store_result(const Step *step, const json_t *result, GError **error)
+{
+    const Turn *turn = step->call.turn;
+    Bot *bot = turn->bot;
+    g_autoptr(Transaction) transaction = store_begin(bot->store, error);
+    if (!transaction)
+        return false;
+    json_auto_t *detail = json_pack("{s:I, s:b, s:b}", "turn", (json_int_t)turn->id, "direct", step->call.direct,
+                                    "failed", json_get_bool(result, "failed", false));
+    history_record(bot, &(HistoryEntry){.thread = turn->thread->id,
+                                        .actor = turn->requester.id,
+                                        .action = step->tool ? step->name : "unknown_tool",
+                                        .subject = subject_of(step),
+                                        .detail = detail,
+                                        .refusal = step->refusal});
+    return store_exec(bot->store, error, "UPDATE steps SET result = ?, ended_ms = ? WHERE turn = ? AND key = ?",
+                      sql_json(result), sql_int(now_ms()), sql_int(turn->id), sql_text(step->key)) &&
+           (!step->code_ms ||
+            usage_record(bot, turn->thread->id, turn->id, &(Usage){.code_ms = step->code_ms}, error)) &&
+           store_commit(transaction, error);
+}
+
+static bool store_intent(const Turn *turn, const char *key, const char *name, const json_t *args, GError **error)
+{
+    json_auto_t *masked = secret_mask_json(args);
+    return store_exec(turn->bot->store, error,
+                      "INSERT INTO steps (turn, key, tool, args, started_ms) VALUES (?, ?, ?, coalesce(?, '{}'), ?)",
+                      sql_int(turn->id), sql_text(key), sql_text(name), sql_json(masked), sql_int(now_ms()));
+}
+
+json_t *tool_run(Turn *turn, const char *key, const char *name, json_t *args, bool direct, GError **error)
+{
+    json_auto_t *stored = store_row(turn->bot->store, error, "SELECT result FROM steps WHERE turn = ? AND key = ?",
+                                    sql_int(turn->id), sql_text(key));
+    if (!stored)
+        return NULL;
+    if (json_is_object(json_object_get(stored, "result")))
+        return with_text(json_object_get(stored, "result"));
+    if (turn_is_suspended(turn))
+        return or_null(wait_check(turn->wait, error));
+    if (json_is_null(stored) && !store_intent(turn, key, name, args, error))
+        return NULL;
+
+    g_autofree char *call_key = g_strdup_printf("turn-%" PRId64 "-%s", turn->id, key);
+    g_auto(Step) step = {.key = key,
+                         .name = name,
+                         .call = {.turn = turn,
+                                  .bot = turn->bot,
+                                  .thread = turn->thread,
+                                  .key = call_key,
+                                  .direct = direct,
+                                  .wait = turn->wait,
+                                  .output = g_string_new(NULL),
+                                  .notices = g_string_new(NULL),
+                                  .images = json_array()}};
+    perform(&step, args, json_is_object(stored));
+    if ((step.refusal || step.call.failed) && turn_is_suspended(turn))
+        return or_null(wait_check(turn->wait, error));
+    json_auto_t *result = build_result(&step);
+    return store_result(&step, result, error) ? with_text(result) : NULL;
+}

@@ -1,0 +1,119 @@
+/* Tools about the thread itself, and about what the agent may do. None of them changes a rule. */
+#include "base/error.h"
+#include "base/json.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "bot/rules/access.h"
+#include "bot/rules/budgets.h"
+#include "bot/rules/grants.h"
+#include "bot/rules/rules.h"
+#include "bot/rules/settings.h"
+#include "bot/store/history.h"
+#include "bot/tools/coding.h"
+#include "bot/tools/tool.h"
+
+enum { MAX_PLAN_STEPS = 12, MAX_PLAN_TITLE = 150, HISTORY_ROWS = 50 };
+
+static bool update_plan(ToolCall *call, GError **error)
+{
+    const json_t *steps = json_object_get(call->args, "steps");
+    if (json_array_size(steps) > MAX_PLAN_STEPS)
+        return fail(error, ERROR_INVALID, "a plan has at most %d steps", MAX_PLAN_STEPS);
+    json_auto_t *plan = json_array();
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const json_t *step = json_array_get(steps, i);
+        g_autofree char *masked = secret_mask(json_get_text(step, "title", ""));
+        g_autofree char *title = text_one_line(masked, MAX_PLAN_TITLE);
+        json_array_append_new(
+            plan, json_pack("{s:s, s:s}", "title", title, "status", json_get_text(step, "status", "pending")));
+    }
+    if (!store_exec(call->bot->store, error, "UPDATE turns SET plan = ? WHERE id = ?", sql_json(plan),
+                    sql_int(call->turn->id)))
+        return false;
+    json_decref(call->turn->plan);
+    call->turn->plan = json_steal(&plan);
+    turn_progress(call->turn, "Thinking", NULL);
+    g_string_append(call->output, "The plan is shown in the thread.");
+    return true;
+}
+
+static json_t *setting_values(const json_t *rules)
+{
+    json_auto_t *settings = settings_describe(rules);
+    json_t *values = json_object();
+    for (size_t i = 0; i < json_array_size(settings); i++) {
+        const json_t *setting = json_array_get(settings, i);
+        json_object_set(values, json_get_text(setting, "key", ""), json_object_get(setting, "value"));
+    }
+    return values;
+}
+
+static bool read_rules(ToolCall *call, GError **error)
+{
+    Bot *bot = call->bot;
+    const char *person = call->turn->requester.id;
+    json_auto_t *budgets = budgets_describe(bot, now_ms(), error);
+    json_auto_t *sandbox = budgets ? coding_describe(bot, false, call->wait, error) : NULL;
+    if (!sandbox)
+        return false;
+    json_auto_t *rules = rules_get(bot);
+    json_auto_t *grants = grants_list(bot, call->thread->agent);
+    for (size_t i = 0; i < json_array_size(grants); i++)
+        json_object_del(json_array_get(grants, i), "url");
+    json_auto_t *view = json_pack(
+        "{s:I, s:s, s:{s:s, s:b}, s:O, s:b, s:O, s:O, s:O, s:O, s:o}", "version", (json_int_t)rules_version(bot),
+        "agent", call->thread->agent, "requester", "role", access_role(bot, person), "may_run_code",
+        access_check(bot, person, PERMISSION_RUN_CODE, NULL), "coding_sandbox", json_object_get(sandbox, "status"),
+        "thread_began_with_coding", call->thread->coding, "grants", grants, "lanes", json_object_get(rules, "lanes"),
+        "hosts", json_object_get(rules, "hosts"), "budgets", budgets, "settings", setting_values(rules));
+    g_autofree char *text = json_format(view);
+    g_string_append(call->output, text);
+    return true;
+}
+
+static bool read_history(ToolCall *call, GError **error)
+{
+    HistoryQuery query = {
+        .thread = call->thread->id, .search = json_get_text(call->args, "search", NULL), .limit = HISTORY_ROWS};
+    json_auto_t *rows = history_find(call->bot, &query, error);
+    for (size_t i = json_array_size(rows); i-- > 0;) {
+        const json_t *row = json_array_get(rows, i);
+        g_autofree char *time = text_time(json_get_int(row, "at_ms", 0));
+        g_string_append_printf(call->output, "%s %s %s: %s %s\n", time, json_get_text(row, "action", ""),
+                               json_get_text(row, "subject", ""), json_get_text(row, "outcome", ""),
+                               json_get_text(row, "reason", ""));
+    }
+    return rows != NULL;
+}
+
+const Tool thread_tools[] = {
+    {.name = "update_plan",
+     .description = "Show your plan as a checklist in the thread's progress message. Use it for work of three or more "
+                    "steps, and call it again, along with your other calls, as steps finish.",
+     .parameters = "{\"type\":\"object\",\"required\":[\"steps\"],\"properties\":{\"steps\":{\"type\":\"array\","
+                   "\"items\":{\"type\":\"object\",\"required\":[\"title\",\"status\"],\"properties\":{"
+                   "\"title\":{\"type\":\"string\"},"
+                   "\"status\":{\"type\":\"string\",\"enum\":[\"pending\",\"in_progress\",\"complete\"]}}}}}}",
+     .step = "Planning",
+     .needs = NEEDS_THREAD,
+     .repeatable = true,
+     .run = update_plan},
+    {.name = "read_rules",
+     .description =
+         "Read the rules that you work under: grants, allowed hosts, limits, the requester's permissions, and "
+         "what is used of this month's budgets (a limit of 0 is none). You cannot change them.",
+     .parameters = "{\"type\":\"object\",\"properties\":{}}",
+     .step = "Reading the rules",
+     .needs = NEEDS_THREAD,
+     .repeatable = true,
+     .run = read_rules},
+    {.name = "read_history",
+     .description = "Read the latest entries of this thread's record: each action, done or refused, with the reason.",
+     .parameters = "{\"type\":\"object\",\"properties\":{\"search\":{\"type\":\"string\","
+                   "\"description\":\"Only entries that contain this text\"}}}",
+     .step = "Reading the history",
+     .needs = NEEDS_THREAD,
+     .repeatable = true,
+     .run = read_history},
+    {0},
+};
