@@ -1,0 +1,1 @@
+thimble_library(admin agent slack model repos workspaces PkgConfig::websockets)

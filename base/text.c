@@ -109,6 +109,13 @@ char *text_code_block(const char *text)
     return g_strdup_printf("%s\n%s\n%s", fence, valid, fence);
 }
 
+char *text_numbered_name(const char *name, int number)
+{
+    const char *dot = strrchr(name, '.');
+    size_t stem = dot && dot != name ? (size_t)(dot - name) : strlen(name);
+    return g_strdup_printf("%.*s-%d%s", (int)stem, name, number, name + stem);
+}
+
 char *text_size(uint64_t bytes)
 {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};

@@ -23,6 +23,9 @@ char *text_one_line(const char *text, size_t limit);
 /* A Markdown code block whose fence is longer than any run of backticks in the text. */
 char *text_code_block(const char *text);
 
+/* "chart.png" and 2 give "chart-2.png". */
+char *text_numbered_name(const char *name, int number);
+
 /* "850 bytes", "1.5 MiB" */
 char *text_size(uint64_t bytes);
 

@@ -140,6 +140,9 @@ static bool drive(Transfer *transfer, CURLM *pool, Wait wait, GError **error)
             return false;
         if (curl_multi_perform(pool, &running) != CURLM_OK)
             return fail(error, ERROR_FAILED, "libcurl could not go on");
+        bool lingering = transfer->request->complete && *transfer->request->complete;
+        if (running && lingering && g_get_monotonic_time() - transfer->last_activity_us > G_USEC_PER_SEC)
+            return true;
         if (running && (double)(g_get_monotonic_time() - transfer->last_activity_us) > idle_s * G_USEC_PER_SEC)
             return fail(error, ERROR_TIMED_OUT, "nothing arrived for %g s", idle_s);
         if (running)

@@ -23,6 +23,7 @@ typedef struct {
     /* Optional: receives the body of a 2xx response as it arrives. Returning false ends the request. */
     bool (*on_data)(void *data, const char *chunk, size_t size, GError **error);
     void *data;
+    const bool *complete; /* optional: once `on_data` has set it, a stream that is held open counts as ended */
 } HttpRequest;
 
 /* Any status is a success here. A transport fault is ERROR_UNAVAILABLE, silence is ERROR_TIMED_OUT. */

@@ -1,6 +1,4 @@
 /* Storing a message, so that it can be neither lost nor taken twice. */
-#include <string.h>
-
 #include "base/error.h"
 #include "base/json.h"
 #include "base/secret.h"
@@ -53,12 +51,10 @@ static char *unused_name(const json_t *taken, const json_t *file)
 {
     const char *name = json_get_text(file, "name", "file");
     const char *id = json_get_text(file, "id", "");
-    const char *dot = strrchr(name + 1, '.');
     char *candidate = g_strdup(name);
     for (int n = 2; !g_str_equal(json_get_text(taken, candidate, id), id); n++) {
         g_free(candidate);
-        candidate =
-            g_strdup_printf("%.*s-%d%s", (int)(dot ? (size_t)(dot - name) : strlen(name)), name, n, dot ? dot : "");
+        candidate = text_numbered_name(name, n);
     }
     return candidate;
 }

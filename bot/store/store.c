@@ -178,7 +178,7 @@ static json_t *applied_migrations(Store *store, GError **error)
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const char *name = json_get_text(json_array_get(rows, i), "name", "");
         if (!embedded_find(store_migrations, name)) {
-            fail(error, ERROR_CONFLICT, "it was written by a newer Thimble (it has migration %s)", name);
+            fail(error, ERROR_INVALID, "it was written by a newer Thimble (it has migration %s)", name);
             return or_null(fail_next_step(error, "Run that version or a later one. The store was not changed."));
         }
         json_array_append_new(names, json_text(name));

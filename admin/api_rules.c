@@ -1,0 +1,115 @@
+/* Routes that read and change the rules. */
+#include "admin/api.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "bot/repos/repos.h"
+#include "bot/rules/access.h"
+#include "bot/rules/edits.h"
+#include "bot/rules/settings.h"
+#include "workspace/lanes/lanes.h"
+
+static json_t *list_settings(ApiCall *call, GError **error G_GNUC_UNUSED)
+{
+    json_auto_t *rules = rules_get(call->bot);
+    return settings_describe(rules);
+}
+
+static json_t *get_setting(ApiCall *call, GError **error)
+{
+    const char *key = json_get_text(call->args, "key", "");
+    json_auto_t *all = list_settings(call, error);
+    for (size_t i = 0; i < json_array_size(all); i++)
+        if (g_str_equal(json_get_text(json_array_get(all, i), "key", ""), key))
+            return json_incref(json_array_get(all, i));
+    return or_null(setting_fail_unknown(key, error));
+}
+
+static json_t *set_setting(ApiCall *call, GError **error)
+{
+    json_auto_t *known = get_setting(call, error);
+    json_auto_t *changed = known ? api_change_rules(call, edit_setting, call->args, error) : NULL;
+    return changed ? get_setting(call, error) : NULL;
+}
+
+static json_t *list_grants(ApiCall *call, GError **error G_GNUC_UNUSED)
+{
+    return grants_list(call->bot, json_get_text(call->args, "agent", NULL));
+}
+
+/* Learns from the remote how it spells the name, and binds the grant to the forge's id. */
+static bool resolve_grant(ApiCall *call, const char *name, json_t *grant, GError **error)
+{
+    const char *url = json_get_text(grant, "url", NULL);
+    if (grant_is_whole_owner(name)) {
+        if (url)
+            return fail(error, ERROR_INVALID, "a grant for a whole owner cannot have a URL");
+        g_autoptr(Forge) forge = repos_forge(call->bot, error);
+        return forge != NULL;
+    }
+    json_auto_t *found = repos_resolve(call->bot, name, url, call->wait, error);
+    if (!found)
+        return false;
+    json_object_set_new(grant, "repo", json_text(json_get_text(found, "name", name)));
+    if (json_get_int(found, "forge_id", 0))
+        json_object_set(grant, "forge_id", json_object_get(found, "forge_id"));
+    return true;
+}
+
+static json_t *add_grant(ApiCall *call, GError **error)
+{
+    g_autofree char *name = grant_parse_name(json_get_text(call->args, "repo", ""), error);
+    if (!name)
+        return NULL;
+    json_auto_t *grant = json_pack(
+        "{s:s, s:s, s:b, s:s*}", "repo", name, "agent", json_get_text(call->args, "agent", DEFAULT_AGENT), "read_only",
+        json_get_bool(call->args, "read_only", false), "url", json_get_text(call->args, "url", NULL));
+    json_auto_t *changed =
+        resolve_grant(call, name, grant, error) ? api_change_rules(call, edit_add_grant, grant, error) : NULL;
+    return changed ? json_steal(&grant) : NULL;
+}
+
+static json_t *list_network(ApiCall *call, GError **error)
+{
+    json_auto_t *probe = workspaces_probe(call->bot, false, call->wait, error);
+    if (!probe)
+        return NULL;
+    json_auto_t *rules = rules_get(call->bot);
+    const json_t *installed = json_object_get(json_object_get(probe, "installation"), "lanes");
+    json_t *lanes = json_array();
+    for (const char *const *name = lane_names; *name; name++) {
+        json_t *hosts = json_object_get(json_object_get(installed, *name), "hosts");
+        json_array_append_new(lanes, json_pack("{s:s, s:b, s:o}", "lane", *name, "on",
+                                               json_get_bool(json_object_get(rules, "lanes"), *name, false), "hosts",
+                                               hosts ? json_deep_copy(hosts) : json_array()));
+    }
+    return json_pack("{s:o, s:O}", "lanes", lanes, "hosts", json_object_get(rules, "hosts"));
+}
+
+static json_t *list_people(ApiCall *call, GError **error G_GNUC_UNUSED)
+{
+    json_auto_t *rules = rules_get(call->bot);
+    return json_pack("{s:O, s:O}", "people", json_object_get(rules, "people"), "roles",
+                     json_object_get(rules, "roles"));
+}
+
+const ApiRoute rules_routes[] = {
+    {"config.list", PERMISSION_CONFIGURE, .run = list_settings},
+    {"config.get", PERMISSION_CONFIGURE, .run = get_setting},
+    {"config.set", PERMISSION_CONFIGURE, "key value", .run = set_setting},
+    {"grant.list", PERMISSION_CONFIGURE, .run = list_grants},
+    {"grant.add", PERMISSION_CONFIGURE, "repo read_only agent", .run = add_grant},
+    {"grant.remove", PERMISSION_CONFIGURE, "repo agent", .edit = edit_remove_grant},
+    {"network.list", PERMISSION_CONFIGURE, .run = list_network},
+    {"network.allow", PERMISSION_CONFIGURE, "host internal address", .edit = edit_allow_host},
+    {"network.remove", PERMISSION_CONFIGURE, "host", .edit = edit_remove_host},
+    {"network.lane", PERMISSION_CONFIGURE, "lane state", .edit = edit_lane},
+    {"repo.recipe", PERMISSION_CONFIGURE, "repo step command", .edit = edit_recipe},
+    {"repo.variable", PERMISSION_CONFIGURE, "repo name", .edit = edit_variable},
+    {"repo.default", PERMISSION_CONFIGURE, "channel repo", .edit = edit_channel_repo},
+    {"people.list", PERMISSION_CONFIGURE, .run = list_people},
+    {"people.set", PERMISSION_CONFIGURE, "person role", .edit = edit_person},
+    {"people.permit", PERMISSION_CONFIGURE, "role permission state", .edit = edit_permission},
+    {"agent.pause", PERMISSION_CONFIGURE, "agent", .edit = edit_pause},
+    {"agent.resume", PERMISSION_CONFIGURE, "agent", .edit = edit_resume},
+    {0},
+};

@@ -1,0 +1,71 @@
+/* Routes for the coding sandbox. Each answers with the status that it leaves behind. */
+#include "admin/api.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "bot/rules/access.h"
+#include "bot/rules/budgets.h"
+#include "bot/tools/coding.h"
+#include "bot/workspaces/workspaces.h"
+
+static json_t *describe(ApiCall *call, bool fresh, GError **error)
+{
+    json_auto_t *budgets = budgets_describe(call->bot, now_ms(), error);
+    json_t *status = budgets ? coding_describe(call->bot, fresh, call->wait, error) : NULL;
+    const json_t *sessions = json_object_get(budgets, "sessions");
+    json_object_set(status, "sessions_this_month", json_object_get(sessions, "used"));
+    json_object_set(status, "session_cap", json_object_get(sessions, "limit"));
+    return status;
+}
+
+static json_t *status(ApiCall *call, GError **error)
+{
+    return describe(call, false, error);
+}
+
+static json_t *check(ApiCall *call, GError **error)
+{
+    return describe(call, true, error);
+}
+
+static json_t *request(ApiCall *call, GError **error)
+{
+    return coding_request(call->bot, call->wait, error) ? status(call, error) : NULL;
+}
+
+static json_t *cancel(ApiCall *call, GError **error)
+{
+    return coding_cancel(call->bot, error) ? status(call, error) : NULL;
+}
+
+static json_t *enable(ApiCall *call, GError **error)
+{
+    bool confirmed = json_get_bool(call->args, "confirm_ready", false);
+    return coding_enable(call->bot, confirmed, call->wait, error) ? status(call, error) : NULL;
+}
+
+static json_t *disable(ApiCall *call, GError **error)
+{
+    return coding_disable(call->bot, error) ? status(call, error) : NULL;
+}
+
+/* The service's part of `sandbox remove`, which must come first: saving unpushed work needs the installation. */
+static json_t *remove_disks(ApiCall *call, GError **error)
+{
+    json_auto_t *before = status(call, error);
+    if (json_get_bool(before, "enabled", false)) {
+        fail(error, ERROR_CONFLICT, "the coding sandbox is switched on");
+        return or_null(fail_next_step(error, "Switch it off first: `thimble sandbox disable`."));
+    }
+    return before && workspace_remove(call->bot, NULL, call->wait, error) ? status(call, error) : NULL;
+}
+
+const ApiRoute sandbox_routes[] = {
+    {"sandbox.status", PERMISSION_CONFIGURE, .run = status},
+    {"sandbox.check", PERMISSION_CONFIGURE, "", .run = check},
+    {"sandbox.request", PERMISSION_CONFIGURE, "", .run = request},
+    {"sandbox.cancel", PERMISSION_CONFIGURE, "", .run = cancel},
+    {"sandbox.enable", PERMISSION_CONFIGURE, "", .run = enable},
+    {"sandbox.disable", PERMISSION_CONFIGURE, "", .run = disable},
+    {"sandbox.remove_disks", PERMISSION_CONFIGURE, "", .run = remove_disks},
+    {0},
+};

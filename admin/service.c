@@ -1,0 +1,108 @@
+#include "admin/service.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "admin/control.h"
+#include "admin/web.h"
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/worker.h"
+#include "bot/agent/agent.h"
+#include "bot/conversation/posts.h"
+#include "bot/repos/repos.h"
+#include "bot/rules/connections.h"
+#include "bot/rules/rules.h"
+#include "bot/slack/slack.h"
+#include "workspace/protocol/layout.h"
+
+static bool make_state_folder(const char *state_dir, GError **error)
+{
+    struct stat status;
+    if (g_mkdir_with_parents(state_dir, 0711) < 0 || stat(state_dir, &status) < 0) {
+        fail_errno(error, errno, "making the state folder %s", state_dir);
+        return fail_next_step(error, "Set THIMBLE_STATE_DIR to a folder that you may write.");
+    }
+    if (status.st_uid != geteuid()) {
+        fail(error, ERROR_PERMISSION_DENIED, "the state folder %s belongs to user %u", state_dir, status.st_uid);
+        return fail_next_step(error, "Run Thimble as that user, or set THIMBLE_STATE_DIR to a folder of your own.");
+    }
+    /* The worker must pass through it to its own folders. Each folder inside guards itself. */
+    if (geteuid() == 0 && chmod(state_dir, (status.st_mode & ALLPERMS) | S_IXGRP | S_IXOTH) < 0)
+        return fail_errno(error, errno, "opening %s to the worker", state_dir);
+    return worker_can_reach(state_dir, error);
+}
+
+static bool lock_folder(Service *service, const char *folder, GError **error)
+{
+    if (mkdir(folder, 0700) < 0 && errno != EEXIST)
+        return fail_errno(error, errno, "making %s", folder);
+    service->lock_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (service->lock_fd < 0 || fchmod(service->lock_fd, 0700) < 0)
+        return fail_errno(error, errno, "opening %s", folder);
+    if (flock(service->lock_fd, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    fail(error, ERROR_CONFLICT, "another Thimble is using %s", service->bot.state_dir);
+    return fail_next_step(error, "Stop it first, or set THIMBLE_STATE_DIR to another folder.");
+}
+
+Service *service_open(const char *state_dir, const json_t *environment, GError **error)
+{
+    g_autoptr(Service) service = g_new0(Service, 1);
+    Bot *bot = &service->bot;
+    bot->state_dir = g_strdup(state_dir);
+    bot->conversations = conversations_new();
+    service->lock_fd = -1;
+    g_autofree char *folder = g_build_filename(state_dir, STATE_SERVICE, NULL);
+    g_autofree char *store_path = g_build_filename(folder, "thimble.db", NULL);
+    if (!make_state_folder(state_dir, error) || !lock_folder(service, folder, error))
+        return NULL;
+    bot->store = store_open(store_path, error);
+    bot->connections = bot->store ? connections_open(bot->store, environment, error) : NULL;
+    bot->rules = bot->connections ? rules_open(bot->store, error) : NULL;
+    if (!bot->rules)
+        return NULL;
+    agent_open(bot);
+    if (!repos_open(bot, error) || !workspaces_open(bot, &repos_workspace_hooks, error))
+        return NULL;
+    return g_steal_pointer(&service);
+}
+
+bool service_serve(Service *service, const char *listen, GError **error)
+{
+    /* The address is taken first, so that a clash shows before any work is resumed; it answers only at the end. */
+    service->web = web_open(service, listen, error);
+    service->slack = service->web ? slack_start(&service->bot, error) : NULL;
+    if (!service->slack || !agent_resume(&service->bot, error))
+        return false;
+    service->control = control_start(service, error);
+    return service->control && web_start(service->web, error);
+}
+
+void service_close(Service *service)
+{
+    if (!service)
+        return;
+    Bot *bot = &service->bot;
+    g_clear_pointer(&service->web, web_close);
+    g_clear_pointer(&service->control, control_stop);
+    if (bot->agent)
+        agent_suspend(bot);
+    g_clear_pointer(&service->slack, slack_stop);
+    if (bot->workspaces)
+        workspaces_close(bot);
+    if (bot->repos)
+        repos_close(bot);
+    if (bot->agent)
+        agent_close(bot);
+    rules_free(bot->rules);
+    connections_free(bot->connections);
+    conversations_free(bot->conversations);
+    store_close(bot->store);
+    fd_close(&service->lock_fd);
+    g_free((char *)bot->state_dir);
+    g_free(service);
+}

@@ -1,0 +1,24 @@
+/* A whole Thimble on one state folder: opening its parts in order, and closing them. */
+#pragma once
+#include <jansson.h>
+
+#include "base/wait.h"
+#include "bot/bot.h"
+
+typedef struct Service {
+    Bot bot;
+    int lock_fd;
+    struct Slack *slack;
+    struct Control *control;
+    struct Web *web;
+} Service;
+
+/* Opens everything but the listeners and Slack, which is enough for one command of the command line. `environment`
+ * is an object of variables. Fails with ERROR_CONFLICT while another process has the folder. */
+Service *service_open(const char *state_dir, const json_t *environment, GError **error);
+
+/* Connects to Slack, takes up unfinished work, and listens on the control socket and on `listen`. */
+bool service_serve(Service *service, const char *listen, GError **error);
+
+void service_close(Service *service);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Service, service_close)

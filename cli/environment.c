@@ -1,0 +1,121 @@
+#include "cli/environment.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "bot/rules/connections.h"
+
+#define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
+enum { MAX_ENV_FILE = 1 << 20 };
+
+static const struct {
+    const char *open, *close;
+} quotes[] = {{"\"", "\""}, {"'", "'"}, {"“", "”"}, {"‘", "’"}};
+
+static char *parse_value(const char *text, GError **error)
+{
+    const char *start = text + strspn(text, " \t");
+    for (size_t i = 0; i < G_N_ELEMENTS(quotes); i++) {
+        if (!g_str_has_prefix(start, quotes[i].open))
+            continue;
+        start += strlen(quotes[i].open);
+        const char *end = strstr(start, quotes[i].close);
+        if (!end)
+            return or_null(fail(error, ERROR_INVALID, "its quote is never closed"));
+        const char *rest = end + strlen(quotes[i].close);
+        rest += strspn(rest, " \t");
+        if (*rest && *rest != '#')
+            return or_null(fail(error, ERROR_INVALID, "there is text after its closing quote"));
+        return g_strndup(start, (size_t)(end - start));
+    }
+    const char *end = text;
+    while (*end && !(*end == '#' && end > text && g_ascii_isspace(end[-1])))
+        end++;
+    return g_strstrip(g_strndup(text, (size_t)(end - text)));
+}
+
+static bool parse_line(json_t *variables, char *line, GError **error)
+{
+    g_strstrip(line);
+    if (!*line || *line == '#')
+        return true;
+    if (g_str_has_prefix(line, "export") && g_ascii_isspace(line[strlen("export")]))
+        line = g_strchug(line + strlen("export"));
+    size_t length = strspn(line, NAME_CHARACTERS);
+    const char *equals = line + length + strspn(line + length, " \t");
+    if (length == 0 || g_ascii_isdigit(*line) || *equals != '=')
+        return fail(error, ERROR_INVALID, "expected NAME=VALUE");
+    g_autofree char *name = g_strndup(line, length);
+    g_autofree char *value = parse_value(equals + 1, error);
+    if (!value)
+        return fail_prefix(error, "%s", name);
+    json_object_set_new(variables, name, json_string(value));
+    return true;
+}
+
+json_t *environment_parse(GBytes *content, GError **error)
+{
+    g_autoptr(Secret) text = text_from_saved_file(content, error);
+    if (!text)
+        return NULL;
+    /* Text pasted from a web page brings hard spaces, which look like any other. */
+    g_autoptr(GString) plain = g_string_new(text);
+    g_string_replace(plain, "\u00a0", " ", 0);
+    g_auto(GStrv) lines = g_strsplit(plain->str, "\n", -1);
+    json_auto_t *variables = json_object();
+    for (size_t i = 0; lines[i]; i++)
+        if (!parse_line(variables, lines[i], error))
+            return or_null(fail_prefix(error, "line %zu", i + 1));
+    return json_steal(&variables);
+}
+
+static bool is_ours(const char *name)
+{
+    return connection_is_variable(name) || g_str_equal(name, "THIMBLE_STATE_DIR") ||
+           g_str_equal(name, "THIMBLE_LISTEN");
+}
+
+static json_t *load_file(const char *path, GError **error)
+{
+    g_autoptr(GBytes) content = file_read(path, MAX_ENV_FILE, error);
+    json_t *variables = content ? environment_parse(content, error) : NULL;
+    if (content && !variables)
+        fail_prefix(error, "%s", path);
+    const char *name = NULL;
+    json_t *value = NULL;
+    void *next = NULL;
+    json_object_foreach_safe (variables, next, name, value) {
+        if (is_ours(name))
+            continue;
+        if (g_ascii_strncasecmp(name, "THIMBLE_", 8) == 0 || g_ascii_strncasecmp(name, "SLACK_", 6) == 0)
+            log_warn("%s sets %s, which is not one of Thimble's variables", path, name);
+        json_object_del(variables, name);
+    }
+    return variables;
+}
+
+json_t *environment_load(const char *env_file, GError **error)
+{
+    json_t *variables = env_file ? load_file(env_file, error) : json_object();
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; variables && *name; name++)
+        if (is_ours(*name) && *g_getenv(*name))
+            json_object_set_new(variables, *name, json_text(g_getenv(*name)));
+    return variables;
+}
+
+char *environment_state_dir(const json_t *environment)
+{
+    const char *given = json_get_text(environment, "THIMBLE_STATE_DIR", "");
+    /* No shell has expanded a line of an env file. */
+    if (g_str_has_prefix(given, "~/"))
+        return g_build_filename(g_get_home_dir(), given + 2, NULL);
+    if (*given)
+        return g_canonicalize_filename(given, NULL);
+    return geteuid() == 0 ? g_strdup("/var/lib/thimble") : g_build_filename(g_get_user_state_dir(), "thimble", NULL);
+}

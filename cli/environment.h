@@ -1,0 +1,13 @@
+/* Thimble's variables, from the process and from an env file. No other variable is ever picked up. */
+#pragma once
+#include <glib.h>
+#include <jansson.h>
+
+/* An object of the variables that are set; the process outranks the file, which may be NULL. */
+json_t *environment_load(const char *env_file, GError **error);
+
+/* Every NAME=VALUE of an env file. An error names the line but never repeats a value. */
+json_t *environment_parse(GBytes *content, GError **error);
+
+/* THIMBLE_STATE_DIR, else /var/lib/thimble for root and the XDG state folder for others. Absolute. */
+char *environment_state_dir(const json_t *environment);

@@ -1,0 +1,43 @@
+#include <string.h>
+
+#include "base/json.h"
+#include "cli/cli.h"
+#include "cli/output.h"
+
+static void print_grants(const json_t *grants)
+{
+    output_table(grants, "repo write agent url", "Nothing is granted yet. Use `thimble grant add OWNER/NAME`.");
+}
+
+static bool add_grant(Cli *cli, GError **error)
+{
+    /* The service has another working folder than we do. */
+    const char *url = json_get_text(cli->args, "url", NULL);
+    g_autofree char *path = url && !strchr(url, ':') ? g_canonicalize_filename(url, NULL) : NULL;
+    if (path)
+        json_object_set_new(cli->args, "url", json_text(path));
+    json_auto_t *grant = cli_call(cli, "grant.add", cli->args, error);
+    if (grant && cli->json)
+        output_json(grant);
+    else if (grant)
+        output_line(stdout, "The agent %s may now %s %s.", json_get_text(grant, "agent", ""),
+                    json_get_bool(grant, "read_only", false) ? "read" : "read, and push its own branches to,",
+                    json_get_text(grant, "repo", ""));
+    return grant != NULL;
+}
+
+const CliCommand grant_commands[] = {
+    {"grant add", "OWNER/NAME", "grant a repository, or all of OWNER/*",
+     OPTIONS({"url", "GIT_URL", "any git remote, a local bare repository too; needs no forge"},
+             {"read-only", NULL, "allow no pushes"}, {"agent", "NAME", "to this agent, not the default one"}),
+     .run = add_grant},
+    {"grant remove", "OWNER/NAME", "revoke a grant, stopping work on it at once",
+     OPTIONS({"agent", "NAME", "from this agent only"}), .route = "grant.remove"},
+    {"grant list", .summary = "list the grants", .options = OPTIONS({"agent", "NAME", "of this agent only"}),
+     .route = "grant.list", .print = print_grants},
+    {"repo recipe", "OWNER/NAME STEP [COMMAND]", "override setup, start, check or dev; or undo that",
+     .route = "repo.recipe"},
+    {"repo variable", "OWNER/NAME NAME [VALUE]", "set or remove a test-only variable", .route = "repo.variable"},
+    {"repo default", "CHANNEL [OWNER/NAME]", "set or remove a channel's default repository", .route = "repo.default"},
+    {0},
+};

@@ -1,0 +1,94 @@
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/json.h"
+#include "base/log.h"
+#include "cli/cli.h"
+#include "cli/environment.h"
+#include "cli/output.h"
+#include "cli/usage.h"
+
+static bool asks_for_help(const char *word)
+{
+    return word && (g_str_equal(word, "--help") || g_str_equal(word, "-h") || g_str_equal(word, "help"));
+}
+
+static int explain_missing_command(char **words)
+{
+    if (words[0] && g_str_equal(words[0], "--version")) {
+        puts("thimble " THIMBLE_VERSION);
+        return EXIT_SUCCESS;
+    }
+    bool in_group = words[0] && !asks_for_help(words[0]);
+    bool asked = asks_for_help(words[in_group]);
+    if (usage_print_group(asked ? stdout : stderr, in_group ? words[0] : NULL) > 0)
+        return asked ? EXIT_SUCCESS : EXIT_USAGE;
+    output_line(stderr, "thimble: there is no command '%s'. `thimble --help` lists them.", words[0]);
+    return EXIT_USAGE;
+}
+
+static bool call_route(Cli *cli, const CliCommand *command, GError **error)
+{
+    json_auto_t *result = cli_call(cli, command->route, cli->args, error);
+    if (!result)
+        return false;
+    if (cli->json)
+        output_json(result);
+    else if (command->print)
+        command->print(result);
+    else
+        printf("Done. The rules are at version %" PRId64 ".\n", json_get_int(result, "version", 0));
+    return true;
+}
+
+static int run(const CliCommand *command, json_t *args)
+{
+    g_autoptr(GError) error = NULL;
+    json_auto_t *environment = environment_load(json_get_text(args, "env_file", NULL), &error);
+    g_autofree char *state_dir = environment_state_dir(environment);
+    Cli cli = {
+        .environment = environment, .state_dir = state_dir, .args = args, .json = json_get_bool(args, "json", false)};
+    bool done = environment && (command->run ? command->run(&cli, &error) : call_route(&cli, command, &error));
+    if (!done)
+        output_error(error);
+    cli_disconnect(&cli);
+    return done ? cli.status : EXIT_FAILURE;
+}
+
+/* `thimble --env-file F serve` means the same as with the option after the command. */
+static void move_leading_env_file(int count, char **words)
+{
+    int length =
+        count > 2 && g_str_equal(words[0], "--env-file") ? 2 : count > 1 && g_str_has_prefix(words[0], "--env-file=");
+    int used = 0;
+    if (length == 0 || !usage_find(count - length, words + length, &used))
+        return;
+    char *option[] = {words[0], words[1]};
+    for (int i = 0; i < used + length; i++)
+        words[i] = i < used ? words[i + length] : option[i - used];
+}
+
+int main(int argc, char **argv)
+{
+    signal(SIGPIPE, SIG_IGN);
+    /* The worker must be able to read what is installed for it; private things are given their modes explicitly. */
+    umask(022);
+    move_leading_env_file(argc - 1, argv + 1);
+    int used = 0;
+    const CliCommand *command = usage_find(argc - 1, argv + 1, &used);
+    if (!command)
+        return explain_missing_command(argv + 1);
+    if (!g_str_equal(command->name, "serve"))
+        log_set_quiet();
+
+    g_autoptr(GError) error = NULL;
+    json_auto_t *args = usage_parse(command, argc - 1 - used, argv + 1 + used, &error);
+    if (args && !json_get_bool(args, "help", false))
+        return run(command, args);
+    if (error)
+        output_line(stderr, "thimble: %s\n", error->message);
+    usage_print_command(error ? stderr : stdout, command);
+    return error ? EXIT_USAGE : EXIT_SUCCESS;
+}

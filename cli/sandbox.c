@@ -1,0 +1,92 @@
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "cli/cli.h"
+#include "cli/output.h"
+#include "workspace/install/install.h"
+
+enum { INSTALL_TIMEOUT_S = 3600 };
+
+static void print_status(const json_t *status)
+{
+    output_line(stdout, "%s", json_get_text(status, "status", ""));
+    if (!json_get_bool(status, "supported", false))
+        output_line(stdout, "  Cause:     %s", json_get_text(json_object_get(status, "problem"), "reason", ""));
+    output_line(stdout, "  Next:      %s", json_get_text(status, "next", ""));
+    if (!json_get_bool(status, "installed", false))
+        return;
+    int64_t cap = json_get_int(status, "session_cap", 0);
+    g_autofree char *of_cap = cap ? g_strdup_printf(" of %" PRId64, cap) : g_strdup("");
+    output_line(stdout, "  Sessions:  %" PRId64 "%s this month", json_get_int(status, "sessions_this_month", 0),
+                of_cap);
+    output_line(stdout, "  Awake:     %" PRId64 ", and %" PRId64 " waiting", json_get_int(status, "awake", 0),
+                json_get_int(status, "queued", 0));
+    output_line(stdout, "  Limits by: %s", json_get_text(status, "limits", ""));
+}
+
+static void report(const char *line)
+{
+    output_line(stdout, "%s", line);
+}
+
+static bool show_status(Cli *cli, GError **error)
+{
+    json_auto_t *status = cli_call(cli, "sandbox.check", NULL, error);
+    if (status) {
+        putchar('\n');
+        print_status(status);
+    }
+    return status != NULL;
+}
+
+static char *absolute(const char *path)
+{
+    return path ? g_canonicalize_filename(path, NULL) : NULL;
+}
+
+static bool install(Cli *cli, GError **error)
+{
+    /* Reading the status clears an On that outlived an earlier install, so this one cannot switch itself on. */
+    json_auto_t *before = cli_call(cli, "sandbox.status", NULL, error);
+    if (!before)
+        return false;
+    cli_disconnect(cli);
+
+    const json_t *given = json_object_get(cli->args, "bind");
+    g_auto(GStrv) binds = g_new0(char *, json_array_size(given) + 1);
+    for (size_t i = 0; i < json_array_size(given); i++)
+        binds[i] = absolute(json_string_value(json_array_get(given, i)));
+    g_autofree char *image = absolute(json_get_text(cli->args, "image", NULL));
+    g_autofree char *browser = absolute(json_get_text(cli->args, "browser", NULL));
+    const InstallRequest request = {cli->state_dir, image, (const char *const *)binds, browser, report};
+    return install_sandbox(&request, wait_seconds(INSTALL_TIMEOUT_S, NULL), error) && show_status(cli, error);
+}
+
+static bool uninstall(Cli *cli, GError **error)
+{
+    json_auto_t *emptied = cli_call(cli, "sandbox.remove_disks", NULL, error);
+    return emptied && install_remove(&(InstallRequest){.state_dir = cli->state_dir, .report = report}, error) &&
+           show_status(cli, error);
+}
+
+const CliCommand sandbox_commands[] = {
+    {"sandbox status", .summary = "show the coding sandbox's status", .route = "sandbox.status", .print = print_status},
+    {"sandbox check", .summary = "probe this machine again", .route = "sandbox.check", .print = print_status},
+    {"sandbox request", .summary = "ask the operator to install it", .route = "sandbox.request", .print = print_status},
+    {"sandbox cancel", .summary = "withdraw the request, and switch it off", .route = "sandbox.cancel",
+     .print = print_status},
+    {"sandbox enable", .summary = "switch it on",
+     .options = OPTIONS({"confirm-ready", NULL, "confirm that the agent may run code here and push branches"}),
+     .route = "sandbox.enable", .print = print_status},
+    {"sandbox disable", .summary = "switch it off at once, keeping its files", .route = "sandbox.disable",
+     .print = print_status},
+    {"sandbox install", .summary = "install what workspaces need, and prove it",
+     .options =
+         OPTIONS({"image", "DIR", "use this root folder, not the machine's /usr"},
+                 {"bind", "DIR...", "add a read-only toolchain folder"}, {"browser", "PATH", "use this Chromium"}),
+     .run = install, .text_only = true},
+    {"sandbox remove", .summary = "delete its own files, saving unpushed work", .run = uninstall, .text_only = true},
+    {0},
+};

@@ -1,0 +1,16 @@
+/* Reading a command line against the table of commands, and printing help from it. */
+#pragma once
+#include <stdio.h>
+
+#include "cli/cli.h"
+
+/* The command that the first words name, with the number of those words; or NULL. */
+const CliCommand *usage_find(int count, char **words, int *used);
+
+/* Options and operands as one object. "help" is set if it was asked for, and then nothing else is checked. */
+json_t *usage_parse(const CliCommand *command, int count, char **words, GError **error);
+
+void usage_print_command(FILE *stream, const CliCommand *command);
+
+/* Lists the commands whose first word is `group`, or all if it is NULL. Returns how many there are. */
+size_t usage_print_group(FILE *stream, const char *group);
