@@ -116,6 +116,7 @@ static bool store_ending(const Turn *turn, const char *command, const Ending *en
 static bool run_to_end(Turn *turn, const char *command, GError **error)
 {
     g_auto(Ending) ending = {0};
+    turn_progress(turn, "Starting", NULL);
     if (access_check_unpaused(turn->bot, turn->thread->agent, &ending.refusal))
         ending.answer =
             command ? command_run(turn, command, &ending.failed, &ending.refusal) : loop_run(turn, &ending.refusal);
