@@ -1,0 +1,1 @@
+thimble_library(workspaces protocol conversation rules store base)

@@ -37,16 +37,20 @@ char *workspace_borrowed(Bot *bot, const Thread *thread);
 /* Starts the idle clock. The agent calls it at the end of every turn. */
 void workspace_release(Bot *bot, const Thread *thread);
 
-/* A guest.* or browser.* request to an awake workspace. The reply is untrusted. A limit that ended it is
- * ERROR_LIMIT_REACHED and names the setting; a sandbox that is gone is ERROR_WORKSPACE_LOST. */
+/* A guest.* or browser.* request to an awake workspace. The reply is untrusted. A limit that it ran into is
+ * ERROR_LIMIT_REACHED and names the setting: as the reply's "limit" if the guest still answered, else as the error.
+ * A sandbox that is gone is ERROR_WORKSPACE_LOST. */
 json_t *workspace_call(Bot *bot, const Thread *thread, const char *op, json_t *args, GBytes *bytes,
                        GBytes **reply_bytes, Wait wait, GError **error);
 
-/* [{"host", "port", "reason"}] that the gateway refused since the last call; empty if it is not awake. */
+/* [{"host", "port", "code", "reason", "next"}] that the gateway refused since the last call; empty if it is not awake. */
 json_t *workspace_take_blocked(Bot *bot, const Thread *thread);
 
 /* {"state": "none", "queued", "awake" or "asleep", "place"}. Never blocks on the host. */
 json_t *workspace_describe(Bot *bot, const Thread *thread);
+
+/* An array of the ids of the threads whose workspaces are awake. */
+json_t *workspaces_awake(Bot *bot);
 
 /* Ends its processes now and keeps its disk; NULL means every workspace. Calls in flight fail. */
 void workspace_sleep(Bot *bot, const Thread *thread);

@@ -99,7 +99,7 @@ static bool greet_guest(Instance *instance, Wait wait, GError **error)
         return false;
     g_autoptr(GError) cause = NULL;
     json_auto_t *answer =
-        rpc_call(instance->guest, "guest.processes", NULL, NULL, NULL, wait_within(wait, START_TIMEOUT_S), &cause);
+        rpc_call(instance->guest, "guest.ping", NULL, NULL, NULL, wait_within(wait, START_TIMEOUT_S), &cause);
     if (answer)
         return true;
     if (error_is(cause, ERROR_UNAVAILABLE))

@@ -1,0 +1,11 @@
+-- A row is written before its disk is made. 'awake' with no process behind it is what a crash leaves.
+CREATE TABLE workspaces (
+    thread INTEGER PRIMARY KEY REFERENCES threads,
+    state TEXT NOT NULL CHECK (state IN ('awake', 'asleep', 'deleted')),
+    borrow TEXT,
+    inspected INTEGER NOT NULL, -- whether it was searched for unpushed work after its last use
+    news TEXT,                  -- what the next wake says
+    used_ms INTEGER NOT NULL,
+    retry_ms INTEGER NOT NULL DEFAULT 0 -- after a failure to expire it
+);
+CREATE INDEX workspaces_by_use ON workspaces (used_ms) WHERE state != 'deleted';

@@ -1,0 +1,55 @@
+#include "bot/workspaces/allowance.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "bot/rules/rules.h"
+#include "bot/rules/settings.h"
+
+/* The machine's own package clients named it, so it may be a company's mirror on a private address. */
+static void add_lane_host(json_t *hosts, const char *host_and_port)
+{
+    const char *colon = host_and_port ? strrchr(host_and_port, ':') : NULL;
+    guint64 port = 0;
+    if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 1, G_MAXUINT16, &port, NULL))
+        return;
+    g_autofree char *name = g_strndup(host_and_port, (size_t)(colon - host_and_port));
+    for (size_t i = 0; i < json_array_size(hosts); i++) {
+        json_t *known = json_array_get(hosts, i);
+        if (g_str_equal(json_get_text(known, "host", ""), name) && json_get_int(known, "port", 0) == (int64_t)port) {
+            json_object_set_new(known, "internal", json_true());
+            return;
+        }
+    }
+    json_array_append_new(hosts, json_pack("{s:s, s:i, s:b}", "host", name, "port", (int)port, "internal", true));
+}
+
+json_t *allowance_hosts(const json_t *rules, const json_t *installation)
+{
+    const json_t *own = json_object_get(rules, "hosts");
+    json_t *hosts = own ? json_deep_copy(own) : json_array();
+    const char *name;
+    json_t *lane;
+    json_object_foreach (json_object_get(installation, "lanes"), name, lane) {
+        if (!json_get_bool(json_object_get(rules, "lanes"), name, false))
+            continue;
+        const json_t *needed = json_object_get(lane, "hosts");
+        for (size_t i = 0; i < json_array_size(needed); i++)
+            add_lane_host(hosts, json_string_value(json_array_get(needed, i)));
+    }
+    return hosts;
+}
+
+json_t *allowance_describe(const Bot *bot, const json_t *installation)
+{
+    /* Read first, so that old rules never travel under a new number. */
+    json_int_t version = rules_version(bot);
+    json_auto_t *rules = rules_get(bot);
+    json_t *limits = json_object();
+    json_object_set_new(limits, "memory_mb", json_integer(setting_number(bot, SETTING_memory_mb)));
+    json_object_set_new(limits, "max_processes", json_integer(setting_number(bot, SETTING_max_processes)));
+    json_object_set_new(limits, "cpu_percent", json_integer(setting_number(bot, SETTING_cpu_percent)));
+    json_object_set_new(limits, "disk_mb", json_integer(setting_number(bot, SETTING_disk_mb)));
+    return json_pack("{s:I, s:o, s:o}", "version", version, "hosts", allowance_hosts(rules, installation), "limits",
+                     limits);
+}

@@ -1,0 +1,11 @@
+/* What the rules allow a workspace, in the host protocol's terms. */
+#pragma once
+#include <jansson.h>
+
+#include "bot/bot.h"
+
+/* {"version", "hosts", "limits"} for workspace.start and workspace.configure. */
+json_t *allowance_describe(const Bot *bot, const json_t *installation);
+
+/* The rules' own hosts, then the installation's for each lane that the rules switch on. */
+json_t *allowance_hosts(const json_t *rules, const json_t *installation);

@@ -1,0 +1,167 @@
+/* Deleting disks: when they expire, when the machine is short of room, and on request. Work is saved first. */
+#include "base/error.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "bot/rules/settings.h"
+#include "bot/store/history.h"
+#include "bot/workspaces/internal.h"
+
+enum { LOOK_EVERY_S = 1, MAKE_ROOM_EVERY_S = 30, EXPIRE_TIMEOUT_S = 1800, MAX_RETRY_S = 3600 };
+
+typedef struct {
+    const char *action; /* for the history */
+    const char *news;
+} Cause;
+
+static const Cause expired = {"workspace.expire", "The workspace was unused for a long time, so its disk was deleted."};
+static const Cause evicted = {"workspace.evict", "The workspace's disk was deleted to free space on the machine."};
+static const Cause removed = {"workspace.remove", "The workspace's disk was removed."};
+
+static json_t *read_disk(Bot *bot, int64_t thread, GError **error)
+{
+    return store_row(bot->store, error,
+                     "SELECT borrow, inspected, used_ms FROM workspaces WHERE thread = ? AND state != 'deleted'",
+                     sql_int(thread));
+}
+
+/* After a crash or a forced sleep nobody has looked, so the store's word is not enough. */
+static bool is_clean(Bot *bot, const Thread *thread, const json_t *disk)
+{
+    return json_get_int(disk, "inspected", 0) && !bot->workspaces->hooks.has_unpushed_work(bot, thread);
+}
+
+static bool save_work(Bot *bot, const Thread *thread, Slot *slot, const json_t *disk, Wait wait, GError **error)
+{
+    if (!workspace_await_place(bot, slot, NULL, wait, error))
+        return false;
+    json_auto_t *status = workspaces_host_status(bot, wait, error);
+    json_auto_t *started =
+        status ? workspace_start(bot, thread, json_get_text(disk, "borrow", NULL), status, wait, error) : NULL;
+    /* A disk that had to be made anew has nothing to save, and must not replace what was saved before. */
+    bool saved = started && (json_get_bool(started, "created", false) ||
+                             bot->workspaces->hooks.save_work(bot, thread, wait, error));
+    workspace_halt(bot, thread, slot);
+    return saved || fail_prefix(error, "saving the work of thread %" G_GINT64_FORMAT, thread->id);
+}
+
+static bool delete_disk(Bot *bot, const Thread *thread, const Cause *cause, Wait wait, GError **error)
+{
+    return workspace_tell(bot, thread, "workspace.destroy", NULL, wait_within(wait, HOST_SLOW_S), error) &&
+           store_exec(bot->store, error,
+                      "UPDATE workspaces SET state = 'deleted', borrow = NULL, news = ? WHERE thread = ?",
+                      sql_text(cause->news), sql_int(thread->id));
+}
+
+static bool discard(Bot *bot, const Thread *thread, Slot *slot, const json_t *disk, const Cause *cause, Wait wait,
+                    GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    bool done = (is_clean(bot, thread, disk) || save_work(bot, thread, slot, disk, wait, &refusal)) &&
+                delete_disk(bot, thread, cause, wait, &refusal);
+    HistoryEntry entry = {
+        .thread = thread->id, .actor = "thimble", .action = cause->action, .subject = "disk", .refusal = refusal};
+    history_record(bot, &entry);
+    return done || fail_take(error, &refusal);
+}
+
+static bool remove_one(Bot *bot, int64_t id, Wait wait, GError **error)
+{
+    g_autoptr(Thread) thread = thread_get(bot, id, error);
+    g_autoptr(Slot) slot = thread ? slot_claim(bot->workspaces->slots, id, wait, error) : NULL;
+    json_auto_t *disk = slot ? read_disk(bot, id, error) : NULL;
+    if (!json_is_object(disk))
+        return disk != NULL;
+    /* Nothing may write to it while its work is being saved. */
+    if (slot_has_place(slot))
+        workspace_halt(bot, thread, slot);
+    return discard(bot, thread, slot, disk, &removed, wait, error);
+}
+
+bool workspace_remove(Bot *bot, const Thread *thread, Wait wait, GError **error)
+{
+    if (thread)
+        return remove_one(bot, thread->id, wait, error);
+    workspace_sleep(bot, NULL);
+    json_auto_t *disks = store_rows(bot->store, error, "SELECT thread FROM workspaces WHERE state != 'deleted'");
+    bool all = disks != NULL;
+    for (size_t i = 0; i < json_array_size(disks) && wait_check(wait, NULL); i++)
+        all &= remove_one(bot, json_get_int(json_array_get(disks, i), "thread", 0), wait, all ? error : NULL);
+    return all && wait_check(wait, error);
+}
+
+/* The claim on a workspace that nobody is using, or NULL. */
+static Slot *claim_sleeper(Bot *bot, int64_t thread)
+{
+    g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, thread, wait_seconds(0, NULL), NULL);
+    return slot && !slot_has_place(slot) ? g_steal_pointer(&slot) : NULL;
+}
+
+static bool evict(Bot *bot, int64_t id, Wait wait)
+{
+    g_autoptr(Slot) slot = claim_sleeper(bot, id);
+    g_autoptr(Thread) thread = slot ? thread_get(bot, id, NULL) : NULL;
+    json_auto_t *disk = thread ? read_disk(bot, id, NULL) : NULL;
+    return is_clean(bot, thread, disk) && discard(bot, thread, slot, disk, &evicted, wait, NULL);
+}
+
+bool workspaces_make_room(Bot *bot, const json_t *status, Wait wait, GError **error)
+{
+    int64_t least_mb = setting_number(bot, SETTING_min_free_disk_mb);
+    int64_t free_mb = json_get_int(status, "free_disk_mb", 0);
+    if (free_mb >= least_mb)
+        return true;
+    json_auto_t *sleepers = store_rows(
+        bot->store, NULL, "SELECT thread FROM workspaces WHERE state != 'deleted' AND inspected ORDER BY used_ms");
+    for (size_t i = 0; i < json_array_size(sleepers); i++) {
+        if (!evict(bot, json_get_int(json_array_get(sleepers, i), "thread", 0), wait))
+            continue;
+        json_auto_t *now = workspaces_host_status(bot, wait, error);
+        if (!now || (free_mb = json_get_int(now, "free_disk_mb", 0)) >= least_mb)
+            return now != NULL;
+    }
+    g_autofree char *left = text_size((uint64_t)free_mb << 20);
+    g_autofree char *least = text_size((uint64_t)least_mb << 20);
+    return fail(error, ERROR_DISK_FULL,
+                "the machine has %s of disk space free, and a new workspace needs %s (min_free_disk_mb); "
+                "the other workspaces are in use or hold unpushed work",
+                left, least);
+}
+
+static void expire(Bot *bot, int64_t id, int64_t keep_s)
+{
+    g_autoptr(Slot) slot = claim_sleeper(bot, id);
+    g_autoptr(Thread) thread = slot ? thread_get(bot, id, NULL) : NULL;
+    json_auto_t *disk = thread ? read_disk(bot, id, NULL) : NULL;
+    if (!json_is_object(disk) || json_get_int(disk, "used_ms", 0) > now_ms() - keep_s * 1000)
+        return;
+    g_autoptr(GError) error = NULL;
+    if (discard(bot, thread, slot, disk, &expired, wait_seconds(EXPIRE_TIMEOUT_S, bot->workspaces->closing), &error))
+        return;
+    log_warn("an expired disk is kept: %s", error->message);
+    store_exec(bot->store, NULL, "UPDATE workspaces SET retry_ms = ? WHERE thread = ?",
+               sql_int(now_ms() + MIN(keep_s, MAX_RETRY_S) * 1000), sql_int(id));
+}
+
+static void expire_old_disks(Bot *bot)
+{
+    int64_t keep_s = setting_number(bot, SETTING_disk_keep_s);
+    json_auto_t *old = store_rows(bot->store, NULL,
+                                  "SELECT thread FROM workspaces WHERE state != 'deleted' AND used_ms <= ? AND "
+                                  "retry_ms <= ? ORDER BY used_ms",
+                                  sql_int(now_ms() - keep_s * 1000), sql_int(now_ms()));
+    for (size_t i = 0; i < json_array_size(old) && !cancel_is_triggered(bot->workspaces->closing); i++)
+        expire(bot, json_get_int(json_array_get(old, i), "thread", 0), keep_s);
+}
+
+void workspaces_watch_disks(void *data)
+{
+    Bot *bot = data;
+    Wait wait = wait_forever(bot->workspaces->closing);
+    for (unsigned round = 1; wait_sleep(LOOK_EVERY_S, wait, NULL); round++) {
+        expire_old_disks(bot);
+        json_auto_t *status = round % (MAKE_ROOM_EVERY_S / LOOK_EVERY_S) ? NULL : workspaces_host_status(bot, wait, NULL);
+        if (status)
+            workspaces_make_room(bot, status, wait, NULL);
+    }
+}

@@ -1,0 +1,45 @@
+/* What the files of this folder share. Functions that take a Slot need its claim. */
+#pragma once
+#include "base/task.h"
+#include "bot/workspaces/link.h"
+#include "bot/workspaces/slots.h"
+#include "bot/workspaces/workspaces.h"
+
+/* For a request that the host answers by itself, and for one that may copy or delete a whole disk. */
+enum { HOST_QUICK_S = 30, HOST_SLOW_S = 600 };
+
+struct Workspaces {
+    WorkspaceHooks hooks;
+    Link *link;
+    Slots *slots;
+    Cancel *closing;
+    Task *idle_watcher, *disk_watcher;
+
+    pthread_mutex_t lock;
+    json_t *status; /* the last answer to host.status */
+    json_t *probe;  /* the last answer to host.probe, with the "installation" that it was for */
+};
+
+/* workspaces.c */
+json_t *workspaces_host_status(Bot *bot, Wait wait, GError **error);
+/* A request with no more to it than its success. `args` may be NULL. */
+bool workspace_tell(Bot *bot, const Thread *thread, const char *op, json_t *args, Wait wait, GError **error);
+
+/* wake.c */
+/* Queues for a place, and shows its position if there is a turn. */
+bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError **error);
+/* The answer to workspace.start. `status` is the host's. */
+json_t *workspace_start(Bot *bot, const Thread *thread, const char *borrow, const json_t *status, Wait wait,
+                        GError **error);
+
+/* sleep.c */
+/* Ends its processes and frees its place, leaving the store as it is. */
+void workspace_halt(Bot *bot, const Thread *thread, Slot *slot);
+/* Lets the hook look for unpushed work first. Keeps the claim. */
+void workspace_sleep_idle(Bot *bot, Slot *slot);
+void workspaces_watch_idle(void *bot);
+
+/* expiry.c */
+/* Deletes clean, sleeping disks, oldest first, until min_free_disk_mb is free. Else fails with ERROR_DISK_FULL. */
+bool workspaces_make_room(Bot *bot, const json_t *status, Wait wait, GError **error);
+void workspaces_watch_disks(void *bot);

@@ -1,0 +1,120 @@
+/* Putting workspaces to sleep, and noting what that ends. */
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "bot/rules/settings.h"
+#include "bot/store/store.h"
+#include "bot/workspaces/internal.h"
+
+enum { INSPECT_TIMEOUT_S = 60, LIST_TIMEOUT_S = 2, MAX_LISTED = 10, MAX_COMMAND_BYTES = 120 };
+#define LOOK_EVERY_S 0.5
+
+/* NULL if nothing is running. */
+static char *describe_processes(Bot *bot, const Thread *thread)
+{
+    json_auto_t *reply =
+        workspace_call(bot, thread, "guest.processes", NULL, NULL, NULL, wait_seconds(LIST_TIMEOUT_S, NULL), NULL);
+    if (!reply)
+        return g_strdup("The workspace slept: its files are kept, but any processes that ran in it have ended.");
+    const json_t *processes = json_object_get(reply, "processes");
+    size_t count = json_array_size(processes);
+    if (count == 0)
+        return NULL;
+    GString *news = g_string_new("The workspace slept, which ended these processes:");
+    for (size_t i = 0; i < MIN(count, MAX_LISTED); i++) {
+        const char *command = json_get_text(json_array_get(processes, i), "command", "");
+        g_autofree char *line = text_one_line(command, MAX_COMMAND_BYTES);
+        g_string_append_printf(news, "%s `%s`", i ? "," : "", g_strdelimit(line, "`", '\''));
+    }
+    if (count > MAX_LISTED)
+        g_string_append_printf(news, " and %zu more", count - MAX_LISTED);
+    g_string_append_c(news, '.');
+    return g_string_free(news, FALSE);
+}
+
+static void end_processes(Bot *bot, const Thread *thread)
+{
+    g_autoptr(GError) error = NULL;
+    if (!workspace_tell(bot, thread, "workspace.sleep", NULL, wait_seconds(HOST_QUICK_S, NULL), &error))
+        log_warn("putting thread %" G_GINT64_FORMAT "'s workspace to sleep: %s", thread->id, error->message);
+}
+
+void workspace_halt(Bot *bot, const Thread *thread, Slot *slot)
+{
+    end_processes(bot, thread);
+    slot_give_up_place(slot);
+}
+
+/* `inspected` says that the hook has just looked. A workspace that had ended before then was not really seen. */
+static void fall_asleep(Bot *bot, const Thread *thread, Slot *slot, bool inspected)
+{
+    json_auto_t *alive = inspected ? workspace_call(bot, thread, "guest.ping", NULL, NULL, NULL,
+                                                    wait_seconds(LIST_TIMEOUT_S, NULL), NULL)
+                                   : NULL;
+    g_autofree char *news = describe_processes(bot, thread);
+    workspace_halt(bot, thread, slot);
+    g_autoptr(GError) error = NULL;
+    if (!store_exec(bot->store, &error,
+                    "UPDATE workspaces SET state = 'asleep', inspected = ?, news = ?, used_ms = ? "
+                    "WHERE thread = ? AND state = 'awake'",
+                    sql_int(alive != NULL), sql_text(news), sql_int(now_ms()), sql_int(thread->id)))
+        log_error("recording a workspace's sleep: %s", error->message);
+}
+
+void workspace_sleep_idle(Bot *bot, Slot *slot)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Thread) thread = thread_get(bot, slot_thread(slot), &error);
+    if (!thread) {
+        log_error("putting a workspace to sleep: %s", error->message);
+        slot_give_up_place(slot);
+        return;
+    }
+    Wait wait = wait_seconds(INSPECT_TIMEOUT_S, bot->workspaces->closing);
+    bot->workspaces->hooks.before_sleep(bot, thread, wait);
+    fall_asleep(bot, thread, slot, wait_check(wait, NULL));
+}
+
+static void sleep_now(Bot *bot, const Thread *thread)
+{
+    Slots *slots = bot->workspaces->slots;
+    if (!slots_is_placed(slots, thread->id))
+        return;
+    g_autoptr(Slot) slot = slot_claim(slots, thread->id, wait_seconds(0, NULL), NULL);
+    if (!slot) {
+        /* Whoever has the claim may be running commands in it. This makes them let go. */
+        end_processes(bot, thread);
+        slot = slot_claim(slots, thread->id, wait_seconds(HOST_QUICK_S, NULL), NULL);
+    }
+    if (slot && slot_has_place(slot))
+        fall_asleep(bot, thread, slot, false);
+}
+
+void workspace_sleep(Bot *bot, const Thread *thread)
+{
+    if (thread) {
+        sleep_now(bot, thread);
+        return;
+    }
+    json_auto_t *awake = workspaces_awake(bot);
+    for (size_t i = 0; i < json_array_size(awake); i++) {
+        g_autoptr(Thread) each = thread_get(bot, json_integer_value(json_array_get(awake, i)), NULL);
+        if (each)
+            sleep_now(bot, each);
+    }
+}
+
+static bool sleep_idlest(Bot *bot)
+{
+    g_autoptr(Slot) slot = slots_claim_idle(bot->workspaces->slots, setting_number(bot, SETTING_idle_sleep_s));
+    if (slot)
+        workspace_sleep_idle(bot, slot);
+    return slot != NULL;
+}
+
+void workspaces_watch_idle(void *data)
+{
+    Bot *bot = data;
+    while (wait_sleep(sleep_idlest(bot) ? 0 : LOOK_EVERY_S, wait_forever(bot->workspaces->closing), NULL))
+        continue;
+}

@@ -1,0 +1,204 @@
+#include "bot/workspaces/slots.h"
+
+#include "base/lock.h"
+
+/* A waiter also depends on settings and on changes that it may just have missed. */
+#define LOOK_AGAIN_S 0.1
+
+struct Slots {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    GHashTable *by_thread; /* a slot exists while it is claimed or placed */
+    GQueue queue;
+    unsigned placed;
+};
+
+struct Slot {
+    Slots *slots;
+    int64_t thread;
+    bool claimed, placed, held;
+    int64_t idle_since_us;
+};
+
+Slots *slots_new(void)
+{
+    Slots *slots = g_new0(Slots, 1);
+    pthread_mutex_init(&slots->lock, NULL);
+    pthread_cond_init(&slots->changed, NULL);
+    slots->by_thread = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    return slots;
+}
+
+void slots_free(Slots *slots)
+{
+    g_hash_table_unref(slots->by_thread);
+    pthread_mutex_destroy(&slots->lock);
+    pthread_cond_destroy(&slots->changed);
+    g_free(slots);
+}
+
+static Slot *find(const Slots *slots, int64_t thread)
+{
+    return g_hash_table_lookup(slots->by_thread, &thread);
+}
+
+Slot *slot_claim(Slots *slots, int64_t thread, Wait wait, GError **error)
+{
+    HOLD(&slots->lock);
+    Slot *slot;
+    while ((slot = find(slots, thread)) && slot->claimed)
+        if (!wait_condition(&slots->changed, &slots->lock, wait, error))
+            return NULL;
+    if (!slot) {
+        slot = g_new(Slot, 1);
+        *slot = (Slot){.slots = slots, .thread = thread};
+        g_hash_table_insert(slots->by_thread, &slot->thread, slot);
+    }
+    slot->claimed = true;
+    return slot;
+}
+
+void slot_release(Slot *slot)
+{
+    Slots *slots = slot->slots;
+    HOLD(&slots->lock);
+    slot->claimed = false;
+    g_queue_remove(&slots->queue, slot);
+    if (!slot->placed)
+        g_hash_table_remove(slots->by_thread, &slot->thread);
+    pthread_cond_broadcast(&slots->changed);
+}
+
+Slot *slots_claim_idle(Slots *slots, int64_t idle_s)
+{
+    HOLD(&slots->lock);
+    Slot *idlest = NULL;
+    int64_t latest_us = g_get_monotonic_time() - idle_s * G_USEC_PER_SEC;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, slots->by_thread);
+    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        Slot *slot = value;
+        if (!slot->claimed && !slot->held && slot->idle_since_us <= latest_us) {
+            idlest = slot;
+            latest_us = slot->idle_since_us;
+        }
+    }
+    if (idlest)
+        idlest->claimed = true;
+    return idlest;
+}
+
+int64_t slot_thread(const Slot *slot)
+{
+    return slot->thread;
+}
+
+bool slot_has_place(Slot *slot)
+{
+    HOLD(&slot->slots->lock);
+    return slot->placed;
+}
+
+unsigned slot_take_place(Slot *slot, int64_t places)
+{
+    Slots *slots = slot->slots;
+    HOLD(&slots->lock);
+    if (slot->placed)
+        return 0;
+    if (!g_queue_find(&slots->queue, slot))
+        g_queue_push_tail(&slots->queue, slot);
+    unsigned ahead = (unsigned)g_queue_index(&slots->queue, slot);
+    if (slots->placed + ahead >= places)
+        return ahead + 1;
+    g_queue_remove(&slots->queue, slot);
+    slot->placed = true;
+    slots->placed++;
+    pthread_cond_broadcast(&slots->changed);
+    return 0;
+}
+
+void slot_give_up_place(Slot *slot)
+{
+    HOLD(&slot->slots->lock);
+    slot->slots->placed -= slot->placed;
+    slot->placed = slot->held = false;
+    pthread_cond_broadcast(&slot->slots->changed);
+}
+
+bool slots_wait(Slots *slots, Wait wait, GError **error)
+{
+    HOLD(&slots->lock);
+    wait_condition(&slots->changed, &slots->lock, wait_within(wait, LOOK_AGAIN_S), NULL);
+    return wait_check(wait, error);
+}
+
+void slot_hold(Slot *slot)
+{
+    HOLD(&slot->slots->lock);
+    slot->held = true;
+}
+
+void slots_let_go(Slots *slots, int64_t thread)
+{
+    HOLD(&slots->lock);
+    Slot *slot = find(slots, thread);
+    if (!slot)
+        return;
+    slot->held = false;
+    slot->idle_since_us = g_get_monotonic_time();
+    pthread_cond_broadcast(&slots->changed);
+}
+
+void slots_forget(Slots *slots)
+{
+    HOLD(&slots->lock);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, slots->by_thread);
+    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        const Slot *slot = value;
+        if (slot->claimed)
+            continue;
+        slots->placed--;
+        g_hash_table_iter_remove(&iterator);
+    }
+    pthread_cond_broadcast(&slots->changed);
+}
+
+json_t *slots_list_placed(Slots *slots)
+{
+    json_t *threads = json_array();
+    HOLD(&slots->lock);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, slots->by_thread);
+    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        const Slot *slot = value;
+        if (slot->placed)
+            json_array_append_new(threads, json_integer(slot->thread));
+    }
+    return threads;
+}
+
+bool slots_is_placed(Slots *slots, int64_t thread)
+{
+    HOLD(&slots->lock);
+    const Slot *slot = find(slots, thread);
+    return slot && slot->placed;
+}
+
+unsigned slots_count_placed(Slots *slots)
+{
+    HOLD(&slots->lock);
+    return slots->placed;
+}
+
+unsigned slots_count_queued(Slots *slots)
+{
+    HOLD(&slots->lock);
+    return slots->queue.length;
+}
+
+unsigned slots_position(Slots *slots, int64_t thread)
+{
+    HOLD(&slots->lock);
+    return (unsigned)(g_queue_index(&slots->queue, find(slots, thread)) + 1);
+}

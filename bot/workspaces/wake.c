@@ -1,0 +1,143 @@
+/* Waking a workspace: the queue, the start, and what the thread is told. */
+#include "base/error.h"
+#include "base/json.h"
+#include "bot/rules/rules.h"
+#include "bot/rules/settings.h"
+#include "bot/store/store.h"
+#include "bot/workspaces/allowance.h"
+#include "bot/workspaces/internal.h"
+
+/* Stored at each wake, and replaced by an orderly sleep. */
+#define RESTARTED_NEWS "The workspace was restarted: its files are kept, but the processes that ran in it have ended."
+
+static void show_position(Turn *turn, unsigned position)
+{
+    static const char *const endings[] = {"th", "st", "nd", "rd"};
+    bool plain = position % 10 >= G_N_ELEMENTS(endings) || position % 100 / 10 == 1;
+    g_autofree char *step =
+        g_strdup_printf("Waiting for a workspace: %u%s in line", position, endings[plain ? 0 : position % 10]);
+    turn_progress(turn, step, NULL);
+}
+
+bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError **error)
+{
+    Slots *slots = bot->workspaces->slots;
+    unsigned shown = 0;
+    for (unsigned position; (position = slot_take_place(slot, setting_number(bot, SETTING_max_workspaces)));) {
+        /* Nobody should wait for a workspace that is only waiting to fall asleep. */
+        g_autoptr(Slot) idle = position == 1 ? slots_claim_idle(slots, 0) : NULL;
+        if (idle) {
+            workspace_sleep_idle(bot, idle);
+            continue;
+        }
+        if (turn && position != shown)
+            show_position(turn, position);
+        shown = position;
+        if (slots_wait(slots, wait, error))
+            continue;
+        if (!cancel_is_triggered(wait.cancel))
+            fail_prefix(error, "waiting for a workspace, since all are in use (max_workspaces)");
+        return false;
+    }
+    if (turn && shown)
+        turn_progress(turn, "Starting the workspace", NULL);
+    return true;
+}
+
+json_t *workspace_start(Bot *bot, const Thread *thread, const char *borrow, const json_t *status, Wait wait,
+                        GError **error)
+{
+    const json_t *installation = json_object_get(status, "installation");
+    json_auto_t *args = allowance_describe(bot, installation);
+    json_object_set_new(args, "borrow", json_text(borrow));
+    json_auto_t *started =
+        workspace_call(bot, thread, "workspace.start", args, NULL, NULL, wait_within(wait, HOST_SLOW_S), error);
+    if (!started || json_get_int(args, "version", 0) == rules_version(bot))
+        return json_steal(&started);
+    /* The rules changed on the way, and their watcher may have come too early to find this workspace. */
+    json_auto_t *current = allowance_describe(bot, installation);
+    return workspace_tell(bot, thread, "workspace.configure", current, wait, error) ? json_steal(&started) : NULL;
+}
+
+static bool record_awake(Bot *bot, const Thread *thread, const char *borrow, GError **error)
+{
+    return store_exec(bot->store, error,
+                      "INSERT OR REPLACE INTO workspaces (thread, state, borrow, inspected, news, used_ms) "
+                      "VALUES (?, 'awake', ?, 0, ?, ?)",
+                      sql_int(thread->id), sql_text(borrow), sql_text(RESTARTED_NEWS), sql_int(now_ms()));
+}
+
+static void tell_news(ToolCall *call, const json_t *row, bool had_disk, const json_t *started)
+{
+    const char *news = json_get_text(row, "news", NULL);
+    if (had_disk && json_get_bool(started, "created", false))
+        news = "The workspace's disk was missing, so it starts afresh.";
+    if (news && json_get_bool(started, "started", false))
+        call_notice(call, "%s", news);
+    const json_t *notices = json_object_get(started, "notices");
+    for (size_t i = 0; i < json_array_size(notices); i++)
+        if (json_is_string(json_array_get(notices, i)))
+            call_notice(call, "%s", json_string_value(json_array_get(notices, i)));
+}
+
+/* No disk is left of a first start that failed, so the next may borrow another mirror. */
+static void undo_first_start(Bot *bot, const Thread *thread, const json_t *row)
+{
+    if (workspace_tell(bot, thread, "workspace.destroy", NULL, wait_seconds(HOST_QUICK_S, NULL), NULL))
+        store_exec(bot->store, NULL, "UPDATE workspaces SET state = 'deleted', borrow = NULL, news = ? WHERE thread = ?",
+                   sql_text(json_get_text(row, "news", NULL)), sql_int(thread->id));
+}
+
+/* The host is asked even if the workspace should be awake: only it knows, and the question costs little. */
+static bool bring_up(ToolCall *call, bool was_placed, const char *borrow, WorkspaceWake *how, GError **error)
+{
+    Bot *bot = call->bot;
+    json_auto_t *row = store_row(bot->store, error, "SELECT state, borrow, news FROM workspaces WHERE thread = ?",
+                                 sql_int(call->thread->id));
+    json_auto_t *status = row ? workspaces_host_status(bot, call->wait, error) : NULL;
+    if (!status)
+        return false;
+    bool had_disk = !g_str_equal(json_get_text(row, "state", "deleted"), "deleted");
+    /* A disk that exists may always wake: that is the way to delete its files, or to push its work. */
+    if (had_disk)
+        borrow = json_get_text(row, "borrow", NULL);
+    else if (!workspaces_make_room(bot, status, call->wait, error))
+        return false;
+    if (!was_placed && !record_awake(bot, call->thread, borrow, error))
+        return false;
+
+    json_auto_t *started = workspace_start(bot, call->thread, borrow, status, call->wait, error);
+    if (!started && !had_disk)
+        undo_first_start(bot, call->thread, row);
+    if (!started)
+        return false;
+    tell_news(call, row, had_disk, started);
+    *how = json_get_bool(started, "created", false)   ? WORKSPACE_CREATED
+           : json_get_bool(started, "started", false) ? WORKSPACE_WOKEN
+                                                      : WORKSPACE_WAS_AWAKE;
+    return true;
+}
+
+bool workspace_wake(ToolCall *call, const char *borrow, WorkspaceWake *how, GError **error)
+{
+    Bot *bot = call->bot;
+    int64_t asked_us = g_get_monotonic_time();
+    g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, call->thread->id, call->wait, error);
+    bool was_placed = slot && slot_has_place(slot);
+    bool placed = slot && workspace_await_place(bot, slot, call->turn, call->wait, error);
+    call->queued_ms += (g_get_monotonic_time() - asked_us) / 1000;
+    if (!placed)
+        return false;
+    slot_hold(slot);
+    WorkspaceWake unwanted;
+    if (bring_up(call, was_placed, borrow, how ? how : &unwanted, error))
+        return true;
+    if (!was_placed)
+        workspace_halt(bot, call->thread, slot);
+    return false;
+}
+
+void workspace_release(Bot *bot, const Thread *thread)
+{
+    slots_let_go(bot->workspaces->slots, thread->id);
+}
