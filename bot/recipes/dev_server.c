@@ -9,6 +9,8 @@
 #include "bot/recipes/report.h"
 #include "bot/recipes/steps.h"
 #include "bot/rules/settings.h"
+#include "workspace/protocol/guest_limits.h"
+#include "workspace/protocol/layout.h"
 
 enum { FIRST_SPARE_PORT = 4100, REASON_OUTPUT_LIMIT = 3000 };
 
@@ -75,9 +77,28 @@ static bool launch(ToolCall *call, const Checkout *checkout, const char *directo
     return true;
 }
 
-static bool launch_recipe(ToolCall *call, const Checkout *checkout, const char *directory, int port, DevServer *server,
-                          GError **error)
+static bool launch_command(ToolCall *call, const Checkout *checkout, const char *directory, const char *command,
+                           int port, DevServer *server, GError **error)
 {
+    const StepPart part = {.directory = (char *)directory, .script = (char *)command, .title = (char *)command};
+    return launch(call, checkout, directory, &part, port, server, error);
+}
+
+/* A command that has worked in place of the recipe's is kept on the disk, for after a wake and for a copy. */
+static char *chosen_command_path(const Checkout *checkout)
+{
+    return g_build_filename(WORKSPACE_HOME, ".local/state/thimble", checkout->directory, "dev-command", NULL);
+}
+
+static bool launch_usual(ToolCall *call, const Checkout *checkout, const char *directory, int port, DevServer *server,
+                         GError **error)
+{
+    g_autofree char *path = chosen_command_path(checkout);
+    g_autoptr(GBytes) chosen = guest_read_file(call->bot, call->thread, path, GUEST_MAX_SCRIPT_BYTES, call->wait, NULL);
+    if (chosen) {
+        g_autofree char *command = text_from_bytes(g_bytes_get_data(chosen, NULL), g_bytes_get_size(chosen));
+        return launch_command(call, checkout, directory, command, port, server, error);
+    }
     g_autoptr(GPtrArray) parts = step_resolve(call, checkout, directory, STEP_DEV, error);
     if (!parts)
         return false;
@@ -163,7 +184,7 @@ bool dev_server_start(ToolCall *call, const Checkout *checkout, const char *dire
     const char *served = directory ? directory : checkout->directory;
     *server = (DevServer){0};
     find_running(jobs, served, server);
-    if (!server->job && !launch_recipe(call, checkout, served, directory ? spare_port(jobs) : 0, server, error))
+    if (!server->job && !launch_usual(call, checkout, served, directory ? spare_port(jobs) : 0, server, error))
         return false;
     return await_port(call, checkout, server, error);
 }
@@ -177,8 +198,11 @@ bool dev_server_restart(ToolCall *call, const Checkout *checkout, const char *co
     json_auto_t *stopped = old.job ? guest_job_stop(call->bot, call->thread, old.job, call->wait, error) : NULL;
     if (!jobs || (old.job && !stopped))
         return false;
-    const StepPart part = {.directory = checkout->directory, .script = (char *)command, .title = (char *)command};
-    bool launched = command ? launch(call, checkout, checkout->directory, &part, 0, server, error)
-                            : launch_recipe(call, checkout, checkout->directory, 0, server, error);
-    return launched && await_port(call, checkout, server, error);
+    if (!command)
+        return dev_server_start(call, checkout, NULL, server, error);
+    g_autofree char *path = chosen_command_path(checkout);
+    g_autoptr(GBytes) chosen = g_bytes_new(command, strlen(command));
+    return launch_command(call, checkout, checkout->directory, command, 0, server, error) &&
+           await_port(call, checkout, server, error) &&
+           guest_write_file(call->bot, call->thread, path, chosen, call->wait, error);
 }

@@ -20,6 +20,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DevServer, dev_server_clear)
 bool dev_server_start(ToolCall *call, const Checkout *checkout, const char *directory, DevServer *server,
                       GError **error);
 
-/* The same in the checkout, after stopping the one that is running. `command` replaces the recipe's unless it is NULL. */
+/* The same in the checkout, after stopping the one that is running. Unless it is NULL, `command` replaces the
+ * recipe's for the rest of the thread. */
 bool dev_server_restart(ToolCall *call, const Checkout *checkout, const char *command, DevServer *server,
                         GError **error);

@@ -90,7 +90,7 @@ const Tool recipe_tools[] = {
                        "and curl: people cannot open it. Read its log with `jobs`.",
         .parameters = "{\"type\": \"object\", \"properties\": {"
                       "\"command\": {\"type\": \"string\", \"description\": \"Start this instead of the recipe's "
-                      "command, replacing a running server. It must stay in the foreground.\"},"
+                      "command from now on, replacing a running server.\"},"
                       "\"restart\": {\"type\": \"boolean\", \"description\": \"Stop a running server first, for one that "
                       "does not reload by itself.\"}," REPO_PARAMETER "}}",
         .step = "Starting the dev server",
