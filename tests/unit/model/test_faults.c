@@ -1,0 +1,79 @@
+#include "base/error.h"
+#include "bot/model/faults.h"
+#include "bot/model/protocol.h"
+
+typedef struct {
+    const char *name;
+    long status;
+    const char *body; /* ' stands for " */
+    ErrorCode code;
+} Row;
+
+static const Row rows[] = {
+    {"/faults/html-from-a-proxy", 502, "<html>", ERROR_UNAVAILABLE},
+    {"/faults/conflict-passes", 409, "{}", ERROR_UNAVAILABLE},
+    {"/faults/redirect", 308, "", ERROR_NOT_CONFIGURED},
+    {"/faults/unknown-model", 404, "{'error':'model not found'}", ERROR_NOT_CONFIGURED},
+    {"/faults/rate-limit", 429, "{'error':{'type':'rate_limit_error'}}", ERROR_RATE_LIMITED},
+    {"/faults/spend-limit", 429,
+     "{'error':{'type':'rate_limit_error','details':{'error_code':'enforced_spend_limit_reached'}}}",
+     ERROR_BUDGET_EXHAUSTED},
+    {"/faults/quota-in-a-stream", 200, "{'type':'error','code':'insufficient_quota'}", ERROR_BUDGET_EXHAUSTED},
+    {"/faults/no-credit-in-a-stream", 200, "{'error':{'code':402}}", ERROR_BUDGET_EXHAUSTED},
+    {"/faults/overload-in-a-stream", 200, "{'error':{'type':'overloaded_error'}}", ERROR_UNAVAILABLE},
+    {"/faults/rejection-in-a-stream", 200, "{'error':{'type':'invalid_request_error'}}", ERROR_INVALID},
+    {"/faults/overflow-in-a-stream", 200, "{'error':{'type':'invalid_request_error','code':'context_length_exceeded'}}",
+     ERROR_CONTEXT_OVERFLOW},
+    {"/faults/overflow-at-vllm", 400, "{'message':'maximum context length is 4096 tokens'}", ERROR_CONTEXT_OVERFLOW},
+    {"/faults/overflow-upstream", 400, "{'error':{'metadata':{'raw':'Prompt is too long'}}}", ERROR_CONTEXT_OVERFLOW},
+    {"/faults/no-sight", 500, "{'error':{'message':'image input is not supported'}}", ERROR_INVALID},
+    {"/faults/lost-reasoning", 404, "{'error':{'message':'Item with id rs_1 not found'}}", ERROR_INVALID},
+    {"/faults/wrong-key", 401, "{'error':{'code':'invalid_api_key'}}", ERROR_BAD_CREDENTIALS},
+};
+
+static void test_row(const void *data)
+{
+    const Row *row = data;
+    const Model model = {.protocol = &chat_protocol, .name = "chat/m", .id = "m", .key = "k"};
+    g_autofree char *text = g_strdelimit(g_strdup(row->body), "'", '"');
+    json_auto_t *body = json_loads(text, 0, NULL);
+    g_autoptr(GError) error = NULL;
+    g_assert_false(fault_explain(&model, row->status, body, &error));
+    g_assert_error(error, THIMBLE_ERROR, (int)row->code);
+}
+
+static void test_delays(void)
+{
+    g_assert_cmpfloat(fault_delay_s(1, "1500", "9"), ==, 1.5);
+    g_assert_cmpfloat(fault_delay_s(1, "soon", "9"), ==, 9);
+    g_assert_cmpfloat(fault_delay_s(1, NULL, "Wed, 21 Oct 2015 07:28:00 GMT"), ==, 0);
+    g_assert_cmpfloat(fault_delay_s(1, NULL, "Fri, 01 Jan 2100 00:00:00 GMT"), >, 1e6);
+    g_assert_cmpfloat_with_epsilon(fault_delay_s(1, NULL, "nan"), 0.4375, 0.0626);
+    g_assert_cmpfloat_with_epsilon(fault_delay_s(50, NULL, NULL), 7, 1.01);
+}
+
+static void test_prices(void)
+{
+    const char *table = "anthropic/a=4,20,0.2,5  anthropic/*=1,2";
+    const Usage usage = {.input_tokens = 1, .output_tokens = 10, .cache_read_tokens = 100, .cache_write_tokens = 1000};
+    Price price = {0};
+    g_assert_true(price_find(table, "anthropic/a", &price, NULL));
+    g_assert_cmpint(price_micros(&price, &usage), ==, 4 + 200 + 20 + 5000);
+    g_assert_true(price_find(table, "anthropic/b", &price, NULL));
+    g_assert_cmpint(price_micros(&price, &usage), ==, 1 + 20 + 100 + 1000);
+    g_assert_true(price_find(table, "chat/c", &price, NULL));
+    g_assert_cmpint(price_micros(&price, &usage), ==, 0);
+    const char *wrong[] = {"a", "a=1", "a=1,x", "a=-1,2", "a=nan,2", "a=1,2,3,4,5", "a=1,2 b=$1,2"};
+    for (size_t i = 0; i < G_N_ELEMENTS(wrong); i++)
+        g_assert_false(price_find(wrong[i], "a", &price, NULL));
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+        g_test_add_data_func(rows[i].name, &rows[i], test_row);
+    g_test_add_func("/faults/delays", test_delays);
+    g_test_add_func("/prices", test_prices);
+    return g_test_run();
+}
