@@ -10,7 +10,7 @@
 #include "bot/rules/settings.h"
 #include "bot/tools/tool.h"
 
-enum { MAX_UNUSABLE_REPLIES = 3, MAX_CALL_ID_BYTES = 40, MAX_REMARK_BYTES = 200 };
+enum { MAX_UNUSABLE_REPLIES = 3, MAX_CALL_ID_BYTES = 40 };
 
 static json_t *failed_result(const char *code, const char *reason, const char *detail)
 {
@@ -25,7 +25,7 @@ static json_t *result_of(Turn *turn, const json_t *call, GError **error)
                              "It may have run in part, or not at all.");
     if (problem)
         return failed_result("invalid", "the call was not run, because its arguments are ", problem);
-    /* A copy, since what was sent to the model must never change. */
+    /* A copy, since what the model said must never change. */
     json_auto_t *args = json_deep_copy(json_object_get(call, "args"));
     return tool_run(turn, json_get_text(call, "key", ""), json_get_text(call, "name", ""), args, false, error);
 }
@@ -114,9 +114,7 @@ static void show_thinking(const Transcript *transcript)
             reply = json_array_get(transcript->items, i);
     bool current = json_get_int(reply, "turn", 0) == transcript->turn->id;
     g_autofree char *said = parts_text(current ? json_object_get(reply, "parts") : NULL);
-    g_autofree char *masked = secret_mask(said);
-    g_autofree char *line = text_one_line(masked, MAX_REMARK_BYTES);
-    turn_progress(transcript->turn, "Thinking", *line ? line : NULL);
+    turn_progress(transcript->turn, "Thinking", *said ? said : NULL);
 }
 
 static bool take_step(Transcript *transcript, int *unusable, GError **error)
@@ -126,7 +124,8 @@ static bool take_step(Transcript *transcript, int *unusable, GError **error)
     if (transcript->steps >= limit)
         return fail(error, ERROR_TURN_LIMIT_REACHED,
                     "this turn has reached its limit of %" G_GINT64_FORMAT " steps (turn_max_steps)", limit);
-    if (!loop_add_input(transcript, error))
+    /* A message sent after a stop belongs to the next turn. */
+    if (!wait_check(turn->wait, error) || !loop_add_input(transcript, error))
         return false;
     g_autoptr(Model) model = model_open(turn->bot, turn->thread->agent, error);
     if (!model)

@@ -10,20 +10,21 @@ enum {
     BYTES_PER_TOKEN = 4,
     TOKENS_PER_IMAGE = 2000,
     TOKENS_PER_ITEM = 10,
-    /* Shares of the window. */
+    MIN_ROOM_TOKENS = 1000,
+    /* Shares of the room that the system prompt and the tools leave. */
     TAIL_PERCENT = 15,
     REQUESTS_PERCENT = 15,
     SUMMARY_PERCENT = 10,
-    RECORD_PERCENT = 50,
+    RECORD_PERCENT = 60,
     MAX_SUMMARY_BYTES = 24000,
     MAX_RECORDED_BYTES = 4000, /* of one call or result */
     MIN_RECORDED_BYTES = 200,
     SUMMARY_TRIES = 3,
 };
 
-static size_t share_in_bytes(int64_t window, int percent)
+static size_t share_in_bytes(int64_t room, int percent)
 {
-    return (size_t)(window * percent / 100 * BYTES_PER_TOKEN);
+    return (size_t)(room * percent / 100 * BYTES_PER_TOKEN);
 }
 
 static int64_t json_tokens(const json_t *value)
@@ -59,13 +60,13 @@ int64_t loop_estimate_tokens(const Transcript *transcript, const Model *model)
 }
 
 /* Where the items that stay as they are begin: never between a call and its result. */
-static size_t tail_start(const json_t *items, int64_t window)
+static size_t tail_start(const json_t *items, int64_t room)
 {
     size_t start = json_array_size(items);
     int64_t tokens = 0;
     for (size_t i = start; i-- > 0;) {
         tokens += item_tokens(json_array_get(items, i));
-        if (tokens > window * TAIL_PERCENT / 100)
+        if (tokens > room * TAIL_PERCENT / 100)
             break;
         if (!item_is(json_array_get(items, i), "tool"))
             start = i;
@@ -121,10 +122,10 @@ static char *ask_for_summary(Turn *turn, const Model *model, const char *record,
     return reply ? parts_text(reply->parts) : NULL;
 }
 
-static char *summarise(const Transcript *transcript, const Model *model, size_t count, int64_t window, GError **error)
+static char *summarise(const Transcript *transcript, const Model *model, size_t count, int64_t room, GError **error)
 {
-    size_t summary_limit = MIN(share_in_bytes(window, SUMMARY_PERCENT), MAX_SUMMARY_BYTES);
-    size_t record_limit = share_in_bytes(window, RECORD_PERCENT);
+    size_t summary_limit = MIN(share_in_bytes(room, SUMMARY_PERCENT), MAX_SUMMARY_BYTES);
+    size_t record_limit = share_in_bytes(room, RECORD_PERCENT);
     for (int tries = 1;; tries++, record_limit /= 2) {
         g_autofree char *record = write_record(transcript->items, count, record_limit);
         if (strlen(record) <= summary_limit && tries == 1)
@@ -142,21 +143,21 @@ static char *summarise(const Transcript *transcript, const Model *model, size_t 
 }
 
 /* What people asked in this turn stays in their own words, newest first while there is room. */
-static json_t *open_requests(const json_t *items, size_t count, int64_t turn, int64_t window)
+static json_t *open_requests(const json_t *items, size_t count, int64_t turn, int64_t room)
 {
     json_t *requests = json_array();
-    int64_t room = window * REQUESTS_PERCENT / 100;
-    for (size_t i = count; i-- > 0 && room > 0;) {
+    int64_t left = room * REQUESTS_PERCENT / 100;
+    for (size_t i = count; i-- > 0 && left > 0;) {
         json_t *item = json_array_get(items, i);
         if (!item_is(item, "user") || json_get_int(item, "turn", 0) != turn)
             continue;
-        g_autofree char *text = text_head_tail(json_get_text(item, "text", ""), (size_t)room * BYTES_PER_TOKEN);
+        g_autofree char *text = text_head_tail(json_get_text(item, "text", ""), (size_t)left * BYTES_PER_TOKEN);
         json_auto_t *alone = json_pack("[o]", json_copy(item));
         json_object_set_new(json_array_get(alone, 0), "text", json_string(text));
-        room -= (int64_t)strlen(text) / BYTES_PER_TOKEN;
-        json_auto_t *trim = json_pack("{s:I}", "keep_images", (json_int_t)MAX(0, room / TOKENS_PER_IMAGE));
+        left -= (int64_t)strlen(text) / BYTES_PER_TOKEN;
+        json_auto_t *trim = json_pack("{s:I}", "keep_images", (json_int_t)MAX(0, left / TOKENS_PER_IMAGE));
         json_auto_t *kept = transcript_trim(alone, trim);
-        room -= (int64_t)json_array_size(json_object_get(json_array_get(kept, 0), "images")) * TOKENS_PER_IMAGE;
+        left -= (int64_t)json_array_size(json_object_get(json_array_get(kept, 0), "images")) * TOKENS_PER_IMAGE;
         json_array_insert(requests, 0, json_array_get(kept, 0));
     }
     return requests;
@@ -165,15 +166,16 @@ static json_t *open_requests(const json_t *items, size_t count, int64_t turn, in
 bool loop_compact(Transcript *transcript, const Model *model, int64_t window, GError **error)
 {
     Turn *turn = transcript->turn;
-    size_t start = tail_start(transcript->items, window);
+    int64_t room = MAX(window - json_tokens(transcript->prompt), MIN_ROOM_TOKENS);
+    size_t start = tail_start(transcript->items, room);
     if (start == 0)
         return true;
     turn_progress(turn, "Summarising the thread so far", NULL);
-    g_autofree char *summary = summarise(transcript, model, start, window, error);
+    g_autofree char *summary = summarise(transcript, model, start, room, error);
     if (!summary)
         return false;
     json_auto_t *items = transcript_trim(transcript->items, NULL);
-    json_auto_t *kept = open_requests(items, start, turn->id, window);
+    json_auto_t *kept = open_requests(items, start, turn->id, room);
     json_array_append_new(kept,
                           json_pack("{s:s, s:s++}", "role", "note", "text",
                                     "<summary>\nThe thread grew too long. This stands for its earlier part; carry "

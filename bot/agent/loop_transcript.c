@@ -184,17 +184,22 @@ static bool load(Transcript *transcript, GError **error)
 {
     const Turn *turn = transcript->turn;
     Store *store = turn->bot->store;
+    /* As text, so that one damaged row is skipped instead of failing the query. */
     json_auto_t *rows = store_rows(store, error,
-                                   "SELECT id, turn, item FROM transcript WHERE thread = ?1 AND id >= "
+                                   "SELECT id, turn, '' || item AS item FROM transcript WHERE thread = ?1 AND id >= "
                                    "(SELECT max(id) FROM transcript WHERE thread = ?1 AND role = 'start') ORDER BY id",
                                    sql_int(turn->thread->id));
     if (!rows)
         return false;
     size_t index = 0;
     json_t *row = NULL;
-    json_array_foreach (rows, index, row)
-        replay(transcript, json_object_get(row, "item"), json_get_int(row, "id", 0), json_get_int(row, "turn", 0));
-    const char *prompt = json_get_text(json_object_get(json_array_get(rows, 0), "item"), "prompt", "");
+    g_autofree char *prompt = NULL;
+    json_array_foreach (rows, index, row) {
+        json_auto_t *item = json_loads(json_get_text(row, "item", ""), 0, NULL);
+        if (index == 0)
+            prompt = g_strdup(json_get_text(item, "prompt", NULL));
+        replay(transcript, item, json_get_int(row, "id", 0), json_get_int(row, "turn", 0));
+    }
     json_auto_t *rest =
         store_row(store, error,
                   "SELECT prompt, (SELECT count(*) FROM transcript WHERE turn = ? AND role = 'assistant') "

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/http/url.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/model/protocol.h"
@@ -65,12 +64,6 @@ static bool check_address(Model *model, GError **error)
         model->url = g_strdup(protocol->default_url);
     for (size_t end = strlen(model->url); end > 0 && model->url[end - 1] == '/'; end--)
         model->url[end - 1] = '\0';
-    g_autoptr(GError) problem = NULL;
-    g_autoptr(Url) url = url_parse_safe(model->url, &problem);
-    if (!url)
-        return fail(error, ERROR_NOT_CONFIGURED, "THIMBLE_MODEL_URL cannot be used: %s", problem->message);
-    if (model->key && strpbrk(model->key, "\r\n"))
-        return fail(error, ERROR_BAD_CREDENTIALS, "THIMBLE_MODEL_KEY holds a line break");
     return true;
 }
 

@@ -23,7 +23,7 @@ static json_t *write_content(const Model *model, const json_t *item)
 }
 
 /* An item's id ties it to the reasoning before it, so the two go back together or not at all. */
-static json_t *write_part(const json_t *part, json_t *native)
+static json_t *write_part(const json_t *part, json_t *native, bool has_reasoning)
 {
     json_t *written = NULL;
     if (part_is(part, "reasoning"))
@@ -31,12 +31,14 @@ static json_t *write_part(const json_t *part, json_t *native)
     if (part_is(part, "call"))
         written = json_pack("{s:s, s:O, s:O, s:o}", "type", "function_call", "call_id", json_object_get(part, "id"),
                             "name", json_object_get(part, "name"), "arguments", protocol_arguments(part));
-    else if (native)
+    else if (native && has_reasoning)
         written = json_pack("{s:s, s:s, s:s, s:[{s:s, s:s, s:[]}]}", "type", "message", "role", "assistant", "status",
                             "completed", "content", "type", "output_text", "text", protocol_text(part), "annotations");
     else
         written = json_pack("{s:s, s:s}", "role", "assistant", "content", protocol_text(part));
     json_object_update(written, native);
+    if (!has_reasoning)
+        json_object_del(written, "id");
     return written;
 }
 
@@ -44,9 +46,11 @@ static void add_item(const Model *model, const json_t *item, json_t *input)
 {
     size_t index = 0;
     json_t *part = NULL;
+    const json_t *parts = json_object_get(item, "parts");
     if (item_is(item, "assistant"))
-        json_array_foreach (json_object_get(item, "parts"), index, part)
-            json_array_append_new(input, write_part(part, protocol_native(model, item, part)));
+        json_array_foreach (parts, index, part)
+            json_array_append_new(input,
+                                  write_part(part, protocol_native(model, item, part), parts_have(parts, "reasoning")));
     else if (item_is(item, "tool"))
         json_array_append_new(input, json_pack("{s:s, s:s, s:o}", "type", "function_call_output", "call_id",
                                                json_get_text(item, "call", ""), "output", write_content(model, item)));

@@ -55,7 +55,8 @@ static bool exchange(const Model *model, const char *body, Attempt *attempt, Wai
                            .max_bytes = MAX_STREAM_BYTES,
                            .idle_s = (double)model->idle_s,
                            .on_data = on_data,
-                           .data = attempt};
+                           .data = attempt,
+                           .complete = &attempt->draft->closed};
     g_autoptr(GError) broken = NULL;
     attempt->response = http_send(&request, wait, &broken);
     /* How the connection ends does not matter once the reply is whole. */

@@ -15,7 +15,9 @@ ANSWER = "Planned twice, with “quotes”, a\nline break and ✅."
 
 
 def install(target):
-    subprocess.run(["npm", "install", "--silent", "--no-audit", "--prefix", target, "@copilotkit/aimock@1.44.0"], check=True)
+    subprocess.run(
+        ["npm", "install", "--silent", "--no-audit", "--prefix", target, "@copilotkit/aimock@1.44.0"], check=True
+    )
 
 
 def is_listening(port):

@@ -94,7 +94,9 @@ def test_a_photograph_comes_upright(model, talker, folder):
 
 def test_a_model_without_sight(model, talker, folder):
     picture = page(folder / "small.png", 10, BAND)
-    model.faults = lambda conversation: conversation.images and Fault(status=500, message="image input is not supported")
+    model.faults = lambda conversation: (
+        conversation.images and Fault(status=500, message="image input is not supported")
+    )
     assert "Pictures left out" in attach(model, talker, picture).text
     model.reset()
     talker.configure(model_images=False)

@@ -63,7 +63,9 @@ def test_a_damaged_row_does_not_end_the_thread(model, talker):
     talker.ask("First")
     talker.stop()
     with open_store(talker) as store:
-        store.execute("UPDATE transcript SET item = '{' WHERE id = (SELECT min(id) FROM transcript WHERE role = 'tool')")
+        store.execute(
+            "UPDATE transcript SET item = '{' WHERE id = (SELECT min(id) FROM transcript WHERE role = 'tool')"
+        )
     assert talker.start().ask("Second").strip() == "Two."
     assert "result was lost" in model.requests[-1].results[0]
     assert talker.ask("Third").strip() == "Three."
@@ -81,6 +83,19 @@ def test_changed_facts_are_appended(model, talker, new_remote):
     assert second.text.count("No repository is granted") == 1
     assert third.text.startswith(second.text) and third.system == first.system
     assert "acme/shop (read and write)" in third.text and "default repository here is acme/shop" in third.text
+
+
+def test_an_agent_has_its_own_model_and_instructions(model, talker):
+    model.respond("OK.")
+    talker.ask("First")
+    talker.stop()
+    with open_store(talker) as store:
+        own = "'$.agents.default.model', 'anthropic/own', '$.agents.default.instructions', 'Answer in French.'"
+        store.execute(f"UPDATE rules SET document = json_set(document, {own})")
+    talker.start().ask("Second")
+    first, second = model.requests
+    assert second.body["model"] == "own" and second.system == first.system
+    assert second.text.startswith(first.text) and "Answer in French." in second.text
 
 
 def test_a_message_cannot_pass_for_a_note(model, talker):

@@ -36,7 +36,8 @@ static const Row rows[] = {
      DELTA("{'content':'a\xff\\ud83d b\\u0000\\udc00\\ud83d\\ude00\\\\ud83d','n':123456789012345678901234567890}")
          FINISH("stop"),
      DRAFT_FINISHED, "[" TEXT_PART("a\uFFFD\uFFFD b\uFFFD\uFFFD😀\\\\ud83d") "]"},
-    {"/stream/an-unfinished-event-is-not-read", &anthropic_protocol, "data: {'type':'message_stop'}\n", DRAFT_OPEN, "[]"},
+    {"/stream/an-unfinished-event-is-not-read", &anthropic_protocol, "data: {'type':'message_stop'}\n", DRAFT_OPEN,
+     "[]"},
     {"/stream/chat/done-alone-is-no-ending", &chat_protocol, "data: [DONE]\n\n", DRAFT_OPEN, "[]"},
     {"/stream/chat/every-call-at-index-0", &chat_protocol,
      CALL("{'index':0,'id':'a','function':{'name':'one','arguments':'{}'}}")
@@ -53,8 +54,7 @@ static const Row rows[] = {
      CALL("{'index':0,'id':'a','function':{'name':'one','arguments':'{'}}")
          CALL("{'index':1,'id':'b','function':{'name':'two','arguments':'[]'}}")
              CALL("{'index':0,'function':{'arguments':'}'}}") FINISH("tool_calls"),
-     DRAFT_FINISHED,
-     "[" CALL_PART("a", "one", "{}") "," CALL_PART("b", "two", "{},'problem':'not a JSON object'") "]"},
+     DRAFT_FINISHED, "[" CALL_PART("a", "one", "{}") "," CALL_PART("b", "two", "{},'problem':'not a JSON object'") "]"},
     {"/stream/chat/reasoning-keeps-its-key-and-details", &chat_protocol,
      DELTA("{'reasoning':'a','reasoning_details':[{'type':'reasoning.text','text':'a'}]}") DELTA("{'content':'hi'}")
          DELTA("{'reasoning':'b','reasoning_details':[{'type':'reasoning.text','text':'b','signature':'s'},"
@@ -75,14 +75,15 @@ static const Row rows[] = {
      "[{'type':'reasoning','native':{'type':'thinking','thinking':'','signature':'s'}},"
      "{'type':'reasoning','native':{'type':'redacted_thinking','data':'d'}}," CALL_PART("a", "one", "{}") "]"},
     {"/stream/anthropic/context-filled", &anthropic_protocol,
-     "data: {'type':'message_delta','delta':{'stop_reason':'model_context_window_exceeded'}}\n\n" STOP, DRAFT_OVERFLOWED,
-     "[]"},
+     "data: {'type':'message_delta','delta':{'stop_reason':'model_context_window_exceeded'}}\n\n" STOP,
+     DRAFT_OVERFLOWED, "[]"},
     {"/stream/responses/reasoning-that-cannot-go-back-is-dropped", &responses_protocol,
-     ITEM("{'type':'reasoning','id':'r1'}") ITEM("{'type':'message','id':'m','phase':'commentary','content':[{'text':'hi'}]}")
-         ITEM("{'type':'reasoning','id':'r2','encrypted_content':'e'}") COMPLETED "data: [DONE]\n\n",
+     ITEM("{'type':'reasoning','id':'r1'}")
+         ITEM("{'type':'message','id':'m','phase':'commentary','content':[{'text':'hi'}]}")
+             ITEM("{'type':'reasoning','id':'r2','encrypted_content':'e'}") COMPLETED "data: [DONE]\n\n",
      DRAFT_FINISHED, "[{'type':'text','text':'hi','native':{'id':'m','phase':'commentary'}}]"},
-    {"/stream/responses/failed", &responses_protocol, "data: {'type':'response.failed','response':{}}\n\n", DRAFT_FAULTED,
-     "[]"},
+    {"/stream/responses/failed", &responses_protocol, "data: {'type':'response.failed','response':{}}\n\n",
+     DRAFT_FAULTED, "[]"},
 };
 
 static char *requote(const char *text)
@@ -131,11 +132,12 @@ static void test_damage_is_an_error(void)
 
 static void test_usage(void)
 {
-    g_autoptr(Draft) totals = read_stream(&anthropic_protocol,
-                                          "data: {'type':'message_start','message':{'usage':{'input_tokens':5,"
-                                          "'cache_read_input_tokens':70,'output_tokens':1}}}\n\n"
-                                          "data: {'type':'message_delta','usage':{'input_tokens':null,'output_tokens':9}}\n\n",
-                                          9, NULL);
+    g_autoptr(Draft) totals =
+        read_stream(&anthropic_protocol,
+                    "data: {'type':'message_start','message':{'usage':{'input_tokens':5,"
+                    "'cache_read_input_tokens':70,'output_tokens':1}}}\n\n"
+                    "data: {'type':'message_delta','usage':{'input_tokens':null,'output_tokens':9}}\n\n",
+                    9, NULL);
     g_autoptr(Draft) included = read_stream(&chat_protocol,
                                             "data: {'choices':[],'usage':{'prompt_tokens':75,'completion_tokens':9,"
                                             "'prompt_tokens_details':{'cached_tokens':70},'cost':0.25}}\n\n",
