@@ -4,6 +4,8 @@
 
 #include "base/json.h"
 
+enum { MIN_LINE_LENGTH = 16 };
+
 typedef struct {
     char *value;
     size_t length;
@@ -33,6 +35,13 @@ char *mask_marker(const char *name)
     return g_strdup_printf("[masked:%s]", name);
 }
 
+static void hide(Mask *mask, const char *name, const char *value)
+{
+    Hidden hidden = {g_strdup(value), strlen(value), mask_marker(name)};
+    g_array_append_val(mask->hidden, hidden);
+    mask->begins_value[(unsigned char)value[0]] = true;
+}
+
 Mask *mask_new(const json_t *env)
 {
     Mask *mask = g_new0(Mask, 1);
@@ -42,11 +51,13 @@ Mask *mask_new(const json_t *env)
     g_auto(GStrv) names = g_strsplit(json_get_text(env, MASK_VARIABLE, ""), " ", -1);
     for (char **name = names; *name; name++) {
         const char *value = json_get_text(env, *name, "");
-        if (strlen(value) < MASK_MIN_LENGTH)
-            continue;
-        Hidden hidden = {g_strdup(value), strlen(value), mask_marker(*name)};
-        g_array_append_val(mask->hidden, hidden);
-        mask->begins_value[(unsigned char)value[0]] = true;
+        if (strlen(value) >= MASK_MIN_LENGTH)
+            hide(mask, *name, value);
+        /* grep and loggers put a prefix on each line of a key. */
+        g_auto(GStrv) lines = g_strsplit(strchr(value, '\n') ? value : "", "\n", -1);
+        for (char **line = lines; *line; line++)
+            if (strlen(g_strstrip(*line)) >= MIN_LINE_LENGTH)
+                hide(mask, *name, *line);
     }
     g_array_sort(mask->hidden, longest_first);
     return mask;

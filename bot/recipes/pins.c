@@ -11,6 +11,8 @@
 #include "workspace/protocol/guest_limits.h"
 #include "workspace/protocol/layout.h"
 
+#define READY_VENV WORKSPACE_HOME "/.venv"
+
 enum { MAX_PIN_FILE = 1 << 20, MAX_RANGE = 200 };
 
 typedef struct {
@@ -28,9 +30,9 @@ static const Pinnable pinnables[] = {
 static const struct {
     const char *alias, *range;
 } aliases[] = {
-    {"node", "*"},         {"stable", "*"},       {"latest", "*"},        {"system", "*"},    {"lts/*", "*"},
-    {"lts/fermium", "14"}, {"lts/gallium", "16"}, {"lts/hydrogen", "18"}, {"lts/iron", "20"}, {"lts/jod", "22"},
-    {"lts/krypton", "24"},
+    {"node", "*"},      {"stable", "*"},       {"latest", "*"},       {"system", "*"},
+    {"lts/*", "*"},     {"lts/fermium", "14"}, {"lts/gallium", "16"}, {"lts/hydrogen", "18"},
+    {"lts/iron", "20"}, {"lts/jod", "22"},     {"lts/krypton", "24"},
 };
 
 /* Like the ready one, it has pytest, unless no package can be downloaded. */
@@ -68,8 +70,8 @@ static char *read_pin(ToolCall *call, const Checkout *checkout, const Pinnable *
         if (!content)
             continue;
         g_autofree char *text = text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
-        char *range = g_str_has_suffix(*name, ".json") ? range_in_engines(text, pinnable->tool)
-                                                       : range_in_version_file(text);
+        char *range =
+            g_str_has_suffix(*name, ".json") ? range_in_engines(text, pinnable->tool) : range_in_version_file(text);
         *file = *name;
         if (range)
             return range;
@@ -122,7 +124,7 @@ static void put_first_on_path(json_t *env, const char *folder)
 
 static bool use_venv(ToolCall *call, Checkout *checkout, const json_t *toolchain, GError **error)
 {
-    g_autofree char *venv = g_strdup_printf(WORKSPACE_HOME "/.venv-%s", version_of(toolchain));
+    g_autofree char *venv = g_strdup_printf(READY_VENV "-%s", version_of(toolchain));
     g_autofree char *stamp = g_build_filename(venv, ".complete", NULL);
     g_autoptr(GBytes) complete = guest_read_file(call->bot, call->thread, stamp, 0, call->wait, NULL);
     const Command make = {.script = MAKE_VENV,
@@ -159,9 +161,13 @@ static bool apply_pin(ToolCall *call, Checkout *checkout, const Pinnable *pinnab
     }
     if (!chosen || chosen == on_path)
         return true;
-    put_first_on_path(checkout->env, json_get_text(chosen, "bin", ""));
     json_object_update(checkout->env, json_object_get(chosen, "env"));
-    return !pinnable->has_venv || use_venv(call, checkout, chosen, error);
+    if (pinnable->has_venv)
+        return use_venv(call, checkout, chosen, error);
+    put_first_on_path(checkout->env, json_get_text(chosen, "bin", ""));
+    /* That folder may be /usr/bin, whose python3 and pip must not hide the virtual environment's. */
+    put_first_on_path(checkout->env, READY_VENV "/bin");
+    return true;
 }
 
 static json_t *toolchains_of(const json_t *probe, const char *tool)

@@ -98,8 +98,10 @@ static bool start(ToolCall *call, const Checkout *checkout, GError **error)
     const CommandResult result = {.status = (int)json_get_int(job, "status", -1),
                                   .output = (char *)json_get_text(job, "output", "")};
     if (job && result.status < 0) {
-        call_notice(call, "The start step has not returned, and goes on as job %" PRId64 ". It should leave its servers "
-                    "in the background and exit.", json_get_int(job, "job", 0));
+        call_notice(call,
+                    "The start step has not returned, and goes on as job %" PRId64 ". It should leave its servers "
+                    "in the background and exit.",
+                    json_get_int(job, "job", 0));
     } else if (result.status == 0) {
         call_notice(call, "Ran the start step of %s.", checkout->grant->name);
     } else {

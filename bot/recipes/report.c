@@ -9,7 +9,13 @@
 #include "base/mask.h"
 #include "base/text.h"
 
-enum { MODEL_OUTPUT_LIMIT = 28000, PERSON_OUTPUT_LIMIT = 10000, STATUS_NOT_FOUND = 127, MAX_LINE = 300, MAX_PORTS = 20 };
+enum {
+    MODEL_OUTPUT_LIMIT = 28000,
+    PERSON_OUTPUT_LIMIT = 10000,
+    STATUS_NOT_FOUND = 127,
+    MAX_LINE = 300,
+    MAX_PORTS = 20
+};
 
 size_t report_output_limit(const ToolCall *call)
 {

@@ -52,10 +52,10 @@ static void part_free(void *data)
 static StepPart *add_part(Resolution *resolution, const char *folder, const char *script, const char *title)
 {
     StepPart *part = g_new(StepPart, 1);
-    *part = (StepPart){.directory = g_canonicalize_filename(folder, resolution->directory),
-                       .script = g_strdup(script),
-                       .title = g_str_equal(folder, ".") ? g_strdup(title)
-                                                         : g_strdup_printf("cd %s && %s", folder, title)};
+    *part =
+        (StepPart){.directory = g_canonicalize_filename(folder, resolution->directory),
+                   .script = g_strdup(script),
+                   .title = g_str_equal(folder, ".") ? g_strdup(title) : g_strdup_printf("cd %s && %s", folder, title)};
     g_ptr_array_add(resolution->parts, part);
     return part;
 }

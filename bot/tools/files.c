@@ -139,7 +139,8 @@ static bool run_write_file(ToolCall *call, GError **error)
     if (!target_open(call, &target, error) || !check_unmasked(&target, text, error))
         return false;
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) old = guest_read_file(call->bot, call->thread, target.path, CONTENT_MAX_BYTES, call->wait, &cause);
+    g_autoptr(GBytes) old =
+        guest_read_file(call->bot, call->thread, target.path, CONTENT_MAX_BYTES, call->wait, &cause);
     g_autoptr(GBytes) content =
         old && !content_is_binary(old) ? content_in_style_of(old, text) : g_bytes_new(text, strlen(text));
     if (!guest_write_file(call->bot, call->thread, target.path, content, call->wait, error))
@@ -282,8 +283,9 @@ static bool run_post_file(ToolCall *call, GError **error)
 const Tool file_tools[] = {
     {
         .name = "read_file",
-        .description = "Read a text file, or look at a PNG or JPEG picture. Each line comes after its number and a tab, "
-                       "which are not part of the file. A long file is cut and says where to read on.",
+        .description =
+            "Read a text file, or look at a PNG or JPEG picture. Each line comes after its number and a tab, "
+            "which are not part of the file. A long file is cut and says where to read on.",
         .parameters = "{\"type\": \"object\", \"required\": [\"path\"], \"properties\": {" PATH_PARAMETER ","
                       "\"start_line\": {\"type\": \"integer\", \"description\": \"The first line to show, from 1.\"},"
                       "\"end_line\": {\"type\": \"integer\", \"description\": \"The last line to show.\"}}}",
@@ -307,12 +309,14 @@ const Tool file_tools[] = {
     },
     {
         .name = "edit_file",
-        .description = "Replace one piece of a text file and leave every other byte as it is. `old` must match exactly, "
-                       "indentation included, and only once: quote a few lines around the change, without line "
-                       "numbers. Write plain newlines; the file's own line endings are matched and kept.",
-        .parameters = "{\"type\": \"object\", \"required\": [\"path\", \"old\", \"new\"], \"properties\": {" PATH_PARAMETER
-                      ", \"old\": {\"type\": \"string\"}, \"new\": {\"type\": \"string\"},"
-                      "\"replace_all\": {\"type\": \"boolean\", \"description\": \"Replace every occurrence.\"}}}",
+        .description =
+            "Replace one piece of a text file and leave every other byte as it is. `old` must match exactly, "
+            "indentation included, and only once: quote a few lines around the change, without line "
+            "numbers. Write plain newlines; the file's own line endings are matched and kept.",
+        .parameters =
+            "{\"type\": \"object\", \"required\": [\"path\", \"old\", \"new\"], \"properties\": {" PATH_PARAMETER
+            ", \"old\": {\"type\": \"string\"}, \"new\": {\"type\": \"string\"},"
+            "\"replace_all\": {\"type\": \"boolean\", \"description\": \"Replace every occurrence.\"}}}",
         .step = "Editing",
         .subject = "path",
         .needs = NEEDS_WORKSPACE,
@@ -327,8 +331,8 @@ const Tool file_tools[] = {
                       "\"path\": {\"type\": \"string\", \"description\": \"A folder or file; else the repository.\"},"
                       "\"glob\": {\"type\": \"string\", \"description\": \"Only files like *.css or src/**/*.ts.\"},"
                       "\"ignore_case\": {\"type\": \"boolean\"},"
-                      "\"context\": {\"type\": \"integer\", \"description\": \"Lines to show around each match.\"},"
-                      REPO_PARAMETER "}}",
+                      "\"context\": {\"type\": \"integer\", \"description\": \"Lines to show around each "
+                      "match.\"}," REPO_PARAMETER "}}",
         .step = "Searching",
         .subject = "pattern",
         .needs = NEEDS_WORKSPACE,

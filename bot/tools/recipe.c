@@ -57,9 +57,9 @@ static bool run_dev_server(ToolCall *call, GError **error)
     if (!listening)
         return false;
     g_autofree char *output = text_head_tail(server.output, DEV_OUTPUT_LIMIT);
-    g_autofree char *text = g_strdup_printf(
-        "The dev server %s at http://localhost:%d, as job %" PRId64 ".\n$ %s\n%s",
-        server.was_running ? "was already listening" : "is listening", server.port, server.job, server.command, output);
+    g_autofree char *text = g_strdup_printf("The dev server %s at http://localhost:%d, as job %" PRId64 ".\n$ %s\n%s",
+                                            server.was_running ? "was already listening" : "is listening", server.port,
+                                            server.job, server.command, output);
     report_text(call->output, checkout->env, text);
     return true;
 }
@@ -88,11 +88,12 @@ const Tool recipe_tools[] = {
         .description = "Start the repository's dev server in the background, unless it is running, wait until it "
                        "listens, and report its address. The address works only inside the workspace, for screenshot "
                        "and curl: people cannot open it. Read its log with `jobs`.",
-        .parameters = "{\"type\": \"object\", \"properties\": {"
-                      "\"command\": {\"type\": \"string\", \"description\": \"Start this instead of the recipe's "
-                      "command from now on, replacing a running server.\"},"
-                      "\"restart\": {\"type\": \"boolean\", \"description\": \"Stop a running server first, for one that "
-                      "does not reload by itself.\"}," REPO_PARAMETER "}}",
+        .parameters =
+            "{\"type\": \"object\", \"properties\": {"
+            "\"command\": {\"type\": \"string\", \"description\": \"Start this instead of the recipe's "
+            "command from now on, replacing a running server.\"},"
+            "\"restart\": {\"type\": \"boolean\", \"description\": \"Stop a running server first, for one that "
+            "does not reload by itself.\"}," REPO_PARAMETER "}}",
         .step = "Starting the dev server",
         .subject = "command",
         .needs = NEEDS_WORKSPACE,

@@ -83,12 +83,16 @@ const Tool shell_tools[] = {
             "as usual, and a Python virtual environment is on PATH. Long output keeps its start and end and names a "
             "file that holds all of it. For a server or a watcher set `background`, then use `jobs`. Prefer "
             "read_file, edit_file and search to cat, sed and grep.",
-        .parameters = "{\"type\": \"object\", \"required\": [\"command\"], \"properties\": {"
-                      "\"command\": {\"type\": \"string\"},"
-                      "\"timeout_s\": {\"type\": \"integer\", \"description\": \"Seconds until the command and all that "
-                      "it started are ended. " G_STRINGIFY(MODEL_TIMEOUT_S) " by default.\"},"
-                      "\"background\": {\"type\": \"boolean\", \"description\": \"Return at once with a job number. The "
-                      "job runs until it exits, is stopped, or the workspace sleeps.\"}," REPO_PARAMETER "}}",
+        .parameters =
+            "{\"type\": \"object\", \"required\": [\"command\"], \"properties\": {"
+            "\"command\": {\"type\": \"string\"},"
+            "\"timeout_s\": {\"type\": \"integer\", \"description\": \"Seconds until the command and all that "
+            "it started are ended. " G_STRINGIFY(
+                MODEL_TIMEOUT_S) " by default.\"},"
+                                 "\"background\": {\"type\": \"boolean\", \"description\": \"Return at once with a job "
+                                 "number. The "
+                                 "job runs until it exits, is stopped, or the workspace sleeps.\"}," REPO_PARAMETER
+                                 "}}",
         .step = "Running code",
         .subject = "command",
         .needs = NEEDS_WORKSPACE,

@@ -37,7 +37,8 @@ static bool fail_timed_out(int64_t timeout_s, int64_t most_s, GError **error)
         return fail_next_step(error, "Give it a longer timeout_s, or run it in the background.");
     }
     fail(error, ERROR_TIMED_OUT, "the command was ended after %s, the time limit (command_timeout_s)", duration);
-    return fail_next_step(error, "Run it in the background, or ask an admin for `thimble config set command_timeout_s N`.");
+    return fail_next_step(error,
+                          "Run it in the background, or ask an admin for `thimble config set command_timeout_s N`.");
 }
 
 bool guest_run(Bot *bot, const Thread *thread, const Command *command, CommandResult *result, Wait wait, GError **error)

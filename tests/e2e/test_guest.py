@@ -126,17 +126,6 @@ def test_bad_request_is_refused(guest, args, code):
     assert guest.call("guest.run", **args)["code"] == code
 
 
-def test_abort_ends_foreground_commands_and_spares_jobs(guest):
-    guest.run("sleep 601", background=True)
-    running = guest.begin("guest.run", script="echo before; sleep 602")
-    wait_until(lambda: "sleep 602" in guest.commands(), "the command to start")
-    guest.begin("guest.abort", reason="the disk is full")
-    replies = {reply["reply"]: reply["result"] for reply in (guest.receive(), guest.receive())}
-    assert replies[running]["output"] == "before\n"
-    assert replies[running]["refusal"]["reason"] == "the disk is full"
-    assert guest.commands() == ["sleep 601"]
-
-
 def test_tree_that_ignores_signals_and_keeps_forking_is_ended(guest):
     report = guest.run("trap '' TERM; while :; do setsid sleep 603 & sleep 0.02; done", timeout_s=1)
     assert report["refusal"]["code"] == "timed_out"

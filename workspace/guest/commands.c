@@ -1,4 +1,4 @@
-/* Running commands, and the list of those that are running or were left in the background. */
+/* Running commands, and the list of those that go on in the background. */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -18,11 +18,11 @@ enum { MAX_RUNNING_JOBS = 64, MAX_FINISHED_JOBS = 16, DEFAULT_MAX_OUTPUT = 64 <<
 
 typedef struct {
     Job *job;
-    int64_t number; /* 0 in the foreground */
+    int64_t number;
 } Entry;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static GList *entries; /* oldest first */
+static GArray *entries; /* oldest first */
 static int64_t last_number;
 
 static void entry_clear(void *entry)
@@ -30,51 +30,36 @@ static void entry_clear(void *entry)
     job_unref(((Entry *)entry)->job);
 }
 
-static Entry *enlist(Job *job)
+static GArray *entries_new(void)
 {
-    Entry *entry = g_new(Entry, 1);
-    *entry = (Entry){.job = job_ref(job)};
-    HOLD(&lock);
-    entries = g_list_append(entries, entry);
-    return entry;
+    GArray *array = g_array_new(FALSE, FALSE, sizeof(Entry));
+    g_array_set_clear_func(array, entry_clear);
+    return array;
 }
 
-static void remove_locked(Entry *entry)
-{
-    entries = g_list_remove(entries, entry);
-    entry_clear(entry);
-    g_free(entry);
-}
-
-static void delist(Entry *entry)
+/* Returns the job's number. */
+static int64_t enlist(Job *job)
 {
     HOLD(&lock);
-    remove_locked(entry);
-}
-
-static int64_t give_number(Entry *entry)
-{
-    HOLD(&lock);
+    if (!entries)
+        entries = entries_new();
     unsigned finished = 0;
-    for (GList *link = g_list_last(entries), *earlier; link; link = earlier) {
-        earlier = link->prev;
-        Entry *other = link->data;
-        if (other->number && !job_is_running(other->job) && ++finished > MAX_FINISHED_JOBS)
-            remove_locked(other);
-    }
-    return entry->number = ++last_number;
+    for (guint i = entries->len; i-- > 0;)
+        if (!job_is_running(g_array_index(entries, Entry, i).job) && ++finished > MAX_FINISHED_JOBS)
+            g_array_remove_index(entries, i);
+    Entry entry = {job_ref(job), ++last_number};
+    g_array_append_val(entries, entry);
+    return entry.number;
 }
 
 /* An array of Entry, to look through without holding the lock. */
 static GArray *copy_entries(void)
 {
-    GArray *copy = g_array_new(FALSE, FALSE, sizeof(Entry));
-    g_array_set_clear_func(copy, entry_clear);
+    GArray *copy = entries_new();
     HOLD(&lock);
-    for (GList *link = entries; link; link = link->next) {
-        const Entry *entry = link->data;
-        Entry same = {job_ref(entry->job), entry->number};
-        g_array_append_val(copy, same);
+    for (guint i = 0; entries && i < entries->len; i++) {
+        g_array_append_val(copy, g_array_index(entries, Entry, i));
+        job_ref(g_array_index(copy, Entry, i).job);
     }
     return copy;
 }
@@ -83,8 +68,8 @@ static bool check_room_for_job(GError **error)
 {
     HOLD(&lock);
     unsigned running = 0;
-    for (GList *link = entries; link; link = link->next)
-        running += job_is_running(((Entry *)link->data)->job);
+    for (guint i = 0; entries && i < entries->len; i++)
+        running += job_is_running(g_array_index(entries, Entry, i).job);
     if (running < MAX_RUNNING_JOBS)
         return true;
     fail(error, ERROR_LIMIT_REACHED, "%d jobs are running, which is the most in one workspace", MAX_RUNNING_JOBS);
@@ -156,17 +141,16 @@ json_t *op_run(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
     g_autoptr(Job) job = start_requested(request, error);
     if (!job)
         return NULL;
-    Entry *entry = enlist(job);
     int64_t timeout_s = json_get_int(request->args, "timeout_s", 0);
     if (!background)
         job_follow(job, timeout_s > 0 ? wait_within(request->wait, (double)MIN(timeout_s, G_MAXINT)) : request->wait);
 
-    bool goes_on = job_is_running(job) && job_detach(job, NULL);
+    bool goes_on = job_is_running(job) && job_detach(job, background ? error : NULL);
+    if (background && !goes_on)
+        return NULL;
     json_t *report = job_report(job, background ? OUTPUT_OMIT : OUTPUT_READ);
     if (goes_on)
-        json_object_set_new(report, "job", json_integer(give_number(entry)));
-    else
-        delist(entry);
+        json_object_set_new(report, "job", json_integer(enlist(job)));
     return report;
 }
 
@@ -193,8 +177,7 @@ json_t *op_jobs(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GEr
     g_autoptr(GArray) all = copy_entries();
     json_t *jobs = json_array();
     for (guint i = 0; i < all->len; i++)
-        if (g_array_index(all, Entry, i).number)
-            json_array_append_new(jobs, describe(&g_array_index(all, Entry, i), OUTPUT_OMIT));
+        json_array_append_new(jobs, describe(&g_array_index(all, Entry, i), OUTPUT_OMIT));
     return json_pack("{s:o}", "jobs", jobs);
 }
 
@@ -202,7 +185,7 @@ json_t *op_job(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
 {
     int64_t number = json_get_int(request->args, "job", 0);
     g_autoptr(GArray) all = copy_entries();
-    for (guint i = 0; number && i < all->len; i++) {
+    for (guint i = 0; i < all->len; i++) {
         const Entry *entry = &g_array_index(all, Entry, i);
         if (entry->number != number)
             continue;
@@ -216,28 +199,6 @@ json_t *op_job(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
     }
     fail(error, ERROR_NOT_FOUND, "there is no job %" PRId64, number);
     return or_null(fail_next_step(error, "List the jobs. They end when the workspace sleeps."));
-}
-
-json_t *op_abort(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
-{
-    const char *text = json_require_text(request->args, "reason", error);
-    if (!text)
-        return NULL;
-    g_autoptr(GError) reason = NULL;
-    fail(&reason, ERROR_LIMIT_REACHED, "%s", text);
-    fail_next_step(&reason, "%s", json_get_text(request->args, "next", error_next_step(reason)));
-
-    g_autoptr(GArray) all = copy_entries();
-    int ended = 0;
-    for (guint i = 0; i < all->len; i++) {
-        const Entry *entry = &g_array_index(all, Entry, i);
-        if ((entry->number && !json_get_bool(request->args, "background", false)) || !job_is_running(entry->job))
-            continue;
-        job_end(entry->job, reason);
-        job_wait(entry->job, UNTIL_GONE, request->wait);
-        ended++;
-    }
-    return json_pack("{s:i}", "ended", ended);
 }
 
 json_t *op_processes(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)

@@ -153,7 +153,8 @@ static void end_for_printing_too_much(Job *job)
     g_autofree char *size = text_size((uint64_t)job->max_output);
     g_autoptr(GError) reason = NULL;
     fail(&reason, ERROR_LIMIT_REACHED, "the command printed more than %s, the output limit (command_output_mb)", size);
-    fail_next_step(&reason, "Print less or write to a file, or ask an admin for `thimble config set command_output_mb N`.");
+    fail_next_step(&reason,
+                   "Print less or write to a file, or ask an admin for `thimble config set command_output_mb N`.");
     job_end(job, reason);
 }
 

@@ -11,7 +11,7 @@ typedef struct Job Job;
 typedef struct {
     const char *const *argv; /* argv[0] is a path */
     const char *directory;
-    json_t *env; /* optional */
+    json_t *env;    /* optional */
     int input_fd;   /* or -1 */
     int channel_fd; /* the command's descriptor 3, or -1 */
     const char *title;

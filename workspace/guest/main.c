@@ -22,10 +22,11 @@ static json_t *op_ping(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUS
 }
 
 static const RpcRoute routes[] = {
-    {"guest.ping", op_ping},   {"guest.run", op_run},         {"guest.jobs", op_jobs},
-    {"guest.job", op_job},     {"guest.abort", op_abort},     {"guest.processes", op_processes},
-    {"guest.ports", op_ports}, {"guest.read", op_read},       {"guest.stage", op_stage},
-    {"guest.write", op_write}, {"guest.missing", op_missing},
+    {"guest.ping", op_ping},           {"guest.run", op_run},
+    {"guest.jobs", op_jobs},           {"guest.job", op_job},
+    {"guest.processes", op_processes}, {"guest.ports", op_ports},
+    {"guest.read", op_read},           {"guest.stage", op_stage},
+    {"guest.write", op_write},         {"guest.missing", op_missing},
 };
 
 static json_t *serve(void *data, RpcRequest *request, GError **error)

@@ -30,6 +30,13 @@ static void test_masks_values_split_anywhere(void)
     }
 }
 
+static void test_masks_each_long_line_of_a_value(void)
+{
+    json_auto_t *env = json_pack("{s:s, s:s}", "PEM", "{\n  0123456789abcdef\n}", MASK_VARIABLE, "PEM");
+    g_autofree char *text = mask_text(env, "1:{\n2:  0123456789abcdef\n");
+    g_assert_cmpstr(text, ==, "1:{\n2:  [masked:PEM]\n");
+}
+
 static void test_cut_splits_no_value_or_character(void)
 {
     g_autoptr(GString) printed = g_string_new(NULL);
@@ -71,6 +78,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/output/masks-values-split-anywhere", test_masks_values_split_anywhere);
+    g_test_add_func("/output/masks-each-long-line-of-a-value", test_masks_each_long_line_of_a_value);
     g_test_add_func("/output/cut-splits-no-value-or-character", test_cut_splits_no_value_or_character);
     g_test_add_func("/output/saves-only-long-output", test_saves_only_long_output);
     g_test_add_func("/output/says-when-it-cannot-save", test_says_when_it_cannot_save);
