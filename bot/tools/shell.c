@@ -8,7 +8,7 @@
 #include "bot/tools/tool.h"
 
 /* The model sometimes starts a server in the foreground. A person who types a command gets the whole time limit. */
-#define MODEL_TIMEOUT_S 600
+enum { MODEL_TIMEOUT_S = 600 };
 
 static bool run_bash(ToolCall *call, GError **error)
 {
@@ -86,13 +86,9 @@ const Tool shell_tools[] = {
         .parameters =
             "{\"type\": \"object\", \"required\": [\"command\"], \"properties\": {"
             "\"command\": {\"type\": \"string\"},"
-            "\"timeout_s\": {\"type\": \"integer\", \"description\": \"Seconds until the command and all that "
-            "it started are ended. " G_STRINGIFY(
-                MODEL_TIMEOUT_S) " by default.\"},"
-                                 "\"background\": {\"type\": \"boolean\", \"description\": \"Return at once with a job "
-                                 "number. The "
-                                 "job runs until it exits, is stopped, or the workspace sleeps.\"}," REPO_PARAMETER
-                                 "}}",
+            "\"timeout_s\": {\"type\": \"integer\", \"description\": \"Seconds until it is ended; 600 by default.\"},"
+            "\"background\": {\"type\": \"boolean\", \"description\": \"Return at once with a job number. The job "
+            "runs until it exits, is stopped, or the workspace sleeps.\"}," REPO_PARAMETER "}}",
         .step = "Running code",
         .subject = "command",
         .needs = NEEDS_WORKSPACE,
