@@ -51,7 +51,18 @@ def test_a_revoked_token_ends_the_session_and_loses_nothing(chat, slack):
 def certificate(folder, name):
     """A self-signed certificate's file, and a server's context that presents it."""
     cert, key = folder / f"{name}.pem", folder / f"{name}.key"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split()
+    request = [
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-nodes",
+        "-days",
+        "2",
+    ]
     names = ["-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name.removeprefix('untrusted.')}"]
     subprocess.run([*request, *names, "-keyout", key, "-out", cert], check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

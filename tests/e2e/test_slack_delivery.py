@@ -11,7 +11,9 @@ from standins.slack import BOB
 
 pytestmark = pytest.mark.usefixtures("chat")
 
-PROSE = "\n\n".join(f"Paragraph {number} has **bold** text and a [link](https://x.test/{number})." for number in range(40))
+PROSE = "\n\n".join(
+    f"Paragraph {number} has **bold** text and a [link](https://x.test/{number})." for number in range(40)
+)
 CODE = "\n".join(f"    total_{number} = price({number}) * 2 if a < b else 0  # ünïcode" for number in range(200))
 LONG_ANSWER = f"{PROSE}\n\n```python\n{CODE}\n```\n\nThe end."
 
