@@ -1,2 +1,2 @@
-thimble_library(slack agent conversation rules store http base PkgConfig::websockets)
+thimble_library(slack agent conversation rules store http base PkgConfig::websockets PkgConfig::crypto)
 thimble_embed(slack slack_files manifest.json)

@@ -52,6 +52,8 @@ static bool replace_socket(Sockets *sockets, GError **error)
     slack_socket_close(sockets->previous);
     sockets->previous = sockets->current;
     sockets->current = fresh;
+    /* Sockets that open and then drop are replaced after a short pause, however often that happens. */
+    sockets->failures = MIN(sockets->failures, 1);
     link->report(link->data, NULL);
     return true;
 }

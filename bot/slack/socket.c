@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <libwebsockets.h>
+#include <openssl/x509.h>
 #include <poll.h>
 #include <stdatomic.h>
 
@@ -119,10 +120,14 @@ static int on_timer(SlackSocket *socket, struct lws *wsi)
     return 0;
 }
 
-static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *user G_GNUC_UNUSED, void *in, size_t size)
+static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in, size_t size)
 {
     SlackSocket *socket = wsi ? lws_context_user(lws_get_context(wsi)) : NULL;
     switch (reason) {
+    case LWS_CALLBACK_OPENSSL_PERFORM_SERVER_CERT_VERIFICATION: /* `size` is OpenSSL's verdict; only add the cause. */
+        return size ? 0
+                    : spend(socket, ERROR_UNAVAILABLE, "its certificate is not trusted (%s)",
+                            X509_verify_cert_error_string(X509_STORE_CTX_get_error(user)));
     case LWS_CALLBACK_CLIENT_ESTABLISHED:
         socket->established = true;
         socket->heard_us = g_get_monotonic_time();

@@ -51,18 +51,7 @@ def test_a_revoked_token_ends_the_session_and_loses_nothing(chat, slack):
 def certificate(folder, name):
     """A self-signed certificate's file, and a server's context that presents it."""
     cert, key = folder / f"{name}.pem", folder / f"{name}.key"
-    request = [
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey",
-        "ec",
-        "-pkeyopt",
-        "ec_paramgen_curve:P-256",
-        "-nodes",
-        "-days",
-        "2",
-    ]
+    request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
     names = ["-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name.removeprefix('untrusted.')}"]
     subprocess.run([*request, *names, "-keyout", key, "-out", cert], check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -102,9 +91,9 @@ def test_the_old_socket_is_read_while_it_is_replaced(chat, slack, reason):
     (old,) = slack.sockets.disconnect(reason)
     slack.wait_connected(2)
     old.leaving, slack.sockets.listening()[-1].leaving = False, True
-    slack.sockets.retry_s = []
     slack.mention("on the old one").wait_for("re: on the old one")
     slack.wait_acknowledged()
+    assert old in slack.sockets.connections
 
 
 def test_reconnecting_outlasts_faults(chat, slack):

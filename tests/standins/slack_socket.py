@@ -160,7 +160,7 @@ class SocketHub:
             for connection in [via] if via else self.listening()[-1:]:
                 connection.send(envelope | {"payload": payload})
             last = kind != "events_api" or attempt >= len(self.retry_s)
-            self.later(3 if last else self.retry_s[attempt], self._expire, envelope, attempt, last)
+            self.later(self.retry_s[min(attempt, len(self.retry_s) - 1)], self._expire, envelope, attempt, last)
 
     def _expire(self, envelope, attempt, last):
         payload = self.unacknowledged.pop(envelope["envelope_id"], None)
