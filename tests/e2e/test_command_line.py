@@ -1,0 +1,139 @@
+"""The command line, with and without a running service."""
+
+import re
+import socket
+import sqlite3
+
+import pytest
+
+
+def test_every_command_has_help(new_thimble):
+    thimble = new_thimble()
+    commands = re.findall(r"(?m)^  ([a-z]+(?: [a-z]+\b(?![|]))?) ", thimble.run("--help").stdout)
+    assert {"serve", "ask", "sandbox install", "grant add", "config set", "history"} <= set(commands)
+    for command in commands:
+        assert f"usage: thimble {command} " in thimble.run(*command.split(), "--help").stdout
+    assert "grant remove" in thimble.run("grant", "--help").stdout
+    assert not thimble.state.exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["frobnicate"], "no command 'frobnicate'"),
+        (["grant"], "grant add"),
+        (["grant", "add"], "OWNER/NAME is missing"),
+        (["grant", "list", "--colour"], "no option --colour"),
+        (["grant", "add", "a/b", "--url"], "--url needs a value"),
+        (["config", "get", "a", "b"], "'b' is one word too many"),
+        (["history", "--limit", "many"], "needs a whole number"),
+    ],
+)
+def test_wrong_usage_exits_with_2_and_says_why(new_thimble, words, cause):
+    assert cause in new_thimble().run(*words, status=2).stderr
+
+
+def test_settings_are_checked_kept_and_recorded(new_thimble):
+    thimble = new_thimble()
+    assert thimble.run("config", "get", "session_cap").stdout == "200\n"
+    thimble.run("config", "set", "session_cap", " 7 ")
+    assert "from 0 to 100000, not '100001'" in thimble.run("config", "set", "session_cap", "100001", status=1).stderr
+    assert "no setting is named 'cap'" in thimble.run("config", "set", "cap", "1", status=1).stderr
+
+    thimble.start()
+    assert thimble.json("config", "get", "session_cap")["value"] == 7
+    thimble.run("config", "reset", "session_cap")
+    assert re.search(r"session_cap +200 ", thimble.run("config", "list").stdout)
+    entries = [(row["actor"], row["subject"], row["outcome"], row["rules_version"]) for row in thimble.json("history")]
+    assert entries[-2:] == [("operator", "session_cap 100001", "invalid", 2), ("operator", "session_cap 7", "done", 2)]
+
+
+def test_a_grant_can_be_typed_as_a_url_or_in_another_case(new_thimble, github):
+    github.add_repo("Acme/Shop", {"README.md": "# Shop\n"})
+    thimble = new_thimble(github.token_env).start()
+    for typed in ["acme/shop", "https://github.com/ACME/shop.git", "git@github.com:Acme/SHOP.git"]:
+        thimble.grant(typed)
+        assert [(grant["repo"], grant["write"]) for grant in thimble.json("grant", "list")] == [("Acme/Shop", True)]
+    thimble.grant("github.com/acme/shop/tree/main", None, "--read-only")
+    assert not thimble.json("grant", "list")[0]["write"]
+    thimble.run("grant", "remove", "ACME/SHOP")
+    assert thimble.json("grant", "list") == []
+    assert "does not name a repository" in thimble.run("grant", "add", "shop", status=1).stderr
+
+
+def test_a_grant_with_no_forge_says_which_credential_is_missing(new_thimble):
+    assert "THIMBLE_FORGE_TOKEN" in new_thimble().run("grant", "add", "acme/shop", status=1).stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_env_file_reads_the_same_however_it_was_saved(new_thimble, model, encoding):
+    thimble = new_thimble()
+    name, key, url = model.env.values()
+    lines = [
+        "# The model",
+        f"export THIMBLE_MODEL = {name}  ",
+        "",
+        f'THIMBLE_MODEL_KEY="{key}" # ours',
+        f"  THIMBLE_MODEL_URL='{url}'",
+    ]
+    (thimble.folder / "env").write_bytes("\r\n".join(lines).encode(encoding))
+    model.script("Hello.")
+    assert thimble.run("--env-file", "env", "ask", "hello", "there").stdout == "Hello.\n"
+    assert "hello there" in model.requests[0].messages[-1]
+
+
+def test_a_fault_in_an_env_file_is_named_without_its_value(new_thimble):
+    thimble = new_thimble()
+    (thimble.folder / "env").write_text('THIMBLE_MODEL=chat/x\nSLACK_BOT_TOKEN="xoxb-very-secret\n')
+    message = thimble.run("serve", "--env-file", "env", status=1).stderr
+    assert "env: line 2: SLACK_BOT_TOKEN: its quote is never closed" in message
+    assert "very-secret" not in message
+
+
+def test_plain_http_is_for_loopback_only(new_thimble):
+    thimble = new_thimble({"THIMBLE_MODEL_URL": "http://models.example.test/v1"})
+    assert re.search("THIMBLE_MODEL_URL.*not encrypted", thimble.run("serve", status=1).stderr)
+
+
+def test_serve_listens_only_where_told_and_only_once(new_thimble):
+    thimble = new_thimble().start()
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.2", thimble.port))
+    assert "already running" in thimble.run("serve", status=1).stderr
+    other = new_thimble({"THIMBLE_LISTEN": thimble.env["THIMBLE_LISTEN"]})
+    assert "cannot listen on" in other.run("serve", status=1).stderr
+    assert (thimble.state / "service").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_store_from_a_newer_version_is_refused_untouched(new_thimble):
+    thimble = new_thimble()
+    thimble.run("grant", "list")
+    path = thimble.state / "service/thimble.db"
+    store = sqlite3.connect(path)
+    store.execute("INSERT INTO migrations VALUES ('999_future.sql')")
+    store.commit()
+    store.close()
+    before = path.read_bytes()
+    assert "newer Thimble" in thimble.run("serve", status=1).stderr
+    assert path.read_bytes() == before
+
+
+def test_ask_reports_its_outcome_and_keeps_the_terminal_safe(coding):
+    thimble = coding()
+    assert "\x1b" not in thimble.run("ask", "--thread", "t", r"!run printf 'a\033]0;title\007b'").stdout
+    thimble.run("ask", "--thread", "t", "!run false", status=1)
+    assert "there is no command !dance" in thimble.run("ask", "--thread", "t", "!dance now", status=1).stdout
+    assert "`!run COMMAND`" in thimble.run("ask", "--thread", "t", "!run", status=1).stdout
+    assert "THIMBLE_MODEL" in thimble.run("ask", "hello", status=1).stdout
+    assert "!shot [URL]" in thimble.run("ask", "Help!").stdout
+    assert "No such file" in thimble.run("ask", "--file", "missing.txt", "hello", status=1).stderr
+    assert [row["subject"] for row in thimble.json("history", "--thread", "t", "--search", "FALSE")] == ["false"]
+
+
+def test_attachments_with_one_name_are_both_kept(coding):
+    thimble = coding()
+    for content in ["one", "two"]:
+        (thimble.folder / "notes é.txt").write_text(content)
+        listing = thimble.ask("!run grep -r . /workspace/attachments", "--file", "notes é.txt")
+    assert "notes é.txt:one" in listing
+    assert "notes é-2.txt:two" in listing
