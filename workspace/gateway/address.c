@@ -4,11 +4,13 @@
 #include <glib.h>
 #include <string.h>
 
+typedef enum { ANY_HOST, INTERNAL_HOSTS, NO_HOST } OpenTo;
+
 typedef struct {
     uint8_t prefix[16];
     unsigned bits;
-    const char *what; /* NULL for the public internet */
-    bool never;       /* not even for an internal host */
+    OpenTo open_to;
+    const char *what;
 } Range;
 
 #define PRIVATE "a private address"
@@ -16,34 +18,34 @@ typedef struct {
 
 /* In both tables the first match wins. */
 static const Range v4_ranges[] = {
-    {{0}, 8, "an unspecified address", true},
-    {{10}, 8, PRIVATE, false},
-    {{100, 64}, 10, PRIVATE, false},
-    {{127}, 8, "a loopback address", false},
-    {{168, 63, 129, 16}, 32, PRIVATE, false}, /* Azure's host agent, in public space */
-    {{169, 254}, 16, "a link-local address", false},
-    {{172, 16}, 12, PRIVATE, false},
-    {{192, 0, 0}, 24, RESERVED, false},
-    {{192, 0, 2}, 24, RESERVED, false},
-    {{192, 168}, 16, PRIVATE, false},
-    {{198, 18}, 15, RESERVED, false},
-    {{198, 51, 100}, 24, RESERVED, false},
-    {{203, 0, 113}, 24, RESERVED, false},
-    {{224}, 4, "a multicast address", true},
-    {{240}, 4, RESERVED, false},
-    {{0}, 0, NULL, false},
+    {{0}, 8, NO_HOST, "an unspecified address"},
+    {{10}, 8, INTERNAL_HOSTS, PRIVATE},
+    {{100, 64}, 10, INTERNAL_HOSTS, PRIVATE},
+    {{127}, 8, INTERNAL_HOSTS, "a loopback address"},
+    {{168, 63, 129, 16}, 32, INTERNAL_HOSTS, PRIVATE}, /* Azure's host agent, in public space */
+    {{169, 254}, 16, INTERNAL_HOSTS, "a link-local address"},
+    {{172, 16}, 12, INTERNAL_HOSTS, PRIVATE},
+    {{192, 0, 0}, 24, INTERNAL_HOSTS, RESERVED},
+    {{192, 0, 2}, 24, INTERNAL_HOSTS, RESERVED},
+    {{192, 168}, 16, INTERNAL_HOSTS, PRIVATE},
+    {{198, 18}, 15, INTERNAL_HOSTS, RESERVED},
+    {{198, 51, 100}, 24, INTERNAL_HOSTS, RESERVED},
+    {{203, 0, 113}, 24, INTERNAL_HOSTS, RESERVED},
+    {{224}, 4, NO_HOST, "a multicast address"},
+    {{240}, 4, INTERNAL_HOSTS, RESERVED},
+    {{0}, 0, ANY_HOST, "a public address"},
 };
 
 static const Range v6_ranges[] = {
-    {{0}, 128, "an unspecified address", true},
-    {{[15] = 1}, 128, "a loopback address", false},
-    {{0xfc}, 7, PRIVATE, false},
-    {{0xfe, 0x80}, 10, "a link-local address", false},
-    {{0xff}, 8, "a multicast address", true},
-    {{0x20, 0x01}, 23, RESERVED, false}, /* Teredo among them */
-    {{0x20, 0x01, 0x0d, 0xb8}, 32, RESERVED, false},
-    {{0x20}, 3, NULL, false},
-    {{0}, 0, RESERVED, false},
+    {{0}, 128, NO_HOST, "an unspecified address"},
+    {{[15] = 1}, 128, INTERNAL_HOSTS, "a loopback address"},
+    {{0xfc}, 7, INTERNAL_HOSTS, PRIVATE},
+    {{0xfe, 0x80}, 10, INTERNAL_HOSTS, "a link-local address"},
+    {{0xff}, 8, NO_HOST, "a multicast address"},
+    {{0x20, 0x01}, 23, INTERNAL_HOSTS, RESERVED}, /* Teredo among them */
+    {{0x20, 0x01, 0x0d, 0xb8}, 32, INTERNAL_HOSTS, RESERVED},
+    {{0x20}, 3, ANY_HOST, "a public address"},
+    {{0}, 0, INTERNAL_HOSTS, RESERVED},
 };
 
 /* IPv6 addresses that lead to the IPv4 address inside them: mapped, NAT64 and 6to4. */
@@ -100,5 +102,5 @@ static const Range *range_of(const Address *address)
 const char *address_objection(const Address *address, bool internal)
 {
     const Range *range = range_of(address);
-    return internal && !range->never ? NULL : range->what;
+    return range->open_to == ANY_HOST || (internal && range->open_to == INTERNAL_HOSTS) ? NULL : range->what;
 }
