@@ -19,6 +19,8 @@
 #define RECENT_ROOTS_MS (72 * HOUR_MS)     /* any thread begun this long before the gap is searched */
 #define OWN_THREADS_MS (30 * 24 * HOUR_MS) /* and any in which Thimble was active this recently */
 
+enum { TRIES_PER_PLACE = 4 };
+
 struct CatchUp {
     SlackApi *api;
     Inbox *inbox;
@@ -32,6 +34,7 @@ typedef struct {
     char *since, *roots_since;
     json_t *channels; /* id: whether it is a direct message */
     json_t *threads;  /* address: the same */
+    GError *problem;
 } Search;
 
 static bool note_heard(CatchUp *catch_up, int64_t heard_ms, GError **error)
@@ -113,19 +116,22 @@ static bool search_channel(Search *search, const char *channel, bool direct, GEr
 
 typedef bool (*Visit)(Search *search, const char *place, bool direct, GError **error);
 
-/* One place's passing fault is tried again by itself: starting the whole search over might never finish. */
-static bool visit_all(Search *search, json_t *places, Visit visit, GError **error)
+/* A place that keeps failing holds up no other, and leaves its error in the search, which is then made again. */
+static void visit_all(Search *search, json_t *places, Visit visit)
 {
-    enum { TRIES = 4 };
     const SlackApi *api = search->catch_up->api;
     const char *place = NULL;
     json_t *direct = NULL;
     json_object_foreach (places, place, direct) {
-        for (unsigned tries = 1; !visit(search, place, json_is_true(direct), tries == TRIES ? error : NULL); tries++)
-            if (tries == TRIES || !wait_sleep(retry_pause(api->bot, tries), api->wait, error))
-                return false;
+        g_autoptr(GError) problem = NULL;
+        for (unsigned tries = 1; !visit(search, place, json_is_true(direct), &problem); tries++) {
+            if (tries == TRIES_PER_PLACE || !wait_sleep(retry_pause(api->bot, tries), api->wait, NULL))
+                break;
+            g_clear_error(&problem);
+        }
+        if (!search->problem)
+            search->problem = g_steal_pointer(&problem);
     }
-    return true;
 }
 
 static bool search_all(CatchUp *catch_up, GError **error)
@@ -141,10 +147,13 @@ static bool search_all(CatchUp *catch_up, GError **error)
     g_autofree char *roots_since = slack_ts_at(since_ms - RECENT_ROOTS_MS);
     json_auto_t *channels = json_object();
     json_auto_t *threads = json_object();
-    Search search = {catch_up, since, roots_since, channels, threads};
-    return add_own_threads(&search, error) && add_joined_channels(&search, error) &&
-           visit_all(&search, channels, search_channel, error) && visit_all(&search, threads, search_thread, error) &&
-           note_heard(catch_up, started_ms, error);
+    Search search = {catch_up, since, roots_since, channels, threads, NULL};
+    if (!add_own_threads(&search, error))
+        return false;
+    add_joined_channels(&search, &search.problem);
+    visit_all(&search, channels, search_channel);
+    visit_all(&search, threads, search_thread);
+    return search.problem ? fail_take(error, &search.problem) : note_heard(catch_up, started_ms, error);
 }
 
 static double run(void *data, const char *key G_GNUC_UNUSED, unsigned failures G_GNUC_UNUSED)

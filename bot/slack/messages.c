@@ -12,7 +12,7 @@
 
 #define METADATA_TYPE "thimble_post"
 
-enum { SECTION_BYTES = 2900, SUMMARY_BYTES = 200, LABEL_BYTES = 75, CLOCK_SKEW_MS = 3600 * 1000, SETTLING_PAUSES = 5 };
+enum { SECTION_BYTES = 2900, SUMMARY_BYTES = 3800, LABEL_BYTES = 75, CLOCK_SKEW_MS = 3600 * 1000, SETTLING_PAUSES = 5 };
 
 SlackThread slack_thread_at(const char *address)
 {
@@ -68,15 +68,15 @@ json_t *slack_button(const char *label, const char *value, const char *style)
 
 json_t *slack_summary(const char *text)
 {
-    g_autofree char *line = text_one_line(text, SUMMARY_BYTES);
-    g_autofree char *safe = markdown_defuse(line);
+    g_autofree char *safe = markdown_defuse(text);
     g_autoptr(GString) escaped = g_string_new(safe);
     g_string_replace(escaped, "```", "", 0);
     g_string_replace(escaped, "**", "", 0);
     g_string_replace(escaped, "&", "&amp;", 0);
     g_string_replace(escaped, "<", "&lt;", 0);
     g_string_replace(escaped, ">", "&gt;", 0);
-    return json_text(g_strstrip(escaped->str));
+    g_autofree char *clipped = text_clip(g_strstrip(escaped->str), SUMMARY_BYTES);
+    return json_string(clipped);
 }
 
 char *slack_post(SlackApi *api, const SlackThread *thread, const SlackMessage *message, Pace pace, GError **error)

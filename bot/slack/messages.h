@@ -27,7 +27,7 @@ bool slack_is_ours(const SlackApi *api, const json_t *message);
 json_t *slack_plain_text(const char *text, size_t limit);
 json_t *slack_button(const char *label, const char *value, const char *style);
 
-/* The `text` beside blocks, which notifications show. */
+/* The `text` beside blocks, which notifications show and screen readers read. */
 json_t *slack_summary(const char *text);
 
 typedef struct {

@@ -110,6 +110,7 @@ typedef struct {
     SlackThread place;
     int64_t thread, turn, started_ms, ended_ms;
     int64_t tried_ms; /* 0 if no message was ever attempted */
+    bool replaced;
     const char *outcome;
     Status status;
 } Showing;
@@ -151,8 +152,9 @@ static char *message_key(const Showing *showing, int64_t tried_ms)
 
 static bool remember(const Showing *showing, const char *ts, int64_t tried_ms, GError **error)
 {
-    return store_exec(showing->api->bot->store, error, "REPLACE INTO slack_progress VALUES (?, ?, ?, ?)",
-                      sql_int(showing->turn), sql_int(showing->thread), sql_text(ts), sql_int(tried_ms));
+    return store_exec(showing->api->bot->store, error, "REPLACE INTO slack_progress VALUES (?, ?, ?, ?, ?)",
+                      sql_int(showing->turn), sql_int(showing->thread), sql_text(ts), sql_int(tried_ms),
+                      sql_int(showing->replaced));
 }
 
 static bool forget(const Showing *showing, GError **error)
@@ -186,7 +188,7 @@ static bool find_attempt(const Showing *showing, char **ts, GError **error)
            (!*ts || remember(showing, *ts, showing->tried_ms, error));
 }
 
-static bool publish(const Showing *showing, const char *known_ts, GError **error)
+static bool publish(Showing *showing, const char *known_ts, GError **error)
 {
     g_autofree char *ts = g_strdup(known_ts);
     if (!ts && showing->tried_ms > 0 && !find_attempt(showing, &ts, error))
@@ -201,8 +203,10 @@ static bool publish(const Showing *showing, const char *known_ts, GError **error
                                  slack_summary(line), "blocks", blocks);
         g_autoptr(GError) problem = NULL;
         updated = slack_call_take(showing->api, "chat.update", args, pace, &problem);
-        if (!updated && slack_may_retry(problem))
+        /* A message that cannot be updated is replaced, but once only, or it would be at every tick. */
+        if (!updated && (slack_may_retry(problem) || (showing->replaced && !showing->outcome)))
             return fail_take(error, &problem);
+        showing->replaced = true;
     }
     return showing->outcome ? forget(showing, error) : updated || post_new(showing, line, blocks, error);
 }
@@ -216,6 +220,7 @@ static double show_turn(ProgressBoard *board, SlackApi *api, const Thread *threa
                        .started_ms = json_get_int(row, "started_ms", 0),
                        .ended_ms = json_get_int(row, "ended_ms", now_ms()),
                        .tried_ms = json_get_int(row, "tried_ms", 0),
+                       .replaced = json_get_int(row, "replaced", 0),
                        .outcome = json_get_text(row, "outcome", NULL)};
     double interval_s = (double)setting_number(api->bot, SETTING_slack_progress_ms) / 1000;
     if (showing.outcome) {
@@ -240,7 +245,7 @@ static double show_turn(ProgressBoard *board, SlackApi *api, const Thread *threa
 double progress_show(ProgressBoard *board, SlackApi *api, const Thread *thread)
 {
     json_auto_t *rows = store_rows(api->bot->store, NULL,
-                                   "SELECT id, plan, outcome, started_ms, ended_ms, ts, tried_ms"
+                                   "SELECT id, plan, outcome, started_ms, ended_ms, ts, tried_ms, replaced"
                                    " FROM turns LEFT JOIN slack_progress ON turn = id"
                                    " WHERE turns.thread = ? AND (outcome IS NULL OR turn IS NOT NULL) ORDER BY id",
                                    sql_int(thread->id));

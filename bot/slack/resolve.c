@@ -2,9 +2,11 @@
 
 #include <netdb.h>
 #include <poll.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/task.h"
+#include "base/text.h"
 
 /* Shared with a thread that may outlive the caller's patience. */
 typedef struct {
@@ -56,4 +58,34 @@ GStrv resolve_host(const char *host, Wait wait, GError **error)
             g_strv_builder_add(addresses, text);
     }
     return g_strv_builder_end(addresses);
+}
+
+static const char *either_variable(const char *first, const char *second)
+{
+    const char *value = g_getenv(first);
+    value = text_is_empty(value) ? g_getenv(second) : value;
+    return value ? value : "";
+}
+
+static bool is_exempt(const char *host)
+{
+    g_autofree char *list = g_ascii_strdown(either_variable("no_proxy", "NO_PROXY"), -1);
+    g_auto(GStrv) names = g_strsplit_set(list, ", ", -1);
+    g_autofree char *dotted = g_strconcat(".", host, NULL);
+    for (char **name = names; *name; name++) {
+        g_autofree char *suffix = g_strconcat(**name == '.' ? "" : ".", *name, NULL);
+        if (g_str_equal(*name, "*") || g_str_has_suffix(dotted, suffix))
+            return true;
+    }
+    return url_host_is_loopback(host);
+}
+
+char *resolve_proxy(const Url *url)
+{
+    const char *proxy = either_variable("https_proxy", "HTTPS_PROXY");
+    if (!*proxy || is_exempt(url->host))
+        return NULL;
+    if (g_str_has_prefix(proxy, "http://"))
+        proxy += strlen("http://");
+    return g_uri_unescape_segment(proxy, proxy + strcspn(proxy, "/"), NULL);
 }

@@ -166,7 +166,7 @@ static void silence_library(void)
     lws_set_log_level(0, NULL);
 }
 
-static SlackSocket *socket_new(const Url *url, const SocketOptions *options)
+static SlackSocket *socket_new(const Url *url, const char *proxy, const SocketOptions *options)
 {
     static const struct lws_protocols protocols[] = {{.name = "slack", .callback = on_event}, {0}};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -180,7 +180,7 @@ static SlackSocket *socket_new(const Url *url, const SocketOptions *options)
         .user = socket,
         .options = url->secure ? LWS_SERVER_OPTION_DO_SSL_GLOBAL_INIT : 0,
         .client_ssl_ca_filepath = g_getenv("SSL_CERT_FILE"),
-        .http_proxy_address = "", /* or it would take http_proxy from the environment, for loopback too */
+        .http_proxy_address = proxy ? proxy : "", /* NULL would mean $http_proxy, for loopback too */
         .fd_limit_per_thread = MAX_DESCRIPTORS,
         .max_http_header_data = 16384,
         .uid = -1,
@@ -215,12 +215,15 @@ static bool connect_to(SlackSocket *socket, const Url *url, const char *address,
 SlackSocket *slack_socket_open(const char *text, const SocketOptions *options, Wait wait, GError **error)
 {
     g_autoptr(Url) url = url_parse_safe(text, error);
-    g_auto(GStrv) addresses = url ? resolve_host(url->host, wait, error) : NULL;
+    if (!url)
+        return NULL;
+    g_autofree char *proxy = resolve_proxy(url);
+    g_auto(GStrv) addresses = proxy ? g_strdupv((char *[]){url->host, NULL}) : resolve_host(url->host, wait, error);
     if (!addresses)
         return NULL;
     g_autoptr(GError) problem = NULL;
     for (char **address = addresses; *address; address++) {
-        g_autoptr(SlackSocket) socket = socket_new(url, options);
+        g_autoptr(SlackSocket) socket = socket_new(url, proxy, options);
         g_clear_error(&problem);
         if (connect_to(socket, url, *address, wait_within(wait, ADDRESS_S), &problem))
             return g_steal_pointer(&socket);

@@ -1,14 +1,20 @@
 """Tokens, TLS, reconnection and catching up."""
 
 import contextlib
+import json
+import select
+import socket
+import socketserver
 import ssl
 import subprocess
+import threading
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 from fixtures.slack import QUICK
 from harness.waiting import wait_until
-from standins.slack import BOB, BOT
+from standins.slack import BOB, BOT, MANIFEST
 
 
 def wait_logged(thimble, text, times=1):
@@ -76,12 +82,41 @@ def test_the_socket_needs_a_trusted_certificate_for_its_own_name(new_thimble, ne
     assert "ticket" not in thimble.log()
 
 
+class Tunnel(socketserver.BaseRequestHandler):
+    """An HTTP proxy that leads to loopback, whatever host is asked for."""
+
+    def handle(self):
+        target = self.request.recv(4096).split()[1].decode()
+        self.server.targets.add(target)
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", target.split(":")[1])) as far:
+            self.request.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
+            other = {far: self.request, self.request: far}
+            while data := (ready := select.select(other, [], [])[0][0]).recv(65536):
+                other[ready].sendall(data)
+
+
+def test_the_socket_takes_the_same_proxy_as_the_web_api(new_thimble, new_slack, folder):
+    trusted, context = certificate(folder, "slack.localhost")
+    slack = new_slack(host="slack.localhost", tls=context)
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as proxy:
+        proxy.targets, proxy.daemon_threads = set(), True
+        threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
+        env = {"SSL_CERT_FILE": str(trusted), "HTTPS_PROXY": f"http://127.0.0.1:{proxy.server_address[1]}/"}
+        new_thimble(slack.env | env | {"no_proxy": "ack.localhost, .example.test"}).start()
+        slack.wait_connected()
+        slack.mention("help").wait_for("!run")
+        proxy.shutdown()
+    assert proxy.targets == {origin.split("//")[1] for origin in (slack.api.origin, slack.sockets.origin)}
+
+
 def test_a_silent_socket_is_replaced(chat, slack):
     chat.configure(slack_idle_s=1)
     slack.sockets.drop()
     slack.wait_connected(2)
+    wait_until(lambda: any(each.pings > 5 for each in slack.sockets.listening()), "a quiet socket to be kept")
+    opened = slack.sockets.opened
     slack.sockets.go_silent()
-    slack.wait_connected(3)
+    slack.wait_connected(opened + 1)
     assert "Slack was silent for 1 s" in chat.log()
     slack.mention("still there?").wait_for("re: still there?")
 
@@ -164,6 +199,17 @@ def test_messages_from_an_outage_longer_than_the_retries_are_caught_up(chat, sla
     assert [len(thread.texts()) for thread in (chatter, fresh, direct, *unrelated)] == [1] * 3 + [0] * 5
 
 
+def test_one_unreadable_channel_holds_up_no_other(chat, slack):
+    wait_logged(chat, "caught up with Slack")
+    slack.event_delays = lambda event: []
+    blocked, other = slack.mention("first"), slack.mention("second", channel="C02")
+    slack.fail("conversations.history", 500, times=1000, when="C01")
+    slack.sockets.drop()
+    other.wait_for("re: second")
+    slack.heal()
+    blocked.wait_for("re: first")
+
+
 def test_mentions_from_before_the_first_start_are_left_alone(new_thimble, slack):
     slack.event_delays = lambda event: []
     old = slack.start_thread(f"<@{BOT}> help")
@@ -173,3 +219,9 @@ def test_mentions_from_before_the_first_start_are_left_alone(new_thimble, slack)
     wait_logged(thimble, "caught up with Slack")
     slack.mention("help").wait_for("!run")
     assert old.texts() == []
+
+
+def test_the_link_carries_the_manifest(new_thimble):
+    link = urlsplit(new_thimble().run("slack", "manifest").stdout.split()[-1])
+    assert (link.hostname, link.path) == ("api.slack.com", "/apps")
+    assert json.loads(parse_qs(link.query)["manifest_json"][0]) == MANIFEST

@@ -132,15 +132,18 @@ def test_the_stop_button_stops_its_own_turn_and_no_other(slack, model):
     assert len(thread.texts()) == 3 and thread.texts()[0] == "Stopped. Nothing has been pushed."
 
 
-def test_a_failed_update_falls_back_to_a_new_message(slack, model):
+def test_a_failed_update_falls_back_to_a_new_message_once(slack, model, chat):
     model.script(hold := Hold("All done."))
     thread = slack.mention("work")
     deleted = thread.wait_for_progress().message
     with slack.lock:
         del slack.channels["C01"][deleted["ts"]]
     thread.wait_for_progress()
+    slack.fail("chat.update", "msg_too_long")
+    wait_until(lambda: "msg_too_long" in chat.log(), "a second failure")
     hold.release()
     thread.wait_for_progress("Done in")
+    assert len(thread.progress()) == 1
 
 
 @pytest.mark.parametrize("method", ["chat.postMessage", "chat.update"])

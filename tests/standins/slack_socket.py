@@ -27,6 +27,7 @@ class Connection(socketserver.BaseRequestHandler):
     def setup(self):
         self.hub, self.protocol = self.server.hub, ServerProtocol()
         self.outgoing, self.wake = deque(), os.eventfd(0)
+        self.pings = 0
         self.silent = self.dropped = self.leaving = False
 
     def finish(self):
@@ -88,6 +89,8 @@ class Connection(socketserver.BaseRequestHandler):
     def _receive(self, event):
         if isinstance(event, Request):
             self._greet(event)
+        elif isinstance(event, Frame) and event.opcode is Opcode.PING:
+            self.pings += 1
         elif isinstance(event, Frame) and event.opcode is Opcode.TEXT and not self.silent:
             self.hub.acknowledge(json.loads(bytes(event.data))["envelope_id"])
 

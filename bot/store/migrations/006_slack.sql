@@ -20,5 +20,6 @@ CREATE TABLE slack_progress (
     turn INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
     thread INTEGER NOT NULL,
     ts TEXT,
-    tried_ms INTEGER NOT NULL
+    tried_ms INTEGER NOT NULL,
+    replaced INTEGER NOT NULL
 );

@@ -8,7 +8,8 @@ enum { LIMIT = 256 };
 static void test_mentions_are_broken(void)
 {
     g_autofree char *safe = markdown_defuse("<!here> `<@U01>` <!subteam^S1> @Channel. ![a](https://x.test)");
-    g_assert_cmpstr(safe, ==, "<\u2060!here> `<\u2060@U01>` <\u2060!subteam^S1> @\u2060Channel. !\u2060[a](https://x.test)");
+    g_assert_cmpstr(safe, ==,
+                    "<\u2060!here> `<\u2060@U01>` <\u2060!subteam^S1> @\u2060Channel. !\u2060[a](https://x.test)");
 }
 
 static void test_code_is_left_alone(void)

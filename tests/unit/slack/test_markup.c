@@ -49,9 +49,10 @@ static void test_mentions(void)
 
 static void test_extras(void)
 {
-    const char *text = "{\"blocks\": [{\"type\": \"rich_text\", \"elements\": [{\"text\": \"repeated\"}]},"
-                       " {\"type\": \"section\", \"text\": {\"text\": \"Alert\"}, \"fields\": [{\"text\": \"prod\"}]}],"
-                       " \"attachments\": [{\"title\": \"TypeError\", \"fallback\": \"unused\"}, {\"fallback\": \"old\"}]}";
+    const char *text =
+        "{\"blocks\": [{\"type\": \"rich_text\", \"elements\": [{\"text\": \"repeated\"}]},"
+        " {\"type\": \"section\", \"text\": {\"text\": \"Alert\"}, \"fields\": [{\"text\": \"prod\"}]}],"
+        " \"attachments\": [{\"title\": \"TypeError\", \"fallback\": \"unused\"}, {\"fallback\": \"old\"}]}";
     json_auto_t *message = json_parse(text, strlen(text), NULL);
     g_autofree char *extras = markup_of_extras(message);
     g_assert_cmpstr(extras, ==, "Alert\nprod\nTypeError\nold");
