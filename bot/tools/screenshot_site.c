@@ -7,17 +7,21 @@
 #include "bot/workspaces/guest.h"
 #include "bot/workspaces/workspaces.h"
 
-#define RECIPE ".thimble/screenshot.json"
+#define RECIPE_FILE ".thimble/screenshot.json"
+#define RECIPE "the screenshot recipe (" RECIPE_FILE ", or an admin's override)"
 
 enum { MAX_RECIPE_BYTES = 64 << 10, MAX_URL_BYTES = 8000, JOB_START_S = 20, DEV_PORT_S = 10, CALL_S = 60 };
 static const double POLL_S = 0.2;
 
 /* The recipe carries no authority, so the working tree's comes first: a change to a form can bring its steps along. */
-static const char read_recipe_script[] = "cat " RECIPE " 2>/dev/null || "
-                                         "git cat-file blob \"refs/remotes/origin/$1:" RECIPE "\" 2>/dev/null || echo {}";
+static const char read_recipe_script[] = "cat " RECIPE_FILE " 2>/dev/null || "
+                                         "git cat-file blob \"refs/remotes/origin/$1:" RECIPE_FILE "\" 2>/dev/null || echo {}";
 
-static json_t *read_recipe(ToolCall *call, const Checkout *checkout, GError **error)
+static char *read_recipe_text(ToolCall *call, const Checkout *checkout, GError **error)
 {
+    const char *override = checkout->grant ? json_get_text(checkout->grant->recipe, "screenshot", NULL) : NULL;
+    if (override)
+        return g_strdup(override);
     Command command = {.script = read_recipe_script,
                        .args = (const char *[]){checkout->default_branch, NULL},
                        .directory = checkout->directory,
@@ -26,8 +30,16 @@ static json_t *read_recipe(ToolCall *call, const Checkout *checkout, GError **er
     if (!guest_run(call->bot, call->thread, &command, &result, call->wait, error))
         return NULL;
     if (result.cut)
-        return or_null(fail(error, ERROR_TOO_LARGE, RECIPE " is over %d KiB", MAX_RECIPE_BYTES >> 10));
-    json_auto_t *recipe = json_parse(result.output, strlen(result.output), error);
+        return or_null(fail(error, ERROR_TOO_LARGE, RECIPE_FILE " is over %d KiB", MAX_RECIPE_BYTES >> 10));
+    return g_steal_pointer(&result.output);
+}
+
+static json_t *read_recipe(ToolCall *call, const Checkout *checkout, GError **error)
+{
+    g_autofree char *text = read_recipe_text(call, checkout, error);
+    if (!text)
+        return NULL;
+    json_auto_t *recipe = json_parse(text, strlen(text), error);
     if (!recipe)
         return or_null(fail_prefix(error, RECIPE));
     json_error_t problem;

@@ -77,7 +77,10 @@ def test_the_recipe_names_the_page_and_signs_in(studio):
     assert "Your account" in again
 
     studio.send("""!run echo '{"address": "/"}' > .thimble/screenshot.json""", "members")
-    assert ".thimble/screenshot.json: " in studio.send("!shot", "members").text
+    assert "invalid" in (malformed := studio.send("!shot", "members").text)
+    assert ".thimble/screenshot.json" in malformed
+    studio.thimble.run("repo", "recipe", "acme/members", "screenshot", '{"url": "/hero.html"}')
+    assert "http://localhost:8000/hero.html" in studio.send("!shot", "members").text
     assert not blocked_hosts(studio), "Chromium looks nothing up, even after a password form"
 
 
