@@ -79,29 +79,32 @@ const chooseOption = ({ selector, text }) => {
   return true;
 };
 
-// Elements that take up much of the screen and scroll by themselves, as the main pane of an app does.
+const scrollsItself = (element) =>
+  element !== root() &&
+  element.scrollHeight > element.clientHeight + 8 &&
+  /auto|scroll/.test(getComputedStyle(element).overflowY) &&
+  // The body's overflow is the window's, unless the root element has its own.
+  (element !== document.body || getComputedStyle(document.documentElement).overflowY !== "visible");
+
+// Those that take up much of the screen, as the main pane of an app does.
 const scrollingPanels = () =>
   [...document.querySelectorAll("body, body *")].filter(
-    (element) =>
-      element !== root() &&
-      element.clientWidth * element.clientHeight > (innerWidth * innerHeight) / 4 &&
-      element.scrollHeight > element.clientHeight + 8 &&
-      /auto|scroll/.test(getComputedStyle(element).overflowY) &&
-      // The body's overflow is the window's, unless the root element has its own.
-      (element !== document.body || getComputedStyle(document.documentElement).overflowY !== "visible"),
+    (element) => element.clientWidth * element.clientHeight > (innerWidth * innerHeight) / 4 && scrollsItself(element),
   );
 
 const unfold = (panel) => {
   force(panel, { "min-height": `${panel.scrollHeight}px` });
   for (let element = panel; element; element = element.parentElement) {
     force(element, { height: "auto", "max-height": "none", overflow: "visible" });
-    if (/fixed|absolute/.test(getComputedStyle(element).position)) force(element, { position: "absolute", bottom: "auto" });
+    const pinned = /fixed|absolute/.test(getComputedStyle(element).position);
+    if (pinned) force(element, { position: "absolute", bottom: "auto" });
   }
 };
 
 // Passes over the page once, so that what loads or appears on scrolling does, and returns to the top.
 const revealAll = async (limit) => {
-  if (root().scrollHeight <= innerHeight + 8) scrollingPanels().forEach(unfold);
+  // A default margin around a body as tall as the screen is not worth the name of scrolling.
+  if (root().scrollHeight <= innerHeight + 32) scrollingPanels().forEach(unfold);
   for (const lazy of document.querySelectorAll("[loading=lazy]")) lazy.loading = "eager";
   const deadline = performance.now() + 8000;
   const visit = async (top) => {
@@ -111,8 +114,8 @@ const revealAll = async (limit) => {
     await nextFrame();
     await nextFrame();
   };
-  let top = innerHeight;
-  for (; top < Math.min(root().scrollHeight, limit) && performance.now() < deadline; top += innerHeight) await visit(top);
+  const goesOn = (top) => top < Math.min(root().scrollHeight, limit) && performance.now() < deadline;
+  for (let top = innerHeight; goesOn(top); top += innerHeight) await visit(top);
   await visit(0);
 };
 
@@ -135,12 +138,15 @@ const holdStill = async () => {
 };
 
 const errorOverlay = () => {
-  const hosts = "vite-error-overlay, nextjs-portal, #webpack-dev-server-client-overlay, parcel-error-overlay";
-  for (const host of document.querySelectorAll(hosts)) {
-    const inside = host.shadowRoot ?? host.contentDocument ?? host;
-    // Next.js keeps its portal on healthy pages too, for its badge.
-    const panel = host.matches("nextjs-portal") ? "[data-nextjs-dialog]" : ".window, body, div";
-    const text = oneLine((inside.querySelector(".window") ?? inside.querySelector(panel))?.innerText);
+  const panels = {
+    "vite-error-overlay": ".window",
+    "nextjs-portal": "[data-nextjs-dialog]", // the portal is on healthy pages too, for a badge
+    "#webpack-dev-server-client-overlay": "body",
+  };
+  for (const [selector, panel] of Object.entries(panels)) {
+    const host = document.querySelector(selector);
+    const inside = host?.shadowRoot ?? host?.contentDocument;
+    const text = oneLine(inside?.querySelector(panel)?.innerText);
     if (text) return text.slice(0, 600);
   }
   return null;
@@ -159,11 +165,13 @@ const measure = async ({ selector, fullPage }) => {
   } else if (fullPage) {
     area = { x: 0, y: 0, width: Math.max(root().scrollWidth, width), height: Math.max(root().scrollHeight, height) };
   }
-  const hidden = fullPage && !element ? scrollingPanels().map((panel) => panel.scrollHeight - panel.clientHeight) : [];
+  const panels = element ? [element].filter(scrollsItself) : fullPage ? scrollingPanels() : [];
+  const fitsAcross = area.x >= pageLeft && area.x + area.width <= pageLeft + width;
+  const fitsDown = area.y >= pageTop && area.y + area.height <= pageTop + height;
   return {
     ...area,
-    onScreen: area.x >= pageLeft && area.y >= pageTop && area.x + area.width <= pageLeft + width && area.y + area.height <= pageTop + height,
-    hidden: Math.max(0, ...hidden),
+    onScreen: fitsAcross && fitsDown,
+    hidden: Math.max(0, ...panels.map((panel) => panel.scrollHeight - panel.clientHeight)),
     overflow: root().scrollWidth - root().clientWidth,
     title: oneLine(document.title).slice(0, 200),
     overlay: errorOverlay(),
