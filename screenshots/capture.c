@@ -11,9 +11,9 @@ static const double BLANK_PAUSE_S = 0.5;
 
 GBytes *capture_area(Page *page, Box area, bool beyond_screen, Wait wait, GError **error)
 {
-    json_t *params = json_pack("{sb sb s{si si si si si}}", "captureBeyondViewport", beyond_screen, "optimizeForSpeed",
-                               true, "clip", "x", area.x, "y", area.y, "width", area.width, "height", area.height,
-                               "scale", 1);
+    json_t *params =
+        json_pack("{sb sb s{si si si si si}}", "captureBeyondViewport", beyond_screen, "optimizeForSpeed", true, "clip",
+                  "x", area.x, "y", area.y, "width", area.width, "height", area.height, "scale", 1);
     json_auto_t *result = page_call(page, "Page.captureScreenshot", params, wait, error);
     if (!result)
         return NULL;
@@ -80,7 +80,8 @@ static void note_findings(Page *page, const json_t *measured, bool blank)
 }
 
 /* Returns how many there are, or 0 on failure. */
-static int save_tiles(Page *page, const char *name, Box area, bool beyond_screen, bool *blank, Wait wait, GError **error)
+static int save_tiles(Page *page, const char *name, Box area, bool beyond_screen, bool *blank, Wait wait,
+                      GError **error)
 {
     int tile_height = SHOT_TILE_HEIGHT / page->device->scale;
     int count = 0;
@@ -105,7 +106,8 @@ json_t *capture_page(Page *page, const Capture *capture, Wait wait, GError **err
             return NULL;
         Box area = choose_area(page, capture, measured);
         bool blank = false;
-        int tiles = save_tiles(page, capture->name, area, !json_get_bool(measured, "onScreen", false), &blank, wait, error);
+        int tiles =
+            save_tiles(page, capture->name, area, !json_get_bool(measured, "onScreen", false), &blank, wait, error);
         if (tiles == 0)
             return NULL;
         blank = blank && !capture->selector;

@@ -30,6 +30,7 @@ struct DevTools {
 
 #define CLOSED_PORT "http://127.0.0.1:9"
 
+/* clang-format off */
 static const char *const flags[] = {
     "--headless", "--remote-debugging-pipe",
     /* Its own sandbox needs the user namespaces that ours forbids. The workspace is its sandbox. */
@@ -39,6 +40,8 @@ static const char *const flags[] = {
     /* The same page must give the same pixels. */
     "--hide-scrollbars", "--force-color-profile=srgb", "--font-render-hinting=none", "--disable-lcd-text",
     "--disable-partial-raster", "--disable-background-timer-throttling", "--disable-renderer-backgrounding",
+    /* Nothing would ever close a tab that a page opened. */
+    "--block-new-web-contents",
     /* Development servers sign their own certificates. */
     "--allow-insecure-localhost",
     /* Each look-up of its own would be reported to the thread as a blocked host. */
@@ -48,6 +51,7 @@ static const char *const flags[] = {
      "MediaRouter,BackForwardCache,HttpsUpgrades,PaintHolding,RenderDocument,ProactivelySwapBrowsingInstance"),
     ("--gaia-url=" CLOSED_PORT), ("--gcm-checkin-url=" CLOSED_PORT), ("--component-updater=url-source=" CLOSED_PORT),
 };
+/* clang-format on */
 
 /* No command-line flag turns these off. Each would call out once a form is filled in or a host is not found. */
 static const char preferences[] =
@@ -90,7 +94,8 @@ DevTools *devtools_start(const char *profile, GError **error)
     const char *program = g_getenv("THIMBLE_BROWSER");
     if (text_is_empty(program) || access(program, X_OK) < 0) {
         fail(error, ERROR_TOOL_MISSING, "the workspace has no browser at '%s'", program ? program : "");
-        return or_null(fail_next_step(error, "The operator can add one with `thimble sandbox install --browser PATH`."));
+        return or_null(
+            fail_next_step(error, "The operator can add one with `thimble sandbox install --browser PATH`."));
     }
     if (!prepare_profile(profile, error))
         return NULL;

@@ -184,7 +184,8 @@ bool page_load(Page *page, const char *url, Wait wait, GError **error)
 
 bool page_load_asset(Page *page, const char *name, Wait wait, GError **error)
 {
-    json_t *content = json_pack("{ss ss}", "frameId", page->target, "html", embedded_find(screenshot_assets, name)->data);
+    json_t *content =
+        json_pack("{ss ss}", "frameId", page->target, "html", embedded_find(screenshot_assets, name)->data);
     return page_do(page, "Page.setDocumentContent", content, wait, error);
 }
 

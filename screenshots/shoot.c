@@ -33,11 +33,11 @@ static json_t *act_and_capture(Page *page, const json_t *request, Wait wait, GEr
         return NULL;
     const Activity *activity = &page->activity;
     json_t *url = json_array_get(activity->visited, json_array_size(activity->visited) - 1);
-    json_object_update_new(report, json_pack("{sO* sI sO so so so so*}", "url", url, "status",
-                                             (json_int_t)activity->status, "redirects", redirects, "console",
-                                             json_copy(activity->console), "failed", json_copy(activity->failed), "notes",
-                                             json_copy(page->notes), "failed_step",
-                                             failed_step ? error_to_json(failed_step) : NULL));
+    json_object_update_new(report,
+                           json_pack("{sO* sI sO so so so so*}", "url", url, "status", (json_int_t)activity->status,
+                                     "redirects", redirects, "console", json_copy(activity->console), "failed",
+                                     json_copy(activity->failed), "notes", json_copy(page->notes), "failed_step",
+                                     failed_step ? error_to_json(failed_step) : NULL));
     return json_steal(&report);
 }
 

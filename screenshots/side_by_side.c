@@ -30,7 +30,8 @@ static Picture *draw_labels(Page *page, const Sheet *sheet, Wait wait, GError **
         return NULL;
     json_t *columns = json_pack("[ii]", MARGIN, sheet->after_x - MARGIN);
     json_auto_t *done = page_run(page, "setColumns", columns, wait, error);
-    g_autoptr(GBytes) png = done ? capture_area(page, (Box){0, 0, sheet->width, LABEL_HEIGHT}, true, wait, error) : NULL;
+    g_autoptr(GBytes) png =
+        done ? capture_area(page, (Box){0, 0, sheet->width, LABEL_HEIGHT}, true, wait, error) : NULL;
     return png ? picture_decode(png, error) : NULL;
 }
 

@@ -39,8 +39,8 @@ static bool with_element(Page *page, const char *function, const json_t *argumen
 
 static bool send_mouse(Page *page, const char *type, const json_t *point, Wait wait, GError **error)
 {
-    json_t *event = json_pack("{ss sO? sO?}", "type", type, "x", json_object_get(point, "x"), "y",
-                              json_object_get(point, "y"));
+    json_t *event =
+        json_pack("{ss sO? sO?}", "type", type, "x", json_object_get(point, "x"), "y", json_object_get(point, "y"));
     if (!g_str_equal(type, "mouseMoved"))
         json_object_update_new(event, json_pack("{ss si}", "button", "left", "clickCount", 1));
     return page_do(page, "Input.dispatchMouseEvent", event, wait, error);
@@ -56,7 +56,8 @@ static bool step_click(Page *page, const json_t *step, Wait wait, GError **error
 {
     json_auto_t *point = steps_await(page, "pointAt", json_object_get(step, "selector"), ELEMENT_S, wait, error);
     return point && send_mouse(page, "mouseMoved", point, wait, error) &&
-           send_mouse(page, "mousePressed", point, wait, error) && send_mouse(page, "mouseReleased", point, wait, error);
+           send_mouse(page, "mousePressed", point, wait, error) &&
+           send_mouse(page, "mouseReleased", point, wait, error);
 }
 
 static bool step_type(Page *page, const json_t *step, Wait wait, GError **error)

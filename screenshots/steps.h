@@ -9,4 +9,5 @@ bool steps_check(const json_t *steps, GError **error);
 bool steps_run(Page *page, const json_t *steps, Wait wait, GError **error);
 
 /* Calls a function of in_page.js until it gives something other than null; ERROR_NOT_FOUND after `seconds`. */
-json_t *steps_await(Page *page, const char *function, const json_t *argument, double seconds, Wait wait, GError **error);
+json_t *steps_await(Page *page, const char *function, const json_t *argument, double seconds, Wait wait,
+                    GError **error);

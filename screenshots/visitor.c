@@ -65,7 +65,8 @@ void visitor_rest(Visitor *visitor)
 {
     if (!visitor->page || !devtools_is_usable(visitor->devtools))
         return;
-    json_auto_t *jar = devtools_call(visitor->devtools, NULL, "Storage.getCookies", NULL, wait_seconds(REST_S, NULL), NULL);
+    json_auto_t *jar =
+        devtools_call(visitor->devtools, NULL, "Storage.getCookies", NULL, wait_seconds(REST_S, NULL), NULL);
     json_t *cookies = json_object_get(jar, "cookies");
     if (cookies && !json_equal(cookies, json_object_get(visitor->memory, "cookies"))) {
         json_object_set(visitor->memory, "cookies", cookies);
@@ -86,7 +87,6 @@ static bool is_at(const Page *page, const char *url)
     const char *now = json_string_value(json_array_get(visited, json_array_size(visited) - 1));
     return now && is_same_page(now, url);
 }
-
 
 static bool fill_in_form(Page *page, const json_t *sign_in, Wait wait, GError **error)
 {
@@ -130,6 +130,7 @@ bool visitor_load(Visitor *visitor, const char *url, const json_t *sign_in, Wait
         return sign_in_and_load(visitor, url, sign_in, wait, error);
     if (!page_load(visitor->page, url, wait, error))
         return false;
-    bool lapsed = form && (visitor->page->activity.status == 401 || (is_at(visitor->page, form) && !is_same_page(url, form)));
+    bool lapsed =
+        form && (visitor->page->activity.status == 401 || (is_at(visitor->page, form) && !is_same_page(url, form)));
     return !lapsed || sign_in_and_load(visitor, url, sign_in, wait, error);
 }

@@ -75,11 +75,12 @@ static const char parameters[] = JSON({"type": "object", "properties": {
 const Tool screenshot_tools[] = {
     {
         .name = "screenshot",
-        .description = "Takes a picture of a web page in the workspace, posts it in the thread and shows it to you. "
-                       "Use it after any visible change, and look at the result before you say that the work is done. "
-                       "It finds the running server or starts the dev server, and waits for it, so do neither yourself. "
-                       "Cookies last for the thread. Redirects, console errors, failed requests, a blank page and "
-                       "error overlays are reported. While you are still checking your work, set post to false.",
+        .description =
+            "Takes a picture of a web page in the workspace, posts it in the thread and shows it to you. "
+            "Use it after any visible change, and look at the result before you say that the work is done. "
+            "It finds the running server or starts the dev server, and waits for it, so do neither yourself. "
+            "Cookies last for the thread. Redirects, console errors, failed requests, a blank page and "
+            "error overlays are reported. While you are still checking your work, set post to false.",
         .parameters = parameters,
         .step = "Taking a screenshot",
         .subject = "url",

@@ -96,8 +96,9 @@ static json_t *shoot_base(ToolCall *call, const Checkout *checkout, const Site *
 static void report_regions(ToolCall *call, const json_t *difference, const char *commit)
 {
     int changed = (int)json_get_int(difference, "changed", 0);
-    g_string_append_printf(call->output, "Before (`%s`) is on the left and after is on the right. %d changed %s outlined.\n",
-                           commit, changed, changed == 1 ? "region is" : "regions are");
+    g_string_append_printf(call->output,
+                           "Before (`%s`) is on the left and after is on the right. %d changed %s outlined.\n", commit,
+                           changed, changed == 1 ? "region is" : "regions are");
     const json_t *regions = json_object_get(difference, "regions");
     for (size_t i = 0; !call->direct && i < MIN(json_array_size(regions), MAX_REGIONS); i++) {
         int box[4] = {0};

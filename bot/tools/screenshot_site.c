@@ -14,8 +14,9 @@ enum { MAX_RECIPE_BYTES = 64 << 10, MAX_URL_BYTES = 8000, JOB_START_S = 20, DEV_
 static const double POLL_S = 0.2;
 
 /* The recipe carries no authority, so the working tree's comes first: a change to a form can bring its steps along. */
-static const char read_recipe_script[] = "cat " RECIPE_FILE " 2>/dev/null || "
-                                         "git cat-file blob \"refs/remotes/origin/$1:" RECIPE_FILE "\" 2>/dev/null || echo {}";
+static const char read_recipe_script[] =
+    "cat " RECIPE_FILE " 2>/dev/null || "
+    "git cat-file blob \"refs/remotes/origin/$1:" RECIPE_FILE "\" 2>/dev/null || echo {}";
 
 static char *read_recipe_text(ToolCall *call, const Checkout *checkout, GError **error)
 {

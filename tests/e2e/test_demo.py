@@ -51,7 +51,9 @@ def in_namespace(preparation):
 
 
 def kernel_setting(name, value):
-    return in_namespace(f"mount -t tmpfs none /proc/sys && mkdir /proc/sys/kernel /proc/sys/user && echo {value} > /proc/sys/{name}")
+    return in_namespace(
+        f"mount -t tmpfs none /proc/sys && mkdir /proc/sys/kernel /proc/sys/user && echo {value} > /proc/sys/{name}"
+    )
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,9 @@ def test_the_model_sees_the_picture_and_the_page_is_online(studio):
     assert "Home online" in shot.text
 
 
-@pytest.mark.parametrize(("device", "size"), [("desktop", (1280, 800)), ("tablet", (820, 1180)), ("phone", (780, 1688))])
+@pytest.mark.parametrize(
+    ("device", "size"), [("desktop", (1280, 800)), ("tablet", (820, 1180)), ("phone", (780, 1688))]
+)
 def test_the_viewport_of_each_device(studio, device, size):
     assert studio.use(device=device, full_page=False).picture.size == size
 

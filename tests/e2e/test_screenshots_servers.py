@@ -122,7 +122,9 @@ def test_the_shop_before_and_after_and_broken(studio):
 
 def test_compare_with_a_dev_server_that_insists_on_its_port(studio):
     studio.add_repo("fixed", {".thimble/dev": "#!/bin/sh\nexec python3 server.py 8000\n"})
-    studio.send("!run sed -i 's/<div id=\"badge\"/<p style=\"height: 3000px; margin: 0\">New<\\/p>&/' index.html", "fixed")
+    studio.send(
+        '!run sed -i \'s/<div id="badge"/<p style="height: 3000px; margin: 0">New<\\/p>&/\' index.html', "fixed"
+    )
     shot = studio.send("!compare", "fixed")
     before, after = halves(shot.tiles[0])[0], halves(shot.tiles[1])[1]
     assert extent(before, RED)[1] - 64 == 1500
