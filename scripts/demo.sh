@@ -36,8 +36,8 @@ stop_with() {
 }
 
 clean_up() {
-    if [[ -n $service ]]; then
-        kill "$service" 2>/dev/null && wait "$service" || true
+    if [[ -n $service ]] && kill "$service" 2>/dev/null; then
+        wait "$service" || true
     fi
     chmod -R u+rwX "$scratch" 2>/dev/null || true
     rm -rf "$scratch"
@@ -92,7 +92,8 @@ start_service() {
     "$thimble" serve >"$scratch/serve.log" 2>&1 &
     service=$!
     until curl --silent --fail --noproxy '*' --max-time 5 --output /dev/null "http://$THIMBLE_LISTEN/healthz"; do
-        kill -0 "$service" 2>/dev/null && ((SECONDS < deadline)) || stop_with "the service did not start"
+        kill -0 "$service" 2>/dev/null || stop_with "the service ended"
+        ((SECONDS < deadline)) || stop_with "the service was not ready within a minute"
         sleep 0.1
     done
 }
