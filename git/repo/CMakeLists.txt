@@ -1,0 +1,2 @@
+thimble_library(repo base)
+add_subdirectory(job)

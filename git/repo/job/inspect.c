@@ -1,0 +1,327 @@
+/* Indexes a pushed pack in quarantine and reports on the commits that the remote lacks. It decides nothing.
+ *
+ *   {"commits": [ID], "fast_forward", "dropped": [ID], "lfs": {OID: {"size", "path"}}, "workflow_patch",
+ *    and a list of {"commit", "path", "what"} under each of: secrets, oversized, raw_lfs, links, unsafe, workflows}
+ *
+ * Reading every new tree and blob also proves that the pack is complete. */
+#include <fcntl.h>
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "git/repo/job/content.h"
+#include "git/repo/job/job.h"
+
+enum { MAX_COMMITS = 10000, MAX_FINDINGS = 50, MAX_PATCH_BYTES = 1 << 20, MAX_LFS_OBJECTS = 10000 };
+
+typedef struct {
+    const Job *job;
+    git_repository *repository;
+    git_odb *objects;
+    json_t *facts;
+    GString *patch;
+    git_commit *commit; /* the one being read */
+    git_tree *tree;
+} Inspection;
+
+static void report(Inspection *inspection, const char *list, const char *path, const char *what)
+{
+    json_t *findings = json_object_get(inspection->facts, list);
+    g_autofree char *shown = text_one_line(path, 300);
+    if (json_array_size(findings) < MAX_FINDINGS)
+        json_array_append_new(findings, json_pack("{s:s, s:s, s:s}", "commit",
+                                                  git_oid_tostr_s(git_commit_id(inspection->commit)), "path", shown,
+                                                  "what", what));
+}
+
+static void look_for_secret(Inspection *inspection, const char *path, Content now, Content before)
+{
+    size_t line = 0;
+    const char *kind = content_find_secret(now, before, json_object_get(inspection->job->args, "literals"), &line);
+    g_autofree char *what = kind ? g_strdup_printf("%s, on line %zu", kind, line) : NULL;
+    if (what)
+        report(inspection, "secrets", path, what);
+}
+
+static Content content_of(const git_blob *blob)
+{
+    return blob ? (Content){git_blob_rawcontent(blob), git_blob_rawsize(blob)} : (Content){0};
+}
+
+static bool belongs_in_lfs(Inspection *inspection, const char *path)
+{
+    const char *filter = NULL;
+    git_attr_options options = {
+        .version = GIT_ATTR_OPTIONS_VERSION,
+        .flags = GIT_ATTR_CHECK_INDEX_ONLY | GIT_ATTR_CHECK_NO_SYSTEM | GIT_ATTR_CHECK_INCLUDE_COMMIT,
+        .attr_commit_id = *git_commit_id(inspection->commit),
+    };
+    return git_attr_get_ext(&filter, inspection->repository, &options, path, "filter") == 0 &&
+           git_attr_value(filter) == GIT_ATTR_VALUE_STRING && g_str_equal(filter, "lfs");
+}
+
+static bool check_lfs(Inspection *inspection, const git_diff_file *file, Content content, GError **error)
+{
+    LfsPointer pointer;
+    json_t *pointers = json_object_get(inspection->facts, "lfs");
+    if (file->mode == GIT_FILEMODE_LINK || content.size == 0 || !belongs_in_lfs(inspection, file->path))
+        return true;
+    if (content_parse_lfs_pointer(content, &pointer))
+        json_object_set_new(pointers, pointer.oid,
+                            json_pack("{s:I, s:o}", "size", (json_int_t)pointer.size, "path", json_text(file->path)));
+    else
+        report(inspection, "raw_lfs", file->path, "");
+    return json_object_size(pointers) <= MAX_LFS_OBJECTS ||
+           fail(error, ERROR_TOO_LARGE, "one push may add at most %d LFS files", MAX_LFS_OBJECTS);
+}
+
+static bool check_blob(Inspection *inspection, const git_diff_delta *delta, GError **error)
+{
+    const git_diff_file *file = &delta->new_file;
+    size_t size = 0;
+    git_object_t type = GIT_OBJECT_INVALID;
+    if (!job_check(git_odb_read_header(&size, &type, inspection->objects, &file->id), "the pack is incomplete", error))
+        return false;
+    if ((int64_t)size > json_get_int(inspection->job->args, "max_file_bytes", 0)) {
+        g_autofree char *what = text_size(size);
+        report(inspection, "oversized", file->path, what);
+        return true;
+    }
+    g_autoptr(git_blob) now = NULL;
+    g_autoptr(git_blob) before = NULL;
+    if (!job_check(git_blob_lookup(&now, inspection->repository, &file->id), "reading a file", error))
+        return false;
+    if (delta->status != GIT_DELTA_ADDED)
+        git_blob_lookup(&before, inspection->repository, &delta->old_file.id);
+    look_for_secret(inspection, file->path, content_of(now), content_of(before));
+    return check_lfs(inspection, file, content_of(now), error);
+}
+
+static git_tree_entry *entry_at(const git_tree *tree, const char *path)
+{
+    git_tree_entry *entry = NULL;
+    return git_tree_entry_bypath(&entry, tree, path) == 0 ? entry : NULL;
+}
+
+static bool is_declared_submodule(Inspection *inspection, const char *path)
+{
+    g_autoptr(git_tree_entry) entry = entry_at(inspection->tree, ".gitmodules");
+    g_autoptr(git_blob) modules = NULL;
+    if (!entry || git_blob_lookup(&modules, inspection->repository, git_tree_entry_id(entry)) < 0)
+        return false;
+    g_autofree char *text = text_from_bytes(git_blob_rawcontent(modules), git_blob_rawsize(modules));
+    g_autofree char *valid = g_utf8_make_valid(path, -1);
+    g_autofree char *escaped = g_regex_escape_string(valid, -1);
+    g_autofree char *pattern = g_strdup_printf("^[ \\t]*(?i:path)[ \\t]*=[ \\t]*\"?%s/?\"?[ \\t\\r]*$", escaped);
+    return g_regex_match_simple(pattern, text, G_REGEX_MULTILINE, 0);
+}
+
+/* A merge adds nothing where it takes a path as another parent has it. */
+static bool comes_from_other_parent(Inspection *inspection, const git_diff_delta *delta)
+{
+    for (unsigned i = 1; i < git_commit_parentcount(inspection->commit); i++) {
+        g_autoptr(git_commit) parent = NULL;
+        g_autoptr(git_tree) tree = NULL;
+        if (git_commit_parent(&parent, inspection->commit, i) < 0 || git_commit_tree(&tree, parent) < 0)
+            return false;
+        g_autoptr(git_tree_entry) entry = entry_at(tree, delta->new_file.path);
+        if (delta->status == GIT_DELTA_DELETED ? !entry
+                                               : entry && git_oid_equal(git_tree_entry_id(entry), &delta->new_file.id) &&
+                                                     git_tree_entry_filemode(entry) == delta->new_file.mode)
+            return true;
+    }
+    return false;
+}
+
+/* An approval covers the commit that it names and that commit's history. */
+static bool is_approved(Inspection *inspection)
+{
+    const json_t *approved = json_object_get(inspection->job->args, "approved");
+    const git_oid *commit = git_commit_id(inspection->commit);
+    git_oid id;
+    for (size_t i = 0; i < json_array_size(approved); i++)
+        if (job_parse_id(&id, json_string_value(json_array_get(approved, i)), NULL) &&
+            (git_oid_equal(&id, commit) || git_graph_descendant_of(inspection->repository, &id, commit) == 1))
+            return true;
+    return false;
+}
+
+static bool note_workflow(Inspection *inspection, git_diff *diff, size_t index, GError **error)
+{
+    if (is_approved(inspection)) {
+        json_object_set_new(inspection->facts, "has_approved_workflows", json_true());
+        return true;
+    }
+    g_autoptr(git_patch) patch = NULL;
+    g_auto(git_buf) text = GIT_BUF_INIT;
+    if (!job_check(git_patch_from_diff(&patch, diff, index), "comparing workflow files", error) ||
+        !job_check(git_patch_to_buf(&text, patch), "comparing workflow files", error))
+        return false;
+    report(inspection, "workflows", git_diff_get_delta(diff, index)->new_file.path, "");
+    g_string_append_len(inspection->patch, text.ptr, (gssize)text.size);
+    /* Nobody can approve what was not shown, so the patch is never cut. */
+    return inspection->patch->len <= MAX_PATCH_BYTES ||
+           fail(error, ERROR_TOO_LARGE, "the changes to workflow files are larger than 1 MiB");
+}
+
+static bool check_change(Inspection *inspection, git_diff *diff, size_t index, GError **error)
+{
+    const git_diff_delta *delta = git_diff_get_delta(diff, index);
+    const git_diff_file *file = &delta->new_file;
+    job_beat();
+    if (comes_from_other_parent(inspection, delta))
+        return true;
+    if (content_is_workflow_path(file->path) && !note_workflow(inspection, diff, index, error))
+        return false;
+    if (delta->status == GIT_DELTA_DELETED)
+        return true;
+    if (content_is_unsafe_path(file->path))
+        report(inspection, "unsafe", file->path, "");
+    if (file->mode != GIT_FILEMODE_COMMIT)
+        return check_blob(inspection, delta, error);
+    if (delta->status == GIT_DELTA_ADDED && !is_declared_submodule(inspection, file->path))
+        report(inspection, "links", file->path, "");
+    return true;
+}
+
+static bool check_commit(Inspection *inspection, const char *text, GError **error)
+{
+    git_oid id;
+    g_autoptr(git_commit) commit = NULL;
+    g_autoptr(git_commit) parent = NULL;
+    g_autoptr(git_tree) tree = NULL;
+    g_autoptr(git_tree) before = NULL;
+    g_autoptr(git_diff) diff = NULL;
+    git_diff_options options = {.version = GIT_DIFF_OPTIONS_VERSION,
+                                .flags = GIT_DIFF_FORCE_TEXT,
+                                .ignore_submodules = GIT_SUBMODULE_IGNORE_NONE,
+                                .context_lines = 3};
+    const char *doing = "reading a pushed commit";
+    if (!job_parse_id(&id, text, error) ||
+        !job_check(git_commit_lookup(&commit, inspection->repository, &id), doing, error) ||
+        !job_check(git_commit_tree(&tree, commit), doing, error))
+        return false;
+    if (git_commit_parentcount(commit) > 0 && (!job_check(git_commit_parent(&parent, commit, 0), doing, error) ||
+                                               !job_check(git_commit_tree(&before, parent), doing, error)))
+        return false;
+    if (!job_check(git_diff_tree_to_tree(&diff, inspection->repository, before, tree, &options), doing, error))
+        return false;
+    inspection->commit = commit;
+    inspection->tree = tree;
+    const char *message = git_commit_message_raw(commit);
+    look_for_secret(inspection, "the commit message", (Content){message, strlen(message)}, (Content){0});
+    for (size_t i = 0; i < git_diff_num_deltas(diff); i++)
+        if (!check_change(inspection, diff, i, error))
+            return false;
+    return true;
+}
+
+/* The commits that `tip` reaches and none of `hidden` does, oldest first. */
+static json_t *commits_between(git_repository *repository, const git_oid *tip, const json_t *hidden, GError **error)
+{
+    g_autoptr(git_revwalk) walk = NULL;
+    if (!job_check(git_revwalk_new(&walk, repository), "listing commits", error) ||
+        !job_check(git_revwalk_push(walk, tip), "listing commits", error))
+        return NULL;
+    git_oid id;
+    for (size_t i = 0; i < json_array_size(hidden); i++, job_beat())
+        if (job_parse_id(&id, json_string_value(json_array_get(hidden, i)), NULL))
+            git_revwalk_hide(walk, &id);
+    git_revwalk_sorting(walk, GIT_SORT_TOPOLOGICAL | GIT_SORT_REVERSE);
+    json_auto_t *commits = json_array();
+    int result = 0;
+    while ((result = git_revwalk_next(&id, walk)) == 0) {
+        if (json_array_size(commits) == MAX_COMMITS)
+            return or_null(fail(error, ERROR_TOO_LARGE, "one push may add or drop at most %d commits", MAX_COMMITS));
+        json_array_append_new(commits, json_string(git_oid_tostr_s(&id)));
+    }
+    return result == GIT_ITEROVER || job_check(result, "listing commits", error) ? json_steal(&commits) : NULL;
+}
+
+static bool compare_with_old_tip(Inspection *inspection, const git_oid *tip, GError **error)
+{
+    const json_t *args = inspection->job->args;
+    git_oid old;
+    bool forward = !job_parse_id(&old, json_get_text(args, "old", NULL), NULL) || git_oid_equal(tip, &old) ||
+                   git_graph_descendant_of(inspection->repository, tip, &old) == 1;
+    json_object_set_new(inspection->facts, "fast_forward", json_boolean(forward));
+    if (forward)
+        return true;
+    json_auto_t *kept = json_pack("[s]", git_oid_tostr_s(tip));
+    json_array_extend(kept, json_object_get(args, "bases"));
+    json_t *dropped = commits_between(inspection->repository, &old, kept, error);
+    return dropped && json_object_set_new(inspection->facts, "dropped", dropped) == 0;
+}
+
+typedef struct {
+    git_indexer *indexer;
+    git_indexer_progress progress;
+} Indexing;
+
+static bool index_piece(void *data, const char *piece, size_t size, GError **error)
+{
+    Indexing *indexing = data;
+    return job_check(git_indexer_append(indexing->indexer, piece, size, &indexing->progress), "a bad pack", error);
+}
+
+static int on_indexed(const git_indexer_progress *progress G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    job_beat();
+    return 0;
+}
+
+static bool index_pack(const Job *job, git_odb *objects, GError **error)
+{
+    g_autofree char *folder = g_build_filename(job->quarantine, "objects/pack", NULL);
+    g_autoptr(git_indexer) indexer = NULL;
+    git_indexer_options options = {.version = GIT_INDEXER_OPTIONS_VERSION, .progress_cb = on_indexed};
+    if (!job_check(git_indexer_new(&indexer, folder, 0, objects, &options), "indexing the pack", error))
+        return false;
+    Indexing indexing = {.indexer = indexer};
+    return job_stream(REPO_JOB_FILE, 0, json_get_int(job->args, "pack_size", 0), index_piece, &indexing, error) &&
+           job_check(git_indexer_commit(indexer, &indexing.progress), "a bad pack", error) &&
+           job_check(git_odb_refresh(objects), "indexing the pack", error);
+}
+
+static git_repository *make_quarantine(const Job *job, GError **error)
+{
+    g_autoptr(git_repository) created = job_create(job->quarantine, error);
+    g_autofree char *alternates = g_build_filename(job->quarantine, "objects/info/alternates", NULL);
+    g_autofree char *line = g_strdup_printf("%s/objects\n", job->mirror);
+    return created && file_write(alternates, line, strlen(line), 0600, error) ? job_open(job->quarantine, error) : NULL;
+}
+
+static bool inspect_commits(Inspection *inspection, GError **error)
+{
+    const json_t *args = inspection->job->args;
+    git_oid tip;
+    g_autoptr(git_commit) commit = NULL;
+    if (!job_parse_id(&tip, json_get_text(args, "commit", NULL), error) ||
+        !job_check(git_commit_lookup(&commit, inspection->repository, &tip), "reading the pushed commit", error))
+        return false;
+    json_t *commits = commits_between(inspection->repository, &tip, json_object_get(args, "known"), error);
+    if (!commits)
+        return false;
+    json_object_set_new(inspection->facts, "commits", commits);
+    for (size_t i = 0; i < json_array_size(commits); i++)
+        if (!check_commit(inspection, json_string_value(json_array_get(commits, i)), error))
+            return false;
+    return compare_with_old_tip(inspection, &tip, error);
+}
+
+json_t *job_inspect(const Job *job, GError **error)
+{
+    g_autoptr(git_repository) repository = make_quarantine(job, error);
+    g_autoptr(git_odb) objects = NULL;
+    if (!repository || !job_check(git_repository_odb(&objects, repository), "opening the quarantine", error) ||
+        !index_pack(job, objects, error))
+        return NULL;
+    json_auto_t *facts = json_pack("{s:[], s:[], s:[], s:[], s:[], s:[], s:{}}", "secrets", "oversized", "raw_lfs",
+                                   "links", "unsafe", "workflows", "lfs");
+    g_autoptr(GString) patch = g_string_new(NULL);
+    Inspection inspection = {.job = job, .repository = repository, .objects = objects, .facts = facts, .patch = patch};
+    if (!inspect_commits(&inspection, error))
+        return NULL;
+    g_autofree char *text = text_from_bytes(patch->str, patch->len);
+    json_object_set_new(facts, "workflow_patch", json_string(text));
+    return json_steal(&facts);
+}

@@ -1,0 +1,73 @@
+#include "git/repo/job/job.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/frame.h"
+
+enum { BEAT_US = 200000, PIECE_BYTES = 1 << 18 };
+
+void job_beat(void)
+{
+    static int64_t last_us;
+    int64_t now_us = g_get_monotonic_time();
+    if (now_us - last_us < BEAT_US)
+        return;
+    last_us = now_us;
+    json_auto_t *beat = json_object();
+    if (!frame_send(REPO_JOB_SOCKET, beat, NULL, wait_seconds(60, NULL), NULL))
+        _exit(1);
+}
+
+bool job_check(int result, const char *doing, GError **error)
+{
+    if (result >= 0)
+        return true;
+    const git_error *last = git_error_last();
+    const char *message = last ? last->message : "libgit2 gave no reason";
+    bool full = strstr(message, g_strerror(ENOSPC)) != NULL;
+    return fail(error, full ? ERROR_DISK_FULL : ERROR_FAILED, "%s: %s", doing, message);
+}
+
+git_repository *job_open(const char *folder, GError **error)
+{
+    git_repository *repository = NULL;
+    job_check(git_repository_open_bare(&repository, folder), "opening the repository", error);
+    return repository;
+}
+
+git_repository *job_create(const char *folder, GError **error)
+{
+    git_repository *repository = NULL;
+    git_repository_init_options options = {.version = GIT_REPOSITORY_INIT_OPTIONS_VERSION,
+                                           .flags = GIT_REPOSITORY_INIT_BARE};
+    job_check(git_repository_init_ext(&repository, folder, &options), "making a repository", error);
+    return repository;
+}
+
+bool job_parse_id(git_oid *id, const char *text, GError **error)
+{
+    return (repo_is_object_id(text) && git_oid_fromstr(id, text) == 0) ||
+           fail(error, ERROR_INVALID, "'%.64s' is not an object id", text ? text : "");
+}
+
+bool job_stream(int fd, int64_t offset, int64_t size, JobSink take, void *data, GError **error)
+{
+    g_autofree char *piece = g_malloc(PIECE_BYTES);
+    for (int64_t done = 0; done < size;) {
+        ssize_t count = pread(fd, piece, (size_t)MIN(size - done, PIECE_BYTES), offset + done);
+        if (count <= 0)
+            return count < 0 ? fail_errno(error, errno, "reading") : fail(error, ERROR_INVALID, "the data ends early");
+        if (!take(data, piece, (size_t)count, error))
+            return false;
+        done += count;
+        job_beat();
+    }
+    return true;
+}
+
+bool job_write(void *fd, const char *piece, size_t size, GError **error)
+{
+    return fd_write_all(*(const int *)fd, piece, size, error);
+}

@@ -1,0 +1,140 @@
+/* thimble-git-job: reads one request, gives up all that it does not need, does it and exits. */
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/confine/confine.h"
+#include "base/frame.h"
+#include "base/worker.h"
+#include "git/repo/job/job.h"
+
+typedef enum { UNSEEN, READS, WRITES } Access;
+
+typedef struct {
+    const char *name;
+    Access mirror, quarantine, remote;
+    json_t *(*run)(const Job *job, GError **error);
+} Operation;
+
+static const Operation operations[] = {
+    {"probe", .remote = READS, .run = job_probe},
+    {"fetch", .mirror = WRITES, .remote = READS, .run = job_fetch},
+    {"tidy", .mirror = WRITES, .run = job_tidy},
+    {"pack", .mirror = READS, .run = job_pack},
+    {"inspect", .mirror = READS, .quarantine = WRITES, .run = job_inspect},
+    {"send", .mirror = READS, .quarantine = WRITES, .remote = WRITES, .run = job_send},
+    {"lfs_get", .mirror = WRITES, .remote = READS, .run = job_lfs_get},
+    {"lfs_put", .remote = WRITES, .run = job_lfs_put},
+};
+
+static bool make_folder(const char *path, GError **error)
+{
+    return mkdir(path, 0700) == 0 || errno == EEXIST || fail_errno(error, errno, "making %s", path);
+}
+
+/* A small pack can unfold into objects of any size. The sanitizers' shadow memory would count, too. */
+static void limit_memory(void)
+{
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    setrlimit(RLIMIT_DATA, &(struct rlimit){.rlim_cur = 4ULL << 30, .rlim_max = 4ULL << 30});
+#endif
+}
+
+static bool confine(const Operation *operation, const Job *job, GError **error)
+{
+    bool local = job_remote_is_local(job);
+    const struct {
+        const char *path;
+        Access access;
+    } places[] = {
+        {job->mirror, operation->mirror},
+        {job->quarantine, operation->quarantine},
+        {local ? job->url : NULL, operation->remote},
+        {g_getenv("SSL_CERT_FILE"), READS},
+        {"/dev/urandom", READS},
+    };
+    const char *readable[G_N_ELEMENTS(places) + 1] = {0};
+    const char *writable[G_N_ELEMENTS(places) + 1] = {0};
+    for (size_t i = 0, reads = 0, writes = 0; i < G_N_ELEMENTS(places); i++) {
+        if (places[i].path && places[i].access == READS)
+            readable[reads++] = places[i].path;
+        if (places[i].path && places[i].access == WRITES)
+            writable[writes++] = places[i].path;
+    }
+    unsigned network = operation->remote && !local ? CONFINE_NETWORK | CONFINE_THREADS : 0;
+    limit_memory();
+    return confine_self(&(Confinement){CONFINE_WRITE_FILES | network, readable, writable}, error);
+}
+
+static bool start_libgit2(GError **error)
+{
+    if (!job_check(git_libgit2_init(), "starting libgit2", error))
+        return false;
+    for (int level = GIT_CONFIG_LEVEL_PROGRAMDATA; level <= GIT_CONFIG_LEVEL_GLOBAL; level++)
+        git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, level, "");
+    /* A local remote may be another user's. libgit2 runs nothing that a repository's configuration names. */
+    git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
+    git_libgit2_opts(GIT_OPT_SET_USER_AGENT, "thimble/" THIMBLE_VERSION);
+    const char *authorities = g_getenv("SSL_CERT_FILE");
+    return !authorities || job_check(git_libgit2_opts(GIT_OPT_SET_SSL_CERT_LOCATIONS, authorities, NULL),
+                                     "reading SSL_CERT_FILE", error);
+}
+
+static json_t *run(const Operation *operation, json_t *request, GError **error)
+{
+    const Job job = {
+        .args = json_object_get(request, "args"),
+        .mirror = json_get_text(request, "mirror", NULL),
+        .quarantine = json_get_text(request, "quarantine", NULL),
+        .url = json_get_text(request, "url", NULL),
+        .token = json_get_text(request, "token", NULL),
+    };
+    if ((operation->mirror && !job.mirror) || (operation->quarantine && !job.quarantine) ||
+        (operation->remote != UNSEEN) != (job.url != NULL) || (job.token && !job.url))
+        return or_null(fail(error, ERROR_INVALID, "%s was given the wrong places", operation->name));
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(request, "network"), name, value)
+        g_setenv(name, json_string_value(value), TRUE);
+    if ((operation->mirror == WRITES && !make_folder(job.mirror, error)) ||
+        (operation->quarantine && !make_folder(job.quarantine, error)))
+        return NULL;
+    return confine(operation, &job, error) && start_libgit2(error) ? operation->run(&job, error) : NULL;
+}
+
+static json_t *serve(GError **error)
+{
+    if (!worker_become(error))
+        return NULL;
+    prctl(PR_SET_DUMPABLE, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGPIPE, SIG_IGN);
+    umask(022);
+    g_autoptr(GBytes) bytes = NULL;
+    json_auto_t *request = frame_receive(REPO_JOB_SOCKET, 0, &bytes, wait_seconds(60, NULL), error);
+    if (!request)
+        return NULL;
+    /* Ends the job if the service died before the death signal was set. */
+    job_beat();
+    for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
+        if (g_str_equal(operations[i].name, json_get_text(request, "op", "")))
+            return run(&operations[i], request, error);
+    return or_null(fail(error, ERROR_INVALID, "no git job has that name"));
+}
+
+static bool reply(json_t *result, const GError *failure, GError **error)
+{
+    json_auto_t *message =
+        result ? json_pack("{s:O}", "result", result) : json_pack("{s:o}", "error", error_to_json(failure));
+    return frame_send(REPO_JOB_SOCKET, message, NULL, wait_seconds(60, NULL), error);
+}
+
+int main(void)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) unsent = NULL;
+    json_auto_t *result = serve(&failure);
+    return reply(result, failure, &unsent) || reply(NULL, unsent, NULL) ? 0 : 1;
+}

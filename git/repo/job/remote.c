@@ -1,0 +1,281 @@
+/* The operations that speak to a git remote: probe, fetch and send. */
+#include <errno.h>
+#include <ftw.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/http/url.h"
+#include "git/repo/job/job.h"
+
+#define OUTGOING "refs/thimble/outgoing"
+
+enum { MAX_SAID = 6000 };
+
+typedef struct {
+    const Job *job;
+    bool offered_token, token_refused, tip_moved;
+    git_oid expected_tip;
+    GString *said;   /* by the remote's hooks */
+    char *rejection; /* of the pushed ref */
+} Session;
+
+static void session_clear(Session *session)
+{
+    g_string_free(session->said, TRUE);
+    g_free(session->rejection);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_clear)
+
+static int on_credentials(git_credential **out, const char *url, const char *user G_GNUC_UNUSED, unsigned allowed,
+                          void *data)
+{
+    Session *session = data;
+    const Job *job = session->job;
+    session->token_refused = session->offered_token || !job->token || !url_same_origin(url, job->url) ||
+                             !(allowed & GIT_CREDENTIAL_USERPASS_PLAINTEXT);
+    session->offered_token = true;
+    return session->token_refused ? GIT_EAUTH
+                                  : git_credential_userpass_plaintext_new(out, "x-access-token", job->token);
+}
+
+static int on_text(const char *text, int length, void *data)
+{
+    Session *session = data;
+    if (session->said->len < MAX_SAID)
+        g_string_append_len(session->said, text, MIN(length, MAX_SAID));
+    job_beat();
+    return 0;
+}
+
+static int on_received(const git_indexer_progress *progress G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    job_beat();
+    return 0;
+}
+
+static int on_packed(int stage G_GNUC_UNUSED, uint32_t done G_GNUC_UNUSED, uint32_t all G_GNUC_UNUSED, void *data)
+{
+    return on_received(NULL, data);
+}
+
+static int on_sent(unsigned done G_GNUC_UNUSED, unsigned all G_GNUC_UNUSED, size_t bytes G_GNUC_UNUSED, void *data)
+{
+    return on_received(NULL, data);
+}
+
+static int on_tip(const char *ref G_GNUC_UNUSED, const git_oid *old G_GNUC_UNUSED, const git_oid *id G_GNUC_UNUSED,
+                  void *data)
+{
+    return on_received(NULL, data);
+}
+
+/* The gate decided on one tip. The remote checks the same one again as it updates the ref. */
+static int on_negotiation(const git_push_update **updates, size_t count, void *data)
+{
+    Session *session = data;
+    session->tip_moved = count != 1 || !git_oid_equal(&updates[0]->src, &session->expected_tip);
+    return session->tip_moved ? GIT_EUSER : 0;
+}
+
+static int on_ref_status(const char *ref G_GNUC_UNUSED, const char *status, void *data)
+{
+    Session *session = data;
+    if (status && !session->rejection)
+        session->rejection = g_strdup(status);
+    return 0;
+}
+
+static git_remote_callbacks callbacks_for(Session *session)
+{
+    return (git_remote_callbacks){
+        .version = GIT_REMOTE_CALLBACKS_VERSION,
+        .credentials = on_credentials,
+        .sideband_progress = on_text,
+        .transfer_progress = on_received,
+        .pack_progress = on_packed,
+        .push_transfer_progress = on_sent,
+        .update_tips = on_tip,
+        .push_negotiation = on_negotiation,
+        .push_update_reference = on_ref_status,
+        .payload = session,
+    };
+}
+
+static git_proxy_options proxy_for(const Job *job)
+{
+    g_autoptr(Url) url = url_parse(job->url, NULL);
+    bool direct = !url || url_host_is_loopback(url->host);
+    return (git_proxy_options){.version = GIT_PROXY_OPTIONS_VERSION, .type = direct ? GIT_PROXY_NONE : GIT_PROXY_AUTO};
+}
+
+static bool check_remote(const Session *session, int result, GError **error)
+{
+    if (result >= 0)
+        return true;
+    const git_error *last = git_error_last();
+    if (session->token_refused && session->job->token)
+        return fail(error, ERROR_BAD_CREDENTIALS, "the remote refused Thimble's token");
+    if (session->token_refused) {
+        fail(error, ERROR_NOT_CONFIGURED, "the remote asks for a password, and a grant with a URL has none");
+        return fail_next_step(error, "Connect the forge, then grant the repository without --url.");
+    }
+    if (last && (last->klass == GIT_ERROR_NET || last->klass == GIT_ERROR_HTTP || last->klass == GIT_ERROR_SSL))
+        return fail(error, ERROR_UNAVAILABLE, "the remote: %s", last->message);
+    return job_check(result, "the remote", error);
+}
+
+/* A remote without commits advertises no HEAD, but a local one can be asked. */
+static json_t *unborn_head(const Job *job)
+{
+    g_autoptr(git_repository) repository = job_remote_is_local(job) ? job_open(job->url, NULL) : NULL;
+    g_autoptr(git_reference) head = NULL;
+    if (!repository || git_reference_lookup(&head, repository, "HEAD") < 0)
+        return json_null();
+    return json_text(git_reference_symbolic_target(head));
+}
+
+static json_t *advertised_head(const Job *job, git_remote *remote)
+{
+    g_auto(git_buf) name = GIT_BUF_INIT;
+    return git_remote_default_branch(&name, remote) == 0 ? json_text(name.ptr) : unborn_head(job);
+}
+
+json_t *job_probe(const Job *job, GError **error)
+{
+    g_auto(Session) session = {.job = job, .said = g_string_new(NULL)};
+    git_remote_connect_options options = {.version = GIT_REMOTE_CONNECT_OPTIONS_VERSION,
+                                          .callbacks = callbacks_for(&session),
+                                          .proxy_opts = proxy_for(job),
+                                          .follow_redirects = GIT_REMOTE_REDIRECT_NONE};
+    g_autoptr(git_remote) remote = NULL;
+    if (!check_remote(&session, git_remote_create_detached(&remote, job->url), error) ||
+        !check_remote(&session, git_remote_connect_ext(remote, GIT_DIRECTION_FETCH, &options), error))
+        return NULL;
+    return json_pack("{s:o}", "head", advertised_head(job, remote));
+}
+
+static int add_ref(git_reference *taken, void *refs)
+{
+    g_autoptr(git_reference) ref = taken;
+    const git_oid *id = git_reference_target(ref);
+    const char *name = git_reference_name(ref);
+    if (!id || !repo_is_ref_name(name))
+        return 0;
+    json_object_set_new(refs, name, json_string(git_oid_tostr_s(id)));
+    g_autoptr(git_object) peeled = NULL;
+    if (git_reference_is_tag(ref) && git_reference_peel(&peeled, ref, GIT_OBJECT_ANY) == 0 &&
+        !git_oid_equal(id, git_object_id(peeled))) {
+        g_autofree char *key = g_strconcat(name, "^{}", NULL);
+        json_object_set_new(refs, key, json_string(git_oid_tostr_s(git_object_id(peeled))));
+    }
+    job_beat();
+    return 0;
+}
+
+static int remove_leftover(const char *path, const struct stat *status G_GNUC_UNUSED, int type, struct FTW *place)
+{
+    const char *name = path + place->base;
+    if (type == FTW_F && (g_str_has_suffix(name, ".lock") || g_str_has_prefix(name, "pack_git2_") ||
+                          g_str_has_suffix(name, ".idx_lock")))
+        unlink(path);
+    return 0;
+}
+
+/* The service runs one fetch or tidy at a time on a mirror, so any lock or half pack is a dead job's. */
+json_t *job_tidy(const Job *job, GError **error G_GNUC_UNUSED)
+{
+    static const char *const folders[] = {"objects/pack", "refs"};
+    static const char *const files[] = {"packed-refs.lock", "config.lock", "HEAD.lock", "FETCH_HEAD.lock"};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *path = g_build_filename(job->mirror, folders[i], NULL);
+        nftw(path, remove_leftover, 16, FTW_PHYS);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = g_build_filename(job->mirror, files[i], NULL);
+        unlink(path);
+    }
+    return json_object();
+}
+
+static bool download(Session *session, git_remote *remote, GError **error)
+{
+    char *specs[] = {"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"};
+    git_fetch_options options = {.version = GIT_FETCH_OPTIONS_VERSION,
+                                 .callbacks = callbacks_for(session),
+                                 .download_tags = GIT_REMOTE_DOWNLOAD_TAGS_NONE,
+                                 .proxy_opts = proxy_for(session->job),
+                                 .follow_redirects = GIT_REMOTE_REDIRECT_NONE};
+    /* Pruning comes first: a deleted branch "fix" would be in the way of a new "fix/typo". */
+    return check_remote(session, git_remote_download(remote, &(git_strarray){specs, 2}, &options), error) &&
+           job_check(git_remote_prune(remote, &options.callbacks), "pruning branches", error) &&
+           job_check(git_remote_update_tips(remote, &options.callbacks, 0, options.download_tags, NULL),
+                     "updating branches", error);
+}
+
+json_t *job_fetch(const Job *job, GError **error)
+{
+    json_decref(job_tidy(job, NULL));
+    g_auto(Session) session = {.job = job, .said = g_string_new(NULL)};
+    g_autoptr(git_repository) mirror = job_open(job->mirror, NULL);
+    if (!mirror && !(mirror = job_create(job->mirror, error)))
+        return NULL;
+    g_autoptr(git_remote) remote = NULL;
+    json_auto_t *refs = json_object();
+    if (!check_remote(&session, git_remote_create_anonymous(&remote, mirror, job->url), error) ||
+        !download(&session, remote, error) ||
+        !job_check(git_reference_foreach(mirror, add_ref, refs), "listing branches", error))
+        return NULL;
+    return json_pack("{s:o, s:O}", "head", advertised_head(job, remote), "refs", refs);
+}
+
+static bool explain_push(const Session *session, int result, GError **error)
+{
+    const git_error *last = git_error_last();
+    if (session->tip_moved) {
+        fail(error, ERROR_CONFLICT, "the branch moved on the remote during the push");
+        return fail_next_step(error, "Run `git pull`, then push again.");
+    }
+    if (session->rejection)
+        return fail(error, ERROR_PUSH_REJECTED, "the remote said: %s\n%s", session->rejection,
+                    g_strchomp(session->said->str));
+    if (result < 0 && last && strstr(last->message, "status code: 403"))
+        return fail(error, ERROR_PUSH_REJECTED,
+                    "the remote answered 403: the repository is archived, or Thimble's credential may not write to it");
+    if (!check_remote(session, result, error))
+        return session->said->len > 0 ? fail_prefix(error, "%s", g_strchomp(session->said->str)) : false;
+    return true;
+}
+
+static bool check_writable(const Job *job, GError **error)
+{
+    g_autofree char *objects = g_build_filename(job->url, "objects", NULL);
+    if (!job_remote_is_local(job) || access(objects, W_OK) == 0 || errno != EACCES)
+        return true;
+    fail(error, ERROR_PERMISSION_DENIED, "git runs as user %u, who cannot write to %s", getuid(), job->url);
+    return fail_next_step(error, "The operator can run: chown -R %u %s", getuid(), job->url);
+}
+
+json_t *job_send(const Job *job, GError **error)
+{
+    g_auto(Session) session = {.job = job, .said = g_string_new(NULL)};
+    const char *old = json_get_text(job->args, "old", NULL);
+    git_oid commit;
+    g_autoptr(git_reference) source = NULL;
+    g_autoptr(git_remote) remote = NULL;
+    g_autoptr(git_repository) quarantine = job_open(job->quarantine, error);
+    if (!quarantine || !check_writable(job, error) || (old && !job_parse_id(&session.expected_tip, old, error)) ||
+        !job_parse_id(&commit, json_get_text(job->args, "commit", NULL), error) ||
+        !job_check(git_reference_create(&source, quarantine, OUTGOING, &commit, 1, NULL), "naming the commit", error) ||
+        !check_remote(&session, git_remote_create_anonymous(&remote, quarantine, job->url), error))
+        return NULL;
+    g_autofree char *spec = g_strdup_printf("%s" OUTGOING ":%s", json_get_bool(job->args, "force", false) ? "+" : "",
+                                            json_get_text(job->args, "ref", ""));
+    git_push_options options = {.version = GIT_PUSH_OPTIONS_VERSION,
+                                .pb_parallelism = 1,
+                                .callbacks = callbacks_for(&session),
+                                .proxy_opts = proxy_for(job),
+                                .follow_redirects = GIT_REMOTE_REDIRECT_NONE};
+    if (!explain_push(&session, git_remote_push(remote, &(git_strarray){&spec, 1}, &options), error))
+        return NULL;
+    return json_pack("{s:o}", "said", json_text(g_strchomp(session.said->str)));
+}

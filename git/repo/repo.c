@@ -1,0 +1,105 @@
+#include "git/repo/repo.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/frame.h"
+#include "base/json.h"
+#include "base/process.h"
+
+enum { MAX_REF_NAME = 250, EXIT_GRACE_S = 5 };
+
+/* How this machine reaches the network: all that a job inherits. */
+static json_t *network_settings(void)
+{
+    static const char *const names[] = {"https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY", "SSL_CERT_FILE"};
+    json_t *settings = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (g_getenv(names[i]))
+            json_object_set_new(settings, names[i], json_text(g_getenv(names[i])));
+    return settings;
+}
+
+static json_t *converse(int socket_fd, const RepoJob *job, Wait wait, GError **error)
+{
+    json_auto_t *request =
+        json_pack("{s:s, s:O*, s:s*, s:s*, s:s*, s:s*, s:o*}", "op", job->op, "args", job->args, "mirror", job->mirror,
+                  "quarantine", job->quarantine, "url", job->url, "token", job->token, "network",
+                  job->url ? network_settings() : NULL);
+    if (!request)
+        return or_null(fail(error, ERROR_INVALID, "the path of the state folder or of the remote is not UTF-8"));
+    if (!frame_send(socket_fd, request, NULL, wait, error))
+        return NULL;
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(GBytes) bytes = NULL;
+        json_auto_t *reply = frame_receive(socket_fd, 0, &bytes, wait_within(wait, (double)job->stall_s), &cause);
+        if (json_object_get(reply, "result"))
+            return json_incref(json_object_get(reply, "result"));
+        if (json_object_get(reply, "error"))
+            return or_null(fail_from_json(error, json_object_get(reply, "error")));
+        if (!wait_check(wait, error))
+            return NULL;
+        if (error_is(cause, ERROR_TIMED_OUT)) {
+            fail(error, ERROR_TIMED_OUT, "git %s made no progress for %" PRId64 " s", job->op, job->stall_s);
+            return or_null(fail_next_step(error, "Try again. For a slow remote, an admin can raise git_stall_s."));
+        }
+        if (cause)
+            return or_null(fail(error, ERROR_FAILED, "the git job for %s ended unexpectedly", job->op));
+    }
+}
+
+json_t *repo_job_run(const RepoJob *job, Wait wait, GError **error)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return or_null(fail_errno(error, errno, "starting a git job"));
+    auto_fd int ours = pair[0];
+    auto_fd int theirs = pair[1];
+    g_autofree char *program = process_helper_path("thimble-git-job");
+    const int fds[] = {-1, -1, STDERR_FILENO, theirs, job->file ? *job->file : -1};
+    ProcessSpec spec = {.argv = (const char *[]){program, NULL}, .fds = fds, .fd_count = G_N_ELEMENTS(fds)};
+    pid_t pid = process_spawn(&spec, error);
+    if (pid < 0)
+        return NULL;
+    fd_close(&theirs);
+    json_t *result = converse(ours, job, wait, error);
+    process_wait(pid, NULL, wait_seconds(result ? EXIT_GRACE_S : 0, NULL), NULL);
+    return result;
+}
+
+static bool is_hex(const char *text, size_t length)
+{
+    return text && strlen(text) == length && strspn(text, "0123456789abcdef") == length;
+}
+
+bool repo_is_object_id(const char *text)
+{
+    return is_hex(text, 40);
+}
+
+bool repo_is_lfs_id(const char *text)
+{
+    return is_hex(text, 64);
+}
+
+bool repo_is_ref_name(const char *name)
+{
+    static const char *const forbidden[] = {"..", "//", "/.", "@{", ".lock/"};
+    size_t length = strlen(name);
+    if (length == 0 || length > MAX_REF_NAME || strchr("-./", name[0]) || strchr("./", name[length - 1]) ||
+        strpbrk(name, " ~^:?*[\\") || g_str_has_suffix(name, ".lock") || g_str_equal(name, "@"))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(forbidden); i++)
+        if (strstr(name, forbidden[i]))
+            return false;
+    for (const char *c = name; *c; c++)
+        if (g_ascii_iscntrl(*c))
+            return false;
+    return true;
+}

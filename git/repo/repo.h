@@ -1,0 +1,41 @@
+/* Git jobs: each is one operation on a mirror, in a confined process of its own, so that it can be killed.
+ *
+ *   op         arguments                        file   result
+ *   probe      {}                                      {head}
+ *   fetch      {}                                      {head, refs: {NAME: ID}}; a tag also has "NAME^{}"
+ *   tidy       {}                                      removes what a killed fetch left behind
+ *   pack       {wants, haves}                   out    {sizes}: packs that follow one another in the file
+ *   inspect    {commit, pack_size, old, bases,  in     the facts of job/inspect.c; needs a quarantine
+ *               approved, max_file_bytes, literals}
+ *   send       {commit, ref, old, force}               {said}; `old` is the tip that the remote must still have
+ *   lfs_get    {oid, size}                      out
+ *   lfs_put    {ref, objects: [{oid, size, offset}]}   in; a negative offset is an object that the remote must have
+ *
+ * Only probe, fetch, send and the two LFS operations are given the remote, and with it the network. */
+#pragma once
+#include <jansson.h>
+
+#include "base/wait.h"
+
+enum { REPO_JOB_SOCKET = 3, REPO_JOB_FILE = 4 };
+
+typedef struct {
+    const char *op;
+    json_t *args;           /* optional */
+    const char *mirror;     /* its folder */
+    const char *quarantine; /* a folder that inspect makes and the caller removes */
+    const char *url;        /* http, https, or an absolute path */
+    const char *token;      /* optional */
+    const int *file;        /* optional */
+    int64_t stall_s;        /* the job is killed after this long without progress */
+} RepoJob;
+
+/* The result is untrusted. A refused token is ERROR_BAD_CREDENTIALS. On return the process is gone. */
+json_t *repo_job_run(const RepoJob *job, Wait wait, GError **error);
+
+/* Whether the text is a whole object id (SHA-1), or a whole LFS id (SHA-256), in lower case. Both accept NULL. */
+bool repo_is_object_id(const char *text);
+bool repo_is_lfs_id(const char *text);
+
+/* Whether git accepts the name. Stricter than git: it also may not begin with a hyphen. */
+bool repo_is_ref_name(const char *name);
