@@ -23,8 +23,21 @@ json_t *repos_resolve(Bot *bot, const char *name, const char *url, Wait wait, GE
  * argument, else the one opened last, else the default, checked out and prepared. If there is no default either,
  * the result has no grant. */
 Checkout *checkout_enter(ToolCall *call, GError **error);
+
+/* The same, but makes it the thread's current repository. `ref` is optional: a branch, tag or commit to start from.
+ * Describes the checkout in the call's output. */
+Checkout *checkout_open(ToolCall *call, const char *ref, GError **error);
+
 void checkout_free(Checkout *checkout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checkout, checkout_free)
+
+/* Pushes the thread's branch through the gate, merging in what others have pushed to it, and says what happened in
+ * the call's output. `message` is for the commit that it may make first; NULL leaves the wording to Thimble. */
+typedef enum { COMMIT_EVERYTHING, COMMIT_IF_BRANCH_IS_EMPTY } CommitPolicy;
+bool checkout_push(ToolCall *call, Checkout *checkout, const char *message, CommitPolicy policy, GError **error);
+
+/* Opens a draft for the pushed branch, or finds the one that is open. The result is forge_open_pull's. */
+json_t *checkout_open_pull(ToolCall *call, const Checkout *checkout, const ForgePull *pull, GError **error);
 
 /* From the store: [{"repo", "branch", "base", "pushed": a commit or null, "pull_url": or null, "current": bool}] */
 json_t *repos_of_thread(Bot *bot, const Thread *thread, GError **error);

@@ -38,7 +38,8 @@ static json_t *converse(int socket_fd, const RepoJob *job, Wait wait, GError **e
     for (;;) {
         g_autoptr(GError) cause = NULL;
         g_autoptr(GBytes) bytes = NULL;
-        json_auto_t *reply = frame_receive(socket_fd, 0, &bytes, wait_within(wait, (double)job->stall_s), &cause);
+        Wait next_sign = wait_within(wait, (double)(job->stall_s + job->slack_s));
+        json_auto_t *reply = frame_receive(socket_fd, 0, &bytes, next_sign, &cause);
         if (json_object_get(reply, "result"))
             return json_incref(json_object_get(reply, "result"));
         if (json_object_get(reply, "error"))

@@ -5,11 +5,11 @@
  *   fetch      {}                                      {head, refs: {NAME: ID}}; a tag also has "NAME^{}"
  *   tidy       {}                                      removes what a killed fetch left behind
  *   pack       {wants, haves}                   out    {sizes}: packs that follow one another in the file
- *   inspect    {commit, pack_size, old, bases,  in     the facts of job/inspect.c; needs a quarantine
- *               approved, max_file_bytes, literals}
+ *   inspect    {commit, pack_size, old, known,  in     the facts of job/inspect.c; needs a quarantine
+ *               bases, approved, max_file_bytes, literals}
  *   send       {commit, ref, old, force}               {said}; `old` is the tip that the remote must still have
  *   lfs_get    {oid, size}                      out
- *   lfs_put    {ref, objects: [{oid, size, offset}]}   in; a negative offset is an object that the remote must have
+ *   lfs_put    {oid, size, offset}              in     a negative offset is an object that the remote must have
  *
  * Only probe, fetch, send and the two LFS operations are given the remote, and with it the network. */
 #pragma once
@@ -28,6 +28,7 @@ typedef struct {
     const char *token;      /* optional */
     const int *file;        /* optional */
     int64_t stall_s;        /* the job is killed after this long without progress */
+    int64_t slack_s;        /* added to that, for work that cannot report its progress */
 } RepoJob;
 
 /* The result is untrusted. A refused token is ERROR_BAD_CREDENTIALS. On return the process is gone. */

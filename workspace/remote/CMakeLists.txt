@@ -1,0 +1,2 @@
+thimble_library(remote base)
+thimble_guest_program(git-remote-thimble main.c remote)

@@ -218,12 +218,8 @@ static bool put_object(const Job *job, Object object, int64_t offset, GError **e
 
 json_t *job_lfs_put(const Job *job, GError **error)
 {
-    const json_t *objects = json_object_get(job->args, "objects");
-    for (size_t i = 0; i < json_array_size(objects); i++) {
-        const json_t *entry = json_array_get(objects, i);
-        Object object;
-        if (!read_object(entry, &object, error) || !put_object(job, object, json_get_int(entry, "offset", -1), error))
-            return or_null(fail_prefix(error, "%.300s", json_get_text(entry, "path", "an LFS file")));
-    }
-    return json_object();
+    Object object;
+    bool put = read_object(job->args, &object, error) &&
+               put_object(job, object, json_get_int(job->args, "offset", -1), error);
+    return put ? json_object() : NULL;
 }

@@ -1,0 +1,227 @@
+/* The way of every workspace tool into its repository. The disk, not the store, says what is there. */
+#include <string.h>
+
+#include "bot/repos/gitconfig.h"
+#include "bot/repos/saved.h"
+#include "bot/repos/script.h"
+#include "bot/repos/working_copy.h"
+#include "bot/workspaces/guest.h"
+
+enum { MAX_GITCONFIG = 4 << 20 };
+
+typedef struct {
+    ToolCall *call;
+    bool opening;    /* by open_repo, which shows the guidance itself */
+    const char *ref; /* optional */
+    Source *source;  /* NULL if there is no repository */
+    json_t *row;
+} Entry;
+
+static void entry_clear(Entry *entry)
+{
+    source_free(entry->source);
+    json_decref(entry->row);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Entry, entry_clear)
+
+static bool set_row(Entry *entry, json_t *row)
+{
+    json_decref(entry->row);
+    entry->row = row;
+    return row != NULL;
+}
+
+static bool open_named(Entry *entry, const char *name, GError **error)
+{
+    ToolCall *call = entry->call;
+    entry->source = source_open(call->bot, call->thread, name, false, call->wait, error);
+    return entry->source && set_row(entry, working_copy_find(call, entry->source->grant->name, error));
+}
+
+static bool choose(Entry *entry, GError **error)
+{
+    const ToolCall *call = entry->call;
+    const char *named = json_get_text(call->args, "repo", NULL);
+    if (!text_is_empty(named))
+        return open_named(entry, named, error);
+    json_auto_t *current = working_copy_find(call, NULL, error);
+    if (!json_is_null(current))
+        return current && open_named(entry, json_get_text(current, "repo", ""), error);
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *name = grant_default_repo(call->bot, call->thread->agent, call->thread->channel, &cause);
+    if (name)
+        return open_named(entry, name, error);
+    return (!entry->opening && error_is(cause, ERROR_REPO_NOT_CHOSEN)) || fail_take(error, &cause);
+}
+
+/* Fetches once, and makes sure that there is a row. */
+static bool refresh(Entry *entry, GError **error)
+{
+    if (entry->source->refs)
+        return true;
+    turn_progress(entry->call->turn, "Fetching", entry->source->grant->name);
+    return source_refresh(entry->source, 0, entry->call->wait, error) &&
+           set_row(entry, working_copy_plan(entry->call, entry->source, entry->ref, error));
+}
+
+static bool make_if_missing(Entry *entry, bool *made, GError **error)
+{
+    bool exists = false;
+    if (!working_copy_exists(entry->call, entry->row, &exists, error))
+        return false;
+    *made = !exists;
+    if (exists)
+        return true;
+    if (!refresh(entry, error))
+        return false;
+    turn_progress(entry->call->turn, "Checking out", entry->source->grant->name);
+    return working_copy_make(entry->call, entry->source, entry->row, entry->ref, error);
+}
+
+/* A repository that cannot be checked out now keeps its saved work on the disk until it can. */
+static bool restore_others(const Entry *entry, GError **error)
+{
+    ToolCall *call = entry->call;
+    json_auto_t *rows = store_rows(call->bot->store, error, "SELECT repo FROM checkouts WHERE thread = ? AND repo != ?",
+                                   sql_int(call->thread->id), sql_text(json_get_text(entry->row, "repo", "")));
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const char *name = json_get_text(json_array_get(rows, i), "repo", "");
+        g_auto(Entry) other = {.call = call};
+        g_autoptr(GError) cause = NULL;
+        bool made = false;
+        if (!open_named(&other, name, &cause) || !make_if_missing(&other, &made, &cause))
+            call_notice(call, "%s was not checked out again: %s", name, cause->message);
+    }
+    return rows && wait_check(call->wait, error);
+}
+
+static char *read_gitconfig(const ToolCall *call, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GBytes) content =
+        guest_read_file(call->bot, call->thread, HOME_STATE "/gitconfig", MAX_GITCONFIG, call->wait, &cause);
+    if (content)
+        return text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+    return error_is(cause, ERROR_NOT_FOUND) ? g_strdup("") : or_null(fail_take(error, &cause));
+}
+
+/* The configuration is written after saved work is unpacked, so a disk that has it has the work too. */
+static bool furnish_disk(ToolCall *call, bool *unpacked, GError **error)
+{
+    g_autofree char *present = read_gitconfig(call, error);
+    g_autofree char *wanted = gitconfig_text(call);
+    if (!present || !saved_mark_dirty(call->bot, call->thread, error))
+        return false;
+    bool is_new_disk = strncmp(present, wanted, strcspn(wanted, "\n")) != 0;
+    if (is_new_disk && !saved_unpack(call, unpacked, error))
+        return false;
+    if (!g_str_equal(present, wanted)) {
+        Script script = {"configure.sh", .input = wanted};
+        json_auto_t *result = script_run(call->bot, call->thread, &script, call->wait, error);
+        if (!result)
+            return fail_prefix(error, "configuring git");
+    }
+    saved_discard(call->bot, call->thread);
+    return true;
+}
+
+static bool wake(Entry *entry, GError **error)
+{
+    ToolCall *call = entry->call;
+    const Source *source = entry->source;
+    bool has_mirror = source && g_str_equal(json_get_text(entry->row, "mirror", ""), source->mirror) &&
+                      g_file_test(source->folder, G_FILE_TEST_IS_DIR);
+    WorkspaceWake how = WORKSPACE_WAS_AWAKE;
+    if ((source && (!has_mirror || entry->ref) && !refresh(entry, error)) ||
+        !workspace_wake(call, source ? source->mirror : NULL, &how, error))
+        return false;
+    bool unpacked = false;
+    return (how == WORKSPACE_WAS_AWAKE ||
+            store_exec(call->bot->store, error,
+                       "UPDATE checkouts SET state = 'asleep' WHERE thread = ? AND state = 'ready'",
+                       sql_int(call->thread->id))) &&
+           furnish_disk(call, &unpacked, error) && (!unpacked || restore_others(entry, error));
+}
+
+static bool bring_into_place(Entry *entry, GError **error)
+{
+    ToolCall *call = entry->call;
+    bool made = false;
+    if (!make_if_missing(entry, &made, error) ||
+        (!made && entry->ref && !working_copy_switch(call, entry->source, entry->row, entry->ref, error)))
+        return false;
+    if (made && !entry->opening && !call->direct)
+        working_copy_guidance(call, entry->row, call->notices);
+    if (entry->opening &&
+        !store_exec(call->bot->store, error,
+                    "UPDATE checkouts SET opened = (SELECT max(opened) + 1 FROM checkouts WHERE thread = ?1) "
+                    "WHERE thread = ?1 AND repo = ?2",
+                    sql_int(call->thread->id), sql_text(entry->source->grant->name)))
+        return false;
+    return set_row(entry, working_copy_find(call, entry->source->grant->name, error));
+}
+
+static Checkout *prepare(Entry *entry, GError **error)
+{
+    ToolCall *call = entry->call;
+    const json_t *row = entry->row;
+    g_autoptr(Checkout) checkout = g_new0(Checkout, 1);
+    checkout->grant = g_steal_pointer(&entry->source->grant);
+    checkout->directory = g_build_filename(WORKSPACE_ROOT, json_get_text(row, "folder", ""), NULL);
+    checkout->default_branch = g_strdup(json_get_text(row, "default_branch", ""));
+    checkout->branch = g_strdup(json_get_text(row, "branch", ""));
+    checkout->base = g_strdup(json_get_text(row, "base", ""));
+    const char *state = json_get_text(row, "state", "");
+    if (!recipe_prepare(call, checkout, g_str_equal(state, "new"), g_str_equal(state, "asleep"), error))
+        return NULL;
+    if (!g_str_equal(state, "ready") &&
+        !store_exec(call->bot->store, error, "UPDATE checkouts SET state = 'ready' WHERE thread = ? AND repo = ?",
+                    sql_int(call->thread->id), sql_text(checkout->grant->name)))
+        return NULL;
+    return g_steal_pointer(&checkout);
+}
+
+static Checkout *enter(Entry *entry, GError **error)
+{
+    if (!choose(entry, error) || !wake(entry, error))
+        return NULL;
+    if (entry->source)
+        return bring_into_place(entry, error) ? prepare(entry, error) : NULL;
+    Checkout *bare = g_new0(Checkout, 1);
+    bare->directory = g_strdup(WORKSPACE_ROOT);
+    bare->env = json_object();
+    return bare;
+}
+
+Checkout *checkout_enter(ToolCall *call, GError **error)
+{
+    g_auto(Entry) entry = {.call = call};
+    return enter(&entry, error);
+}
+
+Checkout *checkout_open(ToolCall *call, const char *ref, GError **error)
+{
+    g_auto(Entry) entry = {.call = call, .opening = true, .ref = text_is_empty(ref) ? NULL : ref};
+    g_autoptr(Checkout) checkout = enter(&entry, error);
+    if (!checkout)
+        return NULL;
+    g_string_append_printf(call->output, "%s is open at `%s`. This thread's branch is `%s`, from `%s`.%s\n",
+                           checkout->grant->name, checkout->directory, checkout->branch, checkout->base,
+                           checkout->grant->write ? "" : " The grant is read-only, so nothing can be pushed.");
+    if (!call->direct)
+        working_copy_guidance(call, entry.row, call->output);
+    return g_steal_pointer(&checkout);
+}
+
+void checkout_free(Checkout *checkout)
+{
+    if (!checkout)
+        return;
+    g_clear_pointer(&checkout->grant, grant_free);
+    g_free(checkout->directory);
+    g_free(checkout->default_branch);
+    g_free(checkout->branch);
+    g_free(checkout->base);
+    json_decref(checkout->env);
+    g_free(checkout);
+}

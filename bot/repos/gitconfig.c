@@ -1,0 +1,130 @@
+#include "bot/repos/gitconfig.h"
+
+#include <string.h>
+
+#include "base/http/url.h"
+#include "bot/rules/connections.h"
+
+enum { IDENTITY_WAIT_S = 10, IDENTITY_RETRY_MS = 60000 };
+
+static const char fixed_part[] = "[protocol \"thimble\"]\nallow = always\n"
+                                 "[push]\ndefault = current\nautoSetupRemote = true\n"
+                                 "[pull]\nrebase = false\n"
+                                 "[init]\ndefaultBranch = main\n"
+                                 "[advice]\ndetachedHead = false\n"
+                                 "[lfs]\nstandalonetransferagent = thimble\nlocksverify = false\n"
+                                 "concurrenttransfers = 4\nallowincompletepush = true\n"
+                                 "[lfs \"customtransfer.thimble\"]\npath = git-remote-thimble\nargs = --lfs\n";
+
+/* What comes before and after the host in the ways that people and package managers spell a forge's URLs. */
+static const struct {
+    const char *before, *after;
+} spellings[] = {
+    {"https://", "/"},   {"http://", "/"},        {"https://www.", "/"},   {"https://git@", "/"},
+    {"git://", "/"},     {"git@", ":"},           {"ssh://", "/"},         {"ssh://git@", "/"},
+    {"ssh://git@", ":"}, {"ssh://git@", ":22/"},  {"git+ssh://git@", "/"}, {"git+ssh://git@", ":"},
+    {"git+https://", "/"},
+};
+
+static void append_value(GString *config, const char *key, const char *value)
+{
+    g_string_append_printf(config, "%s = \"", key);
+    for (const char *c = value; *c; c++) {
+        if (*c == '"' || *c == '\\')
+            g_string_append_c(config, '\\');
+        g_string_append_c(config, g_ascii_iscntrl(*c) ? ' ' : *c);
+    }
+    g_string_append(config, "\"\n");
+}
+
+static char *forge_address(Bot *bot)
+{
+    g_autoptr(Forge) forge = repos_forge(bot, NULL);
+    g_autoptr(Secret) url = forge ? NULL : connection_get(bot->connections, "THIMBLE_FORGE_URL");
+    char *address = g_strdup(forge ? forge_url(forge) : url ?: "https://github.com");
+    if (g_str_has_suffix(address, "/"))
+        address[strlen(address) - 1] = '\0';
+    return address;
+}
+
+char *gitconfig_origin(Bot *bot, const Grant *grant)
+{
+    g_autofree char *forge = grant->url ? NULL : forge_address(bot);
+    return forge ? g_strdup_printf("%s/%s.git", forge, grant->name) : g_strdup_printf("thimble::%s.git", grant->name);
+}
+
+static void append_forge_rewrites(GString *config, Bot *bot)
+{
+    g_autofree char *address = forge_address(bot);
+    g_autofree char *prefix = g_strconcat(address, "/", NULL);
+    g_autoptr(Url) url = url_parse(address, NULL);
+    g_string_append(config, "[url \"thimble::\"]\n");
+    append_value(config, "insteadOf", prefix);
+    for (size_t i = 0; url && i < G_N_ELEMENTS(spellings); i++) {
+        g_autofree char *spelt = g_strconcat(spellings[i].before, url->host, spellings[i].after, NULL);
+        append_value(config, "insteadOf", spelt);
+    }
+}
+
+static void append_grant_rewrites(GString *config, Bot *bot, const char *agent)
+{
+    json_auto_t *grants = grants_list(bot, agent);
+    for (size_t i = 0; i < json_array_size(grants); i++) {
+        const json_t *grant = json_array_get(grants, i);
+        const char *url = json_get_text(grant, "url", NULL);
+        if (!url)
+            continue;
+        g_string_append_printf(config, "[url \"thimble::%s\"]\n", json_get_text(grant, "repo", ""));
+        append_value(config, "insteadOf", url);
+        g_autofree char *as_url = url[0] == '/' ? g_strconcat("file://", url, NULL) : NULL;
+        if (as_url)
+            append_value(config, "insteadOf", as_url);
+    }
+}
+
+/* A forge that is down must not slow every tool call. */
+static json_t *identity_at_forge(Bot *bot, Wait wait)
+{
+    Repos *repos = bot->repos;
+    g_autoptr(Forge) forge = repos_forge(bot, NULL);
+    pthread_mutex_lock(&repos->lock);
+    bool failed_lately = now_ms() - repos->identity_failed_ms < IDENTITY_RETRY_MS;
+    pthread_mutex_unlock(&repos->lock);
+    if (!forge || failed_lately)
+        return NULL;
+    json_t *identity = forge_identity(forge, wait_within(wait, IDENTITY_WAIT_S), NULL);
+    HOLD(&repos->lock);
+    if (!identity && wait_check(wait, NULL))
+        repos->identity_failed_ms = now_ms();
+    return identity;
+}
+
+static char *trailer_part(const char *text)
+{
+    g_autofree char *plain = g_strdelimit(g_strdup(text), "<>", ' ');
+    return text_one_line(plain, 200);
+}
+
+/* A forge links a co-author by address, so someone without one is named under another word. */
+static char *credit(const Person *person)
+{
+    g_autofree char *name = trailer_part(text_is_empty(person->name) ? person->id : person->name);
+    g_autofree char *email = trailer_part(person->email ?: "");
+    return *email ? g_strdup_printf("Co-authored-by: %s <%s>", name, email) : g_strdup_printf("Requested-by: %s", name);
+}
+
+char *gitconfig_text(const ToolCall *call)
+{
+    GString *config = g_string_new(NULL);
+    json_auto_t *identity = identity_at_forge(call->bot, call->wait);
+    g_autofree char *trailer = credit(&call->turn->requester);
+    g_string_append_printf(config, "# Written by Thimble for workspace %s\n%s[user]\n", call->thread->workspace,
+                           fixed_part);
+    append_value(config, "name", json_get_text(identity, "name", "Thimble"));
+    append_value(config, "email", json_get_text(identity, "email", "thimble@localhost"));
+    g_string_append(config, "[thimble]\n");
+    append_value(config, "credit", trailer);
+    append_forge_rewrites(config, call->bot);
+    append_grant_rewrites(config, call->bot, call->thread->agent);
+    return g_string_free(config, FALSE);
+}

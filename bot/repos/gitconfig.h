@@ -1,0 +1,9 @@
+/* The git configuration of a workspace: who commits, and which URLs lead to the service. */
+#pragma once
+#include "bot/repos/state.h"
+
+/* Its first line names the workspace, so that a disk which has never had it can be told from one that has. */
+char *gitconfig_text(const ToolCall *call);
+
+/* The URL that a checkout has as its origin. */
+char *gitconfig_origin(Bot *bot, const Grant *grant);

@@ -1,0 +1,143 @@
+/* From a checkout to the remote: the push tool's work, and pull requests. What is reported comes from the store. */
+#include <string.h>
+
+#include "base/secret.h"
+#include "bot/repos/push.h"
+#include "bot/repos/script.h"
+#include "bot/repos/working_copy.h"
+#include "bot/store/history.h"
+
+enum { MAX_MESSAGE = 60000, MAX_SUBJECT = 72 };
+
+static Source *open_for_writing(const ToolCall *call, const Checkout *checkout, GError **error)
+{
+    if (!checkout->grant)
+        return or_null(fail(error, ERROR_REPO_NOT_CHOSEN, "no repository is open in this thread"));
+    return source_open(call->bot, call->thread, checkout->grant->name, true, call->wait, error);
+}
+
+static bool move_to_branch(const ToolCall *call, Checkout *checkout, const char *branch, GError **error)
+{
+    char *name = g_strdup(branch);
+    g_free(checkout->branch);
+    checkout->branch = name;
+    return store_exec(call->bot->store, error, "UPDATE checkouts SET branch = ?, base = ? WHERE thread = ? AND repo = ?",
+                      sql_text(name), sql_text(checkout->base), sql_int(call->thread->id),
+                      sql_text(checkout->grant->name));
+}
+
+/* A forge makes the first branch of an empty repository its default, and that puts it out of reach. */
+static bool leave_default_branch(ToolCall *call, const Source *source, Checkout *checkout, GError **error)
+{
+    if (!g_str_equal(checkout->branch, source->default_branch))
+        return true;
+    g_autofree char *branch = working_copy_new_branch(call->thread, source, NULL);
+    g_string_append_printf(call->output, "`%s` has become the default branch, so the work goes on in a new one.\n",
+                           checkout->branch);
+    g_free(checkout->base);
+    checkout->base = g_strdup(source->default_branch);
+    return move_to_branch(call, checkout, branch, error);
+}
+
+static char *commit_message(const ToolCall *call, const char *message)
+{
+    const char *title = call->thread->title;
+    if (message && message[strspn(message, " \t\r\n")])
+        return g_strdup(message);
+    return text_is_empty(title) || title[0] == '!' ? g_strdup("") : text_one_line(title, MAX_SUBJECT);
+}
+
+static json_t *run_push_script(ToolCall *call, const Source *source, const Checkout *checkout, const char *message,
+                               CommitPolicy policy, GError **error)
+{
+    json_auto_t *record = push_branch_record(source, checkout->branch, error);
+    if (!record)
+        return NULL;
+    g_autofree char *text = commit_message(call, message);
+    const char *args[] = {checkout->branch,
+                          checkout->base,
+                          source->default_branch,
+                          json_get_text(record, "pushed", ""),
+                          policy == COMMIT_EVERYTHING ? "everything" : "if-empty",
+                          NULL};
+    Script script = {"push.sh", args, checkout->directory, checkout->env, text};
+    return script_run(call->bot, call->thread, &script, call->wait, error);
+}
+
+bool checkout_push(ToolCall *call, Checkout *checkout, const char *message, CommitPolicy policy, GError **error)
+{
+    if (message && strlen(message) > MAX_MESSAGE)
+        return fail(error, ERROR_TOO_LARGE, "a commit message may have at most %d bytes", MAX_MESSAGE);
+    g_autoptr(Source) source = open_for_writing(call, checkout, error);
+    if (!source || !source_refresh(source, 0, call->wait, error) || !leave_default_branch(call, source, checkout, error))
+        return false;
+    json_auto_t *result = run_push_script(call, source, checkout, message, policy, error);
+    script_repeat(result, call->output);
+    if (!result)
+        return false;
+    const char *branch = script_fact(result, "branch") ?: "";
+    json_auto_t *record = push_branch_record(source, branch, error);
+    if (!record)
+        return false;
+    const char *commit = json_get_text(record, "pushed", NULL);
+    if (!commit || json_get_int(record, "thread", 0) != call->thread->id)
+        return fail(error, ERROR_FAILED, "git reported a push, but none has passed the gate; check `git remote -v`");
+    if (g_strcmp0(commit, script_fact(result, "commit")) != 0 || g_strcmp0(commit, source_tip(source, branch)) == 0)
+        g_string_append_printf(call->output, "Nothing new to push: `%s` of %s is up to date.\n", branch,
+                               checkout->grant->name);
+    else
+        g_string_append_printf(call->output, "Pushed `%.12s` to `%s` of %s.\n", commit, branch, checkout->grant->name);
+    return g_str_equal(branch, checkout->branch) || move_to_branch(call, checkout, branch, error);
+}
+
+static bool check_pull(const Source *source, const ForgePull *pull, GError **error)
+{
+    if (!source->forge) {
+        fail(error, ERROR_NOT_CONFIGURED, "%s is granted by its URL, so it has no forge to open a pull request on",
+             source->grant->name);
+        return fail_next_step(error, "Review the pushed branch %s with git, or have an admin grant it without --url.",
+                              pull->head);
+    }
+    if (g_str_equal(pull->head, source->default_branch) || !source_tip(source, source->default_branch)) {
+        fail(error, ERROR_INVALID, "%s was empty, so there is no other branch to aim a pull request at",
+             source->grant->name);
+        return fail_next_step(error, "Review the pushed branch %s itself.", pull->head);
+    }
+    if (source_tip(source, pull->base))
+        return true;
+    fail(error, ERROR_NOT_FOUND, "%s has no branch named '%.200s'", source->grant->name, pull->base);
+    return fail_next_step(error, "Give another base, such as %s.", source->default_branch);
+}
+
+static char *pull_body(const ToolCall *call, const char *body)
+{
+    const Person *person = &call->turn->requester;
+    g_autofree char *name = text_one_line(text_is_empty(person->name) ? person->id : person->name, 100);
+    g_autoptr(GString) text = g_string_new(body);
+    /* As code, so that a name cannot be a link or a mention. */
+    g_string_append_printf(text, "%sRequested by `%s`", text->len ? "\n\n---\n" : "", g_strdelimit(name, "`", '\''));
+    if (call->thread->link)
+        g_string_append_printf(text, " in [this thread](%s)", call->thread->link);
+    return secret_mask(g_string_append_c(text, '.')->str);
+}
+
+json_t *checkout_open_pull(ToolCall *call, const Checkout *checkout, const ForgePull *pull, GError **error)
+{
+    g_autoptr(Source) source = open_for_writing(call, checkout, error);
+    if (!source || !source_refresh(source, 0, call->wait, error) || !check_pull(source, pull, error))
+        return NULL;
+    g_autofree char *title = secret_mask(pull->title);
+    g_autofree char *body = pull_body(call, pull->body);
+    ForgePull masked = {.head = pull->head, .base = pull->base, .title = title, .body = body};
+    json_auto_t *opened = forge_open_pull(source->forge, source->forge_repo, &masked, call->wait, error);
+    const char *url = json_get_text(opened, "url", "");
+    if (!opened || !store_exec(call->bot->store, error,
+                               "UPDATE branches SET pull_number = ?, pull_url = ? WHERE mirror = ? AND branch = ?",
+                               sql_int(json_get_int(opened, "number", 0)), sql_text(url), sql_text(source->mirror),
+                               sql_text(pull->head)))
+        return NULL;
+    if (!json_get_bool(opened, "existed", false))
+        history_record(call->bot, &(HistoryEntry){call->thread->id, call->turn->requester.id, "git.pull_request", url,
+                                                  .detail = opened});
+    return json_steal(&opened);
+}

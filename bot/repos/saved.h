@@ -1,0 +1,17 @@
+/* Unpushed work outlives its disk: an archive is taken before the disk goes, and unpacked on the thread's next one. */
+#pragma once
+#include "bot/repos/state.h"
+
+/* The three hooks of WorkspaceHooks. */
+bool saved_disk_is_dirty(Bot *bot, const Thread *thread);
+void saved_look_at_disk(Bot *bot, const Thread *thread, Wait wait);
+bool saved_take(Bot *bot, const Thread *thread, Wait wait, GError **error);
+
+/* Call it before anything may change the disk. */
+bool saved_mark_dirty(Bot *bot, const Thread *thread, GError **error);
+
+/* Unpacks the archive, if there is one, on a new disk. Each repository takes its part when it is checked out. */
+bool saved_unpack(ToolCall *call, bool *unpacked, GError **error);
+
+/* For when the disk has all that the archive has. */
+void saved_discard(Bot *bot, const Thread *thread);

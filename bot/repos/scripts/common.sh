@@ -1,0 +1,54 @@
+# shellcheck shell=bash disable=SC2034
+# Comes before each of the other scripts. bot/repos/script.h explains the "::" lines.
+set -euo pipefail
+shopt -s nullglob dotglob
+export THIMBLE_GIT_REPORT=1
+state=$HOME/.thimble
+
+say() {
+    printf '::say %s\n' "${*//$'\n'/ }"
+}
+
+# refuse CODE REASON NEXT_STEP
+refuse() {
+    printf '::code %s\n::reason %s\n::next %s\n' "$1" "${2//$'\n'/ }" "$3"
+    exit 1
+}
+
+has_commit() {
+    git rev-parse -q --verify "$1^{commit}" >/dev/null
+}
+
+# What went wrong in a command whose failure is only worth a notice.
+problem_in() {
+    grep -m1 -A1 '^thimble: ' <<<"$1" | sed 's/^thimble: //' || tail -n 2 <<<"$1"
+}
+
+# Starts branch $2 at commit $3, following the remote's branch $1 until its first push.
+start_branch() {
+    has_commit "$3" || refuse not_found "the repository has no commit $3" "Check the id, or give a branch."
+    GIT_LFS_SKIP_SMUDGE=1 git checkout -q --no-track -B "$2" "$3^{commit}" --
+    git config "branch.$2.remote" origin
+    git config "branch.$2.merge" "refs/heads/$1"
+}
+
+fill_lfs_files() {
+    local output
+    git grep -qs 'filter=lfs' -- ':(glob)**/.gitattributes' || return 0
+    if ! command -v git-lfs >/dev/null; then
+        say "tool_missing: the workspace has no git-lfs, so LFS files are only pointers and cannot be changed." \
+            "The operator can add it with \`thimble sandbox install\`."
+    elif ! output=$(THIMBLE_GIT_REPORT='' git lfs pull 2>&1); then
+        say "Some LFS files are only pointers: $(problem_in "$output")"
+    fi
+}
+
+# One at a time, so that one which is not granted does not hold up the rest.
+fill_submodules() {
+    local entry output
+    [[ -f .gitmodules ]] || return 0
+    while IFS= read -r -d '' entry; do
+        output=$(THIMBLE_GIT_REPORT='' git submodule -q update --init --recursive -- "${entry#*$'\n'}" 2>&1 </dev/null) ||
+            say "Submodule \`${entry#*$'\n'}\` was not checked out. $(problem_in "$output")"
+    done < <(git config -z -f .gitmodules --get-regexp '^submodule\..*\.path$')
+}

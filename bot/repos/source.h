@@ -1,0 +1,39 @@
+/* A granted repository as git sees it: its remote and its mirror. Opening one is the check of the rules. */
+#pragma once
+#include "bot/repos/state.h"
+#include "git/repo/repo.h"
+
+typedef struct {
+    Bot *bot;
+    Grant *grant;
+    char *mirror; /* its name: the same for every name and grant of one remote */
+    char *folder;
+    Forge *forge; /* NULL for a grant with a URL */
+    ForgeRepo forge_repo;
+    char *url;            /* a forge's is known once the forge has been asked */
+    char *default_branch; /* these two are set by source_refresh */
+    json_t *refs;         /* {NAME: ID} */
+} Source;
+
+/* The grant for a name or URL as someone typed it; a renamed repository answers to both of its names. */
+Grant *source_find_grant(Bot *bot, const Thread *thread, const char *typed, bool write, GError **error);
+
+/* Refuses unless the thread's agent is running and holds the grant now. */
+Source *source_open(Bot *bot, const Thread *thread, const char *typed, bool write, Wait wait, GError **error);
+void source_free(Source *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
+
+/* Brings the mirror up to date, unless a fetch that began at most `max_age_s` ago has. */
+bool source_refresh(Source *source, int max_age_s, Wait wait, GError **error);
+
+/* After a push: the next refresh must ask the remote. */
+void source_forget_fetch(const Source *source);
+
+/* The commit at a branch's tip as of the last refresh, or NULL. */
+const char *source_tip(const Source *source, const char *branch);
+
+/* Runs a job on the mirror alone. */
+json_t *source_run(const Source *source, RepoJob job, Wait wait, GError **error);
+
+/* Runs a job that reaches the remote, and once more with a new token if the remote refuses the first. */
+json_t *source_run_remote(Source *source, RepoJob job, ForgeAccess access, Wait wait, GError **error);

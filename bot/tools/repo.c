@@ -1,0 +1,55 @@
+/* Opening a repository, and pushing to it. */
+#include "base/json.h"
+#include "bot/repos/repos.h"
+#include "bot/tools/tool.h"
+
+static bool run_open_repo(ToolCall *call, GError **error)
+{
+    g_autoptr(Checkout) checkout = checkout_open(call, json_get_text(call->args, "ref", NULL), error);
+    return checkout != NULL;
+}
+
+static bool run_push(ToolCall *call, GError **error)
+{
+    g_autoptr(Checkout) checkout = checkout_enter(call, error);
+    const char *message = json_get_text(call->args, "message", NULL);
+    return checkout && checkout_push(call, checkout, message, COMMIT_EVERYTHING, error);
+}
+
+const Tool repo_tools[] = {
+    {
+        .name = "open_repo",
+        .description = "Check out a granted repository in the workspace, on a branch of this thread's own, install its "
+                       "dependencies, and make it the one where commands and relative paths start. Returns its folder, "
+                       "its branch and its notes for agents. The other tools open the default repository by "
+                       "themselves, so use this to work on another one or to start from another branch. Opening a "
+                       "repository again keeps the work in it.",
+        .parameters = "{\"type\": \"object\", \"required\": [\"repo\"], \"properties\": {"
+                      "\"repo\": {\"type\": \"string\", \"description\": \"OWNER/NAME, or its URL\"},"
+                      "\"ref\": {\"type\": \"string\", \"description\": \"A branch, tag or commit to start from; a "
+                      "pull request then aims at that branch. Leave it out for the default branch.\"}}}",
+        .step = "Opening the repository",
+        .subject = "repo",
+        .needs = NEEDS_WORKSPACE,
+        .repeatable = true,
+        .run = run_open_repo,
+    },
+    {
+        .name = "push",
+        .description = "Commit every change that git does not ignore, new files included, and push this thread's "
+                       "thimble/ branch. Look at `git status` first and remove what should not be committed. Commits "
+                       "that you made yourself are pushed too, and what others pushed to the branch is merged in. The "
+                       "requester is credited for you. A push is refused if it holds a secret or a very large file; "
+                       "one that changes CI workflow files waits for a person's approval, which then pushes it.",
+        .parameters = "{\"type\": \"object\", \"properties\": {"
+                      "\"message\": {\"type\": \"string\", \"description\": \"The commit message, in the style of the "
+                      "repository's log: a short subject, then a blank line and why\"},"
+                      "\"repo\": {\"type\": \"string\", \"description\": \"OWNER/NAME, if not the one opened last\"}}}",
+        .step = "Pushing",
+        .subject = "message",
+        .needs = NEEDS_WORKSPACE,
+        .repeatable = true,
+        .run = run_push,
+    },
+    {0},
+};
