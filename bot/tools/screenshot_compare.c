@@ -11,8 +11,9 @@
 #include "screenshots/protocol.h"
 #include "workspace/protocol/layout.h"
 
-/* On the checkout's own mount, where its dependencies can be linked and need not be copied. */
-#define BASE_FOLDER WORKSPACE_ROOT "/.thimble-before"
+/* On the checkout's own mount, where its dependencies can be linked and need not be copied. No repository can
+ * have this name, and it has no leading dot, which makes some servers hide a folder. */
+#define BASE_FOLDER WORKSPACE_ROOT "/@before"
 
 enum { CLEAN_UP_S = 30, JOIN_S = 120, MAX_REGIONS = 10 };
 
@@ -56,41 +57,38 @@ static json_t *shoot_side(ToolCall *call, const Site *site, int port, const char
     return reply ? reply : or_null(fail_prefix(error, "the picture of the page %s the change", name));
 }
 
-static json_t *shoot_base_server(ToolCall *call, const Site *site, const DevServer *server, GError **error)
+/* `*served` is false if the server never came up. */
+static json_t *serve_and_shoot_base(ToolCall *call, const Checkout *checkout, const Site *site, bool *served,
+                                    GError **error)
 {
-    json_t *reply = shoot_side(call, site, server->port, "before", error);
-    stop_job(call, server->job);
-    return reply;
-}
-
-/* For a dev command that insists on one port: the working tree's server makes way, and then comes back. */
-static json_t *shoot_base_alone(ToolCall *call, const Checkout *checkout, const Site *site, GError **error)
-{
-    g_auto(DevServer) current = {0};
     g_auto(DevServer) base = {0};
-    g_auto(DevServer) restarted = {0};
-    if (!dev_server_start(call, checkout, NULL, &current, error))
-        return NULL;
-    stop_job(call, current.job);
-    json_t *reply = dev_server_start(call, checkout, BASE_FOLDER, &base, error)
-                        ? shoot_base_server(call, site, &base, error)
-                        : or_null(fail_prefix(error, "serving the base commit"));
-    if (dev_server_start(call, checkout, NULL, &restarted, NULL))
-        call_notice(call, "The dev server was restarted: the base commit's could not run beside it.");
+    *served = dev_server_start(call, checkout, BASE_FOLDER, &base, error) || fail_prefix(error, "the base commit");
+    json_t *reply = *served ? shoot_side(call, site, base.port, "before", error) : NULL;
+    if (base.job)
+        stop_job(call, base.job);
     return reply;
 }
 
 static json_t *shoot_base(ToolCall *call, const Checkout *checkout, const Site *site, GError **error)
 {
-    g_auto(DevServer) base = {0};
+    bool served = false;
     g_autoptr(GError) cause = NULL;
-    if (dev_server_start(call, checkout, BASE_FOLDER, &base, &cause))
-        return shoot_base_server(call, site, &base, error);
-    if (!error_is(cause, ERROR_FAILED)) {
-        fail_take(error, &cause);
-        return or_null(fail_prefix(error, "serving the base commit"));
-    }
-    return shoot_base_alone(call, checkout, site, error);
+    json_t *reply = serve_and_shoot_base(call, checkout, site, &served, &cause);
+    if (reply)
+        return reply;
+    if (served || !(error_is(cause, ERROR_FAILED) || error_is(cause, ERROR_TIMED_OUT)))
+        return or_null(fail_take(error, &cause));
+
+    /* The dev command may insist on one port: the working tree's server makes way, and then comes back. */
+    g_auto(DevServer) current = {0};
+    g_auto(DevServer) restarted = {0};
+    if (!dev_server_start(call, checkout, NULL, &current, error))
+        return NULL;
+    stop_job(call, current.job);
+    reply = serve_and_shoot_base(call, checkout, site, &served, error);
+    if (dev_server_start(call, checkout, NULL, &restarted, NULL))
+        call_notice(call, "The dev server was restarted: the base commit's could not run beside it.");
+    return reply;
 }
 
 static void report_regions(ToolCall *call, const json_t *difference, const char *commit)
