@@ -33,7 +33,7 @@ bool slack_api_identify(SlackApi *api, GError **error);
  *   ERROR_UNAVAILABLE         a fault; the call may have taken effect, as it may with ERROR_TIMED_OUT
  *   ERROR_PERMISSION_DENIED   not there, or not with these scopes
  *   ERROR_INVALID             anything else that would fail again */
-json_t *slack_call_take(SlackApi *api, const char *method, json_t *args, Pace pace, GError **error);
+json_t *slack_call_take(SlackApi *api, const char *name, json_t *args, Pace pace, GError **error);
 
 /* Calls a paged method and joins the arrays named `member`. Takes `args`. */
 json_t *slack_list_take(SlackApi *api, const char *method, json_t *args, const char *member, Pace pace, GError **error);

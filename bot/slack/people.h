@@ -9,10 +9,10 @@ void people_free(People *people);
 
 /* Asks Slack afresh, so that a change of standing counts at once. Returns {"id", "name", "email"}, or fails with
  * ERROR_PERMISSION_DENIED for someone who may not use Thimble. */
-json_t *people_admit(People *people, const char *user, GError **error);
+json_t *people_admit(People *people, const char *id, GError **error);
 
 /* A name to show, which may be an hour old, with "(guest)" or "(external)" if that applies. NULL if unknown. */
-char *people_name(People *people, const char *user);
+char *people_name(People *people, const char *id);
 
 /* What was typed, with people's names for their mentions. */
 char *people_read_markup(People *people, const char *markup);

@@ -122,7 +122,9 @@ static int on_timer(SlackSocket *socket, struct lws *wsi)
 
 static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in, size_t size)
 {
-    SlackSocket *socket = wsi ? lws_context_user(lws_get_context(wsi)) : NULL;
+    if (!wsi)
+        return 0;
+    SlackSocket *socket = lws_context_user(lws_get_context(wsi));
     switch (reason) {
     case LWS_CALLBACK_OPENSSL_PERFORM_SERVER_CERT_VERIFICATION: /* `size` is OpenSSL's verdict; only add the cause. */
         return size ? 0
@@ -212,9 +214,9 @@ static bool connect_to(SlackSocket *socket, const Url *url, const char *address,
     return socket->greeted || wait_check(wait_forever(socket->spent), error);
 }
 
-SlackSocket *slack_socket_open(const char *text, const SocketOptions *options, Wait wait, GError **error)
+SlackSocket *slack_socket_open(const char *link, const SocketOptions *options, Wait wait, GError **error)
 {
-    g_autoptr(Url) url = url_parse_safe(text, error);
+    g_autoptr(Url) url = url_parse_safe(link, error);
     if (!url)
         return NULL;
     g_autofree char *proxy = resolve_proxy(url);

@@ -14,7 +14,7 @@ typedef struct {
 } SocketOptions;
 
 /* Returns once Slack has said hello. */
-SlackSocket *slack_socket_open(const char *url, const SocketOptions *options, Wait wait, GError **error);
+SlackSocket *slack_socket_open(const char *link, const SocketOptions *options, Wait wait, GError **error);
 void slack_socket_close(SlackSocket *socket);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlackSocket, slack_socket_close)
 
