@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "bot/rules/settings.h"
 #include "bot/store/history.h"
+#include "bot/workspaces/allowance.h"
 #include "bot/workspaces/internal.h"
 
 enum { LOOK_EVERY_S = 1, MAKE_ROOM_EVERY_S = 30, EXPIRE_TIMEOUT_S = 1800, MAX_RETRY_S = 3600 };
@@ -35,9 +36,12 @@ static bool save_work(Bot *bot, const Thread *thread, Slot *slot, const json_t *
 {
     if (!workspace_await_place(bot, slot, NULL, wait, error))
         return false;
-    json_auto_t *status = workspaces_host_status(bot, wait, error);
-    json_auto_t *started =
-        status ? workspace_start(bot, thread, json_get_text(disk, "borrow", NULL), status, wait, error) : NULL;
+    /* Saving needs no network, and must be able to write on a disk that is over its limit. */
+    json_auto_t *args = allowance_describe(bot, NULL);
+    json_object_set_new(args, "hosts", json_array());
+    json_object_del(json_object_get(args, "limits"), "disk_mb");
+    json_object_set(args, "borrow", json_object_get(disk, "borrow"));
+    json_auto_t *started = workspace_call(bot, thread, "workspace.start", args, NULL, NULL, wait, error);
     /* A disk that had to be made anew has nothing to save, and must not replace what was saved before. */
     bool saved = started && (json_get_bool(started, "created", false) ||
                              bot->workspaces->hooks.save_work(bot, thread, wait, error));

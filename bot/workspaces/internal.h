@@ -28,15 +28,13 @@ bool workspace_tell(Bot *bot, const Thread *thread, const char *op, json_t *args
 /* wake.c */
 /* Queues for a place, and shows its position if there is a turn. */
 bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError **error);
-/* The answer to workspace.start. `status` is the host's. */
-json_t *workspace_start(Bot *bot, const Thread *thread, const char *borrow, const json_t *status, Wait wait,
-                        GError **error);
 
 /* sleep.c */
 /* Ends its processes and frees its place, leaving the store as it is. */
 void workspace_halt(Bot *bot, const Thread *thread, Slot *slot);
-/* Lets the hook look for unpushed work first. Keeps the claim. */
-void workspace_sleep_idle(Bot *bot, Slot *slot);
+/* These let the hook look for unpushed work first. One sleeps the workspace that has been idle for longest, if any. */
+bool workspace_sleep_idlest(Bot *bot, int64_t idle_s, Wait wait);
+void workspaces_sleep_idle(Bot *bot, int64_t idle_s, Wait wait);
 void workspaces_watch_idle(void *bot);
 
 /* expiry.c */

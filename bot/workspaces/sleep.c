@@ -61,18 +61,22 @@ static void fall_asleep(Bot *bot, const Thread *thread, Slot *slot, bool inspect
         log_error("recording a workspace's sleep: %s", error->message);
 }
 
-void workspace_sleep_idle(Bot *bot, Slot *slot)
+bool workspace_sleep_idlest(Bot *bot, int64_t idle_s, Wait wait)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Thread) thread = thread_get(bot, slot_thread(slot), &error);
-    if (!thread) {
-        log_error("putting a workspace to sleep: %s", error->message);
-        slot_give_up_place(slot);
-        return;
-    }
-    Wait wait = wait_seconds(INSPECT_TIMEOUT_S, bot->workspaces->closing);
-    bot->workspaces->hooks.before_sleep(bot, thread, wait);
-    fall_asleep(bot, thread, slot, wait_check(wait, NULL));
+    g_autoptr(Slot) slot = slots_claim_idle(bot->workspaces->slots, idle_s);
+    g_autoptr(Thread) thread = slot ? thread_get(bot, slot_thread(slot), NULL) : NULL;
+    if (!thread)
+        return false;
+    Wait inspection = wait_within(wait, INSPECT_TIMEOUT_S);
+    bot->workspaces->hooks.before_sleep(bot, thread, inspection);
+    fall_asleep(bot, thread, slot, wait_check(inspection, NULL));
+    return true;
+}
+
+void workspaces_sleep_idle(Bot *bot, int64_t idle_s, Wait wait)
+{
+    while (wait_check(wait, NULL) && workspace_sleep_idlest(bot, idle_s, wait))
+        continue;
 }
 
 static void sleep_now(Bot *bot, const Thread *thread)
@@ -104,17 +108,10 @@ void workspace_sleep(Bot *bot, const Thread *thread)
     }
 }
 
-static bool sleep_idlest(Bot *bot)
-{
-    g_autoptr(Slot) slot = slots_claim_idle(bot->workspaces->slots, setting_number(bot, SETTING_idle_sleep_s));
-    if (slot)
-        workspace_sleep_idle(bot, slot);
-    return slot != NULL;
-}
-
 void workspaces_watch_idle(void *data)
 {
     Bot *bot = data;
-    while (wait_sleep(sleep_idlest(bot) ? 0 : LOOK_EVERY_S, wait_forever(bot->workspaces->closing), NULL))
-        continue;
+    Wait wait = wait_forever(bot->workspaces->closing);
+    while (wait_sleep(LOOK_EVERY_S, wait, NULL))
+        workspaces_sleep_idle(bot, setting_number(bot, SETTING_idle_sleep_s), wait);
 }

@@ -25,11 +25,8 @@ bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError *
     unsigned shown = 0;
     for (unsigned position; (position = slot_take_place(slot, setting_number(bot, SETTING_max_workspaces)));) {
         /* Nobody should wait for a workspace that is only waiting to fall asleep. */
-        g_autoptr(Slot) idle = position == 1 ? slots_claim_idle(slots, 0) : NULL;
-        if (idle) {
-            workspace_sleep_idle(bot, idle);
+        if (position == 1 && wait_check(wait, NULL) && workspace_sleep_idlest(bot, 0, wait))
             continue;
-        }
         if (turn && position != shown)
             show_position(turn, position);
         shown = position;
@@ -44,7 +41,7 @@ bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError *
     return true;
 }
 
-json_t *workspace_start(Bot *bot, const Thread *thread, const char *borrow, const json_t *status, Wait wait,
+static json_t *start(Bot *bot, const Thread *thread, const char *borrow, const json_t *status, Wait wait,
                         GError **error)
 {
     const json_t *installation = json_object_get(status, "installation");
@@ -106,7 +103,7 @@ static bool bring_up(ToolCall *call, bool was_placed, const char *borrow, Worksp
     if (!was_placed && !record_awake(bot, call->thread, borrow, error))
         return false;
 
-    json_auto_t *started = workspace_start(bot, call->thread, borrow, status, call->wait, error);
+    json_auto_t *started = start(bot, call->thread, borrow, status, call->wait, error);
     if (!started && !had_disk)
         undo_first_start(bot, call->thread, row);
     if (!started)

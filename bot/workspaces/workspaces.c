@@ -8,7 +8,7 @@
 #include "bot/workspaces/allowance.h"
 #include "bot/workspaces/internal.h"
 
-enum { PROBE_TIMEOUT_S = 90, BLOCKED_TIMEOUT_S = 5 };
+enum { PROBE_TIMEOUT_S = 90, BLOCKED_TIMEOUT_S = 5, CLOSE_TIMEOUT_S = 5 };
 
 json_t *workspace_call(Bot *bot, const Thread *thread, const char *op, json_t *args, GBytes *bytes,
                        GBytes **reply_bytes, Wait wait, GError **error)
@@ -81,10 +81,10 @@ json_t *workspaces_probe(Bot *bot, bool fresh, Wait wait, GError **error)
         return or_null(fail_take(error, &problem));
     if (!status)
         status = recall(workspaces, &workspaces->status);
-    return json_pack("{s:b, s:o?, s:o, s:s, s:i, s:i}", "supported", json_get_bool(probe, "supported", false),
+    return json_pack("{s:b, s:o?, s:o, s:s, s:s?, s:i, s:i}", "supported", json_get_bool(probe, "supported", false),
                      "problem", problem ? error_to_json(problem) : json_incref(json_object_get(probe, "problem")),
                      "installation", summarise_installation(json_object_get(status, "installation")), "limits",
-                     json_get_text(status, "limits", "watchdog"), "awake", (int)slots_count_placed(workspaces->slots),
+                     json_get_text(status, "limits", "watchdog"), "watchdog_reason", json_get_text(status, "watchdog_reason", NULL), "awake", (int)slots_count_placed(workspaces->slots),
                      "queued", (int)slots_count_queued(workspaces->slots));
 }
 
@@ -185,6 +185,7 @@ void workspaces_close(Bot *bot)
     cancel_trigger(workspaces->closing, NULL);
     task_join(workspaces->idle_watcher);
     task_join(workspaces->disk_watcher);
+    workspaces_sleep_idle(bot, 0, wait_seconds(CLOSE_TIMEOUT_S, NULL));
     workspace_sleep(bot, NULL);
     link_close(workspaces->link);
 

@@ -21,7 +21,8 @@ bool workspaces_open(Bot *bot, const WorkspaceHooks *hooks, GError **error);
 void workspaces_close(Bot *bot);
 
 /* {"supported", "problem": as error_to_json, "installation": the record's "lanes" and "toolchains", or null,
- *  "limits": "cgroup v2", "cgroup v1" or "watchdog", "awake", "queued"}
+ *  "limits": "cgroup v2", "cgroup v1" or "watchdog", "watchdog_reason": why there is no cgroup, or null,
+ *  "awake", "queued"}
  * Isolation is probed once, and again when `fresh`; the rest is always current, and cheap. */
 json_t *workspaces_probe(Bot *bot, bool fresh, Wait wait, GError **error);
 

@@ -9,7 +9,7 @@
 #include "workspace/host/kernel_file.h"
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum { STATE = 3, PARENT = 4, SESSION = 6, UTIME = 14, STIME, CUTIME, CSTIME, THREADS = 20, STARTED = 22, RSS = 24 };
+enum { STATE = 3, PARENT = 4, UTIME = 14, STIME, CUTIME, CSTIME, THREADS = 20, STARTED = 22, RSS = 24 };
 
 struct Census {
     GHashTable *by_pid;
@@ -37,7 +37,6 @@ static bool read_entry(pid_t pid, CensusEntry *entry)
     for (int i = STATE + 1; i <= RSS; i++)
         fields[i] = g_ascii_strtoll(cursor, &cursor, 10);
     entry->parent = (pid_t)fields[PARENT];
-    entry->session = (pid_t)fields[SESSION];
     entry->started = fields[STARTED];
     entry->threads = fields[THREADS];
     entry->resident_bytes = fields[RSS] * sysconf(_SC_PAGESIZE);
@@ -76,6 +75,17 @@ void census_free(Census *census)
 {
     g_hash_table_unref(census->by_pid);
     g_free(census);
+}
+
+pid_t census_child_of(pid_t pid)
+{
+    g_autofree char *name = g_strdup_printf("task/%d/children", pid);
+    g_autofree char *children = read_about(pid, name);
+    if (*children)
+        return (pid_t)g_ascii_strtoll(children, NULL, 10);
+    g_autoptr(Census) census = census_take();
+    const CensusEntry *entry = census_find(census, pid);
+    return entry && entry->first_child ? entry->first_child->pid : 0;
 }
 
 int64_t census_now(void)

@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 typedef struct CensusEntry {
-    pid_t pid, parent, session;
+    pid_t pid, parent;
     char name[16]; /* the process chooses it */
     char state;
     int64_t started; /* on census_now's clock */
@@ -21,6 +21,9 @@ typedef struct Census Census;
 Census *census_take(void);
 void census_free(Census *census);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Census, census_free)
+
+/* A process's first child, or 0, without the cost of a census where the kernel lists children. */
+pid_t census_child_of(pid_t pid);
 
 /* Clock ticks since the machine started. */
 int64_t census_now(void);

@@ -173,6 +173,36 @@ int64_t disk_measure(const char *path)
     return measure_folder(AT_FDCWD, path, 0);
 }
 
+static int64_t measure_descriptors(DIR *descriptors, dev_t device, GHashTable *seen)
+{
+    int64_t bytes = 0;
+    for (const char *name; descriptors && (name = next_name(descriptors));) {
+        struct stat status;
+        if (fstatat(dirfd(descriptors), name, &status, 0) == 0 && status.st_nlink == 0 && status.st_dev == device &&
+            g_hash_table_add(seen, GSIZE_TO_POINTER(status.st_ino)))
+            bytes += status.st_blocks * BLOCK_BYTES;
+    }
+    return bytes;
+}
+
+/* The workspace's own /proc lists only its processes, and the workspace cannot change what is mounted there. */
+int64_t disk_measure_unlinked(const char *path, pid_t guest)
+{
+    g_autofree char *proc = g_strdup_printf("/proc/%d/root/proc", guest);
+    g_autoptr(DIR) processes = open_folder(AT_FDCWD, proc);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    struct stat disk;
+    if (!processes || stat(path, &disk) < 0)
+        return 0;
+    int64_t bytes = 0;
+    for (const char *name; (name = next_name(processes));) {
+        g_autofree char *folder = g_strconcat(name, "/fd", NULL);
+        g_autoptr(DIR) descriptors = g_ascii_isdigit(*name) ? open_folder(dirfd(processes), folder) : NULL;
+        bytes += measure_descriptors(descriptors, disk.st_dev, seen);
+    }
+    return bytes;
+}
+
 /* Only a hint for the next start, so it is not worth a flush, nor an error. */
 void disk_remember_size(const char *path, int64_t bytes)
 {

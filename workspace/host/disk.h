@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* Makes the folder for disks, and clears what an earlier host was making or deleting when it ended. */
 bool disks_prepare(const char *folder, GError **error);
@@ -13,6 +14,9 @@ bool disk_delete(const char *path, GError **error);
 
 /* Bytes that its files take up. A folder whose mode shuts its owner out is opened for a moment. */
 int64_t disk_measure(const char *path);
+
+/* Bytes in files that have no name, but that the workspace with this guest still holds open. */
+int64_t disk_measure_unlinked(const char *path, pid_t guest);
 
 /* The size is kept beside the workspace's folders while it sleeps. */
 void disk_remember_size(const char *path, int64_t bytes);

@@ -14,11 +14,13 @@ typedef struct {
     int64_t since; /* only families that started then or later */
 } FamilyChoice;
 
-/* The guest under a sandbox's outermost process, or NULL. */
-const CensusEntry *family_find_guest(const Census *census, pid_t sandbox);
-
 /* An array of Family, valid as long as the census. */
 GPtrArray *families_list(const Census *census, pid_t sandbox);
 
-/* Kills the chosen families, except their supervisors, which report the end as usual. Returns whether it found any. */
-bool families_end(pid_t sandbox, FamilyChoice choice);
+typedef int64_t (*Weight)(const CensusEntry *entry);
+int64_t family_weigh(const Family *family, Weight weight);
+
+bool family_is_supervisor(const Family *family, const CensusEntry *member);
+
+/* Kills the chosen families, except their supervisors, which report the end as usual. */
+void families_end(pid_t sandbox, FamilyChoice choice);

@@ -30,8 +30,6 @@ struct Guard {
     Throttle throttle;
 };
 
-typedef int64_t (*Weight)(const CensusEntry *entry);
-
 static int64_t weigh_threads(const CensusEntry *entry)
 {
     return entry->threads;
@@ -54,9 +52,7 @@ static Weighing weigh(const Guard *guard, const Census *census, Weight weight)
     Weighing result = {0};
     for (unsigned i = 0; i < families->len; i++) {
         const Family *family = families->pdata[i];
-        int64_t sum = 0;
-        for (unsigned m = 0; m < family->members->len; m++)
-            sum += weight(family->members->pdata[m]);
+        int64_t sum = family_weigh(family, weight);
         result.total += sum;
         if (sum > result.heaviest_weight) {
             result.heaviest = (FamilyChoice){.id = family->id, .since = family->started};
@@ -67,13 +63,11 @@ static Weighing weigh(const Guard *guard, const Census *census, Weight weight)
 }
 
 /* Between two looks a fork bomb would fill the machine. The kernel counts this limit for each user namespace. */
-static void set_fork_backstop(const Guard *guard)
+static void set_fork_backstop(pid_t guest, int64_t max_processes)
 {
-    g_autoptr(Census) census = census_take();
-    const CensusEntry *guest = family_find_guest(census, guard->sandbox);
-    rlim_t most = (rlim_t)guard->quota.max_processes * 2;
-    if (guest && most > 0)
-        prlimit(guest->pid, RLIMIT_NPROC, &(struct rlimit){most, most}, NULL);
+    rlim_t most = (rlim_t)max_processes * 2;
+    if (guest > 0 && most > 0)
+        prlimit(guest, RLIMIT_NPROC, &(struct rlimit){most, most}, NULL);
 }
 
 Guard *guard_new(pid_t sandbox, const Cgroup *group, const char *disk, const Quota *quota)
@@ -81,11 +75,12 @@ Guard *guard_new(pid_t sandbox, const Cgroup *group, const char *disk, const Quo
     Guard *guard = g_new(Guard, 1);
     *guard = (Guard){.sandbox = sandbox, .group = group, .quota = *quota, .notices = json_array()};
     pthread_mutex_init(&guard->lock, NULL);
-    guard->meter = disk ? meter_new(disk) : NULL;
+    pid_t guest = census_child_of(sandbox);
+    guard->meter = disk ? meter_new(disk, guest) : NULL;
     if (group)
         guard->own_processes = cgroup_count_processes(group);
     else
-        set_fork_backstop(guard);
+        set_fork_backstop(guest, quota->max_processes);
     return guard;
 }
 
@@ -239,9 +234,8 @@ void guard_check(Guard *guard, Census **census)
     guard->counted_us = now_us;
     if (!*census)
         *census = census_take();
-    const CensusEntry *guest = family_find_guest(*census, guard->sandbox);
-    if (guest && throttled)
-        throttle_check(&guard->throttle, guest, guard->quota.cpu_percent);
+    if (throttled)
+        throttle_check(&guard->throttle, *census, guard->sandbox, guard->quota.cpu_percent);
     if (!guard->group)
         check_as_watchdog(guard, *census);
 }

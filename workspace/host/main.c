@@ -42,16 +42,12 @@ static int lock_folder(const char *folder, GError **error)
 }
 
 /* Named after the folder, whose lock we hold, so that a group of this name can only be a dead host's. */
-static Cgroup *make_cgroup(int folder_fd)
+static Cgroup *make_cgroup(int folder_fd, GError **error)
 {
     struct stat status = {0};
     fstat(folder_fd, &status);
     g_autofree char *name = g_strdup_printf("thimble-%jx-%jx", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
-    g_autoptr(GError) error = NULL;
-    Cgroup *top = cgroup_make_top(name, getppid(), &error);
-    if (!top)
-        log_info("a watchdog enforces the limits, since no control group can be made: %s", error->message);
-    return top;
+    return cgroup_make_top(name, getppid(), error);
 }
 
 static void allow_many_descriptors(void)
@@ -127,9 +123,10 @@ int main(int argc, char **argv)
 
     g_autoptr(GError) problem = NULL;
     auto_fd int folder_fd = lock_folder(argv[1], &problem);
-    g_autoptr(Cgroup) top = problem ? NULL : make_cgroup(folder_fd);
+    g_autoptr(GError) no_cgroup = NULL;
+    g_autoptr(Cgroup) top = problem ? NULL : make_cgroup(folder_fd, &no_cgroup);
     HostSetup setup = {
-        .folder = argv[1], .install_folder = argv[2], .mirrors_folder = argv[3], .top = top, .problem = problem};
+        .folder = argv[1], .install_folder = argv[2], .mirrors_folder = argv[3], .top = top, .no_cgroup = no_cgroup, .problem = problem};
     pid_t keeper = getpid();
     pid_t host = fork();
     if (host < 0)

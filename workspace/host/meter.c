@@ -12,6 +12,7 @@ enum { URGENT_REST = 3, BUSY_REST = 50, BUSY_REST_S = 1, IDLE_REST = 1000, IDLE_
 
 struct Meter {
     char *disk;
+    pid_t guest;
     pthread_mutex_t walk_lock; /* taken first */
     pthread_mutex_t lock;
     int64_t used;
@@ -21,10 +22,11 @@ struct Meter {
     bool was_busy;
 };
 
-Meter *meter_new(const char *disk)
+Meter *meter_new(const char *disk, pid_t guest)
 {
     Meter *meter = g_new0(Meter, 1);
     meter->disk = g_strdup(disk);
+    meter->guest = guest;
     pthread_mutex_init(&meter->walk_lock, NULL);
     pthread_mutex_init(&meter->lock, NULL);
     meter->used = meter->accepted = disk_recall_size(disk);
@@ -79,7 +81,7 @@ static int64_t walk(Meter *meter)
 {
     int64_t began_us = g_get_monotonic_time();
     int64_t free_bytes = disk_free_bytes(meter->disk);
-    int64_t used = disk_measure(meter->disk);
+    int64_t used = disk_measure(meter->disk) + disk_measure_unlinked(meter->disk, meter->guest);
     HOLD(&meter->lock);
     meter->most_free = free_bytes;
     meter->walked_us = g_get_monotonic_time();

@@ -3,10 +3,11 @@
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 typedef struct Meter Meter;
 
-Meter *meter_new(const char *disk);
+Meter *meter_new(const char *disk, pid_t guest);
 
 /* Remembers the size for the next start. Accepts NULL. */
 void meter_remember(Meter *meter);

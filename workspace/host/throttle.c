@@ -3,8 +3,15 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "workspace/host/family.h"
+
 /* Bounds the pause that a miscount could cause: a census is not one instant, so a reaped child may count twice. */
 #define MAX_PAUSE_S 10.0
+
+static int64_t weigh_ticks(const CensusEntry *entry)
+{
+    return entry->cpu_ticks;
+}
 
 void throttle_release(Throttle *throttle)
 {
@@ -13,38 +20,36 @@ void throttle_release(Throttle *throttle)
     g_clear_pointer(&throttle->stopped, g_array_unref);
 }
 
-/* Thimble's own programs go on, so that time-outs and stops still work. What a command stopped stays its own affair. */
-static void stop_commands(Throttle *throttle, const GPtrArray *tree, pid_t guest)
+/* Supervisors go on, so that time-outs and stops still work. What a command itself stopped stays its own affair. */
+static void stop_family(Throttle *throttle, const Family *family)
 {
     if (!throttle->stopped)
         throttle->stopped = g_array_new(FALSE, FALSE, sizeof(CensusEntry));
-    for (unsigned i = 0; i < tree->len; i++) {
-        const CensusEntry *entry = tree->pdata[i];
-        bool ours = entry->pid == guest || (entry->parent == guest && g_str_has_prefix(entry->name, "thimble"));
-        if (ours || entry->state == 'T' || entry->state == 'Z')
+    for (unsigned i = 0; i < family->members->len; i++) {
+        const CensusEntry *member = family->members->pdata[i];
+        if (family_is_supervisor(family, member) || member->state == 'T' || member->state == 'Z')
             continue;
-        census_signal(entry, SIGSTOP);
-        g_array_append_vals(throttle->stopped, entry, 1);
+        census_signal(member, SIGSTOP);
+        g_array_append_vals(throttle->stopped, member, 1);
     }
 }
 
-void throttle_check(Throttle *throttle, const CensusEntry *guest, int64_t cpu_percent)
+void throttle_check(Throttle *throttle, const Census *census, pid_t sandbox, int64_t cpu_percent)
 {
-    g_autoptr(GPtrArray) tree = g_ptr_array_new();
-    census_add_tree(tree, guest);
+    g_autoptr(GPtrArray) families = families_list(census, sandbox);
     int64_t ticks = 0;
-    for (unsigned i = 0; i < tree->len; i++)
-        ticks += ((const CensusEntry *)tree->pdata[i])->cpu_ticks;
+    for (unsigned i = 0; i < families->len; i++)
+        ticks += family_weigh(families->pdata[i], weigh_ticks);
 
     int64_t now_us = g_get_monotonic_time();
     double share = (double)cpu_percent / 100;
-    double spent_s = (double)(ticks - throttle->cpu_ticks) / (double)sysconf(_SC_CLK_TCK);
+    double spent_s = (double)MAX(ticks - throttle->cpu_ticks, 0) / (double)sysconf(_SC_CLK_TCK);
     double earned_s = share * (double)(now_us - throttle->checked_us) / G_USEC_PER_SEC;
     throttle->debt_s = CLAMP(throttle->debt_s + spent_s - earned_s, 0, share * MAX_PAUSE_S);
     throttle->cpu_ticks = ticks;
     throttle->checked_us = now_us;
-    if (throttle->debt_s > 0)
-        stop_commands(throttle, tree, guest->pid);
-    else
+    if (throttle->debt_s <= 0)
         throttle_release(throttle);
+    for (unsigned i = 0; throttle->debt_s > 0 && i < families->len; i++)
+        stop_family(throttle, families->pdata[i]);
 }

@@ -10,5 +10,5 @@ typedef struct {
 } Throttle;
 
 /* A `cpu_percent` of 0 lets everything run. */
-void throttle_check(Throttle *throttle, const CensusEntry *guest, int64_t cpu_percent);
+void throttle_check(Throttle *throttle, const Census *census, pid_t sandbox, int64_t cpu_percent);
 void throttle_release(Throttle *throttle);

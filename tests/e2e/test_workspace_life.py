@@ -1,0 +1,150 @@
+"""Waking, queueing, sleeping and expiring, and what is left when Thimble is killed."""
+
+import http.server
+import os
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+
+from fixtures.workspaces import Gate, cgroups_of, descendants, disks, wait_asleep
+from harness.waiting import wait_until
+
+WORK = "echo committed > a.txt && git add a.txt && git commit -qm 'Add a' && echo loose > b.txt"
+
+
+def assert_work_is_back(thimble, thread="main"):
+    reply = thimble.ask("!run git log -1 --format=%s; cat a.txt b.txt", thread=thread)
+    assert "Add a\ncommitted\nloose" in reply
+    return reply
+
+
+def test_threads_queue_in_order_and_see_their_place(coding):
+    thimble = coding(max_workspaces=1)
+    gates = [Gate(thimble, "t0").wait_running()]
+    for place in (1, 2, 3):
+        gates.append(Gate(thimble, f"t{place}"))
+        wait_until(lambda place=place: thimble.json("sandbox", "status")["queued"] == place, "the thread to queue")
+    assert "Waiting for a workspace: 3rd in line" in thimble.ask("status", thread="t3")
+
+    thimble.ask("stop", thread="t1")
+    wait_until(lambda: "2nd in line" in thimble.ask("status", thread="t3"), "the queue to move up")
+    gates[1].client.communicate()
+
+    # The first is idle now and gives way, long before idle_sleep_s.
+    gates[0].open()
+    gates[2].wait_running()
+    assert len(descendants(thimble, "thimble-guest")) == 1
+    assert not gates[3].find()
+
+    thimble.configure(max_workspaces=2)
+    gates[3].open()
+    gates[2].open()
+
+
+def test_sleep_ends_processes_and_keeps_files(coding):
+    thimble = coding(idle_sleep_s=1)
+    thimble.ask("!run echo kept | tee file ~/file /tmp/file; setsid sleep 601 & sleep 3; pgrep -f 'sleep 60[1]'")
+    wait_asleep(thimble)
+    assert {process.name for process in descendants(thimble)} == {"thimble-keeper", "thimble-host"}
+    assert "Workspace: asleep" in thimble.ask("status")
+
+    thimble.configure(idle_sleep_s=300)
+    reply = thimble.ask("!run cat file ~/file /tmp/file")
+    assert "kept\nkept\nkept" in reply
+    assert "ended these processes: `sleep 601`" in reply
+    assert "slept" not in thimble.ask("!run true")
+
+
+def test_expiry_saves_work_even_after_a_crash(coding):
+    thimble = coding(idle_sleep_s=1)
+    thimble.ask(f"!run {WORK}", thread="slept")
+    wait_asleep(thimble)
+    thimble.configure(idle_sleep_s=300)
+    thimble.ask(f"!run {WORK}; mkdir -p ~/locked/in; ln -s {thimble.folder} ~/out; chmod -R a-rwx ~/locked")
+    assert len(disks(thimble)) == 2
+
+    thimble.kill()
+    thimble.start().configure(disk_keep_s=1)
+    wait_until(lambda: not any((thimble.state / "host/disks").iterdir()), "both disks to expire")
+    assert thimble.log_path.exists()
+
+    thimble.configure(disk_keep_s=3600)
+    for thread in ("slept", "main"):
+        assert "its disk was deleted" in assert_work_is_back(thimble, thread)
+    assert [row["outcome"] for row in thimble.json("history") if row["action"] == "workspace.expire"] == ["done"] * 2
+
+
+def test_a_full_disk_evicts_clean_sleepers_then_refuses(coding):
+    thimble = coding(idle_sleep_s=1)
+    thimble.ask(f"!run {WORK}")
+    (dirty,) = disks(thimble)
+    thimble.ask("!run true", thread="clean")
+    wait_asleep(thimble)
+
+    thimble.configure(min_free_disk_mb=2**30)
+    reply = thimble.ask("!run true", thread="new")
+    assert "disk_full" in reply
+    assert "min_free_disk_mb" in reply
+    assert disks(thimble) == [dirty]
+    assert_work_is_back(thimble)
+
+    thimble.configure(min_free_disk_mb=0)
+    assert "deleted to free space" in thimble.ask("!run true", thread="clean")
+
+
+@pytest.mark.parametrize("kind", ["coding", "watched"])
+def test_nothing_outlives_a_kill(kind, request):
+    thimble = request.getfixturevalue(kind)()
+    has_cgroups = thimble.json("sandbox", "status")["limits"] != "watchdog"
+    for victim in ("thimble-guest", "thimble-host", "thimble-keeper", "service"):
+        thimble.ask(f"!run echo {victim} >> ~/log; setsid nohup sleep 600 & kill -STOP $!")
+        running = Gate(thimble, "main").wait_running()
+        (guest,) = descendants(thimble, "thimble-guest")
+        processes, groups = descendants(thimble), cgroups_of(guest)
+        assert bool(groups) == has_cgroups
+        if victim == "thimble-guest":
+            processes = [process for process in processes if process.name not in ("thimble-keeper", "thimble-host")]
+
+        if victim == "service":
+            groups |= {group.parent for group in groups}
+            thimble.kill()
+        else:
+            os.kill(descendants(thimble, victim)[0].pid, signal.SIGKILL)
+        reply = running.client.communicate()[0]
+        wait_until(lambda gone=processes: not any(map(type(guest).is_alive, gone)), f"processes to end with {victim}")
+        wait_until(lambda gone=groups: not any(map(Path.exists, gone)), f"control groups to go with {victim}")
+        assert str(thimble.state) not in Path("/proc/mounts").read_text()
+        running.find().unlink()
+
+        if victim == "service":
+            thimble.start()
+        else:
+            assert "workspace_lost" in reply
+        reply += thimble.ask("!run tail -1 ~/log")
+        assert f"{victim}\n" in reply
+        assert "The workspace was restarted" in reply
+
+
+class Page(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b"page")
+
+
+def test_a_change_of_hosts_reaches_background_jobs(coding):
+    thimble = coding()
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Page) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        host = f"docs.example.test:{server.server_port}"
+        attempt = f"(curl -sf http://{host}/ || printf refused) > /tmp/new; mv /tmp/new /tmp/last"
+        thimble.ask(f"!run while :; do {attempt}; sleep 0.1; done &")
+        last = disks(thimble)[0] / "tmp/last"
+        wait_until(lambda: last.exists() and last.read_text() == "refused", "a refusal")
+        thimble.run("network", "allow", host, "--internal", "--address", "127.0.0.1")
+        wait_until(lambda: last.read_text() == "page", "the host to be allowed")
+        thimble.run("network", "remove", host)
+        wait_until(lambda: last.read_text() == "refused", "the host to be refused again")
+        server.shutdown()

@@ -1,0 +1,112 @@
+"""Passing a limit ends that command and names the limit. The thread, its other jobs and its neighbours carry on."""
+
+import re
+
+import pytest
+
+from fixtures.workspaces import Gate, descendants
+from harness.shared import skip_outside_ci
+from harness.waiting import wait_until
+
+# Both are bounded, so that a limit that fails does the machine no harm.
+HOG = "python3 -c 'import time; held = [b\"x\" * 2**24 for _ in range(40)]; time.sleep(100)'"
+FORKS = "grow() { if (($1)); then grow $(($1 - 1)) & grow $(($1 - 1)) & wait; else sleep 100; fi; }; grow 8"
+WRITER = "for i in $(seq 400); do head -c 1M /dev/zero; sleep 0.02; done"
+FETCH = """
+const server = require("http").createServer((_, response) => response.end("page " + 6 * 7));
+server.listen(0, "127.0.0.1", async () => {
+  console.log(await (await fetch("http://127.0.0.1:" + server.address().port)).text());
+  process.exit();
+});
+"""
+
+
+@pytest.fixture(params=["cgroup", "watchdog"])
+def limited(request, coding, watched):
+    def start(**settings):
+        thimble = (coding if request.param == "cgroup" else watched)(**settings)
+        status = thimble.json("sandbox", "status")
+        if request.param == "cgroup" and status["limits"] == "watchdog":
+            skip_outside_ci(f"no control group can be made here: {status['watchdog_reason']}")
+        assert status["limits"].startswith(request.param)
+        assert bool(status["watchdog_reason"]) == (request.param == "watchdog")
+        return thimble
+
+    return start
+
+
+def assert_limit(reply, words, setting):
+    assert "limit_reached" in reply
+    assert f"{words} ({setting})" in reply
+    assert f"thimble config set {setting}" in reply
+
+
+def assert_fine(thimble, command="true"):
+    reply = thimble.ask(f"!run {command} && echo fine $((6*7))")
+    assert "fine 42" in reply
+    assert "limit_reached" not in reply
+    return reply
+
+
+def test_memory_and_processes(limited):
+    thimble = limited(memory_mb=128, max_processes=64)
+    neighbour = Gate(thimble, "neighbour").wait_running()
+
+    reply = thimble.ask(f"!run echo before $((6*7)); {HOG}; sleep 100; echo after $((6*7))")
+    assert_limit(reply, "memory limit of 128.0 MiB", "memory_mb")
+    assert "before 42" in reply
+    assert "after 42" not in reply
+
+    thimble.ask("!run exec -a server sleep 600 &")
+    assert_limit(thimble.ask(f"!run {HOG}"), "memory limit of 128.0 MiB", "memory_mb")
+    assert_limit(thimble.ask(f"!run {FORKS}"), "process limit of 64", "max_processes")
+    assert_fine(thimble, "pgrep -f '^server' && [ $(ls /proc | grep -c '^[0-9]') -lt 10 ]")
+
+    # A job that passes a limit between two commands is not held against the second.
+    thimble.ask(f"!run (until [ -e /tmp/go ]; do sleep 0.05; done; {HOG} || touch /tmp/done) & echo $! > /tmp/job")
+    watchers = len(descendants(thimble, "thimble-watch"))
+    (next(thimble.state.glob("host/disks/*/tmp/job")).parent / "go").touch()
+    wait_until(lambda: len(descendants(thimble, "thimble-watch")) < watchers, "the job to be ended")
+    replies = assert_fine(thimble, "pgrep -f '^server'") + assert_fine(thimble)
+    assert "Meanwhile the workspace passed its memory limit" in replies
+    neighbour.open()
+
+    # A new limit holds in a workspace that is already awake.
+    thimble.configure(memory_mb=2048)
+    assert_fine(thimble, "python3 -c 'b\"x\" * 2**28'")
+    assert "page 42" in thimble.ask(f"!run node -e '{FETCH}'")
+
+
+def test_processor_time_is_shared_out(limited):
+    thimble = limited(cpu_percent=20)
+    spin = "import time\nbegan = time.monotonic()\nwhile time.process_time() < 1: pass\n"
+    reply = thimble.ask(f"!run python3 -c '{spin}print(\"took\", time.monotonic() - began)'")
+    # Five seconds by the limit, less what is used before the watchdog looks. A busy machine only makes it longer.
+    assert float(re.search(r"took (\d+\.\d+)", reply)[1]) > 2.5
+
+
+def test_disk(coding):
+    thimble = coding()
+    used = int(re.search(r"used (\d+)", thimble.ask("!run echo used $(du -cm ~ /workspace | tail -1)"))[1])
+    thimble.configure(disk_mb=used + 20)
+    words = f"disk limit of {used + 20}.0 MiB"
+    thimble.ask("!run exec -a server sleep 600 &")
+
+    reply = thimble.ask(f"!run {WRITER} > big; echo after $((6*7))")
+    assert_limit(reply, words, "disk_mb")
+    assert "after 42" not in reply
+
+    # Over the limit it can still be looked at and tidied, also after a sleep, but cannot grow.
+    assert_fine(thimble, "sleep 1.5; pgrep -f '^server'")
+    assert_limit(thimble.ask(f"!run {WRITER} > /tmp/more"), words, "disk_mb")
+    thimble.run("pause")
+    thimble.run("resume")
+    assert_fine(thimble, "sleep 1.5; rm big /tmp/more")
+
+    assert_limit(thimble.ask(f"!run exec 5> nameless; rm nameless; {WRITER} >&5"), words, "disk_mb")
+    assert_limit(thimble.ask(f"!run mkdir -m 300 shut; {WRITER} > shut/big"), words, "disk_mb")
+    assert_fine(thimble, "[ $(stat -c %a shut) = 300 ] && rm shut/big && ln -s /usr link && sleep 1.5")
+
+    thimble.ask(f"!run ({WRITER} > ~/log; sleep 600) &")
+    wait_until(lambda: not descendants(thimble, "thimble-watch"), "the background writer to be ended")
+    assert words in assert_fine(thimble, "rm ~/log")
