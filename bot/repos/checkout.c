@@ -223,5 +223,6 @@ void checkout_free(Checkout *checkout)
     g_free(checkout->branch);
     g_free(checkout->base);
     json_decref(checkout->env);
+    json_decref(checkout->setup);
     g_free(checkout);
 }
