@@ -43,6 +43,12 @@ def test_passing_faults_are_retried_and_run_no_tool_twice(model, talker):
     assert actions_of(talker).count("update_plan") == 1
 
 
+def test_a_stream_that_is_held_open_after_its_end(model, talker):
+    talker.configure(turn_max_s=60)
+    model.script(Reply(calls=[PLAN], hold_open=True), "Done.")
+    assert talker.ask("Go").strip() == "Done."
+
+
 def test_final_failures_are_posted(model, talker):
     talker.configure(model_idle_s=2, model_retries=1)
     for fault, requests, words in [

@@ -4,8 +4,8 @@ import os
 
 from PIL import Image, ImageOps
 
-from standins.model import Fault
-from standins.model_checks import every_protocol
+from standins.model import Fault, call
+from standins.model_checks import PLAN, every_protocol
 
 BAND = 100
 
@@ -37,6 +37,16 @@ def test_a_tall_picture_comes_in_legible_tiles(model, talker, folder):
     assert [image.size for image in seen.images] == [(1280, 1800)] * 5
     assert bands_in(seen.images) == list(range(90))
     assert "tall.png is 1280x9000 px and comes as 5 tiles" in seen.text
+
+
+@every_protocol
+def test_a_tool_shows_a_picture(model, coding, folder):
+    thimble = coding(env=model.env)
+    model.script([call("read_file", path="/workspace/attachments/wide.png"), PLAN], "Seen.")
+    thimble.ask("Look", "--file", page(folder / "wide.png", 4000, 1000))
+    before, after = model.requests
+    assert [image.size for image in after.images] == [(2000, 500)] * 2 and len(before.images) == 1
+    assert bool(model.results[0].images) == (after.protocol != "chat")  # whose results are text only
 
 
 def test_an_endless_page_is_cut_and_says_so(model, talker, folder):

@@ -139,6 +139,28 @@ def test_a_turn_resumes_after_a_kill_at_every_step(model, talker):
     assert actions_of(talker).count("update_plan") == 3
 
 
+@every_protocol
+def test_a_turn_resumes_after_kills_in_mid_step(model, talker):
+    """The kills land wherever the loop happens to be: between calls, before a result is stored, in a request."""
+    killed_enough = threading.Event()
+    model.respond(lambda _: "Finished." if killed_enough.is_set() else [PLAN] * 4)
+    talker.configure(turn_max_steps=100_000)
+    asking = talker.popen("ask", "Go")
+    for _ in range(10):
+        before = len(model.requests)
+        wait_until(lambda before=before: len(model.requests) > before, "another step")
+        talker.kill()
+        talker.start()
+    killed_enough.set()
+    wait_until(lambda: posts_of(talker), "the answer")
+    asking.communicate()
+    assert posts_of(talker) == ["Finished."] and model.requests[-1].messages == ["Go"]
+    with open_store(talker) as store:
+        assert store.execute("SELECT count(*) FROM history WHERE action = 'update_plan'").fetchall() == [
+            (len(model.results),)
+        ]
+
+
 def test_commands_that_are_cut_off_stopped_or_huge(model, coding):
     thimble = coding(env=model.env)
     sleep = call("bash", command="printf x >> /workspace/runs; sleep 60")

@@ -162,7 +162,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self, protocol, conversation, reply):
         if isinstance(reply, Reply):
-            self.send_events(protocol.events(conversation, reply))
+            self.send_events([*protocol.events(conversation, reply), *([None] if reply.hold_open else [])])
         elif reply.kind == "http":
             self.send_json(reply.status, protocol.error(reply.status, reply.message, reply.code), reply.headers)
         elif reply.kind == "overflow":

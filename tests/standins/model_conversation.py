@@ -25,6 +25,7 @@ class Reply:
     calls: list[Call] = field(default_factory=list)
     ending: str = "done"
     output_tokens: int = 50
+    hold_open: bool = False  # the stream, after its last event
 
 
 @dataclass
