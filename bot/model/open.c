@@ -32,8 +32,9 @@ static bool choose(Model *model, const char *agent, GError **error)
     g_autoptr(Secret) shared = connection_get(model->bot->connections, "THIMBLE_MODEL");
     if (text_is_empty(shared)) {
         fail(error, ERROR_NOT_CONFIGURED, "no model is set up: THIMBLE_MODEL is not set");
-        return fail_next_step(error, "The operator can set it to " NAME_FORMS
-                                     ", with THIMBLE_MODEL_KEY. Direct commands work without one: say `help`.");
+        fail_next_step(error, "The operator can set it to " NAME_FORMS
+                              ", with THIMBLE_MODEL_KEY. Direct commands work without one: say `help`.");
+        return false;
     }
     json_auto_t *rules = rules_get(model->bot);
     const char *own = json_get_text(json_object_get(json_object_get(rules, "agents"), agent ? agent : ""), "model", "");
