@@ -227,8 +227,9 @@ static json_t *evaluate(Page *page, const char *expression, Wait wait, GError **
     if (!reply)
         return NULL;
     json_t *result = json_object_get(reply, "result");
-    if (json_object_get(reply, "exceptionDetails")) {
-        const char *thrown = json_get_text(result, "description", "the page's script failed");
+    json_t *failure = json_object_get(reply, "exceptionDetails");
+    if (failure) {
+        const char *thrown = json_get_text(result, "description", json_get_text(failure, "text", "a script failed"));
         return or_null(fail(error, ERROR_INVALID, "%.*s", (int)strcspn(thrown, "\n"), thrown));
     }
     json_t *value = json_object_get(result, "value");

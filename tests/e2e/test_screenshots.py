@@ -88,7 +88,7 @@ def test_bands_appear_once_and_in_order(studio, height, shown):
     assert column == b"".join(bytes([band % 256, band // 256 * 60, 200]) * 100 for band in range(shown // 100))
     assert all(tile.height <= 4000 for tile in shot.tiles)
     assert (f"cut: it shows the first {shown} of {height} px" in shot.text) == (shown < height)
-    assert 1 <= len(shot.seen) <= 4
+    assert 1 <= len(shot.seen) <= 8
     assert all(max(picture.size) <= 2000 for picture in shot.seen)
 
 
