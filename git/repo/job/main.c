@@ -63,9 +63,10 @@ static bool confine(const Operation *operation, const Job *job, GError **error)
         if (places[i].path && places[i].access == WRITES)
             writable[writes++] = places[i].path;
     }
-    unsigned network = operation->remote && !local ? CONFINE_NETWORK | CONFINE_THREADS : 0;
+    /* libcurl resolves names on a thread, and libgit2 packs for a local remote on several. */
+    unsigned reach = !operation->remote ? 0 : local ? CONFINE_THREADS : CONFINE_THREADS | CONFINE_NETWORK;
     limit_memory();
-    return confine_self(&(Confinement){CONFINE_WRITE_FILES | network, readable, writable}, error);
+    return confine_self(&(Confinement){CONFINE_WRITE_FILES | reach, readable, writable}, error);
 }
 
 static bool start_libgit2(GError **error)
