@@ -1,5 +1,14 @@
 // What thimble-browser does inside a page. Each call wraps this file in a block, so nothing leaks into the page.
 
+// Only a plain string is sure to survive the trip out of the page.
+const run = async (task, argument) => {
+  try {
+    return await task(argument);
+  } catch (error) {
+    throw String(error.message);
+  }
+};
+
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const nextFrame = () => Promise.race([new Promise((resolve) => requestAnimationFrame(resolve)), pause(500)]);
 const root = () => document.scrollingElement ?? document.documentElement;

@@ -227,11 +227,8 @@ static json_t *evaluate(Page *page, const char *expression, Wait wait, GError **
     if (!reply)
         return NULL;
     json_t *result = json_object_get(reply, "result");
-    json_t *failure = json_object_get(reply, "exceptionDetails");
-    if (failure) {
-        const char *thrown = json_get_text(result, "description", json_get_text(failure, "text", "a script failed"));
-        return or_null(fail(error, ERROR_INVALID, "%.*s", (int)strcspn(thrown, "\n"), thrown));
-    }
+    if (json_object_get(reply, "exceptionDetails"))
+        return or_null(fail(error, ERROR_INVALID, "%.500s", json_get_text(result, "value", "a script failed")));
     json_t *value = json_object_get(result, "value");
     return value ? json_incref(value) : json_null();
 }
@@ -241,7 +238,7 @@ json_t *page_run(Page *page, const char *function, json_t *argument, Wait wait, 
     json_auto_t *taken = argument ? argument : json_null();
     g_autofree char *literal = json_format(taken);
     g_autofree char *expression =
-        g_strdup_printf("{%s\n%s(%s)}", embedded_find(screenshot_assets, "in_page.js")->data, function, literal);
+        g_strdup_printf("{%s\nrun(%s, %s)}", embedded_find(screenshot_assets, "in_page.js")->data, function, literal);
     for (int attempt = 1;; attempt++) {
         g_autoptr(GError) cause = NULL;
         json_t *value = evaluate(page, expression, wait, &cause);

@@ -129,7 +129,8 @@ def test_compare_with_a_dev_server_that_insists_on_its_port(studio):
     before, after = halves(shot.tiles[0])[0], halves(shot.tiles[1])[1]
     assert extent(before, RED)[1] - 64 == 1500
     assert extent(after, RED)[1] - 64 + 4000 == 4500
-    assert extent(after, MARK)[3] < extent(after, RED)[1] + 16, "what only moved down is not marked"
+    assert extent(halves(shot.tiles[0])[1], MARK)
+    assert extent(after, MARK) is None, "what only moved down is not marked"
     assert ">New<" in studio.send("!run curl -s localhost:8000", "fixed").text
 
 
