@@ -100,6 +100,8 @@ void workspace_sleep(Bot *bot, const Thread *thread)
         sleep_now(bot, thread);
         return;
     }
+    /* Or those who wait would take the places that this frees. */
+    slots_dismiss_queue(bot->workspaces->slots);
     json_auto_t *awake = workspaces_awake(bot);
     for (size_t i = 0; i < json_array_size(awake); i++) {
         g_autoptr(Thread) each = thread_get(bot, json_integer_value(json_array_get(awake, i)), NULL);

@@ -1,5 +1,6 @@
 #include "bot/workspaces/slots.h"
 
+#include "base/error.h"
 #include "base/lock.h"
 
 /* A waiter also depends on settings and on changes that it may just have missed. */
@@ -16,7 +17,7 @@ struct Slots {
 struct Slot {
     Slots *slots;
     int64_t thread;
-    bool claimed, placed, held;
+    bool claimed, placed, held, dismissed;
     int64_t idle_since_us;
 };
 
@@ -62,7 +63,7 @@ void slot_release(Slot *slot)
 {
     Slots *slots = slot->slots;
     HOLD(&slots->lock);
-    slot->claimed = false;
+    slot->claimed = slot->dismissed = false;
     g_queue_remove(&slots->queue, slot);
     if (!slot->placed)
         g_hash_table_remove(slots->by_thread, &slot->thread);
@@ -108,7 +109,7 @@ unsigned slot_take_place(Slot *slot, int64_t places)
     if (!g_queue_find(&slots->queue, slot))
         g_queue_push_tail(&slots->queue, slot);
     unsigned ahead = (unsigned)g_queue_index(&slots->queue, slot);
-    if (slots->placed + ahead >= places)
+    if (slots->placed + ahead >= places || slot->dismissed)
         return ahead + 1;
     g_queue_remove(&slots->queue, slot);
     slot->placed = true;
@@ -125,11 +126,21 @@ void slot_give_up_place(Slot *slot)
     pthread_cond_broadcast(&slot->slots->changed);
 }
 
-bool slots_wait(Slots *slots, Wait wait, GError **error)
+bool slot_wait(Slot *slot, Wait wait, GError **error)
+{
+    HOLD(&slot->slots->lock);
+    wait_condition(&slot->slots->changed, &slot->slots->lock, wait_within(wait, LOOK_AGAIN_S), NULL);
+    if (!wait_check(wait, error))
+        return false;
+    return !slot->dismissed || fail(error, ERROR_STOPPED, "every workspace was put to sleep");
+}
+
+void slots_dismiss_queue(Slots *slots)
 {
     HOLD(&slots->lock);
-    wait_condition(&slots->changed, &slots->lock, wait_within(wait, LOOK_AGAIN_S), NULL);
-    return wait_check(wait, error);
+    for (GList *link = slots->queue.head; link; link = link->next)
+        ((Slot *)link->data)->dismissed = true;
+    pthread_cond_broadcast(&slots->changed);
 }
 
 void slot_hold(Slot *slot)

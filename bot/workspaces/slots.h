@@ -25,8 +25,9 @@ bool slot_has_place(Slot *slot);
 unsigned slot_take_place(Slot *slot, int64_t places);
 void slot_give_up_place(Slot *slot);
 
-/* Returns when something may have changed. */
-bool slots_wait(Slots *slots, Wait wait, GError **error);
+/* Returns when something may have changed. Fails once the wait ends or the queue is dismissed. */
+bool slot_wait(Slot *slot, Wait wait, GError **error);
+void slots_dismiss_queue(Slots *slots);
 
 /* A turn keeps the workspace awake from the first of these until the second. */
 void slot_hold(Slot *slot);

@@ -21,7 +21,6 @@ static void show_position(Turn *turn, unsigned position)
 
 bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError **error)
 {
-    Slots *slots = bot->workspaces->slots;
     unsigned shown = 0;
     for (unsigned position; (position = slot_take_place(slot, setting_number(bot, SETTING_max_workspaces)));) {
         /* Nobody should wait for a workspace that is only waiting to fall asleep. */
@@ -30,9 +29,9 @@ bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError *
         if (turn && position != shown)
             show_position(turn, position);
         shown = position;
-        if (slots_wait(slots, wait, error))
+        if (slot_wait(slot, wait, error))
             continue;
-        if (!cancel_is_triggered(wait.cancel))
+        if (wait_remaining_ms(wait) == 0)
             fail_prefix(error, "waiting for a workspace, since all are in use (max_workspaces)");
         return false;
     }

@@ -40,7 +40,16 @@ def test_threads_queue_in_order_and_see_their_place(coding):
 
     thimble.configure(max_workspaces=2)
     gates[3].open()
-    gates[2].open()
+
+    # Switching off ends what runs, and lets nobody from the queue take its place.
+    thimble.configure(max_workspaces=1)
+    late = Gate(thimble, "late")
+    wait_until(lambda: thimble.json("sandbox", "status")["queued"] == 1, "the thread to queue")
+    thimble.run("sandbox", "disable")
+    assert not descendants(thimble, "thimble-guest")
+    for gate in (gates[2], late):
+        assert "Next" in gate.client.communicate()[0]
+    assert not late.find()
 
 
 def test_sleep_ends_processes_and_keeps_files(coding):

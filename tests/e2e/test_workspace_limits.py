@@ -53,12 +53,12 @@ def test_memory_and_processes(limited):
     neighbour = Gate(thimble, "neighbour").wait_running()
 
     reply = thimble.ask(f"!run echo before $((6*7)); {HOG}; sleep 100; echo after $((6*7))")
-    assert_limit(reply, "memory limit of 128.0 MiB", "memory_mb")
+    assert_limit(reply, "memory limit of 128 MiB", "memory_mb")
     assert "before 42" in reply
     assert "after 42" not in reply
 
     thimble.ask("!run exec -a server sleep 600 &")
-    assert_limit(thimble.ask(f"!run {HOG}"), "memory limit of 128.0 MiB", "memory_mb")
+    assert_limit(thimble.ask(f"!run {HOG}"), "memory limit of 128 MiB", "memory_mb")
     assert_limit(thimble.ask(f"!run {FORKS}"), "process limit of 64", "max_processes")
     assert_fine(thimble, "pgrep -f '^server' && [ $(ls /proc | grep -c '^[0-9]') -lt 10 ]")
 
@@ -89,7 +89,7 @@ def test_disk(coding):
     thimble = coding()
     used = int(re.search(r"used (\d+)", thimble.ask("!run echo used $(du -cm ~ /workspace | tail -1)"))[1])
     thimble.configure(disk_mb=used + 20)
-    words = f"disk limit of {used + 20}.0 MiB"
+    words = f"disk limit of {used + 20} MiB"
     thimble.ask("!run exec -a server sleep 600 &")
 
     reply = thimble.ask(f"!run {WRITER} > big; echo after $((6*7))")
