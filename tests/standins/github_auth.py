@@ -72,6 +72,11 @@ def decode_part(part):
     return base64.urlsafe_b64decode(part + "=" * (-len(part) % 4))
 
 
+def basic_login(request):
+    scheme, _, encoded = request.headers.get("Authorization", "").partition(" ")
+    return base64.b64decode(encoded if scheme == "Basic" else "").decode().partition(":")[::2]
+
+
 class Authority:
     app_id, client_id, slug, bot_id = 314159, "Iv23liThimbleTest", "thimble-test", 271828
 
@@ -127,8 +132,7 @@ class Authority:
         return token
 
     def git_token(self, request):
-        scheme, _, encoded = request.headers.get("Authorization", "").partition(" ")
-        user, _, value = base64.b64decode(encoded if scheme == "Basic" else "").decode().partition(":")
+        user, value = basic_login(request)
         token = self.live_token(value)
         if not token or not user or (token.installation and user != "x-access-token"):
             raise Refusal(401, "Invalid username or token.", {"WWW-Authenticate": 'Basic realm="GitHub"'})

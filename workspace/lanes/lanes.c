@@ -156,7 +156,8 @@ const Ecosystem ecosystems[] = {
         .check = {{NULL, "mvn --batch-mode --no-transfer-progress test"}},
         .dev = {{"grep -q spring-boot-maven-plugin pom.xml", "mvn --batch-mode spring-boot:run"}},
         .toolchain = "mvn",
-        .ask_registry = WRITE_SMALL_POM "mvn --batch-mode --offline --debug -Dmaven.repo.local=repository validate "
+        .ask_registry = WRITE_SMALL_POM "MAVEN_OPTS=\"$MAVEN_OPTS -XX:TieredStopAtLevel=1\" mvn --batch-mode --offline "
+                                        "--debug -Dmaven.repo.local=repository validate "
                                         "| sed -n 's/.*Using mirror .* (\\(.*\\)) for central .*/\\1/p'",
         .config_file = ".m2/settings.xml",
         .config_template = "<settings><mirrors><mirror>\n  <id>mirror</id><mirrorOf>central</mirrorOf>\n"

@@ -49,8 +49,10 @@ survey() {
     # The virtual environment hides every other Python, and it is made from the system's.
     mapfile -t candidates < <([[ $tool != python ]] || PATH=$system_path:$PATH; type -ap "$program")
     for candidate in "${candidates[@]}" "${others[@]/%//$program}"; do
-        [[ -f $candidate ]] && real=$(readlink -f "$candidate") || continue
-        [[ $seen != *"$IFS$real$IFS"* ]] && version=$(version_of "$tool" "$candidate") || continue
+        [[ -f $candidate ]] || continue
+        real=$(readlink -f "$candidate")
+        [[ $seen != *"$IFS$real$IFS"* ]] || continue
+        version=$(version_of "$tool" "$candidate") || continue
         variable=$(variable_for "$tool" "$real")
         if [[ $seen == "$IFS" ]]; then
             [[ -z $variable ]] || echo "env$IFS$variable"

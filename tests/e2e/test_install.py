@@ -1,0 +1,210 @@
+"""`thimble sandbox install`: what it records, learns from the package clients, and refuses."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import tarfile
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from harness.service import PROGRAM
+
+PASSWORD = "planted-registry-password"
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for a mount namespace or another user")
+
+
+def record_of(thimble):
+    return json.loads((thimble.state / "install/install.json").read_text())
+
+
+def write_program(path, script):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+
+
+def test_a_plain_install_records_lanes_and_a_light_home(installation):
+    record = json.loads((installation / "install.json").read_text())
+    assert record["lanes"]["npm"]["hosts"]
+    assert record["lanes"]["pip"]["hosts"]
+    node = next(toolchain for toolchain in record["toolchains"] if toolchain["tool"] == "node")
+    assert subprocess.check_output([f"{node['bin']}/node", "--version"], text=True) == f"v{node['version']}\n"
+    files = [path for path in installation.rglob("*") if not path.is_symlink() and path.is_file()]
+    assert sum(path.stat().st_size for path in files) < 100_000
+    assert not any(b"thimble-install-" in path.read_bytes() for path in files), "the state folder's path"
+
+
+def test_bad_options_are_named_and_leave_the_installation_alone(new_thimble, installation, folder):
+    thimble = new_thimble()
+    shutil.copytree(installation, thimble.state / "install", symlinks=True)
+    before = record_of(thimble)
+    (folder / "empty").mkdir()
+    write_program(folder / "snap/chromium", 'exec /snap/bin/chromium "$@"')
+    write_program(folder / "broken/chrome", "echo no such library >&2; exit 127")
+    for options, words in [
+        (["--bind", folder / "absent"], "No such file"),
+        (["--bind", folder], "overlaps Thimble's state folder"),
+        (["--bind", folder / "snap/chromium"], "not a folder"),
+        (["--image", folder / "empty"], "not a root folder"),
+        (["--browser", folder / "snap/chromium"], "is a snap"),
+        (["--browser", folder / "broken/chrome"], "does not work in a workspace"),
+    ]:
+        assert words in thimble.run("sandbox", "install", *options, status=1).stderr
+    assert record_of(thimble) == before
+    assert not (thimble.state / "install.new").exists()
+
+
+@as_root
+def test_a_folder_that_the_worker_cannot_enter_is_named(new_thimble, folder):
+    (folder / "private/node").mkdir(parents=True)
+    (folder / "private").chmod(0o700)
+    refusal = new_thimble().run("sandbox", "install", "--bind", folder / "private/node", status=1).stderr
+    assert f"cannot enter {folder / 'private'}" in refusal
+
+
+class Mirror(BaseHTTPRequestHandler):
+    """A company's mirror. Anyone may read its one npm package; the rest wants a password."""
+
+    def do_GET(self):
+        self.server.logins.append(self.headers.get("Authorization"))
+        port = self.server.server_port
+        if self.path == "/npm/is-number":
+            archive = f"http://mirror.test:{port}/npm/is-number.tgz"
+            release = {"name": "is-number", "version": "7.0.0", "dist": {"tarball": archive}}
+            self.answer(200, json.dumps({"name": "is-number", "versions": {"7.0.0": release}}).encode())
+        elif self.path == "/npm/is-number.tgz":
+            self.answer(200, self.archive())
+        else:
+            self.answer(401, b"", {"WWW-Authenticate": 'Basic realm="mirror"'})
+
+    def archive(self):
+        packed, manifest = io.BytesIO(), b'{"name": "is-number", "version": "7.0.0", "from": "the mirror"}'
+        with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+            entry = tarfile.TarInfo("package/package.json")
+            entry.size = len(manifest)
+            archive.addfile(entry, io.BytesIO(manifest))
+        return packed.getvalue()
+
+    def answer(self, status, body, headers=None):
+        self.send_response(status)
+        for name, value in {"Content-Length": str(len(body)), **(headers or {})}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def mirror():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
+        server.logins = []
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def give_a_name_to_loopback(thimble, name):
+    """For this installation's processes alone."""
+    hosts = thimble.folder / "hosts"
+    hosts.write_text(f"127.0.0.1 localhost {name}\n")
+    thimble.program = thimble.folder / "thimble-with-hosts"
+    inner = f'mount --bind {hosts} /etc/hosts && exec {PROGRAM} "$@"'
+    write_program(thimble.program, f"exec unshare --mount sh -c '{inner}' sh \"$@\"")
+
+
+@as_root
+def test_mirrors_are_learnt_from_the_clients_without_their_passwords(new_thimble, new_remote, mirror):
+    host = f"mirror.test:{mirror.server_port}"
+    thimble = new_thimble({"PIP_INDEX_URL": f"http://ann:{PASSWORD}@{host}/simple", "GOPROXY": f"http://{host}/go"})
+    give_a_name_to_loopback(thimble, "mirror.test")
+    (thimble.folder / ".npmrc").write_text(f"registry=http://{host}/npm/\n//{host}/npm/:_authToken={PASSWORD}\n")
+    report = thimble.run("sandbox", "install").stdout
+
+    lanes = record_of(thimble)["lanes"]
+    assert lanes["npm"] == {"hosts": [host]}
+    assert "Lane pip does not work: the registry wants a password" in report
+    assert lanes["pip"]["hosts"] == []
+    assert "go" not in lanes or lanes["go"]["problem"]["code"] == "bad_credentials"
+    assert set(mirror.logins) == {None}
+    assert PASSWORD not in report
+    assert subprocess.run(["grep", "-r", PASSWORD, thimble.state]).returncode == 1
+
+    thimble.start().grant("acme/shop", new_remote("shop", {"README.md": ""}))
+    thimble.run("sandbox", "enable", "--confirm-ready")
+    assert "the mirror" in thimble.ask("!run npm install is-number@7.0.0 && cat node_modules/is-number/package.json")
+
+
+def test_bound_toolchains_are_recorded_and_removal_keeps_the_packages(coding, folder):
+    write_program(folder / "tools/bin/deploy", "echo deploying from a bound folder")
+    for version in ("16.20.2", "22.11.0"):
+        write_program(folder / f"nodes/v{version}/bin/node", f"echo v{version}")
+    thimble = coding({".nvmrc": "22\n"})
+    report = thimble.run("sandbox", "install", "--bind", folder / "tools", "--bind", folder / "nodes").stdout
+    assert "node 22.11.0, node 16.20.2" in report
+    assert thimble.json("sandbox", "status")["status"] == "On"
+
+    reply = thimble.ask(f"!run deploy; node --version; touch {folder}/tools/new")
+    assert "deploying from a bound folder\nv22.11.0" in reply
+    assert "Read-only file system" in reply
+
+    thimble.run("sandbox", "disable")
+    assert "stay installed" in thimble.run("sandbox", "remove").stdout
+    assert not (thimble.state / "install").exists()
+
+
+ENTER_ROOT = """
+mount --bind "$1" "$1" && cd "$1" && mount --rbind /dev dev && mount --rbind /sys sys && mount -t proc proc proc &&
+pivot_root . mnt && umount --lazy /mnt && shift && exec "$@"
+"""
+
+
+def run_inside(root, *command):
+    """With pivot_root, since a process in a chroot may not make user namespaces."""
+    entering = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-c", ENTER_ROOT, "sh", root]
+    env = {"PATH": "/usr/sbin:/usr/bin", "HOME": "/tmp", "THIMBLE_STATE_DIR": "/tmp/state"}
+    done = subprocess.run([*entering, *command], env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    print(done.stdout)
+    return done
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(3600)
+def test_a_fresh_debian_gets_its_packages_and_then_serves_as_an_image(fresh_root, coding):
+    manifest = {"scripts": {"test": "node -p \"require('is-number')(7) && 'tested on ' + process.version\""}}
+    thimble = coding({"package.json": json.dumps(manifest | {"dependencies": {"is-number": "7.0.0"}})})
+    refusal = thimble.run("sandbox", "install", "--image", fresh_root, status=1).stderr
+    assert "the image has no git" in refusal
+    assert f"chroot '{fresh_root}' apt-get install" in refusal
+
+    shutil.copy(PROGRAM, fresh_root / "opt")
+    shutil.copytree(PROGRAM.parent / "libexec", fresh_root / "opt/libexec")
+    for name in ("etc/hosts", "etc/ssl/certs/ca-certificates.crt"):
+        shutil.copy(f"/{name}", fresh_root / name)
+    shutil.copytree(
+        "/usr/local/share/ca-certificates", fresh_root / "usr/local/share/ca-certificates", dirs_exist_ok=True
+    )
+    install = ["/opt/thimble", "sandbox", "install"]
+    as_user = run_inside(fresh_root, "setpriv", "--reuid=1234", "--regid=1234", "--clear-groups", *install)
+    assert as_user.returncode == 1
+    assert "As root, run `apt-get install --no-install-recommends git jq" in as_user.stdout
+    shutil.rmtree(fresh_root / "tmp/state")
+
+    first, second = run_inside(fresh_root, *install), run_inside(fresh_root, *install)
+    assert (first.returncode, second.returncode) == (0, 0)
+    assert "Installing git jq" in first.stdout
+    assert "Installing" not in second.stdout
+    assert "Node, Python, pytest, Chromium" in first.stdout
+    assert "does not work" not in first.stdout
+
+    (fresh_root / "usr/share/marker").write_text("only in the image")
+    assert "Chromium" in thimble.run("sandbox", "install", "--image", fresh_root).stdout
+    assert "tested on v18." in thimble.ask("!test")
+    assert "only in the image" in thimble.ask(
+        "!run pip install -q six && python -c 'import six' && cat /usr/share/marker"
+    )

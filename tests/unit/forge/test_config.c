@@ -1,0 +1,102 @@
+#include <string.h>
+
+#include "base/error.h"
+#include "git/forge/client.h"
+
+#define TOKEN .token = "a-personal-token"
+
+typedef struct {
+    const char *name;
+    ForgeConfig config;
+    const char *url, *api_url;
+} Addresses;
+
+static const Addresses addresses[] = {
+    {"/forge/addresses/default", {TOKEN}, "https://github.com", "https://api.github.com"},
+    {"/forge/addresses/data-residency",
+     {TOKEN, .url = "https://a.ghe.com/"},
+     "https://a.ghe.com",
+     "https://api.a.ghe.com"},
+    {"/forge/addresses/enterprise", {TOKEN, .url = "https://git.test"}, "https://git.test", "https://git.test/api/v3"},
+    {"/forge/addresses/api-alone",
+     {TOKEN, .api_url = "https://git.test/api/v3/"},
+     "https://git.test",
+     "https://git.test/api/v3"},
+    {"/forge/addresses/gitea-below-a-path",
+     {TOKEN, .kind = "Gitea", .url = "https://a.test/git"},
+     "https://a.test/git",
+     "https://a.test/git/api/v1"},
+};
+
+static void test_addresses(const void *data)
+{
+    const Addresses *row = data;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Forge) forge = forge_new(&row->config, &error);
+    g_assert_no_error(error);
+    g_assert_cmpstr(forge_url(forge), ==, row->url);
+    g_assert_cmpstr(forge->api_url, ==, row->api_url);
+}
+
+typedef struct {
+    const char *name;
+    ForgeConfig config;
+    ErrorCode code;
+    const char *words;
+} Refusal;
+
+static const Refusal refusals[] = {
+    {"/forge/refuses/no-credential", {0}, ERROR_NOT_CONFIGURED, "THIMBLE_FORGE_TOKEN"},
+    {"/forge/refuses/unknown-kind", {TOKEN, .kind = "gitlab"}, ERROR_INVALID, "github or gitea"},
+    {"/forge/refuses/gitea-without-address", {TOKEN, .kind = "gitea"}, ERROR_NOT_CONFIGURED, "THIMBLE_FORGE_URL"},
+    {"/forge/refuses/to-guess-github-com",
+     {TOKEN, .api_url = "https://api.test"},
+     ERROR_NOT_CONFIGURED,
+     "THIMBLE_FORGE_URL"},
+    {"/forge/refuses/plain-http", {TOKEN, .url = "http://git.test"}, ERROR_INVALID, "not encrypted"},
+    {"/forge/refuses/login-in-address", {TOKEN, .url = "https://a:b@git.test"}, ERROR_INVALID, "no login"},
+    {"/forge/refuses/half-an-app", {TOKEN, .app_id = "1"}, ERROR_NOT_CONFIGURED, "THIMBLE_GITHUB_KEY_FILE"},
+    {"/forge/refuses/stray-quote", {.app_id = "1\"", .app_key = "key"}, ERROR_INVALID, "THIMBLE_GITHUB_APP_ID"},
+    {"/forge/refuses/not-a-key", {.app_id = "1", .app_key = "key\\"}, ERROR_BAD_CREDENTIALS, "RSA private key"},
+};
+
+static void test_refusal(const void *data)
+{
+    const Refusal *row = data;
+    g_autoptr(GError) error = NULL;
+    g_assert_null(forge_new(&row->config, &error));
+    g_assert_error(error, THIMBLE_ERROR, (int)row->code);
+    g_autofree char *description = error_describe(error);
+    g_assert_nonnull(strstr(description, row->words));
+}
+
+static void test_names_cannot_spell_another_call(void)
+{
+    static const char *const bad[] = {"a",     "a/b/pulls/1/merge", "../user", "a/..", "a/.", "a/b?x",
+                                      "a/b\n", "a/%2e%2e",          "/b",      "a/",   NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
+        g_assert_false(forge_name_is_valid(bad[i]));
+    g_assert_true(forge_name_is_valid("Acme-1/.github"));
+}
+
+static void test_long_title_is_refused_before_any_request(void)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Forge) forge = forge_new(&(ForgeConfig){TOKEN, .url = "https://git.test"}, NULL);
+    g_autofree char *title = g_strnfill(251, 'a');
+    ForgePull pull = {"thimble/a", "main", title, NULL};
+    g_assert_null(forge_open_pull(forge, (ForgeRepo){"a/b", 1}, &pull, wait_seconds(0, NULL), &error));
+    g_assert_error(error, THIMBLE_ERROR, ERROR_TOO_LARGE);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(addresses); i++)
+        g_test_add_data_func(addresses[i].name, &addresses[i], test_addresses);
+    for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++)
+        g_test_add_data_func(refusals[i].name, &refusals[i], test_refusal);
+    g_test_add_func("/forge/names/cannot-spell-another-call", test_names_cannot_spell_another_call);
+    g_test_add_func("/forge/pulls/long-title", test_long_title_is_refused_before_any_request);
+    return g_test_run();
+}
