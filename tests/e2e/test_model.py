@@ -36,11 +36,17 @@ def test_calls_reasoning_caching_and_cost(model, talker):
 
 @every_protocol
 def test_passing_faults_are_retried_and_run_no_tool_twice(model, talker):
-    talker.configure(model_idle_s=2)
     busy = [Fault(status=status, headers=AT_ONCE) for status in (408, 429, 500, 529)]
-    model.script(Fault("error"), Fault("eof"), *busy, PLAN, Fault("drop"), Fault("stall"), "Made it.")
+    model.script(Fault("error"), Fault("eof"), *busy, PLAN, Fault("drop"), Fault("error"), "Made it.")
     assert talker.ask("Go").strip() == "Made it."
     assert actions_of(talker).count("update_plan") == 1
+
+
+def test_silence_is_retried_a_few_times(model, talker):
+    talker.configure(model_idle_s=1)
+    model.respond(Fault("stall"))
+    posted = talker.ask("Go")
+    assert "timed_out" in posted and "in 3 tries" in posted and "nothing arrived for 1 s" in posted
 
 
 def test_a_stream_that_is_held_open_after_its_end(model, talker):
@@ -50,10 +56,9 @@ def test_a_stream_that_is_held_open_after_its_end(model, talker):
 
 
 def test_final_failures_are_posted(model, talker):
-    talker.configure(model_idle_s=2, model_retries=1)
+    talker.configure(model_retries=1)
     for fault, requests, words in [
-        (Fault("stall"), 2, ["timed_out", "in 2 tries", "nothing arrived for 2 s"]),
-        (Fault("error"), 2, ["unavailable", "Overloaded"]),
+        (Fault("error"), 2, ["unavailable", "in 2 tries", "Overloaded"]),
         (Fault(status=429, code="enforced_spend_limit_reached"), 1, ["budget_exhausted", "no credit"]),
         (Fault(status=429, headers={"retry-after": "3600"}), 1, ["rate_limited", "a wait of 1 h"]),
         (Fault(status=500, headers={"x-should-retry": "false"}), 1, ["unavailable", "HTTP 500"]),
