@@ -19,9 +19,9 @@ REQUESTS_PER_THREAD = 10
 def answer_what_is_open(conversation):
     """One reply names every request that has none yet, since a request may steer the turn of an earlier one."""
     answered = re.findall(
-        r"answered-(\w+)", "".join(item.text for item in conversation.items if item.role == "assistant")
+        r"answered-(\w+)", " ".join(item.text for item in conversation.items if item.role == "assistant")
     )
-    open_requests = [request for request in conversation.messages if request not in answered]
+    open_requests = [text for text in conversation.messages if text not in answered and not text.startswith("!")]
     for request in (request for request in open_requests if request.startswith("pull")):
         steps = [
             call("write_file", path=f"{request}.txt", content=request),
@@ -70,7 +70,7 @@ def test_every_request_is_answered_exactly_once(new_thimble, installation, slack
     # One command is certain to be cut off.
     threads = {0: slack.mention(command("run0", "sleep 600"))}
     asked = {0: ["run0"]}
-    threads[0].wait_for_progress("sleep 600")
+    threads[0].wait_for_progress()
     misbehave(slack, model, random.Random(SEED))
     order = ([*range(thread_count)] * REQUESTS_PER_THREAD)[1:]
     chance.shuffle(order)
