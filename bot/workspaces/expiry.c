@@ -164,7 +164,8 @@ void workspaces_watch_disks(void *data)
     Wait wait = wait_forever(bot->workspaces->closing);
     for (unsigned round = 1; wait_sleep(LOOK_EVERY_S, wait, NULL); round++) {
         expire_old_disks(bot);
-        json_auto_t *status = round % (MAKE_ROOM_EVERY_S / LOOK_EVERY_S) ? NULL : workspaces_host_status(bot, wait, NULL);
+        json_auto_t *status =
+            round % (MAKE_ROOM_EVERY_S / LOOK_EVERY_S) ? NULL : workspaces_host_status(bot, wait, NULL);
         if (status)
             workspaces_make_room(bot, status, wait, NULL);
     }

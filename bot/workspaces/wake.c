@@ -41,7 +41,7 @@ bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError *
 }
 
 static json_t *start(Bot *bot, const Thread *thread, const char *borrow, const json_t *status, Wait wait,
-                        GError **error)
+                     GError **error)
 {
     const json_t *installation = json_object_get(status, "installation");
     json_auto_t *args = allowance_describe(bot, installation);
@@ -80,7 +80,8 @@ static void tell_news(ToolCall *call, const json_t *row, bool had_disk, const js
 static void undo_first_start(Bot *bot, const Thread *thread, const json_t *row)
 {
     if (workspace_tell(bot, thread, "workspace.destroy", NULL, wait_seconds(HOST_QUICK_S, NULL), NULL))
-        store_exec(bot->store, NULL, "UPDATE workspaces SET state = 'deleted', borrow = NULL, news = ? WHERE thread = ?",
+        store_exec(bot->store, NULL,
+                   "UPDATE workspaces SET state = 'deleted', borrow = NULL, news = ? WHERE thread = ?",
                    sql_text(json_get_text(row, "news", NULL)), sql_int(thread->id));
 }
 

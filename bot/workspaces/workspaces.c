@@ -40,7 +40,8 @@ static void remember(Workspaces *workspaces, json_t **field, json_t *value)
 json_t *workspaces_host_status(Bot *bot, Wait wait, GError **error)
 {
     Workspaces *workspaces = bot->workspaces;
-    json_t *status = link_call(workspaces->link, "host.status", NULL, NULL, NULL, wait_within(wait, HOST_QUICK_S), error);
+    json_t *status =
+        link_call(workspaces->link, "host.status", NULL, NULL, NULL, wait_within(wait, HOST_QUICK_S), error);
     if (status)
         remember(workspaces, &workspaces->status, status);
     return status;
@@ -84,8 +85,9 @@ json_t *workspaces_probe(Bot *bot, bool fresh, Wait wait, GError **error)
     return json_pack("{s:b, s:o?, s:o, s:s, s:s?, s:i, s:i}", "supported", json_get_bool(probe, "supported", false),
                      "problem", problem ? error_to_json(problem) : json_incref(json_object_get(probe, "problem")),
                      "installation", summarise_installation(json_object_get(status, "installation")), "limits",
-                     json_get_text(status, "limits", "watchdog"), "watchdog_reason", json_get_text(status, "watchdog_reason", NULL), "awake", (int)slots_count_placed(workspaces->slots),
-                     "queued", (int)slots_count_queued(workspaces->slots));
+                     json_get_text(status, "limits", "watchdog"), "watchdog_reason",
+                     json_get_text(status, "watchdog_reason", NULL), "awake",
+                     (int)slots_count_placed(workspaces->slots), "queued", (int)slots_count_queued(workspaces->slots));
 }
 
 json_t *workspaces_awake(Bot *bot)

@@ -44,7 +44,8 @@ void workspace_release(Bot *bot, const Thread *thread);
 json_t *workspace_call(Bot *bot, const Thread *thread, const char *op, json_t *args, GBytes *bytes,
                        GBytes **reply_bytes, Wait wait, GError **error);
 
-/* [{"host", "port", "code", "reason", "next"}] that the gateway refused since the last call; empty if it is not awake. */
+/* [{"host", "port", "code", "reason", "next"}] that the gateway refused since the last call; empty if it is not awake.
+ */
 json_t *workspace_take_blocked(Bot *bot, const Thread *thread);
 
 /* {"state": "none", "queued", "awake" or "asleep", "place"}. Never blocks on the host. */

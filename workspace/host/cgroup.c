@@ -171,7 +171,8 @@ static Cgroup *own_group(pid_t service, GError **error)
     if (own->folders[MEMORY] && own->folders[PIDS])
         return g_steal_pointer(&own);
     g_autofree char *place = cgroup_place(memberships, mounts, NULL);
-    return place ? own_unified(place, service, error) : or_null(fail(error, ERROR_NOT_FOUND, "no control groups are mounted"));
+    return place ? own_unified(place, service, error)
+                 : or_null(fail(error, ERROR_NOT_FOUND, "no control groups are mounted"));
 }
 
 static bool give_to_worker(const Cgroup *top, GError **error)

@@ -28,7 +28,8 @@ static const char *require_name(const json_t *args, const char *key, GError **er
     size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-");
     if (length > 0 && length <= MAX_NAME && !name[length])
         return name;
-    return or_null(fail(error, ERROR_INVALID, "'%s' must be 1 to %d lower-case letters, digits and hyphens", key, MAX_NAME));
+    return or_null(
+        fail(error, ERROR_INVALID, "'%s' must be 1 to %d lower-case letters, digits and hyphens", key, MAX_NAME));
 }
 
 static int64_t get_amount(const json_t *object, const char *key)
@@ -58,7 +59,8 @@ static json_t *read_installation(const Host *host, GError **error)
     json_auto_t *record = text ? json_parse(g_bytes_get_data(text, NULL), g_bytes_get_size(text), &cause) : NULL;
     if (json_is_object(record))
         return json_steal(&record);
-    fail(error, ERROR_NOT_CONFIGURED, "the sandbox's install.json is damaged: %s", cause ? cause->message : "no object");
+    fail(error, ERROR_NOT_CONFIGURED, "the sandbox's install.json is damaged: %s",
+         cause ? cause->message : "no object");
     return or_null(fail_next_step(error, "The operator can write it again with `thimble sandbox install`."));
 }
 
@@ -83,7 +85,7 @@ static json_t *on_status(void *data, RpcRequest *request G_GNUC_UNUSED, GError *
     if (!installation)
         return NULL;
     return json_pack("{s:o, s:s, s:o, s:I}", "installation", installation, "limits", cgroup_kind(host->setup.top),
-"watchdog_reason", json_text(host->setup.no_cgroup ? host->setup.no_cgroup->message : NULL),
+                     "watchdog_reason", json_text(host->setup.no_cgroup ? host->setup.no_cgroup->message : NULL),
                      "free_disk_mb", (json_int_t)(disk_free_bytes(host->disks) / MIB));
 }
 
@@ -223,9 +225,9 @@ static json_t *on_destroy(void *data, RpcRequest *request, GError **error)
 }
 
 static const RpcRoute routes[] = {
-    {"host.status", on_status},      {"host.probe", on_probe},
-    {"workspace.start", on_start},   {"workspace.configure", on_configure},
-    {"workspace.sleep", on_sleep},   {"workspace.destroy", on_destroy},
+    {"host.status", on_status},    {"host.probe", on_probe},
+    {"workspace.start", on_start}, {"workspace.configure", on_configure},
+    {"workspace.sleep", on_sleep}, {"workspace.destroy", on_destroy},
 };
 
 static const struct {

@@ -125,8 +125,12 @@ int main(int argc, char **argv)
     auto_fd int folder_fd = lock_folder(argv[1], &problem);
     g_autoptr(GError) no_cgroup = NULL;
     g_autoptr(Cgroup) top = problem ? NULL : make_cgroup(folder_fd, &no_cgroup);
-    HostSetup setup = {
-        .folder = argv[1], .install_folder = argv[2], .mirrors_folder = argv[3], .top = top, .no_cgroup = no_cgroup, .problem = problem};
+    HostSetup setup = {.folder = argv[1],
+                       .install_folder = argv[2],
+                       .mirrors_folder = argv[3],
+                       .top = top,
+                       .no_cgroup = no_cgroup,
+                       .problem = problem};
     pid_t keeper = getpid();
     pid_t host = fork();
     if (host < 0)
