@@ -57,13 +57,15 @@ def seen(tmp_path_factory):
     folder = tmp_path_factory.mktemp("machine")
     make_root(folder / "root")
     output_of("/sbin/mke2fs", "-q", "-t", "ext4", "-d", folder / "root", folder / "disk", "400M")
-    console = output_of(
-        *("qemu-system-x86_64", "-m", "768", "-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio"),
+    output_of(
+        *("qemu-system-x86_64", "-m", "768", "-nodefaults", "-no-reboot", "-display", "none"),
+        *("-serial", f"file:{folder / 'console'}"),
         *("-drive", f"file={folder / 'disk'},format=raw,if=none,id=root", "-device", "nvme,drive=root,serial=root"),
         *("-kernel", kernel, "-append", "root=/dev/nvme0n1 rootwait rw init=/init console=ttyS0 loglevel=1 panic=-1"),
         stdin=subprocess.DEVNULL,
         timeout=1500,
     )
+    console = (folder / "console").read_text(errors="replace")
     print(console)
     parts = re.split(r"^=== (.*)\n", console, flags=re.MULTILINE)
     assert "end" in parts

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from fixtures.workspaces import Gate, cgroups_of, descendants, disks, wait_asleep
+from fixtures.workspaces import Gate, Process, cgroups_of, descendants, disks, wait_asleep
 from harness.waiting import wait_until
 
 WORK = "echo committed > a.txt && git add a.txt && git commit -qm 'Add a' && echo loose > b.txt"
@@ -85,6 +85,28 @@ def test_expiry_saves_work_even_after_a_crash(coding):
     assert [row["outcome"] for row in thimble.json("history") if row["action"] == "workspace.expire"] == ["done"] * 2
 
 
+def test_a_disk_stays_until_its_work_is_saved(coding):
+    thimble = coding()
+    thimble.ask(f"!run {WORK}; head -c 20M /dev/urandom > data")
+    obstacle = thimble.state / "service/saved"
+    obstacle.rmdir()
+    obstacle.touch()
+    thimble.configure(disk_mb=16)
+    thimble.run("sandbox", "disable")
+    assert "saving the work" in thimble.run("sandbox", "remove", status=1).stderr
+    assert len(disks(thimble)) == 1
+
+    # Being over its limit does not stop the saving.
+    obstacle.unlink()
+    obstacle.mkdir()
+    thimble.configure(disk_keep_s=1)
+    wait_until(lambda: not disks(thimble), "the disk to expire")
+    thimble.configure(disk_keep_s=3600, disk_mb=1024)
+    thimble.run("sandbox", "enable", "--confirm-ready")
+    assert_work_is_back(thimble)
+    assert str(20 << 20) in thimble.ask("!run stat -c %s data")
+
+
 def test_a_full_disk_evicts_clean_sleepers_then_refuses(coding):
     thimble = coding(idle_sleep_s=1)
     thimble.ask(f"!run {WORK}")
@@ -122,7 +144,7 @@ def test_nothing_outlives_a_kill(kind, request):
         else:
             os.kill(descendants(thimble, victim)[0].pid, signal.SIGKILL)
         reply = running.client.communicate()[0]
-        wait_until(lambda gone=processes: not any(map(type(guest).is_alive, gone)), f"processes to end with {victim}")
+        wait_until(lambda gone=processes: not any(map(Process.is_alive, gone)), f"processes to end with {victim}")
         wait_until(lambda gone=groups: not any(map(Path.exists, gone)), f"control groups to go with {victim}")
         assert str(thimble.state) not in Path("/proc/mounts").read_text()
         running.find().unlink()
@@ -131,7 +153,7 @@ def test_nothing_outlives_a_kill(kind, request):
             thimble.start()
         else:
             assert "workspace_lost" in reply
-        reply += thimble.ask("!run tail -1 ~/log")
+        reply = thimble.ask("!run tail -1 ~/log")
         assert f"{victim}\n" in reply
         assert "The workspace was restarted" in reply
 

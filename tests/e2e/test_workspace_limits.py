@@ -85,6 +85,19 @@ def test_processor_time_is_shared_out(limited):
     assert float(re.search(r"took (\d+\.\d+)", reply)[1]) > 2.5
 
 
+def test_the_kernel_backs_the_watchdog_against_a_fork_bomb(watched):
+    thimble = watched(max_processes=50)
+    assert "ceiling 100" in thimble.ask("!run ulimit -u 101 || echo ceiling $(ulimit -Hu)")
+
+
+def test_a_workspace_whose_shared_memory_fills_the_limit_is_restarted(coding):
+    thimble = coding(memory_mb=64)
+    if thimble.json("sandbox", "status")["limits"] == "watchdog":
+        skip_outside_ci("only a control group counts shared memory")
+    assert_limit(thimble.ask("!run head -c 200M /dev/zero > /dev/shm/big"), "memory limit of 64 MiB", "memory_mb")
+    assert "The workspace was restarted" in assert_fine(thimble, "[ ! -e /dev/shm/big ]")
+
+
 def test_disk(coding):
     thimble = coding()
     used = int(re.search(r"used (\d+)", thimble.ask("!run echo used $(du -cm ~ /workspace | tail -1)"))[1])

@@ -276,3 +276,9 @@ int64_t cgroup_count_processes(const Cgroup *group)
     g_auto(GStrv) members = read_words(group->folders[PIDS], "cgroup.procs");
     return g_strv_length(members);
 }
+
+int64_t cgroup_count_shared_bytes(const Cgroup *group)
+{
+    g_autofree char *text = kernel_file_read(group->folders[MEMORY], "memory.stat");
+    return kernel_file_number(text, "shmem ");
+}

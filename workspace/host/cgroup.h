@@ -37,3 +37,4 @@ size_t cgroup_open_entrances(const Cgroup *group, int fds[CGROUP_MAX_ENTRANCES],
 int64_t cgroup_count_oom_kills(const Cgroup *group);
 int64_t cgroup_count_refused_forks(const Cgroup *group);
 int64_t cgroup_count_processes(const Cgroup *group);
+int64_t cgroup_count_shared_bytes(const Cgroup *group);

@@ -81,3 +81,15 @@ void families_end(pid_t sandbox, FamilyChoice choice)
     while (signal_chosen(sandbox, choice, SIGKILL) && wait_sleep(0.01, wait, NULL))
         continue;
 }
+
+void families_end_guest(pid_t sandbox)
+{
+    Wait wait = wait_seconds(END_TIMEOUT_S, NULL);
+    do {
+        g_autoptr(Census) census = census_take();
+        const CensusEntry *guest = find_guest(census, sandbox);
+        if (!guest || !needs_signal(guest, SIGKILL))
+            return;
+        census_signal(guest, SIGKILL);
+    } while (wait_sleep(0.01, wait, NULL));
+}

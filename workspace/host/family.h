@@ -24,3 +24,6 @@ bool family_is_supervisor(const Family *family, const CensusEntry *member);
 
 /* Kills the chosen families, except their supervisors, which report the end as usual. */
 void families_end(pid_t sandbox, FamilyChoice choice);
+
+/* Kills the guest, and with it the whole workspace. */
+void families_end_guest(pid_t sandbox);

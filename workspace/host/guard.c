@@ -11,7 +11,7 @@
 #include "workspace/host/meter.h"
 #include "workspace/host/throttle.h"
 
-enum { MAX_NOTICES = 8, IDLE_CENSUS_US = 500000 };
+enum { MAX_NOTICES = 8, IDLE_CENSUS_US = 500000, ROOM_FOR_A_SHELL_MB = 16 };
 
 struct Guard {
     pid_t sandbox;
@@ -167,6 +167,9 @@ static void on_oom_kill(Guard *guard)
     blame(guard, limit, INT64_MAX, ", and its largest process was ended");
     if (certain)
         families_end(guard->sandbox, foreground(guard));
+    /* Files in /dev/shm outlive their writer, and may leave no room even for the command that would delete them. */
+    if (cgroup_count_shared_bytes(guard->group) > (guard->quota.memory_mb * 9 / 10 - ROOM_FOR_A_SHELL_MB) * MIB)
+        families_end_guest(guard->sandbox);
 }
 
 static void on_refused_fork(Guard *guard)
