@@ -6,15 +6,30 @@
 #include "bot/rules/access.h"
 #include "bot/store/history.h"
 
-enum { MAX_SUMMARY = 300 };
+enum { MAX_SUMMARY = 300, DEFAULT_PAGE = 200, MAX_PAGE = 5000 };
 
-static const ApiRoute *const tables[] = {rules_routes, sandbox_routes, thread_routes};
+static json_t *list_routes(ApiCall *call, GError **error);
+static const ApiRoute own_routes[] = {{"api.routes", FOR_SIGNED_IN, .run = list_routes}, {0}};
+
+static const ApiRoute *const tables[] = {own_routes,    session_routes,    rules_routes,   version_routes,
+                                         agent_routes,  connection_routes, sandbox_routes, verify_routes,
+                                         doctor_routes, thread_routes,     history_routes};
+
+static json_t *list_routes(ApiCall *call G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    static const char *const audiences[] = {"nobody", "anyone", "signed_in", "admins", "machine"};
+    json_t *all = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        for (const ApiRoute *route = tables[i]; route->name; route++)
+            json_object_set_new(all, route->name, json_string(audiences[route->audience]));
+    return all;
+}
 
 static const ApiRoute *find_route(const char *name, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         for (const ApiRoute *route = tables[i]; route->name; route++)
-            if (g_str_equal(route->name, name) && route->permission)
+            if (g_str_equal(route->name, name))
                 return route;
     return or_null(fail(error, ERROR_NOT_FOUND, "no route is named '%.64s'", name));
 }
@@ -25,8 +40,12 @@ static char *subject_of(const ApiRoute *route, const json_t *args)
     g_auto(GStrv) names = g_strsplit(route->recorded ? route->recorded : "", " ", -1);
     for (char **name = names; *name; name++) {
         const json_t *value = json_object_get(args, *name);
+        /* Of an object, the names alone: its values may be credentials. */
+        for (void *member = json_object_iter((json_t *)value); member;
+             member = json_object_iter_next((json_t *)value, member))
+            g_string_append_printf(subject, " %s", json_object_iter_key(member));
         g_autofree char *formatted = json_is_true(value) ? g_strdup(*name) : json_format(value);
-        if (value && !json_is_null(value) && !json_is_false(value))
+        if (value && !json_is_null(value) && !json_is_false(value) && !json_is_object(value))
             g_string_append_printf(subject, " %s", json_is_string(value) ? json_string_value(value) : formatted);
     }
     return text_one_line(subject->str, MAX_SUMMARY);
@@ -39,7 +58,32 @@ json_t *api_change_rules(ApiCall *call, RulesEdit edit, const void *data, GError
     return json_pack("{s:I}", "version", (json_int_t)rules_version(call->bot));
 }
 
-json_t *api_call(Service *service, const char *actor, RpcRequest *request, GError **error)
+bool api_may_configure(const ApiCall *call)
+{
+    return access_check(call->bot, call->actor, PERMISSION_CONFIGURE, NULL);
+}
+
+int64_t api_page_size(const ApiCall *call)
+{
+    int64_t limit = json_get_int(call->args, "limit", DEFAULT_PAGE);
+    return CLAMP(limit, 1, MAX_PAGE);
+}
+
+static bool admit(const ApiCall *call, Audience audience, bool from_machine, GError **error)
+{
+    if (audience == FOR_ANYONE)
+        return true;
+    if (!call->actor)
+        return fail(error, ERROR_NOT_SIGNED_IN, "you are not signed in");
+    if (audience == FOR_ADMINS)
+        return access_check(call->bot, call->actor, PERMISSION_CONFIGURE, error);
+    if (audience == FOR_SIGNED_IN || (audience == FOR_MACHINE && from_machine))
+        return true;
+    fail(error, ERROR_PERMISSION_DENIED, "this can be done on the machine only");
+    return fail_next_step(error, "Use the `thimble` command there.");
+}
+
+static json_t *dispatch(Service *service, const char *actor, bool from_machine, RpcRequest *request, GError **error)
 {
     const ApiRoute *route = find_route(request->op, error);
     if (!route)
@@ -50,10 +94,21 @@ json_t *api_call(Service *service, const char *actor, RpcRequest *request, GErro
 
     g_autoptr(GError) refusal = NULL;
     json_t *result = NULL;
-    if (access_check(call.bot, actor, route->permission, &refusal))
+    if (admit(&call, route->audience, from_machine, &refusal))
         result = route->edit ? api_change_rules(&call, route->edit, call.args, &refusal) : route->run(&call, &refusal);
-    if (route->recorded || error_is(refusal, ERROR_PERMISSION_DENIED))
+    /* Not for strangers, who could fill the disk with it. */
+    if (actor && (route->recorded || error_is(refusal, ERROR_PERMISSION_DENIED)))
         history_record(call.bot,
                        &(HistoryEntry){.actor = actor, .action = route->name, .subject = subject, .refusal = refusal});
     return result ? result : or_null(fail_take(error, &refusal));
+}
+
+json_t *api_call_from_machine(Service *service, RpcRequest *request, GError **error)
+{
+    return dispatch(service, OPERATOR, true, request, error);
+}
+
+json_t *api_call(Service *service, const char *person, RpcRequest *request, GError **error)
+{
+    return dispatch(service, person, false, request, error);
 }

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/repos/repos.h"
-#include "bot/rules/access.h"
 #include "bot/rules/edits.h"
 #include "bot/rules/settings.h"
 #include "workspace/lanes/lanes.h"
@@ -93,23 +92,21 @@ static json_t *list_people(ApiCall *call, GError **error G_GNUC_UNUSED)
 }
 
 const ApiRoute rules_routes[] = {
-    {"config.list", PERMISSION_CONFIGURE, .run = list_settings},
-    {"config.get", PERMISSION_CONFIGURE, .run = get_setting},
-    {"config.set", PERMISSION_CONFIGURE, "key value", .run = set_setting},
-    {"grant.list", PERMISSION_CONFIGURE, .run = list_grants},
-    {"grant.add", PERMISSION_CONFIGURE, "repo read_only agent", .run = add_grant},
-    {"grant.remove", PERMISSION_CONFIGURE, "repo agent", .edit = edit_remove_grant},
-    {"network.list", PERMISSION_CONFIGURE, .run = list_network},
-    {"network.allow", PERMISSION_CONFIGURE, "host internal address", .edit = edit_allow_host},
-    {"network.remove", PERMISSION_CONFIGURE, "host", .edit = edit_remove_host},
-    {"network.lane", PERMISSION_CONFIGURE, "lane state", .edit = edit_lane},
-    {"repo.recipe", PERMISSION_CONFIGURE, "repo step command", .edit = edit_recipe},
-    {"repo.variable", PERMISSION_CONFIGURE, "repo name", .edit = edit_variable},
-    {"repo.default", PERMISSION_CONFIGURE, "channel repo", .edit = edit_channel_repo},
-    {"people.list", PERMISSION_CONFIGURE, .run = list_people},
-    {"people.set", PERMISSION_CONFIGURE, "person role", .edit = edit_person},
-    {"people.permit", PERMISSION_CONFIGURE, "role permission state", .edit = edit_permission},
-    {"agent.pause", PERMISSION_CONFIGURE, "agent", .edit = edit_pause},
-    {"agent.resume", PERMISSION_CONFIGURE, "agent", .edit = edit_resume},
+    {"config.list", FOR_ADMINS, .run = list_settings},
+    {"config.get", FOR_ADMINS, .run = get_setting},
+    {"config.set", FOR_ADMINS, "key value", .run = set_setting},
+    {"grant.list", FOR_ADMINS, .run = list_grants},
+    {"grant.add", FOR_ADMINS, "repo read_only agent", .run = add_grant},
+    {"grant.remove", FOR_ADMINS, "repo agent", .edit = edit_remove_grant},
+    {"network.list", FOR_ADMINS, .run = list_network},
+    {"network.allow", FOR_ADMINS, "host internal address", .edit = edit_allow_host},
+    {"network.remove", FOR_ADMINS, "host", .edit = edit_remove_host},
+    {"network.lane", FOR_ADMINS, "lane state", .edit = edit_lane},
+    {"repo.recipe", FOR_ADMINS, "repo step command", .edit = edit_recipe},
+    {"repo.variable", FOR_ADMINS, "repo name", .edit = edit_variable},
+    {"repo.default", FOR_ADMINS, "channel repo", .edit = edit_channel_repo},
+    {"people.list", FOR_ADMINS, .run = list_people},
+    {"people.set", FOR_ADMINS, "person role", .edit = edit_person},
+    {"people.permit", FOR_ADMINS, "role permission state", .edit = edit_permission},
     {0},
 };

@@ -2,10 +2,16 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/rules/access.h"
 #include "bot/rules/budgets.h"
 #include "bot/tools/coding.h"
 #include "bot/workspaces/workspaces.h"
+
+static const char install_involves[] =
+    "The operator runs one command as root. It adds the distribution's Node, Python, git, Chromium and fonts where "
+    "they "
+    "are missing: about 1 GB and a few minutes on a bare machine, seconds otherwise. Each thread's workspace then "
+    "takes "
+    "disk for its checkout and dependencies. Removing the sandbox deletes Thimble's own files; the packages stay.";
 
 static json_t *describe(ApiCall *call, bool fresh, GError **error)
 {
@@ -14,6 +20,7 @@ static json_t *describe(ApiCall *call, bool fresh, GError **error)
     const json_t *sessions = json_object_get(budgets, "sessions");
     json_object_set(status, "sessions_this_month", json_object_get(sessions, "used"));
     json_object_set(status, "session_cap", json_object_get(sessions, "limit"));
+    json_object_set_new(status, "install_involves", json_string(install_involves));
     return status;
 }
 
@@ -60,12 +67,12 @@ static json_t *remove_disks(ApiCall *call, GError **error)
 }
 
 const ApiRoute sandbox_routes[] = {
-    {"sandbox.status", PERMISSION_CONFIGURE, .run = status},
-    {"sandbox.check", PERMISSION_CONFIGURE, "", .run = check},
-    {"sandbox.request", PERMISSION_CONFIGURE, "", .run = request},
-    {"sandbox.cancel", PERMISSION_CONFIGURE, "", .run = cancel},
-    {"sandbox.enable", PERMISSION_CONFIGURE, "", .run = enable},
-    {"sandbox.disable", PERMISSION_CONFIGURE, "", .run = disable},
-    {"sandbox.remove_disks", PERMISSION_CONFIGURE, "", .run = remove_disks},
+    {"sandbox.status", FOR_ADMINS, .run = status},
+    {"sandbox.check", FOR_ADMINS, "", .run = check},
+    {"sandbox.request", FOR_ADMINS, "", .run = request},
+    {"sandbox.cancel", FOR_ADMINS, "", .run = cancel},
+    {"sandbox.enable", FOR_ADMINS, "", .run = enable},
+    {"sandbox.disable", FOR_ADMINS, "", .run = disable},
+    {"sandbox.remove_disks", FOR_MACHINE, "", .run = remove_disks},
     {0},
 };

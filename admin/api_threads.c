@@ -1,4 +1,4 @@
-/* Routes for threads, their files and the history. The terminal talks to the agent through these. */
+/* Routes for threads and their files. The terminal and the playground talk to the agent through these. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,30 +8,23 @@
 #include "base/text.h"
 #include "bot/agent/agent.h"
 #include "bot/conversation/posts.h"
-#include "bot/rules/access.h"
+#include "bot/repos/repos.h"
 #include "bot/store/files.h"
 #include "bot/store/history.h"
 
-enum {
-    DEFAULT_PAGE = 200,
-    MAX_PAGE = 5000,
-    MAX_MESSAGE = 256 << 10,
-    MAX_THREAD_NAME = 100,
-    MAX_FILES = 20,
-    FOLLOW_S = 20
-};
-
-static int64_t page_size(const ApiCall *call)
-{
-    int64_t limit = json_get_int(call->args, "limit", DEFAULT_PAGE);
-    return CLAMP(limit, 1, MAX_PAGE);
-}
+enum { MAX_MESSAGE = 256 << 10, MAX_THREAD_NAME = 100, MAX_FILES = 20, FOLLOW_S = 20 };
 
 static json_t *list_threads(ApiCall *call, GError **error)
 {
-    json_t *rows = store_rows(call->bot->store, error,
-                              "SELECT * FROM threads WHERE updated_ms < ? ORDER BY updated_ms DESC LIMIT ?",
-                              sql_int(json_get_int(call->args, "before_ms", INT64_MAX)), sql_int(page_size(call)));
+#define PAGE " (updated_ms, id) < (?2, ?3) ORDER BY updated_ms DESC, id DESC LIMIT ?4"
+    json_t *rows =
+        store_query(call->bot->store,
+                    api_may_configure(call) ? "SELECT * FROM threads WHERE ?1 NOT NULL AND" PAGE
+                                            : "SELECT * FROM threads WHERE requester = ?1 AND" PAGE,
+                    SQL_VALUES(sql_text(call->actor), sql_int(json_get_int(call->args, "before_ms", INT64_MAX)),
+                               sql_int(json_get_int(call->args, "before_id", 0)), sql_int(api_page_size(call))),
+                    error);
+#undef PAGE
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
         json_object_set_new(row, "busy", json_boolean(agent_is_busy(call->bot, json_get_int(row, "id", 0))));
@@ -39,30 +32,79 @@ static json_t *list_threads(ApiCall *call, GError **error)
     return rows;
 }
 
-/* A thread's number, its name in the terminal, or its address on another surface. */
-static bool find_thread_id(ApiCall *call, int64_t *id, GError **error)
+Thread *api_find_thread(ApiCall *call, GError **error)
 {
-    const char *typed = json_get_text(call->args, "thread", NULL);
-    *id = json_get_int(call->args, "thread", 0);
-    if (!typed)
-        return true;
-    json_auto_t *row = store_row(call->bot->store, error,
-                                 "SELECT id FROM threads WHERE id = ?1 UNION ALL SELECT id FROM threads"
-                                 " WHERE surface IN ('terminal', 'playground', 'slack') AND address = ?1",
-                                 sql_text(typed));
-    *id = json_get_int(row, "id", 0);
-    if (!json_is_null(row))
-        return row != NULL;
-    fail(error, ERROR_NOT_FOUND, "no thread has the number or name '%.100s'", typed);
-    return fail_next_step(error, "`thimble threads` lists them.");
+    const json_t *given = json_object_get(call->args, "thread");
+    g_autofree char *typed = json_is_string(given) ? g_strdup(json_string_value(given)) : json_format(given);
+    json_auto_t *row =
+        store_row(call->bot->store, error,
+                  "SELECT id, requester FROM threads WHERE id = ?1 UNION ALL SELECT id, requester FROM threads"
+                  " WHERE surface IN ('terminal', 'playground', 'slack') AND address = ?1",
+                  sql_text(typed));
+    if (!row)
+        return NULL;
+    if (json_is_object(row) &&
+        (api_may_configure(call) || g_str_equal(json_get_text(row, "requester", ""), call->actor)))
+        return thread_get(call->bot, json_get_int(row, "id", 0), error);
+    fail(error, ERROR_NOT_FOUND, "no thread that you may see has the number or name '%.100s'", typed);
+    return or_null(fail_next_step(error, "`thimble threads` lists them."));
 }
 
-static json_t *list_history(ApiCall *call, GError **error)
+/* Adds the latest messages, steps and posts, each newest first. A sign-in link is for its owner's eyes only. */
+static bool add_events(ApiCall *call, const Thread *thread, json_t *view, GError **error)
 {
-    HistoryQuery query = {.before = json_get_int(call->args, "before", 0),
-                          .search = json_get_text(call->args, "search", NULL),
-                          .limit = page_size(call)};
-    return find_thread_id(call, &query.thread, error) ? history_find(call->bot, &query, error) : NULL;
+#define PAGE(time) " AND " time " < ?2 ORDER BY e.id DESC LIMIT ?3"
+    static const char *const queries[][2] = {
+        {"messages", "SELECT id, kind, state, turn, person, name, text, files, created_ms FROM messages AS e"
+                     " WHERE thread = ?1 AND kind != 'note'" PAGE("created_ms")},
+        {"steps", "SELECT e.* FROM steps AS e JOIN turns ON turns.id = turn WHERE thread = ?1" PAGE("e.started_ms")},
+        {"posts", "SELECT id, key, text, files, buttons, created_ms FROM posts AS e WHERE thread = ?1"
+                  " AND key NOT LIKE '" POST_PRIVATE "%'" PAGE("created_ms")},
+    };
+#undef PAGE
+    const SqlValue *values = SQL_VALUES(sql_int(thread->id), sql_int(json_get_int(call->args, "before_ms", INT64_MAX)),
+                                        sql_int(api_page_size(call)));
+    for (size_t i = 0; i < G_N_ELEMENTS(queries); i++)
+        if (json_object_set_new(view, queries[i][0], store_query(call->bot->store, queries[i][1], values, error)) < 0)
+            return false;
+    return true;
+}
+
+/* With `seen`, the `changes` of an earlier reply, it first waits a while for anything to happen. */
+static json_t *get_thread(ApiCall *call, GError **error)
+{
+    Bot *bot = call->bot;
+    g_autoptr(Thread) thread = api_find_thread(call, error);
+    if (!thread)
+        return NULL;
+    if (json_object_get(call->args, "seen"))
+        conversations_await(bot, (uint64_t)json_get_int(call->args, "seen", 0), wait_within(call->wait, FOLLOW_S));
+    uint64_t changes = conversations_changes(bot);
+    Usage usage;
+    json_auto_t *view = store_row(bot->store, error, "SELECT * FROM threads WHERE id = ?", sql_int(thread->id));
+    json_auto_t *repos = view ? repos_of_thread(bot, thread, error) : NULL;
+    if (!repos || !usage_total(bot, thread->id, 0, &usage, error) || !add_events(call, thread, view, error))
+        return NULL;
+    json_object_update_new(view,
+                           json_pack("{s:I, s:b, s:o, s:o, s:O, s:I, s:I}", "changes", (json_int_t)changes, "busy",
+                                     agent_is_busy(bot, thread->id), "progress", conversation_progress(bot, thread->id),
+                                     "workspace", workspace_describe(bot, thread), "repos", repos, "cost_micros",
+                                     (json_int_t)usage.cost_micros, "code_ms", (json_int_t)usage.code_ms));
+    return json_steal(&view);
+}
+
+static json_t *stop_thread(ApiCall *call, GError **error)
+{
+    g_autoptr(Thread) thread = api_find_thread(call, error);
+    g_autofree char *key = text_random_hex(8);
+    bool stopped = thread && agent_submit(call->bot,
+                                          &(Incoming){.surface = thread->surface,
+                                                      .address = thread->address,
+                                                      .key = key,
+                                                      .person = call->actor,
+                                                      .text = "stop"},
+                                          error);
+    return stopped ? json_object() : NULL;
 }
 
 static json_t *add_file(ApiCall *call, GError **error)
@@ -93,7 +135,7 @@ static json_t *checked_files(ApiCall *call, GError **error)
     return json_steal(&files);
 }
 
-static json_t *send_message(ApiCall *call, GError **error)
+static json_t *send_message(ApiCall *call, const char *surface, const char *author, GError **error)
 {
     g_autofree char *key = text_random_hex(8);
     g_autofree char *made_up = g_strdup_printf("ask-%.6s", key);
@@ -111,11 +153,12 @@ static json_t *send_message(ApiCall *call, GError **error)
             fail(error, ERROR_TOO_LARGE, "the message is longer than %d KiB; attach it as a file", MAX_MESSAGE >> 10));
 
     json_auto_t *newest = store_row(call->bot->store, error, "SELECT max(id) AS id FROM posts");
-    const Incoming incoming = {.surface = "terminal",
+    const Incoming incoming = {.surface = surface,
+                               .agent = json_get_text(call->args, "agent", NULL),
                                .address = name,
                                .key = key,
                                .person = call->actor,
-                               .name = json_get_text(call->args, "name", call->actor),
+                               .name = author,
                                .text = text,
                                .files = files};
     if (!newest || !agent_submit(call->bot, &incoming, error))
@@ -124,6 +167,18 @@ static json_t *send_message(ApiCall *call, GError **error)
                      "SELECT thread, address AS name, messages.id AS message, ? AS after FROM threads"
                      " JOIN messages ON thread = threads.id WHERE surface = ? AND address = ? AND key = ?",
                      sql_int(json_get_int(newest, "id", 0)), sql_text(incoming.surface), sql_text(name), sql_text(key));
+}
+
+static json_t *send_from_terminal(ApiCall *call, GError **error)
+{
+    return send_message(call, "terminal", json_get_text(call->args, "name", call->actor), error);
+}
+
+static json_t *send_from_playground(ApiCall *call, GError **error)
+{
+    json_auto_t *rules = rules_get(call->bot);
+    const json_t *person = json_object_get(json_object_get(rules, "people"), call->actor);
+    return send_message(call, "playground", json_get_text(person, "name", call->actor), error);
 }
 
 /* How the message was answered, or JSON null while it has not been. A stop is answered when its turn has ended. */
@@ -161,11 +216,14 @@ static json_t *follow_thread(ApiCall *call, GError **error)
 }
 
 const ApiRoute thread_routes[] = {
-    {"thread.list", PERMISSION_CONFIGURE, .run = list_threads},
-    {"thread.send", PERMISSION_CONFIGURE, .run = send_message},
-    {"thread.follow", PERMISSION_CONFIGURE, .run = follow_thread},
-    {"file.add", PERMISSION_CONFIGURE, .run = add_file},
-    {"file.get", PERMISSION_CONFIGURE, .run = get_file},
-    {"history.list", PERMISSION_CONFIGURE, .run = list_history},
+    {"thread.list", FOR_SIGNED_IN, .run = list_threads},
+    {"thread.get", FOR_SIGNED_IN, .run = get_thread},
+    {"thread.stop", FOR_SIGNED_IN, .run = stop_thread},
+    {"thread.send", FOR_MACHINE, .run = send_from_terminal},
+    {"thread.follow", FOR_MACHINE, .run = follow_thread},
+    {"playground.send", FOR_ADMINS, .run = send_from_playground},
+    {"file.add", FOR_ADMINS, .run = add_file},
+    /* An id is the content's digest, so whoever knows one has seen the file, or a thread that holds it. */
+    {"file.get", FOR_SIGNED_IN, .run = get_file},
     {0},
 };

@@ -11,7 +11,6 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/task.h"
-#include "bot/rules/access.h"
 #include "bot/store/files.h"
 #include "workspace/protocol/layout.h"
 
@@ -34,7 +33,7 @@ static struct sockaddr_un address_in(int folder_fd)
 
 static json_t *handle_request(void *service, RpcRequest *request, GError **error)
 {
-    return api_call(service, OPERATOR, request, error);
+    return api_call_from_machine(service, request, error);
 }
 
 static void release_client(void *rpc)

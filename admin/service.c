@@ -1,15 +1,19 @@
 #include "admin/service.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "admin/control.h"
-#include "admin/web.h"
+#include "admin/housekeeping.h"
+#include "admin/site.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/json.h"
 #include "base/worker.h"
 #include "bot/agent/agent.h"
 #include "bot/conversation/posts.h"
@@ -49,6 +53,22 @@ static bool lock_folder(Service *service, const char *folder, GError **error)
     return fail_next_step(error, "Stop it first, or set THIMBLE_STATE_DIR to another folder.");
 }
 
+static bool read_listen_address(Service *service, const json_t *environment, GError **error)
+{
+    const char *given = json_get_text(environment, "THIMBLE_LISTEN", "");
+    g_autoptr(GString) text = g_string_new("http://");
+    g_string_append(text, *given ? given : "127.0.0.1:8470");
+    g_string_replace(text, "//localhost:", "//127.0.0.1:", 1);
+    service->listen = url_parse(text->str, NULL);
+    struct in_addr address;
+    if (!service->listen || inet_pton(AF_INET, service->listen->host, &address) != 1 || (*given && !strchr(given, ':')))
+        return fail(error, ERROR_INVALID,
+                    "THIMBLE_LISTEN must be an IPv4 address and a port, such as 127.0.0.1:8470, not '%.100s'", given);
+    service->bot.page_url = g_strdup_printf(
+        "http://%s:%d/", address.s_addr == INADDR_ANY ? "127.0.0.1" : service->listen->host, service->listen->port);
+    return true;
+}
+
 Service *service_open(const char *state_dir, const json_t *environment, GError **error)
 {
     g_autoptr(Service) service = g_new0(Service, 1);
@@ -58,7 +78,8 @@ Service *service_open(const char *state_dir, const json_t *environment, GError *
     service->lock_fd = -1;
     g_autofree char *folder = g_build_filename(state_dir, STATE_SERVICE, NULL);
     g_autofree char *store_path = g_build_filename(folder, "thimble.db", NULL);
-    if (!make_state_folder(state_dir, error) || !lock_folder(service, folder, error))
+    if (!read_listen_address(service, environment, error) || !make_state_folder(state_dir, error) ||
+        !lock_folder(service, folder, error))
         return NULL;
     bot->store = store_open(store_path, error);
     bot->connections = bot->store ? connections_open(bot->store, environment, error) : NULL;
@@ -71,15 +92,16 @@ Service *service_open(const char *state_dir, const json_t *environment, GError *
     return g_steal_pointer(&service);
 }
 
-bool service_serve(Service *service, const char *listen, GError **error)
+bool service_serve(Service *service, GError **error)
 {
     /* The address is taken first, so that a clash shows before any work is resumed; it answers only at the end. */
-    service->web = web_open(service, listen, error);
+    service->web = site_open(service, error);
     service->slack = service->web ? slack_start(&service->bot, error) : NULL;
     if (!service->slack || !agent_resume(&service->bot, error))
         return false;
-    service->control = control_start(service, error);
-    return service->control && web_start(service->web, error);
+    service->housekeeping = housekeeping_start(&service->bot, error);
+    service->control = service->housekeeping ? control_start(service, error) : NULL;
+    return service->control && http_server_start(service->web, error);
 }
 
 void service_close(Service *service)
@@ -87,7 +109,8 @@ void service_close(Service *service)
     if (!service)
         return;
     Bot *bot = &service->bot;
-    g_clear_pointer(&service->web, web_close);
+    g_clear_pointer(&service->web, http_server_close);
+    g_clear_pointer(&service->housekeeping, housekeeping_stop);
     g_clear_pointer(&service->control, control_stop);
     if (bot->agent)
         agent_suspend(bot);
@@ -104,5 +127,7 @@ void service_close(Service *service)
     store_close(bot->store);
     fd_close(&service->lock_fd);
     g_free((char *)bot->state_dir);
+    g_free((char *)bot->page_url);
+    url_free(service->listen);
     g_free(service);
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include <jansson.h>
 
+#include "base/http/url.h"
 #include "base/wait.h"
 #include "bot/bot.h"
 
@@ -10,15 +11,17 @@ typedef struct Service {
     int lock_fd;
     struct Slack *slack;
     struct Control *control;
-    struct Web *web;
+    struct HttpServer *web;
+    struct Housekeeping *housekeeping;
+    Url *listen;
 } Service;
 
 /* Opens everything but the listeners and Slack, which is enough for one command of the command line. `environment`
  * is an object of variables. Fails with ERROR_CONFLICT while another process has the folder. */
 Service *service_open(const char *state_dir, const json_t *environment, GError **error);
 
-/* Connects to Slack, takes up unfinished work, and listens on the control socket and on `listen`. */
-bool service_serve(Service *service, const char *listen, GError **error);
+/* Connects to Slack, takes up unfinished work, and listens on the control socket and on THIMBLE_LISTEN. */
+bool service_serve(Service *service, GError **error);
 
 void service_close(Service *service);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Service, service_close)

@@ -3,6 +3,7 @@
 
 typedef struct Bot {
     const char *state_dir;
+    const char *page_url; /* the admin page, as seen from this machine */
     struct Store *store;
     struct Connections *connections;
     struct RuleBook *rules;

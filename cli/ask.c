@@ -120,8 +120,9 @@ static bool ask(Cli *cli, GError **error)
     if (!files)
         return false;
     json_auto_t *message =
-        json_pack("{s:O*, s:O, s:O, s:o}", "thread", json_object_get(cli->args, "thread"), "text",
-                  json_object_get(cli->args, "text"), "files", files, "name", json_text(g_get_user_name()));
+        json_pack("{s:O*, s:O*, s:O, s:O, s:o}", "agent", json_object_get(cli->args, "agent"), "thread",
+                  json_object_get(cli->args, "thread"), "text", json_object_get(cli->args, "text"), "files", files,
+                  "name", json_text(g_get_user_name()));
     json_auto_t *cursor = cli_call(cli, "thread.send", message, error);
     json_auto_t *posts = json_array();
     if (!cursor || json_object_set_new(cursor, "progress", json_null()) < 0 || !follow(cli, cursor, posts, error))
@@ -140,8 +141,8 @@ static bool ask(Cli *cli, GError **error)
 
 const CliCommand ask_commands[] = {
     {"ask", "TEXT...", "send one message and print the replies",
-     OPTIONS({"thread", "NAME", "begin or continue this thread"}, {"file", "FILE...", "attach a file"},
-             {"out", "DIR", "save posted files here, not in a temporary folder"}),
+     OPTIONS({"thread", "NAME", "begin or continue this thread"}, {"agent", "NAME", "the agent of a new thread"},
+             {"file", "FILE...", "attach a file"}, {"out", "DIR", "save posted files here, not in a temporary folder"}),
      .run = ask},
     {0},
 };

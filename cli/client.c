@@ -5,7 +5,6 @@
 #include "admin/api.h"
 #include "admin/control.h"
 #include "base/error.h"
-#include "bot/rules/access.h"
 #include "cli/cli.h"
 
 enum { CONNECT_TIMEOUT_S = 60, CALL_TIMEOUT_S = 3600 };
@@ -57,7 +56,7 @@ json_t *cli_call_bytes(Cli *cli, const char *route, json_t *args, GBytes *bytes,
     g_autoptr(GBytes) sent = bytes ? g_bytes_ref(bytes) : g_bytes_new(NULL, 0);
     json_auto_t *given = args ? json_incref(args) : json_object();
     RpcRequest request = {.op = route, .args = given, .bytes = sent, .wait = wait};
-    json_t *result = api_call(cli->service, OPERATOR, &request, error);
+    json_t *result = api_call_from_machine(cli->service, &request, error);
     if (reply_bytes)
         *reply_bytes = g_steal_pointer(&request.reply_bytes);
     g_bytes_unref(request.reply_bytes);

@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include "base/fd.h"
 #include "base/json.h"
 #include "cli/cli.h"
 #include "cli/output.h"
@@ -16,6 +19,33 @@ static void print_history(const json_t *newest_first)
     output_table(rows, "at_ms thread actor action outcome subject", "Nothing has been recorded.");
 }
 
+static bool show_history(Cli *cli, GError **error)
+{
+    g_autoptr(GBytes) csv = NULL;
+    bool export = json_get_bool(cli->args, "csv", false);
+    json_auto_t *rows = cli_call_bytes(cli, export ? "history.export" : "history.list", cli->args, NULL, &csv, error);
+    if (rows && export)
+        return fd_write_all(STDOUT_FILENO, g_bytes_get_data(csv, NULL), g_bytes_get_size(csv), error);
+    if (rows)
+        (cli->json ? output_json : print_history)(rows);
+    return rows != NULL;
+}
+
+static void print_usage(const json_t *usage)
+{
+    static const char *const budgets[][2] = {
+        {"sessions", "Coding sessions"}, {"model_usd", "Model spend, US$"}, {"code_min", "Code run time, min"}};
+    const json_t *month = json_object_get(usage, "budgets");
+    output_line(stdout, "In %s (UTC):", json_get_text(month, "month", ""));
+    for (size_t i = 0; i < G_N_ELEMENTS(budgets); i++) {
+        const json_t *budget = json_object_get(month, budgets[i][0]);
+        g_autofree char *limit = output_plain(json_object_get(budget, "limit"));
+        output_line(stdout, "  %-19s %.*f of %s", budgets[i][1], i == 0 ? 0 : 2,
+                    json_number_value(json_object_get(budget, "used")),
+                    json_get_int(budget, "limit", 0) ? limit : "no limit");
+    }
+}
+
 static void print_threads(const json_t *threads)
 {
     output_table(threads, "id updated_ms surface address busy title", "There are no threads yet.");
@@ -23,11 +53,12 @@ static void print_threads(const json_t *threads)
 
 const CliCommand history_commands[] = {
     {"history", .summary = "show what was done and refused",
-     .options =
-         OPTIONS({"thread", "ID", "in this thread, by number or name"}, {"search", "TEXT", "entries that contain this"},
-                 {"limit", "N", "the latest N entries; 200 by default, 5000 at most"},
-                 {"before", "N", "entries before the one with this id"}),
-     .route = "history.list", .print = print_history},
+     .options = OPTIONS(
+         {"thread", "ID", "in this thread, by number or name"}, {"search", "TEXT", "entries that contain this"},
+         {"limit", "N", "the latest N entries; 200 by default, 5000 at most"},
+         {"before", "N", "entries before the one with this id"}, {"csv", NULL, "export every matching entry as CSV"}),
+     .run = show_history},
+    {"usage", .summary = "show this month's use of the budgets", .route = "usage.get", .print = print_usage},
     {"threads", .summary = "list the latest threads", .options = OPTIONS({"limit", "N", "200 by default"}),
      .route = "thread.list", .print = print_threads},
     {0},

@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -39,7 +38,7 @@ static bool call_route(Cli *cli, const CliCommand *command, GError **error)
     else if (command->print)
         command->print(result);
     else
-        printf("Done. The rules are at version %" PRId64 ".\n", json_get_int(result, "version", 0));
+        output_rules_version(result);
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -31,6 +32,11 @@ void output_json(const json_t *value)
 {
     json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
     putchar('\n');
+}
+
+void output_rules_version(const json_t *result)
+{
+    output_line(stdout, "Done. The rules are at version %" PRId64 ".", json_get_int(result, "version", 0));
 }
 
 void output_error(const GError *error)

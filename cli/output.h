@@ -6,6 +6,7 @@
 
 void output_line(FILE *stream, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void output_json(const json_t *value);
+void output_rules_version(const json_t *result);
 void output_error(const GError *error);
 
 /* A value as a person would write it: text without quotes, a list with commas, null as nothing. */

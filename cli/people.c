@@ -22,9 +22,5 @@ const CliCommand people_commands[] = {
     {"people list", .summary = "list roles and permissions", .route = "people.list", .print = print_people},
     {"people set", "PERSON ROLE", "make a Slack member id an owner, admin or member", .route = "people.set"},
     {"people permit", "ROLE PERMISSION on|off", "give or take admin.configure or run_code", .route = "people.permit"},
-    {"pause", .summary = "stop all work at once, and take no more",
-     .options = OPTIONS({"agent", "NAME", "this agent only"}), .route = "agent.pause"},
-    {"resume", .summary = "end a pause", .options = OPTIONS({"agent", "NAME", "this agent's own pause"}),
-     .route = "agent.resume"},
     {0},
 };

@@ -15,6 +15,8 @@ static void print_status(const json_t *status)
     if (!json_get_bool(status, "supported", false))
         output_line(stdout, "  Cause:     %s", json_get_text(json_object_get(status, "problem"), "reason", ""));
     output_line(stdout, "  Next:      %s", json_get_text(status, "next", ""));
+    if (g_str_equal(json_get_text(status, "code", ""), "redeploy_required"))
+        output_line(stdout, "  Involves:  %s", json_get_text(status, "install_involves", ""));
     if (!json_get_bool(status, "installed", false))
         return;
     int64_t cap = json_get_int(status, "session_cap", 0);
@@ -71,6 +73,32 @@ static bool uninstall(Cli *cli, GError **error)
            show_status(cli, error);
 }
 
+static bool verify(Cli *cli, GError **error)
+{
+    json_auto_t *record = cli_call(cli, "sandbox.verify", cli->args, error);
+    for (size_t shown = 0; record;) {
+        const json_t *step = json_array_get(json_object_get(record, "steps"), shown);
+        const char *state = json_get_text(step, "state", "waiting");
+        if (!g_str_equal(state, "waiting") && !g_str_equal(state, "running")) {
+            shown++;
+            if (!cli->json)
+                output_line(stdout, "%-8s %s%s%s", state, json_get_text(step, "title", ""),
+                            g_str_equal(state, "failed") ? "\n" : "",
+                            g_str_equal(state, "failed") ? json_get_text(step, "detail", "") : "");
+        } else if (g_str_equal(json_get_text(record, "state", ""), "running")) {
+            wait_sleep(0.2, wait_forever(NULL), NULL);
+            json_decref(record);
+            record = cli_call(cli, "sandbox.verification", NULL, error);
+        } else {
+            break;
+        }
+    }
+    if (record && cli->json)
+        output_json(record);
+    cli->status = g_str_equal(json_get_text(record, "state", ""), "passed") ? EXIT_SUCCESS : EXIT_FAILURE;
+    return record != NULL;
+}
+
 const CliCommand sandbox_commands[] = {
     {"sandbox status", .summary = "show the coding sandbox's status", .route = "sandbox.status", .print = print_status},
     {"sandbox check", .summary = "probe this machine again", .route = "sandbox.check", .print = print_status},
@@ -82,6 +110,7 @@ const CliCommand sandbox_commands[] = {
      .route = "sandbox.enable", .print = print_status},
     {"sandbox disable", .summary = "switch it off at once, keeping its files", .route = "sandbox.disable",
      .print = print_status},
+    {"sandbox verify", "[OWNER/NAME]", "prove it on a granted repository", .run = verify},
     {"sandbox install", .summary = "install what workspaces need, and prove it",
      .options =
          OPTIONS({"image", "DIR", "use this root folder, not the machine's /usr"},

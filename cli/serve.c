@@ -3,7 +3,9 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "bot/rules/access.h"
 #include "bot/rules/connections.h"
+#include "bot/rules/sign_in.h"
 #include "bot/slack/slack.h"
 #include "cli/cli.h"
 #include "cli/output.h"
@@ -15,6 +17,27 @@ static void warn_if_no_model(const Bot *bot)
         log_warn(
             "THIMBLE_MODEL is not set, so only direct commands work. Set it to anthropic/ID, openai/ID or chat/ID, "
             "and THIMBLE_MODEL_KEY to an API key from that provider's console.");
+}
+
+static void print_link(const char *link)
+{
+    output_line(stdout, "Sign in as the owner (the link works once, within %d minutes):\n\n    %s\n",
+                SIGN_IN_LINK_MINUTES, link);
+    g_autoptr(Url) url = url_parse(link, NULL);
+    if (url && url_host_is_loopback(url->host))
+        output_line(stdout, "From another computer, forward the port first:\n\n    ssh -L %d:%s:%d %s@%s\n", url->port,
+                    url->host, url->port, g_getenv("SUDO_USER") ? g_getenv("SUDO_USER") : g_get_user_name(),
+                    g_get_host_name());
+}
+
+static void print_login(const json_t *result)
+{
+    print_link(json_get_text(result, "link", ""));
+}
+
+static void print_token(const json_t *result)
+{
+    output_line(stdout, "%s", json_get_text(result, "token", ""));
 }
 
 static bool serve(Cli *cli, GError **error)
@@ -33,11 +56,14 @@ static bool serve(Cli *cli, GError **error)
         fail(error, ERROR_CONFLICT, "Thimble is already running on %s", cli->state_dir);
         return fail_next_step(error, "Stop it first, or set THIMBLE_STATE_DIR to another folder.");
     }
-    const char *listen = json_get_text(cli->environment, "THIMBLE_LISTEN", "127.0.0.1:8470");
-    if (!service_serve(cli->service, listen, error))
+    g_autoptr(Secret) link = sign_in_link(&cli->service->bot, OPERATOR, error);
+    if (!link)
+        return false;
+    print_link(link);
+    if (!service_serve(cli->service, error))
         return false;
     warn_if_no_model(&cli->service->bot);
-    log_info("ready on http://%s, with its state in %s", listen, cli->state_dir);
+    log_info("ready on %s, with its state in %s", cli->service->bot.page_url, cli->state_dir);
 
     int received = 0;
     sigwait(&endings, &received);
@@ -57,6 +83,9 @@ static bool print_manifest(Cli *cli, GError **error G_GNUC_UNUSED)
 
 const CliCommand serve_commands[] = {
     {"serve", .summary = "run the service", .run = serve, .text_only = true},
+    {"login", .summary = "print a one-time link to the admin page", .route = "session.link", .print = print_login},
+    {"metrics token", .summary = "make the token for /metrics, replacing the last", .route = "metrics.token",
+     .print = print_token},
     {"slack manifest", .summary = "print the link that creates the Slack app", .run = print_manifest},
     {0},
 };

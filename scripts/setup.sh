@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjansson-dev libcurl4-openssl-dev libgit2-dev
     libwebsockets-dev libseccomp-dev libsqlite3-dev libssl-dev libpng-dev libjpeg-dev bubblewrap ca-certificates git)
-TEST_PACKAGES=(python3 python3-venv openssl procps iproute2 curl)
+TEST_PACKAGES=(python3 python3-venv openssl procps iproute2 curl redis-tools)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)
 
 die() {

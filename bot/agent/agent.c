@@ -135,6 +135,7 @@ static json_t *active_threads(Bot *bot)
 
 static void enforce_rules(Bot *bot)
 {
+    conversations_changed(bot);
     json_auto_t *ids = active_threads(bot);
     for (size_t i = 0; i < json_array_size(ids); i++) {
         g_autoptr(Thread) thread = thread_get(bot, json_integer_value(json_array_get(ids, i)), NULL);

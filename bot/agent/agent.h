@@ -17,6 +17,7 @@ void agent_close(Bot *bot);
 typedef struct {
     const char *surface, *address;
     const char *channel, *link; /* optional; kept from the thread's first message */
+    const char *agent;          /* optional; for a new thread, instead of the channel's */
     const char *key;            /* unique in the thread; a repeat is accepted and does nothing */
     const char *person, *name, *email;
     const char *text;      /* as the person typed it: no mention of the bot, no markup of the surface */

@@ -23,6 +23,7 @@ static const DirectCommand commands[] = {
     {"stop", "stop", "end what is running", .bare = true, .answer = instant_stop},
     {"status", "status", "what is going on in this thread", .bare = true, .answer = instant_status},
     {"help", "help", "this list", .bare = true, .answer = instant_help},
+    {"login", "login", "in a direct message: a link to the admin page", .bare = true, .answer = instant_login},
     {"repo", "!repo OWNER/NAME [BRANCH]", "open a repository", .required = true, .tool = "open_repo",
      .parameters = {"repo", "ref"}},
     {"run", "!run COMMAND", "run a shell command", .required = true, .tool = "bash", .parameters = {"command"},

@@ -34,7 +34,7 @@ static Thread *find_or_begin(Bot *bot, const Incoming *incoming, const char *tex
     /* Only a definite "off" settles the tier; a host that is restarting must not, and each call checks again. */
     g_autoptr(GError) off = NULL;
     coding_check_on(bot, wait_seconds(STATUS_TIMEOUT_S, NULL), &off);
-    g_autofree char *agent = access_agent_for(bot, incoming->channel);
+    g_autofree char *agent = incoming->agent ? g_strdup(incoming->agent) : access_agent_for(bot, incoming->channel);
     g_autofree char *title = text_one_line(text, MAX_TITLE);
     Thread fields = {.surface = (char *)incoming->surface,
                      .address = (char *)incoming->address,

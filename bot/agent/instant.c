@@ -9,6 +9,7 @@
 #include "bot/conversation/posts.h"
 #include "bot/repos/repos.h"
 #include "bot/rules/edits.h"
+#include "bot/rules/sign_in.h"
 #include "bot/store/history.h"
 
 bool instant_handle(Bot *bot, const Thread *thread, const json_t *message, GError **error)
@@ -126,6 +127,23 @@ char *instant_status(const Instant *instant, GError **error)
 char *instant_help(const Instant *instant G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     return commands_help();
+}
+
+char *instant_login(const Instant *instant, GError **error)
+{
+    const Thread *thread = instant->thread;
+    if (!thread->channel || !g_str_has_prefix(thread->channel, "dm:")) {
+        fail(error, ERROR_PERMISSION_DENIED, "a sign-in link is sent in a direct message only");
+        return or_null(
+            fail_next_step(error, "Send me `login` in a direct message, or run `thimble login` on the machine."));
+    }
+    g_autoptr(Secret) link = sign_in_link(instant->bot, instant->person, error);
+    if (!link)
+        return NULL;
+    g_autofree char *key = g_strdup_printf(POST_PRIVATE "%" PRId64, instant->id);
+    g_autoptr(Secret) text =
+        g_strdup_printf("This link signs you in once, within %d minutes: %s", SIGN_IN_LINK_MINUTES, link);
+    return post_add(instant->bot, thread, &(Post){.key = key, .text = text}, error) ? g_strdup("") : NULL;
 }
 
 char *instant_allow(const Instant *instant, GError **error)

@@ -8,6 +8,7 @@ bool instant_handle(Bot *bot, const Thread *thread, const json_t *message, GErro
 char *instant_stop(const Instant *instant, GError **error);
 char *instant_status(const Instant *instant, GError **error);
 char *instant_help(const Instant *instant, GError **error);
+char *instant_login(const Instant *instant, GError **error);
 char *instant_allow(const Instant *instant, GError **error);
 
 /* A sentence on what the thread has pushed so far. */

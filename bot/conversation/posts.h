@@ -38,6 +38,9 @@ uint64_t conversations_changes(const Bot *bot);
 void conversations_changed(const Bot *bot);
 bool conversations_await(const Bot *bot, uint64_t seen, Wait wait);
 
+/* Begins the key of a post that holds a sign-in link. */
+#define POST_PRIVATE "private-"
+
 typedef struct {
     const char *key;     /* unique within the thread */
     const char *text;    /* Markdown, or the caption of the files; secrets are masked on the way in */

@@ -18,13 +18,17 @@ typedef enum { PLAIN, ADDRESS, TOKEN, PEM } Kind;
 typedef struct {
     const char *name;
     Kind kind;
+    const char *service;
+    bool is_destination; /* it decides where that service's credentials are sent */
 } Variable;
 
 static const Variable variables[] = {
-    {"SLACK_APP_TOKEN", TOKEN},     {"SLACK_BOT_TOKEN", TOKEN},       {"THIMBLE_SLACK_API_URL", ADDRESS},
-    {"THIMBLE_MODEL", PLAIN},       {"THIMBLE_MODEL_KEY", TOKEN},     {"THIMBLE_MODEL_URL", ADDRESS},
-    {"THIMBLE_FORGE", PLAIN},       {"THIMBLE_FORGE_URL", ADDRESS},   {"THIMBLE_FORGE_API_URL", ADDRESS},
-    {"THIMBLE_FORGE_TOKEN", TOKEN}, {"THIMBLE_GITHUB_APP_ID", PLAIN}, {KEY_TEXT, PEM},
+    {"SLACK_APP_TOKEN", TOKEN, "slack", false},        {"SLACK_BOT_TOKEN", TOKEN, "slack", false},
+    {"THIMBLE_SLACK_API_URL", ADDRESS, "slack", true}, {"THIMBLE_MODEL", PLAIN, "model", true},
+    {"THIMBLE_MODEL_KEY", TOKEN, "model", false},      {"THIMBLE_MODEL_URL", ADDRESS, "model", true},
+    {"THIMBLE_FORGE", PLAIN, "forge", true},           {"THIMBLE_FORGE_URL", ADDRESS, "forge", true},
+    {"THIMBLE_FORGE_API_URL", ADDRESS, "forge", true}, {"THIMBLE_FORGE_TOKEN", TOKEN, "forge", false},
+    {"THIMBLE_GITHUB_APP_ID", PLAIN, "forge", false},  {KEY_TEXT, PEM, "forge", false},
 };
 
 struct Connections {
@@ -137,18 +141,59 @@ Secret *connection_get(Connections *connections, const char *name)
     return g_strdup(json_get_text(connections->given, name, json_get_text(connections->saved, name, NULL)));
 }
 
-bool connection_set(Connections *connections, const char *name, const char *value, GError **error)
+static bool accept_change(const Connections *connections, json_t *saved, const char *name, const json_t *value,
+                          GError **error)
 {
     const Variable *variable = find_variable(name);
     if (!variable)
         return fail(error, ERROR_INVALID, "no connection has a value named '%.64s'", name);
-    if (json_object_get(connections->given, name)) {
-        fail(error, ERROR_CONFLICT, "%s is set in the service's environment", name);
-        return fail_next_step(error, "Change or remove it there, and restart the service.");
+    if (!json_is_string(value) && !json_is_null(value))
+        return fail(error, ERROR_INVALID, "%s must be text", name);
+    if (!json_object_get(connections->given, name))
+        return accept_value(saved, variable, json_string_value(value), error);
+    fail(error, ERROR_CONFLICT, "%s is set in the service's environment", name);
+    return fail_next_step(error, "Change or remove it there, and restart the service.");
+}
+
+/* Of a model's name, only the provider before the slash is a destination. */
+static bool has_moved(const Variable *variable, const json_t *before, const json_t *after)
+{
+    const char *old = json_get_text(before, variable->name, "");
+    const char *new = json_get_text(after, variable->name, "");
+    if (variable->kind == ADDRESS)
+        return !g_str_equal(old, new);
+    return variable->is_destination && *old &&
+           (strcspn(old, "/") != strcspn(new, "/") || strncmp(old, new, strcspn(old, "/")) != 0);
+}
+
+/* Otherwise an admin who cannot read a key could still have it sent to a server of their own. */
+static bool check_credentials_stay(const Connections *connections, const json_t *saved, const json_t *changes,
+                                   GError **error)
+{
+    const Variable *end = variables + G_N_ELEMENTS(variables);
+    for (const Variable *place = variables; place < end; place++) {
+        for (const Variable *key = variables; key < end && has_moved(place, connections->saved, saved); key++) {
+            bool held = json_object_get(saved, key->name) || json_object_get(connections->given, key->name);
+            if (key->kind < TOKEN || !g_str_equal(key->service, place->service) || !held ||
+                json_object_get(changes, key->name))
+                continue;
+            fail(error, ERROR_CONFLICT, "changing %s would send %s somewhere else", place->name, key->name);
+            return fail_next_step(error, "Give %s again in the same change, or remove it first.", key->name);
+        }
     }
+    return true;
+}
+
+bool connections_change(Connections *connections, json_t *changes, GError **error)
+{
+    if (!json_is_object(changes))
+        return fail(error, ERROR_INVALID, "the values must be an object");
     HOLD(&connections->change_lock);
     json_auto_t *saved = json_deep_copy(connections->saved);
-    if (!accept_value(saved, variable, value, error) ||
+    for (void *member = json_object_iter(changes); member; member = json_object_iter_next(changes, member))
+        if (!accept_change(connections, saved, json_object_iter_key(member), json_object_iter_value(member), error))
+            return false;
+    if (!check_credentials_stay(connections, saved, changes, error) ||
         !store_set_fact(connections->store, "connections", saved, error))
         return false;
     HOLD(&connections->lock);

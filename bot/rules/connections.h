@@ -13,8 +13,9 @@ void connections_free(Connections *connections);
 /* A copy, or NULL if unset. THIMBLE_GITHUB_KEY gives the App key's text, from THIMBLE_GITHUB_KEY_FILE if set. */
 Secret *connection_get(Connections *connections, const char *name);
 
-/* Saves a value; NULL removes it. Refuses a name that the environment fixes. */
-bool connection_set(Connections *connections, const char *name, const char *value, GError **error);
+/* Saves {NAME: VALUE, or null to remove it}, all or nothing. Refuses a name that the environment fixes, and a new
+ * address for a credential that is not given again with it. */
+bool connections_change(Connections *connections, json_t *changes, GError **error);
 
 /* Grows with each change, so that a cached client can tell that it is out of date. */
 unsigned connections_version(Connections *connections);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/http/url.h"
 #include "base/json.h"
 #include "bot/rules/access.h"
 #include "bot/rules/rules.h"
@@ -78,7 +79,7 @@ static const Shape *const document = RECORD(
         {"url", TEXT("a git URL or an absolute path, with no password in it", "(?![a-z]+://[^/]*@)[^\\x00-\\x1f]+"), NULL},
         {"forge_id", NUMBER("the forge's number for it", 1, INT64_MAX), NULL},
         {"recipe", MAP(TEXT("setup, start, check, dev or screenshot", "setup|start|check|dev|screenshot"), ANY_TEXT), NULL},
-        {"variables", MAP(TEXT("a variable's name", "[A-Za-z_][A-Za-z0-9_]*"), ANY_TEXT), NULL})), "{}"},
+        {"variables", MAP(TEXT("a variable's name that does not begin with THIMBLE_", "(?!THIMBLE_)[A-Za-z_][A-Za-z0-9_]*"), ANY_TEXT), NULL})), "{}"},
     {"lanes", MAP(&lane, &boolean), "{\"npm\": true, \"pip\": true}"},
     {"hosts", LIST(RECORD(
         {"host", TEXT("a host's name in lower case, such as pkg.example.com",
@@ -171,7 +172,9 @@ static bool check_settings(json_t *values, GError **error)
             return false;
         json_object_iter_set_new(values, member, typed);
     }
-    return true;
+    const char *public_url = json_get_text(values, "public_url", "");
+    g_autoptr(Url) url = *public_url ? url_parse_safe(public_url, error) : NULL;
+    return url || !*public_url || fail_prefix(error, "public_url");
 }
 
 static bool check_agents(json_t *agents, GError **error)

@@ -1,5 +1,7 @@
 #include "bot/store/history.h"
 
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -18,6 +20,8 @@ void history_record(const Bot *bot, const HistoryEntry *entry)
     g_autofree char *reason = refusal ? text_clip(masked_reason, MAX_REASON) : NULL;
     json_auto_t *detail = secret_mask_json(entry->detail);
 
+    log_info("thread %" PRId64 ": %s by %s: %s", entry->thread, entry->action, entry->actor ? entry->actor : "thimble",
+             refusal ? error_code_name(error_code(refusal)) : "done");
     g_autoptr(GError) error = NULL;
     if (!store_exec(bot->store, &error,
                     "INSERT INTO history (at_ms, thread, actor, action, subject, detail, outcome, reason, next,"

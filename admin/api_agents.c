@@ -1,0 +1,65 @@
+/* Routes for named agents. */
+#include "admin/api.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "bot/rules/edits.h"
+
+static json_t *list_agents(ApiCall *call, GError **error G_GNUC_UNUSED)
+{
+    json_auto_t *rules = rules_get(call->bot);
+    json_t *list = json_array();
+    const char *name = NULL;
+    json_t *agent = NULL;
+    json_object_foreach (json_object_get(rules, "agents"), name, agent) {
+        json_t *row = json_pack("{s:s}", "name", name);
+        json_object_update(row, agent);
+        json_array_append_new(list, row);
+    }
+    return list;
+}
+
+/* A list, or text with commas or spaces between the items. */
+static json_t *as_list(json_t *value)
+{
+    if (!json_is_string(value))
+        return json_deep_copy(value);
+    json_t *list = json_array();
+    g_auto(GStrv) items = g_strsplit_set(json_string_value(value), ", \n", -1);
+    for (char **item = items; *item; item++)
+        if (**item)
+            json_array_append_new(list, json_string(*item));
+    return list;
+}
+
+/* Makes the agent if it is new, and changes only what is given. */
+static bool set_agent(json_t *rules, const void *args, GError **error)
+{
+    static const struct {
+        const char *name;
+        bool is_list;
+    } members[] = {{"instructions", false}, {"model", false}, {"channels", true}, {"skills", true}};
+    const char *name = json_require_text(args, "name", error);
+    json_t *agent = name ? json_ensure_object(json_object_get(rules, "agents"), name) : NULL;
+    for (size_t i = 0; agent && i < G_N_ELEMENTS(members); i++) {
+        json_t *value = json_object_get(args, members[i].name);
+        if (value)
+            json_object_set_new(agent, members[i].name, members[i].is_list ? as_list(value) : json_deep_copy(value));
+    }
+    return agent != NULL;
+}
+
+static bool remove_agent(json_t *rules, const void *args, GError **error)
+{
+    const char *name = json_get_text(args, "name", "");
+    return json_object_del(json_object_get(rules, "agents"), name) == 0 ||
+           fail(error, ERROR_NOT_FOUND, "no agent is named '%.64s'", name);
+}
+
+const ApiRoute agent_routes[] = {
+    {"agent.list", FOR_ADMINS, .run = list_agents},
+    {"agent.set", FOR_ADMINS, "name model channels skills", .edit = set_agent},
+    {"agent.remove", FOR_ADMINS, "name", .edit = remove_agent},
+    {"agent.pause", FOR_ADMINS, "agent", .edit = edit_pause},
+    {"agent.resume", FOR_ADMINS, "agent", .edit = edit_resume},
+    {0},
+};

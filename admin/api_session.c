@@ -1,0 +1,53 @@
+/* Routes for signing in and out. */
+#include "admin/api.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "bot/rules/access.h"
+#include "bot/rules/sign_in.h"
+#include "bot/store/history.h"
+
+static json_t *begin_session(ApiCall *call, GError **error)
+{
+    g_autofree char *person = sign_in_person(call->bot, SIGN_IN_LINK, json_get_text(call->args, "token", ""), error);
+    g_autoptr(Secret) session = person ? sign_in_issue(call->bot, SIGN_IN_SESSION, person, error) : NULL;
+    if (!session)
+        return NULL;
+    history_record(call->bot, &(HistoryEntry){.actor = person, .action = "session.begin"});
+    return json_pack("{s:s}", "token", session);
+}
+
+static json_t *describe_session(ApiCall *call, GError **error G_GNUC_UNUSED)
+{
+    json_auto_t *rules = rules_get(call->bot);
+    const json_t *person = json_object_get(json_object_get(rules, "people"), call->actor);
+    return json_pack("{s:s, s:s?, s:s, s:b, s:O, s:s}", "person", call->actor, "name",
+                     json_get_text(person, "name", NULL), "role", access_role(call->bot, call->actor), "may_configure",
+                     api_may_configure(call), "paused", json_object_get(rules, "paused"), "version", THIMBLE_VERSION);
+}
+
+static json_t *end_sessions(ApiCall *call, GError **error)
+{
+    return sign_in_end(call->bot, call->actor, error) ? json_object() : NULL;
+}
+
+/* Only from the machine: a session that could make links would never run out. */
+static json_t *make_link(ApiCall *call, GError **error)
+{
+    g_autoptr(Secret) link = sign_in_link(call->bot, call->actor, error);
+    return link ? json_pack("{s:s, s:i}", "link", link, "minutes", SIGN_IN_LINK_MINUTES) : NULL;
+}
+
+static json_t *make_metrics_token(ApiCall *call, GError **error)
+{
+    g_autoptr(Secret) token = sign_in_issue(call->bot, SIGN_IN_METRICS, call->actor, error);
+    return token ? json_pack("{s:s}", "token", token) : NULL;
+}
+
+const ApiRoute session_routes[] = {
+    {"session.begin", FOR_ANYONE, .run = begin_session},
+    {"session.get", FOR_SIGNED_IN, .run = describe_session},
+    {"session.end", FOR_SIGNED_IN, "", .run = end_sessions},
+    {"session.link", FOR_MACHINE, "", .run = make_link},
+    {"metrics.token", FOR_ADMINS, "", .run = make_metrics_token},
+    {0},
+};

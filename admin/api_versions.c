@@ -1,0 +1,96 @@
+/* Routes for the rules as one document, and for its versions. */
+#include <inttypes.h>
+
+#include "admin/api.h"
+#include "base/error.h"
+#include "base/json.h"
+
+enum { MAX_VERSIONS = 200 };
+
+static json_t *document_at(ApiCall *call, int64_t version, GError **error)
+{
+    json_auto_t *row =
+        store_row(call->bot->store, error, "SELECT document FROM rules WHERE version = ?", sql_int(version));
+    if (json_is_null(row))
+        return or_null(fail(error, ERROR_NOT_FOUND, "the rules have no version %" PRId64, version));
+    return json_incref(json_object_get(row, "document"));
+}
+
+/* From the command line a version arrives as text. */
+static int64_t version_argument(const ApiCall *call, const char *name, int64_t fallback)
+{
+    const char *typed = json_get_text(call->args, name, NULL);
+    return typed ? g_ascii_strtoll(typed, NULL, 10) : json_get_int(call->args, name, fallback);
+}
+
+static json_t *export_rules(ApiCall *call, GError **error)
+{
+    return document_at(call, version_argument(call, "version", rules_version(call->bot)), error);
+}
+
+static json_t *list_versions(ApiCall *call, GError **error)
+{
+    return store_rows(
+        call->bot->store, error,
+        "SELECT version, actor, summary, created_ms FROM rules WHERE version < ? ORDER BY version DESC LIMIT ?",
+        sql_int(version_argument(call, "before", INT64_MAX)), sql_int(MAX_VERSIONS));
+}
+
+static void add_differences(json_t *changes, const char *path, json_t *before, json_t *after)
+{
+    if (json_equal(before, after))
+        return;
+    json_auto_t *keys = json_object();
+    json_object_update(keys, before);
+    json_object_update(keys, after);
+    if (json_object_size(keys) == 0 && !(before && after) && json_is_object(before ? before : after))
+        return;
+    if (json_object_size(keys) == 0)
+        json_array_append_new(changes, json_pack("{s:s, s:O?, s:O?}", "path", path, "before", before, "after", after));
+    for (void *member = json_object_iter(keys); member; member = json_object_iter_next(keys, member)) {
+        const char *key = json_object_iter_key(member);
+        g_autofree char *inner = g_strconcat(path, *path ? "." : "", key, NULL);
+        add_differences(changes, inner, json_object_get(before, key), json_object_get(after, key));
+    }
+}
+
+/* [{"path", "before", "after"}]; by default, what the latest version changed. */
+static json_t *compare_versions(ApiCall *call, GError **error)
+{
+    int64_t to = version_argument(call, "to", rules_version(call->bot));
+    json_auto_t *before = document_at(call, version_argument(call, "from", MAX(to - 1, 1)), error);
+    json_auto_t *after = before ? document_at(call, to, error) : NULL;
+    json_t *changes = after ? json_array() : NULL;
+    if (changes)
+        add_differences(changes, "", before, after);
+    return changes;
+}
+
+static bool replace_document(json_t *rules, const void *document, GError **error)
+{
+    json_auto_t *copy = json_deep_copy(document);
+    if (!json_is_object(copy))
+        return fail(error, ERROR_INVALID, "the rules must be a JSON object");
+    json_object_clear(rules);
+    return json_object_update(rules, copy) == 0;
+}
+
+static json_t *apply_rules(ApiCall *call, GError **error)
+{
+    return api_change_rules(call, replace_document, json_object_get(call->args, "document"), error);
+}
+
+static json_t *restore_version(ApiCall *call, GError **error)
+{
+    json_auto_t *document = document_at(call, version_argument(call, "version", 0), error);
+    return document ? api_change_rules(call, replace_document, document, error) : NULL;
+}
+
+const ApiRoute version_routes[] = {
+    {"rules.export", FOR_ADMINS, .run = export_rules},
+    {"rules.versions", FOR_ADMINS, .run = list_versions},
+    {"rules.compare", FOR_ADMINS, .run = compare_versions},
+    {"rules.apply", FOR_ADMINS, "", .run = apply_rules},
+    {"rules.restore", FOR_ADMINS, "version", .run = restore_version},
+    {0},
+};

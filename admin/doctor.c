@@ -1,0 +1,174 @@
+/* Live checks of everything that Thimble needs: `thimble doctor`, and the tests behind the set-up checklist. */
+#include <errno.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+#include "admin/api.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "bot/model/check.h"
+#include "bot/repos/repos.h"
+#include "bot/rules/access.h"
+#include "bot/rules/settings.h"
+#include "bot/slack/api.h"
+#include "bot/slack/slack.h"
+#include "bot/tools/coding.h"
+
+enum { CHECK_TIMEOUT_S = 90, MAX_GRANTS_TRIED = 20 };
+
+static char *check_slack(ApiCall *call, Wait wait, GError **error)
+{
+    json_auto_t *who = slack_check(call->bot, wait, error);
+    json_auto_t *status = who && call->service->slack ? slack_status(call->service->slack) : NULL;
+    /* Just after new tokens the socket is still on its way, so give it a moment before blaming it. */
+    for (Wait brief = wait_within(wait, 10); status && !g_str_equal(json_get_text(status, "state", ""), "connected");) {
+        if (!wait_sleep(0.1, brief, NULL))
+            return or_null(json_is_object(json_object_get(status, "problem"))
+                               ? fail_from_json(error, json_object_get(status, "problem"))
+                               : fail(error, ERROR_UNAVAILABLE, "the tokens work, but the socket has not opened"));
+        json_decref(status);
+        status = slack_status(call->service->slack);
+    }
+    return who ? g_strdup_printf("@%s in %s", json_get_text(who, "bot_user", ""), json_get_text(who, "team", ""))
+               : NULL;
+}
+
+static char *check_owner(ApiCall *call, Wait wait, GError **error)
+{
+    json_auto_t *rules = rules_get(call->bot);
+    const char *id = NULL;
+    json_t *person = NULL;
+    json_object_foreach (json_object_get(rules, "people"), id, person) {
+        if (!g_str_equal(access_role(call->bot, id), "owner"))
+            continue;
+        g_autoptr(SlackApi) api = slack_api_new(call->bot, wait, error);
+        json_auto_t *found = api ? slack_call_take(api, "users.info", json_pack("{s:s}", "user", strchr(id, ':') + 1),
+                                                   PACE_URGENT, error)
+                                 : NULL;
+        return found ? g_strdup_printf("%s is an owner", json_get_text(person, "name", id)) : NULL;
+    }
+    fail(error, ERROR_NOT_CONFIGURED, "no Slack account is an owner, so nobody can allow a host or sign in from Slack");
+    return or_null(fail_next_step(error, "Add yours: `thimble people set MEMBER_ID owner`."));
+}
+
+static char *check_forge(ApiCall *call, Wait wait, GError **error)
+{
+    g_autoptr(Forge) forge = repos_forge(call->bot, error);
+    json_auto_t *who = forge ? forge_identity(forge, wait, error) : NULL;
+    return who ? g_strdup_printf("%s at %s", json_get_text(who, "login", ""), forge_url(forge)) : NULL;
+}
+
+static char *check_model(ApiCall *call, Wait wait, GError **error)
+{
+    json_auto_t *model = model_check(call->bot, wait, error);
+    return model ? g_strdup_printf("%s answers", json_get_text(model, "model", "")) : NULL;
+}
+
+static char *check_grants(ApiCall *call, Wait wait, GError **error)
+{
+    json_auto_t *grants = grants_list(call->bot, NULL);
+    size_t count = json_array_size(grants);
+    size_t read = 0;
+    for (size_t i = 0; i < count && read < MAX_GRANTS_TRIED; i++) {
+        const char *repo = json_get_text(json_array_get(grants, i), "repo", "");
+        if (grant_is_whole_owner(repo))
+            continue;
+        json_auto_t *found =
+            repos_resolve(call->bot, repo, json_get_text(json_array_get(grants, i), "url", NULL), wait, error);
+        if (!found)
+            return or_null(fail_prefix(error, "%s", repo));
+        read++;
+    }
+    if (count > 0)
+        return g_strdup_printf("%zu granted, %zu read just now", count, read);
+    fail(error, ERROR_NOT_CONFIGURED, "no repository is granted");
+    return or_null(fail_next_step(error, "Grant one: `thimble grant add OWNER/NAME`."));
+}
+
+static char *check_sandbox(ApiCall *call, Wait wait, GError **error)
+{
+    json_auto_t *status = coding_describe(call->bot, true, wait, error);
+    if (!status || !coding_check_on(call->bot, wait, error))
+        return NULL;
+    return g_strdup_printf("On, with limits by %s", json_get_text(status, "limits", ""));
+}
+
+static char *check_invited(ApiCall *call, Wait wait, GError **error)
+{
+    g_autoptr(SlackApi) api = slack_api_new(call->bot, wait, error);
+    json_auto_t *channels =
+        api ? slack_list_take(api, "users.conversations", json_pack("{s:s}", "types", "public_channel,private_channel"),
+                              "channels", PACE_URGENT, error)
+            : NULL;
+    if (json_array_size(channels) > 0)
+        return g_strdup_printf("in %zu %s", json_array_size(channels),
+                               json_array_size(channels) == 1 ? "channel" : "channels");
+    if (!channels)
+        return NULL;
+    fail(error, ERROR_NOT_CONFIGURED, "the bot is in no channel");
+    return or_null(fail_next_step(error, "In a Slack channel, type `/invite @thimble`."));
+}
+
+static char *check_storage(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **error)
+{
+    struct statvfs disk;
+    if (statvfs(call->bot->state_dir, &disk) < 0)
+        return or_null(fail_errno(error, errno, "looking at %s", call->bot->state_dir));
+    uint64_t bytes = (uint64_t)disk.f_bavail * disk.f_frsize;
+    g_autofree char *room = text_size(bytes);
+    if (bytes >> 20 < (uint64_t)setting_number(call->bot, SETTING_min_free_disk_mb))
+        return or_null(fail(error, ERROR_DISK_FULL, "only %s is free in %s, less than min_free_disk_mb", room,
+                            call->bot->state_dir));
+    json_auto_t *now = json_integer(now_ms());
+    if (!store_set_fact(call->bot->store, "checked_ms", now, error))
+        return NULL;
+    return g_strdup_printf("the store can be written; %s free in %s", room, call->bot->state_dir);
+}
+
+static const struct {
+    const char *name, *title;
+    char *(*run)(ApiCall *call, Wait wait, GError **error);
+} checks[] = {
+    {"storage", "Storage", check_storage},
+    {"slack", "Slack", check_slack},
+    {"owner", "Owner's Slack account", check_owner},
+    {"forge", "Forge", check_forge},
+    {"model", "Model", check_model},
+    {"grant", "Grants", check_grants},
+    {"sandbox", "Coding sandbox", check_sandbox},
+    {"invite", "Channels", check_invited},
+};
+
+/* [{"check", "title", "ok", "detail", "problem"}], for the named `check` or for all. */
+static json_t *run_checks(ApiCall *call, GError **error)
+{
+    const char *only = json_get_text(call->args, "check", NULL);
+    json_auto_t *results = json_array();
+    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
+        if (only && !g_str_equal(only, checks[i].name))
+            continue;
+        g_autoptr(GError) problem = NULL;
+        g_autofree char *detail = checks[i].run(call, wait_within(call->wait, CHECK_TIMEOUT_S), &problem);
+        json_auto_t *result =
+            json_pack("{s:s, s:s, s:b, s:o, s:o?}", "check", checks[i].name, "title", checks[i].title, "ok", !problem,
+                      "detail", json_text(detail), "problem", problem ? error_to_json(problem) : NULL);
+        json_array_append_new(results, secret_mask_json(result));
+    }
+    if (json_array_size(results) == 0)
+        return or_null(fail(error, ERROR_NOT_FOUND, "no check is named '%.64s'", only));
+    return json_steal(&results);
+}
+
+static json_t *describe_slack(ApiCall *call, GError **error)
+{
+    return call->service->slack ? slack_status(call->service->slack)
+                                : or_null(fail(error, ERROR_UNAVAILABLE, "the service is not running"));
+}
+
+const ApiRoute doctor_routes[] = {
+    {"doctor.run", FOR_ADMINS, .run = run_checks},
+    {"slack.status", FOR_ADMINS, .run = describe_slack},
+    {0},
+};

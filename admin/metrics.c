@@ -1,0 +1,62 @@
+#include "admin/metrics.h"
+
+#include "base/json.h"
+#include "bot/rules/budgets.h"
+#include "bot/rules/rules.h"
+#include "bot/slack/slack.h"
+#include "bot/tools/coding.h"
+
+static const struct {
+    const char *name, *type, *help;
+    const char *source, *member; /* where render finds it */
+} metrics[] = {
+    {"slack_connected", "gauge", "Whether the Slack socket is open", "own", "slack"},
+    {"sandbox_on", "gauge", "Whether the coding sandbox's status is On", "own", "on"},
+    {"rules_version", "gauge", "The current version of the rules", "own", "rules"},
+    {"workspaces_awake", "gauge", "Workspaces that are awake", "sandbox", "awake"},
+    {"workspaces_queued", "gauge", "Threads that wait for a workspace", "sandbox", "queued"},
+    {"threads_total", "counter", "Threads begun", "store", "threads"},
+    {"turns_total", "counter", "Turns begun", "store", "turns"},
+    {"turns_running", "gauge", "Turns that have not ended", "store", "running"},
+    {"messages_waiting", "gauge", "Messages that wait for a turn", "store", "waiting"},
+    {"slack_posts_waiting", "gauge", "Posts that Slack has not taken yet", "store", "undelivered"},
+    {"model_cost_dollars_total", "counter", "Model spend", "store", "dollars"},
+    {"code_seconds_total", "counter", "Time spent running code", "store", "seconds"},
+    {"sessions_this_month", "gauge", "Coding sessions in this UTC month", "sessions", "used"},
+    {"session_cap", "gauge", "The monthly cap on sessions; 0 is none", "sessions", "limit"},
+};
+
+static json_t *count_in_store(const Bot *bot, GError **error)
+{
+    return store_row(bot->store, error,
+                     "SELECT (SELECT max(id) FROM threads) AS threads, (SELECT max(id) FROM turns) AS turns,"
+                     " (SELECT count(*) FROM turns WHERE outcome IS NULL) AS running,"
+                     " (SELECT count(*) FROM messages WHERE state != 'read' AND state = 'waiting') AS waiting,"
+                     " (SELECT count(*) FROM posts WHERE delivered_ms IS NULL AND surface = 'slack') AS undelivered,"
+                     " total(cost_micros) / 1e6 AS dollars, total(code_ms) / 1e3 AS seconds FROM usage_days");
+}
+
+char *metrics_render(Service *service, Wait wait, GError **error)
+{
+    Bot *bot = &service->bot;
+    json_auto_t *stored = count_in_store(bot, error);
+    json_auto_t *budgets = stored ? budgets_describe(bot, now_ms(), error) : NULL;
+    if (!budgets)
+        return NULL;
+    json_auto_t *sandbox = coding_describe(bot, false, wait_within(wait, 5), NULL);
+    json_auto_t *slack = slack_status(service->slack);
+    json_auto_t *sources =
+        json_pack("{s:O, s:O?, s:O, s:{s:i, s:i, s:I}}", "store", stored, "sandbox", sandbox, "sessions",
+                  json_object_get(budgets, "sessions"), "own", "slack",
+                  g_str_equal(json_get_text(slack, "state", ""), "connected"), "on",
+                  g_str_equal(json_get_text(sandbox, "code", ""), "on"), "rules", (json_int_t)rules_version(bot));
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++) {
+        const char *name = metrics[i].name;
+        double value =
+            json_number_value(json_object_get(json_object_get(sources, metrics[i].source), metrics[i].member));
+        g_string_append_printf(text, "# HELP thimble_%s %s.\n# TYPE thimble_%s %s\nthimble_%s %.15g\n", name,
+                               metrics[i].help, name, metrics[i].type, name, value);
+    }
+    return g_string_free(text, FALSE);
+}

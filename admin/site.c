@@ -1,0 +1,201 @@
+#include "admin/site.h"
+
+#include <arpa/inet.h>
+
+#include "admin/api.h"
+#include "admin/metrics.h"
+#include "base/embed.h"
+#include "base/error.h"
+#include "base/http/url.h"
+#include "base/json.h"
+#include "bot/rules/connections.h"
+#include "bot/rules/settings.h"
+#include "bot/rules/sign_in.h"
+#include "bot/store/files.h"
+
+#define API_PREFIX "/api/"
+#define UPLOAD_PATH API_PREFIX "file.add"
+enum { MAX_JSON_BODY = 1 << 20, MAX_ANONYMOUS_BODY = 16384 };
+
+extern const EmbeddedFile admin_page_files[];
+
+static const struct {
+    const char *ending, *type;
+} media_types[] = {
+    {".html", "text/html; charset=utf-8"},
+    {".css", "text/css; charset=utf-8"},
+    {".js", "text/javascript; charset=utf-8"},
+    {".svg", "image/svg+xml"},
+};
+
+static unsigned status_for(const GError *error)
+{
+    static const unsigned statuses[] = {
+        [ERROR_FAILED] = 500,    [ERROR_INVALID] = 400,   [ERROR_NOT_SIGNED_IN] = 401, [ERROR_PERMISSION_DENIED] = 403,
+        [ERROR_NOT_FOUND] = 404, [ERROR_TOO_LARGE] = 413, [ERROR_RATE_LIMITED] = 429,  [ERROR_UNAVAILABLE] = 503,
+        [ERROR_TIMED_OUT] = 504, [ERROR_DISK_FULL] = 507};
+    ErrorCode code = error_code(error);
+    return code < G_N_ELEMENTS(statuses) && statuses[code] ? statuses[code] : 409;
+}
+
+static void respond_take(WebResponse *response, const char *content_type, GBytes *body)
+{
+    response->status = 200;
+    response->content_type = content_type;
+    response->body = body;
+}
+
+static GBytes *text_bytes_take(char *text)
+{
+    return g_bytes_new_take(text, strlen(text));
+}
+
+static Url *public_url(const Bot *bot)
+{
+    g_autofree char *text = setting_text(bot, SETTING_public_url);
+    return url_parse(text, NULL);
+}
+
+static Url *host_as_url(const char *scheme, const char *host)
+{
+    g_autofree char *text = g_strconcat(scheme, "://", host, NULL);
+    return strpbrk(host, "/@?#") ? NULL : url_parse(text, NULL);
+}
+
+/* A stranger's name that resolves to us (DNS rebinding) is refused. An address cannot be rebound, whatever its port. */
+static bool check_host(const Bot *bot, const WebRequest *request, GError **error)
+{
+    g_autoptr(Url) asked = host_as_url("http", request->host);
+    g_autoptr(Url) public = public_url(bot);
+    struct in_addr address;
+    if (asked && (url_host_is_loopback(asked->host) || inet_pton(AF_INET, asked->host, &address) == 1 ||
+                  (public && g_str_equal(public->host, asked->host))))
+        return true;
+    fail(error, ERROR_PERMISSION_DENIED, "this server does not answer to the name '%.100s'", request->host);
+    return fail_next_step(error, "Behind a reverse proxy, name its address: `thimble config set public_url URL`.");
+}
+
+static bool check_origin(const Bot *bot, const WebRequest *request, GError **error)
+{
+    g_autoptr(Url) origin = url_parse(request->origin, NULL);
+    g_autoptr(Url) own = origin ? host_as_url(origin->scheme, request->host) : NULL;
+    g_autoptr(Url) public = public_url(bot);
+    if (!*request->origin || (own && g_str_equal(origin->origin, own->origin)) ||
+        (origin && public && g_str_equal(origin->origin, public->origin)))
+        return true;
+    fail(error, ERROR_PERMISSION_DENIED, "requests from the site '%.100s' are refused", request->origin);
+    return fail_next_step(error, "Behind a reverse proxy, name its address: `thimble config set public_url URL`.");
+}
+
+/* A bearer token, not a cookie: cookies are shared by every port of a host, dev servers on localhost included. */
+static const char *token_of(const WebRequest *request)
+{
+    return g_str_has_prefix(request->authorization, "Bearer ") ? request->authorization + strlen("Bearer ") : "";
+}
+
+static size_t body_limit(void *data, const WebRequest *request)
+{
+    Service *service = data;
+    g_autofree char *person = sign_in_person(&service->bot, SIGN_IN_SESSION, token_of(request), NULL);
+    if (!person)
+        return MAX_ANONYMOUS_BODY;
+    return g_str_equal(request->path, UPLOAD_PATH) ? FILES_MAX_BYTES : MAX_JSON_BODY;
+}
+
+static json_t *read_arguments(const WebRequest *request, GError **error)
+{
+    size_t size = 0;
+    const char *body = g_bytes_get_data(request->body, &size);
+    if (size == 0 || g_str_equal(request->path, UPLOAD_PATH))
+        return json_object();
+    if (!g_str_has_prefix(request->content_type, "application/json"))
+        return or_null(fail(error, ERROR_INVALID, "the body's type must be application/json"));
+    json_auto_t *args = json_parse(body, size, error);
+    if (args && !json_is_object(args))
+        return or_null(fail(error, ERROR_INVALID, "the body must be a JSON object"));
+    return json_steal(&args);
+}
+
+static bool serve_api(Service *service, const WebRequest *request, WebResponse *response, GError **error)
+{
+    if (!request->is_post)
+        return fail(error, ERROR_INVALID, "the API takes POST requests only");
+    json_auto_t *args = read_arguments(request, error);
+    if (!args)
+        return false;
+    g_autofree char *person = sign_in_person(&service->bot, SIGN_IN_SESSION, token_of(request), NULL);
+    RpcRequest call = {
+        .op = request->path + strlen(API_PREFIX), .args = args, .bytes = request->body, .wait = request->wait};
+    json_auto_t *result = api_call(service, person, &call, error);
+    /* Never under the content's own type: a workspace may have written it. */
+    if (result && call.reply_bytes)
+        respond_take(response, "application/octet-stream", g_steal_pointer(&call.reply_bytes));
+    else if (result)
+        respond_take(response, "application/json", text_bytes_take(json_format(result)));
+    g_bytes_unref(call.reply_bytes);
+    return result != NULL;
+}
+
+static bool serve_metrics(Service *service, const WebRequest *request, WebResponse *response, GError **error)
+{
+    g_autoptr(Url) public = public_url(&service->bot);
+    bool private = !public && url_host_is_loopback(service->listen->host);
+    g_autofree char *person = private ? NULL : sign_in_person(&service->bot, SIGN_IN_METRICS, token_of(request), error);
+    if (!private && !person)
+        return fail_next_step(error, "Send the token from `thimble metrics token` as a bearer token.");
+    char *text = metrics_render(service, request->wait, error);
+    if (text)
+        respond_take(response, "text/plain; version=0.0.4; charset=utf-8", text_bytes_take(text));
+    return text != NULL;
+}
+
+static bool serve_file(const Bot *bot, const WebRequest *request, WebResponse *response, GError **error)
+{
+    const char *name = g_str_equal(request->path, "/") ? "index.html" : request->path + (*request->path == '/');
+    const EmbeddedFile *file = request->is_post ? NULL : embedded_find(admin_page_files, name);
+    for (size_t i = 0; file && i < G_N_ELEMENTS(media_types); i++)
+        if (g_str_has_suffix(name, media_types[i].ending))
+            respond_take(response, media_types[i].type, g_bytes_new_static(file->data, file->size));
+    if (!response->body)
+        return fail(error, ERROR_NOT_FOUND, "there is nothing at %.200s", request->path);
+    /* The one form that leaves the page is the GitHub App's manifest. */
+    g_autoptr(Secret) forge = connection_get(bot->connections, "THIMBLE_FORGE_URL");
+    g_autoptr(Url) forge_url = forge ? url_parse(forge, NULL) : NULL;
+    g_string_append_printf(response->headers,
+                           "Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; "
+                           "img-src 'self' blob:; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'; "
+                           "require-trusted-types-for 'script'; form-action %s\r\nReferrer-Policy: same-origin\r\n",
+                           forge_url ? forge_url->origin : "https://github.com");
+    return true;
+}
+
+static bool route(Service *service, const WebRequest *request, WebResponse *response, GError **error)
+{
+    /* Before the check of the name, since a load balancer uses any. It tells nothing. */
+    if (g_str_equal(request->path, "/healthz")) {
+        respond_take(response, "text/plain", g_bytes_new_static("ok\n", 3));
+        return true;
+    }
+    if (!check_host(&service->bot, request, error) || !check_origin(&service->bot, request, error))
+        return false;
+    if (g_str_has_prefix(request->path, API_PREFIX))
+        return serve_api(service, request, response, error);
+    if (g_str_equal(request->path, "/metrics"))
+        return serve_metrics(service, request, response, error);
+    return serve_file(&service->bot, request, response, error);
+}
+
+static void handle(void *service, const WebRequest *request, WebResponse *response)
+{
+    g_autoptr(GError) error = NULL;
+    if (!route(service, request, response, &error))
+        web_respond_error(response, status_for(error), error);
+}
+
+HttpServer *site_open(Service *service, GError **error)
+{
+    const WebHandlers handlers = {.body_limit = body_limit, .handle = handle, .data = service};
+    HttpServer *server = http_server_open(service->listen->host, service->listen->port, &handlers, error);
+    return server ? server
+                  : or_null(fail_next_step(error, "Stop what is using that port, or set THIMBLE_LISTEN to another."));
+}

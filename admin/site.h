@@ -1,0 +1,6 @@
+/* What the HTTP listener serves, and to whom: the page, the admin API, /healthz and /metrics. */
+#pragma once
+#include "admin/http_server.h"
+#include "admin/service.h"
+
+HttpServer *site_open(Service *service, GError **error);

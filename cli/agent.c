@@ -1,0 +1,22 @@
+#include "cli/cli.h"
+#include "cli/output.h"
+
+static void print_agents(const json_t *agents)
+{
+    output_table(agents, "name paused model channels skills instructions", "");
+}
+
+const CliCommand agent_commands[] = {
+    {"agent list", .summary = "list the agents", .route = "agent.list", .print = print_agents},
+    {"agent set", "NAME", "make an agent, or change one",
+     OPTIONS({"instructions", "TEXT", "its standing instructions"}, {"model", "MODEL", "instead of THIMBLE_MODEL"},
+             {"channels", "IDS", "the Slack channels that it answers in, with commas"},
+             {"skills", "NAMES", "its skills, with commas"}),
+     .route = "agent.set"},
+    {"agent remove", "NAME", "remove an agent, stopping its work", .route = "agent.remove"},
+    {"pause", .summary = "stop all work at once, and take no more",
+     .options = OPTIONS({"agent", "NAME", "this agent only"}), .route = "agent.pause"},
+    {"resume", .summary = "end a pause", .options = OPTIONS({"agent", "NAME", "this agent's own pause"}),
+     .route = "agent.resume"},
+    {0},
+};

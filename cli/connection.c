@@ -1,0 +1,46 @@
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/json.h"
+#include "cli/cli.h"
+#include "cli/environment.h"
+#include "cli/output.h"
+
+enum { MAX_INPUT = 65536 };
+
+static void print_connections(const json_t *connections)
+{
+    output_table(connections, "name source value", "");
+}
+
+/* From standard input, since other users can read a command line. */
+static bool save(Cli *cli, GError **error)
+{
+    if (isatty(STDIN_FILENO))
+        output_line(stderr, "Type NAME=VALUE lines, then Ctrl-D. An empty value removes one.");
+    g_autoptr(GBytes) input = fd_read_all(STDIN_FILENO, MAX_INPUT, error);
+    json_auto_t *values = input ? environment_parse(input, error) : NULL;
+    if (!values)
+        return fail_prefix(error, "standard input");
+    const char *key_file = json_get_text(values, "THIMBLE_GITHUB_KEY_FILE", NULL);
+    g_autoptr(GBytes) key = key_file ? file_read(key_file, MAX_INPUT, error) : NULL;
+    if (key_file && !key)
+        return false;
+    if (key)
+        json_object_set_new(values, "THIMBLE_GITHUB_KEY", json_text(g_bytes_get_data(key, NULL)));
+    json_object_del(values, "THIMBLE_GITHUB_KEY_FILE");
+    json_auto_t *args = json_pack("{s:O}", "values", values);
+    json_auto_t *connections = cli_call(cli, "connection.set", args, error);
+    if (connections)
+        (cli->json ? output_json : print_connections)(connections);
+    return connections != NULL;
+}
+
+const CliCommand connection_commands[] = {
+    {"connection list", .summary = "list addresses and keys, the keys masked", .route = "connection.list",
+     .print = print_connections},
+    {"connection set", .summary = "save NAME=VALUE lines from standard input", .run = save},
+    {"connection remove", "NAME", "remove a saved value", .route = "connection.set", .print = print_connections},
+    {0},
+};

@@ -1,0 +1,38 @@
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "cli/cli.h"
+#include "cli/output.h"
+
+static void print_check(const json_t *check)
+{
+    const json_t *problem = json_object_get(check, "problem");
+    const char *title = json_get_text(check, "title", "");
+    if (json_get_bool(check, "ok", false))
+        output_line(stdout, "ok      %s: %s", title, json_get_text(check, "detail", ""));
+    else
+        output_line(stdout, "%-7s %s: %s\n        Next: %s",
+                    g_str_equal(json_get_text(problem, "code", ""), "not_configured") ? "to do" : "FAILED", title,
+                    json_get_text(problem, "reason", ""), json_get_text(problem, "next", ""));
+}
+
+static bool doctor(Cli *cli, GError **error)
+{
+    json_auto_t *checks = cli_call(cli, "doctor.run", cli->args, error);
+    for (size_t i = 0; i < json_array_size(checks); i++) {
+        if (!json_get_bool(json_array_get(checks, i), "ok", false))
+            cli->status = EXIT_FAILURE;
+        if (!cli->json)
+            print_check(json_array_get(checks, i));
+    }
+    if (checks && cli->json)
+        output_json(checks);
+    else if (checks && cli->service)
+        output_line(stdout, "\nThe service is not running; these checks used this command's own environment.");
+    return checks != NULL;
+}
+
+const CliCommand doctor_commands[] = {
+    {"doctor", "[CHECK]", "test storage, Slack, the forge, the model and the sandbox", .run = doctor},
+    {0},
+};
