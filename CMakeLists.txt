@@ -6,7 +6,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 foreach(folder
-    base base/http
+    base base/http base/confine
     git/repo git/forge
     screenshots
     workspace/protocol workspace/lanes workspace/sandbox workspace/gateway workspace/guest workspace/remote

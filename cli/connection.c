@@ -7,7 +7,7 @@
 #include "cli/environment.h"
 #include "cli/output.h"
 
-enum { MAX_INPUT = 65536 };
+enum { MAX_TEXT = 65536 };
 
 static void print_connections(const json_t *connections)
 {
@@ -19,12 +19,12 @@ static bool save(Cli *cli, GError **error)
 {
     if (isatty(STDIN_FILENO))
         output_line(stderr, "Type NAME=VALUE lines, then Ctrl-D. An empty value removes one.");
-    g_autoptr(GBytes) input = fd_read_all(STDIN_FILENO, MAX_INPUT, error);
+    g_autoptr(GBytes) input = fd_read_all(STDIN_FILENO, MAX_TEXT, error);
     json_auto_t *values = input ? environment_parse(input, error) : NULL;
     if (!values)
         return fail_prefix(error, "standard input");
     const char *key_file = json_get_text(values, "THIMBLE_GITHUB_KEY_FILE", NULL);
-    g_autoptr(GBytes) key = key_file ? file_read(key_file, MAX_INPUT, error) : NULL;
+    g_autoptr(GBytes) key = key_file ? file_read(key_file, MAX_TEXT, error) : NULL;
     if (key_file && !key)
         return false;
     if (key)

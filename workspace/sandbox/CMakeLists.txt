@@ -1,5 +1,2 @@
-if(NOT TARGET confine)
-  add_subdirectory(${PROJECT_SOURCE_DIR}/base/confine ${PROJECT_BINARY_DIR}/base/confine)
-endif()
 thimble_library(sandbox base PkgConfig::seccomp)
 thimble_helper(thimble-launcher launcher_main.c)
