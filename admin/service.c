@@ -95,7 +95,7 @@ Service *service_open(const char *state_dir, const json_t *environment, GError *
 bool service_serve(Service *service, GError **error)
 {
     /* The address is taken first, so that a clash shows before any work is resumed; it answers only at the end. */
-    service->web = site_open(service, error);
+    service->web = admin_site_open(service, error);
     service->slack = service->web ? slack_start(&service->bot, error) : NULL;
     if (!service->slack || !agent_resume(&service->bot, error))
         return false;

@@ -192,7 +192,7 @@ static void handle(void *service, const WebRequest *request, WebResponse *respon
         web_respond_error(response, status_for(error), error);
 }
 
-HttpServer *site_open(Service *service, GError **error)
+HttpServer *admin_site_open(Service *service, GError **error)
 {
     const WebHandlers handlers = {.body_limit = body_limit, .handle = handle, .data = service};
     HttpServer *server = http_server_open(service->listen->host, service->listen->port, &handlers, error);

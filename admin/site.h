@@ -3,4 +3,4 @@
 #include "admin/http_server.h"
 #include "admin/service.h"
 
-HttpServer *site_open(Service *service, GError **error);
+HttpServer *admin_site_open(Service *service, GError **error);
