@@ -18,13 +18,6 @@ def service(coding, slack, model):
     return thimble
 
 
-def answer(thread, markup, **options):
-    """The next post after a reply."""
-    count = len(thread.posts())
-    thread.reply(markup, **options)
-    return wait_until(lambda: thread.texts()[count:], f"an answer to {markup}")[0]
-
-
 def test_direct_commands_work_as_people_type_them(service, slack):
     thread = slack.mention("!run printf “%s|” “two words” ‘and more’")
     thread.wait_for("two words|and more|")
@@ -38,7 +31,7 @@ def test_direct_commands_work_as_people_type_them(service, slack):
         escape("!run echo '<!channel> <@U02>'"): "!channel>",
     }
     for markup, expected in typed.items():
-        assert expected in answer(thread, markup)
+        assert expected in thread.ask(markup)
 
 
 def test_attachments_and_instructions_reach_the_workspace_and_the_model(service, slack, model):
@@ -65,7 +58,7 @@ def test_the_repository_is_the_named_one_the_channels_or_asked_for(service, slac
 def test_follow_ups_are_acknowledged_at_once_and_handled_in_order(service, slack):
     thread = slack.mention("!run echo 0 > log; sleep 3; echo first")
     wait_seen(thread.reply("!run echo 1 | tee -a log"))
-    thread.wait_for_progress("Running code")
+    wait_until(lambda: thread.texts() or any("Running code" in post.text for post in thread.progress()), "the sleep")
     for number in (2, 3):
         wait_seen(thread.reply(f"!run echo {number} | tee -a log"))
     thread.reply("!run paste -s log")
@@ -78,11 +71,11 @@ def test_stop_ends_the_process_tree_and_lists_what_was_pushed(service, slack):
     thread.reply("!push Add a file")
     thread.reply(escape("!run setsid sleep 987 & sleep 988"))
     thread.wait_for_progress("sleep 988")
-    assert "Running code" in answer(thread, "status")
+    assert "Running code" in thread.ask("status")
     (branch,) = service.remote.branches("thimble/")
-    stopped = answer(thread, "stop", user=BOB)
+    stopped = thread.ask("stop", user=BOB)
     assert "Stopped." in stopped and branch in stopped
-    assert "```\n0\n```" in answer(thread, "!run cat /proc/[0-9]*/comm | grep -c sleep || true")
+    assert "```\n0\n```" in thread.ask("!run cat /proc/[0-9]*/comm | grep -c sleep || true")
 
 
 def test_a_button_is_the_clicker_sending_its_command(service, slack):

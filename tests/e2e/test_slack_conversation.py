@@ -202,7 +202,7 @@ def test_a_message_during_a_turn_steers_it(slack, model):
     thread = slack.mention("make it green")
     hold.wait()
     wait_seen(thread.reply("no, blue"))
-    wait_until(lambda: thread.reply("status") and any("waiting: 1" in text for text in thread.texts()), "it to wait")
+    wait_until(lambda: "waiting: 1" in thread.ask("status"), "it to reach the turn")
     hold.release()
     thread.wait_for("re: no, blue")
     assert [request.messages for request in model.requests] == [["make it green"], ["make it green", "no, blue"]]

@@ -1,5 +1,7 @@
 """What Thimble says: answers and progress, under faults and kills."""
 
+import contextlib
+import sqlite3
 import threading
 
 import pytest
@@ -90,6 +92,20 @@ def test_a_channel_that_takes_no_posts_is_recorded_and_holds_nothing_up(slack, c
     assert settle(thread) == []
 
 
+def test_a_sign_in_link_goes_only_to_a_direct_message(slack, chat):
+    public, direct = slack.mention("hello"), slack.direct("hello")
+    for thread in (public, direct):
+        thread.wait_for("re: hello")
+    chat.stop()
+    with contextlib.closing(sqlite3.connect(next(chat.state.glob("service/*.db")))) as store, store:
+        columns = "thread, surface, key, text, created_ms"
+        store.execute(f"INSERT INTO posts ({columns}) SELECT id, surface, 'private-1', 'the link', 0 FROM threads")
+    chat.start()
+    direct.wait_for("the link")
+    slack.wait_connected(2)
+    assert settle(public) == ["re: hello"]
+
+
 def test_a_turn_is_a_reaction_then_one_progress_message_then_the_answer(slack, model):
     steps = [{"title": "Find it", "status": "complete"}, {"title": "Fix it", "status": "in_progress"}]
     model.script(first := Hold(call("update_plan", steps=steps)), second := Hold("All done."))
@@ -125,8 +141,8 @@ def test_the_stop_button_stops_its_own_turn_and_no_other(slack, model):
     hold.wait()
     thread.click(button, ts, BOB)
     thread.click(button | {"value": "p999.0"}, ts, BOB)
-    thread.reply("status")
-    thread.wait_for("Thinking")
+    slack.wait_acknowledged()
+    assert "Thinking" in thread.ask("status")
     hold.release()
     thread.wait_for("the second answer")
     assert len(thread.texts()) == 3 and thread.texts()[0] == "Stopped. Nothing has been pushed."
@@ -172,8 +188,8 @@ def test_answers_outrank_progress(slack, model, chat):
     hold = Hold("late")
     model.respond(lambda conversation: hold if conversation.messages[-1] == "slow" else "quick")
     slack.fail("chat.update", 429, times=1000)
-    slow = [slack.mention("slow") for _ in range(12)]
-    wait_until(lambda: len(model.requests) == len(slow), "every turn to run")
+    slow = [slack.mention("slow") for _ in range(35)]
+    wait_until(lambda: len(model.requests) == len(slow) and slack.calls_to("chat.update"), "progress to pile up")
     slack.mention("now").wait_for("quick")
     assert sum(len(thread.progress()) for thread in slow) < len(slow)
     hold.release()

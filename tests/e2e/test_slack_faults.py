@@ -70,7 +70,7 @@ def test_every_request_is_answered_exactly_once(new_thimble, installation, slack
     # One command is certain to be cut off.
     threads = {0: slack.mention(command("run0", "sleep 600"))}
     asked = {0: ["run0"]}
-    threads[0].wait_for_progress()
+    threads[0].wait_for_progress("sleep 600")
     misbehave(slack, model, random.Random(SEED))
     order = ([*range(thread_count)] * REQUESTS_PER_THREAD)[1:]
     chance.shuffle(order)

@@ -115,6 +115,12 @@ class Thread:
         """The first post that contains `text`."""
         return self._wait(lambda: [post for post in self.posts() if text in post.text], repr(text), timeout)
 
+    def ask(self, markup, **options):
+        """Replies, and returns the text of the next post."""
+        count = len(self.posts())
+        self.reply(markup, **options)
+        return self._wait(lambda: self.texts()[count:], f"an answer to {markup!r}", 60)
+
     def wait_for_progress(self, text="", timeout=60):
         return self._wait(lambda: [post for post in self.progress() if text in post.text], repr(text), timeout)
 
