@@ -9,6 +9,7 @@ from harness.service import CLEAN_ENV, give_to_worker
 
 GIT_ENV = CLEAN_ENV | {
     "GIT_CONFIG_GLOBAL": "/dev/null",
+    "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_AUTHOR_NAME": "Test",
     "GIT_AUTHOR_EMAIL": "test@example.test",
     "GIT_COMMITTER_NAME": "Test",

@@ -1,0 +1,89 @@
+"""Unpushed work outlives its disk."""
+
+from fixtures.git import outcomes, push, shell, value_of
+from harness.waiting import wait_until
+
+# Everything about a checkout that its owner would miss.
+STATE = """
+git rev-parse HEAD; git symbolic-ref HEAD; git for-each-ref refs/heads; git stash list --format='%H %s'
+git status --porcelain; git diff --cached --binary; git diff --binary
+find . -name .git -prune -o -name ignored -prune -o ! -type d -printf '%m %y %p %l\\n' | sort
+find . -name .git -prune -o -name ignored -prune -o -type f -print0 | sort -z | xargs -0 sha256sum
+""".strip().replace("\n", "; ")
+
+
+def expire(thimble):
+    """Lets every disk go."""
+    assert list(thimble.state.glob("host/**/workspace/shop"))
+    thimble.configure(idle_sleep_s=1, disk_keep_s=1)
+    disks = thimble.state / "host/disks"
+    wait_until(lambda: not list(disks.iterdir()), "the disks to be deleted")
+    thimble.configure(idle_sleep_s=300, disk_keep_s=1000)
+
+
+def test_commits_stashes_and_files_come_back_on_the_next_message(coding, new_remote):
+    files = {"README.md": "# Shop\n", "old": "old\n", "was-a-file": "x\n", ".gitignore": "ignored\n"}
+    thimble = coding(files | {".gitattributes": "*.png filter=lfs -text\n"})
+    shell(thimble, "echo pushed >pushed")
+    branch = push(thimble)
+    shell(
+        thimble,
+        "printf picture >new.png; git add -A; git commit -qm Unpushed; git branch experiment; "
+        "echo one >>README.md; git stash -q; echo two >>README.md; git stash -q; "
+        "echo staged >>README.md; git add README.md; printf 'unstaged\\r\\n' >>README.md; rm old; "
+        "rm was-a-file; mkdir was-a-file; echo y >was-a-file/inner; "
+        "head -c 5000 /dev/urandom >'-new é'; chmod +x ./-new*; ln -s /etc/passwd link; echo junk >ignored; "
+        "git init -q web; echo page >web/index.html; echo loose >/workspace/notes.txt",
+    )
+    thimble.grant("acme/api", new_remote("api", {"api.py": "pass\n"}))
+    thimble.ask("!repo acme/api")
+    shell(thimble, "echo changed >>api.py; git commit -qam Second; echo more >more")
+    before = {name: value_of(thimble, f"cd /workspace/{name}; {STATE}") for name in ("shop", "api")}
+    thimble.remote.commit({"later": "the remote moves on\n"})
+
+    expire(thimble)
+    thimble.stop()
+    thimble.start()
+    posted = shell(thimble, "true")
+    assert "Restored the unpushed work in acme/shop" in posted
+    assert "Restored the unpushed work in acme/api" in posted
+    assert {name: value_of(thimble, f"cd /workspace/{name}; {STATE}") for name in before} == before
+    assert value_of(thimble, "cat /workspace/notes.txt; ls -d /workspace/shop/web/.git").startswith("loose\n/")
+    assert (outcomes(thimble, "git.save"), outcomes(thimble, "git.restore")) == (["done"], ["done"])
+
+    thimble.ask("!repo acme/shop")
+    assert push(thimble) == branch
+    assert thimble.remote.read(branch, "README.md").startswith("# Shop\nstaged\nunstaged")
+
+
+def test_a_clean_disk_saves_nothing_and_the_thread_goes_on_from_its_branch(coding):
+    thimble = coding()
+    shell(thimble, "echo pushed >pushed")
+    branch = push(thimble)
+    expire(thimble)
+    assert outcomes(thimble, "git.save") == []
+    assert value_of(thimble, "cat pushed; git branch --show-current") == f"pushed\n{branch}"
+
+    # A checkout that a command deleted is made again, too.
+    shell(thimble, "cd /; rm -rf /workspace/shop")
+    assert value_of(thimble, "cat pushed") == "pushed"
+
+
+def test_work_waits_for_a_revoked_grant_and_too_much_work_keeps_its_disk(coding, new_remote):
+    thimble = coding()
+    shell(thimble, "echo precious >work")
+    thimble.grant("acme/api", new_remote("api", {"api.py": "pass\n"}))
+    thimble.run("grant", "remove", "acme/shop")
+    expire(thimble)
+    assert "acme/shop was not checked out again" in thimble.ask("!repo acme/api")
+
+    thimble.configure(max_saved_work_mb=1)
+    shell(thimble, "head -c 2000000 /dev/urandom >large")
+    thimble.configure(idle_sleep_s=1, disk_keep_s=1)
+    wait_until(lambda: "limit_reached" in outcomes(thimble, "git.save"), "saving to be refused")
+    thimble.configure(idle_sleep_s=300, disk_keep_s=1000)
+    assert value_of(thimble, "wc -c <large") == "2000000"
+
+    thimble.grant("acme/shop", thimble.remote)
+    assert "Restored the unpushed work in acme/shop" in thimble.ask("!repo acme/shop")
+    assert value_of(thimble, "cat work") == "precious"
