@@ -121,7 +121,8 @@ static bool furnish_disk(ToolCall *call, bool *unpacked, GError **error)
         if (!result)
             return fail_prefix(error, "configuring git");
     }
-    saved_discard(call->bot, call->thread);
+    if (*unpacked)
+        saved_discard(call->bot, call->thread);
     return true;
 }
 

@@ -11,9 +11,11 @@ enum { MAX_MESSAGE = 60000, MAX_SUBJECT = 72 };
 
 static Source *open_for_writing(const ToolCall *call, const Checkout *checkout, GError **error)
 {
-    if (!checkout->grant)
-        return or_null(fail(error, ERROR_REPO_NOT_CHOSEN, "no repository is open in this thread"));
-    return source_open(call->bot, call->thread, checkout->grant->name, true, call->wait, error);
+    if (checkout->grant)
+        return source_open(call->bot, call->thread, checkout->grant->name, true, call->wait, error);
+    /* Its refusal lists the choices. */
+    g_autofree char *chosen = grant_default_repo(call->bot, call->thread->agent, call->thread->channel, error);
+    return or_null(chosen && fail(error, ERROR_REPO_NOT_CHOSEN, "no repository is open in this thread"));
 }
 
 static bool move_to_branch(const ToolCall *call, Checkout *checkout, const char *branch, GError **error)

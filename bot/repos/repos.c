@@ -14,10 +14,16 @@ struct Turnstile {
     char *name;
 };
 
+static void before_sleep(Bot *bot, const Thread *thread, Wait wait)
+{
+    transfers_end_all(bot, thread);
+    saved_look_at_disk(bot, thread, wait);
+}
+
 const WorkspaceHooks repos_workspace_hooks = {
     .serve = repos_serve,
     .has_unpushed_work = saved_disk_is_dirty,
-    .before_sleep = saved_look_at_disk,
+    .before_sleep = before_sleep,
     .save_work = saved_take,
 };
 

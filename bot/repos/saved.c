@@ -39,7 +39,12 @@ static json_t *survey(Bot *bot, const Thread *thread, const char *mode, Wait wai
     for (size_t i = 0; i < json_array_size(rows); i++)
         g_ptr_array_add(args, (char *)json_get_text(json_array_get(rows, i), "folder", ""));
     g_ptr_array_add(args, NULL);
-    return script_run(bot, thread, &(Script){"save.sh", .args = (const char *const *)args->pdata}, wait, error);
+    Script script = {"save.sh", .args = (const char *const *)args->pdata};
+    json_t *result = script_run(bot, thread, &script, wait, error);
+    /* An archive may be left from a deletion that did not happen. The disk is newer, unless it never got the archive. */
+    if (script_fact(result, "clean") && !script_fact(result, "unfurnished"))
+        saved_discard(bot, thread);
+    return result;
 }
 
 void saved_look_at_disk(Bot *bot, const Thread *thread, Wait wait)
@@ -69,7 +74,8 @@ bool saved_take(Bot *bot, const Thread *thread, Wait wait, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     json_auto_t *result = survey(bot, thread, "pack", wait, &cause);
-    if (script_fact(result, "clean"))
+    g_autofree char *path = archive_path(bot, thread);
+    if (script_fact(result, "clean") || (script_fact(result, "unfurnished") && access(path, F_OK) == 0))
         return true;
     bool saved = result && copy_out(bot, thread, wait, &cause);
     history_record(bot, &(HistoryEntry){thread->id, "thimble", "git.save", "unpushed work", .refusal = cause});

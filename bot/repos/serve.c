@@ -6,7 +6,7 @@
 #include "bot/repos/transfers.h"
 #include "bot/store/history.h"
 
-enum { MAX_IDS = 50000 };
+enum { MAX_IDS = 50000, LFS_JOBS_PER_THREAD = 4 };
 
 typedef struct {
     Bot *bot;
@@ -30,7 +30,7 @@ static json_t *serve_list(Request *request, GError **error)
                      rows_column(rows, "ref"));
 }
 
-/* Lets a job fill a new transfer. */
+/* Has a job fill a new transfer. */
 static json_t *produce(Request *request, RepoJob job, bool from_remote, GError **error)
 {
     Source *source = request->source;
@@ -69,7 +69,9 @@ static json_t *serve_lfs(Request *request, GError **error)
     if (size > limit_mb << 20)
         return or_null(fail(error, ERROR_LIMIT_REACHED, "the LFS file is over %" PRId64 " MiB (max_push_mb)", limit_mb));
     json_auto_t *args = json_pack("{s:s, s:I}", "oid", oid, "size", (json_int_t)size);
-    return produce(request, (RepoJob){.op = "lfs_get", .args = args}, true, error);
+    g_autofree char *lane = g_strdup_printf("%s:%d", request->thread->workspace, oid[0] % LFS_JOBS_PER_THREAD);
+    g_autoptr(Turnstile) alone = turnstile_enter(request->bot->repos, lane, request->rpc->wait, error);
+    return alone ? produce(request, (RepoJob){.op = "lfs_get", .args = args}, true, error) : NULL;
 }
 
 static json_t *serve_read(Request *request, GError **error)

@@ -9,7 +9,7 @@
 #include "base/fd.h"
 #include "workspace/protocol/layout.h"
 
-enum { MAX_PER_THREAD = 16, ABANDONED_MS = 3600 * 1000 };
+enum { MAX_PER_THREAD = 16, ABANDONED_MS = 600 * 1000 };
 
 static void transfer_clear(void *data)
 {
@@ -24,13 +24,13 @@ void transfer_unref(Transfer *transfer)
     g_atomic_rc_box_release_full(transfer, transfer_clear);
 }
 
-static void make_room(GQueue *newest_first, int64_t thread)
+static void drop_old(GQueue *newest_first, int64_t thread, unsigned keep)
 {
     unsigned own = 0;
     for (GList *link = newest_first->head, *next; link; link = next) {
         Transfer *transfer = link->data;
         next = link->next;
-        if ((transfer->thread == thread && ++own >= MAX_PER_THREAD) || now_ms() - transfer->used_ms > ABANDONED_MS) {
+        if ((transfer->thread == thread && ++own > keep) || now_ms() - transfer->used_ms > ABANDONED_MS) {
             g_queue_delete_link(newest_first, link);
             transfer_unref(transfer);
         }
@@ -47,7 +47,7 @@ Transfer *transfer_new(Bot *bot, const Thread *thread, const char *repo, GError 
     Transfer *transfer = g_atomic_rc_box_new(Transfer);
     *transfer = (Transfer){text_random_hex(12), thread->id, g_strdup(repo), fd, now_ms()};
     HOLD(&bot->repos->lock);
-    make_room(&bot->repos->transfers, thread->id);
+    drop_old(&bot->repos->transfers, thread->id, MAX_PER_THREAD - 1);
     g_queue_push_head(&bot->repos->transfers, g_atomic_rc_box_acquire(transfer));
     return transfer;
 }
@@ -71,6 +71,12 @@ void transfer_end(Bot *bot, Transfer *transfer)
     HOLD(&bot->repos->lock);
     if (g_queue_remove(&bot->repos->transfers, transfer))
         transfer_unref(transfer);
+}
+
+void transfers_end_all(Bot *bot, const Thread *thread)
+{
+    HOLD(&bot->repos->lock);
+    drop_old(&bot->repos->transfers, thread->id, 0);
 }
 
 int64_t transfer_size(const Transfer *transfer)

@@ -18,6 +18,7 @@ Transfer *transfer_find(Bot *bot, const Thread *thread, const char *id, GError *
 
 /* It can no longer be found; its file goes with the last reference. */
 void transfer_end(Bot *bot, Transfer *transfer);
+void transfers_end_all(Bot *bot, const Thread *thread);
 
 void transfer_unref(Transfer *transfer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transfer, transfer_unref)

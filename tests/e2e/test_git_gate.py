@@ -71,7 +71,9 @@ def test_only_the_threads_own_branches_can_be_pushed(on_github):
 
     shell(thimble, "git push origin HEAD:refs/heads/thimble/any-new-name")
     assert remote.read("thimble/any-new-name", "mine") == "mine\n"
-    assert outcomes(thimble, "git.push") == ["done", *["branch_not_allowed"] * (len(reasons) + 1), "done"]
+    shell(thimble, "git push origin main:refs/heads/thimble/no-new-commit")
+    assert remote.tip("thimble/no-new-commit") == start
+    assert outcomes(thimble, "git.push") == ["done", *["branch_not_allowed"] * (len(reasons) + 1), "done", "done"]
 
 
 def test_a_forced_push_drops_only_the_threads_own_commits(on_github):

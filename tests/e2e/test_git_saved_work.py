@@ -1,6 +1,6 @@
 """Unpushed work outlives its disk."""
 
-from fixtures.git import outcomes, push, shell, value_of
+from fixtures.git import add_submodules, outcomes, push, shell, value_of
 from harness.waiting import wait_until
 
 # Everything about a checkout that its owner would miss.
@@ -35,9 +35,12 @@ def test_commits_stashes_and_files_come_back_on_the_next_message(coding, new_rem
         "head -c 5000 /dev/urandom >'-new é'; chmod +x ./-new*; ln -s /etc/passwd link; echo junk >ignored; "
         "git init -q web; echo page >web/index.html; echo loose >/workspace/notes.txt",
     )
-    thimble.grant("acme/api", new_remote("api", {"api.py": "pass\n"}))
+    api, library = new_remote("api", {"api.py": "pass\n"}), new_remote("lib", {"lib.py": "pass\n"})
+    add_submodules(api, {"lib": ("../lib.git", library.tip("main"))})
+    thimble.grant("acme/api", api)
+    thimble.grant("acme/lib", library)
     thimble.ask("!repo acme/api")
-    shell(thimble, "echo changed >>api.py; git commit -qam Second; echo more >more")
+    shell(thimble, "(cd lib; echo one >>lib.py; git commit -qam Inner; echo two >>lib.py); git commit -qam Outer; touch more")
     before = {name: value_of(thimble, f"cd /workspace/{name}; {STATE}") for name in ("shop", "api")}
     thimble.remote.commit({"later": "the remote moves on\n"})
 

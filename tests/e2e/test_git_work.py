@@ -3,11 +3,13 @@
 import hashlib
 import os
 import re
+import ssl
+import subprocess
 from urllib.parse import urlsplit
 
 import pytest
 
-from fixtures.git import push, shell, value_of
+from fixtures.git import add_submodules, push, shell, value_of
 from harness.waiting import wait_until
 
 ATTRIBUTES = "*.png filter=lfs diff=lfs merge=lfs -text\n"
@@ -16,15 +18,6 @@ ATTRIBUTES = "*.png filter=lfs diff=lfs merge=lfs -text\n"
 def pointer(content):
     oid = hashlib.sha256(content).hexdigest()
     return oid, f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {len(content)}\n"
-
-
-def add_submodules(remote, modules):
-    """`modules` is {path: (URL, commit)}."""
-    text = "".join(f'[submodule "{path}"]\n\tpath = {path}\n\turl = {url}\n' for path, (url, _) in modules.items())
-    for path, (_, commit) in modules.items():
-        (remote.clone / path).mkdir(parents=True)
-        remote.developer("update-index", "--add", "--cacheinfo", f"160000,{commit},{path}")
-    remote.commit({".gitmodules": text}, "Add submodules")
 
 
 def test_fetch_pull_rebase_and_push(on_github, github):
@@ -159,6 +152,49 @@ def test_submodules_and_git_dependencies_work_when_granted_and_are_named_when_no
     install = f"mkdir -p /tmp/app; cd /tmp/app; npm install --no-audit --no-fund git+{github.url}/acme"
     assert value_of(thimble, f"{install}/lib.git >&2; cat node_modules/lib/index.js") == "2"
     assert "repo_not_granted: acme/private" in thimble.ask(f"!run {install}/private.git")
+
+
+def test_joining_a_mirrors_packs_keeps_what_checkouts_borrow(on_github, github):
+    thimble = on_github()
+    remote = thimble.remote
+    remote.commit({"gone": "soon unreachable\n"}, branch="doomed")
+    shell(thimble, "git branch kept origin/doomed")
+    remote.git("branch", "-D", "doomed")
+    (packs,) = thimble.state.glob("mirrors/*/objects/pack")
+    # A new commit before each answer, so that one command makes many fetches.
+    tree = remote.git("rev-parse", "main^{tree}").strip()
+
+    def advance(request):
+        if request.path.endswith("/info/refs") and "Authorization" in request.headers:
+            remote.git("update-ref", "refs/heads/main", remote.git("commit-tree", tree, "-p", "main", "-m", "On").strip())
+
+    github.intercept = advance
+    shell(thimble, "for i in $(seq 25); do git fetch -q --prune; done; git fsck")
+    assert len(list(packs.glob("*.pack"))) < 10
+    assert value_of(thimble, "git show kept:gone; git rev-list --count origin/main") == "soon unreachable\n26"
+
+
+def test_git_over_tls_checks_the_certificate(new_thimble, github, installation, folder):
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
+    subprocess.run(["openssl", "req", *options, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    github.socket = context.wrap_socket(github.socket, server_side=True)
+    github.url = f"https://localhost:{github.server_port}"
+    github.api_url = github.url + "/api/v3"
+    remote = github.add_repo("acme/shop", {"README.md": "# Shop\n"})
+
+    untrusting = new_thimble().start()
+    refused = untrusting.run("grant", "add", "acme/shop", "--url", f"{github.url}/acme/shop.git", status=1)
+    assert "certificate" in refused.stderr
+    assert github.requests == []
+
+    thimble = new_thimble(github.token_env | {"THIMBLE_FORGE_URL": github.url, "SSL_CERT_FILE": str(certificate)}).start()
+    thimble.grant("acme/shop")
+    thimble.enable(installation)
+    shell(thimble, "echo x >x")
+    assert remote.read(push(thimble), "x") == "x\n"
 
 
 def test_lfs_files_have_their_real_content_both_ways(on_github):

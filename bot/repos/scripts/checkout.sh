@@ -58,7 +58,7 @@ restore_commits() {
     done <"$1/stashes"
 }
 
-# The opposite of pack_repository in save.sh.
+# The opposite of pack_repository in save.sh. A submodule may seem to fail here, for want of a commit that comes next.
 restore() {
     local head
     head=$(<"$1/head")
@@ -66,7 +66,7 @@ restore() {
     if [[ $head == refs/* ]]; then git symbolic-ref HEAD "$head"; else git update-ref --no-deref HEAD "$head"; fi
     if has_commit HEAD; then GIT_LFS_SKIP_SMUDGE=1 git reset -q --hard; else git read-tree -u --reset --empty; fi
     fill_lfs_files
-    [[ ${2:-} ]] || fill_submodules
+    [[ ${2:-} ]] || fill_submodules >/dev/null
     xargs -0r rm -f -- <"$1/deleted"
     tar -xpf "$1/files.tar"
     [[ ! -s $1/index ]] || git read-tree "$(<"$1/index")"
@@ -74,15 +74,18 @@ restore() {
 }
 
 restore_all() {
-    local part
+    local part path
     restore "$saved"
     for part in "$saved"/submodules/*; do
-        [[ -e $(<"$part/path")/.git ]] ||
-            refuse repo_not_granted "saved work is in submodule $(<"$part/path"), which could not be checked out" \
+        path=$(<"$part/path")
+        if [[ -e $path/.git ]]; then
+            cd "./$path"
+            restore "$part" nested
+            cd "$partial"
+        elif [[ ! -e $part/clean ]]; then
+            refuse repo_not_granted "saved work is in submodule $path, which could not be checked out" \
                 "An admin can grant it again with \`thimble grant add\`."
-        cd "./$(<"$part/path")"
-        restore "$part" nested
-        cd "$partial"
+        fi
     done
 }
 

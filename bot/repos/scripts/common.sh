@@ -34,7 +34,7 @@ start_branch() {
 
 fill_lfs_files() {
     local output
-    git grep -qs 'filter=lfs' -- ':(glob)**/.gitattributes' || return 0
+    git grep -q 'filter=lfs' -- ':(glob)**/.gitattributes' || return 0
     if ! command -v git-lfs >/dev/null; then
         say "tool_missing: the workspace has no git-lfs, so LFS files are only pointers and cannot be changed." \
             "The operator can add it with \`thimble sandbox install\`."

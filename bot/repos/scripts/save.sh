@@ -13,12 +13,12 @@ local_tips() {
     git rev-parse -q --verify HEAD || true
 }
 
-# Tags count as pushed: they cannot be pushed from here, and a remote's may lie outside its branches.
+# A repository that git cannot read counts as having work.
 has_work() {
     local status commits
     status=$(git status --porcelain --untracked-files=normal --ignore-submodules=none) || return 0
-    commits=$(local_tips | git rev-list -1 --stdin --not --remotes --tags) || return 0
-    [[ $status || $commits || $(git rev-list -1 --ignore-missing HEAD --branches --not --remotes) ]]
+    commits=$(git rev-list -1 --ignore-missing HEAD refs/stash --branches --not --remotes --) || return 0
+    [[ $status || $commits ]]
 }
 
 # Pushed commits are packed too, as the remote may delete their branch; only the default branch is relied on.
@@ -75,9 +75,11 @@ pack_checkout() {
         cd "$top/$path"
         pack_repository "$1/submodules/$((++number))"
         printf %s "$path" >"$1/submodules/$number/path"
+        has_work || touch "$1/submodules/$number/clean"
     done < <(git submodule -q foreach --recursive 'printf "%s\0" "$displaypath"' 2>/dev/null)
 }
 
+[[ -f $state/gitconfig ]] || echo ::unfurnished
 rm -rf "$staging" "$state/saved.tar"
 [[ $mode == look ]] || mkdir -p "$staging/repos"
 

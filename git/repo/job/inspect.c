@@ -4,8 +4,6 @@
  *    and a list of {"commit", "path", "what"} under each of: secrets, oversized, raw_lfs, links, unsafe, workflows}
  *
  * Reading every new tree and blob also proves that the pack is complete. */
-#include <fcntl.h>
-
 #include "base/fd.h"
 #include "base/text.h"
 #include "git/repo/job/content.h"
@@ -263,17 +261,11 @@ static bool index_piece(void *data, const char *piece, size_t size, GError **err
     return job_check(git_indexer_append(indexing->indexer, piece, size, &indexing->progress), "a bad pack", error);
 }
 
-static int on_indexed(const git_indexer_progress *progress G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
-{
-    job_beat();
-    return 0;
-}
-
 static bool index_pack(const Job *job, git_odb *objects, GError **error)
 {
     g_autofree char *folder = g_build_filename(job->quarantine, "objects/pack", NULL);
     g_autoptr(git_indexer) indexer = NULL;
-    git_indexer_options options = {.version = GIT_INDEXER_OPTIONS_VERSION, .progress_cb = on_indexed};
+    git_indexer_options options = {.version = GIT_INDEXER_OPTIONS_VERSION, .progress_cb = job_on_objects};
     if (!job_check(git_indexer_new(&indexer, folder, 0, objects, &options), "indexing the pack", error))
         return false;
     Indexing indexing = {.indexer = indexer};

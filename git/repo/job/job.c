@@ -20,6 +20,17 @@ void job_beat(void)
         _exit(1);
 }
 
+int job_on_objects(const git_indexer_progress *progress G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    job_beat();
+    return 0;
+}
+
+int job_on_packing(int stage G_GNUC_UNUSED, uint32_t done G_GNUC_UNUSED, uint32_t all G_GNUC_UNUSED, void *data)
+{
+    return job_on_objects(NULL, data);
+}
+
 bool job_check(int result, const char *doing, GError **error)
 {
     if (result >= 0)

@@ -36,6 +36,10 @@ static inline bool job_remote_is_local(const Job *job)
 /* Tells the service that the job is not stalled. Cheap enough for every object. */
 void job_beat(void);
 
+/* job_beat as libgit2's progress callbacks. */
+int job_on_objects(const git_indexer_progress *progress, void *data);
+int job_on_packing(int stage, uint32_t done, uint32_t all, void *data);
+
 /* Passes a result of libgit2 that is not negative; otherwise fails with its message. */
 bool job_check(int result, const char *doing, GError **error);
 
@@ -49,6 +53,10 @@ bool job_stream(int fd, int64_t offset, int64_t size, JobSink take, void *data, 
 
 /* A sink whose data points to a descriptor. */
 bool job_write(void *fd, const char *piece, size_t size, GError **error);
+
+/* Each fetch adds a pack, and every pack slows git. Past a number of them, this joins the smaller ones into one. It
+ * keeps every object, reachable or not, since checkouts borrow them. A failure leaves them as they were. */
+void job_merge_packs(const Job *job, git_repository *mirror);
 
 json_t *job_probe(const Job *job, GError **error);
 json_t *job_fetch(const Job *job, GError **error);

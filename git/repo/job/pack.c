@@ -1,31 +1,63 @@
-/* Packs for a workspace that does not borrow the mirror. */
-#include <errno.h>
+/* Packs: for a workspace that does not borrow the mirror, and the mirror's own. */
 #include <fcntl.h>
-#include <glob.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/fd.h"
 #include "git/repo/job/job.h"
 
-enum { MAX_COPIED_PACKS = 32 };
+enum { MAX_PACKS = 24, LARGE_PACKS_KEPT = 4 };
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(glob_t, globfree)
+typedef struct {
+    char *stem; /* the path without ".pack" or ".idx" */
+    int fd;
+    int64_t size;
+} Pack;
+
+static void pack_clear(void *data)
+{
+    Pack *pack = data;
+    g_free(pack->stem);
+    fd_close(&pack->fd);
+}
+
+static int largest_first(const void *one, const void *other)
+{
+    int64_t difference = ((const Pack *)other)->size - ((const Pack *)one)->size;
+    return (difference > 0) - (difference < 0);
+}
+
+/* Opened at once, so that a merge cannot take one away later. NULL if one went while they were listed. */
+static GArray *open_packs(const Job *job)
+{
+    g_autofree char *path = g_build_filename(job->mirror, "objects/pack", NULL);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GArray) packs = g_array_new(FALSE, FALSE, sizeof(Pack));
+    g_array_set_clear_func(packs, pack_clear);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        if (!g_str_has_suffix(name, ".idx"))
+            continue;
+        Pack pack = {.stem = g_strdup_printf("%s/%.*s", path, (int)(strlen(name) - strlen(".idx")), name)};
+        g_autofree char *file = g_strconcat(pack.stem, ".pack", NULL);
+        pack.fd = open(file, O_RDONLY | O_CLOEXEC);
+        pack.size = lseek(pack.fd, 0, SEEK_END);
+        g_array_append_val(packs, pack);
+        if (pack.size < 0)
+            return NULL;
+    }
+    g_array_sort(packs, largest_first);
+    return packs->len > 0 ? g_steal_pointer(&packs) : NULL;
+}
 
 /* A first clone takes the mirror's packs as they are: searching for deltas again would cost far more. */
-static json_t *copy_packs(const glob_t *indexes, GError **error)
+static json_t *copy_packs(const GArray *packs, GError **error)
 {
     json_auto_t *sizes = json_array();
     int out = REPO_JOB_FILE;
-    for (size_t i = 0; i < indexes->gl_pathc; i++) {
-        const char *index = indexes->gl_pathv[i];
-        g_autofree char *path = g_strdup_printf("%.*spack", (int)(strlen(index) - strlen("idx")), index);
-        auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
-        struct stat status;
-        if (fd < 0 || fstat(fd, &status) < 0)
-            return or_null(fail_errno(error, errno, "opening a pack"));
-        if (!job_stream(fd, 0, status.st_size, job_write, &out, error))
+    for (unsigned i = 0; i < packs->len; i++) {
+        const Pack *pack = &g_array_index(packs, Pack, i);
+        if (!job_stream(pack->fd, 0, pack->size, job_write, &out, error))
             return NULL;
-        json_array_append_new(sizes, json_integer(status.st_size));
+        json_array_append_new(sizes, json_integer(pack->size));
     }
     return json_pack("{s:O}", "sizes", sizes);
 }
@@ -50,22 +82,29 @@ static bool add_want(git_repository *mirror, git_packbuilder *builder, git_revwa
     }
 }
 
-static int on_progress(int stage G_GNUC_UNUSED, uint32_t done G_GNUC_UNUSED, uint32_t all G_GNUC_UNUSED,
-                       void *data G_GNUC_UNUSED)
+typedef struct {
+    json_int_t size;
+    GError *error;
+} Output;
+
+static int write_piece(void *piece, size_t size, void *data)
 {
+    Output *output = data;
+    output->size += (json_int_t)size;
     job_beat();
-    return 0;
+    return fd_write_all(REPO_JOB_FILE, piece, size, &output->error) ? 0 : GIT_EUSER;
 }
 
-static int write_piece(void *piece, size_t size, void *total)
+static json_t *build_pack(git_packbuilder *builder, git_revwalk *walk, GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    *(json_int_t *)total += (json_int_t)size;
-    job_beat();
-    if (fd_write_all(REPO_JOB_FILE, piece, size, &error))
-        return 0;
-    git_error_set_str(GIT_ERROR_OS, error->message);
-    return GIT_EUSER;
+    Output output = {0};
+    git_packbuilder_set_callbacks(builder, job_on_packing, NULL);
+    if (!job_check(git_packbuilder_insert_walk(builder, walk), "choosing objects", error))
+        return NULL;
+    int result = git_packbuilder_foreach(builder, write_piece, &output);
+    if (output.error)
+        return or_null(fail_take(error, &output.error));
+    return job_check(result, "writing a pack", error) ? json_pack("{s:[I]}", "sizes", output.size) : NULL;
 }
 
 /* Returns how many of the workspace's commits the mirror knows. */
@@ -90,17 +129,46 @@ json_t *job_pack(const Job *job, GError **error)
     for (size_t i = 0; i < json_array_size(wants); i++)
         if (!add_want(mirror, builder, walk, json_string_value(json_array_get(wants, i)), error))
             return NULL;
+    g_autoptr(GArray) packs = hide_haves(walk, json_object_get(job->args, "haves")) == 0 ? open_packs(job) : NULL;
+    return packs ? copy_packs(packs, error) : build_pack(builder, walk, error);
+}
 
-    g_auto(glob_t) indexes = {0};
-    g_autofree char *pattern = g_build_filename(job->mirror, "objects/pack/pack-*.idx", NULL);
-    if (hide_haves(walk, json_object_get(job->args, "haves")) == 0 && glob(pattern, 0, NULL, &indexes) == 0 &&
-        indexes.gl_pathc <= MAX_COPIED_PACKS)
-        return copy_packs(&indexes, error);
+static int insert_object(const git_oid *id, void *builder)
+{
+    return git_packbuilder_insert(builder, id, NULL);
+}
 
-    json_int_t size = 0;
-    git_packbuilder_set_callbacks(builder, on_progress, NULL);
-    if (!job_check(git_packbuilder_insert_walk(builder, walk), "choosing objects", error) ||
-        !job_check(git_packbuilder_foreach(builder, write_piece, &size), "writing a pack", error))
-        return NULL;
-    return json_pack("{s:[I]}", "sizes", size);
+static bool insert_pack(git_packbuilder *builder, const Pack *pack)
+{
+    g_autofree char *index = g_strconcat(pack->stem, ".idx", NULL);
+    g_autoptr(git_odb) objects = NULL;
+    git_odb_backend *backend = NULL;
+    return git_odb_new(&objects) == 0 && git_odb_backend_one_pack(&backend, index) == 0 &&
+           git_odb_add_backend(objects, backend, 1) == 0 && git_odb_foreach(objects, insert_object, builder) == 0;
+}
+
+static void remove_pack(const Pack *pack)
+{
+    g_autofree char *index = g_strconcat(pack->stem, ".idx", NULL);
+    g_autofree char *file = g_strconcat(pack->stem, ".pack", NULL);
+    unlink(index);
+    unlink(file);
+}
+
+void job_merge_packs(const Job *job, git_repository *mirror)
+{
+    g_autoptr(GArray) packs = open_packs(job);
+    g_autoptr(git_packbuilder) builder = NULL;
+    if (!packs || packs->len <= MAX_PACKS || git_packbuilder_new(&builder, mirror) < 0)
+        return;
+    git_packbuilder_set_callbacks(builder, job_on_packing, NULL);
+    for (unsigned i = LARGE_PACKS_KEPT; i < packs->len; i++)
+        if (!insert_pack(builder, &g_array_index(packs, Pack, i)))
+            return;
+    git_libgit2_opts(GIT_OPT_ENABLE_FSYNC_GITDIR, 1);
+    if (git_packbuilder_write(builder, NULL, 0, job_on_objects, NULL) < 0)
+        return;
+    for (unsigned i = LARGE_PACKS_KEPT; i < packs->len; i++)
+        if (!g_str_has_suffix(g_array_index(packs, Pack, i).stem, git_packbuilder_name(builder)))
+            remove_pack(&g_array_index(packs, Pack, i));
 }

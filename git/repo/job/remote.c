@@ -47,26 +47,15 @@ static int on_text(const char *text, int length, void *data)
     return 0;
 }
 
-static int on_received(const git_indexer_progress *progress G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
-{
-    job_beat();
-    return 0;
-}
-
-static int on_packed(int stage G_GNUC_UNUSED, uint32_t done G_GNUC_UNUSED, uint32_t all G_GNUC_UNUSED, void *data)
-{
-    return on_received(NULL, data);
-}
-
 static int on_sent(unsigned done G_GNUC_UNUSED, unsigned all G_GNUC_UNUSED, size_t bytes G_GNUC_UNUSED, void *data)
 {
-    return on_received(NULL, data);
+    return job_on_objects(NULL, data);
 }
 
 static int on_tip(const char *ref G_GNUC_UNUSED, const git_oid *old G_GNUC_UNUSED, const git_oid *id G_GNUC_UNUSED,
                   void *data)
 {
-    return on_received(NULL, data);
+    return job_on_objects(NULL, data);
 }
 
 /* The gate decided on one tip. The remote checks the same one again as it updates the ref. */
@@ -91,8 +80,8 @@ static git_remote_callbacks callbacks_for(Session *session)
         .version = GIT_REMOTE_CALLBACKS_VERSION,
         .credentials = on_credentials,
         .sideband_progress = on_text,
-        .transfer_progress = on_received,
-        .pack_progress = on_packed,
+        .transfer_progress = job_on_objects,
+        .pack_progress = job_on_packing,
         .push_transfer_progress = on_sent,
         .update_tips = on_tip,
         .push_negotiation = on_negotiation,
@@ -225,6 +214,7 @@ json_t *job_fetch(const Job *job, GError **error)
         !download(&session, remote, error) ||
         !job_check(git_reference_foreach(mirror, add_ref, refs), "listing branches", error))
         return NULL;
+    job_merge_packs(job, mirror);
     return json_pack("{s:o, s:O}", "head", advertised_head(job, remote), "refs", refs);
 }
 
