@@ -103,7 +103,7 @@ static bool launch_usual(ToolCall *call, const Checkout *checkout, const char *d
     if (!parts)
         return false;
     if (parts->len == 0)
-        return step_fail_absent(checkout, STEP_DEV, error);
+        return step_fail_absent(call, checkout, STEP_DEV, error);
     return launch(call, checkout, directory, parts->pdata[0], port, server, error);
 }
 

@@ -195,10 +195,13 @@ GPtrArray *step_resolve(ToolCall *call, const Checkout *checkout, const char *di
     return g_steal_pointer(&parts);
 }
 
-bool step_fail_absent(const Checkout *checkout, Step step, GError **error)
+bool step_fail_absent(ToolCall *call, const Checkout *checkout, Step step, GError **error)
 {
-    if (!checkout->grant)
-        return fail(error, ERROR_REPO_NOT_CHOSEN, "no repository is open in this thread");
+    if (!checkout->grant) {
+        /* Its refusal lists the choices. */
+        g_autofree char *usual = grant_default_repo(call->bot, call->thread->agent, call->thread->channel, error);
+        return usual && fail(error, ERROR_REPO_NOT_CHOSEN, "no repository is open in this thread");
+    }
     const char *name = step_names[step];
     fail(error, ERROR_NOT_CONFIGURED, "%s has no %s step, and its files imply none", checkout->grant->name, name);
     return fail_next_step(error,

@@ -17,7 +17,7 @@ typedef struct {
 GPtrArray *step_resolve(ToolCall *call, const Checkout *checkout, const char *directory, Step step, GError **error);
 
 /* Fails with ERROR_NOT_CONFIGURED, saying how to give the repository that step. */
-bool step_fail_absent(const Checkout *checkout, Step step, GError **error);
+bool step_fail_absent(ToolCall *call, const Checkout *checkout, Step step, GError **error);
 
 /* Fails with ERROR_TOOL_MISSING unless the part can run. */
 bool step_check_tools(const StepPart *part, GError **error);

@@ -20,7 +20,7 @@ static bool run_step(ToolCall *call, const Checkout *checkout, Step step, GError
     if (parts->len > 0)
         return step_run(call, checkout, parts, call->output, &call->failed, error);
     if (step != STEP_SETUP || !checkout->grant)
-        return step_fail_absent(checkout, step, error);
+        return step_fail_absent(call, checkout, step, error);
     g_string_append_printf(call->output, "%s needs no set-up.\n", checkout->grant->name);
     return true;
 }

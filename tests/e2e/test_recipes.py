@@ -42,6 +42,13 @@ def test_steps_come_from_the_override_then_the_default_branch_then_the_files(cod
     assert "not_configured" in absent and "thimble repo recipe acme/shop dev" in absent
 
 
+def test_steps_need_a_repository_and_list_the_choices(coding, new_remote):
+    thimble = coding()
+    thimble.grant("acme/api", new_remote("api", {"README.md": "# API\n"}))
+    refusal = thimble.ask("!test")
+    assert "repo_not_chosen" in refusal and "acme/api" in refusal and "acme/shop" in refusal
+
+
 def test_failed_set_up_is_reported_and_the_command_still_runs(coding):
     thimble = coding({".thimble/setup": "echo no-luck; exit 1", ".thimble/start": "echo no-database; exit 2"})
     reply = thimble.ask("!run echo mine-$((6*7))")
@@ -137,13 +144,28 @@ def add_toolchain(root, program, version):
     real = shutil.which(program, path="/usr/local/bin:/usr/bin")
     path.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo v{version} || exec {real} "$@"\n')
     path.chmod(0o755)
+    return {"tool": program.removesuffix("3"), "version": version, "bin": str(path.parent), "env": {}}
 
 
-def test_pins_pick_among_the_toolchains(coding, folder):
+def install_toolchains(thimble, root, _toolchains):
+    thimble.run("sandbox", "install", "--bind", root)
+
+
+def record_toolchains(thimble, root, toolchains):
+    """What the installer would write, without its downloads."""
+    path = thimble.state / "install/install.json"
+    record = json.loads(path.read_text())
+    record["binds"].append(str(root))
+    record["toolchains"] += toolchains
+    path.write_text(json.dumps(record))
+
+
+@pytest.mark.parametrize("provide", [record_toolchains, pytest.param(install_toolchains, marks=pytest.mark.slow)])
+def test_pins_pick_among_the_toolchains(coding, folder, provide):
     thimble = coding({".nvmrc": "v97\n", ".python-version": "3.98\n"})
-    for program, version in [("node", "98.2.0"), ("node", "98.10.1"), ("node", "99.0.0"), ("python3", "3.99.1")]:
-        add_toolchain(folder / "toolchains", program, version)
-    thimble.run("sandbox", "install", "--bind", folder / "toolchains")
+    versions = [("node", "98.2.0"), ("node", "98.10.1"), ("node", "99.0.0"), ("python3", "3.99.1")]
+    root = folder / "toolchains"
+    provide(thimble, root, [add_toolchain(root, *version) for version in versions])
 
     def after(change, show="node --version"):
         thimble.ask(f"!run {change}")
