@@ -73,7 +73,9 @@ static bool remove_one(Bot *bot, int64_t id, Wait wait, GError **error)
 {
     g_autoptr(Thread) thread = thread_get(bot, id, error);
     g_autoptr(Slot) slot = thread ? slot_claim(bot->workspaces->slots, id, wait, error) : NULL;
-    json_auto_t *disk = slot ? read_disk(bot, id, error) : NULL;
+    if (!slot)
+        return false;
+    json_auto_t *disk = read_disk(bot, id, error);
     if (!json_is_object(disk))
         return disk != NULL;
     /* Nothing may write to it while its work is being saved. */
@@ -106,7 +108,7 @@ static bool evict(Bot *bot, int64_t id, Wait wait)
     g_autoptr(Slot) slot = claim_sleeper(bot, id);
     g_autoptr(Thread) thread = slot ? thread_get(bot, id, NULL) : NULL;
     json_auto_t *disk = thread ? read_disk(bot, id, NULL) : NULL;
-    return is_clean(bot, thread, disk) && discard(bot, thread, slot, disk, &evicted, wait, NULL);
+    return disk && is_clean(bot, thread, disk) && discard(bot, thread, slot, disk, &evicted, wait, NULL);
 }
 
 bool workspaces_make_room(Bot *bot, const json_t *status, Wait wait, GError **error)

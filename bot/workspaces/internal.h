@@ -35,9 +35,10 @@ void workspace_halt(Bot *bot, const Thread *thread, Slot *slot);
 /* These let the hook look for unpushed work first. One sleeps the workspace that has been idle for longest, if any. */
 bool workspace_sleep_idlest(Bot *bot, int64_t idle_s, Wait wait);
 void workspaces_sleep_idle(Bot *bot, int64_t idle_s, Wait wait);
-void workspaces_watch_idle(void *bot);
+/* A task, like workspaces_watch_disks; `data` is the Bot. */
+void workspaces_watch_idle(void *data);
 
 /* expiry.c */
 /* Deletes clean, sleeping disks, oldest first, until min_free_disk_mb is free. Else fails with ERROR_DISK_FULL. */
 bool workspaces_make_room(Bot *bot, const json_t *status, Wait wait, GError **error);
-void workspaces_watch_disks(void *bot);
+void workspaces_watch_disks(void *data);

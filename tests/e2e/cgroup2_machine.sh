@@ -5,6 +5,7 @@ export PATH=/usr/bin THIMBLE_STATE_DIR=/tmp/state
 GROUP=/sys/fs/cgroup/thimble.service
 USER_ID=1234
 
+mount -t devtmpfs devtmpfs /dev
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t tmpfs -o mode=1777 tmpfs /tmp
@@ -15,15 +16,16 @@ echo "+memory +pids +cpu" >/sys/fs/cgroup/cgroup.subtree_control
 section() {
     printf '\n=== %s\n' "$1"
     shift
-    "$@" 2>&1
+    "$@" 2>&1 | cat
 }
 
 await() {
     for _ in {1..300}; do
         "$@" && return
-        sleep 0.2
+        sleep 1
     done
-    echo "gave up waiting for $*"
+    section "gave up waiting for $*" cat /tmp/log
+    reboot -f
 }
 
 # Starts the service as the only process of its group, as a unit with Delegate=yes is.

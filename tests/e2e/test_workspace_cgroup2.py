@@ -45,6 +45,7 @@ def make_root(root):
         shutil.copy(f"/{library}", root / library)
     (root / "etc/ssl/certs").mkdir(parents=True)
     shutil.copy("/etc/ssl/certs/ca-certificates.crt", root / "etc/ssl/certs")
+    (root / "etc/passwd").write_text("root:x:0:0::/:/bin/sh\n")
     Remote(root / "remotes/one.git", {"README.md": "One\n"})
     shutil.copy(Path(__file__).with_name("cgroup2_machine.sh"), root / "init")
 
