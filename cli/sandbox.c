@@ -26,6 +26,8 @@ static void print_status(const json_t *status)
     output_line(stdout, "  Awake:     %" PRId64 ", and %" PRId64 " waiting", json_get_int(status, "awake", 0),
                 json_get_int(status, "queued", 0));
     output_line(stdout, "  Limits by: %s", json_get_text(status, "limits", ""));
+    if (json_get_text(status, "watchdog_reason", NULL))
+        output_line(stdout, "  No cgroup: %s", json_get_text(status, "watchdog_reason", ""));
 }
 
 static void report(const char *line)

@@ -15,9 +15,10 @@ typedef struct {
     Thread *thread;
     int64_t id;
     int64_t started_ms;
-    Person requester; /* whose authority it has */
-    Wait wait;        /* ends on stop, pause, revoke or shutdown, and at turn_max_s */
-    json_t *plan;     /* see Progress */
+    Person requester;    /* whose authority it has */
+    Wait wait;           /* ends on stop, pause, revoke or shutdown, and at turn_max_s */
+    json_t *plan;        /* see Progress */
+    bool knows_standard; /* it has been told why it lacks the coding tier */
 } Turn;
 
 /* Shows what the turn is doing now. `detail` may be NULL. */
@@ -40,7 +41,8 @@ typedef struct {
     const Thread *thread;
     const char *key; /* unique in the thread and the same after a restart: a stem for post keys */
     json_t *args;
-    bool direct; /* a person typed it, and will read the output */
+    bool direct;                /* a person typed it, and will read the output */
+    const char *step, *subject; /* its progress, to show again after a checkout or a wake */
     Wait wait;
 
     /* The result. Plain text, which the dispatcher bounds and masks; it is kept even if the call fails. */

@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "base/secret.h"
 #include "base/text.h"
-#include "bot/rules/access.h"
 #include "bot/store/history.h"
+#include "bot/tools/admit.h"
 #include "bot/tools/blocked.h"
 #include "bot/tools/coding.h"
 #include "bot/tools/table.h"
@@ -31,17 +31,25 @@ static void step_clear(Step *step)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Step, step_clear)
 
-bool tool_admit(const Turn *turn, const Tool *tool, GError **error)
-{
-    if (!tool->needs)
-        return fail(error, ERROR_PERMISSION_DENIED, "%s is not allowed here", tool->name);
-    return wait_check(turn->wait, error) && access_check_unpaused(turn->bot, turn->thread->agent, error) &&
-           (!(tool->needs & NEEDS_WORKSPACE) || coding_admit(turn, error));
-}
-
 static const char *subject_of(const Step *step)
 {
     return step->tool && step->tool->subject ? json_get_text(step->call.args, step->tool->subject, NULL) : NULL;
+}
+
+/* A stop or a change of the rules ends the workspace under the call; the cause matters more than the symptom. */
+static void name_the_cause(Step *step)
+{
+    const ToolCall *call = &step->call;
+    if (step->refusal && cancel_is_triggered(call->wait.cancel)) {
+        g_clear_error(&step->refusal);
+        wait_check(call->wait, &step->refusal);
+    }
+    g_autoptr(GError) off = NULL;
+    if (error_is(step->refusal, ERROR_WORKSPACE_LOST) && !coding_check_on(call->bot, call->wait, &off) &&
+        error_is(off, ERROR_SANDBOX_OFF)) {
+        g_clear_error(&step->refusal);
+        step->refusal = g_steal_pointer(&off);
+    }
 }
 
 static void perform(Step *step, json_t *args, bool was_cut_off)
@@ -57,22 +65,22 @@ static void perform(Step *step, json_t *args, bool was_cut_off)
             "this was interrupted by a restart of Thimble and has not been run again; it may have partly taken effect");
         return;
     }
-    if (!tool_admit(call->turn, step->tool, &step->refusal))
+    const Tool *tool = step->tool;
+    Tier tier = tool_admit(call, tool, &step->refusal);
+    if (tier == TIER_REFUSED)
         return;
 
-    turn_progress(call->turn, step->tool->step, subject_of(step));
+    call->step = tool->step;
+    call->subject = subject_of(step);
+    turn_progress(call->turn, call->step, call->subject);
     int64_t started_us = g_get_monotonic_time();
-    if (!step->tool->run(call, &step->refusal) && !step->refusal)
+    if (!(tier == TIER_OWN ? tool->run : tool->standard)(call, &step->refusal) && !step->refusal)
         fail(&step->refusal, ERROR_FAILED, "%s failed without a reason", step->name);
-    if (step->tool->needs & NEEDS_WORKSPACE) {
+    if (tool->needs & (tier == TIER_OWN ? NEEDS_WORKSPACE : NEEDS_SCRATCH))
         step->code_ms = MAX((g_get_monotonic_time() - started_us) / 1000 - call->queued_ms, 1);
+    if (tier == TIER_OWN && (tool->needs & NEEDS_WORKSPACE))
         blocked_report(call);
-    }
-    /* A stop or a revoked grant ends the workspace under the call; the cause matters more than the symptom. */
-    if (step->refusal && cancel_is_triggered(call->wait.cancel)) {
-        g_clear_error(&step->refusal);
-        wait_check(call->wait, &step->refusal);
-    }
+    name_the_cause(step);
 }
 
 static char *bounded(const GString *raw, size_t limit)

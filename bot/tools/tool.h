@@ -5,6 +5,7 @@
 enum {
     NEEDS_THREAD = 1 << 0,    /* no more than an agent that is not paused */
     NEEDS_WORKSPACE = 1 << 1, /* the coding tier: run_code, status On, a session and code budget */
+    NEEDS_SCRATCH = 1 << 2,   /* its `standard` form runs code: run_code and code budget */
 };
 
 typedef struct {
@@ -16,6 +17,8 @@ typedef struct {
     unsigned needs;          /* a row without it is refused */
     bool repeatable;         /* safe to run again if a restart cut it off; otherwise it becomes "interrupted" */
     bool (*run)(ToolCall *call, GError **error);
+    bool (*standard)(ToolCall *call, GError **error); /* optional: its form for a thread without the coding tier */
+    const char *standard_if;                          /* optional: an argument that asks for that form in any thread */
 } Tool;
 
 /* Each ends with a row whose name is NULL. */
@@ -24,9 +27,6 @@ extern const Tool shell_tools[], file_tools[], recipe_tools[], repo_tools[], pul
 
 /* [{"name", "description", "parameters"}] for the model. */
 json_t *tools_describe(void);
-
-/* The one check of the rules. */
-bool tool_admit(const Turn *turn, const Tool *tool, GError **error);
 
 /* Runs one step of the turn, or returns the result stored under `key`, which is unique within the turn. A refusal,
  * a stop, bad arguments or an unknown name is a result too: {"text", "images": [file], "failed", "code": or absent}.

@@ -1,0 +1,68 @@
+#include "bot/tools/admit.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bot/conversation/posts.h"
+#include "bot/rules/access.h"
+#include "bot/rules/budgets.h"
+#include "bot/store/history.h"
+#include "bot/tools/coding.h"
+
+static bool leaves_standard_open(const GError *refusal)
+{
+    static const ErrorCode codes[] = {ERROR_SANDBOX_OFF,      ERROR_SANDBOX_UNSUPPORTED, ERROR_SESSION_CAP_REACHED,
+                                      ERROR_BUDGET_EXHAUSTED, ERROR_PERMISSION_DENIED,   ERROR_CONFLICT};
+    for (size_t i = 0; i < G_N_ELEMENTS(codes); i++)
+        if (error_is(refusal, codes[i]))
+            return true;
+    return false;
+}
+
+/* The model hears once in a turn; the thread, apart from answers to direct commands, once for each cause. */
+static bool announce_standard(ToolCall *call, const GError *refusal, GError **error)
+{
+    Turn *turn = call->turn;
+    if (turn->knows_standard)
+        return true;
+    turn->knows_standard = true;
+    history_record(call->bot, &(HistoryEntry){.thread = call->thread->id,
+                                              .actor = turn->requester.id,
+                                              .action = "coding.session",
+                                              .refusal = refusal});
+    g_autofree char *why = post_format_refusal(refusal);
+    g_autofree char *text = g_strconcat(why, "\nGoing on in the standard tier, without a coding workspace.", NULL);
+    g_autofree char *key = g_strconcat("standard-", error_code_name(error_code(refusal)), NULL);
+    call_notice(call, "%s", text);
+    /* Where there has never been a sandbox, nobody is missing one. */
+    bool is_news = !call->direct && call->thread->coding;
+    return !is_news || post_add(call->bot, call->thread, &(Post){.key = key, .text = text}, error);
+}
+
+static bool admit_standard(const ToolCall *call, const Tool *tool, GError **error)
+{
+    return !(tool->needs & NEEDS_SCRATCH) ||
+           (access_check(call->bot, call->turn->requester.id, PERMISSION_RUN_CODE, error) &&
+            budget_check(call->bot, BUDGET_CODE, error));
+}
+
+Tier tool_admit(ToolCall *call, const Tool *tool, GError **error)
+{
+    if (!tool->needs) {
+        fail(error, ERROR_PERMISSION_DENIED, "%s is not allowed here", tool->name);
+        return TIER_REFUSED;
+    }
+    if (!wait_check(call->wait, error) || !access_check_unpaused(call->bot, call->thread->agent, error))
+        return TIER_REFUSED;
+    if (tool->standard_if && !text_is_empty(json_get_text(call->args, tool->standard_if, NULL)))
+        return admit_standard(call, tool, error) ? TIER_STANDARD : TIER_REFUSED;
+
+    g_autoptr(GError) refusal = NULL;
+    if (!(tool->needs & NEEDS_WORKSPACE) || coding_admit(call->turn, &refusal))
+        return TIER_OWN;
+    if (!tool->standard || !leaves_standard_open(refusal)) {
+        fail_take(error, &refusal);
+        return TIER_REFUSED;
+    }
+    return admit_standard(call, tool, error) && announce_standard(call, refusal, error) ? TIER_STANDARD : TIER_REFUSED;
+}
