@@ -33,7 +33,7 @@ static bool leave_default_branch(ToolCall *call, const Source *source, Checkout 
 {
     if (!g_str_equal(checkout->branch, source->default_branch))
         return true;
-    g_autofree char *branch = working_copy_new_branch(call->thread, source, NULL);
+    g_autofree char *branch = working_copy_new_branch(call->thread, source);
     g_string_append_printf(call->output, "`%s` has become the default branch, so the work goes on in a new one.\n",
                            checkout->branch);
     g_free(checkout->base);

@@ -2,7 +2,7 @@
 #pragma once
 #include "bot/repos/state.h"
 
-/* The three hooks of WorkspaceHooks. */
+/* For WorkspaceHooks. */
 bool saved_disk_is_dirty(Bot *bot, const Thread *thread);
 void saved_look_at_disk(Bot *bot, const Thread *thread, Wait wait);
 bool saved_take(Bot *bot, const Thread *thread, Wait wait, GError **error);

@@ -26,13 +26,13 @@ static char *slug_of(const char *title)
     return g_string_free(g_string_ascii_down(slug->len ? slug : g_string_append(slug, "work-")), FALSE);
 }
 
-char *working_copy_new_branch(const Thread *thread, const Source *source, const char *not_this)
+char *working_copy_new_branch(const Thread *thread, const Source *source)
 {
     g_autofree char *slug = slug_of(thread->title ?: "");
     for (;;) {
         g_autofree char *suffix = text_random_hex(3);
         g_autofree char *branch = g_strconcat(OWN_PREFIX, slug, suffix, NULL);
-        if (!source_tip(source, branch) && g_strcmp0(branch, not_this) != 0)
+        if (!source_tip(source, branch))
             return g_steal_pointer(&branch);
     }
 }
@@ -79,7 +79,7 @@ json_t *working_copy_plan(const ToolCall *call, const Source *source, const char
     if (!find_start(source, ref, &start, error))
         return NULL;
     g_autofree char *folder = choose_folder(call, source->grant->name);
-    g_autofree char *branch = working_copy_new_branch(call->thread, source, NULL);
+    g_autofree char *branch = working_copy_new_branch(call->thread, source);
     return store_row(call->bot->store, error,
                      "INSERT INTO checkouts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 'new', "
                      "NOT EXISTS (SELECT 1 FROM checkouts WHERE thread = ?1)) "
@@ -121,7 +121,9 @@ bool working_copy_make(ToolCall *call, const Source *source, const json_t *row, 
 {
     const char *base = json_get_text(row, "base", "");
     Start start;
-    if (!find_start(source, ref ?: source_tip(source, base) ? base : NULL, &start, error))
+    if (!ref && source_tip(source, base))
+        ref = base;
+    if (!find_start(source, ref, &start, error))
         return false;
     g_autofree char *borrowed = workspace_borrowed(call->bot, call->thread);
     g_autofree char *refs = g_strcmp0(borrowed, source->mirror) == 0 ? packed_refs(source) : NULL;
@@ -152,7 +154,7 @@ bool working_copy_switch(ToolCall *call, const Source *source, const json_t *row
         return true;
     if (!find_start(source, ref, &start, error))
         return false;
-    g_autofree char *branch = working_copy_new_branch(call->thread, source, old_branch);
+    g_autofree char *branch = working_copy_new_branch(call->thread, source);
     g_autofree char *directory = g_build_filename(WORKSPACE_ROOT, json_get_text(row, "folder", ""), NULL);
     const char *args[] = {start.base, branch, start.commit ?: "", old_branch, NULL};
     Script script = {"switch.sh", args, .directory = directory};

@@ -26,6 +26,7 @@ def test_hooks_links_and_configuration_make_nothing_run_outside(coding, folder):
     )
     branch = push(thimble)
     shell(thimble, f"test -e {outside}/sprung; git fetch -q; echo unpushed >unpushed")
+    thimble.run("sandbox", "disable")
     thimble.run("sandbox", "remove")
 
     assert sorted(path.name for path in outside.iterdir()) == ["private", "trap"]

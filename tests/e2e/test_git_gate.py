@@ -1,13 +1,13 @@
 """What may and may not be pushed."""
 
 import random
-import re
 import string
 import threading
 
 from fixtures.git import outcomes, push, set_hook, shell, value_of
 from fixtures.slack import QUICK
 from harness.waiting import wait_until
+from standins.slack import ANN
 
 WORKFLOW = "mkdir -p .github/workflows; echo 'on: push' >.github/workflows/ci.yml"
 
@@ -34,11 +34,11 @@ def test_only_granted_repositories_can_be_read_and_only_write_grants_pushed(on_g
     assert "repo_read_only" in thimble.ask("!push")
     assert docs.branches() == ["main"]
 
-    # The workspace has had the repository, and asks again.
+    # A workspace that has had the repository asks again.
+    thimble.ask("!repo acme/shop", thread="other")
+    shell(thimble, f"git clone -q {github.url}/acme/docs.git /workspace/copy", thread="other")
     thimble.run("grant", "remove", "acme/docs")
-    assert "repo_not_granted" in thimble.ask("!run true")
-    thimble.ask("!repo acme/shop")
-    assert "repo_not_granted" in thimble.ask("!run git -C /workspace/docs fetch")
+    assert "thimble: repo_not_granted" in thimble.ask("!run git -C /workspace/copy fetch", thread="other")
 
 
 def test_only_the_threads_own_branches_can_be_pushed(on_github):
@@ -123,6 +123,7 @@ def test_secrets_large_files_and_dangling_links_are_refused_in_any_new_commit(on
 
 def test_workflow_files_wait_for_a_persons_click_on_that_commit(on_github, github, slack):
     thimble = on_github(env=slack.env, **QUICK)
+    slack.users[ANN]["profile"]["email"] = "ann@example.test"
     slack.wait_connected()
     thread = slack.mention("!run " + WORKFLOW.replace(">", "&gt;"))
     thread.wait_for("Checked out")
@@ -136,7 +137,8 @@ def test_workflow_files_wait_for_a_persons_click_on_that_commit(on_github, githu
     thread.wait_for("Pushed")
     (branch,) = thimble.remote.branches("thimble/")
     assert thimble.remote.read(branch, ".github/workflows/ci.yml") == "on: push\n"
-    assert re.search(r"^Co-authored-by: .+ <.+@.+>$", thimble.remote.git("log", "-1", "--format=%B", branch), re.M)
+    message = thimble.remote.git("log", "-1", "--format=%B", branch)
+    assert message.strip() == "Add CI\n\nCo-authored-by: Ann Lee <ann@example.test>"
     assert sum(token.may("workflows", "write") for token in github.tokens.values() if token.installation) == 1
 
 

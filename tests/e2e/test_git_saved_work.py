@@ -72,11 +72,11 @@ def test_a_clean_disk_saves_nothing_and_the_thread_goes_on_from_its_branch(codin
     assert value_of(thimble, "cat pushed") == "pushed"
 
 
-def test_work_waits_for_a_revoked_grant_and_too_much_work_keeps_its_disk(coding, new_remote):
+def test_work_waits_for_an_unreachable_remote_and_too_much_work_keeps_its_disk(coding, new_remote):
     thimble = coding()
     shell(thimble, "echo precious >work")
     thimble.grant("acme/api", new_remote("api", {"api.py": "pass\n"}))
-    thimble.run("grant", "remove", "acme/shop")
+    away = thimble.remote.path.rename(thimble.remote.path.with_name("away"))
     expire(thimble)
     assert "acme/shop was not checked out again" in thimble.ask("!repo acme/api")
 
@@ -87,6 +87,6 @@ def test_work_waits_for_a_revoked_grant_and_too_much_work_keeps_its_disk(coding,
     thimble.configure(idle_sleep_s=300, disk_keep_s=1000)
     assert value_of(thimble, "wc -c <large") == "2000000"
 
-    thimble.grant("acme/shop", thimble.remote)
+    away.rename(thimble.remote.path)
     assert "Restored the unpushed work in acme/shop" in thimble.ask("!repo acme/shop")
     assert value_of(thimble, "cat work") == "precious"
