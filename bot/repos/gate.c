@@ -37,7 +37,8 @@ bool gate_check_ref(const RefFacts *facts, GError **error)
     if (!repo_is_ref_name(facts->ref))
         return fail(error, ERROR_BRANCH_NOT_ALLOWED, "that is not a name that git accepts for a branch");
     if (!g_str_has_prefix(facts->ref, HEADS))
-        return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s is not a branch, and Thimble pushes only branches", facts->ref);
+        return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s is not a branch, and Thimble pushes only branches",
+                    facts->ref);
     const char *branch = facts->ref + strlen(HEADS);
     if (!facts->commit) {
         fail(error, ERROR_BRANCH_NOT_ALLOWED, "Thimble does not delete branches");

@@ -20,9 +20,9 @@ static const char fixed_part[] = "[protocol \"thimble\"]\nallow = always\n"
 static const struct {
     const char *before, *after;
 } spellings[] = {
-    {"https://", "/"},   {"http://", "/"},        {"https://www.", "/"},   {"https://git@", "/"},
-    {"git://", "/"},     {"git@", ":"},           {"ssh://", "/"},         {"ssh://git@", "/"},
-    {"ssh://git@", ":"}, {"ssh://git@", ":22/"},  {"git+ssh://git@", "/"}, {"git+ssh://git@", ":"},
+    {"https://", "/"},     {"http://", "/"},       {"https://www.", "/"},   {"https://git@", "/"},
+    {"git://", "/"},       {"git@", ":"},          {"ssh://", "/"},         {"ssh://git@", "/"},
+    {"ssh://git@", ":"},   {"ssh://git@", ":22/"}, {"git+ssh://git@", "/"}, {"git+ssh://git@", ":"},
     {"git+https://", "/"},
 };
 

@@ -23,9 +23,9 @@ static bool move_to_branch(const ToolCall *call, Checkout *checkout, const char 
     char *name = g_strdup(branch);
     g_free(checkout->branch);
     checkout->branch = name;
-    return store_exec(call->bot->store, error, "UPDATE checkouts SET branch = ?, base = ? WHERE thread = ? AND repo = ?",
-                      sql_text(name), sql_text(checkout->base), sql_int(call->thread->id),
-                      sql_text(checkout->grant->name));
+    return store_exec(call->bot->store, error,
+                      "UPDATE checkouts SET branch = ?, base = ? WHERE thread = ? AND repo = ?", sql_text(name),
+                      sql_text(checkout->base), sql_int(call->thread->id), sql_text(checkout->grant->name));
 }
 
 /* A forge makes the first branch of an empty repository its default, and that puts it out of reach. */
@@ -71,7 +71,8 @@ bool checkout_push(ToolCall *call, Checkout *checkout, const char *message, Comm
     if (message && strlen(message) > MAX_MESSAGE)
         return fail(error, ERROR_TOO_LARGE, "a commit message may have at most %d bytes", MAX_MESSAGE);
     g_autoptr(Source) source = open_for_writing(call, checkout, error);
-    if (!source || !source_refresh(source, 0, call->wait, error) || !leave_default_branch(call, source, checkout, error))
+    if (!source || !source_refresh(source, 0, call->wait, error) ||
+        !leave_default_branch(call, source, checkout, error))
         return false;
     json_auto_t *result = run_push_script(call, source, checkout, message, policy, error);
     script_repeat(result, call->output);

@@ -31,9 +31,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Passage, passage_clear)
 json_t *push_branch_record(const Source *source, const char *branch, GError **error)
 {
     Store *store = source->bot->store;
-    if (!store_exec(store, error,
-                    "UPDATE branches SET pushed = sending, sending = NULL WHERE mirror = ? AND branch = ? AND sending = ?",
-                    sql_text(source->mirror), sql_text(branch), sql_text(source_tip(source, branch))))
+    if (!store_exec(
+            store, error,
+            "UPDATE branches SET pushed = sending, sending = NULL WHERE mirror = ? AND branch = ? AND sending = ?",
+            sql_text(source->mirror), sql_text(branch), sql_text(source_tip(source, branch))))
         return NULL;
     return store_row(store, error, "SELECT thread, pushed FROM branches WHERE mirror = ? AND branch = ?",
                      sql_text(source->mirror), sql_text(branch));
@@ -109,12 +110,11 @@ static json_t *inspect(const Passage *passage, GError **error)
     json_t *approved = approvals_given(source, passage->thread, error);
     if (!approved)
         return NULL;
-    json_auto_t *args =
-        json_pack("{s:s, s:I, s:s*, s:o, s:o, s:o, s:I, s:o}", "commit", passage->push->commit, "pack_size",
-                  (json_int_t)passage->push->pack_size, "old", passage->facts.remote_tip, "known", known_tips(source),
-                  "bases", base_tips(passage), "approved", approved, "max_file_bytes",
-                  (json_int_t)setting_number(source->bot, SETTING_max_file_mb) << 20, "literals",
-                  secret_variables(source->grant));
+    json_auto_t *args = json_pack("{s:s, s:I, s:s*, s:o, s:o, s:o, s:I, s:o}", "commit", passage->push->commit,
+                                  "pack_size", (json_int_t)passage->push->pack_size, "old", passage->facts.remote_tip,
+                                  "known", known_tips(source), "bases", base_tips(passage), "approved", approved,
+                                  "max_file_bytes", (json_int_t)setting_number(source->bot, SETTING_max_file_mb) << 20,
+                                  "literals", secret_variables(source->grant));
     RepoJob job = {.op = "inspect", .args = args, .quarantine = passage->quarantine, .file = &passage->push->file};
     return source_run(source, job, passage->wait, error);
 }
@@ -122,9 +122,9 @@ static json_t *inspect(const Passage *passage, GError **error)
 static bool judge(const Passage *passage, const json_t *found, GError **error)
 {
     const Source *source = passage->source;
-    json_auto_t *rows = store_rows(source->bot->store, error,
-                                   "SELECT id FROM pushed_commits WHERE thread = ? AND mirror = ?",
-                                   sql_int(passage->thread->id), sql_text(source->mirror));
+    json_auto_t *rows =
+        store_rows(source->bot->store, error, "SELECT id FROM pushed_commits WHERE thread = ? AND mirror = ?",
+                   sql_int(passage->thread->id), sql_text(source->mirror));
     json_auto_t *own_commits = rows_column(rows, "id");
     g_autoptr(GError) refusal = NULL;
     if (!rows || gate_check_commits(&passage->facts, found, own_commits, &refusal))
@@ -225,7 +225,8 @@ json_t *push_send(Source *source, const Thread *thread, const Push *push, Wait w
     g_autoptr(Turnstile) alone = turnstile_enter(repos, place, wait, error);
     g_autofree char *name = text_random_hex(12);
     g_autofree char *quarantine = g_build_filename(repos->quarantine_folder, name, NULL);
-    g_auto(Passage) passage = {.source = source, .thread = thread, .push = push, .quarantine = quarantine, .wait = wait};
+    g_auto(Passage) passage = {
+        .source = source, .thread = thread, .push = push, .quarantine = quarantine, .wait = wait};
     if (!alone || !check_ref(&passage, error))
         return NULL;
     json_t *result = pass(&passage, error);

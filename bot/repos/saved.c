@@ -41,7 +41,8 @@ static json_t *survey(Bot *bot, const Thread *thread, const char *mode, Wait wai
     g_ptr_array_add(args, NULL);
     Script script = {"save.sh", .args = (const char *const *)args->pdata};
     json_t *result = script_run(bot, thread, &script, wait, error);
-    /* An archive may be left from a deletion that did not happen. The disk is newer, unless it never got the archive. */
+    /* An archive may be left from a deletion that did not happen. The disk is newer, unless it never got the archive.
+     */
     if (script_fact(result, "clean") && !script_fact(result, "unfurnished"))
         saved_discard(bot, thread);
     return result;

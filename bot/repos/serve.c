@@ -21,9 +21,10 @@ static json_t *serve_list(Request *request, GError **error)
     Source *source = request->source;
     if (!source_refresh(source, 0, request->rpc->wait, error))
         return NULL;
-    json_auto_t *rows = store_rows(request->bot->store, error,
-                                   "SELECT 'refs/heads/' || branch AS ref FROM branches WHERE mirror = ? AND thread = ?",
-                                   sql_text(source->mirror), sql_int(request->thread->id));
+    json_auto_t *rows =
+        store_rows(request->bot->store, error,
+                   "SELECT 'refs/heads/' || branch AS ref FROM branches WHERE mirror = ? AND thread = ?",
+                   sql_text(source->mirror), sql_int(request->thread->id));
     if (!rows)
         return NULL;
     return json_pack("{s:O, s:s+, s:o}", "refs", source->refs, "head", HEADS, source->default_branch, "own",
@@ -67,7 +68,8 @@ static json_t *serve_lfs(Request *request, GError **error)
     if (!repo_is_lfs_id(oid) || size < 0)
         return or_null(fail(error, ERROR_INVALID, "an LFS object needs an id and a size"));
     if (size > limit_mb << 20)
-        return or_null(fail(error, ERROR_LIMIT_REACHED, "the LFS file is over %" PRId64 " MiB (max_push_mb)", limit_mb));
+        return or_null(
+            fail(error, ERROR_LIMIT_REACHED, "the LFS file is over %" PRId64 " MiB (max_push_mb)", limit_mb));
     json_auto_t *args = json_pack("{s:s, s:I}", "oid", oid, "size", (json_int_t)size);
     g_autofree char *lane = g_strdup_printf("%s:%d", request->thread->workspace, oid[0] % LFS_JOBS_PER_THREAD);
     g_autoptr(Turnstile) alone = turnstile_enter(request->bot->repos, lane, request->rpc->wait, error);

@@ -39,7 +39,8 @@ static char *remote_address(const char *url, GError **error)
     if (parsed && !parsed->has_login)
         return g_strdup(url);
     if (parsed)
-        fail(error, ERROR_INVALID, "the URL holds a user name or password, which everyone who sees the rules could read");
+        fail(error, ERROR_INVALID,
+             "the URL holds a user name or password, which everyone who sees the rules could read");
     else if (!g_str_has_prefix(url, "http"))
         fail(error, ERROR_INVALID, "a remote must be an https:// URL or the absolute path of a bare repository");
     return or_null(fail_next_step(error, "Correct the URL, or connect the forge and grant without --url."));
@@ -64,7 +65,8 @@ static bool ask_forge(Source *source, Wait wait, GError **error)
     /* A grant of a whole owner is bound to no id, so it must not follow a repository to another owner. */
     size_t owner = strcspn(name, "/") + 1;
     if (!source->grant->forge_id && g_ascii_strncasecmp(name, source->grant->name, owner) != 0)
-        return fail(error, ERROR_REPO_NOT_GRANTED, "%s has moved to %s, which is not granted", source->grant->name, name);
+        return fail(error, ERROR_REPO_NOT_GRANTED, "%s has moved to %s, which is not granted", source->grant->name,
+                    name);
     source->forge_repo.id = json_get_int(found, "id", 0);
     source->url = g_strdup(json_get_text(found, "clone_url", ""));
     source->default_branch = g_strdup(json_get_text(found, "default_branch", NULL));
@@ -208,7 +210,8 @@ bool source_refresh(Source *source, int max_age_s, Wait wait, GError **error)
     json_decref(source->refs);
     source->refs = json_incref(json_object_get(fetched, "refs"));
     return repo_is_ref_name(source->default_branch) ||
-           fail(error, ERROR_INVALID, "the default branch of %s has a name that git would misread", source->grant->name);
+           fail(error, ERROR_INVALID, "the default branch of %s has a name that git would misread",
+                source->grant->name);
 }
 
 const char *source_tip(const Source *source, const char *branch)

@@ -27,10 +27,9 @@ static json_t *network_settings(void)
 
 static json_t *converse(int socket_fd, const RepoJob *job, Wait wait, GError **error)
 {
-    json_auto_t *request =
-        json_pack("{s:s, s:O*, s:s*, s:s*, s:s*, s:s*, s:o*}", "op", job->op, "args", job->args, "mirror", job->mirror,
-                  "quarantine", job->quarantine, "url", job->url, "token", job->token, "network",
-                  job->url ? network_settings() : NULL);
+    json_auto_t *request = json_pack("{s:s, s:O*, s:s*, s:s*, s:s*, s:s*, s:o*}", "op", job->op, "args", job->args,
+                                     "mirror", job->mirror, "quarantine", job->quarantine, "url", job->url, "token",
+                                     job->token, "network", job->url ? network_settings() : NULL);
     if (!request)
         return or_null(fail(error, ERROR_INVALID, "the path of the state folder or of the remote is not UTF-8"));
     if (!frame_send(socket_fd, request, NULL, wait, error))

@@ -45,7 +45,11 @@ def test_a_workspace_sees_one_mirror_read_only_and_nothing_unpushed_of_other_thr
     mirrors = list((thimble.state / "mirrors").iterdir())
     assert len(mirrors) == 1
 
-    shell(thimble, "git commit -q --allow-empty -m Refused; mkdir -p .github/workflows; touch .github/workflows/x", "other")
+    shell(
+        thimble,
+        "git commit -q --allow-empty -m Refused; mkdir -p .github/workflows; touch .github/workflows/x",
+        "other",
+    )
     assert "approval_required" in thimble.ask("!push", thread="other")
     refused = value_of(thimble, "git rev-parse HEAD", "other")
 

@@ -40,7 +40,10 @@ def test_commits_stashes_and_files_come_back_on_the_next_message(coding, new_rem
     thimble.grant("acme/api", api)
     thimble.grant("acme/lib", library)
     thimble.ask("!repo acme/api")
-    shell(thimble, "(cd lib; echo one >>lib.py; git commit -qam Inner; echo two >>lib.py); git commit -qam Outer; touch more")
+    shell(
+        thimble,
+        "(cd lib; echo one >>lib.py; git commit -qam Inner; echo two >>lib.py); git commit -qam Outer; touch more",
+    )
     before = {name: value_of(thimble, f"cd /workspace/{name}; {STATE}") for name in ("shop", "api")}
     thimble.remote.commit({"later": "the remote moves on\n"})
 

@@ -166,7 +166,9 @@ def test_joining_a_mirrors_packs_keeps_what_checkouts_borrow(on_github, github):
 
     def advance(request):
         if request.path.endswith("/info/refs") and "Authorization" in request.headers:
-            remote.git("update-ref", "refs/heads/main", remote.git("commit-tree", tree, "-p", "main", "-m", "On").strip())
+            remote.git(
+                "update-ref", "refs/heads/main", remote.git("commit-tree", tree, "-p", "main", "-m", "On").strip()
+            )
 
     github.intercept = advance
     shell(thimble, "for i in $(seq 25); do git fetch -q --prune; done; git fsck")
@@ -176,7 +178,16 @@ def test_joining_a_mirrors_packs_keeps_what_checkouts_borrow(on_github, github):
 
 def test_git_over_tls_checks_the_certificate(new_thimble, github, installation, folder):
     key, certificate = folder / "key.pem", folder / "certificate.pem"
-    options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
+    options = [
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-subj",
+        "/CN=localhost",
+        "-addext",
+        "subjectAltName=DNS:localhost",
+    ]
     subprocess.run(["openssl", "req", *options, "-keyout", key, "-out", certificate], check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
@@ -190,7 +201,9 @@ def test_git_over_tls_checks_the_certificate(new_thimble, github, installation, 
     assert "certificate" in refused.stderr
     assert github.requests == []
 
-    thimble = new_thimble(github.token_env | {"THIMBLE_FORGE_URL": github.url, "SSL_CERT_FILE": str(certificate)}).start()
+    thimble = new_thimble(
+        github.token_env | {"THIMBLE_FORGE_URL": github.url, "SSL_CERT_FILE": str(certificate)}
+    ).start()
     thimble.grant("acme/shop")
     thimble.enable(installation)
     shell(thimble, "echo x >x")
@@ -215,7 +228,10 @@ def test_lfs_files_have_their_real_content_both_ways(on_github):
     shell(thimble, "printf 'lost' >lost.png; git add -A; git commit -qm Lost; rm -rf .git/lfs/objects")
     assert "the remote lacks LFS object" in thimble.ask("!run git push --no-verify")
     raw = "$(echo raw | git hash-object -w --stdin)"
-    shell(thimble, f"git reset -q --hard HEAD~; git update-index --add --cacheinfo 100644,{raw},raw.png; git commit -qm Raw")
+    shell(
+        thimble,
+        f"git reset -q --hard HEAD~; git update-index --add --cacheinfo 100644,{raw},raw.png; git commit -qm Raw",
+    )
     assert "raw bytes" in thimble.ask("!run git push")
     assert remote.tip(branch) == tip
 

@@ -11,7 +11,8 @@
 
 static char *repo_of(const char *remote, GError **error)
 {
-    g_autofree char *url = local_git_output((const char *[]){"ls-remote", "--get-url", "--", remote, NULL}, NULL, error);
+    g_autofree char *url =
+        local_git_output((const char *[]){"ls-remote", "--get-url", "--", remote, NULL}, NULL, error);
     if (url && !g_str_has_prefix(url, SCHEME))
         return or_null(fail(error, ERROR_REPO_NOT_GRANTED, "LFS files come only from granted repositories"));
     return url ? g_strdup(url + strlen(SCHEME)) : NULL;

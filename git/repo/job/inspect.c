@@ -26,9 +26,9 @@ static void report(Inspection *inspection, const char *list, const char *path, c
     json_t *findings = json_object_get(inspection->facts, list);
     g_autofree char *shown = text_one_line(path, 300);
     if (json_array_size(findings) < MAX_FINDINGS)
-        json_array_append_new(findings, json_pack("{s:s, s:s, s:s}", "commit",
-                                                  git_oid_tostr_s(git_commit_id(inspection->commit)), "path", shown,
-                                                  "what", what));
+        json_array_append_new(findings,
+                              json_pack("{s:s, s:s, s:s}", "commit", git_oid_tostr_s(git_commit_id(inspection->commit)),
+                                        "path", shown, "what", what));
 }
 
 static void look_for_secret(Inspection *inspection, const char *path, Content now, Content before)
@@ -122,9 +122,10 @@ static bool comes_from_other_parent(Inspection *inspection, const git_diff_delta
         if (git_commit_parent(&parent, inspection->commit, i) < 0 || git_commit_tree(&tree, parent) < 0)
             return false;
         g_autoptr(git_tree_entry) entry = entry_at(tree, delta->new_file.path);
-        if (delta->status == GIT_DELTA_DELETED ? !entry
-                                               : entry && git_oid_equal(git_tree_entry_id(entry), &delta->new_file.id) &&
-                                                     git_tree_entry_filemode(entry) == delta->new_file.mode)
+        if (delta->status == GIT_DELTA_DELETED
+                ? !entry
+                : entry && git_oid_equal(git_tree_entry_id(entry), &delta->new_file.id) &&
+                      git_tree_entry_filemode(entry) == delta->new_file.mode)
             return true;
     }
     return false;

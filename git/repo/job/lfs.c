@@ -219,7 +219,7 @@ static bool put_object(const Job *job, Object object, int64_t offset, GError **e
 json_t *job_lfs_put(const Job *job, GError **error)
 {
     Object object;
-    bool put = read_object(job->args, &object, error) &&
-               put_object(job, object, json_get_int(job->args, "offset", -1), error);
+    bool put =
+        read_object(job->args, &object, error) && put_object(job, object, json_get_int(job->args, "offset", -1), error);
     return put ? json_object() : NULL;
 }

@@ -6,7 +6,9 @@
 /* Samples are joined here, so that this file holds nothing that a scanner would take for a secret. */
 #define TAIL "0123456789abcdefghijABCDEFGHIJklmnop"
 #define TOKEN "ghp_" TAIL
-#define PEM_LINE "-----BEGIN RSA PRIVATE KEY" "-----"
+#define PEM_LINE \
+    "-----BEGIN RSA PRIVATE KEY" \
+    "-----"
 #define OID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define LFS_VERSION "version https://git-lfs.github.com/spec/v1\n"
 
@@ -23,9 +25,18 @@ static const Sample samples[] = {
     {"second-token", TOKEN "\nghp_Z" TAIL "\n", TOKEN "\n", 2},
     {"too-short", "ghp_0123456789abcdef", "", 0},
     {"placeholder", "ghp_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx", "", 0},
-    {"documented-example", "AKIA" "IOSFODNN7EXAMPLE", "", 0},
-    {"aws-key", "id=AKIA" "0123456789ABCDEF", "", 1},
-    {"inside-base64", "QUJDAKIA" "0123456789ABCDEF", "", 0},
+    {"documented-example",
+     "AKIA"
+     "IOSFODNN7EXAMPLE",
+     "", 0},
+    {"aws-key",
+     "id=AKIA"
+     "0123456789ABCDEF",
+     "", 1},
+    {"inside-base64",
+     "QUJDAKIA"
+     "0123456789ABCDEF",
+     "", 0},
     {"private-key", PEM_LINE "\n" TAIL TAIL "\n", "", 1},
     {"private-key-in-json", "\"" PEM_LINE "\\n" TAIL TAIL "\\n\"", "", 1},
     {"header-in-prose", PEM_LINE "\nis how such a file begins and the rest of it is written in base64 digits\n", "", 0},

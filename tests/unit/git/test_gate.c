@@ -22,19 +22,26 @@ static const Case cases[] = {
     {"ref/default-under-the-prefix",
      {OWN, "new", false, "thimble/fix", "a", OWNER_THIS_THREAD, "a"},
      .code = ERROR_BRANCH_NOT_ALLOWED},
-    {"ref/similar-prefix", {"refs/heads/thimbles/x", "new", .default_branch = "main"}, .code = ERROR_BRANCH_NOT_ALLOWED},
+    {"ref/similar-prefix",
+     {"refs/heads/thimbles/x", "new", .default_branch = "main"},
+     .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/climbs", {"refs/heads/thimble/../main", "new", .default_branch = "main"}, .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/second-refspec", {OWN ":refs/heads/main", "new", .default_branch = "main"}, .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/pattern", {"refs/heads/thimble/*", "new", .default_branch = "main"}, .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/tag", {"refs/tags/thimble/v1", "new", .default_branch = "main"}, .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/deletion", {OWN, NULL, false, "main", "a", OWNER_THIS_THREAD, "a"}, .code = ERROR_BRANCH_NOT_ALLOWED},
-    {"ref/other-threads", {OWN, "new", false, "main", NULL, OWNER_OTHER_THREAD, NULL}, .code = ERROR_BRANCH_NOT_ALLOWED},
+    {"ref/other-threads",
+     {OWN, "new", false, "main", NULL, OWNER_OTHER_THREAD, NULL},
+     .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/a-persons", {OWN, "new", false, "main", "a", OWNER_NOBODY, NULL}, .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/claimed-but-made-by-another",
      {OWN, "new", false, "main", "a", OWNER_THIS_THREAD, NULL},
      .code = ERROR_BRANCH_NOT_ALLOWED},
 
-    {"commits/on-top-of-anothers", {OWN, "new", false, "main", "b", OWNER_THIS_THREAD, "a"}, PASSES, "{'fast_forward':true}"},
+    {"commits/on-top-of-anothers",
+     {OWN, "new", false, "main", "b", OWNER_THIS_THREAD, "a"},
+     PASSES,
+     "{'fast_forward':true}"},
     {"commits/behind", {OWN, "new", false, "main", "a", OWNER_THIS_THREAD, "a"}, ERROR_CONFLICT, "{'dropped':['a']}"},
     {"commits/forced-over-own", {OWN, "new", true, "main", "a", OWNER_THIS_THREAD, "a"}, PASSES, "{'dropped':['a']}"},
     {"commits/forced-after-anothers-push",
@@ -63,8 +70,8 @@ static void test_case(const void *data)
     json_auto_t *own_commits = json_pack("[s]", "a");
     g_assert_no_error(error);
 
-    bool passed = row->found ? gate_check_commits(&row->facts, found, own_commits, &error)
-                             : gate_check_ref(&row->facts, &error);
+    bool passed =
+        row->found ? gate_check_commits(&row->facts, found, own_commits, &error) : gate_check_ref(&row->facts, &error);
     g_assert_cmpint(passed ? PASSES : (int)error_code(error), ==, row->code);
 }
 
