@@ -53,6 +53,7 @@ def test_a_dev_server_that_fails_says_why(studio):
 
 
 def test_the_recipe_names_the_page_and_signs_in(studio):
+    blocked_before = blocked_hosts(studio)
     recipe = {"url": "http://127.0.0.1:8000/account", "sign_in": SIGN_IN}
     studio.add_repo("members", {".thimble/screenshot.json": json.dumps(recipe)})
     assert "SEEDED_PASSWORD, which is not set" in studio.send("!shot", "members").text
@@ -81,7 +82,7 @@ def test_the_recipe_names_the_page_and_signs_in(studio):
     assert ".thimble/screenshot.json" in malformed
     studio.thimble.run("repo", "recipe", "acme/members", "screenshot", '{"url": "/hero.html"}')
     assert "http://localhost:8000/hero.html" in studio.send("!shot", "members").text
-    assert not blocked_hosts(studio), "Chromium looks nothing up, even after a password form"
+    assert blocked_hosts(studio) == blocked_before, "Chromium looks nothing up, even after a password form"
 
 
 def test_cookies_last_for_the_thread_and_across_sleep(studio):
