@@ -182,16 +182,23 @@ static Checkout *prepare(Entry *entry, GError **error)
     return g_steal_pointer(&checkout);
 }
 
+static Checkout *without_repository(void)
+{
+    Checkout *checkout = g_new0(Checkout, 1);
+    checkout->directory = g_strdup(WORKSPACE_ROOT);
+    checkout->env = json_object();
+    return checkout;
+}
+
 static Checkout *enter(Entry *entry, GError **error)
 {
-    if (!choose(entry, error) || !wake(entry, error))
+    if (!choose(entry, error) || !wake(entry, error) || (entry->source && !bring_into_place(entry, error)))
         return NULL;
-    if (entry->source)
-        return bring_into_place(entry, error) ? prepare(entry, error) : NULL;
-    Checkout *bare = g_new0(Checkout, 1);
-    bare->directory = g_strdup(WORKSPACE_ROOT);
-    bare->env = json_object();
-    return bare;
+    Checkout *checkout = entry->source ? prepare(entry, error) : without_repository();
+    /* Waking, checking out and setting up have each shown their own step. */
+    if (checkout)
+        turn_progress(entry->call->turn, entry->call->step, entry->call->subject);
+    return checkout;
 }
 
 Checkout *checkout_enter(ToolCall *call, GError **error)
@@ -206,6 +213,7 @@ Checkout *checkout_open(ToolCall *call, const char *ref, GError **error)
     g_autoptr(Checkout) checkout = enter(&entry, error);
     if (!checkout)
         return NULL;
+    g_assert(checkout->grant);
     g_string_append_printf(call->output, "%s is open at `%s`. This thread's branch is `%s`, from `%s`.%s\n",
                            checkout->grant->name, checkout->directory, checkout->branch, checkout->base,
                            checkout->grant->write ? "" : " The grant is read-only, so nothing can be pushed.");
