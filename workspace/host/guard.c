@@ -161,8 +161,11 @@ static void end_heaviest(Guard *guard, const GError *limit, Weighing weighing, i
  * if nothing else was there, or if this is not its first time. */
 static void on_oom_kill(Guard *guard)
 {
-    const GuardedCall *call = guard->calls ? guard->calls->data : NULL;
-    bool certain = call && (call->alone || call->limit);
+    bool certain = false;
+    for (GList *link = guard->calls; link; link = link->next) {
+        const GuardedCall *call = link->data;
+        certain |= call->alone || call->limit;
+    }
     g_autoptr(GError) limit = memory_error(guard);
     blame(guard, limit, INT64_MAX, ", and its largest process was ended");
     if (certain)
