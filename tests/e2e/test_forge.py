@@ -215,7 +215,7 @@ console.log('ready')
 
 @pytest.fixture
 def emulate(npm_counterparts, github, folder):
-    """emulate's GitHub, with the stand-in's App installed on one of two private repositories. Gives its address."""
+    """emulate's GitHub, with the stand-in's App installed on two of three private repositories. Gives its address."""
     permissions = {"metadata": "read", "contents": "write", "pull_requests": "write"}
     installation = {"installation_id": 100, "account": "acme", "permissions": permissions}
     app = {
@@ -224,9 +224,9 @@ def emulate(npm_counterparts, github, folder):
         "name": "Thimble",
         "private_key": github.authority.write_key(folder / "key.pem").read_text(),
         "permissions": permissions,
-        "installations": [installation | {"repository_selection": "selected", "repositories": ["acme/shop"]}],
+        "installations": [installation | {"repository_selection": "selected", "repositories": ["acme/shop", "acme/blog"]}],
     }
-    repos = [{"owner": "acme", "name": name, "private": True, "auto_init": True} for name in ("shop", "payroll")]
+    repos = [{"owner": "acme", "name": name, "private": True, "auto_init": True} for name in ("blog", "shop", "payroll")]
     port = free_port()
     options = json.dumps(
         {"port": port, "seed": {"github": {"users": [{"login": "acme"}], "repos": repos, "apps": [app]}}}
@@ -242,20 +242,24 @@ def emulate(npm_counterparts, github, folder):
 
 def test_emulate_accepts_our_jwt_and_issues_narrow_tokens(emulate, github, shop, working_on):
     """emulate serves no git, so the stand-in does, for a token that emulate agrees reaches the repository."""
-    reached = []
+
+    def get(path, token):
+        with OPENER.open(urllib.request.Request(emulate + path, headers={"Authorization": f"Bearer {token}"})) as reply:
+            return json.load(reply)
+
+    reached = {}
 
     def vouch(request):
         _, token = basic_login(request)
         if token:
-            asked = urllib.request.Request(f"{emulate}/installation/repositories")
-            asked.add_header("Authorization", f"Bearer {token}")
-            with OPENER.open(asked, timeout=60) as response:
-                reached.append([repo["full_name"] for repo in json.load(response)["repositories"]])
+            reached[token] = get("/repos/acme/shop", token)["id"]
             github.tokens[token] = github.authority.personal
 
     github.intercept = vouch
     thimble = working_on(github.app_env | {"THIMBLE_FORGE_API_URL": emulate})
     assert "not installed on acme/payroll" in refusal_of_grant(thimble, "acme/payroll")
     assert "# Shop" in thimble.ask("!run cat README.md")
-    assert reached
-    assert all(names == ["acme/shop"] for names in reached)
+    [(token, shop_id)] = reached.items()
+    issued = get("/_emulate/installation-tokens", token)["installation_tokens"]
+    assert {tuple(each["repository_ids"]) for each in issued} == {(shop_id,)}
+    assert {level for each in issued for level in each["permissions"].values()} == {"read"}

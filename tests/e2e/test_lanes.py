@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from fixtures.lanes import reinstall
+
 NODE_TEST = "require('assert')(require('is-number')(7)); console.log('seven is a number')\n"
 PYTHON_TEST = "import six\n\ndef test_six():\n    assert six.__version__ == '1.15.0'\n"
 
@@ -151,11 +153,11 @@ def test_go(coding):
 
 
 @pytest.mark.slow
-def test_cargo_from_a_bound_toolchain(coding, rust):
+def test_cargo_from_a_bound_toolchain(coding, installation_with_rust):
     manifest = '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n[dependencies]\nitoa = "=1.0.9"\n'
     source = '#[test]\nfn formats() { assert_eq!(itoa::Buffer::new().format(42), "42"); }\n'
     thimble = coding({"Cargo.toml": manifest, "src/lib.rs": source})
-    thimble.run("sandbox", "install", "--bind", rust)
+    reinstall(thimble, installation_with_rust)
     switch_on(thimble, "cargo")
     assert_tests_pass(thimble, "1 passed")
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from fixtures.lanes import CACHE, output_of
+from fixtures.lanes import CACHE, output_of, reinstall
 from harness.shared import made_once, skip_outside_ci
 
 OUTSIDE_ENV = os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}", "PYTEST_ADDOPTS": ""}
@@ -110,7 +110,7 @@ def count_passed(lane, output):
 
 
 @pytest.mark.parametrize("lane_name, name, version", PROJECTS)
-def test_same_tests_pass_inside_and_outside(request, coding, installation, folder, lane_name, name, version):
+def test_same_tests_pass_inside_and_outside(request, coding, folder, lane_name, name, version):
     lane = LANES[lane_name]
     if not shutil.which(lane.program, path=OUTSIDE_ENV["PATH"]):
         skip_outside_ci(f"this machine has no {lane.program}")
@@ -122,7 +122,7 @@ def test_same_tests_pass_inside_and_outside(request, coding, installation, folde
 
     thimble = coding(project)
     if lane_name == "cargo":
-        thimble.run("sandbox", "install", "--bind", request.getfixturevalue("rust"))
+        reinstall(thimble, request.getfixturevalue("installation_with_rust"))
     thimble.run("network", "lane", lane_name, "on")
     thimble.ask("!repo acme/shop")
     inside = thimble.ask("!test")

@@ -21,8 +21,8 @@ static bool is_within(const char *path, const char *folder)
 
 static char *resolve_folder(const Installer *installer, const char *given, GError **error)
 {
-    g_autofree char *folder = realpath(given, NULL);
     g_autofree char *state = realpath(installer->request->state_dir, NULL);
+    g_autofree char *folder = realpath(given, NULL);
     if (!folder)
         return or_null(fail_errno(error, errno, "looking at %s", given));
     if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
