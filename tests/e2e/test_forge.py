@@ -224,9 +224,13 @@ def emulate(npm_counterparts, github, folder):
         "name": "Thimble",
         "private_key": github.authority.write_key(folder / "key.pem").read_text(),
         "permissions": permissions,
-        "installations": [installation | {"repository_selection": "selected", "repositories": ["acme/shop", "acme/blog"]}],
+        "installations": [
+            installation | {"repository_selection": "selected", "repositories": ["acme/shop", "acme/blog"]}
+        ],
     }
-    repos = [{"owner": "acme", "name": name, "private": True, "auto_init": True} for name in ("blog", "shop", "payroll")]
+    repos = [
+        {"owner": "acme", "name": name, "private": True, "auto_init": True} for name in ("blog", "shop", "payroll")
+    ]
     port = free_port()
     options = json.dumps(
         {"port": port, "seed": {"github": {"users": [{"login": "acme"}], "repos": repos, "apps": [app]}}}

@@ -14,6 +14,8 @@
     "exec 2>&1; export DEBIAN_FRONTEND=noninteractive; apt-get update -qq; " \
     "apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=600 \"$@\""
 
+#define SUDO_PROMPT "--prompt=Workspaces need packages that are missing. Password for %p: "
+
 enum { APT_TIMEOUT_S = 1800 };
 
 typedef struct {
@@ -96,7 +98,7 @@ static bool accept_image(Installer *installer, const GPtrArray *missing, const c
  * time limit of its own. */
 static bool sudo_is_usable(void)
 {
-    const char *argv[] = {"sudo", isatty(STDIN_FILENO) ? "--" : "--non-interactive", "true", NULL};
+    const char *argv[] = {"sudo", isatty(STDIN_FILENO) ? SUDO_PROMPT : "--non-interactive", "true", NULL};
     int status = 0;
     GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN;
     return g_spawn_sync(NULL, (char **)argv, NULL, flags, NULL, NULL, NULL, NULL, &status, NULL) && status == 0;
@@ -117,9 +119,9 @@ static bool install_packages(const Installer *installer, GStrv names, const char
         return fail_next_step(error, "Install your distribution's equivalents of these, then install again: %s",
                               packages);
     }
-    installer_report(installer, "Installing %s", packages);
     if (geteuid() != 0 && !sudo_is_usable())
         return fail_for_operator(packages, "this user cannot use sudo", error);
+    installer_report(installer, "Installing %s", packages);
     g_autofree char *quoted = g_shell_quote(APT_INSTALL);
     g_autofree char *through_sudo = g_strdup_printf("sudo --non-interactive sh -c %s sh \"$@\" 2>&1", quoted);
     g_auto(Outcome) outcome = {0};
