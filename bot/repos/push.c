@@ -43,9 +43,9 @@ json_t *push_branch_record(const Source *source, const char *branch, GError **er
 static bool check_ref(Passage *passage, GError **error)
 {
     const Push *push = passage->push;
+    passage->branch = g_str_has_prefix(push->ref, HEADS) ? push->ref + strlen(HEADS) : "";
     if (push->commit && !repo_is_object_id(push->commit))
         return fail(error, ERROR_INVALID, "a push must name a whole commit id");
-    passage->branch = g_str_has_prefix(push->ref, HEADS) ? push->ref + strlen(HEADS) : "";
     if (!source_refresh(passage->source, FACTS_MAX_AGE_S, passage->wait, error) ||
         !(passage->record = push_branch_record(passage->source, passage->branch, error)))
         return false;

@@ -121,6 +121,9 @@ def test_every_common_spelling_of_a_forge_url_reaches_the_service(on_github, git
     listed = value_of(thimble, f"for url in {' '.join(spellings)}; do git ls-remote $url HEAD; done")
     assert listed.split() == [library.tip("main"), "HEAD"] * len(spellings)
 
+    # As pip clones.
+    shell(thimble, f"git clone -q --filter=blob:none {spellings[0]} /tmp/partial; test -s /tmp/partial/blob")
+
     # Larger than one piece, both ways.
     shell(thimble, f"git clone -q --depth 1 {spellings[2]} /tmp/lib; cd /tmp/lib; git fsck")
     library.commit({"version": "2\n"})

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2164
 # Makes /workspace/FOLDER. With borrowed objects, standard input has the remote's refs.
 repo=$1 folder=$2 origin=$3 default=$4 base=$5 branch=$6 start=$7 borrowed=$8
 target=/workspace/$folder

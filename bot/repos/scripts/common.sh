@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# Comes before each of the other scripts. bot/repos/script.h explains the "::" lines.
+# Comes before each of the other scripts, which rely on its `set -e`. bot/repos/script.h explains the "::" lines.
 set -euo pipefail
 shopt -s nullglob dotglob
 export THIMBLE_GIT_REPORT=1

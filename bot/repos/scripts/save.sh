@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2164
 # "look" says whether /workspace holds anything that no remote has; "pack" also archives it. The other arguments are
 # the checkouts' folders. Nothing here changes a checkout, since its disk stays if the archive cannot be taken.
 mode=$1
