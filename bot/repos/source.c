@@ -69,7 +69,8 @@ static bool ask_forge(Source *source, Wait wait, GError **error)
                     name);
     source->forge_repo.id = json_get_int(found, "id", 0);
     source->url = g_strdup(json_get_text(found, "clone_url", ""));
-    source->default_branch = g_strdup(json_get_text(found, "default_branch", NULL));
+    if (!source->default_branch)
+        source->default_branch = g_strdup(json_get_text(found, "default_branch", NULL));
     return !renamed || store_exec(source->bot->store, error, "INSERT OR REPLACE INTO renamed_repos VALUES (?, ?)",
                                   sql_text(name), sql_text(source->grant->name));
 }
