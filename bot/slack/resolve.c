@@ -2,6 +2,7 @@
 
 #include <netdb.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -10,24 +11,22 @@
 
 /* Shared with a thread that may outlive the caller's patience. */
 typedef struct {
+    atomic_int references;
     char *host;
     Cancel *finished;
     int status;
     struct addrinfo *found;
 } Lookup;
 
-static void lookup_clear(void *data)
+static void lookup_unref(Lookup *lookup)
 {
-    Lookup *lookup = data;
+    if (--lookup->references > 0)
+        return;
     g_free(lookup->host);
     cancel_unref(lookup->finished);
     if (lookup->found)
         freeaddrinfo(lookup->found);
-}
-
-static void lookup_unref(Lookup *lookup)
-{
-    g_atomic_rc_box_release_full(lookup, lookup_clear);
+    g_free(lookup);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lookup, lookup_unref)
 
@@ -40,10 +39,10 @@ static void look_up(void *data)
 
 GStrv resolve_host(const char *host, Wait wait, GError **error)
 {
-    g_autoptr(Lookup) lookup = g_atomic_rc_box_new0(Lookup);
-    *lookup = (Lookup){.host = g_strdup(host), .finished = cancel_new()};
-    if (!task_detach(look_up, g_atomic_rc_box_acquire(lookup), error)) {
-        lookup_unref(lookup);
+    g_autoptr(Lookup) lookup = g_new(Lookup, 1);
+    *lookup = (Lookup){.references = 2, .host = g_strdup(host), .finished = cancel_new()};
+    if (!task_detach(look_up, lookup, error)) {
+        lookup->references = 1;
         return NULL;
     }
     while (!cancel_is_triggered(lookup->finished))
