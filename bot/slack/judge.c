@@ -22,6 +22,7 @@ static bool check_addressed(const Event *event, const char *kind, bool *addresse
     *addressed = json_get_bool(event->payload, "direct", false) || json_get_bool(event->payload, "mention", false);
     if (*addressed)
         return true;
+    /* Someone's `status`, and what was said before Thimble joined, count only if there is nothing else. */
     json_auto_t *thread = store_row(
         event->bot->store, error,
         "SELECT EXISTS (SELECT 1 FROM slack_events WHERE address = ?1 AND ts < ?2"
@@ -29,7 +30,7 @@ static bool check_addressed(const Event *event, const char *kind, bool *addresse
         " (SELECT iif(verdict IN ('aside', 'refused'), '', user) FROM slack_events"
         "  WHERE address = ?1 AND ts < ?2 AND verdict != 'app'"
         "  ORDER BY verdict IN ('instant', 'stop') OR ts < (SELECT min(ts) FROM slack_events WHERE address = ?1"
-        "           AND verdict NOT IN ('aside', 'app')), ts DESC LIMIT 1) AS partner",
+        "           AND verdict NOT IN ('aside', 'app')), ts DESC, id DESC LIMIT 1) AS partner",
         sql_text(event->address), sql_text(event->ts));
     bool has_floor = g_str_equal(json_get_text(thread, "partner", ""), event->user) &&
                      !markup_mentions_others(json_get_text(event->payload, "text", ""), event->api->bot_user);

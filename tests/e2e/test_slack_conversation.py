@@ -42,6 +42,10 @@ def test_an_edit_that_adds_the_mention_is_a_request(slack):
     thread = slack.start_thread("fix it")
     slack.edit("C01", thread.root, f"<@{BOT}> fix it")
     thread.wait_for("re: fix it")
+    reply = thread.reply("my turn", BOB)
+    slack.edit("C01", reply, f"<@{BOT}> my turn")
+    thread.wait_for("re: my turn")
+    assert thread.ask("and more", user=BOB) == "re: and more"
 
 
 def test_an_acknowledged_request_survives_a_kill(slack, chat):
