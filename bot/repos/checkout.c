@@ -40,15 +40,8 @@ static bool open_named(Entry *entry, const char *name, GError **error)
 
 static bool choose(Entry *entry, GError **error)
 {
-    const ToolCall *call = entry->call;
-    const char *named = json_get_text(call->args, "repo", NULL);
-    if (!text_is_empty(named))
-        return open_named(entry, named, error);
-    json_auto_t *current = working_copy_find(call, NULL, error);
-    if (!json_is_null(current))
-        return current && open_named(entry, json_get_text(current, "repo", ""), error);
     g_autoptr(GError) cause = NULL;
-    g_autofree char *name = grant_default_repo(call->bot, call->thread->agent, call->thread->channel, &cause);
+    g_autofree char *name = working_copy_choose(entry->call, &cause);
     if (name)
         return open_named(entry, name, error);
     return (!entry->opening && error_is(cause, ERROR_REPO_NOT_CHOSEN)) || fail_take(error, &cause);
@@ -153,11 +146,7 @@ static bool bring_into_place(Entry *entry, GError **error)
         return false;
     if (made && !entry->opening && !call->direct)
         working_copy_guidance(call, entry->row, call->notices);
-    if (entry->opening &&
-        !store_exec(call->bot->store, error,
-                    "UPDATE checkouts SET opened = (SELECT max(opened) + 1 FROM checkouts WHERE thread = ?1) "
-                    "WHERE thread = ?1 AND repo = ?2",
-                    sql_int(call->thread->id), sql_text(entry->source->grant->name)))
+    if (entry->opening && !working_copy_make_current(call, entry->source->grant->name, error))
         return false;
     return set_row(entry, working_copy_find(call, entry->source->grant->name, error));
 }

@@ -99,6 +99,13 @@ static json_t *identity_at_forge(Bot *bot, Wait wait)
     return identity;
 }
 
+json_t *gitconfig_identity(Bot *bot, Wait wait)
+{
+    json_auto_t *known = identity_at_forge(bot, wait);
+    return json_pack("{s:s, s:s}", "name", json_get_text(known, "name", "Thimble"), "email",
+                     json_get_text(known, "email", "thimble@localhost"));
+}
+
 static char *trailer_part(const char *text)
 {
     g_autofree char *plain = g_strdelimit(g_strdup(text), "<>", ' ');
@@ -106,7 +113,7 @@ static char *trailer_part(const char *text)
 }
 
 /* A forge links a co-author by address, so someone without one is named under another word. */
-static char *credit(const Person *person)
+char *gitconfig_credit(const Person *person)
 {
     g_autofree char *name = trailer_part(text_is_empty(person->name) ? person->id : person->name);
     g_autofree char *email = trailer_part(person->email ?: "");
@@ -116,12 +123,12 @@ static char *credit(const Person *person)
 char *gitconfig_text(const ToolCall *call)
 {
     GString *config = g_string_new(NULL);
-    json_auto_t *identity = identity_at_forge(call->bot, call->wait);
-    g_autofree char *trailer = credit(&call->turn->requester);
+    json_auto_t *identity = gitconfig_identity(call->bot, call->wait);
+    g_autofree char *trailer = gitconfig_credit(&call->turn->requester);
     g_string_append_printf(config, "# Written by Thimble for workspace %s\n%s[user]\n", call->thread->workspace,
                            fixed_part);
-    append_value(config, "name", json_get_text(identity, "name", "Thimble"));
-    append_value(config, "email", json_get_text(identity, "email", "thimble@localhost"));
+    append_value(config, "name", json_get_text(identity, "name", ""));
+    append_value(config, "email", json_get_text(identity, "email", ""));
     g_string_append(config, "[thimble]\n");
     append_value(config, "credit", trailer);
     append_forge_rewrites(config, call->bot);

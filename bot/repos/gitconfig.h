@@ -7,3 +7,9 @@ char *gitconfig_text(const ToolCall *call);
 
 /* The URL that a checkout has as its origin. */
 char *gitconfig_origin(Bot *bot, const Grant *grant);
+
+/* {"name", "email"} of the bot in commits. */
+json_t *gitconfig_identity(Bot *bot, Wait wait);
+
+/* The trailer that credits the person in a commit. */
+char *gitconfig_credit(const Person *person);

@@ -7,7 +7,7 @@
 #include "bot/repos/working_copy.h"
 #include "bot/store/history.h"
 
-enum { MAX_MESSAGE = 60000, MAX_SUBJECT = 72 };
+enum { MAX_MESSAGE = 60000 };
 
 static Source *open_for_writing(const ToolCall *call, const Checkout *checkout, GError **error)
 {
@@ -41,21 +41,13 @@ static bool leave_default_branch(ToolCall *call, const Source *source, Checkout 
     return move_to_branch(call, checkout, branch, error);
 }
 
-static char *commit_message(const ToolCall *call, const char *message)
-{
-    const char *title = call->thread->title;
-    if (message && message[strspn(message, " \t\r\n")])
-        return g_strdup(message);
-    return text_is_empty(title) || title[0] == '!' ? g_strdup("") : text_one_line(title, MAX_SUBJECT);
-}
-
 static json_t *run_push_script(ToolCall *call, const Source *source, const Checkout *checkout, const char *message,
                                CommitPolicy policy, GError **error)
 {
     json_auto_t *record = push_branch_record(source, checkout->branch, error);
     if (!record)
         return NULL;
-    g_autofree char *text = commit_message(call, message);
+    g_autofree char *text = working_copy_commit_message(call, message);
     const char *args[] = {checkout->branch,
                           checkout->base,
                           source->default_branch,
@@ -124,9 +116,9 @@ static char *pull_body(const ToolCall *call, const char *body)
     return secret_mask(g_string_append_c(text, '.')->str);
 }
 
-json_t *checkout_open_pull(ToolCall *call, const Checkout *checkout, const ForgePull *pull, GError **error)
+json_t *repos_open_pull(ToolCall *call, const char *repo, const ForgePull *pull, GError **error)
 {
-    g_autoptr(Source) source = open_for_writing(call, checkout, error);
+    g_autoptr(Source) source = source_open(call->bot, call->thread, repo, true, call->wait, error);
     if (!source || !source_refresh(source, 0, call->wait, error) || !check_pull(source, pull, error))
         return NULL;
     g_autofree char *title = secret_mask(pull->title);

@@ -37,7 +37,7 @@ typedef enum { COMMIT_EVERYTHING, COMMIT_IF_BRANCH_IS_EMPTY } CommitPolicy;
 bool checkout_push(ToolCall *call, Checkout *checkout, const char *message, CommitPolicy policy, GError **error);
 
 /* Opens a draft for the pushed branch, or finds the one that is open. The result is forge_open_pull's. */
-json_t *checkout_open_pull(ToolCall *call, const Checkout *checkout, const ForgePull *pull, GError **error);
+json_t *repos_open_pull(ToolCall *call, const char *repo, const ForgePull *pull, GError **error);
 
 /* From the store: [{"repo", "branch", "base", "pushed": a commit or null, "pull_url": or null, "current": bool}] */
 json_t *repos_of_thread(Bot *bot, const Thread *thread, GError **error);

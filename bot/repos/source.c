@@ -256,3 +256,25 @@ json_t *repos_resolve(Bot *bot, const char *name, const char *url, Wait wait, GE
                      (json_int_t)json_get_int(found, "id", 0), "default_branch",
                      json_get_text(found, "default_branch", "main"));
 }
+
+bool source_find_start(const Source *source, const char *ref, Start *start, GError **error)
+{
+    static const char *const prefixes[] = {HEADS, "origin/"};
+    *start = (Start){source->default_branch, source_tip(source, source->default_branch)};
+    if (!ref || g_str_equal(ref, source->default_branch) || g_str_equal(ref, "HEAD"))
+        return true;
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (!source_tip(source, ref) && g_str_has_prefix(ref, prefixes[i]))
+            ref += strlen(prefixes[i]);
+    g_autofree char *tag = g_strconcat("refs/tags/", ref, NULL);
+    if (source_tip(source, ref))
+        *start = (Start){ref, source_tip(source, ref)};
+    else if (json_object_get(source->refs, tag))
+        start->commit = json_get_text(source->refs, tag, "");
+    else if (g_regex_match_simple("^[0-9a-f]{7,40}$", ref, G_REGEX_DOLLAR_ENDONLY, 0))
+        start->commit = ref;
+    else
+        return fail(error, ERROR_NOT_FOUND, "%s has no branch or tag named '%.200s'", source->grant->name, ref) ||
+               fail_next_step(error, "Check the name, or leave it out to start from %s.", source->default_branch);
+    return true;
+}

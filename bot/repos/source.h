@@ -37,3 +37,11 @@ json_t *source_run(const Source *source, RepoJob job, Wait wait, GError **error)
 
 /* Runs a job that reaches the remote, and once more with a new token if the remote refuses the first. */
 json_t *source_run_remote(Source *source, RepoJob job, ForgeAccess access, Wait wait, GError **error);
+
+typedef struct {
+    const char *base;   /* the branch that a pull request aims at */
+    const char *commit; /* NULL in an empty repository */
+} Start;
+
+/* Where work from a branch, tag or commit begins, as of the last refresh. NULL means the default branch. */
+bool source_find_start(const Source *source, const char *ref, Start *start, GError **error);

@@ -2,6 +2,15 @@
 #pragma once
 #include "bot/repos/source.h"
 
+enum { MAX_GUIDANCE_FILE = 1 << 20 };
+
+/* The repository that the call's `repo` names, else the one opened last, else the default. */
+char *working_copy_choose(const ToolCall *call, GError **error);
+bool working_copy_make_current(const ToolCall *call, const char *repo, GError **error);
+
+/* `message`, or if that is blank the thread's title; it may be empty. */
+char *working_copy_commit_message(const ToolCall *call, const char *message);
+
 /* The row, or JSON null. A NULL `repo` gives the one that was opened last. */
 json_t *working_copy_find(const ToolCall *call, const char *repo, GError **error);
 
@@ -18,6 +27,9 @@ bool working_copy_switch(ToolCall *call, const Source *source, const json_t *row
 
 /* Appends the repository's AGENTS.md and CLAUDE.md, marked as data. */
 void working_copy_guidance(const ToolCall *call, const json_t *row, GString *out);
+
+/* The same from their content; either may be NULL. */
+void working_copy_show_guidance(const char *repo, GBytes *agents, GBytes *claude, GString *out);
 
 /* A branch name for the thread that the remote does not have. */
 char *working_copy_new_branch(const Thread *thread, const Source *source);

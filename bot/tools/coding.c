@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/repos/repos.h"
+#include "bot/repos/draft.h"
 #include "bot/rules/access.h"
 #include "bot/rules/budgets.h"
 #include "bot/store/store.h"
@@ -167,7 +167,8 @@ bool coding_admit(const Turn *turn, GError **error)
 {
     Bot *bot = turn->bot;
     if (!access_check(bot, turn->requester.id, PERMISSION_RUN_CODE, error) ||
-        !coding_check_grants(bot, turn->thread, error) || !coding_check_on(bot, turn->wait, error))
+        !coding_check_grants(bot, turn->thread, error) || !coding_check_on(bot, turn->wait, error) ||
+        !draft_check_none(bot, turn->thread, error))
         return false;
     if (!turn->thread->coding) {
         fail(error, ERROR_SANDBOX_OFF, "this thread began before the coding sandbox was switched on");

@@ -1,19 +1,19 @@
-/* read_file, write_file, edit_file, search and post_file. */
+/* read_file, write_file, edit_file, remove_file, search and post_file. */
 #include <string.h>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/mask.h"
 #include "base/text.h"
-#include "bot/conversation/posts.h"
 #include "bot/recipes/report.h"
 #include "bot/store/files.h"
 #include "bot/tools/attachments.h"
-#include "bot/tools/files_text.h"
+#include "bot/tools/files_report.h"
 #include "bot/tools/tool.h"
+#include "bot/tools/tree.h"
 #include "workspace/protocol/guest_limits.h"
 
-enum { SHOWN_BYTES = 25000, MAX_MATCH_LINES = 200, MAX_MATCH_BYTES = 300, MAX_CONTEXT = 20, SEARCH_TIMEOUT_S = 120 };
+enum { MAX_MATCH_LINES = 200, MAX_MATCH_BYTES = 300, MAX_CONTEXT = 20, SEARCH_TIMEOUT_S = 120 };
 
 /* $1 is the place and $2 the most lines; the rest are git's. Prints the folder that it searches, then the matches. git
  * is in every workspace, and knows what is ignored. */
@@ -63,59 +63,13 @@ static GBytes *target_read(ToolCall *call, Target *target, size_t limit, GError 
     return guest_read_file(call->bot, call->thread, target->path, limit, call->wait, error);
 }
 
-static char *masked_text(const Target *target, GBytes *content)
-{
-    g_autofree char *text = text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
-    return mask_text(target->checkout->env, text);
-}
-
-static json_t *keep_file(ToolCall *call, const Target *target, GBytes *content, GError **error)
-{
-    g_autofree char *name = g_path_get_basename(target->path);
-    return files_add(call->bot, name, content, error);
-}
-
-static bool is_picture(GBytes *content)
-{
-    size_t size;
-    const char *data = g_bytes_get_data(content, &size);
-    return size > 12 && (memcmp(data, "\x89PNG\r\n", 6) == 0 || memcmp(data, "\xFF\xD8\xFF", 3) == 0 ||
-                         memcmp(data, "GIF89a", 6) == 0 || memcmp(data, "GIF87a", 6) == 0 ||
-                         (memcmp(data, "RIFF", 4) == 0 && memcmp(data + 8, "WEBP", 4) == 0));
-}
-
-static bool show_picture(ToolCall *call, const Target *target, GBytes *content, GError **error)
-{
-    json_t *file = keep_file(call, target, content, error);
-    if (!file)
-        return false;
-    g_autofree char *size = text_size(g_bytes_get_size(content));
-    g_string_append_printf(call->output, "%s: %s, %s\n", target->named, json_get_text(file, "type", ""), size);
-    json_array_append_new(call->images, file);
-    return true;
-}
-
-static bool fail_binary(const Target *target, GBytes *content, GError **error)
-{
-    g_autofree char *size = text_size(g_bytes_get_size(content));
-    fail(error, ERROR_INVALID, "%s (%s) is binary, or text in UTF-16", target->named, size);
-    return fail_next_step(error, "Use bash, with `file`, `iconv` or a program that knows the format.");
-}
-
 static bool run_read_file(ToolCall *call, GError **error)
 {
     g_auto(Target) target = {0};
     g_autoptr(GBytes) content = target_read(call, &target, CONTENT_MAX_BYTES, error);
     if (!content)
         return error && error_is(*error, ERROR_TOO_LARGE) && fail_next_step(error, "Read a part of it with bash.");
-    if (is_picture(content))
-        return show_picture(call, &target, content, error);
-    if (content_is_binary(content))
-        return fail_binary(&target, content, error);
-    /* Masked before any line is cut. */
-    g_autofree char *text = masked_text(&target, content);
-    return content_show_lines(text, json_get_int(call->args, "start_line", 1), json_get_int(call->args, "end_line", 0),
-                              SHOWN_BYTES, call->output, error);
+    return file_report_content(call, content, target.checkout->env, error);
 }
 
 /* Writing back what was read would replace the variable's value by its marker. */
@@ -141,13 +95,10 @@ static bool run_write_file(ToolCall *call, GError **error)
     g_autoptr(GError) cause = NULL;
     g_autoptr(GBytes) old =
         guest_read_file(call->bot, call->thread, target.path, CONTENT_MAX_BYTES, call->wait, &cause);
-    g_autoptr(GBytes) content =
-        old && !content_is_binary(old) ? content_in_style_of(old, text) : g_bytes_new(text, strlen(text));
+    g_autoptr(GBytes) content = file_new_content(call, old);
     if (!guest_write_file(call->bot, call->thread, target.path, content, call->wait, error))
         return false;
-    g_autofree char *size = text_size(g_bytes_get_size(content));
-    g_string_append_printf(call->output, "%s %s (%s).\n", error_is(cause, ERROR_NOT_FOUND) ? "Created" : "Replaced",
-                           target.named, size);
+    file_report_written(call, content, error_is(cause, ERROR_NOT_FOUND));
     return true;
 }
 
@@ -155,24 +106,29 @@ static bool run_edit_file(ToolCall *call, GError **error)
 {
     g_auto(Target) target = {0};
     g_autoptr(GBytes) content = target_read(call, &target, CONTENT_MAX_BYTES, error);
-    Replacement replacement = {.old = json_get_text(call->args, "old", ""),
-                               .new = json_get_text(call->args, "new", ""),
-                               .everywhere = json_get_bool(call->args, "replace_all", false)};
-    if (!content || !check_unmasked(&target, replacement.old, error) ||
-        !check_unmasked(&target, replacement.new, error))
+    if (!content || !check_unmasked(&target, json_get_text(call->args, "old", ""), error) ||
+        !check_unmasked(&target, json_get_text(call->args, "new", ""), error))
         return false;
-    if (content_is_binary(content))
-        return fail_binary(&target, content, error);
-    g_autoptr(GBytes) edited = content_replace(content, &replacement, error);
-    if (!edited)
-        return fail_prefix(error, "%s", target.named);
-    if (!guest_write_file(call->bot, call->thread, target.path, edited, call->wait, error))
+    Replacement replacement;
+    g_autoptr(GBytes) edited = file_edited_content(call, content, &replacement, error);
+    if (!edited || !guest_write_file(call->bot, call->thread, target.path, edited, call->wait, error))
         return false;
-    if (replacement.count == 1)
-        g_string_append_printf(call->output, "Edited %s at line %zu.\n", target.named, replacement.first_line);
-    else
-        g_string_append_printf(call->output, "Edited %s in %u places, the first at line %zu.\n", target.named,
-                               replacement.count, replacement.first_line);
+    file_report_edited(call, &replacement);
+    return true;
+}
+
+static bool run_remove_file(ToolCall *call, GError **error)
+{
+    g_auto(Target) target = {0};
+    if (!target_open(call, &target, error))
+        return false;
+    const Command command = {.script = "rm -- \"$1\"", .args = (const char *[]){target.path, NULL}};
+    g_auto(CommandResult) result = {0};
+    if (!guest_run(call->bot, call->thread, &command, &result, call->wait, error))
+        return false;
+    if (result.status != 0)
+        return fail(error, ERROR_INVALID, "%s", g_strchomp(result.output));
+    g_string_append_printf(call->output, "Removed %s.\n", target.named);
     return true;
 }
 
@@ -198,7 +154,7 @@ static void show_matches(const char *matches, const char *folder, GString *out)
 {
     g_auto(GStrv) lines = g_strsplit(matches, "\n", MAX_MATCH_LINES + 1);
     size_t shown = 0;
-    for (; lines[shown] && *lines[shown] && shown < MAX_MATCH_LINES && out->len < SHOWN_BYTES; shown++) {
+    for (; lines[shown] && *lines[shown] && shown < MAX_MATCH_LINES && out->len < FILE_SHOWN_BYTES; shown++) {
         g_autofree char *line = text_clip(lines[shown], MAX_MATCH_BYTES);
         bool names_file = !g_str_equal(line, "--") && !g_str_has_prefix(line, "[…");
         g_string_append_printf(out, "%s%s\n", names_file ? folder : "", g_strchomp(line));
@@ -261,20 +217,8 @@ static bool run_post_file(ToolCall *call, GError **error)
     g_autoptr(GBytes) content = target_read(call, &target, FILES_MAX_BYTES, error);
     if (!content)
         return false;
-    if (g_bytes_get_size(content) == 0)
-        return fail(error, ERROR_INVALID, "%s is empty", target.named);
     g_autoptr(GBytes) masked = masked_content(&target, content);
-    json_t *file = keep_file(call, &target, masked, error);
-    if (!file)
-        return false;
-    json_auto_t *files = json_pack("[o]", file);
-    g_autofree char *key = g_strconcat(call->key, "/file", NULL);
-    const Post post = {.key = key, .text = json_get_text(call->args, "caption", ""), .files = files};
-    if (!post_add(call->bot, call->thread, &post, error))
-        return false;
-    g_autofree char *size = text_size(g_bytes_get_size(masked));
-    g_string_append_printf(call->output, "Posted %s (%s).\n", json_get_text(file, "name", ""), size);
-    return true;
+    return file_post(call, masked, error);
 }
 
 #define PATH_PARAMETER \
@@ -286,14 +230,17 @@ const Tool file_tools[] = {
         .description =
             "Read a text file, or look at a PNG or JPEG picture. Each line comes after its number and a tab, "
             "which are not part of the file. A long file is cut and says where to read on.",
-        .parameters = "{\"type\": \"object\", \"required\": [\"path\"], \"properties\": {" PATH_PARAMETER ","
-                      "\"start_line\": {\"type\": \"integer\", \"description\": \"The first line to show, from 1.\"},"
-                      "\"end_line\": {\"type\": \"integer\", \"description\": \"The last line to show.\"}}}",
+        .parameters =
+            "{\"type\": \"object\", \"required\": [\"path\"], \"properties\": {" PATH_PARAMETER ","
+            "\"start_line\": {\"type\": \"integer\", \"description\": \"The first line to show, from 1.\"},"
+            "\"end_line\": {\"type\": \"integer\", \"description\": \"The last line to show.\"}," REF_PARAMETER "}}",
         .step = "Reading",
         .subject = "path",
         .needs = NEEDS_WORKSPACE,
         .repeatable = true,
         .run = run_read_file,
+        .standard = tree_read_file,
+        .standard_if = "ref",
     },
     {
         .name = "write_file",
@@ -306,6 +253,7 @@ const Tool file_tools[] = {
         .needs = NEEDS_WORKSPACE,
         .repeatable = true,
         .run = run_write_file,
+        .standard = tree_write_file,
     },
     {
         .name = "edit_file",
@@ -321,6 +269,17 @@ const Tool file_tools[] = {
         .subject = "path",
         .needs = NEEDS_WORKSPACE,
         .run = run_edit_file,
+        .standard = tree_edit_file,
+    },
+    {
+        .name = "remove_file",
+        .description = "Remove one file.",
+        .parameters = "{\"type\": \"object\", \"required\": [\"path\"], \"properties\": {" PATH_PARAMETER "}}",
+        .step = "Removing",
+        .subject = "path",
+        .needs = NEEDS_WORKSPACE,
+        .run = run_remove_file,
+        .standard = tree_remove_file,
     },
     {
         .name = "search",
@@ -332,12 +291,14 @@ const Tool file_tools[] = {
                       "\"glob\": {\"type\": \"string\", \"description\": \"Only files like *.css or src/**/*.ts.\"},"
                       "\"ignore_case\": {\"type\": \"boolean\"},"
                       "\"context\": {\"type\": \"integer\", \"description\": \"Lines to show around each "
-                      "match.\"}," REPO_PARAMETER "}}",
+                      "match.\"}," REF_PARAMETER "," REPO_PARAMETER "}}",
         .step = "Searching",
         .subject = "pattern",
         .needs = NEEDS_WORKSPACE,
         .repeatable = true,
         .run = run_search,
+        .standard = tree_search,
+        .standard_if = "ref",
     },
     {
         .name = "post_file",

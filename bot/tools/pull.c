@@ -4,25 +4,44 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/repos/repos.h"
+#include "bot/repos/draft.h"
 #include "bot/tools/tool.h"
 
 enum { MAX_TITLE = 250, MAX_BODY = 60000 };
 
-static bool run_open_pull_request(ToolCall *call, GError **error)
+/* Pushes what the branch still lacks, and gives the repository, its head and its base. */
+typedef json_t *(*Prepare)(ToolCall *call, const char *title, GError **error);
+
+static json_t *push_checkout(ToolCall *call, const char *title, GError **error)
+{
+    g_autoptr(Checkout) checkout = checkout_enter(call, error);
+    if (!checkout || !checkout_push(call, checkout, title, COMMIT_IF_BRANCH_IS_EMPTY, error))
+        return NULL;
+    return json_pack("{s:s, s:s, s:s}", "repo", checkout->grant->name, "branch", checkout->branch, "base",
+                     checkout->base);
+}
+
+static json_t *push_draft(ToolCall *call, const char *title, GError **error)
+{
+    g_autoptr(Tree) tree = draft_enter(call, NULL, error);
+    return tree && draft_push(call, tree, title, error) ? json_incref(tree->row) : NULL;
+}
+
+static bool open_pull_request(ToolCall *call, Prepare prepare, const char *footnote, GError **error)
 {
     g_autofree char *title = text_one_line(json_get_text(call->args, "title", ""), MAX_TITLE);
-    const char *body = json_get_text(call->args, "body", "");
+    g_autofree char *body = g_strchug(g_strjoin("\n\n", json_get_text(call->args, "body", ""), footnote, NULL));
     const char *base = json_get_text(call->args, "base", "");
     if (!*title)
         return fail(error, ERROR_INVALID, "a pull request needs a title");
     if (strlen(body) > MAX_BODY)
         return fail(error, ERROR_TOO_LARGE, "a pull request's body may have at most %d bytes", MAX_BODY);
-    g_autoptr(Checkout) checkout = checkout_enter(call, error);
-    if (!checkout || !checkout_push(call, checkout, title, COMMIT_IF_BRANCH_IS_EMPTY, error))
-        return false;
-    ForgePull pull = {.head = checkout->branch, .base = *base ? base : checkout->base, .title = title, .body = body};
-    json_auto_t *opened = checkout_open_pull(call, checkout, &pull, error);
+    json_auto_t *pushed = prepare(call, title, error);
+    ForgePull pull = {.head = json_get_text(pushed, "branch", ""),
+                      .base = *base ? base : json_get_text(pushed, "base", ""),
+                      .title = title,
+                      .body = body};
+    json_auto_t *opened = pushed ? repos_open_pull(call, json_get_text(pushed, "repo", ""), &pull, error) : NULL;
     if (!opened)
         return false;
     const char *url = json_get_text(opened, "url", "");
@@ -32,6 +51,16 @@ static bool run_open_pull_request(ToolCall *call, GError **error)
         g_string_append_printf(call->output, "Opened a %spull request into `%s`: %s\n",
                                json_get_bool(opened, "draft", false) ? "draft " : "", pull.base, url);
     return true;
+}
+
+static bool run_open_pull_request(ToolCall *call, GError **error)
+{
+    return open_pull_request(call, push_checkout, NULL, error);
+}
+
+static bool open_untested_pull_request(ToolCall *call, GError **error)
+{
+    return open_pull_request(call, push_draft, DRAFT_UNTESTED, error);
 }
 
 const Tool pull_tools[] = {
@@ -53,6 +82,7 @@ const Tool pull_tools[] = {
         .needs = NEEDS_WORKSPACE,
         .repeatable = true,
         .run = run_open_pull_request,
+        .standard = open_untested_pull_request,
     },
     {0},
 };

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "bot/repos/repos.h"
 #include "bot/tools/tool.h"
+#include "bot/tools/tree.h"
 
 static bool run_open_repo(ToolCall *call, GError **error)
 {
@@ -27,12 +28,15 @@ const Tool repo_tools[] = {
         .parameters = "{\"type\": \"object\", \"required\": [\"repo\"], \"properties\": {"
                       "\"repo\": {\"type\": \"string\", \"description\": \"OWNER/NAME, or its URL\"},"
                       "\"ref\": {\"type\": \"string\", \"description\": \"A branch, tag or commit to start from; a "
-                      "pull request then aims at that branch. Leave it out for the default branch.\"}}}",
+                      "pull request then aims at that branch. Leave it out for the default branch.\"},"
+                      "\"discard\": {\"type\": \"boolean\", \"description\": \"In the standard tier only: drop the "
+                      "changes that are not pushed.\"}}}",
         .step = "Opening the repository",
         .subject = "repo",
         .needs = NEEDS_WORKSPACE,
         .repeatable = true,
         .run = run_open_repo,
+        .standard = tree_open_repo,
     },
     {
         .name = "push",
@@ -50,6 +54,7 @@ const Tool repo_tools[] = {
         .needs = NEEDS_WORKSPACE,
         .repeatable = true,
         .run = run_push,
+        .standard = tree_push,
     },
     {0},
 };

@@ -11,6 +11,16 @@
  *   lfs_get    {oid, size}                      out
  *   lfs_put    {oid, size, offset}              in     a negative offset is an object that the remote must have
  *
+ * These read a tree. Each also takes {commit, path, changes}, with the changed files in its file (job/view.h):
+ *
+ *   list       {glob, recursive}                       {entries: [{path, kind, size}], cut}
+ *   read       {limit}                          out    {kind}
+ *   search     {pattern, glob, ignore_case, context}   {text}
+ *   log        {count}                                 {text}
+ *   blame      {start_line, end_line}                  {text}
+ *   diff       {from}                                  {text}
+ *   compose    {onto, message, name, email, time}  out {commit, pack_size}, or {} if nothing changes
+ *
  * Only probe, fetch, send and the two LFS operations are given the remote, and with it the network. */
 #pragma once
 #include <jansson.h>

@@ -16,7 +16,7 @@ def status(thimble):
 
 def start_long_command(thimble, thread="main"):
     process = thimble.popen("ask", "--thread", thread, "!run touch ~/started; sleep 600")
-    wait_until(lambda: list((thimble.state / "host").rglob("started")), "the command to start")
+    wait_until(lambda: list(thimble.state.glob("host/disks/????????????????/home/started")), "the command to start")
     return process
 
 

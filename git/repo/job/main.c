@@ -8,7 +8,7 @@
 #include "base/confine/confine.h"
 #include "base/frame.h"
 #include "base/worker.h"
-#include "git/repo/job/job.h"
+#include "git/repo/job/view.h"
 
 typedef enum { UNSEEN, READS, WRITES } Access;
 
@@ -23,6 +23,13 @@ static const Operation operations[] = {
     {"fetch", .mirror = WRITES, .remote = READS, .run = job_fetch},
     {"tidy", .mirror = WRITES, .run = job_tidy},
     {"pack", .mirror = READS, .run = job_pack},
+    {"list", .mirror = READS, .run = job_list},
+    {"read", .mirror = READS, .run = job_read},
+    {"search", .mirror = READS, .run = job_search},
+    {"log", .mirror = READS, .run = job_log},
+    {"blame", .mirror = READS, .run = job_blame},
+    {"diff", .mirror = READS, .run = job_diff},
+    {"compose", .mirror = READS, .run = job_compose},
     {"inspect", .mirror = READS, .quarantine = WRITES, .run = job_inspect},
     {"send", .mirror = READS, .quarantine = WRITES, .remote = WRITES, .run = job_send},
     {"lfs_get", .mirror = WRITES, .remote = READS, .run = job_lfs_get},

@@ -1,0 +1,103 @@
+#include "bot/repos/tree.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "bot/store/files.h"
+
+enum { JOB_TIMEOUT_S = 180 };
+
+char *tree_resolve(const Source *source, const char *ref, GError **error)
+{
+    Start start;
+    if (!source_find_start(source, ref, &start, error))
+        return NULL;
+    return start.commit ? g_strdup(start.commit)
+                        : or_null(fail(error, ERROR_NOT_FOUND, "%s is empty", source->grant->name));
+}
+
+Tree *tree_open(Bot *bot, const char *agent, const char *repo, const char *ref, Wait wait, GError **error)
+{
+    g_autoptr(Tree) tree = g_new0(Tree, 1);
+    tree->source = source_open(bot, &(Thread){.agent = (char *)agent}, repo, false, wait, error);
+    if (tree->source && source_refresh(tree->source, 0, wait, error))
+        tree->commit = tree_resolve(tree->source, ref, error);
+    return tree->commit ? g_steal_pointer(&tree) : NULL;
+}
+
+void tree_free(Tree *tree)
+{
+    if (!tree)
+        return;
+    source_free(tree->source);
+    g_free(tree->commit);
+    json_decref(tree->changes);
+    json_decref(tree->row);
+    g_free(tree);
+}
+
+/* Writes the changed files one after another, and returns where each lies. */
+static json_t *hand_over_changes(const Tree *tree, int fd, GError **error)
+{
+    json_auto_t *places = json_array();
+    size_t offset = 0;
+    const char *path = NULL;
+    json_t *id = NULL;
+    json_object_foreach (tree->changes, path, id) {
+        json_t *place = json_pack("{s:s, s:I}", "path", path, "offset", (json_int_t)offset);
+        json_array_append_new(places, place);
+        if (json_is_null(id))
+            continue;
+        g_autoptr(GBytes) content = files_read(tree->source->bot, json_string_value(id), error);
+        if (!content || !fd_write_all(fd, g_bytes_get_data(content, NULL), g_bytes_get_size(content), error))
+            return NULL;
+        json_object_set_new(place, "size", json_integer((json_int_t)g_bytes_get_size(content)));
+        offset += g_bytes_get_size(content);
+    }
+    return json_steal(&places);
+}
+
+json_t *tree_run(const Tree *tree, const char *op, const char *path, json_t *args, int *output, Wait wait,
+                 GError **error)
+{
+    auto_fd int fd = memfd_create("tree", MFD_CLOEXEC);
+    if (fd < 0)
+        return or_null(fail_errno(error, errno, "making a file for a git job"));
+    json_t *changes = hand_over_changes(tree, fd, error);
+    if (!changes)
+        return NULL;
+    json_auto_t *all = json_pack("{s:s?, s:s, s:o}", "commit", tree->commit, "path", path, "changes", changes);
+    json_object_update_missing(all, args);
+    /* Blame cannot report its progress. */
+    RepoJob job = {.op = op, .args = all, .file = &fd, .slack_s = JOB_TIMEOUT_S};
+    json_t *result = source_run(tree->source, job, wait_within(wait, JOB_TIMEOUT_S), error);
+    if (result && output && lseek(fd, 0, SEEK_SET) == 0)
+        *output = fd_steal(&fd);
+    return result;
+}
+
+json_t *tree_list(const Tree *tree, const char *path, Wait wait, GError **error)
+{
+    json_auto_t *args = json_pack("{s:b}", "recursive", true);
+    json_auto_t *listed = tree_run(tree, "list", path, args, NULL, wait, error);
+    if (json_get_bool(listed, "cut", false))
+        return or_null(fail(error, ERROR_TOO_LARGE, "'%s' holds too many files", path));
+    return json_incref(json_object_get(listed, "entries"));
+}
+
+GBytes *tree_read(const Tree *tree, const char *path, size_t limit, Wait wait, GError **error)
+{
+    json_auto_t *args = json_pack("{s:I}", "limit", (json_int_t)limit);
+    auto_fd int fd = -1;
+    json_auto_t *found =
+        *path ? tree_run(tree, "read", path, args, &fd, wait, error) : json_pack("{s:s}", "kind", "folder");
+    const char *kind = json_get_text(found, "kind", "");
+    if (!found || g_str_equal(kind, "file") || g_str_equal(kind, "executable"))
+        return found ? fd_read_all(fd, limit, error) : NULL;
+    g_autoptr(GBytes) target = g_str_equal(kind, "link") ? fd_read_all(fd, limit, NULL) : NULL;
+    fail(error, ERROR_INVALID, "'%s' is a %s%s%.300s", path, kind, target ? " to " : "",
+         target ? (const char *)g_bytes_get_data(target, NULL) : "");
+    return or_null(fail_next_step(error, "Name an ordinary file; list_files shows them."));
+}

@@ -1,0 +1,227 @@
+#include "bot/tools/tree.h"
+
+#include <string.h>
+
+#include "bot/repos/draft.h"
+#include "bot/tools/attachments.h"
+#include "bot/tools/files_report.h"
+#include "bot/tools/tool.h"
+
+/* One call's place in a repository. */
+typedef struct {
+    Tree *tree;
+    char *path;
+} Place;
+
+static void place_clear(Place *place)
+{
+    tree_free(place->tree);
+    g_free(place->path);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
+
+static bool place_open(ToolCall *call, const char *ref, Place *place, GError **error)
+{
+    const char *named = json_get_text(call->args, "path", ".");
+    place->tree = draft_enter(call, ref, error);
+    place->path = place->tree ? draft_path(place->tree, named) : NULL;
+    if (!place->tree || place->path)
+        return place->tree != NULL;
+    fail(error, ERROR_INVALID, "'%.300s' is outside %s", named, place->tree->source->grant->name);
+    return fail_next_step(error, "Give the path from the repository's root.");
+}
+
+static const char *ref_of(const ToolCall *call)
+{
+    return json_get_text(call->args, "ref", NULL);
+}
+
+bool tree_open_repo(ToolCall *call, GError **error)
+{
+    return draft_open(call, ref_of(call), json_get_bool(call->args, "discard", false), error);
+}
+
+bool tree_read_file(ToolCall *call, GError **error)
+{
+    g_auto(Place) place = {0};
+    g_autoptr(GBytes) content = place_open(call, ref_of(call), &place, error)
+                                    ? tree_read(place.tree, place.path, CONTENT_MAX_BYTES, call->wait, error)
+                                    : NULL;
+    return content && file_report_content(call, content, NULL, error);
+}
+
+bool tree_write_file(ToolCall *call, GError **error)
+{
+    g_auto(Place) place = {0};
+    if (!place_open(call, NULL, &place, error))
+        return false;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GBytes) old = tree_read(place.tree, place.path, CONTENT_MAX_BYTES, call->wait, &cause);
+    if (!old && !error_is(cause, ERROR_NOT_FOUND))
+        return fail_take(error, &cause);
+    g_autoptr(GBytes) content = file_new_content(call, old);
+    if (!draft_change(call, place.tree, place.path, content, error))
+        return false;
+    file_report_written(call, content, old == NULL);
+    return true;
+}
+
+bool tree_edit_file(ToolCall *call, GError **error)
+{
+    g_auto(Place) place = {0};
+    g_autoptr(GBytes) old = place_open(call, NULL, &place, error)
+                                ? tree_read(place.tree, place.path, DRAFT_MAX_FILE, call->wait, error)
+                                : NULL;
+    Replacement replacement;
+    g_autoptr(GBytes) edited = old ? file_edited_content(call, old, &replacement, error) : NULL;
+    if (!edited || !draft_change(call, place.tree, place.path, edited, error))
+        return false;
+    file_report_edited(call, &replacement);
+    return true;
+}
+
+bool tree_remove_file(ToolCall *call, GError **error)
+{
+    g_auto(Place) place = {0};
+    json_auto_t *found =
+        place_open(call, NULL, &place, error) ? tree_list(place.tree, place.path, call->wait, error) : NULL;
+    if (!found)
+        return false;
+    if (!g_str_equal(json_get_text(json_array_get(found, 0), "path", "/"), place.path))
+        return fail(error, ERROR_INVALID, "'%s' is a folder; remove its files one by one", place.path);
+    if (!draft_change(call, place.tree, place.path, NULL, error))
+        return false;
+    g_string_append_printf(call->output, "Removed %s.\n", place.path);
+    return true;
+}
+
+static bool show_job(ToolCall *call, const Place *place, const char *op, json_t *args, GError **error)
+{
+    json_auto_t *result = tree_run(place->tree, op, place->path, args, NULL, call->wait, error);
+    g_string_append(call->output, json_get_text(result, "text", ""));
+    return result != NULL;
+}
+
+bool tree_search(ToolCall *call, GError **error)
+{
+    g_auto(Place) place = {0};
+    return place_open(call, ref_of(call), &place, error) && show_job(call, &place, "search", call->args, error);
+}
+
+bool tree_push(ToolCall *call, GError **error)
+{
+    g_autoptr(Tree) tree = draft_enter(call, NULL, error);
+    return tree && draft_push(call, tree, json_get_text(call->args, "message", NULL), error);
+}
+
+static bool run_list_files(ToolCall *call, GError **error)
+{
+    g_auto(Place) place = {0};
+    json_auto_t *listed = place_open(call, ref_of(call), &place, error)
+                              ? tree_run(place.tree, "list", place.path, call->args, NULL, call->wait, error)
+                              : NULL;
+    const json_t *entries = json_object_get(listed, "entries");
+    size_t shown = 0;
+    for (; shown < json_array_size(entries) && call->output->len < FILE_SHOWN_BYTES; shown++) {
+        const json_t *entry = json_array_get(entries, shown);
+        const char *kind = json_get_text(entry, "kind", "");
+        g_autofree char *size = text_size((uint64_t)json_get_int(entry, "size", 0));
+        g_string_append_printf(call->output, "%s\t%s\n", json_get_text(entry, "path", ""),
+                               g_str_equal(kind, "file") ? size : kind);
+    }
+    if (shown < json_array_size(entries) || json_get_bool(listed, "cut", false))
+        g_string_append(call->output, "[there are more; narrow the path or the glob]\n");
+    else if (listed && shown == 0)
+        g_string_append(call->output, "No files.\n");
+    return listed != NULL;
+}
+
+/* Log and blame are about commits, which unpushed changes are not yet. */
+static bool show_history(ToolCall *call, const char *op, GError **error)
+{
+    g_auto(Place) place = {0};
+    if (!place_open(call, ref_of(call), &place, error))
+        return false;
+    g_clear_pointer(&place.tree->changes, json_decref);
+    return show_job(call, &place, op, call->args, error);
+}
+
+static bool run_log(ToolCall *call, GError **error)
+{
+    return show_history(call, "log", error);
+}
+
+static bool run_blame(ToolCall *call, GError **error)
+{
+    return show_history(call, "blame", error);
+}
+
+static bool run_diff(ToolCall *call, GError **error)
+{
+    g_auto(Place) place = {0};
+    if (!place_open(call, ref_of(call), &place, error))
+        return false;
+    const char *from = json_get_text(call->args, "from", "");
+    if (!*from && text_is_empty(ref_of(call)) && place.tree->commit)
+        from = json_get_text(place.tree->row, "base", "HEAD");
+    g_autofree char *id = *from ? tree_resolve(place.tree->source, from, error) : NULL;
+    json_auto_t *args = json_pack("{s:s*}", "from", id);
+    return (id || !*from) && show_job(call, &place, "diff", args, error);
+}
+
+#define FROM_MIRROR \
+    " It reads the remote's copy and needs no checkout. Without `ref` it shows this thread's branch; what a " \
+    "workspace has " \
+    "not pushed is not there."
+#define PARAMETERS(required, more) \
+    "{\"type\": \"object\", \"required\": [" required "], \"properties\": {\"path\": {\"type\": \"string\", " \
+    "\"description\": \"From the repository's root.\"}," more "," REF_PARAMETER "," REPO_PARAMETER "}}"
+
+const Tool tree_tools[] = {
+    {
+        .name = "list_files",
+        .description = "List a folder of a repository, or with `glob` the files that match at any depth." FROM_MIRROR,
+        .parameters =
+            PARAMETERS("", "\"glob\": {\"type\": \"string\", \"description\": \"Such as *.css, src/**/*.ts or *.\"}"),
+        .step = "Listing files",
+        .subject = "path",
+        .needs = NEEDS_THREAD,
+        .repeatable = true,
+        .run = run_list_files,
+    },
+    {
+        .name = "git_log",
+        .description = "List commits, newest first; with `path`, those that changed it." FROM_MIRROR,
+        .parameters =
+            PARAMETERS("", "\"count\": {\"type\": \"integer\", \"description\": \"20 unless given; at most 200.\"}"),
+        .step = "Reading the log",
+        .subject = "path",
+        .needs = NEEDS_THREAD,
+        .repeatable = true,
+        .run = run_log,
+    },
+    {
+        .name = "git_blame",
+        .description = "Show which commit last changed each line of a file." FROM_MIRROR,
+        .parameters =
+            PARAMETERS("\"path\"", "\"start_line\": {\"type\": \"integer\"}, \"end_line\": {\"type\": \"integer\"}"),
+        .step = "Reading the blame",
+        .subject = "path",
+        .needs = NEEDS_THREAD,
+        .repeatable = true,
+        .run = run_blame,
+    },
+    {
+        .name = "git_diff",
+        .description =
+            "Show a diff: with `ref` alone, that commit; with `from`, what has changed since the two parted; with "
+            "neither, this thread's changes." FROM_MIRROR,
+        .parameters = PARAMETERS("", "\"from\": {\"type\": \"string\", \"description\": \"A branch, tag or commit.\"}"),
+        .step = "Comparing",
+        .subject = "ref",
+        .needs = NEEDS_THREAD,
+        .repeatable = true,
+        .run = run_diff,
+    },
+    {0},
+};

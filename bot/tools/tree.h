@@ -1,0 +1,16 @@
+/* The standard tier's forms of the file and repository tools: they work on the mirror, and run nothing. */
+#pragma once
+#include "bot/conversation/turn.h"
+
+bool tree_open_repo(ToolCall *call, GError **error);
+bool tree_read_file(ToolCall *call, GError **error);
+bool tree_write_file(ToolCall *call, GError **error);
+bool tree_edit_file(ToolCall *call, GError **error);
+bool tree_remove_file(ToolCall *call, GError **error);
+bool tree_search(ToolCall *call, GError **error);
+bool tree_push(ToolCall *call, GError **error);
+
+#define REF_PARAMETER \
+    "\"ref\": {\"type\": \"string\", \"description\": \"A branch, tag or commit, or HEAD for the default branch: " \
+    "read it " \
+    "from the remote's copy, which needs no checkout and is the quickest way to answer a question.\"}"

@@ -1,0 +1,201 @@
+/* Listing, reading and searching a view. */
+#include <fnmatch.h>
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "git/repo/job/content.h"
+#include "git/repo/job/view.h"
+
+enum { MAX_LISTED = 5000, MAX_MATCHES = 200, MAX_MATCH_BYTES = 300, MAX_CONTEXT = 20, MAX_SEARCHED_FILE = 16 << 20 };
+
+typedef struct Walk {
+    const View *view;
+    const char *glob; /* optional */
+    bool recursive;
+    bool (*visit)(struct Walk *walk, const char *path, const git_tree_entry *entry); /* false ends the walk */
+    void *data;
+    const char *prefix;
+} Walk;
+
+/* As in a .gitignore: a pattern without a slash matches in any folder, and two stars match across folders. */
+static bool glob_matches(const char *glob, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!strchr(glob, '/'))
+        return fnmatch(glob, slash ? slash + 1 : path, 0) == 0;
+    g_autoptr(GString) pattern = g_string_new(glob);
+    bool crosses = g_string_replace(pattern, "**/", "*", 0) > 0 || strstr(glob, "**");
+    return fnmatch(pattern->str, path, crosses ? 0 : FNM_PATHNAME) == 0;
+}
+
+static int on_entry(const char *root, const git_tree_entry *entry, void *data)
+{
+    Walk *walk = data;
+    job_beat();
+    bool is_folder = git_tree_entry_type(entry) == GIT_OBJECT_TREE;
+    if (is_folder && walk->recursive)
+        return 0;
+    g_autofree char *inner = g_strconcat(root, git_tree_entry_name(entry), NULL);
+    g_autofree char *path = g_strconcat(walk->prefix, inner, NULL);
+    bool wanted = text_is_empty(walk->glob) || glob_matches(walk->glob, inner) || glob_matches(walk->glob, path);
+    return wanted && !walk->visit(walk, path, entry) ? GIT_EUSER : is_folder;
+}
+
+static bool walk_view(Walk *walk, GError **error)
+{
+    const View *view = walk->view;
+    g_autoptr(git_tree_entry) entry = *view->path ? view_entry(view, error) : NULL;
+    if (*view->path && !entry)
+        return false;
+    if (entry && git_tree_entry_type(entry) != GIT_OBJECT_TREE) {
+        walk->visit(walk, view->path, entry);
+        return true;
+    }
+    g_autoptr(git_tree) folder = NULL;
+    g_autofree char *prefix = g_strconcat(view->path, entry ? "/" : "", NULL);
+    walk->prefix = prefix;
+    if (entry && !job_check(git_tree_lookup(&folder, view->repository, git_tree_entry_id(entry)), view->path, error))
+        return false;
+    int result = git_tree_walk(entry ? folder : view->tree, GIT_TREEWALK_PRE, on_entry, walk);
+    return result == GIT_EUSER || job_check(result, "reading a tree", error);
+}
+
+static const char *kind_of(const git_tree_entry *entry)
+{
+    switch (git_tree_entry_filemode(entry)) {
+    case GIT_FILEMODE_TREE:
+        return "folder";
+    case GIT_FILEMODE_COMMIT:
+        return "submodule";
+    case GIT_FILEMODE_LINK:
+        return "link";
+    case GIT_FILEMODE_BLOB_EXECUTABLE:
+        return "executable";
+    default:
+        return "file";
+    }
+}
+
+static size_t size_of(const View *view, const git_tree_entry *entry)
+{
+    g_autoptr(git_odb) objects = NULL;
+    size_t size = 0;
+    git_object_t type = GIT_OBJECT_INVALID;
+    if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB && git_repository_odb(&objects, view->repository) == 0)
+        git_odb_read_header(&size, &type, objects, git_tree_entry_id(entry));
+    return size;
+}
+
+static bool list_entry(Walk *walk, const char *path, const git_tree_entry *entry)
+{
+    json_array_append_new(walk->data, json_pack("{s:o, s:s, s:I}", "path", json_text(path), "kind", kind_of(entry),
+                                                "size", (json_int_t)size_of(walk->view, entry)));
+    return json_array_size(walk->data) <= MAX_LISTED;
+}
+
+json_t *job_list(const Job *job, GError **error)
+{
+    g_auto(View) view = {0};
+    json_auto_t *entries = json_array();
+    const char *glob = json_get_text(job->args, "glob", NULL);
+    Walk walk = {&view, glob, json_get_bool(job->args, "recursive", !text_is_empty(glob)), list_entry, entries, NULL};
+    if (!view_open(&view, job, error) || !walk_view(&walk, error))
+        return NULL;
+    bool cut = json_array_remove(entries, MAX_LISTED) == 0;
+    return json_pack("{s:O, s:b}", "entries", entries, "cut", cut);
+}
+
+json_t *job_read(const Job *job, GError **error)
+{
+    g_auto(View) view = {0};
+    g_autoptr(git_tree_entry) entry =
+        view_open(&view, job, error) && view_reset_file(error) ? view_entry(&view, error) : NULL;
+    if (!entry)
+        return NULL;
+    size_t limit = (size_t)json_get_int(job->args, "limit", 0);
+    if (size_of(&view, entry) > limit) {
+        g_autofree char *most = text_size(limit);
+        return or_null(fail(error, ERROR_TOO_LARGE, "%s is larger than %s", view.path, most));
+    }
+    g_autoptr(git_blob) blob = NULL;
+    if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB &&
+        !job_check(git_blob_lookup(&blob, view.repository, git_tree_entry_id(entry)), view.path, error))
+        return NULL;
+    Content content = {blob ? git_blob_rawcontent(blob) : "", blob ? (size_t)git_blob_rawsize(blob) : 0};
+    LfsPointer pointer;
+    if (!fd_write_all(REPO_JOB_FILE, content.data, content.size, error))
+        return NULL;
+    return json_pack("{s:s}", "kind",
+                     content_parse_lfs_pointer(content, &pointer) ? "large file in LFS" : kind_of(entry));
+}
+
+typedef struct {
+    GRegex *regex;
+    size_t context, matches;
+    GString *text;
+} Search;
+
+static void show_line(Search *search, const char *path, size_t index, const char *line, bool matched)
+{
+    g_autofree char *start = g_strndup(line, 2 * MAX_MATCH_BYTES);
+    g_autofree char *shown = g_strchomp(text_clip(start, MAX_MATCH_BYTES));
+    char mark = matched ? ':' : '-';
+    g_string_append_printf(search->text, "%s%c%zu%c%s\n", path, mark, index + 1, mark, shown);
+}
+
+static bool is_full(const Search *search)
+{
+    return search->matches >= MAX_MATCHES || search->text->len >= VIEW_MAX_TEXT;
+}
+
+static void search_lines(Search *search, const char *path, char **lines)
+{
+    size_t unshown = 0;
+    size_t context_ends = 0;
+    for (size_t i = 0; lines[i] && (lines[i + 1] || *lines[i]) && !is_full(search); i++) {
+        if (g_str_has_suffix(lines[i], "\r"))
+            lines[i][strlen(lines[i]) - 1] = '\0';
+        bool matched = g_regex_match(search->regex, lines[i], 0, NULL);
+        if (!matched && i >= context_ends)
+            continue;
+        for (size_t before = MAX(unshown, i - MIN(i, search->context)); before < i; before++)
+            show_line(search, path, before, lines[before], false);
+        show_line(search, path, i, lines[i], matched);
+        unshown = i + 1;
+        search->matches += matched;
+        context_ends = matched ? i + 1 + search->context : context_ends;
+    }
+}
+
+static bool search_entry(Walk *walk, const char *path, const git_tree_entry *entry)
+{
+    g_autoptr(git_blob) blob = NULL;
+    if (git_tree_entry_type(entry) != GIT_OBJECT_BLOB || size_of(walk->view, entry) > MAX_SEARCHED_FILE ||
+        git_blob_lookup(&blob, walk->view->repository, git_tree_entry_id(entry)) < 0 || git_blob_is_binary(blob))
+        return true;
+    g_autofree char *text = text_from_bytes(git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob));
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    search_lines(walk->data, path, lines);
+    return !is_full(walk->data);
+}
+
+json_t *job_search(const Job *job, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GRegex) regex =
+        g_regex_new(json_get_text(job->args, "pattern", ""),
+                    json_get_bool(job->args, "ignore_case", false) ? G_REGEX_CASELESS : 0, 0, &cause);
+    if (!regex)
+        return or_null(fail(error, ERROR_INVALID, "%s", cause->message));
+    int64_t context = json_get_int(job->args, "context", 0);
+    g_autoptr(GString) text = g_string_new(NULL);
+    Search search = {.regex = regex, .context = (size_t)CLAMP(context, 0, MAX_CONTEXT), .text = text};
+    g_auto(View) view = {0};
+    Walk walk = {&view, json_get_text(job->args, "glob", NULL), true, search_entry, &search, NULL};
+    if (!view_open(&view, job, error) || !walk_view(&walk, error))
+        return NULL;
+    static const char more[] = "there may be more; narrow the pattern, the path or the glob";
+    if (search.matches >= MAX_MATCHES)
+        g_string_append_printf(text, "[%s]\n", more);
+    return view_text(text, "No matches.", more);
+}

@@ -1,0 +1,83 @@
+/* A commit made from a view's changes, as a pack for the gate. */
+#include "git/repo/job/view.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_index, git_index_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_index_conflict_iterator, git_index_conflict_iterator_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_signature, git_signature_free)
+
+static bool fail_conflict(git_index *merged, GError **error)
+{
+    g_autoptr(git_index_conflict_iterator) conflicts = NULL;
+    const git_index_entry *sides[3] = {0};
+    if (git_index_conflict_iterator_new(&conflicts, merged) == 0)
+        git_index_conflict_next(&sides[0], &sides[1], &sides[2], conflicts);
+    const git_index_entry *named = sides[0] ?: sides[1] ?: sides[2];
+    fail(error, ERROR_CONFLICT, "the branch has moved on, and its changes to %.300s clash with yours",
+         named ? named->path : "a file");
+    return fail_next_step(error, "Open the repository again with `discard`, and make the change anew.");
+}
+
+/* Carries the changes over to a newer commit, which becomes the view's. */
+static bool move_onto(View *view, const char *onto, GError **error)
+{
+    g_autoptr(git_commit) tip = view_find_commit(view, onto, error);
+    if (!tip || (view->commit && git_oid_equal(git_commit_id(tip), git_commit_id(view->commit))))
+        return tip != NULL;
+    g_autoptr(git_tree) ancestor = NULL;
+    g_autoptr(git_tree) theirs = NULL;
+    g_autoptr(git_index) merged = NULL;
+    if ((view->commit && !job_check(git_commit_tree(&ancestor, view->commit), "reading a tree", error)) ||
+        !job_check(git_commit_tree(&theirs, tip), "reading a tree", error) ||
+        !job_check(git_merge_trees(&merged, view->repository, ancestor, view->tree, theirs, NULL), "merging", error))
+        return false;
+    if (git_index_has_conflicts(merged))
+        return fail_conflict(merged, error);
+    git_oid id;
+    g_clear_pointer(&view->tree, git_tree_free);
+    git_commit_free(view->commit);
+    view->commit = g_steal_pointer(&tip);
+    return job_check(git_index_write_tree_to(&id, merged, view->repository), "merging", error) &&
+           job_check(git_tree_lookup(&view->tree, view->repository, &id), "merging", error);
+}
+
+static bool write_pack(const View *view, const git_oid *commit, json_int_t *size, GError **error)
+{
+    g_autoptr(git_packbuilder) builder = NULL;
+    g_autoptr(git_revwalk) walk = NULL;
+    g_auto(git_buf) pack = {0};
+    int out = REPO_JOB_FILE;
+    bool written =
+        job_check(git_packbuilder_new(&builder, view->repository), "packing", error) &&
+        job_check(git_revwalk_new(&walk, view->repository), "packing", error) &&
+        job_check(git_revwalk_push(walk, commit), "packing", error) &&
+        (!view->commit || job_check(git_revwalk_hide(walk, git_commit_id(view->commit)), "packing", error)) &&
+        job_check(git_packbuilder_insert_walk(builder, walk), "packing", error) &&
+        job_check(git_packbuilder_write_buf(&pack, builder), "packing", error) && view_reset_file(error) &&
+        job_write(&out, pack.ptr, pack.size, error);
+    *size = (json_int_t)pack.size;
+    return written;
+}
+
+json_t *job_compose(const Job *job, GError **error)
+{
+    g_auto(View) view = {0};
+    const char *onto = json_get_text(job->args, "onto", NULL);
+    if (!view_open(&view, job, error) || (onto && !move_onto(&view, onto, error)))
+        return NULL;
+    if (view.commit && git_oid_equal(git_tree_id(view.tree), git_commit_tree_id(view.commit)))
+        return json_object();
+
+    g_autoptr(git_signature) author = NULL;
+    git_oid id;
+    json_int_t size = 0;
+    if (!job_check(git_signature_new(&author, json_get_text(job->args, "name", ""),
+                                     json_get_text(job->args, "email", ""), json_get_int(job->args, "time", 0), 0),
+                   "signing", error) ||
+        !job_check(git_commit_create_v(&id, view.repository, NULL, author, author, NULL,
+                                       json_get_text(job->args, "message", ""), view.tree, view.commit ? 1 : 0,
+                                       view.commit),
+                   "committing", error) ||
+        !write_pack(&view, &id, &size, error))
+        return NULL;
+    return json_pack("{s:s, s:I}", "commit", git_oid_tostr_s(&id), "pack_size", size);
+}

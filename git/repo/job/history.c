@@ -1,0 +1,164 @@
+/* Log, blame and diff of a view. */
+#include "base/text.h"
+#include "git/repo/job/view.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_blame, git_blame_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_diff_stats, git_diff_stats_free)
+
+enum { DEFAULT_COMMITS = 20, MAX_COMMITS = 200, MAX_LINE = 200, SHORT_ID = 12, DATE_LENGTH = 10, STAT_WIDTH = 100 };
+
+static void describe_commit(GString *text, git_commit *commit)
+{
+    const git_signature *author = git_commit_author(commit);
+    g_autofree char *time = text_time(author->when.time * 1000);
+    g_autofree char *name = text_one_line(author->name, MAX_LINE);
+    g_autofree char *subject = text_one_line(git_commit_summary(commit) ?: "", MAX_LINE);
+    g_string_append_printf(text, "%.*s %.*s %s: %s\n", SHORT_ID, git_oid_tostr_s(git_commit_id(commit)), DATE_LENGTH,
+                           time, name, subject);
+}
+
+static git_oid id_at_path(const git_commit *commit, const char *path)
+{
+    g_autoptr(git_tree) tree = NULL;
+    g_autoptr(git_tree_entry) entry = NULL;
+    if (git_commit_tree(&tree, commit) < 0 || git_tree_entry_bypath(&entry, tree, path) < 0)
+        return (git_oid){0};
+    return *git_tree_entry_id(entry);
+}
+
+/* As git log has it: a merge counts only if it differs from every parent. */
+static bool changes_path(const git_commit *commit, const char *path)
+{
+    git_oid own = id_at_path(commit, path);
+    for (unsigned i = 0; i < git_commit_parentcount(commit); i++) {
+        g_autoptr(git_commit) parent = NULL;
+        git_oid theirs = git_commit_parent(&parent, commit, i) == 0 ? id_at_path(parent, path) : (git_oid){0};
+        if (git_oid_equal(&own, &theirs))
+            return false;
+    }
+    return git_commit_parentcount(commit) > 0 || !git_oid_is_zero(&own);
+}
+
+json_t *job_log(const Job *job, GError **error)
+{
+    g_auto(View) view = {0};
+    g_autoptr(git_revwalk) walk = NULL;
+    if (!view_open(&view, job, error) ||
+        !job_check(git_revwalk_new(&walk, view.repository), "reading the log", error) ||
+        (view.commit && !job_check(git_revwalk_push(walk, git_commit_id(view.commit)), "reading the log", error)))
+        return NULL;
+    int64_t asked = json_get_int(job->args, "count", DEFAULT_COMMITS);
+    g_autoptr(GString) text = g_string_new(NULL);
+    git_oid id;
+    for (int64_t left = CLAMP(asked, 1, MAX_COMMITS); left > 0 && git_revwalk_next(&id, walk) == 0; job_beat()) {
+        g_autoptr(git_commit) commit = NULL;
+        if (!job_check(git_commit_lookup(&commit, view.repository, &id), "reading the log", error))
+            return NULL;
+        if (*view.path && !changes_path(commit, view.path))
+            continue;
+        describe_commit(text, commit);
+        left--;
+    }
+    return view_text(text, "No commits.", "cut short; ask for fewer");
+}
+
+static void show_blame(GString *text, const View *view, git_blame *blame, char **lines, size_t first, size_t last)
+{
+    const git_blame_hunk *previous = NULL;
+    for (size_t number = first; number <= last && text->len < VIEW_MAX_TEXT; number++) {
+        const git_blame_hunk *hunk = git_blame_get_hunk_byline(blame, number);
+        g_autoptr(git_commit) commit = NULL;
+        if (hunk && hunk != previous && git_commit_lookup(&commit, view->repository, &hunk->final_commit_id) == 0)
+            describe_commit(text, commit);
+        previous = hunk;
+        g_autofree char *line = g_strchomp(text_clip(lines[number - 1], MAX_LINE));
+        g_string_append_printf(text, "  %zu\t%s\n", number, line);
+    }
+}
+
+json_t *job_blame(const Job *job, GError **error)
+{
+    g_auto(View) view = {0};
+    g_autoptr(git_tree_entry) entry = view_open(&view, job, error) ? view_entry(&view, error) : NULL;
+    g_autoptr(git_blob) blob = NULL;
+    if (!entry)
+        return NULL;
+    if (git_blob_lookup(&blob, view.repository, git_tree_entry_id(entry)) < 0 || git_blob_is_binary(blob))
+        return or_null(fail(error, ERROR_INVALID, "%s is not a text file", view.path));
+    g_autofree char *content = text_from_bytes(git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob));
+    g_auto(GStrv) lines = g_strsplit(content, "\n", -1);
+    int64_t count = g_strv_length(lines) - g_str_has_suffix(content, "\n");
+    int64_t first = json_get_int(job->args, "start_line", 1);
+    int64_t last = MIN(json_get_int(job->args, "end_line", count), count);
+    if (first < 1 || first > last)
+        return or_null(fail(error, ERROR_INVALID, "%s has %zu lines, counted from 1", view.path, (size_t)count));
+
+    git_blame_options options = {.version = GIT_BLAME_OPTIONS_VERSION,
+                                 .newest_commit = *git_commit_id(view.commit),
+                                 .min_line = (size_t)first,
+                                 .max_line = (size_t)last};
+    g_autoptr(git_blame) blame = NULL;
+    if (!job_check(git_blame_file(&blame, view.repository, view.path, &options), "blaming", error))
+        return NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    show_blame(text, &view, blame, lines, (size_t)first, (size_t)last);
+    return view_text(text, "", "cut short; ask for fewer lines");
+}
+
+static int append_diff_line(const git_diff_delta *delta G_GNUC_UNUSED, const git_diff_hunk *hunk G_GNUC_UNUSED,
+                            const git_diff_line *line, void *data)
+{
+    GString *text = data;
+    job_beat();
+    if (line->origin == GIT_DIFF_LINE_CONTEXT || line->origin == GIT_DIFF_LINE_ADDITION ||
+        line->origin == GIT_DIFF_LINE_DELETION)
+        g_string_append_c(text, line->origin);
+    g_string_append_len(text, line->content, (gssize)MIN(line->content_len, VIEW_MAX_TEXT));
+    return text->len < VIEW_MAX_TEXT ? 0 : GIT_EUSER;
+}
+
+/* With `from`, where the two lines of history parted, as a pull request shows it; otherwise the commit's parent. */
+static bool find_old_side(const View *view, const char *from, git_commit **old, GError **error)
+{
+    if (!from || !view->commit)
+        return !view->commit || git_commit_parentcount(view->commit) == 0 ||
+               job_check(git_commit_parent(old, view->commit, 0), "reading the parent", error);
+    g_autoptr(git_commit) named = view_find_commit(view, from, error);
+    git_oid id;
+    if (named && git_merge_base(&id, view->repository, git_commit_id(named), git_commit_id(view->commit)) < 0)
+        id = *git_commit_id(named);
+    return named && job_check(git_commit_lookup(old, view->repository, &id), "reading a commit", error);
+}
+
+json_t *job_diff(const Job *job, GError **error)
+{
+    g_auto(View) view = {0};
+    const char *from = json_get_text(job->args, "from", NULL);
+    g_autoptr(git_commit) old = NULL;
+    g_autoptr(git_tree) old_tree = NULL;
+    if (!view_open(&view, job, error) || !find_old_side(&view, from, &old, error) ||
+        (old && !job_check(git_commit_tree(&old_tree, old), "reading a tree", error)))
+        return NULL;
+    git_diff_options options = GIT_DIFF_OPTIONS_INIT;
+    options.pathspec = (git_strarray){(char **)&view.path, *view.path ? 1 : 0};
+    g_autoptr(git_diff) diff = NULL;
+    g_autoptr(git_diff_stats) stats = NULL;
+    g_auto(git_buf) summary = {0};
+    if (!job_check(git_diff_tree_to_tree(&diff, view.repository, old_tree, view.tree, &options), "comparing", error) ||
+        !job_check(git_diff_find_similar(diff, NULL), "comparing", error) ||
+        !job_check(git_diff_get_stats(&stats, diff), "comparing", error) ||
+        !job_check(git_diff_stats_to_buf(&summary, stats, GIT_DIFF_STATS_FULL, STAT_WIDTH), "comparing", error))
+        return NULL;
+
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!from && view.commit) {
+        describe_commit(text, view.commit);
+        g_string_append_printf(text, "%.4000s\n", git_commit_body(view.commit) ?: "");
+    }
+    if (git_diff_num_deltas(diff) > 0)
+        g_string_append_printf(text, "%s\n", summary.ptr);
+    int result = git_diff_print(diff, GIT_DIFF_FORMAT_PATCH, append_diff_line, text);
+    if (result != GIT_EUSER && !job_check(result, "comparing", error))
+        return NULL;
+    return view_text(text, "No differences.", "cut short; name a path to see the rest");
+}
