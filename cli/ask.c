@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "bot/store/files.h"
 #include "cli/cli.h"
+#include "cli/environment.h"
 #include "cli/output.h"
 
 static json_t *upload_files(Cli *cli, GError **error)
@@ -122,7 +123,7 @@ static bool ask(Cli *cli, GError **error)
     json_auto_t *message =
         json_pack("{s:O*, s:O*, s:O, s:O, s:o}", "agent", json_object_get(cli->args, "agent"), "thread",
                   json_object_get(cli->args, "thread"), "text", json_object_get(cli->args, "text"), "files", files,
-                  "name", json_text(g_get_user_name()));
+                  "name", json_text(environment_user_name()));
     json_auto_t *cursor = cli_call(cli, "thread.send", message, error);
     json_auto_t *posts = json_array();
     if (!cursor || json_object_set_new(cursor, "progress", json_null()) < 0 || !follow(cli, cursor, posts, error))

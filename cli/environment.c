@@ -1,5 +1,6 @@
 #include "cli/environment.h"
 
+#include <pwd.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -118,4 +119,10 @@ char *environment_state_dir(const json_t *environment)
     if (*given)
         return g_canonicalize_filename(given, NULL);
     return geteuid() == 0 ? g_strdup("/var/lib/thimble") : g_build_filename(g_get_user_state_dir(), "thimble", NULL);
+}
+
+const char *environment_user_name(void)
+{
+    const struct passwd *entry = getpwuid(getuid());
+    return g_getenv("SUDO_USER") ?: entry ? entry->pw_name : "operator";
 }

@@ -11,3 +11,6 @@ json_t *environment_parse(GBytes *content, GError **error);
 
 /* THIMBLE_STATE_DIR, else /var/lib/thimble for root and the XDG state folder for others. Absolute. */
 char *environment_state_dir(const json_t *environment);
+
+/* Who is at the terminal, through sudo too. Not to be freed. */
+const char *environment_user_name(void);

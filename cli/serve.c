@@ -8,6 +8,7 @@
 #include "bot/rules/sign_in.h"
 #include "bot/slack/slack.h"
 #include "cli/cli.h"
+#include "cli/environment.h"
 #include "cli/output.h"
 
 static void warn_if_no_model(const Bot *bot)
@@ -26,8 +27,7 @@ static void print_link(const char *link)
     g_autoptr(Url) url = url_parse(link, NULL);
     if (url && url_host_is_loopback(url->host))
         output_line(stdout, "From another computer, forward the port first:\n\n    ssh -L %d:%s:%d %s@%s\n", url->port,
-                    url->host, url->port, g_getenv("SUDO_USER") ? g_getenv("SUDO_USER") : g_get_user_name(),
-                    g_get_host_name());
+                    url->host, url->port, environment_user_name(), g_get_host_name());
 }
 
 static void print_login(const json_t *result)

@@ -11,7 +11,7 @@ cd "$(dirname "$0")/.."
 thimble=$PWD/build/thimble
 out=${DEMO_OUT:-$PWD/build/demo}
 install_options=("$@")
-scratch='' service=''
+scratch='' service='' obstacle=''
 bold='' dim='' cyan='' green='' plain=''
 if [[ -t 1 && -z ${NO_COLOR:-} ]]; then
     bold=$'\e[1m' dim=$'\e[2m' cyan=$'\e[1;36m' green=$'\e[1;32m' plain=$'\e[0m'
@@ -107,11 +107,13 @@ set_up() {
     THIMBLE_LISTEN=127.0.0.1:$(unused_port)
     export THIMBLE_LISTEN THIMBLE_STATE_DIR=$scratch/state
     make_remote
-    provide_browser
-    operate sandbox install "${install_options[@]}"
+    if [[ -z $obstacle ]]; then
+        provide_browser
+        operate sandbox install "${install_options[@]}"
+    fi
     start_service
     operate grant add demo/shop --url "$scratch/shop.git"
-    operate sandbox enable --confirm-ready
+    [[ -n $obstacle ]] || operate sandbox enable --confirm-ready
 }
 
 play_thread() {
@@ -124,27 +126,58 @@ play_thread() {
     say "7. Push a branch" '!push Make the checkout button green'
 }
 
-show_results() {
+play_standard_thread() {
+    say "1. List the shop's files" '!files src'
+    say "2. Find the button's colour" '!search --checkout:'
+    say "3. Make it green" '!edit src/theme.css #c2410c => #15803d'
+    say "4. Push a branch" '!push Make the checkout button green'
+    say "5. See the commit in the log" '!log'
+}
+
+# keep_results PICTURE...: copies them and the repository out, and prints where the branch is.
+keep_results() {
     local branch
     mkdir -p "$out"
     rm -rf "$out/shop.git"
-    cp -R "$scratch"/pictures/{screenshot,before-and-after}.png "$scratch/shop.git" "$out" ||
-        stop_with "a picture is missing"
+    cp -R "${@/#/$scratch/pictures/}" "$scratch/shop.git" "$out" || stop_with "a picture is missing"
     branch=$(plain_git --git-dir "$out/shop.git" for-each-ref --format '%(refname:short)' refs/heads/thimble/)
     [[ -n $branch ]] || stop_with "no branch was pushed"
-    [[ -z ${SUDO_UID:-} ]] || chown -R "$SUDO_UID" "$out"/{screenshot.png,before-and-after.png,shop.git}
+    [[ -z ${SUDO_UID:-} ]] || chown -R "$SUDO_UID" "${@/#/$out/}" "$out/shop.git"
+    printf '  %-17s %s\n' Branch "$branch" "See the commit" "git -C $(printf %q "$out/shop.git") show $branch"
+}
+
+show_results() {
     printf '\n%sDone.%s The button is green, the tests pass and the branch is pushed.\n\n' "$green" "$plain"
-    printf '  %-17s %s\n' Screenshot "$out/screenshot.png" "Before and after" "$out/before-and-after.png" \
-        Branch "$branch" "See the commit" "git -C $(printf %q "$out/shop.git") show $branch"
+    printf '  %-17s %s\n' Screenshot "$out/screenshot.png" "Before and after" "$out/before-and-after.png"
+    keep_results screenshot.png before-and-after.png
     printf '\nIn Slack, with a model, one message does all of this: "@thimble make the checkout button green and show me".\n'
 }
 
-check_isolation
-printf '%sThimble demo%s: one thread from checkout to pushed branch, in a real isolated workspace.\n' "$bold" "$plain"
+show_standard_results() {
+    printf '\n%sDone, without running any code.%s The button is green and the branch is pushed.\n\n' "$green" "$plain"
+    keep_results
+    printf '\nSkipped: installing, the tests, the dev server and the screenshots.\n%s\n' "$obstacle"
+}
+
+if ! obstacle=$(check_isolation); then
+    printf '%s\n\n' "$obstacle" >&2
+    if [[ $(uname -s) != Linux ]]; then
+        echo "Nothing was installed or built." >&2
+        exit 1
+    fi
+    printf '%sThimble demo%s: the standard tier, which reads and changes a repository and runs no code.\n' "$bold" "$plain"
+else
+    printf '%sThimble demo%s: one thread from checkout to pushed branch, in a real isolated workspace.\n' "$bold" "$plain"
+fi
 heading "Building (the first time takes a few minutes)"
 need_packages curl
 build
 heading "Setting up a temporary service"
 set_up
-play_thread
-show_results
+if [[ -n $obstacle ]]; then
+    play_standard_thread
+    show_standard_results
+else
+    play_thread
+    show_results
+fi

@@ -5,9 +5,9 @@
 CONTAINER_OPTIONS="--security-opt seccomp=unconfined --security-opt apparmor=unconfined"
 CONTAINER_OPTIONS="$CONTAINER_OPTIONS --security-opt systempaths=unconfined"
 
-# cannot_isolate CAUSE ADVICE COMMAND
+# cannot_isolate CAUSE ADVICE COMMAND: ends the shell, so call check_isolation in a subshell.
 cannot_isolate() {
-    printf 'Thimble cannot isolate a workspace here: %s.\n\n%s\n\n    %s\n\nNothing was installed or built.\n' "$@" >&2
+    printf 'Thimble cannot isolate a workspace here: %s.\n\n%s\n\n    %s\n' "$@"
     exit 1
 }
 

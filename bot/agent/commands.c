@@ -19,6 +19,15 @@ static json_t *approve_then_push(Turn *turn, const char *commit, GError **error)
     return repo ? json_pack("{s:s}", "repo", repo) : NULL;
 }
 
+static json_t *read_edit(Turn *turn G_GNUC_UNUSED, const char *typed, GError **error)
+{
+    g_auto(GStrv) parts = g_regex_split_simple("\\A(\\S+)\\s(.+?) =>(?: (.*))?\\z", typed, G_REGEX_DOTALL, 0);
+    if (g_strv_length(parts) > 3)
+        return json_pack("{s:s, s:s, s:s}", "path", parts[1], "old", parts[2], "new", parts[3]);
+    fail(error, ERROR_INVALID, "!edit needs a path, the old text, \" => \" and the new text");
+    return or_null(fail_next_step(error, "Write it as `!edit PATH OLD => NEW`."));
+}
+
 static const DirectCommand commands[] = {
     {"stop", "stop", "end what is running", .bare = true, .answer = instant_stop},
     {"status", "status", "what is going on in this thread", .bare = true, .answer = instant_status},
@@ -26,6 +35,14 @@ static const DirectCommand commands[] = {
     {"login", "login", "in a direct message: a link to the admin page", .bare = true, .answer = instant_login},
     {"repo", "!repo OWNER/NAME [BRANCH]", "open a repository", .required = true, .tool = "open_repo",
      .parameters = {"repo", "ref"}},
+    {"files", "!files [PATH]", "list a folder of it", .tool = "list_files", .parameters = {"path"}, .verbatim = true},
+    {"read", "!read PATH", "show a file", .required = true, .tool = "read_file", .parameters = {"path"},
+     .verbatim = true},
+    {"search", "!search PATTERN", "search its files", .required = true, .tool = "search", .parameters = {"pattern"},
+     .verbatim = true},
+    {"log", "!log [PATH]", "list its commits", .tool = "git_log", .parameters = {"path"}, .verbatim = true},
+    {"edit", "!edit PATH OLD => NEW", "replace one piece of a file", .required = true, .tool = "edit_file",
+     .arguments = read_edit},
     {"run", "!run COMMAND", "run a shell command", .required = true, .tool = "bash", .parameters = {"command"},
      .verbatim = true},
     {"setup", "!setup", "install its dependencies again", .tool = "setup", .verbatim = true},

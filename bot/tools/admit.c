@@ -19,12 +19,16 @@ static bool leaves_standard_open(const GError *refusal)
     return false;
 }
 
-/* The model hears once in a turn; the thread, apart from answers to direct commands, once for each cause. */
-static bool announce_standard(ToolCall *call, const GError *refusal, GError **error)
+/* Once in a turn; but direct commands that run no code say it only the first time in a thread. */
+static bool announce_standard(ToolCall *call, const Tool *tool, const GError *refusal, GError **error)
 {
     Turn *turn = call->turn;
-    if (turn->knows_standard)
-        return true;
+    const char *code = error_code_name(error_code(refusal));
+    json_auto_t *earlier = store_row(
+        call->bot->store, error, "SELECT 1 FROM history WHERE thread = ? AND action = 'coding.session' AND outcome = ?",
+        sql_int(call->thread->id), sql_text(code));
+    if (!earlier || turn->knows_standard || (call->direct && !(tool->needs & NEEDS_SCRATCH) && !json_is_null(earlier)))
+        return earlier != NULL;
     turn->knows_standard = true;
     history_record(call->bot, &(HistoryEntry){.thread = call->thread->id,
                                               .actor = turn->requester.id,
@@ -32,7 +36,7 @@ static bool announce_standard(ToolCall *call, const GError *refusal, GError **er
                                               .refusal = refusal});
     g_autofree char *why = post_format_refusal(refusal);
     g_autofree char *text = g_strconcat(why, "\nGoing on in the standard tier, without a coding workspace.", NULL);
-    g_autofree char *key = g_strconcat("standard-", error_code_name(error_code(refusal)), NULL);
+    g_autofree char *key = g_strconcat("standard-", code, NULL);
     call_notice(call, "%s", text);
     /* Where there has never been a sandbox, nobody is missing one. */
     bool is_news = !call->direct && call->thread->coding;
@@ -64,5 +68,6 @@ Tier tool_admit(ToolCall *call, const Tool *tool, GError **error)
         fail_take(error, &refusal);
         return TIER_REFUSED;
     }
-    return admit_standard(call, tool, error) && announce_standard(call, refusal, error) ? TIER_STANDARD : TIER_REFUSED;
+    return admit_standard(call, tool, error) && announce_standard(call, tool, refusal, error) ? TIER_STANDARD
+                                                                                              : TIER_REFUSED;
 }

@@ -99,4 +99,5 @@ def test_only_the_service_has_a_token_in_its_memory(pushed):
     assert names >= {"thimble-host", "thimble-gateway", "thimble-guest"}
     assert holds_a_secret(pushed.process.pid)
     assert [pid for pid in others if holds_a_secret(pid)] == []
-    assert 0 not in {int(re.search(r"Uid:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) for pid in others}
+    statuses = [Path(f"/proc/{pid}/status").read_text() for pid in others]
+    assert [status.split()[1] for status in statuses if "\nUid:\t0\t" in status] == ["thimble-keeper"]

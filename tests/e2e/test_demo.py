@@ -73,9 +73,22 @@ def test_a_machine_that_cannot_isolate_is_told_so_first(folder, wrapper, cause, 
     (folder / "macos").mkdir()
     (folder / "macos/uname").write_text("#!/bin/sh\necho Darwin\n")
     (folder / "macos/uname").chmod(0o755)
+    # The first step after the check. Failing it ends the demo there.
+    with (folder / "scripts/setup.sh").open("a") as setup:
+        setup.write('need_packages() { die "would install"; }\n')
     done = run([*(word.replace("{project}", str(folder)) for word in wrapper), folder / "run", "demo"], folder)
     assert done.returncode == 1
     assert cause in done.stderr.splitlines()[0]
     assert fix in done.stderr
-    assert not done.stdout
+    assert done.stderr.endswith("Nothing was installed or built.\n" if "macOS" in cause else "would install\n")
     assert not (folder / "build").exists()
+
+
+def test_without_isolation_the_demo_shows_the_standard_tier(folder):
+    done = run(["python3", "-c", REFUSE_UNSHARE, PROJECT / "run", "demo"], folder, DEMO_OUT=str(folder / "out"))
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "sandbox_unsupported" in done.stdout
+    assert "No tests were run" in done.stdout
+    assert "Skipped: installing, the tests, the dev server and the screenshots." in done.stdout
+    repository, branch = re.search(r"git -C (\S+) show (thimble/\S+)", done.stdout).groups()
+    assert "--checkout: #15803d" in git(repository, "show", f"{branch}:src/theme.css")

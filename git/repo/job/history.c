@@ -139,7 +139,7 @@ json_t *job_diff(const Job *job, GError **error)
     if (!view_open(&view, job, error) || !find_old_side(&view, from, &old, error) ||
         (old && !job_check(git_commit_tree(&old_tree, old), "reading a tree", error)))
         return NULL;
-    git_diff_options options = GIT_DIFF_OPTIONS_INIT;
+    git_diff_options options = {.version = GIT_DIFF_OPTIONS_VERSION, .context_lines = 3};
     options.pathspec = (git_strarray){(char **)&view.path, *view.path ? 1 : 0};
     g_autoptr(git_diff) diff = NULL;
     g_autoptr(git_diff_stats) stats = NULL;

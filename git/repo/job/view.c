@@ -90,7 +90,7 @@ bool view_open(View *view, const Job *job, GError **error)
     /* Removals first, so that a folder may take the place of a file. */
     for (int removals = 1; removals >= 0; removals--)
         for (size_t i = 0; i < json_array_size(changes); i++)
-            if (!json_object_get(json_array_get(changes, i), "size") == removals &&
+            if ((json_object_get(json_array_get(changes, i), "size") == NULL) == removals &&
                 !apply_change(view, json_array_get(changes, i), error))
                 return false;
     return true;
