@@ -1,0 +1,25 @@
+/* Receipts: after a push, Thimble itself runs the repository's check on that commit, in a clean workspace. A branch
+ * is named as in the `branches` table, by its mirror and its short name. */
+#pragma once
+#include "bot/conversation/turn.h"
+
+/* Sets bot->receipts. Nothing runs until receipts_start, which also takes up what a restart cut off. */
+void receipts_open(Bot *bot);
+bool receipts_start(Bot *bot, GError **error);
+/* No watcher is running once this returns. The other functions still work until receipts_close. */
+void receipts_stop(Bot *bot);
+void receipts_close(Bot *bot);
+
+/* The branch's latest finished receipt as Markdown, marked if it is stale, or NULL if it has none. It names who asked,
+ * links the thread and gives the cost. From the store alone, and the same text until the receipt changes. */
+char *receipts_markdown(Bot *bot, const char *mirror, const char *branch);
+
+/* Says what the remote had at the branch's tip when it was asked, at `asked_ms`. Any other commit than the receipt's
+ * makes that stale, unless it was pushed after `asked_ms`. Thimble's own pushes need no such call. */
+bool receipts_note_tip(Bot *bot, const char *mirror, const char *branch, const char *commit, int64_t asked_ms,
+                       GError **error);
+
+/* Registers, before receipts_start, a function to call after receipts_markdown has changed for a branch. It must not
+ * block. A crash can lose a call, so compare the text again after a start. */
+typedef void (*ReceiptWatcher)(Bot *bot, const char *mirror, const char *branch);
+void receipts_watch(Bot *bot, ReceiptWatcher changed);
