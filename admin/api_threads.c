@@ -16,7 +16,8 @@ enum { MAX_MESSAGE = 256 << 10, MAX_THREAD_NAME = 100, MAX_FILES = 20, FOLLOW_S 
 
 static json_t *list_threads(ApiCall *call, GError **error)
 {
-#define PAGE " (updated_ms, id) < (?2, ?3) ORDER BY updated_ms DESC, id DESC LIMIT ?4"
+#define PAGE \
+    " surface != '" SURFACE_HIDDEN "' AND (updated_ms, id) < (?2, ?3) ORDER BY updated_ms DESC, id DESC LIMIT ?4"
     json_t *rows =
         store_query(call->bot->store,
                     api_may_configure(call) ? "SELECT * FROM threads WHERE ?1 NOT NULL AND" PAGE

@@ -20,6 +20,15 @@ typedef struct {
     bool coding;     /* whether the coding tier was on when it began */
 } Thread;
 
+/* A hidden thread is Thimble's own, for work that needs a workspace and has no conversation. Its workspace takes none
+ * of the threads' places, cannot push, and holds no work worth saving. */
+#define SURFACE_HIDDEN "hidden"
+
+static inline bool thread_is_hidden(const Thread *thread)
+{
+    return g_strcmp0(thread->surface, SURFACE_HIDDEN) == 0;
+}
+
 /* Each fails with ERROR_NOT_FOUND if there is none. */
 Thread *thread_get(const Bot *bot, int64_t id, GError **error);
 Thread *thread_find(const Bot *bot, const char *surface, const char *address, GError **error);

@@ -77,6 +77,10 @@ static bool ask_forge(Source *source, Wait wait, GError **error)
 
 Source *source_open(Bot *bot, const Thread *thread, const char *typed, bool write, Wait wait, GError **error)
 {
+    if (write && thread_is_hidden(thread)) {
+        fail(error, ERROR_REPO_READ_ONLY, "this workspace is Thimble's own, and cannot push");
+        return or_null(fail_next_step(error, "Take the push out of the repository's recipe."));
+    }
     g_autoptr(Source) source = g_new0(Source, 1);
     source->bot = bot;
     if (!access_check_unpaused(bot, thread->agent, error) ||

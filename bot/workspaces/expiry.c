@@ -60,6 +60,8 @@ static bool delete_disk(Bot *bot, const Thread *thread, const Cause *cause, Wait
 static bool discard(Bot *bot, const Thread *thread, Slot *slot, const json_t *disk, const Cause *cause, Wait wait,
                     GError **error)
 {
+    if (thread_is_hidden(thread))
+        return delete_disk(bot, thread, cause, wait, error);
     g_autoptr(GError) refusal = NULL;
     bool done = (is_clean(bot, thread, disk) || save_work(bot, thread, slot, disk, wait, &refusal)) &&
                 delete_disk(bot, thread, cause, wait, &refusal);

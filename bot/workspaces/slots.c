@@ -18,6 +18,7 @@ struct Slot {
     Slots *slots;
     int64_t thread;
     bool claimed, placed, held, dismissed;
+    bool apart; /* its place is not counted */
     int64_t idle_since_us;
 };
 
@@ -118,10 +119,16 @@ unsigned slot_take_place(Slot *slot, int64_t places)
     return 0;
 }
 
+void slot_take_own_place(Slot *slot)
+{
+    HOLD(&slot->slots->lock);
+    slot->placed = slot->apart = true;
+}
+
 void slot_give_up_place(Slot *slot)
 {
     HOLD(&slot->slots->lock);
-    slot->slots->placed -= slot->placed;
+    slot->slots->placed -= slot->placed && !slot->apart;
     slot->placed = slot->held = false;
     pthread_cond_broadcast(&slot->slots->changed);
 }
@@ -169,7 +176,7 @@ void slots_forget(Slots *slots)
         const Slot *slot = value;
         if (slot->claimed)
             continue;
-        slots->placed--;
+        slots->placed -= !slot->apart;
         g_hash_table_iter_remove(&iterator);
     }
     pthread_cond_broadcast(&slots->changed);

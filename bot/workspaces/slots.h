@@ -23,6 +23,8 @@ bool slot_has_place(Slot *slot);
 
 /* Returns 0 once it has a place. Until then it stands in the queue, and this is its position, from 1. */
 unsigned slot_take_place(Slot *slot, int64_t places);
+/* A place beside the limited ones, at once. */
+void slot_take_own_place(Slot *slot);
 void slot_give_up_place(Slot *slot);
 
 /* Returns when something may have changed. Fails once the wait ends or the queue is dismissed. */

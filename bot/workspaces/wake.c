@@ -121,6 +121,8 @@ bool workspace_wake(ToolCall *call, const char *borrow, WorkspaceWake *how, GErr
     int64_t asked_us = g_get_monotonic_time();
     g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, call->thread->id, call->wait, error);
     bool was_placed = slot && slot_has_place(slot);
+    if (slot && thread_is_hidden(call->thread))
+        slot_take_own_place(slot);
     bool placed = slot && workspace_await_place(bot, slot, call->turn, call->wait, error);
     call->queued_ms += (g_get_monotonic_time() - asked_us) / 1000;
     if (!placed)
