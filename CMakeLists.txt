@@ -11,7 +11,8 @@ foreach(folder
     screenshots
     workspace/protocol workspace/lanes workspace/sandbox workspace/gateway workspace/guest workspace/remote
     workspace/host workspace/install
-    bot/store bot/rules bot/conversation bot/model bot/workspaces bot/recipes bot/repos bot/tools bot/agent bot/slack
+    bot/store bot/rules bot/conversation bot/model bot/workspaces bot/recipes bot/repos bot/skills
+    bot/tools bot/agent bot/slack
     admin cli)
   add_subdirectory(${folder})
 endforeach()

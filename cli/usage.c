@@ -7,7 +7,8 @@
 
 static const CliCommand *const tables[] = {serve_commands,   doctor_commands, ask_commands,    connection_commands,
                                            sandbox_commands, grant_commands,  config_commands, network_commands,
-                                           people_commands,  agent_commands,  rules_commands,  history_commands};
+                                           people_commands,  agent_commands,  skill_commands,  rules_commands,
+                                           history_commands};
 
 static const CliOption json_option = {"json", NULL, "print JSON"};
 static const CliOption common_options[] = {

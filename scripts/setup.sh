@@ -2,7 +2,10 @@
 # Packages, Python tools and builds, for ./run and the scripts beside this one. Run from the project's root.
 
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjansson-dev libcurl4-openssl-dev libgit2-dev
-    libwebsockets-dev libseccomp-dev libsqlite3-dev libssl-dev libpng-dev libjpeg-dev bubblewrap ca-certificates git)
+    libwebsockets-dev libseccomp-dev libsqlite3-dev libssl-dev libpng-dev libjpeg-dev libyaml-dev bubblewrap
+    ca-certificates git)
+# For the python tool. Nothing else needs them, and they are large.
+DATA_PACKAGES=(python3 python3-pandas python3-matplotlib python3-openpyxl)
 TEST_PACKAGES=(python3 python3-venv openssl procps iproute2 curl redis-tools)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)
 
@@ -33,6 +36,10 @@ need_packages() {
     as_root apt-get update -qq >&2
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
         -o DPkg::Lock::Timeout=600 "${missing[@]}" >/dev/null
+}
+
+want_data_packages() {
+    (need_packages "${DATA_PACKAGES[@]}") || echo "run: going on without them; the python tool will lack them." >&2
 }
 
 need_python_tools() {

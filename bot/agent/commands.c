@@ -56,6 +56,7 @@ static const DirectCommand commands[] = {
      .parameters = {"title"}},
     {"approve", "!approve COMMIT", NULL, .required = true, .tool = "push", .arguments = approve_then_push},
     {"allow", "!allow HOST[:PORT]", NULL, .required = true, .answer = instant_allow},
+    {"accept", "!accept DIGEST", NULL, .required = true, .answer = instant_accept},
 };
 
 #define HARD_SPACE "\u00a0"

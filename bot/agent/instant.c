@@ -10,6 +10,7 @@
 #include "bot/repos/repos.h"
 #include "bot/rules/edits.h"
 #include "bot/rules/sign_in.h"
+#include "bot/skills/skills.h"
 #include "bot/store/history.h"
 
 bool instant_handle(Bot *bot, const Thread *thread, const json_t *message, GError **error)
@@ -154,4 +155,11 @@ char *instant_allow(const Instant *instant, GError **error)
     if (!rules_change(instant->bot, instant->person, summary, edit_allow_host, args, error))
         return NULL;
     return g_strdup_printf("Every workspace may now reach `%s`. Ask me to try again.", host);
+}
+
+char *instant_accept(const Instant *instant, GError **error)
+{
+    g_autofree char *digest = text_one_line(instant->argument, 64);
+    json_auto_t *skill = skill_accept(instant->bot, instant->person, digest, instant->thread->id, error);
+    return skill ? g_strdup_printf("The skill `%s` is accepted.", json_get_text(skill, "name", "")) : NULL;
 }

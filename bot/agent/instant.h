@@ -10,6 +10,7 @@ char *instant_status(const Instant *instant, GError **error);
 char *instant_help(const Instant *instant, GError **error);
 char *instant_login(const Instant *instant, GError **error);
 char *instant_allow(const Instant *instant, GError **error);
+char *instant_accept(const Instant *instant, GError **error);
 
 /* A sentence on what the thread has pushed so far. */
 char *instant_describe_pushed(Bot *bot, const Thread *thread);

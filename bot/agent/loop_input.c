@@ -7,6 +7,7 @@
 #include "bot/model/pictures.h"
 #include "bot/rules/grants.h"
 #include "bot/rules/rules.h"
+#include "bot/skills/skills.h"
 #include "bot/store/files.h"
 
 enum { MAX_MESSAGE_BYTES = 100000, MAX_CONTEXT_BYTES = 40000, MAX_AUTHOR_BYTES = 80, MAX_GRANTS_LISTED = 200 };
@@ -148,8 +149,8 @@ static char *tell_tier(const Turn *turn)
     return g_strdup(
         turn->thread->coding
             ? "This thread has the coding tier: a workspace for installs, tests, servers and screenshots."
-            : "This thread does not have the coding tier, which was not on when it began. Once an admin has "
-              "switched it on, a new thread will have it.");
+            : "This thread does not have the coding tier, which was not on when it began, and works in the standard "
+              "tier. Once an admin has switched it on, a new thread will have it.");
 }
 
 static char *tell_grants(const Turn *turn)
@@ -184,15 +185,26 @@ static char *tell_instructions(const Turn *turn)
                : g_strdup("The team has no standing instructions for you.");
 }
 
+static char *tell_skills(const Turn *turn)
+{
+    json_auto_t *skills = skills_of_agent(turn->bot, turn->thread->agent, NULL);
+    GString *text =
+        g_string_new(json_array_size(skills) ? "Your skills, for load_skill:" : "You have no skills to load.");
+    for (size_t i = 0; i < json_array_size(skills); i++) {
+        const json_t *skill = json_array_get(skills, i);
+        g_autofree char *description = quoted(json_get_text(skill, "description", ""), MAX_MESSAGE_BYTES);
+        g_string_append_printf(text, "\n- %s: %s", json_get_text(skill, "name", ""), description);
+    }
+    return g_string_free(text, FALSE);
+}
+
 static const struct {
     const char *name;
     char *(*tell)(const Turn *turn);
 } facts[] = {
-    {"date", tell_date},
-    {"tier", tell_tier},
-    {"grants", tell_grants},
-    {"default_repo", tell_default_repo},
-    {"instructions", tell_instructions},
+    {"date", tell_date},     {"tier", tell_tier},
+    {"grants", tell_grants}, {"default_repo", tell_default_repo},
+    {"skills", tell_skills}, {"instructions", tell_instructions},
 };
 
 /* Facts are appended, never put in the system prompt: changing that would void the cache and the model's reasoning. */

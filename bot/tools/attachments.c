@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/skills/delivery.h"
 #include "bot/store/files.h"
 #include "bot/store/store.h"
 #include "bot/workspaces/guest.h"
@@ -12,11 +13,11 @@ static char *path_of(const json_t *file)
     return g_build_filename(ATTACHMENTS_FOLDER, name, NULL);
 }
 
-static bool deliver(ToolCall *call, const char *id, const char *path, GError **error)
+static bool deliver(ToolCall *call, const Thread *sandbox, const char *id, const char *path, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(GBytes) content = files_read(call->bot, id, &cause);
-    if (content && guest_write_file(call->bot, call->thread, path, content, call->wait, &cause))
+    if (content && guest_write_file(call->bot, sandbox, path, content, call->wait, &cause))
         return true;
     if (error_is(cause, ERROR_WORKSPACE_LOST) || !wait_check(call->wait, NULL))
         return fail_take(error, &cause);
@@ -25,37 +26,49 @@ static bool deliver(ToolCall *call, const char *id, const char *path, GError **e
     return true;
 }
 
-bool attachments_deliver(ToolCall *call, GError **error)
+json_t *attachments_list(const ToolCall *call, GError **error)
 {
     json_auto_t *rows = store_rows(call->bot->store, error,
                                    "SELECT files FROM messages WHERE thread = ? AND files IS NOT NULL ORDER BY id",
                                    sql_int(call->thread->id));
     if (!rows)
-        return false;
-    json_auto_t *paths = json_array();
-    json_auto_t *ids = json_object();
+        return NULL;
+    json_t *ids = json_object();
     size_t index, at;
-    json_t *row, *file, *path;
+    json_t *row, *file;
     json_array_foreach (rows, index, row) {
         json_array_foreach (json_object_get(row, "files"), at, file) {
-            g_autofree char *place = path_of(file);
-            if (json_object_set(ids, place, json_object_get(file, "id")) == 0)
-                json_array_append_new(paths, json_text(place));
+            g_autofree char *path = path_of(file);
+            json_object_set(ids, path, json_object_get(file, "id"));
         }
     }
-    if (json_array_size(paths) == 0)
-        return true;
-    json_auto_t *missing = guest_missing(call->bot, call->thread, paths, call->wait, error);
-    json_array_foreach (paths, index, path) {
-        const char *place = json_string_value(path);
-        if (json_array_has_text(missing, place) && !deliver(call, json_get_text(ids, place, ""), place, error))
+    return ids;
+}
+
+static bool deliver_missing(ToolCall *call, const Thread *sandbox, GError **error)
+{
+    json_auto_t *ids = attachments_list(call, error);
+    if (json_object_size(ids) == 0)
+        return ids != NULL;
+    json_auto_t *paths = json_array();
+    const char *path;
+    json_t *id;
+    json_object_foreach (ids, path, id)
+        json_array_append_new(paths, json_text(path));
+    json_auto_t *missing = guest_missing(call->bot, sandbox, paths, call->wait, error);
+    json_object_foreach (ids, path, id)
+        if (json_array_has_text(missing, path) && !deliver(call, sandbox, json_get_text(ids, path, ""), path, error))
             return false;
-    }
     return missing != NULL;
+}
+
+bool attachments_deliver(ToolCall *call, const Thread *sandbox, GError **error)
+{
+    return deliver_missing(call, sandbox, error) && skills_deliver(call, sandbox, error);
 }
 
 Checkout *checkout_enter_with_attachments(ToolCall *call, GError **error)
 {
     g_autoptr(Checkout) checkout = checkout_enter(call, error);
-    return checkout && attachments_deliver(call, error) ? g_steal_pointer(&checkout) : NULL;
+    return checkout && attachments_deliver(call, call->thread, error) ? g_steal_pointer(&checkout) : NULL;
 }

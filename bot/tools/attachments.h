@@ -5,8 +5,11 @@
 
 #define ATTACHMENTS_FOLDER WORKSPACE_ROOT "/attachments"
 
-/* Copies each one that the awake workspace lacks to ATTACHMENTS_FOLDER/NAME. */
-bool attachments_deliver(ToolCall *call, GError **error);
+/* {ATTACHMENTS_FOLDER/NAME: the stored file's id} */
+json_t *attachments_list(const ToolCall *call, GError **error);
+
+/* Copies each one that the awake sandbox lacks to its place, and the thread's skills too. */
+bool attachments_deliver(ToolCall *call, const Thread *sandbox, GError **error);
 
 /* checkout_enter, then attachments_deliver. */
 Checkout *checkout_enter_with_attachments(ToolCall *call, GError **error);

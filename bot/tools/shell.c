@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "bot/recipes/report.h"
 #include "bot/tools/attachments.h"
+#include "bot/tools/scratch.h"
 #include "bot/tools/tool.h"
 
 /* The model sometimes starts a server in the foreground. A person who types a command gets the whole time limit. */
@@ -82,7 +83,8 @@ const Tool shell_tools[] = {
             "no input and no root user, and only allowed hosts, such as package registries, can be reached. git works "
             "as usual, and a Python virtual environment is on PATH. Long output keeps its start and end and names a "
             "file that holds all of it. For a server or a watcher set `background`, then use `jobs`. Prefer "
-            "read_file, edit_file and search to cat, sed and grep.",
+            "read_file, edit_file and search to cat, sed and grep. Without the coding tier it runs in a scratch "
+            "sandbox instead, with no repository, network or background.",
         .parameters =
             "{\"type\": \"object\", \"required\": [\"command\"], \"properties\": {"
             "\"command\": {\"type\": \"string\"},"
@@ -91,8 +93,9 @@ const Tool shell_tools[] = {
             "runs until it exits, is stopped, or the workspace sleeps.\"}," REPO_PARAMETER "}}",
         .step = "Running code",
         .subject = "command",
-        .needs = NEEDS_WORKSPACE,
+        .needs = NEEDS_WORKSPACE | NEEDS_SCRATCH,
         .run = run_bash,
+        .standard = scratch_bash,
     },
     {
         .name = "jobs",

@@ -21,12 +21,12 @@ static json_t *run_arguments(Bot *bot, const Command *command, int64_t timeout_s
     json_t *args = json_array();
     for (const char *const *arg = command->args; arg && *arg; arg++)
         json_array_append_new(args, json_text(*arg));
-    return json_pack("{s:o, s:o, s:o, s:o*, s:o, s:I, s:I, s:I, s:b}", "script", json_text(command->script), "args",
-                     args, "directory", json_text(command->directory), "env", json_deep_copy(command->env), "title",
-                     json_text(command->title), "timeout_s", (json_int_t)timeout_s, "output_limit",
+    return json_pack("{s:o, s:o, s:o, s:o*, s:o, s:I, s:I, s:I, s:b, s:b}", "script", json_text(command->script),
+                     "args", args, "directory", json_text(command->directory), "env", json_deep_copy(command->env),
+                     "title", json_text(command->title), "timeout_s", (json_int_t)timeout_s, "output_limit",
                      (json_int_t)(command->output_limit ? command->output_limit : GUEST_DEFAULT_OUTPUT_LIMIT),
                      "max_output", (json_int_t)setting_number(bot, SETTING_command_output_mb) << 20, "background",
-                     command->background);
+                     command->background, "works_in_job", command->works_in_job);
 }
 
 static bool fail_timed_out(int64_t timeout_s, int64_t most_s, GError **error)

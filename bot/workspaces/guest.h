@@ -12,6 +12,7 @@ typedef struct {
     size_t output_limit;     /* of the head and tail that come back; 0 is 30,000 bytes */
     bool background;         /* returns at once with a job number */
     const char *title;       /* how the list of jobs shows it; NULL is the script */
+    bool works_in_job;       /* a background job does its work, so a limit that ends one is reported to it */
 } Command;
 
 typedef struct {

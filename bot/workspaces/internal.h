@@ -11,7 +11,7 @@ enum { HOST_QUICK_S = 30, HOST_SLOW_S = 600 };
 struct Workspaces {
     WorkspaceHooks hooks;
     Link *link;
-    Slots *slots;
+    Slots *slots, *scratch_slots;
     Cancel *closing;
     Task *idle_watcher, *disk_watcher;
 
@@ -37,6 +37,11 @@ bool workspace_sleep_idlest(Bot *bot, int64_t idle_s, Wait wait);
 void workspaces_sleep_idle(Bot *bot, int64_t idle_s, Wait wait);
 /* A task, like workspaces_watch_disks; `data` is the Bot. */
 void workspaces_watch_idle(void *data);
+
+/* scratch.c */
+/* Ends the scratch sandbox that has been idle for longest, if that is at least `idle_s`. */
+bool scratch_end_idlest(Bot *bot, int64_t idle_s);
+void scratch_end_paused(Bot *bot);
 
 /* expiry.c */
 /* Deletes clean, sleeping disks, oldest first, until min_free_disk_mb is free. Else fails with ERROR_DISK_FULL. */

@@ -114,6 +114,9 @@ void workspaces_watch_idle(void *data)
 {
     Bot *bot = data;
     Wait wait = wait_forever(bot->workspaces->closing);
-    while (wait_sleep(LOOK_EVERY_S, wait, NULL))
+    while (wait_sleep(LOOK_EVERY_S, wait, NULL)) {
         workspaces_sleep_idle(bot, setting_number(bot, SETTING_idle_sleep_s), wait);
+        while (scratch_end_idlest(bot, setting_number(bot, SETTING_scratch_idle_s)))
+            continue;
+    }
 }

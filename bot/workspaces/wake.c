@@ -139,4 +139,5 @@ bool workspace_wake(ToolCall *call, const char *borrow, WorkspaceWake *how, GErr
 void workspace_release(Bot *bot, const Thread *thread)
 {
     slots_let_go(bot->workspaces->slots, thread->id);
+    slots_let_go(bot->workspaces->scratch_slots, thread->id);
 }

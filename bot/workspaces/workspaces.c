@@ -140,6 +140,7 @@ static void on_host_lost(void *data)
     if (json_array_size(awake) > 0)
         store_exec(bot->store, NULL, "UPDATE workspaces SET used_ms = ? WHERE state = 'awake'", sql_int(now_ms()));
     slots_forget(bot->workspaces->slots);
+    slots_forget(bot->workspaces->scratch_slots);
 }
 
 /* A host that is taken off the list must be out of reach at once, for background jobs too. */
@@ -147,6 +148,7 @@ static void on_rules_changed(Bot *bot)
 {
     if (!bot->workspaces)
         return;
+    scratch_end_paused(bot);
     json_auto_t *awake = workspaces_awake(bot);
     json_auto_t *status = recall(bot->workspaces, &bot->workspaces->status);
     json_auto_t *allowance = allowance_describe(bot, json_object_get(status, "installation"));
@@ -166,7 +168,8 @@ bool workspaces_open(Bot *bot, const WorkspaceHooks *hooks, GError **error)
                     sql_int(now_ms())))
         return false;
     Workspaces *workspaces = bot->workspaces = g_new(Workspaces, 1);
-    *workspaces = (Workspaces){.hooks = *hooks, .slots = slots_new(), .closing = cancel_new()};
+    *workspaces =
+        (Workspaces){.hooks = *hooks, .slots = slots_new(), .scratch_slots = slots_new(), .closing = cancel_new()};
     pthread_mutex_init(&workspaces->lock, NULL);
     LinkOptions options = {.handler = on_host_request, .lost = on_host_lost, .data = bot};
     if (!(workspaces->link = link_open(bot->state_dir, &options, error)) ||
@@ -194,6 +197,7 @@ void workspaces_close(Bot *bot)
     bot->workspaces = NULL;
     link_free(workspaces->link);
     slots_free(workspaces->slots);
+    slots_free(workspaces->scratch_slots);
     cancel_unref(workspaces->closing);
     json_decref(workspaces->status);
     json_decref(workspaces->probe);

@@ -17,6 +17,7 @@ struct Guard {
     pid_t sandbox;
     const Cgroup *group;
     Meter *meter;
+    bool scratch;          /* it has no disk, and settings of its own */
     int64_t own_processes; /* bubblewrap and the guest */
 
     pthread_mutex_t lock;
@@ -73,7 +74,7 @@ static void set_fork_backstop(pid_t guest, int64_t max_processes)
 Guard *guard_new(pid_t sandbox, const Cgroup *group, const char *disk, const Quota *quota)
 {
     Guard *guard = g_new(Guard, 1);
-    *guard = (Guard){.sandbox = sandbox, .group = group, .quota = *quota, .notices = json_array()};
+    *guard = (Guard){.sandbox = sandbox, .group = group, .scratch = !disk, .quota = *quota, .notices = json_array()};
     pthread_mutex_init(&guard->lock, NULL);
     pid_t guest = census_child_of(sandbox);
     guard->meter = disk ? meter_new(disk, guest) : NULL;
@@ -106,10 +107,13 @@ void guard_free(Guard *guard)
     g_free(guard);
 }
 
-static GError *limit_error(const char *setting, const char *what, const char *amount, const char *advice)
+static GError *limit_error(const Guard *guard, const char *key, const char *what, const char *amount,
+                           const char *advice)
 {
+    g_autofree char *setting = g_strconcat(guard->scratch ? "scratch_" : "", key, NULL);
     GError *error = NULL;
-    fail(&error, ERROR_LIMIT_REACHED, "the workspace passed its %s limit of %s (%s)", what, amount, setting);
+    fail(&error, ERROR_LIMIT_REACHED, "the %s passed its %s limit of %s (%s)",
+         guard->scratch ? "scratch sandbox" : "workspace", what, amount, setting);
     fail_next_step(&error, "%s, or ask an admin to raise the limit with `thimble config set %s N`.", advice, setting);
     return error;
 }
@@ -117,13 +121,13 @@ static GError *limit_error(const char *setting, const char *what, const char *am
 static GError *memory_error(const Guard *guard)
 {
     g_autofree char *amount = text_size((uint64_t)(guard->quota.memory_mb * MIB));
-    return limit_error("memory_mb", "memory", amount, "Use less memory at once");
+    return limit_error(guard, "memory_mb", "memory", amount, "Use less memory at once");
 }
 
 static GError *process_error(const Guard *guard)
 {
     g_autofree char *amount = g_strdup_printf("%" G_GINT64_FORMAT, guard->quota.max_processes);
-    return limit_error("max_processes", "process", amount, "Run fewer processes and threads at once");
+    return limit_error(guard, "max_processes", "process", amount, "Run fewer processes and threads at once");
 }
 
 /* Tells the requests that began by the time `started`. If there is none, leaves a notice that ends in `outcome`. */
@@ -132,9 +136,10 @@ static void blame(Guard *guard, const GError *limit, int64_t started, const char
     bool told = false;
     for (GList *link = guard->calls; link; link = link->next) {
         GuardedCall *call = link->data;
-        if (call->started <= started && !call->limit)
+        bool concerned = call->started <= started || call->works_in_job;
+        if (concerned && !call->limit)
             call->limit = g_error_copy(limit);
-        told |= call->started <= started;
+        told |= concerned;
     }
     g_autofree char *notice = g_strdup_printf("Meanwhile %s%s.", limit->message, outcome);
     if (!told && json_array_size(guard->notices) < MAX_NOTICES && !json_array_has_text(guard->notices, notice))
@@ -253,7 +258,7 @@ static void end_writers(Guard *guard)
     if (guard->retired)
         return;
     g_autofree char *amount = text_size((uint64_t)(guard->quota.disk_mb * MIB));
-    g_autoptr(GError) limit = limit_error("disk_mb", "disk", amount, "Delete files, which still works");
+    g_autoptr(GError) limit = limit_error(guard, "disk_mb", "disk", amount, "Delete files, which still works");
     bool background = !guard->calls && guard->disk_warned;
     guard->disk_warned = !guard->calls;
     blame(guard, limit, INT64_MAX, background ? ", and its background commands were ended" : "");
@@ -286,12 +291,13 @@ void guard_retire(Guard *guard)
     guard->retired = true;
 }
 
-void guard_begin(Guard *guard, GuardedCall *call)
+void guard_begin(Guard *guard, GuardedCall *call, bool works_in_job)
 {
     HOLD(&guard->lock);
     check_cgroup(guard);
     *call = (GuardedCall){
         .started = census_now(),
+        .works_in_job = works_in_job,
         .alone = guard->group && cgroup_count_processes(guard->group) <= guard->own_processes,
     };
     guard->calls = g_list_append(guard->calls, call);

@@ -20,10 +20,11 @@ void guard_free(Guard *guard);
 typedef struct {
     GError *limit; /* after guard_end: the limit that it ran into, if any, for the caller to free */
     int64_t started;
-    bool alone;
+    bool alone, works_in_job;
 } GuardedCall;
 
-void guard_begin(Guard *guard, GuardedCall *call);
+/* With `works_in_job`, it also hears of a limit that ends an older command. */
+void guard_begin(Guard *guard, GuardedCall *call, bool works_in_job);
 void guard_end(Guard *guard, GuardedCall *call);
 
 /* Memory, processes and processor time. `*census` is taken if it is needed and NULL, for other guards to share. */

@@ -66,7 +66,7 @@ static json_t *read_installation(const Host *host, GError **error)
 
 static Instance *start_instance(Host *host, const InstanceSpec *spec, Wait wait, GError **error)
 {
-    json_auto_t *installation = read_installation(host, error);
+    json_auto_t *installation = spec->bare ? json_null() : read_installation(host, error);
     if (!installation)
         return NULL;
     InstanceSpec whole = *spec;
@@ -160,6 +160,7 @@ static Instance *start_named(Host *host, const RpcRequest *request, bool *create
                     .memory_disk_bytes = (size_t)(memory_disk_mb * MIB),
                     .borrowed_objects = objects,
                     .hosts = json_object_get(request->args, "hosts")},
+        .bare = json_get_bool(request->args, "bare", false),
         .quota = get_quota(request->args),
         .version = json_get_int(request->args, "version", 0),
     };

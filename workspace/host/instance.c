@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/json.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "workspace/host/spawner.h"
@@ -182,7 +183,7 @@ json_t *instance_call_guest(Instance *instance, RpcRequest *request, GError **er
 {
     GuardedCall call;
     g_autoptr(GError) cause = NULL;
-    guard_begin(instance->guard, &call);
+    guard_begin(instance->guard, &call, json_get_bool(request->args, "works_in_job", false));
     json_t *result = rpc_call(instance->guest, request->op, request->args, request->bytes, &request->reply_bytes,
                               request->wait, &cause);
     guard_end(instance->guard, &call);

@@ -8,6 +8,7 @@ typedef struct Instance Instance;
 typedef struct {
     const char *name;
     SandboxSpec sandbox; /* without its control groups */
+    bool bare;           /* sees nothing of the installation */
     Quota quota;
     int64_t version;   /* of the hosts and the quota */
     const Cgroup *top; /* NULL leaves the limits to the watchdog */

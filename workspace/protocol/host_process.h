@@ -3,7 +3,7 @@
  *   host.status         {} -> {installation: the record or null, limits: "cgroup v2", "cgroup v1" or "watchdog",
  *                              watchdog_reason, free_disk_mb}
  *   host.probe          {} -> {supported, problem?}        builds and ends a whole sandbox
- *   workspace.start     {workspace, borrow?, memory_disk_mb?, hosts?, limits?, version?}
+ *   workspace.start     {workspace, borrow?, memory_disk_mb?, bare?, hosts?, limits?, version?}
  *                          -> {created, started, notices}  makes the disk if it is new; idempotent
  *   workspace.configure {workspace, hosts?, limits?, version?} -> {}
  *   workspace.sleep     {workspace} -> {}                  ends its processes and keeps its disk

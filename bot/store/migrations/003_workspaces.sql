@@ -9,3 +9,7 @@ CREATE TABLE workspaces (
     retry_ms INTEGER NOT NULL DEFAULT 0 -- after a failure to expire it
 );
 CREATE INDEX workspaces_by_use ON workspaces (used_ms) WHERE state != 'deleted';
+
+-- These two tell a thread's first scratch sandbox or Python kernel from one that follows a loss.
+CREATE TABLE scratch_sandboxes (thread INTEGER PRIMARY KEY REFERENCES threads, starts INTEGER NOT NULL);
+CREATE TABLE python_kernels (thread INTEGER PRIMARY KEY REFERENCES threads, kernel TEXT NOT NULL);

@@ -1,0 +1,1 @@
+thimble_library(skills conversation rules workspaces PkgConfig::yaml)

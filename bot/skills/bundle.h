@@ -1,0 +1,33 @@
+/* The files of a skill on their way in, from a folder, a repository or the model. None of them is trusted. */
+#pragma once
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "bot/bot.h"
+
+#define SKILL_FILE "SKILL.md"
+
+enum { SKILL_MAX_FILES = 200, SKILL_MAX_BYTES = 5 << 20, SKILL_MAX_INSTRUCTION_BYTES = 48 << 10 };
+
+typedef struct Bundle Bundle;
+
+Bundle *bundle_new(void);
+void bundle_free(Bundle *bundle);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bundle, bundle_free)
+
+/* Whether a relative path is left out of a skill: hidden files, such as .git and .env, and caches. */
+bool bundle_skips(const char *path);
+
+/* Checks the path and the limits. */
+bool bundle_add(Bundle *bundle, const char *path, GBytes *content, bool executable, GError **error);
+
+/* A folder on this machine. Links are refused: they could bring in any of its files. */
+Bundle *bundle_read_folder(const char *folder, GError **error);
+
+/* [{"path", "base64" or "content", "executable"}]. Text that begins with "#!" is executable. */
+json_t *bundle_to_json(const Bundle *bundle);
+Bundle *bundle_from_json(const json_t *files, GError **error);
+
+/* Checks SKILL.md and stores the files: {"name", "description", "digest", "files"}, as in the `skills` table. */
+json_t *bundle_store(const Bot *bot, const Bundle *bundle, GError **error);

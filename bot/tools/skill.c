@@ -1,0 +1,195 @@
+/* load_skill, draft_skill and propose_skill. None of them makes a skill take effect: only an admin can. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "bot/conversation/posts.h"
+#include "bot/rules/access.h"
+#include "bot/skills/delivery.h"
+#include "bot/skills/skills.h"
+#include "bot/store/files.h"
+#include "bot/tools/files_text.h"
+#include "bot/tools/tool.h"
+
+enum { SHOWN_BYTES = 25000, MAX_LIST_BYTES = 8000 };
+
+static bool check_scripts_can_run(ToolCall *call, GError **error)
+{
+    return access_check(call->bot, call->turn->requester.id, PERMISSION_RUN_CODE, error) &&
+           skills_check_sandbox(call->bot, call->wait, error);
+}
+
+static void tell_files(ToolCall *call, const json_t *skill)
+{
+    g_autoptr(GError) no_sandbox = NULL;
+    check_scripts_can_run(call, &no_sandbox);
+    g_autoptr(GString) list = g_string_new(NULL);
+    const json_t *files = json_object_get(skill, "files");
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const json_t *file = json_array_get(files, i);
+        if (!g_str_equal(json_get_text(file, "path", ""), SKILL_FILE) && !(no_sandbox && skill_file_is_script(file)))
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", json_get_text(file, "path", ""));
+    }
+    g_autofree char *listed = text_clip(list->str, MAX_LIST_BYTES);
+    g_autofree char *folder = skill_folder(skill);
+    if (*listed)
+        g_string_append_printf(call->output, "\n[Its other files: %s]", listed);
+    if (*listed && !no_sandbox)
+        g_string_append_printf(call->output, "\n[bash and python find them in %s]", folder);
+    if (no_sandbox && skill_has_scripts(skill))
+        g_string_append_printf(call->output, "\n[Its scripts are left out, since no code can run here. %s: %s]",
+                               error_code_name(error_code(no_sandbox)), no_sandbox->message);
+}
+
+static bool show_file(ToolCall *call, const json_t *skill, const char *path, GError **error)
+{
+    g_autoptr(GBytes) content = skill_read(call->bot, skill, path, error);
+    if (!content)
+        return false;
+    if (skill_file_is_script(skills_pick(json_object_get(skill, "files"), "path", path, NULL)) &&
+        !check_scripts_can_run(call, error))
+        return fail_prefix(error, "the skill's scripts are left out");
+    g_autofree char *text = text_from_saved_file(content, error);
+    if (!text) {
+        fail_prefix(error, "%s is not text", path);
+        return fail_next_step(error, "Use it from bash or python.");
+    }
+    if (!g_str_equal(path, SKILL_FILE))
+        return content_show_lines(text, json_get_int(call->args, "start_line", 1), 0, SHOWN_BYTES, call->output, error);
+    g_string_append(call->output, text);
+    tell_files(call, skill);
+    return true;
+}
+
+static bool run_load(ToolCall *call, GError **error)
+{
+    json_auto_t *skills = skills_of_agent(call->bot, call->thread->agent, error);
+    const json_t *skill = skills ? skills_pick(skills, "name", json_get_text(call->args, "name", ""), error) : NULL;
+    return skill && skill_mark_loaded(call->bot, call->thread, skill, error) &&
+           show_file(call, skill, json_get_text(call->args, "path", SKILL_FILE), error);
+}
+
+static bool run_draft(ToolCall *call, GError **error)
+{
+    /* Only the model's text: bytes that it had encoded could not be reviewed. */
+    json_t *files = json_object_get(call->args, "files");
+    for (size_t i = 0; i < json_array_size(files); i++)
+        json_object_del(json_array_get(files, i), "base64");
+    json_auto_t *masked = secret_mask_json(files);
+    g_autoptr(Bundle) bundle = bundle_from_json(masked, error);
+    json_auto_t *skill = bundle ? skill_draft(call->bot, call->thread, call->turn->requester.id, bundle, error) : NULL;
+    if (!skill)
+        return false;
+    g_string_append_printf(call->output, "Saved the draft of %s. It has no effect until an admin accepts it.",
+                           json_get_text(skill, "name", ""));
+    tell_files(call, skill);
+    return true;
+}
+
+/* One file with all of the draft, since attachments would lose their folders. */
+static json_t *make_review_file(const Bot *bot, const json_t *skill, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    const json_t *files = json_object_get(skill, "files");
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const json_t *file = json_array_get(files, i);
+        const char *path = json_get_text(file, "path", "");
+        g_autoptr(GBytes) content = skill_read(bot, skill, path, error);
+        if (!content)
+            return NULL;
+        g_autofree char *plain = text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+        g_autofree char *block = text_code_block(plain);
+        g_string_append_printf(text, "# %s%s\n\n%s\n\n", path,
+                               json_get_bool(file, "executable", false) ? " (executable)" : "", block);
+    }
+    g_autofree char *name = g_strconcat(json_get_text(skill, "name", ""), "-draft.md", NULL);
+    g_autoptr(GBytes) whole = g_string_free_to_bytes(g_steal_pointer(&text));
+    return files_add(bot, name, whole, error);
+}
+
+static char *word_proposal(ToolCall *call, const json_t *skill, bool replaces)
+{
+    const char *name = json_get_text(skill, "name", "");
+    g_autofree char *description = text_code_block(json_get_text(skill, "description", ""));
+    g_autofree char *warning = skill_warning(call->bot, skill, call->wait);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "I drafted the skill `%s`%s. It takes effect once an admin accepts it.\n%s", name,
+                    skill_has_scripts(skill) ? ", which has scripts" : "", description);
+    if (replaces)
+        g_string_append(text, "\nIt would replace the skill of that name, for every agent that has it.");
+    if (warning)
+        g_string_append_printf(text, "\n%s", warning);
+    return g_string_free(text, FALSE);
+}
+
+static bool run_propose(ToolCall *call, GError **error)
+{
+    const char *name = json_get_text(call->args, "name", "");
+    json_auto_t *drafts = skills_drafted_in(call->bot, call->thread, error);
+    const json_t *skill = drafts ? skills_pick(drafts, "name", name, error) : NULL;
+    if (!skill)
+        return drafts && fail_next_step(error, "Write it with draft_skill first.");
+    json_auto_t *all = skills_list(call->bot, error);
+    json_t *review = all ? make_review_file(call->bot, skill, error) : NULL;
+    if (!review)
+        return false;
+    json_auto_t *files = json_pack("[o]", review);
+    json_auto_t *buttons = json_pack("[{s:s, s:s+}]", "label", "Accept (admins)", "command", "!accept ",
+                                     json_get_text(skill, "digest", ""));
+    /* An active skill is listed before the drafts of its name. */
+    bool replaces = g_str_equal(json_get_text(skills_pick(all, "name", name, NULL), "state", ""), "active");
+    g_autofree char *text = word_proposal(call, skill, replaces);
+    g_autofree char *key = g_strconcat(call->key, "/proposal", NULL);
+    g_string_append(call->output, "The draft is posted for review. It has no effect until an admin accepts it.");
+    return post_add(call->bot, call->thread, &(Post){.key = key, .text = text, .files = files, .buttons = buttons},
+                    error);
+}
+
+const Tool skill_tools[] = {
+    {
+        .name = "load_skill",
+        .description = "Read the instructions of one of your skills. Do so before a task that its description fits. "
+                       "With `path`, read another of its files.",
+        .parameters = "{\"type\": \"object\", \"required\": [\"name\"], \"properties\": {"
+                      "\"name\": {\"type\": \"string\"},"
+                      "\"path\": {\"type\": \"string\", \"description\": \"Such as references/forms.md.\"},"
+                      "\"start_line\": {\"type\": \"integer\", \"description\": \"To read on in a long file.\"}}}",
+        .step = "Loading a skill",
+        .subject = "name",
+        .needs = NEEDS_THREAD,
+        .repeatable = true,
+        .run = run_load,
+    },
+    {
+        .name = "draft_skill",
+        .description =
+            "When asked to keep a way of working for later threads, write it as a skill. SKILL.md begins with YAML "
+            "between two --- lines, giving `name` (lower case, with hyphens) and `description` (what it does and when "
+            "to use it), and goes on with instructions. Scripts go in scripts/. Give every file each time: this "
+            "replaces the last draft of that name, and its copy in the sandbox, where you can try the scripts. Then "
+            "use propose_skill.",
+        .parameters = "{\"type\": \"object\", \"required\": [\"files\"], \"properties\": {"
+                      "\"files\": {\"type\": \"array\", \"items\": {\"type\": \"object\", "
+                      "\"required\": [\"path\", \"content\"], \"properties\": {"
+                      "\"path\": {\"type\": \"string\"}, \"content\": {\"type\": \"string\"}}}}}}",
+        .step = "Drafting a skill",
+        .needs = NEEDS_THREAD,
+        .repeatable = true,
+        .run = run_draft,
+    },
+    {
+        .name = "propose_skill",
+        .description = "Post a draft for an admin to accept, as you last gave it to draft_skill. Changes that you made "
+                       "to its copy in the sandbox are not part of it.",
+        .parameters = "{\"type\": \"object\", \"required\": [\"name\"], \"properties\": {"
+                      "\"name\": {\"type\": \"string\"}}}",
+        .step = "Proposing a skill",
+        .subject = "name",
+        .needs = NEEDS_THREAD,
+        .repeatable = true,
+        .run = run_propose,
+    },
+    {0},
+};

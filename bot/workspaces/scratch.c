@@ -1,0 +1,134 @@
+#include "bot/workspaces/scratch.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "bot/rules/access.h"
+#include "bot/rules/settings.h"
+#include "bot/store/store.h"
+#include "bot/workspaces/internal.h"
+
+/* No thread has such a workspace, so the service answers no request from inside. */
+static Thread *scratch_of(Bot *bot, int64_t id, GError **error)
+{
+    Thread *thread = thread_get(bot, id, error);
+    if (!thread)
+        return NULL;
+    g_autofree char *own = thread->workspace;
+    thread->workspace = g_strconcat(own, "-scratch", NULL);
+    return thread;
+}
+
+static void end_processes(Bot *bot, int64_t id)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Thread) scratch = scratch_of(bot, id, &error);
+    if (!scratch || !workspace_tell(bot, scratch, "workspace.sleep", NULL, wait_seconds(HOST_QUICK_S, NULL), &error))
+        log_warn("ending thread %" G_GINT64_FORMAT "'s scratch sandbox: %s", id, error->message);
+}
+
+static void end(Bot *bot, Slot *slot)
+{
+    end_processes(bot, slot_thread(slot));
+    slot_give_up_place(slot);
+}
+
+bool scratch_end_idlest(Bot *bot, int64_t idle_s)
+{
+    g_autoptr(Slot) slot = slots_claim_idle(bot->workspaces->scratch_slots, idle_s);
+    if (slot)
+        end(bot, slot);
+    return slot != NULL;
+}
+
+void scratch_end_paused(Bot *bot)
+{
+    Slots *slots = bot->workspaces->scratch_slots;
+    json_auto_t *running = slots_list_placed(slots);
+    for (size_t i = 0; i < json_array_size(running); i++) {
+        g_autoptr(Thread) thread = thread_get(bot, json_integer_value(json_array_get(running, i)), NULL);
+        if (!thread || access_check_unpaused(bot, thread->agent, NULL))
+            continue;
+        g_autoptr(Slot) slot = slot_claim(slots, thread->id, wait_seconds(HOST_QUICK_S, NULL), NULL);
+        if (slot)
+            end(bot, slot);
+        else
+            end_processes(bot, thread->id);
+    }
+}
+
+bool scratch_is_running(Bot *bot, const Thread *thread)
+{
+    return slots_is_placed(bot->workspaces->scratch_slots, thread->id);
+}
+
+static bool await_place(ToolCall *call, Slot *slot, GError **error)
+{
+    unsigned shown = 0;
+    for (unsigned position;
+         (position = slot_take_place(slot, setting_number(call->bot, SETTING_max_scratch_sandboxes)));) {
+        if (position == 1 && scratch_end_idlest(call->bot, 0))
+            continue;
+        if (position != shown) {
+            g_autofree char *step = g_strdup_printf("Waiting for a scratch sandbox: number %u in line", position);
+            turn_progress(call->turn, step, NULL);
+        }
+        shown = position;
+        if (!slot_wait(slot, call->wait, error))
+            return fail_prefix(error, "waiting for a scratch sandbox, since all are in use (max_scratch_sandboxes)");
+    }
+    if (shown)
+        turn_progress(call->turn, "Running code", NULL);
+    return true;
+}
+
+static json_t *start_arguments(const Bot *bot)
+{
+    return json_pack("{s:b, s:I, s:{s:I, s:I, s:I}}", "bare", true, "memory_disk_mb",
+                     (json_int_t)setting_number(bot, SETTING_scratch_disk_mb), "limits", "memory_mb",
+                     (json_int_t)setting_number(bot, SETTING_scratch_memory_mb), "max_processes",
+                     (json_int_t)setting_number(bot, SETTING_scratch_max_processes), "cpu_percent",
+                     (json_int_t)setting_number(bot, SETTING_scratch_cpu_percent));
+}
+
+static bool tell_if_not_the_first(ToolCall *call, GError **error)
+{
+    json_auto_t *row = store_row(call->bot->store, error,
+                                 "INSERT INTO scratch_sandboxes (thread, starts) VALUES (?, 1)"
+                                 " ON CONFLICT DO UPDATE SET starts = starts + 1 RETURNING starts",
+                                 sql_int(call->thread->id));
+    if (json_get_int(row, "starts", 0) > 1)
+        call_notice(call, "This is a new scratch sandbox: the files that were made in the last one are gone.");
+    return row != NULL;
+}
+
+static bool start(ToolCall *call, const Thread *scratch, GError **error)
+{
+    json_auto_t *args = start_arguments(call->bot);
+    json_auto_t *started = workspace_call(call->bot, scratch, "workspace.start", args, NULL, NULL,
+                                          wait_within(call->wait, HOST_SLOW_S), error);
+    const json_t *notices = json_object_get(started, "notices");
+    for (size_t i = 0; i < json_array_size(notices); i++)
+        if (json_is_string(json_array_get(notices, i)))
+            call_notice(call, "%s", json_string_value(json_array_get(notices, i)));
+    return started && (!json_get_bool(started, "started", false) || tell_if_not_the_first(call, error));
+}
+
+Thread *scratch_wake(ToolCall *call, GError **error)
+{
+    Bot *bot = call->bot;
+    int64_t asked_us = g_get_monotonic_time();
+    g_autoptr(Thread) scratch = scratch_of(bot, call->thread->id, error);
+    g_autoptr(Slot) slot = scratch ? slot_claim(bot->workspaces->scratch_slots, scratch->id, call->wait, error) : NULL;
+    bool was_placed = slot && slot_has_place(slot);
+    bool placed = slot && await_place(call, slot, error);
+    call->queued_ms += (g_get_monotonic_time() - asked_us) / 1000;
+    if (!placed)
+        return NULL;
+    slot_hold(slot);
+    if (start(call, scratch, error))
+        return g_steal_pointer(&scratch);
+    if (!was_placed)
+        end(bot, slot);
+    return NULL;
+}
