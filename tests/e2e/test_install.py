@@ -39,7 +39,8 @@ def test_a_plain_install_records_lanes_and_a_light_home(installation):
 
 
 def test_bad_options_are_named_and_leave_the_installation_alone(new_thimble, installation, folder):
-    thimble = new_thimble()
+    thimble = new_thimble({"HOME": str(folder / "ann")})
+    write_program(folder / "ann/chrome", "exit")
     shutil.copytree(installation, thimble.state / "install", symlinks=True)
     before = record_of(thimble)
     (folder / "empty").mkdir()
@@ -50,6 +51,7 @@ def test_bad_options_are_named_and_leave_the_installation_alone(new_thimble, ins
         (["--bind", folder], "overlaps Thimble's state folder"),
         (["--bind", folder / "snap/chromium"], "not a folder"),
         (["--image", folder / "empty"], "not a root folder"),
+        (["--browser", folder / "ann/chrome"], "your whole home folder"),
         (["--browser", folder / "snap/chromium"], "is a snap"),
         (["--browser", folder / "broken/chrome"], "does not work in a workspace"),
     ]:

@@ -29,11 +29,14 @@ static char *resolve_folder(const Installer *installer, const char *given, GErro
         return or_null(fail(error, ERROR_INVALID, "%s is not a folder", given));
     if (!g_utf8_validate(folder, -1, NULL) || strpbrk(folder, ":\t\n"))
         return or_null(fail(error, ERROR_INVALID, "its path must be UTF-8, with no colon, tab or line break"));
-    if (state && (is_within(state, folder) || is_within(folder, state))) {
+    g_autofree char *home = realpath(g_getenv("HOME") ? g_getenv("HOME") : "", NULL);
+    if (state && (is_within(state, folder) || is_within(folder, state)))
         fail(error, ERROR_INVALID, "%s overlaps Thimble's state folder, which no workspace may read", folder);
-        return or_null(fail_next_step(error, "Name a folder that holds only what every workspace may see."));
-    }
-    return worker_can_reach(folder, error) ? g_steal_pointer(&folder) : NULL;
+    else if (home && is_within(home, folder))
+        fail(error, ERROR_INVALID, "%s holds your whole home folder, which no workspace may read", folder);
+    else
+        return worker_can_reach(folder, error) ? g_steal_pointer(&folder) : NULL;
+    return or_null(fail_next_step(error, "Use a folder that holds only what every workspace may see."));
 }
 
 bool sources_add_bind(Installer *installer, const char *folder, GError **error)
