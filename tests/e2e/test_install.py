@@ -126,13 +126,18 @@ def test_mirrors_are_learnt_from_the_clients_without_their_passwords(new_thimble
     thimble = new_thimble({"PIP_INDEX_URL": f"http://ann:{PASSWORD}@{host}/simple", "GOPROXY": f"http://{host}/go"})
     give_a_name_to_loopback(thimble, "mirror.test")
     (thimble.folder / ".npmrc").write_text(f"registry=http://{host}/npm/\n//{host}/npm/:_authToken={PASSWORD}\n")
+    (thimble.folder / ".m2").mkdir()
+    maven_mirror = f"<mirror><id>ours</id><mirrorOf>*</mirrorOf><url>http://{host}/maven</url></mirror>"
+    (thimble.folder / ".m2/settings.xml").write_text(f"<settings><mirrors>{maven_mirror}</mirrors></settings>")
+    thimble.env["MAVEN_OPTS"] = f"-Duser.home={thimble.folder}"
     report = thimble.run("sandbox", "install").stdout
 
     lanes = record_of(thimble)["lanes"]
     assert lanes["npm"] == {"hosts": [host]}
     assert "Lane pip does not work: the registry wants a password" in report
     assert lanes["pip"]["hosts"] == []
-    assert "go" not in lanes or lanes["go"]["problem"]["code"] == "bad_credentials"
+    for name in lanes.keys() & {"go", "maven"}:
+        assert lanes[name].get("problem", {}).get("code") == "bad_credentials", report
     assert set(mirror.logins) == {None}
     assert PASSWORD not in report
     assert subprocess.run(["grep", "-r", PASSWORD, thimble.state]).returncode == 1

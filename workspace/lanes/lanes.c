@@ -156,9 +156,10 @@ const Ecosystem ecosystems[] = {
         .check = {{NULL, "mvn --batch-mode --no-transfer-progress test"}},
         .dev = {{"grep -q spring-boot-maven-plugin pom.xml", "mvn --batch-mode spring-boot:run"}},
         .toolchain = "mvn",
-        .ask_registry = WRITE_SMALL_POM "MAVEN_OPTS=\"$MAVEN_OPTS -XX:TieredStopAtLevel=1\" mvn --batch-mode --offline "
-                                        "--debug -Dmaven.repo.local=repository validate "
-                                        "| sed -n 's/.*Using mirror .* (\\(.*\\)) for central .*/\\1/p'",
+        /* Offline, Maven names the repository that it would have asked. */
+        .ask_registry = WRITE_SMALL_POM "MAVEN_OPTS=\"$MAVEN_OPTS -XX:TieredStopAtLevel=1\" "
+                                        "mvn --batch-mode --offline -Dmaven.repo.local=repository validate | "
+                                        "sed -n 's/.*Cannot access [^(]*(\\([^)]*\\)) in offline mode.*/\\1/p'",
         .config_file = ".m2/settings.xml",
         .config_template = "<settings><mirrors><mirror>\n  <id>mirror</id><mirrorOf>central</mirrorOf>\n"
                            "  <url>@URL@</url>\n</mirror></mirrors></settings>\n",
