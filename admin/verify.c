@@ -64,7 +64,7 @@ static const char *judge(const Step *step, const json_t *answer)
         return "running";
     if (step->refusal ? g_str_equal(code, step->refusal) : g_str_equal(outcome, "done"))
         return "passed";
-    return step->optional && g_str_equal(code, "not_found") ? "skipped" : "failed";
+    return step->optional && g_str_equal(code, "not_configured") ? "skipped" : "failed";
 }
 
 /* Submits the step unless that was done before, and returns its state. */

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/http/url.h"
 #include "base/json.h"
 #include "bot/rules/access.h"
 #include "bot/rules/grants.h"
@@ -106,7 +105,7 @@ bool edit_remove_grant(json_t *rules, const void *args, GError **error)
     return fail_next_step(error, "`thimble grant list` shows them.");
 }
 
-static Url *read_host(const json_t *args, GError **error)
+Url *edit_read_host(const json_t *args, GError **error)
 {
     const char *typed = json_require_text(args, "host", error);
     if (!typed)
@@ -131,7 +130,7 @@ static json_t *take_host(json_t *hosts, const Url *url)
 
 bool edit_allow_host(json_t *rules, const void *args, GError **error)
 {
-    g_autoptr(Url) url = read_host(args, error);
+    g_autoptr(Url) url = edit_read_host(args, error);
     if (!url)
         return false;
     json_t *hosts = json_object_get(rules, "hosts");
@@ -144,7 +143,7 @@ bool edit_allow_host(json_t *rules, const void *args, GError **error)
 
 bool edit_remove_host(json_t *rules, const void *args, GError **error)
 {
-    g_autoptr(Url) url = read_host(args, error);
+    g_autoptr(Url) url = edit_read_host(args, error);
     if (!url)
         return false;
     json_auto_t *removed = take_host(json_object_get(rules, "hosts"), url);

@@ -1,5 +1,6 @@
 /* Small changes to a rules document. Each is a RulesEdit whose data is a JSON object of arguments. */
 #pragma once
+#include "base/http/url.h"
 #include "bot/rules/rules.h"
 
 /* {"key", "value"}; without a value, back to the default */
@@ -11,6 +12,7 @@ bool edit_remove_grant(json_t *rules, const void *args, GError **error);
 /* {"host": "NAME", "NAME:PORT" or a URL, "internal"?, "address"?} */
 bool edit_allow_host(json_t *rules, const void *args, GError **error);
 bool edit_remove_host(json_t *rules, const void *args, GError **error);
+Url *edit_read_host(const json_t *args, GError **error);
 /* {"lane", "state": "on" or "off"} */
 bool edit_lane(json_t *rules, const void *args, GError **error);
 /* {"repo", "step", "command"?} and {"repo", "name", "value"?}; without the last, it is removed */

@@ -163,7 +163,7 @@ bool coding_check_grants(Bot *bot, const Thread *thread, GError **error)
     return repos != NULL;
 }
 
-bool coding_admit(const Turn *turn, GError **error)
+static bool check_all_but_the_cap(const Turn *turn, GError **error)
 {
     Bot *bot = turn->bot;
     if (!access_check(bot, turn->requester.id, PERMISSION_RUN_CODE, error) ||
@@ -174,5 +174,17 @@ bool coding_admit(const Turn *turn, GError **error)
         fail(error, ERROR_SANDBOX_OFF, "this thread began before the coding sandbox was switched on");
         return fail_next_step(error, "Start a new thread.");
     }
-    return budget_check(bot, BUDGET_CODE, error) && budget_reserve_session(bot, turn->thread->id, now_ms(), error);
+    return budget_check(bot, BUDGET_CODE, error);
+}
+
+bool coding_admit(const Turn *turn, GError **error)
+{
+    return check_all_but_the_cap(turn, error) && budget_reserve_session(turn->bot, turn->thread->id, now_ms(), error);
+}
+
+bool coding_preview(const Turn *turn, GError **error)
+{
+    /* Never committed, so the session is given back. */
+    g_autoptr(Transaction) trial = check_all_but_the_cap(turn, error) ? store_begin(turn->bot->store, error) : NULL;
+    return trial && budget_reserve_session(turn->bot, turn->thread->id, now_ms(), error);
 }

@@ -35,3 +35,6 @@ bool coding_check_grants(Bot *bot, const Thread *thread, GError **error);
 
 /* Everything that a call needs before it may touch a workspace. Reserves the month's session. */
 bool coding_admit(const Turn *turn, GError **error);
+
+/* The same, but reserves nothing. */
+bool coding_preview(const Turn *turn, GError **error);

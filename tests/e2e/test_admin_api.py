@@ -244,7 +244,7 @@ def test_verify_proves_the_sandbox_and_records_the_result(coding, new_remote):
     assert [step["state"] for step in thimble.json("sandbox", "verify")["steps"]] == ["passed"] * 6
     thimble.grant("acme/notes", new_remote("notes", {"notes.txt": "Notes"}))
     states = [step["state"] for step in thimble.json("sandbox", "verify", "acme/notes")["steps"]]
-    assert states == ["passed", "skipped", "skipped", "skipped", "passed", "passed"]
+    assert states == ["passed", "passed", "skipped", "skipped", "passed", "passed"]
     thimble.run("repo", "recipe", "acme/notes", "check", "echo it broke; exit 1")
     assert "it broke" in thimble.run("sandbox", "verify", "acme/notes", status=1).stdout
     assert [row["outcome"] for row in thimble.json("history", "--search", "sandbox.verified")] == [

@@ -137,3 +137,21 @@ def test_authority_is_that_of_each_message(coding, slack, model):
     thread.mention("!allow pkg.example.test")
     thread.wait_for("may now reach")
     assert [host["host"] for host in thimble.json("network", "list")["hosts"]] == ["pkg.example.test"]
+
+
+def test_the_agent_can_preview_an_action_without_doing_it(coding, model):
+    thimble = coding(env=model.env, session_cap=1)
+    thimble.run("network", "allow", "pkg.example.test")
+
+    def preview(action, **args):
+        return model.run_tool(thimble, "preview_action", action=action, **args).text
+
+    assert "allowed" in preview("use_workspace")
+    assert thimble.json("sandbox", "status")["sessions_this_month"] == 0
+    thimble.ask("!run true", thread="other")
+    assert "refused.\nsession_cap_reached" in preview("use_workspace")
+    assert "refused.\nrepo_not_granted" in preview("read_repo", repo="acme/vault")
+    assert "refused.\nbranch_not_allowed" in preview("push", branch="main")
+    assert "would be allowed" in preview("push", branch="thimble/new")
+    assert "would be allowed" in preview("reach_host", host="pkg.example.test")
+    assert "refused.\nhost_not_allowed" in preview("reach_host", host="pkg.example.test:8443")
