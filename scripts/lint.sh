@@ -33,12 +33,36 @@ tidy() {
         --extra-arg=-Wno-unused-command-line-argument --extra-arg=-Wno-error 2> >(grep -v 'warnings\? generated' >&2)
 }
 
+# ESLint 9 is the last that runs on Debian 12's Node.
+JS_TOOLS=(eslint@9.39.1 @eslint/js@9.39.1 globals@17.15.1 typescript@7.1.2 prettier@3.10.3)
+
+# shellcheck disable=SC2317
+js_tool() {
+    if [[ $(cat build/lint/installed 2>/dev/null) != "${JS_TOOLS[*]}" ]]; then
+        command -v npm >/dev/null || need_packages nodejs npm
+        mkdir -p build/lint
+        npm install --prefix build/lint --silent --ignore-scripts --no-package-lock --save-exact "${JS_TOOLS[@]}" || return
+        echo "${JS_TOOLS[*]}" >build/lint/installed
+    fi
+    "build/lint/node_modules/.bin/$1" "${@:2}"
+}
+
+# The page's modules are checked as a whole, whichever of them were named.
+# shellcheck disable=SC2317
+page_types() {
+    js_tool tsc --project admin/page/jsconfig.json --checkJs --noEmit
+}
+
 need_packages "${LINT_PACKAGES[@]}"
 need_python_tools
 lint '\.[ch]$' clang-format --dry-run --Werror
 lint '\.c$' tidy
 lint '\.py$' build/venv/bin/ruff check --quiet
 lint '\.py$' build/venv/bin/ruff format --quiet --check
+lint '^bot/tools/python/.*\.py$' build/venv/bin/mypy --strict --no-error-summary --cache-dir build/mypy
+lint '\.m?js$' js_tool eslint --max-warnings 0
+lint '^admin/page/.*\.(js|ts)$' page_types
+lint '^admin/page/.*\.(js|ts|css|html)$' js_tool prettier --check --print-width 120 --log-level warn
 lint '(\.sh|^run|^\.ci/run)$' shellcheck --external-sources
 ((status == 0)) && echo "The linters found nothing."
 exit "$status"

@@ -1,0 +1,67 @@
+// One repository's recipe and variables, which every agent shares.
+import { call } from "./api.js";
+import { code, muted } from "./dom.js";
+import { ask, field, form, input, textarea } from "./forms.js";
+import { repositoryIn } from "./grants.js";
+import { button, card, empty, linkButton, pageHeading, region, rowButton, table, toast } from "./ui.js";
+
+const RECIPE = [
+  { step: "setup", label: "Set up", hint: "Installs dependencies, once." },
+  { step: "start", label: "Start", hint: "Runs at every start and wake: a database, say." },
+  { step: "check", label: "Check", hint: "Runs the tests." },
+  { step: "dev", label: "Dev server", hint: "Serves the app, for screenshots." },
+  { step: "screenshot", label: "Screenshot", hint: "JSON that names the main page and how to sign in to it." },
+];
+
+/** @type {(repo: string) => Promise<Repository>} */
+const read = async (repo) => repositoryIn(await call("rules.export"), repo);
+
+/** @param {string} repo */
+async function recipeForm(repo) {
+  const { recipe = {} } = await read(repo);
+  /** @param {Values} typed */
+  const run = async (typed) => {
+    for (const [step, command] of Object.entries(typed)) {
+      if (command !== (recipe[step] ?? "")) await call("repo.recipe", { repo, step, command: command || null });
+      recipe[step] = command;
+    }
+    toast("Saved");
+  };
+  const fields = RECIPE.map(({ step, label, hint }) =>
+    field(label, textarea(step, recipe[step] ?? "", { rows: 2, class: "mono", spellcheck: "false" }), hint),
+  );
+  return form({ label: "Save", run }, fields);
+}
+
+/** @param {string} repo */
+function variablesCard(repo) {
+  const list = region(async (reload) => {
+    const rows = Object.keys((await read(repo)).variables ?? {}).map((name) => [
+      code(name),
+      rowButton("Remove", name, () => call("repo.variable", { repo, name }).then(reload)),
+    ]);
+    return table(["Name", ""], rows, empty("No variables", muted("Add what its tests need.")));
+  });
+  const add = () =>
+    ask(
+      "Set a variable",
+      { label: "Save", run: (typed) => call("repo.variable", { repo, ...typed }), after: list.reload },
+      field("Name", input("name", { required: true, placeholder: "DATABASE_URL" })),
+      field("Value", input("value", { required: true }), "It is kept in the rules, which admins can read and export."),
+    );
+  const lead = "For tests only: any code in the workspace can read them, so never a real credential.";
+  return card({ title: "Variables", lead, actions: button("Set a variable", add) }, list);
+}
+
+/** @param {string} repo */
+export const repositoryPage = (repo) => [
+  pageHeading(repo, "How workspaces set up and run this repository.", linkButton("#/agents", "Back to agents")),
+  card(
+    {
+      title: "Recipe",
+      lead: ["An empty step comes from its ", code(".thimble/"), " folder, or else from its lock files."],
+    },
+    region(() => recipeForm(repo)),
+  ),
+  variablesCard(repo),
+];

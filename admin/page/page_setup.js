@@ -1,0 +1,100 @@
+// The checklist. A step is done when its live test passes, so it cannot go stale.
+import { call } from "./api.js";
+import { isUntouched, runCheck } from "./checks.js";
+import { forgeConnection, modelConnection, slackConnection } from "./connections.js";
+import { box, fill, h, icon, paragraph } from "./dom.js";
+import { form } from "./forms.js";
+import { addGrant, grantFields } from "./grants.js";
+import { memberField } from "./page_people.js";
+import { sandboxStatus } from "./sandbox_status.js";
+import { button, copyable, linkButton, mark, note, pageHeading, problemNote } from "./ui.js";
+
+/** @type {{check: string, title: string, lead: string, draw: (changed: Reload) => Child}[]} */
+const STEPS = [
+  { check: "slack", title: "Connect Slack", lead: "Create the app from its manifest.", draw: slackConnection },
+  {
+    check: "owner",
+    title: "Add your Slack account",
+    lead: "So that you can sign in and approve things from Slack.",
+    draw: (changed) =>
+      form(
+        { label: "Make me an owner", run: ({ person }) => call("people.add", { person, role: "owner" }).then(changed) },
+        box("columns", memberField()),
+      ),
+  },
+  { check: "forge", title: "Connect GitHub or Gitea", lead: "For pull requests.", draw: forgeConnection },
+  { check: "model", title: "Choose a model", lead: "Anthropic, OpenAI or your own server.", draw: modelConnection },
+  {
+    check: "grant",
+    title: "Grant a repository",
+    lead: "An agent sees exactly what it is granted.",
+    draw: (changed) => form({ label: "Grant", run: (typed) => addGrant("default", typed).then(changed) }, grantFields()),
+  },
+  {
+    check: "sandbox",
+    title: "Switch on the coding sandbox",
+    lead: "For installs, tests, dev servers and screenshots.",
+    draw: (changed) => sandboxStatus(changed),
+  },
+  {
+    check: "invite",
+    title: "Invite the bot",
+    lead: "It answers when it is mentioned in a channel that it has joined.",
+    draw: () => [paragraph("Type this in a Slack channel, then test."), copyable("/invite @thimble")],
+  },
+];
+
+/** @type {(step: (typeof STEPS)[number], index: number, tested: () => void) => {element: HTMLDetailsElement, test: (asked?: boolean) => Promise<void>, passed: () => boolean}} */
+function stepItem(step, index, tested) {
+  const [state, detail, outcome, body] = [box("state"), box("muted", step.lead), box("outcome"), box("stack")];
+  let passed = false;
+  const test = async (asked = true) => {
+    fill(state, mark("running"));
+    const result = await runCheck(step.check);
+    const waiting = isUntouched(result);
+    passed = result.ok;
+    fill(state, mark(passed ? "passed" : waiting ? "waiting" : "failed", index + 1));
+    fill(detail, result.detail ?? step.lead);
+    fill(outcome, result.problem && (asked || !waiting) && problemNote(result.problem));
+    if (asked) tested();
+  };
+  const changed = () => test(false).then(tested);
+  const element = h(
+    "details",
+    // Drawn when it opens, so that it knows what the steps before it did.
+    { class: "task", name: "setup", toggle: () => element.open && fill(body, step.draw(changed)) },
+    h("summary", {}, state, box("grow", h("strong", {}, step.title), detail), icon("chevron")),
+    box("stack inside", body, outcome, box("row test", button("Test this step", test))),
+  );
+  return { element, test, passed: () => passed };
+}
+
+export function setupPage() {
+  const bar = h("progress", { max: STEPS.length, value: 0, "aria-label": "Steps done" });
+  const tally = h("span", { class: "muted", role: "status" }, "Testing…");
+  const finished = box("outcome");
+  const advance = () => {
+    const next = items.find((item) => !item.passed());
+    const open = items.find((item) => item.element.open);
+    bar.value = items.filter((item) => item.passed()).length;
+    fill(tally, `${bar.value} of ${STEPS.length} done`);
+    const ready = box("grow", h("strong", {}, "Thimble is ready."), " Mention it in Slack, or try it here first.");
+    fill(finished, !next && note("good", box("row", ready, linkButton("#/playground", "Open the playground"))));
+    if (open && !open.passed()) return;
+    if (open) open.element.open = false;
+    if (next) next.element.open = true;
+    if (open) (next ?? open).element.querySelector("summary")?.focus();
+  };
+  const items = STEPS.map((step, index) => stepItem(step, index, advance));
+  const testAll = () => Promise.all(items.map((item) => item.test(false))).then(advance);
+  testAll();
+  return [
+    pageHeading("Set up Thimble", "About ten minutes. Each step is tested live.", button("Test all", testAll)),
+    finished,
+    box(
+      "card flush",
+      box("tally", bar, tally),
+      items.map((item) => item.element),
+    ),
+  ];
+}

@@ -1,0 +1,91 @@
+// What a thread is made of: people's messages, the agent's steps, and its posts.
+import { diff, looksLikeDiff, replacement } from "./diff.js";
+import { box, code, h, icon, muted } from "./dom.js";
+import { fileList } from "./files.js";
+import { capital, duration, moment, personName } from "./format.js";
+import { markdown } from "./markdown.js";
+import { button, listing, mark, problemNote } from "./ui.js";
+
+/** @typedef {{signal: AbortSignal, send?: (text: string) => Promise<unknown>}} Context */
+/** @typedef {{key: string, at: number, version: unknown, draw: () => HTMLElement}} ThreadEvent */
+
+/** Any other tool goes by its own name. @type {Values} */
+const VERBS = { bash: "Run", edit_file: "Edit", write_file: "Write", read_file: "Read", open_repo: "Open", setup: "Set up" };
+const SUBJECTS = ["command", "code", "path", "pattern", "url", "title", "message", "name", "repo"];
+const LONG_SUBJECT = 60;
+
+/** @type {(avatar: Child, name: string, at: number, ...content: Child[]) => HTMLElement} */
+const speech = (avatar, name, at, ...content) =>
+  h("li", { class: "speech" }, avatar, box("grow said", box("row", h("strong", {}, name), muted(moment(at))), content));
+
+/** @type {(message: Message, context: Context) => HTMLElement} */
+function drawMessage(message, { signal }) {
+  const name = personName(message.person, message.name);
+  const avatar = h("span", { class: "avatar", "aria-hidden": "true" }, [...name][0]);
+  return speech(avatar, name, message.created_ms, box("typed", message.text), fileList(message.files, signal));
+}
+
+/** @type {(post: Post, context: Context) => HTMLElement} */
+function drawPost(post, { signal, send }) {
+  const buttons = send ? (post.buttons ?? []).map(({ label, command }) => button(label, () => send(command))) : [];
+  return speech(
+    h("img", { class: "avatar", src: "/logo.svg", alt: "" }),
+    "Thimble",
+    post.created_ms,
+    markdown(post.text),
+    fileList(post.files, signal),
+    buttons.length > 0 && box("row", buttons),
+  );
+}
+
+/** What the summary's one line leaves out. @type {(step: Step, subject: string) => Child} */
+function stepInput({ tool, args }, subject) {
+  if (tool === "edit_file" && "old" in args) return replacement(String(args.old), String(args.new));
+  if (tool === "write_file" && "content" in args) return replacement("", String(args.content));
+  if (Object.keys(args).length > (subject ? 1 : 0)) {
+    const lines = Object.entries(args).map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
+    return listing(lines.join("\n"));
+  }
+  return (subject.length > LONG_SUBJECT || subject.includes("\n")) && listing(subject);
+}
+
+/** @type {(result: StepResult | null, signal: AbortSignal) => Child} */
+function stepOutput(result, signal) {
+  if (!result) return box("hint", "Its output appears when it ends.");
+  const { notices, output, refusal, images } = result;
+  return [
+    notices && box("hint typed", notices.trimEnd()),
+    output && (looksLikeDiff(output) ? diff : listing)(output.trimEnd()),
+    refusal && problemNote(refusal),
+    !notices && !output && !refusal && box("hint", "No output."),
+    fileList(images, signal),
+  ];
+}
+
+/** @type {(step: Step, context: Context) => HTMLElement} */
+function drawStep(step, { signal }) {
+  const { tool, args, result, started_ms: started, ended_ms: ended } = step;
+  const subject = String(SUBJECTS.map((name) => args[name]).find(Boolean) ?? "");
+  const summary = h(
+    "summary",
+    {},
+    mark(!result ? "running" : result.failed ? "failed" : "passed"),
+    h("strong", {}, Object.hasOwn(VERBS, tool) ? VERBS[tool] : capital(tool.replaceAll("_", " "))),
+    box("grow", code(subject)),
+    ended !== null && muted(duration(ended - started)),
+    icon("chevron"),
+  );
+  const details = h("details", { open: tool === "edit_file" && !result?.failed }, summary);
+  // Most steps are never opened, and their output can be long.
+  const drawInside = () => details.append(box("inside", stepInput(step, subject), stepOutput(result, signal)));
+  details.addEventListener("toggle", drawInside, { once: true });
+  return h("li", { class: "step" }, details);
+}
+
+/** An event is drawn again only when its `version` changes.
+ * @type {(thread: ThreadState, context: Context) => ThreadEvent[][]} */
+export const eventsOf = ({ messages, steps, posts }, context) => [
+  messages.map((row) => ({ key: `1-${row.id}`, at: row.created_ms, version: 0, draw: () => drawMessage(row, context) })),
+  steps.map((row) => ({ key: `2-${row.id}`, at: row.started_ms, version: row.ended_ms, draw: () => drawStep(row, context) })),
+  posts.map((row) => ({ key: `3-${row.id}`, at: row.created_ms, version: 0, draw: () => drawPost(row, context) })),
+];

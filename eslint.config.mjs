@@ -1,0 +1,19 @@
+import { createRequire } from "node:module";
+
+// `./run lint` installs the linters under build/.
+const require = createRequire(new URL("build/lint/", import.meta.url));
+const globals = require("globals");
+
+export default [
+  { ignores: ["build/"] },
+  require("@eslint/js").configs.recommended,
+  { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error", "no-eval": "error" } },
+  { files: ["admin/page/**", "examples/**", "screenshots/**"], languageOptions: { globals: globals.browser } },
+  { files: ["*.mjs", "tests/**", "examples/*/test/**"], languageOptions: { globals: globals.node } },
+  // thimble-browser appends a call to one of this file's top-level functions.
+  {
+    files: ["screenshots/in_page.js"],
+    languageOptions: { sourceType: "script" },
+    rules: { "no-unused-vars": ["error", { vars: "local" }] },
+  },
+];

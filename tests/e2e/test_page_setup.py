@@ -1,0 +1,213 @@
+"""The admin page, from a new installation to a working bot, and the ways to reach it."""
+
+import re
+import shutil
+
+from playwright.sync_api import expect
+
+from fixtures.page import PROXY_NAME
+from fixtures.workspaces import ORDINARY_USER
+from harness.admin import link_by_direct_message
+from standins import sandbox_machine
+from standins.github_manifest import ManifestFlow
+from standins.tls_proxy import TlsProxy
+
+
+def status_is(page, label):
+    expect(page.get_by_role("status", name="Sandbox status")).to_have_text(label)
+
+
+def enable(page):
+    page.press("Enable")
+    page.get_by_role("checkbox").check()
+    page.press("Enable")
+    status_is(page, "On")
+
+
+def connect_slack(page, slack):
+    page.shows("0 of 7 done")
+    assert "manifest_json=" in page.get_by_role("link", name="Create the Slack app").get_attribute("href")
+    page.inspect("setup-new")
+    page.get_by_text("Use another address").click()
+    address = {"Slack API address": slack.env["THIMBLE_SLACK_API_URL"]}
+    page.submit("Save and test", address | {"App-level token": slack.app_token, "Bot token": "xoxb-1-mistyped-token"})
+    expect(page.get_by_role("img", name="failed").first).to_be_visible()
+    page.submit("Save and test", {"Bot token": f" {slack.bot_token} "})
+    page.submit("Make me an owner", {"Slack member ID": "U404"})
+    page.shows("user_not_found")
+    page.submit("Make me an owner", {"Slack member ID": "u01"})
+    page.shows("Ann Lee is an owner")
+
+
+def create_github_app(page, github):
+    github.intercept = flow = ManifestFlow(github)
+    page.field("Organisation").fill("acme")
+    page.get_by_text("Use another address").filter(visible=True).click()
+    page.submit("Create the App on GitHub", {"GitHub address": github.url})
+    page.get_by_role("link", name="Create GitHub App").click()
+    install = page.get_by_role("link", name="Install the App")
+    expect(install).to_have_attribute("href", f"{github.url}/github-apps/thimble-test/installations/new")
+    assert flow.organization == "acme"
+    page.press("Close")
+
+
+def test_from_nothing_to_a_working_bot(new_thimble, open_page, slack, github, model, installation):
+    github.add_repo("acme/shop", {"README.md": "# Shop\n"})
+    model.respond("Hello from the model.")
+    slack.left.add("C01")
+    thimble = new_thimble().start()
+    page = open_page(re.search(r"http\S+#login=\w+", thimble.log())[0])
+    connect_slack(page, slack)
+    create_github_app(page, github)
+
+    page.field("API key").fill(model.key)
+    page.get_by_text("Use another address").filter(visible=True).click()
+    page.submit("Save and test", {"Model": model.env["THIMBLE_MODEL"], "Model address": model.url})
+    page.submit("Grant", {"Repository": f"{github.url}/ACME/Shop.git"})
+    status_is(page, "Not installed in this deployment")
+    page.inspect("setup-midway")
+    shutil.copytree(installation, thimble.state / "install", symlinks=True, dirs_exist_ok=True)
+    page.press("Check again")
+    page.press("Enable")
+    page.get_by_role("checkbox").check()
+    page.press("Enable")
+
+    page.shows("/invite @thimble")
+    page.press("Test this step")
+    page.shows("The bot is in no channel")
+    slack.left.clear()
+    page.press("Test this step")
+    page.shows("Thimble is ready.")
+    page.inspect("setup-done")
+    slack.mention("hello").wait_for("Hello from the model.")
+    slack.mention("!run cat README.md").wait_for("# Shop")
+
+    page.go("Connections")
+    expect(page.get_by_text("Connected", exact=True)).to_have_count(3)
+    page.inspect("connections")
+    expect(page.field("API key")).to_have_attribute("placeholder", f"••••{model.key[-4:]}")
+    assert not [key for key in (model.key, slack.bot_token, "PRIVATE KEY") if key in page.content()]
+    page.field("Connect with").select_option("A GitHub token")
+    page.submit("Save and test", {"Token": github.personal_token})
+    page.shows("octo at")
+    page.press("Remove Token")
+    page.press("Remove")
+    page.shows("Not connected")
+    page.go("Sandbox")
+    status_is(page, "On, setup required")
+
+
+def test_every_status_and_transition(new_thimble, new_remote, open_page, installation):
+    thimble = new_thimble().start()
+    page = open_page(thimble.json("login")["link"])
+    page.go("Sandbox")
+
+    def request():
+        status_is(page, "Not installed in this deployment")
+        page.press("Request")
+        page.shows("about 1 GB")
+        page.press("Send request")
+        status_is(page, "Redeploy required")
+
+    def check_again(label):
+        page.press("Check again")
+        page.settle()
+        status_is(page, label)
+
+    def install():
+        shutil.copytree(installation, thimble.state / "install", symlinks=True, dirs_exist_ok=True)
+        check_again("Installed but off")
+
+    request()
+    check_again("Redeploy required")
+    page.inspect("sandbox-requested")
+    page.press("Cancel request")
+    request()
+    install()
+    expect(page.button("Enable")).to_have_count(0)
+
+    remote = new_remote("shop", {"README.md": "# Shop\n"})
+    thimble.grant("acme/shop", remote)
+    page.press("Check again")
+    page.press("Enable")
+    page.press("Enable")
+    page.inspect("sandbox-enable")
+    assert thimble.json("sandbox", "status")["status"] == "Installed but off"
+    page.keyboard.press("Escape")
+    expect(page.button("Enable")).to_be_focused()
+    enable(page)
+    page.press("Disable")
+    status_is(page, "Installed but off")
+    enable(page)
+
+    thimble.run("grant", "remove", "acme/shop")
+    check_again("On, setup required")
+    thimble.grant("acme/shop", remote)
+    check_again("On")
+
+    thimble.stop()
+    check_again("On")
+    page.shows("Thimble did not answer")
+    page.inspect("sandbox-unreachable")
+    shutil.rmtree(thimble.state / "install")
+    thimble.start()
+    check_again("Not installed in this deployment")
+    install()
+
+
+def test_a_host_that_cannot_isolate_shows_the_cause_and_the_fix(new_thimble, open_page, folder):
+    thimble = new_thimble(user=ORDINARY_USER if folder.stat().st_uid == 0 else None)
+    program, thimble.program = thimble.program, folder / "restricted"
+    script = shutil.copy(sandbox_machine.__file__, folder)
+    thimble.program.write_text(f'#!/bin/sh\nexec /usr/bin/python3 {script} namespaces-off {program} "$@"\n')
+    thimble.program.chmod(0o755)
+    thimble.start().program = program
+    page = open_page(thimble.json("login")["link"])
+    page.go("Sandbox")
+    status_is(page, "Unsupported on this host")
+    page.shows("user.max_user_namespaces")
+    expect(page.button("Request")).to_have_count(0)
+    page.inspect("sandbox-unsupported")
+
+
+def test_signing_in_through_a_proxy_with_tls(new_thimble, open_page, folder):
+    thimble = new_thimble().start()
+    with TlsProxy(PROXY_NAME, thimble.port, folder) as proxy:
+        page = open_page(proxy.url)
+        page.shows("config set public_url")
+        thimble.configure(public_url=proxy.url)
+        link = thimble.json("login")["link"]
+        page.goto(f"{proxy.url}/")
+        page.shows("thimble login")
+        page.goto(link)
+        page.go("Usage")
+        assert page.url == f"{proxy.url}/#/usage"
+        page.inspect("usage-empty")
+
+        # A stranger's link must not connect a stranger's App.
+        page.goto(f"{proxy.url}/?code=theirs&state=guessed")
+        page.shows("belongs to no App that you began to create")
+        page.press("Dismiss")
+        page.press("Sign out")
+        page.shows("thimble login")
+        page.goto(link)
+        page.shows("not_signed_in")
+        page.inspect("sign-in")
+
+
+def test_a_member_sees_only_their_own_threads(chat, slack, open_page):
+    slack.mention("Bob's secret plan", user="U02").wait_for("re: ")
+    [other] = chat.json("threads")
+    page = open_page(link_by_direct_message(slack, "U01"))
+    page.settle()
+    slack.mention("Ann's question").wait_for("re: ")
+    page.get_by_role("link", name="Ann's question").click()
+    page.shows("re: ")
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Threads"])
+    page.go("Threads")
+    assert "secret plan" not in page.content()
+    home = page.url.partition("#")[0]
+    page.goto(f"{home}#/threads/{other['id']}")
+    page.shows("No thread that you may see")
+    page.goto(f"{home}#/agents")
+    page.shows("No such page")

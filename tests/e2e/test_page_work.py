@@ -1,0 +1,242 @@
+"""The admin page of a working installation: threads, and changes to the rules."""
+
+import json
+
+from playwright.sync_api import expect
+
+from fixtures.slack import Hold
+from harness.service import PROJECT
+from harness.waiting import wait_until
+from standins.model import call
+
+MARKUP = "<img src=x onerror=alert(1)><b id=planted>bold</b>"
+ANSWER = """The checkout button is now **green**, and the tests pass.
+
+- Changed `--checkout` in `static/style.css`
+- White text on it has a contrast of 5:1, which meets [WCAG AA](https://www.w3.org/TR/WCAG22/)"""
+
+
+def say(page, text):
+    page.field("Message").fill(text)
+    page.keyboard.press("Enter")
+    expect(page.field("Message")).to_have_value("")
+
+
+def test_a_playground_run_shows_its_work_and_its_cost(coding, model, open_page):
+    thimble = coding(PROJECT / "examples/shop-python", env=model.env, model_budget_usd=50, code_budget_min=600)
+    page = open_page(thimble.json("login")["link"])
+    model.respond("ok")
+    page.go("Playground")
+    page.inspect("playground")
+    held = Hold("Never said.")
+    model.script(
+        call("bash", command="grep -n checkout static/style.css"),
+        call("edit_file", path="static/style.css", old="  --checkout: #c2410c;", new="  --checkout: #15803d;"),
+        call("test"),
+        call("screenshot"),
+        ANSWER,
+        held,
+    )
+    say(page, "Make the checkout button green, and show me")
+    page.shows("The checkout button is now")
+    picture = page.locator(".speech .picture img")
+    expect(picture).to_have_js_property("naturalWidth", 1280)
+    expect(page.locator(".diff .added")).to_have_text("+  --checkout: #15803d;")
+    expect(page.get_by_role("img", name="passed")).to_have_count(4)
+    page.shows("Idle")
+    page.inspect("thread")
+    page.get_by_text("grep -n checkout").click()
+    page.shows("--checkout: #c2410c")
+
+    say(page, "Now think about it for a long time")
+    held.wait()
+    page.shows("Working")
+    page.inspect("thread-working")
+    page.press("Stop")
+    page.shows("Idle")
+    held.release()
+    assert "Never said." not in page.content()
+
+    note = {"name": "note.txt", "mimeType": "text/plain", "buffer": b"a note of mine"}
+    page.locator("input[type=file]").set_input_files(note)
+    say(page, "!run find / -name note.txt -exec cat {} + 2>/dev/null")
+    page.shows("a note of mine")
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="note.txt").click()
+    assert saved.value.path().read_bytes() == note["buffer"]
+
+    page.go("Sandbox")
+    page.press("Verify")
+    page.press("Start")
+    page.shows("Passed")
+    expect(page.get_by_role("img", name="passed")).to_have_count(6)
+    page.inspect("sandbox")
+    page.go("Usage")
+    expect(page.locator(".chart.model .used, .chart.run .used").first).to_be_visible()
+    expect(page.get_by_role("row", name="Make the checkout button green")).to_contain_text("$")
+    page.shows("of $50.00 this month")
+    page.inspect("usage")
+    for title in ["Threads", "History"]:
+        page.go(title)
+        page.inspect(title.lower())
+
+
+def test_text_from_people_repositories_and_models_stays_text(coding, model, open_page):
+    files = {"markup.txt": MARKUP, "picture.svg": '<svg xmlns="http://www.w3.org/2000/svg" onload="alert(1)"/>'}
+    thimble = coding(files, env=model.env)
+    links = "[run](javascript:alert(1)) ![pixel](https://tracker.example.test/p.png) [ok](https://example.test/a)"
+    model.script(
+        call("bash", command=f"cat markup.txt # {MARKUP}"),
+        call("post_file", path="picture.svg"),
+        f"{MARKUP}\n\n{links}\n\n| a | b |\n|---|---|\n| {MARKUP} | *snake_case_name* |\n\n```html\n{MARKUP}\n```",
+    )
+    thimble.ask(MARKUP)
+    page = open_page(thimble.json("login")["link"])
+
+    def stays_text():
+        page.shows(MARKUP)
+        assert page.locator("#planted, main img:not(.avatar), [onerror], [href^='javascript']").count() == 0
+
+    stays_text()
+    page.get_by_role("link", name=MARKUP).click()
+    page.get_by_text("cat markup.txt").click()
+    expect(page.locator(".step pre").last).to_have_text(MARKUP)
+    expect(page.get_by_role("button", name="picture.svg")).to_be_visible()
+    expect(page.locator(".prose a")).to_have_text(["pixel", "ok"])
+    expect(page.locator(".prose td")).to_have_text([MARKUP, "snake_case_name"])
+    stays_text()
+    for title in ["Usage", "History"]:
+        page.go(title)
+        stays_text()
+
+
+def test_a_long_thread_and_a_long_history_come_a_page_at_a_time(talker, model, open_page):
+    model.script([call("update_plan", steps=[]) for _ in range(110)], "That was long.")
+    talker.ask("the first words")
+    page = open_page(talker.json("login")["link"])
+    page.get_by_role("link", name="the first words").click()
+    page.shows("That was long.")
+    assert 100 <= page.locator(".step").count() < 110
+    page.press("Show earlier")
+    expect(page.locator(".step")).to_have_count(110)
+    expect(page.locator(".timeline > li").first).to_contain_text("the first words")
+    page.go("History")
+    page.field("Search the history").fill("update_plan")
+    expect(page.get_by_role("row", name="session.begin")).to_have_count(0)
+    for rows in [100, 110]:
+        page.press("Show older")
+        expect(page.locator("tbody tr")).to_have_count(rows)
+    with page.expect_download() as saved:
+        page.press("Export CSV")
+    assert len(saved.value.path().read_text().splitlines()) == 111
+
+
+def rules_of(thimble):
+    return json.loads(thimble.run("rules", "export").stdout)
+
+
+def test_agents_grants_and_skills(new_thimble, new_remote, open_page):
+    thimble = new_thimble().start()
+    skill = "---\nname: release-notes\ndescription: Writes release notes in our style.\n---\nBe brief.\n"
+    remote = new_remote("manual", {"notes/SKILL.md": skill})
+    page = open_page(thimble.json("login")["link"])
+    page.go("Agents")
+    page.press("New agent")
+    page.submit("Create", {"Name": "docs"})
+    page.shows("It answers in the channels below.")
+    page.submit("Save", {"Instructions": "Write plainly.", "Channels": "#docs"})
+    page.shows("must be a Slack channel's id")
+    page.submit("Save", {"Channels": "C01, C02"})
+    page.shows("Saved")
+
+    page.press("Grant a repository")
+    page.get_by_text("It is not on the forge").click()
+    page.submit("Grant", {"Repository": "acme/manual", "Git URL": str(remote.path)})
+    page.field("Access to acme/manual").select_option("Read only")
+    page.press("Add a skill")
+    page.submit("Add", {"Repository": "acme/manual", "Folder": "notes"})
+    page.press("Read release-notes")
+    page.shows("Be brief.")
+    page.press("Close")
+    page.field("Use release-notes").check()
+    page.press("Add a default")
+    page.submit("Save", {"Channel ID": "C01", "Repository": "acme/manual"})
+    page.press("Pause")
+    page.shows("Paused")
+    page.inspect("agents")
+
+    page.get_by_role("link", name="Recipe of acme/manual").click()
+    page.submit("Save", {"Check": "make test"})
+    page.press("Set a variable")
+    page.submit("Save", {"Name": "MODE", "Value": "test"})
+    page.shows("MODE")
+    page.inspect("repository")
+    rules = rules_of(thimble)
+    assert rules["channels"] == {"C01": {"repo": "acme/manual"}}
+    assert rules["repositories"]["acme/manual"] == {
+        "url": str(remote.path),
+        "recipe": {"check": "make test"},
+        "variables": {"MODE": "test"},
+    }
+    assert rules["agents"]["docs"] == {
+        "instructions": "Write plainly.",
+        "model": "",
+        "channels": ["C01", "C02"],
+        "skills": ["release-notes"],
+        "paused": True,
+        "grants": {"acme/manual": "read"},
+    }
+
+    page.go_back()
+    page.press("Revoke acme/manual")
+    page.press("Revoke")
+    page.shows("No repositories")
+    page.press("Pause all")
+    page.press("Pause all")
+    page.shows("Every agent is paused.")
+    assert "paused" in thimble.ask("!run true")
+
+
+def test_people_hosts_settings_and_versions(chat, open_page):
+    page = open_page(chat.json("login")["link"])
+    page.go("People")
+    page.press("Add a person")
+    page.submit("Add", {"Slack member ID": "U02"})
+    expect(page.field("Role of Bob Ray")).to_have_value("admin")
+    page.field("Member: Have an agent run code").uncheck()
+    page.inspect("people")
+    page.go("Sandbox")
+    page.field("Allow pip").uncheck()
+    page.press("Allow a host")
+    page.submit("Allow", {"Host": "pkg.example.test:8443"})
+    page.shows("pkg.example.test:8443")
+    page.go("Settings")
+    page.submit("Save", {"Memory for one workspace": "2048"})
+    expect(page.button("Reset memory_mb")).to_be_visible()
+    page.inspect("settings")
+    changed = rules_of(chat)
+    assert (changed["roles"]["member"], changed["lanes"]["pip"], changed["settings"]["memory_mb"]) == ([], False, 2048)
+
+    page.go("Rules")
+    page.inspect("rules")
+    with page.expect_download() as saved:
+        page.press("Export")
+    page.press("Restore version 1")
+    page.shows("settings.memory_mb")
+    page.inspect("rules-restore")
+    page.press("Restore")
+    wait_until(lambda: rules_of(chat)["hosts"] == [], "the first version to be back")
+
+    def apply(text):
+        file = {"name": "rules.json", "mimeType": "application/json", "buffer": text.encode("utf-16")}
+        page.locator("input[type=file]").set_input_files(file)
+
+    apply('{\r\n  "paused": true,\r\n}')
+    page.shows("line 3")
+    page.press("Dismiss")
+    apply(saved.value.path().read_text().replace("\n", "\r\n"))
+    page.press("Apply")
+    page.shows("rules.apply")
+    assert rules_of(chat) == changed
+    page.get_by_role("button", name="Compare").first.click()
+    expect(page.locator("dialog .added").filter(has_text="2048")).to_be_visible()

@@ -1,0 +1,42 @@
+"""A reverse proxy that ends TLS on loopback and passes the bytes on to a port there."""
+
+import select
+import socket
+import ssl
+import subprocess
+import threading
+from contextlib import suppress
+from socketserver import BaseRequestHandler, ThreadingTCPServer
+
+
+class TlsProxy(ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 64
+
+    def __init__(self, name, target_port, folder):
+        super().__init__(("127.0.0.1", 0), Relay)
+        key, certificate = folder / "proxy.key", folder / "proxy.crt"
+        command = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name}".split()
+        subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.tls.load_cert_chain(certificate, key)
+        self.target_port, self.url = target_port, f"https://{name}:{self.server_address[1]}"
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def __exit__(self, *exception):
+        self.shutdown()
+        self.server_close()
+
+
+class Relay(BaseRequestHandler):
+    def handle(self):
+        with (
+            suppress(OSError),
+            self.server.tls.wrap_socket(self.request, server_side=True) as outer,
+            socket.create_connection(("127.0.0.1", self.server.target_port)) as inner,
+        ):
+            while True:
+                source = select.select([outer, inner], [], [])[0][0]
+                if not (data := source.recv(65536)):
+                    return
+                (inner if source is outer else outer).sendall(data)
