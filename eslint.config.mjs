@@ -14,6 +14,6 @@ export default [
   {
     files: ["screenshots/in_page.js"],
     languageOptions: { sourceType: "script" },
-    rules: { "no-unused-vars": ["error", { vars: "local" }] },
+    rules: { "no-unused-vars": ["error", { vars: "local" }], "no-redeclare": ["error", { builtinGlobals: false }] },
   },
 ];

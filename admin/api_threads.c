@@ -16,16 +16,19 @@ enum { MAX_MESSAGE = 256 << 10, MAX_THREAD_NAME = 100, MAX_FILES = 20, FOLLOW_S 
 
 static json_t *list_threads(ApiCall *call, GError **error)
 {
+#define THREADS \
+    "SELECT *, (SELECT name FROM messages WHERE thread = threads.id AND person = requester LIMIT 1)" \
+    " AS requester_name FROM threads"
 #define PAGE \
     " surface != '" SURFACE_HIDDEN "' AND (updated_ms, id) < (?2, ?3) ORDER BY updated_ms DESC, id DESC LIMIT ?4"
-    json_t *rows =
-        store_query(call->bot->store,
-                    api_may_configure(call) ? "SELECT * FROM threads WHERE ?1 NOT NULL AND" PAGE
-                                            : "SELECT * FROM threads WHERE requester = ?1 AND" PAGE,
-                    SQL_VALUES(sql_text(call->actor), sql_int(json_get_int(call->args, "before_ms", INT64_MAX)),
-                               sql_int(json_get_int(call->args, "before_id", 0)), sql_int(api_page_size(call))),
-                    error);
+    json_t *rows = store_query(
+        call->bot->store,
+        api_may_configure(call) ? THREADS " WHERE ?1 NOT NULL AND" PAGE : THREADS " WHERE requester = ?1 AND" PAGE,
+        SQL_VALUES(sql_text(call->actor), sql_int(json_get_int(call->args, "before_ms", INT64_MAX)),
+                   sql_int(json_get_int(call->args, "before_id", 0)), sql_int(api_page_size(call))),
+        error);
 #undef PAGE
+#undef THREADS
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
         json_object_set_new(row, "busy", json_boolean(agent_is_busy(call->bot, json_get_int(row, "id", 0))));

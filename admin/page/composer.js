@@ -18,7 +18,11 @@ async function uploadAll(files) {
 
 /** @type {(send: (text: string, files: StoredFile[]) => Promise<unknown>, ...controls: Child[]) => HTMLFormElement} */
 export function composer(send, ...controls) {
-  const text = textarea("text", "", { rows: 2, "aria-label": "Message", placeholder: "Ask for a change, or type help" });
+  const text = textarea("text", "", {
+    rows: 2,
+    "aria-label": "Message",
+    placeholder: "Ask for a change, or type help",
+  });
   const chips = box("row outcome");
   /** @type {File[]} */
   let files = [];
@@ -27,7 +31,11 @@ export function composer(send, ...controls) {
     files = wanted;
     /** @param {File} file */
     const chip = (file) =>
-      button([unseen("Remove "), file.name, muted(size(file.size)), icon("cross")], () => hold(files.filter((each) => each !== file)), "file");
+      button(
+        [unseen("Remove "), file.name, muted(size(file.size)), icon("cross")],
+        () => hold(files.filter((each) => each !== file)),
+        "file",
+      );
     fill(chips, files.map(chip));
   };
   /** @type {(event: Event, data: DataTransfer | null) => void} */

@@ -102,7 +102,8 @@ export function form({ label, run, style = "primary", beside }, ...fields) {
 /** @type {(title: string, content: (close: () => void) => Child) => HTMLDialogElement} */
 function openDialog(title, content) {
   const id = newId();
-  const dialog = h("dialog", { "aria-labelledby": id, close: () => dialog.remove() });
+  const dialog = h("dialog", { "aria-labelledby": id });
+  dialog.addEventListener("close", () => dialog.remove());
   const close = () => dialog.close();
   fill(dialog, box("stack", h("h2", { id, tabindex: -1 }, title), content(close)));
   document.body.append(dialog);

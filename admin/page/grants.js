@@ -30,7 +30,8 @@ export const addGrant = (agent, { repo, access, url }) =>
 /** @param {string} repo */
 function recipeLink(repo) {
   const base = "#/agents/repository";
-  if (!repo.endsWith("/*")) return h("a", { href: `${base}/${repo}`, class: "button quiet" }, "Recipe", unseen(` of ${repo}`));
+  if (!repo.endsWith("/*"))
+    return h("a", { href: `${base}/${repo}`, class: "button quiet" }, "Recipe", unseen(` of ${repo}`));
   const owner = repo.slice(0, -1);
   return rowButton("Recipe", `under ${repo}`, () =>
     ask(
@@ -64,7 +65,11 @@ export function grantsCard(agent) {
     return table(["Repository", "Access", ""], rows, empty("No repositories", muted("Grant one to let it read code.")));
   });
   const add = () =>
-    ask("Grant a repository", { label: "Grant", run: (typed) => addGrant(agent, typed), after: list.reload }, grantFields());
+    ask(
+      "Grant a repository",
+      { label: "Grant", run: (typed) => addGrant(agent, typed), after: list.reload },
+      grantFields(),
+    );
   const lead = "What this agent may see is exactly what it is granted.";
   return card({ title: "Repositories", lead, actions: button("Grant a repository", add) }, list);
 }

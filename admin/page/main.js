@@ -84,7 +84,11 @@ function navigation(session) {
 function drawFrame(session) {
   const menu = button([icon("menu"), "Menu"], () => (menu.ariaExpanded = String(menu.ariaExpanded !== "true")), "menu");
   menu.ariaExpanded = "false";
-  const who = box("grow", h("strong", {}, personName(session.person, session.name)), box("hint", capital(session.role)));
+  const who = box(
+    "grow",
+    h("strong", {}, personName(session.person, session.name)),
+    box("hint", capital(session.role)),
+  );
   fill(
     sidebar,
     button("Skip to the page", () => content.querySelector("h1")?.focus(), "skip"),

@@ -106,6 +106,7 @@ function block(lines, depth) {
 
 /** @type {(lines: string[], depth: number) => Child[]} */
 function blocks(lines, depth) {
+  /** @type {Child[]} */
   const nodes = [];
   while (lines.length > 0) nodes.push(block(lines, depth));
   return nodes;

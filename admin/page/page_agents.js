@@ -76,8 +76,16 @@ function channelDefaultsCard() {
     ask(
       "Set a channel's repository",
       { label: "Save", run: (typed) => call("repo.default", typed), after: list.reload },
-      field("Channel ID", input("channel", { required: true, placeholder: "C0123456789" }), "At the foot of its details in Slack."),
-      field("Repository", input("repo", { required: true, placeholder: "acme/shop" }), "Its agent still needs a grant."),
+      field(
+        "Channel ID",
+        input("channel", { required: true, placeholder: "C0123456789" }),
+        "At the foot of its details in Slack.",
+      ),
+      field(
+        "Repository",
+        input("repo", { required: true, placeholder: "acme/shop" }),
+        "Its agent still needs a grant.",
+      ),
     );
   const lead = "The repository that a channel's threads start in, whichever agent answers.";
   return card({ title: "Channel defaults", lead, actions: button("Add a default", add) }, list);

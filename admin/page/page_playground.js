@@ -30,4 +30,7 @@ async function newThread() {
 export const playgroundPage = (view) =>
   view.path
     ? threadView(view)
-    : [pageHeading("Playground", "A real thread that needs no Slack. The same rules and budgets apply."), region(newThread)];
+    : [
+        pageHeading("Playground", "A real thread that needs no Slack. The same rules and budgets apply."),
+        region(newThread),
+      ];

@@ -17,7 +17,9 @@ const asText = (value) => (value === null ? "" : typeof value === "string" ? val
 async function differences(from, to) {
   const changes = await call("rules.compare", { from, to });
   if (changes.length === 0) return empty("No differences");
-  return changes.map(({ path, before, after }) => box("change", code(path), replacement(asText(before), asText(after))));
+  return changes.map(({ path, before, after }) =>
+    box("change", code(path), replacement(asText(before), asText(after))),
+  );
 }
 
 /** @param {number} version */

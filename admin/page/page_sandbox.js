@@ -1,4 +1,4 @@
-import { call, pause } from "./api.js";
+import { call } from "./api.js";
 import { box, code, h, muted, paragraph } from "./dom.js";
 import { capital, moment } from "./format.js";
 import { ask, checkbox, field, input, toggle } from "./forms.js";
@@ -8,7 +8,15 @@ import { settingsForm } from "./settings.js";
 import { badge, button, card, disclosure, empty, mark, pageHeading, region, rowButton, table } from "./ui.js";
 
 const FOLLOW_MS = 1000;
-const LIMITS = ["memory_mb", "cpu_percent", "max_processes", "disk_mb", "max_workspaces", "idle_sleep_s", "disk_keep_s"];
+const LIMITS = [
+  "memory_mb",
+  "cpu_percent",
+  "max_processes",
+  "disk_mb",
+  "max_workspaces",
+  "idle_sleep_s",
+  "disk_keep_s",
+];
 
 /** @param {Verification} record */
 function verificationResult({ repo, state, started_ms: started, thread, steps }) {
@@ -44,7 +52,7 @@ function verificationResult({ repo, state, started_ms: started, thread, steps })
 function verifyCard(signal) {
   const result = region(async (reload) => {
     const record = await call("sandbox.verification");
-    if (record?.state === "running") pause(FOLLOW_MS).then(() => signal.aborted || reload());
+    if (record?.state === "running") setTimeout(() => signal.aborted || reload(), FOLLOW_MS);
     return record ? verificationResult(record) : empty("Not verified yet", muted("The sandbox must be on."));
   });
   const verify = () =>

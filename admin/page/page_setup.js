@@ -28,7 +28,8 @@ const STEPS = [
     check: "grant",
     title: "Grant a repository",
     lead: "An agent sees exactly what it is granted.",
-    draw: (changed) => form({ label: "Grant", run: (typed) => addGrant("default", typed).then(changed) }, grantFields()),
+    draw: (changed) =>
+      form({ label: "Grant", run: (typed) => addGrant("default", typed).then(changed) }, grantFields()),
   },
   {
     check: "sandbox",
@@ -61,11 +62,12 @@ function stepItem(step, index, tested) {
   const changed = () => test(false).then(tested);
   const element = h(
     "details",
-    // Drawn when it opens, so that it knows what the steps before it did.
-    { class: "task", name: "setup", toggle: () => element.open && fill(body, step.draw(changed)) },
+    { class: "task", name: "setup" },
     h("summary", {}, state, box("grow", h("strong", {}, step.title), detail), icon("chevron")),
     box("stack inside", body, outcome, box("row test", button("Test this step", test))),
   );
+  // Drawn when it opens, so that it knows what the steps before it did.
+  element.addEventListener("toggle", () => fill(body, element.open && step.draw(changed)));
   return { element, test, passed: () => passed };
 }
 

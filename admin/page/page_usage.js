@@ -20,7 +20,12 @@ function budgetTile(title, { used, limit }, format) {
     "card tile",
     box("row", box("grow muted", title), warning),
     box("figure", format(used)),
-    h("progress", { max: 1, value: share, "aria-label": title, class: share >= WARN_AT && (share >= 1 ? "bad" : "warn") }),
+    h("progress", {
+      max: 1,
+      value: share,
+      "aria-label": title,
+      class: share >= WARN_AT && (share >= 1 ? "bad" : "warn"),
+    }),
     box("hint", limit ? `of ${format(limit)} this month` : "this month, with no limit"),
   );
 }

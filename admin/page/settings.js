@@ -5,7 +5,18 @@ import { asChoices, form, input, select, textarea } from "./forms.js";
 import { region, rowButton, toast } from "./ui.js";
 
 /** By the last word of a setting's key. @type {Values} */
-const UNITS = { s: "seconds", ms: "ms", min: "minutes", h: "hours", hours: "hours", days: "days", mb: "MB", usd: "USD", percent: "%", tokens: "tokens" };
+const UNITS = {
+  s: "seconds",
+  ms: "ms",
+  min: "minutes",
+  h: "hours",
+  hours: "hours",
+  days: "days",
+  mb: "MB",
+  usd: "USD",
+  percent: "%",
+  tokens: "tokens",
+};
 const LONG_TEXT = 40;
 
 /** @param {Setting} setting */
@@ -13,7 +24,9 @@ function controlFor({ key, type, value, least, most, choices, default: usual }) 
   if (type === "switch") return h("input", { type: "checkbox", role: "switch", name: key, checked: value });
   if (type === "number") return input(key, { type: "number", value, min: least, max: most, required: true });
   if (choices) return select(key, asChoices(choices.split("|")), String(value));
-  return String(usual).length > LONG_TEXT ? textarea(key, String(value), { spellcheck: "false" }) : input(key, { value });
+  return String(usual).length > LONG_TEXT
+    ? textarea(key, String(value), { spellcheck: "false" })
+    : input(key, { value });
 }
 
 /** @type {(setting: Setting, reload: Reload) => HTMLElement} */

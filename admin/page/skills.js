@@ -60,7 +60,9 @@ export function skillsCard(agent) {
       ],
       skill.state === "draft"
         ? badge("warn", "Draft")
-        : toggle(`Use ${skill.name}`, rules.agents[agent].skills.includes(skill.name), (on) => assign(agent, skill.name, on)),
+        : toggle(`Use ${skill.name}`, rules.agents[agent].skills.includes(skill.name), (on) =>
+            assign(agent, skill.name, on),
+          ),
       [
         rowButton(skill.state === "draft" ? "Review" : "Read", skill.name, () => review(skill, reload)),
         rowButton("Remove", skill.name, () => askToRemove(skill, reload)),
@@ -69,5 +71,8 @@ export function skillsCard(agent) {
     return table(["Skill", "In use", ""], rows, empty("No skills", muted("A skill is a folder with a SKILL.md.")));
   });
   const actions = button("Add a skill", () => askForSkill(agent, list.reload));
-  return card({ title: "Skills", lead: "Instructions and scripts that it reads when a task calls for them.", actions }, list);
+  return card(
+    { title: "Skills", lead: "Instructions and scripts that it reads when a task calls for them.", actions },
+    list,
+  );
 }

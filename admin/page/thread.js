@@ -74,7 +74,11 @@ function activity({ id, busy, progress }) {
   const plan = (progress?.plan ?? []).map(({ title, status }) => h("li", {}, mark(marks[status]), title));
   const doing = box("grow", h("strong", {}, progress?.step ?? "Working"), " ", muted(progress?.detail));
   const stop = button("Stop", () => call("thread.stop", { thread: id }));
-  return box("activity", box("row", mark("running"), doing, stop), plan.length > 0 && h("ul", { class: "ticks" }, plan));
+  return box(
+    "activity",
+    box("row", mark("running"), doing, stop),
+    plan.length > 0 && h("ul", { class: "ticks" }, plan),
+  );
 }
 
 /** Calls `update` with each new state until the person leaves.

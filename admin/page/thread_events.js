@@ -10,7 +10,14 @@ import { button, listing, mark, problemNote } from "./ui.js";
 /** @typedef {{key: string, at: number, version: unknown, draw: () => HTMLElement}} ThreadEvent */
 
 /** Any other tool goes by its own name. @type {Values} */
-const VERBS = { bash: "Run", edit_file: "Edit", write_file: "Write", read_file: "Read", open_repo: "Open", setup: "Set up" };
+const VERBS = {
+  bash: "Run",
+  edit_file: "Edit",
+  write_file: "Write",
+  read_file: "Read",
+  open_repo: "Open",
+  setup: "Set up",
+};
 const SUBJECTS = ["command", "code", "path", "pattern", "url", "title", "message", "name", "repo"];
 const LONG_SUBJECT = 60;
 
@@ -43,7 +50,9 @@ function stepInput({ tool, args }, subject) {
   if (tool === "edit_file" && "old" in args) return replacement(String(args.old), String(args.new));
   if (tool === "write_file" && "content" in args) return replacement("", String(args.content));
   if (Object.keys(args).length > (subject ? 1 : 0)) {
-    const lines = Object.entries(args).map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
+    const lines = Object.entries(args).map(
+      ([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
+    );
     return listing(lines.join("\n"));
   }
   return (subject.length > LONG_SUBJECT || subject.includes("\n")) && listing(subject);
@@ -85,7 +94,17 @@ function drawStep(step, { signal }) {
 /** An event is drawn again only when its `version` changes.
  * @type {(thread: ThreadState, context: Context) => ThreadEvent[][]} */
 export const eventsOf = ({ messages, steps, posts }, context) => [
-  messages.map((row) => ({ key: `1-${row.id}`, at: row.created_ms, version: 0, draw: () => drawMessage(row, context) })),
-  steps.map((row) => ({ key: `2-${row.id}`, at: row.started_ms, version: row.ended_ms, draw: () => drawStep(row, context) })),
+  messages.map((row) => ({
+    key: `1-${row.id}`,
+    at: row.created_ms,
+    version: 0,
+    draw: () => drawMessage(row, context),
+  })),
+  steps.map((row) => ({
+    key: `2-${row.id}`,
+    at: row.started_ms,
+    version: row.ended_ms,
+    draw: () => drawStep(row, context),
+  })),
   posts.map((row) => ({ key: `3-${row.id}`, at: row.created_ms, version: 0, draw: () => drawPost(row, context) })),
 ];

@@ -6,21 +6,96 @@ type Values = Record<string, string>;
 type Reload = () => Promise<void>;
 
 /** What a page is given. `path` is the rest of its address, and `signal` ends when the person leaves it. */
-interface View { path: string; session: Session; signal: AbortSignal }
+interface View {
+  path: string;
+  session: Session;
+  signal: AbortSignal;
+}
 
-interface Problem { code: string; reason: string; next?: string | null }
-interface Session { person: string; name: string | null; role: string; may_configure: boolean; paused: boolean; version: string }
-interface Connection { name: string; value: string | null; secret: boolean; source: "environment" | "saved" | null }
-interface Check { check: string; ok: boolean; detail: string | null; problem: Problem | null }
-interface Setting { key: string; type: "number" | "switch" | "text"; value: string | number | boolean; default: string | number | boolean; help: string; least?: number; most?: number; choices?: string }
+interface Problem {
+  code: string;
+  reason: string;
+  next?: string | null;
+}
+interface Session {
+  person: string;
+  name: string | null;
+  role: string;
+  may_configure: boolean;
+  paused: boolean;
+  version: string;
+}
+interface Connection {
+  name: string;
+  value: string | null;
+  secret: boolean;
+  source: "environment" | "saved" | null;
+}
+interface Check {
+  check: string;
+  ok: boolean;
+  detail: string | null;
+  problem: Problem | null;
+}
+interface Setting {
+  key: string;
+  type: "number" | "switch" | "text";
+  value: string | number | boolean;
+  default: string | number | boolean;
+  help: string;
+  least?: number;
+  most?: number;
+  choices?: string;
+}
 
-interface Agent { instructions: string; model: string; channels: string[]; skills: string[]; paused: boolean; grants: Record<string, "read" | "write"> }
-interface Repository { url?: string; recipe?: Values; variables?: Values }
-interface Host { host: string; port: number; internal: boolean; address?: string }
-interface Rules { paused: boolean; roles: Record<string, string[]>; people: Record<string, { role: string; name?: string }>; agents: Record<string, Agent>; channels: Record<string, { repo: string }>; repositories: Record<string, Repository> }
-interface Version { version: number; actor: string; summary: string; created_ms: number }
-interface Change { path: string; before: unknown; after: unknown }
-interface Skill { name: string; description: string; digest: string; state: "active" | "draft"; source: string; files: { path: string; size: number }[]; has_scripts: boolean; warning: string | null }
+interface Agent {
+  instructions: string;
+  model: string;
+  channels: string[];
+  skills: string[];
+  paused: boolean;
+  grants: Record<string, "read" | "write">;
+}
+interface Repository {
+  url?: string;
+  recipe?: Values;
+  variables?: Values;
+}
+interface Host {
+  host: string;
+  port: number;
+  internal: boolean;
+  address?: string;
+}
+interface Rules {
+  paused: boolean;
+  roles: Record<string, string[]>;
+  people: Record<string, { role: string; name?: string }>;
+  agents: Record<string, Agent>;
+  channels: Record<string, { repo: string }>;
+  repositories: Record<string, Repository>;
+}
+interface Version {
+  version: number;
+  actor: string;
+  summary: string;
+  created_ms: number;
+}
+interface Change {
+  path: string;
+  before: unknown;
+  after: unknown;
+}
+interface Skill {
+  name: string;
+  description: string;
+  digest: string;
+  state: "active" | "draft";
+  source: string;
+  files: { path: string; size: number }[];
+  has_scripts: boolean;
+  warning: string | null;
+}
 
 interface Sandbox {
   status: string;
@@ -38,15 +113,68 @@ interface Sandbox {
   sessions_this_month: number;
   session_cap: number;
 }
-interface Verification { repo: string; started_ms: number; thread: number; state: string; steps: { title: string; state: string; detail: string }[] }
+interface Verification {
+  repo: string;
+  started_ms: number;
+  thread: number;
+  state: string;
+  steps: { title: string; state: string; detail: string }[];
+}
 
-interface StoredFile { id: string; name: string; size: number; type: string }
-interface Thread { id: number; surface: string; address: string; agent: string; requester: string; requester_name?: string | null; title: string; link: string | null; coding: number; updated_ms: number; busy: boolean }
-interface Message { id: number; person: string; name: string | null; text: string; files: StoredFile[] | null; created_ms: number }
-interface Post { id: number; text: string; files: StoredFile[] | null; buttons: { label: string; command: string }[] | null; created_ms: number }
-interface StepResult { notices: string; output: string; images: StoredFile[]; failed: boolean; refusal?: Problem }
-interface Step { id: number; tool: string; args: Record<string, unknown>; result: StepResult | null; started_ms: number; ended_ms: number | null }
-interface Progress { step: string; detail: string | null; plan: { title: string; status: string }[] | null }
+interface StoredFile {
+  id: string;
+  name: string;
+  size: number;
+  type: string;
+}
+interface Thread {
+  id: number;
+  surface: string;
+  address: string;
+  agent: string;
+  requester: string;
+  requester_name?: string | null;
+  title: string;
+  link: string | null;
+  coding: number;
+  updated_ms: number;
+  busy: boolean;
+}
+interface Message {
+  id: number;
+  person: string;
+  name: string | null;
+  text: string;
+  files: StoredFile[] | null;
+  created_ms: number;
+}
+interface Post {
+  id: number;
+  text: string;
+  files: StoredFile[] | null;
+  buttons: { label: string; command: string }[] | null;
+  created_ms: number;
+}
+interface StepResult {
+  notices: string;
+  output: string;
+  images: StoredFile[];
+  failed: boolean;
+  refusal?: Problem;
+}
+interface Step {
+  id: number;
+  tool: string;
+  args: Record<string, unknown>;
+  result: StepResult | null;
+  started_ms: number;
+  ended_ms: number | null;
+}
+interface Progress {
+  step: string;
+  detail: string | null;
+  plan: { title: string; status: string }[] | null;
+}
 interface ThreadState extends Thread {
   changes: number;
   progress: Progress | null;
@@ -59,17 +187,53 @@ interface ThreadState extends Thread {
   posts: Post[];
 }
 
-interface Entry { id: number; at_ms: number; thread: number | null; actor: string; action: string; subject: string; outcome: string; reason: string | null; next: string | null; rules_version: number }
-interface Budget { used: number; limit: number }
-interface Spend { cost_micros: number; code_ms: number }
+interface Entry {
+  id: number;
+  at_ms: number;
+  thread: number | null;
+  actor: string;
+  action: string;
+  subject: string;
+  outcome: string;
+  reason: string | null;
+  next: string | null;
+  rules_version: number;
+}
+interface Budget {
+  used: number;
+  limit: number;
+}
+interface Spend {
+  cost_micros: number;
+  code_ms: number;
+}
 interface Usage {
   budgets: { month: string; sessions: Budget; model_usd: Budget; code_min: Budget };
   days: (Spend & { day: string })[];
   threads: (Spend & { id: number; title: string })[];
-  models: { model: string; requests: number; input_tokens: number; cache_read_tokens: number; cache_write_tokens: number; output_tokens: number; cost_micros: number }[];
+  models: {
+    model: string;
+    requests: number;
+    input_tokens: number;
+    cache_read_tokens: number;
+    cache_write_tokens: number;
+    output_tokens: number;
+    cost_micros: number;
+  }[];
 }
 
-type Edit = `agent.${"set" | "remove" | "pause" | "resume"}` | `grant.${"add" | "remove"}` | `network.${"allow" | "remove" | "lane"}` | `repo.${"recipe" | "variable" | "default"}` | `people.${"add" | "set" | "permit"}` | `rules.${"apply" | "restore"}` | `skill.${"add" | "accept" | "remove"}` | "config.set" | "connection.set" | "session.end" | "thread.stop";
+type Edit =
+  | `agent.${"set" | "remove" | "pause" | "resume"}`
+  | `grant.${"add" | "remove"}`
+  | `network.${"allow" | "remove" | "lane"}`
+  | `repo.${"recipe" | "variable" | "default"}`
+  | `people.${"add" | "set" | "permit"}`
+  | `rules.${"apply" | "restore"}`
+  | `skill.${"add" | "accept" | "remove"}`
+  | "config.set"
+  | "connection.set"
+  | "session.end"
+  | "thread.stop";
 type SandboxRoute = `sandbox.${"status" | "check" | "request" | "cancel" | "enable" | "disable"}`;
 
 interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
