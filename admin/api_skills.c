@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/skills/import.h"
 #include "bot/skills/skills.h"
 
 enum { MAX_SOURCE_BYTES = 400 };
@@ -44,11 +45,23 @@ static json_t *show_file(ApiCall *call, GError **error)
                      json_object_get(skill, "files"));
 }
 
+static Bundle *gather(ApiCall *call, char **source, GError **error)
+{
+    const SkillOrigin origin = {.agent = json_get_text(call->args, "agent", DEFAULT_AGENT),
+                                .repo = json_get_text(call->args, "repo", NULL),
+                                .ref = json_get_text(call->args, "ref", NULL),
+                                .folder = json_get_text(call->args, "path", "")};
+    if (origin.repo)
+        return skill_import(call->bot, &origin, source, call->wait, error);
+    *source = text_one_line(json_get_text(call->args, "source", "uploaded"), MAX_SOURCE_BYTES);
+    return bundle_from_json(json_object_get(call->args, "files"), error);
+}
+
 static json_t *add_skill(ApiCall *call, GError **error)
 {
     const char *agent = json_get_text(call->args, "agent", NULL);
-    g_autofree char *source = text_one_line(json_get_text(call->args, "source", "uploaded"), MAX_SOURCE_BYTES);
-    g_autoptr(Bundle) bundle = bundle_from_json(json_object_get(call->args, "files"), error);
+    g_autofree char *source = NULL;
+    g_autoptr(Bundle) bundle = gather(call, &source, error);
     json_auto_t *skill = bundle ? skill_add(call->bot, call->actor, bundle, source, agent, error) : NULL;
     return describe(call, skill);
 }

@@ -9,6 +9,7 @@
 #include "bot/store/files.h"
 #include "bot/tools/attachments.h"
 #include "bot/tools/files_report.h"
+#include "bot/tools/scratch.h"
 #include "bot/tools/tool.h"
 #include "bot/tools/tree.h"
 #include "workspace/protocol/guest_limits.h"
@@ -311,6 +312,7 @@ const Tool file_tools[] = {
         .needs = NEEDS_WORKSPACE,
         .repeatable = true,
         .run = run_post_file,
+        .standard = scratch_post_file,
     },
     {0},
 };

@@ -10,6 +10,7 @@
 #include "bot/rules/settings.h"
 #include "bot/store/files.h"
 #include "bot/tools/attachments.h"
+#include "bot/tools/files_report.h"
 #include "bot/workspaces/scratch.h"
 
 enum { CHECK_TIMEOUT_S = 20, MAX_FOLDER_BYTES = 40 };
@@ -111,4 +112,10 @@ GBytes *scratch_read_file(ToolCall *call, const char *path, size_t limit, GError
         return g_steal_pointer(&content);
     g_autofree char *most = text_size(limit);
     return or_null(fail(error, ERROR_TOO_LARGE, "%s is larger than %s", whole, most));
+}
+
+bool scratch_post_file(ToolCall *call, GError **error)
+{
+    g_autoptr(GBytes) content = scratch_read_file(call, json_get_text(call->args, "path", ""), FILES_MAX_BYTES, error);
+    return content && file_post(call, content, error);
 }

@@ -17,3 +17,4 @@ bool scratch_check_space(ToolCall *call, const Thread *scratch, GError **error);
 GBytes *scratch_read_file(ToolCall *call, const char *path, size_t limit, GError **error);
 
 bool scratch_bash(ToolCall *call, GError **error);
+bool scratch_post_file(ToolCall *call, GError **error);

@@ -5,6 +5,7 @@
 #include "bot/repos/draft.h"
 #include "bot/tools/attachments.h"
 #include "bot/tools/files_report.h"
+#include "bot/tools/scratch.h"
 #include "bot/tools/tool.h"
 
 /* One call's place in a repository. */
@@ -41,12 +42,31 @@ bool tree_open_repo(ToolCall *call, GError **error)
     return draft_open(call, ref_of(call), json_get_bool(call->args, "discard", false), error);
 }
 
-bool tree_read_file(ToolCall *call, GError **error)
+static GBytes *read_from_mirror(ToolCall *call, GError **error)
 {
     g_auto(Place) place = {0};
-    g_autoptr(GBytes) content = place_open(call, ref_of(call), &place, error)
-                                    ? tree_read(place.tree, place.path, CONTENT_MAX_BYTES, call->wait, error)
-                                    : NULL;
+    if (!place_open(call, ref_of(call), &place, error))
+        return NULL;
+    return tree_read(place.tree, place.path, CONTENT_MAX_BYTES, call->wait, error);
+}
+
+/* A relative path, or one under /workspace/NAME, may mean the repository or the scratch sandbox. */
+static GBytes *read_from_either(ToolCall *call, GError **error)
+{
+    const char *path = json_get_text(call->args, "path", "");
+    bool rooted = g_path_is_absolute(path) || g_str_has_prefix(path, "~/");
+    if (g_str_has_prefix(path, ATTACHMENTS_FOLDER "/") || (rooted && !g_str_has_prefix(path, WORKSPACE_ROOT "/")))
+        return scratch_read_file(call, path, CONTENT_MAX_BYTES, error);
+    g_autoptr(GError) cause = NULL;
+    GBytes *content = read_from_mirror(call, &cause);
+    if (!content && !json_object_get(call->args, "repo"))
+        content = scratch_read_file(call, path, CONTENT_MAX_BYTES, NULL);
+    return content ? content : or_null(fail_take(error, &cause));
+}
+
+bool tree_read_file(ToolCall *call, GError **error)
+{
+    g_autoptr(GBytes) content = (text_is_empty(ref_of(call)) ? read_from_either : read_from_mirror)(call, error);
     return content && file_report_content(call, content, NULL, error);
 }
 
