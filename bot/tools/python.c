@@ -14,7 +14,7 @@
 
 /* Apart from the folders that code fills, and as short-lived as the kernel. */
 #define KERNEL_FOLDER "/run/thimble/python"
-#define STATE_LOST "its state was lost, so variables and imports must be defined again"
+#define STATE_LOST "its state was lost, so the variables and imports of earlier calls are gone"
 
 enum {
     MAX_CODE_BYTES = 1 << 20,

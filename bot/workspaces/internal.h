@@ -39,6 +39,8 @@ void workspaces_sleep_idle(Bot *bot, int64_t idle_s, Wait wait);
 void workspaces_watch_idle(void *data);
 
 /* scratch.c */
+/* Follows the name of the thread's workspace, at the host. */
+#define SCRATCH_SUFFIX "-scratch"
 /* Ends the scratch sandbox that has been idle for longest, if that is at least `idle_s`. */
 bool scratch_end_idlest(Bot *bot, int64_t idle_s);
 void scratch_end_paused(Bot *bot);

@@ -8,14 +8,13 @@
 #include "bot/store/store.h"
 #include "bot/workspaces/internal.h"
 
-/* No thread has such a workspace, so the service answers no request from inside. */
 static Thread *scratch_of(Bot *bot, int64_t id, GError **error)
 {
     Thread *thread = thread_get(bot, id, error);
     if (!thread)
         return NULL;
     g_autofree char *own = thread->workspace;
-    thread->workspace = g_strconcat(own, "-scratch", NULL);
+    thread->workspace = g_strconcat(own, SCRATCH_SUFFIX, NULL);
     return thread;
 }
 

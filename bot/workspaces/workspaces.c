@@ -128,6 +128,10 @@ static json_t *on_host_request(void *data, RpcRequest *request, GError **error)
 {
     Bot *bot = data;
     const char *workspace = json_require_text(request->args, "workspace", error);
+    if (workspace && g_str_has_suffix(workspace, SCRATCH_SUFFIX)) {
+        fail(error, ERROR_SANDBOX_OFF, "a scratch sandbox reaches no repository");
+        return or_null(fail_next_step(error, "Use the repository tools, which need no sandbox."));
+    }
     g_autoptr(Thread) thread = workspace ? thread_of_workspace(bot, workspace, error) : NULL;
     return thread ? bot->workspaces->hooks.serve(bot, thread, request, error) : NULL;
 }

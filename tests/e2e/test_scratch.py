@@ -11,6 +11,11 @@ from standins.model import call
 # Both are bounded, so that a limit that fails does the machine no harm.
 HOG = "import time\nheld = [b'x' * 2**24 for _ in range(40)]\ntime.sleep(100)"
 FORKS = "import subprocess, time\nheld = [subprocess.Popen(['sleep', '100']) for _ in range(80)]\ntime.sleep(100)"
+SPIN = """
+wall, used = time.monotonic(), time.process_time()
+while time.monotonic() < wall + 3: pass
+(time.process_time() - used) / (time.monotonic() - wall)
+"""
 LOST = "state was lost"
 
 
@@ -32,7 +37,7 @@ def test_it_has_the_attachments_and_no_repository_network_or_disk(model, talker,
     assert "./attachments/my notes.txt\nsix times seven" in reply
     assert reply.count("on tmpfs") == 3
     assert "Connection refused" in reply and "routes 0" in reply
-    assert "git said 128" in reply and "refs/heads" not in reply and "README" not in reply
+    assert "reaches no repository" in reply and "git said 128" in reply and "README" not in reply
     assert model.key not in reply and "THIMBLE_MODEL" not in reply
     assert "files: 0" in talker.ask("!run echo files: $(find . -type f | wc -l)", thread="other")
     assert not disks(talker) and not descendants(talker, "thimble-gateway")
@@ -94,6 +99,12 @@ def test_memory_and_process_limits_are_named(model, limited_talker):
     assert "42" in result and not result.is_error
 
 
+def test_processor_time_is_limited(model, limited_talker):
+    model.run_tool(limited_talker, "python", code="import time")
+    limited_talker.configure(scratch_cpu_percent=10)
+    assert float(model.run_tool(limited_talker, "python", code=SPIN).text.split()[-1]) < 0.5
+
+
 def test_a_full_disk_is_named(model, talker):
     talker.configure(scratch_disk_mb=4)
     result = model.run_tool(talker, "python", code="kept = 42\nopen('big', 'wb').write(bytes(8 << 20))")
@@ -131,6 +142,18 @@ def test_it_goes_when_idle_or_to_make_room(model, talker, folder):
     assert "new scratch sandbox" in result and LOST in result
     talker.configure(scratch_idle_s=1)
     wait_until(lambda: not sandboxes(talker), "the scratch sandbox to go")
+
+
+def test_a_thread_queues_while_every_sandbox_is_busy(talker):
+    talker.configure(max_scratch_sandboxes=1)
+    busy = talker.popen("ask", "--thread", "busy", "!run sleep 50")
+    wait_until(lambda: descendants(talker, "sleep"), "the command to run")
+    waiting = talker.popen("ask", "--thread", "late", "!run echo $((6*7))")
+    wait_until(lambda: len(talker.json("threads")) == 2, "the second thread")
+    wait_until(lambda: "number 1 in line" in talker.ask("status", thread="late"), "it to queue")
+    talker.run("ask", "--thread", "busy", "stop", status=None)
+    assert "stopped" in busy.communicate()[0]
+    assert "42" in waiting.communicate()[0]
 
 
 def test_pause_ends_running_and_idle_sandboxes(model, talker):

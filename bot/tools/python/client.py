@@ -76,7 +76,8 @@ def run(code: str) -> dict[str, Any]:
 def take_snapshot() -> Snapshot:
     """Each file's size and time. Shallow folders come first, since in a large checkout the rest is left out."""
     files: Snapshot = {}
-    folders, seen = deque([os.getcwd(), "/workspace", "/tmp"]), set()
+    folders = deque([os.getcwd(), "/workspace", "/tmp"])
+    seen: set[str] = set()
     while folders and len(files) + len(seen) < MAX_SCANNED:
         folder = folders.popleft()
         if folder in seen:
