@@ -202,10 +202,10 @@ json_t *skill_accept(Bot *bot, const char *actor, const char *digest, int64_t th
                               ? insert(bot, skill, "active", json_get_text(skill, "source", ""),
                                        json_get_text(skill, "author", ""), json_get_int(skill, "thread", 0), error)
                               : NULL;
-    bool done =
-        active &&
-        store_exec(bot->store, error, "DELETE FROM skills WHERE id = ?", sql_int(json_get_int(skill, "id", 0))) &&
-        store_commit(transaction, error);
+    bool done = active &&
+                store_exec(bot->store, error, "DELETE FROM skills WHERE state = 'draft' AND digest = ? AND thread = ?",
+                           sql_text(digest), sql_int(json_get_int(skill, "thread", 0))) &&
+                store_commit(transaction, error);
     return done ? json_steal(&active) : NULL;
 }
 

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/recipes/report.h"
+#include "bot/rules/access.h"
 #include "bot/rules/settings.h"
 #include "bot/store/files.h"
 #include "bot/tools/attachments.h"
@@ -34,6 +35,8 @@ bool scratch_run(ToolCall *call, const Thread *scratch, Command command, Command
     g_autoptr(GError) cause = NULL;
     if (guest_run(call->bot, scratch, &command, result, call->wait, &cause))
         return true;
+    if (error_is(cause, ERROR_WORKSPACE_LOST) && !access_check_unpaused(call->bot, scratch->agent, error))
+        return false;
     if (!error_is(cause, ERROR_TIMED_OUT) || result->elapsed_ms < most_s * 1000 || !wait_check(call->wait, NULL))
         return fail_take(error, &cause);
     g_autofree char *duration = text_duration(most_s);

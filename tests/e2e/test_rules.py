@@ -109,7 +109,7 @@ def test_fifty_threads_racing_for_ten_sessions_get_exactly_ten(coding):
     thimble = coding(session_cap=10)
     with ThreadPoolExecutor(50) as pool:
         answers = list(pool.map(lambda n: thimble.ask("!run echo ran-$((6 * 7))", thread=f"t{n}"), range(50)))
-    winners = [n for n, answer in enumerate(answers) if "ran-42" in answer]
+    winners = [n for n, answer in enumerate(answers) if "ran-42" in answer and "standard tier" not in answer]
     assert len(winners) == 10
     assert sum("`session_cap_reached`" in answer for answer in answers) == 40
     assert "again" in thimble.ask("!run echo again", thread=f"t{winners[0]}")

@@ -152,7 +152,7 @@ def test_a_thread_queues_while_every_sandbox_is_busy(talker):
     wait_until(lambda: len(talker.json("threads")) == 2, "the second thread")
     wait_until(lambda: "number 1 in line" in talker.ask("status", thread="late"), "it to queue")
     talker.run("ask", "--thread", "busy", "stop", status=None)
-    assert "stopped" in busy.communicate()[0]
+    assert "Stopped" in busy.communicate()[0]
     assert "42" in waiting.communicate()[0]
 
 
@@ -164,6 +164,7 @@ def test_pause_ends_running_and_idle_sandboxes(model, talker):
     talker.run("pause")
     assert not sandboxes(talker)
     assert "paused" in running.communicate()[0]
+    assert [row["outcome"] for row in talker.json("history", "--thread", "busy", "--search", "bash")] == ["paused"]
     talker.run("resume")
     assert LOST in model.run_tool(talker, "python", thread="idle", code="1")
 
