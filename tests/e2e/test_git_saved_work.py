@@ -23,6 +23,7 @@ def expire(thimble):
 
 def test_commits_stashes_and_files_come_back_on_the_next_message(coding, new_remote):
     files = {"README.md": "# Shop\n", "old": "old\n", "was-a-file": "x\n", ".gitignore": "ignored\n"}
+    files |= {"was-a-folder/deep/x": "x\n", "now-a-link/x": "x\n"}
     thimble = coding(files | {".gitattributes": "*.png filter=lfs -text\n"})
     shell(thimble, "echo pushed >pushed")
     branch = push(thimble)
@@ -32,6 +33,7 @@ def test_commits_stashes_and_files_come_back_on_the_next_message(coding, new_rem
         "echo one >>README.md; git stash -q; echo two >>README.md; git stash -q; "
         "echo staged >>README.md; git add README.md; printf 'unstaged\\r\\n' >>README.md; rm old; "
         "rm was-a-file; mkdir was-a-file; echo y >was-a-file/inner; "
+        "rm -r was-a-folder; echo z >was-a-folder; mv now-a-link target; ln -s target now-a-link; git add now-a-link; "
         "head -c 5000 /dev/urandom >'-new é'; chmod +x ./-new*; ln -s /etc/passwd link; echo junk >ignored; "
         "git init -q web; echo page >web/index.html; echo loose >/workspace/notes.txt",
     )
@@ -60,6 +62,27 @@ def test_commits_stashes_and_files_come_back_on_the_next_message(coding, new_rem
     thimble.ask("!repo acme/shop")
     assert push(thimble) == branch
     assert thimble.remote.read(branch, "README.md").startswith("# Shop\nstaged\nunstaged")
+
+
+def test_work_that_git_status_does_not_show_is_saved_too(coding, new_remote):
+    thimble = coding()
+    library = new_remote("lib", {"lib.py": "pass\n"})
+    add_submodules(thimble.remote, {"lib": ("../lib.git", library.tip("main"))})
+    thimble.grant("acme/lib", library)
+    commit = "git commit -q --allow-empty -m Precious"
+    # Each thread has only this, since any other work would have its disk saved anyway.
+    cases = {
+        "tag": (f"{commit}; git tag kept; git reset -q --hard HEAD~", "git log -1 kept"),
+        "copy": (f"{commit}; git clone -q --bare . /tmp/copy; git remote add -f copy /tmp/copy", "git log -1"),
+        "submodule": ("cd lib; echo more >>lib.py; git stash -q -m Precious", "git -C lib stash list"),
+    }
+    for thread, (work, _) in cases.items():
+        thimble.ask("!repo acme/shop", thread=thread)
+        shell(thimble, work, thread)
+    expire(thimble)
+    assert [
+        thread for thread, (_, show) in cases.items() if "Precious" not in thimble.ask(f"!run {show}", thread=thread)
+    ] == []
 
 
 def test_a_clean_disk_saves_nothing_and_the_thread_goes_on_from_its_branch(coding):

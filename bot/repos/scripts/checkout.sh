@@ -68,7 +68,8 @@ restore() {
     fill_lfs_files
     [[ ${2:-} ]] || fill_submodules >/dev/null
     xargs -0r rm -f -- <"$1/deleted"
-    tar -xpf "$1/files.tar"
+    # A file or a link may have replaced a folder.
+    tar -xpf "$1/files.tar" --recursive-unlink
     [[ ! -s $1/index ]] || git read-tree "$(<"$1/index")"
     git update-index -q --refresh || true
 }

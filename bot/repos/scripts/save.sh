@@ -13,12 +13,30 @@ local_tips() {
     git rev-parse -q --verify HEAD || true
 }
 
-# A repository that git cannot read counts as having work.
+# A repository that git cannot read counts as having work. Only origin counts as a remote: another may be a folder on
+# this disk. Origin's own tags may lie off its branches, so under a tag only Thimble's commits count.
 has_work() {
-    local status commits
+    local status commits tagged
     status=$(git status --porcelain --untracked-files=normal --ignore-submodules=none) || return 0
-    commits=$(git rev-list -1 --ignore-missing HEAD refs/stash --branches --not --remotes --) || return 0
-    [[ $status || $commits ]]
+    commits=$(git rev-list -1 --ignore-missing HEAD refs/stash --branches --not --remotes=origin --) || return 0
+    tagged=$(git rev-list -1 -F --committer="<$(git config user.email)>" --tags --glob=refs/notes \
+        --not --remotes=origin --) || return 0
+    [[ $status || $commits || $tagged ]]
+}
+
+list_submodules() {
+    # shellcheck disable=SC2016
+    git submodule -q foreach --recursive 'printf "%s\0" "$displaypath"' 2>/dev/null
+}
+
+# A submodule's stashes and branches do not show in the status of what encloses it.
+submodule_has_work() {
+    local path
+    [[ -f .gitmodules ]] || return 1
+    while IFS= read -r -d '' path; do
+        (cd "./$path" && has_work) && return
+    done < <(list_submodules)
+    return 1
 }
 
 # Pushed commits are packed too, as the remote may delete their branch; only the default branch is relied on.
@@ -38,24 +56,26 @@ pack_lfs() {
     local folder id
     folder=$(git rev-parse --git-dir)
     [[ -d $folder/lfs/objects ]] || return 0
-    { git log -p --text --format= -G'^oid sha256:' --all --reflog --not --remotes && git diff --cached --text; } |
+    { git log -p --text --format= -G'^oid sha256:' --all --reflog --not --remotes=origin && git diff --cached --text; } |
         sed -n 's/^+oid sha256:\([0-9a-f]\{64\}\)$/\1/p' | sort -u | while read -r id; do
         [[ ! -f $folder/lfs/objects/${id:0:2}/${id:2:2}/$id ]] || echo "lfs/objects/${id:0:2}/${id:2:2}/$id"
     done | tar -cf "$1/lfs.tar" -C "$folder" -T -
 }
 
-changed_paths() {
-    if has_commit HEAD; then git diff -z --name-only --no-renames --ignore-submodules=all HEAD; else git ls-files -z; fi
-    git ls-files -z --others --exclude-standard
+differing_paths() {
+    git diff -z --name-only --no-renames --ignore-submodules=all --diff-filter="$1" HEAD --
 }
 
 # Byte for byte, past git's filters. A nested repository is listed as a folder, and goes whole.
+# git says what is deleted: a file may still seem to be there, behind a link that replaced its folder.
 pack_files() {
     local path
-    changed_paths >"$1/changed"
+    if has_commit HEAD; then differing_paths D; fi >"$1/deleted"
+    if has_commit HEAD; then differing_paths d; else git ls-files -z; fi >"$1/changed"
+    git ls-files -z --others --exclude-standard >>"$1/changed"
     while IFS= read -r -d '' path; do
         if [[ -f $path || -L $path || $path == */ ]]; then printf './%s\0' "$path"; else printf '%s\0' "$path" >&3; fi
-    done <"$1/changed" 3>"$1/deleted" | tar -cf "$1/files.tar" --null -T -
+    done <"$1/changed" 3>>"$1/deleted" | tar -cf "$1/files.tar" --null -T -
     rm "$1/changed"
 }
 
@@ -70,13 +90,12 @@ pack_repository() {
 pack_checkout() {
     local path number=1000 top=$PWD
     pack_repository "$1"
-    # shellcheck disable=SC2016
     while IFS= read -r -d '' path; do
         cd "$top/$path"
         pack_repository "$1/submodules/$((++number))"
         printf %s "$path" >"$1/submodules/$number/path"
         has_work || touch "$1/submodules/$number/clean"
-    done < <(git submodule -q foreach --recursive 'printf "%s\0" "$displaypath"' 2>/dev/null)
+    done < <(list_submodules)
 }
 
 [[ -f $state/gitconfig ]] || echo ::unfurnished
@@ -94,7 +113,7 @@ for entry in /workspace/*; do
     name=${entry##*/}
     if [[ " $* " == *" $name "* && -f $entry/.git/thimble ]]; then
         cd "$entry"
-        has_work || continue
+        has_work || submodule_has_work || continue
         found=yes
         [[ $mode == look ]] || pack_checkout "$staging/repos/$name"
     elif [[ $name != .thimble-partial ]]; then
