@@ -98,11 +98,12 @@ def test_a_forced_push_drops_only_the_threads_own_commits(on_github):
 
 def test_secrets_large_files_and_dangling_links_are_refused_in_any_new_commit(on_github):
     known, token = made_up_token(), made_up_token()
-    thimble = on_github({"fixture.txt": f"{known}\n"}, max_file_mb=1)
+    thimble = on_github({"fixture.txt": f"{known}\n", "old/key": f"{known}\n", "video": bytes(1100000)}, max_file_mb=1)
     thimble.run("repo", "variable", "acme/shop", "API_KEY", "a-value-for-tests-only")
     commit = "git add -A 2>/dev/null; git commit -qm"
     cases = [
         (f"printf 'a\\nkey={token}\\n' >.env; {commit} Add; rm .env; {commit} Remove", "secret_in_commit", "line 2"),
+        (f"git mv old new; echo {token} >>new/key; {commit} Move", "secret_in_commit", "line 2"),
         (f"git commit -q --allow-empty -m 'Use {token}'", "secret_in_commit", "the commit message"),
         (f"echo $API_KEY >key; {commit} Add", "secret_in_commit", "variables"),
         (f"head -c 1100000 /dev/zero >big; {commit} Add; rm big; {commit} Remove", "file_too_large", "big in"),
@@ -116,8 +117,8 @@ def test_secrets_large_files_and_dangling_links_are_refused_in_any_new_commit(on
         assert token not in posted
     assert thimble.remote.branches() == ["main"]
 
-    # What the remote already has is not the thread's doing.
-    shell(thimble, "git reset -q --hard origin/main; echo more >>fixture.txt")
+    # What the remote already has is not the thread's doing, even where it moves.
+    shell(thimble, "git reset -q --hard origin/main; mv old new; mv video film; echo more | tee -a fixture.txt new/key")
     push(thimble)
 
 

@@ -19,6 +19,7 @@ typedef struct {
     GString *patch;
     git_commit *commit; /* the one being read */
     git_tree *tree;
+    GTree *deleted; /* that commit's deleted git_diff_file, each under its blob's id and under its base name */
 } Inspection;
 
 static void report(Inspection *inspection, const char *list, const char *path, const char *what)
@@ -72,24 +73,54 @@ static bool check_lfs(Inspection *inspection, const git_diff_file *file, Content
            fail(error, ERROR_TOO_LARGE, "one push may add at most %d LFS files", MAX_LFS_OBJECTS);
 }
 
+static int compare_keys(const void *one, const void *other, void *data G_GNUC_UNUSED)
+{
+    return strcmp(one, other);
+}
+
+static GTree *index_deleted(git_diff *diff)
+{
+    GTree *deleted = g_tree_new_full(compare_keys, NULL, g_free, NULL);
+    for (size_t i = 0; i < git_diff_num_deltas(diff); i++) {
+        const git_diff_delta *delta = git_diff_get_delta(diff, i);
+        if (delta->status != GIT_DELTA_DELETED || delta->old_file.mode == GIT_FILEMODE_COMMIT)
+            continue;
+        g_tree_insert(deleted, g_strdup(git_oid_tostr_s(&delta->old_file.id)), (void *)&delta->old_file);
+        g_tree_insert(deleted, g_path_get_basename(delta->old_file.path), (void *)&delta->old_file);
+    }
+    return deleted;
+}
+
+/* What the file was in the parent, also if it moved; or NULL. A wrong guess excuses only what the parent had. */
+static const git_diff_file *earlier_form(const Inspection *inspection, const git_diff_delta *delta)
+{
+    if (delta->status != GIT_DELTA_ADDED)
+        return &delta->old_file;
+    g_autofree char *name = g_path_get_basename(delta->new_file.path);
+    return g_tree_lookup(inspection->deleted, git_oid_tostr_s(&delta->new_file.id))
+               ?: g_tree_lookup(inspection->deleted, name);
+}
+
 static bool check_blob(Inspection *inspection, const git_diff_delta *delta, GError **error)
 {
     const git_diff_file *file = &delta->new_file;
+    const git_diff_file *earlier = earlier_form(inspection, delta);
     size_t size = 0;
     git_object_t type = GIT_OBJECT_INVALID;
     if (!job_check(git_odb_read_header(&size, &type, inspection->objects, &file->id), "the pack is incomplete", error))
         return false;
     if ((int64_t)size > json_get_int(inspection->job->args, "max_file_bytes", 0)) {
         g_autofree char *what = text_size(size);
-        report(inspection, "oversized", file->path, what);
+        if (!earlier || !git_oid_equal(&earlier->id, &file->id))
+            report(inspection, "oversized", file->path, what);
         return true;
     }
     g_autoptr(git_blob) now = NULL;
     g_autoptr(git_blob) before = NULL;
     if (!job_check(git_blob_lookup(&now, inspection->repository, &file->id), "reading a file", error))
         return false;
-    if (delta->status != GIT_DELTA_ADDED)
-        git_blob_lookup(&before, inspection->repository, &delta->old_file.id);
+    if (earlier)
+        git_blob_lookup(&before, inspection->repository, &earlier->id);
     look_for_secret(inspection, file->path, content_of(now), content_of(before));
     return check_lfs(inspection, file, content_of(now), error);
 }
@@ -204,6 +235,8 @@ static bool check_commit(Inspection *inspection, const char *text, GError **erro
         return false;
     if (!job_check(git_diff_tree_to_tree(&diff, inspection->repository, before, tree, &options), doing, error))
         return false;
+    g_autoptr(GTree) deleted = index_deleted(diff);
+    inspection->deleted = deleted;
     inspection->commit = commit;
     inspection->tree = tree;
     const char *message = git_commit_message_raw(commit);
