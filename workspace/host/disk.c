@@ -20,7 +20,7 @@
 #define SIZE_FILE "size"
 
 /* An empty file takes no block, but does take an inode. */
-enum { MAX_DEPTH = 512, BLOCK_BYTES = 512, INODE_BYTES = 256, COPY_BYTES = 1 << 30 };
+enum { MAX_OPEN_DEPTH = 64, BLOCK_BYTES = 512, INODE_BYTES = 256, COPY_BYTES = 1 << 30 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
@@ -133,44 +133,91 @@ bool disk_delete(const char *path, GError **error)
     return file_remove_tree(AT_FDCWD, unfinished, error);
 }
 
-static int64_t measure_folder(int parent_fd, const char *folder_name, int depth);
+/* A folder that the walk is inside. Below MAX_OPEN_DEPTH only the innermost is open, so that any depth can be walked.
+ */
+typedef struct {
+    DIR *folder;
+    long position; /* where to go on reading, once it has been closed */
+    ino_t inode;
+    mode_t shut_mode; /* to be put back; 0 if it was not changed */
+} Level;
 
 /* The mode is changed through a handle, so that a link swapped in is not followed. */
-static int64_t measure_shut_folder(int parent_fd, const char *name, int depth)
+static DIR *open_shut_folder(int parent_fd, const char *name, mode_t *mode)
 {
     auto_fd int handle = openat(parent_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", handle);
     struct stat status;
     if (handle < 0 || fstat(handle, &status) < 0 || chmod(self, status.st_mode | S_IRUSR | S_IXUSR) < 0)
-        return 0;
-    int64_t bytes = measure_folder(handle, ".", depth);
-    chmod(self, status.st_mode);
-    return bytes;
+        return NULL;
+    *mode = status.st_mode;
+    return open_folder(handle, ".");
 }
 
-static int64_t measure_folder(int parent_fd, const char *folder_name, int depth)
+static Level *innermost(const GArray *levels)
 {
-    g_autoptr(DIR) folder = depth < MAX_DEPTH ? open_folder(parent_fd, folder_name) : NULL;
-    int64_t bytes = 0;
-    for (const char *name; folder && (name = next_name(folder));) {
-        struct stat status;
-        if (fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-            continue;
-        int64_t own = status.st_blocks * BLOCK_BYTES + INODE_BYTES;
-        /* pnpm and uv link each file from a store on the same disk. */
-        bytes += S_ISDIR(status.st_mode) ? own : own / (int64_t)MAX(status.st_nlink, 1);
-        bool shut = (status.st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR);
-        if (S_ISDIR(status.st_mode) && shut)
-            bytes += measure_shut_folder(dirfd(folder), name, depth + 1);
-        else if (S_ISDIR(status.st_mode))
-            bytes += measure_folder(dirfd(folder), name, depth + 1);
+    return levels->len > 0 ? &g_array_index(levels, Level, levels->len - 1) : NULL;
+}
+
+static void descend(GArray *levels, const char *name, const struct stat *status)
+{
+    Level *outer = innermost(levels);
+    Level inner = {.inode = status->st_ino};
+    bool shut = (status->st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR);
+    int parent_fd = dirfd(outer->folder);
+    inner.folder = shut ? open_shut_folder(parent_fd, name, &inner.shut_mode) : open_folder(parent_fd, name);
+    if (!inner.folder)
+        return;
+    if (levels->len > MAX_OPEN_DEPTH) {
+        outer->position = telldir(outer->folder);
+        g_clear_pointer(&outer->folder, closedir);
     }
-    return bytes;
+    g_array_append_val(levels, inner);
+}
+
+/* If the inner folder was moved meanwhile, ".." is some other folder, and the rest of this one waits for the next walk.
+ */
+static void reopen(Level *outer, DIR *inner)
+{
+    g_autoptr(DIR) folder = open_folder(dirfd(inner), "..");
+    struct stat status;
+    if (!folder || fstat(dirfd(folder), &status) < 0 || status.st_ino != outer->inode)
+        return;
+    seekdir(folder, outer->position);
+    outer->folder = g_steal_pointer(&folder);
+}
+
+static void ascend(GArray *levels)
+{
+    Level inner = *innermost(levels);
+    g_autoptr(DIR) folder = inner.folder;
+    Level *outer = innermost(g_array_set_size(levels, levels->len - 1));
+    if (folder && outer && !outer->folder)
+        reopen(outer, folder);
+    if (folder && inner.shut_mode)
+        fchmod(dirfd(folder), inner.shut_mode);
 }
 
 int64_t disk_measure(const char *path)
 {
-    return measure_folder(AT_FDCWD, path, 0);
+    g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(Level));
+    Level top = {.folder = open_folder(AT_FDCWD, path)};
+    g_array_append_val(levels, top);
+    int64_t bytes = 0;
+    for (const Level *level; (level = innermost(levels));) {
+        const char *name = level->folder ? next_name(level->folder) : NULL;
+        struct stat status;
+        if (!name)
+            ascend(levels);
+        if (!name || fstatat(dirfd(level->folder), name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            continue;
+        int64_t own = status.st_blocks * BLOCK_BYTES + INODE_BYTES;
+        /* pnpm and uv link each file from a store on the same disk. */
+        bytes += S_ISDIR(status.st_mode) ? own : own / (int64_t)MAX(status.st_nlink, 1);
+        if (S_ISDIR(status.st_mode))
+            descend(levels, name, &status);
+    }
+    return bytes;
 }
 
 static int64_t measure_descriptors(DIR *descriptors, dev_t device, GHashTable *seen)
