@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/recipes/projects.h"
 #include "bot/recipes/versions.h"
 #include "bot/workspaces/guest.h"
 #include "bot/workspaces/workspaces.h"
@@ -13,7 +14,7 @@
 
 #define READY_VENV WORKSPACE_HOME "/.venv"
 
-enum { MAX_PIN_FILE = 1 << 20, MAX_RANGE = 200 };
+enum { MAX_PIN_FILE = 1 << 20, MAX_RANGE = 200, MAX_INNER_FILES = 24 };
 
 typedef struct {
     const char *tool, *title;
@@ -40,6 +41,10 @@ static const char MAKE_VENV[] = "\"$1/python3\" -m venv --clear \"$2\" || exit\n
                                 "\"$2/bin/pip\" install --quiet --retries 0 pytest\n"
                                 "touch \"$3\"";
 
+static const char LIST_INNER_FILES[] = "for name; do for folder in '*' '*/*' '*/*/*'; do\n"
+                                       "    git -c core.quotePath=false ls-files -- \":(glob)$folder/$name\"\n"
+                                       "done; done 2>/dev/null";
+
 static char *range_in_version_file(const char *text)
 {
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
@@ -62,21 +67,45 @@ static char *range_in_engines(const char *text, const char *tool)
 }
 
 /* A file that cannot be read pins nothing. If the workspace is at fault, the next request says so. */
-static char *read_pin(ToolCall *call, const Checkout *checkout, const Pinnable *pinnable, const char **file)
+static char *read_pin(ToolCall *call, const Checkout *checkout, const Pinnable *pinnable, const char *file)
 {
-    for (const char *const *name = pinnable->files; *name; name++) {
-        g_autofree char *path = g_build_filename(checkout->directory, *name, NULL);
-        g_autoptr(GBytes) content = guest_read_file(call->bot, call->thread, path, MAX_PIN_FILE, call->wait, NULL);
-        if (!content)
-            continue;
-        g_autofree char *text = text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
-        char *range =
-            g_str_has_suffix(*name, ".json") ? range_in_engines(text, pinnable->tool) : range_in_version_file(text);
-        *file = *name;
-        if (range)
-            return range;
+    g_autofree char *path = g_build_filename(checkout->directory, file, NULL);
+    g_autoptr(GBytes) content = guest_read_file(call->bot, call->thread, path, MAX_PIN_FILE, call->wait, NULL);
+    if (!content)
+        return NULL;
+    g_autofree char *text = text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+    return g_str_has_suffix(file, ".json") ? range_in_engines(text, pinnable->tool) : range_in_version_file(text);
+}
+
+/* The pin files of a monorepo's projects: by kind, and of each kind the shallowest first. */
+static GStrv list_inner_files(ToolCall *call, const Checkout *checkout, const Pinnable *pinnable)
+{
+    const Command list = {.script = LIST_INNER_FILES,
+                          .args = pinnable->files,
+                          .directory = checkout->directory,
+                          .output_limit = GUEST_MAX_OUTPUT_LIMIT};
+    g_auto(CommandResult) result = {0};
+    guest_run(call->bot, call->thread, &list, &result, call->wait, NULL);
+    g_auto(GStrv) paths = g_strsplit(result.output ?: "", "\n", -1);
+    g_autoptr(GStrvBuilder) files = g_strv_builder_new();
+    unsigned count = 0;
+    for (char **path = paths; *path && count < MAX_INNER_FILES; path++) {
+        g_autofree char *folder = g_path_get_dirname(*path);
+        if (**path && project_may_be_in(folder)) {
+            g_strv_builder_add(files, *path);
+            count++;
+        }
     }
-    return NULL;
+    return g_strv_builder_end(files);
+}
+
+static char *first_pin(ToolCall *call, const Checkout *checkout, const Pinnable *pinnable, const char *const *files,
+                       const char **file)
+{
+    char *range = NULL;
+    for (; *files && !range; files++)
+        range = read_pin(call, checkout, pinnable, *file = *files);
+    return range;
 }
 
 static const char *version_of(const json_t *toolchain)
@@ -116,6 +145,22 @@ static void explain_missing(ToolCall *call, const Pinnable *pinnable, const char
                 used ? "; using " : "", version_of(used));
 }
 
+/* One version serves the whole repository, so that what set-up builds also loads in a command typed by hand. */
+static void explain_others(ToolCall *call, const Checkout *checkout, const Pinnable *pinnable, GStrv inner,
+                           const char *file, const json_t *used)
+{
+    for (; used && *inner; inner++) {
+        g_autofree char *range = g_str_equal(*inner, file) ? NULL : read_pin(call, checkout, pinnable, *inner);
+        if (!range || version_satisfies(version_of(used), range))
+            continue;
+        call_notice(call,
+                    "%s asks for %s `%s`, but one version serves the whole repository: %s, going by %s. A recipe step "
+                    "can put another on PATH for that project.",
+                    *inner, pinnable->title, range, version_of(used), file);
+        return;
+    }
+}
+
 static void put_first_on_path(json_t *env, const char *folder)
 {
     g_autofree char *path = g_strjoin(":", folder, json_get_text(env, GUEST_PATH_FIRST, NULL), NULL);
@@ -148,7 +193,10 @@ static bool apply_pin(ToolCall *call, Checkout *checkout, const Pinnable *pinnab
                       bool explain, GError **error)
 {
     const char *file = NULL;
-    g_autofree char *range = read_pin(call, checkout, pinnable, &file);
+    g_autofree char *range = first_pin(call, checkout, pinnable, pinnable->files, &file);
+    g_auto(GStrv) inner = !range || explain ? list_inner_files(call, checkout, pinnable) : NULL;
+    if (!range)
+        range = first_pin(call, checkout, pinnable, (const char *const *)inner, &file);
     if (!range)
         return true;
     json_t *on_path = json_array_get(toolchains, 0);
@@ -159,6 +207,8 @@ static bool apply_pin(ToolCall *call, Checkout *checkout, const Pinnable *pinnab
         if (explain)
             explain_missing(call, pinnable, file, range, toolchains, chosen ? chosen : on_path);
     }
+    if (explain)
+        explain_others(call, checkout, pinnable, inner, file, chosen ? chosen : on_path);
     if (!chosen || chosen == on_path)
         return true;
     json_object_update(checkout->env, json_object_get(chosen, "env"));

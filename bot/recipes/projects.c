@@ -24,7 +24,7 @@ static int depth(const char *folder)
     return levels;
 }
 
-static bool is_candidate(const char *folder)
+bool project_may_be_in(const char *folder)
 {
     if (g_str_equal(folder, "."))
         return true;
@@ -52,7 +52,7 @@ static GTree *group_by_folder(const char *const *paths)
     GTree *folders = g_tree_new_full(shallowest_first, NULL, g_free, names_free);
     for (; *paths; paths++) {
         g_autofree char *folder = g_path_get_dirname(*paths);
-        if (!**paths || !is_candidate(folder))
+        if (!**paths || !project_may_be_in(folder))
             continue;
         if (!g_tree_lookup(folders, folder))
             g_tree_insert(folders, g_strdup(folder), g_ptr_array_new_null_terminated(1, g_free, TRUE));

@@ -1,12 +1,14 @@
 """Recipes: where each step comes from, pinned versions, variables, waking and the dev server."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
 
 import pytest
 
+from fixtures.lanes import need_packages
 from harness.waiting import wait_until
 
 SECRET = "pw-8d1f0c77e5"
@@ -120,7 +122,10 @@ DATABASES = {
 def test_start_brings_a_database_back_after_sleep(coding, model, name):
     program, setup, start, store, fetch = DATABASES[name]
     if name == "postgres" and not list(Path("/").glob(program[1:])):
-        pytest.skip("PostgreSQL is not installed")
+        # Debian's package starts a server, which is not for a test to do on someone's own machine.
+        if not os.environ.get("CI"):
+            pytest.skip("PostgreSQL is not installed")
+        need_packages("postgresql")
     thimble = coding({".thimble/setup": setup, ".thimble/start": start}, env=model.env)
     assert "failed" not in thimble.ask(f"!run {store}; sleep 600 &")
     thimble.configure(idle_sleep_s=1)
@@ -162,7 +167,8 @@ def record_toolchains(thimble, root, toolchains):
 
 @pytest.mark.parametrize("provide", [record_toolchains, pytest.param(install_toolchains, marks=pytest.mark.slow)])
 def test_pins_pick_among_the_toolchains(coding, folder, provide):
-    thimble = coding({".nvmrc": "v97\n", ".python-version": "3.98\n"})
+    inner = {"apps/web/.nvmrc": "98.2\n", "examples/.nvmrc": "99\n"}
+    thimble = coding({".nvmrc": "v97\n", ".python-version": "3.98\n"} | inner)
     versions = [("node", "98.2.0"), ("node", "98.10.1"), ("node", "99.0.0"), ("python3", "3.99.1")]
     root = folder / "toolchains"
     provide(thimble, root, [add_toolchain(root, *version) for version in versions])
@@ -174,6 +180,8 @@ def test_pins_pick_among_the_toolchains(coding, folder, provide):
     missing = thimble.ask("!run node --version")
     assert ".nvmrc asks for Node `v97`" in missing and ".python-version asks for Python `3.98`" in missing
     assert "99.0.0" in missing and "thimble sandbox install --bind" in missing and "\nv9" not in missing
+    assert "apps/web/.nvmrc asks for Node `98.2`, but one version serves" in missing
+    assert "v98.2.0" in after("rm .nvmrc")
     assert "v98.10.1" in after("echo 98 > .nvmrc")
     assert "v98.2.0" in after("echo v98.2.0 > .nvmrc")
     assert "v98.10.1" in after("echo 98.5.0 > .nvmrc")
