@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from fixtures.workspaces import Gate
 from harness.service import PROGRAM
 
 PASSWORD = "planted-registry-password"
@@ -152,13 +153,18 @@ def test_bound_toolchains_are_recorded_and_removal_keeps_the_packages(coding, fo
     for version in ("16.20.2", "22.11.0"):
         write_program(folder / f"nodes/v{version}/bin/node", f"echo v{version}")
     thimble = coding({".nvmrc": "22\n"})
+    assert "tool_missing" in thimble.ask("!run deploy")
+    running = Gate(thimble, "other").wait_running()
     report = thimble.run("sandbox", "install", "--bind", folder / "tools", "--bind", folder / "nodes").stdout
     assert "node 22.11.0, node 16.20.2" in report
     assert thimble.json("sandbox", "status")["status"] == "On"
+    running.open()
 
     reply = thimble.ask(f"!run deploy; node --version; touch {folder}/tools/new")
     assert "deploying from a bound folder\nv22.11.0" in reply
     assert "Read-only file system" in reply
+    assert "The workspace was restarted" in reply
+    assert "restarted" not in thimble.ask("!run true")
 
     thimble.run("sandbox", "disable")
     assert "stay installed" in thimble.run("sandbox", "remove").stdout

@@ -178,8 +178,10 @@ static json_t *on_start(void *data, RpcRequest *request, GError **error)
         return NULL;
     g_autoptr(Instance) instance = find_named(host, request, NULL);
     bool created = false;
+    json_auto_t *installation = read_installation(host, NULL);
     /* One whose gateway does not answer is of no more use than one whose guest has gone. */
-    bool started = !instance || !instance_is_alive(instance) || !configure(instance, request, NULL);
+    bool started = !instance || !instance_is_alive(instance) || instance_is_outdated(instance, installation) ||
+                   !configure(instance, request, NULL);
     if (started) {
         if (!wait_check(request->wait, error))
             return NULL;

@@ -19,6 +19,7 @@ struct Instance {
     Rpc *guest;
     Guard *guard;
     atomic_bool stopped;
+    json_t *installation; /* what it was started with; NULL if it has no disk, since a restart would lose its files */
 
     pthread_mutex_t lock;
     Sandbox *sandbox; /* NULL once stopped */
@@ -41,6 +42,7 @@ void instance_unref(Instance *instance)
     rpc_unref(instance->guest);
     rpc_unref(instance->service);
     json_decref(instance->hosts);
+    json_decref(instance->installation);
     pthread_mutex_destroy(&instance->lock);
     g_free(instance->name);
     g_free(instance);
@@ -59,6 +61,20 @@ Guard *instance_guard(const Instance *instance)
 bool instance_is_alive(Instance *instance)
 {
     return !rpc_is_closed(instance->guest);
+}
+
+/* The lanes are left out: their hosts reach an awake workspace as any others do. */
+static json_t *lasting_part(const json_t *installation)
+{
+    json_t *part = json_deep_copy(installation);
+    json_object_del(part, "lanes");
+    return part;
+}
+
+bool instance_is_outdated(const Instance *instance, const json_t *installation)
+{
+    json_auto_t *current = lasting_part(installation);
+    return instance->installation && json_is_object(current) && !json_equal(current, instance->installation);
 }
 
 /* The host, not the guest, says which workspace is asking. */
@@ -116,6 +132,7 @@ Instance *instance_start(const InstanceSpec *spec, Wait wait, GError **error)
     instance->name = g_strdup(spec->name);
     instance->service = rpc_ref(spec->service);
     instance->hosts = json_deep_copy(spec->sandbox.hosts);
+    instance->installation = spec->sandbox.disk ? lasting_part(spec->sandbox.installation) : NULL;
     instance->version = spec->version;
     pthread_mutex_init(&instance->lock, NULL);
     if (!spawn(instance, spec, error) || !greet_guest(instance, wait, error)) {

@@ -28,6 +28,9 @@ const char *instance_name(const Instance *instance);
 Guard *instance_guard(const Instance *instance);
 bool instance_is_alive(Instance *instance);
 
+/* Whether the operator has installed other tools since it started. Only a restart can mount them. */
+bool instance_is_outdated(const Instance *instance, const json_t *installation);
+
 /* Does nothing if a later version has been applied, since requests can overtake each other. Either may be NULL. */
 bool instance_configure(Instance *instance, int64_t version, json_t *hosts, const Quota *quota, Wait wait,
                         GError **error);
