@@ -8,11 +8,14 @@ import subprocess
 from urllib.parse import urlsplit
 
 import pytest
+from PIL import Image
 
 from fixtures.git import add_submodules, push, shell, value_of
 from harness.waiting import wait_until
 
 ATTRIBUTES = "*.png filter=lfs diff=lfs merge=lfs -text\n"
+PAGE = '<!doctype html><img src="static/logo.png">'
+LOGO_COLOUR = (200, 30, 90)
 
 
 def pointer(content):
@@ -213,13 +216,18 @@ def test_git_over_tls_checks_the_certificate(new_thimble, github, installation, 
     assert remote.read(push(thimble), "x") == "x\n"
 
 
-def test_lfs_files_have_their_real_content_both_ways(on_github):
-    logo = os.urandom(5000)
+def test_lfs_files_have_their_real_content_both_ways(on_github, folder):
+    Image.new("RGB", (100, 100), LOGO_COLOUR).save(folder / "logo.png")
+    logo = (folder / "logo.png").read_bytes()
     oid, text = pointer(logo)
-    thimble = on_github({".gitattributes": ATTRIBUTES, "static/logo.png": text})
+    thimble = on_github({".gitattributes": ATTRIBUTES, "static/logo.png": text, "index.html": PAGE})
     remote = thimble.remote
     remote.lfs[oid] = logo
     assert value_of(thimble, "sha256sum <static/logo.png; git status --porcelain") == f"{oid}  -"
+    (folder / "shots").mkdir()
+    thimble.ask("!shot file:///workspace/shop/index.html", "--out", folder / "shots")
+    (shot,) = (folder / "shots").iterdir()
+    assert Image.open(shot).convert("RGB").getpixel((50, 50)) == LOGO_COLOUR
 
     shell(thimble, "printf 'a new logo' >static/logo.png")
     branch = push(thimble)
