@@ -1,6 +1,7 @@
 /* A pause or a revoke also puts the workspace to sleep, so only here can a request be shown to meet the rules itself.
  */
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/fd.h"
 #include "bot/repos/transfers.h"
@@ -39,6 +40,7 @@ static void assert_all_refused(Bot *bot, ErrorCode code)
 static void test_every_request_meets_the_rules(void)
 {
     g_autofree char *state = g_dir_make_tmp("thimble-serve-XXXXXX", NULL);
+    g_assert_no_errno(chmod(state, 0755));
     Bot bot = {.state_dir = state, .store = store_open(":memory:", NULL)};
     bot.rules = rules_open(bot.store, NULL);
     g_assert_true(repos_open(&bot, NULL));
