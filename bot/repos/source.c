@@ -32,7 +32,7 @@ Grant *source_find_grant(Bot *bot, const Thread *thread, const char *typed, bool
 /* The form that a git job takes. */
 static char *remote_address(const char *url, GError **error)
 {
-    const char *path = g_str_has_prefix(url, FILE_SCHEME) ? url + strlen(FILE_SCHEME) : url;
+    const char *path = strncmp(url, FILE_SCHEME, strlen(FILE_SCHEME)) == 0 ? url + strlen(FILE_SCHEME) : url;
     if (path[0] == '/')
         return g_canonicalize_filename(path, NULL);
     g_autoptr(Url) parsed = g_str_has_prefix(url, "http") ? url_parse_safe(url, error) : NULL;
