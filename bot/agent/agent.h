@@ -22,7 +22,7 @@ typedef struct {
     const char *person, *name, *email;
     const char *text;      /* as the person typed it: no mention of the bot, no markup of the surface */
     const json_t *files;   /* an array of descriptions from files_add; optional */
-    const json_t *context; /* [{"author", "text"}]: what was said since Thimble was last addressed; optional */
+    const json_t *context; /* [{"author"?, "text"}]: what was said since Thimble was last addressed; optional */
 } Incoming;
 
 /* Once this returns true the message is stored and will be answered, refusals included. It does not wait for a turn.

@@ -174,14 +174,15 @@ static void name_time_limit(const Turn *turn, GError **fault)
     fail(fault, ERROR_TURN_LIMIT_REACHED, "this turn has reached its limit of %s (turn_max_s)", limit);
 }
 
-/* So that the model does not take the request up again unasked. Reads the store afresh, which may be what failed. */
+/* So that the model does not take the request up again unasked. It leaves out the reason, which may be a
+ * provider's words. Reads the store afresh, which may be what failed. */
 static void note_failure(Turn *turn, const GError *fault)
 {
     g_autoptr(Transcript) transcript = transcript_open(turn, NULL);
     if (!transcript || transcript->input)
         return;
-    g_autofree char *text = g_strdup_printf("That turn ended early (%s: %s). Go on with it only if you are asked to.",
-                                            error_code_name(error_code(fault)), fault->message);
+    g_autofree char *text = g_strdup_printf("That turn ended early (%s). Go on with it only if you are asked to.",
+                                            error_code_name(error_code(fault)));
     json_t *note = transcript_note(text);
     json_object_set_new(note, "failure", error_to_json(fault));
     transcript_add_take(transcript, note, NULL);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/agent/loop_quote.h"
 #include "bot/agent/loop_steps.h"
 
 enum {
@@ -74,9 +75,11 @@ static size_t tail_start(const json_t *items, int64_t room)
     return start;
 }
 
+/* A summary reaches the model where people's words do, so a tool's output must not pass for those in it. */
 static void record_line(GString *record, const char *label, const char *text, size_t limit)
 {
-    g_autofree char *bounded = text_head_tail(text, limit);
+    bool is_quoted = g_str_equal(label, "thread");
+    g_autofree char *bounded = is_quoted ? text_head_tail(text, limit) : quote_for_summary(text, limit);
     g_string_append_printf(record, "[%s] %s\n\n", label, bounded);
 }
 
@@ -133,7 +136,7 @@ static char *summarise(const Transcript *transcript, const Model *model, size_t 
         g_autoptr(GError) fault = NULL;
         g_autofree char *summary = ask_for_summary(transcript->turn, model, record, &fault);
         if (!text_is_empty(summary))
-            return text_head_tail(summary, summary_limit);
+            return quote_for_summary(summary, summary_limit);
         /* A model that will not summarise must not end the thread: the record's start and end will do. */
         if (summary || error_is(fault, ERROR_INVALID) || error_is(fault, ERROR_MODEL_REFUSED))
             return write_record(transcript->items, count, summary_limit);

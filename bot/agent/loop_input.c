@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/agent/loop_quote.h"
 #include "bot/agent/loop_steps.h"
 #include "bot/model/attachments.h"
 #include "bot/model/pictures.h"
@@ -10,7 +11,7 @@
 #include "bot/skills/skills.h"
 #include "bot/store/files.h"
 
-enum { MAX_MESSAGE_BYTES = 100000, MAX_CONTEXT_BYTES = 40000, MAX_AUTHOR_BYTES = 80, MAX_GRANTS_LISTED = 200 };
+enum { MAX_MESSAGE_BYTES = 100000, MAX_CONTEXT_BYTES = 40000, MAX_GRANTS_LISTED = 200 };
 
 void loop_add_pictures(Turn *turn, const json_t *files, json_t *images, GString *text)
 {
@@ -18,43 +19,42 @@ void loop_add_pictures(Turn *turn, const json_t *files, json_t *images, GString 
     json_t *file = NULL;
     json_array_foreach (files, index, file) {
         g_autofree char *remark = picture_is_supported(file) ? picture_add(turn->bot, file, images, turn->wait) : NULL;
-        if (remark)
-            g_string_append_printf(text, "\n[%s]", remark);
+        g_autofree char *safe = remark ? quote_text(remark, MAX_MESSAGE_BYTES) : NULL; /* it names the file */
+        if (safe)
+            g_string_append_printf(text, "\n[%s]", safe);
     }
 }
 
-/* Text that cannot close the block that it is quoted in, or pass for another. */
-static char *quoted(const char *text, size_t limit)
+static void write_earlier(GString *text, const GString *lines, size_t limit)
 {
-    static const char *const tags[] = {"message", "thimble", "earlier_messages", "attachment"};
-    g_autofree char *masked = secret_mask(text);
-    g_autofree char *bounded = text_head_tail(masked, limit);
-    GString *safe = g_string_new(bounded);
-    for (size_t i = 0; i < 2 * G_N_ELEMENTS(tags); i++) {
-        g_autofree char *tag = g_strconcat(i % 2 ? "</" : "<", tags[i / 2], NULL);
-        g_autofree char *harmless = g_strconcat("&lt;", tag + 1, NULL);
-        g_string_replace(safe, tag, harmless, 0);
-    }
-    return g_string_free(safe, FALSE);
-}
-
-static char *author_of(const json_t *message)
-{
-    return g_strdelimit(text_one_line(json_get_text(message, "author", "someone"), MAX_AUTHOR_BYTES), "\"<>", '\'');
+    g_autofree char *safe = quote_text(lines->str, limit);
+    if (*safe)
+        g_string_append_printf(text, "<earlier_messages>\n%s</earlier_messages>\n", safe);
 }
 
 static void write_context(GString *text, const json_t *context)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
-    size_t index = 0;
-    json_t *message = NULL;
-    json_array_foreach (context, index, message) {
-        g_autofree char *author = author_of(message);
-        g_string_append_printf(lines, "%s: %s\n", author, json_get_text(message, "text", ""));
+    for (size_t i = 0; i < json_array_size(context); i++)
+        quote_said(lines, json_array_get(context, i));
+    write_earlier(text, lines, MAX_CONTEXT_BYTES);
+}
+
+/* Only this turn's own messages are requests. A note repeats what commands printed, so it does not speak with
+ * Thimble's voice either. */
+static void write_message(GString *text, const json_t *message)
+{
+    if (json_get_int(message, "is_request", 0)) {
+        g_autofree char *author = quote_author(message);
+        g_autofree char *said = quote_text(json_get_text(message, "text", ""), MAX_MESSAGE_BYTES);
+        g_string_append_printf(text, "<message from=\"%s\">\n%s\n</message>", author, said);
+        return;
     }
-    g_autofree char *safe = quoted(lines->str, MAX_CONTEXT_BYTES);
-    if (*safe)
-        g_string_append_printf(text, "<earlier_messages>\n%s</earlier_messages>\n", safe);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    quote_said(lines, message);
+    if (g_str_equal(json_get_text(message, "kind", ""), "words"))
+        g_string_append(lines, "[That was stopped or refused before any work on it began.]\n");
+    write_earlier(text, lines, MAX_MESSAGE_BYTES);
 }
 
 static void write_preview(GString *text, const Bot *bot, const json_t *file)
@@ -68,14 +68,14 @@ static void write_preview(GString *text, const Bot *bot, const json_t *file)
     AttachmentPreview preview = attachment_preview(content);
     g_autofree char *lines = preview.first_lines;
     g_string_append_printf(text, "Encoding: %s\n", preview.encoding);
-    g_autofree char *safe = lines ? quoted(lines, MAX_MESSAGE_BYTES) : NULL;
+    g_autofree char *safe = lines ? quote_text(lines, MAX_MESSAGE_BYTES) : NULL;
     if (!text_is_empty(safe))
         g_string_append_printf(text, "First lines:\n%s\n", safe);
 }
 
 static void write_attachment(GString *text, const Bot *bot, const json_t *file)
 {
-    g_autofree char *name = quoted(json_get_text(file, "name", ""), MAX_MESSAGE_BYTES);
+    g_autofree char *name = quote_text(json_get_text(file, "name", ""), MAX_MESSAGE_BYTES);
     g_autofree char *size = text_size((uint64_t)json_get_int(file, "size", 0));
     g_string_append_printf(text, "\n<attachment>\nName: %s\nPath: /workspace/attachments/%s\nSize: %s\n", name, name,
                            size);
@@ -86,14 +86,9 @@ static void write_attachment(GString *text, const Bot *bot, const json_t *file)
 
 static json_t *item_of(Turn *turn, const json_t *message)
 {
-    g_autofree char *said = quoted(json_get_text(message, "text", ""), MAX_MESSAGE_BYTES);
-    g_autofree char *author = author_of(message);
     g_autoptr(GString) text = g_string_new(NULL);
     write_context(text, json_object_get(message, "context"));
-    if (json_get_text(message, "author", NULL))
-        g_string_append_printf(text, "<message from=\"%s\">\n%s\n</message>", author, said);
-    else /* Such a note repeats what commands printed, so it does not speak with Thimble's own voice. */
-        g_string_append_printf(text, "<earlier_messages>\n%s\n</earlier_messages>", said);
+    write_message(text, message);
     const json_t *files = json_object_get(message, "files");
     for (size_t i = 0; i < json_array_size(files); i++)
         write_attachment(text, turn->bot, json_array_get(files, i));
@@ -192,7 +187,7 @@ static char *tell_skills(const Turn *turn)
         g_string_new(json_array_size(skills) ? "Your skills, for load_skill:" : "You have no skills to load.");
     for (size_t i = 0; i < json_array_size(skills); i++) {
         const json_t *skill = json_array_get(skills, i);
-        g_autofree char *description = quoted(json_get_text(skill, "description", ""), MAX_MESSAGE_BYTES);
+        g_autofree char *description = quote_text(json_get_text(skill, "description", ""), MAX_MESSAGE_BYTES);
         g_string_append_printf(text, "\n- %s: %s", json_get_text(skill, "name", ""), description);
     }
     return g_string_free(text, FALSE);

@@ -1,6 +1,7 @@
 #include "bot/agent/loop_transcript.h"
 
 #include "base/json.h"
+#include "bot/agent/loop_quote.h"
 #include "bot/model/model.h"
 #include "bot/tools/tool.h"
 
@@ -16,7 +17,8 @@ static void mask_text(json_t *object)
 
 json_t *transcript_note(const char *text)
 {
-    g_autofree char *tagged = g_strdup_printf("<thimble>\n%s\n</thimble>", text);
+    g_autofree char *safe = quote_text(text, G_MAXSIZE);
+    g_autofree char *tagged = g_strdup_printf("<thimble>\n%s\n</thimble>", safe);
     return json_pack("{s:s, s:o}", "role", "note", "text", json_text(tagged));
 }
 

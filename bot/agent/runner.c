@@ -83,8 +83,7 @@ static bool note_command(const Turn *turn, const char *command, const char *answ
 {
     g_autofree char *typed = text_one_line(command, 200);
     g_autofree char *shown = text_head_tail(answer, MAX_NOTED_ANSWER);
-    g_autofree char *note =
-        g_strdup_printf("Thimble has already carried out the direct command \"%s\" and answered:\n%s", typed, shown);
+    g_autofree char *note = g_strdup_printf("The direct command \"%s\" has already been answered:\n%s", typed, shown);
     return thread_note(turn->bot, turn->thread->id, note, error);
 }
 

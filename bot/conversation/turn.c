@@ -50,12 +50,12 @@ static bool may_steer(const Turn *turn, const json_t *message)
 json_t *turn_take_input(Turn *turn, GError **error)
 {
     Store *store = turn->bot->store;
-    json_auto_t *unread =
-        store_rows(store, error,
-                   "SELECT id, kind, state, person, name AS author, text, files, context FROM messages"
-                   " WHERE thread = ? AND state != 'read' AND kind != 'instant'"
-                   " ORDER BY kind = 'words' OR state = 'waiting', id",
-                   sql_int(turn->thread->id));
+    json_auto_t *unread = store_rows(store, error,
+                                     "SELECT id, kind, state, person, name AS author, text, files, context,"
+                                     " kind = 'words' AND (turn IS ?2 OR state = 'waiting') AS is_request FROM messages"
+                                     " WHERE thread = ?1 AND state != 'read' AND kind != 'instant'"
+                                     " ORDER BY is_request OR state = 'waiting', id",
+                                     sql_int(turn->thread->id), sql_int(turn->id));
     json_auto_t *input = unread ? json_array() : NULL;
     bool in_order = true;
     for (size_t i = 0; i < json_array_size(unread); i++) {

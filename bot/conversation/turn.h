@@ -30,8 +30,9 @@ void turn_progress_end(Turn *turn, const char *outcome);
 /* True once the service is going down. Store no result then: the next start takes the turn up again. */
 bool turn_is_suspended(const Turn *turn);
 
-/* Takes what the model has not seen yet, oldest first: notes, the turn's own message and any that steer it.
- * [{"author": a name, or null for a note from Thimble, "text", "files", "context": [{"author", "text"}]}]
+/* Takes what the model has not seen yet, oldest first: notes, direct commands and messages whose turn never began;
+ * then the requests, which are the turn's own message and any that steer it.
+ * [{"author": a name, or null for a note, "kind", "is_request", "text", "files", "context": [{"author", "text"}]}]
  * Call it inside the transaction that stores them in the transcript. */
 json_t *turn_take_input(Turn *turn, GError **error);
 

@@ -17,6 +17,7 @@ typedef struct {
     size_t context_files;
 } Request;
 
+/* No author means a remark of our own: anybody can call themselves Thimble. */
 static void add_context(Request *request, const char *author, const char *text)
 {
     g_autofree char *bounded = text_head_tail(text, CONTEXT_MESSAGE_BYTES);
@@ -36,7 +37,7 @@ static bool add_file(Request *request, const json_t *file, bool own, GError **er
         return fail_take(error, &problem);
     g_autofree char *name = text_one_line(json_get_text(file, "name", "a file"), NAME_BYTES);
     fail_prefix(&problem, "could not read the attachment %s", name);
-    add_context(request, "Thimble", problem->message);
+    add_context(request, NULL, problem->message);
     return !own || event_refuse(event, event->address, json_get_text(file, "id", "file"), problem, error);
 }
 
@@ -92,9 +93,9 @@ static bool add_messages(Request *request, const json_t *messages, const json_t 
     for (size_t i = 0; i < count; i += i == 0 ? left_out + 1 : 1) {
         if (!add_message(request, json_array_get(chosen, i), error))
             return false;
-        g_autofree char *gap = i == 0 && left_out ? g_strdup_printf("[%zu messages left out]", left_out) : NULL;
+        g_autofree char *gap = i == 0 && left_out ? g_strdup_printf("%zu messages left out", left_out) : NULL;
         if (gap)
-            add_context(request, "Thimble", gap);
+            add_context(request, NULL, gap);
     }
     return true;
 }
@@ -133,7 +134,7 @@ static bool add_thread(Request *request, GError **error)
     if (event_should_retry(event, problem))
         return fail_take(error, &problem);
     fail_prefix(&problem, "could not read the thread's earlier messages");
-    add_context(request, "Thimble", problem->message);
+    add_context(request, NULL, problem->message);
     return true;
 }
 
