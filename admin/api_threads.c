@@ -191,7 +191,7 @@ static json_t *outcome_of(ApiCall *call, GError **error)
     json_auto_t *row = store_row(
         call->bot->store, error,
         "SELECT CASE WHEN turn IS NOT NULL THEN (SELECT outcome FROM turns WHERE id = turn)"
-        " WHEN state != 'read' THEN NULL WHEN kind != 'instant' THEN 'stopped'"
+        " WHEN state = 'waiting' THEN NULL WHEN kind != 'instant' THEN 'stopped'"
         " WHEN EXISTS (SELECT 1 FROM turns WHERE thread = m.thread AND outcome IS NULL AND stop IS NOT NULL) THEN NULL"
         " WHEN EXISTS (SELECT 1 FROM posts WHERE thread = m.thread AND key = 'message-' || m.id || '-refusal')"
         " THEN 'failed' ELSE 'done' END AS outcome FROM messages AS m WHERE id = ?",

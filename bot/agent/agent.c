@@ -110,7 +110,8 @@ bool agent_stop(Bot *bot, const Thread *thread, int64_t before_message, const GE
                                                   sql_json(why), sql_int(thread->id), sql_int(before_message))
                                      : NULL;
     json_auto_t *dropped = turns ? store_rows(bot->store, error,
-                                              "UPDATE messages SET state = 'read' WHERE thread = ? AND state != 'read'"
+                                              "UPDATE messages SET state = iif(kind = 'words', 'assigned', 'read')"
+                                              " WHERE thread = ? AND state != 'read'"
                                               " AND state = 'waiting' AND kind != 'instant' AND id < ? RETURNING id",
                                               sql_int(thread->id), sql_int(stopped ? before_message : 0))
                                  : NULL;

@@ -103,10 +103,6 @@ static bool store_ending(const Turn *turn, const char *command, const Ending *en
                                             .refusal = ending->refusal});
     return (!*text || post_add(bot, turn->thread, &(Post){.key = key, .text = text}, error)) &&
            (!command || note_command(turn, command, text, error)) &&
-           store_exec(bot->store, error,
-                      "UPDATE messages SET state = 'read' WHERE thread = ? AND state != 'read' AND turn = ?"
-                      " AND kind = 'words'",
-                      sql_int(turn->thread->id), sql_int(turn->id)) &&
            store_exec(bot->store, error, "UPDATE turns SET outcome = ?, ended_ms = ? WHERE id = ?",
                       sql_text(outcome_of(ending)), sql_int(now_ms()), sql_int(turn->id)) &&
            store_commit(transaction, error);

@@ -26,7 +26,7 @@ static bool check_addressed(const Event *event, const char *kind, bool *addresse
     json_auto_t *thread = store_row(
         event->bot->store, error,
         "SELECT EXISTS (SELECT 1 FROM slack_events WHERE address = ?1 AND ts < ?2"
-        "               AND verdict IN ('words', 'command', 'instant', 'stop')) AS joined,"
+        "               AND verdict IN ('words', 'command', 'instant', 'stop', 'dropped')) AS joined,"
         " (SELECT iif(verdict IN ('aside', 'refused'), '', user) FROM slack_events"
         "  WHERE address = ?1 AND ts < ?2 AND verdict != 'app'"
         "  ORDER BY verdict IN ('instant', 'stop') OR ts < (SELECT min(ts) FROM slack_events WHERE address = ?1"

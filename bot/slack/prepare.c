@@ -167,14 +167,15 @@ static bool hand_over(const Request *request, GError **error)
     if (json_is_object(stop)) {
         g_autoptr(GError) refusal = NULL;
         fail(&refusal, ERROR_STOPPED, "the message before `stop` was dropped before any work on it began");
-        return event_refuse(event, event->address, "message", refusal, error);
+        return event_refuse(event, event->address, "message", refusal, error) && event_finish(event, "dropped", error);
     }
     bool empty = !*typed && json_array_size(request->files) == 0;
     if (empty && json_array_size(json_object_get(event->payload, "files")) > 0)
-        return true;
+        return event_finish(event, "dropped", error);
     /* A bare mention under a discussion asks for a look at it; anywhere else, what Thimble can do. */
     const char *bare = json_array_size(request->context) > 0 ? "Have a look at the messages above." : "help";
-    return event_submit(event, empty ? bare : typed, request->files, request->context, error);
+    return event_submit(event, empty ? bare : typed, request->files, request->context, error) &&
+           event_finish(event, event->verdict, error);
 }
 
 bool event_prepare(const Event *event, GError **error)
@@ -182,5 +183,5 @@ bool event_prepare(const Event *event, GError **error)
     json_auto_t *context = json_array();
     json_auto_t *files = json_array();
     Request request = {.event = event, .context = context, .files = files};
-    return gather(&request, error) && hand_over(&request, error) && event_finish(event, event->verdict, error);
+    return gather(&request, error) && hand_over(&request, error);
 }

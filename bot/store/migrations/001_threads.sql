@@ -17,7 +17,7 @@ CREATE TABLE threads (
 );
 CREATE INDEX threads_by_update ON threads (updated_ms);
 
--- A message is 'waiting' for a turn, 'assigned' to one that has not read it yet, or 'read'.
+-- A message is 'waiting' for a turn, 'assigned' once it needs none but the model has not seen it, or 'read'.
 CREATE TABLE messages (
     id INTEGER PRIMARY KEY,
     thread INTEGER NOT NULL REFERENCES threads,

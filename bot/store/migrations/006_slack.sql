@@ -8,8 +8,9 @@ CREATE TABLE slack_events (
     payload JSON_TEXT,     -- dropped once nothing more can come of it
     -- 'new' awaits its verdict; 'accepted' awaits its context and files.
     state TEXT NOT NULL CHECK (state IN ('new', 'accepted', 'done')),
-    -- The first four are said to Thimble. An 'aside' is people talking to each other, 'app' another app's post.
-    verdict TEXT CHECK (verdict IN ('words', 'command', 'instant', 'stop', 'refused', 'aside', 'app', 'click')),
+    -- The first five are said to Thimble, but what is 'dropped' never reached the agent. An 'aside' is people talking
+    -- to each other, 'app' another app's post.
+    verdict TEXT CHECK (verdict IN ('words', 'command', 'instant', 'stop', 'dropped', 'refused', 'aside', 'app', 'click')),
     received_ms INTEGER NOT NULL
 );
 CREATE INDEX slack_events_by_address ON slack_events (address, ts);
