@@ -33,6 +33,9 @@ bool agent_submit(Bot *bot, const Incoming *incoming, GError **error);
  * message needs no context or files, and should not queue behind others. */
 bool agent_is_instant(const char *text);
 
+/* Whether the text is one of those, or a direct command that exists. */
+bool agent_is_command(const char *text);
+
 /* Makes sure that the thread's unfinished turn and waiting messages get run. */
 bool agent_wake(Bot *bot, int64_t thread, GError **error);
 

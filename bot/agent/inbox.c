@@ -24,6 +24,12 @@ bool agent_is_instant(const char *text)
     return g_str_equal(kind_of(text), "instant");
 }
 
+bool agent_is_command(const char *text)
+{
+    const DirectCommand *command = NULL;
+    return command_parse(text, &command, NULL) && command;
+}
+
 static Thread *find_or_begin(Bot *bot, const Incoming *incoming, const char *text, GError **error)
 {
     g_autoptr(GError) cause = NULL;

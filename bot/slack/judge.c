@@ -13,7 +13,7 @@ static const char *kind_of(const char *typed)
     const char *word = typed + strspn(typed, "`\n ");
     if (agent_is_instant(typed))
         return g_ascii_strncasecmp(word + (*word == '!'), "stop", 4) == 0 ? "stop" : "instant";
-    return word[0] == '!' && g_ascii_isalpha(word[1]) ? "command" : "words";
+    return agent_is_command(typed) ? "command" : "words";
 }
 
 /* Without a mention, words are for Thimble only from whoever last spoke to it, until somebody else speaks. */

@@ -76,6 +76,7 @@ def test_people_talking_to_each_other_are_context_and_start_no_turn(slack, model
     thread = slack.mention("which colour?")
     thread.wait_for("re: which colour?")
     asides = [thread.reply("how about green?", BOB), thread.reply("yes, green it is")]
+    asides += [thread.reply(text, BOB) for text in ("`!important` would win", "!important is a smell")]
     thread.mention("do what we agreed")
     thread.wait_for("re: do what we agreed")
     thread.reply("and the link too")
