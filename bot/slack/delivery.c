@@ -11,6 +11,7 @@
 #include "bot/conversation/posts.h"
 #include "bot/slack/event.h"
 #include "bot/slack/markdown.h"
+#include "bot/slack/queue.h"
 #include "bot/slack/upload.h"
 #include "bot/store/history.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     int64_t id;
     size_t step;
     const json_t *earlier; /* the note of an earlier attempt at this step, or NULL */
+    bool last_try;
 } Delivery;
 
 static bool note_attempt(const Delivery *delivery, json_t *uploaded, int64_t uploads, GError **error)
@@ -78,7 +80,7 @@ static bool send_files(const Delivery *delivery, const json_t *files, GError **e
             return false;
     }
     for (int64_t uploads = json_get_int(delivery->earlier, "uploads", 0); !shared && uploads < MAX_UPLOADS; uploads++) {
-        json_auto_t *uploaded = slack_upload(api, files, error);
+        json_auto_t *uploaded = slack_upload(api, files, delivery->last_try, error);
         if (!uploaded || !note_attempt(delivery, uploaded, uploads + 1, error) ||
             !slack_share(api, &delivery->place, uploaded, error) ||
             !slack_await_share(api, &delivery->place, uploaded, &shared, error))
@@ -109,7 +111,8 @@ static bool send_batch(const Delivery *delivery, size_t first, GError **error)
     if (slack_may_retry(problem))
         return fail_take(error, &problem);
     fail_prefix(&problem, "could not upload %s", json_get_text(json_array_get(files, 0), "name", "a file"));
-    fail_next_step(&problem, "Ask for it in another form, or ask a Slack admin whether uploads are restricted.");
+    fail_next_step(&problem,
+                   "Ask for it in another form, or ask the operator whether Slack or a firewall restricts uploads.");
     record_failure(delivery, problem);
     g_autofree char *key = g_strdup_printf("upload-%" PRId64 "-%zu", delivery->id, first);
     return post_refusal(delivery->api->bot, delivery->thread, key, problem, error);
@@ -133,7 +136,7 @@ static bool send_steps(Delivery *delivery, GError **error)
     return true;
 }
 
-bool deliver_post(SlackApi *api, const Thread *thread, const json_t *post, GError **error)
+bool deliver_post(SlackApi *api, const Thread *thread, const json_t *post, unsigned failures, GError **error)
 {
     const json_t *note = json_object_get(post, "delivery");
     Delivery delivery = {.api = api,
@@ -142,7 +145,8 @@ bool deliver_post(SlackApi *api, const Thread *thread, const json_t *post, GErro
                          .post = post,
                          .id = json_get_int(post, "id", 0),
                          .step = (size_t)json_get_int(note, "step", 0),
-                         .earlier = json_is_object(note) ? note : NULL};
+                         .earlier = json_is_object(note) ? note : NULL,
+                         .last_try = failures >= PATIENT_TRIES};
     g_autoptr(GError) problem = NULL;
     if (!send_steps(&delivery, &problem) && slack_may_retry(problem))
         return fail_take(error, &problem);

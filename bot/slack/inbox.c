@@ -12,7 +12,7 @@
 
 #define REACTION "eyes"
 
-enum { STAGE_THREADS = 4, REACTION_THREADS = 2, PATIENT_TRIES = 7, ASIDES_KEPT_MS = 3600 * 1000 };
+enum { STAGE_THREADS = 4, REACTION_THREADS = 2, ASIDES_KEPT_MS = 3600 * 1000 };
 
 struct Inbox {
     Bot *bot;

@@ -20,7 +20,7 @@ struct Outbox {
     WorkQueue *queue; /* by thread id */
 };
 
-static double serve_thread(void *data, const char *key, unsigned failures G_GNUC_UNUSED)
+static double serve_thread(void *data, const char *key, unsigned failures)
 {
     Outbox *outbox = data;
     g_autoptr(GError) error = NULL;
@@ -32,7 +32,7 @@ static double serve_thread(void *data, const char *key, unsigned failures G_GNUC
                : NULL;
     if (json_is_null(post))
         return progress_show(outbox->board, outbox->api, thread);
-    if (post && deliver_post(outbox->api, thread, post, &error))
+    if (post && deliver_post(outbox->api, thread, post, failures, &error))
         return 0;
     if (wait_check(outbox->api->wait, NULL))
         log_warn("a post to Slack in thread %s has to wait: %s", key, error->message);

@@ -13,6 +13,9 @@ typedef double (*Work)(void *data, const char *key, unsigned failures);
 #define WORK_DONE (-1.0)
 #define WORK_FAILED (-2.0)
 
+/* Failures after which work goes on without what it can do without: about two minutes of them, by default. */
+enum { PATIENT_TRIES = 7 };
+
 WorkQueue *work_queue_new(const Bot *bot, Work work, void *data);
 void work_queue_free(WorkQueue *queue);
 

@@ -8,7 +8,21 @@
 
 enum { UPLOAD_S = 600, SHARE_POLLS = 7, POLLS_PER_PAUSE = 4 };
 
-static json_t *upload_one(SlackApi *api, const json_t *file, GError **error)
+static bool send_bytes(SlackApi *api, const char *url, GBytes *content, GError **error)
+{
+    const char *headers[] = {"Content-Type: application/octet-stream", NULL};
+    HttpRequest request = {.url = url,
+                           .headers = headers,
+                           .body = g_bytes_get_data(content, NULL),
+                           .body_size = g_bytes_get_size(content)};
+    g_autoptr(HttpResponse) response = http_send(&request, wait_within(api->wait, UPLOAD_S), error);
+    if (!response || response->status == 200)
+        return response != NULL;
+    return fail(error, response->status >= 500 || response->status == 429 ? ERROR_UNAVAILABLE : ERROR_INVALID,
+                "Slack answered the upload with HTTP %ld", response->status);
+}
+
+static json_t *upload_one(SlackApi *api, const json_t *file, bool last_try, GError **error)
 {
     const char *name = json_get_text(file, "name", "file");
     g_autoptr(GBytes) content = files_read(api->bot, json_get_text(file, "id", ""), error);
@@ -21,26 +35,20 @@ static json_t *upload_one(SlackApi *api, const json_t *file, GError **error)
     json_auto_t *slot = slack_call_take(api, "files.getUploadURLExternal", args, PACE_URGENT, error);
     if (!slot)
         return NULL;
-    const char *headers[] = {"Content-Type: application/octet-stream", NULL};
-    HttpRequest request = {.url = json_get_text(slot, "upload_url", ""),
-                           .headers = headers,
-                           .body = g_bytes_get_data(content, NULL),
-                           .body_size = size};
-    g_autoptr(HttpResponse) response = http_send(&request, wait_within(api->wait, UPLOAD_S), error);
-    if (!response)
-        return NULL;
-    if (response->status != 200)
-        return or_null(fail(error,
-                            response->status >= 500 || response->status == 429 ? ERROR_UNAVAILABLE : ERROR_INVALID,
-                            "Slack answered the upload of %s with HTTP %ld", name, response->status));
-    return json_pack("{ss ss}", "id", json_get_text(slot, "file_id", ""), "title", name);
+    g_autoptr(GError) problem = NULL;
+    if (send_bytes(api, json_get_text(slot, "upload_url", ""), content, &problem))
+        return json_pack("{ss ss}", "id", json_get_text(slot, "file_id", ""), "title", name);
+    /* The API has just answered, so this is no outage: a firewall may let only the API's host through. */
+    if (last_try && wait_check(api->wait, NULL))
+        return or_null(fail(error, ERROR_INVALID, "it failed again and again: %s", problem->message));
+    return or_null(fail_take(error, &problem));
 }
 
-json_t *slack_upload(SlackApi *api, const json_t *files, GError **error)
+json_t *slack_upload(SlackApi *api, const json_t *files, bool last_try, GError **error)
 {
     json_auto_t *uploaded = json_array();
     for (size_t i = 0; i < json_array_size(files); i++)
-        if (json_array_append_new(uploaded, upload_one(api, json_array_get(files, i), error)) < 0)
+        if (json_array_append_new(uploaded, upload_one(api, json_array_get(files, i), last_try, error)) < 0)
             return NULL;
     return json_steal(&uploaded);
 }

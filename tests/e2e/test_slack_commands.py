@@ -120,3 +120,9 @@ def test_a_file_is_shared_once_and_before_the_answer(service, slack, model):
     slack.wait_connected(2)
     slack.fail("files.getUploadURLExternal", "file_uploads_disabled")
     assert "out.txt" in post("refused").wait_for("file_uploads_disabled").text
+
+    service.configure(slack_retry_ms=10)
+    slack.fail("upload", 503, times=1000)
+    blocked = post("blocked")
+    blocked.wait_for("Posted.")
+    assert "HTTP 503" in blocked.wait_for("could not upload out.txt").text
