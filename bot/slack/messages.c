@@ -115,7 +115,9 @@ bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const char *k
 {
     SlackMessage message = {.key = key, .summary = part};
     g_autoptr(GError) problem = NULL;
-    json_t *blocks = *part ? json_pack("[{ss ss}]", "type", "markdown", "text", part) : json_array();
+    /* Again, since a cut can make "@here" of "@heredoc". */
+    g_autofree char *safe = markdown_defuse(part);
+    json_t *blocks = *part ? json_pack("[{ss ss}]", "type", "markdown", "text", safe) : json_array();
     if (post_blocks_take(api, thread, message, blocks, buttons, &problem))
         return true;
     if (!error_is(problem, ERROR_INVALID))

@@ -51,6 +51,11 @@ def test_nothing_pings_or_unfurls(slack, model):
     hold.release()
     assert thread.wait_for("leak").text.replace("\u2060", "") == noise
     thread.wait_for_progress("Done")
+
+    model.script("." * 9000)
+    room = len(slack.mention("how long is a part?").wait_for("...").text)
+    model.script("@here".rjust(room, ".") + "doc" * 100)
+    assert slack.mention("cut a word").wait_for("...").text.endswith("@\u2060here")
     assert slack.violations == []
 
 
