@@ -13,6 +13,8 @@
 #include "bot/skills/skills.h"
 #include "bot/store/history.h"
 
+enum { LIST_TIMEOUT_S = 2 };
+
 bool instant_handle(Bot *bot, const Thread *thread, const json_t *message, GError **error)
 {
     const DirectCommand *command = NULL;
@@ -61,6 +63,27 @@ char *instant_describe_pushed(Bot *bot, const Thread *thread)
     return list->len ? g_strconcat("Already pushed:", list->str, NULL) : g_strdup("Nothing has been pushed.");
 }
 
+bool instant_has_jobs(Bot *bot, const Thread *thread)
+{
+    json_auto_t *reply =
+        workspace_call(bot, thread, "guest.processes", NULL, NULL, NULL, wait_seconds(LIST_TIMEOUT_S, NULL), NULL);
+    return json_array_size(json_object_get(reply, "processes")) > 0;
+}
+
+/* With no turn to stop, what is meant is what earlier ones left running. */
+static const char *stop_jobs(const Instant *instant)
+{
+    json_auto_t *later =
+        store_row(instant->bot->store, NULL, "SELECT 1 FROM turns WHERE thread = ? AND outcome IS NULL",
+                  sql_int(instant->thread->id));
+    if (!json_is_null(later))
+        return "Only work that was asked for after this is running.";
+    if (!instant_has_jobs(instant->bot, instant->thread))
+        return "Nothing is running.";
+    workspace_sleep(instant->bot, instant->thread);
+    return "Ended the background jobs; the workspace's files are kept.";
+}
+
 char *instant_stop(const Instant *instant, GError **error)
 {
     g_autoptr(GError) reason = NULL;
@@ -75,7 +98,7 @@ char *instant_stop(const Instant *instant, GError **error)
     /* A running turn says that it has stopped once its processes are gone and any push has settled. */
     if (!stopped.turn) {
         g_autofree char *pushed = instant_describe_pushed(instant->bot, instant->thread);
-        g_string_append_printf(answer, "%sNothing is running. %s", answer->len ? " " : "", pushed);
+        g_string_append_printf(answer, "%s%s %s", answer->len ? " " : "", stop_jobs(instant), pushed);
     }
     return g_string_free(answer, FALSE);
 }

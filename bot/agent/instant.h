@@ -14,3 +14,6 @@ char *instant_accept(const Instant *instant, GError **error);
 
 /* A sentence on what the thread has pushed so far. */
 char *instant_describe_pushed(Bot *bot, const Thread *thread);
+
+/* Whether anything runs in the background of the thread's workspace. */
+bool instant_has_jobs(Bot *bot, const Thread *thread);

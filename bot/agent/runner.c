@@ -66,9 +66,13 @@ static void explain_cut(const Turn *turn, Ending *ending)
         return;
     wait_check(turn->wait, &reason);
     g_autofree char *pushed = instant_describe_pushed(turn->bot, turn->thread);
-    g_autofree char *why = error_is(reason, ERROR_STOPPED) ? g_strdup("Stopped.") : post_format_refusal(reason);
+    bool stopped = error_is(reason, ERROR_STOPPED);
+    g_autofree char *why = stopped ? g_strdup("Stopped.") : post_format_refusal(reason);
+    const char *jobs = stopped && instant_has_jobs(turn->bot, turn->thread)
+                           ? "\n\nBackground jobs are still running. Say `stop` again to end them too."
+                           : NULL;
     ending_clear(ending);
-    *ending = (Ending){.answer = g_strconcat(why, error_is(reason, ERROR_STOPPED) ? " " : "\n\n", pushed, NULL),
+    *ending = (Ending){.answer = g_strconcat(why, stopped ? " " : "\n\n", pushed, jobs, NULL),
                        .refusal = g_steal_pointer(&reason)};
 }
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from fixtures.workspaces import descendants
 from harness.waiting import wait_until
 
 ESCAPING_SERVER = "(setsid sh -c 'python3 -m http.server 8080 & wait' >/dev/null 2>&1 &); "
@@ -66,17 +67,22 @@ def test_failures_are_explained(coding):
     assert "tool_missing: the workspace has no cobolc" in missing and "thimble sandbox install" in missing
 
 
-def test_stop_ends_the_whole_tree_and_spares_jobs(coding):
+def test_stop_ends_the_whole_tree_and_a_second_one_the_jobs(coding):
     thimble = coding()
     thimble.ask("!run sleep 601 &")
     running = thimble.popen(
         "ask", "--thread", "main", f"!run {ESCAPING_SERVER} {AWAIT_SERVER} touch /tmp/up; sleep 600"
     )
     wait_until(lambda: list(thimble.state.glob("host/*/*/tmp/up")), "the server to listen")
-    thimble.ask("stop")
+    assert "Background jobs are still running" in thimble.ask("stop")
     assert "stopped" in running.communicate(timeout=60)[0].lower()
     assert "processes=0\ncurl=7" in thimble.ask(LEFT_OF_SERVER)
     assert "(sleep 601 &): running" in thimble.ask("!jobs")
+
+    assert descendants(thimble, "sleep")
+    assert "Ended the background jobs" in thimble.ask("stop")
+    assert not descendants(thimble, "sleep")
+    assert "Nothing is running" in thimble.ask("stop")
 
 
 def test_time_limit_ends_the_whole_tree_and_keeps_the_output(coding, model):
