@@ -16,7 +16,7 @@
 #pragma once
 #include "base/secret.h"
 #include "base/wait.h"
-#include "bot/model/prices.h"
+#include "bot/rules/prices.h"
 #include "bot/store/history.h"
 
 typedef struct {

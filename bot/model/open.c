@@ -79,8 +79,7 @@ static bool read_settings(Model *model, GError **error)
     g_autofree char *effort = setting_text(bot, SETTING_model_effort);
     model->effort = g_str_equal(effort, "default") ? NULL : g_steal_pointer(&effort);
     g_autofree char *prices = setting_text(bot, SETTING_model_prices);
-    return price_find(prices, model->name, &model->price, error) ||
-           fail_next_step(error, "An admin can correct it with `thimble config set model_prices`.");
+    return price_find(prices, model->name, &model->price, error);
 }
 
 Model *model_open(const Bot *bot, const char *agent, GError **error)

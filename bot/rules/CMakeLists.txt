@@ -1,1 +1,1 @@
-thimble_library(rules store http lanes)
+thimble_library(rules store http lanes m)

@@ -7,6 +7,7 @@
 #include "base/http/url.h"
 #include "base/json.h"
 #include "bot/rules/access.h"
+#include "bot/rules/prices.h"
 #include "bot/rules/rules.h"
 #include "bot/rules/settings.h"
 #include "workspace/lanes/lanes.h"
@@ -172,6 +173,8 @@ static bool check_settings(json_t *values, GError **error)
             return false;
         json_object_iter_set_new(values, member, typed);
     }
+    if (!price_find(json_get_text(values, "model_prices", ""), "", &(Price){0}, error))
+        return false;
     const char *public_url = json_get_text(values, "public_url", "");
     g_autoptr(Url) url = *public_url ? url_parse_safe(public_url, error) : NULL;
     return url || !*public_url || fail_prefix(error, "public_url");

@@ -39,6 +39,7 @@ def test_settings_are_checked_kept_and_recorded(new_thimble):
     thimble.run("config", "set", "session_cap", " 7 ")
     assert "from 0 to 100000, not '100001'" in thimble.run("config", "set", "session_cap", "100001", status=1).stderr
     assert "no setting is named 'cap'" in thimble.run("config", "set", "cap", "1", status=1).stderr
+    assert "'*=4' in model_prices" in thimble.run("config", "set", "model_prices", "a=1,2 *=4", status=1).stderr
 
     thimble.start()
     assert thimble.json("config", "get", "session_cap")["value"] == 7

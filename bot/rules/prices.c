@@ -1,4 +1,4 @@
-#include "bot/model/prices.h"
+#include "bot/rules/prices.h"
 
 #include <math.h>
 #include <string.h>
