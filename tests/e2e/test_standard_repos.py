@@ -117,6 +117,15 @@ def test_changes_last_across_a_restart_and_meet_other_peoples_commits(standard):
     assert "2\ttheirs" in standard.ask("!read src/price.js")
 
 
+def test_a_file_that_replaces_a_link_is_no_link(standard):
+    (standard.remote.clone / "CLAUDE.md").symlink_to("AGENTS.md")
+    standard.remote.commit({"README.md": "# Shop\n"})
+    assert "is a link to AGENTS.md" in standard.tool("write_file", path="CLAUDE.md", content="Use tabs.\n")
+    standard.tool("remove_file", path="CLAUDE.md")
+    standard.tool("write_file", path="CLAUDE.md", content="Use tabs.\n")
+    assert "1\tUse tabs." in standard.tool("read_file", path="CLAUDE.md")
+
+
 def test_such_a_change_passes_the_same_gate(standard):
     remote, tool = standard.remote, standard.tool
     tool("write_file", path="config.env", content="TOKEN=ghp_" + "aB3dE6gH9" * 4 + "\n")

@@ -47,6 +47,9 @@ static bool apply_change(View *view, const json_t *change, GError **error)
     if (json_object_get(change, "size")) {
         g_autoptr(GString) content = g_string_new(NULL);
         update.action = GIT_TREE_UPDATE_UPSERT;
+        /* What takes the place of a removed link is a file. */
+        if (old && git_tree_entry_filemode(old) == GIT_FILEMODE_LINK)
+            g_clear_pointer(&old, git_tree_entry_free);
         update.filemode = old ? git_tree_entry_filemode(old) : GIT_FILEMODE_BLOB;
         if (!job_stream(REPO_JOB_FILE, json_get_int(change, "offset", 0), json_get_int(change, "size", 0), append_piece,
                         content, error) ||
