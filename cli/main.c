@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "cli/cli.h"
@@ -42,6 +43,16 @@ static bool call_route(Cli *cli, const CliCommand *command, GError **error)
     return true;
 }
 
+/* An export to a full disk must not look like a success. A pipe's reader may leave early, as `head` does. */
+static bool check_output(GError **error)
+{
+    struct stat status;
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || (fstat(fileno(stdout), &status) == 0 && S_ISFIFO(status.st_mode)))
+        return true;
+    fail(error, ERROR_FAILED, "the command was carried out, but its output could not be written");
+    return fail_next_step(error, "Check that there is room where it goes.");
+}
+
 static int run(const CliCommand *command, json_t *args)
 {
     g_autoptr(GError) error = NULL;
@@ -49,7 +60,8 @@ static int run(const CliCommand *command, json_t *args)
     g_autofree char *state_dir = environment_state_dir(environment);
     Cli cli = {
         .environment = environment, .state_dir = state_dir, .args = args, .json = json_get_bool(args, "json", false)};
-    bool done = environment && (command->run ? command->run(&cli, &error) : call_route(&cli, command, &error));
+    bool done = environment && (command->run ? command->run(&cli, &error) : call_route(&cli, command, &error)) &&
+                check_output(&error);
     if (!done)
         output_error(error);
     cli_disconnect(&cli);

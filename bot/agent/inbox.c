@@ -6,6 +6,7 @@
 #include "bot/agent/agent.h"
 #include "bot/agent/instant.h"
 #include "bot/rules/access.h"
+#include "bot/rules/rules.h"
 #include "bot/store/store.h"
 #include "bot/tools/coding.h"
 
@@ -37,6 +38,11 @@ static Thread *find_or_begin(Bot *bot, const Incoming *incoming, const char *tex
     if (thread || !error_is(cause, ERROR_NOT_FOUND))
         return thread ? thread : or_null(fail_take(error, &cause));
 
+    json_auto_t *rules = rules_get(bot);
+    if (incoming->agent && !json_object_get(json_object_get(rules, "agents"), incoming->agent)) {
+        fail(error, ERROR_NOT_FOUND, "no agent is named '%.64s'", incoming->agent);
+        return or_null(fail_next_step(error, "`thimble agent list` shows them."));
+    }
     /* Only a definite "off" settles the tier; a host that is restarting must not, and each call checks again. */
     g_autoptr(GError) off = NULL;
     coding_check_on(bot, wait_seconds(STATUS_TIMEOUT_S, NULL), &off);

@@ -138,3 +138,15 @@ def test_attachments_with_one_name_are_both_kept(coding):
         listing = thimble.ask("!run grep -r . /workspace/attachments", "--file", "notes é.txt")
     assert "notes é.txt:one" in listing
     assert "notes é-2.txt:two" in listing
+
+
+def test_a_misspelt_agent_does_not_spoil_the_thread(new_thimble):
+    thimble = new_thimble()
+    assert "no agent is named 'dfault'" in thimble.run("ask", "--agent", "dfault", "help", status=1).stderr
+    assert thimble.json("threads") == []
+
+
+def test_output_that_cannot_be_written_is_a_failure(new_thimble):
+    with open("/dev/full", "w") as full:
+        export = new_thimble().popen("rules", "export", stdout=full)
+    assert "could not be written" in export.communicate()[1] and export.returncode == 1
