@@ -4,6 +4,11 @@
 
 #include "base/error.h"
 
+/* Threads share values that nobody changes, such as the rules. Of those, jansson writes only the reference count. */
+#if !JANSSON_THREAD_SAFE_REFCOUNT
+#error "jansson's reference counts must be atomic"
+#endif
+
 json_t *json_text(const char *text)
 {
     if (!text)
