@@ -55,12 +55,29 @@ def test_the_repository_is_the_named_one_the_channels_or_asked_for(service, slac
     assert "acme/blog" in question and "acme/shop" in question
 
 
-def test_follow_ups_are_acknowledged_at_once_and_handled_in_order(service, slack):
-    thread = slack.mention("!run echo 0 > log; sleep 3; echo first")
+def test_follow_ups_are_acknowledged_at_once_and_handled_in_order(on_github, github, slack):
+    thimble = on_github(env=slack.env, **QUICK)
+    cloning, cloned = threading.Event(), threading.Event()
+
+    def hold_the_clone(request):
+        if request.path.endswith("/git-upload-pack"):
+            cloning.set()
+            cloned.wait(120)
+
+    github.intercept = hold_the_clone
+    thimble.remote.commit({"new.txt": "Not in any mirror yet.\n"})
+    slack.wait_connected()
+    thread = slack.mention(
+        "!run echo 0 > log; touch /tmp/gate; while [ -e /tmp/gate ]; do sleep 0.05; done; echo first"
+    )
+    assert cloning.wait(60)
     wait_seen(thread.reply("!run echo 1 | tee -a log"))
-    wait_until(lambda: thread.texts() or any("Running code" in post.text for post in thread.progress()), "the sleep")
+    cloned.set()
+    gate = wait_until(lambda: next(thimble.state.glob("host/disks/*/tmp/gate"), None), "the command")
     for number in (2, 3):
         wait_seen(thread.reply(f"!run echo {number} | tee -a log"))
+    assert thread.texts() == []
+    gate.unlink()
     thread.reply("!run paste -s log")
     thread.wait_for("0\t1\t2\t3")
     assert [text.split()[-2] for text in thread.texts()[:4]] == ["first", "1", "2", "3"]
