@@ -57,6 +57,7 @@ def test_commits_stashes_and_files_come_back_on_the_next_message(coding, new_rem
     assert "Restored the unpushed work in acme/api" in posted
     assert {name: value_of(thimble, f"cd /workspace/{name}; {STATE}") for name in before} == before
     assert value_of(thimble, "cat /workspace/notes.txt; ls -d /workspace/shop/web/.git").startswith("loose\n/")
+    assert "conflict markers" not in posted
     assert (outcomes(thimble, "git.save"), outcomes(thimble, "git.restore")) == (["done"], ["done"])
 
     thimble.ask("!repo acme/shop")
@@ -74,15 +75,17 @@ def test_work_that_git_status_does_not_show_is_saved_too(coding, new_remote):
     cases = {
         "tag": (f"{commit}; git tag kept; git reset -q --hard HEAD~", "git log -1 kept"),
         "copy": (f"{commit}; git clone -q --bare . /tmp/copy; git remote add -f copy /tmp/copy", "git log -1"),
+        "unborn": ("git switch -q --orphan first; echo Precious >first", "test ! -e README.md && cat first"),
+        "conflict": (f"echo a >README.md; git stash -q; echo b >README.md; {commit} -a; ! git stash pop", "git log -1"),
         "submodule": ("cd lib; echo more >>lib.py; git stash -q -m Precious", "git -C lib stash list"),
     }
     for thread, (work, _) in cases.items():
         thimble.ask("!repo acme/shop", thread=thread)
         shell(thimble, work, thread)
     expire(thimble)
-    assert [
-        thread for thread, (_, show) in cases.items() if "Precious" not in thimble.ask(f"!run {show}", thread=thread)
-    ] == []
+    shown = {thread: thimble.ask(f"!run {show}", thread=thread) for thread, (_, show) in cases.items()}
+    assert {thread: text for thread, text in shown.items() if "Precious" not in text} == {}
+    assert "files may hold conflict markers" in shown["conflict"]
 
 
 def test_a_clean_disk_saves_nothing_and_the_thread_goes_on_from_its_branch(coding):
@@ -96,6 +99,11 @@ def test_a_clean_disk_saves_nothing_and_the_thread_goes_on_from_its_branch(codin
     # A checkout that a command deleted is made again, too.
     shell(thimble, "cd /; rm -rf /workspace/shop")
     assert value_of(thimble, "cat pushed") == "pushed"
+
+    # Saved work that is damaged is set aside, and the thread goes on.
+    shell(thimble, "cd ~/.thimble; mkdir -p saved/repos/shop; echo HEAD >saved/repos/shop/head; rm -rf /workspace/shop")
+    assert "could not be put back, and is kept in /workspace/shop.saved-work-" in thimble.ask("!run true")
+    assert value_of(thimble, "cat pushed ../shop.saved-work-*/head") == "pushed\nHEAD"
 
 
 def test_work_waits_for_an_unreachable_remote_and_too_much_work_keeps_its_disk(coding, new_remote):

@@ -47,7 +47,7 @@ restore_commits() {
     local id ref subject
     [[ ! -f $1/lfs.tar ]] || tar -xf "$1/lfs.tar" -C "$(git rev-parse --git-dir)"
     while read -r id; do
-        has_commit "$id" || git fetch -q origin "$id"
+        has_commit "$id" || git fetch -q origin "$id" || exit
     done <"$1/needs"
     git index-pack --stdin <"$1/pack" >/dev/null
     while read -r id ref; do
@@ -64,7 +64,7 @@ restore() {
     head=$(<"$1/head")
     restore_commits "$1"
     if [[ $head == refs/* ]]; then git symbolic-ref HEAD "$head"; else git update-ref --no-deref HEAD "$head"; fi
-    if has_commit HEAD; then GIT_LFS_SKIP_SMUDGE=1 git reset -q --hard; else git read-tree -u --reset --empty; fi
+    if has_commit HEAD; then GIT_LFS_SKIP_SMUDGE=1 git reset -q --hard; else git rm -rqf --ignore-unmatch .; fi
     fill_lfs_files
     [[ ${2:-} ]] || fill_submodules >/dev/null
     xargs -0r rm -f -- <"$1/deleted"
@@ -72,10 +72,22 @@ restore() {
     tar -xpf "$1/files.tar" --recursive-unlink
     [[ ! -s $1/index ]] || git read-tree "$(<"$1/index")"
     git update-index -q --refresh || true
+    [[ ! -e $1/conflicts ]] || say "A merge or rebase in $repo was unfinished, so files may hold conflict markers."
+}
+
+# Work that cannot be put back must not lock the thread out. In /workspace it can be read, and is saved again.
+set_saved_aside() {
+    local status=$? aside=$target.saved-work-$$
+    ((BASHPID == $$ && status < 128)) || exit "$status"
+    mv -T "$saved" "$aside"
+    refuse failed "the unpushed work in $repo could not be put back, and is kept in $aside:" \
+        "The next command gets a fresh checkout. In that folder, files.tar has the changed files and pack the commits."
 }
 
 restore_all() {
     local part path
+    set -E
+    trap set_saved_aside ERR
     restore "$saved"
     for part in "$saved"/submodules/*; do
         path=$(<"$part/path")
@@ -88,6 +100,7 @@ restore_all() {
                 "An admin can grant it again with \`thimble grant add\`."
         fi
     done
+    trap - ERR
 }
 
 is_clone_of_origin() {

@@ -82,6 +82,7 @@ pack_files() {
 pack_repository() {
     mkdir -p "$1"
     git symbolic-ref -q HEAD >"$1/head" || git rev-parse HEAD >"$1/head"
+    [[ -z $(git ls-files --unmerged) ]] || touch "$1/conflicts"
     pack_commits "$1"
     pack_lfs "$1"
     pack_files "$1"
