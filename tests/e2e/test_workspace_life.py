@@ -63,7 +63,8 @@ def test_sleep_ends_processes_and_keeps_files(coding):
     reply = thimble.ask("!run cat file ~/file /tmp/file")
     assert "kept\nkept\nkept" in reply
     assert "ended these processes: `sleep 601`" in reply
-    assert "slept" not in thimble.ask("!run true")
+    assert "slept" not in thimble.ask("!run chmod 644 /workspace ~ /tmp")
+    assert "kept\nkept\nkept" in thimble.ask("!run cat file ~/file /tmp/file")
 
 
 def test_expiry_saves_work_even_after_a_crash(coding):

@@ -133,6 +133,18 @@ bool disk_delete(const char *path, GError **error)
     return file_remove_tree(AT_FDCWD, unfinished, error);
 }
 
+/* They are mount points in the workspace, so it cannot have swapped one for a link. */
+void disk_unlock(const char *path)
+{
+    static const char *const names[] = {"workspace", "home", "tmp"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *folder = g_build_filename(path, names[i], NULL);
+        struct stat status;
+        if (lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) && (status.st_mode & S_IRWXU) != S_IRWXU)
+            chmod(folder, status.st_mode | S_IRWXU);
+    }
+}
+
 /* A folder that the walk is inside. Below MAX_OPEN_DEPTH only the innermost is open, so that any depth can be walked.
  */
 typedef struct {

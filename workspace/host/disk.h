@@ -12,6 +12,9 @@ bool disks_prepare(const char *folder, GError **error);
 bool disk_create(const char *path, const char *home, GError **error);
 bool disk_delete(const char *path, GError **error);
 
+/* Lets the owner into the three folders again. With one shut, no command could start to mend it. */
+void disk_unlock(const char *path);
+
 /* Bytes that its files take up. A folder whose mode shuts its owner out is opened for a moment. */
 int64_t disk_measure(const char *path);
 

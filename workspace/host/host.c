@@ -178,6 +178,8 @@ static json_t *on_start(void *data, RpcRequest *request, GError **error)
         return NULL;
     g_autoptr(Instance) instance = find_named(host, request, NULL);
     bool created = false;
+    g_autofree char *disk = disk_path(host, request);
+    disk_unlock(disk);
     json_auto_t *installation = read_installation(host, NULL);
     /* One whose gateway does not answer is of no more use than one whose guest has gone. */
     bool started = !instance || !instance_is_alive(instance) || instance_is_outdated(instance, installation) ||
