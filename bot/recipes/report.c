@@ -38,6 +38,10 @@ void report_text(GString *out, const json_t *env, const char *text)
 {
     g_autofree char *plain = without_escapes(text);
     g_autofree char *masked = mask_text(env, plain);
+    /* A progress line that a terminal would overwrite. */
+    for (char *c = masked; (c = strchr(c, '\r')); c++)
+        if (c[1] != '\n')
+            *c = '\n';
     g_string_append(out, masked);
     if (*masked && !g_str_has_suffix(masked, "\n"))
         g_string_append_c(out, '\n');
