@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/rules/budgets.h"
+#include "bot/spares/spares.h"
 #include "bot/tools/coding.h"
 #include "bot/workspaces/workspaces.h"
 
@@ -34,6 +35,12 @@ static json_t *check(ApiCall *call, GError **error)
     return describe(call, true, error);
 }
 
+static json_t *switched(ApiCall *call, GError **error)
+{
+    spares_reconsider(call->bot);
+    return status(call, error);
+}
+
 static json_t *request(ApiCall *call, GError **error)
 {
     return coding_request(call->bot, call->wait, error) ? status(call, error) : NULL;
@@ -41,18 +48,18 @@ static json_t *request(ApiCall *call, GError **error)
 
 static json_t *cancel(ApiCall *call, GError **error)
 {
-    return coding_cancel(call->bot, error) ? status(call, error) : NULL;
+    return coding_cancel(call->bot, error) ? switched(call, error) : NULL;
 }
 
 static json_t *enable(ApiCall *call, GError **error)
 {
     bool confirmed = json_get_bool(call->args, "confirm_ready", false);
-    return coding_enable(call->bot, confirmed, call->wait, error) ? status(call, error) : NULL;
+    return coding_enable(call->bot, confirmed, call->wait, error) ? switched(call, error) : NULL;
 }
 
 static json_t *disable(ApiCall *call, GError **error)
 {
-    return coding_disable(call->bot, error) ? status(call, error) : NULL;
+    return coding_disable(call->bot, error) ? switched(call, error) : NULL;
 }
 
 /* The service's part of `sandbox remove`, which must come first: saving unpushed work needs the installation. */
@@ -63,7 +70,9 @@ static json_t *remove_disks(ApiCall *call, GError **error)
         fail(error, ERROR_CONFLICT, "the coding sandbox is switched on");
         return or_null(fail_next_step(error, "Switch it off first: `thimble sandbox disable`."));
     }
-    return before && workspace_remove(call->bot, NULL, call->wait, error) ? status(call, error) : NULL;
+    bool removed = before && workspace_remove(call->bot, NULL, call->wait, error) &&
+                   spares_discard(call->bot, NULL, call->wait, error);
+    return removed ? status(call, error) : NULL;
 }
 
 const ApiRoute sandbox_routes[] = {

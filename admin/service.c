@@ -21,6 +21,7 @@
 #include "bot/rules/connections.h"
 #include "bot/rules/rules.h"
 #include "bot/slack/slack.h"
+#include "bot/spares/spares.h"
 #include "workspace/protocol/layout.h"
 
 static bool make_state_folder(const char *state_dir, GError **error)
@@ -86,6 +87,7 @@ Service *service_open(const char *state_dir, const json_t *environment, GError *
     bot->rules = bot->connections ? rules_open(bot->store, error) : NULL;
     if (!bot->rules)
         return NULL;
+    spares_open(bot);
     agent_open(bot);
     if (!repos_open(bot, error) || !workspaces_open(bot, &repos_workspace_hooks, error))
         return NULL;
@@ -97,7 +99,7 @@ bool service_serve(Service *service, GError **error)
     /* The address is taken first, so that a clash shows before any work is resumed; it answers only at the end. */
     service->web = admin_site_open(service, error);
     service->slack = service->web ? slack_start(&service->bot, error) : NULL;
-    if (!service->slack || !agent_resume(&service->bot, error))
+    if (!service->slack || !spares_start(&service->bot, error) || !agent_resume(&service->bot, error))
         return false;
     service->housekeeping = housekeeping_start(&service->bot, error);
     service->control = service->housekeeping ? control_start(service, error) : NULL;
@@ -115,6 +117,7 @@ void service_close(Service *service)
     if (bot->agent)
         agent_suspend(bot);
     g_clear_pointer(&service->slack, slack_stop);
+    spares_close(bot);
     if (bot->workspaces)
         workspaces_close(bot);
     if (bot->repos)

@@ -10,5 +10,6 @@ typedef struct Bot {
     struct Conversations *conversations;
     struct Workspaces *workspaces;
     struct Repos *repos;
+    struct Spares *spares;
     struct Agent *agent;
 } Bot;

@@ -1,1 +1,1 @@
-thimble_library(agent tools model)
+thimble_library(agent spares tools model)

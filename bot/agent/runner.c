@@ -10,6 +10,8 @@
 #include "bot/conversation/posts.h"
 #include "bot/rules/access.h"
 #include "bot/rules/settings.h"
+#include "bot/spares/early.h"
+#include "bot/spares/spares.h"
 #include "bot/store/history.h"
 #include "bot/workspaces/workspaces.h"
 
@@ -147,8 +149,11 @@ bool runner_run(Bot *bot, Thread *thread, const json_t *row, Cancel *cancel, GEr
                  .wait = wait_seconds((double)setting_number(bot, SETTING_turn_max_s), cancel),
                  .plan = json_is_array(plan) ? json_incref(plan) : NULL};
     bool is_command = g_str_equal(json_get_text(row, "kind", ""), "command");
+    EarlyStart *early = is_command ? NULL : early_start_begin(&turn);
     bool ended = run_to_end(&turn, is_command ? json_get_text(row, "text", "") : NULL, error);
+    early_start_end(early);
     workspace_release(bot, thread);
+    spares_nudge(bot);
     json_decref(turn.plan);
     return ended;
 }

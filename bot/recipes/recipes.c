@@ -111,14 +111,14 @@ static bool start(ToolCall *call, const Checkout *checkout, GError **error)
     return true;
 }
 
-bool recipe_prepare(ToolCall *call, Checkout *checkout, bool is_new, bool woken, GError **error)
+bool recipe_prepare(ToolCall *call, Checkout *checkout, RecipeDue due, GError **error)
 {
     json_decref(checkout->env);
     checkout->env = json_object();
     if (!checkout->grant)
         return true;
     add_variables(checkout->env, checkout->grant->variables);
-    if (!pins_apply(call, checkout, is_new, error) || (is_new && !set_up(call, checkout, error)))
+    if (!pins_apply(call, checkout, due.advice, error) || (due.setup && !set_up(call, checkout, error)))
         return false;
-    return !(is_new || woken) || start(call, checkout, error);
+    return !due.start || start(call, checkout, error);
 }

@@ -14,6 +14,14 @@ typedef struct {
     json_t *setup;        /* {"output", "failed"} if set-up ran as this call prepared it; else NULL */
 } Checkout;
 
-/* Fills in `env`, then runs what is due: set-up for a new checkout, and `start` for a new or woken one. A step that
- * fails becomes a notice with its output; only a stop or a lost workspace is an error. Cheap when neither is set. */
-bool recipe_prepare(ToolCall *call, Checkout *checkout, bool is_new, bool woken, GError **error);
+typedef struct {
+    bool advice; /* about pinned versions that the machine lacks */
+    bool setup, start;
+} RecipeDue;
+
+/* Fills in `env`, then runs what is due. A step that fails becomes a notice with its output; only a stop or a lost
+ * workspace is an error. Cheap when nothing is due. */
+bool recipe_prepare(ToolCall *call, Checkout *checkout, RecipeDue due, GError **error);
+
+/* Adds git pathspecs for the files that set-up depends on. */
+void recipe_add_setup_inputs(GStrvBuilder *pathspecs);

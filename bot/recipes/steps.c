@@ -114,13 +114,32 @@ static void add_patterns(GStrvBuilder *patterns, const char *const *names)
     }
 }
 
+static void add_project_patterns(GStrvBuilder *patterns)
+{
+    for (size_t i = 0; i < ecosystem_count; i++) {
+        add_patterns(patterns, ecosystems[i].markers);
+        add_patterns(patterns, ecosystems[i].locks);
+    }
+}
+
+void recipe_add_setup_inputs(GStrvBuilder *pathspecs)
+{
+    static const char *const others[] = {".thimble/**",     ".gitmodules",
+                                         ".nvmrc",          ".node-version",
+                                         ".python-version", ".npmrc",
+                                         ".yarnrc*",        "pnpm-workspace.yaml",
+                                         "patches/**",      "*requirements*.txt",
+                                         "requirements/**", "constraints*.txt",
+                                         "setup.cfg",       "go.work*",
+                                         "rust-toolchain*", NULL};
+    add_project_patterns(pathspecs);
+    add_patterns(pathspecs, others);
+}
+
 static GPtrArray *list_projects(const Resolution *resolution, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    for (size_t i = 0; i < ecosystem_count; i++) {
-        add_patterns(builder, ecosystems[i].markers);
-        add_patterns(builder, ecosystems[i].locks);
-    }
+    add_project_patterns(builder);
     g_auto(GStrv) patterns = g_strv_builder_end(builder);
     g_auto(CommandResult) result = {0};
     if (!probe(resolution, ".", LIST_PROJECT_FILES, (const char *const *)patterns, &result, error))

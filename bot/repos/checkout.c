@@ -5,9 +5,10 @@
 #include "bot/repos/saved.h"
 #include "bot/repos/script.h"
 #include "bot/repos/working_copy.h"
+#include "bot/workspaces/bases.h"
 #include "bot/workspaces/guest.h"
 
-enum { MAX_GITCONFIG = 4 << 20 };
+enum { MAX_GITCONFIG = 4 << 20, MAX_FETCH_AGE_MS = 30000 };
 
 typedef struct {
     ToolCall *call;
@@ -15,6 +16,7 @@ typedef struct {
     const char *ref; /* optional */
     Source *source;  /* NULL if there is no repository */
     json_t *row;
+    bool made; /* the checkout is new */
 } Entry;
 
 static void entry_clear(Entry *entry)
@@ -47,22 +49,29 @@ static bool choose(Entry *entry, GError **error)
     return (!entry->opening && error_is(cause, ERROR_REPO_NOT_CHOSEN)) || fail_take(error, &cause);
 }
 
+/* A thread's first checkout must have what was pushed before it asked, so any fetch since then will do. */
+static double tolerable_age_s(const Entry *entry)
+{
+    int64_t waited_ms = now_ms() - entry->call->turn->started_ms - 1;
+    return json_is_null(entry->row) && !entry->ref ? (double)CLAMP(waited_ms, 0, MAX_FETCH_AGE_MS) / 1000 : 0;
+}
+
 /* Fetches once, and makes sure that there is a row. */
 static bool refresh(Entry *entry, GError **error)
 {
     if (entry->source->refs)
         return true;
     turn_progress(entry->call->turn, "Fetching", entry->source->grant->name);
-    return source_refresh(entry->source, 0, entry->call->wait, error) &&
+    return source_refresh(entry->source, tolerable_age_s(entry), entry->call->wait, error) &&
            set_row(entry, working_copy_plan(entry->call, entry->source, entry->ref, error));
 }
 
-static bool make_if_missing(Entry *entry, bool *made, GError **error)
+static bool make_if_missing(Entry *entry, GError **error)
 {
     bool exists = false;
     if (!working_copy_exists(entry->call, entry->row, &exists, error))
         return false;
-    *made = !exists;
+    entry->made = !exists;
     if (exists)
         return true;
     if (!refresh(entry, error))
@@ -81,8 +90,7 @@ static bool restore_others(const Entry *entry, GError **error)
         const char *name = json_get_text(json_array_get(rows, i), "repo", "");
         g_auto(Entry) other = {.call = call};
         g_autoptr(GError) cause = NULL;
-        bool made = false;
-        if (!open_named(&other, name, &cause) || !make_if_missing(&other, &made, &cause))
+        if (!open_named(&other, name, &cause) || !make_if_missing(&other, &cause))
             call_notice(call, "%s was not checked out again: %s", name, cause->message);
     }
     return rows && wait_check(call->wait, error);
@@ -98,6 +106,17 @@ static char *read_gitconfig(const ToolCall *call, GError **error)
     return error_is(cause, ERROR_NOT_FOUND) ? g_strdup("") : or_null(fail_take(error, &cause));
 }
 
+/* The first time, git must also be told to read it. */
+static bool write_gitconfig(const ToolCall *call, const char *text, bool replaces, GError **error)
+{
+    g_autoptr(GBytes) content = g_bytes_new(text, strlen(text));
+    if (replaces)
+        return guest_write_file(call->bot, call->thread, HOME_STATE "/gitconfig", content, call->wait, error);
+    Script script = {"configure.sh", .input = text};
+    json_auto_t *result = script_run(call->bot, call->thread, &script, call->wait, error);
+    return result != NULL;
+}
+
 /* The configuration is written after saved work is unpacked, so a disk that has it has the work too. */
 static bool furnish_disk(ToolCall *call, bool *unpacked, GError **error)
 {
@@ -108,15 +127,21 @@ static bool furnish_disk(ToolCall *call, bool *unpacked, GError **error)
     bool is_new_disk = strncmp(present, wanted, strcspn(wanted, "\n")) != 0;
     if (is_new_disk && !saved_unpack(call, unpacked, error))
         return false;
-    if (!g_str_equal(present, wanted)) {
-        Script script = {"configure.sh", .input = wanted};
-        json_auto_t *result = script_run(call->bot, call->thread, &script, call->wait, error);
-        if (!result)
-            return fail_prefix(error, "configuring git");
-    }
+    if (!g_str_equal(present, wanted) && !write_gitconfig(call, wanted, *present != '\0', error))
+        return fail_prefix(error, "configuring git");
     if (*unpacked)
         saved_discard(call->bot, call->thread);
     return true;
+}
+
+/* Saved work is restored onto a plain checkout, and set up afterwards. */
+static WorkspaceSeed seed_of(const Entry *entry)
+{
+    const Source *source = entry->source;
+    if (!source)
+        return (WorkspaceSeed){0};
+    return (WorkspaceSeed){source->mirror,
+                           saved_exists(entry->call->bot, entry->call->thread) ? NULL : source->grant->name};
 }
 
 static bool wake(Entry *entry, GError **error)
@@ -127,7 +152,7 @@ static bool wake(Entry *entry, GError **error)
                       g_file_test(source->folder, G_FILE_TEST_IS_DIR);
     WorkspaceWake how = WORKSPACE_WAS_AWAKE;
     if ((source && (!has_mirror || entry->ref) && !refresh(entry, error)) ||
-        !workspace_wake(call, source ? source->mirror : NULL, &how, error))
+        !workspace_wake(call, seed_of(entry), &how, error))
         return false;
     bool unpacked = false;
     return (how == WORKSPACE_WAS_AWAKE ||
@@ -140,11 +165,10 @@ static bool wake(Entry *entry, GError **error)
 static bool bring_into_place(Entry *entry, GError **error)
 {
     ToolCall *call = entry->call;
-    bool made = false;
-    if (!make_if_missing(entry, &made, error) ||
-        (!made && entry->ref && !working_copy_switch(call, entry->source, entry->row, entry->ref, error)))
+    if (!make_if_missing(entry, error) ||
+        (!entry->made && entry->ref && !working_copy_switch(call, entry->source, entry->row, entry->ref, error)))
         return false;
-    if (made && !entry->opening && !call->direct)
+    if (entry->made && !entry->opening && !call->direct)
         working_copy_guidance(call, entry->row, call->notices);
     if (entry->opening && !working_copy_make_current(call, entry->source->grant->name, error))
         return false;
@@ -162,7 +186,11 @@ static Checkout *prepare(Entry *entry, GError **error)
     checkout->branch = g_strdup(json_get_text(row, "branch", ""));
     checkout->base = g_strdup(json_get_text(row, "base", ""));
     const char *state = json_get_text(row, "state", "");
-    if (!recipe_prepare(call, checkout, g_str_equal(state, "new"), g_str_equal(state, "asleep"), error))
+    /* What `start` leaves on a disk, such as a server's lock file, must not be copied to every thread. */
+    RecipeDue due = {.advice = entry->made || g_str_equal(state, "new"),
+                     .setup = g_str_equal(state, "new"),
+                     .start = !g_str_equal(state, "ready") && call->thread->id != BUILDER_THREAD};
+    if (!recipe_prepare(call, checkout, due, error))
         return NULL;
     if (!g_str_equal(state, "ready") &&
         !store_exec(call->bot->store, error, "UPDATE checkouts SET state = 'ready' WHERE thread = ? AND repo = ?",
@@ -209,6 +237,29 @@ Checkout *checkout_open(ToolCall *call, const char *ref, GError **error)
     if (!call->direct)
         working_copy_guidance(call, entry.row, call->output);
     return g_steal_pointer(&checkout);
+}
+
+void checkout_anticipate(ToolCall *call, bool may_create)
+{
+    g_auto(Entry) entry = {.call = call};
+    if (!choose(&entry, NULL) || !entry.source || !g_file_test(entry.source->folder, G_FILE_TEST_IS_DIR))
+        return;
+    if (may_create && !source_was_fetched(entry.source) && !source_refresh(entry.source, 0, call->wait, NULL))
+        return;
+    workspace_wake_early(call->bot, call->thread, may_create ? seed_of(&entry) : (WorkspaceSeed){0}, call->wait);
+    if (may_create)
+        source_refresh(entry.source, tolerable_age_s(&entry), call->wait, NULL);
+}
+
+char *checkout_unbind(ToolCall *call, const Checkout *checkout, GError **error)
+{
+    const char *args[] = {checkout->grant->name, checkout->default_branch, checkout->branch, NULL};
+    Script script = {"unbind.sh", args, .directory = checkout->directory};
+    json_auto_t *result = script_run(call->bot, call->thread, &script, call->wait, error);
+    if (!result)
+        return NULL;
+    const char *commit = script_fact(result, "commit");
+    return repo_is_object_id(commit) ? g_strdup(commit) : or_null(fail(error, ERROR_FAILED, "git named no commit"));
 }
 
 void checkout_free(Checkout *checkout)

@@ -28,6 +28,13 @@ Checkout *checkout_enter(ToolCall *call, GError **error);
  * Describes the checkout in the call's output. */
 Checkout *checkout_open(ToolCall *call, const char *ref, GError **error);
 
+/* Does early what checkout_enter would do first, but runs nothing: starts the workspace and fetches. A thread that has
+ * no disk gets one only if `may_create`. */
+void checkout_anticipate(ToolCall *call, bool may_create);
+
+/* Makes a checkout of the default branch fit to be copied for other threads, and returns its commit. */
+char *checkout_unbind(ToolCall *call, const Checkout *checkout, GError **error);
+
 void checkout_free(Checkout *checkout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checkout, checkout_free)
 

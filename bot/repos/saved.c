@@ -16,6 +16,12 @@ static char *archive_path(Bot *bot, const Thread *thread)
     return g_strdup_printf("%s/%s.tar", bot->repos->saved_folder, thread->workspace);
 }
 
+bool saved_exists(Bot *bot, const Thread *thread)
+{
+    g_autofree char *path = archive_path(bot, thread);
+    return access(path, F_OK) == 0;
+}
+
 bool saved_disk_is_dirty(Bot *bot, const Thread *thread)
 {
     json_auto_t *row = store_row(bot->store, NULL, "SELECT 1 FROM dirty_disks WHERE thread = ?", sql_int(thread->id));

@@ -10,6 +10,8 @@ bool saved_take(Bot *bot, const Thread *thread, Wait wait, GError **error);
 /* Call it before anything may change the disk. */
 bool saved_mark_dirty(Bot *bot, const Thread *thread, GError **error);
 
+bool saved_exists(Bot *bot, const Thread *thread);
+
 /* Unpacks the archive, if there is one, on a new disk. Each repository takes its part when it is checked out. */
 bool saved_unpack(ToolCall *call, bool *unpacked, GError **error);
 

@@ -156,6 +156,12 @@ static void remember_fetch(const Source *source, json_t *fetched)
     g_hash_table_insert(repos->fetches, g_strdup(source->mirror), json_incref(fetched));
 }
 
+bool source_was_fetched(const Source *source)
+{
+    HOLD(&source->bot->repos->lock);
+    return g_hash_table_contains(source->bot->repos->fetches, source->mirror);
+}
+
 void source_forget_fetch(const Source *source)
 {
     remember_fetch(source, NULL);
@@ -201,9 +207,9 @@ static json_t *fetch(Source *source, Wait wait, GError **error)
     return fetched;
 }
 
-bool source_refresh(Source *source, int max_age_s, Wait wait, GError **error)
+bool source_refresh(Source *source, double max_age_s, Wait wait, GError **error)
 {
-    int64_t since_us = g_get_monotonic_time() - (int64_t)max_age_s * G_USEC_PER_SEC;
+    int64_t since_us = g_get_monotonic_time() - (int64_t)(max_age_s * G_USEC_PER_SEC);
     g_autoptr(Turnstile) alone = turnstile_enter(source->bot->repos, source->mirror, wait, error);
     if (!alone)
         return false;

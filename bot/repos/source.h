@@ -24,7 +24,10 @@ void source_free(Source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
 
 /* Brings the mirror up to date, unless a fetch that began at most `max_age_s` ago has. */
-bool source_refresh(Source *source, int max_age_s, Wait wait, GError **error);
+bool source_refresh(Source *source, double max_age_s, Wait wait, GError **error);
+
+/* Whether a fetch has succeeded since the service started. A first one that fails takes the mirror with it. */
+bool source_was_fetched(const Source *source);
 
 /* After a push: the next refresh must ask the remote. */
 void source_forget_fetch(const Source *source);

@@ -141,10 +141,17 @@ bool working_copy_make(ToolCall *call, const Source *source, const json_t *row, 
                     "UPDATE checkouts SET state = 'new', base = ? WHERE thread = ? AND repo = ?", sql_text(start.base),
                     sql_int(call->thread->id), sql_text(source->grant->name)))
         return false;
-    Script script = {"checkout.sh", args, .input = refs};
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, args);
+    recipe_add_setup_inputs(builder);
+    g_auto(GStrv) all_args = g_strv_builder_end(builder);
+    Script script = {"checkout.sh", (const char *const *)all_args, .input = refs};
     json_auto_t *result = script_run(call->bot, call->thread, &script, call->wait, error);
     script_repeat(result, call->notices);
-    return result != NULL;
+    return result &&
+           (!script_fact(result, "set-up") ||
+            store_exec(call->bot->store, error, "UPDATE checkouts SET state = 'asleep' WHERE thread = ? AND repo = ?",
+                       sql_int(call->thread->id), sql_text(source->grant->name)));
 }
 
 bool working_copy_switch(ToolCall *call, const Source *source, const json_t *row, const char *ref, GError **error)

@@ -28,6 +28,8 @@ bool workspace_tell(Bot *bot, const Thread *thread, const char *op, json_t *args
 /* wake.c */
 /* Queues for a place, and shows its position if there is a turn. */
 bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError **error);
+/* Deletes the disk and its row, saving nothing. */
+bool workspace_forget(Bot *bot, const Thread *thread, Wait wait, GError **error);
 
 /* sleep.c */
 /* Ends its processes and frees its place, leaving the store as it is. */

@@ -19,6 +19,7 @@ struct Slot {
     int64_t thread;
     bool claimed, placed, held, dismissed;
     bool apart; /* its place is not counted */
+    SlotEarly early;
     int64_t idle_since_us;
 };
 
@@ -130,6 +131,7 @@ void slot_give_up_place(Slot *slot)
     HOLD(&slot->slots->lock);
     slot->slots->placed -= slot->placed && !slot->apart;
     slot->placed = slot->held = false;
+    slot->early = EARLY_NO;
     pthread_cond_broadcast(&slot->slots->changed);
 }
 
@@ -154,6 +156,24 @@ void slot_hold(Slot *slot)
 {
     HOLD(&slot->slots->lock);
     slot->held = true;
+}
+
+bool slots_any_held(Slots *slots)
+{
+    HOLD(&slots->lock);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, slots->by_thread);
+    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);)
+        if (((const Slot *)value)->held && !((const Slot *)value)->apart)
+            return true;
+    return false;
+}
+
+SlotEarly slot_swap_early(Slot *slot, SlotEarly early)
+{
+    SlotEarly was = slot->early;
+    slot->early = early;
+    return was;
 }
 
 void slots_let_go(Slots *slots, int64_t thread)

@@ -34,6 +34,11 @@ void slots_dismiss_queue(Slots *slots);
 /* A turn keeps the workspace awake from the first of these until the second. */
 void slot_hold(Slot *slot);
 void slots_let_go(Slots *slots, int64_t thread);
+bool slots_any_held(Slots *slots);
+
+/* How a workspace came to be awake before any call has used it. It is forgotten with the place. */
+typedef enum { EARLY_NO, EARLY_WOKEN, EARLY_CREATED } SlotEarly;
+SlotEarly slot_swap_early(Slot *slot, SlotEarly early);
 
 /* Frees every place, for when the host has died. Whoever has a claim finds that out alone. */
 void slots_forget(Slots *slots);

@@ -5,10 +5,12 @@
 #include "bot/rules/settings.h"
 #include "bot/store/store.h"
 #include "bot/workspaces/allowance.h"
+#include "bot/workspaces/bases.h"
 #include "bot/workspaces/internal.h"
 
 /* Stored at each wake, and replaced by an orderly sleep. */
 #define RESTARTED_NEWS "The workspace was restarted: its files are kept, but the processes that ran in it have ended."
+#define MISSING_NEWS "The workspace's disk was missing, so it starts afresh."
 
 static void show_position(Turn *turn, unsigned position)
 {
@@ -40,12 +42,15 @@ bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError *
     return true;
 }
 
-static json_t *start(Bot *bot, const Thread *thread, const char *borrow, const json_t *status, Wait wait,
+static json_t *start(Bot *bot, const Thread *thread, WorkspaceSeed seed, const json_t *status, Wait wait,
                      GError **error)
 {
     const json_t *installation = json_object_get(status, "installation");
     json_auto_t *args = allowance_describe(bot, installation);
-    json_object_set_new(args, "borrow", json_text(borrow));
+    g_autofree char *base = base_find(bot, thread, seed.repo, seed.mirror, installation);
+    json_object_set_new(args, "borrow", json_text(seed.mirror));
+    json_object_set_new(args, "base", json_text(base));
+    json_object_set_new(args, "background", json_boolean(thread->id == BUILDER_THREAD));
     json_auto_t *started =
         workspace_call(bot, thread, "workspace.start", args, NULL, NULL, wait_within(wait, HOST_SLOW_S), error);
     if (!started || json_get_int(args, "version", 0) == rules_version(bot))
@@ -67,7 +72,7 @@ static void tell_news(ToolCall *call, const json_t *row, bool had_disk, const js
 {
     const char *news = json_get_text(row, "news", NULL);
     if (had_disk && json_get_bool(started, "created", false))
-        news = "The workspace's disk was missing, so it starts afresh.";
+        news = MISSING_NEWS;
     if (news && json_get_bool(started, "started", false))
         call_notice(call, "%s", news);
     const json_t *notices = json_object_get(started, "notices");
@@ -85,29 +90,55 @@ static void undo_first_start(Bot *bot, const Thread *thread, const json_t *row)
                    sql_text(json_get_text(row, "news", NULL)), sql_int(thread->id));
 }
 
+bool workspace_forget(Bot *bot, const Thread *thread, Wait wait, GError **error)
+{
+    return workspace_tell(bot, thread, "workspace.destroy", NULL, wait, error) &&
+           store_exec(bot->store, error, "DELETE FROM workspaces WHERE thread = ?", sql_int(thread->id));
+}
+
+static json_t *read_row(Bot *bot, const Thread *thread, GError **error)
+{
+    return store_row(bot->store, error, "SELECT state, borrow, news FROM workspaces WHERE thread = ?",
+                     sql_int(thread->id));
+}
+
+static bool has_disk(const json_t *row)
+{
+    return !g_str_equal(json_get_text(row, "state", "deleted"), "deleted");
+}
+
+/* An early start guesses the repository. A disk that was made for another has never been used, so it can go. */
+static bool drop_wrong_guess(ToolCall *call, SlotEarly early, WorkspaceSeed seed, GError **error)
+{
+    g_autofree char *borrowed = early == EARLY_CREATED ? workspace_borrowed(call->bot, call->thread) : NULL;
+    return !borrowed || g_strcmp0(borrowed, seed.mirror) == 0 ||
+           workspace_forget(call->bot, call->thread, wait_within(call->wait, HOST_SLOW_S), error);
+}
+
 /* The host is asked even if the workspace should be awake: only it knows, and the question costs little. */
-static bool bring_up(ToolCall *call, bool was_placed, const char *borrow, WorkspaceWake *how, GError **error)
+static bool bring_up(ToolCall *call, bool was_in_use, WorkspaceSeed seed, WorkspaceWake *how, GError **error)
 {
     Bot *bot = call->bot;
-    json_auto_t *row = store_row(bot->store, error, "SELECT state, borrow, news FROM workspaces WHERE thread = ?",
-                                 sql_int(call->thread->id));
+    json_auto_t *row = read_row(bot, call->thread, error);
     json_auto_t *status = row ? workspaces_host_status(bot, call->wait, error) : NULL;
     if (!status)
         return false;
-    bool had_disk = !g_str_equal(json_get_text(row, "state", "deleted"), "deleted");
+    bool had_disk = has_disk(row);
     /* A disk that exists may always wake: that is the way to delete its files, or to push its work. */
     if (had_disk)
-        borrow = json_get_text(row, "borrow", NULL);
+        seed = (WorkspaceSeed){.mirror = json_get_text(row, "borrow", NULL)};
     else if (!workspaces_make_room(bot, status, call->wait, error))
         return false;
-    if (!was_placed && !record_awake(bot, call->thread, borrow, error))
+    if (!was_in_use && !record_awake(bot, call->thread, seed.mirror, error))
         return false;
 
-    json_auto_t *started = start(bot, call->thread, borrow, status, call->wait, error);
+    json_auto_t *started = start(bot, call->thread, seed, status, call->wait, error);
     if (!started && !had_disk)
         undo_first_start(bot, call->thread, row);
     if (!started)
         return false;
+    if (!was_in_use)
+        json_object_set_new(started, "started", json_true());
     tell_news(call, row, had_disk, started);
     *how = json_get_bool(started, "created", false)   ? WORKSPACE_CREATED
            : json_get_bool(started, "started", false) ? WORKSPACE_WOKEN
@@ -115,12 +146,13 @@ static bool bring_up(ToolCall *call, bool was_placed, const char *borrow, Worksp
     return true;
 }
 
-bool workspace_wake(ToolCall *call, const char *borrow, WorkspaceWake *how, GError **error)
+bool workspace_wake(ToolCall *call, WorkspaceSeed seed, WorkspaceWake *how, GError **error)
 {
     Bot *bot = call->bot;
     int64_t asked_us = g_get_monotonic_time();
     g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, call->thread->id, call->wait, error);
-    bool was_placed = slot && slot_has_place(slot);
+    SlotEarly early = slot ? slot_swap_early(slot, EARLY_NO) : EARLY_NO;
+    bool was_in_use = slot && slot_has_place(slot) && early == EARLY_NO;
     if (slot && thread_is_hidden(call->thread))
         slot_take_own_place(slot);
     bool placed = slot && workspace_await_place(bot, slot, call->turn, call->wait, error);
@@ -129,11 +161,64 @@ bool workspace_wake(ToolCall *call, const char *borrow, WorkspaceWake *how, GErr
         return false;
     slot_hold(slot);
     WorkspaceWake unwanted;
-    if (bring_up(call, was_placed, borrow, how ? how : &unwanted, error))
+    if (drop_wrong_guess(call, early, seed, error) && bring_up(call, was_in_use, seed, how ? how : &unwanted, error))
         return true;
-    if (!was_placed)
+    if (!was_in_use)
         workspace_halt(bot, call->thread, slot);
     return false;
+}
+
+/* The store goes on saying that it is asleep, with its news untold, until a call uses it. */
+static bool start_early(Bot *bot, const Thread *thread, Slot *slot, WorkspaceSeed seed, Wait wait)
+{
+    json_auto_t *row = read_row(bot, thread, NULL);
+    json_auto_t *status = row ? workspaces_host_status(bot, wait, NULL) : NULL;
+    bool may_create = json_is_null(row) && seed.mirror &&
+                      json_get_int(status, "free_disk_mb", 0) >= setting_number(bot, SETTING_min_free_disk_mb);
+    if (!status || !(has_disk(row) || may_create) ||
+        slot_take_place(slot, setting_number(bot, SETTING_max_workspaces)) != 0)
+        return false;
+    slot_swap_early(slot, may_create ? EARLY_CREATED : EARLY_WOKEN);
+    if (!may_create)
+        seed = (WorkspaceSeed){.mirror = json_get_text(row, "borrow", NULL)};
+    else if (!store_exec(bot->store, NULL,
+                         "INSERT INTO workspaces (thread, state, borrow, inspected, used_ms)"
+                         " VALUES (?, 'asleep', ?, 1, ?)",
+                         sql_int(thread->id), sql_text(seed.mirror), sql_int(now_ms())))
+        return false;
+    json_auto_t *started = start(bot, thread, seed, status, wait, NULL);
+    if (!may_create && json_get_bool(started, "created", false))
+        store_exec(bot->store, NULL, "UPDATE workspaces SET news = ? WHERE thread = ?", sql_text(MISSING_NEWS),
+                   sql_int(thread->id));
+    return started != NULL;
+}
+
+static void undo_early(Bot *bot, const Thread *thread, Slot *slot)
+{
+    SlotEarly early = slot_swap_early(slot, EARLY_NO);
+    if (early != EARLY_NO)
+        workspace_halt(bot, thread, slot);
+    if (early == EARLY_CREATED)
+        workspace_forget(bot, thread, wait_seconds(HOST_SLOW_S, NULL), NULL);
+}
+
+void workspace_wake_early(Bot *bot, const Thread *thread, WorkspaceSeed seed, Wait wait)
+{
+    g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, thread->id, wait, NULL);
+    if (!slot || slot_has_place(slot))
+        return;
+    /* It is not held, so whoever needs its place may put it to sleep. */
+    if (start_early(bot, thread, slot, seed, wait))
+        slots_let_go(bot->workspaces->slots, thread->id);
+    else
+        undo_early(bot, thread, slot);
+}
+
+void workspace_undo_early(Bot *bot, const Thread *thread)
+{
+    g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, thread->id, wait_seconds(0, NULL), NULL);
+    if (slot)
+        undo_early(bot, thread, slot);
 }
 
 void workspace_release(Bot *bot, const Thread *thread)

@@ -28,9 +28,20 @@ json_t *workspaces_probe(Bot *bot, bool fresh, Wait wait, GError **error);
 
 typedef enum { WORKSPACE_WAS_AWAKE, WORKSPACE_WOKEN, WORKSPACE_CREATED } WorkspaceWake;
 
+/* What a new disk is for. Either may be NULL. */
+typedef struct {
+    const char *mirror; /* which it borrows for its whole life */
+    const char *repo;   /* whose base it may be copied from */
+} WorkspaceSeed;
+
 /* Wakes the thread's workspace, queueing visibly if there is no room, and keeps it awake until the turn ends. Notes
- * which processes sleep ended. `borrow` names the mirror that a new disk borrows for its whole life; may be NULL. */
-bool workspace_wake(ToolCall *call, const char *borrow, WorkspaceWake *how, GError **error);
+ * which processes sleep ended. */
+bool workspace_wake(ToolCall *call, WorkspaceSeed seed, WorkspaceWake *how, GError **error);
+
+/* Starts it ahead of the call that may need it, if a place is free; that call is told what it would have been told
+ * otherwise. Makes a disk only if `seed` has a mirror. Undoing it leaves alone a workspace that a call has used. */
+void workspace_wake_early(Bot *bot, const Thread *thread, WorkspaceSeed seed, Wait wait);
+void workspace_undo_early(Bot *bot, const Thread *thread);
 
 /* The mirror that the thread's disk borrows, or NULL. */
 char *workspace_borrowed(Bot *bot, const Thread *thread);

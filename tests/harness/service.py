@@ -13,6 +13,8 @@ from harness.waiting import free_port, wait_until
 PROJECT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("THIMBLE_TEST_PROGRAM", PROJECT / "build/thimble"))
 CLEAN_ENV = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8"}
+# Work that Thimble does unasked is off unless a test asks for it.
+FOREGROUND_ONLY = {"spares": False, "early_start": False}
 
 
 def give_to_worker(path, user=None):
@@ -79,8 +81,9 @@ class Thimble:
     def grant(self, name, remote=None, *options):
         self.run("grant", "add", name, *(["--url", remote.path] if remote else []), *options)
 
-    def enable(self, installation):
+    def enable(self, installation, **settings):
         """Switches the coding sandbox on, with a copy of an earlier `sandbox install`. Needs a grant."""
+        self.configure(**FOREGROUND_ONLY | settings)
         shutil.copytree(installation, self.state / "install", symlinks=True, dirs_exist_ok=True)
         self.run("sandbox", "enable", "--confirm-ready")
 

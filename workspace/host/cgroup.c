@@ -239,6 +239,12 @@ bool cgroup_set_quota(const Cgroup *group, const Quota *quota, GError **error)
            set_memory(group, quota->memory_mb * MIB, error);
 }
 
+void cgroup_yield(const Cgroup *group)
+{
+    if (cgroup_limits_cpu(group))
+        kernel_file_write(group->folders[CPU], group->unified ? "cpu.weight" : "cpu.shares", "1", NULL);
+}
+
 size_t cgroup_open_entrances(const Cgroup *group, int fds[CGROUP_MAX_ENTRANCES], GError **error)
 {
     size_t count = 0;

@@ -31,6 +31,9 @@ bool cgroup_limits_cpu(const Cgroup *group);
 
 bool cgroup_set_quota(const Cgroup *group, const Quota *quota, GError **error);
 
+/* Gives it the smallest share of the processor. Accepts NULL. */
+void cgroup_yield(const Cgroup *group);
+
 /* Opens the files to which a process writes "0" to join. Returns how many, or 0 on failure. */
 size_t cgroup_open_entrances(const Cgroup *group, int fds[CGROUP_MAX_ENTRANCES], GError **error);
 

@@ -1,11 +1,8 @@
 #include "workspace/host/disk.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -13,108 +10,42 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/log.h"
+#include "workspace/host/folder.h"
 #include "workspace/host/kernel_file.h"
 
-/* A workspace's name has no dot, so this can be no other disk. */
-#define UNFINISHED ".unfinished"
 #define SIZE_FILE "size"
 
 /* An empty file takes no block, but does take an inode. */
-enum { MAX_OPEN_DEPTH = 64, BLOCK_BYTES = 512, INODE_BYTES = 256, COPY_BYTES = 1 << 30 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
-
-static DIR *open_folder(int parent_fd, const char *name)
-{
-    auto_fd int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    if (folder)
-        fd_steal(&fd);
-    return folder;
-}
-
-static const char *next_name(DIR *folder)
-{
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (!g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, ".."))
-            return entry->d_name;
-    return NULL;
-}
+enum { MAX_OPEN_DEPTH = 64, BLOCK_BYTES = 512, INODE_BYTES = 256 };
 
 bool disks_prepare(const char *folder, GError **error)
 {
-    g_autoptr(DIR) disks = mkdir(folder, 0700) == 0 || errno == EEXIST ? open_folder(AT_FDCWD, folder) : NULL;
+    g_autoptr(DIR) disks = mkdir(folder, 0700) == 0 || errno == EEXIST ? folder_open(AT_FDCWD, folder) : NULL;
     if (!disks)
         return fail_errno(error, errno, "making %s", folder);
-    for (const char *name; (name = next_name(disks));) {
+    for (const char *name; (name = folder_next(disks));) {
         g_autoptr(GError) cause = NULL;
-        if (g_str_has_suffix(name, UNFINISHED) && !file_remove_tree(dirfd(disks), name, &cause))
+        if (g_str_has_suffix(name, DISK_UNFINISHED) && !file_remove_tree(dirfd(disks), name, &cause))
             log_warn("%s", cause->message);
-    }
-    return true;
-}
-
-static bool copy_file(int from_fd, int to_fd, const char *name, const struct stat *status)
-{
-    auto_fd int from = openat(from_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    auto_fd int to = from < 0 ? -1 : openat(to_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (to < 0)
-        return false;
-    /* The first shares blocks where the file system can; the second also works between file systems. */
-    ssize_t count;
-    while ((count = copy_file_range(from, NULL, to, NULL, COPY_BYTES, 0)) > 0)
-        continue;
-    while (count != 0 && (count = sendfile(to, from, NULL, COPY_BYTES)) > 0)
-        continue;
-    /* Python and make compare times with those that they recorded. */
-    const struct timespec times[] = {status->st_atim, status->st_mtim};
-    return count == 0 && fchmod(to, status->st_mode & 0777) == 0 && futimens(to, times) == 0;
-}
-
-static bool copy_link(int from_fd, int to_fd, const char *name)
-{
-    char target[PATH_MAX] = {0};
-    return readlinkat(from_fd, name, target, sizeof target - 1) >= 0 && symlinkat(target, to_fd, name) == 0;
-}
-
-static bool copy_folder(DIR *from, int parent_fd, const char *folder_name, GError **error)
-{
-    g_autoptr(DIR) to = mkdirat(parent_fd, folder_name, 0755) == 0 ? open_folder(parent_fd, folder_name) : NULL;
-    if (!to)
-        return fail_errno(error, errno, "making %s", folder_name);
-    for (const char *name; from && (name = next_name(from));) {
-        struct stat status;
-        bool ok = fstatat(dirfd(from), name, &status, AT_SYMLINK_NOFOLLOW) == 0;
-        g_autoptr(DIR) child = ok && S_ISDIR(status.st_mode) ? open_folder(dirfd(from), name) : NULL;
-        if (child && !copy_folder(child, dirfd(to), name, error))
-            return false;
-        if (ok && S_ISREG(status.st_mode))
-            ok = copy_file(dirfd(from), dirfd(to), name, &status);
-        else if (ok && S_ISLNK(status.st_mode))
-            ok = copy_link(dirfd(from), dirfd(to), name);
-        else if (ok && S_ISDIR(status.st_mode))
-            ok = child != NULL;
-        if (!ok)
-            return fail_errno(error, errno, "copying %s", name);
     }
     return true;
 }
 
 static bool fill_disk(const char *path, const char *home, GError **error)
 {
-    g_autoptr(DIR) disk = mkdir(path, 0700) == 0 ? open_folder(AT_FDCWD, path) : NULL;
+    g_autoptr(DIR) disk = mkdir(path, 0700) == 0 ? folder_open(AT_FDCWD, path) : NULL;
     if (!disk || mkdirat(dirfd(disk), "workspace", 0755) < 0 || mkdirat(dirfd(disk), "tmp", 0700) < 0 ||
         fchmodat(dirfd(disk), "tmp", 01777, 0) < 0)
         return fail_errno(error, errno, "making its folders");
-    g_autoptr(DIR) model = open_folder(AT_FDCWD, home);
-    if (!model && errno != ENOENT)
-        return fail_errno(error, errno, "opening %s", home);
-    return copy_folder(model, dirfd(disk), "home", error);
+    g_autofree char *own_home = g_build_filename(path, "home", NULL);
+    if (access(home, F_OK) == 0 || errno != ENOENT)
+        return folder_copy(home, own_home, wait_forever(NULL), error);
+    return mkdir(own_home, 0755) == 0 || fail_errno(error, errno, "making its home folder");
 }
 
 bool disk_create(const char *path, const char *home, GError **error)
 {
-    g_autofree char *unfinished = g_strconcat(path, UNFINISHED, NULL);
+    g_autofree char *unfinished = g_strconcat(path, DISK_UNFINISHED, NULL);
     if (file_remove_tree(AT_FDCWD, unfinished, error) && fill_disk(unfinished, home, error) &&
         (rename(unfinished, path) == 0 || fail_errno(error, errno, "naming it")))
         return true;
@@ -125,7 +56,7 @@ bool disk_create(const char *path, const char *home, GError **error)
 /* Renamed first, so that half a disk is never taken for a whole one. */
 bool disk_delete(const char *path, GError **error)
 {
-    g_autofree char *unfinished = g_strconcat(path, UNFINISHED, NULL);
+    g_autofree char *unfinished = g_strconcat(path, DISK_UNFINISHED, NULL);
     if (!file_remove_tree(AT_FDCWD, unfinished, error))
         return false;
     if (rename(path, unfinished) < 0)
@@ -163,7 +94,7 @@ static DIR *open_shut_folder(int parent_fd, const char *name, mode_t *mode)
     if (handle < 0 || fstat(handle, &status) < 0 || chmod(self, status.st_mode | S_IRUSR | S_IXUSR) < 0)
         return NULL;
     *mode = status.st_mode;
-    return open_folder(handle, ".");
+    return folder_open(handle, ".");
 }
 
 static Level *innermost(const GArray *levels)
@@ -177,7 +108,7 @@ static void descend(GArray *levels, const char *name, const struct stat *status)
     Level inner = {.inode = status->st_ino};
     bool shut = (status->st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR);
     int parent_fd = dirfd(outer->folder);
-    inner.folder = shut ? open_shut_folder(parent_fd, name, &inner.shut_mode) : open_folder(parent_fd, name);
+    inner.folder = shut ? open_shut_folder(parent_fd, name, &inner.shut_mode) : folder_open(parent_fd, name);
     if (!inner.folder)
         return;
     if (levels->len > MAX_OPEN_DEPTH) {
@@ -191,7 +122,7 @@ static void descend(GArray *levels, const char *name, const struct stat *status)
  */
 static void reopen(Level *outer, DIR *inner)
 {
-    g_autoptr(DIR) folder = open_folder(dirfd(inner), "..");
+    g_autoptr(DIR) folder = folder_open(dirfd(inner), "..");
     struct stat status;
     if (!folder || fstat(dirfd(folder), &status) < 0 || status.st_ino != outer->inode)
         return;
@@ -213,11 +144,11 @@ static void ascend(GArray *levels)
 int64_t disk_measure(const char *path)
 {
     g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(Level));
-    Level top = {.folder = open_folder(AT_FDCWD, path)};
+    Level top = {.folder = folder_open(AT_FDCWD, path)};
     g_array_append_val(levels, top);
     int64_t bytes = 0;
     for (const Level *level; (level = innermost(levels));) {
-        const char *name = level->folder ? next_name(level->folder) : NULL;
+        const char *name = level->folder ? folder_next(level->folder) : NULL;
         struct stat status;
         if (!name)
             ascend(levels);
@@ -235,7 +166,7 @@ int64_t disk_measure(const char *path)
 static int64_t measure_descriptors(DIR *descriptors, dev_t device, GHashTable *seen)
 {
     int64_t bytes = 0;
-    for (const char *name; descriptors && (name = next_name(descriptors));) {
+    for (const char *name; descriptors && (name = folder_next(descriptors));) {
         struct stat status;
         if (fstatat(dirfd(descriptors), name, &status, 0) == 0 && status.st_nlink == 0 && status.st_dev == device &&
             g_hash_table_add(seen, GSIZE_TO_POINTER(status.st_ino)))
@@ -248,15 +179,15 @@ static int64_t measure_descriptors(DIR *descriptors, dev_t device, GHashTable *s
 int64_t disk_measure_unlinked(const char *path, pid_t guest)
 {
     g_autofree char *proc = g_strdup_printf("/proc/%d/root/proc", guest);
-    g_autoptr(DIR) processes = open_folder(AT_FDCWD, proc);
+    g_autoptr(DIR) processes = folder_open(AT_FDCWD, proc);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     struct stat disk;
     if (!processes || stat(path, &disk) < 0)
         return 0;
     int64_t bytes = 0;
-    for (const char *name; (name = next_name(processes));) {
+    for (const char *name; (name = folder_next(processes));) {
         g_autofree char *folder = g_strconcat(name, "/fd", NULL);
-        g_autoptr(DIR) descriptors = g_ascii_isdigit(*name) ? open_folder(dirfd(processes), folder) : NULL;
+        g_autoptr(DIR) descriptors = g_ascii_isdigit(*name) ? folder_open(dirfd(processes), folder) : NULL;
         bytes += measure_descriptors(descriptors, disk.st_dev, seen);
     }
     return bytes;

@@ -5,6 +5,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* Ends the name of a disk that is being made or deleted. No workspace's name has a dot. */
+#define DISK_UNFINISHED ".unfinished"
+
 /* Makes the folder for disks, and clears what an earlier host was making or deleting when it ended. */
 bool disks_prepare(const char *folder, GError **error);
 

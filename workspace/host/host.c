@@ -6,16 +6,19 @@
 #include "base/fd.h"
 #include "base/json.h"
 #include "base/lock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "workspace/host/disk.h"
+#include "workspace/host/priority.h"
 #include "workspace/host/roster.h"
+#include "workspace/host/shelf.h"
 #include "workspace/host/spawner.h"
 
 enum { MAX_NAME = 200, MAX_REQUESTS = 16384, MAX_INSTALLATION_BYTES = 1 << 20, MAX_AMOUNT = 1 << 30 };
 
 typedef struct {
     HostSetup setup;
-    char *disks;
+    char *disks, *shelf;
     Roster *roster;
     pthread_mutex_t lock; /* held until `service` is set: requests may arrive before that */
     Rpc *service;
@@ -145,14 +148,27 @@ static bool find_borrowed(const Host *host, const json_t *args, char **objects, 
            fail(error, ERROR_NOT_FOUND, "the mirror %s, which the workspace borrows from, is missing", mirror);
 }
 
+/* A base only saves time, so one that cannot be had leaves the workspace to start from nothing. */
+static bool make_disk(const Host *host, const RpcRequest *request, const char *disk, GError **error)
+{
+    const char *base = require_name(request->args, "base", NULL);
+    g_autoptr(GError) cause = NULL;
+    if (base && shelf_take(host->shelf, base, disk, request->wait, &cause))
+        return true;
+    if (cause && wait_check(request->wait, NULL))
+        log_warn("a workspace starts without its base: %s", cause->message);
+    g_autofree char *home = g_build_filename(host->setup.install_folder, "home", NULL);
+    return wait_check(request->wait, error) && disk_create(disk, home, error);
+}
+
 static Instance *start_named(Host *host, const RpcRequest *request, bool *created, GError **error)
 {
     int64_t memory_disk_mb = get_amount(request->args, "memory_disk_mb");
     g_autofree char *disk = memory_disk_mb ? NULL : disk_path(host, request);
-    g_autofree char *home = g_build_filename(host->setup.install_folder, "home", NULL);
     g_autofree char *objects = NULL;
     *created = !disk || !g_file_test(disk, G_FILE_TEST_IS_DIR);
-    if (!find_borrowed(host, request->args, &objects, error) || (disk && *created && !disk_create(disk, home, error)))
+    if (!find_borrowed(host, request->args, &objects, error) ||
+        (disk && *created && !make_disk(host, request, disk, error)))
         return NULL;
     InstanceSpec spec = {
         .name = json_get_text(request->args, "workspace", NULL),
@@ -161,6 +177,7 @@ static Instance *start_named(Host *host, const RpcRequest *request, bool *create
                     .borrowed_objects = objects,
                     .hosts = json_object_get(request->args, "hosts")},
         .bare = json_get_bool(request->args, "bare", false),
+        .background = json_get_bool(request->args, "background", false),
         .quota = get_quota(request->args),
         .version = json_get_int(request->args, "version", 0),
     };
@@ -229,10 +246,48 @@ static json_t *on_destroy(void *data, RpcRequest *request, GError **error)
     return disk_delete(disk, error) ? json_object() : NULL;
 }
 
+static json_t *on_seal(void *data, RpcRequest *request, GError **error)
+{
+    Host *host = data;
+    const char *base = require_name(request->args, "base", error);
+    g_autoptr(RosterClaim) claim = base ? claim_named(host, request, error) : NULL;
+    if (!claim)
+        return NULL;
+    roster_stop(claim);
+    priority_lower_thread();
+    g_autofree char *disk = disk_path(host, request);
+    int64_t bytes = 0;
+    if (!shelf_seal(host->shelf, base, disk, &bytes, error))
+        return NULL;
+    return json_pack("{s:I}", "size_mb", (json_int_t)((bytes + MIB - 1) / MIB));
+}
+
+static json_t *on_stock(void *data, RpcRequest *request, GError **error)
+{
+    const char *base = require_name(request->args, "base", error);
+    size_t spares = (size_t)get_amount(request->args, "spares");
+    priority_lower_thread();
+    return base && shelf_stock(((Host *)data)->shelf, base, spares, request->wait, error) ? json_object() : NULL;
+}
+
+static json_t *on_drop(void *data, RpcRequest *request, GError **error)
+{
+    const char *base = require_name(request->args, "base", error);
+    priority_lower_thread();
+    return base && shelf_drop(((Host *)data)->shelf, base, error) ? json_object() : NULL;
+}
+
+static json_t *on_list(void *data, RpcRequest *request G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    return json_pack("{s:o}", "bases", shelf_list(((Host *)data)->shelf));
+}
+
 static const RpcRoute routes[] = {
     {"host.status", on_status},    {"host.probe", on_probe},
     {"workspace.start", on_start}, {"workspace.configure", on_configure},
     {"workspace.sleep", on_sleep}, {"workspace.destroy", on_destroy},
+    {"base.seal", on_seal},        {"base.stock", on_stock},
+    {"base.drop", on_drop},        {"base.list", on_list},
 };
 
 static const struct {
@@ -269,11 +324,12 @@ static void on_closed(void *data G_GNUC_UNUSED)
 bool host_serve(const HostSetup *setup, int socket_fd, GError **error)
 {
     g_autofree char *disks = g_build_filename(setup->folder, "disks", NULL);
+    g_autofree char *shelf = g_build_filename(setup->folder, "bases", NULL);
     g_autofree char *kit_folder = g_build_filename(setup->folder, "kit", NULL);
     g_autoptr(GError) problem = NULL;
-    Host host = {.setup = *setup, .disks = disks, .lock = PTHREAD_MUTEX_INITIALIZER};
+    Host host = {.setup = *setup, .disks = disks, .shelf = shelf, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!setup->problem && !(sandbox_kit_prepare(setup->kit, kit_folder, &problem) && disks_prepare(disks, &problem) &&
-                             (host.roster = roster_new(&problem))))
+                             disks_prepare(shelf, &problem) && (host.roster = roster_new(&problem))))
         host.setup.problem = problem;
 
     RpcOptions options = {.handler = on_request, .closed = on_closed, .data = &host, .max_requests = MAX_REQUESTS};

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "workspace/host/priority.h"
 #include "workspace/host/spawner.h"
 
 enum { START_TIMEOUT_S = 60, GATEWAY_TIMEOUT_S = 10, MAX_GUEST_REQUESTS = 16 };
@@ -138,6 +139,10 @@ Instance *instance_start(const InstanceSpec *spec, Wait wait, GError **error)
     if (!spawn(instance, spec, error) || !greet_guest(instance, wait, error)) {
         instance_stop(instance);
         return NULL;
+    }
+    if (spec->background) {
+        cgroup_yield(instance->group);
+        priority_lower_process(census_child_of(sandbox_pid(instance->sandbox)));
     }
     instance->guard = guard_new(sandbox_pid(instance->sandbox), instance->group, spec->sandbox.disk, &spec->quota);
     return g_steal_pointer(&instance);

@@ -9,6 +9,7 @@ typedef struct {
     const char *name;
     SandboxSpec sandbox; /* without its control groups */
     bool bare;           /* sees nothing of the installation */
+    bool background;     /* gets what the other workspaces leave of the processor and the disk */
     Quota quota;
     int64_t version;   /* of the hosts and the quota */
     const Cgroup *top; /* NULL leaves the limits to the watchdog */

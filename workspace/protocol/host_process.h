@@ -8,6 +8,7 @@
  *   workspace.configure {workspace, hosts?, limits?, version?} -> {}
  *   workspace.sleep     {workspace} -> {}                  ends its processes and keeps its disk
  *   workspace.destroy   {workspace} -> {}                  also deletes the disk
+ *   base.seal, base.stock, base.drop, base.list            disks that are set up; workspace.start takes `base`
  *   network.*           {workspace, ...}                   passed to its gateway
  *   guest.*, browser.*  {workspace, ...}                   passed to its guest, bytes included
  *

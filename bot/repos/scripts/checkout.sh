@@ -1,6 +1,9 @@
 # shellcheck shell=bash disable=SC2154,SC2164
-# Makes /workspace/FOLDER. With borrowed objects, standard input has the remote's refs.
+# Makes /workspace/FOLDER. With borrowed objects, standard input has the remote's refs. The arguments after these
+# eight are the pathspecs of set-up's inputs.
 repo=$1 folder=$2 origin=$3 default=$4 base=$5 branch=$6 start=$7 borrowed=$8
+shift 8
+inputs=("$@")
 target=/workspace/$folder
 partial=/workspace/.thimble-partial
 saved=$state/saved/repos/$folder
@@ -27,11 +30,7 @@ get_refs() {
     fi
 }
 
-check_out() {
-    GIT_DEFAULT_REF_FORMAT=files git init -q --template= -b "$branch"
-    mkdir -p .git/info
-    git remote add origin "$origin"
-    get_refs
+place_branches() {
     if has_commit "refs/remotes/origin/$default"; then
         git symbolic-ref refs/remotes/origin/HEAD "refs/remotes/origin/$default"
         [[ $default == "$branch" ]] || git branch -q --track "$default" "refs/remotes/origin/$default"
@@ -41,6 +40,68 @@ check_out() {
     elif [[ $start ]]; then
         start_branch "$base" "$branch" "$start"
     fi
+}
+
+check_out() {
+    GIT_DEFAULT_REF_FORMAT=files git init -q --template= -b "$branch"
+    mkdir -p .git/info
+    git remote add origin "$origin"
+    get_refs
+    place_branches
+}
+
+# Whether set-up for commit $1 still holds for HEAD. The recipe comes from the default branch, wherever HEAD is.
+setup_holds() {
+    local line changes
+    if [[ -f .thimble/inputs ]]; then
+        while IFS= read -r line || [[ $line ]]; do
+            line=${line%$'\r'}
+            [[ ! $line || $line == \#* ]] || inputs+=(":(glob)$line")
+        done <.thimble/inputs
+    fi
+    changes=$(git diff-tree -r "$1" HEAD) &&
+        [[ $changes != *:160000\ * && $changes != *\ 160000\ * ]] &&
+        git diff-tree -r --quiet "$1" HEAD -- "${inputs[@]}" 2>/dev/null &&
+        git diff-tree -r --quiet "$1" "refs/remotes/origin/$default" -- .thimble
+}
+
+# Takes a base that was built at commit $2 of branch $1 to where the thread starts.
+move_base() {
+    local edited=
+    export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=/dev/null
+    git update-index -q --refresh || true
+    git diff-index --quiet HEAD -- || edited=yes
+    git branch -q -D "$1"
+    GIT_LFS_SKIP_SMUDGE=1 git reset -q --hard "$start^{commit}" --
+    place_branches
+    git branch -q -D thimble/base
+    unset GIT_CONFIG_COUNT
+    fill_lfs_files
+    fill_submodules
+    # The reset has undone whatever set-up did to tracked files.
+    if [[ $edited ]] || ! setup_holds "$2"; then is_set_up=; fi
+}
+
+# Makes the checkout that unbind.sh left into the thread's own. Its mark is emptied first, so that an attempt which is
+# cut short is not taken for a base again.
+adopt() {
+    local refs is_set_up=yes
+    cd "$target"
+    [[ $start == "$built" ]] || has_commit "$start" ||
+        refuse not_found "the repository has no commit $start" "Check the id, or give a branch."
+    : >.git/thimble-base
+    cat >.git/packed-refs
+    refs=$(<.git/packed-refs)$'\n'
+    if [[ $start == "$built" && $base == "$built_on" && $default == "$built_on" &&
+        $refs == *"$built refs/remotes/origin/$default"$'\n'* && $refs != *"/$branch"$'\n'* ]]; then
+        git branch -m thimble/base "$branch"
+    else
+        move_base "$built_on" "$built"
+        built=$(git rev-parse HEAD)
+    fi
+    mv .git/thimble-base .git/thimble
+    [[ ! $is_set_up ]] || echo ::set-up
+    say "Checked out $repo at \`$target\` ($base, ${built:0:7})${is_set_up:+, already set up}."
 }
 
 restore_commits() {
@@ -111,7 +172,14 @@ is_clone_of_origin() {
     [[ ${url,,} == "thimble::${repo,,}" ]]
 }
 
-if [[ ! -d $saved ]] && is_clone_of_origin; then
+built_for=
+[[ ! -f $target/.git/thimble-base ]] || read -r built_for built_on built <"$target/.git/thimble-base" || true
+if [[ $built_for == "$repo" && ! -d $saved && $borrowed && $start ]]; then
+    adopt
+    exit
+fi
+
+if [[ ! -d $saved && ! -e $target/.git/thimble-base ]] && is_clone_of_origin; then
     cd "$target"
     add_credit_hook
     touch .git/thimble

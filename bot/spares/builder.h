@@ -1,0 +1,18 @@
+/* Builds one base: a hidden thread checks out and sets up as any other would, and the host seals its disk. */
+#pragma once
+#include "bot/conversation/turn.h"
+
+typedef struct {
+    char *name; /* at the host */
+    char *commit;
+    int64_t size_mb;
+} Built;
+
+void built_clear(Built *built);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Built, built_clear)
+
+/* One at a time. It starts from the repository's present base, if base_find offers that. */
+bool builder_run(Bot *bot, const char *agent, const char *repo, Built *built, Wait wait, GError **error);
+
+/* Deletes what a build left when the service was killed. */
+bool builder_clear(Bot *bot, GError **error);

@@ -1,0 +1,86 @@
+#include "bot/workspaces/bases.h"
+
+#include "base/json.h"
+#include "bot/rules/grants.h"
+#include "bot/rules/rules.h"
+#include "bot/rules/settings.h"
+#include "bot/workspaces/allowance.h"
+#include "bot/workspaces/internal.h"
+
+char *base_key(const Bot *bot, const char *agent, const char *repo, const json_t *installation)
+{
+    g_autoptr(Grant) grant = grant_find(bot, agent, repo, false, NULL);
+    if (!grant)
+        return NULL;
+    json_auto_t *rules = rules_get(bot);
+    json_auto_t *seen =
+        json_pack("{s:I, s:o, s:o, s:O?, s:O?, s:O?}", "forge_id", (json_int_t)grant->forge_id, "grants",
+                  grants_list(bot, agent), "hosts", allowance_hosts(rules, installation), "variables", grant->variables,
+                  "setup", json_object_get(grant->recipe, "setup"), "installation", installation);
+    g_autofree char *text = json_format(seen);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}
+
+char *base_find(Bot *bot, const Thread *thread, const char *repo, const char *mirror, const json_t *installation)
+{
+    if (!repo || !setting_switch(bot, SETTING_spares))
+        return NULL;
+    /* An old base still serves people while the builder makes the next from nothing. */
+    int64_t oldest_ms =
+        thread->id == BUILDER_THREAD ? now_ms() - setting_number(bot, SETTING_spare_max_age_s) * 1000 : 0;
+    g_autofree char *key = base_key(bot, thread->agent, repo, installation);
+    json_auto_t *row =
+        store_row(bot->store, NULL,
+                  "SELECT name FROM bases WHERE agent = ? AND repo = ? AND key = ? AND mirror = ? AND founded_ms > ?",
+                  sql_text(thread->agent), sql_text(repo), sql_text(key), sql_text(mirror), sql_int(oldest_ms));
+    return g_strdup(json_get_text(row, "name", NULL));
+}
+
+static json_t *ask_host(Bot *bot, const char *op, json_t *taken_args, Wait wait, GError **error)
+{
+    json_auto_t *args = taken_args;
+    return link_call(bot->workspaces->link, op, args, NULL, NULL, wait_within(wait, HOST_SLOW_S), error);
+}
+
+json_t *bases_survey(Bot *bot, Wait wait, GError **error)
+{
+    json_auto_t *status = workspaces_host_status(bot, wait, error);
+    json_t *listed = status ? ask_host(bot, "base.list", NULL, wait, error) : NULL;
+    json_object_update(listed, status);
+    return listed;
+}
+
+bool base_seal(Bot *bot, const Thread *builder, const char *name, int64_t *size_mb, Wait wait, GError **error)
+{
+    json_t *args = json_pack("{s:s, s:s}", "workspace", builder->workspace, "base", name);
+    json_auto_t *sealed = ask_host(bot, "base.seal", args, wait, error);
+    *size_mb = json_get_int(sealed, "size_mb", 0);
+    return sealed != NULL;
+}
+
+bool base_clear_builder(Bot *bot, const Thread *builder, GError **error)
+{
+    Wait wait = wait_seconds(HOST_SLOW_S, NULL);
+    g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, builder->id, wait, error);
+    if (slot)
+        slot_give_up_place(slot);
+    return slot && workspace_forget(bot, builder, wait, error);
+}
+
+bool base_stock(Bot *bot, const char *name, int64_t spares, Wait wait, GError **error)
+{
+    json_t *args = json_pack("{s:s, s:I}", "base", name, "spares", (json_int_t)spares);
+    json_auto_t *done = ask_host(bot, "base.stock", args, wait, error);
+    return done != NULL;
+}
+
+bool base_drop(Bot *bot, const char *name, Wait wait, GError **error)
+{
+    json_auto_t *done = ask_host(bot, "base.drop", json_pack("{s:s}", "base", name), wait, error);
+    return done != NULL;
+}
+
+bool workspaces_are_busy(Bot *bot)
+{
+    return slots_any_held(bot->workspaces->slots);
+}

@@ -1,0 +1,33 @@
+#include "base/json.h"
+#include "cli/cli.h"
+#include "cli/output.h"
+
+enum { SHORT_COMMIT = 7 };
+
+static void print_bases(const json_t *bases)
+{
+    json_auto_t *rows = json_deep_copy(bases);
+    size_t index;
+    json_t *row;
+    json_array_foreach (rows, index, row) {
+        g_autofree char *commit = g_strndup(json_get_text(row, "commit", ""), SHORT_COMMIT);
+        json_object_set_new(row, "commit", json_text(commit));
+    }
+    output_table(rows, "repo agent state step commit spares size_mb updated_ms",
+                 "No repository is kept ready. That needs a grant, the coding sandbox On and the setting `spares`.");
+    json_array_foreach (rows, index, row) {
+        const json_t *problem = json_object_get(row, "problem");
+        if (json_is_object(problem))
+            output_line(stdout, "\n%s: %s: %s\nNext: %s", json_get_text(row, "repo", ""),
+                        json_get_text(problem, "code", ""), json_get_text(problem, "reason", ""),
+                        json_get_text(problem, "next", ""));
+    }
+}
+
+const CliCommand spare_commands[] = {
+    {"spares list", .summary = "show how ready each repository is for new threads", .route = "spares.list",
+     .print = print_bases},
+    {"spares rebuild", "OWNER/NAME", "delete a repository's base and set it up again", .route = "spares.rebuild",
+     .print = print_bases},
+    {0},
+};

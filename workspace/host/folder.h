@@ -1,0 +1,18 @@
+/* Reading folders whose content is untrusted, so no link is followed. */
+#pragma once
+#include <dirent.h>
+#include <glib.h>
+#include <stdbool.h>
+
+#include "base/wait.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
+
+DIR *folder_open(int parent_fd, const char *name);
+
+/* Skips "." and "..". NULL at the end. */
+const char *folder_next(DIR *folder);
+
+/* Makes `to` as a copy of `from`, which nothing may be writing to. Keeps modes, times and hard links, shares blocks
+ * where the file system can, and leaves out sockets and pipes. */
+bool folder_copy(const char *from, const char *to, Wait wait, GError **error);
