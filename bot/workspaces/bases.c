@@ -23,7 +23,8 @@ char *base_key(const Bot *bot, const char *agent, const char *repo, const json_t
 
 char *base_find(Bot *bot, const Thread *thread, const char *repo, const char *mirror, const json_t *installation)
 {
-    if (!repo || !setting_switch(bot, SETTING_spares))
+    /* Other hidden threads are there to see what happens on an empty disk. */
+    if (!repo || (thread_is_hidden(thread) && thread->id != BUILDER_THREAD) || !setting_switch(bot, SETTING_spares))
         return NULL;
     /* An old base still serves people while the builder makes the next from nothing. */
     int64_t oldest_ms =
