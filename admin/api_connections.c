@@ -77,6 +77,21 @@ static ForgeConfig read_addresses(const Bot *bot, Addresses *held)
     return (ForgeConfig){.kind = held->kind, .url = held->url, .api_url = held->api_url};
 }
 
+/* GitHub hands over an App's key once, so find out before it does whether the key can be saved. */
+static bool check_app_can_be_saved(const Bot *bot, GError **error)
+{
+    json_auto_t *rows = connections_describe(bot->connections);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        if (!g_str_has_prefix(json_get_text(row, "name", ""), "THIMBLE_GITHUB_") ||
+            !g_str_equal(json_get_text(row, "source", ""), "environment"))
+            continue;
+        fail(error, ERROR_CONFLICT, "a GitHub App is already set in the service's environment");
+        return fail_next_step(error, "Remove its id and key there, and restart the service.");
+    }
+    return true;
+}
+
 /* {"redirect_url": the page's own, "organization"?} */
 static json_t *begin_github_app(ApiCall *call, GError **error)
 {
@@ -85,7 +100,8 @@ static json_t *begin_github_app(ApiCall *call, GError **error)
     g_autofree char *state = text_random_hex(16);
     json_auto_t *pending = json_pack("{s:s, s:s, s:I}", "state", state, "person", call->actor, "expires_ms",
                                      (json_int_t)(now_ms() + MANIFEST_LIFE_MS));
-    if (!checked || !store_set_fact(call->bot->store, MANIFEST_FACT, pending, error))
+    if (!checked || !check_app_can_be_saved(call->bot, error) ||
+        !store_set_fact(call->bot->store, MANIFEST_FACT, pending, error))
         return NULL;
     g_auto(Addresses) held = {0};
     ForgeConfig config = read_addresses(call->bot, &held);

@@ -15,7 +15,7 @@
 
 #define API_PREFIX "/api/"
 #define UPLOAD_PATH API_PREFIX "file.add"
-enum { MAX_JSON_BODY = 1 << 20, MAX_ANONYMOUS_BODY = 16384 };
+enum { MAX_JSON_BODY = 1 << 20, MAX_SKILL_BODY = 8 << 20, MAX_ANONYMOUS_BODY = 16384 };
 
 extern const EmbeddedFile admin_page_files[];
 
@@ -99,6 +99,8 @@ static size_t body_limit(void *data, const WebRequest *request)
     g_autofree char *person = sign_in_person(&service->bot, SIGN_IN_SESSION, token_of(request), NULL);
     if (!person)
         return MAX_ANONYMOUS_BODY;
+    if (g_str_equal(request->path, API_PREFIX "skill.add"))
+        return MAX_SKILL_BODY;
     return g_str_equal(request->path, UPLOAD_PATH) ? FILES_MAX_BYTES : MAX_JSON_BODY;
 }
 

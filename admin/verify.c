@@ -161,7 +161,10 @@ static json_t *begin(ApiCall *call, GError **error)
                            json_pack("{s:s+, s:s, s:I, s:s, s:o}", "address", "verify-", suffix, "person", call->actor,
                                      "started_ms", (json_int_t)now_ms(), "state", "running", "steps", waiting));
     HOLD(&lock);
-    return advance(call->bot, record, error) ? json_steal(&record) : NULL;
+    bool begun = advance(call->bot, record, error) &&
+                 store_exec(call->bot->store, error, "UPDATE threads SET title = 'Verify ' || ? WHERE id = ?",
+                            sql_text(json_get_text(record, "repo", "")), sql_int(json_get_int(record, "thread", 0)));
+    return begun ? json_steal(&record) : NULL;
 }
 
 const ApiRoute verify_routes[] = {

@@ -64,7 +64,9 @@ function variablesForm(context, main, rare, implied) {
 /** @type {(context: Context, variables: Variable[]) => Child} */
 function otherAddresses(context, variables) {
   const fields = variables.map((variable) => variableField(context, { ...variable, optional: true }));
-  return fields.length > 0 && disclosure("Use another address", box("columns", fields));
+  // Where a key is about to be sent must be in plain view.
+  const open = variables.some(({ name }) => context.known[name].value);
+  return fields.length > 0 && Object.assign(disclosure("Use another address", box("columns", fields)), { open });
 }
 
 /** @type {(draw: (context: Context) => Child | Promise<Child>) => (saved: () => unknown) => HTMLElement} */
@@ -125,7 +127,7 @@ const ENTERPRISE = [
 function newAppForm(context) {
   /** @param {Values} typed */
   const run = async (typed) => {
-    await save(context, typed, { [KIND]: null });
+    await save(context, typed, context.known[KIND].value === "gitea" ? { [KIND]: null, [TOKEN]: null } : {});
     beginAppCreation(typed.organization);
   };
   return form(
@@ -183,9 +185,19 @@ function forgeWay(known) {
   return known[TOKEN].value ? "token" : "create";
 }
 
+/** What was saved for one kind of forge is not offered for the other, and goes when the other is saved.
+ * @type {(context: Context, way: string) => Context} */
+function contextFor(context, way) {
+  if ((way === "gitea") === (context.known[KIND].value === "gitea")) return context;
+  const known = { ...context.known };
+  for (const name of [TOKEN, ...ENTERPRISE.map((variable) => variable.name)])
+    if (known[name].source === "saved") known[name] = { ...known[name], value: null };
+  return { ...context, known };
+}
+
 export const forgeConnection = connectionRegion((context) => {
   const chosen = box("stack");
-  const draw = () => fill(chosen, FORGE_WAYS[way.value].draw(context));
+  const draw = () => fill(chosen, FORGE_WAYS[way.value].draw(contextFor(context, way.value)));
   const labels = Object.fromEntries(Object.entries(FORGE_WAYS).map(([name, { label }]) => [name, label]));
   const way = select("way", labels, forgeWay(context.known), { change: draw });
   draw();

@@ -38,5 +38,8 @@ export function moment(ms) {
 /** @type {(text: string) => string} */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** A message may begin with a name, whose spelling must stay. @type {(text: string) => string} */
+export const sentence = (text) => (/^[a-z]+ /.test(text) ? capital(text) : text);
+
 /** @type {(id: string, name?: string | null) => string} */
 export const personName = (id, name) => (name && name !== id ? name : capital(id.replace(/^slack:/, "")));

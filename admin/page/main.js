@@ -123,6 +123,7 @@ async function firstPage(session) {
 }
 
 let latest = 0;
+let mayConfigure = false;
 
 /** @param {{keepPage?: boolean}} [options] */
 async function show({ keepPage } = {}) {
@@ -133,7 +134,8 @@ async function show({ keepPage } = {}) {
     if (!address().name) history.replaceState(null, "", await firstPage(session));
     if (mine !== latest) return;
     drawFrame(session);
-    if (!keepPage || visit.signal.aborted) showPage(session);
+    if (!keepPage || visit.signal.aborted || mayConfigure !== session.may_configure) showPage(session);
+    mayConfigure = session.may_configure;
   } catch (error) {
     if (mine === latest) showAlone("Cannot load this page", errorNote(error), button("Try again", show, "primary"));
   }

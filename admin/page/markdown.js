@@ -10,7 +10,7 @@ const INLINE = new RegExp(
     /(?<ticks>`{1,8})(?<code>[^`].{0,2000}?)\k<ticks>(?!`)/,
     /\*\*(?<strong>\S.{0,500}?)\*\*/,
     /~~(?<struck>\S.{0,500}?)~~/,
-    /(?<![\w*])(?<mark>[*_])(?<em>[^\s*_][^\n*_]{0,500})\k<mark>(?![\w*])/,
+    /(?<![\w*])(?<mark>[*_])(?<em>[^\s*_](?:[^\n*]{0,500}?[^\s*])?)\k<mark>(?![\w*])/,
     /!?\[(?<label>[^[\]\n]{1,300})\]\((?<target>https?:\/\/[^\s()]{1,2000})\)/,
     /(?<url>https?:\/\/[^\s<>]{0,2000}[^\s<>.,;:!?)\]'"])/,
   ]
@@ -84,7 +84,9 @@ function grid(lines) {
       .map((cell) => cell.trim()),
   );
   const cells = rows.map((row) => row.map(inline));
-  return table(top, cells, top.join(" "));
+  // The space keeps `table` from reading a heading as a kind of column.
+  const headings = top.map((cell) => ` ${cell.replace(/\*\*|`/g, "")}`);
+  return table(headings, cells, top.join(" "));
 }
 
 /** @type {(lines: string[], depth: number) => Child} */

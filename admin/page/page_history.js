@@ -1,12 +1,18 @@
 import { call, fetchBytes } from "./api.js";
 import { box, code, h, muted } from "./dom.js";
 import { download } from "./files.js";
-import { capital, moment, personName } from "./format.js";
+import { moment, personName, sentence } from "./format.js";
 import { input } from "./forms.js";
 import { badge, button, empty, linkButton, paged, pageHeading, region, table, withCode } from "./ui.js";
 
 const PAGE = 50;
 const TYPING_MS = 250;
+
+/** @param {Entry} entry */
+function outcomeBadge({ outcome, detail }) {
+  if (outcome !== "done") return badge("bad", outcome);
+  return detail?.failed ? badge("warn", "Ran, failed") : badge("good", "Done");
+}
 
 /** @type {(entry: Entry, people: Rules["people"]) => Child[]} */
 const entryRow = (entry, people) => [
@@ -14,9 +20,9 @@ const entryRow = (entry, people) => [
   h("span", { class: "name" }, personName(entry.actor, people[entry.actor]?.name)),
   [
     box("action", code(entry.action), " ", entry.subject),
-    entry.reason && box("hint", `${capital(entry.reason)}. `, withCode(entry.next ?? "")),
+    entry.reason && box("hint", `${sentence(entry.reason)}. `, withCode(entry.next ?? "")),
   ],
-  entry.outcome === "done" ? badge("good", "Done") : badge("bad", entry.outcome),
+  outcomeBadge(entry),
   entry.thread ? h("a", { href: `#/threads/${entry.thread}` }, `#${entry.thread}`) : muted("–"),
   muted(`v${entry.rules_version}`),
 ];
@@ -27,7 +33,7 @@ export function historyPage({ path }) {
   const search = input("search", {
     type: "search",
     "aria-label": "Search the history",
-    placeholder: "Search by person, action, subject or outcome",
+    placeholder: "Search people, actions, outcomes",
     input: () => {
       clearTimeout(typing);
       typing = setTimeout(results.reload, TYPING_MS);

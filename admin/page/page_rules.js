@@ -1,7 +1,6 @@
 // The versions of the rules document.
 import { call, invalid, sessionChanged } from "./api.js";
-import { replacement } from "./diff.js";
-import { box, code, h, muted, paragraph } from "./dom.js";
+import { box, h, muted, paragraph } from "./dom.js";
 import { download } from "./files.js";
 import { moment, personName, size } from "./format.js";
 import { ask, field, filePicker, input, tell } from "./forms.js";
@@ -10,16 +9,21 @@ import { badge, button, empty, paged, pageHeading, region, rowButton, table, toa
 const PAGE = 200;
 const MAX_FILE_BYTES = 4 * 1024 ** 2;
 
-/** @type {(value: unknown) => string} */
-const asText = (value) => (value === null ? "" : typeof value === "string" ? value : JSON.stringify(value, null, 2));
+/** @type {(kind: string, value: unknown) => HTMLElement} */
+function side(kind, value) {
+  if (value === null) return muted("not set");
+  return h("span", { class: `value ${kind}` }, value && typeof value === "string" ? value : JSON.stringify(value, null, 1));
+}
 
 /** @type {(from: number | string, to?: number | string) => Promise<Child>} */
 async function differences(from, to) {
   const changes = await call("rules.compare", { from, to });
-  if (changes.length === 0) return empty("No differences");
-  return changes.map(({ path, before, after }) =>
-    box("change", code(path), replacement(asText(before), asText(after))),
-  );
+  const rows = changes.map(({ path, before, after }) => [
+    h("span", { class: "mono" }, path),
+    side("removed", before),
+    side("added", after),
+  ]);
+  return box("changes", table(["Rule", "Before", "After"], rows, empty("No differences")));
 }
 
 /** @param {number} version */

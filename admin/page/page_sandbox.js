@@ -48,12 +48,17 @@ function verificationResult({ repo, state, started_ms: started, thread, steps })
   ];
 }
 
-/** @param {AbortSignal} signal */
-function verifyCard(signal) {
+/** @type {(signal: AbortSignal, ended: () => unknown) => HTMLElement} */
+function verifyCard(signal, ended) {
+  let running = false;
   const result = region(async (reload) => {
     const record = await call("sandbox.verification");
-    if (record?.state === "running") setTimeout(() => signal.aborted || reload(), FOLLOW_MS);
-    return record ? verificationResult(record) : empty("Not verified yet", muted("The sandbox must be on."));
+    if (running && record?.state !== "running") ended();
+    running = record?.state === "running";
+    if (running) setTimeout(() => signal.aborted || reload(), FOLLOW_MS);
+    return record
+      ? verificationResult(record)
+      : empty("Not verified yet", muted("It takes as long as a first thread."));
   });
   const verify = () =>
     ask(
@@ -65,16 +70,13 @@ function verifyCard(signal) {
   return card({ title: "Verification", lead, actions: button("Verify", verify) }, result);
 }
 
-function lanesCard() {
-  const list = region(async () => {
-    const rows = (await call("network.list")).lanes.map(({ lane, on, hosts }) => [
-      h("strong", {}, lane),
-      hosts.length > 0 ? box("row", hosts.map(code)) : muted("None recorded by an install"),
-      toggle(`Allow ${lane}`, on, (state) => call("network.lane", { lane, state: state ? "on" : "off" })),
-    ]);
-    return table(["Lane", "Hosts", ">Allowed"], rows);
-  });
-  return card({ title: "Package lanes", lead: "The registries that this machine's package clients use." }, list);
+async function lanesTable() {
+  const rows = (await call("network.list")).lanes.map(({ lane, on, hosts }) => [
+    h("strong", {}, lane),
+    hosts.length > 0 ? box("row", hosts.map(code)) : muted("None recorded by an install"),
+    toggle(`Allow ${lane}`, on, (state) => call("network.lane", { lane, state: state ? "on" : "off" })),
+  ]);
+  return table(["Lane", "Hosts", ">Allowed"], rows);
 }
 
 /** @param {Reload} after */
@@ -108,14 +110,17 @@ function hostsCard() {
 }
 
 /** @param {View} view */
-export const sandboxPage = ({ signal }) => [
-  pageHeading("Coding sandbox", "Where agents install, test and run code, cut off from this machine and its keys."),
-  box(
-    "card",
-    sandboxStatus(() => {}),
-  ),
-  verifyCard(signal),
-  lanesCard(),
-  hostsCard(),
-  card({ title: "Limits", lead: "What workspaces may use, and how long they last." }, settingsForm(LIMITS)),
-];
+export function sandboxPage({ signal }) {
+  const lanes = region(lanesTable);
+  const verification = verifyCard(signal, () => status.reload());
+  verification.hidden = true;
+  const status = sandboxStatus(lanes.reload, (sandbox) => (verification.hidden = sandbox.code !== "on"));
+  return [
+    pageHeading("Coding sandbox", "Where agents install, test and run code, cut off from this machine and its keys."),
+    box("card", status),
+    verification,
+    card({ title: "Package lanes", lead: "The registries that this machine's package clients use." }, lanes),
+    hostsCard(),
+    card({ title: "Limits", lead: "What workspaces may use, and how long they last." }, settingsForm(LIMITS)),
+  ];
+}

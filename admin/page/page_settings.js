@@ -1,19 +1,17 @@
 import { call } from "./api.js";
 import { code, paragraph } from "./dom.js";
+import { capital } from "./format.js";
 import { ask, tell } from "./forms.js";
 import { settingsForm } from "./settings.js";
 import { button, card, copyable, pageHeading, region } from "./ui.js";
 
-/** A setting goes in the first group that matches its key. @type {[string, RegExp][]} */
-const GROUPS = [
-  ["This page", /^(public_url|sign_in_|history_)/],
-  ["Budgets", /^session_cap|_budget_/],
-  ["Model and turns", /^(model|turn)_/],
-  ["Slack", /^(slack|allow)_/],
-  ["Git", /^git_|^max_(file|push|saved_work)_/],
-  ["Commands", /^command_|_wait_s$/],
-  ["Workspaces", /./],
-];
+/** Any other area goes by its own name. @type {Values} */
+const TITLES = {
+  admin: "This page",
+  budgets: "Budgets and history",
+  model: "Model and turns",
+  scratch: "Standard tier",
+};
 
 function askForMetricsToken() {
   let token = "";
@@ -31,10 +29,10 @@ function askForMetricsToken() {
 export const settingsPage = () => [
   pageHeading("Settings", "Each change takes effect at once, as a new version of the rules."),
   region(async () => {
-    const keys = (await call("config.list")).map((setting) => setting.key);
-    return GROUPS.map((group) => {
-      const own = keys.filter((key) => GROUPS.find(([, pattern]) => pattern.test(key)) === group);
-      return card({ title: group[0] }, settingsForm(own));
+    const all = await call("config.list");
+    return [...new Set(all.map((setting) => setting.area))].map((area) => {
+      const keys = all.filter((setting) => setting.area === area).map((setting) => setting.key);
+      return card({ title: TITLES[area] ?? capital(area) }, settingsForm(keys));
     });
   }),
   card({

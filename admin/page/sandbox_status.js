@@ -82,8 +82,8 @@ function facts({ awake, queued, limits, watchdog_reason: reason, sessions_this_m
   return [h("dl", { class: "facts" }, pairs), reason && note("warn", `There is no cgroup to keep limits: ${reason}`)];
 }
 
-/** @param {() => unknown} changed */
-export function sandboxStatus(changed) {
+/** @type {(changed: () => unknown, shown?: (sandbox: Sandbox) => void) => ReturnType<typeof region>} */
+export function sandboxStatus(changed, shown) {
   const panel = box("stack");
   const checked = h("div", { class: "outcome", role: "status" });
   /** @type {Act} */
@@ -115,6 +115,7 @@ export function sandboxStatus(changed) {
       checked,
       sandbox.installed && sandbox.enabled && facts(sandbox),
     );
+    shown?.(sandbox);
   };
   return region(async () => {
     draw(await call("sandbox.status"));

@@ -21,7 +21,7 @@ const LONG_TEXT = 40;
 
 /** @param {Setting} setting */
 function controlFor({ key, type, value, least, most, choices, default: usual }) {
-  if (type === "switch") return h("input", { type: "checkbox", role: "switch", name: key, checked: value });
+  if (type === "switch") return h("input", { type: "checkbox", name: key, checked: value });
   if (type === "number") return input(key, { type: "number", value, min: least, max: most, required: true });
   if (choices) return select(key, asChoices(choices.split("|")), String(value));
   return String(usual).length > LONG_TEXT

@@ -1,8 +1,11 @@
 // The library of skills, and which of them an agent has.
-import { call } from "./api.js";
+import { call, invalid } from "./api.js";
 import { box, h, muted, paragraph } from "./dom.js";
-import { ask, asChoices, field, input, select, tell, toggle } from "./forms.js";
+import { size } from "./format.js";
+import { ask, asChoices, field, filePicker, input, select, tell, toggle } from "./forms.js";
 import { badge, button, card, empty, listing, note, region, rowButton, table } from "./ui.js";
+
+const MAX_SKILL_BYTES = 5 * 1024 ** 2;
 
 /** @param {Skill} skill */
 function contents({ digest, files, warning, source }) {
@@ -38,9 +41,9 @@ async function assign(agent, skill, on) {
 /** @type {(agent: string, after: Reload) => void} */
 const askForSkill = (agent, after) =>
   ask(
-    "Add a skill",
+    "Import a skill from a repository",
     {
-      label: "Add",
+      label: "Import",
       run: ({ repo, path, ref }) => call("skill.add", { agent, repo, path: path || undefined, ref: ref || undefined }),
       after,
     },
@@ -48,6 +51,24 @@ const askForSkill = (agent, after) =>
     field("Folder", input("path"), "The one that holds SKILL.md."),
     field("Branch, tag or commit", input("ref"), "Leave it empty for the default branch."),
   );
+
+/** A browser does not tell a file's mode, so a script is known by its first line. @param {File} file */
+async function asSkillFile(file) {
+  const bytes = Array.from(new Uint8Array(await file.arrayBuffer()), (byte) => String.fromCharCode(byte)).join("");
+  return {
+    path: file.webkitRelativePath.replace(/^[^/]*\//, ""),
+    base64: btoa(bytes),
+    executable: bytes.startsWith("#!"),
+  };
+}
+
+/** @type {(agent: string, picked: File[]) => Promise<unknown>} */
+async function uploadSkill(agent, picked) {
+  const files = picked.filter((file) => !/\/(\.git|__pycache__)\//.test(file.webkitRelativePath));
+  if (files.reduce((total, file) => total + file.size, 0) > MAX_SKILL_BYTES)
+    throw invalid(`a skill may hold at most ${size(MAX_SKILL_BYTES)}`, "Choose the folder that holds its `SKILL.md`.");
+  return call("skill.add", { agent, files: await Promise.all(files.map(asSkillFile)) });
+}
 
 /** @param {string} agent */
 export function skillsCard(agent) {
@@ -70,7 +91,12 @@ export function skillsCard(agent) {
     ]);
     return table(["Skill", "In use", ""], rows, empty("No skills", muted("A skill is a folder with a SKILL.md.")));
   });
-  const actions = button("Add a skill", () => askForSkill(agent, list.reload));
+  const picker = filePicker((files) => uploadSkill(agent, files).then(list.reload), { webkitdirectory: true });
+  const actions = [
+    picker,
+    button("Upload a folder", () => picker.click()),
+    button("Import", () => askForSkill(agent, list.reload)),
+  ];
   return card(
     { title: "Skills", lead: "Instructions and scripts that it reads when a task calls for them.", actions },
     list,

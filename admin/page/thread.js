@@ -102,7 +102,8 @@ async function follow(thread, signal, update, trouble) {
   }
 }
 
-/** Runs `redraw` only if what it would show has changed. @type {(element: HTMLElement, draw: (thread: ThreadState) => Child) => (thread: ThreadState) => void} */
+/** Redraws only what has changed, so that no button is replaced in the middle of a click.
+ * @type {(element: HTMLElement, draw: (thread: ThreadState) => Child) => (thread: ThreadState) => void} */
 function whenChanged(element, draw) {
   let shown = "";
   return (thread) => {
@@ -114,12 +115,12 @@ function whenChanged(element, draw) {
 }
 
 /** Keeps the end of the page in view as it grows, unless the person has scrolled away from it.
- * @type {(element: HTMLElement, signal: AbortSignal) => void} */
-function keepEndInView(element, signal) {
+ * @type {(element: HTMLElement, startAtEnd: boolean, signal: AbortSignal) => void} */
+function keepEndInView(element, startAtEnd, signal) {
   const root = document.documentElement;
   let height = 0;
   const observer = new ResizeObserver(() => {
-    const wasAtEnd = height > 0 && scrollY + innerHeight >= height - NEAR_END_PX;
+    const wasAtEnd = height > 0 ? scrollY + innerHeight >= height - NEAR_END_PX : startAtEnd;
     height = root.scrollHeight;
     if (wasAtEnd && !element.querySelector("summary:focus")) scrollTo(0, height);
   });
@@ -132,7 +133,10 @@ async function conversation({ path, session, signal }, title, about, links) {
   const first = await call("thread.get", { thread: path, limit: PAGE }, signal);
   const canTalk = first.surface === "playground" && session.may_configure;
   /** @type {(text: string, files?: StoredFile[]) => Promise<unknown>} */
-  const send = (text, files) => call("playground.send", { thread: first.address, text, files });
+  const send = async (text, files) => {
+    await call("playground.send", { thread: first.address, text, files });
+    scrollTo(0, document.documentElement.scrollHeight);
+  };
   const context = { signal, send: canTalk ? send : undefined };
   const [timeline, trouble, doing] = [new Timeline(), box("outcome"), box("outcome")];
   const earlier = button("Show earlier", async () => {
@@ -156,7 +160,7 @@ async function conversation({ path, session, signal }, title, about, links) {
   );
   update(first);
   follow(first, signal, update, trouble);
-  keepEndInView(timeline.element, signal);
+  keepEndInView(timeline.element, first.busy || canTalk, signal);
   return [box("card stack", earlier, timeline.element), box("dock", trouble, doing, canTalk && composer(send))];
 }
 

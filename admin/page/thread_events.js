@@ -4,7 +4,7 @@ import { box, code, h, icon, muted } from "./dom.js";
 import { fileList } from "./files.js";
 import { capital, duration, moment, personName } from "./format.js";
 import { markdown } from "./markdown.js";
-import { button, listing, mark, problemNote } from "./ui.js";
+import { button, listing, mark, problemNote, withCode } from "./ui.js";
 
 /** @typedef {{signal: AbortSignal, send?: (text: string) => Promise<unknown>}} Context */
 /** @typedef {{key: string, at: number, version: unknown, draw: () => HTMLElement}} ThreadEvent */
@@ -17,6 +17,7 @@ const VERBS = {
   read_file: "Read",
   open_repo: "Open",
   setup: "Set up",
+  remove_file: "Remove",
 };
 const SUBJECTS = ["command", "code", "path", "pattern", "url", "title", "message", "name", "repo"];
 const LONG_SUBJECT = 60;
@@ -63,7 +64,7 @@ function stepOutput(result, signal) {
   if (!result) return box("hint", "Its output appears when it ends.");
   const { notices, output, refusal, images } = result;
   return [
-    notices && box("hint typed", notices.trimEnd()),
+    notices && box("hint typed", withCode(notices.trimEnd())),
     output && (looksLikeDiff(output) ? diff : listing)(output.trimEnd()),
     refusal && problemNote(refusal),
     !notices && !output && !refusal && box("hint", "No output."),

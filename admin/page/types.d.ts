@@ -43,6 +43,7 @@ interface Setting {
   value: string | number | boolean;
   default: string | number | boolean;
   help: string;
+  area: string;
   least?: number;
   most?: number;
   choices?: string;
@@ -195,6 +196,7 @@ interface Entry {
   action: string;
   subject: string;
   outcome: string;
+  detail: { failed?: boolean } | null;
   reason: string | null;
   next: string | null;
   rules_version: number;

@@ -1,7 +1,7 @@
 // The parts that every page is made of.
 import { problemOf } from "./api.js";
 import { box, code, fill, h, icon, paragraph, unseen } from "./dom.js";
-import { capital } from "./format.js";
+import { sentence } from "./format.js";
 
 const TOAST_MS = 4000;
 
@@ -42,7 +42,7 @@ export const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (
 
 /** @param {Problem} problem */
 export function problemNote({ code: name, reason, next }) {
-  return note("bad", paragraph(h("strong", {}, capital(reason)), " ", code(name)), next && paragraph(withCode(next)));
+  return note("bad", paragraph(h("strong", {}, sentence(reason)), " ", code(name)), next && paragraph(withCode(next)));
 }
 
 /** @param {unknown} error */

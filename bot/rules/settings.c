@@ -8,6 +8,7 @@
 
 typedef struct {
     const char *key, *help;
+    const char *file; /* the .def that holds it */
     enum { NUMBER, SWITCH, TEXT } type;
     int64_t number, least, most;
     const char *text, *choices;
@@ -15,9 +16,10 @@ typedef struct {
 
 static const Row rows[] = {
 #define SETTING_NUMBER(name, fallback, low, high, about) \
-    {#name, about, NUMBER, .number = (fallback), .least = (low), .most = (high)},
-#define SETTING_SWITCH(name, fallback, about) {#name, about, SWITCH, .number = (fallback)},
-#define SETTING_TEXT(name, fallback, allowed, about) {#name, about, TEXT, .text = (fallback), .choices = (allowed)},
+    {#name, about, __FILE__, NUMBER, .number = (fallback), .least = (low), .most = (high)},
+#define SETTING_SWITCH(name, fallback, about) {#name, about, __FILE__, SWITCH, .number = (fallback)},
+#define SETTING_TEXT(name, fallback, allowed, about) \
+    {#name, about, __FILE__, TEXT, .text = (fallback), .choices = (allowed)},
 #include "bot/rules/settings/all.def"
 };
 
@@ -57,6 +59,8 @@ json_t *settings_describe(const json_t *rules)
         json_t *value = json_object_get(json_object_get(rules, "settings"), row->key);
         json_t *setting = json_pack("{s:s, s:O, s:s}", "key", row->key, "value",
                                     value ? value : json_object_get(type, "default"), "help", row->help);
+        g_autofree char *file = g_path_get_basename(row->file);
+        json_object_set_new(setting, "area", json_stringn(file, strcspn(file, ".")));
         json_object_update(setting, type);
         json_array_append_new(all, setting);
     }

@@ -20,7 +20,7 @@ int64_t setting_number(const Bot *bot, Setting setting);
 bool setting_switch(const Bot *bot, Setting setting);
 char *setting_text(const Bot *bot, Setting setting);
 
-/* [{"key", "type", "value", "default", "help", ...}] */
+/* [{"key", "type", "value", "default", "help", "area", ...}] */
 json_t *settings_describe(const json_t *rules);
 
 /* Checks a value for the named setting. It may be text as a person typed it. Returns it in its own type. */

@@ -5,12 +5,16 @@ import shutil
 
 from playwright.sync_api import expect
 
-from fixtures.page import PROXY_NAME
+from fixtures.page import NARROW, PROXY_NAME
 from fixtures.workspaces import ORDINARY_USER
-from harness.admin import link_by_direct_message
+from harness.admin import link_by_direct_message, owner_of
 from standins import sandbox_machine
 from standins.github_manifest import ManifestFlow
 from standins.tls_proxy import TlsProxy
+
+
+def link_in(text):
+    return re.search(r"http\S+#login=\w+", text)[0]
 
 
 def status_is(page, label):
@@ -56,7 +60,7 @@ def test_from_nothing_to_a_working_bot(new_thimble, open_page, slack, github, mo
     model.respond("Hello from the model.")
     slack.left.add("C01")
     thimble = new_thimble().start()
-    page = open_page(re.search(r"http\S+#login=\w+", thimble.log())[0])
+    page = open_page(link_in(thimble.log()))
     connect_slack(page, slack)
     create_github_app(page, github)
 
@@ -198,7 +202,7 @@ def test_signing_in_through_a_proxy_with_tls(new_thimble, open_page, folder):
 def test_a_member_sees_only_their_own_threads(chat, slack, open_page):
     slack.mention("Bob's secret plan", user="U02").wait_for("re: ")
     [other] = chat.json("threads")
-    page = open_page(link_by_direct_message(slack, "U01"))
+    page = open_page(link_in(link_by_direct_message(slack, "U01")))
     page.settle()
     slack.mention("Ann's question").wait_for("re: ")
     page.get_by_role("link", name="Ann's question").click()
@@ -211,3 +215,38 @@ def test_a_member_sees_only_their_own_threads(chat, slack, open_page):
     page.shows("No thread that you may see")
     page.goto(f"{home}#/agents")
     page.shows("No such page")
+
+
+def test_one_forge_is_not_sent_the_key_of_another(new_thimble, open_page, gitea, github):
+    thimble = new_thimble().start()
+    page = open_page(thimble.json("login")["link"])
+    page.go("Connections")
+    page.field("Connect with").select_option("Gitea")
+    page.submit("Save and test", {"Gitea address": gitea.env["THIMBLE_FORGE_URL"], "Token": gitea.token})
+    expect(page.get_by_text("Connected", exact=True)).to_be_visible()
+
+    page.field("Connect with").select_option("A GitHub token")
+    page.get_by_text("Use another address").last.click()
+    expect(page.field("GitHub address")).to_have_value("")
+    expect(page.field("Token")).to_have_attribute("required", "")
+    page.submit("Save and test", {"GitHub address": github.url, "Token": github.personal_token})
+    page.shows(f"octo at {github.url}")
+
+
+def test_no_app_is_created_whose_key_could_not_be_saved(new_thimble, github):
+    thimble = new_thimble(github.app_env).start()
+    assert owner_of(thimble).post("github.begin_app", redirect_url="http://localhost/").code == "conflict"
+
+
+def test_the_keyboard_reaches_the_pages_on_a_narrow_screen(new_thimble, open_page):
+    page = open_page(new_thimble().start().json("login")["link"])
+    page.set_viewport_size(NARROW)
+    expect(page.get_by_role("heading", level=1)).to_be_focused()
+    for key in ["Shift+Tab", "Enter", "Tab", "Tab", "Enter"]:
+        page.keyboard.press(key)
+    expect(page.get_by_role("heading", name="Playground")).to_be_focused()
+    expect(page.get_by_role("navigation")).to_be_hidden()
+    page.settle()
+    page.keyboard.press("Tab")
+    page.keyboard.type("help\n")
+    page.shows("!repo")

@@ -59,7 +59,7 @@ def test_a_playground_run_shows_its_work_and_its_cost(coding, model, open_page):
 
     note = {"name": "note.txt", "mimeType": "text/plain", "buffer": b"a note of mine"}
     page.locator("input[type=file]").set_input_files(note)
-    say(page, "!run find / -name note.txt -exec cat {} + 2>/dev/null")
+    say(page, "!run cat /workspace/attachments/note.txt")
     page.shows("a note of mine")
     with page.expect_download() as saved:
         page.get_by_role("button", name="note.txt").click()
@@ -68,11 +68,13 @@ def test_a_playground_run_shows_its_work_and_its_cost(coding, model, open_page):
     page.go("Sandbox")
     page.press("Verify")
     page.press("Start")
-    page.shows("Passed")
+    expect(page.get_by_text("Passed", exact=True)).to_be_visible()
+    page.shows("2 of 200")
     expect(page.get_by_role("img", name="passed")).to_have_count(6)
     page.inspect("sandbox")
     page.go("Usage")
-    expect(page.locator(".chart.model .used, .chart.run .used").first).to_be_visible()
+    for chart in ["Model cost by day", "Code time by day"]:
+        expect(page.get_by_role("img", name=chart).locator(".used").first).to_be_visible()
     expect(page.get_by_role("row", name="Make the checkout button green")).to_contain_text("$")
     page.shows("of $50.00 this month")
     page.inspect("usage")
@@ -135,7 +137,7 @@ def rules_of(thimble):
     return json.loads(thimble.run("rules", "export").stdout)
 
 
-def test_agents_grants_and_skills(new_thimble, new_remote, open_page):
+def test_agents_grants_and_skills(new_thimble, new_remote, open_page, folder):
     thimble = new_thimble().start()
     skill = "---\nname: release-notes\ndescription: Writes release notes in our style.\n---\nBe brief.\n"
     remote = new_remote("manual", {"notes/SKILL.md": skill})
@@ -153,12 +155,16 @@ def test_agents_grants_and_skills(new_thimble, new_remote, open_page):
     page.get_by_text("It is not on the forge").click()
     page.submit("Grant", {"Repository": "acme/manual", "Git URL": str(remote.path)})
     page.field("Access to acme/manual").select_option("Read only")
-    page.press("Add a skill")
-    page.submit("Add", {"Repository": "acme/manual", "Folder": "notes"})
+    page.press("Import")
+    page.submit("Import", {"Repository": "acme/manual", "Folder": "notes"})
     page.press("Read release-notes")
     page.shows("Be brief.")
     page.press("Close")
-    page.field("Use release-notes").check()
+    (folder / "large").mkdir()
+    (folder / "large/SKILL.md").write_text(skill.replace("release-notes", "large"))
+    (folder / "large/table.bin").write_bytes(bytes(range(256)) * 8000)
+    page.locator("input[type=file]").set_input_files(folder / "large")
+    page.field("Use large").uncheck()
     page.press("Add a default")
     page.submit("Save", {"Channel ID": "C01", "Repository": "acme/manual"})
     page.press("Pause")
