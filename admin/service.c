@@ -17,6 +17,7 @@
 #include "base/worker.h"
 #include "bot/agent/agent.h"
 #include "bot/conversation/posts.h"
+#include "bot/receipts/receipts.h"
 #include "bot/repos/repos.h"
 #include "bot/rules/connections.h"
 #include "bot/rules/rules.h"
@@ -89,7 +90,10 @@ Service *service_open(const char *state_dir, const json_t *environment, GError *
         return NULL;
     spares_open(bot);
     agent_open(bot);
-    if (!repos_open(bot, error) || !workspaces_open(bot, &repos_workspace_hooks, error))
+    if (!repos_open(bot, error))
+        return NULL;
+    receipts_open(bot);
+    if (!workspaces_open(bot, &repos_workspace_hooks, error))
         return NULL;
     return g_steal_pointer(&service);
 }
@@ -99,7 +103,8 @@ bool service_serve(Service *service, GError **error)
     /* The address is taken first, so that a clash shows before any work is resumed; it answers only at the end. */
     service->web = admin_site_open(service, error);
     service->slack = service->web ? slack_start(&service->bot, error) : NULL;
-    if (!service->slack || !spares_start(&service->bot, error) || !agent_resume(&service->bot, error))
+    if (!service->slack || !spares_start(&service->bot, error) || !receipts_start(&service->bot, error) ||
+        !agent_resume(&service->bot, error))
         return false;
     service->housekeeping = housekeeping_start(&service->bot, error);
     service->control = service->housekeeping ? control_start(service, error) : NULL;
@@ -116,10 +121,14 @@ void service_close(Service *service)
     g_clear_pointer(&service->control, control_stop);
     if (bot->agent)
         agent_suspend(bot);
+    if (bot->receipts)
+        receipts_stop(bot);
     g_clear_pointer(&service->slack, slack_stop);
     spares_close(bot);
     if (bot->workspaces)
         workspaces_close(bot);
+    if (bot->receipts)
+        receipts_close(bot);
     if (bot->repos)
         repos_close(bot);
     if (bot->agent)

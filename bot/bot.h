@@ -11,5 +11,6 @@ typedef struct Bot {
     struct Workspaces *workspaces;
     struct Repos *repos;
     struct Spares *spares;
+    struct Receipts *receipts;
     struct Agent *agent;
 } Bot;

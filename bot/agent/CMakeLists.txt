@@ -1,1 +1,1 @@
-thimble_library(agent spares tools model)
+thimble_library(agent spares receipts tools model)

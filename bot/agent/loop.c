@@ -7,7 +7,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/agent/loop_steps.h"
+#include "bot/receipts/receipts.h"
 #include "bot/rules/settings.h"
+#include "bot/store/store.h"
 #include "bot/tools/tool.h"
 
 enum { MAX_UNUSABLE_REPLIES = 3, MAX_CALL_ID_BYTES = 40 };
@@ -154,15 +156,31 @@ static const json_t *ending_of(const Transcript *transcript)
                : NULL;
 }
 
-static char *answer_of(const json_t *ending, GError **error)
+/* An answer ends the turn only once its pushes are checked, and not if a receipt that failed goes back. */
+static bool has_ended(Transcript *transcript, GError **error)
+{
+    const json_t *ending = ending_of(transcript);
+    if (!ending || json_object_get(ending, "failure"))
+        return ending != NULL;
+    if (!receipts_await(transcript->turn, RECEIPTS_WAIT, error))
+        return false;
+    const char *advice = NULL;
+    g_autoptr(Transaction) transaction = store_begin(transcript->turn->bot->store, error);
+    return transaction && receipts_send_back(transcript->turn, &advice, error) &&
+           (!advice || transcript_add_take(transcript, transcript_note(advice), error)) &&
+           store_commit(transaction, error) && !advice;
+}
+
+static char *answer_of(const Turn *turn, const json_t *ending, GError **error)
 {
     if (json_object_get(ending, "failure"))
         return or_null(fail_from_json(error, json_object_get(ending, "failure")));
     g_autofree char *text = g_strstrip(parts_text(json_object_get(ending, "parts")));
     bool cut_off = json_get_bool(ending, "cut_off", false);
-    return g_strconcat(
+    g_autofree char *answer = g_strconcat(
         text, cut_off ? "\n\n_This was cut off at the model's output limit. Reply \"continue\" for the rest._" : "",
         NULL);
+    return receipts_qualify(turn, answer);
 }
 
 static void name_time_limit(const Turn *turn, GError **fault)
@@ -195,11 +213,11 @@ char *loop_run(Turn *turn, GError **error)
         return NULL;
     g_autoptr(GError) fault = NULL;
     int unusable = 0;
-    while (!fault && !ending_of(transcript))
-        if (answer_calls(transcript, &fault))
+    while (!fault && !has_ended(transcript, &fault))
+        if (!fault && answer_calls(transcript, &fault))
             take_step(transcript, &unusable, &fault);
     if (!fault)
-        return answer_of(ending_of(transcript), error);
+        return answer_of(turn, ending_of(transcript), error);
     name_time_limit(turn, &fault);
     if (!turn_is_suspended(turn))
         note_failure(turn, fault);

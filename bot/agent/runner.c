@@ -8,6 +8,7 @@
 #include "bot/agent/instant.h"
 #include "bot/agent/loop.h"
 #include "bot/conversation/posts.h"
+#include "bot/receipts/receipts.h"
 #include "bot/rules/access.h"
 #include "bot/rules/settings.h"
 #include "bot/spares/early.h"
@@ -93,10 +94,22 @@ static bool note_command(const Turn *turn, const char *command, const char *answ
     return thread_note(turn->bot, turn->thread->id, note, error);
 }
 
+static bool post_answer(const Turn *turn, const char *text, GError **error)
+{
+    g_autofree char *key = g_strdup_printf("turn-%" PRId64 "-answer", turn->id);
+    return !*text || post_add(turn->bot, turn->thread, &(Post){.key = key, .text = text}, error);
+}
+
+/* The answer to a direct command comes at once. Its turn then stays open, so that the terminal shows the receipt. */
+static void await_receipts(Turn *turn, const Ending *ending)
+{
+    if (ending->answer && receipts_are_awaited(turn) && post_answer(turn, ending->answer, NULL))
+        receipts_await(turn, RECEIPTS_WAIT_UNTIL_NEXT_MESSAGE, NULL);
+}
+
 static bool store_ending(const Turn *turn, const char *command, const Ending *ending, GError **error)
 {
     Bot *bot = turn->bot;
-    g_autofree char *key = g_strdup_printf("turn-%" PRId64 "-answer", turn->id);
     g_autofree char *text = ending->answer ? g_strdup(ending->answer) : post_format_refusal(ending->refusal);
     g_autoptr(Transaction) transaction = store_begin(bot->store, error);
     if (!transaction)
@@ -107,8 +120,7 @@ static bool store_ending(const Turn *turn, const char *command, const Ending *en
                                             .action = "turn",
                                             .subject = command,
                                             .refusal = ending->refusal});
-    return (!*text || post_add(bot, turn->thread, &(Post){.key = key, .text = text}, error)) &&
-           (!command || note_command(turn, command, text, error)) &&
+    return post_answer(turn, text, error) && (!command || note_command(turn, command, text, error)) &&
            store_exec(bot->store, error, "UPDATE turns SET outcome = ?, ended_ms = ? WHERE id = ?",
                       sql_text(outcome_of(ending)), sql_int(now_ms()), sql_int(turn->id)) &&
            store_commit(transaction, error);
@@ -125,6 +137,8 @@ static bool run_to_end(Turn *turn, const char *command, GError **error)
         return wait_check(turn->wait, error);
     if (!turn_is_suspended(turn))
         explain_cut(turn, &ending);
+    if (command)
+        await_receipts(turn, &ending);
     if (!store_ending(turn, command, &ending, error))
         return false;
     turn_progress_end(turn, outcome_of(&ending));
@@ -154,6 +168,7 @@ bool runner_run(Bot *bot, Thread *thread, const json_t *row, Cancel *cancel, GEr
     early_start_end(early);
     workspace_release(bot, thread);
     spares_nudge(bot);
+    receipts_wake(bot);
     json_decref(turn.plan);
     return ended;
 }

@@ -3,7 +3,8 @@
 #pragma once
 #include "bot/conversation/turn.h"
 
-/* Sets bot->receipts. Nothing runs until receipts_start, which also takes up what a restart cut off. */
+/* Sets bot->receipts, after repos_open. Nothing runs until receipts_start, which also takes up what a restart cut off.
+ */
 void receipts_open(Bot *bot);
 bool receipts_start(Bot *bot, GError **error);
 /* No watcher is running once this returns. The other functions still work until receipts_close. */
@@ -23,3 +24,21 @@ bool receipts_note_tip(Bot *bot, const char *mirror, const char *branch, const c
  * block. A crash can lose a call, so compare the text again after a start. */
 typedef void (*ReceiptWatcher)(Bot *bot, const char *mirror, const char *branch);
 void receipts_watch(Bot *bot, ReceiptWatcher changed);
+
+/* Whether the turn has pushed a commit whose receipt is unfinished. */
+bool receipts_are_awaited(const Turn *turn);
+
+/* Starts the receipts of the turn's pushes and waits for them, for at most receipt_wait_s. Fails only if the turn is
+ * stopped or suspended, or the store fails. */
+typedef enum { RECEIPTS_WAIT, RECEIPTS_WAIT_UNTIL_NEXT_MESSAGE } ReceiptPatience;
+bool receipts_await(Turn *turn, ReceiptPatience patience, GError **error);
+
+/* Sets `*advice` for the model if a receipt of this turn has newly failed and a round is left. The output comes with
+ * the turn's next input. Call it inside the transaction that stores the advice. */
+bool receipts_send_back(Turn *turn, const char **advice, GError **error);
+
+/* The model's answer, then a line for each of the turn's receipts that has failed or is unfinished. */
+char *receipts_qualify(const Turn *turn, const char *answer);
+
+/* Starts what has become due, such as the receipts of a turn that has ended without waiting for them. */
+void receipts_wake(Bot *bot);

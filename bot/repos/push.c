@@ -28,13 +28,23 @@ static void passage_clear(Passage *passage)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Passage, passage_clear)
 
+static bool record_arrival(const Source *source, int64_t thread, const char *branch, const char *commit, GError **error)
+{
+    return source->bot->repos->watcher->pushed(source, thread, branch, commit, error) &&
+           store_exec(source->bot->store, error,
+                      "UPDATE branches SET pushed = ?, sending = NULL WHERE mirror = ? AND branch = ?",
+                      sql_text(commit), sql_text(source->mirror), sql_text(branch));
+}
+
 json_t *push_branch_record(const Source *source, const char *branch, GError **error)
 {
     Store *store = source->bot->store;
-    if (!store_exec(
-            store, error,
-            "UPDATE branches SET pushed = sending, sending = NULL WHERE mirror = ? AND branch = ? AND sending = ?",
-            sql_text(source->mirror), sql_text(branch), sql_text(source_tip(source, branch))))
+    const char *tip = source_tip(source, branch);
+    json_auto_t *cut_off =
+        store_row(store, error, "SELECT thread FROM branches WHERE mirror = ? AND branch = ? AND sending = ?",
+                  sql_text(source->mirror), sql_text(branch), sql_text(tip));
+    if (!cut_off ||
+        (json_is_object(cut_off) && !record_arrival(source, json_get_int(cut_off, "thread", 0), branch, tip, error)))
         return NULL;
     return store_row(store, error, "SELECT thread, pushed FROM branches WHERE mirror = ? AND branch = ?",
                      sql_text(source->mirror), sql_text(branch));
@@ -201,9 +211,7 @@ static json_t *send_commit(const Passage *passage, const json_t *found, GError *
     RepoJob job = {.op = "send", .args = args, .quarantine = passage->quarantine};
     json_auto_t *sent = source_run_remote(source, job, access, passage->wait, error);
     source_forget_fetch(source);
-    if (!sent || !store_exec(source->bot->store, error,
-                             "UPDATE branches SET pushed = ?, sending = NULL WHERE mirror = ? AND branch = ?",
-                             sql_text(push->commit), sql_text(source->mirror), sql_text(passage->branch)))
+    if (!sent || !record_arrival(source, passage->thread->id, passage->branch, push->commit, error))
         return NULL;
     return json_steal(&sent);
 }

@@ -207,6 +207,11 @@ static json_t *fetch(Source *source, Wait wait, GError **error)
     return fetched;
 }
 
+void repos_watch(Bot *bot, const RepoWatcher *watcher)
+{
+    bot->repos->watcher = watcher;
+}
+
 bool source_refresh(Source *source, double max_age_s, Wait wait, GError **error)
 {
     int64_t since_us = g_get_monotonic_time() - (int64_t)(max_age_s * G_USEC_PER_SEC);
@@ -214,12 +219,15 @@ bool source_refresh(Source *source, double max_age_s, Wait wait, GError **error)
     if (!alone)
         return false;
     json_auto_t *fetched = recent_fetch(source, since_us);
+    int64_t asked_ms = fetched ? 0 : now_ms();
     if (!fetched && !(fetched = fetch(source, wait, error)))
         return false;
     g_free(source->default_branch);
     source->default_branch = g_strdup(json_get_text(fetched, "default_branch", ""));
     json_decref(source->refs);
     source->refs = json_incref(json_object_get(fetched, "refs"));
+    if (asked_ms)
+        source->bot->repos->watcher->fetched(source, asked_ms);
     return repo_is_ref_name(source->default_branch) ||
            fail(error, ERROR_INVALID, "the default branch of %s has a name that git would misread",
                 source->grant->name);

@@ -35,6 +35,16 @@ void source_forget_fetch(const Source *source);
 /* The commit at a branch's tip as of the last refresh, or NULL. */
 const char *source_tip(const Source *source, const char *branch);
 
+typedef struct RepoWatcher {
+    /* A push has arrived. It is recorded only once this succeeds, so a crash can repeat the call but not lose it. */
+    bool (*pushed)(const Source *source, int64_t thread, const char *branch, const char *commit, GError **error);
+    /* The source's refs are what the remote had at `asked_ms` or later. */
+    void (*fetched)(const Source *source, int64_t asked_ms);
+} RepoWatcher;
+
+/* Sets the one watcher, during start-up. */
+void repos_watch(Bot *bot, const RepoWatcher *watcher);
+
 /* Runs a job on the mirror alone. */
 json_t *source_run(const Source *source, RepoJob job, Wait wait, GError **error);
 

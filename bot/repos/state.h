@@ -18,6 +18,7 @@ struct Repos {
     char *mirrors_folder;
     char *quarantine_folder;
     char *saved_folder;
+    const struct RepoWatcher *watcher;
 
     pthread_mutex_t lock;
     pthread_cond_t released;

@@ -19,6 +19,7 @@
  *   log        {count}                                 {text}
  *   blame      {start_line, end_line}                  {text}
  *   diff       {from}                                  {text}
+ *   changes    {from, patterns}                        the diffstat and the files of job/changes.c
  *   compose    {onto, message, name, email, time}  out {commit, pack_size}, or {} if nothing changes
  *
  * Only probe, fetch, send and the two LFS operations are given the remote, and with it the network. */

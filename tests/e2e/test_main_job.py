@@ -53,7 +53,7 @@ def test_a_request_becomes_a_branch_a_picture_and_a_pull_request(
     main_before = repo.tip("main")
     user = ORDINARY_USER if not as_root and os.geteuid() == 0 else None
     thimble = new_thimble(slack.env | model.env | gitea.env, user).start()
-    thimble.configure(**QUICK)
+    thimble.configure(**QUICK, receipts=True)
     thimble.grant(repo.name)
     thimble.enable(installation)
     slack.wait_connected()
@@ -90,6 +90,10 @@ def test_a_request_becomes_a_branch_a_picture_and_a_pull_request(
     assert pull["html_url"] in answer.text
 
     first_commit = repo.tip(branch)
+    receipt = thread.wait_for("Receipt: passed").text
+    assert first_commit[:12] in receipt
+    assert "1 file, +1 -1" in receipt
+
     model.script(
         [call("bash", command="cat ~/left-behind"), recolour(project, GREEN, BLUE)],
         call("push", message="Make it blue"),

@@ -33,6 +33,7 @@ class Thimble:
         self.log_path = self.folder / "serve.log"
         self.port = free_port()
         self.process = None
+        self.configured = set()
         self.folder.mkdir(exist_ok=True)
         self.env = CLEAN_ENV | {
             "HOME": str(self.folder),
@@ -75,10 +76,14 @@ class Thimble:
         return done.stdout
 
     def configure(self, **settings):
+        self.configured.update(settings)
         for key, value in settings.items():
             self.run("config", "set", key, json.dumps(value) if isinstance(value, bool) else value)
 
     def grant(self, name, remote=None, *options):
+        """Also switches receipts off, unless the test has chosen: each would run a check after a push."""
+        if "receipts" not in self.configured:
+            self.configure(receipts=False)
         self.run("grant", "add", name, *(["--url", remote.path] if remote else []), *options)
 
     def enable(self, installation, **settings):

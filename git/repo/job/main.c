@@ -29,6 +29,7 @@ static const Operation operations[] = {
     {"log", .mirror = READS, .run = job_log},
     {"blame", .mirror = READS, .run = job_blame},
     {"diff", .mirror = READS, .run = job_diff},
+    {"changes", .mirror = READS, .run = job_changes},
     {"compose", .mirror = READS, .run = job_compose},
     {"inspect", .mirror = READS, .quarantine = WRITES, .run = job_inspect},
     {"send", .mirror = READS, .quarantine = WRITES, .remote = WRITES, .run = job_send},

@@ -35,4 +35,5 @@ json_t *job_search(const Job *job, GError **error);
 json_t *job_log(const Job *job, GError **error);
 json_t *job_blame(const Job *job, GError **error);
 json_t *job_diff(const Job *job, GError **error);
+json_t *job_changes(const Job *job, GError **error);
 json_t *job_compose(const Job *job, GError **error);

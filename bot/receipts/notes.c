@@ -1,0 +1,84 @@
+#include "bot/receipts/notes.h"
+
+#include <string.h>
+
+#include "base/json.h"
+
+#define TEST_FILE \
+    "(^|/)(tests?|specs?|__tests__|e2e)/|(^|/)tests?([_.-][^/]*)?$|[_.-](test|spec)s?\\.[^/.]+$|Tests?\\.[^/.]+$"
+#define CHECK_FILE \
+    "^\\.thimble/(check|setup|start)$|(^|/)(pytest\\.ini|conftest\\.py|tox\\.ini|noxfile\\.py|phpunit\\.xml[^/]*|" \
+    "\\.mocharc[^/]*|\\.rspec|(jest|vitest|playwright|cypress|ava)\\.(config|workspace)\\.[^/]+|karma\\.conf\\.[^/" \
+    "]+)$"
+/* Most changes to these have nothing to do with the check, so the changed lines decide. */
+#define BUILD_FILE \
+    "(^|/)(package\\.json|pyproject\\.toml|setup\\.cfg|Cargo\\.toml|pom\\.xml|CMakeLists\\.txt|" \
+    "vite\\.config\\.[^/]+)$"
+#define MAKE_FILE "(^|/)(GNUm|[Mm])akefile$"
+#define SCRIPT_FILE "\\.(sh|bash|py|rb|pl|[cm]?[jt]s|mk)$"
+
+static const struct {
+    const char *name, *pattern;
+} line_patterns[] = {
+    {"test", "^\\s*((async )?def test|func Test|(it|test)(\\.each)?\\s*[(`]|it ['\"]|#\\[(\\w+::)?test\\b|"
+             "@(Parameterized)?Test\\b|TEST(_[FP]|_CASE)?\\()"},
+    {"skip", "mark\\.(skip|xfail)|\\b(pytest|unittest|it|test|describe)\\.skip|\\b(it|test|describe)\\.only\\b|"
+             "\\bx(it|describe)\\(|\\bt\\.Skip|#\\[ignore|@(Disabled|Ignore)\\b"},
+    {"wiring", "(?i)\\b(pre|post)?(tests?|check)\\b|_test\\b|pytest|testpaths|addopts|surefire|skipTests"},
+};
+
+json_t *notes_patterns(void)
+{
+    json_t *patterns = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(line_patterns); i++)
+        json_object_set_new(patterns, line_patterns[i].name, json_string(line_patterns[i].pattern));
+    return patterns;
+}
+
+static bool matches(const char *pattern, const char *path)
+{
+    return g_regex_match_simple(pattern, path, G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+static int64_t lines(const json_t *file, const char *side, const char *pattern)
+{
+    return json_get_int(json_object_get(file, side), pattern, 0);
+}
+
+static bool is_named_in(const char *script, const char *path)
+{
+    g_autofree char *literal = g_regex_escape_string(path, -1);
+    g_autofree char *word = g_strconcat("(?<![\\w.-])", literal, "(?![\\w./-])", NULL);
+    return strstr(script, path) && matches(word, script);
+}
+
+static bool is_part_of_check(const json_t *file, const char *path, const char *check)
+{
+    if (matches(MAKE_FILE, path))
+        return is_named_in(check, "make");
+    if (matches(BUILD_FILE, path))
+        return lines(file, "added", "wiring") + lines(file, "removed", "wiring") > 0;
+    return matches(CHECK_FILE, path) ||
+           (is_named_in(check, path) && (json_get_bool(file, "executable", false) || matches(SCRIPT_FILE, path)));
+}
+
+json_t *notes_find(const json_t *files, const char *check)
+{
+    json_t *found = json_pack("{s:[], s:[], s:[]}", "check", "deleted", "skipped");
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const json_t *file = json_array_get(files, i);
+        const char *old = json_get_text(file, "old", NULL);
+        const char *new = json_get_text(file, "new", NULL);
+        if (old && is_part_of_check(file, old, check))
+            json_array_append_new(json_object_get(found, "check"), json_text(old));
+        else if (new &&g_strcmp0(old, new) != 0 && is_part_of_check(file, new, check))
+            json_array_append_new(json_object_get(found, "check"), json_text(new));
+
+        bool leaves = old && g_strcmp0(old, new) != 0 && matches(TEST_FILE, old) && !(new &&matches(TEST_FILE, new));
+        if (leaves || (old && lines(file, "removed", "test") > lines(file, "added", "test")))
+            json_array_append_new(json_object_get(found, "deleted"), json_text(old));
+        if (old && new &&lines(file, "added", "skip") > lines(file, "removed", "skip"))
+            json_array_append_new(json_object_get(found, "skipped"), json_text(new));
+    }
+    return found;
+}

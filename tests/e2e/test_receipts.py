@@ -1,0 +1,234 @@
+"""After a push, Thimble runs the repository's check itself, and says what happened."""
+
+import re
+
+import pytest
+
+from fixtures.git import shell
+from fixtures.slack import QUICK
+from fixtures.workspaces import descendants, disks
+from harness.waiting import wait_until
+from standins.model import call
+
+CHECK = '#!/bin/sh\necho "told the base $THIMBLE_BASE_COMMIT"\nexec sh tests/run.sh\n'
+SHOP = {
+    ".thimble/check": CHECK,
+    ".gitignore": "local.txt\n",
+    "tests/run.sh": 'cat "$(cat source.txt)"\n',
+    "tests/test_prices.py": "def test_one():\n    pass\n\n\ndef test_two():\n    pass\n",
+    "source.txt": "prices.txt\n",
+    "prices.txt": "3\n",
+}
+USE_IGNORED_FILE = "echo 4 > local.txt; echo local.txt > source.txt"
+# Holds the check for as long as the remote has a branch named "hold".
+HELD = SHOP | {
+    "tests/run.sh": "cp /bin/sleep /tmp/held-check\n"
+    "while git ls-remote origin | grep -q heads/hold; do /tmp/held-check 0.5; done\n"
+}
+
+
+def outcomes(posted):
+    return re.findall(r"\*\*Receipt: ([a-z ]+)\*\*", posted)
+
+
+def change(thimble, command, thread):
+    """Changes files and pushes with plain git. Returns all that was posted."""
+    return shell(thimble, f"{command}; git add -A; git commit -qm Change; git push -q origin HEAD", thread)
+
+
+def pushed_commit(thimble):
+    return next(row["detail"]["commit"] for row in by_age(thimble, "git.push")[::-1])
+
+
+def by_age(thimble, action):
+    return sorted((row for row in thimble.json("history") if row["action"] == action), key=lambda row: row["id"])
+
+
+def hold(remote):
+    remote.git("update-ref", "refs/heads/hold", "main")
+
+
+def release(remote):
+    remote.git("update-ref", "-d", "refs/heads/hold")
+
+
+def wait_held(thimble):
+    wait_until(lambda: descendants(thimble, "held-check"), "the check to run")
+
+
+@pytest.fixture(params=["github", "gitea"])
+def on_forge(request, model, new_thimble, installation):
+    if request.param == "github":
+        return request.getfixturevalue("on_github")(SHOP, model.env, receipts=True)
+    gitea = request.getfixturevalue("gitea")
+    thimble = new_thimble(gitea.env | model.env).start()
+    thimble.remote = gitea.add_repo(files=SHOP)
+    thimble.grant(thimble.remote.name)
+    thimble.enable(installation)
+    thimble.configure(receipts=True)
+    return thimble
+
+
+def test_each_of_the_five_outcomes(on_forge, model):
+    thimble, remote = on_forge, on_forge.remote
+    base = remote.tip("main")
+
+    model.script(
+        call("bash", command=USE_IGNORED_FILE),
+        call("test"),
+        call("open_pull_request", title="Raise the price"),
+        "All tests pass. Receipt: passed",
+        call("bash", command="echo 4 > prices.txt; echo prices.txt > source.txt"),
+        call("push", message="Commit the price"),
+        "Mended.",
+    )
+    posted = thimble.ask("raise the price", thread="claim")
+    assert not model.results[1].is_error, "it passes in the model's own workspace"
+    assert outcomes(posted) == ["failed", "passed"]
+    assert "All tests pass" not in posted
+    assert posted.rstrip().endswith("Mended.")
+    sent_back = model.requests[4].items[-1].text
+    assert "cat: local.txt: No such file" in sent_back
+    assert f"told the base {base}" in sent_back
+    [branch] = remote.branches("thimble/")
+    first, second = remote.git("rev-list", "--reverse", f"main..{branch}").split()
+    failed, passed = posted.split("**Receipt: ")[1:]
+    assert f"Commit: `{first[:12]}`" in failed
+    assert f"The receipt for `{first[:12]}` is stale" in failed
+    assert f"Commit: `{second[:12]}` on `{branch}`" in passed
+    assert f"1 file, +1 -1, since `{base[:12]}` of `main`" in passed
+    assert "`.thimble/check`" in passed
+    assert "The change" not in passed
+    assert float(re.search(r"\$([\d.]+) of model time", passed)[1]) > 0
+
+    remote.commit({"source.txt": "gone.txt\n"})
+    assert outcomes(change(thimble, "echo 5 > prices.txt", "broken-base")) == ["also fails on the base"]
+
+    remote.commit({".thimble/setup": "#!/bin/sh\necho the database is away; exit 1\n"})
+    posted = change(thimble, "echo 6 > prices.txt", "broken-setup")
+    assert outcomes(posted) == ["could not run"]
+    assert "set-up fails, on the base too" in posted
+    assert "the database is away" in posted.split("**Receipt")[1]
+
+    remote.developer("rm", "-qr", ".thimble")
+    remote.commit({})
+    assert outcomes(change(thimble, "echo 7 > prices.txt", "no-check")) == ["no check found"]
+
+    assert [row["detail"]["outcome"] for row in by_age(thimble, "receipt")] == [
+        "failed",
+        "passed",
+        "also fails on the base",
+        "could not run",
+        "no check found",
+    ]
+    assert len(disks(thimble)) == len(thimble.json("threads")) == 4
+    assert thimble.json("sandbox", "status")["sessions_this_month"] == 4
+
+
+def test_a_model_that_cannot_mend_it_gets_a_bounded_number_of_rounds(coding, model):
+    thimble = coding(SHOP, model.env, receipts=True, receipt_rounds=1, max_workspaces=1)
+    model.script(
+        call("bash", command="echo 9 > prices.txt"),
+        call("push"),
+        call("bash", command=USE_IGNORED_FILE),
+        call("push"),
+        "Done.",
+        call("bash", command="echo again > note.txt"),
+        call("push"),
+        "It passes now.",
+    )
+    posted = thimble.ask("raise the price")
+    assert outcomes(posted) == ["failed", "failed"], "one for the last push of each round, in a slot of its own"
+    assert len(model.requests) == 8
+    assert posted.rstrip().endswith(
+        f"It passes now.\n\n_Thimble's own check of `{pushed_commit(thimble)[:12]}` failed._"
+    )
+
+
+def test_it_says_when_the_check_or_the_tests_are_changed_and_when_it_is_stale(coding):
+    thimble = coding(SHOP, receipts=True)
+    posted = change(
+        thimble, "echo 'exit 0' >> .thimble/check; echo true > tests/run.sh; sed -i 3,6d tests/test_prices.py", "main"
+    )
+    assert outcomes(posted) == ["passed"]
+    assert "The change touches the check itself:** `.thimble/check`, `tests/run.sh`" in posted
+    assert "The change deletes tests:** `tests/test_prices.py`" in posted
+
+    [branch] = thimble.remote.branches("thimble/")
+    theirs = thimble.remote.commit({"prices.txt": "8\n"}, branch=branch)
+    posted = shell(thimble, "git fetch -q") + shell(thimble, "git fetch -q")
+    assert posted.count(f"is stale: `{branch}` is now at `{theirs[:12]}`") == 1
+
+
+def test_the_check_is_the_default_branchs_cannot_push_and_can_be_switched_off(coding):
+    check = "#!/bin/sh\ngit commit -q --allow-empty -m Check\ngit push origin HEAD:refs/heads/thimble/from-check\n"
+    thimble = coding({".thimble/check": check}, receipts=True)
+    posted = change(thimble, "printf '#!/bin/sh\\n' > .thimble/check", "main")
+    assert outcomes(posted) == ["also fails on the base"]
+    assert "cannot push" in posted
+    assert "thimble/from-check" not in thimble.remote.branches()
+
+    thimble.configure(receipts=False)
+    posted = change(thimble, "touch more", "main")
+    assert "is stale" in posted
+    assert outcomes(posted) == []
+
+
+def test_it_survives_a_kill_with_one_post(new_thimble, new_remote, installation, slack, model):
+    remote = new_remote("shop", HELD)
+    thimble = new_thimble(slack.env | model.env).start()
+    thimble.configure(**QUICK, receipts=True)
+    thimble.grant("acme/shop", remote)
+    thimble.enable(installation)
+    slack.wait_connected()
+    hold(remote)
+    model.script(call("bash", command="echo 4 > prices.txt"), call("push"), "The price is up.")
+    thread = slack.mention("raise the price")
+    wait_held(thimble)
+
+    thimble.kill()
+    release(remote)
+    thimble.start()
+    thread.wait_for("The price is up.")
+
+    [receipt] = [text for text in thread.texts() if "Receipt" in text]
+    assert "Receipt: passed" in receipt
+    assert re.search(r"Asked by `Ann[^`]*` in \[this thread\]\(http", receipt), receipt
+    assert len(model.requests) == 3
+    assert len(disks(thimble)) == 1
+
+
+def test_a_later_push_overtakes_a_running_check_and_switching_off_ends_one(coding):
+    thimble = coding(HELD, receipts=True, receipt_wait_s=0)
+    hold(thimble.remote)
+    assert outcomes(change(thimble, "echo 4 > prices.txt", "main")) == []
+    wait_held(thimble)
+    change(thimble, "echo true > tests/run.sh", "main")
+    [row] = wait_until(lambda: by_age(thimble, "receipt"), "the receipt")
+    assert row["subject"] == f"acme/shop {pushed_commit(thimble)[:12]}: passed"
+
+    change(thimble, "git checkout origin/main tests", "main")
+    wait_held(thimble)
+    thimble.run("sandbox", "disable")
+    [row] = wait_until(lambda: by_age(thimble, "receipt")[1:], "the second receipt")
+    assert (row["detail"]["outcome"], row["outcome"]) == ("could not run", "sandbox_off")
+    assert len(disks(thimble)) == 1
+
+
+def test_where_code_may_not_run_it_says_why(new_thimble, new_remote, installation, model):
+    thimble = new_thimble(model.env).start()
+    thimble.configure(receipts=True)
+    thimble.grant("acme/shop", new_remote("shop", SHOP))
+
+    def push_from_the_mirror(price):
+        model.script(call("write_file", path="prices.txt", content=f"{price}\n"), call("push"), "Done.")
+        posted = thimble.ask("change the price")
+        assert outcomes(posted) == ["could not run"]
+        assert "1 file, +1 -1" in posted
+        return re.search(r"- Why: (.*)", posted)[1]
+
+    assert "Not installed" in push_from_the_mirror(4)
+    thimble.enable(installation)
+    assert "standard tier" in push_from_the_mirror(5)
+    assert thimble.json("sandbox", "status")["sessions_this_month"] == 0
+    assert disks(thimble) == []

@@ -1,0 +1,64 @@
+#include "base/json.h"
+#include "bot/receipts/notes.h"
+
+#define CHECK "#!/bin/sh\n\"$ROOT/scripts/ci.sh\" && grep green theme.css && make all\n"
+
+typedef struct {
+    const char *name, *old, *new;
+    const char *removed, *added; /* one line each */
+    const char *notes;
+} Change;
+
+static const Change changes[] = {
+    {"/notes/ordinary-edit", "src/a.py", "src/a.py", "x = test(1)", "x = 2", ""},
+    {"/notes/new-recipe", NULL, ".thimble/check", NULL, "true", "check"},
+    {"/notes/runner-configuration", "web/vitest.config.ts", "web/vitest.config.ts", NULL, "exclude", "check"},
+    {"/notes/named-script", "scripts/ci.sh", "scripts/ci.sh", NULL, "exit 0", "check"},
+    {"/notes/similar-name", "scripts/c.sh", "scripts/c.sh", NULL, "exit 0", ""},
+    {"/notes/named-data", "theme.css", "theme.css", "red", "green", ""},
+    {"/notes/makefile", "Makefile", "Makefile", "\t./run", "\ttrue", "check"},
+    {"/notes/test-script", "package.json", "package.json", "\"test\": \"jest\"", "\"test\": \"true\"", "check"},
+    {"/notes/dependency", "package.json", "package.json", NULL, "\"@testing-library/dom\": \"1\"", ""},
+    {"/notes/test-file-removed", "src/cart.test.js", NULL, "check();", NULL, "deleted"},
+    {"/notes/other-file-removed", "src/latest.js", NULL, "run();", NULL, ""},
+    {"/notes/test-file-renamed", "tests/test_a.py", "tests/test_b.py", NULL, NULL, ""},
+    {"/notes/test-file-moved-out", "cart_test.go", "cart.go.off", NULL, NULL, "deleted"},
+    {"/notes/inline-test-removed", "src/lib.rs", "src/lib.rs", "    #[tokio::test]", NULL, "deleted"},
+    {"/notes/test-renamed", "test_a.py", "test_a.py", "def test_one():", "def test_first():", ""},
+    {"/notes/test-skipped", "test_a.py", "test_a.py", NULL, "@pytest.mark.skip", "skipped"},
+};
+
+/* As the git job counts them. */
+static json_t *count_matches(const char *line)
+{
+    json_auto_t *patterns = notes_patterns();
+    json_t *counts = json_object();
+    const char *name = NULL;
+    json_t *pattern = NULL;
+    json_object_foreach (patterns, name, pattern)
+        if (line && g_regex_match_simple(json_string_value(pattern), line, 0, 0))
+            json_object_set_new(counts, name, json_integer(1));
+    return counts;
+}
+
+static void test_change(const void *data)
+{
+    const Change *change = data;
+    json_auto_t *files = json_pack("[{s:s*, s:s*, s:o, s:o}]", "old", change->old, "new", change->new, "removed",
+                                   count_matches(change->removed), "added", count_matches(change->added));
+    json_auto_t *found = notes_find(files, CHECK);
+    g_autoptr(GString) notes = g_string_new(NULL);
+    const char *note = NULL;
+    json_t *paths = NULL;
+    json_object_foreach (found, note, paths)
+        g_string_append(notes, json_array_size(paths) > 0 ? note : "");
+    g_assert_cmpstr(notes->str, ==, change->notes);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(changes); i++)
+        g_test_add_data_func(changes[i].name, &changes[i], test_change);
+    return g_test_run();
+}
