@@ -19,15 +19,18 @@ static bool leaves_standard_open(const GError *refusal)
     return false;
 }
 
-/* Once in a turn; but direct commands that run no code say it only the first time in a thread. */
+/* Once in a turn. A person who has had the reason before needs only to know where their code ran. */
 static bool announce_standard(ToolCall *call, const Tool *tool, const GError *refusal, GError **error)
 {
     Turn *turn = call->turn;
     const char *code = error_code_name(error_code(refusal));
     json_auto_t *earlier = store_row(
-        call->bot->store, error, "SELECT 1 FROM history WHERE thread = ? AND action = 'coding.session' AND outcome = ?",
-        sql_int(call->thread->id), sql_text(code));
-    if (!earlier || turn->knows_standard || (call->direct && !(tool->needs & NEEDS_SCRATCH) && !json_is_null(earlier)))
+        call->bot->store, error, "SELECT 1 FROM history WHERE thread = ? AND action = 'coding.session' AND reason = ?",
+        sql_int(call->thread->id), sql_text(refusal->message));
+    bool is_reminder = call->direct && json_is_object(earlier);
+    if (is_reminder && (tool->needs & NEEDS_SCRATCH))
+        call_notice(call, "In the scratch sandbox, without the repository (`%s`).", code);
+    if (!earlier || is_reminder || turn->knows_standard)
         return earlier != NULL;
     turn->knows_standard = true;
     history_record(call->bot, &(HistoryEntry){.thread = call->thread->id,
