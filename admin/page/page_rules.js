@@ -12,7 +12,11 @@ const MAX_FILE_BYTES = 4 * 1024 ** 2;
 /** @type {(kind: string, value: unknown) => HTMLElement} */
 function side(kind, value) {
   if (value === null) return muted("not set");
-  return h("span", { class: `value ${kind}` }, value && typeof value === "string" ? value : JSON.stringify(value, null, 1));
+  return h(
+    "span",
+    { class: `value ${kind}` },
+    value && typeof value === "string" ? value : JSON.stringify(value, null, 1),
+  );
 }
 
 /** @type {(from: number | string, to?: number | string) => Promise<Child>} */

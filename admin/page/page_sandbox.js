@@ -5,6 +5,7 @@ import { ask, checkbox, field, input, toggle } from "./forms.js";
 import { markdown } from "./markdown.js";
 import { sandboxStatus } from "./sandbox_status.js";
 import { settingsForm } from "./settings.js";
+import { sparesCard } from "./spares.js";
 import { badge, button, card, disclosure, empty, mark, pageHeading, region, rowButton, table } from "./ui.js";
 
 const FOLLOW_MS = 1000;
@@ -113,12 +114,14 @@ function hostsCard() {
 export function sandboxPage({ signal }) {
   const lanes = region(lanesTable);
   const verification = verifyCard(signal, () => status.reload());
-  verification.hidden = true;
-  const status = sandboxStatus(lanes.reload, (sandbox) => (verification.hidden = sandbox.code !== "on"));
+  const spares = sparesCard(signal);
+  const whenOn = Object.assign(box("stack", verification, spares), { hidden: true });
+  const changed = () => Promise.all([lanes.reload(), spares.reload()]);
+  const status = sandboxStatus(changed, (sandbox) => (whenOn.hidden = sandbox.code !== "on"));
   return [
     pageHeading("Coding sandbox", "Where agents install, test and run code, cut off from this machine and its keys."),
     box("card", status),
-    verification,
+    whenOn,
     card({ title: "Package lanes", lead: "The registries that this machine's package clients use." }, lanes),
     hostsCard(),
     card({ title: "Limits", lead: "What workspaces may use, and how long they last." }, settingsForm(LIMITS)),

@@ -11,6 +11,7 @@ const TITLES = {
   budgets: "Budgets and history",
   model: "Model and turns",
   scratch: "Standard tier",
+  spares: "Spare workspaces",
 };
 
 function askForMetricsToken() {

@@ -114,6 +114,16 @@ interface Sandbox {
   sessions_this_month: number;
   session_cap: number;
 }
+interface Base {
+  agent: string;
+  repo: string;
+  state: string;
+  step: string | null;
+  commit: string | null;
+  spares: number;
+  size_mb: number;
+  problem: Problem | null;
+}
 interface Verification {
   repo: string;
   started_ms: number;
@@ -258,6 +268,8 @@ interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
   "skill.list": Skill[];
   "skill.show": { text: string | null };
   "slack.manifest": { link: string; manifest: string };
+  "spares.list": Base[];
+  "spares.rebuild": Base[];
   "thread.get": ThreadState;
   "thread.list": Thread[];
   "usage.get": Usage;

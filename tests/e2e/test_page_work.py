@@ -5,6 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from fixtures.slack import Hold
+from harness.admin import Admin, owner_of
 from harness.service import PROJECT
 from harness.waiting import wait_until
 from standins.model import call
@@ -137,6 +138,23 @@ def rules_of(thimble):
     return json.loads(thimble.run("rules", "export").stdout)
 
 
+def test_spares_and_a_blocked_host(coding, open_page):
+    thimble = coding(spares=True, spare_count=2)
+    page = open_page(thimble.json("login")["link"])
+    wait_until(lambda: owner_of(thimble).call("spares.list"), "a base to be planned")
+    page.go("Sandbox")
+    expect(page.get_by_role("row", name="acme/shop")).to_contain_text("Ready")
+    page.inspect("sandbox-spares")
+    page.press("Rebuild acme/shop")
+    wait_until(lambda: thimble.json("history", "--search", "spares.rebuild"), "the request to rebuild")
+
+    page.go("Playground")
+    say(page, "!run getent hosts pkg.example.test")
+    page.press("Allow (admins)")
+    [allowed] = wait_until(lambda: rules_of(thimble)["hosts"], "the host to be allowed")
+    assert allowed["host"] == "pkg.example.test"
+
+
 def test_agents_grants_and_skills(new_thimble, new_remote, open_page, folder):
     thimble = new_thimble().start()
     skill = "---\nname: release-notes\ndescription: Writes release notes in our style.\n---\nBe brief.\n"
@@ -220,6 +238,13 @@ def test_people_hosts_settings_and_versions(chat, open_page):
     page.submit("Save", {"Memory for one workspace": "2048"})
     expect(page.button("Reset memory_mb")).to_be_visible()
     page.inspect("settings")
+    page.press("Make a token")
+    page.press("Make token")
+    scraper = Admin(chat)
+    scraper.token = page.locator("dialog .copyable code").inner_text()
+    page.press("Close")
+    chat.configure(public_url="https://thimble.example.test")
+    assert scraper.request("GET", "/metrics").status == 200
     changed = rules_of(chat)
     assert (changed["roles"]["member"], changed["lanes"]["pip"], changed["settings"]["memory_mb"]) == ([], False, 2048)
 
@@ -246,3 +271,19 @@ def test_people_hosts_settings_and_versions(chat, open_page):
     assert rules_of(chat) == changed
     page.get_by_role("button", name="Compare").first.click()
     expect(page.locator("dialog .added").filter(has_text="2048")).to_be_visible()
+
+
+def test_a_draft_skill_is_read_before_it_is_accepted(talker, model, open_page):
+    files = {"SKILL.md": "---\nname: vat\ndescription: Adds VAT.\n---\nRun it.\n", "gross.sh": "#!/bin/sh\necho 120\n"}
+    draft = call("draft_skill", files=[{"path": path, "content": text} for path, text in files.items()])
+    model.script(draft, call("propose_skill", name="vat"), "Proposed.")
+    talker.ask("keep that as a skill")
+    page = open_page(talker.json("login")["link"])
+    page.go("Agents")
+    page.press("Review vat")
+    page.field("File").select_option("gross.sh")
+    page.shows("echo 120")
+    page.inspect("skill-draft")
+    page.press("Accept")
+    expect(page.field("Use vat")).to_be_visible()
+    assert [skill["state"] for skill in talker.json("skill", "list")] == ["active"]
