@@ -39,12 +39,12 @@ static const DirectCommand commands[] = {
     {"read", "!read PATH", "show a file", .required = true, .tool = "read_file", .parameters = {"path"},
      .verbatim = true},
     {"search", "!search PATTERN", "search its files", .required = true, .tool = "search", .parameters = {"pattern"},
-     .verbatim = true},
+     .is_code = true, .verbatim = true},
     {"log", "!log [PATH]", "list its commits", .tool = "git_log", .parameters = {"path"}, .verbatim = true},
     {"edit", "!edit PATH OLD => NEW", "replace one piece of a file", .required = true, .tool = "edit_file",
-     .arguments = read_edit},
+     .is_code = true, .arguments = read_edit},
     {"run", "!run COMMAND", "run a shell command", .required = true, .tool = "bash", .parameters = {"command"},
-     .verbatim = true},
+     .is_code = true, .verbatim = true},
     {"setup", "!setup", "install its dependencies again", .tool = "setup", .verbatim = true},
     {"test", "!test", "run its tests", .tool = "test", .verbatim = true},
     {"dev", "!dev", "start its dev server", .tool = "dev_server", .verbatim = true},
@@ -152,10 +152,10 @@ static json_t *build_arguments(Turn *turn, const DirectCommand *command, const c
         fail(error, ERROR_INVALID, "!%s %s", command->name, *typed ? "takes nothing after it" : "needs more");
         return or_null(fail_next_step(error, "Write it as `%s`.", command->usage));
     }
+    bool straighten = command->is_code && g_str_equal(turn->thread->surface, "slack");
+    g_autofree char *argument = straighten ? command_straighten(typed) : g_strdup(typed);
     if (command->arguments)
-        return command->arguments(turn, typed, error);
-    bool for_shell = g_str_equal(command->tool, "bash") && g_str_equal(turn->thread->surface, "slack");
-    g_autofree char *argument = for_shell ? command_straighten(typed) : g_strdup(typed);
+        return command->arguments(turn, argument, error);
     json_t *args = json_object();
     char *second = command->parameters[1] ? strpbrk(argument, " \n") : NULL;
     if (second) {

@@ -24,6 +24,7 @@ typedef struct {
     const char *tool;
     const char *parameters[2]; /* with two, the first word goes to the first and the rest to the second */
     json_t *(*arguments)(Turn *turn, const char *argument, GError **error); /* instead of `parameters` */
+    bool is_code;  /* the argument is: a chat client's curly quotes in it were typed straight */
     bool verbatim; /* the output is a program's, not Markdown */
 } DirectCommand;
 

@@ -27,6 +27,8 @@ def test_direct_commands_work_as_people_type_them(service, slack):
         "!run ```bash\necho one\necho two\n```": "one\ntwo",
         "!run echo <http://setup.py|setup.py> <http://localhost:3000|localhost:3000>": "\nsetup.py localhost:3000\n",
         "!run echo <mailto:git@x.test|git@x.test>:a/b '<https://x.test/?a=1&amp;b=2>'": "git@x.test:a/b https://x.test/?a=1&b=2",
+        escape("!edit README.md Shop => “Shop”"): "README.md",
+        "!search # “Shop”": 'README.md:1:# "Shop"',
         "!repo <https://github.com/Acme/Shop>": "acme/shop",
         escape("!run echo '<!channel> <@U02>'"): "!channel>",
     }
