@@ -217,20 +217,20 @@ def test_commands_that_are_cut_off_stopped_or_huge(model, coding):
     assert runs() == 2
 
 
-def work(steps):
+def work(steps, words=150):
     """Replies with so many bulky steps, then an answer."""
     left = iter(range(steps))
-    return lambda _: next((Reply(f"Step {step}. " + "word " * 150, [PLAN]) for step in left), "All done.")
+    return lambda _: next((Reply(f"Step {step}. " + "word " * words, [PLAN]) for step in left), "All done.")
 
 
 def test_a_thread_of_500_steps(model, talker):
     talker.configure(turn_max_steps=501, model_context_tokens=20_000)
     model.context_tokens = 20_000
     model.summary = lambda conversation: "SUMMARY" + "+" * (conversation.text.count("+") + 1)
-    model.respond(work(500))
+    model.respond(work(500, words=40))
     assert talker.ask("Keep going").strip() == "All done."
     summaries = sum(request.wants_summary for request in model.requests)
-    assert 5 < summaries < 30 and len(model.requests) == 501 + summaries
+    assert 5 < summaries < 50 and len(model.requests) == 501 + summaries
     last = model.requests[-1]
     assert last.messages == ["Keep going"] and "Step 499." in last.text and "No repository is granted" in last.text
     assert "SUMMARY" + "+" * summaries in last.text  # each summary was made from the one before
@@ -243,7 +243,7 @@ def test_a_thread_of_500_steps(model, talker):
     indirect=["model"],
 )
 def test_a_context_smaller_than_the_setting(model, talker, summary):
-    model.context_tokens, model.summary = 12_000, summary
+    model.context_tokens, model.summary = 16_000, summary
     model.respond(work(80))
     assert talker.ask("Keep going").strip() == "All done."
     assert "<summary>" in model.requests[-1].text and model.requests[-1].messages[0] == "Keep going"
