@@ -1,6 +1,8 @@
 """After a push, Thimble runs the repository's check itself, and says what happened."""
 
+import contextlib
 import re
+import sqlite3
 
 import pytest
 
@@ -215,20 +217,32 @@ def test_a_later_push_overtakes_a_running_check_and_switching_off_ends_one(codin
     assert len(disks(thimble)) == 1
 
 
-def test_where_code_may_not_run_it_says_why(new_thimble, new_remote, installation, model):
-    thimble = new_thimble(model.env).start()
-    thimble.configure(receipts=True)
+def test_where_code_may_not_run_it_says_why(new_thimble, new_remote, installation, slack, model):
+    thimble = new_thimble(slack.env | model.env).start()
+    thimble.configure(**QUICK, receipts=True)
     thimble.grant("acme/shop", new_remote("shop", SHOP))
+    slack.wait_connected()
 
     def push_from_the_mirror(price):
         model.script(call("write_file", path="prices.txt", content=f"{price}\n"), call("push"), "Done.")
-        posted = thimble.ask("change the price")
+        thread = slack.mention("change the price")
+        thread.wait_for("Done.")
+        posted = "\n".join(thread.texts())
         assert outcomes(posted) == ["could not run"]
         assert "1 file, +1 -1" in posted
         return re.search(r"- Why: (.*)", posted)[1]
 
     assert "Not installed" in push_from_the_mirror(4)
-    thimble.enable(installation)
+
+    thimble.enable(installation, session_cap=1)
+    shell(thimble, "true")
     assert "standard tier" in push_from_the_mirror(5)
-    assert thimble.json("sandbox", "status")["sessions_this_month"] == 0
-    assert disks(thimble) == []
+
+    with contextlib.closing(sqlite3.connect(thimble.state / "service/thimble.db")) as store, store:
+        store.execute("UPDATE usage_days SET code_ms = 60000")
+    thimble.configure(code_budget_min=1)
+    assert "budget_exhausted" in push_from_the_mirror(6)
+
+    thimble.run("people", "permit", "member", "run_code", "off")
+    assert "permission_denied" in push_from_the_mirror(7)
+    assert thimble.json("sandbox", "status")["sessions_this_month"] == 1
