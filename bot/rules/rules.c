@@ -6,6 +6,7 @@
 #include "base/wait.h"
 #include "bot/rules/access.h"
 #include "bot/rules/shape.h"
+#include "bot/store/history.h"
 
 typedef void (*Watcher)(Bot *bot);
 
@@ -20,8 +21,9 @@ struct RuleBook {
 static bool store_version(Store *store, int64_t version, const json_t *rules, const char *actor, const char *summary,
                           GError **error)
 {
+    g_autofree char *masked = history_mask(summary);
     return store_exec(store, error, "INSERT INTO rules VALUES (?, ?, ?, ?, ?)", sql_int(version), sql_json(rules),
-                      sql_text(actor), sql_text(summary), sql_int(now_ms()));
+                      sql_text(actor), sql_text(masked), sql_int(now_ms()));
 }
 
 RuleBook *rules_open(Store *store, GError **error)

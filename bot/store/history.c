@@ -11,12 +11,19 @@
 
 enum { MAX_SUBJECT = 1000, MAX_REASON = 4000 };
 
+char *history_mask(const char *text)
+{
+    g_autofree char *masked = secret_mask(text);
+    g_autoptr(GRegex) login = g_regex_new("(https?://)[^/\\s]+@", G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    return g_regex_replace(login, masked, -1, 0, "\\1[secret]@", 0, NULL);
+}
+
 void history_record(const Bot *bot, const HistoryEntry *entry)
 {
     const GError *refusal = entry->refusal;
-    g_autofree char *masked_subject = secret_mask(entry->subject ? entry->subject : "");
+    g_autofree char *masked_subject = history_mask(entry->subject ? entry->subject : "");
     g_autofree char *subject = text_one_line(masked_subject, MAX_SUBJECT);
-    g_autofree char *masked_reason = refusal ? secret_mask(refusal->message) : NULL;
+    g_autofree char *masked_reason = refusal ? history_mask(refusal->message) : NULL;
     g_autofree char *reason = refusal ? text_clip(masked_reason, MAX_REASON) : NULL;
     json_auto_t *detail = secret_mask_json(entry->detail);
 

@@ -12,6 +12,9 @@ typedef struct {
     const GError *refusal; /* NULL if it was done */
 } HistoryEntry;
 
+/* Masks secrets, and the login in a web address: a clone URL is often pasted with its token. */
+char *history_mask(const char *text);
+
 /* Adds the time and the rules version, and masks secrets. A failure is logged. */
 void history_record(const Bot *bot, const HistoryEntry *entry);
 

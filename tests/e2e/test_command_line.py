@@ -62,6 +62,15 @@ def test_a_grant_can_be_typed_as_a_url_or_in_another_case(new_thimble, github):
     assert "does not name a repository" in thimble.run("grant", "add", "shop", status=1).stderr
 
 
+def test_a_token_in_a_pasted_url_is_not_kept(new_thimble, github):
+    github.add_repo("acme/shop", {"README.md": "# Shop\n"})
+    thimble = new_thimble(github.token_env).start()
+    thimble.grant("https://ann:made-up-token@git.example.test/acme/shop.git")
+    thimble.run("grant", "add", "https://made-up-token@git.example.test/shop", status=1)
+    for kept in [thimble.json("history"), thimble.json("rules", "versions")]:
+        assert "https://[secret]@git.example.test/acme/shop.git" in str(kept) and "made-up-token" not in str(kept)
+
+
 def test_a_grant_with_no_forge_says_which_credential_is_missing(new_thimble):
     assert "THIMBLE_FORGE_TOKEN" in new_thimble().run("grant", "add", "acme/shop", status=1).stderr
 
