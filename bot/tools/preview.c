@@ -39,7 +39,11 @@ static bool may_push(ToolCall *call, GError **error)
 static bool may_reach(ToolCall *call, GError **error)
 {
     g_autoptr(Url) url = edit_read_host(call->args, error);
-    json_auto_t *probe = url ? workspaces_probe(call->bot, false, call->wait, error) : NULL;
+    if (!url)
+        return false;
+    if (!coding_preview(call->turn, error))
+        return fail_prefix(error, "only a coding workspace has a network");
+    json_auto_t *probe = workspaces_probe(call->bot, false, call->wait, error);
     if (!probe)
         return false;
     json_auto_t *rules = rules_get(call->bot);

@@ -146,12 +146,13 @@ def test_the_agent_can_preview_an_action_without_doing_it(coding, model):
     def preview(action, **args):
         return model.run_tool(thimble, "preview_action", action=action, **args).text
 
-    assert "allowed" in preview("use_workspace")
+    assert "would be allowed" in preview("use_workspace")
+    assert "would be allowed" in preview("reach_host", host="pkg.example.test")
+    assert "refused.\nhost_not_allowed" in preview("reach_host", host="pkg.example.test:8443")
     assert thimble.json("sandbox", "status")["sessions_this_month"] == 0
     thimble.ask("!run true", thread="other")
     assert "refused.\nsession_cap_reached" in preview("use_workspace")
     assert "refused.\nrepo_not_granted" in preview("read_repo", repo="acme/vault")
     assert "refused.\nbranch_not_allowed" in preview("push", branch="main")
     assert "would be allowed" in preview("push", branch="thimble/new")
-    assert "would be allowed" in preview("reach_host", host="pkg.example.test")
-    assert "refused.\nhost_not_allowed" in preview("reach_host", host="pkg.example.test:8443")
+    assert "only a coding workspace has a network" in preview("reach_host", host="pkg.example.test")
