@@ -24,6 +24,7 @@ enum {
     MAX_LISTED = 50,
     MAX_PATH_BYTES = 300,
     CODING_TIMEOUT_S = 600,
+    CLEAR_TIMEOUT_S = 20,
     STATUS_NOT_FOUND = 127,
 };
 
@@ -145,6 +146,18 @@ static bool explain_end(ToolCall *call, const CommandResult *result, GError **ca
     return fail_next_step(error, "Call again, without what ended it: a new kernel starts.");
 }
 
+/* What a lost kernel started would otherwise run on, past the time limit. It must end after a stop too. */
+static void end_orphans(const Run *run)
+{
+    Wait wait = wait_seconds(CLEAR_TIMEOUT_S, NULL);
+    json_auto_t *jobs = guest_jobs(run->call->bot, run->sandbox, wait, NULL);
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        if (json_get_bool(job, "running", false))
+            json_decref(guest_job_stop(run->call->bot, run->sandbox, json_get_int(job, "job", 0), wait, NULL));
+    }
+}
+
 static bool run_code(const Run *run, GError **error)
 {
     ToolCall *call = run->call;
@@ -154,6 +167,8 @@ static bool run_code(const Run *run, GError **error)
     g_autoptr(GError) cause = NULL;
     run_client(run, &result, &cause);
     report_text(call->output, env_of(run), result.output);
+    if (result.status != 0 && !run->checkout)
+        end_orphans(run);
     if (result.status != 0)
         return explain_end(call, &result, &cause, error);
     /* The kernel lives, though a limit may have ended one of its children. */

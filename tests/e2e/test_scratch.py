@@ -121,12 +121,15 @@ def test_nothing_runs_between_calls(model, talker):
     assert "invalid" in model.run_tool(talker, "bash", command="sleep 500", background=True)
     assert "was ended" in model.run_tool(talker, "bash", command="setsid sleep 500 &")
     assert not descendants(talker, "sleep")
-    model.run_tool(talker, "python", code="import subprocess; child = subprocess.Popen(['sleep', '500'])")
+    start = "import subprocess; child = subprocess.Popen(['sleep', '500'], start_new_session=True)"
+    model.run_tool(talker, "python", code=start)
     states = model.run_tool(
         talker, "bash", command="grep -hE '[(](sleep|python3)[)]' /proc/[0-9]*/stat | cut -d' ' -f2,3"
     )
     assert "(sleep) T" in states and "(python3) T" in states
-    assert "True" in model.run_tool(talker, "python", code="child.poll() is None")
+    assert "(sleep) S" in model.run_tool(talker, "python", code="open(f'/proc/{child.pid}/stat').read()")
+    assert LOST in model.run_tool(talker, "python", code="while True: pass", timeout_s=2)
+    wait_until(lambda: not descendants(talker, "sleep"), "what the kernel started to end")
 
 
 def test_it_goes_when_idle_or_to_make_room(model, talker, folder):

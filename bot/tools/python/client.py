@@ -4,7 +4,7 @@ One call of the python tool. Hands the code to the kernel, which it starts if th
 beside this file. The kernel prints to this process's own output, and dies if this process does, so the limits of an
 ordinary command hold for the code. Any exit status but 0 means that the kernel is gone.
 
---freeze stops the kernel between calls, so that a thread or a child that the code left running gets no time."""
+--freeze, for a scratch sandbox, stops everything in it between calls, so that what the code left running gets no time."""
 
 from __future__ import annotations
 
@@ -30,6 +30,14 @@ def signal_kernel(number: int) -> None:
         os.killpg(int(file.read()), number)
 
 
+def signal_others(number: int) -> None:
+    """Not by process group, which a daemon leaves. The guest and its supervisors must go on."""
+    for pid in {int(name) for name in os.listdir("/proc") if name.isdigit()} - {1, os.getpid()}:
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/comm", "rb") as name:
+            if name.read() != b"thimble-watch\n":
+                os.kill(pid, number)
+
+
 def start_kernel() -> None:
     import subprocess
 
@@ -51,7 +59,6 @@ def start_kernel() -> None:
 def connect() -> socket.socket:
     connection = socket.socket(socket.AF_UNIX)
     connection.connect(SOCKET)
-    signal_kernel(signal.SIGCONT)
     # A kernel that is being killed still listens for a moment, but does not greet.
     if not connection.recv(1):
         raise ConnectionResetError
@@ -98,14 +105,18 @@ def is_skipped(folder: os.DirEntry[str]) -> bool:
 
 
 def main() -> int:
+    freeze = "--freeze" in sys.argv
     before = take_snapshot()
+    if freeze:
+        signal_others(signal.SIGCONT)
     try:
         report = run(sys.stdin.buffer.read().decode())
     except ConnectionError:
         signal_kernel(signal.SIGKILL)
         return 1
-    if "--freeze" in sys.argv:
+    if freeze:
         signal_kernel(signal.SIGSTOP)
+        signal_others(signal.SIGSTOP)
     made = sorted((path, facts[0]) for path, facts in take_snapshot().items() if before.get(path) != facts)
     report["files"] = [{"path": path, "size": size} for path, size in made[:MAX_LISTED]]
     report["more_files"] = len(made[MAX_LISTED:])
