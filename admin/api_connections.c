@@ -99,7 +99,7 @@ static json_t *begin_github_app(ApiCall *call, GError **error)
     g_autoptr(Url) checked = url_parse(redirect, error);
     g_autofree char *state = text_random_hex(16);
     json_auto_t *pending = json_pack("{s:s, s:s, s:I}", "state", state, "person", call->actor, "expires_ms",
-                                     (json_int_t)(now_ms() + MANIFEST_LIFE_MS));
+                                     (json_int_t)now_ms() + MANIFEST_LIFE_MS);
     if (!checked || !check_app_can_be_saved(call->bot, error) ||
         !store_set_fact(call->bot->store, MANIFEST_FACT, pending, error))
         return NULL;
