@@ -1,5 +1,6 @@
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
@@ -77,8 +78,8 @@ static void move_leading_env_file(int count, char **words)
     if (length == 0 || !usage_find(count - length, words + length, &used))
         return;
     char *option[] = {words[0], words[1]};
-    for (int i = 0; i < used + length; i++)
-        words[i] = i < used ? words[i + length] : option[i - used];
+    memmove(words, words + length, (size_t)used * sizeof *words);
+    memcpy(words + used, option, (size_t)length * sizeof *words);
 }
 
 int main(int argc, char **argv)
