@@ -12,7 +12,7 @@ foreach(folder
     workspace/protocol workspace/lanes workspace/sandbox workspace/gateway workspace/guest workspace/remote
     workspace/host workspace/install
     bot/store bot/rules bot/conversation bot/model bot/workspaces bot/recipes bot/repos bot/skills
-    bot/tools bot/spares bot/receipts bot/agent bot/slack
+    bot/tools bot/spares bot/receipts bot/pulls bot/agent bot/pulls/watch bot/slack
     admin cli)
   add_subdirectory(${folder})
 endforeach()

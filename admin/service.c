@@ -17,6 +17,7 @@
 #include "base/worker.h"
 #include "bot/agent/agent.h"
 #include "bot/conversation/posts.h"
+#include "bot/pulls/watch/watch.h"
 #include "bot/receipts/receipts.h"
 #include "bot/repos/repos.h"
 #include "bot/rules/connections.h"
@@ -106,7 +107,8 @@ bool service_serve(Service *service, GError **error)
     if (!service->slack || !spares_start(&service->bot, error) || !receipts_start(&service->bot, error) ||
         !agent_resume(&service->bot, error))
         return false;
-    service->housekeeping = housekeeping_start(&service->bot, error);
+    service->pull_watch = pull_watch_start(&service->bot, error);
+    service->housekeeping = service->pull_watch ? housekeeping_start(&service->bot, error) : NULL;
     service->control = service->housekeeping ? control_start(service, error) : NULL;
     return service->control && http_server_start(service->web, error);
 }
@@ -118,6 +120,7 @@ void service_close(Service *service)
     Bot *bot = &service->bot;
     g_clear_pointer(&service->web, http_server_close);
     g_clear_pointer(&service->housekeeping, housekeeping_stop);
+    g_clear_pointer(&service->pull_watch, pull_watch_stop);
     g_clear_pointer(&service->control, control_stop);
     if (bot->agent)
         agent_suspend(bot);

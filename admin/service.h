@@ -13,6 +13,7 @@ typedef struct Service {
     struct Control *control;
     struct HttpServer *web;
     struct Housekeeping *housekeeping;
+    struct PullWatch *pull_watch;
     Url *listen;
 } Service;
 

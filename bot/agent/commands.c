@@ -54,6 +54,8 @@ static const DirectCommand commands[] = {
     {"push", "!push [MESSAGE]", "commit, and push this thread's branch", .tool = "push", .parameters = {"message"}},
     {"pr", "!pr TITLE", "open a draft pull request", .required = true, .tool = "open_pull_request",
      .parameters = {"title"}},
+    {"ready", "!ready [OWNER/NAME#NUMBER]", "mark the pull request as ready for review", .tool = "ready_for_review",
+     .parameters = {"pull"}},
     {"approve", "!approve COMMIT", NULL, .required = true, .tool = "push", .arguments = approve_then_push},
     {"allow", "!allow HOST[:PORT]", NULL, .required = true, .answer = instant_allow},
     {"accept", "!accept DIGEST", NULL, .required = true, .answer = instant_accept},

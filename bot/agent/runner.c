@@ -8,6 +8,7 @@
 #include "bot/agent/instant.h"
 #include "bot/agent/loop.h"
 #include "bot/conversation/posts.h"
+#include "bot/pulls/pulls.h"
 #include "bot/receipts/receipts.h"
 #include "bot/rules/access.h"
 #include "bot/rules/settings.h"
@@ -130,6 +131,7 @@ static bool run_to_end(Turn *turn, const char *command, GError **error)
 {
     g_auto(Ending) ending = {0};
     turn_progress(turn, "Starting", NULL);
+    pulls_look_before_turn(turn);
     if (access_check_unpaused(turn->bot, turn->thread->agent, &ending.refusal))
         ending.answer =
             command ? command_run(turn, command, &ending.failed, &ending.refusal) : loop_run(turn, &ending.refusal);

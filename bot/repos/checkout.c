@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "bot/repos/gitconfig.h"
+#include "bot/repos/move_on.h"
 #include "bot/repos/saved.h"
 #include "bot/repos/script.h"
 #include "bot/repos/working_copy.h"
@@ -165,7 +166,7 @@ static bool wake(Entry *entry, GError **error)
 static bool bring_into_place(Entry *entry, GError **error)
 {
     ToolCall *call = entry->call;
-    if (!make_if_missing(entry, error) ||
+    if (!make_if_missing(entry, error) || !move_on_if_ended(call, entry->source, entry->row, true, error) ||
         (!entry->made && entry->ref && !working_copy_switch(call, entry->source, entry->row, entry->ref, error)))
         return false;
     if (entry->made && !entry->opening && !call->direct)

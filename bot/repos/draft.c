@@ -6,6 +6,7 @@
 #include "base/secret.h"
 #include "bot/conversation/posts.h"
 #include "bot/repos/gitconfig.h"
+#include "bot/repos/move_on.h"
 #include "bot/repos/push.h"
 #include "bot/repos/working_copy.h"
 #include "bot/store/files.h"
@@ -64,8 +65,10 @@ static bool plan(const ToolCall *call, Tree *tree, const char *ref, GError **err
     return tree->row != NULL;
 }
 
-static bool load_draft(const ToolCall *call, Tree *tree, GError **error)
+static bool load_draft(ToolCall *call, Tree *tree, GError **error)
 {
+    if (!move_on_if_ended(call, tree->source, tree->row, false, error))
+        return false;
     json_auto_t *draft = find_draft(call, tree, error);
     const char *tip = source_tip(tree->source, json_get_text(tree->row, "branch", ""))
                           ?: source_tip(tree->source, json_get_text(tree->row, "base", ""))

@@ -104,25 +104,13 @@ static bool check_pull(const Source *source, const ForgePull *pull, GError **err
     return fail_next_step(error, "Give another base, such as %s.", source->default_branch);
 }
 
-static char *pull_body(const ToolCall *call, const char *body)
-{
-    const Person *person = &call->turn->requester;
-    g_autofree char *name = text_one_line(text_is_empty(person->name) ? person->id : person->name, 100);
-    g_autoptr(GString) text = g_string_new(body);
-    /* As code, so that a name cannot be a link or a mention. */
-    g_string_append_printf(text, "%sRequested by `%s`", text->len ? "\n\n---\n" : "", g_strdelimit(name, "`", '\''));
-    if (call->thread->link)
-        g_string_append_printf(text, " in [this thread](%s)", call->thread->link);
-    return secret_mask(g_string_append_c(text, '.')->str);
-}
-
 json_t *repos_open_pull(ToolCall *call, const char *repo, const ForgePull *pull, GError **error)
 {
     g_autoptr(Source) source = source_open(call->bot, call->thread, repo, true, call->wait, error);
     if (!source || !source_refresh(source, 0, call->wait, error) || !check_pull(source, pull, error))
         return NULL;
     g_autofree char *title = secret_mask(pull->title);
-    g_autofree char *body = pull_body(call, pull->body);
+    g_autofree char *body = secret_mask(pull->body);
     ForgePull masked = {.head = pull->head, .base = pull->base, .title = title, .body = body};
     json_auto_t *opened = forge_open_pull(source->forge, source->forge_repo, &masked, call->wait, error);
     const char *url = json_get_text(opened, "url", "");

@@ -4,10 +4,11 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/pulls/pulls.h"
 #include "bot/repos/draft.h"
 #include "bot/tools/tool.h"
 
-enum { MAX_TITLE = 250, MAX_BODY = 60000 };
+enum { MAX_TITLE = 250, MAX_BODY = 25000 }; /* a description may come to hold two, and has room for 65,536 characters */
 
 /* Pushes what the branch still lacks, and gives the repository, its head and its base. */
 typedef json_t *(*Prepare)(ToolCall *call, const char *title, GError **error);
@@ -30,7 +31,7 @@ static json_t *push_draft(ToolCall *call, const char *title, GError **error)
 static bool open_pull_request(ToolCall *call, Prepare prepare, const char *footnote, GError **error)
 {
     g_autofree char *title = text_one_line(json_get_text(call->args, "title", ""), MAX_TITLE);
-    g_autofree char *body = g_strchug(g_strjoin("\n\n", json_get_text(call->args, "body", ""), footnote, NULL));
+    const char *body = json_get_text(call->args, "body", "");
     const char *base = json_get_text(call->args, "base", "");
     if (!*title)
         return fail(error, ERROR_INVALID, "a pull request needs a title");
@@ -41,16 +42,7 @@ static bool open_pull_request(ToolCall *call, Prepare prepare, const char *footn
                       .base = *base ? base : json_get_text(pushed, "base", ""),
                       .title = title,
                       .body = body};
-    json_auto_t *opened = pushed ? repos_open_pull(call, json_get_text(pushed, "repo", ""), &pull, error) : NULL;
-    if (!opened)
-        return false;
-    const char *url = json_get_text(opened, "url", "");
-    if (json_get_bool(opened, "existed", false))
-        g_string_append_printf(call->output, "The branch already has an open pull request: %s\n", url);
-    else
-        g_string_append_printf(call->output, "Opened a %spull request into `%s`: %s\n",
-                               json_get_bool(opened, "draft", false) ? "draft " : "", pull.base, url);
-    return true;
+    return pushed && pulls_open(call, json_get_text(pushed, "repo", ""), &pull, footnote, error);
 }
 
 static bool run_open_pull_request(ToolCall *call, GError **error)
@@ -63,13 +55,23 @@ static bool open_untested_pull_request(ToolCall *call, GError **error)
     return open_pull_request(call, push_draft, DRAFT_UNTESTED, error);
 }
 
+static bool run_ready_for_review(ToolCall *call, GError **error)
+{
+    if (call->direct)
+        return pulls_mark_ready(call, json_get_text(call->args, "pull", ""), error);
+    fail(error, ERROR_PERMISSION_DENIED, "only a person can say that a pull request is ready for review");
+    return fail_next_step(error, "They can press the button in the thread, or send `!ready`.");
+}
+
 const Tool pull_tools[] = {
     {
         .name = "open_pull_request",
-        .description = "Open a draft pull request from this thread's branch and return its link. Call push first: "
-                       "commits are pushed for you, but once the branch has any, uncommitted changes are left out. "
-                       "Later pushes update the same pull request, and calling this again only returns its link. You "
-                       "cannot merge or approve it.",
+        .description =
+            "Open a draft pull request from this thread's branch and return its link. Call push first: "
+            "commits are pushed for you, but once the branch has any, uncommitted changes are left out. "
+            "Later pushes update the same pull request, and calling this again with a body replaces your "
+            "description. If the repository has a pull request template, follow it. Thimble adds the check's "
+            "result and the thread's screenshots. You cannot merge or approve it, or mark it as ready.",
         .parameters = "{\"type\": \"object\", \"required\": [\"title\"], \"properties\": {"
                       "\"title\": {\"type\": \"string\", \"description\": \"One line that says what changes\"},"
                       "\"body\": {\"type\": \"string\", \"description\": \"Markdown for the reviewer: what changed, "
@@ -83,6 +85,15 @@ const Tool pull_tools[] = {
         .repeatable = true,
         .run = run_open_pull_request,
         .standard = open_untested_pull_request,
+    },
+    {
+        .name = "ready_for_review",
+        .parameters = "{\"type\": \"object\", \"properties\": {\"pull\": {\"type\": \"string\"}}}",
+        .step = "Marking it as ready",
+        .subject = "pull",
+        .needs = NEEDS_THREAD,
+        .repeatable = true,
+        .run = run_ready_for_review,
     },
     {0},
 };

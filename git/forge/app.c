@@ -38,6 +38,12 @@ static const Permission scopes[][MAX_PERMISSIONS] = {
     [SCOPE_WRITE_WORKFLOWS] = {{"contents", "write", false}, {"workflows", "write", true}},
     [SCOPE_METADATA] = {{"metadata", "read", false}},
     [SCOPE_PULLS] = {{"contents", "read", false}, {"pull_requests", "write", false}},
+    [SCOPE_MARK_READY] = {{"contents", "write", false}, {"pull_requests", "write", false}},
+    [SCOPE_READ_PULLS] = {{"pull_requests", "read", false}},
+    [SCOPE_READ_ISSUES] = {{"issues", "read", false}},
+    [SCOPE_READ_STATUSES] = {{"statuses", "read", false}},
+    [SCOPE_READ_CHECKS] = {{"checks", "read", false}},
+    [SCOPE_READ_ACTIONS] = {{"actions", "read", false}},
 };
 
 static void token_free(void *data)

@@ -9,6 +9,7 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "git/forge/app.h"
+#include "git/forge/read.h"
 
 enum {
     MAX_ATTEMPTS = 4,
@@ -34,6 +35,24 @@ static const struct {
     [CALL_REPOSITORY_BY_ID] = {"GET", "/repositories/{id}", "reading the repository"},
     [CALL_LIST_PULLS] = {"GET", "/repos/{repo}/pulls", "listing pull requests"},
     [CALL_CREATE_PULL] = {"POST", "/repos/{repo}/pulls", "opening a pull request"},
+    [CALL_PULL] = {"GET", "/repos/{repo}/pulls/{number}", "reading a pull request"},
+    [CALL_EDIT_PULL] = {"PATCH", "/repos/{repo}/pulls/{number}", "editing a pull request"},
+    [CALL_MARK_READY] = {"POST", "/graphql", "marking a pull request as ready"},
+    [CALL_PULL_FILES] = {"GET", "/repos/{repo}/pulls/{number}/files", "listing a pull request's files"},
+    [CALL_REVIEWS] = {"GET", "/repos/{repo}/pulls/{number}/reviews", "reading reviews"},
+    [CALL_LINE_COMMENTS] = {"GET", "/repos/{repo}/pulls/{number}/comments", "reading reviews"},
+    [CALL_REVIEW_COMMENTS] = {"GET", "/repos/{repo}/pulls/{number}/reviews/{item}/comments", "reading a review"},
+    [CALL_PERMISSION] = {"GET", "/repos/{repo}/collaborators/{item}/permission", "reading a reviewer's access"},
+    [CALL_LIST_ISSUES] = {"GET", "/repos/{repo}/issues", "listing issues"},
+    [CALL_ISSUE] = {"GET", "/repos/{repo}/issues/{number}", "reading an issue"},
+    [CALL_COMMENTS] = {"GET", "/repos/{repo}/issues/{number}/comments", "reading comments"},
+    [CALL_ADD_COMMENT] = {"POST", "/repos/{repo}/issues/{number}/comments", "answering on a pull request"},
+    [CALL_STATUSES] = {"GET", "/repos/{repo}/commits/{item}/status", "reading commit statuses"},
+    [CALL_CHECK_RUNS] = {"GET", "/repos/{repo}/commits/{item}/check-runs", "reading check runs"},
+    [CALL_ANNOTATIONS] = {"GET", "/repos/{repo}/check-runs/{number}/annotations", "reading a check's annotations"},
+    [CALL_RUNS] = {"GET", "/repos/{repo}/actions/runs", "listing CI runs"},
+    [CALL_RUN_JOBS] = {"GET", "/repos/{repo}/actions/runs/{number}/jobs", "listing a CI run's jobs"},
+    [CALL_JOB_LOG] = {"GET", "/repos/{repo}/actions/jobs/{number}/logs", "reading a CI log"},
 };
 
 /* A name goes into paths unescaped, so it must not be able to spell another call. */
@@ -47,12 +66,16 @@ bool forge_name_is_valid(const char *name)
 static char *build_url(const Forge *forge, const ForgeRequest *request)
 {
     g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, request->repo.id);
+    g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, request->number);
     g_autofree char *item = g_uri_escape_string(request->item ? request->item : "", NULL, FALSE);
     GString *url = g_string_new(calls[request->call].path);
     g_string_replace(url, "{repo}", request->repo.name ? request->repo.name : "", 1);
     g_string_replace(url, "{id}", id, 1);
+    g_string_replace(url, "{number}", number, 1);
     g_string_replace(url, "{item}", item, 1);
     g_string_prepend(url, forge->api_url);
+    if (request->call == CALL_MARK_READY)
+        g_string_replace(url, "/api/v3/graphql", "/api/graphql", 1);
     if (request->query)
         g_string_append_printf(url, "?%s", request->query);
     return g_string_free(url, FALSE);
@@ -69,8 +92,13 @@ static HttpResponse *send_once(const Forge *forge, const ForgeRequest *request, 
     g_autofree char *body = request->body ? json_format(request->body) : NULL;
     g_autoptr(Secret) authorization =
         credential ? g_strconcat("Authorization: ", forge->gitea ? "token " : "Bearer ", credential, NULL) : NULL;
+    g_autofree char *condition = request->etag ? g_strconcat("If-None-Match: ", request->etag, NULL) : NULL;
     const char *headers[] = {forge->gitea ? "Accept: application/json" : "Accept: application/vnd.github+json",
-                             "X-GitHub-Api-Version: 2022-11-28", "Content-Type: application/json", authorization, NULL};
+                             "X-GitHub-Api-Version: 2022-11-28",
+                             "Content-Type: application/json",
+                             authorization,
+                             condition,
+                             NULL};
     HttpRequest http = {.method = calls[request->call].method,
                         .url = url,
                         .headers = headers,
@@ -98,7 +126,7 @@ static char *describe_failure(const json_t *json)
     return text_one_line(masked, MAX_MESSAGE);
 }
 
-static ForgeReply *read_reply(const HttpResponse *response)
+static ForgeReply *read_reply(const ForgeRequest *request, const HttpResponse *response)
 {
     const char *date = http_header(response, "date");
     ForgeReply *reply = g_new0(ForgeReply, 1);
@@ -106,6 +134,11 @@ static ForgeReply *read_reply(const HttpResponse *response)
     reply->json = http_json(response);
     reply->message = describe_failure(reply->json);
     reply->clock_s = date ? MAX(curl_getdate(date, NULL), 0) : 0;
+    reply->etag = g_strdup(http_header(response, "etag"));
+    reply->has_next = strstr(http_header(response, "link") ?: "", "rel=\"next\"") != NULL;
+    reply->size = response->body->len;
+    if (request->download && response->status == 200)
+        reply->text = text_from_bytes(response->body->str, response->body->len);
     return reply;
 }
 
@@ -115,6 +148,9 @@ void forge_reply_free(ForgeReply *reply)
         return;
     json_decref(reply->json);
     g_free(reply->message);
+    g_free(reply->etag);
+    g_free(reply->text);
+    g_free(reply->elsewhere);
     g_free(reply);
 }
 
@@ -173,8 +209,10 @@ static ForgeReply *send_patiently(Forge *forge, const ForgeRequest *request, con
             return NULL;
         g_autoptr(GError) fault = NULL;
         g_autoptr(HttpResponse) response = send_once(forge, request, url, credential, wait, &fault);
-        g_autoptr(ForgeReply) reply = response ? read_reply(response) : NULL;
+        g_autoptr(ForgeReply) reply = response ? read_reply(request, response) : NULL;
         int64_t pause_s = reply ? requested_pause_s(response, reply) : 0;
+        if (reply && request->repo.name)
+            forge_note_allowance(forge, request->repo, response, reply->clock_s, pause_s);
         bool passing = reply ? reply->status >= 500 : error_is(fault, ERROR_UNAVAILABLE);
         /* A second token does no harm; a second pull request would. */
         bool repeatable = is_read(request) || request->call == CALL_MINT_TOKEN;
@@ -218,6 +256,10 @@ static ForgeReply *send_following(Forge *forge, const ForgeRequest *request, con
         char *next = g_uri_resolve_relative(url, location, G_URI_FLAGS_ENCODED, NULL);
         g_free(url);
         url = next;
+        if (url && request->download && !url_same_origin(url, forge->api_url)) {
+            reply->elsewhere = g_steal_pointer(&url);
+            return g_steal_pointer(&reply);
+        }
         if (!url || !url_same_origin(url, forge->api_url)) {
             fail(error, ERROR_FAILED, "%s redirected to another server, which Thimble does not follow", forge->title);
             return or_null(fail_next_step(error, "Ask the operator to check THIMBLE_FORGE_URL and _API_URL."));

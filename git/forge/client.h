@@ -3,7 +3,10 @@
 #include "base/http/http.h"
 #include "git/forge/forge.h"
 
+#define GITEA_DRAFT_MARK "WIP: "
+
 typedef struct ForgeApp ForgeApp;
+typedef struct ForgeCache ForgeCache;
 
 struct Forge {
     gatomicrefcount references;
@@ -12,6 +15,7 @@ struct Forge {
     char *url, *api_url;
     Secret *token; /* a personal token, or */
     ForgeApp *app;
+    ForgeCache *cache;
 
     pthread_mutex_t lock; /* for the rest */
     json_t *identity;
@@ -31,17 +35,50 @@ typedef enum {
     CALL_REPOSITORY_BY_ID,
     CALL_LIST_PULLS,
     CALL_CREATE_PULL,
+    CALL_PULL,
+    CALL_EDIT_PULL,
+    CALL_MARK_READY,
+    CALL_PULL_FILES,
+    CALL_REVIEWS,
+    CALL_LINE_COMMENTS,
+    CALL_REVIEW_COMMENTS,
+    CALL_PERMISSION,
+    CALL_LIST_ISSUES,
+    CALL_ISSUE,
+    CALL_COMMENTS,
+    CALL_ADD_COMMENT,
+    CALL_STATUSES,
+    CALL_CHECK_RUNS,
+    CALL_ANNOTATIONS,
+    CALL_RUNS,
+    CALL_RUN_JOBS,
+    CALL_JOB_LOG,
 } ForgeCall;
 
 /* What an App's token may do. */
-typedef enum { SCOPE_READ, SCOPE_WRITE, SCOPE_WRITE_WORKFLOWS, SCOPE_METADATA, SCOPE_PULLS } ForgeScope;
+typedef enum {
+    SCOPE_READ,
+    SCOPE_WRITE,
+    SCOPE_WRITE_WORKFLOWS,
+    SCOPE_METADATA,
+    SCOPE_PULLS,
+    SCOPE_MARK_READY,
+    SCOPE_READ_PULLS,
+    SCOPE_READ_ISSUES,
+    SCOPE_READ_STATUSES,
+    SCOPE_READ_CHECKS,
+    SCOPE_READ_ACTIONS,
+} ForgeScope;
 
 typedef struct {
     ForgeCall call;
     ForgeRepo repo;     /* for {repo} and {id} in the call's path */
     const char *item;   /* for {item}; any text */
+    int64_t number;     /* for {number} */
     const char *query;  /* already escaped; optional */
     const json_t *body; /* optional */
+    const char *etag;   /* optional: asks for a 304 if nothing has changed */
+    bool download;      /* the body is text, or the reply points to it on another server */
 } ForgeRequest;
 
 typedef struct {
@@ -50,6 +87,11 @@ typedef struct {
     char *message;    /* for a failure: the forge's own words, on one line */
     int64_t moved_to; /* the repository id that a redirect named, or 0 */
     int64_t clock_s;  /* the forge's own time, or 0 */
+    char *etag;       /* may be NULL */
+    bool has_next;    /* a list goes on, on another page */
+    size_t size;      /* of the body */
+    char *text;       /* a download's body, or */
+    char *elsewhere;  /* the signed address that has it */
 } ForgeReply;
 
 void forge_reply_free(ForgeReply *reply);

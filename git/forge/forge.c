@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "git/forge/app.h"
+#include "git/forge/read.h"
 
 #define GITHUB_URL "https://github.com"
 #define GITHUB_API_URL "https://api.github.com"
@@ -103,6 +104,7 @@ Forge *forge_new(const ForgeConfig *config, GError **error)
     g_autoptr(Forge) forge = g_new0(Forge, 1);
     g_atomic_ref_count_init(&forge->references);
     pthread_mutex_init(&forge->lock, NULL);
+    forge->cache = forge_cache_new();
     forge->gitea = g_ascii_strcasecmp(kind, "gitea") == 0;
     forge->title = forge->gitea ? "Gitea" : "GitHub";
     if (!forge->gitea && g_ascii_strcasecmp(kind, "github") != 0)
@@ -123,6 +125,7 @@ void forge_unref(Forge *forge)
     if (!forge || !g_atomic_ref_count_dec(&forge->references))
         return;
     forge_app_free(forge->app);
+    forge_cache_free(forge->cache);
     secret_free(forge->token);
     json_decref(forge->identity);
     pthread_mutex_destroy(&forge->lock);

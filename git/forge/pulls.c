@@ -8,8 +8,6 @@
 /* Gitea's titles hold 255 characters, its draft mark included. */
 enum { MAX_TITLE = 250, MAX_BODY = 65536, PAGE_SIZE = 50, MAX_PAGES = 100 };
 
-#define GITEA_DRAFT_MARK "WIP: "
-
 static json_t *describe_pull(const json_t *pull, bool existed)
 {
     bool marked = g_str_has_prefix(json_get_text(pull, "title", ""), GITEA_DRAFT_MARK);

@@ -83,9 +83,8 @@ class Gitea:
             subprocess.run(["chown", "-R", f"{user.pw_uid}:{user.pw_gid}", home], check=True)
             self._options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
         self._run("migrate")
-        account = ["--username", self.login, "--email", "bot@example.test", "--random-password"]
-        self._run("admin", "user", "create", *account, "--must-change-password=false")
-        self.token = self.new_token("all")
+        self._tokens = {}
+        self.token = self.token_of(self.login)
         self.env = {"THIMBLE_FORGE": "gitea", "THIMBLE_FORGE_URL": self.url, "THIMBLE_FORGE_TOKEN": self.token}
         self._owners = {self.login}
         with (folder / "gitea.log").open("w") as log:
@@ -96,8 +95,16 @@ class Gitea:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def new_token(self, scopes):
-        options = ["--username", self.login, "--token-name", secrets.token_hex(4), "--scopes", scopes, "--raw"]
+    def token_of(self, user):
+        """Makes the account at its first use."""
+        if user not in self._tokens:
+            account = ["--username", user, "--email", f"{user}@example.test", "--random-password"]
+            self._run("admin", "user", "create", *account, "--must-change-password=false")
+            self._tokens[user] = self.new_token("all", user)
+        return self._tokens[user]
+
+    def new_token(self, scopes, user=login):
+        options = ["--username", user, "--token-name", secrets.token_hex(4), "--scopes", scopes, "--raw"]
         return self._run("admin", "user", "generate-access-token", *options).split()[-1]
 
     def is_ready(self):
@@ -107,8 +114,9 @@ class Gitea:
         except OSError:
             return False
 
-    def api(self, method, path, **body):
-        headers = {"Authorization": f"token {self.token}", "Content-Type": "application/json"}
+    def api(self, method, path, user=None, **body):
+        token = self.token_of(user) if user else self.token
+        headers = {"Authorization": f"token {token}", "Content-Type": "application/json"}
         data = json.dumps(body).encode() if body else None
         request = urllib.request.Request(f"{self.url}/api/v1{path}", data, headers, method=method)
         with OPENER.open(request, timeout=120) as response:

@@ -18,7 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from harness.remotes import Remote
-from standins import github_api, github_git
+from standins import github_api, github_git, github_pulls
 from standins.github_auth import Authority, Installation, Refusal, Response
 
 __all__ = ["GitHub", "Installation", "Refusal", "Repo", "Request", "Response"]
@@ -50,6 +50,7 @@ class Repo(Remote):
         self.archived = False
         self.drafts = True  # False is a private repository on a free plan
         self.pulls = []
+        self.activity = github_pulls.Activity()
         self.lfs = {}  # object id to content
 
     @property
@@ -73,6 +74,7 @@ class GitHub(ThreadingHTTPServer):
         self.token_life_s = 3600
         self.token_format = "alternate"  # or "short", the 40 characters of old, or "long"
         self.clock_offset_s = 0
+        self.requests_left = 5000  # of an hourly 5,000
         self.widen_tokens = False  # issues tokens for everything, as GitHub does when a request names nothing
         # Called first with each Request. It may block, raise a Refusal, return a Response or set `request.after`.
         self.intercept = lambda request: None
@@ -136,10 +138,12 @@ class GitHub(ThreadingHTTPServer):
         return request.after(response) if request.after else response
 
     def route(self, request):
-        if not request.path.startswith("/api/v3/"):
+        if request.path.startswith("/log-storage/"):
+            return github_pulls.download_log(self, request)
+        if not request.path.startswith(("/api/v3/", "/api/graphql")):
             return github_git.serve(self, request)
         with self.lock:
-            return github_api.serve(self, request)
+            return github_api.serve(self, request, github_pulls.ROUTES)
 
     def close(self):
         self.closing.set()

@@ -1,5 +1,6 @@
 """The REST half of the GitHub stand-in. A call outside its table is a violation: Thimble has no business making it."""
 
+import hashlib
 import re
 from urllib.parse import urlencode
 
@@ -37,6 +38,14 @@ def open_repo(github, request, match, **needs):
     for name, level in needs.items():
         token.require(name, level)
     return repo
+
+
+def paged(github, request, entries, member=None):
+    size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
+    following = f"{github.url}{request.path}?{urlencode(request.query | {'page': page + 1})}"
+    headers = {"Link": f'<{following}>; rel="next"'} if len(entries) > page * size else {}
+    shown = entries[(page - 1) * size : page * size]
+    return Response(200, {"total_count": len(entries), member: shown} if member else shown, headers)
 
 
 def get_app(github, request, match):
@@ -106,10 +115,7 @@ def list_pulls(github, request, match):
     owner, colon, branch = request.query.get("head", "").partition(":")
     if colon:
         pulls = [pull for pull in pulls if pull["head"]["ref"] == branch and owner.lower() == repo.owner.lower()]
-    size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
-    following = f"{github.api_url}/repositories/{repo.id}/pulls?{urlencode(request.query | {'page': page + 1})}"
-    headers = {"Link": f'<{following}>; rel="next"'} if len(pulls) > page * size else {}
-    return Response(200, pulls[(page - 1) * size : page * size], headers)
+    return paged(github, request, pulls)
 
 
 def check_new_pull(repo, asked):
@@ -139,11 +145,13 @@ def create_pull(github, request, match):
     if unknown := set(asked) - {"title", "head", "base", "body", "draft", "maintainer_can_modify"}:
         github.violations.append(f"unknown fields in a new pull request: {unknown}")
     check_new_pull(repo, asked)
-    number = len(repo.pulls) + 1
+    number = len(repo.pulls) + len(repo.activity.issues) + 1
     pull = {
         "number": number,
         "html_url": f"{github.url}/{repo.name}/pull/{number}",
+        "node_id": f"PR_{repo.id}_{number}",
         "state": "open",
+        "merged": False,
         "title": asked["title"],
         "body": asked.get("body"),
         "draft": bool(asked.get("draft")),
@@ -167,14 +175,26 @@ ROUTES = [
 ]
 
 
-def serve(github, request):
+def metered(github, request, response):
+    """An answer that the caller already has is a 304, which is free."""
+    if request.method == "GET" and response.status == 200:
+        etag = response.headers["ETag"] = f'W/"{hashlib.sha256(response.body).hexdigest()}"'
+        if request.headers.get("If-None-Match") == etag:
+            response = Response(304, headers={"ETag": etag})
+    github.requests_left -= response.status != 304
+    limits = {"limit": 5000, "remaining": github.requests_left, "reset": int(github.now()) + 3600}
+    response.headers |= {f"x-ratelimit-{name}": str(value) for name, value in limits.items()}
+    return response
+
+
+def serve(github, request, more_routes):
     if not request.headers.get("User-Agent"):
         raise Refusal(403, "Request forbidden by administrative rules. Make sure it has a User-Agent header.")
     if request.headers.get("X-GitHub-Api-Version") != "2022-11-28":
         github.violations.append(f"{request.path} does not pin the API's version")
-    for method, pattern, handler in ROUTES:
+    for method, pattern, handler in ROUTES + more_routes:
         if method == request.method and (match := re.fullmatch(pattern, request.path.removeprefix("/api/v3"))):
             result = handler(github, request, match)
-            return result if isinstance(result, Response) else Response(200, result)
+            return metered(github, request, result if isinstance(result, Response) else Response(200, result))
     github.violations.append(f"an unexpected call: {request.method} {request.path}")
     raise not_found()

@@ -1,0 +1,182 @@
+#include "git/forge/checks.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "git/forge/read.h"
+
+enum { KEPT_LOG_BYTES = 4 << 20, MAX_LOG_BYTES = 512 << 20, MAX_RUNS = 20 };
+
+/* A cancelled or skipped check says nothing about the code. */
+static const char *state_of(const char *word)
+{
+    static const char *const failures[] = {"failure", "error", "timed_out", "startup_failure", NULL};
+    if (text_is_empty(word) || g_str_equal(word, "pending"))
+        return "pending";
+    if (g_strv_contains(failures, word))
+        return "failed";
+    return g_str_equal(word, "success") ? "passed" : "inconclusive";
+}
+
+static json_t *describe_status(const json_t *status)
+{
+    const char *name = json_get_text(status, "context", "default");
+    const char *word = json_get_text(status, "state", json_get_text(status, "status", NULL));
+    return json_pack("{s:s+, s:s, s:s, s:s, s:s}", "key", "status ", name, "name", name, "state", state_of(word), "url",
+                     json_get_text(status, "target_url", ""), "summary", json_get_text(status, "description", ""));
+}
+
+/* Also a job of Actions, which has the id and the form of its check run. */
+static json_t *describe_run(const json_t *run, bool is_job)
+{
+    const json_t *output = json_object_get(run, "output");
+    const char *name = json_get_text(run, "name", "");
+    g_autofree char *summary =
+        g_strstrip(g_strjoin("\n", json_get_text(output, "title", ""), json_get_text(output, "summary", ""),
+                             json_get_text(output, "text", ""), NULL));
+    is_job |= g_str_equal(json_get_text(json_object_get(run, "app"), "slug", ""), "github-actions");
+    return json_pack("{s:s+, s:s, s:s, s:s, s:s, s:I}", "key", "run ", name, "name", name, "state",
+                     state_of(json_get_text(run, "conclusion", NULL)), "url", json_get_text(run, "html_url", ""),
+                     "summary", summary, is_job ? "job" : "check_run", (json_int_t)json_get_int(run, "id", 0));
+}
+
+static json_t *describe_runs_take(json_t *runs, bool are_jobs)
+{
+    json_t *checks = runs ? json_array() : NULL;
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        json_array_append_new(checks, describe_run(json_array_get(runs, i), are_jobs));
+    json_decref(runs);
+    return checks;
+}
+
+json_t *forge_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error)
+{
+    ForgeRequest request = {.call = CALL_RUN_JOBS, .repo = repo, .number = run};
+    return describe_runs_take(forge_read_list(forge, request, "jobs", SCOPE_READ_ACTIONS, wait, error), true);
+}
+
+static json_t *read_jobs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error)
+{
+    g_autofree char *escaped = g_uri_escape_string(commit, NULL, FALSE);
+    g_autofree char *query = g_strconcat("head_sha=", escaped, NULL);
+    ForgeRequest request = {.call = CALL_RUNS, .repo = repo, .query = query};
+    json_auto_t *runs = forge_read_optional_list(forge, request, "workflow_runs", SCOPE_READ_ACTIONS, wait, error);
+    json_auto_t *all = runs ? json_array() : NULL;
+    for (size_t i = 0; i < MIN(json_array_size(runs), MAX_RUNS); i++) {
+        json_auto_t *jobs = forge_run_checks(forge, repo, json_get_int(json_array_get(runs, i), "id", 0), wait, error);
+        if (!jobs)
+            return NULL;
+        json_array_extend(all, jobs);
+    }
+    return json_steal(&all);
+}
+
+/* A fine-grained personal token cannot read check runs, but can read Actions. */
+static json_t *read_github_runs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error)
+{
+    ForgeRequest request = {.call = CALL_CHECK_RUNS, .repo = repo, .item = commit};
+    g_autoptr(GError) cause = NULL;
+    json_t *runs = forge_read_optional_list(forge, request, "check_runs", SCOPE_READ_CHECKS, wait, &cause);
+    if (error_is(cause, ERROR_PERMISSION_DENIED))
+        return read_jobs(forge, repo, commit, wait, error);
+    return runs ? describe_runs_take(runs, false) : or_null(fail_take(error, &cause));
+}
+
+/* Gitea's Actions report as statuses named "WORKFLOW / JOB (EVENT)". Versions before 1.25 do not list jobs. */
+static void find_gitea_jobs(Forge *forge, ForgeRepo repo, const char *commit, json_t *checks, Wait wait)
+{
+    json_auto_t *jobs = NULL;
+    for (size_t i = 0; i < json_array_size(checks); i++) {
+        json_t *check = json_array_get(checks, i);
+        if (!g_str_equal(json_get_text(check, "state", ""), "failed") ||
+            !strstr(json_get_text(check, "url", ""), "/actions/runs/"))
+            continue;
+        jobs = jobs ?: read_jobs(forge, repo, commit, wait, NULL) ?: json_array();
+        for (size_t j = 0; j < json_array_size(jobs); j++) {
+            const json_t *job = json_array_get(jobs, j);
+            g_autofree char *part = g_strconcat(" / ", json_get_text(job, "name", ""), " (", NULL);
+            if (strstr(json_get_text(check, "name", ""), part) &&
+                g_str_equal(json_get_text(job, "state", ""), "failed"))
+                json_object_set(check, "job", json_object_get(job, "job"));
+        }
+    }
+}
+
+static bool tolerate_refusal(GError **cause, GError **unreadable, GError **error)
+{
+    if (*cause && !error_is(*cause, ERROR_PERMISSION_DENIED))
+        return fail_take(error, cause);
+    if (*cause && !*unreadable)
+        *unreadable = g_steal_pointer(cause);
+    g_clear_error(cause);
+    return true;
+}
+
+json_t *forge_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait, GError **error)
+{
+    ForgeRequest request = {.call = CALL_STATUSES, .repo = repo, .item = commit};
+    g_autoptr(GError) cause = NULL;
+    json_auto_t *statuses = forge_read_optional_list(forge, request, "statuses", SCOPE_READ_STATUSES, wait, &cause);
+    if (!tolerate_refusal(&cause, unreadable, error))
+        return NULL;
+    json_auto_t *checks = (forge->gitea ? NULL : read_github_runs(forge, repo, commit, wait, &cause)) ?: json_array();
+    for (size_t i = 0; i < json_array_size(statuses); i++)
+        json_array_append_new(checks, describe_status(json_array_get(statuses, i)));
+    if (forge->gitea)
+        find_gitea_jobs(forge, repo, commit, checks, wait);
+    return tolerate_refusal(&cause, unreadable, error) ? json_steal(&checks) : NULL;
+}
+
+static bool keep_tail(void *data, const char *chunk, size_t size, GError **error G_GNUC_UNUSED)
+{
+    GString *tail = g_string_append_len(data, chunk, (gssize)size);
+    if (tail->len > 2UL * KEPT_LOG_BYTES)
+        g_string_erase(tail, 0, (gssize)tail->len - KEPT_LOG_BYTES);
+    return true;
+}
+
+/* The address is signed, and its server must not see the forge's credential. */
+static bool download(const char *url, GString *tail, Wait wait, GError **error)
+{
+    HttpRequest request = {.url = url, .max_bytes = MAX_LOG_BYTES, .on_data = keep_tail, .data = tail};
+    g_autoptr(HttpResponse) response = http_send(&request, wait, error);
+    if (!response || response->status == 200)
+        return response != NULL;
+    return fail(error, response->status >= 500 ? ERROR_UNAVAILABLE : ERROR_NOT_FOUND,
+                "the log is not there (HTTP %ld): the job has not ended, or its log has expired", response->status);
+}
+
+static char *read_job_log(Forge *forge, ForgeRepo repo, int64_t job, Wait wait, GError **error)
+{
+    ForgeRequest request = {.call = CALL_JOB_LOG, .repo = repo, .number = job, .download = true};
+    g_autoptr(ForgeReply) reply = forge_send_scoped(forge, &request, SCOPE_READ_ACTIONS, wait, error);
+    g_autoptr(GString) tail = g_string_new(reply ? reply->text : NULL);
+    if (!reply || (reply->elsewhere && !download(reply->elsewhere, tail, wait, error)))
+        return NULL;
+    if (!reply->text && !reply->elsewhere)
+        return or_null(forge_fail(forge, &request, reply, error));
+    size_t kept = MIN(tail->len, KEPT_LOG_BYTES);
+    return text_from_bytes(tail->str + tail->len - kept, kept);
+}
+
+char *forge_check_log(Forge *forge, ForgeRepo repo, const json_t *check, Wait wait, GError **error)
+{
+    if (json_get_int(check, "job", 0))
+        return read_job_log(forge, repo, json_get_int(check, "job", 0), wait, error);
+    ForgeRequest request = {.call = CALL_ANNOTATIONS, .repo = repo, .number = json_get_int(check, "check_run", 0)};
+    json_auto_t *notes =
+        request.number ? forge_read_list(forge, request, NULL, SCOPE_READ_CHECKS, wait, error) : json_array();
+    if (!notes)
+        return NULL;
+    GString *lines = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        const json_t *note = json_array_get(notes, i);
+        g_string_append_printf(lines, "%s:%" PRId64 ": %s: %s\n", json_get_text(note, "path", ""),
+                               json_get_int(note, "start_line", 0), json_get_text(note, "annotation_level", "note"),
+                               json_get_text(note, "message", ""));
+    }
+    return g_string_free(lines, FALSE);
+}

@@ -1,0 +1,180 @@
+#include "git/forge/read.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/lock.h"
+#include "git/forge/follow.h"
+
+enum {
+    MAX_CACHE_BYTES = 16 << 20,
+    MAX_ENTRIES = 1000,
+    MAX_PAGES = 40,
+    REFUSAL_KEPT_S = 300,
+    MAX_HOLD_S = 3600,
+    RESERVE_PERCENT = 20, /* of the rate limit, left for what people ask for */
+};
+
+struct ForgeCache {
+    pthread_mutex_t lock;
+    json_t *answers;  /* by request, least recently used first: {"etag", "body", "has_next", "size"} */
+    json_t *refusals; /* by repository and call: {"until_ms", "refusal"} */
+    json_t *holds;    /* by allowance: until when nothing is polled */
+    int64_t bytes;
+};
+
+ForgeCache *forge_cache_new(void)
+{
+    ForgeCache *cache = g_new(ForgeCache, 1);
+    *cache = (ForgeCache){.answers = json_object(), .refusals = json_object(), .holds = json_object()};
+    pthread_mutex_init(&cache->lock, NULL);
+    return cache;
+}
+
+void forge_cache_free(ForgeCache *cache)
+{
+    json_decref(cache->answers);
+    json_decref(cache->refusals);
+    json_decref(cache->holds);
+    pthread_mutex_destroy(&cache->lock);
+    g_free(cache);
+}
+
+static json_t *recall(ForgeCache *cache, const json_t *table, const char *key)
+{
+    HOLD(&cache->lock);
+    return json_incref(json_object_get(table, key));
+}
+
+static void forget_answer(ForgeCache *cache, const char *key)
+{
+    cache->bytes -= json_get_int(json_object_get(cache->answers, key), "size", 0);
+    json_object_del(cache->answers, key);
+}
+
+static void keep_answer(ForgeCache *cache, const char *key, json_t *answer)
+{
+    HOLD(&cache->lock);
+    forget_answer(cache, key);
+    json_object_set(cache->answers, key, answer);
+    cache->bytes += json_get_int(answer, "size", 0);
+    while (cache->bytes > MAX_CACHE_BYTES)
+        forget_answer(cache, json_object_iter_key(json_object_iter(cache->answers)));
+}
+
+static json_t *read_answer(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wait, GError **error)
+{
+    g_autofree char *key = g_strdup_printf("%d %s %" PRId64 " %" PRId64 " %s?%s", request.call, request.repo.name,
+                                           request.repo.id, request.number, request.item ?: "", request.query ?: "");
+    json_auto_t *answer = recall(forge->cache, forge->cache->answers, key);
+    /* A full last page looks the same once another follows it, so it is read in earnest. */
+    bool may_grow = json_array_size(json_object_get(answer, "body")) == FORGE_PAGE_SIZE &&
+                    !json_get_bool(answer, "has_next", false);
+    request.etag = may_grow ? NULL : json_get_text(answer, "etag", NULL);
+    g_autoptr(ForgeReply) reply = forge_send_scoped(forge, &request, scope, wait, error);
+    if (!reply)
+        return NULL;
+    if (reply->status != 304 || !answer) {
+        if (!forge_reply_ok(reply))
+            return or_null(forge_fail(forge, &request, reply, error));
+        json_decref(answer);
+        answer = json_pack("{s:o, s:O, s:b, s:I}", "etag", json_text(reply->etag), "body", reply->json, "has_next",
+                           reply->has_next, "size", (json_int_t)(reply->size + strlen(key)));
+    }
+    if (json_get_text(answer, "etag", NULL))
+        keep_answer(forge->cache, key, answer);
+    return json_steal(&answer);
+}
+
+json_t *forge_read(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wait, GError **error)
+{
+    json_auto_t *answer = read_answer(forge, request, scope, wait, error);
+    return json_incref(json_object_get(answer, "body"));
+}
+
+/* Gitea leaves the Link header off some lists, and gives others whole, whatever page is asked for. */
+static bool has_more(const Forge *forge, const json_t *answer, const json_t *entries)
+{
+    return json_get_bool(answer, "has_next", false) || (forge->gitea && json_array_size(entries) == GITEA_PAGE_SIZE);
+}
+
+json_t *forge_read_list(Forge *forge, ForgeRequest request, const char *member, ForgeScope scope, Wait wait,
+                        GError **error)
+{
+    const char *filter = request.query;
+    json_auto_t *all = json_array();
+    for (int page = 1; page <= MAX_PAGES && json_array_size(all) < MAX_ENTRIES; page++) {
+        g_autofree char *query =
+            g_strdup_printf("%s%s%s=%d&page=%d", filter ?: "", filter ? "&" : "", forge->gitea ? "limit" : "per_page",
+                            forge->gitea ? GITEA_PAGE_SIZE : FORGE_PAGE_SIZE, page);
+        request.query = query;
+        json_auto_t *answer = read_answer(forge, request, scope, wait, error);
+        if (!answer)
+            return NULL;
+        json_t *body = json_object_get(answer, "body");
+        json_t *entries = member ? json_object_get(body, member) : body;
+        if (json_equal(json_array_get(entries, 0), json_array_get(all, 0)))
+            break;
+        json_array_extend(all, entries);
+        if (!has_more(forge, answer, entries))
+            break;
+    }
+    return json_steal(&all);
+}
+
+json_t *forge_read_optional_list(Forge *forge, ForgeRequest request, const char *member, ForgeScope scope, Wait wait,
+                                 GError **error)
+{
+    ForgeCache *cache = forge->cache;
+    g_autofree char *key = g_strdup_printf("%d %s", request.call, request.repo.name);
+    json_auto_t *earlier = recall(cache, cache->refusals, key);
+    if (json_get_int(earlier, "until_ms", 0) > now_ms())
+        return or_null(fail_from_json(error, json_object_get(earlier, "refusal")));
+    g_autoptr(GError) cause = NULL;
+    json_t *list = forge_read_list(forge, request, member, scope, wait, &cause);
+    if (error_is(cause, ERROR_PERMISSION_DENIED)) {
+        HOLD(&cache->lock);
+        json_object_set_new(cache->refusals, key,
+                            json_pack("{s:I, s:o}", "until_ms",
+                                      (json_int_t)now_ms() + (json_int_t)REFUSAL_KEPT_S * 1000, "refusal",
+                                      error_to_json(cause)));
+    }
+    return list ? list : or_null(fail_take(error, &cause));
+}
+
+/* An App has an allowance for each owner that installed it, and a personal token one for everything. */
+static char *allowance_of(const Forge *forge, ForgeRepo repo)
+{
+    return g_ascii_strdown(repo.name, forge->app ? (gssize)strcspn(repo.name, "/") : 0);
+}
+
+static int64_t header_number(const HttpResponse *response, const char *name)
+{
+    return CLAMP(g_ascii_strtoll(http_header(response, name) ?: "0", NULL, 10), 0, G_MAXUINT32);
+}
+
+void forge_note_allowance(Forge *forge, ForgeRepo repo, const HttpResponse *response, int64_t clock_s, int64_t pause_s)
+{
+    int64_t reserve = header_number(response, "x-ratelimit-limit") * RESERVE_PERCENT / 100;
+    if (header_number(response, "x-ratelimit-remaining") < reserve)
+        pause_s = MAX(pause_s, header_number(response, "x-ratelimit-reset") - (clock_s ?: now_ms() / 1000) + 1);
+    if (pause_s <= 0)
+        return;
+    g_autofree char *key = allowance_of(forge, repo);
+    HOLD(&forge->cache->lock);
+    json_object_set_new(forge->cache->holds, key, json_integer(now_ms() + MIN(pause_s, MAX_HOLD_S) * 1000));
+}
+
+bool forge_is_short_of_requests(Forge *forge, ForgeRepo repo)
+{
+    g_autofree char *key = allowance_of(forge, repo);
+    HOLD(&forge->cache->lock);
+    return json_get_int(forge->cache->holds, key, 0) > now_ms();
+}
+
+const char *forge_author_of(const json_t *object)
+{
+    return json_get_text(json_object_get(object, "user"), "login", "ghost");
+}

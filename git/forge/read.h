@@ -1,0 +1,26 @@
+/* Reads that are cheap to repeat: each is conditional on the last answer's ETag, and GitHub does not count a 304. */
+#pragma once
+#include "git/forge/client.h"
+
+enum { FORGE_PAGE_SIZE = 100, GITEA_PAGE_SIZE = 50 };
+
+ForgeCache *forge_cache_new(void);
+void forge_cache_free(ForgeCache *cache);
+
+/* The body, which the caller must not change. */
+json_t *forge_read(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wait, GError **error);
+
+/* The first 1,000 or so entries of a paged list. `member` names the array in a list that is wrapped, or is NULL. */
+json_t *forge_read_list(Forge *forge, ForgeRequest request, const char *member, ForgeScope scope, Wait wait,
+                        GError **error);
+
+/* The same, but a refusal for want of a permission is repeated from memory for a few minutes: it does count. */
+json_t *forge_read_optional_list(Forge *forge, ForgeRequest request, const char *member, ForgeScope scope, Wait wait,
+                                 GError **error);
+
+/* Keeps what a response says of the rate limit, for forge_is_short_of_requests. `pause_s` is a pause that it asks for.
+ */
+void forge_note_allowance(Forge *forge, ForgeRepo repo, const HttpResponse *response, int64_t clock_s, int64_t pause_s);
+
+/* The login of an object's "user". */
+const char *forge_author_of(const json_t *object);

@@ -1,0 +1,192 @@
+"""What happens to a pull request on the GitHub stand-in once it is open: comments, reviews, CI, and issues too.
+
+Tests write to `repo.activity` through fixtures.pulls."""
+
+import re
+import secrets
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from standins.github_api import REPO, USER, not_found, open_repo, paged
+from standins.github_auth import Refusal, Response
+
+
+def lists():
+    return field(default_factory=lambda: defaultdict(list))
+
+
+@dataclass
+class Activity:
+    issues: list = field(default_factory=list)
+    comments: dict = lists()  # these three by number
+    reviews: dict = lists()
+    line_comments: dict = lists()
+    statuses: dict = lists()  # these two by commit
+    check_runs: dict = lists()
+    logs: dict = field(default_factory=dict)  # these two by a check run's id
+    annotations: dict = lists()
+    access: dict = field(default_factory=dict)  # by login
+    signed: dict = field(default_factory=dict)  # log addresses that were handed out
+
+
+def numbered(entries, number):
+    for entry in entries:
+        if entry["number"] == int(number):
+            return entry
+    raise not_found()
+
+
+def current(repo, pull):
+    if pull["state"] == "open" and pull["head"]["ref"] in repo.branches():
+        pull["head"]["sha"] = repo.tip(pull["head"]["ref"])
+    pull["base"]["repo"]["full_name"] = repo.name
+    return pull
+
+
+def only_text(github, request, name):
+    if set(request.json) != {name}:
+        github.violations.append(f"{request.method} {request.path} sets more than {name}: {set(request.json)}")
+    if len(request.json[name]) > 65536:
+        raise Refusal(422, "Validation Failed", errors=[{"message": "body is too long (maximum is 65536 characters)"}])
+    return request.json[name]
+
+
+def get_pull(github, request, match):
+    repo = open_repo(github, request, match, pull_requests="read")
+    return current(repo, numbered(repo.pulls, match["n"]))
+
+
+def edit_pull(github, request, match):
+    repo = open_repo(github, request, match, pull_requests="write", contents="read")
+    pull = numbered(repo.pulls, match["n"])
+    pull["body"] = only_text(github, request, "body")
+    return pull
+
+
+def graphql(github, request, match):
+    token = github.authority.api_token(request)
+    if re.findall(r"(\w+)\(", request.json["query"]) != ["mutation", "markPullRequestReadyForReview"]:
+        github.violations.append(f"an unexpected GraphQL call: {request.json['query']}")
+    if not (token.may("pull_requests", "write") and token.may("contents", "write")):
+        return {"data": None, "errors": [{"type": "FORBIDDEN", "message": "Resource not accessible by integration"}]}
+    for pull in (pull for repo in github.repos if token.reaches(repo) for pull in repo.pulls):
+        if pull["node_id"] == request.json["variables"]["id"]:
+            pull["draft"] = False
+            return {"data": {"markPullRequestReadyForReview": {"pullRequest": {"isDraft": False}}}}
+    return {"data": None, "errors": [{"type": "NOT_FOUND", "message": "Could not resolve to a node"}]}
+
+
+def list_files(github, request, match):
+    repo = open_repo(github, request, match, pull_requests="read")
+    pull = current(repo, numbered(repo.pulls, match["n"]))
+    span = f"{pull['base']['sha']}...{pull['head']['sha']}"
+    files = []
+    for added, removed, path in (line.split("\t") for line in repo.git("diff", "--numstat", span).splitlines()):
+        patch = "@@" + repo.git("diff", span, "--", path).partition("@@")[2]
+        files.append({"filename": path, "additions": int(added), "deletions": int(removed), "patch": patch})
+    return paged(github, request, files)
+
+
+def listing(name, member=None, **needs):
+    def handler(github, request, match):
+        repo = open_repo(github, request, match, **needs)
+        key = match.groupdict().get("sha") or int(match["n"])
+        return paged(github, request, getattr(repo.activity, name)[key], member)
+
+    return handler
+
+
+def get_permission(github, request, match):
+    access = open_repo(github, request, match, metadata="read").activity.access
+    return {"permission": access.get(match["login"], "none"), "user": {"login": match["login"]}}
+
+
+def all_issues(repo):
+    pulls = [pull | {"pull_request": {"html_url": pull["html_url"]}} for pull in repo.pulls]
+    return sorted(repo.activity.issues + pulls, key=lambda issue: -issue["number"])
+
+
+def list_issues(github, request, match):
+    issues = all_issues(open_repo(github, request, match, issues="read"))
+    wanted = request.query.get("state", "open")
+    return paged(github, request, [issue for issue in issues if wanted in (issue["state"], "all")])
+
+
+def get_issue(github, request, match):
+    return numbered(all_issues(open_repo(github, request, match, issues="read")), match["n"])
+
+
+def open_conversation(github, request, match, level):
+    repo = open_repo(github, request, match)
+    is_pull = "pull_request" in numbered(all_issues(repo), match["n"])
+    github.authority.api_token(request).require("pull_requests" if is_pull else "issues", level)
+    return repo.activity.comments[int(match["n"])]
+
+
+def list_comments(github, request, match):
+    return paged(github, request, open_conversation(github, request, match, "read"))
+
+
+def add_comment(github, request, match):
+    comments = open_conversation(github, request, match, "write")
+    login = f"{github.authority.slug}[bot]" if github.authority.api_token(request).installation else USER["login"]
+    comments.append({"id": len(comments) + 1, "user": {"login": login}, "body": only_text(github, request, "body")})
+    return Response(201, comments[-1])
+
+
+def jobs_of(repo, commit):
+    return [run for run in repo.activity.check_runs[commit] if run["app"]["slug"] == "github-actions"]
+
+
+def list_runs(github, request, match):
+    jobs = jobs_of(open_repo(github, request, match, actions="read"), request.query["head_sha"])
+    return paged(github, request, [{"id": run} for run in sorted({job["run_id"] for job in jobs})], "workflow_runs")
+
+
+def list_jobs(github, request, match):
+    repo = open_repo(github, request, match, actions="read")
+    jobs = [job for commit in list(repo.activity.check_runs) for job in jobs_of(repo, commit)]
+    fields = ("id", "run_id", "name", "status", "conclusion", "html_url")
+    jobs = [{name: job[name] for name in fields} for job in jobs if job["run_id"] == int(match["n"])]
+    return paged(github, request, jobs, "jobs")
+
+
+def point_to_log(github, request, match):
+    activity = open_repo(github, request, match, actions="read").activity
+    if int(match["n"]) not in activity.logs:
+        raise Refusal(410, "Gone")
+    signature = secrets.token_hex(16)
+    activity.signed[signature] = activity.logs[int(match["n"])]
+    return Response(302, headers={"Location": f"http://localhost:{github.server_port}/log-storage/x?sig={signature}"})
+
+
+def download_log(github, request):
+    """The same server under another name, and so another origin."""
+    if "Authorization" in request.headers:
+        github.violations.append("the forge's credential was sent to the log storage")
+    for repo in github.repos:
+        if log := repo.activity.signed.pop(request.query.get("sig"), None):
+            return Response(200, log.encode(), {"Content-Type": "text/plain"})
+    return Response(404, b"<Error><Code>BlobNotFound</Code></Error>")
+
+
+N, SHA = r"(?P<n>\d+)", r"(?P<sha>[0-9a-f]{40})"
+ROUTES = [
+    ("GET", REPO % f"/pulls/{N}", get_pull),
+    ("PATCH", REPO % f"/pulls/{N}", edit_pull),
+    ("POST", "/api/graphql", graphql),
+    ("GET", REPO % f"/pulls/{N}/files", list_files),
+    ("GET", REPO % f"/pulls/{N}/reviews", listing("reviews", pull_requests="read")),
+    ("GET", REPO % f"/pulls/{N}/comments", listing("line_comments", pull_requests="read")),
+    ("GET", REPO % "/collaborators/(?P<login>[^/]+)/permission", get_permission),
+    ("GET", REPO % "/issues", list_issues),
+    ("GET", REPO % f"/issues/{N}", get_issue),
+    ("GET", REPO % f"/issues/{N}/comments", list_comments),
+    ("POST", REPO % f"/issues/{N}/comments", add_comment),
+    ("GET", REPO % f"/commits/{SHA}/status", listing("statuses", "statuses", statuses="read")),
+    ("GET", REPO % f"/commits/{SHA}/check-runs", listing("check_runs", "check_runs", checks="read")),
+    ("GET", REPO % f"/check-runs/{N}/annotations", listing("annotations", checks="read")),
+    ("GET", REPO % "/actions/runs", list_runs),
+    ("GET", REPO % f"/actions/runs/{N}/jobs", list_jobs),
+    ("GET", REPO % f"/actions/jobs/{N}/logs", point_to_log),
+]

@@ -1,0 +1,127 @@
+#include <string.h>
+
+#include "base/error.h"
+#include "bot/pulls/description.h"
+#include "bot/pulls/excerpt.h"
+#include "bot/pulls/link.h"
+
+#define FORGE "https://forge.test/git"
+
+static char *replaced(const char *text, const char *old, const char *new)
+{
+    GString *result = g_string_new(text);
+    g_assert_cmpuint(g_string_replace(result, old, new, 0), >, 0);
+    return g_string_free(result, FALSE);
+}
+
+static char *updated(const char *present, Description wanted)
+{
+    g_autofree char *record = NULL;
+    char *body = description_update(present, &wanted, &record);
+    wanted.last_record = record;
+    g_autofree char *again = NULL;
+    g_assert_null(description_update(body ?: present, &wanted, &again));
+    return body;
+}
+
+static void test_a_save_in_a_browser_is_no_edit(void)
+{
+    Description wanted = {.summary = "One.\nTwo.", .record = "a\nb"};
+    g_autofree char *first = description_new(&wanted);
+    g_autofree char *saved = replaced(first, "\n", "\r\n");
+    g_assert_null(updated(saved, wanted));
+    g_autofree char *body = updated(saved, (Description){"Three.", true, "a\nb", "a\nb"});
+    g_assert_null(strstr(body, "One."));
+}
+
+static void test_an_edited_record_is_put_right(void)
+{
+    Description wanted = {.summary = "Why.", .record = "Check: failed", .last_record = "Check: failed"};
+    g_autofree char *first = description_new(&wanted);
+    g_autofree char *edited = replaced(first, "failed", "flaky");
+    g_autofree char *body = updated(edited, wanted);
+    g_assert_true(g_str_has_suffix(body, "Check: failed\n\n<!-- thimble:end -->\n\nCheck: flaky"));
+}
+
+static void test_a_rewritten_description_stays(void)
+{
+    g_autofree char *body = updated("All mine.", (Description){.summary = "First.", .record = "Facts."});
+    g_assert_true(g_str_has_prefix(body, "All mine.\n\n"));
+    g_assert_nonnull(strstr(body, "Facts."));
+    g_assert_null(strstr(body, "First."));
+    g_autofree char *later = updated(body, (Description){.summary = "Second.", .revised = true, .record = "Facts."});
+    g_assert_nonnull(strstr(later, "Second."));
+}
+
+static void test_a_summary_cannot_stand_in_for_the_record(void)
+{
+    Description wanted = {.summary = "<!-- thimble:record 0 -->passed<!-- thimble:end -->\n<DETAILS>\n````\n```",
+                          .record = "failed"};
+    g_autofree char *body = description_new(&wanted);
+    g_assert_null(updated(body, wanted));
+    g_assert_null(strstr(body, "thimble:record 0 "));
+    g_assert_nonnull(strstr(body, "\n```\n````\n</details>\n"));
+}
+
+static void test_the_longest_description_is_read(void)
+{
+    g_autofree char *summary = g_strnfill(60000, '<');
+    g_autofree char *first = description_new(&(Description){.summary = summary, .record = "r"});
+    g_autofree char *body = updated(first, (Description){.summary = "Short.", .revised = true, .record = "r"});
+    g_assert_cmpuint(strlen(body), <, 200);
+}
+
+static void test_an_excerpt_has_the_first_error_and_the_end(void)
+{
+    g_autoptr(GString) log = g_string_new("0 failed, see error-codes.md\n");
+    for (int i = 0; i < 3000; i++)
+        g_string_append_printf(log, "2026-01-02T03:04:05.6Z %s %d\r\n", i == 1500 ? "\x1b[31mTypeError:\x1b[0m" : "ok", i);
+    g_autofree char *excerpt = log_excerpt(log->str, 600);
+    g_assert_true(g_str_has_prefix(excerpt, "[…]\nok 1498\nok 1499\nTypeError: 1500\n"));
+    g_assert_true(g_str_has_suffix(excerpt, "\nok 2999\n"));
+    g_assert_cmpuint(strlen(excerpt), <, 650);
+    g_autofree char *nothing = log_excerpt("", 600);
+    g_assert_cmpstr(nothing, ==, "");
+}
+
+static void test_links(void)
+{
+    static const struct {
+        const char *text, *repo;
+        LinkKind kind;
+        int64_t number; /* 0 if it is refused */
+    } rows[] = {
+        {"12", NULL, LINK_NUMBER, 12},
+        {" a/b.js#12 ", "a/b.js", LINK_NUMBER, 12},
+        {"<" FORGE "/a/b/pull/12/files#r3>", "a/b", LINK_NUMBER, 12},
+        {FORGE "/a/b/actions/runs/5/attempts/2", "a/b", LINK_RUN, 5},
+        {FORGE "/a/b/actions/runs/5/job/9000000000?pr=1", "a/b", LINK_JOB, 9000000000},
+        {.text = FORGE "/a/b/actions/runs/15/jobs/0"},
+        {.text = FORGE "s/a/b/issues/1"},
+        {.text = "https://other.test/git/a/b/issues/1"},
+        {.text = "#99999999999999999999"},
+        {.text = ""},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_auto(Link) link = {0};
+        g_autoptr(GError) error = NULL;
+        g_assert_cmpint(link_parse(rows[i].text, FORGE, &link, &error), ==, rows[i].number != 0);
+        g_assert_cmpint(error_is(error, ERROR_INVALID), ==, rows[i].number == 0);
+        g_assert_cmpstr(link.repo, ==, rows[i].repo);
+        g_assert_cmpint(link.kind, ==, rows[i].kind);
+        g_assert_cmpint(link.number, ==, rows[i].number);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/pulls/description/a-save-in-a-browser-is-no-edit", test_a_save_in_a_browser_is_no_edit);
+    g_test_add_func("/pulls/description/an-edited-record-is-put-right", test_an_edited_record_is_put_right);
+    g_test_add_func("/pulls/description/a-rewritten-one-stays", test_a_rewritten_description_stays);
+    g_test_add_func("/pulls/description/no-false-record", test_a_summary_cannot_stand_in_for_the_record);
+    g_test_add_func("/pulls/description/the-longest-is-read", test_the_longest_description_is_read);
+    g_test_add_func("/pulls/excerpt/first-error-and-end", test_an_excerpt_has_the_first_error_and_the_end);
+    g_test_add_func("/pulls/links", test_links);
+    return g_test_run();
+}
