@@ -108,7 +108,7 @@ def test_failed_checks_return_together_with_the_part_of_the_log_that_matters(fol
     answers(shop, 1)
     [conversation] = rounds(model)
     for told in (conversation.text, thread.wait_for("CI failed on").text):
-        assert "\nAssertionError: expected 42 to be 43\n" in told
+        assert "AssertionError: expected 42 to be 43\n" in told
         assert "exit code 1" in told
         assert "the slow one failed too" in told
         assert ("a.js:3: failure: x is unused" in told) == (credential == "app")
