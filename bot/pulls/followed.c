@@ -84,11 +84,13 @@ static bool record_changes(Followed *pull, GError **error)
         g_str_equal(base, json_get_text(pull->row, "base", "")))
         return true;
     g_autoptr(Transaction) transaction = store_begin(pull->bot->store, error);
-    json_t *row = !transaction ? NULL
-                               : store_row(pull->bot->store, error,
-                                           "UPDATE pulls SET state = ?, head = ?, base = ?, active_ms = ?, failing_ms = NULL"
-                                           " WHERE id = ? RETURNING *",
-                                           sql_text(state), sql_text(commit), sql_text(base), sql_int(now_ms()), sql_int(pull->id));
+    json_t *row =
+        !transaction
+            ? NULL
+            : store_row(pull->bot->store, error,
+                        "UPDATE pulls SET state = ?, head = ?, base = ?, active_ms = ?, failing_ms = NULL"
+                        " WHERE id = ? RETURNING *",
+                        sql_text(state), sql_text(commit), sql_text(base), sql_int(now_ms()), sql_int(pull->id));
     if (!row)
         return false;
     json_object_update_new(pull->row, row);

@@ -24,9 +24,10 @@ static json_t *plan_row(ToolCall *call, Source *source, const ForgePull *pull, c
     if (!body)
         return NULL;
     g_autofree char *summary = secret_mask(body);
-    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:s?}", "base", pull->base, "repo", source->grant->name, "mirror", source->mirror, "branch",
-                     pull->head, "requester", json_text(text_is_empty(person->name) ? person->id : person->name),
-                     "summary", json_text(summary), "footnote", footnote);
+    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:s?}", "base", pull->base, "repo", source->grant->name, "mirror",
+                     source->mirror, "branch", pull->head, "requester",
+                     json_text(text_is_empty(person->name) ? person->id : person->name), "summary", json_text(summary),
+                     "footnote", footnote);
 }
 
 /* A call with no body leaves the summary as it is. */

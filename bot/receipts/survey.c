@@ -40,9 +40,10 @@ static bool add_change(Receipt *receipt, GError **error)
     g_autoptr(Source) source = source_open(receipt->bot, receipt->thread, receipt->repo, false, receipt->wait, error);
     if (!source || !source_refresh(source, 0, receipt->wait, error))
         return false;
-    json_auto_t *row =
-        store_row(receipt->bot->store, error, "SELECT base FROM checkouts WHERE thread = ? AND mirror = ?",
-                  sql_int(receipt->thread->id), sql_text(source->mirror));
+    json_auto_t *row = store_row(receipt->bot->store, error,
+                                 "SELECT coalesce((SELECT base FROM pulls WHERE mirror = ?2 AND branch = ?3"
+                                 " ORDER BY id DESC), base) AS base FROM checkouts WHERE thread = ?1 AND mirror = ?2",
+                                 sql_int(receipt->thread->id), sql_text(source->mirror), sql_text(receipt->branch));
     if (!row)
         return false;
     const char *base = choose_base(receipt, source, row);

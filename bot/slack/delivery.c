@@ -26,6 +26,7 @@ typedef struct {
     size_t step;
     const json_t *earlier; /* the note of an earlier attempt at this step, or NULL */
     bool last_try;
+    json_t *outcome; /* the last note: {"link": of the first file, "refusal"} */
 } Delivery;
 
 static bool note_attempt(const Delivery *delivery, json_t *uploaded, int64_t uploads, GError **error)
@@ -65,6 +66,15 @@ static bool send_part(const Delivery *delivery, const char *part, bool last, GEr
                      slack_post_markdown(api, &delivery->place, key, part, buttons, error));
 }
 
+static bool await_share(const Delivery *delivery, json_t *uploaded, bool *shared, GError **error)
+{
+    if (!slack_await_share(delivery->api, &delivery->place, uploaded, shared, error))
+        return false;
+    if (*shared && !json_object_get(delivery->outcome, "link"))
+        json_object_set(delivery->outcome, "link", json_object_get(json_array_get(uploaded, 0), "link"));
+    return true;
+}
+
 /* Waiting for the share keeps later posts behind it, and notices one that Slack accepts and then never makes. */
 static bool send_files(const Delivery *delivery, const json_t *files, GError **error)
 {
@@ -76,14 +86,13 @@ static bool send_files(const Delivery *delivery, const json_t *files, GError **e
         g_autoptr(GError) problem = NULL;
         if (!slack_share(api, &delivery->place, earlier, &problem) && slack_may_retry(problem))
             return fail_take(error, &problem);
-        if (!slack_await_share(api, &delivery->place, earlier, &shared, error))
+        if (!await_share(delivery, earlier, &shared, error))
             return false;
     }
     for (int64_t uploads = json_get_int(delivery->earlier, "uploads", 0); !shared && uploads < MAX_UPLOADS; uploads++) {
         json_auto_t *uploaded = slack_upload(api, files, delivery->last_try, error);
         if (!uploaded || !note_attempt(delivery, uploaded, uploads + 1, error) ||
-            !slack_share(api, &delivery->place, uploaded, error) ||
-            !slack_await_share(api, &delivery->place, uploaded, &shared, error))
+            !slack_share(api, &delivery->place, uploaded, error) || !await_share(delivery, uploaded, &shared, error))
             return false;
     }
     return shared || fail(error, ERROR_NOT_FOUND, "Slack took it twice but never showed it");
@@ -139,7 +148,9 @@ static bool send_steps(Delivery *delivery, GError **error)
 bool deliver_post(SlackApi *api, const Thread *thread, const json_t *post, unsigned failures, GError **error)
 {
     const json_t *note = json_object_get(post, "delivery");
+    json_auto_t *outcome = json_object();
     Delivery delivery = {.api = api,
+                         .outcome = outcome,
                          .thread = thread,
                          .place = slack_thread_at(thread->address),
                          .post = post,
@@ -150,9 +161,10 @@ bool deliver_post(SlackApi *api, const Thread *thread, const json_t *post, unsig
     g_autoptr(GError) problem = NULL;
     if (!send_steps(&delivery, &problem) && slack_may_retry(problem))
         return fail_take(error, &problem);
-    if (problem)
+    if (problem) {
         record_failure(&delivery, problem);
-    json_auto_t *refusal = problem ? json_pack("{so}", "refusal", error_to_json(problem)) : NULL;
+        json_object_set_new(outcome, "refusal", error_to_json(problem));
+    }
     return store_exec(api->bot->store, error, "UPDATE posts SET delivery = ?, delivered_ms = ? WHERE id = ?",
-                      sql_json(refusal), sql_int(now_ms()), sql_int(delivery.id));
+                      sql_json(outcome), sql_int(now_ms()), sql_int(delivery.id));
 }

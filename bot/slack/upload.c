@@ -60,10 +60,12 @@ bool slack_share(SlackApi *api, const SlackThread *thread, json_t *uploaded, GEr
     return reply != NULL;
 }
 
-static bool ask_file(SlackApi *api, const SlackThread *thread, const char *id, bool *shared, GError **error)
+static bool ask_file(SlackApi *api, const SlackThread *thread, json_t *file, bool *shared, GError **error)
 {
+    const char *id = json_get_text(file, "id", "");
     g_autoptr(GError) problem = NULL;
     json_auto_t *reply = slack_call_take(api, "files.info", json_pack("{ss}", "file", id), PACE_URGENT, &problem);
+    json_object_set(file, "link", json_object_get(json_object_get(reply, "file"), "permalink"));
     const json_t *shares = json_object_get(json_object_get(reply, "file"), "shares");
     *shared = json_object_get(json_object_get(shares, "public"), thread->channel) ||
               json_object_get(json_object_get(shares, "private"), thread->channel);
@@ -81,11 +83,11 @@ static bool ask_thread(SlackApi *api, const SlackThread *thread, const char *id,
     return messages != NULL;
 }
 
-bool slack_await_share(SlackApi *api, const SlackThread *thread, const json_t *uploaded, bool *shared, GError **error)
+bool slack_await_share(SlackApi *api, const SlackThread *thread, json_t *uploaded, bool *shared, GError **error)
 {
     const char *id = json_get_text(json_array_get(uploaded, 0), "id", "");
     for (unsigned poll = 1; poll <= SHARE_POLLS; poll++) {
-        if (!ask_file(api, thread, id, shared, error))
+        if (!ask_file(api, thread, json_array_get(uploaded, 0), shared, error))
             return false;
         if (*shared)
             return true;

@@ -11,5 +11,5 @@ json_t *slack_upload(SlackApi *api, const json_t *files, bool last_try, GError *
 /* Asks Slack to put them in the thread. It takes effect at most once, and some time later. */
 bool slack_share(SlackApi *api, const SlackThread *thread, json_t *uploaded, GError **error);
 
-/* Waits a while for that. `*shared` stays false if it does not happen. */
-bool slack_await_share(SlackApi *api, const SlackThread *thread, const json_t *uploaded, bool *shared, GError **error);
+/* Waits a while for that. `*shared` stays false if it does not happen. The first file gains its "link". */
+bool slack_await_share(SlackApi *api, const SlackThread *thread, json_t *uploaded, bool *shared, GError **error);

@@ -65,7 +65,7 @@ def test_app_pushes_and_opens_one_draft_with_narrow_tokens(github, shop, working
     assert {len(token.value) > 40 for token in minted} == {True, False}
     assert not any(token.reaches(other) or token.may("workflows", "write") for token in minted)
     assert not any(token.may("contents", "write") and token.may("pull_requests", "write") for token in minted)
-    assert len(minted) <= 5, "tokens are reused"
+    assert len(minted) <= len({str(token.permissions) for token in minted}) + 1, "tokens are reused"
     assert not any(secret in thimble.log() for secret in github.secrets())
 
 

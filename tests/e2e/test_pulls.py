@@ -140,3 +140,20 @@ def test_issues_pull_requests_and_checks_are_read_by_their_links(followed, slack
         text = read("read_ci_log", link=job["html_url"].partition("/job/")[0])
         assert ("error: last" in text, "needle" in text) == (True, False)
         assert "needle" in read("read_ci_log", link=job["html_url"], search="NEEDLE")
+
+
+def test_the_description_shows_the_receipt_and_screenshots_and_notices_another_push(followed, slack, model):
+    files = FILES | {".thimble/check": "#!/bin/sh\ntrue\n", ".thimble/dev": "#!/bin/sh\npython3 -m http.server 8000\n"}
+    _, shop = followed("github", files, coding=True, receipts=True)
+
+    def await_description(words):
+        wait_until(lambda: words in shop.pull()["body"], f"{words!r} in the description")
+
+    thread = ship(slack)
+    await_description("**Receipt: passed**")
+    model.script(call("screenshot", caption="The [new] `price`"), "Here it is.")
+    thread.reply("show me")
+    await_description("- [`The [new] 'price'`](https://acme.slack.test/files/")
+    shop.repo.commit({"theirs.txt": "x\n"}, branch=shop.pull()["head"]["ref"])
+    await_description("**Receipt (stale): passed**")
+    assert [shop.pull()["body"].count(words) for words in ("A first account.", "Receipt", "[this thread]")] == [1] * 3

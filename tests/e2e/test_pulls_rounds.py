@@ -60,7 +60,10 @@ def test_ci_and_a_review_each_get_one_fix_and_one_answer_and_a_third_round_waits
     thimble.start()
     assert answers(shop, 2)[1].endswith("> Finished 3.")
     first, second = rounds(model)
-    for conversation, words in ((first, ["2 of 9"]), (second, ["Nearly there", "change-1.txt:1", "one", "two", "three"])):
+    for conversation, words in (
+        (first, ["2 of 9"]),
+        (second, ["Nearly there", "change-1.txt:1", "one", "two", "three"]),
+    ):
         data = conversation.text.rpartition("<earlier_messages>")[2].partition("</earlier_messages>")[0]
         assert all(word in data for word in words), data
         assert words[0] not in conversation.messages[-1]
@@ -91,7 +94,9 @@ def actions_log():
 
 
 @pytest.mark.parametrize("credential", ["app", "fine-grained token"])
-def test_failed_checks_return_together_with_the_part_of_the_log_that_matters(followed, slack, model, github, credential):
+def test_failed_checks_return_together_with_the_part_of_the_log_that_matters(
+    followed, slack, model, github, credential
+):
     del github.authority.personal.permissions["checks"]
     _, shop = followed("github", env=github.app_env if credential == "app" else github.token_env)
     thread = ship(slack)

@@ -261,7 +261,7 @@ class WebApi:
 
     def api_files_info(self, file):
         need(file in self.slack.completed, "file_not_found")
-        return {"file": self.slack.files[file]}
+        return {"file": self.slack.files[file] | {"permalink": f"https://acme.slack.test/files/{file}"}}
 
     def send_file(self, area, file_id, token):
         if token != self.slack.bot_token or "files:read" not in self.slack.scopes:

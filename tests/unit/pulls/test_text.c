@@ -75,7 +75,8 @@ static void test_an_excerpt_has_the_first_error_and_the_end(void)
 {
     g_autoptr(GString) log = g_string_new("0 failed, see error-codes.md\n");
     for (int i = 0; i < 3000; i++)
-        g_string_append_printf(log, "2026-01-02T03:04:05.6Z %s %d\r\n", i == 1500 ? "\x1b[31mTypeError:\x1b[0m" : "ok", i);
+        g_string_append_printf(log, "2026-01-02T03:04:05.6Z %s %d\r\n", i == 1500 ? "\x1b[31mTypeError:\x1b[0m" : "ok",
+                               i);
     g_autofree char *excerpt = log_excerpt(log->str, 600);
     g_assert_true(g_str_has_prefix(excerpt, "[…]\nok 1498\nok 1499\nTypeError: 1500\n"));
     g_assert_true(g_str_has_suffix(excerpt, "\nok 2999\n"));
