@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/rules/edits.h"
+#include "bot/skills/skills.h"
 
 static json_t *list_agents(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
@@ -48,6 +49,29 @@ static bool set_agent(json_t *rules, const void *args, GError **error)
     return agent != NULL;
 }
 
+/* A name that the agent has already is let through: an applied or restored document may be ahead of its skills. */
+static bool check_skills_exist(ApiCall *call, GError **error)
+{
+    json_auto_t *names = as_list(json_object_get(call->args, "skills"));
+    json_auto_t *skills = skills_list(call->bot, error);
+    for (size_t i = 0; skills && i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i)) ?: "";
+        json_auto_t *holders = skill_agents(call->bot, name);
+        /* An active skill is listed before the drafts of its name. */
+        if (g_str_equal(json_get_text(skills_pick(skills, "name", name, NULL), "state", ""), "active") ||
+            json_array_has_text(holders, json_get_text(call->args, "name", "")))
+            continue;
+        fail(error, ERROR_NOT_FOUND, "no skill is named '%.64s'", name);
+        return fail_next_step(error, "`thimble skill list` shows them. A draft must be accepted first.");
+    }
+    return skills != NULL;
+}
+
+static json_t *change_agent(ApiCall *call, GError **error)
+{
+    return check_skills_exist(call, error) ? api_change_rules(call, set_agent, call->args, error) : NULL;
+}
+
 static bool remove_agent(json_t *rules, const void *args, GError **error)
 {
     const char *name = json_get_text(args, "name", "");
@@ -57,7 +81,7 @@ static bool remove_agent(json_t *rules, const void *args, GError **error)
 
 const ApiRoute agent_routes[] = {
     {"agent.list", FOR_ADMINS, .run = list_agents},
-    {"agent.set", FOR_ADMINS, "name model channels skills", .edit = set_agent},
+    {"agent.set", FOR_ADMINS, "name model channels skills", .run = change_agent},
     {"agent.remove", FOR_ADMINS, "name", .edit = remove_agent},
     {"agent.pause", FOR_ADMINS, "agent", .edit = edit_pause},
     {"agent.resume", FOR_ADMINS, "agent", .edit = edit_resume},

@@ -82,6 +82,7 @@ const ApiRoute sandbox_routes[] = {
     {"sandbox.cancel", FOR_ADMINS, "", .run = cancel},
     {"sandbox.enable", FOR_ADMINS, "", .run = enable},
     {"sandbox.disable", FOR_ADMINS, "", .run = disable},
+    {"sandbox.installed", FOR_MACHINE, "image bind browser", .run = check},
     {"sandbox.remove_disks", FOR_MACHINE, "", .run = remove_disks},
     {0},
 };

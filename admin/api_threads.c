@@ -40,11 +40,11 @@ Thread *api_find_thread(ApiCall *call, GError **error)
 {
     const json_t *given = json_object_get(call->args, "thread");
     g_autofree char *typed = json_is_string(given) ? g_strdup(json_string_value(given)) : json_format(given);
-    json_auto_t *row =
-        store_row(call->bot->store, error,
-                  "SELECT id, requester FROM threads WHERE id = ?1 UNION ALL SELECT id, requester FROM threads"
-                  " WHERE surface IN ('terminal', 'playground', 'slack') AND address = ?1",
-                  sql_text(typed));
+    json_auto_t *row = store_row(call->bot->store, error,
+                                 "SELECT id, requester FROM threads WHERE id = ?1 AND surface != '" SURFACE_HIDDEN "'"
+                                 " UNION ALL SELECT id, requester FROM threads"
+                                 " WHERE surface IN ('terminal', 'playground', 'slack') AND address = ?1",
+                                 sql_text(typed));
     if (!row)
         return NULL;
     if (json_is_object(row) &&
@@ -116,9 +116,26 @@ static json_t *add_file(ApiCall *call, GError **error)
     return files_add(call->bot, json_get_text(call->args, "name", NULL), call->request->bytes, error);
 }
 
+/* An id is the content's digest, so answering for any would tell a member what others have attached. */
+static bool check_file_is_theirs(ApiCall *call, const char *id, GError **error)
+{
+    if (api_may_configure(call))
+        return true;
+    json_auto_t *row = store_row(
+        call->bot->store, error,
+        "WITH own AS (SELECT id FROM threads WHERE requester = ?1) SELECT 1 FROM ("
+        "SELECT files AS list FROM messages WHERE thread IN own UNION ALL SELECT files FROM posts WHERE thread IN own"
+        " UNION ALL SELECT result -> 'images' FROM turns JOIN steps ON turn = turns.id WHERE thread IN own"
+        " AND instr(result, ?2)), json_each(list) WHERE value ->> 'id' = ?2 LIMIT 1",
+        sql_text(call->actor), sql_text(id));
+    return row &&
+           (json_is_object(row) || fail(error, ERROR_NOT_FOUND, "none of your threads has the file '%.64s'", id));
+}
+
 static json_t *get_file(ApiCall *call, GError **error)
 {
-    call->request->reply_bytes = files_read(call->bot, json_get_text(call->args, "id", ""), error);
+    const char *id = json_get_text(call->args, "id", "");
+    call->request->reply_bytes = check_file_is_theirs(call, id, error) ? files_read(call->bot, id, error) : NULL;
     return call->request->reply_bytes ? json_pack("{s:s}", "type", files_media_type(call->request->reply_bytes)) : NULL;
 }
 
@@ -227,7 +244,6 @@ const ApiRoute thread_routes[] = {
     {"thread.follow", FOR_MACHINE, .run = follow_thread},
     {"playground.send", FOR_ADMINS, .run = send_from_playground},
     {"file.add", FOR_ADMINS, .run = add_file},
-    /* An id is the content's digest, so whoever knows one has seen the file, or a thread that holds it. */
     {"file.get", FOR_SIGNED_IN, .run = get_file},
     {0},
 };

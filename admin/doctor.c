@@ -63,7 +63,10 @@ static char *check_forge(ApiCall *call, Wait wait, GError **error)
 static char *check_model(ApiCall *call, Wait wait, GError **error)
 {
     json_auto_t *model = model_check(call->bot, wait, error);
-    return model ? g_strdup_printf("%s answers", json_get_text(model, "model", "")) : NULL;
+    const char *caveat = json_get_bool(model, "free", false)
+                             ? "; it is counted as free, so no spending limit stops it (see model_prices)"
+                             : "";
+    return model ? g_strdup_printf("%s answers%s", json_get_text(model, "model", ""), caveat) : NULL;
 }
 
 static char *check_grants(ApiCall *call, Wait wait, GError **error)

@@ -28,13 +28,13 @@ static const struct {
 
 static json_t *count_in_store(const Bot *bot, GError **error)
 {
-    return store_row(
-        bot->store, error,
-        "SELECT (SELECT max(id) FROM threads WHERE id > 0) AS threads, (SELECT max(id) FROM turns) AS turns,"
-        " (SELECT count(*) FROM turns WHERE outcome IS NULL) AS running,"
-        " (SELECT count(*) FROM messages WHERE state != 'read' AND state = 'waiting') AS waiting,"
-        " (SELECT count(*) FROM posts WHERE delivered_ms IS NULL AND surface = 'slack') AS undelivered,"
-        " total(cost_micros) / 1e6 AS dollars, total(code_ms) / 1e3 AS seconds FROM usage_days");
+    return store_row(bot->store, error,
+                     "SELECT (SELECT count(*) FROM threads WHERE surface != '" SURFACE_HIDDEN "') AS threads,"
+                     " (SELECT max(id) FROM turns) AS turns,"
+                     " (SELECT count(*) FROM turns WHERE outcome IS NULL) AS running,"
+                     " (SELECT count(*) FROM messages WHERE state != 'read' AND state = 'waiting') AS waiting,"
+                     " (SELECT count(*) FROM posts WHERE delivered_ms IS NULL AND surface = 'slack') AS undelivered,"
+                     " total(cost_micros) / 1e6 AS dollars, total(code_ms) / 1e3 AS seconds FROM usage_days");
 }
 
 char *metrics_render(Service *service, Wait wait, GError **error)

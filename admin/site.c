@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/http/url.h"
 #include "base/json.h"
+#include "bot/rules/access.h"
 #include "bot/rules/connections.h"
 #include "bot/rules/settings.h"
 #include "bot/rules/sign_in.h"
@@ -99,6 +100,8 @@ static size_t body_limit(void *data, const WebRequest *request)
     g_autofree char *person = sign_in_person(&service->bot, SIGN_IN_SESSION, token_of(request), NULL);
     if (!person)
         return MAX_ANONYMOUS_BODY;
+    if (!access_check(&service->bot, person, PERMISSION_CONFIGURE, NULL))
+        return MAX_JSON_BODY;
     if (g_str_equal(request->path, API_PREFIX "skill.add"))
         return MAX_SKILL_BODY;
     return g_str_equal(request->path, UPLOAD_PATH) ? FILES_MAX_BYTES : MAX_JSON_BODY;

@@ -45,10 +45,12 @@ static bool submit(Bot *bot, const json_t *record, const char *key, const char *
     return agent_submit(bot, &incoming, error);
 }
 
+/* A stop drops a waiting message, which then never gets a turn. */
 static json_t *answer_to(Bot *bot, const json_t *record, const char *key, GError **error)
 {
     return store_row(bot->store, error,
-                     "SELECT m.thread, outcome, result ->> '$.refusal.code' AS code, posts.text FROM threads"
+                     "SELECT m.thread, iif(m.turn IS NULL AND m.state != 'waiting', 'stopped', outcome) AS outcome,"
+                     " result ->> '$.refusal.code' AS code, posts.text FROM threads"
                      " JOIN messages AS m ON m.thread = threads.id LEFT JOIN turns ON turns.id = m.turn"
                      " LEFT JOIN steps ON steps.turn = m.turn LEFT JOIN posts ON posts.thread = m.thread"
                      " AND posts.key = 'turn-' || m.turn || '-answer'"

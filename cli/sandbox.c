@@ -35,9 +35,9 @@ static void report(const char *line)
     output_line(stdout, "%s", line);
 }
 
-static bool show_status(Cli *cli, GError **error)
+static bool show_status(Cli *cli, const char *route, GError **error)
 {
-    json_auto_t *status = cli_call(cli, "sandbox.check", NULL, error);
+    json_auto_t *status = cli_call(cli, route, cli->args, error);
     if (status) {
         putchar('\n');
         print_status(status);
@@ -65,14 +65,15 @@ static bool install(Cli *cli, GError **error)
     g_autofree char *image = absolute(json_get_text(cli->args, "image", NULL));
     g_autofree char *browser = absolute(json_get_text(cli->args, "browser", NULL));
     const InstallRequest request = {cli->state_dir, image, (const char *const *)binds, browser, report};
-    return install_sandbox(&request, wait_seconds(INSTALL_TIMEOUT_S, NULL), error) && show_status(cli, error);
+    return install_sandbox(&request, wait_seconds(INSTALL_TIMEOUT_S, NULL), error) &&
+           show_status(cli, "sandbox.installed", error);
 }
 
 static bool uninstall(Cli *cli, GError **error)
 {
     json_auto_t *emptied = cli_call(cli, "sandbox.remove_disks", NULL, error);
     return emptied && install_remove(&(InstallRequest){.state_dir = cli->state_dir, .report = report}, error) &&
-           show_status(cli, error);
+           show_status(cli, "sandbox.check", error);
 }
 
 static bool verify(Cli *cli, GError **error)

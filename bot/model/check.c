@@ -17,5 +17,5 @@ json_t *model_check(const Bot *bot, Wait wait, GError **error)
     g_autoptr(ModelReply) reply = model_send(model, &request, &spent, wait, error);
     if (!reply || !usage_record(bot, 0, 0, &spent, error))
         return NULL;
-    return json_pack("{s:s}", "model", model->name);
+    return json_pack("{s:s, s:b}", "model", model->name, "free", spent.cost_micros == 0);
 }

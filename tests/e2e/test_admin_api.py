@@ -1,6 +1,7 @@
 """Who may reach the admin API, and what it does with bad requests."""
 
 import csv
+import hashlib
 import io
 import json
 import socket
@@ -13,9 +14,10 @@ from fixtures.slack import QUICK
 from harness.admin import Admin, link_by_direct_message, owner_of, token_of
 from harness.service import PROJECT
 from harness.waiting import wait_until
+from standins.model import Reply, call
 
 FOR_MEMBERS = {"api.routes", "session.get", "session.end", "thread.list", "thread.get", "thread.stop", "file.get"}
-FOR_THE_MACHINE = {"session.link", "sandbox.remove_disks", "thread.send", "thread.follow"}
+FOR_THE_MACHINE = {"session.link", "sandbox.installed", "sandbox.remove_disks", "thread.send", "thread.follow"}
 
 
 def test_every_route_with_no_sign_in_and_as_each_role(chat, slack):
@@ -63,6 +65,49 @@ def test_a_link_works_once_and_members_see_only_their_own_threads(chat, slack):
     [other] = [thread["id"] for thread in everyone if thread["requester"] == "slack:U02"]
     assert member.post("thread.get", thread=other).status == 404
     assert "#login=" not in json.dumps([owner.call("thread.get", thread=thread["id"]) for thread in everyone])
+
+
+def test_a_member_gets_only_the_files_of_their_own_threads(chat, slack, model):
+    slack.mention("mine", files=[slack.attach("mine.txt", b"attached")]).wait_for("re: ")
+    slack.mention("theirs", user="U02", files=[slack.attach("theirs.txt", b"private")]).wait_for("re: ")
+    draw = "import matplotlib.pyplot as plt; plt.plot([1]); open('made.txt', 'w').write('posted')"
+    chat.configure(scratch_run_s=300)
+    model.script(call("python", code=draw), call("post_file", path="made.txt"), "Drawn.")
+    slack.mention("draw").wait_for("Drawn.", timeout=300)
+    member = Admin(chat, link_by_direct_message(slack, "U01"))
+
+    def fetch(caller, content):
+        return caller.post("file.get", id=hashlib.sha256(content).hexdigest())
+
+    assert [fetch(member, content).body for content in (b"attached", b"posted")] == [b"attached", b"posted"]
+    [drawn] = [thread["id"] for thread in member.call("thread.list") if thread["title"].endswith("draw")]
+    [figure] = member.call("thread.get", thread=drawn)["steps"][-1]["result"]["images"]
+    assert member.post("file.get", id=figure["id"]).body.startswith(b"\x89PNG")
+    assert fetch(member, b"private").status == 404
+    assert fetch(owner_of(chat), b"private").body == b"private"
+    assert member.request("POST", "/api/file.add", Content_Length="2000000").code == "too_large"
+
+
+def test_a_hidden_thread_is_neither_shown_nor_counted(talker):
+    talker.ask("help")
+    talker.stop()
+    store = sqlite3.connect(talker.state / "service/thimble.db")
+    store.execute(
+        "INSERT INTO threads (id, surface, address, agent, requester, title, workspace, coding, created_ms, updated_ms)"
+        " VALUES (7, 'hidden', 'own', 'default', 'thimble', 'Receipt', '0123456789abcdef', 1, 0, 0)"
+    )
+    store.commit()
+    store.close()
+    owner = owner_of(talker.start())
+    assert [owner.post(route, thread=7).status for route in ("thread.get", "thread.stop")] == [404, 404]
+    assert b"\nthimble_threads_total 1\n" in owner.request("GET", "/metrics").body
+
+
+def test_an_agent_cannot_be_given_a_skill_that_does_not_exist(new_thimble):
+    owner = owner_of(new_thimble().start())
+    assert b"no skill is named 'vat'" in owner.post("agent.set", name="default", skills="vat").body
+    owner.call("rules.apply", document={"agents": {"default": {"skills": ["vat"]}}})
+    owner.call("agent.set", name="default", skills="vat", instructions="Be brief.")
 
 
 def test_other_sites_and_other_names_are_refused(new_thimble):
@@ -237,6 +282,33 @@ def test_admins_hear_once_at_eighty_per_cent(coding, slack):
     assert [(sent["channel"], sent["text"]) for sent in slack.calls_to("chat.postMessage")] == [
         ("U02", warning["subject"])
     ]
+
+
+def test_admins_hear_of_model_spend_and_of_a_model_that_is_counted_as_free(chat, slack, model):
+    chat.run("people", "set", "U02", "admin")
+    chat.configure(model_budget_usd=10, model_prices="*=0,1000")
+    model.respond(Reply("Dear.", output_tokens=8000))
+    chat.ask("Spend")
+    [sent] = wait_until(lambda: slack.calls_to("chat.postMessage"), "a message to the admin")
+    assert sent["channel"] == "U02" and "80% of this month's 10 US dollars" in sent["text"]
+    assert "free" not in chat.json("doctor", "model")[0]["detail"]
+    chat.configure(model_prices="other/*=1,1")
+    assert "no spending limit stops it" in chat.json("doctor", "model")[0]["detail"]
+
+
+def test_verify_ends_when_a_stop_drops_its_next_step(coding):
+    thimble = coding()
+    owner = owner_of(thimble)
+    begun = owner.call("sandbox.verify")
+    owner.call("playground.send", thread=begun["address"], text="!run sleep 600")
+
+    def a_step_waits_behind_it():
+        newest, before = owner.call("thread.get", thread=begun["thread"])["messages"][:2]
+        return newest["state"] == "waiting" and before["text"] == "!run sleep 600" and before["turn"]
+
+    wait_until(a_step_waits_behind_it, "the next step to queue")
+    owner.call("thread.stop", thread=begun["thread"])
+    wait_until(lambda: owner.call("sandbox.verification")["state"] == "failed", "a verdict")
 
 
 def test_verify_proves_the_sandbox_and_records_the_result(coding, new_remote):
