@@ -156,6 +156,8 @@ def test_bound_toolchains_are_recorded_and_removal_keeps_the_packages(coding, fo
     assert "tool_missing" in thimble.ask("!run deploy")
     running = Gate(thimble, "other").wait_running()
     report = thimble.run("sandbox", "install", "--bind", folder / "tools", "--bind", folder / "nodes").stdout
+    [entry] = thimble.json("history", "--search", "sandbox.installed")
+    assert "/nodes" in entry["subject"]
     assert "node 22.11.0, node 16.20.2" in report
     assert thimble.json("sandbox", "status")["status"] == "On"
     running.open()

@@ -1,6 +1,8 @@
 """The sandbox's status, roles, budgets, and changes that take effect at once."""
 
+import contextlib
 import shutil
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -114,6 +116,23 @@ def test_fifty_threads_racing_for_ten_sessions_get_exactly_ten(coding):
     assert sum("`session_cap_reached`" in answer for answer in answers) == 40
     assert "again" in thimble.ask("!run echo again", thread=f"t{winners[0]}")
     assert thimble.json("sandbox", "status")["sessions_this_month"] == 10
+
+
+def test_the_code_budget_holds_in_a_workspace_until_the_month_ends(coding):
+    thimble = coding(code_budget_min=1)
+    thimble.ask("!run sleep 0.1")
+
+    def edit_usage(change):
+        thimble.stop()
+        with contextlib.closing(sqlite3.connect(thimble.state / "service/thimble.db")) as store, store:
+            assert store.execute(f"UPDATE usage_days SET {change} WHERE code_ms >= 100").rowcount == 1
+        thimble.start()
+
+    edit_usage("code_ms = 60000")
+    refused = thimble.ask("!run echo ran-$((6 * 7))")
+    assert "`budget_exhausted`" in refused and "ran-42" not in refused
+    edit_usage("day = date(day, 'start of month', '-1 day')")
+    assert "ran-42" in thimble.ask("!run echo ran-$((6 * 7))")
 
 
 def test_authority_is_that_of_each_message(coding, slack, model):

@@ -4,7 +4,7 @@ One call of the python tool. Hands the code to the kernel, which it starts if th
 beside this file. The kernel prints to this process's own output, and dies if this process does, so the limits of an
 ordinary command hold for the code. Any exit status but 0 means that the kernel is gone.
 
---freeze, for a scratch sandbox, stops everything in it between calls, so that what the code left running gets no time."""
+--freeze, for a scratch sandbox, stops everything in it between calls, so that what was left running gets no time."""
 
 from __future__ import annotations
 
