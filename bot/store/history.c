@@ -32,7 +32,8 @@ void history_record(const Bot *bot, const HistoryEntry *entry)
     g_autoptr(GError) error = NULL;
     if (!store_exec(bot->store, &error,
                     "INSERT INTO history (at_ms, thread, actor, action, subject, detail, outcome, reason, next,"
-                    " rules_version) VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, (SELECT max(version) FROM rules))",
+                    " rules_version) VALUES (?, (SELECT id FROM threads WHERE id = ? AND surface != 'hidden'),"
+                    " ?, ?, ?, ?, ?, ?, ?, (SELECT max(version) FROM rules))",
                     sql_int(now_ms()), sql_int(entry->thread), sql_text(entry->actor ? entry->actor : "thimble"),
                     sql_text(entry->action), sql_text(subject), sql_json(detail),
                     sql_text(refusal ? error_code_name(error_code(refusal)) : "done"), sql_text(reason),

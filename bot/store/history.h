@@ -4,7 +4,7 @@
 #include "bot/store/store.h"
 
 typedef struct {
-    int64_t thread;        /* 0 for none */
+    int64_t thread;        /* 0 for none; a hidden one is left out, since nobody can open it */
     const char *actor;     /* a person's id, or "thimble" */
     const char *action;    /* a tool's name, or a dotted one such as "git.push" */
     const char *subject;   /* one line: the command, the branch, the host */

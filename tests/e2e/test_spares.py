@@ -35,6 +35,7 @@ def test_a_new_thread_gets_a_copy_that_is_set_up_and_its_own(coding):
     assert re.search(r"acme/shop +default +ready", thimble.run("spares", "list").stdout)
     assert thimble.json("sandbox", "status")["sessions_this_month"] == 0
     assert thimble.json("threads") == []
+    assert {row["thread"] for row in thimble.json("history")} == {None}
     (spare,) = [path.stat().st_ino for path in shelved(thimble) if "." in path.name]
 
     facts = "cat deps/{mark,starts,push}; echo nice $(<deps/nice) $(nice); stat -c '%n %h %a' deps/{twin,shut}"
