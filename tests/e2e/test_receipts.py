@@ -102,6 +102,8 @@ def test_each_of_the_five_outcomes(on_forge, model):
     assert "`.thimble/check`" in passed
     assert "The change" not in passed
     assert float(re.search(r"\$([\d.]+) of model time", passed)[1]) > 0
+    receipt = "**Receipt: " + passed.removesuffix("Mended.\n").strip()
+    wait_until(lambda: receipt in remote.pulls[0]["body"], "the pull request to show the same receipt")
 
     remote.commit({"source.txt": "gone.txt\n"})
     assert outcomes(change(thimble, "echo 5 > prices.txt", "broken-base")) == ["also fails on the base"]
@@ -176,6 +178,20 @@ def test_the_check_is_the_default_branchs_cannot_push_and_can_be_switched_off(co
     assert outcomes(posted) == []
 
 
+def test_the_base_is_where_the_pull_request_aims(on_github, model):
+    thimble = on_github(
+        {".thimble/check": "#!/bin/sh\ngit diff --name-only $THIMBLE_BASE_COMMIT; ! [ -f new ]\n"}, model.env
+    )
+    thimble.configure(receipts=True, receipt_rounds=0)
+    thimble.remote.git("branch", "release", "main")
+    thimble.remote.commit({"since": "1\n"})
+    model.script(call("bash", command="touch new"), call("open_pull_request", title="New", base="release"), "Done.")
+    posted = thimble.ask("add a file")
+    assert outcomes(posted) == ["failed"]
+    assert f"2 files, +1 -0, since `{thimble.remote.tip('release')[:12]}` of `release`" in posted
+    assert "\nnew\nsince\n" in posted
+
+
 def test_it_survives_a_kill_with_one_post(new_thimble, new_remote, installation, slack, model):
     remote = new_remote("shop", HELD)
     thimble = new_thimble(slack.env | model.env).start()
@@ -200,21 +216,34 @@ def test_it_survives_a_kill_with_one_post(new_thimble, new_remote, installation,
     assert len(disks(thimble)) == 1
 
 
-def test_a_later_push_overtakes_a_running_check_and_switching_off_ends_one(coding):
-    thimble = coding(HELD, receipts=True, receipt_wait_s=0)
+def test_a_running_check_holds_nobody_up(coding, model):
+    thimble = coding(HELD, model.env, receipts=True)
     hold(thimble.remote)
-    assert outcomes(change(thimble, "echo 4 > prices.txt", "main")) == []
+    first = thimble.popen(
+        "ask", "--thread", "main", "!run echo 4 > prices.txt; git commit -qam Up; git push origin HEAD"
+    )
     wait_held(thimble)
-    change(thimble, "echo true > tests/run.sh", "main")
-    [row] = wait_until(lambda: by_age(thimble, "receipt"), "the receipt")
-    assert row["subject"] == f"acme/shop {pushed_commit(thimble)[:12]}: passed"
+    assert outcomes(change(thimble, "echo true > tests/run.sh", "main")) == ["passed"]
+    first.communicate()
+    assert [row["subject"] for row in by_age(thimble, "receipt")] == [
+        f"acme/shop {pushed_commit(thimble)[:12]}: passed"
+    ]
 
-    change(thimble, "git checkout origin/main tests", "main")
+    model.script(call("bash", command="git checkout origin/main tests"), call("push"), "Never posted.")
+    second = thimble.popen("ask", "--thread", "main", "put the tests back")
+    wait_held(thimble)
+    thimble.ask("stop")
+    assert "Stopped." in second.communicate()[0]
+    wait_held(thimble)
+
+    thimble.configure(receipt_wait_s=0)
+    model.script(call("bash", command="touch more"), call("push"), "Pushed.")
+    assert "has not finished; its receipt will follow" in thimble.ask("add a file")
     wait_held(thimble)
     thimble.run("sandbox", "disable")
     [row] = wait_until(lambda: by_age(thimble, "receipt")[1:], "the second receipt")
     assert (row["detail"]["outcome"], row["outcome"]) == ("could not run", "sandbox_off")
-    assert len(disks(thimble)) == 1
+    wait_until(lambda: len(disks(thimble)) == 1, "the receipt's disk to go")
 
 
 def test_where_code_may_not_run_it_says_why(new_thimble, new_remote, installation, slack, model):
