@@ -7,6 +7,7 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjansso
 # For the python tool. Nothing else needs them, and they are large.
 DATA_PACKAGES=(python3 python3-pandas python3-matplotlib python3-openpyxl)
 TEST_PACKAGES=(python3 python3-venv openssl procps iproute2 curl redis-tools make g++)
+BENCH_PACKAGES=(socat ripgrep)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)
 
 die() {

@@ -1,0 +1,46 @@
+"""./run bench [ROW...]: Thimble against its baselines, interleaved. docs/performance.md explains each row."""
+
+import argparse
+import os
+import sys
+import time
+
+from bench import growth, inside, sandboxes, threads
+from bench.figures import HEADING
+from bench.stage import Stage, describe_machine
+
+ROWS = {
+    "first": threads.first_command_and_waking,
+    "five": threads.five_at_once,
+    "command": sandboxes.command,
+    "start": sandboxes.start,
+    "inside": inside.work,
+    "screenshot": inside.screenshot,
+    "memory": threads.idle_memory,
+    "many": sandboxes.many,
+    "steps": growth.steps,
+    "store": growth.store,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
+    parser.add_argument("--rounds", type=int, default=3, help="how often each side takes its turn (3)")
+    options = parser.parse_args()
+    if unknown := [name for name in options.rows if name not in ROWS]:
+        parser.error(f"no row is named {unknown[0]}; there are {', '.join(ROWS)}")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+
+    began = time.monotonic()
+    print(f"{describe_machine()}\nLoad average at the start: {os.getloadavg()[0]:.2f}\n\n{HEADING}", flush=True)
+    with Stage(options.rounds) as stage:
+        for name in options.rows or ROWS:
+            with stage.row():
+                for figure in ROWS[name](stage):
+                    print(figure.line(name), flush=True)
+    print(f"\nEach figure is the median (least to most, number of samples). It took {time.monotonic() - began:.0f} s.")
+
+
+sys.exit(main())

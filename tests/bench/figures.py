@@ -1,0 +1,56 @@
+"""Samples, targets, and the lines of the table."""
+
+import time
+from dataclasses import dataclass
+from statistics import median
+
+HEADING = "| Row | Work | Thimble | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|---|"
+MB = 1_000_000
+
+
+def timed(action, *args):
+    began = time.perf_counter()
+    action(*args)
+    return time.perf_counter() - began
+
+
+def interleave(rounds, *sides):
+    """Each side returns a sample. They take turns, in an order that is reversed every round."""
+    samples = [[] for _ in sides]
+    for number in range(rounds):
+        for index, side in list(enumerate(sides))[:: -1 if number % 2 else 1]:
+            samples[index].append(side())
+    return samples
+
+
+def summarise(samples, unit):
+    scale, name = (1 / MB, "MB") if unit == "bytes" else (1, "s") if median(samples) >= 1 else (1000, "ms")
+    middle, least, most = (value * scale for value in (median(samples), min(samples), max(samples)))
+    digits = 0 if middle >= 100 else 1 if middle >= 10 else 2
+    return f"{middle:.{digits}f} {name} ({least:.{digits}f} to {most:.{digits}f}, n={len(samples)})"
+
+
+@dataclass
+class Figure:
+    """The target is one of: so many times `faster`; `within` so many times; `at_most` so many bytes, with no baseline."""
+
+    work: str
+    ours: list
+    baseline: list | None = None
+    faster: float | None = None
+    within: float | None = None
+    at_most: float | None = None
+    unit: str = "seconds"
+
+    def judge(self):
+        if self.at_most:
+            return "", f"at most {self.at_most / MB:g} MB", median(self.ours) <= self.at_most
+        ratio = median(self.ours) / median(self.baseline)
+        if self.faster:
+            return f"{1 / ratio:.1f}× faster", f"{self.faster:g}× faster", 1 / ratio >= self.faster
+        return f"{ratio:.2f}×", f"within {self.within:.3g}×", ratio <= self.within
+
+    def line(self, row):
+        ratio, target, met = self.judge()
+        sides = [summarise(side, self.unit) if side else "" for side in (self.ours, self.baseline)]
+        return f"| {' | '.join([row, self.work, *sides, ratio, target, 'met' if met else 'missed'])} |"
