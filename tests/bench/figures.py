@@ -32,7 +32,7 @@ def summarise(samples, unit):
 
 @dataclass
 class Figure:
-    """The target is one of: so many times `faster`; `within` so many times; `at_most` so many bytes, with no baseline."""
+    """It has one target: so many times `faster`, `within` so many times, or `at_most` so many bytes."""
 
     work: str
     ours: list

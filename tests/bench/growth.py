@@ -21,7 +21,8 @@ CREATE TEMP TABLE n AS WITH RECURSIVE c (i) AS (SELECT 1 UNION ALL SELECT i + 1 
     SELECT i, {now} - ({count} - i) * (360 * 86400000 / {count}) AS at FROM c;
 CREATE TEMP TABLE three AS VALUES (1), (2), (3);
 INSERT INTO threads (id, surface, address, channel, agent, requester, title, workspace, coding, created_ms, updated_ms)
-    SELECT i, 'slack', 'C01/' || i, 'C01', 'default', 'slack:U' || (i % 50), 'Fix bug ' || i, printf('%016x', i), 1, at, at FROM n;
+    SELECT i, 'slack', 'C01/' || i, 'C01', 'default', 'slack:U' || (i % 50), 'Fix bug ' || i,
+        printf('%016x', i), 1, at, at FROM n;
 INSERT INTO messages (id, thread, key, kind, state, turn, person, text, created_ms)
     SELECT i, i, 'first', 'words', 'read', i, 'slack:U' || (i % 50), 'Fix bug ' || i, at FROM n;
 INSERT INTO turns (id, thread, message, outcome, started_ms, ended_ms) SELECT i, i, i, 'done', at, at FROM n;
@@ -30,7 +31,8 @@ INSERT INTO posts (thread, surface, key, text, created_ms, delivered_ms)
 INSERT INTO history (at_ms, thread, actor, action, subject, outcome, rules_version)
     SELECT at, i, 'slack:U1', 'bash', 'npm test', 'done', 1 FROM n CROSS JOIN three;
 INSERT INTO usage (at_ms, thread, turn, model, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens,
-    cost_micros, code_ms) SELECT at, i, i, 'anthropic/model', 900, 9000, 900, 300, i % 9000, 2000 FROM n CROSS JOIN three;
+    cost_micros, code_ms)
+    SELECT at, i, i, 'anthropic/model', 900, 9000, 900, 300, i % 9000, 2000 FROM n CROSS JOIN three;
 INSERT INTO sessions SELECT strftime('%Y-%m', at / 1000, 'unixepoch'), i FROM n;
 INSERT INTO workspaces (thread, state, inspected, used_ms) SELECT i, 'deleted', 1, at FROM n;
 """
@@ -107,5 +109,7 @@ def store(stage):
     yield Figure(f"Start-up with {sizes}", *samples, within=FLAT)
     admins = [owner_of(large), owner_of(small)]
     for page, (route, args) in PAGES.items():
-        sides = [lambda admin=admin, route=route, args=args: timed(lambda: admin.call(route, **args)) for admin in admins]
+        sides = [
+            lambda admin=admin, route=route, args=args: timed(lambda: admin.call(route, **args)) for admin in admins
+        ]
         yield Figure(f"Admin API, {page}, with {sizes}", *interleave(stage.rounds * 10, *sides), within=FLAT)

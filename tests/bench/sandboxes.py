@@ -26,7 +26,9 @@ class Host:
         self.socket, theirs = socket.socketpair()
         with theirs:
             command = [PROGRAM.parent / "libexec/thimble/thimble-host", folder, stage.installation, folder / "none"]
-            self.process = subprocess.Popen(["sh", "-c", 'exec "$@" 3<&0 </dev/null', "sh", *command], stdin=theirs, env={})
+            self.process = subprocess.Popen(
+                ["sh", "-c", 'exec "$@" 3<&0 </dev/null', "sh", *command], stdin=theirs, env={}
+            )
         self.stream = self.socket.makefile("rb")
         self.ids = itertools.count(1)
         stage.closing(self)

@@ -39,8 +39,9 @@ def describe_machine():
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     file_system = shell("df --output=fstype . | tail -n 1", tempfile.gettempdir()).strip()
     return (
-        f"{len(os.sched_getaffinity(0))} cores ({processor[1] if processor else platform.machine()}), {memory:.0f} GiB, "
-        f"{file_system}, {platform.freedesktop_os_release()['PRETTY_NAME']}, Linux {platform.release()}"
+        f"{len(os.sched_getaffinity(0))} cores ({processor[1] if processor else platform.machine()}), "
+        f"{memory:.0f} GiB, {file_system}, {platform.freedesktop_os_release()['PRETTY_NAME']}, "
+        f"Linux {platform.release()}"
     )
 
 

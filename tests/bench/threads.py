@@ -40,7 +40,7 @@ class TimedSlack(Slack):
 
 
 class Team:
-    """A service with the default settings, but for Slack's pacing of one message a second, which is not its own time."""
+    """A service on Slack and GitHub. It does not pace itself to Slack's limit of one message a second."""
 
     def __init__(self, stage):
         self.stage = stage
@@ -78,7 +78,9 @@ class Team:
         url = self.github.token_env["THIMBLE_FORGE_URL"].replace("://", f"://x-access-token:{token}@")
         script = 'git clone -q --depth 1 "$1/acme/shop.git"; cd shop; npm ci --cache ../cache'
         with ThreadPoolExecutor(count) as pool:
-            return max(pool.map(lambda folder: timed(shell, script, folder, url), [self.stage.folder() for _ in range(count)]))
+            return max(
+                pool.map(lambda folder: timed(shell, script, folder, url), [self.stage.folder() for _ in range(count)])
+            )
 
 
 def first_command_and_waking(stage):
