@@ -41,9 +41,13 @@ static const char MAKE_VENV[] = "\"$1/python3\" -m venv --clear \"$2\" || exit\n
                                 "\"$2/bin/pip\" install --quiet --retries 0 pytest\n"
                                 "touch \"$3\"";
 
-static const char LIST_INNER_FILES[] = "for name; do for folder in '*' '*/*' '*/*/*'; do\n"
-                                       "    git -c core.quotePath=false ls-files -- \":(glob)$folder/$name\"\n"
-                                       "done; done 2>/dev/null";
+/* One run of git, since it is on the way to every thread's first command; the shell puts the paths in order. */
+static const char LIST_INNER_FILES[] =
+    "for name; do specs+=(':(glob)'{'*','*/*','*/*/*'}\"/$name\"); done\n"
+    "mapfile -t paths < <(git -c core.quotePath=false ls-files -- \"${specs[@]}\" 2>/dev/null)\n"
+    "for name; do for slashes in / // ///; do for path in \"${paths[@]}\"; do\n"
+    "    [[ $path != */\"$name\" || ${path//[!\\/]} != \"$slashes\" ]] || printf '%s\\n' \"$path\"\n"
+    "done; done; done";
 
 static char *range_in_version_file(const char *text)
 {

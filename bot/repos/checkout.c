@@ -1,6 +1,7 @@
 /* The way of every workspace tool into its repository. The disk, not the store, says what is there. */
 #include <string.h>
 
+#include "base/task.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/move_on.h"
 #include "bot/repos/saved.h"
@@ -145,6 +146,27 @@ static WorkspaceSeed seed_of(const Entry *entry)
                            saved_exists(entry->call->bot, entry->call->thread) ? NULL : source->grant->name};
 }
 
+static void wake_early(void *data)
+{
+    const Entry *entry = data;
+    const ToolCall *call = entry->call;
+    workspace_wake_early(call->bot, call->thread, seed_of(entry), call->wait);
+}
+
+/* Neither needs the other, once the mirror exists. */
+static bool refresh_while_waking(Entry *entry, GError **error)
+{
+    const ToolCall *call = entry->call;
+    bool may_overlap = source_was_fetched(entry->source) && !thread_is_hidden(call->thread) &&
+                       g_file_test(entry->source->folder, G_FILE_TEST_IS_DIR);
+    Task *waking = may_overlap ? task_start(wake_early, entry, NULL) : NULL;
+    bool refreshed = refresh(entry, error);
+    task_join(waking);
+    if (waking && !refreshed)
+        workspace_undo_early(call->bot, call->thread);
+    return refreshed;
+}
+
 static bool wake(Entry *entry, GError **error)
 {
     ToolCall *call = entry->call;
@@ -152,7 +174,7 @@ static bool wake(Entry *entry, GError **error)
     bool has_mirror = source && g_str_equal(json_get_text(entry->row, "mirror", ""), source->mirror) &&
                       g_file_test(source->folder, G_FILE_TEST_IS_DIR);
     WorkspaceWake how = WORKSPACE_WAS_AWAKE;
-    if ((source && (!has_mirror || entry->ref) && !refresh(entry, error)) ||
+    if ((source && (!has_mirror || entry->ref) && !refresh_while_waking(entry, error)) ||
         !workspace_wake(call, seed_of(entry), &how, error))
         return false;
     bool unpacked = false;

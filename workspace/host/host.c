@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "workspace/host/blank.h"
 #include "workspace/host/disk.h"
 #include "workspace/host/priority.h"
 #include "workspace/host/roster.h"
@@ -19,6 +20,7 @@ enum { MAX_NAME = 200, MAX_REQUESTS = 16384, MAX_INSTALLATION_BYTES = 1 << 20, M
 typedef struct {
     HostSetup setup;
     char *disks, *shelf;
+    Blank *blank;
     Roster *roster;
     pthread_mutex_t lock; /* held until `service` is set: requests may arrive before that */
     Rpc *service;
@@ -157,8 +159,7 @@ static bool make_disk(const Host *host, const RpcRequest *request, const char *d
         return true;
     if (cause && wait_check(request->wait, NULL))
         log_warn("a workspace starts without its base: %s", cause->message);
-    g_autofree char *home = g_build_filename(host->setup.install_folder, "home", NULL);
-    return wait_check(request->wait, error) && disk_create(disk, home, error);
+    return wait_check(request->wait, error) && blank_take(host->blank, disk, error);
 }
 
 static Instance *start_named(Host *host, const RpcRequest *request, bool *created, GError **error)
@@ -184,6 +185,7 @@ static Instance *start_named(Host *host, const RpcRequest *request, bool *create
     Instance *instance = start_instance(host, &spec, request->wait, error);
     if (!instance && disk && *created)
         disk_delete(disk, NULL);
+    blank_replace(host->blank);
     return instance;
 }
 
@@ -325,9 +327,15 @@ bool host_serve(const HostSetup *setup, int socket_fd, GError **error)
 {
     g_autofree char *disks = g_build_filename(setup->folder, "disks", NULL);
     g_autofree char *shelf = g_build_filename(setup->folder, "bases", NULL);
+    g_autofree char *blank = g_build_filename(setup->folder, "blank", NULL);
+    g_autofree char *home = g_build_filename(setup->install_folder, "home", NULL);
     g_autofree char *kit_folder = g_build_filename(setup->folder, "kit", NULL);
     g_autoptr(GError) problem = NULL;
-    Host host = {.setup = *setup, .disks = disks, .shelf = shelf, .lock = PTHREAD_MUTEX_INITIALIZER};
+    Host host = {.setup = *setup,
+                 .disks = disks,
+                 .shelf = shelf,
+                 .blank = blank_new(blank, home),
+                 .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!setup->problem && !(sandbox_kit_prepare(setup->kit, kit_folder, &problem) && disks_prepare(disks, &problem) &&
                              disks_prepare(shelf, &problem) && (host.roster = roster_new(&problem))))
         host.setup.problem = problem;
@@ -341,5 +349,6 @@ bool host_serve(const HostSetup *setup, int socket_fd, GError **error)
         rpc_close(service);
     }
     roster_free(host.roster);
+    blank_free(host.blank);
     return service != NULL;
 }

@@ -30,6 +30,8 @@ Meter *meter_new(const char *disk, pid_t guest)
     pthread_mutex_init(&meter->walk_lock, NULL);
     pthread_mutex_init(&meter->lock, NULL);
     meter->used = meter->accepted = disk_recall_size(disk);
+    /* With a size to go by, the first walk need not compete with the first command. */
+    meter->walked_us = meter->used > 0 ? g_get_monotonic_time() : 0;
     meter->most_free = disk_free_bytes(disk);
     return meter;
 }

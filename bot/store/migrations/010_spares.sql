@@ -1,3 +1,6 @@
+-- So that a start does not read a row for every thread that there has ever been.
+CREATE INDEX workspaces_awake ON workspaces (thread) WHERE state = 'awake';
+
 -- Each repository that an agent should find ready, whether or not its base exists yet.
 CREATE TABLE bases (
     agent TEXT NOT NULL,
