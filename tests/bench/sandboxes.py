@@ -68,7 +68,7 @@ def command(stage):
     runtime = stage.process("node", stage.baselines / "runtime.mjs", cwd=stage.folder(), **pipes)
 
     def through_runtime():
-        print(file=runtime.stdin, flush=True)
+        print("true", file=runtime.stdin, flush=True)
         return float(runtime.stdout.readline())
 
     through_runtime()
