@@ -81,7 +81,7 @@ static json_t *read_answer(Forge *forge, ForgeRequest request, ForgeScope scope,
             return or_null(forge_fail(forge, &request, reply, error));
         json_decref(answer);
         answer = json_pack("{s:o, s:O, s:b, s:I}", "etag", json_text(reply->etag), "body", reply->json, "has_next",
-                           reply->has_next, "size", (json_int_t)(reply->size + strlen(key)));
+                           reply->has_next, "size", (json_int_t)reply->size + (json_int_t)strlen(key));
     }
     if (json_get_text(answer, "etag", NULL))
         keep_answer(forge->cache, key, answer);

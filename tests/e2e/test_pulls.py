@@ -8,10 +8,11 @@ from harness.waiting import wait_until
 from standins.model import call
 
 BOTH = pytest.mark.parametrize("forge", ["github", "gitea"])
+GITEA_IF_SLOW = pytest.mark.parametrize("forge", ["github", pytest.param("gitea", marks=pytest.mark.slow)])
 TEMPLATE = "## Why\n\n## Checklist\n- [ ] Docs\n"
 
 
-@BOTH
+@GITEA_IF_SLOW
 def test_the_description_follows_the_template_and_keeps_what_people_wrote(followed, slack, model, forge):
     _, shop = followed(forge, FILES | {".github/PULL_REQUEST_TEMPLATE.md": TEMPLATE})
 
@@ -78,7 +79,7 @@ def test_two_repositories_and_a_follow_up_after_a_merge_get_the_right_branches(f
 
     # No poll sees this merge before the next request comes.
     thimble.configure(pull_poll_s=3600)
-    late = "echo a > late.txt; git add late.txt; git commit -qm Late; echo b > loose.txt"
+    late = "echo 0 > price.txt; git stash -q; echo a > late.txt; git add .; git commit -qm Late; echo b > loose.txt"
     ask("more", call("bash", repo=shop.name, command=late))
     shop.merge()
     ask("a follow-up", *change(shop, "second.txt"), *change(api, "third.txt"))
@@ -86,7 +87,7 @@ def test_two_repositories_and_a_follow_up_after_a_merge_get_the_right_branches(f
     second = shop.pull(2)["head"]["ref"]
     assert shop.repo.branches("thimble/") == [second] != [first]
     assert commits(shop, 2) == ["Add second.txt", "Late"]
-    assert shop.repo.read(second, "loose.txt") == "b\n"
+    assert (shop.repo.read(second, "loose.txt"), shop.repo.read(second, "price.txt")) == ("b\n", "1\n")
     assert (len(api.repo.pulls), commits(api, 1)) == (1, ["Add third.txt", "Add server.txt"])
 
     thimble.configure(pull_poll_s=1)
@@ -111,7 +112,7 @@ def test_without_a_workspace_a_follow_up_after_a_merge_starts_a_new_branch_too(f
     assert shop.repo.git("rev-parse", f"{branch}^").strip() == shop.repo.tip("main")
 
 
-@BOTH
+@GITEA_IF_SLOW
 def test_issues_pull_requests_and_checks_are_read_by_their_links(followed, slack, model, forge):
     thimble, shop, api = followed(forge, FILES, FILES, pull_auto_fix=False)
     thimble.run("grant", "remove", api.name)
@@ -142,6 +143,7 @@ def test_issues_pull_requests_and_checks_are_read_by_their_links(followed, slack
         assert "needle" in read("read_ci_log", link=job["html_url"], search="NEEDLE")
 
 
+@pytest.mark.slow
 def test_the_description_shows_the_receipt_and_screenshots_and_notices_another_push(followed, slack, model):
     files = FILES | {".thimble/check": "#!/bin/sh\ntrue\n", ".thimble/dev": "#!/bin/sh\npython3 -m http.server 8000\n"}
     _, shop = followed("github", files, coding=True, receipts=True)

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from fixtures.pulls import STRANGER, WRITER, answers, engineer, is_round, rounds, ship
+from fixtures.pulls import FILES, STRANGER, WRITER, answers, engineer, is_round, rounds, ship
 from harness.waiting import wait_until
 from standins.github import Refusal
 from standins.model import call
@@ -93,7 +93,7 @@ def actions_log():
     return "".join(f"2026-12-25T07:00:00.1234567Z {line}\n" for line in lines)
 
 
-@pytest.mark.parametrize("credential", ["app", "fine-grained token"])
+@pytest.mark.parametrize("credential", ["app", pytest.param("fine-grained token", marks=pytest.mark.slow)])
 def test_failed_checks_return_together_with_the_part_of_the_log_that_matters(
     followed, slack, model, github, credential
 ):
@@ -102,6 +102,7 @@ def test_failed_checks_return_together_with_the_part_of_the_log_that_matters(
     thread = ship(slack)
     commit = head(shop)
     shop.status(commit, "slow", "pending")
+    await_polls(github, 1)
     shop.check_run(commit, "test", "failure", actions_log())
     shop.check_run(commit, "cancelled", "cancelled", "nothing")
     note = {"path": "a.js", "start_line": 3, "annotation_level": "failure", "message": "x is unused"}
@@ -195,6 +196,7 @@ def test_polls_cost_nothing_while_nothing_changes_and_leave_the_last_of_the_limi
     thread.wait_for("was closed without being merged")
 
 
+@pytest.mark.slow
 def test_a_poll_that_keeps_being_refused_is_reported_once_and_recovers(followed, slack, github):
     _, shop = followed("github")
     thread = ship(slack)
@@ -211,6 +213,7 @@ def test_a_poll_that_keeps_being_refused_is_reported_once_and_recovers(followed,
     assert sum("reading reviews" in text for text in thread.texts()) == 1
 
 
+@pytest.mark.slow
 def test_gitea_without_admin_rights_trusts_only_official_reviews(followed, slack, model, gitea):
     _, shop = followed("gitea")
     ship(slack)
@@ -228,3 +231,14 @@ def test_gitea_without_admin_rights_trusts_only_official_reviews(followed, slack
     assert "Thimble pushed" in answers(shop, 1)[0]
     [conversation] = rounds(model)
     assert ("Rename it." in conversation.text, "OUTSIDER" in conversation.text) == (True, False)
+
+
+@pytest.mark.slow
+def test_the_log_of_a_job_of_gitea_actions_returns(followed, slack, model):
+    workflow = "name: CI\non: pull_request\njobs:\n  unit:\n    runs-on: linux\n    steps:\n      - run: make\n"
+    _, shop = followed("gitea", FILES | {".gitea/workflows/ci.yml": workflow})
+    thread = ship(slack)
+    shop.fail_job(["compiling", "cart.c:7: error: no such price"])
+    assert "\ncompiling\ncart.c:7: error: no such price\n" in thread.wait_for("CI failed on").text
+    answers(shop, 1)
+    assert "no such price" in rounds(model)[0].text

@@ -4,7 +4,20 @@
 base=$1 branch=$2 pull_head=$3 last_pushed=$4
 start=refs/remotes/origin/$base
 
-git fetch -q --prune --tags --no-recurse-submodules origin
+stay() {
+    git checkout -q -b "$branch" || true
+    say "The checkout could not be moved, so it still has the old commits. Rebase it on \`origin/$base\`."
+    exit 0
+}
+
+top_stash() {
+    git rev-parse -q --verify refs/stash || true
+}
+
+[[ ! -d .git/rebase-merge && ! -d .git/rebase-apply && ! -f .git/MERGE_HEAD ]] || stay
+git fetch -q --prune --no-recurse-submodules origin || stay
+has_commit "$start" || stay
+old=$(git rev-parse -q --verify HEAD) || stay
 # Without the pull request's last commit, which someone else must have pushed, ours is the best boundary.
 done_with=("$start")
 if has_commit "$pull_head"; then
@@ -12,17 +25,13 @@ if has_commit "$pull_head"; then
 elif has_commit "$last_pushed"; then
     done_with+=("$last_pushed")
 fi
-old=$(git rev-parse HEAD)
-mapfile -t later < <(git rev-list --reverse --no-merges HEAD --not "${done_with[@]}")
+mapfile -t later < <(git rev-list --reverse --no-merges HEAD --not "${done_with[@]}" --exclude='origin/thimble/*' --remotes)
 
-stashed=
-if [[ $(git status --porcelain --ignore-submodules) ]]; then
-    if ! git stash push -q --include-untracked -m "Before $branch"; then
-        git checkout -q -b "$branch" || true
-        say "The checkout is in the middle of something, so it was left as it is. Rebase it on \`origin/$base\`."
-        exit 0
-    fi
-    stashed=1
+earlier_stash=$(top_stash)
+git stash push -q --include-untracked -m "Before $branch" || stay
+if ! GIT_LFS_SKIP_SMUDGE=1 git checkout -q --detach "$start"; then
+    [[ $(top_stash) == "$earlier_stash" ]] || git stash pop -q || true
+    stay
 fi
 start_branch "$base" "$branch" "$start"
 if ((${#later[@]} > 0)); then
@@ -34,7 +43,7 @@ if ((${#later[@]} > 0)); then
         say "${#later[@]} later commit(s) conflict with \`$base\`, and stay on the local branch \`before/$branch\`."
     fi
 fi
-if [[ $stashed ]] && ! git stash pop -q; then
+if [[ $(top_stash) != "$earlier_stash" ]] && ! git stash pop -q; then
     say "The uncommitted changes conflict with \`$base\`. Resolve that; they are also in \`git stash list\`."
 fi
 fill_lfs_files
