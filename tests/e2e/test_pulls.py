@@ -100,6 +100,7 @@ def test_two_repositories_and_a_follow_up_after_a_merge_get_the_right_branches(f
     assert (commits(api, 2), commits(shop, 3)) == (["Add fourth.txt"], ["Add fifth.txt"])
 
 
+@pytest.mark.slow
 def test_without_a_workspace_a_follow_up_after_a_merge_starts_a_new_branch_too(followed, slack):
     _, shop = followed("github")
     thread = ship(slack)

@@ -168,6 +168,7 @@ def test_a_round_has_the_requesters_rights_and_an_admin_can_switch_rounds_off(fo
     assert (attempt["actor"], attempt["outcome"], shop.pull()["draft"]) == ("slack:U01", "permission_denied", True)
 
 
+@pytest.mark.slow
 def test_polls_cost_nothing_while_nothing_changes_and_leave_the_last_of_the_limit_alone(followed, slack, github):
     thimble, shop = followed("github")
     thread = ship(slack)
