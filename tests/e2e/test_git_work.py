@@ -377,3 +377,13 @@ def test_gitea_takes_pushes_lfs_objects_and_pull_requests(new_thimble, gitea, in
     gitea.rename(remote, remote.name + "-renamed")
     thimble.ask(f"!repo {remote.name.removesuffix('-renamed')} {branch}", thread="other")
     assert value_of(thimble, "cat logo.png", thread="other") == "a logo"
+
+
+def test_locks_left_by_a_killed_git_do_not_block_a_push(coding):
+    thimble = coding()
+    thimble.ask("!run echo change > file && touch .git/index.lock .git/$(git symbolic-ref HEAD).lock")
+    thimble.ask("!run (sleep 600 | git hash-object --stdin) & until pgrep -x git; do sleep 0.05; done")
+    assert "index.lock" in thimble.ask("!push While a git may hold them")
+    thimble.kill()
+    thimble.start()
+    assert "Pushed" in thimble.ask("!push After a crash")

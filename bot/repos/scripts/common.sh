@@ -19,6 +19,12 @@ has_commit() {
     git rev-parse -q --verify "$1^{commit}" >/dev/null
 }
 
+# A git that was killed, by `stop` or with the whole workspace, leaves locks that would refuse every later commit.
+clear_stale_locks() {
+    ! grep -qsx 'git\(-lfs\)\?' /proc/[0-9]*/comm || return 0
+    find "$(git rev-parse --git-dir)" -name objects -prune -o -name '*.lock' -type f -exec rm -f -- {} +
+}
+
 # What went wrong in a command whose failure is only worth a notice.
 problem_in() {
     grep -m1 -A1 '^thimble: ' <<<"$1" | sed 's/^thimble: //' || tail -n 2 <<<"$1"

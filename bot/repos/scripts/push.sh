@@ -77,6 +77,7 @@ merge_remote() {
         "Run \`git pull\`, resolve the conflicts, then push again. Nothing was lost."
 }
 
+clear_stale_locks
 refuse_if_unfinished
 choose_branch
 commit

@@ -2,6 +2,7 @@
 # Starts a new branch in an existing checkout.
 base=$1 branch=$2 start=$3 old=$4
 
+clear_stale_locks
 [[ -z $(git status --porcelain --untracked-files=no) ]] ||
     refuse conflict "the checkout has uncommitted changes" "Commit, stash or discard them, then open it again."
 git fetch -q --tags origin
