@@ -66,7 +66,9 @@ static void run_queue(void *data)
         if (json_is_null(row))
             return;
         Cancel *closing = queue->bot->agent->closing;
-        if ((row && runner_run(queue->bot, queue->thread, row, queue->cancel, &error)) || cancel_is_triggered(closing))
+        if (row)
+            runner_run(queue->bot, queue->thread, row, queue->cancel, &error);
+        if (!error || cancel_is_triggered(closing))
             continue;
         log_error("thread %" PRId64 " will try again in %d s: %s", queue->thread->id, RETRY_S, error->message);
         wait_sleep(RETRY_S, wait_forever(closing), NULL);
