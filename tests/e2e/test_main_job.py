@@ -55,7 +55,8 @@ def test_a_request_becomes_a_branch_a_picture_and_a_pull_request(
     thimble = new_thimble(slack.env | model.env | gitea.env, user).start()
     thimble.configure(**QUICK, receipts=True)
     thimble.grant(repo.name)
-    thimble.enable(installation)
+    # Half of the runs have all the defaults that users have, and the others take the slow path.
+    thimble.enable(installation, spares=as_root, early_start=as_root)
     slack.wait_connected()
 
     model.script(
