@@ -10,9 +10,14 @@ add_compile_definitions(
   _GNU_SOURCE THIMBLE_VERSION="${PROJECT_VERSION}"
   GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74)
 add_compile_options(
-  -g -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wmissing-prototypes -Wimplicit-fallthrough
+  -g -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wmissing-prototypes -Wimplicit-fallthrough
   -fstack-protector-strong -fstack-clash-protection -ffunction-sections -fdata-sections)
 add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack LINKER:--gc-sections LINKER:--as-needed)
+
+# A compiler that we have not tried may find a new warning, which must not stop someone's first build.
+if(THIMBLE_SANITIZE OR DEFINED ENV{CI})
+  add_compile_options(-Werror)
+endif()
 
 include(CheckCCompilerFlag)
 check_c_compiler_flag(-ftrivial-auto-var-init=zero HAVE_AUTO_VAR_INIT)
