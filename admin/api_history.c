@@ -83,7 +83,7 @@ static json_t *export_history(ApiCall *call, GError **error)
     return json_object();
 }
 
-/* {"budgets", "days", "models", "threads"}; the last three cover the last 30 UTC days. */
+/* {"budgets", "days", "models", "threads"}; days and models cover the last 30 UTC days, and the rest this month. */
 static json_t *describe_usage(ApiCall *call, GError **error)
 {
     Store *store = call->bot->store;
@@ -96,19 +96,17 @@ static json_t *describe_usage(ApiCall *call, GError **error)
                 : NULL;
     json_auto_t *models =
         days ? store_rows(store, error,
-                          "SELECT model, count(*) AS requests, sum(input_tokens) AS input_tokens,"
+                          "SELECT model, sum(requests) AS requests, sum(input_tokens) AS input_tokens,"
                           " sum(cache_read_tokens) AS cache_read_tokens, sum(cache_write_tokens) AS"
                           " cache_write_tokens, sum(output_tokens) AS output_tokens, sum(cost_micros) AS"
-                          " cost_micros FROM usage WHERE at_ms >= ? AND model IS NOT NULL GROUP BY model",
+                          " cost_micros FROM usage_models WHERE day >= date(? / 1000, 'unixepoch') GROUP BY model",
                           sql_int(since))
              : NULL;
     json_auto_t *threads =
         models ? store_rows(store, error,
-                            "SELECT threads.id, title, top.cost_micros, top.code_ms FROM (SELECT thread,"
-                            " sum(cost_micros) AS cost_micros, sum(code_ms) AS code_ms FROM usage INDEXED BY"
-                            " usage_by_time WHERE at_ms >= ? GROUP BY thread ORDER BY 2 DESC, 3 DESC LIMIT ?)"
-                            " AS top JOIN threads ON threads.id = thread ORDER BY 3 DESC, 4 DESC",
-                            sql_int(since), sql_int(TOP_THREADS))
+                            "SELECT id, title, cost_micros, code_ms FROM usage_threads JOIN threads ON id = thread"
+                            " WHERE month = ? ORDER BY cost_micros DESC, code_ms DESC LIMIT ?",
+                            sql_text(json_get_text(budgets, "month", "")), sql_int(TOP_THREADS))
                : NULL;
     return threads ? json_pack("{s:O, s:O, s:O, s:O}", "budgets", budgets, "days", days, "models", models, "threads",
                                threads)

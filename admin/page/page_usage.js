@@ -75,7 +75,10 @@ async function report() {
       budgetTile("Code run time", budgets.code_min, minutes),
     ),
     charts(days),
-    card({ title: "Costliest threads" }, table(["Thread", ">Model cost", ">Code time"], threadRows, nothing())),
+    card(
+      { title: "Costliest threads this month" },
+      table(["Thread", ">Model cost", ">Code time"], threadRows, empty("Nothing yet", muted("Months are in UTC."))),
+    ),
     card(
       { title: "Models", lead: ["Costs are worked out from the prices in ", code("model_prices"), "."] },
       table(["Model", ">Requests", ">Tokens in", ">From cache", ">Tokens out", ">Cost"], modelRows, nothing()),

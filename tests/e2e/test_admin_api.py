@@ -324,3 +324,15 @@ def test_verify_proves_the_sandbox_and_records_the_result(coding, new_remote):
         "done",
         "done",
     ]
+
+
+def test_usage_is_summed_by_model_and_by_thread(talker, model):
+    model.respond("Hello.")
+    for thread in ["busy", "quiet", "busy", "busy"]:
+        talker.ask(f"a {thread} thread", thread=thread)
+    usage = talker.json("usage")
+    [by_model] = usage["models"]
+    assert by_model["requests"] == 4
+    assert [thread["title"] for thread in usage["threads"]] == ["a busy thread", "a quiet thread"]
+    spent = sum(day["cost_micros"] for day in usage["days"])
+    assert spent == by_model["cost_micros"] == sum(thread["cost_micros"] for thread in usage["threads"]) > 0

@@ -45,3 +45,42 @@ CREATE TRIGGER usage_adds_to_day AFTER INSERT ON usage BEGIN
 END;
 
 CREATE TABLE sessions (month TEXT NOT NULL, thread INTEGER NOT NULL, PRIMARY KEY (month, thread)) WITHOUT ROWID;
+
+-- Running totals for the usage page, so that it costs the same however many threads there are.
+CREATE TABLE usage_models (
+    day TEXT NOT NULL,
+    model TEXT NOT NULL,
+    requests INTEGER NOT NULL,
+    input_tokens INTEGER NOT NULL,
+    cache_read_tokens INTEGER NOT NULL,
+    cache_write_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    cost_micros INTEGER NOT NULL,
+    PRIMARY KEY (day, model)
+) WITHOUT ROWID;
+
+CREATE TABLE usage_threads (
+    month TEXT NOT NULL,
+    thread INTEGER NOT NULL,
+    cost_micros INTEGER NOT NULL,
+    code_ms INTEGER NOT NULL,
+    PRIMARY KEY (month, thread)
+) WITHOUT ROWID;
+CREATE INDEX usage_threads_by_cost ON usage_threads (month, cost_micros, code_ms);
+
+CREATE TRIGGER usage_adds_to_model AFTER INSERT ON usage WHEN new.model IS NOT NULL BEGIN
+    INSERT INTO usage_models VALUES (date(new.at_ms / 1000, 'unixepoch'), new.model, 1, new.input_tokens,
+                                     new.cache_read_tokens, new.cache_write_tokens, new.output_tokens, new.cost_micros)
+    ON CONFLICT DO UPDATE SET requests = requests + 1,
+                              input_tokens = input_tokens + new.input_tokens,
+                              cache_read_tokens = cache_read_tokens + new.cache_read_tokens,
+                              cache_write_tokens = cache_write_tokens + new.cache_write_tokens,
+                              output_tokens = output_tokens + new.output_tokens,
+                              cost_micros = cost_micros + new.cost_micros;
+END;
+
+CREATE TRIGGER usage_adds_to_thread AFTER INSERT ON usage BEGIN
+    INSERT INTO usage_threads
+    VALUES (strftime('%Y-%m', new.at_ms / 1000, 'unixepoch'), new.thread, new.cost_micros, new.code_ms)
+    ON CONFLICT DO UPDATE SET cost_micros = cost_micros + new.cost_micros, code_ms = code_ms + new.code_ms;
+END;

@@ -8,4 +8,3 @@ CREATE TABLE sign_ins (
 
 CREATE INDEX threads_by_requester ON threads (requester, updated_ms);
 CREATE INDEX messages_by_thread ON messages (thread, id);
-CREATE INDEX usage_by_time ON usage (at_ms);
