@@ -107,12 +107,16 @@ static bool has_disk(const json_t *row)
     return !g_str_equal(json_get_text(row, "state", "deleted"), "deleted");
 }
 
-/* An early start guesses the repository. A disk that was made for another has never been used, so it can go. */
-static bool drop_wrong_guess(ToolCall *call, SlotEarly early, WorkspaceSeed seed, GError **error)
+/* An early start guesses the repository, and its base may hold what the rules have taken away since. No call has used
+ * such a disk, so it can go. The store is asked, since the disk outlasts a crash or the loss of its place. */
+static bool drop_wrong_guess(ToolCall *call, WorkspaceSeed seed, GError **error)
 {
-    g_autofree char *borrowed = early == EARLY_CREATED ? workspace_borrowed(call->bot, call->thread) : NULL;
-    return !borrowed || g_strcmp0(borrowed, seed.mirror) == 0 ||
-           workspace_forget(call->bot, call->thread, wait_within(call->wait, HOST_SLOW_S), error);
+    json_auto_t *wrong = store_row(call->bot->store, error,
+                                   "SELECT 1 FROM workspaces WHERE thread = ? AND guessed_under IS NOT NULL"
+                                   " AND (guessed_under != ? OR borrow IS NOT ?)",
+                                   sql_int(call->thread->id), sql_int(rules_version(call->bot)), sql_text(seed.mirror));
+    return wrong && (json_is_null(wrong) ||
+                     workspace_forget(call->bot, call->thread, wait_within(call->wait, HOST_SLOW_S), error));
 }
 
 /* The host is asked even if the workspace should be awake: only it knows, and the question costs little. */
@@ -161,7 +165,8 @@ bool workspace_wake(ToolCall *call, WorkspaceSeed seed, WorkspaceWake *how, GErr
         return false;
     slot_hold(slot);
     WorkspaceWake unwanted;
-    if (drop_wrong_guess(call, early, seed, error) && bring_up(call, was_in_use, seed, how ? how : &unwanted, error))
+    if ((was_in_use || drop_wrong_guess(call, seed, error)) &&
+        bring_up(call, was_in_use, seed, how ? how : &unwanted, error))
         return true;
     if (!was_in_use)
         workspace_halt(bot, call->thread, slot);
@@ -182,9 +187,9 @@ static bool start_early(Bot *bot, const Thread *thread, Slot *slot, WorkspaceSee
     if (!may_create)
         seed = (WorkspaceSeed){.mirror = json_get_text(row, "borrow", NULL)};
     else if (!store_exec(bot->store, NULL,
-                         "INSERT INTO workspaces (thread, state, borrow, inspected, used_ms)"
-                         " VALUES (?, 'asleep', ?, 1, ?)",
-                         sql_int(thread->id), sql_text(seed.mirror), sql_int(now_ms())))
+                         "INSERT INTO workspaces (thread, state, borrow, inspected, guessed_under, used_ms)"
+                         " VALUES (?, 'asleep', ?, 1, ?, ?)",
+                         sql_int(thread->id), sql_text(seed.mirror), sql_int(rules_version(bot)), sql_int(now_ms())))
         return false;
     json_auto_t *started = start(bot, thread, seed, status, wait, NULL);
     if (!may_create && json_get_bool(started, "created", false))

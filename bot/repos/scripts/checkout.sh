@@ -65,9 +65,16 @@ setup_holds() {
         git diff-tree -r --quiet "$1" "refs/remotes/origin/$default" -- .thimble
 }
 
+list_untracked() {
+    git ls-files --others --exclude-standard --directory --no-empty-directory
+}
+
 # Takes a base that was built at commit $2 of branch $1 to where the thread starts.
 move_base() {
-    local edited=
+    local edited='' unfilled='' untracked
+    untracked=$(list_untracked)
+    [[ ! -e .git/thimble-unfilled ]] || unfilled=yes
+    rm -f .git/thimble-unfilled
     export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=/dev/null
     git update-index -q --refresh || true
     git diff-index --quiet HEAD -- || edited=yes
@@ -76,8 +83,14 @@ move_base() {
     place_branches
     git branch -q -D thimble/base
     unset GIT_CONFIG_COUNT
+    # What only the base's commit ignored, or had as a submodule, would go out with the thread's first push.
+    if [[ $(list_untracked) != "$untracked" ]]; then
+        git clean -qffd || true
+        is_set_up=
+    fi
     fill_lfs_files
     fill_submodules
+    [[ ! $unfilled || -e .git/thimble-unfilled ]] || is_set_up=
     # The reset has undone whatever set-up did to tracked files.
     if [[ $edited ]] || ! setup_holds "$2"; then is_set_up=; fi
 }
@@ -92,7 +105,7 @@ adopt() {
     : >.git/thimble-base
     cat >.git/packed-refs
     refs=$(<.git/packed-refs)$'\n'
-    if [[ $start == "$built" && $base == "$built_on" && $default == "$built_on" &&
+    if [[ $start == "$built" && $base == "$built_on" && $default == "$built_on" && ! -e .git/thimble-unfilled &&
         $refs == *"$built refs/remotes/origin/$default"$'\n'* && $refs != *"/$branch"$'\n'* ]]; then
         git branch -m thimble/base "$branch"
     else

@@ -38,14 +38,20 @@ start_branch() {
     git config "branch.$2.merge" "refs/heads/$1"
 }
 
+# Nobody reads what is said while a base is built, so the mark has each of its copies try again.
+say_unfilled() {
+    say "$@"
+    : >"$(git rev-parse --git-dir)/thimble-unfilled"
+}
+
 fill_lfs_files() {
     local output
     git grep -q 'filter=lfs' -- ':(glob)**/.gitattributes' || return 0
     if ! command -v git-lfs >/dev/null; then
-        say "tool_missing: the workspace has no git-lfs, so LFS files are only pointers and cannot be changed." \
-            "The operator can add it with \`thimble sandbox install\`."
+        say_unfilled "tool_missing: the workspace has no git-lfs, so LFS files are only pointers and cannot be" \
+            "changed. The operator can add it with \`thimble sandbox install\`."
     elif ! output=$(THIMBLE_GIT_REPORT='' git lfs pull 2>&1); then
-        say "Some LFS files are only pointers: $(problem_in "$output")"
+        say_unfilled "Some LFS files are only pointers: $(problem_in "$output")"
     fi
 }
 
@@ -55,6 +61,6 @@ fill_submodules() {
     [[ -f .gitmodules ]] || return 0
     while IFS= read -r -d '' entry; do
         output=$(THIMBLE_GIT_REPORT='' git submodule -q update --init --recursive -- "${entry#*$'\n'}" 2>&1 </dev/null) ||
-            say "Submodule \`${entry#*$'\n'}\` was not checked out. $(problem_in "$output")"
+            say_unfilled "Submodule \`${entry#*$'\n'}\` was not checked out. $(problem_in "$output")"
     done < <(git config -z -f .gitmodules --get-regexp '^submodule\..*\.path$')
 }

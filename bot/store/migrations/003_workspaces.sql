@@ -5,6 +5,7 @@ CREATE TABLE workspaces (
     borrow TEXT,
     inspected INTEGER NOT NULL, -- whether it was searched for unpushed work after its last use
     news TEXT,                  -- what the next wake says
+    guessed_under INTEGER,      -- the rules' version, if an early start made the disk and no call has used it
     used_ms INTEGER NOT NULL,
     retry_ms INTEGER NOT NULL DEFAULT 0 -- after a failure to expire it
 );
