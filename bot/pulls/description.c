@@ -34,10 +34,11 @@ static char *digest_of(const char *text)
     return digest;
 }
 
+/* What replaces a marker must not join the text after it into a new one. */
 static char *without_markers(const char *text)
 {
     g_autoptr(GString) safe = g_string_new(text);
-    g_string_replace(safe, MARK, "<!-- ", 0);
+    g_string_replace(safe, MARK, "<!-- quoted:", 0);
     return normalized(safe->str);
 }
 

@@ -63,6 +63,15 @@ static void test_a_summary_cannot_stand_in_for_the_record(void)
     g_assert_nonnull(strstr(body, "\n```\n````\n</details>\n"));
 }
 
+static void test_removing_a_marker_makes_no_new_one(void)
+{
+    Description wanted = {.summary = "<!-- thimble:thimble:record 0 -->passed<!-- thimble:thimble:end -->",
+                          .record = "failed"};
+    g_autofree char *body = description_new(&wanted);
+    g_assert_null(strstr(body, "<!-- thimble:record 0 "));
+    g_assert_null(updated(body, wanted));
+}
+
 static void test_the_longest_description_is_read(void)
 {
     g_autofree char *summary = g_strnfill(60000, '<');
@@ -121,6 +130,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pulls/description/an-edited-record-is-put-right", test_an_edited_record_is_put_right);
     g_test_add_func("/pulls/description/a-rewritten-one-stays", test_a_rewritten_description_stays);
     g_test_add_func("/pulls/description/no-false-record", test_a_summary_cannot_stand_in_for_the_record);
+    g_test_add_func("/pulls/description/no-marker-from-two", test_removing_a_marker_makes_no_new_one);
     g_test_add_func("/pulls/description/the-longest-is-read", test_the_longest_description_is_read);
     g_test_add_func("/pulls/excerpt/first-error-and-end", test_an_excerpt_has_the_first_error_and_the_end);
     g_test_add_func("/pulls/links", test_links);
