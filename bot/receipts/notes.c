@@ -10,6 +10,10 @@
     "^\\.thimble/(check|setup|start)$|(^|/)(pytest\\.ini|conftest\\.py|tox\\.ini|noxfile\\.py|phpunit\\.xml[^/]*|" \
     "\\.mocharc[^/]*|\\.rspec|(jest|vitest|playwright|cypress|ava)\\.(config|workspace)\\.[^/]+|karma\\.conf\\.[^/" \
     "]+)$"
+/* These can put another program in the test runner's place. */
+#define RUNNER_FILE \
+    "(^|/)(\\.npmrc|\\.yarnrc(\\.yml)?|\\.pnpmfile\\.cjs|\\.cargo/config(\\.toml)?|\\.mvn/\\w+\\.config|" \
+    "(pytest|manage|sitecustomize)\\.py)$"
 /* Most changes to these have nothing to do with the check, so the changed lines decide. */
 #define BUILD_FILE \
     "(^|/)(package\\.json|pyproject\\.toml|setup\\.cfg|Cargo\\.toml|pom\\.xml|CMakeLists\\.txt|" \
@@ -24,7 +28,8 @@ static const struct {
              "@(Parameterized)?Test\\b|TEST(_[FP]|_CASE)?\\()"},
     {"skip", "mark\\.(skip|xfail)|\\b(pytest|unittest|it|test|describe)\\.skip|\\b(it|test|describe)\\.only\\b|"
              "\\bx(it|describe)\\(|\\bt\\.Skip|#\\[ignore|@(Disabled|Ignore)\\b"},
-    {"wiring", "(?i)\\b(pre|post)?(tests?|check)\\b|_test\\b|pytest|testpaths|addopts|surefire|skipTests"},
+    {"wiring", "(?i)\\b(pre|post)?(tests?|check)\\b|_test\\b|pytest|testpaths|addopts|surefire|skipTests|"
+               "\"(pre|post)?(install|prepare)\"\\s*:"},
 };
 
 json_t *notes_patterns(void)
@@ -58,7 +63,7 @@ static bool is_part_of_check(const json_t *file, const char *path, const char *c
         return is_named_in(check, "make");
     if (matches(BUILD_FILE, path))
         return lines(file, "added", "wiring") + lines(file, "removed", "wiring") > 0;
-    return matches(CHECK_FILE, path) ||
+    return matches(CHECK_FILE, path) || matches(RUNNER_FILE, path) ||
            (is_named_in(check, path) && (json_get_bool(file, "executable", false) || matches(SCRIPT_FILE, path)));
 }
 
