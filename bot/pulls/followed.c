@@ -61,10 +61,28 @@ bool followed_post(const Followed *pull, Post post, GError **error)
     return post_add(pull->bot, pull->thread, &post, error);
 }
 
+/* A push can arrive between a merge and the poll that learns of it. Empty if none did. */
+static char *describe_late_push(const Followed *pull, GError **error)
+{
+    json_auto_t *late = store_row(pull->bot->store, error,
+                                  "SELECT pushed, branch FROM pulls JOIN branches USING (thread, mirror, branch)"
+                                  " JOIN pushed_commits AS own USING (thread, mirror)"
+                                  " WHERE pulls.id = ? AND state = 'merged' AND own.id = head AND head != pushed",
+                                  sql_int(pull->id));
+    if (!json_is_object(late))
+        return late ? g_strdup("") : NULL;
+    return g_strdup_printf(" The merge lacks my later push, `%.12s` on `%s`.", json_get_text(late, "pushed", ""),
+                           json_get_text(late, "branch", ""));
+}
+
 static bool announce_end(const Followed *pull, const char *state, GError **error)
 {
     const char *how = g_str_equal(state, "merged") ? "merged" : "closed without being merged";
-    g_autofree char *text = g_strdup_printf("%s was %s. A later change here starts a new branch.", pull->link, how);
+    g_autofree char *late = describe_late_push(pull, error);
+    if (!late)
+        return false;
+    g_autofree char *text =
+        g_strdup_printf("%s was %s.%s A later change here starts a new branch.", pull->link, how, late);
     g_autofree char *action = g_strconcat("pull.", state, NULL);
     history_record(pull->bot, &(HistoryEntry){.thread = pull->thread->id,
                                               .actor = "thimble",

@@ -38,6 +38,7 @@ static const struct {
     [CALL_PULL] = {"GET", "/repos/{repo}/pulls/{number}", "reading a pull request"},
     [CALL_EDIT_PULL] = {"PATCH", "/repos/{repo}/pulls/{number}", "editing a pull request"},
     [CALL_MARK_READY] = {"POST", "/graphql", "marking a pull request as ready"},
+    [CALL_PULL_REF] = {"GET", "/repos/{repo}/git/refs/pull/{number}/head", "reading what was merged"},
     [CALL_PULL_FILES] = {"GET", "/repos/{repo}/pulls/{number}/files", "listing a pull request's files"},
     [CALL_REVIEWS] = {"GET", "/repos/{repo}/pulls/{number}/reviews", "reading reviews"},
     [CALL_LINE_COMMENTS] = {"GET", "/repos/{repo}/pulls/{number}/comments", "reading reviews"},

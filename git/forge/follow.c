@@ -57,13 +57,28 @@ static json_t *describe_pull(const json_t *pull, const char *repo)
     return described;
 }
 
+/* Gitea goes on reporting the branch's tip after a merge. Its own ref stays at the commit that was merged. */
+static bool correct_merged_commit(ForgeItem item, json_t *pull, Wait wait, GError **error)
+{
+    if (!item.forge->gitea || !g_str_equal(json_get_text(pull, "state", ""), "merged"))
+        return true;
+    g_autoptr(GError) cause = NULL;
+    json_auto_t *refs = forge_read(item.forge, about(item, CALL_PULL_REF), SCOPE_READ_PULLS, wait, &cause);
+    const json_t *ref = json_is_array(refs) ? json_array_get(refs, 0) : refs;
+    const char *commit = json_get_text(json_object_get(ref, "object"), "sha", NULL);
+    if (commit)
+        json_object_set_new(pull, "commit", json_string(commit));
+    return refs || error_is(cause, ERROR_NOT_FOUND) || fail_take(error, &cause);
+}
+
 static json_t *read_pull(ForgeItem item, Wait wait, GError **error)
 {
     json_auto_t *pull = forge_read(item.forge, about(item, CALL_PULL), SCOPE_READ_PULLS, wait, error);
     const json_t *repo = json_object_get(json_object_get(pull, "base"), "repo");
     if (pull && item.repo.id && json_get_int(repo, "id", 0) != item.repo.id)
         return or_null(fail(error, ERROR_NOT_FOUND, "%s is now the name of another repository", item.repo.name));
-    return pull ? describe_pull(pull, json_get_text(repo, "full_name", item.repo.name)) : NULL;
+    json_auto_t *described = pull ? describe_pull(pull, json_get_text(repo, "full_name", item.repo.name)) : NULL;
+    return described && correct_merged_commit(item, described, wait, error) ? json_steal(&described) : NULL;
 }
 
 json_t *forge_pull(ForgeItem item, Wait wait, GError **error)

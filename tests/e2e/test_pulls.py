@@ -2,7 +2,7 @@
 
 import pytest
 
-from fixtures.pulls import FILES, STRANGER, WRITER, ship
+from fixtures.pulls import FILES, STRANGER, WRITER, engineer, ship
 from fixtures.workspaces import disks
 from harness.waiting import wait_until
 from standins.model import call
@@ -105,12 +105,30 @@ def test_without_a_workspace_a_follow_up_after_a_merge_starts_a_new_branch_too(f
     _, shop = followed("github")
     thread = ship(slack)
     shop.merge()
-    thread.wait_for("was merged")
+    assert "later push" not in thread.wait_for("was merged").text
     thread.reply("ship more")
     thread.wait_for("Finished 2.")
     branch = shop.pull(2)["head"]["ref"]
     assert branch != shop.pull(1)["head"]["ref"]
     assert shop.repo.git("rev-parse", f"{branch}^").strip() == shop.repo.tip("main")
+
+
+@BOTH
+def test_a_push_that_missed_the_merge_is_pointed_out(followed, slack, model, forge):
+    thimble, shop = followed(forge, pull_poll_s=3600)
+    thread = ship(slack)
+    branch = shop.pull()["head"]["ref"]
+
+    def merged_before_the_push(conversation):
+        if conversation.step == 1:
+            shop.merge(delete=False)
+        return engineer(conversation)
+
+    model.respond(merged_before_the_push)
+    thread.reply("one more thing")
+    thread.wait_for("Finished 2.")
+    thimble.configure(pull_poll_s=1)
+    assert f"lacks my later push, `{shop.repo.tip(branch)[:12]}`" in thread.wait_for("was merged").text
 
 
 @GITEA_IF_SLOW
