@@ -36,7 +36,7 @@ static bool append_screenshots(GString *text, Bot *bot, const Thread *thread, GE
 
 char *followed_record(Bot *bot, const Thread *thread, const json_t *row, GError **error)
 {
-    g_autoptr(GString) text = g_string_new("---\n");
+    g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *receipt =
         receipts_markdown(bot, json_get_text(row, "mirror", ""), json_get_text(row, "branch", ""));
     if (receipt) {
@@ -50,7 +50,7 @@ char *followed_record(Bot *bot, const Thread *thread, const json_t *row, GError 
     }
     if (json_get_text(row, "footnote", NULL))
         g_string_append_printf(text, "\n\n%s", json_get_text(row, "footnote", ""));
-    return append_screenshots(text, bot, thread, error) ? secret_mask(text->str) : NULL;
+    return append_screenshots(text, bot, thread, error) ? secret_mask(g_string_append(text, "\n\n---")->str) : NULL;
 }
 
 bool followed_describe(Followed *pull, bool always, GError **error)

@@ -73,7 +73,7 @@ static void replace_part(GString *body, const Part *part, const char *replacemen
     g_string_insert(body, (gssize)part->start, replacement);
 }
 
-/* Closes a code block or a fold that the model left open, which would swallow the record below it. */
+/* Closes a code block or a fold that the model left open, which would swallow what people write below it. */
 static char *self_contained(const char *summary)
 {
     g_autofree char *safe = without_markers(summary);
@@ -103,8 +103,9 @@ char *description_new(const Description *wanted)
 {
     g_autofree char *summary = self_contained(wanted->summary);
     g_autofree char *record = without_markers(wanted->record);
-    g_autofree char *first = marked("summary", summary);
-    g_autofree char *second = marked("record", record);
+    /* The record leads, so that nothing which the model writes can hide it or pass for it. */
+    g_autofree char *first = marked("record", record);
+    g_autofree char *second = marked("summary", summary);
     return g_strconcat(first, "\n\n", second, NULL);
 }
 
@@ -159,7 +160,7 @@ char *description_update(const char *present, const Description *wanted, char **
     g_autofree char *facts = without_markers(wanted->record);
     *record = update_summary(body, summary, wanted->revised)
                   ? g_steal_pointer(&facts)
-                  : g_strconcat("**Update from the thread**\n\n", summary, "\n\n", facts, NULL);
+                  : g_strconcat(facts, "\n\n**Update from the thread**\n\n", summary, NULL);
     update_record(body, *record, wanted->last_record);
     return g_str_equal(body->str, present) ? NULL : g_strdup(body->str);
 }

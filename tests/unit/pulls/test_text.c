@@ -40,7 +40,7 @@ static void test_an_edited_record_is_put_right(void)
     g_autofree char *first = description_new(&wanted);
     g_autofree char *edited = replaced(first, "failed", "flaky");
     g_autofree char *body = updated(edited, wanted);
-    g_assert_true(g_str_has_suffix(body, "Check: failed\n\n<!-- thimble:end -->\n\nCheck: flaky"));
+    g_assert_nonnull(strstr(body, "Check: failed\n\n<!-- thimble:end -->\n\nCheck: flaky\n\n<!-- thimble:summary"));
 }
 
 static void test_a_rewritten_description_stays(void)
@@ -60,6 +60,7 @@ static void test_a_summary_cannot_stand_in_for_the_record(void)
     g_autofree char *body = description_new(&wanted);
     g_assert_null(updated(body, wanted));
     g_assert_null(strstr(body, "thimble:record 0 "));
+    g_assert_true(strstr(body, "failed") < strstr(body, "passed"));
     g_assert_nonnull(strstr(body, "\n```\n````\n</details>\n"));
 }
 
