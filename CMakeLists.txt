@@ -17,6 +17,10 @@ foreach(folder
   add_subdirectory(${folder})
 endforeach()
 
+if(NOT THIMBLE_SANITIZE)
+  add_subdirectory(packaging)
+endif()
+
 # Unit tests exist only where the sanitizers watch them.
 if(THIMBLE_SANITIZE)
   enable_testing()

@@ -6,6 +6,7 @@
 #include "admin/control.h"
 #include "base/error.h"
 #include "cli/cli.h"
+#include "cli/environment.h"
 
 enum { CONNECT_TIMEOUT_S = 60, CALL_TIMEOUT_S = 3600 };
 
@@ -22,6 +23,8 @@ static void prepare_to_be_the_service(void)
 
 bool cli_connect(Cli *cli, GError **error)
 {
+    if (!environment_check_user(cli->environment, error))
+        return false;
     Wait wait = wait_seconds(CONNECT_TIMEOUT_S, NULL);
     while (!cli->rpc && !cli->service) {
         g_autoptr(GError) cause = NULL;

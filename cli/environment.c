@@ -12,6 +12,7 @@
 #include "bot/rules/connections.h"
 
 #define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
+#define MACHINE_ENV_FILE "/etc/thimble/thimble.env"
 enum { MAX_ENV_FILE = 1 << 20 };
 
 static const struct {
@@ -100,8 +101,16 @@ static json_t *load_file(const char *path, GError **error)
     return variables;
 }
 
+static bool machine_has_service(void)
+{
+    return g_file_test(MACHINE_ENV_FILE, G_FILE_TEST_EXISTS);
+}
+
 json_t *environment_load(const char *env_file, GError **error)
 {
+    /* Whoever names another state folder means another Thimble, which must not borrow this one's tokens. */
+    if (!env_file && geteuid() == 0 && !*(g_getenv("THIMBLE_STATE_DIR") ?: "") && machine_has_service())
+        env_file = MACHINE_ENV_FILE;
     json_t *variables = env_file ? load_file(env_file, error) : json_object();
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; variables && *name; name++)
@@ -119,6 +128,16 @@ char *environment_state_dir(const json_t *environment)
     if (*given)
         return g_canonicalize_filename(given, NULL);
     return geteuid() == 0 ? g_strdup("/var/lib/thimble") : g_build_filename(g_get_user_state_dir(), "thimble", NULL);
+}
+
+bool environment_check_user(const json_t *environment, GError **error)
+{
+    g_autofree char *state_dir = environment_state_dir(environment);
+    if (geteuid() == 0 || *json_get_text(environment, "THIMBLE_STATE_DIR", "") || !machine_has_service() ||
+        g_file_test(state_dir, G_FILE_TEST_EXISTS))
+        return true;
+    fail(error, ERROR_PERMISSION_DENIED, "this machine's Thimble is a system service, which only root may command");
+    return fail_next_step(error, "Run this with sudo, or set THIMBLE_STATE_DIR for a Thimble of your own.");
 }
 
 const char *environment_user_name(void)

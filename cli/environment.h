@@ -2,8 +2,10 @@
 #pragma once
 #include <glib.h>
 #include <jansson.h>
+#include <stdbool.h>
 
-/* An object of the variables that are set; the process outranks the file, which may be NULL. */
+/* An object of the variables that are set; the process outranks the file. Without a file, root reads the installed
+ * service's, unless the process names a state folder. */
 json_t *environment_load(const char *env_file, GError **error);
 
 /* Every NAME=VALUE of an env file. An error names the line but never repeats a value. */
@@ -11,6 +13,9 @@ json_t *environment_parse(GBytes *content, GError **error);
 
 /* THIMBLE_STATE_DIR, else /var/lib/thimble for root and the XDG state folder for others. Absolute. */
 char *environment_state_dir(const json_t *environment);
+
+/* Refuses someone who forgot sudo, and would otherwise be given a new, empty Thimble beside the installed one. */
+bool environment_check_user(const json_t *environment, GError **error);
 
 /* Who is at the terminal, through sudo too. Not to be freed. */
 const char *environment_user_name(void);

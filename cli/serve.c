@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -10,6 +11,7 @@
 #include "cli/cli.h"
 #include "cli/environment.h"
 #include "cli/output.h"
+#include "cli/systemd.h"
 
 static void warn_if_no_model(const Bot *bot)
 {
@@ -28,6 +30,19 @@ static void print_link(const char *link)
     if (url && url_host_is_loopback(url->host))
         output_line(stdout, "From another computer, forward the port first:\n\n    ssh -L %d:%s:%d %s@%s\n", url->port,
                     url->host, url->port, environment_user_name(), g_get_host_name());
+}
+
+static bool offer_sign_in(Bot *bot, GError **error)
+{
+    /* Whoever reads a link first becomes the owner. */
+    if (systemd_keeps_output()) {
+        log_info("`%sthimble login` prints a link to the admin page", geteuid() == 0 ? "sudo " : "");
+        return true;
+    }
+    g_autoptr(Secret) link = sign_in_link(bot, OPERATOR, error);
+    if (link)
+        print_link(link);
+    return link != NULL;
 }
 
 static void print_login(const json_t *result)
@@ -56,14 +71,11 @@ static bool serve(Cli *cli, GError **error)
         fail(error, ERROR_CONFLICT, "Thimble is already running on %s", cli->state_dir);
         return fail_next_step(error, "Stop it first, or set THIMBLE_STATE_DIR to another folder.");
     }
-    g_autoptr(Secret) link = sign_in_link(&cli->service->bot, OPERATOR, error);
-    if (!link)
-        return false;
-    print_link(link);
-    if (!service_serve(cli->service, error))
+    if (!offer_sign_in(&cli->service->bot, error) || !service_serve(cli->service, error))
         return false;
     warn_if_no_model(&cli->service->bot);
     log_info("ready on %s, with its state in %s", cli->service->bot.page_url, cli->state_dir);
+    systemd_notify("READY=1");
 
     int received = 0;
     sigwait(&endings, &received);

@@ -29,7 +29,16 @@ const CliCommand *usage_find(int count, char **words, int *used)
     return NULL;
 }
 
-static GPtrArray *options_of(const CliCommand *command)
+GPtrArray *usage_commands(void)
+{
+    GPtrArray *commands = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        for (const CliCommand *command = tables[i]; command->name; command++)
+            g_ptr_array_add(commands, (void *)command);
+    return commands;
+}
+
+GPtrArray *usage_options(const CliCommand *command)
 {
     GPtrArray *options = g_ptr_array_new();
     for (const CliOption *option = command->options; option && option->name; option++)
@@ -79,7 +88,7 @@ static bool read_option(const CliCommand *command, json_t *args, int count, char
 {
     const char *word = g_str_equal(words[*at], "-h") ? "help" : words[*at] + 2;
     size_t length = strcspn(word, "=");
-    g_autoptr(GPtrArray) options = options_of(command);
+    g_autoptr(GPtrArray) options = usage_options(command);
     for (unsigned i = 0; i < options->len; i++) {
         const CliOption *option = options->pdata[i];
         if (strlen(option->name) != length || strncmp(option->name, word, length) != 0)
@@ -128,7 +137,7 @@ void usage_print_command(FILE *stream, const CliCommand *command)
 {
     fprintf(stream, "usage: thimble %s [OPTIONS]%s%s\n\n%c%s.\n\n", command->name, command->operands ? " " : "",
             command->operands ? command->operands : "", g_ascii_toupper(*command->summary), command->summary + 1);
-    g_autoptr(GPtrArray) options = options_of(command);
+    g_autoptr(GPtrArray) options = usage_options(command);
     for (unsigned i = 0; i < options->len; i++) {
         const CliOption *option = options->pdata[i];
         g_autofree char *form = g_strjoin(" ", option->name, option->value, NULL);

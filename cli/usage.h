@@ -7,6 +7,10 @@
 /* The command that the first words name, with the number of those words; or NULL. */
 const CliCommand *usage_find(int count, char **words, int *used);
 
+/* Every CliCommand, and every CliOption of one, in the order of the help. The rows are borrowed. */
+GPtrArray *usage_commands(void);
+GPtrArray *usage_options(const CliCommand *command);
+
 /* Options and operands as one object. "help" is set if it was asked for, and then nothing else is checked. */
 json_t *usage_parse(const CliCommand *command, int count, char **words, GError **error);
 

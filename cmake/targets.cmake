@@ -20,6 +20,7 @@ endfunction()
 # thimble_helper(NAME MAIN [DEPENDENCY...]): a program that Thimble starts outside a workspace.
 function(thimble_helper name main)
   thimble_program(${name} ${main} ${THIMBLE_HELPER_DIR} ${ARGN})
+  install(TARGETS ${name} DESTINATION libexec/thimble)
 endfunction()
 
 # thimble_guest_program(NAME MAIN [DEPENDENCY...]): a program that runs inside one, static so that any root will do.
@@ -32,6 +33,7 @@ function(thimble_guest_program name main)
   target_link_libraries(${name} PRIVATE ${ARGN})
   target_link_options(${name} PRIVATE -static-pie)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${THIMBLE_HELPER_DIR}/guest)
+  install(TARGETS ${name} DESTINATION libexec/thimble/guest)
 endfunction()
 
 # thimble_embed(TARGET SYMBOL FILE...): compiles files in as `const EmbeddedFile SYMBOL[]` (base/embed.h).

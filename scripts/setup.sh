@@ -4,6 +4,7 @@
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjansson-dev libcurl4-openssl-dev libgit2-dev
     libwebsockets-dev libseccomp-dev libsqlite3-dev libssl-dev libpng-dev libjpeg-dev libyaml-dev bubblewrap
     ca-certificates git)
+PACKAGING_PACKAGES=(dpkg-dev file)
 # For the python tool. Nothing else needs them, and they are large.
 DATA_PACKAGES=(python3 python3-pandas python3-matplotlib python3-openpyxl)
 TEST_PACKAGES=(python3 python3-venv openssl procps iproute2 curl redis-tools make g++)
@@ -62,6 +63,17 @@ configure() {
 build() {
     configure build
     ninja -C build --quiet "$@" >&2
+}
+
+# Prints the package's path.
+build_package() {
+    need_packages "${PACKAGING_PACKAGES[@]}"
+    build
+    rm -rf build/package
+    # CPack gives the package's folders the modes that it made them with.
+    (umask 022 && cpack --config build/CPackConfig.cmake -B build/package >/dev/null)
+    rm -rf build/package/_CPack_Packages
+    echo "$PWD"/build/package/thimble_*.deb
 }
 
 build_sanitized() {

@@ -12,6 +12,8 @@ from harness.waiting import free_port, wait_until
 
 PROJECT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("THIMBLE_TEST_PROGRAM", PROJECT / "build/thimble"))
+# Beside the program in a build folder, and above it once installed.
+LIBEXEC = PROGRAM.parents[PROGRAM.parent.name == "bin"] / "libexec"
 CLEAN_ENV = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8"}
 # Work that Thimble does unasked is off unless a test asks for it.
 FOREGROUND_ONLY = {"spares": False, "early_start": False}
@@ -43,7 +45,7 @@ class Thimble:
         self.env |= env or {}
         if user:
             # That user may be unable to reach the checkout.
-            shutil.copytree(PROGRAM.parent / "libexec", self.folder / "libexec")
+            shutil.copytree(LIBEXEC / "thimble", self.folder / "libexec/thimble")
             self.program = Path(shutil.copy(PROGRAM, self.folder))
             give_to_worker(self.folder, user)
 
