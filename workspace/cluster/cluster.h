@@ -44,8 +44,13 @@ json_t *cluster_hosts(Cluster *cluster);
 /* A draining host takes no new place. It lasts for the session, so say it again in `joined`. */
 void cluster_set_draining(Cluster *cluster, const char *host, bool draining);
 
-/* Offers a workspace to the hosts that have room, first to those with a spare of `base` (which may be NULL), and
- * returns the name of the one that took it; g_free it. That host keeps the room until `workspace` starts, or for half
- * a minute. Fails at once with ERROR_UNAVAILABLE if no host has joined, or ERROR_LIMIT_REACHED if all are full or
- * draining. */
-char *cluster_place(Cluster *cluster, const char *workspace, const char *base, Wait wait, GError **error);
+typedef struct {
+    const char *workspace;
+    const json_t *eligible;  /* names of the hosts that may have it; NULL means all */
+    const json_t *preferred; /* names of those to ask first, such as the ones with a spare; may be NULL */
+} ClusterWish;
+
+/* Offers a workspace to the hosts that have room, the least full first, and returns the name of the one that took it;
+ * g_free it. That host keeps the room until `workspace` starts, or for half a minute. Fails at once with
+ * ERROR_UNAVAILABLE if no eligible host has joined, or ERROR_LIMIT_REACHED if all are full or draining. */
+char *cluster_place(Cluster *cluster, const ClusterWish *wish, Wait wait, GError **error);
