@@ -2,7 +2,7 @@
 add_subdirectory(manual)
 
 install(TARGETS thimble DESTINATION bin)
-install(FILES thimble.env DESTINATION share/thimble)
+install(FILES thimble.env host.env DESTINATION share/thimble)
 install(FILES apparmor/thimble-launcher DESTINATION share/thimble/apparmor)
 install(PROGRAMS apparmor/install.sh DESTINATION share/thimble/apparmor)
 install(FILES ../README.md DESTINATION share/doc/thimble)
@@ -20,5 +20,6 @@ function(thimble_unit name)
     list(APPEND CMAKE_INSTALL_MANIFEST_FILES \"\${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${name}\")")
 endfunction()
 thimble_unit(thimble.service)
+thimble_unit(thimble-host.service)
 
 include(debian/package.cmake)

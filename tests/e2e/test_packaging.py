@@ -10,6 +10,7 @@ import pytest
 
 from harness.roots import output_of
 from harness.service import CLEAN_ENV, PROGRAM, PROJECT
+from standins import sandbox_machine
 
 COMPLETE = """. "$1"; shift; COMP_WORDS=(thimble "$@") COMP_CWORD=$#; _thimble; echo "${COMPREPLY[*]}" """
 # Gives the command an /etc/thimble of its own: $1 is a copy of what it needs of /etc.
@@ -36,7 +37,10 @@ def test_every_helper_is_installed_and_the_unit_names_the_prefix(prefix):
         return {path.relative_to(top) for path in top.glob("libexec/thimble/**/*")}
 
     assert helpers(prefix) == helpers(PROJECT / "build") != set()
-    assert f'ExecStart="{prefix}/bin/thimble" serve\n' in (prefix / "lib/systemd/system/thimble.service").read_text()
+    for unit, command in {"thimble": "serve", "thimble-host": "host"}.items():
+        text = (prefix / f"lib/systemd/system/{unit}.service").read_text()
+        assert f'ExecStart="{prefix}/bin/thimble" {command}' in text
+        assert "\nDelegate=yes\n" in text
 
 
 def test_the_man_page_has_every_command_and_option(prefix, commands):
@@ -84,3 +88,15 @@ def test_root_alone_finds_the_installed_service_without_flags(folder):
     forgetful = login("setpriv", "--reuid=4242", "--regid=4242", "--clear-groups")
     assert forgetful.returncode == 1
     assert "Run this with sudo" in forgetful.stderr
+
+
+def test_on_ubuntu_an_installed_thimble_names_its_own_profile_loader(new_thimble, prefix):
+    thimble = new_thimble(user=4242 if os.geteuid() == 0 else None)
+    moved = shutil.copytree(prefix, thimble.folder / "prefix")
+    moved.chmod(0o755)
+    thimble.program = "/usr/bin/python3"
+    script = shutil.copy(sandbox_machine.__file__, thimble.folder)
+    checked = thimble.run(script, "apparmor", moved / "bin/thimble", "sandbox", "check", status=None)
+    loader = moved / "share/thimble/apparmor/install.sh"
+    assert f"sudo '{loader}' '{moved}/libexec/thimble/thimble-launcher'" in checked.stdout + checked.stderr
+    assert os.access(loader, os.X_OK)

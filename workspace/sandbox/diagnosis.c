@@ -17,7 +17,7 @@ typedef enum {
     CAUSE_NAMESPACES_REFUSED,
 } Cause;
 
-/* LAUNCHER in a fix stands for the launcher's path. */
+/* In a fix, LAUNCHER stands for the launcher's path, and LOADER for that of the script that loads its profile. */
 static const struct {
     const char *reason;
     const char *fix;
@@ -31,8 +31,7 @@ static const struct {
                               "Allow them: `sudo sysctl -w user.max_user_namespaces=15000`, and where the setting "
                               "exists, `sudo sysctl -w kernel.unprivileged_userns_clone=1`."},
     [CAUSE_APPARMOR_RULE] = {"AppArmor lets only programs with a profile use user namespaces",
-                             "Load the profile that comes with Thimble: "
-                             "`sudo packaging/apparmor/install.sh LAUNCHER`."},
+                             "Load the profile that comes with Thimble: `sudo LOADER LAUNCHER`."},
     [CAUSE_CONTAINER_SECCOMP] = {"a seccomp filter around Thimble, such as a container's, forbids new namespaces",
                                  "Start the container with `--security-opt seccomp=unconfined`. "
                                  "Under systemd, remove RestrictNamespaces= and SystemCallFilter= from the unit."},
@@ -117,6 +116,14 @@ static Cause find_cause(const char *said, MachineFacts facts)
     return CAUSE_UNKNOWN;
 }
 
+/* In an installed Thimble's prefix, else in the checkout. */
+static char *quote_profile_loader(const char *launcher_path)
+{
+    g_autofree char *installed = g_canonicalize_filename("../../../share/thimble/apparmor/install.sh", launcher_path);
+    return g_file_test(installed, G_FILE_TEST_EXISTS) ? g_shell_quote(installed)
+                                                      : g_strdup("packaging/apparmor/install.sh");
+}
+
 bool sandbox_diagnose(const char *said, MachineFacts facts, const char *launcher_path, GError **error)
 {
     g_autofree char *words = text_one_line(said, 500);
@@ -125,7 +132,9 @@ bool sandbox_diagnose(const char *said, MachineFacts facts, const char *launcher
         return fail(error, ERROR_FAILED, "the workspace did not start: %s", *words ? words : "it gave no reason");
     g_autofree char *quoted = g_shell_quote(launcher_path);
     g_autoptr(GString) fix = g_string_new(causes[cause].fix);
+    g_autofree char *loader = quote_profile_loader(launcher_path);
     g_string_replace(fix, "LAUNCHER", quoted, 1);
+    g_string_replace(fix, "LOADER", loader, 1);
     fail(error, ERROR_SANDBOX_UNSUPPORTED, "%s (%s)", causes[cause].reason, words);
     return fail_next_step(error, "%s", fix->str);
 }
