@@ -3,6 +3,8 @@
 import os
 import shutil
 import subprocess
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -27,6 +29,23 @@ def output_of(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout.strip()
 
 
+def run_aloud(command, label, status):
+    """Returns all that it printed, which the test's output shows as it comes. Checks `status`, unless it is None."""
+    print(f"# {label}", flush=True)
+    lines = []
+    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, text=True, errors="replace", **options) as process:
+        try:
+            for line in process.stdout:
+                print(line, end="", flush=True)
+                lines.append(line)
+            process.wait()
+        finally:
+            process.kill()
+    assert status in (None, process.returncode), f"`{label}` exited with {process.returncode}\n{''.join(lines[-40:])}"
+    return "".join(lines)
+
+
 def need_packages(*packages):
     subprocess.run(
         ["bash", "-c", '. scripts/setup.sh && need_packages "$@"', "bash", *packages], cwd=PROJECT, check=True
@@ -46,7 +65,8 @@ def bootstrapped(release):
     def bootstrap(target):
         need_packages("debootstrap", "debian-archive-keyring")
         options = ["--variant=minbase", "--include=ca-certificates"]
-        output_of("debootstrap", *options, CODENAMES[release], target, debian_mirror())
+        # It mounts /proc in the target, which must not stay there if it is cut short.
+        output_of("unshare", "--mount", "debootstrap", *options, CODENAMES[release], target, debian_mirror())
 
     if os.geteuid() != 0:
         pytest.skip("debootstrap needs root")
@@ -60,12 +80,27 @@ def asked(*command):
     return subprocess.run(command, capture_output=True, text=True, cwd="/").stdout.strip()
 
 
+@contextmanager
+def scratch_folder(name):
+    """For gigabytes, which /tmp may hold in memory. Nothing is mounted in it outside a command's own namespace."""
+    path = Path(tempfile.mkdtemp(prefix=f"thimble-{name}-", dir="/var/tmp"))
+    try:
+        yield path
+    finally:
+        if os.environ.get("THIMBLE_TEST_KEEP_ROOTS"):
+            print(f"Kept {path}")
+        else:
+            shutil.rmtree(path)
+
+
 def copy_project(target):
     """The files that a clone would have, with the changes not yet committed."""
     names = output_of("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=PROJECT)
     for name in filter(lambda name: (PROJECT / name).is_file(), names.split("\0")):
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(PROJECT / name, target / name)
+        # A file that has not changed keeps its time, so that an earlier build there still counts.
+        if not (target / name).exists() or (target / name).read_bytes() != (PROJECT / name).read_bytes():
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(PROJECT / name, target / name)
 
 
 class Root:
@@ -108,20 +143,8 @@ class Root:
         (self / name).write_text(text)
 
     def run(self, script, status=0):
-        """Runs a line of shell as root, and returns all that it printed, which the test's own output shows too."""
-        print(f"# {script}", flush=True)
-        lines = []
-        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        with subprocess.Popen([*self.entry, "bash", "-c", script], text=True, errors="replace", **options) as process:
-            try:
-                for line in process.stdout:
-                    print(line, end="", flush=True)
-                    lines.append(line)
-                process.wait()
-            finally:
-                process.kill()
-        assert process.returncode == status, f"`{script}` exited with {process.returncode}\n{''.join(lines[-40:])}"
-        return "".join(lines)
+        """Runs a line of shell as root."""
+        return run_aloud([*self.entry, "bash", "-c", script], script, status)
 
     def install(self, *packages):
         command = "DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends"
