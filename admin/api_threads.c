@@ -224,11 +224,14 @@ static json_t *follow_thread(ApiCall *call, GError **error)
     Wait wait = wait_within(call->wait, FOLLOW_S);
     for (;;) {
         uint64_t seen = conversations_changes(call->bot);
+        bool must_wait = agent_is_draining(call->bot) && !agent_is_busy(call->bot, thread);
         json_auto_t *outcome = outcome_of(call, error);
         json_auto_t *posts =
             outcome ? posts_after(call->bot, thread, json_get_int(call->args, "after", 0), error) : NULL;
         if (!posts)
             return NULL;
+        if (must_wait && json_is_null(outcome) && json_array_size(posts) == 0)
+            return or_null(fail(error, ERROR_UNAVAILABLE, "Thimble is shutting down and begins no more turns"));
         json_auto_t *progress = conversation_progress(call->bot, thread);
         bool news = json_array_size(posts) > 0 || !json_is_null(outcome) || (known && !json_equal(known, progress));
         if (news || !conversations_await(call->bot, seen, wait))

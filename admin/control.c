@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@ struct Control {
     int fd;
     Cancel *stop;
     Task *task;
+    atomic_int clients;
 };
 
 /* By way of a descriptor, since a state folder's path may be longer than a socket address allows. */
@@ -31,9 +33,14 @@ static struct sockaddr_un address_in(int folder_fd)
     return address;
 }
 
-static json_t *handle_request(void *service, RpcRequest *request, GError **error)
+static json_t *handle_request(void *control, RpcRequest *request, GError **error)
 {
-    return api_call_from_machine(service, request, error);
+    return api_call_from_machine(((Control *)control)->service, request, error);
+}
+
+static void count_leaving(void *control)
+{
+    ((Control *)control)->clients--;
 }
 
 static void release_client(void *rpc)
@@ -46,7 +53,8 @@ static void accept_clients(void *data)
 {
     Control *control = data;
     g_autoptr(GPtrArray) clients = g_ptr_array_new_with_free_func(release_client);
-    const RpcOptions options = {.handler = handle_request, .data = control->service, .max_bytes = FILES_MAX_BYTES};
+    const RpcOptions options = {
+        .handler = handle_request, .closed = count_leaving, .data = control, .max_bytes = FILES_MAX_BYTES};
     Wait running = wait_forever(control->stop);
     while (wait_fd(control->fd, POLLIN, running, NULL)) {
         for (unsigned i = clients->len; i-- > 0;)
@@ -54,6 +62,7 @@ static void accept_clients(void *data)
                 g_ptr_array_remove_index_fast(clients, i);
         int fd = accept4(control->fd, NULL, NULL, SOCK_CLOEXEC);
         Rpc *client = fd >= 0 ? rpc_start_take(fd, &options, NULL) : NULL;
+        control->clients += client != NULL;
         if (client)
             g_ptr_array_add(clients, client);
         else
@@ -75,6 +84,11 @@ Control *control_start(Service *service, GError **error)
     if (!control->task)
         g_clear_pointer(&control, control_stop);
     return control;
+}
+
+bool control_has_clients(Control *control)
+{
+    return control->clients > 0;
 }
 
 void control_stop(Control *control)

@@ -6,6 +6,7 @@
 typedef struct Control Control;
 
 Control *control_start(Service *service, GError **error);
+bool control_has_clients(Control *control);
 void control_stop(Control *control);
 
 /* Fails with ERROR_UNAVAILABLE if no service is listening. */

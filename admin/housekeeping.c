@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/task.h"
+#include "base/text.h"
 #include "bot/conversation/posts.h"
 #include "bot/rules/access.h"
 #include "bot/rules/budgets.h"
@@ -15,6 +16,7 @@
 #include "bot/rules/settings.h"
 #include "bot/slack/api.h"
 #include "bot/store/history.h"
+#include "bot/store/outage.h"
 
 #define SLACK_PERSON "slack:"
 enum { ROUND_S = 3600, SHORTEST_PAUSE_S = 1, RETRY_S = 60, WARN_PERCENT = 80, FORGET_AT_ONCE = 5000 };
@@ -111,13 +113,24 @@ static bool forget_old_history(Bot *bot, Wait wait, GError **error)
     return true;
 }
 
+/* The history could not be written at the time. */
+static void record_past_outage(Bot *bot)
+{
+    int64_t seconds = 0;
+    g_autoptr(GError) cause = store_take_past_outage(bot->store, &seconds);
+    g_autofree char *lasted = text_duration(seconds);
+    if (cause)
+        history_record(bot, &(HistoryEntry){.action = "store.outage", .subject = lasted, .refusal = cause});
+}
+
 static void keep_house(void *data)
 {
     Housekeeping *housekeeping = data;
     Bot *bot = housekeeping->bot;
     Wait running = wait_forever(housekeeping->stop);
-    while (wait_sleep(SHORTEST_PAUSE_S, running, NULL)) {
+    while (wait_sleep(SHORTEST_PAUSE_S, running, NULL) && store_await_writable(bot->store, running)) {
         uint64_t seen = conversations_changes(bot);
+        record_past_outage(bot);
         g_autoptr(GError) error = NULL;
         json_auto_t *verification = verification_advance(bot, &error);
         if (verification && forget_old_history(bot, running, &error) && warn_about_budgets(bot, running, &error)) {

@@ -1,9 +1,12 @@
 #include "admin/metrics.h"
 
+#include <sys/statvfs.h>
+
 #include "base/json.h"
 #include "bot/rules/budgets.h"
 #include "bot/rules/rules.h"
 #include "bot/slack/slack.h"
+#include "bot/store/outage.h"
 #include "bot/tools/coding.h"
 
 static const struct {
@@ -12,6 +15,8 @@ static const struct {
 } metrics[] = {
     {"slack_connected", "gauge", "Whether the Slack socket is open", "own", "slack"},
     {"sandbox_on", "gauge", "Whether the coding sandbox's status is On", "own", "on"},
+    {"store_writable", "gauge", "Whether the store can be written", "machine", "writable"},
+    {"disk_free_bytes", "gauge", "Free space in the state folder", "machine", "free"},
     {"rules_version", "gauge", "The current version of the rules", "own", "rules"},
     {"workspaces_awake", "gauge", "Workspaces that are awake", "sandbox", "awake"},
     {"workspaces_queued", "gauge", "Threads that wait for a workspace", "sandbox", "queued"},
@@ -37,6 +42,14 @@ static json_t *count_in_store(const Bot *bot, GError **error)
                      " total(cost_micros) / 1e6 AS dollars, total(code_ms) / 1e3 AS seconds FROM usage_days");
 }
 
+static json_t *describe_machine(const Bot *bot)
+{
+    struct statvfs disk = {0};
+    statvfs(bot->state_dir, &disk);
+    return json_pack("{s:i, s:f}", "writable", store_check_writable(bot->store, NULL), "free",
+                     (double)disk.f_bavail * (double)disk.f_frsize);
+}
+
 char *metrics_render(Service *service, Wait wait, GError **error)
 {
     Bot *bot = &service->bot;
@@ -51,6 +64,7 @@ char *metrics_render(Service *service, Wait wait, GError **error)
                   json_object_get(budgets, "sessions"), "own", "slack",
                   g_str_equal(json_get_text(slack, "state", ""), "connected"), "on",
                   g_str_equal(json_get_text(sandbox, "code", ""), "on"), "rules", (json_int_t)rules_version(bot));
+    json_object_set_new(sources, "machine", describe_machine(bot));
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++) {
         const char *name = metrics[i].name;

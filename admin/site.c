@@ -8,11 +8,13 @@
 #include "base/error.h"
 #include "base/http/url.h"
 #include "base/json.h"
+#include "bot/agent/agent.h"
 #include "bot/rules/access.h"
 #include "bot/rules/connections.h"
 #include "bot/rules/settings.h"
 #include "bot/rules/sign_in.h"
 #include "bot/store/files.h"
+#include "bot/store/outage.h"
 
 #define API_PREFIX "/api/"
 #define UPLOAD_PATH API_PREFIX "file.add"
@@ -174,11 +176,23 @@ static bool serve_file(const Bot *bot, const WebRequest *request, WebResponse *r
     return true;
 }
 
+static void serve_health(Bot *bot, WebResponse *response)
+{
+    g_autoptr(GError) outage = NULL;
+    const char *word = agent_is_draining(bot)                      ? "draining\n"
+                       : store_check_writable(bot->store, &outage) ? "ok\n"
+                       : error_is(outage, ERROR_DISK_FULL)         ? "disk_full\n"
+                                                                   : "store_locked\n";
+    respond_take(response, "text/plain", g_bytes_new_static(word, strlen(word)));
+    if (!g_str_equal(word, "ok\n"))
+        response->status = 503;
+}
+
 static bool route(Service *service, const WebRequest *request, WebResponse *response, GError **error)
 {
-    /* Before the check of the name, since a load balancer uses any. It tells nothing. */
+    /* Before the check of the name, since a load balancer uses any. It tells one word. */
     if (g_str_equal(request->path, "/healthz")) {
-        respond_take(response, "text/plain", g_bytes_new_static("ok\n", 3));
+        serve_health(&service->bot, response);
         return true;
     }
     if (!check_host(&service->bot, request, error) || !check_origin(&service->bot, request, error))

@@ -1,17 +1,23 @@
-#include <signal.h>
+#include <inttypes.h>
+#include <poll.h>
 #include <unistd.h>
 
+#include "admin/drain.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "bot/rules/access.h"
 #include "bot/rules/connections.h"
+#include "bot/rules/settings.h"
 #include "bot/rules/sign_in.h"
 #include "bot/slack/slack.h"
 #include "cli/cli.h"
 #include "cli/environment.h"
 #include "cli/output.h"
+#include "cli/signals.h"
 #include "cli/systemd.h"
+
+enum { CLOSE_S = 60 };
 
 static void warn_if_no_model(const Bot *bot)
 {
@@ -57,15 +63,8 @@ static void print_token(const json_t *result)
 
 static bool serve(Cli *cli, GError **error)
 {
-    /* Blocked before any thread exists, so that only sigwait below receives them. */
-    sigset_t endings;
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGTERM);
-    sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGHUP);
-    pthread_sigmask(SIG_BLOCK, &endings, NULL);
-
-    if (!cli_connect(cli, error))
+    const Signals *signals = signals_watch(error);
+    if (!signals || !cli_connect(cli, error))
         return false;
     if (!cli->service) {
         fail(error, ERROR_CONFLICT, "Thimble is already running on %s", cli->state_dir);
@@ -77,9 +76,10 @@ static bool serve(Cli *cli, GError **error)
     log_info("ready on %s, with its state in %s", cli->service->bot.page_url, cli->state_dir);
     systemd_notify("READY=1");
 
-    int received = 0;
-    sigwait(&endings, &received);
-    log_info("shutting down; unfinished turns go on at the next start");
+    wait_fd(cancel_fd(signals->first), POLLIN, wait_forever(NULL), NULL);
+    int64_t limit_s = setting_number(&cli->service->bot, SETTING_drain_s) + CLOSE_S;
+    systemd_notify("STOPPING=1\nSTATUS=Draining\nEXTEND_TIMEOUT_USEC=%" PRId64, limit_s * G_USEC_PER_SEC);
+    service_drain(cli->service, signals->second);
     return true;
 }
 

@@ -37,6 +37,7 @@ stop_with() {
 
 clean_up() {
     if [[ -n $service ]] && kill "$service" 2>/dev/null; then
+        kill -HUP "$service" 2>/dev/null || true # a second signal skips the drain
         wait "$service" || true
     fi
     chmod -R u+rwX "$scratch" 2>/dev/null || true

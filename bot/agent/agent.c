@@ -13,6 +13,7 @@
 #include "bot/conversation/posts.h"
 #include "bot/rules/access.h"
 #include "bot/rules/rules.h"
+#include "bot/store/outage.h"
 #include "bot/tools/coding.h"
 #include "bot/workspaces/workspaces.h"
 
@@ -22,6 +23,7 @@ struct Agent {
     pthread_mutex_t lock; /* taken before the store's */
     pthread_cond_t changed;
     GHashTable *queues; /* thread id to Queue */
+    bool draining;
     Cancel *closing;
 };
 
@@ -48,8 +50,7 @@ static json_t *take_turn(Queue *queue, GError **error)
     Agent *agent = queue->bot->agent;
     HOLD(&agent->lock);
     g_clear_pointer(&queue->cancel, cancel_unref);
-    json_t *row =
-        cancel_is_triggered(agent->closing) ? json_null() : runner_next_turn(queue->bot, queue->thread->id, error);
+    json_t *row = agent->draining ? json_null() : runner_next_turn(queue->bot, queue->thread->id, error);
     if (json_is_null(row))
         retire(agent, queue);
     else if (row)
@@ -71,7 +72,8 @@ static void run_queue(void *data)
         if (!error || cancel_is_triggered(closing))
             continue;
         log_error("thread %" PRId64 " will try again in %d s: %s", queue->thread->id, RETRY_S, error->message);
-        wait_sleep(RETRY_S, wait_forever(closing), NULL);
+        if (wait_sleep(RETRY_S, wait_forever(closing), NULL))
+            store_await_writable(queue->bot->store, wait_forever(closing));
     }
 }
 
@@ -79,7 +81,7 @@ bool agent_wake(Bot *bot, int64_t thread_id, GError **error)
 {
     Agent *agent = bot->agent;
     HOLD(&agent->lock);
-    if (cancel_is_triggered(agent->closing) || g_hash_table_contains(agent->queues, &thread_id))
+    if (agent->draining || g_hash_table_contains(agent->queues, &thread_id))
         return true;
     Thread *thread = thread_get(bot, thread_id, error);
     if (!thread)
@@ -185,12 +187,32 @@ bool agent_resume(Bot *bot, GError **error)
     return threads != NULL;
 }
 
+void agent_drain(Bot *bot)
+{
+    HOLD(&bot->agent->lock);
+    bot->agent->draining = true;
+    conversations_changed(bot);
+}
+
+bool agent_is_draining(Bot *bot)
+{
+    HOLD(&bot->agent->lock);
+    return bot->agent->draining;
+}
+
+unsigned agent_count_busy(Bot *bot)
+{
+    HOLD(&bot->agent->lock);
+    return g_hash_table_size(bot->agent->queues);
+}
+
 void agent_suspend(Bot *bot)
 {
     Agent *agent = bot->agent;
     g_autoptr(GError) reason = NULL;
     fail(&reason, ERROR_INTERRUPTED, "Thimble is shutting down");
     HOLD(&agent->lock);
+    agent->draining = true;
     cancel_trigger(agent->closing, reason);
     GHashTableIter queues;
     g_hash_table_iter_init(&queues, agent->queues);

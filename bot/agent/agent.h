@@ -10,6 +10,13 @@ void agent_open(Bot *bot);
 /* Takes up the turns and messages that the last run left unfinished. */
 bool agent_resume(Bot *bot, GError **error);
 
+/* Begins no more turns; the running ones go on. */
+void agent_drain(Bot *bot);
+bool agent_is_draining(Bot *bot);
+
+/* How many threads agent_is_busy would say yes for. */
+unsigned agent_count_busy(Bot *bot);
+
 /* Suspends the running turns and waits for them. Messages are still stored afterwards, for the next start. */
 void agent_suspend(Bot *bot);
 void agent_close(Bot *bot);

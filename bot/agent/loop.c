@@ -219,7 +219,7 @@ char *loop_run(Turn *turn, GError **error)
     if (!fault)
         return answer_of(turn, ending_of(transcript), error);
     name_time_limit(turn, &fault);
-    if (!turn_is_suspended(turn))
+    if (!turn_is_suspended(turn) && !turn_awaits_store(turn))
         note_failure(turn, fault);
     return or_null(fail_take(error, &fault));
 }

@@ -15,6 +15,7 @@
 #include "bot/spares/early.h"
 #include "bot/spares/spares.h"
 #include "bot/store/history.h"
+#include "bot/store/outage.h"
 #include "bot/workspaces/workspaces.h"
 
 enum { MAX_NOTED_ANSWER = 3000 };
@@ -137,6 +138,9 @@ static bool run_to_end(Turn *turn, const char *command, GError **error)
             command ? command_run(turn, command, &ending.failed, &ending.refusal) : loop_run(turn, &ending.refusal);
     if (ending.refusal && turn_is_suspended(turn))
         return wait_check(turn->wait, error);
+    /* A store that cannot be written is no reason to give up: the turn runs again once it can. */
+    if (ending.refusal && turn_awaits_store(turn))
+        return fail_take(error, &ending.refusal);
     if (!turn_is_suspended(turn))
         explain_cut(turn, &ending);
     if (command)
@@ -164,9 +168,12 @@ bool runner_run(Bot *bot, Thread *thread, const json_t *row, Cancel *cancel, GEr
                                .email = (char *)json_get_text(row, "email", NULL)},
                  .wait = wait_seconds((double)setting_number(bot, SETTING_turn_max_s), cancel),
                  .plan = json_is_array(plan) ? json_incref(plan) : NULL};
+    turn.store_failures = store_outage_failures();
     bool is_command = g_str_equal(json_get_text(row, "kind", ""), "command");
     EarlyStart *early = is_command ? NULL : early_start_begin(&turn);
+    store_be_patient(&turn.wait);
     bool ended = run_to_end(&turn, is_command ? json_get_text(row, "text", "") : NULL, error);
+    store_be_patient(NULL);
     early_start_end(early);
     workspace_release(bot, thread);
     spares_nudge(bot);

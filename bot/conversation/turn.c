@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "bot/conversation/posts.h"
 #include "bot/rules/access.h"
-#include "bot/store/store.h"
+#include "bot/store/outage.h"
 
 enum { MAX_DETAIL = 200 };
 
@@ -37,6 +37,11 @@ bool turn_is_suspended(const Turn *turn)
 {
     g_autoptr(GError) reason = NULL;
     return !wait_check(turn->wait, &reason) && error_is(reason, ERROR_INTERRUPTED);
+}
+
+bool turn_awaits_store(const Turn *turn)
+{
+    return store_outage_failures() != turn->store_failures;
 }
 
 /* Someone who may not run code must not borrow the requester's right to: their message gets a turn of its own. */

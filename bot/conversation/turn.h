@@ -15,10 +15,11 @@ typedef struct {
     Thread *thread;
     int64_t id;
     int64_t started_ms;
-    Person requester;    /* whose authority it has */
-    Wait wait;           /* ends on stop, pause, revoke or shutdown, and at turn_max_s */
-    json_t *plan;        /* see Progress */
-    bool knows_standard; /* it has been told why it lacks the coding tier */
+    Person requester;        /* whose authority it has */
+    Wait wait;               /* ends on stop, pause, revoke or shutdown, and at turn_max_s */
+    json_t *plan;            /* see Progress */
+    bool knows_standard;     /* it has been told why it lacks the coding tier */
+    unsigned store_failures; /* store_outage_failures, when it last stored a step */
 } Turn;
 
 /* Shows what the turn is doing now. `detail` may be NULL. */
@@ -29,6 +30,9 @@ void turn_progress_end(Turn *turn, const char *outcome);
 
 /* True once the service is going down. Store no result then: the next start takes the turn up again. */
 bool turn_is_suspended(const Turn *turn);
+
+/* True if the store has failed it for a full disk or a lock, since its last step. Record no failure then. */
+bool turn_awaits_store(const Turn *turn);
 
 /* Takes what the model has not seen yet, oldest first: notes, direct commands and messages whose turn never began;
  * then the requests, which are the turn's own message and any that steer it.

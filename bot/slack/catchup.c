@@ -9,7 +9,7 @@
 #include "bot/rules/settings.h"
 #include "bot/slack/messages.h"
 #include "bot/slack/queue.h"
-#include "bot/store/store.h"
+#include "bot/store/outage.h"
 
 /* {"first_ms", "heard_ms"}: Thimble first listened then, and has missed nothing up to then. */
 #define FACT "slack.listening"
@@ -161,12 +161,12 @@ static double run(void *data, const char *key G_GNUC_UNUSED, unsigned failures G
     CatchUp *catch_up = data;
     unsigned request = catch_up->requested;
     g_autoptr(GError) error = NULL;
-    if (search_all(catch_up, &error)) {
+    if (store_await_writable(catch_up->api->bot->store, catch_up->api->wait) && search_all(catch_up, &error)) {
         catch_up->completed = request;
         log_info("caught up with Slack");
         return WORK_DONE;
     }
-    if (wait_check(catch_up->api->wait, NULL))
+    if (error && wait_check(catch_up->api->wait, NULL))
         log_warn("catching up with Slack has to wait: %s", error->message);
     return WORK_FAILED;
 }

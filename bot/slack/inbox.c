@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "bot/slack/event.h"
 #include "bot/slack/markup.h"
+#include "bot/slack/outage.h"
 #include "bot/slack/queue.h"
 #include "bot/store/store.h"
 
@@ -18,6 +19,7 @@ struct Inbox {
     Bot *bot;
     SlackApi *api;
     People *people;
+    OutageNotices *notices;
     WorkQueue *verdicts, *preparations; /* by address */
     WorkQueue *reactions;               /* by "CHANNEL:TS" */
 };
@@ -47,6 +49,15 @@ static bool store_event(Inbox *inbox, const NewEvent *event, GError **error)
     return true;
 }
 
+static bool was_last_to_ask(Inbox *inbox, const char *address, const char *user)
+{
+    json_auto_t *last = store_row(inbox->bot->store, NULL,
+                                  "SELECT iif(verdict IN ('words', 'command'), user, '') AS user FROM slack_events"
+                                  " WHERE address = ? ORDER BY ts DESC LIMIT 1",
+                                  sql_text(address));
+    return g_str_equal(json_get_text(last, "user", ""), user);
+}
+
 bool inbox_add_message(Inbox *inbox, const char *channel, bool direct, const json_t *message, GError **error)
 {
     static const char *const subtypes[] = {"", "file_share", "thread_broadcast", "bot_message", NULL};
@@ -66,7 +77,10 @@ bool inbox_add_message(Inbox *inbox, const char *channel, bool direct, const jso
     g_autofree char *extras = markup_of_extras(message);
     json_auto_t *payload = json_pack("{ss ss sO* sb sb}", "text", text, "extras", extras, "files",
                                      json_object_get(message, "files"), "direct", direct, "mention", mention);
-    return store_event(inbox, &(NewEvent){key, address, ts, user, from_app ? NULL : payload}, error);
+    bool stored = store_event(inbox, &(NewEvent){key, address, ts, user, from_app ? NULL : payload}, error);
+    if (!stored && !from_app && (mention || direct || was_last_to_ask(inbox, address, user)))
+        outage_notices_add(inbox->notices, address);
+    return stored;
 }
 
 static bool add_click(Inbox *inbox, const json_t *click, GError **error)
@@ -177,7 +191,8 @@ Inbox *inbox_start(Bot *bot, SlackApi *api, GError **error)
         work_queue_add(inbox->verdicts, address);
         work_queue_add(inbox->preparations, address);
     }
-    bool started = rows && work_queue_start(inbox->verdicts, STAGE_THREADS, error) &&
+    inbox->notices = rows ? outage_notices_start(api, error) : NULL;
+    bool started = inbox->notices && work_queue_start(inbox->verdicts, STAGE_THREADS, error) &&
                    work_queue_start(inbox->preparations, STAGE_THREADS, error) &&
                    work_queue_start(inbox->reactions, REACTION_THREADS, error);
     return started ? g_steal_pointer(&inbox) : NULL;
@@ -190,6 +205,7 @@ void inbox_stop(Inbox *inbox)
     work_queue_free(inbox->verdicts);
     work_queue_free(inbox->preparations);
     work_queue_free(inbox->reactions);
+    outage_notices_stop(inbox->notices);
     people_free(inbox->people);
     g_free(inbox);
 }

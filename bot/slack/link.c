@@ -25,19 +25,22 @@ Secret *link_address(SlackApi *api, GError **error)
     return reply ? g_strdup(json_require_text(reply, "url", error)) : NULL;
 }
 
-static bool receive(void *inbox, const json_t *envelope)
+static bool receive(void *data, const json_t *envelope)
 {
+    const Link *link = data;
     g_autoptr(GError) error = NULL;
-    if (inbox_add_envelope(inbox, envelope, &error))
+    if (inbox_add_envelope(link->inbox, envelope, &error))
         return true;
     log_error("an event from Slack could not be stored, so it is not acknowledged: %s", error->message);
+    /* Slack gives up retrying within minutes. */
+    catch_up_request(link->catch_up);
     return false;
 }
 
 static bool replace_socket(Sockets *sockets, GError **error)
 {
     const Link *link = sockets->link;
-    SocketOptions options = {receive, link->inbox, setting_number(link->api->bot, SETTING_slack_idle_s)};
+    SocketOptions options = {receive, (void *)link, setting_number(link->api->bot, SETTING_slack_idle_s)};
     g_autoptr(Secret) url = link_address(link->api, error);
     SlackSocket *fresh = url ? slack_socket_open(url, &options, wait_within(link->api->wait, CONNECT_S), error) : NULL;
     if (!fresh)

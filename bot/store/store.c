@@ -1,24 +1,12 @@
 #include "bot/store/store.h"
 
-#include <pthread.h>
-#include <sqlite3.h>
+#include <sys/stat.h>
 
-#include "base/embed.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/lock.h"
-#include "base/text.h"
-
-extern const EmbeddedFile store_migrations[];
-
-enum { BUSY_TIMEOUT_MS = 2000 };
-
-struct Store {
-    sqlite3 *db;
-    pthread_mutex_t lock;   /* recursive: held for a whole transaction */
-    GHashTable *statements; /* by the address of their literal */
-    unsigned depth;
-};
+#include "bot/store/internal.h"
+#include "bot/store/migrate.h"
 
 struct Transaction {
     Store *store;
@@ -27,13 +15,12 @@ struct Transaction {
 
 static bool fail_sqlite(Store *store, GError **error)
 {
-    int code = sqlite3_errcode(store->db);
-    ErrorCode ours = code == SQLITE_FULL ? ERROR_DISK_FULL : code == SQLITE_BUSY ? ERROR_UNAVAILABLE : ERROR_FAILED;
-    return fail(error, ours, "the store: %s", sqlite3_errmsg(store->db));
+    return !outage_note(store, error) && fail(error, ERROR_FAILED, "the store: %s", sqlite3_errmsg(store->db));
 }
 
-static bool run_script(Store *store, const char *sql, GError **error)
+bool store_script(Store *store, const char *sql, GError **error)
 {
+    HOLD(&store->lock);
     return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK || fail_sqlite(store, error);
 }
 
@@ -88,7 +75,7 @@ static json_t *read_rows(Store *store, sqlite3_stmt *statement, GError **error)
     return code == SQLITE_DONE ? json_steal(&rows) : or_null(fail_sqlite(store, error));
 }
 
-json_t *store_query(Store *store, const char *sql, const SqlValue *values, GError **error)
+static json_t *query_once(Store *store, const char *sql, const SqlValue *values, GError **error)
 {
     HOLD(&store->lock);
     /* A full disk makes SQLite roll back by itself; what follows must not then be committed on its own. */
@@ -104,6 +91,25 @@ json_t *store_query(Store *store, const char *sql, const SqlValue *values, GErro
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
     return rows;
+}
+
+static bool is_in_transaction(Store *store)
+{
+    HOLD(&store->lock);
+    return store->depth > 0;
+}
+
+json_t *store_query(Store *store, const char *sql, const SqlValue *values, GError **error)
+{
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        unsigned failures = store_outage_failures();
+        json_t *rows = query_once(store, sql, values, &cause);
+        if (rows)
+            return rows;
+        if (store_outage_failures() == failures || is_in_transaction(store) || !outage_wait_to_retry())
+            return or_null(fail_take(error, &cause));
+    }
 }
 
 json_t *store_query_row(Store *store, const char *sql, const SqlValue *values, GError **error)
@@ -122,10 +128,17 @@ bool store_query_none(Store *store, const char *sql, const SqlValue *values, GEr
 
 Transaction *store_begin(Store *store, GError **error)
 {
-    pthread_mutex_lock(&store->lock);
-    if (!(store->depth == 0 ? store_exec(store, error, "BEGIN IMMEDIATE") : store_exec(store, error, "SAVEPOINT s"))) {
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        unsigned failures = store_outage_failures();
+        pthread_mutex_lock(&store->lock);
+        bool nested = store->depth > 0;
+        json_auto_t *begun = query_once(store, nested ? "SAVEPOINT s" : "BEGIN IMMEDIATE", SQL_VALUES(), &cause);
+        if (begun)
+            break;
         pthread_mutex_unlock(&store->lock);
-        return NULL;
+        if (store_outage_failures() == failures || nested || !outage_wait_to_retry())
+            return or_null(fail_take(error, &cause));
     }
     store->depth++;
     Transaction *transaction = g_new(Transaction, 1);
@@ -152,58 +165,41 @@ bool store_commit(Transaction *transaction, GError **error)
 void store_end(Transaction *transaction)
 {
     if (transaction && transaction->open) {
-        run_script(transaction->store, transaction->store->depth == 1 ? "ROLLBACK" : "ROLLBACK TO s; RELEASE s", NULL);
+        store_script(transaction->store, transaction->store->depth == 1 ? "ROLLBACK" : "ROLLBACK TO s; RELEASE s",
+                     NULL);
         leave(transaction);
     }
     g_free(transaction);
 }
 
-static bool apply_migration(Store *store, const EmbeddedFile *migration, GError **error)
-{
-    g_autoptr(Transaction) transaction = store_begin(store, error);
-    if (transaction && run_script(store, migration->data, error) &&
-        store_exec(store, error, "INSERT INTO migrations VALUES (?)", sql_text(migration->name)) &&
-        store_commit(transaction, error))
-        return true;
-    return fail_prefix(error, "migration %s", migration->name);
-}
-
-static json_t *applied_migrations(Store *store, GError **error)
-{
-    json_auto_t *table = store_row(store, error, "SELECT 1 FROM sqlite_master WHERE name = 'migrations'");
-    if (!table)
-        return NULL;
-    json_auto_t *rows = json_is_null(table) ? json_array() : store_rows(store, error, "SELECT name FROM migrations");
-    json_auto_t *names = rows ? json_array() : NULL;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const char *name = json_get_text(json_array_get(rows, i), "name", "");
-        if (!embedded_find(store_migrations, name)) {
-            fail(error, ERROR_INVALID, "it was written by a newer Thimble (it has migration %s)", name);
-            return or_null(fail_next_step(error, "Run that version or a later one. The store was not changed."));
-        }
-        json_array_append_new(names, json_text(name));
-    }
-    return json_steal(&names);
-}
-
-static bool migrate(Store *store, GError **error)
-{
-    json_auto_t *applied = applied_migrations(store, error);
-    if (!applied || !run_script(store,
-                                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                                "PRAGMA secure_delete = FAST;"
-                                "CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY) WITHOUT ROWID",
-                                error))
-        return false;
-    for (const EmbeddedFile *migration = store_migrations; migration->name; migration++)
-        if (!json_array_has_text(applied, migration->name) && !apply_migration(store, migration, error))
-            return false;
-    return true;
-}
-
 static void finalize_statement(void *statement)
 {
     sqlite3_finalize(statement);
+}
+
+/* Closing would fold a log that a crash left into the store, which is a change. */
+static void keep_log_as_it_is(Store *store, const char *path)
+{
+    g_autofree char *log = g_strconcat(path, "-wal", NULL);
+    struct stat status;
+    if (stat(log, &status) == 0 && status.st_size > 0)
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+}
+
+static bool bring_up_to_date(Store *store, const char *path, GError **error)
+{
+    sqlite3_busy_timeout(store->db, STORE_BUSY_TIMEOUT_MS);
+    json_auto_t *applied = migrations_applied(store, error);
+    if (!applied) {
+        keep_log_as_it_is(store, path);
+        return false;
+    }
+    /* The log grows for as long as a backup reads, and should not stay that large. */
+    return store_script(store,
+                        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                        "PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 16777216",
+                        error) &&
+           migrations_apply(store, applied, error);
 }
 
 Store *store_open(const char *path, GError **error)
@@ -213,9 +209,7 @@ Store *store_open(const char *path, GError **error)
     store->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize_statement);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     bool opened = sqlite3_open_v2(path, &store->db, flags, NULL) == SQLITE_OK || fail_sqlite(store, error);
-    if (opened)
-        sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
-    if (!opened || !migrate(store, error))
+    if (!opened || !bring_up_to_date(store, path, error))
         return or_null(fail_prefix(error, "opening %s", path));
     return g_steal_pointer(&store);
 }
@@ -226,6 +220,8 @@ void store_close(Store *store)
         return;
     g_hash_table_unref(store->statements);
     sqlite3_close(store->db);
+    g_clear_error(&store->outage.cause);
+    g_clear_error(&store->outage.past);
     pthread_mutex_destroy(&store->lock);
     g_free(store);
 }

@@ -39,6 +39,9 @@ json_t *store_query(Store *store, const char *sql, const SqlValue *values, GErro
 json_t *store_query_row(Store *store, const char *sql, const SqlValue *values, GError **error);
 bool store_query_none(Store *store, const char *sql, const SqlValue *values, GError **error);
 
+/* Any number of statements, with no parameters. */
+bool store_script(Store *store, const char *sql, GError **error);
+
 /* Holds the store for this thread, so do nothing slow inside. Rolls back at the end of the scope unless committed;
  * transactions nest.
  *

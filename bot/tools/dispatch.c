@@ -6,12 +6,13 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "bot/store/history.h"
+#include "bot/store/outage.h"
 #include "bot/tools/admit.h"
 #include "bot/tools/blocked.h"
 #include "bot/tools/coding.h"
 #include "bot/tools/table.h"
 
-enum { MAX_OUTPUT = 60000, MAX_NOTICES = 40000 };
+enum { MAX_OUTPUT = 60000, MAX_NOTICES = 40000, STORE_RETRY_S = 1 };
 
 typedef struct {
     ToolCall call;
@@ -139,6 +140,21 @@ static bool store_result(const Step *step, const json_t *result, GError **error)
            store_commit(transaction, error);
 }
 
+/* The effect has happened, and only this thread knows how it went. */
+static bool keep_result(const Step *step, const json_t *result, GError **error)
+{
+    Turn *turn = step->call.turn;
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        turn->store_failures = store_outage_failures();
+        if (store_result(step, result, &cause))
+            return true;
+        if (!turn_awaits_store(turn) || !store_await_writable(turn->bot->store, turn->wait) ||
+            !wait_sleep(STORE_RETRY_S, turn->wait, NULL))
+            return fail_take(error, &cause);
+    }
+}
+
 static bool store_intent(const Turn *turn, const char *key, const char *name, const json_t *args, GError **error)
 {
     json_auto_t *masked = secret_mask_json(args);
@@ -175,6 +191,8 @@ json_t *tool_run(Turn *turn, const char *key, const char *name, json_t *args, bo
     perform(&step, args, json_is_object(stored));
     if ((step.refusal || step.call.failed) && turn_is_suspended(turn))
         return or_null(wait_check(turn->wait, error));
+    if (step.refusal && step.tool && step.tool->repeatable && turn_awaits_store(turn))
+        return or_null(fail_take(error, &step.refusal));
     json_auto_t *result = build_result(&step);
-    return store_result(&step, result, error) ? with_text(result) : NULL;
+    return keep_result(&step, result, error) ? with_text(result) : NULL;
 }

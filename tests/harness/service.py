@@ -4,6 +4,7 @@ import json
 import os
 import pwd
 import shutil
+import signal
 import subprocess
 import urllib.request
 from pathlib import Path
@@ -35,6 +36,7 @@ class Thimble:
         self.log_path = self.folder / "serve.log"
         self.port = free_port()
         self.process = None
+        self.launcher = []
         self.configured = set()
         self.folder.mkdir(exist_ok=True)
         self.env = CLEAN_ENV | {
@@ -53,7 +55,7 @@ class Thimble:
         identity = {"user": self.user, "group": self.user, "extra_groups": []} if self.user else {}
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         return subprocess.Popen(
-            [self.program, *map(str, args)],
+            [*self.launcher, self.program, *map(str, args)],
             env=self.env,
             cwd=self.folder,
             stdin=subprocess.DEVNULL,
@@ -115,10 +117,11 @@ class Thimble:
         self.process = None
 
     def stop(self):
-        """Fails unless the service ends cleanly on SIGTERM."""
+        """Fails unless the service ends cleanly on SIGTERM. The second signal skips the drain."""
         if not self.process:
             return
         self.process.terminate()
+        self.process.send_signal(signal.SIGINT)
         try:
             assert self.process.wait(60) == 0, self.log()
         finally:

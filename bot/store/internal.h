@@ -1,0 +1,29 @@
+/* What the files of the store share. */
+#pragma once
+#include <pthread.h>
+#include <sqlite3.h>
+
+#include "bot/store/outage.h"
+
+enum { STORE_BUSY_TIMEOUT_MS = 2000 };
+
+typedef struct {
+    GError *cause; /* NULL while the store can be written */
+    int64_t began_us, probed_us;
+    GError *past;
+    int64_t past_s;
+} Outage;
+
+struct Store {
+    sqlite3 *db;
+    pthread_mutex_t lock;   /* recursive: held for a whole transaction */
+    GHashTable *statements; /* by the address of their literal */
+    unsigned depth;
+    Outage outage;
+};
+
+/* Under the lock, after SQLite has failed. False if that was no outage; otherwise it sets the error. */
+bool outage_note(Store *store, GError **error);
+
+/* After a statement that outage_note counted, outside the lock: whether to run it again. It has paused by then. */
+bool outage_wait_to_retry(void);

@@ -1,0 +1,32 @@
+#include "cli/signals.h"
+
+#include <signal.h>
+
+#include "base/error.h"
+#include "base/task.h"
+
+static Signals signals;
+static sigset_t endings;
+
+static void watch(void *data G_GNUC_UNUSED)
+{
+    g_autoptr(GError) reason = NULL;
+    fail(&reason, ERROR_INTERRUPTED, "it was ended by a signal");
+    fail_next_step(&reason, "Run it again.");
+    int received = 0;
+    sigwait(&endings, &received);
+    cancel_trigger(signals.first, reason);
+    sigwait(&endings, &received);
+    cancel_trigger(signals.second, reason);
+}
+
+const Signals *signals_watch(GError **error)
+{
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGTERM);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &endings, NULL);
+    signals = (Signals){cancel_new(), cancel_new()};
+    return task_detach(watch, NULL, error) ? &signals : NULL;
+}
