@@ -10,7 +10,7 @@ foreach(folder
     git/repo git/forge
     screenshots
     workspace/protocol workspace/lanes workspace/sandbox workspace/gateway workspace/guest workspace/remote
-    workspace/host workspace/install
+    workspace/host workspace/install workspace/cluster
     bot/store bot/rules bot/conversation bot/model bot/workspaces bot/recipes bot/repos bot/skills
     bot/tools bot/spares bot/receipts bot/pulls bot/agent bot/pulls/watch bot/slack
     admin cli)

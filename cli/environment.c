@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "bot/rules/connections.h"
+#include "workspace/cluster/endpoint.h"
 
 #define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
 #define MACHINE_ENV_FILE "/etc/thimble/thimble.env"
@@ -78,7 +79,7 @@ json_t *environment_parse(GBytes *content, GError **error)
 
 static bool is_ours(const char *name)
 {
-    return connection_is_variable(name) || g_str_equal(name, "THIMBLE_STATE_DIR") ||
+    return connection_is_variable(name) || endpoint_is_variable(name) || g_str_equal(name, "THIMBLE_STATE_DIR") ||
            g_str_equal(name, "THIMBLE_LISTEN");
 }
 

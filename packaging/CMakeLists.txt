@@ -5,6 +5,8 @@ install(TARGETS thimble DESTINATION bin)
 install(FILES thimble.env host.env DESTINATION share/thimble)
 install(FILES apparmor/thimble-launcher DESTINATION share/thimble/apparmor)
 install(PROGRAMS apparmor/install.sh DESTINATION share/thimble/apparmor)
+install(DIRECTORY nats DESTINATION share/thimble FILES_MATCHING PATTERN *.conf)
+install(PROGRAMS nats/thimble-nats-user DESTINATION bin)
 install(FILES ../README.md DESTINATION share/doc/thimble)
 install(DIRECTORY ../docs DESTINATION share/doc/thimble)
 

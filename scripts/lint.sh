@@ -63,6 +63,6 @@ lint '^bot/tools/python/.*\.py$' build/venv/bin/mypy --strict --no-error-summary
 lint '\.m?js$' js_tool eslint --max-warnings 0
 lint '^admin/page/.*\.(js|ts)$' page_types
 lint '^admin/page/.*\.(js|ts|css|html)$' js_tool prettier --check --print-width 120 --log-level warn
-lint '(\.sh|\.bash\.in|^run|^\.ci/run|^packaging/debian/p[a-z]*(inst|rm))$' shellcheck --external-sources
+lint '(\.sh|\.bash\.in|^run|thimble-nats-user|^\.ci/run|^packaging/debian/p[a-z]*(inst|rm))$' shellcheck --external-sources
 ((status == 0)) && echo "The linters found nothing."
 exit "$status"

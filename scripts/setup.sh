@@ -2,12 +2,12 @@
 # Packages, Python tools and builds, for ./run and the scripts beside this one. Run from the project's root.
 
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjansson-dev libcurl4-openssl-dev libgit2-dev
-    libwebsockets-dev libseccomp-dev libsqlite3-dev libssl-dev libpng-dev libjpeg-dev libyaml-dev bubblewrap
-    ca-certificates git)
+    libwebsockets-dev libseccomp-dev libsqlite3-dev libssl-dev libpng-dev libjpeg-dev libyaml-dev libnats-dev
+    bubblewrap ca-certificates git)
 PACKAGING_PACKAGES=(dpkg-dev file)
 # For the python tool. Nothing else needs them, and they are large.
 DATA_PACKAGES=(python3 python3-pandas python3-matplotlib python3-openpyxl)
-TEST_PACKAGES=(python3 python3-venv openssl procps iproute2 curl redis-tools make g++)
+TEST_PACKAGES=(python3 python3-venv openssl procps iproute2 curl redis-tools make g++ nats-server)
 BENCH_PACKAGES=(socat ripgrep)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)
 

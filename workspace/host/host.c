@@ -89,9 +89,10 @@ static json_t *on_status(void *data, RpcRequest *request G_GNUC_UNUSED, GError *
     json_t *installation = read_installation(host, error);
     if (!installation)
         return NULL;
-    return json_pack("{s:o, s:s, s:o, s:I}", "installation", installation, "limits", cgroup_kind(host->setup.top),
+    return json_pack("{s:o, s:s, s:o, s:I, s:o}", "installation", installation, "limits", cgroup_kind(host->setup.top),
                      "watchdog_reason", json_text(host->setup.no_cgroup ? host->setup.no_cgroup->message : NULL),
-                     "free_disk_mb", (json_int_t)(disk_free_bytes(host->disks) / MIB));
+                     "free_disk_mb", (json_int_t)(disk_free_bytes(host->disks) / MIB), "awake",
+                     roster_names(host->roster));
 }
 
 static json_t *on_probe(void *data, RpcRequest *request, GError **error)

@@ -83,6 +83,15 @@ static GPtrArray *list_awake(Roster *roster)
     return instances;
 }
 
+json_t *roster_names(Roster *roster)
+{
+    g_autoptr(GPtrArray) instances = list_awake(roster);
+    json_t *names = json_array();
+    for (unsigned i = 0; i < instances->len; i++)
+        json_array_append_new(names, json_string(instance_name(instances->pdata[i])));
+    return names;
+}
+
 /* Pauses, and for as long as nothing is awake, so that an idle host uses no processor time. False once closing. */
 static bool await_round(Roster *roster, double pause_s)
 {

@@ -12,6 +12,9 @@ void roster_free(Roster *roster);
 /* A reference, or NULL. */
 Instance *roster_find(Roster *roster, const char *name);
 
+/* An array of their names. */
+json_t *roster_names(Roster *roster);
+
 /* The sole right to start, stop or delete one workspace, until the end of the scope. */
 typedef struct RosterClaim RosterClaim;
 RosterClaim *roster_claim(Roster *roster, const char *name, Wait wait, GError **error);

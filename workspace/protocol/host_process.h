@@ -1,7 +1,7 @@
 /* Starts a host on this machine and connects to it. docs/protocol.md describes the operations.
  *
  *   host.status         {} -> {installation: the record or null, limits: "cgroup v2", "cgroup v1" or "watchdog",
- *                              watchdog_reason, free_disk_mb}
+ *                              watchdog_reason, free_disk_mb, awake}
  *   host.probe          {} -> {supported, problem?}        builds and ends a whole sandbox
  *   workspace.start     {workspace, borrow?, memory_disk_mb?, bare?, hosts?, limits?, version?}
  *                          -> {created, started, notices}  makes the disk if it is new; idempotent

@@ -1,0 +1,1 @@
+thimble_library(cluster protocol http base PkgConfig::nats)

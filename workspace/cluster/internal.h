@@ -1,0 +1,50 @@
+/* What the files of the service's side share. */
+#pragma once
+#include "base/task.h"
+#include "workspace/cluster/bus.h"
+#include "workspace/cluster/cluster.h"
+
+/* One host, from its request to join until `lost` has returned. The cluster's lock guards what changes. */
+typedef struct {
+    Cluster *cluster;
+    Bus *bus;
+    char *host, *machine;
+    int64_t ticket; /* the host's number for its request */
+    int64_t id;
+    int64_t timeout_s;
+    Cancel *ending;
+
+    json_t *report;
+    int64_t joined_at, seen_at; /* joined_at is 0 until the host has answered */
+    int64_t seen_us;
+    bool placeable, draining;
+    int64_t open_offers;
+} Session;
+
+struct Cluster {
+    Endpoint *endpoint;
+    ClusterOptions options;
+    Cancel *closing;
+    Task *task;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    Bus *bus;        /* NULL until it is ready for hosts */
+    GError *problem; /* why not */
+    natsSubscription *presence;
+    GTree *sessions; /* by host */
+    GList *offers;
+    int64_t last_offer;
+};
+
+/* Acts on a host's presence record, which is untrusted. */
+void sessions_note_presence(Cluster *cluster, Bus *bus, const char *host, const json_t *record);
+
+/* Returns once every session is over. */
+void sessions_end(Cluster *cluster, const char *reason);
+
+/* A host's place.answer request. */
+json_t *placement_note_answer(Session *session, const json_t *args);
+
+/* Forgets the session's offers, once nothing uses its bus for them. The lock is held. */
+void placement_withdraw(Session *session);
