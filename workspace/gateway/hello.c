@@ -87,7 +87,7 @@ static HelloResult parse_http(const char *text, size_t size, Hostname *name)
             return HELLO_NAMELESS;
         if (length == 0 || (length == 1 && line[0] == '\r'))
             return names == 1 ? HELLO_NAMED : HELLO_NAMELESS;
-        if (length >= strlen(host) && g_ascii_strncasecmp(line, host, strlen(host)) == 0 &&
+        if (line > text && length >= strlen(host) && g_ascii_strncasecmp(line, host, strlen(host)) == 0 &&
             (++names > 1 || !read_host_header(line + strlen(host), length - strlen(host), name)))
             return HELLO_NAMELESS;
     }

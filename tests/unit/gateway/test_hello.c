@@ -80,6 +80,7 @@ static const Case http_cases[] = {
     {"/hello/http/two-hosts", "GET / HTTP/1.1\r\nHost: shop.test\r\nHost: other.test\r\n\r\n", NULL},
     {"/hello/http/user-in-host", "GET / HTTP/1.1\r\nHost: shop.test@other.test\r\n\r\n", NULL},
     {"/hello/http/empty-host", "GET / HTTP/1.1\r\nHost:\r\n\r\n", NULL},
+    {"/hello/http/request-line-is-no-header", "Host: shop.test: / HTTP/1.1\r\n\r\n", NULL},
     {"/hello/ssh", "SSH-2.0-OpenSSH_9.2\r\n", NULL},
     {"/hello/redis", "*1\r\n", NULL},
 };
