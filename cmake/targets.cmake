@@ -21,6 +21,7 @@ endfunction()
 function(thimble_helper name main)
   thimble_program(${name} ${main} ${THIMBLE_HELPER_DIR} ${ARGN})
   install(TARGETS ${name} DESTINATION libexec/thimble)
+  set_property(GLOBAL APPEND PROPERTY THIMBLE_HELPERS ${name})
 endfunction()
 
 # thimble_guest_program(NAME MAIN [DEPENDENCY...]): a program that runs inside one, static so that any root will do.

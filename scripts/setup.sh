@@ -9,6 +9,7 @@ PACKAGING_PACKAGES=(dpkg-dev file)
 DATA_PACKAGES=(python3 python3-pandas python3-matplotlib python3-openpyxl)
 TEST_PACKAGES=(python3 python3-venv openssl procps iproute2 curl redis-tools make g++ nats-server)
 BENCH_PACKAGES=(socat ripgrep)
+FUZZ_PACKAGES=(clang libclang-rt-dev llvm)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)
 
 die() {
@@ -76,9 +77,11 @@ build_package() {
     echo "$PWD"/build/package/thimble_*.deb
 }
 
+# build_sanitized asan|tsan [TARGET...]
 build_sanitized() {
-    configure build/asan -DTHIMBLE_SANITIZE=address,undefined
-    mkdir -p build/asan/libexec/thimble
-    ln -sfn ../../../libexec/thimble/guest build/asan/libexec/thimble/guest
-    ninja -C build/asan --quiet >&2
+    local -A sanitizers=([asan]="address,undefined" [tsan]=thread)
+    configure "build/$1" "-DTHIMBLE_SANITIZE=${sanitizers[$1]}"
+    mkdir -p "build/$1/libexec/thimble"
+    ln -sfn ../../../libexec/thimble/guest "build/$1/libexec/thimble/guest"
+    ninja -C "build/$1" --quiet "${@:2}" >&2
 }

@@ -46,5 +46,8 @@ bool remote_fetch(const Remote *remote, json_t *wants, GError **error);
 /* Pushes "[+]SOURCE:DESTINATION" and prints git's status line for it. */
 void remote_push(const Remote *remote, const char *spec);
 
+/* Obeys git's commands on standard input until they end. */
+bool remote_serve_git(const char *name, const char *repo, GError **error);
+
 /* Serves git-lfs as a standalone transfer agent. */
 bool remote_serve_lfs(GError **error);
