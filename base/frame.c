@@ -53,6 +53,9 @@ bool frame_send(int socket_fd, const json_t *message, GBytes *bytes, Wait wait, 
     const void *data = bytes ? g_bytes_get_data(bytes, &bytes_size) : NULL;
     if (json_size > FRAME_MAX_JSON || bytes_size > UINT32_MAX)
         return fail(error, ERROR_TOO_LARGE, "a message of %zu bytes is too large to send", json_size + bytes_size);
+    /* The peer would close the connection, on which other requests may be running. */
+    if (!json_check_count(json, json_size, error))
+        return fail_prefix(error, "a message is too large to send");
 
     const uint32_t lengths[] = {GUINT32_TO_BE(json_size), GUINT32_TO_BE(bytes_size)};
     g_autoptr(GString) head = g_string_new_len((const char *)lengths, sizeof lengths);

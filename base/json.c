@@ -58,7 +58,41 @@ json_t *json_ensure_object(json_t *object, const char *key)
     return json_object_get(object, key);
 }
 
+bool json_check_count(const char *text, size_t length, GError **error)
+{
+    size_t count = 1;
+    bool quoted = false;
+    /* Each further value follows a comma or begins a container. */
+    for (size_t i = 0; length >= JSON_MAX_VALUES && i < length; i++) {
+        if (text[i] == '"')
+            quoted = !quoted;
+        else if (quoted)
+            i += text[i] == '\\';
+        else
+            count += text[i] == ',' || text[i] == '[' || text[i] == '{';
+    }
+    return count <= JSON_MAX_VALUES || fail(error, ERROR_TOO_LARGE, "JSON of more than %d values", JSON_MAX_VALUES);
+}
+
+size_t json_weight(const json_t *value) // NOLINT(misc-no-recursion): the parser bounds the depth
+{
+    enum { VALUE_BYTES = 64, CONTAINER_BYTES = 192 };
+    size_t weight = json_is_object(value) || json_is_array(value) ? CONTAINER_BYTES : VALUE_BYTES;
+    for (size_t i = 0; i < json_array_size(value); i++)
+        weight += json_weight(json_array_get(value, i));
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach ((json_t *)value, key, member)
+        weight += VALUE_BYTES + strlen(key) + json_weight(member);
+    return weight + json_string_length(value);
+}
+
 json_t *json_parse(const char *text, size_t length, GError **error)
+{
+    return json_check_count(text, length, error) ? json_parse_own(text, length, error) : NULL;
+}
+
+json_t *json_parse_own(const char *text, size_t length, GError **error)
 {
     json_error_t problem;
     json_t *value = json_loadb(text ? text : "", length, JSON_DECODE_ANY, &problem);

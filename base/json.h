@@ -20,8 +20,20 @@ bool json_array_has_text(const json_t *array, const char *text);
 /* The member object, which is added if it is missing. Borrowed. */
 json_t *json_ensure_object(json_t *object, const char *key);
 
-/* Parses any JSON value. The error names the line and the cause. */
+/* "{}," takes 3 bytes as text and over 200 once parsed, so a limit on bytes alone does not bound memory. */
+enum { JSON_MAX_VALUES = 250000 };
+
+/* Fails with ERROR_TOO_LARGE if the text has more than JSON_MAX_VALUES values. It allocates nothing. */
+bool json_check_count(const char *text, size_t length, GError **error);
+
+/* About how many bytes of memory the value takes. */
+size_t json_weight(const json_t *value);
+
+/* Parses any JSON value that passes json_check_count. The error names the line and the cause. */
 json_t *json_parse(const char *text, size_t length, GError **error);
+
+/* The same without that check, for what Thimble wrote itself and must be able to read back. */
+json_t *json_parse_own(const char *text, size_t length, GError **error);
 
 /* Compact text, keys in their own order. g_free it. */
 char *json_format(const json_t *value);

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/lock.h"
+#include "base/text.h"
 
 enum { SHORTEST_SECRET = 8 };
 
@@ -34,7 +35,7 @@ char *secret_mask(const char *text)
     GString *masked = g_string_new(text);
     HOLD(&lock);
     for (GSList *secret = known; secret; secret = secret->next)
-        g_string_replace(masked, secret->data, "[secret]", 0);
+        text_replace(masked, secret->data, "[secret]");
     return g_string_free(masked, FALSE);
 }
 

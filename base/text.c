@@ -96,6 +96,24 @@ char *text_one_line(const char *text, size_t limit)
     return text_clip(g_strchomp(line->str), limit);
 }
 
+void text_replace(GString *text, const char *old, const char *replacement)
+{
+    size_t length = strlen(old);
+    const char *end = text->str + text->len;
+    const char *match = memmem(text->str, text->len, old, length);
+    if (!match)
+        return;
+
+    g_autoptr(GString) replaced = g_string_sized_new(text->len);
+    const char *done = text->str;
+    for (; match; match = memmem(done, (size_t)(end - done), old, length)) {
+        g_string_append(g_string_append_len(replaced, done, match - done), replacement);
+        done = match + length;
+    }
+    g_string_append_len(replaced, done, end - done);
+    g_string_append_len(g_string_truncate(text, 0), replaced->str, (gssize)replaced->len);
+}
+
 char *text_code_block(const char *text)
 {
     g_autofree char *valid = g_strchomp(g_utf8_make_valid(text, -1));

@@ -20,6 +20,9 @@ char *text_head_tail(const char *text, size_t limit);
 /* Like text_clip, with each run of white space and control characters as one space. */
 char *text_one_line(const char *text, size_t limit);
 
+/* Replaces every `old`, which is not empty, in one pass. g_string_replace moves the rest of the text each time. */
+void text_replace(GString *text, const char *old, const char *replacement);
+
 /* A Markdown code block whose fence is longer than any run of backticks in the text. */
 char *text_code_block(const char *text);
 

@@ -68,7 +68,7 @@ json_t *environment_parse(GBytes *content, GError **error)
         return NULL;
     /* Text pasted from a web page brings hard spaces, which look like any other. */
     g_autoptr(GString) plain = g_string_new(text);
-    g_string_replace(plain, "\u00a0", " ", 0);
+    text_replace(plain, "\u00a0", " ");
     g_auto(GStrv) lines = g_strsplit(plain->str, "\n", -1);
     json_auto_t *variables = json_object();
     for (size_t i = 0; lines[i]; i++)

@@ -9,7 +9,14 @@
 #include "base/lock.h"
 #include "base/text.h"
 
-enum { DEFAULT_MAX_BYTES = 16 << 20, DEFAULT_IDLE_S = 60, MAX_HEADERS = 256, MAX_IDLE_POOLS = 16, POLL_MS = 250 };
+enum {
+    DEFAULT_MAX_BYTES = 16 << 20,
+    MAX_REFUSAL_BYTES = 1 << 20,
+    DEFAULT_IDLE_S = 60,
+    MAX_HEADERS = 256,
+    MAX_IDLE_POOLS = 16,
+    POLL_MS = 250
+};
 
 typedef struct {
     const HttpRequest *request;
@@ -59,6 +66,12 @@ static size_t on_header(char *line, size_t one G_GNUC_UNUSED, size_t size, void 
     return size;
 }
 
+static void drop_start(GString *body, size_t keep_last)
+{
+    if (keep_last && body->len > keep_last)
+        g_string_erase(body, 0, (gssize)(body->len - keep_last));
+}
+
 static size_t on_body(char *chunk, size_t one G_GNUC_UNUSED, size_t size, void *data)
 {
     Transfer *transfer = data;
@@ -71,9 +84,18 @@ static size_t on_body(char *chunk, size_t one G_GNUC_UNUSED, size_t size, void *
     }
     long status = 0;
     curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
-    if (request->on_data && status / 100 == 2)
+    GString *body = transfer->response->body;
+    /* The status still counts, however much the server has to say about it. */
+    if (status / 100 != 2) {
+        g_string_append_len(body, chunk, (gssize)MIN(size, MAX_REFUSAL_BYTES - body->len));
+        return size;
+    }
+    if (request->on_data)
         return request->on_data(request->data, chunk, size, &transfer->error) ? size : 0;
-    g_string_append_len(transfer->response->body, chunk, (gssize)size);
+    g_string_append_len(body, chunk, (gssize)size);
+    /* Not at every chunk, since it moves all that is kept. */
+    if (body->len > 2 * request->keep_last)
+        drop_start(body, request->keep_last);
     return size;
 }
 
@@ -164,6 +186,7 @@ static bool perform(Transfer *transfer, Wait wait, GError **error)
     curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &transfer->response->status);
     curl_multi_remove_handle(pool, transfer->easy);
     return_pool(pool);
+    drop_start(transfer->response->body, transfer->request->keep_last);
     return ok;
 }
 

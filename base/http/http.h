@@ -8,7 +8,7 @@
 typedef struct {
     long status;
     GHashTable *headers; /* lower-case name to value */
-    GString *body;       /* empty if `on_data` consumed it */
+    GString *body;       /* empty if `on_data` consumed it; unless the status is 2xx, only its first MiB */
 } HttpResponse;
 
 typedef struct {
@@ -19,6 +19,7 @@ typedef struct {
     size_t body_size;
     bool never_resend; /* for a request that must not take effect twice; costs a new connection */
     size_t max_bytes;  /* of the response's body; 0 means 16 MiB */
+    size_t keep_last;  /* optional: of a longer body, only so many bytes from its end are kept */
     double idle_s;     /* fail after this long without a byte either way; 0 means 60 */
     /* Optional: receives the body of a 2xx response as it arrives. Returning false ends the request. */
     bool (*on_data)(void *data, const char *chunk, size_t size, GError **error);

@@ -57,7 +57,7 @@ static json_t *read_column(sqlite3_stmt *statement, int column, GError **error)
     }
     const char *text = (const char *)sqlite3_column_text(statement, column);
     if (g_strcmp0(sqlite3_column_decltype(statement, column), "JSON_TEXT") == 0)
-        return json_parse(text, (size_t)sqlite3_column_bytes(statement, column), error);
+        return json_parse_own(text, (size_t)sqlite3_column_bytes(statement, column), error);
     return json_text(text);
 }
 

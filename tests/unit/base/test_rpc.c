@@ -121,6 +121,22 @@ static void test_a_lost_connection_ends_the_call(Pair *pair, const void *unused 
     g_assert_error(error, THIMBLE_ERROR, ERROR_UNAVAILABLE);
 }
 
+static void test_too_many_values_spare_the_connection(Pair *pair, const void *unused G_GNUC_UNUSED)
+{
+    json_auto_t *args = json_pack("{s:[]}", "list");
+    json_t *list = json_object_get(args, "list");
+    while (json_array_size(list) < JSON_MAX_VALUES)
+        json_array_append(list, json_null());
+    g_autoptr(GError) error = NULL;
+    g_assert_null(rpc_call(pair->client, "echo", args, NULL, NULL, wait_seconds(120, NULL), &error));
+    g_assert_error(error, THIMBLE_ERROR, ERROR_TOO_LARGE);
+
+    while (json_array_size(list) > JSON_MAX_VALUES - 10)
+        json_array_remove(list, json_array_size(list) - 1);
+    json_auto_t *echoed = rpc_call(pair->client, "echo", args, NULL, NULL, wait_seconds(120, NULL), NULL);
+    g_assert_true(json_equal(echoed, args));
+}
+
 typedef struct {
     const char *name, *frame;
     size_t size;
@@ -155,6 +171,7 @@ int main(int argc, char **argv)
     ADD("/rpc/a-cancel-reaches-the-handler", test_a_cancel_reaches_the_handler);
     ADD("/rpc/a-deadline-reaches-the-handler", test_a_deadline_reaches_the_handler);
     ADD("/rpc/a-lost-connection-ends-the-call", test_a_lost_connection_ends_the_call);
+    ADD("/rpc/too-many-values-spare-the-connection", test_too_many_values_spare_the_connection);
     for (size_t i = 0; i < G_N_ELEMENTS(bad_frames); i++)
         g_test_add_data_func(bad_frames[i].name, &bad_frames[i], test_closes_on);
     return g_test_run();

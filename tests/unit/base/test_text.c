@@ -36,6 +36,15 @@ static void test_sizes_and_durations(void)
     assert_text(text_duration(7200), "2 h");
 }
 
+static void test_replacing_does_not_look_at_its_own_work(void)
+{
+    GString *text = g_string_new("&a&&");
+    text_replace(text, "&", "&amp;");
+    text_replace(text, "a&", "");
+    text_replace(text, "absent", "x");
+    assert_text(g_string_free(text, FALSE), "&amp;amp;&amp;");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -44,5 +53,6 @@ int main(int argc, char **argv)
     g_test_add_func("/text/one-line-drops-control-characters", test_one_line_drops_control_characters);
     g_test_add_func("/text/code-block-outfences-its-text", test_code_block_outfences_its_text);
     g_test_add_func("/text/sizes-and-durations", test_sizes_and_durations);
+    g_test_add_func("/text/replacing-does-not-look-at-its-own-work", test_replacing_does_not_look_at_its_own_work);
     return g_test_run();
 }
