@@ -12,7 +12,7 @@
 #include "bot/store/files.h"
 #include "bot/store/history.h"
 
-enum { MAX_MESSAGE = 256 << 10, MAX_THREAD_NAME = 100, MAX_FILES = 20, FOLLOW_S = 20 };
+enum { MAX_THREAD_NAME = 100, FOLLOW_S = 20 };
 
 static json_t *list_threads(ApiCall *call, GError **error)
 {
@@ -143,8 +143,8 @@ static json_t *get_file(ApiCall *call, GError **error)
 static json_t *checked_files(ApiCall *call, GError **error)
 {
     const json_t *given = json_object_get(call->args, "files");
-    if (json_array_size(given) > MAX_FILES)
-        return or_null(fail(error, ERROR_TOO_LARGE, "a message may have at most %d files", MAX_FILES));
+    if (json_array_size(given) > MESSAGE_MAX_FILES)
+        return or_null(fail(error, ERROR_TOO_LARGE, "a message may have at most %d files", MESSAGE_MAX_FILES));
     json_auto_t *files = json_array();
     for (size_t i = 0; i < json_array_size(given); i++) {
         const json_t *file = json_array_get(given, i);
@@ -169,9 +169,6 @@ static json_t *send_message(ApiCall *call, const char *surface, const char *auth
         return or_null(fail(error, ERROR_INVALID, "a thread's name has 1 to %d bytes", MAX_THREAD_NAME));
     if (!*text && json_array_size(files) == 0)
         return or_null(fail(error, ERROR_INVALID, "the message is empty"));
-    if (strlen(text) > MAX_MESSAGE)
-        return or_null(
-            fail(error, ERROR_TOO_LARGE, "the message is longer than %d KiB; attach it as a file", MAX_MESSAGE >> 10));
 
     json_auto_t *newest = store_row(call->bot->store, error, "SELECT max(id) AS id FROM posts");
     const Incoming incoming = {.surface = surface,

@@ -13,4 +13,5 @@ typedef struct Bot {
     struct Spares *spares;
     struct Receipts *receipts;
     struct Agent *agent;
+    struct Line *model_line;
 } Bot;

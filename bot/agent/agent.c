@@ -10,6 +10,7 @@
 #include "base/task.h"
 #include "bot/agent/instant.h"
 #include "bot/agent/runner.h"
+#include "bot/conversation/line.h"
 #include "bot/conversation/posts.h"
 #include "bot/rules/access.h"
 #include "bot/rules/rules.h"
@@ -162,6 +163,7 @@ void agent_open(Bot *bot)
                           .changed = PTHREAD_COND_INITIALIZER,
                           .queues = g_hash_table_new(g_int64_hash, g_int64_equal),
                           .closing = cancel_new()};
+    bot->model_line = line_new();
     rules_watch(bot, enforce_rules);
 }
 
@@ -229,4 +231,5 @@ void agent_close(Bot *bot)
     g_hash_table_unref(bot->agent->queues);
     cancel_unref(bot->agent->closing);
     g_clear_pointer(&bot->agent, g_free);
+    g_clear_pointer(&bot->model_line, line_free);
 }

@@ -21,6 +21,8 @@ unsigned agent_count_busy(Bot *bot);
 void agent_suspend(Bot *bot);
 void agent_close(Bot *bot);
 
+enum { MESSAGE_MAX_BYTES = 256 << 10, MESSAGE_MAX_FILES = 20 };
+
 typedef struct {
     const char *surface, *address;
     const char *channel, *link; /* optional; kept from the thread's first message */
@@ -33,7 +35,8 @@ typedef struct {
 } Incoming;
 
 /* Once this returns true the message is stored and will be answered, refusals included. It does not wait for a turn.
- * The surface has already decided that this person may talk to Thimble at all. */
+ * The surface has already decided that this person may talk to Thimble at all.
+ * ERROR_TOO_LARGE, and ERROR_LIMIT_REACHED for a thread with too many waiting, are for the surface to pass on. */
 bool agent_submit(Bot *bot, const Incoming *incoming, GError **error);
 
 /* Whether the text is answered at once, outside any turn: stop, status, help and the buttons' commands. Such a

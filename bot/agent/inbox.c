@@ -10,7 +10,7 @@
 #include "bot/store/store.h"
 #include "bot/tools/coding.h"
 
-enum { MAX_TITLE = 120, STATUS_TIMEOUT_S = 60 };
+enum { MAX_TITLE = 120, STATUS_TIMEOUT_S = 60, MAX_WAITING = 100 };
 
 static const char *kind_of(const char *text)
 {
@@ -96,11 +96,29 @@ static json_t *with_unique_names(Bot *bot, const Thread *thread, const json_t *f
     return renamed;
 }
 
+/* A repeat of a stored message needs no room, and nor does `stop`, which makes some. */
+static bool check_room(Bot *bot, const Thread *thread, const char *key, const char *text, GError **error)
+{
+    if (agent_is_instant(text))
+        return true;
+    /* The first test of the state selects the partial index. */
+    json_auto_t *row = store_row(bot->store, error,
+                                 "SELECT count(*) AS waiting FROM messages WHERE thread = ?1 AND state != 'read'"
+                                 " AND state = 'waiting' AND kind != 'instant'"
+                                 " AND NOT EXISTS (SELECT 1 FROM messages WHERE thread = ?1 AND key = ?2)",
+                                 sql_int(thread->id), sql_text(key));
+    if (json_get_int(row, "waiting", 0) < MAX_WAITING)
+        return row != NULL;
+    fail(error, ERROR_LIMIT_REACHED, "%d messages are already waiting in this thread", MAX_WAITING);
+    return fail_next_step(error, "Send it again once they have been answered, or say `stop` to drop them.");
+}
+
 static json_t *store_message(Bot *bot, const Thread *thread, const Incoming *incoming, const char *text, GError **error)
 {
     json_auto_t *context = secret_mask_json(incoming->context);
     g_autoptr(Transaction) transaction = store_begin(bot->store, error);
-    json_auto_t *files = transaction ? with_unique_names(bot, thread, incoming->files, error) : NULL;
+    bool has_room = transaction && check_room(bot, thread, incoming->key, text, error);
+    json_auto_t *files = has_room ? with_unique_names(bot, thread, incoming->files, error) : NULL;
     if (!files ||
         !store_exec(
             bot->store, error,
@@ -119,6 +137,10 @@ static json_t *store_message(Bot *bot, const Thread *thread, const Incoming *inc
 
 bool agent_submit(Bot *bot, const Incoming *incoming, GError **error)
 {
+    if (strlen(incoming->text) > MESSAGE_MAX_BYTES) {
+        fail(error, ERROR_TOO_LARGE, "the message is longer than %d KiB", MESSAGE_MAX_BYTES >> 10);
+        return fail_next_step(error, "Attach it as a file.");
+    }
     g_autofree char *valid = g_utf8_make_valid(incoming->text, -1);
     g_autofree char *text = secret_mask(valid);
     g_autoptr(Thread) thread = find_or_begin(bot, incoming, text, error);

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "bot/agent/loop_steps.h"
+#include "bot/conversation/line.h"
 #include "bot/rules/access.h"
 #include "bot/rules/budgets.h"
 #include "bot/rules/settings.h"
@@ -34,7 +35,7 @@ static void show_retry(void *data, const GError *cause)
     turn_progress(data, "Waiting for the model", cause->message);
 }
 
-ModelReply *loop_send(Turn *turn, const Model *model, ModelRequest request, GError **error)
+static ModelReply *send_if_allowed(Turn *turn, const Model *model, ModelRequest request, GError **error)
 {
     if (!wait_check(turn->wait, error) || !access_check_unpaused(turn->bot, turn->thread->agent, error) ||
         !budget_check(turn->bot, BUDGET_MODEL, error) || !check_spend(turn, error))
@@ -47,6 +48,16 @@ ModelReply *loop_send(Turn *turn, const Model *model, ModelRequest request, GErr
     if (charged && !usage_record(turn->bot, turn->thread->id, turn->id, &spent, reply ? error : NULL))
         return NULL;
     return g_steal_pointer(&reply);
+}
+
+/* The checks come after the wait, since the budget may be gone by then. */
+ModelReply *loop_send(Turn *turn, const Model *model, ModelRequest request, GError **error)
+{
+    if (!line_enter(turn, error))
+        return NULL;
+    ModelReply *reply = send_if_allowed(turn, model, request, error);
+    line_leave(turn);
+    return reply;
 }
 
 static ModelReply *send_items(const Transcript *transcript, const Model *model, json_t *items, GError **error)

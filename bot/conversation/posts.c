@@ -4,7 +4,11 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "base/secret.h"
+#include "base/text.h"
+#include "bot/store/files.h"
 #include "bot/store/store.h"
+
+enum { MAX_POST_BYTES = 200000 };
 
 typedef struct Conversations {
     pthread_mutex_t lock;
@@ -110,13 +114,12 @@ bool conversations_await(const Bot *bot, uint64_t seen, Wait wait)
     return true;
 }
 
-bool post_add(const Bot *bot, const Thread *thread, const Post *post, GError **error)
+static bool store_post(const Bot *bot, const Thread *thread, const Post *post, GError **error)
 {
-    g_autofree char *text = secret_mask(post->text ? post->text : "");
     if (!store_exec(bot->store, error,
                     "INSERT INTO posts (thread, surface, key, text, files, buttons, created_ms)"
                     " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (thread, key) DO NOTHING",
-                    sql_int(thread->id), sql_text(thread->surface), sql_text(post->key), sql_text(text),
+                    sql_int(thread->id), sql_text(thread->surface), sql_text(post->key), sql_text(post->text),
                     sql_json(post->files), sql_json(post->buttons), sql_int(now_ms())))
         return false;
     HOLD(&bot->conversations->lock);
@@ -125,6 +128,30 @@ bool post_add(const Bot *bot, const Thread *thread, const Post *post, GError **e
         surface->posted(surface->data, thread->id);
     count_change(bot->conversations);
     return true;
+}
+
+/* In Slack it would be so many messages that they held up the channel for minutes. */
+static bool post_as_file(const Bot *bot, const Thread *thread, Post post, GError **error)
+{
+    g_autoptr(GBytes) content = g_bytes_new_static(post.text, strlen(post.text));
+    json_auto_t *files = json_array();
+    if (json_array_append_new(files, files_add(bot, "answer.md", content, error)) < 0)
+        return false;
+    json_array_extend(files, (json_t *)post.files);
+    g_autofree char *size = text_size(g_bytes_get_size(content));
+    g_autofree char *caption = g_strdup_printf("The answer is %s long, so it comes as a file.", size);
+    post.text = caption;
+    post.files = files;
+    return store_post(bot, thread, &post, error);
+}
+
+bool post_add(const Bot *bot, const Thread *thread, const Post *post, GError **error)
+{
+    g_autofree char *text = secret_mask(post->text ? post->text : "");
+    Post masked = *post;
+    masked.text = text;
+    return strlen(text) > MAX_POST_BYTES ? post_as_file(bot, thread, masked, error)
+                                         : store_post(bot, thread, &masked, error);
 }
 
 char *post_format_refusal(const GError *refusal)

@@ -137,20 +137,23 @@ static Piece *reasoning_piece(Draft *draft)
 }
 
 /* OpenRouter streams one block of reasoning as many pieces with the same type and index. */
-static void join_detail(json_t *details, json_t *detail)
+static void join_detail(Piece *piece, json_t *detail)
 {
+    if (!json_object_get(piece->native, "reasoning_details"))
+        json_object_set_new(piece->native, "reasoning_details", json_array());
+    json_t *details = json_object_get(piece->native, "reasoning_details");
     json_t *last = array_last(details);
     const char *type = json_get_text(detail, "type", "");
     const char *member = g_str_equal(type, "reasoning.summary") ? "summary" : "text";
     if (!last || g_str_equal(type, "reasoning.encrypted") || !g_str_equal(type, json_get_text(last, "type", "")) ||
         json_get_int(last, "index", 0) != json_get_int(detail, "index", 0) ||
         !text_is_empty(json_get_text(last, "signature", NULL))) {
+        piece_end_joining(piece);
         json_array_append(details, detail);
         return;
     }
-    json_t *joined = json_pack("s+", json_get_text(last, member, ""), json_get_text(detail, member, ""));
+    piece_join(piece, last, member, json_get_text(detail, member, ""));
     json_object_update(last, detail);
-    json_object_set_new(last, member, joined);
 }
 
 static void read_reasoning(Draft *draft, const json_t *delta)
@@ -164,24 +167,17 @@ static void read_reasoning(Draft *draft, const json_t *delta)
     }
     size_t index = 0;
     json_t *detail = NULL;
-    json_array_foreach (json_object_get(delta, "reasoning_details"), index, detail) {
-        json_t *native = reasoning_piece(draft)->native;
-        if (!json_object_get(native, "reasoning_details"))
-            json_object_set_new(native, "reasoning_details", json_array());
-        join_detail(json_object_get(native, "reasoning_details"), detail);
-    }
+    json_array_foreach (json_object_get(delta, "reasoning_details"), index, detail)
+        join_detail(reasoning_piece(draft), detail);
 }
 
 /* Some servers give every call index 0, some give each fragment a fresh id, and some give neither. */
-static bool starts_another_call(const Piece *piece, const json_t *fragment, const char *name)
+static bool starts_another_call(Piece *piece, const json_t *fragment, const char *name)
 {
     const char *id = json_get_text(fragment, "id", "");
     if (!*name || !piece->name)
         return false;
-    if (*id)
-        return g_strcmp0(id, piece->id) != 0;
-    json_auto_t *whole = json_parse(piece->text->str, piece->text->len, NULL);
-    return whole != NULL;
+    return *id ? g_strcmp0(id, piece->id) != 0 : piece_is_whole(piece);
 }
 
 static void read_call(Draft *draft, const json_t *fragment)
@@ -213,7 +209,8 @@ static void read_delta(Draft *draft, const json_t *delta)
     size_t index = 0;
     json_t *fragment = NULL;
     json_array_foreach (json_object_get(delta, "tool_calls"), index, fragment)
-        read_call(draft, fragment);
+        if (draft->pieces->len <= DRAFT_MAX_PIECES)
+            read_call(draft, fragment);
 }
 
 static void read_event(Draft *draft, json_t *event)

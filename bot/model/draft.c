@@ -9,7 +9,9 @@
 #include "bot/model/protocol.h"
 
 enum {
-    MAX_PIECES = 1024,
+    MAX_REPLY_MIB = 8,
+    MAX_ARGUMENTS_MIB = 16, /* of all calls of one reply, once parsed */
+    WEIGH_EVERY_BYTES = 1 << 20,
     MAX_NAME_BYTES = 64,
     MAX_ARGUMENT_DEPTH = 32,
     MAX_TOKEN_COUNT = 1000000000,
@@ -20,6 +22,7 @@ static void piece_free(void *data)
 {
     Piece *piece = data;
     g_string_free(piece->text, TRUE);
+    g_string_free(piece->joining.text, TRUE);
     g_free(piece->id);
     g_free(piece->name);
     json_decref(piece->native);
@@ -48,7 +51,7 @@ void draft_free(Draft *draft)
 Piece *draft_add(Draft *draft, int kind, int64_t index)
 {
     Piece *piece = g_new(Piece, 1);
-    *piece = (Piece){.kind = kind, .index = index, .text = g_string_new(NULL)};
+    *piece = (Piece){.kind = kind, .index = index, .text = g_string_new(NULL), .joining.text = g_string_new(NULL)};
     g_ptr_array_add(draft->pieces, piece);
     return piece;
 }
@@ -61,6 +64,38 @@ Piece *draft_find(const Draft *draft, int kind, int64_t index)
             return piece;
     }
     return NULL;
+}
+
+bool piece_is_whole(Piece *piece)
+{
+    for (; piece->scan.at < piece->text->len; piece->scan.at++) {
+        char c = piece->text->str[piece->scan.at];
+        if (c == '"')
+            piece->scan.quoted = !piece->scan.quoted;
+        else if (piece->scan.quoted)
+            piece->scan.at += c == '\\';
+        else
+            piece->scan.depth += (c == '{' || c == '[') - (c == '}' || c == ']');
+        piece->scan.opened |= piece->scan.depth > 0;
+    }
+    return piece->scan.opened && piece->scan.depth == 0;
+}
+
+void piece_join(Piece *piece, json_t *object, const char *member, const char *more)
+{
+    if (!piece->joining.object)
+        g_string_assign(piece->joining.text, json_get_text(object, member, ""));
+    piece->joining.object = object;
+    piece->joining.member = member;
+    g_string_append(piece->joining.text, more);
+}
+
+void piece_end_joining(Piece *piece)
+{
+    if (piece->joining.object)
+        json_object_set_new(piece->joining.object, piece->joining.member, json_string(piece->joining.text->str));
+    piece->joining.object = NULL;
+    g_string_truncate(piece->joining.text, 0);
 }
 
 void draft_set_fault(Draft *draft, json_t *fault)
@@ -132,10 +167,36 @@ static void mend_escapes(char *text)
 
 json_t *draft_parse_json(const char *text, size_t size)
 {
+    if (!json_check_count(text, size, NULL))
+        return NULL;
     g_autofree char *valid = text_from_bytes(text, size);
     mend_escapes(valid);
     json_t *value = json_loads(valid, 0, NULL);
     return value ? value : json_loads(valid, JSON_DECODE_INT_AS_REAL, NULL);
+}
+
+static size_t weigh(const Draft *draft)
+{
+    size_t weight = draft->refusal->len;
+    for (unsigned i = 0; i < draft->pieces->len; i++) {
+        const Piece *piece = draft->pieces->pdata[i];
+        weight += piece->text->len + piece->joining.text->len + strlen(piece->id ?: "") + strlen(piece->name ?: "") +
+                  json_weight(piece->native);
+    }
+    return weight;
+}
+
+/* A stream is mostly envelopes, so its own limit is far above what a reply may keep. */
+static bool check_size(Draft *draft, size_t event_size, GError **error)
+{
+    if (draft->pieces->len > DRAFT_MAX_PIECES)
+        return fail(error, ERROR_TOO_LARGE, "the reply has over %d parts", DRAFT_MAX_PIECES);
+    draft->unweighed += event_size;
+    if (draft->unweighed < WEIGH_EVERY_BYTES)
+        return true;
+    draft->unweighed = 0;
+    return weigh(draft) <= MAX_REPLY_MIB << 20 ||
+           fail(error, ERROR_TOO_LARGE, "the reply is larger than %d MiB", MAX_REPLY_MIB);
 }
 
 bool draft_read_event(void *data, const char *event, size_t size, GError **error)
@@ -147,12 +208,14 @@ bool draft_read_event(void *data, const char *event, size_t size, GError **error
         draft->closed = true;
         return true;
     }
+    if (!json_check_count(event, size, error))
+        return fail_prefix(error, "an event of the reply");
     /* Skipping it could drop the middle of a file that the model is writing. */
     json_auto_t *parsed = draft_parse_json(event, size);
     if (!parsed)
         return fail(error, ERROR_UNAVAILABLE, "an event of the reply is not JSON");
     draft->protocol->read_event(draft, parsed);
-    return draft->pieces->len <= MAX_PIECES || fail(error, ERROR_TOO_LARGE, "the reply has over %d parts", MAX_PIECES);
+    return check_size(draft, size, error);
 }
 
 static bool nests_within(json_t *value, int depth) // NOLINT(misc-no-recursion): `depth` bounds it
@@ -172,7 +235,7 @@ static bool nests_within(json_t *value, int depth) // NOLINT(misc-no-recursion):
 }
 
 /* Strict, because a mended argument would not be what the model meant. */
-static json_t *parse_arguments(const GString *text, GError **error)
+static json_t *parse_arguments(const GString *text, size_t *room, GError **error)
 {
     if (draft_is_blank(text->str))
         return json_object();
@@ -183,15 +246,19 @@ static json_t *parse_arguments(const GString *text, GError **error)
         return or_null(fail(error, ERROR_INVALID, "not a JSON object"));
     if (!nests_within(args, MAX_ARGUMENT_DEPTH))
         return or_null(fail(error, ERROR_INVALID, "nested more than %d deep", MAX_ARGUMENT_DEPTH));
+    size_t weight = json_weight(args);
+    if (weight > *room)
+        return or_null(fail(error, ERROR_TOO_LARGE, "over the %d MiB that one reply's may take", MAX_ARGUMENTS_MIB));
+    *room -= weight;
     return json_steal(&args);
 }
 
-static json_t *call_part(const Piece *piece)
+static json_t *call_part(const Piece *piece, size_t *room)
 {
     g_autofree char *name = g_strndup(text_is_empty(piece->name) ? "unnamed" : piece->name, MAX_NAME_BYTES);
     g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-", '_');
     g_autoptr(GError) problem = NULL;
-    json_t *args = parse_arguments(piece->text, &problem);
+    json_t *args = parse_arguments(piece->text, room, &problem);
     return json_pack("{s:s, s:s, s:s, s:o, s:o*}", "type", "call", "id", piece->id ? piece->id : "", "name", name,
                      "args", args ? args : json_object(), "problem", problem ? json_text(problem->message) : NULL);
 }
@@ -203,14 +270,14 @@ static const char *after_inline_reasoning(const char *text)
     return end ? end + strlen("</think>") : text;
 }
 
-static json_t *part_of(const Piece *piece)
+static json_t *part_of(const Piece *piece, size_t *room)
 {
     const char *text = after_inline_reasoning(piece->text->str);
     switch (piece->kind) {
     case PIECE_TEXT:
         return draft_is_blank(text) ? NULL : json_pack("{s:s, s:s}", "type", "text", "text", text);
     case PIECE_CALL:
-        return call_part(piece);
+        return call_part(piece, room);
     case PIECE_REASONING:
         return json_pack("{s:s}", "type", "reasoning");
     default:
@@ -221,9 +288,11 @@ static json_t *part_of(const Piece *piece)
 json_t *draft_parts(const Draft *draft)
 {
     json_t *parts = json_array();
+    size_t room = MAX_ARGUMENTS_MIB << 20;
     for (unsigned i = 0; i < draft->pieces->len; i++) {
-        const Piece *piece = draft->pieces->pdata[i];
-        json_t *part = part_of(piece);
+        Piece *piece = draft->pieces->pdata[i];
+        piece_end_joining(piece);
+        json_t *part = part_of(piece, &room);
         if (!part)
             continue;
         if (piece->native_text)

@@ -2,6 +2,8 @@
 #pragma once
 #include "bot/model/model.h"
 
+enum { DRAFT_MAX_PIECES = 1024 };
+
 /* A part in the making. */
 typedef struct {
     enum { PIECE_IGNORED, PIECE_TEXT, PIECE_CALL, PIECE_REASONING } kind;
@@ -10,6 +12,16 @@ typedef struct {
     char *id, *name;
     json_t *native;
     const char *native_text; /* the member of `native` that `text` becomes; optional */
+    struct {
+        size_t at;
+        int64_t depth;
+        bool opened, quoted;
+    } scan; /* how far piece_is_whole has read */
+    struct {
+        json_t *object; /* within `native` */
+        const char *member;
+        GString *text;
+    } joining;
 } Piece;
 
 typedef enum { DRAFT_OPEN, DRAFT_FINISHED, DRAFT_CUT_OFF, DRAFT_OVERFLOWED, DRAFT_REFUSED, DRAFT_FAULTED } DraftState;
@@ -19,6 +31,7 @@ typedef struct {
     GPtrArray *pieces;
     DraftState state;
     bool closed;      /* nothing more is to come */
+    size_t unweighed; /* bytes of events since its size was last checked */
     GString *refusal; /* the model's reason, if it gave one */
     json_t *fault;    /* the error event */
     Usage usage;      /* with a cost only if the server named one */
@@ -38,6 +51,14 @@ json_t *draft_parts(const Draft *draft);
 /* For the protocols. */
 Piece *draft_add(Draft *draft, int kind, int64_t index);
 Piece *draft_find(const Draft *draft, int kind, int64_t index); /* the newest such piece, or NULL */
+/* Whether a call's arguments so far close every bracket that they open. It reads each byte only once. */
+bool piece_is_whole(Piece *piece);
+
+/* Appends to a text within the piece's `native`, one text at a time. The object has the whole of it only after
+ * piece_end_joining, or in draft_parts, since a JSON string cannot grow without being copied. */
+void piece_join(Piece *piece, json_t *object, const char *member, const char *more);
+void piece_end_joining(Piece *piece);
+
 void draft_set_fault(Draft *draft, json_t *fault);
 
 /* Sets the counter if the member is a believable count. */

@@ -59,6 +59,8 @@ static bool exchange(const Model *model, const char *body, Attempt *attempt, Wai
                            .complete = &attempt->draft->closed};
     g_autoptr(GError) broken = NULL;
     attempt->response = http_send(&request, wait, &broken);
+    if (error_is(broken, ERROR_TOO_LARGE))
+        fail_next_step(&broken, "Ask for the work in smaller pieces. If it recurs, the model's server is at fault.");
     /* How the connection ends does not matter once the reply is whole. */
     return attempt->response || attempt->draft->closed || fail_take(error, &broken);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
@@ -74,7 +75,8 @@ bool sse_feed(SseParser *parser, const char *chunk, size_t size, GError **error)
         } else if (parser->line->len + parser->event->len < parser->max_bytes) {
             g_string_append_c(parser->line, chunk[i]);
         } else {
-            return fail(error, ERROR_TOO_LARGE, "an event is larger than %zu bytes", parser->max_bytes);
+            g_autofree char *most = text_size(parser->max_bytes);
+            return fail(error, ERROR_TOO_LARGE, "an event is larger than %s", most);
         }
     }
     return true;

@@ -12,7 +12,15 @@
 
 #define DEFAULT_URL "https://slack.com/api"
 
-enum { CALL_S = 30, HURRIED_CALL_S = 10, PATIENCE_S = 180, MAX_RETRY_AFTER_S = 3600, MAX_PAGES = 50, PAGE_SIZE = 200 };
+enum {
+    CALL_S = 30,
+    HURRIED_CALL_S = 10,
+    PATIENCE_S = 180,
+    MAX_RETRY_AFTER_S = 3600,
+    MAX_PAGES = 50,
+    PAGE_SIZE = 200,
+    MAX_LIST_MIB = 64
+};
 
 typedef struct {
     const char *variable, *prefix, *place;
@@ -180,6 +188,8 @@ static json_t *call_once(SlackApi *api, const Method *method, json_t *args, Wait
     g_autoptr(HttpResponse) response = send_form(api, method, args, wait, error);
     if (!response)
         return NULL;
+    if (!json_check_count(response->body->str, response->body->len, error))
+        return or_null(fail_prefix(error, "Slack's answer to %s", method->name));
     json_auto_t *reply = http_json(response);
     if (response->status == 429 || classify(json_get_text(reply, "error", "-")) == ERROR_RATE_LIMITED) {
         const char *after = http_header(response, "retry-after");
@@ -227,16 +237,31 @@ json_t *slack_call_take(SlackApi *api, const char *name, json_t *args, Pace pace
     return NULL;
 }
 
+/* A few very long messages must not hide the others, so a page that is too large is asked for in smaller ones. */
+static json_t *read_page(SlackApi *api, const char *method, json_t *args, Pace pace, GError **error)
+{
+    for (;;) {
+        g_autoptr(GError) problem = NULL;
+        json_t *reply = slack_call_take(api, method, json_incref(args), pace, &problem);
+        int64_t size = json_get_int(args, "limit", 1);
+        if (!error_is(problem, ERROR_TOO_LARGE) || size == 1)
+            return reply ? reply : or_null(fail_take(error, &problem));
+        json_object_set_new(args, "limit", json_integer(MAX(size / 4, 1)));
+    }
+}
+
 json_t *slack_list_take(SlackApi *api, const char *method, json_t *args, const char *member, Pace pace, GError **error)
 {
     json_auto_t *owned = args;
     json_auto_t *all = json_array();
+    size_t weight = 0;
     json_object_set_new(owned, "limit", json_integer(PAGE_SIZE));
-    for (int page = 0; page < MAX_PAGES; page++) {
-        json_auto_t *reply = slack_call_take(api, method, json_incref(owned), pace, error);
+    for (int page = 0; page < MAX_PAGES && weight < MAX_LIST_MIB << 20; page++) {
+        json_auto_t *reply = read_page(api, method, owned, pace, error);
         if (!reply)
             return NULL;
         json_array_extend(all, json_object_get(reply, member));
+        weight += json_weight(reply);
         const char *cursor = json_get_text(json_object_get(reply, "response_metadata"), "next_cursor", "");
         if (!*cursor)
             break;

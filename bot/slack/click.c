@@ -41,6 +41,12 @@ static json_t *find_button(const Event *event, GError **error)
 
 static bool send_command(const Event *event, const char *address, const char *command, GError **error)
 {
+    bool allowed = false;
+    if (!event_check_rate(event, address, g_str_equal(command, "stop"), &allowed, error))
+        return false;
+    if (!allowed)
+        return true;
+
     g_autoptr(GError) problem = NULL;
     json_t *person = people_admit(event->people, event->user, &problem);
     if (!person && event_should_retry(event, problem))

@@ -1,13 +1,17 @@
 #include "bot/slack/event.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/agent/agent.h"
 #include "bot/conversation/posts.h"
+#include "bot/rules/settings.h"
 #include "bot/slack/markdown.h"
 #include "bot/store/history.h"
+
+enum { RECENT_EVENTS = 5000 };
 
 bool event_should_retry(const Event *event, const GError *problem)
 {
@@ -85,7 +89,37 @@ bool event_submit(const Event *event, const char *text, const json_t *files, con
     g_autoptr(GError) problem = NULL;
     if (agent_submit(event->bot, &incoming, &problem))
         return true;
-    if (slack_may_retry(problem))
+    if (slack_may_retry(problem) && !error_is(problem, ERROR_LIMIT_REACHED))
         return fail_take(error, &problem);
     return event_refuse(event, event->address, "message", problem, error);
+}
+
+/* By Slack's clock, so that what a person said during an outage does not count as one burst. No index has the user,
+ * so only the latest rows are searched. */
+static json_t *count_recent(const Event *event, bool stops, GError **error)
+{
+    return store_row(event->bot->store, error,
+                     "SELECT count(*) AS count FROM slack_events WHERE id > (SELECT max(id) FROM slack_events) - ?1"
+                     " AND user = ?2 AND CAST(ts AS REAL) BETWEEN ?3 - 60.0 AND ?3 + 0.0"
+                     " AND verdict NOT IN ('aside', 'app') AND (verdict = 'stop') = ?4",
+                     sql_int(RECENT_EVENTS), sql_text(event->user), sql_text(event->ts), sql_int(stops));
+}
+
+bool event_check_rate(const Event *event, const char *address, bool is_stop, bool *allowed, GError **error)
+{
+    int64_t limit = setting_number(event->bot, SETTING_slack_messages_per_min);
+    json_auto_t *recent = limit > 0 ? count_recent(event, is_stop, error) : json_null();
+    *allowed = limit == 0 || json_get_int(recent, "count", 0) < limit;
+    if (!recent || *allowed)
+        return recent != NULL;
+
+    g_autoptr(GError) refusal = NULL;
+    fail(&refusal, ERROR_RATE_LIMITED,
+         "you have sent more than %" PRId64 " messages in a minute (slack_messages_per_min)", limit);
+    fail_next_step(&refusal, "Wait a minute, then send it again. Until then only `stop` is answered.");
+    /* An answer to each would use up the allowance at Slack that everybody shares. */
+    if (rates_count(event->too_fast, event->user) == 1)
+        return event_refuse(event, address, "message", refusal, error);
+    record_refusal(event, address, "message", refusal);
+    return true;
 }

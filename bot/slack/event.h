@@ -1,5 +1,6 @@
 /* A stored message or click, as the inbox's two stages see it. */
 #pragma once
+#include "base/rate.h"
 #include "bot/slack/messages.h"
 #include "bot/slack/people.h"
 
@@ -7,6 +8,7 @@ typedef struct {
     Bot *bot;
     SlackApi *api;
     People *people;
+    Rates *too_fast; /* refusals by user */
 
     int64_t id, received_ms;
     const char *address, *ts, *user;
@@ -29,6 +31,10 @@ bool event_finish(const Event *event, const char *verdict, GError **error);
 
 /* Tells the thread and the history, once. For what never reaches the agent; `subject` tells refusals apart. */
 bool event_refuse(const Event *event, const char *address, const char *subject, const GError *refusal, GError **error);
+
+/* Refuses the event in `address` if its sender is too fast. Stops are counted apart, so that one always gets through.
+ * It calls Slack at most once a minute for each person. */
+bool event_check_rate(const Event *event, const char *address, bool is_stop, bool *allowed, GError **error);
 
 /* Hands the message to the agent. `files` and `context` may be NULL. */
 bool event_submit(const Event *event, const char *text, const json_t *files, const json_t *context, GError **error);

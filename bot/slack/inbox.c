@@ -20,6 +20,7 @@ struct Inbox {
     SlackApi *api;
     People *people;
     OutageNotices *notices;
+    Rates *too_fast;
     WorkQueue *verdicts, *preparations; /* by address */
     WorkQueue *reactions;               /* by "CHANNEL:TS" */
 };
@@ -149,6 +150,7 @@ static double advance(Inbox *inbox, const char *address, const char *state, unsi
     Event event = {.bot = inbox->bot,
                    .api = inbox->api,
                    .people = inbox->people,
+                   .too_fast = inbox->too_fast,
                    .id = json_get_int(row, "id", 0),
                    .received_ms = json_get_int(row, "received_ms", 0),
                    .address = address,
@@ -180,6 +182,7 @@ Inbox *inbox_start(Bot *bot, SlackApi *api, GError **error)
     *inbox = (Inbox){.bot = bot,
                      .api = api,
                      .people = people_new(api),
+                     .too_fast = rates_new(),
                      .verdicts = work_queue_new(bot, judge_next, inbox),
                      .preparations = work_queue_new(bot, prepare_next, inbox),
                      .reactions = work_queue_new(bot, react, inbox)};
@@ -207,6 +210,7 @@ void inbox_stop(Inbox *inbox)
     work_queue_free(inbox->reactions);
     outage_notices_stop(inbox->notices);
     people_free(inbox->people);
+    rates_free(inbox->too_fast);
     g_free(inbox);
 }
 

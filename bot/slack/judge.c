@@ -67,6 +67,11 @@ bool event_judge_message(const Event *event, GError **error)
         return false;
     if (!addressed)
         return event_finish(event, "aside", error);
+    bool allowed = false;
+    if (!event_check_rate(event, event->address, g_str_equal(kind, "stop"), &allowed, error))
+        return false;
+    if (!allowed)
+        return event_finish(event, "dropped", error);
 
     g_autoptr(GError) problem = NULL;
     json_t *person = people_admit(event->people, event->user, &problem);

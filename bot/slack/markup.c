@@ -68,7 +68,7 @@ static void read_token(GString *typed, const char *target, const char *label, co
 /* Drops the punctuation that addresses the bot at the start, and the doubled space elsewhere. */
 static const char *skip_after_bot(const GString *typed, const char *at)
 {
-    bool first = typed->str[strspn(typed->str, " \n")] == '\0';
+    bool first = typed->len == 0;
     if (first && (*at == ':' || *at == ','))
         at++;
     return !first && typed->str[typed->len - 1] == ' ' && *at == ' ' ? at + 1 : at;
@@ -81,6 +81,8 @@ char *markup_read(const char *markup, const MarkupNames *names)
         size_t length = *at == '<' ? strcspn(at + 1, "<>") : 0;
         if (length == 0 || at[1 + length] != '>') {
             at = read_character(typed, at);
+            if (typed->len == 1 && g_ascii_isspace(*typed->str))
+                g_string_truncate(typed, 0);
             continue;
         }
         g_autofree char *target = g_strndup(at + 1, length);
@@ -98,7 +100,8 @@ char *markup_read(const char *markup, const MarkupNames *names)
 
 static bool names_user(const char *token, const char *user)
 {
-    return strcspn(token + 2, "|>") == strlen(user) && strncmp(token + 2, user, strlen(user)) == 0;
+    size_t length = strlen(user);
+    return strncmp(token + 2, user, length) == 0 && strchr("|>", token[2 + length]);
 }
 
 bool markup_mentions(const char *markup, const char *user)

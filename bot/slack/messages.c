@@ -70,11 +70,11 @@ json_t *slack_summary(const char *text)
 {
     g_autofree char *safe = markdown_defuse(text);
     g_autoptr(GString) escaped = g_string_new(safe);
-    g_string_replace(escaped, "```", "", 0);
-    g_string_replace(escaped, "**", "", 0);
-    g_string_replace(escaped, "&", "&amp;", 0);
-    g_string_replace(escaped, "<", "&lt;", 0);
-    g_string_replace(escaped, ">", "&gt;", 0);
+    text_replace(escaped, "```", "");
+    text_replace(escaped, "**", "");
+    text_replace(escaped, "&", "&amp;");
+    text_replace(escaped, "<", "&lt;");
+    text_replace(escaped, ">", "&gt;");
     g_autofree char *clipped = text_clip(g_strstrip(escaped->str), SUMMARY_BYTES);
     return json_string(clipped);
 }

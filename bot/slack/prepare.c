@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/agent/agent.h"
 #include "bot/slack/download.h"
 #include "bot/slack/event.h"
 #include "bot/slack/markup.h"
@@ -138,6 +139,15 @@ static bool add_thread(Request *request, GError **error)
     return true;
 }
 
+static bool refuse_further_files(Request *request, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    fail(&refusal, ERROR_TOO_LARGE, "only the first %d files of a message are read", MESSAGE_MAX_FILES);
+    fail_next_step(&refusal, "Send the others in another message, or all in one archive.");
+    add_context(request, NULL, refusal->message);
+    return event_refuse(request->event, request->event->address, "files", refusal, error);
+}
+
 static bool gather(Request *request, GError **error)
 {
     const Event *event = request->event;
@@ -146,10 +156,10 @@ static bool gather(Request *request, GError **error)
     g_autofree char *shared = people_read_markup(event->people, json_get_text(event->payload, "extras", ""));
     add_context(request, "Shared with the message", shared);
     const json_t *files = json_object_get(event->payload, "files");
-    for (size_t i = 0; i < json_array_size(files); i++)
+    for (size_t i = 0; i < MIN(json_array_size(files), MESSAGE_MAX_FILES); i++)
         if (!add_file(request, json_array_get(files, i), true, error))
             return false;
-    return true;
+    return json_array_size(files) <= MESSAGE_MAX_FILES || refuse_further_files(request, error);
 }
 
 static bool hand_over(const Request *request, GError **error)

@@ -50,6 +50,7 @@ class Team:
         self.thimble = stage.thimble(self.slack.env | self.github.app_env)
         self.thimble.grant("acme/shop")
         self.thimble.enable(stage.installation, spares=True, early_start=True, slack_pacing=False)
+        self.thimble.configure(slack_messages_per_min=0)
         self.spares = self.thimble.json("config", "get", "spare_count")["value"]
         self.slack.wait_connected()
         self.threads = []

@@ -167,6 +167,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send_json(reply.status, protocol.error(reply.status, reply.message, reply.code), reply.headers)
         elif reply.kind == "overflow":
             raise Rejected(protocol.overflow.message, code=protocol.overflow.code)
+        elif reply.kind == "events":
+            self.send_events(reply.events)
         elif reply.kind == "drop":
             self.close_connection = True
         else:

@@ -1,6 +1,7 @@
 """What the stand-in model reads and what it says, in no provider's format."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 
@@ -33,13 +34,15 @@ class Fault:
     """Takes the place of a reply.
 
     "http" answers with `status`. After a 200 and two events, "stall" goes silent, "error" sends an overload event and
-    "eof" ends the body. "drop" closes the connection unanswered, and "overflow" says that the prompt is too long."""
+    "eof" ends the body. "drop" closes the connection unanswered, and "overflow" says that the prompt is too long.
+    "events" streams `events` as they are."""
 
     kind: str = "http"
     status: int = 500
     message: str = "Something went wrong."
     code: str | None = None
     headers: dict[str, str] = field(default_factory=dict)
+    events: Iterable[dict | str] = ()
 
 
 class Rejected(Exception):
