@@ -16,6 +16,7 @@
 #include "workspace/protocol/layout.h"
 
 #define SOCKET_NAME "control.sock"
+enum { MAX_CLIENTS = 1000 };
 
 struct Control {
     Service *service;
@@ -43,6 +44,12 @@ static void count_leaving(void *control)
     ((Control *)control)->clients--;
 }
 
+static json_t *turn_away(void *control G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GError **error)
+{
+    fail(error, ERROR_RATE_LIMITED, "%d commands are already connected to the service", MAX_CLIENTS);
+    return or_null(fail_next_step(error, "Try again once some of them have ended."));
+}
+
 static void release_client(void *rpc)
 {
     rpc_close(rpc);
@@ -53,13 +60,13 @@ static void accept_clients(void *data)
 {
     Control *control = data;
     g_autoptr(GPtrArray) clients = g_ptr_array_new_with_free_func(release_client);
-    const RpcOptions options = {
-        .handler = handle_request, .closed = count_leaving, .data = control, .max_bytes = FILES_MAX_BYTES};
+    RpcOptions options = {.closed = count_leaving, .data = control, .max_bytes = FILES_MAX_BYTES};
     Wait running = wait_forever(control->stop);
     while (wait_fd(control->fd, POLLIN, running, NULL)) {
         for (unsigned i = clients->len; i-- > 0;)
             if (rpc_is_closed(clients->pdata[i]))
                 g_ptr_array_remove_index_fast(clients, i);
+        options.handler = clients->len < MAX_CLIENTS ? handle_request : turn_away;
         int fd = accept4(control->fd, NULL, NULL, SOCK_CLOEXEC);
         Rpc *client = fd >= 0 ? rpc_start_take(fd, &options, NULL) : NULL;
         control->clients += client != NULL;

@@ -11,7 +11,10 @@
 enum {
     MAX_EXCHANGES = 256,
     MAX_HEADER_BYTES = 32768,
-    BODY_TIMEOUT_S = 120,
+    MAX_HELD_BYTES = 256 << 20, /* in all bodies together, on their way in or out */
+    BODY_GRACE_S = 10,
+    SLOWEST_BYTES_PER_S = 16384,
+    SEND_TIMEOUT_S = 120,
     HANDLER_TIMEOUT_S = 900,
     WRITE_SIZE = 32768
 };
@@ -32,6 +35,7 @@ typedef struct {
     WebResponse response;
     GByteArray *incoming; /* while the body arrives */
     size_t expected;
+    int64_t began_us;
     bool head_only;
     Task *task;
     atomic_bool answered;
@@ -66,9 +70,20 @@ static void exchange_free(void *data)
     g_free(exchange);
 }
 
+/* Small bodies always pass, so that large ones cannot shut everybody out. */
+static bool has_room(const HttpServer *server, size_t size)
+{
+    size_t held = size;
+    for (const GList *link = server->exchanges; link; link = link->next) {
+        const Exchange *exchange = link->data;
+        held += exchange->expected + (exchange->outgoing ? exchange->outgoing->len : 0);
+    }
+    return size <= MAX_HELD_BYTES / MAX_EXCHANGES || held <= MAX_HELD_BYTES;
+}
+
 static void start_sending(Exchange *exchange)
 {
-    const WebResponse *response = &exchange->response;
+    WebResponse *response = &exchange->response;
     size_t size = 0;
     const char *body = response->body ? g_bytes_get_data(response->body, &size) : NULL;
     exchange->outgoing = g_string_new(NULL);
@@ -79,7 +94,8 @@ static void start_sending(Exchange *exchange)
                     response->headers->str);
     if (!exchange->head_only)
         g_string_append_len(exchange->outgoing, body, (gssize)size);
-    lws_set_timeout(exchange->wsi, PENDING_TIMEOUT_USER_OK, BODY_TIMEOUT_S);
+    g_clear_pointer(&response->body, g_bytes_unref);
+    lws_set_timeout(exchange->wsi, PENDING_TIMEOUT_USER_OK, SEND_TIMEOUT_S);
     lws_callback_on_writable(exchange->wsi);
 }
 
@@ -87,9 +103,33 @@ static void refuse(Exchange *exchange, unsigned status, ErrorCode code, const ch
 {
     g_autoptr(GError) error = NULL;
     fail(&error, code, "%s", reason);
+    g_clear_pointer(&exchange->incoming, g_byte_array_unref);
+    g_clear_pointer(&exchange->response.body, g_bytes_unref);
     web_respond_error(&exchange->response, status, error);
     exchange->answered = true;
     start_sending(exchange);
+}
+
+static void refuse_for_room(Exchange *exchange)
+{
+    g_autofree char *reason = g_strdup_printf("the transfers under way would pass %d MiB", MAX_HELD_BYTES >> 20);
+    refuse(exchange, 503, ERROR_RATE_LIMITED, reason);
+}
+
+static void refuse_as_slow(Exchange *exchange)
+{
+    g_autofree char *reason =
+        g_strdup_printf("the request's body is arriving at less than %d KiB a second", SLOWEST_BYTES_PER_S >> 10);
+    refuse(exchange, 408, ERROR_TIMED_OUT, reason);
+}
+
+static void send_answer(Exchange *exchange)
+{
+    GBytes *body = exchange->response.body;
+    if (has_room(exchange->server, body ? g_bytes_get_size(body) : 0))
+        start_sending(exchange);
+    else
+        refuse_for_room(exchange);
 }
 
 static void run_handler(void *data)
@@ -136,6 +176,10 @@ static void expect_body(Exchange *exchange)
         refuse(exchange, 413, ERROR_TOO_LARGE, reason);
         return;
     }
+    if (!has_room(exchange->server, expected)) {
+        refuse_for_room(exchange);
+        return;
+    }
     exchange->incoming = g_byte_array_new();
     exchange->expected = expected;
     if (expected == 0)
@@ -147,6 +191,7 @@ static Exchange *begin(HttpServer *server, struct lws *wsi, const char *path)
     Exchange *exchange = g_new0(Exchange, 1);
     exchange->server = server;
     exchange->wsi = wsi;
+    exchange->began_us = g_get_monotonic_time();
     exchange->head_only = lws_hdr_total_length(wsi, WSI_TOKEN_HEAD_URI) > 0;
     exchange->response.headers = g_string_new(NULL);
     exchange->request = (WebRequest){.is_post = lws_hdr_total_length(wsi, WSI_TOKEN_POST_URI) > 0,
@@ -157,8 +202,9 @@ static Exchange *begin(HttpServer *server, struct lws *wsi, const char *path)
                                      .content_type = header(wsi, WSI_TOKEN_HTTP_CONTENT_TYPE),
                                      .wait = wait_seconds(HANDLER_TIMEOUT_S, cancel_new())};
     server->exchanges = g_list_prepend(server->exchanges, exchange);
+    g_autofree char *crowded = g_strdup_printf("more than %d requests are open at once", MAX_EXCHANGES);
     if (g_list_length(server->exchanges) > MAX_EXCHANGES)
-        refuse(exchange, 503, ERROR_RATE_LIMITED, "too many requests are open at once");
+        refuse(exchange, 503, ERROR_RATE_LIMITED, crowded);
     else if (!exchange->request.is_post && !exchange->head_only && lws_hdr_total_length(wsi, WSI_TOKEN_GET_URI) <= 0)
         refuse(exchange, 405, ERROR_INVALID, "only GET, HEAD and POST are served");
     else
@@ -171,8 +217,12 @@ static void receive(Exchange *exchange, const void *chunk, size_t size)
     if (!exchange->incoming)
         return;
     g_byte_array_append(exchange->incoming, chunk, MIN(size, exchange->expected - exchange->incoming->len));
+    /* libwebsockets ends a silent client, but starts its clock again at every byte. */
+    int64_t allowed_s = BODY_GRACE_S + exchange->incoming->len / SLOWEST_BYTES_PER_S;
     if (exchange->incoming->len == exchange->expected)
         dispatch(exchange);
+    else if (g_get_monotonic_time() - exchange->began_us > allowed_s * G_USEC_PER_SEC)
+        refuse_as_slow(exchange);
 }
 
 /* Returns -1, which closes the connection, once all is sent. */
@@ -196,7 +246,7 @@ static void tend_exchanges(HttpServer *server)
         Exchange *exchange = link->data;
         next = link->next;
         if (exchange->wsi && exchange->answered && !exchange->outgoing)
-            start_sending(exchange);
+            send_answer(exchange);
         if (exchange->wsi || (exchange->task && !exchange->answered))
             continue;
         exchange_free(exchange);

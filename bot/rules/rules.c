@@ -8,6 +8,8 @@
 #include "bot/rules/shape.h"
 #include "bot/store/history.h"
 
+enum { MAX_RULES_MIB = 4 };
+
 typedef void (*Watcher)(Bot *bot);
 
 struct RuleBook {
@@ -86,6 +88,16 @@ static bool check_owners(const Bot *bot, const char *actor, json_t *before, json
     return fail_next_step(error, "Ask an owner, or use `thimble people set` on the machine.");
 }
 
+/* Every version is kept whole, and must fit in a frame to be exported. */
+static bool check_size(const json_t *before, const json_t *after, GError **error)
+{
+    size_t size = json_dumpb(after, NULL, 0, JSON_COMPACT);
+    if (size <= MAX_RULES_MIB << 20 || size <= json_dumpb(before, NULL, 0, JSON_COMPACT))
+        return true;
+    fail(error, ERROR_TOO_LARGE, "the rules would be larger than %d MiB", MAX_RULES_MIB);
+    return fail_next_step(error, "Remove what is no longer used; `thimble rules export` shows it all.");
+}
+
 static bool commit_change(Bot *bot, const char *actor, const char *summary, RulesEdit edit, const void *data,
                           GError **error)
 {
@@ -94,7 +106,8 @@ static bool commit_change(Bot *bot, const char *actor, const char *summary, Rule
     json_auto_t *before = rules_get(bot);
     json_auto_t *after = json_deep_copy(before);
     if (!access_check(bot, actor, PERMISSION_CONFIGURE, error) || !edit(after, data, error) ||
-        !rules_complete(after, error) || !check_owners(bot, actor, before, after, error))
+        !check_size(before, after, error) || !rules_complete(after, error) ||
+        !check_owners(bot, actor, before, after, error))
         return false;
     if (json_equal(before, after))
         return true;

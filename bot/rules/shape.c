@@ -168,7 +168,10 @@ static bool check(const Shape *shape, json_t *value, const char *place, GError *
 static bool check_settings(json_t *values, GError **error)
 {
     for (void *member = json_object_iter(values); member; member = json_object_iter_next(values, member)) {
-        json_t *typed = setting_parse(json_object_iter_key(member), json_object_iter_value(member), error);
+        const char *key = json_object_iter_key(member);
+        if (json_string_length(json_object_iter_value(member)) > MAX_TEXT)
+            return fail(error, ERROR_TOO_LARGE, "%.64s is longer than %d bytes", key, MAX_TEXT);
+        json_t *typed = setting_parse(key, json_object_iter_value(member), error);
         if (!typed)
             return false;
         json_object_iter_set_new(values, member, typed);
