@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 #define MARK "<!-- thimble:"
 
 enum { DIGEST_LENGTH = 12 };
@@ -23,7 +25,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Part, part_clear)
 static char *normalized(const char *text)
 {
     GString *plain = g_string_new(text);
-    g_string_replace(plain, "\r\n", "\n", 0);
+    text_replace(plain, "\r\n", "\n");
     return g_strstrip(g_string_free(plain, FALSE));
 }
 
@@ -38,7 +40,7 @@ static char *digest_of(const char *text)
 static char *without_markers(const char *text)
 {
     g_autoptr(GString) safe = g_string_new(text);
-    g_string_replace(safe, MARK, "<!-- quoted:", 0);
+    text_replace(safe, MARK, "<!-- quoted:");
     return normalized(safe->str);
 }
 

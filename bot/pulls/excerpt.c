@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-enum { MAX_LINE = 400, LINES_BEFORE = 2, LINES_AFTER = 8 };
+enum { MAX_LINE = 400, MAX_LINES = 200000, LINES_BEFORE = 2, LINES_AFTER = 8 };
 
 #define NOISE "\\x1b\\[[0-9;?]*[A-Za-z]|^(?:\\xef\\xbb\\xbf)?\\d{4}-\\d\\d-\\d\\dT[\\d:.]+Z ?|\\r"
 #define TROUBLE \
@@ -27,11 +27,20 @@ static void selection_clear(Selection *selection)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Selection, selection_clear)
 
+/* Each line costs an allocation, and a log may be nothing but line ends. */
+static const char *last_lines(const char *text)
+{
+    const char *start = text + strlen(text);
+    for (size_t count = 0; start && count < MAX_LINES; count++)
+        start = memrchr(text, '\n', (size_t)(start - text));
+    return start ? start + 1 : text;
+}
+
 static Selection select_nothing(const char *log)
 {
     g_autoptr(GRegex) noise = g_regex_new(NOISE, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
     g_autofree char *plain = g_regex_replace_literal(noise, log, -1, 0, "", 0, NULL) ?: g_strdup(log);
-    char **lines = g_strsplit_set(g_strchomp(plain), "\n", -1);
+    char **lines = g_strsplit_set(last_lines(g_strchomp(plain)), "\n", -1);
     size_t count = g_strv_length(lines);
     return (Selection){.lines = lines, .kept = g_new0(bool, count + 1), .end = count};
 }

@@ -38,6 +38,8 @@ bool repos_open(Bot *bot, GError **error)
     repos->mirrors_folder = g_build_filename(bot->state_dir, STATE_MIRRORS, NULL);
     repos->quarantine_folder = g_build_filename(bot->state_dir, STATE_QUARANTINE, NULL);
     repos->saved_folder = g_build_filename(bot->state_dir, STATE_SERVICE, "saved", NULL);
+    repos->requests = rates_new();
+    repos->refusals = rates_new();
     pthread_mutex_init(&repos->lock, NULL);
     pthread_cond_init(&repos->released, NULL);
     repos->held = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -56,6 +58,8 @@ void repos_close(Bot *bot)
         return;
     g_queue_clear_full(&repos->transfers, (GDestroyNotify)transfer_unref);
     g_clear_pointer(&repos->forge, forge_unref);
+    rates_free(repos->requests);
+    rates_free(repos->refusals);
     g_hash_table_unref(repos->held);
     g_hash_table_unref(repos->fetches);
     pthread_cond_destroy(&repos->released);

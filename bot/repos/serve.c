@@ -6,7 +6,7 @@
 #include "bot/repos/transfers.h"
 #include "bot/store/history.h"
 
-enum { MAX_IDS = 50000, LFS_JOBS_PER_THREAD = 4 };
+enum { MAX_IDS = 50000, LFS_JOBS_PER_THREAD = 4, MAX_RECORDED_REFUSALS = 20 };
 
 typedef struct {
     Bot *bot;
@@ -130,15 +130,16 @@ typedef struct {
     const char *op;
     json_t *(*serve)(Request *request, GError **error);
     bool writes, has_transfer;
+    bool in_bulk; /* one command sends any number, so they do not count towards git_requests_per_min */
 } Route;
 
 static const Route routes[] = {
     {"service.git.list", .serve = serve_list},
     {"service.git.pack", .serve = serve_pack},
-    {"service.git.lfs", .serve = serve_lfs},
-    {"service.git.read", .serve = serve_read, .has_transfer = true},
+    {"service.git.lfs", .serve = serve_lfs, .in_bulk = true},
+    {"service.git.read", .serve = serve_read, .has_transfer = true, .in_bulk = true},
     {"service.git.begin", .serve = serve_begin, .writes = true},
-    {"service.git.write", .serve = serve_write, .writes = true, .has_transfer = true},
+    {"service.git.write", .serve = serve_write, .writes = true, .has_transfer = true, .in_bulk = true},
     {"service.git.push", .serve = serve_push, .writes = true, .has_transfer = true},
 };
 
@@ -156,6 +157,23 @@ static void record(const Request *request, bool is_push, const char *repo, const
                                                  subject, is_push ? detail : NULL, refusal});
 }
 
+/* Each starts a job, and most reach the remote, whose own allowance all threads share. */
+static bool check_rate(const Request *request, GError **error)
+{
+    int64_t limit = setting_number(request->bot, SETTING_git_requests_per_min);
+    if (rates_count(request->bot->repos->requests, request->thread->workspace) <= limit)
+        return true;
+    fail(error, ERROR_RATE_LIMITED, "git has made more than %" PRId64 " requests in a minute (git_requests_per_min)",
+         limit);
+    return fail_next_step(error, "Stop what is fetching or pushing in a loop, and try again in a minute.");
+}
+
+/* For refusals that git_requests_per_min does not bound: a loop must not fill the service's disk with them. */
+static bool may_record_more(const Request *request)
+{
+    return rates_count(request->bot->repos->refusals, request->thread->workspace) <= MAX_RECORDED_REFUSALS;
+}
+
 static json_t *follow(const Route *route, Request *request, GError **error)
 {
     const json_t *args = request->rpc->args;
@@ -166,11 +184,14 @@ static json_t *follow(const Route *route, Request *request, GError **error)
         return NULL;
     const char *repo = transfer ? transfer->repo : json_get_text(args, "repo", "");
     bool is_push = route->writes || json_get_bool(args, "for_push", false);
-    g_autoptr(Source) source = source_open(request->bot, request->thread, repo, is_push, request->rpc->wait, &refusal);
+    g_autoptr(Source) source = NULL;
+    bool counted = !route->in_bulk && check_rate(request, &refusal);
+    if (!refusal)
+        source = source_open(request->bot, request->thread, repo, is_push, request->rpc->wait, &refusal);
     request->source = source;
     request->transfer = transfer;
     json_t *result = source ? route->serve(request, &refusal) : NULL;
-    if (refusal || json_object_get(result, "said"))
+    if (refusal ? counted || may_record_more(request) : json_object_get(result, "said") != NULL)
         record(request, is_push, repo, refusal);
     return result ? result : or_null(fail_take(error, &refusal));
 }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/lock.h"
+#include "base/rate.h"
 #include "base/text.h"
 #include "bot/repos/repos.h"
 #include "bot/rules/settings.h"
@@ -25,6 +26,7 @@ struct Repos {
     GHashTable *held;    /* the names of the turnstiles in use */
     GHashTable *fetches; /* mirror's name to its last fetch's result */
     GQueue transfers;
+    Rates *requests, *refusals; /* by workspace */
     Forge *forge;
     unsigned forge_version;
     int64_t identity_failed_ms;

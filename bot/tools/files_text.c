@@ -77,6 +77,8 @@ typedef struct {
     const char *data;
     size_t size, at;
     GString *out;
+    const char *ending; /* of the line that ends at `line_end`, which a long one must not be searched for again */
+    size_t line_end;
 } Copy;
 
 static size_t offset_after(const Copy *copy, size_t characters)
@@ -95,12 +97,16 @@ static void copy_characters(Copy *copy, size_t characters)
 }
 
 /* Of the line that the copy has reached or, if that has none, of the one before. */
-static const char *line_ending_here(const Copy *copy)
+static const char *line_ending_here(Copy *copy)
 {
+    if (copy->ending && copy->at <= copy->line_end)
+        return copy->ending;
     const char *newline = memchr(copy->data + copy->at, '\n', copy->size - copy->at);
+    copy->line_end = newline ? (size_t)(newline - copy->data) : copy->size;
     if (!newline)
         newline = memrchr(copy->data, '\n', copy->at);
-    return newline && newline > copy->data && newline[-1] == '\r' ? "\r\n" : "\n";
+    copy->ending = newline && newline > copy->data && newline[-1] == '\r' ? "\r\n" : "\n";
+    return copy->ending;
 }
 
 /* What the two texts share at either end is copied, so that the lines quoted as context keep their own endings. */

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "git/forge/read.h"
 
-enum { KEPT_LOG_BYTES = 4 << 20, MAX_LOG_BYTES = 512 << 20, MAX_RUNS = 20 };
+enum { MAX_RUNS = 20 };
 
 /* A cancelled or skipped check says nothing about the code. */
 static const char *state_of(const char *word)
@@ -130,36 +130,29 @@ json_t *forge_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **
     return tolerate_refusal(&cause, unreadable, error) ? json_steal(&checks) : NULL;
 }
 
-static bool keep_tail(void *data, const char *chunk, size_t size, GError **error G_GNUC_UNUSED)
-{
-    GString *tail = g_string_append_len(data, chunk, (gssize)size);
-    if (tail->len > 2UL * KEPT_LOG_BYTES)
-        g_string_erase(tail, 0, (gssize)tail->len - KEPT_LOG_BYTES);
-    return true;
-}
-
 /* The address is signed, and its server must not see the forge's credential. */
-static bool download(const char *url, GString *tail, Wait wait, GError **error)
+static char *download(const char *url, Wait wait, GError **error)
 {
-    HttpRequest request = {.url = url, .max_bytes = MAX_LOG_BYTES, .on_data = keep_tail, .data = tail};
+    HttpRequest request = {.url = url, .max_bytes = FORGE_MAX_LOG_BYTES, .keep_last = FORGE_KEPT_LOG_BYTES};
     g_autoptr(HttpResponse) response = http_send(&request, wait, error);
-    if (!response || response->status == 200)
-        return response != NULL;
-    return fail(error, response->status >= 500 ? ERROR_UNAVAILABLE : ERROR_NOT_FOUND,
-                "the log is not there (HTTP %ld): the job has not ended, or its log has expired", response->status);
+    if (!response)
+        return NULL;
+    if (response->status == 200)
+        return text_from_bytes(response->body->str, response->body->len);
+    return or_null(fail(error, response->status >= 500 ? ERROR_UNAVAILABLE : ERROR_NOT_FOUND,
+                        "the log is not there (HTTP %ld): the job has not ended, or its log has expired",
+                        response->status));
 }
 
 static char *read_job_log(Forge *forge, ForgeRepo repo, int64_t job, Wait wait, GError **error)
 {
     ForgeRequest request = {.call = CALL_JOB_LOG, .repo = repo, .number = job, .download = true};
     g_autoptr(ForgeReply) reply = forge_send_scoped(forge, &request, SCOPE_READ_ACTIONS, wait, error);
-    g_autoptr(GString) tail = g_string_new(reply ? reply->text : NULL);
-    if (!reply || (reply->elsewhere && !download(reply->elsewhere, tail, wait, error)))
+    if (!reply)
         return NULL;
-    if (!reply->text && !reply->elsewhere)
-        return or_null(forge_fail(forge, &request, reply, error));
-    size_t kept = MIN(tail->len, KEPT_LOG_BYTES);
-    return text_from_bytes(tail->str + tail->len - kept, kept);
+    if (reply->elsewhere)
+        return download(reply->elsewhere, wait, error);
+    return reply->text ? g_steal_pointer(&reply->text) : or_null(forge_fail(forge, &request, reply, error));
 }
 
 char *forge_check_log(Forge *forge, ForgeRepo repo, const json_t *check, Wait wait, GError **error)

@@ -106,6 +106,8 @@ static HttpResponse *send_once(const Forge *forge, const ForgeRequest *request, 
                         .body = body,
                         .body_size = body ? strlen(body) : 0,
                         .never_resend = !is_read(request),
+                        .max_bytes = request->download ? FORGE_MAX_LOG_BYTES : 0,
+                        .keep_last = request->download ? FORGE_KEPT_LOG_BYTES : 0,
                         .idle_s = IDLE_S};
     return http_send(&http, wait, error);
 }
@@ -137,7 +139,6 @@ static ForgeReply *read_reply(const ForgeRequest *request, const HttpResponse *r
     reply->clock_s = date ? MAX(curl_getdate(date, NULL), 0) : 0;
     reply->etag = g_strdup(http_header(response, "etag"));
     reply->has_next = strstr(http_header(response, "link") ?: "", "rel=\"next\"") != NULL;
-    reply->size = response->body->len;
     if (request->download && response->status == 200)
         reply->text = text_from_bytes(response->body->str, response->body->len);
     return reply;
@@ -211,6 +212,8 @@ static ForgeReply *send_patiently(Forge *forge, const ForgeRequest *request, con
         g_autoptr(GError) fault = NULL;
         g_autoptr(HttpResponse) response = send_once(forge, request, url, credential, wait, &fault);
         g_autoptr(ForgeReply) reply = response ? read_reply(request, response) : NULL;
+        if (reply && !reply->json && !reply->text && !json_check_count(response->body->str, response->body->len, error))
+            return or_null(fail_prefix(error, "%s's answer", forge->title));
         int64_t pause_s = reply ? requested_pause_s(response, reply) : 0;
         if (reply && request->repo.name)
             forge_note_allowance(forge, request->repo, response, reply->clock_s, pause_s);

@@ -22,6 +22,9 @@ struct Forge {
     int64_t quiet_until_us; /* the forge asked for a pause */
 };
 
+/* Of a CI log only the end is kept. */
+enum { FORGE_MAX_LOG_BYTES = 512 << 20, FORGE_KEPT_LOG_BYTES = 4 << 20 };
+
 /* Every request that Thimble can make. None merges, approves, dispatches or moves a branch. */
 typedef enum {
     CALL_APP,
@@ -90,7 +93,6 @@ typedef struct {
     int64_t clock_s;  /* the forge's own time, or 0 */
     char *etag;       /* may be NULL */
     bool has_next;    /* a list goes on, on another page */
-    size_t size;      /* of the body */
     char *text;       /* a download's body, or */
     char *elsewhere;  /* the signed address that has it */
 } ForgeReply;

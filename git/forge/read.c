@@ -9,9 +9,10 @@
 #include "git/forge/follow.h"
 
 enum {
-    MAX_CACHE_BYTES = 16 << 20,
+    MAX_CACHE_BYTES = 64 << 20,
     MAX_ENTRIES = 1000,
     MAX_PAGES = 40,
+    MAX_LIST_MIB = 64,
     REFUSAL_KEPT_S = 300,
     MAX_HOLD_S = 3600,
     RESERVE_PERCENT = 20, /* of the rate limit, left for what people ask for */
@@ -81,7 +82,7 @@ static json_t *read_answer(Forge *forge, ForgeRequest request, ForgeScope scope,
             return or_null(forge_fail(forge, &request, reply, error));
         json_decref(answer);
         answer = json_pack("{s:o, s:O, s:b, s:I}", "etag", json_text(reply->etag), "body", reply->json, "has_next",
-                           reply->has_next, "size", (json_int_t)reply->size + (json_int_t)strlen(key));
+                           reply->has_next, "size", (json_int_t)json_weight(reply->json) + (json_int_t)strlen(key));
     }
     if (json_get_text(answer, "etag", NULL))
         keep_answer(forge->cache, key, answer);
@@ -118,6 +119,8 @@ json_t *forge_read_list(Forge *forge, ForgeRequest request, const char *member, 
         if (json_equal(json_array_get(entries, 0), json_array_get(all, 0)))
             break;
         json_array_extend(all, entries);
+        if (json_weight(all) > MAX_LIST_MIB << 20)
+            return or_null(fail(error, ERROR_TOO_LARGE, "%s's list is larger than %d MiB", forge->title, MAX_LIST_MIB));
         if (!has_more(forge, answer, entries))
             break;
     }

@@ -44,15 +44,30 @@ static bool copy_attributes(int to, const struct stat *status)
     return fchmod(to, status->st_mode & (ACCESSPERMS | S_ISVTX)) == 0 && futimens(to, times) == 0;
 }
 
-static bool copy_content(int from, int to, off_t size)
+static bool copy_range(int from, int to, off_t size)
 {
     /* The first shares blocks where the file system can; the second also works between file systems. */
     ssize_t count = 0;
-    while (size > 0 && (count = copy_file_range(from, NULL, to, NULL, COPY_BYTES, 0)) > 0)
+    while (size > 0 && (count = copy_file_range(from, NULL, to, NULL, (size_t)MIN(size, COPY_BYTES), 0)) > 0)
         size -= count;
-    while (size > 0 && (count = sendfile(to, from, NULL, COPY_BYTES)) > 0)
+    while (size > 0 && (count = sendfile(to, from, NULL, (size_t)MIN(size, COPY_BYTES))) > 0)
         size -= count;
     return count >= 0;
+}
+
+/* Holes stay holes: they count towards no limit, so filling them in could fill the machine's disk. */
+static bool copy_content(int from, int to, const struct stat *status)
+{
+    if (status->st_blocks * S_BLKSIZE >= status->st_size)
+        return copy_range(from, to, status->st_size);
+
+    for (off_t start = 0, end = 0; (start = lseek(from, end, SEEK_DATA)) >= 0;) {
+        end = lseek(from, start, SEEK_HOLE);
+        if (end < 0 || lseek(from, start, SEEK_SET) < 0 || lseek(to, start, SEEK_SET) < 0 ||
+            !copy_range(from, to, end - start))
+            return false;
+    }
+    return errno == ENXIO && ftruncate(to, status->st_size) == 0;
 }
 
 static bool copy_file(Copy *copy, int from_fd, int to_fd, const char *name, const struct stat *status)
@@ -64,7 +79,7 @@ static bool copy_file(Copy *copy, int from_fd, int to_fd, const char *name, cons
         g_hash_table_insert(copy->linked, GSIZE_TO_POINTER(status->st_ino), g_strdup(copy->path->str));
     auto_fd int from = openat(from_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     auto_fd int to = from < 0 ? -1 : openat(to_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return to >= 0 && copy_content(from, to, status->st_size) && copy_attributes(to, status);
+    return to >= 0 && copy_content(from, to, status) && copy_attributes(to, status);
 }
 
 static bool copy_link(int from_fd, int to_fd, const char *name)

@@ -10,7 +10,7 @@
 #include "workspace/host/priority.h"
 #include "workspace/host/spawner.h"
 
-enum { START_TIMEOUT_S = 60, GATEWAY_TIMEOUT_S = 10, MAX_GUEST_REQUESTS = 16 };
+enum { START_TIMEOUT_S = 60, GATEWAY_TIMEOUT_S = 10, MAX_GUEST_REQUESTS = 16, MAX_ARGUMENTS_MIB = 16 };
 
 struct Instance {
     atomic_int references;
@@ -84,6 +84,9 @@ static json_t *relay_to_service(void *data, RpcRequest *request, GError **error)
     Instance *instance = data;
     if (!g_str_has_prefix(request->op, "service."))
         return rpc_dispatch(NULL, 0, NULL, request, error);
+    /* A request may wait for a long time, in memory that the workspace's own limit does not cover. */
+    if (json_weight(request->args) > MAX_ARGUMENTS_MIB << 20)
+        return or_null(fail(error, ERROR_TOO_LARGE, "a request's arguments take more than %d MiB", MAX_ARGUMENTS_MIB));
     json_object_set_new(request->args, "workspace", json_string(instance->name));
     return rpc_call(instance->service, request->op, request->args, request->bytes, &request->reply_bytes, request->wait,
                     error);

@@ -82,17 +82,26 @@ static bool starts_with_base64_line(const char *value, size_t length)
     return span(line, end, ALPHANUMERIC "+/") >= 40;
 }
 
+/* Looks on from the last one found, so that a file of many keeps to one pass while their order stays. */
+static bool was_there(Content before, const char **last, const char *text, size_t length)
+{
+    const char *found = find(before, *last, text, length) ?: find(before, before.data, text, length);
+    *last = found ?: *last;
+    return found != NULL;
+}
+
 static const char *find_shape(const SecretShape *shape, Content now, Content before)
 {
     size_t prefix = strlen(shape->prefix);
+    const char *last = before.data;
     bool is_pem = g_str_has_suffix(shape->prefix, "-----");
     for (const char *at = now.data; (at = find(now, at, shape->prefix, prefix));) {
         const char *value = at + prefix;
-        size_t length = span(value, now.data + now.size, shape->alphabet);
-        if (length >= shape->least && begins_word(now, at) && !is_placeholder(value, length) &&
-            (!is_pem || starts_with_base64_line(value, length)) && !find(before, before.data, at, prefix + length))
+        size_t length = begins_word(now, at) ? span(value, now.data + now.size, shape->alphabet) : 0;
+        if (length >= shape->least && !is_placeholder(value, length) &&
+            (!is_pem || starts_with_base64_line(value, length)) && !was_there(before, &last, at, prefix + length))
             return at;
-        at = value + (length >= shape->least && begins_word(now, at) ? length : 0);
+        at = value + (length >= shape->least ? length : 0);
     }
     return NULL;
 }

@@ -7,6 +7,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "git/repo/job/content.h"
+#include "git/repo/job/extent.h"
 #include "git/repo/job/job.h"
 
 enum { MAX_COMMITS = 10000, MAX_FINDINGS = 50, MAX_PATCH_BYTES = 1 << 20, MAX_LFS_OBJECTS = 10000 };
@@ -17,6 +18,7 @@ typedef struct {
     git_odb *objects;
     json_t *facts;
     GString *patch;
+    GTree *extents;
     git_commit *commit; /* the one being read */
     git_tree *tree;
     GTree *deleted; /* that commit's deleted git_diff_file, each under its blob's id and under its base name */
@@ -228,7 +230,8 @@ static bool check_commit(Inspection *inspection, const char *text, GError **erro
     const char *doing = "reading a pushed commit";
     if (!job_parse_id(&id, text, error) ||
         !job_check(git_commit_lookup(&commit, inspection->repository, &id), doing, error) ||
-        !job_check(git_commit_tree(&tree, commit), doing, error))
+        !job_check(git_commit_tree(&tree, commit), doing, error) ||
+        !extent_check(inspection->extents, inspection->repository, git_tree_id(tree), error))
         return false;
     if (git_commit_parentcount(commit) > 0 && (!job_check(git_commit_parent(&parent, commit, 0), doing, error) ||
                                                !job_check(git_commit_tree(&before, parent), doing, error)))
@@ -344,7 +347,9 @@ json_t *job_inspect(const Job *job, GError **error)
     json_auto_t *facts = json_pack("{s:[], s:[], s:[], s:[], s:[], s:[], s:{}}", "secrets", "oversized", "raw_lfs",
                                    "links", "unsafe", "workflows", "lfs");
     g_autoptr(GString) patch = g_string_new(NULL);
-    Inspection inspection = {.job = job, .repository = repository, .objects = objects, .facts = facts, .patch = patch};
+    g_autoptr(GTree) extents = extents_new();
+    Inspection inspection = {
+        .job = job, .repository = repository, .objects = objects, .facts = facts, .patch = patch, .extents = extents};
     if (!inspect_commits(&inspection, error))
         return NULL;
     g_autofree char *text = text_from_bytes(patch->str, patch->len);
