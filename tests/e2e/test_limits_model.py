@@ -1,8 +1,11 @@
 """The limits on what the model sends, and on how many may ask it at once."""
 
 import itertools
+import struct
+import zlib
 
 import pytest
+from PIL import Image
 
 from fixtures.limits import KIB, MIB, empty_objects, within_memory
 from fixtures.slack import Hold
@@ -59,6 +62,17 @@ def test_arguments_that_are_vast_once_parsed_go_back_to_the_model(model, talker)
     assert "JSON of more than 250000 values" in too_many
     assert "not run" not in fits
     assert len(rest) == 19 and all("over the 16 MiB" in result for result in rest)
+
+
+def test_a_small_file_that_claims_to_be_a_vast_picture(model, talker, folder):
+    Image.new("RGB", (1, 1)).save(folder / "vast.png")
+    png = (folder / "vast.png").read_bytes()
+    header = b"IHDR" + struct.pack(">II", 60000, 60000) + png[24:29]
+    (folder / "vast.png").write_bytes(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
+    model.script("Seen.")
+    with within_memory(talker, 80):
+        talker.ask("Look", "--file", folder / "vast.png")
+    assert "it is 60000x60000 px, and at most 128 million pixels" in model.requests[0].text
 
 
 def test_turns_queue_for_the_model_in_order_and_can_be_stopped_there(chat, slack, model):

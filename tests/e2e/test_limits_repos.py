@@ -88,7 +88,7 @@ def test_pushes_and_requests_from_a_workspace(coding):
 
 @pytest.mark.slow
 def test_files_that_are_costly_to_search_or_edit(coding, model):
-    """Each would take hours if a step looked through the file again at every match."""
+    """Each would take many minutes if a step looked through the file again at every match."""
     thimble = coding(env=model.env)
     with within_memory(thimble, 200):
         shell(thimble, 'python3 -c \'print("ask-ant-" * 2000000 + "xghp_" * 2000000)\' >prefixes')

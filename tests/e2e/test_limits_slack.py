@@ -43,6 +43,17 @@ def test_someone_who_is_too_fast_is_told_once_and_holds_up_nobody(chat, slack, m
     assert len(model.requests) == 6
 
 
+def test_the_stop_button_works_for_someone_who_is_too_fast(chat, slack, model):
+    chat.configure(slack_messages_per_min=1)
+    model.script(hold := Hold("Too late."))
+    thread = slack.mention("take your time")
+    progress = thread.wait_for_progress()
+    assert "`rate_limited`" in thread.ask("faster")
+    progress.click("Stop")
+    thread.wait_for("topped")
+    hold.release()
+
+
 def test_messages_that_wait_in_one_thread(chat, slack, model):
     model.script(hold := Hold("Too late."))
     thread = slack.mention("take your time")

@@ -197,10 +197,12 @@ static void find_route(Tunnel *tunnel)
     }
 }
 
-static void refuse_nameless(Tunnel *tunnel)
+static void refuse_nameless(Tunnel *tunnel, size_t size)
 {
     g_autoptr(GError) why = NULL;
-    fail(&why, ERROR_INVALID, "a connection to port %u named no host", tunnel->port);
+    g_autofree char *within = g_strdup_printf(" in its first %d KiB", HELLO_MAX_SIZE >> 10);
+    fail(&why, ERROR_INVALID, "a connection to port %u named no host%s", tunnel->port,
+         size < HELLO_MAX_SIZE ? "" : within);
     fail_next_step(&why, "Only TLS with a server name, and HTTP with a Host header, can leave a workspace.");
     refuse(tunnel, why);
 }
@@ -218,7 +220,7 @@ static void read_hello(Tunnel *tunnel)
     HelloResult result = hello_parse(data, (size_t)size, &name);
     tunnel->tls = hello_is_tls(data[0]);
     if (result == HELLO_NAMELESS) {
-        refuse_nameless(tunnel);
+        refuse_nameless(tunnel, (size_t)size);
     } else if (result == HELLO_NAMED) {
         tunnel->host = g_strdup(name.text);
         begin_step(tunnel, RESOLVING, STEP_SECONDS);
@@ -314,7 +316,7 @@ static void check_deadline(Tunnel *tunnel)
     if (now < tunnel->deadline_us)
         return;
     if (tunnel->step == READING_HELLO)
-        refuse_nameless(tunnel);
+        refuse_nameless(tunnel, 0);
     else if (tunnel->step == CONNECTING)
         try_next_address(tunnel, ETIMEDOUT);
     else
