@@ -13,7 +13,7 @@ static const ApiRoute own_routes[] = {{"api.routes", FOR_SIGNED_IN, .run = list_
 
 static const ApiRoute *const tables[] = {own_routes,        session_routes, rules_routes, version_routes, agent_routes,
                                          connection_routes, sandbox_routes, spare_routes, verify_routes,  doctor_routes,
-                                         thread_routes,     history_routes, skill_routes};
+                                         thread_routes,     history_routes, skill_routes, backup_routes};
 
 static json_t *list_routes(ApiCall *call G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {

@@ -26,7 +26,7 @@
 #include "bot/spares/spares.h"
 #include "workspace/protocol/layout.h"
 
-static bool make_state_folder(const char *state_dir, GError **error)
+bool service_make_state_folder(const char *state_dir, GError **error)
 {
     struct stat status;
     if (g_mkdir_with_parents(state_dir, 0711) < 0 || stat(state_dir, &status) < 0) {
@@ -43,17 +43,34 @@ static bool make_state_folder(const char *state_dir, GError **error)
     return worker_can_reach(state_dir, error);
 }
 
-static bool lock_folder(Service *service, const char *folder, GError **error)
+int service_lock_folder(const char *state_dir, GError **error)
 {
-    if (mkdir(folder, 0700) < 0 && errno != EEXIST)
-        return fail_errno(error, errno, "making %s", folder);
-    service->lock_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (service->lock_fd < 0 || fchmod(service->lock_fd, 0700) < 0)
-        return fail_errno(error, errno, "opening %s", folder);
-    if (flock(service->lock_fd, LOCK_EX | LOCK_NB) == 0)
-        return true;
-    fail(error, ERROR_CONFLICT, "another Thimble is using %s", service->bot.state_dir);
-    return fail_next_step(error, "Stop it first, or set THIMBLE_STATE_DIR to another folder.");
+    g_autofree char *folder = g_build_filename(state_dir, STATE_SERVICE, NULL);
+    auto_fd int fd =
+        mkdir(folder, 0700) == 0 || errno == EEXIST ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (fd < 0 || fchmod(fd, 0700) < 0) {
+        fail_errno(error, errno, "opening %s", folder);
+        return -1;
+    }
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return fd_steal(&fd);
+    fail(error, ERROR_CONFLICT, "another Thimble is using %s", state_dir);
+    fail_next_step(error, "Stop it first, or set THIMBLE_STATE_DIR to another folder.");
+    return -1;
+}
+
+int service_lock_state(const char *state_dir, int how, GError **error)
+{
+    auto_fd int fd = open(state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) {
+        fail_errno(error, errno, "opening %s", state_dir);
+        return -1;
+    }
+    if (flock(fd, how | LOCK_NB) == 0)
+        return fd_steal(&fd);
+    fail(error, ERROR_CONFLICT, "a backup or a restore of %s is under way", state_dir);
+    fail_next_step(error, "Try again when it has ended.");
+    return -1;
 }
 
 static bool read_listen_address(Service *service, const json_t *environment, GError **error)
@@ -79,10 +96,10 @@ Service *service_open(const char *state_dir, const json_t *environment, GError *
     bot->state_dir = g_strdup(state_dir);
     bot->conversations = conversations_new();
     service->lock_fd = -1;
-    g_autofree char *folder = g_build_filename(state_dir, STATE_SERVICE, NULL);
-    g_autofree char *store_path = g_build_filename(folder, "thimble.db", NULL);
-    if (!read_listen_address(service, environment, error) || !make_state_folder(state_dir, error) ||
-        !lock_folder(service, folder, error))
+    service->reopen = cancel_new();
+    g_autofree char *store_path = g_build_filename(state_dir, STATE_SERVICE, "thimble.db", NULL);
+    if (!read_listen_address(service, environment, error) || !service_make_state_folder(state_dir, error) ||
+        (service->lock_fd = service_lock_folder(state_dir, error)) < 0)
         return NULL;
     bot->store = store_open(store_path, error);
     bot->connections = bot->store ? connections_open(bot->store, environment, error) : NULL;
@@ -144,5 +161,6 @@ void service_close(Service *service)
     g_free((char *)bot->state_dir);
     g_free((char *)bot->page_url);
     url_free(service->listen);
+    cancel_unref(service->reopen);
     g_free(service);
 }

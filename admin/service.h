@@ -15,7 +15,15 @@ typedef struct Service {
     struct Housekeeping *housekeeping;
     struct PullWatch *pull_watch;
     Url *listen;
+    Cancel *reopen; /* a restore wants the folder */
 } Service;
+
+bool service_make_state_folder(const char *state_dir, GError **error);
+
+/* These return a descriptor that holds a lock, or -1; with ERROR_CONFLICT if it is taken. Whoever has the store open
+ * holds the first. A restore holds the second with LOCK_EX, and a backup with LOCK_SH. */
+int service_lock_folder(const char *state_dir, GError **error);
+int service_lock_state(const char *state_dir, int how, GError **error);
 
 /* Opens everything but the listeners and Slack, which is enough for one command of the command line. `environment`
  * is an object of variables. Fails with ERROR_CONFLICT while another process has the folder. */

@@ -1,2 +1,2 @@
-thimble_library(cli admin installer cluster)
+thimble_library(cli admin backup installer cluster)
 thimble_program(thimble main.c ${PROJECT_BINARY_DIR} cli)

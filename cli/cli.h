@@ -10,7 +10,8 @@ typedef struct {
     char *state_dir;
     json_t *args; /* by option and operand name, in lower case with underscores */
     bool json;
-    int status; /* the exit status, for a command that has already said what went wrong */
+    int status;     /* the exit status, for a command that has already said what went wrong */
+    Cancel *cancel; /* optional: ends calls */
     Rpc *rpc;
     Service *service;
 } Cli;
@@ -37,7 +38,7 @@ typedef struct {
 /* Each ends with a row whose name is NULL. */
 extern const CliCommand serve_commands[], ask_commands[], sandbox_commands[], grant_commands[], spare_commands[],
     config_commands[], network_commands[], people_commands[], history_commands[], doctor_commands[],
-    connection_commands[], agent_commands[], rules_commands[], skill_commands[], host_commands[];
+    connection_commands[], agent_commands[], rules_commands[], skill_commands[], backup_commands[], host_commands[];
 
 /* Calls the running service, or, if there is none, opens the state folder itself for the life of the command. */
 json_t *cli_call(Cli *cli, const char *route, json_t *args, GError **error);

@@ -52,7 +52,7 @@ json_t *cli_call_bytes(Cli *cli, const char *route, json_t *args, GBytes *bytes,
 {
     if (!cli_connect(cli, error))
         return NULL;
-    Wait wait = wait_seconds(CALL_TIMEOUT_S, NULL);
+    Wait wait = wait_seconds(CALL_TIMEOUT_S, cli->cancel);
     if (cli->rpc)
         return rpc_call(cli->rpc, route, args, bytes, reply_bytes, wait, error);
 

@@ -1,9 +1,11 @@
 #include <inttypes.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "admin/drain.h"
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "bot/rules/access.h"
@@ -17,6 +19,7 @@
 #include "cli/signals.h"
 #include "cli/systemd.h"
 
+#define LOOK_EVERY_S 0.05
 enum { CLOSE_S = 60 };
 
 static void warn_if_no_model(const Bot *bot)
@@ -61,10 +64,9 @@ static void print_token(const json_t *result)
     output_line(stdout, "%s", json_get_text(result, "token", ""));
 }
 
-static bool serve(Cli *cli, GError **error)
+static bool start(Cli *cli, GError **error)
 {
-    const Signals *signals = signals_watch(error);
-    if (!signals || !cli_connect(cli, error))
+    if (!cli_connect(cli, error))
         return false;
     if (!cli->service) {
         fail(error, ERROR_CONFLICT, "Thimble is already running on %s", cli->state_dir);
@@ -75,11 +77,41 @@ static bool serve(Cli *cli, GError **error)
     warn_if_no_model(&cli->service->bot);
     log_info("ready on %s, with its state in %s", cli->service->bot.page_url, cli->state_dir);
     systemd_notify("READY=1");
+    return true;
+}
 
-    wait_fd(cancel_fd(signals->first), POLLIN, wait_forever(NULL), NULL);
-    int64_t limit_s = setting_number(&cli->service->bot, SETTING_drain_s) + CLOSE_S;
-    systemd_notify("STOPPING=1\nSTATUS=Draining\nEXTEND_TIMEOUT_USEC=%" PRId64, limit_s * G_USEC_PER_SEC);
-    service_drain(cli->service, signals->second);
+static void run_and_drain(Service *service, const Signals *signals)
+{
+    struct pollfd ends[] = {{cancel_fd(signals->first), POLLIN, 0}, {cancel_fd(service->reopen), POLLIN, 0}};
+    while (poll(ends, G_N_ELEMENTS(ends), -1) <= 0)
+        continue;
+    int64_t limit_s = setting_number(&service->bot, SETTING_drain_s) + CLOSE_S;
+    if (cancel_is_triggered(signals->first))
+        systemd_notify("STOPPING=1\nSTATUS=Draining\nEXTEND_TIMEOUT_USEC=%" PRId64, limit_s * G_USEC_PER_SEC);
+    service_drain(service, signals->second);
+}
+
+/* The lock is free again however the restore ends. */
+static bool await_restore(const char *state_dir, Cancel *ending)
+{
+    while (wait_sleep(LOOK_EVERY_S, wait_forever(ending), NULL)) {
+        g_autoptr(GError) error = NULL;
+        auto_fd int lock = service_lock_state(state_dir, LOCK_SH, &error);
+        if (lock >= 0 || !error_is(error, ERROR_CONFLICT))
+            return !cancel_is_triggered(ending);
+    }
+    return false;
+}
+
+static bool serve(Cli *cli, GError **error)
+{
+    const Signals *signals = signals_watch(error);
+    do {
+        if (!signals || !start(cli, error))
+            return false;
+        run_and_drain(cli->service, signals);
+        cli_disconnect(cli);
+    } while (await_restore(cli->state_dir, signals->first));
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "bot/repos/saved.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -20,6 +21,13 @@ bool saved_exists(Bot *bot, const Thread *thread)
 {
     g_autofree char *path = archive_path(bot, thread);
     return access(path, F_OK) == 0;
+}
+
+int64_t saved_at_ms(Bot *bot, const Thread *thread)
+{
+    g_autofree char *path = archive_path(bot, thread);
+    struct stat status;
+    return stat(path, &status) == 0 ? (int64_t)status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000 : 0;
 }
 
 bool saved_disk_is_dirty(Bot *bot, const Thread *thread)

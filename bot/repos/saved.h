@@ -12,6 +12,9 @@ bool saved_mark_dirty(Bot *bot, const Thread *thread, GError **error);
 
 bool saved_exists(Bot *bot, const Thread *thread);
 
+/* When the archive was taken, or 0. */
+int64_t saved_at_ms(Bot *bot, const Thread *thread);
+
 /* Unpacks the archive, if there is one, on a new disk. Each repository takes its part when it is checked out. */
 bool saved_unpack(ToolCall *call, bool *unpacked, GError **error);
 

@@ -37,11 +37,20 @@ typedef struct {
     GError *problem;
 } Search;
 
+static bool note_span(Store *store, int64_t first_ms, int64_t heard_ms, GError **error)
+{
+    json_auto_t *fact = json_pack("{sI sI}", "first_ms", (json_int_t)first_ms, "heard_ms", (json_int_t)heard_ms);
+    return store_set_fact(store, FACT, fact, error);
+}
+
 static bool note_heard(CatchUp *catch_up, int64_t heard_ms, GError **error)
 {
-    json_auto_t *fact =
-        json_pack("{sI sI}", "first_ms", (json_int_t)catch_up->first_ms, "heard_ms", (json_int_t)heard_ms);
-    return store_set_fact(catch_up->api->bot->store, FACT, fact, error);
+    return note_span(catch_up->api->bot->store, catch_up->first_ms, heard_ms, error);
+}
+
+bool catch_up_begin_at(Store *store, int64_t first_ms, GError **error)
+{
+    return note_span(store, first_ms, first_ms, error);
 }
 
 /* A conversation that can no longer be read must not hold up the others. */

@@ -49,6 +49,16 @@ static bool save_work(Bot *bot, const Thread *thread, Slot *slot, const json_t *
     return saved || fail_prefix(error, "saving the work of thread %" G_GINT64_FORMAT, thread->id);
 }
 
+bool workspace_save(Bot *bot, const Thread *thread, Wait wait, GError **error)
+{
+    g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, thread->id, wait, error);
+    json_auto_t *disk = slot ? read_disk(bot, thread->id, error) : NULL;
+    if (!json_is_object(disk) || is_clean(bot, thread, disk))
+        return disk != NULL;
+    return slot_has_place(slot) ? bot->workspaces->hooks.save_work(bot, thread, wait, error)
+                                : save_work(bot, thread, slot, disk, wait, error);
+}
+
 static bool delete_disk(Bot *bot, const Thread *thread, const Cause *cause, Wait wait, GError **error)
 {
     return workspace_tell(bot, thread, "workspace.destroy", NULL, wait_within(wait, HOST_SLOW_S), error) &&

@@ -68,5 +68,8 @@ json_t *workspaces_awake(Bot *bot);
 /* Ends its processes now and keeps its disk; NULL means every workspace. Calls in flight fail. */
 void workspace_sleep(Bot *bot, const Thread *thread);
 
+/* Saves unpushed work and keeps the disk. An awake workspace goes on running. */
+bool workspace_save(Bot *bot, const Thread *thread, Wait wait, GError **error);
+
 /* Saves unpushed work, then deletes the disk; NULL means every disk. */
 bool workspace_remove(Bot *bot, const Thread *thread, Wait wait, GError **error);

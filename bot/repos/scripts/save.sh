@@ -7,6 +7,11 @@ staging=$state/saving
 found=
 export GIT_OPTIONAL_LOCKS=0
 
+# In an awake workspace a file may change as it is read, which GNU tar reports with status 1.
+tar() {
+    command tar "$@" || { (($? == 1)) && [[ $(command tar --version) == *GNU* ]]; }
+}
+
 local_tips() {
     git for-each-ref --format='%(objectname)' refs/heads refs/tags refs/notes
     git stash list --format=%H

@@ -1,0 +1,229 @@
+#include "admin/backup/restore.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "admin/backup/archive.h"
+#include "admin/backup/settle.h"
+#include "admin/control.h"
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "bot/store/snapshot.h"
+#include "workspace/protocol/layout.h"
+
+#define STAGE "restoring"
+#define DISKS "disks"
+#define LOOK_EVERY_S 0.05
+enum { CLOSE_S = 90, REOPEN_S = 60, WORKSPACE_NAME_DIGITS = 16 };
+
+typedef struct {
+    const RestoreRequest *request;
+    const char *stage, *staged; /* the second is the service's folder to be */
+    int64_t began_ms;
+    bool was_running;
+} Restore;
+
+static bool check_room(int fd, const char *state_dir, GError **error)
+{
+    struct stat file;
+    struct statvfs disk;
+    if (fstat(fd, &file) < 0 || statvfs(state_dir, &disk) < 0)
+        return fail_errno(error, errno, "measuring it");
+    if (S_ISDIR(file.st_mode))
+        return fail(error, ERROR_INVALID, "it is a folder");
+    g_autofree char *size = text_size((uint64_t)file.st_size);
+    return (uint64_t)file.st_size < (uint64_t)disk.f_bavail * disk.f_frsize ||
+           fail(error, ERROR_DISK_FULL, "unpacking it takes %s, and %s has less free", size, state_dir);
+}
+
+static Store *open_staged_store(const Restore *restore, GError **error)
+{
+    g_autofree char *path = g_build_filename(restore->staged, BACKUP_STORE, NULL);
+    return store_open(path, error);
+}
+
+/* Opening the store migrates an older one and refuses a newer one, while the service is still undisturbed. */
+static json_t *unpack(const Restore *restore, GError **error)
+{
+    const RestoreRequest *request = restore->request;
+    auto_fd int fd = open(request->path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return or_null(fail_errno(error, errno, "opening it"));
+    if (!file_remove_tree(AT_FDCWD, restore->stage, error) || !check_room(fd, request->state_dir, error))
+        return NULL;
+    if (g_mkdir_with_parents(restore->staged, 0700) < 0)
+        return or_null(fail_errno(error, errno, "making %s", restore->staged));
+    json_auto_t *note = archive_unpack(fd, restore->staged, request->wait, error);
+    g_autofree char *path = g_build_filename(restore->staged, BACKUP_STORE, NULL);
+    g_autoptr(Store) store =
+        note && store_verify(path, request->wait, error) ? open_staged_store(restore, error) : NULL;
+    g_autofree char *note_path = g_build_filename(restore->staged, BACKUP_NOTE, NULL);
+    g_autofree char *sums_path = g_build_filename(restore->staged, BACKUP_SUMS, NULL);
+    unlink(note_path);
+    unlink(sums_path);
+    json_object_del(note, "format");
+    return store ? json_steal(&note) : NULL;
+}
+
+static void ask_service_to_close(Restore *restore, Wait *patience)
+{
+    const RestoreRequest *request = restore->request;
+    Rpc *rpc = control_connect(request->state_dir, NULL);
+    if (!rpc)
+        return;
+    json_auto_t *reply = rpc_call(rpc, "service.reopen", NULL, NULL, NULL, *patience, NULL);
+    rpc_close(rpc);
+    rpc_unref(rpc);
+    if (!reply)
+        return;
+    restore->was_running = true;
+    restore->began_ms = now_ms();
+    int64_t drain_s = json_get_int(reply, "drain_s", 0);
+    *patience = wait_within(request->wait, (double)(drain_s + CLOSE_S));
+    request->on_drain(drain_s);
+}
+
+static int take_service_folder(Restore *restore, GError **error)
+{
+    Wait patience = wait_within(restore->request->wait, CLOSE_S);
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        int fd = service_lock_folder(restore->request->state_dir, &cause);
+        if (fd >= 0)
+            return fd;
+        if (!restore->was_running)
+            ask_service_to_close(restore, &patience);
+        if (!error_is(cause, ERROR_CONFLICT) || !wait_sleep(LOOK_EVERY_S, patience, NULL)) {
+            if (wait_check(restore->request->wait, error))
+                fail_take(error, &cause);
+            return -1;
+        }
+    }
+}
+
+static bool is_thread_disk(const char *name)
+{
+    return strspn(name, "0123456789abcdef") >= WORKSPACE_NAME_DIGITS;
+}
+
+static json_t *list_disks(const char *state_dir, GError **error)
+{
+    g_autofree char *host = g_build_filename(state_dir, STATE_HOST, NULL);
+    g_autoptr(GPtrArray) paths = archive_list(host, DISKS, is_thread_disk, error);
+    json_t *names = paths ? json_array() : NULL;
+    for (unsigned i = 0; paths && i < paths->len; i++)
+        json_array_append_new(names, json_text((const char *)paths->pdata[i] + strlen(DISKS "/")));
+    return names;
+}
+
+static int open_folder(int parent_fd, const char *name)
+{
+    return openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+/* Nothing would ever save or expire a disk that the store does not know. They stay within the host's folder, which
+ * may be a file system of its own. Returns their new folder, or JSON null. */
+static json_t *set_disks_aside(const char *state_dir, const char *name, const json_t *disks, const json_t *kept)
+{
+    g_autofree char *host = g_build_filename(state_dir, STATE_HOST, NULL);
+    auto_fd int host_fd = open(host, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    auto_fd int from = open_folder(host_fd, DISKS);
+    auto_fd int to = -1;
+    for (size_t i = 0; i < json_array_size(disks); i++) {
+        const char *disk = json_string_value(json_array_get(disks, i));
+        if (json_array_has_text(kept, disk))
+            continue;
+        if (to < 0 && mkdirat(host_fd, name, 0700) == 0)
+            to = open_folder(host_fd, name);
+        if (renameat(from, disk, to, disk) < 0)
+            log_warn("the disk %s, which no thread uses now, stays in %s/" DISKS ": %s", disk, host, g_strerror(errno));
+    }
+    g_autofree char *path = g_build_filename(host, name, NULL);
+    return json_text(to < 0 ? NULL : path);
+}
+
+/* The stage is renamed first, so that what it holds after the exchange is never taken for a leftover. */
+static bool exchange(const Restore *restore, const char *replaced, GError **error)
+{
+    g_autofree char *ours = g_build_filename(replaced, STATE_SERVICE, NULL);
+    g_autofree char *theirs = g_build_filename(restore->request->state_dir, STATE_SERVICE, NULL);
+    auto_fd int state_fd = open(restore->request->state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (syncfs(state_fd) < 0 || rename(restore->stage, replaced) < 0)
+        return fail_errno(error, errno, "making %s", replaced);
+    if (renameat2(AT_FDCWD, ours, AT_FDCWD, theirs, RENAME_EXCHANGE) < 0) {
+        fail_errno(error, errno, "replacing %s", theirs);
+        file_remove_tree(AT_FDCWD, replaced, NULL);
+        return fail_next_step(error, "It must be a plain folder on a local file system, and not a mount point.");
+    }
+    syncfs(state_fd);
+    /* On a new machine nothing was there. */
+    if (rmdir(ours) == 0)
+        rmdir(replaced);
+    return true;
+}
+
+static bool put_in_place(Restore *restore, json_t *result, GError **error)
+{
+    const char *state_dir = restore->request->state_dir;
+    auto_fd int lock = take_service_folder(restore, error);
+    json_auto_t *disks = lock >= 0 ? list_disks(state_dir, error) : NULL;
+    Store *store = disks ? open_staged_store(restore, error) : NULL;
+    Settlement settlement = {json_get_int(result, "created_ms", 0), restore->began_ms, disks};
+    json_auto_t *settled = store ? settle_restored_store(store, &settlement, error) : NULL;
+    store_close(store);
+
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *name = g_date_time_format(now, "replaced-%Y%m%d-%H%M%S-%f");
+    g_autofree char *replaced = g_build_filename(state_dir, name, NULL);
+    if (!settled || !wait_check(restore->request->wait, error) || !exchange(restore, replaced, error))
+        return false;
+    json_object_set(result, "stopped", json_object_get(settled, "stopped"));
+    json_object_set_new(result, "replaced", json_text(access(replaced, F_OK) == 0 ? replaced : NULL));
+    json_object_set_new(result, "disks", set_disks_aside(state_dir, name, disks, json_object_get(settled, "kept")));
+    return true;
+}
+
+static bool await_service(const RestoreRequest *request)
+{
+    Wait wait = wait_within(request->wait, REOPEN_S);
+    Rpc *rpc = NULL;
+    while (!(rpc = control_connect(request->state_dir, NULL)))
+        if (!wait_sleep(LOOK_EVERY_S, wait, NULL))
+            return false;
+    rpc_close(rpc);
+    rpc_unref(rpc);
+    return true;
+}
+
+json_t *backup_restore(const RestoreRequest *request, GError **error)
+{
+    auto_fd int lock = service_make_state_folder(request->state_dir, error)
+                           ? service_lock_state(request->state_dir, LOCK_EX, error)
+                           : -1;
+    if (lock < 0)
+        return NULL;
+    g_autofree char *stage = g_build_filename(request->state_dir, STAGE, NULL);
+    g_autofree char *staged = g_build_filename(stage, STATE_SERVICE, NULL);
+    Restore restore = {request, stage, staged, .began_ms = now_ms()};
+    json_auto_t *result = unpack(&restore, error);
+    bool done = result && (request->only_check || put_in_place(&restore, result, error));
+    file_remove_tree(AT_FDCWD, stage, NULL);
+    if (!done)
+        return or_null(fail_prefix(error, "nothing was restored from %s", request->path));
+    fd_close(&lock);
+    if (!request->only_check)
+        json_object_set_new(result, "service",
+                            json_string(!restore.was_running     ? "absent"
+                                        : await_service(request) ? "running"
+                                                                 : "lost"));
+    return json_steal(&result);
+}

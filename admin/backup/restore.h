@@ -1,0 +1,17 @@
+/* Putting a backup in place of the service's folder, in one step. A running service steps aside for it. */
+#pragma once
+#include <jansson.h>
+
+#include "base/wait.h"
+
+typedef struct {
+    const char *state_dir, *path;
+    bool only_check;
+    void (*on_drain)(int64_t seconds);
+    Wait wait;
+} RestoreRequest;
+
+/* {"created_ms", "version", "unsaved"} of the backup; after a restore also {"stopped": a count of threads,
+ * "replaced", "disks": the folders that hold what was there, or null, "service": "running", "absent" or "lost"}.
+ * A failure has changed nothing. */
+json_t *backup_restore(const RestoreRequest *request, GError **error);

@@ -1,0 +1,91 @@
+#include "admin/backup/settle.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/wait.h"
+#include "bot/rules/access.h"
+#include "bot/slack/catchup.h"
+#include "bot/store/history.h"
+
+#define NO_DISK_NEWS "Thimble was restored from a backup, so the workspace starts afresh."
+
+/* What was unfinished then has probably been done since. Each such thread gets a turn that only says so. */
+static json_t *stop_requests(Store *store, const char *taken, GError **error)
+{
+    g_autoptr(GError) reason = NULL;
+    fail(&reason, ERROR_CONFLICT,
+         "Thimble was restored from a backup of %s UTC. What this thread was waiting for then may have been done "
+         "since, so it has not been run again",
+         taken);
+    fail_next_step(&reason, "If it is still needed, ask again.");
+    json_auto_t *why = error_to_json(reason);
+    bool dropped = store_exec(store, error,
+                              "INSERT INTO turns (thread, message, started_ms) SELECT thread, min(id), ? FROM messages"
+                              " WHERE state = 'waiting' AND kind != 'instant'"
+                              " AND thread NOT IN (SELECT thread FROM turns WHERE outcome IS NULL) GROUP BY thread",
+                              sql_int(now_ms())) &&
+                   store_exec(store, error,
+                              "UPDATE messages SET state = iif(kind = 'words', 'assigned', 'read')"
+                              " WHERE state = 'waiting'");
+    return dropped ? store_rows(store, error, "UPDATE turns SET stop = ? WHERE outcome IS NULL RETURNING thread",
+                                sql_json(why))
+                   : NULL;
+}
+
+static bool settle_slack(Store *store, int64_t began_ms, GError **error)
+{
+    return catch_up_begin_at(store, began_ms, error) &&
+           store_exec(store, error,
+                      "UPDATE slack_events SET state = 'done', verdict = 'dropped' WHERE state != 'done'") &&
+           /* As if it had been tried, so that Slack is searched for it before it is sent. */
+           store_exec(store, error,
+                      "UPDATE posts SET delivery = json_object('step', 0, 'tried_ms', created_ms)"
+                      " WHERE surface = 'slack' AND delivered_ms IS NULL AND delivery IS NULL") &&
+           /* Buttons name these numbers, and one posted after the backup must not come to mean something else. */
+           store_exec(store, error,
+                      "INSERT INTO sqlite_sequence SELECT column1, 0 FROM (VALUES ('turns'), ('posts'))"
+                      " WHERE column1 NOT IN (SELECT name FROM sqlite_sequence)") &&
+           store_exec(store, error, "UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name IN ('turns', 'posts')",
+                      sql_int(now_ms()));
+}
+
+/* A disk that is still there may hold newer work than the store knows of, so none counts as clean. */
+static json_t *settle_disks(Store *store, const json_t *disks, GError **error)
+{
+#define DISK_NAME "coalesce(disk, (SELECT workspace FROM threads WHERE id = thread))"
+    bool settled =
+        store_exec(store, error,
+                   "UPDATE workspaces SET state = 'deleted', borrow = NULL, guessed_under = NULL, news = ?"
+                   " WHERE state != 'deleted' AND host = 'local'"
+                   " AND " DISK_NAME " NOT IN (SELECT value FROM json_each(?))",
+                   sql_text(NO_DISK_NEWS), sql_json(disks)) &&
+        store_exec(store, error,
+                   "UPDATE workspaces SET inspected = 0, guessed_under = NULL, used_ms = ?"
+                   " WHERE state != 'deleted'",
+                   sql_int(now_ms())) &&
+        store_exec(store, error,
+                   "INSERT OR IGNORE INTO dirty_disks SELECT thread FROM workspaces WHERE state != 'deleted'");
+    return settled ? store_row(store, error,
+                               "SELECT json_group_array(" DISK_NAME ") AS names FROM workspaces"
+                               " WHERE state != 'deleted' AND host = 'local'")
+                   : NULL;
+#undef DISK_NAME
+}
+
+json_t *settle_restored_store(Store *store, const Settlement *settlement, GError **error)
+{
+    g_autofree char *taken = text_time(settlement->taken_ms);
+    g_autoptr(Transaction) transaction = store_begin(store, error);
+    json_auto_t *stopped =
+        transaction && settle_slack(store, settlement->began_ms, error) ? stop_requests(store, taken, error) : NULL;
+    json_auto_t *kept = stopped ? settle_disks(store, settlement->disks, error) : NULL;
+    if (!kept)
+        return NULL;
+    history_record(&(Bot){.store = store},
+                   &(HistoryEntry){.actor = OPERATOR, .action = "backup.restore", .subject = taken});
+    const char *names = json_get_text(kept, "names", "[]");
+    return store_commit(transaction, error)
+               ? json_pack("{s:i, s:o}", "stopped", (int)json_array_size(stopped), "kept", json_loads(names, 0, NULL))
+               : NULL;
+}

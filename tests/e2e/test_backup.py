@@ -1,0 +1,241 @@
+"""`thimble backup` and `thimble restore`."""
+
+import hashlib
+import io
+import os
+import sqlite3
+import subprocess
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from fixtures.git import outcomes, push, shell, value_of
+from fixtures.operations import contents, health
+from fixtures.slack import Hold, wait_seen
+from harness.waiting import wait_until
+
+
+def test_a_new_machine_goes_on_with_the_keys_files_and_unpushed_work(coding, new_thimble, model, installation, folder):
+    old = coding()
+    keys = "".join(f"{name}={value}\n" for name, value in model.env.items())
+    subprocess.run([old.program, "connection", "set"], env=old.env, text=True, input=keys, check=True)
+    shell(old, "echo expired >work", "expired")
+    old.configure(idle_sleep_s=1, disk_keep_s=1)
+    wait_until(lambda: outcomes(old, "workspace.expire"), "the disk to expire")
+    old.configure(disk_keep_s=1000, idle_sleep_s=300)
+    shell(old, "echo asleep >work; git add work; git commit -qm Unpushed", "asleep")
+    old.stop()
+    old.start()
+    (folder / "notes.txt").write_text("attached\n")
+    model.script("Seen.")
+    old.ask("look", "--file", folder / "notes.txt", thread="awake")
+    busy = old.popen(
+        "ask", "--thread", "awake", "!run echo awake >work; until test -e /tmp/go; do date >>log; sleep 0.01; done"
+    )
+    (log,) = wait_until(lambda: list(old.state.glob("host/disks/*/workspace/shop/log")), "the command to begin")
+
+    report = old.json("backup", folder)
+    backup = Path(report["path"])
+    assert (report["files"], report["saved_work"], report["unsaved"]) == (1, 3, [])
+    assert (backup.stat().st_mode & 0o777, list(folder.glob("thimble-*"))) == (0o600, [backup])
+    (log.parents[2] / "tmp/go").touch()
+    assert busy.wait() == 0
+    old.run("backup", folder / "second.tar")
+    assert len(outcomes(old, "git.save")) == 4, "a disk that has slept since it was saved is not woken again"
+    old.stop()
+    (folder / "opened").mkdir()
+    subprocess.run(f"tar -xf {backup} && sha256sum -c SHA256SUMS", shell=True, check=True, cwd=folder / "opened")
+
+    new = new_thimble()
+    assert "Start the service" in new.run("restore", backup).stdout
+    assert not list(new.state.glob("re*"))
+    subprocess.run(["cp", "-a", installation, new.state / "install"], check=True)
+    new.start()
+    for thread in ("expired", "asleep", "awake"):
+        assert value_of(new, "cat work", thread) == thread
+    assert model.run_tool(new, "bash", command="echo $((6 * 7))", thread="awake").text.startswith("42")
+    assert [path.read_text() for path in new.state.glob("service/files/*")] == ["attached\n"]
+    assert old.remote.read(push(new, thread="asleep"), "work") == "asleep\n"
+
+
+def turn_numbers(thimble):
+    with closing(sqlite3.connect(thimble.state / "service/thimble.db")) as store:
+        return [number for (number,) in store.execute("SELECT id FROM turns")]
+
+
+def test_a_running_service_goes_back_and_nothing_is_done_twice(chat, slack, model, folder):
+    answered = slack.mention("before")
+    answered.wait_for("re: before")
+    slack.fail("chat.postMessage", 500, times=1000, when="re: undelivered")
+    undelivered = slack.mention("undelivered")
+    wait_until(lambda: len(model.requests) == 2, "the model to be asked")
+    thinking = Hold("Done after the backup.")
+    model.script(thinking)
+    unfinished = slack.mention("unfinished")
+    thinking.wait()
+    chat.run("backup", folder / "backup.tar")
+
+    slack.heal()
+    thinking.release()
+    unfinished.wait_for("Done after the backup.")
+    undelivered.wait_for("re: undelivered")
+    later = slack.mention("later")
+    later.wait_for("re: later")
+    chat.configure(session_cap=7)
+    draining = Hold("Done in the drain.")
+    model.script(draining)
+    drained = slack.mention("drained")
+    draining.wait()
+    stop_button = drained.wait_for_progress().buttons["Stop"]
+    restoring = chat.popen("restore", folder / "backup.tar")
+    wait_until(lambda: health(chat) == (503, "draining"), "the drain to begin")
+    assert "under way" in chat.run("backup", folder / "other.tar", status=1).stderr
+    meanwhile = slack.mention("meanwhile")
+    wait_seen(meanwhile.root)
+    draining.release()
+    assert "The service is running on it" in restoring.communicate()[0]
+
+    meanwhile.wait_for("re: meanwhile")
+    unfinished.wait_for("restored from a backup")
+    assert unfinished.ask("again") == "re: again"
+    assert undelivered.ask("again") == "re: again"
+    assert answered.ask("again") == "re: again"
+    assert model.requests[-1].messages == ["before", "again"]
+    assert [len(each.texts()) for each in (undelivered, unfinished, later, drained, meanwhile)] == [2, 3, 1, 1, 1]
+    assert len(model.requests) == 9
+    assert outcomes(chat, "backup.restore") == ["done"]
+    assert chat.run("config", "get", "session_cap").stdout != "7\n"
+    assert stop_button["value"] not in {f"t{turn}" for turn in turn_numbers(chat)}
+
+    # The way back that the manual gives.
+    chat.stop()
+    (replaced,) = chat.state.glob("replaced-*")
+    (chat.state / "service").rename(replaced / "undone")
+    (replaced / "service").rename(chat.state / "service")
+    assert chat.run("config", "get", "session_cap").stdout == "7\n"
+
+
+def test_work_newer_than_the_backup_is_kept(coding, folder):
+    thimble = coding(idle_sleep_s=1)
+    shell(thimble, "true")
+    wait_until(lambda: thimble.json("sandbox", "status")["awake"] == 0, "the clean workspace to sleep")
+    assert thimble.json("backup", folder / "backup.tar")["saved_work"] == 0
+    shell(thimble, "echo newer >work")
+    shell(thimble, "echo unknown >work", "unknown")
+    report = thimble.json("restore", folder / "backup.tar")
+    assert [path.read_text() for path in Path(report["disks"]).glob("*/workspace/shop/work")] == ["unknown\n"]
+    thimble.configure(disk_keep_s=1)
+    wait_until(lambda: outcomes(thimble, "workspace.expire"), "the disk to expire")
+    thimble.configure(disk_keep_s=1000)
+    assert value_of(thimble, "cat work") == "newer"
+
+
+def test_a_backup_that_lacks_some_work_says_so(coding, folder):
+    thimble = coding(max_saved_work_mb=1)
+    shell(thimble, "head -c 2000000 /dev/urandom >large")
+    assert "max_saved_work_mb" in thimble.run("backup", folder / "backup.tar", status=1).stderr
+    assert "lacks the latest unpushed work" in thimble.run("restore", "--check", folder / "backup.tar").stderr
+
+
+def rewritten(backup, changes, with_sums=False):
+    """`changes` maps a member to a function of its bytes, which returns bytes, a link's target, or None to drop it."""
+    with tarfile.open(backup) as source:
+        members = {each.name: source.extractfile(each).read() for each in source if each.isfile()}
+    members |= {name: change(members.get(name)) for name, change in changes.items()}
+    if with_sums:
+        names = [line.split()[1] for line in members["SHA256SUMS"].decode().splitlines()]
+        members["SHA256SUMS"] = "".join(f"{hashlib.sha256(members[n]).hexdigest()}  {n}\n" for n in names).encode()
+    with tarfile.open(fileobj=(made := io.BytesIO()), mode="w") as target:
+        for name in ("saved", "files"):
+            target.addfile(member(name, type=tarfile.DIRTYPE, mode=0o700))
+        for name, content in members.items():
+            if isinstance(content, str):
+                target.addfile(member(name, type=tarfile.SYMTYPE, linkname=content))
+            elif content is not None:
+                target.addfile(member(name, size=len(content)), io.BytesIO(content))
+    return made.getvalue()
+
+
+def member(name, **fields):
+    made = tarfile.TarInfo(name)
+    for field, value in fields.items():
+        setattr(made, field, value)
+    return made
+
+
+def from_the_future(content):
+    store = sqlite3.connect(":memory:")
+    store.deserialize(content)
+    store.execute("INSERT INTO migrations VALUES ('999_future.sql')")
+    store.commit()
+    return store.serialize()
+
+
+def test_a_damaged_or_newer_backup_is_refused_with_nothing_changed(talker, model, folder):
+    (folder / "notes.txt").write_text("attached\n")
+    model.script("Seen.")
+    talker.ask("a needle", "--file", folder / "notes.txt")
+    good, bad = folder / "good.tar", folder / "bad.tar"
+    talker.stop()
+    talker.run("backup", good)
+    whole, stored = good.read_bytes(), "files/" + hashlib.sha256(b"attached\n").hexdigest()
+    cases = [
+        (b"", "not a backup"),
+        (b"some text\n" * 1000, "not a backup"),
+        (whole[: len(whole) // 2], "damaged"),
+        (whole.replace(b"a needle", b"a noodle"), "thimble.db does not match its checksum"),
+        (whole.replace(b"attached\n", b"attacked\n"), "does not match its checksum"),
+        (rewritten(good, {stored: lambda _: None}), "not those that SHA256SUMS lists"),
+        (rewritten(good, {"saved/extra.tar": lambda _: b"x"}), "not those that SHA256SUMS lists"),
+        (rewritten(good, {stored: lambda _: str(folder / "notes.txt")}), "not a plain file"),
+        (rewritten(good, {"thimble.db": lambda old: old[:8192] + bytes(len(old) - 8192)}, True), "store is damaged"),
+        (rewritten(good, {"thimble.db": from_the_future}, True), "newer Thimble"),
+        (rewritten(good, {"backup.json": lambda _: b'{"format": 2}', "thimble.db": lambda _: None}), "newer Thimble"),
+    ]
+    before = contents(talker.state)
+    for content, reason in cases:
+        bad.write_bytes(content)
+        assert reason in talker.run("restore", bad, status=1).stderr
+        assert contents(talker.state) == before
+    bad.write_bytes(rewritten(good, {}))
+    assert "can be restored" in talker.run("restore", "--check", bad).stdout
+    assert contents(talker.state) == before
+
+    talker.start()
+    bad.write_bytes(cases[3][0])
+    talker.run("restore", bad, status=1)
+    assert talker.log().count("draining") == 1
+
+
+@pytest.mark.parametrize("spoil", [from_the_future, lambda content: os.urandom(len(content))])
+def test_a_store_that_cannot_be_opened_can_be_replaced(new_thimble, folder, spoil):
+    thimble = new_thimble()
+    thimble.configure(session_cap=7)
+    thimble.run("backup", folder / "backup.tar")
+    store = thimble.state / "service/thimble.db"
+    spoiled = spoil(store.read_bytes()[:18] + b"\1\1" + store.read_bytes()[20:])  # out of WAL mode, for deserialize
+    store.write_bytes(spoiled)
+    thimble.run("backup", folder / "spoiled.tar", status=1)
+    report = thimble.json("restore", folder / "backup.tar")
+    assert thimble.run("config", "get", "session_cap").stdout == "7\n"
+    assert Path(report["replaced"], "service/thimble.db").read_bytes() == spoiled
+
+
+def test_a_backup_that_cannot_be_made_leaves_nothing_behind(new_thimble, small_disk, folder):
+    thimble = new_thimble()
+    assert "THIMBLE_STATE_DIR" in thimble.run("backup", folder / "backup.tar", status=1).stderr
+    assert not thimble.state.exists()
+    thimble.run("grant", "list")
+    (folder / "mine").write_text("precious")
+    assert "exists already" in thimble.run("backup", folder / "mine", status=1).stderr
+    assert (folder / "mine").read_text() == "precious"
+    assert "a folder that exists" in thimble.run("backup", f"{folder}/missing/", status=1).stderr
+
+    thimble.launcher = small_disk.launcher
+    size = (thimble.state / "service/thimble.db").stat().st_size
+    for room in (size // 2, size * 3 // 2):
+        small_disk.fill(leaving=room)
+        assert "disk_full" in thimble.run("backup", small_disk.path, status=1).stderr
+        assert [path.name for path in small_disk.outside.iterdir()] == ["ballast"]
