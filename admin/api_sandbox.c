@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/rules/budgets.h"
+#include "bot/rules/settings.h"
 #include "bot/spares/spares.h"
 #include "bot/tools/coding.h"
 #include "bot/workspaces/workspaces.h"
@@ -66,7 +67,7 @@ static json_t *disable(ApiCall *call, GError **error)
 static json_t *remove_disks(ApiCall *call, GError **error)
 {
     json_auto_t *before = status(call, error);
-    if (json_get_bool(before, "enabled", false)) {
+    if (json_get_bool(before, "enabled", false) && setting_switch(call->bot, SETTING_local_workspaces)) {
         fail(error, ERROR_CONFLICT, "the coding sandbox is switched on");
         return or_null(fail_next_step(error, "Switch it off first: `thimble sandbox disable`."));
     }

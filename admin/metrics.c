@@ -8,6 +8,7 @@
 #include "bot/slack/slack.h"
 #include "bot/store/outage.h"
 #include "bot/tools/coding.h"
+#include "bot/workspaces/fleet.h"
 
 static const struct {
     const char *name, *type, *help;
@@ -20,6 +21,7 @@ static const struct {
     {"rules_version", "gauge", "The current version of the rules", "own", "rules"},
     {"workspaces_awake", "gauge", "Workspaces that are awake", "sandbox", "awake"},
     {"workspaces_queued", "gauge", "Threads that wait for a workspace", "sandbox", "queued"},
+    {"nats_connected", "gauge", "Whether NATS is configured and can be used", "own", "nats"},
     {"threads_total", "counter", "Threads begun", "store", "threads"},
     {"turns_total", "counter", "Turns begun", "store", "turns"},
     {"turns_running", "gauge", "Turns that have not ended", "store", "running"},
@@ -30,6 +32,43 @@ static const struct {
     {"sessions_this_month", "gauge", "Coding sessions in this UTC month", "sessions", "used"},
     {"session_cap", "gauge", "The monthly cap on sessions; 0 is none", "sessions", "limit"},
 };
+
+/* Each has the label `host`. A figure that a host has not given is left out. */
+static const struct {
+    const char *name, *help, *member;
+} host_metrics[] = {
+    {"host_up", "Whether the host is connected", "up"},
+    {"host_ready", "Whether it takes new workspaces", "ready"},
+    {"host_awake", "Its workspaces and scratch sandboxes that are awake", "awake"},
+    {"host_capacity", "How many it takes", "capacity"},
+    {"host_disks", "Threads whose disks are on it", "disks"},
+    {"host_stranded_disks", "Disks left on it by threads that went on elsewhere", "stranded"},
+    {"host_load_percent", "Its load average, where 100 is every core busy", "load_percent"},
+    {"host_free_memory_mb", "Its available memory", "free_memory_mb"},
+    {"host_free_disk_mb", "Its free disk space", "free_disk_mb"},
+};
+
+static void render_hosts(GString *text, json_t *hosts)
+{
+    size_t index;
+    json_t *host;
+    json_array_foreach (hosts, index, host) {
+        const char *state = json_get_text(host, "state", "");
+        json_object_set_new(host, "up", json_integer(!g_str_equal(state, "away")));
+        json_object_set_new(host, "ready", json_integer(g_str_equal(state, "ready")));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(host_metrics); i++) {
+        const char *name = host_metrics[i].name;
+        g_string_append_printf(text, "# HELP thimble_%s %s.\n# TYPE thimble_%s gauge\n", name, host_metrics[i].help,
+                               name);
+        json_array_foreach (hosts, index, host) {
+            const json_t *value = json_object_get(host, host_metrics[i].member);
+            if (json_is_number(value))
+                g_string_append_printf(text, "thimble_%s{host=\"%s\"} %.15g\n", name, json_get_text(host, "name", ""),
+                                       json_number_value(value));
+        }
+    }
+}
 
 static json_t *count_in_store(const Bot *bot, GError **error)
 {
@@ -60,8 +99,8 @@ char *metrics_render(Service *service, Wait wait, GError **error)
     json_auto_t *sandbox = coding_describe(bot, false, wait_within(wait, 5), NULL);
     json_auto_t *slack = slack_status(service->slack);
     json_auto_t *sources =
-        json_pack("{s:O, s:O?, s:O, s:{s:i, s:i, s:I}}", "store", stored, "sandbox", sandbox, "sessions",
-                  json_object_get(budgets, "sessions"), "own", "slack",
+        json_pack("{s:O, s:O?, s:O, s:{s:i, s:i, s:i, s:I}}", "store", stored, "sandbox", sandbox, "sessions",
+                  json_object_get(budgets, "sessions"), "own", "nats", fleet_is_connected(bot), "slack",
                   g_str_equal(json_get_text(slack, "state", ""), "connected"), "on",
                   g_str_equal(json_get_text(sandbox, "code", ""), "on"), "rules", (json_int_t)rules_version(bot));
     json_object_set_new(sources, "machine", describe_machine(bot));
@@ -73,5 +112,7 @@ char *metrics_render(Service *service, Wait wait, GError **error)
         g_string_append_printf(text, "# HELP thimble_%s %s.\n# TYPE thimble_%s %s\nthimble_%s %.15g\n", name,
                                metrics[i].help, name, metrics[i].type, name, value);
     }
+    json_auto_t *hosts = fleet_describe(bot, wait_within(wait, 5), NULL);
+    render_hosts(text, hosts);
     return g_string_free(text, FALSE);
 }

@@ -111,7 +111,7 @@ Service *service_open(const char *state_dir, const json_t *environment, GError *
     if (!repos_open(bot, error))
         return NULL;
     receipts_open(bot);
-    if (!workspaces_open(bot, &repos_workspace_hooks, error))
+    if (!workspaces_open(bot, environment, &repos_workspace_hooks, error))
         return NULL;
     return g_steal_pointer(&service);
 }
@@ -120,7 +120,7 @@ bool service_serve(Service *service, GError **error)
 {
     /* The address is taken first, so that a clash shows before any work is resumed; it answers only at the end. */
     service->web = admin_site_open(service, error);
-    service->slack = service->web ? slack_start(&service->bot, error) : NULL;
+    service->slack = service->web && workspaces_start(&service->bot, error) ? slack_start(&service->bot, error) : NULL;
     if (!service->slack || !spares_start(&service->bot, error) || !receipts_start(&service->bot, error) ||
         !agent_resume(&service->bot, error))
         return false;

@@ -37,7 +37,7 @@ typedef struct {
 
 /* Each ends with a row whose name is NULL. */
 extern const CliCommand serve_commands[], ask_commands[], sandbox_commands[], grant_commands[], spare_commands[],
-    config_commands[], network_commands[], people_commands[], history_commands[], doctor_commands[],
+    fleet_commands[], config_commands[], network_commands[], people_commands[], history_commands[], doctor_commands[],
     connection_commands[], agent_commands[], rules_commands[], skill_commands[], backup_commands[], host_commands[];
 
 /* Calls the running service, or, if there is none, opens the state folder itself for the life of the command. */

@@ -46,6 +46,13 @@ void output_error(const GError *error)
     output_line(stderr, "thimble: %s", masked);
 }
 
+void output_problem(const char *subject, const json_t *problem)
+{
+    if (json_is_object(problem))
+        output_line(stdout, "\n%s: %s: %s\nNext: %s", subject, json_get_text(problem, "code", ""),
+                    json_get_text(problem, "reason", ""), json_get_text(problem, "next", ""));
+}
+
 char *output_plain(const json_t *value)
 {
     if (!value || json_is_null(value) || json_is_string(value))

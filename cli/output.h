@@ -9,6 +9,9 @@ void output_json(const json_t *value);
 void output_rules_version(const json_t *result);
 void output_error(const GError *error);
 
+/* After a table: what is wrong with one of its rows, if `problem` is an error as error_to_json writes it. */
+void output_problem(const char *subject, const json_t *problem);
+
 /* A value as a person would write it: text without quotes, a list with commas, null as nothing. */
 char *output_plain(const json_t *value);
 

@@ -5,10 +5,10 @@
 #include "base/error.h"
 #include "base/json.h"
 
-static const CliCommand *const tables[] = {serve_commands,      host_commands,    doctor_commands,  ask_commands,
-                                           connection_commands, sandbox_commands, grant_commands,   spare_commands,
-                                           config_commands,     network_commands, people_commands,  agent_commands,
-                                           skill_commands,      rules_commands,   history_commands, backup_commands};
+static const CliCommand *const tables[] = {
+    serve_commands, host_commands,  doctor_commands, ask_commands,     connection_commands, sandbox_commands,
+    grant_commands, spare_commands, fleet_commands,  config_commands,  network_commands,    people_commands,
+    agent_commands, skill_commands, rules_commands,  history_commands, backup_commands};
 
 static const CliOption json_option = {"json", NULL, "print JSON"};
 static const CliOption common_options[] = {

@@ -12,7 +12,7 @@ from harness.remotes import Remote
 from harness.service import Thimble
 from harness.shared import made_once
 
-pytest.register_assert_rewrite("harness.main_job", "harness.installed")
+pytest.register_assert_rewrite("harness.main_job", "harness.fleet", "harness.installed")
 pytest_plugins = [f"fixtures.{path.stem}" for path in sorted(Path(__file__).parent.glob("fixtures/[a-z]*.py"))]
 
 

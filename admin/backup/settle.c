@@ -65,6 +65,9 @@ static json_t *settle_disks(Store *store, const json_t *disks, GError **error)
                    " WHERE state != 'deleted'",
                    sql_int(now_ms())) &&
         store_exec(store, error,
+                   "UPDATE stranded_disks SET may_hold_work = 1 WHERE thread IN (SELECT id FROM threads WHERE surface "
+                   "!= 'hidden')") &&
+        store_exec(store, error,
                    "INSERT OR IGNORE INTO dirty_disks SELECT thread FROM workspaces WHERE state != 'deleted'");
     return settled ? store_row(store, error,
                                "SELECT json_group_array(" DISK_NAME ") AS names FROM workspaces"

@@ -2,6 +2,7 @@ import { call } from "./api.js";
 import { box, code, h, muted, paragraph } from "./dom.js";
 import { capital, moment } from "./format.js";
 import { ask, checkbox, field, input, toggle } from "./forms.js";
+import { workspaceHostsCard } from "./hosts.js";
 import { markdown } from "./markdown.js";
 import { sandboxStatus } from "./sandbox_status.js";
 import { settingsForm } from "./settings.js";
@@ -107,7 +108,7 @@ function hostsCard() {
     return table(["Host", "Network", ""], rows, none);
   });
   const actions = button("Allow a host", () => askForHost(list.reload));
-  return card({ title: "Other hosts", lead: "Workspaces reach nothing but the lanes and these.", actions }, list);
+  return card({ title: "Other allowed hosts", lead: "Workspaces reach nothing but the lanes and these.", actions }, list);
 }
 
 /** @param {View} view */
@@ -121,6 +122,7 @@ export function sandboxPage({ signal }) {
   return [
     pageHeading("Coding sandbox", "Where agents install, test and run code, cut off from this machine and its keys."),
     box("card", status),
+    workspaceHostsCard(signal),
     whenOn,
     card({ title: "Package lanes", lead: "The registries that this machine's package clients use." }, lanes),
     hostsCard(),

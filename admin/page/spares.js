@@ -9,10 +9,10 @@ const FOLLOW_MS = 3000;
 const SETTLED = { ready: "good", failed: "bad" };
 
 /** @type {(base: Base, reload: Reload) => Child[]} */
-const baseRow = ({ repo, agent, state, step, commit, spares, size_mb: megabytes, problem }, reload) => [
+const baseRow = ({ host, repo, agent, state, step, commit, spares, size_mb: megabytes, problem }, reload) => [
   [
     h("strong", {}, repo),
-    box("hint", `${agent} agent `, code(commit?.slice(0, 7) ?? "")),
+    box("hint", `${agent} agent ${host === "local" ? "" : `on ${host} `}`, code(commit?.slice(0, 7) ?? "")),
     problem && problemNote(problem),
   ],
   [badge(SETTLED[state] ?? "accent", capital(state)), box("hint", step)],

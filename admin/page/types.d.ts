@@ -114,7 +114,23 @@ interface Sandbox {
   sessions_this_month: number;
   session_cap: number;
 }
+interface WorkspaceHost {
+  name: string;
+  state: "ready" | "draining" | "away" | "unusable" | "off";
+  draining: boolean;
+  problem: Problem | null;
+  awake: number;
+  capacity: number | null;
+  disks: number;
+  stranded: number;
+  load_percent: number | null;
+  free_memory_mb: number | null;
+  free_disk_mb: number | null;
+  version: string | null;
+  seen_ms: number;
+}
 interface Base {
+  host: string;
   agent: string;
   repo: string;
   state: string;
@@ -256,6 +272,7 @@ interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
   "github.finish_app": { install_url: string };
   "history.list": Entry[];
   "metrics.token": { token: string };
+  "hosts.list": WorkspaceHost[];
   "network.list": { lanes: { lane: string; on: boolean; hosts: string[] }[]; hosts: Host[] };
   "playground.send": { thread: number };
   "rules.compare": Change[];

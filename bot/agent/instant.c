@@ -139,6 +139,8 @@ char *instant_status(const Instant *instant, GError **error)
     if (json_get_int(waiting, "count", 0) > 0)
         g_string_append_printf(text, "\n- Messages waiting: %" PRId64, json_get_int(waiting, "count", 0));
     g_string_append_printf(text, "\n- Workspace: %s", json_get_text(workspace, "state", "none"));
+    if (json_get_text(workspace, "host", NULL))
+        g_string_append_printf(text, ", on the host `%s`", json_get_text(workspace, "host", NULL));
     if (json_get_int(workspace, "place", 0) > 0)
         g_string_append_printf(text, ", number %" PRId64 " in line", json_get_int(workspace, "place", 0));
     for (size_t i = 0; i < json_array_size(repos); i++)

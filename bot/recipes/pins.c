@@ -224,12 +224,12 @@ static bool apply_pin(ToolCall *call, Checkout *checkout, const Pinnable *pinnab
     return true;
 }
 
-static json_t *toolchains_of(const json_t *probe, const char *tool)
+static json_t *toolchains_of(const json_t *installation, const char *tool)
 {
     json_t *found = json_array();
     size_t index;
     json_t *toolchain;
-    json_array_foreach (json_object_get(json_object_get(probe, "installation"), "toolchains"), index, toolchain)
+    json_array_foreach (json_object_get(installation, "toolchains"), index, toolchain)
         if (g_str_equal(json_get_text(toolchain, "tool", ""), tool))
             json_array_append(found, toolchain);
     return found;
@@ -237,11 +237,9 @@ static json_t *toolchains_of(const json_t *probe, const char *tool)
 
 bool pins_apply(ToolCall *call, Checkout *checkout, bool explain, GError **error)
 {
-    json_auto_t *probe = workspaces_probe(call->bot, false, call->wait, error);
-    if (!probe)
-        return false;
+    json_auto_t *installation = workspace_installation(call->bot, call->thread);
     for (size_t i = 0; i < G_N_ELEMENTS(pinnables); i++) {
-        json_auto_t *toolchains = toolchains_of(probe, pinnables[i].tool);
+        json_auto_t *toolchains = toolchains_of(installation, pinnables[i].tool);
         /* Pins are read afresh for each call, so that an edit or a switch of branch counts at once. */
         bool has_choice = json_array_size(toolchains) > 1;
         if ((has_choice || explain) && !apply_pin(call, checkout, &pinnables[i], toolchains, explain, error))

@@ -131,19 +131,16 @@ static bool furnish_disk(ToolCall *call, bool *unpacked, GError **error)
         return false;
     if (!g_str_equal(present, wanted) && !write_gitconfig(call, wanted, *present != '\0', error))
         return fail_prefix(error, "configuring git");
-    if (*unpacked)
+    /* Another machine may be lost before the work is saved again. */
+    if (*unpacked && !workspace_is_remote(call->bot, call->thread))
         saved_discard(call->bot, call->thread);
     return true;
 }
 
-/* Saved work is restored onto a plain checkout, and set up afterwards. */
 static WorkspaceSeed seed_of(const Entry *entry)
 {
     const Source *source = entry->source;
-    if (!source)
-        return (WorkspaceSeed){0};
-    return (WorkspaceSeed){source->mirror,
-                           saved_exists(entry->call->bot, entry->call->thread) ? NULL : source->grant->name};
+    return source ? (WorkspaceSeed){source->mirror, source->grant->name} : (WorkspaceSeed){0};
 }
 
 static void wake_early(void *data)
@@ -233,6 +230,9 @@ static Checkout *without_repository(void)
 static Checkout *enter(Entry *entry, GError **error)
 {
     if (!choose(entry, error) || !wake(entry, error) || (entry->source && !bring_into_place(entry, error)))
+        return NULL;
+    if (saved_has_offers(entry->call->bot, entry->call->thread) &&
+        !(restore_others(entry, error) && saved_offer(entry->call, error)))
         return NULL;
     Checkout *checkout = entry->source ? prepare(entry, error) : without_repository();
     /* Waking, checking out and setting up have each shown their own step. */

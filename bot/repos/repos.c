@@ -25,6 +25,8 @@ const WorkspaceHooks repos_workspace_hooks = {
     .has_unpushed_work = saved_disk_is_dirty,
     .before_sleep = before_sleep,
     .save_work = saved_take,
+    .has_saved_work = saved_exists,
+    .recover_work = saved_recover,
 };
 
 static void free_json(void *value)

@@ -11,7 +11,8 @@ typedef struct {
 void built_clear(Built *built);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Built, built_clear)
 
-/* One at a time. It starts from the repository's present base, if base_find offers that. */
+/* One at a time, on the host that base_direct_builder named.
+ * It starts from the repository's present base, if base_find offers that. */
 bool builder_run(Bot *bot, const char *agent, const char *repo, Built *built, Wait wait, GError **error);
 
 /* Deletes what a build left when the service was killed. */

@@ -1,7 +1,6 @@
-/* One round of looking after the bases: what is due, and doing it. */
+/* Looking after one host's bases: what is due, and doing it. */
 #include <inttypes.h>
 
-#include "base/log.h"
 #include "base/secret.h"
 #include "base/text.h"
 #include "bot/repos/source.h"
@@ -10,7 +9,6 @@
 #include "bot/spares/plan.h"
 #include "bot/spares/state.h"
 #include "bot/store/history.h"
-#include "bot/tools/coding.h"
 
 enum { BUILD_TIMEOUT_S = 2 * 3600, RETRY_S = 3600, MAX_YIELD_S = 20 };
 #define QUIET_S 0.5
@@ -58,8 +56,9 @@ static bool record_check(const Work *work, GError **error)
 {
     g_autofree char *conditions = conditions_of(work->bot, work->row);
     return store_exec(work->bot->store, error,
-                      "UPDATE bases SET checked_ms = ?, tried = ? WHERE agent = ? AND repo = ?", sql_int(now_ms()),
-                      sql_text(conditions), sql_text(work->job.agent), sql_text(work->job.repo));
+                      "UPDATE bases SET checked_ms = ?, tried = ? WHERE host = ? AND agent = ? AND repo = ?",
+                      sql_int(now_ms()), sql_text(conditions), sql_text(work->job.host), sql_text(work->job.agent),
+                      sql_text(work->job.repo));
 }
 
 /* `problem` may be NULL. `tip` is the commit that it is a problem of, if it is not worth trying that one again soon. */
@@ -70,9 +69,10 @@ static bool record_problem(const Work *work, const GError *problem, const char *
         json_object_set_new(described, "copying", json_true());
     json_auto_t *masked = secret_mask_json(described);
     return store_exec(work->bot->store, error,
-                      "UPDATE bases SET problem = ?, problem_tip = ?, updated_ms = ? WHERE agent = ? AND repo = ?",
-                      sql_json(masked), sql_text(tip), sql_int(now_ms()), sql_text(work->job.agent),
-                      sql_text(work->job.repo)) &&
+                      "UPDATE bases SET problem = ?, problem_tip = ?, updated_ms = ?"
+                      " WHERE host = ? AND agent = ? AND repo = ?",
+                      sql_json(masked), sql_text(tip), sql_int(now_ms()), sql_text(work->job.host),
+                      sql_text(work->job.agent), sql_text(work->job.repo)) &&
            record_check(work, error);
 }
 
@@ -101,6 +101,7 @@ static bool build(const Work *work, const Source *source, GError **error)
     Bot *bot = work->bot;
     int64_t founded_ms = continues_base(work, source) ? json_get_int(work->row, "founded_ms", 0) : now_ms();
     g_auto(Built) built = {0};
+    base_direct_builder(bot, work->job.host);
     if (!builder_run(bot, work->job.agent, work->job.repo, &built, work->wait, error))
         return false;
     if (built.size_mb > work->fits_mb)
@@ -110,9 +111,10 @@ static bool build(const Work *work, const Source *source, GError **error)
     return wait_check(work->wait, error) &&
            store_exec(bot->store, error,
                       "UPDATE bases SET name = ?, key = ?, mirror = ?, tip = ?, size_mb = ?, founded_ms = ?"
-                      " WHERE agent = ? AND repo = ?",
+                      " WHERE host = ? AND agent = ? AND repo = ?",
                       sql_text(built.name), sql_text(work->job.key), sql_text(source->mirror), sql_text(built.commit),
-                      sql_int(built.size_mb), sql_int(founded_ms), sql_text(work->job.agent), sql_text(work->job.repo));
+                      sql_int(built.size_mb), sql_int(founded_ms), sql_text(work->job.host), sql_text(work->job.agent),
+                      sql_text(work->job.repo));
 }
 
 /* Being cut short says nothing about the repository. */
@@ -143,16 +145,16 @@ static bool bring_up_to_date(const Work *work, GError **error)
         return record_check(work, error);
 
     build(work, source, &problem);
-    json_auto_t *detail = json_pack("{s:s, s:s}", "agent", work->job.agent, "commit", tip);
+    json_auto_t *detail = json_pack("{s:s, s:s, s:s}", "agent", work->job.agent, "commit", tip, "host", work->job.host);
     history_record(bot, &(HistoryEntry){0, "thimble", "base.build", work->job.repo, detail, problem});
     return conclude(work, &problem, tip, error);
 }
 
 /* Priorities do little for a disk that people's commands are waiting on, so a copy also waits, within reason. */
-static void await_quiet(Bot *bot, Wait wait)
+static void await_quiet(Bot *bot, const char *host, Wait wait)
 {
     Wait patience = wait_within(wait, MAX_YIELD_S);
-    while (workspaces_are_busy(bot) && wait_sleep(QUIET_S, patience, NULL))
+    while (workspaces_are_busy(bot, host) && wait_sleep(QUIET_S, patience, NULL))
         continue;
 }
 
@@ -164,14 +166,15 @@ static bool do_chore(const Work *work, Chore chore, GError **error)
     g_autoptr(GError) problem = NULL;
     switch (chore) {
     case CHORE_SHED_SPARE:
-        return base_stock(bot, name, spares - 1, work->wait, error);
+        return base_stock(bot, work->job.host, name, spares - 1, work->wait, error);
     case CHORE_SHED_BASE:
         fail_too_large(json_get_int(work->row, "size_mb", 0), &problem);
         return store_exec(bot->store, error, "UPDATE bases SET name = NULL WHERE name = ?", sql_text(name)) &&
                record_problem(work, problem, json_get_text(work->row, "tip", NULL), error);
     case CHORE_COPY:
-        await_quiet(bot, work->wait);
-        return base_stock(bot, name, spares + 1, work->wait, &problem) || conclude(work, &problem, NULL, error);
+        await_quiet(bot, work->job.host, work->wait);
+        return base_stock(bot, work->job.host, name, spares + 1, work->wait, &problem) ||
+               conclude(work, &problem, NULL, error);
     default:
         return bring_up_to_date(work, error);
     }
@@ -200,7 +203,8 @@ static bool do_next(Bot *bot, const json_t *survey, const json_t *rows, Wait wai
     g_autoptr(Cancel) cancel = cancel_new();
     const json_t *row = json_array_get(rows, which);
     Work work = {.bot = bot,
-                 .job = {.agent = json_get_text(row, "agent", ""),
+                 .job = {.host = json_get_text(row, "host", ""),
+                         .agent = json_get_text(row, "agent", ""),
                          .repo = json_get_text(row, "repo", ""),
                          .key = json_get_text(row, "wanted_key", ""),
                          .state = chore == CHORE_BUILD  ? "building"
@@ -226,34 +230,13 @@ static bool do_next(Bot *bot, const json_t *survey, const json_t *rows, Wait wai
     return done;
 }
 
-/* A host that does not answer is not a reason to delete anything. */
-static bool is_switched_on(Bot *bot, Wait wait, GError **error)
+bool keeper_tend(Bot *bot, const char *host, Wait wait, GError **error)
 {
-    g_autoptr(GError) off = NULL;
-    if (!setting_switch(bot, SETTING_spares))
+    json_auto_t *survey = bases_survey(bot, host, wait, error);
+    if (survey && !json_is_object(json_object_get(survey, "installation"))) {
+        ledger_clear(bot, host, wait, error);
         return false;
-    if (coding_check_on(bot, wait, &off))
-        return true;
-    return !error_is(off, ERROR_SANDBOX_OFF) && !error_is(off, ERROR_SANDBOX_UNSUPPORTED) && fail_take(error, &off);
-}
-
-static void delete_all(Bot *bot, Wait wait, GError **error)
-{
-    json_auto_t *any = store_row(bot->store, error, "SELECT 1 FROM bases");
-    if (json_is_object(any))
-        spares_discard(bot, NULL, wait, error);
-}
-
-bool keeper_work(Bot *bot, Wait wait)
-{
-    g_autoptr(GError) error = NULL;
-    bool on = is_switched_on(bot, wait, &error);
-    if (!error && builder_clear(bot, &error) && !on)
-        delete_all(bot, wait, &error);
-    json_auto_t *survey = on && !error ? bases_survey(bot, wait, &error) : NULL;
-    json_auto_t *rows = survey ? ledger_settle(bot, survey, wait, &error) : NULL;
-    bool worked = rows && do_next(bot, survey, rows, wait, &error);
-    if (error && wait_check(wait, NULL))
-        log_warn("keeping spares: %s", error->message);
-    return worked;
+    }
+    json_auto_t *rows = survey ? ledger_settle(bot, survey, wait, error) : NULL;
+    return rows && do_next(bot, survey, rows, wait, error);
 }

@@ -58,32 +58,13 @@ static bool settle_row(Bot *bot, json_t *row, const json_t *survey, GError **err
     json_object_del(row, "name");
     json_object_del(row, "tried");
     return store_exec(bot->store, error,
-                      "UPDATE bases SET name = NULL, tried = NULL, updated_ms = ? WHERE agent = ? AND repo = ?",
-                      sql_int(now_ms()), sql_text(agent), sql_text(repo));
+                      "UPDATE bases SET name = NULL, tried = NULL, updated_ms = ?"
+                      " WHERE host = ? AND agent = ? AND repo = ?",
+                      sql_int(now_ms()), sql_text(json_get_text(row, "host", "")), sql_text(agent), sql_text(repo));
 }
 
-json_t *ledger_settle(Bot *bot, const json_t *survey, Wait wait, GError **error)
-{
-    json_auto_t *wanted = list_wanted(bot, error);
-    for (size_t i = 0; i < json_array_size(wanted); i++)
-        if (!store_exec(bot->store, error, "INSERT OR IGNORE INTO bases (agent, repo, updated_ms) VALUES (?, ?, ?)",
-                        sql_text(json_get_text(json_array_get(wanted, i), "agent", "")),
-                        sql_text(json_get_text(json_array_get(wanted, i), "repo", "")), sql_int(now_ms())))
-            return NULL;
-    json_auto_t *rows = wanted ? store_rows(bot->store, error, "SELECT * FROM bases ORDER BY checked_ms") : NULL;
-    json_auto_t *kept = json_array();
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
-        if (is_among(row, wanted)
-                ? !settle_row(bot, row, survey, error) || json_array_append(kept, row) < 0
-                : !store_exec(bot->store, error, "DELETE FROM bases WHERE agent = ? AND repo = ?",
-                              sql_text(json_get_text(row, "agent", "")), sql_text(json_get_text(row, "repo", ""))))
-            return NULL;
-    }
-    return rows && ledger_sweep(bot, survey, kept, wait, error) ? json_steal(&kept) : NULL;
-}
-
-bool ledger_sweep(Bot *bot, const json_t *survey, const json_t *rows, Wait wait, GError **error)
+/* Deletes the bases that no row names. */
+static bool sweep(Bot *bot, const json_t *survey, const json_t *rows, Wait wait, GError **error)
 {
     json_auto_t *unnamed = json_copy(json_object_get(survey, "bases"));
     for (size_t i = 0; i < json_array_size(rows); i++)
@@ -91,7 +72,45 @@ bool ledger_sweep(Bot *bot, const json_t *survey, const json_t *rows, Wait wait,
     const char *name;
     json_t *spares;
     json_object_foreach (unnamed, name, spares)
-        if (!base_drop(bot, name, wait, error))
+        if (!base_drop(bot, json_get_text(survey, "host", ""), name, wait, error))
             return false;
     return true;
+}
+
+json_t *ledger_settle(Bot *bot, const json_t *survey, Wait wait, GError **error)
+{
+    const char *host = json_get_text(survey, "host", "");
+    json_auto_t *wanted = list_wanted(bot, error);
+    for (size_t i = 0; i < json_array_size(wanted); i++)
+        if (!store_exec(bot->store, error,
+                        "INSERT OR IGNORE INTO bases (host, agent, repo, updated_ms) VALUES (?, ?, ?, ?)",
+                        sql_text(host), sql_text(json_get_text(json_array_get(wanted, i), "agent", "")),
+                        sql_text(json_get_text(json_array_get(wanted, i), "repo", "")), sql_int(now_ms())))
+            return NULL;
+    json_auto_t *rows =
+        wanted ? store_rows(bot->store, error, "SELECT * FROM bases WHERE host = ? ORDER BY checked_ms", sql_text(host))
+               : NULL;
+    json_auto_t *kept = json_array();
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        if (is_among(row, wanted)
+                ? !settle_row(bot, row, survey, error) || json_array_append(kept, row) < 0
+                : !store_exec(bot->store, error, "DELETE FROM bases WHERE host = ? AND agent = ? AND repo = ?",
+                              sql_text(host), sql_text(json_get_text(row, "agent", "")),
+                              sql_text(json_get_text(row, "repo", ""))))
+            return NULL;
+    }
+    return rows && sweep(bot, survey, kept, wait, error) ? json_steal(&kept) : NULL;
+}
+
+/* Rows go last: while there is one, the keeper knows that the shelf may need sweeping. */
+bool ledger_clear(Bot *bot, const char *host, Wait wait, GError **error)
+{
+    json_auto_t *disowned =
+        store_rows(bot->store, error, "UPDATE bases SET name = NULL WHERE host = ? RETURNING 1", sql_text(host));
+    if (json_array_size(disowned) == 0)
+        return disowned != NULL;
+    json_auto_t *survey = bases_survey(bot, host, wait, error);
+    return survey && sweep(bot, survey, NULL, wait, error) &&
+           store_exec(bot->store, error, "DELETE FROM bases WHERE host = ?", sql_text(host));
 }

@@ -4,14 +4,23 @@
 #include "bot/rules/rules.h"
 #include "bot/spares/state.h"
 #include "bot/tools/coding.h"
+#include "bot/workspaces/hosts.h"
 
-enum { LOOK_EVERY_S = 15, STATUS_TIMEOUT_S = 30 };
+enum { STATUS_TIMEOUT_S = 30 };
 
 void spares_nudge(Bot *bot)
 {
     HOLD(&bot->spares->lock);
     bot->spares->nudged = true;
     pthread_cond_broadcast(&bot->spares->changed);
+}
+
+static void upset(Bot *bot)
+{
+    pthread_mutex_lock(&bot->spares->lock);
+    bot->spares->upsets++;
+    pthread_mutex_unlock(&bot->spares->lock);
+    spares_nudge(bot);
 }
 
 static void give_up(const Job *job, const char *why)
@@ -60,13 +69,13 @@ static void on_rules_changed(Bot *bot)
     if (!bot->spares)
         return;
     check_job(bot);
-    spares_nudge(bot);
+    upset(bot);
 }
 
 void spares_reconsider(Bot *bot)
 {
     check_sandbox(bot);
-    spares_nudge(bot);
+    upset(bot);
 }
 
 static void await_nudge(Bot *bot)
@@ -85,15 +94,17 @@ static void keep(void *data)
     Bot *bot = data;
     Wait wait = wait_forever(bot->spares->closing);
     while (wait_check(wait, NULL))
-        if (!keeper_work(bot, wait))
+        if (!rounds_work(bot, wait))
             await_nudge(bot);
 }
 
 void spares_open(Bot *bot)
 {
     bot->spares = g_new(Spares, 1);
-    *bot->spares =
-        (Spares){.closing = cancel_new(), .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *bot->spares = (Spares){.closing = cancel_new(),
+                            .settled = json_object(),
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .changed = PTHREAD_COND_INITIALIZER};
     rules_watch(bot, on_rules_changed);
 }
 
@@ -110,6 +121,7 @@ void spares_close(Bot *bot)
     on_rules_changed(bot);
     task_join(bot->spares->task);
     cancel_unref(bot->spares->closing);
+    json_decref(bot->spares->settled);
     g_clear_pointer(&bot->spares, g_free);
 }
 
@@ -125,7 +137,8 @@ static void describe_state(Bot *bot, json_t *row, bool exists)
     const char *step = NULL;
     HOLD(&bot->spares->lock);
     const Job *job = bot->spares->job;
-    if (is_job_of(job, json_get_text(row, "agent", ""), json_get_text(row, "repo", ""))) {
+    if (is_job_of(job, json_get_text(row, "agent", ""), json_get_text(row, "repo", "")) &&
+        g_str_equal(job->host, json_get_text(row, "host", ""))) {
         state = job->state;
         step = g_str_equal(state, "building") ? json_get_text(progress, "step", "Fetching") : NULL;
     }
@@ -133,27 +146,48 @@ static void describe_state(Bot *bot, json_t *row, bool exists)
     json_object_set_new(row, "step", json_text(step));
 }
 
+static void describe_row(Bot *bot, json_t *row, const json_t *survey)
+{
+    g_autofree char *key = base_key(bot, json_get_text(row, "agent", ""), json_get_text(row, "repo", ""),
+                                    json_object_get(survey, "installation"));
+    int64_t spares = json_get_int(json_object_get(survey, "bases"), json_get_text(row, "name", ""), -1);
+    bool exists = spares >= 0 && g_strcmp0(key, json_get_text(row, "key", "")) == 0;
+    describe_state(bot, row, exists);
+    json_object_set_new(row, "spares", json_integer(exists ? spares : 0));
+    if (!exists)
+        json_object_update_new(row, json_pack("{s:n, s:i}", "commit", "size_mb", 0));
+    json_object_del(json_object_get(row, "problem"), "copying");
+    json_object_del(row, "name");
+    json_object_del(row, "key");
+}
+
+static bool describe_host(Bot *bot, const char *host, json_t *described, Wait wait, GError **error)
+{
+    json_auto_t *rows =
+        store_rows(bot->store, error,
+                   "SELECT host, agent, repo, name, key, tip AS \"commit\", size_mb, problem, updated_ms"
+                   " FROM bases WHERE host = ? ORDER BY repo, agent",
+                   sql_text(host));
+    if (json_array_size(rows) == 0)
+        return rows != NULL;
+    g_autoptr(GError) cause = NULL;
+    json_auto_t *survey = bases_survey(bot, host, wait, &cause);
+    if (!survey)
+        return error_is(cause, ERROR_WORKSPACE_LOST) || fail_take(error, &cause);
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        describe_row(bot, json_array_get(rows, i), survey);
+    json_array_extend(described, rows);
+    return true;
+}
+
 json_t *spares_describe(Bot *bot, Wait wait, GError **error)
 {
-    json_auto_t *rows = store_rows(bot->store, error,
-                                   "SELECT agent, repo, name, key, tip AS \"commit\", size_mb, problem, updated_ms"
-                                   " FROM bases ORDER BY repo, agent");
-    json_auto_t *survey = json_array_size(rows) > 0 ? bases_survey(bot, wait, error) : json_null();
-    for (size_t i = 0; survey && i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
-        g_autofree char *key = base_key(bot, json_get_text(row, "agent", ""), json_get_text(row, "repo", ""),
-                                        json_object_get(survey, "installation"));
-        int64_t spares = json_get_int(json_object_get(survey, "bases"), json_get_text(row, "name", ""), -1);
-        bool exists = spares >= 0 && g_strcmp0(key, json_get_text(row, "key", "")) == 0;
-        describe_state(bot, row, exists);
-        json_object_set_new(row, "spares", json_integer(exists ? spares : 0));
-        if (!exists)
-            json_object_update_new(row, json_pack("{s:n, s:i}", "commit", "size_mb", 0));
-        json_object_del(json_object_get(row, "problem"), "copying");
-        json_object_del(row, "name");
-        json_object_del(row, "key");
-    }
-    return survey ? json_steal(&rows) : NULL;
+    json_auto_t *hosts = bases_hosts(bot);
+    json_auto_t *described = json_array();
+    for (size_t i = 0; i < json_array_size(hosts); i++)
+        if (!describe_host(bot, json_get_text(json_array_get(hosts, i), "name", ""), described, wait, error))
+            return NULL;
+    return json_steal(&described);
 }
 
 static json_t *disown(Bot *bot, const char *repo, GError **error)
@@ -176,10 +210,8 @@ bool spares_discard(Bot *bot, const char *repo, Wait wait, GError **error)
         fail(error, ERROR_NOT_FOUND, "no base is kept for %.200s", repo);
         return fail_next_step(error, "`thimble spares list` shows those that are.");
     }
-    /* Rows go last: while there is one, the keeper knows that the shelf may need sweeping. */
-    json_auto_t *survey = repo || json_array_size(disowned) == 0 ? json_null() : bases_survey(bot, wait, error);
-    bool done = survey && (json_is_null(survey) || (ledger_sweep(bot, survey, NULL, wait, error) &&
-                                                    store_exec(bot->store, error, "DELETE FROM bases")));
-    spares_nudge(bot);
+    /* The keeper sweeps the other hosts. */
+    bool done = repo || ledger_clear(bot, LOCAL_HOST, wait, error);
+    upset(bot);
     return done;
 }

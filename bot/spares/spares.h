@@ -15,8 +15,9 @@ void spares_nudge(Bot *bot);
 /* For a change that the rules do not announce. Gives up a build that is no longer allowed, and nudges. */
 void spares_reconsider(Bot *bot);
 
-/* [{"agent", "repo", "state": "waiting", "building", "copying", "ready" or "failed", "step", "commit", "spares",
- *   "size_mb": of one copy, "problem": as error_to_json, "updated_ms"}] */
+/* Of the hosts that are there:
+ * [{"host", "agent", "repo", "state": "waiting", "building", "copying", "ready" or "failed", "step", "commit",
+ * "spares", "size_mb": of one copy, "problem": as error_to_json, "updated_ms"}] */
 json_t *spares_describe(Bot *bot, Wait wait, GError **error);
 
 /* Deletes the bases of one repository, or all if it is NULL. Those that are wanted are then built from nothing. */

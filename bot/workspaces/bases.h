@@ -1,4 +1,4 @@
-/* Bases at the host, and which one a new disk may be copied from. bot/spares decides which should exist. */
+/* Bases at the hosts, and which one a new disk may be copied from. bot/spares decides which should exist. */
 #pragma once
 #include "bot/conversation/turn.h"
 
@@ -8,11 +8,18 @@ enum { BUILDER_THREAD = -1 };
 /* A digest of all that a set-up of the repository could see or be changed by. NULL if it is not granted. */
 char *base_key(const Bot *bot, const char *agent, const char *repo, const json_t *installation);
 
-/* The base of this repository and mirror that was built under today's key, or NULL. */
-char *base_find(Bot *bot, const Thread *thread, const char *repo, const char *mirror, const json_t *installation);
+/* The host's base of this repository and mirror that was built under today's key, or NULL. */
+char *base_find(Bot *bot, const char *host, const Thread *thread, const char *repo, const char *mirror,
+                const json_t *installation);
 
-/* As host.status, with "bases": {NAME: its number of spares}. */
-json_t *bases_survey(Bot *bot, Wait wait, GError **error);
+/* The hosts that are there: [{"name", "is_open": whether it should have bases, "changes": as host_changes}] */
+json_t *bases_hosts(Bot *bot);
+
+/* {"host", "bases": {NAME: its number of spares}}, with "installation" and "free_disk_mb" from host.status. */
+json_t *bases_survey(Bot *bot, const char *host, Wait wait, GError **error);
+
+/* Where the builder's next workspace will be. */
+void base_direct_builder(Bot *bot, const char *host);
 
 /* Ends the builder's workspace and keeps its disk as a base. */
 bool base_seal(Bot *bot, const Thread *builder, const char *name, int64_t *size_mb, Wait wait, GError **error);
@@ -20,8 +27,8 @@ bool base_seal(Bot *bot, const Thread *builder, const char *name, int64_t *size_
 /* Ends the builder's workspace, and deletes its disk if it still has one. */
 bool base_clear_builder(Bot *bot, const Thread *builder, GError **error);
 
-bool base_stock(Bot *bot, const char *name, int64_t spares, Wait wait, GError **error);
-bool base_drop(Bot *bot, const char *name, Wait wait, GError **error);
+bool base_stock(Bot *bot, const char *host, const char *name, int64_t spares, Wait wait, GError **error);
+bool base_drop(Bot *bot, const char *host, const char *name, Wait wait, GError **error);
 
-/* Whether a turn is using a workspace now. */
-bool workspaces_are_busy(Bot *bot);
+/* Whether a turn is using a workspace on the host now. */
+bool workspaces_are_busy(Bot *bot, const char *host);

@@ -1,4 +1,5 @@
-/* Deleting disks: when they expire, when the machine is short of room, and on request. Work is saved first. */
+/* Deleting disks: when they expire, when their host is short of room or should be empty, and on request. Work is saved
+ * first. */
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -18,13 +19,9 @@ typedef struct {
 static const Cause expired = {"workspace.expire", "The workspace was unused for a long time, so its disk was deleted."};
 static const Cause evicted = {"workspace.evict", "The workspace's disk was deleted to free space on the machine."};
 static const Cause removed = {"workspace.remove", "The workspace's disk was removed."};
-
-static json_t *read_disk(Bot *bot, int64_t thread, GError **error)
-{
-    return store_row(bot->store, error,
-                     "SELECT borrow, inspected, used_ms FROM workspaces WHERE thread = ? AND state != 'deleted'",
-                     sql_int(thread));
-}
+static const Cause moved = {"workspace.move",
+                            "The workspace has moved to another host, since its own was taken out of service. Its "
+                            "processes have ended, and only the work in /workspace came along."};
 
 /* After a crash or a forced sleep nobody has looked, so the store's word is not enough. */
 static bool is_clean(Bot *bot, const Thread *thread, const json_t *disk)
@@ -32,16 +29,23 @@ static bool is_clean(Bot *bot, const Thread *thread, const json_t *disk)
     return json_get_int(disk, "inspected", 0) && !bot->workspaces->hooks.has_unpushed_work(bot, thread);
 }
 
+/* Saving needs no network, and must be able to write on a disk that is over its limit. */
+json_t *workspace_start_for_saving(Bot *bot, const Thread *thread, const char *borrow, Wait wait, GError **error)
+{
+    json_auto_t *args = allowance_describe(bot, NULL);
+    json_object_set_new(args, "hosts", json_array());
+    json_object_del(json_object_get(args, "limits"), "disk_mb");
+    json_object_set_new(args, "borrow", json_text(borrow));
+    return workspace_call(bot, thread, "workspace.start", args, NULL, NULL, wait, error);
+}
+
 static bool save_work(Bot *bot, const Thread *thread, Slot *slot, const json_t *disk, Wait wait, GError **error)
 {
     if (!workspace_await_place(bot, slot, NULL, wait, error))
         return false;
-    /* Saving needs no network, and must be able to write on a disk that is over its limit. */
-    json_auto_t *args = allowance_describe(bot, NULL);
-    json_object_set_new(args, "hosts", json_array());
-    json_object_del(json_object_get(args, "limits"), "disk_mb");
-    json_object_set(args, "borrow", json_object_get(disk, "borrow"));
-    json_auto_t *started = workspace_call(bot, thread, "workspace.start", args, NULL, NULL, wait, error);
+    slot_set_site(slot, disk_site(bot, disk));
+    g_autofree char *borrow = workspace_borrowed(bot, thread);
+    json_auto_t *started = workspace_start_for_saving(bot, thread, borrow, wait, error);
     /* A disk that had to be made anew has nothing to save, and must not replace what was saved before. */
     bool saved = started && (json_get_bool(started, "created", false) ||
                              bot->workspaces->hooks.save_work(bot, thread, wait, error));
@@ -52,56 +56,79 @@ static bool save_work(Bot *bot, const Thread *thread, Slot *slot, const json_t *
 bool workspace_save(Bot *bot, const Thread *thread, Wait wait, GError **error)
 {
     g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, thread->id, wait, error);
-    json_auto_t *disk = slot ? read_disk(bot, thread->id, error) : NULL;
-    if (!json_is_object(disk) || is_clean(bot, thread, disk))
+    json_auto_t *disk = slot ? disk_read(bot, thread->id, error) : NULL;
+    if (!disk_exists(disk) || is_clean(bot, thread, disk))
         return disk != NULL;
     return slot_has_place(slot) ? bot->workspaces->hooks.save_work(bot, thread, wait, error)
                                 : save_work(bot, thread, slot, disk, wait, error);
 }
 
-static bool delete_disk(Bot *bot, const Thread *thread, const Cause *cause, Wait wait, GError **error)
-{
-    return workspace_tell(bot, thread, "workspace.destroy", NULL, wait_within(wait, HOST_SLOW_S), error) &&
-           store_exec(bot->store, error,
-                      "UPDATE workspaces SET state = 'deleted', borrow = NULL, news = ? WHERE thread = ?",
-                      sql_text(cause->news), sql_int(thread->id));
-}
-
 static bool discard(Bot *bot, const Thread *thread, Slot *slot, const json_t *disk, const Cause *cause, Wait wait,
                     GError **error)
 {
+    Site site = disk_site(bot, disk);
     if (thread_is_hidden(thread))
-        return delete_disk(bot, thread, cause, wait, error);
+        return disk_throw_away(bot, thread->id, site, wait, error) &&
+               disk_record_gone(bot, thread->id, cause->news, error);
     g_autoptr(GError) refusal = NULL;
     bool done = (is_clean(bot, thread, disk) || save_work(bot, thread, slot, disk, wait, &refusal)) &&
-                delete_disk(bot, thread, cause, wait, &refusal);
+                disk_destroy(site, wait, &refusal) && disk_record_gone(bot, thread->id, cause->news, &refusal);
     HistoryEntry entry = {
         .thread = thread->id, .actor = "thimble", .action = cause->action, .subject = "disk", .refusal = refusal};
     history_record(bot, &entry);
     return done || fail_take(error, &refusal);
 }
 
-static bool remove_one(Bot *bot, int64_t id, Wait wait, GError **error)
+static bool halt_and_discard(Bot *bot, const Thread *thread, Slot *slot, const Cause *cause, Wait wait, GError **error)
 {
-    g_autoptr(Thread) thread = thread_get(bot, id, error);
-    g_autoptr(Slot) slot = thread ? slot_claim(bot->workspaces->slots, id, wait, error) : NULL;
-    if (!slot)
-        return false;
-    json_auto_t *disk = read_disk(bot, id, error);
-    if (!json_is_object(disk))
+    json_auto_t *disk = disk_read(bot, thread->id, error);
+    if (!disk_exists(disk))
         return disk != NULL;
     /* Nothing may write to it while its work is being saved. */
     if (slot_has_place(slot))
         workspace_halt(bot, thread, slot);
-    return discard(bot, thread, slot, disk, &removed, wait, error);
+    return discard(bot, thread, slot, disk, cause, wait, error);
+}
+
+int64_t disk_retry_ms(const Bot *bot)
+{
+    return now_ms() + MIN(setting_number(bot, SETTING_disk_keep_s), MAX_RETRY_S) * 1000;
+}
+
+static void retry_later(Bot *bot, int64_t thread)
+{
+    store_exec(bot->store, NULL, "UPDATE workspaces SET retry_ms = ? WHERE thread = ?", sql_int(disk_retry_ms(bot)),
+               sql_int(thread));
+}
+
+bool workspace_move_off(Bot *bot, const Thread *thread, Slot *slot, Wait wait, GError **error)
+{
+    json_auto_t *disk = disk_read(bot, thread->id, error);
+    Host *host = disk_exists(disk) ? disk_site(bot, disk).host : NULL;
+    if (!host || !host_is_closed(host))
+        return disk != NULL;
+    if (halt_and_discard(bot, thread, slot, &moved, wait, error))
+        return true;
+    if (host_is_closed(host) && wait_check(wait, NULL))
+        retry_later(bot, thread->id);
+    return fail_prefix(error, "moving off the host %s", host_name(host));
+}
+
+static bool remove_one(Bot *bot, int64_t id, Wait wait, GError **error)
+{
+    g_autoptr(Thread) thread = thread_get(bot, id, error);
+    g_autoptr(Slot) slot = thread ? slot_claim(bot->workspaces->slots, id, wait, error) : NULL;
+    return slot && halt_and_discard(bot, thread, slot, &removed, wait, error);
 }
 
 bool workspace_remove(Bot *bot, const Thread *thread, Wait wait, GError **error)
 {
     if (thread)
         return remove_one(bot, thread->id, wait, error);
-    workspace_sleep(bot, NULL);
-    json_auto_t *disks = store_rows(bot->store, error, "SELECT thread FROM workspaces WHERE state != 'deleted'");
+    if (!hosts_are_many(bot->workspaces->hosts))
+        workspace_sleep(bot, NULL);
+    json_auto_t *disks = store_rows(
+        bot->store, error, "SELECT thread FROM workspaces WHERE host = ? AND state != 'deleted'", sql_text(LOCAL_HOST));
     bool all = disks != NULL;
     for (size_t i = 0; i < json_array_size(disks) && wait_check(wait, NULL); i++)
         all &= remove_one(bot, json_get_int(json_array_get(disks, i), "thread", 0), wait, all ? error : NULL);
@@ -119,22 +146,24 @@ static bool evict(Bot *bot, int64_t id, Wait wait)
 {
     g_autoptr(Slot) slot = claim_sleeper(bot, id);
     g_autoptr(Thread) thread = slot ? thread_get(bot, id, NULL) : NULL;
-    json_auto_t *disk = thread ? read_disk(bot, id, NULL) : NULL;
-    return disk && is_clean(bot, thread, disk) && discard(bot, thread, slot, disk, &evicted, wait, NULL);
+    json_auto_t *disk = thread ? disk_read(bot, id, NULL) : NULL;
+    return disk_exists(disk) && is_clean(bot, thread, disk) && discard(bot, thread, slot, disk, &evicted, wait, NULL);
 }
 
-bool workspaces_make_room(Bot *bot, const json_t *status, Wait wait, GError **error)
+bool workspaces_make_room(Bot *bot, Host *host, const json_t *status, Wait wait, GError **error)
 {
     int64_t least_mb = setting_number(bot, SETTING_min_free_disk_mb);
     int64_t free_mb = json_get_int(status, "free_disk_mb", 0);
     if (free_mb >= least_mb)
         return true;
-    json_auto_t *sleepers = store_rows(
-        bot->store, NULL, "SELECT thread FROM workspaces WHERE state != 'deleted' AND inspected ORDER BY used_ms");
+    json_auto_t *sleepers =
+        store_rows(bot->store, NULL,
+                   "SELECT thread FROM workspaces WHERE host = ? AND state != 'deleted' AND inspected ORDER BY used_ms",
+                   sql_text(host_name(host)));
     for (size_t i = 0; i < json_array_size(sleepers); i++) {
         if (!evict(bot, json_get_int(json_array_get(sleepers, i), "thread", 0), wait))
             continue;
-        json_auto_t *now = workspaces_host_status(bot, wait, error);
+        json_auto_t *now = host_ask_status(host, wait, error);
         if (!now || (free_mb = json_get_int(now, "free_disk_mb", 0)) >= least_mb)
             return now != NULL;
     }
@@ -150,15 +179,18 @@ static void expire(Bot *bot, int64_t id, int64_t keep_s)
 {
     g_autoptr(Slot) slot = claim_sleeper(bot, id);
     g_autoptr(Thread) thread = slot ? thread_get(bot, id, NULL) : NULL;
-    json_auto_t *disk = thread ? read_disk(bot, id, NULL) : NULL;
-    if (!json_is_object(disk) || json_get_int(disk, "used_ms", 0) > now_ms() - keep_s * 1000)
+    json_auto_t *disk = thread ? disk_read(bot, id, NULL) : NULL;
+    if (!disk_exists(disk) || json_get_int(disk, "used_ms", 0) > now_ms() - keep_s * 1000)
         return;
+    if (host_state(disk_site(bot, disk).host) == HOST_AWAY) {
+        retry_later(bot, id);
+        return;
+    }
     g_autoptr(GError) error = NULL;
     if (discard(bot, thread, slot, disk, &expired, wait_seconds(EXPIRE_TIMEOUT_S, bot->workspaces->closing), &error))
         return;
     log_warn("an expired disk is kept: %s", error->message);
-    store_exec(bot->store, NULL, "UPDATE workspaces SET retry_ms = ? WHERE thread = ?",
-               sql_int(now_ms() + MIN(keep_s, MAX_RETRY_S) * 1000), sql_int(id));
+    retry_later(bot, id);
 }
 
 static void expire_old_disks(Bot *bot)
@@ -172,15 +204,27 @@ static void expire_old_disks(Bot *bot)
         expire(bot, json_get_int(json_array_get(old, i), "thread", 0), keep_s);
 }
 
+/* This is also how a new installation on another machine comes to be known. */
+static void look_after_hosts(Bot *bot, Wait wait)
+{
+    g_autoptr(GPtrArray) hosts = hosts_list(bot->workspaces->hosts);
+    for (guint i = 0; i < hosts->len; i++) {
+        Host *host = hosts->pdata[i];
+        json_auto_t *status = host_state(host) == HOST_AWAY ? NULL : host_ask_status(host, wait, NULL);
+        if (status && !host_is_local(host))
+            json_decref(host_ask_probe(host, json_object_get(status, "installation"), false, wait, NULL));
+        if (status)
+            workspaces_make_room(bot, host, status, wait, NULL);
+    }
+}
+
 void workspaces_watch_disks(void *data)
 {
     Bot *bot = data;
     Wait wait = wait_forever(bot->workspaces->closing);
     for (unsigned round = 1; wait_sleep(LOOK_EVERY_S, wait, NULL); round++) {
         expire_old_disks(bot);
-        json_auto_t *status =
-            round % (MAKE_ROOM_EVERY_S / LOOK_EVERY_S) ? NULL : workspaces_host_status(bot, wait, NULL);
-        if (status)
-            workspaces_make_room(bot, status, wait, NULL);
+        if (round % (MAKE_ROOM_EVERY_S / LOOK_EVERY_S) == 0)
+            look_after_hosts(bot, wait);
     }
 }

@@ -1,53 +1,96 @@
 /* What the files of this folder share. Functions that take a Slot need its claim. */
 #pragma once
 #include "base/task.h"
-#include "bot/workspaces/link.h"
 #include "bot/workspaces/slots.h"
 #include "bot/workspaces/workspaces.h"
 
-/* For a request that the host answers by itself, and for one that may copy or delete a whole disk. */
-enum { HOST_QUICK_S = 30, HOST_SLOW_S = 600 };
+/* A thread whose workspace's name ends in one of these stands for its scratch sandbox, or for a disk that it left on a
+ * lost host. */
+#define SCRATCH_SUFFIX "-scratch"
+#define STRANDED_SUFFIX "-stranded"
 
 struct Workspaces {
     WorkspaceHooks hooks;
-    Link *link;
-    Slots *slots, *scratch_slots;
+    Hosts *hosts;
+    Slots *slots, *scratch_slots, *stranded_slots;
+    Host *builder_host; /* only the keeper of spares uses it */
     Cancel *closing;
-    Task *idle_watcher, *disk_watcher;
-
-    pthread_mutex_t lock;
-    json_t *status; /* the last answer to host.status */
-    json_t *probe;  /* the last answer to host.probe, with the "installation" that it was for */
+    Task *idle_watcher, *disk_watcher, *host_watcher;
 };
 
 /* workspaces.c */
-json_t *workspaces_host_status(Bot *bot, Wait wait, GError **error);
+/* The thread under the name of another of its sandboxes. */
+Thread *thread_with_suffix(Bot *bot, int64_t id, const char *suffix, GError **error);
 /* A request with no more to it than its success. `args` may be NULL. */
 bool workspace_tell(Bot *bot, const Thread *thread, const char *op, json_t *args, Wait wait, GError **error);
+
+/* disks.c: the table `workspaces`. */
+/* The thread's row, or JSON null. */
+json_t *disk_read(Bot *bot, int64_t thread, GError **error);
+bool disk_exists(const json_t *row);
+Site disk_site(Bot *bot, const json_t *row);
+/* The name for a new disk, with no host yet. */
+Site disk_new_site(Bot *bot, const Thread *thread);
+bool disk_destroy(Site site, Wait wait, GError **error);
+/* For a disk that holds no work. If its host is away, it is deleted when that returns. */
+bool disk_throw_away(Bot *bot, int64_t thread, Site site, Wait wait, GError **error);
+/* `news` is what the thread's next wake says. */
+bool disk_record_gone(Bot *bot, int64_t thread, const char *news, GError **error);
+/* Throws away the thread's disk, and deletes its row. */
+bool workspace_forget(Bot *bot, const Thread *thread, Wait wait, GError **error);
+
+/* placement.c */
+typedef struct {
+    const Thread *thread;
+    const char *name; /* that it will have at the host */
+    WorkspaceSeed seed;
+    bool is_scratch;
+} Need;
+/* A host for a new disk or scratch sandbox, if one has room now. */
+Host *placement_try(Bot *bot, const Need *need, Wait wait, GError **error);
+/* The same, but waits for room, and for up to host_grace_s for a host to be there at all. */
+Host *placement_await(ToolCall *call, Slot *slot, const Need *need, GError **error);
+/* Whether a disk that is on the host may wake now, and waiting until it may. */
+bool placement_has_room(Bot *bot, Host *host);
+bool placement_await_room(ToolCall *call, Slot *slot, Host *host, GError **error);
 
 /* wake.c */
 /* Queues for a place, and shows its position if there is a turn. */
 bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError **error);
-/* Deletes the disk and its row, saving nothing. */
-bool workspace_forget(Bot *bot, const Thread *thread, Wait wait, GError **error);
 
 /* sleep.c */
 /* Ends its processes and frees its place, leaving the store as it is. */
 void workspace_halt(Bot *bot, const Thread *thread, Slot *slot);
-/* These let the hook look for unpushed work first. One sleeps the workspace that has been idle for longest, if any. */
-bool workspace_sleep_idlest(Bot *bot, int64_t idle_s, Wait wait);
+/* These let the hooks look for unpushed work first. One sleeps the workspace that has been idle for longest, if there
+ * is any; on that host, unless it is NULL. */
+bool workspace_sleep_idlest(Bot *bot, const Host *host, int64_t idle_s, Wait wait);
 void workspaces_sleep_idle(Bot *bot, int64_t idle_s, Wait wait);
-/* A task, like workspaces_watch_disks; `data` is the Bot. */
+/* A task, like the other watchers; `data` is the Bot. */
 void workspaces_watch_idle(void *data);
 
 /* scratch.c */
-/* Follows the name of the thread's workspace, at the host. */
-#define SCRATCH_SUFFIX "-scratch"
-/* Ends the scratch sandbox that has been idle for longest, if that is at least `idle_s`. */
-bool scratch_end_idlest(Bot *bot, int64_t idle_s);
-void scratch_end_paused(Bot *bot);
+/* Ends the scratch sandbox that has been idle for longest, if that is at least `idle_s`. `host` may be NULL. */
+bool scratch_end_idlest(Bot *bot, const Host *host, int64_t idle_s);
+/* Ends those of a paused agent, and those on a host that is switched off. */
+void scratch_end_forbidden(Bot *bot);
 
 /* expiry.c */
-/* Deletes clean, sleeping disks, oldest first, until min_free_disk_mb is free. Else fails with ERROR_DISK_FULL. */
-bool workspaces_make_room(Bot *bot, const json_t *status, Wait wait, GError **error);
+/* Deletes the host's clean, sleeping disks, oldest first, until min_free_disk_mb is free. Else fails with
+ * ERROR_DISK_FULL. */
+bool workspaces_make_room(Bot *bot, Host *host, const json_t *status, Wait wait, GError **error);
+/* Starts the slot's sandbox only to save its work. The result is workspace.start's. `borrow` may be NULL. */
+json_t *workspace_start_for_saving(Bot *bot, const Thread *thread, const char *borrow, Wait wait, GError **error);
+/* Saves its work and deletes its disk, so that the thread's next wake finds another host. */
+bool workspace_move_off(Bot *bot, const Thread *thread, Slot *slot, Wait wait, GError **error);
+/* When to try again what has failed for a disk. */
+int64_t disk_retry_ms(const Bot *bot);
 void workspaces_watch_disks(void *data);
+
+/* stranded.c */
+/* Gives up on a disk whose host is away, keeping track of it. `post` also says so in the thread. */
+bool workspace_strand(Bot *bot, const Thread *thread, const json_t *row, bool post, GError **error);
+/* For the hosts that are back: takes the unpushed work from such disks, offers it, and deletes them. */
+void stranded_recover(Bot *bot, Wait wait);
+
+/* fleet.c */
+void workspaces_watch_hosts(void *data);

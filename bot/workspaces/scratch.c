@@ -8,21 +8,13 @@
 #include "bot/store/store.h"
 #include "bot/workspaces/internal.h"
 
-static Thread *scratch_of(Bot *bot, int64_t id, GError **error)
-{
-    Thread *thread = thread_get(bot, id, error);
-    if (!thread)
-        return NULL;
-    g_autofree char *own = thread->workspace;
-    thread->workspace = g_strconcat(own, SCRATCH_SUFFIX, NULL);
-    return thread;
-}
-
 static void end_processes(Bot *bot, int64_t id)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Thread) scratch = scratch_of(bot, id, &error);
-    if (!scratch || !workspace_tell(bot, scratch, "workspace.sleep", NULL, wait_seconds(HOST_QUICK_S, NULL), &error))
+    g_autoptr(Thread) scratch = thread_with_suffix(bot, id, SCRATCH_SUFFIX, &error);
+    if (scratch)
+        workspace_tell(bot, scratch, "workspace.sleep", NULL, wait_seconds(HOST_QUICK_S, NULL), &error);
+    if (error && !error_is(error, ERROR_WORKSPACE_LOST))
         log_warn("ending thread %" G_GINT64_FORMAT "'s scratch sandbox: %s", id, error->message);
 }
 
@@ -32,21 +24,22 @@ static void end(Bot *bot, Slot *slot)
     slot_give_up_place(slot);
 }
 
-bool scratch_end_idlest(Bot *bot, int64_t idle_s)
+bool scratch_end_idlest(Bot *bot, const Host *host, int64_t idle_s)
 {
-    g_autoptr(Slot) slot = slots_claim_idle(bot->workspaces->scratch_slots, idle_s);
+    g_autoptr(Slot) slot = slots_claim_idle(bot->workspaces->scratch_slots, host, idle_s);
     if (slot)
         end(bot, slot);
     return slot != NULL;
 }
 
-void scratch_end_paused(Bot *bot)
+void scratch_end_forbidden(Bot *bot)
 {
     Slots *slots = bot->workspaces->scratch_slots;
     json_auto_t *running = slots_list_placed(slots);
     for (size_t i = 0; i < json_array_size(running); i++) {
         g_autoptr(Thread) thread = thread_get(bot, json_integer_value(json_array_get(running, i)), NULL);
-        if (!thread || access_check_unpaused(bot, thread->agent, NULL))
+        Host *host = thread ? slots_site(slots, thread->id).host : NULL;
+        if (!thread || (access_check_unpaused(bot, thread->agent, NULL) && !(host && host_state(host) == HOST_OFF)))
             continue;
         g_autoptr(Slot) slot = slot_claim(slots, thread->id, wait_seconds(HOST_QUICK_S, NULL), NULL);
         if (slot)
@@ -66,7 +59,7 @@ static bool await_place(ToolCall *call, Slot *slot, GError **error)
     unsigned shown = 0;
     for (unsigned position;
          (position = slot_take_place(slot, setting_number(call->bot, SETTING_max_scratch_sandboxes)));) {
-        if (position == 1 && scratch_end_idlest(call->bot, 0))
+        if (position == 1 && scratch_end_idlest(call->bot, NULL, 0))
             continue;
         if (position != shown) {
             g_autofree char *step = g_strdup_printf("Waiting for a scratch sandbox: number %u in line", position);
@@ -113,21 +106,40 @@ static bool start(ToolCall *call, const Thread *scratch, GError **error)
     return started && (!json_get_bool(started, "started", false) || tell_if_not_the_first(call, error));
 }
 
+/* It has no disk, so one whose host is away just begins again on another. */
+static bool find_site(ToolCall *call, const Thread *scratch, Slot *slot, GError **error)
+{
+    Host *host = slots_site(call->bot->workspaces->scratch_slots, scratch->id).host;
+    if (host && (host_state(host) == HOST_READY || host_state(host) == HOST_DRAINING))
+        return true;
+    json_auto_t *probe = host_state(hosts_local(call->bot->workspaces->hosts)) == HOST_OFF
+                             ? workspaces_probe(call->bot, false, call->wait, NULL)
+                             : NULL;
+    if (probe && !json_get_bool(probe, "supported", false))
+        return fail_from_json(error, json_object_get(probe, "problem"));
+    host =
+        placement_await(call, slot, &(Need){.thread = scratch, .name = scratch->workspace, .is_scratch = true}, error);
+    if (host)
+        slot_set_site(slot, site_at(host, scratch->workspace));
+    return host != NULL;
+}
+
 Thread *scratch_wake(ToolCall *call, GError **error)
 {
     Bot *bot = call->bot;
     int64_t asked_us = g_get_monotonic_time();
-    g_autoptr(Thread) scratch = scratch_of(bot, call->thread->id, error);
+    g_autoptr(Thread) scratch = thread_with_suffix(bot, call->thread->id, SCRATCH_SUFFIX, error);
     g_autoptr(Slot) slot = scratch ? slot_claim(bot->workspaces->scratch_slots, scratch->id, call->wait, error) : NULL;
     bool was_placed = slot && slot_has_place(slot);
     bool placed = slot && await_place(call, slot, error);
+    bool has_site = placed && find_site(call, scratch, slot, error);
     call->queued_ms += (g_get_monotonic_time() - asked_us) / 1000;
     if (!placed)
         return NULL;
     slot_hold(slot);
-    if (start(call, scratch, error))
+    if (has_site && start(call, scratch, error))
         return g_steal_pointer(&scratch);
-    if (!was_placed)
+    if (!was_placed || !has_site)
         end(bot, slot);
     return NULL;
 }

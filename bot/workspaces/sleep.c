@@ -1,4 +1,5 @@
 /* Putting workspaces to sleep, and noting what that ends. */
+#include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -35,7 +36,8 @@ static char *describe_processes(Bot *bot, const Thread *thread)
 static void end_processes(Bot *bot, const Thread *thread)
 {
     g_autoptr(GError) error = NULL;
-    if (!workspace_tell(bot, thread, "workspace.sleep", NULL, wait_seconds(HOST_QUICK_S, NULL), &error))
+    if (!workspace_tell(bot, thread, "workspace.sleep", NULL, wait_seconds(HOST_QUICK_S, NULL), &error) &&
+        !error_is(error, ERROR_WORKSPACE_LOST))
         log_warn("putting thread %" G_GINT64_FORMAT "'s workspace to sleep: %s", thread->id, error->message);
 }
 
@@ -61,21 +63,29 @@ static void fall_asleep(Bot *bot, const Thread *thread, Slot *slot, bool inspect
         log_error("recording a workspace's sleep: %s", error->message);
 }
 
-bool workspace_sleep_idlest(Bot *bot, int64_t idle_s, Wait wait)
+/* Another machine may be lost with its disks, so the service keeps a copy of their work. */
+static bool secure_work(Bot *bot, const Thread *thread, Wait wait)
 {
-    g_autoptr(Slot) slot = slots_claim_idle(bot->workspaces->slots, idle_s);
+    const WorkspaceHooks *hooks = &bot->workspaces->hooks;
+    return !workspace_is_remote(bot, thread) || thread_is_hidden(thread) || !hooks->has_unpushed_work(bot, thread) ||
+           hooks->save_work(bot, thread, wait, NULL);
+}
+
+bool workspace_sleep_idlest(Bot *bot, const Host *host, int64_t idle_s, Wait wait)
+{
+    g_autoptr(Slot) slot = slots_claim_idle(bot->workspaces->slots, host, idle_s);
     g_autoptr(Thread) thread = slot ? thread_get(bot, slot_thread(slot), NULL) : NULL;
     if (!thread)
         return false;
     Wait inspection = wait_within(wait, INSPECT_TIMEOUT_S);
     bot->workspaces->hooks.before_sleep(bot, thread, inspection);
-    fall_asleep(bot, thread, slot, wait_check(inspection, NULL));
+    fall_asleep(bot, thread, slot, secure_work(bot, thread, inspection) && wait_check(inspection, NULL));
     return true;
 }
 
 void workspaces_sleep_idle(Bot *bot, int64_t idle_s, Wait wait)
 {
-    while (wait_check(wait, NULL) && workspace_sleep_idlest(bot, idle_s, wait))
+    while (wait_check(wait, NULL) && workspace_sleep_idlest(bot, NULL, idle_s, wait))
         continue;
 }
 
@@ -116,7 +126,7 @@ void workspaces_watch_idle(void *data)
     Wait wait = wait_forever(bot->workspaces->closing);
     while (wait_sleep(LOOK_EVERY_S, wait, NULL)) {
         workspaces_sleep_idle(bot, setting_number(bot, SETTING_idle_sleep_s), wait);
-        while (scratch_end_idlest(bot, setting_number(bot, SETTING_scratch_idle_s)))
+        while (scratch_end_idlest(bot, NULL, setting_number(bot, SETTING_scratch_idle_s)))
             continue;
     }
 }

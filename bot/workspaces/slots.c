@@ -12,6 +12,7 @@ struct Slots {
     GHashTable *by_thread; /* a slot exists while it is claimed or placed */
     GQueue queue;
     unsigned placed;
+    GQueue seekers; /* these have a place, and wait for a host */
 };
 
 struct Slot {
@@ -21,7 +22,15 @@ struct Slot {
     bool apart; /* its place is not counted */
     SlotEarly early;
     int64_t idle_since_us;
+    Site site;
 };
+
+Site site_at(Host *host, const char *name)
+{
+    Site site = {.host = host};
+    g_strlcpy(site.name, name, sizeof site.name);
+    return site;
+}
 
 Slots *slots_new(void)
 {
@@ -67,12 +76,13 @@ void slot_release(Slot *slot)
     HOLD(&slots->lock);
     slot->claimed = slot->dismissed = false;
     g_queue_remove(&slots->queue, slot);
+    g_queue_remove(&slots->seekers, slot);
     if (!slot->placed)
         g_hash_table_remove(slots->by_thread, &slot->thread);
     pthread_cond_broadcast(&slots->changed);
 }
 
-Slot *slots_claim_idle(Slots *slots, int64_t idle_s)
+Slot *slots_claim_idle(Slots *slots, const Host *host, int64_t idle_s)
 {
     HOLD(&slots->lock);
     Slot *idlest = NULL;
@@ -81,7 +91,7 @@ Slot *slots_claim_idle(Slots *slots, int64_t idle_s)
     g_hash_table_iter_init(&iterator, slots->by_thread);
     for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
         Slot *slot = value;
-        if (!slot->claimed && !slot->held && slot->idle_since_us <= latest_us) {
+        if (!slot->claimed && !slot->held && slot->idle_since_us <= latest_us && (!host || slot->site.host == host)) {
             idlest = slot;
             latest_us = slot->idle_since_us;
         }
@@ -132,12 +142,30 @@ void slot_give_up_place(Slot *slot)
     slot->slots->placed -= slot->placed && !slot->apart;
     slot->placed = slot->held = false;
     slot->early = EARLY_NO;
+    slot->site.host = NULL;
+    g_queue_remove(&slot->slots->seekers, slot);
     pthread_cond_broadcast(&slot->slots->changed);
+}
+
+void slot_set_site(Slot *slot, Site site)
+{
+    HOLD(&slot->slots->lock);
+    slot->site = site;
+    g_queue_remove(&slot->slots->seekers, slot);
+}
+
+Site slots_site(Slots *slots, int64_t thread)
+{
+    HOLD(&slots->lock);
+    const Slot *slot = find(slots, thread);
+    return slot ? slot->site : (Site){0};
 }
 
 bool slot_wait(Slot *slot, Wait wait, GError **error)
 {
     HOLD(&slot->slots->lock);
+    if (slot->placed && !slot->apart && !g_queue_find(&slot->slots->seekers, slot))
+        g_queue_push_tail(&slot->slots->seekers, slot);
     wait_condition(&slot->slots->changed, &slot->slots->lock, wait_within(wait, LOOK_AGAIN_S), NULL);
     if (!wait_check(wait, error))
         return false;
@@ -149,6 +177,8 @@ void slots_dismiss_queue(Slots *slots)
     HOLD(&slots->lock);
     for (GList *link = slots->queue.head; link; link = link->next)
         ((Slot *)link->data)->dismissed = true;
+    for (GList *link = slots->seekers.head; link; link = link->next)
+        ((Slot *)link->data)->dismissed = true;
     pthread_cond_broadcast(&slots->changed);
 }
 
@@ -158,15 +188,33 @@ void slot_hold(Slot *slot)
     slot->held = true;
 }
 
-bool slots_any_held(Slots *slots)
+bool slot_is_held(Slot *slot)
+{
+    HOLD(&slot->slots->lock);
+    return slot->held;
+}
+
+static unsigned count_on(Slots *slots, const Host *host, bool only_held)
 {
     HOLD(&slots->lock);
+    unsigned count = 0;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, slots->by_thread);
-    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);)
-        if (((const Slot *)value)->held && !((const Slot *)value)->apart)
-            return true;
-    return false;
+    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        const Slot *slot = value;
+        count += slot->placed && !slot->apart && slot->site.host == host && (slot->held || !only_held);
+    }
+    return count;
+}
+
+bool slots_any_held(Slots *slots, const Host *host)
+{
+    return count_on(slots, host, true) > 0;
+}
+
+unsigned slots_count_on(Slots *slots, const Host *host)
+{
+    return count_on(slots, host, false);
 }
 
 SlotEarly slot_swap_early(Slot *slot, SlotEarly early)
@@ -187,14 +235,14 @@ void slots_let_go(Slots *slots, int64_t thread)
     pthread_cond_broadcast(&slots->changed);
 }
 
-void slots_forget(Slots *slots)
+void slots_forget(Slots *slots, const Host *host)
 {
     HOLD(&slots->lock);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, slots->by_thread);
     for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
         const Slot *slot = value;
-        if (slot->claimed)
+        if (slot->claimed || slot->site.host != host)
             continue;
         slots->placed -= !slot->apart;
         g_hash_table_iter_remove(&iterator);
@@ -223,16 +271,16 @@ bool slots_is_placed(Slots *slots, int64_t thread)
     return slot && slot->placed;
 }
 
-unsigned slots_count_placed(Slots *slots)
+unsigned slots_count_awake(Slots *slots)
 {
     HOLD(&slots->lock);
-    return slots->placed;
+    return slots->placed - slots->seekers.length;
 }
 
 unsigned slots_count_queued(Slots *slots)
 {
     HOLD(&slots->lock);
-    return slots->queue.length;
+    return slots->queue.length + slots->seekers.length;
 }
 
 unsigned slots_position(Slots *slots, int64_t thread)

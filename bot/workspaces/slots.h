@@ -3,6 +3,15 @@
 #include <jansson.h>
 
 #include "base/wait.h"
+#include "bot/workspaces/hosts.h"
+
+/* Where a sandbox is: its host, and its name there. */
+typedef struct {
+    Host *host; /* NULL for nowhere */
+    char name[40];
+} Site;
+
+Site site_at(Host *host, const char *name);
 
 typedef struct Slots Slots;
 
@@ -15,8 +24,9 @@ Slot *slot_claim(Slots *slots, int64_t thread, Wait wait, GError **error);
 void slot_release(Slot *slot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slot, slot_release)
 
-/* Claims the awake workspace that no turn has used for the longest time, if that is at least `idle_s`. */
-Slot *slots_claim_idle(Slots *slots, int64_t idle_s);
+/* Claims the awake workspace that no turn has used for the longest time, if that is at least `idle_s`. `host`
+ * may be NULL, for any. */
+Slot *slots_claim_idle(Slots *slots, const Host *host, int64_t idle_s);
 
 int64_t slot_thread(const Slot *slot);
 bool slot_has_place(Slot *slot);
@@ -27,26 +37,33 @@ unsigned slot_take_place(Slot *slot, int64_t places);
 void slot_take_own_place(Slot *slot);
 void slot_give_up_place(Slot *slot);
 
-/* Returns when something may have changed. Fails once the wait ends or the queue is dismissed. */
+/* Where calls to it go. It is forgotten with the place. */
+void slot_set_site(Slot *slot, Site site);
+Site slots_site(Slots *slots, int64_t thread);
+
+/* Returns when something may have changed. Fails once the wait ends or the queue is dismissed. One that waits with a
+ * place is waiting for a host, and counts as queued until it has a site. */
 bool slot_wait(Slot *slot, Wait wait, GError **error);
 void slots_dismiss_queue(Slots *slots);
 
 /* A turn keeps the workspace awake from the first of these until the second. */
 void slot_hold(Slot *slot);
 void slots_let_go(Slots *slots, int64_t thread);
-bool slots_any_held(Slots *slots);
+bool slot_is_held(Slot *slot);
+bool slots_any_held(Slots *slots, const Host *host);
 
 /* How a workspace came to be awake before any call has used it. It is forgotten with the place. */
 typedef enum { EARLY_NO, EARLY_WOKEN, EARLY_CREATED } SlotEarly;
 SlotEarly slot_swap_early(Slot *slot, SlotEarly early);
 
-/* Frees every place, for when the host has died. Whoever has a claim finds that out alone. */
-void slots_forget(Slots *slots);
+/* Frees every place on a host that is lost. Whoever has a claim finds that out alone. */
+void slots_forget(Slots *slots, const Host *host);
 
 /* An array of the ids of the threads that have a place. */
 json_t *slots_list_placed(Slots *slots);
 bool slots_is_placed(Slots *slots, int64_t thread);
-unsigned slots_count_placed(Slots *slots);
+unsigned slots_count_awake(Slots *slots);
+unsigned slots_count_on(Slots *slots, const Host *host);
 unsigned slots_count_queued(Slots *slots);
 
 /* From 1, or 0 if the thread is not in the queue. */

@@ -1,4 +1,4 @@
-/* Waking a workspace: the queue, the start, and what the thread is told. */
+/* Waking a workspace: the queue, finding its host, the start, and what the thread is told. */
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/rules/rules.h"
@@ -7,6 +7,8 @@
 #include "bot/workspaces/allowance.h"
 #include "bot/workspaces/bases.h"
 #include "bot/workspaces/internal.h"
+
+enum { MAX_TRIES = 3 };
 
 /* Stored at each wake, and replaced by an orderly sleep. */
 #define RESTARTED_NEWS "The workspace was restarted: its files are kept, but the processes that ran in it have ended."
@@ -26,7 +28,7 @@ bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError *
     unsigned shown = 0;
     for (unsigned position; (position = slot_take_place(slot, setting_number(bot, SETTING_max_workspaces)));) {
         /* Nobody should wait for a workspace that is only waiting to fall asleep. */
-        if (position == 1 && wait_check(wait, NULL) && workspace_sleep_idlest(bot, 0, wait))
+        if (position == 1 && wait_check(wait, NULL) && workspace_sleep_idlest(bot, NULL, 0, wait))
             continue;
         if (turn && position != shown)
             show_position(turn, position);
@@ -42,13 +44,14 @@ bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError *
     return true;
 }
 
-static json_t *start(Bot *bot, const Thread *thread, WorkspaceSeed seed, const json_t *status, Wait wait,
-                     GError **error)
+static json_t *start(Bot *bot, const Thread *thread, const Host *host, WorkspaceSeed seed, const json_t *status,
+                     Wait wait, GError **error)
 {
     const json_t *installation = json_object_get(status, "installation");
     json_auto_t *args = allowance_describe(bot, installation);
-    g_autofree char *base = base_find(bot, thread, seed.repo, seed.mirror, installation);
-    json_object_set_new(args, "borrow", json_text(seed.mirror));
+    g_autofree char *base = base_find(bot, host_name(host), thread, seed.repo, seed.mirror, installation);
+    if (host_is_local(host))
+        json_object_set_new(args, "borrow", json_text(seed.mirror));
     json_object_set_new(args, "base", json_text(base));
     json_object_set_new(args, "background", json_boolean(thread->id == BUILDER_THREAD));
     json_auto_t *started =
@@ -60,12 +63,13 @@ static json_t *start(Bot *bot, const Thread *thread, WorkspaceSeed seed, const j
     return workspace_tell(bot, thread, "workspace.configure", current, wait, error) ? json_steal(&started) : NULL;
 }
 
-static bool record_awake(Bot *bot, const Thread *thread, const char *borrow, GError **error)
+static bool record_awake(Bot *bot, const Thread *thread, Site site, const char *borrow, GError **error)
 {
     return store_exec(bot->store, error,
-                      "INSERT OR REPLACE INTO workspaces (thread, state, borrow, inspected, news, used_ms) "
-                      "VALUES (?, 'awake', ?, 0, ?, ?)",
-                      sql_int(thread->id), sql_text(borrow), sql_text(RESTARTED_NEWS), sql_int(now_ms()));
+                      "INSERT OR REPLACE INTO workspaces (thread, state, borrow, inspected, news, used_ms, host, disk) "
+                      "VALUES (?, 'awake', ?, 0, ?, ?, ?, ?)",
+                      sql_int(thread->id), sql_text(borrow), sql_text(RESTARTED_NEWS), sql_int(now_ms()),
+                      sql_text(host_name(site.host)), sql_text(site.name));
 }
 
 static void tell_news(ToolCall *call, const json_t *row, bool had_disk, const json_t *started)
@@ -82,29 +86,10 @@ static void tell_news(ToolCall *call, const json_t *row, bool had_disk, const js
 }
 
 /* No disk is left of a first start that failed, so the next may borrow another mirror. */
-static void undo_first_start(Bot *bot, const Thread *thread, const json_t *row)
+static void undo_first_start(Bot *bot, const Thread *thread, Site site, const json_t *row)
 {
-    if (workspace_tell(bot, thread, "workspace.destroy", NULL, wait_seconds(HOST_QUICK_S, NULL), NULL))
-        store_exec(bot->store, NULL,
-                   "UPDATE workspaces SET state = 'deleted', borrow = NULL, news = ? WHERE thread = ?",
-                   sql_text(json_get_text(row, "news", NULL)), sql_int(thread->id));
-}
-
-bool workspace_forget(Bot *bot, const Thread *thread, Wait wait, GError **error)
-{
-    return workspace_tell(bot, thread, "workspace.destroy", NULL, wait, error) &&
-           store_exec(bot->store, error, "DELETE FROM workspaces WHERE thread = ?", sql_int(thread->id));
-}
-
-static json_t *read_row(Bot *bot, const Thread *thread, GError **error)
-{
-    return store_row(bot->store, error, "SELECT state, borrow, news FROM workspaces WHERE thread = ?",
-                     sql_int(thread->id));
-}
-
-static bool has_disk(const json_t *row)
-{
-    return !g_str_equal(json_get_text(row, "state", "deleted"), "deleted");
+    if (disk_throw_away(bot, thread->id, site, wait_seconds(HOST_QUICK_S, NULL), NULL))
+        disk_record_gone(bot, thread->id, json_get_text(row, "news", NULL), NULL);
 }
 
 /* An early start guesses the repository, and its base may hold what the rules have taken away since. No call has used
@@ -119,80 +104,221 @@ static bool drop_wrong_guess(ToolCall *call, WorkspaceSeed seed, GError **error)
                      workspace_forget(call->bot, call->thread, wait_within(call->wait, HOST_SLOW_S), error));
 }
 
-/* The host is asked even if the workspace should be awake: only it knows, and the question costs little. */
-static bool bring_up(ToolCall *call, bool was_in_use, WorkspaceSeed seed, WorkspaceWake *how, GError **error)
+/* Saved work is restored onto a plain checkout, and set up afterwards. */
+static WorkspaceSeed usable_seed(Bot *bot, const Thread *thread, WorkspaceSeed seed)
 {
+    if (seed.repo && bot->workspaces->hooks.has_saved_work(bot, thread))
+        seed.repo = NULL;
+    return seed;
+}
+
+typedef struct {
+    ToolCall *call;
+    Slot *slot;
+    WorkspaceSeed seed;
+    bool was_in_use;
+    json_t *row; /* as it was before this wake */
+    Site site;
+} Waking;
+
+static void waking_clear(Waking *waking)
+{
+    json_decref(waking->row);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Waking, waking_clear)
+
+static bool read_row(Waking *waking, GError **error)
+{
+    json_decref(waking->row);
+    waking->row = disk_read(waking->call->bot, waking->call->thread->id, error);
+    waking->site = disk_exists(waking->row) ? disk_site(waking->call->bot, waking->row) : (Site){0};
+    return waking->row != NULL;
+}
+
+/* Before it takes a place: waits for a host that is away, and leaves one that should be empty. A draining host keeps
+ * the thread for the rest of a turn, and for as long as its work cannot be saved. */
+static bool settle_with_host(Waking *waking, GError **error)
+{
+    ToolCall *call = waking->call;
+    Host *host = waking->site.host;
+    if (host && host_state(host) == HOST_AWAY) {
+        slot_give_up_place(waking->slot);
+        turn_progress(call->turn, "Waiting for the workspace's host", host_name(host));
+        if (!host_await(host, call->wait, error))
+            return fail_prefix(error, "waiting for the host %s", host_name(host));
+    }
+    HostState state = host ? host_state(host) : HOST_READY;
+    bool may_stay = slot_is_held(waking->slot) || json_get_int(waking->row, "retry_ms", 0) > now_ms();
+    if (state != HOST_OFF && (state != HOST_DRAINING || may_stay))
+        return true;
+    if (!hosts_are_many(call->bot->workspaces->hosts))
+        return fail(error, ERROR_SANDBOX_OFF, "local_workspaces is off, and there is no other host");
+    turn_progress(call->turn, "Moving to another host", NULL);
+    g_autoptr(GError) cause = NULL;
+    if (!workspace_move_off(call->bot, call->thread, waking->slot, call->wait, &cause) && state == HOST_OFF)
+        return fail_take(error, &cause);
+    return read_row(waking, error);
+}
+
+/* A disk whose host is away is given up only once another host has taken the thread. */
+static bool find_site(Waking *waking, GError **error)
+{
+    ToolCall *call = waking->call;
+    Host *own = waking->site.host;
+    /* It may have been lost only while the thread queued. */
+    if (own && !host_await(own, call->wait, error))
+        return false;
+    if (own && host_state(own) != HOST_AWAY)
+        return slots_site(call->bot->workspaces->slots, call->thread->id).host || thread_is_hidden(call->thread) ||
+               placement_await_room(call, waking->slot, own, error);
+    Site site = disk_new_site(call->bot, call->thread);
+    Need need = {call->thread, site.name, .seed = usable_seed(call->bot, call->thread, waking->seed)};
+    if (!(site.host = placement_await(call, waking->slot, &need, error)))
+        return own && fail_prefix(error, "this thread's host, %s, is away", host_name(own));
+    if (own && host_state(own) != HOST_AWAY)
+        return true;
+    /* Whoever typed a command reads the news in its output. */
+    if (own &&
+        !(workspace_strand(call->bot, call->thread, waking->row, !call->direct, error) && read_row(waking, error)))
+        return false;
+    waking->seed = need.seed;
+    waking->was_in_use = false;
+    waking->site = site;
+    host_note_change(site.host);
+    return true;
+}
+
+/* The host is asked even if the workspace should be awake: only it knows, and the question costs little. */
+static bool bring_up(Waking *waking, WorkspaceWake *how, GError **error)
+{
+    ToolCall *call = waking->call;
     Bot *bot = call->bot;
-    json_auto_t *row = read_row(bot, call->thread, error);
-    json_auto_t *status = row ? workspaces_host_status(bot, call->wait, error) : NULL;
+    Host *host = waking->site.host;
+    slot_set_site(waking->slot, waking->site);
+    /* To another machine it costs a round trip, and the start below asks what matters. */
+    json_auto_t *status =
+        waking->was_in_use && !host_is_local(host) ? host_last_status(host) : host_ask_status(host, call->wait, error);
     if (!status)
         return false;
-    bool had_disk = has_disk(row);
+    bool had_disk = disk_exists(waking->row);
+    WorkspaceSeed seed = waking->seed;
     /* A disk that exists may always wake: that is the way to delete its files, or to push its work. */
     if (had_disk)
-        seed = (WorkspaceSeed){.mirror = json_get_text(row, "borrow", NULL)};
-    else if (!workspaces_make_room(bot, status, call->wait, error))
+        seed = (WorkspaceSeed){.mirror = json_get_text(waking->row, "borrow", NULL)};
+    else if (!workspaces_make_room(bot, host, status, call->wait, error))
         return false;
-    if (!was_in_use && !record_awake(bot, call->thread, seed.mirror, error))
+    /* The site is set, so a change after this look finds the workspace and ends it. */
+    if (host_state(host) == HOST_OFF)
+        return fail(error, ERROR_WORKSPACE_LOST, "local_workspaces has just been switched off");
+    if (!waking->was_in_use && !record_awake(bot, call->thread, waking->site, seed.mirror, error))
         return false;
 
-    json_auto_t *started = start(bot, call->thread, seed, status, call->wait, error);
+    json_auto_t *started = start(bot, call->thread, host, seed, status, call->wait, error);
     if (!started && !had_disk)
-        undo_first_start(bot, call->thread, row);
+        undo_first_start(bot, call->thread, waking->site, waking->row);
     if (!started)
         return false;
-    if (!was_in_use)
+    if (!waking->was_in_use)
         json_object_set_new(started, "started", json_true());
-    tell_news(call, row, had_disk, started);
+    tell_news(call, waking->row, had_disk, started);
     *how = json_get_bool(started, "created", false)   ? WORKSPACE_CREATED
            : json_get_bool(started, "started", false) ? WORKSPACE_WOKEN
                                                       : WORKSPACE_WAS_AWAKE;
     return true;
 }
 
+static bool take_place(Waking *waking, GError **error)
+{
+    ToolCall *call = waking->call;
+    Slot *slot = waking->slot;
+    if (!read_row(waking, error) || !settle_with_host(waking, error))
+        return false;
+    waking->was_in_use = slot_swap_early(slot, EARLY_NO) == EARLY_NO && slot_has_place(slot);
+    if (thread_is_hidden(call->thread))
+        slot_take_own_place(slot);
+    return workspace_await_place(call->bot, slot, call->turn, call->wait, error);
+}
+
+static bool try_waking(Waking *waking, WorkspaceWake *how, GError **error)
+{
+    ToolCall *call = waking->call;
+    int64_t asked_us = g_get_monotonic_time();
+    bool placed = take_place(waking, error);
+    if (placed)
+        slot_hold(waking->slot);
+    bool has_site = placed &&
+                    (waking->was_in_use || !disk_exists(waking->row) ||
+                     (drop_wrong_guess(call, waking->seed, error) && read_row(waking, error))) &&
+                    find_site(waking, error);
+    call->queued_ms += (g_get_monotonic_time() - asked_us) / 1000;
+    if (has_site && bring_up(waking, how, error))
+        return true;
+    if (placed && !waking->was_in_use)
+        workspace_halt(call->bot, call->thread, waking->slot);
+    return false;
+}
+
 bool workspace_wake(ToolCall *call, WorkspaceSeed seed, WorkspaceWake *how, GError **error)
 {
-    Bot *bot = call->bot;
     int64_t asked_us = g_get_monotonic_time();
-    g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, call->thread->id, call->wait, error);
-    SlotEarly early = slot ? slot_swap_early(slot, EARLY_NO) : EARLY_NO;
-    bool was_in_use = slot && slot_has_place(slot) && early == EARLY_NO;
-    if (slot && thread_is_hidden(call->thread))
-        slot_take_own_place(slot);
-    bool placed = slot && workspace_await_place(bot, slot, call->turn, call->wait, error);
+    g_autoptr(Slot) slot = slot_claim(call->bot->workspaces->slots, call->thread->id, call->wait, error);
     call->queued_ms += (g_get_monotonic_time() - asked_us) / 1000;
-    if (!placed)
-        return false;
-    slot_hold(slot);
-    WorkspaceWake unwanted;
-    if ((was_in_use || drop_wrong_guess(call, seed, error)) &&
-        bring_up(call, was_in_use, seed, how ? how : &unwanted, error))
-        return true;
-    if (!was_in_use)
-        workspace_halt(bot, call->thread, slot);
+    for (int tries = 1; slot; tries++) {
+        g_auto(Waking) waking = {.call = call, .slot = slot, .seed = seed};
+        g_autoptr(GError) cause = NULL;
+        WorkspaceWake unwanted;
+        if (try_waking(&waking, how ? how : &unwanted, &cause))
+            return true;
+        /* Nothing of the call has run yet, so the loss of a host need not fail it. */
+        if (tries == MAX_TRIES || !waking.site.host || host_state(waking.site.host) != HOST_AWAY ||
+            !error_is(cause, ERROR_WORKSPACE_LOST))
+            return fail_take(error, &cause);
+    }
     return false;
+}
+
+/* Nowhere, unless it can start there without waiting or moving. */
+static Site find_early_site(Bot *bot, const Thread *thread, const json_t *row, WorkspaceSeed seed, Wait wait)
+{
+    if (disk_exists(row)) {
+        Site site = disk_site(bot, row);
+        return host_state(site.host) == HOST_READY && placement_has_room(bot, site.host) ? site : (Site){0};
+    }
+    if (!json_is_null(row) || !seed.mirror || slots_count_queued(bot->workspaces->slots) > 0)
+        return (Site){0};
+    Site site = disk_new_site(bot, thread);
+    if ((site.host = placement_try(bot, &(Need){thread, site.name, .seed = seed}, wait, NULL)))
+        host_note_change(site.host);
+    return site;
+}
+
+static bool record_guess(Bot *bot, const Thread *thread, Site site, const char *mirror)
+{
+    return store_exec(bot->store, NULL,
+                      "INSERT INTO workspaces (thread, state, borrow, inspected, guessed_under, used_ms, host, disk)"
+                      " VALUES (?, 'asleep', ?, 1, ?, ?, ?, ?)",
+                      sql_int(thread->id), sql_text(mirror), sql_int(rules_version(bot)), sql_int(now_ms()),
+                      sql_text(host_name(site.host)), sql_text(site.name));
 }
 
 /* The store goes on saying that it is asleep, with its news untold, until a call uses it. */
 static bool start_early(Bot *bot, const Thread *thread, Slot *slot, WorkspaceSeed seed, Wait wait)
 {
-    json_auto_t *row = read_row(bot, thread, NULL);
-    json_auto_t *status = row ? workspaces_host_status(bot, wait, NULL) : NULL;
-    bool may_create = json_is_null(row) && seed.mirror &&
-                      json_get_int(status, "free_disk_mb", 0) >= setting_number(bot, SETTING_min_free_disk_mb);
-    if (!status || !(has_disk(row) || may_create) ||
+    json_auto_t *row = disk_read(bot, thread->id, NULL);
+    bool is_new = !disk_exists(row);
+    seed = is_new ? usable_seed(bot, thread, seed) : (WorkspaceSeed){.mirror = json_get_text(row, "borrow", NULL)};
+    Site site = find_early_site(bot, thread, row, seed, wait);
+    json_auto_t *status = site.host ? host_ask_status(site.host, wait, NULL) : NULL;
+    if (!status ||
+        (is_new && json_get_int(status, "free_disk_mb", 0) < setting_number(bot, SETTING_min_free_disk_mb)) ||
         slot_take_place(slot, setting_number(bot, SETTING_max_workspaces)) != 0)
         return false;
-    slot_swap_early(slot, may_create ? EARLY_CREATED : EARLY_WOKEN);
-    if (!may_create)
-        seed = (WorkspaceSeed){.mirror = json_get_text(row, "borrow", NULL)};
-    else if (!store_exec(bot->store, NULL,
-                         "INSERT INTO workspaces (thread, state, borrow, inspected, guessed_under, used_ms)"
-                         " VALUES (?, 'asleep', ?, 1, ?, ?)",
-                         sql_int(thread->id), sql_text(seed.mirror), sql_int(rules_version(bot)), sql_int(now_ms())))
+    slot_set_site(slot, site);
+    slot_swap_early(slot, is_new ? EARLY_CREATED : EARLY_WOKEN);
+    if (is_new && !record_guess(bot, thread, site, seed.mirror))
         return false;
-    json_auto_t *started = start(bot, thread, seed, status, wait, NULL);
-    if (!may_create && json_get_bool(started, "created", false))
+    json_auto_t *started = start(bot, thread, site.host, seed, status, wait, NULL);
+    if (!is_new && json_get_bool(started, "created", false))
         store_exec(bot->store, NULL, "UPDATE workspaces SET news = ? WHERE thread = ?", sql_text(MISSING_NEWS),
                    sql_int(thread->id));
     return started != NULL;

@@ -1,21 +1,51 @@
 #include "bot/workspaces/workspaces.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/json.h"
-#include "base/lock.h"
 #include "base/log.h"
 #include "bot/rules/rules.h"
+#include "bot/store/store.h"
 #include "bot/workspaces/allowance.h"
 #include "bot/workspaces/internal.h"
 
-enum { PROBE_TIMEOUT_S = 90, BLOCKED_TIMEOUT_S = 5, CLOSE_TIMEOUT_S = 5 };
+enum { BLOCKED_TIMEOUT_S = 5, CLOSE_TIMEOUT_S = 5 };
+
+Thread *thread_with_suffix(Bot *bot, int64_t id, const char *suffix, GError **error)
+{
+    Thread *thread = thread_get(bot, id, error);
+    if (!thread)
+        return NULL;
+    g_autofree char *own = thread->workspace;
+    thread->workspace = g_strconcat(own, suffix, NULL);
+    return thread;
+}
+
+static Site site_of(Bot *bot, const Thread *thread)
+{
+    const Workspaces *workspaces = bot->workspaces;
+    Slots *slots = g_str_has_suffix(thread->workspace, SCRATCH_SUFFIX)    ? workspaces->scratch_slots
+                   : g_str_has_suffix(thread->workspace, STRANDED_SUFFIX) ? workspaces->stranded_slots
+                                                                          : workspaces->slots;
+    return slots_site(slots, thread->id);
+}
+
+bool workspace_is_remote(Bot *bot, const Thread *thread)
+{
+    const Host *host = site_of(bot, thread).host;
+    return host && !host_is_local(host);
+}
 
 json_t *workspace_call(Bot *bot, const Thread *thread, const char *op, json_t *args, GBytes *bytes,
                        GBytes **reply_bytes, Wait wait, GError **error)
 {
+    Site site = site_of(bot, thread);
+    if (!site.host)
+        return or_null(fail(error, ERROR_WORKSPACE_LOST, "the workspace is not awake"));
     json_auto_t *addressed = args ? json_copy(args) : json_object();
-    json_object_set_new(addressed, "workspace", json_string(thread->workspace));
-    return link_call(bot->workspaces->link, op, addressed, bytes, reply_bytes, wait, error);
+    json_object_set_new(addressed, "workspace", json_string(site.name));
+    return host_call(site.host, op, addressed, bytes, reply_bytes, wait, error);
 }
 
 bool workspace_tell(Bot *bot, const Thread *thread, const char *op, json_t *args, Wait wait, GError **error)
@@ -24,82 +54,9 @@ bool workspace_tell(Bot *bot, const Thread *thread, const char *op, json_t *args
     return result != NULL;
 }
 
-static json_t *recall(Workspaces *workspaces, json_t *const *field)
-{
-    HOLD(&workspaces->lock);
-    return json_incref(*field);
-}
-
-static void remember(Workspaces *workspaces, json_t **field, json_t *value)
-{
-    HOLD(&workspaces->lock);
-    json_decref(*field);
-    *field = json_incref(value);
-}
-
-json_t *workspaces_host_status(Bot *bot, Wait wait, GError **error)
-{
-    Workspaces *workspaces = bot->workspaces;
-    json_t *status =
-        link_call(workspaces->link, "host.status", NULL, NULL, NULL, wait_within(wait, HOST_QUICK_S), error);
-    if (status)
-        remember(workspaces, &workspaces->status, status);
-    return status;
-}
-
-/* A new installation may mend a failure, or bring one. */
-static json_t *probe_isolation(Workspaces *workspaces, json_t *installation, bool fresh, Wait wait, GError **error)
-{
-    json_auto_t *known = recall(workspaces, &workspaces->probe);
-    if (known && !fresh && json_equal(json_object_get(known, "installation"), installation))
-        return json_steal(&known);
-    json_t *probe =
-        link_call(workspaces->link, "host.probe", NULL, NULL, NULL, wait_within(wait, PROBE_TIMEOUT_S), error);
-    if (probe) {
-        json_object_set(probe, "installation", installation);
-        remember(workspaces, &workspaces->probe, probe);
-    }
-    return probe;
-}
-
-static json_t *summarise_installation(const json_t *installation)
-{
-    if (!json_is_object(installation))
-        return json_null();
-    return json_pack("{s:O?, s:O?}", "lanes", json_object_get(installation, "lanes"), "toolchains",
-                     json_object_get(installation, "toolchains"));
-}
-
-json_t *workspaces_probe(Bot *bot, bool fresh, Wait wait, GError **error)
-{
-    Workspaces *workspaces = bot->workspaces;
-    g_autoptr(GError) problem = NULL;
-    json_auto_t *status = workspaces_host_status(bot, wait, &problem);
-    json_auto_t *probe =
-        status ? probe_isolation(workspaces, json_object_get(status, "installation"), fresh, wait, &problem) : NULL;
-    /* These say nothing about the machine. */
-    if (problem && (!wait_check(wait, NULL) || error_is(problem, ERROR_WORKSPACE_LOST)))
-        return or_null(fail_take(error, &problem));
-    if (!status)
-        status = recall(workspaces, &workspaces->status);
-    return json_pack("{s:b, s:o?, s:o, s:s, s:s?, s:i, s:i}", "supported", json_get_bool(probe, "supported", false),
-                     "problem", problem ? error_to_json(problem) : json_incref(json_object_get(probe, "problem")),
-                     "installation", summarise_installation(json_object_get(status, "installation")), "limits",
-                     json_get_text(status, "limits", "watchdog"), "watchdog_reason",
-                     json_get_text(status, "watchdog_reason", NULL), "awake",
-                     (int)slots_count_placed(workspaces->slots), "queued", (int)slots_count_queued(workspaces->slots));
-}
-
 json_t *workspaces_awake(Bot *bot)
 {
     return slots_list_placed(bot->workspaces->slots);
-}
-
-char *workspace_borrowed(Bot *bot, const Thread *thread)
-{
-    json_auto_t *row =
-        store_row(bot->store, NULL, "SELECT borrow FROM workspaces WHERE thread = ?", sql_int(thread->id));
-    return g_strdup(json_get_text(row, "borrow", NULL));
 }
 
 json_t *workspace_take_blocked(Bot *bot, const Thread *thread)
@@ -117,66 +74,95 @@ json_t *workspace_describe(Bot *bot, const Thread *thread)
     unsigned position = slots_position(bot->workspaces->slots, thread->id);
     if (position)
         return json_pack("{s:s, s:i}", "state", "queued", "place", (int)position);
-    if (slots_is_placed(bot->workspaces->slots, thread->id))
-        return json_pack("{s:s}", "state", "awake");
-    json_auto_t *row = store_row(bot->store, NULL, "SELECT 1 FROM workspaces WHERE thread = ? AND state != 'deleted'",
-                                 sql_int(thread->id));
-    return json_pack("{s:s}", "state", json_is_object(row) ? "asleep" : "none");
+    json_auto_t *row = disk_read(bot, thread->id, NULL);
+    bool has_host = disk_exists(row) && hosts_are_many(bot->workspaces->hosts);
+    const char *state = slots_is_placed(bot->workspaces->slots, thread->id) ? "awake"
+                        : disk_exists(row)                                  ? "asleep"
+                                                                            : "none";
+    return json_pack("{s:s, s:s*}", "state", state, "host", has_host ? json_get_text(row, "host", NULL) : NULL);
 }
 
-static json_t *on_host_request(void *data, RpcRequest *request, GError **error)
+/* The thread whose disk has that name, if the store says that it is on that host. This is what keeps a host from
+ * speaking for another's workspaces, and one that was given up for lost from pushing. */
+static Thread *find_speaker(Bot *bot, Host *host, const char *disk, GError **error)
 {
-    Bot *bot = data;
-    const char *workspace = json_require_text(request->args, "workspace", error);
-    if (workspace && g_str_has_suffix(workspace, SCRATCH_SUFFIX)) {
+    g_autofree char *workspace = g_strndup(disk, strcspn(disk, "-"));
+    g_autoptr(Thread) thread = thread_of_workspace(bot, workspace, error);
+    json_auto_t *row = thread ? disk_read(bot, thread->id, error) : NULL;
+    if (!row)
+        return NULL;
+    Site site = disk_site(bot, row);
+    if (disk_exists(row) && site.host == host && g_str_equal(site.name, disk))
+        return g_steal_pointer(&thread);
+    log_warn("refused the host %s a request for thread %" G_GINT64_FORMAT ", which is not on it", host_name(host),
+             thread->id);
+    fail(error, ERROR_PERMISSION_DENIED, "this disk on %s is not the thread's workspace", host_name(host));
+    return or_null(fail_next_step(error, "Go on in the thread, which has a workspace elsewhere."));
+}
+
+static json_t *on_host_request(Bot *bot, Host *host, RpcRequest *request, GError **error)
+{
+    const char *disk = json_require_text(request->args, "workspace", error);
+    if (disk && g_str_has_suffix(disk, SCRATCH_SUFFIX)) {
         fail(error, ERROR_SANDBOX_OFF, "a scratch sandbox reaches no repository");
         return or_null(fail_next_step(error, "Use the repository tools, which need no sandbox."));
     }
-    g_autoptr(Thread) thread = workspace ? thread_of_workspace(bot, workspace, error) : NULL;
+    g_autoptr(Thread) thread = disk ? find_speaker(bot, host, disk, error) : NULL;
     return thread ? bot->workspaces->hooks.serve(bot, thread, request, error) : NULL;
 }
 
 /* A workspace that ended without falling asleep was in use until now, and its time to expire starts now. */
-static void on_host_lost(void *data)
+static void on_host_lost(Bot *bot, Host *host)
 {
-    Bot *bot = data;
-    json_auto_t *awake = workspaces_awake(bot);
-    if (json_array_size(awake) > 0)
-        store_exec(bot->store, NULL, "UPDATE workspaces SET used_ms = ? WHERE state = 'awake'", sql_int(now_ms()));
-    slots_forget(bot->workspaces->slots);
-    slots_forget(bot->workspaces->scratch_slots);
+    if (slots_count_on(bot->workspaces->slots, host) > 0)
+        store_exec(bot->store, NULL, "UPDATE workspaces SET used_ms = ? WHERE state = 'awake' AND host = ?",
+                   sql_int(now_ms()), sql_text(host_name(host)));
+    slots_forget(bot->workspaces->slots, host);
+    slots_forget(bot->workspaces->scratch_slots, host);
 }
 
-/* A host that is taken off the list must be out of reach at once, for background jobs too. */
+static bool apply_rules(Bot *bot, const Thread *thread, GError **error)
+{
+    Host *host = site_of(bot, thread).host;
+    if (!host)
+        return true;
+    if (host_state(host) == HOST_OFF) {
+        workspace_sleep(bot, thread);
+        return true;
+    }
+    json_auto_t *status = host_last_status(host);
+    json_auto_t *allowance = allowance_describe(bot, json_object_get(status, "installation"));
+    return workspace_tell(bot, thread, "workspace.configure", allowance, wait_seconds(HOST_QUICK_S, NULL), error);
+}
+
+/* A name that is taken off the allowed list must be out of reach at once, for background jobs too. */
 static void on_rules_changed(Bot *bot)
 {
     if (!bot->workspaces)
         return;
-    scratch_end_paused(bot);
+    scratch_end_forbidden(bot);
     json_auto_t *awake = workspaces_awake(bot);
-    json_auto_t *status = recall(bot->workspaces, &bot->workspaces->status);
-    json_auto_t *allowance = allowance_describe(bot, json_object_get(status, "installation"));
     for (size_t i = 0; i < json_array_size(awake); i++) {
         g_autoptr(GError) error = NULL;
         g_autoptr(Thread) thread = thread_get(bot, json_integer_value(json_array_get(awake, i)), &error);
-        if (thread)
-            workspace_tell(bot, thread, "workspace.configure", allowance, wait_seconds(HOST_QUICK_S, NULL), &error);
-        if (error && !error_is(error, ERROR_WORKSPACE_LOST))
+        if (!(thread && apply_rules(bot, thread, &error)) && !error_is(error, ERROR_WORKSPACE_LOST))
             log_warn("giving a workspace the new rules: %s", error->message);
     }
 }
 
-bool workspaces_open(Bot *bot, const WorkspaceHooks *hooks, GError **error)
+bool workspaces_open(Bot *bot, const json_t *environment, const WorkspaceHooks *hooks, GError **error)
 {
     if (!store_exec(bot->store, error, "UPDATE workspaces SET state = 'asleep', used_ms = ? WHERE state = 'awake'",
                     sql_int(now_ms())))
         return false;
     Workspaces *workspaces = bot->workspaces = g_new(Workspaces, 1);
-    *workspaces =
-        (Workspaces){.hooks = *hooks, .slots = slots_new(), .scratch_slots = slots_new(), .closing = cancel_new()};
-    pthread_mutex_init(&workspaces->lock, NULL);
-    LinkOptions options = {.handler = on_host_request, .lost = on_host_lost, .data = bot};
-    if (!(workspaces->link = link_open(bot->state_dir, &options, error)) ||
+    *workspaces = (Workspaces){.hooks = *hooks,
+                               .slots = slots_new(),
+                               .scratch_slots = slots_new(),
+                               .stranded_slots = slots_new(),
+                               .closing = cancel_new()};
+    const HostEvents events = {.request = on_host_request, .lost = on_host_lost};
+    if (!(workspaces->hosts = hosts_open(bot, environment, &events, error)) ||
         !(workspaces->idle_watcher = task_start(workspaces_watch_idle, bot, error)) ||
         !(workspaces->disk_watcher = task_start(workspaces_watch_disks, bot, error))) {
         workspaces_close(bot);
@@ -184,6 +170,14 @@ bool workspaces_open(Bot *bot, const WorkspaceHooks *hooks, GError **error)
     }
     rules_watch(bot, on_rules_changed);
     return true;
+}
+
+bool workspaces_start(Bot *bot, GError **error)
+{
+    Workspaces *workspaces = bot->workspaces;
+    return !hosts_are_many(workspaces->hosts) ||
+           (hosts_admit(workspaces->hosts, error) &&
+            (workspaces->host_watcher = task_start(workspaces_watch_hosts, bot, error)));
 }
 
 void workspaces_close(Bot *bot)
@@ -194,17 +188,16 @@ void workspaces_close(Bot *bot)
     cancel_trigger(workspaces->closing, NULL);
     task_join(workspaces->idle_watcher);
     task_join(workspaces->disk_watcher);
+    task_join(workspaces->host_watcher);
     workspaces_sleep_idle(bot, 0, wait_seconds(CLOSE_TIMEOUT_S, NULL));
     workspace_sleep(bot, NULL);
-    link_close(workspaces->link);
+    hosts_close(workspaces->hosts);
 
     bot->workspaces = NULL;
-    link_free(workspaces->link);
+    hosts_free(workspaces->hosts);
     slots_free(workspaces->slots);
     slots_free(workspaces->scratch_slots);
+    slots_free(workspaces->stranded_slots);
     cancel_unref(workspaces->closing);
-    json_decref(workspaces->status);
-    json_decref(workspaces->probe);
-    pthread_mutex_destroy(&workspaces->lock);
     g_free(workspaces);
 }

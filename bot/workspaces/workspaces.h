@@ -1,4 +1,4 @@
-/* The service's side of workspaces: the host, who is awake, the queue, sleep and expiry. */
+/* The service's side of workspaces: their hosts, who is awake, the queue, sleep and expiry. */
 #pragma once
 #include "base/rpc.h"
 #include "bot/conversation/turn.h"
@@ -12,25 +12,39 @@ typedef struct {
     bool (*has_unpushed_work)(Bot *bot, const Thread *thread);
     /* Called with the workspace awake, just before it sleeps, so that the answer above stays true. */
     void (*before_sleep)(Bot *bot, const Thread *thread, Wait wait);
-    /* Called with the workspace awake before such a disk is deleted. If it fails, the disk stays. */
+    /* Called with the workspace awake before such a disk is deleted, and before it sleeps on another machine. If it
+     * fails, the disk stays. */
     bool (*save_work)(Bot *bot, const Thread *thread, Wait wait, GError **error);
+    /* Whether a new disk will be given saved work. */
+    bool (*has_saved_work)(Bot *bot, const Thread *thread);
+    /* The same as saving, for a disk that the thread left on `host`. The work is to be offered, not restored. */
+    bool (*recover_work)(Bot *bot, const Thread *thread, const char *host, bool *found, Wait wait, GError **error);
 } WorkspaceHooks;
 
 /* Sets bot->workspaces. Succeeds on a machine that cannot isolate, too. A host that dies is started again. */
-bool workspaces_open(Bot *bot, const WorkspaceHooks *hooks, GError **error);
+bool workspaces_open(Bot *bot, const json_t *environment, const WorkspaceHooks *hooks, GError **error);
+/* Lets other machines join, if NATS is configured. Only for the service that stays. */
+bool workspaces_start(Bot *bot, GError **error);
 void workspaces_close(Bot *bot);
 
 /* {"supported", "problem": as error_to_json, "installation": the record's "lanes" and "toolchains", or null,
  *  "limits": "cgroup v2", "cgroup v1" or "watchdog", "watchdog_reason": why there is no cgroup, or null,
  *  "awake", "queued"}
- * Isolation is probed once, and again when `fresh`; the rest is always current, and cheap. */
+ * Of several hosts, it describes the one that can do the most. Isolation is probed once, and again when `fresh`; the
+ * rest is cheap, and current unless it is another machine's. */
 json_t *workspaces_probe(Bot *bot, bool fresh, Wait wait, GError **error);
+
+/* The same "installation", of the host on which the thread's workspace is awake. */
+json_t *workspace_installation(Bot *bot, const Thread *thread);
+
+/* Whether it is awake on another machine, which may be lost with its disk. */
+bool workspace_is_remote(Bot *bot, const Thread *thread);
 
 typedef enum { WORKSPACE_WAS_AWAKE, WORKSPACE_WOKEN, WORKSPACE_CREATED } WorkspaceWake;
 
 /* What a new disk is for. Either may be NULL. */
 typedef struct {
-    const char *mirror; /* which it borrows for its whole life */
+    const char *mirror; /* which it borrows for its whole life, if it is on this machine */
     const char *repo;   /* whose base it may be copied from */
 } WorkspaceSeed;
 
@@ -59,7 +73,7 @@ json_t *workspace_call(Bot *bot, const Thread *thread, const char *op, json_t *a
  */
 json_t *workspace_take_blocked(Bot *bot, const Thread *thread);
 
-/* {"state": "none", "queued", "awake" or "asleep", "place"}. Never blocks on the host. */
+/* {"state": "none", "queued", "awake" or "asleep", "place", "host": if there are several}. Never blocks on a host. */
 json_t *workspace_describe(Bot *bot, const Thread *thread);
 
 /* An array of the ids of the threads whose workspaces are awake. */
@@ -71,5 +85,5 @@ void workspace_sleep(Bot *bot, const Thread *thread);
 /* Saves unpushed work and keeps the disk. An awake workspace goes on running. */
 bool workspace_save(Bot *bot, const Thread *thread, Wait wait, GError **error);
 
-/* Saves unpushed work, then deletes the disk; NULL means every disk. */
+/* Saves unpushed work, then deletes the disk; NULL means every disk on this machine. */
 bool workspace_remove(Bot *bot, const Thread *thread, Wait wait, GError **error);

@@ -85,6 +85,14 @@ void room_release(Room *room, const char *workspace)
     json_object_del(room->promised, workspace);
 }
 
+json_t *room_machine_load(void)
+{
+    double load = 0;
+    getloadavg(&load, 1);
+    return json_pack("{s:I, s:I}", "load_percent", (json_int_t)(load * 100 / get_nprocs()), "free_memory_mb",
+                     (json_int_t)memory_mb("MemAvailable:"));
+}
+
 json_t *room_report(Room *room, Rpc *host, Wait wait, GError **error)
 {
     json_auto_t *status = read_status(room, host, wait, error);
@@ -94,11 +102,10 @@ json_t *room_report(Room *room, Rpc *host, Wait wait, GError **error)
     json_t *spares = json_ensure_object(listing, "bases");
     while (json_object_size(spares) > MAX_BASES_REPORTED)
         json_object_del(spares, json_object_iter_key(json_object_iter(spares)));
-    double load = 0;
-    getloadavg(&load, 1);
-    return json_pack("{s:s, s:I, s:I, s:O, s:I, s:I, s:I}", "version", THIMBLE_VERSION, "awake",
-                     (json_int_t)json_object_size(json_object_get(status, "occupants")), "capacity",
-                     (json_int_t)room->capacity, "spares", spares, "load_percent",
-                     (json_int_t)(load * 100 / get_nprocs()), "free_memory_mb", (json_int_t)memory_mb("MemAvailable:"),
-                     "free_disk_mb", (json_int_t)json_get_int(status, "free_disk_mb", 0));
+    json_t *report = room_machine_load();
+    json_object_update_new(report, json_pack("{s:s, s:I, s:I, s:O, s:I}", "version", THIMBLE_VERSION, "awake",
+                                             (json_int_t)json_object_size(json_object_get(status, "occupants")),
+                                             "capacity", (json_int_t)room->capacity, "spares", spares, "free_disk_mb",
+                                             (json_int_t)json_get_int(status, "free_disk_mb", 0)));
+    return report;
 }

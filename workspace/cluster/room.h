@@ -13,5 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Room, room_free)
 bool room_promise(Room *room, Rpc *host, const char *workspace, int64_t *awake, Wait wait);
 void room_release(Room *room, const char *workspace);
 
+/* This machine's {"load_percent", "free_memory_mb"}. */
+json_t *room_machine_load(void);
+
 /* The figures of a presence record. */
 json_t *room_report(Room *room, Rpc *host, Wait wait, GError **error);

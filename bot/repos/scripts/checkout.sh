@@ -100,11 +100,16 @@ move_base() {
 adopt() {
     local refs is_set_up=yes
     cd "$target"
+    [[ $borrowed ]] || git fetch -q --tags --no-recurse-submodules origin
     [[ $start == "$built" ]] || has_commit "$start" ||
         refuse not_found "the repository has no commit $start" "Check the id, or give a branch."
     : >.git/thimble-base
-    cat >.git/packed-refs
-    refs=$(<.git/packed-refs)$'\n'
+    if [[ $borrowed ]]; then
+        cat >.git/packed-refs
+        refs=$(<.git/packed-refs)$'\n'
+    else
+        refs=$(git for-each-ref --format='%(objectname) %(refname)' refs/remotes)$'\n'
+    fi
     if [[ $start == "$built" && $base == "$built_on" && $default == "$built_on" && ! -e .git/thimble-unfilled &&
         $refs == *"$built refs/remotes/origin/$default"$'\n'* && $refs != *"/$branch"$'\n'* ]]; then
         git branch -m thimble/base "$branch"
@@ -187,7 +192,7 @@ is_clone_of_origin() {
 
 built_for=
 [[ ! -f $target/.git/thimble-base ]] || read -r built_for built_on built <"$target/.git/thimble-base" || true
-if [[ $built_for == "$repo" && ! -d $saved && $borrowed && $start ]]; then
+if [[ $built_for == "$repo" && ! -d $saved && $start ]] && [[ $borrowed || ! -e $target/.git/objects/info/alternates ]]; then
     adopt
     exit
 fi

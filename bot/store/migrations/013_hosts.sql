@@ -18,20 +18,19 @@ CREATE TABLE stranded_disks (
     host TEXT NOT NULL,
     thread INTEGER NOT NULL REFERENCES threads,
     may_hold_work INTEGER NOT NULL,
-    digest TEXT, -- of the saved work that the thread went on from
     retry_ms INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
-CREATE INDEX stranded_disks_by_thread ON stranded_disks (thread);
 
--- Archives from such disks, until their threads have been given them.
-CREATE TABLE recovered_work (
+-- Archives of work that must not replace a thread's present work, until the thread has been given them.
+CREATE TABLE offered_work (
     thread INTEGER NOT NULL REFERENCES threads,
-    disk TEXT NOT NULL,
-    PRIMARY KEY (thread, disk)
+    id TEXT NOT NULL,
+    host TEXT, -- where it was left; NULL for saved work that a push has overtaken
+    PRIMARY KEY (thread, id)
 ) WITHOUT ROWID;
 
--- What a thread's archive of unpushed work was taken from. `pushed` lists the tips of its branches at that time.
-CREATE TABLE saved_work (thread INTEGER PRIMARY KEY REFERENCES threads, digest TEXT, pushed JSON_TEXT NOT NULL);
+-- The branches and pushed commits of a thread's checkouts when its work was last saved.
+CREATE TABLE saved_work (thread INTEGER PRIMARY KEY REFERENCES threads, marks JSON_TEXT NOT NULL);
 
 -- Each host has its own bases. The other columns are as before.
 CREATE TABLE host_bases (

@@ -1,0 +1,43 @@
+/* Routes for the machines that hold workspaces. Each answers with the list that it leaves behind. */
+#include "admin/api.h"
+#include "base/json.h"
+#include "bot/spares/spares.h"
+#include "bot/workspaces/fleet.h"
+
+static json_t *list(ApiCall *call, GError **error)
+{
+    return fleet_describe(call->bot, call->wait, error);
+}
+
+static json_t *set_draining(ApiCall *call, bool draining, GError **error)
+{
+    const char *host = json_require_text(call->args, "host", error);
+    if (!host || !fleet_drain(call->bot, host, draining, error))
+        return NULL;
+    spares_nudge(call->bot);
+    return list(call, error);
+}
+
+static json_t *drain(ApiCall *call, GError **error)
+{
+    return set_draining(call, true, error);
+}
+
+static json_t *undrain(ApiCall *call, GError **error)
+{
+    return set_draining(call, false, error);
+}
+
+static json_t *forget(ApiCall *call, GError **error)
+{
+    const char *host = json_require_text(call->args, "host", error);
+    return host && fleet_forget(call->bot, host, call->wait, error) ? list(call, error) : NULL;
+}
+
+const ApiRoute host_routes[] = {
+    {"hosts.list", FOR_ADMINS, .run = list},
+    {"hosts.drain", FOR_ADMINS, "host", .run = drain},
+    {"hosts.undrain", FOR_ADMINS, "host", .run = undrain},
+    {"hosts.forget", FOR_ADMINS, "host", .run = forget},
+    {0},
+};

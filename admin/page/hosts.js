@@ -1,0 +1,69 @@
+// The machines that hold workspaces, and their load.
+import { call } from "./api.js";
+import { box, h, muted, paragraph } from "./dom.js";
+import { capital, moment, size } from "./format.js";
+import { ask } from "./forms.js";
+import { badge, card, problemNote, region, rowButton, table, withCode } from "./ui.js";
+
+const FOLLOW_MS = 3000;
+/** @type {Record<WorkspaceHost["state"], Tone>} */
+const TONES = { ready: "good", draining: "warn", off: "neutral", away: "bad", unusable: "bad" };
+
+/** @param {number | null} megabytes */
+const amount = (megabytes) => (megabytes === null ? muted("–") : size(megabytes * 1024 ** 2));
+
+/** @param {WorkspaceHost} host */
+function remark({ state, disks, seen_ms: seen }) {
+  if (state === "away") return `Since ${moment(seen)}`;
+  if (state === "off") return "No code runs here";
+  return state === "draining" && (disks > 0 ? "Threads are moving" : "Empty");
+}
+
+/** @type {(host: string, after: Reload) => unknown} */
+const askToForget = (host, after) =>
+  ask(
+    `Forget ${host}?`,
+    { label: "Forget", run: () => call("hosts.forget", { host }), after },
+    paragraph("Its threads stop waiting for it, and go on from their last push or saved work."),
+    paragraph("Nothing on it is deleted. If it ever joins again, their unpushed work is offered to them."),
+  );
+
+/** @type {(host: WorkspaceHost, reload: Reload) => Child} */
+function action({ name: host, state, draining }, reload) {
+  if (state === "away") return rowButton("Forget", host, () => askToForget(host, reload));
+  if (draining) return rowButton("Undrain", host, () => call("hosts.undrain", { host }).then(reload));
+  return state !== "off" && rowButton("Drain", host, () => call("hosts.drain", { host }).then(reload));
+}
+
+/** @type {(host: WorkspaceHost, control: Child) => Child[]} */
+const hostRow = (host, control) => [
+  [
+    h("strong", {}, host.name),
+    box("hint", host.name === "local" ? "This machine" : host.version && `Version ${host.version}`),
+    host.problem && problemNote(host.problem),
+  ],
+  [badge(TONES[host.state], capital(host.state)), box("hint", remark(host))],
+  host.capacity === null ? String(host.awake) : `${host.awake} of ${host.capacity}`,
+  [String(host.disks), host.stranded > 0 && box("hint", `${host.stranded} left behind`)],
+  host.load_percent === null ? muted("–") : `${host.load_percent}%`,
+  amount(host.free_memory_mb),
+  amount(host.free_disk_mb),
+  control,
+];
+
+/** @param {AbortSignal} signal */
+export function workspaceHostsCard(signal) {
+  let timer = 0;
+  const list = region(async (reload) => {
+    const hosts = await call("hosts.list");
+    const alone = hosts.length === 1 && !hosts[0].draining;
+    clearTimeout(timer);
+    timer = setTimeout(() => signal.aborted || reload(), FOLLOW_MS);
+    const rows = hosts.map((host) => hostRow(host, !alone && action(host, reload)));
+    return [
+      table(["Host", "State", ">Awake", ">Disks", ">Load", ">Free memory", ">Free disk", ""], rows),
+      alone && box("hint", withCode("Other machines can take workspaces too, with `thimble host`.")),
+    ];
+  });
+  return card({ title: "Workspace hosts", lead: "The machines on which threads run code." }, list);
+}

@@ -1,0 +1,173 @@
+#include "bot/workspaces/fleet.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "bot/rules/settings.h"
+#include "bot/store/store.h"
+#include "bot/workspaces/internal.h"
+#include "workspace/cluster/room.h"
+
+enum { MOVE_TIMEOUT_S = 1800 };
+#define LOOK_EVERY_S 0.5
+
+/* NULL if it can take a coding workspace. */
+static json_t *find_problem(Host *host, const json_t *status)
+{
+    json_auto_t *probe = host_last_probe(host);
+    g_autoptr(GError) problem = NULL;
+    if (!json_get_bool(probe, "supported", false)) {
+        fail_from_json(&problem, json_object_get(probe, "problem"));
+    } else if (!json_is_object(json_object_get(status, "installation"))) {
+        fail(&problem, ERROR_NOT_CONFIGURED, "the coding sandbox is not installed there");
+        fail_next_step(&problem, "Run `thimble sandbox install` on that machine.");
+    }
+    return problem ? error_to_json(problem) : NULL;
+}
+
+static json_t *find_named(const json_t *records, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(records); i++)
+        if (g_str_equal(json_get_text(json_array_get(records, i), "name", ""), name))
+            return json_array_get(records, i);
+    return NULL;
+}
+
+static json_t *describe_this_machine(Bot *bot)
+{
+    int64_t capacity = setting_number(bot, SETTING_max_workspaces);
+    if (hosts_are_many(bot->workspaces->hosts))
+        capacity = MIN(capacity, setting_number(bot, SETTING_max_local_workspaces));
+    json_t *presence = room_machine_load();
+    json_object_update_new(presence, json_pack("{s:I, s:s, s:I}", "capacity", (json_int_t)capacity, "version",
+                                               THIMBLE_VERSION, "seen_at", (json_int_t)now_ms()));
+    return presence;
+}
+
+static json_t *describe(Bot *bot, Host *host, const json_t *stored, const json_t *presence)
+{
+    static const char *const states[] = {
+        [HOST_READY] = "ready", [HOST_DRAINING] = "draining", [HOST_OFF] = "off", [HOST_AWAY] = "away"};
+    HostState state = host_state(host);
+    json_auto_t *status = state == HOST_AWAY ? NULL : host_last_status(host);
+    json_t *problem = state == HOST_READY ? find_problem(host, status) : NULL;
+    unsigned awake =
+        slots_count_on(bot->workspaces->slots, host) + slots_count_on(bot->workspaces->scratch_slots, host);
+    json_t *row =
+        json_pack("{s:s, s:s, s:b, s:o?, s:i, s:I, s:I, s:s?, s:s?, s:I}", "name", host_name(host), "state",
+                  problem ? "unusable" : states[state], "draining", json_get_int(stored, "draining", 0) != 0, "problem",
+                  problem, "awake", (int)awake, "disks", (json_int_t)json_get_int(stored, "disks", 0), "stranded",
+                  (json_int_t)json_get_int(stored, "stranded", 0), "limits", json_get_text(status, "limits", NULL),
+                  "version", json_get_text(presence, "version", NULL), "seen_ms",
+                  (json_int_t)json_get_int(presence, "seen_at", json_get_int(stored, "seen_ms", 0)));
+    static const char *const figures[] = {"capacity", "load_percent", "free_memory_mb", "free_disk_mb"};
+    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++) {
+        int64_t figure = json_get_int(presence, figures[i], json_get_int(status, figures[i], -1));
+        json_object_set_new(row, figures[i], figure >= 0 ? json_integer(figure) : json_null());
+    }
+    return row;
+}
+
+json_t *fleet_describe(Bot *bot, Wait wait, GError **error)
+{
+    Hosts *hosts = bot->workspaces->hosts;
+    json_auto_t *stored =
+        store_rows(bot->store, error,
+                   "SELECT name, draining, seen_ms,"
+                   " (SELECT count(*) FROM workspaces WHERE host = name AND state != 'deleted') AS disks,"
+                   " (SELECT count(*) FROM stranded_disks WHERE host = name) AS stranded FROM hosts");
+    if (!stored)
+        return NULL;
+    if (host_state(hosts_local(hosts)) != HOST_OFF)
+        host_examine(hosts_local(hosts), false, wait);
+    json_auto_t *own = describe_this_machine(bot);
+    json_auto_t *presence = hosts_cluster(hosts) ? cluster_hosts(hosts_cluster(hosts)) : NULL;
+    g_autoptr(GPtrArray) list = hosts_list(hosts);
+    json_t *rows = json_array();
+    for (guint i = 0; i < list->len; i++) {
+        const char *name = host_name(list->pdata[i]);
+        json_array_append_new(rows, describe(bot, list->pdata[i], find_named(stored, name),
+                                             host_is_local(list->pdata[i]) ? own : find_named(presence, name)));
+    }
+    return rows;
+}
+
+bool fleet_is_connected(Bot *bot)
+{
+    Cluster *cluster = hosts_cluster(bot->workspaces->hosts);
+    return cluster && cluster_check(cluster, NULL);
+}
+
+bool fleet_drain(Bot *bot, const char *name, bool draining, GError **error)
+{
+    Host *host = hosts_find(bot->workspaces->hosts, name, error);
+    if (!host)
+        return false;
+    if (draining && !hosts_are_many(bot->workspaces->hosts)) {
+        fail(error, ERROR_NOT_CONFIGURED, "there is no other host for its threads, since THIMBLE_NATS_URL is not set");
+        return fail_next_step(error, "Add a host as docs/hosts.md describes, or stop all work with `thimble pause`.");
+    }
+    /* Draining again is the way to retry at once what could not be moved. */
+    return host_set_draining(host, draining, error) &&
+           store_exec(bot->store, error, "UPDATE workspaces SET retry_ms = 0 WHERE host = ? AND state != 'deleted'",
+                      sql_text(name));
+}
+
+static bool strand_if_on(Bot *bot, int64_t id, const char *host, Wait wait, GError **error)
+{
+    g_autoptr(Thread) thread = thread_get(bot, id, error);
+    g_autoptr(Slot) slot = thread ? slot_claim(bot->workspaces->slots, id, wait, error) : NULL;
+    json_auto_t *row = slot ? disk_read(bot, id, error) : NULL;
+    if (!disk_exists(row) || !g_str_equal(json_get_text(row, "host", ""), host))
+        return row != NULL;
+    slot_give_up_place(slot);
+    /* A thread that has lost nothing is not disturbed. It hears of this if it goes on. */
+    return workspace_strand(bot, thread, row, !json_get_int(row, "inspected", 0), error);
+}
+
+bool fleet_forget(Bot *bot, const char *name, Wait wait, GError **error)
+{
+    Host *host = hosts_find(bot->workspaces->hosts, name, error);
+    if (!host || !host_unlist(host, error))
+        return false;
+    json_auto_t *rows = store_rows(
+        bot->store, error, "SELECT thread FROM workspaces WHERE host = ? AND state != 'deleted'", sql_text(name));
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        if (!strand_if_on(bot, json_get_int(json_array_get(rows, i), "thread", 0), name, wait, error))
+            return false;
+    return rows && store_exec(bot->store, error, "DELETE FROM bases WHERE host = ?", sql_text(name));
+}
+
+static void move_if_unused(Bot *bot, int64_t id, Wait wait)
+{
+    g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, id, wait_seconds(0, NULL), NULL);
+    g_autoptr(Thread) thread = slot && !slot_is_held(slot) ? thread_get(bot, id, NULL) : NULL;
+    g_autoptr(GError) error = NULL;
+    if (thread && !workspace_move_off(bot, thread, slot, wait_within(wait, MOVE_TIMEOUT_S), &error))
+        log_warn("a disk stays on a host that should be empty: %s", error->message);
+}
+
+static void empty(Bot *bot, Host *host, Wait wait)
+{
+    while (scratch_end_idlest(bot, host, 0))
+        continue;
+    json_auto_t *rows = store_rows(bot->store, NULL,
+                                   "SELECT thread FROM workspaces WHERE host = ? AND state != 'deleted'"
+                                   " AND retry_ms <= ? ORDER BY used_ms DESC",
+                                   sql_text(host_name(host)), sql_int(now_ms()));
+    for (size_t i = 0; i < json_array_size(rows) && wait_check(wait, NULL); i++)
+        move_if_unused(bot, json_get_int(json_array_get(rows, i), "thread", 0), wait);
+}
+
+void workspaces_watch_hosts(void *data)
+{
+    Bot *bot = data;
+    Wait wait = wait_forever(bot->workspaces->closing);
+    while (wait_sleep(LOOK_EVERY_S, wait, NULL)) {
+        stranded_recover(bot, wait);
+        g_autoptr(GPtrArray) hosts = hosts_list(bot->workspaces->hosts);
+        for (guint i = 0; i < hosts->len; i++)
+            if (host_is_closed(hosts->pdata[i]))
+                empty(bot, hosts->pdata[i], wait);
+    }
+}

@@ -1,0 +1,410 @@
+#include "bot/workspaces/hosts.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "bot/rules/settings.h"
+#include "bot/store/history.h"
+#include "bot/workspaces/link.h"
+
+enum { PROBE_TIMEOUT_S = 90 };
+#define LOOK_AGAIN_S 0.25
+
+struct Host {
+    Hosts *hosts;
+    char *name;
+
+    /* The rest is under the lock of `hosts`. */
+    Rpc *rpc; /* of another machine's session */
+    bool is_listed, is_draining;
+    bool is_examined;       /* in this session, so that it can be given work */
+    int64_t lost_us;        /* when its last session ended, or the service began */
+    json_t *status, *probe; /* the probe has the "installation" that it was for */
+    unsigned changes;
+};
+
+struct Hosts {
+    Bot *bot;
+    HostEvents events;
+    json_t *environment; /* NULL without NATS */
+    Link *link;
+    Host *local;
+    Cancel *closing;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    Cluster *cluster;
+    GTree *by_name;
+};
+
+static void host_free(void *data)
+{
+    Host *host = data;
+    json_decref(host->status);
+    json_decref(host->probe);
+    g_free(host->name);
+    g_free(host);
+}
+
+static int compare_names(const void *one, const void *other, void *data G_GNUC_UNUSED)
+{
+    return g_strcmp0(one, other);
+}
+
+Host *hosts_named(Hosts *hosts, const char *name)
+{
+    HOLD(&hosts->lock);
+    Host *host = g_tree_lookup(hosts->by_name, name);
+    if (host)
+        return host;
+    host = g_new(Host, 1);
+    *host = (Host){.hosts = hosts, .name = g_strdup(name), .lost_us = g_get_monotonic_time()};
+    g_tree_insert(hosts->by_name, host->name, host);
+    return host;
+}
+
+Host *hosts_find(Hosts *hosts, const char *name, GError **error)
+{
+    HOLD(&hosts->lock);
+    Host *host = g_tree_lookup(hosts->by_name, name);
+    if (host && host->is_listed)
+        return host;
+    fail(error, ERROR_NOT_FOUND, "no host is named '%.64s'", name);
+    return or_null(fail_next_step(error, "`thimble hosts list` shows the hosts."));
+}
+
+GPtrArray *hosts_list(Hosts *hosts)
+{
+    GPtrArray *list = g_ptr_array_new();
+    g_ptr_array_add(list, hosts->local);
+    HOLD(&hosts->lock);
+    for (GTreeNode *node = g_tree_node_first(hosts->by_name); node; node = g_tree_node_next(node)) {
+        Host *host = g_tree_node_value(node);
+        if (host->is_listed && host != hosts->local)
+            g_ptr_array_add(list, host);
+    }
+    return list;
+}
+
+bool hosts_are_many(const Hosts *hosts)
+{
+    return hosts->environment != NULL;
+}
+
+Cluster *hosts_cluster(Hosts *hosts)
+{
+    HOLD(&hosts->lock);
+    return hosts->cluster;
+}
+
+Host *hosts_local(const Hosts *hosts)
+{
+    return hosts->local;
+}
+
+const char *host_name(const Host *host)
+{
+    return host->name;
+}
+
+bool host_is_local(const Host *host)
+{
+    return host == host->hosts->local;
+}
+
+static bool is_there(const Host *host)
+{
+    return host_is_local(host) || (host->is_examined && !rpc_is_closed(host->rpc));
+}
+
+HostState host_state(Host *host)
+{
+    if (host_is_local(host) && !setting_switch(host->hosts->bot, SETTING_local_workspaces))
+        return HOST_OFF;
+    HOLD(&host->hosts->lock);
+    if (!is_there(host))
+        return HOST_AWAY;
+    return host->is_draining && hosts_are_many(host->hosts) ? HOST_DRAINING : HOST_READY;
+}
+
+static Rpc *session_of(Host *host)
+{
+    HOLD(&host->hosts->lock);
+    return host->rpc ? rpc_ref(host->rpc) : NULL;
+}
+
+json_t *host_call(Host *host, const char *op, json_t *args, GBytes *bytes, GBytes **reply_bytes, Wait wait,
+                  GError **error)
+{
+    if (host_is_local(host))
+        return link_call(host->hosts->link, op, args, bytes, reply_bytes, wait, error);
+    g_autoptr(Rpc) rpc = session_of(host);
+    g_autoptr(GError) cause = NULL;
+    json_t *result = rpc ? rpc_call(rpc, op, args, bytes, reply_bytes, wait, &cause) : NULL;
+    if (result)
+        return result;
+    if (rpc && !(error_is(cause, ERROR_UNAVAILABLE) && rpc_is_closed(rpc)))
+        return or_null(fail_take(error, &cause));
+    fail(error, ERROR_WORKSPACE_LOST, "the workspace's host, %s, has stopped or been cut off", host->name);
+    return or_null(fail_next_step(error, "Try again: the thread goes on there if the host returns, or else on another "
+                                         "from its last push or saved work."));
+}
+
+bool host_await(Host *host, Wait wait, GError **error)
+{
+    Hosts *hosts = host->hosts;
+    int64_t grace_us = setting_number(hosts->bot, SETTING_host_grace_s) * G_USEC_PER_SEC;
+    HOLD(&hosts->lock);
+    /* While it has a session, it is either joining or its last requests are still ending. */
+    while (!is_there(host) && (host->rpc || (host->is_listed && g_get_monotonic_time() < host->lost_us + grace_us))) {
+        wait_condition(&hosts->changed, &hosts->lock, wait_within(wait, LOOK_AGAIN_S), NULL);
+        if (!wait_check(wait, error))
+            return false;
+    }
+    return true;
+}
+
+static json_t *recall(Host *host, json_t *const *field)
+{
+    HOLD(&host->hosts->lock);
+    return json_incref(*field);
+}
+
+static void remember(Host *host, json_t **field, json_t *value)
+{
+    HOLD(&host->hosts->lock);
+    json_decref(*field);
+    *field = json_incref(value);
+}
+
+json_t *host_last_status(Host *host)
+{
+    return recall(host, &host->status);
+}
+
+json_t *host_last_probe(Host *host)
+{
+    return recall(host, &host->probe);
+}
+
+json_t *host_ask_status(Host *host, Wait wait, GError **error)
+{
+    /* A silent host should be found lost before this gives up on it. */
+    int64_t silence_s = host_is_local(host) ? 0 : setting_number(host->hosts->bot, SETTING_host_timeout_s);
+    Wait limited = wait_within(wait, (double)(HOST_QUICK_S + 2 * silence_s));
+    json_t *status = host_call(host, "host.status", NULL, NULL, NULL, limited, error);
+    if (status)
+        remember(host, &host->status, status);
+    return status;
+}
+
+/* The sandbox's status rests on it while the host is away, and across a restart of the service. */
+static void store_report(Host *host)
+{
+    json_auto_t *report = json_pack("{s:o?, s:o?}", "status", host_last_status(host), "probe", host_last_probe(host));
+    g_autoptr(GError) error = NULL;
+    if (!store_exec(host->hosts->bot->store, &error,
+                    "INSERT INTO hosts (name, report, seen_ms) VALUES (?1, ?2, ?3)"
+                    " ON CONFLICT DO UPDATE SET report = ?2, seen_ms = ?3",
+                    sql_text(host->name), sql_json(report), sql_int(now_ms())))
+        log_error("recording the host %s: %s", host->name, error->message);
+}
+
+/* A new installation may mend a failure, or bring one. */
+json_t *host_ask_probe(Host *host, json_t *installation, bool fresh, Wait wait, GError **error)
+{
+    json_auto_t *known = host_last_probe(host);
+    if (known && !fresh && json_equal(json_object_get(known, "installation"), installation))
+        return json_steal(&known);
+    json_t *probe = host_call(host, "host.probe", NULL, NULL, NULL, wait_within(wait, PROBE_TIMEOUT_S), error);
+    if (!probe)
+        return NULL;
+    json_object_set(probe, "installation", installation);
+    remember(host, &host->probe, probe);
+    if (!host_is_local(host))
+        store_report(host);
+    return probe;
+}
+
+void host_examine(Host *host, bool fresh, Wait wait)
+{
+    g_autoptr(GError) problem = NULL;
+    json_auto_t *status = host_ask_status(host, wait, &problem);
+    json_auto_t *probe =
+        status ? host_ask_probe(host, json_object_get(status, "installation"), fresh, wait, &problem) : NULL;
+    if (probe || !wait_check(wait, NULL) || error_is(problem, ERROR_WORKSPACE_LOST))
+        return;
+    probe = json_pack("{s:b, s:o}", "supported", false, "problem", error_to_json(problem));
+    remember(host, &host->probe, probe);
+}
+
+unsigned host_changes(Host *host)
+{
+    HOLD(&host->hosts->lock);
+    return host->changes;
+}
+
+void host_note_change(Host *host)
+{
+    HOLD(&host->hosts->lock);
+    host->changes++;
+}
+
+bool host_set_draining(Host *host, bool draining, GError **error)
+{
+    if (!store_exec(host->hosts->bot->store, error, "UPDATE hosts SET draining = ? WHERE name = ?", sql_int(draining),
+                    sql_text(host->name)))
+        return false;
+    HOLD(&host->hosts->lock);
+    host->is_draining = draining;
+    host->changes++;
+    return true;
+}
+
+static bool strike_off(Host *host)
+{
+    HOLD(&host->hosts->lock);
+    if (host_is_local(host) || host->rpc)
+        return false;
+    host->is_listed = host->is_draining = false;
+    return true;
+}
+
+bool host_unlist(Host *host, GError **error)
+{
+    if (strike_off(host))
+        return store_exec(host->hosts->bot->store, error, "DELETE FROM hosts WHERE name = ?", sql_text(host->name));
+    fail(error, ERROR_CONFLICT, "%s is connected, and only a host that is away can be forgotten", host->name);
+    return fail_next_step(error, "%s",
+                          host_is_local(host)
+                              ? "To run no code on this machine: `thimble config set local_workspaces false`."
+                              : "Drain it with `thimble hosts drain`, then stop `thimble host` on that machine.");
+}
+
+static json_t *on_local_request(void *data, RpcRequest *request, GError **error)
+{
+    Hosts *hosts = data;
+    return hosts->events.request(hosts->bot, hosts->local, request, error);
+}
+
+static void on_local_lost(void *data)
+{
+    Hosts *hosts = data;
+    hosts->events.lost(hosts->bot, hosts->local);
+}
+
+static json_t *on_request(void *data, const char *name, RpcRequest *request, GError **error)
+{
+    Hosts *hosts = data;
+    return hosts->events.request(hosts->bot, hosts_named(hosts, name), request, error);
+}
+
+static void set_session(Host *host, Rpc *rpc, bool is_examined)
+{
+    HOLD(&host->hosts->lock);
+    Rpc *old = host->rpc;
+    host->rpc = rpc ? rpc_ref(rpc) : NULL;
+    rpc_unref(old);
+    host->is_listed = true;
+    host->is_examined = is_examined;
+    host->lost_us = g_get_monotonic_time();
+    host->changes++;
+    pthread_cond_broadcast(&host->hosts->changed);
+}
+
+static void on_joined(void *data, const char *name, Rpc *rpc)
+{
+    Hosts *hosts = data;
+    Host *host = hosts_named(hosts, name);
+    set_session(host, rpc, false);
+    host_examine(host, true, wait_forever(hosts->closing));
+    store_report(host);
+    log_info("the host %s has joined", name);
+    history_record(hosts->bot, &(HistoryEntry){.actor = "thimble", .action = "host.joined", .subject = name});
+    set_session(host, rpc, true);
+}
+
+static void on_lost(void *data, const char *name, const char *reason)
+{
+    Hosts *hosts = data;
+    Host *host = hosts_named(hosts, name);
+    hosts->events.lost(hosts->bot, host);
+    store_report(host);
+    if (!cancel_is_triggered(hosts->closing)) {
+        log_warn("the host %s is lost: %s", name, reason);
+        json_auto_t *detail = json_pack("{s:o}", "reason", json_text(reason));
+        history_record(hosts->bot, &(HistoryEntry){0, "thimble", "host.lost", name, .detail = detail});
+    }
+    set_session(host, NULL, false);
+}
+
+static int64_t timeout_s(void *data)
+{
+    return setting_number(((Hosts *)data)->bot, SETTING_host_timeout_s);
+}
+
+static bool read_store(Hosts *hosts, GError **error)
+{
+    json_auto_t *rows = store_rows(hosts->bot->store, error, "SELECT name, draining, report FROM hosts");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i), *report = json_object_get(row, "report");
+        Host *host = hosts_named(hosts, json_get_text(row, "name", ""));
+        host->is_listed = true;
+        host->is_draining = json_get_int(row, "draining", 0);
+        host->status = json_incref(json_object_get(report, "status"));
+        host->probe = json_incref(json_object_get(report, "probe"));
+    }
+    return rows != NULL;
+}
+
+Hosts *hosts_open(Bot *bot, const json_t *environment, const HostEvents *events, GError **error)
+{
+    Hosts *hosts = g_new(Hosts, 1);
+    *hosts = (Hosts){.bot = bot,
+                     .events = *events,
+                     .environment = cluster_is_configured(environment) ? json_deep_copy(environment) : NULL,
+                     .closing = cancel_new(),
+                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .changed = PTHREAD_COND_INITIALIZER,
+                     .by_name = g_tree_new_full(compare_names, NULL, NULL, host_free)};
+    hosts->local = hosts_named(hosts, LOCAL_HOST);
+    LinkOptions options = {.handler = on_local_request, .lost = on_local_lost, .data = hosts};
+    if (read_store(hosts, error) && (hosts->link = link_open(bot->state_dir, &options, error)))
+        return hosts;
+    hosts_free(hosts);
+    return NULL;
+}
+
+bool hosts_admit(Hosts *hosts, GError **error)
+{
+    if (!hosts_are_many(hosts))
+        return true;
+    ClusterOptions options = {
+        .joined = on_joined, .lost = on_lost, .handler = on_request, .timeout_s = timeout_s, .data = hosts};
+    Cluster *cluster = cluster_open(hosts->environment, &options, error);
+    HOLD(&hosts->lock);
+    hosts->cluster = cluster;
+    return cluster != NULL;
+}
+
+void hosts_close(Hosts *hosts)
+{
+    if (!hosts)
+        return;
+    cancel_trigger(hosts->closing, NULL);
+    cluster_close(hosts_cluster(hosts));
+    link_close(hosts->link);
+}
+
+void hosts_free(Hosts *hosts)
+{
+    if (!hosts)
+        return;
+    cluster_free(hosts->cluster);
+    link_free(hosts->link);
+    g_tree_unref(hosts->by_name);
+    json_decref(hosts->environment);
+    cancel_unref(hosts->closing);
+    g_free(hosts);
+}

@@ -1,0 +1,202 @@
+/* Choosing a host. The service says which hosts may take a workspace and which it prefers; among other machines, the
+ * work queue decides. */
+#include "base/error.h"
+#include "base/json.h"
+#include "bot/rules/settings.h"
+#include "bot/workspaces/bases.h"
+#include "bot/workspaces/internal.h"
+
+enum { PLACE_TIMEOUT_S = 15 };
+#define ASK_AGAIN_S 0.5
+
+/* From worst to best. */
+typedef enum { FIT_NOT, FIT_SHORT_OF_DISK, FIT_PLAIN, FIT_BASE, FIT_SPARE } Fit;
+
+typedef struct {
+    Host *host;
+    Fit fit;
+    int64_t awake;
+    bool has_room;
+} Candidate;
+
+/* Every connected host's presence record, by name. */
+static json_t *read_presence(Cluster *cluster)
+{
+    json_auto_t *records = cluster ? cluster_hosts(cluster) : NULL;
+    json_t *by_name = json_object();
+    for (size_t i = 0; i < json_array_size(records); i++)
+        json_object_set(by_name, json_get_text(json_array_get(records, i), "name", ""), json_array_get(records, i));
+    return by_name;
+}
+
+static int64_t count_awake(Bot *bot, const Host *host)
+{
+    return slots_count_on(bot->workspaces->slots, host) + slots_count_on(bot->workspaces->scratch_slots, host);
+}
+
+static int64_t capacity_of(Bot *bot, const Host *host, const json_t *presence)
+{
+    if (host_is_local(host))
+        return setting_number(bot, SETTING_max_local_workspaces);
+    return json_get_int(json_object_get(presence, host_name(host)), "capacity", INT64_MAX);
+}
+
+static bool has_spare(Host *host, const char *base, const json_t *presence, Wait wait)
+{
+    if (!host_is_local(host))
+        return json_get_int(json_object_get(json_object_get(presence, host_name(host)), "spares"), base, 0) > 0;
+    json_auto_t *listed = host_call(host, "base.list", NULL, NULL, NULL, wait_within(wait, HOST_QUICK_S), NULL);
+    return json_get_int(json_object_get(listed, "bases"), base, 0) > 0;
+}
+
+static Fit judge(Bot *bot, Host *host, const Need *need, const json_t *presence, Wait wait)
+{
+    if (host_state(host) != HOST_READY)
+        return FIT_NOT;
+    if (host_is_local(host))
+        host_examine(host, false, wait);
+    json_auto_t *probe = host_last_probe(host);
+    json_auto_t *status = host_last_status(host);
+    const json_t *installation = json_object_get(status, "installation");
+    if (!json_get_bool(probe, "supported", false) || (!need->is_scratch && !json_is_object(installation)))
+        return FIT_NOT;
+    if (!need->is_scratch && json_get_int(status, "free_disk_mb", 0) < setting_number(bot, SETTING_min_free_disk_mb))
+        return FIT_SHORT_OF_DISK;
+    g_autofree char *base =
+        base_find(bot, host_name(host), need->thread, need->seed.repo, need->seed.mirror, installation);
+    return !base ? FIT_PLAIN : has_spare(host, base, presence, wait) ? FIT_SPARE : FIT_BASE;
+}
+
+static GArray *list_candidates(Bot *bot, const Need *need, Wait wait)
+{
+    json_auto_t *presence = read_presence(hosts_cluster(bot->workspaces->hosts));
+    g_autoptr(GPtrArray) hosts = hosts_list(bot->workspaces->hosts);
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    for (guint i = 0; i < hosts->len; i++) {
+        Candidate each = {.host = hosts->pdata[i], .fit = judge(bot, hosts->pdata[i], need, presence, wait)};
+        each.awake = host_is_local(each.host)
+                         ? count_awake(bot, each.host)
+                         : json_get_int(json_object_get(presence, host_name(each.host)), "awake", 0);
+        each.has_room = each.awake < capacity_of(bot, each.host, presence);
+        if (each.fit != FIT_NOT)
+            g_array_append_val(candidates, each);
+    }
+    return candidates;
+}
+
+/* Of those with room, the best fit, and then the one with the fewest awake. NULL if none has room. */
+static const Candidate *find_best(const GArray *candidates)
+{
+    const Candidate *best = NULL;
+    for (guint i = 0; i < candidates->len; i++) {
+        const Candidate *each = &g_array_index(candidates, Candidate, i);
+        if (each->has_room && (!best || each->fit > best->fit || (each->fit == best->fit && each->awake < best->awake)))
+            best = each;
+    }
+    return best;
+}
+
+/* Presence is a few seconds old, so hosts that seem full are asked too. */
+static Host *offer(Bot *bot, const Need *need, const GArray *candidates, Fit best, Wait wait, GError **error)
+{
+    json_auto_t *eligible = json_array();
+    json_auto_t *preferred = json_array();
+    for (guint i = 0; i < candidates->len; i++) {
+        const Candidate *each = &g_array_index(candidates, Candidate, i);
+        if (host_is_local(each->host) || each->fit < MIN(best, FIT_PLAIN))
+            continue;
+        json_array_append_new(eligible, json_string(host_name(each->host)));
+        if (best > FIT_PLAIN && each->fit >= best)
+            json_array_append_new(preferred, json_string(host_name(each->host)));
+    }
+    if (json_array_size(eligible) == 0)
+        return or_null(fail(error, ERROR_LIMIT_REACHED, "every host is full"));
+    Hosts *hosts = bot->workspaces->hosts;
+    ClusterWish wish = {need->name, eligible, preferred};
+    g_autofree char *name = cluster_place(hosts_cluster(hosts), &wish, wait_within(wait, PLACE_TIMEOUT_S), error);
+    return name ? hosts_named(hosts, name) : NULL;
+}
+
+static bool fail_no_host(GError **error)
+{
+    fail(error, ERROR_UNAVAILABLE, "no host can take a workspace: each is away, draining, off or not set up");
+    return fail_next_step(error, "The operator can see why with `thimble hosts list`.");
+}
+
+Host *placement_try(Bot *bot, const Need *need, Wait wait, GError **error)
+{
+    Hosts *hosts = bot->workspaces->hosts;
+    if (need->thread->id == BUILDER_THREAD || !hosts_are_many(hosts)) {
+        Host *only = need->thread->id == BUILDER_THREAD ? bot->workspaces->builder_host : hosts_local(hosts);
+        if (host_state(only) == HOST_READY)
+            return only;
+        return or_null(fail_no_host(error));
+    }
+    g_autoptr(GArray) candidates = list_candidates(bot, need, wait);
+    if (candidates->len == 0)
+        return or_null(fail_no_host(error));
+    const Candidate *best = find_best(candidates), *first = &g_array_index(candidates, Candidate, 0);
+    if (best && host_is_local(best->host))
+        return best->host;
+    bool may_stay = host_is_local(first->host) && first->has_room;
+    Host *taker = offer(bot, need, candidates, best ? best->fit : FIT_SHORT_OF_DISK, wait, may_stay ? NULL : error);
+    return taker || !may_stay ? taker : first->host;
+}
+
+/* Nobody should wait for a sandbox that is only waiting to end. */
+static bool free_a_place(Bot *bot, const Host *host, Wait wait)
+{
+    return wait_check(wait, NULL) && (scratch_end_idlest(bot, host, 0) || workspace_sleep_idlest(bot, host, 0, wait));
+}
+
+static bool pause_showing(ToolCall *call, Slot *slot, const char *step, const char **shown, GError **error)
+{
+    if (*shown != step)
+        turn_progress(call->turn, step, NULL);
+    *shown = step;
+    for (Wait pause = wait_seconds(ASK_AGAIN_S, NULL); wait_check(pause, NULL);)
+        if (!slot_wait(slot, call->wait, error))
+            return fail_prefix(error, "waiting for a host with room");
+    return true;
+}
+
+static const char waiting_for_room[] = "Waiting for room on a host";
+
+Host *placement_await(ToolCall *call, Slot *slot, const Need *need, GError **error)
+{
+    Bot *bot = call->bot;
+    bool may_wait = hosts_are_many(bot->workspaces->hosts) && need->thread->id != BUILDER_THREAD;
+    Wait patience = wait_seconds(may_wait ? (double)setting_number(bot, SETTING_host_grace_s) : 0, NULL);
+    for (const char *shown = NULL;;) {
+        g_autoptr(GError) cause = NULL;
+        Host *host = placement_try(bot, need, call->wait, &cause);
+        if (host && shown)
+            turn_progress(call->turn, "Starting the workspace", NULL);
+        if (host)
+            return host;
+        bool is_full = error_is(cause, ERROR_LIMIT_REACHED);
+        if (!is_full && !wait_check(patience, NULL))
+            return or_null(fail_take(error, &cause));
+        /* One at a time, with a pause in which the host's word of the room can arrive. */
+        if (is_full)
+            free_a_place(bot, NULL, call->wait);
+        if (!pause_showing(call, slot, is_full ? waiting_for_room : "Waiting for a host", &shown, error))
+            return NULL;
+    }
+}
+
+bool placement_has_room(Bot *bot, Host *host)
+{
+    if (!hosts_are_many(bot->workspaces->hosts))
+        return true;
+    json_auto_t *presence = read_presence(hosts_cluster(bot->workspaces->hosts));
+    return count_awake(bot, host) < capacity_of(bot, host, presence);
+}
+
+bool placement_await_room(ToolCall *call, Slot *slot, Host *host, GError **error)
+{
+    for (const char *shown = NULL; !placement_has_room(call->bot, host);)
+        if (!free_a_place(call->bot, host, call->wait) && !pause_showing(call, slot, waiting_for_room, &shown, error))
+            return false;
+    return true;
+}
