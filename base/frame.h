@@ -5,7 +5,6 @@
 #include "base/wait.h"
 
 enum {
-    FRAME_HEADER_SIZE = 8,
     FRAME_MAX_JSON = 8 << 20,
     FRAME_DEFAULT_MAX_BYTES = 8 << 20,
 };

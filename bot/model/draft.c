@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/json_escapes.h"
 #include "base/text.h"
 #include "bot/model/protocol.h"
 
@@ -15,7 +16,6 @@ enum {
     MAX_NAME_BYTES = 64,
     MAX_ARGUMENT_DEPTH = 32,
     MAX_TOKEN_COUNT = 1000000000,
-    ESCAPE_BYTES = 6, /* \uXXXX */
 };
 
 static void piece_free(void *data)
@@ -138,39 +138,12 @@ bool draft_is_blank(const char *text)
     return true;
 }
 
-/* The code unit of the \uXXXX escape at `text`, or -1. */
-static int escaped_unit(const char *text)
-{
-    if (text[0] != '\\' || text[1] != 'u')
-        return -1;
-    int unit = 0;
-    for (int i = 2; i < ESCAPE_BYTES; i++) {
-        if (!g_ascii_isxdigit(text[i]))
-            return -1;
-        unit = unit * 16 + g_ascii_xdigit_value(text[i]);
-    }
-    return unit;
-}
-
-static void mend_escapes(char *text)
-{
-    static const char replacement[ESCAPE_BYTES] = {'\\', 'u', 'F', 'F', 'F', 'D'};
-    while ((text = strchr(text, '\\')) && text[1]) {
-        int unit = escaped_unit(text);
-        if ((unit & ~0x3FF) == 0xD800 && (escaped_unit(text + ESCAPE_BYTES) & ~0x3FF) == 0xDC00)
-            text += ESCAPE_BYTES;
-        else if (unit == 0 || (unit & ~0x7FF) == 0xD800)
-            memcpy(text, replacement, sizeof replacement);
-        text += 2;
-    }
-}
-
 json_t *draft_parse_json(const char *text, size_t size)
 {
     if (!json_check_count(text, size, NULL))
         return NULL;
     g_autofree char *valid = text_from_bytes(text, size);
-    mend_escapes(valid);
+    json_mend_escapes(valid);
     json_t *value = json_loads(valid, 0, NULL);
     return value ? value : json_loads(valid, JSON_DECODE_INT_AS_REAL, NULL);
 }

@@ -1,8 +1,6 @@
 #include "bot/model/pictures.h"
 
-#include <errno.h>
-#include <sys/socket.h>
-
+#include "base/channel.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/frame.h"
@@ -75,11 +73,9 @@ static json_t *converse(const Bot *bot, int socket_fd, const json_t *file, Wait 
 
 static json_t *run_helper(const Bot *bot, const json_t *file, Wait wait, GError **error)
 {
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
-        return or_null(fail_errno(error, errno, "making a socket"));
-    auto_fd int ours = pair[0];
-    auto_fd int theirs = pair[1];
+    auto_fd int ours = -1, theirs = -1;
+    if (!socket_pair_open(&ours, &theirs, error))
+        return NULL;
     g_autofree char *path = process_helper_path("thimble-picture");
     ProcessSpec spec = {.argv = (const char *[]){path, NULL}, .fds = (int[]){theirs, -1, -1}, .fd_count = 3};
     pid_t pid = process_spawn(&spec, error);

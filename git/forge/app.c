@@ -102,7 +102,8 @@ static bool follow_clock(ForgeApp *app, const ForgeReply *reply)
     return ABS(app->clock_offset_s - before_s) > SKEW_WORTH_RETRY_S;
 }
 
-ForgeReply *forge_app_send(Forge *forge, const ForgeRequest *request, Wait wait, GError **error)
+/* Corrects for a difference between the clocks. */
+static ForgeReply *send_as_app(Forge *forge, const ForgeRequest *request, Wait wait, GError **error)
 {
     ForgeApp *app = forge->app;
     for (bool retried = false;; retried = true) {
@@ -169,7 +170,7 @@ static bool fail_not_installed(const Forge *forge, ForgeRepo repo, GError **erro
 static json_t *find_installation(Forge *forge, ForgeCall call, ForgeRepo *repo, Wait wait, GError **error)
 {
     ForgeRequest request = {.call = call, .repo = *repo};
-    g_autoptr(ForgeReply) reply = forge_app_send(forge, &request, wait, error);
+    g_autoptr(ForgeReply) reply = send_as_app(forge, &request, wait, error);
     if (!reply)
         return NULL;
     if (reply->status == 404 && reply->json)
@@ -190,7 +191,7 @@ static ForgeReply *ask_for_token(Forge *forge, const json_t *installation, Forge
 {
     g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, json_get_int(installation, "id", 0));
     ForgeRequest request = {.call = CALL_MINT_TOKEN, .repo = repo, .item = id, .body = body};
-    g_autoptr(ForgeReply) reply = forge_app_send(forge, &request, wait, error);
+    g_autoptr(ForgeReply) reply = send_as_app(forge, &request, wait, error);
     if (!reply)
         return NULL;
     if (reply->status == 422 && !strstr(reply->message, "permissions"))
@@ -314,7 +315,7 @@ static int64_t find_user_id(Forge *forge, const char *login, Wait wait)
 json_t *forge_app_user(Forge *forge, Wait wait, GError **error)
 {
     ForgeRequest request = {.call = CALL_APP};
-    g_autoptr(ForgeReply) reply = forge_app_send(forge, &request, wait, error);
+    g_autoptr(ForgeReply) reply = send_as_app(forge, &request, wait, error);
     if (!reply)
         return NULL;
     const char *slug = json_get_text(reply->json, "slug", NULL);

@@ -5,9 +5,6 @@
 ForgeApp *forge_app_new(const char *id, const char *pem, GError **error);
 void forge_app_free(ForgeApp *app);
 
-/* As the App itself. Corrects for a difference between the clocks. */
-ForgeReply *forge_app_send(Forge *forge, const ForgeRequest *request, Wait wait, GError **error);
-
 /* A token that reaches this repository alone, with no more than the scope needs, and has minutes left to live. */
 Secret *forge_app_token(Forge *forge, ForgeRepo repo, ForgeScope scope, bool fresh, Wait wait, GError **error);
 

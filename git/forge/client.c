@@ -94,8 +94,8 @@ static HttpResponse *send_once(const Forge *forge, const ForgeRequest *request, 
     g_autoptr(Secret) authorization =
         credential ? g_strconcat("Authorization: ", forge->gitea ? "token " : "Bearer ", credential, NULL) : NULL;
     g_autofree char *condition = request->etag ? g_strconcat("If-None-Match: ", request->etag, NULL) : NULL;
-    const char *headers[] = {forge->gitea ? "Accept: application/json" : "Accept: application/vnd.github+json",
-                             "X-GitHub-Api-Version: 2022-11-28",
+    const char *headers[] = {forge->gitea ? "Accept: application/json" : GITHUB_ACCEPT_HEADER,
+                             GITHUB_VERSION_HEADER,
                              "Content-Type: application/json",
                              authorization,
                              condition,

@@ -4,6 +4,8 @@
 #include "git/forge/forge.h"
 
 #define GITEA_DRAFT_MARK "WIP: "
+#define GITHUB_ACCEPT_HEADER "Accept: application/vnd.github+json"
+#define GITHUB_VERSION_HEADER "X-GitHub-Api-Version: 2022-11-28"
 
 typedef struct ForgeApp ForgeApp;
 typedef struct ForgeCache ForgeCache;
@@ -25,7 +27,7 @@ struct Forge {
 /* Of a CI log only the end is kept. */
 enum { FORGE_MAX_LOG_BYTES = 512 << 20, FORGE_KEPT_LOG_BYTES = 4 << 20 };
 
-/* Every request that Thimble can make. None merges, approves, dispatches or moves a branch. */
+/* Every request that Thimble can make with a credential. None merges, approves, dispatches or moves a branch. */
 typedef enum {
     CALL_APP,
     CALL_INSTALLATION,

@@ -42,8 +42,7 @@ json_t *forge_manifest_convert(const ForgeConfig *config, const char *code, Wait
     g_autoptr(Forge) forge = github_at(config, error);
     if (!forge)
         return NULL;
-    static const char *const headers[] = {"Accept: application/vnd.github+json", "X-GitHub-Api-Version: 2022-11-28",
-                                          NULL};
+    static const char *const headers[] = {GITHUB_ACCEPT_HEADER, GITHUB_VERSION_HEADER, NULL};
     g_autofree char *escaped = g_uri_escape_string(code, NULL, FALSE);
     g_autofree char *url = g_strdup_printf("%s/app-manifests/%s/conversions", forge->api_url, escaped);
     g_autoptr(HttpResponse) response =

@@ -1,11 +1,10 @@
 #include "git/repo/repo.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/channel.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/frame.h"
@@ -56,11 +55,9 @@ static json_t *converse(int socket_fd, const RepoJob *job, Wait wait, GError **e
 
 json_t *repo_job_run(const RepoJob *job, Wait wait, GError **error)
 {
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
-        return or_null(fail_errno(error, errno, "starting a git job"));
-    auto_fd int ours = pair[0];
-    auto_fd int theirs = pair[1];
+    auto_fd int ours = -1, theirs = -1;
+    if (!socket_pair_open(&ours, &theirs, error))
+        return NULL;
     g_autofree char *program = process_helper_path("thimble-git-job");
     const int fds[] = {-1, -1, STDERR_FILENO, theirs, job->file ? *job->file : -1};
     ProcessSpec spec = {.argv = (const char *[]){program, NULL}, .fds = fds, .fd_count = G_N_ELEMENTS(fds)};

@@ -65,6 +65,7 @@ def test_list_read_search_log_blame_and_diff_at_any_ref(standard):
 
     assert "bin\tfolder" in tool("list_files")
     assert tool("list_files", ref="feature", glob="*.js").text.split()[::3] == ["src/new.js", "src/price.js"]
+    assert tool("list_files", glob="**/rice.js").text == "No files.\n"
     assert "bin/deploy\texecutable" in tool("list_files", path="/workspace/shop/bin")
     assert "3\tconst vat = 20" in tool("read_file", path="src/price.js", ref="v1")
     assert "3\tconst vat = 20" in tool("read_file", path="src/price.js", ref=first[:8])

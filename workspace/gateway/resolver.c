@@ -1,11 +1,11 @@
 #include "workspace/gateway/resolver.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <netdb.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/channel.h"
 #include "base/task.h"
 #include "workspace/gateway/poller.h"
 
@@ -66,14 +66,11 @@ static int compare_names(const void *a, const void *b)
 
 bool resolver_open(void (*answered)(void), GError **error)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return fail_errno(error, errno, "making a pipe");
     resolver.lookups = g_tree_new(compare_names);
-    resolver.finished = (Watch){ends[0], on_finished, NULL};
-    resolver.finished_writer = ends[1];
+    resolver.finished = (Watch){-1, on_finished, NULL};
     resolver.answered = answered;
-    return poller_add(&resolver.finished, EPOLLIN, error);
+    return pipe_open(&resolver.finished.fd, &resolver.finished_writer, 0, error) &&
+           poller_add(&resolver.finished, EPOLLIN, error);
 }
 
 const Resolution *resolver_ask(const char *host)

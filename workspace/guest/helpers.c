@@ -1,8 +1,6 @@
 #include "workspace/guest/helpers.h"
 
-#include <errno.h>
-#include <sys/socket.h>
-
+#include "base/channel.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
@@ -53,11 +51,9 @@ static void retire(Helper *helper)
 
 static bool start(Helper *helper, GError **error)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return fail_errno(error, errno, "making a socket");
-    auto_fd int ours = ends[0];
-    auto_fd int theirs = ends[1];
+    auto_fd int ours = -1, theirs = -1;
+    if (!socket_pair_open(&ours, &theirs, error))
+        return false;
     const JobSpec spec = {.argv = (const char *const[]){helper->program, NULL},
                           .directory = WORKSPACE_ROOT,
                           .input_fd = -1,

@@ -1,12 +1,12 @@
 #include "workspace/guest/job.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/channel.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
@@ -82,14 +82,12 @@ static void forget_supervisor(pid_t pid, bool left_orphans)
         process_tree_kill(getpid(), supervisors);
 }
 
-static bool open_pipe(int *read_end, int *write_end, GError **error)
+/* The command's end blocks, as programs expect of their output. */
+static bool open_pipe(int *ours, int *theirs, GError **error)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return fail_errno(error, errno, "making a pipe");
-    *read_end = ends[0];
-    *write_end = ends[1];
-    fcntl(*read_end, F_SETFL, O_NONBLOCK);
+    if (!pipe_open(ours, theirs, 0, error))
+        return false;
+    fcntl(*ours, F_SETFL, O_NONBLOCK);
     return true;
 }
 

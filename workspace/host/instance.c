@@ -19,7 +19,7 @@ struct Instance {
     Cgroup *group;
     Rpc *guest;
     Guard *guard;
-    atomic_bool stopped;
+    atomic_bool put_to_sleep; /* its guest was still alive at instance_stop */
     json_t *installation; /* what it was started with; NULL if it has no disk, since a restart would lose its files */
 
     pthread_mutex_t lock;
@@ -153,7 +153,7 @@ Instance *instance_start(const InstanceSpec *spec, Wait wait, GError **error)
 
 void instance_stop(Instance *instance)
 {
-    instance->stopped = instance->guest && instance_is_alive(instance);
+    instance->put_to_sleep = instance->guest && instance_is_alive(instance);
     if (instance->guard)
         guard_retire(instance->guard);
     pthread_mutex_lock(&instance->lock);
@@ -222,6 +222,7 @@ json_t *instance_call_guest(Instance *instance, RpcRequest *request, GError **er
         return or_null(fail_take(error, &limit));
     if (instance_is_alive(instance))
         return or_null(fail_take(error, &cause));
-    return or_null(fail(error, ERROR_WORKSPACE_LOST, "%s",
-                        instance->stopped ? "the workspace was put to sleep" : "the workspace ended unexpectedly"));
+    return or_null(
+        fail(error, ERROR_WORKSPACE_LOST, "%s",
+             instance->put_to_sleep ? "the workspace was put to sleep" : "the workspace ended unexpectedly"));
 }

@@ -105,10 +105,10 @@ bool meter_has_overrun(Meter *meter, int64_t limit_bytes, MeterMoment moment)
     return false;
 }
 
-int64_t meter_accept(Meter *meter)
+void meter_accept(Meter *meter)
 {
     HOLD(&meter->walk_lock);
     int64_t used = walk(meter);
     HOLD(&meter->lock);
-    return meter->accepted = used;
+    meter->accepted = used;
 }

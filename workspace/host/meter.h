@@ -22,5 +22,5 @@ typedef enum {
 /* Whether the disk is over the limit and has grown. One that is over it and shrinking, or still, is left alone. */
 bool meter_has_overrun(Meter *meter, int64_t limit_bytes, MeterMoment moment);
 
-/* Takes the present size as the one to compare with, once the writer has been ended. Returns it. */
-int64_t meter_accept(Meter *meter);
+/* Takes the present size as the one to compare with, once the writer has been ended. */
+void meter_accept(Meter *meter);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "base/worker.h"
 #include "workspace/install/installer.h"
@@ -12,12 +13,6 @@
 #define SYSTEM_CA_BUNDLE "/etc/ssl/certs/ca-certificates.crt"
 
 enum { MAX_BINDS = 64 };
-
-static bool is_within(const char *path, const char *folder)
-{
-    size_t length = g_str_equal(folder, "/") ? 0 : strlen(folder);
-    return strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/');
-}
 
 static char *resolve_folder(const Installer *installer, const char *given, GError **error)
 {
@@ -30,9 +25,9 @@ static char *resolve_folder(const Installer *installer, const char *given, GErro
     if (!g_utf8_validate(folder, -1, NULL) || strpbrk(folder, ":\t\n"))
         return or_null(fail(error, ERROR_INVALID, "its path must be UTF-8, with no colon, tab or line break"));
     g_autofree char *home = realpath(g_getenv("HOME") ? g_getenv("HOME") : "", NULL);
-    if (state && (is_within(state, folder) || is_within(folder, state)))
+    if (state && (path_within(state, folder) || path_within(folder, state)))
         fail(error, ERROR_INVALID, "%s overlaps Thimble's state folder, which no workspace may read", folder);
-    else if (home && is_within(home, folder))
+    else if (home && path_within(home, folder))
         fail(error, ERROR_INVALID, "%s holds your whole home folder, which no workspace may read", folder);
     else
         return worker_can_reach(folder, error) ? g_steal_pointer(&folder) : NULL;

@@ -1,10 +1,8 @@
 #include "workspace/protocol/host_process.h"
 
-#include <errno.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/error.h"
+#include "base/channel.h"
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/process.h"
@@ -33,13 +31,9 @@ static pid_t spawn_host(const char *host_folder, const char *install_folder, con
 HostProcess *host_process_start(const char *host_folder, const char *install_folder, const char *mirrors_folder,
                                 const RpcOptions *options, GError **error)
 {
-    int pair[2];
-    if (!worker_make_folder(host_folder, error))
+    auto_fd int ours = -1, theirs = -1;
+    if (!worker_make_folder(host_folder, error) || !socket_pair_open(&ours, &theirs, error))
         return NULL;
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
-        return or_null(fail_errno(error, errno, "connecting to the host"));
-    auto_fd int ours = pair[0];
-    auto_fd int theirs = pair[1];
 
     g_autoptr(HostProcess) host = g_new0(HostProcess, 1);
     host->pid = spawn_host(host_folder, install_folder, mirrors_folder, theirs, error);

@@ -3,12 +3,12 @@
  *   host.status         {} -> {installation: the record or null, limits: "cgroup v2", "cgroup v1" or "watchdog",
  *                              watchdog_reason, free_disk_mb, awake}
  *   host.probe          {} -> {supported, problem?}        builds and ends a whole sandbox
- *   workspace.start     {workspace, borrow?, memory_disk_mb?, bare?, hosts?, limits?, version?}
+ *   workspace.start     {workspace, borrow?, memory_disk_mb?, bare?, background?, base?, hosts?, limits?, version?}
  *                          -> {created, started, notices}  makes the disk if it is new; idempotent
  *   workspace.configure {workspace, hosts?, limits?, version?} -> {}
  *   workspace.sleep     {workspace} -> {}                  ends its processes and keeps its disk
  *   workspace.destroy   {workspace} -> {}                  also deletes the disk
- *   base.seal, base.stock, base.drop, base.list            disks that are set up; workspace.start takes `base`
+ *   base.seal, base.stock, base.drop, base.list            disks that are set up
  *   network.*           {workspace, ...}                   passed to its gateway
  *   guest.*, browser.*  {workspace, ...}                   passed to its guest, bytes included
  *

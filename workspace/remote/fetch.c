@@ -1,8 +1,6 @@
-#include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
-#include "base/fd.h"
+#include "base/channel.h"
 #include "workspace/remote/remote.h"
 
 bool remote_list(Remote *remote, bool for_push, GError **error)
@@ -43,13 +41,13 @@ static json_t *local_tips(GError **error)
 
 static bool receive_pack(const char *transfer, int64_t offset, int64_t size, GError **error)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return fail_errno(error, errno, "making a pipe");
-    pid_t pid = local_git_start((const char *[]){"index-pack", "--stdin", "--fix-thin", NULL}, ends[0], -1, error);
-    close(ends[0]);
-    bool received = pid >= 0 && service_download(transfer, offset, size, ends[1], error);
-    close(ends[1]);
+    int ours = -1, theirs = -1;
+    if (!pipe_open(&theirs, &ours, 0, error))
+        return false;
+    pid_t pid = local_git_start((const char *[]){"index-pack", "--stdin", "--fix-thin", NULL}, theirs, -1, error);
+    close(theirs);
+    bool received = pid >= 0 && service_download(transfer, offset, size, ours, error);
+    close(ours);
     return local_git_finish(pid, received ? error : NULL) && received;
 }
 

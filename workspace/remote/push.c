@@ -1,8 +1,8 @@
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/channel.h"
 #include "base/fd.h"
 #include "workspace/remote/remote.h"
 
@@ -33,16 +33,14 @@ static bool upload_pack(const Remote *remote, const char *commit, const char *tr
 {
     g_autofree char *list = revisions(remote, commit, error);
     auto_fd int input = list ? text_as_file(list, error) : -1;
-    int ends[2];
-    if (input < 0)
+    int ours = -1, theirs = -1;
+    if (input < 0 || !pipe_open(&ours, &theirs, 0, error))
         return false;
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return fail_errno(error, errno, "making a pipe");
     const char *args[] = {"pack-objects", "-q", "--revs", "--stdout", "--delta-base-offset", NULL};
-    pid_t pid = local_git_start(args, input, ends[1], error);
-    close(ends[1]);
-    bool sent = pid >= 0 && service_upload(transfer, size, ends[0], error);
-    close(ends[0]);
+    pid_t pid = local_git_start(args, input, theirs, error);
+    close(theirs);
+    bool sent = pid >= 0 && service_upload(transfer, size, ours, error);
+    close(ours);
     return local_git_finish(pid, sent ? error : NULL) && sent;
 }
 

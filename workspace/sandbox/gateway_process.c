@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/channel.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/frame.h"
@@ -11,7 +12,6 @@
 #include "base/lock.h"
 #include "base/process.h"
 #include "workspace/gateway/handover.h"
-#include "workspace/sandbox/channels.h"
 
 /* A gateway never blocks, so it answers at once or is broken. */
 enum { ANSWER_SECONDS = 20 };

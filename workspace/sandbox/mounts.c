@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "workspace/protocol/layout.h"
 #include "workspace/sandbox/arguments.h"
 
@@ -57,13 +58,6 @@ typedef struct {
     const char *root;   /* the image, or "" */
     GPtrArray *shields; /* see shield_mount_point */
 } Mounts;
-
-/* What follows `folder` in `path`, or NULL if it lies elsewhere. */
-static const char *path_within(const char *path, const char *folder)
-{
-    size_t length = g_str_equal(folder, "/") ? 0 : strlen(folder);
-    return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/') ? path + length : NULL;
-}
 
 static bool bind_read_only(Mounts *mounts, const char *source, const char *inside, GError **error)
 {

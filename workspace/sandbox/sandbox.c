@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/channel.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/lock.h"
@@ -14,12 +15,11 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "workspace/sandbox/arguments.h"
-#include "workspace/sandbox/channels.h"
 #include "workspace/sandbox/diagnosis.h"
 #include "workspace/sandbox/gateway_process.h"
 #include "workspace/sandbox/launcher.h"
 
-enum { LAST_WORDS_SECONDS = 2, END_SECONDS = 60 };
+enum { LAST_WORDS_SECONDS = 2, END_SECONDS = 60, MAX_REPORT = 4096 };
 
 struct Sandbox {
     const SandboxKit *kit;
@@ -54,8 +54,10 @@ static bool launch(Sandbox *sandbox, const SandboxSpec *spec, GError **error)
     if (filter < 0)
         return fail_errno(error, errno, "opening %s", filter_path);
     auto_fd int guest = -1, info = -1, complaints = -1, gateway = -1;
-    if (!socket_pair_open(&sandbox->guest_socket, &guest, error) || !report_pipe_open(&sandbox->info, &info, error) ||
-        !report_pipe_open(&sandbox->complaints, &complaints, error))
+    /* Neither pipe blocks, so a child that writes more than we read loses it and goes on. */
+    if (!socket_pair_open(&sandbox->guest_socket, &guest, error) ||
+        !pipe_open(&sandbox->info, &info, O_NONBLOCK, error) ||
+        !pipe_open(&sandbox->complaints, &complaints, O_NONBLOCK, error))
         return false;
     if (spec->hosts && !(sandbox->gateway = gateway_process_start(sandbox->kit, spec, &gateway, error)))
         return false;
@@ -111,12 +113,20 @@ pid_t sandbox_pid(const Sandbox *sandbox)
     return sandbox->pid;
 }
 
+/* Appends what has arrived. */
+static void read_report(int fd, GString *text)
+{
+    char chunk[512];
+    for (ssize_t count; text->len < MAX_REPORT && (count = read(fd, chunk, sizeof chunk)) > 0;)
+        g_string_append_len(text, chunk, count);
+}
+
 bool sandbox_explain_failure(Sandbox *sandbox, GError **error)
 {
     HOLD(&sandbox->mutex);
     /* Asking for no event waits for the hang-up, by when all has been said. */
     wait_fd(sandbox->complaints, 0, wait_seconds(LAST_WORDS_SECONDS, NULL), NULL);
-    report_pipe_read(sandbox->complaints, sandbox->said);
+    read_report(sandbox->complaints, sandbox->said);
     g_autofree char *said = text_from_bytes(sandbox->said->str, sandbox->said->len);
     return sandbox_diagnose(said, machine_facts_read(), sandbox->kit->launcher_path, error);
 }
@@ -142,7 +152,7 @@ static bool kill_guest(Sandbox *sandbox)
 {
     g_autoptr(GString) info = g_string_new(NULL);
     wait_fd(sandbox->info, POLLIN, wait_seconds(LAST_WORDS_SECONDS, NULL), NULL);
-    report_pipe_read(sandbox->info, info);
+    read_report(sandbox->info, info);
     long pid = number_after(info->str, "\"child-pid\":");
     auto_fd int pidfd = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
     if (pidfd < 0)

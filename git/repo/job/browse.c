@@ -1,7 +1,6 @@
 /* Listing, reading and searching a view. */
-#include <fnmatch.h>
-
 #include "base/fd.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "git/repo/job/content.h"
 #include "git/repo/job/view.h"
@@ -17,17 +16,6 @@ typedef struct Walk {
     const char *prefix;
 } Walk;
 
-/* As in a .gitignore: a pattern without a slash matches in any folder, and two stars match across folders. */
-static bool glob_matches(const char *glob, const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    if (!strchr(glob, '/'))
-        return fnmatch(glob, slash ? slash + 1 : path, 0) == 0;
-    g_autoptr(GString) pattern = g_string_new(glob);
-    bool crosses = g_string_replace(pattern, "**/", "*", 0) > 0 || strstr(glob, "**");
-    return fnmatch(pattern->str, path, crosses ? 0 : FNM_PATHNAME) == 0;
-}
-
 static int on_entry(const char *root, const git_tree_entry *entry, void *data)
 {
     Walk *walk = data;
@@ -37,7 +25,8 @@ static int on_entry(const char *root, const git_tree_entry *entry, void *data)
         return 0;
     g_autofree char *inner = g_strconcat(root, git_tree_entry_name(entry), NULL);
     g_autofree char *path = g_strconcat(walk->prefix, inner, NULL);
-    bool wanted = text_is_empty(walk->glob) || glob_matches(walk->glob, inner) || glob_matches(walk->glob, path);
+    bool wanted =
+        text_is_empty(walk->glob) || path_matches_glob(inner, walk->glob) || path_matches_glob(path, walk->glob);
     return wanted && !walk->visit(walk, path, entry) ? GIT_EUSER : is_folder;
 }
 

@@ -1,4 +1,4 @@
-#include "workspace/sandbox/channels.h"
+#include "base/channel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,8 +6,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-
-enum { MAX_REPORT = 4096 };
 
 bool socket_pair_open(int *ours, int *theirs, GError **error)
 {
@@ -19,19 +17,12 @@ bool socket_pair_open(int *ours, int *theirs, GError **error)
     return true;
 }
 
-bool report_pipe_open(int *ours, int *theirs, GError **error)
+bool pipe_open(int *read_end, int *write_end, int flags, GError **error)
 {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+    if (pipe2(ends, O_CLOEXEC | flags) < 0)
         return fail_errno(error, errno, "making a pipe");
-    *ours = ends[0];
-    *theirs = ends[1];
+    *read_end = ends[0];
+    *write_end = ends[1];
     return true;
-}
-
-void report_pipe_read(int fd, GString *text)
-{
-    char chunk[512];
-    for (ssize_t count; text->len < MAX_REPORT && (count = read(fd, chunk, sizeof chunk)) > 0;)
-        g_string_append_len(text, chunk, count);
 }

@@ -1,0 +1,33 @@
+#include "base/json_escapes.h"
+
+#include <glib.h>
+#include <string.h>
+
+enum { ESCAPE_BYTES = 6 }; /* \uXXXX */
+
+/* The code unit of the \uXXXX escape at `text`, or -1. */
+static int escaped_unit(const char *text)
+{
+    if (text[0] != '\\' || text[1] != 'u')
+        return -1;
+    int unit = 0;
+    for (int i = 2; i < ESCAPE_BYTES; i++) {
+        if (!g_ascii_isxdigit(text[i]))
+            return -1;
+        unit = unit * 16 + g_ascii_xdigit_value(text[i]);
+    }
+    return unit;
+}
+
+void json_mend_escapes(char *text)
+{
+    static const char replacement[ESCAPE_BYTES] = {'\\', 'u', 'F', 'F', 'F', 'D'};
+    while ((text = strchr(text, '\\')) && text[1]) {
+        int unit = escaped_unit(text);
+        if ((unit & ~0x3FF) == 0xD800 && (escaped_unit(text + ESCAPE_BYTES) & ~0x3FF) == 0xDC00)
+            text += ESCAPE_BYTES;
+        else if (unit == 0 || (unit & ~0x7FF) == 0xD800)
+            memcpy(text, replacement, sizeof replacement);
+        text += 2;
+    }
+}
