@@ -2,15 +2,13 @@
 
 import os
 import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
 
 from harness.remotes import Remote
 from harness.service import Thimble
-from harness.shared import made_once
+from harness.shared import made_once, temporary_folder
 
 pytest.register_assert_rewrite("harness.main_job", "harness.fleet", "harness.installed")
 pytest_plugins = [f"fixtures.{path.stem}" for path in sorted(Path(__file__).parent.glob("fixtures/[a-z]*.py"))]
@@ -19,11 +17,8 @@ pytest_plugins = [f"fixtures.{path.stem}" for path in sorted(Path(__file__).pare
 @pytest.fixture
 def folder():
     """Like tmp_path, but Thimble's unprivileged worker can enter it."""
-    path = Path(tempfile.mkdtemp(prefix="thimble-test-"))
-    path.chmod(0o755)
-    yield path
-    subprocess.run(["chmod", "-R", "u+rwX", path], check=False, capture_output=True)
-    subprocess.run(["rm", "-rf", path], check=True)
+    with temporary_folder() as path:
+        yield path
 
 
 @pytest.fixture(scope="session")
@@ -31,8 +26,7 @@ def installation(tmp_path_factory):
     """The result of one real `thimble sandbox install`."""
 
     def install(target):
-        with tempfile.TemporaryDirectory(prefix="thimble-install-") as scratch:
-            os.chmod(scratch, 0o755)
+        with temporary_folder() as scratch:
             thimble = Thimble(scratch)
             thimble.run("sandbox", "install")
             shutil.copytree(thimble.state / "install", target, symlinks=True)

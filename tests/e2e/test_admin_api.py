@@ -5,7 +5,6 @@ import hashlib
 import io
 import json
 import socket
-import sqlite3
 import subprocess
 
 import pytest
@@ -91,13 +90,11 @@ def test_a_member_gets_only_the_files_of_their_own_threads(chat, slack, model):
 def test_a_hidden_thread_is_neither_shown_nor_counted(talker):
     talker.ask("help")
     talker.stop()
-    store = sqlite3.connect(talker.state / "service/thimble.db")
-    store.execute(
-        "INSERT INTO threads (id, surface, address, agent, requester, title, workspace, coding, created_ms, updated_ms)"
-        " VALUES (7, 'hidden', 'own', 'default', 'thimble', 'Receipt', '0123456789abcdef', 1, 0, 0)"
-    )
-    store.commit()
-    store.close()
+    with talker.store() as store:
+        store.execute(
+            "INSERT INTO threads (id, surface, address, agent, requester, title, workspace, coding, created_ms,"
+            " updated_ms) VALUES (7, 'hidden', 'own', 'default', 'thimble', 'Receipt', '0123456789abcdef', 1, 0, 0)"
+        )
     owner = owner_of(talker.start())
     assert [owner.post(route, thread=7).status for route in ("thread.get", "thread.stop")] == [404, 404]
     assert b"\nthimble_threads_total 1\n" in owner.request("GET", "/metrics").body
@@ -192,10 +189,8 @@ def test_exported_history_holds_no_formula(new_thimble):
 def test_old_history_is_forgotten(new_thimble):
     thimble = new_thimble()
     thimble.configure(memory_mb=1000, history_keep_days=30)
-    store = sqlite3.connect(thimble.state / "service/thimble.db")
-    store.execute("UPDATE history SET at_ms = at_ms - 31 * 86400000 WHERE subject LIKE 'memory_mb%'")
-    store.commit()
-    store.close()
+    with thimble.store() as store:
+        store.execute("UPDATE history SET at_ms = at_ms - 31 * 86400000 WHERE subject LIKE 'memory_mb%'")
     thimble.start()
     wait_until(
         lambda: [row["subject"] for row in thimble.json("history")] == ["history_keep_days 30"], "the old entry to go"

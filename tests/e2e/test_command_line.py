@@ -2,7 +2,6 @@
 
 import re
 import socket
-import sqlite3
 
 import pytest
 
@@ -119,10 +118,8 @@ def test_a_store_from_a_newer_version_is_refused_untouched(new_thimble):
     thimble = new_thimble()
     thimble.run("grant", "list")
     path = thimble.state / "service/thimble.db"
-    store = sqlite3.connect(path)
-    store.execute("INSERT INTO migrations VALUES ('999_future.sql')")
-    store.commit()
-    store.close()
+    with thimble.store() as store:
+        store.execute("INSERT INTO migrations VALUES ('999_future.sql')")
     before = path.read_bytes()
     assert "newer Thimble" in thimble.run("serve", status=1).stderr
     assert path.read_bytes() == before

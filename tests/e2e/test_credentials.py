@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from fixtures.slack import QUICK
+from fixtures.workspaces import descendants
 from standins.model import call
 
 # Is given each secret backwards and in hexadecimal, so that the search does not itself bring one in.
@@ -36,13 +37,6 @@ def search_for(thimble, secrets):
     output = thimble.ask("!run ./search " + " ".join(secret.encode()[::-1].hex() for secret in secrets))
     assert re.search(r"searched \d\d+ places", output), output
     return re.findall(r"found in (\S+)", output)
-
-
-def descendants(pid):
-    children = [
-        int(child) for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
-    ]
-    return [each for child in children for each in (child, *descendants(child))]
 
 
 def memory_of(pid):
@@ -94,7 +88,7 @@ def test_only_the_service_has_a_token_in_its_memory(pushed):
     def holds_a_secret(pid):
         return any(secret.encode() in region for region in memory_of(pid) for secret in pushed.secrets)
 
-    others = descendants(pushed.process.pid)
+    others = [process.pid for process in descendants(pushed)]
     names = {Path(f"/proc/{pid}/comm").read_text().strip() for pid in others}
     assert names >= {"thimble-host", "thimble-gateway", "thimble-guest"}
     assert holds_a_secret(pushed.process.pid)

@@ -7,7 +7,7 @@ import urllib.request
 import pytest
 from cryptography.hazmat.primitives.serialization import PrivateFormat
 
-from harness.gitea import OPENER
+from harness.service import OPENER
 from harness.waiting import free_port
 from standins.github import Refusal, Response
 from standins.github_auth import basic_login

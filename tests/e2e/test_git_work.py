@@ -3,14 +3,13 @@
 import hashlib
 import os
 import re
-import ssl
-import subprocess
 from urllib.parse import urlsplit
 
 import pytest
 from PIL import Image
 
 from fixtures.git import add_submodules, push, shell, value_of
+from harness.certificates import Certificate
 from harness.waiting import wait_until
 
 ATTRIBUTES = "*.png filter=lfs diff=lfs merge=lfs -text\n"
@@ -183,21 +182,8 @@ def test_joining_a_mirrors_packs_keeps_what_checkouts_borrow(on_github, github):
 
 
 def test_git_over_tls_checks_the_certificate(new_thimble, github, installation, folder):
-    key, certificate = folder / "key.pem", folder / "certificate.pem"
-    options = [
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=localhost",
-        "-addext",
-        "subjectAltName=DNS:localhost",
-    ]
-    subprocess.run(["openssl", "req", *options, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
-    github.socket = context.wrap_socket(github.socket, server_side=True)
+    certificate = Certificate(folder, "localhost")
+    github.socket = certificate.context.wrap_socket(github.socket, server_side=True)
     github.url = f"https://localhost:{github.server_port}"
     github.api_url = github.url + "/api/v3"
     remote = github.add_repo("acme/shop", {"README.md": "# Shop\n"})
@@ -208,7 +194,7 @@ def test_git_over_tls_checks_the_certificate(new_thimble, github, installation, 
     assert github.requests == []
 
     thimble = new_thimble(
-        github.token_env | {"THIMBLE_FORGE_URL": github.url, "SSL_CERT_FILE": str(certificate)}
+        github.token_env | {"THIMBLE_FORGE_URL": github.url, "SSL_CERT_FILE": str(certificate.path)}
     ).start()
     thimble.grant("acme/shop")
     thimble.enable(installation)

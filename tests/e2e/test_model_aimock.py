@@ -6,18 +6,11 @@ import subprocess
 
 import pytest
 
-from harness.service import PROJECT
-from harness.shared import made_once
+from harness.shared import from_npm
 from harness.waiting import free_port, wait_until
 from standins.model_checks import PLAN
 
 ANSWER = "Planned twice, with “quotes”, a\nline break and ✅."
-
-
-def install(target):
-    subprocess.run(
-        ["npm", "install", "--silent", "--no-audit", "--prefix", target, "@copilotkit/aimock@1.44.0"], check=True
-    )
 
 
 def is_listening(port):
@@ -28,7 +21,7 @@ def is_listening(port):
 @pytest.fixture(scope="module")
 def aimock(tmp_path_factory, installation):
     """Its base URL. The installation provides Node."""
-    program = made_once(PROJECT / "build/cache/aimock-1.44.0", install) / "node_modules/.bin/llmock"
+    program = from_npm("@copilotkit/aimock@1.44.0") / "node_modules/.bin/llmock"
     calls = [{"name": PLAN.name, "arguments": json.dumps(PLAN.args)}] * 2
     replies = [
         {"match": {"userMessage": "Thanks"}, "response": {"content": "You are welcome."}},

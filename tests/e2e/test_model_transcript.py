@@ -7,7 +7,7 @@ import pytest
 
 from harness.waiting import wait_until
 from standins.model import Call, Fault, Reply, call
-from standins.model_checks import PLAN, actions_of, every_protocol, open_store, posts_of
+from standins.model_checks import PLAN, actions_of, every_protocol, posts_of
 
 
 def test_a_thread_outlives_changes_of_model_and_protocol(model, talker):
@@ -63,7 +63,7 @@ def test_a_damaged_row_does_not_end_the_thread(model, talker):
     model.script(PLAN, PLAN, "One.", "Two.", "Three.")
     talker.ask("First")
     talker.stop()
-    with open_store(talker) as store:
+    with talker.store() as store:
         store.execute(
             "UPDATE transcript SET item = '{' WHERE id = (SELECT min(id) FROM transcript WHERE role = 'tool')"
         )
@@ -90,7 +90,7 @@ def test_an_agent_has_its_own_model_and_instructions(model, talker):
     model.respond("OK.")
     talker.ask("First")
     talker.stop()
-    with open_store(talker) as store:
+    with talker.store() as store:
         own = "'$.agents.default.model', 'anthropic/own', '$.agents.default.instructions', 'Answer in French.'"
         store.execute(f"UPDATE rules SET document = json_set(document, {own})")
     talker.start().ask("Second")
@@ -132,7 +132,7 @@ def test_a_message_steers_the_next_step(model, talker):
     asking = [talker.popen("ask", "--thread", "main", "Green")]
     wait_until(lambda: model.requests, "the first request")
     asking.append(talker.popen("ask", "--thread", "main", "Blue"))
-    with open_store(talker) as store:
+    with talker.store() as store:
         wait_until(lambda: store.execute("SELECT 1 FROM messages WHERE text = 'Blue'").fetchall(), "the message")
     sent.set()
     assert all("Green then Blue" in process.communicate(timeout=60)[0] for process in asking)
@@ -177,7 +177,7 @@ def test_a_turn_resumes_after_kills_in_mid_step(model, talker):
     wait_until(lambda: posts_of(talker), "the answer")
     asking.communicate()
     assert posts_of(talker) == ["Finished."] and model.requests[-1].messages == ["Go"]
-    with open_store(talker) as store:
+    with talker.store() as store:
         assert store.execute("SELECT count(*) FROM history WHERE action = 'update_plan'").fetchall() == [
             (len(model.results),)
         ]

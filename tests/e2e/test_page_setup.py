@@ -6,9 +6,9 @@ import shutil
 from playwright.sync_api import expect
 
 from fixtures.page import NARROW, PROXY_NAME
+from fixtures.sandbox import start_restricted
 from fixtures.workspaces import ORDINARY_USER
 from harness.admin import link_by_direct_message, owner_of
-from standins import sandbox_machine
 from standins.github_manifest import ManifestFlow
 from standins.tls_proxy import TlsProxy
 
@@ -161,11 +161,7 @@ def test_every_status_and_transition(new_thimble, new_remote, open_page, install
 
 def test_a_host_that_cannot_isolate_shows_the_cause_and_the_fix(new_thimble, open_page, folder):
     thimble = new_thimble(user=ORDINARY_USER if folder.stat().st_uid == 0 else None)
-    program, thimble.program = thimble.program, folder / "restricted"
-    script = shutil.copy(sandbox_machine.__file__, folder)
-    thimble.program.write_text(f'#!/bin/sh\nexec /usr/bin/python3 {script} namespaces-off {program} "$@"\n')
-    thimble.program.chmod(0o755)
-    thimble.start().program = program
+    start_restricted(thimble, "namespaces-off")
     page = open_page(thimble.json("login")["link"])
     page.go("Sandbox")
     status_is(page, "Unsupported on this host")

@@ -1,8 +1,6 @@
 """After a push, Thimble runs the repository's check itself, and says what happened."""
 
-import contextlib
 import re
-import sqlite3
 
 import pytest
 
@@ -267,7 +265,7 @@ def test_where_code_may_not_run_it_says_why(new_thimble, new_remote, installatio
     shell(thimble, "true")
     assert "standard tier" in push_from_the_mirror(5)
 
-    with contextlib.closing(sqlite3.connect(thimble.state / "service/thimble.db")) as store, store:
+    with thimble.store() as store:
         store.execute("UPDATE usage_days SET code_ms = 60000")
     thimble.configure(code_budget_min=1)
     assert "budget_exhausted" in push_from_the_mirror(6)

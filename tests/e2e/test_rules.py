@@ -1,8 +1,6 @@
 """The sandbox's status, roles, budgets, and changes that take effect at once."""
 
-import contextlib
 import shutil
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -124,7 +122,7 @@ def test_the_code_budget_holds_in_a_workspace_until_the_month_ends(coding):
 
     def edit_usage(change):
         thimble.stop()
-        with contextlib.closing(sqlite3.connect(thimble.state / "service/thimble.db")) as store, store:
+        with thimble.store() as store:
             assert store.execute(f"UPDATE usage_days SET {change} WHERE code_ms >= 100").rowcount == 1
         thimble.start()
 

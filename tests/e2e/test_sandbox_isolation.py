@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from fixtures.sandbox import descendants
+from fixtures.sandbox import start_restricted
+from fixtures.workspaces import descendants
 from harness.service import give_to_worker
-from standins import sandbox_machine
 
 ORDINARY_USER = 4321 if os.geteuid() == 0 else None
 
@@ -103,7 +103,7 @@ def test_etc_has_what_tools_need_and_no_credentials(coding):
 def test_the_sandboxs_own_processes_are_confined(coding):
     thimble = coding()
     assert "Operation not permitted" in thimble.ask("!run unshare --user true")
-    gateways = [pid for pid, name in descendants(thimble.process.pid).items() if name == "thimble-gateway"]
+    gateways = [process.pid for process in descendants(thimble, "thimble-gateway")]
     statuses = [Path(f"/proc/{pid}/status").read_text() for pid in gateways if Path(f"/proc/{pid}").exists()]
     assert any("Seccomp:\t2" in status and "CapEff:\t0000000000000000" in status for status in statuses)
 
@@ -133,14 +133,8 @@ FIXES = {
 
 
 @pytest.mark.parametrize("restriction", FIXES)
-def test_a_machine_that_cannot_isolate_is_told_why_and_runs_nothing(restriction, new_thimble, folder):
-    thimble = new_thimble(user=ORDINARY_USER)
-    program, thimble.program = thimble.program, folder / "restricted"
-    script = shutil.copy(sandbox_machine.__file__, folder)
-    thimble.program.write_text(f'#!/bin/sh\nexec /usr/bin/python3 {script} {restriction} {program} "$@"\n')
-    thimble.program.chmod(0o755)
-    thimble.start()
-    thimble.program = program
+def test_a_machine_that_cannot_isolate_is_told_why_and_runs_nothing(restriction, new_thimble):
+    thimble = start_restricted(new_thimble(user=ORDINARY_USER), restriction)
 
     assert thimble.json("sandbox", "status")["status"] == "Unsupported on this host"
     checked = thimble.run("sandbox", "check", status=None)

@@ -7,8 +7,9 @@ import resource
 import threading
 
 from fixtures.sandbox import allow, amend_installation
+from harness.certificates import Certificate
 from harness.waiting import wait_until
-from standins.sandbox_web import UpstreamProxy, make_certificate
+from standins.sandbox_web import UpstreamProxy
 
 MANY_AT_ONCE = """
 import socket, sys
@@ -32,12 +33,12 @@ for host in ["localhost", "127.0.0.1", "[::1]", "0.0.0.0", "shop.localhost"]:
 
 
 def test_ordinary_tools_reach_an_allowed_host_with_no_proxy_variable(coding, new_site, folder):
-    certificate = make_certificate(folder, "files.test")
+    certificate = Certificate(folder, "files.test")
     data = os.urandom(20 << 20)
     secure = new_site("files.test", {"/": "over-tls", "/big": data}, certificate)
     plain = new_site("plain.test", {"/": "in-clear"})
     thimble = coding()
-    amend_installation(thimble, ca_bundle=str(certificate[0]))
+    amend_installation(thimble, ca_bundle=str(certificate.path))
     allow(thimble, secure)
     allow(thimble, plain)
 
@@ -160,12 +161,14 @@ def test_an_empty_list_blocks_installs(coding, installation):
 
 
 def test_the_machines_proxy_and_authorities_are_used(coding, new_site, serve, folder):
-    certificate = make_certificate(folder, "mirror.test")
+    certificate = Certificate(folder, "mirror.test")
     secure = new_site("mirror.test", {"/": "over-tls"}, certificate)
     plain = new_site("mirror.test", {"/": "in-clear"})
     proxy = serve(UpstreamProxy({"mirror.test:443": secure, "mirror.test:80": plain}, "ann:open@sesame"))
     thimble = coding()
-    amend_installation(thimble, ca_bundle=str(certificate[0]), proxy=f"http://ann:open%40sesame@localhost:{proxy.port}")
+    amend_installation(
+        thimble, ca_bundle=str(certificate.path), proxy=f"http://ann:open%40sesame@localhost:{proxy.port}"
+    )
     for target in "mirror.test", "mirror.test:80", "banned.test":
         thimble.run("network", "allow", target, "--internal")
 

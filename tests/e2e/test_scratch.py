@@ -1,8 +1,6 @@
 """The scratch sandbox: what it holds, its limits, and who may use it."""
 
-import contextlib
 import json
-import sqlite3
 
 from fixtures.standard import assert_names_limit
 from fixtures.workspaces import descendants, disks
@@ -217,7 +215,7 @@ def test_what_a_program_prints_is_never_a_request(model, talker):
 def test_runs_count_against_the_code_budget(model, talker):
     talker.ask("!run sleep 0.1")
     talker.stop()
-    with contextlib.closing(sqlite3.connect(talker.state / "service/thimble.db")) as store, store:
+    with talker.store() as store:
         assert store.execute("UPDATE usage_days SET code_ms = 60000 WHERE code_ms >= 100").rowcount == 1
     talker.start().configure(code_budget_min=1)
     result = model.run_tool(talker, "python", code="6 * 7")

@@ -5,14 +5,13 @@ import json
 import select
 import socket
 import socketserver
-import ssl
-import subprocess
 import threading
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 from fixtures.slack import QUICK
+from harness.certificates import Certificate
 from harness.waiting import wait_until
 from standins.slack import BOB, BOT, MANIFEST
 
@@ -54,23 +53,13 @@ def test_a_revoked_token_ends_the_session_and_loses_nothing(chat, slack):
     thread.wait_for("re: hello")
 
 
-def certificate(folder, name):
-    """A self-signed certificate's file, and a server's context that presents it."""
-    cert, key = folder / f"{name}.pem", folder / f"{name}.key"
-    request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-    names = ["-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name.removeprefix('untrusted.')}"]
-    subprocess.run([*request, *names, "-keyout", key, "-out", cert], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(cert, key)
-    return cert, context
-
-
 @pytest.mark.parametrize("socket_name", ["localhost", "untrusted.localhost", "elsewhere.test"])
 def test_the_socket_needs_a_trusted_certificate_for_its_own_name(new_thimble, new_slack, folder, socket_name):
-    made = {name: certificate(folder, name) for name in ("localhost", "untrusted.localhost", "elsewhere.test")}
+    made = {name: Certificate(folder, name) for name in ("localhost", "elsewhere.test")}
+    made["untrusted.localhost"] = Certificate(folder, "localhost", label="untrusted")
     trusted = folder / "trusted.pem"
-    trusted.write_text(made["localhost"][0].read_text() + made["elsewhere.test"][0].read_text())
-    slack = new_slack(host="localhost", tls=made["localhost"][1], socket_tls=made[socket_name][1])
+    trusted.write_text(made["localhost"].path.read_text() + made["elsewhere.test"].path.read_text())
+    slack = new_slack(host="localhost", tls=made["localhost"].context, socket_tls=made[socket_name].context)
     thimble = new_thimble(slack.env | {"SSL_CERT_FILE": str(trusted)}).start()
     if socket_name == "localhost":
         slack.wait_connected()
@@ -96,12 +85,12 @@ class Tunnel(socketserver.BaseRequestHandler):
 
 
 def test_the_socket_takes_the_same_proxy_as_the_web_api(new_thimble, new_slack, folder):
-    trusted, context = certificate(folder, "slack.localhost")
-    slack = new_slack(host="slack.localhost", tls=context)
+    certificate = Certificate(folder, "slack.localhost")
+    slack = new_slack(host="slack.localhost", tls=certificate.context)
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as proxy:
         proxy.targets, proxy.daemon_threads = set(), True
         threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
-        env = {"SSL_CERT_FILE": str(trusted), "HTTPS_PROXY": f"http://127.0.0.1:{proxy.server_address[1]}/"}
+        env = {"SSL_CERT_FILE": str(certificate.path), "HTTPS_PROXY": f"http://127.0.0.1:{proxy.server_address[1]}/"}
         new_thimble(slack.env | env | {"no_proxy": "ack.localhost, .example.test"}).start()
         slack.wait_connected()
         slack.mention("help").wait_for("!run")

@@ -1,7 +1,5 @@
 """What Thimble says: answers and progress, under faults and kills."""
 
-import contextlib
-import sqlite3
 import threading
 
 import pytest
@@ -102,7 +100,7 @@ def test_a_sign_in_link_goes_only_to_a_direct_message(slack, chat):
     for thread in (public, direct):
         thread.wait_for("re: hello")
     chat.stop()
-    with contextlib.closing(sqlite3.connect(next(chat.state.glob("service/*.db")))) as store, store:
+    with chat.store() as store:
         columns = "thread, surface, key, text, created_ms"
         store.execute(f"INSERT INTO posts ({columns}) SELECT id, surface, 'private-1', 'the link', 0 FROM threads")
     chat.start()

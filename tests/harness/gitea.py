@@ -9,10 +9,9 @@ import subprocess
 import urllib.request
 
 from harness.remotes import Remote
-from harness.service import CLEAN_ENV
+from harness.service import CLEAN_ENV, OPENER
 from harness.waiting import free_port, wait_until
 
-OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 SETTINGS = """
 RUN_USER = {user}
 WORK_PATH = {folder}

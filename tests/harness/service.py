@@ -5,8 +5,10 @@ import os
 import pwd
 import shutil
 import signal
+import sqlite3
 import subprocess
 import urllib.request
+from contextlib import closing
 from pathlib import Path
 
 from harness.waiting import free_port, wait_until
@@ -16,6 +18,8 @@ PROGRAM = Path(os.environ.get("THIMBLE_TEST_PROGRAM", PROJECT / "build/thimble")
 # Beside the program in a build folder, and above it once installed.
 LIBEXEC = PROGRAM.parents[PROGRAM.parent.name == "bin"] / "libexec"
 CLEAN_ENV = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8"}
+# Ignores the machine's proxy.
+OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # Work that Thimble does unasked is off unless a test asks for it.
 FOREGROUND_ONLY = {"spares": False, "early_start": False}
 
@@ -96,6 +100,10 @@ class Thimble:
         shutil.copytree(installation, self.state / "install", symlinks=True, dirs_exist_ok=True)
         self.run("sandbox", "enable", "--confirm-ready")
 
+    def store(self):
+        """For `with`: a connection to the store, which commits each statement."""
+        return closing(sqlite3.connect(self.state / "service/thimble.db", timeout=60, isolation_level=None))
+
     def start(self):
         with self.log_path.open("a") as log:
             self.process = self.popen("serve", stdout=log, stderr=log)
@@ -105,8 +113,7 @@ class Thimble:
     def _is_ready(self):
         assert self.process.poll() is None, self.log()
         try:
-            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            with opener.open(f"http://127.0.0.1:{self.port}/healthz", timeout=5) as response:
+            with OPENER.open(f"http://127.0.0.1:{self.port}/healthz", timeout=5) as response:
                 return response.status == 200
         except OSError:
             return False

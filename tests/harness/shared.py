@@ -1,10 +1,30 @@
-"""Things that are made once and shared by every test process."""
+"""Folders for tests: temporary ones, and those that are made once and shared by every test process."""
 
 import fcntl
 import os
 import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
+
+from harness.service import PROJECT
+
+CACHE = PROJECT / "build/cache"
+
+
+@contextmanager
+def temporary_folder():
+    """One that Thimble's unprivileged worker can enter, and may fill with deep or read-only folders."""
+    path = Path(tempfile.mkdtemp(prefix="thimble-test-"))
+    path.chmod(0o755)
+    try:
+        yield path
+    finally:
+        subprocess.run(["chmod", "-R", "u+rwX", path], check=False, capture_output=True)
+        subprocess.run(["rm", "-rf", path], check=True)
 
 
 def made_once(folder, make):
@@ -18,6 +38,17 @@ def made_once(folder, make):
             make(folder)
             done.touch()
     return folder
+
+
+def from_npm(*packages):
+    """A folder whose node_modules has these, each written NAME@VERSION."""
+
+    def download(target):
+        target.mkdir()
+        command = ["npm", "install", "--prefix", target, "--ignore-scripts", "--no-audit", "--no-fund"]
+        subprocess.run([*command, *packages], check=True)
+
+    return made_once(CACHE / "-".join(["npm", *(name.split("/")[-1] for name in packages)]), download)
 
 
 def skip_outside_ci(reason):

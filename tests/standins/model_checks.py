@@ -1,8 +1,5 @@
 """What the tests of the model's loop share."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 
 from standins.model import call
@@ -11,21 +8,17 @@ PLAN = call("update_plan", steps=[{"title": "Work", "status": "in_progress"}])  
 every_protocol = pytest.mark.parametrize("model", ["anthropic", "openai", "chat"], indirect=True)
 
 
-def open_store(thimble):
-    return closing(sqlite3.connect(next(thimble.state.glob("service/*.db")), timeout=60, isolation_level=None))
-
-
 def actions_of(thimble):
     return [row["action"] for row in thimble.json("history")]
 
 
 def posts_of(thimble):
-    with open_store(thimble) as store:
+    with thimble.store() as store:
         return [text for (text,) in store.execute("SELECT text FROM posts ORDER BY id")]
 
 
 def usage_of(thimble):
     columns = "sum(input_tokens), sum(cache_read_tokens), sum(cache_write_tokens), sum(output_tokens), sum(cost_micros)"
-    with open_store(thimble) as store:
+    with thimble.store() as store:
         sums = store.execute(f"SELECT {columns} FROM usage").fetchone()
     return dict(zip(("input", "read", "written", "output", "micros"), sums, strict=True))

@@ -6,8 +6,6 @@ import hashlib
 import http.server
 import socket
 import socketserver
-import ssl
-import subprocess
 import threading
 
 
@@ -32,15 +30,6 @@ class Background(socketserver.ThreadingTCPServer):
     def verify_request(self, request, client_address):
         self.connections += 1
         return True
-
-
-def make_certificate(folder, name):
-    """A self-signed certificate for `name`, and its key."""
-    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
-    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-    command += ["-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name}", "-out", certificate, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
-    return certificate, key
 
 
 class Pages(http.server.BaseHTTPRequestHandler):
@@ -78,9 +67,7 @@ class Site(Background):
         self.target = f"{name}:{self.port}"
         self.url = f"{'https' if certificate else 'http'}://{self.target}"
         if certificate:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(*certificate)
-            self.socket = context.wrap_socket(self.socket, server_side=True)
+            self.socket = certificate.context.wrap_socket(self.socket, server_side=True)
 
 
 def pour(source, sink):

@@ -2,11 +2,11 @@
 
 import select
 import socket
-import ssl
-import subprocess
 import threading
 from contextlib import suppress
 from socketserver import BaseRequestHandler, ThreadingTCPServer
+
+from harness.certificates import Certificate
 
 
 class TlsProxy(ThreadingTCPServer):
@@ -15,11 +15,7 @@ class TlsProxy(ThreadingTCPServer):
 
     def __init__(self, name, target_port, folder):
         super().__init__(("127.0.0.1", 0), Relay)
-        key, certificate = folder / "proxy.key", folder / "proxy.crt"
-        command = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name}".split()
-        subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self.tls.load_cert_chain(certificate, key)
+        self.tls = Certificate(folder, name).context
         self.target_port, self.url = target_port, f"https://{name}:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 

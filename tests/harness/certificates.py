@@ -1,0 +1,17 @@
+"""Self-signed certificates for servers on loopback."""
+
+import ssl
+import subprocess
+
+
+class Certificate:
+    """`path` is the file for a client to trust, and `context` presents it. `label` tells apart two for one name."""
+
+    def __init__(self, folder, name, label=None):
+        label = label or name
+        self.path, key = folder / f"{label}.pem", folder / f"{label}.key"
+        command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
+        command += ["-subj", f"/CN={label}", "-addext", f"subjectAltName=DNS:{name}", "-out", self.path, "-keyout", key]
+        subprocess.run(command, check=True, capture_output=True)
+        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.context.load_cert_chain(self.path, key)
