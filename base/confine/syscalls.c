@@ -78,7 +78,7 @@ static int add_rules(scmp_filter_ctx filter, unsigned abilities)
     int result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
     /* For abort(). */
     if (result == 0)
-        result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1, SCMP_A0(SCMP_CMP_EQ, getpid()));
+        result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1, SCMP_A0(SCMP_CMP_EQ, getpid(), 0));
     for (size_t i = 0; i < G_N_ELEMENTS(plain_calls) && result == 0; i++)
         if (applies(plain_calls[i].abilities, abilities))
             result = allow_names(filter, plain_calls[i].names);

@@ -23,7 +23,7 @@ static Rpc *connect_to_guest(GError **error)
 json_t *service_call(const char *op, json_t *args, GBytes *bytes, GBytes **reply_bytes, GError **error)
 {
     static Rpc *rpc;
-    json_auto_t *taken = args;
+    json_auto_t *taken G_GNUC_UNUSED = args;
     if (!args)
         return or_null(fail(error, ERROR_INVALID, "the name of a repository or a branch is not UTF-8"));
     if (!rpc && !(rpc = connect_to_guest(error)))

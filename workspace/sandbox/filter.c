@@ -85,13 +85,13 @@ static bool deny_other_families(scmp_filter_ctx filter, GError **error)
     Denial denial = {"socket socketpair", EAFNOSUPPORT, .reason = "an unusual socket family"};
     unsigned family = 0;
     for (size_t next = 0; next < G_N_ELEMENTS(socket_families); family++) {
-        denial.when[0] = SCMP_A0(SCMP_CMP_EQ, family);
+        denial.when[0] = SCMP_A0(SCMP_CMP_EQ, family, 0);
         if (family == socket_families[next])
             next++;
         else if (!add_denial(filter, &denial, error))
             return false;
     }
-    denial.when[0] = SCMP_A0(SCMP_CMP_GE, family);
+    denial.when[0] = SCMP_A0(SCMP_CMP_GE, family, 0);
     return add_denial(filter, &denial, error);
 }
 
