@@ -42,7 +42,9 @@ def search_for(thimble, secrets):
 def memory_of(pid):
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for start, end in re.findall(r"(?m)^(\w+)-(\w+) rw", Path(f"/proc/{pid}/maps").read_text()):
-            yield os.pread(memory.fileno(), int(end, 16) - int(start, 16), int(start, 16))
+            # Terabytes are a sanitizer's shadow, which holds no data.
+            if (size := int(end, 16) - int(start, 16)) < 1 << 40:
+                yield os.pread(memory.fileno(), size, int(start, 16))
 
 
 @pytest.fixture

@@ -47,6 +47,14 @@ static void test_cut_block_keeps_its_fence(void)
         g_assert_true(g_str_has_prefix(*part, "````md\n") && g_str_has_suffix(*part, "\n````"));
 }
 
+static void test_cut_makes_no_fence(void)
+{
+    g_autofree char *word = g_strnfill(130, 'a');
+    g_autofree char *text = g_strconcat(word, " ``` opens a block\n\n", word, NULL);
+    g_auto(GStrv) parts = markdown_split(text, LIMIT);
+    g_assert_cmpstr(parts[g_strv_length(parts) - 1], ==, word);
+}
+
 /* Appends each visible character, marked with whether it is inside a code block. Returns whether one is left open. */
 static bool flatten(const char *text, GString *out)
 {
@@ -113,6 +121,7 @@ int main(int argc, char **argv)
     g_test_add_func("/markdown/short-text-is-one-part", test_short_text_is_one_part);
     g_test_add_func("/markdown/cut-prefers-a-paragraph", test_cut_prefers_a_paragraph);
     g_test_add_func("/markdown/cut-block-keeps-its-fence", test_cut_block_keeps_its_fence);
+    g_test_add_func("/markdown/cut-makes-no-fence", test_cut_makes_no_fence);
     g_test_add_func("/markdown/nothing-is-lost-or-moved", test_nothing_is_lost_or_moved);
     g_test_add_func("/markdown/any-text-fits-the-limit", test_any_text_fits_the_limit);
     return g_test_run();
