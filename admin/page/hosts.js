@@ -3,7 +3,7 @@ import { call } from "./api.js";
 import { box, h, muted, paragraph } from "./dom.js";
 import { capital, moment, size } from "./format.js";
 import { ask } from "./forms.js";
-import { badge, card, problemNote, region, rowButton, table, withCode } from "./ui.js";
+import { badge, card, problemNote, region, rowButton, table } from "./ui.js";
 
 const FOLLOW_MS = 3000;
 /** @type {Record<WorkspaceHost["state"], Tone>} */
@@ -35,8 +35,8 @@ function action({ name: host, state, draining }, reload) {
   return state !== "off" && rowButton("Drain", host, () => call("hosts.drain", { host }).then(reload));
 }
 
-/** @type {(host: WorkspaceHost, control: Child) => Child[]} */
-const hostRow = (host, control) => [
+/** @type {(host: WorkspaceHost, reload: Reload) => Child[]} */
+const hostRow = (host, reload) => [
   [
     h("strong", {}, host.name),
     box("hint", host.name === "local" ? "This machine" : host.version && `Version ${host.version}`),
@@ -48,22 +48,23 @@ const hostRow = (host, control) => [
   host.load_percent === null ? muted("–") : `${host.load_percent}%`,
   amount(host.free_memory_mb),
   amount(host.free_disk_mb),
-  control,
+  action(host, reload),
 ];
 
-/** @param {AbortSignal} signal */
+/** Hidden while this machine is the only host, since the sandbox's status then says it all.
+ * @param {AbortSignal} signal */
 export function workspaceHostsCard(signal) {
   let timer = 0;
   const list = region(async (reload) => {
     const hosts = await call("hosts.list");
-    const alone = hosts.length === 1 && !hosts[0].draining;
+    shown.hidden = hosts.length === 1 && !hosts[0].draining;
     clearTimeout(timer);
+    if (shown.hidden) return null;
     timer = setTimeout(() => signal.aborted || reload(), FOLLOW_MS);
-    const rows = hosts.map((host) => hostRow(host, !alone && action(host, reload)));
-    return [
-      table(["Host", "State", ">Awake", ">Disks", ">Load", ">Free memory", ">Free disk", ""], rows),
-      alone && box("hint", withCode("Other machines can take workspaces too, with `thimble host`.")),
-    ];
+    const rows = hosts.map((host) => hostRow(host, reload));
+    return table(["Host", "State", ">Awake", ">Disks", ">Load", ">Free memory", ">Free disk", ""], rows);
   });
-  return card({ title: "Workspace hosts", lead: "The machines on which threads run code." }, list);
+  const shown = card({ title: "Workspace hosts", lead: "The machines on which threads run code." }, list);
+  shown.hidden = true;
+  return shown;
 }

@@ -108,7 +108,8 @@ function hostsCard() {
     return table(["Host", "Network", ""], rows, none);
   });
   const actions = button("Allow a host", () => askForHost(list.reload));
-  return card({ title: "Other allowed hosts", lead: "Workspaces reach nothing but the lanes and these.", actions }, list);
+  const lead = "Workspaces reach nothing but the lanes and these.";
+  return card({ title: "Other allowed hosts", lead, actions }, list);
 }
 
 /** @param {View} view */

@@ -272,7 +272,10 @@ interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
   "github.finish_app": { install_url: string };
   "history.list": Entry[];
   "metrics.token": { token: string };
+  "hosts.drain": WorkspaceHost[];
+  "hosts.forget": WorkspaceHost[];
   "hosts.list": WorkspaceHost[];
+  "hosts.undrain": WorkspaceHost[];
   "network.list": { lanes: { lane: string; on: boolean; hosts: string[] }[]; hosts: Host[] };
   "playground.send": { thread: number };
   "rules.compare": Change[];

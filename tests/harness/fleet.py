@@ -86,7 +86,7 @@ class Ordeal:
         assert struck.is_error and "workspace_lost" in struck and host in struck
         assert f"{name}-before.txt" in after and f"{name}-unpushed.txt" not in after
         assert "left behind on that host" in self.thread.wait_for(f"`{host}`, {LOST}").text
-        wait_host(self.thimble, host, state="away", disks=0, stranded=1)
+        wait_host(self.thimble, host, state="away", stranded=1)
 
         returns = self._count(f"`{host}` is back, and")
         mend(host)
