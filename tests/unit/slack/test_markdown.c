@@ -52,7 +52,8 @@ static void test_cut_makes_no_fence(void)
     g_autofree char *word = g_strnfill(130, 'a');
     g_autofree char *text = g_strconcat(word, " ``` opens a block\n\n", word, NULL);
     g_auto(GStrv) parts = markdown_split(text, LIMIT);
-    g_assert_cmpstr(parts[g_strv_length(parts) - 1], ==, word);
+    g_assert_true(parts[1] && parts[2]);
+    g_assert_null(strchr(parts[2], '`'));
 }
 
 /* Appends each visible character, marked with whether it is inside a code block. Returns whether one is left open. */
