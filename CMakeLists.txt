@@ -13,7 +13,7 @@ foreach(folder
     workspace/host workspace/install workspace/cluster
     bot/store bot/rules bot/conversation bot/model bot/workspaces bot/recipes bot/repos bot/skills
     bot/tools bot/spares bot/receipts bot/pulls bot/agent bot/pulls/watch bot/slack
-    admin admin/backup cli)
+    admin admin/backup cli tests/bench)
   add_subdirectory(${folder})
 endforeach()
 

@@ -15,6 +15,8 @@
 #include "bot/slack/api.h"
 #include "bot/slack/slack.h"
 #include "bot/tools/coding.h"
+#include "bot/workspaces/fleet.h"
+#include "workspace/cluster/cluster.h"
 
 enum { CHECK_TIMEOUT_S = 90, MAX_GRANTS_TRIED = 20 };
 
@@ -130,18 +132,28 @@ static char *check_storage(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **erro
     return g_strdup_printf("the store can be written; %s free in %s", room, call->bot->state_dir);
 }
 
+static char *check_nats(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **error)
+{
+    if (!cluster_is_configured(call->service->environment))
+        return or_null(fail(error, ERROR_NOT_CONFIGURED, "THIMBLE_NATS_URL is not set; only other hosts need it"));
+    g_autofree char *state = cluster_probe(call->service->environment, error);
+    return state && fleet_check(call->bot, error) ? g_steal_pointer(&state) : NULL;
+}
+
 static const struct {
     const char *name, *title;
     char *(*run)(ApiCall *call, Wait wait, GError **error);
+    bool (*applies)(const json_t *environment); /* if it is not for every installation */
 } checks[] = {
-    {"storage", "Storage", check_storage},
-    {"slack", "Slack", check_slack},
-    {"owner", "Owner's Slack account", check_owner},
-    {"forge", "Forge", check_forge},
-    {"model", "Model", check_model},
-    {"grant", "Grants", check_grants},
-    {"sandbox", "Coding sandbox", check_sandbox},
-    {"invite", "Channels", check_invited},
+    {"storage", "Storage", .run = check_storage},
+    {"slack", "Slack", .run = check_slack},
+    {"owner", "Owner's Slack account", .run = check_owner},
+    {"forge", "Forge", .run = check_forge},
+    {"model", "Model", .run = check_model},
+    {"grant", "Grants", .run = check_grants},
+    {"sandbox", "Coding sandbox", .run = check_sandbox},
+    {"invite", "Channels", .run = check_invited},
+    {"nats", "NATS", .run = check_nats, .applies = cluster_is_configured},
 };
 
 /* [{"check", "title", "ok", "detail", "problem"}], for the named `check` or for all. */
@@ -150,7 +162,8 @@ static json_t *run_checks(ApiCall *call, GError **error)
     const char *only = json_get_text(call->args, "check", NULL);
     json_auto_t *results = json_array();
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
-        if (only && !g_str_equal(only, checks[i].name))
+        if (only ? !g_str_equal(only, checks[i].name)
+ : checks[i].applies && !checks[i].applies(call->service->environment))
             continue;
         g_autoptr(GError) problem = NULL;
         g_autofree char *detail = checks[i].run(call, wait_within(call->wait, CHECK_TIMEOUT_S), &problem);

@@ -96,6 +96,7 @@ Service *service_open(const char *state_dir, const json_t *environment, GError *
     bot->state_dir = g_strdup(state_dir);
     bot->conversations = conversations_new();
     service->lock_fd = -1;
+    service->environment = environment;
     service->reopen = cancel_new();
     g_autofree char *store_path = g_build_filename(state_dir, STATE_SERVICE, "thimble.db", NULL);
     if (!read_listen_address(service, environment, error) || !service_make_state_folder(state_dir, error) ||

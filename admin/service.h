@@ -14,6 +14,7 @@ typedef struct Service {
     struct HttpServer *web;
     struct Housekeeping *housekeeping;
     struct PullWatch *pull_watch;
+    const json_t *environment; /* the caller's, which outlives the service */
     Url *listen;
     Cancel *reopen; /* a restore wants the folder */
 } Service;

@@ -98,6 +98,12 @@ bool fleet_is_connected(Bot *bot)
     return cluster && cluster_check(cluster, NULL);
 }
 
+bool fleet_check(Bot *bot, GError **error)
+{
+    Cluster *cluster = hosts_cluster(bot->workspaces->hosts);
+    return !cluster || cluster_check(cluster, error);
+}
+
 bool fleet_drain(Bot *bot, const char *name, bool draining, GError **error)
 {
     Host *host = hosts_find(bot->workspaces->hosts, name, error);

@@ -13,6 +13,9 @@ json_t *fleet_describe(Bot *bot, Wait wait, GError **error);
 /* Whether NATS is configured and can be used. */
 bool fleet_is_connected(Bot *bot);
 
+/* Fails with the cause while the running service cannot use the NATS that it was given. */
+bool fleet_check(Bot *bot, GError **error);
+
 /* A draining host takes no new workspace, and its threads move as their turns end. */
 bool fleet_drain(Bot *bot, const char *host, bool draining, GError **error);
 

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 
-from bench import growth, inside, sandboxes, threads
+from bench import growth, hosts, inside, sandboxes, threads
 from bench.figures import HEADING
 from bench.stage import Stage, describe_machine
 
@@ -20,6 +20,8 @@ ROWS = {
     "many": sandboxes.many,
     "steps": growth.steps,
     "store": growth.store,
+    "remote": hosts.remote,
+    "hosts": hosts.hosts,
 }
 
 

@@ -157,11 +157,8 @@ class Nats:
     def stop(self):
         try:
             for host in self.hosts:
-                print(host.folder.name, host.log()[-10000:], sep="\n")
                 host.stop()
         finally:
             for part in (*self.hosts, *self.nodes):
                 if part.process:
                     part.kill()
-            for node in self.nodes:
-                print(node.config.name, node.log()[-3000:], sep="\n")

@@ -150,18 +150,10 @@ json_t *cluster_hosts(Cluster *cluster)
         const Session *session = g_tree_node_value(node);
         if (!session->joined_at || cancel_is_triggered(session->ending))
             continue;
-        json_t *host = json_pack("{s:s, s:b, s:I, s:I}", "name", session->host, "draining", session->draining,
-                                 "joined_at", (json_int_t)session->joined_at, "seen_at", (json_int_t)session->seen_at);
+        json_t *host = json_pack("{s:s, s:I, s:I}", "name", session->host, "joined_at", (json_int_t)session->joined_at,
+                                 "seen_at", (json_int_t)session->seen_at);
         json_object_update_new(host, json_deep_copy(session->report));
         json_array_append_new(hosts, host);
     }
     return hosts;
-}
-
-void cluster_set_draining(Cluster *cluster, const char *host, bool draining)
-{
-    HOLD(&cluster->lock);
-    Session *session = g_tree_lookup(cluster->sessions, host);
-    if (session)
-        session->draining = draining;
 }

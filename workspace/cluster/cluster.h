@@ -40,12 +40,9 @@ bool cluster_check(Cluster *cluster, GError **error);
 char *cluster_probe(const json_t *environment, GError **error);
 
 /* The hosts that have joined, by name, from their presence records, which are at most a few seconds old:
- * [{name, version, awake, capacity, draining, spares: {BASE: count}, load_percent, free_memory_mb, free_disk_mb,
+ * [{name, version, awake, capacity, spares: {BASE: count}, load_percent, free_memory_mb, free_disk_mb,
  *   joined_at, seen_at}]. `awake` counts sandboxes and places just taken; the times are the service's now_ms. */
 json_t *cluster_hosts(Cluster *cluster);
-
-/* A draining host takes no new place. It lasts for the session, so say it again in `joined`. */
-void cluster_set_draining(Cluster *cluster, const char *host, bool draining);
 
 typedef struct {
     const char *workspace;
@@ -55,5 +52,5 @@ typedef struct {
 
 /* Offers a workspace to the hosts that have room, the least full first, and returns the name of the one that took it;
  * g_free it. That host keeps the room until `workspace` starts, or for half a minute. Fails at once with
- * ERROR_UNAVAILABLE if no eligible host has joined, or ERROR_LIMIT_REACHED if all are full or draining. */
+ * ERROR_UNAVAILABLE if no eligible host has joined, or ERROR_LIMIT_REACHED if all are full. */
 char *cluster_place(Cluster *cluster, const ClusterWish *wish, Wait wait, GError **error);

@@ -17,7 +17,7 @@ typedef struct {
     json_t *report;
     int64_t joined_at, seen_at; /* joined_at is 0 until the host has answered */
     int64_t seen_us;
-    bool placeable, draining;
+    bool placeable;
     int64_t open_offers;
 } Session;
 

@@ -50,7 +50,7 @@ static Session *choose(Cluster *cluster, Round *round)
             (round->wish->eligible && !json_array_has_text(round->wish->eligible, session->host)))
             continue;
         round->found_any = true;
-        if (!session->draining && !json_object_get(round->asked, session->host) &&
+        if (!json_object_get(round->asked, session->host) &&
             (!best || rank(session, round->wish) < rank(best, round->wish)))
             best = session;
     }
@@ -105,7 +105,7 @@ char *cluster_place(Cluster *cluster, const ClusterWish *wish, Wait wait, GError
         if (!round.found_any)
             return or_null(fail(error, ERROR_UNAVAILABLE, "no workspace host that could take this has joined"));
         if (!round.unanswered)
-            return or_null(fail(error, ERROR_LIMIT_REACHED, "every workspace host is full or draining"));
+            return or_null(fail(error, ERROR_LIMIT_REACHED, "every workspace host is full"));
     } while (wait_sleep(ROUND_PAUSE_S, wait, error));
     return NULL;
 }

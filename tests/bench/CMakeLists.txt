@@ -1,0 +1,3 @@
+# In the top folder, where the helper programs are found.
+thimble_program(bench-round-trip round_trip.c ${PROJECT_BINARY_DIR} cluster)
+set_target_properties(bench-round-trip PROPERTIES EXCLUDE_FROM_ALL ON)
