@@ -12,7 +12,7 @@ foreach(folder
     workspace/protocol workspace/lanes workspace/sandbox workspace/gateway workspace/guest workspace/remote
     workspace/host workspace/install workspace/cluster
     bot/store bot/rules bot/conversation bot/model bot/workspaces bot/recipes bot/repos bot/skills
-    bot/tools bot/spares bot/receipts bot/pulls bot/agent bot/pulls/watch bot/slack
+    bot/coding bot/tools bot/spares bot/receipts bot/pulls bot/agent bot/pulls/watch bot/slack
     admin admin/backup cli tests/bench)
   add_subdirectory(${folder})
 endforeach()

@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "bot/agent/agent.h"
 #include "bot/agent/instant.h"
+#include "bot/coding/status.h"
 #include "bot/rules/access.h"
 #include "bot/rules/rules.h"
 #include "bot/store/store.h"
-#include "bot/tools/coding.h"
 
 enum { MAX_TITLE = 120, STATUS_TIMEOUT_S = 60, MAX_WAITING = 100 };
 

@@ -1,1 +1,1 @@
-thimble_library(receipts repos tools)
+thimble_library(receipts coding repos)

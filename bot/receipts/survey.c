@@ -1,10 +1,10 @@
 /* What a receipt says that needs no workspace: who asked, whether code may run, and the change, from the mirror. */
+#include "bot/coding/status.h"
 #include "bot/receipts/internal.h"
 #include "bot/receipts/notes.h"
 #include "bot/repos/tree.h"
 #include "bot/rules/access.h"
 #include "bot/rules/budgets.h"
-#include "bot/tools/coding.h"
 
 enum { MAX_SCRIPT = 256 << 10 };
 

@@ -5,11 +5,11 @@
 #include "base/json.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "bot/coding/status.h"
 #include "bot/store/history.h"
 #include "bot/store/outage.h"
 #include "bot/tools/admit.h"
 #include "bot/tools/blocked.h"
-#include "bot/tools/coding.h"
 #include "bot/tools/table.h"
 
 enum { MAX_OUTPUT = 60000, MAX_NOTICES = 40000, STORE_RETRY_S = 1 };

@@ -3,13 +3,13 @@
 #include "base/json.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "bot/coding/status.h"
 #include "bot/rules/access.h"
 #include "bot/rules/budgets.h"
 #include "bot/rules/grants.h"
 #include "bot/rules/rules.h"
 #include "bot/rules/settings.h"
 #include "bot/store/history.h"
-#include "bot/tools/coding.h"
 #include "bot/tools/tool.h"
 
 enum { MAX_PLAN_STEPS = 12, MAX_PLAN_TITLE = 150, HISTORY_ROWS = 50 };

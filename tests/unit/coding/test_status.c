@@ -1,4 +1,4 @@
-#include "bot/tools/coding.h"
+#include "bot/coding/status.h"
 
 enum { FACTS = 5 };
 

@@ -1,0 +1,1 @@
+thimble_library(coding repos workspaces rules store)
