@@ -124,7 +124,7 @@ static void extend_block(Draft *draft, int64_t index, const json_t *delta)
 {
     static const struct {
         const char *member;
-        int kind;
+        PieceKind kind;
     } appended[] = {{"text", PIECE_TEXT}, {"partial_json", PIECE_CALL}, {"thinking", PIECE_REASONING}};
     for (size_t i = 0; i < G_N_ELEMENTS(appended); i++) {
         const char *more = json_get_text(delta, appended[i].member, NULL);

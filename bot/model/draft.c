@@ -48,7 +48,7 @@ void draft_free(Draft *draft)
     g_free(draft);
 }
 
-Piece *draft_add(Draft *draft, int kind, int64_t index)
+Piece *draft_add(Draft *draft, PieceKind kind, int64_t index)
 {
     Piece *piece = g_new(Piece, 1);
     *piece = (Piece){.kind = kind, .index = index, .text = g_string_new(NULL), .joining.text = g_string_new(NULL)};
@@ -56,11 +56,11 @@ Piece *draft_add(Draft *draft, int kind, int64_t index)
     return piece;
 }
 
-Piece *draft_find(const Draft *draft, int kind, int64_t index)
+Piece *draft_find(const Draft *draft, PieceKind kind, int64_t index)
 {
     for (unsigned i = draft->pieces->len; i-- > 0;) {
         Piece *piece = draft->pieces->pdata[i];
-        if ((int)piece->kind == kind && piece->index == index)
+        if (piece->kind == kind && piece->index == index)
             return piece;
     }
     return NULL;

@@ -4,9 +4,11 @@
 
 enum { DRAFT_MAX_PIECES = 1024 };
 
+typedef enum { PIECE_TEXT, PIECE_CALL, PIECE_REASONING } PieceKind;
+
 /* A part in the making. */
 typedef struct {
-    enum { PIECE_IGNORED, PIECE_TEXT, PIECE_CALL, PIECE_REASONING } kind;
+    PieceKind kind;
     int64_t index; /* the protocol's own number for it */
     GString *text; /* of a call: its arguments */
     char *id, *name;
@@ -49,8 +51,8 @@ bool draft_read_event(void *data, const char *event, size_t size, GError **error
 json_t *draft_parts(const Draft *draft);
 
 /* For the protocols. */
-Piece *draft_add(Draft *draft, int kind, int64_t index);
-Piece *draft_find(const Draft *draft, int kind, int64_t index); /* the newest such piece, or NULL */
+Piece *draft_add(Draft *draft, PieceKind kind, int64_t index);
+Piece *draft_find(const Draft *draft, PieceKind kind, int64_t index); /* the newest such piece, or NULL */
 /* Whether a call's arguments so far close every bracket that they open. It reads each byte only once. */
 bool piece_is_whole(Piece *piece);
 

@@ -23,7 +23,6 @@ typedef struct {
 /* receipts.c */
 /* Ends the work on a receipt that was dropped. */
 void receipts_abandon(Bot *bot, int64_t id);
-void receipts_tell_watchers(Bot *bot, const char *mirror, const char *branch);
 
 /* ledger.c */
 extern const RepoWatcher ledger_watcher;

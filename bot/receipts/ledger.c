@@ -59,31 +59,19 @@ static bool is_echo(Bot *bot, const json_t *row, const char *commit, int64_t ask
     return json_is_object(own);
 }
 
-static bool store_tip(Bot *bot, const char *mirror, const char *branch, const char *commit, int64_t asked_ms,
-                      bool *changed, GError **error)
+bool receipts_note_tip(Bot *bot, const char *mirror, const char *branch, const char *commit, int64_t asked_ms,
+                       GError **error)
 {
+    if (!repo_is_object_id(commit))
+        return fail(error, ERROR_INVALID, "the tip of %s is not a commit's id", branch);
     g_autoptr(Transaction) transaction = store_begin(bot->store, error);
     json_auto_t *row = transaction ? latest(bot, mirror, branch, error) : NULL;
     const char *known = json_get_text(row, "stale_by", json_get_text(row, "commit_id", NULL));
     if (!known || g_str_equal(known, commit) || asked_ms <= json_get_int(row, "pushed_ms", 0) ||
         is_echo(bot, row, commit, asked_ms))
         return row && store_commit(transaction, error);
-    *changed = true;
     return set_tip(bot, mirror, branch, commit, error) && post_stale(bot, mirror, branch, error) &&
            store_commit(transaction, error);
-}
-
-bool receipts_note_tip(Bot *bot, const char *mirror, const char *branch, const char *commit, int64_t asked_ms,
-                       GError **error)
-{
-    bool changed = false;
-    if (!repo_is_object_id(commit))
-        return fail(error, ERROR_INVALID, "the tip of %s is not a commit's id", branch);
-    if (!store_tip(bot, mirror, branch, commit, asked_ms, &changed, error))
-        return false;
-    if (changed)
-        receipts_tell_watchers(bot, mirror, branch);
-    return true;
 }
 
 static void on_fetch(const Source *source, int64_t asked_ms)
@@ -134,7 +122,6 @@ static bool on_push(const Source *source, int64_t thread, const char *branch, co
         return false;
     for (size_t i = 0; i < json_array_size(dropped); i++)
         receipts_abandon(source->bot, json_get_int(json_array_get(dropped, i), "id", 0));
-    receipts_tell_watchers(source->bot, source->mirror, branch);
     receipts_wake(source->bot);
     return true;
 }
@@ -179,8 +166,9 @@ static bool announce(const Receipt *receipt, const json_t *row, GError **error)
            post_add(receipt->bot, receipt->thread, &(Post){.key = key, .text = posted}, error);
 }
 
-static bool store_outcome(Receipt *receipt, GError **error)
+bool ledger_finish(Receipt *receipt, Outcome outcome, GError **error)
 {
+    json_object_set_new(receipt->record, "outcome", json_string(wording_outcome(outcome)));
     Store *store = receipt->bot->store;
     g_autoptr(Transaction) transaction = store_begin(store, error);
     if (!transaction || !add_cost(receipt, error))
@@ -191,13 +179,4 @@ static bool store_outcome(Receipt *receipt, GError **error)
         sql_json(masked), sql_int(receipt->id));
     /* One that was dropped meanwhile leaves only its cost. */
     return row && (json_is_null(row) || announce(receipt, row, error)) && store_commit(transaction, error);
-}
-
-bool ledger_finish(Receipt *receipt, Outcome outcome, GError **error)
-{
-    json_object_set_new(receipt->record, "outcome", json_string(wording_outcome(outcome)));
-    if (!store_outcome(receipt, error))
-        return false;
-    receipts_tell_watchers(receipt->bot, json_get_text(receipt->row, "mirror", ""), receipt->branch);
-    return true;
 }

@@ -28,8 +28,6 @@ typedef struct Receipts {
     Cancel *closing;
     Shift shifts[2];
 
-    pthread_rwlock_t watchers_lock;
-    GArray *watchers;
 } Receipts;
 
 void receipts_wake(Bot *bot)
@@ -46,22 +44,6 @@ void receipts_abandon(Bot *bot, int64_t id)
     for (size_t i = 0; i < G_N_ELEMENTS(receipts->shifts); i++)
         if (receipts->shifts[i].current == id)
             cancel_trigger(receipts->shifts[i].cancel, NULL);
-}
-
-void receipts_watch(Bot *bot, ReceiptWatcher changed)
-{
-    pthread_rwlock_wrlock(&bot->receipts->watchers_lock);
-    g_array_append_val(bot->receipts->watchers, changed);
-    pthread_rwlock_unlock(&bot->receipts->watchers_lock);
-}
-
-void receipts_tell_watchers(Bot *bot, const char *mirror, const char *branch)
-{
-    Receipts *receipts = bot->receipts;
-    pthread_rwlock_rdlock(&receipts->watchers_lock);
-    for (guint i = 0; i < receipts->watchers->len; i++)
-        g_array_index(receipts->watchers, ReceiptWatcher, i)(bot, mirror, branch);
-    pthread_rwlock_unlock(&receipts->watchers_lock);
 }
 
 /* What a shutdown cut off has no outcome: the next start takes it up again. */
@@ -200,11 +182,8 @@ static void run_shift(void *data)
 void receipts_open(Bot *bot)
 {
     bot->receipts = g_new(Receipts, 1);
-    *bot->receipts = (Receipts){.lock = PTHREAD_MUTEX_INITIALIZER,
-                                .woken = PTHREAD_COND_INITIALIZER,
-                                .closing = cancel_new(),
-                                .watchers_lock = PTHREAD_RWLOCK_INITIALIZER,
-                                .watchers = g_array_new(FALSE, FALSE, sizeof(ReceiptWatcher))};
+    *bot->receipts =
+        (Receipts){.lock = PTHREAD_MUTEX_INITIALIZER, .woken = PTHREAD_COND_INITIALIZER, .closing = cancel_new()};
     repos_watch(bot, &ledger_watcher);
 }
 
@@ -237,15 +216,11 @@ void receipts_stop(Bot *bot)
     cancel_all(receipts);
     for (size_t i = 0; i < G_N_ELEMENTS(receipts->shifts); i++)
         task_join(g_steal_pointer(&receipts->shifts[i].task));
-    pthread_rwlock_wrlock(&receipts->watchers_lock);
-    g_array_set_size(receipts->watchers, 0);
-    pthread_rwlock_unlock(&receipts->watchers_lock);
 }
 
 void receipts_close(Bot *bot)
 {
     receipts_stop(bot);
     cancel_unref(bot->receipts->closing);
-    g_array_unref(bot->receipts->watchers);
     g_clear_pointer(&bot->receipts, g_free);
 }

@@ -7,7 +7,7 @@
  */
 void receipts_open(Bot *bot);
 bool receipts_start(Bot *bot, GError **error);
-/* No watcher is running once this returns. The other functions still work until receipts_close. */
+/* Ends the work on receipts. The other functions still work until receipts_close. */
 void receipts_stop(Bot *bot);
 void receipts_close(Bot *bot);
 
@@ -20,17 +20,13 @@ char *receipts_markdown(Bot *bot, const char *mirror, const char *branch);
 bool receipts_note_tip(Bot *bot, const char *mirror, const char *branch, const char *commit, int64_t asked_ms,
                        GError **error);
 
-/* Registers, before receipts_start, a function to call after receipts_markdown has changed for a branch. It must not
- * block. A crash can lose a call, so compare the text again after a start. */
-typedef void (*ReceiptWatcher)(Bot *bot, const char *mirror, const char *branch);
-void receipts_watch(Bot *bot, ReceiptWatcher changed);
-
 /* Whether the turn has pushed a commit whose receipt is unfinished. */
 bool receipts_are_awaited(const Turn *turn);
 
+typedef enum { RECEIPTS_WAIT, RECEIPTS_WAIT_UNTIL_NEXT_MESSAGE } ReceiptPatience;
+
 /* Starts the receipts of the turn's pushes and waits for them, for at most receipt_wait_s. Fails only if the turn is
  * stopped or suspended, or the store fails. */
-typedef enum { RECEIPTS_WAIT, RECEIPTS_WAIT_UNTIL_NEXT_MESSAGE } ReceiptPatience;
 bool receipts_await(Turn *turn, ReceiptPatience patience, GError **error);
 
 /* Sets `*advice` for the model if a receipt of this turn has newly failed and a round is left. The output comes with
