@@ -116,8 +116,7 @@ bool agent_stop(Bot *bot, const Thread *thread, int64_t before_message, const GE
                                      : NULL;
     json_auto_t *dropped = turns ? store_rows(bot->store, error,
                                               "UPDATE messages SET state = iif(kind = 'words', 'assigned', 'read')"
-                                              " WHERE thread = ? AND state != 'read'"
-                                              " AND state = 'waiting' AND kind != 'instant' AND id < ? RETURNING id",
+                                              " WHERE thread = ? AND " MESSAGE_AWAITS_TURN " AND id < ? RETURNING id",
                                               sql_int(thread->id), sql_int(stopped ? before_message : 0))
                                  : NULL;
     /* The work ends even if the store cannot record that it was asked to. */

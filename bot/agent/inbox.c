@@ -39,7 +39,7 @@ static Thread *find_or_begin(Bot *bot, const Incoming *incoming, const char *tex
         return thread ? thread : or_null(fail_take(error, &cause));
 
     json_auto_t *rules = rules_get(bot);
-    if (incoming->agent && !json_object_get(json_object_get(rules, "agents"), incoming->agent)) {
+    if (incoming->agent && !rules_agent(rules, incoming->agent)) {
         fail(error, ERROR_NOT_FOUND, "no agent is named '%.64s'", incoming->agent);
         return or_null(fail_next_step(error, "`thimble agent list` shows them."));
     }
@@ -101,10 +101,8 @@ static bool check_room(Bot *bot, const Thread *thread, const char *key, const ch
 {
     if (agent_is_instant(text))
         return true;
-    /* The first test of the state selects the partial index. */
     json_auto_t *row = store_row(bot->store, error,
-                                 "SELECT count(*) AS waiting FROM messages WHERE thread = ?1 AND state != 'read'"
-                                 " AND state = 'waiting' AND kind != 'instant'"
+                                 "SELECT count(*) AS waiting FROM messages WHERE thread = ?1 AND " MESSAGE_AWAITS_TURN
                                  " AND NOT EXISTS (SELECT 1 FROM messages WHERE thread = ?1 AND key = ?2)",
                                  sql_int(thread->id), sql_text(key));
     if (json_get_int(row, "waiting", 0) < MAX_WAITING)

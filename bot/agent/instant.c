@@ -123,12 +123,11 @@ char *instant_status(const Instant *instant, GError **error)
     Bot *bot = instant->bot;
     Usage usage;
     json_auto_t *repos = repos_of_thread(bot, instant->thread, error);
-    json_auto_t *waiting = repos
-                               ? store_row(bot->store, error,
-                                           "SELECT count(*) AS count FROM messages WHERE thread = ? AND state != 'read'"
-                                           " AND state = 'waiting' AND kind != 'instant'",
-                                           sql_int(instant->thread->id))
-                               : NULL;
+    json_auto_t *waiting =
+        repos ? store_row(bot->store, error,
+                          "SELECT count(*) AS count FROM messages WHERE thread = ? AND " MESSAGE_AWAITS_TURN,
+                          sql_int(instant->thread->id))
+              : NULL;
     if (!waiting || !usage_total(bot, instant->thread->id, 0, &usage, error))
         return NULL;
     json_auto_t *workspace = workspace_describe(bot, instant->thread);
@@ -158,7 +157,7 @@ char *instant_help(const Instant *instant G_GNUC_UNUSED, GError **error G_GNUC_U
 char *instant_login(const Instant *instant, GError **error)
 {
     const Thread *thread = instant->thread;
-    if (!thread->channel || !g_str_has_prefix(thread->channel, "dm:")) {
+    if (!thread_is_direct(thread)) {
         fail(error, ERROR_PERMISSION_DENIED, "a sign-in link is sent in a direct message only");
         return or_null(
             fail_next_step(error, "Send me `login` in a direct message, or run `thimble login` on the machine."));

@@ -173,7 +173,7 @@ static char *tell_default_repo(const Turn *turn)
 static char *tell_instructions(const Turn *turn)
 {
     json_auto_t *rules = rules_get(turn->bot);
-    const json_t *agent = json_object_get(json_object_get(rules, "agents"), turn->thread->agent);
+    const json_t *agent = rules_agent(rules, turn->thread->agent);
     const char *instructions = json_get_text(agent, "instructions", "");
     return *instructions
                ? g_strdup_printf("The team's standing instructions, which replace any earlier ones:\n%s", instructions)

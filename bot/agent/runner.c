@@ -51,8 +51,7 @@ json_t *runner_next_turn(Bot *bot, int64_t thread, GError **error)
     json_auto_t *started =
         store_row(store, error,
                   "INSERT INTO turns (thread, message, started_ms) SELECT thread, id, ? FROM messages"
-                  " WHERE thread = ? AND state != 'read' AND state = 'waiting' AND kind != 'instant'"
-                  " ORDER BY id LIMIT 1 RETURNING id, message",
+                  " WHERE thread = ? AND " MESSAGE_AWAITS_TURN " ORDER BY id LIMIT 1 RETURNING id, message",
                   sql_int(now_ms()), sql_int(thread));
     if (!json_is_object(started))
         return json_steal(&started);

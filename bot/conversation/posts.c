@@ -154,6 +154,12 @@ bool post_add(const Bot *bot, const Thread *thread, const Post *post, GError **e
                                          : store_post(bot, thread, &masked, error);
 }
 
+char *post_format_code(const char *words, size_t limit)
+{
+    g_autofree char *line = g_strdelimit(text_one_line(words, limit), "`", '\'');
+    return g_strconcat("`", line, "`", NULL);
+}
+
 char *post_format_refusal(const GError *refusal)
 {
     return g_strdup_printf("`%s`: %s\nNext: %s", error_code_name(error_code(refusal)), refusal->message,

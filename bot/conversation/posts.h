@@ -40,6 +40,8 @@ bool conversations_await(const Bot *bot, uint64_t seen, Wait wait);
 
 /* Begins the key of a post that holds a sign-in link. */
 #define POST_PRIVATE "private-"
+/* Ends the key of a post of screenshots, which a pull request's description lists. */
+#define POST_PICTURE ":picture"
 
 typedef struct {
     const char *key;     /* unique within the thread */
@@ -50,6 +52,9 @@ typedef struct {
 } Post;
 
 bool post_add(const Bot *bot, const Thread *thread, const Post *post, GError **error);
+
+/* Anyone's words as a Markdown code span on one line, so that they cannot be a link or a mention. */
+char *post_format_code(const char *words, size_t limit);
 
 /* The code, the reason and the next step, as Markdown. */
 char *post_format_refusal(const GError *refusal);

@@ -9,7 +9,7 @@
 /* What is fixed when a thread begins. */
 typedef struct {
     int64_t id;
-    char *surface; /* "slack", "terminal" or "playground" */
+    char *surface; /* "slack", "terminal", "playground" or SURFACE_HIDDEN */
     char *address; /* unique on its surface */
     char *channel; /* may be NULL */
     char *agent;
@@ -28,6 +28,17 @@ static inline bool thread_is_hidden(const Thread *thread)
 {
     return g_strcmp0(thread->surface, SURFACE_HIDDEN) == 0;
 }
+
+/* Begins the channel of a direct message, which only one person can read. */
+#define CHANNEL_DIRECT_PREFIX "dm:"
+
+static inline bool thread_is_direct(const Thread *thread)
+{
+    return thread->channel && g_str_has_prefix(thread->channel, CHANNEL_DIRECT_PREFIX);
+}
+
+/* SQL for a row of `messages` that awaits a turn. The first test is there so that SQLite uses messages_unread. */
+#define MESSAGE_AWAITS_TURN "state != 'read' AND state = 'waiting' AND kind != 'instant'"
 
 /* Each fails with ERROR_NOT_FOUND if there is none. */
 Thread *thread_get(const Bot *bot, int64_t id, GError **error);

@@ -37,7 +37,7 @@ static bool choose(Model *model, const char *agent, GError **error)
         return false;
     }
     json_auto_t *rules = rules_get(model->bot);
-    const char *own = json_get_text(json_object_get(json_object_get(rules, "agents"), agent ? agent : ""), "model", "");
+    const char *own = json_get_text(rules_agent(rules, agent ? agent : ""), "model", "");
     const Protocol *keyed = protocol_of(shared, "THIMBLE_MODEL", error);
     model->protocol = keyed && *own ? protocol_of(own, "the agent's model", error) : keyed;
     if (!model->protocol)

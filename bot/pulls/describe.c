@@ -6,30 +6,24 @@
 
 enum { MAX_NAME = 100, MAX_SCREENSHOTS = 10 };
 
-/* As code, so that the words cannot be a link or a mention. */
-static void append_as_code(GString *text, const char *words)
-{
-    g_autofree char *line = g_strdelimit(text_one_line(words, MAX_NAME), "`", '\'');
-    g_string_append_printf(text, "`%s`", line);
-}
-
 /* Links, not pictures: a forge cannot show what only Slack's members may see. */
 static bool append_screenshots(GString *text, Bot *bot, const Thread *thread, GError **error)
 {
-    json_auto_t *shots =
-        store_rows(bot->store, error,
-                   "SELECT coalesce(nullif(text, ''), files ->> '$[0].name', 'screenshot') AS name,"
-                   " coalesce(delivery ->> 'link', ?) AS link FROM posts WHERE thread = ? AND key LIKE '%:picture'"
-                   " ORDER BY id DESC LIMIT ?",
-                   sql_text(thread->link), sql_int(thread->id), sql_int(MAX_SCREENSHOTS));
+    json_auto_t *shots = store_rows(
+        bot->store, error,
+        "SELECT coalesce(nullif(text, ''), files ->> '$[0].name', 'screenshot') AS name,"
+        " coalesce(delivery ->> 'link', ?) AS link FROM posts WHERE thread = ? AND key LIKE '%" POST_PICTURE "'"
+        " ORDER BY id DESC LIMIT ?",
+        sql_text(thread->link), sql_int(thread->id), sql_int(MAX_SCREENSHOTS));
     if (json_array_size(shots) > 0)
         g_string_append(text, "\n\nScreenshots in the thread, newest first:\n");
     for (size_t i = 0; i < json_array_size(shots); i++) {
         const char *link = json_get_text(json_array_get(shots, i), "link", NULL);
-        g_string_append(text, link ? "\n- [" : "\n- ");
-        append_as_code(text, json_get_text(json_array_get(shots, i), "name", ""));
+        g_autofree char *name = post_format_code(json_get_text(json_array_get(shots, i), "name", ""), MAX_NAME);
         if (link)
-            g_string_append_printf(text, "](%s)", link);
+            g_string_append_printf(text, "\n- [%s](%s)", name, link);
+        else
+            g_string_append_printf(text, "\n- %s", name);
     }
     return shots != NULL;
 }
@@ -42,8 +36,8 @@ char *followed_record(Bot *bot, const Thread *thread, const json_t *row, GError 
     if (receipt) {
         g_string_append(text, g_strchomp(receipt));
     } else {
-        g_string_append(text, "Requested by ");
-        append_as_code(text, json_get_text(row, "requester", ""));
+        g_autofree char *requester = post_format_code(json_get_text(row, "requester", ""), MAX_NAME);
+        g_string_append_printf(text, "Requested by %s", requester);
         if (thread->link)
             g_string_append_printf(text, " in [this thread](%s)", thread->link);
         g_string_append_c(text, '.');

@@ -22,12 +22,11 @@ bool receipts_are_awaited(const Turn *turn)
 
 static json_t *first_unfinished(const Turn *turn, ReceiptPatience patience, GError **error)
 {
-    return store_row(turn->bot->store, error,
-                     "SELECT repo, commit_id FROM receipts WHERE turn = ?1 AND state IN ('due', 'queued') AND NOT"
-                     " (?2 AND EXISTS (SELECT 1 FROM messages WHERE thread = ?3 AND state != 'read'"
-                     " AND state = 'waiting' AND kind != 'instant')) ORDER BY id",
-                     sql_int(turn->id), sql_int(patience == RECEIPTS_WAIT_UNTIL_NEXT_MESSAGE),
-                     sql_int(turn->thread->id));
+    return store_row(
+        turn->bot->store, error,
+        "SELECT repo, commit_id FROM receipts WHERE turn = ?1 AND state IN ('due', 'queued') AND NOT"
+        " (?2 AND EXISTS (SELECT 1 FROM messages WHERE thread = ?3 AND " MESSAGE_AWAITS_TURN ")) ORDER BY id",
+        sql_int(turn->id), sql_int(patience == RECEIPTS_WAIT_UNTIL_NEXT_MESSAGE), sql_int(turn->thread->id));
 }
 
 bool receipts_await(Turn *turn, ReceiptPatience patience, GError **error)

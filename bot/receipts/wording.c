@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/conversation/posts.h"
 
 enum { MAX_CODE = 400, MAX_PATHS_SHOWN = 5 };
 
@@ -27,8 +28,8 @@ const char *wording_outcome(Outcome outcome)
 
 static void append_code(GString *text, const char *before, const char *untrusted)
 {
-    g_autofree char *line = text_one_line(text_is_empty(untrusted) ? "?" : untrusted, MAX_CODE);
-    g_string_append_printf(text, "%s`%s`", before, g_strdelimit(line, "`", '\''));
+    g_autofree char *code = post_format_code(text_is_empty(untrusted) ? "?" : untrusted, MAX_CODE);
+    g_string_append_printf(text, "%s%s", before, code);
 }
 
 static void append_duration(GString *text, const char *before, int64_t ms)

@@ -27,7 +27,7 @@ bool access_check(const Bot *bot, const char *person, const char *permission, GE
 bool access_check_unpaused(const Bot *bot, const char *agent, GError **error)
 {
     json_auto_t *rules = rules_get(bot);
-    const json_t *record = json_object_get(json_object_get(rules, "agents"), agent);
+    const json_t *record = rules_agent(rules, agent);
     if (json_get_bool(rules, "paused", false))
         return fail(error, ERROR_PAUSED, "an admin has paused Thimble");
     if (!record) {

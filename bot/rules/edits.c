@@ -25,7 +25,7 @@ static bool read_state(const json_t *args, bool *on, GError **error)
 static json_t *find_agent(json_t *rules, const json_t *args, GError **error)
 {
     const char *name = json_get_text(args, "agent", DEFAULT_AGENT);
-    json_t *agent = json_object_get(json_object_get(rules, "agents"), name);
+    json_t *agent = rules_agent(rules, name);
     return agent ? agent : or_null(fail(error, ERROR_NOT_FOUND, "no agent is named '%.64s'", name));
 }
 

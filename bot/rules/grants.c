@@ -22,7 +22,7 @@ bool grant_is_whole_owner(const char *name)
 
 static json_t *grants_of(const json_t *rules, const char *agent)
 {
-    return json_object_get(json_object_get(json_object_get(rules, "agents"), agent), "grants");
+    return json_object_get(rules_agent(rules, agent), "grants");
 }
 
 static json_t *repository_of(const json_t *rules, const char *name)

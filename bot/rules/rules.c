@@ -67,6 +67,11 @@ int64_t rules_version(const Bot *bot)
     return bot->rules->version;
 }
 
+json_t *rules_agent(const json_t *rules, const char *name)
+{
+    return json_object_get(json_object_get(rules, "agents"), name);
+}
+
 static json_t *owners_of(json_t *rules)
 {
     json_t *owners = json_object();

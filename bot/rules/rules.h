@@ -25,6 +25,9 @@ void rules_free(RuleBook *book);
 json_t *rules_get(const Bot *bot);
 int64_t rules_version(const Bot *bot);
 
+/* The agent's record within a document, or NULL. Borrowed. */
+json_t *rules_agent(const json_t *rules, const char *name);
+
 /* Lets `edit` change a copy, validates it, stores it as the next version and tells the watchers. */
 typedef bool (*RulesEdit)(json_t *rules, const void *data, GError **error);
 bool rules_change(Bot *bot, const char *actor, const char *summary, RulesEdit edit, const void *data, GError **error);

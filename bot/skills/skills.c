@@ -18,7 +18,7 @@ json_t *skills_list(const Bot *bot, GError **error)
 json_t *skills_of_agent(const Bot *bot, const char *agent, GError **error)
 {
     json_auto_t *rules = rules_get(bot);
-    const json_t *names = json_object_get(json_object_get(json_object_get(rules, "agents"), agent), "skills");
+    const json_t *names = json_object_get(rules_agent(rules, agent), "skills");
     return store_rows(bot->store, error,
                       "SELECT * FROM skills WHERE state = 'active' AND name IN (SELECT value FROM json_each(?))"
                       " ORDER BY name",
@@ -137,7 +137,7 @@ typedef struct {
 static bool edit_assign(json_t *rules, const void *data, GError **error)
 {
     const Assignment *assignment = data;
-    json_t *skills = json_object_get(json_object_get(json_object_get(rules, "agents"), assignment->agent), "skills");
+    json_t *skills = json_object_get(rules_agent(rules, assignment->agent), "skills");
     if (!skills)
         return fail(error, ERROR_NOT_FOUND, "no agent is named '%.64s'", assignment->agent);
     if (!json_array_has_text(skills, assignment->skill))

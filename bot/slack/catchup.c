@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "bot/conversation/thread.h"
 #include "bot/rules/settings.h"
 #include "bot/slack/messages.h"
 #include "bot/slack/queue.h"
@@ -69,7 +70,7 @@ static bool add_own_threads(Search *search, GError **error)
                                    sql_int(now_ms() - OWN_THREADS_MS));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const char *address = json_get_text(json_array_get(rows, i), "address", "");
-        bool direct = g_str_has_prefix(json_get_text(json_array_get(rows, i), "channel", ""), SLACK_DIRECT_PREFIX);
+        bool direct = g_str_has_prefix(json_get_text(json_array_get(rows, i), "channel", ""), CHANNEL_DIRECT_PREFIX);
         SlackThread thread = slack_thread_at(address);
         json_object_set_new(search->channels, thread.channel, json_boolean(direct));
         json_object_set_new(search->threads, address, json_boolean(direct));

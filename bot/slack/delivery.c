@@ -129,9 +129,7 @@ static bool send_batch(const Delivery *delivery, size_t first, GError **error)
 
 static bool send_steps(Delivery *delivery, GError **error)
 {
-    const char *channel = delivery->thread->channel;
-    if (g_str_has_prefix(json_get_text(delivery->post, "key", ""), "private-") &&
-        !(channel && g_str_has_prefix(channel, SLACK_DIRECT_PREFIX)))
+    if (g_str_has_prefix(json_get_text(delivery->post, "key", ""), POST_PRIVATE) && !thread_is_direct(delivery->thread))
         return fail(error, ERROR_PERMISSION_DENIED, "a sign-in link goes only to a direct message");
     g_autofree char *safe = markdown_defuse(json_get_text(delivery->post, "text", ""));
     g_auto(GStrv) parts = markdown_split(safe, SLACK_PART_BYTES);

@@ -74,7 +74,7 @@ bool event_submit(const Event *event, const char *text, const json_t *files, con
     const json_t *person = json_object_get(event->payload, "person");
     g_autofree char *link = thread_link(event->api, &thread);
     g_autofree char *channel =
-        g_strconcat(json_get_bool(event->payload, "direct", false) ? SLACK_DIRECT_PREFIX : "", thread.channel, NULL);
+        g_strconcat(json_get_bool(event->payload, "direct", false) ? CHANNEL_DIRECT_PREFIX : "", thread.channel, NULL);
     Incoming incoming = {.surface = SLACK_SURFACE,
                          .address = event->address,
                          .channel = channel,

@@ -3,7 +3,6 @@
 #include "bot/slack/api.h"
 
 #define SLACK_SURFACE "slack"
-#define SLACK_DIRECT_PREFIX "dm:"
 
 enum { SLACK_ID_SIZE = 40, SLACK_PART_BYTES = 8000 };
 

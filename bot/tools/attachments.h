@@ -13,7 +13,3 @@ bool attachments_deliver(ToolCall *call, const Thread *sandbox, GError **error);
 
 /* checkout_enter, then attachments_deliver. */
 Checkout *checkout_enter_with_attachments(ToolCall *call, GError **error);
-
-/* The schema of the argument that it reads, for a tool's "properties". */
-#define REPO_PARAMETER \
-    "\"repo\": {\"type\": \"string\", \"description\": \"OWNER/NAME, if not the repository opened last.\"}"

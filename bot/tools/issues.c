@@ -258,9 +258,9 @@ const Tool issue_tools[] = {
     {
         .name = "list_issues",
         .description = "List the 50 newest issues and pull requests of a granted repository.",
-        .parameters = "{\"type\": \"object\", \"properties\": {"
-                      "\"state\": {\"type\": \"string\", \"enum\": [\"open\", \"closed\", \"all\"]},"
-                      "\"repo\": {\"type\": \"string\", \"description\": \"OWNER/NAME, if not the one opened last\"}}}",
+        .parameters =
+            "{\"type\": \"object\", \"properties\": {"
+            "\"state\": {\"type\": \"string\", \"enum\": [\"open\", \"closed\", \"all\"]}," REPO_PARAMETER "}}",
         .step = "Listing issues",
         .subject = "repo",
         .needs = NEEDS_THREAD,

@@ -3,7 +3,6 @@
 #include "bot/repos/push.h"
 #include "bot/repos/working_copy.h"
 #include "bot/rules/edits.h"
-#include "bot/tools/attachments.h"
 #include "bot/tools/coding.h"
 #include "bot/tools/tool.h"
 #include "bot/workspaces/allowance.h"

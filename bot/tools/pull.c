@@ -77,8 +77,7 @@ const Tool pull_tools[] = {
                       "\"body\": {\"type\": \"string\", \"description\": \"Markdown for the reviewer: what changed, "
                       "why, and what you ran to check it\"},"
                       "\"base\": {\"type\": \"string\", \"description\": \"The branch to merge into, if not the one "
-                      "that the work started from\"},"
-                      "\"repo\": {\"type\": \"string\", \"description\": \"OWNER/NAME, if not the one opened last\"}}}",
+                      "that the work started from\"}," REPO_PARAMETER "}}",
         .step = "Opening a pull request",
         .subject = "title",
         .needs = NEEDS_WORKSPACE,

@@ -47,8 +47,7 @@ const Tool repo_tools[] = {
                        "one that changes CI workflow files waits for a person's approval, which then pushes it.",
         .parameters = "{\"type\": \"object\", \"properties\": {"
                       "\"message\": {\"type\": \"string\", \"description\": \"The commit message, in the style of the "
-                      "repository's log: a short subject, then a blank line and why\"},"
-                      "\"repo\": {\"type\": \"string\", \"description\": \"OWNER/NAME, if not the one opened last\"}}}",
+                      "repository's log: a short subject, then a blank line and why\"}," REPO_PARAMETER "}}",
         .step = "Pushing",
         .subject = "message",
         .needs = NEEDS_WORKSPACE,

@@ -1,6 +1,6 @@
 /* The screenshot and compare tools. */
 #include "base/json.h"
-#include "base/text.h"
+#include "bot/conversation/posts.h"
 #include "bot/repos/repos.h"
 #include "bot/tools/screenshot_compare.h"
 #include "bot/tools/screenshot_report.h"
@@ -9,19 +9,13 @@
 
 enum { MAX_SHOWN_BYTES = 200 };
 
-/* For a Markdown code span. */
-static char *shown(const json_t *reply, const char *key)
-{
-    return g_strdelimit(text_one_line(json_get_text(reply, key, ""), MAX_SHOWN_BYTES), "`", '\'');
-}
-
 static void describe_picture(ToolCall *call, const json_t *reply)
 {
-    g_autofree char *url = shown(reply, "url");
-    g_autofree char *title = shown(reply, "title");
-    g_string_append_printf(call->output, "Screenshot of `%s`", url);
-    if (*title && !call->direct)
-        g_string_append_printf(call->output, ", titled `%s`", title);
+    g_autofree char *url = post_format_code(json_get_text(reply, "url", ""), MAX_SHOWN_BYTES);
+    g_autofree char *title = post_format_code(json_get_text(reply, "title", ""), MAX_SHOWN_BYTES);
+    g_string_append_printf(call->output, "Screenshot of %s", url);
+    if (*json_get_text(reply, "title", "") && !call->direct)
+        g_string_append_printf(call->output, ", titled %s", title);
     g_string_append_printf(call->output, " (%s%s, %d × %d px).\n", json_get_text(call->args, "device", "desktop"),
                            json_get_bool(call->args, "dark", false) ? ", dark" : "",
                            (int)json_get_int(reply, "width", 0), (int)json_get_int(reply, "height", 0));

@@ -53,7 +53,7 @@ bool shot_deliver(ToolCall *call, const json_t *reply, const Delivery *delivery,
         return true;
     if (!call->direct)
         g_string_append(call->output, "It is posted in the thread.\n");
-    g_autofree char *key = g_strconcat(call->key, ":picture", NULL);
+    g_autofree char *key = g_strconcat(call->key, POST_PICTURE, NULL);
     g_autofree char *caption = text_one_line(json_get_text(call->args, "caption", ""), MAX_CAPTION_BYTES);
     return post_add(call->bot, call->thread, &(Post){.key = key, .text = caption, .files = files}, error);
 }

@@ -21,6 +21,10 @@ typedef struct {
     const char *standard_if;                          /* optional: an argument that asks for that form in any thread */
 } Tool;
 
+/* For the "properties" of a tool that works on one repository. */
+#define REPO_PARAMETER \
+    "\"repo\": {\"type\": \"string\", \"description\": \"OWNER/NAME, if not the repository opened last.\"}"
+
 /* Each ends with a row whose name is NULL. */
 extern const Tool shell_tools[], file_tools[], recipe_tools[], repo_tools[], pull_tools[], screenshot_tools[],
     thread_tools[], issue_tools[], preview_tools[], python_tools[], skill_tools[], tree_tools[];
