@@ -24,7 +24,7 @@ typedef struct {
     const char *tool;
     const char *parameters[2]; /* with two, the first word goes to the first and the rest to the second */
     json_t *(*arguments)(Turn *turn, const char *argument, GError **error); /* instead of `parameters` */
-    bool is_code;  /* the argument is: a chat client's curly quotes in it were typed straight */
+    bool is_code;  /* the argument is code, so a chat client's curly quotes in it are made straight */
     bool verbatim; /* the output is a program's, not Markdown */
 } DirectCommand;
 
@@ -36,5 +36,5 @@ char *command_straighten(const char *typed);
 
 char *commands_help(void);
 
-/* Runs the command as the turn's one step and returns the answer. `*failed` tells whether it succeeded. */
+/* Runs the command as the turn's one step and returns the answer. Sets `*failed` if the step did. */
 char *command_run(Turn *turn, const char *text, bool *failed, GError **error);

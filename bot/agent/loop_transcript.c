@@ -7,7 +7,7 @@
 
 #define WITHHELD "[Left out, because the model's provider would not accept it.]"
 
-static void mask_text(json_t *object)
+static void mask_secrets(json_t *object)
 {
     const char *text = json_get_text(object, "text", NULL);
     g_autofree char *masked = text ? secret_mask(text) : NULL;
@@ -116,7 +116,7 @@ static void replay_item(Transcript *transcript, json_t *item)
     if (item_is(item, "tool") && !awaited)
         return;
     /* Again, for a secret that has become known since the row was stored. */
-    mask_text(item);
+    mask_secrets(item);
     await_calls(transcript, item);
     json_object_update(transcript->facts, json_object_get(item, "facts"));
     json_array_append(transcript->items, item);
@@ -143,7 +143,7 @@ static void replay(Transcript *transcript, json_t *row, int64_t id, int64_t turn
 
 static bool add_as(Transcript *transcript, json_t *row, int64_t turn, GError **error)
 {
-    mask_text(row);
+    mask_secrets(row);
     json_auto_t *added = store_row(transcript->turn->bot->store, error,
                                    "INSERT INTO transcript (thread, turn, role, item) VALUES (?, ?, ?, ?) RETURNING id",
                                    sql_int(transcript->turn->thread->id), sql_int(turn),

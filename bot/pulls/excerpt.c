@@ -9,9 +9,8 @@ enum { MAX_LINE = 400, MAX_LINES = 200000, LINES_BEFORE = 2, LINES_AFTER = 8 };
 
 #define NOISE "\\x1b\\[[0-9;?]*[A-Za-z]|^(?:\\xef\\xbb\\xbf)?\\d{4}-\\d\\d-\\d\\dT[\\d:.]+Z ?|\\r"
 #define TROUBLE \
-    "(?<![\\w/-])(?<!\\b0 )(?:\\w*(?:Error|Exception)|error|ERROR|FAIL\\w*|[Ff]ail(?:ed|ure)|[Ff]atal|panic\\w*|not " \
-    "ok)" \
-    "(?![\\w/-])|✕|✗|×"
+    "(?<![\\w/-])(?<!\\b0 )(?:\\w*(?:Error|Exception)|error|ERROR|FAIL\\w*|[Ff]ail(?:ed|ure)|[Ff]atal|panic\\w*|" \
+    "not ok)(?![\\w/-])|✕|✗|×"
 
 typedef struct {
     char **lines;

@@ -8,8 +8,8 @@
     "(^|/)(tests?|specs?|__tests__|e2e)/|(^|/)tests?([_.-][^/]*)?$|[_.-](test|spec)s?\\.[^/.]+$|Tests?\\.[^/.]+$"
 #define CHECK_FILE \
     "^\\.thimble/(check|setup|start)$|(^|/)(pytest\\.ini|conftest\\.py|tox\\.ini|noxfile\\.py|phpunit\\.xml[^/]*|" \
-    "\\.mocharc[^/]*|\\.rspec|(jest|vitest|playwright|cypress|ava)\\.(config|workspace)\\.[^/]+|karma\\.conf\\.[^/" \
-    "]+)$"
+    "\\.mocharc[^/]*|\\.rspec|(jest|vitest|playwright|cypress|ava)\\.(config|workspace)\\.[^/]+|" \
+    "karma\\.conf\\.[^/]+)$"
 /* These can put another program in the test runner's place. */
 #define RUNNER_FILE \
     "(^|/)(\\.npmrc|\\.yarnrc(\\.yml)?|\\.pnpmfile\\.cjs|\\.cargo/config(\\.toml)?|\\.mvn/\\w+\\.config|" \
@@ -72,18 +72,19 @@ json_t *notes_find(const json_t *files, const char *check)
     json_t *found = json_pack("{s:[], s:[], s:[]}", "check", "deleted", "skipped");
     for (size_t i = 0; i < json_array_size(files); i++) {
         const json_t *file = json_array_get(files, i);
-        const char *old = json_get_text(file, "old", NULL);
-        const char *new = json_get_text(file, "new", NULL);
-        if (old && is_part_of_check(file, old, check))
-            json_array_append_new(json_object_get(found, "check"), json_text(old));
-        else if (new &&g_strcmp0(old, new) != 0 && is_part_of_check(file, new, check))
-            json_array_append_new(json_object_get(found, "check"), json_text(new));
+        const char *before = json_get_text(file, "old", NULL);
+        const char *after = json_get_text(file, "new", NULL);
+        if (before && is_part_of_check(file, before, check))
+            json_array_append_new(json_object_get(found, "check"), json_text(before));
+        else if (after && g_strcmp0(before, after) != 0 && is_part_of_check(file, after, check))
+            json_array_append_new(json_object_get(found, "check"), json_text(after));
 
-        bool leaves = old && g_strcmp0(old, new) != 0 && matches(TEST_FILE, old) && !(new &&matches(TEST_FILE, new));
-        if (leaves || (old && lines(file, "removed", "test") > lines(file, "added", "test")))
-            json_array_append_new(json_object_get(found, "deleted"), json_text(old));
-        if (old && new &&lines(file, "added", "skip") > lines(file, "removed", "skip"))
-            json_array_append_new(json_object_get(found, "skipped"), json_text(new));
+        bool leaves = before && g_strcmp0(before, after) != 0 && matches(TEST_FILE, before) &&
+                      !(after && matches(TEST_FILE, after));
+        if (leaves || (before && lines(file, "removed", "test") > lines(file, "added", "test")))
+            json_array_append_new(json_object_get(found, "deleted"), json_text(before));
+        if (before && after && lines(file, "added", "skip") > lines(file, "removed", "skip"))
+            json_array_append_new(json_object_get(found, "skipped"), json_text(after));
     }
     return found;
 }

@@ -7,11 +7,10 @@
 
 static const char ADVICE[] =
     "Thimble ran the repository's check on the commit that you pushed, in a clean workspace, and it failed. The "
-    "receipt "
-    "and its output follow. People have seen the receipt, but not your last message. A clean workspace has only what "
-    "is committed: if the check passes in yours, look for ignored or uncommitted files and for things that you "
-    "installed by hand. Fix the cause and push again, or say plainly why you cannot. Then write your final message "
-    "afresh.";
+    "receipt and its output follow. People have seen the receipt, but not your last message. A clean workspace has "
+    "only what is committed: if the check passes in yours, look for ignored or uncommitted files and for things that "
+    "you installed by hand. Fix the cause and push again, or say plainly why you cannot. Then write your final "
+    "message afresh.";
 
 bool receipts_are_awaited(const Turn *turn)
 {

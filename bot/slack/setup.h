@@ -1,4 +1,4 @@
-/* See also slack.h. */
+/* Checking the app against its manifest. The rest of setup.c is declared in slack.h. */
 #pragma once
 #include "bot/slack/api.h"
 

@@ -104,10 +104,8 @@ static json_t *build_result(const Step *step)
 static json_t *with_text(json_t *result)
 {
     g_autoptr(GError) refusal = NULL;
-    if (json_object_get(result, "refusal")) {
+    if (json_object_get(result, "refusal"))
         fail_from_json(&refusal, json_object_get(result, "refusal"));
-        json_object_set_new(result, "code", json_string(error_code_name(error_code(refusal))));
-    }
     g_autofree char *described = refusal ? error_describe(refusal) : NULL;
     const char *parts[] = {json_get_text(result, "notices", ""), json_get_text(result, "output", ""), described};
     g_autoptr(GString) text = g_string_new(NULL);

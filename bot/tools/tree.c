@@ -191,8 +191,7 @@ static bool run_diff(ToolCall *call, GError **error)
 
 #define FROM_MIRROR \
     " It reads the remote's copy and needs no checkout. Without `ref` it shows this thread's branch; what a " \
-    "workspace has " \
-    "not pushed is not there."
+    "workspace has not pushed is not there."
 #define PARAMETERS(required, more) \
     "{\"type\": \"object\", \"required\": [" required "], \"properties\": {\"path\": {\"type\": \"string\", " \
     "\"description\": \"From the repository's root.\"}," more "," REF_PARAMETER "," REPO_PARAMETER "}}"
