@@ -102,23 +102,32 @@ bool agent_is_busy(Bot *bot, int64_t thread)
     return g_hash_table_contains(bot->agent->queues, &thread);
 }
 
-bool agent_stop(Bot *bot, const Thread *thread, int64_t before_message, const GError *reason, Stopped *stopped,
+/* SQL for a row of `messages` that both arrived and was sent before the `stop` whose id is ?2. */
+#define PRECEDES_STOP \
+    "EXISTS (SELECT 1 FROM messages AS stop WHERE stop.id = ?2 AND messages.id < stop.id" \
+    " AND NOT " KEY_IS_LATER("messages.key", "stop.key") ")"
+
+bool agent_stop(Bot *bot, const Thread *thread, int64_t stop_message, const GError *reason, Stopped *stopped,
                 GError **error)
 {
     json_auto_t *why = error_to_json(reason);
     HOLD(&bot->agent->lock);
     const Queue *queue = g_hash_table_lookup(bot->agent->queues, &thread->id);
     g_autoptr(Transaction) transaction = store_begin(bot->store, error);
-    json_auto_t *turns = transaction ? store_rows(bot->store, error,
-                                                  "UPDATE turns SET stop = coalesce(stop, ?) WHERE thread = ?"
-                                                  " AND outcome IS NULL AND message < ? RETURNING id",
-                                                  sql_json(why), sql_int(thread->id), sql_int(before_message))
-                                     : NULL;
-    json_auto_t *dropped = turns ? store_rows(bot->store, error,
-                                              "UPDATE messages SET state = iif(kind = 'words', 'assigned', 'read')"
-                                              " WHERE thread = ? AND " MESSAGE_AWAITS_TURN " AND id < ? RETURNING id",
-                                              sql_int(thread->id), sql_int(stopped ? before_message : 0))
-                                 : NULL;
+    json_auto_t *turns =
+        transaction
+            ? store_rows(
+                  bot->store, error,
+                  "UPDATE turns SET stop = coalesce(stop, ?3) WHERE thread = ?1 AND outcome IS NULL AND (?2 = 0 OR"
+                  " EXISTS (SELECT 1 FROM messages WHERE id = turns.message AND " PRECEDES_STOP ")) RETURNING id",
+                  sql_int(thread->id), sql_int(stop_message), sql_json(why))
+            : NULL;
+    json_auto_t *dropped =
+        turns ? store_rows(bot->store, error,
+                           "UPDATE messages SET state = iif(kind = 'words', 'assigned', 'read')"
+                           " WHERE thread = ?1 AND " MESSAGE_AWAITS_TURN " AND " PRECEDES_STOP " RETURNING id",
+                           sql_int(thread->id), sql_int(stop_message))
+              : NULL;
     /* The work ends even if the store cannot record that it was asked to. */
     if (queue && queue->cancel && (!turns || json_array_size(turns) > 0))
         cancel_trigger(queue->cancel, reason);
@@ -149,7 +158,7 @@ static void enforce_rules(Bot *bot)
             (access_check_unpaused(bot, thread->agent, &reason) && coding_check_grants(bot, thread, &reason)))
             continue;
         g_autoptr(GError) error = NULL;
-        if (!agent_stop(bot, thread, INT64_MAX, reason, NULL, &error))
+        if (!agent_stop(bot, thread, 0, reason, NULL, &error))
             log_error("stopping thread %" PRId64 ": %s", thread->id, error->message);
         workspace_sleep(bot, thread);
     }

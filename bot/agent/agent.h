@@ -27,7 +27,9 @@ typedef struct {
     const char *surface, *address;
     const char *channel, *link; /* optional; kept from the thread's first message */
     const char *agent;          /* optional; for a new thread, instead of the channel's */
-    const char *key;            /* unique in the thread; a repeat is accepted and does nothing */
+    /* Unique in the thread; a repeat is accepted and does nothing. Messages can arrive out of order, so a key of the
+     * form SECONDS.MICROSECONDS, as Slack's are, also says when it was sent: `stop` ends only what was sent before. */
+    const char *key;
     const char *person, *name, *email;
     const char *text;      /* as the person typed it: no mention of the bot, no markup of the surface */
     const json_t *files;   /* an array of descriptions from files_add; optional */
@@ -36,7 +38,8 @@ typedef struct {
 
 /* Once this returns true the message is stored and will be answered, refusals included. It does not wait for a turn.
  * The surface has already decided that this person may talk to Thimble at all.
- * ERROR_TOO_LARGE, and ERROR_LIMIT_REACHED for a thread with too many waiting, are for the surface to pass on. */
+ * These are for the surface to pass on: ERROR_TOO_LARGE, ERROR_LIMIT_REACHED for a thread with too many waiting, and
+ * ERROR_STOPPED for a message that a `stop` has overtaken. */
 bool agent_submit(Bot *bot, const Incoming *incoming, GError **error);
 
 /* Whether the text is answered at once, outside any turn: stop, status, help and the buttons' commands. Such a
@@ -54,9 +57,9 @@ typedef struct {
     size_t messages;
 } Stopped;
 
-/* Ends, for good, a turn that a message before `before_message` began; the turn itself then posts the reason. With
- * `stopped` it also drops the waiting messages before that one, and tells what it found. */
-bool agent_stop(Bot *bot, const Thread *thread, int64_t before_message, const GError *reason, Stopped *stopped,
+/* Ends, for good, the thread's turn, which itself then posts the reason. `stop_message` is 0, or the id of a `stop`:
+ * then only a turn that was asked for before that ends, and the messages that wait from before it are dropped. */
+bool agent_stop(Bot *bot, const Thread *thread, int64_t stop_message, const GError *reason, Stopped *stopped,
                 GError **error);
 
 /* Whether a turn is running or a message is waiting. */

@@ -96,11 +96,9 @@ static json_t *with_unique_names(Bot *bot, const Thread *thread, const json_t *f
     return renamed;
 }
 
-/* A repeat of a stored message needs no room, and nor does `stop`, which makes some. */
-static bool check_room(Bot *bot, const Thread *thread, const char *key, const char *text, GError **error)
+/* A repeat of a stored message needs no room. */
+static bool check_room(Bot *bot, const Thread *thread, const char *key, GError **error)
 {
-    if (agent_is_instant(text))
-        return true;
     json_auto_t *row = store_row(bot->store, error,
                                  "SELECT count(*) AS waiting FROM messages WHERE thread = ?1 AND " MESSAGE_AWAITS_TURN
                                  " AND NOT EXISTS (SELECT 1 FROM messages WHERE thread = ?1 AND key = ?2)",
@@ -111,12 +109,31 @@ static bool check_room(Bot *bot, const Thread *thread, const char *key, const ch
     return fail_next_step(error, "Send it again once they have been answered, or say `stop` to drop them.");
 }
 
+/* A `stop` skips the surface's queue, so it can arrive before a message that it was meant for. In one transaction with
+ * storing the message, so that every stop either is seen here or finds the message. */
+static bool check_not_stopped(Bot *bot, const Thread *thread, const char *key, GError **error)
+{
+    json_auto_t *later = store_rows(
+        bot->store, error,
+        "SELECT text FROM messages WHERE thread = ?1 AND kind = 'instant'"
+        " AND " KEY_IS_LATER("key", "?2") " AND NOT EXISTS (SELECT 1 FROM messages WHERE thread = ?1 AND key = ?2)",
+        sql_int(thread->id), sql_text(key));
+    for (size_t i = 0; i < json_array_size(later); i++) {
+        const DirectCommand *command = NULL;
+        command_parse(json_get_text(json_array_get(later, i), "text", ""), &command, NULL);
+        if (command && command->answer == instant_stop)
+            return fail(error, ERROR_STOPPED, "the message before `stop` was dropped before any work on it began");
+    }
+    return later != NULL;
+}
+
 static json_t *store_message(Bot *bot, const Thread *thread, const Incoming *incoming, const char *text, GError **error)
 {
     json_auto_t *context = secret_mask_json(incoming->context);
     g_autoptr(Transaction) transaction = store_begin(bot->store, error);
-    bool has_room = transaction && check_room(bot, thread, incoming->key, text, error);
-    json_auto_t *files = has_room ? with_unique_names(bot, thread, incoming->files, error) : NULL;
+    bool admitted = transaction && (agent_is_instant(text) || (check_not_stopped(bot, thread, incoming->key, error) &&
+                                                               check_room(bot, thread, incoming->key, error)));
+    json_auto_t *files = admitted ? with_unique_names(bot, thread, incoming->files, error) : NULL;
     if (!files ||
         !store_exec(
             bot->store, error,

@@ -80,6 +80,13 @@ static const char *stop_jobs(const Instant *instant)
         return "Only work that was asked for after this is running.";
     if (!instant_has_jobs(instant->bot, instant->thread))
         return "Nothing is running.";
+    json_auto_t *since =
+        store_row(instant->bot->store, NULL,
+                  "SELECT 1 FROM messages, messages AS stop WHERE stop.id = ? AND messages.thread = stop.thread"
+                  " AND messages.kind != 'instant' AND " KEY_IS_LATER("messages.key", "stop.key"),
+                  sql_int(instant->id));
+    if (json_is_object(since))
+        return "More was asked for after this, so the background jobs go on. Say `stop` again to end them.";
     workspace_sleep(instant->bot, instant->thread);
     return "Ended the background jobs; the workspace's files are kept.";
 }

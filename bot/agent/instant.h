@@ -2,6 +2,10 @@
 #pragma once
 #include "bot/agent/commands.h"
 
+/* SQL: whether two keys of messages are both times, as in Incoming, and the first is the later. */
+#define KEY_TIME(key) "iif(" key " GLOB '[0-9]*.[0-9][0-9][0-9][0-9][0-9][0-9]', CAST(" key " AS REAL), NULL)"
+#define KEY_IS_LATER(key, other) "ifnull(" KEY_TIME(key) " > " KEY_TIME(other) ", 0)"
+
 /* Answers a row of `messages` and marks it read. Fails only if the store does. */
 bool instant_handle(Bot *bot, const Thread *thread, const json_t *message, GError **error);
 

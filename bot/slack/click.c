@@ -56,7 +56,7 @@ static bool send_command(const Event *event, const char *address, const char *co
     json_object_set_new(event->payload, "person", person);
     Event message = *event;
     message.address = address;
-    return event_submit(&message, command, NULL, NULL, error);
+    return event_submit(&message, command, NULL, NULL, NULL, error);
 }
 
 bool event_judge_click(const Event *event, GError **error)

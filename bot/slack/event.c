@@ -68,7 +68,8 @@ static char *thread_link(const SlackApi *api, const SlackThread *thread)
                            thread->channel, digits);
 }
 
-bool event_submit(const Event *event, const char *text, const json_t *files, const json_t *context, GError **error)
+bool event_submit(const Event *event, const char *text, const json_t *files, const json_t *context, bool *refused,
+                  GError **error)
 {
     SlackThread thread = slack_thread_at(event->address);
     const json_t *person = json_object_get(event->payload, "person");
@@ -89,8 +90,10 @@ bool event_submit(const Event *event, const char *text, const json_t *files, con
     g_autoptr(GError) problem = NULL;
     if (agent_submit(event->bot, &incoming, &problem))
         return true;
-    if (slack_may_retry(problem) && !error_is(problem, ERROR_LIMIT_REACHED))
+    if (slack_may_retry(problem) && !error_is(problem, ERROR_LIMIT_REACHED) && !error_is(problem, ERROR_STOPPED))
         return fail_take(error, &problem);
+    if (refused)
+        *refused = true;
     return event_refuse(event, event->address, "message", problem, error);
 }
 

@@ -36,8 +36,10 @@ bool event_refuse(const Event *event, const char *address, const char *subject, 
  * It calls Slack at most once a minute for each person. */
 bool event_check_rate(const Event *event, const char *address, bool is_stop, bool *allowed, GError **error);
 
-/* Hands the message to the agent. `files` and `context` may be NULL. */
-bool event_submit(const Event *event, const char *text, const json_t *files, const json_t *context, GError **error);
+/* Hands the message to the agent, or tells the thread why that refused it. `files`, `context` and `refused` may be
+ * NULL. */
+bool event_submit(const Event *event, const char *text, const json_t *files, const json_t *context, bool *refused,
+                  GError **error);
 
 /* The values of buttons name a row in the store, never the command itself. */
 char *click_value_for_post(int64_t post, size_t index);

@@ -41,7 +41,7 @@ static bool check_addressed(const Event *event, const char *kind, bool *addresse
 static bool accept(const Event *event, const char *kind, const char *typed, GError **error)
 {
     bool instant = g_str_equal(kind, "instant") || g_str_equal(kind, "stop");
-    if (instant && !event_submit(event, typed, NULL, NULL, error))
+    if (instant && !event_submit(event, typed, NULL, NULL, NULL, error))
         return false;
     Store *store = event->bot->store;
     g_autoptr(Transaction) transaction = store_begin(store, error);

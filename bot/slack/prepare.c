@@ -166,26 +166,14 @@ static bool hand_over(const Request *request, GError **error)
 {
     const Event *event = request->event;
     g_autofree char *typed = people_read_markup(event->people, json_get_text(event->payload, "text", ""));
-    /* `stop` goes straight to the agent, and so can overtake the message that it was meant to stop. */
-    json_auto_t *stop = store_row(event->bot->store, error,
-                                  "SELECT 1 FROM slack_events WHERE address = ?1 AND ts > ?2 AND verdict = 'stop'"
-                                  " AND NOT EXISTS (SELECT 1 FROM messages JOIN threads ON threads.id = messages.thread"
-                                  "                 WHERE surface = 'slack' AND address = ?1 AND key = ?2)",
-                                  sql_text(event->address), sql_text(event->ts));
-    if (!stop)
-        return false;
-    if (json_is_object(stop)) {
-        g_autoptr(GError) refusal = NULL;
-        fail(&refusal, ERROR_STOPPED, "the message before `stop` was dropped before any work on it began");
-        return event_refuse(event, event->address, "message", refusal, error) && event_finish(event, "dropped", error);
-    }
     bool empty = !*typed && json_array_size(request->files) == 0;
     if (empty && json_array_size(json_object_get(event->payload, "files")) > 0)
         return event_finish(event, "dropped", error);
     /* A bare mention under a discussion asks for a look at it; anywhere else, what Thimble can do. */
     const char *bare = json_array_size(request->context) > 0 ? "Have a look at the messages above." : "help";
-    return event_submit(event, empty ? bare : typed, request->files, request->context, error) &&
-           event_finish(event, event->verdict, error);
+    bool refused = false;
+    return event_submit(event, empty ? bare : typed, request->files, request->context, &refused, error) &&
+           event_finish(event, refused ? "dropped" : event->verdict, error);
 }
 
 bool event_prepare(const Event *event, GError **error)
