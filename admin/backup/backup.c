@@ -65,20 +65,6 @@ static bool has_copies(const Backup *backup, const GPtrArray *names)
     return true;
 }
 
-/* A thread that wakes meanwhile moves its work from an archive to a new disk, where the next try finds it. */
-static json_t *gather_work(const Backup *backup, GError **error)
-{
-    for (int tries = 0; tries < MAX_TRIES; tries++) {
-        g_autoptr(GPtrArray) before = archive_list(backup->service_folder, BACKUP_SAVED, is_saved_work, error);
-        json_auto_t *unsaved = before ? backup->request->prepare(backup->request->data, error) : NULL;
-        if (!unsaved || !copy_saved_work(backup, error))
-            return NULL;
-        if (has_copies(backup, before))
-            return json_steal(&unsaved);
-    }
-    return or_null(fail(error, ERROR_UNAVAILABLE, "threads kept waking while their saved work was copied"));
-}
-
 static bool copy_store(const Backup *backup, json_t *unsaved, GError **error)
 {
     g_autofree char *from = g_build_filename(backup->service_folder, BACKUP_STORE, NULL);
@@ -89,6 +75,21 @@ static bool copy_store(const Backup *backup, json_t *unsaved, GError **error)
     g_autofree char *text = json_format(note);
     return file_write(to, "", 0, 0600, error) && store_snapshot(from, to, backup->request->wait, error) &&
            store_verify(to, backup->request->wait, error) && file_write(note_path, text, strlen(text), 0600, error);
+}
+
+/* The store comes first, so that no archive is older than what the store says of it. A thread that wakes meanwhile
+ * moves its work from an archive to a new disk, where the next try finds it. */
+static json_t *gather(const Backup *backup, GError **error)
+{
+    for (int tries = 0; tries < MAX_TRIES; tries++) {
+        g_autoptr(GPtrArray) before = archive_list(backup->service_folder, BACKUP_SAVED, is_saved_work, error);
+        json_auto_t *unsaved = before ? backup->request->prepare(backup->request->data, error) : NULL;
+        if (!unsaved || !copy_store(backup, unsaved, error) || !copy_saved_work(backup, error))
+            return NULL;
+        if (has_copies(backup, before))
+            return json_steal(&unsaved);
+    }
+    return or_null(fail(error, ERROR_UNAVAILABLE, "threads kept waking while their saved work was copied"));
 }
 
 static bool publish(const char *from, const char *to, GError **error)
@@ -105,8 +106,8 @@ static bool publish(const char *from, const char *to, GError **error)
 /* Files are listed after the store is copied, so that each one that it names is there. */
 static json_t *write_backup(const Backup *backup, const char *path, GError **error)
 {
-    json_auto_t *unsaved = gather_work(backup, error);
-    if (!unsaved || !copy_store(backup, unsaved, error))
+    json_auto_t *unsaved = gather(backup, error);
+    if (!unsaved)
         return NULL;
     g_autofree char *files_folder = g_build_filename(backup->service_folder, BACKUP_FILES, NULL);
     mkdir(files_folder, 0700);

@@ -48,11 +48,15 @@ static json_t *run_push_script(ToolCall *call, const Source *source, const Check
     if (!record)
         return NULL;
     g_autofree char *text = working_copy_commit_message(call, message);
+    /* The gate would refuse it for good. A restore leaves this, if the first push came after the backup. */
+    bool is_taken = source_tip(source, checkout->branch) && !json_get_text(record, "pushed", NULL);
+    g_autofree char *instead = is_taken ? working_copy_new_branch(call->thread, source) : g_strdup("");
     const char *args[] = {checkout->branch,
                           checkout->base,
                           source->default_branch,
                           json_get_text(record, "pushed", ""),
                           policy == COMMIT_EVERYTHING ? "everything" : "if-empty",
+                          instead,
                           NULL};
     Script script = {"push.sh", args, checkout->directory, checkout->env, text};
     return script_run(call->bot, call->thread, &script, call->wait, error);

@@ -3,10 +3,10 @@
 import hashlib
 import io
 import os
+import signal
 import sqlite3
 import subprocess
 import tarfile
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -61,7 +61,7 @@ def test_a_new_machine_goes_on_with_the_keys_files_and_unpushed_work(coding, new
 
 
 def turn_numbers(thimble):
-    with closing(sqlite3.connect(thimble.state / "service/thimble.db")) as store:
+    with thimble.store() as store:
         return [number for (number,) in store.execute("SELECT id FROM turns")]
 
 
@@ -117,6 +117,26 @@ def test_a_running_service_goes_back_and_nothing_is_done_twice(chat, slack, mode
     assert chat.run("config", "get", "session_cap").stdout == "7\n"
 
 
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_the_service_goes_on_as_it_was_if_a_restore_is_interrupted(talker, model, folder, ending):
+    talker.run("backup", folder / "backup.tar")
+    talker.configure(session_cap=7)
+    thinking = Hold("Finished.")
+    model.script(thinking)
+    asking = talker.popen("ask", "take your time")
+    thinking.wait()
+    restoring = talker.popen("restore", folder / "backup.tar")
+    wait_until(lambda: health(talker) == (503, "draining"), "the drain to begin")
+    restoring.send_signal(ending)
+    assert restoring.wait() != 0
+    thinking.release()
+    assert asking.communicate()[0] == "Finished.\n"
+    wait_until(lambda: talker.log().count("ready on") == 2, "the service to open again")
+    assert talker.run("config", "get", "session_cap").stdout == "7\n"
+    talker.run("restore", "--check", folder / "backup.tar")
+    assert not list(talker.state.glob("re*"))
+
+
 def test_work_newer_than_the_backup_is_kept(coding, folder):
     thimble = coding(idle_sleep_s=1)
     shell(thimble, "true")
@@ -132,6 +152,22 @@ def test_work_newer_than_the_backup_is_kept(coding, folder):
     assert value_of(thimble, "cat work") == "newer"
 
 
+def test_threads_that_pushed_since_the_backup_can_push_again(coding, folder):
+    thimble = coding()
+    shell(thimble, "echo 1 >work", "pushed")
+    push(thimble, thread="pushed")
+    shell(thimble, "echo 1 >work", "unpushed")
+    thimble.run("backup", folder / "backup.tar")
+    for thread in ("pushed", "unpushed"):
+        shell(thimble, "echo 2 >>work", thread)
+        push(thimble, thread=thread)
+    thimble.run("restore", folder / "backup.tar")
+    for thread in ("pushed", "unpushed"):
+        shell(thimble, "echo 3 >>work", thread)
+        assert thimble.remote.read(push(thimble, thread=thread), "work") == "1\n2\n3\n"
+
+
+@pytest.mark.slow
 def test_a_backup_that_lacks_some_work_says_so(coding, folder):
     thimble = coding(max_saved_work_mb=1)
     shell(thimble, "head -c 2000000 /dev/urandom >large")

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Commits with the message on standard input, merges what others have pushed to the branch, and pushes it.
-branch=$1 base=$2 default=$3 last_pushed=$4 policy=$5
+branch=$1 base=$2 default=$3 last_pushed=$4 policy=$5 instead=$6
 message=$(cat)
 
 refuse_if_unfinished() {
@@ -80,6 +80,11 @@ merge_remote() {
 clear_stale_locks
 refuse_if_unfinished
 choose_branch
+if [[ $instead && $branch == "$1" ]]; then
+    say "\`$branch\` is on the remote with no record of this thread's push, so the work goes on in a new branch."
+    branch=$instead
+    git checkout -q -b "$branch"
+fi
 commit
 git fetch -q --prune --no-recurse-submodules origin
 options=()
