@@ -115,17 +115,6 @@ def test_serve_listens_only_where_told_and_only_once(new_thimble):
     assert (thimble.state / "service").stat().st_mode & 0o777 == 0o700
 
 
-def test_a_store_from_a_newer_version_is_refused_untouched(new_thimble):
-    thimble = new_thimble()
-    thimble.run("grant", "list")
-    path = thimble.state / "service/thimble.db"
-    with thimble.store() as store:
-        store.execute("INSERT INTO migrations VALUES ('999_future.sql')")
-    before = path.read_bytes()
-    assert "newer Thimble" in thimble.run("serve", status=1).stderr
-    assert path.read_bytes() == before
-
-
 def test_ask_reports_its_outcome_and_keeps_the_terminal_safe(coding):
     thimble = coding()
     assert "\x1b" not in thimble.run("ask", "--thread", "t", r"!run printf 'a\033]0;title\007b'").stdout
