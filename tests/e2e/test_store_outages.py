@@ -7,6 +7,7 @@ import pytest
 from fixtures.git import outcomes
 from fixtures.operations import health
 from fixtures.slack import QUICK, Hold
+from harness.admin import Admin
 from harness.waiting import wait_until
 from standins.model import call
 from standins.slack import ANN
@@ -76,6 +77,9 @@ def test_work_waits_and_people_are_told_why(outage, slack, model, new_remote, in
     for thread in (running, waiting, meanwhile):
         thread.wait_for(outage.reason)
     assert health(thimble) == (503, outage.word)
+    assert b"\nthimble_store_writable 0" in Admin(thimble).request("GET", "/metrics").body
+    thimble.run("backup", thimble.folder / "backup.tar", status=None)
+    assert (thimble.folder / "backup.tar").exists()
     assert "FAILED" in thimble.run("doctor", "storage", status=1).stdout
     assert outage.reason in thimble.run("config", "set", "session_cap", "7", status=1).stderr
     assert outage.reason in thimble.run("ask", "refused", status=1).stderr
@@ -90,9 +94,10 @@ def test_work_waits_and_people_are_told_why(outage, slack, model, new_remote, in
     assert health(thimble) == (200, "ok")
     assert [(len(each.texts()), len(answers(each, outage))) for each in (running, waiting, meanwhile)] == [(2, 1)] * 3
     assert (len(model.requests), mark.read_text()) == (3, "ran\n")
-    assert thimble.json("config", "get", "session_cap") != 7
+    assert thimble.run("config", "get", "session_cap").stdout != "7\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["stop", "kill"])
 def test_a_restart_during_an_outage_loses_nothing(outage, slack, model, ending):
     thimble, thinking = outage.thimble, Hold("Never stored.")
