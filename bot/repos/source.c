@@ -8,10 +8,11 @@
 #include "base/http/url.h"
 #include "base/worker.h"
 #include "bot/rules/access.h"
+#include "git/repo/listing.h"
 
 #define FILE_SCHEME "file://"
 
-enum { TIDY_S = 30 };
+enum { TIDY_S = 30, LISTING_S = 5 };
 
 Grant *source_find_grant(Bot *bot, const Thread *thread, const char *typed, bool write, GError **error)
 {
@@ -189,15 +190,41 @@ static const char *guess_default_branch(json_t *fetched)
     return branch_name(json_object_get(fetched, "head")) ?: "main";
 }
 
-static json_t *fetch(Source *source, Wait wait, GError **error)
+static bool remote_is_unchanged(const Source *source, const json_t *last, Wait wait)
 {
-    int64_t began_us = g_get_monotonic_time();
+    if (source->url[0] == '/')
+        return false;
+    wait = wait_within(wait, LISTING_S);
+    g_autoptr(Secret) token =
+        source->forge ? forge_git_token(source->forge, source->forge_repo, FORGE_READ, false, wait, NULL) : NULL;
+    json_auto_t *listing = token || !source->forge ? repo_listing_get(source->url, token, wait) : NULL;
+    return json_equal(json_object_get(listing, "refs"), json_object_get(last, "refs")) &&
+           json_equal(json_object_get(listing, "head"), json_object_get(last, "head"));
+}
+
+static json_t *update_mirror(Source *source, Wait wait, GError **error)
+{
+    if (!source->url && !ask_forge(source, wait, error))
+        return NULL;
     bool is_first = !g_file_test(source->folder, G_FILE_TEST_EXISTS);
+    json_auto_t *last = recent_fetch(source, 0);
+    if (last && !is_first && remote_is_unchanged(source, last, wait))
+        return json_copy(last);
     json_t *fetched = source_run_remote(source, (RepoJob){.op = "fetch"}, FORGE_READ, wait, error);
+    /* A fetch that fails may still have moved some of the mirror's refs. */
+    if (!fetched && last)
+        source_forget_fetch(source);
     if (!fetched && is_first)
         file_remove_tree(AT_FDCWD, source->folder, NULL);
     else if (!fetched)
         json_decref(source_run(source, (RepoJob){.op = "tidy"}, wait_seconds(TIDY_S, NULL), NULL));
+    return fetched;
+}
+
+static json_t *fetch(Source *source, Wait wait, GError **error)
+{
+    int64_t began_us = g_get_monotonic_time();
+    json_t *fetched = update_mirror(source, wait, error);
     if (!fetched)
         return or_null(cancel_is_triggered(wait.cancel) || fail_prefix(error, "fetching %s", source->grant->name));
     const char *branch = text_is_empty(source->default_branch) ? guess_default_branch(fetched) : source->default_branch;

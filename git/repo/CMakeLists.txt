@@ -1,2 +1,2 @@
-thimble_library(repo base)
+thimble_library(repo base http)
 add_subdirectory(job)

@@ -166,11 +166,11 @@ def test_joining_a_mirrors_packs_keeps_what_checkouts_borrow(on_github, github):
     shell(thimble, "git branch kept origin/doomed")
     remote.git("branch", "-D", "doomed")
     (packs,) = thimble.state.glob("mirrors/*/objects/pack")
-    # A new commit before each answer, so that one command makes many fetches.
+    # A new commit before each listing, so that one command makes many fetches.
     tree = remote.git("rev-parse", "main^{tree}").strip()
 
     def advance(request):
-        if request.path.endswith("/info/refs") and "Authorization" in request.headers:
+        if "Git-Protocol" in request.headers:
             remote.git(
                 "update-ref", "refs/heads/main", remote.git("commit-tree", tree, "-p", "main", "-m", "On").strip()
             )
@@ -179,6 +179,30 @@ def test_joining_a_mirrors_packs_keeps_what_checkouts_borrow(on_github, github):
     shell(thimble, "for i in $(seq 25); do git fetch -q --prune; done; git fsck")
     assert len(list(packs.glob("*.pack"))) < 10
     assert value_of(thimble, "git show kept:gone; git rev-list --count origin/main") == "soon unreachable\n26"
+
+
+def test_an_unchanged_remote_costs_one_request_and_any_change_is_seen(on_github, github):
+    thimble = on_github()
+    remote = thimble.remote
+    remote.git("tag", "-a", "-m", "First", "v1", "main")
+
+    def fetch():
+        before = len(github.seen("GET", "/info/refs"))
+        refs = value_of(thimble, "git fetch -q --prune --tags; git for-each-ref --format='%(refname:short)'")
+        return refs.split(), len(github.seen("GET", "/info/refs")) > before
+
+    refs, _ = fetch()
+    assert "v1" in refs
+    assert fetch() == (refs, False)
+    remote.git("branch", "side", "main")
+    assert "origin/side" in fetch()[0]
+    remote.git("branch", "-D", "side")
+    assert fetch() == (refs, True)
+
+    # A server that knows only the older protocol.
+    github.intercept = lambda request: request.headers.__delitem__("Git-Protocol")
+    remote.git("tag", "v2", "main")
+    assert "v2" in fetch()[0]
 
 
 def test_git_over_tls_checks_the_certificate(new_thimble, github, installation, folder):
