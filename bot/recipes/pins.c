@@ -81,21 +81,32 @@ static char *read_pin(ToolCall *call, const Checkout *checkout, const Pinnable *
     return g_str_has_suffix(file, ".json") ? range_in_engines(text, pinnable->tool) : range_in_version_file(text);
 }
 
-/* The pin files of a monorepo's projects: by kind, and of each kind the shallowest first. */
-static GStrv list_inner_files(ToolCall *call, const Checkout *checkout, const Pinnable *pinnable)
+static GStrv list_every_inner_file(ToolCall *call, const Checkout *checkout)
 {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(pinnables); i++)
+        g_strv_builder_addv(builder, (const char **)pinnables[i].files);
+    g_auto(GStrv) names = g_strv_builder_end(builder);
     const Command list = {.script = LIST_INNER_FILES,
-                          .args = pinnable->files,
+                          .args = (const char *const *)names,
                           .directory = checkout->directory,
                           .output_limit = GUEST_MAX_OUTPUT_LIMIT};
     g_auto(CommandResult) result = {0};
     guest_run(call->bot, call->thread, &list, &result, call->wait, NULL);
-    g_auto(GStrv) paths = g_strsplit(result.output ?: "", "\n", -1);
+    return g_strsplit(result.output ?: "", "\n", -1);
+}
+
+/* The pin files of a monorepo's projects: by kind, and of each kind the shallowest first. All tools share `listed`. */
+static GStrv list_inner_files(ToolCall *call, const Checkout *checkout, const Pinnable *pinnable, GStrv *listed)
+{
+    if (!*listed)
+        *listed = list_every_inner_file(call, checkout);
     g_autoptr(GStrvBuilder) files = g_strv_builder_new();
     unsigned count = 0;
-    for (char **path = paths; *path && count < MAX_INNER_FILES; path++) {
+    for (char **path = *listed; *path && count < MAX_INNER_FILES; path++) {
         g_autofree char *folder = g_path_get_dirname(*path);
-        if (**path && project_may_be_in(folder)) {
+        g_autofree char *name = g_path_get_basename(*path);
+        if (g_strv_contains(pinnable->files, name) && project_may_be_in(folder)) {
             g_strv_builder_add(files, *path);
             count++;
         }
@@ -194,11 +205,11 @@ static bool use_venv(ToolCall *call, Checkout *checkout, const json_t *toolchain
 }
 
 static bool apply_pin(ToolCall *call, Checkout *checkout, const Pinnable *pinnable, const json_t *toolchains,
-                      bool explain, GError **error)
+                      bool explain, GStrv *listed, GError **error)
 {
     const char *file = NULL;
     g_autofree char *range = first_pin(call, checkout, pinnable, pinnable->files, &file);
-    g_auto(GStrv) inner = !range || explain ? list_inner_files(call, checkout, pinnable) : NULL;
+    g_auto(GStrv) inner = !range || explain ? list_inner_files(call, checkout, pinnable, listed) : NULL;
     if (!range)
         range = first_pin(call, checkout, pinnable, (const char *const *)inner, &file);
     if (!range)
@@ -238,11 +249,12 @@ static json_t *toolchains_of(const json_t *installation, const char *tool)
 bool pins_apply(ToolCall *call, Checkout *checkout, bool explain, GError **error)
 {
     json_auto_t *installation = workspace_installation(call->bot, call->thread);
+    g_auto(GStrv) listed = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(pinnables); i++) {
         json_auto_t *toolchains = toolchains_of(installation, pinnables[i].tool);
         /* Pins are read afresh for each call, so that an edit or a switch of branch counts at once. */
         bool has_choice = json_array_size(toolchains) > 1;
-        if ((has_choice || explain) && !apply_pin(call, checkout, &pinnables[i], toolchains, explain, error))
+        if ((has_choice || explain) && !apply_pin(call, checkout, &pinnables[i], toolchains, explain, &listed, error))
             return false;
     }
     return true;
