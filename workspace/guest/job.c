@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "workspace/guest/environment.h"
 #include "workspace/guest/output.h"
+#include "workspace/guest/ports.h"
 #include "workspace/guest/process_table.h"
 #include "workspace/guest/supervisor.h"
 

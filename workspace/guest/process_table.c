@@ -10,7 +10,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 
-enum { MAX_FREEZE_ROUNDS = 20, MAX_COMMAND_BYTES = 8192, TCP_STATE_LISTEN = 0x0A };
+enum { MAX_FREEZE_ROUNDS = 20, MAX_COMMAND_BYTES = 8192 };
 
 static size_t read_process_file(pid_t pid, const char *name, char *buffer, size_t size)
 {
@@ -111,58 +111,4 @@ char *process_command(pid_t pid)
     for (size_t i = 0; i < size; i++)
         line[i] = line[i] ? line[i] : ' ';
     return size ? g_strchomp(text_from_bytes(line, size)) : NULL;
-}
-
-static void add_socket_inodes(pid_t pid, GHashTable *inodes)
-{
-    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
-    g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
-    for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
-        g_autofree char *link = g_build_filename(folder, name, NULL);
-        g_autofree char *target = g_file_read_link(link, NULL);
-        unsigned long inode;
-        if (target && sscanf(target, "socket:[%lu]", &inode) == 1)
-            g_hash_table_add(inodes, GSIZE_TO_POINTER(inode));
-    }
-}
-
-static void insert_port(GArray *ports, int port)
-{
-    guint at = 0;
-    while (at < ports->len && g_array_index(ports, int, at) < port)
-        at++;
-    if (at == ports->len || g_array_index(ports, int, at) != port)
-        g_array_insert_val(ports, at, port);
-}
-
-static void add_listeners(const char *table_path, GHashTable *inodes, GArray *ports)
-{
-    FILE *table = fopen(table_path, "re");
-    if (!table)
-        return;
-    for (char line[256]; fgets(line, sizeof line, table);) {
-        unsigned port, state;
-        unsigned long inode;
-        if (sscanf(line, " %*u: %*[0-9A-F]:%x %*s %x %*s %*s %*s %*s %*s %lu", &port, &state, &inode) != 3)
-            continue;
-        /* Listeners come first, and the kernel walks every connection of the machine to print the rest. */
-        if (state != TCP_STATE_LISTEN)
-            break;
-        if (g_hash_table_contains(inodes, GSIZE_TO_POINTER(inode)))
-            insert_port(ports, (int)port);
-    }
-    fclose(table);
-}
-
-/* Going by descriptors leaves out the gateway's listeners, which share the network namespace but live outside. */
-void process_tree_ports(pid_t root, GArray *ports)
-{
-    g_autoptr(GArray) tree = process_tree(root, NULL);
-    g_autoptr(GHashTable) inodes = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < tree->len; i++)
-        add_socket_inodes(g_array_index(tree, ProcessRow, i).pid, inodes);
-    if (g_hash_table_size(inodes) == 0)
-        return;
-    add_listeners("/proc/net/tcp", inodes, ports);
-    add_listeners("/proc/net/tcp6", inodes, ports);
 }

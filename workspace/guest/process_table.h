@@ -19,6 +19,3 @@ void process_tree_kill(pid_t root, GHashTable *spared);
 
 /* The command line as valid UTF-8, or NULL if the process has gone. */
 char *process_command(pid_t pid);
-
-/* Adds the TCP ports that the tree listens on to `ports`, an array of int that stays sorted and without repeats. */
-void process_tree_ports(pid_t root, GArray *ports);
