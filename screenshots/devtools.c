@@ -21,7 +21,7 @@ struct DevTools {
     int socket;
     int log;
     bool broken;
-    int64_t last_id;
+    int64_t last_id, answered_id;
     GString *input;
     size_t scanned; /* so much of `input` holds no end of a message */
     DevToolsHandler handler;
@@ -225,11 +225,8 @@ static bool handle_event(DevTools *devtools, json_t *message, GError **error)
                              json_object_get(message, "params"), error);
 }
 
-json_t *devtools_call(DevTools *devtools, const char *session, const char *method, json_t *params, Wait wait,
-                      GError **error)
+static json_t *await_last_reply(DevTools *devtools, const char *method, Wait wait, GError **error)
 {
-    if (!send_command(devtools, session, method, params, error))
-        return NULL;
     for (int64_t id = devtools->last_id;;) {
         json_auto_t *message = next_message(devtools, wait, error);
         if (!message || !handle_event(devtools, message, error)) {
@@ -238,12 +235,26 @@ json_t *devtools_call(DevTools *devtools, const char *session, const char *metho
         }
         if (json_get_int(message, "id", 0) != id)
             continue;
+        devtools->answered_id = id;
         json_t *result = json_object_get(message, "result");
         if (result)
             return json_incref(result);
         const char *reason = json_get_text(json_object_get(message, "error"), "message", "no reason given");
         return or_null(fail(error, ERROR_FAILED, "Chromium refused %s: %s", method, reason));
     }
+}
+
+json_t *devtools_call(DevTools *devtools, const char *session, const char *method, json_t *params, Wait wait,
+                      GError **error)
+{
+    return send_command(devtools, session, method, params, error) ? await_last_reply(devtools, method, wait, error)
+                                                                  : NULL;
+}
+
+void devtools_catch_up(DevTools *devtools, Wait wait)
+{
+    if (!devtools->broken && devtools->answered_id != devtools->last_id)
+        json_decref(await_last_reply(devtools, "", wait, NULL));
 }
 
 void devtools_post(DevTools *devtools, const char *session, const char *method, json_t *params)

@@ -26,5 +26,8 @@ json_t *devtools_call(DevTools *devtools, const char *session, const char *metho
 /* Sends a command and ignores its reply. A session's commands run in order. */
 void devtools_post(DevTools *devtools, const char *session, const char *method, json_t *params);
 
+/* Waits for the reply to the last command, if that was posted. Without one in time, the browser is not usable. */
+void devtools_catch_up(DevTools *devtools, Wait wait);
+
 /* Handles the events that arrive within `seconds`, returning after the first. */
 bool devtools_listen(DevTools *devtools, double seconds, Wait wait, GError **error);

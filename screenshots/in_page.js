@@ -11,6 +11,15 @@ const run = async (task, argument) => {
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const nextFrame = () => Promise.race([new Promise((resolve) => requestAnimationFrame(resolve)), pause(500)]);
+// Observers hear of a scroll after the frame that draws it, the newest last. The pause lets the page act on the news.
+const observersTold = async () => {
+  let observer;
+  const told = new Promise((resolve) => (observer = new IntersectionObserver(resolve)));
+  observer.observe(document.documentElement);
+  await Promise.race([told, pause(500)]);
+  observer.disconnect();
+  await pause(0);
+};
 const root = () => document.scrollingElement ?? document.documentElement;
 const oneLine = (text) => (text ?? "").replace(/\s+/g, " ").trim();
 const force = (element, styles) =>
@@ -119,9 +128,7 @@ const revealAll = async (limit) => {
   const visit = async (top) => {
     if (top === scrollY) return;
     scrollTo({ top, behavior: "instant" });
-    // Observers hear of a scroll only after the frame that draws it.
-    await nextFrame();
-    await nextFrame();
+    await observersTold();
   };
   const goesOn = (top) => top < Math.min(root().scrollHeight, limit) && performance.now() < deadline;
   for (let top = innerHeight; goesOn(top); top += innerHeight) await visit(top);
@@ -130,8 +137,7 @@ const revealAll = async (limit) => {
 
 const revealElement = async (selector) => {
   find(selector)?.scrollIntoView({ block: "nearest", behavior: "instant" });
-  await nextFrame();
-  await nextFrame();
+  await observersTold();
   return exists(selector);
 };
 

@@ -197,7 +197,7 @@ void page_park_mouse(Page *page)
 void page_leave(Page *page)
 {
     page_park_mouse(page);
-    page_do(page, "Page.navigate", json_pack("{ss}", "url", "about:blank"), wait_seconds(2, NULL), NULL);
+    post(page, "Page.navigate", json_pack("{ss}", "url", "about:blank"));
     json_array_clear(page->notes);
 }
 

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "screenshots/steps.h"
 
-enum { START_S = 90, REST_S = 5, FORM_S = 2, MAX_MEMORY_BYTES = 4 << 20 };
+enum { START_S = 90, REST_S = 5, LEAVE_S = 2, FORM_S = 2, MAX_MEMORY_BYTES = 4 << 20 };
 
 static char *state_path(const char *name)
 {
@@ -44,6 +44,9 @@ void visitor_clear(Visitor *visitor)
 
 bool visitor_wake(Visitor *visitor, Wait wait, GError **error)
 {
+    /* The last page was told to leave, and one that hangs in doing so costs a new browser. */
+    if (visitor->page)
+        devtools_catch_up(visitor->devtools, wait_seconds(LEAVE_S, NULL));
     if (visitor->page && devtools_is_usable(visitor->devtools))
         return true;
     visitor_clear(visitor);
