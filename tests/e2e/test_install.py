@@ -173,53 +173,31 @@ def test_bound_toolchains_are_recorded_and_removal_keeps_the_packages(coding, fo
     assert not (thimble.state / "install").exists()
 
 
-ENTER_ROOT = """
-mount --bind "$1" "$1" && cd "$1" && mount --rbind /dev dev && mount --rbind /sys sys && mount -t proc proc proc &&
-pivot_root . mnt && umount --lazy /mnt && shift && exec "$@"
-"""
-
-
-def run_inside(root, *command):
-    """With pivot_root, since a process in a chroot may not make user namespaces."""
-    entering = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-c", ENTER_ROOT, "sh", root]
-    env = {"PATH": "/usr/sbin:/usr/bin", "HOME": "/tmp", "THIMBLE_STATE_DIR": "/tmp/state"}
-    done = subprocess.run([*entering, *command], env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    print(done.stdout)
-    return done
-
-
 @pytest.mark.slow
 @pytest.mark.timeout(3600)
 def test_a_fresh_debian_gets_its_packages_and_then_serves_as_an_image(fresh_root, coding):
     manifest = {"scripts": {"test": "node -p \"require('is-number')(7) && 'tested on ' + process.version\""}}
     thimble = coding({"package.json": json.dumps(manifest | {"dependencies": {"is-number": "7.0.0"}})})
-    refusal = thimble.run("sandbox", "install", "--image", fresh_root, status=1).stderr
+    refusal = thimble.run("sandbox", "install", "--image", fresh_root.path, status=1).stderr
     assert "the image has no git" in refusal
-    assert f"chroot '{fresh_root}' apt-get install" in refusal
+    assert f"chroot '{fresh_root.path}' apt-get install" in refusal
 
     shutil.copy(PROGRAM, fresh_root / "opt")
     shutil.copytree(PROGRAM.parent / "libexec", fresh_root / "opt/libexec")
-    for name in ("etc/hosts", "etc/ssl/certs/ca-certificates.crt"):
-        shutil.copy(f"/{name}", fresh_root / name)
-    shutil.copytree(
-        "/usr/local/share/ca-certificates", fresh_root / "usr/local/share/ca-certificates", dirs_exist_ok=True
-    )
-    install = ["/opt/thimble", "sandbox", "install"]
-    as_user = run_inside(fresh_root, "setpriv", "--reuid=1234", "--regid=1234", "--clear-groups", *install)
-    assert as_user.returncode == 1
-    assert "As root, run `apt-get install --no-install-recommends git jq" in as_user.stdout
+    install = "HOME=/tmp THIMBLE_STATE_DIR=/tmp/state /opt/thimble sandbox install"
+    as_user = fresh_root.run(f"setpriv --reuid=1234 --regid=1234 --clear-groups env {install}", status=1)
+    assert "As root, run `apt-get install --no-install-recommends git jq" in as_user
     shutil.rmtree(fresh_root / "tmp/state")
 
-    first, second = run_inside(fresh_root, *install), run_inside(fresh_root, *install)
-    assert (first.returncode, second.returncode) == (0, 0)
-    assert "Installing git jq" in first.stdout
-    assert "Installing" not in second.stdout
-    assert "Node, Python, pytest, Chromium" in first.stdout
-    assert "does not work" not in first.stdout
+    first, second = fresh_root.run(install), fresh_root.run(install)
+    assert "Installing git jq" in first
+    assert "Installing" not in second
+    assert "Node, Python, pytest, Chromium" in first
+    assert "does not work" not in first
 
     (fresh_root / "usr/share/marker").write_text("only in the image")
-    assert "Chromium" in thimble.run("sandbox", "install", "--image", fresh_root).stdout
-    assert "tested on v18." in thimble.ask("!test")
+    assert "Chromium" in thimble.run("sandbox", "install", "--image", fresh_root.path).stdout
+    assert f"tested on {fresh_root.run('node --version').strip()}" in thimble.ask("!test")
     assert "only in the image" in thimble.ask(
         "!run pip install -q six && python -c 'import six' && cat /usr/share/marker"
     )

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from fixtures.lanes import CACHE, output_of, reinstall
+from fixtures.lanes import reinstall
+from harness.roots import CACHE, output_of
 from harness.shared import made_once, skip_outside_ci
 
 OUTSIDE_ENV = os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}", "PYTEST_ADDOPTS": ""}

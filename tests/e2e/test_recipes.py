@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from fixtures.lanes import need_packages
+from harness.roots import need_packages
 from harness.waiting import wait_until
 
 SECRET = "pw-8d1f0c77e5"

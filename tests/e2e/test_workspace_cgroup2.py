@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from fixtures.lanes import CACHE, need_packages, output_of
 from harness.remotes import Remote
+from harness.roots import CACHE, need_packages, output_of
 from harness.service import PROGRAM
 from harness.shared import made_once
 
