@@ -117,6 +117,7 @@ class TestBooted:
         machine.run("systemctl restart thimble")
         switch_on(machine, repo)
         do_main_job(slack, model, repo, PYTHON, EMULATION_PATIENCE)
+        machine.run("thimble backup /root/backup && test -s /root/backup")
         assert model.key not in machine.run("journalctl --no-pager --unit thimble")
 
     def test_a_workspace_is_the_workers_and_has_a_group_of_its_own(self, machine, release):
@@ -149,6 +150,17 @@ class TestBooted:
         machine.run(f"echo '# mine' >>{ENV_FILE} && dpkg --install {CLONE}-away/build/package/*.deb")
         machine.run(f"grep -q '# mine' {ENV_FILE} && systemctl is-active thimble && ! systemctl is-active thimble-host")
         assert "4 times" in count_up()
+
+    def test_the_host_unit_takes_workspaces(self, machine, nats):
+        machine.lend_ports(urlsplit(nats.env["THIMBLE_NATS_URL"]).port)
+        write_env_file(machine, nats.service_env)
+        write_env_file(machine, nats.login("alpha"), "/etc/thimble/host.env")
+        machine.run("install -dm711 /var/lib/thimble-host && cp -a /var/lib/thimble/install /var/lib/thimble-host")
+        machine.run("thimble config set local_workspaces false && systemctl restart thimble")
+        machine.run("systemctl enable --now thimble-host")
+        wait_until(lambda: re.search(r"alpha +ready", machine.run("sleep 2; thimble hosts list")), "the host", 600)
+        assert "far 42" in machine.run("thimble ask --thread far '!run echo far $((6 * 7))'")
+        assert "/thimble-host.service/" in machine.run("cat /proc/$(pgrep --newest --exact bwrap)/cgroup")
 
     def test_purging_ends_everything_and_keeps_the_work(self, machine):
         assert "Kept /var/lib/thimble:" in machine.run("dpkg --purge thimble")

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import pytest
 
 from fixtures.lanes import reinstall
-from harness.roots import CACHE, output_of
-from harness.shared import made_once, skip_outside_ci
+from harness.roots import output_of
+from harness.shared import CACHE, made_once, skip_outside_ci
 
 OUTSIDE_ENV = os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}", "PYTEST_ADDOPTS": ""}
 

@@ -100,3 +100,20 @@ def test_on_ubuntu_an_installed_thimble_names_its_own_profile_loader(new_thimble
     loader = moved / "share/thimble/apparmor/install.sh"
     assert f"sudo '{loader}' '{moved}/libexec/thimble/thimble-launcher'" in checked.stdout + checked.stderr
     assert os.access(loader, os.X_OK)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="the tests are not running as root")
+def test_the_units_capabilities_are_enough_to_run_push_and_clear_up(prefix, new_thimble, new_remote, installation):
+    unit = (prefix / "lib/systemd/system/thimble.service").read_text()
+    kept = re.search(r"^CapabilityBoundingSet=(.*)", unit, re.MULTILINE)[1].lower().replace("cap_", "+").split()
+    thimble, remote = new_thimble(), new_remote("shop", {"README.md": "# Shop\n"})
+    thimble.launcher = ["setpriv", "--no-new-privs", "--bounding-set", ",".join(["-all", *kept])]
+    thimble.start().launcher = []
+    thimble.grant("acme/shop", remote)
+    thimble.enable(installation)
+    thimble.ask("!run echo new >new.txt; sleep 600 &")
+    thimble.ask("!push Add a file")
+    [branch] = remote.branches("thimble/")
+    assert remote.read(branch, "new.txt") == "new\n"
+    thimble.stop()
+    assert not re.search("not permitted|denied", thimble.log())

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from harness.remotes import Remote
-from harness.roots import CACHE, need_packages, output_of
+from harness.roots import need_packages, output_of
 from harness.service import PROGRAM
-from harness.shared import made_once
+from harness.shared import CACHE, made_once
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 

@@ -10,9 +10,9 @@ from harness.waiting import wait_until
 ENV_FILE = "/etc/thimble/thimble.env"
 
 
-def write_env_file(system, variables):
+def write_env_file(system, variables, path=ENV_FILE):
     lines = "".join(f"{name}={value}\n" for name, value in variables.items())
-    system.run(f"mkdir -p /etc/thimble && printf %s {shlex.quote(lines)} >>{ENV_FILE}")
+    system.run(f"mkdir -p /etc/thimble && printf %s {shlex.quote(lines)} >>{path}")
 
 
 def switch_on(system, repo, program="thimble"):

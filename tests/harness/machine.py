@@ -3,6 +3,7 @@
 import platform
 import shlex
 import subprocess
+import time
 
 import pytest
 
@@ -25,6 +26,8 @@ def make_bootable(root):
     root.write("/etc/systemd/network/wired.network", "[Match]\nType=ether\n[Network]\nDHCP=ipv4\n")
     root.write(f"/etc/sudoers.d/{USER}", f"{USER} ALL=(ALL) NOPASSWD: ALL\nDefaults !fqdn\n")
     root.write("/etc/hostname", "localhost\n")
+    # AppArmor's stock profiles are for programs that are not here, and take minutes to compile under emulation.
+    root.run("find /etc/apparmor.d -maxdepth 1 -type f -delete")
     root.run(f"useradd --create-home --shell /bin/bash {USER}")
     root.run("systemctl enable systemd-networkd && systemctl mask apt-daily.timer apt-daily-upgrade.timer")
 
@@ -54,12 +57,13 @@ class Machine:
             *("-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off"),
         ]
         self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
-        wait_until(self._connect, "the machine to boot", timeout=900)
+        wait_until(self._connect, "the machine to boot", timeout=1800)
         self.run("systemctl is-system-running --wait || true")
 
     def _connect(self):
         assert self.process.poll() is None, (self.folder / "console").read_text(errors="replace")
         quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        time.sleep(2)  # Each try takes the processor from the emulator.
         return subprocess.run([*self.ssh, "-M", "-N", "-f"], **quiet).returncode == 0
 
     def lend_ports(self, *ports):

@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 
 from harness.service import CLEAN_ENV, PROJECT
-from harness.shared import made_once
+from harness.shared import CACHE, made_once
 
-CACHE = PROJECT / "build/cache"
 CODENAMES = {12: "bookworm", 13: "trixie"}
 CA_BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 # A process in a chroot may not make user namespaces, so this pivots. The mounts end with the command.
