@@ -1,7 +1,7 @@
 // The machines that hold workspaces, and their load.
 import { call } from "./api.js";
 import { box, h, muted, paragraph } from "./dom.js";
-import { capital, moment, size } from "./format.js";
+import { capital, moment } from "./format.js";
 import { ask } from "./forms.js";
 import { badge, card, problemNote, region, rowButton, table } from "./ui.js";
 
@@ -10,11 +10,11 @@ const FOLLOW_MS = 3000;
 const TONES = { ready: "good", draining: "warn", off: "neutral", away: "bad", unusable: "bad" };
 
 /** @param {number | null} megabytes */
-const amount = (megabytes) => (megabytes === null ? muted("–") : size(megabytes * 1024 ** 2));
+const amount = (megabytes) => (megabytes === null ? muted("–") : `${(megabytes / 1024).toFixed(1)} GiB`);
 
 /** @param {WorkspaceHost} host */
 function remark({ state, disks, seen_ms: seen }) {
-  if (state === "away") return `Since ${moment(seen)}`;
+  if (state === "away") return ["Since ", moment(seen)];
   if (state === "off") return "No code runs here";
   return state === "draining" && (disks > 0 ? "Threads are moving" : "Empty");
 }

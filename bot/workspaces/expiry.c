@@ -59,6 +59,9 @@ bool workspace_save(Bot *bot, const Thread *thread, Wait wait, GError **error)
     json_auto_t *disk = slot ? disk_read(bot, thread->id, error) : NULL;
     if (!disk_exists(disk) || is_clean(bot, thread, disk))
         return disk != NULL;
+    /* Its work was saved as it fell asleep, so its host need not be there. */
+    if (json_get_int(disk, "inspected", 0) && !host_is_local(disk_site(bot, disk).host))
+        return true;
     return slot_has_place(slot) ? bot->workspaces->hooks.save_work(bot, thread, wait, error)
                                 : save_work(bot, thread, slot, disk, wait, error);
 }
@@ -147,7 +150,8 @@ static bool evict(Bot *bot, int64_t id, Wait wait)
     g_autoptr(Slot) slot = claim_sleeper(bot, id);
     g_autoptr(Thread) thread = slot ? thread_get(bot, id, NULL) : NULL;
     json_auto_t *disk = thread ? disk_read(bot, id, NULL) : NULL;
-    return disk_exists(disk) && is_clean(bot, thread, disk) && discard(bot, thread, slot, disk, &evicted, wait, NULL);
+    return thread && disk_exists(disk) && is_clean(bot, thread, disk) &&
+           discard(bot, thread, slot, disk, &evicted, wait, NULL);
 }
 
 bool workspaces_make_room(Bot *bot, Host *host, const json_t *status, Wait wait, GError **error)
@@ -180,7 +184,7 @@ static void expire(Bot *bot, int64_t id, int64_t keep_s)
     g_autoptr(Slot) slot = claim_sleeper(bot, id);
     g_autoptr(Thread) thread = slot ? thread_get(bot, id, NULL) : NULL;
     json_auto_t *disk = thread ? disk_read(bot, id, NULL) : NULL;
-    if (!disk_exists(disk) || json_get_int(disk, "used_ms", 0) > now_ms() - keep_s * 1000)
+    if (!thread || !disk_exists(disk) || json_get_int(disk, "used_ms", 0) > now_ms() - keep_s * 1000)
         return;
     if (host_state(disk_site(bot, disk).host) == HOST_AWAY) {
         retry_later(bot, id);

@@ -1,6 +1,7 @@
 """Workspaces on other hosts: placement, draining, and going on when a host is lost."""
 
 import re
+import subprocess
 
 import pytest
 
@@ -18,12 +19,12 @@ from harness.waiting import wait_until
 def fleet(nats, new_thimble, new_remote, installation):
     """Starts a service that runs no code itself, and hosts of these names. It gains `hosts` and `remote`."""
 
-    def start(*names, files=None, **settings):
+    def start(*names, files=None, capacity=4, **settings):
         thimble = new_thimble(nats.service_env).start()
         thimble.remote = new_remote("shop", files or {"README.md": "# Shop\n", "old.txt": "old\n"})
         thimble.grant("acme/shop", thimble.remote)
         thimble.configure(**FOREGROUND_ONLY | {"local_workspaces": False, "host_grace_s": 0} | settings)
-        thimble.hosts = {name: nats.new_host(name, installation).spawn() for name in names}
+        thimble.hosts = {name: nats.new_host(name, installation, capacity).spawn() for name in names}
         for name in names:
             wait_host(thimble, name)
         thimble.run("sandbox", "enable", "--confirm-ready")
@@ -56,6 +57,8 @@ def test_the_main_job_runs_on_another_host_and_a_thread_outlives_faults(
         thimble.run("sandbox", "enable", "--confirm-ready")
         do_main_job(slack, model, repo, PYTHON)
         thimble.configure(receipts=False)
+        # Each move would install the project's packages again.
+        repo.commit({".thimble/setup": "#!/bin/sh\n"})
 
         ordeal = Ordeal(thimble, slack, model, repo, hosts)
         killed = ordeal.lose_host("a-kill", lambda name: hosts[name].kill(), lambda name: hosts[name].start())
@@ -65,10 +68,11 @@ def test_the_main_job_runs_on_another_host_and_a_thread_outlives_faults(
         ordeal.check()
 
         assert disks(thimble) == [] and descendants(thimble, "bwrap") == []
-        token = gitea.env["THIMBLE_FORGE_TOKEN"].encode()
         for host in hosts.values():
             assert not list(host.state.glob("host/disks/*/workspace/*/.git/objects/info/alternates"))
-            assert not [path for path in host.state.glob("host/disks/*/**/*config") if token in path.read_bytes()]
+        keys = "\n".join([gitea.env["THIMBLE_FORGE_TOKEN"], model.key, slack.bot_token])
+        search = subprocess.run(["grep", "-rlF", "-e", keys, nats.settings, *(host.state for host in hosts.values())])
+        assert search.returncode == 1
         thimble.stop()
 
 
@@ -212,6 +216,23 @@ def test_the_local_host_is_one_of_them_until_it_is_switched_off(coding, nats, in
     assert not find_file({"local": thimble}, "workspace")
 
 
+@pytest.mark.slow
+def test_threads_wait_while_every_host_is_full(fleet):
+    thimble = fleet("alpha", "beta", capacity=1)
+    script = "!run touch /tmp/gate; while [ -e /tmp/gate ]; do sleep 0.05; done; echo passed $((6*7))"
+    clients = [thimble.popen("ask", "--thread", f"t{number}", script) for number in range(5)]
+
+    def gates():
+        return [list(host.state.glob("host/disks/*/tmp/gate")) for host in thimble.hosts.values()]
+
+    wait_until(lambda: all(gates()) and thimble.json("sandbox", "status")["queued"] == 3, "three threads to wait")
+    assert thimble.json("sandbox", "status")["awake"] == 2
+    for _ in clients:
+        assert max(map(len, gates())) <= 1
+        wait_until(lambda: [gate for found in gates() for gate in found], "a command")[0].unlink()
+    assert all("passed 42" in client.communicate()[0] for client in clients)
+
+
 def test_without_nats_there_is_one_host_and_switching_it_off_runs_no_code(coding):
     thimble = coding()
     thimble.ask("!run echo mine > mine.txt")
@@ -244,9 +265,10 @@ def test_the_page_lists_hosts_and_steers_them(fleet, nats, installation, open_pa
     page.go("Sandbox")
     page.shows("1 of 4")
     page.shows("not installed there")
+    assert page.get_by_role("row", name=f"{idle} Away").locator("time").is_visible()
     page.inspect("hosts")
     page.press(f"Drain {busy}")
     page.shows("Empty")
     page.press(f"Forget {idle}")
-    page.submit("Forget", {})
+    page.press("Forget")
     wait_until(lambda: idle not in listed(thimble), "it to be forgotten")
