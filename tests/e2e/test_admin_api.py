@@ -17,6 +17,7 @@ from standins.model import Reply, call
 
 FOR_MEMBERS = {"api.routes", "session.get", "session.end", "thread.list", "thread.get", "thread.stop", "file.get"}
 FOR_THE_MACHINE = {"session.link", "sandbox.installed", "sandbox.remove_disks", "thread.send", "thread.follow"}
+FOR_THE_MACHINE |= {"backup.prepare", "service.reopen"}
 
 
 def test_every_route_with_no_sign_in_and_as_each_role(chat, slack):
