@@ -198,7 +198,6 @@ void page_leave(Page *page)
 {
     page_park_mouse(page);
     post(page, "Page.navigate", json_pack("{ss}", "url", "about:blank"));
-    json_array_clear(page->notes);
 }
 
 json_t *page_call(Page *page, const char *method, json_t *params, Wait wait, GError **error)

@@ -57,6 +57,8 @@ json_t *shoot(Visitor *visitor, const json_t *request, Wait wait, GError **error
     if (json_get_bool(request, "signed_out", false) && !(stranger = page_open(visitor->devtools, true, wait, error)))
         return NULL;
     Page *page = stranger ? stranger : visitor->page;
+    /* Not sooner: the page before may have opened a dialog as it left. */
+    json_array_clear(page->notes);
     page_emulate(page, device, json_get_bool(request, "dark", false));
     bool loaded = stranger ? page_load(page, url, wait, error) : visitor_load(visitor, url, sign_in, wait, error);
     json_t *report = loaded ? act_and_capture(page, request, wait, error) : NULL;

@@ -57,6 +57,13 @@ def test_steps(studio):
     assert shot.picture.getpixel((600, 750)) == GREEN
 
 
+def test_a_question_on_leaving_is_not_told_of_the_next_page(studio):
+    studio.use(url="/unsaved.html", steps=[step("click", "button")])
+    shot = studio.use(url="/hero.html")
+    assert shot.tiles
+    assert "dialog" not in shot.text
+
+
 def test_a_step_that_finds_nothing_shows_only_the_model_the_page(studio):
     shot = studio.use(steps=[step("hover", "#badge"), step("click", "#absent")])
     assert "step 2 (click): nothing visible and usable matched '#absent'" in shot.text
