@@ -8,9 +8,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/channel.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
+#include "base/json_escapes.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -97,14 +99,11 @@ DevTools *devtools_start(const char *profile, GError **error)
         return or_null(
             fail_next_step(error, "The operator can add one with `thimble sandbox install --browser PATH`."));
     }
-    if (!prepare_profile(profile, error))
+    auto_fd int ours = -1, theirs = -1;
+    if (!prepare_profile(profile, error) || !socket_pair_open(&ours, &theirs, error))
         return NULL;
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
-        return or_null(fail_errno(error, errno, "making the browser's pipe"));
-    auto_fd int theirs = pair[1];
     g_autoptr(DevTools) devtools = g_new0(DevTools, 1);
-    devtools->socket = pair[0];
+    devtools->socket = fd_steal(&ours);
     devtools->input = g_string_new(NULL);
     devtools->log = memfd_create("chromium.log", MFD_CLOEXEC);
     devtools->pid = spawn_chromium(program, profile, theirs, devtools->log, error);
@@ -177,29 +176,6 @@ static bool read_more(DevTools *devtools, Wait wait, GError **error)
     return count > 0 || fail_ended(devtools, error);
 }
 
-/* The UTF-16 unit that a \uXXXX escape stands for, or -1. */
-static int escaped_unit(const char *at)
-{
-    if (at[0] != '\\' || at[1] != 'u' || strspn(at + 2, "0123456789abcdefABCDEF") < 4)
-        return -1;
-    int unit = 0;
-    for (int i = 2; i < 6; i++)
-        unit = unit * 16 + g_ascii_xdigit_value(at[i]);
-    return unit;
-}
-
-/* JavaScript strings may hold NULs and halves of surrogate pairs, which jansson refuses. Each becomes U+FFFD. */
-static void mend_escapes(char *text)
-{
-    for (char *at = strchr(text, '\\'); at && at[1]; at = strchr(at + 2, '\\')) {
-        int unit = escaped_unit(at);
-        if (unit >> 10 == 0xd800 >> 10 && escaped_unit(at + 6) >> 10 == 0xdc00 >> 10)
-            at += 6;
-        else if (unit == 0 || (unit >= 0xd800 && unit <= 0xdfff))
-            memcpy(at + 2, (char[]){'f', 'f', 'f', 'd'}, 4);
-    }
-}
-
 static json_t *next_message(DevTools *devtools, Wait wait, GError **error)
 {
     GString *input = devtools->input;
@@ -209,7 +185,7 @@ static json_t *next_message(DevTools *devtools, Wait wait, GError **error)
         if (!read_more(devtools, wait, error))
             return NULL;
     }
-    mend_escapes(input->str);
+    json_mend_escapes(input->str);
     json_t *message = json_parse(input->str, (size_t)(end - input->str), error);
     g_string_erase(input, 0, end - input->str + 1);
     devtools->scanned = 0;

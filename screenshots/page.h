@@ -1,4 +1,4 @@
-/* One tab. Only the page opened or loaded last hears events. */
+/* One tab. Only the page loaded last hears events, and none does once any page is closed. */
 #pragma once
 #include "base/embed.h"
 #include "screenshots/activity.h"

@@ -78,17 +78,10 @@ json_t *repo_listing_parse(const char *body, size_t size)
     return NULL;
 }
 
-static Secret *authorization(const char *token)
-{
-    g_autoptr(Secret) login = g_strconcat("x-access-token:", token, NULL);
-    g_autoptr(Secret) encoded = g_base64_encode((const guchar *)login, strlen(login));
-    return g_strconcat("Authorization: Basic ", encoded, NULL);
-}
-
 json_t *repo_listing_get(const char *url, const char *token, Wait wait)
 {
     g_autofree char *address = g_build_path("/", url, "git-upload-pack", NULL);
-    g_autoptr(Secret) login = token ? authorization(token) : NULL;
+    g_autoptr(Secret) login = token ? repo_authorization(token) : NULL;
     const char *headers[] = {"Git-Protocol: version=2", "Content-Type: application/x-git-upload-pack-request",
                              "Accept: application/x-git-upload-pack-result", login, NULL};
     HttpRequest request = {.url = address,

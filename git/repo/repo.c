@@ -70,6 +70,13 @@ json_t *repo_job_run(const RepoJob *job, Wait wait, GError **error)
     return result;
 }
 
+Secret *repo_authorization(const char *token)
+{
+    g_autoptr(Secret) login = g_strconcat(REPO_TOKEN_USER ":", token, NULL);
+    g_autoptr(Secret) encoded = g_base64_encode((const guchar *)login, strlen(login));
+    return g_strconcat("Authorization: Basic ", encoded, NULL);
+}
+
 static bool is_hex(const char *text, size_t length)
 {
     return text && strlen(text) == length && strspn(text, "0123456789abcdef") == length;

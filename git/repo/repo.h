@@ -26,7 +26,10 @@
 #pragma once
 #include <jansson.h>
 
+#include "base/secret.h"
 #include "base/wait.h"
+
+#define REPO_TOKEN_USER "x-access-token"
 
 enum { REPO_JOB_SOCKET = 3, REPO_JOB_FILE = 4 };
 
@@ -44,6 +47,9 @@ typedef struct {
 
 /* The result is untrusted. A refused token is ERROR_BAD_CREDENTIALS. On return the process is gone. */
 json_t *repo_job_run(const RepoJob *job, Wait wait, GError **error);
+
+/* The HTTP header that presents a token as git does. */
+Secret *repo_authorization(const char *token);
 
 /* Whether the text is a whole object id (SHA-1), or a whole LFS id (SHA-256), in lower case. Both accept NULL. */
 bool repo_is_object_id(const char *text);

@@ -101,11 +101,8 @@ static json_t *ask_batch(const Job *job, const char *operation, Object object, G
     g_autofree char *url =
         g_strdup_printf("%s%s/info/lfs/objects/batch", job->url, g_str_has_suffix(job->url, ".git") ? "" : ".git");
     g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
-    if (job->token) {
-        g_autofree char *login = g_strconcat("x-access-token:", job->token, NULL);
-        g_autofree char *encoded = g_base64_encode((const guchar *)login, strlen(login));
-        g_ptr_array_add(headers, g_strconcat("Authorization: Basic ", encoded, NULL));
-    }
+    if (job->token)
+        g_ptr_array_add(headers, repo_authorization(job->token));
     json_auto_t *request =
         json_pack("{s:s, s:[s], s:[o]}", "operation", operation, "transfers", "basic", "objects", describe(object));
     g_autoptr(HttpResponse) response = post_json(url, headers, request, error);

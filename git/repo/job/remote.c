@@ -34,8 +34,7 @@ static int on_credentials(git_credential **out, const char *url, const char *use
     session->token_refused = session->offered_token || !job->token || !url_same_origin(url, job->url) ||
                              !(allowed & GIT_CREDENTIAL_USERPASS_PLAINTEXT);
     session->offered_token = true;
-    return session->token_refused ? GIT_EAUTH
-                                  : git_credential_userpass_plaintext_new(out, "x-access-token", job->token);
+    return session->token_refused ? GIT_EAUTH : git_credential_userpass_plaintext_new(out, REPO_TOKEN_USER, job->token);
 }
 
 static int on_text(const char *text, int length, void *data)
