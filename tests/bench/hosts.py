@@ -9,6 +9,7 @@ from pathlib import Path
 from bench.figures import MB, Figure, interleave, timed
 from bench.stage import resident_bytes
 from harness.admin import owner_of
+from harness.fleet import wait_host
 from harness.nats import Nats
 from harness.remotes import Remote
 from harness.service import CLEAN_ENV, PROGRAM
@@ -30,7 +31,8 @@ def service(stage, nats=None, **settings):
     thimble = stage.thimble(nats and nats.service_env)
     for name in ("shop", "docs"):
         thimble.grant(f"acme/{name}", Remote(stage.folder() / f"{name}.git", {"README.md": f"# {name}\n"}))
-    thimble.enable(stage.installation, local_workspaces=not nats, **settings)
+    thimble.enable(stage.installation, **settings)
+    thimble.configure(local_workspaces=not nats)
     return thimble
 
 
@@ -48,6 +50,7 @@ def remote(stage):
     yield Figure("A command on another host; on the local one", there, here, within=3)
 
     far, near = service(stage, nats), service(stage)
+    wait_host(far, "alpha")
     sides = [lambda thimble=thimble: timed(run_true, thimble) for thimble in (far, near)]
     interleave(1, *sides)
     yield Figure("`thimble ask '!run true'` on another host; locally", *interleave(stage.rounds * 20, *sides), within=3)
