@@ -79,7 +79,7 @@ def with_hosts(stage, count):
         stage.closing(SimulatedHost(login, stage.installation, WORKSPACES_EACH))
     admin = owner_of(thimble)
     wait_until(lambda: sum(host["state"] == "ready" for host in admin.call("hosts.list")) == count, "the hosts", 300)
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(12) as pool:
         list(pool.map(lambda number: run_true(thimble, f"thread-{number}"), range(workspaces)))
     assert sum(host["awake"] for host in admin.call("hosts.list")) == workspaces
     return thimble, nats.nodes[0]

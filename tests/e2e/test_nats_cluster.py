@@ -68,6 +68,7 @@ def test_a_thread_outlives_a_dead_host_a_cut_one_and_each_nats_node(
         ordeal.disturb(f"restart-{number}", node.restart)
     ordeal.disturb("an-outage", nats.nodes[0].kill)
     ordeal.check()
+    assert "nats1 is offline" in thimble.run("doctor", "nats", status=1).stdout
 
     assert [host.joins() for host in hosts.values()] == joins
     assert disks(thimble) == [] and descendants(thimble, "bwrap") == []

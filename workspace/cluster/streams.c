@@ -8,6 +8,7 @@
 #define SECONDS(count) ((int64_t)(count)*1000 * 1000 * 1000)
 
 enum { COPIES = 3, PRESENCE_KEPT_S = 60, QUEUE_KEPT_S = 3600, REDELIVER_AFTER_S = 2, HEADER_ROOM = 4096 };
+enum { PEER_SILENT_S = 8 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(jsStreamInfo, jsStreamInfo_Destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(jsConsumerInfo, jsConsumerInfo_Destroy)
@@ -109,6 +110,12 @@ bool streams_prepare_host(Bus *bus, const char *host, GError **error)
            prepare_delivery(bus, stream, "offers", g_strdup(offers), g_strdup_printf(SUBJECT_OFFERS, host), error);
 }
 
+/* NATS calls a node that was killed offline only minutes later. `Active` is 0 if the leader has never heard from it. */
+static bool is_in_touch(const jsPeerInfo *peer)
+{
+    return !peer->Offline && peer->Active < SECONDS(PEER_SILENT_S) && (peer->Active > 0 || peer->Current);
+}
+
 char *streams_describe(Bus *bus, GError **error)
 {
     g_autoptr(jsAccountInfo) account = NULL;
@@ -122,7 +129,7 @@ char *streams_describe(Bus *bus, GError **error)
         return NULL;
     for (int i = 0; info->Cluster && i < info->Cluster->ReplicasLen; i++) {
         const jsPeerInfo *peer = info->Cluster->Replicas[i];
-        if (!peer->Offline)
+        if (is_in_touch(peer))
             continue;
         fail(error, ERROR_UNAVAILABLE, "the NATS node %s is offline; hosts are lost if another one goes", peer->Name);
         return or_null(fail_next_step(error, "Start it again."));
