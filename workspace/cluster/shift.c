@@ -123,8 +123,7 @@ static void keep_reporting(void *data)
         report(shift, &error);
         if (get_terms(shift).session || wait_check(hopeful, NULL))
             continue;
-        log_warn("still waiting for the service%s%s", error ? ": " : " to take this host",
-                 error ? error->message : "");
+        log_warn("still waiting for the service%s%s", error ? ": " : " to take this host", error ? error->message : "");
         hopeful = wait_forever(NULL);
     } while (await_next_report(shift));
 }
