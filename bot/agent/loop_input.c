@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/agent/agent.h"
 #include "bot/agent/loop_quote.h"
 #include "bot/agent/loop_steps.h"
 #include "bot/model/attachments.h"
@@ -117,8 +118,10 @@ static bool make_items(Transcript *transcript, GError **error)
 
 static bool take_input(Transcript *transcript, GError **error)
 {
+    /* A restore fetches from Slack all that was sent during its drain, so none of that may be acted on now. */
+    bool steerable = !agent_is_draining(transcript->turn->bot);
     g_autoptr(Transaction) transaction = store_begin(transcript->turn->bot->store, error);
-    json_auto_t *messages = transaction ? turn_take_input(transcript->turn, error) : NULL;
+    json_auto_t *messages = transaction ? turn_take_input(transcript->turn, steerable, error) : NULL;
     if (!messages)
         return false;
     if (json_array_size(messages) > 0 &&

@@ -52,7 +52,7 @@ static bool may_steer(const Turn *turn, const json_t *message)
            (g_str_equal(person, turn->requester.id) || access_check(turn->bot, person, PERMISSION_RUN_CODE, NULL));
 }
 
-json_t *turn_take_input(Turn *turn, GError **error)
+json_t *turn_take_input(Turn *turn, bool steerable, GError **error)
 {
     Store *store = turn->bot->store;
     json_auto_t *unread = store_rows(store, error,
@@ -62,7 +62,7 @@ json_t *turn_take_input(Turn *turn, GError **error)
                                      " ORDER BY is_request OR state = 'waiting', id",
                                      sql_int(turn->thread->id), sql_int(turn->id));
     json_auto_t *input = unread ? json_array() : NULL;
-    bool in_order = true;
+    bool in_order = steerable;
     for (size_t i = 0; i < json_array_size(unread); i++) {
         json_t *message = json_array_get(unread, i);
         if (g_str_equal(json_get_text(message, "state", ""), "waiting") && !(in_order &= may_steer(turn, message)))

@@ -35,10 +35,10 @@ bool turn_is_suspended(const Turn *turn);
 bool turn_awaits_store(const Turn *turn);
 
 /* Takes what the model has not seen yet, oldest first: notes, direct commands and messages whose turn never began;
- * then the requests, which are the turn's own message and any that steer it.
+ * then the requests, which are the turn's own message and, if it is `steerable`, any that steer it.
  * [{"author": a name, or null for a note, "kind", "is_request", "text", "files", "context": [{"author", "text"}]}]
  * Call it inside the transaction that stores them in the transcript. */
-json_t *turn_take_input(Turn *turn, GError **error);
+json_t *turn_take_input(Turn *turn, bool steerable, GError **error);
 
 typedef struct {
     Turn *turn;

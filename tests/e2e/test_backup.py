@@ -14,7 +14,9 @@ import pytest
 from fixtures.git import outcomes, push, shell, value_of
 from fixtures.operations import contents, health
 from fixtures.slack import Hold, wait_seen
+from harness.admin import Admin
 from harness.waiting import wait_until
+from standins.model import call
 
 
 def test_a_new_machine_goes_on_with_the_keys_files_and_unpushed_work(coding, new_thimble, model, installation, folder):
@@ -115,6 +117,27 @@ def test_a_running_service_goes_back_and_nothing_is_done_twice(chat, slack, mode
     (chat.state / "service").rename(replaced / "undone")
     (replaced / "service").rename(chat.state / "service")
     assert chat.run("config", "get", "session_cap").stdout == "7\n"
+
+
+def test_a_reply_to_a_running_turn_during_a_restore_is_acted_on_once(chat, slack, model, folder):
+    chat.run("backup", folder / "backup.tar")
+    thinking = Hold(call("read_file", path="README.md"))
+    model.script(thinking)
+    thread = slack.mention("take your time")
+    thinking.wait()
+    restoring = chat.popen("restore", folder / "backup.tar")
+    wait_until(lambda: health(chat) == (503, "draining"), "the drain to begin")
+    thread.mention("and this")
+
+    def stored():
+        with chat.store() as store:
+            return store.execute("SELECT 1 FROM messages WHERE text = 'and this'").fetchone()
+
+    wait_until(stored, "the reply to be stored")
+    thinking.release()
+    assert restoring.wait() == 0
+    wait_until(lambda: len(model.requests) == 3, "the reply to be fetched and taken up")
+    assert ["and this" in request.messages[-1] for request in model.requests] == [False, False, True]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
