@@ -74,7 +74,7 @@ static json_t *count_in_store(const Bot *bot, GError **error)
 {
     return store_row(bot->store, error,
                      "SELECT (SELECT count(*) FROM threads WHERE surface != '" SURFACE_HIDDEN "') AS threads,"
-                     " (SELECT max(id) FROM turns) AS turns,"
+                     " (SELECT count(*) FROM turns) AS turns,"
                      " (SELECT count(*) FROM turns WHERE outcome IS NULL) AS running,"
                      " (SELECT count(*) FROM messages WHERE state != 'read' AND state = 'waiting') AS waiting,"
                      " (SELECT count(*) FROM posts WHERE delivered_ms IS NULL AND surface = 'slack') AS undelivered,"

@@ -110,6 +110,7 @@ def test_a_running_service_goes_back_and_nothing_is_done_twice(chat, slack, mode
     assert outcomes(chat, "backup.restore") == ["done"]
     assert chat.run("config", "get", "session_cap").stdout != "7\n"
     assert stop_button["value"] not in {f"t{turn}" for turn in turn_numbers(chat)}
+    assert f"\nthimble_turns_total {len(turn_numbers(chat))}\n" in Admin(chat).request("GET", "/metrics").body.decode()
 
     # The way back that the manual gives.
     chat.stop()
