@@ -99,10 +99,10 @@ static int open_name_list(const GPtrArray *files, GError **error)
     return fd_write_all(fd, names->str, names->len, error) && lseek(fd, 0, SEEK_SET) == 0 ? fd_steal(&fd) : -1;
 }
 
-bool archive_write(const char *path, const char *stage, const char *service_folder, const GPtrArray *files, Wait wait,
+bool archive_write(const char *path, const char *stage, const char *files_root, const GPtrArray *files, Wait wait,
                    GError **error)
 {
-    g_autofree char *sums = sum_up(stage, service_folder, files, wait, error);
+    g_autofree char *sums = sum_up(stage, files_root, files, wait, error);
     g_autofree char *sums_path = g_build_filename(stage, BACKUP_SUMS, NULL);
     if (!sums || !file_write(sums_path, sums, strlen(sums), 0600, error))
         return false;
@@ -113,7 +113,7 @@ bool archive_write(const char *path, const char *stage, const char *service_fold
     if (fd < 0)
         return fail_errno(error, errno, "making %s", path);
 #define SOURCES \
-    "--file=-", "--no-unquote", "-C", stage, BACKUP_NOTE, BACKUP_SUMS, BACKUP_STORE, BACKUP_SAVED, "-C", service_folder
+    "--file=-", "--no-unquote", "-C", stage, BACKUP_NOTE, BACKUP_SUMS, BACKUP_STORE, BACKUP_SAVED, "-C", files_root
     const char *create[] = {TAR, "--create", "--hard-dereference", SOURCES, "--no-recursion", "--files-from=-", NULL};
     const char *compare[] = {TAR, "--compare", SOURCES, BACKUP_FILES, NULL};
 #undef SOURCES

@@ -20,8 +20,8 @@ typedef bool (*NameFilter)(const char *name);
 GPtrArray *archive_list(const char *root, const char *folder, NameFilter filter, GError **error);
 
 /* Writes the new file `path`, mode 0600, and compares it with its sources. `files`, which never change, are read in
- * `service_folder`, and all else in `stage`. */
-bool archive_write(const char *path, const char *stage, const char *service_folder, const GPtrArray *files, Wait wait,
+ * `files_root`, and all else in `stage`. */
+bool archive_write(const char *path, const char *stage, const char *files_root, const GPtrArray *files, Wait wait,
                    GError **error);
 
 /* Unpacks into an empty folder, checks every file, and returns the note. */

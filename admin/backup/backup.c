@@ -109,13 +109,16 @@ static json_t *write_backup(const Backup *backup, const char *path, GError **err
     json_auto_t *unsaved = gather(backup, error);
     if (!unsaved)
         return NULL;
-    g_autofree char *files_folder = g_build_filename(backup->service_folder, BACKUP_FILES, NULL);
-    mkdir(files_folder, 0700);
+    /* The folder may not exist yet. One that root made there would lock out a service that is another user's. */
+    g_autofree char *no_files = g_build_filename(backup->stage, BACKUP_FILES, NULL);
+    if (mkdir(no_files, 0700) < 0)
+        return or_null(fail_errno(error, errno, "making %s", no_files));
     g_autofree char *partial = g_build_filename(backup->stage, "backup.tar", NULL);
     g_autoptr(GPtrArray) saved = archive_list(backup->stage, BACKUP_SAVED, NULL, error);
     g_autoptr(GPtrArray) files =
         saved ? archive_list(backup->service_folder, BACKUP_FILES, is_stored_file, error) : NULL;
-    if (!files || !archive_write(partial, backup->stage, backup->service_folder, files, backup->request->wait, error) ||
+    const char *files_root = files && files->len > 0 ? backup->service_folder : backup->stage;
+    if (!files || !archive_write(partial, backup->stage, files_root, files, backup->request->wait, error) ||
         !publish(partial, path, error))
         return NULL;
     struct stat status = {0};
@@ -126,6 +129,11 @@ static json_t *write_backup(const Backup *backup, const char *path, GError **err
 
 static char *choose_path(const char *given, GError **error)
 {
+    /* An unset variable, or a wish for standard output, must not leave the keys in the working folder. */
+    if (!*given || g_str_equal(given, "-")) {
+        fail(error, ERROR_INVALID, "a backup cannot be written to '%s'", given);
+        return or_null(fail_next_step(error, "Name a new file, or a folder."));
+    }
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *name = g_date_time_format(now, "thimble-%Y%m%d-%H%M%S.tar");
     g_autofree char *whole = g_canonicalize_filename(given, NULL);

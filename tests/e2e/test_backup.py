@@ -292,6 +292,8 @@ def test_a_backup_that_cannot_be_made_leaves_nothing_behind(new_thimble, small_d
     assert "exists already" in thimble.run("backup", folder / "mine", status=1).stderr
     assert (folder / "mine").read_text() == "precious"
     assert "a folder that exists" in thimble.run("backup", f"{folder}/missing/", status=1).stderr
+    for nowhere in ("", "-"):
+        assert "cannot be written to" in thimble.run("backup", nowhere, status=1).stderr
 
     thimble.launcher = small_disk.launcher
     size = (thimble.state / "service/thimble.db").stat().st_size
@@ -299,3 +301,11 @@ def test_a_backup_that_cannot_be_made_leaves_nothing_behind(new_thimble, small_d
         small_disk.fill(leaving=room)
         assert "disk_full" in thimble.run("backup", small_disk.path, status=1).stderr
         assert [path.name for path in small_disk.outside.iterdir()] == ["ballast"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="the tests are not running as root")
+def test_root_backs_up_another_users_service_without_locking_it_out(new_thimble, folder):
+    thimble = new_thimble(user=4242).start()
+    subprocess.run([thimble.program, "backup", folder / "backup.tar"], env=thimble.env, check=True)
+    (thimble.folder / "notes.txt").write_text("attached\n")
+    thimble.run("ask", "--file", "notes.txt", "help")
