@@ -1,32 +1,17 @@
 #include <errno.h>
-#include <signal.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "base/task.h"
 #include "bot/rules/connections.h"
 #include "cli/cli.h"
+#include "cli/signals.h"
 #include "cli/systemd.h"
 #include "workspace/cluster/cluster.h"
 #include "workspace/cluster/member.h"
 
 enum { CHECK_TIMEOUT_S = 90, MAX_CAPACITY = 10000 };
-
-typedef struct {
-    sigset_t signals;
-    Cancel *stop;
-} Ending;
-
-static void await_ending(void *data)
-{
-    Ending *ending = data;
-    int received = 0;
-    sigwait(&ending->signals, &received);
-    cancel_trigger(ending->stop, NULL);
-}
 
 static bool check_request(const Cli *cli, GError **error)
 {
@@ -47,21 +32,11 @@ static bool check_request(const Cli *cli, GError **error)
 
 static bool run_until_signalled(const MemberSpec *spec, GError **error)
 {
-    g_autoptr(Cancel) stop = cancel_new();
-    Ending ending = {.stop = stop};
-    sigemptyset(&ending.signals);
-    sigaddset(&ending.signals, SIGTERM);
-    sigaddset(&ending.signals, SIGINT);
-    sigaddset(&ending.signals, SIGHUP);
-    pthread_sigmask(SIG_BLOCK, &ending.signals, NULL);
-    Task *waiter = task_start(await_ending, &ending, error);
-    bool ready = waiter && member_check(spec, wait_seconds(CHECK_TIMEOUT_S, NULL), error);
-    if (ready)
-        systemd_notify("READY=1");
-    bool ran = ready && member_run(spec, stop, error);
-    kill(getpid(), SIGTERM);
-    task_join(waiter);
-    return ran;
+    const Signals *signals = signals_watch(error);
+    if (!signals || !member_check(spec, wait_seconds(CHECK_TIMEOUT_S, NULL), error))
+        return false;
+    systemd_notify("READY=1");
+    return member_run(spec, signals->first, error);
 }
 
 static bool host(Cli *cli, GError **error)

@@ -25,7 +25,10 @@ const Signals *signals_watch(GError **error)
     sigemptyset(&endings);
     sigaddset(&endings, SIGTERM);
     sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGHUP);
+    /* A blocked signal arrives even if it is ignored, which would defeat nohup. */
+    struct sigaction on_hangup;
+    if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN)
+        sigaddset(&endings, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &endings, NULL);
     signals = (Signals){cancel_new(), cancel_new()};
     return task_detach(watch, NULL, error) ? &signals : NULL;

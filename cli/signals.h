@@ -1,4 +1,4 @@
-/* SIGTERM, SIGINT and SIGHUP, as cancels. */
+/* SIGTERM, SIGINT and, unless it is ignored, SIGHUP, as cancels. */
 #pragma once
 #include "base/wait.h"
 

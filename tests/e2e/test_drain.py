@@ -1,5 +1,6 @@
 """Stopping the service lets work in hand finish."""
 
+import signal
 import socket
 
 from fixtures.operations import health
@@ -74,3 +75,11 @@ def test_a_command_keeps_its_workspace_while_the_service_drains(coding):
     began.with_name("go").touch()
     assert ("\n42\n" in asking.communicate()[0], asking.returncode) == (True, 0)
     assert thimble.process.wait(60) == 0
+
+
+def test_under_nohup_a_hangup_does_not_stop_the_service(new_thimble):
+    thimble = new_thimble()
+    thimble.launcher = ["nohup"]
+    thimble.start().process.send_signal(signal.SIGHUP)
+    thimble.run("ask", "help")
+    assert health(thimble) == (200, "ok")
