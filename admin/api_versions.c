@@ -7,20 +7,23 @@
 
 enum { MAX_VERSIONS = 200 };
 
+/* From the command line a version arrives as text. Returns -1 for text that is not a number. */
+static int64_t version_argument(const ApiCall *call, const char *name, int64_t fallback)
+{
+    const char *typed = json_get_text(call->args, name, NULL);
+    int64_t version = json_get_int(call->args, name, fallback);
+    return !typed || g_ascii_string_to_signed(typed, 10, 0, INT64_MAX, &version, NULL) ? version : -1;
+}
+
 static json_t *document_at(ApiCall *call, int64_t version, GError **error)
 {
+    if (version < 0)
+        return or_null(fail(error, ERROR_INVALID, "a version of the rules is a whole number"));
     json_auto_t *row =
         store_row(call->bot->store, error, "SELECT document FROM rules WHERE version = ?", sql_int(version));
     if (json_is_null(row))
         return or_null(fail(error, ERROR_NOT_FOUND, "the rules have no version %" PRId64, version));
     return json_incref(json_object_get(row, "document"));
-}
-
-/* From the command line a version arrives as text. */
-static int64_t version_argument(const ApiCall *call, const char *name, int64_t fallback)
-{
-    const char *typed = json_get_text(call->args, name, NULL);
-    return typed ? g_ascii_strtoll(typed, NULL, 10) : json_get_int(call->args, name, fallback);
 }
 
 static json_t *export_rules(ApiCall *call, GError **error)

@@ -18,7 +18,7 @@
 
 #define API_PREFIX "/api/"
 #define UPLOAD_PATH API_PREFIX "file.add"
-enum { MAX_JSON_BODY = 1 << 20, MAX_SKILL_BODY = 8 << 20, MAX_ANONYMOUS_BODY = 16384 };
+enum { MAX_JSON_BODY = 1 << 20, MAX_DOCUMENT_BODY = 8 << 20, MAX_ANONYMOUS_BODY = 16384 };
 
 extern const EmbeddedFile admin_page_files[];
 
@@ -104,8 +104,8 @@ static size_t body_limit(void *data, const WebRequest *request)
         return MAX_ANONYMOUS_BODY;
     if (!access_check(&service->bot, person, PERMISSION_CONFIGURE, NULL))
         return MAX_JSON_BODY;
-    if (g_str_equal(request->path, API_PREFIX "skill.add"))
-        return MAX_SKILL_BODY;
+    if (g_str_equal(request->path, API_PREFIX "skill.add") || g_str_equal(request->path, API_PREFIX "rules.apply"))
+        return MAX_DOCUMENT_BODY;
     return g_str_equal(request->path, UPLOAD_PATH) ? FILES_MAX_BYTES : MAX_JSON_BODY;
 }
 

@@ -232,6 +232,7 @@ def test_the_rules_go_out_and_come_back_as_one_document(new_thimble, encoding):
     )
     assert thimble.json("rules", "apply", file) == {"version": 3}
     assert thimble.json("rules", "compare") == [{"path": "settings.session_cap", "before": None, "after": 5}]
+    assert "a whole number" in thimble.run("rules", "restore", "1O", status=1).stderr
     assert thimble.json("rules", "restore", "2") == {"version": 4}
     assert thimble.run("rules", "export").stdout == exported
     assert [(row["actor"], row["summary"]) for row in thimble.json("rules", "versions")][0] == (

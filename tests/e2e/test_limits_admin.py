@@ -90,6 +90,7 @@ def test_the_rules_as_a_whole(new_thimble, folder):
     (folder / "rules.json").write_text(json.dumps(rules))
     thimble.run("rules", "apply", folder / "rules.json")
     owner = owner_of(thimble)
+    owner.call("rules.apply", document=rules)
     with within_memory(thimble, 160):
         replies = [owner.post("agent.set", name=f"more-{number}", instructions="x" * 32000) for number in range(8)]
         assert replies[0].status == 200, replies[0].body
