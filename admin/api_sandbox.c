@@ -10,10 +10,9 @@
 
 static const char install_involves[] =
     "The operator runs one command as root. It adds the distribution's Node, Python, git, Chromium and fonts where "
-    "they "
-    "are missing: about 1 GB and a few minutes on a bare machine, seconds otherwise. Each thread's workspace then "
-    "takes "
-    "disk for its checkout and dependencies. Removing the sandbox deletes Thimble's own files; the packages stay.";
+    "they are missing: about 1 GB and a few minutes on a bare machine, seconds otherwise. Each thread's workspace then "
+    "takes disk for its checkout and dependencies. Removing the sandbox deletes Thimble's own files; the packages "
+    "stay.";
 
 static json_t *describe(ApiCall *call, bool fresh, GError **error)
 {

@@ -28,6 +28,7 @@ typedef struct {
     const char *summary;
     const CliOption *options;
     const char *route;
+    bool (*prepare)(json_t *args, GError **error); /* optional: completes the route's arguments, from files say */
     void (*print)(const json_t *result);   /* without it, a route's success prints the new version of the rules */
     bool (*run)(Cli *cli, GError **error); /* instead of `route` */
     bool text_only;                        /* takes no --json */

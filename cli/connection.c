@@ -15,7 +15,7 @@ static void print_connections(const json_t *connections)
 }
 
 /* From standard input, since other users can read a command line. */
-static bool save(Cli *cli, GError **error)
+static bool read_values(json_t *args, GError **error)
 {
     if (isatty(STDIN_FILENO))
         output_line(stderr, "Type NAME=VALUE lines, then Ctrl-D. An empty value removes one.");
@@ -30,17 +30,15 @@ static bool save(Cli *cli, GError **error)
     if (key)
         json_object_set_new(values, "THIMBLE_GITHUB_KEY", json_text(g_bytes_get_data(key, NULL)));
     json_object_del(values, "THIMBLE_GITHUB_KEY_FILE");
-    json_auto_t *args = json_pack("{s:O}", "values", values);
-    json_auto_t *connections = cli_call(cli, "connection.set", args, error);
-    if (connections)
-        (cli->json ? output_json : print_connections)(connections);
-    return connections != NULL;
+    json_object_set(args, "values", values);
+    return true;
 }
 
 const CliCommand connection_commands[] = {
     {"connection list", .summary = "list addresses and keys, the keys masked", .route = "connection.list",
      .print = print_connections},
-    {"connection set", .summary = "save NAME=VALUE lines from standard input", .run = save},
+    {"connection set", .summary = "save NAME=VALUE lines from standard input", .route = "connection.set",
+     .prepare = read_values, .print = print_connections},
     {"connection remove", "NAME", "remove a saved value", .route = "connection.set", .print = print_connections},
     {0},
 };

@@ -9,28 +9,28 @@ static void print_grants(const json_t *grants)
     output_table(grants, "repo write agent url", "Nothing is granted yet. Use `thimble grant add OWNER/NAME`.");
 }
 
-static bool add_grant(Cli *cli, GError **error)
+/* The service has another working folder than we do. */
+static bool make_path_absolute(json_t *args, GError **error G_GNUC_UNUSED)
 {
-    /* The service has another working folder than we do. */
-    const char *url = json_get_text(cli->args, "url", NULL);
+    const char *url = json_get_text(args, "url", NULL);
     g_autofree char *path = url && !strchr(url, ':') ? g_canonicalize_filename(url, NULL) : NULL;
     if (path)
-        json_object_set_new(cli->args, "url", json_text(path));
-    json_auto_t *grant = cli_call(cli, "grant.add", cli->args, error);
-    if (grant && cli->json)
-        output_json(grant);
-    else if (grant)
-        output_line(stdout, "The agent %s may now %s %s.", json_get_text(grant, "agent", ""),
-                    json_get_bool(grant, "read_only", false) ? "read" : "read, and push its own branches to,",
-                    json_get_text(grant, "repo", ""));
-    return grant != NULL;
+        json_object_set_new(args, "url", json_text(path));
+    return true;
+}
+
+static void print_granted(const json_t *grant)
+{
+    output_line(stdout, "The agent %s may now %s %s.", json_get_text(grant, "agent", ""),
+                json_get_bool(grant, "read_only", false) ? "read" : "read, and push its own branches to,",
+                json_get_text(grant, "repo", ""));
 }
 
 const CliCommand grant_commands[] = {
     {"grant add", "OWNER/NAME", "grant a repository, or all of OWNER/*",
      OPTIONS({"url", "GIT_URL", "any git remote, a local bare repository too; needs no forge"},
              {"read-only", NULL, "allow no pushes"}, {"agent", "NAME", "to this agent, not the default one"}),
-     .run = add_grant},
+     .route = "grant.add", .prepare = make_path_absolute, .print = print_granted},
     {"grant remove", "OWNER/NAME", "revoke a grant, stopping work on it at once",
      OPTIONS({"agent", "NAME", "from this agent only"}), .route = "grant.remove"},
     {"grant list", .summary = "list the grants", .options = OPTIONS({"agent", "NAME", "of this agent only"}),

@@ -32,6 +32,8 @@ static int explain_missing_command(char **words)
 
 static bool call_route(Cli *cli, const CliCommand *command, GError **error)
 {
+    if (command->prepare && !command->prepare(cli->args, error))
+        return false;
     json_auto_t *result = cli_call(cli, command->route, cli->args, error);
     if (!result)
         return false;

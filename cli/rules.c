@@ -17,33 +17,25 @@ static void print_changes(const json_t *changes)
     output_table(changes, "path before after", "They are the same.");
 }
 
-static json_t *read_document(const char *path, GError **error)
+static bool read_document(json_t *args, GError **error)
 {
+    const char *path = json_get_text(args, "file", "");
     g_autoptr(GBytes) content = file_read(g_str_equal(path, "-") ? "/dev/stdin" : path, MAX_RULES_FILE, error);
     if (!content)
-        return NULL;
+        return false;
     g_autofree char *text = text_from_saved_file(content, error);
     json_error_t problem;
     json_t *document = text ? json_loads(text, JSON_REJECT_DUPLICATES, &problem) : NULL;
     if (text && !document)
         fail(error, ERROR_INVALID, "line %d: %s", problem.line, problem.text);
-    return document ? document : or_null(fail_prefix(error, "%s", path));
-}
-
-static bool apply(Cli *cli, GError **error)
-{
-    json_t *document = read_document(json_get_text(cli->args, "file", ""), error);
-    json_auto_t *args = document ? json_pack("{s:o}", "document", document) : NULL;
-    json_auto_t *result = args ? cli_call(cli, "rules.apply", args, error) : NULL;
-    if (result)
-        (cli->json ? output_json : output_rules_version)(result);
-    return result != NULL;
+    return json_object_set_new(args, "document", document) == 0 || fail_prefix(error, "%s", path);
 }
 
 const CliCommand rules_commands[] = {
     {"rules export", "[VERSION]", "print the rules as one JSON document", .route = "rules.export",
      .print = output_json},
-    {"rules apply", "FILE", "replace them with a document; - is standard input", .run = apply},
+    {"rules apply", "FILE", "replace them with a document; - is standard input", .route = "rules.apply",
+     .prepare = read_document},
     {"rules versions", .summary = "list who changed them, and how", .route = "rules.versions", .print = print_versions},
     {"rules compare", "[FROM] [TO]", "compare two versions; the last two by default", .route = "rules.compare",
      .print = print_changes},

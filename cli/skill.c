@@ -40,6 +40,8 @@ static void print_removed(const json_t *result G_GNUC_UNUSED)
 /* The command reads the folder, with its user's own rights: the service opens no path that a caller names. */
 static bool upload_folder(json_t *args, GError **error)
 {
+    if (json_object_get(args, "repo"))
+        return true;
     if (json_object_get(args, "ref"))
         return fail(error, ERROR_INVALID, "--ref needs --repo");
     g_autofree char *folder = g_canonicalize_filename(json_get_text(args, "path", ""), NULL);
@@ -52,22 +54,12 @@ static bool upload_folder(json_t *args, GError **error)
     return true;
 }
 
-static bool add_skill(Cli *cli, GError **error)
-{
-    if (!json_object_get(cli->args, "repo") && !upload_folder(cli->args, error))
-        return false;
-    json_auto_t *skill = cli_call(cli, "skill.add", cli->args, error);
-    if (skill)
-        (cli->json ? output_json : print_active)(skill);
-    return skill != NULL;
-}
-
 const CliCommand skill_commands[] = {
     {"skill add", "PATH", "add or update a skill from the folder that holds its SKILL.md",
      OPTIONS({"repo", "OWNER/NAME", "PATH is in this granted repository"},
              {"ref", "REF", "at this branch, tag or commit, not the default branch"},
              {"agent", "NAME", "for this agent, not the default one"}),
-     .run = add_skill},
+     .route = "skill.add", .prepare = upload_folder, .print = print_active},
     {"skill list", .summary = "list the skills, and the drafts that agents wrote", .route = "skill.list",
      .print = print_skills},
     {"skill show", "DIGEST [PATH]", "print SKILL.md or another of a skill's files", .route = "skill.show",

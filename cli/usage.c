@@ -19,12 +19,12 @@ static const CliOption common_options[] = {
 const CliCommand *usage_find(int count, char **words, int *used)
 {
     g_autofree char *two = count >= 2 ? g_strconcat(words[0], " ", words[1], NULL) : NULL;
-    for (size_t i = 0; count >= 1 && i < G_N_ELEMENTS(tables); i++) {
-        for (const CliCommand *command = tables[i]; command->name; command++) {
-            *used = strchr(command->name, ' ') ? 2 : 1;
-            if (g_strcmp0(command->name, *used == 2 ? two : words[0]) == 0)
-                return command;
-        }
+    g_autoptr(GPtrArray) commands = usage_commands();
+    for (unsigned i = 0; count >= 1 && i < commands->len; i++) {
+        const CliCommand *command = commands->pdata[i];
+        *used = strchr(command->name, ' ') ? 2 : 1;
+        if (g_strcmp0(command->name, *used == 2 ? two : words[0]) == 0)
+            return command;
     }
     return NULL;
 }
@@ -149,15 +149,15 @@ size_t usage_print_group(FILE *stream, const char *group)
 {
     g_autofree char *prefix = group ? g_strconcat(group, " ", NULL) : g_strdup("");
     g_autoptr(GString) list = g_string_new(NULL);
+    g_autoptr(GPtrArray) commands = usage_commands();
     size_t count = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        for (const CliCommand *command = tables[i]; command->name; command++) {
-            if (!g_str_has_prefix(command->name, prefix))
-                continue;
-            g_autofree char *form = g_strjoin(" ", command->name, command->operands, NULL);
-            g_string_append_printf(list, "  %-41s %s\n", form, command->summary);
-            count++;
-        }
+    for (unsigned i = 0; i < commands->len; i++) {
+        const CliCommand *command = commands->pdata[i];
+        if (!g_str_has_prefix(command->name, prefix))
+            continue;
+        g_autofree char *form = g_strjoin(" ", command->name, command->operands, NULL);
+        g_string_append_printf(list, "  %-41s %s\n", form, command->summary);
+        count++;
     }
     if (count > 0)
         fprintf(stream, "usage: thimble %sCOMMAND [OPTIONS]\n\n%s\nEach command takes --help.\n", prefix, list->str);
