@@ -1,7 +1,6 @@
 #include "admin/housekeeping.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "admin/verify.h"
 #include "base/error.h"
@@ -14,11 +13,10 @@
 #include "bot/rules/budgets.h"
 #include "bot/rules/rules.h"
 #include "bot/rules/settings.h"
-#include "bot/slack/api.h"
+#include "bot/slack/messages.h"
 #include "bot/store/history.h"
 #include "bot/store/outage.h"
 
-#define SLACK_PERSON "slack:"
 enum { ROUND_S = 3600, SHORTEST_PAUSE_S = 1, RETRY_S = 60, WARN_PERCENT = 80, FORGET_AT_ONCE = 5000 };
 
 static const struct {
@@ -39,12 +37,7 @@ static bool message_admin(Bot *bot, const char *person, const char *text, Wait w
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(SlackApi) api = slack_api_new(bot, wait_within(wait, RETRY_S), &cause);
-    json_auto_t *sent =
-        api ? slack_call_take(api, "chat.postMessage",
-                              json_pack("{s:s, s:s, s:b, s:b}", "channel", person + strlen(SLACK_PERSON), "text", text,
-                                        "unfurl_links", false, "unfurl_media", false),
-                              PACE_URGENT, &cause)
-            : NULL;
+    bool sent = api && slack_tell_person(api, person, text, &cause);
     if (!sent && api && slack_may_retry(cause))
         return fail_take(error, &cause);
     if (!sent)

@@ -126,6 +126,14 @@ bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const char *k
     return post_blocks_take(api, thread, message, plain_sections(part), buttons, error);
 }
 
+bool slack_tell_person(SlackApi *api, const char *person, const char *text, GError **error)
+{
+    json_t *args = json_pack("{ss ss sb sb}", "channel", person + strlen(SLACK_PERSON), "text", text, "unfurl_links",
+                             false, "unfurl_media", false);
+    json_auto_t *sent = slack_call_take(api, "chat.postMessage", args, PACE_URGENT, error);
+    return sent != NULL;
+}
+
 bool slack_find_post(SlackApi *api, const SlackThread *thread, const char *key, int64_t tried_ms, Pace pace, char **ts,
                      GError **error)
 {

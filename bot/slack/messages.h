@@ -3,6 +3,7 @@
 #include "bot/slack/api.h"
 
 #define SLACK_SURFACE "slack"
+#define SLACK_PERSON "slack:" /* before a member's id, in the rules */
 
 enum { SLACK_ID_SIZE = 40, SLACK_PART_BYTES = 8000 };
 
@@ -41,6 +42,9 @@ char *slack_post(SlackApi *api, const SlackThread *thread, const SlackMessage *m
 /* One part from markdown_split, with an optional array of buttons. If Slack rejects it, it goes as plain text. */
 bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const char *key, const char *part, json_t *buttons,
                          GError **error);
+
+/* A direct message to a person whose id begins with SLACK_PERSON. */
+bool slack_tell_person(SlackApi *api, const char *person, const char *text, GError **error);
 
 /* Looks for the message that an attempt at `tried_ms` may have made. `*ts` stays NULL if there is none. */
 bool slack_find_post(SlackApi *api, const SlackThread *thread, const char *key, int64_t tried_ms, Pace pace, char **ts,

@@ -1,7 +1,5 @@
 #include "bot/slack/outage.h"
 
-#include <string.h>
-
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -13,7 +11,6 @@
 #include "bot/store/outage.h"
 
 #define WATCH "watch"
-#define PERSON "slack:"
 enum { LOOK_EVERY_S = 1 };
 
 struct OutageNotices {
@@ -35,7 +32,7 @@ static void add_concerned(OutageNotices *notices)
     const char *person = NULL;
     json_t *entry = NULL;
     json_object_foreach (json_object_get(rules, "people"), person, entry)
-        if (g_str_has_prefix(person, PERSON) && access_check(bot, person, PERMISSION_CONFIGURE, NULL))
+        if (g_str_has_prefix(person, SLACK_PERSON) && access_check(bot, person, PERMISSION_CONFIGURE, NULL))
             work_queue_add(notices->queue, person);
 }
 
@@ -47,14 +44,10 @@ static bool tell(SlackApi *api, const char *whom, const GError *cause, GError **
                     "\n\nUntil then I can neither work nor stop. I will go on by myself, and answer what "
                     "was sent meanwhile, so there is no need to send it again.",
                     NULL);
-    if (!g_str_has_prefix(whom, PERSON)) {
-        SlackThread thread = slack_thread_at(whom);
-        return slack_post_markdown(api, &thread, "outage", text, NULL, error);
-    }
-    json_t *args = json_pack("{ss ss sb sb}", "channel", whom + strlen(PERSON), "text", text, "unfurl_links", false,
-                             "unfurl_media", false);
-    json_auto_t *sent = slack_call_take(api, "chat.postMessage", args, PACE_URGENT, error);
-    return sent != NULL;
+    if (g_str_has_prefix(whom, SLACK_PERSON))
+        return slack_tell_person(api, whom, text, error);
+    SlackThread thread = slack_thread_at(whom);
+    return slack_post_markdown(api, &thread, "outage", text, NULL, error);
 }
 
 /* A key stays in the queue, as failing, until the outage is over. That is what keeps it from being told twice. */
