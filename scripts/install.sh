@@ -18,6 +18,10 @@ install_package() {
         --allow-downgrades -o DPkg::Lock::Timeout=600 "$copy"/*.deb >/dev/null
 }
 
+is_only_a_host() {
+    systemctl is-enabled --quiet thimble-host.service 2>/dev/null && ! systemctl is-enabled --quiet thimble.service
+}
+
 start_service() {
     [[ -d /run/systemd/system ]] || die "Thimble is installed but not started, since systemd is not running here." \
         "Start it as root, by hand or from your own supervisor: thimble serve"
@@ -32,6 +36,10 @@ package=$(build_package)
 want_data_packages
 echo "Installing ${package#"$PWD"/}"
 install_package "$package"
+if is_only_a_host; then
+    echo "Thimble is installed. This machine only takes workspaces. Its log: journalctl --unit thimble-host"
+    exit
+fi
 start_service
 printf 'Thimble is running, and starts at boot. Its log: journalctl --unit thimble\n\n'
 as_root /usr/bin/thimble login

@@ -71,28 +71,29 @@ def test_the_package_brings_all_that_the_main_job_needs(builder, release, connec
         assert owners.splitlines() == ["root 700", "root 711", "root 600", "thimble"]
 
 
+@pytest.fixture(scope="module")
+def machine(builder):
+    with scratch_folder("machine") as folder:
+        output_of("cp", "-a", builder.path, folder / "root")
+        root = Root(folder / "root")
+        make_bootable(root)
+        # What takes minutes here would take hours under emulation.
+        root.run(f"cd {CLONE} && . scripts/setup.sh && want_data_packages")
+        root.run(f"THIMBLE_STATE_DIR=/tmp/early {CLONE}/build/thimble sandbox install && rm -r /tmp/early")
+        root.run(f"apt-get clean && chown -R {USER}: {CLONE}")
+        machine = Machine(root, folder)
+        try:
+            machine.boot()
+            machine.printed = machine.run_as_user(f"cd {CLONE} && ./run install")
+            machine.run(f"mv {CLONE} {CLONE}-away")
+            yield machine
+            machine.run("journalctl --no-pager --unit thimble --lines 200")
+        finally:
+            machine.close()
+
+
 class TestBooted:
     """One machine under qemu, in an operator's order: the last test removes the package."""
-
-    @pytest.fixture(scope="class")
-    def machine(self, builder):
-        with scratch_folder("machine") as folder:
-            output_of("cp", "-a", builder.path, folder / "root")
-            root = Root(folder / "root")
-            make_bootable(root)
-            # What takes minutes here would take hours under emulation.
-            root.run(f"cd {CLONE} && . scripts/setup.sh && want_data_packages")
-            root.run(f"THIMBLE_STATE_DIR=/tmp/early {CLONE}/build/thimble sandbox install && rm -r /tmp/early")
-            root.run(f"apt-get clean && chown -R {USER}: {CLONE}")
-            machine = Machine(root, folder)
-            try:
-                machine.boot()
-                machine.printed = machine.run_as_user(f"cd {CLONE} && ./run install")
-                machine.run(f"mv {CLONE} {CLONE}-away")
-                yield machine
-                machine.run("journalctl --no-pager --unit thimble --lines 200")
-            finally:
-                machine.close()
 
     def test_run_install_prints_a_link_that_the_journal_lacks(self, machine):
         body = json.dumps({"token": token_of(machine.printed)})
@@ -161,6 +162,12 @@ class TestBooted:
         wait_until(lambda: re.search(r"alpha +ready", machine.run("sleep 2; thimble hosts list")), "the host", 600)
         assert "far 42" in machine.run("thimble ask --thread far '!run echo far $((6 * 7))'")
         assert "/thimble-host.service/" in machine.run("cat /proc/$(pgrep --newest --exact bwrap)/cgroup")
+
+    def test_an_upgrade_leaves_a_host_without_the_service(self, machine):
+        machine.run(f"systemctl disable --now thimble && mv {CLONE}-away {CLONE}")
+        assert "only takes workspaces" in machine.run_as_user(f"cd {CLONE} && ./run install")
+        states = machine.run("systemctl show --value -p ActiveState -p UnitFileState thimble thimble-host")
+        assert states.split() == ["inactive", "disabled", "active", "enabled"]
 
     def test_purging_ends_everything_and_keeps_the_work(self, machine):
         assert "Kept /var/lib/thimble:" in machine.run("dpkg --purge thimble")
