@@ -1,9 +1,9 @@
-# Links reports.c into each of Thimble's programs. `programs` is what the black-box tests need.
+# Links reports.c and libraries.c into each of Thimble's programs. `programs` is what the black-box tests need.
 if(THIMBLE_SANITIZE MATCHES fuzzer)
   return()
 endif()
 
-add_library(sanitizer_reports OBJECT reports.c)
+add_library(sanitizer_reports OBJECT reports.c libraries.c)
 # GCC's shared ASan and UBSan each have a report file of their own, and only the first can be set.
 target_link_options(sanitizer_reports INTERFACE -static-libasan -static-libubsan -static-libtsan
   LINKER:--wrap=posix_spawn,--wrap=__sanitizer_set_report_path)

@@ -1,5 +1,6 @@
 /* sanitizer-canary FAULT: commits the fault where it is hardest to hear, in a forked and confined helper that has
  * neither an environment nor a standard error, and exits with 0. */
+#include <jansson.h>
 #include <limits.h>
 #include <pthread.h>
 #include <sys/wait.h>
@@ -24,11 +25,18 @@ static void use_after_free(void)
     number = (int)text->len;
 }
 
-static void race(void)
+static void *add_member(void *object)
 {
+    json_object_set_new(object, "member", json_true());
+    return NULL;
+}
+
+static void race(void *(*run)(void *object))
+{
+    json_auto_t *object = json_object();
     pthread_t threads[2];
     for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
-        pthread_create(&threads[i], NULL, overwrite, NULL);
+        pthread_create(&threads[i], NULL, run, object);
     for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
         pthread_join(threads[i], NULL);
 }
@@ -49,7 +57,9 @@ static void commit(const char *fault)
     if (g_str_equal(fault, "critical"))
         g_string_append(NULL, "to nothing");
     if (g_str_equal(fault, "race"))
-        race();
+        race(overwrite);
+    if (g_str_equal(fault, "json-race"))
+        race(add_member);
 }
 
 int main(int argc, char **argv)

@@ -19,7 +19,7 @@ HEARD = {
         ("leak", "detected memory leaks"),
         ("critical", "AddressSanitizer: TRAP"),
     ],
-    "tsan": [("race", "data race")],
+    "tsan": [("race", "data race"), ("json-race", "data race")],
 }
 
 
