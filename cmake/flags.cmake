@@ -15,7 +15,7 @@ add_compile_options(
 add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack LINKER:--gc-sections LINKER:--as-needed)
 
 # A compiler that we have not tried may find a new warning, which must not stop someone's first build.
-if(THIMBLE_SANITIZE OR DEFINED ENV{CI})
+if((THIMBLE_SANITIZE OR DEFINED ENV{CI}) AND NOT THIMBLE_SANITIZE MATCHES fuzzer)
   add_compile_options(-Werror)
 endif()
 

@@ -1,8 +1,11 @@
-/* What an admin gives: a rules document, a repository's name or URL, a proxy, and a command line of one word a line. */
+/* What an admin gives: a rules document, a repository's name or URL, a proxy, NATS servers, and a command line of one
+ * word a line. */
+#include "base/http/url.h"
 #include "bot/rules/grants.h"
 #include "bot/rules/shape.h"
 #include "cli/usage.h"
 #include "tests/fuzz/fuzz.h"
+#include "workspace/cluster/endpoint.h"
 #include "workspace/gateway/proxy.h"
 
 /* A document that was accepted is read again at every start, so it must be accepted again, unchanged. */
@@ -46,6 +49,22 @@ static void check_proxy(const char *text)
     g_assert_cmpstr(strstr(request, "\r\n\r\n"), ==, "\r\n\r\n");
 }
 
+/* A password goes to another machine only over TLS. */
+static void check_servers(const char *text)
+{
+    g_autoptr(GError) error = NULL;
+    json_auto_t *environment = json_pack("{s:s, s:s, s:s}", "THIMBLE_NATS_URL", text, "THIMBLE_NATS_USER", "service",
+                                         "THIMBLE_NATS_PASSWORD", "short");
+    g_autoptr(Endpoint) endpoint = endpoint_read(environment, &error);
+    assert_explained(endpoint, error);
+    for (size_t i = 0; endpoint && endpoint->urls[i]; i++) {
+        g_autoptr(GUri) uri = g_uri_parse(endpoint->urls[i], G_URI_FLAGS_NONE, NULL);
+        g_assert_true(uri && !g_uri_get_userinfo(uri));
+        g_assert_cmpstr(g_uri_get_scheme(uri), ==, endpoint->tls ? "tls" : "nats");
+        g_assert_true(endpoint->tls || url_host_is_loopback(g_uri_get_host(uri)));
+    }
+}
+
 static void check_command_line(const char *text)
 {
     g_auto(GStrv) words = g_strsplit(text, "\n", -1);
@@ -65,6 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_document(text);
     check_repository(text);
     check_proxy(text);
+    check_servers(text);
     check_command_line(text);
     return 0;
 }
