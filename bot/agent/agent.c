@@ -147,6 +147,17 @@ static json_t *active_threads(Bot *bot)
     return ids;
 }
 
+static bool may_go_on(Bot *bot, const Thread *thread, GError **reason)
+{
+    return access_check_unpaused(bot, thread->agent, reason) && coding_check_grants(bot, thread, reason);
+}
+
+static void sleep_if_forbidden(Bot *bot, const Thread *thread)
+{
+    if (!may_go_on(bot, thread, NULL))
+        workspace_sleep(bot, thread);
+}
+
 static void enforce_rules(Bot *bot)
 {
     conversations_changed(bot);
@@ -154,14 +165,13 @@ static void enforce_rules(Bot *bot)
     for (size_t i = 0; i < json_array_size(ids); i++) {
         g_autoptr(Thread) thread = thread_get(bot, json_integer_value(json_array_get(ids, i)), NULL);
         g_autoptr(GError) reason = NULL;
-        if (!thread ||
-            (access_check_unpaused(bot, thread->agent, &reason) && coding_check_grants(bot, thread, &reason)))
+        if (!thread || may_go_on(bot, thread, &reason))
             continue;
         g_autoptr(GError) error = NULL;
         if (!agent_stop(bot, thread, 0, reason, NULL, &error))
             log_error("stopping thread %" PRId64 ": %s", thread->id, error->message);
-        workspace_sleep(bot, thread);
     }
+    workspaces_visit_awake(bot, sleep_if_forbidden);
 }
 
 void agent_open(Bot *bot)

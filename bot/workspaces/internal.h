@@ -16,6 +16,10 @@ struct Workspaces {
     Host *builder_host; /* only the keeper of spares uses it */
     Cancel *closing;
     Task *idle_watcher, *disk_watcher, *host_watcher;
+
+    pthread_mutex_t lock;
+    pthread_cond_t errand_ended;
+    int errands; /* visits to other machines that are under way */
 };
 
 /* workspaces.c */
@@ -59,6 +63,7 @@ bool placement_await_room(ToolCall *call, Slot *slot, Host *host, GError **error
 bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError **error);
 
 /* sleep.c */
+void workspace_end_processes(Bot *bot, const Thread *thread);
 /* Ends its processes and frees its place, leaving the store as it is. */
 void workspace_halt(Bot *bot, const Thread *thread, Slot *slot);
 /* These let the hooks look for unpushed work first. One sleeps the workspace that has been idle for longest, if there
@@ -91,6 +96,12 @@ void workspaces_watch_disks(void *data);
 bool workspace_strand(Bot *bot, const Thread *thread, const json_t *row, bool post, GError **error);
 /* For the hosts that are back: takes the unpushed work from such disks, offers it, and deletes them. */
 void stranded_recover(Bot *bot, Wait wait);
+
+/* visits.c */
+/* As workspaces_visit_awake, for those that have a place in `slots`. */
+void visit_placed(Bot *bot, Slots *slots, WorkspaceVisit visit);
+/* For when the hosts are closed, so that none can last. */
+void visits_await_end(Workspaces *workspaces);
 
 /* fleet.c */
 void workspaces_watch_hosts(void *data);

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "base/log.h"
 #include "bot/rules/access.h"
 #include "bot/rules/settings.h"
 #include "bot/store/store.h"
@@ -10,12 +9,9 @@
 
 static void end_processes(Bot *bot, int64_t id)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Thread) scratch = thread_with_suffix(bot, id, SCRATCH_SUFFIX, &error);
+    g_autoptr(Thread) scratch = thread_with_suffix(bot, id, SCRATCH_SUFFIX, NULL);
     if (scratch)
-        workspace_tell(bot, scratch, "workspace.sleep", NULL, wait_seconds(HOST_QUICK_S, NULL), &error);
-    if (error && !error_is(error, ERROR_WORKSPACE_LOST))
-        log_warn("ending thread %" G_GINT64_FORMAT "'s scratch sandbox: %s", id, error->message);
+        workspace_end_processes(bot, scratch);
 }
 
 static void end(Bot *bot, Slot *slot)
@@ -32,21 +28,22 @@ bool scratch_end_idlest(Bot *bot, const Host *host, int64_t idle_s)
     return slot != NULL;
 }
 
-void scratch_end_forbidden(Bot *bot)
+static void end_if_forbidden(Bot *bot, const Thread *thread)
 {
     Slots *slots = bot->workspaces->scratch_slots;
-    json_auto_t *running = slots_list_placed(slots);
-    for (size_t i = 0; i < json_array_size(running); i++) {
-        g_autoptr(Thread) thread = thread_get(bot, json_integer_value(json_array_get(running, i)), NULL);
-        Host *host = thread ? slots_site(slots, thread->id).host : NULL;
-        if (!thread || (access_check_unpaused(bot, thread->agent, NULL) && !(host && host_state(host) == HOST_OFF)))
-            continue;
-        g_autoptr(Slot) slot = slot_claim(slots, thread->id, wait_seconds(HOST_QUICK_S, NULL), NULL);
-        if (slot)
-            end(bot, slot);
-        else
-            end_processes(bot, thread->id);
-    }
+    Host *host = slots_site(slots, thread->id).host;
+    if (access_check_unpaused(bot, thread->agent, NULL) && !(host && host_state(host) == HOST_OFF))
+        return;
+    g_autoptr(Slot) slot = slot_claim(slots, thread->id, wait_seconds(HOST_QUICK_S, NULL), NULL);
+    if (slot)
+        end(bot, slot);
+    else
+        end_processes(bot, thread->id);
+}
+
+void scratch_end_forbidden(Bot *bot)
+{
+    visit_placed(bot, bot->workspaces->scratch_slots, end_if_forbidden);
 }
 
 bool scratch_is_running(Bot *bot, const Thread *thread)

@@ -33,17 +33,17 @@ static char *describe_processes(Bot *bot, const Thread *thread)
     return g_string_free(news, FALSE);
 }
 
-static void end_processes(Bot *bot, const Thread *thread)
+void workspace_end_processes(Bot *bot, const Thread *thread)
 {
     g_autoptr(GError) error = NULL;
     if (!workspace_tell(bot, thread, "workspace.sleep", NULL, wait_seconds(HOST_QUICK_S, NULL), &error) &&
         !error_is(error, ERROR_WORKSPACE_LOST))
-        log_warn("putting thread %" G_GINT64_FORMAT "'s workspace to sleep: %s", thread->id, error->message);
+        log_warn("ending thread %" G_GINT64_FORMAT "'s sandbox: %s", thread->id, error->message);
 }
 
 void workspace_halt(Bot *bot, const Thread *thread, Slot *slot)
 {
-    end_processes(bot, thread);
+    workspace_end_processes(bot, thread);
     slot_give_up_place(slot);
 }
 
@@ -97,7 +97,7 @@ static void sleep_now(Bot *bot, const Thread *thread)
     g_autoptr(Slot) slot = slot_claim(slots, thread->id, wait_seconds(0, NULL), NULL);
     if (!slot) {
         /* Whoever has the claim may be running commands in it. This makes them let go. */
-        end_processes(bot, thread);
+        workspace_end_processes(bot, thread);
         slot = slot_claim(slots, thread->id, wait_seconds(HOST_QUICK_S, NULL), NULL);
     }
     if (slot && slot_has_place(slot))
@@ -112,12 +112,7 @@ void workspace_sleep(Bot *bot, const Thread *thread)
     }
     /* Or those who wait would take the places that this frees. */
     slots_dismiss_queue(bot->workspaces->slots);
-    json_auto_t *awake = workspaces_awake(bot);
-    for (size_t i = 0; i < json_array_size(awake); i++) {
-        g_autoptr(Thread) each = thread_get(bot, json_integer_value(json_array_get(awake, i)), NULL);
-        if (each)
-            sleep_now(bot, each);
-    }
+    workspaces_visit_awake(bot, sleep_now);
 }
 
 void workspaces_watch_idle(void *data)

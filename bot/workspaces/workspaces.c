@@ -121,18 +121,21 @@ static void on_host_lost(Bot *bot, Host *host)
     slots_forget(bot->workspaces->scratch_slots, host);
 }
 
-static bool apply_rules(Bot *bot, const Thread *thread, GError **error)
+static void apply_rules(Bot *bot, const Thread *thread)
 {
     Host *host = site_of(bot, thread).host;
     if (!host)
-        return true;
+        return;
     if (host_state(host) == HOST_OFF) {
         workspace_sleep(bot, thread);
-        return true;
+        return;
     }
     json_auto_t *status = host_last_status(host);
     json_auto_t *allowance = allowance_describe(bot, json_object_get(status, "installation"));
-    return workspace_tell(bot, thread, "workspace.configure", allowance, wait_seconds(HOST_QUICK_S, NULL), error);
+    g_autoptr(GError) error = NULL;
+    if (!workspace_tell(bot, thread, "workspace.configure", allowance, wait_seconds(HOST_QUICK_S, NULL), &error) &&
+        !error_is(error, ERROR_WORKSPACE_LOST))
+        log_warn("giving a workspace the new rules: %s", error->message);
 }
 
 /* A name that is taken off the allowed list must be out of reach at once, for background jobs too. */
@@ -141,13 +144,7 @@ static void on_rules_changed(Bot *bot)
     if (!bot->workspaces)
         return;
     scratch_end_forbidden(bot);
-    json_auto_t *awake = workspaces_awake(bot);
-    for (size_t i = 0; i < json_array_size(awake); i++) {
-        g_autoptr(GError) error = NULL;
-        g_autoptr(Thread) thread = thread_get(bot, json_integer_value(json_array_get(awake, i)), &error);
-        if (!(thread && apply_rules(bot, thread, &error)) && !error_is(error, ERROR_WORKSPACE_LOST))
-            log_warn("giving a workspace the new rules: %s", error->message);
-    }
+    workspaces_visit_awake(bot, apply_rules);
 }
 
 bool workspaces_open(Bot *bot, const json_t *environment, const WorkspaceHooks *hooks, GError **error)
@@ -160,7 +157,9 @@ bool workspaces_open(Bot *bot, const json_t *environment, const WorkspaceHooks *
                                .slots = slots_new(),
                                .scratch_slots = slots_new(),
                                .stranded_slots = slots_new(),
-                               .closing = cancel_new()};
+                               .closing = cancel_new(),
+                               .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .errand_ended = PTHREAD_COND_INITIALIZER};
     const HostEvents events = {.request = on_host_request, .lost = on_host_lost};
     if (!(workspaces->hosts = hosts_open(bot, environment, &events, error)) ||
         !(workspaces->idle_watcher = task_start(workspaces_watch_idle, bot, error)) ||
@@ -192,6 +191,7 @@ void workspaces_close(Bot *bot)
     workspaces_sleep_idle(bot, 0, wait_seconds(CLOSE_TIMEOUT_S, NULL));
     workspace_sleep(bot, NULL);
     hosts_close(workspaces->hosts);
+    visits_await_end(workspaces);
 
     bot->workspaces = NULL;
     hosts_free(workspaces->hosts);

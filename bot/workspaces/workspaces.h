@@ -79,6 +79,11 @@ json_t *workspace_describe(Bot *bot, const Thread *thread);
 /* An array of the ids of the threads whose workspaces are awake. */
 json_t *workspaces_awake(Bot *bot);
 
+/* Visits each of those threads. Every other machine's are visited on a thread of its own, and waited for only briefly.
+ */
+typedef void (*WorkspaceVisit)(Bot *bot, const Thread *thread);
+void workspaces_visit_awake(Bot *bot, WorkspaceVisit visit);
+
 /* Ends its processes now and keeps its disk; NULL means every workspace. Calls in flight fail. */
 void workspace_sleep(Bot *bot, const Thread *thread);
 

@@ -1,6 +1,7 @@
 """Workspaces on other hosts: placement, draining, and going on when a host is lost."""
 
 import re
+import signal
 import subprocess
 
 import pytest
@@ -231,6 +232,26 @@ def test_threads_wait_while_every_host_is_full(fleet):
         assert max(map(len, gates())) <= 1
         wait_until(lambda: [gate for found in gates() for gate in found], "a command")[0].unlink()
     assert all("passed 42" in client.communicate()[0] for client in clients)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("order", [("pause",), ("sandbox", "disable")], ids=["pause", "disable"])
+def test_a_silent_host_does_not_delay_an_order_to_the_others(fleet, order):
+    thimble = fleet("alpha", "beta", capacity=1, host_timeout_s=600)
+    for thread in ("one", "two"):
+        thimble.ask("!run setsid sleep 1000 > /dev/null 2>&1 &", thread=thread)
+    silent, other = (thimble.hosts[host_of(thimble, thread)] for thread in ("one", "two"))
+    [late], [prompt] = (descendants(host, "sleep") for host in (silent, other))
+
+    silent.process.send_signal(signal.SIGSTOP)
+    try:
+        thimble.run(*order)
+        wait_until(lambda: not prompt.is_alive(), "the other host's sandbox to end")
+        # No call to the silent host has been given up yet, so none was waited for.
+        assert late.is_alive() and "time allowed ran out" not in thimble.log()
+    finally:
+        silent.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: not late.is_alive(), "the order to reach the silent host")
 
 
 def test_without_nats_there_is_one_host_and_switching_it_off_runs_no_code(coding):
