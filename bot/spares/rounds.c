@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "bot/coding/status.h"
 #include "bot/spares/builder.h"
 #include "bot/spares/state.h"
-#include "bot/tools/coding.h"
 #include "bot/workspaces/hosts.h"
 
 /* A host that does not answer is not a reason to delete anything. */

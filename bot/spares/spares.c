@@ -1,9 +1,9 @@
 /* The keeper's thread, and what others ask of it. */
+#include "bot/coding/status.h"
 #include "bot/conversation/posts.h"
 #include "bot/rules/access.h"
 #include "bot/rules/rules.h"
 #include "bot/spares/state.h"
-#include "bot/tools/coding.h"
 #include "bot/workspaces/hosts.h"
 
 enum { STATUS_TIMEOUT_S = 30 };

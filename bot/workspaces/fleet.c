@@ -51,15 +51,13 @@ static json_t *describe(Bot *bot, Host *host, const json_t *stored, const json_t
     HostState state = host_state(host);
     json_auto_t *status = state == HOST_AWAY ? NULL : host_last_status(host);
     json_t *problem = state == HOST_READY ? find_problem(host, status) : NULL;
-    unsigned awake =
-        slots_count_on(bot->workspaces->slots, host) + slots_count_on(bot->workspaces->scratch_slots, host);
-    json_t *row =
-        json_pack("{s:s, s:s, s:b, s:o?, s:i, s:I, s:I, s:s?, s:s?, s:I}", "name", host_name(host), "state",
-                  problem ? "unusable" : states[state], "draining", json_get_int(stored, "draining", 0) != 0, "problem",
-                  problem, "awake", (int)awake, "disks", (json_int_t)json_get_int(stored, "disks", 0), "stranded",
-                  (json_int_t)json_get_int(stored, "stranded", 0), "limits", json_get_text(status, "limits", NULL),
-                  "version", json_get_text(presence, "version", NULL), "seen_ms",
-                  (json_int_t)json_get_int(presence, "seen_at", json_get_int(stored, "seen_ms", 0)));
+    json_t *row = json_pack(
+        "{s:s, s:s, s:b, s:o?, s:i, s:I, s:I, s:s?, s:s?, s:I}", "name", host_name(host), "state",
+        problem ? "unusable" : states[state], "draining", json_get_int(stored, "draining", 0) != 0, "problem", problem,
+        "awake", (int)placement_count_awake(bot, host), "disks", (json_int_t)json_get_int(stored, "disks", 0),
+        "stranded", (json_int_t)json_get_int(stored, "stranded", 0), "limits", json_get_text(status, "limits", NULL),
+        "version", json_get_text(presence, "version", NULL), "seen_ms",
+        (json_int_t)json_get_int(presence, "seen_at", json_get_int(stored, "seen_ms", 0)));
     static const char *const figures[] = {"capacity", "load_percent", "free_memory_mb", "free_disk_mb"};
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++) {
         int64_t figure = json_get_int(presence, figures[i], json_get_int(status, figures[i], -1));
@@ -81,13 +79,13 @@ json_t *fleet_describe(Bot *bot, Wait wait, GError **error)
     if (host_state(hosts_local(hosts)) != HOST_OFF)
         host_examine(hosts_local(hosts), false, wait);
     json_auto_t *own = describe_this_machine(bot);
-    json_auto_t *presence = hosts_cluster(hosts) ? cluster_hosts(hosts_cluster(hosts)) : NULL;
+    json_auto_t *presence = hosts_presence(hosts);
     g_autoptr(GPtrArray) list = hosts_list(hosts);
     json_t *rows = json_array();
     for (guint i = 0; i < list->len; i++) {
         const char *name = host_name(list->pdata[i]);
         json_array_append_new(rows, describe(bot, list->pdata[i], find_named(stored, name),
-                                             host_is_local(list->pdata[i]) ? own : find_named(presence, name)));
+                                             host_is_local(list->pdata[i]) ? own : json_object_get(presence, name)));
     }
     return rows;
 }

@@ -98,6 +98,12 @@ Cluster *hosts_cluster(Hosts *hosts)
     return hosts->cluster;
 }
 
+json_t *hosts_presence(Hosts *hosts)
+{
+    Cluster *cluster = hosts_cluster(hosts);
+    return cluster ? cluster_hosts(cluster) : NULL;
+}
+
 Host *hosts_local(const Hosts *hosts)
 {
     return hosts->local;

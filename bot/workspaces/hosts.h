@@ -32,6 +32,8 @@ void hosts_free(Hosts *hosts);
 bool hosts_are_many(const Hosts *hosts);
 /* NULL until hosts_admit, and without NATS. */
 Cluster *hosts_cluster(Hosts *hosts);
+/* As cluster_hosts, or NULL if there is no cluster. */
+json_t *hosts_presence(Hosts *hosts);
 
 Host *hosts_local(const Hosts *hosts);
 /* For a name from the store. One that is not known is a host that is away, and is not listed. */

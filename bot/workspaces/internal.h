@@ -9,6 +9,8 @@
 #define SCRATCH_SUFFIX "-scratch"
 #define STRANDED_SUFFIX "-stranded"
 
+#define MISSING_NEWS "The workspace's disk was missing, so it starts afresh."
+
 struct Workspaces {
     WorkspaceHooks hooks;
     Hosts *hosts;
@@ -54,6 +56,8 @@ typedef struct {
 Host *placement_try(Bot *bot, const Need *need, Wait wait, GError **error);
 /* The same, but waits for room, and for up to host_grace_s for a host to be there at all. */
 Host *placement_await(ToolCall *call, Slot *slot, const Need *need, GError **error);
+/* Workspaces and scratch sandboxes. */
+int64_t placement_count_awake(Bot *bot, const Host *host);
 /* Whether a disk that is on the host may wake now, and waiting until it may. */
 bool placement_has_room(Bot *bot, Host *host);
 bool placement_await_room(ToolCall *call, Slot *slot, Host *host, GError **error);
@@ -61,6 +65,13 @@ bool placement_await_room(ToolCall *call, Slot *slot, Host *host, GError **error
 /* wake.c */
 /* Queues for a place, and shows its position if there is a turn. */
 bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError **error);
+/* The seed without its base, if the new disk must not be copied from one. */
+WorkspaceSeed workspace_usable_seed(Bot *bot, const Thread *thread, WorkspaceSeed seed);
+/* Sends workspace.start to the slot's site, with today's rules. `status` is the host's. */
+json_t *workspace_start(Bot *bot, const Thread *thread, const Host *host, WorkspaceSeed seed, const json_t *status,
+                        Wait wait, GError **error);
+/* Passes on what the host said in answer to a start. */
+void workspace_repeat_notices(ToolCall *call, const json_t *started);
 
 /* sleep.c */
 void workspace_end_processes(Bot *bot, const Thread *thread);

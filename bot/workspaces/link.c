@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/task.h"
 #include "workspace/protocol/host_process.h"
-#include "workspace/protocol/layout.h"
 
 enum { MAX_REQUESTS = 4096, CONNECT_TIMEOUT_S = 45, MAX_PAUSE_S = 10 };
 #define FIRST_PAUSE_S 0.05
@@ -32,19 +31,11 @@ static void publish(Link *link, Rpc *rpc, const GError *problem)
     pthread_cond_broadcast(&link->changed);
 }
 
-static HostProcess *start_host(const Link *link, GError **error)
-{
-    g_autofree char *folder = g_build_filename(link->state_dir, STATE_HOST, NULL);
-    g_autofree char *install = g_build_filename(link->state_dir, STATE_INSTALL, NULL);
-    g_autofree char *mirrors = g_build_filename(link->state_dir, STATE_MIRRORS, NULL);
-    RpcOptions options = {.handler = link->options.handler, .data = link->options.data, .max_requests = MAX_REQUESTS};
-    return host_process_start(folder, install, mirrors, &options, error);
-}
-
 static void run_one_host(Link *link)
 {
     g_autoptr(GError) error = NULL;
-    HostProcess *host = start_host(link, &error);
+    RpcOptions options = {.handler = link->options.handler, .data = link->options.data, .max_requests = MAX_REQUESTS};
+    HostProcess *host = host_process_start_in(link->state_dir, &options, &error);
     if (!host) {
         publish(link, NULL, error);
         return;

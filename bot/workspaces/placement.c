@@ -19,17 +19,7 @@ typedef struct {
     bool has_room;
 } Candidate;
 
-/* Every connected host's presence record, by name. */
-static json_t *read_presence(Cluster *cluster)
-{
-    json_auto_t *records = cluster ? cluster_hosts(cluster) : NULL;
-    json_t *by_name = json_object();
-    for (size_t i = 0; i < json_array_size(records); i++)
-        json_object_set(by_name, json_get_text(json_array_get(records, i), "name", ""), json_array_get(records, i));
-    return by_name;
-}
-
-static int64_t count_awake(Bot *bot, const Host *host)
+int64_t placement_count_awake(Bot *bot, const Host *host)
 {
     return slots_count_on(bot->workspaces->slots, host) + slots_count_on(bot->workspaces->scratch_slots, host);
 }
@@ -69,13 +59,13 @@ static Fit judge(Bot *bot, Host *host, const Need *need, const json_t *presence,
 
 static GArray *list_candidates(Bot *bot, const Need *need, Wait wait)
 {
-    json_auto_t *presence = read_presence(hosts_cluster(bot->workspaces->hosts));
+    json_auto_t *presence = hosts_presence(bot->workspaces->hosts);
     g_autoptr(GPtrArray) hosts = hosts_list(bot->workspaces->hosts);
     GArray *candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
     for (guint i = 0; i < hosts->len; i++) {
         Candidate each = {.host = hosts->pdata[i], .fit = judge(bot, hosts->pdata[i], need, presence, wait)};
         each.awake = host_is_local(each.host)
-                         ? count_awake(bot, each.host)
+                         ? placement_count_awake(bot, each.host)
                          : json_get_int(json_object_get(presence, host_name(each.host)), "awake", 0);
         each.has_room = each.awake < capacity_of(bot, each.host, presence);
         if (each.fit != FIT_NOT)
@@ -189,8 +179,8 @@ bool placement_has_room(Bot *bot, Host *host)
 {
     if (!hosts_are_many(bot->workspaces->hosts))
         return true;
-    json_auto_t *presence = read_presence(hosts_cluster(bot->workspaces->hosts));
-    return count_awake(bot, host) < capacity_of(bot, host, presence);
+    json_auto_t *presence = hosts_presence(bot->workspaces->hosts);
+    return placement_count_awake(bot, host) < capacity_of(bot, host, presence);
 }
 
 bool placement_await_room(ToolCall *call, Slot *slot, Host *host, GError **error)

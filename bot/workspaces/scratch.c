@@ -96,10 +96,7 @@ static bool start(ToolCall *call, const Thread *scratch, GError **error)
     json_auto_t *args = start_arguments(call->bot);
     json_auto_t *started = workspace_call(call->bot, scratch, "workspace.start", args, NULL, NULL,
                                           wait_within(call->wait, HOST_SLOW_S), error);
-    const json_t *notices = json_object_get(started, "notices");
-    for (size_t i = 0; i < json_array_size(notices); i++)
-        if (json_is_string(json_array_get(notices, i)))
-            call_notice(call, "%s", json_string_value(json_array_get(notices, i)));
+    workspace_repeat_notices(call, started);
     return started && (!json_get_bool(started, "started", false) || tell_if_not_the_first(call, error));
 }
 

@@ -12,7 +12,6 @@ enum { MAX_TRIES = 3 };
 
 /* Stored at each wake, and replaced by an orderly sleep. */
 #define RESTARTED_NEWS "The workspace was restarted: its files are kept, but the processes that ran in it have ended."
-#define MISSING_NEWS "The workspace's disk was missing, so it starts afresh."
 
 static void show_position(Turn *turn, unsigned position)
 {
@@ -44,8 +43,8 @@ bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError *
     return true;
 }
 
-static json_t *start(Bot *bot, const Thread *thread, const Host *host, WorkspaceSeed seed, const json_t *status,
-                     Wait wait, GError **error)
+json_t *workspace_start(Bot *bot, const Thread *thread, const Host *host, WorkspaceSeed seed, const json_t *status,
+                        Wait wait, GError **error)
 {
     const json_t *installation = json_object_get(status, "installation");
     json_auto_t *args = allowance_describe(bot, installation);
@@ -72,6 +71,14 @@ static bool record_awake(Bot *bot, const Thread *thread, Site site, const char *
                       sql_text(host_name(site.host)), sql_text(site.name));
 }
 
+void workspace_repeat_notices(ToolCall *call, const json_t *started)
+{
+    const json_t *notices = json_object_get(started, "notices");
+    for (size_t i = 0; i < json_array_size(notices); i++)
+        if (json_is_string(json_array_get(notices, i)))
+            call_notice(call, "%s", json_string_value(json_array_get(notices, i)));
+}
+
 static void tell_news(ToolCall *call, const json_t *row, bool had_disk, const json_t *started)
 {
     const char *news = json_get_text(row, "news", NULL);
@@ -79,10 +86,7 @@ static void tell_news(ToolCall *call, const json_t *row, bool had_disk, const js
         news = MISSING_NEWS;
     if (news && json_get_bool(started, "started", false))
         call_notice(call, "%s", news);
-    const json_t *notices = json_object_get(started, "notices");
-    for (size_t i = 0; i < json_array_size(notices); i++)
-        if (json_is_string(json_array_get(notices, i)))
-            call_notice(call, "%s", json_string_value(json_array_get(notices, i)));
+    workspace_repeat_notices(call, started);
 }
 
 /* No disk is left of a first start that failed, so the next may borrow another mirror. */
@@ -105,7 +109,7 @@ static bool drop_wrong_guess(ToolCall *call, WorkspaceSeed seed, GError **error)
 }
 
 /* Saved work is restored onto a plain checkout, and set up afterwards. */
-static WorkspaceSeed usable_seed(Bot *bot, const Thread *thread, WorkspaceSeed seed)
+WorkspaceSeed workspace_usable_seed(Bot *bot, const Thread *thread, WorkspaceSeed seed)
 {
     if (seed.repo && bot->workspaces->hooks.has_saved_work(bot, thread))
         seed.repo = NULL;
@@ -172,7 +176,7 @@ static bool find_site(Waking *waking, GError **error)
         return slots_site(call->bot->workspaces->slots, call->thread->id).host || thread_is_hidden(call->thread) ||
                placement_await_room(call, waking->slot, own, error);
     Site site = disk_new_site(call->bot, call->thread);
-    Need need = {call->thread, site.name, .seed = usable_seed(call->bot, call->thread, waking->seed)};
+    Need need = {call->thread, site.name, .seed = workspace_usable_seed(call->bot, call->thread, waking->seed)};
     if (!(site.host = placement_await(call, waking->slot, &need, error)))
         return own && fail_prefix(error, "this thread's host, %s, is away", host_name(own));
     if (own && host_state(own) != HOST_AWAY)
@@ -213,7 +217,7 @@ static bool bring_up(Waking *waking, WorkspaceWake *how, GError **error)
     if (!waking->was_in_use && !record_awake(bot, call->thread, waking->site, seed.mirror, error))
         return false;
 
-    json_auto_t *started = start(bot, call->thread, host, seed, status, call->wait, error);
+    json_auto_t *started = workspace_start(bot, call->thread, host, seed, status, call->wait, error);
     if (!started && !had_disk)
         undo_first_start(bot, call->thread, waking->site, waking->row);
     if (!started)
@@ -275,85 +279,4 @@ bool workspace_wake(ToolCall *call, WorkspaceSeed seed, WorkspaceWake *how, GErr
             return fail_take(error, &cause);
     }
     return false;
-}
-
-/* Nowhere, unless it can start there without waiting or moving. */
-static Site find_early_site(Bot *bot, const Thread *thread, const json_t *row, WorkspaceSeed seed, Wait wait)
-{
-    if (disk_exists(row)) {
-        Site site = disk_site(bot, row);
-        return host_state(site.host) == HOST_READY && placement_has_room(bot, site.host) ? site : (Site){0};
-    }
-    if (!json_is_null(row) || !seed.mirror || slots_count_queued(bot->workspaces->slots) > 0)
-        return (Site){0};
-    Site site = disk_new_site(bot, thread);
-    if ((site.host = placement_try(bot, &(Need){thread, site.name, .seed = seed}, wait, NULL)))
-        host_note_change(site.host);
-    return site;
-}
-
-static bool record_guess(Bot *bot, const Thread *thread, Site site, const char *mirror)
-{
-    return store_exec(bot->store, NULL,
-                      "INSERT INTO workspaces (thread, state, borrow, inspected, guessed_under, used_ms, host, disk)"
-                      " VALUES (?, 'asleep', ?, 1, ?, ?, ?, ?)",
-                      sql_int(thread->id), sql_text(mirror), sql_int(rules_version(bot)), sql_int(now_ms()),
-                      sql_text(host_name(site.host)), sql_text(site.name));
-}
-
-/* The store goes on saying that it is asleep, with its news untold, until a call uses it. */
-static bool start_early(Bot *bot, const Thread *thread, Slot *slot, WorkspaceSeed seed, Wait wait)
-{
-    json_auto_t *row = disk_read(bot, thread->id, NULL);
-    bool is_new = !disk_exists(row);
-    seed = is_new ? usable_seed(bot, thread, seed) : (WorkspaceSeed){.mirror = json_get_text(row, "borrow", NULL)};
-    Site site = find_early_site(bot, thread, row, seed, wait);
-    json_auto_t *status = site.host ? host_ask_status(site.host, wait, NULL) : NULL;
-    if (!status ||
-        (is_new && json_get_int(status, "free_disk_mb", 0) < setting_number(bot, SETTING_min_free_disk_mb)) ||
-        slot_take_place(slot, setting_number(bot, SETTING_max_workspaces)) != 0)
-        return false;
-    slot_set_site(slot, site);
-    slot_swap_early(slot, is_new ? EARLY_CREATED : EARLY_WOKEN);
-    if (is_new && !record_guess(bot, thread, site, seed.mirror))
-        return false;
-    json_auto_t *started = start(bot, thread, site.host, seed, status, wait, NULL);
-    if (!is_new && json_get_bool(started, "created", false))
-        store_exec(bot->store, NULL, "UPDATE workspaces SET news = ? WHERE thread = ?", sql_text(MISSING_NEWS),
-                   sql_int(thread->id));
-    return started != NULL;
-}
-
-static void undo_early(Bot *bot, const Thread *thread, Slot *slot)
-{
-    SlotEarly early = slot_swap_early(slot, EARLY_NO);
-    if (early != EARLY_NO)
-        workspace_halt(bot, thread, slot);
-    if (early == EARLY_CREATED)
-        workspace_forget(bot, thread, wait_seconds(HOST_SLOW_S, NULL), NULL);
-}
-
-void workspace_wake_early(Bot *bot, const Thread *thread, WorkspaceSeed seed, Wait wait)
-{
-    g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, thread->id, wait, NULL);
-    if (!slot || slot_has_place(slot))
-        return;
-    /* It is not held, so whoever needs its place may put it to sleep. */
-    if (start_early(bot, thread, slot, seed, wait))
-        slots_let_go(bot->workspaces->slots, thread->id);
-    else
-        undo_early(bot, thread, slot);
-}
-
-void workspace_undo_early(Bot *bot, const Thread *thread)
-{
-    g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, thread->id, wait_seconds(0, NULL), NULL);
-    if (slot)
-        undo_early(bot, thread, slot);
-}
-
-void workspace_release(Bot *bot, const Thread *thread)
-{
-    slots_let_go(bot->workspaces->slots, thread->id);
-    slots_let_go(bot->workspaces->scratch_slots, thread->id);
 }

@@ -59,6 +59,12 @@ json_t *workspaces_awake(Bot *bot)
     return slots_list_placed(bot->workspaces->slots);
 }
 
+void workspace_release(Bot *bot, const Thread *thread)
+{
+    slots_let_go(bot->workspaces->slots, thread->id);
+    slots_let_go(bot->workspaces->scratch_slots, thread->id);
+}
+
 json_t *workspace_take_blocked(Bot *bot, const Thread *thread)
 {
     if (!slots_is_placed(bot->workspaces->slots, thread->id))

@@ -144,16 +144,12 @@ char *cluster_probe(const json_t *environment, GError **error)
 
 json_t *cluster_hosts(Cluster *cluster)
 {
-    json_t *hosts = json_array();
+    json_t *hosts = json_object();
     HOLD(&cluster->lock);
     for (GTreeNode *node = g_tree_node_first(cluster->sessions); node; node = g_tree_node_next(node)) {
         const Session *session = g_tree_node_value(node);
-        if (!session->joined_at || cancel_is_triggered(session->ending))
-            continue;
-        json_t *host = json_pack("{s:s, s:I, s:I}", "name", session->host, "joined_at", (json_int_t)session->joined_at,
-                                 "seen_at", (json_int_t)session->seen_at);
-        json_object_update_new(host, json_deep_copy(session->report));
-        json_array_append_new(hosts, host);
+        if (session->has_answered && !cancel_is_triggered(session->ending))
+            json_object_set_new(hosts, session->host, json_deep_copy(session->report));
     }
     return hosts;
 }

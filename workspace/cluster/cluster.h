@@ -39,9 +39,9 @@ bool cluster_check(Cluster *cluster, GError **error);
 /* Connects anew, and returns a sentence on the state of JetStream; g_free it. It needs no running cluster. */
 char *cluster_probe(const json_t *environment, GError **error);
 
-/* The hosts that have joined, by name, from their presence records, which are at most a few seconds old:
- * [{name, version, awake, capacity, spares: {BASE: count}, load_percent, free_memory_mb, free_disk_mb,
- *   joined_at, seen_at}]. `awake` counts sandboxes and places just taken; the times are the service's now_ms. */
+/* The presence records of the hosts that have joined, which are at most a few seconds old:
+ * {NAME: {version, awake, capacity, spares: {BASE: count}, load_percent, free_memory_mb, free_disk_mb, seen_at}}.
+ * `awake` counts sandboxes and places just taken; `seen_at` is the service's now_ms. */
 json_t *cluster_hosts(Cluster *cluster);
 
 typedef struct {

@@ -15,9 +15,8 @@ typedef struct {
     Cancel *ending;
 
     json_t *report;
-    int64_t joined_at, seen_at; /* joined_at is 0 until the host has answered */
     int64_t seen_us;
-    bool placeable;
+    bool has_answered, placeable;
     int64_t open_offers;
 } Session;
 

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "workspace/cluster/shift.h"
 #include "workspace/cluster/subjects.h"
+#include "workspace/protocol/host_process.h"
 #include "workspace/protocol/layout.h"
 
 enum { RETRY_PAUSE_S = 1, FAREWELL_TIMEOUT_S = 2, MAX_BOOT_ID = 64 };
@@ -28,7 +29,8 @@ bool member_check(const MemberSpec *spec, Wait wait, GError **error)
         return fail(error, ERROR_INVALID,
                     "THIMBLE_NATS_USER is this host's name: 1 to 40 lower-case letters, digits and hyphens, and not "
                     "'local'");
-    g_autoptr(HostProcess) host = check_installed(spec, error) ? shift_start_host(spec, &(RpcOptions){0}, error) : NULL;
+    g_autoptr(HostProcess) host =
+        check_installed(spec, error) ? host_process_start_in(spec->state_dir, &(RpcOptions){0}, error) : NULL;
     json_auto_t *probe = host ? rpc_call(host_process_rpc(host), "host.probe", NULL, NULL, NULL, wait, error) : NULL;
     return probe &&
            (json_get_bool(probe, "supported", false) || fail_from_json(error, json_object_get(probe, "problem")));

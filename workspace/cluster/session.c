@@ -52,7 +52,7 @@ static bool welcome(Session *session, Wire *wire, GError **error)
                             (json_int_t)session->id, "timeout_s", (json_int_t)session->timeout_s));
     } while (!wire_await_peer(wire, wait_within(wait, WELCOME_EVERY_S)));
     HOLD(&session->cluster->lock);
-    session->joined_at = now_ms();
+    session->has_answered = true;
     return true;
 }
 
@@ -159,7 +159,7 @@ static void note_report(Session *session, const json_t *record)
         json_pack("{s:s, s:o}", "version", version, "spares", read_spares(json_object_get(record, "spares")));
     for (size_t i = 0; i < G_N_ELEMENTS(amounts); i++)
         json_object_set_new(session->report, amounts[i], read_amount(record, amounts[i]));
-    session->seen_at = now_ms();
+    json_object_set_new(session->report, "seen_at", json_integer(now_ms()));
     session->seen_us = g_get_monotonic_time();
 }
 

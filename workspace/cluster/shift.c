@@ -8,7 +8,7 @@
 #include "workspace/cluster/room.h"
 #include "workspace/cluster/subjects.h"
 #include "workspace/cluster/wire.h"
-#include "workspace/protocol/layout.h"
+#include "workspace/protocol/host_process.h"
 
 enum { MAX_REQUESTS = 4096, STORE_TIMEOUT_S = 2, CALL_TIMEOUT_S = 30, LISTEN_S = 60, LONELY_AFTER_S = 10 };
 #define ASK_EVERY_S 0.5
@@ -225,14 +225,6 @@ static void hold_session(Shift *shift, GError **cause)
     task_join(answerer);
 }
 
-HostProcess *shift_start_host(const MemberSpec *spec, const RpcOptions *options, GError **error)
-{
-    g_autofree char *folder = g_build_filename(spec->state_dir, STATE_HOST, NULL);
-    g_autofree char *install = g_build_filename(spec->state_dir, STATE_INSTALL, NULL);
-    g_autofree char *mirrors = g_build_filename(spec->state_dir, STATE_MIRRORS, NULL);
-    return host_process_start(folder, install, mirrors, options, error);
-}
-
 static void join_and_serve(Shift *shift, GError **cause)
 {
     Task *listener = task_start(keep_listening, shift, cause);
@@ -265,7 +257,7 @@ void shift_work(const MemberSpec *spec, Bus *bus, const char *machine, Cancel *s
     };
     RpcOptions options = {
         .handler = on_guest_request, .closed = on_host_closed, .data = &shift, .max_requests = MAX_REQUESTS};
-    HostProcess *host = control ? shift_start_host(spec, &options, cause) : NULL;
+    HostProcess *host = control ? host_process_start_in(spec->state_dir, &options, cause) : NULL;
     if (!host)
         return;
     shift.host = host_process_rpc(host);

@@ -2,10 +2,7 @@
 #pragma once
 #include "workspace/cluster/bus.h"
 #include "workspace/cluster/member.h"
-#include "workspace/protocol/host_process.h"
 
 /* Returns, with the cause, once the session is over and every sandbox has ended. `machine` tells this machine from
  * another that uses the same name. */
 void shift_work(const MemberSpec *spec, Bus *bus, const char *machine, Cancel *stop, GError **cause);
-
-HostProcess *shift_start_host(const MemberSpec *spec, const RpcOptions *options, GError **error);

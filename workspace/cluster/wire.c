@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include "base/channel.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/lock.h"
@@ -181,10 +182,9 @@ static void receive_until_ended(void *data)
 
 Wire *wire_open(Bus *bus, const WireSpec *spec, int *socket_fd, GError **error)
 {
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
-        return or_null(fail_errno(error, errno, "opening a connection over NATS"));
-    auto_fd int theirs = pair[1];
+    auto_fd int ours = -1, theirs = -1;
+    if (!socket_pair_open(&ours, &theirs, error))
+        return NULL;
     g_autoptr(Wire) wire = g_new(Wire, 1);
     *wire = (Wire){
         .bus = bus,
@@ -192,7 +192,7 @@ Wire *wire_open(Bus *bus, const WireSpec *spec, int *socket_fd, GError **error)
         .session = spec->session,
         .timeout_s = spec->timeout_s,
         .subject = g_strdup_printf(spec->is_host ? SUBJECT_FROM_HOST : SUBJECT_FRAMES_QUEUED, spec->host),
-        .fd = pair[0],
+        .fd = fd_steal(&ours),
         .nudge_fd = eventfd(1, EFD_CLOEXEC),
         .heard = cancel_new(),
         .ended = cancel_new(),

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/worker.h"
+#include "workspace/protocol/layout.h"
 
 enum { STOP_TIMEOUT_S = 30 };
 
@@ -40,6 +41,14 @@ HostProcess *host_process_start(const char *host_folder, const char *install_fol
     if (host->pid > 0)
         host->rpc = rpc_start_take(fd_steal(&ours), options, error);
     return host->rpc ? g_steal_pointer(&host) : NULL;
+}
+
+HostProcess *host_process_start_in(const char *state_dir, const RpcOptions *options, GError **error)
+{
+    g_autofree char *folder = g_build_filename(state_dir, STATE_HOST, NULL);
+    g_autofree char *install = g_build_filename(state_dir, STATE_INSTALL, NULL);
+    g_autofree char *mirrors = g_build_filename(state_dir, STATE_MIRRORS, NULL);
+    return host_process_start(folder, install, mirrors, options, error);
 }
 
 Rpc *host_process_rpc(HostProcess *host)

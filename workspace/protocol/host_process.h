@@ -26,6 +26,8 @@ typedef struct HostProcess HostProcess;
  * home/ are read at each start of a workspace. Any thread may call this; the host ends when its socket closes. */
 HostProcess *host_process_start(const char *host_folder, const char *install_folder, const char *mirrors_folder,
                                 const RpcOptions *options, GError **error);
+/* The same, with the usual folders of a state folder. */
+HostProcess *host_process_start_in(const char *state_dir, const RpcOptions *options, GError **error);
 Rpc *host_process_rpc(HostProcess *host);
 
 /* Closes the connection and reaps the host, which ends every sandbox first. */
