@@ -19,7 +19,7 @@ struct Workspaces {
     Cancel *closing;
     Task *idle_watcher, *disk_watcher, *host_watcher;
 
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* also makes one step of finding room on a host and taking it */
     pthread_cond_t errand_ended;
     int errands; /* visits to other machines that are under way */
 };
@@ -58,9 +58,9 @@ Host *placement_try(Bot *bot, const Need *need, Wait wait, GError **error);
 Host *placement_await(ToolCall *call, Slot *slot, const Need *need, GError **error);
 /* Workspaces and scratch sandboxes. */
 int64_t placement_count_awake(Bot *bot, const Host *host);
-/* Whether a disk that is on the host may wake now, and waiting until it may. */
-bool placement_has_room(Bot *bot, Host *host);
-bool placement_await_room(ToolCall *call, Slot *slot, Host *host, GError **error);
+/* Gives a placed slot its site, if that host has room now; the second waits until it has. */
+bool placement_occupy(Bot *bot, Slot *slot, Site site);
+bool placement_await_room(ToolCall *call, Slot *slot, Site site, GError **error);
 
 /* wake.c */
 /* Queues for a place, and shows its position if there is a turn. */

@@ -2,6 +2,7 @@
  * work queue decides. */
 #include "base/error.h"
 #include "base/json.h"
+#include "base/lock.h"
 #include "bot/rules/settings.h"
 #include "bot/workspaces/bases.h"
 #include "bot/workspaces/internal.h"
@@ -133,6 +134,18 @@ Host *placement_try(Bot *bot, const Need *need, Wait wait, GError **error)
     return taker || !may_stay ? taker : first->host;
 }
 
+bool placement_occupy(Bot *bot, Slot *slot, Site site)
+{
+    Workspaces *workspaces = bot->workspaces;
+    json_auto_t *presence = hosts_presence(workspaces->hosts);
+    int64_t capacity = hosts_are_many(workspaces->hosts) ? capacity_of(bot, site.host, presence) : INT64_MAX;
+    HOLD(&workspaces->lock);
+    if (placement_count_awake(bot, site.host) >= capacity)
+        return false;
+    slot_set_site(slot, site);
+    return true;
+}
+
 /* Nobody should wait for a sandbox that is only waiting to end. */
 static bool free_a_place(Bot *bot, const Host *host, Wait wait)
 {
@@ -160,6 +173,9 @@ Host *placement_await(ToolCall *call, Slot *slot, const Need *need, GError **err
     for (const char *shown = NULL;;) {
         g_autoptr(GError) cause = NULL;
         Host *host = placement_try(bot, need, call->wait, &cause);
+        /* Another machine keeps the room that it has promised. This one's may have gone meanwhile. */
+        if (host && may_wait && host_is_local(host) && !placement_occupy(bot, slot, site_at(host, need->name)))
+            continue;
         if (host && shown)
             turn_progress(call->turn, "Starting the workspace", NULL);
         if (host)
@@ -175,18 +191,11 @@ Host *placement_await(ToolCall *call, Slot *slot, const Need *need, GError **err
     }
 }
 
-bool placement_has_room(Bot *bot, Host *host)
+bool placement_await_room(ToolCall *call, Slot *slot, Site site, GError **error)
 {
-    if (!hosts_are_many(bot->workspaces->hosts))
-        return true;
-    json_auto_t *presence = hosts_presence(bot->workspaces->hosts);
-    return placement_count_awake(bot, host) < capacity_of(bot, host, presence);
-}
-
-bool placement_await_room(ToolCall *call, Slot *slot, Host *host, GError **error)
-{
-    for (const char *shown = NULL; !placement_has_room(call->bot, host);)
-        if (!free_a_place(call->bot, host, call->wait) && !pause_showing(call, slot, waiting_for_room, &shown, error))
+    for (const char *shown = NULL; !placement_occupy(call->bot, slot, site);)
+        if (!free_a_place(call->bot, site.host, call->wait) &&
+            !pause_showing(call, slot, waiting_for_room, &shown, error))
             return false;
     return true;
 }

@@ -174,7 +174,7 @@ static bool find_site(Waking *waking, GError **error)
         return false;
     if (own && host_state(own) != HOST_AWAY)
         return slots_site(call->bot->workspaces->slots, call->thread->id).host || thread_is_hidden(call->thread) ||
-               placement_await_room(call, waking->slot, own, error);
+               placement_await_room(call, waking->slot, waking->site, error);
     Site site = disk_new_site(call->bot, call->thread);
     Need need = {call->thread, site.name, .seed = workspace_usable_seed(call->bot, call->thread, waking->seed)};
     if (!(site.host = placement_await(call, waking->slot, &need, error)))

@@ -5,12 +5,12 @@
 #include "bot/store/store.h"
 #include "bot/workspaces/internal.h"
 
-/* Nowhere, unless it can start there without waiting or moving. */
+/* Nowhere, unless it can start there without moving, or waiting for a new host. */
 static Site find_early_site(Bot *bot, const Thread *thread, const json_t *row, WorkspaceSeed seed, Wait wait)
 {
     if (disk_exists(row)) {
         Site site = disk_site(bot, row);
-        return host_state(site.host) == HOST_READY && placement_has_room(bot, site.host) ? site : (Site){0};
+        return host_state(site.host) == HOST_READY ? site : (Site){0};
     }
     if (!json_is_null(row) || !seed.mirror || slots_count_queued(bot->workspaces->slots) > 0)
         return (Site){0};
@@ -42,7 +42,10 @@ static bool start_early(Bot *bot, const Thread *thread, Slot *slot, WorkspaceSee
         (is_new && json_get_int(status, "free_disk_mb", 0) < setting_number(bot, SETTING_min_free_disk_mb)) ||
         slot_take_place(slot, setting_number(bot, SETTING_max_workspaces)) != 0)
         return false;
-    slot_set_site(slot, site);
+    if (!placement_occupy(bot, slot, site)) {
+        slot_give_up_place(slot);
+        return false;
+    }
     slot_swap_early(slot, is_new ? EARLY_CREATED : EARLY_WOKEN);
     if (is_new && !record_guess(bot, thread, site, seed.mirror))
         return false;

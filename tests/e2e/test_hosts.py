@@ -235,6 +235,30 @@ def test_threads_wait_while_every_host_is_full(fleet):
 
 
 @pytest.mark.slow
+def test_threads_that_a_silent_host_never_takes_do_not_overfill_the_local_one(coding, nats, installation):
+    thimble = coding(env=nats.service_env, max_local_workspaces=2, host_timeout_s=600)
+    clients = [thimble.popen("ask", "!run sleep 1000")]
+    wait_until(lambda: descendants(thimble, "sleep"), "the first command")
+    alpha = nats.host("alpha", installation)
+    wait_host(thimble, "alpha")
+
+    def settled():
+        queued, running = thimble.json("sandbox", "status")["queued"], len(descendants(thimble, "sleep"))
+        return queued + running == len(clients) and running
+
+    alpha.process.send_signal(signal.SIGSTOP)
+    try:
+        # Each sees the one free place here, but first asks alpha, which is emptier.
+        clients += [thimble.popen("ask", "!run sleep 1000") for _ in range(3)]
+        assert wait_until(settled, "each to run or to wait", 120) == 2
+    finally:
+        alpha.process.send_signal(signal.SIGCONT)
+        thimble.run("pause")
+    for client in clients:
+        client.communicate()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [("pause",), ("sandbox", "disable")], ids=["pause", "disable"])
 def test_a_silent_host_does_not_delay_an_order_to_the_others(fleet, order):
     thimble = fleet("alpha", "beta", capacity=1, host_timeout_s=600)
