@@ -16,6 +16,13 @@ void command_result_clear(CommandResult *result)
     *result = (CommandResult){0};
 }
 
+/* A request to a silent host may yet be carried out, so it is not given up before the host is. */
+static Wait answer_wait(Bot *bot, const Thread *thread, Wait wait, int64_t seconds)
+{
+    int64_t silence_s = workspace_is_remote(bot, thread) ? setting_number(bot, SETTING_host_timeout_s) : 0;
+    return wait_within(wait, (double)(seconds + silence_s));
+}
+
 static json_t *run_arguments(Bot *bot, const Command *command, int64_t timeout_s)
 {
     json_t *args = json_array();
@@ -47,7 +54,7 @@ bool guest_run(Bot *bot, const Thread *thread, const Command *command, CommandRe
     int64_t timeout_s = command->timeout_s > 0 ? MIN(command->timeout_s, most_s) : most_s;
     json_auto_t *args = run_arguments(bot, command, timeout_s);
     json_auto_t *report = workspace_call(bot, thread, "guest.run", args, command->input, NULL,
-                                         wait_within(wait, (double)timeout_s + ANSWER_MARGIN_S), error);
+                                         answer_wait(bot, thread, wait, timeout_s + ANSWER_MARGIN_S), error);
     *result = (CommandResult){.status = (int)json_get_int(report, "status", command->background ? 0 : -1),
                               .output = g_strdup(json_get_text(report, "output", "")),
                               .cut = json_get_bool(report, "cut", false),
@@ -73,7 +80,8 @@ static json_t *call_take(Bot *bot, const Thread *thread, const char *op, json_t 
                          GBytes **reply_bytes, Wait wait, GError **error)
 {
     json_auto_t *owned = args;
-    return workspace_call(bot, thread, op, owned, bytes, reply_bytes, wait_within(wait, QUICK_CALL_S), error);
+    return workspace_call(bot, thread, op, owned, bytes, reply_bytes, answer_wait(bot, thread, wait, QUICK_CALL_S),
+                          error);
 }
 
 json_t *guest_jobs(Bot *bot, const Thread *thread, Wait wait, GError **error)
@@ -91,7 +99,7 @@ json_t *guest_job_read(Bot *bot, const Thread *thread, int64_t job, int64_t wait
     wait_s = CLAMP(wait_s, 0, most_s);
     json_auto_t *args = json_pack("{s:I, s:I}", "job", (json_int_t)job, "wait_s", (json_int_t)wait_s);
     json_auto_t *report = workspace_call(bot, thread, "guest.job", args, NULL, NULL,
-                                         wait_within(wait, (double)wait_s + QUICK_CALL_S), error);
+                                         answer_wait(bot, thread, wait, wait_s + QUICK_CALL_S), error);
     return report && wait_check(wait, error) ? json_steal(&report) : NULL;
 }
 

@@ -278,6 +278,25 @@ def test_a_silent_host_does_not_delay_an_order_to_the_others(fleet, order):
     wait_until(lambda: not late.is_alive(), "the order to reach the silent host")
 
 
+@pytest.mark.slow
+def test_a_short_command_is_not_given_up_while_its_host_may_still_answer(fleet):
+    thimble = fleet("alpha", host_timeout_s=600)
+    thimble.ask("!run true")
+    thimble.configure(command_timeout_s=8)
+    script = "!run touch /tmp/gate; while [ -e /tmp/gate ]; do sleep 0.05; done; echo passed $((6*7))"
+    client = thimble.popen("ask", "--thread", "main", script)
+    _, gate = wait_until(lambda: find_file(thimble.hosts, "tmp/gate"), "the command")
+    thimble.hosts["alpha"].process.send_signal(signal.SIGSTOP)
+    try:
+        gate.unlink()
+        # Longer than the local host would be given.
+        with pytest.raises(subprocess.TimeoutExpired):
+            client.wait(35)
+    finally:
+        thimble.hosts["alpha"].process.send_signal(signal.SIGCONT)
+    assert "passed 42" in client.communicate()[0]
+
+
 def test_without_nats_there_is_one_host_and_switching_it_off_runs_no_code(coding):
     thimble = coding()
     thimble.ask("!run echo mine > mine.txt")
