@@ -83,11 +83,11 @@ static Cut cut_within_line(Cut from, size_t room)
     size_t length = room;
     while (length > room / 2 && from.at[length - 1] != ' ')
         length--;
-    if (from.at[length - 1] != ' ')
+    if (length == room / 2)
         length = room;
     while (((unsigned char)from.at[length] & 0xC0) == 0x80)
         length--;
-    return (Cut){from.at + length, from.open, true};
+    return length == 0 ? from : (Cut){from.at + length, from.open, true};
 }
 
 /* The best end for a part that begins at `from` and may take `room` bytes of the text. */
