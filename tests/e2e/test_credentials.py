@@ -42,8 +42,8 @@ def search_for(thimble, secrets):
 def memory_of(pid):
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for start, end in re.findall(r"(?m)^(\w+)-(\w+) rw", Path(f"/proc/{pid}/maps").read_text()):
-            # Terabytes are a sanitizer's shadow, which holds no data.
-            if (size := int(end, 16) - int(start, 16)) < 1 << 40:
+            # Gigabytes are a sanitizer's shadow, which holds no data.
+            if (size := int(end, 16) - int(start, 16)) < 1 << 30:
                 yield os.pread(memory.fileno(), size, int(start, 16))
 
 
