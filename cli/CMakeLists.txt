@@ -1,2 +1,2 @@
 thimble_library(cli admin backup installer cluster)
-thimble_program(thimble main.c ${PROJECT_BINARY_DIR} cli)
+thimble_program(thimble main.c ${PROJECT_BINARY_DIR} cli PkgConfig::crypto)

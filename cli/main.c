@@ -1,3 +1,4 @@
+#include <openssl/crypto.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,6 +88,8 @@ static void move_leading_env_file(int count, char **words)
 int main(int argc, char **argv)
 {
     signal(SIGPIPE, SIG_IGN);
+    /* At exit OpenSSL would free its locks under libnats's threads, which outlive their connection. */
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     /* The worker must be able to read what is installed for it; private things are given their modes explicitly. */
     umask(022);
     move_leading_env_file(argc - 1, argv + 1);
