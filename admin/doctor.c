@@ -163,7 +163,7 @@ static json_t *run_checks(ApiCall *call, GError **error)
     json_auto_t *results = json_array();
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
         if (only ? !g_str_equal(only, checks[i].name)
- : checks[i].applies && !checks[i].applies(call->service->environment))
+                 : checks[i].applies && !checks[i].applies(call->service->environment))
             continue;
         g_autoptr(GError) problem = NULL;
         g_autofree char *detail = checks[i].run(call, wait_within(call->wait, CHECK_TIMEOUT_S), &problem);

@@ -48,8 +48,8 @@ static void test_url(const void *data)
 static void test_host_names(void)
 {
     g_assert_true(endpoint_is_host_name("build-01"));
-    const char *const bad[] = {"", "local", "Alpha", "a.b", "*", ">", "a b", "thimble_service",
-                               "a2345678901234567890123456789012345678901"};
+    const char *const bad[] = {
+        "", "local", "Alpha", "a.b", "*", ">", "a b", "thimble_service", "a2345678901234567890123456789012345678901"};
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
         g_assert_false(endpoint_is_host_name(bad[i]));
 }
