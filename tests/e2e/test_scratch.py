@@ -126,7 +126,8 @@ def test_nothing_runs_between_calls(model, talker):
         talker, "bash", command="grep -hE '[(](sleep|python3)[)]' /proc/[0-9]*/stat | cut -d' ' -f2,3"
     )
     assert "(sleep) T" in states and "(python3) T" in states
-    assert "(sleep) S" in model.run_tool(talker, "python", code="open(f'/proc/{child.pid}/stat').read()")
+    resumed = model.run_tool(talker, "python", code="open(f'/proc/{child.pid}/stat').read()")
+    assert "(sleep) S" in resumed or "(sleep) R" in resumed, resumed.text
     assert LOST in model.run_tool(talker, "python", code="while True: pass", timeout_s=2)
     wait_until(lambda: not descendants(talker, "sleep"), "what the kernel started to end")
 
