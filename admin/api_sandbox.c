@@ -2,10 +2,10 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/coding/status.h"
 #include "bot/rules/budgets.h"
 #include "bot/rules/settings.h"
 #include "bot/spares/spares.h"
-#include "bot/tools/coding.h"
 #include "bot/workspaces/workspaces.h"
 
 static const char install_involves[] =

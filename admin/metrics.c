@@ -3,11 +3,12 @@
 #include <sys/statvfs.h>
 
 #include "base/json.h"
+#include "bot/coding/status.h"
+#include "bot/conversation/thread.h"
 #include "bot/rules/budgets.h"
 #include "bot/rules/rules.h"
 #include "bot/slack/slack.h"
 #include "bot/store/outage.h"
-#include "bot/tools/coding.h"
 #include "bot/workspaces/fleet.h"
 
 static const struct {

@@ -6,9 +6,9 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "bot/agent/agent.h"
+#include "bot/coding/status.h"
 #include "bot/rules/grants.h"
 #include "bot/store/history.h"
-#include "bot/tools/coding.h"
 
 #define FACT "verification"
 enum { MAX_DETAIL = 2000 };
