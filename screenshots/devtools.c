@@ -42,6 +42,8 @@ static const char *const flags[] = {
     /* The same page must give the same pixels. */
     "--hide-scrollbars", "--force-color-profile=srgb", "--font-render-hinting=none", "--disable-lcd-text",
     "--disable-partial-raster", "--disable-background-timer-throttling", "--disable-renderer-backgrounding",
+    /* Even headless, it draws a window of its own, and animates that while a page loads. */
+    "--window-size=100,100", "--animation-duration-scale=0",
     /* Nothing would ever close a tab that a page opened. */
     "--block-new-web-contents",
     /* Development servers sign their own certificates. */
@@ -50,7 +52,9 @@ static const char *const flags[] = {
     "--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings",
     "--disable-domain-reliability", "--disable-client-side-phishing-detection", "--disable-field-trial-config",
     ("--disable-features=AutofillServerCommunication,NetworkTimeServiceQuerying,OptimizationHints,Translate,"
-     "MediaRouter,BackForwardCache,HttpsUpgrades,PaintHolding,RenderDocument,ProactivelySwapBrowsingInstance"),
+     "MediaRouter,BackForwardCache,HttpsUpgrades,PaintHolding,RenderDocument,ProactivelySwapBrowsingInstance,"
+     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,"
+     "PreloadTopChromeWebUI"),
     ("--gaia-url=" CLOSED_PORT), ("--gcm-checkin-url=" CLOSED_PORT), ("--component-updater=url-source=" CLOSED_PORT),
 };
 /* clang-format on */
