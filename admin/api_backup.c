@@ -2,6 +2,7 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/agent/agent.h"
 #include "bot/repos/saved.h"
 #include "bot/rules/settings.h"
 #include "bot/workspaces/workspaces.h"
@@ -36,8 +37,12 @@ static json_t *prepare_backup(ApiCall *call, GError **error)
 
 static json_t *reopen_service(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
+    /* No message sent after this moment is taken up here, so the restored service fetches exactly those. */
+    int64_t began_ms = now_ms();
+    agent_drain(call->bot);
     cancel_trigger(call->service->reopen, NULL);
-    return json_pack("{s:I}", "drain_s", (json_int_t)setting_number(call->bot, SETTING_drain_s));
+    return json_pack("{s:I, s:I}", "began_ms", (json_int_t)began_ms, "drain_s",
+                     (json_int_t)setting_number(call->bot, SETTING_drain_s));
 }
 
 const ApiRoute backup_routes[] = {

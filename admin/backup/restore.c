@@ -86,7 +86,7 @@ static void ask_service_to_close(Restore *restore, Wait *patience)
     if (!reply)
         return;
     restore->was_running = true;
-    restore->began_ms = now_ms();
+    restore->began_ms = json_get_int(reply, "began_ms", now_ms());
     int64_t drain_s = json_get_int(reply, "drain_s", 0);
     *patience = wait_within(request->wait, (double)(drain_s + CLOSE_S));
     request->on_drain(drain_s);
