@@ -24,7 +24,7 @@ def run(thimble, command, thread="main"):
 
 def assert_tests_pass(thimble, words):
     reply = thimble.ask("!test")
-    assert words in reply
+    assert words in reply, reply
     assert "host_not_allowed" not in reply
 
 

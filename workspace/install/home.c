@@ -149,5 +149,8 @@ bool home_make(Installer *installer, GError **error)
     if (!add_environment(installer, error))
         return fail_prefix(error, "making Python's virtual environment");
     set_variables(installer, variables, G_N_ELEMENTS(variables));
-    return add_launchers(installer, error) && add_browser(installer, error) && installer_save(installer, error);
+    /* npx, as of npm 9, fails if its prefix has no lib folder. */
+    g_autofree char *modules = make_room(installer, ".local/lib/node_modules", error);
+    return modules && add_launchers(installer, error) && add_browser(installer, error) &&
+           installer_save(installer, error);
 }

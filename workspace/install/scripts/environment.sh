@@ -30,8 +30,8 @@ for module, (statement, *names) in commands.items():
         script.write_text(f"#!{environment}/bin/python3\nimport sys\n{statement}\nsys.exit(main())\n")
         script.chmod(0o755)
 
-# pytest imports these only when it needs them.
-for module in ("iniconfig", "packaging", "pygments", "tomli"):
+# pytest imports these only when it needs them. Debian's node-gyp looks for gyp in the Python on PATH.
+for module in ("iniconfig", "packaging", "pygments", "tomli", "gyp"):
     try:
         importlib.import_module(module)
     except ImportError:
