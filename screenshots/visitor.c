@@ -58,10 +58,14 @@ bool visitor_wake(Visitor *visitor, Wait wait, GError **error)
     if (!visitor->devtools)
         return false;
     visitor->memory = recall();
-    devtools_post(visitor->devtools, NULL, "Storage.setCookies",
-                  json_pack("{sO}", "cookies", json_object_get(visitor->memory, "cookies")));
-    visitor->page = page_open(visitor->devtools, false, wait_within(wait, START_S), error);
-    return visitor->page || fail_prefix(error, "starting the browser");
+    wait = wait_within(wait, START_S);
+    visitor->page = page_open(visitor->devtools, false, wait, error);
+    if (!visitor->page)
+        return fail_prefix(error, "starting the browser");
+    /* Awaited, or the first page could be asked for without them. */
+    json_t *cookies = json_pack("{sO}", "cookies", json_object_get(visitor->memory, "cookies"));
+    json_decref(devtools_call(visitor->devtools, NULL, "Storage.setCookies", cookies, wait, NULL));
+    return true;
 }
 
 void visitor_rest(Visitor *visitor)
