@@ -37,11 +37,12 @@ static json_t *prepare_backup(ApiCall *call, GError **error)
 
 static json_t *reopen_service(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
+    bool ending = agent_is_draining(call->bot) && !cancel_is_triggered(call->service->reopen);
     /* No message sent after this moment is taken up here, so the restored service fetches exactly those. */
-    int64_t began_ms = now_ms();
-    agent_drain(call->bot);
-    cancel_trigger(call->service->reopen, NULL);
-    return json_pack("{s:I, s:I}", "began_ms", (json_int_t)began_ms, "drain_s",
+    int64_t began_ms = agent_drain(call->bot);
+    if (!ending)
+        cancel_trigger(call->service->reopen, NULL);
+    return json_pack("{s:b, s:I, s:I}", "ending", ending, "began_ms", (json_int_t)began_ms, "drain_s",
                      (json_int_t)setting_number(call->bot, SETTING_drain_s));
 }
 

@@ -73,6 +73,9 @@ static void print_restored(const json_t *result)
     if (json_get_int(result, "stopped", 0))
         output_line(stdout, "Threads with requests unfinished at that time (%" PRId64 ") are told to ask again.",
                     json_get_int(result, "stopped", 0));
+    if (json_get_int(result, "forgotten", 0))
+        output_line(stdout, "Slack threads with later requests still unanswered (%" PRId64 ") are told to ask again.",
+                    json_get_int(result, "forgotten", 0));
     if (service)
         output_line(stdout, "%s",
                     g_str_equal(service, "running")  ? "The service is running on it."

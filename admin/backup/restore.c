@@ -17,6 +17,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "bot/slack/forgotten.h"
 #include "bot/store/snapshot.h"
 #include "workspace/protocol/layout.h"
 
@@ -29,7 +30,7 @@ typedef struct {
     const RestoreRequest *request;
     const char *stage, *staged; /* the second is the service's folder to be */
     int64_t began_ms;
-    bool was_running;
+    bool was_running, was_ending;
 } Restore;
 
 static bool check_room(int fd, const char *state_dir, GError **error)
@@ -86,6 +87,7 @@ static void ask_service_to_close(Restore *restore, Wait *patience)
     if (!reply)
         return;
     restore->was_running = true;
+    restore->was_ending = json_get_bool(reply, "ending", false);
     restore->began_ms = json_get_int(reply, "began_ms", now_ms());
     int64_t drain_s = json_get_int(reply, "drain_s", 0);
     *patience = wait_within(request->wait, (double)(drain_s + CLOSE_S));
@@ -171,13 +173,27 @@ static bool exchange(const Restore *restore, const char *replaced, GError **erro
     return true;
 }
 
+/* The store that is replaced may be damaged, which must not stop its own repair. */
+static json_t *find_forgotten(const Restore *restore)
+{
+    g_autofree char *path = g_build_filename(restore->request->state_dir, STATE_SERVICE, BACKUP_STORE, NULL);
+    if (access(path, F_OK) < 0)
+        return NULL;
+    g_autoptr(GError) error = NULL;
+    json_t *found = forgotten_find(path, restore->began_ms, restore->request->wait, &error);
+    if (!found)
+        log_warn("threads that wait for an answer cannot be told of the restore: %s", error->message);
+    return found;
+}
+
 static bool put_in_place(Restore *restore, json_t *result, GError **error)
 {
     const char *state_dir = restore->request->state_dir;
     auto_fd int lock = take_service_folder(restore, error);
     json_auto_t *disks = lock >= 0 ? list_disks(state_dir, error) : NULL;
     Store *store = disks ? open_staged_store(restore, error) : NULL;
-    Settlement settlement = {json_get_int(result, "created_ms", 0), restore->began_ms, disks};
+    json_auto_t *forgotten = store ? find_forgotten(restore) : NULL;
+    Settlement settlement = {json_get_int(result, "created_ms", 0), restore->began_ms, disks, forgotten};
     json_auto_t *settled = store ? settle_restored_store(store, &settlement, error) : NULL;
     store_close(store);
 
@@ -187,6 +203,7 @@ static bool put_in_place(Restore *restore, json_t *result, GError **error)
     if (!settled || !wait_check(restore->request->wait, error) || !exchange(restore, replaced, error))
         return false;
     json_object_set(result, "stopped", json_object_get(settled, "stopped"));
+    json_object_set(result, "forgotten", json_object_get(settled, "forgotten"));
     json_object_set_new(result, "replaced", json_text(access(replaced, F_OK) == 0 ? replaced : NULL));
     json_object_set_new(result, "disks", set_disks_aside(state_dir, name, disks, json_object_get(settled, "kept")));
     return true;
@@ -222,8 +239,8 @@ json_t *backup_restore(const RestoreRequest *request, GError **error)
     fd_close(&lock);
     if (!request->only_check)
         json_object_set_new(result, "service",
-                            json_string(!restore.was_running     ? "absent"
-                                        : await_service(request) ? "running"
-                                                                 : "lost"));
+                            json_string(!restore.was_running || restore.was_ending ? "absent"
+                                        : await_service(request)                   ? "running"
+                                                                                   : "lost"));
     return json_steal(&result);
 }

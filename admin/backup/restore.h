@@ -11,7 +11,7 @@ typedef struct {
     Wait wait;
 } RestoreRequest;
 
-/* {"created_ms", "version", "unsaved"} of the backup; after a restore also {"stopped": a count of threads,
+/* {"created_ms", "version", "unsaved"} of the backup; after a restore also {"stopped", "forgotten": counts of threads,
  * "replaced", "disks": the folders that hold what was there, or null, "service": "running", "absent" or "lost"}.
  * A failure has changed nothing. */
 json_t *backup_restore(const RestoreRequest *request, GError **error);

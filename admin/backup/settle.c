@@ -4,9 +4,12 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/wait.h"
+#include "bot/conversation/thread.h"
 #include "bot/rules/access.h"
 #include "bot/slack/catchup.h"
+#include "bot/slack/forgotten.h"
 #include "bot/store/history.h"
+#include "bot/workspaces/hosts.h"
 
 #define NO_DISK_NEWS "Thimble was restored from a backup, so the workspace starts afresh."
 
@@ -57,7 +60,7 @@ static json_t *settle_disks(Store *store, const json_t *disks, GError **error)
     bool settled =
         store_exec(store, error,
                    "UPDATE workspaces SET state = 'deleted', borrow = NULL, guessed_under = NULL, news = ?"
-                   " WHERE state != 'deleted' AND host = 'local'"
+                   " WHERE state != 'deleted' AND host = '" LOCAL_HOST "'"
                    " AND " DISK_NAME " NOT IN (SELECT value FROM json_each(?))",
                    sql_text(NO_DISK_NEWS), sql_json(disks)) &&
         store_exec(store, error,
@@ -65,13 +68,13 @@ static json_t *settle_disks(Store *store, const json_t *disks, GError **error)
                    " WHERE state != 'deleted'",
                    sql_int(now_ms())) &&
         store_exec(store, error,
-                   "UPDATE stranded_disks SET may_hold_work = 1 WHERE thread IN (SELECT id FROM threads WHERE surface "
-                   "!= 'hidden')") &&
+                   "UPDATE stranded_disks SET may_hold_work = 1 WHERE thread IN (SELECT id FROM threads"
+                   " WHERE surface != '" SURFACE_HIDDEN "')") &&
         store_exec(store, error,
                    "INSERT OR IGNORE INTO dirty_disks SELECT thread FROM workspaces WHERE state != 'deleted'");
     return settled ? store_row(store, error,
                                "SELECT json_group_array(" DISK_NAME ") AS names FROM workspaces"
-                               " WHERE state != 'deleted' AND host = 'local'")
+                               " WHERE state != 'deleted' AND host = '" LOCAL_HOST "'")
                    : NULL;
 #undef DISK_NAME
 }
@@ -82,13 +85,15 @@ json_t *settle_restored_store(Store *store, const Settlement *settlement, GError
     g_autoptr(Transaction) transaction = store_begin(store, error);
     json_auto_t *stopped =
         transaction && settle_slack(store, settlement->began_ms, error) ? stop_requests(store, taken, error) : NULL;
-    json_auto_t *kept = stopped ? settle_disks(store, settlement->disks, error) : NULL;
+    json_auto_t *forgotten = stopped ? forgotten_add(store, settlement->forgotten, error) : NULL;
+    json_auto_t *kept = forgotten ? settle_disks(store, settlement->disks, error) : NULL;
     if (!kept)
         return NULL;
     history_record(&(Bot){.store = store},
                    &(HistoryEntry){.actor = OPERATOR, .action = "backup.restore", .subject = taken});
     const char *names = json_get_text(kept, "names", "[]");
     return store_commit(transaction, error)
-               ? json_pack("{s:i, s:o}", "stopped", (int)json_array_size(stopped), "kept", json_loads(names, 0, NULL))
+               ? json_pack("{s:i, s:i, s:o}", "stopped", (int)json_array_size(stopped), "forgotten",
+                           (int)json_array_size(forgotten), "kept", json_loads(names, 0, NULL))
                : NULL;
 }

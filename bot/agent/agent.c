@@ -25,6 +25,7 @@ struct Agent {
     pthread_cond_t changed;
     GHashTable *queues; /* thread id to Queue */
     bool draining;
+    int64_t drain_began_ms;
     Cancel *closing;
 };
 
@@ -207,11 +208,15 @@ bool agent_resume(Bot *bot, GError **error)
     return threads != NULL;
 }
 
-void agent_drain(Bot *bot)
+int64_t agent_drain(Bot *bot)
 {
-    HOLD(&bot->agent->lock);
-    bot->agent->draining = true;
+    Agent *agent = bot->agent;
+    HOLD(&agent->lock);
+    if (!agent->drain_began_ms)
+        agent->drain_began_ms = now_ms();
+    agent->draining = true;
     conversations_changed(bot);
+    return agent->drain_began_ms;
 }
 
 bool agent_is_draining(Bot *bot)

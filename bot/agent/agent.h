@@ -10,8 +10,8 @@ void agent_open(Bot *bot);
 /* Takes up the turns and messages that the last run left unfinished. */
 bool agent_resume(Bot *bot, GError **error);
 
-/* Begins no more turns; the running ones go on. */
-void agent_drain(Bot *bot);
+/* Begins no more turns; the running ones go on. Returns when that was first asked, as now_ms. */
+int64_t agent_drain(Bot *bot);
 bool agent_is_draining(Bot *bot);
 
 /* How many threads agent_is_busy would say yes for. */

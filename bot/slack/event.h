@@ -14,7 +14,7 @@ typedef struct {
     const char *address, *ts, *user;
     const char *verdict; /* NULL until it has one */
     /* A click is {"click": true, "channel"}. A message is {"text", "extras", "files", "direct", "mention"}, and gains
-     * "person", from people_admit, when it is accepted. */
+     * "person", from people_admit, when it is accepted. What a restore forgot is {"forgotten": true}. */
     json_t *payload;
     bool last_try; /* stop waiting for Slack to recover: go on without it, or refuse */
 } Event;

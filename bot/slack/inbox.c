@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "bot/slack/event.h"
+#include "bot/slack/forgotten.h"
 #include "bot/slack/markup.h"
 #include "bot/slack/outage.h"
 #include "bot/slack/queue.h"
@@ -127,6 +128,8 @@ static bool judge(Inbox *inbox, const Event *event, GError **error)
 {
     if (json_get_bool(event->payload, "click", false))
         return event_judge_click(event, error);
+    if (json_get_bool(event->payload, "forgotten", false))
+        return forgotten_tell(event, error);
     if (!event_judge_message(event, error))
         return false;
     if (json_object_get(event->payload, "person")) {

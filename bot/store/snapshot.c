@@ -22,8 +22,7 @@ static bool explain(sqlite3 *db, Wait wait, GError **error)
            fail(error, code == SQLITE_FULL ? ERROR_DISK_FULL : ERROR_FAILED, "%s", sqlite3_errmsg(db));
 }
 
-/* The first value that the statement gives, or "". */
-static char *run_read_only(const char *path, const char *sql, const char *parameter, Wait wait, GError **error)
+char *store_peek(const char *path, const char *sql, const char *parameter, Wait wait, GError **error)
 {
     g_autoptr(sqlite3) db = NULL;
     g_autoptr(sqlite3_stmt) statement = NULL;
@@ -43,12 +42,12 @@ static char *run_read_only(const char *path, const char *sql, const char *parame
 
 bool store_snapshot(const char *from, const char *to, Wait wait, GError **error)
 {
-    g_autofree char *done = run_read_only(from, "VACUUM INTO ?", to, wait, error);
+    g_autofree char *done = store_peek(from, "VACUUM INTO ?", to, wait, error);
     return done || fail_prefix(error, "copying %s", from);
 }
 
 bool store_verify(const char *path, Wait wait, GError **error)
 {
-    g_autofree char *verdict = run_read_only(path, "PRAGMA integrity_check(1)", NULL, wait, error);
+    g_autofree char *verdict = store_peek(path, "PRAGMA integrity_check(1)", NULL, wait, error);
     return verdict && (g_str_equal(verdict, "ok") || fail(error, ERROR_INVALID, "the store is damaged: %s", verdict));
 }

@@ -141,6 +141,56 @@ def test_a_reply_to_a_running_turn_during_a_restore_is_acted_on_once(chat, slack
     assert ["and this" in request.messages[-1] for request in model.requests] == [False, False, True]
 
 
+def test_threads_are_told_of_the_requests_that_a_restore_forgets(chat, slack, model, folder):
+    known = slack.mention("before")
+    known.wait_for("re: before")
+    model.script(*(holds := [Hold("Cut short."), Hold("Cut short."), Hold("Cut short.")]))
+    in_backup = slack.mention("unfinished all along")
+    holds[0].wait()
+    chat.run("backup", folder / "backup.tar")
+    known.mention("unfinished")
+    holds[1].wait()
+    unknown = slack.mention("unfinished")
+    holds[2].wait()
+    wait_seen(unknown.mention("help me with this too"))
+    answered = slack.mention("later")
+    answered.wait_for("re: later")
+
+    chat.configure(drain_s=1)
+    report = chat.json("restore", folder / "backup.tar")
+    assert (report["stopped"], report["forgotten"]) == (1, 2)
+    for thread in (known, in_backup, unknown):
+        assert "ask again" in thread.wait_for("restored from a backup").text
+    for hold in holds:
+        hold.release()
+    chat.stop()
+    chat.start()
+    threads = (known, in_backup, unknown, answered)
+    answered.mention("again")
+    answered.wait_for("re: again")
+    assert [thread.ask("again") for thread in (known, in_backup, unknown)] == ["re: again"] * 3
+    assert [sum("restored from" in text for text in thread.texts()) for thread in threads] == [1, 1, 1, 0]
+
+
+def test_a_restore_while_the_service_is_stopping(chat, slack, model, folder):
+    chat.run("backup", folder / "backup.tar")
+    model.script(thinking := Hold("Finished."))
+    slack.mention("take your time")
+    thinking.wait()
+    chat.process.terminate()
+    wait_until(lambda: health(chat) == (503, "draining"), "the drain to begin")
+    meanwhile = slack.mention("meanwhile")
+    wait_seen(meanwhile.root)
+    restoring = chat.popen("restore", folder / "backup.tar")
+    assert "Waiting up to" in restoring.stderr.readline()
+    thinking.release()
+    assert "Start the service" in restoring.communicate()[0]
+    assert (restoring.returncode, chat.process.wait()) == (0, 0)
+    chat.start()
+    meanwhile.wait_for("re: meanwhile")
+    assert meanwhile.texts() == ["re: meanwhile"]
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_the_service_goes_on_as_it_was_if_a_restore_is_interrupted(talker, model, folder, ending):
     talker.run("backup", folder / "backup.tar")

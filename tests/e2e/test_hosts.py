@@ -100,6 +100,25 @@ def test_draining_moves_a_thread_with_its_unpushed_work(fleet):
     assert host_of(thimble) == first
 
 
+def test_a_backup_holds_the_unpushed_work_of_other_hosts(fleet, folder):
+    thimble = fleet("alpha", "beta")
+    thimble.ask("!run echo backed-up > work.txt")
+    assert thimble.json("backup", folder / "backup.tar")["saved_work"] == 1
+    thimble.ask("!run echo newer > work.txt")
+    assert thimble.json("restore", folder / "backup.tar")["service"] == "running"
+    for name in thimble.hosts:
+        wait_host(thimble, name)
+    assert "newer" in thimble.ask("!run cat work.txt")
+
+    first = host_of(thimble)
+    [second] = set(thimble.hosts) - {first}
+    thimble.hosts[first].stop()
+    thimble.run("restore", folder / "backup.tar")
+    wait_host(thimble, second)
+    assert "backed-up" in thimble.ask("!run cat work.txt")
+    assert host_of(thimble) == second
+
+
 def test_saved_work_follows_a_thread_but_never_undoes_a_push(fleet):
     thimble = fleet("alpha", "beta", idle_sleep_s=1)
     thimble.ask("!run echo saved > work.txt")
