@@ -182,7 +182,8 @@ static void serve_health(Bot *bot, WebResponse *response)
     const char *word = agent_is_draining(bot)                      ? "draining\n"
                        : store_check_writable(bot->store, &outage) ? "ok\n"
                        : error_is(outage, ERROR_DISK_FULL)         ? "disk_full\n"
-                                                                   : "store_locked\n";
+                       : error_is(outage, ERROR_UNAVAILABLE)       ? "store_locked\n"
+                                                                   : "store_unwritable\n";
     respond_take(response, "text/plain", g_bytes_new_static(word, strlen(word)));
     if (!g_str_equal(word, "ok\n"))
         response->status = 503;

@@ -20,6 +20,14 @@ static bool is_full(sqlite3 *db)
            ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && (errnum == ENOSPC || errnum == EDQUOT));
 }
 
+/* As when the kernel has made a failing disk read-only. A failed read is no outage: a write would not show its end. */
+static bool refuses_writes(sqlite3 *db)
+{
+    int code = sqlite3_extended_errcode(db);
+    return sqlite3_errcode(db) == SQLITE_READONLY || code == SQLITE_IOERR_WRITE || code == SQLITE_IOERR_FSYNC ||
+           code == SQLITE_IOERR_TRUNCATE;
+}
+
 static GError *find_cause(sqlite3 *db)
 {
     GError *cause = NULL;
@@ -29,6 +37,9 @@ static GError *find_cause(sqlite3 *db)
     } else if (sqlite3_errcode(db) == SQLITE_BUSY) {
         fail(&cause, ERROR_UNAVAILABLE, "another program has locked Thimble's store");
         fail_next_step(&cause, "The operator can end the program that has service/thimble.db open.");
+    } else if (refuses_writes(db)) {
+        fail(&cause, ERROR_FAILED, "the disk that holds Thimble's store refuses writes (%s)", sqlite3_errmsg(db));
+        fail_next_step(&cause, "The operator can check whether that file system is read-only or failing.");
     }
     return cause;
 }

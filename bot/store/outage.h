@@ -1,4 +1,4 @@
-/* Spells in which the store cannot be written, because its disk is full or another program has locked it. */
+/* Spells in which the store cannot be written, because its disk is full or failing, or it is locked. */
 #pragma once
 #include "base/wait.h"
 #include "bot/store/store.h"

@@ -1,5 +1,6 @@
-"""A full disk and a locked store lose nothing, and the service recovers by itself."""
+"""A full disk, a failing one and a locked store lose nothing, and the service recovers by itself."""
 
+import resource
 import sqlite3
 
 import pytest
@@ -44,7 +45,27 @@ class Lock:
         self.store.close()
 
 
-@pytest.fixture(params=[FullDisk, Lock])
+class FailingDisk:
+    """A file system with open files cannot be made read-only, so a limit on their size fails the writes."""
+
+    word, reason, code = "store_unwritable", "refuses writes", "failed"
+
+    def __init__(self, thimble, _disk):
+        thimble.launcher = ["env", "--ignore-signal=XFSZ"]
+        self.thimble = thimble
+
+    def limit(self, size):
+        resource.prlimit(self.thimble.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    def begin(self):
+        self.limit(0)
+
+    def end(self):
+        if self.thimble.process:
+            self.limit(resource.RLIM_INFINITY)
+
+
+@pytest.fixture(params=[FullDisk, FailingDisk, Lock])
 def outage(request, small_disk, new_thimble, slack, model):
     thimble = new_thimble(slack.env | model.env)
     made = request.param(thimble, small_disk)
