@@ -12,7 +12,7 @@
 #include "bot/store/files.h"
 #include "bot/store/history.h"
 
-enum { MAX_THREAD_NAME = 100, FOLLOW_S = 20 };
+enum { MAX_THREAD_NAME = 100, FOLLOW_S = 20, MAX_LIST_WEIGHT = 32 << 20 };
 
 static json_t *list_threads(ApiCall *call, GError **error)
 {
@@ -54,7 +54,8 @@ Thread *api_find_thread(ApiCall *call, GError **error)
     return or_null(fail_next_step(error, "`thimble threads` lists them."));
 }
 
-/* Adds the latest messages, steps and posts, each newest first. A sign-in link is for its owner's eyes only. */
+/* Adds the latest messages, steps and posts, each newest first, and in "cut" the names of those lists that
+ * were too large to fill the page. A sign-in link is for its owner's eyes only. */
 static bool add_events(ApiCall *call, const Thread *thread, json_t *view, GError **error)
 {
 #define PAGE(time) " AND " time " < ?2 ORDER BY e.id DESC LIMIT ?3"
@@ -68,9 +69,16 @@ static bool add_events(ApiCall *call, const Thread *thread, json_t *view, GError
 #undef PAGE
     const SqlValue *values = SQL_VALUES(sql_int(thread->id), sql_int(json_get_int(call->args, "before_ms", INT64_MAX)),
                                         sql_int(api_page_size(call)));
-    for (size_t i = 0; i < G_N_ELEMENTS(queries); i++)
-        if (json_object_set_new(view, queries[i][0], store_query(call->bot->store, queries[i][1], values, error)) < 0)
+    json_auto_t *cut_lists = json_array();
+    for (size_t i = 0; i < G_N_ELEMENTS(queries); i++) {
+        bool cut = false;
+        json_t *rows = store_query_within(call->bot->store, queries[i][1], values, MAX_LIST_WEIGHT, &cut, error);
+        if (json_object_set_new(view, queries[i][0], rows) < 0)
             return false;
+        if (cut)
+            json_array_append_new(cut_lists, json_string(queries[i][0]));
+    }
+    json_object_set(view, "cut", cut_lists);
     return true;
 }
 

@@ -21,10 +21,14 @@ class Timeline {
   /** Before this time, events of some kind have not been loaded. 0 once all have been. */
   horizon = 0;
 
-  /** @param {ThreadEvent[][]} kinds each newest first @param {boolean} isOldest */
-  add(kinds, isOldest) {
-    if (isOldest) this.horizon = Math.max(...kinds.map((events) => events[PAGE - 1]?.at ?? 0));
-    for (const event of kinds.flat()) this.#put(event);
+  /** @param {Record<string, ThreadEvent[]>} kinds each newest first
+   * @param {string[] | null} cut of the oldest page so far: the kinds that were too large to fill it */
+  add(kinds, cut) {
+    if (cut) {
+      const ends = Object.entries(kinds).map(([kind, events]) => events.at(cut.includes(kind) ? -1 : PAGE - 1));
+      this.horizon = Math.max(...ends.map((event) => event?.at ?? 0));
+    }
+    for (const event of Object.values(kinds).flat()) this.#put(event);
     const shown = [...this.#events.values()]
       .filter((event) => event.at >= this.horizon)
       .sort((a, b) => a.at - b.at || a.key.localeCompare(b.key, "en", { numeric: true }));
@@ -141,13 +145,13 @@ async function conversation({ path, session, signal }, title, about, links) {
   const [timeline, trouble, doing] = [new Timeline(), box("outcome"), box("outcome")];
   const earlier = button("Show earlier", async () => {
     const page = await call("thread.get", { thread: first.id, limit: PAGE, before_ms: timeline.horizon + 1 });
-    timeline.add(eventsOf(page, context), true);
+    timeline.add(eventsOf(page, context), page.cut);
     earlier.hidden = !timeline.horizon;
   });
   const parts = [whenChanged(about, summary), whenChanged(doing, activity)];
   /** @param {ThreadState} thread */
   const update = (thread) => {
-    timeline.add(eventsOf(thread, context), thread === first);
+    timeline.add(eventsOf(thread, context), thread === first ? first.cut : null);
     parts.forEach((part) => part(thread));
     earlier.hidden = !timeline.horizon;
   };

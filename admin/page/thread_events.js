@@ -93,19 +93,19 @@ function drawStep(step, { signal }) {
 }
 
 /** An event is drawn again only when its `version` changes.
- * @type {(thread: ThreadState, context: Context) => ThreadEvent[][]} */
-export const eventsOf = ({ messages, steps, posts }, context) => [
-  messages.map((row) => ({
+ * @type {(thread: ThreadState, context: Context) => Record<string, ThreadEvent[]>} */
+export const eventsOf = ({ messages, steps, posts }, context) => ({
+  messages: messages.map((row) => ({
     key: `1-${row.id}`,
     at: row.created_ms,
     version: 0,
     draw: () => drawMessage(row, context),
   })),
-  steps.map((row) => ({
+  steps: steps.map((row) => ({
     key: `2-${row.id}`,
     at: row.started_ms,
     version: row.ended_ms,
     draw: () => drawStep(row, context),
   })),
-  posts.map((row) => ({ key: `3-${row.id}`, at: row.created_ms, version: 0, draw: () => drawPost(row, context) })),
-];
+  posts: posts.map((row) => ({ key: `3-${row.id}`, at: row.created_ms, version: 0, draw: () => drawPost(row, context) })),
+});

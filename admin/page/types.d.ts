@@ -212,6 +212,7 @@ interface ThreadState extends Thread {
   messages: Message[];
   steps: Step[];
   posts: Post[];
+  cut: string[];
 }
 
 interface Entry {

@@ -13,6 +13,11 @@ struct Transaction {
     bool open;
 };
 
+typedef struct {
+    size_t max_weight;
+    bool cut;
+} Budget;
+
 static bool fail_sqlite(Store *store, GError **error)
 {
     return !outage_note(store, error) && fail(error, ERROR_FAILED, "the store: %s", sqlite3_errmsg(store->db));
@@ -61,21 +66,27 @@ static json_t *read_column(sqlite3_stmt *statement, int column, GError **error)
     return json_text(text);
 }
 
-static json_t *read_rows(Store *store, sqlite3_stmt *statement, GError **error)
+static json_t *read_rows(Store *store, sqlite3_stmt *statement, Budget *budget, GError **error)
 {
     json_auto_t *rows = json_array();
+    size_t weight = 0;
     int code = 0;
     while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
+        if (budget && weight >= budget->max_weight) {
+            budget->cut = true;
+            return json_steal(&rows);
+        }
         json_t *row = json_object();
         json_array_append_new(rows, row);
         for (int i = 0; i < sqlite3_column_count(statement); i++)
             if (json_object_set_new(row, sqlite3_column_name(statement, i), read_column(statement, i, error)) < 0)
                 return or_null(fail_prefix(error, "the store's column %s", sqlite3_column_name(statement, i)));
+        weight += budget ? json_weight(row) : 0;
     }
     return code == SQLITE_DONE ? json_steal(&rows) : or_null(fail_sqlite(store, error));
 }
 
-static json_t *query_once(Store *store, const char *sql, const SqlValue *values, GError **error)
+static json_t *query_once(Store *store, const char *sql, const SqlValue *values, Budget *budget, GError **error)
 {
     HOLD(&store->lock);
     /* A full disk makes SQLite roll back by itself; what follows must not then be committed on its own. */
@@ -87,7 +98,7 @@ static json_t *query_once(Store *store, const char *sql, const SqlValue *values,
             return or_null(fail_sqlite(store, error));
         g_hash_table_insert(store->statements, (void *)sql, statement);
     }
-    json_t *rows = bind_values(store, statement, values, error) ? read_rows(store, statement, error) : NULL;
+    json_t *rows = bind_values(store, statement, values, error) ? read_rows(store, statement, budget, error) : NULL;
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
     return rows;
@@ -99,17 +110,31 @@ static bool is_in_transaction(Store *store)
     return store->depth > 0;
 }
 
-json_t *store_query(Store *store, const char *sql, const SqlValue *values, GError **error)
+static json_t *query(Store *store, const char *sql, const SqlValue *values, Budget *budget, GError **error)
 {
     for (;;) {
         g_autoptr(GError) cause = NULL;
         unsigned failures = store_outage_failures();
-        json_t *rows = query_once(store, sql, values, &cause);
+        json_t *rows = query_once(store, sql, values, budget, &cause);
         if (rows)
             return rows;
         if (store_outage_failures() == failures || is_in_transaction(store) || !outage_wait_to_retry())
             return or_null(fail_take(error, &cause));
     }
+}
+
+json_t *store_query(Store *store, const char *sql, const SqlValue *values, GError **error)
+{
+    return query(store, sql, values, NULL, error);
+}
+
+json_t *store_query_within(Store *store, const char *sql, const SqlValue *values, size_t max_weight, bool *cut,
+                           GError **error)
+{
+    Budget budget = {max_weight, false};
+    json_t *rows = query(store, sql, values, &budget, error);
+    *cut = budget.cut;
+    return rows;
 }
 
 json_t *store_query_row(Store *store, const char *sql, const SqlValue *values, GError **error)
@@ -133,7 +158,7 @@ Transaction *store_begin(Store *store, GError **error)
         unsigned failures = store_outage_failures();
         pthread_mutex_lock(&store->lock);
         bool nested = store->depth > 0;
-        json_auto_t *begun = query_once(store, nested ? "SAVEPOINT s" : "BEGIN IMMEDIATE", SQL_VALUES(), &cause);
+        json_auto_t *begun = query_once(store, nested ? "SAVEPOINT s" : "BEGIN IMMEDIATE", SQL_VALUES(), NULL, &cause);
         if (begun)
             break;
         pthread_mutex_unlock(&store->lock);

@@ -39,6 +39,10 @@ json_t *store_query(Store *store, const char *sql, const SqlValue *values, GErro
 json_t *store_query_row(Store *store, const char *sql, const SqlValue *values, GError **error);
 bool store_query_none(Store *store, const char *sql, const SqlValue *values, GError **error);
 
+/* Reads no further row once those so far have a json_weight of `max_weight`, and then sets `cut`. */
+json_t *store_query_within(Store *store, const char *sql, const SqlValue *values, size_t max_weight, bool *cut,
+                           GError **error);
+
 /* Any number of statements, with no parameters. */
 bool store_script(Store *store, const char *sql, GError **error);
 

@@ -113,6 +113,22 @@ def test_text_from_people_repositories_and_models_stays_text(coding, model, open
         stays_text()
 
 
+def test_a_thread_of_vast_steps_comes_a_few_at_a_time(talker, model, open_page):
+    model.script([call("update_plan", steps=[]) for _ in range(40)], "That was vast.")
+    talker.ask("the first words")
+    with talker.store() as store:
+        store.execute("UPDATE steps SET args = json_set(args, '$.padding', hex(zeroblob(500000)))")
+    view = owner_of(talker).call("thread.get", thread="main")
+    assert (view["cut"], len(view["steps"])) == (["steps"], 34)
+    page = open_page(talker.json("login")["link"])
+    page.get_by_role("link", name="the first words").click()
+    page.shows("That was vast.")
+    assert page.locator(".step").count() == 34
+    page.press("Show earlier")
+    expect(page.locator(".step")).to_have_count(40)
+    expect(page.locator(".timeline > li").first).to_contain_text("the first words")
+
+
 def test_a_long_thread_and_a_long_history_come_a_page_at_a_time(talker, model, open_page):
     model.script([call("update_plan", steps=[]) for _ in range(110)], "That was long.")
     talker.ask("the first words")
