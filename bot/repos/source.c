@@ -210,7 +210,9 @@ static json_t *update_mirror(Source *source, Wait wait, GError **error)
     json_auto_t *last = recent_fetch(source, 0);
     if (last && !is_first && remote_is_unchanged(source, last, wait))
         return json_copy(last);
-    json_t *fetched = source_run_remote(source, (RepoJob){.op = "fetch"}, FORGE_READ, wait, error);
+    json_auto_t *args =
+        json_pack("{s:I}", "max_bytes", (json_int_t)setting_number(source->bot, SETTING_max_fetch_mb) << 20);
+    json_t *fetched = source_run_remote(source, (RepoJob){.op = "fetch", .args = args}, FORGE_READ, wait, error);
     /* A fetch that fails may still have moved some of the mirror's refs. */
     if (!fetched && last)
         source_forget_fetch(source);

@@ -2,7 +2,7 @@
  *
  *   op         arguments                        file   result
  *   probe      {}                                      {head}
- *   fetch      {}                                      {head, refs: {NAME: ID}}; a tag also has "NAME^{}"
+ *   fetch      {max_bytes}                             {head, refs: {NAME: ID}}; a tag also has "NAME^{}"
  *   tidy       {}                                      removes what a killed fetch left behind
  *   pack       {wants, haves}                   out    {sizes}: packs that follow one another in the file
  *   inspect    {commit, pack_size, old, known,  in     the facts of job/inspect.c; needs a quarantine

@@ -1,5 +1,7 @@
 """The limits on what comes from forges, repositories and workspaces."""
 
+import os
+
 import pytest
 
 from fixtures.git import outcomes, push, shell, value_of
@@ -59,6 +61,18 @@ def test_a_list_that_grows_with_every_page(followed, model, github):
     github.intercept = lambda request: page(request) if request.path.endswith("/comments") else None
     with within_memory(thimble, 200):
         assert "list is larger than 64 MiB" in model.run_tool(thimble, "read_issue", link=issue["html_url"])
+
+
+@pytest.mark.parametrize("service", ["coding", "on_github"])
+def test_a_fetch(service, request):
+    thimble = request.getfixturevalue(service)(max_fetch_mb=1)
+    thimble.remote.commit({"large": os.urandom(3 * MIB)})
+    with within_memory(thimble, 80):
+        refusal = thimble.ask("!repo acme/shop")
+    assert "`too_large`" in refusal and "more than 1 MiB" in refusal and "max_fetch_mb" in refusal
+    assert sum(path.stat().st_size for path in thimble.state.glob("mirrors/*/objects/pack/*")) < MIB
+    thimble.configure(max_fetch_mb=4)
+    assert value_of(thimble, "wc -c <large") == str(3 * MIB)
 
 
 def test_pushes_and_requests_from_a_workspace(coding):

@@ -5,6 +5,7 @@
 
 #include "base/fd.h"
 #include "base/http/url.h"
+#include "base/text.h"
 #include "git/repo/job/job.h"
 
 #define OUTGOING "refs/thimble/outgoing"
@@ -13,7 +14,8 @@ enum { MAX_SAID = 6000 };
 
 typedef struct {
     const Job *job;
-    bool offered_token, token_refused, tip_moved;
+    bool offered_token, token_refused, tip_moved, too_large;
+    int64_t max_bytes; /* of a fetch */
     git_oid expected_tip;
     GString *said;   /* by the remote's hooks */
     char *rejection; /* of the pushed ref */
@@ -44,6 +46,13 @@ static int on_text(const char *text, int length, void *data)
         g_string_append_len(session->said, text, MIN(length, MAX_SAID));
     job_beat();
     return 0;
+}
+
+static int on_received(const git_indexer_progress *progress, void *data)
+{
+    Session *session = data;
+    session->too_large = progress->received_bytes > (uint64_t)session->max_bytes;
+    return session->too_large ? GIT_EUSER : job_on_objects(progress, data);
 }
 
 static int on_sent(unsigned done G_GNUC_UNUSED, unsigned all G_GNUC_UNUSED, size_t bytes G_GNUC_UNUSED, void *data)
@@ -193,8 +202,15 @@ static bool download(Session *session, git_remote *remote, GError **error)
                                  .download_tags = GIT_REMOTE_DOWNLOAD_TAGS_NONE,
                                  .proxy_opts = proxy_for(session->job),
                                  .follow_redirects = GIT_REMOTE_REDIRECT_NONE};
+    options.callbacks.transfer_progress = on_received;
+    int result = git_remote_download(remote, &(git_strarray){specs, 2}, &options);
+    if (result < 0 && session->too_large) {
+        g_autofree char *limit = text_size((uint64_t)session->max_bytes);
+        fail(error, ERROR_TOO_LARGE, "the remote sent more than %s", limit);
+        return fail_next_step(error, "An admin can raise max_fetch_mb.");
+    }
     /* Pruning comes first: a deleted branch "fix" would be in the way of a new "fix/typo". */
-    return check_remote(session, git_remote_download(remote, &(git_strarray){specs, 2}, &options), error) &&
+    return check_remote(session, result, error) &&
            job_check(git_remote_prune(remote, &options.callbacks), "pruning branches", error) &&
            job_check(git_remote_update_tips(remote, &options.callbacks, 0, options.download_tags, NULL),
                      "updating branches", error);
@@ -203,7 +219,8 @@ static bool download(Session *session, git_remote *remote, GError **error)
 json_t *job_fetch(const Job *job, GError **error)
 {
     json_decref(job_tidy(job, NULL));
-    g_auto(Session) session = {.job = job, .said = g_string_new(NULL)};
+    g_auto(Session) session = {
+        .job = job, .said = g_string_new(NULL), .max_bytes = json_get_int(job->args, "max_bytes", 0)};
     g_autoptr(git_repository) mirror = job_open(job->mirror, NULL);
     if (!mirror && !(mirror = job_create(job->mirror, error)))
         return NULL;
