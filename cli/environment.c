@@ -83,6 +83,14 @@ static bool is_ours(const char *name)
            g_str_equal(name, "THIMBLE_LISTEN");
 }
 
+/* libcurl and libgit2 look for these in the process's own environment. */
+static bool is_for_libraries(const char *name)
+{
+    static const char *const names[] = {"https_proxy", "HTTPS_PROXY",   "http_proxy", "no_proxy",
+                                        "NO_PROXY",    "SSL_CERT_FILE", NULL};
+    return g_strv_contains(names, name);
+}
+
 static json_t *load_file(const char *path, GError **error)
 {
     g_autoptr(GBytes) content = file_read(path, MAX_ENV_FILE, error);
@@ -95,6 +103,8 @@ static json_t *load_file(const char *path, GError **error)
     json_object_foreach_safe (variables, next, name, value) {
         if (is_ours(name))
             continue;
+        if (is_for_libraries(name) && json_string_length(value) > 0 && text_is_empty(g_getenv(name)))
+            g_setenv(name, json_string_value(value), TRUE);
         if (g_ascii_strncasecmp(name, "THIMBLE_", 8) == 0 || g_ascii_strncasecmp(name, "SLACK_", 6) == 0)
             log_warn("%s sets %s, which is not one of Thimble's variables", path, name);
         json_object_del(variables, name);

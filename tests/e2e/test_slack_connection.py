@@ -84,14 +84,20 @@ class Tunnel(socketserver.BaseRequestHandler):
                 other[ready].sendall(data)
 
 
-def test_the_socket_takes_the_same_proxy_as_the_web_api(new_thimble, new_slack, folder):
+@pytest.mark.parametrize("in_file", [False, True])
+def test_the_socket_takes_the_same_proxy_as_the_web_api(new_thimble, new_slack, folder, in_file):
     certificate = Certificate(folder, "slack.localhost")
     slack = new_slack(host="slack.localhost", tls=certificate.context)
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as proxy:
         proxy.targets, proxy.daemon_threads = set(), True
         threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
         env = {"SSL_CERT_FILE": str(certificate.path), "HTTPS_PROXY": f"http://127.0.0.1:{proxy.server_address[1]}/"}
-        new_thimble(slack.env | env | {"no_proxy": "ack.localhost, .example.test"}).start()
+        env["no_proxy"] = "ack.localhost, .example.test"
+        (folder / "env").write_text("".join(f"{name}={value}\n" for name, value in env.items()))
+        if in_file:
+            new_thimble(slack.env).start("--env-file", folder / "env")
+        else:
+            new_thimble(slack.env | env).start()
         slack.wait_connected()
         slack.mention("help").wait_for("!run")
         proxy.shutdown()

@@ -104,9 +104,9 @@ class Thimble:
         """For `with`: a connection to the store, which commits each statement."""
         return closing(sqlite3.connect(self.state / "service/thimble.db", timeout=60, isolation_level=None))
 
-    def start(self):
+    def start(self, *options):
         with self.log_path.open("a") as log:
-            self.process = self.popen("serve", stdout=log, stderr=log)
+            self.process = self.popen("serve", *options, stdout=log, stderr=log)
         wait_until(self._is_ready, "the service to be ready")
         return self
 
