@@ -55,10 +55,24 @@ static char *check_owner(ApiCall *call, Wait wait, GError **error)
     return or_null(fail_next_step(error, "Add yours: `thimble people set MEMBER_ID owner`."));
 }
 
+static bool grants_only_urls(const Bot *bot)
+{
+    json_auto_t *grants = grants_list(bot, NULL);
+    for (size_t i = 0; i < json_array_size(grants); i++)
+        if (!json_get_text(json_array_get(grants, i), "url", NULL))
+            return false;
+    return json_array_size(grants) > 0;
+}
+
 static char *check_forge(ApiCall *call, Wait wait, GError **error)
 {
-    g_autoptr(Forge) forge = repos_forge(call->bot, error);
-    json_auto_t *who = forge ? forge_identity(forge, wait, error) : NULL;
+    g_autoptr(GError) absence = NULL;
+    g_autoptr(Forge) forge = repos_forge(call->bot, &absence);
+    if (error_is(absence, ERROR_NOT_CONFIGURED) && grants_only_urls(call->bot))
+        return g_strdup("none is connected, and none is needed: every grant has its own URL");
+    if (!forge)
+        return or_null(fail_take(error, &absence));
+    json_auto_t *who = forge_identity(forge, wait, error);
     return who ? g_strdup_printf("%s at %s", json_get_text(who, "login", ""), forge_url(forge)) : NULL;
 }
 
@@ -134,8 +148,10 @@ static char *check_storage(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **erro
 
 static char *check_nats(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **error)
 {
-    if (!cluster_is_configured(call->service->environment))
-        return or_null(fail(error, ERROR_NOT_CONFIGURED, "THIMBLE_NATS_URL is not set; only other hosts need it"));
+    if (!cluster_is_configured(call->service->environment)) {
+        fail(error, ERROR_NOT_CONFIGURED, "THIMBLE_NATS_URL is not set; only other hosts need it");
+        return or_null(fail_next_step(error, "To add hosts, follow docs/hosts.md."));
+    }
     g_autofree char *state = cluster_probe(call->service->environment, error);
     return state && fleet_check(call->bot, error) ? g_steal_pointer(&state) : NULL;
 }
@@ -156,6 +172,15 @@ static const struct {
     {"nats", "NATS", .run = check_nats, .applies = cluster_is_configured},
 };
 
+static bool fail_no_check(const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "", checks[i].name);
+    fail(error, ERROR_NOT_FOUND, "no check is named '%.64s'", name);
+    return fail_next_step(error, "Name one of these: %s.", names->str);
+}
+
 /* [{"check", "title", "ok", "detail", "problem"}], for the named `check` or for all. */
 static json_t *run_checks(ApiCall *call, GError **error)
 {
@@ -172,9 +197,7 @@ static json_t *run_checks(ApiCall *call, GError **error)
                       "detail", json_text(detail), "problem", problem ? error_to_json(problem) : NULL);
         json_array_append_new(results, secret_mask_json(result));
     }
-    if (json_array_size(results) == 0)
-        return or_null(fail(error, ERROR_NOT_FOUND, "no check is named '%.64s'", only));
-    return json_steal(&results);
+    return json_array_size(results) > 0 ? json_steal(&results) : or_null(fail_no_check(only, error));
 }
 
 static json_t *describe_slack(ApiCall *call, GError **error)

@@ -28,14 +28,14 @@ static void print_granted(const json_t *grant)
 
 const CliCommand grant_commands[] = {
     {"grant add", "OWNER/NAME", "grant a repository, or all of OWNER/*",
-     OPTIONS({"url", "GIT_URL", "any git remote, a local bare repository too; needs no forge"},
+     OPTIONS({"url", "GIT_URL", "an https URL or a local bare repository; needs no forge"},
              {"read-only", NULL, "allow no pushes"}, {"agent", "NAME", "to this agent, not the default one"}),
      .route = "grant.add", .prepare = make_path_absolute, .print = print_granted},
     {"grant remove", "OWNER/NAME", "revoke a grant, stopping work on it at once",
      OPTIONS({"agent", "NAME", "from this agent only"}), .route = "grant.remove"},
     {"grant list", .summary = "list the grants", .options = OPTIONS({"agent", "NAME", "of this agent only"}),
      .route = "grant.list", .print = print_grants},
-    {"repo recipe", "OWNER/NAME STEP [COMMAND]", "override setup, start, check or dev; or undo that",
+    {"repo recipe", "OWNER/NAME STEP [COMMAND]", "override setup, start, check, dev or screenshot; or undo that",
      .route = "repo.recipe"},
     {"repo variable", "OWNER/NAME NAME [VALUE]", "set or remove a test-only variable", .route = "repo.variable"},
     {"repo default", "CHANNEL [OWNER/NAME]", "set or remove a channel's default repository", .route = "repo.default"},

@@ -99,6 +99,14 @@ def test_a_fault_in_an_env_file_is_named_without_its_value(new_thimble):
     assert "very-secret" not in message
 
 
+def test_doctor_asks_for_no_forge_where_every_grant_has_a_url(new_thimble, new_remote):
+    thimble = new_thimble()
+    assert "to do" in thimble.run("doctor", "forge", status=1).stdout
+    thimble.grant("acme/shop", new_remote("shop", {"README.md": "# Shop\n"}))
+    assert "none is needed" in thimble.run("doctor", "forge").stdout
+    assert "storage, slack, owner, forge" in thimble.run("doctor", "froge", status=1).stderr
+
+
 def test_plain_http_is_for_loopback_only(new_thimble):
     thimble = new_thimble({"THIMBLE_MODEL_URL": "http://models.example.test/v1"})
     assert re.search("THIMBLE_MODEL_URL.*not encrypted", thimble.run("serve", status=1).stderr)
