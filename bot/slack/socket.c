@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/http/url.h"
 #include "base/json.h"
+#include "base/json_escapes.h"
 #include "base/log.h"
 #include "base/task.h"
 #include "bot/slack/resolve.h"
@@ -77,14 +78,6 @@ static int on_message(SlackSocket *socket, struct lws *wsi, const json_t *messag
     return 0;
 }
 
-/* The parser refuses U+0000, which a person can paste; that must not cost the message. */
-static void replace_nuls(char *json)
-{
-    for (char *escape = strchr(json, '\\'); escape && escape[1]; escape = strchr(escape + 2, '\\'))
-        if (strncmp(escape + 1, "u0000", 5) == 0)
-            memcpy(escape + 2, (char[]){'f', 'f', 'f', 'd'}, 4);
-}
-
 static int on_fragment(SlackSocket *socket, struct lws *wsi, const char *bytes, size_t size)
 {
     if (socket->incoming->len + size > MAX_MESSAGE_BYTES)
@@ -92,7 +85,8 @@ static int on_fragment(SlackSocket *socket, struct lws *wsi, const char *bytes, 
     g_string_append_len(socket->incoming, bytes, (gssize)size);
     int result = 0;
     if (lws_is_final_fragment(wsi) && lws_remaining_packet_payload(wsi) == 0) {
-        replace_nuls(socket->incoming->str);
+        /* A person can paste U+0000, which must not cost the message. */
+        json_mend_escapes(socket->incoming->str);
         g_autoptr(GError) error = NULL;
         json_auto_t *message = json_parse(socket->incoming->str, socket->incoming->len, &error);
         if (error_is(error, ERROR_TOO_LARGE))

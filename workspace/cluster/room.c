@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "base/lock.h"
 
-enum { PROMISE_S = 30, MAX_MEMINFO = 1 << 16, MAX_BASES_REPORTED = 500 };
+enum { PROMISE_S = 30, MAX_MEMINFO = 1 << 16 };
 
 struct Room {
     int64_t capacity;

@@ -2,6 +2,8 @@
 #pragma once
 #include "base/rpc.h"
 
+enum { MAX_BASES_REPORTED = 500 };
+
 typedef struct Room Room;
 
 /* `capacity` may be 0, for one workspace for each GiB of memory. */

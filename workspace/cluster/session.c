@@ -7,11 +7,12 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "workspace/cluster/internal.h"
+#include "workspace/cluster/room.h"
 #include "workspace/cluster/streams.h"
 #include "workspace/cluster/subjects.h"
 #include "workspace/cluster/wire.h"
 
-enum { MAX_REQUESTS = 512, WELCOME_TIMEOUT_S = 15, MAX_BASES = 500, MAX_BASE_NAME = 200, MAX_LABEL = 64 };
+enum { MAX_REQUESTS = 512, WELCOME_TIMEOUT_S = 15, MAX_BASE_NAME = 200, MAX_LABEL = 64 };
 #define WELCOME_EVERY_S 0.5
 
 static void tell_take(Bus *bus, const char *host, json_t *message)
@@ -140,7 +141,7 @@ static json_t *read_amount(const json_t *object, const char *key)
 static json_t *read_spares(json_t *given)
 {
     json_t *spares = json_object();
-    for (void *at = json_object_iter(given); at && json_object_size(spares) < MAX_BASES;
+    for (void *at = json_object_iter(given); at && json_object_size(spares) < MAX_BASES_REPORTED;
          at = json_object_iter_next(given, at)) {
         const char *base = json_object_iter_key(at);
         size_t length = strspn(base, G_CSET_a_2_z G_CSET_DIGITS "-");
