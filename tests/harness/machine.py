@@ -36,6 +36,7 @@ class Machine:
     def __init__(self, root, folder):
         need_packages("qemu-system-x86", "e2fsprogs", "openssh-client")
         self.root, self.folder, self.port, self.process = root, folder, free_port(), None
+        self.lent = []
         output_of("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "key")
         root.write(f"/home/{USER}/.ssh/authorized_keys", (folder / "key.pub").read_text())
         (folder / "known").write_text("machine " + (root / "/etc/ssh/ssh_host_ed25519_key.pub").read_text())
@@ -68,6 +69,7 @@ class Machine:
 
     def lend_ports(self, *ports):
         """Makes these ports of our loopback appear on the machine's."""
+        self.lent += ports
         output_of(*self.ssh, "-O", "forward", *(f"-R127.0.0.1:{port}:127.0.0.1:{port}" for port in ports))
 
     def run_as_user(self, script, status=0):
@@ -81,6 +83,9 @@ class Machine:
         self.run("systemctl reboot --no-block", status=None)
         self.process.wait(600)
         self.boot()
+        lent, self.lent = self.lent, []
+        if lent:
+            self.lend_ports(*lent)
 
     def close(self):
         if self.process:
