@@ -85,15 +85,16 @@ json_t *settle_restored_store(Store *store, const Settlement *settlement, GError
     g_autoptr(Transaction) transaction = store_begin(store, error);
     json_auto_t *stopped =
         transaction && settle_slack(store, settlement->began_ms, error) ? stop_requests(store, taken, error) : NULL;
-    json_auto_t *forgotten = stopped ? forgotten_add(store, settlement->forgotten, error) : NULL;
-    json_auto_t *kept = forgotten ? settle_disks(store, settlement->disks, error) : NULL;
+    int forgotten = 0;
+    if (!stopped || !forgotten_add(store, settlement->forgotten, &forgotten, error))
+        return NULL;
+    json_auto_t *kept = settle_disks(store, settlement->disks, error);
     if (!kept)
         return NULL;
     history_record(&(Bot){.store = store},
                    &(HistoryEntry){.actor = OPERATOR, .action = "backup.restore", .subject = taken});
     const char *names = json_get_text(kept, "names", "[]");
-    return store_commit(transaction, error)
-               ? json_pack("{s:i, s:i, s:o}", "stopped", (int)json_array_size(stopped), "forgotten",
-                           (int)json_array_size(forgotten), "kept", json_loads(names, 0, NULL))
-               : NULL;
+    return store_commit(transaction, error) ? json_pack("{s:i, s:i, s:o}", "stopped", (int)json_array_size(stopped),
+                                                        "forgotten", forgotten, "kept", json_loads(names, 0, NULL))
+                                            : NULL;
 }

@@ -67,6 +67,11 @@ def turn_numbers(thimble):
         return [number for (number,) in store.execute("SELECT id FROM turns")]
 
 
+def has_row(thimble, source):
+    with thimble.store() as store:
+        return store.execute(f"SELECT 1 FROM {source}").fetchone()
+
+
 def test_a_running_service_goes_back_and_nothing_is_done_twice(chat, slack, model, folder):
     answered = slack.mention("before")
     answered.wait_for("re: before")
@@ -129,12 +134,7 @@ def test_a_reply_to_a_running_turn_during_a_restore_is_acted_on_once(chat, slack
     restoring = chat.popen("restore", folder / "backup.tar")
     wait_until(lambda: health(chat) == (503, "draining"), "the drain to begin")
     thread.mention("and this")
-
-    def stored():
-        with chat.store() as store:
-            return store.execute("SELECT 1 FROM messages WHERE text = 'and this'").fetchone()
-
-    wait_until(stored, "the reply to be stored")
+    wait_until(lambda: has_row(chat, "messages WHERE text = 'and this'"), "the reply to be stored")
     thinking.release()
     assert restoring.wait() == 0
     wait_until(lambda: len(model.requests) == 3, "the reply to be fetched and taken up")
@@ -170,6 +170,52 @@ def test_threads_are_told_of_the_requests_that_a_restore_forgets(chat, slack, mo
     answered.wait_for("re: again")
     assert [thread.ask("again") for thread in (known, in_backup, unknown)] == ["re: again"] * 3
     assert [sum("restored from" in text for text in thread.texts()) for thread in threads] == [1, 1, 1, 0]
+
+
+def test_a_thread_is_told_although_the_backup_held_a_post_for_it(chat, slack, model, folder):
+    slack.fail("chat.postMessage", 500, times=1000, when="re: first")
+    thread = slack.mention("first")
+    wait_until(lambda: has_row(chat, "turns WHERE outcome = 'done'"), "the turn to end")
+    chat.run("backup", folder / "backup.tar")
+    slack.heal()
+    thread.wait_for("re: first")
+    model.script(thinking := Hold("Cut short."))
+    thread.mention("second")
+    thinking.wait()
+    chat.configure(drain_s=1)
+    assert chat.json("restore", folder / "backup.tar")["forgotten"] == 1
+    thread.wait_for("may have been done")
+    thinking.release()
+
+
+def test_what_comes_during_a_restore_is_answered_once_or_its_thread_is_told(chat, slack, model, folder):
+    chat.run("backup", folder / "backup.tar")
+    replied, clicked = slack.mention("first"), slack.mention("first")
+    replied.wait_for("re: first")
+    clicked.wait_for("re: first")
+    with chat.store() as store:
+        store.execute("""UPDATE posts SET buttons = '[{"label": "Go", "command": "carry on"}]'""")
+        [(post,)] = store.execute(
+            "SELECT posts.id FROM posts JOIN threads ON thread = threads.id WHERE address LIKE '%:' || ?", [clicked.ts]
+        )
+    model.script(thinking := Hold("Finished."))
+    slack.mention("take your time")
+    thinking.wait()
+    restoring = chat.popen("restore", folder / "backup.tar")
+    wait_until(lambda: health(chat) == (503, "draining"), "the drain to begin")
+    helped = slack.mention("help")
+    helped.wait_for("!run")
+    wait_seen(replied.reply("without a mention"))
+    clicked.click({"type": "button", "action_id": f"p{post}.0", "value": f"p{post}.0"}, clicked.ts)
+    wait_until(lambda: has_row(chat, "messages WHERE text = 'carry on'"), "the click to be stored")
+    thinking.release()
+    assert restoring.wait() == 0
+
+    replied.wait_for("re: without a mention")
+    clicked.wait_for("restored from a backup")
+    wait_until(lambda: chat.log().count("caught up with Slack") == 2, "every missed message to be fetched")
+    assert helped.ask("and now") == "re: and now"
+    assert [len(thread.texts()) for thread in (replied, clicked, helped)] == [2, 2, 2]
 
 
 def test_a_restore_while_the_service_is_stopping(chat, slack, model, folder):
