@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "bot/rules/connections.h"
+#include "cli/proxy.h"
 #include "workspace/cluster/endpoint.h"
 
 #define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
@@ -83,33 +84,27 @@ static bool is_ours(const char *name)
            g_str_equal(name, "THIMBLE_LISTEN");
 }
 
-/* libcurl and libgit2 look for these in the process's own environment. */
-static bool is_for_libraries(const char *name)
-{
-    static const char *const names[] = {"https_proxy", "HTTPS_PROXY",   "http_proxy", "no_proxy",
-                                        "NO_PROXY",    "SSL_CERT_FILE", NULL};
-    return g_strv_contains(names, name);
-}
-
 static json_t *load_file(const char *path, GError **error)
 {
     g_autoptr(GBytes) content = file_read(path, MAX_ENV_FILE, error);
     json_t *variables = content ? environment_parse(content, error) : NULL;
     if (content && !variables)
         fail_prefix(error, "%s", path);
+    return variables;
+}
+
+static void keep_only_ours(json_t *variables, const char *path)
+{
     const char *name = NULL;
     json_t *value = NULL;
     void *next = NULL;
     json_object_foreach_safe (variables, next, name, value) {
         if (is_ours(name))
             continue;
-        if (is_for_libraries(name) && json_string_length(value) > 0 && text_is_empty(g_getenv(name)))
-            g_setenv(name, json_string_value(value), TRUE);
         if (g_ascii_strncasecmp(name, "THIMBLE_", 8) == 0 || g_ascii_strncasecmp(name, "SLACK_", 6) == 0)
             log_warn("%s sets %s, which is not one of Thimble's variables", path, name);
         json_object_del(variables, name);
     }
-    return variables;
 }
 
 static bool machine_has_service(void)
@@ -123,6 +118,8 @@ json_t *environment_load(const char *env_file, GError **error)
     if (!env_file && geteuid() == 0 && !*(g_getenv("THIMBLE_STATE_DIR") ?: "") && machine_has_service())
         env_file = MACHINE_ENV_FILE;
     json_t *variables = env_file ? load_file(env_file, error) : json_object();
+    proxy_adopt_variables(variables);
+    keep_only_ours(variables, env_file);
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; variables && *name; name++)
         if (is_ours(*name) && *g_getenv(*name))

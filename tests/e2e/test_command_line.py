@@ -5,6 +5,8 @@ import socket
 
 import pytest
 
+from harness.waiting import free_port
+
 
 def test_every_command_has_help(new_thimble):
     thimble = new_thimble()
@@ -105,6 +107,19 @@ def test_doctor_asks_for_no_forge_where_every_grant_has_a_url(new_thimble, new_r
     thimble.grant("acme/shop", new_remote("shop", {"README.md": "# Shop\n"}))
     assert "none is needed" in thimble.run("doctor", "forge").stdout
     assert "storage, slack, owner, forge" in thimble.run("doctor", "froge", status=1).stderr
+
+
+@pytest.mark.parametrize("scheme", ["", "socks5://"])
+def test_a_proxys_password_is_never_repeated(new_thimble, model, scheme):
+    thimble = new_thimble(model.env)
+    (thimble.folder / "env").write_text(f"https_proxy={scheme}ann:open%40sesame@127.0.0.1:{free_port()}\n")
+    url = f"https://git.localhost:{free_port()}/shop.git"
+    refusal = thimble.run("--env-file", "env", "grant", "add", "acme/shop", "--url", url, status=1).stderr
+    assert ("cannot use the proxy" if scheme else "connect to 127.0.0.1") in refusal
+    assert "sesame" not in refusal
+    model.script("Noted.")
+    thimble.ask("is it open@sesame?", "--env-file", "env")
+    assert model.requests[-1].messages == ["is it [secret]?"]
 
 
 def test_plain_http_is_for_loopback_only(new_thimble):

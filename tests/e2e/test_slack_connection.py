@@ -93,11 +93,10 @@ def test_the_socket_takes_the_same_proxy_as_the_web_api(new_thimble, new_slack, 
         threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
         env = {"SSL_CERT_FILE": str(certificate.path), "HTTPS_PROXY": f"http://127.0.0.1:{proxy.server_address[1]}/"}
         env["no_proxy"] = "ack.localhost, .example.test"
-        (folder / "env").write_text("".join(f"{name}={value}\n" for name, value in env.items()))
-        if in_file:
-            new_thimble(slack.env).start("--env-file", folder / "env")
-        else:
-            new_thimble(slack.env | env).start()
+        outranked = {"https_proxy": "http://127.0.0.1:1"}
+        lines = [f"{name}={value}\n" for name, value in (env if in_file else outranked).items()]
+        (folder / "env").write_text("".join(lines))
+        new_thimble(slack.env | ({} if in_file else env)).start("--env-file", folder / "env")
         slack.wait_connected()
         slack.mention("help").wait_for("!run")
         proxy.shutdown()

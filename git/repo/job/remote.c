@@ -105,6 +105,13 @@ static git_proxy_options proxy_for(const Job *job)
     return (git_proxy_options){.version = GIT_PROXY_OPTIONS_VERSION, .type = direct ? GIT_PROXY_NONE : GIT_PROXY_AUTO};
 }
 
+/* libgit2 repeats an address that it cannot use, password and all. */
+static bool names_proxy(const char *message)
+{
+    const char *proxy = g_getenv("https_proxy") ?: g_getenv("HTTPS_PROXY");
+    return !text_is_empty(proxy) && strstr(message, proxy);
+}
+
 static bool check_remote(const Session *session, int result, GError **error)
 {
     if (result >= 0)
@@ -115,6 +122,10 @@ static bool check_remote(const Session *session, int result, GError **error)
     if (session->token_refused) {
         fail(error, ERROR_NOT_CONFIGURED, "the remote asks for a password, and a grant with a URL has none");
         return fail_next_step(error, "Connect the forge, then grant the repository without --url.");
+    }
+    if (last && names_proxy(last->message)) {
+        fail(error, ERROR_NOT_CONFIGURED, "git cannot use the proxy that https_proxy names");
+        return fail_next_step(error, "The operator can set it to http://[USER:PASSWORD@]HOST:PORT.");
     }
     if (last && (last->klass == GIT_ERROR_NET || last->klass == GIT_ERROR_HTTP || last->klass == GIT_ERROR_SSL))
         return fail(error, ERROR_UNAVAILABLE, "the remote: %s", last->message);
@@ -220,7 +231,7 @@ json_t *job_fetch(const Job *job, GError **error)
 {
     json_decref(job_tidy(job, NULL));
     g_auto(Session) session = {
-        .job = job, .said = g_string_new(NULL), .max_bytes = json_get_int(job->args, "max_bytes", 0)};
+        .job = job, .said = g_string_new(NULL), .max_bytes = json_get_int(job->args, "max_bytes", INT64_MAX)};
     g_autoptr(git_repository) mirror = job_open(job->mirror, NULL);
     if (!mirror && !(mirror = job_create(job->mirror, error)))
         return NULL;

@@ -1,0 +1,60 @@
+#include "cli/proxy.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/secret.h"
+#include "base/text.h"
+
+static const struct {
+    const char *name, *other_spelling;
+    bool is_address;
+} variables[] = {
+    {"https_proxy", "HTTPS_PROXY", true},
+    {"http_proxy", NULL, true},
+    {"no_proxy", "NO_PROXY", false},
+    {"SSL_CERT_FILE", NULL, false},
+};
+
+static bool is_set(const char *name)
+{
+    return name && !text_is_empty(g_getenv(name));
+}
+
+static void take(const json_t *file, const char *name)
+{
+    const char *value = name ? json_get_text(file, name, "") : "";
+    if (*value)
+        g_setenv(name, value, TRUE);
+}
+
+static void settle_address(const char *name)
+{
+    if (!is_set(name))
+        return;
+    /* libcurl assumes this scheme, and libgit2 refuses an address without one. */
+    g_autoptr(Secret) address = g_strconcat(strstr(g_getenv(name), "://") ? "" : "http://", g_getenv(name), NULL);
+    g_setenv(name, address, TRUE);
+    const char *colon = strchr(strstr(address, "://") + strlen("://"), ':'), *at = strrchr(address, '@');
+    if (!colon || !at || at < colon)
+        return;
+    g_autoptr(Secret) typed = g_strndup(colon + 1, (size_t)(at - colon - 1));
+    g_autoptr(Secret) password = g_uri_unescape_string(typed, NULL);
+    secret_register(typed);
+    secret_register(password);
+}
+
+void proxy_adopt_variables(const json_t *file)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
+        const char *name = variables[i].name, *other = variables[i].other_spelling;
+        if (!is_set(name) && !is_set(other)) {
+            take(file, name);
+            take(file, other);
+        }
+        if (variables[i].is_address) {
+            settle_address(name);
+            settle_address(other);
+        }
+    }
+}
