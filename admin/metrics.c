@@ -1,5 +1,6 @@
 #include "admin/metrics.h"
 
+#include <malloc.h>
 #include <sys/statvfs.h>
 
 #include "base/json.h"
@@ -19,6 +20,7 @@ static const struct {
     {"sandbox_on", "gauge", "Whether the coding sandbox's status is On", "own", "on"},
     {"store_writable", "gauge", "Whether the store can be written", "machine", "writable"},
     {"disk_free_bytes", "gauge", "Free space in the state folder", "machine", "free"},
+    {"heap_bytes", "gauge", "Memory that the service has allocated and not freed", "machine", "heap"},
     {"rules_version", "gauge", "The current version of the rules", "own", "rules"},
     {"workspaces_awake", "gauge", "Workspaces that are awake", "sandbox", "awake"},
     {"workspaces_queued", "gauge", "Threads that wait for a workspace", "sandbox", "queued"},
@@ -86,8 +88,9 @@ static json_t *describe_machine(const Bot *bot)
 {
     struct statvfs disk = {0};
     statvfs(bot->state_dir, &disk);
-    return json_pack("{s:i, s:f}", "writable", store_check_writable(bot->store, NULL), "free",
-                     (double)disk.f_bavail * (double)disk.f_frsize);
+    struct mallinfo2 heap = mallinfo2();
+    return json_pack("{s:i, s:f, s:f}", "writable", store_check_writable(bot->store, NULL), "free",
+                     (double)disk.f_bavail * (double)disk.f_frsize, "heap", (double)(heap.uordblks + heap.hblkhd));
 }
 
 char *metrics_render(Service *service, Wait wait, GError **error)

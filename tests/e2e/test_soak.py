@@ -19,6 +19,9 @@ ROUNDS, THREADS_PER_ROUND, AT_ONCE = 10, 50, 8
 WARM_ROUNDS = 5
 # Idle HTTP connections are kept, as many as were ever needed at once.
 ALLOWED_GROWTH = {"memory_kb": 2048, "threads": 0, "descriptors": 16}
+ALLOWED_HEAP_GROWTH_KB = 96
+# Blocks in the caches of malloc and GLib count as allocated, and could hide a small leak.
+NO_CACHES = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "G_SLICE": "always-malloc"}
 TOOLS = {
     "read": call("read_file", path="README.md"),
     "shell": call("bash", command="git status --short; seq 2000"),
@@ -77,9 +80,12 @@ def measure_at_rest(thimble):
 @pytest.mark.slow
 @pytest.mark.timeout(4 * 3600)
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root may list the service's descriptors")
-def test_memory_threads_and_descriptors_stay_flat(on_github, slack, model):
+@pytest.mark.parametrize("caches", [True, False], ids=["as-shipped", "uncached"])
+def test_memory_threads_and_descriptors_stay_flat(on_github, slack, model, caches):
     model.respond(answer)
-    thimble = on_github(env=slack.env | model.env, **QUICK, max_workspaces=8, session_cap=100000)
+    thimble = on_github(
+        env=slack.env | model.env | ({} if caches else NO_CACHES), **QUICK, max_workspaces=8, session_cap=100000
+    )
     slack.wait_connected()
     admin, rests = owner_of(thimble), []
     for number in range(ROUNDS):
@@ -90,13 +96,16 @@ def test_memory_threads_and_descriptors_stay_flat(on_github, slack, model):
         slack.wait_connected(number + 2)
         assert admin.call("thread.list")
         rests.append(measure_at_rest(thimble))
-        turns = int(re.search(rb"\nthimble_turns_total (\d+)", admin.request("GET", "/metrics").body)[1])
+        metrics = dict(re.findall(r"\nthimble_(\w+) (\d+)", admin.request("GET", "/metrics").body.decode()))
+        turns, rests[-1]["service"]["heap_kb"] = int(metrics["turns_total"]), int(metrics["heap_bytes"]) >> 10
         store_kb = (thimble.state / "service/thimble.db").stat().st_size >> 10
         print(f"{turns} turns, store {store_kb} KiB: {rests[-1]}", flush=True)
         model.requests.clear()
 
     assert turns == ROUNDS * THREADS_PER_ROUND * 10
     assert "level=error" not in thimble.log()
+    heaps = [rest["service"]["heap_kb"] for rest in rests]
+    assert caches or 0 < heaps[-1] <= heaps[WARM_ROUNDS - 1] + ALLOWED_HEAP_GROWTH_KB, heaps
     for process, last in rests[-1].items():
         warm = rests[WARM_ROUNDS - 1][process]
         assert all(last[what] - warm[what] <= allowed for what, allowed in ALLOWED_GROWTH.items()), (
