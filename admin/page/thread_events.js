@@ -107,5 +107,10 @@ export const eventsOf = ({ messages, steps, posts }, context) => ({
     version: row.ended_ms,
     draw: () => drawStep(row, context),
   })),
-  posts: posts.map((row) => ({ key: `3-${row.id}`, at: row.created_ms, version: 0, draw: () => drawPost(row, context) })),
+  posts: posts.map((row) => ({
+    key: `3-${row.id}`,
+    at: row.created_ms,
+    version: 0,
+    draw: () => drawPost(row, context),
+  })),
 });
