@@ -54,7 +54,7 @@ static const char *const flags[] = {
     ("--disable-features=AutofillServerCommunication,NetworkTimeServiceQuerying,OptimizationHints,Translate,"
      "MediaRouter,BackForwardCache,HttpsUpgrades,PaintHolding,RenderDocument,ProactivelySwapBrowsingInstance,"
      "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,"
-     "PreloadTopChromeWebUI"),
+     "PreloadTopChromeWebUI,AimEnabled,AimServerEligibilityEnabled,AimServerRequestOnStartupEnabled"),
     ("--gaia-url=" CLOSED_PORT), ("--gcm-checkin-url=" CLOSED_PORT), ("--component-updater=url-source=" CLOSED_PORT),
 };
 /* clang-format on */

@@ -3,6 +3,7 @@
 # its maker's hosts, which would be reported as blocked.
 closed=http://127.0.0.1:1
 features=AutofillServerCommunication,NetworkTimeServiceQuerying,OptimizationHints,Translate,MediaRouter
+features=$features,AimEnabled,AimServerEligibilityEnabled,AimServerRequestOnStartupEnabled,PreconnectToSearch
 
 # Only the last such list counts, so the caller's is merged with ours.
 for argument; do
