@@ -10,6 +10,7 @@
 
 #define LAUNCHER HOME_OURS "/launcher"
 #define BROWSER HOME_OURS "/chromium"
+#define PYTHON_WITH_GYP HOME_OURS "/python/with-gyp"
 #define PLAYWRIGHT ".cache/ms-playwright"
 
 static const struct {
@@ -135,6 +136,14 @@ static void set_variables(Installer *installer, const char *const table[][2], si
         json_object_set_new(json_object_get(installer->record, "env"), table[i][0], json_string(table[i][1]));
 }
 
+static void name_python_for_gyp(Installer *installer)
+{
+    static const char *const variable[][2] = {{"NODE_GYP_FORCE_PYTHON", WORKSPACE_HOME "/" PYTHON_WITH_GYP}};
+    g_autofree char *link = g_build_filename(installer->staged, "home", PYTHON_WITH_GYP, NULL);
+    if (g_file_test(link, G_FILE_TEST_IS_SYMLINK))
+        set_variables(installer, variable, 1);
+}
+
 static bool add_browser(Installer *installer, GError **error)
 {
     if (!json_get_text(installer->record, "browser", NULL))
@@ -149,6 +158,7 @@ bool home_make(Installer *installer, GError **error)
     if (!add_environment(installer, error))
         return fail_prefix(error, "making Python's virtual environment");
     set_variables(installer, variables, G_N_ELEMENTS(variables));
+    name_python_for_gyp(installer);
     /* npx, as of npm 9, fails if its prefix has no lib folder. */
     g_autofree char *modules = make_room(installer, ".local/lib/node_modules", error);
     return modules && add_launchers(installer, error) && add_browser(installer, error) &&

@@ -33,6 +33,7 @@ static const Need needs[] = {
     {"git-lfs", "git-lfs", "type git-lfs", NULL, false},
     {"curl", "curl", "type curl", "echo 42 > file && curl -sS \"file://$PWD/file\" | grep -qx 42", false},
     {"ripgrep", "ripgrep", "type rg", "echo 42 > file && rg -q 42 file", false},
+    {"service names", "netbase", "getent services https", NULL, false},
     {"Node", "nodejs", "type node", "[ \"$(node -p '6 * 7')\" = 42 ]", false},
     {"npm", "npm", "type npm", NULL, false},
     {"Python", "python3", SYSTEM_PYTHON_HAS("venv"),

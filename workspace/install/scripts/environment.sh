@@ -11,7 +11,7 @@ python3 -m venv --without-pip "$1"
 mkdir -p "$2"
 
 python3 - "$HOME/$1" "$HOME/$2" <<'PYTHON'
-import importlib, pathlib, sys
+import importlib.util, pathlib, sys
 
 environment, borrowed = map(pathlib.Path, sys.argv[1:])
 next(environment.glob("lib/*/site-packages")).joinpath("thimble.pth").write_text(f"{borrowed}\n")
@@ -30,8 +30,8 @@ for module, (statement, *names) in commands.items():
         script.write_text(f"#!{environment}/bin/python3\nimport sys\n{statement}\nsys.exit(main())\n")
         script.chmod(0o755)
 
-# pytest imports these only when it needs them. Debian's node-gyp looks for gyp in the Python on PATH.
-for module in ("iniconfig", "packaging", "pygments", "tomli", "gyp"):
+# pytest imports these only when it needs them.
+for module in ("iniconfig", "packaging", "pygments", "tomli"):
     try:
         importlib.import_module(module)
     except ImportError:
@@ -41,5 +41,9 @@ for name in set(sys.modules) - before:
     source = file.parent if file.name == "__init__.py" else file
     if "." not in name and source.parent.name.endswith("-packages") and source.stem == name:
         (borrowed / source.name).symlink_to(source)
+
+# Debian's node-gyp needs the system's gyp, and what that imports.
+if importlib.util.find_spec("gyp"):
+    (borrowed / "with-gyp").symlink_to(sys.executable)
 PYTHON
 tar --create "$1" "$2" | base64
