@@ -5,6 +5,7 @@ import json
 import pytest
 
 from fixtures.lanes import reinstall
+from harness.shared import need_node
 
 NODE_TEST = "require('assert')(require('is-number')(7)); console.log('seven is a number')\n"
 PYTHON_TEST = "import six\n\ndef test_six():\n    assert six.__version__ == '1.15.0'\n"
@@ -106,8 +107,9 @@ test('clicks', async ({ page }) => {
 """
 
 
-@pytest.mark.parametrize("version", ["1.64.1", pytest.param("1.48.2", marks=pytest.mark.slow)])
-def test_playwright_uses_our_chromium_unconfigured(coding, version):
+@pytest.mark.parametrize("version, node", [("1.64.1", 20), pytest.param("1.48.2", 18, marks=pytest.mark.slow)])
+def test_playwright_uses_our_chromium_unconfigured(coding, version, node):
+    need_node(node)
     scripts = {"test": "playwright install chromium && playwright test --timeout 200000"}
     manifest = package(dependencies={"@playwright/test": version}, scripts=scripts)
     assert_tests_pass(coding({"package.json": manifest, "click.spec.js": PLAYWRIGHT_TEST}), "1 passed")

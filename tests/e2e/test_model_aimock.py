@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness.shared import from_npm
+from harness.shared import from_npm, need_node
 from harness.waiting import free_port, wait_until
 from standins.model_checks import PLAN
 
@@ -21,6 +21,7 @@ def is_listening(port):
 @pytest.fixture(scope="module")
 def aimock(tmp_path_factory, installation):
     """Its base URL. The installation provides Node."""
+    need_node(20)
     program = from_npm("@copilotkit/aimock@1.44.0") / "node_modules/.bin/llmock"
     calls = [{"name": PLAN.name, "arguments": json.dumps(PLAN.args)}] * 2
     replies = [

@@ -188,7 +188,7 @@ def test_commands_that_are_cut_off_stopped_or_huge(model, coding):
     sleep = call("bash", command="printf x >> /workspace/runs; sleep 60")
 
     def runs():
-        return sum(path.stat().st_size for path in thimble.state.rglob("runs"))
+        return sum(path.stat().st_size for path in thimble.state.glob("host/disks/*/workspace/runs"))
 
     def start_sleeping(calls):
         before = runs()

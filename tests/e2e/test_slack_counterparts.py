@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from fixtures.slack import QUICK, Hold
 from harness.service import CLEAN_ENV
+from harness.shared import need_node
 from harness.waiting import free_port, wait_until
 from standins.model import call
 
@@ -39,6 +40,7 @@ def node(folder, script, *args):
 
 
 def test_slacks_own_client_works_against_the_stand_in(slack, npm_counterparts):
+    need_node(20)
     with node(npm_counterparts, SOCKET_CLIENT, slack.app_token, f"{slack.api.origin}/api/") as output:
         slack.wait_connected()
         thread = slack.mention("é" * 2000)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.service import PROJECT
+from harness.service import CLEAN_ENV, PROJECT
 
 CACHE = PROJECT / "build/cache"
 
@@ -49,6 +49,13 @@ def from_npm(*packages):
         subprocess.run([*command, *packages], check=True)
 
     return made_once(CACHE / "-".join(["npm", *(name.split("/")[-1] for name in packages)]), download)
+
+
+def need_node(major):
+    """Debian 12 has Node 18, which some current packages have left behind."""
+    version = subprocess.run(["node", "--version"], env=CLEAN_ENV, capture_output=True, text=True, check=True).stdout
+    if int(version.lstrip("v").split(".")[0]) < major:
+        pytest.skip(f"this needs Node {major}, and the machine has {version.strip()}")
 
 
 def skip_outside_ci(reason):
