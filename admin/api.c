@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/rules/access.h"
+#include "bot/config/access.h"
 #include "bot/store/history.h"
 
 enum { MAX_SUMMARY = 300, DEFAULT_PAGE = 200, MAX_PAGE = 5000 };

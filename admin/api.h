@@ -2,8 +2,8 @@
 #pragma once
 #include "admin/service.h"
 #include "base/rpc.h"
+#include "bot/config/rules.h"
 #include "bot/conversation/thread.h"
-#include "bot/rules/rules.h"
 
 typedef struct {
     Service *service;

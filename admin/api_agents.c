@@ -2,7 +2,7 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/rules/edits.h"
+#include "bot/config/edits.h"
 #include "bot/skills/skills.h"
 
 static json_t *list_agents(ApiCall *call, GError **error G_GNUC_UNUSED)

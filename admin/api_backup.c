@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/agent/agent.h"
+#include "bot/config/settings.h"
 #include "bot/repos/saved.h"
-#include "bot/rules/settings.h"
 #include "bot/workspaces/workspaces.h"
 
 enum { SAVE_TIMEOUT_S = 600 };

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/rules/budgets.h"
+#include "bot/config/budgets.h"
 #include "bot/store/history.h"
 
 enum { EXPORT_PAGE = 2000, MAX_EXPORT_BYTES = 48 << 20, USAGE_DAYS = 30, TOP_THREADS = 10 };

@@ -1,7 +1,7 @@
 /* Routes for the machines that hold workspaces. Each answers with the list that it leaves behind. */
 #include "admin/api.h"
 #include "base/json.h"
-#include "bot/spares/spares.h"
+#include "bot/repos/spares/spares.h"
 #include "bot/workspaces/fleet.h"
 
 static json_t *list(ApiCall *call, GError **error)

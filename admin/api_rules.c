@@ -2,9 +2,9 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/config/edits.h"
+#include "bot/config/settings.h"
 #include "bot/repos/repos.h"
-#include "bot/rules/edits.h"
-#include "bot/rules/settings.h"
 #include "workspace/lanes/lanes.h"
 
 static json_t *list_settings(ApiCall *call, GError **error G_GNUC_UNUSED)

@@ -2,10 +2,10 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/coding/status.h"
-#include "bot/rules/budgets.h"
-#include "bot/rules/settings.h"
-#include "bot/spares/spares.h"
+#include "bot/config/budgets.h"
+#include "bot/config/settings.h"
+#include "bot/repos/coding.h"
+#include "bot/repos/spares/spares.h"
 #include "bot/workspaces/workspaces.h"
 
 static const char install_involves[] =

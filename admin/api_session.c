@@ -2,8 +2,8 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/rules/access.h"
-#include "bot/rules/sign_in.h"
+#include "bot/config/access.h"
+#include "bot/config/sign_in.h"
 #include "bot/store/history.h"
 
 static json_t *begin_session(ApiCall *call, GError **error)

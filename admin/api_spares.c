@@ -1,7 +1,7 @@
 /* Routes for bases and spares. */
 #include "admin/api.h"
 #include "base/json.h"
-#include "bot/spares/spares.h"
+#include "bot/repos/spares/spares.h"
 
 static json_t *list(ApiCall *call, GError **error)
 {

@@ -7,10 +7,10 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "bot/agent/agent.h"
-#include "bot/pulls/watch/watch.h"
-#include "bot/rules/settings.h"
-#include "bot/slack/slack.h"
+#include "bot/chat/slack/slack.h"
+#include "bot/config/settings.h"
 #include "bot/store/store.h"
+#include "bot/triggers/pulls/watch.h"
 
 #define LOOK_EVERY_S 0.02
 enum { TERMINAL_GRACE_S = 2 };

@@ -4,11 +4,11 @@
 #include <sys/statvfs.h>
 
 #include "base/json.h"
-#include "bot/coding/status.h"
+#include "bot/chat/slack/slack.h"
+#include "bot/config/budgets.h"
+#include "bot/config/rules.h"
 #include "bot/conversation/thread.h"
-#include "bot/rules/budgets.h"
-#include "bot/rules/rules.h"
-#include "bot/slack/slack.h"
+#include "bot/repos/coding.h"
 #include "bot/store/outage.h"
 #include "bot/workspaces/fleet.h"
 

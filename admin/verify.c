@@ -6,8 +6,8 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "bot/agent/agent.h"
-#include "bot/coding/status.h"
-#include "bot/rules/grants.h"
+#include "bot/config/grants.h"
+#include "bot/repos/coding.h"
 #include "bot/store/history.h"
 
 #define FACT "verification"

@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "bot/rules/connections.h"
+#include "bot/config/connections.h"
 #include "cli/proxy.h"
 #include "workspace/cluster/endpoint.h"
 

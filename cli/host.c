@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "bot/rules/connections.h"
+#include "bot/config/connections.h"
 #include "cli/cli.h"
 #include "cli/signals.h"
 #include "cli/systemd.h"

@@ -17,7 +17,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "bot/slack/forgotten.h"
+#include "bot/chat/slack/forgotten.h"
 #include "bot/store/snapshot.h"
 #include "workspace/protocol/layout.h"
 

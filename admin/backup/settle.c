@@ -4,10 +4,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/wait.h"
+#include "bot/chat/slack/catchup.h"
+#include "bot/chat/slack/forgotten.h"
+#include "bot/config/access.h"
 #include "bot/conversation/thread.h"
-#include "bot/rules/access.h"
-#include "bot/slack/catchup.h"
-#include "bot/slack/forgotten.h"
 #include "bot/store/history.h"
 #include "bot/workspaces/hosts.h"
 

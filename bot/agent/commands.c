@@ -6,9 +6,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/agent/instant.h"
+#include "bot/config/access.h"
 #include "bot/conversation/posts.h"
 #include "bot/repos/repos.h"
-#include "bot/rules/access.h"
 #include "bot/tools/tool.h"
 
 static json_t *approve_then_push(Turn *turn, const char *commit, GError **error)

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "bot/agent/agent.h"
 #include "bot/agent/instant.h"
-#include "bot/coding/status.h"
-#include "bot/rules/access.h"
-#include "bot/rules/rules.h"
+#include "bot/config/access.h"
+#include "bot/config/rules.h"
+#include "bot/repos/coding.h"
 #include "bot/store/store.h"
 
 enum { MAX_TITLE = 120, STATUS_TIMEOUT_S = 60, MAX_WAITING = 100 };

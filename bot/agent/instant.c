@@ -6,10 +6,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/agent/agent.h"
+#include "bot/config/edits.h"
+#include "bot/config/sign_in.h"
 #include "bot/conversation/posts.h"
 #include "bot/repos/repos.h"
-#include "bot/rules/edits.h"
-#include "bot/rules/sign_in.h"
 #include "bot/skills/skills.h"
 #include "bot/store/history.h"
 

@@ -7,8 +7,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/agent/loop_steps.h"
-#include "bot/receipts/receipts.h"
-#include "bot/rules/settings.h"
+#include "bot/config/settings.h"
+#include "bot/review/receipts/receipts.h"
 #include "bot/store/store.h"
 #include "bot/tools/tool.h"
 

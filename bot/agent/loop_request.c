@@ -3,11 +3,11 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "bot/agent/line.h"
 #include "bot/agent/loop_steps.h"
-#include "bot/conversation/line.h"
-#include "bot/rules/access.h"
-#include "bot/rules/budgets.h"
-#include "bot/rules/settings.h"
+#include "bot/config/access.h"
+#include "bot/config/budgets.h"
+#include "bot/config/settings.h"
 
 enum {
     COMPACT_AT_PERCENT = 70,

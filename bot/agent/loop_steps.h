@@ -1,7 +1,7 @@
 /* The parts of one step of the loop. */
 #pragma once
 #include "bot/agent/loop_transcript.h"
-#include "bot/model/model.h"
+#include "bot/agent/model/model.h"
 
 /* loop_input.c: adds the messages that the model has not seen, and a note of the facts that have changed. */
 bool loop_add_input(Transcript *transcript, GError **error);

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "bot/agent/loop_quote.h"
-#include "bot/model/model.h"
+#include "bot/agent/model/model.h"
 #include "bot/tools/tool.h"
 
 #define WITHHELD "[Left out, because the model's provider would not accept it.]"

@@ -1,1 +1,1 @@
-thimble_library(conversation store rules)
+thimble_library(conversation store config)

@@ -4,8 +4,8 @@
 #include "base/json.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "bot/config/access.h"
 #include "bot/conversation/posts.h"
-#include "bot/rules/access.h"
 #include "bot/store/outage.h"
 
 enum { MAX_DETAIL = 200 };

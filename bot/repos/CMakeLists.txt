@@ -1,3 +1,3 @@
-thimble_library(repos repo forge http store rules conversation workspaces recipes)
+thimble_library(repos repo forge http store config conversation workspaces recipes)
 file(GLOB scripts CONFIGURE_DEPENDS scripts/*.sh)
 thimble_embed(repos repos_scripts ${scripts})

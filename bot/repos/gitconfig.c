@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/http/url.h"
-#include "bot/rules/connections.h"
+#include "bot/config/connections.h"
 
 enum { IDENTITY_WAIT_S = 10, IDENTITY_RETRY_MS = 60000 };
 

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/fd.h"
+#include "bot/config/access.h"
 #include "bot/repos/approvals.h"
 #include "bot/repos/gate.h"
-#include "bot/rules/access.h"
 
 /* git lists the remote just before it pushes, and the send is leased on that tip, so a recent fetch will do. */
 enum { FACTS_MAX_AGE_S = 30, MIN_SECRET_VARIABLE = 12 };

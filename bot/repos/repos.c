@@ -3,10 +3,10 @@
 
 #include "base/fd.h"
 #include "base/worker.h"
+#include "bot/config/connections.h"
 #include "bot/repos/saved.h"
 #include "bot/repos/state.h"
 #include "bot/repos/transfers.h"
-#include "bot/rules/connections.h"
 #include "workspace/protocol/layout.h"
 
 struct Turnstile {

@@ -1,6 +1,6 @@
 /* Granted repositories: their mirrors, their checkouts in workspaces, and the gate. */
 #pragma once
-#include "bot/recipes/recipes.h"
+#include "bot/repos/recipes/recipes.h"
 #include "bot/workspaces/workspaces.h"
 #include "git/forge/forge.h"
 

@@ -7,7 +7,7 @@
 #include "base/fd.h"
 #include "base/http/url.h"
 #include "base/worker.h"
-#include "bot/rules/access.h"
+#include "bot/config/access.h"
 #include "git/repo/listing.h"
 
 #define FILE_SCHEME "file://"

@@ -7,8 +7,8 @@
 #include "base/lock.h"
 #include "base/rate.h"
 #include "base/text.h"
+#include "bot/config/settings.h"
 #include "bot/repos/repos.h"
-#include "bot/rules/settings.h"
 #include "bot/store/store.h"
 
 #define HEADS "refs/heads/"

@@ -1,1 +1,1 @@
-thimble_library(skills conversation rules workspaces repos PkgConfig::yaml)
+thimble_library(skills conversation config workspaces repos PkgConfig::yaml)

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/rules/access.h"
-#include "bot/rules/rules.h"
+#include "bot/config/access.h"
+#include "bot/config/rules.h"
 #include "bot/store/files.h"
 #include "bot/workspaces/workspaces.h"
 

@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/config/access.h"
+#include "bot/config/budgets.h"
 #include "bot/conversation/posts.h"
-#include "bot/rules/access.h"
-#include "bot/rules/budgets.h"
 #include "bot/store/history.h"
 #include "bot/tools/coding.h"
 

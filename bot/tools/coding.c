@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/config/access.h"
+#include "bot/config/budgets.h"
 #include "bot/repos/draft.h"
-#include "bot/rules/access.h"
-#include "bot/rules/budgets.h"
 #include "bot/store/store.h"
 
 bool coding_check_grants(Bot *bot, const Thread *thread, GError **error)

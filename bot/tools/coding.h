@@ -1,7 +1,7 @@
 /* Who may use the coding tier. */
 #pragma once
-#include "bot/coding/status.h"
 #include "bot/conversation/turn.h"
+#include "bot/repos/coding.h"
 
 /* Fails if the thread's disk holds a repository whose grant has since been taken away. */
 bool coding_check_grants(Bot *bot, const Thread *thread, GError **error);

@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/secret.h"
 #include "base/text.h"
-#include "bot/coding/status.h"
+#include "bot/repos/coding.h"
 #include "bot/store/history.h"
 #include "bot/store/outage.h"
 #include "bot/tools/admit.h"

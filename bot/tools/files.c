@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/mask.h"
 #include "base/text.h"
-#include "bot/recipes/report.h"
+#include "bot/repos/recipes/report.h"
 #include "bot/store/files.h"
 #include "bot/tools/attachments.h"
 #include "bot/tools/files_report.h"

@@ -1,10 +1,10 @@
 /* Read-only tools for the issues, pull requests and CI logs of granted repositories. */
 #include <inttypes.h>
 
-#include "bot/pulls/excerpt.h"
-#include "bot/pulls/link.h"
-#include "bot/pulls/report.h"
 #include "bot/repos/working_copy.h"
+#include "bot/review/pulls/excerpt.h"
+#include "bot/review/pulls/link.h"
+#include "bot/review/pulls/report.h"
 #include "bot/tools/tool.h"
 
 enum { MAX_TEXT = 12000, MAX_REPORT = 45000, MAX_PATCH = 3000, MAX_REVIEWS = 20, MAX_LOGS = 4, LOG_BYTES = 40000 };

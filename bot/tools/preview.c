@@ -1,8 +1,8 @@
 /* Asking whether an action would pass, through the checks that the action itself would meet. Nothing is done. */
 #include "base/http/url.h"
+#include "bot/config/edits.h"
 #include "bot/repos/push.h"
 #include "bot/repos/working_copy.h"
-#include "bot/rules/edits.h"
 #include "bot/tools/coding.h"
 #include "bot/tools/tool.h"
 #include "bot/workspaces/allowance.h"

@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/pulls/pulls.h"
 #include "bot/repos/draft.h"
+#include "bot/review/pulls/pulls.h"
 #include "bot/tools/tool.h"
 
 enum { MAX_TITLE = 250, MAX_BODY = 25000 }; /* a description may come to hold two, and has room for 65,536 characters */

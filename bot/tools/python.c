@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/recipes/report.h"
+#include "bot/repos/recipes/report.h"
 #include "bot/store/files.h"
 #include "bot/store/store.h"
 #include "bot/tools/attachments.h"

@@ -4,9 +4,9 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/recipes/dev_server.h"
-#include "bot/recipes/report.h"
-#include "bot/recipes/steps.h"
+#include "bot/repos/recipes/dev_server.h"
+#include "bot/repos/recipes/report.h"
+#include "bot/repos/recipes/steps.h"
 #include "bot/tools/attachments.h"
 #include "bot/tools/tool.h"
 

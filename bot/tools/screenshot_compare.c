@@ -3,7 +3,7 @@
 #include "base/embed.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/recipes/dev_server.h"
+#include "bot/repos/recipes/dev_server.h"
 #include "bot/repos/repos.h"
 #include "bot/tools/screenshot_report.h"
 #include "bot/tools/screenshot_site.h"

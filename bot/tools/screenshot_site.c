@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/http/url.h"
 #include "base/json.h"
-#include "bot/recipes/dev_server.h"
+#include "bot/repos/recipes/dev_server.h"
 #include "bot/workspaces/guest.h"
 #include "bot/workspaces/workspaces.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/recipes/report.h"
+#include "bot/repos/recipes/report.h"
 #include "bot/tools/attachments.h"
 #include "bot/tools/scratch.h"
 #include "bot/tools/tool.h"

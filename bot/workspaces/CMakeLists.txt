@@ -1,1 +1,1 @@
-thimble_library(workspaces cluster protocol conversation rules store base)
+thimble_library(workspaces cluster protocol conversation config store base)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "bot/rules/rules.h"
-#include "bot/rules/settings.h"
+#include "bot/config/rules.h"
+#include "bot/config/settings.h"
 
 /* The machine's own package clients named it, so it may be a company's mirror on a private address. */
 static void add_lane_host(json_t *hosts, const char *host_and_port)

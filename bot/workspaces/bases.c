@@ -1,9 +1,9 @@
 #include "bot/workspaces/bases.h"
 
 #include "base/json.h"
-#include "bot/rules/grants.h"
-#include "bot/rules/rules.h"
-#include "bot/rules/settings.h"
+#include "bot/config/grants.h"
+#include "bot/config/rules.h"
+#include "bot/config/settings.h"
 #include "bot/workspaces/allowance.h"
 #include "bot/workspaces/internal.h"
 

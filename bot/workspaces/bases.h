@@ -1,4 +1,4 @@
-/* Bases at the hosts, and which one a new disk may be copied from. bot/spares decides which should exist. */
+/* Bases at the hosts, and which one a new disk may be copied from. bot/repos/spares decides which should exist. */
 #pragma once
 #include "bot/conversation/turn.h"
 

@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "bot/rules/settings.h"
+#include "bot/config/settings.h"
 #include "bot/store/history.h"
 #include "bot/workspaces/allowance.h"
 #include "bot/workspaces/internal.h"

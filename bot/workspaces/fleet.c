@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "bot/rules/settings.h"
+#include "bot/config/settings.h"
 #include "bot/store/store.h"
 #include "bot/workspaces/internal.h"
 #include "workspace/cluster/room.h"

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/rules/settings.h"
+#include "bot/config/settings.h"
 #include "bot/workspaces/workspaces.h"
 #include "workspace/protocol/guest_limits.h"
 

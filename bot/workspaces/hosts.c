@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "bot/rules/settings.h"
+#include "bot/config/settings.h"
 #include "bot/store/history.h"
 #include "bot/workspaces/link.h"
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/lock.h"
-#include "bot/rules/settings.h"
+#include "bot/config/settings.h"
 #include "bot/workspaces/bases.h"
 #include "bot/workspaces/internal.h"
 

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/rules/access.h"
-#include "bot/rules/settings.h"
+#include "bot/config/access.h"
+#include "bot/config/settings.h"
 #include "bot/store/store.h"
 #include "bot/workspaces/internal.h"
 

@@ -1,8 +1,8 @@
 /* Waking a workspace: the queue, finding its host, the start, and what the thread is told. */
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/rules/rules.h"
-#include "bot/rules/settings.h"
+#include "bot/config/rules.h"
+#include "bot/config/settings.h"
 #include "bot/store/store.h"
 #include "bot/workspaces/allowance.h"
 #include "bot/workspaces/bases.h"

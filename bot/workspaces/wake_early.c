@@ -1,7 +1,7 @@
 /* Starting a workspace ahead of the call that may need it, and undoing that if none did. */
 #include "base/json.h"
-#include "bot/rules/rules.h"
-#include "bot/rules/settings.h"
+#include "bot/config/rules.h"
+#include "bot/config/settings.h"
 #include "bot/store/store.h"
 #include "bot/workspaces/internal.h"
 

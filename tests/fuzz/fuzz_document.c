@@ -1,7 +1,7 @@
 /* Longer text from outside: a SKILL.md, a CI log, a pull request's description, a link to the forge. */
-#include "bot/pulls/description.h"
-#include "bot/pulls/excerpt.h"
-#include "bot/pulls/link.h"
+#include "bot/review/pulls/description.h"
+#include "bot/review/pulls/excerpt.h"
+#include "bot/review/pulls/link.h"
 #include "bot/skills/front_matter.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,5 +1,5 @@
 /* The model's Markdown on its way to Slack: no mention stays live, each part fits, and no word is lost. */
-#include "bot/slack/markdown.h"
+#include "bot/chat/slack/markdown.h"
 #include "tests/fuzz/fuzz.h"
 
 static char *without_joiners(const char *text)

@@ -1,5 +1,5 @@
 /* Slack's markup, and the layout blocks of a message when the input is JSON. */
-#include "bot/slack/markup.h"
+#include "bot/chat/slack/markup.h"
 #include "tests/fuzz/fuzz.h"
 
 static char *name_of(void *data G_GNUC_UNUSED, const char *user)

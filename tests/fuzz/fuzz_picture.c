@@ -1,6 +1,6 @@
 /* An attached picture: the GIF and WebP headers and the Exif block that we read ourselves, and the turning and
  * scaling of whatever libpng and libjpeg decode. */
-#include "bot/model/picture/raster.h"
+#include "bot/agent/model/picture/raster.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { MAX_PIXELS = 1 << 12 };

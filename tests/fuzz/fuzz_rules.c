@@ -1,8 +1,8 @@
 /* What an admin gives: a rules document, a repository's name or URL, a proxy, NATS servers, and a command line of one
  * word a line. */
 #include "base/http/url.h"
-#include "bot/rules/grants.h"
-#include "bot/rules/shape.h"
+#include "bot/config/grants.h"
+#include "bot/config/shape.h"
 #include "cli/usage.h"
 #include "tests/fuzz/fuzz.h"
 #include "workspace/cluster/endpoint.h"

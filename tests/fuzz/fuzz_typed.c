@@ -2,7 +2,7 @@
 #include <git2.h>
 
 #include "bot/agent/commands.h"
-#include "bot/recipes/versions.h"
+#include "bot/repos/recipes/versions.h"
 #include "git/repo/repo.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -21,7 +21,7 @@ from standins.slack_blocks import buttons_of, texts_of
 from standins.slack_socket import SocketHub
 
 BOT, ANN, BOB, GUEST, OUTSIDER = "U0BOT", "U01", "U02", "U0GUEST", "U0OUT"
-MANIFEST = json.loads((PROJECT / "bot/slack/manifest.json").read_text())
+MANIFEST = json.loads((PROJECT / "bot/chat/slack/manifest.json").read_text())
 PING = re.compile(r"<@[UW]|<!(here|channel|everyone|subteam)|(?<![\w/])@(here|channel|everyone)(?![\w/-]|\.\w)")
 
 

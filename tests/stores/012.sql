@@ -240,7 +240,7 @@ CREATE TABLE receipts (
     commit_id TEXT NOT NULL,
     state TEXT NOT NULL CHECK (state IN ('pushed', 'due', 'queued', 'done', 'dropped')),
     attempts INTEGER NOT NULL DEFAULT 0,
-    record JSON_TEXT NOT NULL DEFAULT '{}', -- see bot/receipts/wording.h
+    record JSON_TEXT NOT NULL DEFAULT '{}', -- see bot/review/receipts/wording.h
     stale_by TEXT,                          -- the branch's tip, once that is another commit
     sent_back INTEGER NOT NULL DEFAULT 0,   -- the round in which it went back to the model, from 1
     pushed_ms INTEGER NOT NULL

@@ -1,4 +1,4 @@
-#include "bot/coding/status.h"
+#include "bot/repos/coding.h"
 
 enum { FACTS = 5 };
 

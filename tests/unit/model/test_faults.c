@@ -1,6 +1,6 @@
 #include "base/error.h"
-#include "bot/model/faults.h"
-#include "bot/model/protocol.h"
+#include "bot/agent/model/faults.h"
+#include "bot/agent/model/protocol.h"
 
 typedef struct {
     const char *name;

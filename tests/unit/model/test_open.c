@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "bot/model/protocol.h"
-#include "bot/rules/connections.h"
-#include "bot/rules/rules.h"
+#include "bot/agent/model/protocol.h"
+#include "bot/config/connections.h"
+#include "bot/config/rules.h"
 
 #define GATEWAY "http://127.0.0.1:1/v1"
 

@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/model/protocol.h"
-#include "bot/model/sse.h"
+#include "bot/agent/model/protocol.h"
+#include "bot/agent/model/sse.h"
 
 /* In these rows ' stands for ". */
 #define DELTA(delta) "data: {'choices':[{'delta':" delta "}]}\n\n"

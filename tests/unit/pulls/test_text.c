@@ -1,9 +1,9 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "bot/pulls/description.h"
-#include "bot/pulls/excerpt.h"
-#include "bot/pulls/link.h"
+#include "bot/review/pulls/description.h"
+#include "bot/review/pulls/excerpt.h"
+#include "bot/review/pulls/link.h"
 
 #define FORGE "https://forge.test/git"
 

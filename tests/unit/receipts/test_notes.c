@@ -1,5 +1,5 @@
 #include "base/json.h"
-#include "bot/receipts/notes.h"
+#include "bot/review/receipts/notes.h"
 
 #define CHECK "#!/bin/sh\n\"$ROOT/scripts/ci.sh\" && grep green theme.css && make all\n"
 

@@ -1,4 +1,4 @@
-#include "bot/recipes/projects.h"
+#include "bot/repos/recipes/projects.h"
 
 /* A project that another's set-up covers is in brackets. */
 typedef struct {

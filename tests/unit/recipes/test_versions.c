@@ -1,6 +1,6 @@
 #include <glib.h>
 
-#include "bot/recipes/versions.h"
+#include "bot/repos/recipes/versions.h"
 
 static const struct {
     const char *range, *inside, *outside;

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "base/fd.h"
+#include "bot/config/access.h"
+#include "bot/config/edits.h"
 #include "bot/repos/transfers.h"
-#include "bot/rules/access.h"
-#include "bot/rules/edits.h"
 
 static const char *const operations[] = {"list", "pack", "lfs", "read", "begin", "write", "push"};
 

@@ -1,4 +1,4 @@
-#include "bot/slack/markdown.h"
+#include "bot/chat/slack/markdown.h"
 
 #include <stdbool.h>
 #include <string.h>

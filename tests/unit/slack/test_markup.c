@@ -1,4 +1,4 @@
-#include "bot/slack/markup.h"
+#include "bot/chat/slack/markup.h"
 
 #include <string.h>
 

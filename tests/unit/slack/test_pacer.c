@@ -1,4 +1,4 @@
-#include "bot/slack/pacer.h"
+#include "bot/chat/slack/pacer.h"
 
 #include "base/error.h"
 

@@ -1,6 +1,6 @@
 #include <glib.h>
 
-#include "bot/spares/plan.h"
+#include "bot/repos/spares/plan.h"
 
 #define BASE(size, count) \
     { \

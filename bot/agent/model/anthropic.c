@@ -1,0 +1,198 @@
+/* Anthropic's Messages. */
+#include "base/json.h"
+#include "bot/agent/model/protocol.h"
+
+static json_t *text_block(const char *text)
+{
+    return json_pack("{s:s, s:s}", "type", "text", "text", text);
+}
+
+static json_t *image_block(const char *media_type, const char *base64)
+{
+    return json_pack("{s:s, s:{s:s, s:s, s:s}}", "type", "image", "source", "type", "base64", "media_type", media_type,
+                     "data", base64);
+}
+
+static const BlockWriter writer = {text_block, image_block};
+
+static json_t *result_block(const Model *model, const json_t *item)
+{
+    json_t *content = json_array();
+    /* An error result may hold no image. Its text still says that it failed. */
+    bool is_error = protocol_add_content(model, item, &writer, content) == 0 && json_get_bool(item, "failed", false);
+    return json_pack("{s:s, s:s, s:o, s:b}", "type", "tool_result", "tool_use_id", json_get_text(item, "call", ""),
+                     "content", content, "is_error", is_error);
+}
+
+static void add_parts(const Model *model, const json_t *item, json_t *blocks)
+{
+    size_t index = 0;
+    json_t *part = NULL;
+    json_array_foreach (json_object_get(item, "parts"), index, part) {
+        json_t *native = protocol_native(model, item, part);
+        if (part_is(part, "text"))
+            json_array_append_new(blocks, text_block(protocol_text(part)));
+        else if (part_is(part, "call"))
+            json_array_append_new(blocks, json_pack("{s:s, s:O, s:O, s:O}", "type", "tool_use", "id",
+                                                    json_object_get(part, "id"), "name", json_object_get(part, "name"),
+                                                    "input", json_object_get(part, "args")));
+        else if (native)
+            json_array_append(blocks, native);
+    }
+}
+
+/* The content of the last message if it has this role, else that of a new one. */
+static json_t *content_for(json_t *messages, const char *role)
+{
+    if (!item_is(array_last(messages), role))
+        json_array_append_new(messages, json_pack("{s:s, s:[]}", "role", role, "content"));
+    return json_object_get(array_last(messages), "content");
+}
+
+static json_t *write_messages(const Model *model, const json_t *items)
+{
+    json_t *messages = json_array();
+    size_t index = 0;
+    json_t *item = NULL;
+    json_array_foreach (items, index, item) {
+        if (item_is(item, "assistant"))
+            add_parts(model, item, content_for(messages, "assistant"));
+        else if (item_is(item, "tool"))
+            json_array_append_new(content_for(messages, "user"), result_block(model, item));
+        else
+            protocol_add_content(model, item, &writer, content_for(messages, "user"));
+    }
+    return messages;
+}
+
+static json_t *write_tools(const json_t *tools)
+{
+    json_t *written = json_array_size(tools) ? json_array() : NULL;
+    size_t index = 0;
+    json_t *tool = NULL;
+    json_array_foreach (tools, index, tool)
+        json_array_append_new(written, json_pack("{s:O, s:O, s:O}", "name", json_object_get(tool, "name"),
+                                                 "description", json_object_get(tool, "description"), "input_schema",
+                                                 json_object_get(tool, "parameters")));
+    return written;
+}
+
+/* The system prompt is shared by every thread. The previous request's end is marked too, because the cache looks back
+ * only 20 blocks and a step with many calls has more. */
+static void mark_cached(json_t *body)
+{
+    json_t *messages = json_object_get(body, "messages");
+    json_t *previous = json_array_get(messages, json_array_size(messages) - 3);
+    protocol_mark_cached(array_last(json_object_get(body, "system")));
+    protocol_mark_cached(array_last(json_object_get(previous, "content")));
+    protocol_mark_cached(body);
+}
+
+static json_t *write_request(const Model *model, const ModelRequest *request)
+{
+    json_t *body = json_pack("{s:s, s:I, s:b, s:[o], s:o*, s:o}", "model", model->id, "max_tokens",
+                             (json_int_t)model->output_tokens, "stream", true, "system", text_block(request->system),
+                             "tools", write_tools(request->tools), "messages", write_messages(model, request->items));
+    if (model->effort && !g_str_equal(model->effort, "none")) {
+        const char *effort = g_str_equal(model->effort, "minimal") ? "low" : model->effort;
+        json_object_set_new(body, "thinking", json_pack("{s:s}", "type", "adaptive"));
+        json_object_set_new(body, "output_config", json_pack("{s:s}", "effort", effort));
+    }
+    if (request->cache_key)
+        mark_cached(body);
+    return body;
+}
+
+static void start_block(Draft *draft, int64_t index, json_t *block)
+{
+    const char *type = json_get_text(block, "type", "");
+    if (g_str_equal(type, "text")) {
+        g_string_assign(draft_add(draft, PIECE_TEXT, index)->text, json_get_text(block, "text", ""));
+    } else if (g_str_equal(type, "tool_use")) {
+        Piece *piece = draft_add(draft, PIECE_CALL, index);
+        piece->id = g_strdup(json_get_text(block, "id", NULL));
+        piece->name = g_strdup(json_get_text(block, "name", NULL));
+    } else if (g_str_equal(type, "thinking") || g_str_equal(type, "redacted_thinking")) {
+        Piece *piece = draft_add(draft, PIECE_REASONING, index);
+        piece->native = json_incref(block);
+        piece->native_text = g_str_equal(type, "thinking") ? "thinking" : NULL;
+        g_string_assign(piece->text, json_get_text(block, "thinking", ""));
+    }
+}
+
+static void extend_block(Draft *draft, int64_t index, const json_t *delta)
+{
+    static const struct {
+        const char *member;
+        PieceKind kind;
+    } appended[] = {{"text", PIECE_TEXT}, {"partial_json", PIECE_CALL}, {"thinking", PIECE_REASONING}};
+    for (size_t i = 0; i < G_N_ELEMENTS(appended); i++) {
+        const char *more = json_get_text(delta, appended[i].member, NULL);
+        Piece *piece = more ? draft_find(draft, appended[i].kind, index) : NULL;
+        if (piece)
+            g_string_append(piece->text, more);
+    }
+    const char *signature = json_get_text(delta, "signature", NULL);
+    Piece *signed_piece = signature ? draft_find(draft, PIECE_REASONING, index) : NULL;
+    if (signed_piece)
+        json_object_set_new(signed_piece->native, "signature", json_string(signature));
+}
+
+/* These are running totals. */
+static void count(Draft *draft, const json_t *usage)
+{
+    draft_count(&draft->usage.input_tokens, usage, "input_tokens");
+    draft_count(&draft->usage.cache_read_tokens, usage, "cache_read_input_tokens");
+    draft_count(&draft->usage.cache_write_tokens, usage, "cache_creation_input_tokens");
+    draft_count(&draft->usage.output_tokens, usage, "output_tokens");
+}
+
+static void read_stop_reason(Draft *draft, const json_t *delta)
+{
+    static const struct {
+        const char *reason;
+        DraftState state;
+    } endings[] = {
+        {"max_tokens", DRAFT_CUT_OFF},
+        {"schema_enforcement_failed", DRAFT_CUT_OFF},
+        {"model_context_window_exceeded", DRAFT_OVERFLOWED},
+        {"refusal", DRAFT_REFUSED},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
+        if (g_str_equal(endings[i].reason, json_get_text(delta, "stop_reason", "")))
+            draft->state = endings[i].state;
+    const json_t *details = json_object_get(delta, "stop_details");
+    g_string_append(draft->refusal, json_get_text(details, "explanation", json_get_text(details, "category", "")));
+}
+
+static void read_event(Draft *draft, json_t *event)
+{
+    const char *type = json_get_text(event, "type", "");
+    int64_t index = json_get_int(event, "index", 0);
+    if (g_str_equal(type, "message_start")) {
+        count(draft, json_object_get(json_object_get(event, "message"), "usage"));
+    } else if (g_str_equal(type, "content_block_start")) {
+        start_block(draft, index, json_object_get(event, "content_block"));
+    } else if (g_str_equal(type, "content_block_delta")) {
+        extend_block(draft, index, json_object_get(event, "delta"));
+    } else if (g_str_equal(type, "message_delta")) {
+        count(draft, json_object_get(event, "usage"));
+        read_stop_reason(draft, json_object_get(event, "delta"));
+    } else if (g_str_equal(type, "message_stop")) {
+        draft->state = draft->state == DRAFT_OPEN ? DRAFT_FINISHED : draft->state;
+        draft->closed = true;
+    } else if (g_str_equal(type, "error")) {
+        draft_set_fault(draft, event);
+    }
+}
+
+const Protocol anthropic_protocol = {
+    .name = "anthropic",
+    .default_url = "https://api.anthropic.com/v1",
+    .path = "/messages",
+    .key_header = "x-api-key: ",
+    .header = "anthropic-version: 2023-06-01",
+    .key_source = "at https://console.anthropic.com/settings/keys",
+    .write_request = write_request,
+    .read_event = read_event,
+};

@@ -1,0 +1,280 @@
+#include "bot/agent/model/draft.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/json_escapes.h"
+#include "base/text.h"
+#include "bot/agent/model/protocol.h"
+
+enum {
+    MAX_REPLY_MIB = 8,
+    MAX_ARGUMENTS_MIB = 16, /* of all calls of one reply, once parsed */
+    WEIGH_EVERY_BYTES = 1 << 20,
+    MAX_NAME_BYTES = 64,
+    MAX_ARGUMENT_DEPTH = 32,
+    MAX_TOKEN_COUNT = 1000000000,
+};
+
+static void piece_free(void *data)
+{
+    Piece *piece = data;
+    g_string_free(piece->text, TRUE);
+    g_string_free(piece->joining.text, TRUE);
+    g_free(piece->id);
+    g_free(piece->name);
+    json_decref(piece->native);
+    g_free(piece);
+}
+
+Draft *draft_new(const Protocol *protocol)
+{
+    Draft *draft = g_new0(Draft, 1);
+    draft->protocol = protocol;
+    draft->pieces = g_ptr_array_new_with_free_func(piece_free);
+    draft->refusal = g_string_new(NULL);
+    return draft;
+}
+
+void draft_free(Draft *draft)
+{
+    if (!draft)
+        return;
+    g_ptr_array_unref(draft->pieces);
+    g_string_free(draft->refusal, TRUE);
+    json_decref(draft->fault);
+    g_free(draft);
+}
+
+Piece *draft_add(Draft *draft, PieceKind kind, int64_t index)
+{
+    Piece *piece = g_new(Piece, 1);
+    *piece = (Piece){.kind = kind, .index = index, .text = g_string_new(NULL), .joining.text = g_string_new(NULL)};
+    g_ptr_array_add(draft->pieces, piece);
+    return piece;
+}
+
+Piece *draft_find(const Draft *draft, PieceKind kind, int64_t index)
+{
+    for (unsigned i = draft->pieces->len; i-- > 0;) {
+        Piece *piece = draft->pieces->pdata[i];
+        if (piece->kind == kind && piece->index == index)
+            return piece;
+    }
+    return NULL;
+}
+
+bool piece_is_whole(Piece *piece)
+{
+    for (; piece->scan.at < piece->text->len; piece->scan.at++) {
+        char c = piece->text->str[piece->scan.at];
+        if (c == '"')
+            piece->scan.quoted = !piece->scan.quoted;
+        else if (piece->scan.quoted)
+            piece->scan.at += c == '\\';
+        else
+            piece->scan.depth += (c == '{' || c == '[') - (c == '}' || c == ']');
+        piece->scan.opened |= piece->scan.depth > 0;
+    }
+    return piece->scan.opened && piece->scan.depth == 0;
+}
+
+void piece_join(Piece *piece, json_t *object, const char *member, const char *more)
+{
+    if (!piece->joining.object)
+        g_string_assign(piece->joining.text, json_get_text(object, member, ""));
+    piece->joining.object = object;
+    piece->joining.member = member;
+    g_string_append(piece->joining.text, more);
+}
+
+void piece_end_joining(Piece *piece)
+{
+    if (piece->joining.object)
+        json_object_set_new(piece->joining.object, piece->joining.member, json_string(piece->joining.text->str));
+    piece->joining.object = NULL;
+    g_string_truncate(piece->joining.text, 0);
+}
+
+void draft_set_fault(Draft *draft, json_t *fault)
+{
+    draft->fault = json_incref(fault);
+    draft->state = DRAFT_FAULTED;
+    draft->closed = true;
+}
+
+void draft_count(int64_t *counter, const json_t *usage, const char *key)
+{
+    int64_t count = json_get_int(usage, key, -1);
+    if (count >= 0 && count <= MAX_TOKEN_COUNT)
+        *counter = count;
+}
+
+void draft_count_openai(Draft *draft, const json_t *usage, const char *input, const char *output)
+{
+    if (!json_is_object(usage))
+        return;
+    g_autofree char *details_key = g_strconcat(input, "_details", NULL);
+    const json_t *details = json_object_get(usage, details_key);
+    Usage counted = {0};
+    draft_count(&counted.input_tokens, usage, input);
+    draft_count(&counted.output_tokens, usage, output);
+    draft_count(&counted.cache_read_tokens, details, "cached_tokens");
+    draft_count(&counted.cache_write_tokens, details, "cache_write_tokens");
+    counted.input_tokens = MAX(0, counted.input_tokens - counted.cache_read_tokens - counted.cache_write_tokens);
+    counted.cost_micros = llround(CLAMP(json_number_value(json_object_get(usage, "cost")), 0, 1e6) * 1e6);
+    draft->usage = counted;
+}
+
+bool draft_is_blank(const char *text)
+{
+    for (; *text; text = g_utf8_next_char(text)) {
+        gunichar character = g_utf8_get_char(text);
+        if (!g_unichar_isspace(character) && !g_unichar_iscntrl(character))
+            return false;
+    }
+    return true;
+}
+
+json_t *draft_parse_json(const char *text, size_t size)
+{
+    if (!json_check_count(text, size, NULL))
+        return NULL;
+    g_autofree char *valid = text_from_bytes(text, size);
+    json_mend_escapes(valid);
+    json_t *value = json_loads(valid, 0, NULL);
+    return value ? value : json_loads(valid, JSON_DECODE_INT_AS_REAL, NULL);
+}
+
+static size_t weigh(const Draft *draft)
+{
+    size_t weight = draft->refusal->len;
+    for (unsigned i = 0; i < draft->pieces->len; i++) {
+        const Piece *piece = draft->pieces->pdata[i];
+        weight += piece->text->len + piece->joining.text->len + strlen(piece->id ?: "") + strlen(piece->name ?: "") +
+                  json_weight(piece->native);
+    }
+    return weight;
+}
+
+/* A stream is mostly envelopes, so its own limit is far above what a reply may keep. */
+static bool check_size(Draft *draft, size_t event_size, GError **error)
+{
+    if (draft->pieces->len > DRAFT_MAX_PIECES)
+        return fail(error, ERROR_TOO_LARGE, "the reply has over %d parts", DRAFT_MAX_PIECES);
+    draft->unweighed += event_size;
+    if (draft->unweighed < WEIGH_EVERY_BYTES)
+        return true;
+    draft->unweighed = 0;
+    return weigh(draft) <= MAX_REPLY_MIB << 20 ||
+           fail(error, ERROR_TOO_LARGE, "the reply is larger than %d MiB", MAX_REPLY_MIB);
+}
+
+bool draft_read_event(void *data, const char *event, size_t size, GError **error)
+{
+    Draft *draft = data;
+    if (draft->closed || strspn(event, " \n") == size)
+        return true;
+    if (g_str_has_prefix(event, "[DONE]")) {
+        draft->closed = true;
+        return true;
+    }
+    if (!json_check_count(event, size, error))
+        return fail_prefix(error, "an event of the reply");
+    /* Skipping it could drop the middle of a file that the model is writing. */
+    json_auto_t *parsed = draft_parse_json(event, size);
+    if (!parsed)
+        return fail(error, ERROR_UNAVAILABLE, "an event of the reply is not JSON");
+    draft->protocol->read_event(draft, parsed);
+    return check_size(draft, size, error);
+}
+
+static bool nests_within(json_t *value, int depth) // NOLINT(misc-no-recursion): `depth` bounds it
+{
+    const char *key = NULL;
+    size_t index = 0;
+    json_t *member = NULL;
+    if (depth == 0)
+        return false;
+    json_object_foreach (value, key, member)
+        if (!nests_within(member, depth - 1))
+            return false;
+    json_array_foreach (value, index, member)
+        if (!nests_within(member, depth - 1))
+            return false;
+    return true;
+}
+
+/* Strict, because a mended argument would not be what the model meant. */
+static json_t *parse_arguments(const GString *text, size_t *room, GError **error)
+{
+    if (draft_is_blank(text->str))
+        return json_object();
+    json_auto_t *args = json_parse(text->str, text->len, error);
+    if (!args)
+        return NULL;
+    if (!json_is_object(args))
+        return or_null(fail(error, ERROR_INVALID, "not a JSON object"));
+    if (!nests_within(args, MAX_ARGUMENT_DEPTH))
+        return or_null(fail(error, ERROR_INVALID, "nested more than %d deep", MAX_ARGUMENT_DEPTH));
+    size_t weight = json_weight(args);
+    if (weight > *room)
+        return or_null(fail(error, ERROR_TOO_LARGE, "over the %d MiB that one reply's may take", MAX_ARGUMENTS_MIB));
+    *room -= weight;
+    return json_steal(&args);
+}
+
+static json_t *call_part(const Piece *piece, size_t *room)
+{
+    g_autofree char *name = g_strndup(text_is_empty(piece->name) ? "unnamed" : piece->name, MAX_NAME_BYTES);
+    g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-", '_');
+    g_autoptr(GError) problem = NULL;
+    json_t *args = parse_arguments(piece->text, room, &problem);
+    return json_pack("{s:s, s:s, s:s, s:o, s:o*}", "type", "call", "id", piece->id ? piece->id : "", "name", name,
+                     "args", args ? args : json_object(), "problem", problem ? json_text(problem->message) : NULL);
+}
+
+/* A server without a parser for reasoning leaves it at the start of the text. */
+static const char *after_inline_reasoning(const char *text)
+{
+    const char *end = g_str_has_prefix(text + strspn(text, " \n"), "<think>") ? strstr(text, "</think>") : NULL;
+    return end ? end + strlen("</think>") : text;
+}
+
+static json_t *part_of(const Piece *piece, size_t *room)
+{
+    const char *text = after_inline_reasoning(piece->text->str);
+    switch (piece->kind) {
+    case PIECE_TEXT:
+        return draft_is_blank(text) ? NULL : json_pack("{s:s, s:s}", "type", "text", "text", text);
+    case PIECE_CALL:
+        return call_part(piece, room);
+    case PIECE_REASONING:
+        return json_pack("{s:s}", "type", "reasoning");
+    default:
+        return NULL;
+    }
+}
+
+json_t *draft_parts(const Draft *draft)
+{
+    json_t *parts = json_array();
+    size_t room = MAX_ARGUMENTS_MIB << 20;
+    for (unsigned i = 0; i < draft->pieces->len; i++) {
+        Piece *piece = draft->pieces->pdata[i];
+        piece_end_joining(piece);
+        json_t *part = part_of(piece, &room);
+        if (!part)
+            continue;
+        if (piece->native_text)
+            json_object_set_new(piece->native, piece->native_text, json_string(piece->text->str));
+        if (piece->native && nests_within(piece->native, MAX_ARGUMENT_DEPTH))
+            json_object_set(part, "native", piece->native);
+        json_array_append_new(parts, part);
+    }
+    while (part_is(array_last(parts), "reasoning"))
+        json_array_remove(parts, json_array_size(parts) - 1);
+    return parts;
+}

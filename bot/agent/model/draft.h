@@ -1,0 +1,75 @@
+/* A reply while its events arrive. Nothing here does input or output. */
+#pragma once
+#include "bot/agent/model/model.h"
+
+enum { DRAFT_MAX_PIECES = 1024 };
+
+typedef enum { PIECE_TEXT, PIECE_CALL, PIECE_REASONING } PieceKind;
+
+/* A part in the making. */
+typedef struct {
+    PieceKind kind;
+    int64_t index; /* the protocol's own number for it */
+    GString *text; /* of a call: its arguments */
+    char *id, *name;
+    json_t *native;
+    const char *native_text; /* the member of `native` that `text` becomes; optional */
+    struct {
+        size_t at;
+        int64_t depth;
+        bool opened, quoted;
+    } scan; /* how far piece_is_whole has read */
+    struct {
+        json_t *object; /* within `native` */
+        const char *member;
+        GString *text;
+    } joining;
+} Piece;
+
+typedef enum { DRAFT_OPEN, DRAFT_FINISHED, DRAFT_CUT_OFF, DRAFT_OVERFLOWED, DRAFT_REFUSED, DRAFT_FAULTED } DraftState;
+
+typedef struct {
+    const struct Protocol *protocol;
+    GPtrArray *pieces;
+    DraftState state;
+    bool closed;      /* nothing more is to come */
+    size_t unweighed; /* bytes of events since its size was last checked */
+    GString *refusal; /* the model's reason, if it gave one */
+    json_t *fault;    /* the error event */
+    Usage usage;      /* with a cost only if the server named one */
+} Draft;
+
+Draft *draft_new(const struct Protocol *protocol);
+void draft_free(Draft *draft);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
+
+/* An SseHandler whose data is the draft. */
+bool draft_read_event(void *data, const char *event, size_t size, GError **error);
+
+/* The parts, fit to be stored and sent again: no blank text, no reasoning that leads nowhere, and calls whose names
+ * and arguments every provider accepts. */
+json_t *draft_parts(const Draft *draft);
+
+/* For the protocols. */
+Piece *draft_add(Draft *draft, PieceKind kind, int64_t index);
+Piece *draft_find(const Draft *draft, PieceKind kind, int64_t index); /* the newest such piece, or NULL */
+/* Whether a call's arguments so far close every bracket that they open. It reads each byte only once. */
+bool piece_is_whole(Piece *piece);
+
+/* Appends to a text within the piece's `native`, one text at a time. The object has the whole of it only after
+ * piece_end_joining, or in draft_parts, since a JSON string cannot grow without being copied. */
+void piece_join(Piece *piece, json_t *object, const char *member, const char *more);
+void piece_end_joining(Piece *piece);
+
+void draft_set_fault(Draft *draft, json_t *fault);
+
+/* Sets the counter if the member is a believable count. */
+void draft_count(int64_t *counter, const json_t *usage, const char *key);
+
+/* Reads usage in OpenAI's manner, where the input's count includes the cached tokens. */
+void draft_count_openai(Draft *draft, const json_t *usage, const char *input, const char *output);
+
+bool draft_is_blank(const char *text);
+
+/* Parses what jansson alone would not: bad UTF-8, NULs and lone surrogates become U+FFFD. NULL if it is not JSON. */
+json_t *draft_parse_json(const char *text, size_t size);

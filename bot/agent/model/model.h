@@ -1,0 +1,74 @@
+/* One interface to a language model, whichever protocol it speaks.
+ *
+ * A conversation is an array of items in no provider's format:
+ *
+ *   {"role": "user" or "note", "text", "images": [file]}         a note is from Thimble itself
+ *   {"role": "assistant", "model", "parts": [part]}
+ *   {"role": "tool", "call": its id, "text", "images": [file], "failed"}
+ *
+ * and a part is one of:
+ *
+ *   {"type": "text", "text"}
+ *   {"type": "call", "id", "name", "args", "problem": why it cannot be run, or absent}
+ *   {"type": "reasoning"}
+ *
+ * A part's "native" member is opaque. It goes back only to the model that wrote it. */
+#pragma once
+#include "base/secret.h"
+#include "base/wait.h"
+#include "bot/config/prices.h"
+#include "bot/store/history.h"
+
+typedef struct {
+    const Bot *bot;
+    const struct Protocol *protocol;
+    char *name;     /* PROTOCOL/ID */
+    const char *id; /* within `name` */
+    char *url;      /* the base, with no slash at its end */
+    Secret *key;    /* may be NULL */
+    char *effort;   /* NULL leaves it to the provider */
+    bool sees_images;
+    int64_t context_tokens, output_tokens, idle_s, retries;
+    Price price;
+} Model;
+
+/* The agent's model as it is configured now, or THIMBLE_MODEL's if `agent` is NULL. */
+Model *model_open(const Bot *bot, const char *agent, GError **error);
+void model_free(Model *model);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
+
+typedef struct {
+    const char *system;
+    json_t *tools; /* [{"name", "description", "parameters"}]; optional */
+    json_t *items;
+    const char *cache_key; /* the same throughout a conversation; NULL for a request that is not worth caching */
+    void (*retrying)(void *data, const GError *cause); /* optional */
+    void *data;
+} ModelRequest;
+
+typedef enum {
+    MODEL_FINISHED,
+    MODEL_CUT_OFF, /* at the output limit: run none of its calls */
+} ModelEnding;
+
+typedef struct {
+    json_t *parts;
+    ModelEnding ending;
+    int64_t tokens; /* of the request and the reply together; 0 if the server did not say */
+} ModelReply;
+
+/* Sends the request, and again after a passing fault. Adds what every try cost to `spent`, also on failure.
+ * ERROR_CONTEXT_OVERFLOW means that the request is too long, and ERROR_INVALID that something in it was rejected. */
+ModelReply *model_send(const Model *model, const ModelRequest *request, Usage *spent, Wait wait, GError **error);
+void model_reply_free(ModelReply *reply);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModelReply, model_reply_free)
+
+bool item_is(const json_t *item, const char *role);
+bool part_is(const json_t *part, const char *type);
+bool parts_have(const json_t *parts, const char *type);
+
+/* The text parts as paragraphs; empty if there are none. */
+char *parts_text(const json_t *parts);
+
+/* An embedded prompt: "prompt.txt" or "summary.txt". */
+const char *model_text(const char *name);

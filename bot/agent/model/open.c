@@ -1,0 +1,104 @@
+/* Which model to use, where it is, and with which key. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bot/agent/model/protocol.h"
+#include "bot/config/connections.h"
+#include "bot/config/rules.h"
+#include "bot/config/settings.h"
+
+#define NAME_FORMS "anthropic/ID, openai/ID or chat/ID, such as anthropic/claude-opus-5-6"
+
+static const Protocol *protocol_of(const char *name, const char *source, GError **error)
+{
+    static const Protocol *const protocols[] = {&anthropic_protocol, &responses_protocol, &chat_protocol};
+    for (size_t i = 0; i < G_N_ELEMENTS(protocols); i++) {
+        size_t length = strlen(protocols[i]->name);
+        if (g_str_has_prefix(name, protocols[i]->name) && name[length] == '/' && name[length + 1] &&
+            g_utf8_validate(name, -1, NULL))
+            return protocols[i];
+    }
+    g_autofree char *shown = text_one_line(name, 100);
+    fail(error, ERROR_NOT_CONFIGURED, "%s is '%s', which names no protocol and model", source, shown);
+    return or_null(fail_next_step(error, "Set it to " NAME_FORMS "."));
+}
+
+/* The key belongs to one server: THIMBLE_MODEL_URL, else that of THIMBLE_MODEL's provider. An agent's own model can
+ * change what is asked for, never where the key goes. */
+static bool choose(Model *model, const char *agent, GError **error)
+{
+    g_autoptr(Secret) shared = connection_get(model->bot->connections, "THIMBLE_MODEL");
+    if (text_is_empty(shared)) {
+        fail(error, ERROR_NOT_CONFIGURED, "no model is set up: THIMBLE_MODEL is not set");
+        fail_next_step(error, "The operator can set it to " NAME_FORMS
+                              ", with THIMBLE_MODEL_KEY. Direct commands work without one: say `help`.");
+        return false;
+    }
+    json_auto_t *rules = rules_get(model->bot);
+    const char *own = json_get_text(rules_agent(rules, agent ? agent : ""), "model", "");
+    const Protocol *keyed = protocol_of(shared, "THIMBLE_MODEL", error);
+    model->protocol = keyed && *own ? protocol_of(own, "the agent's model", error) : keyed;
+    if (!model->protocol)
+        return false;
+    model->name = g_strdup(*own ? own : shared);
+    model->id = strchr(model->name, '/') + 1;
+    if (model->url || model->protocol == keyed)
+        return true;
+    fail(error, ERROR_NOT_CONFIGURED, "the agent's model is %s, but THIMBLE_MODEL_KEY is for %s", own, keyed->name);
+    return fail_next_step(error, "An admin can give the agent a model that begins with %s/.", keyed->name);
+}
+
+static bool check_address(Model *model, GError **error)
+{
+    const Protocol *protocol = model->protocol;
+    if (!model->url && !protocol->default_url) {
+        fail(error, ERROR_NOT_CONFIGURED, "%s needs THIMBLE_MODEL_URL, which is not set", model->name);
+        return fail_next_step(error, "Set it to the server's base URL, such as http://127.0.0.1:8080/v1.");
+    }
+    if (!model->url && !model->key) {
+        fail(error, ERROR_NOT_CONFIGURED, "THIMBLE_MODEL_KEY is not set, and %s needs it", model->name);
+        return fail_next_step(error, "Get a key %s and set THIMBLE_MODEL_KEY to it.", protocol->key_source);
+    }
+    if (!model->url)
+        model->url = g_strdup(protocol->default_url);
+    for (size_t end = strlen(model->url); end > 0 && model->url[end - 1] == '/'; end--)
+        model->url[end - 1] = '\0';
+    return true;
+}
+
+static bool read_settings(Model *model, GError **error)
+{
+    const Bot *bot = model->bot;
+    model->context_tokens = setting_number(bot, SETTING_model_context_tokens);
+    model->output_tokens = MIN(setting_number(bot, SETTING_model_output_tokens), model->context_tokens / 4);
+    model->idle_s = setting_number(bot, SETTING_model_idle_s);
+    model->retries = setting_number(bot, SETTING_model_retries);
+    model->sees_images = setting_switch(bot, SETTING_model_images);
+    g_autofree char *effort = setting_text(bot, SETTING_model_effort);
+    model->effort = g_str_equal(effort, "default") ? NULL : g_steal_pointer(&effort);
+    g_autofree char *prices = setting_text(bot, SETTING_model_prices);
+    return price_find(prices, model->name, &model->price, error);
+}
+
+Model *model_open(const Bot *bot, const char *agent, GError **error)
+{
+    g_autoptr(Model) model = g_new0(Model, 1);
+    model->bot = bot;
+    model->url = connection_get(bot->connections, "THIMBLE_MODEL_URL");
+    model->key = connection_get(bot->connections, "THIMBLE_MODEL_KEY");
+    bool ok = choose(model, agent, error) && check_address(model, error) && read_settings(model, error);
+    return ok ? g_steal_pointer(&model) : NULL;
+}
+
+void model_free(Model *model)
+{
+    if (!model)
+        return;
+    g_free(model->name);
+    g_free(model->url);
+    g_free(model->effort);
+    secret_free(model->key);
+    g_free(model);
+}

@@ -1,0 +1,51 @@
+#include "bot/agent/model/protocol.h"
+
+#include "base/json.h"
+#include "bot/store/files.h"
+
+json_t *protocol_native(const Model *model, const json_t *item, const json_t *part)
+{
+    return g_str_equal(json_get_text(item, "model", ""), model->name) ? json_object_get(part, "native") : NULL;
+}
+
+const char *protocol_text(const json_t *item)
+{
+    const char *text = json_get_text(item, "text", "");
+    return draft_is_blank(text) ? "(no output)" : text;
+}
+
+size_t protocol_add_images(const Model *model, const json_t *item, const BlockWriter *writer, json_t *blocks)
+{
+    size_t index = 0;
+    size_t shown = 0;
+    json_t *file = NULL;
+    json_array_foreach (json_object_get(item, "images"), index, file) {
+        g_autoptr(GBytes) bytes =
+            model->sees_images ? files_read(model->bot, json_get_text(file, "id", ""), NULL) : NULL;
+        if (!bytes) {
+            json_array_append_new(blocks, writer->text("[A picture belongs here, but you cannot be shown it.]"));
+            continue;
+        }
+        g_autofree char *base64 = g_base64_encode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+        json_array_append_new(blocks, writer->image(json_get_text(file, "type", "image/png"), base64));
+        shown++;
+    }
+    return shown;
+}
+
+size_t protocol_add_content(const Model *model, const json_t *item, const BlockWriter *writer, json_t *blocks)
+{
+    json_array_append_new(blocks, writer->text(protocol_text(item)));
+    return protocol_add_images(model, item, writer, blocks);
+}
+
+json_t *protocol_arguments(const json_t *part)
+{
+    g_autofree char *text = json_format(json_object_get(part, "args"));
+    return json_string(text);
+}
+
+void protocol_mark_cached(json_t *block)
+{
+    json_object_set_new(block, "cache_control", json_pack("{s:s}", "type", "ephemeral"));
+}

@@ -1,0 +1,86 @@
+#include "bot/chat/slack/download.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/http/http.h"
+#include "base/http/url.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bot/store/files.h"
+
+enum { MAX_REDIRECTS = 4, DOWNLOAD_S = 600 };
+
+/* The token goes to the API's own origin and to hosts beneath its name, such as files.slack.com, and nowhere else. */
+static bool may_have_token(const SlackApi *api, const char *text)
+{
+    g_autoptr(Url) home = url_parse(api->url, NULL);
+    g_autoptr(Url) url = url_parse(text, NULL);
+    if (!home || !url)
+        return false;
+    g_autofree char *beneath = g_strconcat(".", home->host, NULL);
+    return g_str_equal(url->origin, home->origin) || (url->secure && g_str_has_suffix(url->host, beneath));
+}
+
+static HttpResponse *follow(SlackApi *api, const char *first, GError **error)
+{
+    g_autoptr(Secret) bearer = g_strconcat("Authorization: Bearer ", api->bot_token, NULL);
+    g_autofree char *url = g_strdup(first);
+    Wait wait = wait_within(api->wait, DOWNLOAD_S);
+    for (int hop = 0; url && hop <= MAX_REDIRECTS; hop++) {
+        const char *headers[] = {may_have_token(api, url) ? bearer : NULL, NULL};
+        HttpRequest request = {.url = url, .headers = headers, .max_bytes = FILES_MAX_BYTES};
+        g_autoptr(HttpResponse) response = http_send(&request, wait, error);
+        if (!response || response->status / 100 != 3 || !http_header(response, "location"))
+            return g_steal_pointer(&response);
+        g_autofree char *previous = g_steal_pointer(&url);
+        url = g_uri_resolve_relative(previous, http_header(response, "location"), G_URI_FLAGS_ENCODED, NULL);
+    }
+    return or_null(fail(error, ERROR_INVALID, "Slack's redirects lead nowhere"));
+}
+
+static GBytes *fetch(SlackApi *api, const char *url, const json_t *file, GError **error)
+{
+    g_autoptr(HttpResponse) response = follow(api, url, error);
+    if (!response)
+        return NULL;
+    if (response->status != 200)
+        return or_null(fail(error,
+                            response->status >= 500 || response->status == 429 ? ERROR_UNAVAILABLE : ERROR_INVALID,
+                            "Slack answered with HTTP %ld", response->status));
+    /* Slack refuses a download with its sign-in page and status 200. An attached page has the size that it states. */
+    const char *type = http_header(response, "content-type");
+    if (type && g_str_has_prefix(type, "text/html") && (int64_t)response->body->len != json_get_int(file, "size", -1)) {
+        fail(error, ERROR_PERMISSION_DENIED, "Slack sent its sign-in page instead");
+        return or_null(fail_next_step(error, "Add the scope files:read to the Slack app and reinstall it."));
+    }
+    GString *body = response->body;
+    response->body = g_string_new(NULL);
+    return g_string_free_to_bytes(body);
+}
+
+static json_t *download(SlackApi *api, const json_t *file, GError **error)
+{
+    const char *url = json_get_text(file, "url_private_download", json_get_text(file, "url_private", NULL));
+    if (json_get_int(file, "size", 0) > FILES_MAX_BYTES) {
+        g_autofree char *size = text_size((uint64_t)json_get_int(file, "size", 0));
+        fail(error, ERROR_TOO_LARGE, "it is %s, and the limit is %d MiB a file", size, FILES_MAX_BYTES >> 20);
+        return or_null(fail_next_step(error, "Compress it, or send only the part that matters."));
+    }
+    if (!url || json_get_bool(file, "is_external", false) || !may_have_token(api, url)) {
+        fail(error, ERROR_INVALID, "Slack does not hold the file itself");
+        return or_null(fail_next_step(error, "Upload a copy to the thread."));
+    }
+    g_autoptr(GBytes) content = fetch(api, url, file, error);
+    return content ? files_add(api->bot, json_get_text(file, "name", "file"), content, error) : NULL;
+}
+
+json_t *slack_download(SlackApi *api, const json_t *file, GError **error)
+{
+    /* In a channel shared with another organisation, the event holds only a stub. */
+    if (!g_str_equal(json_get_text(file, "file_access", ""), "check_file_info"))
+        return download(api, file, error);
+    json_t *args = json_pack("{ss}", "file", json_get_text(file, "id", ""));
+    json_auto_t *reply = slack_call_take(api, "files.info", args, PACE_URGENT, error);
+    return reply ? download(api, json_object_get(reply, "file"), error) : NULL;
+}

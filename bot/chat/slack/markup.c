@@ -1,0 +1,148 @@
+#include "bot/chat/slack/markup.h"
+
+#include <string.h>
+
+#include "base/json.h"
+
+enum { MAX_DEPTH = 8 };
+
+static const struct {
+    const char *written;
+    char typed;
+} entities[] = {{"&amp;", '&'}, {"&lt;", '<'}, {"&gt;", '>'}, {"\u00A0", ' '}};
+
+/* Appends one character or entity, and returns what follows it. */
+static const char *read_character(GString *typed, const char *at)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(entities); i++)
+        if (strncmp(at, entities[i].written, strlen(entities[i].written)) == 0) {
+            g_string_append_c(typed, entities[i].typed);
+            return at + strlen(entities[i].written);
+        }
+    g_string_append_c(typed, *at);
+    return at + 1;
+}
+
+static void read_text(GString *typed, const char *text)
+{
+    while (*text)
+        text = read_character(typed, text);
+}
+
+static bool is_behind(const char *target, const char *scheme, const char *label)
+{
+    return g_str_has_prefix(target, scheme) && g_str_equal(target + strlen(scheme), label);
+}
+
+static void read_link(GString *typed, const char *target, const char *label)
+{
+    /* Slack makes a link of a typed "setup.py" or "git@host", and shortens the label of a pasted address. */
+    bool added = label && (is_behind(target, "http://", label) || is_behind(target, "mailto:", label) ||
+                           g_str_has_prefix(target, "tel:"));
+    bool pasted = !label || g_str_equal(target, label) || is_behind(target, "https://", label) || strstr(label, "…");
+    read_text(typed, pasted && !added ? target : label);
+    if (added || pasted)
+        return;
+    g_string_append(typed, " (");
+    read_text(typed, target);
+    g_string_append_c(typed, ')');
+}
+
+static void read_token(GString *typed, const char *target, const char *label, const MarkupNames *names)
+{
+    if (target[0] == '@') {
+        g_autofree char *name = names->name_of ? names->name_of(names->data, target + 1) : NULL;
+        g_string_append_printf(typed, "@%s", name ? name : label ? label : target + 1);
+    } else if (target[0] == '#') {
+        g_string_append_c(typed, '#');
+        read_text(typed, label && *label ? label : target + 1);
+    } else if (target[0] == '!' && label && strchr(target, '^')) {
+        read_text(typed, label);
+    } else if (target[0] == '!') {
+        g_string_append_printf(typed, "@%s", target + 1);
+    } else {
+        read_link(typed, target, label);
+    }
+}
+
+/* Drops the punctuation that addresses the bot at the start, and the doubled space elsewhere. */
+static const char *skip_after_bot(const GString *typed, const char *at)
+{
+    bool first = typed->len == 0;
+    if (first && (*at == ':' || *at == ','))
+        at++;
+    return !first && typed->str[typed->len - 1] == ' ' && *at == ' ' ? at + 1 : at;
+}
+
+char *markup_read(const char *markup, const MarkupNames *names)
+{
+    GString *typed = g_string_new(NULL);
+    for (const char *at = markup; *at;) {
+        size_t length = *at == '<' ? strcspn(at + 1, "<>") : 0;
+        if (length == 0 || at[1 + length] != '>') {
+            at = read_character(typed, at);
+            if (typed->len == 1 && g_ascii_isspace(*typed->str))
+                g_string_truncate(typed, 0);
+            continue;
+        }
+        g_autofree char *target = g_strndup(at + 1, length);
+        char *label = strchr(target, '|');
+        if (label)
+            *label++ = '\0';
+        at += length + 2;
+        if (is_behind(target, "@", names->bot_user))
+            at = skip_after_bot(typed, at);
+        else
+            read_token(typed, target, label, names);
+    }
+    return g_strstrip(g_string_free(typed, FALSE));
+}
+
+static bool names_user(const char *token, const char *user)
+{
+    size_t length = strlen(user);
+    return strncmp(token + 2, user, length) == 0 && strchr("|>", token[2 + length]);
+}
+
+bool markup_mentions(const char *markup, const char *user)
+{
+    for (const char *token = strstr(markup, "<@"); token; token = strstr(token + 2, "<@"))
+        if (names_user(token, user))
+            return true;
+    return false;
+}
+
+bool markup_mentions_others(const char *markup, const char *user)
+{
+    for (const char *token = strchr(markup, '<'); token; token = strchr(token + 1, '<'))
+        if ((token[1] == '@' && !names_user(token, user)) || (token[1] == '!' && strncmp(token, "<!date^", 7) != 0))
+            return true;
+    return false;
+}
+
+static void collect(GString *out, const json_t *value, int depth)
+{
+    static const char *const members[] = {"author_name", "pretext",  "title",  "title_link", "text",
+                                          "value",       "elements", "fields", "blocks",     "footer"};
+    const char *type = json_get_text(value, "type", "");
+    /* A rich_text block repeats the message's own text, and buttons say nothing. */
+    if (depth > MAX_DEPTH || g_str_equal(type, "rich_text") || g_str_equal(type, "actions"))
+        return;
+    if (json_string_length(value) > 0)
+        g_string_append_printf(out, "%s\n", json_string_value(value));
+    for (size_t i = 0; i < json_array_size(value); i++)
+        collect(out, json_array_get(value, i), depth + 1);
+    size_t before = out->len;
+    for (size_t i = 0; json_is_object(value) && i < G_N_ELEMENTS(members); i++)
+        collect(out, json_object_get(value, members[i]), depth + 1);
+    if (json_is_object(value) && out->len == before)
+        collect(out, json_object_get(value, "fallback"), depth + 1);
+}
+
+char *markup_of_extras(const json_t *message)
+{
+    GString *out = g_string_new(NULL);
+    collect(out, json_object_get(message, "blocks"), 0);
+    collect(out, json_object_get(message, "attachments"), 0);
+    return g_strchomp(g_string_free(out, FALSE));
+}

@@ -1,0 +1,160 @@
+#include "bot/chat/slack/messages.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "bot/chat/slack/markdown.h"
+#include "bot/config/settings.h"
+
+#define METADATA_TYPE "thimble_post"
+
+enum { SECTION_BYTES = 2900, SUMMARY_BYTES = 3800, LABEL_BYTES = 75, CLOCK_SKEW_MS = 3600 * 1000, SETTLING_PAUSES = 5 };
+
+SlackThread slack_thread_at(const char *address)
+{
+    SlackThread thread = {0};
+    size_t length = strcspn(address, ":");
+    g_strlcpy(thread.channel, address, MIN(length + 1, sizeof thread.channel));
+    g_strlcpy(thread.root, address + length + (address[length] == ':'), sizeof thread.root);
+    return thread;
+}
+
+char *slack_ts_at(int64_t at_ms)
+{
+    return g_strdup_printf("%010" PRId64 ".%03d000", at_ms / 1000, (int)(at_ms % 1000));
+}
+
+json_t *slack_thread_read(SlackApi *api, const SlackThread *thread, const char *after, Pace pace, GError **error)
+{
+    json_t *args = json_pack("{ss ss ss* sb}", "channel", thread->channel, "ts", thread->root, "oldest", after,
+                             "include_all_metadata", true);
+    json_auto_t *pages = slack_list_take(api, "conversations.replies", args, "messages", pace, error);
+    json_t *messages = pages ? json_array() : NULL;
+    /* Slack may repeat the root on every page, whatever the bounds. */
+    const char *last = after ? after : "";
+    for (size_t i = 0; i < json_array_size(pages); i++) {
+        const char *ts = json_get_text(json_array_get(pages, i), "ts", "");
+        if (strcmp(ts, last) > 0) {
+            json_array_append(messages, json_array_get(pages, i));
+            last = ts;
+        }
+    }
+    return messages;
+}
+
+bool slack_is_ours(const SlackApi *api, const json_t *message)
+{
+    return g_strcmp0(json_get_text(message, "user", NULL), api->bot_user) == 0 ||
+           g_strcmp0(json_get_text(message, "bot_id", NULL), api->bot_id) == 0;
+}
+
+json_t *slack_plain_text(const char *text, size_t limit)
+{
+    g_autofree char *safe = markdown_defuse(text);
+    g_autofree char *clipped = text_clip(safe, limit);
+    return json_pack("{ss ss sb}", "type", "plain_text", "text", *clipped ? clipped : " ", "emoji", false);
+}
+
+json_t *slack_button(const char *label, const char *value, const char *style)
+{
+    bool styled = g_strcmp0(style, "primary") == 0 || g_strcmp0(style, "danger") == 0;
+    return json_pack("{ss so ss ss ss*}", "type", "button", "text", slack_plain_text(label, LABEL_BYTES), "action_id",
+                     value, "value", value, "style", styled ? style : NULL);
+}
+
+json_t *slack_summary(const char *text)
+{
+    g_autofree char *safe = markdown_defuse(text);
+    g_autoptr(GString) escaped = g_string_new(safe);
+    text_replace(escaped, "```", "");
+    text_replace(escaped, "**", "");
+    text_replace(escaped, "&", "&amp;");
+    text_replace(escaped, "<", "&lt;");
+    text_replace(escaped, ">", "&gt;");
+    g_autofree char *clipped = text_clip(g_strstrip(escaped->str), SUMMARY_BYTES);
+    return json_string(clipped);
+}
+
+char *slack_post(SlackApi *api, const SlackThread *thread, const SlackMessage *message, Pace pace, GError **error)
+{
+    json_t *args =
+        json_pack("{ss ss so sO sb sb sb s{ss s{ss}}}", "channel", thread->channel, "thread_ts", thread->root, "text",
+                  slack_summary(message->summary), "blocks", message->blocks, "mrkdwn", false, "unfurl_links", false,
+                  "unfurl_media", false, "metadata", "event_type", METADATA_TYPE, "event_payload", "key", message->key);
+    json_auto_t *reply = slack_call_take(api, "chat.postMessage", args, pace, error);
+    return reply ? g_strdup(json_get_text(reply, "ts", "")) : NULL;
+}
+
+static json_t *plain_sections(const char *part)
+{
+    json_t *blocks = json_array();
+    g_auto(GStrv) pieces = markdown_split(part, SECTION_BYTES);
+    for (char **piece = pieces; *piece; piece++)
+        json_array_append_new(blocks,
+                              json_pack("{ss so}", "type", "section", "text", slack_plain_text(*piece, SECTION_BYTES)));
+    return blocks;
+}
+
+static bool post_blocks_take(SlackApi *api, const SlackThread *thread, SlackMessage message, json_t *blocks,
+                             json_t *buttons, GError **error)
+{
+    json_auto_t *owned = blocks;
+    if (json_array_size(buttons) > 0)
+        json_array_append_new(owned, json_pack("{ss sO}", "type", "actions", "elements", buttons));
+    message.blocks = owned;
+    g_autofree char *ts = slack_post(api, thread, &message, PACE_URGENT, error);
+    return ts != NULL;
+}
+
+bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const char *key, const char *part, json_t *buttons,
+                         GError **error)
+{
+    SlackMessage message = {.key = key, .summary = part};
+    g_autoptr(GError) problem = NULL;
+    /* Again, since a cut can make "@here" of "@heredoc". */
+    g_autofree char *safe = markdown_defuse(part);
+    json_t *blocks = *part ? json_pack("[{ss ss}]", "type", "markdown", "text", safe) : json_array();
+    if (post_blocks_take(api, thread, message, blocks, buttons, &problem))
+        return true;
+    if (!error_is(problem, ERROR_INVALID))
+        return fail_take(error, &problem);
+    log_warn("%s; sending the message as plain text", problem->message);
+    return post_blocks_take(api, thread, message, plain_sections(part), buttons, error);
+}
+
+bool slack_tell_person(SlackApi *api, const char *person, const char *text, GError **error)
+{
+    json_t *args = json_pack("{ss ss sb sb}", "channel", person + strlen(SLACK_PERSON), "text", text, "unfurl_links",
+                             false, "unfurl_media", false);
+    json_auto_t *sent = slack_call_take(api, "chat.postMessage", args, PACE_URGENT, error);
+    return sent != NULL;
+}
+
+bool slack_find_post(SlackApi *api, const SlackThread *thread, const char *key, int64_t tried_ms, Pace pace, char **ts,
+                     GError **error)
+{
+    g_autofree char *after = slack_ts_at(tried_ms - CLOCK_SKEW_MS);
+    g_autoptr(GError) problem = NULL;
+    json_auto_t *messages = slack_thread_read(api, thread, after, pace, &problem);
+    /* Where the thread cannot be read at all, saying something twice is better than never. */
+    if (!messages)
+        return !slack_may_retry(problem) || fail_take(error, &problem);
+    for (size_t i = 0; i < json_array_size(messages) && !*ts; i++) {
+        const json_t *message = json_array_get(messages, i);
+        const json_t *payload = json_object_get(json_object_get(message, "metadata"), "event_payload");
+        if (slack_is_ours(api, message) && g_str_equal(json_get_text(payload, "key", ""), key))
+            *ts = g_strdup(json_get_text(message, "ts", ""));
+    }
+    return true;
+}
+
+double slack_settling_s(const Bot *bot, int64_t tried_ms)
+{
+    int64_t span_ms = SETTLING_PAUSES * setting_number(bot, SETTING_slack_retry_ms);
+    int64_t passed_ms = now_ms() - tried_ms;
+    return passed_ms < 0 || passed_ms >= span_ms ? 0 : (double)(span_ms - passed_ms) / 1000;
+}

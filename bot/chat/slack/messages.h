@@ -1,0 +1,54 @@
+/* Reading and writing the messages of one Slack thread. */
+#pragma once
+#include "bot/chat/slack/api.h"
+
+#define SLACK_SURFACE "slack"
+#define SLACK_PERSON "slack:" /* before a member's id, in the rules */
+
+enum { SLACK_ID_SIZE = 40, SLACK_PART_BYTES = 8000 };
+
+/* A thread's address, "CHANNEL:ROOT_TS", in its two parts. */
+typedef struct {
+    char channel[SLACK_ID_SIZE];
+    char root[SLACK_ID_SIZE];
+} SlackThread;
+
+SlackThread slack_thread_at(const char *address);
+
+/* The thread's messages later than `after` (optional), oldest first and each once. */
+json_t *slack_thread_read(SlackApi *api, const SlackThread *thread, const char *after, Pace pace, GError **error);
+
+/* The `ts` of a moment. */
+char *slack_ts_at(int64_t at_ms);
+
+bool slack_is_ours(const SlackApi *api, const json_t *message);
+
+/* Block Kit. Plain text cannot mention anyone or hold a link. */
+json_t *slack_plain_text(const char *text, size_t limit);
+json_t *slack_button(const char *label, const char *value, const char *style);
+
+/* The `text` beside blocks, which notifications show and screen readers read. */
+json_t *slack_summary(const char *text);
+
+typedef struct {
+    const char *key; /* travels in the metadata, by which the message can be found again */
+    const char *summary;
+    const json_t *blocks;
+} SlackMessage;
+
+/* Returns the new message's ts. */
+char *slack_post(SlackApi *api, const SlackThread *thread, const SlackMessage *message, Pace pace, GError **error);
+
+/* One part from markdown_split, with an optional array of buttons. If Slack rejects it, it goes as plain text. */
+bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const char *key, const char *part, json_t *buttons,
+                         GError **error);
+
+/* A direct message to a person whose id begins with SLACK_PERSON. */
+bool slack_tell_person(SlackApi *api, const char *person, const char *text, GError **error);
+
+/* Looks for the message that an attempt at `tried_ms` may have made. `*ts` stays NULL if there is none. */
+bool slack_find_post(SlackApi *api, const SlackThread *thread, const char *key, int64_t tried_ms, Pace pace, char **ts,
+                     GError **error);
+
+/* Seconds until Slack has finished with an attempt that was cut off, so that looking for it means something. */
+double slack_settling_s(const Bot *bot, int64_t tried_ms);

@@ -1,0 +1,185 @@
+/* The second stage for a message: what else was said in the thread, and the attached files. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bot/agent/agent.h"
+#include "bot/chat/slack/download.h"
+#include "bot/chat/slack/event.h"
+#include "bot/chat/slack/markup.h"
+#include "bot/store/store.h"
+
+enum { MAX_CONTEXT_MESSAGES = 50, CONTEXT_MESSAGE_BYTES = 8000, MAX_CONTEXT_FILES = 5, NAME_BYTES = 120 };
+
+typedef struct {
+    const Event *event;
+    json_t *context, *files;
+    size_t context_files;
+} Request;
+
+/* No author means a remark of our own: anybody can call themselves Thimble. */
+static void add_context(Request *request, const char *author, const char *text)
+{
+    g_autofree char *bounded = text_head_tail(text, CONTEXT_MESSAGE_BYTES);
+    if (*bounded)
+        json_array_append_new(request->context, json_pack("{so ss}", "author", json_text(author), "text", bounded));
+}
+
+/* A file that cannot be read is explained to the model and, if the request itself came with it, to the person. */
+static bool add_file(Request *request, const json_t *file, bool own, GError **error)
+{
+    const Event *event = request->event;
+    g_autoptr(GError) problem = NULL;
+    json_t *stored = slack_download(event->api, file, &problem);
+    if (stored)
+        return json_array_append_new(request->files, stored) == 0;
+    if (event_should_retry(event, problem))
+        return fail_take(error, &problem);
+    g_autofree char *name = text_one_line(json_get_text(file, "name", "a file"), NAME_BYTES);
+    fail_prefix(&problem, "could not read the attachment %s", name);
+    add_context(request, NULL, problem->message);
+    return !own || event_refuse(event, event->address, json_get_text(file, "id", "file"), problem, error);
+}
+
+static char *author_of(People *people, const json_t *message)
+{
+    if (json_get_text(message, "bot_id", NULL)) {
+        const char *app = json_get_text(json_object_get(message, "bot_profile"), "name", "An app");
+        g_autofree char *name = text_one_line(json_get_text(message, "username", app), NAME_BYTES);
+        return g_strconcat(name, " (app)", NULL);
+    }
+    char *name = people_name(people, json_get_text(message, "user", ""));
+    return name ? name : g_strdup("Someone");
+}
+
+static bool add_message(Request *request, const json_t *message, GError **error)
+{
+    People *people = request->event->people;
+    const char *text = json_get_text(message, "text", "");
+    g_autofree char *extras = markup_of_extras(message);
+    g_autofree char *markup = strstr(extras, text) ? g_strdup(extras) : g_strjoin("\n", text, extras, NULL);
+    g_autofree char *typed = people_read_markup(people, markup);
+    g_autofree char *author = author_of(people, message);
+    g_autoptr(GString) said = g_string_new(typed);
+    const json_t *files = json_object_get(message, "files");
+    for (size_t i = 0; i < json_array_size(files); i++)
+        g_string_append_printf(said, "\n[attached %s]", json_get_text(json_array_get(files, i), "name", "a file"));
+    add_context(request, author, g_strchug(said->str));
+    for (size_t i = 0; i < json_array_size(files) && request->context_files++ < MAX_CONTEXT_FILES; i++)
+        if (!add_file(request, json_array_get(files, i), false, error))
+            return false;
+    return true;
+}
+
+/* What is said to Thimble reaches the model as a message of its own, even if its event is still on the way. */
+static bool is_context(const Event *event, const json_t *message, const json_t *addressed)
+{
+    const char *ts = json_get_text(message, "ts", "");
+    bool to_thimble = json_array_has_text(addressed, ts) || json_get_bool(event->payload, "direct", false) ||
+                      markup_mentions(json_get_text(message, "text", ""), event->api->bot_user);
+    return strcmp(ts, event->ts) < 0 && !slack_is_ours(event->api, message) &&
+           (!to_thimble || json_get_text(message, "bot_id", NULL));
+}
+
+static bool add_messages(Request *request, const json_t *messages, const json_t *addressed, GError **error)
+{
+    json_auto_t *chosen = json_array();
+    for (size_t i = 0; i < json_array_size(messages); i++)
+        if (is_context(request->event, json_array_get(messages, i), addressed))
+            json_array_append(chosen, json_array_get(messages, i));
+    /* Of a long thread, the first message and the latest say the most. */
+    size_t count = json_array_size(chosen);
+    size_t left_out = count > MAX_CONTEXT_MESSAGES ? count - MAX_CONTEXT_MESSAGES : 0;
+    for (size_t i = 0; i < count; i += i == 0 ? left_out + 1 : 1) {
+        if (!add_message(request, json_array_get(chosen, i), error))
+            return false;
+        g_autofree char *gap = i == 0 && left_out ? g_strdup_printf("%zu messages left out", left_out) : NULL;
+        if (gap)
+            add_context(request, NULL, gap);
+    }
+    return true;
+}
+
+static bool add_thread(Request *request, GError **error)
+{
+    const Event *event = request->event;
+    SlackThread thread = slack_thread_at(event->address);
+    if (g_str_equal(thread.root, event->ts))
+        return true;
+    json_auto_t *since = store_rows(event->bot->store, error,
+                                    "SELECT ts, verdict FROM slack_events WHERE address = ?1 AND ts < ?2 AND ts >="
+                                    " (SELECT ifnull(max(ts), '') FROM slack_events"
+                                    "  WHERE address = ?1 AND ts < ?2 AND verdict = 'words') ORDER BY ts",
+                                    sql_text(event->address), sql_text(event->ts));
+    if (!since)
+        return false;
+    const char *after = NULL;
+    json_auto_t *addressed = json_array();
+    for (size_t i = 0; i < json_array_size(since); i++) {
+        const json_t *row = json_array_get(since, i);
+        const char *verdict = json_get_text(row, "verdict", "aside");
+        if (g_str_equal(verdict, "words"))
+            after = json_get_text(row, "ts", NULL);
+        if (!g_str_equal(verdict, "aside") && !g_str_equal(verdict, "app"))
+            json_array_append(addressed, json_object_get(row, "ts"));
+    }
+    /* A plain follow-up with nothing in between saves the call. */
+    if (after && json_array_size(addressed) == json_array_size(since) &&
+        !json_get_bool(event->payload, "mention", false))
+        return true;
+    g_autoptr(GError) problem = NULL;
+    json_auto_t *messages = slack_thread_read(event->api, &thread, after, PACE_URGENT, &problem);
+    if (messages)
+        return add_messages(request, messages, addressed, error);
+    if (event_should_retry(event, problem))
+        return fail_take(error, &problem);
+    fail_prefix(&problem, "could not read the thread's earlier messages");
+    add_context(request, NULL, problem->message);
+    return true;
+}
+
+static bool refuse_further_files(Request *request, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    fail(&refusal, ERROR_TOO_LARGE, "only the first %d files of a message are read", MESSAGE_MAX_FILES);
+    fail_next_step(&refusal, "Send the others in another message, or all in one archive.");
+    add_context(request, NULL, refusal->message);
+    return event_refuse(request->event, request->event->address, "files", refusal, error);
+}
+
+static bool gather(Request *request, GError **error)
+{
+    const Event *event = request->event;
+    if (g_str_equal(event->verdict, "words") && !add_thread(request, error))
+        return false;
+    g_autofree char *shared = people_read_markup(event->people, json_get_text(event->payload, "extras", ""));
+    add_context(request, "Shared with the message", shared);
+    const json_t *files = json_object_get(event->payload, "files");
+    for (size_t i = 0; i < MIN(json_array_size(files), MESSAGE_MAX_FILES); i++)
+        if (!add_file(request, json_array_get(files, i), true, error))
+            return false;
+    return json_array_size(files) <= MESSAGE_MAX_FILES || refuse_further_files(request, error);
+}
+
+static bool hand_over(const Request *request, GError **error)
+{
+    const Event *event = request->event;
+    g_autofree char *typed = people_read_markup(event->people, json_get_text(event->payload, "text", ""));
+    bool empty = !*typed && json_array_size(request->files) == 0;
+    if (empty && json_array_size(json_object_get(event->payload, "files")) > 0)
+        return event_finish(event, "dropped", error);
+    /* A bare mention under a discussion asks for a look at it; anywhere else, what Thimble can do. */
+    const char *bare = json_array_size(request->context) > 0 ? "Have a look at the messages above." : "help";
+    bool refused = false;
+    return event_submit(event, empty ? bare : typed, request->files, request->context, &refused, error) &&
+           event_finish(event, refused ? "dropped" : event->verdict, error);
+}
+
+bool event_prepare(const Event *event, GError **error)
+{
+    json_auto_t *context = json_array();
+    json_auto_t *files = json_array();
+    Request request = {.event = event, .context = context, .files = files};
+    return gather(&request, error) && hand_over(&request, error);
+}

@@ -1,0 +1,90 @@
+#include "bot/chat/slack/resolve.h"
+
+#include <netdb.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/task.h"
+#include "base/text.h"
+
+/* Shared with a thread that may outlive the caller's patience. */
+typedef struct {
+    atomic_int references;
+    char *host;
+    Cancel *finished;
+    int status;
+    struct addrinfo *found;
+} Lookup;
+
+static void lookup_unref(Lookup *lookup)
+{
+    if (--lookup->references > 0)
+        return;
+    g_free(lookup->host);
+    cancel_unref(lookup->finished);
+    if (lookup->found)
+        freeaddrinfo(lookup->found);
+    g_free(lookup);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lookup, lookup_unref)
+
+static void look_up(void *data)
+{
+    g_autoptr(Lookup) lookup = data;
+    lookup->status = getaddrinfo(lookup->host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &lookup->found);
+    cancel_trigger(lookup->finished, NULL);
+}
+
+GStrv resolve_host(const char *host, Wait wait, GError **error)
+{
+    g_autoptr(Lookup) lookup = g_new(Lookup, 1);
+    *lookup = (Lookup){.references = 2, .host = g_strdup(host), .finished = cancel_new()};
+    if (!task_detach(look_up, lookup, error)) {
+        lookup->references = 1;
+        return NULL;
+    }
+    while (!cancel_is_triggered(lookup->finished))
+        if (!wait_fd(cancel_fd(lookup->finished), POLLIN, wait, error))
+            return or_null(fail_prefix(error, "looking up %s", host));
+    if (lookup->status != 0)
+        return or_null(fail(error, ERROR_UNAVAILABLE, "looking up %s: %s", host, gai_strerror(lookup->status)));
+    g_autoptr(GStrvBuilder) addresses = g_strv_builder_new();
+    for (const struct addrinfo *entry = lookup->found; entry; entry = entry->ai_next) {
+        char text[NI_MAXHOST];
+        if (getnameinfo(entry->ai_addr, entry->ai_addrlen, text, sizeof text, NULL, 0, NI_NUMERICHOST) == 0)
+            g_strv_builder_add(addresses, text);
+    }
+    return g_strv_builder_end(addresses);
+}
+
+static const char *either_variable(const char *first, const char *second)
+{
+    const char *value = g_getenv(first);
+    value = text_is_empty(value) ? g_getenv(second) : value;
+    return value ? value : "";
+}
+
+static bool is_exempt(const char *host)
+{
+    g_autofree char *list = g_ascii_strdown(either_variable("no_proxy", "NO_PROXY"), -1);
+    g_auto(GStrv) names = g_strsplit_set(list, ", ", -1);
+    g_autofree char *dotted = g_strconcat(".", host, NULL);
+    for (char **name = names; *name; name++) {
+        g_autofree char *suffix = g_strconcat(**name == '.' ? "" : ".", *name, NULL);
+        if (g_str_equal(*name, "*") || g_str_has_suffix(dotted, suffix))
+            return true;
+    }
+    return url_host_is_loopback(host);
+}
+
+char *resolve_proxy(const Url *url)
+{
+    const char *proxy = either_variable("https_proxy", "HTTPS_PROXY");
+    if (!*proxy || is_exempt(url->host))
+        return NULL;
+    if (g_str_has_prefix(proxy, "http://"))
+        proxy += strlen("http://");
+    return g_uri_unescape_segment(proxy, proxy + strcspn(proxy, "/"), NULL);
+}

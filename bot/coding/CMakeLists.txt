@@ -1,1 +1,0 @@
-thimble_library(coding repos workspaces rules store)

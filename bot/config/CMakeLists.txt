@@ -1,0 +1,1 @@
+thimble_library(config store http lanes m)

@@ -1,0 +1,232 @@
+#include "bot/config/connections.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/http/url.h"
+#include "base/json.h"
+#include "base/lock.h"
+#include "base/text.h"
+
+#define KEY_FILE "THIMBLE_GITHUB_KEY_FILE"
+#define KEY_TEXT "THIMBLE_GITHUB_KEY"
+enum { MAX_VALUE = 16384, SHOWN_TAIL = 4, SHORTEST_WITH_TAIL = 24 };
+
+typedef enum { PLAIN, ADDRESS, TOKEN, PEM } Kind;
+
+typedef struct {
+    const char *name;
+    Kind kind;
+    const char *service;
+    bool is_destination; /* it decides where that service's credentials are sent */
+} Variable;
+
+static const Variable variables[] = {
+    {"SLACK_APP_TOKEN", TOKEN, "slack", false},        {"SLACK_BOT_TOKEN", TOKEN, "slack", false},
+    {"THIMBLE_SLACK_API_URL", ADDRESS, "slack", true}, {"THIMBLE_MODEL", PLAIN, "model", true},
+    {"THIMBLE_MODEL_KEY", TOKEN, "model", false},      {"THIMBLE_MODEL_URL", ADDRESS, "model", true},
+    {"THIMBLE_FORGE", PLAIN, "forge", true},           {"THIMBLE_FORGE_URL", ADDRESS, "forge", true},
+    {"THIMBLE_FORGE_API_URL", ADDRESS, "forge", true}, {"THIMBLE_FORGE_TOKEN", TOKEN, "forge", false},
+    {"THIMBLE_GITHUB_APP_ID", PLAIN, "forge", false},  {KEY_TEXT, PEM, "forge", false},
+};
+
+struct Connections {
+    Store *store;
+    pthread_mutex_t change_lock; /* taken before the store's */
+    pthread_mutex_t lock;
+    json_t *given, *saved;
+    unsigned version;
+};
+
+static const Variable *find_variable(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+        if (g_str_equal(variables[i].name, name))
+            return &variables[i];
+    return NULL;
+}
+
+bool connection_is_variable(const char *name)
+{
+    return g_str_equal(name, KEY_FILE) || (find_variable(name) && !g_str_equal(name, KEY_TEXT));
+}
+
+static void register_secret(const Variable *variable, const char *value)
+{
+    if (variable->kind == TOKEN)
+        secret_register(value);
+    if (variable->kind != PEM || !value)
+        return;
+    g_auto(GStrv) lines = g_strsplit_set(value, "\r\n", -1);
+    for (char **line = lines; *line; line++)
+        if (!g_str_has_prefix(*line, "-----") || strlen(*line) > 64)
+            secret_register(*line);
+}
+
+/* Checks the value and puts it in `values` without the white space that pasting adds. */
+static bool accept_value(json_t *values, const Variable *variable, const char *value, GError **error)
+{
+    g_autoptr(Secret) trimmed = g_strstrip(g_strdup(value ? value : ""));
+    if (!*trimmed) {
+        json_object_del(values, variable->name);
+        return true;
+    }
+    if (strlen(trimmed) > MAX_VALUE)
+        return fail(error, ERROR_TOO_LARGE, "%s is longer than %d bytes", variable->name, MAX_VALUE);
+    for (const char *c = trimmed; variable->kind != PEM && *c; c++)
+        if (!g_ascii_isgraph(*c))
+            return fail(error, ERROR_INVALID, "%s has a space or an unusual character at position %td", variable->name,
+                        c - trimmed + 1);
+    if (variable->kind == ADDRESS) {
+        g_autoptr(Url) url = url_parse_safe(trimmed, error);
+        if (!url)
+            return fail_prefix(error, "%s", variable->name);
+        if (url->has_login)
+            return fail(error, ERROR_INVALID, "%s may not hold a user name or password", variable->name);
+    }
+    register_secret(variable, trimmed);
+    json_object_set_new(values, variable->name, json_text(trimmed));
+    return true;
+}
+
+static bool read_given(Connections *connections, const json_t *given, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
+        register_secret(&variables[i], json_get_text(connections->saved, variables[i].name, NULL));
+        if (!accept_value(connections->given, &variables[i], json_get_text(given, variables[i].name, NULL), error))
+            return false;
+    }
+    const char *key_file = json_get_text(given, KEY_FILE, "");
+    if (!*key_file)
+        return true;
+    g_autoptr(GBytes) key = file_read(key_file, MAX_VALUE, error);
+    if (!key) {
+        fail_prefix(error, KEY_FILE);
+        return fail_next_step(error, "Name the .pem file from the GitHub App's settings page, under Private keys.");
+    }
+    return accept_value(connections->given, find_variable(KEY_TEXT), g_bytes_get_data(key, NULL), error);
+}
+
+Connections *connections_open(Store *store, const json_t *given, GError **error)
+{
+    json_t *saved = store_fact(store, "connections", error);
+    if (!saved)
+        return NULL;
+    Connections *connections = g_new(Connections, 1);
+    *connections = (Connections){.store = store,
+                                 .change_lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .given = json_object(),
+                                 .saved = json_is_object(saved) ? saved : json_object(),
+                                 .version = 1};
+    if (read_given(connections, given, error))
+        return connections;
+    connections_free(connections);
+    return NULL;
+}
+
+void connections_free(Connections *connections)
+{
+    if (!connections)
+        return;
+    json_decref(connections->given);
+    json_decref(connections->saved);
+    g_free(connections);
+}
+
+Secret *connection_get(Connections *connections, const char *name)
+{
+    HOLD(&connections->lock);
+    return g_strdup(json_get_text(connections->given, name, json_get_text(connections->saved, name, NULL)));
+}
+
+static bool accept_change(const Connections *connections, json_t *saved, const char *name, const json_t *value,
+                          GError **error)
+{
+    const Variable *variable = find_variable(name);
+    if (!variable)
+        return fail(error, ERROR_INVALID, "no connection has a value named '%.64s'", name);
+    if (!json_is_string(value) && !json_is_null(value))
+        return fail(error, ERROR_INVALID, "%s must be text", name);
+    if (!json_object_get(connections->given, name))
+        return accept_value(saved, variable, json_string_value(value), error);
+    fail(error, ERROR_CONFLICT, "%s is set in the service's environment", name);
+    return fail_next_step(error, "Change or remove it there, and restart the service.");
+}
+
+/* Of a model's name, only the provider before the slash is a destination. */
+static bool has_moved(const Variable *variable, const json_t *before, const json_t *after)
+{
+    const char *old = json_get_text(before, variable->name, "");
+    const char *new = json_get_text(after, variable->name, "");
+    if (variable->kind == ADDRESS)
+        return !g_str_equal(old, new);
+    return variable->is_destination && *old &&
+           (strcspn(old, "/") != strcspn(new, "/") || strncmp(old, new, strcspn(old, "/")) != 0);
+}
+
+/* Otherwise an admin who cannot read a key could still have it sent to a server of their own. */
+static bool check_credentials_stay(const Connections *connections, const json_t *saved, const json_t *changes,
+                                   GError **error)
+{
+    const Variable *end = variables + G_N_ELEMENTS(variables);
+    for (const Variable *place = variables; place < end; place++) {
+        for (const Variable *key = variables; key < end && has_moved(place, connections->saved, saved); key++) {
+            bool held = json_object_get(saved, key->name) || json_object_get(connections->given, key->name);
+            if (key->kind < TOKEN || !g_str_equal(key->service, place->service) || !held ||
+                json_object_get(changes, key->name))
+                continue;
+            fail(error, ERROR_CONFLICT, "changing %s would send %s somewhere else", place->name, key->name);
+            return fail_next_step(error, "Give %s again in the same change, or remove it first.", key->name);
+        }
+    }
+    return true;
+}
+
+bool connections_change(Connections *connections, json_t *changes, GError **error)
+{
+    if (!json_is_object(changes))
+        return fail(error, ERROR_INVALID, "the values must be an object");
+    HOLD(&connections->change_lock);
+    json_auto_t *saved = json_deep_copy(connections->saved);
+    for (void *member = json_object_iter(changes); member; member = json_object_iter_next(changes, member))
+        if (!accept_change(connections, saved, json_object_iter_key(member), json_object_iter_value(member), error))
+            return false;
+    if (!check_credentials_stay(connections, saved, changes, error) ||
+        !store_set_fact(connections->store, "connections", saved, error))
+        return false;
+    HOLD(&connections->lock);
+    json_decref(connections->saved);
+    connections->saved = json_steal(&saved);
+    connections->version++;
+    return true;
+}
+
+unsigned connections_version(Connections *connections)
+{
+    HOLD(&connections->lock);
+    return connections->version;
+}
+
+static json_t *shown_value(const Variable *variable, const char *value)
+{
+    if (!value || variable->kind < TOKEN)
+        return json_text(value);
+    size_t length = strlen(value);
+    return json_sprintf("••••%s",
+                        variable->kind == TOKEN && length >= SHORTEST_WITH_TAIL ? value + length - SHOWN_TAIL : "");
+}
+
+json_t *connections_describe(Connections *connections)
+{
+    json_t *rows = json_array();
+    for (const Variable *variable = variables; variable < variables + G_N_ELEMENTS(variables); variable++) {
+        g_autoptr(Secret) value = connection_get(connections, variable->name);
+        const char *source = json_object_get(connections->given, variable->name) ? "environment" : "saved";
+        json_array_append_new(rows, json_pack("{s:s, s:o, s:b, s:s?}", "name", variable->name, "value",
+                                              shown_value(variable, value), "secret", variable->kind >= TOKEN, "source",
+                                              value ? source : NULL));
+    }
+    return rows;
+}

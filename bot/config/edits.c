@@ -1,0 +1,245 @@
+#include "bot/config/edits.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "bot/config/access.h"
+#include "bot/config/grants.h"
+
+static void set_or_remove(json_t *object, const char *key, json_t *value)
+{
+    if (value && !json_is_null(value))
+        json_object_set(object, key, value);
+    else
+        json_object_del(object, key);
+}
+
+static bool read_state(const json_t *args, bool *on, GError **error)
+{
+    const char *state = json_get_text(args, "state", "");
+    *on = g_str_equal(state, "on");
+    return *on || g_str_equal(state, "off") || fail(error, ERROR_INVALID, "say on or off, not '%.64s'", state);
+}
+
+static json_t *find_agent(json_t *rules, const json_t *args, GError **error)
+{
+    const char *name = json_get_text(args, "agent", DEFAULT_AGENT);
+    json_t *agent = rules_agent(rules, name);
+    return agent ? agent : or_null(fail(error, ERROR_NOT_FOUND, "no agent is named '%.64s'", name));
+}
+
+static char *read_repo(const json_t *args, GError **error)
+{
+    const char *typed = json_require_text(args, "repo", error);
+    return typed ? grant_parse_name(typed, error) : NULL;
+}
+
+static json_t *ensure_repository(json_t *rules, const char *name)
+{
+    json_t *repositories = json_object_get(rules, "repositories");
+    const char *key = grant_key(repositories, name);
+    return json_ensure_object(repositories, key ? key : name);
+}
+
+bool edit_setting(json_t *rules, const void *args, GError **error)
+{
+    const char *key = json_require_text(args, "key", error);
+    if (key)
+        set_or_remove(json_object_get(rules, "settings"), key, json_object_get(args, "value"));
+    return key != NULL;
+}
+
+bool edit_add_grant(json_t *rules, const void *args, GError **error)
+{
+    g_autofree char *name = read_repo(args, error);
+    json_t *agent = name ? find_agent(rules, args, error) : NULL;
+    if (!agent)
+        return false;
+    json_t *grants = json_object_get(agent, "grants");
+    const char *key = grant_key(grants, name);
+    json_object_set_new(grants, key ? key : name,
+                        json_string(json_get_bool(args, "read_only", false) ? "read" : "write"));
+    if (!grant_is_whole_owner(name)) {
+        json_t *repository = ensure_repository(rules, name);
+        set_or_remove(repository, "url", json_object_get(args, "url"));
+        set_or_remove(repository, "forge_id", json_object_get(args, "forge_id"));
+    }
+    return true;
+}
+
+/* The recipe and the variables stay, for a later grant. The address goes, or a whole-owner grant would inherit it. */
+static void forget_address(json_t *rules, const char *name)
+{
+    json_t *repositories = json_object_get(rules, "repositories");
+    g_autofree char *key = g_strdup(grant_key(repositories, name));
+    json_t *repository = key ? json_object_get(repositories, key) : NULL;
+    json_object_del(repository, "url");
+    json_object_del(repository, "forge_id");
+    if (repository && json_object_size(repository) == 0)
+        json_object_del(repositories, key);
+}
+
+bool edit_remove_grant(json_t *rules, const void *args, GError **error)
+{
+    g_autofree char *name = read_repo(args, error);
+    if (!name || !find_agent(rules, args, error))
+        return false;
+    bool removed = false;
+    bool kept = false;
+    const char *agent_name = NULL;
+    json_t *agent = NULL;
+    json_object_foreach (json_object_get(rules, "agents"), agent_name, agent) {
+        json_t *grants = json_object_get(agent, "grants");
+        g_autofree char *key = g_strdup(grant_key(grants, name));
+        if (key && g_str_equal(json_get_text(args, "agent", agent_name), agent_name))
+            removed = json_object_del(grants, key) == 0;
+        else if (key)
+            kept = true;
+    }
+    if (!kept)
+        forget_address(rules, name);
+    if (removed)
+        return true;
+    fail(error, ERROR_NOT_FOUND, "there is no grant for %s", name);
+    return fail_next_step(error, "`thimble grant list` shows them.");
+}
+
+Url *edit_read_host(const json_t *args, GError **error)
+{
+    const char *typed = json_require_text(args, "host", error);
+    if (!typed)
+        return NULL;
+    g_autofree char *text = g_strconcat(strstr(typed, "://") ? "" : "https://", typed, NULL);
+    Url *url = url_parse(text, NULL);
+    return url ? url : or_null(fail(error, ERROR_INVALID, "'%.200s' is not HOST or HOST:PORT", typed));
+}
+
+static json_t *take_host(json_t *hosts, const Url *url)
+{
+    for (size_t i = 0; i < json_array_size(hosts); i++) {
+        json_t *host = json_array_get(hosts, i);
+        if (g_str_equal(json_get_text(host, "host", ""), url->host) && json_get_int(host, "port", 0) == url->port) {
+            json_incref(host);
+            json_array_remove(hosts, i);
+            return host;
+        }
+    }
+    return NULL;
+}
+
+bool edit_allow_host(json_t *rules, const void *args, GError **error)
+{
+    g_autoptr(Url) url = edit_read_host(args, error);
+    if (!url)
+        return false;
+    json_t *hosts = json_object_get(rules, "hosts");
+    json_decref(take_host(hosts, url));
+    json_array_append_new(hosts, json_pack("{s:o, s:i, s:b, s:O*}", "host", json_text(url->host), "port", url->port,
+                                           "internal", json_get_bool(args, "internal", false), "address",
+                                           json_object_get(args, "address")));
+    return true;
+}
+
+bool edit_remove_host(json_t *rules, const void *args, GError **error)
+{
+    g_autoptr(Url) url = edit_read_host(args, error);
+    if (!url)
+        return false;
+    json_auto_t *removed = take_host(json_object_get(rules, "hosts"), url);
+    return removed || fail(error, ERROR_NOT_FOUND, "%s:%d is not among the allowed hosts", url->host, url->port);
+}
+
+bool edit_lane(json_t *rules, const void *args, GError **error)
+{
+    bool on = false;
+    const char *lane = json_require_text(args, "lane", error);
+    if (!lane || !read_state(args, &on, error))
+        return false;
+    json_object_set_new(json_object_get(rules, "lanes"), lane, json_boolean(on));
+    return true;
+}
+
+static bool edit_repository_table(json_t *rules, const json_t *args, const char *table, const char *key_argument,
+                                  const char *value_argument, GError **error)
+{
+    g_autofree char *name = read_repo(args, error);
+    const char *key = name ? json_require_text(args, key_argument, error) : NULL;
+    if (key)
+        set_or_remove(json_ensure_object(ensure_repository(rules, name), table), key,
+                      json_object_get(args, value_argument));
+    return key != NULL;
+}
+
+bool edit_recipe(json_t *rules, const void *args, GError **error)
+{
+    return edit_repository_table(rules, args, "recipe", "step", "command", error);
+}
+
+bool edit_variable(json_t *rules, const void *args, GError **error)
+{
+    return edit_repository_table(rules, args, "variables", "name", "value", error);
+}
+
+bool edit_channel_repo(json_t *rules, const void *args, GError **error)
+{
+    const char *channel = json_require_text(args, "channel", error);
+    if (!channel)
+        return false;
+    json_object_del(json_object_get(rules, "channels"), channel);
+    if (!json_get_text(args, "repo", NULL))
+        return true;
+    g_autofree char *name = read_repo(args, error);
+    if (name)
+        json_object_set_new(json_object_get(rules, "channels"), channel, json_pack("{s:s}", "repo", name));
+    return name != NULL;
+}
+
+bool edit_person(json_t *rules, const void *args, GError **error)
+{
+    const char *typed = json_require_text(args, "person", error);
+    const char *role = typed ? json_require_text(args, "role", error) : NULL;
+    if (!role)
+        return false;
+    g_autofree char *id = g_strconcat(strchr(typed, ':') ? "" : "slack:", typed, NULL);
+    json_t *person = json_ensure_object(json_object_get(rules, "people"), id);
+    json_object_set_new(person, "role", json_string(role));
+    if (json_object_get(args, "name"))
+        json_object_set(person, "name", json_object_get(args, "name"));
+    return true;
+}
+
+bool edit_permission(json_t *rules, const void *args, GError **error)
+{
+    bool on = false;
+    const char *permission = json_require_text(args, "permission", error);
+    if (!permission || !read_state(args, &on, error))
+        return false;
+    json_t *held = json_object_get(json_object_get(rules, "roles"), json_get_text(args, "role", ""));
+    if (!held)
+        return fail(error, ERROR_INVALID, "the role must be admin or member; an owner holds every permission");
+    if (!g_str_equal(permission, PERMISSION_CONFIGURE) && !g_str_equal(permission, PERMISSION_RUN_CODE))
+        return fail(error, ERROR_INVALID, "the permission must be " PERMISSION_CONFIGURE " or " PERMISSION_RUN_CODE);
+    for (size_t i = json_array_size(held); !on && i-- > 0;)
+        if (g_str_equal(json_string_value(json_array_get(held, i)), permission))
+            json_array_remove(held, i);
+    if (on && !json_array_has_text(held, permission))
+        json_array_append_new(held, json_string(permission));
+    return true;
+}
+
+static bool set_paused(json_t *rules, const json_t *args, bool paused, GError **error)
+{
+    json_t *target = json_get_text(args, "agent", NULL) ? find_agent(rules, args, error) : rules;
+    return target && json_object_set_new(target, "paused", json_boolean(paused)) == 0;
+}
+
+bool edit_pause(json_t *rules, const void *args, GError **error)
+{
+    return set_paused(rules, args, true, error);
+}
+
+bool edit_resume(json_t *rules, const void *args, GError **error)
+{
+    return set_paused(rules, args, false, error);
+}

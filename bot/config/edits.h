@@ -1,0 +1,29 @@
+/* Small changes to a rules document. Each is a RulesEdit whose data is a JSON object of arguments. */
+#pragma once
+#include "base/http/url.h"
+#include "bot/config/rules.h"
+
+/* {"key", "value"}; without a value, back to the default */
+bool edit_setting(json_t *rules, const void *args, GError **error);
+/* {"repo", "agent"?, "read_only"?, "url"?, "forge_id"?} */
+bool edit_add_grant(json_t *rules, const void *args, GError **error);
+/* {"repo", "agent"?}; without an agent, from all of them */
+bool edit_remove_grant(json_t *rules, const void *args, GError **error);
+/* {"host": "NAME", "NAME:PORT" or a URL, "internal"?, "address"?} */
+bool edit_allow_host(json_t *rules, const void *args, GError **error);
+bool edit_remove_host(json_t *rules, const void *args, GError **error);
+Url *edit_read_host(const json_t *args, GError **error);
+/* {"lane", "state": "on" or "off"} */
+bool edit_lane(json_t *rules, const void *args, GError **error);
+/* {"repo", "step", "command"?} and {"repo", "name", "value"?}; without the last, it is removed */
+bool edit_recipe(json_t *rules, const void *args, GError **error);
+bool edit_variable(json_t *rules, const void *args, GError **error);
+/* {"channel", "repo"?} */
+bool edit_channel_repo(json_t *rules, const void *args, GError **error);
+/* {"person", "role", "name"?} */
+bool edit_person(json_t *rules, const void *args, GError **error);
+/* {"role", "permission", "state": "on" or "off"} */
+bool edit_permission(json_t *rules, const void *args, GError **error);
+/* {"agent"?}; without one, all of them */
+bool edit_pause(json_t *rules, const void *args, GError **error);
+bool edit_resume(json_t *rules, const void *args, GError **error);

@@ -1,0 +1,28 @@
+/* Settings: the rows of settings/AREA.def, with their current values from the rules. */
+#pragma once
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "bot/bot.h"
+
+/* SETTING_NUMBER(key, default, least, most, help), SETTING_SWITCH(key, default, help) and
+ * SETTING_TEXT(key, default, "choice|choice" or NULL, help) each define SETTING_key. */
+typedef enum {
+#define SETTING_NUMBER(key, ...) SETTING_##key,
+#define SETTING_SWITCH(key, ...) SETTING_##key,
+#define SETTING_TEXT(key, ...) SETTING_##key,
+#include "bot/config/settings/all.def"
+} Setting;
+
+int64_t setting_number(const Bot *bot, Setting setting);
+bool setting_switch(const Bot *bot, Setting setting);
+char *setting_text(const Bot *bot, Setting setting);
+
+/* [{"key", "type", "value", "default", "help", "area", ...}] */
+json_t *settings_describe(const json_t *rules);
+
+/* Checks a value for the named setting. It may be text as a person typed it. Returns it in its own type. */
+json_t *setting_parse(const char *key, const json_t *value, GError **error);
+bool setting_fail_unknown(const char *key, GError **error);

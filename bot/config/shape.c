@@ -1,0 +1,209 @@
+#include "bot/config/shape.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/http/url.h"
+#include "base/json.h"
+#include "bot/config/access.h"
+#include "bot/config/prices.h"
+#include "bot/config/rules.h"
+#include "bot/config/settings.h"
+#include "workspace/lanes/lanes.h"
+
+enum { MAX_TEXT = 32768, MAX_MEMBERS = 10000 };
+
+typedef struct Shape Shape;
+
+typedef struct {
+    const char *name;
+    const Shape *shape;
+    const char *fallback; /* JSON; NULL leaves the member out, and "" requires it */
+} Field;
+
+struct Shape {
+    json_type type;       /* JSON_TRUE stands for both booleans */
+    const char *expected; /* for messages */
+    const char *pattern;  /* for text */
+    bool (*accepts)(const char *text);
+    int64_t least, most;
+    const Field *fields;     /* an object with fixed members */
+    const Shape *key, *item; /* an object with any members, or an array */
+};
+
+#define TEXT(what, regex) (&(const Shape){.type = JSON_STRING, .expected = (what), .pattern = (regex)})
+#define NUMBER(what, low, high) \
+    (&(const Shape){.type = JSON_INTEGER, .expected = (what), .least = (low), .most = (high)})
+#define LIST(of) (&(const Shape){.type = JSON_ARRAY, .expected = "a list", .item = (of)})
+#define MAP(from, to) (&(const Shape){.type = JSON_OBJECT, .expected = "an object", .key = (from), .item = (to)})
+#define RECORD(...) \
+    (&(const Shape){.type = JSON_OBJECT, .expected = "an object", .fields = (const Field[]){__VA_ARGS__, {0}}})
+
+#define REPO_PART "(?!\\.\\.?(?:/|$))[A-Za-z0-9_.-]{1,100}"
+#define ANY_TEXT TEXT("text", NULL)
+#define NAME TEXT("a name of lower-case letters, digits and hyphens", "[a-z0-9][a-z0-9-]{0,63}")
+#define REPO TEXT("OWNER/NAME", REPO_PART "/" REPO_PART)
+#define CHANNEL TEXT("a Slack channel's id, such as C0123456789", "[A-Z][A-Z0-9]{1,30}")
+#define PERMISSIONS LIST(TEXT(PERMISSION_CONFIGURE " or " PERMISSION_RUN_CODE, "admin\\.configure|run_code"))
+
+static bool is_address(const char *text)
+{
+    struct in6_addr address;
+    return inet_pton(AF_INET, text, &address) == 1 || inet_pton(AF_INET6, text, &address) == 1;
+}
+
+static const Shape boolean = {.type = JSON_TRUE, .expected = "true or false"};
+static const Shape lane = {.type = JSON_STRING, .expected = "a package lane, such as npm", .accepts = lane_exists};
+static const Shape settings = {.type = JSON_OBJECT, .expected = "an object"};
+
+/* clang-format off */
+static const Shape *const document = RECORD(
+    {"settings", &settings, "{}"},
+    {"paused", &boolean, "false"},
+    {"roles", RECORD(
+        {"admin", PERMISSIONS, "[\"" PERMISSION_CONFIGURE "\", \"" PERMISSION_RUN_CODE "\"]"},
+        {"member", PERMISSIONS, "[\"" PERMISSION_RUN_CODE "\"]"}), "{}"},
+    {"people", MAP(TEXT("a person's id, such as slack:U0123456789", "slack:[A-Z][A-Z0-9]{1,30}"), RECORD(
+        {"role", TEXT("owner, admin or member", "owner|admin|member"), ""},
+        {"name", ANY_TEXT, NULL})), "{}"},
+    {"agents", MAP(NAME, RECORD(
+        {"instructions", ANY_TEXT, "\"\""},
+        {"model", TEXT("empty, anthropic/ID, openai/ID or chat/ID", "|(anthropic|openai|chat)/\\S+"), "\"\""},
+        {"channels", LIST(CHANNEL), "[]"},
+        {"skills", LIST(NAME), "[]"},
+        {"paused", &boolean, "false"},
+        {"grants", MAP(TEXT("OWNER/NAME or OWNER/*", REPO_PART "/(\\*|" REPO_PART ")"),
+                       TEXT("read or write", "read|write")), "{}"})), "{\"" DEFAULT_AGENT "\": {}}"},
+    {"channels", MAP(CHANNEL, RECORD({"repo", REPO, ""})), "{}"},
+    {"repositories", MAP(REPO, RECORD(
+        {"url", TEXT("a git URL or an absolute path, with no password in it", "(?![a-z]+://[^/]*@)[^\\x00-\\x1f]+"), NULL},
+        {"forge_id", NUMBER("the forge's number for it", 1, INT64_MAX), NULL},
+        {"recipe", MAP(TEXT("setup, start, check, dev or screenshot", "setup|start|check|dev|screenshot"), ANY_TEXT), NULL},
+        {"variables", MAP(TEXT("a variable's name that does not begin with THIMBLE_", "(?!THIMBLE_)[A-Za-z_][A-Za-z0-9_]*"), ANY_TEXT), NULL})), "{}"},
+    {"lanes", MAP(&lane, &boolean), "{\"npm\": true, \"pip\": true}"},
+    {"hosts", LIST(RECORD(
+        {"host", TEXT("a host's name in lower case, such as pkg.example.com",
+                      "(?=.{1,253}$)([a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9])?\\.)*[a-z]([a-z0-9-]{0,61}[a-z0-9])?"), ""},
+        {"port", NUMBER("a port from 1 to 65535", 1, 65535), "443"},
+        {"internal", &boolean, "false"},
+        {"address", (&(const Shape){.type = JSON_STRING, .expected = "an IP address", .accepts = is_address}), NULL})),
+     "[]"});
+/* clang-format on */
+
+static bool check(const Shape *shape, json_t *value, const char *place, GError **error);
+
+static bool text_fits(const Shape *shape, const char *text)
+{
+    g_autofree char *whole = shape->pattern ? g_strdup_printf("\\A(?:%s)\\z", shape->pattern) : NULL;
+    return (!whole || g_regex_match_simple(whole, text, 0, 0)) && (!shape->accepts || shape->accepts(text));
+}
+
+static bool check_member(const Shape *shape, json_t *value, const char *place, const char *name, GError **error)
+{
+    g_autofree char *inner = g_strconcat(place, *place ? "." : "", name, NULL);
+    return check(shape, value, inner, error);
+}
+
+static bool check_record(const Field *fields, json_t *record, const char *place, GError **error)
+{
+    const char *where = *place ? place : "the document";
+    for (void *member = json_object_iter(record); member; member = json_object_iter_next(record, member)) {
+        const Field *field = fields;
+        while (field->name && !g_str_equal(field->name, json_object_iter_key(member)))
+            field++;
+        if (!field->name)
+            return fail(error, ERROR_INVALID, "%s has an unknown member '%.64s'", where, json_object_iter_key(member));
+    }
+    for (const Field *field = fields; field->name; field++) {
+        if (json_is_null(json_object_get(record, field->name)))
+            json_object_del(record, field->name);
+        if (!json_object_get(record, field->name) && field->fallback) {
+            if (!*field->fallback)
+                return fail(error, ERROR_INVALID, "%s needs '%s'", where, field->name);
+            json_object_set_new(record, field->name, json_parse(field->fallback, strlen(field->fallback), NULL));
+        }
+        json_t *value = json_object_get(record, field->name);
+        if (value && !check_member(field->shape, value, place, field->name, error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_items(const Shape *shape, json_t *container, const char *place, GError **error)
+{
+    if (json_object_size(container) + json_array_size(container) > MAX_MEMBERS)
+        return fail(error, ERROR_TOO_LARGE, "%s has more than %d entries", place, MAX_MEMBERS);
+    for (size_t i = 0; i < json_array_size(container); i++) {
+        g_autofree char *inner = g_strdup_printf("%s[%zu]", place, i);
+        if (!check(shape->item, json_array_get(container, i), inner, error))
+            return false;
+    }
+    for (void *member = json_object_iter(container); member; member = json_object_iter_next(container, member)) {
+        const char *key = json_object_iter_key(member);
+        if (!text_fits(shape->key, key))
+            return fail(error, ERROR_INVALID, "in %s, '%.100s' is not %s", place, key, shape->key->expected);
+        if (!check_member(shape->item, json_object_iter_value(member), place, key, error))
+            return false;
+    }
+    return true;
+}
+
+static bool check(const Shape *shape, json_t *value, const char *place, GError **error)
+{
+    if (json_string_length(value) > MAX_TEXT)
+        return fail(error, ERROR_TOO_LARGE, "%s is longer than %d bytes", place, MAX_TEXT);
+    bool fits = shape->type == (json_is_boolean(value) ? JSON_TRUE : json_typeof(value));
+    if (fits && shape->type == JSON_STRING)
+        fits = text_fits(shape, json_string_value(value));
+    if (fits && shape->type == JSON_INTEGER)
+        fits = json_integer_value(value) >= shape->least && json_integer_value(value) <= shape->most;
+    if (!fits)
+        return fail(error, ERROR_INVALID, "%s must be %s", *place ? place : "the document", shape->expected);
+    if (shape->fields)
+        return check_record(shape->fields, value, place, error);
+    return !shape->item || check_items(shape, value, place, error);
+}
+
+static bool check_settings(json_t *values, GError **error)
+{
+    for (void *member = json_object_iter(values); member; member = json_object_iter_next(values, member)) {
+        const char *key = json_object_iter_key(member);
+        if (json_string_length(json_object_iter_value(member)) > MAX_TEXT)
+            return fail(error, ERROR_TOO_LARGE, "%.64s is longer than %d bytes", key, MAX_TEXT);
+        json_t *typed = setting_parse(key, json_object_iter_value(member), error);
+        if (!typed)
+            return false;
+        json_object_iter_set_new(values, member, typed);
+    }
+    if (!price_find(json_get_text(values, "model_prices", ""), "", &(Price){0}, error))
+        return false;
+    const char *public_url = json_get_text(values, "public_url", "");
+    g_autoptr(Url) url = *public_url ? url_parse_safe(public_url, error) : NULL;
+    return url || !*public_url || fail_prefix(error, "public_url");
+}
+
+static bool check_agents(json_t *agents, GError **error)
+{
+    if (!json_object_get(agents, DEFAULT_AGENT))
+        return fail(error, ERROR_INVALID, "there must be an agent named '" DEFAULT_AGENT "'");
+    json_auto_t *owners = json_object();
+    for (void *member = json_object_iter(agents); member; member = json_object_iter_next(agents, member)) {
+        const char *agent = json_object_iter_key(member);
+        const json_t *channels = json_object_get(json_object_iter_value(member), "channels");
+        for (size_t i = 0; i < json_array_size(channels); i++) {
+            const char *channel = json_string_value(json_array_get(channels, i));
+            const char *other = json_get_text(owners, channel, agent);
+            if (!g_str_equal(other, agent))
+                return fail(error, ERROR_INVALID, "channel %s has two agents, %s and %s", channel, other, agent);
+            json_object_set_new(owners, channel, json_string(agent));
+        }
+    }
+    return true;
+}
+
+bool rules_complete(json_t *rules, GError **error)
+{
+    return check(document, rules, "", error) && check_settings(json_object_get(rules, "settings"), error) &&
+           check_agents(json_object_get(rules, "agents"), error);
+}

@@ -1,3 +1,0 @@
-thimble_library(model base http store rules m)
-thimble_embed(model model_texts prompt.txt summary.txt)
-add_subdirectory(picture)

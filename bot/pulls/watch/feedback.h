@@ -1,6 +1,0 @@
-/* What a poll finds: new reviews, and failed checks. */
-#pragma once
-#include "bot/pulls/watch/rounds.h"
-
-/* Begins at most one round. Reviews come first, since their fix makes the present commit's checks moot. */
-bool feedback_collect(Followed *pull, GError **error);

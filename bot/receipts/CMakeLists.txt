@@ -1,1 +1,0 @@
-thimble_library(receipts coding repos)

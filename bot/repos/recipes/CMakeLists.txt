@@ -1,0 +1,1 @@
+thimble_library(recipes base lanes config conversation workspaces)

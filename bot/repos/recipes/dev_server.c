@@ -1,0 +1,208 @@
+#include "bot/repos/recipes/dev_server.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bot/config/settings.h"
+#include "bot/repos/recipes/report.h"
+#include "bot/repos/recipes/steps.h"
+#include "workspace/protocol/guest_limits.h"
+#include "workspace/protocol/layout.h"
+
+enum { FIRST_SPARE_PORT = 4100, REASON_OUTPUT_LIMIT = 3000 };
+
+/* A server usually prints its address just after it listens, and may have opened a debugger's port before. */
+static const double ANNOUNCEMENT_WAIT_S = 0.5, FIRST_POLL_S = 0.02, LONGEST_POLL_S = 0.2;
+
+void dev_server_clear(DevServer *server)
+{
+    g_free(server->command);
+    g_free(server->output);
+    *server = (DevServer){0};
+}
+
+/* The job's title is the only record of which server is whose, so it lasts exactly as long as the server. */
+static char *title_prefix(const char *directory)
+{
+    return g_strdup_printf("dev server in %s: ", directory);
+}
+
+static void find_running(const json_t *jobs, const char *directory, DevServer *server)
+{
+    g_autofree char *prefix = title_prefix(directory);
+    size_t index;
+    json_t *job;
+    json_array_foreach (jobs, index, job) {
+        const char *title = json_get_text(job, "title", "");
+        if (json_get_bool(job, "running", false) && g_str_has_prefix(title, prefix)) {
+            *server = (DevServer){
+                .job = json_get_int(job, "job", 0), .was_running = true, .command = g_strdup(title + strlen(prefix))};
+            return;
+        }
+    }
+}
+
+static int spare_port(const json_t *jobs)
+{
+    int spare = FIRST_SPARE_PORT;
+    size_t index, at;
+    json_t *job, *port;
+    json_array_foreach (jobs, index, job)
+        json_array_foreach (json_object_get(job, "ports"), at, port)
+            if (json_integer_value(port) >= spare && json_integer_value(port) < 2 * FIRST_SPARE_PORT)
+                spare = (int)json_integer_value(port) + 1;
+    return spare;
+}
+
+/* `port` is offered as $PORT unless it is 0. */
+static bool launch(ToolCall *call, const Checkout *checkout, const char *directory, const StepPart *part, int port,
+                   DevServer *server, GError **error)
+{
+    if (!step_check_tools(part, error))
+        return false;
+    json_auto_t *env = json_deep_copy(checkout->env);
+    if (port)
+        json_object_set_new(env, "PORT", json_sprintf("%d", port));
+    g_autofree char *prefix = title_prefix(directory);
+    g_autofree char *title = g_strconcat(prefix, part->title, NULL);
+    const Command command = {
+        .script = part->script, .directory = part->directory, .env = env, .background = true, .title = title};
+    g_auto(CommandResult) result = {0};
+    if (!guest_run(call->bot, call->thread, &command, &result, call->wait, error))
+        return false;
+    *server = (DevServer){.job = result.job, .command = g_strdup(part->title)};
+    return true;
+}
+
+static bool launch_command(ToolCall *call, const Checkout *checkout, const char *directory, const char *command,
+                           int port, DevServer *server, GError **error)
+{
+    const StepPart part = {.directory = (char *)directory, .script = (char *)command, .title = (char *)command};
+    return launch(call, checkout, directory, &part, port, server, error);
+}
+
+/* A command that has worked in place of the recipe's is kept on the disk, for after a wake and for a copy. */
+static char *chosen_command_path(const Checkout *checkout)
+{
+    return g_build_filename(WORKSPACE_HOME, ".local/state/thimble", checkout->directory, "dev-command", NULL);
+}
+
+static bool launch_usual(ToolCall *call, const Checkout *checkout, const char *directory, int port, DevServer *server,
+                         GError **error)
+{
+    g_autofree char *path = chosen_command_path(checkout);
+    g_autoptr(GBytes) chosen = guest_read_file(call->bot, call->thread, path, GUEST_MAX_SCRIPT_BYTES, call->wait, NULL);
+    if (chosen) {
+        g_autofree char *command = text_from_bytes(g_bytes_get_data(chosen, NULL), g_bytes_get_size(chosen));
+        return launch_command(call, checkout, directory, command, port, server, error);
+    }
+    g_autoptr(GPtrArray) parts = step_resolve(call, checkout, directory, STEP_DEV, error);
+    if (!parts)
+        return false;
+    if (parts->len == 0)
+        return step_fail_absent(call, checkout, STEP_DEV, error);
+    return launch(call, checkout, directory, parts->pdata[0], port, server, error);
+}
+
+static int port_at(const json_t *ports, size_t index)
+{
+    return (int)CLAMP(json_integer_value(json_array_get(ports, index)), 0, G_MAXUINT16);
+}
+
+/* The first port that it listens on and has printed an http address for, or 0. */
+static int announced_port(const json_t *ports, const char *output)
+{
+    g_autoptr(GRegex) address = g_regex_new("https?://[^\\s/]+:(\\d{1,5})\\b", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(address, output, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *digits = g_match_info_fetch(match, 1);
+        for (size_t i = 0; i < json_array_size(ports); i++)
+            if (port_at(ports, i) == g_ascii_strtoll(digits, NULL, 10))
+                return port_at(ports, i);
+    }
+    return 0;
+}
+
+static bool fail_ended(const Checkout *checkout, const json_t *job, GError **error)
+{
+    g_autoptr(GString) log = g_string_new(NULL);
+    report_job(log, checkout->env, job);
+    g_autofree char *output = text_head_tail(json_get_text(job, "output", ""), REASON_OUTPUT_LIMIT);
+    const CommandResult result = {.status = (int)json_get_int(job, "status", 0), .output = output};
+    report_command(log, checkout->env, &result, true);
+    g_autofree char *block = text_code_block(log->str);
+    fail(error, ERROR_FAILED, "the dev server ended before it listened on a port:\n%s", block);
+    return fail_next_step(error, "Fix what its output names, then start it again.");
+}
+
+static bool fail_silent(const DevServer *server, int64_t waited_s, GError **error)
+{
+    g_autofree char *duration = text_duration(waited_s);
+    g_autofree char *output = text_head_tail(server->output, REASON_OUTPUT_LIMIT);
+    g_autofree char *block = text_code_block(*output ? output : "(no output)");
+    fail(error, ERROR_TIMED_OUT, "the dev server listened on no port within %s (dev_server_wait_s):\n%s", duration,
+         block);
+    return fail_next_step(error, "It goes on as job %" PRId64 ": ask again to wait longer, or stop it.", server->job);
+}
+
+static bool await_port(ToolCall *call, const Checkout *checkout, DevServer *server, GError **error)
+{
+    int64_t most_s = setting_number(call->bot, SETTING_dev_server_wait_s);
+    Wait patience = wait_seconds((double)most_s, NULL);
+    for (double pause_s = FIRST_POLL_S;; pause_s = MIN(pause_s * 1.3, LONGEST_POLL_S)) {
+        json_auto_t *job = guest_job_peek(call->bot, call->thread, server->job, call->wait, error);
+        if (!job)
+            return false;
+        if (!json_get_bool(job, "running", false))
+            return fail_ended(checkout, job, error);
+        GString *output = g_string_new(NULL);
+        report_text(output, checkout->env, json_get_text(job, "output", ""));
+        g_free(server->output);
+        server->output = g_string_free(output, FALSE);
+
+        const json_t *ports = json_object_get(job, "ports");
+        int announced = announced_port(ports, server->output);
+        server->port = announced ? announced : port_at(ports, 0);
+        if (server->port)
+            patience = wait_within(patience, server->was_running ? 0 : ANNOUNCEMENT_WAIT_S);
+        if (announced || !wait_check(patience, NULL))
+            return server->port || fail_silent(server, most_s, error);
+        if (!wait_sleep(pause_s, call->wait, error))
+            return false;
+    }
+}
+
+bool dev_server_start(ToolCall *call, const Checkout *checkout, const char *directory, DevServer *server,
+                      GError **error)
+{
+    json_auto_t *jobs = guest_jobs(call->bot, call->thread, call->wait, error);
+    if (!jobs)
+        return false;
+    const char *served = directory ? directory : checkout->directory;
+    *server = (DevServer){0};
+    find_running(jobs, served, server);
+    if (!server->job && !launch_usual(call, checkout, served, directory ? spare_port(jobs) : 0, server, error))
+        return false;
+    return await_port(call, checkout, server, error);
+}
+
+bool dev_server_restart(ToolCall *call, const Checkout *checkout, const char *command, DevServer *server,
+                        GError **error)
+{
+    json_auto_t *jobs = guest_jobs(call->bot, call->thread, call->wait, error);
+    g_auto(DevServer) old = {0};
+    find_running(jobs, checkout->directory, &old);
+    json_auto_t *stopped = old.job ? guest_job_stop(call->bot, call->thread, old.job, call->wait, error) : NULL;
+    if (!jobs || (old.job && !stopped))
+        return false;
+    if (!command)
+        return dev_server_start(call, checkout, NULL, server, error);
+    g_autofree char *path = chosen_command_path(checkout);
+    g_autoptr(GBytes) chosen = g_bytes_new(command, strlen(command));
+    return launch_command(call, checkout, checkout->directory, command, 0, server, error) &&
+           await_port(call, checkout, server, error) &&
+           guest_write_file(call->bot, call->thread, path, chosen, call->wait, error);
+}

@@ -1,0 +1,111 @@
+#include "bot/repos/recipes/report.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/mask.h"
+#include "base/text.h"
+
+enum {
+    MODEL_OUTPUT_LIMIT = 28000,
+    PERSON_OUTPUT_LIMIT = 10000,
+    STATUS_NOT_FOUND = 127,
+    MAX_LINE = 300,
+    MAX_PORTS = 20
+};
+
+size_t report_output_limit(const ToolCall *call)
+{
+    return call->direct ? PERSON_OUTPUT_LIMIT : MODEL_OUTPUT_LIMIT;
+}
+
+/* Colours and cursor movements: ESC [, parameters, and one letter. */
+static char *without_escapes(const char *text)
+{
+    GString *plain = g_string_new(NULL);
+    for (const char *escape; (escape = strstr(text, "\033["));) {
+        g_string_append_len(plain, text, escape - text);
+        text = escape + 2 + strspn(escape + 2, "0123456789;:?");
+        text += g_ascii_isalpha(*text);
+    }
+    return g_string_free(g_string_append(plain, text), FALSE);
+}
+
+void report_text(GString *out, const json_t *env, const char *text)
+{
+    g_autofree char *plain = without_escapes(text);
+    g_autofree char *masked = mask_text(env, plain);
+    /* A progress line that a terminal would overwrite. */
+    for (char *c = masked; (c = strchr(c, '\r')); c++)
+        if (c[1] != '\n')
+            *c = '\n';
+    g_string_append(out, masked);
+    if (*masked && !g_str_has_suffix(masked, "\n"))
+        g_string_append_c(out, '\n');
+}
+
+/* As bash, dash and env report it. */
+static char *program_not_found(const char *output)
+{
+    g_autoptr(GRegex) pattern =
+        g_regex_new(": ['‘]?([\\w.+-]{1,64})(?:: (?:command )?not found|['’]: No such file or directory)$",
+                    G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(pattern, output, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+static void report_status(GString *out, const CommandResult *result)
+{
+    int signal = result->status - 128;
+    const char *signal_name = signal > 0 && signal <= SIGSYS ? sigabbrev_np(signal) : NULL;
+    if (signal_name)
+        g_string_append_printf(out, "[exit status %d: SIG%s]\n", result->status, signal_name);
+    else
+        g_string_append_printf(out, "[exit status %d]\n", result->status);
+    g_autofree char *program = result->status == STATUS_NOT_FOUND ? program_not_found(result->output) : NULL;
+    if (program)
+        g_string_append_printf(out, "[%s: the workspace has no %s. If the project depends on it, run set-up. %s]\n",
+                               error_code_name(ERROR_TOOL_MISSING), program, REPORT_HOW_TO_ADD_TOOL);
+}
+
+void report_command(GString *out, const json_t *env, const CommandResult *result, bool completed)
+{
+    report_text(out, env, result->output);
+    if (completed && result->status != 0)
+        report_status(out, result);
+    if (result->job)
+        g_string_append_printf(out, "[what it left running is job %" PRId64 "]\n", result->job);
+}
+
+static void describe_state(GString *line, const json_t *job)
+{
+    g_autofree char *duration = text_duration(json_get_int(job, "elapsed_ms", 0) / 1000);
+    const json_t *refusal = json_object_get(job, "refusal");
+    const char *code = json_get_text(refusal, "code", "");
+    if (json_get_bool(job, "running", false))
+        g_string_append_printf(line, "running for %s", duration);
+    else if (g_str_equal(code, error_code_name(ERROR_STOPPED)))
+        g_string_append_printf(line, "stopped after %s", duration);
+    else if (refusal)
+        g_string_append_printf(line, "ended after %s; %.64s: %.300s", duration, code,
+                               json_get_text(refusal, "reason", ""));
+    else
+        g_string_append_printf(line, "exited with status %d after %s", (int)json_get_int(job, "status", 0), duration);
+}
+
+void report_job(GString *out, const json_t *env, const json_t *job)
+{
+    g_autofree char *title = text_one_line(json_get_text(job, "title", ""), MAX_LINE);
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "Job %" PRId64 " (%s): ", json_get_int(job, "job", 0), title);
+    describe_state(line, job);
+    const json_t *ports = json_object_get(job, "ports");
+    const char *lead_in = json_array_size(ports) > 1 ? ", listening on ports " : ", listening on port ";
+    for (size_t i = 0; i < MIN(json_array_size(ports), MAX_PORTS); i++)
+        g_string_append_printf(line, "%s%d", i ? ", " : lead_in, (int)json_integer_value(json_array_get(ports, i)));
+    g_autofree char *valid = text_from_bytes(line->str, line->len);
+    report_text(out, env, valid);
+}

@@ -1,0 +1,273 @@
+#include "bot/repos/recipes/steps.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bot/repos/recipes/projects.h"
+#include "bot/repos/recipes/report.h"
+#include "bot/workspaces/guest.h"
+#include "workspace/protocol/guest_limits.h"
+
+enum { MAX_PARTS = 24, PROBE_TIMEOUT_S = 60, MIN_PART_OUTPUT = 1000 };
+
+static const char *const step_names[] = {"setup", "start", "check", "dev"};
+
+/* Runs $file as $ref has it. The working tree's copy is used if it is the same, so that the script finds its
+ * neighbours; any other goes one folder below the root, where `dirname "$0"`/.. still leads to it. */
+static const char RUN_RECIPE_FILE[] =
+    "if ! git -C \"$checkout\" cat-file blob \"$ref:$file\" | cmp -s - \"$file\" || [ ! -x \"$file\" ]; then\n"
+    "    copy=$checkout/.git/thimble-${file##*/}\n"
+    "    git -C \"$checkout\" cat-file blob \"$ref:$file\" > \"$copy.new\" || exit\n"
+    "    chmod +x \"$copy.new\" && mv \"$copy.new\" \"$copy\" && file=$copy || exit\n"
+    "fi\n"
+    "exec \"$file\"";
+
+/* Prints what projects_find takes. The arguments are path patterns. */
+static const char LIST_PROJECT_FILES[] =
+    "git -c core.quotePath=false ls-files --cached --others --exclude-standard -- \"$@\" 2>/dev/null |\n"
+    "while IFS= read -r path; do [ ! -f \"$path\" ] || printf '%s\\n' \"$path\"; done\n"
+    "git -c core.quotePath=false grep --untracked -oE '\"packageManager\" *: *\"[a-z]+@' -- '*package.json' "
+    "2>/dev/null |\n"
+    "sed -nE 's/package\\.json:\"packageManager\" *: *\"([a-z]+)@$/@\\1/p'";
+
+typedef struct {
+    ToolCall *call;
+    const Checkout *checkout;
+    const char *directory;
+    Step step;
+    GPtrArray *parts;
+} Resolution;
+
+static void part_free(void *data)
+{
+    StepPart *part = data;
+    g_free(part->directory);
+    g_free(part->script);
+    g_free(part->title);
+    g_free(part);
+}
+
+static StepPart *add_part(Resolution *resolution, const char *folder, const char *script, const char *title)
+{
+    StepPart *part = g_new(StepPart, 1);
+    *part =
+        (StepPart){.directory = g_canonicalize_filename(folder, resolution->directory),
+                   .script = g_strdup(script),
+                   .title = g_str_equal(folder, ".") ? g_strdup(title) : g_strdup_printf("cd %s && %s", folder, title)};
+    g_ptr_array_add(resolution->parts, part);
+    return part;
+}
+
+/* Looks at the checkout itself even when a copy is to be served, since a copy need not be a repository. */
+static bool probe(const Resolution *resolution, const char *folder, const char *script, const char *const *args,
+                  CommandResult *result, GError **error)
+{
+    ToolCall *call = resolution->call;
+    g_autofree char *directory = g_canonicalize_filename(folder, resolution->checkout->directory);
+    json_auto_t *env =
+        json_pack("{s:O*}", GUEST_PATH_FIRST, json_object_get(resolution->checkout->env, GUEST_PATH_FIRST));
+    const Command command = {.script = script,
+                             .args = args,
+                             .directory = directory,
+                             .env = env,
+                             .timeout_s = PROBE_TIMEOUT_S,
+                             .output_limit = GUEST_MAX_OUTPUT_LIMIT};
+    return guest_run(call->bot, call->thread, &command, result, call->wait, error);
+}
+
+static bool test(const Resolution *resolution, const char *folder, const char *script, const char *argument,
+                 bool *holds, GError **error)
+{
+    g_auto(CommandResult) result = {0};
+    bool ran = probe(resolution, folder, script, (const char *const[]){argument, NULL}, &result, error);
+    *holds = result.status == 0;
+    return ran;
+}
+
+static bool add_recipe_file(Resolution *resolution, GError **error)
+{
+    const Checkout *checkout = resolution->checkout;
+    if (!checkout->default_branch)
+        return true;
+    g_autofree char *file = g_strconcat(".thimble/", step_names[resolution->step], NULL);
+    g_autofree char *ref = g_strconcat("refs/remotes/origin/", checkout->default_branch, NULL);
+    g_autofree char *object = g_strconcat(ref, ":", file, NULL);
+    bool exists;
+    if (!test(resolution, ".", "git cat-file -e \"$1\"", object, &exists, error))
+        return false;
+    g_autofree char *quoted_checkout = g_shell_quote(checkout->directory);
+    g_autofree char *quoted_ref = g_shell_quote(ref);
+    g_autofree char *script =
+        g_strdup_printf("checkout=%s ref=%s file=%s\n%s", quoted_checkout, quoted_ref, file, RUN_RECIPE_FILE);
+    if (exists)
+        add_part(resolution, ".", script, file);
+    return true;
+}
+
+static void add_patterns(GStrvBuilder *patterns, const char *const *names)
+{
+    for (; *names; names++) {
+        g_autofree char *pattern = g_strconcat(":(glob)**/", *names, NULL);
+        g_strv_builder_add(patterns, pattern);
+    }
+}
+
+static void add_project_patterns(GStrvBuilder *patterns)
+{
+    for (size_t i = 0; i < ecosystem_count; i++) {
+        add_patterns(patterns, ecosystems[i].markers);
+        add_patterns(patterns, ecosystems[i].locks);
+    }
+}
+
+void recipe_add_setup_inputs(GStrvBuilder *pathspecs)
+{
+    static const char *const others[] = {".thimble/**",     ".gitmodules",
+                                         ".nvmrc",          ".node-version",
+                                         ".python-version", ".npmrc",
+                                         ".yarnrc*",        "pnpm-workspace.yaml",
+                                         "patches/**",      "*requirements*.txt",
+                                         "requirements/**", "constraints*.txt",
+                                         "setup.cfg",       "go.work*",
+                                         "rust-toolchain*", NULL};
+    add_project_patterns(pathspecs);
+    add_patterns(pathspecs, others);
+}
+
+static GPtrArray *list_projects(const Resolution *resolution, GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    add_project_patterns(builder);
+    g_auto(GStrv) patterns = g_strv_builder_end(builder);
+    g_auto(CommandResult) result = {0};
+    if (!probe(resolution, ".", LIST_PROJECT_FILES, (const char *const *)patterns, &result, error))
+        return NULL;
+    g_auto(GStrv) paths = g_strsplit(result.output, "\n", -1);
+    return projects_find((const char *const *)paths);
+}
+
+static const EcosystemChoice *choices_for(const Ecosystem *ecosystem, Step step)
+{
+    return step == STEP_SETUP ? ecosystem->setup : step == STEP_CHECK ? ecosystem->check : ecosystem->dev;
+}
+
+static bool add_project(Resolution *resolution, const Project *project, GError **error)
+{
+    const Ecosystem *ecosystem = project->ecosystem;
+    for (const EcosystemChoice *choice = choices_for(ecosystem, resolution->step); choice->command; choice++) {
+        bool applies = true;
+        bool installed;
+        if (choice->when && !test(resolution, project->folder, choice->when, NULL, &applies, error))
+            return false;
+        if (!applies)
+            continue;
+        if (!test(resolution, ".", "command -v \"$1\"", ecosystem->program, &installed, error))
+            return false;
+        StepPart *part = add_part(resolution, project->folder, choice->command, choice->command);
+        part->missing = installed ? NULL : ecosystem->program;
+        break;
+    }
+    return true;
+}
+
+static bool add_detected(Resolution *resolution, GError **error)
+{
+    g_autoptr(GPtrArray) projects = list_projects(resolution, error);
+    if (!projects)
+        return false;
+    g_autoptr(GHashTable) covered = g_hash_table_new(NULL, NULL);
+    guint most = resolution->step == STEP_DEV ? 1 : MAX_PARTS + 1;
+    for (guint i = 0; i < projects->len && resolution->parts->len < most; i++) {
+        Project *project = projects->pdata[i];
+        /* A package is tested or served by itself only if its workspace has no command for all of them. */
+        if (project->owner && (resolution->step == STEP_SETUP || g_hash_table_contains(covered, project->owner)))
+            continue;
+        guint before = resolution->parts->len;
+        if (!add_project(resolution, project, error))
+            return false;
+        if (resolution->parts->len > before)
+            g_hash_table_add(covered, project);
+    }
+    if (resolution->parts->len > MAX_PARTS) {
+        g_ptr_array_set_size(resolution->parts, MAX_PARTS);
+        call_notice(resolution->call, "Only the first %d projects are covered. Add .thimble/%s to choose.", MAX_PARTS,
+                    step_names[resolution->step]);
+    }
+    return true;
+}
+
+GPtrArray *step_resolve(ToolCall *call, const Checkout *checkout, const char *directory, Step step, GError **error)
+{
+    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(part_free);
+    if (!checkout->grant)
+        return g_steal_pointer(&parts);
+    Resolution resolution = {call, checkout, directory, step, parts};
+    const char *override = json_get_text(checkout->grant->recipe, step_names[step], NULL);
+    if (override)
+        add_part(&resolution, ".", override, override);
+    else if (!add_recipe_file(&resolution, error))
+        return NULL;
+    if (parts->len == 0 && step != STEP_START && !add_detected(&resolution, error))
+        return NULL;
+    return g_steal_pointer(&parts);
+}
+
+bool step_fail_absent(ToolCall *call, const Checkout *checkout, Step step, GError **error)
+{
+    if (!checkout->grant) {
+        /* Its refusal lists the choices. */
+        g_autofree char *usual = grant_default_repo(call->bot, call->thread->agent, call->thread->channel, error);
+        return usual && fail(error, ERROR_REPO_NOT_CHOSEN, "no repository is open in this thread");
+    }
+    const char *name = step_names[step];
+    fail(error, ERROR_NOT_CONFIGURED, "%s has no %s step, and its files imply none", checkout->grant->name, name);
+    return fail_next_step(error,
+                          "Run the command yourself. To keep it, merge it as .thimble/%s into the default branch, or "
+                          "ask an admin for `thimble repo recipe %s %s COMMAND`.",
+                          name, checkout->grant->name, name);
+}
+
+bool step_check_tools(const StepPart *part, GError **error)
+{
+    if (!part->missing)
+        return true;
+    fail(error, ERROR_TOOL_MISSING, "`%s` needs %s, which the workspace does not have", part->title, part->missing);
+    return fail_next_step(error, "%s", REPORT_HOW_TO_ADD_TOOL);
+}
+
+static bool run_part(ToolCall *call, const Checkout *checkout, const StepPart *part, size_t output_limit, GString *log,
+                     bool *failed, GError **error)
+{
+    g_autoptr(GError) lack = NULL;
+    if (!step_check_tools(part, &lack)) {
+        g_autofree char *description = error_describe(lack);
+        g_string_append_printf(log, "%s\n", description);
+        *failed = true;
+        return true;
+    }
+    g_autofree char *heading = g_strconcat("$ ", part->title, NULL);
+    report_text(log, checkout->env, heading);
+    const Command command = {.script = part->script,
+                             .directory = part->directory,
+                             .env = checkout->env,
+                             .output_limit = output_limit,
+                             .title = part->title};
+    g_auto(CommandResult) result = {0};
+    bool ran = guest_run(call->bot, call->thread, &command, &result, call->wait, error);
+    report_command(log, checkout->env, &result, ran);
+    *failed |= result.status != 0;
+    return ran;
+}
+
+bool step_run(ToolCall *call, const Checkout *checkout, const GPtrArray *parts, GString *log, bool *failed,
+              GError **error)
+{
+    for (guint i = 0; i < parts->len; i++) {
+        size_t share = MAX(report_output_limit(call) / parts->len, MIN_PART_OUTPUT);
+        if (!run_part(call, checkout, parts->pdata[i], share, log, failed, error))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,103 @@
+#include "bot/repos/recipes/versions.h"
+
+#include <glib.h>
+#include <string.h>
+
+enum { PARTS = 3 };
+
+typedef struct {
+    guint64 numbers[PARTS];
+    int given; /* 1 in "20" and "20.x" */
+} Version;
+
+/* Moves `*text` past the version. What follows the numbers, such as "-rc.1", is ignored. */
+static bool read_version(const char **text, Version *version)
+{
+    const char *at = *text + (**text == 'v');
+    bool readable = g_ascii_isdigit(*at) || (*at && strchr("xX*", *at));
+    *version = (Version){0};
+    while (version->given < PARTS && g_ascii_isdigit(*at)) {
+        char *end;
+        version->numbers[version->given++] = g_ascii_strtoull(at, &end, 10);
+        at = end + (*end == '.');
+    }
+    *text = at + strcspn(at, " ");
+    return readable;
+}
+
+static int compare_parts(const Version *left, const Version *right, int parts)
+{
+    for (int i = 0; i < parts; i++)
+        if (left->numbers[i] != right->numbers[i])
+            return left->numbers[i] < right->numbers[i] ? -1 : 1;
+    return 0;
+}
+
+/* A caret fixes everything up to the first number that is not zero. */
+static int parts_fixed_by_caret(const Version *bound)
+{
+    int fixed = 0;
+    while (fixed < bound->given && bound->numbers[fixed++] == 0)
+        continue;
+    return fixed;
+}
+
+static bool holds(const Version *version, const char *sign, const Version *bound)
+{
+    int order = compare_parts(version, bound, bound->given);
+    if (*sign == '^')
+        return order >= 0 && compare_parts(version, bound, parts_fixed_by_caret(bound)) == 0;
+    if (*sign == '~')
+        return order >= 0 && compare_parts(version, bound, MIN(bound->given, 2)) == 0;
+    if (order == 0)
+        return !*sign || strchr(sign, '=');
+    return *sign == (order < 0 ? '<' : '>');
+}
+
+static bool satisfies_all(const Version *version, const char *comparisons)
+{
+    for (const char *at = comparisons; *(at += strspn(at, " "));) {
+        size_t length = strspn(at, "<>=^~-");
+        g_autofree char *sign = g_strndup(at, length);
+        at += length + strspn(at + length, " ");
+        Version bound;
+        if (!read_version(&at, &bound))
+            return false;
+        /* "18 - 20" is ">=18 <=20". */
+        const char *meant = g_str_has_prefix(at, " - ") ? ">=" : g_str_equal(sign, "-") ? "<=" : sign;
+        if (!holds(version, meant, &bound))
+            return false;
+    }
+    return true;
+}
+
+bool version_satisfies(const char *version, const char *range)
+{
+    Version parsed;
+    if (!read_version(&version, &parsed))
+        return false;
+    g_auto(GStrv) alternatives = g_strsplit(range, "||", -1);
+    for (char **alternative = alternatives; *alternative; alternative++)
+        if (satisfies_all(&parsed, *alternative))
+            return true;
+    return !*range;
+}
+
+int version_compare(const char *left, const char *right)
+{
+    Version first, second;
+    read_version(&left, &first);
+    read_version(&right, &second);
+    return compare_parts(&first, &second, PARTS);
+}
+
+char *version_series(const char *version, int parts)
+{
+    Version parsed;
+    if (!read_version(&version, &parsed) || *version || parsed.given < parts)
+        return NULL;
+    GString *series = g_string_new(NULL);
+    for (int i = 0; i < parts; i++)
+        g_string_append_printf(series, "%s%" G_GUINT64_FORMAT, i ? "." : "", parsed.numbers[i]);
+    return g_string_free(series, FALSE);
+}

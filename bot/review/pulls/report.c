@@ -1,0 +1,67 @@
+#include "bot/review/pulls/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+
+enum { MAX_COMMENT = 8000, MAX_SUMMARY = 1500, MAX_NAME = 200, HUNK_LINES = 4, MAX_CODE_LINE = 200 };
+
+/* A hunk ends at the line that the comment is on. */
+static void append_hunk_end(GString *text, const char *hunk)
+{
+    g_autofree char *trimmed = g_strchomp(g_strdup(hunk));
+    g_auto(GStrv) lines = g_strsplit(trimmed, "\n", -1);
+    size_t count = g_strv_length(lines);
+    for (size_t i = count - MIN(count, HUNK_LINES); i < count; i++) {
+        g_autofree char *line = text_clip(lines[i], MAX_CODE_LINE);
+        g_string_append_printf(text, "    %s\n", line);
+    }
+}
+
+char *report_review(const json_t *review, const json_t *comments, bool with_code)
+{
+    g_autofree char *body = text_head_tail(json_get_text(review, "body", ""), MAX_COMMENT);
+    GString *text = g_string_new(body);
+    for (size_t i = 0; i < json_array_size(comments); i++) {
+        const json_t *comment = json_array_get(comments, i);
+        g_autofree char *said = text_head_tail(json_get_text(comment, "body", ""), MAX_COMMENT);
+        g_string_append_printf(text, "\n\n%zu. %s", i + 1, json_get_text(comment, "path", ""));
+        if (json_get_int(comment, "line", 0) > 0)
+            g_string_append_printf(text, ":%" PRId64, json_get_int(comment, "line", 0));
+        g_string_append_c(text, '\n');
+        if (with_code)
+            append_hunk_end(text, json_get_text(comment, "hunk", ""));
+        g_string_append(text, said);
+    }
+    return g_strstrip(g_string_free(text, FALSE));
+}
+
+bool report_may_pass(const GError *error)
+{
+    return error_is(error, ERROR_UNAVAILABLE) || error_is(error, ERROR_RATE_LIMITED) ||
+           error_is(error, ERROR_TIMED_OUT) || error_is(error, ERROR_STOPPED) || error_is(error, ERROR_INTERRUPTED);
+}
+
+char *report_fetch_log(ForgeItem item, const json_t *check, Wait wait, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    char *log = forge_check_log(item.forge, item.repo, check, wait, &cause);
+    if (log)
+        return log;
+    /* Logs come from another server, which this machine may never be able to reach. */
+    if (error_is(cause, ERROR_RATE_LIMITED) || cancel_is_triggered(wait.cancel))
+        return or_null(fail_take(error, &cause));
+    return g_strdup_printf("(The log could not be read: %s)", cause->message);
+}
+
+char *report_check(const json_t *check, const char *excerpt)
+{
+    g_autofree char *name = text_one_line(json_get_text(check, "name", ""), MAX_NAME);
+    g_autofree char *url = text_one_line(json_get_text(check, "url", ""), MAX_SUMMARY);
+    g_autofree char *summary = text_head_tail(json_get_text(check, "summary", ""), MAX_SUMMARY);
+    return g_strchomp(g_strdup_printf("%s: %s%s%s%s%s\n%s", name, json_get_text(check, "state", ""), *url ? " " : "",
+                                      url, *summary ? "\n" : "", summary, excerpt));
+}

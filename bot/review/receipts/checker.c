@@ -1,0 +1,194 @@
+/* Running the check: on an empty disk of a hidden thread, by the same code that checks out and sets up for people. */
+#include "base/log.h"
+#include "bot/repos/recipes/steps.h"
+#include "bot/review/receipts/internal.h"
+#include "bot/workspaces/guest.h"
+
+#define ADDRESS_PREFIX "receipts/"
+
+enum { WIPE_TIMEOUT_S = 600, MAX_BLOCKED_NAMED = 10 };
+
+typedef enum { RUN_PASSED, RUN_FAILED, RUN_SETUP_FAILED, RUN_NO_CHECK, RUN_BROKE } RunResult;
+
+/* The check on one commit. */
+typedef struct {
+    const char *commit, *base;
+    GString *command, *output;
+    GError *problem; /* with RUN_BROKE */
+} Run;
+
+static Run run_new(const char *commit, const char *base)
+{
+    return (Run){commit, base, .command = g_string_new(NULL), .output = g_string_new(NULL)};
+}
+
+static void run_clear(Run *run)
+{
+    g_string_free(run->command, TRUE);
+    g_string_free(run->output, TRUE);
+    g_clear_error(&run->problem);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
+
+static bool wipe(Bot *bot, const Thread *hidden, Cancel *cancel, GError **error)
+{
+    return workspace_remove(bot, hidden, wait_seconds(WIPE_TIMEOUT_S, cancel), error) &&
+           store_exec(bot->store, error, "DELETE FROM checkouts WHERE thread = ?", sql_int(hidden->id));
+}
+
+static void wipe_or_warn(Bot *bot, const Thread *hidden, Cancel *cancel)
+{
+    g_autoptr(GError) error = NULL;
+    if (!wipe(bot, hidden, cancel, &error) && !cancel_is_triggered(cancel))
+        log_warn("a receipt's disk is kept until the next receipt: %s", error->message);
+}
+
+void checker_clear_leftovers(Bot *bot, Wait wait)
+{
+    json_auto_t *rows = store_rows(bot->store, NULL, "SELECT id FROM threads WHERE surface = ? AND address GLOB ?",
+                                   sql_text(SURFACE_HIDDEN), sql_text(ADDRESS_PREFIX "*"));
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        g_autoptr(Thread) hidden = thread_get(bot, json_get_int(json_array_get(rows, i), "id", 0), NULL);
+        if (hidden)
+            wipe_or_warn(bot, hidden, wait.cancel);
+    }
+}
+
+/* A branch or tag named like the commit would have been checked out in its place, and set-up may move HEAD. */
+static bool confirm_commit(const ToolCall *call, const Checkout *checkout, const char *commit, GError **error)
+{
+    const Command command = {.script = "[ \"$(git rev-parse HEAD)\" = \"$1\" ]",
+                             .args = (const char *const[]){commit, NULL},
+                             .directory = checkout->directory};
+    g_auto(CommandResult) result = {0};
+    if (!guest_run(call->bot, call->thread, &command, &result, call->wait, error))
+        return false;
+    if (result.status == 0)
+        return true;
+    fail(error, ERROR_CONFLICT, "after set-up, the checkout was no longer at %.12s", commit);
+    return fail_next_step(error, "Make the repository's set-up leave HEAD alone.");
+}
+
+static RunResult check_out_and_check(ToolCall *call, Run *run)
+{
+    g_autoptr(Checkout) checkout = checkout_open(call, run->commit, &run->problem);
+    g_autoptr(GPtrArray) parts =
+        checkout ? step_resolve(call, checkout, checkout->directory, STEP_CHECK, &run->problem) : NULL;
+    if (!parts || !confirm_commit(call, checkout, run->commit, &run->problem))
+        return RUN_BROKE;
+    if (parts->len == 0)
+        return RUN_NO_CHECK;
+    for (guint i = 0; i < parts->len; i++) {
+        const StepPart *part = parts->pdata[i];
+        g_string_append_printf(run->command, "%s%s", i ? "; " : "", part->title);
+        if (!step_check_tools(part, &run->problem))
+            return RUN_BROKE;
+    }
+    if (json_get_bool(checkout->setup, "failed", false)) {
+        g_string_append(run->output, json_get_text(checkout->setup, "output", ""));
+        return RUN_SETUP_FAILED;
+    }
+    json_object_set_new(checkout->env, "THIMBLE_BASE_COMMIT", json_string(run->base));
+    bool failed = false;
+    if (!step_run(call, checkout, parts, run->output, &failed, &run->problem))
+        return RUN_BROKE;
+    return failed ? RUN_FAILED : RUN_PASSED;
+}
+
+static void name_blocked_hosts(const ToolCall *call, GString *output)
+{
+    json_auto_t *blocked = workspace_take_blocked(call->bot, call->thread);
+    for (size_t i = 0; i < MIN(json_array_size(blocked), MAX_BLOCKED_NAMED); i++)
+        g_string_append_printf(output, "[%.64s: %.300s]\n", json_get_text(json_array_get(blocked, i), "code", ""),
+                               json_get_text(json_array_get(blocked, i), "reason", ""));
+}
+
+/* One for each agent, since a workspace has its agent's grants. */
+static Thread *hidden_thread(const Receipt *receipt, GError **error)
+{
+    g_autofree char *address = g_strconcat(ADDRESS_PREFIX, receipt->thread->agent, NULL);
+    const Thread fields = {.surface = SURFACE_HIDDEN,
+                           .address = address,
+                           .agent = receipt->thread->agent,
+                           .requester = "thimble",
+                           .title = "Receipt",
+                           .coding = true};
+    return thread_create(receipt->bot, &fields, error);
+}
+
+static RunResult run_in_clean_workspace(Receipt *receipt, Run *run)
+{
+    Bot *bot = receipt->bot;
+    g_autoptr(Thread) hidden = survey_admit(receipt, &run->problem) ? hidden_thread(receipt, &run->problem) : NULL;
+    if (!hidden || !wipe(bot, hidden, receipt->wait.cancel, &run->problem))
+        return RUN_BROKE;
+    Turn turn = {.bot = bot,
+                 .thread = hidden,
+                 .started_ms = now_ms(),
+                 .requester = {.id = "thimble", .name = "Thimble"},
+                 .wait = receipt->wait};
+    json_auto_t *args = json_pack("{s:s}", "repo", receipt->repo);
+    g_autoptr(GString) unread = g_string_new(NULL);
+    ToolCall call = {.turn = &turn,
+                     .bot = bot,
+                     .thread = hidden,
+                     .key = "receipt",
+                     .args = args,
+                     .step = "Checking",
+                     .wait = receipt->wait,
+                     .output = unread,
+                     .notices = unread};
+    RunResult result = check_out_and_check(&call, run);
+    receipt->code_ms += MAX(now_ms() - turn.started_ms, 1);
+    name_blocked_hosts(&call, run->output);
+    turn_progress_end(&turn, "done");
+    wipe_or_warn(bot, hidden, NULL);
+
+    /* A change of the rules ends the workspace under the check; the cause matters more than the symptom. */
+    g_autoptr(GError) cause = NULL;
+    if (error_is(run->problem, ERROR_WORKSPACE_LOST) && !survey_admit(receipt, &cause)) {
+        g_clear_error(&run->problem);
+        run->problem = g_steal_pointer(&cause);
+    }
+    return result;
+}
+
+static Outcome failed_with(Receipt *receipt, const char *remark)
+{
+    json_object_set_new(receipt->record, "remark", json_text(remark));
+    return OUTCOME_FAILED;
+}
+
+/* Only the same step failing on the base excuses a failure. */
+static Outcome compare_with_base(Receipt *receipt, RunResult own, const char *base, GError **why)
+{
+    g_auto(Run) run = run_new(base, base);
+    RunResult theirs = *base ? run_in_clean_workspace(receipt, &run) : RUN_NO_CHECK;
+    if (own == RUN_SETUP_FAILED && theirs == RUN_SETUP_FAILED) {
+        fail(why, ERROR_FAILED, "set-up fails, on the base too");
+        fail_next_step(why, "Mend the repository's set-up; its output is in the thread.");
+        return OUTCOME_NOT_RUN;
+    }
+    if (own == RUN_SETUP_FAILED)
+        return failed_with(receipt, "Set-up failed on this commit, before the check.");
+    if (theirs == RUN_FAILED)
+        return OUTCOME_BASE_FAILS;
+    return failed_with(receipt, theirs == RUN_PASSED     ? "The check passes on the base."
+                                : theirs == RUN_NO_CHECK ? "The base has no check to compare with."
+                                                         : "The check could not run on the base.");
+}
+
+Outcome checker_run(Receipt *receipt, GError **why)
+{
+    g_auto(Run) run = run_new(receipt->commit, json_get_text(receipt->record, "base", ""));
+    RunResult result = run_in_clean_workspace(receipt, &run);
+    if (run.command->len > 0)
+        json_object_set_new(receipt->record, "command", json_text(run.command->str));
+    if (result == RUN_PASSED || result == RUN_NO_CHECK)
+        return result == RUN_PASSED ? OUTCOME_PASSED : OUTCOME_NO_CHECK;
+    g_string_assign(receipt->output, run.output->str);
+    if (result != RUN_BROKE)
+        return compare_with_base(receipt, result, run.base, why);
+    fail_take(why, &run.problem);
+    return OUTCOME_NOT_RUN;
+}

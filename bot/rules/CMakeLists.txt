@@ -1,1 +1,0 @@
-thimble_library(rules store http lanes m)

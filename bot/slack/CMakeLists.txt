@@ -1,2 +1,0 @@
-thimble_library(slack agent conversation rules store http base PkgConfig::websockets PkgConfig::crypto)
-thimble_embed(slack slack_files manifest.json)

@@ -1,1 +1,0 @@
-thimble_library(spares tools repos workspaces)

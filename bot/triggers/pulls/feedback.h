@@ -1,0 +1,6 @@
+/* What a poll finds: new reviews, and failed checks. */
+#pragma once
+#include "bot/triggers/pulls/rounds.h"
+
+/* Begins at most one round. Reviews come first, since their fix makes the present commit's checks moot. */
+bool feedback_collect(Followed *pull, GError **error);

@@ -1,0 +1,139 @@
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "bot/config/access.h"
+#include "bot/config/budgets.h"
+#include "bot/config/edits.h"
+#include "bot/config/grants.h"
+#include "bot/config/shape.h"
+#include "bot/store/history.h"
+
+static void open_bot(Bot *bot, const void *unused G_GNUC_UNUSED)
+{
+    bot->store = store_open(":memory:", NULL);
+    bot->rules = rules_open(bot->store, NULL);
+}
+
+static void close_bot(Bot *bot, const void *unused G_GNUC_UNUSED)
+{
+    rules_free(bot->rules);
+    store_close(bot->store);
+}
+
+static bool change(Bot *bot, const char *actor, RulesEdit edit, const char *args)
+{
+    json_auto_t *parsed = json_parse(args, strlen(args), NULL);
+    return rules_change(bot, actor, "a test", edit, parsed, NULL);
+}
+
+static void test_sessions_roll_over_at_midnight_utc(Bot *bot, const void *unused G_GNUC_UNUSED)
+{
+    const int64_t new_year = 1798761600000; /* 2027-01-01 00:00 UTC */
+    g_autoptr(GError) error = NULL;
+    g_assert_true(change(bot, OPERATOR, edit_setting, "{\"key\": \"session_cap\", \"value\": 1}"));
+    g_assert_true(budget_reserve_session(bot, 1, new_year - 1, NULL));
+    g_assert_true(budget_reserve_session(bot, 1, new_year - 1, NULL));
+    g_assert_false(budget_reserve_session(bot, 2, new_year - 1, &error));
+    g_assert_error(error, THIMBLE_ERROR, ERROR_SESSION_CAP_REACHED);
+
+    g_assert_true(budget_reserve_session(bot, 2, new_year, NULL));
+    g_assert_false(budget_reserve_session(bot, 1, new_year, NULL));
+    g_assert_true(change(bot, OPERATOR, edit_setting, "{\"key\": \"session_cap\", \"value\": 0}"));
+    g_assert_true(budget_reserve_session(bot, 1, new_year, NULL));
+}
+
+static void test_budgets_are_separate(Bot *bot, const void *unused G_GNUC_UNUSED)
+{
+    g_assert_true(change(bot, OPERATOR, edit_setting, "{\"key\": \"model_budget_usd\", \"value\": 1}"));
+    g_assert_true(change(bot, OPERATOR, edit_setting, "{\"key\": \"code_budget_min\", \"value\": 1}"));
+    g_assert_true(usage_record(bot, 1, 1, &(Usage){.cost_micros = 999999, .code_ms = 60000}, NULL));
+    g_assert_true(budget_check(bot, BUDGET_MODEL, NULL));
+    g_assert_false(budget_check(bot, BUDGET_CODE, NULL));
+    g_assert_true(usage_record(bot, 1, 1, &(Usage){.cost_micros = 1}, NULL));
+    g_assert_false(budget_check(bot, BUDGET_MODEL, NULL));
+}
+
+static void test_only_owners_make_owners(Bot *bot, const void *unused G_GNUC_UNUSED)
+{
+    g_assert_false(change(bot, "slack:U1", edit_person, "{\"person\": \"U1\", \"role\": \"admin\"}"));
+    g_assert_true(change(bot, OPERATOR, edit_person, "{\"person\": \"U1\", \"role\": \"admin\"}"));
+    g_assert_true(change(bot, "slack:U1", edit_person, "{\"person\": \"U2\", \"role\": \"admin\"}"));
+    g_assert_false(change(bot, "slack:U1", edit_person, "{\"person\": \"U1\", \"role\": \"owner\"}"));
+    g_assert_true(change(bot, OPERATOR, edit_person, "{\"person\": \"U2\", \"role\": \"owner\"}"));
+    g_assert_false(change(bot, "slack:U1", edit_person, "{\"person\": \"U2\", \"role\": \"member\"}"));
+    g_assert_cmpint(rules_version(bot), ==, 4);
+}
+
+static bool is_granted(const Bot *bot, const char *repo, bool write)
+{
+    g_autoptr(Grant) grant = grant_find(bot, DEFAULT_AGENT, repo, write, NULL);
+    return grant != NULL;
+}
+
+static void test_an_exact_grant_outranks_a_whole_owner(Bot *bot, const void *unused G_GNUC_UNUSED)
+{
+    g_assert_true(change(bot, OPERATOR, edit_add_grant, "{\"repo\": \"acme/*\"}"));
+    g_assert_true(change(bot, OPERATOR, edit_add_grant, "{\"repo\": \"acme/Vault\", \"read_only\": true}"));
+    g_assert_true(is_granted(bot, "ACME/shop", true));
+    g_assert_true(is_granted(bot, "acme/vault", false));
+    g_assert_false(is_granted(bot, "acme/vault", true));
+    g_assert_false(is_granted(bot, "acme-evil/shop", false));
+    g_assert_false(is_granted(bot, "acme/*", false));
+    g_assert_false(is_granted(bot, "acme/../other/shop", false));
+}
+
+static void test_repository_names(void)
+{
+    static const char *const rows[][2] = {
+        {" acme/shop.js ", "acme/shop.js"},
+        {"https://forge.test:3000/acme/shop.git", "acme/shop"},
+        {"https://forge.test/acme/shop/pull/7?x=1", "acme/shop"},
+        {"git@forge.test:acme/shop.git", "acme/shop"},
+        {"forge.test/acme/shop", "acme/shop"},
+        {"my.org/shop", "my.org/shop"},
+        {"shop", NULL},
+        {"../shop", NULL},
+        {"acme/..", NULL},
+        {"acme/...git", NULL},
+        {"acme/sh op", NULL},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *name = grant_parse_name(rows[i][0], NULL);
+        g_assert_cmpstr(name, ==, rows[i][1]);
+    }
+}
+
+static void test_faults_are_named_by_place(void)
+{
+    static const char *const rows[][2] = {
+        {"[]", "the document must be an object"},
+        {"{\"agnets\": {}}", "the document has an unknown member 'agnets'"},
+        {"{\"agents\": {}}", "there must be an agent named 'default'"},
+        {"{\"agents\": {\"default\": {\"grants\": {\"a/b\": \"all\"}}}}",
+         "agents.default.grants.a/b must be read or write"},
+        {"{\"hosts\": [{\"port\": 80}]}", "hosts[0] needs 'host'"},
+        {"{\"hosts\": [{\"host\": \"a.test\", \"port\": 0}]}", "hosts[0].port must be a port from 1 to 65535"},
+        {"{\"lanes\": {\"cobol\": true}}", "in lanes, 'cobol' is not a package lane, such as npm"},
+        {"{\"settings\": {\"allow_guests\": 3}}", "allow_guests must be true or false, not '3'"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autoptr(GError) error = NULL;
+        json_auto_t *rules = json_parse(rows[i][0], strlen(rows[i][0]), NULL);
+        g_assert_false(rules_complete(rules, &error));
+        g_assert_cmpstr(error->message, ==, rows[i][1]);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+#define ADD(path, test) g_test_add(path, Bot, NULL, open_bot, test, close_bot)
+    ADD("/rules/sessions-roll-over-at-midnight-utc", test_sessions_roll_over_at_midnight_utc);
+    ADD("/rules/budgets-are-separate", test_budgets_are_separate);
+    ADD("/rules/only-owners-make-owners", test_only_owners_make_owners);
+    ADD("/rules/an-exact-grant-outranks-a-whole-owner", test_an_exact_grant_outranks_a_whole_owner);
+    g_test_add_func("/rules/repository-names", test_repository_names);
+    g_test_add_func("/rules/faults-are-named-by-place", test_faults_are_named_by_place);
+    return g_test_run();
+}
