@@ -80,8 +80,8 @@ static bool admit(const ApiCall *call, Audience audience, bool from_machine, GEr
         return access_check(call->bot, call->actor, PERMISSION_CONFIGURE, error);
     if (audience == FOR_SIGNED_IN || (audience == FOR_MACHINE && from_machine))
         return true;
-    fail(error, ERROR_PERMISSION_DENIED, "this can be done on the machine only");
-    return fail_next_step(error, "Use the `thimble` command there.");
+    return fail(error, ERROR_PERMISSION_DENIED,
+                "this can be done on the machine only" NEXT_STEP "Use the `thimble` command there.");
 }
 
 static json_t *dispatch(Service *service, const char *actor, bool from_machine, RpcRequest *request, GError **error)

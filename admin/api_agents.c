@@ -61,8 +61,10 @@ static bool check_skills_exist(ApiCall *call, GError **error)
         if (g_str_equal(json_get_text(skills_pick(skills, "name", name, NULL), "state", ""), "active") ||
             json_array_has_text(holders, json_get_text(call->args, "name", "")))
             continue;
-        fail(error, ERROR_NOT_FOUND, "no skill is named '%.64s'", name);
-        return fail_next_step(error, "`thimble skill list` shows them. A draft must be accepted first.");
+        return fail(error, ERROR_NOT_FOUND,
+                    "no skill is named '%.64s'" NEXT_STEP
+                    "`thimble skill list` shows them. A draft must be accepted first.",
+                    name);
     }
     return skills != NULL;
 }

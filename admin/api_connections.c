@@ -86,8 +86,9 @@ static bool check_app_can_be_saved(const Bot *bot, GError **error)
         if (!g_str_has_prefix(json_get_text(row, "name", ""), "THIMBLE_GITHUB_") ||
             !g_str_equal(json_get_text(row, "source", ""), "environment"))
             continue;
-        fail(error, ERROR_CONFLICT, "a GitHub App is already set in the service's environment");
-        return fail_next_step(error, "Remove its id and key there, and restart the service.");
+        return fail(error, ERROR_CONFLICT,
+                    "a GitHub App is already set in the service's environment" NEXT_STEP
+                    "Remove its id and key there, and restart the service.");
     }
     return true;
 }
@@ -116,11 +117,11 @@ static json_t *finish_github_app(ApiCall *call, GError **error)
         return NULL;
     if (json_get_int(pending, "expires_ms", 0) < now_ms() ||
         !g_str_equal(json_get_text(pending, "person", ""), call->actor) ||
-        !json_equal(json_object_get(pending, "state"), json_object_get(call->args, "state"))) {
-        fail(error, ERROR_INVALID,
-             "this reply from GitHub belongs to no App that you began to create in the last hour");
-        return or_null(fail_next_step(error, "Create the App again from the set-up page."));
-    }
+        !json_equal(json_object_get(pending, "state"), json_object_get(call->args, "state")))
+        return or_null(
+            fail(error, ERROR_INVALID,
+                 "this reply from GitHub belongs to no App that you began to create in the last hour" NEXT_STEP
+                 "Create the App again from the set-up page."));
     g_auto(Addresses) held = {0};
     ForgeConfig config = read_addresses(call->bot, &held);
     json_auto_t *app = forge_manifest_convert(&config, json_get_text(call->args, "code", ""),

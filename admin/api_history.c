@@ -74,10 +74,11 @@ static json_t *export_history(ApiCall *call, GError **error)
         for (size_t i = 0; i < count; i++)
             append_row(csv, json_array_get(rows, i));
         query.before = json_get_int(json_array_get(rows, count - 1), "id", 0);
-        if (csv->len > MAX_EXPORT_BYTES) {
-            fail(error, ERROR_TOO_LARGE, "the export would be larger than %d MiB", MAX_EXPORT_BYTES >> 20);
-            return or_null(fail_next_step(error, "Narrow it to a thread, a search, or the entries before an id."));
-        }
+        if (csv->len > MAX_EXPORT_BYTES)
+            return or_null(fail(error, ERROR_TOO_LARGE,
+                                "the export would be larger than %d MiB" NEXT_STEP
+                                "Narrow it to a thread, a search, or the entries before an id.",
+                                MAX_EXPORT_BYTES >> 20));
     }
     call->request->reply_bytes = g_string_free_to_bytes(g_steal_pointer(&csv));
     return json_object();

@@ -66,10 +66,10 @@ static json_t *disable(ApiCall *call, GError **error)
 static json_t *remove_disks(ApiCall *call, GError **error)
 {
     json_auto_t *before = status(call, error);
-    if (json_get_bool(before, "enabled", false) && setting_switch(call->bot, SETTING_local_workspaces)) {
-        fail(error, ERROR_CONFLICT, "the coding sandbox is switched on");
-        return or_null(fail_next_step(error, "Switch it off first: `thimble sandbox disable`."));
-    }
+    if (json_get_bool(before, "enabled", false) && setting_switch(call->bot, SETTING_local_workspaces))
+        return or_null(fail(error, ERROR_CONFLICT,
+                            "the coding sandbox is switched on" NEXT_STEP
+                            "Switch it off first: `thimble sandbox disable`."));
     bool removed = before && workspace_remove(call->bot, NULL, call->wait, error) &&
                    spares_discard(call->bot, NULL, call->wait, error);
     return removed ? status(call, error) : NULL;

@@ -50,8 +50,9 @@ Thread *api_find_thread(ApiCall *call, GError **error)
     if (json_is_object(row) &&
         (api_may_configure(call) || g_str_equal(json_get_text(row, "requester", ""), call->actor)))
         return thread_get(call->bot, json_get_int(row, "id", 0), error);
-    fail(error, ERROR_NOT_FOUND, "no thread that you may see has the number or name '%.100s'", typed);
-    return or_null(fail_next_step(error, "`thimble threads` lists them."));
+    return or_null(fail(
+        error, ERROR_NOT_FOUND,
+        "no thread that you may see has the number or name '%.100s'" NEXT_STEP "`thimble threads` lists them.", typed));
 }
 
 /* Adds the latest messages, steps and posts, each newest first, and in "cut" the names of those lists that

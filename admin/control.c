@@ -46,8 +46,10 @@ static void count_leaving(void *control)
 
 static json_t *turn_away(void *control G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GError **error)
 {
-    fail(error, ERROR_RATE_LIMITED, "%d commands are already connected to the service", MAX_CLIENTS);
-    return or_null(fail_next_step(error, "Try again once some of them have ended."));
+    return or_null(fail(error, ERROR_RATE_LIMITED,
+                        "%d commands are already connected to the service" NEXT_STEP
+                        "Try again once some of them have ended.",
+                        MAX_CLIENTS));
 }
 
 static void release_client(void *rpc)
@@ -118,6 +120,7 @@ Rpc *control_connect(const char *state_dir, GError **error)
         return rpc_start_take(fd_steal(&fd), &(RpcOptions){.max_bytes = FILES_MAX_BYTES}, error);
     if (errno != EACCES)
         return or_null(fail(error, ERROR_UNAVAILABLE, "no service is running on %s", state_dir));
-    fail(error, ERROR_PERMISSION_DENIED, "you may not enter %s", folder);
-    return or_null(fail_next_step(error, "Run this as the user that Thimble runs as, or with sudo."));
+    return or_null(fail(error, ERROR_PERMISSION_DENIED,
+                        "you may not enter %s" NEXT_STEP "Run this as the user that Thimble runs as, or with sudo.",
+                        folder));
 }

@@ -51,8 +51,9 @@ static char *check_owner(ApiCall *call, Wait wait, GError **error)
                                  : NULL;
         return found ? g_strdup_printf("%s is an owner", json_get_text(person, "name", id)) : NULL;
     }
-    fail(error, ERROR_NOT_CONFIGURED, "no Slack account is an owner, so nobody can allow a host or sign in from Slack");
-    return or_null(fail_next_step(error, "Add yours: `thimble people set MEMBER_ID owner`."));
+    return or_null(fail(error, ERROR_NOT_CONFIGURED,
+                        "no Slack account is an owner, so nobody can allow a host or sign in from Slack" NEXT_STEP
+                        "Add yours: `thimble people set MEMBER_ID owner`."));
 }
 
 static bool grants_only_urls(const Bot *bot)
@@ -102,8 +103,8 @@ static char *check_grants(ApiCall *call, Wait wait, GError **error)
     }
     if (count > 0)
         return g_strdup_printf("%zu granted, %zu read just now", count, read);
-    fail(error, ERROR_NOT_CONFIGURED, "no repository is granted");
-    return or_null(fail_next_step(error, "Grant one: `thimble grant add OWNER/NAME`."));
+    return or_null(fail(error, ERROR_NOT_CONFIGURED,
+                        "no repository is granted" NEXT_STEP "Grant one: `thimble grant add OWNER/NAME`."));
 }
 
 static char *check_sandbox(ApiCall *call, Wait wait, GError **error)
@@ -126,8 +127,8 @@ static char *check_invited(ApiCall *call, Wait wait, GError **error)
                                json_array_size(channels) == 1 ? "channel" : "channels");
     if (!channels)
         return NULL;
-    fail(error, ERROR_NOT_CONFIGURED, "the bot is in no channel");
-    return or_null(fail_next_step(error, "In a Slack channel, type `/invite @thimble`."));
+    return or_null(fail(error, ERROR_NOT_CONFIGURED,
+                        "the bot is in no channel" NEXT_STEP "In a Slack channel, type `/invite @thimble`."));
 }
 
 static char *check_storage(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **error)
@@ -148,10 +149,10 @@ static char *check_storage(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **erro
 
 static char *check_nats(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **error)
 {
-    if (!cluster_is_configured(call->service->environment)) {
-        fail(error, ERROR_NOT_CONFIGURED, "THIMBLE_NATS_URL is not set; only other hosts need it");
-        return or_null(fail_next_step(error, "To add hosts, follow docs/hosts.md."));
-    }
+    if (!cluster_is_configured(call->service->environment))
+        return or_null(fail(error, ERROR_NOT_CONFIGURED,
+                            "THIMBLE_NATS_URL is not set; only other hosts need it" NEXT_STEP
+                            "To add hosts, follow docs/hosts.md."));
     g_autofree char *state = cluster_probe(call->service->environment, error);
     return state && fleet_check(call->bot, error) ? g_steal_pointer(&state) : NULL;
 }
@@ -177,8 +178,8 @@ static bool fail_no_check(const char *name, GError **error)
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
         g_string_append_printf(names, "%s%s", i ? ", " : "", checks[i].name);
-    fail(error, ERROR_NOT_FOUND, "no check is named '%.64s'", name);
-    return fail_next_step(error, "Name one of these: %s.", names->str);
+    return fail(error, ERROR_NOT_FOUND, "no check is named '%.64s'" NEXT_STEP "Name one of these: %s.", name,
+                names->str);
 }
 
 /* [{"check", "title", "ok", "detail", "problem"}], for the named `check` or for all. */

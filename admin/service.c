@@ -33,10 +33,11 @@ bool service_make_state_folder(const char *state_dir, GError **error)
         fail_errno(error, errno, "making the state folder %s", state_dir);
         return fail_next_step(error, "Set THIMBLE_STATE_DIR to a folder that you may write.");
     }
-    if (status.st_uid != geteuid()) {
-        fail(error, ERROR_PERMISSION_DENIED, "the state folder %s belongs to user %u", state_dir, status.st_uid);
-        return fail_next_step(error, "Run Thimble as that user, or set THIMBLE_STATE_DIR to a folder of your own.");
-    }
+    if (status.st_uid != geteuid())
+        return fail(error, ERROR_PERMISSION_DENIED,
+                    "the state folder %s belongs to user %u" NEXT_STEP
+                    "Run Thimble as that user, or set THIMBLE_STATE_DIR to a folder of your own.",
+                    state_dir, status.st_uid);
     /* The worker must pass through it to its own folders. Each folder inside guards itself. */
     if (geteuid() == 0 && chmod(state_dir, (status.st_mode & ALLPERMS) | S_IXGRP | S_IXOTH) < 0)
         return fail_errno(error, errno, "opening %s to the worker", state_dir);
@@ -54,8 +55,9 @@ int service_lock_folder(const char *state_dir, GError **error)
     }
     if (flock(fd, LOCK_EX | LOCK_NB) == 0)
         return fd_steal(&fd);
-    fail(error, ERROR_CONFLICT, "another Thimble is using %s", state_dir);
-    fail_next_step(error, "Stop it first, or set THIMBLE_STATE_DIR to another folder.");
+    fail(error, ERROR_CONFLICT,
+         "another Thimble is using %s" NEXT_STEP "Stop it first, or set THIMBLE_STATE_DIR to another folder.",
+         state_dir);
     return -1;
 }
 
@@ -68,8 +70,8 @@ int service_lock_state(const char *state_dir, int how, GError **error)
     }
     if (flock(fd, how | LOCK_NB) == 0)
         return fd_steal(&fd);
-    fail(error, ERROR_CONFLICT, "a backup or a restore of %s is under way", state_dir);
-    fail_next_step(error, "Try again when it has ended.");
+    fail(error, ERROR_CONFLICT, "a backup or a restore of %s is under way" NEXT_STEP "Try again when it has ended.",
+         state_dir);
     return -1;
 }
 

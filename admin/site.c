@@ -74,8 +74,10 @@ static bool check_host(const Bot *bot, const WebRequest *request, GError **error
     if (asked && (url_host_is_loopback(asked->host) || inet_pton(AF_INET, asked->host, &address) == 1 ||
                   (public && g_str_equal(public->host, asked->host))))
         return true;
-    fail(error, ERROR_PERMISSION_DENIED, "this server does not answer to the name '%.100s'", request->host);
-    return fail_next_step(error, "Behind a reverse proxy, name its address: `thimble config set public_url URL`.");
+    return fail(error, ERROR_PERMISSION_DENIED,
+                "this server does not answer to the name '%.100s'" NEXT_STEP
+                "Behind a reverse proxy, name its address: `thimble config set public_url URL`.",
+                request->host);
 }
 
 static bool check_origin(const Bot *bot, const WebRequest *request, GError **error)
@@ -86,8 +88,10 @@ static bool check_origin(const Bot *bot, const WebRequest *request, GError **err
     if (!*request->origin || (own && g_str_equal(origin->origin, own->origin)) ||
         (origin && public && g_str_equal(origin->origin, public->origin)))
         return true;
-    fail(error, ERROR_PERMISSION_DENIED, "requests from the site '%.100s' are refused", request->origin);
-    return fail_next_step(error, "Behind a reverse proxy, name its address: `thimble config set public_url URL`.");
+    return fail(error, ERROR_PERMISSION_DENIED,
+                "requests from the site '%.100s' are refused" NEXT_STEP
+                "Behind a reverse proxy, name its address: `thimble config set public_url URL`.",
+                request->origin);
 }
 
 /* A bearer token, not a cookie: cookies are shared by every port of a host, dev servers on localhost included. */

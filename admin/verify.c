@@ -145,8 +145,8 @@ static json_t *choose_grant(ApiCall *call, GError **error)
     }
     if (wanted)
         return or_null(fail(error, ERROR_REPO_NOT_GRANTED, "%.200s is not granted to any agent", wanted));
-    fail(error, ERROR_REPO_NOT_CHOSEN, "only whole owners are granted");
-    return or_null(fail_next_step(error, "Name the repository to verify with."));
+    return or_null(fail(error, ERROR_REPO_NOT_CHOSEN,
+                        "only whole owners are granted" NEXT_STEP "Name the repository to verify with."));
 }
 
 static json_t *begin(ApiCall *call, GError **error)

@@ -1,6 +1,7 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -40,10 +41,19 @@ bool fail(GError **error, ErrorCode code, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    g_autofree char *reason = g_strdup_vprintf(format, args);
+    g_autofree char *whole = g_strdup_vprintf(format, args);
+    va_end(args);
+    if (!strstr(format, NEXT_STEP)) {
+        g_set_error_literal(error, THIMBLE_ERROR, (int)code, whole);
+        return false;
+    }
+    /* The format is split, not the result, so that no argument can supply a next step. */
+    g_autofree char *reason_format = g_strndup(format, strcspn(format, NEXT_STEP));
+    va_start(args, format);
+    g_autofree char *reason = g_strdup_vprintf(reason_format, args);
     va_end(args);
     g_set_error_literal(error, THIMBLE_ERROR, (int)code, reason);
-    return false;
+    return fail_next_step(error, "%s", whole + strlen(reason) + strlen(NEXT_STEP));
 }
 
 static ErrorCode code_for_errno(int errnum)
@@ -143,6 +153,5 @@ bool fail_from_json(GError **error, const json_t *json)
             code = (ErrorCode)i;
     g_autofree char *reason = text_clip(json_get_text(json, "reason", "no reason was given"), MAX_FOREIGN_TEXT);
     g_autofree char *next_step = text_clip(json_get_text(json, "next", codes[code].next_step), MAX_FOREIGN_TEXT);
-    fail(error, code, "%s", reason);
-    return fail_next_step(error, "%s", next_step);
+    return fail(error, code, "%s" NEXT_STEP "%s", reason, next_step);
 }

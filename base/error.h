@@ -13,7 +13,12 @@ typedef enum {
 #define THIMBLE_ERROR (thimble_error_quark())
 GQuark thimble_error_quark(void);
 
-/* These set or extend the error and return false. `fail` takes the next step from the code's row. */
+/* In the format of `fail`, ends the reason and begins the next step, which otherwise comes from the code's row:
+ *
+ *     return fail(error, ERROR_NOT_FOUND, "%s has no such branch" NEXT_STEP "Start from %s.", repo, base); */
+#define NEXT_STEP "\036"
+
+/* These set or extend the error and return false. */
 bool fail(GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool fail_errno(GError **error, int errnum, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool fail_prefix(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -32,8 +32,7 @@ static char *from_utf8(const char *data, size_t size, GError **error)
     size_t line = 1;
     for (const char *c = data; c < end; c++)
         line += *c == '\n';
-    fail(error, ERROR_INVALID, "line %zu is not UTF-8 text", line);
-    return or_null(fail_next_step(error, "Save the file as UTF-8."));
+    return or_null(fail(error, ERROR_INVALID, "line %zu is not UTF-8 text" NEXT_STEP "Save the file as UTF-8.", line));
 }
 
 char *text_from_saved_file(GBytes *content, GError **error)

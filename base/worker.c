@@ -34,8 +34,10 @@ static bool can_enter(Worker worker, const char *folder, GError **error)
     mode_t needed = status.st_uid == worker.uid ? S_IXUSR : status.st_gid == worker.gid ? S_IXGRP : S_IXOTH;
     if (geteuid() != 0 || !S_ISDIR(status.st_mode) || (status.st_mode & needed))
         return true;
-    fail(error, ERROR_PERMISSION_DENIED, "workspaces run as user %u, who cannot enter %s", worker.uid, folder);
-    return fail_next_step(error, "Use a place outside that folder, or let others enter it: chmod o+x %s", folder);
+    return fail(error, ERROR_PERMISSION_DENIED,
+                "workspaces run as user %u, who cannot enter %s" NEXT_STEP
+                "Use a place outside that folder, or let others enter it: chmod o+x %s",
+                worker.uid, folder, folder);
 }
 
 bool worker_can_reach(const char *path, GError **error)

@@ -144,8 +144,9 @@ bool environment_check_user(const json_t *environment, GError **error)
     if (geteuid() == 0 || *json_get_text(environment, "THIMBLE_STATE_DIR", "") || !machine_has_service() ||
         g_file_test(state_dir, G_FILE_TEST_EXISTS))
         return true;
-    fail(error, ERROR_PERMISSION_DENIED, "this machine's Thimble is a system service, which only root may command");
-    return fail_next_step(error, "Run this with sudo, or set THIMBLE_STATE_DIR for a Thimble of your own.");
+    return fail(error, ERROR_PERMISSION_DENIED,
+                "this machine's Thimble is a system service, which only root may command" NEXT_STEP
+                "Run this with sudo, or set THIMBLE_STATE_DIR for a Thimble of your own.");
 }
 
 const char *environment_user_name(void)

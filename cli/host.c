@@ -26,8 +26,9 @@ static bool check_request(const Cli *cli, GError **error)
         return fail(error, ERROR_INVALID, "--capacity must be from 1 to %d", MAX_CAPACITY);
     if (cluster_is_configured(cli->environment))
         return true;
-    fail(error, ERROR_NOT_CONFIGURED, "THIMBLE_NATS_URL is not set");
-    return fail_next_step(error, "A host joins the service through NATS; docs/hosts.md has the set-up.");
+    return fail(error, ERROR_NOT_CONFIGURED,
+                "THIMBLE_NATS_URL is not set" NEXT_STEP
+                "A host joins the service through NATS; docs/hosts.md has the set-up.");
 }
 
 static bool run_until_signalled(const MemberSpec *spec, GError **error)

@@ -53,8 +53,9 @@ static bool check_output(GError **error)
     struct stat status;
     if ((fflush(stdout) == 0 && !ferror(stdout)) || (fstat(fileno(stdout), &status) == 0 && S_ISFIFO(status.st_mode)))
         return true;
-    fail(error, ERROR_FAILED, "the command was carried out, but its output could not be written");
-    return fail_next_step(error, "Check that there is room where it goes.");
+    return fail(error, ERROR_FAILED,
+                "the command was carried out, but its output could not be written" NEXT_STEP
+                "Check that there is room where it goes.");
 }
 
 static int run(const CliCommand *command, json_t *args)

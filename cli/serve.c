@@ -68,10 +68,11 @@ static bool start(Cli *cli, GError **error)
 {
     if (!cli_connect(cli, error))
         return false;
-    if (!cli->service) {
-        fail(error, ERROR_CONFLICT, "Thimble is already running on %s", cli->state_dir);
-        return fail_next_step(error, "Stop it first, or set THIMBLE_STATE_DIR to another folder.");
-    }
+    if (!cli->service)
+        return fail(error, ERROR_CONFLICT,
+                    "Thimble is already running on %s" NEXT_STEP
+                    "Stop it first, or set THIMBLE_STATE_DIR to another folder.",
+                    cli->state_dir);
     if (!offer_sign_in(&cli->service->bot, error) || !service_serve(cli->service, error))
         return false;
     warn_if_no_model(&cli->service->bot);

@@ -11,8 +11,7 @@ static sigset_t endings;
 static void watch(void *data G_GNUC_UNUSED)
 {
     g_autoptr(GError) reason = NULL;
-    fail(&reason, ERROR_INTERRUPTED, "it was ended by a signal");
-    fail_next_step(&reason, "Run it again.");
+    fail(&reason, ERROR_INTERRUPTED, "it was ended by a signal" NEXT_STEP "Run it again.");
     int received = 0;
     sigwait(&endings, &received);
     cancel_trigger(signals.first, reason);

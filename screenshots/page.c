@@ -175,10 +175,9 @@ bool page_load(Page *page, const char *url, Wait wait, GError **error)
         return fail(error, ERROR_INVALID, "%.200s is a download, not a page", url);
     const char *problem = json_get_text(result, "errorText", NULL);
     /* An error status with an empty body still makes a picture. */
-    if (problem && page->activity.status < 400) {
-        fail(error, ERROR_UNAVAILABLE, "%.200s did not load: %s", url, problem);
-        return fail_next_step(error, "Check the address and the server's output.");
-    }
+    if (problem && page->activity.status < 400)
+        return fail(error, ERROR_UNAVAILABLE,
+                    "%.200s did not load: %s" NEXT_STEP "Check the address and the server's output.", url, problem);
     return page_settle(page, wait, error);
 }
 
@@ -205,8 +204,8 @@ json_t *page_call(Page *page, const char *method, json_t *params, Wait wait, GEr
     g_autoptr(GError) cause = NULL;
     json_t *result = devtools_call(page->devtools, page->session, method, params, wait_within(wait, ANSWER_S), &cause);
     if (error_is(cause, ERROR_TIMED_OUT)) {
-        fail(error, ERROR_TIMED_OUT, "the page stopped responding");
-        fail_next_step(error, "Look for a script that never ends, then try again.");
+        fail(error, ERROR_TIMED_OUT,
+             "the page stopped responding" NEXT_STEP "Look for a script that never ends, then try again.");
     } else if (cause) {
         fail_take(error, &cause);
     }

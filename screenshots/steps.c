@@ -27,8 +27,10 @@ json_t *steps_await(Page *page, const char *function, const json_t *argument, do
             return NULL;
     }
     const char *selector = json_get_text(argument, "selector", json_string_value(argument));
-    fail(error, ERROR_NOT_FOUND, "nothing visible and usable matched '%.200s' within %g s", selector, seconds);
-    return or_null(fail_next_step(error, "Check the selector, and that nothing covers or disables the element."));
+    return or_null(fail(error, ERROR_NOT_FOUND,
+                        "nothing visible and usable matched '%.200s' within %g s" NEXT_STEP
+                        "Check the selector, and that nothing covers or disables the element.",
+                        selector, seconds));
 }
 
 static bool with_element(Page *page, const char *function, const json_t *argument, Wait wait, GError **error)

@@ -198,10 +198,11 @@ json_t *archive_unpack(int fd, const char *folder, Wait wait, GError **error)
     /* A later format may have other members, so this comes before any complaint about them. */
     g_autoptr(GBytes) text = read_member(folder, BACKUP_NOTE, MAX_NOTE, NULL);
     json_auto_t *note = text ? json_parse(g_bytes_get_data(text, NULL), g_bytes_get_size(text), NULL) : NULL;
-    if (json_get_int(note, "format", 0) > BACKUP_FORMAT) {
-        fail(error, ERROR_INVALID, "it was written by a newer Thimble (%.40s)", json_get_text(note, "version", ""));
-        return or_null(fail_next_step(error, "Restore it with that version or a later one."));
-    }
+    if (json_get_int(note, "format", 0) > BACKUP_FORMAT)
+        return or_null(fail(error, ERROR_INVALID,
+                            "it was written by a newer Thimble (%.40s)" NEXT_STEP
+                            "Restore it with that version or a later one.",
+                            json_get_text(note, "version", "")));
     if (unpacked && check_members(folder, wait, &cause) &&
         (json_is_object(note) || fail(&cause, ERROR_INVALID, BACKUP_NOTE " cannot be read")))
         return json_steal(&note);

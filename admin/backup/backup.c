@@ -130,10 +130,9 @@ static json_t *write_backup(const Backup *backup, const char *path, GError **err
 static char *choose_path(const char *given, GError **error)
 {
     /* An unset variable, or a wish for standard output, must not leave the keys in the working folder. */
-    if (!*given || g_str_equal(given, "-")) {
-        fail(error, ERROR_INVALID, "a backup cannot be written to '%s'", given);
-        return or_null(fail_next_step(error, "Name a new file, or a folder."));
-    }
+    if (!*given || g_str_equal(given, "-"))
+        return or_null(fail(error, ERROR_INVALID,
+                            "a backup cannot be written to '%s'" NEXT_STEP "Name a new file, or a folder.", given));
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *name = g_date_time_format(now, "thimble-%Y%m%d-%H%M%S.tar");
     g_autofree char *whole = g_canonicalize_filename(given, NULL);
@@ -141,8 +140,7 @@ static char *choose_path(const char *given, GError **error)
     g_autofree char *path = g_build_filename(whole, is_folder ? name : NULL, NULL);
     if (!g_file_test(path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK))
         return g_steal_pointer(&path);
-    fail(error, ERROR_CONFLICT, "%s exists already", path);
-    return or_null(fail_next_step(error, "Name a new file, or a folder."));
+    return or_null(fail(error, ERROR_CONFLICT, "%s exists already" NEXT_STEP "Name a new file, or a folder.", path));
 }
 
 /* Or a mistyped state folder would be made anew, and its backup would look like a real one. */

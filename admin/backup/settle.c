@@ -19,9 +19,8 @@ static json_t *stop_requests(Store *store, const char *taken, GError **error)
     g_autoptr(GError) reason = NULL;
     fail(&reason, ERROR_CONFLICT,
          "Thimble was restored from a backup of %s UTC. What this thread was waiting for then may have been done "
-         "since, so it has not been run again",
+         "since, so it has not been run again" NEXT_STEP "If it is still needed, ask again.",
          taken);
-    fail_next_step(&reason, "If it is still needed, ask again.");
     json_auto_t *why = error_to_json(reason);
     bool dropped = store_exec(store, error,
                               "INSERT INTO turns (thread, message, started_ms) SELECT thread, min(id), ? FROM messages"

@@ -24,8 +24,9 @@ static json_t *read_edit(Turn *turn G_GNUC_UNUSED, const char *typed, GError **e
     g_auto(GStrv) parts = g_regex_split_simple("\\A(\\S+)\\s(.+?) =>(?: (.*))?\\z", typed, G_REGEX_DOTALL, 0);
     if (g_strv_length(parts) > 3)
         return json_pack("{s:s, s:s, s:s}", "path", parts[1], "old", parts[2], "new", parts[3]);
-    fail(error, ERROR_INVALID, "!edit needs a path, the old text, \" => \" and the new text");
-    return or_null(fail_next_step(error, "Write it as `!edit PATH OLD => NEW`."));
+    return or_null(fail(error, ERROR_INVALID,
+                        "!edit needs a path, the old text, \" => \" and the new text" NEXT_STEP
+                        "Write it as `!edit PATH OLD => NEW`."));
 }
 
 static const DirectCommand commands[] = {
@@ -150,10 +151,9 @@ char *commands_help(void)
 
 static json_t *build_arguments(Turn *turn, const DirectCommand *command, const char *typed, GError **error)
 {
-    if (command->required ? !*typed : *typed && !command->parameters[0]) {
-        fail(error, ERROR_INVALID, "!%s %s", command->name, *typed ? "takes nothing after it" : "needs more");
-        return or_null(fail_next_step(error, "Write it as `%s`.", command->usage));
-    }
+    if (command->required ? !*typed : *typed && !command->parameters[0])
+        return or_null(fail(error, ERROR_INVALID, "!%s %s" NEXT_STEP "Write it as `%s`.", command->name,
+                            *typed ? "takes nothing after it" : "needs more", command->usage));
     bool straighten = command->is_code && g_str_equal(turn->thread->surface, "slack");
     g_autofree char *argument = straighten ? command_straighten(typed) : g_strdup(typed);
     if (command->arguments)
@@ -194,8 +194,10 @@ char *command_run(Turn *turn, const char *text, bool *failed, GError **error)
     g_autofree char *argument = NULL;
     if (!command_parse(text, &command, &argument) || !command || !command->tool) {
         g_autofree char *word = g_strndup(text, strcspn(text, " \n"));
-        fail(error, ERROR_INVALID, "there is no command %.40s", word);
-        return or_null(fail_next_step(error, "Say `help` for the list, or leave out the \"!\" to ask in plain words."));
+        return or_null(fail(error, ERROR_INVALID,
+                            "there is no command %.40s" NEXT_STEP
+                            "Say `help` for the list, or leave out the \"!\" to ask in plain words.",
+                            word));
     }
     json_auto_t *args = build_arguments(turn, command, argument, error);
     json_auto_t *result = args ? tool_run(turn, "direct", command->tool, args, true, error) : NULL;

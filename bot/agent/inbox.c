@@ -39,10 +39,9 @@ static Thread *find_or_begin(Bot *bot, const Incoming *incoming, const char *tex
         return thread ? thread : or_null(fail_take(error, &cause));
 
     json_auto_t *rules = rules_get(bot);
-    if (incoming->agent && !rules_agent(rules, incoming->agent)) {
-        fail(error, ERROR_NOT_FOUND, "no agent is named '%.64s'", incoming->agent);
-        return or_null(fail_next_step(error, "`thimble agent list` shows them."));
-    }
+    if (incoming->agent && !rules_agent(rules, incoming->agent))
+        return or_null(fail(error, ERROR_NOT_FOUND,
+                            "no agent is named '%.64s'" NEXT_STEP "`thimble agent list` shows them.", incoming->agent));
     /* Only a definite "off" settles the tier; a host that is restarting must not, and each call checks again. */
     g_autoptr(GError) off = NULL;
     coding_check_on(bot, wait_seconds(STATUS_TIMEOUT_S, NULL), &off);
@@ -105,8 +104,10 @@ static bool check_room(Bot *bot, const Thread *thread, const char *key, GError *
                                  sql_int(thread->id), sql_text(key));
     if (json_get_int(row, "waiting", 0) < MAX_WAITING)
         return row != NULL;
-    fail(error, ERROR_LIMIT_REACHED, "%d messages are already waiting in this thread", MAX_WAITING);
-    return fail_next_step(error, "Send it again once they have been answered, or say `stop` to drop them.");
+    return fail(error, ERROR_LIMIT_REACHED,
+                "%d messages are already waiting in this thread" NEXT_STEP
+                "Send it again once they have been answered, or say `stop` to drop them.",
+                MAX_WAITING);
 }
 
 /* A `stop` skips the surface's queue, so it can arrive before a message that it was meant for. In one transaction with
@@ -152,10 +153,9 @@ static json_t *store_message(Bot *bot, const Thread *thread, const Incoming *inc
 
 bool agent_submit(Bot *bot, const Incoming *incoming, GError **error)
 {
-    if (strlen(incoming->text) > MESSAGE_MAX_BYTES) {
-        fail(error, ERROR_TOO_LARGE, "the message is longer than %d KiB", MESSAGE_MAX_BYTES >> 10);
-        return fail_next_step(error, "Attach it as a file.");
-    }
+    if (strlen(incoming->text) > MESSAGE_MAX_BYTES)
+        return fail(error, ERROR_TOO_LARGE, "the message is longer than %d KiB" NEXT_STEP "Attach it as a file.",
+                    MESSAGE_MAX_BYTES >> 10);
     g_autofree char *valid = g_utf8_make_valid(incoming->text, -1);
     g_autofree char *text = secret_mask(valid);
     g_autoptr(Thread) thread = find_or_begin(bot, incoming, text, error);

@@ -96,8 +96,10 @@ static bool reject_reply(Transcript *transcript, const ModelReply *reply, int in
     }
     if (!cut_off)
         return fail(error, ERROR_FAILED, "the model's reply was empty %d times in a row", in_a_row);
-    fail(error, ERROR_LIMIT_REACHED, "the model's reply was cut off at its output limit %d times in a row", in_a_row);
-    return fail_next_step(error, "Ask for the work in smaller pieces, or have an admin raise model_output_tokens.");
+    return fail(error, ERROR_LIMIT_REACHED,
+                "the model's reply was cut off at its output limit %d times in a row" NEXT_STEP
+                "Ask for the work in smaller pieces, or have an admin raise model_output_tokens.",
+                in_a_row);
 }
 
 static bool is_usable(const ModelReply *reply)

@@ -30,14 +30,14 @@ bool access_check_unpaused(const Bot *bot, const char *agent, GError **error)
     const json_t *record = rules_agent(rules, agent);
     if (json_get_bool(rules, "paused", false))
         return fail(error, ERROR_PAUSED, "an admin has paused Thimble");
-    if (!record) {
-        fail(error, ERROR_PAUSED, "this thread's agent, %s, has been removed", agent);
-        return fail_next_step(error, "Start a new thread.");
-    }
+    if (!record)
+        return fail(error, ERROR_PAUSED, "this thread's agent, %s, has been removed" NEXT_STEP "Start a new thread.",
+                    agent);
     if (!json_get_bool(record, "paused", false))
         return true;
-    fail(error, ERROR_PAUSED, "an admin has paused the agent %s", agent);
-    return fail_next_step(error, "An admin can resume it with `thimble resume --agent %s`.", agent);
+    return fail(error, ERROR_PAUSED,
+                "an admin has paused the agent %s" NEXT_STEP "An admin can resume it with `thimble resume --agent %s`.",
+                agent, agent);
 }
 
 char *access_agent_for(const Bot *bot, const char *channel)

@@ -49,9 +49,10 @@ bool budget_check(const Bot *bot, Budget budget, GError **error)
         return false;
     if (json_get_int(totals, budgets[budget].column, 0) < limit * budgets[budget].per_unit)
         return true;
-    fail(error, ERROR_BUDGET_EXHAUSTED, "this month's budget of %" PRId64 " %s is used up", limit,
-         budgets[budget].what);
-    return fail_next_step(error, "An admin can raise it with `thimble config set %s N`.", budgets[budget].setting_name);
+    return fail(error, ERROR_BUDGET_EXHAUSTED,
+                "this month's budget of %" PRId64 " %s is used up" NEXT_STEP
+                "An admin can raise it with `thimble config set %s N`.",
+                limit, budgets[budget].what, budgets[budget].setting_name);
 }
 
 bool budget_reserve_session(const Bot *bot, int64_t thread, int64_t at_ms, GError **error)

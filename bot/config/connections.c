@@ -151,8 +151,9 @@ static bool accept_change(const Connections *connections, json_t *saved, const c
         return fail(error, ERROR_INVALID, "%s must be text", name);
     if (!json_object_get(connections->given, name))
         return accept_value(saved, variable, json_string_value(value), error);
-    fail(error, ERROR_CONFLICT, "%s is set in the service's environment", name);
-    return fail_next_step(error, "Change or remove it there, and restart the service.");
+    return fail(
+        error, ERROR_CONFLICT,
+        "%s is set in the service's environment" NEXT_STEP "Change or remove it there, and restart the service.", name);
 }
 
 /* Of a model's name, only the provider before the slash is a destination. */
@@ -177,8 +178,10 @@ static bool check_credentials_stay(const Connections *connections, const json_t 
             if (key->kind < TOKEN || !g_str_equal(key->service, place->service) || !held ||
                 json_object_get(changes, key->name))
                 continue;
-            fail(error, ERROR_CONFLICT, "changing %s would send %s somewhere else", place->name, key->name);
-            return fail_next_step(error, "Give %s again in the same change, or remove it first.", key->name);
+            return fail(error, ERROR_CONFLICT,
+                        "changing %s would send %s somewhere else" NEXT_STEP
+                        "Give %s again in the same change, or remove it first.",
+                        place->name, key->name, key->name);
         }
     }
     return true;

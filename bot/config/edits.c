@@ -101,8 +101,7 @@ bool edit_remove_grant(json_t *rules, const void *args, GError **error)
         forget_address(rules, name);
     if (removed)
         return true;
-    fail(error, ERROR_NOT_FOUND, "there is no grant for %s", name);
-    return fail_next_step(error, "`thimble grant list` shows them.");
+    return fail(error, ERROR_NOT_FOUND, "there is no grant for %s" NEXT_STEP "`thimble grant list` shows them.", name);
 }
 
 Url *edit_read_host(const json_t *args, GError **error)

@@ -111,8 +111,9 @@ char *grant_default_repo(const Bot *bot, const char *agent, const char *channel,
     if (json_object_size(grants) > 0)
         return or_null(
             fail(error, ERROR_REPO_NOT_CHOSEN, "which repository? These are granted: %.2000s", choices->str));
-    fail(error, ERROR_REPO_NOT_CHOSEN, "no repository has been granted to this agent");
-    return or_null(fail_next_step(error, "An admin can grant one with `thimble grant add OWNER/NAME`."));
+    return or_null(fail(error, ERROR_REPO_NOT_CHOSEN,
+                        "no repository has been granted to this agent" NEXT_STEP
+                        "An admin can grant one with `thimble grant add OWNER/NAME`."));
 }
 
 char *grant_parse_name(const char *typed, GError **error)
@@ -126,6 +127,7 @@ char *grant_parse_name(const char *typed, GError **error)
     g_autoptr(GMatchInfo) match = NULL;
     if (g_regex_match(regex, typed, 0, &match))
         return g_match_info_expand_references(match, "\\1/\\2", NULL);
-    fail(error, ERROR_INVALID, "'%.200s' does not name a repository", typed);
-    return or_null(fail_next_step(error, "Give it as OWNER/NAME, or as its URL."));
+    return or_null(fail(error, ERROR_INVALID,
+                        "'%.200s' does not name a repository" NEXT_STEP "Give it as OWNER/NAME, or as its URL.",
+                        typed));
 }

@@ -89,8 +89,9 @@ static bool check_owners(const Bot *bot, const char *actor, json_t *before, json
     json_auto_t *new_owners = owners_of(after);
     if (json_equal(old_owners, new_owners) || g_str_equal(access_role(bot, actor), "owner"))
         return true;
-    fail(error, ERROR_PERMISSION_DENIED, "only an owner may add or remove an owner");
-    return fail_next_step(error, "Ask an owner, or use `thimble people set` on the machine.");
+    return fail(error, ERROR_PERMISSION_DENIED,
+                "only an owner may add or remove an owner" NEXT_STEP
+                "Ask an owner, or use `thimble people set` on the machine.");
 }
 
 /* Every version is kept whole, and must fit in a frame to be exported. */
@@ -99,8 +100,10 @@ static bool check_size(const json_t *before, const json_t *after, GError **error
     size_t size = json_dumpb(after, NULL, 0, JSON_COMPACT);
     if (size <= MAX_RULES_MIB << 20 || size <= json_dumpb(before, NULL, 0, JSON_COMPACT))
         return true;
-    fail(error, ERROR_TOO_LARGE, "the rules would be larger than %d MiB", MAX_RULES_MIB);
-    return fail_next_step(error, "Remove what is no longer used; `thimble rules export` shows it all.");
+    return fail(error, ERROR_TOO_LARGE,
+                "the rules would be larger than %d MiB" NEXT_STEP
+                "Remove what is no longer used; `thimble rules export` shows it all.",
+                MAX_RULES_MIB);
 }
 
 static bool commit_change(Bot *bot, const char *actor, const char *summary, RulesEdit edit, const void *data,

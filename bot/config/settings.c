@@ -107,6 +107,6 @@ json_t *setting_parse(const char *key, const json_t *value, GError **error)
 
 bool setting_fail_unknown(const char *key, GError **error)
 {
-    fail(error, ERROR_NOT_FOUND, "no setting is named '%.64s'", key);
-    return fail_next_step(error, "`thimble config list` shows them all.");
+    return fail(error, ERROR_NOT_FOUND, "no setting is named '%.64s'" NEXT_STEP "`thimble config list` shows them all.",
+                key);
 }

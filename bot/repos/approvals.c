@@ -54,9 +54,10 @@ char *repos_approve(Bot *bot, const Thread *thread, const char *person, const ch
         return NULL;
     if (json_array_size(asked) != 1 || strlen(commit) < MIN_COMMIT_DIGITS) {
         g_autofree char *typed = text_one_line(commit, 64);
-        fail(error, ERROR_NOT_FOUND, "'%s' does not name one commit that is waiting for approval in this thread",
-             typed);
-        return or_null(fail_next_step(error, "Use the button on the request, or give the commit's id as it shows it."));
+        return or_null(fail(error, ERROR_NOT_FOUND,
+                            "'%s' does not name one commit that is waiting for approval in this thread" NEXT_STEP
+                            "Use the button on the request, or give the commit's id as it shows it.",
+                            typed));
     }
     const json_t *row = json_array_get(asked, 0);
     const char *id = json_get_text(row, "id", "");

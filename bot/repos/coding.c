@@ -88,8 +88,8 @@ static bool fail_status(CodingFacts facts, const json_t *probe, GError **error)
     CodingStatus status = coding_status_of(facts);
     if (status == CODING_UNSUPPORTED)
         return fail_from_json(error, json_object_get(probe, "problem"));
-    fail(error, ERROR_SANDBOX_OFF, "the coding sandbox's status is \"%s\"", statuses[status].label);
-    return fail_next_step(error, "%s", statuses[status].next);
+    return fail(error, ERROR_SANDBOX_OFF, "the coding sandbox's status is \"%s\"" NEXT_STEP "%s",
+                statuses[status].label, statuses[status].next);
 }
 
 bool coding_check_on(Bot *bot, Wait wait, GError **error)
@@ -109,8 +109,8 @@ bool coding_request(Bot *bot, Wait wait, GError **error)
         return fail_status(facts, probe, error);
     if (!facts.installed)
         return store_set_fact(bot->store, REQUESTED, json_true(), error);
-    fail(error, ERROR_CONFLICT, "the coding sandbox is already installed");
-    return fail_next_step(error, "%s", statuses[coding_status_of(facts)].next);
+    return fail(error, ERROR_CONFLICT, "the coding sandbox is already installed" NEXT_STEP "%s",
+                statuses[coding_status_of(facts)].next);
 }
 
 bool coding_cancel(Bot *bot, GError **error)
@@ -126,15 +126,15 @@ bool coding_enable(Bot *bot, bool confirmed_ready, Wait wait, GError **error)
         return false;
     if (!facts.supported || !facts.installed)
         return fail_status(facts, probe, error);
-    if (!confirmed_ready) {
-        fail(error, ERROR_INVALID,
-             "switching on lets the agent run code from the granted repositories on this machine, and push branches "
-             "that may start their CI");
-        return fail_next_step(error, "Confirm that you are ready for that: `thimble sandbox enable --confirm-ready`.");
-    }
+    if (!confirmed_ready)
+        return fail(
+            error, ERROR_INVALID,
+            "switching on lets the agent run code from the granted repositories on this machine, and push branches "
+            "that may start their CI" NEXT_STEP
+            "Confirm that you are ready for that: `thimble sandbox enable --confirm-ready`.");
     if (!facts.usable_grant) {
-        fail(error, ERROR_NOT_CONFIGURED, "there is no usable grant");
-        return fail_next_step(error, "%s", statuses[CODING_SETUP_REQUIRED].next);
+        return fail(error, ERROR_NOT_CONFIGURED, "there is no usable grant" NEXT_STEP "%s",
+                    statuses[CODING_SETUP_REQUIRED].next);
     }
     return store_set_fact(bot->store, ENABLED, json_true(), error);
 }

@@ -100,10 +100,10 @@ static bool start_from(ToolCall *call, Tree *tree, const char *ref, GError **err
     const char *old_branch = json_get_text(tree->row, "branch", "");
     if (g_str_equal(ref, old_branch) || g_str_equal(ref, json_get_text(tree->row, "base", "")))
         return true;
-    if (json_object_size(tree->changes) > 0) {
-        fail(error, ERROR_CONFLICT, "%s has changes that are not pushed", repo_of(tree));
-        return fail_next_step(error, "Push them first, or open it with `discard`.");
-    }
+    if (json_object_size(tree->changes) > 0)
+        return fail(error, ERROR_CONFLICT,
+                    "%s has changes that are not pushed" NEXT_STEP "Push them first, or open it with `discard`.",
+                    repo_of(tree));
     if (!source_find_start(tree->source, ref, &start, error))
         return false;
     g_autofree char *branch = source_tip(tree->source, old_branch) ? working_copy_new_branch(call->thread, tree->source)
@@ -154,11 +154,11 @@ bool draft_change(ToolCall *call, Tree *tree, const char *path, GBytes *content,
     if (!writable)
         return false;
     if ((content && g_bytes_get_size(content) > DRAFT_MAX_FILE) ||
-        (json_object_size(tree->changes) >= DRAFT_MAX_FILES && !json_object_get(tree->changes, path))) {
-        fail(error, ERROR_TOO_LARGE, "without a workspace, a commit may change %d files of up to %d MiB",
-             DRAFT_MAX_FILES, DRAFT_MAX_FILE >> 20);
-        return fail_next_step(error, "Push what you have, then go on.");
-    }
+        (json_object_size(tree->changes) >= DRAFT_MAX_FILES && !json_object_get(tree->changes, path)))
+        return fail(error, ERROR_TOO_LARGE,
+                    "without a workspace, a commit may change %d files of up to %d MiB" NEXT_STEP
+                    "Push what you have, then go on.",
+                    DRAFT_MAX_FILES, DRAFT_MAX_FILE >> 20);
     json_auto_t *file = content ? files_add(call->bot, path, content, error) : json_null();
     if (!file)
         return false;
@@ -234,10 +234,9 @@ bool draft_push(ToolCall *call, Tree *tree, const char *message, GError **error)
     json_auto_t *record = push_branch_record(tree->source, branch, error);
     if (!record || (made && !delete_draft(call, tree, error)))
         return false;
-    if (!json_get_text(record, "pushed", NULL)) {
-        fail(error, ERROR_INVALID, "nothing in %s has been changed", repo_of(tree));
-        return fail_next_step(error, "Change a file first.");
-    }
+    if (!json_get_text(record, "pushed", NULL))
+        return fail(error, ERROR_INVALID, "nothing in %s has been changed" NEXT_STEP "Change a file first.",
+                    repo_of(tree));
     g_string_append_printf(call->output, "Nothing new to push: `%s` of %s is up to date.\n", branch, repo_of(tree));
     return true;
 }
@@ -248,7 +247,8 @@ bool draft_check_none(Bot *bot, const Thread *thread, GError **error)
                                    sql_int(thread->id));
     if (!json_is_object(draft))
         return draft != NULL;
-    fail(error, ERROR_CONFLICT, "this thread has changes to %s that were made without a workspace",
-         json_get_text(draft, "repo", ""));
-    return fail_next_step(error, "Push them, and the workspace will have them too.");
+    return fail(error, ERROR_CONFLICT,
+                "this thread has changes to %s that were made without a workspace" NEXT_STEP
+                "Push them, and the workspace will have them too.",
+                json_get_text(draft, "repo", ""));
 }

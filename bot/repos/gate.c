@@ -40,10 +40,9 @@ bool gate_check_ref(const RefFacts *facts, GError **error)
         return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s is not a branch, and Thimble pushes only branches",
                     facts->ref);
     const char *branch = facts->ref + strlen(HEADS);
-    if (!facts->commit) {
-        fail(error, ERROR_BRANCH_NOT_ALLOWED, "Thimble does not delete branches");
-        return fail_next_step(error, "A person can delete %s on the forge.", branch);
-    }
+    if (!facts->commit)
+        return fail(error, ERROR_BRANCH_NOT_ALLOWED,
+                    "Thimble does not delete branches" NEXT_STEP "A person can delete %s on the forge.", branch);
     if (g_ascii_strcasecmp(branch, facts->default_branch) == 0)
         return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s is the default branch, which Thimble never pushes to", branch);
     if (!g_str_has_prefix(branch, OWN_PREFIX))
@@ -105,13 +104,14 @@ bool gate_check_commits(const RefFacts *facts, const json_t *found, const json_t
     for (size_t i = 0; i < G_N_ELEMENTS(findings); i++) {
         g_autofree char *places = describe_findings(json_object_get(found, findings[i].list));
         if (*places)
-            return fail(error, findings[i].code, "%s: %s", findings[i].reason, places) ||
-                   fail_next_step(error, "%s", findings[i].next_step);
+            return fail(error, findings[i].code, "%s: %s" NEXT_STEP "%s", findings[i].reason, places,
+                        findings[i].next_step);
     }
     g_autofree char *workflows = describe_findings(json_object_get(found, "workflows"));
     if (!*workflows)
         return true;
-    fail(error, ERROR_APPROVAL_REQUIRED, "the push changes workflow files: %s", workflows);
-    return fail_next_step(error, "A person must approve it in the thread, with the button or `!approve %.12s`.",
-                          facts->commit);
+    return fail(error, ERROR_APPROVAL_REQUIRED,
+                "the push changes workflow files: %s" NEXT_STEP
+                "A person must approve it in the thread, with the button or `!approve %.12s`.",
+                workflows, facts->commit);
 }

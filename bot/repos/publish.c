@@ -91,21 +91,21 @@ bool checkout_push(ToolCall *call, Checkout *checkout, const char *message, Comm
 
 static bool check_pull(const Source *source, const ForgePull *pull, GError **error)
 {
-    if (!source->forge) {
-        fail(error, ERROR_NOT_CONFIGURED, "%s is granted by its URL, so it has no forge to open a pull request on",
-             source->grant->name);
-        return fail_next_step(error, "Review the pushed branch %s with git, or have an admin grant it without --url.",
-                              pull->head);
-    }
+    if (!source->forge)
+        return fail(error, ERROR_NOT_CONFIGURED,
+                    "%s is granted by its URL, so it has no forge to open a pull request on" NEXT_STEP
+                    "Review the pushed branch %s with git, or have an admin grant it without --url.",
+                    source->grant->name, pull->head);
     if (g_str_equal(pull->head, source->default_branch) || !source_tip(source, source->default_branch)) {
-        fail(error, ERROR_INVALID, "%s was empty, so there is no other branch to aim a pull request at",
-             source->grant->name);
-        return fail_next_step(error, "Review the pushed branch %s itself.", pull->head);
+        return fail(error, ERROR_INVALID,
+                    "%s was empty, so there is no other branch to aim a pull request at" NEXT_STEP
+                    "Review the pushed branch %s itself.",
+                    source->grant->name, pull->head);
     }
     if (source_tip(source, pull->base))
         return true;
-    fail(error, ERROR_NOT_FOUND, "%s has no branch named '%.200s'", source->grant->name, pull->base);
-    return fail_next_step(error, "Give another base, such as %s.", source->default_branch);
+    return fail(error, ERROR_NOT_FOUND, "%s has no branch named '%.200s'" NEXT_STEP "Give another base, such as %s.",
+                source->grant->name, pull->base, source->default_branch);
 }
 
 json_t *repos_open_pull(ToolCall *call, const char *repo, const ForgePull *pull, GError **error)

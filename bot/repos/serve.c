@@ -163,9 +163,10 @@ static bool check_rate(const Request *request, GError **error)
     int64_t limit = setting_number(request->bot, SETTING_git_requests_per_min);
     if (rates_count(request->bot->repos->requests, request->thread->workspace) <= limit)
         return true;
-    fail(error, ERROR_RATE_LIMITED, "git has made more than %" PRId64 " requests in a minute (git_requests_per_min)",
-         limit);
-    return fail_next_step(error, "Stop what is fetching or pushing in a loop, and try again in a minute.");
+    return fail(error, ERROR_RATE_LIMITED,
+                "git has made more than %" PRId64 " requests in a minute (git_requests_per_min)" NEXT_STEP
+                "Stop what is fetching or pushing in a loop, and try again in a minute.",
+                limit);
 }
 
 /* For refusals that git_requests_per_min does not bound: a loop must not fill the service's disk with them. */

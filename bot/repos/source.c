@@ -78,10 +78,10 @@ static bool ask_forge(Source *source, Wait wait, GError **error)
 
 Source *source_open(Bot *bot, const Thread *thread, const char *typed, bool write, Wait wait, GError **error)
 {
-    if (write && thread_is_hidden(thread)) {
-        fail(error, ERROR_REPO_READ_ONLY, "this workspace is Thimble's own, and cannot push");
-        return or_null(fail_next_step(error, "Take the push out of the repository's recipe."));
-    }
+    if (write && thread_is_hidden(thread))
+        return or_null(fail(error, ERROR_REPO_READ_ONLY,
+                            "this workspace is Thimble's own, and cannot push" NEXT_STEP
+                            "Take the push out of the repository's recipe."));
     g_autoptr(Source) source = g_new0(Source, 1);
     source->bot = bot;
     if (!access_check_unpaused(bot, thread->agent, error) ||
@@ -275,8 +275,8 @@ static bool check_local_remote(const char *path, GError **error)
         return false;
     if (g_file_test(objects, G_FILE_TEST_IS_DIR))
         return worker_can_reach(objects, error);
-    fail(error, ERROR_INVALID, "%s is not a bare git repository", path);
-    return fail_next_step(error, "Make one with `git clone --bare`, and grant that.");
+    return fail(error, ERROR_INVALID,
+                "%s is not a bare git repository" NEXT_STEP "Make one with `git clone --bare`, and grant that.", path);
 }
 
 static json_t *resolve_url(Bot *bot, const char *name, const char *url, Wait wait, GError **error)
@@ -321,7 +321,9 @@ bool source_find_start(const Source *source, const char *ref, Start *start, GErr
     else if (g_regex_match_simple("^[0-9a-f]{7,40}$", ref, G_REGEX_DOLLAR_ENDONLY, 0))
         start->commit = ref;
     else
-        return fail(error, ERROR_NOT_FOUND, "%s has no branch or tag named '%.200s'", source->grant->name, ref) ||
-               fail_next_step(error, "Check the name, or leave it out to start from %s.", source->default_branch);
+        return fail(error, ERROR_NOT_FOUND,
+                    "%s has no branch or tag named '%.200s'" NEXT_STEP
+                    "Check the name, or leave it out to start from %s.",
+                    source->grant->name, ref, source->default_branch);
     return true;
 }

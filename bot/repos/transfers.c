@@ -62,8 +62,10 @@ Transfer *transfer_find(Bot *bot, const Thread *thread, const char *id, GError *
         transfer->used_ms = now_ms();
         return g_atomic_rc_box_acquire(transfer);
     }
-    fail(error, ERROR_LIMIT_REACHED, "the transfer was dropped: a workspace may have %d at once", MAX_PER_THREAD);
-    return or_null(fail_next_step(error, "Try again with fewer git commands at once."));
+    return or_null(fail(error, ERROR_LIMIT_REACHED,
+                        "the transfer was dropped: a workspace may have %d at once" NEXT_STEP
+                        "Try again with fewer git commands at once.",
+                        MAX_PER_THREAD));
 }
 
 void transfer_end(Bot *bot, Transfer *transfer)
@@ -102,10 +104,11 @@ bool transfer_write(Bot *bot, const Transfer *transfer, int64_t offset, GBytes *
     int64_t limit_mb = setting_number(bot, SETTING_max_push_mb);
     if (offset != transfer_size(transfer))
         return fail(error, ERROR_INVALID, "a piece of the push is out of order");
-    if (held_by_thread(bot->repos, transfer->thread) + (int64_t)size > limit_mb << 20) {
-        fail(error, ERROR_TOO_LARGE, "the push is larger than %" PRId64 " MiB (max_push_mb)", limit_mb);
-        return fail_next_step(error, "Push fewer commits at a time, or ask an admin to raise max_push_mb.");
-    }
+    if (held_by_thread(bot->repos, transfer->thread) + (int64_t)size > limit_mb << 20)
+        return fail(error, ERROR_TOO_LARGE,
+                    "the push is larger than %" PRId64 " MiB (max_push_mb)" NEXT_STEP
+                    "Push fewer commits at a time, or ask an admin to raise max_push_mb.",
+                    limit_mb);
     ssize_t count = pwrite(transfer->fd, data, size, offset);
     return count == (ssize_t)size || fail_errno(error, count < 0 ? errno : ENOSPC, "storing the push");
 }

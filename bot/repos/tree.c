@@ -97,7 +97,7 @@ GBytes *tree_read(const Tree *tree, const char *path, size_t limit, Wait wait, G
     if (!found || g_str_equal(kind, "file") || g_str_equal(kind, "executable"))
         return found ? fd_read_all(fd, limit, error) : NULL;
     g_autoptr(GBytes) target = g_str_equal(kind, "link") ? fd_read_all(fd, limit, NULL) : NULL;
-    fail(error, ERROR_INVALID, "'%s' is a %s%s%.300s", path, kind, target ? " to " : "",
-         target ? (const char *)g_bytes_get_data(target, NULL) : "");
-    return or_null(fail_next_step(error, "Name an ordinary file; list_files shows them."));
+    return or_null(fail(error, ERROR_INVALID,
+                        "'%s' is a %s%s%.300s" NEXT_STEP "Name an ordinary file; list_files shows them.", path, kind,
+                        target ? " to " : "", target ? (const char *)g_bytes_get_data(target, NULL) : ""));
 }

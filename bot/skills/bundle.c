@@ -158,15 +158,17 @@ static json_t *read_instructions(const Bundle *bundle, GError **error)
         if (!g_str_equal(entry_at(bundle, i)->path, SKILL_FILE))
             continue;
         g_autofree char *text = text_from_saved_file(entry_at(bundle, i)->content, error);
-        if (text && strlen(text) > SKILL_MAX_INSTRUCTION_BYTES) {
-            fail(error, ERROR_TOO_LARGE, SKILL_FILE " is longer than %d KiB", SKILL_MAX_INSTRUCTION_BYTES >> 10);
-            return or_null(fail_next_step(error, "Move the details to other files, and refer to those."));
-        }
+        if (text && strlen(text) > SKILL_MAX_INSTRUCTION_BYTES)
+            return or_null(fail(error, ERROR_TOO_LARGE,
+                                SKILL_FILE " is longer than %d KiB" NEXT_STEP
+                                           "Move the details to other files, and refer to those.",
+                                SKILL_MAX_INSTRUCTION_BYTES >> 10));
         json_t *skill = text ? front_matter_read(text, error) : NULL;
         return skill ? skill : or_null(fail_prefix(error, SKILL_FILE));
     }
-    fail(error, ERROR_INVALID, "there is no " SKILL_FILE " at the top of the skill's folder");
-    return or_null(fail_next_step(error, "Name the folder that holds it."));
+    return or_null(fail(error, ERROR_INVALID,
+                        "there is no " SKILL_FILE " at the top of the skill's folder" NEXT_STEP
+                        "Name the folder that holds it."));
 }
 
 json_t *bundle_store(const Bot *bot, const Bundle *bundle, GError **error)

@@ -33,8 +33,9 @@ static bool parse(const char *yaml, yaml_document_t *document, GError **error)
     yaml_parser_set_input_string(&parser, (const unsigned char *)yaml, strlen(yaml));
     if (yaml_parser_load(&parser, document))
         return true;
-    fail(error, ERROR_INVALID, "line %zu is not valid YAML: %s", parser.problem_mark.line + 1, parser.problem);
-    return fail_next_step(error, "Correct it; a value that holds \": \" needs quotes.");
+    return fail(error, ERROR_INVALID,
+                "line %zu is not valid YAML: %s" NEXT_STEP "Correct it; a value that holds \": \" needs quotes.",
+                parser.problem_mark.line + 1, parser.problem);
 }
 
 static const char *scalar_at(yaml_document_t *document, int index)

@@ -36,10 +36,10 @@ Bundle *skill_import(Bot *bot, const SkillOrigin *origin, char **source, Wait wa
     json_auto_t *entries = tree ? tree_list(tree, folder, wait, error) : NULL;
     if (!entries)
         return NULL;
-    if (!lists(entries, instructions)) {
-        fail(error, ERROR_NOT_FOUND, "%s has no %.200s", tree->source->grant->name, instructions);
-        return or_null(fail_next_step(error, "Name the folder that holds " SKILL_FILE "."));
-    }
+    if (!lists(entries, instructions))
+        return or_null(fail(error, ERROR_NOT_FOUND,
+                            "%s has no %.200s" NEXT_STEP "Name the folder that holds " SKILL_FILE ".",
+                            tree->source->grant->name, instructions));
     g_autoptr(Bundle) bundle = bundle_new();
     for (size_t i = 0; i < json_array_size(entries); i++)
         if (!add_entry(bundle, tree, json_array_get(entries, i), prefix, wait, error))

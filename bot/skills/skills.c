@@ -109,10 +109,11 @@ static json_t *insert(const Bot *bot, const json_t *skill, const char *state, co
                                     " AND (?1 = 'active' OR thread = ?3)",
                                     sql_text(state), sql_text(name), sql_int(thread));
     int most = draft ? MAX_DRAFTS_IN_THREAD : MAX_ACTIVE;
-    if (json_get_int(others, "count", 0) >= most) {
-        fail(error, ERROR_LIMIT_REACHED, "there are already %d %s", most, draft ? "drafts in this thread" : "skills");
-        return or_null(fail_next_step(error, "An admin can remove one with `thimble skill remove` or `discard`."));
-    }
+    if (json_get_int(others, "count", 0) >= most)
+        return or_null(fail(error, ERROR_LIMIT_REACHED,
+                            "there are already %d %s" NEXT_STEP
+                            "An admin can remove one with `thimble skill remove` or `discard`.",
+                            most, draft ? "drafts in this thread" : "skills"));
     if (!others)
         return NULL;
     return store_row(bot->store, error,
@@ -189,10 +190,11 @@ json_t *skill_accept(Bot *bot, const char *actor, const char *digest, int64_t th
                                    "SELECT skills.*, agent FROM skills LEFT JOIN threads ON threads.id = thread"
                                    " WHERE digest = ? ORDER BY thread IS ? DESC, state DESC",
                                    sql_text(digest), sql_int(thread));
-    if (json_is_null(skill)) {
-        fail(error, ERROR_NOT_FOUND, "no draft has the digest '%.64s': it has been changed or discarded", digest);
-        return or_null(fail_next_step(error, "Review the latest draft, and accept that."));
-    }
+    if (json_is_null(skill))
+        return or_null(fail(error, ERROR_NOT_FOUND,
+                            "no draft has the digest '%.64s': it has been changed or discarded" NEXT_STEP
+                            "Review the latest draft, and accept that.",
+                            digest));
     if (!skill || g_str_equal(json_get_text(skill, "state", ""), "active"))
         return json_steal(&skill);
     if (!assign(bot, actor, skill, json_get_text(skill, "agent", ""), error))

@@ -25,10 +25,11 @@ json_t *migrations_applied(Store *store, GError **error)
     json_auto_t *names = rows ? json_array() : NULL;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const char *name = json_get_text(json_array_get(rows, i), "name", "");
-        if (!embedded_find(store_migrations, name)) {
-            fail(error, ERROR_INVALID, "it was written by a newer Thimble (it has migration %s)", name);
-            return or_null(fail_next_step(error, "Run that version or a later one. The store was not changed."));
-        }
+        if (!embedded_find(store_migrations, name))
+            return or_null(fail(error, ERROR_INVALID,
+                                "it was written by a newer Thimble (it has migration %s)" NEXT_STEP
+                                "Run that version or a later one. The store was not changed.",
+                                name));
         json_array_append_new(names, json_text(name));
     }
     return json_steal(&names);

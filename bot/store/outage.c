@@ -32,14 +32,18 @@ static GError *find_cause(sqlite3 *db)
 {
     GError *cause = NULL;
     if (is_full(db)) {
-        fail(&cause, ERROR_DISK_FULL, "the disk that holds Thimble's store is full");
-        fail_next_step(&cause, "The operator can free space in the state folder's file system.");
+        fail(&cause, ERROR_DISK_FULL,
+             "the disk that holds Thimble's store is full" NEXT_STEP
+             "The operator can free space in the state folder's file system.");
     } else if (sqlite3_errcode(db) == SQLITE_BUSY) {
-        fail(&cause, ERROR_UNAVAILABLE, "another program has locked Thimble's store");
-        fail_next_step(&cause, "The operator can end the program that has service/thimble.db open.");
+        fail(&cause, ERROR_UNAVAILABLE,
+             "another program has locked Thimble's store" NEXT_STEP
+             "The operator can end the program that has service/thimble.db open.");
     } else if (refuses_writes(db)) {
-        fail(&cause, ERROR_FAILED, "the disk that holds Thimble's store refuses writes (%s)", sqlite3_errmsg(db));
-        fail_next_step(&cause, "The operator can check whether that file system is read-only or failing.");
+        fail(&cause, ERROR_FAILED,
+             "the disk that holds Thimble's store refuses writes (%s)" NEXT_STEP
+             "The operator can check whether that file system is read-only or failing.",
+             sqlite3_errmsg(db));
     }
     return cause;
 }

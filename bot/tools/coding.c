@@ -15,8 +15,10 @@ bool coding_check_grants(Bot *bot, const Thread *thread, GError **error)
         g_autoptr(Grant) grant = grant_find(bot, thread->agent, repo, false, NULL);
         if (grant)
             continue;
-        fail(error, ERROR_REPO_NOT_GRANTED, "this thread's workspace holds %s, which is no longer granted", repo);
-        return fail_next_step(error, "Start a new thread, or ask an admin to grant it again. Its files are kept.");
+        return fail(error, ERROR_REPO_NOT_GRANTED,
+                    "this thread's workspace holds %s, which is no longer granted" NEXT_STEP
+                    "Start a new thread, or ask an admin to grant it again. Its files are kept.",
+                    repo);
     }
     return repos != NULL;
 }
@@ -28,10 +30,9 @@ static bool check_all_but_the_cap(const Turn *turn, GError **error)
         !coding_check_grants(bot, turn->thread, error) || !coding_check_on(bot, turn->wait, error) ||
         !draft_check_none(bot, turn->thread, error))
         return false;
-    if (!turn->thread->coding) {
-        fail(error, ERROR_SANDBOX_OFF, "this thread began before the coding sandbox was switched on");
-        return fail_next_step(error, "Start a new thread.");
-    }
+    if (!turn->thread->coding)
+        return fail(error, ERROR_SANDBOX_OFF,
+                    "this thread began before the coding sandbox was switched on" NEXT_STEP "Start a new thread.");
     return budget_check(bot, BUDGET_CODE, error);
 }
 

@@ -79,10 +79,11 @@ static bool check_unmasked(const Target *target, const char *text, GError **erro
     g_auto(GStrv) names = g_strsplit(json_get_text(target->checkout->env, MASK_VARIABLE, ""), " ", -1);
     for (char **name = names; *name; name++) {
         g_autofree char *marker = mask_marker(*name);
-        if (strstr(text, marker)) {
-            fail(error, ERROR_INVALID, "%s stands for a value that is hidden from you, not for text in a file", marker);
-            return fail_next_step(error, "Edit around it, or use $%s in a bash command.", *name);
-        }
+        if (strstr(text, marker))
+            return fail(error, ERROR_INVALID,
+                        "%s stands for a value that is hidden from you, not for text in a file" NEXT_STEP
+                        "Edit around it, or use $%s in a bash command.",
+                        marker, *name);
     }
     return true;
 }

@@ -30,8 +30,10 @@ static bool check_text(const ToolCall *call, GBytes *content, GError **error)
     if (!content_is_binary(content))
         return true;
     g_autofree char *size = text_size(g_bytes_get_size(content));
-    fail(error, ERROR_INVALID, "%s (%s) is binary, or text in UTF-16", named(call), size);
-    return fail_next_step(error, "Use bash, with `file`, `iconv` or a program that knows the format.");
+    return fail(error, ERROR_INVALID,
+                "%s (%s) is binary, or text in UTF-16" NEXT_STEP
+                "Use bash, with `file`, `iconv` or a program that knows the format.",
+                named(call), size);
 }
 
 bool file_report_content(ToolCall *call, GBytes *content, const json_t *env, GError **error)

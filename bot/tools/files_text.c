@@ -153,8 +153,10 @@ static bool fail_ambiguous(const GString *text, const GString *old, GError **err
     const char *match = find_from(text, text->str, old);
     for (int i = 0; match && i < MAX_LINES_NAMED; i++, match = find_from(text, match + 1, old))
         g_string_append_printf(lines, "%s%zu", i ? ", " : "", line_of(text, match));
-    fail(error, ERROR_CONFLICT, "`old` occurs more than once, at lines %s%s", lines->str, match ? " and more" : "");
-    return fail_next_step(error, "Quote more of the lines around the one you mean, or set replace_all.");
+    return fail(error, ERROR_CONFLICT,
+                "`old` occurs more than once, at lines %s%s" NEXT_STEP
+                "Quote more of the lines around the one you mean, or set replace_all.",
+                lines->str, match ? " and more" : "");
 }
 
 static bool fail_absent(const GString *text, const GString *old, GError **error)

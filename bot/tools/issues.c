@@ -37,10 +37,11 @@ static bool open_repository(Reading *reading, GError **error)
     g_autofree char *name = reading->link.repo ? g_strdup(reading->link.repo) : working_copy_choose(call, error);
     Source *source = name ? source_open(call->bot, call->thread, name, false, call->wait, error) : NULL;
     reading->source = source;
-    if (source && !source->forge) {
-        fail(error, ERROR_NOT_CONFIGURED, "%s is granted by its URL, so only its git history can be read", name);
-        return fail_next_step(error, "An admin can grant it without --url.");
-    }
+    if (source && !source->forge)
+        return fail(error, ERROR_NOT_CONFIGURED,
+                    "%s is granted by its URL, so only its git history can be read" NEXT_STEP
+                    "An admin can grant it without --url.",
+                    name);
     reading->repository = source ? forge_repository(source->forge, source->forge_repo, call->wait, error) : NULL;
     if (!reading->repository)
         return false;
@@ -125,8 +126,8 @@ static bool append_files(Reading *reading, GError **error)
 
 static bool check_is_number(const Reading *reading, GError **error)
 {
-    return reading->link.kind == LINK_NUMBER || fail(error, ERROR_INVALID, "that link is to a commit or a CI run") ||
-           fail_next_step(error, "Use read_ci_log for it.");
+    return reading->link.kind == LINK_NUMBER ||
+           fail(error, ERROR_INVALID, "that link is to a commit or a CI run" NEXT_STEP "Use read_ci_log for it.");
 }
 
 static bool read_pull(Reading *reading, GError **error)

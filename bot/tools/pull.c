@@ -59,8 +59,9 @@ static bool run_ready_for_review(ToolCall *call, GError **error)
 {
     if (call->direct)
         return pulls_mark_ready(call, json_get_text(call->args, "pull", ""), error);
-    fail(error, ERROR_PERMISSION_DENIED, "only a person can say that a pull request is ready for review");
-    return fail_next_step(error, "They can press the button in the thread, or send `!ready`.");
+    return fail(error, ERROR_PERMISSION_DENIED,
+                "only a person can say that a pull request is ready for review" NEXT_STEP
+                "They can press the button in the thread, or send `!ready`.");
 }
 
 const Tool pull_tools[] = {

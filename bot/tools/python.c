@@ -135,15 +135,15 @@ static void show_figures(const Run *run, const json_t *figures)
 
 static bool explain_end(ToolCall *call, const CommandResult *result, GError **cause, GError **error)
 {
-    if (!*cause && result->status == STATUS_NOT_FOUND) {
-        fail(error, ERROR_TOOL_MISSING, "the sandbox has no python3");
-        return fail_next_step(error, "The operator can install the machine's python3 package.");
-    }
+    if (!*cause && result->status == STATUS_NOT_FOUND)
+        return fail(error, ERROR_TOOL_MISSING,
+                    "the sandbox has no python3" NEXT_STEP "The operator can install the machine's python3 package.");
     g_string_append(call->output, "[the Python kernel has ended: " STATE_LOST "]\n");
     if (*cause)
         return fail_take(error, cause);
-    fail(error, ERROR_FAILED, "the Python kernel crashed or exited");
-    return fail_next_step(error, "Call again, without what ended it: a new kernel starts.");
+    return fail(error, ERROR_FAILED,
+                "the Python kernel crashed or exited" NEXT_STEP
+                "Call again, without what ended it: a new kernel starts.");
 }
 
 /* What a lost kernel started would otherwise run on, past the time limit. It must end after a stop too. */

@@ -40,9 +40,10 @@ bool scratch_run(ToolCall *call, const Thread *scratch, Command command, Command
     if (!error_is(cause, ERROR_TIMED_OUT) || result->elapsed_ms < most_s * 1000 || !wait_check(call->wait, NULL))
         return fail_take(error, &cause);
     g_autofree char *duration = text_duration(most_s);
-    fail(error, ERROR_TIMED_OUT, "the run was ended after %s, the scratch sandbox's time limit (scratch_run_s)",
-         duration);
-    return fail_next_step(error, "Do less in one run, or ask an admin for `thimble config set scratch_run_s N`.");
+    return fail(error, ERROR_TIMED_OUT,
+                "the run was ended after %s, the scratch sandbox's time limit (scratch_run_s)" NEXT_STEP
+                "Do less in one run, or ask an admin for `thimble config set scratch_run_s N`.",
+                duration);
 }
 
 bool scratch_check_space(ToolCall *call, const Thread *scratch, GError **error)
@@ -62,17 +63,18 @@ bool scratch_check_space(ToolCall *call, const Thread *scratch, GError **error)
         call_notice(call, "Nothing more can be written until files are deleted: %s.", reason);
         return true;
     }
-    fail(error, ERROR_LIMIT_REACHED, "%s", reason);
-    return fail_next_step(error, "Delete files or write less, or ask an admin for `thimble config set "
-                                 "scratch_disk_mb N`, which holds for new sandboxes.");
+    return fail(error, ERROR_LIMIT_REACHED,
+                "%s" NEXT_STEP "Delete files or write less, or ask an admin for `thimble config set "
+                "scratch_disk_mb N`, which holds for new sandboxes.",
+                reason);
 }
 
 bool scratch_bash(ToolCall *call, GError **error)
 {
-    if (json_get_bool(call->args, "background", false)) {
-        fail(error, ERROR_INVALID, "nothing runs in the background of a scratch sandbox");
-        return fail_next_step(error, "Run it in the foreground. Servers and watchers need the coding tier.");
-    }
+    if (json_get_bool(call->args, "background", false))
+        return fail(error, ERROR_INVALID,
+                    "nothing runs in the background of a scratch sandbox" NEXT_STEP
+                    "Run it in the foreground. Servers and watchers need the coding tier.");
     const Command command = {.script = json_get_text(call->args, "command", ""),
                              .timeout_s = json_get_int(call->args, "timeout_s", 0),
                              .output_limit = report_output_limit(call)};
@@ -107,8 +109,10 @@ GBytes *scratch_read_file(ToolCall *call, const char *path, size_t limit, GError
     json_auto_t *attachments = attachments_list(call, error);
     const char *id = json_get_text(attachments, whole, NULL);
     if (attachments && !id) {
-        fail(error, ERROR_NOT_FOUND, "%s is not an attachment, and this thread has no scratch sandbox now", whole);
-        fail_next_step(error, "Check the path. A file that was made in an earlier scratch sandbox must be made again.");
+        fail(error, ERROR_NOT_FOUND,
+             "%s is not an attachment, and this thread has no scratch sandbox now" NEXT_STEP
+             "Check the path. A file that was made in an earlier scratch sandbox must be made again.",
+             whole);
     }
     g_autoptr(GBytes) content = id ? files_read(call->bot, id, error) : NULL;
     if (!content || g_bytes_get_size(content) <= limit)

@@ -61,10 +61,11 @@ static bool fill_in_variables(json_t *steps, const Checkout *checkout, GError **
     for (size_t i = 0; i < json_array_size(steps); i++) {
         json_t *step = json_array_get(steps, i);
         const char *name = json_get_text(step, "variable", NULL);
-        if (name && json_object_set(step, "text", json_object_get(checkout->env, name)) < 0) {
-            fail(error, ERROR_NOT_CONFIGURED, RECIPE " types the variable %.100s, which is not set", name);
-            return fail_next_step(error, "An admin can set it with `thimble repo variable OWNER/NAME NAME VALUE`.");
-        }
+        if (name && json_object_set(step, "text", json_object_get(checkout->env, name)) < 0)
+            return fail(error, ERROR_NOT_CONFIGURED,
+                        RECIPE " types the variable %.100s, which is not set" NEXT_STEP
+                               "An admin can set it with `thimble repo variable OWNER/NAME NAME VALUE`.",
+                        name);
     }
     return true;
 }
@@ -143,13 +144,16 @@ static bool has_running_job(ToolCall *call)
 
 static bool fail_no_server(int wanted, int dev_port, GError **error)
 {
-    if (dev_port) {
-        fail(error, ERROR_NOT_FOUND, "nothing listens on port %d; the dev server is on port %d", wanted, dev_port);
-        return fail_next_step(error, "Use that port, or give only the path.");
-    }
+    if (dev_port)
+        return fail(error, ERROR_NOT_FOUND,
+                    "nothing listens on port %d; the dev server is on port %d" NEXT_STEP
+                    "Use that port, or give only the path.",
+                    wanted, dev_port);
     g_autofree char *where = wanted ? g_strdup_printf("on port %d", wanted) : g_strdup("in the workspace");
-    fail(error, ERROR_NOT_FOUND, "no web server listens %s, and the repository has no dev command", where);
-    return fail_next_step(error, "Start a server in the background, or add an executable .thimble/dev.");
+    return fail(error, ERROR_NOT_FOUND,
+                "no web server listens %s, and the repository has no dev command" NEXT_STEP
+                "Start a server in the background, or add an executable .thimble/dev.",
+                where);
 }
 
 /* A job that was started a moment ago may be a server on its way up. */

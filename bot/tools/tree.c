@@ -28,8 +28,8 @@ static bool place_open(ToolCall *call, const char *ref, Place *place, GError **e
     place->path = place->tree ? draft_path(place->tree, named) : NULL;
     if (!place->tree || place->path)
         return place->tree != NULL;
-    fail(error, ERROR_INVALID, "'%.300s' is outside %s", named, place->tree->source->grant->name);
-    return fail_next_step(error, "Give the path from the repository's root.");
+    return fail(error, ERROR_INVALID, "'%.300s' is outside %s" NEXT_STEP "Give the path from the repository's root.",
+                named, place->tree->source->grant->name);
 }
 
 static const char *ref_of(const ToolCall *call)

@@ -19,8 +19,8 @@ static json_t *find_problem(Host *host, const json_t *status)
     if (!json_get_bool(probe, "supported", false)) {
         fail_from_json(&problem, json_object_get(probe, "problem"));
     } else if (!json_is_object(json_object_get(status, "installation"))) {
-        fail(&problem, ERROR_NOT_CONFIGURED, "the coding sandbox is not installed there");
-        fail_next_step(&problem, "Run `thimble sandbox install` on that machine.");
+        fail(&problem, ERROR_NOT_CONFIGURED,
+             "the coding sandbox is not installed there" NEXT_STEP "Run `thimble sandbox install` on that machine.");
     }
     return problem ? error_to_json(problem) : NULL;
 }
@@ -107,10 +107,10 @@ bool fleet_drain(Bot *bot, const char *name, bool draining, GError **error)
     Host *host = hosts_find(bot->workspaces->hosts, name, error);
     if (!host)
         return false;
-    if (draining && !hosts_are_many(bot->workspaces->hosts)) {
-        fail(error, ERROR_NOT_CONFIGURED, "there is no other host for its threads, since THIMBLE_NATS_URL is not set");
-        return fail_next_step(error, "Add a host as docs/hosts.md describes, or stop all work with `thimble pause`.");
-    }
+    if (draining && !hosts_are_many(bot->workspaces->hosts))
+        return fail(error, ERROR_NOT_CONFIGURED,
+                    "there is no other host for its threads, since THIMBLE_NATS_URL is not set" NEXT_STEP
+                    "Add a host as docs/hosts.md describes, or stop all work with `thimble pause`.");
     /* Draining again is the way to retry at once what could not be moved. */
     return host_set_draining(host, draining, error) &&
            store_exec(bot->store, error, "UPDATE workspaces SET retry_ms = 0 WHERE host = ? AND state != 'deleted'",

@@ -39,13 +39,15 @@ static json_t *run_arguments(Bot *bot, const Command *command, int64_t timeout_s
 static bool fail_timed_out(int64_t timeout_s, int64_t most_s, GError **error)
 {
     g_autofree char *duration = text_duration(timeout_s);
-    if (timeout_s < most_s) {
-        fail(error, ERROR_TIMED_OUT, "the command was ended after %s, its time limit", duration);
-        return fail_next_step(error, "Give it a longer timeout_s, or run it in the background.");
-    }
-    fail(error, ERROR_TIMED_OUT, "the command was ended after %s, the time limit (command_timeout_s)", duration);
-    return fail_next_step(error,
-                          "Run it in the background, or ask an admin for `thimble config set command_timeout_s N`.");
+    if (timeout_s < most_s)
+        return fail(error, ERROR_TIMED_OUT,
+                    "the command was ended after %s, its time limit" NEXT_STEP
+                    "Give it a longer timeout_s, or run it in the background.",
+                    duration);
+    return fail(error, ERROR_TIMED_OUT,
+                "the command was ended after %s, the time limit (command_timeout_s)" NEXT_STEP
+                "Run it in the background, or ask an admin for `thimble config set command_timeout_s N`.",
+                duration);
 }
 
 bool guest_run(Bot *bot, const Thread *thread, const Command *command, CommandResult *result, Wait wait, GError **error)

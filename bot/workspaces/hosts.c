@@ -70,8 +70,8 @@ Host *hosts_find(Hosts *hosts, const char *name, GError **error)
     Host *host = g_tree_lookup(hosts->by_name, name);
     if (host && host->is_listed)
         return host;
-    fail(error, ERROR_NOT_FOUND, "no host is named '%.64s'", name);
-    return or_null(fail_next_step(error, "`thimble hosts list` shows the hosts."));
+    return or_null(fail(error, ERROR_NOT_FOUND,
+                        "no host is named '%.64s'" NEXT_STEP "`thimble hosts list` shows the hosts.", name));
 }
 
 GPtrArray *hosts_list(Hosts *hosts)
@@ -152,9 +152,11 @@ json_t *host_call(Host *host, const char *op, json_t *args, GBytes *bytes, GByte
         return result;
     if (rpc && !(error_is(cause, ERROR_UNAVAILABLE) && rpc_is_closed(rpc)))
         return or_null(fail_take(error, &cause));
-    fail(error, ERROR_WORKSPACE_LOST, "the workspace's host, %s, has stopped or been cut off", host->name);
-    return or_null(fail_next_step(error, "Try again: the thread goes on there if the host returns, or else on another "
-                                         "from its last push or saved work."));
+    return or_null(fail(error, ERROR_WORKSPACE_LOST,
+                        "the workspace's host, %s, has stopped or been cut off" NEXT_STEP
+                        "Try again: the thread goes on there if the host returns, or else on another "
+                        "from its last push or saved work.",
+                        host->name));
 }
 
 bool host_await(Host *host, Wait wait, GError **error)
@@ -281,11 +283,10 @@ bool host_unlist(Host *host, GError **error)
 {
     if (strike_off(host))
         return store_exec(host->hosts->bot->store, error, "DELETE FROM hosts WHERE name = ?", sql_text(host->name));
-    fail(error, ERROR_CONFLICT, "%s is connected, and only a host that is away can be forgotten", host->name);
-    return fail_next_step(error, "%s",
-                          host_is_local(host)
-                              ? "To run no code on this machine: `thimble config set local_workspaces false`."
-                              : "Drain it with `thimble hosts drain`, then stop `thimble host` on that machine.");
+    return fail(error, ERROR_CONFLICT, "%s is connected, and only a host that is away can be forgotten" NEXT_STEP "%s",
+                host->name,
+                host_is_local(host) ? "To run no code on this machine: `thimble config set local_workspaces false`."
+                                    : "Drain it with `thimble hosts drain`, then stop `thimble host` on that machine.");
 }
 
 static json_t *on_local_request(void *data, RpcRequest *request, GError **error)

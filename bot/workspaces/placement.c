@@ -110,8 +110,9 @@ static Host *offer(Bot *bot, const Need *need, const GArray *candidates, Fit bes
 
 static bool fail_no_host(GError **error)
 {
-    fail(error, ERROR_UNAVAILABLE, "no host can take a workspace: each is away, draining, off or not set up");
-    return fail_next_step(error, "The operator can see why with `thimble hosts list`.");
+    return fail(error, ERROR_UNAVAILABLE,
+                "no host can take a workspace: each is away, draining, off or not set up" NEXT_STEP
+                "The operator can see why with `thimble hosts list`.");
 }
 
 Host *placement_try(Bot *bot, const Need *need, Wait wait, GError **error)

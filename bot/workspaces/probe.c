@@ -68,10 +68,11 @@ static void recall_others(Hosts *hosts, bool fresh, Report *best, Wait wait)
 static json_t *explain_no_host(const Hosts *hosts)
 {
     g_autoptr(GError) problem = NULL;
-    fail(&problem, ERROR_SANDBOX_UNSUPPORTED, "local_workspaces is off, and %s",
+    fail(&problem, ERROR_SANDBOX_UNSUPPORTED,
+         "local_workspaces is off, and %s" NEXT_STEP
+         "The operator starts `thimble host` on another machine, as docs/hosts.md describes, or an "
+         "admin runs `thimble config set local_workspaces true`.",
          hosts_are_many(hosts) ? "no other host has joined" : "THIMBLE_NATS_URL is not set, so no other host can join");
-    fail_next_step(&problem, "The operator starts `thimble host` on another machine, as docs/hosts.md describes, or an "
-                             "admin runs `thimble config set local_workspaces true`.");
     return failed_probe(problem);
 }
 

@@ -102,17 +102,19 @@ static Thread *find_speaker(Bot *bot, Host *host, const char *disk, GError **err
         return g_steal_pointer(&thread);
     log_warn("refused the host %s a request for thread %" G_GINT64_FORMAT ", which is not on it", host_name(host),
              thread->id);
-    fail(error, ERROR_PERMISSION_DENIED, "this disk on %s is not the thread's workspace", host_name(host));
-    return or_null(fail_next_step(error, "Go on in the thread, which has a workspace elsewhere."));
+    return or_null(fail(error, ERROR_PERMISSION_DENIED,
+                        "this disk on %s is not the thread's workspace" NEXT_STEP
+                        "Go on in the thread, which has a workspace elsewhere.",
+                        host_name(host)));
 }
 
 static json_t *on_host_request(Bot *bot, Host *host, RpcRequest *request, GError **error)
 {
     const char *disk = json_require_text(request->args, "workspace", error);
-    if (disk && g_str_has_suffix(disk, SCRATCH_SUFFIX)) {
-        fail(error, ERROR_SANDBOX_OFF, "a scratch sandbox reaches no repository");
-        return or_null(fail_next_step(error, "Use the repository tools, which need no sandbox."));
-    }
+    if (disk && g_str_has_suffix(disk, SCRATCH_SUFFIX))
+        return or_null(fail(error, ERROR_SANDBOX_OFF,
+                            "a scratch sandbox reaches no repository" NEXT_STEP
+                            "Use the repository tools, which need no sandbox."));
     g_autoptr(Thread) thread = disk ? find_speaker(bot, host, disk, error) : NULL;
     return thread ? bot->workspaces->hooks.serve(bot, thread, request, error) : NULL;
 }

@@ -58,8 +58,9 @@ static void token_free(void *data)
 ForgeApp *forge_app_new(const char *id, const char *pem, GError **error)
 {
     if (!g_regex_match_simple("\\A[A-Za-z0-9.]{1,64}\\z", id, G_REGEX_RAW, 0)) {
-        fail(error, ERROR_INVALID, "THIMBLE_GITHUB_APP_ID is not an App ID or a client ID");
-        return or_null(fail_next_step(error, "Copy either from the top of the App's settings page."));
+        return or_null(fail(error, ERROR_INVALID,
+                            "THIMBLE_GITHUB_APP_ID is not an App ID or a client ID" NEXT_STEP
+                            "Copy either from the top of the App's settings page."));
     }
     EVP_PKEY *key = jwt_read_key(pem, error);
     if (!key)
@@ -131,9 +132,10 @@ static json_t *choose_permissions(const json_t *installation, ForgeRepo repo, Fo
             level_rank(json_get_text(granted, wanted->name, NULL)) >= level_rank(wanted->level)) {
             json_object_set_new(chosen, wanted->name, json_string(wanted->level));
         } else if (!wanted->optional) {
-            fail(error, ERROR_PERMISSION_DENIED, "the GitHub App lacks the permission \"%s: %s\" on %s", wanted->name,
-                 wanted->level, repo.name);
-            return or_null(fail_next_step(error, "Add it in the App's settings; the repository's owner then accepts."));
+            return or_null(fail(error, ERROR_PERMISSION_DENIED,
+                                "the GitHub App lacks the permission \"%s: %s\" on %s" NEXT_STEP
+                                "Add it in the App's settings; the repository's owner then accepts.",
+                                wanted->name, wanted->level, repo.name));
         }
     }
     return json_steal(&chosen);
@@ -161,9 +163,10 @@ static bool is_narrow(const json_t *minted, ForgeRepo repo, const json_t *asked)
 
 static bool fail_not_installed(const Forge *forge, ForgeRepo repo, GError **error)
 {
-    fail(error, ERROR_NOT_FOUND, "the GitHub App is not installed on %s, or there is no such repository", repo.name);
-    return fail_next_step(error, "Check the name, or add the repository to the App at %s/settings/installations.",
-                          forge->url);
+    return fail(error, ERROR_NOT_FOUND,
+                "the GitHub App is not installed on %s, or there is no such repository" NEXT_STEP
+                "Check the name, or add the repository to the App at %s/settings/installations.",
+                repo.name, forge->url);
 }
 
 /* Learns the repository's id if the name is an old one. */
@@ -177,10 +180,11 @@ static json_t *find_installation(Forge *forge, ForgeCall call, ForgeRepo *repo, 
         return or_null(fail_not_installed(forge, *repo, error));
     if (!forge_reply_ok(reply))
         return or_null(forge_fail(forge, &request, reply, error));
-    if (json_get_text(reply->json, "suspended_at", NULL)) {
-        fail(error, ERROR_PERMISSION_DENIED, "the GitHub App's installation on %s is suspended", repo->name);
-        return or_null(fail_next_step(error, "The repository's owner can lift that in the installation's settings."));
-    }
+    if (json_get_text(reply->json, "suspended_at", NULL))
+        return or_null(fail(error, ERROR_PERMISSION_DENIED,
+                            "the GitHub App's installation on %s is suspended" NEXT_STEP
+                            "The repository's owner can lift that in the installation's settings.",
+                            repo->name));
     if (!repo->id)
         repo->id = reply->moved_to;
     return json_incref(reply->json);

@@ -176,8 +176,8 @@ static int64_t requested_pause_s(const HttpResponse *response, const ForgeReply 
 static bool fail_rate_limited(const Forge *forge, int64_t seconds, GError **error)
 {
     g_autofree char *duration = text_duration(MAX(seconds, 1));
-    fail(error, ERROR_RATE_LIMITED, "%s's rate limit is used up", forge->title);
-    return fail_next_step(error, "Try again in %s.", duration);
+    return fail(error, ERROR_RATE_LIMITED, "%s's rate limit is used up" NEXT_STEP "Try again in %s.", forge->title,
+                duration);
 }
 
 /* Every thread keeps the pause, since calls made during one can lengthen it. */
@@ -264,10 +264,11 @@ static ForgeReply *send_following(Forge *forge, const ForgeRequest *request, con
             reply->elsewhere = g_steal_pointer(&url);
             return g_steal_pointer(&reply);
         }
-        if (!url || !url_same_origin(url, forge->api_url)) {
-            fail(error, ERROR_FAILED, "%s redirected to another server, which Thimble does not follow", forge->title);
-            return or_null(fail_next_step(error, "Ask the operator to check THIMBLE_FORGE_URL and _API_URL."));
-        }
+        if (!url || !url_same_origin(url, forge->api_url))
+            return or_null(fail(error, ERROR_FAILED,
+                                "%s redirected to another server, which Thimble does not follow" NEXT_STEP
+                                "Ask the operator to check THIMBLE_FORGE_URL and _API_URL.",
+                                forge->title));
         moved_to = repository_id_in(url);
     }
 }
@@ -299,16 +300,17 @@ ForgeReply *forge_send_scoped(Forge *forge, const ForgeRequest *request, ForgeSc
 
 static bool fail_credential(const Forge *forge, const ForgeReply *reply, GError **error)
 {
-    if (forge->app) {
-        fail(error, ERROR_BAD_CREDENTIALS, "GitHub refused the App's credential: %s", reply->message);
-        return fail_next_step(error,
-                              "Check THIMBLE_GITHUB_APP_ID and THIMBLE_GITHUB_KEY_FILE against the App's page, under "
-                              "%s/settings/apps.",
-                              forge->url);
-    }
-    fail(error, ERROR_BAD_CREDENTIALS, "%s refused THIMBLE_FORGE_TOKEN: %s", forge->title, reply->message);
-    return fail_next_step(error, "Make a new token at %s%s and set THIMBLE_FORGE_TOKEN to it.", forge->url,
-                          forge->gitea ? "/user/settings/applications" : "/settings/personal-access-tokens");
+    if (forge->app)
+        return fail(error, ERROR_BAD_CREDENTIALS,
+                    "GitHub refused the App's credential: %s" NEXT_STEP
+                    "Check THIMBLE_GITHUB_APP_ID and THIMBLE_GITHUB_KEY_FILE against the App's page, under "
+                    "%s/settings/apps.",
+                    reply->message, forge->url);
+    return fail(error, ERROR_BAD_CREDENTIALS,
+                "%s refused THIMBLE_FORGE_TOKEN: %s" NEXT_STEP
+                "Make a new token at %s%s and set THIMBLE_FORGE_TOKEN to it.",
+                forge->title, reply->message, forge->url,
+                forge->gitea ? "/user/settings/applications" : "/settings/personal-access-tokens");
 }
 
 static ErrorCode code_for_status(long status)
@@ -333,11 +335,11 @@ bool forge_fail(const Forge *forge, const ForgeRequest *request, const ForgeRepl
     const char *doing = calls[request->call].doing;
     if (reply->status == 401)
         return fail_credential(forge, reply, error);
-    if (!reply->json && reply->status < 500) {
-        fail(error, ERROR_FAILED, "%s: %s does not answer like %s's API (HTTP %ld)", doing, forge->api_url,
-             forge->title, reply->status);
-        return fail_next_step(error, "Ask the operator to check THIMBLE_FORGE, THIMBLE_FORGE_URL and _API_URL.");
-    }
+    if (!reply->json && reply->status < 500)
+        return fail(error, ERROR_FAILED,
+                    "%s: %s does not answer like %s's API (HTTP %ld)" NEXT_STEP
+                    "Ask the operator to check THIMBLE_FORGE, THIMBLE_FORGE_URL and _API_URL.",
+                    doing, forge->api_url, forge->title, reply->status);
     fail(error, code_for_status(reply->status), "%s%s%s: %s answered %ld: %s", doing, request->repo.name ? " for " : "",
          request->repo.name ? request->repo.name : "", forge->title, reply->status, reply->message);
     if (reply->status == 403)

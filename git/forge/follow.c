@@ -129,8 +129,8 @@ bool forge_mark_ready(ForgeItem item, const json_t *pull, Wait wait, GError **er
     if (item.forge->gitea && g_str_has_prefix(title, GITEA_DRAFT_MARK))
         return write_text(item, CALL_EDIT_PULL, "title", title + strlen(GITEA_DRAFT_MARK), wait, error);
     if (item.forge->gitea)
-        return fail(error, ERROR_CONFLICT, "someone has given the title another draft mark") ||
-               fail_next_step(error, "Remove it from the title on Gitea.");
+        return fail(error, ERROR_CONFLICT,
+                    "someone has given the title another draft mark" NEXT_STEP "Remove it from the title on Gitea.");
     json_t *body =
         json_pack("{s:s, s:{s:s}}", "query", READY_MUTATION, "variables", "id", json_get_text(pull, "node", ""));
     json_auto_t *answer = write_take(item, CALL_MARK_READY, body, SCOPE_MARK_READY, wait, error);
@@ -139,8 +139,9 @@ bool forge_mark_ready(ForgeItem item, const json_t *pull, Wait wait, GError **er
     if (!refusal)
         return answer != NULL;
     g_autofree char *words = text_one_line(json_get_text(refusal, "message", "no explanation"), 300);
-    fail(error, ERROR_FAILED, "GitHub did not mark the pull request as ready: %s", words);
-    return fail_next_step(error, "Mark it as ready on its own page.");
+    return fail(error, ERROR_FAILED,
+                "GitHub did not mark the pull request as ready: %s" NEXT_STEP "Mark it as ready on its own page.",
+                words);
 }
 
 static json_t *describe_file(const json_t *file)

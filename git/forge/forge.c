@@ -46,8 +46,9 @@ static char *derive_url(const Forge *forge, GError **error)
         return g_strdup(GITHUB_URL);
     if (forge->api_url && g_str_has_suffix(forge->api_url, suffix))
         return g_strndup(forge->api_url, strlen(forge->api_url) - strlen(suffix));
-    fail(error, ERROR_NOT_CONFIGURED, "THIMBLE_FORGE_URL is not set");
-    return or_null(fail_next_step(error, "Set it to the address at which people open %s.", forge->title));
+    return or_null(fail(error, ERROR_NOT_CONFIGURED,
+                        "THIMBLE_FORGE_URL is not set" NEXT_STEP "Set it to the address at which people open %s.",
+                        forge->title));
 }
 
 static bool set_addresses(Forge *forge, const ForgeConfig *config, GError **error)
@@ -86,11 +87,11 @@ static bool set_credential(Forge *forge, const ForgeConfig *config, GError **err
         return forge->app != NULL;
     }
     /* Half an App is a mistake to report, not a reason to fall back on a wider token. */
-    if (!forge->gitea && has_id != has_key) {
-        fail(error, ERROR_NOT_CONFIGURED, "%s is not set, and a GitHub App needs it",
-             has_id ? "THIMBLE_GITHUB_KEY_FILE" : "THIMBLE_GITHUB_APP_ID");
-        return fail_next_step(error, "The App's page, under %s/settings/apps, has its ID and makes keys.", forge->url);
-    }
+    if (!forge->gitea && has_id != has_key)
+        return fail(error, ERROR_NOT_CONFIGURED,
+                    "%s is not set, and a GitHub App needs it" NEXT_STEP
+                    "The App's page, under %s/settings/apps, has its ID and makes keys.",
+                    has_id ? "THIMBLE_GITHUB_KEY_FILE" : "THIMBLE_GITHUB_APP_ID", forge->url);
     if (text_is_empty(config->token))
         return fail_no_credential(forge, error);
     forge->token = g_strstrip(g_strdup(config->token));

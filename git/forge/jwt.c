@@ -36,8 +36,9 @@ EVP_PKEY *jwt_read_key(const char *pem, GError **error)
     if (key && EVP_PKEY_is_a(key, "RSA"))
         return key;
     EVP_PKEY_free(key);
-    fail(error, ERROR_BAD_CREDENTIALS, "THIMBLE_GITHUB_KEY_FILE does not hold an unencrypted RSA private key in PEM");
-    return or_null(fail_next_step(error, "Use the .pem file that \"Generate a private key\" on the App's page gives."));
+    return or_null(fail(error, ERROR_BAD_CREDENTIALS,
+                        "THIMBLE_GITHUB_KEY_FILE does not hold an unencrypted RSA private key in PEM" NEXT_STEP
+                        "Use the .pem file that \"Generate a private key\" on the App's page gives."));
 }
 
 static char *base64url(const void *data, size_t size)

@@ -50,10 +50,11 @@ json_t *forge_manifest_convert(const ForgeConfig *config, const char *code, Wait
     if (!response)
         return NULL;
     json_auto_t *app = http_json(response);
-    if (response->status != 201 || !json_get_int(app, "id", 0) || !json_get_text(app, "pem", NULL)) {
-        fail(error, ERROR_BAD_CREDENTIALS, "GitHub did not hand over the App (HTTP %ld)", response->status);
-        return or_null(fail_next_step(error, "Its code works once, for an hour. Create the App again."));
-    }
+    if (response->status != 201 || !json_get_int(app, "id", 0) || !json_get_text(app, "pem", NULL))
+        return or_null(fail(error, ERROR_BAD_CREDENTIALS,
+                            "GitHub did not hand over the App (HTTP %ld)" NEXT_STEP
+                            "Its code works once, for an hour. Create the App again.",
+                            response->status));
     g_autofree char *slug = g_uri_escape_string(json_get_text(app, "slug", ""), NULL, FALSE);
     /* Enterprise Server, whose API lies under its own address, lists Apps in another place. */
     const char *apps = g_str_has_suffix(forge->api_url, "/api/v3") ? "github-apps" : "apps";

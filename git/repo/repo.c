@@ -44,10 +44,11 @@ static json_t *converse(int socket_fd, const RepoJob *job, Wait wait, GError **e
             return or_null(fail_from_json(error, json_object_get(reply, "error")));
         if (!wait_check(wait, error))
             return NULL;
-        if (error_is(cause, ERROR_TIMED_OUT)) {
-            fail(error, ERROR_TIMED_OUT, "git %s made no progress for %" PRId64 " s", job->op, job->stall_s);
-            return or_null(fail_next_step(error, "Try again. For a slow remote, an admin can raise git_stall_s."));
-        }
+        if (error_is(cause, ERROR_TIMED_OUT))
+            return or_null(fail(error, ERROR_TIMED_OUT,
+                                "git %s made no progress for %" PRId64 " s" NEXT_STEP
+                                "Try again. For a slow remote, an admin can raise git_stall_s.",
+                                job->op, job->stall_s));
         if (cause)
             return or_null(fail(error, ERROR_FAILED, "the git job for %s ended unexpectedly", job->op));
     }

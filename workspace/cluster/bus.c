@@ -27,10 +27,11 @@ bool bus_succeeded(natsStatus status, const char *doing, GError **error)
     /* It begins with a place in libnats's source. */
     const char *words = detail && last == status ? strstr(detail, "): ") : NULL;
     const char *cause = words ? words + strlen("): ") : natsStatus_GetText(status);
-    if (status == NATS_CONNECTION_AUTH_FAILED) {
-        fail(error, ERROR_BAD_CREDENTIALS, "%s: the server refused the user or the password", doing);
-        return fail_next_step(error, "Check THIMBLE_NATS_USER and THIMBLE_NATS_PASSWORD, and that NATS was restarted.");
-    }
+    if (status == NATS_CONNECTION_AUTH_FAILED)
+        return fail(error, ERROR_BAD_CREDENTIALS,
+                    "%s: the server refused the user or the password" NEXT_STEP
+                    "Check THIMBLE_NATS_USER and THIMBLE_NATS_PASSWORD, and that NATS was restarted.",
+                    doing);
     fail(error, ERROR_UNAVAILABLE, "%s: %s", doing, cause);
     if (status == NATS_SSL_ERROR)
         return fail_next_step(error, "Check THIMBLE_NATS_CA_FILE, and that the certificate names the URL's host.");

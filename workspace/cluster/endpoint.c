@@ -64,10 +64,10 @@ Endpoint *endpoint_read(const json_t *environment, GError **error)
         return or_null(fail_prefix(error, "THIMBLE_NATS_URL"));
     endpoint->user = g_strdup(json_get_text(environment, "THIMBLE_NATS_USER", ""));
     endpoint->password = g_strdup(json_get_text(environment, "THIMBLE_NATS_PASSWORD", ""));
-    if (!*endpoint->user || !*endpoint->password) {
-        fail(error, ERROR_NOT_CONFIGURED, "THIMBLE_NATS_URL needs THIMBLE_NATS_USER and THIMBLE_NATS_PASSWORD");
-        return or_null(fail_next_step(error, "Set them to what `thimble-nats-user` printed; docs/hosts.md explains."));
-    }
+    if (!*endpoint->user || !*endpoint->password)
+        return or_null(fail(error, ERROR_NOT_CONFIGURED,
+                            "THIMBLE_NATS_URL needs THIMBLE_NATS_USER and THIMBLE_NATS_PASSWORD" NEXT_STEP
+                            "Set them to what `thimble-nats-user` printed; docs/hosts.md explains."));
     secret_register(endpoint->password);
     const char *ca_file = json_get_text(environment, "THIMBLE_NATS_CA_FILE", "");
     if (*ca_file && access(ca_file, R_OK) < 0)

@@ -19,8 +19,10 @@ static bool check_installed(const MemberSpec *spec, GError **error)
     g_autofree char *record = g_build_filename(spec->state_dir, STATE_INSTALL, "install.json", NULL);
     if (g_file_test(record, G_FILE_TEST_EXISTS))
         return true;
-    fail(error, ERROR_NOT_CONFIGURED, "no sandbox is installed in %s", spec->state_dir);
-    return fail_next_step(error, "Run `thimble sandbox install` on this machine, with the same THIMBLE_STATE_DIR.");
+    return fail(error, ERROR_NOT_CONFIGURED,
+                "no sandbox is installed in %s" NEXT_STEP
+                "Run `thimble sandbox install` on this machine, with the same THIMBLE_STATE_DIR.",
+                spec->state_dir);
 }
 
 bool member_check(const MemberSpec *spec, Wait wait, GError **error)

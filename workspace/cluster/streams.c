@@ -65,8 +65,9 @@ bool streams_prepare_presence(Bus *bus, GError **error)
         prepare_stream(bus, &bucket, error) ? prepare_consumer(bus, PRESENCE_STREAM, &watch, error) : NULL;
     if (!info || !info->PushBound)
         return info != NULL;
-    fail(error, ERROR_CONFLICT, "another Thimble service is using this NATS account");
-    return fail_next_step(error, "Stop that one, or give this one a NATS server of its own.");
+    return fail(error, ERROR_CONFLICT,
+                "another Thimble service is using this NATS account" NEXT_STEP
+                "Stop that one, or give this one a NATS server of its own.");
 }
 
 /* One message at a time, so that one which is delivered again cannot be overtaken. */
@@ -131,8 +132,9 @@ char *streams_describe(Bus *bus, GError **error)
         const jsPeerInfo *peer = info->Cluster->Replicas[i];
         if (is_in_touch(peer))
             continue;
-        fail(error, ERROR_UNAVAILABLE, "the NATS node %s is offline; hosts are lost if another one goes", peer->Name);
-        return or_null(fail_next_step(error, "Start it again."));
+        return or_null(fail(
+            error, ERROR_UNAVAILABLE,
+            "the NATS node %s is offline; hosts are lost if another one goes" NEXT_STEP "Start it again.", peer->Name));
     }
     return info->Config->Replicas > 1 ? g_strdup_printf("JetStream keeps %d copies", (int)info->Config->Replicas)
                                       : g_strdup("JetStream runs on one node");

@@ -23,8 +23,10 @@ void gateway_report(Gateway *gateway, const char *host, uint16_t port, const GEr
 bool gateway_fail_unlisted(GError **error, const char *host, uint16_t port)
 {
     g_autofree char *target = port ? g_strdup_printf("%s:%u", host, port) : g_strdup(host);
-    fail(error, ERROR_HOST_NOT_ALLOWED, "%s is not on the list of allowed hosts", target);
-    return fail_next_step(error, "An admin can allow it with `thimble network allow %s`.", target);
+    return fail(error, ERROR_HOST_NOT_ALLOWED,
+                "%s is not on the list of allowed hosts" NEXT_STEP
+                "An admin can allow it with `thimble network allow %s`.",
+                target, target);
 }
 
 void gateway_report_unlisted(Gateway *gateway, const char *host, uint16_t port)

@@ -47,10 +47,11 @@ static bool listen_on(uint16_t port, GError **error)
     if (find_listener(port))
         return true;
     Listener *spare = find_listener(0);
-    if (!spare) {
-        fail(error, ERROR_LIMIT_REACHED, "a workspace can reach %d different ports while awake", GATEWAY_MAX_PORTS);
-        return fail_next_step(error, "An admin can remove hosts on other ports; the count restarts after a sleep.");
-    }
+    if (!spare)
+        return fail(error, ERROR_LIMIT_REACHED,
+                    "a workspace can reach %d different ports while awake" NEXT_STEP
+                    "An admin can remove hosts on other ports; the count restarts after a sleep.",
+                    GATEWAY_MAX_PORTS);
     Address address;
     address_parse(GATEWAY_ADDRESS, &address);
     address_set_port(&address, port);
@@ -61,8 +62,10 @@ static bool listen_on(uint16_t port, GError **error)
             return true;
         fd_close(&spare->watch.fd);
     }
-    fail(error, ERROR_CONFLICT, "port %u cannot lead out of the workspace: %s", port, g_strerror(errno));
-    return fail_next_step(error, "Stop the workspace's own server on that port, or bind it to 127.0.0.1 only.");
+    return fail(error, ERROR_CONFLICT,
+                "port %u cannot lead out of the workspace: %s" NEXT_STEP
+                "Stop the workspace's own server on that port, or bind it to 127.0.0.1 only.",
+                port, g_strerror(errno));
 }
 
 /* A listener keeps the workspace's own servers off its port, so it opens only once a host on that port is wanted. */

@@ -2,8 +2,10 @@
 
 bool route_fail_unreachable(GError **error, const char *host, uint16_t port, const char *cause)
 {
-    fail(error, ERROR_UNAVAILABLE, "%s:%u is allowed, but could not be reached: %s", host, port, cause);
-    return fail_next_step(error, "Try again; if it fails again, the operator can check that the machine reaches it.");
+    return fail(error, ERROR_UNAVAILABLE,
+                "%s:%u is allowed, but could not be reached: %s" NEXT_STEP
+                "Try again; if it fails again, the operator can check that the machine reaches it.",
+                host, port, cause);
 }
 
 /* One bad address refuses the host, since whoever runs its DNS chooses which one is tried. */

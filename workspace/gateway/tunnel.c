@@ -201,9 +201,10 @@ static void refuse_nameless(Tunnel *tunnel, size_t size)
 {
     g_autoptr(GError) why = NULL;
     g_autofree char *within = g_strdup_printf(" in its first %d KiB", HELLO_MAX_SIZE >> 10);
-    fail(&why, ERROR_INVALID, "a connection to port %u named no host%s", tunnel->port,
-         size < HELLO_MAX_SIZE ? "" : within);
-    fail_next_step(&why, "Only TLS with a server name, and HTTP with a Host header, can leave a workspace.");
+    fail(&why, ERROR_INVALID,
+         "a connection to port %u named no host%s" NEXT_STEP
+         "Only TLS with a server name, and HTTP with a Host header, can leave a workspace.",
+         tunnel->port, size < HELLO_MAX_SIZE ? "" : within);
     refuse(tunnel, why);
 }
 
@@ -263,8 +264,8 @@ void tunnel_start_take(Gateway *gateway, int client_fd, uint16_t port)
     tune(client_fd);
     g_autoptr(GError) why = NULL;
     if (tunnels.length > tunnel_limit) {
-        fail(&why, ERROR_LIMIT_REACHED, "a workspace may have %u connections out at once", tunnel_limit);
-        fail_next_step(&why, "Open fewer at a time.");
+        fail(&why, ERROR_LIMIT_REACHED,
+             "a workspace may have %u connections out at once" NEXT_STEP "Open fewer at a time.", tunnel_limit);
     }
     if (why || !poller_add(&tunnel->client, EVENTS, &why))
         refuse(tunnel, why);

@@ -72,8 +72,10 @@ static bool check_room_for_job(GError **error)
         running += job_is_running(g_array_index(entries, Entry, i).job);
     if (running < MAX_RUNNING_JOBS)
         return true;
-    fail(error, ERROR_LIMIT_REACHED, "%d jobs are running, which is the most in one workspace", MAX_RUNNING_JOBS);
-    return fail_next_step(error, "Stop a job that is no longer needed.");
+    return fail(error, ERROR_LIMIT_REACHED,
+                "%d jobs are running, which is the most in one workspace" NEXT_STEP
+                "Stop a job that is no longer needed.",
+                MAX_RUNNING_JOBS);
 }
 
 static GStrv shell_arguments(const json_t *args, GError **error)
@@ -81,10 +83,10 @@ static GStrv shell_arguments(const json_t *args, GError **error)
     const char *script = json_require_text(args, "script", error);
     if (!script)
         return NULL;
-    if (strlen(script) > GUEST_MAX_SCRIPT_BYTES) {
-        fail(error, ERROR_TOO_LARGE, "a command may be at most %d bytes long", GUEST_MAX_SCRIPT_BYTES);
-        return or_null(fail_next_step(error, "Write it to a file and run that."));
-    }
+    if (strlen(script) > GUEST_MAX_SCRIPT_BYTES)
+        return or_null(fail(error, ERROR_TOO_LARGE,
+                            "a command may be at most %d bytes long" NEXT_STEP "Write it to a file and run that.",
+                            GUEST_MAX_SCRIPT_BYTES));
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, "/bin/bash", "-c", script, "bash", NULL);
     size_t index;
@@ -197,8 +199,9 @@ json_t *op_job(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
         job_wait(entry->job, UNTIL_EXIT, wait_within(request->wait, (double)CLAMP(wait_s, 0, G_MAXINT)));
         return describe(entry, json_get_bool(request->args, "peek", false) ? OUTPUT_PEEK : OUTPUT_READ);
     }
-    fail(error, ERROR_NOT_FOUND, "there is no job %" PRId64, number);
-    return or_null(fail_next_step(error, "List the jobs. They end when the workspace sleeps."));
+    return or_null(fail(error, ERROR_NOT_FOUND,
+                        "there is no job %" PRId64 NEXT_STEP "List the jobs. They end when the workspace sleeps.",
+                        number));
 }
 
 json_t *op_processes(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)

@@ -83,9 +83,8 @@ static bool fail_with_last_words(const Helper *helper, Job *job, GError **error)
     end_job(job);
     json_auto_t *report = job_report(job, OUTPUT_PEEK);
     const char *output = json_get_text(report, "output", "");
-    fail(error, ERROR_UNAVAILABLE, "%s ended with status %d%s%s", helper->title, (int)json_get_int(report, "status", 0),
-         *output ? ": " : "", output);
-    return fail_next_step(error, "Try again: it is started afresh.");
+    return fail(error, ERROR_UNAVAILABLE, "%s ended with status %d%s%s" NEXT_STEP "Try again: it is started afresh.",
+                helper->title, (int)json_get_int(report, "status", 0), *output ? ": " : "", output);
 }
 
 json_t *helper_call(Helper *helper, RpcRequest *request, GError **error)

@@ -151,9 +151,10 @@ static void end_for_printing_too_much(Job *job)
 {
     g_autofree char *size = text_size((uint64_t)job->max_output);
     g_autoptr(GError) reason = NULL;
-    fail(&reason, ERROR_LIMIT_REACHED, "the command printed more than %s, the output limit (command_output_mb)", size);
-    fail_next_step(&reason,
-                   "Print less or write to a file, or ask an admin for `thimble config set command_output_mb N`.");
+    fail(&reason, ERROR_LIMIT_REACHED,
+         "the command printed more than %s, the output limit (command_output_mb)" NEXT_STEP
+         "Print less or write to a file, or ask an admin for `thimble config set command_output_mb N`.",
+         size);
     job_end(job, reason);
 }
 

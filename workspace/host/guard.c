@@ -112,9 +112,10 @@ static GError *limit_error(const Guard *guard, const char *key, const char *what
 {
     g_autofree char *setting = g_strconcat(guard->scratch ? "scratch_" : "", key, NULL);
     GError *error = NULL;
-    fail(&error, ERROR_LIMIT_REACHED, "the %s passed its %s limit of %s (%s)",
-         guard->scratch ? "scratch sandbox" : "workspace", what, amount, setting);
-    fail_next_step(&error, "%s, or ask an admin to raise the limit with `thimble config set %s N`.", advice, setting);
+    fail(&error, ERROR_LIMIT_REACHED,
+         "the %s passed its %s limit of %s (%s)" NEXT_STEP
+         "%s, or ask an admin to raise the limit with `thimble config set %s N`.",
+         guard->scratch ? "scratch sandbox" : "workspace", what, amount, setting, advice, setting);
     return error;
 }
 

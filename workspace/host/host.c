@@ -64,9 +64,10 @@ static json_t *read_installation(const Host *host, GError **error)
     json_auto_t *record = text ? json_parse(g_bytes_get_data(text, NULL), g_bytes_get_size(text), &cause) : NULL;
     if (json_is_object(record))
         return json_steal(&record);
-    fail(error, ERROR_NOT_CONFIGURED, "the sandbox's install.json is damaged: %s",
-         cause ? cause->message : "no object");
-    return or_null(fail_next_step(error, "The operator can write it again with `thimble sandbox install`."));
+    return or_null(fail(error, ERROR_NOT_CONFIGURED,
+                        "the sandbox's install.json is damaged: %s" NEXT_STEP
+                        "The operator can write it again with `thimble sandbox install`.",
+                        cause ? cause->message : "no object"));
 }
 
 static Instance *start_instance(Host *host, const InstanceSpec *spec, Wait wait, GError **error)

@@ -44,10 +44,9 @@ static bool use_from_machine(Installer *installer, const char *path, GError **er
         return fail_errno(error, errno, "looking at %s", path);
     if (access(real, X_OK) < 0 || !g_file_test(real, G_FILE_TEST_IS_REGULAR))
         return fail(error, ERROR_INVALID, "%s is not a program", path);
-    if (is_snap(real)) {
-        fail(error, ERROR_INVALID, "%s is a snap, which cannot run inside a workspace", path);
-        return fail_next_step(error, OTHER_BUILDS);
-    }
+    if (is_snap(real))
+        return fail(error, ERROR_INVALID, "%s is a snap, which cannot run inside a workspace" NEXT_STEP OTHER_BUILDS,
+                    path);
     g_autofree char *folder = g_path_get_dirname(real);
     if (!g_str_has_prefix(real, "/usr/") && !sources_add_bind(installer, folder, error))
         return false;
@@ -97,6 +96,6 @@ bool browser_has_package(GError **error)
     bool ubuntu = g_strcmp0(id, "ubuntu") == 0 || (like && strstr(like, "ubuntu") && g_strcmp0(id, "linuxmint") != 0);
     if (!ubuntu)
         return true;
-    fail(error, ERROR_TOOL_MISSING, "Ubuntu's Chromium is a snap, which cannot run inside a workspace");
-    return fail_next_step(error, OTHER_BUILDS);
+    return fail(error, ERROR_TOOL_MISSING,
+                "Ubuntu's Chromium is a snap, which cannot run inside a workspace" NEXT_STEP OTHER_BUILDS);
 }

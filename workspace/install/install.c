@@ -50,8 +50,8 @@ static int lock_state(const char *state_dir, GError **error)
         return -1;
     }
     if (flock(lock, LOCK_EX | LOCK_NB) < 0) {
-        fail(error, ERROR_CONFLICT, "another `thimble sandbox install` is at work in %s", state_dir);
-        fail_next_step(error, "Wait for it to end.");
+        fail(error, ERROR_CONFLICT,
+             "another `thimble sandbox install` is at work in %s" NEXT_STEP "Wait for it to end.", state_dir);
         return -1;
     }
     return fd_steal(&lock);

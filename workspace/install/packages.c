@@ -85,10 +85,11 @@ static bool accept_image(Installer *installer, const GPtrArray *missing, const c
     g_autofree char *command = g_strdup_printf("chroot %s apt-get install --no-install-recommends %s", image, packages);
     for (unsigned i = 0; i < missing->len; i++) {
         const Need *need = missing->pdata[i];
-        if (need->essential) {
-            fail(error, ERROR_TOOL_MISSING, "the image has no %s, which every workspace needs", need->name);
-            return fail_next_step(error, "Add what it lacks, for example as root: %s", command);
-        }
+        if (need->essential)
+            return fail(error, ERROR_TOOL_MISSING,
+                        "the image has no %s, which every workspace needs" NEXT_STEP
+                        "Add what it lacks, for example as root: %s",
+                        need->name, command);
         json_array_append_new(installer->absent, json_string(need->name));
     }
     installer_report(installer, "The image lacks some of the usual tools. To add them, as root: %s", command);
@@ -107,19 +108,20 @@ static bool sudo_is_usable(void)
 
 static bool fail_for_operator(const char *packages, const char *because, GError **error)
 {
-    fail(error, ERROR_TOOL_MISSING, "workspaces need packages that are missing, and %s", because);
-    return fail_next_step(error, "As root, run `apt-get install --no-install-recommends %s`, then install again.",
-                          packages);
+    return fail(error, ERROR_TOOL_MISSING,
+                "workspaces need packages that are missing, and %s" NEXT_STEP
+                "As root, run `apt-get install --no-install-recommends %s`, then install again.",
+                because, packages);
 }
 
 static bool install_packages(const Installer *installer, GStrv names, const char *packages, GError **error)
 {
     g_autofree char *apt = g_find_program_in_path("apt-get");
-    if (!apt) {
-        fail(error, ERROR_TOOL_MISSING, "workspaces need packages that are missing, and this machine has no apt-get");
-        return fail_next_step(error, "Install your distribution's equivalents of these, then install again: %s",
-                              packages);
-    }
+    if (!apt)
+        return fail(error, ERROR_TOOL_MISSING,
+                    "workspaces need packages that are missing, and this machine has no apt-get" NEXT_STEP
+                    "Install your distribution's equivalents of these, then install again: %s",
+                    packages);
     if (geteuid() != 0 && !sudo_is_usable())
         return fail_for_operator(packages, "this user cannot use sudo", error);
     installer_report(installer, "Installing %s", packages);
@@ -158,9 +160,10 @@ static bool prove(const Installer *installer, const Need *need, GError **error)
     if (outcome.status == 0)
         return true;
     g_autofree char *tail = outcome_tail(&outcome);
-    fail(error, ERROR_TOOL_MISSING, "%s does not work in a workspace: %s", need->name, tail);
-    return fail_next_step(error, "Reinstall the package %s, or check the --bind folder that it comes from.",
-                          need->package);
+    return fail(error, ERROR_TOOL_MISSING,
+                "%s does not work in a workspace: %s" NEXT_STEP
+                "Reinstall the package %s, or check the --bind folder that it comes from.",
+                need->name, tail, need->package);
 }
 
 static bool prove_browser(const Installer *installer, GError **error)

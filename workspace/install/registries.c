@@ -55,11 +55,11 @@ static bool read_registry(Lane *lane, const char *answer, GError **error)
     if (strpbrk(url->path, "\"'<>&\\ ,|$"))
         return fail(error, ERROR_INVALID, "the address of %s's registry holds a character that needs escaping",
                     lane->client->program);
-    if (g_hostname_is_ip_address(url->host) || g_str_equal(url->host, "localhost")) {
-        fail(error, ERROR_INVALID, "workspaces reach hosts by name, and %s's registry is at %s", lane->client->program,
-             url->host);
-        return fail_next_step(error, "Give it another name, in /etc/hosts for example, and set the client to that.");
-    }
+    if (g_hostname_is_ip_address(url->host) || g_str_equal(url->host, "localhost"))
+        return fail(error, ERROR_INVALID,
+                    "workspaces reach hosts by name, and %s's registry is at %s" NEXT_STEP
+                    "Give it another name, in /etc/hosts for example, and set the client to that.",
+                    lane->client->program, url->host);
     allow(lane, url->host, url->port);
     lane->registry = g_steal_pointer(&url);
     return true;
@@ -128,15 +128,15 @@ static bool fail_download(const Lane *lane, const Outcome *outcome, const json_t
 {
     if (g_regex_match_simple("\\bE40[13]\\b|\\b40[13] (Unauthorized|Forbidden|Client Error)|(got|code:?) 40[13]\\b|"
                              "HTTP/[0-9.]+\" 40[13] |authenticated registries",
-                             outcome->output, 0, 0)) {
-        fail(error, ERROR_BAD_CREDENTIALS, "the registry wants a password, and Thimble never copies one");
-        return fail_next_step(error, "Set %s to a mirror that can be read without one, then install again.",
-                              lane->client->program);
-    }
+                             outcome->output, 0, 0))
+        return fail(error, ERROR_BAD_CREDENTIALS,
+                    "the registry wants a password, and Thimble never copies one" NEXT_STEP
+                    "Set %s to a mirror that can be read without one, then install again.",
+                    lane->client->program);
     g_autofree char *tail = outcome_tail(outcome);
-    fail(error, ERROR_UNAVAILABLE, "%s", json_get_text(json_array_get(refusals, 0), "reason", tail));
-    return fail_next_step(error, "Check that %s can download on this machine, then install again.",
-                          lane->client->program);
+    return fail(error, ERROR_UNAVAILABLE,
+                "%s" NEXT_STEP "Check that %s can download on this machine, then install again.",
+                json_get_text(json_array_get(refusals, 0), "reason", tail), lane->client->program);
 }
 
 static bool download(Lane *lane, const Ecosystem *ecosystem, GError **error)

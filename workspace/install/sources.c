@@ -53,10 +53,11 @@ static bool record_image(Installer *installer, GError **error)
     if (!image)
         return false;
     g_autofree char *usr = g_build_filename(image, "usr", NULL);
-    if (!g_file_test(usr, G_FILE_TEST_IS_DIR)) {
-        fail(error, ERROR_INVALID, "%s is not a root folder: it has no usr/", image);
-        return fail_next_step(error, "Make one with debootstrap, or unpack a container's file system.");
-    }
+    if (!g_file_test(usr, G_FILE_TEST_IS_DIR))
+        return fail(error, ERROR_INVALID,
+                    "%s is not a root folder: it has no usr/" NEXT_STEP
+                    "Make one with debootstrap, or unpack a container's file system.",
+                    image);
     json_object_set_new(installer->record, "image", json_string(image));
     return true;
 }

@@ -135,6 +135,5 @@ bool sandbox_diagnose(const char *said, MachineFacts facts, const char *launcher
     g_autofree char *loader = quote_profile_loader(launcher_path);
     g_string_replace(fix, "LAUNCHER", quoted, 1);
     g_string_replace(fix, "LOADER", loader, 1);
-    fail(error, ERROR_SANDBOX_UNSUPPORTED, "%s (%s)", causes[cause].reason, words);
-    return fail_next_step(error, "%s", fix->str);
+    return fail(error, ERROR_SANDBOX_UNSUPPORTED, "%s (%s)" NEXT_STEP "%s", causes[cause].reason, words, fix->str);
 }

@@ -66,10 +66,11 @@ static bool bind_read_only(Mounts *mounts, const char *source, const char *insid
         fail_errno(error, errno, "opening %s, which workspaces are set up to see", source);
         return fail_next_step(error, "The operator can restore it, or run `thimble sandbox install` again.");
     }
-    if (path_within(mounts->kit->folder, real)) {
-        fail(error, ERROR_INVALID, "Thimble's state folder lies inside %s, which every workspace could read", real);
-        return fail_next_step(error, "The operator can point THIMBLE_STATE_DIR at a folder outside it.");
-    }
+    if (path_within(mounts->kit->folder, real))
+        return fail(error, ERROR_INVALID,
+                    "Thimble's state folder lies inside %s, which every workspace could read" NEXT_STEP
+                    "The operator can point THIMBLE_STATE_DIR at a folder outside it.",
+                    real);
     ADD_ARGUMENTS(mounts->arguments, "--ro-bind", real, inside);
     return true;
 }
@@ -209,8 +210,10 @@ static bool add_toolchain(Mounts *mounts, const char *given, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(own_places); i++) {
         if (!path_within(own_places[i], folder))
             continue;
-        fail(error, ERROR_INVALID, "--bind %s would cover the workspace's own %s", folder, own_places[i]);
-        return fail_next_step(error, "Run `thimble sandbox install` with the toolchain's own folder.");
+        return fail(error, ERROR_INVALID,
+                    "--bind %s would cover the workspace's own %s" NEXT_STEP
+                    "Run `thimble sandbox install` with the toolchain's own folder.",
+                    folder, own_places[i]);
     }
     return shield_mount_point(mounts, folder, error) && bind_read_only(mounts, folder, folder, error);
 }

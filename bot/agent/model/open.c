@@ -21,8 +21,9 @@ static const Protocol *protocol_of(const char *name, const char *source, GError 
             return protocols[i];
     }
     g_autofree char *shown = text_one_line(name, 100);
-    fail(error, ERROR_NOT_CONFIGURED, "%s is '%s', which names no protocol and model", source, shown);
-    return or_null(fail_next_step(error, "Set it to " NAME_FORMS "."));
+    return or_null(fail(error, ERROR_NOT_CONFIGURED,
+                        "%s is '%s', which names no protocol and model" NEXT_STEP "Set it to " NAME_FORMS ".", source,
+                        shown));
 }
 
 /* The key belongs to one server: THIMBLE_MODEL_URL, else that of THIMBLE_MODEL's provider. An agent's own model can
@@ -31,9 +32,9 @@ static bool choose(Model *model, const char *agent, GError **error)
 {
     g_autoptr(Secret) shared = connection_get(model->bot->connections, "THIMBLE_MODEL");
     if (text_is_empty(shared)) {
-        fail(error, ERROR_NOT_CONFIGURED, "no model is set up: THIMBLE_MODEL is not set");
-        fail_next_step(error, "The operator can set it to " NAME_FORMS
-                              ", with THIMBLE_MODEL_KEY. Direct commands work without one: say `help`.");
+        fail(error, ERROR_NOT_CONFIGURED,
+             "no model is set up: THIMBLE_MODEL is not set" NEXT_STEP "The operator can set it to " NAME_FORMS
+             ", with THIMBLE_MODEL_KEY. Direct commands work without one: say `help`.");
         return false;
     }
     json_auto_t *rules = rules_get(model->bot);
@@ -46,20 +47,25 @@ static bool choose(Model *model, const char *agent, GError **error)
     model->id = strchr(model->name, '/') + 1;
     if (model->url || model->protocol == keyed)
         return true;
-    fail(error, ERROR_NOT_CONFIGURED, "the agent's model is %s, but THIMBLE_MODEL_KEY is for %s", own, keyed->name);
-    return fail_next_step(error, "An admin can give the agent a model that begins with %s/.", keyed->name);
+    return fail(error, ERROR_NOT_CONFIGURED,
+                "the agent's model is %s, but THIMBLE_MODEL_KEY is for %s" NEXT_STEP
+                "An admin can give the agent a model that begins with %s/.",
+                own, keyed->name, keyed->name);
 }
 
 static bool check_address(Model *model, GError **error)
 {
     const Protocol *protocol = model->protocol;
-    if (!model->url && !protocol->default_url) {
-        fail(error, ERROR_NOT_CONFIGURED, "%s needs THIMBLE_MODEL_URL, which is not set", model->name);
-        return fail_next_step(error, "Set it to the server's base URL, such as http://127.0.0.1:8080/v1.");
-    }
+    if (!model->url && !protocol->default_url)
+        return fail(error, ERROR_NOT_CONFIGURED,
+                    "%s needs THIMBLE_MODEL_URL, which is not set" NEXT_STEP
+                    "Set it to the server's base URL, such as http://127.0.0.1:8080/v1.",
+                    model->name);
     if (!model->url && !model->key) {
-        fail(error, ERROR_NOT_CONFIGURED, "THIMBLE_MODEL_KEY is not set, and %s needs it", model->name);
-        return fail_next_step(error, "Get a key %s and set THIMBLE_MODEL_KEY to it.", protocol->key_source);
+        return fail(error, ERROR_NOT_CONFIGURED,
+                    "THIMBLE_MODEL_KEY is not set, and %s needs it" NEXT_STEP
+                    "Get a key %s and set THIMBLE_MODEL_KEY to it.",
+                    model->name, protocol->key_source);
     }
     if (!model->url)
         model->url = g_strdup(protocol->default_url);

@@ -73,10 +73,11 @@ static bool explain_no_ending(const Model *model, const Attempt *attempt, GError
     json_auto_t *parsed = draft_parse_json(body->str, body->len);
     if (status / 100 != 2 || json_object_get(parsed, "error"))
         return fault_explain(model, status, parsed, error);
-    if (parsed || body->str[strspn(body->str, " \r\n")] == '<') {
-        fail(error, ERROR_NOT_CONFIGURED, "the server for %s answered, but not with a stream of events", model->name);
-        return fail_next_step(error, "Check that THIMBLE_MODEL_URL is the base URL of the API, ending in /v1.");
-    }
+    if (parsed || body->str[strspn(body->str, " \r\n")] == '<')
+        return fail(error, ERROR_NOT_CONFIGURED,
+                    "the server for %s answered, but not with a stream of events" NEXT_STEP
+                    "Check that THIMBLE_MODEL_URL is the base URL of the API, ending in /v1.",
+                    model->name);
     return fail(error, ERROR_UNAVAILABLE, "the reply broke off before its end");
 }
 

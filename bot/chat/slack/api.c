@@ -99,10 +99,10 @@ SlackApi *slack_api_new(const Bot *bot, Wait wait, GError **error)
                       .bot_token = connection_get(bot->connections, bot_token.variable),
                       .pacer = pacer_new(),
                       .rejected = cancel_new()};
-    if (text_is_empty(api->app_token) && text_is_empty(api->bot_token)) {
-        fail(error, ERROR_NOT_CONFIGURED, "SLACK_APP_TOKEN and SLACK_BOT_TOKEN are not set");
-        return or_null(fail_next_step(error, "Create the Slack app from Thimble's manifest, and set its two tokens."));
-    }
+    if (text_is_empty(api->app_token) && text_is_empty(api->bot_token))
+        return or_null(fail(error, ERROR_NOT_CONFIGURED,
+                            "SLACK_APP_TOKEN and SLACK_BOT_TOKEN are not set" NEXT_STEP
+                            "Create the Slack app from Thimble's manifest, and set its two tokens."));
     if (!check_token(&app_token, api->app_token, error) || !check_token(&bot_token, api->bot_token, error))
         return NULL;
     g_autoptr(Url) url = url_parse_safe(api->url, error);

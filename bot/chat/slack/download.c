@@ -50,10 +50,10 @@ static GBytes *fetch(SlackApi *api, const char *url, const json_t *file, GError 
                             "Slack answered with HTTP %ld", response->status));
     /* Slack refuses a download with its sign-in page and status 200. An attached page has the size that it states. */
     const char *type = http_header(response, "content-type");
-    if (type && g_str_has_prefix(type, "text/html") && (int64_t)response->body->len != json_get_int(file, "size", -1)) {
-        fail(error, ERROR_PERMISSION_DENIED, "Slack sent its sign-in page instead");
-        return or_null(fail_next_step(error, "Add the scope files:read to the Slack app and reinstall it."));
-    }
+    if (type && g_str_has_prefix(type, "text/html") && (int64_t)response->body->len != json_get_int(file, "size", -1))
+        return or_null(fail(error, ERROR_PERMISSION_DENIED,
+                            "Slack sent its sign-in page instead" NEXT_STEP
+                            "Add the scope files:read to the Slack app and reinstall it."));
     GString *body = response->body;
     response->body = g_string_new(NULL);
     return g_string_free_to_bytes(body);
@@ -64,13 +64,14 @@ static json_t *download(SlackApi *api, const json_t *file, GError **error)
     const char *url = json_get_text(file, "url_private_download", json_get_text(file, "url_private", NULL));
     if (json_get_int(file, "size", 0) > FILES_MAX_BYTES) {
         g_autofree char *size = text_size((uint64_t)json_get_int(file, "size", 0));
-        fail(error, ERROR_TOO_LARGE, "it is %s, and the limit is %d MiB a file", size, FILES_MAX_BYTES >> 20);
-        return or_null(fail_next_step(error, "Compress it, or send only the part that matters."));
+        return or_null(fail(error, ERROR_TOO_LARGE,
+                            "it is %s, and the limit is %d MiB a file" NEXT_STEP
+                            "Compress it, or send only the part that matters.",
+                            size, FILES_MAX_BYTES >> 20));
     }
-    if (!url || json_get_bool(file, "is_external", false) || !may_have_token(api, url)) {
-        fail(error, ERROR_INVALID, "Slack does not hold the file itself");
-        return or_null(fail_next_step(error, "Upload a copy to the thread."));
-    }
+    if (!url || json_get_bool(file, "is_external", false) || !may_have_token(api, url))
+        return or_null(
+            fail(error, ERROR_INVALID, "Slack does not hold the file itself" NEXT_STEP "Upload a copy to the thread."));
     g_autoptr(GBytes) content = fetch(api, url, file, error);
     return content ? files_add(api->bot, json_get_text(file, "name", "file"), content, error) : NULL;
 }

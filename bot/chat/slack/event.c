@@ -118,8 +118,9 @@ bool event_check_rate(const Event *event, const char *address, bool is_stop, boo
 
     g_autoptr(GError) refusal = NULL;
     fail(&refusal, ERROR_RATE_LIMITED,
-         "you have sent more than %" PRId64 " messages in a minute (slack_messages_per_min)", limit);
-    fail_next_step(&refusal, "Wait a minute, then send it again. Until then only `stop` is answered.");
+         "you have sent more than %" PRId64 " messages in a minute (slack_messages_per_min)" NEXT_STEP
+         "Wait a minute, then send it again. Until then only `stop` is answered.",
+         limit);
     /* An answer to each would use up the allowance at Slack that everybody shares. */
     if (rates_count(event->too_fast, event->user) == 1)
         return event_refuse(event, address, "message", refusal, error);

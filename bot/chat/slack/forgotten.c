@@ -64,7 +64,6 @@ bool forgotten_tell(const Event *event, GError **error)
     g_autoptr(GError) reason = NULL;
     fail(&reason, ERROR_CONFLICT,
          "Thimble was restored from a backup before it had answered here, and no longer knows of the request. Some of "
-         "the work may have been done");
-    fail_next_step(&reason, "If it is still needed, ask again.");
+         "the work may have been done" NEXT_STEP "If it is still needed, ask again.");
     return event_refuse(event, event->address, "restore", reason, error) && event_finish(event, "dropped", error);
 }

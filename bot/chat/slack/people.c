@@ -69,18 +69,18 @@ static json_t *look_up(People *people, const char *id, GError **error)
 
 static bool check_standing(const SlackApi *api, const json_t *user, GError **error)
 {
-    if (json_get_bool(user, "deleted", false) || json_get_bool(user, "is_bot", false)) {
-        fail(error, ERROR_PERMISSION_DENIED, "only people with an active account can use Thimble");
-        return fail_next_step(error, "Ask from a person's account.");
-    }
+    if (json_get_bool(user, "deleted", false) || json_get_bool(user, "is_bot", false))
+        return fail(error, ERROR_PERMISSION_DENIED,
+                    "only people with an active account can use Thimble" NEXT_STEP "Ask from a person's account.");
     if (is_external(api, user) && !setting_switch(api->bot, SETTING_allow_external)) {
-        fail(error, ERROR_PERMISSION_DENIED, "people from other organisations may not use Thimble here");
-        return fail_next_step(error, "An admin can allow them with `thimble config set allow_external true`.");
+        return fail(error, ERROR_PERMISSION_DENIED,
+                    "people from other organisations may not use Thimble here" NEXT_STEP
+                    "An admin can allow them with `thimble config set allow_external true`.");
     }
-    if (is_guest(user) && !setting_switch(api->bot, SETTING_allow_guests)) {
-        fail(error, ERROR_PERMISSION_DENIED, "guests may not use Thimble here");
-        return fail_next_step(error, "An admin can allow them with `thimble config set allow_guests true`.");
-    }
+    if (is_guest(user) && !setting_switch(api->bot, SETTING_allow_guests))
+        return fail(error, ERROR_PERMISSION_DENIED,
+                    "guests may not use Thimble here" NEXT_STEP
+                    "An admin can allow them with `thimble config set allow_guests true`.");
     return true;
 }
 

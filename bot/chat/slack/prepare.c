@@ -142,8 +142,10 @@ static bool add_thread(Request *request, GError **error)
 static bool refuse_further_files(Request *request, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
-    fail(&refusal, ERROR_TOO_LARGE, "only the first %d files of a message are read", MESSAGE_MAX_FILES);
-    fail_next_step(&refusal, "Send the others in another message, or all in one archive.");
+    fail(&refusal, ERROR_TOO_LARGE,
+         "only the first %d files of a message are read" NEXT_STEP
+         "Send the others in another message, or all in one archive.",
+         MESSAGE_MAX_FILES);
     add_context(request, NULL, refusal->message);
     return event_refuse(request->event, request->event->address, "files", refusal, error);
 }

@@ -41,9 +41,10 @@ bool slack_check_scopes(const SlackApi *api, GError **error)
     }
     if (missing->len == 0)
         return true;
-    fail(error, ERROR_PERMISSION_DENIED, "SLACK_BOT_TOKEN lacks the scopes %s", missing->str);
-    return fail_next_step(error,
-                          "Add them under OAuth & Permissions at https://api.slack.com/apps, and reinstall the app.");
+    return fail(error, ERROR_PERMISSION_DENIED,
+                "SLACK_BOT_TOKEN lacks the scopes %s" NEXT_STEP
+                "Add them under OAuth & Permissions at https://api.slack.com/apps, and reinstall the app.",
+                missing->str);
 }
 
 json_t *slack_check(const Bot *bot, Wait wait, GError **error)

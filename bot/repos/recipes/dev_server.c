@@ -134,8 +134,10 @@ static bool fail_ended(const Checkout *checkout, const json_t *job, GError **err
     const CommandResult result = {.status = (int)json_get_int(job, "status", 0), .output = output};
     report_command(log, checkout->env, &result, true);
     g_autofree char *block = text_code_block(log->str);
-    fail(error, ERROR_FAILED, "the dev server ended before it listened on a port:\n%s", block);
-    return fail_next_step(error, "Fix what its output names, then start it again.");
+    return fail(error, ERROR_FAILED,
+                "the dev server ended before it listened on a port:\n%s" NEXT_STEP
+                "Fix what its output names, then start it again.",
+                block);
 }
 
 static bool fail_silent(const DevServer *server, int64_t waited_s, GError **error)
@@ -143,9 +145,10 @@ static bool fail_silent(const DevServer *server, int64_t waited_s, GError **erro
     g_autofree char *duration = text_duration(waited_s);
     g_autofree char *output = text_head_tail(server->output, REASON_OUTPUT_LIMIT);
     g_autofree char *block = text_code_block(*output ? output : "(no output)");
-    fail(error, ERROR_TIMED_OUT, "the dev server listened on no port within %s (dev_server_wait_s):\n%s", duration,
-         block);
-    return fail_next_step(error, "It goes on as job %" PRId64 ": ask again to wait longer, or stop it.", server->job);
+    return fail(error, ERROR_TIMED_OUT,
+                "the dev server listened on no port within %s (dev_server_wait_s):\n%s" NEXT_STEP
+                "It goes on as job %" PRId64 ": ask again to wait longer, or stop it.",
+                duration, block, server->job);
 }
 
 static bool await_port(ToolCall *call, const Checkout *checkout, DevServer *server, GError **error)

@@ -222,19 +222,19 @@ bool step_fail_absent(ToolCall *call, const Checkout *checkout, Step step, GErro
         return usual && fail(error, ERROR_REPO_NOT_CHOSEN, "no repository is open in this thread");
     }
     const char *name = step_names[step];
-    fail(error, ERROR_NOT_CONFIGURED, "%s has no %s step, and its files imply none", checkout->grant->name, name);
-    return fail_next_step(error,
-                          "Run the command yourself. To keep it, merge it as .thimble/%s into the default branch, or "
-                          "ask an admin for `thimble repo recipe %s %s COMMAND`.",
-                          name, checkout->grant->name, name);
+    return fail(error, ERROR_NOT_CONFIGURED,
+                "%s has no %s step, and its files imply none" NEXT_STEP
+                "Run the command yourself. To keep it, merge it as .thimble/%s into the default branch, or "
+                "ask an admin for `thimble repo recipe %s %s COMMAND`.",
+                checkout->grant->name, name, name, checkout->grant->name, name);
 }
 
 bool step_check_tools(const StepPart *part, GError **error)
 {
     if (!part->missing)
         return true;
-    fail(error, ERROR_TOOL_MISSING, "`%s` needs %s, which the workspace does not have", part->title, part->missing);
-    return fail_next_step(error, "%s", REPORT_HOW_TO_ADD_TOOL);
+    return fail(error, ERROR_TOOL_MISSING, "`%s` needs %s, which the workspace does not have" NEXT_STEP "%s",
+                part->title, part->missing, REPORT_HOW_TO_ADD_TOOL);
 }
 
 static bool run_part(ToolCall *call, const Checkout *checkout, const StepPart *part, size_t output_limit, GString *log,

@@ -46,11 +46,11 @@ static bool check_set_up(const ToolCall *call, const Checkout *checkout, GError 
     g_autofree char *output = text_head_tail(json_get_text(checkout->setup, "output", ""), MAX_SHOWN_OUTPUT);
     json_auto_t *blocked = workspace_take_blocked(call->bot, call->thread);
     const char *host = json_get_text(json_array_get(blocked, 0), "host", NULL);
-    fail(error, ERROR_FAILED, "set-up failed%s%s:\n%s", host ? ", and could not reach " : "", host ?: "", output);
-    return fail_next_step(error, "%s",
-                          json_get_text(json_array_get(blocked, 0), "next",
-                                        "Mend the set-up, trying it with `!setup` in a thread. `thimble spares "
-                                        "rebuild` then tries again at once."));
+    return fail(error, ERROR_FAILED, "set-up failed%s%s:\n%s" NEXT_STEP "%s", host ? ", and could not reach " : "",
+                host ?: "", output,
+                json_get_text(json_array_get(blocked, 0), "next",
+                              "Mend the set-up, trying it with `!setup` in a thread. `thimble spares "
+                              "rebuild` then tries again at once."));
 }
 
 static bool build(ToolCall *call, Built *built, GError **error)

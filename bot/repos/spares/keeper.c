@@ -79,9 +79,10 @@ static bool record_problem(const Work *work, const GError *problem, const char *
 static bool fail_too_large(int64_t size_mb, GError **error)
 {
     g_autofree char *size = text_size((uint64_t)size_mb << 20);
-    fail(error, ERROR_DISK_FULL, "there is no room for a base of %s, within spare_disk_mb and twice min_free_disk_mb",
-         size);
-    return fail_next_step(error, "Free disk space, or raise the budget with `thimble config set spare_disk_mb N`.");
+    return fail(error, ERROR_DISK_FULL,
+                "there is no room for a base of %s, within spare_disk_mb and twice min_free_disk_mb" NEXT_STEP
+                "Free disk space, or raise the budget with `thimble config set spare_disk_mb N`.",
+                size);
 }
 
 static bool is_too_old(const Work *work)
@@ -135,8 +136,7 @@ static bool bring_up_to_date(const Work *work, GError **error)
         return conclude(work, &problem, NULL, error);
     const char *tip = source_tip(source, source->default_branch);
     if (!tip) {
-        fail(&problem, ERROR_NOT_FOUND, "the repository is empty");
-        fail_next_step(&problem, "Push a first commit.");
+        fail(&problem, ERROR_NOT_FOUND, "the repository is empty" NEXT_STEP "Push a first commit.");
     }
     if (!tip || (continues_base(work, source) && g_str_equal(tip, json_get_text(work->row, "tip", ""))))
         return conclude(work, &problem, NULL, error);

@@ -206,10 +206,9 @@ bool spares_discard(Bot *bot, const char *repo, Wait wait, GError **error)
     json_auto_t *disowned = disown(bot, repo, error);
     if (!disowned)
         return false;
-    if (repo && json_array_size(disowned) == 0) {
-        fail(error, ERROR_NOT_FOUND, "no base is kept for %.200s", repo);
-        return fail_next_step(error, "`thimble spares list` shows those that are.");
-    }
+    if (repo && json_array_size(disowned) == 0)
+        return fail(error, ERROR_NOT_FOUND,
+                    "no base is kept for %.200s" NEXT_STEP "`thimble spares list` shows those that are.", repo);
     /* The keeper sweeps the other hosts. */
     bool done = repo || ledger_clear(bot, LOCAL_HOST, wait, error);
     upset(bot);

@@ -40,8 +40,10 @@ bool link_parse(const char *text, const char *forge_url, Link *link, GError **er
             link->number = g_ascii_strtoll(value, NULL, 10);
         return true;
     }
-    fail(error, ERROR_INVALID, "'%.200s' is not an issue, a pull request or a CI run on %s", typed, forge_url);
-    return fail_next_step(error, "Give the link to an issue or a pull request there, or OWNER/NAME#NUMBER.");
+    return fail(error, ERROR_INVALID,
+                "'%.200s' is not an issue, a pull request or a CI run on %s" NEXT_STEP
+                "Give the link to an issue or a pull request there, or OWNER/NAME#NUMBER.",
+                typed, forge_url);
 }
 
 void link_clear(Link *link)

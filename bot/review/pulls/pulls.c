@@ -113,10 +113,10 @@ bool pulls_mark_ready(ToolCall *call, const char *name, GError **error)
     g_autoptr(Followed) pull = open_named(call, name, error);
     if (!pull || !followed_check_writable(pull, error) || !followed_fetch(pull, error))
         return false;
-    if (!followed_is_open(pull)) {
-        fail(error, ERROR_CONFLICT, "that pull request has been %s", json_get_text(pull->row, "state", ""));
-        return fail_next_step(error, "Ask for a new change here, and it gets a new one.");
-    }
+    if (!followed_is_open(pull))
+        return fail(error, ERROR_CONFLICT,
+                    "that pull request has been %s" NEXT_STEP "Ask for a new change here, and it gets a new one.",
+                    json_get_text(pull->row, "state", ""));
     bool is_draft = json_get_bool(pull->remote, "draft", false);
     if (is_draft && !forge_mark_ready(pull->item, pull->remote, call->wait, error))
         return false;

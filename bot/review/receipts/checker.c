@@ -65,8 +65,10 @@ static bool confirm_commit(const ToolCall *call, const Checkout *checkout, const
         return false;
     if (result.status == 0)
         return true;
-    fail(error, ERROR_CONFLICT, "after set-up, the checkout was no longer at %.12s", commit);
-    return fail_next_step(error, "Make the repository's set-up leave HEAD alone.");
+    return fail(error, ERROR_CONFLICT,
+                "after set-up, the checkout was no longer at %.12s" NEXT_STEP
+                "Make the repository's set-up leave HEAD alone.",
+                commit);
 }
 
 static RunResult check_out_and_check(ToolCall *call, Run *run)
@@ -165,8 +167,8 @@ static Outcome compare_with_base(Receipt *receipt, RunResult own, const char *ba
     g_auto(Run) run = run_new(base, base);
     RunResult theirs = *base ? run_in_clean_workspace(receipt, &run) : RUN_NO_CHECK;
     if (own == RUN_SETUP_FAILED && theirs == RUN_SETUP_FAILED) {
-        fail(why, ERROR_FAILED, "set-up fails, on the base too");
-        fail_next_step(why, "Mend the repository's set-up; its output is in the thread.");
+        fail(why, ERROR_FAILED,
+             "set-up fails, on the base too" NEXT_STEP "Mend the repository's set-up; its output is in the thread.");
         return OUTCOME_NOT_RUN;
     }
     if (own == RUN_SETUP_FAILED)

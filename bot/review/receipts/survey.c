@@ -76,8 +76,9 @@ static bool check_tier(const Receipt *receipt, GError **error)
         store_row(receipt->bot->store, error, "SELECT 1 FROM sessions WHERE thread = ?", sql_int(receipt->thread->id));
     if (!json_is_null(session))
         return session != NULL;
-    fail(error, ERROR_SANDBOX_OFF, "this thread works in the standard tier, which runs no checks");
-    return fail_next_step(error, "Rely on the repository's CI, or ask again in a thread that has a coding workspace.");
+    return fail(error, ERROR_SANDBOX_OFF,
+                "this thread works in the standard tier, which runs no checks" NEXT_STEP
+                "Rely on the repository's CI, or ask again in a thread that has a coding workspace.");
 }
 
 bool survey_admit(const Receipt *receipt, GError **error)

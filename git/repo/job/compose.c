@@ -12,9 +12,10 @@ static bool fail_conflict(git_index *merged, GError **error)
     if (git_index_conflict_iterator_new(&conflicts, merged) == 0)
         git_index_conflict_next(&sides[0], &sides[1], &sides[2], conflicts);
     const git_index_entry *named = sides[0] ?: sides[1] ?: sides[2];
-    fail(error, ERROR_CONFLICT, "the branch has moved on, and its changes to %.300s clash with yours",
-         named ? named->path : "a file");
-    return fail_next_step(error, "Open the repository again with `discard`, and make the change anew.");
+    return fail(error, ERROR_CONFLICT,
+                "the branch has moved on, and its changes to %.300s clash with yours" NEXT_STEP
+                "Open the repository again with `discard`, and make the change anew.",
+                named ? named->path : "a file");
 }
 
 /* Carries the changes over to a newer commit, which becomes the view's. */

@@ -119,13 +119,14 @@ static bool check_remote(const Session *session, int result, GError **error)
     const git_error *last = git_error_last();
     if (session->token_refused && session->job->token)
         return fail(error, ERROR_BAD_CREDENTIALS, "the remote refused Thimble's token");
-    if (session->token_refused) {
-        fail(error, ERROR_NOT_CONFIGURED, "the remote asks for a password, and a grant with a URL has none");
-        return fail_next_step(error, "Connect the forge, then grant the repository without --url.");
-    }
+    if (session->token_refused)
+        return fail(error, ERROR_NOT_CONFIGURED,
+                    "the remote asks for a password, and a grant with a URL has none" NEXT_STEP
+                    "Connect the forge, then grant the repository without --url.");
     if (last && names_proxy(last->message)) {
-        fail(error, ERROR_NOT_CONFIGURED, "git cannot use the proxy that https_proxy names");
-        return fail_next_step(error, "The operator can set it to http://[USER:PASSWORD@]HOST:PORT.");
+        return fail(error, ERROR_NOT_CONFIGURED,
+                    "git cannot use the proxy that https_proxy names" NEXT_STEP
+                    "The operator can set it to http://[USER:PASSWORD@]HOST:PORT.");
     }
     if (last && (last->klass == GIT_ERROR_NET || last->klass == GIT_ERROR_HTTP || last->klass == GIT_ERROR_SSL))
         return fail(error, ERROR_UNAVAILABLE, "the remote: %s", last->message);
@@ -217,8 +218,8 @@ static bool download(Session *session, git_remote *remote, GError **error)
     int result = git_remote_download(remote, &(git_strarray){specs, 2}, &options);
     if (result < 0 && session->too_large) {
         g_autofree char *limit = text_size((uint64_t)session->max_bytes);
-        fail(error, ERROR_TOO_LARGE, "the remote sent more than %s", limit);
-        return fail_next_step(error, "An admin can raise max_fetch_mb.");
+        return fail(error, ERROR_TOO_LARGE, "the remote sent more than %s" NEXT_STEP "An admin can raise max_fetch_mb.",
+                    limit);
     }
     /* Pruning comes first: a deleted branch "fix" would be in the way of a new "fix/typo". */
     return check_remote(session, result, error) &&
@@ -248,10 +249,9 @@ json_t *job_fetch(const Job *job, GError **error)
 static bool explain_push(const Session *session, int result, GError **error)
 {
     const git_error *last = git_error_last();
-    if (session->tip_moved) {
-        fail(error, ERROR_CONFLICT, "the branch moved on the remote during the push");
-        return fail_next_step(error, "Run `git pull`, then push again.");
-    }
+    if (session->tip_moved)
+        return fail(error, ERROR_CONFLICT,
+                    "the branch moved on the remote during the push" NEXT_STEP "Run `git pull`, then push again.");
     if (session->rejection)
         return fail(error, ERROR_PUSH_REJECTED, "the remote said: %s\n%s", session->rejection,
                     g_strchomp(session->said->str));
@@ -268,8 +268,9 @@ static bool check_writable(const Job *job, GError **error)
     g_autofree char *objects = g_build_filename(job->url, "objects", NULL);
     if (!job_remote_is_local(job) || access(objects, W_OK) == 0 || errno != EACCES)
         return true;
-    fail(error, ERROR_PERMISSION_DENIED, "git runs as user %u, who cannot write to %s", getuid(), job->url);
-    return fail_next_step(error, "The operator can run: chown -R %u %s", getuid(), job->url);
+    return fail(error, ERROR_PERMISSION_DENIED,
+                "git runs as user %u, who cannot write to %s" NEXT_STEP "The operator can run: chown -R %u %s",
+                getuid(), job->url, getuid(), job->url);
 }
 
 json_t *job_send(const Job *job, GError **error)

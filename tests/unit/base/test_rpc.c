@@ -22,8 +22,7 @@ static json_t *echo(void *data G_GNUC_UNUSED, RpcRequest *request, GError **erro
 
 static json_t *refuse(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GError **error)
 {
-    fail(error, ERROR_PAUSED, "not now");
-    return or_null(fail_next_step(error, "Ask tomorrow."));
+    return or_null(fail(error, ERROR_PAUSED, "not now" NEXT_STEP "Ask tomorrow."));
 }
 
 /* Cancels its own caller, if the test wants that, and then waits to be given up. */
