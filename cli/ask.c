@@ -92,22 +92,22 @@ static void show_progress(const json_t *progress)
 static bool follow(Cli *cli, json_t *cursor, json_t *posts, GError **error)
 {
     while (!json_get_text(cursor, "outcome", NULL)) {
-        json_auto_t *news = cli_call(cli, "thread.follow", cursor, error);
+        json_auto_t *update = cli_call(cli, "thread.follow", cursor, error);
         show_progress(NULL);
-        if (!news)
+        if (!update)
             return fail_next_step(error, "The message is stored. Once Thimble runs again, it goes on with it.");
-        const json_t *fresh = json_object_get(news, "posts");
-        for (size_t i = 0; i < json_array_size(fresh); i++) {
-            json_t *post = json_array_get(fresh, i);
+        const json_t *new_posts = json_object_get(update, "posts");
+        for (size_t i = 0; i < json_array_size(new_posts); i++) {
+            json_t *post = json_array_get(new_posts, i);
             if (!show_post(cli, post, error))
                 return false;
             json_object_set(cursor, "after", json_object_get(post, "id"));
             json_array_append(posts, post);
         }
-        json_object_set(cursor, "outcome", json_object_get(news, "outcome"));
-        json_object_set(cursor, "progress", json_object_get(news, "progress"));
+        json_object_set(cursor, "outcome", json_object_get(update, "outcome"));
+        json_object_set(cursor, "progress", json_object_get(update, "progress"));
         if (!json_get_text(cursor, "outcome", NULL))
-            show_progress(json_object_get(news, "progress"));
+            show_progress(json_object_get(update, "progress"));
     }
     return true;
 }
@@ -141,9 +141,11 @@ static bool ask(Cli *cli, GError **error)
 }
 
 const CliCommand ask_commands[] = {
-    {"ask", "TEXT...", "send one message and print the replies",
-     OPTIONS({"thread", "NAME", "begin or continue this thread"}, {"agent", "NAME", "the agent of a new thread"},
-             {"file", "FILE...", "attach a file"}, {"out", "DIR", "save posted files here, not in a temporary folder"}),
+    {"ask", OPERANDS({"text", OPERAND_REST, "TEXT"}), "send one message and print the replies",
+     OPTIONS({"thread", OPTION_TEXT, "NAME", "begin or continue this thread"},
+             {"agent", OPTION_TEXT, "NAME", "the agent of a new thread"},
+             {"file", OPTION_LIST, "FILE", "attach a file"},
+             {"out", OPTION_TEXT, "DIR", "save posted files here, not in a temporary folder"}),
      .run = ask},
     {0},
 };

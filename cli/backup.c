@@ -13,7 +13,7 @@
 enum { TIMEOUT_S = 48 * 3600 };
 
 /* A signal ends the wait, so that half-written copies of the keys are removed. */
-static bool begin(Cli *cli, GError **error)
+static bool check_user_and_watch_signals(Cli *cli, GError **error)
 {
     const Signals *signals = environment_check_user(cli->environment, error) ? signals_watch(error) : NULL;
     cli->cancel = signals ? signals->first : NULL;
@@ -33,14 +33,14 @@ static void warn_of_unsaved_work(const json_t *result)
 static json_t *prepare(void *cli, GError **error)
 {
     json_t *unsaved = cli_call(cli, "backup.prepare", NULL, error);
-    /* Or a service could neither start nor stop promptly while the file is written. */
+    /* An open connection would hold up the service's start or stop while the file is written. */
     cli_disconnect(cli);
     return unsaved;
 }
 
 static bool backup(Cli *cli, GError **error)
 {
-    if (!begin(cli, error))
+    if (!check_user_and_watch_signals(cli, error))
         return false;
     BackupRequest request = {cli->state_dir, json_get_text(cli->args, "path", ""), prepare, cli,
                              wait_seconds(TIMEOUT_S, cli->cancel)};
@@ -90,7 +90,7 @@ static void announce_drain(int64_t seconds)
 
 static bool restore(Cli *cli, GError **error)
 {
-    if (!begin(cli, error))
+    if (!check_user_and_watch_signals(cli, error))
         return false;
     RestoreRequest request = {cli->state_dir, json_get_text(cli->args, "file", ""),
                               json_get_bool(cli->args, "check", false), announce_drain,
@@ -105,8 +105,9 @@ static bool restore(Cli *cli, GError **error)
 }
 
 const CliCommand backup_commands[] = {
-    {"backup", "PATH", "write the store, keys, files and unpushed work to a new file, or into a folder", .run = backup},
-    {"restore", "FILE", "go back to a backup, keeping what it replaces",
-     OPTIONS({"check", NULL, "only check that it could be restored"}), .run = restore},
+    {"backup", OPERANDS({"path", OPERAND_REQUIRED, "PATH"}),
+     "write the store, keys, files and unpushed work to a new file, or into a folder", .run = backup},
+    {"restore", OPERANDS({"file", OPERAND_REQUIRED, "FILE"}), "go back to a backup, keeping what it replaces",
+     OPTIONS({"check", OPTION_FLAG, NULL, "only check that it could be restored"}), .run = restore},
     {0},
 };

@@ -10,7 +10,7 @@
 
 enum { CONNECT_TIMEOUT_S = 60, CALL_TIMEOUT_S = 3600 };
 
-static void prepare_to_be_the_service(void)
+static void set_up_service_process(void)
 {
     /* No other process of this user may read our memory, where the tokens are, and no core file may hold it. */
     prctl(PR_SET_DUMPABLE, 0);
@@ -31,7 +31,7 @@ bool cli_connect(Cli *cli, GError **error)
         cli->rpc = control_connect(cli->state_dir, &cause);
         if (error_is(cause, ERROR_UNAVAILABLE)) {
             g_clear_error(&cause);
-            prepare_to_be_the_service();
+            set_up_service_process();
             cli->service = service_open(cli->state_dir, cli->environment, &cause);
         }
         if (cause && !(error_is(cause, ERROR_CONFLICT) && wait_sleep(0.05, wait, NULL)))

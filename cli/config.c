@@ -27,8 +27,11 @@ static void print_assignment(const json_t *setting)
 
 const CliCommand config_commands[] = {
     {"config list", .summary = "list the settings", .route = "config.list", .print = print_settings},
-    {"config get", "KEY", "print one setting", .route = "config.get", .print = print_value},
-    {"config set", "KEY VALUE", "change one", .route = "config.set", .print = print_assignment},
-    {"config reset", "KEY", "put one back to its default", .route = "config.set", .print = print_assignment},
+    {"config get", OPERANDS({"key", OPERAND_REQUIRED, "KEY"}), "print one setting", .route = "config.get",
+     .print = print_value},
+    {"config set", OPERANDS({"key", OPERAND_REQUIRED, "KEY"}, {"value", OPERAND_REQUIRED, "VALUE"}), "change one",
+     .route = "config.set", .print = print_assignment},
+    {"config reset", OPERANDS({"key", OPERAND_REQUIRED, "KEY"}), "put one back to its default", .route = "config.set",
+     .print = print_assignment},
     {0},
 };

@@ -39,6 +39,7 @@ const CliCommand connection_commands[] = {
      .print = print_connections},
     {"connection set", .summary = "save NAME=VALUE lines from standard input", .route = "connection.set",
      .prepare = read_values, .print = print_connections},
-    {"connection remove", "NAME", "remove a saved value", .route = "connection.set", .print = print_connections},
+    {"connection remove", OPERANDS({"name", OPERAND_REQUIRED, "NAME"}), "remove a saved value",
+     .route = "connection.set", .print = print_connections},
     {0},
 };

@@ -33,6 +33,7 @@ static bool doctor(Cli *cli, GError **error)
 }
 
 const CliCommand doctor_commands[] = {
-    {"doctor", "[CHECK]", "test storage, Slack, the forge, the model and the sandbox", .run = doctor},
+    {"doctor", OPERANDS({"check", OPERAND_OPTIONAL, "CHECK"}),
+     "test storage, Slack, the forge, the model and the sandbox", .run = doctor},
     {0},
 };

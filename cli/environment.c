@@ -67,7 +67,7 @@ json_t *environment_parse(GBytes *content, GError **error)
     g_autoptr(Secret) text = text_from_saved_file(content, error);
     if (!text)
         return NULL;
-    /* Text pasted from a web page brings hard spaces, which look like any other. */
+    /* Text pasted from a web page brings no-break spaces, which look like plain ones. */
     g_autoptr(GString) plain = g_string_new(text);
     text_replace(plain, "\u00a0", " ");
     g_auto(GStrv) lines = g_strsplit(plain->str, "\n", -1);
@@ -78,7 +78,7 @@ json_t *environment_parse(GBytes *content, GError **error)
     return json_steal(&variables);
 }
 
-static bool is_ours(const char *name)
+static bool is_thimble_variable(const char *name)
 {
     return connection_is_variable(name) || endpoint_is_variable(name) || g_str_equal(name, "THIMBLE_STATE_DIR") ||
            g_str_equal(name, "THIMBLE_LISTEN");
@@ -93,13 +93,13 @@ static json_t *load_file(const char *path, GError **error)
     return variables;
 }
 
-static void keep_only_ours(json_t *variables, const char *path)
+static void drop_other_variables(json_t *variables, const char *path)
 {
     const char *name = NULL;
     json_t *value = NULL;
     void *next = NULL;
     json_object_foreach_safe (variables, next, name, value) {
-        if (is_ours(name))
+        if (is_thimble_variable(name))
             continue;
         if (g_ascii_strncasecmp(name, "THIMBLE_", 8) == 0 || g_ascii_strncasecmp(name, "SLACK_", 6) == 0)
             log_warn("%s sets %s, which is not one of Thimble's variables", path, name);
@@ -114,15 +114,15 @@ static bool machine_has_service(void)
 
 json_t *environment_load(const char *env_file, GError **error)
 {
-    /* Whoever names another state folder means another Thimble, which must not borrow this one's tokens. */
+    /* Another state folder is another installation, which must not get the system service's tokens. */
     if (!env_file && geteuid() == 0 && !*(g_getenv("THIMBLE_STATE_DIR") ?: "") && machine_has_service())
         env_file = MACHINE_ENV_FILE;
     json_t *variables = env_file ? load_file(env_file, error) : json_object();
     proxy_adopt_variables(variables);
-    keep_only_ours(variables, env_file);
+    drop_other_variables(variables, env_file);
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; variables && *name; name++)
-        if (is_ours(*name) && *g_getenv(*name))
+        if (is_thimble_variable(*name) && *g_getenv(*name))
             json_object_set_new(variables, *name, json_text(g_getenv(*name)));
     return variables;
 }

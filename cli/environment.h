@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 /* An object of the variables that are set; the process outranks the file. Without a file, root reads the installed
- * service's, unless the process names a state folder. The file's proxy and authority are put in the process's
+ * service's, unless the process names a state folder. The file's proxy and CA variables are put in the process's
  * environment, so call this before any thread starts. */
 json_t *environment_load(const char *env_file, GError **error);
 

@@ -9,7 +9,7 @@ static void print_grants(const json_t *grants)
     output_table(grants, "repo write agent url", "Nothing is granted yet. Use `thimble grant add OWNER/NAME`.");
 }
 
-/* The service has another working folder than we do. */
+/* The service's working directory differs from this command's. */
 static bool make_path_absolute(json_t *args, GError **error G_GNUC_UNUSED)
 {
     const char *url = json_get_text(args, "url", NULL);
@@ -27,17 +27,25 @@ static void print_granted(const json_t *grant)
 }
 
 const CliCommand grant_commands[] = {
-    {"grant add", "OWNER/NAME", "grant a repository, or all of OWNER/*",
-     OPTIONS({"url", "GIT_URL", "an https URL or a local bare repository; needs no forge"},
-             {"read-only", NULL, "allow no pushes"}, {"agent", "NAME", "to this agent, not the default one"}),
+    {"grant add", OPERANDS({"repo", OPERAND_REQUIRED, "OWNER/NAME"}), "grant a repository, or all of OWNER/*",
+     OPTIONS({"url", OPTION_TEXT, "GIT_URL", "an https URL or a local bare repository; needs no forge"},
+             {"read-only", OPTION_FLAG, NULL, "allow no pushes"},
+             {"agent", OPTION_TEXT, "NAME", "to this agent, not the default one"}),
      .route = "grant.add", .prepare = make_path_absolute, .print = print_granted},
-    {"grant remove", "OWNER/NAME", "revoke a grant, stopping work on it at once",
-     OPTIONS({"agent", "NAME", "from this agent only"}), .route = "grant.remove"},
-    {"grant list", .summary = "list the grants", .options = OPTIONS({"agent", "NAME", "of this agent only"}),
-     .route = "grant.list", .print = print_grants},
-    {"repo recipe", "OWNER/NAME STEP [COMMAND]", "override setup, start, check, dev or screenshot; or undo that",
-     .route = "repo.recipe"},
-    {"repo variable", "OWNER/NAME NAME [VALUE]", "set or remove a test-only variable", .route = "repo.variable"},
-    {"repo default", "CHANNEL [OWNER/NAME]", "set or remove a channel's default repository", .route = "repo.default"},
+    {"grant remove", OPERANDS({"repo", OPERAND_REQUIRED, "OWNER/NAME"}), "revoke a grant, stopping work on it at once",
+     OPTIONS({"agent", OPTION_TEXT, "NAME", "from this agent only"}), .route = "grant.remove"},
+    {"grant list", .summary = "list the grants",
+     .options = OPTIONS({"agent", OPTION_TEXT, "NAME", "of this agent only"}), .route = "grant.list",
+     .print = print_grants},
+    {"repo recipe",
+     OPERANDS({"repo", OPERAND_REQUIRED, "OWNER/NAME"}, {"step", OPERAND_REQUIRED, "STEP"},
+              {"command", OPERAND_OPTIONAL, "COMMAND"}),
+     "override setup, start, check, dev or screenshot; or undo that", .route = "repo.recipe"},
+    {"repo variable",
+     OPERANDS({"repo", OPERAND_REQUIRED, "OWNER/NAME"}, {"name", OPERAND_REQUIRED, "NAME"},
+              {"value", OPERAND_OPTIONAL, "VALUE"}),
+     "set or remove a test-only variable", .route = "repo.variable"},
+    {"repo default", OPERANDS({"channel", OPERAND_REQUIRED, "CHANNEL"}, {"repo", OPERAND_OPTIONAL, "OWNER/NAME"}),
+     "set or remove a channel's default repository", .route = "repo.default"},
     {0},
 };

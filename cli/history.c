@@ -53,13 +53,15 @@ static void print_threads(const json_t *threads)
 
 const CliCommand history_commands[] = {
     {"history", .summary = "show what was done and refused",
-     .options = OPTIONS(
-         {"thread", "ID", "in this thread, by number or name"}, {"search", "TEXT", "entries that contain this"},
-         {"limit", "N", "the latest N entries; 200 by default, 5000 at most"},
-         {"before", "N", "entries before the one with this id"}, {"csv", NULL, "export every matching entry as CSV"}),
+     .options = OPTIONS({"thread", OPTION_TEXT, "ID", "in this thread, by number or name"},
+                        {"search", OPTION_TEXT, "TEXT", "entries that contain this"},
+                        {"limit", OPTION_NUMBER, "N", "the latest N entries; 200 by default, 5000 at most"},
+                        {"before", OPTION_NUMBER, "N", "entries before the one with this id"},
+                        {"csv", OPTION_FLAG, NULL, "export every matching entry as CSV"}),
      .run = show_history},
     {"usage", .summary = "show this month's use of the budgets", .route = "usage.get", .print = print_usage},
-    {"threads", .summary = "list the latest threads", .options = OPTIONS({"limit", "N", "200 by default"}),
-     .route = "thread.list", .print = print_threads},
+    {"threads", .summary = "list the latest threads",
+     .options = OPTIONS({"limit", OPTION_NUMBER, "N", "200 by default"}), .route = "thread.list",
+     .print = print_threads},
     {0},
 };

@@ -52,7 +52,8 @@ static bool host(Cli *cli, GError **error)
 
 const CliCommand host_commands[] = {
     {"host", .summary = "run workspaces on this machine for a service on another",
-     .options = OPTIONS({"capacity", "N", "workspaces to take at once; by default one for each GiB of memory"}),
-     .run = host, .text_only = true},
+     .options =
+         OPTIONS({"capacity", OPTION_NUMBER, "N", "workspaces to take at once; by default one for each GiB of memory"}),
+     .run = host, .text_only = true, .is_daemon = true},
     {0},
 };

@@ -11,14 +11,14 @@ static void print_hosts(const json_t *hosts)
                        json_object_get(json_array_get(hosts, i), "problem"));
 }
 
-const CliCommand fleet_commands[] = {
+const CliCommand hosts_commands[] = {
     {"hosts list", .summary = "show the machines that hold workspaces, and their load", .route = "hosts.list",
      .print = print_hosts},
-    {"hosts drain", "HOST", "move a host's threads to other hosts, and give it no more", .route = "hosts.drain",
-     .print = print_hosts},
-    {"hosts undrain", "HOST", "let a drained host take workspaces again", .route = "hosts.undrain",
-     .print = print_hosts},
-    {"hosts forget", "HOST", "stop waiting for a host that is away for good", .route = "hosts.forget",
-     .print = print_hosts},
+    {"hosts drain", OPERANDS({"host", OPERAND_REQUIRED, "HOST"}),
+     "move a host's threads to other hosts, and give it no more", .route = "hosts.drain", .print = print_hosts},
+    {"hosts undrain", OPERANDS({"host", OPERAND_REQUIRED, "HOST"}), "let a drained host take workspaces again",
+     .route = "hosts.undrain", .print = print_hosts},
+    {"hosts forget", OPERANDS({"host", OPERAND_REQUIRED, "HOST"}), "stop waiting for a host that is away for good",
+     .route = "hosts.forget", .print = print_hosts},
     {0},
 };

@@ -98,7 +98,7 @@ int main(int argc, char **argv)
     const CliCommand *command = usage_find(argc - 1, argv + 1, &used);
     if (!command)
         return explain_missing_command(argv + 1);
-    if (!g_str_equal(command->name, "serve") && !g_str_equal(command->name, "host"))
+    if (!command->is_daemon)
         log_set_quiet();
 
     g_autoptr(GError) error = NULL;

@@ -20,7 +20,11 @@ static void print_people(const json_t *result)
 
 const CliCommand people_commands[] = {
     {"people list", .summary = "list roles and permissions", .route = "people.list", .print = print_people},
-    {"people set", "PERSON ROLE", "make a Slack member id an owner, admin or member", .route = "people.set"},
-    {"people permit", "ROLE PERMISSION on|off", "give or take admin.configure or run_code", .route = "people.permit"},
+    {"people set", OPERANDS({"person", OPERAND_REQUIRED, "PERSON"}, {"role", OPERAND_REQUIRED, "ROLE"}),
+     "make a Slack member id an owner, admin or member", .route = "people.set"},
+    {"people permit",
+     OPERANDS({"role", OPERAND_REQUIRED, "ROLE"}, {"permission", OPERAND_REQUIRED, "PERMISSION"},
+              {"state", OPERAND_REQUIRED, "on|off"}),
+     "give or take admin.configure or run_code", .route = "people.permit"},
     {0},
 };

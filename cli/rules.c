@@ -32,13 +32,14 @@ static bool read_document(json_t *args, GError **error)
 }
 
 const CliCommand rules_commands[] = {
-    {"rules export", "[VERSION]", "print the rules as one JSON document", .route = "rules.export",
-     .print = output_json},
-    {"rules apply", "FILE", "replace them with a document; - is standard input", .route = "rules.apply",
-     .prepare = read_document},
+    {"rules export", OPERANDS({"version", OPERAND_OPTIONAL, "VERSION"}), "print the rules as one JSON document",
+     .route = "rules.export", .print = output_json},
+    {"rules apply", OPERANDS({"file", OPERAND_REQUIRED, "FILE"}), "replace them with a document; - is standard input",
+     .route = "rules.apply", .prepare = read_document},
     {"rules versions", .summary = "list who changed them, and how", .route = "rules.versions", .print = print_versions},
-    {"rules compare", "[FROM] [TO]", "compare two versions; the last two by default", .route = "rules.compare",
-     .print = print_changes},
-    {"rules restore", "VERSION", "make an earlier version the current one", .route = "rules.restore"},
+    {"rules compare", OPERANDS({"from", OPERAND_OPTIONAL, "FROM"}, {"to", OPERAND_OPTIONAL, "TO"}),
+     "compare two versions; the last two by default", .route = "rules.compare", .print = print_changes},
+    {"rules restore", OPERANDS({"version", OPERAND_REQUIRED, "VERSION"}), "make an earlier version the current one",
+     .route = "rules.restore"},
     {0},
 };

@@ -19,8 +19,8 @@
 #include "cli/signals.h"
 #include "cli/systemd.h"
 
-#define LOOK_EVERY_S 0.05
-enum { CLOSE_S = 60 };
+#define POLL_INTERVAL_S 0.05
+enum { CLOSE_TIMEOUT_S = 60 };
 
 static void warn_if_no_model(const Bot *bot)
 {
@@ -43,8 +43,8 @@ static void print_link(const char *link)
 
 static bool offer_sign_in(Bot *bot, GError **error)
 {
-    /* Whoever reads a link first becomes the owner. */
-    if (systemd_keeps_output()) {
+    /* Whoever opens the link first becomes the owner, so it must stay out of the journal. */
+    if (systemd_output_is_journal()) {
         log_info("`%sthimble login` prints a link to the admin page", geteuid() == 0 ? "sudo " : "");
         return true;
     }
@@ -86,20 +86,20 @@ static void run_and_drain(Service *service, const Signals *signals)
     struct pollfd ends[] = {{cancel_fd(signals->first), POLLIN, 0}, {cancel_fd(service->reopen), POLLIN, 0}};
     while (poll(ends, G_N_ELEMENTS(ends), -1) <= 0)
         continue;
-    int64_t limit_s = setting_number(&service->bot, SETTING_drain_s) + CLOSE_S;
+    int64_t limit_s = setting_number(&service->bot, SETTING_drain_s) + CLOSE_TIMEOUT_S;
     if (cancel_is_triggered(signals->first))
         systemd_notify("STOPPING=1\nSTATUS=Draining\nEXTEND_TIMEOUT_USEC=%" PRId64, limit_s * G_USEC_PER_SEC);
     service_drain(service, signals->second);
 }
 
-/* The lock is free again however the restore ends. */
-static bool await_restore(const char *state_dir, Cancel *ending)
+/* Waits for the lock that a restore holds, which is freed even if the restore is killed. False on shutdown. */
+static bool wait_for_restore(const char *state_dir, Cancel *shutdown)
 {
-    while (wait_sleep(LOOK_EVERY_S, wait_forever(ending), NULL)) {
+    while (wait_sleep(POLL_INTERVAL_S, wait_forever(shutdown), NULL)) {
         g_autoptr(GError) error = NULL;
         auto_fd int lock = service_lock_state(state_dir, LOCK_SH, &error);
         if (lock >= 0 || !error_is(error, ERROR_CONFLICT))
-            return !cancel_is_triggered(ending);
+            return !cancel_is_triggered(shutdown);
     }
     return false;
 }
@@ -112,7 +112,7 @@ static bool serve(Cli *cli, GError **error)
             return false;
         run_and_drain(cli->service, signals);
         cli_disconnect(cli);
-    } while (await_restore(cli->state_dir, signals->first));
+    } while (wait_for_restore(cli->state_dir, signals->first));
     return true;
 }
 
@@ -127,7 +127,7 @@ static bool print_manifest(Cli *cli, GError **error G_GNUC_UNUSED)
 }
 
 const CliCommand serve_commands[] = {
-    {"serve", .summary = "run the service", .run = serve, .text_only = true},
+    {"serve", .summary = "run the service", .run = serve, .text_only = true, .is_daemon = true},
     {"login", .summary = "print a one-time link to the admin page", .route = "session.link", .print = print_login},
     {"metrics token", .summary = "make the token for /metrics, replacing the last", .route = "metrics.token",
      .print = print_token},

@@ -25,7 +25,7 @@ static void print_bases(const json_t *bases)
 const CliCommand spare_commands[] = {
     {"spares list", .summary = "show how ready each repository is for new threads", .route = "spares.list",
      .print = print_bases},
-    {"spares rebuild", "OWNER/NAME", "delete a repository's base and set it up again", .route = "spares.rebuild",
-     .print = print_bases},
+    {"spares rebuild", OPERANDS({"repo", OPERAND_REQUIRED, "OWNER/NAME"}),
+     "delete a repository's base and set it up again", .route = "spares.rebuild", .print = print_bases},
     {0},
 };

@@ -39,7 +39,7 @@ void systemd_notify(const char *format, ...)
         log_warn("systemd was not told %s: %s", state, g_strerror(errno));
 }
 
-bool systemd_keeps_output(void)
+bool systemd_output_is_journal(void)
 {
     /* A desktop's terminals inherit the variable. A pipe may still lead to the journal. */
     return g_getenv("JOURNAL_STREAM") && !isatty(STDOUT_FILENO);

@@ -7,4 +7,4 @@
 void systemd_notify(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Whether what is printed may end up in the journal, which other people read. */
-bool systemd_keeps_output(void);
+bool systemd_output_is_journal(void);

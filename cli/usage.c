@@ -7,13 +7,13 @@
 
 static const CliCommand *const tables[] = {
     serve_commands, host_commands,  doctor_commands, ask_commands,     connection_commands, sandbox_commands,
-    grant_commands, spare_commands, fleet_commands,  config_commands,  network_commands,    people_commands,
+    grant_commands, spare_commands, hosts_commands,  config_commands,  network_commands,    people_commands,
     agent_commands, skill_commands, rules_commands,  history_commands, backup_commands};
 
-static const CliOption json_option = {"json", NULL, "print JSON"};
+static const CliOption json_option = {"json", OPTION_FLAG, NULL, "print JSON"};
 static const CliOption common_options[] = {
-    {"env-file", "FILE", "read variables from this file"},
-    {"help", NULL, "print this"},
+    {"env-file", OPTION_TEXT, "FILE", "read variables from this file"},
+    {"help", OPTION_FLAG, NULL, "print this"},
 };
 
 const CliCommand *usage_find(int count, char **words, int *used)
@@ -50,35 +50,53 @@ GPtrArray *usage_options(const CliCommand *command)
     return options;
 }
 
-/* "[OWNER/NAME]" and "read-only" become "repo" and "read_only". */
-static char *key_for(const char *name)
+char *usage_option_value(const CliOption *option)
 {
-    if (strstr(name, "OWNER/NAME"))
-        return g_strdup("repo");
-    if (strstr(name, "on|off"))
-        return g_strdup("state");
-    const char *start = name + (*name == '[');
-    return g_strdelimit(g_ascii_strdown(start, (gssize)strcspn(start, "[].")), "-", '_');
+    if (option->type == OPTION_FLAG)
+        return NULL;
+    return g_strconcat(option->placeholder, option->type == OPTION_LIST ? "..." : "", NULL);
+}
+
+static char *format_operand(const CliOperand *operand)
+{
+    if (operand->type == OPERAND_OPTIONAL)
+        return g_strdup_printf("[%s]", operand->placeholder);
+    return g_strconcat(operand->placeholder, operand->type == OPERAND_REST ? "..." : "", NULL);
+}
+
+char *usage_synopsis(const char *prefix, const CliCommand *command)
+{
+    GString *line = g_string_new(prefix);
+    for (const CliOperand *operand = command->operands; operand && operand->key; operand++) {
+        g_autofree char *word = format_operand(operand);
+        g_string_append_printf(line, "%s%s", line->len ? " " : "", word);
+    }
+    return g_string_free(line, FALSE);
 }
 
 static bool store_option(json_t *args, const CliOption *option, const char *value, GError **error)
 {
-    g_autofree char *key = key_for(option->name);
-    int64_t number = 0;
-    if (!option->value != !value)
+    if ((option->type == OPTION_FLAG) != !value)
         return fail(error, ERROR_INVALID, "--%s %s", option->name, value ? "takes no value" : "needs a value");
-    if (!value) {
+    g_autofree char *key = g_strdelimit(g_strdup(option->name), "-", '_');
+    int64_t number = 0;
+    switch (option->type) {
+    case OPTION_FLAG:
         json_object_set_new(args, key, json_true());
-    } else if (g_str_equal(option->value, "N")) {
+        break;
+    case OPTION_TEXT:
+        json_object_set_new(args, key, json_text(value));
+        break;
+    case OPTION_NUMBER:
         if (!g_ascii_string_to_signed(value, 10, 0, INT64_MAX, &number, NULL))
             return fail(error, ERROR_INVALID, "--%s needs a whole number, not '%s'", option->name, value);
         json_object_set_new(args, key, json_integer(number));
-    } else if (g_str_has_suffix(option->value, "...")) {
+        break;
+    case OPTION_LIST:
         if (!json_object_get(args, key))
             json_object_set_new(args, key, json_array());
         json_array_append_new(json_object_get(args, key), json_text(value));
-    } else {
-        json_object_set_new(args, key, json_text(value));
+        break;
     }
     return true;
 }
@@ -93,25 +111,27 @@ static bool read_option(const CliCommand *command, json_t *args, int count, char
         const CliOption *option = options->pdata[i];
         if (strlen(option->name) != length || strncmp(option->name, word, length) != 0)
             continue;
-        const char *value = word[length] ? word + length + 1 : option->value && *at + 1 < count ? words[++*at] : NULL;
+        const char *value = word[length] ? word + length + 1 : NULL;
+        if (!value && option->type != OPTION_FLAG && *at + 1 < count)
+            value = words[++*at];
         return store_option(args, option, value, error);
     }
     return fail(error, ERROR_INVALID, "there is no option --%.*s", (int)length, word);
 }
 
-static bool store_operands(const CliCommand *command, json_t *args, char **operands, GError **error)
+static bool store_operands(const CliCommand *command, json_t *args, char **words, GError **error)
 {
-    g_auto(GStrv) names = g_strsplit(command->operands ? command->operands : "", " ", -1);
-    for (char **name = names; *name; name++) {
-        if (!*operands)
-            return **name == '[' || fail(error, ERROR_INVALID, "%s is missing", *name);
-        bool takes_rest = g_str_has_suffix(*name, "...");
-        g_autofree char *key = key_for(*name);
-        g_autofree char *value = takes_rest ? g_strjoinv(" ", operands) : g_strdup(*operands);
-        json_object_set_new(args, key, json_text(value));
-        operands += takes_rest ? g_strv_length(operands) : 1;
+    for (const CliOperand *operand = command->operands; operand && operand->key; operand++) {
+        if (!*words) {
+            g_autofree char *name = format_operand(operand);
+            return operand->type == OPERAND_OPTIONAL || fail(error, ERROR_INVALID, "%s is missing", name);
+        }
+        bool takes_rest = operand->type == OPERAND_REST;
+        g_autofree char *value = takes_rest ? g_strjoinv(" ", words) : g_strdup(*words);
+        json_object_set_new(args, operand->key, json_text(value));
+        words += takes_rest ? g_strv_length(words) : 1;
     }
-    return !*operands || fail(error, ERROR_INVALID, "'%s' is one word too many", *operands);
+    return !*words || fail(error, ERROR_INVALID, "'%s' is one word too many", *words);
 }
 
 json_t *usage_parse(const CliCommand *command, int count, char **words, GError **error)
@@ -135,12 +155,14 @@ json_t *usage_parse(const CliCommand *command, int count, char **words, GError *
 
 void usage_print_command(FILE *stream, const CliCommand *command)
 {
-    fprintf(stream, "usage: thimble %s [OPTIONS]%s%s\n\n%c%s.\n\n", command->name, command->operands ? " " : "",
-            command->operands ? command->operands : "", g_ascii_toupper(*command->summary), command->summary + 1);
+    g_autofree char *synopsis = usage_synopsis("[OPTIONS]", command);
+    fprintf(stream, "usage: thimble %s %s\n\n%c%s.\n\n", command->name, synopsis, g_ascii_toupper(*command->summary),
+            command->summary + 1);
     g_autoptr(GPtrArray) options = usage_options(command);
     for (unsigned i = 0; i < options->len; i++) {
         const CliOption *option = options->pdata[i];
-        g_autofree char *form = g_strjoin(" ", option->name, option->value, NULL);
+        g_autofree char *value = usage_option_value(option);
+        g_autofree char *form = g_strjoin(" ", option->name, value, NULL);
         fprintf(stream, "  --%-18s %s\n", form, option->help);
     }
 }
@@ -155,7 +177,7 @@ size_t usage_print_group(FILE *stream, const char *group)
         const CliCommand *command = commands->pdata[i];
         if (!g_str_has_prefix(command->name, prefix))
             continue;
-        g_autofree char *form = g_strjoin(" ", command->name, command->operands, NULL);
+        g_autofree char *form = usage_synopsis(command->name, command);
         g_string_append_printf(list, "  %-41s %s\n", form, command->summary);
         count++;
     }

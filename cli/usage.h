@@ -14,6 +14,12 @@ GPtrArray *usage_options(const CliCommand *command);
 /* Options and operands as one object. "help" is set if it was asked for, and then nothing else is checked. */
 json_t *usage_parse(const CliCommand *command, int count, char **words, GError **error);
 
+/* `prefix`, which may be empty, then the operands as the help shows them: "PREFIX DIGEST [PATH]". */
+char *usage_synopsis(const char *prefix, const CliCommand *command);
+
+/* The option's value as the help shows it, such as "FILE..."; NULL for a flag. */
+char *usage_option_value(const CliOption *option);
+
 void usage_print_command(FILE *stream, const CliCommand *command);
 
 /* Lists the commands whose first word is `group`, or all if it is NULL. Returns how many there are. */

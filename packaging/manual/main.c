@@ -16,7 +16,7 @@ static void append_entry(GString *page, const char *prefix, const char *name, co
 {
     g_autofree char *word = g_strconcat(prefix, name, NULL);
     append_roff(page, ".TP\n\\fB", word, "\\fR");
-    if (operands)
+    if (operands && *operands)
         append_roff(page, " \\fI", operands, "\\fR");
     g_autofree char *sentence = g_strdup_printf("%c%s", g_ascii_toupper(*help), help + 1);
     append_roff(page, "\n\\&", sentence, ".\n");
@@ -24,14 +24,15 @@ static void append_entry(GString *page, const char *prefix, const char *name, co
 
 static void describe(GString *page, const CliCommand *command)
 {
-    g_autofree char *operands =
-        command->text_only ? g_strdup(command->operands) : g_strjoin(" ", "[--json]", command->operands, NULL);
+    g_autofree char *operands = usage_synopsis(command->text_only ? "" : "[--json]", command);
     append_entry(page, "", command->name, operands, command->summary);
     if (!command->options)
         return;
     g_string_append(page, ".RS\n");
-    for (const CliOption *option = command->options; option->name; option++)
-        append_entry(page, "--", option->name, option->value, option->help);
+    for (const CliOption *option = command->options; option->name; option++) {
+        g_autofree char *value = usage_option_value(option);
+        append_entry(page, "--", option->name, value, option->help);
+    }
     g_string_append(page, ".RE\n");
 }
 
