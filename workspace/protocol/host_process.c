@@ -1,12 +1,15 @@
 #include "workspace/protocol/host_process.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/channel.h"
+#include "base/error.h"
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/worker.h"
+#include "workspace/protocol/host_messages.h"
 #include "workspace/protocol/layout.h"
 
 enum { STOP_TIMEOUT_S = 30 };
@@ -54,6 +57,20 @@ HostProcess *host_process_start_in(const char *state_dir, const RpcOptions *opti
 Rpc *host_process_rpc(HostProcess *host)
 {
     return host->rpc;
+}
+
+bool host_process_probe(HostProcess *host, Wait wait, GError **error)
+{
+    json_auto_t *result = rpc_call(host->rpc, "host.probe", NULL, NULL, NULL, wait, error);
+    HostProbe probe;
+    return result && host_probe_parse(result, &probe, error) &&
+           (probe.supported || fail_from_json(error, probe.problem));
+}
+
+/* The process is the keeper, whose death kills the host. The next keeper removes the control group. */
+void host_process_kill(HostProcess *host)
+{
+    kill(host->pid, SIGKILL);
 }
 
 void host_process_stop(HostProcess *host)
