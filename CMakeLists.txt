@@ -13,7 +13,7 @@ foreach(folder
     workspace/host workspace/install workspace/cluster
     bot/store bot/config bot/conversation bot/workspaces bot/repos bot/repos/recipes bot/repos/spares bot/skills
     bot/review/receipts bot/review/pulls bot/tools bot/agent bot/agent/model bot/triggers/pulls bot/chat/slack
-    admin admin/backup cli tests/bench)
+    admin admin/backup admin/backup/tar cli tests/bench)
   add_subdirectory(${folder})
 endforeach()
 

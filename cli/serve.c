@@ -3,6 +3,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "admin/backup/restore.h"
 #include "admin/drain.h"
 #include "base/error.h"
 #include "base/fd.h"
@@ -73,6 +74,7 @@ static bool start(Cli *cli, GError **error)
                     "Thimble is already running on %s" NEXT_STEP
                     "Stop it first, or set THIMBLE_STATE_DIR to another folder.",
                     cli->state_dir);
+    restore_remove_leftovers(cli->state_dir);
     if (!offer_sign_in(&cli->service->bot, error) || !service_serve(cli->service, error))
         return false;
     warn_if_no_model(&cli->service->bot);

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "admin/backup/archive.h"
+#include "admin/backup/restore.h"
+#include "admin/backup/stage.h"
 #include "admin/service.h"
 #include "base/error.h"
 #include "base/fd.h"
@@ -69,17 +71,17 @@ static bool copy_store(const Backup *backup, json_t *unsaved, GError **error)
 {
     g_autofree char *from = g_build_filename(backup->service_folder, BACKUP_STORE, NULL);
     g_autofree char *to = g_build_filename(backup->stage, BACKUP_STORE, NULL);
-    g_autofree char *note_path = g_build_filename(backup->stage, BACKUP_NOTE, NULL);
-    json_auto_t *note = json_pack("{s:i, s:s, s:I, s:O}", "format", BACKUP_FORMAT, "version", THIMBLE_VERSION,
-                                  "created_ms", (json_int_t)now_ms(), "unsaved", unsaved);
-    g_autofree char *text = json_format(note);
+    g_autofree char *manifest_path = g_build_filename(backup->stage, BACKUP_MANIFEST, NULL);
+    json_auto_t *manifest = json_pack("{s:i, s:s, s:I, s:O}", "format", BACKUP_FORMAT, "version", THIMBLE_VERSION,
+                                      "created_ms", (json_int_t)now_ms(), "unsaved", unsaved);
+    g_autofree char *text = json_format(manifest);
     return file_write(to, "", 0, 0600, error) && store_snapshot(from, to, backup->request->wait, error) &&
-           store_verify(to, backup->request->wait, error) && file_write(note_path, text, strlen(text), 0600, error);
+           store_verify(to, backup->request->wait, error) && file_write(manifest_path, text, strlen(text), 0600, error);
 }
 
-/* The store comes first, so that no archive is older than what the store says of it. A thread that wakes meanwhile
- * moves its work from an archive to a new disk, where the next try finds it. */
-static json_t *gather(const Backup *backup, GError **error)
+/* The store is copied first, so that no saved work is older than the store's record of it. A thread that wakes
+ * meanwhile moves its saved work to a new disk, where the next try finds it. Returns the threads with unsaved work. */
+static json_t *copy_state(const Backup *backup, GError **error)
 {
     for (int tries = 0; tries < MAX_TRIES; tries++) {
         g_autoptr(GPtrArray) before = archive_list(backup->service_folder, BACKUP_SAVED, is_saved_work, error);
@@ -92,7 +94,7 @@ static json_t *gather(const Backup *backup, GError **error)
     return or_null(fail(error, ERROR_UNAVAILABLE, "threads kept waking while their saved work was copied"));
 }
 
-static bool publish(const char *from, const char *to, GError **error)
+static bool rename_into_place(const char *from, const char *to, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(to);
     auto_fd int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -106,20 +108,16 @@ static bool publish(const char *from, const char *to, GError **error)
 /* Files are listed after the store is copied, so that each one that it names is there. */
 static json_t *write_backup(const Backup *backup, const char *path, GError **error)
 {
-    json_auto_t *unsaved = gather(backup, error);
+    json_auto_t *unsaved = copy_state(backup, error);
     if (!unsaved)
         return NULL;
-    /* The folder may not exist yet. One that root made there would lock out a service that is another user's. */
-    g_autofree char *no_files = g_build_filename(backup->stage, BACKUP_FILES, NULL);
-    if (mkdir(no_files, 0700) < 0)
-        return or_null(fail_errno(error, errno, "making %s", no_files));
-    g_autofree char *partial = g_build_filename(backup->stage, "backup.tar", NULL);
+    g_autofree char *partial = g_build_filename(backup->stage, STAGE_ARCHIVE, NULL);
     g_autoptr(GPtrArray) saved = archive_list(backup->stage, BACKUP_SAVED, NULL, error);
     g_autoptr(GPtrArray) files =
         saved ? archive_list(backup->service_folder, BACKUP_FILES, is_stored_file, error) : NULL;
-    const char *files_root = files && files->len > 0 ? backup->service_folder : backup->stage;
-    if (!files || !archive_write(partial, backup->stage, files_root, files, backup->request->wait, error) ||
-        !publish(partial, path, error))
+    ArchiveSources sources = {backup->stage, backup->service_folder, saved, files};
+    if (!files || !archive_create(partial, &sources, backup->request->wait, error) ||
+        !rename_into_place(partial, path, error))
         return NULL;
     struct stat status = {0};
     stat(path, &status);
@@ -129,7 +127,7 @@ static json_t *write_backup(const Backup *backup, const char *path, GError **err
 
 static char *choose_path(const char *given, GError **error)
 {
-    /* An unset variable, or a wish for standard output, must not leave the keys in the working folder. */
+    /* An unset variable, or "-" meant as standard output, must not leave the keys in the working directory. */
     if (!*given || g_str_equal(given, "-"))
         return or_null(fail(error, ERROR_INVALID,
                             "a backup cannot be written to '%s'" NEXT_STEP "Name a new file, or a folder.", given));
@@ -143,7 +141,7 @@ static char *choose_path(const char *given, GError **error)
     return or_null(fail(error, ERROR_CONFLICT, "%s exists already" NEXT_STEP "Name a new file, or a folder.", path));
 }
 
-/* Or a mistyped state folder would be made anew, and its backup would look like a real one. */
+/* Without this, a mistyped state folder would be created, and its empty backup would look like a real one. */
 static bool check_store_exists(const char *service_folder, GError **error)
 {
     g_autofree char *path = g_build_filename(service_folder, BACKUP_STORE, NULL);
@@ -157,16 +155,14 @@ json_t *backup_take(const BackupRequest *request, GError **error)
 {
     g_autofree char *service_folder = g_build_filename(request->state_dir, STATE_SERVICE, NULL);
     g_autofree char *path = check_store_exists(service_folder, error) ? choose_path(request->path, error) : NULL;
-    auto_fd int no_restore = path ? service_lock_state(request->state_dir, LOCK_SH, error) : -1;
-    if (no_restore < 0)
+    auto_fd int state_lock = path ? service_lock_state(request->state_dir, LOCK_SH, error) : -1;
+    if (state_lock < 0)
         return NULL;
+    restore_remove_leftovers(request->state_dir);
     /* Beside the file and not in the state folder, whose disk may be the one that is full. */
-    g_autofree char *stage = g_strconcat(path, ".partial-XXXXXX", NULL);
-    if (!g_mkdtemp_full(stage, 0700)) {
-        fail_errno(error, errno, "writing %s", path);
-        return or_null(fail_next_step(error, "Name a place in a folder that exists and that you may write."));
-    }
-    json_t *result = write_backup(&(Backup){request, service_folder, stage}, path, error);
-    file_remove_tree(AT_FDCWD, stage, NULL);
+    g_autoptr(Stage) stage = stage_new(path, error);
+    if (!stage)
+        return NULL;
+    json_t *result = write_backup(&(Backup){request, service_folder, stage->path}, path, error);
     return result ? result : or_null(fail_prefix(error, "%s was not written", path));
 }

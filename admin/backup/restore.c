@@ -23,14 +23,15 @@
 
 #define STAGE "restoring"
 #define DISKS "disks"
-#define LOOK_EVERY_S 0.05
-enum { CLOSE_S = 90, REOPEN_S = 60, WORKSPACE_NAME_DIGITS = 16 };
+#define POLL_INTERVAL_S 0.05
+enum { CLOSE_TIMEOUT_S = 90, REOPEN_TIMEOUT_S = 60, WORKSPACE_NAME_DIGITS = 16 };
 
 typedef struct {
     const RestoreRequest *request;
-    const char *stage, *staged; /* the second is the service's folder to be */
+    const char *stage;  /* the temporary folder */
+    const char *staged; /* in it, the new service folder */
     int64_t began_ms;
-    bool was_running, was_ending;
+    bool was_running, was_stopping;
 } Restore;
 
 static bool check_room(int fd, const char *state_dir, GError **error)
@@ -63,48 +64,44 @@ static json_t *unpack(const Restore *restore, GError **error)
         return NULL;
     if (g_mkdir_with_parents(restore->staged, 0700) < 0)
         return or_null(fail_errno(error, errno, "making %s", restore->staged));
-    json_auto_t *note = archive_unpack(fd, restore->staged, request->wait, error);
+    json_auto_t *manifest = archive_extract(fd, restore->staged, request->wait, error);
     g_autofree char *path = g_build_filename(restore->staged, BACKUP_STORE, NULL);
     g_autoptr(Store) store =
-        note && store_verify(path, request->wait, error) ? open_staged_store(restore, error) : NULL;
-    g_autofree char *note_path = g_build_filename(restore->staged, BACKUP_NOTE, NULL);
-    g_autofree char *sums_path = g_build_filename(restore->staged, BACKUP_SUMS, NULL);
-    unlink(note_path);
-    unlink(sums_path);
-    json_object_del(note, "format");
-    return store ? json_steal(&note) : NULL;
+        manifest && store_verify(path, request->wait, error) ? open_staged_store(restore, error) : NULL;
+    json_object_del(manifest, "format");
+    return store ? json_steal(&manifest) : NULL;
 }
 
-static void ask_service_to_close(Restore *restore, Wait *patience)
+static void ask_service_to_close(Restore *restore, Wait *deadline)
 {
     const RestoreRequest *request = restore->request;
     Rpc *rpc = control_connect(request->state_dir, NULL);
     if (!rpc)
         return;
-    json_auto_t *reply = rpc_call(rpc, "service.reopen", NULL, NULL, NULL, *patience, NULL);
+    json_auto_t *reply = rpc_call(rpc, "service.reopen", NULL, NULL, NULL, *deadline, NULL);
     rpc_close(rpc);
     rpc_unref(rpc);
     if (!reply)
         return;
     restore->was_running = true;
-    restore->was_ending = json_get_bool(reply, "ending", false);
+    restore->was_stopping = json_get_bool(reply, "ending", false);
     restore->began_ms = json_get_int(reply, "began_ms", now_ms());
     int64_t drain_s = json_get_int(reply, "drain_s", 0);
-    *patience = wait_within(request->wait, (double)(drain_s + CLOSE_S));
+    *deadline = wait_within(request->wait, (double)(drain_s + CLOSE_TIMEOUT_S));
     request->on_drain(drain_s);
 }
 
-static int take_service_folder(Restore *restore, GError **error)
+static int lock_service_folder(Restore *restore, GError **error)
 {
-    Wait patience = wait_within(restore->request->wait, CLOSE_S);
+    Wait deadline = wait_within(restore->request->wait, CLOSE_TIMEOUT_S);
     for (;;) {
         g_autoptr(GError) cause = NULL;
         int fd = service_lock_folder(restore->request->state_dir, &cause);
         if (fd >= 0)
             return fd;
         if (!restore->was_running)
-            ask_service_to_close(restore, &patience);
-        if (!error_is(cause, ERROR_CONFLICT) || !wait_sleep(LOOK_EVERY_S, patience, NULL)) {
+            ask_service_to_close(restore, &deadline);
+        if (!error_is(cause, ERROR_CONFLICT) || !wait_sleep(POLL_INTERVAL_S, deadline, NULL)) {
             if (wait_check(restore->request->wait, error))
                 fail_take(error, &cause);
             return -1;
@@ -173,7 +170,7 @@ static bool exchange(const Restore *restore, const char *replaced, GError **erro
     return true;
 }
 
-/* The store that is replaced may be damaged, which must not stop its own repair. */
+/* A failure is only logged: the restore may be meant to replace this very store because it is damaged. */
 static json_t *find_forgotten(const Restore *restore)
 {
     g_autofree char *path = g_build_filename(restore->request->state_dir, STATE_SERVICE, BACKUP_STORE, NULL);
@@ -189,7 +186,7 @@ static json_t *find_forgotten(const Restore *restore)
 static bool put_in_place(Restore *restore, json_t *result, GError **error)
 {
     const char *state_dir = restore->request->state_dir;
-    auto_fd int lock = take_service_folder(restore, error);
+    auto_fd int lock = lock_service_folder(restore, error);
     json_auto_t *disks = lock >= 0 ? list_disks(state_dir, error) : NULL;
     Store *store = disks ? open_staged_store(restore, error) : NULL;
     json_auto_t *forgotten = store ? find_forgotten(restore) : NULL;
@@ -209,16 +206,26 @@ static bool put_in_place(Restore *restore, json_t *result, GError **error)
     return true;
 }
 
-static bool await_service(const RestoreRequest *request)
+static bool wait_for_service(const RestoreRequest *request)
 {
-    Wait wait = wait_within(request->wait, REOPEN_S);
+    Wait wait = wait_within(request->wait, REOPEN_TIMEOUT_S);
     Rpc *rpc = NULL;
     while (!(rpc = control_connect(request->state_dir, NULL)))
-        if (!wait_sleep(LOOK_EVERY_S, wait, NULL))
+        if (!wait_sleep(POLL_INTERVAL_S, wait, NULL))
             return false;
     rpc_close(rpc);
     rpc_unref(rpc);
     return true;
+}
+
+void restore_remove_leftovers(const char *state_dir)
+{
+    g_autofree char *stage = g_build_filename(state_dir, STAGE, NULL);
+    /* A running restore holds this lock exclusively. */
+    auto_fd int lock = access(stage, F_OK) == 0 ? service_lock_state(state_dir, LOCK_SH, NULL) : -1;
+    g_autoptr(GError) error = NULL;
+    if (lock >= 0 && !file_remove_tree(AT_FDCWD, stage, &error))
+        log_warn("an unfinished restore's files remain: %s", error->message);
 }
 
 json_t *backup_restore(const RestoreRequest *request, GError **error)
@@ -239,8 +246,8 @@ json_t *backup_restore(const RestoreRequest *request, GError **error)
     fd_close(&lock);
     if (!request->only_check)
         json_object_set_new(result, "service",
-                            json_string(!restore.was_running || restore.was_ending ? "absent"
-                                        : await_service(request)                   ? "running"
-                                                                                   : "lost"));
+                            json_string(!restore.was_running || restore.was_stopping ? "absent"
+                                        : wait_for_service(request)                  ? "running"
+                                                                                     : "lost"));
     return json_steal(&result);
 }

@@ -1,4 +1,4 @@
-/* Putting a backup in place of the service's folder, in one step. A running service steps aside for it. */
+/* Putting a backup in place of the service's folder, in one step. A running service closes, then reopens. */
 #pragma once
 #include <jansson.h>
 
@@ -15,3 +15,6 @@ typedef struct {
  * "replaced", "disks": the folders that hold what was there, or null, "service": "running", "absent" or "lost"}.
  * A failure has changed nothing. */
 json_t *backup_restore(const RestoreRequest *request, GError **error);
+
+/* Removes what a killed restore unpacked. Does nothing while a restore is running. */
+void restore_remove_leftovers(const char *state_dir);

@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import json
+import lzma
 import os
 import signal
 import sqlite3
@@ -11,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from backups import SAMPLES, add_sample_repo
 from fixtures.git import outcomes, push, shell, value_of
 from fixtures.operations import contents, health
 from fixtures.slack import Hold, wait_seen
@@ -51,7 +54,7 @@ def test_a_new_machine_goes_on_with_the_keys_files_and_unpushed_work(coding, new
     subprocess.run(f"tar -xf {backup} && sha256sum -c SHA256SUMS", shell=True, check=True, cwd=folder / "opened")
 
     new = new_thimble()
-    assert "Start the service" in new.run("restore", backup).stdout
+    assert new.json("restore", backup)["service"] == "absent"
     assert not list(new.state.glob("re*"))
     subprocess.run(["cp", "-a", installation, new.state / "install"], check=True)
     new.start()
@@ -60,6 +63,23 @@ def test_a_new_machine_goes_on_with_the_keys_files_and_unpushed_work(coding, new
     assert model.run_tool(new, "bash", command="echo $((6 * 7))", thread="awake").text.startswith("42")
     assert [path.read_text() for path in new.state.glob("service/files/*")] == ["attached\n"]
     assert old.remote.read(push(new, thread="asleep"), "work") == "asleep\n"
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.tar.xz")), ids=lambda path: path.name)
+def test_a_released_versions_backup_restores_whole(new_thimble, github, model, installation, folder, sample):
+    remote = add_sample_repo(github)
+    (folder / "old.tar").write_bytes(lzma.decompress(sample.read_bytes()))
+    thimble = new_thimble(github.token_env | model.env)
+    assert thimble.json("restore", folder / "old.tar")["unsaved"] == []
+    assert [path.read_text() for path in thimble.state.glob("service/files/*")] == ["attached\n"]
+    subprocess.run(["cp", "-a", installation, thimble.state / "install"], check=True)
+    thimble.start()
+
+    model.script("The blue one.")
+    assert thimble.ask("which door?") == "The blue one.\n"
+    assert "remember the blue door" in model.requests[-1].messages[0]
+    assert value_of(thimble, "git log -1 --format=%s; cat work draft") == "Unpushed\ncommitted\nuntracked"
+    assert remote.read(push(thimble), "work") == "committed\n"
 
 
 def turn_numbers(thimble):
@@ -96,13 +116,13 @@ def test_a_running_service_goes_back_and_nothing_is_done_twice(chat, slack, mode
     drained = slack.mention("drained")
     draining.wait()
     stop_button = drained.wait_for_progress().buttons["Stop"]
-    restoring = chat.popen("restore", folder / "backup.tar")
+    restoring = chat.popen("restore", folder / "backup.tar", "--json")
     wait_until(lambda: health(chat) == (503, "draining"), "the drain to begin")
-    assert "under way" in chat.run("backup", folder / "other.tar", status=1).stderr
+    assert chat.error_code("backup", folder / "other.tar") == "conflict"
     meanwhile = slack.mention("meanwhile")
     wait_seen(meanwhile.root)
     draining.release()
-    assert "The service is running on it" in restoring.communicate()[0]
+    assert json.loads(restoring.communicate()[0])["service"] == "running"
 
     meanwhile.wait_for("re: meanwhile")
     unfinished.wait_for("restored from a backup")
@@ -253,7 +273,6 @@ def test_the_service_goes_on_as_it_was_if_a_restore_is_interrupted(talker, model
     assert asking.communicate()[0] == "Finished.\n"
     wait_until(lambda: talker.log().count("ready on") == 2, "the service to open again")
     assert talker.run("config", "get", "session_cap").stdout == "7\n"
-    talker.run("restore", "--check", folder / "backup.tar")
     assert not list(talker.state.glob("re*"))
 
 
@@ -292,7 +311,9 @@ def test_a_backup_that_lacks_some_work_says_so(coding, folder):
     thimble = coding(max_saved_work_mb=1)
     shell(thimble, "head -c 2000000 /dev/urandom >large")
     assert "max_saved_work_mb" in thimble.run("backup", folder / "backup.tar", status=1).stderr
-    assert "lacks the latest unpushed work" in thimble.run("restore", "--check", folder / "backup.tar").stderr
+    checked = thimble.run("restore", "--check", folder / "backup.tar", "--json")
+    assert len(json.loads(checked.stdout)["unsaved"]) == 1
+    assert "max_saved_work_mb" in checked.stderr
 
 
 def rewritten(backup, changes, with_sums=False):
@@ -356,13 +377,112 @@ def test_a_damaged_or_newer_backup_is_refused_with_nothing_changed(talker, model
         assert reason in talker.run("restore", bad, status=1).stderr
         assert contents(talker.state) == before
     bad.write_bytes(rewritten(good, {}))
-    assert "can be restored" in talker.run("restore", "--check", bad).stdout
+    talker.run("restore", "--check", bad)
     assert contents(talker.state) == before
 
     talker.start()
     bad.write_bytes(cases[3][0])
     talker.run("restore", bad, status=1)
     assert talker.log().count("draining") == 1
+
+
+def test_a_hostile_archive_is_refused_with_nothing_changed(new_thimble, folder):
+    thimble = new_thimble()
+    thimble.configure(session_cap=7)
+    good, bad, victim = folder / "good.tar", folder / "bad.tar", folder / "victim"
+    thimble.run("backup", good)
+    victim.mkdir()
+    (victim / "file").write_text("precious")
+    additions = [
+        [member(str(victim / "file"))],
+        [member("../../../../victim/new")],
+        [member("files/../../../../../victim/new")],
+        [member("saved", type=tarfile.SYMTYPE, linkname=str(victim)), member("saved/new")],
+        [member("files/a", type=tarfile.LNKTYPE, linkname=str(victim / "file"))],
+        [member("files/a", type=tarfile.CHRTYPE, devmajor=1, devminor=3)],
+        [member("files/a", type=tarfile.FIFOTYPE)],
+        [member("files/a", type=tarfile.DIRTYPE)],
+        [member("files/a", size=1 << 50)],
+        [member("thimble.db")],
+        [member("thimble.db-wal")],
+    ]
+    before = contents(thimble.state) | contents(victim)
+    for members in additions:
+        bad.write_bytes(b"".join(each.tobuf(tarfile.GNU_FORMAT) for each in members) + good.read_bytes())
+        assert thimble.error_code("restore", bad) == "invalid", members
+        assert contents(thimble.state) | contents(victim) == before
+
+
+def test_a_backup_is_restored_from_a_pipe(new_thimble, folder):
+    old, new = new_thimble(), new_thimble()
+    old.configure(session_cap=7)
+    old.run("backup", folder / "backup.tar")
+    content = (folder / "backup.tar").read_bytes()
+    subprocess.run([new.program, "restore", "/dev/stdin"], env=new.env, input=content, check=True)
+    assert new.json("config", "get", "session_cap")["value"] == 7
+
+
+def start_stalled_backup(thimble, path):
+    """A backup that has copied the store, and waits to open saved work that is a FIFO. Returns it and its folder."""
+    fifo = thimble.state / "service/saved/stall.tar"
+    fifo.parent.mkdir(exist_ok=True)
+    os.mkfifo(fifo)
+    process = thimble.popen("backup", path)
+    (saved,) = wait_until(lambda: list(path.parent.glob(f"{path.name}.partial-*/saved")), "the store to be copied")
+    return process, saved.parent
+
+
+def test_a_backup_removes_only_what_killed_backups_left(new_thimble, folder):
+    thimble, other = new_thimble(), new_thimble()
+    for each in (thimble, other):
+        each.run("grant", "list")
+    target = folder / "backups"
+    for name in ("a.tar.partial-abc123/thimble.db", "a.tar.partial-abc123/notes", "b.tar.partial-abc123/files/photo"):
+        (target / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (target / name).write_text("mine")
+    (target / "file.tar.partial-abc123").write_text("mine")
+    (target / "empty.partial-abc123").mkdir(mode=0o755)
+    (target / "linked").mkdir(mode=0o700)
+    (target / "linked/thimble.db").write_text("mine")
+    (target / "link.tar.partial-abc123").symlink_to("linked")
+    not_ours = contents(target)
+
+    running, running_stage = start_stalled_backup(other, target / "running.tar")
+    try:
+        killed, killed_stage = start_stalled_backup(thimble, target / "any name")
+        killed.kill()
+        killed.communicate()
+        (thimble.state / "service/saved/stall.tar").unlink()
+        assert (killed_stage / "thimble.db").exists()
+        thimble.run("backup", target / "first.tar")
+        assert not killed_stage.exists()
+        assert (running_stage / "thimble.db").exists()
+    finally:
+        running.kill()
+        running.communicate()
+    thimble.run("backup", target / "second.tar")
+    for name in ("first.tar", "second.tar"):
+        (target / name).unlink()
+    assert contents(target) == not_ours
+
+
+@pytest.mark.parametrize("then", ["backup", "restore", "serve"])
+def test_what_a_killed_restore_left_is_removed(new_thimble, folder, then):
+    thimble = new_thimble()
+    thimble.run("grant", "list")
+    thimble.run("backup", folder / "backup.tar")
+    os.mkfifo(folder / "pipe")
+    restoring = thimble.popen("restore", folder / "pipe")
+    with open(folder / "pipe", "wb", buffering=0) as pipe:
+        pipe.write((folder / "backup.tar").read_bytes()[:200_000])
+        wait_until((thimble.state / "restoring/service/thimble.db").exists, "the store to be partly unpacked")
+        restoring.kill()
+        restoring.communicate()
+    if then == "serve":
+        thimble.start()
+    else:
+        thimble.run(then, folder / ("next.tar" if then == "backup" else "backup.tar"))
+    assert not (thimble.state / "restoring").exists()
 
 
 @pytest.mark.parametrize("spoil", [from_the_future, lambda content: os.urandom(len(content))])
@@ -385,17 +505,17 @@ def test_a_backup_that_cannot_be_made_leaves_nothing_behind(new_thimble, small_d
     assert not thimble.state.exists()
     thimble.run("grant", "list")
     (folder / "mine").write_text("precious")
-    assert "exists already" in thimble.run("backup", folder / "mine", status=1).stderr
+    assert thimble.error_code("backup", folder / "mine") == "conflict"
     assert (folder / "mine").read_text() == "precious"
-    assert "a folder that exists" in thimble.run("backup", f"{folder}/missing/", status=1).stderr
+    assert thimble.error_code("backup", f"{folder}/missing/") == "not_found"
     for nowhere in ("", "-"):
-        assert "cannot be written to" in thimble.run("backup", nowhere, status=1).stderr
+        assert thimble.error_code("backup", nowhere) == "invalid"
 
     thimble.launcher = small_disk.launcher
     size = (thimble.state / "service/thimble.db").stat().st_size
     for room in (size // 2, size * 3 // 2):
         small_disk.fill(leaving=room)
-        assert "disk_full" in thimble.run("backup", small_disk.path, status=1).stderr
+        assert thimble.error_code("backup", small_disk.path) == "disk_full"
         assert [path.name for path in small_disk.outside.iterdir()] == ["ballast"]
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import pwd
+import re
 import shutil
 import signal
 import sqlite3
@@ -75,6 +76,10 @@ class Thimble:
 
     def json(self, *args):
         return json.loads(self.run(*args, "--json").stdout)
+
+    def error_code(self, *args):
+        """Runs a command that must fail, and returns its error's code."""
+        return re.search(r"(?m)^thimble: (\w+): ", self.run(*args, status=1).stderr)[1]
 
     def ask(self, text, *options, thread="main"):
         """Sends one message and returns the replies, whatever their outcome."""

@@ -1,0 +1,2 @@
+thimble_library(tar base PkgConfig::archive)
+thimble_helper(thimble-tar main.c tar confine)
