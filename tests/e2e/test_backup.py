@@ -247,10 +247,10 @@ def test_a_restore_while_the_service_is_stopping(chat, slack, model, folder):
     wait_until(lambda: health(chat) == (503, "draining"), "the drain to begin")
     meanwhile = slack.mention("meanwhile")
     wait_seen(meanwhile.root)
-    restoring = chat.popen("restore", folder / "backup.tar")
-    assert "Waiting up to" in restoring.stderr.readline()
+    restoring = chat.popen("restore", folder / "backup.tar", "--json")
+    assert "drain_s" in restoring.stderr.readline()
     thinking.release()
-    assert "Start the service" in restoring.communicate()[0]
+    assert json.loads(restoring.communicate()[0])["service"] == "absent"
     assert (restoring.returncode, chat.process.wait()) == (0, 0)
     chat.start()
     meanwhile.wait_for("re: meanwhile")
@@ -372,9 +372,10 @@ def test_a_damaged_or_newer_backup_is_refused_with_nothing_changed(talker, model
         (rewritten(good, {"backup.json": lambda _: b'{"format": 2}', "thimble.db": lambda _: None}), "newer Thimble"),
     ]
     before = contents(talker.state)
-    for content, reason in cases:
+    for content, cause in cases:
         bad.write_bytes(content)
-        assert reason in talker.run("restore", bad, status=1).stderr
+        refusal = talker.run("restore", bad, status=1).stderr
+        assert refusal.startswith("thimble: invalid: ") and cause in refusal
         assert contents(talker.state) == before
     bad.write_bytes(rewritten(good, {}))
     talker.run("restore", "--check", bad)

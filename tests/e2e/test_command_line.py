@@ -8,6 +8,13 @@ import pytest
 from harness.waiting import free_port
 
 
+def assert_refused(done, code, *named):
+    """The command failed with this code, and its error names each of `named`."""
+    assert f"thimble: {code}: " in done.stderr
+    for name in named:
+        assert name in done.stderr
+
+
 def test_every_command_has_help(new_thimble):
     thimble = new_thimble()
     commands = re.findall(r"(?m)^  ([a-z]+(?: [a-z]+\b(?![|]))?) ", thimble.run("--help").stdout)
@@ -38,9 +45,9 @@ def test_settings_are_checked_kept_and_recorded(new_thimble):
     thimble = new_thimble()
     assert thimble.run("config", "get", "session_cap").stdout == "200\n"
     thimble.run("config", "set", "session_cap", " 7 ")
-    assert "from 0 to 100000, not '100001'" in thimble.run("config", "set", "session_cap", "100001", status=1).stderr
-    assert "no setting is named 'cap'" in thimble.run("config", "set", "cap", "1", status=1).stderr
-    assert "'*=4' in model_prices" in thimble.run("config", "set", "model_prices", "a=1,2 *=4", status=1).stderr
+    assert_refused(thimble.run("config", "set", "session_cap", "100001", status=1), "invalid", "100000", "'100001'")
+    assert_refused(thimble.run("config", "set", "cap", "1", status=1), "not_found", "'cap'")
+    assert_refused(thimble.run("config", "set", "model_prices", "a=1,2 *=4", status=1), "invalid", "'*=4'")
 
     thimble.start()
     assert thimble.json("config", "get", "session_cap")["value"] == 7
@@ -60,7 +67,7 @@ def test_a_grant_can_be_typed_as_a_url_or_in_another_case(new_thimble, github):
     assert not thimble.json("grant", "list")[0]["write"]
     thimble.run("grant", "remove", "ACME/SHOP")
     assert thimble.json("grant", "list") == []
-    assert "does not name a repository" in thimble.run("grant", "add", "shop", status=1).stderr
+    assert thimble.error_code("grant", "add", "shop") == "invalid"
 
 
 def test_a_token_in_a_pasted_url_is_not_kept(new_thimble, github):
@@ -96,9 +103,9 @@ def test_an_env_file_reads_the_same_however_it_was_saved(new_thimble, model, enc
 def test_a_fault_in_an_env_file_is_named_without_its_value(new_thimble):
     thimble = new_thimble()
     (thimble.folder / "env").write_text('THIMBLE_MODEL=chat/x\nSLACK_BOT_TOKEN="xoxb-very-secret\n')
-    message = thimble.run("serve", "--env-file", "env", status=1).stderr
-    assert "env: line 2: SLACK_BOT_TOKEN: its quote is never closed" in message
-    assert "very-secret" not in message
+    done = thimble.run("serve", "--env-file", "env", status=1)
+    assert_refused(done, "invalid", "env: line 2: SLACK_BOT_TOKEN", "quote")
+    assert "very-secret" not in done.stderr
 
 
 def test_doctor_asks_for_no_forge_where_every_grant_has_a_url(new_thimble, new_remote):
@@ -124,17 +131,17 @@ def test_a_proxys_password_is_never_repeated(new_thimble, model, scheme):
 
 def test_plain_http_is_for_loopback_only(new_thimble):
     thimble = new_thimble({"THIMBLE_MODEL_URL": "http://models.example.test/v1"})
-    assert re.search("THIMBLE_MODEL_URL.*not encrypted", thimble.run("serve", status=1).stderr)
+    assert_refused(thimble.run("serve", status=1), "invalid", "THIMBLE_MODEL_URL", "encrypted")
 
 
 def test_serve_listens_only_where_told_and_only_once(new_thimble):
     thimble = new_thimble().start()
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.2", thimble.port))
-    assert "already running" in thimble.run("serve", status=1).stderr
+    assert thimble.error_code("serve") == "conflict"
     # libwebsockets 4.1 leaks 72 bytes of its own when it cannot bind.
     other = new_thimble({"THIMBLE_LISTEN": thimble.env["THIMBLE_LISTEN"], "LSAN_OPTIONS": "detect_leaks=0"})
-    assert "cannot listen on" in other.run("serve", status=1).stderr
+    assert str(thimble.port) in other.run("serve", status=1).stderr
     assert (thimble.state / "service").stat().st_mode & 0o777 == 0o700
 
 
@@ -146,7 +153,7 @@ def test_ask_reports_its_outcome_and_keeps_the_terminal_safe(coding):
     assert "`!run COMMAND`" in thimble.run("ask", "--thread", "t", "!run", status=1).stdout
     assert "THIMBLE_MODEL" in thimble.run("ask", "hello", status=1).stdout
     assert "!shot [URL]" in thimble.run("ask", "Help!").stdout
-    assert "No such file" in thimble.run("ask", "--file", "missing.txt", "hello", status=1).stderr
+    assert thimble.error_code("ask", "--file", "missing.txt", "hello") == "not_found"
     assert [row["subject"] for row in thimble.json("history", "--thread", "t", "--search", "FALSE")] == ["false"]
 
 
@@ -161,11 +168,11 @@ def test_attachments_with_one_name_are_both_kept(coding):
 
 def test_a_misspelt_agent_does_not_spoil_the_thread(new_thimble):
     thimble = new_thimble()
-    assert "no agent is named 'dfault'" in thimble.run("ask", "--agent", "dfault", "help", status=1).stderr
+    assert_refused(thimble.run("ask", "--agent", "dfault", "help", status=1), "not_found", "'dfault'")
     assert thimble.json("threads") == []
 
 
 def test_output_that_cannot_be_written_is_a_failure(new_thimble):
     with open("/dev/full", "w") as full:
         export = new_thimble().popen("rules", "export", stdout=full)
-    assert "could not be written" in export.communicate()[1] and export.returncode == 1
+    assert "thimble: failed: " in export.communicate()[1] and export.returncode == 1

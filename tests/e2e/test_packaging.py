@@ -87,7 +87,7 @@ def test_root_alone_finds_the_installed_service_without_flags(folder):
     assert "http://127.0.0.1:8470/#login=" in login(THIMBLE_STATE_DIR=str(folder / "other")).stdout
     forgetful = login("setpriv", "--reuid=4242", "--regid=4242", "--clear-groups")
     assert forgetful.returncode == 1
-    assert "Run this with sudo" in forgetful.stderr
+    assert "permission_denied" in forgetful.stderr and "sudo" in forgetful.stderr
 
 
 def test_on_ubuntu_an_installed_thimble_names_its_own_profile_loader(new_thimble, prefix):
