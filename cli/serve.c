@@ -3,6 +3,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "admin/backup/backup.h"
 #include "admin/backup/restore.h"
 #include "admin/drain.h"
 #include "base/error.h"
@@ -75,6 +76,7 @@ static bool start(Cli *cli, GError **error)
                     "Stop it first, or set THIMBLE_STATE_DIR to another folder.",
                     cli->state_dir);
     restore_remove_leftovers(cli->state_dir);
+    backup_remove_temporary_files(cli->state_dir);
     if (!offer_sign_in(&cli->service->bot, error) || !service_serve(cli->service, error))
         return false;
     warn_if_no_model(&cli->service->bot);

@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
+#include "base/log.h"
 #include "bot/store/snapshot.h"
 #include "workspace/protocol/layout.h"
 
@@ -33,6 +34,30 @@ static bool is_saved_work(const char *name)
 static bool is_stored_file(const char *name)
 {
     return name[strspn(name, "0123456789abcdef")] == '\0';
+}
+
+/* file_write makes NAME.XXXXXX, then renames it to NAME. */
+static bool is_temporary_file(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    if (!dot || dot == name || strlen(dot) != strlen(".XXXXXX"))
+        return false;
+    g_autofree char *final_name = g_strndup(name, (size_t)(dot - name));
+    return is_saved_work(final_name) || is_stored_file(final_name);
+}
+
+void backup_remove_temporary_files(const char *state_dir)
+{
+    static const char *const folders[] = {BACKUP_SAVED, BACKUP_FILES};
+    g_autofree char *service_folder = g_build_filename(state_dir, STATE_SERVICE, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autoptr(GPtrArray) names = archive_list(service_folder, folders[i], is_temporary_file, NULL);
+        for (unsigned n = 0; names && n < names->len; n++) {
+            g_autofree char *path = g_build_filename(service_folder, names->pdata[n], NULL);
+            if (unlink(path) < 0)
+                log_warn("the half-written file %s remains: %s", path, g_strerror(errno));
+        }
+    }
 }
 
 /* Copied, since the service replaces and deletes these. One that has just gone is left out. */

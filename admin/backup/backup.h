@@ -15,3 +15,7 @@ typedef struct {
 
 /* {"path", "bytes", "files", "saved_work": counts, "unsaved": [{"thread", "problem"}]}. A failure leaves no file. */
 json_t *backup_take(const BackupRequest *request, GError **error);
+
+/* Removes the files and saved work that a killed service was still writing, which backups skip. Call it with the
+ * service's folder locked, before any work starts. */
+void backup_remove_temporary_files(const char *state_dir);

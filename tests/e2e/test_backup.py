@@ -486,6 +486,17 @@ def test_what_a_killed_restore_left_is_removed(new_thimble, folder, then):
     assert not (thimble.state / "restoring").exists()
 
 
+def test_the_service_removes_half_written_files_as_it_starts(new_thimble):
+    thimble = new_thimble()
+    thimble.run("grant", "list")
+    kept = {"saved/0123abcd.tar", "saved/notes.backup"}
+    for name in {"saved/0123abcd.tar.A1B2C3", f"files/{'ab' * 32}.A1B2C3", *kept}:
+        (thimble.state / "service" / name).parent.mkdir(exist_ok=True)
+        (thimble.state / "service" / name).write_text("content")
+    thimble.start()
+    assert {f"{path.parent.name}/{path.name}" for path in thimble.state.glob("service/*/*")} == kept
+
+
 @pytest.mark.parametrize("spoil", [from_the_future, lambda content: os.urandom(len(content))])
 def test_a_store_that_cannot_be_opened_can_be_replaced(new_thimble, folder, spoil):
     thimble = new_thimble()
