@@ -7,6 +7,16 @@
 #include "base/lock.h"
 #include "git/forge/jwt.h"
 
+static const ForgeCall CALL_APP = {"GET", "/app", .doing = "reading the App"};
+static const ForgeCall CALL_INSTALLATION = {"GET", "/repos/{repo}/installation",
+                                            .doing = "finding the App's installation"};
+static const ForgeCall CALL_INSTALLATION_BY_ID = {"GET", "/repositories/{id}/installation",
+                                                  .doing = "finding the App's installation"};
+static const ForgeCall CALL_MINT_TOKEN = {"POST", "/app/installations/{item}/access_tokens",
+                                          .doing = "asking for a token", .repeatable = true};
+static const ForgeCall CALL_REVOKE_TOKEN = {"DELETE", "/installation/token", .doing = "revoking a token"};
+static const ForgeCall CALL_USER = {"GET", "/users/{item}", .doing = "reading a user"};
+
 /* A token is lent only while it can outlast a long push. */
 enum { MIN_LIFE_S = 10 * 60, MAX_LIFE_S = 60 * 60, SKEW_WORTH_RETRY_S = 20, MAX_PERMISSIONS = 3 };
 
@@ -170,7 +180,7 @@ static bool fail_not_installed(const Forge *forge, ForgeRepo repo, GError **erro
 }
 
 /* Learns the repository's id if the name is an old one. */
-static json_t *find_installation(Forge *forge, ForgeCall call, ForgeRepo *repo, Wait wait, GError **error)
+static json_t *find_installation(Forge *forge, const ForgeCall *call, ForgeRepo *repo, Wait wait, GError **error)
 {
     ForgeRequest request = {.call = call, .repo = *repo};
     g_autoptr(ForgeReply) reply = send_as_app(forge, &request, wait, error);
@@ -194,7 +204,7 @@ static ForgeReply *ask_for_token(Forge *forge, const json_t *installation, Forge
                                  Wait wait, GError **error)
 {
     g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, json_get_int(installation, "id", 0));
-    ForgeRequest request = {.call = CALL_MINT_TOKEN, .repo = repo, .item = id, .body = body};
+    ForgeRequest request = {.call = &CALL_MINT_TOKEN, .repo = repo, .item = id, .body = body};
     g_autoptr(ForgeReply) reply = send_as_app(forge, &request, wait, error);
     if (!reply)
         return NULL;
@@ -207,10 +217,11 @@ static ForgeReply *ask_for_token(Forge *forge, const json_t *installation, Forge
 
 static void revoke_token(Forge *forge, const char *token, Wait wait)
 {
-    forge_reply_free(forge_send(forge, &(ForgeRequest){.call = CALL_REVOKE_TOKEN}, token, wait, NULL));
+    forge_reply_free(forge_send(forge, &(ForgeRequest){.call = &CALL_REVOKE_TOKEN}, token, wait, NULL));
 }
 
-static json_t *mint_through(Forge *forge, ForgeCall lookup, ForgeRepo repo, ForgeScope scope, Wait wait, GError **error)
+static json_t *mint_through(Forge *forge, const ForgeCall *lookup, ForgeRepo repo, ForgeScope scope, Wait wait,
+                            GError **error)
 {
     json_auto_t *installation = find_installation(forge, lookup, &repo, wait, error);
     json_auto_t *permissions = installation ? choose_permissions(installation, repo, scope, error) : NULL;
@@ -232,12 +243,12 @@ static json_t *mint_through(Forge *forge, ForgeCall lookup, ForgeRepo repo, Forg
 static json_t *mint(Forge *forge, ForgeRepo repo, ForgeScope scope, Wait wait, GError **error)
 {
     g_autoptr(GError) by_name = NULL;
-    json_t *minted = mint_through(forge, CALL_INSTALLATION, repo, scope, wait, &by_name);
+    json_t *minted = mint_through(forge, &CALL_INSTALLATION, repo, scope, wait, &by_name);
     if (minted)
         return minted;
     /* After a transfer, the old name may belong to another repository in another installation. */
     if (repo.id && error_is(by_name, ERROR_NOT_FOUND))
-        return mint_through(forge, CALL_INSTALLATION_BY_ID, repo, scope, wait, error);
+        return mint_through(forge, &CALL_INSTALLATION_BY_ID, repo, scope, wait, error);
     return or_null(fail_take(error, &by_name));
 }
 
@@ -310,7 +321,7 @@ static Secret *newest_token(ForgeApp *app)
  * is refused. */
 static int64_t find_user_id(Forge *forge, const char *login, Wait wait)
 {
-    ForgeRequest request = {.call = CALL_USER, .item = login};
+    ForgeRequest request = {.call = &CALL_USER, .item = login};
     g_autoptr(Secret) token = newest_token(forge->app);
     g_autoptr(ForgeReply) user = forge_send(forge, &request, token, wait, NULL);
     return user && forge_reply_ok(user) ? json_get_int(user->json, "id", 0) : 0;
@@ -318,7 +329,7 @@ static int64_t find_user_id(Forge *forge, const char *login, Wait wait)
 
 json_t *forge_app_user(Forge *forge, Wait wait, GError **error)
 {
-    ForgeRequest request = {.call = CALL_APP};
+    ForgeRequest request = {.call = &CALL_APP};
     g_autoptr(ForgeReply) reply = send_as_app(forge, &request, wait, error);
     if (!reply)
         return NULL;

@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "base/text.h"
-#include "git/forge/app.h"
+#include "git/forge/driver.h"
 #include "git/forge/read.h"
 
 enum {
@@ -21,47 +21,12 @@ enum {
     MAX_NAME = 200,
 };
 
-static const struct {
-    const char *method, *path, *doing;
-} calls[] = {
-    [CALL_APP] = {"GET", "/app", "reading the App"},
-    [CALL_INSTALLATION] = {"GET", "/repos/{repo}/installation", "finding the App's installation"},
-    [CALL_INSTALLATION_BY_ID] = {"GET", "/repositories/{id}/installation", "finding the App's installation"},
-    [CALL_MINT_TOKEN] = {"POST", "/app/installations/{item}/access_tokens", "asking for a token"},
-    [CALL_REVOKE_TOKEN] = {"DELETE", "/installation/token", "revoking a token"},
-    [CALL_OWN_USER] = {"GET", "/user", "reading the token's user"},
-    [CALL_USER] = {"GET", "/users/{item}", "reading a user"},
-    [CALL_REPOSITORY] = {"GET", "/repos/{repo}", "reading the repository"},
-    [CALL_REPOSITORY_BY_ID] = {"GET", "/repositories/{id}", "reading the repository"},
-    [CALL_LIST_PULLS] = {"GET", "/repos/{repo}/pulls", "listing pull requests"},
-    [CALL_CREATE_PULL] = {"POST", "/repos/{repo}/pulls", "opening a pull request"},
-    [CALL_PULL] = {"GET", "/repos/{repo}/pulls/{number}", "reading a pull request"},
-    [CALL_EDIT_PULL] = {"PATCH", "/repos/{repo}/pulls/{number}", "editing a pull request"},
-    [CALL_MARK_READY] = {"POST", "/graphql", "marking a pull request as ready"},
-    [CALL_PULL_REF] = {"GET", "/repos/{repo}/git/refs/pull/{number}/head", "reading what was merged"},
-    [CALL_PULL_FILES] = {"GET", "/repos/{repo}/pulls/{number}/files", "listing a pull request's files"},
-    [CALL_REVIEWS] = {"GET", "/repos/{repo}/pulls/{number}/reviews", "reading reviews"},
-    [CALL_LINE_COMMENTS] = {"GET", "/repos/{repo}/pulls/{number}/comments", "reading reviews"},
-    [CALL_REVIEW_COMMENTS] = {"GET", "/repos/{repo}/pulls/{number}/reviews/{item}/comments", "reading a review"},
-    [CALL_PERMISSION] = {"GET", "/repos/{repo}/collaborators/{item}/permission", "reading a reviewer's access"},
-    [CALL_LIST_ISSUES] = {"GET", "/repos/{repo}/issues", "listing issues"},
-    [CALL_ISSUE] = {"GET", "/repos/{repo}/issues/{number}", "reading an issue"},
-    [CALL_COMMENTS] = {"GET", "/repos/{repo}/issues/{number}/comments", "reading comments"},
-    [CALL_ADD_COMMENT] = {"POST", "/repos/{repo}/issues/{number}/comments", "answering on a pull request"},
-    [CALL_STATUSES] = {"GET", "/repos/{repo}/commits/{item}/status", "reading commit statuses"},
-    [CALL_CHECK_RUNS] = {"GET", "/repos/{repo}/commits/{item}/check-runs", "reading check runs"},
-    [CALL_ANNOTATIONS] = {"GET", "/repos/{repo}/check-runs/{number}/annotations", "reading a check's annotations"},
-    [CALL_RUNS] = {"GET", "/repos/{repo}/actions/runs", "listing CI runs"},
-    [CALL_RUN_JOBS] = {"GET", "/repos/{repo}/actions/runs/{number}/jobs", "listing a CI run's jobs"},
-    [CALL_JOB_LOG] = {"GET", "/repos/{repo}/actions/jobs/{number}/logs", "reading a CI log"},
-};
-
 /* A name goes into paths unescaped, so it must not be able to spell another call. */
-bool forge_name_is_valid(const char *name)
+bool forge_name_is_valid(const Forge *forge, const char *name)
 {
-    return name && strlen(name) <= MAX_NAME &&
-           g_regex_match_simple("\\A(?!\\.\\.?/)[A-Za-z0-9._-]+/(?!\\.\\.?\\z)[A-Za-z0-9._-]+\\z", name, G_REGEX_RAW,
-                                0);
+    g_autofree char *whole = g_strconcat("\\A", forge->driver->name_pattern, "\\z", NULL);
+    return name && strlen(name) <= MAX_NAME && g_regex_match_simple(whole, name, G_REGEX_RAW, 0) &&
+           !g_regex_match_simple("(\\A|/)\\.\\.?(/|\\z)", name, G_REGEX_RAW, 0);
 }
 
 static char *build_url(const Forge *forge, const ForgeRequest *request)
@@ -69,14 +34,12 @@ static char *build_url(const Forge *forge, const ForgeRequest *request)
     g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, request->repo.id);
     g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, request->number);
     g_autofree char *item = g_uri_escape_string(request->item ? request->item : "", NULL, FALSE);
-    GString *url = g_string_new(calls[request->call].path);
+    GString *url = g_string_new(request->call->path);
     g_string_replace(url, "{repo}", request->repo.name ? request->repo.name : "", 1);
     g_string_replace(url, "{id}", id, 1);
     g_string_replace(url, "{number}", number, 1);
     g_string_replace(url, "{item}", item, 1);
-    g_string_prepend(url, forge->api_url);
-    if (request->call == CALL_MARK_READY)
-        g_string_replace(url, "/api/v3/graphql", "/api/graphql", 1);
+    g_string_prepend(url, request->api_url ?: forge->api_url);
     if (request->query)
         g_string_append_printf(url, "?%s", request->query);
     return g_string_free(url, FALSE);
@@ -84,23 +47,21 @@ static char *build_url(const Forge *forge, const ForgeRequest *request)
 
 static bool is_read(const ForgeRequest *request)
 {
-    return g_str_equal(calls[request->call].method, "GET");
+    return g_str_equal(request->call->method, "GET");
 }
 
 static HttpResponse *send_once(const Forge *forge, const ForgeRequest *request, const char *url, const char *credential,
                                Wait wait, GError **error)
 {
     g_autofree char *body = request->body ? json_format(request->body) : NULL;
-    g_autoptr(Secret) authorization =
-        credential ? g_strconcat("Authorization: ", forge->gitea ? "token " : "Bearer ", credential, NULL) : NULL;
+    g_autoptr(Secret) authorization = credential ? g_strconcat(forge->driver->authorization, credential, NULL) : NULL;
     g_autofree char *condition = request->etag ? g_strconcat("If-None-Match: ", request->etag, NULL) : NULL;
-    const char *headers[] = {forge->gitea ? "Accept: application/json" : GITHUB_ACCEPT_HEADER,
-                             GITHUB_VERSION_HEADER,
-                             "Content-Type: application/json",
-                             authorization,
-                             condition,
-                             NULL};
-    HttpRequest http = {.method = calls[request->call].method,
+    const char *headers[6] = {forge->driver->accept, "Content-Type: application/json"};
+    const char *optional[] = {forge->driver->version_header, authorization, condition};
+    for (size_t i = 0, count = 2; i < G_N_ELEMENTS(optional); i++)
+        if (optional[i])
+            headers[count++] = optional[i];
+    HttpRequest http = {.method = request->call->method,
                         .url = url,
                         .headers = headers,
                         .body = body,
@@ -112,30 +73,15 @@ static HttpResponse *send_once(const Forge *forge, const ForgeRequest *request, 
     return http_send(&http, wait, error);
 }
 
-static char *describe_failure(const json_t *json)
-{
-    g_autoptr(GString) words = g_string_new(json_get_text(json, "message", "no explanation"));
-    const json_t *errors = json_object_get(json, "errors");
-    for (size_t i = 0; i < json_array_size(errors); i++) {
-        const json_t *entry = json_array_get(errors, i);
-        const char *message = json_get_text(entry, "message", json_string_value(entry));
-        if (message)
-            g_string_append_printf(words, ": %s", message);
-        else
-            g_string_append_printf(words, ": %s is %s", json_get_text(entry, "field", "a field"),
-                                   json_get_text(entry, "code", "invalid"));
-    }
-    g_autofree char *masked = secret_mask(words->str);
-    return text_one_line(masked, MAX_MESSAGE);
-}
-
-static ForgeReply *read_reply(const ForgeRequest *request, const HttpResponse *response)
+static ForgeReply *read_reply(const Forge *forge, const ForgeRequest *request, const HttpResponse *response)
 {
     const char *date = http_header(response, "date");
     ForgeReply *reply = g_new0(ForgeReply, 1);
     reply->status = response->status;
     reply->json = http_json(response);
-    reply->message = describe_failure(reply->json);
+    g_autofree char *words = forge->driver->describe_failure(reply->json);
+    g_autofree char *masked = secret_mask(words);
+    reply->message = text_one_line(masked, MAX_MESSAGE);
     reply->clock_s = date ? MAX(curl_getdate(date, NULL), 0) : 0;
     reply->etag = g_strdup(http_header(response, "etag"));
     reply->has_next = strstr(http_header(response, "link") ?: "", "rel=\"next\"") != NULL;
@@ -157,18 +103,18 @@ void forge_reply_free(ForgeReply *reply)
 }
 
 /* The seconds that a rate limit asks for, or 0 if the reply is not one. Any other 403 is a refusal. */
-static int64_t requested_pause_s(const HttpResponse *response, const ForgeReply *reply)
+static int64_t requested_pause_s(const Forge *forge, const HttpResponse *response, const ForgeReply *reply)
 {
     if (reply->status != 403 && reply->status != 429)
         return 0;
     const char *after = http_header(response, "retry-after");
-    const char *reset = http_header(response, "x-ratelimit-reset");
+    const char *reset = http_header(response, forge->driver->reset_header);
     int64_t now_s = reply->clock_s ? reply->clock_s : now_ms() / 1000;
     if (after)
         return CLAMP(g_ascii_strtoll(after, NULL, 10), 1, G_MAXINT32);
     if (strstr(reply->message, "secondary rate"))
         return DEFAULT_PAUSE_S;
-    if (reset && g_strcmp0(http_header(response, "x-ratelimit-remaining"), "0") == 0)
+    if (reset && g_strcmp0(http_header(response, forge->driver->remaining_header), "0") == 0)
         return CLAMP(g_ascii_strtoll(reset, NULL, 10), now_s, now_s + G_MAXINT32) - now_s + 1;
     return reply->status == 429 ? DEFAULT_PAUSE_S : 0;
 }
@@ -176,11 +122,11 @@ static int64_t requested_pause_s(const HttpResponse *response, const ForgeReply 
 static bool fail_rate_limited(const Forge *forge, int64_t seconds, GError **error)
 {
     g_autofree char *duration = text_duration(MAX(seconds, 1));
-    return fail(error, ERROR_RATE_LIMITED, "%s's rate limit is used up" NEXT_STEP "Try again in %s.", forge->title,
-                duration);
+    return fail(error, ERROR_RATE_LIMITED, "%s's rate limit is used up" NEXT_STEP "Try again in %s.",
+                forge->driver->title, duration);
 }
 
-/* Every thread keeps the pause, since calls made during one can lengthen it. */
+/* Every thread waits out the pause, since calls made during one can lengthen it. */
 static bool begin_pause(Forge *forge, int64_t seconds, GError **error)
 {
     if (seconds > MAX_PAUSE_S)
@@ -190,7 +136,7 @@ static bool begin_pause(Forge *forge, int64_t seconds, GError **error)
     return true;
 }
 
-static bool keep_pause(Forge *forge, Wait wait, GError **error)
+static bool wait_out_pause(Forge *forge, Wait wait, GError **error)
 {
     pthread_mutex_lock(&forge->lock);
     int64_t until_us = forge->quiet_until_us;
@@ -203,29 +149,28 @@ static bool keep_pause(Forge *forge, Wait wait, GError **error)
     return wait_sleep((double)left_us / G_USEC_PER_SEC, wait, error);
 }
 
-static ForgeReply *send_patiently(Forge *forge, const ForgeRequest *request, const char *url, const char *credential,
-                                  char **location, Wait wait, GError **error)
+static ForgeReply *send_with_retries(Forge *forge, const ForgeRequest *request, const char *url, const char *credential,
+                                     char **location, Wait wait, GError **error)
 {
     for (int attempt = 1;; attempt++) {
-        if (!keep_pause(forge, wait, error))
+        if (!wait_out_pause(forge, wait, error))
             return NULL;
         g_autoptr(GError) fault = NULL;
         g_autoptr(HttpResponse) response = send_once(forge, request, url, credential, wait, &fault);
-        g_autoptr(ForgeReply) reply = response ? read_reply(request, response) : NULL;
+        g_autoptr(ForgeReply) reply = response ? read_reply(forge, request, response) : NULL;
         if (reply && !reply->json && !reply->text && !json_check_count(response->body->str, response->body->len, error))
-            return or_null(fail_prefix(error, "%s's answer", forge->title));
-        int64_t pause_s = reply ? requested_pause_s(response, reply) : 0;
+            return or_null(fail_prefix(error, "%s's answer", forge->driver->title));
+        int64_t pause_s = reply ? requested_pause_s(forge, response, reply) : 0;
         if (reply && request->repo.name)
-            forge_note_allowance(forge, request->repo, response, reply->clock_s, pause_s);
-        bool passing = reply ? reply->status >= 500 : error_is(fault, ERROR_UNAVAILABLE);
-        /* A second token does no harm; a second pull request would. */
-        bool repeatable = is_read(request) || request->call == CALL_MINT_TOKEN;
+            forge_note_rate_limit(forge, request->repo, response, reply->clock_s, pause_s);
+        bool transient = reply ? reply->status >= 500 : error_is(fault, ERROR_UNAVAILABLE);
+        bool repeatable = is_read(request) || request->call->repeatable;
         if (pause_s > 0) {
             if (!begin_pause(forge, pause_s, error))
                 return NULL;
             if (attempt == MAX_ATTEMPTS)
                 return or_null(fail_rate_limited(forge, pause_s, error));
-        } else if (passing && repeatable && attempt < MAX_ATTEMPTS) {
+        } else if (transient && repeatable && attempt < MAX_ATTEMPTS) {
             if (!wait_sleep(0.25 * attempt * attempt, wait, error))
                 return NULL;
         } else if (reply) {
@@ -251,7 +196,7 @@ static ForgeReply *send_following(Forge *forge, const ForgeRequest *request, con
     int64_t moved_to = 0;
     for (int redirects = 0;; redirects++) {
         g_autofree char *location = NULL;
-        g_autoptr(ForgeReply) reply = send_patiently(forge, request, url, credential, &location, wait, error);
+        g_autoptr(ForgeReply) reply = send_with_retries(forge, request, url, credential, &location, wait, error);
         if (!reply)
             return NULL;
         reply->moved_to = moved_to;
@@ -268,49 +213,24 @@ static ForgeReply *send_following(Forge *forge, const ForgeRequest *request, con
             return or_null(fail(error, ERROR_FAILED,
                                 "%s redirected to another server, which Thimble does not follow" NEXT_STEP
                                 "Ask the operator to check THIMBLE_FORGE_URL and _API_URL.",
-                                forge->title));
+                                forge->driver->title));
         moved_to = repository_id_in(url);
     }
 }
 
 ForgeReply *forge_send(Forge *forge, const ForgeRequest *request, const char *credential, Wait wait, GError **error)
 {
-    if (request->repo.name && !forge_name_is_valid(request->repo.name))
+    if (request->repo.name && !forge_name_is_valid(forge, request->repo.name))
         return or_null(fail(error, ERROR_INVALID, "a repository's name has the form OWNER/NAME"));
     ForgeReply *reply = send_following(forge, request, credential, wait, error);
     if (!reply && !cancel_is_triggered(wait.cancel))
-        fail_prefix(error, "%s on %s", calls[request->call].doing, forge->title);
+        fail_prefix(error, "%s on %s", request->call->doing, forge->driver->title);
     return reply;
 }
 
 ForgeReply *forge_send_scoped(Forge *forge, const ForgeRequest *request, ForgeScope scope, Wait wait, GError **error)
 {
-    if (!forge->app)
-        return forge_send(forge, request, forge->token, wait, error);
-    /* A cached token may have been revoked, and a new one may take a moment to be accepted. */
-    for (int attempt = 1;; attempt++) {
-        g_autoptr(Secret) token = forge_app_token(forge, request->repo, scope, attempt == 2, wait, error);
-        g_autoptr(ForgeReply) reply = token ? forge_send(forge, request, token, wait, error) : NULL;
-        if (!reply || reply->status != 401 || attempt == MAX_ATTEMPTS)
-            return g_steal_pointer(&reply);
-        if (!wait_sleep(attempt - 1, wait, error))
-            return NULL;
-    }
-}
-
-static bool fail_credential(const Forge *forge, const ForgeReply *reply, GError **error)
-{
-    if (forge->app)
-        return fail(error, ERROR_BAD_CREDENTIALS,
-                    "GitHub refused the App's credential: %s" NEXT_STEP
-                    "Check THIMBLE_GITHUB_APP_ID and THIMBLE_GITHUB_KEY_FILE against the App's page, under "
-                    "%s/settings/apps.",
-                    reply->message, forge->url);
-    return fail(error, ERROR_BAD_CREDENTIALS,
-                "%s refused THIMBLE_FORGE_TOKEN: %s" NEXT_STEP
-                "Make a new token at %s%s and set THIMBLE_FORGE_TOKEN to it.",
-                forge->title, reply->message, forge->url,
-                forge->gitea ? "/user/settings/applications" : "/settings/personal-access-tokens");
+    return forge->driver->send(forge, request, scope, wait, error);
 }
 
 static ErrorCode code_for_status(long status)
@@ -332,18 +252,18 @@ static ErrorCode code_for_status(long status)
 
 bool forge_fail(const Forge *forge, const ForgeRequest *request, const ForgeReply *reply, GError **error)
 {
-    const char *doing = calls[request->call].doing;
+    const char *doing = request->call->doing;
     if (reply->status == 401)
-        return fail_credential(forge, reply, error);
+        return forge->driver->fail_credential(forge, reply->message, error);
     if (!reply->json && reply->status < 500)
         return fail(error, ERROR_FAILED,
                     "%s: %s does not answer like %s's API (HTTP %ld)" NEXT_STEP
                     "Ask the operator to check THIMBLE_FORGE, THIMBLE_FORGE_URL and _API_URL.",
-                    doing, forge->api_url, forge->title, reply->status);
+                    doing, forge->api_url, forge->driver->title, reply->status);
     fail(error, code_for_status(reply->status), "%s%s%s: %s answered %ld: %s", doing, request->repo.name ? " for " : "",
-         request->repo.name ? request->repo.name : "", forge->title, reply->status, reply->message);
+         request->repo.name ? request->repo.name : "", forge->driver->title, reply->status, reply->message);
     if (reply->status == 403)
         fail_next_step(error, "Ask the operator to check what the %s may do there; docs/forges.md lists what it needs.",
-                       forge->app ? "App" : "token");
+                       forge->credential_kind);
     return false;
 }

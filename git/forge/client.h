@@ -1,22 +1,20 @@
-/* What the files of the forge client share. Everyone else uses forge.h. */
+/* HTTP for the forge drivers: retries, rate limits and redirects. Everyone else uses forge.h. */
 #pragma once
 #include "base/http/http.h"
 #include "git/forge/forge.h"
 
-#define GITEA_DRAFT_MARK "WIP: "
-#define GITHUB_ACCEPT_HEADER "Accept: application/vnd.github+json"
-#define GITHUB_VERSION_HEADER "X-GitHub-Api-Version: 2022-11-28"
-
 typedef struct ForgeApp ForgeApp;
 typedef struct ForgeCache ForgeCache;
+typedef struct ForgeDriver ForgeDriver;
 
 struct Forge {
     gatomicrefcount references;
-    bool gitea;
-    const char *title; /* "GitHub" or "Gitea" */
+    const ForgeDriver *driver;
     char *url, *api_url;
-    Secret *token; /* a personal token, or */
-    ForgeApp *app;
+    Secret *token;               /* a personal token, or */
+    ForgeApp *app;               /* which only the GitHub driver uses */
+    const char *credential_kind; /* "token" or "App", for messages */
+    bool limit_is_per_owner;     /* the rate limit counts each owner of repositories apart */
     ForgeCache *cache;
 
     pthread_mutex_t lock; /* for the rest */
@@ -27,41 +25,15 @@ struct Forge {
 /* Of a CI log only the end is kept. */
 enum { FORGE_MAX_LOG_BYTES = 512 << 20, FORGE_KEPT_LOG_BYTES = 4 << 20 };
 
-/* Every request that Thimble can make with a credential. None merges, approves, dispatches or moves a branch. */
-typedef enum {
-    CALL_APP,
-    CALL_INSTALLATION,
-    CALL_INSTALLATION_BY_ID,
-    CALL_MINT_TOKEN,
-    CALL_REVOKE_TOKEN,
-    CALL_OWN_USER,
-    CALL_USER,
-    CALL_REPOSITORY,
-    CALL_REPOSITORY_BY_ID,
-    CALL_LIST_PULLS,
-    CALL_CREATE_PULL,
-    CALL_PULL,
-    CALL_EDIT_PULL,
-    CALL_MARK_READY,
-    CALL_PULL_REF,
-    CALL_PULL_FILES,
-    CALL_REVIEWS,
-    CALL_LINE_COMMENTS,
-    CALL_REVIEW_COMMENTS,
-    CALL_PERMISSION,
-    CALL_LIST_ISSUES,
-    CALL_ISSUE,
-    CALL_COMMENTS,
-    CALL_ADD_COMMENT,
-    CALL_STATUSES,
-    CALL_CHECK_RUNS,
-    CALL_ANNOTATIONS,
-    CALL_RUNS,
-    CALL_RUN_JOBS,
-    CALL_JOB_LOG,
+/* Every request made with a credential is a constant of this type. None merges, approves, dispatches or moves a
+ * branch. */
+typedef struct {
+    const char *method, *path;
+    const char *doing; /* for errors */
+    bool repeatable;   /* a write that does no harm if it arrives twice */
 } ForgeCall;
 
-/* What an App's token may do. */
+/* What a request needs, for a credential that can be narrowed to it. */
 typedef enum {
     SCOPE_READ,
     SCOPE_WRITE,
@@ -77,14 +49,15 @@ typedef enum {
 } ForgeScope;
 
 typedef struct {
-    ForgeCall call;
-    ForgeRepo repo;     /* for {repo} and {id} in the call's path */
-    const char *item;   /* for {item}; any text */
-    int64_t number;     /* for {number} */
-    const char *query;  /* already escaped; optional */
-    const json_t *body; /* optional */
-    const char *etag;   /* optional: asks for a 304 if nothing has changed */
-    bool download;      /* the body is text, or the reply points to it on another server */
+    const ForgeCall *call;
+    const char *api_url; /* optional: in place of the forge's */
+    ForgeRepo repo;      /* for {repo} and {id} in the call's path */
+    const char *item;    /* for {item}; any text */
+    int64_t number;      /* for {number} */
+    const char *query;   /* already escaped; optional */
+    const json_t *body;  /* optional */
+    const char *etag;    /* optional: asks for a 304 if nothing has changed */
+    bool download;       /* the body is text, or the reply points to it on another server */
 } ForgeRequest;
 
 typedef struct {
@@ -107,14 +80,14 @@ static inline bool forge_reply_ok(const ForgeReply *reply)
     return reply->status / 100 == 2 && reply->json;
 }
 
-/* Waits out short rate limits; a read also follows renames and survives a passing fault. Any final status is a
- * success here. `credential` may be NULL. */
+/* Waits out short rate limits; a read also follows renames and is retried after a transient failure. Any final status
+ * is a success here. `credential` may be NULL. */
 ForgeReply *forge_send(Forge *forge, const ForgeRequest *request, const char *credential, Wait wait, GError **error);
 
-/* The same with the personal token, or with an App's token for the request's repository. */
+/* The same with the driver's credential for the request's repository. */
 ForgeReply *forge_send_scoped(Forge *forge, const ForgeRequest *request, ForgeScope scope, Wait wait, GError **error);
 
 /* Sets the error for a reply that the caller has no better words for, and returns false. */
 bool forge_fail(const Forge *forge, const ForgeRequest *request, const ForgeReply *reply, GError **error);
 
-bool forge_name_is_valid(const char *name);
+bool forge_name_is_valid(const Forge *forge, const char *name);

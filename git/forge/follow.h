@@ -1,4 +1,4 @@
-/* Issues, and pull requests once they are open, in one form for both forges. Every text in a result is untrusted. */
+/* Issues, and pull requests once they are open, in one form for every forge. Every text in a result is untrusted. */
 #pragma once
 #include "git/forge/forge.h"
 

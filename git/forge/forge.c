@@ -7,11 +7,14 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "base/text.h"
-#include "git/forge/app.h"
+#include "git/forge/driver.h"
 #include "git/forge/read.h"
 
-#define GITHUB_URL "https://github.com"
-#define GITHUB_API_URL "https://api.github.com"
+/* The first is the default. */
+static const ForgeDriver *const drivers[] = {&github_driver, &gitea_driver};
+
+/* Gitea's titles hold 255 characters, its draft mark included. */
+enum { MAX_TITLE = 250, MAX_BODY = 65536 };
 
 /* Without trailing slashes. */
 static char *read_address(const char *variable, const char *text, GError **error)
@@ -28,27 +31,18 @@ static char *read_address(const char *variable, const char *text, GError **error
     return or_null(fail_prefix(error, "%s", variable));
 }
 
-static char *derive_api_url(const Forge *forge)
-{
-    g_autoptr(Url) url = url_parse(forge->url, NULL);
-    if (forge->gitea)
-        return g_strconcat(forge->url, "/api/v1", NULL);
-    if (g_str_equal(url->host, "github.com") || g_str_has_suffix(url->host, ".ghe.com"))
-        return g_strconcat("https://api.", url->host, NULL);
-    return g_strconcat(forge->url, "/api/v3", NULL);
-}
-
-/* Never guesses github.com for another server's API: git would carry that server's token there. */
+/* Never guesses the public server for another server's API: git would carry that server's token there. */
 static char *derive_url(const Forge *forge, GError **error)
 {
-    const char *suffix = forge->gitea ? "/api/v1" : "/api/v3";
-    if (!forge->gitea && (!forge->api_url || g_str_equal(forge->api_url, GITHUB_API_URL)))
-        return g_strdup(GITHUB_URL);
+    const ForgeDriver *driver = forge->driver;
+    const char *suffix = driver->api_path;
+    if (driver->public_url && (!forge->api_url || g_str_equal(forge->api_url, driver->public_api_url)))
+        return g_strdup(driver->public_url);
     if (forge->api_url && g_str_has_suffix(forge->api_url, suffix))
         return g_strndup(forge->api_url, strlen(forge->api_url) - strlen(suffix));
     return or_null(fail(error, ERROR_NOT_CONFIGURED,
                         "THIMBLE_FORGE_URL is not set" NEXT_STEP "Set it to the address at which people open %s.",
-                        forge->title));
+                        forge->driver->title));
 }
 
 static bool set_addresses(Forge *forge, const ForgeConfig *config, GError **error)
@@ -61,56 +55,32 @@ static bool set_addresses(Forge *forge, const ForgeConfig *config, GError **erro
     forge->url =
         text_is_empty(config->url) ? derive_url(forge, error) : read_address("THIMBLE_FORGE_URL", config->url, error);
     if (forge->url && !forge->api_url)
-        forge->api_url = derive_api_url(forge);
+        forge->api_url = forge->driver->default_api_url(forge);
     return forge->url != NULL;
 }
 
-static bool fail_no_credential(const Forge *forge, GError **error)
+static const ForgeDriver *find_driver(const char *kind, GError **error)
 {
-    fail(error, ERROR_NOT_CONFIGURED, "Thimble has no credential for %s", forge->title);
-    if (forge->gitea)
-        return fail_next_step(error, "Make a token at %s/user/settings/applications and set THIMBLE_FORGE_TOKEN.",
-                              forge->url);
-    return fail_next_step(error,
-                          "Set THIMBLE_GITHUB_APP_ID and THIMBLE_GITHUB_KEY_FILE (from %s/settings/apps) or "
-                          "THIMBLE_FORGE_TOKEN (from %s/settings/personal-access-tokens). A grant with --url needs "
-                          "neither.",
-                          forge->url, forge->url);
-}
-
-static bool set_credential(Forge *forge, const ForgeConfig *config, GError **error)
-{
-    bool has_id = !text_is_empty(config->app_id);
-    bool has_key = !text_is_empty(config->app_key);
-    if (!forge->gitea && has_id && has_key) {
-        forge->app = forge_app_new(config->app_id, config->app_key, error);
-        return forge->app != NULL;
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(drivers); i++) {
+        if (text_is_empty(kind) || g_ascii_strcasecmp(kind, drivers[i]->name) == 0)
+            return drivers[i];
+        g_string_append_printf(names, "%s%s", i ? " or " : "", drivers[i]->name);
     }
-    /* Half an App is a mistake to report, not a reason to fall back on a wider token. */
-    if (!forge->gitea && has_id != has_key)
-        return fail(error, ERROR_NOT_CONFIGURED,
-                    "%s is not set, and a GitHub App needs it" NEXT_STEP
-                    "The App's page, under %s/settings/apps, has its ID and makes keys.",
-                    has_id ? "THIMBLE_GITHUB_KEY_FILE" : "THIMBLE_GITHUB_APP_ID", forge->url);
-    if (text_is_empty(config->token))
-        return fail_no_credential(forge, error);
-    forge->token = g_strstrip(g_strdup(config->token));
-    secret_register(forge->token);
-    return true;
+    return or_null(fail(error, ERROR_INVALID, "THIMBLE_FORGE must be %s", names->str));
 }
 
 Forge *forge_new(const ForgeConfig *config, GError **error)
 {
-    const char *kind = text_is_empty(config->kind) ? "github" : config->kind;
+    const ForgeDriver *driver = find_driver(config->kind, error);
+    if (!driver)
+        return NULL;
     g_autoptr(Forge) forge = g_new0(Forge, 1);
     g_atomic_ref_count_init(&forge->references);
     pthread_mutex_init(&forge->lock, NULL);
     forge->cache = forge_cache_new();
-    forge->gitea = g_ascii_strcasecmp(kind, "gitea") == 0;
-    forge->title = forge->gitea ? "Gitea" : "GitHub";
-    if (!forge->gitea && g_ascii_strcasecmp(kind, "github") != 0)
-        return or_null(fail(error, ERROR_INVALID, "THIMBLE_FORGE must be github or gitea"));
-    if (!set_addresses(forge, config, error) || !set_credential(forge, config, error))
+    forge->driver = driver;
+    if (!set_addresses(forge, config, error) || !driver->set_credential(forge, config, error))
         return NULL;
     return g_steal_pointer(&forge);
 }
@@ -125,7 +95,8 @@ void forge_unref(Forge *forge)
 {
     if (!forge || !g_atomic_ref_count_dec(&forge->references))
         return;
-    forge_app_free(forge->app);
+    if (forge->driver->clear)
+        forge->driver->clear(forge);
     forge_cache_free(forge->cache);
     secret_free(forge->token);
     json_decref(forge->identity);
@@ -140,31 +111,6 @@ const char *forge_url(const Forge *forge)
     return forge->url;
 }
 
-static json_t *read_own_user(Forge *forge, Wait wait, GError **error)
-{
-    ForgeRequest request = {.call = CALL_OWN_USER};
-    g_autoptr(ForgeReply) reply = forge_send(forge, &request, forge->token, wait, error);
-    if (!reply)
-        return NULL;
-    if (!forge_reply_ok(reply) || !json_get_text(reply->json, "login", NULL))
-        return or_null(forge_fail(forge, &request, reply, error));
-    return json_incref(reply->json);
-}
-
-/* GitHub rejects pushes that show an address its owner keeps private, so there it is always the no-reply one. */
-static char *commit_email(const Forge *forge, const json_t *user)
-{
-    const char *login = json_get_text(user, "login", "");
-    const char *email = json_get_text(user, "email", NULL);
-    int64_t id = json_get_int(user, "id", 0);
-    g_autoptr(Url) url = url_parse(forge->url, NULL);
-    if (forge->gitea && !text_is_empty(email))
-        return g_strdup(email);
-    if (!id)
-        return g_strdup_printf("%s@users.noreply.%s", login, url->host);
-    return g_strdup_printf("%" G_GINT64_FORMAT "+%s@users.noreply.%s", id, login, url->host);
-}
-
 static json_t *cached_identity(Forge *forge)
 {
     HOLD(&forge->lock);
@@ -176,61 +122,172 @@ json_t *forge_identity(Forge *forge, Wait wait, GError **error)
     json_t *identity = cached_identity(forge);
     if (identity)
         return identity;
-    json_auto_t *user = forge->app ? forge_app_user(forge, wait, error) : read_own_user(forge, wait, error);
-    if (!user)
-        return NULL;
-    const char *login = json_get_text(user, "login", "");
-    const char *name = json_get_text(user, forge->gitea ? "full_name" : "name", NULL);
-    g_autofree char *email = commit_email(forge, user);
-    identity = json_pack("{s:s, s:s, s:s}", "login", login, "name", text_is_empty(name) ? login : name, "email", email);
-    /* Without the id the address is a stopgap, so the next call tries again. */
+    bool cacheable = false;
+    identity = forge->driver->identity(forge, &cacheable, wait, error);
     HOLD(&forge->lock);
-    if (!forge->identity && json_get_int(user, "id", 0))
+    if (!forge->identity && cacheable)
         forge->identity = json_deep_copy(identity);
     return identity;
 }
 
-static json_t *describe_repository(const Forge *forge, const json_t *found, GError **error)
+static bool check_length(const char *what, const char *text, long most, GError **error)
 {
-    const char *name = json_get_text(found, "full_name", NULL);
-    int64_t id = json_get_int(found, "id", 0);
-    if (!forge_name_is_valid(name) || id <= 0)
-        return or_null(fail(error, ERROR_FAILED, "%s described a repository with no usable name or id", forge->title));
-    /* Made here, not taken from the reply, so that git's token can go to no other origin. */
-    return json_pack("{s:I, s:s, s:s, s:s+++, s:s++, s:b}", "id", (json_int_t)id, "full_name", name, "default_branch",
-                     json_get_text(found, "default_branch", "main"), "clone_url", forge->url, "/", name, ".git",
-                     "html_url", forge->url, "/", name, "archived", json_get_bool(found, "archived", false));
+    g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
+    long length = g_utf8_strlen(valid, -1);
+    return length <= most ||
+           fail(error, ERROR_TOO_LARGE, "a pull request's %s holds at most %ld characters, and this one has %ld", what,
+                most, length);
 }
 
-static bool is_wanted(const ForgeReply *reply, ForgeRepo repo)
+json_t *forge_open_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error)
 {
-    return forge_reply_ok(reply) && (!repo.id || json_get_int(reply->json, "id", 0) == repo.id);
+    if (text_is_empty(pull->title))
+        return or_null(fail(error, ERROR_INVALID, "a pull request needs a title"));
+    if (!check_length("title", pull->title, MAX_TITLE, error) || !check_length("body", pull->body, MAX_BODY, error))
+        return NULL;
+    json_auto_t *repository = forge_repository(forge, repo, wait, error);
+    if (!repository)
+        return NULL;
+    ForgeRepo current = {json_get_text(repository, "full_name", ""), json_get_int(repository, "id", 0)};
+    json_t *result = NULL;
+    if (!forge->driver->find_pull(forge, current, pull->head, &result, wait, error) || result)
+        return result;
+
+    g_autoptr(GError) refusal = NULL;
+    result = forge->driver->create_pull(forge, current, pull, wait, &refusal);
+    /* Another request may have won the race, or ours took effect and its answer was lost. */
+    if (!result && !error_is(refusal, ERROR_RATE_LIMITED))
+        forge->driver->find_pull(forge, current, pull->head, &result, wait, NULL);
+    return result ? result : or_null(fail_take(error, &refusal));
+}
+
+json_t *forge_pull(ForgeItem item, Wait wait, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    json_t *pull = item.forge->driver->pull(item, wait, &cause);
+    if (!error_is(cause, ERROR_NOT_FOUND))
+        return pull ? pull : or_null(fail_take(error, &cause));
+    json_auto_t *repository = forge_repository(item.forge, item.repo, wait, error);
+    if (!repository)
+        return NULL;
+    if (g_ascii_strcasecmp(json_get_text(repository, "full_name", ""), item.repo.name) == 0)
+        return or_null(fail_take(error, &cause));
+    item.repo.name = json_get_text(repository, "full_name", "");
+    return item.forge->driver->pull(item, wait, error);
+}
+
+static bool match_link(const char *pattern, const char *text, ForgeLinkKind kind, ForgeLink *link)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(regex, text, 0, &match))
+        return false;
+    g_autofree char *repo = g_match_info_fetch(match, 1);
+    g_autofree char *value = g_match_info_fetch(match, 2);
+    *link = (ForgeLink){.kind = kind, .repo = *repo ? g_steal_pointer(&repo) : NULL};
+    if (kind == FORGE_LINK_COMMIT)
+        link->commit = g_steal_pointer(&value);
+    else
+        link->number = g_ascii_strtoll(value, NULL, 10);
+    return true;
+}
+
+bool forge_parse_link(const Forge *forge, const char *text, ForgeLink *link, GError **error)
+{
+    g_autofree char *typed = g_strstrip(g_strdelimit(g_strdup(text), "<>", ' '));
+    g_autofree char *short_form =
+        g_strdup_printf("\\A(?:(%s)#|#?)" FORGE_NUMBER_PATTERN "\\z", forge->driver->name_pattern);
+    if (match_link(short_form, typed, FORGE_LINK_NUMBER, link))
+        return true;
+    bool on_forge = g_ascii_strncasecmp(typed, forge->url, strlen(forge->url)) == 0;
+    for (const ForgeLinkForm *form = forge->driver->links; on_forge && form->pattern; form++) {
+        g_autofree char *pattern = g_strconcat("\\A", form->pattern, "(?:[/?#]\\S*)?\\z", NULL);
+        if (match_link(pattern, typed + strlen(forge->url), form->kind, link))
+            return true;
+    }
+    return fail(error, ERROR_INVALID,
+                "'%.200s' is not an issue, a pull request or a CI run on %s" NEXT_STEP
+                "Give the link to an issue or a pull request there, or OWNER/NAME#NUMBER.",
+                typed, forge->url);
+}
+
+void forge_link_clear(ForgeLink *link)
+{
+    g_free(link->repo);
+    g_free(link->commit);
 }
 
 json_t *forge_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error)
 {
-    ForgeRequest request = {.call = CALL_REPOSITORY, .repo = repo};
-    g_autoptr(ForgeReply) reply = forge_send_scoped(forge, &request, SCOPE_METADATA, wait, error);
-    if (reply && repo.id && !is_wanted(reply, repo) && (forge_reply_ok(reply) || reply->status == 404)) {
-        /* It was renamed or deleted, and another repository may have the name now. */
-        request.call = CALL_REPOSITORY_BY_ID;
-        forge_reply_free(reply);
-        reply = forge_send_scoped(forge, &request, SCOPE_METADATA, wait, error);
-    }
-    if (!reply)
-        return NULL;
-    if (is_wanted(reply, repo))
-        return describe_repository(forge, reply->json, error);
-    if (reply->status != 404 || !reply->json)
-        return or_null(forge_fail(forge, &request, reply, error));
-    fail(error, ERROR_NOT_FOUND, "%s has no repository %s that Thimble's credential can see", forge->title, repo.name);
-    return or_null(fail_next_step(error, repo.id ? "If it was deleted and made anew, an admin can grant it again."
-                                                 : "Check the name, and that the credential reaches it."));
+    return forge->driver->repository(forge, repo, wait, error);
 }
 
 Secret *forge_git_token(Forge *forge, ForgeRepo repo, ForgeAccess access, bool fresh, Wait wait, GError **error)
 {
-    static const ForgeScope scopes[] = {
-        [FORGE_READ] = SCOPE_READ, [FORGE_WRITE] = SCOPE_WRITE, [FORGE_WRITE_WORKFLOWS] = SCOPE_WRITE_WORKFLOWS};
-    return forge->app ? forge_app_token(forge, repo, scopes[access], fresh, wait, error) : g_strdup(forge->token);
+    return forge->driver->git_token(forge, repo, access, fresh, wait, error);
+}
+
+bool forge_set_pull_body(ForgeItem item, const char *body, Wait wait, GError **error)
+{
+    return item.forge->driver->set_pull_body(item, body, wait, error);
+}
+
+bool forge_mark_ready(ForgeItem item, const json_t *pull, Wait wait, GError **error)
+{
+    return item.forge->driver->mark_ready(item, pull, wait, error);
+}
+
+json_t *forge_pull_files(ForgeItem item, Wait wait, GError **error)
+{
+    return item.forge->driver->pull_files(item, wait, error);
+}
+
+json_t *forge_reviews(ForgeItem item, Wait wait, GError **error)
+{
+    return item.forge->driver->reviews(item, wait, error);
+}
+
+json_t *forge_review_comments(ForgeItem item, const json_t *review, Wait wait, GError **error)
+{
+    return item.forge->driver->review_comments(item, review, wait, error);
+}
+
+bool forge_reviewer_may_write(ForgeItem item, const json_t *review, bool *may, Wait wait, GError **error)
+{
+    return item.forge->driver->reviewer_may_write(item, review, may, wait, error);
+}
+
+json_t *forge_issue(ForgeItem item, Wait wait, GError **error)
+{
+    return item.forge->driver->issue(item, wait, error);
+}
+
+json_t *forge_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error)
+{
+    return forge->driver->issues(forge, repo, state, wait, error);
+}
+
+json_t *forge_comments(ForgeItem item, bool is_pull, Wait wait, GError **error)
+{
+    return item.forge->driver->comments(item, is_pull, wait, error);
+}
+
+bool forge_add_comment(ForgeItem item, const char *body, Wait wait, GError **error)
+{
+    return item.forge->driver->add_comment(item, body, wait, error);
+}
+
+json_t *forge_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait, GError **error)
+{
+    return forge->driver->checks(forge, repo, commit, unreadable, wait, error);
+}
+
+json_t *forge_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error)
+{
+    return forge->driver->run_checks(forge, repo, run, wait, error);
+}
+
+char *forge_check_log(Forge *forge, ForgeRepo repo, const json_t *check, Wait wait, GError **error)
+{
+    return forge->driver->check_log(forge, repo, check, wait, error);
 }

@@ -1,4 +1,4 @@
-/* GitHub and Gitea, as a fixed table of calls. Safe to use from several threads. */
+/* The forge, whichever it is; driver.h has what each one provides. Safe to use from several threads. */
 #pragma once
 #include <jansson.h>
 
@@ -47,3 +47,18 @@ typedef struct {
 
 /* Opens a draft, or finds the open one with this head. {"number", "url", "draft", "existed"} */
 json_t *forge_open_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error);
+
+typedef enum { FORGE_LINK_NUMBER, FORGE_LINK_COMMIT, FORGE_LINK_JOB, FORGE_LINK_RUN } ForgeLinkKind;
+
+typedef struct {
+    ForgeLinkKind kind;
+    char *repo;     /* NULL for a bare number */
+    char *commit;   /* for FORGE_LINK_COMMIT */
+    int64_t number; /* of the issue or pull request, the job or the run */
+} ForgeLink;
+
+/* Reads a URL on this forge, REPO#NUMBER, #NUMBER or NUMBER. Makes no request. */
+G_GNUC_WARN_UNUSED_RESULT
+bool forge_parse_link(const Forge *forge, const char *text, ForgeLink *link, GError **error);
+void forge_link_clear(ForgeLink *link);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ForgeLink, forge_link_clear)

@@ -4,16 +4,16 @@
 #include "base/http/http.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "git/forge/client.h"
+#include "git/forge/driver.h"
 
 /* A forge with no credential of its own yet, for its addresses alone. */
 static Forge *github_at(const ForgeConfig *config, GError **error)
 {
-    Forge *forge = forge_new(&(ForgeConfig){config->kind, config->url, config->api_url, .token = "none"}, error);
-    if (!forge || !forge->gitea)
-        return forge;
-    forge_unref(forge);
-    return or_null(fail(error, ERROR_INVALID, "Gitea has no Apps; connect it with a token"));
+    g_autoptr(Forge) forge =
+        forge_new(&(ForgeConfig){config->kind, config->url, config->api_url, .token = "none"}, error);
+    if (!forge || forge->driver->has_apps)
+        return g_steal_pointer(&forge);
+    return or_null(fail(error, ERROR_INVALID, "%s has no Apps; connect it with a token", forge->driver->title));
 }
 
 json_t *forge_manifest_form(const ForgeConfig *config, const char *organization, const char *redirect_url,
@@ -42,7 +42,7 @@ json_t *forge_manifest_convert(const ForgeConfig *config, const char *code, Wait
     g_autoptr(Forge) forge = github_at(config, error);
     if (!forge)
         return NULL;
-    static const char *const headers[] = {GITHUB_ACCEPT_HEADER, GITHUB_VERSION_HEADER, NULL};
+    const char *const headers[] = {forge->driver->accept, forge->driver->version_header, NULL};
     g_autofree char *escaped = g_uri_escape_string(code, NULL, FALSE);
     g_autofree char *url = g_strdup_printf("%s/app-manifests/%s/conversions", forge->api_url, escaped);
     g_autoptr(HttpResponse) response =

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/lock.h"
-#include "git/forge/follow.h"
+#include "git/forge/driver.h"
 
 enum {
     MAX_CACHE_BYTES = 64 << 20,
@@ -22,7 +22,7 @@ struct ForgeCache {
     pthread_mutex_t lock;
     json_t *answers;  /* by request, least recently used first: {"etag", "body", "has_next", "size"} */
     json_t *refusals; /* by repository and call: {"until_ms", "refusal"} */
-    json_t *holds;    /* by allowance: until when nothing is polled */
+    json_t *holds;    /* by rate_limit_key: until when nothing is polled */
     int64_t bytes;
 };
 
@@ -67,11 +67,11 @@ static void keep_answer(ForgeCache *cache, const char *key, json_t *answer)
 
 static json_t *read_answer(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wait, GError **error)
 {
-    g_autofree char *key = g_strdup_printf("%d %s %" PRId64 " %" PRId64 " %s?%s", request.call, request.repo.name,
+    g_autofree char *key = g_strdup_printf("%s %s %" PRId64 " %" PRId64 " %s?%s", request.call->path, request.repo.name,
                                            request.repo.id, request.number, request.item ?: "", request.query ?: "");
     json_auto_t *answer = recall(forge->cache, forge->cache->answers, key);
-    /* A full last page looks the same once another follows it, so it is read in earnest. */
-    bool may_grow = json_array_size(json_object_get(answer, "body")) == FORGE_PAGE_SIZE &&
+    /* A full last page looks the same once another follows it, so it is read without its ETag. */
+    bool may_grow = json_array_size(json_object_get(answer, "body")) == forge->driver->page_size &&
                     !json_get_bool(answer, "has_next", false);
     request.etag = may_grow ? NULL : json_get_text(answer, "etag", NULL);
     g_autoptr(ForgeReply) reply = forge_send_scoped(forge, &request, scope, wait, error);
@@ -95,10 +95,10 @@ json_t *forge_read(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wa
     return json_incref(json_object_get(answer, "body"));
 }
 
-/* Gitea leaves the Link header off some lists, and gives others whole, whatever page is asked for. */
 static bool has_more(const Forge *forge, const json_t *answer, const json_t *entries)
 {
-    return json_get_bool(answer, "has_next", false) || (forge->gitea && json_array_size(entries) == GITEA_PAGE_SIZE);
+    return json_get_bool(answer, "has_next", false) ||
+           (forge->driver->omits_next_link && json_array_size(entries) == forge->driver->page_size);
 }
 
 json_t *forge_read_list(Forge *forge, ForgeRequest request, const char *member, ForgeScope scope, Wait wait,
@@ -107,20 +107,21 @@ json_t *forge_read_list(Forge *forge, ForgeRequest request, const char *member, 
     const char *filter = request.query;
     json_auto_t *all = json_array();
     for (int page = 1; page <= MAX_PAGES && json_array_size(all) < MAX_ENTRIES; page++) {
-        g_autofree char *query =
-            g_strdup_printf("%s%s%s=%d&page=%d", filter ?: "", filter ? "&" : "", forge->gitea ? "limit" : "per_page",
-                            forge->gitea ? GITEA_PAGE_SIZE : FORGE_PAGE_SIZE, page);
+        g_autofree char *query = g_strdup_printf("%s%s%s=%zu&page=%d", filter ?: "", filter ? "&" : "",
+                                                 forge->driver->page_size_parameter, forge->driver->page_size, page);
         request.query = query;
         json_auto_t *answer = read_answer(forge, request, scope, wait, error);
         if (!answer)
             return NULL;
         json_t *body = json_object_get(answer, "body");
         json_t *entries = member ? json_object_get(body, member) : body;
+        /* Some lists come whole, whatever page is asked for. */
         if (json_equal(json_array_get(entries, 0), json_array_get(all, 0)))
             break;
         json_array_extend(all, entries);
         if (json_weight(all) > MAX_LIST_MIB << 20)
-            return or_null(fail(error, ERROR_TOO_LARGE, "%s's list is larger than %d MiB", forge->title, MAX_LIST_MIB));
+            return or_null(
+                fail(error, ERROR_TOO_LARGE, "%s's list is larger than %d MiB", forge->driver->title, MAX_LIST_MIB));
         if (!has_more(forge, answer, entries))
             break;
     }
@@ -131,7 +132,7 @@ json_t *forge_read_optional_list(Forge *forge, ForgeRequest request, const char 
                                  GError **error)
 {
     ForgeCache *cache = forge->cache;
-    g_autofree char *key = g_strdup_printf("%d %s", request.call, request.repo.name);
+    g_autofree char *key = g_strdup_printf("%s %s", request.call->path, request.repo.name);
     json_auto_t *earlier = recall(cache, cache->refusals, key);
     if (json_get_int(earlier, "until_ms", 0) > now_ms())
         return or_null(fail_from_json(error, json_object_get(earlier, "refusal")));
@@ -147,10 +148,9 @@ json_t *forge_read_optional_list(Forge *forge, ForgeRequest request, const char 
     return list ? list : or_null(fail_take(error, &cause));
 }
 
-/* An App has an allowance for each owner that installed it, and a personal token one for everything. */
-static char *allowance_of(const Forge *forge, ForgeRepo repo)
+static char *rate_limit_key(const Forge *forge, ForgeRepo repo)
 {
-    return g_ascii_strdown(repo.name, forge->app ? (gssize)strcspn(repo.name, "/") : 0);
+    return g_ascii_strdown(repo.name, forge->limit_is_per_owner ? (gssize)strcspn(repo.name, "/") : 0);
 }
 
 static int64_t header_number(const HttpResponse *response, const char *name)
@@ -158,26 +158,21 @@ static int64_t header_number(const HttpResponse *response, const char *name)
     return CLAMP(g_ascii_strtoll(http_header(response, name) ?: "0", NULL, 10), 0, G_MAXUINT32);
 }
 
-void forge_note_allowance(Forge *forge, ForgeRepo repo, const HttpResponse *response, int64_t clock_s, int64_t pause_s)
+void forge_note_rate_limit(Forge *forge, ForgeRepo repo, const HttpResponse *response, int64_t clock_s, int64_t pause_s)
 {
-    int64_t reserve = header_number(response, "x-ratelimit-limit") * RESERVE_PERCENT / 100;
-    if (header_number(response, "x-ratelimit-remaining") < reserve)
-        pause_s = MAX(pause_s, header_number(response, "x-ratelimit-reset") - (clock_s ?: now_ms() / 1000) + 1);
+    int64_t reserve = header_number(response, forge->driver->limit_header) * RESERVE_PERCENT / 100;
+    if (header_number(response, forge->driver->remaining_header) < reserve)
+        pause_s = MAX(pause_s, header_number(response, forge->driver->reset_header) - (clock_s ?: now_ms() / 1000) + 1);
     if (pause_s <= 0)
         return;
-    g_autofree char *key = allowance_of(forge, repo);
+    g_autofree char *key = rate_limit_key(forge, repo);
     HOLD(&forge->cache->lock);
     json_object_set_new(forge->cache->holds, key, json_integer(now_ms() + MIN(pause_s, MAX_HOLD_S) * 1000));
 }
 
 bool forge_is_short_of_requests(Forge *forge, ForgeRepo repo)
 {
-    g_autofree char *key = allowance_of(forge, repo);
+    g_autofree char *key = rate_limit_key(forge, repo);
     HOLD(&forge->cache->lock);
     return json_get_int(forge->cache->holds, key, 0) > now_ms();
-}
-
-const char *forge_author_of(const json_t *object)
-{
-    return json_get_text(json_object_get(object, "user"), "login", "ghost");
 }

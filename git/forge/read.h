@@ -2,8 +2,6 @@
 #pragma once
 #include "git/forge/client.h"
 
-enum { FORGE_PAGE_SIZE = 100, GITEA_PAGE_SIZE = 50 };
-
 ForgeCache *forge_cache_new(void);
 void forge_cache_free(ForgeCache *cache);
 
@@ -20,7 +18,5 @@ json_t *forge_read_optional_list(Forge *forge, ForgeRequest request, const char 
 
 /* Keeps what a response says of the rate limit, for forge_is_short_of_requests. `pause_s` is a pause that it asks for.
  */
-void forge_note_allowance(Forge *forge, ForgeRepo repo, const HttpResponse *response, int64_t clock_s, int64_t pause_s);
-
-/* The login of an object's "user". */
-const char *forge_author_of(const json_t *object);
+void forge_note_rate_limit(Forge *forge, ForgeRepo repo, const HttpResponse *response, int64_t clock_s,
+                           int64_t pause_s);

@@ -74,9 +74,10 @@ static void test_names_cannot_spell_another_call(void)
 {
     static const char *const bad[] = {"a",     "a/b/pulls/1/merge", "../user", "a/..", "a/.", "a/b?x",
                                       "a/b\n", "a/%2e%2e",          "/b",      "a/",   NULL};
+    g_autoptr(Forge) forge = forge_new(&(ForgeConfig){TOKEN}, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
-        g_assert_false(forge_name_is_valid(bad[i]));
-    g_assert_true(forge_name_is_valid("Acme-1/.github"));
+        g_assert_false(forge_name_is_valid(forge, bad[i]));
+    g_assert_true(forge_name_is_valid(forge, "Acme-1/.github"));
 }
 
 static void test_long_title_is_refused_before_any_request(void)
@@ -89,6 +90,34 @@ static void test_long_title_is_refused_before_any_request(void)
     g_assert_error(error, THIMBLE_ERROR, ERROR_TOO_LARGE);
 }
 
+typedef struct {
+    const char *name, *text;
+    ForgeLink link; /* with no number and no commit for a refusal */
+} LinkCase;
+
+static const LinkCase links[] = {
+    {"/forge/links/number", " #12 ", {.number = 12}},
+    {"/forge/links/short", "a/b#3", {.repo = "a/b", .number = 3}},
+    {"/forge/links/pull", "<https://GitHub.com/a/b/pull/4/files>", {.repo = "a/b", .number = 4}},
+    {"/forge/links/commit", "https://github.com/a/b/commit/abcdef0", {FORGE_LINK_COMMIT, "a/b", .commit = "abcdef0"}},
+    {"/forge/links/job", "https://github.com/a/b/actions/runs/5/job/6?pr=1", {FORGE_LINK_JOB, "a/b", .number = 6}},
+    {"/forge/links/run", "https://github.com/a/b/actions/runs/55", {FORGE_LINK_RUN, "a/b", .number = 55}},
+    {"/forge/links/refuses-run-without-id", "https://github.com/a/b/actions/runs/55/jobs/0", {0}},
+    {"/forge/links/refuses-other-server", "https://github.com.test/a/b/pull/4", {0}},
+};
+
+static void test_link(const void *data)
+{
+    const LinkCase *row = data;
+    g_autoptr(Forge) forge = forge_new(&(ForgeConfig){TOKEN}, NULL);
+    g_auto(ForgeLink) link = {0};
+    g_assert_cmpint(forge_parse_link(forge, row->text, &link, NULL), ==, row->link.number || row->link.commit);
+    g_assert_cmpint(link.kind, ==, row->link.kind);
+    g_assert_cmpstr(link.repo, ==, row->link.repo);
+    g_assert_cmpstr(link.commit, ==, row->link.commit);
+    g_assert_cmpint(link.number, ==, row->link.number);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -96,6 +125,8 @@ int main(int argc, char **argv)
         g_test_add_data_func(addresses[i].name, &addresses[i], test_addresses);
     for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++)
         g_test_add_data_func(refusals[i].name, &refusals[i], test_refusal);
+    for (size_t i = 0; i < G_N_ELEMENTS(links); i++)
+        g_test_add_data_func(links[i].name, &links[i], test_link);
     g_test_add_func("/forge/names/cannot-spell-another-call", test_names_cannot_spell_another_call);
     g_test_add_func("/forge/pulls/long-title", test_long_title_is_refused_before_any_request);
     return g_test_run();

@@ -1,5 +1,4 @@
-#include "git/forge/checks.h"
-
+/* Commit statuses, check runs and Actions. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -7,6 +6,18 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "git/forge/read.h"
+#include "git/forge/rest.h"
+
+static const ForgeCall CALL_STATUSES = {"GET", "/repos/{repo}/commits/{item}/status",
+                                        .doing = "reading commit statuses"};
+static const ForgeCall CALL_CHECK_RUNS = {"GET", "/repos/{repo}/commits/{item}/check-runs",
+                                          .doing = "reading check runs"};
+static const ForgeCall CALL_ANNOTATIONS = {"GET", "/repos/{repo}/check-runs/{number}/annotations",
+                                           .doing = "reading a check's annotations"};
+static const ForgeCall CALL_RUNS = {"GET", "/repos/{repo}/actions/runs", .doing = "listing CI runs"};
+static const ForgeCall CALL_RUN_JOBS = {"GET", "/repos/{repo}/actions/runs/{number}/jobs",
+                                        .doing = "listing a CI run's jobs"};
+static const ForgeCall CALL_JOB_LOG = {"GET", "/repos/{repo}/actions/jobs/{number}/logs", .doing = "reading a CI log"};
 
 enum { MAX_RUNS = 20 };
 
@@ -52,21 +63,21 @@ static json_t *describe_runs_take(json_t *runs, bool are_jobs)
     return checks;
 }
 
-json_t *forge_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error)
+json_t *rest_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error)
 {
-    ForgeRequest request = {.call = CALL_RUN_JOBS, .repo = repo, .number = run};
+    ForgeRequest request = {.call = &CALL_RUN_JOBS, .repo = repo, .number = run};
     return describe_runs_take(forge_read_list(forge, request, "jobs", SCOPE_READ_ACTIONS, wait, error), true);
 }
 
-static json_t *read_jobs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error)
+json_t *rest_jobs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error)
 {
     g_autofree char *escaped = g_uri_escape_string(commit, NULL, FALSE);
     g_autofree char *query = g_strconcat("head_sha=", escaped, NULL);
-    ForgeRequest request = {.call = CALL_RUNS, .repo = repo, .query = query};
+    ForgeRequest request = {.call = &CALL_RUNS, .repo = repo, .query = query};
     json_auto_t *runs = forge_read_optional_list(forge, request, "workflow_runs", SCOPE_READ_ACTIONS, wait, error);
     json_auto_t *all = runs ? json_array() : NULL;
     for (size_t i = 0; i < MIN(json_array_size(runs), MAX_RUNS); i++) {
-        json_auto_t *jobs = forge_run_checks(forge, repo, json_get_int(json_array_get(runs, i), "id", 0), wait, error);
+        json_auto_t *jobs = rest_run_checks(forge, repo, json_get_int(json_array_get(runs, i), "id", 0), wait, error);
         if (!jobs)
             return NULL;
         json_array_extend(all, jobs);
@@ -74,38 +85,14 @@ static json_t *read_jobs(Forge *forge, ForgeRepo repo, const char *commit, Wait 
     return json_steal(&all);
 }
 
-/* A fine-grained personal token cannot read check runs, but can read Actions. */
-static json_t *read_github_runs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error)
+json_t *rest_check_runs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error)
 {
-    ForgeRequest request = {.call = CALL_CHECK_RUNS, .repo = repo, .item = commit};
-    g_autoptr(GError) cause = NULL;
-    json_t *runs = forge_read_optional_list(forge, request, "check_runs", SCOPE_READ_CHECKS, wait, &cause);
-    if (error_is(cause, ERROR_PERMISSION_DENIED))
-        return read_jobs(forge, repo, commit, wait, error);
-    return runs ? describe_runs_take(runs, false) : or_null(fail_take(error, &cause));
+    ForgeRequest request = {.call = &CALL_CHECK_RUNS, .repo = repo, .item = commit};
+    return describe_runs_take(forge_read_optional_list(forge, request, "check_runs", SCOPE_READ_CHECKS, wait, error),
+                              false);
 }
 
-/* Gitea's Actions report as statuses named "WORKFLOW / JOB (EVENT)". Versions before 1.25 do not list jobs. */
-static void find_gitea_jobs(Forge *forge, ForgeRepo repo, const char *commit, json_t *checks, Wait wait)
-{
-    json_auto_t *jobs = NULL;
-    for (size_t i = 0; i < json_array_size(checks); i++) {
-        json_t *check = json_array_get(checks, i);
-        if (!g_str_equal(json_get_text(check, "state", ""), "failed") ||
-            !strstr(json_get_text(check, "url", ""), "/actions/runs/"))
-            continue;
-        jobs = jobs ?: read_jobs(forge, repo, commit, wait, NULL) ?: json_array();
-        for (size_t j = 0; j < json_array_size(jobs); j++) {
-            const json_t *job = json_array_get(jobs, j);
-            g_autofree char *part = g_strconcat(" / ", json_get_text(job, "name", ""), " (", NULL);
-            if (strstr(json_get_text(check, "name", ""), part) &&
-                g_str_equal(json_get_text(job, "state", ""), "failed"))
-                json_object_set(check, "job", json_object_get(job, "job"));
-        }
-    }
-}
-
-static bool tolerate_refusal(GError **cause, GError **unreadable, GError **error)
+bool rest_tolerate_refusal(GError **cause, GError **unreadable, GError **error)
 {
     if (*cause && !error_is(*cause, ERROR_PERMISSION_DENIED))
         return fail_take(error, cause);
@@ -115,19 +102,14 @@ static bool tolerate_refusal(GError **cause, GError **unreadable, GError **error
     return true;
 }
 
-json_t *forge_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait, GError **error)
+json_t *rest_statuses(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error)
 {
-    ForgeRequest request = {.call = CALL_STATUSES, .repo = repo, .item = commit};
-    g_autoptr(GError) cause = NULL;
-    json_auto_t *statuses = forge_read_optional_list(forge, request, "statuses", SCOPE_READ_STATUSES, wait, &cause);
-    if (!tolerate_refusal(&cause, unreadable, error))
-        return NULL;
-    json_auto_t *checks = (forge->gitea ? NULL : read_github_runs(forge, repo, commit, wait, &cause)) ?: json_array();
+    ForgeRequest request = {.call = &CALL_STATUSES, .repo = repo, .item = commit};
+    json_auto_t *statuses = forge_read_optional_list(forge, request, "statuses", SCOPE_READ_STATUSES, wait, error);
+    json_t *checks = statuses ? json_array() : NULL;
     for (size_t i = 0; i < json_array_size(statuses); i++)
         json_array_append_new(checks, describe_status(json_array_get(statuses, i)));
-    if (forge->gitea)
-        find_gitea_jobs(forge, repo, commit, checks, wait);
-    return tolerate_refusal(&cause, unreadable, error) ? json_steal(&checks) : NULL;
+    return checks;
 }
 
 /* The address is signed, and its server must not see the forge's credential. */
@@ -146,7 +128,7 @@ static char *download(const char *url, Wait wait, GError **error)
 
 static char *read_job_log(Forge *forge, ForgeRepo repo, int64_t job, Wait wait, GError **error)
 {
-    ForgeRequest request = {.call = CALL_JOB_LOG, .repo = repo, .number = job, .download = true};
+    ForgeRequest request = {.call = &CALL_JOB_LOG, .repo = repo, .number = job, .download = true};
     g_autoptr(ForgeReply) reply = forge_send_scoped(forge, &request, SCOPE_READ_ACTIONS, wait, error);
     if (!reply)
         return NULL;
@@ -155,11 +137,11 @@ static char *read_job_log(Forge *forge, ForgeRepo repo, int64_t job, Wait wait, 
     return reply->text ? g_steal_pointer(&reply->text) : or_null(forge_fail(forge, &request, reply, error));
 }
 
-char *forge_check_log(Forge *forge, ForgeRepo repo, const json_t *check, Wait wait, GError **error)
+char *rest_check_log(Forge *forge, ForgeRepo repo, const json_t *check, Wait wait, GError **error)
 {
     if (json_get_int(check, "job", 0))
         return read_job_log(forge, repo, json_get_int(check, "job", 0), wait, error);
-    ForgeRequest request = {.call = CALL_ANNOTATIONS, .repo = repo, .number = json_get_int(check, "check_run", 0)};
+    ForgeRequest request = {.call = &CALL_ANNOTATIONS, .repo = repo, .number = json_get_int(check, "check_run", 0)};
     json_auto_t *notes =
         request.number ? forge_read_list(forge, request, NULL, SCOPE_READ_CHECKS, wait, error) : json_array();
     if (!notes)

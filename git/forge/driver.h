@@ -1,0 +1,79 @@
+/* What a forge must provide. Each has one ForgeDriver in a file of its own, and a row in forge.c. An operation has the
+ * contract of the forge_ function with its name, in forge.h, follow.h or checks.h. */
+#pragma once
+#include "git/forge/checks.h"
+#include "git/forge/client.h"
+#include "git/forge/follow.h"
+
+#define FORGE_NUMBER_PATTERN "([1-9][0-9]{0,17})"
+
+/* A pattern for what follows the forge's address in a link. Group 1 is the repository, group 2 the number or commit. */
+typedef struct {
+    const char *pattern;
+    ForgeLinkKind kind;
+} ForgeLinkForm;
+
+struct ForgeDriver {
+    const char *name;                        /* the value of THIMBLE_FORGE */
+    const char *title;                       /* as people write it */
+    const char *public_url, *public_api_url; /* the defaults; NULL if there is no public server */
+    const char *api_path;                    /* where a self-hosted server has its API */
+    const char *token_page;                  /* the path at which a person makes a token */
+    const char *name_pattern;                /* of a repository's full name, with no capturing group */
+    const char *draft_prefix;                /* a title that starts with it marks a draft; or NULL */
+    const ForgeLinkForm *links;              /* the first match wins; ends with a NULL pattern */
+    bool has_apps;                           /* manifest.h can create one */
+
+    /* HTTP, for client.c and read.c. */
+    const char *authorization;                                  /* the header, up to the credential */
+    const char *accept, *version_header;                        /* whole headers; the second may be NULL */
+    const char *limit_header, *remaining_header, *reset_header; /* of the rate limit */
+    const char *page_size_parameter;
+    size_t page_size;
+    bool omits_next_link; /* a full page may have a successor that no Link header announces */
+    char *(*describe_failure)(const json_t *body);
+
+    /* Set-up and credentials. */
+    char *(*default_api_url)(const Forge *forge);
+    bool (*set_credential)(Forge *forge, const ForgeConfig *config, GError **error);
+    void (*clear)(Forge *forge); /* optional: frees what set_credential made, other than the token */
+    ForgeReply *(*send)(Forge *forge, const ForgeRequest *request, ForgeScope scope, Wait wait, GError **error);
+    bool (*fail_credential)(const Forge *forge, const char *message, GError **error);
+    Secret *(*git_token)(Forge *forge, ForgeRepo repo, ForgeAccess access, bool fresh, Wait wait, GError **error);
+    /* Sets `*cacheable` unless asking again may give a better answer. */
+    json_t *(*identity)(Forge *forge, bool *cacheable, Wait wait, GError **error);
+    json_t *(*repository)(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
+
+    /* Pull requests. The first two give forge_open_pull's result; `*found` stays NULL if none is open. */
+    bool (*find_pull)(Forge *forge, ForgeRepo repo, const char *branch, json_t **found, Wait wait, GError **error);
+    json_t *(*create_pull)(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error);
+    /* Fails with ERROR_NOT_FOUND if the repository has lost its name; forge_pull then tries the new one. */
+    json_t *(*pull)(ForgeItem item, Wait wait, GError **error);
+    bool (*set_pull_body)(ForgeItem item, const char *body, Wait wait, GError **error);
+    bool (*mark_ready)(ForgeItem item, const json_t *pull, Wait wait, GError **error);
+    json_t *(*pull_files)(ForgeItem item, Wait wait, GError **error);
+    json_t *(*reviews)(ForgeItem item, Wait wait, GError **error);
+    json_t *(*review_comments)(ForgeItem item, const json_t *review, Wait wait, GError **error);
+    bool (*reviewer_may_write)(ForgeItem item, const json_t *review, bool *may, Wait wait, GError **error);
+
+    /* Issues and comments. */
+    json_t *(*issue)(ForgeItem item, Wait wait, GError **error);
+    json_t *(*issues)(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error);
+    json_t *(*comments)(ForgeItem item, bool is_pull, Wait wait, GError **error);
+    bool (*add_comment)(ForgeItem item, const char *body, Wait wait, GError **error);
+
+    /* CI. */
+    json_t *(*checks)(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait, GError **error);
+    json_t *(*run_checks)(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error);
+    char *(*check_log)(Forge *forge, ForgeRepo repo, const json_t *check, Wait wait, GError **error);
+};
+
+extern const ForgeDriver github_driver, gitea_driver;
+
+/* The members for a forge that is reached with THIMBLE_FORGE_TOKEN, and has its API at `api_path`. */
+char *driver_default_api_url(const Forge *forge);
+bool driver_set_token(Forge *forge, const ForgeConfig *config, GError **error);
+ForgeReply *driver_send_with_token(Forge *forge, const ForgeRequest *request, ForgeScope scope, Wait wait,
+                                   GError **error);
+bool driver_fail_token(const Forge *forge, const char *message, GError **error);
+Secret *driver_git_token(Forge *forge, ForgeRepo repo, ForgeAccess access, bool fresh, Wait wait, GError **error);

@@ -1,0 +1,155 @@
+/* Gitea, and Forgejo, which has the same API. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "git/forge/read.h"
+#include "git/forge/rest.h"
+
+static const ForgeCall CALL_PULL_REF = {"GET", "/repos/{repo}/git/refs/pull/{number}/head",
+                                        .doing = "reading what was merged"};
+static const ForgeCall CALL_REVIEW_COMMENTS = {"GET", "/repos/{repo}/pulls/{number}/reviews/{item}/comments",
+                                               .doing = "reading a review"};
+
+#define DRAFT_PREFIX "WIP: "
+
+static json_t *identity(Forge *forge, bool *cacheable, Wait wait, GError **error)
+{
+    json_auto_t *user = rest_own_user(forge, wait, error);
+    return user ? rest_identity(forge, user, json_get_text(user, "full_name", NULL), json_get_text(user, "email", NULL),
+                                cacheable)
+                : NULL;
+}
+
+/* Gitea cannot filter by head. */
+static bool find_pull(Forge *forge, ForgeRepo repo, const char *branch, json_t **found, Wait wait, GError **error)
+{
+    return rest_find_pull(forge, repo, branch, "state=open", found, wait, error);
+}
+
+static json_t *create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error)
+{
+    return rest_create_pull(forge, repo, pull, false, wait, error);
+}
+
+/* Gitea goes on reporting the branch's tip after a merge. Its own ref stays at the commit that was merged. */
+static bool correct_merged_commit(ForgeItem item, json_t *pull, Wait wait, GError **error)
+{
+    if (!g_str_equal(json_get_text(pull, "state", ""), "merged"))
+        return true;
+    g_autoptr(GError) cause = NULL;
+    json_auto_t *refs = forge_read(item.forge, rest_request(item, &CALL_PULL_REF), SCOPE_READ_PULLS, wait, &cause);
+    const json_t *ref = json_is_array(refs) ? json_array_get(refs, 0) : refs;
+    const char *commit = json_get_text(json_object_get(ref, "object"), "sha", NULL);
+    if (commit)
+        json_object_set_new(pull, "commit", json_string(commit));
+    return refs || error_is(cause, ERROR_NOT_FOUND) || fail_take(error, &cause);
+}
+
+static json_t *read_pull(ForgeItem item, Wait wait, GError **error)
+{
+    json_auto_t *pull = rest_pull(item, wait, error);
+    return pull && correct_merged_commit(item, pull, wait, error) ? json_steal(&pull) : NULL;
+}
+
+static bool mark_ready(ForgeItem item, const json_t *pull, Wait wait, GError **error)
+{
+    const char *title = json_get_text(pull, "title", "");
+    if (g_str_has_prefix(title, DRAFT_PREFIX))
+        return rest_edit_pull(item, "title", title + strlen(DRAFT_PREFIX), wait, error);
+    return fail(error, ERROR_CONFLICT,
+                "someone has given the title another draft mark" NEXT_STEP "Remove it from the title on Gitea.");
+}
+
+/* Gitea's "position" is a line number. */
+static json_t *review_comments(ForgeItem item, const json_t *review, Wait wait, GError **error)
+{
+    g_autofree char *id = g_strdup_printf("%" PRId64, json_get_int(review, "id", 0));
+    ForgeRequest request = rest_request(item, &CALL_REVIEW_COMMENTS);
+    request.item = id;
+    return rest_review_comments(item.forge, request, review, "position", "original_position", wait, error);
+}
+
+/* Gitea tells only a repository's admins, but marks the verdicts of those whom it trusts as official. */
+static bool reviewer_may_write(ForgeItem item, const json_t *review, bool *may, Wait wait, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (rest_reviewer_may_write(item, review, may, wait, &cause))
+        return true;
+    if (!error_is(cause, ERROR_PERMISSION_DENIED))
+        return fail_take(error, &cause);
+    *may = json_get_bool(review, "official", false);
+    return true;
+}
+
+/* Gitea's Actions report as statuses named "WORKFLOW / JOB (EVENT)". Versions before 1.25 do not list jobs. */
+static void find_jobs(Forge *forge, ForgeRepo repo, const char *commit, json_t *checks, Wait wait)
+{
+    json_auto_t *jobs = NULL;
+    for (size_t i = 0; i < json_array_size(checks); i++) {
+        json_t *check = json_array_get(checks, i);
+        if (!g_str_equal(json_get_text(check, "state", ""), "failed") ||
+            !strstr(json_get_text(check, "url", ""), "/actions/runs/"))
+            continue;
+        jobs = jobs ?: rest_jobs(forge, repo, commit, wait, NULL) ?: json_array();
+        for (size_t j = 0; j < json_array_size(jobs); j++) {
+            const json_t *job = json_array_get(jobs, j);
+            g_autofree char *part = g_strconcat(" / ", json_get_text(job, "name", ""), " (", NULL);
+            if (strstr(json_get_text(check, "name", ""), part) &&
+                g_str_equal(json_get_text(job, "state", ""), "failed"))
+                json_object_set(check, "job", json_object_get(job, "job"));
+        }
+    }
+}
+
+static json_t *read_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
+                           GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    json_auto_t *checks = rest_statuses(forge, repo, commit, wait, &cause) ?: json_array();
+    find_jobs(forge, repo, commit, checks, wait);
+    return rest_tolerate_refusal(&cause, unreadable, error) ? json_steal(&checks) : NULL;
+}
+
+const ForgeDriver gitea_driver = {
+    .name = "gitea",
+    .title = "Gitea",
+    .api_path = "/api/v1",
+    .token_page = "/user/settings/applications",
+    .draft_prefix = DRAFT_PREFIX,
+    .name_pattern = REST_NAME_PATTERN,
+    .links = rest_links,
+    .limit_header = "x-ratelimit-limit",
+    .remaining_header = "x-ratelimit-remaining",
+    .reset_header = "x-ratelimit-reset",
+    .authorization = "Authorization: token ",
+    .accept = "Accept: application/json",
+    .page_size_parameter = "limit",
+    .page_size = 50,
+    .omits_next_link = true,
+    .describe_failure = rest_describe_failure,
+    .default_api_url = driver_default_api_url,
+    .set_credential = driver_set_token,
+    .send = driver_send_with_token,
+    .fail_credential = driver_fail_token,
+    .git_token = driver_git_token,
+    .identity = identity,
+    .repository = rest_repository,
+    .find_pull = find_pull,
+    .create_pull = create_pull,
+    .pull = read_pull,
+    .set_pull_body = rest_set_pull_body,
+    .mark_ready = mark_ready,
+    .pull_files = rest_pull_files,
+    .reviews = rest_reviews,
+    .review_comments = review_comments,
+    .reviewer_may_write = reviewer_may_write,
+    .issue = rest_issue,
+    .issues = rest_issues,
+    .comments = rest_comments,
+    .add_comment = rest_add_comment,
+    .checks = read_checks,
+    .run_checks = rest_run_checks,
+    .check_log = rest_check_log,
+};

@@ -1,0 +1,57 @@
+/* The REST API that GitHub has and Gitea copies. Only those two drivers use it. */
+#pragma once
+#include "git/forge/driver.h"
+
+#define REST_NAME_PATTERN "[A-Za-z0-9._-]+/[A-Za-z0-9._-]+"
+
+extern const ForgeLinkForm rest_links[];
+
+/* Members of ForgeDriver. */
+char *rest_describe_failure(const json_t *json);
+json_t *rest_pull(ForgeItem item, Wait wait, GError **error);
+json_t *rest_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
+bool rest_set_pull_body(ForgeItem item, const char *body, Wait wait, GError **error);
+json_t *rest_pull_files(ForgeItem item, Wait wait, GError **error);
+json_t *rest_reviews(ForgeItem item, Wait wait, GError **error);
+json_t *rest_issue(ForgeItem item, Wait wait, GError **error);
+json_t *rest_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error);
+json_t *rest_comments(ForgeItem item, bool is_pull, Wait wait, GError **error);
+bool rest_add_comment(ForgeItem item, const char *body, Wait wait, GError **error);
+json_t *rest_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error);
+char *rest_check_log(Forge *forge, ForgeRepo repo, const json_t *check, Wait wait, GError **error);
+
+/* The rest are parts from which each driver builds a member. */
+
+json_t *rest_own_user(Forge *forge, Wait wait, GError **error);
+
+/* forge_identity's result for a user. An empty name becomes the login, and an empty email the no-reply address. */
+json_t *rest_identity(const Forge *forge, const json_t *user, const char *name, const char *email, bool *cacheable);
+
+/* `filter` is an escaped query that narrows the list. */
+bool rest_find_pull(Forge *forge, ForgeRepo repo, const char *branch, const char *filter, json_t **found, Wait wait,
+                    GError **error);
+
+/* `draft_member` asks for a draft with "draft": true. The driver's draft_prefix goes before the title. */
+json_t *rest_create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, bool draft_member, Wait wait,
+                         GError **error);
+
+ForgeRequest rest_request(ForgeItem item, const ForgeCall *call);
+
+/* Sends the request once, and returns the answer's body. */
+json_t *rest_write(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wait, GError **error);
+
+bool rest_edit_pull(ForgeItem item, const char *field, const char *text, Wait wait, GError **error);
+
+/* The review's own comments in the list that `request` reads. The members name a comment's line now, and as written. */
+json_t *rest_review_comments(Forge *forge, ForgeRequest request, const json_t *review, const char *line_member,
+                             const char *original_line_member, Wait wait, GError **error);
+
+bool rest_reviewer_may_write(ForgeItem item, const json_t *review, bool *may, Wait wait, GError **error);
+
+/* A commit's statuses, check runs, and jobs of Actions, each as checks. */
+json_t *rest_statuses(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error);
+json_t *rest_check_runs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error);
+json_t *rest_jobs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error);
+
+/* Moves a missing permission from `*cause` to `*unreadable`, and fails with any other cause. */
+bool rest_tolerate_refusal(GError **cause, GError **unreadable, GError **error);
