@@ -24,7 +24,7 @@ static json_t *network_settings(void)
     return settings;
 }
 
-static json_t *converse(int socket_fd, const RepoJob *job, Wait wait, GError **error)
+static json_t *exchange(int socket_fd, const RepoJob *job, Wait wait, GError **error)
 {
     json_auto_t *request = json_pack("{s:s, s:O*, s:s*, s:s*, s:s*, s:s*, s:o*}", "op", job->op, "args", job->args,
                                      "mirror", job->mirror, "quarantine", job->quarantine, "url", job->url, "token",
@@ -36,8 +36,8 @@ static json_t *converse(int socket_fd, const RepoJob *job, Wait wait, GError **e
     for (;;) {
         g_autoptr(GError) cause = NULL;
         g_autoptr(GBytes) bytes = NULL;
-        Wait next_sign = wait_within(wait, (double)(job->stall_s + job->slack_s));
-        json_auto_t *reply = frame_receive(socket_fd, 0, &bytes, next_sign, &cause);
+        Wait next_heartbeat = wait_within(wait, (double)(job->stall_s + job->slack_s));
+        json_auto_t *reply = frame_receive(socket_fd, 0, &bytes, next_heartbeat, &cause);
         if (json_object_get(reply, "result"))
             return json_incref(json_object_get(reply, "result"));
         if (json_object_get(reply, "error"))
@@ -66,7 +66,7 @@ json_t *repo_job_run(const RepoJob *job, Wait wait, GError **error)
     if (pid < 0)
         return NULL;
     fd_close(&theirs);
-    json_t *result = converse(ours, job, wait, error);
+    json_t *result = exchange(ours, job, wait, error);
     process_wait(pid, NULL, wait_seconds(result ? EXIT_GRACE_S : 0, NULL), NULL);
     return result;
 }

@@ -22,6 +22,9 @@
  *   changes    {from, patterns}                        the diffstat and the files of job/changes.c
  *   compose    {onto, message, name, email, time}  out {commit, pack_size}, or {} if nothing changes
  *
+ * A missing or mistyped argument is ERROR_INVALID. Only these may be left out: haves, old, from, onto, the commit of an
+ * empty repository, and the options of list, search, log and blame.
+ *
  * Only probe, fetch, send and the two LFS operations are given the remote, and with it the network. */
 #pragma once
 #include <jansson.h>

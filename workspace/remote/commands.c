@@ -22,14 +22,23 @@ static bool set_option(Remote *remote, const char *option)
     return known;
 }
 
+/* From "ID NAME". git names an object once for each ref that points to it. */
+static void add_want(json_t *wants, json_t *seen, const char *line)
+{
+    g_autofree char *id = g_strndup(line, strcspn(line, " "));
+    if (!json_object_get(seen, id) && json_object_set_new(seen, id, json_true()) == 0)
+        json_array_append_new(wants, json_string(id));
+}
+
 /* Fetches and pushes come in batches that end with an empty line. */
 static bool run_batch(Remote *remote, const char *first, GError **error)
 {
     json_auto_t *wants = json_array();
+    json_auto_t *seen = json_object();
     g_autoptr(GPtrArray) specs = g_ptr_array_new_with_free_func(g_free);
     for (g_autofree char *line = g_strdup(first); line && *line; g_free(line), line = read_line(stdin)) {
         if (after(line, "fetch "))
-            json_array_append_new(wants, json_stringn(after(line, "fetch "), strcspn(after(line, "fetch "), " ")));
+            add_want(wants, seen, after(line, "fetch "));
         else if (after(line, "push "))
             g_ptr_array_add(specs, g_strdup(after(line, "push ")));
     }
@@ -38,7 +47,7 @@ static bool run_batch(Remote *remote, const char *first, GError **error)
     return json_array_size(wants) == 0 || remote_fetch(remote, wants, error);
 }
 
-static bool obey(Remote *remote, const char *command, GError **error)
+static bool run_command(Remote *remote, const char *command, GError **error)
 {
     bool done = true;
     if (after(command, "option "))
@@ -60,7 +69,7 @@ bool remote_serve_git(const char *name, const char *repo, GError **error)
     for (;;) {
         g_autofree char *command = read_line(stdin);
         bool ended = !command || !*command;
-        if (ended || !obey(&remote, command, error)) {
+        if (ended || !run_command(&remote, command, error)) {
             json_decref(remote.refs);
             return ended;
         }

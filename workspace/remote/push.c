@@ -14,10 +14,14 @@ static char *revisions(const Remote *remote, const char *commit, GError **error)
     g_autoptr(GString) tips = g_string_new(NULL);
     const char *name = NULL;
     json_t *id = NULL;
-    json_object_foreach (remote->refs, name, id)
-        g_string_append_printf(tips, "%s\n", json_string_value(id));
-    g_autofree char *found =
-        local_git_output((const char *[]){"cat-file", "--batch-check=^%(objectname)", NULL}, tips->str, error);
+    json_auto_t *seen = json_object();
+    json_object_foreach (remote->refs, name, id) {
+        const char *tip = json_string_value(id);
+        if (!json_object_get(seen, tip) && json_object_set(seen, tip, id) == 0)
+            g_string_append_printf(tips, "%s\n", tip);
+    }
+    g_autofree char *found = local_git_output(
+        (const char *[]){"cat-file", "--buffer", "--batch-check=^%(objectname)", NULL}, tips->str, error);
     if (!found)
         return NULL;
     g_auto(GStrv) lines = g_strsplit(found, "\n", -1);
@@ -78,7 +82,7 @@ static json_t *send_commit(const Remote *remote, json_t *args, const char *trans
     return service_call("service.git.push", json_incref(args), NULL, NULL, error);
 }
 
-static void repeat_remote(const char *said)
+static void print_remote_output(const char *said)
 {
     g_auto(GStrv) lines = g_strsplit(said, "\n", -1);
     for (char **line = lines; *line; line++)
@@ -108,7 +112,7 @@ static bool push_ref(const Remote *remote, const char *source, const char *ref, 
     json_auto_t *result = send_commit(remote, args, json_get_text(begun, "transfer", ""), error);
     if (!result)
         return false;
-    repeat_remote(json_get_text(result, "said", ""));
+    print_remote_output(json_get_text(result, "said", ""));
     follow_pushed_branch(remote, source, ref);
     return true;
 }

@@ -19,7 +19,7 @@ typedef struct Walk {
 static int on_entry(const char *root, const git_tree_entry *entry, void *data)
 {
     Walk *walk = data;
-    job_beat();
+    job_heartbeat();
     bool is_folder = git_tree_entry_type(entry) == GIT_OBJECT_TREE;
     if (is_folder && walk->recursive)
         return 0;
@@ -86,9 +86,12 @@ json_t *job_list(const Job *job, GError **error)
 {
     g_auto(View) view = {0};
     json_auto_t *entries = json_array();
-    const char *glob = json_get_text(job->args, "glob", NULL);
-    Walk walk = {&view, glob, json_get_bool(job->args, "recursive", !text_is_empty(glob)), list_entry, entries, NULL};
-    if (!view_open(&view, job, error) || !walk_view(&walk, error))
+    Walk walk = {.view = &view, .visit = list_entry, .data = entries};
+    if (!args_parse(job->args, ARGS({"glob", .optional = true, .text = &walk.glob}), error))
+        return NULL;
+    walk.recursive = !text_is_empty(walk.glob);
+    if (!args_parse(job->args, ARGS({"recursive", .optional = true, .flag = &walk.recursive}), error) ||
+        !view_open(&view, job, error) || !walk_view(&walk, error))
         return NULL;
     bool cut = json_array_remove(entries, MAX_LISTED) == 0;
     return json_pack("{s:O, s:b}", "entries", entries, "cut", cut);
@@ -97,13 +100,15 @@ json_t *job_list(const Job *job, GError **error)
 json_t *job_read(const Job *job, GError **error)
 {
     g_auto(View) view = {0};
+    int64_t limit = 0;
+    if (!args_parse(job->args, ARGS({"limit", .size = &limit}), error))
+        return NULL;
     g_autoptr(git_tree_entry) entry =
         view_open(&view, job, error) && view_reset_file(error) ? view_entry(&view, error) : NULL;
     if (!entry)
         return NULL;
-    size_t limit = (size_t)json_get_int(job->args, "limit", 0);
-    if (size_of(&view, entry) > limit) {
-        g_autofree char *most = text_size(limit);
+    if (size_of(&view, entry) > (size_t)limit) {
+        g_autofree char *most = text_size((uint64_t)limit);
         return or_null(fail(error, ERROR_TOO_LARGE, "%s is larger than %s", view.path, most));
     }
     g_autoptr(git_blob) blob = NULL;
@@ -168,19 +173,29 @@ static bool search_entry(Walk *walk, const char *path, const git_tree_entry *ent
     return !is_full(walk->data);
 }
 
+typedef struct {
+    const char *pattern, *glob;
+    bool ignore_case;
+    int64_t context;
+} SearchArgs;
+
 json_t *job_search(const Job *job, GError **error)
 {
+    SearchArgs args = {0};
+    if (!args_parse(job->args,
+                    ARGS({"pattern", .text = &args.pattern}, {"glob", .optional = true, .text = &args.glob},
+                         {"ignore_case", .optional = true, .flag = &args.ignore_case},
+                         {"context", .optional = true, .number = &args.context}),
+                    error))
+        return NULL;
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GRegex) regex =
-        g_regex_new(json_get_text(job->args, "pattern", ""),
-                    json_get_bool(job->args, "ignore_case", false) ? G_REGEX_CASELESS : 0, 0, &cause);
+    g_autoptr(GRegex) regex = g_regex_new(args.pattern, args.ignore_case ? G_REGEX_CASELESS : 0, 0, &cause);
     if (!regex)
         return or_null(fail(error, ERROR_INVALID, "%s", cause->message));
-    int64_t context = json_get_int(job->args, "context", 0);
     g_autoptr(GString) text = g_string_new(NULL);
-    Search search = {.regex = regex, .context = (size_t)CLAMP(context, 0, MAX_CONTEXT), .text = text};
+    Search search = {.regex = regex, .context = (size_t)CLAMP(args.context, 0, MAX_CONTEXT), .text = text};
     g_auto(View) view = {0};
-    Walk walk = {&view, json_get_text(job->args, "glob", NULL), true, search_entry, &search, NULL};
+    Walk walk = {&view, args.glob, true, search_entry, &search, NULL};
     if (!view_open(&view, job, error) || !walk_view(&walk, error))
         return NULL;
     static const char more[] = "there may be more; narrow the pattern, the path or the glob";

@@ -5,6 +5,7 @@
  *
  * A file lacks the path of a side that it is not on. Its lines are counted for each {NAME: REGEX} of `patterns`. */
 #include "base/text.h"
+#include "git/repo/job/tree_diff.h"
 #include "git/repo/job/view.h"
 
 enum { MAX_FILES = 2000, MAX_PATH_BYTES = 300, MAX_LINE = 500 };
@@ -28,7 +29,7 @@ static void set_path(json_t *file, const char *side, const git_diff_file *path)
 static int on_file(const git_diff_delta *delta, float progress G_GNUC_UNUSED, void *data)
 {
     Tally *tally = data;
-    job_beat();
+    job_heartbeat();
     tally->file = tally->count++ < MAX_FILES ? json_object() : NULL;
     if (tally->file) {
         set_path(tally->file, "old", &delta->old_file);
@@ -44,7 +45,7 @@ static int on_line(const git_diff_delta *delta G_GNUC_UNUSED, const git_diff_hun
     Tally *tally = data;
     bool added = line->origin == GIT_DIFF_LINE_ADDITION;
     bool removed = line->origin == GIT_DIFF_LINE_DELETION;
-    job_beat();
+    job_heartbeat();
     tally->added += added;
     tally->removed += removed;
     if (!tally->file || !(added || removed))
@@ -68,7 +69,8 @@ static GHashTable *compile_patterns(json_t *given, GError **error)
     const char *name = NULL;
     json_t *pattern = NULL;
     json_object_foreach (given, name, pattern) {
-        GRegex *regex = g_regex_new(json_string_value(pattern) ?: "", 0, 0, error);
+        const char *text = json_require_text(given, name, error);
+        GRegex *regex = text ? g_regex_new(text, 0, 0, error) : NULL;
         if (!regex)
             return NULL;
         g_hash_table_insert(patterns, (char *)name, regex);
@@ -93,20 +95,22 @@ static bool find_base(const View *view, const char *from, git_commit **base, GEr
 json_t *job_changes(const Job *job, GError **error)
 {
     g_auto(View) view = {0};
-    g_autoptr(GHashTable) patterns = compile_patterns(json_object_get(job->args, "patterns"), error);
+    const char *from = NULL;
+    json_t *given = NULL;
+    if (!args_parse(job->args, ARGS({"from", .optional = true, .text = &from}, {"patterns", .object = &given}), error))
+        return NULL;
+    g_autoptr(GHashTable) patterns = compile_patterns(given, error);
     g_autoptr(git_commit) base = NULL;
     g_autoptr(git_tree) base_tree = NULL;
-    if (!patterns || !view_open(&view, job, error) ||
-        !find_base(&view, json_get_text(job->args, "from", NULL), &base, error) ||
+    if (!patterns || !view_open(&view, job, error) || !find_base(&view, from, &base, error) ||
         (base && !job_check(git_commit_tree(&base_tree, base), "reading a tree", error)))
         return NULL;
     git_diff_options options = {.version = GIT_DIFF_OPTIONS_VERSION};
     git_diff_find_options renames = {.version = GIT_DIFF_FIND_OPTIONS_VERSION, .flags = GIT_DIFF_FIND_RENAMES};
-    g_autoptr(git_diff) diff = NULL;
+    g_autoptr(git_diff) diff = tree_diff(view.repository, base_tree, view.tree, &options, error);
     json_auto_t *files = json_array();
     Tally tally = {.patterns = patterns, .files = files};
-    if (!job_check(git_diff_tree_to_tree(&diff, view.repository, base_tree, view.tree, &options), "comparing", error) ||
-        !job_check(git_diff_find_similar(diff, &renames), "comparing", error) ||
+    if (!diff || !job_check(git_diff_find_similar(diff, &renames), "comparing", error) ||
         !job_check(git_diff_foreach(diff, on_file, NULL, NULL, on_line, &tally), "comparing", error))
         return NULL;
     return json_pack("{s:s*, s:I, s:I, s:I, s:O}", "base", base ? git_oid_tostr_s(git_commit_id(base)) : NULL, "count",

@@ -59,11 +59,20 @@ static bool write_pack(const View *view, const git_oid *commit, json_int_t *size
     return written;
 }
 
+typedef struct {
+    const char *onto, *message, *name, *email;
+    int64_t time;
+} ComposeArgs;
+
 json_t *job_compose(const Job *job, GError **error)
 {
     g_auto(View) view = {0};
-    const char *onto = json_get_text(job->args, "onto", NULL);
-    if (!view_open(&view, job, error) || (onto && !move_onto(&view, onto, error)))
+    ComposeArgs args = {0};
+    if (!args_parse(job->args,
+                    ARGS({"onto", .optional = true, .text = &args.onto}, {"message", .text = &args.message},
+                         {"name", .text = &args.name}, {"email", .text = &args.email}, {"time", .size = &args.time}),
+                    error) ||
+        !view_open(&view, job, error) || (args.onto && !move_onto(&view, args.onto, error)))
         return NULL;
     if (view.commit && git_oid_equal(git_tree_id(view.tree), git_commit_tree_id(view.commit)))
         return json_object();
@@ -71,12 +80,9 @@ json_t *job_compose(const Job *job, GError **error)
     g_autoptr(git_signature) author = NULL;
     git_oid id;
     json_int_t size = 0;
-    if (!job_check(git_signature_new(&author, json_get_text(job->args, "name", ""),
-                                     json_get_text(job->args, "email", ""), json_get_int(job->args, "time", 0), 0),
-                   "signing", error) ||
-        !job_check(git_commit_create_v(&id, view.repository, NULL, author, author, NULL,
-                                       json_get_text(job->args, "message", ""), view.tree, view.commit ? 1 : 0,
-                                       view.commit),
+    if (!job_check(git_signature_new(&author, args.name, args.email, args.time, 0), "signing", error) ||
+        !job_check(git_commit_create_v(&id, view.repository, NULL, author, author, NULL, args.message, view.tree,
+                                       view.commit ? 1 : 0, view.commit),
                    "committing", error) ||
         !write_pack(&view, &id, &size, error))
         return NULL;

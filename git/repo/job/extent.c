@@ -43,7 +43,7 @@ static const Extent *measure(GTree *extents, git_repository *repository, const g
     if (!is_within_limits(0, above, error) ||
         !job_check(git_tree_lookup(&tree, repository, id), "reading a pushed commit", error))
         return NULL;
-    job_beat();
+    job_heartbeat();
     Extent extent = {.id = *id};
     for (size_t i = 0; i < git_tree_entrycount(tree); i++) {
         const git_tree_entry *entry = git_tree_entry_byindex(tree, i);

@@ -1,4 +1,4 @@
-/* Refuses a tree that is small as objects and vast as paths, before anything walks those. */
+/* Refuses a "git bomb", whose few tree objects expand to a vast number of paths, before anything walks it. */
 #pragma once
 #include "git/repo/job/job.h"
 

@@ -1,11 +1,13 @@
 /* Log, blame and diff of a view. */
 #include "base/text.h"
+#include "git/repo/job/tree_diff.h"
 #include "git/repo/job/view.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_blame, git_blame_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_diff_stats, git_diff_stats_free)
 
 enum { DEFAULT_COMMITS = 20, MAX_COMMITS = 200, MAX_LINE = 200, SHORT_ID = 12, DATE_LENGTH = 10, STAT_WIDTH = 100 };
+enum { MAX_FILE_LIST = VIEW_MAX_TEXT / 4 };
 
 static void describe_commit(GString *text, git_commit *commit)
 {
@@ -43,14 +45,15 @@ json_t *job_log(const Job *job, GError **error)
 {
     g_auto(View) view = {0};
     g_autoptr(git_revwalk) walk = NULL;
-    if (!view_open(&view, job, error) ||
+    int64_t asked = DEFAULT_COMMITS;
+    if (!args_parse(job->args, ARGS({"count", .optional = true, .number = &asked}), error) ||
+        !view_open(&view, job, error) ||
         !job_check(git_revwalk_new(&walk, view.repository), "reading the log", error) ||
         (view.commit && !job_check(git_revwalk_push(walk, git_commit_id(view.commit)), "reading the log", error)))
         return NULL;
-    int64_t asked = json_get_int(job->args, "count", DEFAULT_COMMITS);
     g_autoptr(GString) text = g_string_new(NULL);
     git_oid id;
-    for (int64_t left = CLAMP(asked, 1, MAX_COMMITS); left > 0 && git_revwalk_next(&id, walk) == 0; job_beat()) {
+    for (int64_t left = CLAMP(asked, 1, MAX_COMMITS); left > 0 && git_revwalk_next(&id, walk) == 0; job_heartbeat()) {
         g_autoptr(git_commit) commit = NULL;
         if (!job_check(git_commit_lookup(&commit, view.repository, &id), "reading the log", error))
             return NULL;
@@ -79,6 +82,12 @@ static void show_blame(GString *text, const View *view, git_blame *blame, char *
 json_t *job_blame(const Job *job, GError **error)
 {
     g_auto(View) view = {0};
+    int64_t first = 1, last = INT64_MAX;
+    if (!args_parse(
+            job->args,
+            ARGS({"start_line", .optional = true, .number = &first}, {"end_line", .optional = true, .number = &last}),
+            error))
+        return NULL;
     g_autoptr(git_tree_entry) entry = view_open(&view, job, error) ? view_entry(&view, error) : NULL;
     g_autoptr(git_blob) blob = NULL;
     if (!entry)
@@ -88,8 +97,7 @@ json_t *job_blame(const Job *job, GError **error)
     g_autofree char *content = text_from_bytes(git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob));
     g_auto(GStrv) lines = g_strsplit(content, "\n", -1);
     int64_t count = g_strv_length(lines) - g_str_has_suffix(content, "\n");
-    int64_t first = json_get_int(job->args, "start_line", 1);
-    int64_t last = MIN(json_get_int(job->args, "end_line", count), count);
+    last = MIN(last, count);
     if (first < 1 || first > last)
         return or_null(fail(error, ERROR_INVALID, "%s has %zu lines, counted from 1", view.path, (size_t)count));
 
@@ -109,7 +117,7 @@ static int append_diff_line(const git_diff_delta *delta G_GNUC_UNUSED, const git
                             const git_diff_line *line, void *data)
 {
     GString *text = data;
-    job_beat();
+    job_heartbeat();
     if (line->origin == GIT_DIFF_LINE_CONTEXT || line->origin == GIT_DIFF_LINE_ADDITION ||
         line->origin == GIT_DIFF_LINE_DELETION)
         g_string_append_c(text, line->origin);
@@ -130,33 +138,58 @@ static bool find_old_side(const View *view, const char *from, git_commit **old, 
     return named && job_check(git_commit_lookup(old, view->repository, &id), "reading a commit", error);
 }
 
+/* `list` is libgit2's: a line for each file, then the total. */
+static void append_file_list(GString *text, const char *list, size_t files)
+{
+    size_t shown = 0;
+    const char *end = list;
+    for (const char *next; shown < files && (next = strchr(end, '\n')) && next - list < MAX_FILE_LIST; shown++)
+        end = next + 1;
+    g_string_append_len(text, list, end - list);
+    if (shown < files)
+        g_string_append_printf(text, " [and %zu more files]\n", files - shown);
+    g_string_append_c(text, '\n');
+}
+
+/* The total, the commit if one is given, and as much of the list of files as leaves room for the patch. */
+static bool append_summary(GString *text, git_diff *diff, git_commit *commit, GError **error)
+{
+    g_autoptr(git_diff_stats) stats = NULL;
+    g_auto(git_buf) total = {0};
+    g_auto(git_buf) list = {0};
+    if (!job_check(git_diff_get_stats(&stats, diff), "comparing", error) ||
+        !job_check(git_diff_stats_to_buf(&total, stats, GIT_DIFF_STATS_SHORT, STAT_WIDTH), "comparing", error) ||
+        !job_check(git_diff_stats_to_buf(&list, stats, GIT_DIFF_STATS_FULL, STAT_WIDTH), "comparing", error))
+        return false;
+    size_t files = git_diff_num_deltas(diff);
+    if (files > 0)
+        g_string_append(text, total.ptr + strspn(total.ptr, " "));
+    if (commit) {
+        describe_commit(text, commit);
+        g_string_append_printf(text, "%.4000s\n", git_commit_body(commit) ?: "");
+    }
+    if (files > 0)
+        append_file_list(text, list.ptr, files);
+    return true;
+}
+
 json_t *job_diff(const Job *job, GError **error)
 {
     g_auto(View) view = {0};
-    const char *from = json_get_text(job->args, "from", NULL);
+    const char *from = NULL;
     g_autoptr(git_commit) old = NULL;
     g_autoptr(git_tree) old_tree = NULL;
-    if (!view_open(&view, job, error) || !find_old_side(&view, from, &old, error) ||
+    if (!args_parse(job->args, ARGS({"from", .optional = true, .text = &from}), error) ||
+        !view_open(&view, job, error) || !find_old_side(&view, from, &old, error) ||
         (old && !job_check(git_commit_tree(&old_tree, old), "reading a tree", error)))
         return NULL;
     git_diff_options options = {.version = GIT_DIFF_OPTIONS_VERSION, .context_lines = 3};
     options.pathspec = (git_strarray){(char **)&view.path, *view.path ? 1 : 0};
-    g_autoptr(git_diff) diff = NULL;
-    g_autoptr(git_diff_stats) stats = NULL;
-    g_auto(git_buf) summary = {0};
-    if (!job_check(git_diff_tree_to_tree(&diff, view.repository, old_tree, view.tree, &options), "comparing", error) ||
-        !job_check(git_diff_find_similar(diff, NULL), "comparing", error) ||
-        !job_check(git_diff_get_stats(&stats, diff), "comparing", error) ||
-        !job_check(git_diff_stats_to_buf(&summary, stats, GIT_DIFF_STATS_FULL, STAT_WIDTH), "comparing", error))
-        return NULL;
-
+    g_autoptr(git_diff) diff = tree_diff(view.repository, old_tree, view.tree, &options, error);
     g_autoptr(GString) text = g_string_new(NULL);
-    if (!from && view.commit) {
-        describe_commit(text, view.commit);
-        g_string_append_printf(text, "%.4000s\n", git_commit_body(view.commit) ?: "");
-    }
-    if (git_diff_num_deltas(diff) > 0)
-        g_string_append_printf(text, "%s\n", summary.ptr);
+    if (!diff || !job_check(git_diff_find_similar(diff, NULL), "comparing", error) ||
+        !append_summary(text, diff, from ? NULL : view.commit, error))
+        return NULL;
     int result = git_diff_print(diff, GIT_DIFF_FORMAT_PATCH, append_diff_line, text);
     if (result != GIT_EUSER && !job_check(result, "comparing", error))
         return NULL;

@@ -8,12 +8,37 @@
 #include "base/text.h"
 #include "git/repo/job/content.h"
 #include "git/repo/job/extent.h"
-#include "git/repo/job/job.h"
+#include "git/repo/job/tree_diff.h"
 
 enum { MAX_COMMITS = 10000, MAX_FINDINGS = 50, MAX_PATCH_BYTES = 1 << 20, MAX_LFS_OBJECTS = 10000 };
 
 typedef struct {
-    const Job *job;
+    const char *commit, *old; /* `old` is the branch's tip on the remote, or NULL for a new branch */
+    int64_t pack_size, max_file_bytes;
+    GArray *known, *bases, *approved; /* of git_oid */
+    const json_t *literals;
+} InspectArgs;
+
+static void inspect_args_clear(InspectArgs *args)
+{
+    g_clear_pointer(&args->known, g_array_unref);
+    g_clear_pointer(&args->bases, g_array_unref);
+    g_clear_pointer(&args->approved, g_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(InspectArgs, inspect_args_clear)
+
+static bool inspect_args_parse(const json_t *json, InspectArgs *args, GError **error)
+{
+    return args_parse(json,
+                      ARGS({"commit", .id = &args->commit}, {"old", .optional = true, .id = &args->old},
+                           {"pack_size", .size = &args->pack_size}, {"max_file_bytes", .size = &args->max_file_bytes},
+                           {"known", .ids = &args->known}, {"bases", .ids = &args->bases},
+                           {"approved", .ids = &args->approved}, {"literals", .texts = &args->literals}),
+                      error);
+}
+
+typedef struct {
+    const InspectArgs *args;
     git_repository *repository;
     git_odb *objects;
     json_t *facts;
@@ -37,7 +62,7 @@ static void report(Inspection *inspection, const char *list, const char *path, c
 static void look_for_secret(Inspection *inspection, const char *path, Content now, Content before)
 {
     size_t line = 0;
-    const char *kind = content_find_secret(now, before, json_object_get(inspection->job->args, "literals"), &line);
+    const char *kind = content_find_secret(now, before, inspection->args->literals, &line);
     g_autofree char *what = kind ? g_strdup_printf("%s, on line %zu", kind, line) : NULL;
     if (what)
         report(inspection, "secrets", path, what);
@@ -93,8 +118,9 @@ static GTree *index_deleted(git_diff *diff)
     return deleted;
 }
 
-/* What the file was in the parent, also if it moved; or NULL. A wrong guess excuses only what the parent had. */
-static const git_diff_file *earlier_form(const Inspection *inspection, const git_diff_delta *delta)
+/* What the file was in the parent, also if it moved; or NULL. A wrong guess can only let through a secret that the
+ * parent already had. */
+static const git_diff_file *earlier_version(const Inspection *inspection, const git_diff_delta *delta)
 {
     if (delta->status != GIT_DELTA_ADDED)
         return &delta->old_file;
@@ -106,12 +132,12 @@ static const git_diff_file *earlier_form(const Inspection *inspection, const git
 static bool check_blob(Inspection *inspection, const git_diff_delta *delta, GError **error)
 {
     const git_diff_file *file = &delta->new_file;
-    const git_diff_file *earlier = earlier_form(inspection, delta);
+    const git_diff_file *earlier = earlier_version(inspection, delta);
     size_t size = 0;
     git_object_t type = GIT_OBJECT_INVALID;
     if (!job_check(git_odb_read_header(&size, &type, inspection->objects, &file->id), "the pack is incomplete", error))
         return false;
-    if ((int64_t)size > json_get_int(inspection->job->args, "max_file_bytes", 0)) {
+    if ((int64_t)size > inspection->args->max_file_bytes) {
         g_autofree char *what = text_size(size);
         if (!earlier || !git_oid_equal(&earlier->id, &file->id))
             report(inspection, "oversized", file->path, what);
@@ -167,13 +193,13 @@ static bool comes_from_other_parent(Inspection *inspection, const git_diff_delta
 /* An approval covers the commit that it names and that commit's history. */
 static bool is_approved(Inspection *inspection)
 {
-    const json_t *approved = json_object_get(inspection->job->args, "approved");
+    const GArray *approved = inspection->args->approved;
     const git_oid *commit = git_commit_id(inspection->commit);
-    git_oid id;
-    for (size_t i = 0; i < json_array_size(approved); i++)
-        if (job_parse_id(&id, json_string_value(json_array_get(approved, i)), NULL) &&
-            (git_oid_equal(&id, commit) || git_graph_descendant_of(inspection->repository, &id, commit) == 1))
+    for (unsigned i = 0; i < approved->len; i++) {
+        const git_oid *id = &g_array_index(approved, git_oid, i);
+        if (git_oid_equal(id, commit) || git_graph_descendant_of(inspection->repository, id, commit) == 1)
             return true;
+    }
     return false;
 }
 
@@ -199,7 +225,7 @@ static bool check_change(Inspection *inspection, git_diff *diff, size_t index, G
 {
     const git_diff_delta *delta = git_diff_get_delta(diff, index);
     const git_diff_file *file = &delta->new_file;
-    job_beat();
+    job_heartbeat();
     if (comes_from_other_parent(inspection, delta))
         return true;
     if (content_is_workflow_path(file->path) && !note_workflow(inspection, diff, index, error))
@@ -222,7 +248,6 @@ static bool check_commit(Inspection *inspection, const char *text, GError **erro
     g_autoptr(git_commit) parent = NULL;
     g_autoptr(git_tree) tree = NULL;
     g_autoptr(git_tree) before = NULL;
-    g_autoptr(git_diff) diff = NULL;
     git_diff_options options = {.version = GIT_DIFF_OPTIONS_VERSION,
                                 .flags = GIT_DIFF_FORCE_TEXT,
                                 .ignore_submodules = GIT_SUBMODULE_IGNORE_NONE,
@@ -236,7 +261,8 @@ static bool check_commit(Inspection *inspection, const char *text, GError **erro
     if (git_commit_parentcount(commit) > 0 && (!job_check(git_commit_parent(&parent, commit, 0), doing, error) ||
                                                !job_check(git_commit_tree(&before, parent), doing, error)))
         return false;
-    if (!job_check(git_diff_tree_to_tree(&diff, inspection->repository, before, tree, &options), doing, error))
+    g_autoptr(git_diff) diff = tree_diff(inspection->repository, before, tree, &options, error);
+    if (!diff)
         return false;
     g_autoptr(GTree) deleted = index_deleted(diff);
     inspection->deleted = deleted;
@@ -251,16 +277,15 @@ static bool check_commit(Inspection *inspection, const char *text, GError **erro
 }
 
 /* The commits that `tip` reaches and none of `hidden` does, oldest first. */
-static json_t *commits_between(git_repository *repository, const git_oid *tip, const json_t *hidden, GError **error)
+static json_t *commits_between(git_repository *repository, const git_oid *tip, const GArray *hidden, GError **error)
 {
     g_autoptr(git_revwalk) walk = NULL;
     if (!job_check(git_revwalk_new(&walk, repository), "listing commits", error) ||
         !job_check(git_revwalk_push(walk, tip), "listing commits", error))
         return NULL;
     git_oid id;
-    for (size_t i = 0; i < json_array_size(hidden); i++, job_beat())
-        if (job_parse_id(&id, json_string_value(json_array_get(hidden, i)), NULL))
-            git_revwalk_hide(walk, &id);
+    for (unsigned i = 0; i < hidden->len; i++, job_heartbeat())
+        git_revwalk_hide(walk, &g_array_index(hidden, git_oid, i));
     git_revwalk_sorting(walk, GIT_SORT_TOPOLOGICAL | GIT_SORT_REVERSE);
     json_auto_t *commits = json_array();
     int result = 0;
@@ -274,15 +299,15 @@ static json_t *commits_between(git_repository *repository, const git_oid *tip, c
 
 static bool compare_with_old_tip(Inspection *inspection, const git_oid *tip, GError **error)
 {
-    const json_t *args = inspection->job->args;
+    const InspectArgs *args = inspection->args;
     git_oid old;
-    bool forward = !job_parse_id(&old, json_get_text(args, "old", NULL), NULL) || git_oid_equal(tip, &old) ||
+    bool forward = !job_parse_id(&old, args->old, NULL) || git_oid_equal(tip, &old) ||
                    git_graph_descendant_of(inspection->repository, tip, &old) == 1;
     json_object_set_new(inspection->facts, "fast_forward", json_boolean(forward));
     if (forward)
         return true;
-    json_auto_t *kept = json_pack("[s]", git_oid_tostr_s(tip));
-    json_array_extend(kept, json_object_get(args, "bases"));
+    g_autoptr(GArray) kept = g_array_copy(args->bases);
+    g_array_append_val(kept, *tip);
     json_t *dropped = commits_between(inspection->repository, &old, kept, error);
     return dropped && json_object_set_new(inspection->facts, "dropped", dropped) == 0;
 }
@@ -298,7 +323,7 @@ static bool index_piece(void *data, const char *piece, size_t size, GError **err
     return job_check(git_indexer_append(indexing->indexer, piece, size, &indexing->progress), "a bad pack", error);
 }
 
-static bool index_pack(const Job *job, git_odb *objects, GError **error)
+static bool index_pack(const Job *job, int64_t size, git_odb *objects, GError **error)
 {
     g_autofree char *folder = g_build_filename(job->quarantine, "objects/pack", NULL);
     g_autoptr(git_indexer) indexer = NULL;
@@ -306,7 +331,7 @@ static bool index_pack(const Job *job, git_odb *objects, GError **error)
     if (!job_check(git_indexer_new(&indexer, folder, 0, objects, &options), "indexing the pack", error))
         return false;
     Indexing indexing = {.indexer = indexer};
-    return job_stream(REPO_JOB_FILE, 0, json_get_int(job->args, "pack_size", 0), index_piece, &indexing, error) &&
+    return job_stream(REPO_JOB_FILE, 0, size, index_piece, &indexing, error) &&
            job_check(git_indexer_commit(indexer, &indexing.progress), "a bad pack", error) &&
            job_check(git_odb_refresh(objects), "indexing the pack", error);
 }
@@ -321,13 +346,13 @@ static git_repository *make_quarantine(const Job *job, GError **error)
 
 static bool inspect_commits(Inspection *inspection, GError **error)
 {
-    const json_t *args = inspection->job->args;
+    const InspectArgs *args = inspection->args;
     git_oid tip;
     g_autoptr(git_commit) commit = NULL;
-    if (!job_parse_id(&tip, json_get_text(args, "commit", NULL), error) ||
+    if (!job_parse_id(&tip, args->commit, error) ||
         !job_check(git_commit_lookup(&commit, inspection->repository, &tip), "reading the pushed commit", error))
         return false;
-    json_t *commits = commits_between(inspection->repository, &tip, json_object_get(args, "known"), error);
+    json_t *commits = commits_between(inspection->repository, &tip, args->known, error);
     if (!commits)
         return false;
     json_object_set_new(inspection->facts, "commits", commits);
@@ -339,17 +364,23 @@ static bool inspect_commits(Inspection *inspection, GError **error)
 
 json_t *job_inspect(const Job *job, GError **error)
 {
-    g_autoptr(git_repository) repository = make_quarantine(job, error);
+    g_auto(InspectArgs) args = {0};
+    g_autoptr(git_repository) repository =
+        inspect_args_parse(job->args, &args, error) ? make_quarantine(job, error) : NULL;
     g_autoptr(git_odb) objects = NULL;
     if (!repository || !job_check(git_repository_odb(&objects, repository), "opening the quarantine", error) ||
-        !index_pack(job, objects, error))
+        !index_pack(job, args.pack_size, objects, error) || !job_keep_writes_in_memory(repository, error))
         return NULL;
     json_auto_t *facts = json_pack("{s:[], s:[], s:[], s:[], s:[], s:[], s:{}}", "secrets", "oversized", "raw_lfs",
                                    "links", "unsafe", "workflows", "lfs");
     g_autoptr(GString) patch = g_string_new(NULL);
     g_autoptr(GTree) extents = extents_new();
-    Inspection inspection = {
-        .job = job, .repository = repository, .objects = objects, .facts = facts, .patch = patch, .extents = extents};
+    Inspection inspection = {.args = &args,
+                             .repository = repository,
+                             .objects = objects,
+                             .facts = facts,
+                             .patch = patch,
+                             .extents = extents};
     if (!inspect_commits(&inspection, error))
         return NULL;
     g_autofree char *text = text_from_bytes(patch->str, patch->len);

@@ -1,18 +1,20 @@
 #include "git/repo/job/job.h"
 
 #include <errno.h>
+#include <git2/sys/mempack.h>
+#include <git2/sys/odb_backend.h>
 #include <unistd.h>
 
 #include "base/fd.h"
 #include "base/frame.h"
 
-enum { BEAT_US = 200000, PIECE_BYTES = 1 << 18 };
+enum { HEARTBEAT_US = 200000, PIECE_BYTES = 1 << 18, ABOVE_EVERY_BACKEND = 1000 };
 
-void job_beat(void)
+void job_heartbeat(void)
 {
     static int64_t last_us;
     int64_t now_us = g_get_monotonic_time();
-    if (now_us - last_us < BEAT_US)
+    if (now_us - last_us < HEARTBEAT_US)
         return;
     last_us = now_us;
     json_auto_t *beat = json_object();
@@ -22,7 +24,7 @@ void job_beat(void)
 
 int job_on_objects(const git_indexer_progress *progress G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
 {
-    job_beat();
+    job_heartbeat();
     return 0;
 }
 
@@ -57,6 +59,15 @@ git_repository *job_create(const char *folder, GError **error)
     return repository;
 }
 
+bool job_keep_writes_in_memory(git_repository *repository, GError **error)
+{
+    g_autoptr(git_odb) objects = NULL;
+    git_odb_backend *memory = NULL;
+    return job_check(git_repository_odb(&objects, repository), "opening the objects", error) &&
+           job_check(git_mempack_new(&memory), "opening the objects", error) &&
+           job_check(git_odb_add_backend(objects, memory, ABOVE_EVERY_BACKEND), "opening the objects", error);
+}
+
 bool job_parse_id(git_oid *id, const char *text, GError **error)
 {
     return (repo_is_object_id(text) && git_oid_fromstr(id, text) == 0) ||
@@ -73,7 +84,7 @@ bool job_stream(int fd, int64_t offset, int64_t size, JobSink take, void *data, 
         if (!take(data, piece, (size_t)count, error))
             return false;
         done += count;
-        job_beat();
+        job_heartbeat();
     }
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "git/repo/job/args.h"
 #include "git/repo/repo.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_blob, git_blob_free)
@@ -23,7 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree_entry, git_tree_entry_free)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(git_buf, git_buf_dispose)
 
 typedef struct {
-    const json_t *args;
+    const json_t *args; /* for args_parse alone */
     const char *mirror, *quarantine, *url, *token;
 } Job;
 
@@ -33,9 +34,9 @@ static inline bool job_remote_is_local(const Job *job)
 }
 
 /* Tells the service that the job is not stalled. Cheap enough for every object. */
-void job_beat(void);
+void job_heartbeat(void);
 
-/* job_beat as libgit2's progress callbacks. */
+/* job_heartbeat as libgit2's progress callbacks. */
 int job_on_objects(const git_indexer_progress *progress, void *data);
 int job_on_packing(int stage, uint32_t done, uint32_t all, void *data);
 
@@ -44,6 +45,10 @@ bool job_check(int result, const char *doing, GError **error);
 
 git_repository *job_open(const char *folder, GError **error);
 git_repository *job_create(const char *folder, GError **error);
+
+/* From now on, new objects exist only in this process. */
+bool job_keep_writes_in_memory(git_repository *repository, GError **error);
+
 bool job_parse_id(git_oid *id, const char *text, GError **error);
 
 /* Hands `size` bytes of a file, from `offset`, to `take` in pieces. */
@@ -56,6 +61,10 @@ bool job_write(void *fd, const char *piece, size_t size, GError **error);
 /* Each fetch adds a pack, and every pack slows git. Past a number of them, this joins the smaller ones into one. It
  * keeps every object, reachable or not, since checkouts borrow them. A failure leaves them as they were. */
 void job_merge_packs(const Job *job, git_repository *mirror);
+
+/* After a download, makes the mirror's branches and tags those of the remote, and returns them as fetch reports them.
+ */
+json_t *job_update_refs(const Job *job, git_repository *mirror, git_remote *remote, GError **error);
 
 json_t *job_probe(const Job *job, GError **error);
 json_t *job_fetch(const Job *job, GError **error);

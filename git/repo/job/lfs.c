@@ -38,7 +38,7 @@ static bool copy_piece(void *data, const char *piece, size_t size, GError **erro
 {
     Copy *copy = data;
     g_checksum_update(copy->sum, (const guchar *)piece, (gssize)size);
-    job_beat();
+    job_heartbeat();
     return copy->fd < 0 || fd_write_all(copy->fd, piece, size, error);
 }
 
@@ -74,7 +74,7 @@ static HttpResponse *send_request(HttpRequest request, GPtrArray *headers, GErro
     g_ptr_array_add(headers, NULL);
     request.headers = (const char *const *)headers->pdata;
     g_autoptr(HttpResponse) response = http_send(&request, wait_seconds(REQUEST_S, NULL), error);
-    job_beat();
+    job_heartbeat();
     if (!response || response->status / 100 == 2)
         return g_steal_pointer(&response);
     json_auto_t *body = http_json(response);
@@ -151,8 +151,8 @@ static bool download(const Job *job, Object object, GError **error)
 
 static bool read_object(const json_t *json, Object *object, GError **error)
 {
-    *object = (Object){json_get_text(json, "oid", NULL), json_get_int(json, "size", -1)};
-    return (repo_is_lfs_id(object->oid) && object->size >= 0) || fail(error, ERROR_INVALID, "not an LFS object");
+    return args_parse(json, ARGS({"oid", .text = &object->oid}, {"size", .size = &object->size}), error) &&
+           (repo_is_lfs_id(object->oid) || fail(error, ERROR_INVALID, "not an LFS object"));
 }
 
 json_t *job_lfs_get(const Job *job, GError **error)
@@ -216,7 +216,9 @@ static bool put_object(const Job *job, Object object, int64_t offset, GError **e
 json_t *job_lfs_put(const Job *job, GError **error)
 {
     Object object;
-    bool put =
-        read_object(job->args, &object, error) && put_object(job, object, json_get_int(job->args, "offset", -1), error);
+    int64_t offset = 0;
+    bool put = read_object(job->args, &object, error) &&
+               args_parse(job->args, ARGS({"offset", .number = &offset}), error) &&
+               put_object(job, object, offset, error);
     return put ? json_object() : NULL;
 }

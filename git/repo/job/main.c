@@ -1,4 +1,4 @@
-/* thimble-git-job: reads one request, gives up all that it does not need, does it and exits. */
+/* thimble-git-job: reads one request, confines itself, runs the operation and exits. */
 #include <errno.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -10,7 +10,7 @@
 #include "base/worker.h"
 #include "git/repo/job/view.h"
 
-typedef enum { UNSEEN, READS, WRITES } Access;
+typedef enum { NO_ACCESS, READS, WRITES } Access;
 
 typedef struct {
     const char *name;
@@ -42,7 +42,7 @@ static bool make_folder(const char *path, GError **error)
     return mkdir(path, 0700) == 0 || errno == EEXIST || fail_errno(error, errno, "making %s", path);
 }
 
-/* A small pack can unfold into objects of any size. The sanitizers' shadow memory would count, too. */
+/* A small pack can expand into objects of any size. The sanitizers' shadow memory would count, too. */
 static void limit_memory(void)
 {
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
@@ -72,9 +72,9 @@ static bool confine(const Operation *operation, const Job *job, GError **error)
             writable[writes++] = places[i].path;
     }
     /* libcurl resolves names on a thread, and libgit2 packs for a local remote on several. */
-    unsigned reach = !operation->remote ? 0 : local ? CONFINE_THREADS : CONFINE_THREADS | CONFINE_NETWORK;
+    unsigned allowed = !operation->remote ? 0 : local ? CONFINE_THREADS : CONFINE_THREADS | CONFINE_NETWORK;
     limit_memory();
-    return confine_self(&(Confinement){CONFINE_WRITE_FILES | reach, readable, writable}, error);
+    return confine_self(&(Confinement){CONFINE_WRITE_FILES | allowed, readable, writable}, error);
 }
 
 static bool start_libgit2(GError **error)
@@ -85,6 +85,8 @@ static bool start_libgit2(GError **error)
         git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, level, "");
     /* A local remote may be another user's. libgit2 runs nothing that a repository's configuration names. */
     git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
+    /* By default a folder of over a hundred entries is inflated again each time that a path leads through it. */
+    git_libgit2_opts(GIT_OPT_SET_CACHE_OBJECT_LIMIT, GIT_OBJECT_TREE, (size_t)1 << 20);
     git_libgit2_opts(GIT_OPT_SET_USER_AGENT, "thimble/" THIMBLE_VERSION);
     const char *authorities = g_getenv("SSL_CERT_FILE");
     return !authorities || job_check(git_libgit2_opts(GIT_OPT_SET_SSL_CERT_LOCATIONS, authorities, NULL),
@@ -93,19 +95,21 @@ static bool start_libgit2(GError **error)
 
 static json_t *run(const Operation *operation, json_t *request, GError **error)
 {
-    const Job job = {
-        .args = json_object_get(request, "args"),
-        .mirror = json_get_text(request, "mirror", NULL),
-        .quarantine = json_get_text(request, "quarantine", NULL),
-        .url = json_get_text(request, "url", NULL),
-        .token = json_get_text(request, "token", NULL),
-    };
-    if ((operation->mirror && !job.mirror) || (operation->quarantine && !job.quarantine) ||
-        (operation->remote != UNSEEN) != (job.url != NULL) || (job.token && !job.url))
-        return or_null(fail(error, ERROR_INVALID, "%s was given the wrong places", operation->name));
+    Job job = {.args = json_object_get(request, "args")};
+    json_t *network = NULL;
+    if (!args_parse(request,
+                    ARGS({"mirror", .optional = !operation->mirror, .text = &job.mirror},
+                         {"quarantine", .optional = !operation->quarantine, .text = &job.quarantine},
+                         {"url", .optional = !operation->remote, .text = &job.url},
+                         {"token", .optional = true, .text = &job.token},
+                         {"network", .optional = !operation->remote, .object = &network}),
+                    error))
+        return NULL;
+    if (!operation->remote && (job.url || job.token))
+        return or_null(fail(error, ERROR_INVALID, "%s must not be given the remote", operation->name));
     const char *name = NULL;
     json_t *value = NULL;
-    json_object_foreach (json_object_get(request, "network"), name, value)
+    json_object_foreach (network, name, value)
         g_setenv(name, json_string_value(value), TRUE);
     if ((operation->mirror == WRITES && !make_folder(job.mirror, error)) ||
         (operation->quarantine && !make_folder(job.quarantine, error)))
@@ -126,7 +130,7 @@ static json_t *serve(GError **error)
     if (!request)
         return NULL;
     /* Ends the job if the service died before the death signal was set. */
-    job_beat();
+    job_heartbeat();
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
         if (g_str_equal(operations[i].name, json_get_text(request, "op", "")))
             return run(&operations[i], request, error);

@@ -62,16 +62,12 @@ static json_t *copy_packs(const GArray *packs, GError **error)
     return json_pack("{s:O}", "sizes", sizes);
 }
 
-static bool add_want(git_repository *mirror, git_packbuilder *builder, git_revwalk *walk, const char *text,
-                     GError **error)
+static bool add_want(git_repository *mirror, git_packbuilder *builder, git_revwalk *walk, git_oid id, GError **error)
 {
-    git_oid id;
-    if (!job_parse_id(&id, text, error))
-        return false;
     for (;;) {
         g_autoptr(git_object) object = NULL;
         if (git_object_lookup(&object, mirror, &id, GIT_OBJECT_ANY) < 0)
-            return fail(error, ERROR_NOT_FOUND, "no branch or tag of the remote has %s", text);
+            return fail(error, ERROR_NOT_FOUND, "no branch or tag of the remote has %s", git_oid_tostr_s(&id));
         if (git_object_type(object) == GIT_OBJECT_COMMIT)
             return job_check(git_revwalk_push(walk, &id), "choosing commits", error);
         if (git_object_type(object) != GIT_OBJECT_TAG)
@@ -91,7 +87,7 @@ static int write_piece(void *piece, size_t size, void *data)
 {
     Output *output = data;
     output->size += (json_int_t)size;
-    job_beat();
+    job_heartbeat();
     return fd_write_all(REPO_JOB_FILE, piece, size, &output->error) ? 0 : GIT_EUSER;
 }
 
@@ -108,28 +104,30 @@ static json_t *build_pack(git_packbuilder *builder, git_revwalk *walk, GError **
 }
 
 /* Returns how many of the workspace's commits the mirror knows. */
-static size_t hide_haves(git_revwalk *walk, const json_t *haves)
+static size_t hide_haves(git_revwalk *walk, const GArray *haves)
 {
     size_t known = 0;
-    git_oid id;
-    for (size_t i = 0; i < json_array_size(haves); i++)
-        known += job_parse_id(&id, json_string_value(json_array_get(haves, i)), NULL) && !git_revwalk_hide(walk, &id);
+    for (unsigned i = 0; haves && i < haves->len; i++)
+        known += git_revwalk_hide(walk, &g_array_index(haves, git_oid, i)) == 0;
     return known;
 }
 
 json_t *job_pack(const Job *job, GError **error)
 {
+    g_autoptr(GArray) wants = NULL;
+    g_autoptr(GArray) haves = NULL;
+    if (!args_parse(job->args, ARGS({"wants", .ids = &wants}, {"haves", .optional = true, .ids = &haves}), error))
+        return NULL;
     g_autoptr(git_repository) mirror = job_open(job->mirror, error);
     g_autoptr(git_packbuilder) builder = NULL;
     g_autoptr(git_revwalk) walk = NULL;
     if (!mirror || !job_check(git_packbuilder_new(&builder, mirror), "starting a pack", error) ||
         !job_check(git_revwalk_new(&walk, mirror), "starting a pack", error))
         return NULL;
-    const json_t *wants = json_object_get(job->args, "wants");
-    for (size_t i = 0; i < json_array_size(wants); i++)
-        if (!add_want(mirror, builder, walk, json_string_value(json_array_get(wants, i)), error))
+    for (unsigned i = 0; i < wants->len; i++, job_heartbeat())
+        if (!add_want(mirror, builder, walk, g_array_index(wants, git_oid, i), error))
             return NULL;
-    g_autoptr(GArray) packs = hide_haves(walk, json_object_get(job->args, "haves")) == 0 ? open_packs(job) : NULL;
+    g_autoptr(GArray) packs = hide_haves(walk, haves) == 0 ? open_packs(job) : NULL;
     return packs ? copy_packs(packs, error) : build_pack(builder, walk, error);
 }
 

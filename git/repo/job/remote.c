@@ -7,23 +7,21 @@
 #include "base/http/url.h"
 #include "base/text.h"
 #include "git/repo/job/job.h"
+#include "git/repo/job/sideband.h"
 
 #define OUTGOING "refs/thimble/outgoing"
-
-enum { MAX_SAID = 6000 };
 
 typedef struct {
     const Job *job;
     bool offered_token, token_refused, tip_moved, too_large;
     int64_t max_bytes; /* of a fetch */
     git_oid expected_tip;
-    GString *said;   /* by the remote's hooks */
+    Sideband said;
     char *rejection; /* of the pushed ref */
 } Session;
 
 static void session_clear(Session *session)
 {
-    g_string_free(session->said, TRUE);
     g_free(session->rejection);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_clear)
@@ -42,9 +40,8 @@ static int on_credentials(git_credential **out, const char *url, const char *use
 static int on_text(const char *text, int length, void *data)
 {
     Session *session = data;
-    if (session->said->len < MAX_SAID)
-        g_string_append_len(session->said, text, MIN(length, MAX_SAID));
-    job_beat();
+    sideband_append(&session->said, text, (size_t)length);
+    job_heartbeat();
     return 0;
 }
 
@@ -56,12 +53,6 @@ static int on_received(const git_indexer_progress *progress, void *data)
 }
 
 static int on_sent(unsigned done G_GNUC_UNUSED, unsigned all G_GNUC_UNUSED, size_t bytes G_GNUC_UNUSED, void *data)
-{
-    return job_on_objects(NULL, data);
-}
-
-static int on_tip(const char *ref G_GNUC_UNUSED, const git_oid *old G_GNUC_UNUSED, const git_oid *id G_GNUC_UNUSED,
-                  void *data)
 {
     return job_on_objects(NULL, data);
 }
@@ -91,7 +82,6 @@ static git_remote_callbacks callbacks_for(Session *session)
         .transfer_progress = job_on_objects,
         .pack_progress = job_on_packing,
         .push_transfer_progress = on_sent,
-        .update_tips = on_tip,
         .push_negotiation = on_negotiation,
         .push_update_reference = on_ref_status,
         .payload = session,
@@ -151,7 +141,7 @@ static json_t *advertised_head(const Job *job, git_remote *remote)
 
 json_t *job_probe(const Job *job, GError **error)
 {
-    g_auto(Session) session = {.job = job, .said = g_string_new(NULL)};
+    g_auto(Session) session = {.job = job};
     git_remote_connect_options options = {.version = GIT_REMOTE_CONNECT_OPTIONS_VERSION,
                                           .callbacks = callbacks_for(&session),
                                           .proxy_opts = proxy_for(job),
@@ -161,24 +151,6 @@ json_t *job_probe(const Job *job, GError **error)
         !check_remote(&session, git_remote_connect_ext(remote, GIT_DIRECTION_FETCH, &options), error))
         return NULL;
     return json_pack("{s:o}", "head", advertised_head(job, remote));
-}
-
-static int add_ref(git_reference *taken, void *refs)
-{
-    g_autoptr(git_reference) ref = taken;
-    const git_oid *id = git_reference_target(ref);
-    const char *name = git_reference_name(ref);
-    if (!id || !repo_is_ref_name(name))
-        return 0;
-    json_object_set_new(refs, name, json_string(git_oid_tostr_s(id)));
-    g_autoptr(git_object) peeled = NULL;
-    if (git_reference_is_tag(ref) && git_reference_peel(&peeled, ref, GIT_OBJECT_ANY) == 0 &&
-        !git_oid_equal(id, git_object_id(peeled))) {
-        g_autofree char *key = g_strconcat(name, "^{}", NULL);
-        json_object_set_new(refs, key, json_string(git_oid_tostr_s(git_object_id(peeled))));
-    }
-    job_beat();
-    return 0;
 }
 
 static int remove_leftover(const char *path, const struct stat *status G_GNUC_UNUSED, int type, struct FTW *place)
@@ -221,45 +193,43 @@ static bool download(Session *session, git_remote *remote, GError **error)
         return fail(error, ERROR_TOO_LARGE, "the remote sent more than %s" NEXT_STEP "An admin can raise max_fetch_mb.",
                     limit);
     }
-    /* Pruning comes first: a deleted branch "fix" would be in the way of a new "fix/typo". */
-    return check_remote(session, result, error) &&
-           job_check(git_remote_prune(remote, &options.callbacks), "pruning branches", error) &&
-           job_check(git_remote_update_tips(remote, &options.callbacks, 0, options.download_tags, NULL),
-                     "updating branches", error);
+    return check_remote(session, result, error);
 }
 
 json_t *job_fetch(const Job *job, GError **error)
 {
+    g_auto(Session) session = {.job = job};
+    if (!args_parse(job->args, ARGS({"max_bytes", .size = &session.max_bytes}), error))
+        return NULL;
     json_decref(job_tidy(job, NULL));
-    g_auto(Session) session = {
-        .job = job, .said = g_string_new(NULL), .max_bytes = json_get_int(job->args, "max_bytes", INT64_MAX)};
     g_autoptr(git_repository) mirror = job_open(job->mirror, NULL);
     if (!mirror && !(mirror = job_create(job->mirror, error)))
         return NULL;
     g_autoptr(git_remote) remote = NULL;
-    json_auto_t *refs = json_object();
     if (!check_remote(&session, git_remote_create_anonymous(&remote, mirror, job->url), error) ||
-        !download(&session, remote, error) ||
-        !job_check(git_reference_foreach(mirror, add_ref, refs), "listing branches", error))
+        !download(&session, remote, error))
+        return NULL;
+    json_t *refs = job_update_refs(job, mirror, remote, error);
+    if (!refs)
         return NULL;
     job_merge_packs(job, mirror);
-    return json_pack("{s:o, s:O}", "head", advertised_head(job, remote), "refs", refs);
+    return json_pack("{s:o, s:o}", "head", advertised_head(job, remote), "refs", refs);
 }
 
-static bool explain_push(const Session *session, int result, GError **error)
+static bool check_push(Session *session, int result, GError **error)
 {
+    const char *said = sideband_finish(&session->said);
     const git_error *last = git_error_last();
     if (session->tip_moved)
         return fail(error, ERROR_CONFLICT,
                     "the branch moved on the remote during the push" NEXT_STEP "Run `git pull`, then push again.");
     if (session->rejection)
-        return fail(error, ERROR_PUSH_REJECTED, "the remote said: %s\n%s", session->rejection,
-                    g_strchomp(session->said->str));
+        return fail(error, ERROR_PUSH_REJECTED, "the remote said: %s%s%s", said, *said ? "\n" : "", session->rejection);
     if (result < 0 && last && strstr(last->message, "status code: 403"))
         return fail(error, ERROR_PUSH_REJECTED,
                     "the remote answered 403: the repository is archived, or Thimble's credential may not write to it");
     if (!check_remote(session, result, error))
-        return session->said->len > 0 ? fail_prefix(error, "%s", g_strchomp(session->said->str)) : false;
+        return *said ? fail_prefix(error, "%s", said) : false;
     return true;
 }
 
@@ -273,27 +243,37 @@ static bool check_writable(const Job *job, GError **error)
                 getuid(), job->url, getuid(), job->url);
 }
 
+typedef struct {
+    const char *commit, *ref, *old;
+    bool force;
+} SendArgs;
+
 json_t *job_send(const Job *job, GError **error)
 {
-    g_auto(Session) session = {.job = job, .said = g_string_new(NULL)};
-    const char *old = json_get_text(job->args, "old", NULL);
+    g_auto(Session) session = {.job = job};
+    SendArgs args = {0};
+    if (!args_parse(job->args,
+                    ARGS({"commit", .id = &args.commit}, {"ref", .text = &args.ref},
+                         {"old", .optional = true, .id = &args.old}, {"force", .flag = &args.force}),
+                    error))
+        return NULL;
     git_oid commit;
     g_autoptr(git_reference) source = NULL;
     g_autoptr(git_remote) remote = NULL;
     g_autoptr(git_repository) quarantine = job_open(job->quarantine, error);
-    if (!quarantine || !check_writable(job, error) || (old && !job_parse_id(&session.expected_tip, old, error)) ||
-        !job_parse_id(&commit, json_get_text(job->args, "commit", NULL), error) ||
+    if (!quarantine || !check_writable(job, error) ||
+        (args.old && !job_parse_id(&session.expected_tip, args.old, error)) ||
+        !job_parse_id(&commit, args.commit, error) ||
         !job_check(git_reference_create(&source, quarantine, OUTGOING, &commit, 1, NULL), "naming the commit", error) ||
         !check_remote(&session, git_remote_create_anonymous(&remote, quarantine, job->url), error))
         return NULL;
-    g_autofree char *spec = g_strdup_printf("%s" OUTGOING ":%s", json_get_bool(job->args, "force", false) ? "+" : "",
-                                            json_get_text(job->args, "ref", ""));
+    g_autofree char *spec = g_strdup_printf("%s" OUTGOING ":%s", args.force ? "+" : "", args.ref);
     git_push_options options = {.version = GIT_PUSH_OPTIONS_VERSION,
                                 .pb_parallelism = 1,
                                 .callbacks = callbacks_for(&session),
                                 .proxy_opts = proxy_for(job),
                                 .follow_redirects = GIT_REMOTE_REDIRECT_NONE};
-    if (!explain_push(&session, git_remote_push(remote, &(git_strarray){&spec, 1}, &options), error))
+    if (!check_push(&session, git_remote_push(remote, &(git_strarray){&spec, 1}, &options), error))
         return NULL;
-    return json_pack("{s:o}", "said", json_text(g_strchomp(session.said->str)));
+    return json_pack("{s:o}", "said", json_text(session.said.text));
 }

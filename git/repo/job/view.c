@@ -1,23 +1,10 @@
 #include "git/repo/job/view.h"
 
 #include <errno.h>
-#include <git2/sys/mempack.h>
-#include <git2/sys/odb_backend.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "git/repo/job/content.h"
-
-enum { ABOVE_EVERY_BACKEND = 1000 };
-
-static bool keep_writes_in_memory(git_repository *repository, GError **error)
-{
-    g_autoptr(git_odb) objects = NULL;
-    git_odb_backend *memory = NULL;
-    return job_check(git_repository_odb(&objects, repository), "opening the objects", error) &&
-           job_check(git_mempack_new(&memory), "opening the objects", error) &&
-           job_check(git_odb_add_backend(objects, memory, ABOVE_EVERY_BACKEND), "opening the objects", error);
-}
 
 git_commit *view_find_commit(const View *view, const char *id, GError **error)
 {
@@ -37,22 +24,26 @@ static bool append_piece(void *content, const char *piece, size_t size, GError *
     return true;
 }
 
-static bool apply_change(View *view, const json_t *change, GError **error)
+typedef struct {
+    const char *path;
+    int64_t offset, size; /* in the job's file; the size is -1 for a removal */
+} Change;
+
+static bool apply_change(View *view, const Change *change, GError **error)
 {
-    git_tree_update update = {.action = GIT_TREE_UPDATE_REMOVE, .path = json_get_text(change, "path", "")};
+    git_tree_update update = {.action = GIT_TREE_UPDATE_REMOVE, .path = change->path};
     if (content_is_unsafe_path(update.path))
         return fail(error, ERROR_INVALID, "git cannot hold a file named '%.300s'", update.path);
     g_autoptr(git_tree_entry) old = NULL;
     git_tree_entry_bypath(&old, view->tree, update.path);
-    if (json_object_get(change, "size")) {
+    if (change->size >= 0) {
         g_autoptr(GString) content = g_string_new(NULL);
         update.action = GIT_TREE_UPDATE_UPSERT;
         /* What takes the place of a removed link is a file. */
         if (old && git_tree_entry_filemode(old) == GIT_FILEMODE_LINK)
             g_clear_pointer(&old, git_tree_entry_free);
         update.filemode = old ? git_tree_entry_filemode(old) : GIT_FILEMODE_BLOB;
-        if (!job_stream(REPO_JOB_FILE, json_get_int(change, "offset", 0), json_get_int(change, "size", 0), append_piece,
-                        content, error) ||
+        if (!job_stream(REPO_JOB_FILE, change->offset, change->size, append_piece, content, error) ||
             !job_check(git_blob_create_from_buffer(&update.id, view->repository, content->str, content->len),
                        update.path, error))
             return false;
@@ -82,21 +73,33 @@ static bool open_tree(View *view, const char *commit, GError **error)
            job_check(git_tree_lookup(&view->tree, view->repository, &empty), "making a tree", error);
 }
 
+static bool apply_changes(View *view, const json_t *changes, bool removals, GError **error)
+{
+    for (size_t i = 0; i < json_array_size(changes); i++) {
+        Change change = {.size = -1};
+        if (!args_parse(json_array_get(changes, i),
+                        ARGS({"path", .text = &change.path}, {"offset", .size = &change.offset},
+                             {"size", .optional = true, .size = &change.size}),
+                        error) ||
+            ((change.size < 0) == removals && !apply_change(view, &change, error)))
+            return false;
+    }
+    return true;
+}
+
 bool view_open(View *view, const Job *job, GError **error)
 {
-    view->path = json_get_text(job->args, "path", "");
-    view->repository = job_open(job->mirror, error);
-    if (!view->repository || !keep_writes_in_memory(view->repository, error) ||
-        !open_tree(view, json_get_text(job->args, "commit", NULL), error))
+    const char *commit = NULL;
+    json_t *changes = NULL;
+    if (!args_parse(job->args,
+                    ARGS({"commit", .optional = true, .text = &commit}, {"path", .text = &view->path},
+                         {"changes", .array = &changes}),
+                    error))
         return false;
-    const json_t *changes = json_object_get(job->args, "changes");
+    view->repository = job_open(job->mirror, error);
     /* Removals first, so that a folder may take the place of a file. */
-    for (int removals = 1; removals >= 0; removals--)
-        for (size_t i = 0; i < json_array_size(changes); i++)
-            if ((json_object_get(json_array_get(changes, i), "size") == NULL) == removals &&
-                !apply_change(view, json_array_get(changes, i), error))
-                return false;
-    return true;
+    return view->repository && job_keep_writes_in_memory(view->repository, error) && open_tree(view, commit, error) &&
+           apply_changes(view, changes, true, error) && apply_changes(view, changes, false, error);
 }
 
 void view_clear(View *view)
