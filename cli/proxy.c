@@ -3,18 +3,9 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/network_env.h"
 #include "base/secret.h"
 #include "base/text.h"
-
-static const struct {
-    const char *name, *other_spelling;
-    bool is_address;
-} variables[] = {
-    {"https_proxy", "HTTPS_PROXY", true},
-    {"http_proxy", NULL, true},
-    {"no_proxy", "NO_PROXY", false},
-    {"SSL_CERT_FILE", NULL, false},
-};
 
 static bool is_set(const char *name)
 {
@@ -46,13 +37,13 @@ static void settle_address(const char *name)
 
 void proxy_adopt_variables(const json_t *file)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
-        const char *name = variables[i].name, *other = variables[i].other_spelling;
-        if (!is_set(name) && !is_set(other)) {
+    for (size_t i = 0; i < NETWORK_SETTINGS; i++) {
+        const char *name = network_variables[i].name, *other = network_variables[i].other_spelling;
+        if (!network_env_get((NetworkSetting)i)) {
             take(file, name);
             take(file, other);
         }
-        if (variables[i].is_address) {
+        if (network_variables[i].is_address) {
             settle_address(name);
             settle_address(other);
         }

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/error.h"
+#include "base/png/codec.h"
 
-enum { MAX_SIDE = 16384 };
+enum { MAX_SIDE = 16384, MAX_MEGAPIXELS = MAX_SIDE * MAX_SIDE / 1000000 + 1 };
 
 Picture *picture_new(int width, int height, uint32_t colour)
 {
@@ -25,32 +25,13 @@ void picture_free(Picture *picture)
 
 Picture *picture_decode(GBytes *png, GError **error)
 {
-    png_image image = {.version = PNG_IMAGE_VERSION};
-    if (!png_image_begin_read_from_memory(&image, g_bytes_get_data(png, NULL), g_bytes_get_size(png)))
-        return or_null(fail(error, ERROR_INVALID, "reading a picture: %s", image.message));
-    if (image.width > MAX_SIDE || image.height > MAX_SIDE) {
-        png_image_free(&image);
-        return or_null(fail(error, ERROR_TOO_LARGE, "a picture is over %d pixels on one side", MAX_SIDE));
-    }
-    image.format = PNG_FORMAT_RGB;
-    g_autoptr(Picture) picture = picture_new((int)image.width, (int)image.height, 0xffffff);
-    if (!png_image_finish_read(&image, NULL, picture->pixels, 0, NULL))
-        return or_null(fail(error, ERROR_INVALID, "reading a picture: %s", image.message));
-    return g_steal_pointer(&picture);
+    g_autofree RgbImage *rgb = rgb_from_png(png, MAX_SIDE, MAX_MEGAPIXELS, error);
+    return rgb ? g_memdup2(&(Picture){(int)rgb->width, (int)rgb->height, rgb->pixels}, sizeof(Picture)) : NULL;
 }
 
 GBytes *picture_encode(const Picture *picture, GError **error)
 {
-    png_image image = {.version = PNG_IMAGE_VERSION,
-                       .width = (uint32_t)picture->width,
-                       .height = (uint32_t)picture->height,
-                       .format = PNG_FORMAT_RGB,
-                       .flags = PNG_IMAGE_FLAG_FAST};
-    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-    g_autofree void *data = g_malloc(size);
-    if (!png_image_write_to_memory(&image, data, &size, 0, picture->pixels, 0, NULL))
-        return or_null(fail(error, ERROR_FAILED, "writing a picture: %s", image.message));
-    return g_bytes_new(data, size);
+    return rgb_to_png(&(RgbImage){(uint32_t)picture->width, (uint32_t)picture->height, picture->pixels}, error);
 }
 
 /* libpng leaves by longjmp, so the caller owns everything that must be freed. */

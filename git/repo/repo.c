@@ -9,6 +9,7 @@
 #include "base/fd.h"
 #include "base/frame.h"
 #include "base/json.h"
+#include "base/network_env.h"
 #include "base/process.h"
 
 enum { MAX_REF_NAME = 250, EXIT_GRACE_S = 5 };
@@ -16,11 +17,11 @@ enum { MAX_REF_NAME = 250, EXIT_GRACE_S = 5 };
 /* How this machine reaches the network: all that a job inherits. */
 static json_t *network_settings(void)
 {
-    static const char *const names[] = {"https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY", "SSL_CERT_FILE"};
+    static const NetworkSetting passed[] = {NETWORK_HTTPS_PROXY, NETWORK_NO_PROXY, NETWORK_CA_FILE};
     json_t *settings = json_object();
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (g_getenv(names[i]))
-            json_object_set_new(settings, names[i], json_text(g_getenv(names[i])));
+    for (size_t i = 0; i < G_N_ELEMENTS(passed); i++)
+        if (network_env_get(passed[i]))
+            json_object_set_new(settings, network_variables[passed[i]].name, json_text(network_env_get(passed[i])));
     return settings;
 }
 

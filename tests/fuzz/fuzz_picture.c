@@ -30,8 +30,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     g_autoptr(GError) error = NULL;
     int orientation = 1;
-    g_autoptr(Raster) raster =
-        size && data[0] == 0xFF ? raster_from_jpeg(bytes, &orientation, &error) : raster_from_png(bytes, &error);
+    g_autoptr(Raster) raster = size && data[0] == 0xFF ? raster_from_jpeg(bytes, &orientation, &error)
+                                                       : rgb_from_png(bytes, UINT32_MAX, RASTER_MAX_MEGAPIXELS, &error);
     assert_explained(raster, error);
     if (!raster)
         return 0;

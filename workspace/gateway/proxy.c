@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "workspace/gateway/hostname.h"
+#include "base/network_env.h"
 
 static char *authorization_for(GUri *uri)
 {
@@ -23,13 +23,12 @@ Proxy *proxy_parse(const char *url, const char *no_proxy, GError **error)
         return or_null(
             fail_next_step(error, "The operator can correct https_proxy and run `thimble sandbox install`."));
     }
-    g_autofree char *exceptions = g_ascii_strdown(no_proxy ? no_proxy : "", -1);
     Proxy *proxy = g_new(Proxy, 1);
     *proxy = (Proxy){
         .host = g_strdup(g_uri_get_host(uri)),
         .port = g_uri_get_port(uri) > 0 ? (uint16_t)g_uri_get_port(uri) : 80,
         .authorization = authorization_for(uri),
-        .exceptions = g_strsplit_set(exceptions, ", \t", -1),
+        .no_proxy = g_strdup(no_proxy),
     };
     return proxy;
 }
@@ -40,22 +39,13 @@ void proxy_free(Proxy *proxy)
         return;
     g_free(proxy->host);
     g_free(proxy->authorization);
-    g_strfreev(proxy->exceptions);
+    g_free(proxy->no_proxy);
     g_free(proxy);
 }
 
 bool proxy_carries(const Proxy *proxy, const char *host, uint16_t port)
 {
-    if (!proxy)
-        return false;
-    g_autofree char *with_port = g_strdup_printf("%s:%u", host, port);
-    for (char **entry = proxy->exceptions; *entry; entry++) {
-        const char *domain = *entry + strspn(*entry, "*.");
-        if (g_str_equal(*entry, "*") ||
-            (*domain && (hostname_is_within(host, domain) || hostname_is_within(with_port, domain))))
-            return false;
-    }
-    return true;
+    return proxy && !network_no_proxy_matches(proxy->no_proxy, host, port);
 }
 
 char *proxy_connect_request(const Proxy *proxy, const char *host, uint16_t port)

@@ -8,7 +8,7 @@ typedef struct {
     char *host;
     uint16_t port;
     char *authorization; /* a whole header line, or empty */
-    GStrv exceptions;
+    char *no_proxy;      /* may be NULL */
 } Proxy;
 
 /* `url` and `no_proxy` are written as in the usual environment variables; `no_proxy` may be NULL. */

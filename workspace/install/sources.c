@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/network_env.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/worker.h"
@@ -62,19 +63,11 @@ static bool record_image(Installer *installer, GError **error)
     return true;
 }
 
-static const char *first_variable(const char *const *names)
-{
-    for (; *names; names++)
-        if (!text_is_empty(g_getenv(*names)))
-            return g_getenv(*names);
-    return NULL;
-}
-
 static bool record_network(Installer *installer, GError **error)
 {
-    const char *proxy = first_variable((const char *[]){"https_proxy", "HTTPS_PROXY", "http_proxy", NULL});
-    const char *no_proxy = first_variable((const char *[]){"no_proxy", "NO_PROXY", NULL});
-    const char *chosen = first_variable((const char *[]){"SSL_CERT_FILE", NULL});
+    const char *proxy = network_env_get(NETWORK_HTTPS_PROXY) ?: network_env_get(NETWORK_HTTP_PROXY);
+    const char *no_proxy = network_env_get(NETWORK_NO_PROXY);
+    const char *chosen = network_env_get(NETWORK_CA_FILE);
     json_object_set_new(installer->record, "proxy", json_text(proxy));
     json_object_set_new(installer->record, "no_proxy", json_text(no_proxy));
     if (chosen && !worker_can_reach(chosen, error))

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/network_env.h"
 #include "base/task.h"
 #include "base/text.h"
 
@@ -59,30 +60,11 @@ GStrv resolve_host(const char *host, Wait wait, GError **error)
     return g_strv_builder_end(addresses);
 }
 
-static const char *either_variable(const char *first, const char *second)
-{
-    const char *value = g_getenv(first);
-    value = text_is_empty(value) ? g_getenv(second) : value;
-    return value ? value : "";
-}
-
-static bool is_exempt(const char *host)
-{
-    g_autofree char *list = g_ascii_strdown(either_variable("no_proxy", "NO_PROXY"), -1);
-    g_auto(GStrv) names = g_strsplit_set(list, ", ", -1);
-    g_autofree char *dotted = g_strconcat(".", host, NULL);
-    for (char **name = names; *name; name++) {
-        g_autofree char *suffix = g_strconcat(**name == '.' ? "" : ".", *name, NULL);
-        if (g_str_equal(*name, "*") || g_str_has_suffix(dotted, suffix))
-            return true;
-    }
-    return url_host_is_loopback(host);
-}
-
 char *resolve_proxy(const Url *url)
 {
-    const char *proxy = either_variable("https_proxy", "HTTPS_PROXY");
-    if (!*proxy || is_exempt(url->host))
+    const char *proxy = network_env_get(NETWORK_HTTPS_PROXY);
+    if (!proxy || url_host_is_loopback(url->host) ||
+        network_no_proxy_matches(network_env_get(NETWORK_NO_PROXY), url->host, url->port))
         return NULL;
     if (g_str_has_prefix(proxy, "http://"))
         proxy += strlen("http://");

@@ -7,6 +7,7 @@
 
 #include "base/confine/confine.h"
 #include "base/frame.h"
+#include "base/network_env.h"
 #include "base/worker.h"
 #include "git/repo/job/view.h"
 
@@ -60,7 +61,7 @@ static bool confine(const Operation *operation, const Job *job, GError **error)
         {job->mirror, operation->mirror},
         {job->quarantine, operation->quarantine},
         {local ? job->url : NULL, operation->remote},
-        {g_getenv("SSL_CERT_FILE"), READS},
+        {network_env_get(NETWORK_CA_FILE), READS},
         {"/dev/urandom", READS},
     };
     const char *readable[G_N_ELEMENTS(places) + 1] = {0};
@@ -88,7 +89,7 @@ static bool start_libgit2(GError **error)
     /* By default a folder of over a hundred entries is inflated again each time that a path leads through it. */
     git_libgit2_opts(GIT_OPT_SET_CACHE_OBJECT_LIMIT, GIT_OBJECT_TREE, (size_t)1 << 20);
     git_libgit2_opts(GIT_OPT_SET_USER_AGENT, "thimble/" THIMBLE_VERSION);
-    const char *authorities = g_getenv("SSL_CERT_FILE");
+    const char *authorities = network_env_get(NETWORK_CA_FILE);
     return !authorities || job_check(git_libgit2_opts(GIT_OPT_SET_SSL_CERT_LOCATIONS, authorities, NULL),
                                      "reading SSL_CERT_FILE", error);
 }

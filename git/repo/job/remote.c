@@ -5,6 +5,7 @@
 
 #include "base/fd.h"
 #include "base/http/url.h"
+#include "base/network_env.h"
 #include "base/text.h"
 #include "git/repo/job/job.h"
 #include "git/repo/job/sideband.h"
@@ -96,10 +97,10 @@ static git_proxy_options proxy_for(const Job *job)
 }
 
 /* libgit2 repeats an address that it cannot use, password and all. */
-static bool names_proxy(const char *message)
+static bool mentions_proxy(const char *message)
 {
-    const char *proxy = g_getenv("https_proxy") ?: g_getenv("HTTPS_PROXY");
-    return !text_is_empty(proxy) && strstr(message, proxy);
+    const char *proxy = network_env_get(NETWORK_HTTPS_PROXY);
+    return proxy && strstr(message, proxy);
 }
 
 static bool check_remote(const Session *session, int result, GError **error)
@@ -113,7 +114,7 @@ static bool check_remote(const Session *session, int result, GError **error)
         return fail(error, ERROR_NOT_CONFIGURED,
                     "the remote asks for a password, and a grant with a URL has none" NEXT_STEP
                     "Connect the forge, then grant the repository without --url.");
-    if (last && names_proxy(last->message)) {
+    if (last && mentions_proxy(last->message)) {
         return fail(error, ERROR_NOT_CONFIGURED,
                     "git cannot use the proxy that https_proxy names" NEXT_STEP
                     "The operator can set it to http://[USER:PASSWORD@]HOST:PORT.");

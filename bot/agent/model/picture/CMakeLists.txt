@@ -1,2 +1,2 @@
-thimble_library(picture base PkgConfig::png PkgConfig::jpeg m)
+thimble_library(picture png_codec PkgConfig::jpeg m)
 thimble_helper(thimble-picture main.c picture confine)

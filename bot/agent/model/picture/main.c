@@ -42,7 +42,7 @@ static uint32_t scaled(uint32_t length, double scale)
 /* PNG keeps text sharp; a photograph is far smaller as JPEG. */
 static GBytes *encode(const Raster *raster, GError **error)
 {
-    GBytes *bytes = raster_to_png(raster, error);
+    GBytes *bytes = rgb_to_png(raster, error);
     size_t limit = PREFERRED_BYTES;
     for (int quality = 85; bytes && g_bytes_get_size(bytes) > limit && quality > 0; quality -= 20) {
         g_bytes_unref(bytes);
@@ -95,8 +95,8 @@ static bool convert(GBytes *bytes, Wait wait, GError **error)
     }
     int orientation = 1;
     const uint8_t *first = g_bytes_get_data(bytes, NULL);
-    g_autoptr(Raster) raster =
-        first && *first == 0xFF ? raster_from_jpeg(bytes, &orientation, error) : raster_from_png(bytes, error);
+    g_autoptr(Raster) raster = first && *first == 0xFF ? raster_from_jpeg(bytes, &orientation, error)
+                                                       : rgb_from_png(bytes, UINT32_MAX, RASTER_MAX_MEGAPIXELS, error);
     if (!raster)
         return false;
     if (orientation != 1) {

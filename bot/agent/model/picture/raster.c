@@ -4,15 +4,15 @@
 
 #include "base/error.h"
 
-enum { MAX_MEGAPIXELS = 128, HEADER_BYTES = 30 };
+enum { HEADER_BYTES = 30 };
 
 Raster *raster_new(uint32_t width, uint32_t height, GError **error)
 {
     uint64_t count = (uint64_t)width * height;
-    uint8_t *pixels = count <= MAX_MEGAPIXELS * UINT64_C(1000000) ? g_try_malloc(count * RASTER_CHANNELS) : NULL;
+    uint8_t *pixels = count <= RASTER_MAX_MEGAPIXELS * UINT64_C(1000000) ? g_try_malloc(count * RASTER_CHANNELS) : NULL;
     if (!pixels)
         return or_null(fail(error, ERROR_TOO_LARGE, "it is %ux%u px, and at most %d million pixels can be scaled",
-                            width, height, MAX_MEGAPIXELS));
+                            width, height, RASTER_MAX_MEGAPIXELS));
     return g_memdup2(&(Raster){width, height, pixels}, sizeof(Raster));
 }
 

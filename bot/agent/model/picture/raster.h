@@ -4,14 +4,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { RASTER_CHANNELS = 3 };
+#include "base/png/codec.h"
 
-typedef struct {
-    uint32_t width, height;
-    uint8_t *pixels; /* RGB, row after row */
-} Raster;
+enum { RASTER_CHANNELS = 3, RASTER_MAX_MEGAPIXELS = 128 };
 
-/* Fails with ERROR_TOO_LARGE past 128 million pixels. */
+typedef RgbImage Raster;
+
+/* Fails with ERROR_TOO_LARGE past RASTER_MAX_MEGAPIXELS. */
 Raster *raster_new(uint32_t width, uint32_t height, GError **error);
 void raster_free(Raster *raster);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Raster, raster_free)
@@ -22,10 +21,6 @@ Raster *raster_shrink(const Raster *from, uint32_t top, uint32_t bottom, uint32_
 
 /* Upright, given an Exif orientation from 1 to 8. */
 Raster *raster_turn(const Raster *from, int orientation, GError **error);
-
-/* What is transparent becomes white. */
-Raster *raster_from_png(GBytes *bytes, GError **error);
-GBytes *raster_to_png(const Raster *raster, GError **error);
 
 Raster *raster_from_jpeg(GBytes *bytes, int *orientation, GError **error);
 GBytes *raster_to_jpeg(const Raster *raster, int quality, GError **error);

@@ -1,0 +1,24 @@
+/* The environment variables that say how this machine reaches the network. */
+#pragma once
+#include <stdbool.h>
+
+typedef enum {
+    NETWORK_HTTPS_PROXY,
+    NETWORK_HTTP_PROXY,
+    NETWORK_NO_PROXY,
+    NETWORK_CA_FILE,
+    NETWORK_SETTINGS
+} NetworkSetting;
+
+typedef struct {
+    const char *name, *other_spelling; /* the second may be NULL */
+    bool is_address;
+} NetworkVariable;
+
+extern const NetworkVariable network_variables[NETWORK_SETTINGS];
+
+/* The value under the first spelling that is set and not empty; or NULL. */
+const char *network_env_get(NetworkSetting setting);
+
+/* Whether a no_proxy list, which may be NULL, has "*", the host or a domain above it, alone or with this port. */
+bool network_no_proxy_matches(const char *list, const char *host, int port);

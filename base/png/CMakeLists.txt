@@ -1,0 +1,1 @@
+thimble_library(png_codec base png_by_name)
