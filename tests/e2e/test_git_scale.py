@@ -1,9 +1,10 @@
 """Repositories with very many refs or files."""
 
+import os
 import subprocess
 
 from fixtures.git import push, set_hook, shell, value_of
-from harness.remotes import git
+from harness.remotes import GIT_ENV, git
 
 
 def add_tags(remote, count):
@@ -20,6 +21,31 @@ def test_51000_tags_open_as_a_second_repository_from_a_small_mirror(on_github, g
 
     assert value_of(thimble, "git -C /workspace/tagged tag | wc -l") == "51000"
     assert int(subprocess.check_output(["du", "-sk", thimble.state / "mirrors"]).split()[0]) < 5000
+
+
+def test_pushes_among_many_branches_are_gated_and_fetch_only_what_is_new(on_github):
+    thimble = on_github()
+    remote = thimble.remote
+    remote.commit({"noise": os.urandom(1 << 20)})
+    remote.commit({".github/workflows/ci.yml": "on: push\n"}, branch="side")
+    branches = "".join(
+        f"commit refs/heads/b{i}\ncommitter A <a@example.test> {i + 1} +0000\ndata 0\nfrom main\n\n" for i in range(600)
+    ).replace("from main", f"from {remote.tip('main')}")
+    subprocess.run(
+        ["git", "fast-import"], cwd=remote.path, input=branches.encode(), env=GIT_ENV | remote.env, check=True
+    )
+
+    shell(thimble, "echo 1 >one")
+    branch = push(thimble)
+    # What another branch of the remote already has needs no approval, and anything else still does.
+    shell(thimble, "git merge -q --no-edit origin/side; git push -q; git fetch -q")
+    assert remote.read(branch, ".github/workflows/ci.yml") == "on: push\n"
+    shell(thimble, "echo 'on: issues' >.github/workflows/ci.yml")
+    assert "approval_required" in thimble.ask("!push")
+    remote.git("fsck")
+    (mirror,) = (thimble.state / "mirrors").glob("*.git")
+    assert git(mirror, "show-ref", env=remote.env) == remote.git("show-ref")
+    assert sum(pack.stat().st_size for pack in mirror.glob("objects/pack/*.pack")) < 2 << 20
 
 
 def test_a_mirror_with_loose_refs_is_packed_and_follows_the_remote(on_github):

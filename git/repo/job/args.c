@@ -2,11 +2,6 @@
 
 #include "git/repo/job/job.h"
 
-static int compare_ids(const void *one, const void *other)
-{
-    return git_oid_cmp(one, other);
-}
-
 static bool read_ids(const json_t *array, GArray **out)
 {
     GArray *ids = *out = g_array_new(FALSE, FALSE, sizeof(git_oid));
@@ -16,7 +11,7 @@ static bool read_ids(const json_t *array, GArray **out)
             return false;
         g_array_append_val(ids, id);
     }
-    g_array_sort(ids, compare_ids);
+    g_array_sort(ids, job_compare_ids);
     unsigned kept = 0;
     for (unsigned i = 0; i < ids->len; i++)
         if (kept == 0 || !git_oid_equal(&g_array_index(ids, git_oid, i), &g_array_index(ids, git_oid, kept - 1)))

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "git/repo/job/content.h"
 #include "git/repo/job/extent.h"
+#include "git/repo/job/refs.h"
 #include "git/repo/job/tree_diff.h"
 
 enum { MAX_COMMITS = 10000, MAX_FINDINGS = 50, MAX_PATCH_BYTES = 1 << 20, MAX_LFS_OBJECTS = 10000 };
@@ -344,7 +345,45 @@ static git_repository *make_quarantine(const Job *job, GError **error)
     return created && file_write(alternates, line, strlen(line), 0600, error) ? job_open(job->quarantine, error) : NULL;
 }
 
-static bool inspect_commits(Inspection *inspection, GError **error)
+/* The known tips that a push most often builds on: its base branches, and the branch's own. Sorted. */
+static GArray *likely_bases(const InspectArgs *args)
+{
+    GArray *tips = g_array_copy(args->bases);
+    git_oid old;
+    if (job_parse_id(&old, args->old, NULL))
+        g_array_append_val(tips, old);
+    for (unsigned i = tips->len; i-- > 0;)
+        if (!g_array_binary_search(args->known, &g_array_index(tips, git_oid, i), job_compare_ids, NULL))
+            g_array_remove_index(tips, i);
+    g_array_sort(tips, job_compare_ids);
+    return tips;
+}
+
+static bool mirror_lacks_all(const Job *job, const json_t *commits)
+{
+    g_autoptr(git_repository) mirror = job_open(job->mirror, NULL);
+    g_autoptr(git_odb) objects = NULL;
+    if (!mirror || git_repository_odb(&objects, mirror) < 0)
+        return false;
+    git_oid id;
+    for (size_t i = 0; i < json_array_size(commits); i++, job_heartbeat())
+        if (!job_parse_id(&id, json_string_value(json_array_get(commits, i)), NULL) || git_odb_exists(objects, &id))
+            return false;
+    return true;
+}
+
+/* The commits that no known tip reaches. The mirror has all that any of them reaches, so if it lacks every commit that
+ * the likely bases leave, the other tips, which may be thousands, need not be read. */
+static json_t *new_commits(const Job *job, const Inspection *inspection, const git_oid *tip, GError **error)
+{
+    g_autoptr(GArray) bases = likely_bases(inspection->args);
+    json_auto_t *commits = bases->len > 0 ? commits_between(inspection->repository, tip, bases, NULL) : NULL;
+    if (!commits || !mirror_lacks_all(job, commits))
+        return commits_between(inspection->repository, tip, inspection->args->known, error);
+    return refs_note_push_bases(job, bases, error) ? json_steal(&commits) : NULL;
+}
+
+static bool inspect_commits(const Job *job, Inspection *inspection, GError **error)
 {
     const InspectArgs *args = inspection->args;
     git_oid tip;
@@ -352,7 +391,7 @@ static bool inspect_commits(Inspection *inspection, GError **error)
     if (!job_parse_id(&tip, args->commit, error) ||
         !job_check(git_commit_lookup(&commit, inspection->repository, &tip), "reading the pushed commit", error))
         return false;
-    json_t *commits = commits_between(inspection->repository, &tip, args->known, error);
+    json_t *commits = new_commits(job, inspection, &tip, error);
     if (!commits)
         return false;
     json_object_set_new(inspection->facts, "commits", commits);
@@ -381,7 +420,7 @@ json_t *job_inspect(const Job *job, GError **error)
                              .facts = facts,
                              .patch = patch,
                              .extents = extents};
-    if (!inspect_commits(&inspection, error))
+    if (!inspect_commits(job, &inspection, error))
         return NULL;
     g_autofree char *text = text_from_bytes(patch->str, patch->len);
     json_object_set_new(facts, "workflow_patch", json_string(text));

@@ -68,6 +68,11 @@ bool job_keep_writes_in_memory(git_repository *repository, GError **error)
            job_check(git_odb_add_backend(objects, memory, ABOVE_EVERY_BACKEND), "opening the objects", error);
 }
 
+int job_compare_ids(const void *one, const void *other)
+{
+    return git_oid_cmp(one, other);
+}
+
 bool job_parse_id(git_oid *id, const char *text, GError **error)
 {
     return (repo_is_object_id(text) && git_oid_fromstr(id, text) == 0) ||

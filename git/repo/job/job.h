@@ -49,6 +49,9 @@ git_repository *job_create(const char *folder, GError **error);
 /* From now on, new objects exist only in this process. */
 bool job_keep_writes_in_memory(git_repository *repository, GError **error);
 
+/* Orders git_oids, for sorting and searching. */
+int job_compare_ids(const void *one, const void *other);
+
 bool job_parse_id(git_oid *id, const char *text, GError **error);
 
 /* Hands `size` bytes of a file, from `offset`, to `take` in pieces. */
@@ -61,10 +64,6 @@ bool job_write(void *fd, const char *piece, size_t size, GError **error);
 /* Each fetch adds a pack, and every pack slows git. Past a number of them, this joins the smaller ones into one. It
  * keeps every object, reachable or not, since checkouts borrow them. A failure leaves them as they were. */
 void job_merge_packs(const Job *job, git_repository *mirror);
-
-/* After a download, makes the mirror's branches and tags those of the remote, and returns them as fetch reports them.
- */
-json_t *job_update_refs(const Job *job, git_repository *mirror, git_remote *remote, GError **error);
 
 json_t *job_probe(const Job *job, GError **error);
 json_t *job_fetch(const Job *job, GError **error);

@@ -1,9 +1,14 @@
-/* The mirror's refs, which are one packed-refs file. libgit2 would write a file for each, and that is most of the time
- * and of the disk that a repository with many tags takes. */
+#include "git/repo/job/refs.h"
+
 #include <fcntl.h>
+#include <string.h>
 
 #include "base/fd.h"
-#include "git/repo/job/job.h"
+
+#define PUSH_BASES_FILE "push-bases"
+
+/* libgit2 offers the remote its 256 newest commits, and those come from at most as many tips. */
+enum { MAX_OFFERED = 256 };
 
 static bool is_mirrored(const char *name)
 {
@@ -43,7 +48,45 @@ static bool write_packed_refs(const Job *job, json_t *refs, GError **error)
            file_write(path, text->str, text->len, 0644, error);
 }
 
-json_t *job_update_refs(const Job *job, git_repository *mirror, git_remote *remote, GError **error)
+typedef struct {
+    git_oid id;
+    int64_t time;
+} Tip;
+
+static int add_tip(git_reference *taken, void *tips)
+{
+    g_autoptr(git_reference) ref = taken;
+    g_autoptr(git_object) commit = NULL;
+    job_heartbeat();
+    if (git_reference_peel(&commit, ref, GIT_OBJECT_COMMIT) == 0)
+        g_array_append_vals(tips, &(Tip){*git_object_id(commit), git_commit_time((git_commit *)commit)}, 1);
+    return 0;
+}
+
+static int newest_first(const void *one, const void *other)
+{
+    const Tip *a = one, *b = other;
+    return a->time == b->time ? git_oid_cmp(&a->id, &b->id) : a->time < b->time ? 1 : -1;
+}
+
+bool refs_keep_newest(const Job *job, git_repository *mirror, GError **error)
+{
+    g_autoptr(GArray) tips = g_array_new(FALSE, FALSE, sizeof(Tip));
+    if (!job_check(git_reference_foreach(mirror, add_tip, tips), "listing branches", error))
+        return false;
+    if (tips->len <= MAX_OFFERED)
+        return true;
+    g_array_sort(tips, newest_first);
+    json_auto_t *refs = json_object();
+    for (unsigned i = 0; i < tips->len && json_object_size(refs) < MAX_OFFERED; i++) {
+        const char *id = git_oid_tostr_s(&g_array_index(tips, Tip, i).id);
+        g_autofree char *name = g_strconcat("refs/heads/", id, NULL);
+        json_object_set_new(refs, name, json_string(id));
+    }
+    return write_packed_refs(job, refs, error);
+}
+
+json_t *refs_update(const Job *job, git_repository *mirror, git_remote *remote, GError **error)
 {
     const git_remote_head **heads = NULL;
     size_t count = 0;
@@ -64,4 +107,39 @@ json_t *job_update_refs(const Job *job, git_repository *mirror, git_remote *remo
         json_object_set_new(refs, key, json_string(git_oid_tostr_s(&peeled)));
     }
     return write_packed_refs(job, refs, error) ? json_steal(&refs) : NULL;
+}
+
+bool refs_note_push_bases(const Job *job, const GArray *tips, GError **error)
+{
+    g_autofree char *path = g_build_filename(job->quarantine, PUSH_BASES_FILE, NULL);
+    return g_file_set_contents_full(path, tips->data, (gssize)(tips->len * sizeof(git_oid)), G_FILE_SET_CONTENTS_NONE,
+                                    0600, error);
+}
+
+static bool is_advertised(const git_remote_head **heads, size_t count, const git_oid *id)
+{
+    for (size_t i = 0; i < count; i++)
+        if (git_oid_equal(&heads[i]->oid, id))
+            return true;
+    return false;
+}
+
+void refs_skip_unrelated(const Job *job, git_remote *remote, const char *ref)
+{
+    g_autofree char *path = g_build_filename(job->quarantine, PUSH_BASES_FILE, NULL);
+    g_autofree char *content = NULL;
+    const git_remote_head **heads = NULL;
+    size_t size = 0, count = 0;
+    if (!g_file_get_contents(path, &content, &size, NULL) || git_remote_ls(&heads, &count, remote) < 0)
+        return;
+    const git_oid *bases = (const git_oid *)content;
+    size_t base_count = size / sizeof *bases;
+    for (size_t i = 0; i < base_count; i++)
+        if (!is_advertised(heads, count, &bases[i]))
+            return;
+    /* libgit2 has no option for this, but it passes over a ref whose id is zero. */
+    for (size_t i = 0; i < count; i++)
+        if (!g_str_equal(heads[i]->name, ref) &&
+            !bsearch(&heads[i]->oid, bases, base_count, sizeof *bases, job_compare_ids))
+            ((git_remote_head *)heads[i])->oid = (git_oid){0};
 }

@@ -7,7 +7,7 @@
 #include "base/http/url.h"
 #include "base/network_env.h"
 #include "base/text.h"
-#include "git/repo/job/job.h"
+#include "git/repo/job/refs.h"
 #include "git/repo/job/sideband.h"
 
 #define OUTGOING "refs/thimble/outgoing"
@@ -140,16 +140,21 @@ static json_t *advertised_head(const Job *job, git_remote *remote)
     return git_remote_default_branch(&name, remote) == 0 ? json_text(name.ptr) : unborn_head(job);
 }
 
+static int connect_remote(Session *session, git_remote *remote, git_direction direction)
+{
+    git_remote_connect_options options = {.version = GIT_REMOTE_CONNECT_OPTIONS_VERSION,
+                                          .callbacks = callbacks_for(session),
+                                          .proxy_opts = proxy_for(session->job),
+                                          .follow_redirects = GIT_REMOTE_REDIRECT_NONE};
+    return git_remote_connect_ext(remote, direction, &options);
+}
+
 json_t *job_probe(const Job *job, GError **error)
 {
     g_auto(Session) session = {.job = job};
-    git_remote_connect_options options = {.version = GIT_REMOTE_CONNECT_OPTIONS_VERSION,
-                                          .callbacks = callbacks_for(&session),
-                                          .proxy_opts = proxy_for(job),
-                                          .follow_redirects = GIT_REMOTE_REDIRECT_NONE};
     g_autoptr(git_remote) remote = NULL;
     if (!check_remote(&session, git_remote_create_detached(&remote, job->url), error) ||
-        !check_remote(&session, git_remote_connect_ext(remote, GIT_DIRECTION_FETCH, &options), error))
+        !check_remote(&session, connect_remote(&session, remote, GIT_DIRECTION_FETCH), error))
         return NULL;
     return json_pack("{s:o}", "head", advertised_head(job, remote));
 }
@@ -207,10 +212,11 @@ json_t *job_fetch(const Job *job, GError **error)
     if (!mirror && !(mirror = job_create(job->mirror, error)))
         return NULL;
     g_autoptr(git_remote) remote = NULL;
-    if (!check_remote(&session, git_remote_create_anonymous(&remote, mirror, job->url), error) ||
+    if (!refs_keep_newest(job, mirror, error) ||
+        !check_remote(&session, git_remote_create_anonymous(&remote, mirror, job->url), error) ||
         !download(&session, remote, error))
         return NULL;
-    json_t *refs = job_update_refs(job, mirror, remote, error);
+    json_t *refs = refs_update(job, mirror, remote, error);
     if (!refs)
         return NULL;
     job_merge_packs(job, mirror);
@@ -249,6 +255,21 @@ typedef struct {
     bool force;
 } SendArgs;
 
+static int upload(Session *session, git_remote *remote, const SendArgs *args)
+{
+    int result = connect_remote(session, remote, GIT_DIRECTION_PUSH);
+    if (result < 0)
+        return result;
+    refs_skip_unrelated(session->job, remote, args->ref);
+    g_autofree char *spec = g_strdup_printf("%s" OUTGOING ":%s", args->force ? "+" : "", args->ref);
+    git_push_options options = {.version = GIT_PUSH_OPTIONS_VERSION,
+                                .pb_parallelism = 1,
+                                .callbacks = callbacks_for(session),
+                                .proxy_opts = proxy_for(session->job),
+                                .follow_redirects = GIT_REMOTE_REDIRECT_NONE};
+    return git_remote_push(remote, &(git_strarray){&spec, 1}, &options);
+}
+
 json_t *job_send(const Job *job, GError **error)
 {
     g_auto(Session) session = {.job = job};
@@ -268,13 +289,7 @@ json_t *job_send(const Job *job, GError **error)
         !job_check(git_reference_create(&source, quarantine, OUTGOING, &commit, 1, NULL), "naming the commit", error) ||
         !check_remote(&session, git_remote_create_anonymous(&remote, quarantine, job->url), error))
         return NULL;
-    g_autofree char *spec = g_strdup_printf("%s" OUTGOING ":%s", args.force ? "+" : "", args.ref);
-    git_push_options options = {.version = GIT_PUSH_OPTIONS_VERSION,
-                                .pb_parallelism = 1,
-                                .callbacks = callbacks_for(&session),
-                                .proxy_opts = proxy_for(job),
-                                .follow_redirects = GIT_REMOTE_REDIRECT_NONE};
-    if (!check_push(&session, git_remote_push(remote, &(git_strarray){&spec, 1}, &options), error))
+    if (!check_push(&session, upload(&session, remote, &args), error))
         return NULL;
     return json_pack("{s:o}", "said", json_text(session.said.text));
 }
