@@ -54,14 +54,14 @@ static char *subject_of(const ApiRoute *route, const json_t *args)
 
 json_t *api_change_rules(ApiCall *call, RulesEdit edit, const void *data, GError **error)
 {
-    if (!rules_change(call->bot, call->actor, call->summary, edit, data, error))
+    if (!rules_change(call->bot->config, call->actor, call->summary, edit, data, error))
         return NULL;
-    return json_pack("{s:I}", "version", (json_int_t)rules_version(call->bot));
+    return json_pack("{s:I}", "version", (json_int_t)rules_version(call->bot->config));
 }
 
 bool api_may_configure(const ApiCall *call)
 {
-    return access_check(call->bot, call->actor, PERMISSION_CONFIGURE, NULL);
+    return access_check(call->bot->config, call->actor, PERMISSION_CONFIGURE, NULL);
 }
 
 int64_t api_page_size(const ApiCall *call)
@@ -77,7 +77,7 @@ static bool admit(const ApiCall *call, Audience audience, bool from_machine, GEr
     if (!call->actor)
         return fail(error, ERROR_NOT_SIGNED_IN, "you are not signed in");
     if (audience == FOR_ADMINS)
-        return access_check(call->bot, call->actor, PERMISSION_CONFIGURE, error);
+        return access_check(call->bot->config, call->actor, PERMISSION_CONFIGURE, error);
     if (audience == FOR_SIGNED_IN || (audience == FOR_MACHINE && from_machine))
         return true;
     return fail(error, ERROR_PERMISSION_DENIED,
@@ -91,7 +91,7 @@ static json_t *dispatch(Service *service, const char *actor, bool from_machine, 
         return NULL;
     g_autofree char *subject = subject_of(route, request->args);
     g_autofree char *summary = g_strchomp(g_strconcat(route->name, " ", subject, NULL));
-    ApiCall call = {service, &service->bot, actor, request->args, request, request->wait, summary};
+    ApiCall call = {service, service->bot, actor, request->args, request, request->wait, summary};
 
     g_autoptr(GError) refusal = NULL;
     json_t *result = NULL;
@@ -99,7 +99,7 @@ static json_t *dispatch(Service *service, const char *actor, bool from_machine, 
         result = route->edit ? api_change_rules(&call, route->edit, call.args, &refusal) : route->run(&call, &refusal);
     /* Not for strangers, who could fill the disk with it. */
     if (actor && (route->recorded || error_is(refusal, ERROR_PERMISSION_DENIED)))
-        history_record(call.bot,
+        history_record(call.bot->store,
                        &(HistoryEntry){.actor = actor, .action = route->name, .subject = subject, .refusal = refusal});
     return result ? result : or_null(fail_take(error, &refusal));
 }

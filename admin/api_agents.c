@@ -7,7 +7,7 @@
 
 static json_t *list_agents(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
-    json_auto_t *rules = rules_get(call->bot);
+    json_auto_t *rules = rules_get(call->bot->config);
     json_t *list = json_array();
     const char *name = NULL;
     json_t *agent = NULL;
@@ -53,10 +53,10 @@ static bool set_agent(json_t *rules, const void *args, GError **error)
 static bool check_skills_exist(ApiCall *call, GError **error)
 {
     json_auto_t *names = as_list(json_object_get(call->args, "skills"));
-    json_auto_t *skills = skills_list(call->bot, error);
+    json_auto_t *skills = skills_list(call->bot->skills, error);
     for (size_t i = 0; skills && i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i)) ?: "";
-        json_auto_t *holders = skill_agents(call->bot, name);
+        json_auto_t *holders = skill_agents(call->bot->skills, name);
         /* An active skill is listed before the drafts of its name. */
         if (g_str_equal(json_get_text(skills_pick(skills, "name", name, NULL), "state", ""), "active") ||
             json_array_has_text(holders, json_get_text(call->args, "name", "")))

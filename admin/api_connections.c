@@ -40,7 +40,8 @@ static json_t *describe_slack_app(ApiCall *call G_GNUC_UNUSED, GError **error G_
 static json_t *add_slack_person(ApiCall *call, GError **error)
 {
     const char *typed = json_require_text(call->args, "person", error);
-    g_autoptr(SlackApi) api = typed ? slack_api_new(call->bot, wait_within(call->wait, CALL_TIMEOUT_S), error) : NULL;
+    g_autoptr(SlackApi) api =
+        typed ? slack_api_new(call->bot->chat, wait_within(call->wait, CALL_TIMEOUT_S), error) : NULL;
     if (!api)
         return NULL;
     g_autofree char *id =

@@ -23,7 +23,7 @@ static bool read_query(ApiCall *call, HistoryQuery *query, GError **error)
 static json_t *list_history(ApiCall *call, GError **error)
 {
     HistoryQuery query;
-    return read_query(call, &query, error) ? history_find(call->bot, &query, error) : NULL;
+    return read_query(call, &query, error) ? history_find(call->bot->store, &query, error) : NULL;
 }
 
 static void append_cell(GString *csv, const json_t *value)
@@ -67,7 +67,7 @@ static json_t *export_history(ApiCall *call, GError **error)
     append_row(csv, NULL);
     query.limit = EXPORT_PAGE;
     for (size_t count = EXPORT_PAGE; count == EXPORT_PAGE;) {
-        json_auto_t *rows = wait_check(call->wait, error) ? history_find(call->bot, &query, error) : NULL;
+        json_auto_t *rows = wait_check(call->wait, error) ? history_find(call->bot->store, &query, error) : NULL;
         if (!rows)
             return NULL;
         count = json_array_size(rows);
@@ -90,7 +90,7 @@ static json_t *describe_usage(ApiCall *call, GError **error)
     Store *store = call->bot->store;
     const int64_t day_ms = 86400000;
     int64_t since = (now_ms() / day_ms - (USAGE_DAYS - 1)) * day_ms;
-    json_auto_t *budgets = budgets_describe(call->bot, now_ms(), error);
+    json_auto_t *budgets = budgets_describe(call->bot->config, now_ms(), error);
     json_auto_t *days =
         budgets ? store_rows(store, error, "SELECT * FROM usage_days WHERE day >= date(? / 1000, 'unixepoch')",
                              sql_int(since))

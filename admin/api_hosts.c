@@ -6,15 +6,15 @@
 
 static json_t *list(ApiCall *call, GError **error)
 {
-    return fleet_describe(call->bot, call->wait, error);
+    return fleet_describe(call->bot->workspaces, call->wait, error);
 }
 
 static json_t *set_draining(ApiCall *call, bool draining, GError **error)
 {
     const char *host = json_require_text(call->args, "host", error);
-    if (!host || !fleet_drain(call->bot, host, draining, error))
+    if (!host || !fleet_drain(call->bot->workspaces, host, draining, error))
         return NULL;
-    spares_nudge(call->bot);
+    spares_nudge(call->bot->spares);
     return list(call, error);
 }
 
@@ -31,7 +31,7 @@ static json_t *undrain(ApiCall *call, GError **error)
 static json_t *forget(ApiCall *call, GError **error)
 {
     const char *host = json_require_text(call->args, "host", error);
-    return host && fleet_forget(call->bot, host, call->wait, error) ? list(call, error) : NULL;
+    return host && fleet_forget(call->bot->workspaces, host, call->wait, error) ? list(call, error) : NULL;
 }
 
 const ApiRoute host_routes[] = {

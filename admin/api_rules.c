@@ -9,7 +9,7 @@
 
 static json_t *list_settings(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
-    json_auto_t *rules = rules_get(call->bot);
+    json_auto_t *rules = rules_get(call->bot->config);
     return settings_describe(rules);
 }
 
@@ -32,7 +32,7 @@ static json_t *set_setting(ApiCall *call, GError **error)
 
 static json_t *list_grants(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
-    return grants_list(call->bot, json_get_text(call->args, "agent", NULL));
+    return grants_list(call->bot->config, json_get_text(call->args, "agent", NULL));
 }
 
 /* Learns from the remote how it spells the name, and binds the grant to the forge's id. */
@@ -42,10 +42,10 @@ static bool resolve_grant(ApiCall *call, const char *name, json_t *grant, GError
     if (grant_is_whole_owner(name)) {
         if (url)
             return fail(error, ERROR_INVALID, "a grant for a whole owner cannot have a URL");
-        g_autoptr(Forge) forge = repos_forge(call->bot, error);
+        g_autoptr(Forge) forge = repos_forge(call->bot->repos, error);
         return forge != NULL;
     }
-    json_auto_t *found = repos_resolve(call->bot, name, url, call->wait, error);
+    json_auto_t *found = repos_resolve(call->bot->repos, name, url, call->wait, error);
     if (!found)
         return false;
     json_object_set_new(grant, "repo", json_text(json_get_text(found, "name", name)));
@@ -69,10 +69,10 @@ static json_t *add_grant(ApiCall *call, GError **error)
 
 static json_t *list_network(ApiCall *call, GError **error)
 {
-    json_auto_t *probe = workspaces_probe(call->bot, false, call->wait, error);
+    json_auto_t *probe = workspaces_probe(call->bot->workspaces, false, call->wait, error);
     if (!probe)
         return NULL;
-    json_auto_t *rules = rules_get(call->bot);
+    json_auto_t *rules = rules_get(call->bot->config);
     const json_t *installed = json_object_get(json_object_get(probe, "installation"), "lanes");
     json_t *lanes = json_array();
     for (const char *const *name = lane_names; *name; name++) {
@@ -86,7 +86,7 @@ static json_t *list_network(ApiCall *call, GError **error)
 
 static json_t *list_people(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
-    json_auto_t *rules = rules_get(call->bot);
+    json_auto_t *rules = rules_get(call->bot->config);
     return json_pack("{s:O, s:O}", "people", json_object_get(rules, "people"), "roles",
                      json_object_get(rules, "roles"));
 }

@@ -16,8 +16,8 @@ static const char install_involves[] =
 
 static json_t *describe(ApiCall *call, bool fresh, GError **error)
 {
-    json_auto_t *budgets = budgets_describe(call->bot, now_ms(), error);
-    json_t *status = budgets ? coding_describe(call->bot, fresh, call->wait, error) : NULL;
+    json_auto_t *budgets = budgets_describe(call->bot->config, now_ms(), error);
+    json_t *status = budgets ? coding_describe(call->bot->repos, fresh, call->wait, error) : NULL;
     const json_t *sessions = json_object_get(budgets, "sessions");
     json_object_set(status, "sessions_this_month", json_object_get(sessions, "used"));
     json_object_set(status, "session_cap", json_object_get(sessions, "limit"));
@@ -37,41 +37,41 @@ static json_t *check(ApiCall *call, GError **error)
 
 static json_t *switched(ApiCall *call, GError **error)
 {
-    spares_reconsider(call->bot);
+    spares_reconsider(call->bot->spares);
     return status(call, error);
 }
 
 static json_t *request(ApiCall *call, GError **error)
 {
-    return coding_request(call->bot, call->wait, error) ? status(call, error) : NULL;
+    return coding_request(call->bot->repos, call->wait, error) ? status(call, error) : NULL;
 }
 
 static json_t *cancel(ApiCall *call, GError **error)
 {
-    return coding_cancel(call->bot, error) ? switched(call, error) : NULL;
+    return coding_cancel(call->bot->repos, error) ? switched(call, error) : NULL;
 }
 
 static json_t *enable(ApiCall *call, GError **error)
 {
     bool confirmed = json_get_bool(call->args, "confirm_ready", false);
-    return coding_enable(call->bot, confirmed, call->wait, error) ? switched(call, error) : NULL;
+    return coding_enable(call->bot->repos, confirmed, call->wait, error) ? switched(call, error) : NULL;
 }
 
 static json_t *disable(ApiCall *call, GError **error)
 {
-    return coding_disable(call->bot, error) ? switched(call, error) : NULL;
+    return coding_disable(call->bot->repos, error) ? switched(call, error) : NULL;
 }
 
 /* The service's part of `sandbox remove`, which must come first: saving unpushed work needs the installation. */
 static json_t *remove_disks(ApiCall *call, GError **error)
 {
     json_auto_t *before = status(call, error);
-    if (json_get_bool(before, "enabled", false) && setting_switch(call->bot, SETTING_local_workspaces))
+    if (json_get_bool(before, "enabled", false) && setting_switch(call->bot->config, SETTING_local_workspaces))
         return or_null(fail(error, ERROR_CONFLICT,
                             "the coding sandbox is switched on" NEXT_STEP
                             "Switch it off first: `thimble sandbox disable`."));
-    bool removed = before && workspace_remove(call->bot, NULL, call->wait, error) &&
-                   spares_discard(call->bot, NULL, call->wait, error);
+    bool removed = before && workspace_remove(call->bot->workspaces, NULL, call->wait, error) &&
+                   spares_discard(call->bot->spares, NULL, call->wait, error);
     return removed ? status(call, error) : NULL;
 }
 

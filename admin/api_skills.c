@@ -13,11 +13,11 @@ static json_t *describe(ApiCall *call, const json_t *skill)
     if (!skill)
         return NULL;
     bool active = g_str_equal(json_get_text(skill, "state", ""), "active");
-    g_autofree char *warning = skill_warning(call->bot, skill, call->wait);
+    g_autofree char *warning = skill_warning(call->bot->skills, skill, call->wait);
     json_t *row = json_deep_copy(skill);
     json_object_del(row, "id");
     json_object_set_new(row, "agents",
-                        active ? skill_agents(call->bot, json_get_text(skill, "name", "")) : json_array());
+                        active ? skill_agents(call->bot->skills, json_get_text(skill, "name", "")) : json_array());
     json_object_set_new(row, "has_scripts", json_boolean(skill_has_scripts(skill)));
     json_object_set_new(row, "warning", json_text(warning));
     return row;
@@ -25,7 +25,7 @@ static json_t *describe(ApiCall *call, const json_t *skill)
 
 static json_t *list_skills(ApiCall *call, GError **error)
 {
-    json_t *skills = skills_list(call->bot, error);
+    json_t *skills = skills_list(call->bot->skills, error);
     for (size_t i = 0; i < json_array_size(skills); i++)
         json_array_set_new(skills, i, describe(call, json_array_get(skills, i)));
     return skills;
@@ -35,9 +35,9 @@ static json_t *show_file(ApiCall *call, GError **error)
 {
     const char *digest = json_require_text(call->args, "digest", error);
     const char *path = json_get_text(call->args, "path", SKILL_FILE);
-    json_auto_t *skills = digest ? skills_list(call->bot, error) : NULL;
+    json_auto_t *skills = digest ? skills_list(call->bot->skills, error) : NULL;
     const json_t *skill = skills ? skills_pick(skills, "digest", digest, error) : NULL;
-    g_autoptr(GBytes) content = skill ? skill_read(call->bot, skill, path, error) : NULL;
+    g_autoptr(GBytes) content = skill ? skill_read(call->bot->skills, skill, path, error) : NULL;
     if (!content)
         return NULL;
     g_autofree char *text = text_from_saved_file(content, NULL);
@@ -52,7 +52,7 @@ static Bundle *gather(ApiCall *call, char **source, GError **error)
                                 .ref = json_get_text(call->args, "ref", NULL),
                                 .folder = json_get_text(call->args, "path", "")};
     if (origin.repo)
-        return skill_import(call->bot, &origin, source, call->wait, error);
+        return skill_import(call->bot->skills, &origin, source, call->wait, error);
     *source = text_one_line(json_get_text(call->args, "source", "uploaded"), MAX_SOURCE_BYTES);
     return bundle_from_json(json_object_get(call->args, "files"), error);
 }
@@ -62,14 +62,14 @@ static json_t *add_skill(ApiCall *call, GError **error)
     const char *agent = json_get_text(call->args, "agent", NULL);
     g_autofree char *source = NULL;
     g_autoptr(Bundle) bundle = gather(call, &source, error);
-    json_auto_t *skill = bundle ? skill_add(call->bot, call->actor, bundle, source, agent, error) : NULL;
+    json_auto_t *skill = bundle ? skill_add(call->bot->skills, call->actor, bundle, source, agent, error) : NULL;
     return describe(call, skill);
 }
 
 static json_t *accept_skill(ApiCall *call, GError **error)
 {
     const char *digest = json_require_text(call->args, "digest", error);
-    json_auto_t *skill = digest ? skill_accept(call->bot, call->actor, digest, 0, error) : NULL;
+    json_auto_t *skill = digest ? skill_accept(call->bot->skills, call->actor, digest, 0, error) : NULL;
     return describe(call, skill);
 }
 
@@ -77,8 +77,8 @@ static json_t *remove_skill(ApiCall *call, GError **error)
 {
     const char *digest = json_get_text(call->args, "digest", NULL);
     const char *name = digest ? NULL : json_require_text(call->args, "name", error);
-    bool done = digest ? skill_discard(call->bot, call->actor, digest, error)
-                       : name && skill_remove(call->bot, call->actor, name, error);
+    bool done = digest ? skill_discard(call->bot->skills, call->actor, digest, error)
+                       : name && skill_remove(call->bot->skills, call->actor, name, error);
     return done ? json_object() : NULL;
 }
 

@@ -5,13 +5,13 @@
 
 static json_t *list(ApiCall *call, GError **error)
 {
-    return spares_describe(call->bot, call->wait, error);
+    return spares_describe(call->bot->spares, call->wait, error);
 }
 
 static json_t *rebuild(ApiCall *call, GError **error)
 {
     const char *repo = json_require_text(call->args, "repo", error);
-    return repo && spares_discard(call->bot, repo, call->wait, error) ? list(call, error) : NULL;
+    return repo && spares_discard(call->bot->spares, repo, call->wait, error) ? list(call, error) : NULL;
 }
 
 const ApiRoute spare_routes[] = {

@@ -19,8 +19,7 @@ static json_t *list_threads(ApiCall *call, GError **error)
 #define THREADS \
     "SELECT *, (SELECT name FROM messages WHERE thread = threads.id AND person = requester LIMIT 1)" \
     " AS requester_name FROM threads"
-#define PAGE \
-    " surface != '" SURFACE_HIDDEN "' AND (updated_ms, id) < (?2, ?3) ORDER BY updated_ms DESC, id DESC LIMIT ?4"
+#define PAGE " (updated_ms, id) < (?2, ?3) ORDER BY updated_ms DESC, id DESC LIMIT ?4"
     json_t *rows = store_query(
         call->bot->store,
         api_may_configure(call) ? THREADS " WHERE ?1 NOT NULL AND" PAGE : THREADS " WHERE requester = ?1 AND" PAGE,
@@ -31,7 +30,7 @@ static json_t *list_threads(ApiCall *call, GError **error)
 #undef THREADS
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
-        json_object_set_new(row, "busy", json_boolean(agent_is_busy(call->bot, json_get_int(row, "id", 0))));
+        json_object_set_new(row, "busy", json_boolean(agent_is_busy(call->bot->agent, json_get_int(row, "id", 0))));
     }
     return rows;
 }
@@ -41,7 +40,7 @@ Thread *api_find_thread(ApiCall *call, GError **error)
     const json_t *given = json_object_get(call->args, "thread");
     g_autofree char *typed = json_is_string(given) ? g_strdup(json_string_value(given)) : json_format(given);
     json_auto_t *row = store_row(call->bot->store, error,
-                                 "SELECT id, requester FROM threads WHERE id = ?1 AND surface != '" SURFACE_HIDDEN "'"
+                                 "SELECT id, requester FROM threads WHERE id = ?1"
                                  " UNION ALL SELECT id, requester FROM threads"
                                  " WHERE surface IN ('terminal', 'playground', 'slack') AND address = ?1",
                                  sql_text(typed));
@@ -49,7 +48,7 @@ Thread *api_find_thread(ApiCall *call, GError **error)
         return NULL;
     if (json_is_object(row) &&
         (api_may_configure(call) || g_str_equal(json_get_text(row, "requester", ""), call->actor)))
-        return thread_get(call->bot, json_get_int(row, "id", 0), error);
+        return thread_get(call->bot->store, json_get_int(row, "id", 0), error);
     return or_null(fail(
         error, ERROR_NOT_FOUND,
         "no thread that you may see has the number or name '%.100s'" NEXT_STEP "`thimble threads` lists them.", typed));
@@ -91,18 +90,20 @@ static json_t *get_thread(ApiCall *call, GError **error)
     if (!thread)
         return NULL;
     if (json_object_get(call->args, "seen"))
-        conversations_await(bot, (uint64_t)json_get_int(call->args, "seen", 0), wait_within(call->wait, FOLLOW_S));
-    uint64_t changes = conversations_changes(bot);
+        conversations_await(bot->conversations, (uint64_t)json_get_int(call->args, "seen", 0),
+                            wait_within(call->wait, FOLLOW_S));
+    uint64_t changes = conversations_changes(bot->conversations);
     Usage usage;
     json_auto_t *view = store_row(bot->store, error, "SELECT * FROM threads WHERE id = ?", sql_int(thread->id));
-    json_auto_t *repos = view ? repos_of_thread(bot, thread, error) : NULL;
-    if (!repos || !usage_total(bot, thread->id, 0, &usage, error) || !add_events(call, thread, view, error))
+    json_auto_t *repos = view ? repos_of_thread(bot->repos, thread, error) : NULL;
+    if (!repos || !usage_total(bot->store, thread->id, 0, &usage, error) || !add_events(call, thread, view, error))
         return NULL;
-    json_object_update_new(view,
-                           json_pack("{s:I, s:b, s:o, s:o, s:O, s:I, s:I}", "changes", (json_int_t)changes, "busy",
-                                     agent_is_busy(bot, thread->id), "progress", conversation_progress(bot, thread->id),
-                                     "workspace", workspace_describe(bot, thread), "repos", repos, "cost_micros",
-                                     (json_int_t)usage.cost_micros, "code_ms", (json_int_t)usage.code_ms));
+    json_object_update_new(view, json_pack("{s:I, s:b, s:o, s:o, s:O, s:I, s:I}", "changes", (json_int_t)changes,
+                                           "busy", agent_is_busy(bot->agent, thread->id), "progress",
+                                           conversation_progress(bot->conversations, thread->id), "workspace",
+                                           workspace_describe(bot->workspaces, &thread->workspace), "repos", repos,
+                                           "cost_micros", (json_int_t)usage.cost_micros, "code_ms",
+                                           (json_int_t)usage.code_ms));
     return json_steal(&view);
 }
 
@@ -110,7 +111,7 @@ static json_t *stop_thread(ApiCall *call, GError **error)
 {
     g_autoptr(Thread) thread = api_find_thread(call, error);
     g_autofree char *key = text_random_hex(8);
-    bool stopped = thread && agent_submit(call->bot,
+    bool stopped = thread && agent_submit(call->bot->agent,
                                           &(Incoming){.surface = thread->surface,
                                                       .address = thread->address,
                                                       .key = key,
@@ -122,7 +123,7 @@ static json_t *stop_thread(ApiCall *call, GError **error)
 
 static json_t *add_file(ApiCall *call, GError **error)
 {
-    return files_add(call->bot, json_get_text(call->args, "name", NULL), call->request->bytes, error);
+    return files_add(call->bot->store, json_get_text(call->args, "name", NULL), call->request->bytes, error);
 }
 
 /* An id is the content's digest, so answering for any would tell a member what others have attached. */
@@ -144,7 +145,7 @@ static bool check_file_is_theirs(ApiCall *call, const char *id, GError **error)
 static json_t *get_file(ApiCall *call, GError **error)
 {
     const char *id = json_get_text(call->args, "id", "");
-    call->request->reply_bytes = check_file_is_theirs(call, id, error) ? files_read(call->bot, id, error) : NULL;
+    call->request->reply_bytes = check_file_is_theirs(call, id, error) ? files_read(call->bot->store, id, error) : NULL;
     return call->request->reply_bytes ? json_pack("{s:s}", "type", files_media_type(call->request->reply_bytes)) : NULL;
 }
 
@@ -157,9 +158,9 @@ static json_t *checked_files(ApiCall *call, GError **error)
     json_auto_t *files = json_array();
     for (size_t i = 0; i < json_array_size(given); i++) {
         const json_t *file = json_array_get(given, i);
-        g_autoptr(GBytes) content = files_read(call->bot, json_get_text(file, "id", ""), error);
-        if (!content ||
-            json_array_append_new(files, files_add(call->bot, json_get_text(file, "name", NULL), content, error)) < 0)
+        g_autoptr(GBytes) content = files_read(call->bot->store, json_get_text(file, "id", ""), error);
+        if (!content || json_array_append_new(
+                            files, files_add(call->bot->store, json_get_text(file, "name", NULL), content, error)) < 0)
             return NULL;
     }
     return json_steal(&files);
@@ -188,7 +189,7 @@ static json_t *send_message(ApiCall *call, const char *surface, const char *auth
                                .name = author,
                                .text = text,
                                .files = files};
-    if (!newest || !agent_submit(call->bot, &incoming, error))
+    if (!newest || !agent_submit(call->bot->agent, &incoming, error))
         return NULL;
     return store_row(call->bot->store, error,
                      "SELECT thread, address AS name, messages.id AS message, ? AS after FROM threads"
@@ -203,7 +204,7 @@ static json_t *send_from_terminal(ApiCall *call, GError **error)
 
 static json_t *send_from_playground(ApiCall *call, GError **error)
 {
-    json_auto_t *rules = rules_get(call->bot);
+    json_auto_t *rules = rules_get(call->bot->config);
     const json_t *person = json_object_get(json_object_get(rules, "people"), call->actor);
     return send_message(call, "playground", json_get_text(person, "name", call->actor), error);
 }
@@ -229,18 +230,18 @@ static json_t *follow_thread(ApiCall *call, GError **error)
     const json_t *known = json_object_get(call->args, "progress");
     Wait wait = wait_within(call->wait, FOLLOW_S);
     for (;;) {
-        uint64_t seen = conversations_changes(call->bot);
-        bool must_wait = agent_is_draining(call->bot) && !agent_is_busy(call->bot, thread);
+        uint64_t seen = conversations_changes(call->bot->conversations);
+        bool must_wait = agent_is_draining(call->bot->agent) && !agent_is_busy(call->bot->agent, thread);
         json_auto_t *outcome = outcome_of(call, error);
         json_auto_t *posts =
-            outcome ? posts_after(call->bot, thread, json_get_int(call->args, "after", 0), error) : NULL;
+            outcome ? posts_after(call->bot->conversations, thread, json_get_int(call->args, "after", 0), error) : NULL;
         if (!posts)
             return NULL;
         if (must_wait && json_is_null(outcome) && json_array_size(posts) == 0)
             return or_null(fail(error, ERROR_UNAVAILABLE, "Thimble is shutting down and begins no more turns"));
-        json_auto_t *progress = conversation_progress(call->bot, thread);
+        json_auto_t *progress = conversation_progress(call->bot->conversations, thread);
         bool news = json_array_size(posts) > 0 || !json_is_null(outcome) || (known && !json_equal(known, progress));
-        if (news || !conversations_await(call->bot, seen, wait))
+        if (news || !conversations_await(call->bot->conversations, seen, wait))
             return json_pack("{s:O, s:O, s:O}", "posts", posts, "progress", progress, "outcome", outcome);
     }
 }

@@ -28,7 +28,7 @@ static json_t *document_at(ApiCall *call, int64_t version, GError **error)
 
 static json_t *export_rules(ApiCall *call, GError **error)
 {
-    return document_at(call, version_argument(call, "version", rules_version(call->bot)), error);
+    return document_at(call, version_argument(call, "version", rules_version(call->bot->config)), error);
 }
 
 static json_t *list_versions(ApiCall *call, GError **error)
@@ -60,7 +60,7 @@ static void add_differences(json_t *changes, const char *path, json_t *before, j
 /* [{"path", "before", "after"}]; by default, what the latest version changed. */
 static json_t *compare_versions(ApiCall *call, GError **error)
 {
-    int64_t to = version_argument(call, "to", rules_version(call->bot));
+    int64_t to = version_argument(call, "to", rules_version(call->bot->config));
     json_auto_t *before = document_at(call, version_argument(call, "from", MAX(to - 1, 1)), error);
     json_auto_t *after = before ? document_at(call, to, error) : NULL;
     json_t *changes = after ? json_array() : NULL;

@@ -22,7 +22,7 @@ enum { CHECK_TIMEOUT_S = 90, MAX_GRANTS_TRIED = 20 };
 
 static char *check_slack(ApiCall *call, Wait wait, GError **error)
 {
-    json_auto_t *who = slack_check(call->bot, wait, error);
+    json_auto_t *who = slack_check(call->bot->chat, wait, error);
     json_auto_t *status = who && call->service->slack ? slack_status(call->service->slack) : NULL;
     /* Just after new tokens the socket is still on its way, so give it a moment before blaming it. */
     for (Wait brief = wait_within(wait, 10); status && !g_str_equal(json_get_text(status, "state", ""), "connected");) {
@@ -39,13 +39,13 @@ static char *check_slack(ApiCall *call, Wait wait, GError **error)
 
 static char *check_owner(ApiCall *call, Wait wait, GError **error)
 {
-    json_auto_t *rules = rules_get(call->bot);
+    json_auto_t *rules = rules_get(call->bot->config);
     const char *id = NULL;
     json_t *person = NULL;
     json_object_foreach (json_object_get(rules, "people"), id, person) {
-        if (!g_str_equal(access_role(call->bot, id), "owner"))
+        if (!g_str_equal(access_role(call->bot->config, id), "owner"))
             continue;
-        g_autoptr(SlackApi) api = slack_api_new(call->bot, wait, error);
+        g_autoptr(SlackApi) api = slack_api_new(call->bot->chat, wait, error);
         json_auto_t *found = api ? slack_call_take(api, "users.info", json_pack("{s:s}", "user", strchr(id, ':') + 1),
                                                    PACE_URGENT, error)
                                  : NULL;
@@ -58,7 +58,7 @@ static char *check_owner(ApiCall *call, Wait wait, GError **error)
 
 static bool grants_only_urls(const Bot *bot)
 {
-    json_auto_t *grants = grants_list(bot, NULL);
+    json_auto_t *grants = grants_list(bot->config, NULL);
     for (size_t i = 0; i < json_array_size(grants); i++)
         if (!json_get_text(json_array_get(grants, i), "url", NULL))
             return false;
@@ -68,7 +68,7 @@ static bool grants_only_urls(const Bot *bot)
 static char *check_forge(ApiCall *call, Wait wait, GError **error)
 {
     g_autoptr(GError) absence = NULL;
-    g_autoptr(Forge) forge = repos_forge(call->bot, &absence);
+    g_autoptr(Forge) forge = repos_forge(call->bot->repos, &absence);
     if (error_is(absence, ERROR_NOT_CONFIGURED) && grants_only_urls(call->bot))
         return g_strdup("none is connected, and none is needed: every grant has its own URL");
     if (!forge)
@@ -79,7 +79,7 @@ static char *check_forge(ApiCall *call, Wait wait, GError **error)
 
 static char *check_model(ApiCall *call, Wait wait, GError **error)
 {
-    json_auto_t *model = model_check(call->bot, wait, error);
+    json_auto_t *model = model_check(call->bot->store, call->bot->config, call->bot->connections, wait, error);
     const char *caveat = json_get_bool(model, "free", false)
                              ? "; it is counted as free, so no spending limit stops it (see model_prices)"
                              : "";
@@ -88,7 +88,7 @@ static char *check_model(ApiCall *call, Wait wait, GError **error)
 
 static char *check_grants(ApiCall *call, Wait wait, GError **error)
 {
-    json_auto_t *grants = grants_list(call->bot, NULL);
+    json_auto_t *grants = grants_list(call->bot->config, NULL);
     size_t count = json_array_size(grants);
     size_t read = 0;
     for (size_t i = 0; i < count && read < MAX_GRANTS_TRIED; i++) {
@@ -96,7 +96,7 @@ static char *check_grants(ApiCall *call, Wait wait, GError **error)
         if (grant_is_whole_owner(repo))
             continue;
         json_auto_t *found =
-            repos_resolve(call->bot, repo, json_get_text(json_array_get(grants, i), "url", NULL), wait, error);
+            repos_resolve(call->bot->repos, repo, json_get_text(json_array_get(grants, i), "url", NULL), wait, error);
         if (!found)
             return or_null(fail_prefix(error, "%s", repo));
         read++;
@@ -109,15 +109,15 @@ static char *check_grants(ApiCall *call, Wait wait, GError **error)
 
 static char *check_sandbox(ApiCall *call, Wait wait, GError **error)
 {
-    json_auto_t *status = coding_describe(call->bot, true, wait, error);
-    if (!status || !coding_check_on(call->bot, wait, error))
+    json_auto_t *status = coding_describe(call->bot->repos, true, wait, error);
+    if (!status || !coding_check_on(call->bot->repos, wait, error))
         return NULL;
     return g_strdup_printf("On, with limits by %s", json_get_text(status, "limits", ""));
 }
 
 static char *check_invited(ApiCall *call, Wait wait, GError **error)
 {
-    g_autoptr(SlackApi) api = slack_api_new(call->bot, wait, error);
+    g_autoptr(SlackApi) api = slack_api_new(call->bot->chat, wait, error);
     json_auto_t *channels =
         api ? slack_list_take(api, "users.conversations", json_pack("{s:s}", "types", "public_channel,private_channel"),
                               "channels", PACE_URGENT, error)
@@ -138,7 +138,7 @@ static char *check_storage(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **erro
         return or_null(fail_errno(error, errno, "looking at %s", call->bot->state_dir));
     uint64_t bytes = (uint64_t)disk.f_bavail * disk.f_frsize;
     g_autofree char *room = text_size(bytes);
-    if (bytes >> 20 < (uint64_t)setting_number(call->bot, SETTING_min_free_disk_mb))
+    if (bytes >> 20 < (uint64_t)setting_number(call->bot->config, SETTING_min_free_disk_mb))
         return or_null(fail(error, ERROR_DISK_FULL, "only %s is free in %s, less than min_free_disk_mb", room,
                             call->bot->state_dir));
     json_auto_t *now = json_integer(now_ms());
@@ -154,7 +154,7 @@ static char *check_nats(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **error)
                             "THIMBLE_NATS_URL is not set; only other hosts need it" NEXT_STEP
                             "To add hosts, follow docs/hosts.md."));
     g_autofree char *state = cluster_probe(call->service->environment, error);
-    return state && fleet_check(call->bot, error) ? g_steal_pointer(&state) : NULL;
+    return state && fleet_check(call->bot->workspaces, error) ? g_steal_pointer(&state) : NULL;
 }
 
 static const struct {

@@ -36,7 +36,7 @@ struct Housekeeping {
 static bool message_admin(Bot *bot, const char *person, const char *text, Wait wait, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(SlackApi) api = slack_api_new(bot, wait_within(wait, RETRY_S), &cause);
+    g_autoptr(SlackApi) api = slack_api_new(bot->chat, wait_within(wait, RETRY_S), &cause);
     bool sent = api && slack_tell_person(api, person, text, &cause);
     if (!sent && api && slack_may_retry(cause))
         return fail_take(error, &cause);
@@ -55,13 +55,13 @@ static bool warn_once(Bot *bot, const char *key, const char *text, Wait wait, GE
     if (json_is_null(saved)) {
         if (!store_set_fact(bot->store, key, told, error))
             return false;
-        history_record(bot, &(HistoryEntry){.action = "budget.warning", .subject = text});
+        history_record(bot->store, &(HistoryEntry){.action = "budget.warning", .subject = text});
     }
-    json_auto_t *rules = rules_get(bot);
+    json_auto_t *rules = rules_get(bot->config);
     json_t *people = json_object_get(rules, "people");
     for (void *member = json_object_iter(people); member; member = json_object_iter_next(people, member)) {
         const char *person = json_object_iter_key(member);
-        if (json_array_has_text(told, person) || !access_check(bot, person, PERMISSION_CONFIGURE, NULL))
+        if (json_array_has_text(told, person) || !access_check(bot->config, person, PERMISSION_CONFIGURE, NULL))
             continue;
         json_array_append_new(told, json_string(person));
         if (!message_admin(bot, person, text, wait, error) || !store_set_fact(bot->store, key, told, error))
@@ -72,7 +72,7 @@ static bool warn_once(Bot *bot, const char *key, const char *text, Wait wait, GE
 
 static bool warn_about_budgets(Bot *bot, Wait wait, GError **error)
 {
-    json_auto_t *budgets = budgets_describe(bot, now_ms(), error);
+    json_auto_t *budgets = budgets_describe(bot->config, now_ms(), error);
     for (size_t i = 0; budgets && i < G_N_ELEMENTS(warnings); i++) {
         const json_t *budget = json_object_get(budgets, warnings[i].budget);
         double used = json_number_value(json_object_get(budget, "used"));
@@ -93,7 +93,7 @@ static bool warn_about_budgets(Bot *bot, Wait wait, GError **error)
 
 static bool forget_old_history(Bot *bot, Wait wait, GError **error)
 {
-    int64_t days = setting_number(bot, SETTING_history_keep_days);
+    int64_t days = setting_number(bot->config, SETTING_history_keep_days);
     for (size_t count = FORGET_AT_ONCE; days > 0 && count == FORGET_AT_ONCE && wait_check(wait, NULL);) {
         json_auto_t *gone =
             store_rows(bot->store, error,
@@ -113,7 +113,7 @@ static void record_past_outage(Bot *bot)
     g_autoptr(GError) cause = store_take_past_outage(bot->store, &seconds);
     g_autofree char *lasted = text_duration(seconds);
     if (cause)
-        history_record(bot, &(HistoryEntry){.action = "store.outage", .subject = lasted, .refusal = cause});
+        history_record(bot->store, &(HistoryEntry){.action = "store.outage", .subject = lasted, .refusal = cause});
 }
 
 static void keep_house(void *data)
@@ -122,12 +122,12 @@ static void keep_house(void *data)
     Bot *bot = housekeeping->bot;
     Wait running = wait_forever(housekeeping->stop);
     while (wait_sleep(SHORTEST_PAUSE_S, running, NULL) && store_await_writable(bot->store, running)) {
-        uint64_t seen = conversations_changes(bot);
+        uint64_t seen = conversations_changes(bot->conversations);
         record_past_outage(bot);
         g_autoptr(GError) error = NULL;
         json_auto_t *verification = verification_advance(bot, &error);
         if (verification && forget_old_history(bot, running, &error) && warn_about_budgets(bot, running, &error)) {
-            conversations_await(bot, seen, wait_within(running, ROUND_S));
+            conversations_await(bot->conversations, seen, wait_within(running, ROUND_S));
         } else if (wait_check(running, NULL)) {
             log_warn("housekeeping: %s", error->message);
             wait_sleep(RETRY_S, running, NULL);

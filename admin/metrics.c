@@ -76,7 +76,7 @@ static void render_hosts(GString *text, json_t *hosts)
 static json_t *count_in_store(const Bot *bot, GError **error)
 {
     return store_row(bot->store, error,
-                     "SELECT (SELECT count(*) FROM threads WHERE surface != '" SURFACE_HIDDEN "') AS threads,"
+                     "SELECT (SELECT count(*) FROM threads) AS threads,"
                      " (SELECT count(*) FROM turns) AS turns,"
                      " (SELECT count(*) FROM turns WHERE outcome IS NULL) AS running,"
                      " (SELECT count(*) FROM messages WHERE state != 'read' AND state = 'waiting') AS waiting,"
@@ -95,18 +95,18 @@ static json_t *describe_machine(const Bot *bot)
 
 char *metrics_render(Service *service, Wait wait, GError **error)
 {
-    Bot *bot = &service->bot;
+    Bot *bot = service->bot;
     json_auto_t *stored = count_in_store(bot, error);
-    json_auto_t *budgets = stored ? budgets_describe(bot, now_ms(), error) : NULL;
+    json_auto_t *budgets = stored ? budgets_describe(bot->config, now_ms(), error) : NULL;
     if (!budgets)
         return NULL;
-    json_auto_t *sandbox = coding_describe(bot, false, wait_within(wait, 5), NULL);
+    json_auto_t *sandbox = coding_describe(bot->repos, false, wait_within(wait, 5), NULL);
     json_auto_t *slack = slack_status(service->slack);
-    json_auto_t *sources =
-        json_pack("{s:O, s:O?, s:O, s:{s:i, s:i, s:i, s:I}}", "store", stored, "sandbox", sandbox, "sessions",
-                  json_object_get(budgets, "sessions"), "own", "nats", fleet_is_connected(bot), "slack",
-                  g_str_equal(json_get_text(slack, "state", ""), "connected"), "on",
-                  g_str_equal(json_get_text(sandbox, "code", ""), "on"), "rules", (json_int_t)rules_version(bot));
+    json_auto_t *sources = json_pack(
+        "{s:O, s:O?, s:O, s:{s:i, s:i, s:i, s:I}}", "store", stored, "sandbox", sandbox, "sessions",
+        json_object_get(budgets, "sessions"), "own", "nats", fleet_is_connected(bot->workspaces), "slack",
+        g_str_equal(json_get_text(slack, "state", ""), "connected"), "on",
+        g_str_equal(json_get_text(sandbox, "code", ""), "on"), "rules", (json_int_t)rules_version(bot->config));
     json_object_set_new(sources, "machine", describe_machine(bot));
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++) {
@@ -116,7 +116,7 @@ char *metrics_render(Service *service, Wait wait, GError **error)
         g_string_append_printf(text, "# HELP thimble_%s %s.\n# TYPE thimble_%s %s\nthimble_%s %.15g\n", name,
                                metrics[i].help, name, metrics[i].type, name, value);
     }
-    json_auto_t *hosts = fleet_describe(bot, wait_within(wait, 5), NULL);
+    json_auto_t *hosts = fleet_describe(bot->workspaces, wait_within(wait, 5), NULL);
     render_hosts(text, hosts);
     return g_string_free(text, FALSE);
 }

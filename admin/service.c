@@ -86,49 +86,41 @@ static bool read_listen_address(Service *service, const json_t *environment, GEr
     if (!service->listen || inet_pton(AF_INET, service->listen->host, &address) != 1 || (*given && !strchr(given, ':')))
         return fail(error, ERROR_INVALID,
                     "THIMBLE_LISTEN must be an IPv4 address and a port, such as 127.0.0.1:8470, not '%.100s'", given);
-    service->bot.page_url = g_strdup_printf(
-        "http://%s:%d/", address.s_addr == INADDR_ANY ? "127.0.0.1" : service->listen->host, service->listen->port);
     return true;
+}
+
+static char *page_url_of(const Url *listen)
+{
+    return g_strdup_printf("http://%s:%d/", g_str_equal(listen->host, "0.0.0.0") ? "127.0.0.1" : listen->host,
+                           listen->port);
 }
 
 Service *service_open(const char *state_dir, const json_t *environment, GError **error)
 {
     g_autoptr(Service) service = g_new0(Service, 1);
-    Bot *bot = &service->bot;
-    bot->state_dir = g_strdup(state_dir);
-    bot->conversations = conversations_new();
     service->lock_fd = -1;
     service->environment = environment;
     service->reopen = cancel_new();
-    g_autofree char *store_path = g_build_filename(state_dir, STATE_SERVICE, "thimble.db", NULL);
     if (!read_listen_address(service, environment, error) || !service_make_state_folder(state_dir, error) ||
         (service->lock_fd = service_lock_folder(state_dir, error)) < 0)
         return NULL;
-    bot->store = store_open(store_path, error);
-    bot->connections = bot->store ? connections_open(bot->store, environment, error) : NULL;
-    bot->rules = bot->connections ? rules_open(bot->store, error) : NULL;
-    if (!bot->rules)
-        return NULL;
-    spares_open(bot);
-    agent_open(bot);
-    if (!repos_open(bot, error))
-        return NULL;
-    receipts_open(bot);
-    if (!workspaces_open(bot, environment, &repos_workspace_hooks, error))
-        return NULL;
-    return g_steal_pointer(&service);
+    g_autofree char *page_url = page_url_of(service->listen);
+    service->bot = bot_open(state_dir, page_url, environment, error);
+    return service->bot ? g_steal_pointer(&service) : NULL;
 }
 
 bool service_serve(Service *service, GError **error)
 {
     /* The address is taken first, so that a clash shows before any work is resumed; it answers only at the end. */
     service->web = admin_site_open(service, error);
-    service->slack = service->web && workspaces_start(&service->bot, error) ? slack_start(&service->bot, error) : NULL;
-    if (!service->slack || !spares_start(&service->bot, error) || !receipts_start(&service->bot, error) ||
-        !agent_resume(&service->bot, error))
+    service->slack = service->web && workspaces_start(service->bot->workspaces, error)
+                         ? slack_start(service->bot->chat, error)
+                         : NULL;
+    if (!service->slack || !spares_start(service->bot->spares, error) ||
+        !receipts_start(service->bot->receipts, error) || !agent_resume(service->bot->agent, error))
         return false;
-    service->pull_watch = pull_watch_start(&service->bot, error);
-    service->housekeeping = service->pull_watch ? housekeeping_start(&service->bot, error) : NULL;
+    service->pull_watch = pull_watch_start(service->bot->triggers, error);
+    service->housekeeping = service->pull_watch ? housekeeping_start(service->bot, error) : NULL;
     service->control = service->housekeeping ? control_start(service, error) : NULL;
     return service->control && http_server_start(service->web, error);
 }
@@ -137,32 +129,16 @@ void service_close(Service *service)
 {
     if (!service)
         return;
-    Bot *bot = &service->bot;
+
     g_clear_pointer(&service->web, http_server_close);
     g_clear_pointer(&service->housekeeping, housekeeping_stop);
     g_clear_pointer(&service->pull_watch, pull_watch_stop);
     g_clear_pointer(&service->control, control_stop);
-    if (bot->agent)
-        agent_suspend(bot);
-    if (bot->receipts)
-        receipts_stop(bot);
+    if (service->bot)
+        bot_suspend(service->bot);
     g_clear_pointer(&service->slack, slack_stop);
-    spares_close(bot);
-    if (bot->workspaces)
-        workspaces_close(bot);
-    if (bot->receipts)
-        receipts_close(bot);
-    if (bot->repos)
-        repos_close(bot);
-    if (bot->agent)
-        agent_close(bot);
-    rules_free(bot->rules);
-    connections_free(bot->connections);
-    conversations_free(bot->conversations);
-    store_close(bot->store);
+    g_clear_pointer(&service->bot, bot_close);
     fd_close(&service->lock_fd);
-    g_free((char *)bot->state_dir);
-    g_free((char *)bot->page_url);
     url_free(service->listen);
     cancel_unref(service->reopen);
     g_free(service);

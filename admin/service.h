@@ -4,10 +4,10 @@
 
 #include "base/http/url.h"
 #include "base/wait.h"
-#include "bot/bot.h"
+#include "bot/app/bot.h"
 
 typedef struct Service {
-    Bot bot;
+    Bot *bot;
     int lock_fd;
     struct Slack *slack;
     struct Control *control;

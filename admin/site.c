@@ -55,7 +55,7 @@ static GBytes *text_bytes_take(char *text)
 
 static Url *public_url(const Bot *bot)
 {
-    g_autofree char *text = setting_text(bot, SETTING_public_url);
+    g_autofree char *text = setting_text(bot->config, SETTING_public_url);
     return url_parse(text, NULL);
 }
 
@@ -103,10 +103,10 @@ static const char *token_of(const WebRequest *request)
 static size_t body_limit(void *data, const WebRequest *request)
 {
     Service *service = data;
-    g_autofree char *person = sign_in_person(&service->bot, SIGN_IN_SESSION, token_of(request), NULL);
+    g_autofree char *person = sign_in_person(service->bot->config, SIGN_IN_SESSION, token_of(request), NULL);
     if (!person)
         return MAX_ANONYMOUS_BODY;
-    if (!access_check(&service->bot, person, PERMISSION_CONFIGURE, NULL))
+    if (!access_check(service->bot->config, person, PERMISSION_CONFIGURE, NULL))
         return MAX_JSON_BODY;
     if (g_str_equal(request->path, API_PREFIX "skill.add") || g_str_equal(request->path, API_PREFIX "rules.apply"))
         return MAX_DOCUMENT_BODY;
@@ -134,7 +134,7 @@ static bool serve_api(Service *service, const WebRequest *request, WebResponse *
     json_auto_t *args = read_arguments(request, error);
     if (!args)
         return false;
-    g_autofree char *person = sign_in_person(&service->bot, SIGN_IN_SESSION, token_of(request), NULL);
+    g_autofree char *person = sign_in_person(service->bot->config, SIGN_IN_SESSION, token_of(request), NULL);
     RpcRequest call = {
         .op = request->path + strlen(API_PREFIX), .args = args, .bytes = request->body, .wait = request->wait};
     json_auto_t *result = api_call(service, person, &call, error);
@@ -149,9 +149,10 @@ static bool serve_api(Service *service, const WebRequest *request, WebResponse *
 
 static bool serve_metrics(Service *service, const WebRequest *request, WebResponse *response, GError **error)
 {
-    g_autoptr(Url) public = public_url(&service->bot);
+    g_autoptr(Url) public = public_url(service->bot);
     bool private = !public && url_host_is_loopback(service->listen->host);
-    g_autofree char *person = private ? NULL : sign_in_person(&service->bot, SIGN_IN_METRICS, token_of(request), error);
+    g_autofree char *person =
+        private ? NULL : sign_in_person(service->bot->config, SIGN_IN_METRICS, token_of(request), error);
     if (!private && !person)
         return fail_next_step(error, "Send the token from `thimble metrics token` as a bearer token.");
     char *text = metrics_render(service, request->wait, error);
@@ -183,7 +184,7 @@ static bool serve_file(const Bot *bot, const WebRequest *request, WebResponse *r
 static void serve_health(Bot *bot, WebResponse *response)
 {
     g_autoptr(GError) outage = NULL;
-    const char *word = agent_is_draining(bot)                      ? "draining\n"
+    const char *word = agent_is_draining(bot->agent)               ? "draining\n"
                        : store_check_writable(bot->store, &outage) ? "ok\n"
                        : error_is(outage, ERROR_DISK_FULL)         ? "disk_full\n"
                        : error_is(outage, ERROR_UNAVAILABLE)       ? "store_locked\n"
@@ -197,16 +198,16 @@ static bool route(Service *service, const WebRequest *request, WebResponse *resp
 {
     /* Before the check of the name, since a load balancer uses any. It tells one word. */
     if (g_str_equal(request->path, "/healthz")) {
-        serve_health(&service->bot, response);
+        serve_health(service->bot, response);
         return true;
     }
-    if (!check_host(&service->bot, request, error) || !check_origin(&service->bot, request, error))
+    if (!check_host(service->bot, request, error) || !check_origin(service->bot, request, error))
         return false;
     if (g_str_has_prefix(request->path, API_PREFIX))
         return serve_api(service, request, response, error);
     if (g_str_equal(request->path, "/metrics"))
         return serve_metrics(service, request, response, error);
-    return serve_file(&service->bot, request, response, error);
+    return serve_file(service->bot, request, response, error);
 }
 
 static void handle(void *service, const WebRequest *request, WebResponse *response)

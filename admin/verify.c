@@ -42,7 +42,7 @@ static bool submit(Bot *bot, const json_t *record, const char *key, const char *
                                .person = json_get_text(record, "person", ""),
                                .name = "Verify",
                                .text = text};
-    return agent_submit(bot, &incoming, error);
+    return agent_submit(bot->agent, &incoming, error);
 }
 
 /* A stop drops a waiting message, which then never gets a turn. */
@@ -96,11 +96,11 @@ static void record_verdict(Bot *bot, json_t *record, const char *failed_step)
     if (failed_step)
         fail(&refusal, ERROR_FAILED, "this step failed: %s", failed_step);
     json_object_set_new(record, "state", json_string(failed_step ? "failed" : "passed"));
-    history_record(bot, &(HistoryEntry){.thread = json_get_int(record, "thread", 0),
-                                        .actor = json_get_text(record, "person", ""),
-                                        .action = "sandbox.verified",
-                                        .subject = json_get_text(record, "repo", ""),
-                                        .refusal = refusal});
+    history_record(bot->store, &(HistoryEntry){.thread = json_get_int(record, "thread", 0),
+                                               .actor = json_get_text(record, "person", ""),
+                                               .action = "sandbox.verified",
+                                               .subject = json_get_text(record, "repo", ""),
+                                               .refusal = refusal});
 }
 
 static bool advance(Bot *bot, json_t *record, GError **error)
@@ -135,11 +135,11 @@ static json_t *follow(ApiCall *call, GError **error)
 static json_t *choose_grant(ApiCall *call, GError **error)
 {
     const char *wanted = json_get_text(call->args, "repo", NULL);
-    json_auto_t *grants = grants_list(call->bot, NULL);
+    json_auto_t *grants = grants_list(call->bot->config, NULL);
     for (size_t i = 0; i < json_array_size(grants); i++) {
         const char *agent = json_get_text(json_array_get(grants, i), "agent", "");
         const char *repo = wanted ? wanted : json_get_text(json_array_get(grants, i), "repo", "");
-        g_autoptr(Grant) grant = grant_find(call->bot, agent, repo, false, NULL);
+        g_autoptr(Grant) grant = grant_find(call->bot->config, agent, repo, false, NULL);
         if (grant)
             return json_pack("{s:s, s:s}", "repo", grant->name, "agent", agent);
     }
@@ -151,7 +151,7 @@ static json_t *choose_grant(ApiCall *call, GError **error)
 
 static json_t *begin(ApiCall *call, GError **error)
 {
-    json_auto_t *record = coding_check_on(call->bot, call->wait, error) ? choose_grant(call, error) : NULL;
+    json_auto_t *record = coding_check_on(call->bot->repos, call->wait, error) ? choose_grant(call, error) : NULL;
     if (!record)
         return NULL;
     g_autofree char *suffix = text_random_hex(4);

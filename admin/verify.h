@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <jansson.h>
 
-#include "bot/bot.h"
+#include "bot/app/bot.h"
 
 /* The latest verification, moved on as far as it can go, or JSON null.
  * {"repo", "started_ms", "thread", "state": "running", "passed" or "failed", "steps": [{"title", "state", "detail"}]}

@@ -50,7 +50,7 @@ static bool offer_sign_in(Bot *bot, GError **error)
         log_info("`%sthimble login` prints a link to the admin page", geteuid() == 0 ? "sudo " : "");
         return true;
     }
-    g_autoptr(Secret) link = sign_in_link(bot, OPERATOR, error);
+    g_autoptr(Secret) link = sign_in_link(bot->config, bot->page_url, OPERATOR, error);
     if (link)
         print_link(link);
     return link != NULL;
@@ -77,10 +77,10 @@ static bool start(Cli *cli, GError **error)
                     cli->state_dir);
     restore_remove_leftovers(cli->state_dir);
     backup_remove_temporary_files(cli->state_dir);
-    if (!offer_sign_in(&cli->service->bot, error) || !service_serve(cli->service, error))
+    if (!offer_sign_in(cli->service->bot, error) || !service_serve(cli->service, error))
         return false;
-    warn_if_no_model(&cli->service->bot);
-    log_info("ready on %s, with its state in %s", cli->service->bot.page_url, cli->state_dir);
+    warn_if_no_model(cli->service->bot);
+    log_info("ready on %s, with its state in %s", cli->service->bot->page_url, cli->state_dir);
     systemd_notify("READY=1");
     return true;
 }
@@ -90,7 +90,7 @@ static void run_and_drain(Service *service, const Signals *signals)
     struct pollfd ends[] = {{cancel_fd(signals->first), POLLIN, 0}, {cancel_fd(service->reopen), POLLIN, 0}};
     while (poll(ends, G_N_ELEMENTS(ends), -1) <= 0)
         continue;
-    int64_t limit_s = setting_number(&service->bot, SETTING_drain_s) + CLOSE_TIMEOUT_S;
+    int64_t limit_s = setting_number(service->bot->config, SETTING_drain_s) + CLOSE_TIMEOUT_S;
     if (cancel_is_triggered(signals->first))
         systemd_notify("STOPPING=1\nSTATUS=Draining\nEXTEND_TIMEOUT_USEC=%" PRId64, limit_s * G_USEC_PER_SEC);
     service_drain(service, signals->second);

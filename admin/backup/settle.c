@@ -55,27 +55,25 @@ static bool settle_slack(Store *store, int64_t began_ms, GError **error)
 /* A disk that is still there may hold newer work than the store knows of, so none counts as clean. */
 static json_t *settle_disks(Store *store, const json_t *disks, GError **error)
 {
-#define DISK_NAME "coalesce(disk, (SELECT workspace FROM threads WHERE id = thread))"
     bool settled =
         store_exec(store, error,
-                   "UPDATE workspaces SET state = 'deleted', borrow = NULL, guessed_under = NULL, news = ?"
+                   "UPDATE disks SET state = 'deleted', borrow = NULL, guessed_under = NULL, news = ?"
                    " WHERE state != 'deleted' AND host = '" LOCAL_HOST "'"
-                   " AND " DISK_NAME " NOT IN (SELECT value FROM json_each(?))",
+                   " AND disk NOT IN (SELECT value FROM json_each(?))",
                    sql_text(NO_DISK_NEWS), sql_json(disks)) &&
         store_exec(store, error,
-                   "UPDATE workspaces SET inspected = 0, guessed_under = NULL, used_ms = ?"
+                   "UPDATE disks SET inspected = 0, guessed_under = NULL, used_ms = ?"
                    " WHERE state != 'deleted'",
                    sql_int(now_ms())) &&
         store_exec(store, error,
-                   "UPDATE stranded_disks SET may_hold_work = 1 WHERE thread IN (SELECT id FROM threads"
-                   " WHERE surface != '" SURFACE_HIDDEN "')") &&
+                   "UPDATE stranded_disks SET may_hold_work = 1 WHERE workspace IN (SELECT id FROM workspaces"
+                   " WHERE owner = 'thread')") &&
         store_exec(store, error,
-                   "INSERT OR IGNORE INTO dirty_disks SELECT thread FROM workspaces WHERE state != 'deleted'");
+                   "INSERT OR IGNORE INTO dirty_disks SELECT workspace FROM disks WHERE state != 'deleted'");
     return settled ? store_row(store, error,
-                               "SELECT json_group_array(" DISK_NAME ") AS names FROM workspaces"
+                               "SELECT json_group_array(disk) AS names FROM disks"
                                " WHERE state != 'deleted' AND host = '" LOCAL_HOST "'")
                    : NULL;
-#undef DISK_NAME
 }
 
 json_t *settle_restored_store(Store *store, const Settlement *settlement, GError **error)
@@ -90,8 +88,7 @@ json_t *settle_restored_store(Store *store, const Settlement *settlement, GError
     json_auto_t *kept = settle_disks(store, settlement->disks, error);
     if (!kept)
         return NULL;
-    history_record(&(Bot){.store = store},
-                   &(HistoryEntry){.actor = OPERATOR, .action = "backup.restore", .subject = taken});
+    history_record(store, &(HistoryEntry){.actor = OPERATOR, .action = "backup.restore", .subject = taken});
     const char *names = json_get_text(kept, "names", "[]");
     return store_commit(transaction, error) ? json_pack("{s:i, s:i, s:o}", "stopped", (int)json_array_size(stopped),
                                                         "forgotten", forgotten, "kept", json_loads(names, 0, NULL))

@@ -11,6 +11,7 @@
 #include "bot/agent/instant.h"
 #include "bot/agent/line.h"
 #include "bot/agent/runner.h"
+#include "bot/agent/state.h"
 #include "bot/config/access.h"
 #include "bot/config/rules.h"
 #include "bot/conversation/posts.h"
@@ -20,18 +21,9 @@
 
 enum { RETRY_S = 3 };
 
-struct Agent {
-    pthread_mutex_t lock; /* taken before the store's */
-    pthread_cond_t changed;
-    GHashTable *queues; /* thread id to Queue */
-    bool draining;
-    int64_t drain_began_ms;
-    Cancel *closing;
-};
-
 /* A thread that has work. Its task runs its turns in order, and ends when there is none left. */
 typedef struct {
-    Bot *bot;
+    Agent *agent;
     Thread *thread;
     Cancel *cancel; /* the running turn's, or NULL */
 } Queue;
@@ -39,7 +31,7 @@ typedef struct {
 static void retire(Agent *agent, Queue *queue)
 {
     g_hash_table_remove(agent->queues, &queue->thread->id);
-    conversations_changed(queue->bot);
+    conversations_changed(queue->agent->conversations);
     thread_free(queue->thread);
     g_free(queue);
     pthread_cond_broadcast(&agent->changed);
@@ -49,10 +41,10 @@ static void retire(Agent *agent, Queue *queue)
  * JSON null means that the queue has been freed. */
 static json_t *take_turn(Queue *queue, GError **error)
 {
-    Agent *agent = queue->bot->agent;
+    Agent *agent = queue->agent;
     HOLD(&agent->lock);
     g_clear_pointer(&queue->cancel, cancel_unref);
-    json_t *row = agent->draining ? json_null() : runner_next_turn(queue->bot, queue->thread->id, error);
+    json_t *row = agent->draining ? json_null() : runner_next_turn(queue->agent, queue->thread->id, error);
     if (json_is_null(row))
         retire(agent, queue);
     else if (row)
@@ -68,28 +60,27 @@ static void run_queue(void *data)
         json_auto_t *row = take_turn(queue, &error);
         if (json_is_null(row))
             return;
-        Cancel *closing = queue->bot->agent->closing;
+        Cancel *closing = queue->agent->closing;
         if (row)
-            runner_run(queue->bot, queue->thread, row, queue->cancel, &error);
+            runner_run(queue->agent, queue->thread, row, queue->cancel, &error);
         if (!error || cancel_is_triggered(closing))
             continue;
         log_error("thread %" PRId64 " will try again in %d s: %s", queue->thread->id, RETRY_S, error->message);
         if (wait_sleep(RETRY_S, wait_forever(closing), NULL))
-            store_await_writable(queue->bot->store, wait_forever(closing));
+            store_await_writable(queue->agent->store, wait_forever(closing));
     }
 }
 
-bool agent_wake(Bot *bot, int64_t thread_id, GError **error)
+bool agent_wake(Agent *agent, int64_t thread_id, GError **error)
 {
-    Agent *agent = bot->agent;
     HOLD(&agent->lock);
     if (agent->draining || g_hash_table_contains(agent->queues, &thread_id))
         return true;
-    Thread *thread = thread_get(bot, thread_id, error);
+    Thread *thread = thread_get(agent->store, thread_id, error);
     if (!thread)
         return false;
     Queue *queue = g_new(Queue, 1);
-    *queue = (Queue){.bot = bot, .thread = thread};
+    *queue = (Queue){.agent = agent, .thread = thread};
     g_hash_table_insert(agent->queues, &thread->id, queue);
     if (task_detach(run_queue, queue, error))
         return true;
@@ -97,10 +88,10 @@ bool agent_wake(Bot *bot, int64_t thread_id, GError **error)
     return false;
 }
 
-bool agent_is_busy(Bot *bot, int64_t thread)
+bool agent_is_busy(Agent *agent, int64_t thread)
 {
-    HOLD(&bot->agent->lock);
-    return g_hash_table_contains(bot->agent->queues, &thread);
+    HOLD(&agent->lock);
+    return g_hash_table_contains(agent->queues, &thread);
 }
 
 /* SQL for a row of `messages` that both arrived and was sent before the `stop` whose id is ?2. */
@@ -108,23 +99,23 @@ bool agent_is_busy(Bot *bot, int64_t thread)
     "EXISTS (SELECT 1 FROM messages AS stop WHERE stop.id = ?2 AND messages.id < stop.id" \
     " AND NOT " KEY_IS_LATER("messages.key", "stop.key") ")"
 
-bool agent_stop(Bot *bot, const Thread *thread, int64_t stop_message, const GError *reason, Stopped *stopped,
+bool agent_stop(Agent *agent, const Thread *thread, int64_t stop_message, const GError *reason, Stopped *stopped,
                 GError **error)
 {
     json_auto_t *why = error_to_json(reason);
-    HOLD(&bot->agent->lock);
-    const Queue *queue = g_hash_table_lookup(bot->agent->queues, &thread->id);
-    g_autoptr(Transaction) transaction = store_begin(bot->store, error);
+    HOLD(&agent->lock);
+    const Queue *queue = g_hash_table_lookup(agent->queues, &thread->id);
+    g_autoptr(Transaction) transaction = store_begin(agent->store, error);
     json_auto_t *turns =
         transaction
             ? store_rows(
-                  bot->store, error,
+                  agent->store, error,
                   "UPDATE turns SET stop = coalesce(stop, ?3) WHERE thread = ?1 AND outcome IS NULL AND (?2 = 0 OR"
                   " EXISTS (SELECT 1 FROM messages WHERE id = turns.message AND " PRECEDES_STOP ")) RETURNING id",
                   sql_int(thread->id), sql_int(stop_message), sql_json(why))
             : NULL;
     json_auto_t *dropped =
-        turns ? store_rows(bot->store, error,
+        turns ? store_rows(agent->store, error,
                            "UPDATE messages SET state = iif(kind = 'words', 'assigned', 'read')"
                            " WHERE thread = ?1 AND " MESSAGE_AWAITS_TURN " AND " PRECEDES_STOP " RETURNING id",
                            sql_int(thread->id), sql_int(stop_message))
@@ -137,103 +128,118 @@ bool agent_stop(Bot *bot, const Thread *thread, int64_t stop_message, const GErr
     return dropped && store_commit(transaction, error);
 }
 
-static json_t *active_threads(Bot *bot)
+static json_t *active_threads(Agent *agent)
 {
-    json_t *ids = workspaces_awake(bot);
-    HOLD(&bot->agent->lock);
+    json_t *ids = json_array();
+    HOLD(&agent->lock);
     GHashTableIter queues;
-    g_hash_table_iter_init(&queues, bot->agent->queues);
+    g_hash_table_iter_init(&queues, agent->queues);
     for (void *id; g_hash_table_iter_next(&queues, &id, NULL);)
         json_array_append_new(ids, json_integer(*(int64_t *)id));
     return ids;
 }
 
-static bool may_go_on(Bot *bot, const Thread *thread, GError **reason)
+static bool may_go_on(Agent *agent, const WorkspaceRef *workspace, GError **reason)
 {
-    return access_check_unpaused(bot, thread->agent, reason) && coding_check_grants(bot, thread, reason);
+    return access_check_unpaused(agent->config, workspace->agent, reason) &&
+           coding_check_grants(agent->tools, workspace, reason);
 }
 
-static void sleep_if_forbidden(Bot *bot, const Thread *thread)
+static void sleep_if_forbidden(void *data, const WorkspaceRef *workspace)
 {
-    if (!may_go_on(bot, thread, NULL))
-        workspace_sleep(bot, thread);
+    Agent *agent = data;
+    if (!may_go_on(agent, workspace, NULL))
+        workspace_sleep(agent->workspaces, workspace);
 }
 
-static void enforce_rules(Bot *bot)
+static void enforce_rules(void *data)
 {
-    conversations_changed(bot);
-    json_auto_t *ids = active_threads(bot);
+    Agent *agent = data;
+    conversations_changed(agent->conversations);
+    json_auto_t *ids = active_threads(agent);
     for (size_t i = 0; i < json_array_size(ids); i++) {
-        g_autoptr(Thread) thread = thread_get(bot, json_integer_value(json_array_get(ids, i)), NULL);
+        g_autoptr(Thread) thread = thread_get(agent->store, json_integer_value(json_array_get(ids, i)), NULL);
         g_autoptr(GError) reason = NULL;
-        if (!thread || may_go_on(bot, thread, &reason))
+        if (!thread || may_go_on(agent, &thread->workspace, &reason))
             continue;
         g_autoptr(GError) error = NULL;
-        if (!agent_stop(bot, thread, 0, reason, NULL, &error))
+        if (!agent_stop(agent, thread, 0, reason, NULL, &error))
             log_error("stopping thread %" PRId64 ": %s", thread->id, error->message);
     }
-    workspaces_visit_awake(bot, sleep_if_forbidden);
+    workspaces_visit_awake(agent->workspaces, sleep_if_forbidden, agent);
 }
 
-void agent_open(Bot *bot)
+Agent *agent_new(const AgentParts *parts)
 {
-    bot->agent = g_new(Agent, 1);
-    *bot->agent = (Agent){.lock = PTHREAD_MUTEX_INITIALIZER,
-                          .changed = PTHREAD_COND_INITIALIZER,
-                          .queues = g_hash_table_new(g_int64_hash, g_int64_equal),
-                          .closing = cancel_new()};
-    bot->model_line = line_new();
-    rules_watch(bot, enforce_rules);
+    Tools *tools = parts->tools;
+    Agent *agent = g_new(Agent, 1);
+    *agent = (Agent){.store = tools->store,
+                     .config = tools->config,
+                     .connections = parts->connections,
+                     .conversations = tools->conversations,
+                     .workspaces = tools->workspaces,
+                     .repos = tools->repos,
+                     .spares = parts->spares,
+                     .receipts = parts->receipts,
+                     .skills = tools->skills,
+                     .pulls = tools->pulls,
+                     .tools = tools,
+                     .page_url = parts->page_url,
+                     .model_line = line_new(),
+                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .changed = PTHREAD_COND_INITIALIZER,
+                     .queues = g_hash_table_new(g_int64_hash, g_int64_equal),
+                     .closing = cancel_new()};
+    rules_watch(agent->config, enforce_rules, agent);
+    return agent;
 }
 
-bool agent_resume(Bot *bot, GError **error)
+bool agent_resume(Agent *agent, GError **error)
 {
     /* Instant ones first: a stop that was acknowledged must reach its turn before that runs again. */
-    json_auto_t *instants = store_rows(bot->store, error,
+    json_auto_t *instants = store_rows(agent->store, error,
                                        "SELECT * FROM messages WHERE state != 'read' AND kind = 'instant'"
                                        " ORDER BY thread, id");
     for (size_t i = 0; i < json_array_size(instants); i++) {
         const json_t *message = json_array_get(instants, i);
-        g_autoptr(Thread) thread = thread_get(bot, json_get_int(message, "thread", 0), error);
-        if (!thread || !instant_handle(bot, thread, message, error))
+        g_autoptr(Thread) thread = thread_get(agent->store, json_get_int(message, "thread", 0), error);
+        if (!thread || !instant_handle(agent, thread, message, error))
             return false;
     }
-    json_auto_t *threads = instants ? store_rows(bot->store, error,
+    json_auto_t *threads = instants ? store_rows(agent->store, error,
                                                  "SELECT thread FROM turns WHERE outcome IS NULL UNION SELECT thread"
                                                  " FROM messages WHERE state != 'read' AND state = 'waiting'")
                                     : NULL;
     for (size_t i = 0; i < json_array_size(threads); i++)
-        if (!agent_wake(bot, json_get_int(json_array_get(threads, i), "thread", 0), error))
+        if (!agent_wake(agent, json_get_int(json_array_get(threads, i), "thread", 0), error))
             return false;
     return threads != NULL;
 }
 
-int64_t agent_drain(Bot *bot)
+int64_t agent_drain(Agent *agent)
 {
-    Agent *agent = bot->agent;
     HOLD(&agent->lock);
     if (!agent->drain_began_ms)
         agent->drain_began_ms = now_ms();
     agent->draining = true;
-    conversations_changed(bot);
+    conversations_changed(agent->conversations);
     return agent->drain_began_ms;
 }
 
-bool agent_is_draining(Bot *bot)
+bool agent_is_draining(Agent *agent)
 {
-    HOLD(&bot->agent->lock);
-    return bot->agent->draining;
+    HOLD(&agent->lock);
+    return agent->draining;
 }
 
-unsigned agent_count_busy(Bot *bot)
+unsigned agent_count_busy(Agent *agent)
 {
-    HOLD(&bot->agent->lock);
-    return g_hash_table_size(bot->agent->queues);
+    HOLD(&agent->lock);
+    return g_hash_table_size(agent->queues);
 }
 
-void agent_suspend(Bot *bot)
+void agent_suspend(Agent *agent)
 {
-    Agent *agent = bot->agent;
     g_autoptr(GError) reason = NULL;
     fail(&reason, ERROR_INTERRUPTED, "Thimble is shutting down");
     HOLD(&agent->lock);
@@ -248,11 +254,11 @@ void agent_suspend(Bot *bot)
         pthread_cond_wait(&agent->changed, &agent->lock);
 }
 
-void agent_close(Bot *bot)
+void agent_close(Agent *agent)
 {
-    agent_suspend(bot);
-    g_hash_table_unref(bot->agent->queues);
-    cancel_unref(bot->agent->closing);
-    g_clear_pointer(&bot->agent, g_free);
-    g_clear_pointer(&bot->model_line, line_free);
+    agent_suspend(agent);
+    g_hash_table_unref(agent->queues);
+    cancel_unref(agent->closing);
+    line_free(agent->model_line);
+    g_free(agent);
 }

@@ -1,25 +1,34 @@
 /* Takes messages from the surfaces and runs their turns, one at a time in each thread. */
 #pragma once
 #include "bot/conversation/turn.h"
+#include "bot/repos/spares/spares.h"
+#include "bot/tools/tool.h"
 
 typedef struct Agent Agent;
 
-/* Sets bot->agent. */
-void agent_open(Bot *bot);
+/* The agent may use what its tools may, and these. All are borrowed. */
+typedef struct {
+    Tools *tools;
+    Connections *connections;
+    Spares *spares;
+    Receipts *receipts;
+    const char *page_url;
+} AgentParts;
 
+Agent *agent_new(const AgentParts *parts);
 /* Takes up the turns and messages that the last run left unfinished. */
-bool agent_resume(Bot *bot, GError **error);
+bool agent_resume(Agent *agent, GError **error);
 
 /* Begins no more turns; the running ones go on. Returns when that was first asked, as now_ms. */
-int64_t agent_drain(Bot *bot);
-bool agent_is_draining(Bot *bot);
+int64_t agent_drain(Agent *agent);
+bool agent_is_draining(Agent *agent);
 
 /* How many threads agent_is_busy would say yes for. */
-unsigned agent_count_busy(Bot *bot);
+unsigned agent_count_busy(Agent *agent);
 
 /* Suspends the running turns and waits for them. Messages are still stored afterwards, for the next start. */
-void agent_suspend(Bot *bot);
-void agent_close(Bot *bot);
+void agent_suspend(Agent *agent);
+void agent_close(Agent *agent);
 
 enum { MESSAGE_MAX_BYTES = 256 << 10, MESSAGE_MAX_FILES = 20 };
 
@@ -40,7 +49,7 @@ typedef struct {
  * The surface has already decided that this person may talk to Thimble at all.
  * These are for the surface to pass on: ERROR_TOO_LARGE, ERROR_LIMIT_REACHED for a thread with too many waiting, and
  * ERROR_STOPPED for a message that a `stop` has overtaken. */
-bool agent_submit(Bot *bot, const Incoming *incoming, GError **error);
+bool agent_submit(Agent *agent, const Incoming *incoming, GError **error);
 
 /* Whether the text is answered at once, outside any turn: stop, status, help and the buttons' commands. Such a
  * message needs no context or files, and should not queue behind others. */
@@ -50,7 +59,7 @@ bool agent_is_instant(const char *text);
 bool agent_is_command(const char *text);
 
 /* Makes sure that the thread's unfinished turn and waiting messages get run. */
-bool agent_wake(Bot *bot, int64_t thread, GError **error);
+bool agent_wake(Agent *agent, int64_t thread, GError **error);
 
 typedef struct {
     bool turn;
@@ -59,8 +68,8 @@ typedef struct {
 
 /* Ends, for good, the thread's turn, which itself then posts the reason. `stop_message` is 0, or the id of a `stop`:
  * then only a turn that was asked for before that ends, and the messages that wait from before it are dropped. */
-bool agent_stop(Bot *bot, const Thread *thread, int64_t stop_message, const GError *reason, Stopped *stopped,
+bool agent_stop(Agent *agent, const Thread *thread, int64_t stop_message, const GError *reason, Stopped *stopped,
                 GError **error);
 
 /* Whether a turn is running or a message is waiting. */
-bool agent_is_busy(Bot *bot, int64_t thread);
+bool agent_is_busy(Agent *agent, int64_t thread);

@@ -6,20 +6,21 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/agent/instant.h"
+#include "bot/agent/state.h"
 #include "bot/config/access.h"
 #include "bot/conversation/posts.h"
 #include "bot/repos/repos.h"
 #include "bot/tools/tool.h"
 
-static json_t *approve_then_push(Turn *turn, const char *commit, GError **error)
+static json_t *approve_then_push(Agent *agent, Turn *turn, const char *commit, GError **error)
 {
-    if (!access_check(turn->bot, turn->requester.id, PERMISSION_RUN_CODE, error))
+    if (!access_check(agent->config, turn->requester.id, PERMISSION_RUN_CODE, error))
         return NULL;
-    g_autofree char *repo = repos_approve(turn->bot, turn->thread, turn->requester.id, commit, error);
+    g_autofree char *repo = repos_approve(agent->repos, turn->thread, turn->requester.id, commit, error);
     return repo ? json_pack("{s:s}", "repo", repo) : NULL;
 }
 
-static json_t *read_edit(Turn *turn G_GNUC_UNUSED, const char *typed, GError **error)
+static json_t *read_edit(Agent *agent G_GNUC_UNUSED, Turn *turn G_GNUC_UNUSED, const char *typed, GError **error)
 {
     g_auto(GStrv) parts = g_regex_split_simple("\\A(\\S+)\\s(.+?) =>(?: (.*))?\\z", typed, G_REGEX_DOTALL, 0);
     if (g_strv_length(parts) > 3)
@@ -149,7 +150,8 @@ char *commands_help(void)
     return g_string_free(help, FALSE);
 }
 
-static json_t *build_arguments(Turn *turn, const DirectCommand *command, const char *typed, GError **error)
+static json_t *build_arguments(Agent *agent, Turn *turn, const DirectCommand *command, const char *typed,
+                               GError **error)
 {
     if (command->required ? !*typed : *typed && !command->parameters[0])
         return or_null(fail(error, ERROR_INVALID, "!%s %s" NEXT_STEP "Write it as `%s`.", command->name,
@@ -157,7 +159,7 @@ static json_t *build_arguments(Turn *turn, const DirectCommand *command, const c
     bool straighten = command->is_code && g_str_equal(turn->thread->surface, "slack");
     g_autofree char *argument = straighten ? command_straighten(typed) : g_strdup(typed);
     if (command->arguments)
-        return command->arguments(turn, argument, error);
+        return command->arguments(agent, turn, argument, error);
     json_t *args = json_object();
     char *second = command->parameters[1] ? strpbrk(argument, " \n") : NULL;
     if (second) {
@@ -188,7 +190,7 @@ static char *format_answer(const DirectCommand *command, const json_t *result)
     return g_string_free(answer, FALSE);
 }
 
-char *command_run(Turn *turn, const char *text, bool *failed, GError **error)
+char *command_run(Agent *agent, Turn *turn, const char *text, bool *failed, GError **error)
 {
     const DirectCommand *command = NULL;
     g_autofree char *argument = NULL;
@@ -199,8 +201,8 @@ char *command_run(Turn *turn, const char *text, bool *failed, GError **error)
                             "Say `help` for the list, or leave out the \"!\" to ask in plain words.",
                             word));
     }
-    json_auto_t *args = build_arguments(turn, command, argument, error);
-    json_auto_t *result = args ? tool_run(turn, "direct", command->tool, args, true, error) : NULL;
+    json_auto_t *args = build_arguments(agent, turn, command, argument, error);
+    json_auto_t *result = args ? tool_run(agent->tools, turn, "direct", command->tool, args, true, error) : NULL;
     if (!result)
         return NULL;
     *failed = json_get_bool(result, "failed", false);

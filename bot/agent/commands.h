@@ -1,10 +1,11 @@
 /* Direct commands: what people can ask for without the model. */
 #pragma once
+#include "bot/agent/agent.h"
 #include "bot/conversation/turn.h"
 
 /* A stored message that is answered at once. */
 typedef struct {
-    Bot *bot;
+    Agent *agent;
     const Thread *thread;
     int64_t id;
     const char *person;
@@ -23,7 +24,7 @@ typedef struct {
     /* ...or it is a turn of one tool call. */
     const char *tool;
     const char *parameters[2]; /* with two, the first word goes to the first and the rest to the second */
-    json_t *(*arguments)(Turn *turn, const char *argument, GError **error); /* instead of `parameters` */
+    json_t *(*arguments)(Agent *agent, Turn *turn, const char *argument, GError **error); /* instead of `parameters` */
     bool is_code;  /* the argument is code, so a chat client's curly quotes in it are made straight */
     bool verbatim; /* the output is a program's, not Markdown */
 } DirectCommand;
@@ -37,4 +38,4 @@ char *command_straighten(const char *typed);
 char *commands_help(void);
 
 /* Runs the command as the turn's one step and returns the answer. Sets `*failed` if the step did. */
-char *command_run(Turn *turn, const char *text, bool *failed, GError **error);
+char *command_run(Agent *agent, Turn *turn, const char *text, bool *failed, GError **error);

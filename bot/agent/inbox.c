@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "bot/agent/agent.h"
 #include "bot/agent/instant.h"
+#include "bot/agent/state.h"
 #include "bot/config/access.h"
 #include "bot/config/rules.h"
 #include "bot/repos/coding.h"
@@ -31,31 +32,32 @@ bool agent_is_command(const char *text)
     return command_parse(text, &command, NULL) && command;
 }
 
-static Thread *find_or_begin(Bot *bot, const Incoming *incoming, const char *text, GError **error)
+static Thread *find_or_begin(Agent *agent, const Incoming *incoming, const char *text, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    Thread *thread = thread_find(bot, incoming->surface, incoming->address, &cause);
+    Thread *thread = thread_find(agent->store, incoming->surface, incoming->address, &cause);
     if (thread || !error_is(cause, ERROR_NOT_FOUND))
         return thread ? thread : or_null(fail_take(error, &cause));
 
-    json_auto_t *rules = rules_get(bot);
+    json_auto_t *rules = rules_get(agent->config);
     if (incoming->agent && !rules_agent(rules, incoming->agent))
         return or_null(fail(error, ERROR_NOT_FOUND,
                             "no agent is named '%.64s'" NEXT_STEP "`thimble agent list` shows them.", incoming->agent));
     /* Only a definite "off" settles the tier; a host that is restarting must not, and each call checks again. */
     g_autoptr(GError) off = NULL;
-    coding_check_on(bot, wait_seconds(STATUS_TIMEOUT_S, NULL), &off);
-    g_autofree char *agent = incoming->agent ? g_strdup(incoming->agent) : access_agent_for(bot, incoming->channel);
+    coding_check_on(agent->repos, wait_seconds(STATUS_TIMEOUT_S, NULL), &off);
+    g_autofree char *name =
+        incoming->agent ? g_strdup(incoming->agent) : access_agent_for(agent->config, incoming->channel);
     g_autofree char *title = text_one_line(text, MAX_TITLE);
     Thread fields = {.surface = (char *)incoming->surface,
                      .address = (char *)incoming->address,
                      .channel = (char *)incoming->channel,
                      .link = (char *)incoming->link,
                      .requester = (char *)incoming->person,
-                     .agent = agent,
+                     .agent = name,
                      .title = title,
                      .coding = !error_is(off, ERROR_SANDBOX_OFF) && !error_is(off, ERROR_SANDBOX_UNSUPPORTED)};
-    return thread_create(bot, &fields, error);
+    return thread_create(agent->store, &fields, error);
 }
 
 static char *unused_name(const json_t *taken, const json_t *file)
@@ -71,11 +73,11 @@ static char *unused_name(const json_t *taken, const json_t *file)
 }
 
 /* Every pasted picture is called image.png, and all of a thread's attachments share one folder. */
-static json_t *with_unique_names(Bot *bot, const Thread *thread, const json_t *files, GError **error)
+static json_t *with_unique_names(Agent *agent, const Thread *thread, const json_t *files, GError **error)
 {
     if (json_array_size(files) == 0)
         return json_null();
-    json_auto_t *earlier = store_rows(bot->store, error,
+    json_auto_t *earlier = store_rows(agent->store, error,
                                       "SELECT file.value ->> 'name' AS name, file.value ->> 'id' AS id"
                                       " FROM messages, json_each(files) AS file WHERE thread = ?",
                                       sql_int(thread->id));
@@ -96,9 +98,9 @@ static json_t *with_unique_names(Bot *bot, const Thread *thread, const json_t *f
 }
 
 /* A repeat of a stored message needs no room. */
-static bool check_room(Bot *bot, const Thread *thread, const char *key, GError **error)
+static bool check_room(Agent *agent, const Thread *thread, const char *key, GError **error)
 {
-    json_auto_t *row = store_row(bot->store, error,
+    json_auto_t *row = store_row(agent->store, error,
                                  "SELECT count(*) AS waiting FROM messages WHERE thread = ?1 AND " MESSAGE_AWAITS_TURN
                                  " AND NOT EXISTS (SELECT 1 FROM messages WHERE thread = ?1 AND key = ?2)",
                                  sql_int(thread->id), sql_text(key));
@@ -112,10 +114,10 @@ static bool check_room(Bot *bot, const Thread *thread, const char *key, GError *
 
 /* A `stop` skips the surface's queue, so it can arrive before a message that it was meant for. In one transaction with
  * storing the message, so that every stop either is seen here or finds the message. */
-static bool check_not_stopped(Bot *bot, const Thread *thread, const char *key, GError **error)
+static bool check_not_stopped(Agent *agent, const Thread *thread, const char *key, GError **error)
 {
     json_auto_t *later = store_rows(
-        bot->store, error,
+        agent->store, error,
         "SELECT text FROM messages WHERE thread = ?1 AND kind = 'instant'"
         " AND " KEY_IS_LATER("key", "?2") " AND NOT EXISTS (SELECT 1 FROM messages WHERE thread = ?1 AND key = ?2)",
         sql_int(thread->id), sql_text(key));
@@ -128,41 +130,43 @@ static bool check_not_stopped(Bot *bot, const Thread *thread, const char *key, G
     return later != NULL;
 }
 
-static json_t *store_message(Bot *bot, const Thread *thread, const Incoming *incoming, const char *text, GError **error)
+static json_t *store_message(Agent *agent, const Thread *thread, const Incoming *incoming, const char *text,
+                             GError **error)
 {
     json_auto_t *context = secret_mask_json(incoming->context);
-    g_autoptr(Transaction) transaction = store_begin(bot->store, error);
-    bool admitted = transaction && (agent_is_instant(text) || (check_not_stopped(bot, thread, incoming->key, error) &&
-                                                               check_room(bot, thread, incoming->key, error)));
-    json_auto_t *files = admitted ? with_unique_names(bot, thread, incoming->files, error) : NULL;
+    g_autoptr(Transaction) transaction = store_begin(agent->store, error);
+    bool admitted = transaction && (agent_is_instant(text) || (check_not_stopped(agent, thread, incoming->key, error) &&
+                                                               check_room(agent, thread, incoming->key, error)));
+    json_auto_t *files = admitted ? with_unique_names(agent, thread, incoming->files, error) : NULL;
     if (!files ||
         !store_exec(
-            bot->store, error,
+            agent->store, error,
             "INSERT INTO messages (thread, key, kind, state, person, name, email, text, files, context,"
             " created_ms) VALUES (?, ?, ?, 'waiting', ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (thread, key) DO NOTHING",
             sql_int(thread->id), sql_text(incoming->key), sql_text(kind_of(text)), sql_text(incoming->person),
             sql_text(incoming->name ? incoming->name : incoming->person), sql_text(incoming->email), sql_text(text),
             sql_json(files), sql_json(context), sql_int(now_ms())) ||
-        !store_exec(bot->store, error, "UPDATE threads SET updated_ms = ? WHERE id = ?", sql_int(now_ms()),
+        !store_exec(agent->store, error, "UPDATE threads SET updated_ms = ? WHERE id = ?", sql_int(now_ms()),
                     sql_int(thread->id)))
         return NULL;
-    json_auto_t *message = store_row(bot->store, error, "SELECT * FROM messages WHERE thread = ? AND key = ?",
+    json_auto_t *message = store_row(agent->store, error, "SELECT * FROM messages WHERE thread = ? AND key = ?",
                                      sql_int(thread->id), sql_text(incoming->key));
     return message && store_commit(transaction, error) ? json_steal(&message) : NULL;
 }
 
-bool agent_submit(Bot *bot, const Incoming *incoming, GError **error)
+bool agent_submit(Agent *agent, const Incoming *incoming, GError **error)
 {
     if (strlen(incoming->text) > MESSAGE_MAX_BYTES)
         return fail(error, ERROR_TOO_LARGE, "the message is longer than %d KiB" NEXT_STEP "Attach it as a file.",
                     MESSAGE_MAX_BYTES >> 10);
     g_autofree char *valid = g_utf8_make_valid(incoming->text, -1);
     g_autofree char *text = secret_mask(valid);
-    g_autoptr(Thread) thread = find_or_begin(bot, incoming, text, error);
-    json_auto_t *message = thread ? store_message(bot, thread, incoming, text, error) : NULL;
+    g_autoptr(Thread) thread = find_or_begin(agent, incoming, text, error);
+    json_auto_t *message = thread ? store_message(agent, thread, incoming, text, error) : NULL;
     if (!message)
         return false;
     if (!g_str_equal(json_get_text(message, "state", ""), "waiting"))
         return true;
-    return agent_is_instant(text) ? instant_handle(bot, thread, message, error) : agent_wake(bot, thread->id, error);
+    return agent_is_instant(text) ? instant_handle(agent, thread, message, error)
+                                  : agent_wake(agent, thread->id, error);
 }

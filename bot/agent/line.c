@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/lock.h"
+#include "bot/agent/state.h"
 #include "bot/config/settings.h"
 
 typedef struct Line {
@@ -21,21 +22,21 @@ void line_free(Line *line)
     g_free(line);
 }
 
-static void join(Turn *turn)
+static void join(Agent *agent, Turn *turn)
 {
-    HOLD(&turn->bot->model_line->lock);
-    g_queue_push_tail(&turn->bot->model_line->turns, turn);
+    HOLD(&agent->model_line->lock);
+    g_queue_push_tail(&agent->model_line->turns, turn);
 }
 
 /* Waits until the turn's number in line is no longer `*number`. 0 means that it has a place. */
-static bool await_move(Turn *turn, int64_t *number, GError **error)
+static bool await_move(Agent *agent, Turn *turn, int64_t *number, GError **error)
 {
-    Line *line = turn->bot->model_line;
+    Line *line = agent->model_line;
     HOLD(&line->lock);
     /* A wait on a condition returns several times a second, so a new setting is noticed too. */
     do {
         int64_t ahead = g_queue_index(&line->turns, turn);
-        int64_t now = MAX(0, ahead + 1 - setting_number(turn->bot, SETTING_max_model_requests));
+        int64_t now = MAX(0, ahead + 1 - setting_number(agent->config, SETTING_max_model_requests));
         if (now == 0 || now != *number) {
             *number = now;
             return true;
@@ -44,10 +45,10 @@ static bool await_move(Turn *turn, int64_t *number, GError **error)
     return false;
 }
 
-bool line_enter(Turn *turn, GError **error)
+bool line_enter(Agent *agent, Turn *turn, GError **error)
 {
-    join(turn);
-    for (int64_t number = 0, shown = 0; await_move(turn, &number, error); shown = number) {
+    join(agent, turn);
+    for (int64_t number = 0, shown = 0; await_move(agent, turn, &number, error); shown = number) {
         if (number == 0 && shown > 0)
             turn_progress(turn, "Thinking", NULL);
         if (number == 0)
@@ -55,13 +56,13 @@ bool line_enter(Turn *turn, GError **error)
         g_autofree char *step = g_strdup_printf("Waiting for the model: number %" PRId64 " in line", number);
         turn_progress(turn, step, NULL);
     }
-    line_leave(turn);
+    line_leave(agent, turn);
     return false;
 }
 
-void line_leave(Turn *turn)
+void line_leave(Agent *agent, Turn *turn)
 {
-    Line *line = turn->bot->model_line;
+    Line *line = agent->model_line;
     HOLD(&line->lock);
     g_queue_remove(&line->turns, turn);
     pthread_cond_broadcast(&line->moved);

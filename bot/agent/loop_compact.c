@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "bot/agent/loop_quote.h"
 #include "bot/agent/loop_steps.h"
+#include "bot/agent/state.h"
 
 enum {
     BYTES_PER_TOKEN = 4,
@@ -116,16 +117,17 @@ static char *write_record(const json_t *items, size_t count, size_t limit)
     return text_head_tail(record->str, limit);
 }
 
-static char *ask_for_summary(Turn *turn, const Model *model, const char *record, GError **error)
+static char *ask_for_summary(Agent *agent, Turn *turn, const Model *model, const char *record, GError **error)
 {
     json_auto_t *items =
         json_pack("[{s:s, s:s++}]", "role", "user", "text", "<record>\n", record, "</record>\nWrite the summary.");
     ModelRequest request = {.system = model_text("summary.txt"), .items = items};
-    g_autoptr(ModelReply) reply = loop_send(turn, model, request, error);
+    g_autoptr(ModelReply) reply = loop_send(agent, turn, model, request, error);
     return reply ? parts_text(reply->parts) : NULL;
 }
 
-static char *summarise(const Transcript *transcript, const Model *model, size_t count, int64_t room, GError **error)
+static char *summarise(Agent *agent, const Transcript *transcript, const Model *model, size_t count, int64_t room,
+                       GError **error)
 {
     size_t summary_limit = MIN(share_in_bytes(room, SUMMARY_PERCENT), MAX_SUMMARY_BYTES);
     size_t record_limit = share_in_bytes(room, RECORD_PERCENT);
@@ -134,7 +136,7 @@ static char *summarise(const Transcript *transcript, const Model *model, size_t 
         if (strlen(record) <= summary_limit && tries == 1)
             return g_steal_pointer(&record);
         g_autoptr(GError) fault = NULL;
-        g_autofree char *summary = ask_for_summary(transcript->turn, model, record, &fault);
+        g_autofree char *summary = ask_for_summary(agent, transcript->turn, model, record, &fault);
         if (!text_is_empty(summary))
             return quote_for_summary(summary, summary_limit);
         /* A model that will not summarise must not end the thread: the record's start and end will do. */
@@ -166,7 +168,7 @@ static json_t *open_requests(const json_t *items, size_t count, int64_t turn, in
     return requests;
 }
 
-bool loop_compact(Transcript *transcript, const Model *model, int64_t window, GError **error)
+bool loop_compact(Agent *agent, Transcript *transcript, const Model *model, int64_t window, GError **error)
 {
     Turn *turn = transcript->turn;
     int64_t room = MAX(window - json_tokens(transcript->prompt), MIN_ROOM_TOKENS);
@@ -174,7 +176,7 @@ bool loop_compact(Transcript *transcript, const Model *model, int64_t window, GE
     if (start == 0)
         return true;
     turn_progress(turn, "Summarising the thread so far", NULL);
-    g_autofree char *summary = summarise(transcript, model, start, room, error);
+    g_autofree char *summary = summarise(agent, transcript, model, start, room, error);
     if (!summary)
         return false;
     json_auto_t *items = transcript_trim(transcript->items, NULL);
@@ -190,12 +192,12 @@ bool loop_compact(Transcript *transcript, const Model *model, int64_t window, GE
         if (!json_object_get(item, "facts"))
             json_array_append(kept, item);
     }
-    if (!transcript_restart(transcript, kept, error))
+    if (!transcript_restart(agent, transcript, kept, error))
         return false;
-    history_record(turn->bot, &(HistoryEntry){.thread = turn->thread->id,
-                                              .actor = "thimble",
-                                              .action = "thread.summarise",
-                                              .subject = model->name});
+    history_record(agent->store, &(HistoryEntry){.thread = turn->thread->id,
+                                                 .actor = "thimble",
+                                                 .action = "thread.summarise",
+                                                 .subject = model->name});
     turn_progress(turn, "Thinking", NULL);
-    return loop_add_facts(transcript, error);
+    return loop_add_facts(agent, transcript, error);
 }

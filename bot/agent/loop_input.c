@@ -7,6 +7,7 @@
 #include "bot/agent/loop_steps.h"
 #include "bot/agent/model/attachments.h"
 #include "bot/agent/model/pictures.h"
+#include "bot/agent/state.h"
 #include "bot/config/grants.h"
 #include "bot/config/rules.h"
 #include "bot/skills/skills.h"
@@ -14,12 +15,13 @@
 
 enum { MAX_MESSAGE_BYTES = 100000, MAX_CONTEXT_BYTES = 40000, MAX_GRANTS_LISTED = 200 };
 
-void loop_add_pictures(Turn *turn, const json_t *files, json_t *images, GString *text)
+void loop_add_pictures(Agent *agent, Turn *turn, const json_t *files, json_t *images, GString *text)
 {
     size_t index = 0;
     json_t *file = NULL;
     json_array_foreach (files, index, file) {
-        g_autofree char *remark = picture_is_supported(file) ? picture_add(turn->bot, file, images, turn->wait) : NULL;
+        g_autofree char *remark =
+            picture_is_supported(file) ? picture_add(agent->store, file, images, turn->wait) : NULL;
         g_autofree char *safe = remark ? quote_text(remark, MAX_MESSAGE_BYTES) : NULL; /* it names the file */
         if (safe)
             g_string_append_printf(text, "\n[%s]", safe);
@@ -58,10 +60,10 @@ static void write_message(GString *text, const json_t *message)
     write_earlier(text, lines, MAX_MESSAGE_BYTES);
 }
 
-static void write_preview(GString *text, const Bot *bot, const json_t *file)
+static void write_preview(GString *text, Agent *agent, const json_t *file)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) content = files_read(bot, json_get_text(file, "id", ""), &error);
+    g_autoptr(GBytes) content = files_read(agent->store, json_get_text(file, "id", ""), &error);
     if (!content) {
         g_string_append_printf(text, "It cannot be read: %s\n", error->message);
         return;
@@ -74,75 +76,76 @@ static void write_preview(GString *text, const Bot *bot, const json_t *file)
         g_string_append_printf(text, "First lines:\n%s\n", safe);
 }
 
-static void write_attachment(GString *text, const Bot *bot, const json_t *file)
+static void write_attachment(GString *text, Agent *agent, const json_t *file)
 {
     g_autofree char *name = quote_text(json_get_text(file, "name", ""), MAX_MESSAGE_BYTES);
     g_autofree char *size = text_size((uint64_t)json_get_int(file, "size", 0));
     g_string_append_printf(text, "\n<attachment>\nName: %s\nPath: /workspace/attachments/%s\nSize: %s\n", name, name,
                            size);
     if (!picture_is_supported(file))
-        write_preview(text, bot, file);
+        write_preview(text, agent, file);
     g_string_append(text, "</attachment>");
 }
 
-static json_t *item_of(Turn *turn, const json_t *message)
+static json_t *item_of(Agent *agent, Turn *turn, const json_t *message)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     write_context(text, json_object_get(message, "context"));
     write_message(text, message);
     const json_t *files = json_object_get(message, "files");
     for (size_t i = 0; i < json_array_size(files); i++)
-        write_attachment(text, turn->bot, json_array_get(files, i));
+        write_attachment(text, agent, json_array_get(files, i));
     json_t *images = json_array();
-    loop_add_pictures(turn, files, images, text);
+    loop_add_pictures(agent, turn, files, images, text);
     return json_pack("{s:s, s:o, s:o}", "role", "user", "text", json_text(text->str), "images", images);
 }
 
 /* Apart from taking the input, because scaling pictures is too slow for a transaction. */
-static bool make_items(Transcript *transcript, GError **error)
+static bool make_items(Agent *agent, Transcript *transcript, GError **error)
 {
     Turn *turn = transcript->turn;
     if (!transcript->input)
         return true;
     json_auto_t *items = json_array();
     for (size_t i = 0; i < json_array_size(transcript->input); i++)
-        json_array_append_new(items, item_of(turn, json_array_get(transcript->input, i)));
+        json_array_append_new(items, item_of(agent, turn, json_array_get(transcript->input, i)));
     if (turn_is_suspended(turn))
         return fail(error, ERROR_INTERRUPTED, "the service is going down");
-    g_autoptr(Transaction) transaction = store_begin(turn->bot->store, error);
+    g_autoptr(Transaction) transaction = store_begin(agent->store, error);
     for (size_t i = 0; transaction && i < json_array_size(items); i++)
-        if (!transcript_add_take(transcript, json_incref(json_array_get(items, i)), error))
+        if (!transcript_add_take(agent, transcript, json_incref(json_array_get(items, i)), error))
             return false;
     return transaction && store_commit(transaction, error);
 }
 
-static bool take_input(Transcript *transcript, GError **error)
+static bool take_input(Agent *agent, Transcript *transcript, GError **error)
 {
     /* A restore fetches from Slack all that was sent during its drain, so none of that may be acted on now. */
-    bool steerable = !agent_is_draining(transcript->turn->bot);
-    g_autoptr(Transaction) transaction = store_begin(transcript->turn->bot->store, error);
-    json_auto_t *messages = transaction ? turn_take_input(transcript->turn, steerable, error) : NULL;
+    bool steerable = !agent_is_draining(agent);
+    g_autoptr(Transaction) transaction = store_begin(agent->store, error);
+    json_auto_t *messages =
+        transaction ? turn_take_input(agent->store, agent->config, transcript->turn, steerable, error) : NULL;
     if (!messages)
         return false;
     if (json_array_size(messages) > 0 &&
-        !transcript_add_take(transcript, json_pack("{s:s, s:O}", "role", "input", "messages", messages), error))
+        !transcript_add_take(agent, transcript, json_pack("{s:s, s:O}", "role", "input", "messages", messages), error))
         return false;
     return store_commit(transaction, error);
 }
 
-bool loop_add_input(Transcript *transcript, GError **error)
+bool loop_add_input(Agent *agent, Transcript *transcript, GError **error)
 {
-    return make_items(transcript, error) && loop_add_facts(transcript, error) && take_input(transcript, error) &&
-           make_items(transcript, error);
+    return make_items(agent, transcript, error) && loop_add_facts(agent, transcript, error) &&
+           take_input(agent, transcript, error) && make_items(agent, transcript, error);
 }
 
-static char *tell_date(const Turn *turn G_GNUC_UNUSED)
+static char *tell_date(Agent *agent G_GNUC_UNUSED, const Turn *turn G_GNUC_UNUSED)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     return g_date_time_format(now, "Today is %A, %F (UTC).");
 }
 
-static char *tell_tier(const Turn *turn)
+static char *tell_tier(Agent *agent G_GNUC_UNUSED, const Turn *turn)
 {
     return g_strdup(
         turn->thread->coding
@@ -151,9 +154,9 @@ static char *tell_tier(const Turn *turn)
               "tier. Once an admin has switched it on, a new thread will have it.");
 }
 
-static char *tell_grants(const Turn *turn)
+static char *tell_grants(Agent *agent, const Turn *turn)
 {
-    json_auto_t *grants = grants_list(turn->bot, turn->thread->agent);
+    json_auto_t *grants = grants_list(agent->config, turn->thread->agent);
     size_t count = json_array_size(grants);
     GString *text = g_string_new(count ? "Repositories granted to you:" : "No repository is granted to you.");
     for (size_t i = 0; i < MIN(count, MAX_GRANTS_LISTED); i++) {
@@ -166,26 +169,26 @@ static char *tell_grants(const Turn *turn)
     return g_string_free(text, FALSE);
 }
 
-static char *tell_default_repo(const Turn *turn)
+static char *tell_default_repo(Agent *agent, const Turn *turn)
 {
-    g_autofree char *repo = grant_default_repo(turn->bot, turn->thread->agent, turn->thread->channel, NULL);
+    g_autofree char *repo = grant_default_repo(agent->config, turn->thread->agent, turn->thread->channel, NULL);
     return repo ? g_strdup_printf("The default repository here is %s.", repo)
                 : g_strdup("There is no default repository here.");
 }
 
-static char *tell_instructions(const Turn *turn)
+static char *tell_instructions(Agent *agent, const Turn *turn)
 {
-    json_auto_t *rules = rules_get(turn->bot);
-    const json_t *agent = rules_agent(rules, turn->thread->agent);
-    const char *instructions = json_get_text(agent, "instructions", "");
+    json_auto_t *rules = rules_get(agent->config);
+
+    const char *instructions = json_get_text(rules_agent(rules, turn->thread->agent), "instructions", "");
     return *instructions
                ? g_strdup_printf("The team's standing instructions, which replace any earlier ones:\n%s", instructions)
                : g_strdup("The team has no standing instructions for you.");
 }
 
-static char *tell_skills(const Turn *turn)
+static char *tell_skills(Agent *agent, const Turn *turn)
 {
-    json_auto_t *skills = skills_of_agent(turn->bot, turn->thread->agent, NULL);
+    json_auto_t *skills = skills_of_agent(agent->skills, turn->thread->agent, NULL);
     GString *text =
         g_string_new(json_array_size(skills) ? "Your skills, for load_skill:" : "You have no skills to load.");
     for (size_t i = 0; i < json_array_size(skills); i++) {
@@ -198,7 +201,7 @@ static char *tell_skills(const Turn *turn)
 
 static const struct {
     const char *name;
-    char *(*tell)(const Turn *turn);
+    char *(*tell)(Agent *agent, const Turn *turn);
 } facts[] = {
     {"date", tell_date},     {"tier", tell_tier},
     {"grants", tell_grants}, {"default_repo", tell_default_repo},
@@ -206,12 +209,12 @@ static const struct {
 };
 
 /* Facts are appended, never put in the system prompt: changing that would void the cache and the model's reasoning. */
-bool loop_add_facts(Transcript *transcript, GError **error)
+bool loop_add_facts(Agent *agent, Transcript *transcript, GError **error)
 {
     json_auto_t *changed = json_object();
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
-        g_autofree char *fact = facts[i].tell(transcript->turn);
+        g_autofree char *fact = facts[i].tell(agent, transcript->turn);
         g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, fact, -1);
         if (g_str_equal(digest, json_get_text(transcript->facts, facts[i].name, "")))
             continue;
@@ -222,5 +225,5 @@ bool loop_add_facts(Transcript *transcript, GError **error)
         return true;
     json_t *note = transcript_note(text->str);
     json_object_set(note, "facts", changed);
-    return transcript_add_take(transcript, note, error);
+    return transcript_add_take(agent, transcript, note, error);
 }

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "bot/agent/line.h"
 #include "bot/agent/loop_steps.h"
+#include "bot/agent/state.h"
 #include "bot/config/access.h"
 #include "bot/config/budgets.h"
 #include "bot/config/settings.h"
@@ -17,11 +18,11 @@ enum {
     MAX_IMAGE_BYTES = 18 << 20,
 };
 
-static bool check_spend(const Turn *turn, GError **error)
+static bool check_spend(Agent *agent, const Turn *turn, GError **error)
 {
-    int64_t limit = setting_number(turn->bot, SETTING_turn_max_usd);
+    int64_t limit = setting_number(agent->config, SETTING_turn_max_usd);
     Usage total = {0};
-    if (!usage_total(turn->bot, turn->thread->id, turn->id, &total, error))
+    if (!usage_total(agent->store, turn->thread->id, turn->id, &total, error))
         return false;
     if (limit == 0 || total.cost_micros < limit * 1000000)
         return true;
@@ -35,45 +36,46 @@ static void show_retry(void *data, const GError *cause)
     turn_progress(data, "Waiting for the model", cause->message);
 }
 
-static ModelReply *send_if_allowed(Turn *turn, const Model *model, ModelRequest request, GError **error)
+static ModelReply *send_if_allowed(Agent *agent, Turn *turn, const Model *model, ModelRequest request, GError **error)
 {
-    if (!wait_check(turn->wait, error) || !access_check_unpaused(turn->bot, turn->thread->agent, error) ||
-        !budget_check(turn->bot, BUDGET_MODEL, error) || !check_spend(turn, error))
+    if (!wait_check(turn->wait, error) || !access_check_unpaused(agent->config, turn->thread->agent, error) ||
+        !budget_check(agent->config, BUDGET_MODEL, error) || !check_spend(agent, turn, error))
         return NULL;
     request.retrying = show_retry;
     request.data = turn;
     Usage spent = {0};
     g_autoptr(ModelReply) reply = model_send(model, &request, &spent, turn->wait, error);
     bool charged = reply || spent.input_tokens || spent.cache_read_tokens || spent.cache_write_tokens;
-    if (charged && !usage_record(turn->bot, turn->thread->id, turn->id, &spent, reply ? error : NULL))
+    if (charged && !usage_record(agent->store, turn->thread->id, turn->id, &spent, reply ? error : NULL))
         return NULL;
     return g_steal_pointer(&reply);
 }
 
 /* The checks come after the wait, since the budget may be gone by then. */
-ModelReply *loop_send(Turn *turn, const Model *model, ModelRequest request, GError **error)
+ModelReply *loop_send(Agent *agent, Turn *turn, const Model *model, ModelRequest request, GError **error)
 {
-    if (!line_enter(turn, error))
+    if (!line_enter(agent, turn, error))
         return NULL;
-    ModelReply *reply = send_if_allowed(turn, model, request, error);
-    line_leave(turn);
+    ModelReply *reply = send_if_allowed(agent, turn, model, request, error);
+    line_leave(agent, turn);
     return reply;
 }
 
-static ModelReply *send_items(const Transcript *transcript, const Model *model, json_t *items, GError **error)
+static ModelReply *send_items(Agent *agent, const Transcript *transcript, const Model *model, json_t *items,
+                              GError **error)
 {
     g_autofree char *cache_key =
-        g_compute_checksum_for_string(G_CHECKSUM_SHA256, transcript->turn->thread->workspace, -1);
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, transcript->turn->thread->workspace.name, -1);
     ModelRequest request = {.system = json_get_text(transcript->prompt, "system", ""),
                             .tools = json_object_get(transcript->prompt, "tools"),
                             .items = items,
                             .cache_key = cache_key};
-    return loop_send(transcript->turn, model, request, error);
+    return loop_send(agent, transcript->turn, model, request, error);
 }
 
 /* Sends ever less of a conversation that was rejected. A trim is stored only once it has helped, so a rejection that
  * has another cause, such as a wrong setting, costs the thread nothing. */
-static ModelReply *send_trimmed(Transcript *transcript, const Model *model, GError **fault)
+static ModelReply *send_trimmed(Agent *agent, Transcript *transcript, const Model *model, GError **fault)
 {
     json_auto_t *trims = json_pack("[{}, {s:i}, {s:i, s:I}]", "keep_images", 0, "keep_images", 0, "withhold",
                                    (json_int_t)transcript->turn->id);
@@ -85,12 +87,12 @@ static ModelReply *send_trimmed(Transcript *transcript, const Model *model, GErr
         if (json_equal(items, rejected))
             continue;
         g_clear_error(fault);
-        g_autoptr(ModelReply) reply = send_items(transcript, model, items, fault);
+        g_autoptr(ModelReply) reply = send_items(agent, transcript, model, items, fault);
         if (reply) {
             log_warn("thread %" G_GINT64_FORMAT " goes on with part of its history left out: %s",
                      transcript->turn->thread->id, cause);
             json_object_set_new(trim, "role", json_string("trim"));
-            return transcript_add_take(transcript, json_incref(trim), fault) ? g_steal_pointer(&reply) : NULL;
+            return transcript_add_take(agent, transcript, json_incref(trim), fault) ? g_steal_pointer(&reply) : NULL;
         }
         json_decref(rejected);
         rejected = json_steal(&items);
@@ -100,7 +102,7 @@ static ModelReply *send_trimmed(Transcript *transcript, const Model *model, GErr
 
 /* Leaves out the oldest pictures once there are too many, and a third more, so that the cache is not voided at every
  * step. */
-static bool limit_images(Transcript *transcript, GError **error)
+static bool limit_images(Agent *agent, Transcript *transcript, GError **error)
 {
     int64_t count = 0;
     int64_t bytes = 0;
@@ -114,16 +116,16 @@ static bool limit_images(Transcript *transcript, GError **error)
         }
     }
     return (count <= MAX_IMAGES && bytes <= MAX_IMAGE_BYTES) ||
-           transcript_add_take(transcript, json_pack("{s:s, s:I}", "role", "trim", "keep_images", (json_int_t)keep),
-                               error);
+           transcript_add_take(agent, transcript,
+                               json_pack("{s:s, s:I}", "role", "trim", "keep_images", (json_int_t)keep), error);
 }
 
-static bool make_room(Transcript *transcript, const Model *model, GError **error)
+static bool make_room(Agent *agent, Transcript *transcript, const Model *model, GError **error)
 {
-    if (!limit_images(transcript, error))
+    if (!limit_images(agent, transcript, error))
         return false;
     return loop_estimate_tokens(transcript, model) <= model->context_tokens * COMPACT_AT_PERCENT / 100 ||
-           loop_compact(transcript, model, model->context_tokens, error);
+           loop_compact(agent, transcript, model, model->context_tokens, error);
 }
 
 static bool explain_overflow(GError **fault, GError **error)
@@ -137,15 +139,15 @@ static bool explain_overflow(GError **fault, GError **error)
     return fail_take(error, fault);
 }
 
-ModelReply *loop_ask(Transcript *transcript, const Model *model, GError **error)
+ModelReply *loop_ask(Agent *agent, Transcript *transcript, const Model *model, GError **error)
 {
     g_autoptr(GError) fault = NULL;
     int64_t window = model->context_tokens;
-    bool ready = make_room(transcript, model, &fault);
+    bool ready = make_room(agent, transcript, model, &fault);
     for (int compactions = 0; ready; compactions++) {
-        ModelReply *reply = send_items(transcript, model, transcript->items, &fault);
+        ModelReply *reply = send_items(agent, transcript, model, transcript->items, &fault);
         if (error_is(fault, ERROR_INVALID))
-            reply = send_trimmed(transcript, model, &fault);
+            reply = send_trimmed(agent, transcript, model, &fault);
         if (reply)
             return reply;
         if (!error_is(fault, ERROR_CONTEXT_OVERFLOW) || compactions == MAX_COMPACTIONS)
@@ -153,7 +155,7 @@ ModelReply *loop_ask(Transcript *transcript, const Model *model, GError **error)
         g_clear_error(&fault);
         /* The real context is smaller than the setting says. */
         window = MIN(window, loop_estimate_tokens(transcript, model)) * 3 / 4;
-        ready = loop_compact(transcript, model, window, &fault);
+        ready = loop_compact(agent, transcript, model, window, &fault);
     }
     return or_null(explain_overflow(&fault, error));
 }

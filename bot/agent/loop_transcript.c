@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "bot/agent/loop_quote.h"
 #include "bot/agent/model/model.h"
+#include "bot/agent/state.h"
 #include "bot/tools/tool.h"
 
 #define WITHHELD "[Left out, because the model's provider would not accept it.]"
@@ -141,10 +142,10 @@ static void replay(Transcript *transcript, json_t *row, int64_t id, int64_t turn
     }
 }
 
-static bool add_as(Transcript *transcript, json_t *row, int64_t turn, GError **error)
+static bool add_as(Agent *agent, Transcript *transcript, json_t *row, int64_t turn, GError **error)
 {
     mask_secrets(row);
-    json_auto_t *added = store_row(transcript->turn->bot->store, error,
+    json_auto_t *added = store_row(agent->store, error,
                                    "INSERT INTO transcript (thread, turn, role, item) VALUES (?, ?, ?, ?) RETURNING id",
                                    sql_int(transcript->turn->thread->id), sql_int(turn),
                                    sql_text(json_get_text(row, "role", NULL)), sql_json(row));
@@ -153,16 +154,16 @@ static bool add_as(Transcript *transcript, json_t *row, int64_t turn, GError **e
     return added != NULL;
 }
 
-bool transcript_add_take(Transcript *transcript, json_t *row, GError **error)
+bool transcript_add_take(Agent *agent, Transcript *transcript, json_t *row, GError **error)
 {
     json_auto_t *owned = row;
     transcript->steps += item_is(owned, "assistant");
-    return add_as(transcript, owned, transcript->turn->id, error);
+    return add_as(agent, transcript, owned, transcript->turn->id, error);
 }
 
-bool transcript_restart(Transcript *transcript, const json_t *items, GError **error)
+bool transcript_restart(Agent *agent, Transcript *transcript, const json_t *items, GError **error)
 {
-    Store *store = transcript->turn->bot->store;
+    Store *store = agent->store;
     json_decref(transcript->prompt);
     transcript->prompt = json_pack("{s:s, s:o}", "system", model_text("prompt.txt"), "tools", tools_describe());
     g_autofree char *text = json_format(transcript->prompt);
@@ -170,22 +171,22 @@ bool transcript_restart(Transcript *transcript, const json_t *items, GError **er
     g_autoptr(Transaction) transaction = store_begin(store, error);
     if (!transaction ||
         !store_exec(store, error, "INSERT OR IGNORE INTO prompts VALUES (?, ?)", sql_text(id), sql_text(text)) ||
-        !transcript_add_take(transcript, json_pack("{s:s, s:s}", "role", "start", "prompt", id), error))
+        !transcript_add_take(agent, transcript, json_pack("{s:s, s:s}", "role", "start", "prompt", id), error))
         return false;
     size_t index = 0;
     json_t *item = NULL;
     json_array_foreach (items, index, item) {
         /* A reply that is carried over is no new step of its turn. */
-        if (!add_as(transcript, item, item_is(item, "assistant") ? 0 : json_get_int(item, "turn", 0), error))
+        if (!add_as(agent, transcript, item, item_is(item, "assistant") ? 0 : json_get_int(item, "turn", 0), error))
             return false;
     }
     return store_commit(transaction, error);
 }
 
-static bool load(Transcript *transcript, GError **error)
+static bool load(Agent *agent, Transcript *transcript, GError **error)
 {
     const Turn *turn = transcript->turn;
-    Store *store = turn->bot->store;
+    Store *store = agent->store;
     /* As text, so that one damaged row is skipped instead of failing the query. */
     json_auto_t *rows = store_rows(store, error,
                                    "SELECT id, turn, '' || item AS item FROM transcript WHERE thread = ?1 AND id >= "
@@ -212,17 +213,17 @@ static bool load(Transcript *transcript, GError **error)
     return rest != NULL;
 }
 
-Transcript *transcript_open(Turn *turn, GError **error)
+Transcript *transcript_open(Agent *agent, Turn *turn, GError **error)
 {
     g_autoptr(Transcript) transcript = g_new(Transcript, 1);
     *transcript = (Transcript){.turn = turn, .items = json_array(), .calls = json_array(), .facts = json_object()};
-    if (!load(transcript, error))
+    if (!load(agent, transcript, error))
         return NULL;
     if (json_is_object(transcript->prompt))
         return g_steal_pointer(&transcript);
     json_auto_t *kept = transcript_trim(transcript->items, NULL);
     json_array_clear(transcript->calls);
-    return transcript_restart(transcript, kept, error) ? g_steal_pointer(&transcript) : NULL;
+    return transcript_restart(agent, transcript, kept, error) ? g_steal_pointer(&transcript) : NULL;
 }
 
 void transcript_free(Transcript *transcript)

@@ -5,6 +5,7 @@
  *   {"role": "input", "messages"} what turn_take_input gave, kept until it has been made into items
  *   {"role": "trim", "keep_images", "withhold"}   leaves out something that came before; see transcript_trim */
 #pragma once
+#include "bot/agent/agent.h"
 #include "bot/conversation/turn.h"
 
 typedef struct {
@@ -18,18 +19,18 @@ typedef struct {
 } Transcript;
 
 /* Loads the thread's current conversation, or begins its first. */
-Transcript *transcript_open(Turn *turn, GError **error);
+Transcript *transcript_open(Agent *agent, Turn *turn, GError **error);
 void transcript_free(Transcript *transcript);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transcript, transcript_free)
 
 /* Stores a row with its secrets masked, and replays it. After a failure, use the transcript no more. */
-bool transcript_add_take(Transcript *transcript, json_t *row, GError **error);
+bool transcript_add_take(Agent *agent, Transcript *transcript, json_t *row, GError **error);
 
 /* A note from Thimble, not yet added. */
 json_t *transcript_note(const char *text);
 
 /* Begins a new conversation with these items, all at once or not at all. */
-bool transcript_restart(Transcript *transcript, const json_t *items, GError **error);
+bool transcript_restart(Agent *agent, Transcript *transcript, const json_t *items, GError **error);
 
 /* A copy of the items without their reasoning, which is bound to everything before it. Given "keep_images", only so
  * many of the newest pictures stay. Given "withhold", a turn's id, the last reply and what follows it lose their

@@ -4,19 +4,19 @@
 #include "base/json.h"
 #include "bot/config/rules.h"
 
-const char *access_role(const Bot *bot, const char *person)
+const char *access_role(Config *config, const char *person)
 {
-    json_auto_t *rules = rules_get(bot);
+    json_auto_t *rules = rules_get(config);
     const char *role = json_get_text(json_object_get(json_object_get(rules, "people"), person), "role", "");
     if (g_str_equal(person, OPERATOR) || g_str_equal(role, "owner"))
         return "owner";
     return g_str_equal(role, "admin") ? "admin" : "member";
 }
 
-bool access_check(const Bot *bot, const char *person, const char *permission, GError **error)
+bool access_check(Config *config, const char *person, const char *permission, GError **error)
 {
-    const char *role = access_role(bot, person);
-    json_auto_t *rules = rules_get(bot);
+    const char *role = access_role(config, person);
+    json_auto_t *rules = rules_get(config);
     if (g_str_equal(role, "owner") ||
         json_array_has_text(json_object_get(json_object_get(rules, "roles"), role), permission))
         return true;
@@ -24,9 +24,9 @@ bool access_check(const Bot *bot, const char *person, const char *permission, GE
                 permission, role);
 }
 
-bool access_check_unpaused(const Bot *bot, const char *agent, GError **error)
+bool access_check_unpaused(Config *config, const char *agent, GError **error)
 {
-    json_auto_t *rules = rules_get(bot);
+    json_auto_t *rules = rules_get(config);
     const json_t *record = rules_agent(rules, agent);
     if (json_get_bool(rules, "paused", false))
         return fail(error, ERROR_PAUSED, "an admin has paused Thimble");
@@ -40,9 +40,9 @@ bool access_check_unpaused(const Bot *bot, const char *agent, GError **error)
                 agent, agent);
 }
 
-char *access_agent_for(const Bot *bot, const char *channel)
+char *access_agent_for(Config *config, const char *channel)
 {
-    json_auto_t *rules = rules_get(bot);
+    json_auto_t *rules = rules_get(config);
     const char *name = NULL;
     json_t *agent = NULL;
     json_object_foreach (json_object_get(rules, "agents"), name, agent)

@@ -3,20 +3,20 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "bot/bot.h"
+#include "bot/config/principal.h"
+#include "bot/config/rules.h"
 
-#define OPERATOR "operator"
 #define PERMISSION_CONFIGURE "admin.configure"
 #define PERMISSION_RUN_CODE "run_code"
 
 /* "owner", "admin" or "member"; not to be freed. */
-const char *access_role(const Bot *bot, const char *person);
+const char *access_role(Config *config, const char *person);
 
 /* Fails with ERROR_PERMISSION_DENIED. */
-bool access_check(const Bot *bot, const char *person, const char *permission, GError **error);
+bool access_check(Config *config, const char *person, const char *permission, GError **error);
 
 /* Fails with ERROR_PAUSED if this agent, or every agent, is paused. */
-bool access_check_unpaused(const Bot *bot, const char *agent, GError **error);
+bool access_check_unpaused(Config *config, const char *agent, GError **error);
 
 /* The agent that answers in a channel. `channel` may be NULL. */
-char *access_agent_for(const Bot *bot, const char *channel);
+char *access_agent_for(Config *config, const char *channel);

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/wait.h"
 #include "bot/config/settings.h"
+#include "bot/config/state.h"
 #include "bot/store/store.h"
 
 static const struct {
@@ -25,26 +26,26 @@ static char *month_of(int64_t at_ms)
     return g_date_time_format(time, "%Y-%m");
 }
 
-static json_t *month_totals(const Bot *bot, const char *month, GError **error)
+static json_t *month_totals(Config *config, const char *month, GError **error)
 {
-    return store_row(bot->store, error,
+    return store_row(config->store, error,
                      "SELECT sum(cost_micros) AS cost_micros, sum(code_ms) AS code_ms FROM usage_days"
                      " WHERE day BETWEEN ?1 || '-01' AND ?1 || '-31'",
                      sql_text(month));
 }
 
-static json_t *month_sessions(const Bot *bot, const char *month, GError **error)
+static json_t *month_sessions(Config *config, const char *month, GError **error)
 {
-    return store_row(bot->store, error, "SELECT count(*) AS used FROM sessions WHERE month = ?", sql_text(month));
+    return store_row(config->store, error, "SELECT count(*) AS used FROM sessions WHERE month = ?", sql_text(month));
 }
 
-bool budget_check(const Bot *bot, Budget budget, GError **error)
+bool budget_check(Config *config, Budget budget, GError **error)
 {
-    int64_t limit = setting_number(bot, budgets[budget].setting);
+    int64_t limit = setting_number(config, budgets[budget].setting);
     if (limit == 0)
         return true;
     g_autofree char *month = month_of(now_ms());
-    json_auto_t *totals = month_totals(bot, month, error);
+    json_auto_t *totals = month_totals(config, month, error);
     if (!totals)
         return false;
     if (json_get_int(totals, budgets[budget].column, 0) < limit * budgets[budget].per_unit)
@@ -55,38 +56,38 @@ bool budget_check(const Bot *bot, Budget budget, GError **error)
                 limit, budgets[budget].what, budgets[budget].setting_name);
 }
 
-bool budget_reserve_session(const Bot *bot, int64_t thread, int64_t at_ms, GError **error)
+bool budget_reserve_session(Config *config, int64_t thread, int64_t at_ms, GError **error)
 {
     g_autofree char *month = month_of(at_ms);
-    int64_t cap = setting_number(bot, SETTING_session_cap);
+    int64_t cap = setting_number(config, SETTING_session_cap);
     /* One statement, so that racing threads cannot both take the last session. */
-    if (!store_exec(bot->store, error,
+    if (!store_exec(config->store, error,
                     "INSERT INTO sessions SELECT ?1, ?2"
                     " WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE month = ?1 AND thread = ?2)"
                     " AND (?3 = 0 OR (SELECT count(*) FROM sessions WHERE month = ?1) < ?3)",
                     sql_text(month), sql_int(thread), sql_int(cap)))
         return false;
-    json_auto_t *held = store_row(bot->store, error, "SELECT 1 FROM sessions WHERE month = ? AND thread = ?",
+    json_auto_t *held = store_row(config->store, error, "SELECT 1 FROM sessions WHERE month = ? AND thread = ?",
                                   sql_text(month), sql_int(thread));
     if (json_is_null(held))
         return fail(error, ERROR_SESSION_CAP_REACHED, "all %" PRId64 " coding sessions of %s are taken", cap, month);
     return held != NULL;
 }
 
-json_t *budgets_describe(const Bot *bot, int64_t at_ms, GError **error)
+json_t *budgets_describe(Config *config, int64_t at_ms, GError **error)
 {
     g_autofree char *month = month_of(at_ms);
-    json_auto_t *totals = month_totals(bot, month, error);
-    json_auto_t *sessions = totals ? month_sessions(bot, month, error) : NULL;
+    json_auto_t *totals = month_totals(config, month, error);
+    json_auto_t *sessions = totals ? month_sessions(config, month, error) : NULL;
     if (!sessions)
         return NULL;
-    json_object_set_new(sessions, "limit", json_integer(setting_number(bot, SETTING_session_cap)));
+    json_object_set_new(sessions, "limit", json_integer(setting_number(config, SETTING_session_cap)));
     json_t *all = json_pack("{s:s, s:O}", "month", month, "sessions", sessions);
     for (size_t i = 0; i < G_N_ELEMENTS(budgets); i++) {
         double used = (double)json_get_int(totals, budgets[i].column, 0) / (double)budgets[i].per_unit;
         json_object_set_new(
             all, budgets[i].name,
-            json_pack("{s:f, s:I}", "used", used, "limit", (json_int_t)setting_number(bot, budgets[i].setting)));
+            json_pack("{s:f, s:I}", "used", used, "limit", (json_int_t)setting_number(config, budgets[i].setting)));
     }
     return all;
 }

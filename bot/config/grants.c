@@ -32,12 +32,12 @@ static json_t *repository_of(const json_t *rules, const char *name)
     return key ? json_object_get(repositories, key) : NULL;
 }
 
-Grant *grant_find(const Bot *bot, const char *agent, const char *repo, bool write, GError **error)
+Grant *grant_find(Config *config, const char *agent, const char *repo, bool write, GError **error)
 {
     g_autofree char *name = grant_parse_name(repo, error);
     if (!name)
         return NULL;
-    json_auto_t *rules = rules_get(bot);
+    json_auto_t *rules = rules_get(config);
     const json_t *grants = grants_of(rules, agent);
     g_autofree char *whole_owner = g_strdup_printf("%.*s/*", (int)strcspn(name, "/"), name);
     const char *exact = grant_key(grants, name);
@@ -75,9 +75,9 @@ void grant_free(Grant *grant)
     g_free(grant);
 }
 
-json_t *grants_list(const Bot *bot, const char *agent)
+json_t *grants_list(Config *config, const char *agent)
 {
-    json_auto_t *rules = rules_get(bot);
+    json_auto_t *rules = rules_get(config);
     json_t *list = json_array();
     const char *name = NULL;
     json_t *record = NULL;
@@ -93,12 +93,12 @@ json_t *grants_list(const Bot *bot, const char *agent)
     return list;
 }
 
-char *grant_default_repo(const Bot *bot, const char *agent, const char *channel, GError **error)
+char *grant_default_repo(Config *config, const char *agent, const char *channel, GError **error)
 {
-    json_auto_t *rules = rules_get(bot);
+    json_auto_t *rules = rules_get(config);
     const char *chosen =
         json_get_text(json_object_get(json_object_get(rules, "channels"), channel ? channel : ""), "repo", NULL);
-    g_autoptr(Grant) grant = chosen ? grant_find(bot, agent, chosen, false, NULL) : NULL;
+    g_autoptr(Grant) grant = chosen ? grant_find(config, agent, chosen, false, NULL) : NULL;
     if (grant)
         return g_strdup(grant->name);
 

@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "bot/bot.h"
+#include "bot/config/rules.h"
 
 typedef struct {
     char *name;       /* OWNER/NAME as granted */
@@ -16,15 +16,15 @@ typedef struct {
 } Grant;
 
 /* Fails with ERROR_REPO_NOT_GRANTED, or ERROR_REPO_READ_ONLY if `write` is asked for and not held. */
-Grant *grant_find(const Bot *bot, const char *agent, const char *repo, bool write, GError **error);
+Grant *grant_find(Config *config, const char *agent, const char *repo, bool write, GError **error);
 void grant_free(Grant *grant);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grant, grant_free)
 
 /* [{"agent", "repo", "write", "url"}] for one agent, or for all if it is NULL. */
-json_t *grants_list(const Bot *bot, const char *agent);
+json_t *grants_list(Config *config, const char *agent);
 
 /* The channel's default, else the only grant, else ERROR_REPO_NOT_CHOSEN with the choices. */
-char *grant_default_repo(const Bot *bot, const char *agent, const char *channel, GError **error);
+char *grant_default_repo(Config *config, const char *agent, const char *channel, GError **error);
 
 /* The key of `object` that equals `name` but for letter case, or NULL. */
 const char *grant_key(const json_t *object, const char *name);

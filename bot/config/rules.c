@@ -6,19 +6,15 @@
 #include "base/wait.h"
 #include "bot/config/access.h"
 #include "bot/config/shape.h"
+#include "bot/config/state.h"
 #include "bot/store/history.h"
 
 enum { MAX_RULES_MIB = 4 };
 
-typedef void (*Watcher)(Bot *bot);
-
-struct RuleBook {
-    pthread_mutex_t change_lock; /* taken before the store's */
-    pthread_mutex_t lock;
-    json_t *current;
-    int64_t version;
-    GArray *watchers;
-};
+typedef struct {
+    void (*changed)(void *data);
+    void *data;
+} Watcher;
 
 static bool store_version(Store *store, int64_t version, const json_t *rules, const char *actor, const char *summary,
                           GError **error)
@@ -28,7 +24,7 @@ static bool store_version(Store *store, int64_t version, const json_t *rules, co
                       sql_text(actor), sql_text(masked), sql_int(now_ms()));
 }
 
-RuleBook *rules_open(Store *store, GError **error)
+Config *rules_open(Store *store, GError **error)
 {
     json_auto_t *row = store_row(store, error, "SELECT version, document FROM rules ORDER BY version DESC LIMIT 1");
     if (!row)
@@ -37,34 +33,35 @@ RuleBook *rules_open(Store *store, GError **error)
     if (!rules_complete(rules, error) ||
         (json_is_null(row) && !store_version(store, 1, rules, "thimble", "The defaults", error)))
         return or_null(fail_prefix(error, "reading the rules"));
-    RuleBook *book = g_new(RuleBook, 1);
-    *book = (RuleBook){.change_lock = PTHREAD_MUTEX_INITIALIZER,
+    Config *config = g_new(Config, 1);
+    *config = (Config){.store = store,
+                       .change_lock = PTHREAD_MUTEX_INITIALIZER,
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .current = json_steal(&rules),
                        .version = json_get_int(row, "version", 1),
                        .watchers = g_array_new(FALSE, FALSE, sizeof(Watcher))};
-    return book;
+    return config;
 }
 
-void rules_free(RuleBook *book)
+void rules_free(Config *config)
 {
-    if (!book)
+    if (!config)
         return;
-    json_decref(book->current);
-    g_array_unref(book->watchers);
-    g_free(book);
+    json_decref(config->current);
+    g_array_unref(config->watchers);
+    g_free(config);
 }
 
-json_t *rules_get(const Bot *bot)
+json_t *rules_get(Config *config)
 {
-    HOLD(&bot->rules->lock);
-    return json_incref(bot->rules->current);
+    HOLD(&config->lock);
+    return json_incref(config->current);
 }
 
-int64_t rules_version(const Bot *bot)
+int64_t rules_version(Config *config)
 {
-    HOLD(&bot->rules->lock);
-    return bot->rules->version;
+    HOLD(&config->lock);
+    return config->version;
 }
 
 json_t *rules_agent(const json_t *rules, const char *name)
@@ -83,11 +80,11 @@ static json_t *owners_of(json_t *rules)
     return owners;
 }
 
-static bool check_owners(const Bot *bot, const char *actor, json_t *before, json_t *after, GError **error)
+static bool check_owners(Config *config, const char *actor, json_t *before, json_t *after, GError **error)
 {
     json_auto_t *old_owners = owners_of(before);
     json_auto_t *new_owners = owners_of(after);
-    if (json_equal(old_owners, new_owners) || g_str_equal(access_role(bot, actor), "owner"))
+    if (json_equal(old_owners, new_owners) || g_str_equal(access_role(config, actor), "owner"))
         return true;
     return fail(error, ERROR_PERMISSION_DENIED,
                 "only an owner may add or remove an owner" NEXT_STEP
@@ -106,38 +103,42 @@ static bool check_size(const json_t *before, const json_t *after, GError **error
                 MAX_RULES_MIB);
 }
 
-static bool commit_change(Bot *bot, const char *actor, const char *summary, RulesEdit edit, const void *data,
+static bool commit_change(Config *config, const char *actor, const char *summary, RulesEdit edit, const void *data,
                           GError **error)
 {
-    RuleBook *book = bot->rules;
-    HOLD(&book->change_lock);
-    json_auto_t *before = rules_get(bot);
+
+    HOLD(&config->change_lock);
+    json_auto_t *before = rules_get(config);
     json_auto_t *after = json_deep_copy(before);
-    if (!access_check(bot, actor, PERMISSION_CONFIGURE, error) || !edit(after, data, error) ||
+    if (!access_check(config, actor, PERMISSION_CONFIGURE, error) || !edit(after, data, error) ||
         !check_size(before, after, error) || !rules_complete(after, error) ||
-        !check_owners(bot, actor, before, after, error))
+        !check_owners(config, actor, before, after, error))
         return false;
     if (json_equal(before, after))
         return true;
-    if (!store_version(bot->store, book->version + 1, after, actor, summary, error))
+    if (!store_version(config->store, config->version + 1, after, actor, summary, error))
         return false;
-    HOLD(&book->lock);
-    json_decref(book->current);
-    book->current = json_steal(&after);
-    book->version++;
+    HOLD(&config->lock);
+    json_decref(config->current);
+    config->current = json_steal(&after);
+    config->version++;
     return true;
 }
 
-bool rules_change(Bot *bot, const char *actor, const char *summary, RulesEdit edit, const void *data, GError **error)
+bool rules_change(Config *config, const char *actor, const char *summary, RulesEdit edit, const void *data,
+                  GError **error)
 {
-    if (!commit_change(bot, actor, summary, edit, data, error))
+    if (!commit_change(config, actor, summary, edit, data, error))
         return false;
-    for (unsigned i = 0; i < bot->rules->watchers->len; i++)
-        g_array_index(bot->rules->watchers, Watcher, i)(bot);
+    for (unsigned i = 0; i < config->watchers->len; i++) {
+        const Watcher *watcher = &g_array_index(config->watchers, Watcher, i);
+        watcher->changed(watcher->data);
+    }
     return true;
 }
 
-void rules_watch(Bot *bot, void (*changed)(Bot *bot))
+void rules_watch(Config *config, void (*changed)(void *data), void *data)
 {
-    g_array_append_val(bot->rules->watchers, changed);
+    Watcher watcher = {changed, data};
+    g_array_append_val(config->watchers, watcher);
 }

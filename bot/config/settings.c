@@ -23,21 +23,21 @@ static const Row rows[] = {
 #include "bot/config/settings/all.def"
 };
 
-int64_t setting_number(const Bot *bot, Setting setting)
+int64_t setting_number(Config *config, Setting setting)
 {
-    json_auto_t *rules = rules_get(bot);
+    json_auto_t *rules = rules_get(config);
     return json_get_int(json_object_get(rules, "settings"), rows[setting].key, rows[setting].number);
 }
 
-bool setting_switch(const Bot *bot, Setting setting)
+bool setting_switch(Config *config, Setting setting)
 {
-    json_auto_t *rules = rules_get(bot);
+    json_auto_t *rules = rules_get(config);
     return json_get_bool(json_object_get(rules, "settings"), rows[setting].key, rows[setting].number);
 }
 
-char *setting_text(const Bot *bot, Setting setting)
+char *setting_text(Config *config, Setting setting)
 {
-    json_auto_t *rules = rules_get(bot);
+    json_auto_t *rules = rules_get(config);
     return g_strdup(json_get_text(json_object_get(rules, "settings"), rows[setting].key, rows[setting].text));
 }
 

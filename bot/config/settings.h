@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "bot/bot.h"
+#include "bot/config/rules.h"
 
 /* SETTING_NUMBER(key, default, least, most, help), SETTING_SWITCH(key, default, help) and
  * SETTING_TEXT(key, default, "choice|choice" or NULL, help) each define SETTING_key. */
@@ -16,9 +16,9 @@ typedef enum {
 #include "bot/config/settings/all.def"
 } Setting;
 
-int64_t setting_number(const Bot *bot, Setting setting);
-bool setting_switch(const Bot *bot, Setting setting);
-char *setting_text(const Bot *bot, Setting setting);
+int64_t setting_number(Config *config, Setting setting);
+bool setting_switch(Config *config, Setting setting);
+char *setting_text(Config *config, Setting setting);
 
 /* [{"key", "type", "value", "default", "help", "area", ...}] */
 json_t *settings_describe(const json_t *rules);

@@ -10,24 +10,26 @@
 
 enum { MAX_POST_BYTES = 200000 };
 
-typedef struct Conversations {
+struct Conversations {
+    Store *store;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     uint64_t changes;
     GSList *surfaces;
     GHashTable *progress; /* thread id to JSON */
-} Conversations;
+};
 
 static void release_json(void *value)
 {
     json_decref(value);
 }
 
-Conversations *conversations_new(void)
+Conversations *conversations_new(Store *store)
 {
     Conversations *conversations = g_new(Conversations, 1);
     *conversations =
-        (Conversations){.lock = PTHREAD_MUTEX_INITIALIZER,
+        (Conversations){.store = store,
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
                         .changed = PTHREAD_COND_INITIALIZER,
                         .progress = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, release_json)};
     return conversations;
@@ -42,16 +44,16 @@ void conversations_free(Conversations *conversations)
     g_free(conversations);
 }
 
-void surface_attach(const Bot *bot, const Surface *surface)
+void surface_attach(Conversations *conversations, const Surface *surface)
 {
-    HOLD(&bot->conversations->lock);
-    bot->conversations->surfaces = g_slist_prepend(bot->conversations->surfaces, (void *)surface);
+    HOLD(&conversations->lock);
+    conversations->surfaces = g_slist_prepend(conversations->surfaces, (void *)surface);
 }
 
-void surface_detach(const Bot *bot, const Surface *surface)
+void surface_detach(Conversations *conversations, const Surface *surface)
 {
-    HOLD(&bot->conversations->lock);
-    bot->conversations->surfaces = g_slist_remove(bot->conversations->surfaces, surface);
+    HOLD(&conversations->lock);
+    conversations->surfaces = g_slist_remove(conversations->surfaces, surface);
 }
 
 static const Surface *find_surface(const Conversations *conversations, const Thread *thread)
@@ -68,9 +70,8 @@ static void count_change(Conversations *conversations)
     pthread_cond_broadcast(&conversations->changed);
 }
 
-void surface_progress(const Bot *bot, const Thread *thread, const Progress *progress)
+void surface_progress(Conversations *conversations, const Thread *thread, const Progress *progress)
 {
-    Conversations *conversations = bot->conversations;
     HOLD(&conversations->lock);
     if (progress->outcome)
         g_hash_table_remove(conversations->progress, &thread->id);
@@ -85,28 +86,27 @@ void surface_progress(const Bot *bot, const Thread *thread, const Progress *prog
     count_change(conversations);
 }
 
-json_t *conversation_progress(const Bot *bot, int64_t thread)
+json_t *conversation_progress(Conversations *conversations, int64_t thread)
 {
-    HOLD(&bot->conversations->lock);
-    const json_t *progress = g_hash_table_lookup(bot->conversations->progress, &thread);
+    HOLD(&conversations->lock);
+    const json_t *progress = g_hash_table_lookup(conversations->progress, &thread);
     return progress ? json_deep_copy(progress) : json_null();
 }
 
-uint64_t conversations_changes(const Bot *bot)
+uint64_t conversations_changes(Conversations *conversations)
 {
-    HOLD(&bot->conversations->lock);
-    return bot->conversations->changes;
+    HOLD(&conversations->lock);
+    return conversations->changes;
 }
 
-void conversations_changed(const Bot *bot)
+void conversations_changed(Conversations *conversations)
 {
-    HOLD(&bot->conversations->lock);
-    count_change(bot->conversations);
+    HOLD(&conversations->lock);
+    count_change(conversations);
 }
 
-bool conversations_await(const Bot *bot, uint64_t seen, Wait wait)
+bool conversations_await(Conversations *conversations, uint64_t seen, Wait wait)
 {
-    Conversations *conversations = bot->conversations;
     HOLD(&conversations->lock);
     while (conversations->changes == seen)
         if (!wait_condition(&conversations->changed, &conversations->lock, wait, NULL))
@@ -114,44 +114,44 @@ bool conversations_await(const Bot *bot, uint64_t seen, Wait wait)
     return true;
 }
 
-static bool store_post(const Bot *bot, const Thread *thread, const Post *post, GError **error)
+static bool store_post(Conversations *conversations, const Thread *thread, const Post *post, GError **error)
 {
-    if (!store_exec(bot->store, error,
+    if (!store_exec(conversations->store, error,
                     "INSERT INTO posts (thread, surface, key, text, files, buttons, created_ms)"
                     " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (thread, key) DO NOTHING",
                     sql_int(thread->id), sql_text(thread->surface), sql_text(post->key), sql_text(post->text),
                     sql_json(post->files), sql_json(post->buttons), sql_int(now_ms())))
         return false;
-    HOLD(&bot->conversations->lock);
-    const Surface *surface = find_surface(bot->conversations, thread);
+    HOLD(&conversations->lock);
+    const Surface *surface = find_surface(conversations, thread);
     if (surface)
         surface->posted(surface->data, thread->id);
-    count_change(bot->conversations);
+    count_change(conversations);
     return true;
 }
 
 /* In Slack it would be so many messages that they held up the channel for minutes. */
-static bool post_as_file(const Bot *bot, const Thread *thread, Post post, GError **error)
+static bool post_as_file(Conversations *conversations, const Thread *thread, Post post, GError **error)
 {
     g_autoptr(GBytes) content = g_bytes_new_static(post.text, strlen(post.text));
     json_auto_t *files = json_array();
-    if (json_array_append_new(files, files_add(bot, "answer.md", content, error)) < 0)
+    if (json_array_append_new(files, files_add(conversations->store, "answer.md", content, error)) < 0)
         return false;
     json_array_extend(files, (json_t *)post.files);
     g_autofree char *size = text_size(g_bytes_get_size(content));
     g_autofree char *caption = g_strdup_printf("The answer is %s long, so it comes as a file.", size);
     post.text = caption;
     post.files = files;
-    return store_post(bot, thread, &post, error);
+    return store_post(conversations, thread, &post, error);
 }
 
-bool post_add(const Bot *bot, const Thread *thread, const Post *post, GError **error)
+bool post_add(Conversations *conversations, const Thread *thread, const Post *post, GError **error)
 {
     g_autofree char *text = secret_mask(post->text ? post->text : "");
     Post masked = *post;
     masked.text = text;
-    return strlen(text) > MAX_POST_BYTES ? post_as_file(bot, thread, masked, error)
-                                         : store_post(bot, thread, &masked, error);
+    return strlen(text) > MAX_POST_BYTES ? post_as_file(conversations, thread, masked, error)
+                                         : store_post(conversations, thread, &masked, error);
 }
 
 char *post_format_code(const char *words, size_t limit)
@@ -166,14 +166,15 @@ char *post_format_refusal(const GError *refusal)
                            error_next_step(refusal));
 }
 
-bool post_refusal(const Bot *bot, const Thread *thread, const char *key, const GError *refusal, GError **error)
+bool post_refusal(Conversations *conversations, const Thread *thread, const char *key, const GError *refusal,
+                  GError **error)
 {
     g_autofree char *text = post_format_refusal(refusal);
-    return post_add(bot, thread, &(Post){.key = key, .text = text}, error);
+    return post_add(conversations, thread, &(Post){.key = key, .text = text}, error);
 }
 
-json_t *posts_after(const Bot *bot, int64_t thread, int64_t after_id, GError **error)
+json_t *posts_after(Conversations *conversations, int64_t thread, int64_t after_id, GError **error)
 {
-    return store_rows(bot->store, error, "SELECT * FROM posts WHERE thread = ? AND id > ? ORDER BY id", sql_int(thread),
-                      sql_int(after_id));
+    return store_rows(conversations->store, error, "SELECT * FROM posts WHERE thread = ? AND id > ? ORDER BY id",
+                      sql_int(thread), sql_int(after_id));
 }

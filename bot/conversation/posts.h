@@ -22,21 +22,23 @@ typedef struct {
     void *data;
 } Surface;
 
-struct Conversations *conversations_new(void);
-void conversations_free(struct Conversations *conversations);
+typedef struct Conversations Conversations;
+
+Conversations *conversations_new(Store *store);
+void conversations_free(Conversations *conversations);
 
 /* The surface is borrowed until it is detached; no call to it is running once detach returns. */
-void surface_attach(const Bot *bot, const Surface *surface);
-void surface_detach(const Bot *bot, const Surface *surface);
-void surface_progress(const Bot *bot, const Thread *thread, const Progress *progress);
+void surface_attach(Conversations *conversations, const Surface *surface);
+void surface_detach(Conversations *conversations, const Surface *surface);
+void surface_progress(Conversations *conversations, const Thread *thread, const Progress *progress);
 
 /* {"turn", "started_ms", "step", "detail", "plan"} of the thread's running turn, or JSON null. */
-json_t *conversation_progress(const Bot *bot, int64_t thread);
+json_t *conversation_progress(Conversations *conversations, int64_t thread);
 
 /* For readers that follow the store: `conversations_await` returns once the count has moved on from `seen`. */
-uint64_t conversations_changes(const Bot *bot);
-void conversations_changed(const Bot *bot);
-bool conversations_await(const Bot *bot, uint64_t seen, Wait wait);
+uint64_t conversations_changes(Conversations *conversations);
+void conversations_changed(Conversations *conversations);
+bool conversations_await(Conversations *conversations, uint64_t seen, Wait wait);
 
 /* Begins the key of a post that holds a sign-in link. */
 #define POST_PRIVATE "private-"
@@ -51,7 +53,7 @@ typedef struct {
     const json_t *buttons;
 } Post;
 
-bool post_add(const Bot *bot, const Thread *thread, const Post *post, GError **error);
+bool post_add(Conversations *conversations, const Thread *thread, const Post *post, GError **error);
 
 /* Anyone's words as a Markdown code span on one line, so that they cannot be a link or a mention. */
 char *post_format_code(const char *words, size_t limit);
@@ -60,7 +62,8 @@ char *post_format_code(const char *words, size_t limit);
 char *post_format_refusal(const GError *refusal);
 
 /* Posts the code, the reason and the next step. */
-bool post_refusal(const Bot *bot, const Thread *thread, const char *key, const GError *refusal, GError **error);
+bool post_refusal(Conversations *conversations, const Thread *thread, const char *key, const GError *refusal,
+                  GError **error);
 
 /* Rows of the `posts` table, oldest first. */
-json_t *posts_after(const Bot *bot, int64_t thread, int64_t after_id, GError **error);
+json_t *posts_after(Conversations *conversations, int64_t thread, int64_t after_id, GError **error);

@@ -4,30 +4,22 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "bot/bot.h"
+#include "bot/store/store.h"
+#include "bot/store/workspaces.h"
 
 /* What is fixed when a thread begins. */
 typedef struct {
     int64_t id;
-    char *surface; /* "slack", "terminal", "playground" or SURFACE_HIDDEN */
+    char *surface; /* "slack", "terminal" or "playground" */
     char *address; /* unique on its surface */
     char *channel; /* may be NULL */
     char *agent;
     char *requester;
     char *title;
-    char *link;      /* may be NULL */
-    char *workspace; /* 16 random hexadecimal digits: its name at the host */
-    bool coding;     /* whether the coding tier was on when it began */
+    char *link; /* may be NULL */
+    WorkspaceRef workspace;
+    bool coding; /* whether the coding tier was on when it began */
 } Thread;
-
-/* A hidden thread is Thimble's own, for work that needs a workspace and has no conversation. Its workspace takes none
- * of the threads' places, cannot push, and holds no work worth saving. */
-#define SURFACE_HIDDEN "hidden"
-
-static inline bool thread_is_hidden(const Thread *thread)
-{
-    return g_strcmp0(thread->surface, SURFACE_HIDDEN) == 0;
-}
 
 /* Begins the channel of a direct message, which only one person can read. */
 #define CHANNEL_DIRECT_PREFIX "dm:"
@@ -41,14 +33,14 @@ static inline bool thread_is_direct(const Thread *thread)
 #define MESSAGE_AWAITS_TURN "state != 'read' AND state = 'waiting' AND kind != 'instant'"
 
 /* Each fails with ERROR_NOT_FOUND if there is none. */
-Thread *thread_get(const Bot *bot, int64_t id, GError **error);
-Thread *thread_find(const Bot *bot, const char *surface, const char *address, GError **error);
-Thread *thread_of_workspace(const Bot *bot, const char *workspace, GError **error);
+Thread *thread_get(Store *store, int64_t id, GError **error);
+Thread *thread_find(Store *store, const char *surface, const char *address, GError **error);
+
 void thread_free(Thread *thread);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Thread, thread_free)
 
 /* Stores a new thread from the given fields, making up its id and its workspace's name. */
-Thread *thread_create(const Bot *bot, const Thread *fields, GError **error);
+Thread *thread_create(Store *store, const Thread *fields, GError **error);
 
 /* Leaves a note for the model, such as what a direct command did. It is read with the next message. */
-bool thread_note(const Bot *bot, int64_t thread, const char *text, GError **error);
+bool thread_note(Store *store, int64_t thread, const char *text, GError **error);

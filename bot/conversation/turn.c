@@ -14,7 +14,7 @@ static void show_progress(Turn *turn, const char *step, const char *detail, cons
 {
     g_autofree char *masked = detail ? secret_mask(detail) : NULL;
     g_autofree char *line = detail ? text_one_line(masked, MAX_DETAIL) : NULL;
-    surface_progress(turn->bot, turn->thread,
+    surface_progress(turn->conversations, turn->thread,
                      &(Progress){.turn = turn->id,
                                  .started_ms = turn->started_ms,
                                  .step = step,
@@ -45,16 +45,16 @@ bool turn_awaits_store(const Turn *turn)
 }
 
 /* Someone who may not run code must not borrow the requester's right to: their message gets a turn of its own. */
-static bool may_steer(const Turn *turn, const json_t *message)
+static bool may_steer(Config *config, const Turn *turn, const json_t *message)
 {
     const char *person = json_get_text(message, "person", "");
     return g_str_equal(json_get_text(message, "kind", ""), "words") &&
-           (g_str_equal(person, turn->requester.id) || access_check(turn->bot, person, PERMISSION_RUN_CODE, NULL));
+           (g_str_equal(person, turn->requester.id) || access_check(config, person, PERMISSION_RUN_CODE, NULL));
 }
 
-json_t *turn_take_input(Turn *turn, bool steerable, GError **error)
+json_t *turn_take_input(Store *store, Config *config, Turn *turn, bool steerable, GError **error)
 {
-    Store *store = turn->bot->store;
+
     json_auto_t *unread = store_rows(store, error,
                                      "SELECT id, kind, state, person, name AS author, text, files, context,"
                                      " kind = 'words' AND (turn IS ?2 OR state = 'waiting') AS is_request FROM messages"
@@ -65,7 +65,8 @@ json_t *turn_take_input(Turn *turn, bool steerable, GError **error)
     bool in_order = steerable;
     for (size_t i = 0; i < json_array_size(unread); i++) {
         json_t *message = json_array_get(unread, i);
-        if (g_str_equal(json_get_text(message, "state", ""), "waiting") && !(in_order &= may_steer(turn, message)))
+        if (g_str_equal(json_get_text(message, "state", ""), "waiting") &&
+            !(in_order &= may_steer(config, turn, message)))
             continue;
         if (!store_exec(store, error, "UPDATE messages SET state = 'read', turn = coalesce(turn, ?) WHERE id = ?",
                         sql_int(turn->id), sql_int(json_get_int(message, "id", 0))))
@@ -75,12 +76,19 @@ json_t *turn_take_input(Turn *turn, bool steerable, GError **error)
     return json_steal(&input);
 }
 
-void call_notice(ToolCall *call, const char *format, ...)
+static void show_step(void *turn, const char *step, const char *detail)
 {
-    va_list args;
-    va_start(args, format);
-    g_string_append_vprintf(call->notices, format, args);
-    va_end(args);
-    if (!g_str_has_suffix(call->notices->str, "\n"))
-        g_string_append_c(call->notices, '\n');
+    turn_progress(turn, step, detail);
+}
+
+Context turn_context(Turn *turn)
+{
+    return (Context){.principal = turn->requester,
+                     .agent = turn->thread->agent,
+                     .thread = turn->thread,
+                     .workspace = &turn->thread->workspace,
+                     .began_ms = turn->started_ms,
+                     .wait = turn->wait,
+                     .show_progress = show_step,
+                     .progress_data = turn};
 }

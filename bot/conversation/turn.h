@@ -1,21 +1,16 @@
-/* A turn: the work that one message starts, on a thread of its own, and one tool call within it. After a restart
+/* A turn: the work that one message starts, on a thread of its own. After a restart
  * the same turn runs again from the top, with the same id, and skips the steps that it has stored. */
 #pragma once
-#include "base/wait.h"
-#include "bot/conversation/thread.h"
+#include "bot/config/rules.h"
+#include "bot/conversation/context.h"
+#include "bot/conversation/posts.h"
 
 typedef struct {
-    char *id;
-    char *name;
-    char *email; /* may be NULL */
-} Person;
-
-typedef struct {
-    Bot *bot;
+    Conversations *conversations;
     Thread *thread;
     int64_t id;
     int64_t started_ms;
-    Person requester;        /* whose authority it has */
+    Principal requester;     /* whose authority it has */
     Wait wait;               /* ends on stop, pause, revoke or shutdown, and at turn_max_s */
     json_t *plan;            /* see Progress */
     bool knows_standard;     /* it has been told why it lacks the coding tier */
@@ -38,24 +33,7 @@ bool turn_awaits_store(const Turn *turn);
  * then the requests, which are the turn's own message and, if it is `steerable`, any that steer it.
  * [{"author": a name, or null for a note, "kind", "is_request", "text", "files", "context": [{"author", "text"}]}]
  * Call it inside the transaction that stores them in the transcript. */
-json_t *turn_take_input(Turn *turn, bool steerable, GError **error);
+json_t *turn_take_input(Store *store, Config *config, Turn *turn, bool steerable, GError **error);
 
-typedef struct {
-    Turn *turn;
-    Bot *bot;
-    const Thread *thread;
-    const char *key; /* unique in the thread and the same after a restart: a stem for post keys */
-    json_t *args;
-    bool direct;                /* a person typed it, and will read the output */
-    const char *step, *subject; /* its progress, to show again after a checkout or a wake */
-    Wait wait;
-
-    /* The result. Plain text, which the dispatcher bounds and masks; it is kept even if the call fails. */
-    GString *output;
-    GString *notices;  /* lines about what happened on the way: a checkout, a wake, a blocked host */
-    json_t *images;    /* an array of files for the model to look at */
-    bool failed;       /* it ran, and did not succeed: a command's exit status, say */
-    int64_t queued_ms; /* spent waiting for a workspace, which is not time spent running code */
-} ToolCall;
-
-void call_notice(ToolCall *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* For work that the turn does. Its progress is the turn's; the caller adds where notices go. */
+Context turn_context(Turn *turn);

@@ -1,3 +1,5 @@
-thimble_library(repos repo forge http store config conversation workspaces recipes)
+thimble_library(repos repo forge http store config conversation workspaces lanes)
 file(GLOB scripts CONFIGURE_DEPENDS scripts/*.sh)
 thimble_embed(repos repos_scripts ${scripts})
+file(GLOB recipes CONFIGURE_DEPENDS recipes/*.c)
+target_sources(repos PRIVATE ${recipes})

@@ -13,10 +13,12 @@
 enum { MAX_GITCONFIG = 4 << 20, MAX_FETCH_AGE_MS = 30000 };
 
 typedef struct {
-    ToolCall *call;
-    bool opening;    /* by open_repo, which shows the guidance itself */
-    const char *ref; /* optional */
-    Source *source;  /* NULL if there is no repository */
+    Repos *repos;
+    Context *context;
+    const char *repo; /* optional */
+    bool opening;     /* by open_repo, which shows the guidance itself */
+    const char *ref;  /* optional */
+    Source *source;   /* NULL if there is no repository */
     json_t *row;
     bool made; /* the checkout is new */
 } Entry;
@@ -37,15 +39,15 @@ static bool set_row(Entry *entry, json_t *row)
 
 static bool open_named(Entry *entry, const char *name, GError **error)
 {
-    ToolCall *call = entry->call;
-    entry->source = source_open(call->bot, call->thread, name, false, call->wait, error);
-    return entry->source && set_row(entry, working_copy_find(call, entry->source->grant->name, error));
+    Context *context = entry->context;
+    entry->source = source_open(entry->repos, context->agent, name, false, context->wait, error);
+    return entry->source && set_row(entry, working_copy_find(entry->repos, context, entry->source->grant->name, error));
 }
 
 static bool choose(Entry *entry, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autofree char *name = working_copy_choose(entry->call, &cause);
+    g_autofree char *name = working_copy_choose(entry->repos, entry->context, entry->repo, &cause);
     if (name)
         return open_named(entry, name, error);
     return (!entry->opening && error_is(cause, ERROR_REPO_NOT_CHOSEN)) || fail_take(error, &cause);
@@ -54,7 +56,7 @@ static bool choose(Entry *entry, GError **error)
 /* A thread's first checkout must have what was pushed before it asked, so any fetch since then will do. */
 static double tolerable_age_s(const Entry *entry)
 {
-    int64_t waited_ms = now_ms() - entry->call->turn->started_ms - 1;
+    int64_t waited_ms = now_ms() - entry->context->began_ms - 1;
     return json_is_null(entry->row) && !entry->ref ? (double)CLAMP(waited_ms, 0, MAX_FETCH_AGE_MS) / 1000 : 0;
 }
 
@@ -63,77 +65,79 @@ static bool refresh(Entry *entry, GError **error)
 {
     if (entry->source->refs)
         return true;
-    turn_progress(entry->call->turn, "Fetching", entry->source->grant->name);
-    return source_refresh(entry->source, tolerable_age_s(entry), entry->call->wait, error) &&
-           set_row(entry, working_copy_plan(entry->call, entry->source, entry->ref, error));
+    context_progress(entry->context, "Fetching", entry->source->grant->name);
+    return source_refresh(entry->source, tolerable_age_s(entry), entry->context->wait, error) &&
+           set_row(entry, working_copy_plan(entry->context, entry->source, entry->ref, error));
 }
 
 static bool make_if_missing(Entry *entry, GError **error)
 {
     bool exists = false;
-    if (!working_copy_exists(entry->call, entry->row, &exists, error))
+    if (!working_copy_exists(entry->repos, entry->context, entry->row, &exists, error))
         return false;
     entry->made = !exists;
     if (exists)
         return true;
     if (!refresh(entry, error))
         return false;
-    turn_progress(entry->call->turn, "Checking out", entry->source->grant->name);
-    return working_copy_make(entry->call, entry->source, entry->row, entry->ref, error);
+    context_progress(entry->context, "Checking out", entry->source->grant->name);
+    return working_copy_make(entry->context, entry->source, entry->row, entry->ref, error);
 }
 
 /* A repository that cannot be checked out now keeps its saved work on the disk until it can. */
 static bool restore_others(const Entry *entry, GError **error)
 {
-    ToolCall *call = entry->call;
-    json_auto_t *rows = store_rows(call->bot->store, error, "SELECT repo FROM checkouts WHERE thread = ? AND repo != ?",
-                                   sql_int(call->thread->id), sql_text(json_get_text(entry->row, "repo", "")));
+    Context *context = entry->context;
+    json_auto_t *rows =
+        store_rows(entry->repos->store, error, "SELECT repo FROM checkouts WHERE workspace = ? AND repo != ?",
+                   sql_int(context->workspace->id), sql_text(json_get_text(entry->row, "repo", "")));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const char *name = json_get_text(json_array_get(rows, i), "repo", "");
-        g_auto(Entry) other = {.call = call};
+        g_auto(Entry) other = {.repos = entry->repos, .context = context};
         g_autoptr(GError) cause = NULL;
         if (!open_named(&other, name, &cause) || !make_if_missing(&other, &cause))
-            call_notice(call, "%s was not checked out again: %s", name, cause->message);
+            context_notice(context, "%s was not checked out again: %s", name, cause->message);
     }
-    return rows && wait_check(call->wait, error);
+    return rows && wait_check(context->wait, error);
 }
 
-static char *read_gitconfig(const ToolCall *call, GError **error)
+static char *read_gitconfig(Repos *repos, const Context *context, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) content =
-        guest_read_file(call->bot, call->thread, HOME_STATE "/gitconfig", MAX_GITCONFIG, call->wait, &cause);
+    g_autoptr(GBytes) content = guest_read_file(repos->workspaces, context->workspace, HOME_STATE "/gitconfig",
+                                                MAX_GITCONFIG, context->wait, &cause);
     if (content)
         return text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
     return error_is(cause, ERROR_NOT_FOUND) ? g_strdup("") : or_null(fail_take(error, &cause));
 }
 
 /* The first time, git must also be told to read it. */
-static bool write_gitconfig(const ToolCall *call, const char *text, bool replaces, GError **error)
+static bool write_gitconfig(Repos *repos, const Context *context, const char *text, bool replaces, GError **error)
 {
     g_autoptr(GBytes) content = g_bytes_new(text, strlen(text));
     if (replaces)
-        return guest_write_file(call->bot, call->thread, HOME_STATE "/gitconfig", content, call->wait, error);
+        return guest_write_file(repos->workspaces, context->workspace, HOME_STATE "/gitconfig", content, context->wait,
+                                error);
     Script script = {"configure.sh", .input = text};
-    json_auto_t *result = script_run(call->bot, call->thread, &script, call->wait, error);
+    json_auto_t *result = script_run(repos, context->workspace, &script, context->wait, error);
     return result != NULL;
 }
 
 /* The configuration is written after saved work is unpacked, so a disk that has it has the work too. */
-static bool furnish_disk(ToolCall *call, bool *unpacked, GError **error)
+static bool furnish_disk(Repos *repos, Context *context, bool *unpacked, GError **error)
 {
-    g_autofree char *present = read_gitconfig(call, error);
-    g_autofree char *wanted = gitconfig_text(call);
-    if (!present || !saved_mark_dirty(call->bot, call->thread, error))
+    g_autofree char *present = read_gitconfig(repos, context, error);
+    g_autofree char *wanted = gitconfig_text(repos, context);
+    if (!present || !saved_mark_dirty(repos, context->workspace, error))
         return false;
     bool is_new_disk = strncmp(present, wanted, strcspn(wanted, "\n")) != 0;
-    if (is_new_disk && !saved_unpack(call, unpacked, error))
+    if (is_new_disk && !saved_unpack(repos, context, unpacked, error))
         return false;
-    if (!g_str_equal(present, wanted) && !write_gitconfig(call, wanted, *present != '\0', error))
+    if (!g_str_equal(present, wanted) && !write_gitconfig(repos, context, wanted, *present != '\0', error))
         return fail_prefix(error, "configuring git");
     /* Another machine may be lost before the work is saved again. */
-    if (*unpacked && !workspace_is_remote(call->bot, call->thread))
-        saved_discard(call->bot, call->thread);
+    if (*unpacked && !workspace_is_remote(repos->workspaces, context->workspace))
+        saved_discard(repos, context->workspace);
     return true;
 }
 
@@ -146,58 +150,58 @@ static WorkspaceSeed seed_of(const Entry *entry)
 static void wake_early(void *data)
 {
     const Entry *entry = data;
-    const ToolCall *call = entry->call;
-    workspace_wake_early(call->bot, call->thread, seed_of(entry), call->wait);
+    const Context *context = entry->context;
+    workspace_wake_early(entry->repos->workspaces, context->workspace, seed_of(entry), context->wait);
 }
 
 /* Neither needs the other, once the mirror exists. */
 static bool refresh_while_waking(Entry *entry, GError **error)
 {
-    const ToolCall *call = entry->call;
-    bool may_overlap = source_was_fetched(entry->source) && !thread_is_hidden(call->thread) &&
+    const Context *context = entry->context;
+    bool may_overlap = source_was_fetched(entry->source) && context->workspace->owner == OWNER_THREAD &&
                        g_file_test(entry->source->folder, G_FILE_TEST_IS_DIR);
     Task *waking = may_overlap ? task_start(wake_early, entry, NULL) : NULL;
     bool refreshed = refresh(entry, error);
     task_join(waking);
     if (waking && !refreshed)
-        workspace_undo_early(call->bot, call->thread);
+        workspace_undo_early(entry->repos->workspaces, context->workspace);
     return refreshed;
 }
 
 static bool wake(Entry *entry, GError **error)
 {
-    ToolCall *call = entry->call;
+    Context *context = entry->context;
     const Source *source = entry->source;
     bool has_mirror = source && g_str_equal(json_get_text(entry->row, "mirror", ""), source->mirror) &&
                       g_file_test(source->folder, G_FILE_TEST_IS_DIR);
     WorkspaceWake how = WORKSPACE_WAS_AWAKE;
     if ((source && (!has_mirror || entry->ref) && !refresh_while_waking(entry, error)) ||
-        !workspace_wake(call, seed_of(entry), &how, error))
+        !workspace_wake(entry->repos->workspaces, context, seed_of(entry), &how, error))
         return false;
     bool unpacked = false;
     return (how == WORKSPACE_WAS_AWAKE ||
-            store_exec(call->bot->store, error,
-                       "UPDATE checkouts SET state = 'asleep' WHERE thread = ? AND state = 'ready'",
-                       sql_int(call->thread->id))) &&
-           furnish_disk(call, &unpacked, error) && (!unpacked || restore_others(entry, error));
+            store_exec(entry->repos->store, error,
+                       "UPDATE checkouts SET state = 'asleep' WHERE workspace = ? AND state = 'ready'",
+                       sql_int(context->workspace->id))) &&
+           furnish_disk(entry->repos, context, &unpacked, error) && (!unpacked || restore_others(entry, error));
 }
 
 static bool bring_into_place(Entry *entry, GError **error)
 {
-    ToolCall *call = entry->call;
-    if (!make_if_missing(entry, error) || !move_on_if_ended(call, entry->source, entry->row, true, error) ||
-        (!entry->made && entry->ref && !working_copy_switch(call, entry->source, entry->row, entry->ref, error)))
+    Context *context = entry->context;
+    if (!make_if_missing(entry, error) || !move_on_if_ended(context, entry->source, entry->row, true, error) ||
+        (!entry->made && entry->ref && !working_copy_switch(context, entry->source, entry->row, entry->ref, error)))
         return false;
-    if (entry->made && !entry->opening && !call->direct)
-        working_copy_guidance(call, entry->row, call->notices);
-    if (entry->opening && !working_copy_make_current(call, entry->source->grant->name, error))
+    if (entry->made && !entry->opening && !context->direct && context->notices)
+        working_copy_guidance(entry->repos, context, entry->row, context->notices);
+    if (entry->opening && !working_copy_make_current(entry->repos, context, entry->source->grant->name, error))
         return false;
-    return set_row(entry, working_copy_find(call, entry->source->grant->name, error));
+    return set_row(entry, working_copy_find(entry->repos, context, entry->source->grant->name, error));
 }
 
 static Checkout *prepare(Entry *entry, GError **error)
 {
-    ToolCall *call = entry->call;
+    Context *context = entry->context;
     const json_t *row = entry->row;
     g_autoptr(Checkout) checkout = g_new0(Checkout, 1);
     checkout->grant = g_steal_pointer(&entry->source->grant);
@@ -209,12 +213,12 @@ static Checkout *prepare(Entry *entry, GError **error)
     /* What `start` leaves on a disk, such as a server's lock file, must not be copied to every thread. */
     RecipeDue due = {.advice = entry->made || g_str_equal(state, "new"),
                      .setup = g_str_equal(state, "new"),
-                     .start = !g_str_equal(state, "ready") && call->thread->id != BUILDER_THREAD};
-    if (!recipe_prepare(call, checkout, due, error))
+                     .start = !g_str_equal(state, "ready") && context->workspace->owner != OWNER_BASE};
+    if (!recipe_prepare(entry->repos, context, checkout, due, error))
         return NULL;
     if (!g_str_equal(state, "ready") &&
-        !store_exec(call->bot->store, error, "UPDATE checkouts SET state = 'ready' WHERE thread = ? AND repo = ?",
-                    sql_int(call->thread->id), sql_text(checkout->grant->name)))
+        !store_exec(entry->repos->store, error, "UPDATE checkouts SET state = 'ready' WHERE workspace = ? AND repo = ?",
+                    sql_int(context->workspace->id), sql_text(checkout->grant->name)))
         return NULL;
     return g_steal_pointer(&checkout);
 }
@@ -231,54 +235,56 @@ static Checkout *enter(Entry *entry, GError **error)
 {
     if (!choose(entry, error) || !wake(entry, error) || (entry->source && !bring_into_place(entry, error)))
         return NULL;
-    if (saved_has_offers(entry->call->bot, entry->call->thread) &&
-        !(restore_others(entry, error) && saved_offer(entry->call, error)))
+    if (saved_has_offers(entry->repos, entry->context->workspace) &&
+        !(restore_others(entry, error) && saved_offer(entry->repos, entry->context, error)))
         return NULL;
     Checkout *checkout = entry->source ? prepare(entry, error) : without_repository();
     /* Waking, checking out and setting up have each shown their own step. */
     if (checkout)
-        turn_progress(entry->call->turn, entry->call->step, entry->call->subject);
+        context_progress(entry->context, entry->context->step, entry->context->subject);
     return checkout;
 }
 
-Checkout *checkout_enter(ToolCall *call, GError **error)
+Checkout *checkout_enter(Repos *repos, Context *context, const char *repo, GError **error)
 {
-    g_auto(Entry) entry = {.call = call};
+    g_auto(Entry) entry = {.repos = repos, .context = context, .repo = repo};
     return enter(&entry, error);
 }
 
-Checkout *checkout_open(ToolCall *call, const char *ref, GError **error)
+Checkout *checkout_open(Repos *repos, Context *context, const char *repo, const char *ref, GString *out, GError **error)
 {
-    g_auto(Entry) entry = {.call = call, .opening = true, .ref = text_is_empty(ref) ? NULL : ref};
+    g_auto(Entry) entry = {
+        .repos = repos, .context = context, .repo = repo, .opening = true, .ref = text_is_empty(ref) ? NULL : ref};
     g_autoptr(Checkout) checkout = enter(&entry, error);
     if (!checkout)
         return NULL;
     g_assert(checkout->grant);
-    g_string_append_printf(call->output, "%s is open at `%s`. This thread's branch is `%s`, from `%s`.%s\n",
+    g_string_append_printf(out, "%s is open at `%s`. This thread's branch is `%s`, from `%s`.%s\n",
                            checkout->grant->name, checkout->directory, checkout->branch, checkout->base,
                            checkout->grant->write ? "" : " The grant is read-only, so nothing can be pushed.");
-    if (!call->direct)
-        working_copy_guidance(call, entry.row, call->output);
+    if (!context->direct)
+        working_copy_guidance(repos, context, entry.row, out);
     return g_steal_pointer(&checkout);
 }
 
-void checkout_anticipate(ToolCall *call, bool may_create)
+void checkout_anticipate(Repos *repos, Context *context, bool may_create)
 {
-    g_auto(Entry) entry = {.call = call};
+    g_auto(Entry) entry = {.repos = repos, .context = context};
     if (!choose(&entry, NULL) || !entry.source || !g_file_test(entry.source->folder, G_FILE_TEST_IS_DIR))
         return;
-    if (may_create && !source_was_fetched(entry.source) && !source_refresh(entry.source, 0, call->wait, NULL))
+    if (may_create && !source_was_fetched(entry.source) && !source_refresh(entry.source, 0, context->wait, NULL))
         return;
-    workspace_wake_early(call->bot, call->thread, may_create ? seed_of(&entry) : (WorkspaceSeed){0}, call->wait);
+    workspace_wake_early(repos->workspaces, context->workspace, may_create ? seed_of(&entry) : (WorkspaceSeed){0},
+                         context->wait);
     if (may_create)
-        source_refresh(entry.source, tolerable_age_s(&entry), call->wait, NULL);
+        source_refresh(entry.source, tolerable_age_s(&entry), context->wait, NULL);
 }
 
-char *checkout_unbind(ToolCall *call, const Checkout *checkout, GError **error)
+char *checkout_unbind(Repos *repos, Context *context, const Checkout *checkout, GError **error)
 {
     const char *args[] = {checkout->grant->name, checkout->default_branch, checkout->branch, NULL};
     Script script = {"unbind.sh", args, .directory = checkout->directory};
-    json_auto_t *result = script_run(call->bot, call->thread, &script, call->wait, error);
+    json_auto_t *result = script_run(repos, context->workspace, &script, context->wait, error);
     if (!result)
         return NULL;
     const char *commit = script_fact(result, "commit");

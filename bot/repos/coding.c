@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/repos/repos.h"
+#include "bot/repos/state.h"
 #include "bot/store/store.h"
 
 #define REQUESTED "sandbox_requested"
@@ -34,43 +35,43 @@ CodingStatus coding_status_of(CodingFacts facts)
     return facts.usable_grant ? CODING_ON : CODING_SETUP_REQUIRED;
 }
 
-static bool has_usable_grant(Bot *bot)
+static bool has_usable_grant(Repos *repos)
 {
-    json_auto_t *grants = grants_list(bot, NULL);
+    json_auto_t *grants = grants_list(repos->config, NULL);
     for (size_t i = 0; i < json_array_size(grants); i++)
         if (json_get_text(json_array_get(grants, i), "url", NULL))
             return true;
-    g_autoptr(Forge) forge = json_array_size(grants) > 0 ? repos_forge(bot, NULL) : NULL;
+    g_autoptr(Forge) forge = json_array_size(grants) > 0 ? repos_forge(repos, NULL) : NULL;
     return forge != NULL;
 }
 
 /* Reads a switch, and clears it if it no longer `applies`. */
-static bool read_switch(Bot *bot, const char *name, bool applies, bool *on, GError **error)
+static bool read_switch(Repos *repos, const char *name, bool applies, bool *on, GError **error)
 {
-    json_auto_t *saved = store_fact(bot->store, name, error);
+    json_auto_t *saved = store_fact(repos->store, name, error);
     *on = applies && json_is_true(saved);
-    return saved && (applies || !json_is_true(saved) || store_set_fact(bot->store, name, NULL, error));
+    return saved && (applies || !json_is_true(saved) || store_set_fact(repos->store, name, NULL, error));
 }
 
-static json_t *gather_facts(Bot *bot, bool fresh, CodingFacts *facts, Wait wait, GError **error)
+static json_t *gather_facts(Repos *repos, bool fresh, CodingFacts *facts, Wait wait, GError **error)
 {
-    json_auto_t *probe = workspaces_probe(bot, fresh, wait, error);
+    json_auto_t *probe = workspaces_probe(repos->workspaces, fresh, wait, error);
     if (!probe)
         return NULL;
     *facts = (CodingFacts){.supported = json_get_bool(probe, "supported", false),
                            .installed = json_is_object(json_object_get(probe, "installation")),
-                           .usable_grant = has_usable_grant(bot)};
+                           .usable_grant = has_usable_grant(repos)};
     /* An install answers the request; and a saved On goes with the install, so a later one cannot switch itself on. */
-    if (!read_switch(bot, REQUESTED, !facts->installed, &facts->requested, error) ||
-        !read_switch(bot, ENABLED, facts->installed || !facts->supported, &facts->enabled, error))
+    if (!read_switch(repos, REQUESTED, !facts->installed, &facts->requested, error) ||
+        !read_switch(repos, ENABLED, facts->installed || !facts->supported, &facts->enabled, error))
         return NULL;
     return json_deep_copy(probe);
 }
 
-json_t *coding_describe(Bot *bot, bool fresh, Wait wait, GError **error)
+json_t *coding_describe(Repos *repos, bool fresh, Wait wait, GError **error)
 {
     CodingFacts facts;
-    json_t *probe = gather_facts(bot, fresh, &facts, wait, error);
+    json_t *probe = gather_facts(repos, fresh, &facts, wait, error);
     if (!probe)
         return NULL;
     CodingStatus status = coding_status_of(facts);
@@ -92,36 +93,36 @@ static bool fail_status(CodingFacts facts, const json_t *probe, GError **error)
                 statuses[status].label, statuses[status].next);
 }
 
-bool coding_check_on(Bot *bot, Wait wait, GError **error)
+bool coding_check_on(Repos *repos, Wait wait, GError **error)
 {
     CodingFacts facts;
-    json_auto_t *probe = gather_facts(bot, false, &facts, wait, error);
+    json_auto_t *probe = gather_facts(repos, false, &facts, wait, error);
     return probe && (coding_status_of(facts) == CODING_ON || fail_status(facts, probe, error));
 }
 
-bool coding_request(Bot *bot, Wait wait, GError **error)
+bool coding_request(Repos *repos, Wait wait, GError **error)
 {
     CodingFacts facts;
-    json_auto_t *probe = gather_facts(bot, false, &facts, wait, error);
+    json_auto_t *probe = gather_facts(repos, false, &facts, wait, error);
     if (!probe)
         return false;
     if (!facts.supported)
         return fail_status(facts, probe, error);
     if (!facts.installed)
-        return store_set_fact(bot->store, REQUESTED, json_true(), error);
+        return store_set_fact(repos->store, REQUESTED, json_true(), error);
     return fail(error, ERROR_CONFLICT, "the coding sandbox is already installed" NEXT_STEP "%s",
                 statuses[coding_status_of(facts)].next);
 }
 
-bool coding_cancel(Bot *bot, GError **error)
+bool coding_cancel(Repos *repos, GError **error)
 {
-    return coding_disable(bot, error) && store_set_fact(bot->store, REQUESTED, NULL, error);
+    return coding_disable(repos, error) && store_set_fact(repos->store, REQUESTED, NULL, error);
 }
 
-bool coding_enable(Bot *bot, bool confirmed_ready, Wait wait, GError **error)
+bool coding_enable(Repos *repos, bool confirmed_ready, Wait wait, GError **error)
 {
     CodingFacts facts;
-    json_auto_t *probe = gather_facts(bot, false, &facts, wait, error);
+    json_auto_t *probe = gather_facts(repos, false, &facts, wait, error);
     if (!probe)
         return false;
     if (!facts.supported || !facts.installed)
@@ -136,13 +137,13 @@ bool coding_enable(Bot *bot, bool confirmed_ready, Wait wait, GError **error)
         return fail(error, ERROR_NOT_CONFIGURED, "there is no usable grant" NEXT_STEP "%s",
                     statuses[CODING_SETUP_REQUIRED].next);
     }
-    return store_set_fact(bot->store, ENABLED, json_true(), error);
+    return store_set_fact(repos->store, ENABLED, json_true(), error);
 }
 
-bool coding_disable(Bot *bot, GError **error)
+bool coding_disable(Repos *repos, GError **error)
 {
-    if (!store_set_fact(bot->store, ENABLED, NULL, error))
+    if (!store_set_fact(repos->store, ENABLED, NULL, error))
         return false;
-    workspace_sleep(bot, NULL);
+    workspace_sleep(repos->workspaces, NULL);
     return true;
 }

@@ -3,7 +3,7 @@
 #include <jansson.h>
 
 #include "base/wait.h"
-#include "bot/bot.h"
+#include "bot/repos/repos.h"
 
 /* In the order in which they are tried. */
 typedef enum {
@@ -23,12 +23,12 @@ CodingStatus coding_status_of(CodingFacts facts);
 
 /* What workspaces_probe gives, and {"status": the label, "code", "next", "installed", "requested", "enabled",
  * "usable_grant"}. `fresh` probes the machine again. */
-json_t *coding_describe(Bot *bot, bool fresh, Wait wait, GError **error);
+json_t *coding_describe(Repos *repos, bool fresh, Wait wait, GError **error);
 
 /* Fails, with the reason and the next step, unless the status is On. */
-bool coding_check_on(Bot *bot, Wait wait, GError **error);
+bool coding_check_on(Repos *repos, Wait wait, GError **error);
 
-bool coding_request(Bot *bot, Wait wait, GError **error);
-bool coding_cancel(Bot *bot, GError **error);
-bool coding_enable(Bot *bot, bool confirmed_ready, Wait wait, GError **error);
-bool coding_disable(Bot *bot, GError **error);
+bool coding_request(Repos *repos, Wait wait, GError **error);
+bool coding_cancel(Repos *repos, GError **error);
+bool coding_enable(Repos *repos, bool confirmed_ready, Wait wait, GError **error);
+bool coding_disable(Repos *repos, GError **error);

@@ -9,19 +9,20 @@ enum { DRAFT_MAX_FILE = 4 << 20, DRAFT_MAX_FILES = 100 };
 
 /* The repository that the call's `repo` names, else the one opened last, else the default. With `ref`, as it is
  * there; otherwise as the thread has it: its branch or else its base, with its unpushed changes. */
-Tree *draft_enter(ToolCall *call, const char *ref, GError **error);
+Tree *draft_enter(Repos *repos, Context *context, const char *repo, const char *ref, GError **error);
 
 /* Makes the repository the thread's current one, starting from `ref` if given, and describes it in the output. */
-bool draft_open(ToolCall *call, const char *ref, bool discard, GError **error);
+bool draft_open(Repos *repos, Context *context, const char *repo, const char *ref, bool discard, GString *out,
+                GError **error);
 
 /* The path within the repository, or NULL if it lies outside. /workspace/NAME/... means what it does in a workspace. */
 char *draft_path(const Tree *tree, const char *named);
 
 /* `content` NULL removes the file. */
-bool draft_change(ToolCall *call, Tree *tree, const char *path, GBytes *content, GError **error);
+bool draft_change(Context *context, Tree *tree, const char *path, GBytes *content, GError **error);
 
 /* Commits the changes and pushes the thread's branch, and says so in the output. `message` may be NULL. */
-bool draft_push(ToolCall *call, Tree *tree, const char *message, GError **error);
+bool draft_push(Context *context, Tree *tree, const char *message, GString *out, GError **error);
 
 /* Fails with ERROR_CONFLICT while the thread has such changes, which a workspace would not see. */
-bool draft_check_none(Bot *bot, const Thread *thread, GError **error);
+bool draft_check_none(Repos *repos, const Thread *thread, GError **error);

@@ -37,25 +37,25 @@ static void append_value(GString *config, const char *key, const char *value)
     g_string_append(config, "\"\n");
 }
 
-static char *forge_address(Bot *bot)
+static char *forge_address(Repos *repos)
 {
-    g_autoptr(Forge) forge = repos_forge(bot, NULL);
-    g_autoptr(Secret) url = forge ? NULL : connection_get(bot->connections, "THIMBLE_FORGE_URL");
+    g_autoptr(Forge) forge = repos_forge(repos, NULL);
+    g_autoptr(Secret) url = forge ? NULL : connection_get(repos->connections, "THIMBLE_FORGE_URL");
     char *address = g_strdup(forge ? forge_url(forge) : url ?: "https://github.com");
     if (g_str_has_suffix(address, "/"))
         address[strlen(address) - 1] = '\0';
     return address;
 }
 
-char *gitconfig_origin(Bot *bot, const Grant *grant)
+char *gitconfig_origin(Repos *repos, const Grant *grant)
 {
-    g_autofree char *forge = grant->url ? NULL : forge_address(bot);
+    g_autofree char *forge = grant->url ? NULL : forge_address(repos);
     return forge ? g_strdup_printf("%s/%s.git", forge, grant->name) : g_strdup_printf("thimble::%s.git", grant->name);
 }
 
-static void append_forge_rewrites(GString *config, Bot *bot)
+static void append_forge_rewrites(GString *config, Repos *repos)
 {
-    g_autofree char *address = forge_address(bot);
+    g_autofree char *address = forge_address(repos);
     g_autofree char *prefix = g_strconcat(address, "/", NULL);
     g_autoptr(Url) url = url_parse(address, NULL);
     g_string_append(config, "[url \"thimble::\"]\n");
@@ -66,9 +66,9 @@ static void append_forge_rewrites(GString *config, Bot *bot)
     }
 }
 
-static void append_grant_rewrites(GString *config, Bot *bot, const char *agent)
+static void append_grant_rewrites(GString *config, Repos *repos, const char *agent)
 {
-    json_auto_t *grants = grants_list(bot, agent);
+    json_auto_t *grants = grants_list(repos->config, agent);
     for (size_t i = 0; i < json_array_size(grants); i++) {
         const json_t *grant = json_array_get(grants, i);
         const char *url = json_get_text(grant, "url", NULL);
@@ -83,10 +83,9 @@ static void append_grant_rewrites(GString *config, Bot *bot, const char *agent)
 }
 
 /* A forge that is down must not slow every tool call. */
-static json_t *identity_at_forge(Bot *bot, Wait wait)
+static json_t *identity_at_forge(Repos *repos, Wait wait)
 {
-    Repos *repos = bot->repos;
-    g_autoptr(Forge) forge = repos_forge(bot, NULL);
+    g_autoptr(Forge) forge = repos_forge(repos, NULL);
     pthread_mutex_lock(&repos->lock);
     bool failed_lately = now_ms() - repos->identity_failed_ms < IDENTITY_RETRY_MS;
     pthread_mutex_unlock(&repos->lock);
@@ -99,9 +98,9 @@ static json_t *identity_at_forge(Bot *bot, Wait wait)
     return identity;
 }
 
-json_t *gitconfig_identity(Bot *bot, Wait wait)
+json_t *gitconfig_identity(Repos *repos, Wait wait)
 {
-    json_auto_t *known = identity_at_forge(bot, wait);
+    json_auto_t *known = identity_at_forge(repos, wait);
     return json_pack("{s:s, s:s}", "name", json_get_text(known, "name", "Thimble"), "email",
                      json_get_text(known, "email", "thimble@localhost"));
 }
@@ -113,25 +112,25 @@ static char *trailer_part(const char *text)
 }
 
 /* A forge links a co-author by address, so someone without one is named under another word. */
-char *gitconfig_credit(const Person *person)
+char *gitconfig_credit(const Principal *person)
 {
     g_autofree char *name = trailer_part(text_is_empty(person->name) ? person->id : person->name);
     g_autofree char *email = trailer_part(person->email ?: "");
     return *email ? g_strdup_printf("Co-authored-by: %s <%s>", name, email) : g_strdup_printf("Requested-by: %s", name);
 }
 
-char *gitconfig_text(const ToolCall *call)
+char *gitconfig_text(Repos *repos, const Context *context)
 {
     GString *config = g_string_new(NULL);
-    json_auto_t *identity = gitconfig_identity(call->bot, call->wait);
-    g_autofree char *trailer = gitconfig_credit(&call->turn->requester);
-    g_string_append_printf(config, "# Written by Thimble for workspace %s\n%s[user]\n", call->thread->workspace,
+    json_auto_t *identity = gitconfig_identity(repos, context->wait);
+    g_autofree char *trailer = gitconfig_credit(&context->principal);
+    g_string_append_printf(config, "# Written by Thimble for workspace %s\n%s[user]\n", context->workspace->name,
                            fixed_part);
     append_value(config, "name", json_get_text(identity, "name", ""));
     append_value(config, "email", json_get_text(identity, "email", ""));
     g_string_append(config, "[thimble]\n");
     append_value(config, "credit", trailer);
-    append_forge_rewrites(config, call->bot);
-    append_grant_rewrites(config, call->bot, call->thread->agent);
+    append_forge_rewrites(config, repos);
+    append_grant_rewrites(config, repos, context->agent);
     return g_string_free(config, FALSE);
 }

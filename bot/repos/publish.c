@@ -9,48 +9,49 @@
 
 enum { MAX_MESSAGE = 60000 };
 
-static Source *open_for_writing(const ToolCall *call, const Checkout *checkout, GError **error)
+static Source *open_for_writing(Repos *repos, const Context *context, const Checkout *checkout, GError **error)
 {
     if (checkout->grant)
-        return source_open(call->bot, call->thread, checkout->grant->name, true, call->wait, error);
+        return source_open(repos, context->agent, checkout->grant->name, true, context->wait, error);
     /* Its refusal lists the choices. */
-    g_autofree char *chosen = grant_default_repo(call->bot, call->thread->agent, call->thread->channel, error);
+    g_autofree char *chosen = grant_default_repo(repos->config, context->agent, context_channel(context), error);
     return or_null(chosen && fail(error, ERROR_REPO_NOT_CHOSEN, "no repository is open in this thread"));
 }
 
-static bool move_to_branch(const ToolCall *call, Checkout *checkout, const char *branch, GError **error)
+static bool move_to_branch(Repos *repos, const Context *context, Checkout *checkout, const char *branch, GError **error)
 {
     char *name = g_strdup(branch);
     g_free(checkout->branch);
     checkout->branch = name;
-    return store_exec(call->bot->store, error,
-                      "UPDATE checkouts SET branch = ?, base = ? WHERE thread = ? AND repo = ?", sql_text(name),
-                      sql_text(checkout->base), sql_int(call->thread->id), sql_text(checkout->grant->name));
+    return store_exec(repos->store, error, "UPDATE checkouts SET branch = ?, base = ? WHERE workspace = ? AND repo = ?",
+                      sql_text(name), sql_text(checkout->base), sql_int(context->workspace->id),
+                      sql_text(checkout->grant->name));
 }
 
 /* A forge makes the first branch of an empty repository its default, and that puts it out of reach. */
-static bool leave_default_branch(ToolCall *call, const Source *source, Checkout *checkout, GError **error)
+static bool leave_default_branch(Context *context, const Source *source, Checkout *checkout, GString *out,
+                                 GError **error)
 {
     if (!g_str_equal(checkout->branch, source->default_branch))
         return true;
-    g_autofree char *branch = working_copy_new_branch(call->thread, source);
-    g_string_append_printf(call->output, "`%s` has become the default branch, so the work goes on in a new one.\n",
+    g_autofree char *branch = working_copy_new_branch(context, source);
+    g_string_append_printf(out, "`%s` has become the default branch, so the work goes on in a new one.\n",
                            checkout->branch);
     g_free(checkout->base);
     checkout->base = g_strdup(source->default_branch);
-    return move_to_branch(call, checkout, branch, error);
+    return move_to_branch(source->repos, context, checkout, branch, error);
 }
 
-static json_t *run_push_script(ToolCall *call, const Source *source, const Checkout *checkout, const char *message,
+static json_t *run_push_script(Context *context, const Source *source, const Checkout *checkout, const char *message,
                                CommitPolicy policy, GError **error)
 {
     json_auto_t *record = push_branch_record(source, checkout->branch, error);
     if (!record)
         return NULL;
-    g_autofree char *text = working_copy_commit_message(call, message);
+    g_autofree char *text = working_copy_commit_message(context, message);
     /* The gate would refuse it for good. A restore leaves this, if the first push came after the backup. */
     bool is_taken = source_tip(source, checkout->branch) && !json_get_text(record, "pushed", NULL);
-    g_autofree char *instead = is_taken ? working_copy_new_branch(call->thread, source) : g_strdup("");
+    g_autofree char *instead = is_taken ? working_copy_new_branch(context, source) : g_strdup("");
     const char *args[] = {checkout->branch,
                           checkout->base,
                           source->default_branch,
@@ -59,19 +60,20 @@ static json_t *run_push_script(ToolCall *call, const Source *source, const Check
                           instead,
                           NULL};
     Script script = {"push.sh", args, checkout->directory, checkout->env, text};
-    return script_run(call->bot, call->thread, &script, call->wait, error);
+    return script_run(source->repos, context->workspace, &script, context->wait, error);
 }
 
-bool checkout_push(ToolCall *call, Checkout *checkout, const char *message, CommitPolicy policy, GError **error)
+bool checkout_push(Repos *repos, Context *context, Checkout *checkout, const char *message, CommitPolicy policy,
+                   GString *out, GError **error)
 {
     if (message && strlen(message) > MAX_MESSAGE)
         return fail(error, ERROR_TOO_LARGE, "a commit message may have at most %d bytes", MAX_MESSAGE);
-    g_autoptr(Source) source = open_for_writing(call, checkout, error);
-    if (!source || !source_refresh(source, 0, call->wait, error) ||
-        !leave_default_branch(call, source, checkout, error))
+    g_autoptr(Source) source = open_for_writing(repos, context, checkout, error);
+    if (!source || !source_refresh(source, 0, context->wait, error) ||
+        !leave_default_branch(context, source, checkout, out, error))
         return false;
-    json_auto_t *result = run_push_script(call, source, checkout, message, policy, error);
-    script_repeat(result, call->output);
+    json_auto_t *result = run_push_script(context, source, checkout, message, policy, error);
+    script_repeat(result, out);
     if (!result)
         return false;
     const char *branch = script_fact(result, "branch") ?: "";
@@ -79,14 +81,13 @@ bool checkout_push(ToolCall *call, Checkout *checkout, const char *message, Comm
     if (!record)
         return false;
     const char *commit = json_get_text(record, "pushed", NULL);
-    if (!commit || json_get_int(record, "thread", 0) != call->thread->id)
+    if (!commit || json_get_int(record, "thread", 0) != context->thread->id)
         return fail(error, ERROR_FAILED, "git reported a push, but none has passed the gate; check `git remote -v`");
     if (g_strcmp0(commit, script_fact(result, "commit")) != 0 || g_strcmp0(commit, source_tip(source, branch)) == 0)
-        g_string_append_printf(call->output, "Nothing new to push: `%s` of %s is up to date.\n", branch,
-                               checkout->grant->name);
+        g_string_append_printf(out, "Nothing new to push: `%s` of %s is up to date.\n", branch, checkout->grant->name);
     else
-        g_string_append_printf(call->output, "Pushed `%.12s` to `%s` of %s.\n", commit, branch, checkout->grant->name);
-    return g_str_equal(branch, checkout->branch) || move_to_branch(call, checkout, branch, error);
+        g_string_append_printf(out, "Pushed `%.12s` to `%s` of %s.\n", commit, branch, checkout->grant->name);
+    return g_str_equal(branch, checkout->branch) || move_to_branch(repos, context, checkout, branch, error);
 }
 
 static bool check_pull(const Source *source, const ForgePull *pull, GError **error)
@@ -108,23 +109,23 @@ static bool check_pull(const Source *source, const ForgePull *pull, GError **err
                 source->grant->name, pull->base, source->default_branch);
 }
 
-json_t *repos_open_pull(ToolCall *call, const char *repo, const ForgePull *pull, GError **error)
+json_t *repos_open_pull(Repos *repos, Context *context, const char *repo, const ForgePull *pull, GError **error)
 {
-    g_autoptr(Source) source = source_open(call->bot, call->thread, repo, true, call->wait, error);
-    if (!source || !source_refresh(source, 0, call->wait, error) || !check_pull(source, pull, error))
+    g_autoptr(Source) source = source_open(repos, context->agent, repo, true, context->wait, error);
+    if (!source || !source_refresh(source, 0, context->wait, error) || !check_pull(source, pull, error))
         return NULL;
     g_autofree char *title = secret_mask(pull->title);
     g_autofree char *body = secret_mask(pull->body);
     ForgePull masked = {.head = pull->head, .base = pull->base, .title = title, .body = body};
-    json_auto_t *opened = forge_open_pull(source->forge, source->forge_repo, &masked, call->wait, error);
+    json_auto_t *opened = forge_open_pull(source->forge, source->forge_repo, &masked, context->wait, error);
     const char *url = json_get_text(opened, "url", "");
-    if (!opened || !store_exec(call->bot->store, error,
+    if (!opened || !store_exec(repos->store, error,
                                "UPDATE branches SET pull_number = ?, pull_url = ? WHERE mirror = ? AND branch = ?",
                                sql_int(json_get_int(opened, "number", 0)), sql_text(url), sql_text(source->mirror),
                                sql_text(pull->head)))
         return NULL;
     if (!json_get_bool(opened, "existed", false))
-        history_record(call->bot, &(HistoryEntry){call->thread->id, call->turn->requester.id, "git.pull_request", url,
-                                                  .detail = opened});
+        history_record(repos->store, &(HistoryEntry){context->thread->id, context->principal.id, "git.pull_request",
+                                                     url, .detail = opened});
     return json_steal(&opened);
 }

@@ -30,15 +30,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Passage, passage_clear)
 
 static bool record_arrival(const Source *source, int64_t thread, const char *branch, const char *commit, GError **error)
 {
-    return source->bot->repos->watcher->pushed(source, thread, branch, commit, error) &&
-           store_exec(source->bot->store, error,
+    return source->repos->watcher->pushed(source->repos->watcher_data, source, thread, branch, commit, error) &&
+           store_exec(source->repos->store, error,
                       "UPDATE branches SET pushed = ?, sending = NULL WHERE mirror = ? AND branch = ?",
                       sql_text(commit), sql_text(source->mirror), sql_text(branch));
 }
 
 json_t *push_branch_record(const Source *source, const char *branch, GError **error)
 {
-    Store *store = source->bot->store;
+    Store *store = source->repos->store;
     const char *tip = source_tip(source, branch);
     json_auto_t *cut_off =
         store_row(store, error, "SELECT thread FROM branches WHERE mirror = ? AND branch = ? AND sending = ?",
@@ -107,8 +107,9 @@ static json_t *known_tips(const Source *source)
 static json_t *base_tips(const Passage *passage)
 {
     const Source *source = passage->source;
-    json_auto_t *row = store_row(source->bot->store, NULL, "SELECT base FROM checkouts WHERE thread = ? AND mirror = ?",
-                                 sql_int(passage->thread->id), sql_text(source->mirror));
+    json_auto_t *row =
+        store_row(source->repos->store, NULL, "SELECT base FROM checkouts WHERE workspace = ? AND mirror = ?",
+                  sql_int(passage->thread->workspace.id), sql_text(source->mirror));
     const char *base = json_get_text(row, "base", source->default_branch);
     return json_pack("[s*, s*]", source_tip(source, source->default_branch),
                      g_str_equal(base, passage->branch) ? NULL : source_tip(source, base));
@@ -120,11 +121,12 @@ static json_t *inspect(const Passage *passage, GError **error)
     json_t *approved = approvals_given(source, passage->thread, error);
     if (!approved)
         return NULL;
-    json_auto_t *args = json_pack("{s:s, s:I, s:s*, s:o, s:o, s:o, s:I, s:o}", "commit", passage->push->commit,
-                                  "pack_size", (json_int_t)passage->push->pack_size, "old", passage->facts.remote_tip,
-                                  "known", known_tips(source), "bases", base_tips(passage), "approved", approved,
-                                  "max_file_bytes", (json_int_t)setting_number(source->bot, SETTING_max_file_mb) << 20,
-                                  "literals", secret_variables(source->grant));
+    json_auto_t *args =
+        json_pack("{s:s, s:I, s:s*, s:o, s:o, s:o, s:I, s:o}", "commit", passage->push->commit, "pack_size",
+                  (json_int_t)passage->push->pack_size, "old", passage->facts.remote_tip, "known", known_tips(source),
+                  "bases", base_tips(passage), "approved", approved, "max_file_bytes",
+                  (json_int_t)setting_number(source->repos->config, SETTING_max_file_mb) << 20, "literals",
+                  secret_variables(source->grant));
     RepoJob job = {.op = "inspect", .args = args, .quarantine = passage->quarantine, .file = &passage->push->file};
     return source_run(source, job, passage->wait, error);
 }
@@ -133,7 +135,7 @@ static bool judge(const Passage *passage, const json_t *found, GError **error)
 {
     const Source *source = passage->source;
     json_auto_t *rows =
-        store_rows(source->bot->store, error, "SELECT id FROM pushed_commits WHERE thread = ? AND mirror = ?",
+        store_rows(source->repos->store, error, "SELECT id FROM pushed_commits WHERE thread = ? AND mirror = ?",
                    sql_int(passage->thread->id), sql_text(source->mirror));
     json_auto_t *own_commits = rows_column(rows, "id");
     g_autoptr(GError) refusal = NULL;
@@ -174,7 +176,7 @@ static bool upload_lfs(const Passage *passage, json_t *pointers, GError **error)
 
 static bool record_intent(const Passage *passage, const json_t *found, GError **error)
 {
-    Store *store = passage->source->bot->store;
+    Store *store = passage->source->repos->store;
     const char *mirror = passage->source->mirror;
     g_autoptr(Transaction) transaction = store_begin(store, error);
     return transaction &&
@@ -192,9 +194,10 @@ static bool record_intent(const Passage *passage, const json_t *found, GError **
 static bool still_allowed(const Passage *passage, GError **error)
 {
     const Source *source = passage->source;
-    if (!access_check_unpaused(source->bot, passage->thread->agent, error))
+    if (!access_check_unpaused(source->repos->config, passage->thread->agent, error))
         return false;
-    g_autoptr(Grant) grant = grant_find(source->bot, passage->thread->agent, source->grant->name, true, error);
+    g_autoptr(Grant) grant =
+        grant_find(source->repos->config, passage->thread->agent, source->grant->name, true, error);
     return grant != NULL;
 }
 
@@ -228,9 +231,9 @@ static json_t *pass(const Passage *passage, GError **error)
 
 json_t *push_send(Source *source, const Thread *thread, const Push *push, Wait wait, GError **error)
 {
-    Repos *repos = source->bot->repos;
+    Repos *repos = source->repos;
     g_autofree char *place = g_strconcat(source->mirror, ":", push->ref, NULL);
-    g_autoptr(Turnstile) alone = turnstile_enter(repos, place, wait, error);
+    g_autoptr(HeldKey) alone = keyed_lock_acquire(repos->locks, place, wait, error);
     g_autofree char *name = text_random_hex(12);
     g_autofree char *quarantine = g_build_filename(repos->quarantine_folder, name, NULL);
     g_auto(Passage) passage = {

@@ -9,43 +9,50 @@
 #include "bot/repos/transfers.h"
 #include "workspace/protocol/layout.h"
 
-struct Turnstile {
-    Repos *repos;
-    char *name;
-};
-
-static void before_sleep(Bot *bot, const Thread *thread, Wait wait)
+static json_t *serve(void *repos, const WorkspaceRef *workspace, RpcRequest *request, GError **error)
 {
-    transfers_end_all(bot, thread);
-    saved_look_at_disk(bot, thread, wait);
+    return repos_serve(repos, workspace, request, error);
 }
 
-const WorkspaceHooks repos_workspace_hooks = {
-    .serve = repos_serve,
-    .has_unpushed_work = saved_disk_is_dirty,
-    .before_sleep = before_sleep,
-    .save_work = saved_take,
-    .has_saved_work = saved_exists,
-    .recover_work = saved_recover,
-};
+static bool has_unpushed_work(void *repos, const WorkspaceRef *workspace)
+{
+    return saved_disk_is_dirty(repos, workspace);
+}
+
+static void before_sleep(void *repos, const WorkspaceRef *workspace, Wait wait)
+{
+    transfers_end_all(repos, workspace);
+    saved_look_at_disk(repos, workspace, wait);
+}
+
+static bool save_work(void *repos, const WorkspaceRef *workspace, Wait wait, GError **error)
+{
+    return saved_take(repos, workspace, wait, error);
+}
+
+static bool has_saved_work(void *repos, const WorkspaceRef *workspace)
+{
+    return saved_exists(repos, workspace);
+}
+
+static bool recover_work(void *repos, const WorkspaceRef *workspace, const char *host, bool *found, Wait wait,
+                         GError **error)
+{
+    return saved_recover(repos, workspace, host, found, wait, error);
+}
+
+WorkspaceHooks repos_workspace_hooks(Repos *repos)
+{
+    return (WorkspaceHooks){repos, serve, has_unpushed_work, before_sleep, save_work, has_saved_work, recover_work};
+}
 
 static void free_json(void *value)
 {
     json_decref(value);
 }
 
-bool repos_open(Bot *bot, GError **error)
+static bool make_folders(const Repos *repos, GError **error)
 {
-    Repos *repos = bot->repos = g_new0(Repos, 1);
-    repos->mirrors_folder = g_build_filename(bot->state_dir, STATE_MIRRORS, NULL);
-    repos->quarantine_folder = g_build_filename(bot->state_dir, STATE_QUARANTINE, NULL);
-    repos->saved_folder = g_build_filename(bot->state_dir, STATE_SERVICE, "saved", NULL);
-    repos->requests = rates_new();
-    repos->refusals = rates_new();
-    pthread_mutex_init(&repos->lock, NULL);
-    pthread_cond_init(&repos->released, NULL);
-    repos->held = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    repos->fetches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_json);
     if (g_mkdir_with_parents(repos->saved_folder, 0700) < 0)
         return fail_errno(error, errno, "making %s", repos->saved_folder);
     return worker_make_folder(repos->mirrors_folder, error) &&
@@ -53,44 +60,41 @@ bool repos_open(Bot *bot, GError **error)
            worker_make_folder(repos->quarantine_folder, error);
 }
 
-void repos_close(Bot *bot)
+Repos *repos_open(const char *state_dir, Store *store, Config *config, Connections *connections,
+                  Conversations *conversations, Workspaces *workspaces, GError **error)
 {
-    Repos *repos = g_steal_pointer(&bot->repos);
-    if (!repos)
-        return;
+    Repos *repos = g_new(Repos, 1);
+    *repos = (Repos){store,         config,     connections,
+                     conversations, workspaces, .service_folder = g_build_filename(state_dir, STATE_SERVICE, NULL)};
+    repos->mirrors_folder = g_build_filename(state_dir, STATE_MIRRORS, NULL);
+    repos->quarantine_folder = g_build_filename(state_dir, STATE_QUARANTINE, NULL);
+    repos->saved_folder = g_build_filename(state_dir, STATE_SERVICE, "saved", NULL);
+    repos->requests = rates_new();
+    repos->refusals = rates_new();
+    pthread_mutex_init(&repos->lock, NULL);
+    repos->locks = keyed_lock_new();
+    repos->fetches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_json);
+    if (make_folders(repos, error))
+        return repos;
+    repos_close(repos);
+    return NULL;
+}
+
+void repos_close(Repos *repos)
+{
     g_queue_clear_full(&repos->transfers, (GDestroyNotify)transfer_unref);
     g_clear_pointer(&repos->forge, forge_unref);
     rates_free(repos->requests);
     rates_free(repos->refusals);
-    g_hash_table_unref(repos->held);
+    keyed_lock_free(repos->locks);
     g_hash_table_unref(repos->fetches);
-    pthread_cond_destroy(&repos->released);
+
     pthread_mutex_destroy(&repos->lock);
+    g_free(repos->service_folder);
     g_free(repos->mirrors_folder);
     g_free(repos->quarantine_folder);
     g_free(repos->saved_folder);
     g_free(repos);
-}
-
-Turnstile *turnstile_enter(Repos *repos, const char *name, Wait wait, GError **error)
-{
-    HOLD(&repos->lock);
-    while (g_hash_table_contains(repos->held, name))
-        if (!wait_condition(&repos->released, &repos->lock, wait, error))
-            return NULL;
-    Turnstile *turnstile = g_new(Turnstile, 1);
-    *turnstile = (Turnstile){repos, g_strdup(name)};
-    g_hash_table_add(repos->held, turnstile->name);
-    return turnstile;
-}
-
-void turnstile_leave(Turnstile *turnstile)
-{
-    Repos *repos = turnstile->repos;
-    HOLD(&repos->lock);
-    g_hash_table_remove(repos->held, turnstile->name);
-    pthread_cond_broadcast(&repos->released);
-    g_free(turnstile);
 }
 
 static Forge *connect_forge(Connections *connections, GError **error)
@@ -112,12 +116,11 @@ static Forge *cached_forge(Repos *repos, unsigned version)
     return repos->forge && repos->forge_version == version ? forge_ref(repos->forge) : NULL;
 }
 
-Forge *repos_forge(Bot *bot, GError **error)
+Forge *repos_forge(Repos *repos, GError **error)
 {
-    Repos *repos = bot->repos;
-    unsigned version = connections_version(bot->connections);
+    unsigned version = connections_version(repos->connections);
     Forge *forge = cached_forge(repos, version);
-    if (forge || !(forge = connect_forge(bot->connections, error)))
+    if (forge || !(forge = connect_forge(repos->connections, error)))
         return forge;
     HOLD(&repos->lock);
     g_clear_pointer(&repos->forge, forge_unref);
@@ -127,15 +130,15 @@ Forge *repos_forge(Bot *bot, GError **error)
     return forge;
 }
 
-json_t *repos_of_thread(Bot *bot, const Thread *thread, GError **error)
+json_t *repos_of_thread(Repos *repos, const Thread *thread, GError **error)
 {
-    json_t *rows = store_rows(bot->store, error,
+    json_t *rows = store_rows(repos->store, error,
                               "SELECT c.repo, c.branch, c.base, b.pushed, b.pull_url, "
-                              "c.opened = (SELECT max(opened) FROM checkouts WHERE thread = ?1) AS current "
+                              "c.opened = (SELECT max(opened) FROM checkouts WHERE workspace = ?1) AS current "
                               "FROM checkouts c LEFT JOIN branches b "
-                              "ON b.mirror = c.mirror AND b.branch = c.branch AND b.thread = c.thread "
-                              "WHERE c.thread = ?1 ORDER BY c.repo",
-                              sql_int(thread->id));
+                              "ON b.mirror = c.mirror AND b.branch = c.branch AND b.thread = ?2 "
+                              "WHERE c.workspace = ?1 ORDER BY c.repo",
+                              sql_int(thread->workspace.id), sql_int(thread->id));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
         json_object_set_new(row, "current", json_boolean(json_get_int(row, "current", 0)));

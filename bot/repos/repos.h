@@ -1,39 +1,39 @@
 /* Granted repositories: their mirrors, their checkouts in workspaces, and the gate. */
 #pragma once
+#include "bot/config/connections.h"
 #include "bot/repos/recipes/recipes.h"
 #include "bot/workspaces/workspaces.h"
 #include "git/forge/forge.h"
 
-typedef struct Repos Repos;
+Repos *repos_open(const char *state_dir, Store *store, Config *config, Connections *connections,
+                  Conversations *conversations, Workspaces *workspaces, GError **error);
+void repos_close(Repos *repos);
 
-/* Sets bot->repos. */
-bool repos_open(Bot *bot, GError **error);
-void repos_close(Bot *bot);
-
-extern const WorkspaceHooks repos_workspace_hooks;
+WorkspaceHooks repos_workspace_hooks(Repos *repos);
 
 /* A reference to the forge of the current connections, or ERROR_NOT_CONFIGURED. */
-Forge *repos_forge(Bot *bot, GError **error);
+Forge *repos_forge(Repos *repos, GError **error);
 
 /* For a new grant: checks that the remote can be read. `url` may be NULL, for the forge.
  * {"name": as the forge spells it, "forge_id": absent with a URL, "default_branch"} */
-json_t *repos_resolve(Bot *bot, const char *name, const char *url, Wait wait, GError **error);
+json_t *repos_resolve(Repos *repos, const char *name, const char *url, Wait wait, GError **error);
 
 /* What every workspace tool calls first. Wakes the workspace and returns the repository named by the call's `repo`
  * argument, else the one opened last, else the default, checked out and prepared. If there is no default either,
  * the result has no grant. */
-Checkout *checkout_enter(ToolCall *call, GError **error);
+Checkout *checkout_enter(Repos *repos, Context *context, const char *repo, GError **error);
 
 /* The same, but makes it the thread's current repository. `ref` is optional: a branch, tag or commit to start from.
  * Describes the checkout in the call's output. */
-Checkout *checkout_open(ToolCall *call, const char *ref, GError **error);
+Checkout *checkout_open(Repos *repos, Context *context, const char *repo, const char *ref, GString *out,
+                        GError **error);
 
 /* Does early what checkout_enter would do first, but runs nothing: starts the workspace and fetches. A thread that has
  * no disk gets one only if `may_create`. */
-void checkout_anticipate(ToolCall *call, bool may_create);
+void checkout_anticipate(Repos *repos, Context *context, bool may_create);
 
 /* Makes a checkout of the default branch fit to be copied for other threads, and returns its commit. */
-char *checkout_unbind(ToolCall *call, const Checkout *checkout, GError **error);
+char *checkout_unbind(Repos *repos, Context *context, const Checkout *checkout, GError **error);
 
 void checkout_free(Checkout *checkout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checkout, checkout_free)
@@ -41,14 +41,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checkout, checkout_free)
 /* Pushes the thread's branch through the gate, merging in what others have pushed to it, and says what happened in
  * the call's output. `message` is for the commit that it may make first; NULL leaves the wording to Thimble. */
 typedef enum { COMMIT_EVERYTHING, COMMIT_IF_BRANCH_IS_EMPTY } CommitPolicy;
-bool checkout_push(ToolCall *call, Checkout *checkout, const char *message, CommitPolicy policy, GError **error);
+bool checkout_push(Repos *repos, Context *context, Checkout *checkout, const char *message, CommitPolicy policy,
+                   GString *out, GError **error);
 
 /* Opens a draft for the pushed branch, or finds the one that is open. The result is forge_open_pull's. */
-json_t *repos_open_pull(ToolCall *call, const char *repo, const ForgePull *pull, GError **error);
+json_t *repos_open_pull(Repos *repos, Context *context, const char *repo, const ForgePull *pull, GError **error);
 
 /* From the store: [{"repo", "branch", "base", "pushed": a commit or null, "pull_url": or null, "current": bool}] */
-json_t *repos_of_thread(Bot *bot, const Thread *thread, GError **error);
+json_t *repos_of_thread(Repos *repos, const Thread *thread, GError **error);
 
 /* `!approve COMMIT`: lets that commit's workflow files through the gate. The caller has checked the person. Returns
  * the repository's name, for the push that follows. */
-char *repos_approve(Bot *bot, const Thread *thread, const char *person, const char *commit, GError **error);
+char *repos_approve(Repos *repos, const Thread *thread, const char *person, const char *commit, GError **error);

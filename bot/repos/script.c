@@ -63,7 +63,7 @@ static bool explain_failure(const json_t *result, int status, GError **error)
     return fail_from_json(error, named);
 }
 
-json_t *script_run(Bot *bot, const Thread *thread, const Script *script, Wait wait, GError **error)
+json_t *script_run(Repos *repos, const WorkspaceRef *workspace, const Script *script, Wait wait, GError **error)
 {
     g_autofree char *text = g_strconcat(embedded_find(repos_scripts, "common.sh")->data,
                                         embedded_find(repos_scripts, script->name)->data, NULL);
@@ -76,8 +76,14 @@ json_t *script_run(Bot *bot, const Thread *thread, const Script *script, Wait wa
                        .output_limit = OUTPUT_LIMIT,
                        .title = "git"};
     g_auto(CommandResult) ran = {0};
-    if (!guest_run(bot, thread, &command, &ran, wait, error))
+    if (!guest_run(repos->workspaces, workspace, &command, &ran, wait, error))
         return NULL;
     json_auto_t *result = parse_output(ran.output ?: "");
     return ran.status == 0 ? json_steal(&result) : or_null(explain_failure(result, ran.status, error));
+}
+
+void script_notices(const json_t *result, Context *context)
+{
+    if (context->notices)
+        script_repeat(result, context->notices);
 }

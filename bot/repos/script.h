@@ -16,10 +16,11 @@ typedef struct {
 
 /* {"text", "facts": {KEY: [VALUE]}}, all of it untrusted. A script that fails gives the refusal that git got from
  * the service, else the one that the script names, else its output. */
-json_t *script_run(Bot *bot, const Thread *thread, const Script *script, Wait wait, GError **error);
+json_t *script_run(Repos *repos, const WorkspaceRef *workspace, const Script *script, Wait wait, GError **error);
 
 /* The last value of a fact, or NULL. */
 const char *script_fact(const json_t *result, const char *key);
 
-/* Appends each "::say" line of the script. */
+/* These pass on each "::say" line of the script. */
 void script_repeat(const json_t *result, GString *out);
+void script_notices(const json_t *result, Context *context);

@@ -9,8 +9,9 @@
 enum { MAX_IDS = 50000, LFS_JOBS_PER_THREAD = 4, MAX_RECORDED_REFUSALS = 20 };
 
 typedef struct {
-    Bot *bot;
-    const Thread *thread;
+    Repos *repos;
+    const WorkspaceRef *workspace;
+    const Thread *thread; /* its owner, for a push */
     RpcRequest *rpc;
     Source *source;
     Transfer *transfer; /* the one that the request names */
@@ -22,9 +23,9 @@ static json_t *serve_list(Request *request, GError **error)
     if (!source_refresh(source, 0, request->rpc->wait, error))
         return NULL;
     json_auto_t *rows =
-        store_rows(request->bot->store, error,
+        store_rows(request->repos->store, error,
                    "SELECT 'refs/heads/' || branch AS ref FROM branches WHERE mirror = ? AND thread = ?",
-                   sql_text(source->mirror), sql_int(request->thread->id));
+                   sql_text(source->mirror), sql_int(request->workspace->thread));
     if (!rows)
         return NULL;
     return json_pack("{s:O, s:s+, s:o}", "refs", source->refs, "head", HEADS, source->default_branch, "own",
@@ -36,14 +37,14 @@ static json_t *produce(Request *request, RepoJob job, bool from_remote, GError *
 {
     Source *source = request->source;
     Wait wait = request->rpc->wait;
-    g_autoptr(Transfer) transfer = transfer_new(request->bot, request->thread, source->grant->name, error);
+    g_autoptr(Transfer) transfer = transfer_new(request->repos, request->workspace, source->grant->name, error);
     if (!transfer)
         return NULL;
     job.file = &transfer->fd;
     json_auto_t *made =
         from_remote ? source_run_remote(source, job, FORGE_READ, wait, error) : source_run(source, job, wait, error);
     if (!made || transfer_size(transfer) == 0)
-        transfer_end(request->bot, transfer);
+        transfer_end(request->repos, transfer);
     return made ? json_pack("{s:s, s:O*}", "transfer", transfer->id, "sizes", json_object_get(made, "sizes")) : NULL;
 }
 
@@ -55,8 +56,8 @@ static json_t *serve_pack(Request *request, GError **error)
         return or_null(fail(error, ERROR_INVALID, "a fetch must ask for 1 to %d objects", MAX_IDS));
     json_auto_t *args = json_pack("{s:O, s:O*}", "wants", wants, "haves", haves);
     /* One at a time for each thread, so that a workspace cannot fill the machine with jobs. */
-    g_autoptr(Turnstile) alone =
-        turnstile_enter(request->bot->repos, request->thread->workspace, request->rpc->wait, error);
+    g_autoptr(HeldKey) alone =
+        keyed_lock_acquire(request->repos->locks, request->workspace->name, request->rpc->wait, error);
     return alone ? produce(request, (RepoJob){.op = "pack", .args = args}, false, error) : NULL;
 }
 
@@ -64,15 +65,15 @@ static json_t *serve_lfs(Request *request, GError **error)
 {
     const char *oid = json_get_text(request->rpc->args, "oid", NULL);
     int64_t size = json_get_int(request->rpc->args, "size", -1);
-    int64_t limit_mb = setting_number(request->bot, SETTING_max_push_mb);
+    int64_t limit_mb = setting_number(request->repos->config, SETTING_max_push_mb);
     if (!repo_is_lfs_id(oid) || size < 0)
         return or_null(fail(error, ERROR_INVALID, "an LFS object needs an id and a size"));
     if (size > limit_mb << 20)
         return or_null(
             fail(error, ERROR_LIMIT_REACHED, "the LFS file is over %" PRId64 " MiB (max_push_mb)", limit_mb));
     json_auto_t *args = json_pack("{s:s, s:I}", "oid", oid, "size", (json_int_t)size);
-    g_autofree char *lane = g_strdup_printf("%s:%d", request->thread->workspace, oid[0] % LFS_JOBS_PER_THREAD);
-    g_autoptr(Turnstile) alone = turnstile_enter(request->bot->repos, lane, request->rpc->wait, error);
+    g_autofree char *lane = g_strdup_printf("%s:%d", request->workspace->name, oid[0] % LFS_JOBS_PER_THREAD);
+    g_autoptr(HeldKey) alone = keyed_lock_acquire(request->repos->locks, lane, request->rpc->wait, error);
     return alone ? produce(request, (RepoJob){.op = "lfs_get", .args = args}, true, error) : NULL;
 }
 
@@ -81,7 +82,7 @@ static json_t *serve_read(Request *request, GError **error)
     int64_t offset = json_get_int(request->rpc->args, "offset", 0);
     GBytes *piece = transfer_read(request->transfer, offset, json_get_int(request->rpc->args, "size", 0), error);
     if (!piece || offset + (int64_t)g_bytes_get_size(piece) == transfer_size(request->transfer))
-        transfer_end(request->bot, request->transfer);
+        transfer_end(request->repos, request->transfer);
     request->rpc->reply_bytes = piece;
     return piece ? json_object() : NULL;
 }
@@ -101,16 +102,17 @@ static json_t *serve_begin(Request *request, GError **error)
     Push push = read_push(request->rpc->args);
     if (!push_check_ref(request->source, request->thread, &push, request->rpc->wait, error))
         return NULL;
-    g_autoptr(Transfer) transfer = transfer_new(request->bot, request->thread, request->source->grant->name, error);
+    g_autoptr(Transfer) transfer =
+        transfer_new(request->repos, request->workspace, request->source->grant->name, error);
     return transfer ? json_pack("{s:s}", "transfer", transfer->id) : NULL;
 }
 
 static json_t *serve_write(Request *request, GError **error)
 {
     int64_t offset = json_get_int(request->rpc->args, "offset", -1);
-    if (transfer_write(request->bot, request->transfer, offset, request->rpc->bytes, error))
+    if (transfer_write(request->repos, request->transfer, offset, request->rpc->bytes, error))
         return json_object();
-    transfer_end(request->bot, request->transfer);
+    transfer_end(request->repos, request->transfer);
     return NULL;
 }
 
@@ -118,11 +120,11 @@ static json_t *serve_push(Request *request, GError **error)
 {
     Push push = read_push(request->rpc->args);
     push.file = request->transfer->fd;
-    g_autoptr(Turnstile) alone =
-        turnstile_enter(request->bot->repos, request->thread->workspace, request->rpc->wait, error);
+    g_autoptr(HeldKey) alone =
+        keyed_lock_acquire(request->repos->locks, request->workspace->name, request->rpc->wait, error);
     json_t *result = alone ? push_send(request->source, request->thread, &push, request->rpc->wait, error) : NULL;
     if (!json_object_get(result, "lfs_wanted"))
-        transfer_end(request->bot, request->transfer);
+        transfer_end(request->repos, request->transfer);
     return result;
 }
 
@@ -153,15 +155,16 @@ static void record(const Request *request, bool is_push, const char *repo, const
     g_autofree char *subject = g_strchomp(g_strjoin(" ", shown, ref, NULL));
     json_auto_t *detail = json_pack("{s:s, s:s, s:s, s:b}", "repo", shown, "ref", ref, "commit", commit, "force",
                                     json_get_bool(args, "force", false));
-    history_record(request->bot, &(HistoryEntry){request->thread->id, "thimble", is_push ? "git.push" : "git.fetch",
-                                                 subject, is_push ? detail : NULL, refusal});
+    history_record(request->repos->store,
+                   &(HistoryEntry){request->workspace->thread, "thimble", is_push ? "git.push" : "git.fetch", subject,
+                                   is_push ? detail : NULL, refusal});
 }
 
 /* Each starts a job, and most reach the remote, whose own allowance all threads share. */
 static bool check_rate(const Request *request, GError **error)
 {
-    int64_t limit = setting_number(request->bot, SETTING_git_requests_per_min);
-    if (rates_count(request->bot->repos->requests, request->thread->workspace) <= limit)
+    int64_t limit = setting_number(request->repos->config, SETTING_git_requests_per_min);
+    if (rates_count(request->repos->requests, request->workspace->name) <= limit)
         return true;
     return fail(error, ERROR_RATE_LIMITED,
                 "git has made more than %" PRId64 " requests in a minute (git_requests_per_min)" NEXT_STEP
@@ -172,7 +175,16 @@ static bool check_rate(const Request *request, GError **error)
 /* For refusals that git_requests_per_min does not bound: a loop must not fill the service's disk with them. */
 static bool may_record_more(const Request *request)
 {
-    return rates_count(request->bot->repos->refusals, request->thread->workspace) <= MAX_RECORDED_REFUSALS;
+    return rates_count(request->repos->refusals, request->workspace->name) <= MAX_RECORDED_REFUSALS;
+}
+
+static Thread *find_pusher(const Request *request, GError **error)
+{
+    if (request->workspace->owner == OWNER_THREAD)
+        return thread_get(request->repos->store, request->workspace->thread, error);
+    return or_null(fail(error, ERROR_REPO_READ_ONLY,
+                        "this workspace is Thimble's own, and cannot push" NEXT_STEP
+                        "Take the push out of the repository's recipe."));
 }
 
 static json_t *follow(const Route *route, Request *request, GError **error)
@@ -181,14 +193,16 @@ static json_t *follow(const Route *route, Request *request, GError **error)
     g_autoptr(GError) refusal = NULL;
     g_autoptr(Transfer) transfer = NULL;
     if (route->has_transfer &&
-        !(transfer = transfer_find(request->bot, request->thread, json_get_text(args, "transfer", ""), error)))
+        !(transfer = transfer_find(request->repos, request->workspace, json_get_text(args, "transfer", ""), error)))
         return NULL;
     const char *repo = transfer ? transfer->repo : json_get_text(args, "repo", "");
     bool is_push = route->writes || json_get_bool(args, "for_push", false);
     g_autoptr(Source) source = NULL;
     bool counted = !route->in_bulk && check_rate(request, &refusal);
+    g_autoptr(Thread) thread = is_push && !refusal ? find_pusher(request, &refusal) : NULL;
+    request->thread = thread;
     if (!refusal)
-        source = source_open(request->bot, request->thread, repo, is_push, request->rpc->wait, &refusal);
+        source = source_open(request->repos, request->workspace->agent, repo, is_push, request->rpc->wait, &refusal);
     request->source = source;
     request->transfer = transfer;
     json_t *result = source ? route->serve(request, &refusal) : NULL;
@@ -197,10 +211,10 @@ static json_t *follow(const Route *route, Request *request, GError **error)
     return result ? result : or_null(fail_take(error, &refusal));
 }
 
-json_t *repos_serve(Bot *bot, const Thread *thread, RpcRequest *request, GError **error)
+json_t *repos_serve(Repos *repos, const WorkspaceRef *workspace, RpcRequest *request, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(routes); i++)
         if (g_str_equal(routes[i].op, request->op))
-            return follow(&routes[i], &(Request){.bot = bot, .thread = thread, .rpc = request}, error);
+            return follow(&routes[i], &(Request){.repos = repos, .workspace = workspace, .rpc = request}, error);
     return or_null(fail(error, ERROR_INVALID, "no operation is named '%.64s'", request->op));
 }

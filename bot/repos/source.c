@@ -14,18 +14,18 @@
 
 enum { TIDY_S = 30, LISTING_S = 5 };
 
-Grant *source_find_grant(Bot *bot, const Thread *thread, const char *typed, bool write, GError **error)
+Grant *source_find_grant(Repos *repos, const char *agent, const char *typed, bool write, GError **error)
 {
     g_autofree char *name = grant_parse_name(typed, error);
     g_autoptr(GError) refusal = NULL;
     if (!name)
         return NULL;
-    Grant *grant = grant_find(bot, thread->agent, name, write, &refusal);
+    Grant *grant = grant_find(repos->config, agent, name, write, &refusal);
     if (error_is(refusal, ERROR_REPO_NOT_GRANTED)) {
         json_auto_t *row =
-            store_row(bot->store, NULL, "SELECT granted_as FROM renamed_repos WHERE name = ?", sql_text(name));
+            store_row(repos->store, NULL, "SELECT granted_as FROM renamed_repos WHERE name = ?", sql_text(name));
         if (json_is_object(row))
-            grant = grant_find(bot, thread->agent, json_get_text(row, "granted_as", ""), write, NULL);
+            grant = grant_find(repos->config, agent, json_get_text(row, "granted_as", ""), write, NULL);
     }
     return grant ? grant : or_null(fail_take(error, &refusal));
 }
@@ -53,7 +53,7 @@ static void name_mirror(Source *source)
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, place, -1);
     source->mirror = source->forge ? g_strdup_printf("forge-%.12s-%" PRId64, hash, source->forge_repo.id)
                                    : g_strdup_printf("url-%.24s", hash);
-    source->folder = g_strdup_printf("%s/%s.git", source->bot->repos->mirrors_folder, source->mirror);
+    source->folder = g_strdup_printf("%s/%s.git", source->repos->mirrors_folder, source->mirror);
 }
 
 static bool ask_forge(Source *source, Wait wait, GError **error)
@@ -72,24 +72,20 @@ static bool ask_forge(Source *source, Wait wait, GError **error)
     source->url = g_strdup(json_get_text(found, "clone_url", ""));
     if (!source->default_branch)
         source->default_branch = g_strdup(json_get_text(found, "default_branch", NULL));
-    return !renamed || store_exec(source->bot->store, error, "INSERT OR REPLACE INTO renamed_repos VALUES (?, ?)",
+    return !renamed || store_exec(source->repos->store, error, "INSERT OR REPLACE INTO renamed_repos VALUES (?, ?)",
                                   sql_text(name), sql_text(source->grant->name));
 }
 
-Source *source_open(Bot *bot, const Thread *thread, const char *typed, bool write, Wait wait, GError **error)
+Source *source_open(Repos *repos, const char *agent, const char *typed, bool write, Wait wait, GError **error)
 {
-    if (write && thread_is_hidden(thread))
-        return or_null(fail(error, ERROR_REPO_READ_ONLY,
-                            "this workspace is Thimble's own, and cannot push" NEXT_STEP
-                            "Take the push out of the repository's recipe."));
     g_autoptr(Source) source = g_new0(Source, 1);
-    source->bot = bot;
-    if (!access_check_unpaused(bot, thread->agent, error) ||
-        !(source->grant = source_find_grant(bot, thread, typed, write, error)))
+    source->repos = repos;
+    if (!access_check_unpaused(repos->config, agent, error) ||
+        !(source->grant = source_find_grant(repos, agent, typed, write, error)))
         return NULL;
     const Grant *grant = source->grant;
     source->forge_repo = (ForgeRepo){grant->name, grant->forge_id};
-    if (grant->url ? !(source->url = remote_address(grant->url, error)) : !(source->forge = repos_forge(bot, error)))
+    if (grant->url ? !(source->url = remote_address(grant->url, error)) : !(source->forge = repos_forge(repos, error)))
         return NULL;
     if (source->forge && !grant->forge_id && !ask_forge(source, wait, error))
         return NULL;
@@ -111,16 +107,16 @@ void source_free(Source *source)
     g_free(source);
 }
 
-static json_t *run_job(const Bot *bot, RepoJob job, Wait wait, GError **error)
+static json_t *run_job(Repos *repos, RepoJob job, Wait wait, GError **error)
 {
-    job.stall_s = setting_number(bot, SETTING_git_stall_s);
-    return repo_job_run(&job, wait_within(wait, (double)setting_number(bot, SETTING_git_timeout_s)), error);
+    job.stall_s = setting_number(repos->config, SETTING_git_stall_s);
+    return repo_job_run(&job, wait_within(wait, (double)setting_number(repos->config, SETTING_git_timeout_s)), error);
 }
 
 json_t *source_run(const Source *source, RepoJob job, Wait wait, GError **error)
 {
     job.mirror = source->folder;
-    return run_job(source->bot, job, wait, error);
+    return run_job(source->repos, job, wait, error);
 }
 
 json_t *source_run_remote(Source *source, RepoJob job, ForgeAccess access, Wait wait, GError **error)
@@ -144,7 +140,7 @@ json_t *source_run_remote(Source *source, RepoJob job, ForgeAccess access, Wait 
 
 static json_t *recent_fetch(const Source *source, int64_t since_us)
 {
-    Repos *repos = source->bot->repos;
+    Repos *repos = source->repos;
     HOLD(&repos->lock);
     json_t *last = g_hash_table_lookup(repos->fetches, source->mirror);
     return last && json_get_int(last, "began_us", 0) >= since_us ? json_incref(last) : NULL;
@@ -152,15 +148,15 @@ static json_t *recent_fetch(const Source *source, int64_t since_us)
 
 static void remember_fetch(const Source *source, json_t *fetched)
 {
-    Repos *repos = source->bot->repos;
+    Repos *repos = source->repos;
     HOLD(&repos->lock);
     g_hash_table_insert(repos->fetches, g_strdup(source->mirror), json_incref(fetched));
 }
 
 bool source_was_fetched(const Source *source)
 {
-    HOLD(&source->bot->repos->lock);
-    return g_hash_table_contains(source->bot->repos->fetches, source->mirror);
+    HOLD(&source->repos->lock);
+    return g_hash_table_contains(source->repos->fetches, source->mirror);
 }
 
 void source_forget_fetch(const Source *source)
@@ -211,7 +207,7 @@ static json_t *update_mirror(Source *source, Wait wait, GError **error)
     if (last && !is_first && remote_is_unchanged(source, last, wait))
         return json_copy(last);
     json_auto_t *args =
-        json_pack("{s:I}", "max_bytes", (json_int_t)setting_number(source->bot, SETTING_max_fetch_mb) << 20);
+        json_pack("{s:I}", "max_bytes", (json_int_t)setting_number(source->repos->config, SETTING_max_fetch_mb) << 20);
     json_t *fetched = source_run_remote(source, (RepoJob){.op = "fetch", .args = args}, FORGE_READ, wait, error);
     /* A fetch that fails may still have moved some of the mirror's refs. */
     if (!fetched && last)
@@ -236,15 +232,16 @@ static json_t *fetch(Source *source, Wait wait, GError **error)
     return fetched;
 }
 
-void repos_watch(Bot *bot, const RepoWatcher *watcher)
+void repos_watch(Repos *repos, const RepoWatcher *watcher, void *data)
 {
-    bot->repos->watcher = watcher;
+    repos->watcher = watcher;
+    repos->watcher_data = data;
 }
 
 bool source_refresh(Source *source, double max_age_s, Wait wait, GError **error)
 {
     int64_t since_us = g_get_monotonic_time() - (int64_t)(max_age_s * G_USEC_PER_SEC);
-    g_autoptr(Turnstile) alone = turnstile_enter(source->bot->repos, source->mirror, wait, error);
+    g_autoptr(HeldKey) alone = keyed_lock_acquire(source->repos->locks, source->mirror, wait, error);
     if (!alone)
         return false;
     json_auto_t *fetched = recent_fetch(source, since_us);
@@ -256,7 +253,7 @@ bool source_refresh(Source *source, double max_age_s, Wait wait, GError **error)
     json_decref(source->refs);
     source->refs = json_incref(json_object_get(fetched, "refs"));
     if (asked_ms)
-        source->bot->repos->watcher->fetched(source, asked_ms);
+        source->repos->watcher->fetched(source->repos->watcher_data, source, asked_ms);
     return repo_is_ref_name(source->default_branch) ||
            fail(error, ERROR_INVALID, "the default branch of %s has a name that git would misread",
                 source->grant->name);
@@ -279,23 +276,23 @@ static bool check_local_remote(const char *path, GError **error)
                 "%s is not a bare git repository" NEXT_STEP "Make one with `git clone --bare`, and grant that.", path);
 }
 
-static json_t *resolve_url(Bot *bot, const char *name, const char *url, Wait wait, GError **error)
+static json_t *resolve_url(Repos *repos, const char *name, const char *url, Wait wait, GError **error)
 {
     g_autofree char *address = remote_address(url, error);
     if (!address || (address[0] == '/' && !check_local_remote(address, error)))
         return NULL;
-    json_auto_t *found = run_job(bot, (RepoJob){.op = "probe", .url = address}, wait, error);
+    json_auto_t *found = run_job(repos, (RepoJob){.op = "probe", .url = address}, wait, error);
     if (!found)
         return NULL;
     return json_pack("{s:o, s:s}", "name", json_text(name), "default_branch",
                      branch_name(json_object_get(found, "head")) ?: "main");
 }
 
-json_t *repos_resolve(Bot *bot, const char *name, const char *url, Wait wait, GError **error)
+json_t *repos_resolve(Repos *repos, const char *name, const char *url, Wait wait, GError **error)
 {
     if (url)
-        return resolve_url(bot, name, url, wait, error);
-    g_autoptr(Forge) forge = repos_forge(bot, error);
+        return resolve_url(repos, name, url, wait, error);
+    g_autoptr(Forge) forge = repos_forge(repos, error);
     json_auto_t *found = forge ? forge_repository(forge, (ForgeRepo){.name = name}, wait, error) : NULL;
     if (!found)
         return NULL;

@@ -4,7 +4,7 @@
 #include "git/repo/repo.h"
 
 typedef struct {
-    Bot *bot;
+    Repos *repos;
     Grant *grant;
     char *mirror; /* its name: the same for every name and grant of one remote */
     char *folder;
@@ -16,10 +16,10 @@ typedef struct {
 } Source;
 
 /* The grant for a name or URL as someone typed it; a renamed repository answers to both of its names. */
-Grant *source_find_grant(Bot *bot, const Thread *thread, const char *typed, bool write, GError **error);
+Grant *source_find_grant(Repos *repos, const char *agent, const char *typed, bool write, GError **error);
 
 /* Refuses unless the thread's agent is running and holds the grant now. */
-Source *source_open(Bot *bot, const Thread *thread, const char *typed, bool write, Wait wait, GError **error);
+Source *source_open(Repos *repos, const char *agent, const char *typed, bool write, Wait wait, GError **error);
 void source_free(Source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
 
@@ -37,13 +37,14 @@ const char *source_tip(const Source *source, const char *branch);
 
 typedef struct RepoWatcher {
     /* A push has arrived. It is recorded only once this succeeds, so a crash can repeat the call but not lose it. */
-    bool (*pushed)(const Source *source, int64_t thread, const char *branch, const char *commit, GError **error);
+    bool (*pushed)(void *data, const Source *source, int64_t thread, const char *branch, const char *commit,
+                   GError **error);
     /* The source's refs are what the remote had at `asked_ms` or later. */
-    void (*fetched)(const Source *source, int64_t asked_ms);
+    void (*fetched)(void *data, const Source *source, int64_t asked_ms);
 } RepoWatcher;
 
 /* Sets the one watcher, during start-up. */
-void repos_watch(Bot *bot, const RepoWatcher *watcher);
+void repos_watch(Repos *repos, const RepoWatcher *watcher, void *data);
 
 /* Runs a job on the mirror alone. */
 json_t *source_run(const Source *source, RepoJob job, Wait wait, GError **error);

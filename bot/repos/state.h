@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/keyed_lock.h"
 #include "base/lock.h"
 #include "base/rate.h"
 #include "base/text.h"
@@ -16,14 +17,21 @@
 #define STATE_QUARANTINE "quarantine" /* under the state folder, the worker's: pushes on their way */
 
 struct Repos {
+    Store *store;
+    Config *config;
+    Connections *connections;
+    Conversations *conversations;
+    Workspaces *workspaces;
+    char *service_folder;
     char *mirrors_folder;
     char *quarantine_folder;
     char *saved_folder;
     const struct RepoWatcher *watcher;
+    void *watcher_data;
+
+    KeyedLock *locks;
 
     pthread_mutex_t lock;
-    pthread_cond_t released;
-    GHashTable *held;    /* the names of the turnstiles in use */
     GHashTable *fetches; /* mirror's name to its last fetch's result */
     GQueue transfers;
     Rates *requests, *refusals; /* by workspace */
@@ -32,14 +40,8 @@ struct Repos {
     int64_t identity_failed_ms;
 };
 
-/* A lock by name, whose waiters can be stopped. */
-typedef struct Turnstile Turnstile;
-Turnstile *turnstile_enter(Repos *repos, const char *name, Wait wait, GError **error);
-void turnstile_leave(Turnstile *turnstile);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Turnstile, turnstile_leave)
-
 /* Answers a service.git.* request from inside a workspace. */
-json_t *repos_serve(Bot *bot, const Thread *thread, RpcRequest *request, GError **error);
+json_t *repos_serve(Repos *repos, const WorkspaceRef *workspace, RpcRequest *request, GError **error);
 
 /* One column of rows from the store, as an array. NULL gives NULL. */
 json_t *rows_column(const json_t *rows, const char *column);

@@ -18,10 +18,10 @@ char *tree_resolve(const Source *source, const char *ref, GError **error)
                         : or_null(fail(error, ERROR_NOT_FOUND, "%s is empty", source->grant->name));
 }
 
-Tree *tree_open(Bot *bot, const char *agent, const char *repo, const char *ref, Wait wait, GError **error)
+Tree *tree_open(Repos *repos, const char *agent, const char *repo, const char *ref, Wait wait, GError **error)
 {
     g_autoptr(Tree) tree = g_new0(Tree, 1);
-    tree->source = source_open(bot, &(Thread){.agent = (char *)agent}, repo, false, wait, error);
+    tree->source = source_open(repos, agent, repo, false, wait, error);
     if (tree->source && source_refresh(tree->source, 0, wait, error))
         tree->commit = tree_resolve(tree->source, ref, error);
     return tree->commit ? g_steal_pointer(&tree) : NULL;
@@ -50,7 +50,7 @@ static json_t *hand_over_changes(const Tree *tree, int fd, GError **error)
         json_array_append_new(places, place);
         if (json_is_null(id))
             continue;
-        g_autoptr(GBytes) content = files_read(tree->source->bot, json_string_value(id), error);
+        g_autoptr(GBytes) content = files_read(tree->source->repos->store, json_string_value(id), error);
         if (!content || !fd_write_all(fd, g_bytes_get_data(content, NULL), g_bytes_get_size(content), error))
             return NULL;
         json_object_set_new(place, "size", json_integer((json_int_t)g_bytes_get_size(content)));

@@ -10,7 +10,7 @@ typedef struct {
 } Tree;
 
 /* For an agent, outside any thread. `ref` is a branch, tag or commit, or NULL for the default branch. */
-Tree *tree_open(Bot *bot, const char *agent, const char *repo, const char *ref, Wait wait, GError **error);
+Tree *tree_open(Repos *repos, const char *agent, const char *repo, const char *ref, Wait wait, GError **error);
 void tree_free(Tree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_free)
 

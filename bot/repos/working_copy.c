@@ -8,35 +8,39 @@
 
 enum { MAX_SLUG = 32, MAX_SUBJECT = 72, MAX_GUIDANCE_SHOWN = 10000 };
 
-json_t *working_copy_find(const ToolCall *call, const char *repo, GError **error)
+json_t *working_copy_find(Repos *repos, const Context *context, const char *repo, GError **error)
 {
-    return store_row(call->bot->store, error,
-                     "SELECT * FROM checkouts WHERE thread = ?1 AND (?2 IS NULL OR repo = ?2) ORDER BY opened DESC",
-                     sql_int(call->thread->id), sql_text(repo));
+    return store_row(repos->store, error,
+                     "SELECT * FROM checkouts WHERE workspace = ?1 AND (?2 IS NULL OR repo = ?2) ORDER BY opened DESC",
+                     sql_int(context->workspace->id), sql_text(repo));
 }
 
-char *working_copy_choose(const ToolCall *call, GError **error)
+char *working_copy_choose(Repos *repos, const Context *context, const char *repo, GError **error)
 {
-    const char *named = json_get_text(call->args, "repo", NULL);
-    if (!text_is_empty(named))
-        return g_strdup(named);
-    json_auto_t *current = working_copy_find(call, NULL, error);
+    if (!text_is_empty(repo))
+        return g_strdup(repo);
+    json_auto_t *current = working_copy_find(repos, context, NULL, error);
     if (!json_is_null(current))
         return g_strdup(json_get_text(current, "repo", NULL));
-    return grant_default_repo(call->bot, call->thread->agent, call->thread->channel, error);
+    return grant_default_repo(repos->config, context->agent, context_channel(context), error);
 }
 
-bool working_copy_make_current(const ToolCall *call, const char *repo, GError **error)
+bool working_copy_make_current(Repos *repos, const Context *context, const char *repo, GError **error)
 {
-    return store_exec(call->bot->store, error,
-                      "UPDATE checkouts SET opened = (SELECT max(opened) + 1 FROM checkouts WHERE thread = ?1) "
-                      "WHERE thread = ?1 AND repo = ?2",
-                      sql_int(call->thread->id), sql_text(repo));
+    return store_exec(repos->store, error,
+                      "UPDATE checkouts SET opened = (SELECT max(opened) + 1 FROM checkouts WHERE workspace = ?1) "
+                      "WHERE workspace = ?1 AND repo = ?2",
+                      sql_int(context->workspace->id), sql_text(repo));
 }
 
-char *working_copy_commit_message(const ToolCall *call, const char *message)
+static const char *title_of(const Context *context)
 {
-    const char *title = call->thread->title;
+    return context->thread ? context->thread->title : "";
+}
+
+char *working_copy_commit_message(const Context *context, const char *message)
+{
+    const char *title = title_of(context);
     if (message && message[strspn(message, " \t\r\n")])
         return g_strdup(message);
     return text_is_empty(title) || title[0] == '!' ? g_strdup("") : text_one_line(title, MAX_SUBJECT);
@@ -53,9 +57,9 @@ static char *slug_of(const char *title)
     return g_string_free(g_string_ascii_down(slug->len ? slug : g_string_append(slug, "work-")), FALSE);
 }
 
-char *working_copy_new_branch(const Thread *thread, const Source *source)
+char *working_copy_new_branch(const Context *context, const Source *source)
 {
-    g_autofree char *slug = slug_of(thread->title ?: "");
+    g_autofree char *slug = slug_of(title_of(context));
     for (;;) {
         g_autofree char *suffix = text_random_hex(3);
         g_autofree char *branch = g_strconcat(OWN_PREFIX, slug, suffix, NULL);
@@ -65,41 +69,43 @@ char *working_copy_new_branch(const Thread *thread, const Source *source)
 }
 
 /* NAME, unless that is taken or would be hidden. */
-static char *choose_folder(const ToolCall *call, const char *repo)
+static char *choose_folder(Repos *repos, const Context *context, const char *repo)
 {
     const char *name = strchr(repo, '/') + 1;
-    json_auto_t *taken = store_row(call->bot->store, NULL, "SELECT 1 FROM checkouts WHERE thread = ? AND folder = ?",
-                                   sql_int(call->thread->id), sql_text(name));
+    json_auto_t *taken = store_row(repos->store, NULL, "SELECT 1 FROM checkouts WHERE workspace = ? AND folder = ?",
+                                   sql_int(context->workspace->id), sql_text(name));
     return json_is_null(taken) && !strchr(".-", name[0]) ? g_strdup(name) : g_strdelimit(g_strdup(repo), "/", '+');
 }
 
-json_t *working_copy_plan(const ToolCall *call, const Source *source, const char *ref, GError **error)
+json_t *working_copy_plan(const Context *context, const Source *source, const char *ref, GError **error)
 {
     Start start;
     if (!source_find_start(source, ref, &start, error))
         return NULL;
-    g_autofree char *folder = choose_folder(call, source->grant->name);
-    g_autofree char *branch = working_copy_new_branch(call->thread, source);
-    return store_row(call->bot->store, error,
+    g_autofree char *folder = choose_folder(source->repos, context, source->grant->name);
+    g_autofree char *branch = working_copy_new_branch(context, source);
+    return store_row(source->repos->store, error,
                      "INSERT INTO checkouts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 'new', "
-                     "NOT EXISTS (SELECT 1 FROM checkouts WHERE thread = ?1)) "
+                     "NOT EXISTS (SELECT 1 FROM checkouts WHERE workspace = ?1)) "
                      "ON CONFLICT DO UPDATE SET mirror = ?3, default_branch = ?5 RETURNING *",
-                     sql_int(call->thread->id), sql_text(source->grant->name), sql_text(source->mirror),
+                     sql_int(context->workspace->id), sql_text(source->grant->name), sql_text(source->mirror),
                      sql_text(folder), sql_text(source->default_branch), sql_text(start.base), sql_text(branch));
 }
 
-static GBytes *read_in_copy(const ToolCall *call, const json_t *row, const char *name, size_t limit, GError **error)
+static GBytes *read_in_copy(Repos *repos, const Context *context, const json_t *row, const char *name, size_t limit,
+                            GError **error)
 {
     g_autofree char *path = g_build_filename(WORKSPACE_ROOT, json_get_text(row, "folder", ""), name, NULL);
-    return guest_read_file(call->bot, call->thread, path, limit, call->wait, error);
+    return guest_read_file(repos->workspaces, context->workspace, path, limit, context->wait, error);
 }
 
-bool working_copy_exists(const ToolCall *call, const json_t *row, bool *exists, GError **error)
+bool working_copy_exists(Repos *repos, const Context *context, const json_t *row, bool *exists, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) mark = read_in_copy(call, row, ".git/thimble", 4096, &cause);
+    g_autoptr(GBytes) mark = read_in_copy(repos, context, row, ".git/thimble", 4096, &cause);
     *exists = mark != NULL;
-    return mark || (!error_is(cause, ERROR_WORKSPACE_LOST) && wait_check(call->wait, NULL)) || fail_take(error, &cause);
+    return mark || (!error_is(cause, ERROR_WORKSPACE_LOST) && wait_check(context->wait, NULL)) ||
+           fail_take(error, &cause);
 }
 
 /* A checkout that borrows the mirror needs no fetch: only these lines, as its packed-refs file. */
@@ -117,7 +123,7 @@ static char *packed_refs(const Source *source)
     return g_string_free(lines, FALSE);
 }
 
-bool working_copy_make(ToolCall *call, const Source *source, const json_t *row, const char *ref, GError **error)
+bool working_copy_make(Context *context, const Source *source, const json_t *row, const char *ref, GError **error)
 {
     const char *base = json_get_text(row, "base", "");
     Start start;
@@ -125,9 +131,9 @@ bool working_copy_make(ToolCall *call, const Source *source, const json_t *row, 
         ref = base;
     if (!source_find_start(source, ref, &start, error))
         return false;
-    g_autofree char *borrowed = workspace_borrowed(call->bot, call->thread);
+    g_autofree char *borrowed = workspace_borrowed(source->repos->workspaces, context->workspace);
     g_autofree char *refs = g_strcmp0(borrowed, source->mirror) == 0 ? packed_refs(source) : NULL;
-    g_autofree char *origin = gitconfig_origin(call->bot, source->grant);
+    g_autofree char *origin = gitconfig_origin(source->repos, source->grant);
     const char *args[] = {source->grant->name,
                           json_get_text(row, "folder", ""),
                           origin,
@@ -137,24 +143,24 @@ bool working_copy_make(ToolCall *call, const Source *source, const json_t *row, 
                           start.commit ?: "",
                           refs ? WORKSPACE_BORROWED : "",
                           NULL};
-    if (!store_exec(call->bot->store, error,
-                    "UPDATE checkouts SET state = 'new', base = ? WHERE thread = ? AND repo = ?", sql_text(start.base),
-                    sql_int(call->thread->id), sql_text(source->grant->name)))
+    if (!store_exec(source->repos->store, error,
+                    "UPDATE checkouts SET state = 'new', base = ? WHERE workspace = ? AND repo = ?",
+                    sql_text(start.base), sql_int(context->workspace->id), sql_text(source->grant->name)))
         return false;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_addv(builder, args);
     recipe_add_setup_inputs(builder);
     g_auto(GStrv) all_args = g_strv_builder_end(builder);
     Script script = {"checkout.sh", (const char *const *)all_args, .input = refs};
-    json_auto_t *result = script_run(call->bot, call->thread, &script, call->wait, error);
-    script_repeat(result, call->notices);
-    return result &&
-           (!script_fact(result, "set-up") ||
-            store_exec(call->bot->store, error, "UPDATE checkouts SET state = 'asleep' WHERE thread = ? AND repo = ?",
-                       sql_int(call->thread->id), sql_text(source->grant->name)));
+    json_auto_t *result = script_run(source->repos, context->workspace, &script, context->wait, error);
+    script_notices(result, context);
+    return result && (!script_fact(result, "set-up") ||
+                      store_exec(source->repos->store, error,
+                                 "UPDATE checkouts SET state = 'asleep' WHERE workspace = ? AND repo = ?",
+                                 sql_int(context->workspace->id), sql_text(source->grant->name)));
 }
 
-bool working_copy_switch(ToolCall *call, const Source *source, const json_t *row, const char *ref, GError **error)
+bool working_copy_switch(Context *context, const Source *source, const json_t *row, const char *ref, GError **error)
 {
     const char *old_branch = json_get_text(row, "branch", "");
     Start start;
@@ -162,16 +168,17 @@ bool working_copy_switch(ToolCall *call, const Source *source, const json_t *row
         return true;
     if (!source_find_start(source, ref, &start, error))
         return false;
-    g_autofree char *branch = working_copy_new_branch(call->thread, source);
+    g_autofree char *branch = working_copy_new_branch(context, source);
     g_autofree char *directory = g_build_filename(WORKSPACE_ROOT, json_get_text(row, "folder", ""), NULL);
     const char *args[] = {start.base, branch, start.commit ?: "", old_branch, NULL};
     Script script = {"switch.sh", args, .directory = directory};
-    json_auto_t *result = script_run(call->bot, call->thread, &script, call->wait, error);
-    script_repeat(result, call->notices);
+    json_auto_t *result = script_run(source->repos, context->workspace, &script, context->wait, error);
+    script_notices(result, context);
     return result &&
-           store_exec(call->bot->store, error,
-                      "UPDATE checkouts SET state = 'new', base = ?, branch = ? WHERE thread = ? AND repo = ?",
-                      sql_text(start.base), sql_text(branch), sql_int(call->thread->id), sql_text(source->grant->name));
+           store_exec(source->repos->store, error,
+                      "UPDATE checkouts SET state = 'new', base = ?, branch = ? WHERE workspace = ? AND repo = ?",
+                      sql_text(start.base), sql_text(branch), sql_int(context->workspace->id),
+                      sql_text(source->grant->name));
 }
 
 static void show_guidance_file(const char *name, const char *repo, GBytes *content, GString *out)
@@ -195,9 +202,9 @@ void working_copy_show_guidance(const char *repo, GBytes *agents, GBytes *claude
         show_guidance_file("CLAUDE.md", repo, claude, out);
 }
 
-void working_copy_guidance(const ToolCall *call, const json_t *row, GString *out)
+void working_copy_guidance(Repos *repos, const Context *context, const json_t *row, GString *out)
 {
-    g_autoptr(GBytes) agents = read_in_copy(call, row, "AGENTS.md", MAX_GUIDANCE_FILE, NULL);
-    g_autoptr(GBytes) claude = read_in_copy(call, row, "CLAUDE.md", MAX_GUIDANCE_FILE, NULL);
+    g_autoptr(GBytes) agents = read_in_copy(repos, context, row, "AGENTS.md", MAX_GUIDANCE_FILE, NULL);
+    g_autoptr(GBytes) claude = read_in_copy(repos, context, row, "CLAUDE.md", MAX_GUIDANCE_FILE, NULL);
     working_copy_show_guidance(json_get_text(row, "repo", ""), agents, claude, out);
 }

@@ -171,7 +171,7 @@ static json_t *read_instructions(const Bundle *bundle, GError **error)
                         "Name the folder that holds it."));
 }
 
-json_t *bundle_store(const Bot *bot, const Bundle *bundle, GError **error)
+json_t *bundle_store(Store *store, const Bundle *bundle, GError **error)
 {
     json_auto_t *skill = read_instructions(bundle, error);
     if (!skill)
@@ -180,7 +180,7 @@ json_t *bundle_store(const Bot *bot, const Bundle *bundle, GError **error)
     json_object_set_new(skill, "files", files);
     for (size_t i = 0; i < bundle->entries->len; i++) {
         const Entry *entry = entry_at(bundle, i);
-        json_auto_t *stored = files_add(bot, entry->path, entry->content, error);
+        json_auto_t *stored = files_add(store, entry->path, entry->content, error);
         if (!stored)
             return NULL;
         json_array_append_new(files, json_pack("{s:s, s:O, s:O, s:b}", "path", entry->path, "id",

@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "bot/bot.h"
+#include "bot/store/store.h"
 
 #define SKILL_FILE "SKILL.md"
 
@@ -30,4 +30,4 @@ json_t *bundle_to_json(const Bundle *bundle);
 Bundle *bundle_from_json(const json_t *files, GError **error);
 
 /* Checks SKILL.md and stores the files: {"name", "description", "digest", "files"}, as in the `skills` table. */
-json_t *bundle_store(const Bot *bot, const Bundle *bundle, GError **error);
+json_t *bundle_store(Store *store, const Bundle *bundle, GError **error);

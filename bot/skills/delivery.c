@@ -27,27 +27,27 @@ static char *stamp_of(const json_t *skill)
     return g_strconcat(folder, "/.", json_get_text(skill, "digest", ""), NULL);
 }
 
-bool skill_mark_loaded(const Bot *bot, const Thread *thread, const json_t *skill, GError **error)
+bool skill_mark_loaded(Skills *skills, const Thread *thread, const json_t *skill, GError **error)
 {
-    return store_exec(bot->store, error, "INSERT OR IGNORE INTO skill_loads (thread, name) VALUES (?, ?)",
+    return store_exec(skills->store, error, "INSERT OR IGNORE INTO skill_loads (thread, name) VALUES (?, ?)",
                       sql_int(thread->id), sql_text(json_get_text(skill, "name", "")));
 }
 
-static bool run_script(ToolCall *call, const Thread *sandbox, const char *script, const char *const *args,
-                       GError **error)
+static bool run_script(Skills *skills, Context *context, const WorkspaceRef *sandbox, const char *script,
+                       const char *const *args, GError **error)
 {
     const Command command = {.script = script, .args = args, .timeout_s = SCRIPT_TIMEOUT_S};
     g_auto(CommandResult) result = {0};
-    if (!guest_run(call->bot, sandbox, &command, &result, call->wait, error))
+    if (!guest_run(skills->workspaces, sandbox, &command, &result, context->wait, error))
         return false;
     g_autofree char *cause = text_one_line(result.output, MAX_CAUSE_BYTES);
     return result.status == 0 || fail(error, ERROR_FAILED, "%s", cause);
 }
 
-static bool deliver(ToolCall *call, const Thread *sandbox, const json_t *skill, GError **error)
+static bool deliver(Skills *skills, Context *context, const WorkspaceRef *sandbox, const json_t *skill, GError **error)
 {
     g_autofree char *folder = skill_folder(skill);
-    if (!run_script(call, sandbox, CLEAR, (const char *const[]){folder, NULL}, error))
+    if (!run_script(skills, context, sandbox, CLEAR, (const char *const[]){folder, NULL}, error))
         return false;
     g_autofree char *stamp = stamp_of(skill);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -56,42 +56,41 @@ static bool deliver(ToolCall *call, const Thread *sandbox, const json_t *skill, 
     for (size_t i = 0; i < json_array_size(files); i++) {
         const char *inner = json_get_text(json_array_get(files, i), "path", "");
         g_autofree char *path = g_build_filename(folder, inner, NULL);
-        g_autoptr(GBytes) content = skill_read(call->bot, skill, inner, error);
-        if (!content || !guest_write_file(call->bot, sandbox, path, content, call->wait, error))
+        g_autoptr(GBytes) content = skill_read(skills, skill, inner, error);
+        if (!content || !guest_write_file(skills->workspaces, sandbox, path, content, context->wait, error))
             return false;
         if (json_get_bool(json_array_get(files, i), "executable", false))
             g_strv_builder_add(builder, path);
     }
     g_auto(GStrv) args = g_strv_builder_end(builder);
-    return run_script(call, sandbox, FINISH, (const char *const *)args, error);
+    return run_script(skills, context, sandbox, FINISH, (const char *const *)args, error);
 }
 
 /* An object: each skill that the thread's sandbox should have, under its stamp. */
-static json_t *list_wanted(const ToolCall *call, GError **error)
+static json_t *list_wanted(Skills *skills, const Context *context, GError **error)
 {
     json_auto_t *loads =
-        store_rows(call->bot->store, error, "SELECT name FROM skill_loads WHERE thread = ?", sql_int(call->thread->id));
-    json_auto_t *skills = loads ? skills_drafted_in(call->bot, call->thread, error) : NULL;
-    if (!skills)
+        store_rows(skills->store, error, "SELECT name FROM skill_loads WHERE thread = ?", sql_int(context->thread->id));
+    json_auto_t *all = loads ? skills_drafted_in(skills, context->thread, error) : NULL;
+    if (!all)
         return NULL;
-    json_auto_t *assigned =
-        json_array_size(loads) ? skills_of_agent(call->bot, call->thread->agent, error) : json_array();
+    json_auto_t *assigned = json_array_size(loads) ? skills_of_agent(skills, context->agent, error) : json_array();
     if (!assigned)
         return NULL;
     for (size_t i = 0; i < json_array_size(assigned); i++)
         if (skills_pick(loads, "name", json_get_text(json_array_get(assigned, i), "name", ""), NULL))
-            json_array_append(skills, json_array_get(assigned, i));
+            json_array_append(all, json_array_get(assigned, i));
     json_t *wanted = json_object();
-    for (size_t i = 0; i < json_array_size(skills); i++) {
-        g_autofree char *stamp = stamp_of(json_array_get(skills, i));
-        json_object_set(wanted, stamp, json_array_get(skills, i));
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        g_autofree char *stamp = stamp_of(json_array_get(all, i));
+        json_object_set(wanted, stamp, json_array_get(all, i));
     }
     return wanted;
 }
 
-bool skills_deliver(ToolCall *call, const Thread *sandbox, GError **error)
+bool skills_deliver(Skills *skills, Context *context, const WorkspaceRef *sandbox, GError **error)
 {
-    json_auto_t *wanted = list_wanted(call, error);
+    json_auto_t *wanted = list_wanted(skills, context, error);
     if (json_object_size(wanted) == 0)
         return wanted != NULL;
     json_auto_t *stamps = json_array();
@@ -99,15 +98,16 @@ bool skills_deliver(ToolCall *call, const Thread *sandbox, GError **error)
     json_t *skill;
     json_object_foreach (wanted, stamp, skill)
         json_array_append_new(stamps, json_string(stamp));
-    json_auto_t *missing = guest_missing(call->bot, sandbox, stamps, call->wait, error);
+    json_auto_t *missing = guest_missing(skills->workspaces, sandbox, stamps, context->wait, error);
     json_object_foreach (wanted, stamp, skill) {
         g_autoptr(GError) cause = NULL;
-        if (!json_array_has_text(missing, stamp) || deliver(call, sandbox, skill, &cause))
+        if (!json_array_has_text(missing, stamp) || deliver(skills, context, sandbox, skill, &cause))
             continue;
-        if (error_is(cause, ERROR_WORKSPACE_LOST) || !wait_check(call->wait, NULL))
+        if (error_is(cause, ERROR_WORKSPACE_LOST) || !wait_check(context->wait, NULL))
             return fail_take(error, &cause);
         /* The call goes on: it may be the very command that makes room. */
-        call_notice(call, "The skill %s could not be delivered: %s", json_get_text(skill, "name", ""), cause->message);
+        context_notice(context, "The skill %s could not be delivered: %s", json_get_text(skill, "name", ""),
+                       cause->message);
     }
     return missing != NULL;
 }

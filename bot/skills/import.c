@@ -26,13 +26,13 @@ static bool lists(const json_t *entries, const char *path)
     return false;
 }
 
-Bundle *skill_import(Bot *bot, const SkillOrigin *origin, char **source, Wait wait, GError **error)
+Bundle *skill_import(Skills *skills, const SkillOrigin *origin, char **source, Wait wait, GError **error)
 {
     g_autofree char *rooted = g_canonicalize_filename(origin->folder, "/");
     const char *folder = rooted + strspn(rooted, "/");
     g_autofree char *prefix = g_strconcat(folder, *folder ? "/" : "", NULL);
     g_autofree char *instructions = g_strconcat(prefix, SKILL_FILE, NULL);
-    g_autoptr(Tree) tree = tree_open(bot, origin->agent, origin->repo, origin->ref, wait, error);
+    g_autoptr(Tree) tree = tree_open(skills->repos, origin->agent, origin->repo, origin->ref, wait, error);
     json_auto_t *entries = tree ? tree_list(tree, folder, wait, error) : NULL;
     if (!entries)
         return NULL;

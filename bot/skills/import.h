@@ -2,6 +2,7 @@
 #pragma once
 #include "base/wait.h"
 #include "bot/skills/bundle.h"
+#include "bot/skills/skills.h"
 
 typedef struct {
     const char *agent; /* whose grant is used */
@@ -11,4 +12,4 @@ typedef struct {
 } SkillOrigin;
 
 /* Sets `*source` to a line that names the repository, the folder and the commit. */
-Bundle *skill_import(Bot *bot, const SkillOrigin *origin, char **source, Wait wait, GError **error);
+Bundle *skill_import(Skills *skills, const SkillOrigin *origin, char **source, Wait wait, GError **error);

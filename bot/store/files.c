@@ -7,7 +7,7 @@
 #include "base/fd.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "workspace/protocol/layout.h"
+#include "bot/store/internal.h"
 
 enum { ID_LENGTH = 64, MAX_NAME = 180, MAX_EXTENSION = 16 };
 
@@ -50,12 +50,12 @@ static char *safe_name(const char *given)
     return g_strconcat(stem, extension && strlen(extension) <= MAX_EXTENSION ? extension : NULL, NULL);
 }
 
-static char *files_folder(const Bot *bot)
+static char *files_folder(Store *store)
 {
-    return g_build_filename(bot->state_dir, STATE_SERVICE, "files", NULL);
+    return g_build_filename(store->folder, "files", NULL);
 }
 
-json_t *files_add(const Bot *bot, const char *name, GBytes *content, GError **error)
+json_t *files_add(Store *store, const char *name, GBytes *content, GError **error)
 {
     size_t size = 0;
     const void *data = g_bytes_get_data(content, &size);
@@ -63,7 +63,7 @@ json_t *files_add(const Bot *bot, const char *name, GBytes *content, GError **er
     if (size > FILES_MAX_BYTES)
         return or_null(fail(error, ERROR_TOO_LARGE, "%s is larger than %d MiB", safe, FILES_MAX_BYTES >> 20));
     g_autofree char *id = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, content);
-    g_autofree char *folder = files_folder(bot);
+    g_autofree char *folder = files_folder(store);
     g_autofree char *path = g_build_filename(folder, id, NULL);
     mkdir(folder, 0700);
     if (!g_file_test(path, G_FILE_TEST_EXISTS) && !file_write(path, data, size, 0600, error))
@@ -72,9 +72,9 @@ json_t *files_add(const Bot *bot, const char *name, GBytes *content, GError **er
                      files_media_type(content));
 }
 
-GBytes *files_read(const Bot *bot, const char *id, GError **error)
+GBytes *files_read(Store *store, const char *id, GError **error)
 {
-    g_autofree char *folder = files_folder(bot);
+    g_autofree char *folder = files_folder(store);
     g_autofree char *path = g_build_filename(folder, id, NULL);
     if (strlen(id) != ID_LENGTH || strspn(id, "0123456789abcdef") != ID_LENGTH ||
         !g_file_test(path, G_FILE_TEST_EXISTS))

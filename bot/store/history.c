@@ -18,7 +18,7 @@ char *history_mask(const char *text)
     return g_regex_replace(login, masked, -1, 0, "\\1[secret]@", 0, NULL);
 }
 
-void history_record(const Bot *bot, const HistoryEntry *entry)
+void history_record(Store *store, const HistoryEntry *entry)
 {
     const GError *refusal = entry->refusal;
     g_autofree char *masked_subject = history_mask(entry->subject ? entry->subject : "");
@@ -30,9 +30,9 @@ void history_record(const Bot *bot, const HistoryEntry *entry)
     log_info("thread %" PRId64 ": %s by %s: %s", entry->thread, entry->action, entry->actor ? entry->actor : "thimble",
              refusal ? error_code_name(error_code(refusal)) : "done");
     g_autoptr(GError) error = NULL;
-    if (!store_exec(bot->store, &error,
+    if (!store_exec(store, &error,
                     "INSERT INTO history (at_ms, thread, actor, action, subject, detail, outcome, reason, next,"
-                    " rules_version) VALUES (?, (SELECT id FROM threads WHERE id = ? AND surface != 'hidden'),"
+                    " rules_version) VALUES (?, nullif(?, 0),"
                     " ?, ?, ?, ?, ?, ?, ?, (SELECT max(version) FROM rules))",
                     sql_int(now_ms()), sql_int(entry->thread), sql_text(entry->actor ? entry->actor : "thimble"),
                     sql_text(entry->action), sql_text(subject), sql_json(detail),
@@ -41,23 +41,23 @@ void history_record(const Bot *bot, const HistoryEntry *entry)
         log_error("recording %s in the history: %s", entry->action, error->message);
 }
 
-json_t *history_find(const Bot *bot, const HistoryQuery *query, GError **error)
+json_t *history_find(Store *store, const HistoryQuery *query, GError **error)
 {
 #define MATCHING \
     " id < ?2 AND (?3 = '' OR instr(lower(actor || ' ' || action || ' ' || subject || ' ' || outcome || ' ' ||" \
     " coalesce(reason, '')), lower(?3))) ORDER BY id DESC LIMIT ?4"
     const SqlValue *values = SQL_VALUES(sql_int(query->thread), sql_int(query->before ? query->before : INT64_MAX),
                                         sql_text(query->search ? query->search : ""), sql_int(query->limit));
-    return store_query(bot->store,
+    return store_query(store,
                        query->thread ? "SELECT * FROM history WHERE thread = ?1 AND" MATCHING
                                      : "SELECT * FROM history WHERE ?1 = 0 AND" MATCHING,
                        values, error);
 #undef MATCHING
 }
 
-bool usage_record(const Bot *bot, int64_t thread, int64_t turn, const Usage *usage, GError **error)
+bool usage_record(Store *store, int64_t thread, int64_t turn, const Usage *usage, GError **error)
 {
-    return store_exec(bot->store, error,
+    return store_exec(store, error,
                       "INSERT INTO usage (at_ms, thread, turn, model, input_tokens, cache_read_tokens,"
                       " cache_write_tokens, output_tokens, cost_micros, code_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                       sql_int(now_ms()), sql_int(thread), sql_int(turn), sql_text(usage->model),
@@ -66,9 +66,9 @@ bool usage_record(const Bot *bot, int64_t thread, int64_t turn, const Usage *usa
                       sql_int(usage->code_ms));
 }
 
-bool usage_total(const Bot *bot, int64_t thread, int64_t turn, Usage *total, GError **error)
+bool usage_total(Store *store, int64_t thread, int64_t turn, Usage *total, GError **error)
 {
-    json_auto_t *row = store_row(bot->store, error,
+    json_auto_t *row = store_row(store, error,
                                  "SELECT sum(input_tokens) AS input, sum(cache_read_tokens) AS read,"
                                  " sum(cache_write_tokens) AS written, sum(output_tokens) AS output,"
                                  " sum(cost_micros) AS cost, sum(code_ms) AS code FROM usage"

@@ -1,10 +1,9 @@
 /* The record of every action, done or refused, and of what it cost. */
 #pragma once
-#include "bot/bot.h"
 #include "bot/store/store.h"
 
 typedef struct {
-    int64_t thread;        /* 0 for none; a hidden one is left out, since nobody can open it */
+    int64_t thread;        /* 0 for none */
     const char *actor;     /* a person's id, or "thimble" */
     const char *action;    /* a tool's name, or a dotted one such as "git.push" */
     const char *subject;   /* one line: the command, the branch, the host */
@@ -16,7 +15,7 @@ typedef struct {
 char *history_mask(const char *text);
 
 /* Adds the time and the rules version, and masks secrets. A failure is logged. */
-void history_record(const Bot *bot, const HistoryEntry *entry);
+void history_record(Store *store, const HistoryEntry *entry);
 
 typedef struct {
     int64_t thread;     /* 0 for all */
@@ -26,7 +25,7 @@ typedef struct {
 } HistoryQuery;
 
 /* Rows, newest first. */
-json_t *history_find(const Bot *bot, const HistoryQuery *query, GError **error);
+json_t *history_find(Store *store, const HistoryQuery *query, GError **error);
 
 typedef struct {
     const char *model; /* NULL for code run time */
@@ -35,7 +34,7 @@ typedef struct {
     int64_t code_ms;
 } Usage;
 
-bool usage_record(const Bot *bot, int64_t thread, int64_t turn, const Usage *usage, GError **error);
+bool usage_record(Store *store, int64_t thread, int64_t turn, const Usage *usage, GError **error);
 
 /* Sums over one turn, or over the whole thread if `turn` is 0. */
-bool usage_total(const Bot *bot, int64_t thread, int64_t turn, Usage *total, GError **error);
+bool usage_total(Store *store, int64_t thread, int64_t turn, Usage *total, GError **error);

@@ -15,12 +15,17 @@ typedef struct {
 } Outage;
 
 struct Store {
+    char *folder;
     sqlite3 *db;
     pthread_mutex_t lock;   /* recursive: held for a whole transaction */
     GHashTable *statements; /* by the address of their literal */
     unsigned depth;
     Outage outage;
 };
+
+/* Takes each row of a result. It is first called with no statement, to forget the rows of a try that failed. */
+typedef bool (*RowReader)(sqlite3_stmt *statement, void *data, GError **error);
+bool store_run(Store *store, const char *sql, const SqlValue *values, RowReader reader, void *data, GError **error);
 
 /* Under the lock, after SQLite has failed. False if that was no outage; otherwise it sets the error. */
 bool outage_note(Store *store, GError **error);

@@ -14,9 +14,10 @@ struct Transaction {
 };
 
 typedef struct {
-    size_t max_weight;
+    json_t *rows;
+    size_t weight, max_weight;
     bool cut;
-} Budget;
+} JsonRows;
 
 static bool fail_sqlite(Store *store, GError **error)
 {
@@ -66,42 +67,48 @@ static json_t *read_column(sqlite3_stmt *statement, int column, GError **error)
     return json_text(text);
 }
 
-static json_t *read_rows(Store *store, sqlite3_stmt *statement, Budget *budget, GError **error)
+static bool add_json_row(sqlite3_stmt *statement, void *data, GError **error)
 {
-    json_auto_t *rows = json_array();
-    size_t weight = 0;
-    int code = 0;
-    while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
-        if (budget && weight >= budget->max_weight) {
-            budget->cut = true;
-            return json_steal(&rows);
-        }
-        json_t *row = json_object();
-        json_array_append_new(rows, row);
-        for (int i = 0; i < sqlite3_column_count(statement); i++)
-            if (json_object_set_new(row, sqlite3_column_name(statement, i), read_column(statement, i, error)) < 0)
-                return or_null(fail_prefix(error, "the store's column %s", sqlite3_column_name(statement, i)));
-        weight += budget ? json_weight(row) : 0;
-    }
-    return code == SQLITE_DONE ? json_steal(&rows) : or_null(fail_sqlite(store, error));
+    JsonRows *read = data;
+    if (!statement)
+        return json_array_clear(read->rows) == 0;
+    if (read->weight >= read->max_weight)
+        return read->cut = true;
+    json_t *row = json_object();
+    json_array_append_new(read->rows, row);
+    for (int i = 0; i < sqlite3_column_count(statement); i++)
+        if (json_object_set_new(row, sqlite3_column_name(statement, i), read_column(statement, i, error)) < 0)
+            return fail_prefix(error, "the store's column %s", sqlite3_column_name(statement, i));
+    read->weight += read->max_weight < SIZE_MAX ? json_weight(row) : 0;
+    return true;
 }
 
-static json_t *query_once(Store *store, const char *sql, const SqlValue *values, Budget *budget, GError **error)
+static bool read_rows(Store *store, sqlite3_stmt *statement, RowReader reader, void *data, GError **error)
+{
+    int code = 0;
+    while ((code = sqlite3_step(statement)) == SQLITE_ROW)
+        if (reader && !reader(statement, data, error))
+            return false;
+    return code == SQLITE_DONE || fail_sqlite(store, error);
+}
+
+static bool query_once(Store *store, const char *sql, const SqlValue *values, RowReader reader, void *data,
+                       GError **error)
 {
     HOLD(&store->lock);
     /* A full disk makes SQLite roll back by itself; what follows must not then be committed on its own. */
     if (store->depth > 0 && sqlite3_get_autocommit(store->db))
-        return or_null(fail(error, ERROR_FAILED, "the store rolled this transaction back"));
+        return fail(error, ERROR_FAILED, "the store rolled this transaction back");
     sqlite3_stmt *statement = g_hash_table_lookup(store->statements, sql);
     if (!statement) {
         if (sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) != SQLITE_OK)
-            return or_null(fail_sqlite(store, error));
+            return fail_sqlite(store, error);
         g_hash_table_insert(store->statements, (void *)sql, statement);
     }
-    json_t *rows = bind_values(store, statement, values, error) ? read_rows(store, statement, budget, error) : NULL;
+    bool done = bind_values(store, statement, values, error) && read_rows(store, statement, reader, data, error);
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
-    return rows;
+    return done;
 }
 
 static bool is_in_transaction(Store *store)
@@ -110,31 +117,32 @@ static bool is_in_transaction(Store *store)
     return store->depth > 0;
 }
 
-static json_t *query(Store *store, const char *sql, const SqlValue *values, Budget *budget, GError **error)
+bool store_run(Store *store, const char *sql, const SqlValue *values, RowReader reader, void *data, GError **error)
 {
     for (;;) {
         g_autoptr(GError) cause = NULL;
         unsigned failures = store_outage_failures();
-        json_t *rows = query_once(store, sql, values, budget, &cause);
-        if (rows)
-            return rows;
+        if (reader(NULL, data, &cause) && query_once(store, sql, values, reader, data, &cause))
+            return true;
         if (store_outage_failures() == failures || is_in_transaction(store) || !outage_wait_to_retry())
-            return or_null(fail_take(error, &cause));
+            return fail_take(error, &cause);
     }
 }
 
 json_t *store_query(Store *store, const char *sql, const SqlValue *values, GError **error)
 {
-    return query(store, sql, values, NULL, error);
+    bool cut;
+    return store_query_within(store, sql, values, SIZE_MAX, &cut, error);
 }
 
 json_t *store_query_within(Store *store, const char *sql, const SqlValue *values, size_t max_weight, bool *cut,
                            GError **error)
 {
-    Budget budget = {max_weight, false};
-    json_t *rows = query(store, sql, values, &budget, error);
-    *cut = budget.cut;
-    return rows;
+    json_auto_t *rows = json_array();
+    JsonRows read = {rows, .max_weight = max_weight};
+    bool done = store_run(store, sql, values, add_json_row, &read, error);
+    *cut = read.cut;
+    return done ? json_steal(&rows) : NULL;
 }
 
 json_t *store_query_row(Store *store, const char *sql, const SqlValue *values, GError **error)
@@ -158,8 +166,7 @@ Transaction *store_begin(Store *store, GError **error)
         unsigned failures = store_outage_failures();
         pthread_mutex_lock(&store->lock);
         bool nested = store->depth > 0;
-        json_auto_t *begun = query_once(store, nested ? "SAVEPOINT s" : "BEGIN IMMEDIATE", SQL_VALUES(), NULL, &cause);
-        if (begun)
+        if (query_once(store, nested ? "SAVEPOINT s" : "BEGIN IMMEDIATE", SQL_VALUES(), NULL, NULL, &cause))
             break;
         pthread_mutex_unlock(&store->lock);
         if (store_outage_failures() == failures || nested || !outage_wait_to_retry())
@@ -230,6 +237,7 @@ static bool bring_up_to_date(Store *store, const char *path, GError **error)
 Store *store_open(const char *path, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
+    store->folder = g_path_get_dirname(path);
     store->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     store->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize_statement);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
@@ -245,6 +253,7 @@ void store_close(Store *store)
         return;
     g_hash_table_unref(store->statements);
     sqlite3_close(store->db);
+    g_free(store->folder);
     g_clear_error(&store->outage.cause);
     g_clear_error(&store->outage.past);
     pthread_mutex_destroy(&store->lock);

@@ -12,6 +12,13 @@ Store *store_open(const char *path, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
+/* Frees any row that a function of this folder has returned. Accepts NULL. */
+void row_free(void *row);
+
+/* For the API: a row as an object of its members, and an array of rows likewise. NULL rows give NULL. */
+json_t *row_to_json(const void *row);
+json_t *rows_to_json(const GPtrArray *rows);
+
 typedef struct {
     enum { SQL_END, SQL_TEXT, SQL_INT, SQL_JSON } type;
     const char *text;

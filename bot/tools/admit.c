@@ -24,33 +24,35 @@ static bool announce_standard(ToolCall *call, const Tool *tool, const GError *re
 {
     Turn *turn = call->turn;
     const char *code = error_code_name(error_code(refusal));
-    json_auto_t *earlier = store_row(
-        call->bot->store, error, "SELECT 1 FROM history WHERE thread = ? AND action = 'coding.session' AND reason = ?",
-        sql_int(call->thread->id), sql_text(refusal->message));
-    bool is_reminder = call->direct && json_is_object(earlier);
+    json_auto_t *earlier =
+        store_row(call->tools->store, error,
+                  "SELECT 1 FROM history WHERE thread = ? AND action = 'coding.session' AND reason = ?",
+                  sql_int(call->context->thread->id), sql_text(refusal->message));
+    bool is_reminder = call->context->direct && json_is_object(earlier);
     if (is_reminder && (tool->needs & NEEDS_SCRATCH))
-        call_notice(call, "In the scratch sandbox, without the repository (`%s`).", code);
+        context_notice(call->context, "In the scratch sandbox, without the repository (`%s`).", code);
     if (!earlier || is_reminder || turn->knows_standard)
         return earlier != NULL;
     turn->knows_standard = true;
-    history_record(call->bot, &(HistoryEntry){.thread = call->thread->id,
-                                              .actor = turn->requester.id,
-                                              .action = "coding.session",
-                                              .refusal = refusal});
+    history_record(call->tools->store, &(HistoryEntry){.thread = call->context->thread->id,
+                                                       .actor = turn->requester.id,
+                                                       .action = "coding.session",
+                                                       .refusal = refusal});
     g_autofree char *why = post_format_refusal(refusal);
     g_autofree char *text = g_strconcat(why, "\nGoing on in the standard tier, without a coding workspace.", NULL);
     g_autofree char *key = g_strconcat("standard-", code, NULL);
-    call_notice(call, "%s", text);
+    context_notice(call->context, "%s", text);
     /* Where there has never been a sandbox, nobody is missing one. */
-    bool is_news = !call->direct && call->thread->coding;
-    return !is_news || post_add(call->bot, call->thread, &(Post){.key = key, .text = text}, error);
+    bool is_news = !call->context->direct && call->context->thread->coding;
+    return !is_news ||
+           post_add(call->tools->conversations, call->context->thread, &(Post){.key = key, .text = text}, error);
 }
 
 static bool admit_standard(const ToolCall *call, const Tool *tool, GError **error)
 {
     return !(tool->needs & NEEDS_SCRATCH) ||
-           (access_check(call->bot, call->turn->requester.id, PERMISSION_RUN_CODE, error) &&
-            budget_check(call->bot, BUDGET_CODE, error));
+           (access_check(call->tools->config, call->context->principal.id, PERMISSION_RUN_CODE, error) &&
+            budget_check(call->tools->config, BUDGET_CODE, error));
 }
 
 Tier tool_admit(ToolCall *call, const Tool *tool, GError **error)
@@ -59,13 +61,14 @@ Tier tool_admit(ToolCall *call, const Tool *tool, GError **error)
         fail(error, ERROR_PERMISSION_DENIED, "%s is not allowed here", tool->name);
         return TIER_REFUSED;
     }
-    if (!wait_check(call->wait, error) || !access_check_unpaused(call->bot, call->thread->agent, error))
+    if (!wait_check(call->context->wait, error) ||
+        !access_check_unpaused(call->tools->config, call->context->agent, error))
         return TIER_REFUSED;
     if (tool->standard_if && !text_is_empty(json_get_text(call->args, tool->standard_if, NULL)))
         return admit_standard(call, tool, error) ? TIER_STANDARD : TIER_REFUSED;
 
     g_autoptr(GError) refusal = NULL;
-    if (!(tool->needs & NEEDS_WORKSPACE) || coding_admit(call->turn, &refusal))
+    if (!(tool->needs & NEEDS_WORKSPACE) || coding_admit(call->tools, call->turn, &refusal))
         return TIER_OWN;
     if (!tool->standard || !leaves_standard_open(refusal)) {
         fail_take(error, &refusal);

@@ -13,24 +13,24 @@ static char *path_of(const json_t *file)
     return g_build_filename(ATTACHMENTS_FOLDER, name, NULL);
 }
 
-static bool deliver(ToolCall *call, const Thread *sandbox, const char *id, const char *path, GError **error)
+static bool deliver(ToolCall *call, const WorkspaceRef *sandbox, const char *id, const char *path, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) content = files_read(call->bot, id, &cause);
-    if (content && guest_write_file(call->bot, sandbox, path, content, call->wait, &cause))
+    g_autoptr(GBytes) content = files_read(call->tools->store, id, &cause);
+    if (content && guest_write_file(call->tools->workspaces, sandbox, path, content, call->context->wait, &cause))
         return true;
-    if (error_is(cause, ERROR_WORKSPACE_LOST) || !wait_check(call->wait, NULL))
+    if (error_is(cause, ERROR_WORKSPACE_LOST) || !wait_check(call->context->wait, NULL))
         return fail_take(error, &cause);
     /* The call goes on: it may be the very command that makes room. */
-    call_notice(call, "The attachment %s could not be delivered: %s", path, cause->message);
+    context_notice(call->context, "The attachment %s could not be delivered: %s", path, cause->message);
     return true;
 }
 
 json_t *attachments_list(const ToolCall *call, GError **error)
 {
-    json_auto_t *rows = store_rows(call->bot->store, error,
+    json_auto_t *rows = store_rows(call->tools->store, error,
                                    "SELECT files FROM messages WHERE thread = ? AND files IS NOT NULL ORDER BY id",
-                                   sql_int(call->thread->id));
+                                   sql_int(call->context->thread->id));
     if (!rows)
         return NULL;
     json_t *ids = json_object();
@@ -45,7 +45,7 @@ json_t *attachments_list(const ToolCall *call, GError **error)
     return ids;
 }
 
-static bool deliver_missing(ToolCall *call, const Thread *sandbox, GError **error)
+static bool deliver_missing(ToolCall *call, const WorkspaceRef *sandbox, GError **error)
 {
     json_auto_t *ids = attachments_list(call, error);
     if (json_object_size(ids) == 0)
@@ -55,20 +55,20 @@ static bool deliver_missing(ToolCall *call, const Thread *sandbox, GError **erro
     json_t *id;
     json_object_foreach (ids, path, id)
         json_array_append_new(paths, json_text(path));
-    json_auto_t *missing = guest_missing(call->bot, sandbox, paths, call->wait, error);
+    json_auto_t *missing = guest_missing(call->tools->workspaces, sandbox, paths, call->context->wait, error);
     json_object_foreach (ids, path, id)
         if (json_array_has_text(missing, path) && !deliver(call, sandbox, json_get_text(ids, path, ""), path, error))
             return false;
     return missing != NULL;
 }
 
-bool attachments_deliver(ToolCall *call, const Thread *sandbox, GError **error)
+bool attachments_deliver(ToolCall *call, const WorkspaceRef *sandbox, GError **error)
 {
-    return deliver_missing(call, sandbox, error) && skills_deliver(call, sandbox, error);
+    return deliver_missing(call, sandbox, error) && skills_deliver(call->tools->skills, call->context, sandbox, error);
 }
 
 Checkout *checkout_enter_with_attachments(ToolCall *call, GError **error)
 {
-    g_autoptr(Checkout) checkout = checkout_enter(call, error);
-    return checkout && attachments_deliver(call, call->thread, error) ? g_steal_pointer(&checkout) : NULL;
+    g_autoptr(Checkout) checkout = checkout_enter(call->tools->repos, call->context, call_repo(call), error);
+    return checkout && attachments_deliver(call, call->context->workspace, error) ? g_steal_pointer(&checkout) : NULL;
 }

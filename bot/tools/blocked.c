@@ -20,13 +20,14 @@ static void post_blocked(ToolCall *call, const char *target, const GError *refus
                                ? json_pack("[{s:s, s:s+}]", "label", "Allow (admins)", "command", "!allow ", target)
                                : NULL;
     g_autoptr(GError) error = NULL;
-    if (!post_add(call->bot, call->thread, &(Post){.key = key, .text = text, .buttons = buttons}, &error))
+    if (!post_add(call->tools->conversations, call->context->thread,
+                  &(Post){.key = key, .text = text, .buttons = buttons}, &error))
         log_error("reporting a blocked host: %s", error->message);
 }
 
 void blocked_report(ToolCall *call)
 {
-    json_auto_t *blocked = workspace_take_blocked(call->bot, call->thread);
+    json_auto_t *blocked = workspace_take_blocked(call->tools->workspaces, call->context->workspace);
     for (size_t i = 0; i < MIN(json_array_size(blocked), MAX_NOTICED); i++) {
         const json_t *row = json_array_get(blocked, i);
         const char *host = json_get_text(row, "host", "");
@@ -35,17 +36,17 @@ void blocked_report(ToolCall *call)
             port == 0 || port == 443 ? g_strdup(host) : g_strdup_printf("%s:%" PRId64, host, port);
         g_autoptr(GError) refusal = NULL;
         fail_from_json(&refusal, row);
-        history_record(call->bot, &(HistoryEntry){.thread = call->thread->id,
-                                                  .actor = call->turn->requester.id,
-                                                  .action = "network.connect",
-                                                  .subject = target,
-                                                  .refusal = refusal});
+        history_record(call->tools->store, &(HistoryEntry){.thread = call->context->thread->id,
+                                                           .actor = call->context->principal.id,
+                                                           .action = "network.connect",
+                                                           .subject = target,
+                                                           .refusal = refusal});
         if (i < MAX_POSTED)
             post_blocked(call, target, refusal);
         g_autofree char *described = error_describe(refusal);
-        if (!call->direct || i >= MAX_POSTED)
-            call_notice(call, "%s", described);
+        if (!call->context->direct || i >= MAX_POSTED)
+            context_notice(call->context, "%s", described);
     }
     if (json_array_size(blocked) > MAX_NOTICED)
-        call_notice(call, "%zu more hosts were blocked.", json_array_size(blocked) - MAX_NOTICED);
+        context_notice(call->context, "%zu more hosts were blocked.", json_array_size(blocked) - MAX_NOTICED);
 }

@@ -2,12 +2,13 @@
 #pragma once
 #include "bot/conversation/turn.h"
 #include "bot/repos/coding.h"
+#include "bot/tools/tool.h"
 
 /* Fails if the thread's disk holds a repository whose grant has since been taken away. */
-bool coding_check_grants(Bot *bot, const Thread *thread, GError **error);
+bool coding_check_grants(Tools *tools, const WorkspaceRef *workspace, GError **error);
 
 /* Everything that a call needs before it may touch a workspace. Reserves the month's session. */
-bool coding_admit(const Turn *turn, GError **error);
+bool coding_admit(Tools *tools, const Turn *turn, GError **error);
 
 /* The same, but reserves nothing. */
-bool coding_preview(const Turn *turn, GError **error);
+bool coding_preview(Tools *tools, const Turn *turn, GError **error);

@@ -16,6 +16,7 @@ enum { MAX_OUTPUT = 60000, MAX_NOTICES = 40000, STORE_RETRY_S = 1 };
 
 typedef struct {
     ToolCall call;
+    Context context;
     const char *key, *name;
     const Tool *tool;
     GError *refusal;
@@ -27,7 +28,7 @@ static void step_clear(Step *step)
     json_decref(step->call.args);
     json_decref(step->call.images);
     g_string_free(step->call.output, TRUE);
-    g_string_free(step->call.notices, TRUE);
+    g_string_free(step->context.notices, TRUE);
     g_clear_error(&step->refusal);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Step, step_clear)
@@ -41,13 +42,13 @@ static const char *subject_of(const Step *step)
 static void name_the_cause(Step *step)
 {
     const ToolCall *call = &step->call;
-    if (step->refusal && cancel_is_triggered(call->wait.cancel)) {
+    if (step->refusal && cancel_is_triggered(call->context->wait.cancel)) {
         g_clear_error(&step->refusal);
-        wait_check(call->wait, &step->refusal);
+        wait_check(call->context->wait, &step->refusal);
     }
     g_autoptr(GError) off = NULL;
-    if (error_is(step->refusal, ERROR_WORKSPACE_LOST) && !coding_check_on(call->bot, call->wait, &off) &&
-        error_is(off, ERROR_SANDBOX_OFF)) {
+    if (error_is(step->refusal, ERROR_WORKSPACE_LOST) &&
+        !coding_check_on(call->tools->repos, call->context->wait, &off) && error_is(off, ERROR_SANDBOX_OFF)) {
         g_clear_error(&step->refusal);
         step->refusal = g_steal_pointer(&off);
     }
@@ -71,14 +72,14 @@ static void perform(Step *step, json_t *args, bool was_cut_off)
     if (tier == TIER_REFUSED)
         return;
 
-    call->step = tool->step;
-    call->subject = subject_of(step);
-    turn_progress(call->turn, call->step, call->subject);
+    call->context->step = tool->step;
+    call->context->subject = subject_of(step);
+    turn_progress(call->turn, call->context->step, call->context->subject);
     int64_t started_us = g_get_monotonic_time();
     if (!(tier == TIER_OWN ? tool->run : tool->standard)(call, &step->refusal) && !step->refusal)
         fail(&step->refusal, ERROR_FAILED, "%s failed without a reason", step->name);
     if (tool->needs & (tier == TIER_OWN ? NEEDS_WORKSPACE : NEEDS_SCRATCH))
-        step->code_ms = MAX((g_get_monotonic_time() - started_us) / 1000 - call->queued_ms, 1);
+        step->code_ms = MAX((g_get_monotonic_time() - started_us) / 1000 - call->context->queued_ms, 1);
     if (tier == TIER_OWN && (tool->needs & NEEDS_WORKSPACE))
         blocked_report(call);
     name_the_cause(step);
@@ -94,7 +95,7 @@ static char *bounded(const GString *raw, size_t limit)
 static json_t *build_result(const Step *step)
 {
     json_auto_t *refusal = step->refusal ? error_to_json(step->refusal) : NULL;
-    g_autofree char *notices = bounded(step->call.notices, MAX_NOTICES);
+    g_autofree char *notices = bounded(step->context.notices, MAX_NOTICES);
     g_autofree char *output = bounded(step->call.output, MAX_OUTPUT);
     return json_pack("{s:s, s:s, s:O, s:b, s:o*}", "notices", notices, "output", output, "images", step->call.images,
                      "failed", step->call.failed || step->refusal, "refusal", secret_mask_json(refusal));
@@ -119,22 +120,22 @@ static json_t *with_text(json_t *result)
 static bool store_result(const Step *step, const json_t *result, GError **error)
 {
     const Turn *turn = step->call.turn;
-    Bot *bot = turn->bot;
-    g_autoptr(Transaction) transaction = store_begin(bot->store, error);
+    g_autoptr(Transaction) transaction = store_begin(step->call.tools->store, error);
     if (!transaction)
         return false;
-    json_auto_t *detail = json_pack("{s:I, s:b, s:b}", "turn", (json_int_t)turn->id, "direct", step->call.direct,
+    json_auto_t *detail = json_pack("{s:I, s:b, s:b}", "turn", (json_int_t)turn->id, "direct", step->context.direct,
                                     "failed", json_get_bool(result, "failed", false));
-    history_record(bot, &(HistoryEntry){.thread = turn->thread->id,
-                                        .actor = turn->requester.id,
-                                        .action = step->tool ? step->name : "unknown_tool",
-                                        .subject = subject_of(step),
-                                        .detail = detail,
-                                        .refusal = step->refusal});
-    return store_exec(bot->store, error, "UPDATE steps SET result = ?, ended_ms = ? WHERE turn = ? AND key = ?",
-                      sql_json(result), sql_int(now_ms()), sql_int(turn->id), sql_text(step->key)) &&
-           (!step->code_ms ||
-            usage_record(bot, turn->thread->id, turn->id, &(Usage){.code_ms = step->code_ms}, error)) &&
+    history_record(step->call.tools->store, &(HistoryEntry){.thread = turn->thread->id,
+                                                            .actor = turn->requester.id,
+                                                            .action = step->tool ? step->name : "unknown_tool",
+                                                            .subject = subject_of(step),
+                                                            .detail = detail,
+                                                            .refusal = step->refusal});
+    return store_exec(step->call.tools->store, error,
+                      "UPDATE steps SET result = ?, ended_ms = ? WHERE turn = ? AND key = ?", sql_json(result),
+                      sql_int(now_ms()), sql_int(turn->id), sql_text(step->key)) &&
+           (!step->code_ms || usage_record(step->call.tools->store, turn->thread->id, turn->id,
+                                           &(Usage){.code_ms = step->code_ms}, error)) &&
            store_commit(transaction, error);
 }
 
@@ -147,23 +148,24 @@ static bool keep_result(const Step *step, const json_t *result, GError **error)
         turn->store_failures = store_outage_failures();
         if (store_result(step, result, &cause))
             return true;
-        if (!turn_awaits_store(turn) || !store_await_writable(turn->bot->store, turn->wait) ||
+        if (!turn_awaits_store(turn) || !store_await_writable(step->call.tools->store, turn->wait) ||
             !wait_sleep(STORE_RETRY_S, turn->wait, NULL))
             return fail_take(error, &cause);
     }
 }
 
-static bool store_intent(const Turn *turn, const char *key, const char *name, const json_t *args, GError **error)
+static bool store_intent(Tools *tools, const Turn *turn, const char *key, const char *name, const json_t *args,
+                         GError **error)
 {
     json_auto_t *masked = secret_mask_json(args);
-    return store_exec(turn->bot->store, error,
+    return store_exec(tools->store, error,
                       "INSERT INTO steps (turn, key, tool, args, started_ms) VALUES (?, ?, ?, coalesce(?, '{}'), ?)",
                       sql_int(turn->id), sql_text(key), sql_text(name), sql_json(masked), sql_int(now_ms()));
 }
 
-json_t *tool_run(Turn *turn, const char *key, const char *name, json_t *args, bool direct, GError **error)
+json_t *tool_run(Tools *tools, Turn *turn, const char *key, const char *name, json_t *args, bool direct, GError **error)
 {
-    json_auto_t *stored = store_row(turn->bot->store, error, "SELECT result FROM steps WHERE turn = ? AND key = ?",
+    json_auto_t *stored = store_row(tools->store, error, "SELECT result FROM steps WHERE turn = ? AND key = ?",
                                     sql_int(turn->id), sql_text(key));
     if (!stored)
         return NULL;
@@ -171,21 +173,22 @@ json_t *tool_run(Turn *turn, const char *key, const char *name, json_t *args, bo
         return with_text(json_object_get(stored, "result"));
     if (turn_is_suspended(turn))
         return or_null(wait_check(turn->wait, error));
-    if (json_is_null(stored) && !store_intent(turn, key, name, args, error))
+    if (json_is_null(stored) && !store_intent(tools, turn, key, name, args, error))
         return NULL;
 
     g_autofree char *call_key = g_strdup_printf("turn-%" PRId64 "-%s", turn->id, key);
     g_auto(Step) step = {.key = key,
                          .name = name,
+                         .context = turn_context(turn),
                          .call = {.turn = turn,
-                                  .bot = turn->bot,
-                                  .thread = turn->thread,
+                                  .tools = tools,
+                                  .context = &step.context,
                                   .key = call_key,
-                                  .direct = direct,
-                                  .wait = turn->wait,
                                   .output = g_string_new(NULL),
-                                  .notices = g_string_new(NULL),
+
                                   .images = json_array()}};
+    step.context.direct = direct;
+    step.context.notices = g_string_new(NULL);
     perform(&step, args, json_is_object(stored));
     if ((step.refusal || step.call.failed) && turn_is_suspended(turn))
         return or_null(wait_check(turn->wait, error));
@@ -193,4 +196,9 @@ json_t *tool_run(Turn *turn, const char *key, const char *name, json_t *args, bo
         return or_null(fail_take(error, &step.refusal));
     json_auto_t *result = build_result(&step);
     return keep_result(&step, result, error) ? with_text(result) : NULL;
+}
+
+const char *call_repo(const ToolCall *call)
+{
+    return json_get_text(call->args, "repo", NULL);
 }

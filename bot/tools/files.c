@@ -61,7 +61,8 @@ static GBytes *target_read(ToolCall *call, Target *target, size_t limit, GError 
 {
     if (!target_open(call, target, error))
         return NULL;
-    return guest_read_file(call->bot, call->thread, target->path, limit, call->wait, error);
+    return guest_read_file(call->tools->workspaces, call->context->workspace, target->path, limit, call->context->wait,
+                           error);
 }
 
 static bool run_read_file(ToolCall *call, GError **error)
@@ -95,10 +96,11 @@ static bool run_write_file(ToolCall *call, GError **error)
     if (!target_open(call, &target, error) || !check_unmasked(&target, text, error))
         return false;
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) old =
-        guest_read_file(call->bot, call->thread, target.path, CONTENT_MAX_BYTES, call->wait, &cause);
+    g_autoptr(GBytes) old = guest_read_file(call->tools->workspaces, call->context->workspace, target.path,
+                                            CONTENT_MAX_BYTES, call->context->wait, &cause);
     g_autoptr(GBytes) content = file_new_content(call, old);
-    if (!guest_write_file(call->bot, call->thread, target.path, content, call->wait, error))
+    if (!guest_write_file(call->tools->workspaces, call->context->workspace, target.path, content, call->context->wait,
+                          error))
         return false;
     file_report_written(call, content, error_is(cause, ERROR_NOT_FOUND));
     return true;
@@ -113,7 +115,8 @@ static bool run_edit_file(ToolCall *call, GError **error)
         return false;
     Replacement replacement;
     g_autoptr(GBytes) edited = file_edited_content(call, content, &replacement, error);
-    if (!edited || !guest_write_file(call->bot, call->thread, target.path, edited, call->wait, error))
+    if (!edited || !guest_write_file(call->tools->workspaces, call->context->workspace, target.path, edited,
+                                     call->context->wait, error))
         return false;
     file_report_edited(call, &replacement);
     return true;
@@ -126,7 +129,7 @@ static bool run_remove_file(ToolCall *call, GError **error)
         return false;
     const Command command = {.script = "rm -- \"$1\"", .args = (const char *[]){target.path, NULL}};
     g_auto(CommandResult) result = {0};
-    if (!guest_run(call->bot, call->thread, &command, &result, call->wait, error))
+    if (!guest_run(call->tools->workspaces, call->context->workspace, &command, &result, call->context->wait, error))
         return false;
     if (result.status != 0)
         return fail(error, ERROR_INVALID, "%s", g_strchomp(result.output));
@@ -187,7 +190,7 @@ static bool run_search(ToolCall *call, GError **error)
                              .timeout_s = SEARCH_TIMEOUT_S,
                              .output_limit = GUEST_MAX_OUTPUT_LIMIT};
     g_auto(CommandResult) result = {0};
-    if (!guest_run(call->bot, call->thread, &command, &result, call->wait, error))
+    if (!guest_run(call->tools->workspaces, call->context->workspace, &command, &result, call->context->wait, error))
         return false;
     /* 1 is no match, and 141 is git being told that there were enough. */
     if (result.status != 0 && result.status != 1 && result.status != 141) {

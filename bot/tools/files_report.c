@@ -16,7 +16,7 @@ static const char *named(const ToolCall *call)
 
 static bool show_picture(ToolCall *call, GBytes *content, GError **error)
 {
-    json_t *file = files_add(call->bot, named(call), content, error);
+    json_t *file = files_add(call->tools->store, named(call), content, error);
     if (!file)
         return false;
     g_autofree char *size = text_size(g_bytes_get_size(content));
@@ -85,13 +85,13 @@ bool file_post(ToolCall *call, GBytes *content, GError **error)
 {
     if (g_bytes_get_size(content) == 0)
         return fail(error, ERROR_INVALID, "%s is empty", named(call));
-    json_t *file = files_add(call->bot, named(call), content, error);
+    json_t *file = files_add(call->tools->store, named(call), content, error);
     if (!file)
         return false;
     json_auto_t *files = json_pack("[o]", file);
     g_autofree char *key = g_strconcat(call->key, "/file", NULL);
     const Post post = {.key = key, .text = json_get_text(call->args, "caption", ""), .files = files};
-    if (!post_add(call->bot, call->thread, &post, error))
+    if (!post_add(call->tools->conversations, call->context->thread, &post, error))
         return false;
     g_autofree char *size = text_size(g_bytes_get_size(content));
     g_string_append_printf(call->output, "Posted %s (%s).\n", json_get_text(file, "name", ""), size);

@@ -2,6 +2,7 @@
 #pragma once
 #include "bot/conversation/turn.h"
 #include "bot/tools/files_text.h"
+#include "bot/tools/tool.h"
 
 enum { FILE_SHOWN_BYTES = 25000 };
 

@@ -27,22 +27,26 @@ static void reading_clear(Reading *reading)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
 
-static bool open_repository(Reading *reading, GError **error)
+static bool open_repository(Tools *tools, Reading *reading, GError **error)
 {
     ToolCall *call = reading->call;
     const char *typed = json_get_text(call->args, "link", NULL);
-    g_autoptr(Forge) forge = repos_forge(call->bot, error);
+    g_autoptr(Forge) forge = repos_forge(call->tools->repos, error);
     if (!forge || (typed && !link_parse(typed, forge_url(forge), &reading->link, error)))
         return false;
-    g_autofree char *name = reading->link.repo ? g_strdup(reading->link.repo) : working_copy_choose(call, error);
-    Source *source = name ? source_open(call->bot, call->thread, name, false, call->wait, error) : NULL;
+    g_autofree char *name = reading->link.repo
+                                ? g_strdup(reading->link.repo)
+                                : working_copy_choose(tools->repos, call->context, call_repo(call), error);
+    Source *source =
+        name ? source_open(call->tools->repos, call->context->agent, name, false, call->context->wait, error) : NULL;
     reading->source = source;
     if (source && !source->forge)
         return fail(error, ERROR_NOT_CONFIGURED,
                     "%s is granted by its URL, so only its git history can be read" NEXT_STEP
                     "An admin can grant it without --url.",
                     name);
-    reading->repository = source ? forge_repository(source->forge, source->forge_repo, call->wait, error) : NULL;
+    reading->repository =
+        source ? forge_repository(source->forge, source->forge_repo, call->context->wait, error) : NULL;
     if (!reading->repository)
         return false;
     ForgeRepo present = {json_get_text(reading->repository, "full_name", ""), source->forge_repo.id};
@@ -53,7 +57,7 @@ static bool open_repository(Reading *reading, GError **error)
 static bool read_with(ToolCall *call, bool (*read)(Reading *reading, GError **error), GError **error)
 {
     g_auto(Reading) reading = {.call = call, .report = g_string_new(NULL)};
-    if (!open_repository(&reading, error) || !read(&reading, error))
+    if (!open_repository(call->tools, &reading, error) || !read(&reading, error))
         return false;
     g_autofree char *bounded = text_head_tail(reading.report->str, MAX_REPORT);
     g_autofree char *block = text_code_block(bounded);
@@ -81,7 +85,7 @@ static bool append_conversation(Reading *reading, const json_t *issue, GError **
     append_headline(reading->report, issue);
     g_string_append_printf(reading->report, "%s\n\n%s\n", json_get_text(issue, "url", ""), body);
     json_auto_t *comments =
-        forge_comments(reading->item, json_get_bool(issue, "is_pull", false), reading->call->wait, error);
+        forge_comments(reading->item, json_get_bool(issue, "is_pull", false), reading->call->context->wait, error);
     for (size_t i = 0; i < json_array_size(comments); i++) {
         const json_t *comment = json_array_get(comments, i);
         g_autofree char *said = text_head_tail(json_get_text(comment, "body", ""), MAX_TEXT);
@@ -93,13 +97,13 @@ static bool append_conversation(Reading *reading, const json_t *issue, GError **
 
 static bool append_reviews(Reading *reading, GError **error)
 {
-    json_auto_t *reviews = forge_reviews(reading->item, reading->call->wait, error);
+    json_auto_t *reviews = forge_reviews(reading->item, reading->call->context->wait, error);
     size_t count = json_array_size(reviews);
     if (count > MAX_REVIEWS)
         g_string_append_printf(reading->report, "\n--- %zu earlier reviews are left out\n", count - MAX_REVIEWS);
     for (size_t i = count - MIN(count, MAX_REVIEWS); i < count; i++) {
         const json_t *review = json_array_get(reviews, i);
-        json_auto_t *comments = forge_review_comments(reading->item, review, reading->call->wait, error);
+        json_auto_t *comments = forge_review_comments(reading->item, review, reading->call->context->wait, error);
         if (!comments)
             return false;
         g_autofree char *text = report_review(review, comments, true);
@@ -111,7 +115,7 @@ static bool append_reviews(Reading *reading, GError **error)
 
 static bool append_files(Reading *reading, GError **error)
 {
-    json_auto_t *files = forge_pull_files(reading->item, reading->call->wait, error);
+    json_auto_t *files = forge_pull_files(reading->item, reading->call->context->wait, error);
     g_autoptr(GString) text = g_string_new("\n--- Files\n");
     for (size_t i = 0; i < json_array_size(files); i++) {
         const json_t *file = json_array_get(files, i);
@@ -132,7 +136,8 @@ static bool check_is_number(const Reading *reading, GError **error)
 
 static bool read_pull(Reading *reading, GError **error)
 {
-    json_auto_t *pull = check_is_number(reading, error) ? forge_pull(reading->item, reading->call->wait, error) : NULL;
+    json_auto_t *pull =
+        check_is_number(reading, error) ? forge_pull(reading->item, reading->call->context->wait, error) : NULL;
     if (!pull || !append_conversation(reading, pull, error) || !append_reviews(reading, error))
         return false;
     g_string_append_printf(reading->report, "\n--- From %s (%s) into %s%s\n", json_get_text(pull, "head", ""),
@@ -144,7 +149,7 @@ static bool read_pull(Reading *reading, GError **error)
 static bool read_issue(Reading *reading, GError **error)
 {
     json_auto_t *issue =
-        check_is_number(reading, error) ? forge_issue(reading->item, reading->call->wait, error) : NULL;
+        check_is_number(reading, error) ? forge_issue(reading->item, reading->call->context->wait, error) : NULL;
     if (json_get_bool(issue, "is_pull", false))
         return read_pull(reading, error);
     return issue && append_conversation(reading, issue, error);
@@ -153,7 +158,8 @@ static bool read_issue(Reading *reading, GError **error)
 static bool list_issues(Reading *reading, GError **error)
 {
     const char *state = json_get_text(reading->call->args, "state", "open");
-    json_auto_t *issues = forge_issues(reading->item.forge, reading->item.repo, state, reading->call->wait, error);
+    json_auto_t *issues =
+        forge_issues(reading->item.forge, reading->item.repo, state, reading->call->context->wait, error);
     for (size_t i = 0; i < json_array_size(issues); i++)
         append_headline(reading->report, json_array_get(issues, i));
     if (json_array_size(issues) == 0)
@@ -164,7 +170,7 @@ static bool list_issues(Reading *reading, GError **error)
 static json_t *find_checks(Reading *reading, GError **error)
 {
     ForgeItem item = reading->item;
-    Wait wait = reading->call->wait;
+    Wait wait = reading->call->context->wait;
     if (reading->link.kind == LINK_JOB)
         return json_pack("[{s:s, s:s, s:I}]", "name", "The job", "state", "see its log", "job",
                          (json_int_t)item.number);
@@ -175,7 +181,7 @@ static json_t *find_checks(Reading *reading, GError **error)
     g_autoptr(GError) unreadable = NULL;
     json_t *checks = pull ? forge_checks(item.forge, item.repo, commit, &unreadable, wait, error) : NULL;
     if (unreadable)
-        call_notice(reading->call, "Some checks may be missing: %s", unreadable->message);
+        context_notice(reading->call->context, "Some checks may be missing: %s", unreadable->message);
     return checks;
 }
 
@@ -197,7 +203,7 @@ static bool read_ci_log(Reading *reading, GError **error)
         bool with_log = logs > 0 && wants_log(reading, check);
         logs -= with_log;
         g_autofree char *log =
-            with_log ? report_fetch_log(reading->item, check, reading->call->wait, error) : g_strdup("");
+            with_log ? report_fetch_log(reading->item, check, reading->call->context->wait, error) : g_strdup("");
         if (!log)
             return false;
         g_autofree char *excerpt = *words ? log_search(log, words, share) : log_excerpt(log, share);

@@ -9,13 +9,13 @@
 
 static bool may_run_code(ToolCall *call, GError **error)
 {
-    return coding_preview(call->turn, error);
+    return coding_preview(call->tools, call->turn, error);
 }
 
 static Source *open_source(const ToolCall *call, bool write, GError **error)
 {
-    g_autofree char *name = working_copy_choose(call, error);
-    return name ? source_open(call->bot, call->thread, name, write, call->wait, error) : NULL;
+    g_autofree char *name = working_copy_choose(call->tools->repos, call->context, call_repo(call), error);
+    return name ? source_open(call->tools->repos, call->context->agent, name, write, call->context->wait, error) : NULL;
 }
 
 static bool may_read(ToolCall *call, GError **error)
@@ -32,7 +32,8 @@ static bool may_push(ToolCall *call, GError **error)
         return source != NULL;
     g_autofree char *ref = g_str_has_prefix(branch, "refs/") ? g_strdup(branch) : g_strconcat(HEADS, branch, NULL);
     g_autofree char *any_commit = g_strnfill(40, '1');
-    return push_check_ref(source, call->thread, &(Push){.ref = ref, .commit = any_commit}, call->wait, error);
+    return push_check_ref(source, call->context->thread, &(Push){.ref = ref, .commit = any_commit}, call->context->wait,
+                          error);
 }
 
 static bool may_reach(ToolCall *call, GError **error)
@@ -40,12 +41,12 @@ static bool may_reach(ToolCall *call, GError **error)
     g_autoptr(Url) url = edit_read_host(call->args, error);
     if (!url)
         return false;
-    if (!coding_preview(call->turn, error))
+    if (!coding_preview(call->tools, call->turn, error))
         return fail_prefix(error, "only a coding workspace has a network");
-    json_auto_t *probe = workspaces_probe(call->bot, false, call->wait, error);
+    json_auto_t *probe = workspaces_probe(call->tools->workspaces, false, call->context->wait, error);
     if (!probe)
         return false;
-    json_auto_t *rules = rules_get(call->bot);
+    json_auto_t *rules = rules_get(call->tools->config);
     json_auto_t *hosts = allowance_hosts(rules, json_object_get(probe, "installation"));
     for (size_t i = 0; i < json_array_size(hosts); i++) {
         const json_t *host = json_array_get(hosts, i);
@@ -75,7 +76,7 @@ static bool run_preview(ToolCall *call, GError **error)
     g_autofree char *why = actions[row].check(call, &refusal) ? NULL : error_describe(refusal);
     g_string_append_printf(call->output, why ? "It would be refused.\n%s" : "It would be allowed.%s",
                            why ?: actions[row].caveat);
-    return wait_check(call->wait, error);
+    return wait_check(call->context->wait, error);
 }
 
 const Tool preview_tools[] = {

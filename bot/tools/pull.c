@@ -15,8 +15,9 @@ typedef json_t *(*Prepare)(ToolCall *call, const char *title, GError **error);
 
 static json_t *push_checkout(ToolCall *call, const char *title, GError **error)
 {
-    g_autoptr(Checkout) checkout = checkout_enter(call, error);
-    if (!checkout || !checkout_push(call, checkout, title, COMMIT_IF_BRANCH_IS_EMPTY, error))
+    g_autoptr(Checkout) checkout = checkout_enter(call->tools->repos, call->context, call_repo(call), error);
+    if (!checkout || !checkout_push(call->tools->repos, call->context, checkout, title, COMMIT_IF_BRANCH_IS_EMPTY,
+                                    call->output, error))
         return NULL;
     return json_pack("{s:s, s:s, s:s}", "repo", checkout->grant->name, "branch", checkout->branch, "base",
                      checkout->base);
@@ -24,8 +25,8 @@ static json_t *push_checkout(ToolCall *call, const char *title, GError **error)
 
 static json_t *push_draft(ToolCall *call, const char *title, GError **error)
 {
-    g_autoptr(Tree) tree = draft_enter(call, NULL, error);
-    return tree && draft_push(call, tree, title, error) ? json_incref(tree->row) : NULL;
+    g_autoptr(Tree) tree = draft_enter(call->tools->repos, call->context, call_repo(call), NULL, error);
+    return tree && draft_push(call->context, tree, title, call->output, error) ? json_incref(tree->row) : NULL;
 }
 
 static bool open_pull_request(ToolCall *call, Prepare prepare, const char *footnote, GError **error)
@@ -42,7 +43,8 @@ static bool open_pull_request(ToolCall *call, Prepare prepare, const char *footn
                       .base = *base ? base : json_get_text(pushed, "base", ""),
                       .title = title,
                       .body = body};
-    return pushed && pulls_open(call, json_get_text(pushed, "repo", ""), &pull, footnote, error);
+    return pushed && pulls_open(call->tools->pulls, call->context, json_get_text(pushed, "repo", ""), &pull, footnote,
+                                call->key, call->output, error);
 }
 
 static bool run_open_pull_request(ToolCall *call, GError **error)
@@ -57,8 +59,9 @@ static bool open_untested_pull_request(ToolCall *call, GError **error)
 
 static bool run_ready_for_review(ToolCall *call, GError **error)
 {
-    if (call->direct)
-        return pulls_mark_ready(call, json_get_text(call->args, "pull", ""), error);
+    if (call->context->direct)
+        return pulls_mark_ready(call->tools->pulls, call->context, json_get_text(call->args, "pull", ""), call->output,
+                                error);
     return fail(error, ERROR_PERMISSION_DENIED,
                 "only a person can say that a pull request is ready for review" NEXT_STEP
                 "They can press the button in the thread, or send `!ready`.");

@@ -32,7 +32,7 @@ extern const EmbeddedFile python_sources[];
 
 typedef struct {
     ToolCall *call;
-    const Thread *sandbox;
+    const WorkspaceRef *sandbox;
     const Checkout *checkout; /* NULL in a scratch sandbox */
 } Run;
 
@@ -47,11 +47,11 @@ static bool install_kernel(const Run *run, GError **error)
     json_auto_t *paths = json_array();
     for (const EmbeddedFile *source = python_sources; source->name; source++)
         json_array_append_new(paths, json_sprintf(KERNEL_FOLDER "/%s", source->name));
-    json_auto_t *missing = guest_missing(call->bot, run->sandbox, paths, call->wait, error);
+    json_auto_t *missing = guest_missing(call->tools->workspaces, run->sandbox, paths, call->context->wait, error);
     for (size_t i = 0; json_array_size(missing) > 0 && python_sources[i].name; i++) {
         g_autoptr(GBytes) content = g_bytes_new_static(python_sources[i].data, python_sources[i].size);
-        if (!guest_write_file(call->bot, run->sandbox, json_string_value(json_array_get(paths, i)), content, call->wait,
-                              error))
+        if (!guest_write_file(call->tools->workspaces, run->sandbox, json_string_value(json_array_get(paths, i)),
+                              content, call->context->wait, error))
             return false;
     }
     return missing != NULL;
@@ -68,17 +68,18 @@ static bool run_client(const Run *run, CommandResult *result, GError **error)
                              .env = env_of(run),
                              .input = input,
                              .timeout_s = json_get_int(call->args, "timeout_s", run->checkout ? CODING_TIMEOUT_S : 0),
-                             .output_limit = report_output_limit(call),
+                             .output_limit = report_output_limit(call->context),
                              .title = "the Python kernel",
                              .works_in_job = true};
-    return run->checkout ? guest_run(call->bot, run->sandbox, &command, result, call->wait, error)
-                         : scratch_run(call, run->sandbox, command, result, error);
+    return run->checkout
+               ? guest_run(call->tools->workspaces, run->sandbox, &command, result, call->context->wait, error)
+               : scratch_run(call, run->sandbox, command, result, error);
 }
 
 static json_t *read_report(const Run *run, GError **error)
 {
-    g_autoptr(GBytes) text = guest_read_file(run->call->bot, run->sandbox, KERNEL_FOLDER "/report.json",
-                                             MAX_REPORT_BYTES, run->call->wait, error);
+    g_autoptr(GBytes) text = guest_read_file(run->call->tools->workspaces, run->sandbox, KERNEL_FOLDER "/report.json",
+                                             MAX_REPORT_BYTES, run->call->context->wait, error);
     json_t *report = text ? json_parse(g_bytes_get_data(text, NULL), g_bytes_get_size(text), error) : NULL;
     return report ? report : or_null(fail_prefix(error, "reading the Python kernel's report"));
 }
@@ -87,14 +88,14 @@ static json_t *read_report(const Run *run, GError **error)
 static bool note_kernel(ToolCall *call, const json_t *report, GError **error)
 {
     g_autofree char *kernel = text_clip(json_get_text(report, "kernel", ""), MAX_PATH_BYTES);
-    json_auto_t *last = store_row(call->bot->store, error, "SELECT kernel FROM python_kernels WHERE thread = ?",
-                                  sql_int(call->thread->id));
+    json_auto_t *last = store_row(call->tools->store, error, "SELECT kernel FROM python_kernels WHERE thread = ?",
+                                  sql_int(call->context->thread->id));
     if (!last || g_strcmp0(json_get_text(last, "kernel", NULL), kernel) == 0)
         return last != NULL;
     if (json_is_object(last))
-        call_notice(call, "This is not the Python kernel of the last call: " STATE_LOST ".");
-    return store_exec(call->bot->store, error, "INSERT OR REPLACE INTO python_kernels (thread, kernel) VALUES (?, ?)",
-                      sql_int(call->thread->id), sql_text(kernel));
+        context_notice(call->context, "This is not the Python kernel of the last call: " STATE_LOST ".");
+    return store_exec(call->tools->store, error, "INSERT OR REPLACE INTO python_kernels (thread, kernel) VALUES (?, ?)",
+                      sql_int(call->context->thread->id), sql_text(kernel));
 }
 
 static void list_files(const Run *run, const json_t *report)
@@ -119,9 +120,9 @@ static void show_figures(const Run *run, const json_t *figures)
         const char *path =
             json_is_string(json_array_get(figures, i)) ? json_string_value(json_array_get(figures, i)) : "";
         g_autoptr(GError) error = NULL;
-        g_autoptr(GBytes) content =
-            guest_read_file(call->bot, run->sandbox, path, MAX_PICTURE_BYTES, call->wait, &error);
-        json_t *file = content ? files_add(call->bot, path, content, &error) : NULL;
+        g_autoptr(GBytes) content = guest_read_file(call->tools->workspaces, run->sandbox, path, MAX_PICTURE_BYTES,
+                                                    call->context->wait, &error);
+        json_t *file = content ? files_add(call->tools->store, path, content, &error) : NULL;
         if (file)
             json_array_append_new(call->images, file);
         g_autofree char *shown = text_one_line(file ? path : error->message, MAX_PATH_BYTES);
@@ -150,11 +151,12 @@ static bool explain_end(ToolCall *call, const CommandResult *result, GError **ca
 static void end_orphans(const Run *run)
 {
     Wait wait = wait_seconds(CLEAR_TIMEOUT_S, NULL);
-    json_auto_t *jobs = guest_jobs(run->call->bot, run->sandbox, wait, NULL);
+    json_auto_t *jobs = guest_jobs(run->call->tools->workspaces, run->sandbox, wait, NULL);
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);
         if (json_get_bool(job, "running", false))
-            json_decref(guest_job_stop(run->call->bot, run->sandbox, json_get_int(job, "job", 0), wait, NULL));
+            json_decref(
+                guest_job_stop(run->call->tools->workspaces, run->sandbox, json_get_int(job, "job", 0), wait, NULL));
     }
 }
 
@@ -193,12 +195,12 @@ static bool run_in_workspace(ToolCall *call, GError **error)
 {
     g_autoptr(Checkout) checkout =
         check_arguments(call->args, error) ? checkout_enter_with_attachments(call, error) : NULL;
-    return checkout && run_code(&(Run){call, call->thread, checkout}, error);
+    return checkout && run_code(&(Run){call, call->context->workspace, checkout}, error);
 }
 
 static bool run_in_scratch(ToolCall *call, GError **error)
 {
-    g_autoptr(Thread) scratch = check_arguments(call->args, error) ? scratch_enter(call, error) : NULL;
+    g_autoptr(WorkspaceRef) scratch = check_arguments(call->args, error) ? scratch_enter(call, error) : NULL;
     return scratch && run_code(&(Run){call, scratch, NULL}, error) && scratch_check_space(call, scratch, error);
 }
 

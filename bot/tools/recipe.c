@@ -14,13 +14,14 @@ enum { DEV_OUTPUT_LIMIT = 3000 };
 
 static bool run_step(ToolCall *call, const Checkout *checkout, Step step, GError **error)
 {
-    g_autoptr(GPtrArray) parts = step_resolve(call, checkout, checkout->directory, step, error);
+    g_autoptr(GPtrArray) parts =
+        step_resolve(call->tools->repos, call->context, checkout, checkout->directory, step, error);
     if (!parts)
         return false;
     if (parts->len > 0)
-        return step_run(call, checkout, parts, call->output, &call->failed, error);
+        return step_run(call->tools->repos, call->context, checkout, parts, call->output, &call->failed, error);
     if (step != STEP_SETUP || !checkout->grant)
-        return step_fail_absent(call, checkout, step, error);
+        return step_fail_absent(call->tools->repos, call->context, checkout, step, error);
     g_string_append_printf(call->output, "%s needs no set-up.\n", checkout->grant->name);
     return true;
 }
@@ -51,9 +52,10 @@ static bool run_dev_server(ToolCall *call, GError **error)
         return false;
     const char *command = json_get_text(call->args, "command", "");
     g_auto(DevServer) server = {0};
-    bool listening = *command || json_get_bool(call->args, "restart", false)
-                         ? dev_server_restart(call, checkout, *command ? command : NULL, &server, error)
-                         : dev_server_start(call, checkout, NULL, &server, error);
+    bool listening =
+        *command || json_get_bool(call->args, "restart", false)
+            ? dev_server_restart(call->tools->repos, call->context, checkout, *command ? command : NULL, &server, error)
+            : dev_server_start(call->tools->repos, call->context, checkout, NULL, &server, error);
     if (!listening)
         return false;
     g_autofree char *output = text_head_tail(server.output, DEV_OUTPUT_LIMIT);

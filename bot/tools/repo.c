@@ -6,15 +6,17 @@
 
 static bool run_open_repo(ToolCall *call, GError **error)
 {
-    g_autoptr(Checkout) checkout = checkout_open(call, json_get_text(call->args, "ref", NULL), error);
+    g_autoptr(Checkout) checkout = checkout_open(call->tools->repos, call->context, call_repo(call),
+                                                 json_get_text(call->args, "ref", NULL), call->output, error);
     return checkout != NULL;
 }
 
 static bool run_push(ToolCall *call, GError **error)
 {
-    g_autoptr(Checkout) checkout = checkout_enter(call, error);
+    g_autoptr(Checkout) checkout = checkout_enter(call->tools->repos, call->context, call_repo(call), error);
     const char *message = json_get_text(call->args, "message", NULL);
-    return checkout && checkout_push(call, checkout, message, COMMIT_EVERYTHING, error);
+    return checkout &&
+           checkout_push(call->tools->repos, call->context, checkout, message, COMMIT_EVERYTHING, call->output, error);
 }
 
 const Tool repo_tools[] = {

@@ -19,25 +19,26 @@ enum { CHECK_TIMEOUT_S = 20, MAX_FOLDER_BYTES = 40 };
 /* Prints the first of its arguments that has no room left. */
 static const char FIND_FULL[] = "stat -f -c '%a %n' \"$@\" | sed -n 's/^0 //p' | head -n 1";
 
-Thread *scratch_enter(ToolCall *call, GError **error)
+WorkspaceRef *scratch_enter(ToolCall *call, GError **error)
 {
-    g_autoptr(Thread) scratch = scratch_wake(call, error);
+    g_autoptr(WorkspaceRef) scratch = scratch_wake(call->tools->workspaces, call->context, error);
     return scratch && attachments_deliver(call, scratch, error) ? g_steal_pointer(&scratch) : NULL;
 }
 
-bool scratch_run(ToolCall *call, const Thread *scratch, Command command, CommandResult *result, GError **error)
+bool scratch_run(ToolCall *call, const WorkspaceRef *scratch, Command command, CommandResult *result, GError **error)
 {
-    int64_t most_s = setting_number(call->bot, SETTING_scratch_run_s);
+    int64_t most_s = setting_number(call->tools->config, SETTING_scratch_run_s);
     command.timeout_s = command.timeout_s > 0 ? MIN(command.timeout_s, most_s) : most_s;
     /* NumPy would start a thread for each of the machine's cores, and they count as processes. */
     json_auto_t *env = json_pack("{s:s}", "OMP_NUM_THREADS", "1");
     command.env = env;
     g_autoptr(GError) cause = NULL;
-    if (guest_run(call->bot, scratch, &command, result, call->wait, &cause))
+    if (guest_run(call->tools->workspaces, scratch, &command, result, call->context->wait, &cause))
         return true;
-    if (error_is(cause, ERROR_WORKSPACE_LOST) && !access_check_unpaused(call->bot, scratch->agent, error))
+    if (error_is(cause, ERROR_WORKSPACE_LOST) && !access_check_unpaused(call->tools->config, scratch->agent, error))
         return false;
-    if (!error_is(cause, ERROR_TIMED_OUT) || result->elapsed_ms < most_s * 1000 || !wait_check(call->wait, NULL))
+    if (!error_is(cause, ERROR_TIMED_OUT) || result->elapsed_ms < most_s * 1000 ||
+        !wait_check(call->context->wait, NULL))
         return fail_take(error, &cause);
     g_autofree char *duration = text_duration(most_s);
     return fail(error, ERROR_TIMED_OUT,
@@ -46,21 +47,22 @@ bool scratch_run(ToolCall *call, const Thread *scratch, Command command, Command
                 duration);
 }
 
-bool scratch_check_space(ToolCall *call, const Thread *scratch, GError **error)
+bool scratch_check_space(ToolCall *call, const WorkspaceRef *scratch, GError **error)
 {
     const Command command = {.script = FIND_FULL,
                              .args = (const char *const[]){WORKSPACE_ROOT, "/tmp", WORKSPACE_HOME, "/dev/shm", NULL},
                              .timeout_s = CHECK_TIMEOUT_S};
     g_auto(CommandResult) result = {0};
-    bool full = guest_run(call->bot, scratch, &command, &result, call->wait, NULL) && result.output[0] == '/';
+    bool full = guest_run(call->tools->workspaces, scratch, &command, &result, call->context->wait, NULL) &&
+                result.output[0] == '/';
     if (!full && !(call->failed && strstr(call->output->str, g_strerror(ENOSPC))))
         return true;
     g_autofree char *folder = text_one_line(full ? result.output : "a folder", MAX_FOLDER_BYTES);
-    g_autofree char *size = text_size((uint64_t)setting_number(call->bot, SETTING_scratch_disk_mb) << 20);
+    g_autofree char *size = text_size((uint64_t)setting_number(call->tools->config, SETTING_scratch_disk_mb) << 20);
     g_autofree char *reason =
         g_strdup_printf("%s in the scratch sandbox reached its size limit of %s (scratch_disk_mb)", folder, size);
     if (!call->failed) {
-        call_notice(call, "Nothing more can be written until files are deleted: %s.", reason);
+        context_notice(call->context, "Nothing more can be written until files are deleted: %s.", reason);
         return true;
     }
     return fail(error, ERROR_LIMIT_REACHED,
@@ -77,10 +79,10 @@ bool scratch_bash(ToolCall *call, GError **error)
                     "Run it in the foreground. Servers and watchers need the coding tier.");
     const Command command = {.script = json_get_text(call->args, "command", ""),
                              .timeout_s = json_get_int(call->args, "timeout_s", 0),
-                             .output_limit = report_output_limit(call)};
+                             .output_limit = report_output_limit(call->context)};
     if (command.timeout_s < 0)
         return fail(error, ERROR_INVALID, "timeout_s must be a positive number of seconds");
-    g_autoptr(Thread) scratch = scratch_enter(call, error);
+    g_autoptr(WorkspaceRef) scratch = scratch_enter(call, error);
     if (!scratch)
         return false;
     g_auto(CommandResult) result = {0};
@@ -90,7 +92,8 @@ bool scratch_bash(ToolCall *call, GError **error)
     report_command(call->output, NULL, &result, ran);
     call->failed = result.status != 0;
     if (left_running) {
-        json_auto_t *job = guest_job_stop(call->bot, scratch, left_running, call->wait, ran ? error : NULL);
+        json_auto_t *job =
+            guest_job_stop(call->tools->workspaces, scratch, left_running, call->context->wait, ran ? error : NULL);
         if (!job)
             return false;
         g_string_append(call->output, "[what it left running was ended: a scratch sandbox has no background jobs]\n");
@@ -102,9 +105,10 @@ GBytes *scratch_read_file(ToolCall *call, const char *path, size_t limit, GError
 {
     g_autofree char *whole = g_str_has_prefix(path, "~/") ? g_build_filename(WORKSPACE_HOME, path + 2, NULL)
                                                           : g_canonicalize_filename(path, WORKSPACE_ROOT);
-    if (scratch_is_running(call->bot, call->thread)) {
-        g_autoptr(Thread) scratch = scratch_enter(call, error);
-        return scratch ? guest_read_file(call->bot, scratch, whole, limit, call->wait, error) : NULL;
+    if (scratch_is_running(call->tools->workspaces, call->context->workspace)) {
+        g_autoptr(WorkspaceRef) scratch = scratch_enter(call, error);
+        return scratch ? guest_read_file(call->tools->workspaces, scratch, whole, limit, call->context->wait, error)
+                       : NULL;
     }
     json_auto_t *attachments = attachments_list(call, error);
     const char *id = json_get_text(attachments, whole, NULL);
@@ -114,7 +118,7 @@ GBytes *scratch_read_file(ToolCall *call, const char *path, size_t limit, GError
              "Check the path. A file that was made in an earlier scratch sandbox must be made again.",
              whole);
     }
-    g_autoptr(GBytes) content = id ? files_read(call->bot, id, error) : NULL;
+    g_autoptr(GBytes) content = id ? files_read(call->tools->store, id, error) : NULL;
     if (!content || g_bytes_get_size(content) <= limit)
         return g_steal_pointer(&content);
     g_autofree char *most = text_size(limit);

@@ -14,7 +14,7 @@ static void describe_picture(ToolCall *call, const json_t *reply)
     g_autofree char *url = post_format_code(json_get_text(reply, "url", ""), MAX_SHOWN_BYTES);
     g_autofree char *title = post_format_code(json_get_text(reply, "title", ""), MAX_SHOWN_BYTES);
     g_string_append_printf(call->output, "Screenshot of %s", url);
-    if (*json_get_text(reply, "title", "") && !call->direct)
+    if (*json_get_text(reply, "title", "") && !call->context->direct)
         g_string_append_printf(call->output, ", titled %s", title);
     g_string_append_printf(call->output, " (%s%s, %d × %d px).\n", json_get_text(call->args, "device", "desktop"),
                            json_get_bool(call->args, "dark", false) ? ", dark" : "",
@@ -23,7 +23,7 @@ static void describe_picture(ToolCall *call, const json_t *reply)
 
 static bool tool_screenshot(ToolCall *call, GError **error)
 {
-    g_autoptr(Checkout) checkout = checkout_enter(call, error);
+    g_autoptr(Checkout) checkout = checkout_enter(call->tools->repos, call->context, call_repo(call), error);
     g_autoptr(Site) site = checkout ? site_open(call, checkout, error) : NULL;
     if (!site)
         return false;

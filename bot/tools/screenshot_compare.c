@@ -27,25 +27,26 @@ static char *copy_base(ToolCall *call, const Checkout *checkout, GError **error)
                        .directory = checkout->directory,
                        .output_limit = 2000};
     g_auto(CommandResult) result = {0};
-    if (!guest_run(call->bot, call->thread, &command, &result, call->wait, error))
+    if (!guest_run(call->tools->workspaces, call->context->workspace, &command, &result, call->context->wait, error))
         return NULL;
     if (result.status != 0)
         return or_null(fail(error, ERROR_FAILED, "the base commit could not be checked out: %s", result.output));
     if (strstr(result.output, "dependencies"))
-        call_notice(call, "The dependencies have changed, and both pictures use the new ones.");
+        context_notice(call->context, "The dependencies have changed, and both pictures use the new ones.");
     return g_strndup(result.output, strspn(result.output, "0123456789abcdef"));
 }
 
 /* Tidying up outlasts a stop. */
 static void stop_job(ToolCall *call, int64_t job)
 {
-    json_decref(guest_job_stop(call->bot, call->thread, job, wait_seconds(CLEAN_UP_S, NULL), NULL));
+    json_decref(
+        guest_job_stop(call->tools->workspaces, call->context->workspace, job, wait_seconds(CLEAN_UP_S, NULL), NULL));
 }
 
 static void remove_base(ToolCall *call)
 {
     g_auto(CommandResult) result = {0};
-    guest_run(call->bot, call->thread, &(Command){.script = "rm -rf " BASE_FOLDER}, &result,
+    guest_run(call->tools->workspaces, call->context->workspace, &(Command){.script = "rm -rf " BASE_FOLDER}, &result,
               wait_seconds(CLEAN_UP_S, NULL), NULL);
 }
 
@@ -62,7 +63,8 @@ static json_t *serve_and_shoot_base(ToolCall *call, const Checkout *checkout, co
                                     GError **error)
 {
     g_auto(DevServer) base = {0};
-    *served = dev_server_start(call, checkout, BASE_FOLDER, &base, error) || fail_prefix(error, "the base commit");
+    *served = dev_server_start(call->tools->repos, call->context, checkout, BASE_FOLDER, &base, error) ||
+              fail_prefix(error, "the base commit");
     json_t *reply = *served ? shoot_side(call, site, base.port, "before", error) : NULL;
     if (base.job)
         stop_job(call, base.job);
@@ -82,12 +84,12 @@ static json_t *shoot_base(ToolCall *call, const Checkout *checkout, const Site *
     /* The dev command may insist on one port: the working tree's server makes way, and then comes back. */
     g_auto(DevServer) current = {0};
     g_auto(DevServer) restarted = {0};
-    if (!dev_server_start(call, checkout, NULL, &current, error))
+    if (!dev_server_start(call->tools->repos, call->context, checkout, NULL, &current, error))
         return NULL;
     stop_job(call, current.job);
     reply = serve_and_shoot_base(call, checkout, site, &served, error);
-    if (dev_server_start(call, checkout, NULL, &restarted, NULL))
-        call_notice(call, "The dev server was restarted: the base commit's could not run beside it.");
+    if (dev_server_start(call->tools->repos, call->context, checkout, NULL, &restarted, NULL))
+        context_notice(call->context, "The dev server was restarted: the base commit's could not run beside it.");
     return reply;
 }
 
@@ -98,7 +100,7 @@ static void report_regions(ToolCall *call, const json_t *difference, const char 
                            "Before (`%s`) is on the left and after is on the right. %d changed %s outlined.\n", commit,
                            changed, changed == 1 ? "region is" : "regions are");
     const json_t *regions = json_object_get(difference, "regions");
-    for (size_t i = 0; !call->direct && i < MIN(json_array_size(regions), MAX_REGIONS); i++) {
+    for (size_t i = 0; !call->context->direct && i < MIN(json_array_size(regions), MAX_REGIONS); i++) {
         int box[4] = {0};
         if (json_unpack(json_array_get(regions, i), "[iiii]", &box[0], &box[1], &box[2], &box[3]) == 0)
             g_string_append_printf(call->output, "- %d × %d px at x %d, y %d\n", box[2], box[3], box[0], box[1]);
@@ -107,8 +109,8 @@ static void report_regions(ToolCall *call, const json_t *difference, const char 
 
 static bool post_difference(ToolCall *call, const char *commit, GError **error)
 {
-    json_auto_t *difference = workspace_call(call->bot, call->thread, "browser.compare", NULL, NULL, NULL,
-                                             wait_within(call->wait, JOIN_S), error);
+    json_auto_t *difference = workspace_call(call->tools->workspaces, call->context->workspace, "browser.compare", NULL,
+                                             NULL, NULL, wait_within(call->context->wait, JOIN_S), error);
     if (!difference)
         return false;
     if (json_get_int(difference, "changed", 0) == 0) {
@@ -122,7 +124,7 @@ static bool post_difference(ToolCall *call, const char *commit, GError **error)
 
 bool screenshot_compare(ToolCall *call, GError **error)
 {
-    g_autoptr(Checkout) checkout = checkout_enter(call, error);
+    g_autoptr(Checkout) checkout = checkout_enter(call->tools->repos, call->context, call_repo(call), error);
     if (checkout && !checkout->grant)
         return fail(error, ERROR_REPO_NOT_CHOSEN, "a comparison needs a repository");
     g_autoptr(Site) site = checkout ? site_open(call, checkout, error) : NULL;

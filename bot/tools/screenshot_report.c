@@ -13,8 +13,9 @@ enum { SHOT_S = 240, MODEL_TILES = 4, MAX_LINES = 25, MAX_LINE_BYTES = 700, MAX_
 
 json_t *shot_take(ToolCall *call, json_t *request, GError **error)
 {
-    Wait wait = wait_within(call->wait, SHOT_S);
-    return workspace_call(call->bot, call->thread, "browser.shoot", request, NULL, NULL, wait, error);
+    Wait wait = wait_within(call->context->wait, SHOT_S);
+    return workspace_call(call->tools->workspaces, call->context->workspace, "browser.shoot", request, NULL, NULL, wait,
+                          error);
 }
 
 static json_t *fetch_tiles(ToolCall *call, int count, const char *name, const char *file_stem, GError **error)
@@ -24,8 +25,9 @@ static json_t *fetch_tiles(ToolCall *call, int count, const char *name, const ch
         g_autofree char *path = g_strdup_printf(SHOT_TILE_PATH, name, number);
         g_autofree char *file_name = count == 1 ? g_strdup_printf("%s.png", file_stem)
                                                 : g_strdup_printf("%s-%02d-of-%02d.png", file_stem, number, count);
-        g_autoptr(GBytes) png = guest_read_file(call->bot, call->thread, path, SHOT_MAX_TILE_BYTES, call->wait, error);
-        json_t *file = png ? files_add(call->bot, file_name, png, error) : NULL;
+        g_autoptr(GBytes) png = guest_read_file(call->tools->workspaces, call->context->workspace, path,
+                                                SHOT_MAX_TILE_BYTES, call->context->wait, error);
+        json_t *file = png ? files_add(call->tools->store, file_name, png, error) : NULL;
         if (!file)
             return NULL;
         json_array_append_new(files, file);
@@ -47,15 +49,16 @@ bool shot_deliver(ToolCall *call, const json_t *reply, const Delivery *delivery,
         json_array_append(call->images, json_array_get(files, i));
     if (count > 1)
         g_string_append_printf(call->output, "It is in %d tiles, from the top down.\n", (int)count);
-    if (count > MODEL_TILES && !call->direct)
+    if (count > MODEL_TILES && !call->context->direct)
         g_string_append_printf(call->output, "You see the first %d; use `selector` for a part below.\n", MODEL_TILES);
     if (!delivery->post)
         return true;
-    if (!call->direct)
+    if (!call->context->direct)
         g_string_append(call->output, "It is posted in the thread.\n");
     g_autofree char *key = g_strconcat(call->key, POST_PICTURE, NULL);
     g_autofree char *caption = text_one_line(json_get_text(call->args, "caption", ""), MAX_CAPTION_BYTES);
-    return post_add(call->bot, call->thread, &(Post){.key = key, .text = caption, .files = files}, error);
+    return post_add(call->tools->conversations, call->context->thread,
+                    &(Post){.key = key, .text = caption, .files = files}, error);
 }
 
 static void append_lines(GString *text, const json_t *lines, const char *before, const char *after)

@@ -1,6 +1,7 @@
 /* What comes back from thimble-browser, as posts and as words. All of it is untrusted. */
 #pragma once
 #include "bot/conversation/turn.h"
+#include "bot/tools/tool.h"
 
 /* Takes a picture, with the arguments from site_request. */
 json_t *shot_take(ToolCall *call, json_t *request, GError **error);

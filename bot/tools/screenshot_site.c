@@ -28,7 +28,7 @@ static char *read_recipe_text(ToolCall *call, const Checkout *checkout, GError *
                        .directory = checkout->directory,
                        .output_limit = MAX_RECIPE_BYTES};
     g_auto(CommandResult) result = {0};
-    if (!guest_run(call->bot, call->thread, &command, &result, call->wait, error))
+    if (!guest_run(call->tools->workspaces, call->context->workspace, &command, &result, call->context->wait, error))
         return NULL;
     if (result.cut)
         return or_null(fail(error, ERROR_TOO_LARGE, RECIPE_FILE " is over %d KiB", MAX_RECIPE_BYTES >> 10));
@@ -109,7 +109,8 @@ static bool apply_address(Site *site, const char *typed, GError **error)
 
 static json_t *ask_workspace(ToolCall *call, const char *op, json_t *args, GError **error)
 {
-    return workspace_call(call->bot, call->thread, op, args, NULL, NULL, wait_within(call->wait, CALL_S), error);
+    return workspace_call(call->tools->workspaces, call->context->workspace, op, args, NULL, NULL,
+                          wait_within(call->context->wait, CALL_S), error);
 }
 
 static int first_port(const json_t *reply, const char *key)
@@ -135,7 +136,8 @@ static json_t *find_servers(ToolCall *call, int wanted, GError **error)
 
 static bool has_running_job(ToolCall *call)
 {
-    json_auto_t *jobs = guest_jobs(call->bot, call->thread, wait_within(call->wait, CALL_S), NULL);
+    json_auto_t *jobs =
+        guest_jobs(call->tools->workspaces, call->context->workspace, wait_within(call->context->wait, CALL_S), NULL);
     for (size_t i = 0; i < json_array_size(jobs); i++)
         if (json_get_bool(json_array_get(jobs, i), "running", false))
             return true;
@@ -159,7 +161,7 @@ static bool fail_no_server(int wanted, int dev_port, GError **error)
 /* A job that was started a moment ago may be a server on its way up. */
 static bool await_server(ToolCall *call, Site *site, int dev_port, GError **error)
 {
-    for (Wait patience = wait_within(call->wait, dev_port ? DEV_PORT_S : JOB_START_S);;) {
+    for (Wait patience = wait_within(call->context->wait, dev_port ? DEV_PORT_S : JOB_START_S);;) {
         json_auto_t *servers = find_servers(call, site->port, error);
         if (!servers)
             return false;
@@ -170,7 +172,7 @@ static bool await_server(ToolCall *call, Site *site, int dev_port, GError **erro
         }
         if (wait_remaining_ms(patience) == 0 || !has_running_job(call))
             return fail_no_server(site->port, dev_port, error);
-        if (!wait_sleep(POLL_S, call->wait, error))
+        if (!wait_sleep(POLL_S, call->context->wait, error))
             return false;
     }
 }
@@ -187,10 +189,10 @@ static bool find_or_start_server(ToolCall *call, const Checkout *checkout, Site 
     /* There is none, or there are several, of which the dev server is the one meant. */
     g_auto(DevServer) dev = {0};
     g_autoptr(GError) cause = NULL;
-    if (!dev_server_start(call, checkout, NULL, &dev, &cause))
+    if (!dev_server_start(call->tools->repos, call->context, checkout, NULL, &dev, &cause))
         return error_is(cause, ERROR_NOT_CONFIGURED) ? await_server(call, site, 0, error) : fail_take(error, &cause);
     if (!dev.was_running)
-        call_notice(call, "Started the dev server on port %d.", dev.port);
+        context_notice(call->context, "Started the dev server on port %d.", dev.port);
     if (site->port)
         return await_server(call, site, dev.port, error);
     site->port = dev.port;

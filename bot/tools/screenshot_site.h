@@ -1,6 +1,7 @@
 /* Which page a screenshot is of: the repository's screenshot recipe, and the server that it finds or starts. */
 #pragma once
 #include "bot/repos/recipes/recipes.h"
+#include "bot/tools/tool.h"
 
 typedef struct {
     char *scheme_and_host; /* "http://localhost"; "file://" for a file */

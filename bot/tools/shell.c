@@ -13,7 +13,7 @@ enum { MODEL_TIMEOUT_S = 600 };
 
 static bool run_bash(ToolCall *call, GError **error)
 {
-    int64_t timeout_s = json_get_int(call->args, "timeout_s", call->direct ? 0 : MODEL_TIMEOUT_S);
+    int64_t timeout_s = json_get_int(call->args, "timeout_s", call->context->direct ? 0 : MODEL_TIMEOUT_S);
     if (timeout_s < 0)
         return fail(error, ERROR_INVALID, "timeout_s must be a positive number of seconds");
     g_autoptr(Checkout) checkout = checkout_enter_with_attachments(call, error);
@@ -23,10 +23,11 @@ static bool run_bash(ToolCall *call, GError **error)
                              .directory = checkout->directory,
                              .env = checkout->env,
                              .timeout_s = timeout_s,
-                             .output_limit = report_output_limit(call),
+                             .output_limit = report_output_limit(call->context),
                              .background = json_get_bool(call->args, "background", false)};
     g_auto(CommandResult) result = {0};
-    bool ran = guest_run(call->bot, call->thread, &command, &result, call->wait, error);
+    bool ran =
+        guest_run(call->tools->workspaces, call->context->workspace, &command, &result, call->context->wait, error);
     if (ran && command.background) {
         g_string_append_printf(call->output, "Started job %" PRId64 ".\n", result.job);
         return true;
@@ -40,7 +41,7 @@ static bool run_bash(ToolCall *call, GError **error)
 
 static bool list_jobs(ToolCall *call, const Checkout *checkout, GError **error)
 {
-    json_auto_t *jobs = guest_jobs(call->bot, call->thread, call->wait, error);
+    json_auto_t *jobs = guest_jobs(call->tools->workspaces, call->context->workspace, call->context->wait, error);
     size_t index;
     json_t *job;
     json_array_foreach (jobs, index, job)
@@ -63,9 +64,10 @@ static bool run_jobs(ToolCall *call, GError **error)
         return list_jobs(call, checkout, error);
 
     int64_t wait_s = json_get_int(call->args, "wait_s", 0);
-    json_auto_t *job = g_str_equal(action, "stop")
-                           ? guest_job_stop(call->bot, call->thread, number, call->wait, error)
-                           : guest_job_read(call->bot, call->thread, number, wait_s, call->wait, error);
+    json_auto_t *job = g_str_equal(action, "stop") ? guest_job_stop(call->tools->workspaces, call->context->workspace,
+                                                                    number, call->context->wait, error)
+                                                   : guest_job_read(call->tools->workspaces, call->context->workspace,
+                                                                    number, wait_s, call->context->wait, error);
     if (!job)
         return false;
     const char *output = json_get_text(job, "output", "");

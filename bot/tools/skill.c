@@ -17,8 +17,8 @@ enum { SHOWN_BYTES = 25000, MAX_LIST_BYTES = 8000 };
 
 static bool check_scripts_can_run(ToolCall *call, GError **error)
 {
-    return access_check(call->bot, call->turn->requester.id, PERMISSION_RUN_CODE, error) &&
-           skills_check_sandbox(call->bot, call->wait, error);
+    return access_check(call->tools->config, call->context->principal.id, PERMISSION_RUN_CODE, error) &&
+           skills_check_sandbox(call->tools->skills, call->context->wait, error);
 }
 
 static void tell_files(ToolCall *call, const json_t *skill)
@@ -45,7 +45,7 @@ static void tell_files(ToolCall *call, const json_t *skill)
 
 static bool show_file(ToolCall *call, const json_t *skill, const char *path, GError **error)
 {
-    g_autoptr(GBytes) content = skill_read(call->bot, skill, path, error);
+    g_autoptr(GBytes) content = skill_read(call->tools->skills, skill, path, error);
     if (!content)
         return false;
     if (skill_file_is_script(skills_pick(json_object_get(skill, "files"), "path", path, NULL)) &&
@@ -65,9 +65,9 @@ static bool show_file(ToolCall *call, const json_t *skill, const char *path, GEr
 
 static bool run_load(ToolCall *call, GError **error)
 {
-    json_auto_t *skills = skills_of_agent(call->bot, call->thread->agent, error);
+    json_auto_t *skills = skills_of_agent(call->tools->skills, call->context->agent, error);
     const json_t *skill = skills ? skills_pick(skills, "name", json_get_text(call->args, "name", ""), error) : NULL;
-    return skill && skill_mark_loaded(call->bot, call->thread, skill, error) &&
+    return skill && skill_mark_loaded(call->tools->skills, call->context->thread, skill, error) &&
            show_file(call, skill, json_get_text(call->args, "path", SKILL_FILE), error);
 }
 
@@ -79,7 +79,9 @@ static bool run_draft(ToolCall *call, GError **error)
         json_object_del(json_array_get(files, i), "base64");
     json_auto_t *masked = secret_mask_json(files);
     g_autoptr(Bundle) bundle = bundle_from_json(masked, error);
-    json_auto_t *skill = bundle ? skill_draft(call->bot, call->thread, call->turn->requester.id, bundle, error) : NULL;
+    json_auto_t *skill =
+        bundle ? skill_draft(call->tools->skills, call->context->thread, call->context->principal.id, bundle, error)
+               : NULL;
     if (!skill)
         return false;
     g_string_append_printf(call->output, "Saved the draft of %s. It has no effect until an admin accepts it.",
@@ -89,14 +91,14 @@ static bool run_draft(ToolCall *call, GError **error)
 }
 
 /* One file with all of the draft, since attachments would lose their folders. */
-static json_t *make_review_file(const Bot *bot, const json_t *skill, GError **error)
+static json_t *make_review_file(Tools *tools, const json_t *skill, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     const json_t *files = json_object_get(skill, "files");
     for (size_t i = 0; i < json_array_size(files); i++) {
         const json_t *file = json_array_get(files, i);
         const char *path = json_get_text(file, "path", "");
-        g_autoptr(GBytes) content = skill_read(bot, skill, path, error);
+        g_autoptr(GBytes) content = skill_read(tools->skills, skill, path, error);
         if (!content)
             return NULL;
         g_autofree char *plain = text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
@@ -106,14 +108,14 @@ static json_t *make_review_file(const Bot *bot, const json_t *skill, GError **er
     }
     g_autofree char *name = g_strconcat(json_get_text(skill, "name", ""), "-draft.md", NULL);
     g_autoptr(GBytes) whole = g_string_free_to_bytes(g_steal_pointer(&text));
-    return files_add(bot, name, whole, error);
+    return files_add(tools->store, name, whole, error);
 }
 
 static char *word_proposal(ToolCall *call, const json_t *skill, bool replaces)
 {
     const char *name = json_get_text(skill, "name", "");
     g_autofree char *description = text_code_block(json_get_text(skill, "description", ""));
-    g_autofree char *warning = skill_warning(call->bot, skill, call->wait);
+    g_autofree char *warning = skill_warning(call->tools->skills, skill, call->context->wait);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "I drafted the skill `%s`%s. It takes effect once an admin accepts it.\n%s", name,
                     skill_has_scripts(skill) ? ", which has scripts" : "", description);
@@ -127,12 +129,12 @@ static char *word_proposal(ToolCall *call, const json_t *skill, bool replaces)
 static bool run_propose(ToolCall *call, GError **error)
 {
     const char *name = json_get_text(call->args, "name", "");
-    json_auto_t *drafts = skills_drafted_in(call->bot, call->thread, error);
+    json_auto_t *drafts = skills_drafted_in(call->tools->skills, call->context->thread, error);
     const json_t *skill = drafts ? skills_pick(drafts, "name", name, error) : NULL;
     if (!skill)
         return drafts && fail_next_step(error, "Write it with draft_skill first.");
-    json_auto_t *all = skills_list(call->bot, error);
-    json_t *review = all ? make_review_file(call->bot, skill, error) : NULL;
+    json_auto_t *all = skills_list(call->tools->skills, error);
+    json_t *review = all ? make_review_file(call->tools, skill, error) : NULL;
     if (!review)
         return false;
     json_auto_t *files = json_pack("[o]", review);
@@ -143,8 +145,8 @@ static bool run_propose(ToolCall *call, GError **error)
     g_autofree char *text = word_proposal(call, skill, replaces);
     g_autofree char *key = g_strconcat(call->key, "/proposal", NULL);
     g_string_append(call->output, "The draft is posted for review. It has no effect until an admin accepts it.");
-    return post_add(call->bot, call->thread, &(Post){.key = key, .text = text, .files = files, .buttons = buttons},
-                    error);
+    return post_add(call->tools->conversations, call->context->thread,
+                    &(Post){.key = key, .text = text, .files = files, .buttons = buttons}, error);
 }
 
 const Tool skill_tools[] = {

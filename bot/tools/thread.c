@@ -27,7 +27,7 @@ static bool update_plan(ToolCall *call, GError **error)
         json_array_append_new(
             plan, json_pack("{s:s, s:s}", "title", title, "status", json_get_text(step, "status", "pending")));
     }
-    if (!store_exec(call->bot->store, error, "UPDATE turns SET plan = ? WHERE id = ?", sql_json(plan),
+    if (!store_exec(call->tools->store, error, "UPDATE turns SET plan = ? WHERE id = ?", sql_json(plan),
                     sql_int(call->turn->id)))
         return false;
     json_decref(call->turn->plan);
@@ -50,22 +50,24 @@ static json_t *setting_values(const json_t *rules)
 
 static bool read_rules(ToolCall *call, GError **error)
 {
-    Bot *bot = call->bot;
-    const char *person = call->turn->requester.id;
-    json_auto_t *budgets = budgets_describe(bot, now_ms(), error);
-    json_auto_t *sandbox = budgets ? coding_describe(bot, false, call->wait, error) : NULL;
+    Tools *tools = call->tools;
+    const char *person = call->context->principal.id;
+    json_auto_t *budgets = budgets_describe(tools->config, now_ms(), error);
+    json_auto_t *sandbox = budgets ? coding_describe(tools->repos, false, call->context->wait, error) : NULL;
     if (!sandbox)
         return false;
-    json_auto_t *rules = rules_get(bot);
-    json_auto_t *grants = grants_list(bot, call->thread->agent);
+    json_auto_t *rules = rules_get(tools->config);
+    json_auto_t *grants = grants_list(tools->config, call->context->agent);
     for (size_t i = 0; i < json_array_size(grants); i++)
         json_object_del(json_array_get(grants, i), "url");
-    json_auto_t *view = json_pack(
-        "{s:I, s:s, s:{s:s, s:b}, s:O, s:b, s:O, s:O, s:O, s:O, s:o}", "version", (json_int_t)rules_version(bot),
-        "agent", call->thread->agent, "requester", "role", access_role(bot, person), "may_run_code",
-        access_check(bot, person, PERMISSION_RUN_CODE, NULL), "coding_sandbox", json_object_get(sandbox, "status"),
-        "thread_began_with_coding", call->thread->coding, "grants", grants, "lanes", json_object_get(rules, "lanes"),
-        "hosts", json_object_get(rules, "hosts"), "budgets", budgets, "settings", setting_values(rules));
+    json_auto_t *view =
+        json_pack("{s:I, s:s, s:{s:s, s:b}, s:O, s:b, s:O, s:O, s:O, s:O, s:o}", "version",
+                  (json_int_t)rules_version(tools->config), "agent", call->context->agent, "requester", "role",
+                  access_role(tools->config, person), "may_run_code",
+                  access_check(tools->config, person, PERMISSION_RUN_CODE, NULL), "coding_sandbox",
+                  json_object_get(sandbox, "status"), "thread_began_with_coding", call->context->thread->coding,
+                  "grants", grants, "lanes", json_object_get(rules, "lanes"), "hosts", json_object_get(rules, "hosts"),
+                  "budgets", budgets, "settings", setting_values(rules));
     g_autofree char *text = json_format(view);
     g_string_append(call->output, text);
     return true;
@@ -73,9 +75,10 @@ static bool read_rules(ToolCall *call, GError **error)
 
 static bool read_history(ToolCall *call, GError **error)
 {
-    HistoryQuery query = {
-        .thread = call->thread->id, .search = json_get_text(call->args, "search", NULL), .limit = HISTORY_ROWS};
-    json_auto_t *rows = history_find(call->bot, &query, error);
+    HistoryQuery query = {.thread = call->context->thread->id,
+                          .search = json_get_text(call->args, "search", NULL),
+                          .limit = HISTORY_ROWS};
+    json_auto_t *rows = history_find(call->tools->store, &query, error);
     for (size_t i = json_array_size(rows); i-- > 0;) {
         const json_t *row = json_array_get(rows, i);
         g_autofree char *time = text_time(json_get_int(row, "at_ms", 0));

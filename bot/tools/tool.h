@@ -1,6 +1,35 @@
 /* Tools. The model's calls and people's direct commands all pass through tool_run and its one check of the rules. */
 #pragma once
 #include "bot/conversation/turn.h"
+#include "bot/review/pulls/pulls.h"
+#include "bot/skills/skills.h"
+
+/* What tools may use. */
+typedef struct {
+    Store *store;
+    Config *config;
+    Conversations *conversations;
+    Workspaces *workspaces;
+    Repos *repos;
+    Skills *skills;
+    Pulls *pulls;
+} Tools;
+
+typedef struct {
+    Tools *tools;
+    Turn *turn;
+    Context *context;
+    const char *key; /* unique in the thread and the same after a restart: a stem for post keys */
+    json_t *args;
+
+    /* The result. Plain text, which the dispatcher bounds and masks; it is kept even if the call fails. */
+    GString *output;
+    json_t *images; /* an array of files for the model to look at */
+    bool failed;    /* it ran, and did not succeed: a command's exit status, say */
+} ToolCall;
+
+/* The `repo` argument, or NULL. */
+const char *call_repo(const ToolCall *call);
 
 enum {
     NEEDS_THREAD = 1 << 0,    /* no more than an agent that is not paused */
@@ -36,4 +65,5 @@ json_t *tools_describe(void);
  * a stop, bad arguments or an unknown name is a result too: {"notices", "output", "images": [file], "failed",
  * "refusal": as error_to_json or absent, "text": the words of all these as one}.
  * NULL means that the store failed or that the turn is suspended. */
-json_t *tool_run(Turn *turn, const char *key, const char *name, json_t *args, bool direct, GError **error);
+json_t *tool_run(Tools *tools, Turn *turn, const char *key, const char *name, json_t *args, bool direct,
+                 GError **error);

@@ -24,7 +24,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
 static bool place_open(ToolCall *call, const char *ref, Place *place, GError **error)
 {
     const char *named = json_get_text(call->args, "path", ".");
-    place->tree = draft_enter(call, ref, error);
+    place->tree = draft_enter(call->tools->repos, call->context, call_repo(call), ref, error);
     place->path = place->tree ? draft_path(place->tree, named) : NULL;
     if (!place->tree || place->path)
         return place->tree != NULL;
@@ -39,7 +39,8 @@ static const char *ref_of(const ToolCall *call)
 
 bool tree_open_repo(ToolCall *call, GError **error)
 {
-    return draft_open(call, ref_of(call), json_get_bool(call->args, "discard", false), error);
+    return draft_open(call->tools->repos, call->context, call_repo(call), ref_of(call),
+                      json_get_bool(call->args, "discard", false), call->output, error);
 }
 
 static GBytes *read_from_mirror(ToolCall *call, GError **error)
@@ -47,7 +48,7 @@ static GBytes *read_from_mirror(ToolCall *call, GError **error)
     g_auto(Place) place = {0};
     if (!place_open(call, ref_of(call), &place, error))
         return NULL;
-    return tree_read(place.tree, place.path, CONTENT_MAX_BYTES, call->wait, error);
+    return tree_read(place.tree, place.path, CONTENT_MAX_BYTES, call->context->wait, error);
 }
 
 /* A relative path, or one under /workspace/NAME, may mean the repository or the scratch sandbox. */
@@ -76,11 +77,11 @@ bool tree_write_file(ToolCall *call, GError **error)
     if (!place_open(call, NULL, &place, error))
         return false;
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) old = tree_read(place.tree, place.path, CONTENT_MAX_BYTES, call->wait, &cause);
+    g_autoptr(GBytes) old = tree_read(place.tree, place.path, CONTENT_MAX_BYTES, call->context->wait, &cause);
     if (!old && !error_is(cause, ERROR_NOT_FOUND))
         return fail_take(error, &cause);
     g_autoptr(GBytes) content = file_new_content(call, old);
-    if (!draft_change(call, place.tree, place.path, content, error))
+    if (!draft_change(call->context, place.tree, place.path, content, error))
         return false;
     file_report_written(call, content, old == NULL);
     return true;
@@ -90,11 +91,11 @@ bool tree_edit_file(ToolCall *call, GError **error)
 {
     g_auto(Place) place = {0};
     g_autoptr(GBytes) old = place_open(call, NULL, &place, error)
-                                ? tree_read(place.tree, place.path, DRAFT_MAX_FILE, call->wait, error)
+                                ? tree_read(place.tree, place.path, DRAFT_MAX_FILE, call->context->wait, error)
                                 : NULL;
     Replacement replacement;
     g_autoptr(GBytes) edited = old ? file_edited_content(call, old, &replacement, error) : NULL;
-    if (!edited || !draft_change(call, place.tree, place.path, edited, error))
+    if (!edited || !draft_change(call->context, place.tree, place.path, edited, error))
         return false;
     file_report_edited(call, &replacement);
     return true;
@@ -104,12 +105,12 @@ bool tree_remove_file(ToolCall *call, GError **error)
 {
     g_auto(Place) place = {0};
     json_auto_t *found =
-        place_open(call, NULL, &place, error) ? tree_list(place.tree, place.path, call->wait, error) : NULL;
+        place_open(call, NULL, &place, error) ? tree_list(place.tree, place.path, call->context->wait, error) : NULL;
     if (!found)
         return false;
     if (!g_str_equal(json_get_text(json_array_get(found, 0), "path", "/"), place.path))
         return fail(error, ERROR_INVALID, "'%s' is a folder; remove its files one by one", place.path);
-    if (!draft_change(call, place.tree, place.path, NULL, error))
+    if (!draft_change(call->context, place.tree, place.path, NULL, error))
         return false;
     g_string_append_printf(call->output, "Removed %s.\n", place.path);
     return true;
@@ -117,7 +118,7 @@ bool tree_remove_file(ToolCall *call, GError **error)
 
 static bool show_job(ToolCall *call, const Place *place, const char *op, json_t *args, GError **error)
 {
-    json_auto_t *result = tree_run(place->tree, op, place->path, args, NULL, call->wait, error);
+    json_auto_t *result = tree_run(place->tree, op, place->path, args, NULL, call->context->wait, error);
     g_string_append(call->output, json_get_text(result, "text", ""));
     return result != NULL;
 }
@@ -130,15 +131,15 @@ bool tree_search(ToolCall *call, GError **error)
 
 bool tree_push(ToolCall *call, GError **error)
 {
-    g_autoptr(Tree) tree = draft_enter(call, NULL, error);
-    return tree && draft_push(call, tree, json_get_text(call->args, "message", NULL), error);
+    g_autoptr(Tree) tree = draft_enter(call->tools->repos, call->context, call_repo(call), NULL, error);
+    return tree && draft_push(call->context, tree, json_get_text(call->args, "message", NULL), call->output, error);
 }
 
 static bool run_list_files(ToolCall *call, GError **error)
 {
     g_auto(Place) place = {0};
     json_auto_t *listed = place_open(call, ref_of(call), &place, error)
-                              ? tree_run(place.tree, "list", place.path, call->args, NULL, call->wait, error)
+                              ? tree_run(place.tree, "list", place.path, call->args, NULL, call->context->wait, error)
                               : NULL;
     const json_t *entries = json_object_get(listed, "entries");
     size_t shown = 0;

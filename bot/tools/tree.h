@@ -1,6 +1,7 @@
 /* The standard tier's forms of the file and repository tools: they work on the mirror, and run nothing. */
 #pragma once
 #include "bot/conversation/turn.h"
+#include "bot/tools/tool.h"
 
 bool tree_open_repo(ToolCall *call, GError **error);
 bool tree_read_file(ToolCall *call, GError **error);

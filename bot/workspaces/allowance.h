@@ -2,10 +2,10 @@
 #pragma once
 #include <jansson.h>
 
-#include "bot/bot.h"
+#include "bot/config/rules.h"
 
 /* {"version", "hosts", "limits"} for workspace.start and workspace.configure. */
-json_t *allowance_describe(const Bot *bot, const json_t *installation);
+json_t *allowance_describe(Config *config, const json_t *installation);
 
 /* The rules' own hosts, then the installation's for each lane that the rules switch on. */
 json_t *allowance_hosts(const json_t *rules, const json_t *installation);

@@ -1,34 +1,30 @@
 /* Bases at the hosts, and which one a new disk may be copied from. bot/repos/spares decides which should exist. */
 #pragma once
-#include "bot/conversation/turn.h"
-
-/* The hidden thread in whose workspace bases are built. It yields the processor and the disk to the others. */
-enum { BUILDER_THREAD = -1 };
+#include "bot/conversation/context.h"
+#include "bot/workspaces/workspaces.h"
 
 /* A digest of all that a set-up of the repository could see or be changed by. NULL if it is not granted. */
-char *base_key(const Bot *bot, const char *agent, const char *repo, const json_t *installation);
+char *base_key(Workspaces *workspaces, const char *agent, const char *repo, const json_t *installation);
 
 /* The host's base of this repository and mirror that was built under today's key, or NULL. */
-char *base_find(Bot *bot, const char *host, const Thread *thread, const char *repo, const char *mirror,
-                const json_t *installation);
+char *base_find(Workspaces *workspaces, const char *host, const WorkspaceRef *workspace, const char *repo,
+                const char *mirror, const json_t *installation);
 
 /* The hosts that are there: [{"name", "is_open": whether it should have bases, "changes": as host_changes}] */
-json_t *bases_hosts(Bot *bot);
+json_t *bases_hosts(Workspaces *workspaces);
 
 /* {"host", "bases": {NAME: its number of spares}}, with "installation" and "free_disk_mb" from host.status. */
-json_t *bases_survey(Bot *bot, const char *host, Wait wait, GError **error);
+json_t *bases_survey(Workspaces *workspaces, const char *host, Wait wait, GError **error);
 
 /* Where the builder's next workspace will be. */
-void base_direct_builder(Bot *bot, const char *host);
+void base_direct_builder(Workspaces *workspaces, const char *host);
 
 /* Ends the builder's workspace and keeps its disk as a base. */
-bool base_seal(Bot *bot, const Thread *builder, const char *name, int64_t *size_mb, Wait wait, GError **error);
+bool base_seal(Workspaces *workspaces, const WorkspaceRef *builder, const char *name, int64_t *size_mb, Wait wait,
+               GError **error);
 
-/* Ends the builder's workspace, and deletes its disk if it still has one. */
-bool base_clear_builder(Bot *bot, const Thread *builder, GError **error);
-
-bool base_stock(Bot *bot, const char *host, const char *name, int64_t spares, Wait wait, GError **error);
-bool base_drop(Bot *bot, const char *host, const char *name, Wait wait, GError **error);
+bool base_stock(Workspaces *workspaces, const char *host, const char *name, int64_t spares, Wait wait, GError **error);
+bool base_drop(Workspaces *workspaces, const char *host, const char *name, Wait wait, GError **error);
 
 /* Whether a turn is using a workspace on the host now. */
-bool workspaces_are_busy(Bot *bot, const char *host);
+bool workspaces_are_busy(Workspaces *workspaces, const char *host);

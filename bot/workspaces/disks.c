@@ -5,12 +5,12 @@
 #include "bot/store/store.h"
 #include "bot/workspaces/internal.h"
 
-json_t *disk_read(Bot *bot, int64_t thread, GError **error)
+json_t *disk_read(Workspaces *workspaces, int64_t workspace, GError **error)
 {
-    return store_row(bot->store, error,
-                     "SELECT state, borrow, news, inspected, used_ms, retry_ms, host, coalesce(disk, workspace) AS disk"
-                     " FROM workspaces JOIN threads ON id = thread WHERE thread = ?",
-                     sql_int(thread));
+    return store_row(workspaces->store, error,
+                     "SELECT state, borrow, news, inspected, used_ms, retry_ms, host, disk"
+                     " FROM disks WHERE workspace = ?",
+                     sql_int(workspace));
 }
 
 bool disk_exists(const json_t *row)
@@ -18,23 +18,23 @@ bool disk_exists(const json_t *row)
     return !g_str_equal(json_get_text(row, "state", "deleted"), "deleted");
 }
 
-Site disk_site(Bot *bot, const json_t *row)
+Site disk_site(Workspaces *workspaces, const json_t *row)
 {
-    Host *host = hosts_named(bot->workspaces->hosts, json_get_text(row, "host", LOCAL_HOST));
+    Host *host = hosts_named(workspaces->hosts, json_get_text(row, "host", LOCAL_HOST));
     return site_at(host, json_get_text(row, "disk", ""));
 }
 
 /* The thread may come back to a host that still has an old disk of its own. */
-Site disk_new_site(Bot *bot, const Thread *thread)
+Site disk_new_site(Workspaces *workspaces, const WorkspaceRef *workspace)
 {
-    json_auto_t *taken = store_row(bot->store, NULL,
+    json_auto_t *taken = store_row(workspaces->store, NULL,
                                    "SELECT 1 FROM stranded_disks WHERE disk = ?"
-                                   " UNION ALL SELECT 1 FROM workspaces WHERE thread = ? AND state != 'deleted'",
-                                   sql_text(thread->workspace), sql_int(thread->id));
+                                   " UNION ALL SELECT 1 FROM disks WHERE workspace = ? AND state != 'deleted'",
+                                   sql_text(workspace->name), sql_int(workspace->id));
     if (json_is_null(taken))
-        return site_at(NULL, thread->workspace);
+        return site_at(NULL, workspace->name);
     g_autofree char *suffix = text_random_hex(4);
-    g_autofree char *name = g_strconcat(thread->workspace, "-", suffix, NULL);
+    g_autofree char *name = g_strconcat(workspace->name, "-", suffix, NULL);
     return site_at(NULL, name);
 }
 
@@ -46,36 +46,57 @@ bool disk_destroy(Site site, Wait wait, GError **error)
     return done != NULL;
 }
 
-bool disk_throw_away(Bot *bot, int64_t thread, Site site, Wait wait, GError **error)
+bool disk_throw_away(Workspaces *workspaces, int64_t workspace, Site site, Wait wait, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     if (disk_destroy(site, wait, &cause))
         return true;
     if (host_state(site.host) != HOST_AWAY)
         return fail_take(error, &cause);
-    return store_exec(bot->store, error,
-                      "INSERT OR IGNORE INTO stranded_disks (disk, host, thread, may_hold_work) VALUES (?, ?, ?, 0)",
-                      sql_text(site.name), sql_text(host_name(site.host)), sql_int(thread));
+    return store_exec(workspaces->store, error,
+                      "INSERT OR IGNORE INTO stranded_disks (disk, host, workspace, may_hold_work) VALUES (?, ?, ?, 0)",
+                      sql_text(site.name), sql_text(host_name(site.host)), sql_int(workspace));
 }
 
-bool disk_record_gone(Bot *bot, int64_t thread, const char *news, GError **error)
+bool disk_record_gone(Workspaces *workspaces, int64_t workspace, const char *news, GError **error)
 {
     return store_exec(
-        bot->store, error,
-        "UPDATE workspaces SET state = 'deleted', borrow = NULL, guessed_under = NULL, news = ? WHERE thread = ?",
-        sql_text(news), sql_int(thread));
+        workspaces->store, error,
+        "UPDATE disks SET state = 'deleted', borrow = NULL, guessed_under = NULL, news = ? WHERE workspace = ?",
+        sql_text(news), sql_int(workspace));
 }
 
-bool workspace_forget(Bot *bot, const Thread *thread, Wait wait, GError **error)
+bool workspace_forget(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error)
 {
-    json_auto_t *row = disk_read(bot, thread->id, error);
-    return row && (!disk_exists(row) || disk_throw_away(bot, thread->id, disk_site(bot, row), wait, error)) &&
-           store_exec(bot->store, error, "DELETE FROM workspaces WHERE thread = ?", sql_int(thread->id));
+    json_auto_t *row = disk_read(workspaces, workspace->id, error);
+    return row &&
+           (!disk_exists(row) || disk_throw_away(workspaces, workspace->id, disk_site(workspaces, row), wait, error)) &&
+           store_exec(workspaces->store, error, "DELETE FROM disks WHERE workspace = ?", sql_int(workspace->id));
 }
 
-char *workspace_borrowed(Bot *bot, const Thread *thread)
+char *workspace_borrowed(Workspaces *workspaces, const WorkspaceRef *workspace)
 {
-    json_auto_t *row = store_row(bot->store, NULL, "SELECT borrow FROM workspaces WHERE thread = ? AND host = ?",
-                                 sql_int(thread->id), sql_text(LOCAL_HOST));
+    json_auto_t *row = store_row(workspaces->store, NULL, "SELECT borrow FROM disks WHERE workspace = ? AND host = ?",
+                                 sql_int(workspace->id), sql_text(LOCAL_HOST));
     return g_strdup(json_get_text(row, "borrow", NULL));
+}
+
+bool workspace_delete(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error)
+{
+    g_autoptr(Slot) slot = slot_claim(workspaces->slots, workspace->id, wait, error);
+    if (slot && slot_has_place(slot))
+        workspace_halt(workspaces, workspace, slot);
+    return slot && workspace_forget(workspaces, workspace, wait, error) &&
+           workspace_ref_delete(workspaces->store, workspace->id, error);
+}
+
+bool workspaces_delete_owned_by(Workspaces *workspaces, WorkspaceOwner owner, Wait wait, GError **error)
+{
+    g_autoptr(GArray) ids = workspace_refs_owned_by(workspaces->store, owner, error);
+    for (guint i = 0; ids && i < ids->len; i++) {
+        g_autoptr(WorkspaceRef) workspace = workspace_ref_get(workspaces->store, g_array_index(ids, int64_t, i), error);
+        if (!workspace || !workspace_delete(workspaces, workspace, wait, error))
+            return false;
+    }
+    return ids != NULL;
 }

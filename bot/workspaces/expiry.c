@@ -24,148 +24,157 @@ static const Cause moved = {"workspace.move",
                             "processes have ended, and only the work in /workspace came along."};
 
 /* After a crash or a forced sleep nobody has looked, so the store's word is not enough. */
-static bool is_clean(Bot *bot, const Thread *thread, const json_t *disk)
+static bool is_clean(Workspaces *workspaces, const WorkspaceRef *workspace, const json_t *disk)
 {
-    return json_get_int(disk, "inspected", 0) && !bot->workspaces->hooks.has_unpushed_work(bot, thread);
+    return json_get_int(disk, "inspected", 0) &&
+           !workspaces->hooks.has_unpushed_work(workspaces->hooks.data, workspace);
 }
 
 /* Saving needs no network, and must be able to write on a disk that is over its limit. */
-json_t *workspace_start_for_saving(Bot *bot, const Thread *thread, const char *borrow, Wait wait, GError **error)
+json_t *workspace_start_for_saving(Workspaces *workspaces, const WorkspaceRef *workspace, const char *borrow, Wait wait,
+                                   GError **error)
 {
-    json_auto_t *args = allowance_describe(bot, NULL);
+    json_auto_t *args = allowance_describe(workspaces->config, NULL);
     json_object_set_new(args, "hosts", json_array());
     json_object_del(json_object_get(args, "limits"), "disk_mb");
     json_object_set_new(args, "borrow", json_text(borrow));
-    return workspace_call(bot, thread, "workspace.start", args, NULL, NULL, wait, error);
+    return workspace_call(workspaces, workspace, "workspace.start", args, NULL, NULL, wait, error);
 }
 
-static bool save_work(Bot *bot, const Thread *thread, Slot *slot, const json_t *disk, Wait wait, GError **error)
+static bool save_work(Workspaces *workspaces, const WorkspaceRef *workspace, Slot *slot, const json_t *disk, Wait wait,
+                      GError **error)
 {
-    if (!workspace_await_place(bot, slot, NULL, wait, error))
+    if (!workspace_await_place(workspaces, slot, NULL, wait, error))
         return false;
-    slot_set_site(slot, disk_site(bot, disk));
-    g_autofree char *borrow = workspace_borrowed(bot, thread);
-    json_auto_t *started = workspace_start_for_saving(bot, thread, borrow, wait, error);
+    slot_set_site(slot, disk_site(workspaces, disk));
+    g_autofree char *borrow = workspace_borrowed(workspaces, workspace);
+    json_auto_t *started = workspace_start_for_saving(workspaces, workspace, borrow, wait, error);
     /* A disk that had to be made anew has nothing to save, and must not replace what was saved before. */
     bool saved = started && (json_get_bool(started, "created", false) ||
-                             bot->workspaces->hooks.save_work(bot, thread, wait, error));
-    workspace_halt(bot, thread, slot);
-    return saved || fail_prefix(error, "saving the work of thread %" G_GINT64_FORMAT, thread->id);
+                             workspaces->hooks.save_work(workspaces->hooks.data, workspace, wait, error));
+    workspace_halt(workspaces, workspace, slot);
+    return saved || fail_prefix(error, "saving the work of thread %" G_GINT64_FORMAT, workspace->thread);
 }
 
-bool workspace_save(Bot *bot, const Thread *thread, Wait wait, GError **error)
+bool workspace_save(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error)
 {
-    g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, thread->id, wait, error);
-    json_auto_t *disk = slot ? disk_read(bot, thread->id, error) : NULL;
-    if (!disk_exists(disk) || is_clean(bot, thread, disk))
+    g_autoptr(Slot) slot = slot_claim(workspaces->slots, workspace->id, wait, error);
+    json_auto_t *disk = slot ? disk_read(workspaces, workspace->id, error) : NULL;
+    if (!disk_exists(disk) || is_clean(workspaces, workspace, disk))
         return disk != NULL;
     /* Its work was saved as it fell asleep, so its host need not be there. */
-    if (json_get_int(disk, "inspected", 0) && !host_is_local(disk_site(bot, disk).host))
+    if (json_get_int(disk, "inspected", 0) && !host_is_local(disk_site(workspaces, disk).host))
         return true;
-    return slot_has_place(slot) ? bot->workspaces->hooks.save_work(bot, thread, wait, error)
-                                : save_work(bot, thread, slot, disk, wait, error);
+    return slot_has_place(slot) ? workspaces->hooks.save_work(workspaces->hooks.data, workspace, wait, error)
+                                : save_work(workspaces, workspace, slot, disk, wait, error);
 }
 
-static bool discard(Bot *bot, const Thread *thread, Slot *slot, const json_t *disk, const Cause *cause, Wait wait,
-                    GError **error)
+static bool discard(Workspaces *workspaces, const WorkspaceRef *workspace, Slot *slot, const json_t *disk,
+                    const Cause *cause, Wait wait, GError **error)
 {
-    Site site = disk_site(bot, disk);
-    if (thread_is_hidden(thread))
-        return disk_throw_away(bot, thread->id, site, wait, error) &&
-               disk_record_gone(bot, thread->id, cause->news, error);
+    Site site = disk_site(workspaces, disk);
+    if (workspace->owner != OWNER_THREAD)
+        return disk_throw_away(workspaces, workspace->id, site, wait, error) &&
+               disk_record_gone(workspaces, workspace->id, cause->news, error);
     g_autoptr(GError) refusal = NULL;
-    bool done = (is_clean(bot, thread, disk) || save_work(bot, thread, slot, disk, wait, &refusal)) &&
-                disk_destroy(site, wait, &refusal) && disk_record_gone(bot, thread->id, cause->news, &refusal);
-    HistoryEntry entry = {
-        .thread = thread->id, .actor = "thimble", .action = cause->action, .subject = "disk", .refusal = refusal};
-    history_record(bot, &entry);
+    bool done =
+        (is_clean(workspaces, workspace, disk) || save_work(workspaces, workspace, slot, disk, wait, &refusal)) &&
+        disk_destroy(site, wait, &refusal) && disk_record_gone(workspaces, workspace->id, cause->news, &refusal);
+    HistoryEntry entry = {.thread = workspace->thread,
+                          .actor = "thimble",
+                          .action = cause->action,
+                          .subject = "disk",
+                          .refusal = refusal};
+    history_record(workspaces->store, &entry);
     return done || fail_take(error, &refusal);
 }
 
-static bool halt_and_discard(Bot *bot, const Thread *thread, Slot *slot, const Cause *cause, Wait wait, GError **error)
+static bool halt_and_discard(Workspaces *workspaces, const WorkspaceRef *workspace, Slot *slot, const Cause *cause,
+                             Wait wait, GError **error)
 {
-    json_auto_t *disk = disk_read(bot, thread->id, error);
+    json_auto_t *disk = disk_read(workspaces, workspace->id, error);
     if (!disk_exists(disk))
         return disk != NULL;
     /* Nothing may write to it while its work is being saved. */
     if (slot_has_place(slot))
-        workspace_halt(bot, thread, slot);
-    return discard(bot, thread, slot, disk, cause, wait, error);
+        workspace_halt(workspaces, workspace, slot);
+    return discard(workspaces, workspace, slot, disk, cause, wait, error);
 }
 
-int64_t disk_retry_ms(const Bot *bot)
+int64_t disk_retry_ms(Workspaces *workspaces)
 {
-    return now_ms() + MIN(setting_number(bot, SETTING_disk_keep_s), MAX_RETRY_S) * 1000;
+    return now_ms() + MIN(setting_number(workspaces->config, SETTING_disk_keep_s), MAX_RETRY_S) * 1000;
 }
 
-static void retry_later(Bot *bot, int64_t thread)
+static void retry_later(Workspaces *workspaces, int64_t workspace)
 {
-    store_exec(bot->store, NULL, "UPDATE workspaces SET retry_ms = ? WHERE thread = ?", sql_int(disk_retry_ms(bot)),
-               sql_int(thread));
+    store_exec(workspaces->store, NULL, "UPDATE disks SET retry_ms = ? WHERE workspace = ?",
+               sql_int(disk_retry_ms(workspaces)), sql_int(workspace));
 }
 
-bool workspace_move_off(Bot *bot, const Thread *thread, Slot *slot, Wait wait, GError **error)
+bool workspace_move_off(Workspaces *workspaces, const WorkspaceRef *workspace, Slot *slot, Wait wait, GError **error)
 {
-    json_auto_t *disk = disk_read(bot, thread->id, error);
-    Host *host = disk_exists(disk) ? disk_site(bot, disk).host : NULL;
+    json_auto_t *disk = disk_read(workspaces, workspace->id, error);
+    Host *host = disk_exists(disk) ? disk_site(workspaces, disk).host : NULL;
     if (!host || !host_is_closed(host))
         return disk != NULL;
-    if (halt_and_discard(bot, thread, slot, &moved, wait, error))
+    if (halt_and_discard(workspaces, workspace, slot, &moved, wait, error))
         return true;
     if (host_is_closed(host) && wait_check(wait, NULL))
-        retry_later(bot, thread->id);
+        retry_later(workspaces, workspace->id);
     return fail_prefix(error, "moving off the host %s", host_name(host));
 }
 
-static bool remove_one(Bot *bot, int64_t id, Wait wait, GError **error)
+static bool remove_one(Workspaces *workspaces, int64_t id, Wait wait, GError **error)
 {
-    g_autoptr(Thread) thread = thread_get(bot, id, error);
-    g_autoptr(Slot) slot = thread ? slot_claim(bot->workspaces->slots, id, wait, error) : NULL;
-    return slot && halt_and_discard(bot, thread, slot, &removed, wait, error);
+    g_autoptr(WorkspaceRef) workspace = workspace_ref_get(workspaces->store, id, error);
+    g_autoptr(Slot) slot = workspace ? slot_claim(workspaces->slots, id, wait, error) : NULL;
+    return slot && halt_and_discard(workspaces, workspace, slot, &removed, wait, error);
 }
 
-bool workspace_remove(Bot *bot, const Thread *thread, Wait wait, GError **error)
+bool workspace_remove(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error)
 {
-    if (thread)
-        return remove_one(bot, thread->id, wait, error);
-    if (!hosts_are_many(bot->workspaces->hosts))
-        workspace_sleep(bot, NULL);
-    json_auto_t *disks = store_rows(
-        bot->store, error, "SELECT thread FROM workspaces WHERE host = ? AND state != 'deleted'", sql_text(LOCAL_HOST));
+    if (workspace)
+        return remove_one(workspaces, workspace->id, wait, error);
+    if (!hosts_are_many(workspaces->hosts))
+        workspace_sleep(workspaces, NULL);
+    json_auto_t *disks =
+        store_rows(workspaces->store, error, "SELECT workspace FROM disks WHERE host = ? AND state != 'deleted'",
+                   sql_text(LOCAL_HOST));
     bool all = disks != NULL;
     for (size_t i = 0; i < json_array_size(disks) && wait_check(wait, NULL); i++)
-        all &= remove_one(bot, json_get_int(json_array_get(disks, i), "thread", 0), wait, all ? error : NULL);
+        all &= remove_one(workspaces, json_get_int(json_array_get(disks, i), "workspace", 0), wait, all ? error : NULL);
     return all && wait_check(wait, error);
 }
 
 /* The claim on a workspace that nobody is using, or NULL. */
-static Slot *claim_sleeper(Bot *bot, int64_t thread)
+static Slot *claim_sleeper(Workspaces *workspaces, int64_t workspace)
 {
-    g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, thread, wait_seconds(0, NULL), NULL);
+    g_autoptr(Slot) slot = slot_claim(workspaces->slots, workspace, wait_seconds(0, NULL), NULL);
     return slot && !slot_has_place(slot) ? g_steal_pointer(&slot) : NULL;
 }
 
-static bool evict(Bot *bot, int64_t id, Wait wait)
+static bool evict(Workspaces *workspaces, int64_t id, Wait wait)
 {
-    g_autoptr(Slot) slot = claim_sleeper(bot, id);
-    g_autoptr(Thread) thread = slot ? thread_get(bot, id, NULL) : NULL;
-    json_auto_t *disk = thread ? disk_read(bot, id, NULL) : NULL;
-    return thread && disk_exists(disk) && is_clean(bot, thread, disk) &&
-           discard(bot, thread, slot, disk, &evicted, wait, NULL);
+    g_autoptr(Slot) slot = claim_sleeper(workspaces, id);
+    g_autoptr(WorkspaceRef) workspace = slot ? workspace_ref_get(workspaces->store, id, NULL) : NULL;
+    json_auto_t *disk = workspace ? disk_read(workspaces, id, NULL) : NULL;
+    return workspace && disk_exists(disk) && is_clean(workspaces, workspace, disk) &&
+           discard(workspaces, workspace, slot, disk, &evicted, wait, NULL);
 }
 
-bool workspaces_make_room(Bot *bot, Host *host, const json_t *status, Wait wait, GError **error)
+bool workspaces_make_room(Workspaces *workspaces, Host *host, const json_t *status, Wait wait, GError **error)
 {
-    int64_t least_mb = setting_number(bot, SETTING_min_free_disk_mb);
+    int64_t least_mb = setting_number(workspaces->config, SETTING_min_free_disk_mb);
     int64_t free_mb = json_get_int(status, "free_disk_mb", 0);
     if (free_mb >= least_mb)
         return true;
     json_auto_t *sleepers =
-        store_rows(bot->store, NULL,
-                   "SELECT thread FROM workspaces WHERE host = ? AND state != 'deleted' AND inspected ORDER BY used_ms",
+        store_rows(workspaces->store, NULL,
+                   "SELECT workspace FROM disks WHERE host = ? AND state != 'deleted' AND inspected ORDER BY used_ms",
                    sql_text(host_name(host)));
     for (size_t i = 0; i < json_array_size(sleepers); i++) {
-        if (!evict(bot, json_get_int(json_array_get(sleepers, i), "thread", 0), wait))
+        if (!evict(workspaces, json_get_int(json_array_get(sleepers, i), "workspace", 0), wait))
             continue;
         json_auto_t *now = host_ask_status(host, wait, error);
         if (!now || (free_mb = json_get_int(now, "free_disk_mb", 0)) >= least_mb)
@@ -179,56 +188,57 @@ bool workspaces_make_room(Bot *bot, Host *host, const json_t *status, Wait wait,
                 left, least);
 }
 
-static void expire(Bot *bot, int64_t id, int64_t keep_s)
+static void expire(Workspaces *workspaces, int64_t id, int64_t keep_s)
 {
-    g_autoptr(Slot) slot = claim_sleeper(bot, id);
-    g_autoptr(Thread) thread = slot ? thread_get(bot, id, NULL) : NULL;
-    json_auto_t *disk = thread ? disk_read(bot, id, NULL) : NULL;
-    if (!thread || !disk_exists(disk) || json_get_int(disk, "used_ms", 0) > now_ms() - keep_s * 1000)
+    g_autoptr(Slot) slot = claim_sleeper(workspaces, id);
+    g_autoptr(WorkspaceRef) workspace = slot ? workspace_ref_get(workspaces->store, id, NULL) : NULL;
+    json_auto_t *disk = workspace ? disk_read(workspaces, id, NULL) : NULL;
+    if (!workspace || !disk_exists(disk) || json_get_int(disk, "used_ms", 0) > now_ms() - keep_s * 1000)
         return;
-    if (host_state(disk_site(bot, disk).host) == HOST_AWAY) {
-        retry_later(bot, id);
+    if (host_state(disk_site(workspaces, disk).host) == HOST_AWAY) {
+        retry_later(workspaces, id);
         return;
     }
     g_autoptr(GError) error = NULL;
-    if (discard(bot, thread, slot, disk, &expired, wait_seconds(EXPIRE_TIMEOUT_S, bot->workspaces->closing), &error))
+    if (discard(workspaces, workspace, slot, disk, &expired, wait_seconds(EXPIRE_TIMEOUT_S, workspaces->closing),
+                &error))
         return;
     log_warn("an expired disk is kept: %s", error->message);
-    retry_later(bot, id);
+    retry_later(workspaces, id);
 }
 
-static void expire_old_disks(Bot *bot)
+static void expire_old_disks(Workspaces *workspaces)
 {
-    int64_t keep_s = setting_number(bot, SETTING_disk_keep_s);
-    json_auto_t *old = store_rows(bot->store, NULL,
-                                  "SELECT thread FROM workspaces WHERE state != 'deleted' AND used_ms <= ? AND "
+    int64_t keep_s = setting_number(workspaces->config, SETTING_disk_keep_s);
+    json_auto_t *old = store_rows(workspaces->store, NULL,
+                                  "SELECT workspace FROM disks WHERE state != 'deleted' AND used_ms <= ? AND "
                                   "retry_ms <= ? ORDER BY used_ms",
                                   sql_int(now_ms() - keep_s * 1000), sql_int(now_ms()));
-    for (size_t i = 0; i < json_array_size(old) && !cancel_is_triggered(bot->workspaces->closing); i++)
-        expire(bot, json_get_int(json_array_get(old, i), "thread", 0), keep_s);
+    for (size_t i = 0; i < json_array_size(old) && !cancel_is_triggered(workspaces->closing); i++)
+        expire(workspaces, json_get_int(json_array_get(old, i), "workspace", 0), keep_s);
 }
 
 /* This is also how a new installation on another machine comes to be known. */
-static void look_after_hosts(Bot *bot, Wait wait)
+static void look_after_hosts(Workspaces *workspaces, Wait wait)
 {
-    g_autoptr(GPtrArray) hosts = hosts_list(bot->workspaces->hosts);
+    g_autoptr(GPtrArray) hosts = hosts_list(workspaces->hosts);
     for (guint i = 0; i < hosts->len; i++) {
         Host *host = hosts->pdata[i];
         json_auto_t *status = host_state(host) == HOST_AWAY ? NULL : host_ask_status(host, wait, NULL);
         if (status && !host_is_local(host))
             json_decref(host_ask_probe(host, json_object_get(status, "installation"), false, wait, NULL));
         if (status)
-            workspaces_make_room(bot, host, status, wait, NULL);
+            workspaces_make_room(workspaces, host, status, wait, NULL);
     }
 }
 
 void workspaces_watch_disks(void *data)
 {
-    Bot *bot = data;
-    Wait wait = wait_forever(bot->workspaces->closing);
+    Workspaces *workspaces = data;
+    Wait wait = wait_forever(workspaces->closing);
     for (unsigned round = 1; wait_sleep(LOOK_EVERY_S, wait, NULL); round++) {
-        expire_old_disks(bot);
+        expire_old_disks(workspaces);
         if (round % (MAKE_ROOM_EVERY_S / LOOK_EVERY_S) == 0)
-            look_after_hosts(bot, wait);
+            look_after_hosts(workspaces, wait);
     }
 }

@@ -33,18 +33,18 @@ static json_t *find_named(const json_t *records, const char *name)
     return NULL;
 }
 
-static json_t *describe_this_machine(Bot *bot)
+static json_t *describe_this_machine(Workspaces *workspaces)
 {
-    int64_t capacity = setting_number(bot, SETTING_max_workspaces);
-    if (hosts_are_many(bot->workspaces->hosts))
-        capacity = MIN(capacity, setting_number(bot, SETTING_max_local_workspaces));
+    int64_t capacity = setting_number(workspaces->config, SETTING_max_workspaces);
+    if (hosts_are_many(workspaces->hosts))
+        capacity = MIN(capacity, setting_number(workspaces->config, SETTING_max_local_workspaces));
     json_t *presence = room_machine_load();
     json_object_update_new(presence, json_pack("{s:I, s:s, s:I}", "capacity", (json_int_t)capacity, "version",
                                                THIMBLE_VERSION, "seen_at", (json_int_t)now_ms()));
     return presence;
 }
 
-static json_t *describe(Bot *bot, Host *host, const json_t *stored, const json_t *presence)
+static json_t *describe(Workspaces *workspaces, Host *host, const json_t *stored, const json_t *presence)
 {
     static const char *const states[] = {
         [HOST_READY] = "ready", [HOST_DRAINING] = "draining", [HOST_OFF] = "off", [HOST_AWAY] = "away"};
@@ -54,7 +54,7 @@ static json_t *describe(Bot *bot, Host *host, const json_t *stored, const json_t
     json_t *row = json_pack(
         "{s:s, s:s, s:b, s:o?, s:i, s:I, s:I, s:s?, s:s?, s:I}", "name", host_name(host), "state",
         problem ? "unusable" : states[state], "draining", json_get_int(stored, "draining", 0) != 0, "problem", problem,
-        "awake", (int)placement_count_awake(bot, host), "disks", (json_int_t)json_get_int(stored, "disks", 0),
+        "awake", (int)placement_count_awake(workspaces, host), "disks", (json_int_t)json_get_int(stored, "disks", 0),
         "stranded", (json_int_t)json_get_int(stored, "stranded", 0), "limits", json_get_text(status, "limits", NULL),
         "version", json_get_text(presence, "version", NULL), "seen_ms",
         (json_int_t)json_get_int(presence, "seen_at", json_get_int(stored, "seen_ms", 0)));
@@ -66,112 +66,112 @@ static json_t *describe(Bot *bot, Host *host, const json_t *stored, const json_t
     return row;
 }
 
-json_t *fleet_describe(Bot *bot, Wait wait, GError **error)
+json_t *fleet_describe(Workspaces *workspaces, Wait wait, GError **error)
 {
-    Hosts *hosts = bot->workspaces->hosts;
-    json_auto_t *stored =
-        store_rows(bot->store, error,
-                   "SELECT name, draining, seen_ms,"
-                   " (SELECT count(*) FROM workspaces WHERE host = name AND state != 'deleted') AS disks,"
-                   " (SELECT count(*) FROM stranded_disks WHERE host = name) AS stranded FROM hosts");
+    Hosts *hosts = workspaces->hosts;
+    json_auto_t *stored = store_rows(workspaces->store, error,
+                                     "SELECT name, draining, seen_ms,"
+                                     " (SELECT count(*) FROM disks WHERE host = name AND state != 'deleted') AS disks,"
+                                     " (SELECT count(*) FROM stranded_disks WHERE host = name) AS stranded FROM hosts");
     if (!stored)
         return NULL;
     if (host_state(hosts_local(hosts)) != HOST_OFF)
         host_examine(hosts_local(hosts), false, wait);
-    json_auto_t *own = describe_this_machine(bot);
+    json_auto_t *own = describe_this_machine(workspaces);
     json_auto_t *presence = hosts_presence(hosts);
     g_autoptr(GPtrArray) list = hosts_list(hosts);
     json_t *rows = json_array();
     for (guint i = 0; i < list->len; i++) {
         const char *name = host_name(list->pdata[i]);
-        json_array_append_new(rows, describe(bot, list->pdata[i], find_named(stored, name),
+        json_array_append_new(rows, describe(workspaces, list->pdata[i], find_named(stored, name),
                                              host_is_local(list->pdata[i]) ? own : json_object_get(presence, name)));
     }
     return rows;
 }
 
-bool fleet_is_connected(Bot *bot)
+bool fleet_is_connected(Workspaces *workspaces)
 {
-    Cluster *cluster = hosts_cluster(bot->workspaces->hosts);
+    Cluster *cluster = hosts_cluster(workspaces->hosts);
     return cluster && cluster_check(cluster, NULL);
 }
 
-bool fleet_check(Bot *bot, GError **error)
+bool fleet_check(Workspaces *workspaces, GError **error)
 {
-    Cluster *cluster = hosts_cluster(bot->workspaces->hosts);
+    Cluster *cluster = hosts_cluster(workspaces->hosts);
     return !cluster || cluster_check(cluster, error);
 }
 
-bool fleet_drain(Bot *bot, const char *name, bool draining, GError **error)
+bool fleet_drain(Workspaces *workspaces, const char *name, bool draining, GError **error)
 {
-    Host *host = hosts_find(bot->workspaces->hosts, name, error);
+    Host *host = hosts_find(workspaces->hosts, name, error);
     if (!host)
         return false;
-    if (draining && !hosts_are_many(bot->workspaces->hosts))
+    if (draining && !hosts_are_many(workspaces->hosts))
         return fail(error, ERROR_NOT_CONFIGURED,
                     "there is no other host for its threads, since THIMBLE_NATS_URL is not set" NEXT_STEP
                     "Add a host as docs/hosts.md describes, or stop all work with `thimble pause`.");
     /* Draining again is the way to retry at once what could not be moved. */
     return host_set_draining(host, draining, error) &&
-           store_exec(bot->store, error, "UPDATE workspaces SET retry_ms = 0 WHERE host = ? AND state != 'deleted'",
+           store_exec(workspaces->store, error, "UPDATE disks SET retry_ms = 0 WHERE host = ? AND state != 'deleted'",
                       sql_text(name));
 }
 
-static bool strand_if_on(Bot *bot, int64_t id, const char *host, Wait wait, GError **error)
+static bool strand_if_on(Workspaces *workspaces, int64_t id, const char *host, Wait wait, GError **error)
 {
-    g_autoptr(Thread) thread = thread_get(bot, id, error);
-    g_autoptr(Slot) slot = thread ? slot_claim(bot->workspaces->slots, id, wait, error) : NULL;
-    json_auto_t *row = slot ? disk_read(bot, id, error) : NULL;
+    g_autoptr(WorkspaceRef) workspace = workspace_ref_get(workspaces->store, id, error);
+    g_autoptr(Slot) slot = workspace ? slot_claim(workspaces->slots, id, wait, error) : NULL;
+    json_auto_t *row = slot ? disk_read(workspaces, id, error) : NULL;
     if (!disk_exists(row) || !g_str_equal(json_get_text(row, "host", ""), host))
         return row != NULL;
     slot_give_up_place(slot);
     /* A thread that has lost nothing is not disturbed. It hears of this if it goes on. */
-    return workspace_strand(bot, thread, row, !json_get_int(row, "inspected", 0), error);
+    return workspace_strand(workspaces, workspace, row, !json_get_int(row, "inspected", 0), error);
 }
 
-bool fleet_forget(Bot *bot, const char *name, Wait wait, GError **error)
+bool fleet_forget(Workspaces *workspaces, const char *name, Wait wait, GError **error)
 {
-    Host *host = hosts_find(bot->workspaces->hosts, name, error);
+    Host *host = hosts_find(workspaces->hosts, name, error);
     if (!host || !host_unlist(host, error))
         return false;
-    json_auto_t *rows = store_rows(
-        bot->store, error, "SELECT thread FROM workspaces WHERE host = ? AND state != 'deleted'", sql_text(name));
+    json_auto_t *rows = store_rows(workspaces->store, error,
+                                   "SELECT workspace FROM disks WHERE host = ? AND state != 'deleted'", sql_text(name));
     for (size_t i = 0; i < json_array_size(rows); i++)
-        if (!strand_if_on(bot, json_get_int(json_array_get(rows, i), "thread", 0), name, wait, error))
+        if (!strand_if_on(workspaces, json_get_int(json_array_get(rows, i), "workspace", 0), name, wait, error))
             return false;
-    return rows && store_exec(bot->store, error, "DELETE FROM bases WHERE host = ?", sql_text(name));
+    return rows && store_exec(workspaces->store, error, "DELETE FROM bases WHERE host = ?", sql_text(name));
 }
 
-static void move_if_unused(Bot *bot, int64_t id, Wait wait)
+static void move_if_unused(Workspaces *workspaces, int64_t id, Wait wait)
 {
-    g_autoptr(Slot) slot = slot_claim(bot->workspaces->slots, id, wait_seconds(0, NULL), NULL);
-    g_autoptr(Thread) thread = slot && !slot_is_held(slot) ? thread_get(bot, id, NULL) : NULL;
+    g_autoptr(Slot) slot = slot_claim(workspaces->slots, id, wait_seconds(0, NULL), NULL);
+    g_autoptr(WorkspaceRef) workspace =
+        slot && !slot_is_held(slot) ? workspace_ref_get(workspaces->store, id, NULL) : NULL;
     g_autoptr(GError) error = NULL;
-    if (thread && !workspace_move_off(bot, thread, slot, wait_within(wait, MOVE_TIMEOUT_S), &error))
+    if (workspace && !workspace_move_off(workspaces, workspace, slot, wait_within(wait, MOVE_TIMEOUT_S), &error))
         log_warn("a disk stays on a host that should be empty: %s", error->message);
 }
 
-static void empty(Bot *bot, Host *host, Wait wait)
+static void empty(Workspaces *workspaces, Host *host, Wait wait)
 {
-    while (scratch_end_idlest(bot, host, 0))
+    while (scratch_end_idlest(workspaces, host, 0))
         continue;
-    json_auto_t *rows = store_rows(bot->store, NULL,
-                                   "SELECT thread FROM workspaces WHERE host = ? AND state != 'deleted'"
+    json_auto_t *rows = store_rows(workspaces->store, NULL,
+                                   "SELECT workspace FROM disks WHERE host = ? AND state != 'deleted'"
                                    " AND retry_ms <= ? ORDER BY used_ms DESC",
                                    sql_text(host_name(host)), sql_int(now_ms()));
     for (size_t i = 0; i < json_array_size(rows) && wait_check(wait, NULL); i++)
-        move_if_unused(bot, json_get_int(json_array_get(rows, i), "thread", 0), wait);
+        move_if_unused(workspaces, json_get_int(json_array_get(rows, i), "workspace", 0), wait);
 }
 
 void workspaces_watch_hosts(void *data)
 {
-    Bot *bot = data;
-    Wait wait = wait_forever(bot->workspaces->closing);
+    Workspaces *workspaces = data;
+    Wait wait = wait_forever(workspaces->closing);
     while (wait_sleep(LOOK_EVERY_S, wait, NULL)) {
-        stranded_recover(bot, wait);
-        g_autoptr(GPtrArray) hosts = hosts_list(bot->workspaces->hosts);
+        stranded_recover(workspaces, wait);
+        g_autoptr(GPtrArray) hosts = hosts_list(workspaces->hosts);
         for (guint i = 0; i < hosts->len; i++)
             if (host_is_closed(hosts->pdata[i]))
-                empty(bot, hosts->pdata[i], wait);
+                empty(workspaces, hosts->pdata[i], wait);
     }
 }

@@ -1,6 +1,7 @@
 /* Commands and files in an awake workspace. */
 #pragma once
-#include "bot/conversation/turn.h"
+#include "bot/conversation/context.h"
+#include "bot/workspaces/workspaces.h"
 
 typedef struct {
     const char *script;      /* run by bash -c */
@@ -28,20 +29,23 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandResult, command_result_clear)
 
 /* Any exit status is a success here. A time-out, a limit or a stop ends the command's whole tree and fails, with
  * the output so far in `result` where there is any. */
-bool guest_run(Bot *bot, const Thread *thread, const Command *command, CommandResult *result, Wait wait,
-               GError **error);
+bool guest_run(Workspaces *workspaces, const WorkspaceRef *workspace, const Command *command, CommandResult *result,
+               Wait wait, GError **error);
 
 /* Reports on background jobs, as docs/guest-protocol.md describes them. The list has no output; reading and stopping
  * give what is new since the last read, and peeking leaves it unread. Reading first waits up to `wait_s` for the job's
  * shell to exit. */
-json_t *guest_jobs(Bot *bot, const Thread *thread, Wait wait, GError **error);
-json_t *guest_job_read(Bot *bot, const Thread *thread, int64_t job, int64_t wait_s, Wait wait, GError **error);
-json_t *guest_job_peek(Bot *bot, const Thread *thread, int64_t job, Wait wait, GError **error);
-json_t *guest_job_stop(Bot *bot, const Thread *thread, int64_t job, Wait wait, GError **error);
+json_t *guest_jobs(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error);
+json_t *guest_job_read(Workspaces *workspaces, const WorkspaceRef *workspace, int64_t job, int64_t wait_s, Wait wait,
+                       GError **error);
+json_t *guest_job_peek(Workspaces *workspaces, const WorkspaceRef *workspace, int64_t job, Wait wait, GError **error);
+json_t *guest_job_stop(Workspaces *workspaces, const WorkspaceRef *workspace, int64_t job, Wait wait, GError **error);
 
 /* Paths are absolute. Both move large files in pieces. Writing makes the parents and keeps an old file's mode. */
-GBytes *guest_read_file(Bot *bot, const Thread *thread, const char *path, size_t limit, Wait wait, GError **error);
-bool guest_write_file(Bot *bot, const Thread *thread, const char *path, GBytes *content, Wait wait, GError **error);
+GBytes *guest_read_file(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, size_t limit,
+                        Wait wait, GError **error);
+bool guest_write_file(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, GBytes *content,
+                      Wait wait, GError **error);
 
 /* Those of an array of paths that do not exist. */
-json_t *guest_missing(Bot *bot, const Thread *thread, json_t *paths, Wait wait, GError **error);
+json_t *guest_missing(Workspaces *workspaces, const WorkspaceRef *workspace, json_t *paths, Wait wait, GError **error);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "bot/config/settings.h"
 #include "bot/store/history.h"
+#include "bot/workspaces/internal.h"
 #include "bot/workspaces/link.h"
 
 enum { PROBE_TIMEOUT_S = 90 };
@@ -25,7 +26,7 @@ struct Host {
 };
 
 struct Hosts {
-    Bot *bot;
+    Workspaces *workspaces;
     HostEvents events;
     json_t *environment; /* NULL without NATS */
     Link *link;
@@ -126,7 +127,7 @@ static bool is_there(const Host *host)
 
 HostState host_state(Host *host)
 {
-    if (host_is_local(host) && !setting_switch(host->hosts->bot, SETTING_local_workspaces))
+    if (host_is_local(host) && !setting_switch(host->hosts->workspaces->config, SETTING_local_workspaces))
         return HOST_OFF;
     HOLD(&host->hosts->lock);
     if (!is_there(host))
@@ -162,7 +163,7 @@ json_t *host_call(Host *host, const char *op, json_t *args, GBytes *bytes, GByte
 bool host_await(Host *host, Wait wait, GError **error)
 {
     Hosts *hosts = host->hosts;
-    int64_t grace_us = setting_number(hosts->bot, SETTING_host_grace_s) * G_USEC_PER_SEC;
+    int64_t grace_us = setting_number(hosts->workspaces->config, SETTING_host_grace_s) * G_USEC_PER_SEC;
     HOLD(&hosts->lock);
     /* While it has a session, it is either joining or its last requests are still ending. */
     while (!is_there(host) && (host->rpc || (host->is_listed && g_get_monotonic_time() < host->lost_us + grace_us))) {
@@ -199,7 +200,8 @@ json_t *host_last_probe(Host *host)
 json_t *host_ask_status(Host *host, Wait wait, GError **error)
 {
     /* A silent host should be found lost before this gives up on it. */
-    int64_t silence_s = host_is_local(host) ? 0 : setting_number(host->hosts->bot, SETTING_host_timeout_s);
+    int64_t silence_s =
+        host_is_local(host) ? 0 : setting_number(host->hosts->workspaces->config, SETTING_host_timeout_s);
     Wait limited = wait_within(wait, (double)(HOST_QUICK_S + 2 * silence_s));
     json_t *status = host_call(host, "host.status", NULL, NULL, NULL, limited, error);
     if (status)
@@ -212,7 +214,7 @@ static void store_report(Host *host)
 {
     json_auto_t *report = json_pack("{s:o?, s:o?}", "status", host_last_status(host), "probe", host_last_probe(host));
     g_autoptr(GError) error = NULL;
-    if (!store_exec(host->hosts->bot->store, &error,
+    if (!store_exec(host->hosts->workspaces->store, &error,
                     "INSERT INTO hosts (name, report, seen_ms) VALUES (?1, ?2, ?3)"
                     " ON CONFLICT DO UPDATE SET report = ?2, seen_ms = ?3",
                     sql_text(host->name), sql_json(report), sql_int(now_ms())))
@@ -261,8 +263,8 @@ void host_note_change(Host *host)
 
 bool host_set_draining(Host *host, bool draining, GError **error)
 {
-    if (!store_exec(host->hosts->bot->store, error, "UPDATE hosts SET draining = ? WHERE name = ?", sql_int(draining),
-                    sql_text(host->name)))
+    if (!store_exec(host->hosts->workspaces->store, error, "UPDATE hosts SET draining = ? WHERE name = ?",
+                    sql_int(draining), sql_text(host->name)))
         return false;
     HOLD(&host->hosts->lock);
     host->is_draining = draining;
@@ -282,7 +284,8 @@ static bool strike_off(Host *host)
 bool host_unlist(Host *host, GError **error)
 {
     if (strike_off(host))
-        return store_exec(host->hosts->bot->store, error, "DELETE FROM hosts WHERE name = ?", sql_text(host->name));
+        return store_exec(host->hosts->workspaces->store, error, "DELETE FROM hosts WHERE name = ?",
+                          sql_text(host->name));
     return fail(error, ERROR_CONFLICT, "%s is connected, and only a host that is away can be forgotten" NEXT_STEP "%s",
                 host->name,
                 host_is_local(host) ? "To run no code on this machine: `thimble config set local_workspaces false`."
@@ -292,19 +295,19 @@ bool host_unlist(Host *host, GError **error)
 static json_t *on_local_request(void *data, RpcRequest *request, GError **error)
 {
     Hosts *hosts = data;
-    return hosts->events.request(hosts->bot, hosts->local, request, error);
+    return hosts->events.request(hosts->workspaces, hosts->local, request, error);
 }
 
 static void on_local_lost(void *data)
 {
     Hosts *hosts = data;
-    hosts->events.lost(hosts->bot, hosts->local);
+    hosts->events.lost(hosts->workspaces, hosts->local);
 }
 
 static json_t *on_request(void *data, const char *name, RpcRequest *request, GError **error)
 {
     Hosts *hosts = data;
-    return hosts->events.request(hosts->bot, hosts_named(hosts, name), request, error);
+    return hosts->events.request(hosts->workspaces, hosts_named(hosts, name), request, error);
 }
 
 static void set_session(Host *host, Rpc *rpc, bool is_examined)
@@ -328,7 +331,8 @@ static void on_joined(void *data, const char *name, Rpc *rpc)
     host_examine(host, true, wait_forever(hosts->closing));
     store_report(host);
     log_info("the host %s has joined", name);
-    history_record(hosts->bot, &(HistoryEntry){.actor = "thimble", .action = "host.joined", .subject = name});
+    history_record(hosts->workspaces->store,
+                   &(HistoryEntry){.actor = "thimble", .action = "host.joined", .subject = name});
     set_session(host, rpc, true);
 }
 
@@ -336,24 +340,24 @@ static void on_lost(void *data, const char *name, const char *reason)
 {
     Hosts *hosts = data;
     Host *host = hosts_named(hosts, name);
-    hosts->events.lost(hosts->bot, host);
+    hosts->events.lost(hosts->workspaces, host);
     store_report(host);
     if (!cancel_is_triggered(hosts->closing)) {
         log_warn("the host %s is lost: %s", name, reason);
         json_auto_t *detail = json_pack("{s:o}", "reason", json_text(reason));
-        history_record(hosts->bot, &(HistoryEntry){0, "thimble", "host.lost", name, .detail = detail});
+        history_record(hosts->workspaces->store, &(HistoryEntry){0, "thimble", "host.lost", name, .detail = detail});
     }
     set_session(host, NULL, false);
 }
 
 static int64_t timeout_s(void *data)
 {
-    return setting_number(((Hosts *)data)->bot, SETTING_host_timeout_s);
+    return setting_number(((Hosts *)data)->workspaces->config, SETTING_host_timeout_s);
 }
 
 static bool read_store(Hosts *hosts, GError **error)
 {
-    json_auto_t *rows = store_rows(hosts->bot->store, error, "SELECT name, draining, report FROM hosts");
+    json_auto_t *rows = store_rows(hosts->workspaces->store, error, "SELECT name, draining, report FROM hosts");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i), *report = json_object_get(row, "report");
         Host *host = hosts_named(hosts, json_get_text(row, "name", ""));
@@ -365,10 +369,10 @@ static bool read_store(Hosts *hosts, GError **error)
     return rows != NULL;
 }
 
-Hosts *hosts_open(Bot *bot, const json_t *environment, const HostEvents *events, GError **error)
+Hosts *hosts_open(Workspaces *workspaces, const json_t *environment, const HostEvents *events, GError **error)
 {
     Hosts *hosts = g_new(Hosts, 1);
-    *hosts = (Hosts){.bot = bot,
+    *hosts = (Hosts){.workspaces = workspaces,
                      .events = *events,
                      .environment = cluster_is_configured(environment) ? json_deep_copy(environment) : NULL,
                      .closing = cancel_new(),
@@ -377,7 +381,7 @@ Hosts *hosts_open(Bot *bot, const json_t *environment, const HostEvents *events,
                      .by_name = g_tree_new_full(compare_names, NULL, NULL, host_free)};
     hosts->local = hosts_named(hosts, LOCAL_HOST);
     LinkOptions options = {.handler = on_local_request, .lost = on_local_lost, .data = hosts};
-    if (read_store(hosts, error) && (hosts->link = link_open(bot->state_dir, &options, error)))
+    if (read_store(hosts, error) && (hosts->link = link_open(workspaces->state_dir, &options, error)))
         return hosts;
     hosts_free(hosts);
     return NULL;

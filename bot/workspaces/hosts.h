@@ -1,7 +1,7 @@
 /* The machines that hold workspaces: this one, and those that join over NATS. Who is there, and calls to them. */
 #pragma once
 #include "base/rpc.h"
-#include "bot/bot.h"
+#include "bot/workspaces/workspaces.h"
 #include "workspace/cluster/cluster.h"
 
 /* It lasts as long as the service, whether it is there or not. */
@@ -15,13 +15,13 @@ enum { HOST_QUICK_S = 30, HOST_SLOW_S = 600 };
 
 typedef struct {
     /* A service.* request that came through the host. */
-    json_t *(*request)(Bot *bot, Host *host, RpcRequest *request, GError **error);
+    json_t *(*request)(Workspaces *workspaces, Host *host, RpcRequest *request, GError **error);
     /* Its sandboxes have all ended. */
-    void (*lost)(Bot *bot, Host *host);
+    void (*lost)(Workspaces *workspaces, Host *host);
 } HostEvents;
 
 /* Starts the local host. Others can join only after hosts_admit, so that a passing command takes none. */
-Hosts *hosts_open(Bot *bot, const json_t *environment, const HostEvents *events, GError **error);
+Hosts *hosts_open(Workspaces *workspaces, const json_t *environment, const HostEvents *events, GError **error);
 bool hosts_admit(Hosts *hosts, GError **error);
 
 /* Calls fail from then on, and no event is running. Both accept NULL. */

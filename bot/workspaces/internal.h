@@ -4,14 +4,15 @@
 #include "bot/workspaces/slots.h"
 #include "bot/workspaces/workspaces.h"
 
-/* A thread whose workspace's name ends in one of these stands for its scratch sandbox, or for a disk that it left on a
- * lost host. */
 #define SCRATCH_SUFFIX "-scratch"
-#define STRANDED_SUFFIX "-stranded"
 
 #define MISSING_NEWS "The workspace's disk was missing, so it starts afresh."
 
 struct Workspaces {
+    const char *state_dir;
+    Store *store;
+    Config *config;
+    Conversations *conversations;
     WorkspaceHooks hooks;
     Hosts *hosts;
     Slots *slots, *scratch_slots, *stranded_slots;
@@ -25,92 +26,95 @@ struct Workspaces {
 };
 
 /* workspaces.c */
-/* The thread under the name of another of its sandboxes. */
-Thread *thread_with_suffix(Bot *bot, int64_t id, const char *suffix, GError **error);
+
+WorkspaceRef *workspace_sandbox(Workspaces *workspaces, int64_t id, WorkspaceSandbox sandbox, GError **error);
 /* A request with no more to it than its success. `args` may be NULL. */
-bool workspace_tell(Bot *bot, const Thread *thread, const char *op, json_t *args, Wait wait, GError **error);
+bool workspace_tell(Workspaces *workspaces, const WorkspaceRef *workspace, const char *op, json_t *args, Wait wait,
+                    GError **error);
 
 /* disks.c: the table `workspaces`. */
 /* The thread's row, or JSON null. */
-json_t *disk_read(Bot *bot, int64_t thread, GError **error);
+json_t *disk_read(Workspaces *workspaces, int64_t workspace, GError **error);
 bool disk_exists(const json_t *row);
-Site disk_site(Bot *bot, const json_t *row);
+Site disk_site(Workspaces *workspaces, const json_t *row);
 /* The name for a new disk, with no host yet. */
-Site disk_new_site(Bot *bot, const Thread *thread);
+Site disk_new_site(Workspaces *workspaces, const WorkspaceRef *workspace);
 bool disk_destroy(Site site, Wait wait, GError **error);
 /* For a disk that holds no work. If its host is away, it is deleted when that returns. */
-bool disk_throw_away(Bot *bot, int64_t thread, Site site, Wait wait, GError **error);
+bool disk_throw_away(Workspaces *workspaces, int64_t workspace, Site site, Wait wait, GError **error);
 /* `news` is what the thread's next wake says. */
-bool disk_record_gone(Bot *bot, int64_t thread, const char *news, GError **error);
+bool disk_record_gone(Workspaces *workspaces, int64_t workspace, const char *news, GError **error);
 /* Throws away the thread's disk, and deletes its row. */
-bool workspace_forget(Bot *bot, const Thread *thread, Wait wait, GError **error);
+bool workspace_forget(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error);
 
 /* placement.c */
 typedef struct {
-    const Thread *thread;
+    const WorkspaceRef *workspace;
     const char *name; /* that it will have at the host */
     WorkspaceSeed seed;
     bool is_scratch;
 } Need;
 /* A host for a new disk or scratch sandbox, if one has room now. */
-Host *placement_try(Bot *bot, const Need *need, Wait wait, GError **error);
+Host *placement_try(Workspaces *workspaces, const Need *need, Wait wait, GError **error);
 /* The same, but waits for room, and for up to host_grace_s for a host to be there at all. */
-Host *placement_await(ToolCall *call, Slot *slot, const Need *need, GError **error);
+Host *placement_await(Workspaces *workspaces, Context *context, Slot *slot, const Need *need, GError **error);
 /* Workspaces and scratch sandboxes. */
-int64_t placement_count_awake(Bot *bot, const Host *host);
+int64_t placement_count_awake(Workspaces *workspaces, const Host *host);
 /* Gives a placed slot its site, if that host has room now; the second waits until it has. */
-bool placement_occupy(Bot *bot, Slot *slot, Site site);
-bool placement_await_room(ToolCall *call, Slot *slot, Site site, GError **error);
+bool placement_occupy(Workspaces *workspaces, Slot *slot, Site site);
+bool placement_await_room(Workspaces *workspaces, Context *context, Slot *slot, Site site, GError **error);
 
 /* wake.c */
-/* Queues for a place, and shows its position if there is a turn. */
-bool workspace_await_place(Bot *bot, Slot *slot, Turn *turn, Wait wait, GError **error);
+/* Queues for a place, and shows its position if there is a context. */
+bool workspace_await_place(Workspaces *workspaces, Slot *slot, const Context *context, Wait wait, GError **error);
 /* The seed without its base, if the new disk must not be copied from one. */
-WorkspaceSeed workspace_usable_seed(Bot *bot, const Thread *thread, WorkspaceSeed seed);
+WorkspaceSeed workspace_usable_seed(Workspaces *workspaces, const WorkspaceRef *workspace, WorkspaceSeed seed);
 /* Sends workspace.start to the slot's site, with today's rules. `status` is the host's. */
-json_t *workspace_start(Bot *bot, const Thread *thread, const Host *host, WorkspaceSeed seed, const json_t *status,
-                        Wait wait, GError **error);
+json_t *workspace_start(Workspaces *workspaces, const WorkspaceRef *workspace, const Host *host, WorkspaceSeed seed,
+                        const json_t *status, Wait wait, GError **error);
 /* Passes on what the host said in answer to a start. */
-void workspace_repeat_notices(ToolCall *call, const json_t *started);
+void workspace_repeat_notices(Context *context, const json_t *started);
 
 /* sleep.c */
-void workspace_end_processes(Bot *bot, const Thread *thread);
+void workspace_end_processes(Workspaces *workspaces, const WorkspaceRef *workspace);
 /* Ends its processes and frees its place, leaving the store as it is. */
-void workspace_halt(Bot *bot, const Thread *thread, Slot *slot);
+void workspace_halt(Workspaces *workspaces, const WorkspaceRef *workspace, Slot *slot);
 /* These let the hooks look for unpushed work first. One sleeps the workspace that has been idle for longest, if there
  * is any; on that host, unless it is NULL. */
-bool workspace_sleep_idlest(Bot *bot, const Host *host, int64_t idle_s, Wait wait);
-void workspaces_sleep_idle(Bot *bot, int64_t idle_s, Wait wait);
-/* A task, like the other watchers; `data` is the Bot. */
+bool workspace_sleep_idlest(Workspaces *workspaces, const Host *host, int64_t idle_s, Wait wait);
+void workspaces_sleep_idle(Workspaces *workspaces, int64_t idle_s, Wait wait);
+/* A task, like the other watchers; `data` is the Workspaces. */
 void workspaces_watch_idle(void *data);
 
 /* scratch.c */
 /* Ends the scratch sandbox that has been idle for longest, if that is at least `idle_s`. `host` may be NULL. */
-bool scratch_end_idlest(Bot *bot, const Host *host, int64_t idle_s);
+bool scratch_end_idlest(Workspaces *workspaces, const Host *host, int64_t idle_s);
 /* Ends those of a paused agent, and those on a host that is switched off. */
-void scratch_end_forbidden(Bot *bot);
+void scratch_end_forbidden(Workspaces *workspaces);
 
 /* expiry.c */
 /* Deletes the host's clean, sleeping disks, oldest first, until min_free_disk_mb is free. Else fails with
  * ERROR_DISK_FULL. */
-bool workspaces_make_room(Bot *bot, Host *host, const json_t *status, Wait wait, GError **error);
+bool workspaces_make_room(Workspaces *workspaces, Host *host, const json_t *status, Wait wait, GError **error);
 /* Starts the slot's sandbox only to save its work. The result is workspace.start's. `borrow` may be NULL. */
-json_t *workspace_start_for_saving(Bot *bot, const Thread *thread, const char *borrow, Wait wait, GError **error);
+json_t *workspace_start_for_saving(Workspaces *workspaces, const WorkspaceRef *workspace, const char *borrow, Wait wait,
+                                   GError **error);
 /* Saves its work and deletes its disk, so that the thread's next wake finds another host. */
-bool workspace_move_off(Bot *bot, const Thread *thread, Slot *slot, Wait wait, GError **error);
+bool workspace_move_off(Workspaces *workspaces, const WorkspaceRef *workspace, Slot *slot, Wait wait, GError **error);
 /* When to try again what has failed for a disk. */
-int64_t disk_retry_ms(const Bot *bot);
+int64_t disk_retry_ms(Workspaces *workspaces);
 void workspaces_watch_disks(void *data);
 
 /* stranded.c */
 /* Gives up on a disk whose host is away, keeping track of it. `post` also says so in the thread. */
-bool workspace_strand(Bot *bot, const Thread *thread, const json_t *row, bool post, GError **error);
+bool workspace_strand(Workspaces *workspaces, const WorkspaceRef *workspace, const json_t *row, bool post,
+                      GError **error);
 /* For the hosts that are back: takes the unpushed work from such disks, offers it, and deletes them. */
-void stranded_recover(Bot *bot, Wait wait);
+void stranded_recover(Workspaces *workspaces, Wait wait);
 
 /* visits.c */
 /* As workspaces_visit_awake, for those that have a place in `slots`. */
-void visit_placed(Bot *bot, Slots *slots, WorkspaceVisit visit);
+void visit_placed(Workspaces *workspaces, Slots *slots, WorkspaceVisit visit, void *visit_data);
 /* For when the hosts are closed, so that none can last. */
 void visits_await_end(Workspaces *workspaces);
 

@@ -84,9 +84,8 @@ static json_t *summarise_installation(const json_t *installation)
                      json_object_get(installation, "toolchains"));
 }
 
-json_t *workspaces_probe(Bot *bot, bool fresh, Wait wait, GError **error)
+json_t *workspaces_probe(Workspaces *workspaces, bool fresh, Wait wait, GError **error)
 {
-    Workspaces *workspaces = bot->workspaces;
     Host *local = hosts_local(workspaces->hosts);
     g_auto(Report) best = {0};
     if (host_state(local) != HOST_OFF && !ask_local(local, fresh, &best, wait, error))
@@ -103,9 +102,9 @@ json_t *workspaces_probe(Bot *bot, bool fresh, Wait wait, GError **error)
                      (int)slots_count_awake(workspaces->slots), "queued", (int)slots_count_queued(workspaces->slots));
 }
 
-json_t *workspace_installation(Bot *bot, const Thread *thread)
+json_t *workspace_installation(Workspaces *workspaces, const WorkspaceRef *workspace)
 {
-    Host *host = slots_site(bot->workspaces->slots, thread->id).host;
+    Host *host = slots_site(workspaces->slots, workspace->id).host;
     json_auto_t *status = host ? host_last_status(host) : NULL;
     return summarise_installation(json_object_get(status, "installation"));
 }

@@ -11,10 +11,10 @@ enum { INSPECT_TIMEOUT_S = 60, LIST_TIMEOUT_S = 2, MAX_LISTED = 10, MAX_COMMAND_
 #define LOOK_EVERY_S 0.5
 
 /* NULL if nothing is running. */
-static char *describe_processes(Bot *bot, const Thread *thread)
+static char *describe_processes(Workspaces *workspaces, const WorkspaceRef *workspace)
 {
-    json_auto_t *reply =
-        workspace_call(bot, thread, "guest.processes", NULL, NULL, NULL, wait_seconds(LIST_TIMEOUT_S, NULL), NULL);
+    json_auto_t *reply = workspace_call(workspaces, workspace, "guest.processes", NULL, NULL, NULL,
+                                        wait_seconds(LIST_TIMEOUT_S, NULL), NULL);
     if (!reply)
         return g_strdup("The workspace slept: its files are kept, but any processes that ran in it have ended.");
     const json_t *processes = json_object_get(reply, "processes");
@@ -33,95 +33,98 @@ static char *describe_processes(Bot *bot, const Thread *thread)
     return g_string_free(news, FALSE);
 }
 
-void workspace_end_processes(Bot *bot, const Thread *thread)
+void workspace_end_processes(Workspaces *workspaces, const WorkspaceRef *workspace)
 {
     g_autoptr(GError) error = NULL;
-    if (!workspace_tell(bot, thread, "workspace.sleep", NULL, wait_seconds(HOST_QUICK_S, NULL), &error) &&
+    if (!workspace_tell(workspaces, workspace, "workspace.sleep", NULL, wait_seconds(HOST_QUICK_S, NULL), &error) &&
         !error_is(error, ERROR_WORKSPACE_LOST))
-        log_warn("ending thread %" G_GINT64_FORMAT "'s sandbox: %s", thread->id, error->message);
+        log_warn("ending thread %" G_GINT64_FORMAT "'s sandbox: %s", workspace->thread, error->message);
 }
 
-void workspace_halt(Bot *bot, const Thread *thread, Slot *slot)
+void workspace_halt(Workspaces *workspaces, const WorkspaceRef *workspace, Slot *slot)
 {
-    workspace_end_processes(bot, thread);
+    workspace_end_processes(workspaces, workspace);
     slot_give_up_place(slot);
 }
 
 /* `inspected` says that the hook has just looked. A workspace that had ended before then was not really seen. */
-static void fall_asleep(Bot *bot, const Thread *thread, Slot *slot, bool inspected)
+static void fall_asleep(Workspaces *workspaces, const WorkspaceRef *workspace, Slot *slot, bool inspected)
 {
-    json_auto_t *alive = inspected ? workspace_call(bot, thread, "guest.ping", NULL, NULL, NULL,
+    json_auto_t *alive = inspected ? workspace_call(workspaces, workspace, "guest.ping", NULL, NULL, NULL,
                                                     wait_seconds(LIST_TIMEOUT_S, NULL), NULL)
                                    : NULL;
-    g_autofree char *news = describe_processes(bot, thread);
-    workspace_halt(bot, thread, slot);
+    g_autofree char *news = describe_processes(workspaces, workspace);
+    workspace_halt(workspaces, workspace, slot);
     g_autoptr(GError) error = NULL;
-    if (!store_exec(bot->store, &error,
-                    "UPDATE workspaces SET state = 'asleep', inspected = ?, news = ?, used_ms = ? "
-                    "WHERE thread = ? AND state = 'awake'",
-                    sql_int(alive != NULL), sql_text(news), sql_int(now_ms()), sql_int(thread->id)))
+    if (!store_exec(workspaces->store, &error,
+                    "UPDATE disks SET state = 'asleep', inspected = ?, news = ?, used_ms = ? "
+                    "WHERE workspace = ? AND state = 'awake'",
+                    sql_int(alive != NULL), sql_text(news), sql_int(now_ms()), sql_int(workspace->id)))
         log_error("recording a workspace's sleep: %s", error->message);
 }
 
 /* Another machine may be lost with its disks, so the service keeps a copy of their work. */
-static bool secure_work(Bot *bot, const Thread *thread, Wait wait)
+static bool secure_work(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait)
 {
-    const WorkspaceHooks *hooks = &bot->workspaces->hooks;
-    return !workspace_is_remote(bot, thread) || thread_is_hidden(thread) || !hooks->has_unpushed_work(bot, thread) ||
-           hooks->save_work(bot, thread, wait, NULL);
+    const WorkspaceHooks *hooks = &workspaces->hooks;
+    return !workspace_is_remote(workspaces, workspace) || workspace->owner != OWNER_THREAD ||
+           !hooks->has_unpushed_work(workspaces->hooks.data, workspace) ||
+           hooks->save_work(workspaces->hooks.data, workspace, wait, NULL);
 }
 
-bool workspace_sleep_idlest(Bot *bot, const Host *host, int64_t idle_s, Wait wait)
+bool workspace_sleep_idlest(Workspaces *workspaces, const Host *host, int64_t idle_s, Wait wait)
 {
-    g_autoptr(Slot) slot = slots_claim_idle(bot->workspaces->slots, host, idle_s);
-    g_autoptr(Thread) thread = slot ? thread_get(bot, slot_thread(slot), NULL) : NULL;
-    if (!thread)
+    g_autoptr(Slot) slot = slots_claim_idle(workspaces->slots, host, idle_s);
+    g_autoptr(WorkspaceRef) workspace = slot ? workspace_ref_get(workspaces->store, slot_workspace(slot), NULL) : NULL;
+    if (!workspace)
         return false;
     Wait inspection = wait_within(wait, INSPECT_TIMEOUT_S);
-    bot->workspaces->hooks.before_sleep(bot, thread, inspection);
-    fall_asleep(bot, thread, slot, secure_work(bot, thread, inspection) && wait_check(inspection, NULL));
+    workspaces->hooks.before_sleep(workspaces->hooks.data, workspace, inspection);
+    fall_asleep(workspaces, workspace, slot,
+                secure_work(workspaces, workspace, inspection) && wait_check(inspection, NULL));
     return true;
 }
 
-void workspaces_sleep_idle(Bot *bot, int64_t idle_s, Wait wait)
+void workspaces_sleep_idle(Workspaces *workspaces, int64_t idle_s, Wait wait)
 {
-    while (wait_check(wait, NULL) && workspace_sleep_idlest(bot, NULL, idle_s, wait))
+    while (wait_check(wait, NULL) && workspace_sleep_idlest(workspaces, NULL, idle_s, wait))
         continue;
 }
 
-static void sleep_now(Bot *bot, const Thread *thread)
+static void sleep_now(void *data, const WorkspaceRef *workspace)
 {
-    Slots *slots = bot->workspaces->slots;
-    if (!slots_is_placed(slots, thread->id))
+    Workspaces *workspaces = data;
+    Slots *slots = workspaces->slots;
+    if (!slots_is_placed(slots, workspace->id))
         return;
-    g_autoptr(Slot) slot = slot_claim(slots, thread->id, wait_seconds(0, NULL), NULL);
+    g_autoptr(Slot) slot = slot_claim(slots, workspace->id, wait_seconds(0, NULL), NULL);
     if (!slot) {
         /* Whoever has the claim may be running commands in it. This makes them let go. */
-        workspace_end_processes(bot, thread);
-        slot = slot_claim(slots, thread->id, wait_seconds(HOST_QUICK_S, NULL), NULL);
+        workspace_end_processes(workspaces, workspace);
+        slot = slot_claim(slots, workspace->id, wait_seconds(HOST_QUICK_S, NULL), NULL);
     }
     if (slot && slot_has_place(slot))
-        fall_asleep(bot, thread, slot, false);
+        fall_asleep(workspaces, workspace, slot, false);
 }
 
-void workspace_sleep(Bot *bot, const Thread *thread)
+void workspace_sleep(Workspaces *workspaces, const WorkspaceRef *workspace)
 {
-    if (thread) {
-        sleep_now(bot, thread);
+    if (workspace) {
+        sleep_now(workspaces, workspace);
         return;
     }
     /* Or those who wait would take the places that this frees. */
-    slots_dismiss_queue(bot->workspaces->slots);
-    workspaces_visit_awake(bot, sleep_now);
+    slots_dismiss_queue(workspaces->slots);
+    workspaces_visit_awake(workspaces, sleep_now, workspaces);
 }
 
 void workspaces_watch_idle(void *data)
 {
-    Bot *bot = data;
-    Wait wait = wait_forever(bot->workspaces->closing);
+    Workspaces *workspaces = data;
+    Wait wait = wait_forever(workspaces->closing);
     while (wait_sleep(LOOK_EVERY_S, wait, NULL)) {
-        workspaces_sleep_idle(bot, setting_number(bot, SETTING_idle_sleep_s), wait);
-        while (scratch_end_idlest(bot, NULL, setting_number(bot, SETTING_scratch_idle_s)))
+        workspaces_sleep_idle(workspaces, setting_number(workspaces->config, SETTING_idle_sleep_s), wait);
+        while (scratch_end_idlest(workspaces, NULL, setting_number(workspaces->config, SETTING_scratch_idle_s)))
             continue;
     }
 }

@@ -9,7 +9,7 @@
 struct Slots {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    GHashTable *by_thread; /* a slot exists while it is claimed or placed */
+    GHashTable *by_workspace; /* a slot exists while it is claimed or placed */
     GQueue queue;
     unsigned placed;
     GQueue seekers; /* these have a place, and wait for a host */
@@ -17,7 +17,7 @@ struct Slots {
 
 struct Slot {
     Slots *slots;
-    int64_t thread;
+    int64_t workspace;
     bool claimed, placed, held, dismissed;
     bool apart; /* its place is not counted */
     SlotEarly early;
@@ -37,34 +37,34 @@ Slots *slots_new(void)
     Slots *slots = g_new0(Slots, 1);
     pthread_mutex_init(&slots->lock, NULL);
     pthread_cond_init(&slots->changed, NULL);
-    slots->by_thread = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    slots->by_workspace = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     return slots;
 }
 
 void slots_free(Slots *slots)
 {
-    g_hash_table_unref(slots->by_thread);
+    g_hash_table_unref(slots->by_workspace);
     pthread_mutex_destroy(&slots->lock);
     pthread_cond_destroy(&slots->changed);
     g_free(slots);
 }
 
-static Slot *find(const Slots *slots, int64_t thread)
+static Slot *find(const Slots *slots, int64_t workspace)
 {
-    return g_hash_table_lookup(slots->by_thread, &thread);
+    return g_hash_table_lookup(slots->by_workspace, &workspace);
 }
 
-Slot *slot_claim(Slots *slots, int64_t thread, Wait wait, GError **error)
+Slot *slot_claim(Slots *slots, int64_t workspace, Wait wait, GError **error)
 {
     HOLD(&slots->lock);
     Slot *slot;
-    while ((slot = find(slots, thread)) && slot->claimed)
+    while ((slot = find(slots, workspace)) && slot->claimed)
         if (!wait_condition(&slots->changed, &slots->lock, wait, error))
             return NULL;
     if (!slot) {
         slot = g_new(Slot, 1);
-        *slot = (Slot){.slots = slots, .thread = thread};
-        g_hash_table_insert(slots->by_thread, &slot->thread, slot);
+        *slot = (Slot){.slots = slots, .workspace = workspace};
+        g_hash_table_insert(slots->by_workspace, &slot->workspace, slot);
     }
     slot->claimed = true;
     return slot;
@@ -78,7 +78,7 @@ void slot_release(Slot *slot)
     g_queue_remove(&slots->queue, slot);
     g_queue_remove(&slots->seekers, slot);
     if (!slot->placed)
-        g_hash_table_remove(slots->by_thread, &slot->thread);
+        g_hash_table_remove(slots->by_workspace, &slot->workspace);
     pthread_cond_broadcast(&slots->changed);
 }
 
@@ -88,7 +88,7 @@ Slot *slots_claim_idle(Slots *slots, const Host *host, int64_t idle_s)
     Slot *idlest = NULL;
     int64_t latest_us = g_get_monotonic_time() - idle_s * G_USEC_PER_SEC;
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, slots->by_thread);
+    g_hash_table_iter_init(&iterator, slots->by_workspace);
     for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
         Slot *slot = value;
         if (!slot->claimed && !slot->held && slot->idle_since_us <= latest_us && (!host || slot->site.host == host)) {
@@ -101,9 +101,9 @@ Slot *slots_claim_idle(Slots *slots, const Host *host, int64_t idle_s)
     return idlest;
 }
 
-int64_t slot_thread(const Slot *slot)
+int64_t slot_workspace(const Slot *slot)
 {
-    return slot->thread;
+    return slot->workspace;
 }
 
 bool slot_has_place(Slot *slot)
@@ -154,10 +154,10 @@ void slot_set_site(Slot *slot, Site site)
     g_queue_remove(&slot->slots->seekers, slot);
 }
 
-Site slots_site(Slots *slots, int64_t thread)
+Site slots_site(Slots *slots, int64_t workspace)
 {
     HOLD(&slots->lock);
-    const Slot *slot = find(slots, thread);
+    const Slot *slot = find(slots, workspace);
     return slot ? slot->site : (Site){0};
 }
 
@@ -199,7 +199,7 @@ static unsigned count_on(Slots *slots, const Host *host, bool only_held)
     HOLD(&slots->lock);
     unsigned count = 0;
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, slots->by_thread);
+    g_hash_table_iter_init(&iterator, slots->by_workspace);
     for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
         const Slot *slot = value;
         count += slot->placed && !slot->apart && slot->site.host == host && (slot->held || !only_held);
@@ -224,10 +224,10 @@ SlotEarly slot_swap_early(Slot *slot, SlotEarly early)
     return was;
 }
 
-void slots_let_go(Slots *slots, int64_t thread)
+void slots_let_go(Slots *slots, int64_t workspace)
 {
     HOLD(&slots->lock);
-    Slot *slot = find(slots, thread);
+    Slot *slot = find(slots, workspace);
     if (!slot)
         return;
     slot->held = false;
@@ -239,7 +239,7 @@ void slots_forget(Slots *slots, const Host *host)
 {
     HOLD(&slots->lock);
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, slots->by_thread);
+    g_hash_table_iter_init(&iterator, slots->by_workspace);
     for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
         const Slot *slot = value;
         if (slot->claimed || slot->site.host != host)
@@ -252,22 +252,22 @@ void slots_forget(Slots *slots, const Host *host)
 
 json_t *slots_list_placed(Slots *slots)
 {
-    json_t *threads = json_array();
+    json_t *ids = json_array();
     HOLD(&slots->lock);
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, slots->by_thread);
+    g_hash_table_iter_init(&iterator, slots->by_workspace);
     for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
         const Slot *slot = value;
         if (slot->placed)
-            json_array_append_new(threads, json_integer(slot->thread));
+            json_array_append_new(ids, json_integer(slot->workspace));
     }
-    return threads;
+    return ids;
 }
 
-bool slots_is_placed(Slots *slots, int64_t thread)
+bool slots_is_placed(Slots *slots, int64_t workspace)
 {
     HOLD(&slots->lock);
-    const Slot *slot = find(slots, thread);
+    const Slot *slot = find(slots, workspace);
     return slot && slot->placed;
 }
 
@@ -283,8 +283,8 @@ unsigned slots_count_queued(Slots *slots)
     return slots->queue.length + slots->seekers.length;
 }
 
-unsigned slots_position(Slots *slots, int64_t thread)
+unsigned slots_position(Slots *slots, int64_t workspace)
 {
     HOLD(&slots->lock);
-    return (unsigned)(g_queue_index(&slots->queue, find(slots, thread)) + 1);
+    return (unsigned)(g_queue_index(&slots->queue, find(slots, workspace)) + 1);
 }

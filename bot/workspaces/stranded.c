@@ -9,11 +9,12 @@
 
 enum { RECOVER_TIMEOUT_S = 1800 };
 
-static bool say(Bot *bot, const Thread *thread, const char *text, GError **error)
+static bool say(Workspaces *workspaces, const WorkspaceRef *workspace, const char *text, GError **error)
 {
     g_autofree char *id = text_random_hex(6);
     g_autofree char *key = g_strconcat("host-", id, NULL);
-    return post_add(bot, thread, &(Post){.key = key, .text = text}, error);
+    g_autoptr(Thread) thread = thread_get(workspaces->store, workspace->thread, error);
+    return thread && post_add(workspaces->conversations, thread, &(Post){.key = key, .text = text}, error);
 }
 
 static char *describe_loss(const char *host, bool may_hold_work)
@@ -28,36 +29,41 @@ static char *describe_loss(const char *host, bool may_hold_work)
 }
 
 /* On another machine, a disk counts as inspected only if its work was saved too. */
-bool workspace_strand(Bot *bot, const Thread *thread, const json_t *row, bool post, GError **error)
+bool workspace_strand(Workspaces *workspaces, const WorkspaceRef *workspace, const json_t *row, bool post,
+                      GError **error)
 {
     const char *host = json_get_text(row, "host", "");
-    bool is_hidden = thread_is_hidden(thread), may_hold_work = !is_hidden && !json_get_int(row, "inspected", 0);
+    bool has_thread = workspace->owner == OWNER_THREAD,
+         may_hold_work = has_thread && !json_get_int(row, "inspected", 0);
     g_autofree char *news = describe_loss(host, may_hold_work);
     json_auto_t *detail = json_pack("{s:b}", "may_hold_work", may_hold_work);
-    g_autoptr(Transaction) transaction = store_begin(bot->store, error);
+    g_autoptr(Transaction) transaction = store_begin(workspaces->store, error);
     if (!transaction)
         return false;
-    history_record(bot, &(HistoryEntry){thread->id, "thimble", "workspace.strand", host, .detail = detail});
-    return store_exec(bot->store, error,
-                      "INSERT OR REPLACE INTO stranded_disks (disk, host, thread, may_hold_work) VALUES (?, ?, ?, ?)",
-                      sql_text(json_get_text(row, "disk", "")), sql_text(host), sql_int(thread->id),
-                      sql_int(may_hold_work)) &&
-           disk_record_gone(bot, thread->id, news, error) && (!post || is_hidden || say(bot, thread, news, error)) &&
-           store_commit(transaction, error);
+    history_record(workspaces->store,
+                   &(HistoryEntry){workspace->thread, "thimble", "workspace.strand", host, .detail = detail});
+    return store_exec(
+               workspaces->store, error,
+               "INSERT OR REPLACE INTO stranded_disks (disk, host, workspace, may_hold_work) VALUES (?, ?, ?, ?)",
+               sql_text(json_get_text(row, "disk", "")), sql_text(host), sql_int(workspace->id),
+               sql_int(may_hold_work)) &&
+           disk_record_gone(workspaces, workspace->id, news, error) &&
+           (!post || !has_thread || say(workspaces, workspace, news, error)) && store_commit(transaction, error);
 }
 
 /* Returns what to tell the thread. The sandbox has no network, and the service refuses all its requests. */
-static char *take_work(Bot *bot, const Thread *thread, Site site, Wait wait, GError **error)
+static char *take_work(Workspaces *workspaces, const WorkspaceRef *workspace, Site site, Wait wait, GError **error)
 {
     const char *host = host_name(site.host);
-    g_autoptr(Slot) slot = slot_claim(bot->workspaces->stranded_slots, thread->id, wait, error);
+    g_autoptr(Slot) slot = slot_claim(workspaces->stranded_slots, workspace->id, wait, error);
     if (!slot)
         return NULL;
     slot_set_site(slot, site);
-    json_auto_t *started = workspace_start_for_saving(bot, thread, NULL, wait, error);
+    json_auto_t *started = workspace_start_for_saving(workspaces, workspace, NULL, wait, error);
     bool was_gone = json_get_bool(started, "created", false), found = false;
-    bool taken = started && (was_gone || bot->workspaces->hooks.recover_work(bot, thread, host, &found, wait, error));
-    workspace_halt(bot, thread, slot);
+    bool taken = started && (was_gone || workspaces->hooks.recover_work(workspaces->hooks.data, workspace, host, &found,
+                                                                        wait, error));
+    workspace_halt(workspaces, workspace, slot);
     if (!taken)
         return NULL;
     return g_strdup_printf("The host `%s` is back%s", host,
@@ -67,41 +73,48 @@ static char *take_work(Bot *bot, const Thread *thread, Site site, Wait wait, GEr
                                     : ". This thread had left no unpushed work there.");
 }
 
-static bool recover(Bot *bot, const json_t *row, Site site, Wait wait, GError **error)
+static bool recover(Workspaces *workspaces, const json_t *row, Site site, Wait wait, GError **error)
 {
-    g_autoptr(Thread) thread = thread_with_suffix(bot, json_get_int(row, "thread", 0), STRANDED_SUFFIX, error);
+    bool may_hold_work = json_get_int(row, "may_hold_work", 0);
+    g_autoptr(WorkspaceRef) workspace =
+        may_hold_work ? workspace_sandbox(workspaces, json_get_int(row, "workspace", 0), SANDBOX_STRANDED, error)
+                      : NULL;
     g_autofree char *news = NULL;
-    if (!thread || (json_get_int(row, "may_hold_work", 0) && !(news = take_work(bot, thread, site, wait, error))))
+    if (may_hold_work && !(workspace && (news = take_work(workspaces, workspace, site, wait, error))))
         return false;
     /* From here on the disk only has to go, however many tries that takes. */
-    if (news && !(store_exec(bot->store, error, "UPDATE stranded_disks SET may_hold_work = 0 WHERE disk = ?",
+    if (news && !(store_exec(workspaces->store, error, "UPDATE stranded_disks SET may_hold_work = 0 WHERE disk = ?",
                              sql_text(site.name)) &&
-                  say(bot, thread, news, error)))
+                  say(workspaces, workspace, news, error)))
         return false;
     return disk_destroy(site, wait, error) &&
-           store_exec(bot->store, error, "DELETE FROM stranded_disks WHERE disk = ?", sql_text(site.name));
+           store_exec(workspaces->store, error, "DELETE FROM stranded_disks WHERE disk = ?", sql_text(site.name));
 }
 
-void stranded_recover(Bot *bot, Wait wait)
+void stranded_recover(Workspaces *workspaces, Wait wait)
 {
-    json_auto_t *rows = store_rows(
-        bot->store, NULL, "SELECT * FROM stranded_disks WHERE retry_ms <= ? AND host IN (SELECT name FROM hosts)",
-        sql_int(now_ms()));
+    json_auto_t *rows =
+        store_rows(workspaces->store, NULL,
+                   "SELECT *, (SELECT threads.id FROM workspaces JOIN threads ON threads.workspace = name"
+                   " WHERE workspaces.id = stranded_disks.workspace) AS thread"
+                   " FROM stranded_disks WHERE retry_ms <= ? AND host IN (SELECT name FROM hosts)",
+                   sql_int(now_ms()));
     for (size_t i = 0; i < json_array_size(rows) && wait_check(wait, NULL); i++) {
         const json_t *row = json_array_get(rows, i);
-        Site site = disk_site(bot, row);
+        Site site = disk_site(workspaces, row);
         if (host_state(site.host) == HOST_AWAY)
             continue;
         g_autoptr(GError) problem = NULL;
-        recover(bot, row, site, wait_within(wait, RECOVER_TIMEOUT_S), &problem);
+        recover(workspaces, row, site, wait_within(wait, RECOVER_TIMEOUT_S), &problem);
         if (!wait_check(wait, NULL) || (problem && host_state(site.host) == HOST_AWAY))
             continue;
-        history_record(bot, &(HistoryEntry){json_get_int(row, "thread", 0), "thimble", "workspace.recover",
-                                            host_name(site.host), .refusal = problem});
+        history_record(workspaces->store,
+                       &(HistoryEntry){json_get_int(row, "thread", 0), "thimble", "workspace.recover",
+                                       host_name(site.host), .refusal = problem});
         if (!problem)
             continue;
         log_warn("the disk %s is kept on %s: %s", site.name, host_name(site.host), problem->message);
-        store_exec(bot->store, NULL, "UPDATE stranded_disks SET retry_ms = ? WHERE disk = ?",
-                   sql_int(disk_retry_ms(bot)), sql_text(site.name));
+        store_exec(workspaces->store, NULL, "UPDATE stranded_disks SET retry_ms = ? WHERE disk = ?",
+                   sql_int(disk_retry_ms(workspaces)), sql_text(site.name));
     }
 }

@@ -9,18 +9,20 @@ enum { PATIENCE_S = 5 };
 
 /* One host's share. */
 typedef struct {
-    Bot *bot;
+    Workspaces *workspaces;
     WorkspaceVisit visit;
-    json_t *threads;
+    void *visit_data;
+    json_t *ids;
     Cancel *done;
 } Errand;
 
-static void visit_each(Bot *bot, const json_t *threads, WorkspaceVisit visit)
+static void visit_each(Workspaces *workspaces, const json_t *ids, WorkspaceVisit visit, void *visit_data)
 {
-    for (size_t i = 0; i < json_array_size(threads); i++) {
-        g_autoptr(Thread) thread = thread_get(bot, json_integer_value(json_array_get(threads, i)), NULL);
-        if (thread)
-            visit(bot, thread);
+    for (size_t i = 0; i < json_array_size(ids); i++) {
+        g_autoptr(WorkspaceRef) workspace =
+            workspace_ref_get(workspaces->store, json_integer_value(json_array_get(ids, i)), NULL);
+        if (workspace)
+            visit(visit_data, workspace);
     }
 }
 
@@ -34,20 +36,20 @@ static void count_errands(Workspaces *workspaces, int change)
 static void run_errand(void *data)
 {
     g_autofree Errand *errand = data;
-    visit_each(errand->bot, errand->threads, errand->visit);
-    json_decref(errand->threads);
+    visit_each(errand->workspaces, errand->ids, errand->visit, errand->visit_data);
+    json_decref(errand->ids);
     cancel_trigger(errand->done, NULL);
     cancel_unref(errand->done);
-    count_errands(errand->bot->workspaces, -1);
+    count_errands(errand->workspaces, -1);
 }
 
 /* The result is triggered when it is done. */
-static Cancel *start_errand(Bot *bot, json_t *threads, WorkspaceVisit visit)
+static Cancel *start_errand(Workspaces *workspaces, json_t *ids, WorkspaceVisit visit, void *visit_data)
 {
     Cancel *done = cancel_new();
     Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){bot, visit, json_incref(threads), cancel_ref(done)};
-    count_errands(bot->workspaces, 1);
+    *errand = (Errand){workspaces, visit, visit_data, json_incref(ids), cancel_ref(done)};
+    count_errands(workspaces, 1);
     if (!task_detach(run_errand, errand, NULL))
         run_errand(errand);
     return done;
@@ -68,19 +70,18 @@ static json_t *group_by_host(Slots *slots)
     return groups;
 }
 
-void visit_placed(Bot *bot, Slots *slots, WorkspaceVisit visit)
+void visit_placed(Workspaces *workspaces, Slots *slots, WorkspaceVisit visit, void *visit_data)
 {
     json_auto_t *groups = group_by_host(slots);
     g_autoptr(GPtrArray) errands = g_ptr_array_new_with_free_func((GDestroyNotify)cancel_unref);
     const char *host = NULL;
-    json_t *threads = NULL;
-    json_object_foreach (groups, host, threads)
+    json_t *ids = NULL;
+    json_object_foreach (groups, host, ids)
         if (!g_str_equal(host, LOCAL_HOST))
-            g_ptr_array_add(errands, start_errand(bot, threads, visit));
+            g_ptr_array_add(errands, start_errand(workspaces, ids, visit, visit_data));
     Wait patience = wait_seconds(PATIENCE_S, NULL);
-    visit_each(bot, json_object_get(groups, LOCAL_HOST), visit);
+    visit_each(workspaces, json_object_get(groups, LOCAL_HOST), visit, visit_data);
 
-    Workspaces *workspaces = bot->workspaces;
     HOLD(&workspaces->lock);
     for (guint i = 0; i < errands->len; i++)
         while (!cancel_is_triggered(errands->pdata[i]) &&
@@ -88,9 +89,9 @@ void visit_placed(Bot *bot, Slots *slots, WorkspaceVisit visit)
             continue;
 }
 
-void workspaces_visit_awake(Bot *bot, WorkspaceVisit visit)
+void workspaces_visit_awake(Workspaces *workspaces, WorkspaceVisit visit, void *visit_data)
 {
-    visit_placed(bot, bot->workspaces->slots, visit);
+    visit_placed(workspaces, workspaces->slots, visit, visit_data);
 }
 
 void visits_await_end(Workspaces *workspaces)

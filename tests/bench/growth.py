@@ -34,7 +34,8 @@ INSERT INTO usage (at_ms, thread, turn, model, input_tokens, cache_read_tokens, 
     cost_micros, code_ms)
     SELECT at, i, i, 'anthropic/model', 900, 9000, 900, 300, i % 9000, 2000 FROM n CROSS JOIN three;
 INSERT INTO sessions SELECT strftime('%Y-%m', at / 1000, 'unixepoch'), i FROM n;
-INSERT INTO workspaces (thread, state, inspected, used_ms) SELECT i, 'deleted', 1, at FROM n;
+INSERT INTO disks (workspace, state, inspected, used_ms, host, disk)
+    SELECT id, 'deleted', 1, 0, 'local', name FROM workspaces WHERE id NOT IN (SELECT workspace FROM disks);
 """
 PAGES = {
     "threads": ("thread.list", {}),

@@ -88,19 +88,6 @@ def test_a_member_gets_only_the_files_of_their_own_threads(chat, slack, model):
     assert member.request("POST", "/api/file.add", Content_Length="2000000").code == "too_large"
 
 
-def test_a_hidden_thread_is_neither_shown_nor_counted(talker):
-    talker.ask("help")
-    talker.stop()
-    with talker.store() as store:
-        store.execute(
-            "INSERT INTO threads (id, surface, address, agent, requester, title, workspace, coding, created_ms,"
-            " updated_ms) VALUES (7, 'hidden', 'own', 'default', 'thimble', 'Receipt', '0123456789abcdef', 1, 0, 0)"
-        )
-    owner = owner_of(talker.start())
-    assert [owner.post(route, thread=7).status for route in ("thread.get", "thread.stop")] == [404, 404]
-    assert b"\nthimble_threads_total 1\n" in owner.request("GET", "/metrics").body
-
-
 def test_an_agent_cannot_be_given_a_skill_that_does_not_exist(new_thimble):
     owner = owner_of(new_thimble().start())
     assert b"no skill is named 'vat'" in owner.post("agent.set", name="default", skills="vat").body

@@ -4,9 +4,9 @@
 
 enum { CHECK_OUTPUT_TOKENS = 64 };
 
-json_t *model_check(const Bot *bot, Wait wait, GError **error)
+json_t *model_check(Store *store, Config *config, Connections *connections, Wait wait, GError **error)
 {
-    g_autoptr(Model) model = model_open(bot, NULL, error);
+    g_autoptr(Model) model = model_open(store, config, connections, NULL, error);
     if (!model)
         return NULL;
     model->output_tokens = CHECK_OUTPUT_TOKENS;
@@ -15,7 +15,7 @@ json_t *model_check(const Bot *bot, Wait wait, GError **error)
     ModelRequest request = {.system = "This is a test of the connection.", .items = items};
     Usage spent = {0};
     g_autoptr(ModelReply) reply = model_send(model, &request, &spent, wait, error);
-    if (!reply || !usage_record(bot, 0, 0, &spent, error))
+    if (!reply || !usage_record(store, 0, 0, &spent, error))
         return NULL;
     return json_pack("{s:s, s:b}", "model", model->name, "free", spent.cost_micros == 0);
 }

@@ -16,11 +16,15 @@
 #pragma once
 #include "base/secret.h"
 #include "base/wait.h"
+#include "bot/config/connections.h"
 #include "bot/config/prices.h"
+#include "bot/config/rules.h"
 #include "bot/store/history.h"
 
 typedef struct {
-    const Bot *bot;
+    Store *store;
+    Config *config;
+    Connections *connections;
     const struct Protocol *protocol;
     char *name;     /* PROTOCOL/ID */
     const char *id; /* within `name` */
@@ -33,7 +37,7 @@ typedef struct {
 } Model;
 
 /* The agent's model as it is configured now, or THIMBLE_MODEL's if `agent` is NULL. */
-Model *model_open(const Bot *bot, const char *agent, GError **error);
+Model *model_open(Store *store, Config *config, Connections *connections, const char *agent, GError **error);
 void model_free(Model *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
 

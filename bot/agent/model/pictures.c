@@ -41,17 +41,17 @@ bool picture_is_supported(const json_t *file)
     return g_strv_contains(types, json_get_text(file, "type", ""));
 }
 
-static json_t *receive_tile(const Bot *bot, int socket_fd, const char *name, Wait wait, GError **error)
+static json_t *receive_tile(Store *store, int socket_fd, const char *name, Wait wait, GError **error)
 {
     g_autoptr(GBytes) bytes = NULL;
     json_auto_t *header = frame_receive(socket_fd, PICTURE_MAX_BYTES, &bytes, wait, error);
-    return header ? files_add(bot, name, bytes, error) : NULL;
+    return header ? files_add(store, name, bytes, error) : NULL;
 }
 
 /* {"images": [file], "width", "height", "shown_height"} */
-static json_t *converse(const Bot *bot, int socket_fd, const json_t *file, Wait wait, GError **error)
+static json_t *converse(Store *store, int socket_fd, const json_t *file, Wait wait, GError **error)
 {
-    g_autoptr(GBytes) original = files_read(bot, json_get_text(file, "id", ""), error);
+    g_autoptr(GBytes) original = files_read(store, json_get_text(file, "id", ""), error);
     json_auto_t *request = json_object();
     if (!original || !frame_send(socket_fd, request, original, wait, error))
         return NULL;
@@ -64,14 +64,14 @@ static json_t *converse(const Bot *bot, int socket_fd, const json_t *file, Wait 
     int64_t tiles = MIN(json_get_int(plan, "tiles", 0), PICTURE_MAX_TILES);
     json_auto_t *images = tiles > 0 ? json_array() : json_pack("[o]", json_deep_copy(file));
     for (int64_t i = 0; i < tiles; i++)
-        if (json_array_append_new(images, receive_tile(bot, socket_fd, "copy", wait, error)) != 0)
+        if (json_array_append_new(images, receive_tile(store, socket_fd, "copy", wait, error)) != 0)
             return NULL;
     return json_pack("{s:O, s:I, s:I, s:I}", "images", images, "width", (json_int_t)json_get_int(plan, "width", 0),
                      "height", (json_int_t)json_get_int(plan, "height", 0), "shown_height",
                      (json_int_t)json_get_int(plan, "shown_height", 0));
 }
 
-static json_t *run_helper(const Bot *bot, const json_t *file, Wait wait, GError **error)
+static json_t *run_helper(Store *store, const json_t *file, Wait wait, GError **error)
 {
     auto_fd int ours = -1, theirs = -1;
     if (!socket_pair_open(&ours, &theirs, error))
@@ -82,32 +82,32 @@ static json_t *run_helper(const Bot *bot, const json_t *file, Wait wait, GError 
     if (pid < 0)
         return NULL;
     fd_close(&theirs);
-    json_t *copies = converse(bot, ours, file, wait, error);
+    json_t *copies = converse(store, ours, file, wait, error);
     fd_close(&ours);
     process_wait(pid, NULL, wait_within(wait, HELPER_EXIT_S), NULL);
     return copies;
 }
 
-static json_t *copies_of(const Bot *bot, const json_t *file, Wait wait, GError **error)
+static json_t *copies_of(Store *store, const json_t *file, Wait wait, GError **error)
 {
     const char *id = json_get_text(file, "id", "");
-    json_auto_t *row = store_row(bot->store, error, "SELECT copies FROM picture_copies WHERE id = ?", sql_text(id));
+    json_auto_t *row = store_row(store, error, "SELECT copies FROM picture_copies WHERE id = ?", sql_text(id));
     if (!json_is_null(row))
         return json_incref(json_object_get(row, "copies"));
     if (!claim_helper(wait, error))
         return NULL;
-    json_auto_t *copies = run_helper(bot, file, wait_within(wait, HELPER_DEADLINE_S), error);
+    json_auto_t *copies = run_helper(store, file, wait_within(wait, HELPER_DEADLINE_S), error);
     release_helper();
-    bool kept = copies && store_exec(bot->store, error, "INSERT OR REPLACE INTO picture_copies VALUES (?, ?)",
-                                     sql_text(id), sql_json(copies));
+    bool kept = copies && store_exec(store, error, "INSERT OR REPLACE INTO picture_copies VALUES (?, ?)", sql_text(id),
+                                     sql_json(copies));
     return kept ? json_steal(&copies) : NULL;
 }
 
-char *picture_add(const Bot *bot, const json_t *file, json_t *images, Wait wait)
+char *picture_add(Store *store, const json_t *file, json_t *images, Wait wait)
 {
     const char *name = json_get_text(file, "name", "The picture");
     g_autoptr(GError) error = NULL;
-    json_auto_t *copies = copies_of(bot, file, wait, &error);
+    json_auto_t *copies = copies_of(store, file, wait, &error);
     if (!copies)
         return g_strdup_printf("%s cannot be shown to you: %s.", name, error ? error->message : "its copy is damaged");
     json_array_extend(images, json_object_get(copies, "images"));

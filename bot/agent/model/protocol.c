@@ -21,7 +21,7 @@ size_t protocol_add_images(const Model *model, const json_t *item, const BlockWr
     json_t *file = NULL;
     json_array_foreach (json_object_get(item, "images"), index, file) {
         g_autoptr(GBytes) bytes =
-            model->sees_images ? files_read(model->bot, json_get_text(file, "id", ""), NULL) : NULL;
+            model->sees_images ? files_read(model->store, json_get_text(file, "id", ""), NULL) : NULL;
         if (!bytes) {
             json_array_append_new(blocks, writer->text("[A picture belongs here, but you cannot be shown it.]"));
             continue;

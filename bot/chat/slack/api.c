@@ -81,27 +81,27 @@ static bool check_token(const Token *token, const char *value, GError **error)
     return fail_where_to_get(error, token);
 }
 
-static char *configured_url(const Bot *bot)
+static char *configured_url(Chat *chat)
 {
-    g_autoptr(Secret) given = connection_get(bot->connections, "THIMBLE_SLACK_API_URL");
+    g_autoptr(Secret) given = connection_get(chat->connections, "THIMBLE_SLACK_API_URL");
     if (text_is_empty(given))
         return g_strdup(DEFAULT_URL);
     return g_strndup(given, strlen(given) - g_str_has_suffix(given, "/"));
 }
 
-SlackApi *slack_api_new(const Bot *bot, Wait wait, GError **error)
+SlackApi *slack_api_new(Chat *chat, Wait wait, GError **error)
 {
     g_autoptr(SlackApi) api = g_new(SlackApi, 1);
-    *api = (SlackApi){.bot = bot,
+    *api = (SlackApi){.chat = chat,
                       .wait = wait,
-                      .url = configured_url(bot),
-                      .app_token = connection_get(bot->connections, app_token.variable),
-                      .bot_token = connection_get(bot->connections, bot_token.variable),
+                      .url = configured_url(chat),
+                      .app_token = connection_get(chat->connections, app_token.variable),
+                      .bot_token = connection_get(chat->connections, bot_token.variable),
                       .pacer = pacer_new(),
                       .rejected = cancel_new()};
     if (text_is_empty(api->app_token) && text_is_empty(api->bot_token))
         return or_null(fail(error, ERROR_NOT_CONFIGURED,
-                            "SLACK_APP_TOKEN and SLACK_BOT_TOKEN are not set" NEXT_STEP
+                            "SLACK_APP_TOKEN and SLACK_bot_TOKEN are not set" NEXT_STEP
                             "Create the Slack app from Thimble's manifest, and set its two tokens."));
     if (!check_token(&app_token, api->app_token, error) || !check_token(&bot_token, api->bot_token, error))
         return NULL;
@@ -126,7 +126,7 @@ void slack_api_free(SlackApi *api)
 
 bool slack_api_is_current(const SlackApi *api)
 {
-    g_autoptr(SlackApi) now = slack_api_new(api->bot, api->wait, NULL);
+    g_autoptr(SlackApi) now = slack_api_new(api->chat, api->wait, NULL);
     return now && g_str_equal(now->url, api->url) && g_str_equal(now->app_token, api->app_token) &&
            g_str_equal(now->bot_token, api->bot_token);
 }
@@ -220,7 +220,8 @@ json_t *slack_call_take(SlackApi *api, const char *name, json_t *args, Pace pace
     const Method *method = find_method(name);
     Allowance allowance = {.method = name,
                            .channel = method->per_channel ? json_get_text(owned, "channel", NULL) : NULL,
-                           .per_minute = setting_switch(api->bot, SETTING_slack_pacing) ? method->per_minute : 0,
+                           .per_minute =
+                               setting_switch(api->chat->config, SETTING_slack_pacing) ? method->per_minute : 0,
                            .burst = method->burst};
     Wait patience = wait_within(api->wait, PATIENCE_S);
     while (pacer_take(api->pacer, &allowance, pace, patience, error)) {

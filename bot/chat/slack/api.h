@@ -3,11 +3,11 @@
 #include <jansson.h>
 
 #include "base/secret.h"
-#include "bot/bot.h"
+#include "bot/chat/chat.h"
 #include "bot/chat/slack/pacer.h"
 
 typedef struct {
-    const Bot *bot;
+    Chat *chat;
     Wait wait; /* ends every call */
     char *url;
     Secret *app_token, *bot_token;
@@ -19,7 +19,7 @@ typedef struct {
 } SlackApi;
 
 /* Reads the connections, and calls nothing. Fails with ERROR_NOT_CONFIGURED if neither token is set. */
-SlackApi *slack_api_new(const Bot *bot, Wait wait, GError **error);
+SlackApi *slack_api_new(Chat *chat, Wait wait, GError **error);
 void slack_api_free(SlackApi *api);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlackApi, slack_api_free)
 

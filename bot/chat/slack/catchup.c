@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "bot/chat/slack/messages.h"
-#include "bot/chat/slack/queue.h"
+#include "bot/chat/slack/retry.h"
 #include "bot/config/settings.h"
 #include "bot/conversation/thread.h"
 #include "bot/store/outage.h"
@@ -46,7 +46,7 @@ static bool note_span(Store *store, int64_t first_ms, int64_t heard_ms, GError *
 
 static bool note_heard(CatchUp *catch_up, int64_t heard_ms, GError **error)
 {
-    return note_span(catch_up->api->bot->store, catch_up->first_ms, heard_ms, error);
+    return note_span(catch_up->api->chat->store, catch_up->first_ms, heard_ms, error);
 }
 
 bool catch_up_begin_at(Store *store, int64_t first_ms, GError **error)
@@ -65,7 +65,7 @@ static bool put_up_with(GError **problem, GError **error)
 
 static bool add_own_threads(Search *search, GError **error)
 {
-    json_auto_t *rows = store_rows(search->catch_up->api->bot->store, error,
+    json_auto_t *rows = store_rows(search->catch_up->api->chat->store, error,
                                    "SELECT address, channel FROM threads WHERE surface = 'slack' AND updated_ms > ?",
                                    sql_int(now_ms() - OWN_THREADS_MS));
     for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -135,7 +135,7 @@ static void visit_all(Search *search, json_t *places, Visit visit)
     json_object_foreach (places, place, direct) {
         g_autoptr(GError) problem = NULL;
         for (unsigned tries = 1; !visit(search, place, json_is_true(direct), &problem); tries++) {
-            if (tries == TRIES_PER_PLACE || !wait_sleep(retry_pause(api->bot, tries), api->wait, NULL))
+            if (tries == TRIES_PER_PLACE || !wait_sleep(retry_pause(api->chat->config, tries), api->wait, NULL))
                 break;
             g_clear_error(&problem);
         }
@@ -146,13 +146,13 @@ static void visit_all(Search *search, json_t *places, Visit visit)
 
 static bool search_all(CatchUp *catch_up, GError **error)
 {
-    const Bot *bot = catch_up->api->bot;
+    Chat *chat = catch_up->api->chat;
     int64_t started_ms = now_ms();
-    json_auto_t *fact = store_fact(bot->store, FACT, error);
+    json_auto_t *fact = store_fact(chat->store, FACT, error);
     if (!fact)
         return false;
     int64_t since_ms = MAX(json_get_int(fact, "heard_ms", 0) - OVERLAP_MS, catch_up->first_ms);
-    since_ms = MAX(since_ms, started_ms - setting_number(bot, SETTING_slack_catch_up_h) * HOUR_MS);
+    since_ms = MAX(since_ms, started_ms - setting_number(chat->config, SETTING_slack_catch_up_h) * HOUR_MS);
     g_autofree char *since = slack_ts_at(since_ms);
     g_autofree char *roots_since = slack_ts_at(since_ms - RECENT_ROOTS_MS);
     json_auto_t *channels = json_object();
@@ -166,12 +166,12 @@ static bool search_all(CatchUp *catch_up, GError **error)
     return search.problem ? fail_take(error, &search.problem) : note_heard(catch_up, started_ms, error);
 }
 
-static double run(void *data, const char *key G_GNUC_UNUSED, unsigned failures G_GNUC_UNUSED)
+static double run(void *data, const WorkItem *item G_GNUC_UNUSED)
 {
     CatchUp *catch_up = data;
     unsigned request = catch_up->requested;
     g_autoptr(GError) error = NULL;
-    if (store_await_writable(catch_up->api->bot->store, catch_up->api->wait) && search_all(catch_up, &error)) {
+    if (store_await_writable(catch_up->api->chat->store, catch_up->api->wait) && search_all(catch_up, &error)) {
         catch_up->completed = request;
         log_info("caught up with Slack");
         return WORK_DONE;
@@ -183,16 +183,16 @@ static double run(void *data, const char *key G_GNUC_UNUSED, unsigned failures G
 
 CatchUp *catch_up_start(SlackApi *api, Inbox *inbox, GError **error)
 {
-    json_auto_t *fact = store_fact(api->bot->store, FACT, error);
+    json_auto_t *fact = store_fact(api->chat->store, FACT, error);
     if (!fact)
         return NULL;
     g_autoptr(CatchUp) catch_up = g_new(CatchUp, 1);
     *catch_up = (CatchUp){.api = api,
                           .inbox = inbox,
-                          .queue = work_queue_new(api->bot, run, catch_up),
+                          .queue = slack_queue_new(api->chat->config, 1, run, catch_up),
                           .first_ms = json_get_int(fact, "first_ms", now_ms())};
     bool started = (json_is_object(fact) || note_heard(catch_up, catch_up->first_ms, error)) &&
-                   work_queue_start(catch_up->queue, 1, error);
+                   work_queue_start(catch_up->queue, error);
     return started ? g_steal_pointer(&catch_up) : NULL;
 }
 

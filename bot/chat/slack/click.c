@@ -26,13 +26,13 @@ static json_t *find_button(const Event *event, GError **error)
     char *rest = NULL;
     int64_t id = g_ascii_strtoll(value + 1, &rest, 10);
     if (value[0] == 't')
-        return store_row(event->bot->store, error,
+        return store_row(event->chat->store, error,
                          "SELECT address, 'stop' AS command FROM turns JOIN threads ON threads.id = turns.thread"
                          " WHERE turns.id = ? AND outcome IS NULL AND surface = 'slack'",
                          sql_int(id));
     if (value[0] != 'p' || *rest != '.')
         return json_null();
-    return store_row(event->bot->store, error,
+    return store_row(event->chat->store, error,
                      "SELECT address, json_extract(button.value, '$.command') AS command"
                      " FROM posts JOIN threads ON threads.id = posts.thread, json_each(posts.buttons) AS button"
                      " WHERE posts.id = ? AND button.key = ? AND posts.surface = 'slack'",
@@ -65,7 +65,7 @@ bool event_judge_click(const Event *event, GError **error)
     if (!button)
         return false;
     json_auto_t *twin =
-        store_row(event->bot->store, error,
+        store_row(event->chat->store, error,
                   "SELECT 1 FROM slack_events WHERE address = ? AND user = ? AND id < ? AND received_ms > ?",
                   sql_text(event->address), sql_text(event->user), sql_int(event->id),
                   sql_int(event->received_ms - DOUBLE_CLICK_MS));

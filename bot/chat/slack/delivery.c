@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "bot/chat/slack/event.h"
 #include "bot/chat/slack/markdown.h"
-#include "bot/chat/slack/queue.h"
+#include "bot/chat/slack/retry.h"
 #include "bot/chat/slack/upload.h"
 #include "bot/conversation/posts.h"
 #include "bot/store/history.h"
@@ -33,7 +33,7 @@ static bool note_attempt(const Delivery *delivery, json_t *uploaded, int64_t upl
 {
     json_auto_t *note = json_pack("{sI sI sO* sI}", "step", (json_int_t)delivery->step, "tried_ms",
                                   (json_int_t)now_ms(), "uploaded", uploaded, "uploads", (json_int_t)uploads);
-    return store_exec(delivery->api->bot->store, error, "UPDATE posts SET delivery = ? WHERE id = ?", sql_json(note),
+    return store_exec(delivery->api->chat->store, error, "UPDATE posts SET delivery = ? WHERE id = ?", sql_json(note),
                       sql_int(delivery->id));
 }
 
@@ -58,7 +58,7 @@ static bool send_part(const Delivery *delivery, const char *part, bool last, GEr
         g_strdup_printf("post-%" PRId64 "-%" PRId64 "-%zu", delivery->id, created_ms, delivery->step);
     g_autofree char *found = NULL;
     if (delivery->earlier &&
-        !(wait_sleep(slack_settling_s(api->bot, json_get_int(delivery->earlier, "tried_ms", 0)), api->wait, error) &&
+        !(wait_sleep(slack_settling_s(api->chat, json_get_int(delivery->earlier, "tried_ms", 0)), api->wait, error) &&
           slack_find_post(api, &delivery->place, key, created_ms, PACE_URGENT, &found, error)))
         return false;
     json_auto_t *buttons = last ? render_buttons(delivery) : NULL;
@@ -101,11 +101,11 @@ static bool send_files(const Delivery *delivery, const json_t *files, GError **e
 static void record_failure(const Delivery *delivery, const GError *problem)
 {
     log_error("a post to Slack's thread %s was given up: %s", delivery->thread->address, problem->message);
-    history_record(delivery->api->bot, &(HistoryEntry){.thread = delivery->thread->id,
-                                                       .actor = "thimble",
-                                                       .action = "slack.post",
-                                                       .subject = json_get_text(delivery->post, "key", ""),
-                                                       .refusal = problem});
+    history_record(delivery->api->chat->store, &(HistoryEntry){.thread = delivery->thread->id,
+                                                               .actor = "thimble",
+                                                               .action = "slack.post",
+                                                               .subject = json_get_text(delivery->post, "key", ""),
+                                                               .refusal = problem});
 }
 
 static bool send_batch(const Delivery *delivery, size_t first, GError **error)
@@ -124,7 +124,7 @@ static bool send_batch(const Delivery *delivery, size_t first, GError **error)
                    "Ask for it in another form, or ask the operator whether Slack or a firewall restricts uploads.");
     record_failure(delivery, problem);
     g_autofree char *key = g_strdup_printf("upload-%" PRId64 "-%zu", delivery->id, first);
-    return post_refusal(delivery->api->bot, delivery->thread, key, problem, error);
+    return post_refusal(delivery->api->chat->conversations, delivery->thread, key, problem, error);
 }
 
 static bool send_steps(Delivery *delivery, GError **error)
@@ -163,6 +163,6 @@ bool deliver_post(SlackApi *api, const Thread *thread, const json_t *post, unsig
         record_failure(&delivery, problem);
         json_object_set_new(outcome, "refusal", error_to_json(problem));
     }
-    return store_exec(api->bot->store, error, "UPDATE posts SET delivery = ?, delivered_ms = ? WHERE id = ?",
+    return store_exec(api->chat->store, error, "UPDATE posts SET delivery = ?, delivered_ms = ? WHERE id = ?",
                       sql_json(outcome), sql_int(now_ms()), sql_int(delivery.id));
 }

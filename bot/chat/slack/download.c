@@ -73,7 +73,7 @@ static json_t *download(SlackApi *api, const json_t *file, GError **error)
         return or_null(
             fail(error, ERROR_INVALID, "Slack does not hold the file itself" NEXT_STEP "Upload a copy to the thread."));
     g_autoptr(GBytes) content = fetch(api, url, file, error);
-    return content ? files_add(api->bot, json_get_text(file, "name", "file"), content, error) : NULL;
+    return content ? files_add(api->chat->store, json_get_text(file, "name", "file"), content, error) : NULL;
 }
 
 json_t *slack_download(SlackApi *api, const json_t *file, GError **error)

@@ -22,7 +22,7 @@ bool event_should_retry(const Event *event, const GError *problem)
 bool event_finish(const Event *event, const char *verdict, GError **error)
 {
     /* An aside keeps its text for a while: the mention that it follows may only be late. */
-    return store_exec(event->bot->store, error,
+    return store_exec(event->chat->store, error,
                       "UPDATE slack_events SET state = 'done', verdict = ?1, payload = iif(?1 = 'aside', payload, NULL)"
                       " WHERE id = ?2",
                       sql_text(verdict), sql_int(event->id));
@@ -30,15 +30,15 @@ bool event_finish(const Event *event, const char *verdict, GError **error)
 
 static void record_refusal(const Event *event, const char *address, const char *subject, const GError *refusal)
 {
-    g_autoptr(Thread) thread = thread_find(event->bot, SLACK_SURFACE, address, NULL);
+    g_autoptr(Thread) thread = thread_find(event->chat->store, SLACK_SURFACE, address, NULL);
     g_autofree char *person = g_strconcat("slack:", event->user, NULL);
     json_auto_t *detail = json_pack("{ss ss}", "address", address, "ts", event->ts);
-    history_record(event->bot, &(HistoryEntry){.thread = thread ? thread->id : 0,
-                                               .actor = person,
-                                               .action = "slack.receive",
-                                               .subject = subject,
-                                               .detail = detail,
-                                               .refusal = refusal});
+    history_record(event->chat->store, &(HistoryEntry){.thread = thread ? thread->id : 0,
+                                                       .actor = person,
+                                                       .action = "slack.receive",
+                                                       .subject = subject,
+                                                       .detail = detail,
+                                                       .refusal = refusal});
 }
 
 bool event_refuse(const Event *event, const char *address, const char *subject, const GError *refusal, GError **error)
@@ -88,7 +88,7 @@ bool event_submit(const Event *event, const char *text, const json_t *files, con
                          .files = files,
                          .context = context};
     g_autoptr(GError) problem = NULL;
-    if (agent_submit(event->bot, &incoming, &problem))
+    if (agent_submit(event->chat->agent, &incoming, &problem))
         return true;
     if (slack_may_retry(problem) && !error_is(problem, ERROR_LIMIT_REACHED) && !error_is(problem, ERROR_STOPPED))
         return fail_take(error, &problem);
@@ -101,7 +101,7 @@ bool event_submit(const Event *event, const char *text, const json_t *files, con
  * so only the latest rows are searched. */
 static json_t *count_recent(const Event *event, bool stops, GError **error)
 {
-    return store_row(event->bot->store, error,
+    return store_row(event->chat->store, error,
                      "SELECT count(*) AS count FROM slack_events WHERE id > (SELECT max(id) FROM slack_events) - ?1"
                      " AND user = ?2 AND CAST(ts AS REAL) BETWEEN ?3 - 60.0 AND ?3 + 0.0"
                      " AND verdict NOT IN ('aside', 'app') AND (verdict = 'stop') = ?4",
@@ -110,7 +110,7 @@ static json_t *count_recent(const Event *event, bool stops, GError **error)
 
 bool event_check_rate(const Event *event, const char *address, bool is_stop, bool *allowed, GError **error)
 {
-    int64_t limit = setting_number(event->bot, SETTING_slack_messages_per_min);
+    int64_t limit = setting_number(event->chat->config, SETTING_slack_messages_per_min);
     json_auto_t *recent = limit > 0 ? count_recent(event, is_stop, error) : json_null();
     *allowed = limit == 0 || json_get_int(recent, "count", 0) < limit;
     if (!recent || *allowed)

@@ -5,7 +5,7 @@
 #include "bot/chat/slack/people.h"
 
 typedef struct {
-    Bot *bot;
+    Chat *chat;
     SlackApi *api;
     People *people;
     Rates *too_fast; /* refusals by user */

@@ -9,7 +9,7 @@
 #include "bot/chat/slack/forgotten.h"
 #include "bot/chat/slack/markup.h"
 #include "bot/chat/slack/outage.h"
-#include "bot/chat/slack/queue.h"
+#include "bot/chat/slack/retry.h"
 #include "bot/store/store.h"
 
 #define REACTION "eyes"
@@ -17,7 +17,7 @@
 enum { STAGE_THREADS = 4, REACTION_THREADS = 2, ASIDES_KEPT_MS = 3600 * 1000 };
 
 struct Inbox {
-    Bot *bot;
+    Chat *chat;
     SlackApi *api;
     People *people;
     OutageNotices *notices;
@@ -39,7 +39,7 @@ typedef struct {
 
 static bool store_event(Inbox *inbox, const NewEvent *event, GError **error)
 {
-    if (!store_exec(inbox->bot->store, error,
+    if (!store_exec(inbox->chat->store, error,
                     "INSERT INTO slack_events (key, address, ts, user, payload, state, verdict, received_ms)"
                     " SELECT ?1, ?2, ?3, ?4, ?5, iif(?5 IS NULL, 'done', 'new'), iif(?5 IS NULL, 'app', NULL), ?6"
                     " WHERE ?5 IS NOT NULL OR EXISTS (SELECT 1 FROM slack_events WHERE address = ?2)"
@@ -53,7 +53,7 @@ static bool store_event(Inbox *inbox, const NewEvent *event, GError **error)
 
 static bool was_last_to_ask(Inbox *inbox, const char *address, const char *user)
 {
-    json_auto_t *last = store_row(inbox->bot->store, NULL,
+    json_auto_t *last = store_row(inbox->chat->store, NULL,
                                   "SELECT iif(verdict IN ('words', 'command'), user, '') AS user FROM slack_events"
                                   " WHERE address = ? ORDER BY ts DESC LIMIT 1",
                                   sql_text(address));
@@ -114,14 +114,14 @@ bool inbox_add_envelope(Inbox *inbox, const json_t *envelope, GError **error)
     return inbox_add_message(inbox, json_get_text(event, "channel", ""), direct, event, error);
 }
 
-static double react(void *data, const char *key, unsigned failures)
+static double react(void *data, const WorkItem *item)
 {
     Inbox *inbox = data;
-    SlackThread message = slack_thread_at(key);
+    SlackThread message = slack_thread_at(item->key);
     json_t *args = json_pack("{ss ss ss}", "channel", message.channel, "timestamp", message.root, "name", REACTION);
     g_autoptr(GError) error = NULL;
     json_auto_t *reply = slack_call_take(inbox->api, "reactions.add", args, PACE_URGENT, &error);
-    return !reply && slack_may_retry(error) && failures < PATIENT_TRIES ? WORK_FAILED : WORK_DONE;
+    return !reply && slack_may_retry(error) && item->failures < PATIENT_TRIES ? WORK_FAILED : WORK_DONE;
 }
 
 static bool judge(Inbox *inbox, const Event *event, GError **error)
@@ -145,12 +145,12 @@ static bool judge(Inbox *inbox, const Event *event, GError **error)
 static double advance(Inbox *inbox, const char *address, const char *state, unsigned failures)
 {
     g_autoptr(GError) error = NULL;
-    json_auto_t *row = store_row(inbox->bot->store, &error,
+    json_auto_t *row = store_row(inbox->chat->store, &error,
                                  "SELECT * FROM slack_events WHERE address = ? AND state = ? ORDER BY ts LIMIT 1",
                                  sql_text(address), sql_text(state));
     if (json_is_null(row))
         return WORK_DONE;
-    Event event = {.bot = inbox->bot,
+    Event event = {.chat = inbox->chat,
                    .api = inbox->api,
                    .people = inbox->people,
                    .too_fast = inbox->too_fast,
@@ -169,27 +169,27 @@ static double advance(Inbox *inbox, const char *address, const char *state, unsi
     return WORK_FAILED;
 }
 
-static double judge_next(void *inbox, const char *address, unsigned failures)
+static double judge_next(void *inbox, const WorkItem *item)
 {
-    return advance(inbox, address, "new", failures);
+    return advance(inbox, item->key, "new", item->failures);
 }
 
-static double prepare_next(void *inbox, const char *address, unsigned failures)
+static double prepare_next(void *inbox, const WorkItem *item)
 {
-    return advance(inbox, address, "accepted", failures);
+    return advance(inbox, item->key, "accepted", item->failures);
 }
 
-Inbox *inbox_start(Bot *bot, SlackApi *api, GError **error)
+Inbox *inbox_start(Chat *chat, SlackApi *api, GError **error)
 {
     g_autoptr(Inbox) inbox = g_new(Inbox, 1);
-    *inbox = (Inbox){.bot = bot,
+    *inbox = (Inbox){.chat = chat,
                      .api = api,
                      .people = people_new(api),
                      .too_fast = rates_new(),
-                     .verdicts = work_queue_new(bot, judge_next, inbox),
-                     .preparations = work_queue_new(bot, prepare_next, inbox),
-                     .reactions = work_queue_new(bot, react, inbox)};
-    json_auto_t *rows = store_rows(bot->store, error,
+                     .verdicts = slack_queue_new(chat->config, STAGE_THREADS, judge_next, inbox),
+                     .preparations = slack_queue_new(chat->config, STAGE_THREADS, prepare_next, inbox),
+                     .reactions = slack_queue_new(chat->config, REACTION_THREADS, react, inbox)};
+    json_auto_t *rows = store_rows(chat->store, error,
                                    "SELECT address FROM slack_events WHERE payload IS NOT NULL AND state != 'done'"
                                    " ORDER BY received_ms");
     for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -198,9 +198,8 @@ Inbox *inbox_start(Bot *bot, SlackApi *api, GError **error)
         work_queue_add(inbox->preparations, address);
     }
     inbox->notices = rows ? outage_notices_start(api, error) : NULL;
-    bool started = inbox->notices && work_queue_start(inbox->verdicts, STAGE_THREADS, error) &&
-                   work_queue_start(inbox->preparations, STAGE_THREADS, error) &&
-                   work_queue_start(inbox->reactions, REACTION_THREADS, error);
+    bool started = inbox->notices && work_queue_start(inbox->verdicts, error) &&
+                   work_queue_start(inbox->preparations, error) && work_queue_start(inbox->reactions, error);
     return started ? g_steal_pointer(&inbox) : NULL;
 }
 
@@ -219,7 +218,7 @@ void inbox_stop(Inbox *inbox)
 
 void inbox_prune(Inbox *inbox)
 {
-    Store *store = inbox->bot->store;
+    Store *store = inbox->chat->store;
     SqlValue before = sql_int(now_ms() - ASIDES_KEPT_MS);
     g_autoptr(GError) error = NULL;
     if (!store_exec(store, &error,

@@ -6,7 +6,7 @@
 typedef struct Inbox Inbox;
 
 /* Takes up the events that the last run left unfinished. */
-Inbox *inbox_start(Bot *bot, SlackApi *api, GError **error);
+Inbox *inbox_start(Chat *chat, SlackApi *api, GError **error);
 void inbox_stop(Inbox *inbox);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inbox, inbox_stop)
 

@@ -24,7 +24,7 @@ static bool check_addressed(const Event *event, const char *kind, bool *addresse
         return true;
     /* Someone's `status`, and what was said before Thimble joined, count only if there is nothing else. */
     json_auto_t *thread = store_row(
-        event->bot->store, error,
+        event->chat->store, error,
         "SELECT EXISTS (SELECT 1 FROM slack_events WHERE address = ?1 AND ts < ?2"
         "               AND verdict IN ('words', 'command', 'instant', 'stop', 'dropped')) AS joined,"
         " (SELECT iif(verdict IN ('aside', 'refused'), '', user) FROM slack_events"
@@ -43,7 +43,7 @@ static bool accept(const Event *event, const char *kind, const char *typed, GErr
     bool instant = g_str_equal(kind, "instant") || g_str_equal(kind, "stop");
     if (instant && !event_submit(event, typed, NULL, NULL, NULL, error))
         return false;
-    Store *store = event->bot->store;
+    Store *store = event->chat->store;
     g_autoptr(Transaction) transaction = store_begin(store, error);
     return transaction &&
            store_exec(store, error, "UPDATE slack_events SET state = ?, verdict = ?, payload = ? WHERE id = ?",

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "bot/chat/slack/queue.h"
+#include "bot/chat/slack/retry.h"
 #include "bot/chat/slack/socket.h"
 #include "bot/config/settings.h"
 
@@ -40,7 +40,7 @@ static bool receive(void *data, const json_t *envelope)
 static bool replace_socket(Sockets *sockets, GError **error)
 {
     const Link *link = sockets->link;
-    SocketOptions options = {receive, (void *)link, setting_number(link->api->bot, SETTING_slack_idle_s)};
+    SocketOptions options = {receive, (void *)link, setting_number(link->api->chat->config, SETTING_slack_idle_s)};
     g_autoptr(Secret) url = link_address(link->api, error);
     SlackSocket *fresh = url ? slack_socket_open(url, &options, wait_within(link->api->wait, CONNECT_S), error) : NULL;
     if (!fresh)
@@ -72,7 +72,7 @@ static void watch(Sockets *sockets, GError **error)
     const Link *link = sockets->link;
     Cancel *spent = slack_socket_spent(sockets->current);
     Wait overlap = wait_seconds(OVERLAP_S, NULL);
-    Wait steady = wait_seconds(STEADY_PAUSES * retry_pause(link->api->bot, 1), NULL);
+    Wait steady = wait_seconds(STEADY_PAUSES * retry_pause(link->api->chat->config, 1), NULL);
     Wait chores = wait_seconds(CHORES_S, NULL);
     while (is_wanted(link->api) && wait_check(wait_forever(link->api->rejected), error) &&
            wait_check(wait_forever(spent), error)) {
@@ -107,7 +107,7 @@ static bool keep_connected(Sockets *sockets, GError **error)
             g_clear_pointer(&sockets->current, slack_socket_close);
         /* The first loss after a steady spell is mended at once. */
         if (sockets->failures++ > 0)
-            wait_sleep(retry_pause(link->api->bot, sockets->failures - 1), link->api->wait, NULL);
+            wait_sleep(retry_pause(link->api->chat->config, sockets->failures - 1), link->api->wait, NULL);
     }
     return true;
 }

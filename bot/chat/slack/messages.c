@@ -152,9 +152,9 @@ bool slack_find_post(SlackApi *api, const SlackThread *thread, const char *key, 
     return true;
 }
 
-double slack_settling_s(const Bot *bot, int64_t tried_ms)
+double slack_settling_s(Chat *chat, int64_t tried_ms)
 {
-    int64_t span_ms = SETTLING_PAUSES * setting_number(bot, SETTING_slack_retry_ms);
+    int64_t span_ms = SETTLING_PAUSES * setting_number(chat->config, SETTING_slack_retry_ms);
     int64_t passed_ms = now_ms() - tried_ms;
     return passed_ms < 0 || passed_ms >= span_ms ? 0 : (double)(span_ms - passed_ms) / 1000;
 }

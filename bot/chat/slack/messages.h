@@ -51,4 +51,4 @@ bool slack_find_post(SlackApi *api, const SlackThread *thread, const char *key, 
                      GError **error);
 
 /* Seconds until Slack has finished with an attempt that was cut off, so that looking for it means something. */
-double slack_settling_s(const Bot *bot, int64_t tried_ms);
+double slack_settling_s(Chat *chat, int64_t tried_ms);

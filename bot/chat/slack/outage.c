@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "bot/chat/slack/messages.h"
-#include "bot/chat/slack/queue.h"
+#include "bot/chat/slack/retry.h"
 #include "bot/config/access.h"
 #include "bot/config/rules.h"
 #include "bot/conversation/posts.h"
@@ -20,19 +20,19 @@ struct OutageNotices {
 
 static void add_concerned(OutageNotices *notices)
 {
-    const Bot *bot = notices->api->bot;
-    json_auto_t *rows = store_rows(bot->store, NULL,
+    Chat *chat = notices->api->chat;
+    json_auto_t *rows = store_rows(chat->store, NULL,
                                    "SELECT address FROM threads WHERE surface = 'slack' AND id IN ("
                                    "SELECT thread FROM turns WHERE outcome IS NULL UNION ALL"
                                    " SELECT thread FROM messages WHERE state != 'read' AND state = 'waiting' UNION ALL"
                                    " SELECT thread FROM posts WHERE surface = 'slack' AND delivered_ms IS NULL)");
     for (size_t i = 0; i < json_array_size(rows); i++)
         work_queue_add(notices->queue, json_get_text(json_array_get(rows, i), "address", ""));
-    json_auto_t *rules = rules_get(bot);
+    json_auto_t *rules = rules_get(chat->config);
     const char *person = NULL;
     json_t *entry = NULL;
     json_object_foreach (json_object_get(rules, "people"), person, entry)
-        if (g_str_has_prefix(person, SLACK_PERSON) && access_check(bot, person, PERMISSION_CONFIGURE, NULL))
+        if (g_str_has_prefix(person, SLACK_PERSON) && access_check(chat->config, person, PERMISSION_CONFIGURE, NULL))
             work_queue_add(notices->queue, person);
 }
 
@@ -51,28 +51,28 @@ static bool tell(SlackApi *api, const char *whom, const GError *cause, GError **
 }
 
 /* A key stays in the queue, as failing, until the outage is over. That is what keeps it from being told twice. */
-static double work(void *data, const char *key, unsigned failures)
+static double work(void *data, const WorkItem *item)
 {
     OutageNotices *notices = data;
     g_autoptr(GError) cause = NULL;
-    bool writable = store_check_writable(notices->api->bot->store, &cause);
-    if (g_str_equal(key, WATCH)) {
+    bool writable = store_check_writable(notices->api->chat->store, &cause);
+    if (g_str_equal(item->key, WATCH)) {
         if (!writable)
             add_concerned(notices);
         return LOOK_EVERY_S;
     }
     g_autoptr(GError) error = NULL;
-    if (!writable && failures == 0 && !tell(notices->api, key, cause, &error))
-        log_warn("%s could not be told that nothing can be stored: %s", key, error->message);
+    if (!writable && item->failures == 0 && !tell(notices->api, item->key, cause, &error))
+        log_warn("%s could not be told that nothing can be stored: %s", item->key, error->message);
     return writable ? WORK_DONE : WORK_FAILED;
 }
 
 OutageNotices *outage_notices_start(SlackApi *api, GError **error)
 {
     OutageNotices *notices = g_new(OutageNotices, 1);
-    *notices = (OutageNotices){.api = api, .queue = work_queue_new(api->bot, work, notices)};
+    *notices = (OutageNotices){.api = api, .queue = slack_queue_new(api->chat->config, 1, work, notices)};
     work_queue_add(notices->queue, WATCH);
-    if (!work_queue_start(notices->queue, 1, error))
+    if (!work_queue_start(notices->queue, error))
         g_clear_pointer(&notices, outage_notices_stop);
     return notices;
 }

@@ -5,7 +5,7 @@
 typedef struct Outbox Outbox;
 
 /* Attaches the surface. Nothing is sent until it starts. */
-Outbox *outbox_new(const Bot *bot);
+Outbox *outbox_new(Chat *chat);
 void outbox_free(Outbox *outbox);
 
 /* `api` is borrowed until the stop, which must follow a failed start too. */

@@ -72,12 +72,12 @@ static bool check_standing(const SlackApi *api, const json_t *user, GError **err
     if (json_get_bool(user, "deleted", false) || json_get_bool(user, "is_bot", false))
         return fail(error, ERROR_PERMISSION_DENIED,
                     "only people with an active account can use Thimble" NEXT_STEP "Ask from a person's account.");
-    if (is_external(api, user) && !setting_switch(api->bot, SETTING_allow_external)) {
+    if (is_external(api, user) && !setting_switch(api->chat->config, SETTING_allow_external)) {
         return fail(error, ERROR_PERMISSION_DENIED,
                     "people from other organisations may not use Thimble here" NEXT_STEP
                     "An admin can allow them with `thimble config set allow_external true`.");
     }
-    if (is_guest(user) && !setting_switch(api->bot, SETTING_allow_guests))
+    if (is_guest(user) && !setting_switch(api->chat->config, SETTING_allow_guests))
         return fail(error, ERROR_PERMISSION_DENIED,
                     "guests may not use Thimble here" NEXT_STEP
                     "An admin can allow them with `thimble config set allow_guests true`.");

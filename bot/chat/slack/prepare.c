@@ -107,7 +107,7 @@ static bool add_thread(Request *request, GError **error)
     SlackThread thread = slack_thread_at(event->address);
     if (g_str_equal(thread.root, event->ts))
         return true;
-    json_auto_t *since = store_rows(event->bot->store, error,
+    json_auto_t *since = store_rows(event->chat->store, error,
                                     "SELECT ts, verdict FROM slack_events WHERE address = ?1 AND ts < ?2 AND ts >="
                                     " (SELECT ifnull(max(ts), '') FROM slack_events"
                                     "  WHERE address = ?1 AND ts < ?2 AND verdict = 'words') ORDER BY ts",

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "bot/chat/slack/event.h"
-#include "bot/chat/slack/queue.h"
+#include "bot/chat/slack/retry.h"
 #include "bot/config/settings.h"
 #include "bot/store/store.h"
 
@@ -152,14 +152,14 @@ static char *message_key(const Showing *showing, int64_t tried_ms)
 
 static bool remember(const Showing *showing, const char *ts, int64_t tried_ms, GError **error)
 {
-    return store_exec(showing->api->bot->store, error, "REPLACE INTO slack_progress VALUES (?, ?, ?, ?, ?)",
+    return store_exec(showing->api->chat->store, error, "REPLACE INTO slack_progress VALUES (?, ?, ?, ?, ?)",
                       sql_int(showing->turn), sql_int(showing->thread), sql_text(ts), sql_int(tried_ms),
                       sql_int(showing->replaced));
 }
 
 static bool forget(const Showing *showing, GError **error)
 {
-    return store_exec(showing->api->bot->store, error, "DELETE FROM slack_progress WHERE turn = ?",
+    return store_exec(showing->api->chat->store, error, "DELETE FROM slack_progress WHERE turn = ?",
                       sql_int(showing->turn));
 }
 
@@ -181,7 +181,7 @@ static bool post_new(const Showing *showing, const char *line, const json_t *blo
 
 static bool find_attempt(const Showing *showing, char **ts, GError **error)
 {
-    if (slack_settling_s(showing->api->bot, showing->tried_ms) > 0)
+    if (slack_settling_s(showing->api->chat, showing->tried_ms) > 0)
         return fail(error, ERROR_RATE_LIMITED, "Slack may still be working on the last attempt");
     g_autofree char *key = message_key(showing, showing->tried_ms);
     return slack_find_post(showing->api, &showing->place, key, showing->tried_ms, PACE_NO_WAIT, ts, error) &&
@@ -222,7 +222,7 @@ static double show_turn(ProgressBoard *board, SlackApi *api, const Thread *threa
                        .tried_ms = json_get_int(row, "tried_ms", 0),
                        .replaced = json_get_int(row, "replaced", 0),
                        .outcome = json_get_text(row, "outcome", NULL)};
-    double interval_s = (double)setting_number(api->bot, SETTING_slack_progress_ms) / 1000;
+    double interval_s = (double)setting_number(api->chat->config, SETTING_slack_progress_ms) / 1000;
     if (showing.outcome) {
         copy_plan(&showing.status, json_object_get(row, "plan"));
     } else {
@@ -239,12 +239,12 @@ static double show_turn(ProgressBoard *board, SlackApi *api, const Thread *threa
     if (!error_is(error, ERROR_RATE_LIMITED) && wait_check(api->wait, NULL))
         log_warn("progress in Slack's thread %s has to wait: %s", thread->address, error->message);
     mark_unshown(board, showing.turn);
-    return retry_pause(api->bot, slack_may_retry(error) ? 1 : REFUSED_PAUSES);
+    return retry_pause(api->chat->config, slack_may_retry(error) ? 1 : REFUSED_PAUSES);
 }
 
 double progress_show(ProgressBoard *board, SlackApi *api, const Thread *thread)
 {
-    json_auto_t *rows = store_rows(api->bot->store, NULL,
+    json_auto_t *rows = store_rows(api->chat->store, NULL,
                                    "SELECT id, plan, outcome, started_ms, ended_ms, ts, tried_ms, replaced"
                                    " FROM turns LEFT JOIN slack_progress ON turn = id"
                                    " WHERE turns.thread = ? AND (outcome IS NULL OR turn IS NOT NULL) ORDER BY id",

@@ -47,9 +47,9 @@ bool slack_check_scopes(const SlackApi *api, GError **error)
                 missing->str);
 }
 
-json_t *slack_check(const Bot *bot, Wait wait, GError **error)
+json_t *slack_check(Chat *chat, Wait wait, GError **error)
 {
-    g_autoptr(SlackApi) api = slack_api_new(bot, wait, error);
+    g_autoptr(SlackApi) api = slack_api_new(chat, wait, error);
     if (!api || !slack_api_identify(api, error) || !slack_check_scopes(api, error))
         return NULL;
     g_autoptr(Secret) url = link_address(api, error);

@@ -8,7 +8,7 @@
 #include "base/task.h"
 #include "bot/chat/slack/link.h"
 #include "bot/chat/slack/outbox.h"
-#include "bot/chat/slack/queue.h"
+#include "bot/chat/slack/retry.h"
 #include "bot/chat/slack/setup.h"
 #include "bot/config/connections.h"
 
@@ -16,7 +16,7 @@
 enum { FAILED_PAUSE_S = 600 };
 
 struct Slack {
-    Bot *bot;
+    Chat *chat;
     Outbox *outbox;
     Task *task;
     Cancel *stopping;
@@ -69,14 +69,14 @@ static Cancel *begin_session(Slack *slack)
 static bool run_session(Slack *slack, GError **error)
 {
     Cancel *session = begin_session(slack);
-    g_autoptr(SlackApi) api = slack_api_new(slack->bot, wait_forever(session), error);
+    g_autoptr(SlackApi) api = slack_api_new(slack->chat, wait_forever(session), error);
     if (!api || !slack_api_identify(api, error))
         return false;
     set_identity(slack, api);
     g_autoptr(GError) lacking = NULL;
     if (!slack_check_scopes(api, &lacking))
         log_warn("%s. %s", lacking->message, error_next_step(lacking));
-    g_autoptr(Inbox) inbox = inbox_start(slack->bot, api, error);
+    g_autoptr(Inbox) inbox = inbox_start(slack->chat, api, error);
     g_autoptr(CatchUp) catch_up = inbox ? catch_up_start(api, inbox, error) : NULL;
     bool ok = catch_up && outbox_start(slack->outbox, api, error) &&
               link_run(&(Link){api, inbox, catch_up, report_link, slack}, error);
@@ -89,7 +89,7 @@ static bool run_session(Slack *slack, GError **error)
 static void pause_unless_reconfigured(Slack *slack, unsigned version, double seconds)
 {
     Wait pause = wait_seconds(seconds, slack->stopping);
-    while (connections_version(slack->bot->connections) == version)
+    while (connections_version(slack->chat->connections) == version)
         if (!wait_sleep(1, pause, NULL))
             return;
 }
@@ -98,26 +98,27 @@ static void supervise(void *data)
 {
     Slack *slack = data;
     for (unsigned failures = 0; !cancel_is_triggered(slack->stopping);) {
-        unsigned version = connections_version(slack->bot->connections);
+        unsigned version = connections_version(slack->chat->connections);
         g_autoptr(GError) error = NULL;
         if (run_session(slack, &error) || cancel_is_triggered(slack->stopping)) {
             set_state(slack, "connecting", NULL);
             failures = 0;
             continue;
         }
-        g_autoptr(Secret) token = connection_get(slack->bot->connections, "SLACK_BOT_TOKEN");
+        g_autoptr(Secret) token = connection_get(slack->chat->connections, "SLACK_BOT_TOKEN");
         bool unset = error_is(error, ERROR_NOT_CONFIGURED);
         bool passing = slack_may_retry(error) && !unset && !error_is(error, ERROR_BAD_CREDENTIALS);
         set_state(slack, passing ? "connecting" : unset && !token ? "not_configured" : "failed", error);
-        pause_unless_reconfigured(slack, version, passing ? retry_pause(slack->bot, ++failures) : FAILED_PAUSE_S);
+        pause_unless_reconfigured(slack, version,
+                                  passing ? retry_pause(slack->chat->config, ++failures) : FAILED_PAUSE_S);
     }
 }
 
-Slack *slack_start(Bot *bot, GError **error)
+Slack *slack_start(Chat *chat, GError **error)
 {
     Slack *slack = g_new(Slack, 1);
-    *slack = (Slack){.bot = bot,
-                     .outbox = outbox_new(bot),
+    *slack = (Slack){.chat = chat,
+                     .outbox = outbox_new(chat),
                      .stopping = cancel_new(),
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .session = cancel_new(),

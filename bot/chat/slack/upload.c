@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/http/http.h"
 #include "base/json.h"
-#include "bot/chat/slack/queue.h"
+#include "bot/chat/slack/retry.h"
 #include "bot/store/files.h"
 
 enum { UPLOAD_S = 600, SHARE_POLLS = 7, POLLS_PER_PAUSE = 4 };
@@ -25,7 +25,7 @@ static bool send_bytes(SlackApi *api, const char *url, GBytes *content, GError *
 static json_t *upload_one(SlackApi *api, const json_t *file, bool last_try, GError **error)
 {
     const char *name = json_get_text(file, "name", "file");
-    g_autoptr(GBytes) content = files_read(api->bot, json_get_text(file, "id", ""), error);
+    g_autoptr(GBytes) content = files_read(api->chat->store, json_get_text(file, "id", ""), error);
     if (!content)
         return NULL;
     size_t size = g_bytes_get_size(content);
@@ -91,7 +91,7 @@ bool slack_await_share(SlackApi *api, const SlackThread *thread, json_t *uploade
             return false;
         if (*shared)
             return true;
-        if (!wait_sleep(retry_pause(api->bot, poll) / POLLS_PER_PAUSE, api->wait, error))
+        if (!wait_sleep(retry_pause(api->chat->config, poll) / POLLS_PER_PAUSE, api->wait, error))
             return false;
     }
     return ask_thread(api, thread, id, shared, error);

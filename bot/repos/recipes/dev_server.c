@@ -9,6 +9,7 @@
 #include "bot/config/settings.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/recipes/steps.h"
+#include "bot/repos/state.h"
 #include "workspace/protocol/guest_limits.h"
 #include "workspace/protocol/layout.h"
 
@@ -58,8 +59,8 @@ static int spare_port(const json_t *jobs)
 }
 
 /* `port` is offered as $PORT unless it is 0. */
-static bool launch(ToolCall *call, const Checkout *checkout, const char *directory, const StepPart *part, int port,
-                   DevServer *server, GError **error)
+static bool launch(Repos *repos, Context *context, const Checkout *checkout, const char *directory,
+                   const StepPart *part, int port, DevServer *server, GError **error)
 {
     if (!step_check_tools(part, error))
         return false;
@@ -71,17 +72,17 @@ static bool launch(ToolCall *call, const Checkout *checkout, const char *directo
     const Command command = {
         .script = part->script, .directory = part->directory, .env = env, .background = true, .title = title};
     g_auto(CommandResult) result = {0};
-    if (!guest_run(call->bot, call->thread, &command, &result, call->wait, error))
+    if (!guest_run(repos->workspaces, context->workspace, &command, &result, context->wait, error))
         return false;
     *server = (DevServer){.job = result.job, .command = g_strdup(part->title)};
     return true;
 }
 
-static bool launch_command(ToolCall *call, const Checkout *checkout, const char *directory, const char *command,
-                           int port, DevServer *server, GError **error)
+static bool launch_command(Repos *repos, Context *context, const Checkout *checkout, const char *directory,
+                           const char *command, int port, DevServer *server, GError **error)
 {
     const StepPart part = {.directory = (char *)directory, .script = (char *)command, .title = (char *)command};
-    return launch(call, checkout, directory, &part, port, server, error);
+    return launch(repos, context, checkout, directory, &part, port, server, error);
 }
 
 /* A command that has worked in place of the recipe's is kept on the disk, for after a wake and for a copy. */
@@ -90,21 +91,22 @@ static char *chosen_command_path(const Checkout *checkout)
     return g_build_filename(WORKSPACE_HOME, ".local/state/thimble", checkout->directory, "dev-command", NULL);
 }
 
-static bool launch_usual(ToolCall *call, const Checkout *checkout, const char *directory, int port, DevServer *server,
-                         GError **error)
+static bool launch_usual(Repos *repos, Context *context, const Checkout *checkout, const char *directory, int port,
+                         DevServer *server, GError **error)
 {
     g_autofree char *path = chosen_command_path(checkout);
-    g_autoptr(GBytes) chosen = guest_read_file(call->bot, call->thread, path, GUEST_MAX_SCRIPT_BYTES, call->wait, NULL);
+    g_autoptr(GBytes) chosen =
+        guest_read_file(repos->workspaces, context->workspace, path, GUEST_MAX_SCRIPT_BYTES, context->wait, NULL);
     if (chosen) {
         g_autofree char *command = text_from_bytes(g_bytes_get_data(chosen, NULL), g_bytes_get_size(chosen));
-        return launch_command(call, checkout, directory, command, port, server, error);
+        return launch_command(repos, context, checkout, directory, command, port, server, error);
     }
-    g_autoptr(GPtrArray) parts = step_resolve(call, checkout, directory, STEP_DEV, error);
+    g_autoptr(GPtrArray) parts = step_resolve(repos, context, checkout, directory, STEP_DEV, error);
     if (!parts)
         return false;
     if (parts->len == 0)
-        return step_fail_absent(call, checkout, STEP_DEV, error);
-    return launch(call, checkout, directory, parts->pdata[0], port, server, error);
+        return step_fail_absent(repos, context, checkout, STEP_DEV, error);
+    return launch(repos, context, checkout, directory, parts->pdata[0], port, server, error);
 }
 
 static int port_at(const json_t *ports, size_t index)
@@ -151,12 +153,12 @@ static bool fail_silent(const DevServer *server, int64_t waited_s, GError **erro
                 duration, block, server->job);
 }
 
-static bool await_port(ToolCall *call, const Checkout *checkout, DevServer *server, GError **error)
+static bool await_port(Repos *repos, Context *context, const Checkout *checkout, DevServer *server, GError **error)
 {
-    int64_t most_s = setting_number(call->bot, SETTING_dev_server_wait_s);
+    int64_t most_s = setting_number(repos->config, SETTING_dev_server_wait_s);
     Wait patience = wait_seconds((double)most_s, NULL);
     for (double pause_s = FIRST_POLL_S;; pause_s = MIN(pause_s * 1.3, LONGEST_POLL_S)) {
-        json_auto_t *job = guest_job_peek(call->bot, call->thread, server->job, call->wait, error);
+        json_auto_t *job = guest_job_peek(repos->workspaces, context->workspace, server->job, context->wait, error);
         if (!job)
             return false;
         if (!json_get_bool(job, "running", false))
@@ -173,39 +175,41 @@ static bool await_port(ToolCall *call, const Checkout *checkout, DevServer *serv
             patience = wait_within(patience, server->was_running ? 0 : ANNOUNCEMENT_WAIT_S);
         if (announced || !wait_check(patience, NULL))
             return server->port || fail_silent(server, most_s, error);
-        if (!wait_sleep(pause_s, call->wait, error))
+        if (!wait_sleep(pause_s, context->wait, error))
             return false;
     }
 }
 
-bool dev_server_start(ToolCall *call, const Checkout *checkout, const char *directory, DevServer *server,
-                      GError **error)
+bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, const char *directory,
+                      DevServer *server, GError **error)
 {
-    json_auto_t *jobs = guest_jobs(call->bot, call->thread, call->wait, error);
+    json_auto_t *jobs = guest_jobs(repos->workspaces, context->workspace, context->wait, error);
     if (!jobs)
         return false;
     const char *served = directory ? directory : checkout->directory;
     *server = (DevServer){0};
     find_running(jobs, served, server);
-    if (!server->job && !launch_usual(call, checkout, served, directory ? spare_port(jobs) : 0, server, error))
+    if (!server->job &&
+        !launch_usual(repos, context, checkout, served, directory ? spare_port(jobs) : 0, server, error))
         return false;
-    return await_port(call, checkout, server, error);
+    return await_port(repos, context, checkout, server, error);
 }
 
-bool dev_server_restart(ToolCall *call, const Checkout *checkout, const char *command, DevServer *server,
-                        GError **error)
+bool dev_server_restart(Repos *repos, Context *context, const Checkout *checkout, const char *command,
+                        DevServer *server, GError **error)
 {
-    json_auto_t *jobs = guest_jobs(call->bot, call->thread, call->wait, error);
+    json_auto_t *jobs = guest_jobs(repos->workspaces, context->workspace, context->wait, error);
     g_auto(DevServer) old = {0};
     find_running(jobs, checkout->directory, &old);
-    json_auto_t *stopped = old.job ? guest_job_stop(call->bot, call->thread, old.job, call->wait, error) : NULL;
+    json_auto_t *stopped =
+        old.job ? guest_job_stop(repos->workspaces, context->workspace, old.job, context->wait, error) : NULL;
     if (!jobs || (old.job && !stopped))
         return false;
     if (!command)
-        return dev_server_start(call, checkout, NULL, server, error);
+        return dev_server_start(repos, context, checkout, NULL, server, error);
     g_autofree char *path = chosen_command_path(checkout);
     g_autoptr(GBytes) chosen = g_bytes_new(command, strlen(command));
-    return launch_command(call, checkout, checkout->directory, command, 0, server, error) &&
-           await_port(call, checkout, server, error) &&
-           guest_write_file(call->bot, call->thread, path, chosen, call->wait, error);
+    return launch_command(repos, context, checkout, checkout->directory, command, 0, server, error) &&
+           await_port(repos, context, checkout, server, error) &&
+           guest_write_file(repos->workspaces, context->workspace, path, chosen, context->wait, error);
 }

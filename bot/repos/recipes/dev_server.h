@@ -17,10 +17,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DevServer, dev_server_clear)
  * the repository to serve, on a port of its own where the command honours $PORT or picks a free one; NULL is the
  * checkout. Fails with ERROR_NOT_CONFIGURED if the recipe has no dev step, and with the server's output in the reason
  * if it ends or never listens. guest_job_stop ends it. */
-bool dev_server_start(ToolCall *call, const Checkout *checkout, const char *directory, DevServer *server,
-                      GError **error);
+bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, const char *directory,
+                      DevServer *server, GError **error);
 
 /* The same in the checkout, after stopping the one that is running. Unless it is NULL, `command` replaces the
  * recipe's for the rest of the thread. */
-bool dev_server_restart(ToolCall *call, const Checkout *checkout, const char *command, DevServer *server,
-                        GError **error);
+bool dev_server_restart(Repos *repos, Context *context, const Checkout *checkout, const char *command,
+                        DevServer *server, GError **error);

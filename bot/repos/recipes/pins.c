@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "bot/repos/recipes/projects.h"
 #include "bot/repos/recipes/versions.h"
+#include "bot/repos/state.h"
 #include "bot/workspaces/guest.h"
 #include "bot/workspaces/workspaces.h"
 #include "workspace/protocol/guest_limits.h"
@@ -71,17 +72,19 @@ static char *range_in_engines(const char *text, const char *tool)
 }
 
 /* A file that cannot be read pins nothing. If the workspace is at fault, the next request says so. */
-static char *read_pin(ToolCall *call, const Checkout *checkout, const Pinnable *pinnable, const char *file)
+static char *read_pin(Repos *repos, Context *context, const Checkout *checkout, const Pinnable *pinnable,
+                      const char *file)
 {
     g_autofree char *path = g_build_filename(checkout->directory, file, NULL);
-    g_autoptr(GBytes) content = guest_read_file(call->bot, call->thread, path, MAX_PIN_FILE, call->wait, NULL);
+    g_autoptr(GBytes) content =
+        guest_read_file(repos->workspaces, context->workspace, path, MAX_PIN_FILE, context->wait, NULL);
     if (!content)
         return NULL;
     g_autofree char *text = text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
     return g_str_has_suffix(file, ".json") ? range_in_engines(text, pinnable->tool) : range_in_version_file(text);
 }
 
-static GStrv list_every_inner_file(ToolCall *call, const Checkout *checkout)
+static GStrv list_every_inner_file(Repos *repos, Context *context, const Checkout *checkout)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     for (size_t i = 0; i < G_N_ELEMENTS(pinnables); i++)
@@ -92,15 +95,16 @@ static GStrv list_every_inner_file(ToolCall *call, const Checkout *checkout)
                           .directory = checkout->directory,
                           .output_limit = GUEST_MAX_OUTPUT_LIMIT};
     g_auto(CommandResult) result = {0};
-    guest_run(call->bot, call->thread, &list, &result, call->wait, NULL);
+    guest_run(repos->workspaces, context->workspace, &list, &result, context->wait, NULL);
     return g_strsplit(result.output ?: "", "\n", -1);
 }
 
 /* The pin files of a monorepo's projects: by kind, and of each kind the shallowest first. All tools share `listed`. */
-static GStrv list_inner_files(ToolCall *call, const Checkout *checkout, const Pinnable *pinnable, GStrv *listed)
+static GStrv list_inner_files(Repos *repos, Context *context, const Checkout *checkout, const Pinnable *pinnable,
+                              GStrv *listed)
 {
     if (!*listed)
-        *listed = list_every_inner_file(call, checkout);
+        *listed = list_every_inner_file(repos, context, checkout);
     g_autoptr(GStrvBuilder) files = g_strv_builder_new();
     unsigned count = 0;
     for (char **path = *listed; *path && count < MAX_INNER_FILES; path++) {
@@ -114,12 +118,12 @@ static GStrv list_inner_files(ToolCall *call, const Checkout *checkout, const Pi
     return g_strv_builder_end(files);
 }
 
-static char *first_pin(ToolCall *call, const Checkout *checkout, const Pinnable *pinnable, const char *const *files,
-                       const char **file)
+static char *first_pin(Repos *repos, Context *context, const Checkout *checkout, const Pinnable *pinnable,
+                       const char *const *files, const char **file)
 {
     char *range = NULL;
     for (; *files && !range; files++)
-        range = read_pin(call, checkout, pinnable, *file = *files);
+        range = read_pin(repos, context, checkout, pinnable, *file = *files);
     return range;
 }
 
@@ -145,7 +149,7 @@ static json_t *best_match(const json_t *toolchains, const char *range)
     return best;
 }
 
-static void explain_missing(ToolCall *call, const Pinnable *pinnable, const char *file, const char *range,
+static void explain_missing(Context *context, const Pinnable *pinnable, const char *file, const char *range,
                             const json_t *toolchains, const json_t *used)
 {
     g_autoptr(GString) installed = g_string_new(NULL);
@@ -153,25 +157,28 @@ static void explain_missing(ToolCall *call, const Pinnable *pinnable, const char
     json_t *toolchain;
     json_array_foreach (toolchains, index, toolchain)
         g_string_append_printf(installed, "%s%s", index ? ", " : "", version_of(toolchain));
-    call_notice(call,
-                "%s: %s asks for %s `%s`, but this machine has %s%s%s. The operator can put that version in a folder "
-                "and add it with `thimble sandbox install --bind DIR`.",
-                error_code_name(ERROR_TOOL_MISSING), file, pinnable->title, range, used ? installed->str : "none",
-                used ? "; using " : "", version_of(used));
+    context_notice(
+        context,
+        "%s: %s asks for %s `%s`, but this machine has %s%s%s. The operator can put that version in a folder "
+        "and add it with `thimble sandbox install --bind DIR`.",
+        error_code_name(ERROR_TOOL_MISSING), file, pinnable->title, range, used ? installed->str : "none",
+        used ? "; using " : "", version_of(used));
 }
 
 /* One version serves the whole repository, so that what set-up builds also loads in a command typed by hand. */
-static void explain_others(ToolCall *call, const Checkout *checkout, const Pinnable *pinnable, GStrv inner,
-                           const char *file, const json_t *used)
+static void explain_others(Repos *repos, Context *context, const Checkout *checkout, const Pinnable *pinnable,
+                           GStrv inner, const char *file, const json_t *used)
 {
     for (; used && *inner; inner++) {
-        g_autofree char *range = g_str_equal(*inner, file) ? NULL : read_pin(call, checkout, pinnable, *inner);
+        g_autofree char *range =
+            g_str_equal(*inner, file) ? NULL : read_pin(repos, context, checkout, pinnable, *inner);
         if (!range || version_satisfies(version_of(used), range))
             continue;
-        call_notice(call,
-                    "%s asks for %s `%s`, but one version serves the whole repository: %s, going by %s. A recipe step "
-                    "can put another on PATH for that project.",
-                    *inner, pinnable->title, range, version_of(used), file);
+        context_notice(
+            context,
+            "%s asks for %s `%s`, but one version serves the whole repository: %s, going by %s. A recipe step "
+            "can put another on PATH for that project.",
+            *inner, pinnable->title, range, version_of(used), file);
         return;
     }
 }
@@ -182,20 +189,20 @@ static void put_first_on_path(json_t *env, const char *folder)
     json_object_set_new(env, GUEST_PATH_FIRST, json_text(path));
 }
 
-static bool use_venv(ToolCall *call, Checkout *checkout, const json_t *toolchain, GError **error)
+static bool use_venv(Repos *repos, Context *context, Checkout *checkout, const json_t *toolchain, GError **error)
 {
     g_autofree char *venv = g_strdup_printf(READY_VENV "-%s", version_of(toolchain));
     g_autofree char *stamp = g_build_filename(venv, ".complete", NULL);
-    g_autoptr(GBytes) complete = guest_read_file(call->bot, call->thread, stamp, 0, call->wait, NULL);
+    g_autoptr(GBytes) complete = guest_read_file(repos->workspaces, context->workspace, stamp, 0, context->wait, NULL);
     const Command make = {.script = MAKE_VENV,
                           .args = (const char *const[]){json_get_text(toolchain, "bin", ""), venv, stamp, NULL},
                           .output_limit = 1000};
     g_auto(CommandResult) result = {0};
-    if (!complete && !guest_run(call->bot, call->thread, &make, &result, call->wait, error))
+    if (!complete && !guest_run(repos->workspaces, context->workspace, &make, &result, context->wait, error))
         return false;
     if (result.status != 0) {
         g_autofree char *block = text_code_block(result.output);
-        call_notice(call, "Python %s could not make a virtual environment:\n%s", version_of(toolchain), block);
+        context_notice(context, "Python %s could not make a virtual environment:\n%s", version_of(toolchain), block);
         return true;
     }
     g_autofree char *bin = g_build_filename(venv, "bin", NULL);
@@ -204,14 +211,14 @@ static bool use_venv(ToolCall *call, Checkout *checkout, const json_t *toolchain
     return true;
 }
 
-static bool apply_pin(ToolCall *call, Checkout *checkout, const Pinnable *pinnable, const json_t *toolchains,
-                      bool explain, GStrv *listed, GError **error)
+static bool apply_pin(Repos *repos, Context *context, Checkout *checkout, const Pinnable *pinnable,
+                      const json_t *toolchains, bool explain, GStrv *listed, GError **error)
 {
     const char *file = NULL;
-    g_autofree char *range = first_pin(call, checkout, pinnable, pinnable->files, &file);
-    g_auto(GStrv) inner = !range || explain ? list_inner_files(call, checkout, pinnable, listed) : NULL;
+    g_autofree char *range = first_pin(repos, context, checkout, pinnable, pinnable->files, &file);
+    g_auto(GStrv) inner = !range || explain ? list_inner_files(repos, context, checkout, pinnable, listed) : NULL;
     if (!range)
-        range = first_pin(call, checkout, pinnable, (const char *const *)inner, &file);
+        range = first_pin(repos, context, checkout, pinnable, (const char *const *)inner, &file);
     if (!range)
         return true;
     json_t *on_path = json_array_get(toolchains, 0);
@@ -220,15 +227,15 @@ static bool apply_pin(ToolCall *call, Checkout *checkout, const Pinnable *pinnab
         g_autofree char *series = version_series(range, pinnable->series_parts);
         chosen = best_match(toolchains, series);
         if (explain)
-            explain_missing(call, pinnable, file, range, toolchains, chosen ? chosen : on_path);
+            explain_missing(context, pinnable, file, range, toolchains, chosen ? chosen : on_path);
     }
     if (explain)
-        explain_others(call, checkout, pinnable, inner, file, chosen ? chosen : on_path);
+        explain_others(repos, context, checkout, pinnable, inner, file, chosen ? chosen : on_path);
     if (!chosen || chosen == on_path)
         return true;
     json_object_update(checkout->env, json_object_get(chosen, "env"));
     if (pinnable->has_venv)
-        return use_venv(call, checkout, chosen, error);
+        return use_venv(repos, context, checkout, chosen, error);
     put_first_on_path(checkout->env, json_get_text(chosen, "bin", ""));
     /* That folder may be /usr/bin, whose python3 and pip must not hide the virtual environment's. */
     put_first_on_path(checkout->env, READY_VENV "/bin");
@@ -246,15 +253,16 @@ static json_t *toolchains_of(const json_t *installation, const char *tool)
     return found;
 }
 
-bool pins_apply(ToolCall *call, Checkout *checkout, bool explain, GError **error)
+bool pins_apply(Repos *repos, Context *context, Checkout *checkout, bool explain, GError **error)
 {
-    json_auto_t *installation = workspace_installation(call->bot, call->thread);
+    json_auto_t *installation = workspace_installation(repos->workspaces, context->workspace);
     g_auto(GStrv) listed = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(pinnables); i++) {
         json_auto_t *toolchains = toolchains_of(installation, pinnables[i].tool);
         /* Pins are read afresh for each call, so that an edit or a switch of branch counts at once. */
         bool has_choice = json_array_size(toolchains) > 1;
-        if ((has_choice || explain) && !apply_pin(call, checkout, &pinnables[i], toolchains, explain, &listed, error))
+        if ((has_choice || explain) &&
+            !apply_pin(repos, context, checkout, &pinnables[i], toolchains, explain, &listed, error))
             return false;
     }
     return true;

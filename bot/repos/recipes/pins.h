@@ -3,4 +3,4 @@
 #include "bot/repos/recipes/recipes.h"
 
 /* Adds them to the checkout's `env`. With `explain`, a notice names each version that is missing. */
-bool pins_apply(ToolCall *call, Checkout *checkout, bool explain, GError **error);
+bool pins_apply(Repos *repos, Context *context, Checkout *checkout, bool explain, GError **error);

@@ -10,6 +10,7 @@
 #include "bot/repos/recipes/pins.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/recipes/steps.h"
+#include "bot/repos/state.h"
 
 enum { NOTICE_OUTPUT_LIMIT = 3000 };
 
@@ -26,99 +27,100 @@ static void add_variables(json_t *env, json_t *variables)
         json_object_set_new(env, MASK_VARIABLE, json_text(names->str));
 }
 
-static void notice_with_output(ToolCall *call, const char *sentence, const char *output)
+static void notice_with_output(Context *context, const char *sentence, const char *output)
 {
     g_autofree char *shortened = text_head_tail(output, NOTICE_OUTPUT_LIMIT);
     g_autofree char *block = text_code_block(shortened);
-    call_notice(call, "%s\n%s", sentence, block);
+    context_notice(context, "%s\n%s", sentence, block);
 }
 
 /* A step that ran into a limit has failed like any other: the person's own command should still run. */
-static bool log_unless_fatal(ToolCall *call, GError **cause, GString *log, GError **error)
+static bool log_unless_fatal(Context *context, GError **cause, GString *log, GError **error)
 {
-    if (error_is(*cause, ERROR_WORKSPACE_LOST) || !wait_check(call->wait, NULL))
+    if (error_is(*cause, ERROR_WORKSPACE_LOST) || !wait_check(context->wait, NULL))
         return fail_take(error, cause);
     g_autofree char *description = error_describe(*cause);
     g_string_append(log, description);
     return true;
 }
 
-static bool set_up(ToolCall *call, Checkout *checkout, GError **error)
+static bool set_up(Repos *repos, Context *context, Checkout *checkout, GError **error)
 {
     int64_t started_ms = now_ms();
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GPtrArray) parts = step_resolve(call, checkout, checkout->directory, STEP_SETUP, &cause);
+    g_autoptr(GPtrArray) parts = step_resolve(repos, context, checkout, checkout->directory, STEP_SETUP, &cause);
     if (parts && parts->len == 0)
         return true;
-    turn_progress(call->turn, "Setting up", checkout->grant->name);
+    context_progress(context, "Setting up", checkout->grant->name);
     g_autoptr(GString) log = g_string_new(NULL);
     bool failed = false;
-    if (!parts || !step_run(call, checkout, parts, log, &failed, &cause)) {
+    if (!parts || !step_run(repos, context, checkout, parts, log, &failed, &cause)) {
         failed = true;
-        if (!log_unless_fatal(call, &cause, log, error)) {
-            call_notice(call, "Set-up did not finish. `!setup` runs it again.");
+        if (!log_unless_fatal(context, &cause, log, error)) {
+            context_notice(context, "Set-up did not finish. `!setup` runs it again.");
             return false;
         }
     }
     checkout->setup = json_pack("{s:o, s:b}", "output", json_text(log->str), "failed", failed);
     g_autofree char *duration = text_duration(MAX((now_ms() - started_ms + 500) / 1000, 1));
     if (failed)
-        notice_with_output(call, "Set-up failed. `!setup` runs it again.", log->str);
+        notice_with_output(context, "Set-up failed. `!setup` runs it again.", log->str);
     else
-        call_notice(call, "Set up %s in %s.", checkout->grant->name, duration);
+        context_notice(context, "Set up %s in %s.", checkout->grant->name, duration);
     return true;
 }
 
 /* In the background, so that a step that keeps its server in the foreground is slow but not lost. */
-static json_t *run_start(ToolCall *call, const Checkout *checkout, const StepPart *part, GError **error)
+static json_t *run_start(Repos *repos, Context *context, const Checkout *checkout, const StepPart *part, GError **error)
 {
-    turn_progress(call->turn, "Starting services", checkout->grant->name);
+    context_progress(context, "Starting services", checkout->grant->name);
     const Command command = {.script = part->script,
                              .directory = part->directory,
                              .env = checkout->env,
                              .background = true,
                              .title = part->title};
     g_auto(CommandResult) result = {0};
-    if (!guest_run(call->bot, call->thread, &command, &result, call->wait, error))
+    if (!guest_run(repos->workspaces, context->workspace, &command, &result, context->wait, error))
         return NULL;
-    return guest_job_read(call->bot, call->thread, result.job, setting_number(call->bot, SETTING_start_wait_s),
-                          call->wait, error);
+    return guest_job_read(repos->workspaces, context->workspace, result.job,
+                          setting_number(repos->config, SETTING_start_wait_s), context->wait, error);
 }
 
-static bool start(ToolCall *call, const Checkout *checkout, GError **error)
+static bool start(Repos *repos, Context *context, const Checkout *checkout, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GPtrArray) parts = step_resolve(call, checkout, checkout->directory, STEP_START, &cause);
+    g_autoptr(GPtrArray) parts = step_resolve(repos, context, checkout, checkout->directory, STEP_START, &cause);
     if (parts && parts->len == 0)
         return true;
-    json_auto_t *job = parts ? run_start(call, checkout, parts->pdata[0], &cause) : NULL;
+    json_auto_t *job = parts ? run_start(repos, context, checkout, parts->pdata[0], &cause) : NULL;
     g_autoptr(GString) log = g_string_new(NULL);
-    if (!job && !log_unless_fatal(call, &cause, log, error))
+    if (!job && !log_unless_fatal(context, &cause, log, error))
         return false;
     const CommandResult result = {.status = (int)json_get_int(job, "status", -1),
                                   .output = (char *)json_get_text(job, "output", "")};
     if (job && result.status < 0) {
-        call_notice(call,
-                    "The start step has not returned, and goes on as job %" PRId64 ". It should leave its servers "
-                    "in the background and exit.",
-                    json_get_int(job, "job", 0));
+        context_notice(context,
+                       "The start step has not returned, and goes on as job %" PRId64 ". It should leave its servers "
+                       "in the background and exit.",
+                       json_get_int(job, "job", 0));
     } else if (result.status == 0) {
-        call_notice(call, "Ran the start step of %s.", checkout->grant->name);
+        context_notice(context, "Ran the start step of %s.", checkout->grant->name);
     } else {
         report_command(log, checkout->env, &result, job != NULL);
-        notice_with_output(call, "The start step failed.", log->str);
+        notice_with_output(context, "The start step failed.", log->str);
     }
     return true;
 }
 
-bool recipe_prepare(ToolCall *call, Checkout *checkout, RecipeDue due, GError **error)
+bool recipe_prepare(Repos *repos, Context *context, Checkout *checkout, RecipeDue due, GError **error)
 {
     json_decref(checkout->env);
     checkout->env = json_object();
     if (!checkout->grant)
         return true;
     add_variables(checkout->env, checkout->grant->variables);
-    if (!pins_apply(call, checkout, due.advice, error) || (due.setup && !set_up(call, checkout, error)))
+    if (!pins_apply(repos, context, checkout, due.advice, error) ||
+        (due.setup && !set_up(repos, context, checkout, error)))
         return false;
-    return !due.start || start(call, checkout, error);
+    return !due.start || start(repos, context, checkout, error);
 }

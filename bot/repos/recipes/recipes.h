@@ -1,7 +1,9 @@
 /* A repository's recipe: how to set it up, start what it needs, check it and serve it. */
 #pragma once
 #include "bot/config/grants.h"
-#include "bot/conversation/turn.h"
+#include "bot/conversation/context.h"
+
+typedef struct Repos Repos;
 
 /* A repository in an awake workspace. */
 typedef struct {
@@ -21,7 +23,7 @@ typedef struct {
 
 /* Fills in `env`, then runs what is due. A step that fails becomes a notice with its output; only a stop or a lost
  * workspace is an error. Cheap when nothing is due. */
-bool recipe_prepare(ToolCall *call, Checkout *checkout, RecipeDue due, GError **error);
+bool recipe_prepare(Repos *repos, Context *context, Checkout *checkout, RecipeDue due, GError **error);
 
 /* Adds git pathspecs for the files that set-up depends on. */
 void recipe_add_setup_inputs(GStrvBuilder *pathspecs);

@@ -17,9 +17,9 @@ enum {
     MAX_PORTS = 20
 };
 
-size_t report_output_limit(const ToolCall *call)
+size_t report_output_limit(const Context *context)
 {
-    return call->direct ? PERSON_OUTPUT_LIMIT : MODEL_OUTPUT_LIMIT;
+    return context->direct ? PERSON_OUTPUT_LIMIT : MODEL_OUTPUT_LIMIT;
 }
 
 /* Colours and cursor movements: ESC [, parameters, and one letter. */

@@ -7,7 +7,7 @@
     "outside /usr."
 
 /* How much of a command's output to ask for: a person gets less than the model. */
-size_t report_output_limit(const ToolCall *call);
+size_t report_output_limit(const Context *context);
 
 /* Appends whole lines, without terminal escapes and with the variables of `env` masked. */
 void report_text(GString *out, const json_t *env, const char *text);

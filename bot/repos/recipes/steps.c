@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "bot/repos/recipes/projects.h"
 #include "bot/repos/recipes/report.h"
+#include "bot/repos/state.h"
 #include "bot/workspaces/guest.h"
 #include "workspace/protocol/guest_limits.h"
 
@@ -33,7 +34,7 @@ static const char LIST_PROJECT_FILES[] =
     "sed -nE 's/package\\.json:\"packageManager\" *: *\"([a-z]+)@$/@\\1/p'";
 
 typedef struct {
-    ToolCall *call;
+    Context *context;
     const Checkout *checkout;
     const char *directory;
     Step step;
@@ -61,10 +62,10 @@ static StepPart *add_part(Resolution *resolution, const char *folder, const char
 }
 
 /* Looks at the checkout itself even when a copy is to be served, since a copy need not be a repository. */
-static bool probe(const Resolution *resolution, const char *folder, const char *script, const char *const *args,
-                  CommandResult *result, GError **error)
+static bool probe(Repos *repos, const Resolution *resolution, const char *folder, const char *script,
+                  const char *const *args, CommandResult *result, GError **error)
 {
-    ToolCall *call = resolution->call;
+    Context *context = resolution->context;
     g_autofree char *directory = g_canonicalize_filename(folder, resolution->checkout->directory);
     json_auto_t *env =
         json_pack("{s:O*}", GUEST_PATH_FIRST, json_object_get(resolution->checkout->env, GUEST_PATH_FIRST));
@@ -74,19 +75,19 @@ static bool probe(const Resolution *resolution, const char *folder, const char *
                              .env = env,
                              .timeout_s = PROBE_TIMEOUT_S,
                              .output_limit = GUEST_MAX_OUTPUT_LIMIT};
-    return guest_run(call->bot, call->thread, &command, result, call->wait, error);
+    return guest_run(repos->workspaces, context->workspace, &command, result, context->wait, error);
 }
 
-static bool test(const Resolution *resolution, const char *folder, const char *script, const char *argument,
-                 bool *holds, GError **error)
+static bool test(Repos *repos, const Resolution *resolution, const char *folder, const char *script,
+                 const char *argument, bool *holds, GError **error)
 {
     g_auto(CommandResult) result = {0};
-    bool ran = probe(resolution, folder, script, (const char *const[]){argument, NULL}, &result, error);
+    bool ran = probe(repos, resolution, folder, script, (const char *const[]){argument, NULL}, &result, error);
     *holds = result.status == 0;
     return ran;
 }
 
-static bool add_recipe_file(Resolution *resolution, GError **error)
+static bool add_recipe_file(Repos *repos, Resolution *resolution, GError **error)
 {
     const Checkout *checkout = resolution->checkout;
     if (!checkout->default_branch)
@@ -95,7 +96,7 @@ static bool add_recipe_file(Resolution *resolution, GError **error)
     g_autofree char *ref = g_strconcat("refs/remotes/origin/", checkout->default_branch, NULL);
     g_autofree char *object = g_strconcat(ref, ":", file, NULL);
     bool exists;
-    if (!test(resolution, ".", "git cat-file -e \"$1\"", object, &exists, error))
+    if (!test(repos, resolution, ".", "git cat-file -e \"$1\"", object, &exists, error))
         return false;
     g_autofree char *quoted_checkout = g_shell_quote(checkout->directory);
     g_autofree char *quoted_ref = g_shell_quote(ref);
@@ -136,13 +137,13 @@ void recipe_add_setup_inputs(GStrvBuilder *pathspecs)
     add_patterns(pathspecs, others);
 }
 
-static GPtrArray *list_projects(const Resolution *resolution, GError **error)
+static GPtrArray *list_projects(Repos *repos, const Resolution *resolution, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     add_project_patterns(builder);
     g_auto(GStrv) patterns = g_strv_builder_end(builder);
     g_auto(CommandResult) result = {0};
-    if (!probe(resolution, ".", LIST_PROJECT_FILES, (const char *const *)patterns, &result, error))
+    if (!probe(repos, resolution, ".", LIST_PROJECT_FILES, (const char *const *)patterns, &result, error))
         return NULL;
     g_auto(GStrv) paths = g_strsplit(result.output, "\n", -1);
     return projects_find((const char *const *)paths);
@@ -153,17 +154,17 @@ static const EcosystemChoice *choices_for(const Ecosystem *ecosystem, Step step)
     return step == STEP_SETUP ? ecosystem->setup : step == STEP_CHECK ? ecosystem->check : ecosystem->dev;
 }
 
-static bool add_project(Resolution *resolution, const Project *project, GError **error)
+static bool add_project(Repos *repos, Resolution *resolution, const Project *project, GError **error)
 {
     const Ecosystem *ecosystem = project->ecosystem;
     for (const EcosystemChoice *choice = choices_for(ecosystem, resolution->step); choice->command; choice++) {
         bool applies = true;
         bool installed;
-        if (choice->when && !test(resolution, project->folder, choice->when, NULL, &applies, error))
+        if (choice->when && !test(repos, resolution, project->folder, choice->when, NULL, &applies, error))
             return false;
         if (!applies)
             continue;
-        if (!test(resolution, ".", "command -v \"$1\"", ecosystem->program, &installed, error))
+        if (!test(repos, resolution, ".", "command -v \"$1\"", ecosystem->program, &installed, error))
             return false;
         StepPart *part = add_part(resolution, project->folder, choice->command, choice->command);
         part->missing = installed ? NULL : ecosystem->program;
@@ -172,9 +173,9 @@ static bool add_project(Resolution *resolution, const Project *project, GError *
     return true;
 }
 
-static bool add_detected(Resolution *resolution, GError **error)
+static bool add_detected(Repos *repos, Resolution *resolution, GError **error)
 {
-    g_autoptr(GPtrArray) projects = list_projects(resolution, error);
+    g_autoptr(GPtrArray) projects = list_projects(repos, resolution, error);
     if (!projects)
         return false;
     g_autoptr(GHashTable) covered = g_hash_table_new(NULL, NULL);
@@ -185,40 +186,41 @@ static bool add_detected(Resolution *resolution, GError **error)
         if (project->owner && (resolution->step == STEP_SETUP || g_hash_table_contains(covered, project->owner)))
             continue;
         guint before = resolution->parts->len;
-        if (!add_project(resolution, project, error))
+        if (!add_project(repos, resolution, project, error))
             return false;
         if (resolution->parts->len > before)
             g_hash_table_add(covered, project);
     }
     if (resolution->parts->len > MAX_PARTS) {
         g_ptr_array_set_size(resolution->parts, MAX_PARTS);
-        call_notice(resolution->call, "Only the first %d projects are covered. Add .thimble/%s to choose.", MAX_PARTS,
-                    step_names[resolution->step]);
+        context_notice(resolution->context, "Only the first %d projects are covered. Add .thimble/%s to choose.",
+                       MAX_PARTS, step_names[resolution->step]);
     }
     return true;
 }
 
-GPtrArray *step_resolve(ToolCall *call, const Checkout *checkout, const char *directory, Step step, GError **error)
+GPtrArray *step_resolve(Repos *repos, Context *context, const Checkout *checkout, const char *directory, Step step,
+                        GError **error)
 {
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(part_free);
     if (!checkout->grant)
         return g_steal_pointer(&parts);
-    Resolution resolution = {call, checkout, directory, step, parts};
+    Resolution resolution = {context, checkout, directory, step, parts};
     const char *override = json_get_text(checkout->grant->recipe, step_names[step], NULL);
     if (override)
         add_part(&resolution, ".", override, override);
-    else if (!add_recipe_file(&resolution, error))
+    else if (!add_recipe_file(repos, &resolution, error))
         return NULL;
-    if (parts->len == 0 && step != STEP_START && !add_detected(&resolution, error))
+    if (parts->len == 0 && step != STEP_START && !add_detected(repos, &resolution, error))
         return NULL;
     return g_steal_pointer(&parts);
 }
 
-bool step_fail_absent(ToolCall *call, const Checkout *checkout, Step step, GError **error)
+bool step_fail_absent(Repos *repos, Context *context, const Checkout *checkout, Step step, GError **error)
 {
     if (!checkout->grant) {
         /* Its refusal lists the choices. */
-        g_autofree char *usual = grant_default_repo(call->bot, call->thread->agent, call->thread->channel, error);
+        g_autofree char *usual = grant_default_repo(repos->config, context->agent, context_channel(context), error);
         return usual && fail(error, ERROR_REPO_NOT_CHOSEN, "no repository is open in this thread");
     }
     const char *name = step_names[step];
@@ -237,8 +239,8 @@ bool step_check_tools(const StepPart *part, GError **error)
                 part->title, part->missing, REPORT_HOW_TO_ADD_TOOL);
 }
 
-static bool run_part(ToolCall *call, const Checkout *checkout, const StepPart *part, size_t output_limit, GString *log,
-                     bool *failed, GError **error)
+static bool run_part(Repos *repos, Context *context, const Checkout *checkout, const StepPart *part,
+                     size_t output_limit, GString *log, bool *failed, GError **error)
 {
     g_autoptr(GError) lack = NULL;
     if (!step_check_tools(part, &lack)) {
@@ -255,18 +257,18 @@ static bool run_part(ToolCall *call, const Checkout *checkout, const StepPart *p
                              .output_limit = output_limit,
                              .title = part->title};
     g_auto(CommandResult) result = {0};
-    bool ran = guest_run(call->bot, call->thread, &command, &result, call->wait, error);
+    bool ran = guest_run(repos->workspaces, context->workspace, &command, &result, context->wait, error);
     report_command(log, checkout->env, &result, ran);
     *failed |= result.status != 0;
     return ran;
 }
 
-bool step_run(ToolCall *call, const Checkout *checkout, const GPtrArray *parts, GString *log, bool *failed,
-              GError **error)
+bool step_run(Repos *repos, Context *context, const Checkout *checkout, const GPtrArray *parts, GString *log,
+              bool *failed, GError **error)
 {
     for (guint i = 0; i < parts->len; i++) {
-        size_t share = MAX(report_output_limit(call) / parts->len, MIN_PART_OUTPUT);
-        if (!run_part(call, checkout, parts->pdata[i], share, log, failed, error))
+        size_t share = MAX(report_output_limit(context) / parts->len, MIN_PART_OUTPUT);
+        if (!run_part(repos, context, checkout, parts->pdata[i], share, log, failed, error))
             return false;
     }
     return true;

@@ -14,7 +14,7 @@ enum { BUILD_TIMEOUT_S = 2 * 3600, RETRY_S = 3600, MAX_YIELD_S = 20 };
 #define QUIET_S 0.5
 
 typedef struct {
-    Bot *bot;
+    Spares *spares;
     Job job;
     const json_t *row;
     int64_t fits_mb; /* the largest that this repository's base may be */
@@ -22,10 +22,10 @@ typedef struct {
 } Work;
 
 /* A change in any of this is reason to try again at once. */
-static char *conditions_of(const Bot *bot, const json_t *row)
+static char *conditions_of(Spares *spares, const json_t *row)
 {
     return g_strdup_printf("%s %" PRId64, json_get_text(row, "wanted_key", ""),
-                           setting_number(bot, SETTING_spare_disk_mb));
+                           setting_number(spares->config, SETTING_spare_disk_mb));
 }
 
 static bool is_older(const json_t *row, const char *column, int64_t seconds)
@@ -33,18 +33,18 @@ static bool is_older(const json_t *row, const char *column, int64_t seconds)
     return json_get_int(row, column, 0) <= now_ms() - seconds * 1000;
 }
 
-static bool conditions_changed(const Bot *bot, const json_t *row)
+static bool conditions_changed(Spares *spares, const json_t *row)
 {
-    g_autofree char *conditions = conditions_of(bot, row);
+    g_autofree char *conditions = conditions_of(spares, row);
     return !g_str_equal(conditions, json_get_text(row, "tried", ""));
 }
 
-static Stock stock_of(const Bot *bot, const json_t *row)
+static Stock stock_of(Spares *spares, const json_t *row)
 {
-    bool may_work =
-        json_get_text(row, "wanted_key", NULL) && access_check_unpaused(bot, json_get_text(row, "agent", ""), NULL);
-    bool is_due =
-        conditions_changed(bot, row) || is_older(row, "checked_ms", setting_number(bot, SETTING_spare_refresh_s));
+    bool may_work = json_get_text(row, "wanted_key", NULL) &&
+                    access_check_unpaused(spares->config, json_get_text(row, "agent", ""), NULL);
+    bool is_due = conditions_changed(spares, row) ||
+                  is_older(row, "checked_ms", setting_number(spares->config, SETTING_spare_refresh_s));
     return (Stock){.exists = json_get_text(row, "name", NULL) != NULL,
                    .is_due = may_work && is_due,
                    .is_stuck = !may_work || json_get_bool(json_object_get(row, "problem"), "copying", false),
@@ -54,8 +54,8 @@ static Stock stock_of(const Bot *bot, const json_t *row)
 
 static bool record_check(const Work *work, GError **error)
 {
-    g_autofree char *conditions = conditions_of(work->bot, work->row);
-    return store_exec(work->bot->store, error,
+    g_autofree char *conditions = conditions_of(work->spares, work->row);
+    return store_exec(work->spares->store, error,
                       "UPDATE bases SET checked_ms = ?, tried = ? WHERE host = ? AND agent = ? AND repo = ?",
                       sql_int(now_ms()), sql_text(conditions), sql_text(work->job.host), sql_text(work->job.agent),
                       sql_text(work->job.repo));
@@ -68,7 +68,7 @@ static bool record_problem(const Work *work, const GError *problem, const char *
     if (g_str_equal(work->job.state, "copying"))
         json_object_set_new(described, "copying", json_true());
     json_auto_t *masked = secret_mask_json(described);
-    return store_exec(work->bot->store, error,
+    return store_exec(work->spares->store, error,
                       "UPDATE bases SET problem = ?, problem_tip = ?, updated_ms = ?"
                       " WHERE host = ? AND agent = ? AND repo = ?",
                       sql_json(masked), sql_text(tip), sql_int(now_ms()), sql_text(work->job.host),
@@ -87,7 +87,7 @@ static bool fail_too_large(int64_t size_mb, GError **error)
 
 static bool is_too_old(const Work *work)
 {
-    return is_older(work->row, "founded_ms", setting_number(work->bot, SETTING_spare_max_age_s));
+    return is_older(work->row, "founded_ms", setting_number(work->spares->config, SETTING_spare_max_age_s));
 }
 
 static bool continues_base(const Work *work, const Source *source)
@@ -99,18 +99,18 @@ static bool continues_base(const Work *work, const Source *source)
 /* A base that no row comes to name is swept away in the next round. */
 static bool build(const Work *work, const Source *source, GError **error)
 {
-    Bot *bot = work->bot;
+    Spares *spares = work->spares;
     int64_t founded_ms = continues_base(work, source) ? json_get_int(work->row, "founded_ms", 0) : now_ms();
     g_auto(Built) built = {0};
-    base_direct_builder(bot, work->job.host);
-    if (!builder_run(bot, work->job.agent, work->job.repo, &built, work->wait, error))
+    base_direct_builder(spares->workspaces, work->job.host);
+    if (!builder_run(spares, work->job.agent, work->job.repo, &built, work->wait, error))
         return false;
     if (built.size_mb > work->fits_mb)
         return fail_too_large(built.size_mb, error);
     /* Under the lock, so that a build which has been given up is never recorded. */
-    HOLD(&bot->spares->lock);
+    HOLD(&spares->lock);
     return wait_check(work->wait, error) &&
-           store_exec(bot->store, error,
+           store_exec(spares->store, error,
                       "UPDATE bases SET name = ?, key = ?, mirror = ?, tip = ?, size_mb = ?, founded_ms = ?"
                       " WHERE host = ? AND agent = ? AND repo = ?",
                       sql_text(built.name), sql_text(work->job.key), sql_text(source->mirror), sql_text(built.commit),
@@ -128,10 +128,10 @@ static bool conclude(const Work *work, GError **problem, const char *tip, GError
 
 static bool bring_up_to_date(const Work *work, GError **error)
 {
-    Bot *bot = work->bot;
+    Spares *spares = work->spares;
     g_autoptr(GError) problem = NULL;
-    const Thread asker = {.id = BUILDER_THREAD, .surface = SURFACE_HIDDEN, .agent = (char *)work->job.agent};
-    g_autoptr(Source) source = source_open(bot, &asker, work->job.repo, false, work->wait, &problem);
+
+    g_autoptr(Source) source = source_open(spares->repos, work->job.agent, work->job.repo, false, work->wait, &problem);
     if (!source || !source_refresh(source, 0, work->wait, &problem))
         return conclude(work, &problem, NULL, error);
     const char *tip = source_tip(source, source->default_branch);
@@ -140,40 +140,40 @@ static bool bring_up_to_date(const Work *work, GError **error)
     }
     if (!tip || (continues_base(work, source) && g_str_equal(tip, json_get_text(work->row, "tip", ""))))
         return conclude(work, &problem, NULL, error);
-    if (g_str_equal(tip, json_get_text(work->row, "problem_tip", "")) && !conditions_changed(bot, work->row) &&
+    if (g_str_equal(tip, json_get_text(work->row, "problem_tip", "")) && !conditions_changed(spares, work->row) &&
         !is_older(work->row, "updated_ms", RETRY_S))
         return record_check(work, error);
 
     build(work, source, &problem);
     json_auto_t *detail = json_pack("{s:s, s:s, s:s}", "agent", work->job.agent, "commit", tip, "host", work->job.host);
-    history_record(bot, &(HistoryEntry){0, "thimble", "base.build", work->job.repo, detail, problem});
+    history_record(spares->store, &(HistoryEntry){0, "thimble", "base.build", work->job.repo, detail, problem});
     return conclude(work, &problem, tip, error);
 }
 
 /* Priorities do little for a disk that people's commands are waiting on, so a copy also waits, within reason. */
-static void await_quiet(Bot *bot, const char *host, Wait wait)
+static void await_quiet(Spares *spares, const char *host, Wait wait)
 {
     Wait patience = wait_within(wait, MAX_YIELD_S);
-    while (workspaces_are_busy(bot, host) && wait_sleep(QUIET_S, patience, NULL))
+    while (workspaces_are_busy(spares->workspaces, host) && wait_sleep(QUIET_S, patience, NULL))
         continue;
 }
 
 static bool do_chore(const Work *work, Chore chore, GError **error)
 {
-    Bot *bot = work->bot;
+    Spares *spares = work->spares;
     const char *name = json_get_text(work->row, "name", NULL);
-    int64_t spares = json_get_int(work->row, "spares", 0);
+    int64_t copies = json_get_int(work->row, "spares", 0);
     g_autoptr(GError) problem = NULL;
     switch (chore) {
     case CHORE_SHED_SPARE:
-        return base_stock(bot, work->job.host, name, spares - 1, work->wait, error);
+        return base_stock(spares->workspaces, work->job.host, name, copies - 1, work->wait, error);
     case CHORE_SHED_BASE:
         fail_too_large(json_get_int(work->row, "size_mb", 0), &problem);
-        return store_exec(bot->store, error, "UPDATE bases SET name = NULL WHERE name = ?", sql_text(name)) &&
+        return store_exec(spares->store, error, "UPDATE bases SET name = NULL WHERE name = ?", sql_text(name)) &&
                record_problem(work, problem, json_get_text(work->row, "tip", NULL), error);
     case CHORE_COPY:
-        await_quiet(bot, work->job.host, work->wait);
-        return base_stock(bot, work->job.host, name, spares + 1, work->wait, &problem) ||
+        await_quiet(spares, work->job.host, work->wait);
+        return base_stock(spares->workspaces, work->job.host, name, copies + 1, work->wait, &problem) ||
                conclude(work, &problem, NULL, error);
     default:
         return bring_up_to_date(work, error);
@@ -181,28 +181,28 @@ static bool do_chore(const Work *work, Chore chore, GError **error)
 }
 
 /* Twice the floor, so that spares give way before anybody's sleeping workspace has to. */
-static Allowance allowance_of(const Bot *bot, const json_t *survey)
+static Allowance allowance_of(Spares *spares, const json_t *survey)
 {
-    return (Allowance){.spares = setting_number(bot, SETTING_spare_count),
-                       .budget_mb = setting_number(bot, SETTING_spare_disk_mb),
-                       .room_mb =
-                           json_get_int(survey, "free_disk_mb", 0) - 2 * setting_number(bot, SETTING_min_free_disk_mb)};
+    return (Allowance){.spares = setting_number(spares->config, SETTING_spare_count),
+                       .budget_mb = setting_number(spares->config, SETTING_spare_disk_mb),
+                       .room_mb = json_get_int(survey, "free_disk_mb", 0) -
+                                  2 * setting_number(spares->config, SETTING_min_free_disk_mb)};
 }
 
-static bool do_next(Bot *bot, const json_t *survey, const json_t *rows, Wait wait, GError **error)
+static bool do_next(Spares *spares, const json_t *survey, const json_t *rows, Wait wait, GError **error)
 {
     size_t count = json_array_size(rows), which = 0;
     g_autofree Stock *stocks = g_new(Stock, count + 1);
     for (size_t i = 0; i < count; i++)
-        stocks[i] = stock_of(bot, json_array_get(rows, i));
-    Allowance allowance = allowance_of(bot, survey);
+        stocks[i] = stock_of(spares, json_array_get(rows, i));
+    Allowance allowance = allowance_of(spares, survey);
     Chore chore = plan_next(stocks, count, allowance, &which);
     if (chore == CHORE_NONE)
         return false;
 
     g_autoptr(Cancel) cancel = cancel_new();
     const json_t *row = json_array_get(rows, which);
-    Work work = {.bot = bot,
+    Work work = {.spares = spares,
                  .job = {.host = json_get_text(row, "host", ""),
                          .agent = json_get_text(row, "agent", ""),
                          .repo = json_get_text(row, "repo", ""),
@@ -224,19 +224,19 @@ static bool do_next(Bot *bot, const json_t *survey, const json_t *rows, Wait wai
         work.wait = wait;
         return do_chore(&work, chore, error);
     }
-    spares_set_job(bot, &work.job);
+    spares_set_job(spares, &work.job);
     bool done = do_chore(&work, chore, error);
-    spares_set_job(bot, NULL);
+    spares_set_job(spares, NULL);
     return done;
 }
 
-bool keeper_tend(Bot *bot, const char *host, Wait wait, GError **error)
+bool keeper_tend(Spares *spares, const char *host, Wait wait, GError **error)
 {
-    json_auto_t *survey = bases_survey(bot, host, wait, error);
+    json_auto_t *survey = bases_survey(spares->workspaces, host, wait, error);
     if (survey && !json_is_object(json_object_get(survey, "installation"))) {
-        ledger_clear(bot, host, wait, error);
+        ledger_clear(spares, host, wait, error);
         return false;
     }
-    json_auto_t *rows = survey ? ledger_settle(bot, survey, wait, error) : NULL;
-    return rows && do_next(bot, survey, rows, wait, error);
+    json_auto_t *rows = survey ? ledger_settle(spares, survey, wait, error) : NULL;
+    return rows && do_next(spares, survey, rows, wait, error);
 }

@@ -8,56 +8,56 @@
 #include "bot/workspaces/hosts.h"
 
 /* A host that does not answer is not a reason to delete anything. */
-static bool is_switched_on(Bot *bot, Wait wait, GError **error)
+static bool is_switched_on(Spares *spares, Wait wait, GError **error)
 {
     g_autoptr(GError) off = NULL;
-    if (!setting_switch(bot, SETTING_spares))
+    if (!setting_switch(spares->config, SETTING_spares))
         return false;
-    if (coding_check_on(bot, wait, &off))
+    if (coding_check_on(spares->repos, wait, &off))
         return true;
     return !error_is(off, ERROR_SANDBOX_OFF) && !error_is(off, ERROR_SANDBOX_UNSUPPORTED) && fail_take(error, &off);
 }
 
 /* While this stays the same, a host that had nothing to do still has nothing. */
-static json_t *circumstances(Bot *bot, const json_t *host)
+static json_t *circumstances(Spares *spares, const json_t *host)
 {
-    int64_t period_s = MIN(setting_number(bot, SETTING_spare_refresh_s), LOOK_EVERY_S);
-    HOLD(&bot->spares->lock);
-    return json_sprintf("%u %" PRId64 " %" PRId64, bot->spares->upsets, json_get_int(host, "changes", 0),
+    int64_t period_s = MIN(setting_number(spares->config, SETTING_spare_refresh_s), LOOK_EVERY_S);
+    HOLD(&spares->lock);
+    return json_sprintf("%u %" PRId64 " %" PRId64, spares->upsets, json_get_int(host, "changes", 0),
                         g_get_monotonic_time() / G_USEC_PER_SEC / period_s);
 }
 
 /* Every turn's end starts a round, which must not cost a call to every other machine. */
-static bool visit(Bot *bot, const json_t *host, bool on, Wait wait)
+static bool visit(Spares *spares, const json_t *host, bool on, Wait wait)
 {
     const char *name = json_get_text(host, "name", "");
-    json_auto_t *now = circumstances(bot, host);
-    if (!g_str_equal(name, LOCAL_HOST) && json_equal(now, json_object_get(bot->spares->settled, name)))
+    json_auto_t *now = circumstances(spares, host);
+    if (!g_str_equal(name, LOCAL_HOST) && json_equal(now, json_object_get(spares->settled, name)))
         return false;
     g_autoptr(GError) error = NULL;
     bool worked = false;
     if (on && json_get_bool(host, "is_open", false))
-        worked = keeper_tend(bot, name, wait, &error);
+        worked = keeper_tend(spares, name, wait, &error);
     else
-        ledger_clear(bot, name, wait, &error);
+        ledger_clear(spares, name, wait, &error);
     if (error && wait_check(wait, NULL))
         log_warn("keeping spares on %s: %s", name, error->message);
-    json_object_set(bot->spares->settled, name, worked ? json_null() : now);
+    json_object_set(spares->settled, name, worked ? json_null() : now);
     return worked;
 }
 
-bool rounds_work(Bot *bot, Wait wait)
+bool rounds_work(Spares *spares, Wait wait)
 {
     g_autoptr(GError) error = NULL;
-    bool on = is_switched_on(bot, wait, &error);
-    if (error || !builder_clear(bot, &error)) {
+    bool on = is_switched_on(spares, wait, &error);
+    if (error || !builder_clear(spares, &error)) {
         if (wait_check(wait, NULL))
             log_warn("keeping spares: %s", error->message);
         return false;
     }
-    json_auto_t *hosts = bases_hosts(bot);
+    json_auto_t *hosts = bases_hosts(spares->workspaces);
     for (size_t i = 0; i < json_array_size(hosts); i++)
-        if (visit(bot, json_array_get(hosts, bot->spares->turn++ % json_array_size(hosts)), on, wait))
+        if (visit(spares, json_array_get(hosts, spares->turn++ % json_array_size(hosts)), on, wait))
             return true;
     return false;
 }

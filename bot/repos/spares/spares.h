@@ -1,24 +1,25 @@
 /* Keeps a base and ready copies of it for each granted repository, in the background. docs/spares.md has the rules. */
 #pragma once
-#include "bot/conversation/turn.h"
+#include "bot/conversation/context.h"
+#include "bot/repos/repos.h"
 
 typedef struct Spares Spares;
 
-/* Sets bot->spares. Nothing is built until spares_start. */
-void spares_open(Bot *bot);
-bool spares_start(Bot *bot, GError **error);
-void spares_close(Bot *bot);
+/* Nothing is built until spares_start. */
+Spares *spares_new(Store *store, Config *config, Workspaces *workspaces, Repos *repos);
+bool spares_start(Spares *spares, GError **error);
+void spares_close(Spares *spares);
 
 /* Something may be due: look now, and not at the next round. */
-void spares_nudge(Bot *bot);
+void spares_nudge(Spares *spares);
 
 /* For a change that the rules do not announce. Gives up a build that is no longer allowed, and nudges. */
-void spares_reconsider(Bot *bot);
+void spares_reconsider(Spares *spares);
 
 /* Of the hosts that are there:
  * [{"host", "agent", "repo", "state": "waiting", "building", "copying", "ready" or "failed", "step", "commit",
  * "spares", "size_mb": of one copy, "problem": as error_to_json, "updated_ms"}] */
-json_t *spares_describe(Bot *bot, Wait wait, GError **error);
+json_t *spares_describe(Spares *spares, Wait wait, GError **error);
 
 /* Deletes the bases of one repository, or all if it is NULL. Those that are wanted are then built from nothing. */
-bool spares_discard(Bot *bot, const char *repo, Wait wait, GError **error);
+bool spares_discard(Spares *spares, const char *repo, Wait wait, GError **error);

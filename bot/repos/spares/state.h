@@ -18,6 +18,10 @@ typedef struct {
 } Job;
 
 struct Spares {
+    Store *store;
+    Config *config;
+    Workspaces *workspaces;
+    Repos *repos;
     Cancel *closing;
     Task *task;
 
@@ -25,6 +29,7 @@ struct Spares {
     pthread_cond_t changed;
     bool nudged;
     const Job *job;  /* or NULL */
+    char step[128];  /* of the build */
     unsigned upsets; /* counts what may have changed things on every host */
 
     /* The keeper's own. */
@@ -36,18 +41,18 @@ enum { LOOK_EVERY_S = 15 };
 
 /* spares.c */
 /* Makes the job the current one, or none if it is NULL. One that is no longer allowed is cancelled at once. */
-void spares_set_job(Bot *bot, const Job *job);
+void spares_set_job(Spares *spares, const Job *job);
 
 /* rounds.c */
 /* Does at most one chore, and says whether to look for another at once. */
-bool rounds_work(Bot *bot, Wait wait);
+bool rounds_work(Spares *spares, Wait wait);
 
 /* keeper.c */
 /* The same for one host. */
-bool keeper_tend(Bot *bot, const char *host, Wait wait, GError **error);
+bool keeper_tend(Spares *spares, const char *host, Wait wait, GError **error);
 
 /* ledger.c: the table `bases`. Its rows gain "spares" and "wanted_key". */
 /* Brings the surveyed host's rows and shelf into line with the rules, and returns the rows. */
-json_t *ledger_settle(Bot *bot, const json_t *survey, Wait wait, GError **error);
+json_t *ledger_settle(Spares *spares, const json_t *survey, Wait wait, GError **error);
 /* Deletes all the bases of a host. */
-bool ledger_clear(Bot *bot, const char *host, Wait wait, GError **error);
+bool ledger_clear(Spares *spares, const char *host, Wait wait, GError **error);

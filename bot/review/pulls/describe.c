@@ -7,10 +7,10 @@
 enum { MAX_NAME = 100, MAX_SCREENSHOTS = 10 };
 
 /* Links, not pictures: a forge cannot show what only Slack's members may see. */
-static bool append_screenshots(GString *text, Bot *bot, const Thread *thread, GError **error)
+static bool append_screenshots(GString *text, Pulls *pulls, const Thread *thread, GError **error)
 {
     json_auto_t *shots = store_rows(
-        bot->store, error,
+        pulls->store, error,
         "SELECT coalesce(nullif(text, ''), files ->> '$[0].name', 'screenshot') AS name,"
         " coalesce(delivery ->> 'link', ?) AS link FROM posts WHERE thread = ? AND key LIKE '%" POST_PICTURE "'"
         " ORDER BY id DESC LIMIT ?",
@@ -28,11 +28,11 @@ static bool append_screenshots(GString *text, Bot *bot, const Thread *thread, GE
     return shots != NULL;
 }
 
-char *followed_record(Bot *bot, const Thread *thread, const json_t *row, GError **error)
+char *followed_record(Pulls *pulls, const Thread *thread, const json_t *row, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *receipt =
-        receipts_markdown(bot, json_get_text(row, "mirror", ""), json_get_text(row, "branch", ""));
+        receipts_markdown(pulls->receipts, json_get_text(row, "mirror", ""), json_get_text(row, "branch", ""));
     if (receipt) {
         g_string_append(text, g_strchomp(receipt));
     } else {
@@ -44,12 +44,12 @@ char *followed_record(Bot *bot, const Thread *thread, const json_t *row, GError 
     }
     if (json_get_text(row, "footnote", NULL))
         g_string_append_printf(text, "\n\n%s", json_get_text(row, "footnote", ""));
-    return append_screenshots(text, bot, thread, error) ? secret_mask(g_string_append(text, "\n\n---")->str) : NULL;
+    return append_screenshots(text, pulls, thread, error) ? secret_mask(g_string_append(text, "\n\n---")->str) : NULL;
 }
 
 bool followed_describe(Followed *pull, bool always, GError **error)
 {
-    g_autofree char *facts = followed_record(pull->bot, pull->thread, pull->row, error);
+    g_autofree char *facts = followed_record(pull->pulls, pull->thread, pull->row, error);
     if (!facts)
         return false;
     if (!always && !pull->remote && g_str_has_suffix(json_get_text(pull->row, "record", ""), facts))
@@ -65,6 +65,6 @@ bool followed_describe(Followed *pull, bool always, GError **error)
     if (body && !(followed_check_writable(pull, error) && forge_set_pull_body(pull->item, body, pull->wait, error)))
         return false;
     return g_strcmp0(record, wanted.last_record) == 0 ||
-           store_exec(pull->bot->store, error, "UPDATE pulls SET record = ? WHERE id = ?", sql_text(record),
+           store_exec(pull->pulls->store, error, "UPDATE pulls SET record = ? WHERE id = ?", sql_text(record),
                       sql_int(pull->id));
 }

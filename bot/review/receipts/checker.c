@@ -1,10 +1,8 @@
-/* Running the check: on an empty disk of a hidden thread, by the same code that checks out and sets up for people. */
+/* Running the check: in a new workspace, by the same code that checks out and sets up for people. */
 #include "base/log.h"
 #include "bot/repos/recipes/steps.h"
 #include "bot/review/receipts/internal.h"
 #include "bot/workspaces/guest.h"
-
-#define ADDRESS_PREFIX "receipts/"
 
 enum { WIPE_TIMEOUT_S = 600, MAX_BLOCKED_NAMED = 10 };
 
@@ -30,38 +28,23 @@ static void run_clear(Run *run)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
 
-static bool wipe(Bot *bot, const Thread *hidden, Cancel *cancel, GError **error)
-{
-    return workspace_remove(bot, hidden, wait_seconds(WIPE_TIMEOUT_S, cancel), error) &&
-           store_exec(bot->store, error, "DELETE FROM checkouts WHERE thread = ?", sql_int(hidden->id));
-}
-
-static void wipe_or_warn(Bot *bot, const Thread *hidden, Cancel *cancel)
+void checker_clear_leftovers(Receipts *receipts, Wait wait)
 {
     g_autoptr(GError) error = NULL;
-    if (!wipe(bot, hidden, cancel, &error) && !cancel_is_triggered(cancel))
+    if (!workspaces_delete_owned_by(receipts->workspaces, OWNER_RECEIPT, wait_within(wait, WIPE_TIMEOUT_S), &error) &&
+        !cancel_is_triggered(wait.cancel))
         log_warn("a receipt's disk is kept until the next receipt: %s", error->message);
 }
 
-void checker_clear_leftovers(Bot *bot, Wait wait)
-{
-    json_auto_t *rows = store_rows(bot->store, NULL, "SELECT id FROM threads WHERE surface = ? AND address GLOB ?",
-                                   sql_text(SURFACE_HIDDEN), sql_text(ADDRESS_PREFIX "*"));
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        g_autoptr(Thread) hidden = thread_get(bot, json_get_int(json_array_get(rows, i), "id", 0), NULL);
-        if (hidden)
-            wipe_or_warn(bot, hidden, wait.cancel);
-    }
-}
-
 /* A branch or tag named like the commit would have been checked out in its place, and set-up may move HEAD. */
-static bool confirm_commit(const ToolCall *call, const Checkout *checkout, const char *commit, GError **error)
+static bool confirm_commit(Receipts *receipts, const Context *context, const Checkout *checkout, const char *commit,
+                           GError **error)
 {
     const Command command = {.script = "[ \"$(git rev-parse HEAD)\" = \"$1\" ]",
                              .args = (const char *const[]){commit, NULL},
                              .directory = checkout->directory};
     g_auto(CommandResult) result = {0};
-    if (!guest_run(call->bot, call->thread, &command, &result, call->wait, error))
+    if (!guest_run(receipts->workspaces, context->workspace, &command, &result, context->wait, error))
         return false;
     if (result.status == 0)
         return true;
@@ -71,12 +54,15 @@ static bool confirm_commit(const ToolCall *call, const Checkout *checkout, const
                 commit);
 }
 
-static RunResult check_out_and_check(ToolCall *call, Run *run)
+static RunResult check_out_and_check(Receipts *receipts, Context *context, const char *repo, Run *run)
 {
-    g_autoptr(Checkout) checkout = checkout_open(call, run->commit, &run->problem);
+    g_autoptr(GString) description = g_string_new(NULL);
+    g_autoptr(Checkout) checkout =
+        checkout_open(receipts->repos, context, repo, run->commit, description, &run->problem);
     g_autoptr(GPtrArray) parts =
-        checkout ? step_resolve(call, checkout, checkout->directory, STEP_CHECK, &run->problem) : NULL;
-    if (!parts || !confirm_commit(call, checkout, run->commit, &run->problem))
+        checkout ? step_resolve(receipts->repos, context, checkout, checkout->directory, STEP_CHECK, &run->problem)
+                 : NULL;
+    if (!parts || !confirm_commit(receipts, context, checkout, run->commit, &run->problem))
         return RUN_BROKE;
     if (parts->len == 0)
         return RUN_NO_CHECK;
@@ -92,59 +78,33 @@ static RunResult check_out_and_check(ToolCall *call, Run *run)
     }
     json_object_set_new(checkout->env, "THIMBLE_BASE_COMMIT", json_string(run->base));
     bool failed = false;
-    if (!step_run(call, checkout, parts, run->output, &failed, &run->problem))
+    if (!step_run(receipts->repos, context, checkout, parts, run->output, &failed, &run->problem))
         return RUN_BROKE;
     return failed ? RUN_FAILED : RUN_PASSED;
 }
 
-static void name_blocked_hosts(const ToolCall *call, GString *output)
+static void name_blocked_hosts(Receipts *receipts, const Context *context, GString *output)
 {
-    json_auto_t *blocked = workspace_take_blocked(call->bot, call->thread);
+    json_auto_t *blocked = workspace_take_blocked(receipts->workspaces, context->workspace);
     for (size_t i = 0; i < MIN(json_array_size(blocked), MAX_BLOCKED_NAMED); i++)
         g_string_append_printf(output, "[%.64s: %.300s]\n", json_get_text(json_array_get(blocked, i), "code", ""),
                                json_get_text(json_array_get(blocked, i), "reason", ""));
 }
 
-/* One for each agent, since a workspace has its agent's grants. */
-static Thread *hidden_thread(const Receipt *receipt, GError **error)
-{
-    g_autofree char *address = g_strconcat(ADDRESS_PREFIX, receipt->thread->agent, NULL);
-    const Thread fields = {.surface = SURFACE_HIDDEN,
-                           .address = address,
-                           .agent = receipt->thread->agent,
-                           .requester = "thimble",
-                           .title = "Receipt",
-                           .coding = true};
-    return thread_create(receipt->bot, &fields, error);
-}
-
 static RunResult run_in_clean_workspace(Receipt *receipt, Run *run)
 {
-    Bot *bot = receipt->bot;
-    g_autoptr(Thread) hidden = survey_admit(receipt, &run->problem) ? hidden_thread(receipt, &run->problem) : NULL;
-    if (!hidden || !wipe(bot, hidden, receipt->wait.cancel, &run->problem))
+    Receipts *receipts = receipt->receipts;
+    g_autoptr(WorkspaceRef) workspace =
+        survey_admit(receipt, &run->problem)
+            ? workspace_ref_add(receipts->store, OWNER_RECEIPT, receipt->thread->agent, &run->problem)
+            : NULL;
+    if (!workspace)
         return RUN_BROKE;
-    Turn turn = {.bot = bot,
-                 .thread = hidden,
-                 .started_ms = now_ms(),
-                 .requester = {.id = "thimble", .name = "Thimble"},
-                 .wait = receipt->wait};
-    json_auto_t *args = json_pack("{s:s}", "repo", receipt->repo);
-    g_autoptr(GString) unread = g_string_new(NULL);
-    ToolCall call = {.turn = &turn,
-                     .bot = bot,
-                     .thread = hidden,
-                     .key = "receipt",
-                     .args = args,
-                     .step = "Checking",
-                     .wait = receipt->wait,
-                     .output = unread,
-                     .notices = unread};
-    RunResult result = check_out_and_check(&call, run);
-    receipt->code_ms += MAX(now_ms() - turn.started_ms, 1);
-    name_blocked_hosts(&call, run->output);
-    turn_progress_end(&turn, "done");
-    wipe_or_warn(bot, hidden, NULL);
+    Context context = context_for_workspace(workspace, receipt->wait);
+    RunResult result = check_out_and_check(receipts, &context, receipt->repo, run);
+    receipt->code_ms += MAX(now_ms() - context.began_ms, 1);
+    name_blocked_hosts(receipts, &context, run->output);
+    checker_clear_leftovers(receipts, wait_forever(NULL));
 
     /* A change of the rules ends the workspace under the check; the cause matters more than the symptom. */
     g_autoptr(GError) cause = NULL;

@@ -7,39 +7,15 @@
 
 enum { RETRY_S = 5, MAX_ATTEMPTS = 5 };
 
-typedef struct {
-    void (*prepare)(Bot *bot, Wait wait);
-    json_t *(*next)(Store *store, GError **error);
-    bool (*work)(Receipt *receipt, GError **error);
-} Stage;
-
-typedef struct {
-    Bot *bot;
-    const Stage *stage;
-    Task *task;
-    int64_t current; /* the receipt that `cancel` ends */
-    Cancel *cancel;
-} Shift;
-
-typedef struct Receipts {
-    pthread_mutex_t lock; /* nothing else is taken under it */
-    pthread_cond_t woken;
-    uint64_t wakes;
-    Cancel *closing;
-    Shift shifts[2];
-
-} Receipts;
-
-void receipts_wake(Bot *bot)
+void receipts_wake(Receipts *receipts)
 {
-    HOLD(&bot->receipts->lock);
-    bot->receipts->wakes++;
-    pthread_cond_broadcast(&bot->receipts->woken);
+    HOLD(&receipts->lock);
+    receipts->wakes++;
+    pthread_cond_broadcast(&receipts->woken);
 }
 
-void receipts_abandon(Bot *bot, int64_t id)
+void receipts_abandon(Receipts *receipts, int64_t id)
 {
-    Receipts *receipts = bot->receipts;
     HOLD(&receipts->lock);
     for (size_t i = 0; i < G_N_ELEMENTS(receipts->shifts); i++)
         if (receipts->shifts[i].current == id)
@@ -49,7 +25,7 @@ void receipts_abandon(Bot *bot, int64_t id)
 /* What a shutdown cut off has no outcome: the next start takes it up again. */
 static bool conclude(Receipt *receipt, Outcome outcome, const GError *why, GError **error)
 {
-    if (cancel_is_triggered(receipt->bot->receipts->closing))
+    if (cancel_is_triggered(receipt->receipts->closing))
         return true;
     if (why)
         json_object_set_new(receipt->record, "why", error_to_json(why));
@@ -57,16 +33,20 @@ static bool conclude(Receipt *receipt, Outcome outcome, const GError *why, GErro
 }
 
 /* A push that arrived just before a crash is known only from the remote's tip. */
-static void settle_cut_off_pushes(Bot *bot, Wait wait)
+static void settle_cut_off_pushes(Receipts *receipts, Wait wait)
 {
-    json_auto_t *rows = store_rows(bot->store, NULL,
-                                   "SELECT thread, repo, branches.branch FROM branches"
-                                   " JOIN checkouts USING (thread, mirror) WHERE sending IS NOT NULL");
-    for (size_t i = 0; i < json_array_size(rows) && setting_switch(bot, SETTING_receipts); i++) {
+    json_auto_t *rows =
+        store_rows(receipts->store, NULL,
+                   "SELECT thread, repo, branches.branch FROM branches"
+                   " JOIN threads ON threads.id = thread JOIN workspaces ON name = threads.workspace"
+                   " JOIN checkouts ON checkouts.workspace = workspaces.id AND checkouts.mirror = branches.mirror"
+                   " WHERE sending IS NOT NULL");
+    for (size_t i = 0; i < json_array_size(rows) && setting_switch(receipts->config, SETTING_receipts); i++) {
         const json_t *row = json_array_get(rows, i);
-        g_autoptr(Thread) thread = thread_get(bot, json_get_int(row, "thread", 0), NULL);
+        g_autoptr(Thread) thread = thread_get(receipts->store, json_get_int(row, "thread", 0), NULL);
         g_autoptr(Source) source =
-            thread ? source_open(bot, thread, json_get_text(row, "repo", ""), false, wait, NULL) : NULL;
+            thread ? source_open(receipts->repos, thread->agent, json_get_text(row, "repo", ""), false, wait, NULL)
+                   : NULL;
         if (source && source_refresh(source, RETRY_S, wait, NULL))
             json_decref(push_branch_record(source, json_get_text(row, "branch", ""), NULL));
     }
@@ -84,10 +64,10 @@ static bool survey(Receipt *receipt, GError **error)
     g_autoptr(GError) why = NULL;
     if (!survey_receipt(receipt, &why))
         return conclude(receipt, OUTCOME_NOT_RUN, why, error);
-    bool queued = store_exec(receipt->bot->store, error,
+    bool queued = store_exec(receipt->receipts->store, error,
                              "UPDATE receipts SET state = 'queued', record = ? WHERE id = ? AND " RECEIPT_IS_OPEN,
                              sql_json(receipt->record), sql_int(receipt->id));
-    receipts_wake(receipt->bot);
+    receipts_wake(receipt->receipts);
     return queued;
 }
 
@@ -99,7 +79,7 @@ static json_t *next_to_check(Store *store, GError **error)
 static bool check(Receipt *receipt, GError **error)
 {
     json_auto_t *row =
-        store_row(receipt->bot->store, error,
+        store_row(receipt->receipts->store, error,
                   "UPDATE receipts SET attempts = attempts + 1 WHERE id = ? AND state = 'queued' RETURNING attempts",
                   sql_int(receipt->id));
     if (!json_is_object(row))
@@ -121,22 +101,22 @@ static const Stage stages[] = {
 
 static void set_current(Shift *shift, int64_t id, Cancel *cancel)
 {
-    HOLD(&shift->bot->receipts->lock);
+    HOLD(&shift->receipts->lock);
     shift->current = id;
     shift->cancel = cancel;
-    if (cancel && cancel_is_triggered(shift->bot->receipts->closing))
+    if (cancel && cancel_is_triggered(shift->receipts->closing))
         cancel_trigger(cancel, NULL);
 }
 
 /* It has no deadline of its own, since each fetch and each command has one. */
 static bool work_on(Shift *shift, const json_t *row, GError **error)
 {
-    g_autoptr(Thread) thread = thread_get(shift->bot, json_get_int(row, "thread", 0), error);
+    g_autoptr(Thread) thread = thread_get(shift->receipts->store, json_get_int(row, "thread", 0), error);
     if (!thread)
         return false;
     g_autoptr(Cancel) cancel = cancel_new();
     g_autoptr(GString) output = g_string_new(NULL);
-    Receipt receipt = {.bot = shift->bot,
+    Receipt receipt = {.receipts = shift->receipts,
                        .row = row,
                        .id = json_get_int(row, "id", 0),
                        .repo = json_get_text(row, "repo", ""),
@@ -164,12 +144,12 @@ static uint64_t await_wake(Receipts *receipts, uint64_t seen, Wait wait)
 static void run_shift(void *data)
 {
     Shift *shift = data;
-    Receipts *receipts = shift->bot->receipts;
+    Receipts *receipts = shift->receipts;
     Wait running = wait_forever(receipts->closing);
-    shift->stage->prepare(shift->bot, running);
+    shift->stage->prepare(shift->receipts, running);
     for (uint64_t seen = 0; wait_check(running, NULL);) {
         g_autoptr(GError) error = NULL;
-        json_auto_t *row = shift->stage->next(shift->bot->store, &error);
+        json_auto_t *row = shift->stage->next(shift->receipts->store, &error);
         if (json_is_null(row)) {
             seen = await_wake(receipts, seen, running);
         } else if (!row || !work_on(shift, row, &error)) {
@@ -179,20 +159,27 @@ static void run_shift(void *data)
     }
 }
 
-void receipts_open(Bot *bot)
+Receipts *receipts_new(Store *store, Config *config, Conversations *conversations, Workspaces *workspaces, Repos *repos)
 {
-    bot->receipts = g_new(Receipts, 1);
-    *bot->receipts =
-        (Receipts){.lock = PTHREAD_MUTEX_INITIALIZER, .woken = PTHREAD_COND_INITIALIZER, .closing = cancel_new()};
-    repos_watch(bot, &ledger_watcher);
+    Receipts *receipts = g_new(Receipts, 1);
+    *receipts = (Receipts){store,
+                           config,
+                           conversations,
+                           workspaces,
+                           repos,
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .woken = PTHREAD_COND_INITIALIZER,
+                           .closing = cancel_new()};
+    repos_watch(receipts->repos, &ledger_watcher, receipts);
+    return receipts;
 }
 
-bool receipts_start(Bot *bot, GError **error)
+bool receipts_start(Receipts *receipts, GError **error)
 {
-    G_STATIC_ASSERT(G_N_ELEMENTS(stages) == G_N_ELEMENTS(bot->receipts->shifts));
+    G_STATIC_ASSERT(G_N_ELEMENTS(stages) == G_N_ELEMENTS(receipts->shifts));
     for (size_t i = 0; i < G_N_ELEMENTS(stages); i++) {
-        Shift *shift = &bot->receipts->shifts[i];
-        shift->bot = bot;
+        Shift *shift = &receipts->shifts[i];
+        shift->receipts = receipts;
         shift->stage = &stages[i];
         if (!(shift->task = task_start(run_shift, shift, error)))
             return false;
@@ -210,17 +197,16 @@ static void cancel_all(Receipts *receipts)
     pthread_cond_broadcast(&receipts->woken);
 }
 
-void receipts_stop(Bot *bot)
+void receipts_stop(Receipts *receipts)
 {
-    Receipts *receipts = bot->receipts;
     cancel_all(receipts);
     for (size_t i = 0; i < G_N_ELEMENTS(receipts->shifts); i++)
         task_join(g_steal_pointer(&receipts->shifts[i].task));
 }
 
-void receipts_close(Bot *bot)
+void receipts_close(Receipts *receipts)
 {
-    receipts_stop(bot);
-    cancel_unref(bot->receipts->closing);
-    g_clear_pointer(&bot->receipts, g_free);
+    receipts_stop(receipts);
+    cancel_unref(receipts->closing);
+    g_free(receipts);
 }

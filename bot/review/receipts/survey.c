@@ -10,7 +10,7 @@ enum { MAX_SCRIPT = 256 << 10 };
 
 static bool add_asker(Receipt *receipt, GError **error)
 {
-    json_auto_t *message = store_row(receipt->bot->store, error,
+    json_auto_t *message = store_row(receipt->receipts->store, error,
                                      "SELECT person, coalesce(nullif(name, ''), person) AS asker FROM turns"
                                      " JOIN messages ON messages.id = message WHERE turns.id = ?",
                                      sql_int(json_get_int(receipt->row, "turn", 0)));
@@ -37,13 +37,15 @@ static char *read_check_script(const Receipt *receipt, Source *source)
 
 static bool add_change(Receipt *receipt, GError **error)
 {
-    g_autoptr(Source) source = source_open(receipt->bot, receipt->thread, receipt->repo, false, receipt->wait, error);
+    g_autoptr(Source) source =
+        source_open(receipt->receipts->repos, receipt->thread->agent, receipt->repo, false, receipt->wait, error);
     if (!source || !source_refresh(source, 0, receipt->wait, error))
         return false;
-    json_auto_t *row = store_row(receipt->bot->store, error,
-                                 "SELECT coalesce((SELECT base FROM pulls WHERE mirror = ?2 AND branch = ?3"
-                                 " ORDER BY id DESC), base) AS base FROM checkouts WHERE thread = ?1 AND mirror = ?2",
-                                 sql_int(receipt->thread->id), sql_text(source->mirror), sql_text(receipt->branch));
+    json_auto_t *row =
+        store_row(receipt->receipts->store, error,
+                  "SELECT coalesce((SELECT base FROM pulls WHERE mirror = ?2 AND branch = ?3"
+                  " ORDER BY id DESC), base) AS base FROM checkouts WHERE workspace = ?1 AND mirror = ?2",
+                  sql_int(receipt->thread->workspace.id), sql_text(source->mirror), sql_text(receipt->branch));
     if (!row)
         return false;
     const char *base = choose_base(receipt, source, row);
@@ -72,8 +74,8 @@ static bool add_change(Receipt *receipt, GError **error)
 /* A receipt reserves no session, so it must not give one to a thread that was refused its own. */
 static bool check_tier(const Receipt *receipt, GError **error)
 {
-    json_auto_t *session =
-        store_row(receipt->bot->store, error, "SELECT 1 FROM sessions WHERE thread = ?", sql_int(receipt->thread->id));
+    json_auto_t *session = store_row(receipt->receipts->store, error, "SELECT 1 FROM sessions WHERE thread = ?",
+                                     sql_int(receipt->thread->id));
     if (!json_is_null(session))
         return session != NULL;
     return fail(error, ERROR_SANDBOX_OFF,
@@ -83,12 +85,12 @@ static bool check_tier(const Receipt *receipt, GError **error)
 
 bool survey_admit(const Receipt *receipt, GError **error)
 {
-    Bot *bot = receipt->bot;
-    g_autoptr(Grant) grant = source_find_grant(bot, receipt->thread, receipt->repo, false, error);
-    return grant && access_check_unpaused(bot, receipt->thread->agent, error) &&
-           access_check(bot, json_get_text(receipt->record, "person", ""), PERMISSION_RUN_CODE, error) &&
-           coding_check_on(bot, receipt->wait, error) && budget_check(bot, BUDGET_CODE, error) &&
-           check_tier(receipt, error);
+    Receipts *receipts = receipt->receipts;
+    g_autoptr(Grant) grant = source_find_grant(receipts->repos, receipt->thread->agent, receipt->repo, false, error);
+    return grant && access_check_unpaused(receipts->config, receipt->thread->agent, error) &&
+           access_check(receipts->config, json_get_text(receipt->record, "person", ""), PERMISSION_RUN_CODE, error) &&
+           coding_check_on(receipts->repos, receipt->wait, error) &&
+           budget_check(receipts->config, BUDGET_CODE, error) && check_tier(receipt, error);
 }
 
 bool survey_receipt(Receipt *receipt, GError **error)

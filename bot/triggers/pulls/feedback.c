@@ -44,7 +44,7 @@ static void add_event(Feedback *feedback, const char *key, const char *author, c
 static bool mention(const Followed *pull, const char *key, const char *post_key, const char *text, GError **error)
 {
     return followed_post(pull, (Post){.key = post_key, .text = text}, error) &&
-           store_exec(pull->bot->store, error, "INSERT OR IGNORE INTO pull_events VALUES (?, ?)", sql_int(pull->id),
+           store_exec(pull->pulls->store, error, "INSERT OR IGNORE INTO pull_events VALUES (?, ?)", sql_int(pull->id),
                       sql_text(key));
 }
 
@@ -77,7 +77,7 @@ static bool take_review(const Followed *pull, const json_t *review, const char *
     return true;
 }
 
-static bool collect_reviews(const Followed *pull, const json_t *seen, bool *found, GError **error)
+static bool collect_reviews(Triggers *triggers, const Followed *pull, const json_t *seen, bool *found, GError **error)
 {
     g_auto(Feedback) feedback = feedback_new("Make the changes that the review asks for, or say why not, and answer "
                                              "each of its comments.");
@@ -90,7 +90,7 @@ static bool collect_reviews(const Followed *pull, const json_t *seen, bool *foun
     }
     *found = json_array_size(feedback.keys) > 0;
     feedback.subject = g_strdup(json_array_size(feedback.keys) > 1 ? "the latest reviews" : "the latest review");
-    return reviews && (!*found || rounds_begin(pull, &feedback, error));
+    return reviews && (!*found || rounds_begin(triggers, pull, &feedback, error));
 }
 
 static bool take_check(const Followed *pull, const json_t *check, const char *key, Feedback *feedback, GError **error)
@@ -111,12 +111,12 @@ static bool take_check(const Followed *pull, const json_t *check, const char *ke
 static bool await_others(const Followed *pull, bool *waiting, GError **error)
 {
     int64_t since_ms = json_get_int(pull->row, "failing_ms", now_ms());
-    *waiting = now_ms() - since_ms < setting_number(pull->bot, SETTING_pull_ci_wait_s) * 1000;
-    return store_exec(pull->bot->store, error, "UPDATE pulls SET failing_ms = ?, active_ms = ? WHERE id = ?",
+    *waiting = now_ms() - since_ms < setting_number(pull->pulls->config, SETTING_pull_ci_wait_s) * 1000;
+    return store_exec(pull->pulls->store, error, "UPDATE pulls SET failing_ms = ?, active_ms = ? WHERE id = ?",
                       sql_int(since_ms), sql_int(now_ms()), sql_int(pull->id));
 }
 
-static bool report_failures(const Followed *pull, json_t *failed, GError **error)
+static bool report_failures(Triggers *triggers, const Followed *pull, json_t *failed, GError **error)
 {
     const char *commit = json_get_text(pull->row, "head", "");
     g_auto(Feedback) feedback = feedback_new(
@@ -129,7 +129,7 @@ static bool report_failures(const Followed *pull, json_t *failed, GError **error
     json_object_foreach (failed, key, check)
         if (!take_check(pull, check, key, &feedback, error))
             return false;
-    return rounds_begin(pull, &feedback, error);
+    return rounds_begin(triggers, pull, &feedback, error);
 }
 
 static bool tell_unreadable(const Followed *pull, GError **unreadable, GError **error)
@@ -139,7 +139,7 @@ static bool tell_unreadable(const Followed *pull, GError **unreadable, GError **
     return followed_post(pull, (Post){.key = "unreadable", .text = text}, error);
 }
 
-static bool collect_checks(const Followed *pull, const json_t *seen, GError **error)
+static bool collect_checks(Triggers *triggers, const Followed *pull, const json_t *seen, GError **error)
 {
     const char *commit = json_get_text(pull->row, "head", "");
     g_autoptr(GError) unreadable = NULL;
@@ -157,14 +157,16 @@ static bool collect_checks(const Followed *pull, const json_t *seen, GError **er
     }
     if (json_object_size(failed) == 0)
         return true;
-    return (!waiting || await_others(pull, &waiting, error)) && (waiting || report_failures(pull, failed, error));
+    return (!waiting || await_others(pull, &waiting, error)) &&
+           (waiting || report_failures(triggers, pull, failed, error));
 }
 
-bool feedback_collect(Followed *pull, GError **error)
+bool feedback_collect(Triggers *triggers, Followed *pull, GError **error)
 {
     json_auto_t *rows =
-        store_rows(pull->bot->store, error, "SELECT key FROM pull_events WHERE pull = ?", sql_int(pull->id));
+        store_rows(pull->pulls->store, error, "SELECT key FROM pull_events WHERE pull = ?", sql_int(pull->id));
     json_auto_t *seen = rows_column(rows, "key");
     bool found = false;
-    return seen && collect_reviews(pull, seen, &found, error) && (found || collect_checks(pull, seen, error));
+    return seen && collect_reviews(triggers, pull, seen, &found, error) &&
+           (found || collect_checks(triggers, pull, seen, error));
 }

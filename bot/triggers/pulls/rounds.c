@@ -12,16 +12,16 @@
 enum { MAX_ROUNDS_IN_A_ROW = 2, MAX_ANSWER = 20000, MAX_NOTE = 30000 };
 
 /* Sets `*refusal` if no round may start. The count is of those since a person last asked for anything. */
-static bool check_rules(const Followed *pull, GError **refusal, GError **error)
+static bool check_rules(Triggers *triggers, const Followed *pull, GError **refusal, GError **error)
 {
     json_auto_t *count = store_row(
-        pull->bot->store, error,
+        pull->pulls->store, error,
         "SELECT count(*) AS rounds FROM pull_rounds JOIN messages ON thread = ?1 AND messages.key = pull_rounds.key"
         " WHERE pull = ?2 AND id > (SELECT coalesce(max(id), 0) FROM messages WHERE thread = ?1"
         " AND kind IN ('words', 'command') AND key NOT IN (SELECT key FROM pull_rounds))",
         sql_int(pull->thread->id), sql_int(pull->id));
-    g_autoptr(Secret) model = connection_get(pull->bot->connections, "THIMBLE_MODEL");
-    if (!setting_switch(pull->bot, SETTING_pull_auto_fix))
+    g_autoptr(Secret) model = connection_get(triggers->connections, "THIMBLE_MODEL");
+    if (!setting_switch(pull->pulls->config, SETTING_pull_auto_fix))
         fail(refusal, ERROR_PERMISSION_DENIED, "an admin has switched automatic fixes off (pull_auto_fix)");
     else if (json_get_int(count, "rounds", 0) >= MAX_ROUNDS_IN_A_ROW)
         fail(refusal, ERROR_LIMIT_REACHED, "Thimble makes at most %d automatic rounds in a row", MAX_ROUNDS_IN_A_ROW);
@@ -52,7 +52,7 @@ static bool store_round(const Followed *pull, const Feedback *feedback, GError *
     g_autofree char *random = text_random_hex(12);
     g_autofree char *request = write_request(pull, feedback);
     json_auto_t *context = secret_mask_json(feedback->context);
-    return store_exec(pull->bot->store, error,
+    return store_exec(pull->pulls->store, error,
                       "INSERT INTO pull_rounds (key, pull, subject, request, context, pushed) SELECT 'round-' || ?, id,"
                       " ?, ?, ?, (SELECT pushed FROM branches WHERE mirror = pulls.mirror AND branch = pulls.branch)"
                       " FROM pulls WHERE id = ?",
@@ -71,22 +71,22 @@ static bool leave_note(const Followed *pull, const Feedback *feedback, GError **
     }
     g_autofree char *masked = secret_mask(text->str);
     g_autofree char *note = text_head_tail(masked, MAX_NOTE);
-    return thread_note(pull->bot, pull->thread->id, note, error);
+    return thread_note(pull->pulls->store, pull->thread->id, note, error);
 }
 
-bool rounds_begin(const Followed *pull, const Feedback *feedback, GError **error)
+bool rounds_begin(Triggers *triggers, const Followed *pull, const Feedback *feedback, GError **error)
 {
-    Store *store = pull->bot->store;
+    Store *store = pull->pulls->store;
     g_autoptr(GError) refusal = NULL;
-    if (!check_rules(pull, &refusal, error))
+    if (!check_rules(triggers, pull, &refusal, error))
         return false;
     g_autofree char *ending = refusal ? post_format_refusal(refusal) : g_strdup("I am looking into it.");
     g_autofree char *text = g_strconcat(feedback->shown->str, "\n\n", ending, NULL);
     g_autoptr(Transaction) transaction = store_begin(store, error);
     if (!transaction)
         return false;
-    history_record(pull->bot, &(HistoryEntry){pull->thread->id, "thimble", "pull.round",
-                                              json_get_text(pull->row, "url", ""), feedback->keys, refusal});
+    history_record(pull->pulls->store, &(HistoryEntry){pull->thread->id, "thimble", "pull.round",
+                                                       json_get_text(pull->row, "url", ""), feedback->keys, refusal});
     Post post = {.key = json_string_value(json_array_get(feedback->keys, 0)), .text = text};
     return store_exec(store, error, "INSERT OR IGNORE INTO pull_events SELECT ?, value FROM json_each(?)",
                       sql_int(pull->id), sql_json(feedback->keys)) &&
@@ -95,10 +95,10 @@ bool rounds_begin(const Followed *pull, const Feedback *feedback, GError **error
 }
 
 /* In the name of whoever began the thread, and so with no more than their rights. */
-static bool submit(const Followed *pull, const json_t *round, GError **error)
+static bool submit(Triggers *triggers, const Followed *pull, const json_t *round, GError **error)
 {
     const Thread *thread = pull->thread;
-    json_auto_t *person = store_row(pull->bot->store, error,
+    json_auto_t *person = store_row(pull->pulls->store, error,
                                     "SELECT name, email FROM messages WHERE thread = ? AND person = ? ORDER BY id DESC",
                                     sql_int(thread->id), sql_text(thread->requester));
     Incoming incoming = {.surface = thread->surface,
@@ -109,7 +109,7 @@ static bool submit(const Followed *pull, const json_t *round, GError **error)
                          .email = json_get_text(person, "email", NULL),
                          .text = json_get_text(round, "request", ""),
                          .context = json_object_get(round, "context")};
-    return person && agent_submit(pull->bot, &incoming, error);
+    return person && agent_submit(triggers->agent, &incoming, error);
 }
 
 /* What was pushed comes from the record. Why a turn failed stays in the thread, which may be more private. */
@@ -150,21 +150,21 @@ static bool answer(Followed *pull, const json_t *round, GError **error)
     g_autoptr(GError) refusal = NULL;
     if (!send_answer(pull, round, &refusal) && report_may_pass(refusal))
         return fail_take(error, &refusal);
-    g_autoptr(Transaction) transaction = store_begin(pull->bot->store, error);
+    g_autoptr(Transaction) transaction = store_begin(pull->pulls->store, error);
     if (!transaction)
         return false;
-    history_record(pull->bot, &(HistoryEntry){pull->thread->id, "thimble", "pull.answer",
-                                              json_get_text(pull->row, "url", ""), .refusal = refusal});
-    return (!refusal || post_refusal(pull->bot, pull->thread, key, refusal, error)) &&
-           store_exec(pull->bot->store, error, "UPDATE pull_rounds SET answered = 1, context = NULL WHERE key = ?",
+    history_record(pull->pulls->store, &(HistoryEntry){pull->thread->id, "thimble", "pull.answer",
+                                                       json_get_text(pull->row, "url", ""), .refusal = refusal});
+    return (!refusal || post_refusal(pull->pulls->conversations, pull->thread, key, refusal, error)) &&
+           store_exec(pull->pulls->store, error, "UPDATE pull_rounds SET answered = 1, context = NULL WHERE key = ?",
                       sql_text(key)) &&
            store_commit(transaction, error);
 }
 
-bool rounds_advance(Followed *pull, bool *in_round, GError **error)
+bool rounds_advance(Triggers *triggers, Followed *pull, bool *in_round, GError **error)
 {
     json_auto_t *round =
-        store_row(pull->bot->store, error,
+        store_row(pull->pulls->store, error,
                   "SELECT pull_rounds.*, messages.state, messages.turn, outcome, posts.text AS answer,"
                   " (SELECT pushed FROM branches WHERE mirror = ?3 AND branch = ?4) AS pushed_now FROM pull_rounds"
                   " LEFT JOIN messages ON messages.thread = ?2 AND messages.key = pull_rounds.key"
@@ -178,7 +178,7 @@ bool rounds_advance(Followed *pull, bool *in_round, GError **error)
         return round != NULL;
     const char *state = json_get_text(round, "state", NULL);
     if (!state)
-        return submit(pull, round, error);
+        return submit(triggers, pull, round, error);
     bool was_dropped = g_str_equal(state, "read") && !json_get_int(round, "turn", 0);
     return !(was_dropped || json_get_text(round, "outcome", NULL)) || answer(pull, round, error);
 }

@@ -1,6 +1,7 @@
 /* Automatic rounds. Each is stored before its turn is asked for, and is answered once, whatever restarts intervene. */
 #pragma once
 #include "bot/review/pulls/followed.h"
+#include "bot/triggers/triggers.h"
 
 /* One batch of feedback. Other people's words are in `context` and `shown` alone. */
 typedef struct {
@@ -12,7 +13,7 @@ typedef struct {
 } Feedback;
 
 /* Tells the thread and, if the rules allow one, stores a round. */
-bool rounds_begin(const Followed *pull, const Feedback *feedback, GError **error);
+bool rounds_begin(Triggers *triggers, const Followed *pull, const Feedback *feedback, GError **error);
 
 /* Takes the unanswered round, if any, a step further: asks for its turn, or answers once that has ended. */
-bool rounds_advance(Followed *pull, bool *in_round, GError **error);
+bool rounds_advance(Triggers *triggers, Followed *pull, bool *in_round, GError **error);

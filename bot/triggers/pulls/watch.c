@@ -19,15 +19,15 @@ enum {
 };
 
 struct PullWatch {
-    Bot *bot;
+    Triggers *triggers;
     Cancel *stopping;
     Task *task;
 };
 
-static bool is_due(Bot *bot, const json_t *row)
+static bool is_due(Triggers *triggers, const json_t *row)
 {
-    int64_t least_ms = setting_number(bot, SETTING_pull_poll_s) * 1000;
-    int64_t most_ms = MAX(setting_number(bot, SETTING_pull_poll_max_s) * 1000, least_ms);
+    int64_t least_ms = setting_number(triggers->config, SETTING_pull_poll_s) * 1000;
+    int64_t most_ms = MAX(setting_number(triggers->config, SETTING_pull_poll_max_s) * 1000, least_ms);
     int64_t failures = json_get_int(row, "failures", 0);
     int64_t interval_ms = failures ? least_ms << MIN(failures, MAX_DOUBLINGS)
                                    : (now_ms() - json_get_int(row, "active_ms", 0)) / QUIET_DIVISOR;
@@ -36,7 +36,7 @@ static bool is_due(Bot *bot, const json_t *row)
 }
 
 /* Feedback waits while the thread is busy: a turn is about to change the branch, and would swallow the round. */
-static bool look(Followed *pull, bool polling, GError **error)
+static bool look(Triggers *triggers, Followed *pull, bool polling, GError **error)
 {
     polling &= followed_is_open(pull) && !forge_is_short_of_requests(pull->item.forge, pull->item.repo);
     bool was_open = followed_is_open(pull);
@@ -47,16 +47,17 @@ static bool look(Followed *pull, bool polling, GError **error)
     if (was_open)
         followed_describe(pull, false, &undescribed);
     bool in_round = false;
-    if (!rounds_advance(pull, &in_round, error))
+    if (!rounds_advance(triggers, pull, &in_round, error))
         return false;
-    bool is_idle = !in_round && followed_is_open(pull) && !agent_is_busy(pull->bot, pull->thread->id);
-    if (polling && is_idle && !(feedback_collect(pull, error) && rounds_advance(pull, &in_round, error)))
+    bool is_idle = !in_round && followed_is_open(pull) && !agent_is_busy(triggers->agent, pull->thread->id);
+    if (polling && is_idle &&
+        !(feedback_collect(triggers, pull, error) && rounds_advance(triggers, pull, &in_round, error)))
         return false;
     return !undescribed || fail_take(error, &undescribed);
 }
 
 /* Once for each kind of fault. A pause or a revoked grant is an admin's wish, and no news. */
-static void tell_of_trouble(Bot *bot, const json_t *row, const GError *problem)
+static void tell_of_trouble(Triggers *triggers, const json_t *row, const GError *problem)
 {
     const char *url = json_get_text(row, "url", "");
     if (error_is(problem, ERROR_PAUSED) || error_is(problem, ERROR_REPO_NOT_GRANTED))
@@ -64,54 +65,57 @@ static void tell_of_trouble(Bot *bot, const json_t *row, const GError *problem)
     log_warn("following %s: %s", url, problem->message);
     if (json_get_int(row, "failures", 0) + 1 != FAILURES_WORTH_TELLING)
         return;
-    g_autoptr(Thread) thread = thread_get(bot, json_get_int(row, "thread", 0), NULL);
-    history_record(bot,
+    g_autoptr(Thread) thread = thread_get(triggers->store, json_get_int(row, "thread", 0), NULL);
+    history_record(triggers->store,
                    &(HistoryEntry){json_get_int(row, "thread", 0), "thimble", "pull.poll", url, .refusal = problem});
     g_autofree char *key =
         g_strdup_printf("pull-%" PRId64 "-%s", json_get_int(row, "id", 0), error_code_name(error_code(problem)));
     g_autoptr(GError) told = g_error_copy(problem);
     fail_prefix(&told, "following %s", url);
     if (thread && !report_may_pass(problem))
-        post_refusal(bot, thread, key, told, NULL);
+        post_refusal(triggers->conversations, thread, key, told, NULL);
 }
 
 static void visit(PullWatch *watch, const json_t *row, bool polling)
 {
-    Bot *bot = watch->bot;
+    Triggers *triggers = watch->triggers;
     int64_t id = json_get_int(row, "id", 0);
     g_autoptr(GError) problem = NULL;
-    g_autoptr(Followed) pull = followed_open(bot, id, wait_seconds(VISIT_TIMEOUT_S, watch->stopping), &problem);
-    bool succeeded = pull && look(pull, polling, &problem);
+    g_autoptr(Followed) pull =
+        followed_open(triggers->pulls, id, wait_seconds(VISIT_TIMEOUT_S, watch->stopping), &problem);
+    bool succeeded = pull && look(triggers, pull, polling, &problem);
     if (cancel_is_triggered(watch->stopping))
         return;
-    store_exec(bot->store, NULL,
+    store_exec(triggers->store, NULL,
                "UPDATE pulls SET polled_ms = iif(?2, ?1, polled_ms), failures = iif(?3, 0, failures + 1),"
                " active_ms = iif(seen_post = ?4, active_ms, ?1), seen_post = ?4 WHERE id = ?5",
                sql_int(now_ms()), sql_int(polling || !succeeded), sql_int(succeeded),
                sql_int(json_get_int(row, "last_post", 0)), sql_int(id));
     if (!succeeded)
-        tell_of_trouble(bot, row, problem);
+        tell_of_trouble(triggers, row, problem);
 }
 
 /* The workspace stays if work has gone on since, on a branch that has no pull request yet. If it cannot be removed
  * now, it expires like any other. */
 static void free_workspace(PullWatch *watch, int64_t thread_id)
 {
-    Bot *bot = watch->bot;
+    Triggers *triggers = watch->triggers;
     json_auto_t *wanted = store_row(
-        bot->store, NULL,
-        "SELECT 1 FROM pulls WHERE thread = ?1 AND state = 'open' UNION ALL SELECT 1 FROM checkouts WHERE thread = ?1"
+        triggers->store, NULL,
+        "SELECT 1 FROM pulls WHERE thread = ?1 AND state = 'open' UNION ALL SELECT 1 FROM checkouts WHERE workspace ="
+        " (SELECT workspaces.id FROM threads JOIN workspaces ON name = workspace WHERE threads.id = ?1)"
         " AND mirror IN (SELECT mirror FROM pulls WHERE thread = ?1)"
         " AND branch NOT IN (SELECT branch FROM pulls WHERE thread = ?1)",
         sql_int(thread_id));
-    g_autoptr(Thread) thread = json_is_null(wanted) ? thread_get(bot, thread_id, NULL) : NULL;
+    g_autoptr(Thread) thread = json_is_null(wanted) ? thread_get(triggers->store, thread_id, NULL) : NULL;
     g_autoptr(GError) problem = NULL;
-    if (agent_is_busy(bot, thread_id))
+    if (agent_is_busy(triggers->agent, thread_id))
         return;
-    if (thread && !workspace_remove(bot, thread, wait_seconds(VISIT_TIMEOUT_S, watch->stopping), &problem))
+    if (thread && !workspace_remove(triggers->workspaces, &thread->workspace,
+                                    wait_seconds(VISIT_TIMEOUT_S, watch->stopping), &problem))
         log_warn("the workspace of thread %" PRId64 " is kept: %s", thread_id, problem->message);
     if (!cancel_is_triggered(watch->stopping))
-        store_exec(bot->store, NULL,
+        store_exec(triggers->store, NULL,
                    "UPDATE pulls SET settled = 1 WHERE thread = ? AND state != 'open'"
                    " AND id NOT IN (SELECT pull FROM pull_rounds WHERE NOT answered)",
                    sql_int(thread_id));
@@ -121,14 +125,14 @@ static void free_workspace(PullWatch *watch, int64_t thread_id)
 static void tick(PullWatch *watch)
 {
     json_auto_t *rows =
-        store_rows(watch->bot->store, NULL,
+        store_rows(watch->triggers->store, NULL,
                    "SELECT id, thread, url, state, polled_ms, active_ms, failures, seen_post,"
                    " (SELECT coalesce(max(id), 0) FROM posts WHERE thread = pulls.thread) AS last_post,"
                    " EXISTS (SELECT 1 FROM pull_rounds WHERE pull = pulls.id AND NOT answered) AS in_round"
                    " FROM pulls WHERE NOT settled");
     for (size_t i = 0; i < json_array_size(rows) && !cancel_is_triggered(watch->stopping); i++) {
         const json_t *row = json_array_get(rows, i);
-        bool due = is_due(watch->bot, row);
+        bool due = is_due(watch->triggers, row);
         bool has_news =
             json_get_int(row, "last_post", 0) != json_get_int(row, "seen_post", 0) && !json_get_int(row, "failures", 0);
         if (!g_str_equal(json_get_text(row, "state", ""), "open") && !json_get_int(row, "in_round", 0))
@@ -145,10 +149,10 @@ static void run(void *data)
         tick(watch);
 }
 
-PullWatch *pull_watch_start(Bot *bot, GError **error)
+PullWatch *pull_watch_start(Triggers *triggers, GError **error)
 {
     PullWatch *watch = g_new(PullWatch, 1);
-    *watch = (PullWatch){.bot = bot, .stopping = cancel_new()};
+    *watch = (PullWatch){.triggers = triggers, .stopping = cancel_new()};
     watch->task = task_start(run, watch, error);
     if (!watch->task)
         g_clear_pointer(&watch, pull_watch_stop);

@@ -2,9 +2,9 @@
 #pragma once
 #include <glib.h>
 
-#include "bot/bot.h"
+#include "bot/triggers/triggers.h"
 
 typedef struct PullWatch PullWatch;
 
-PullWatch *pull_watch_start(Bot *bot, GError **error);
+PullWatch *pull_watch_start(Triggers *triggers, GError **error);
 void pull_watch_stop(PullWatch *watch);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/app/bot.h"
 #include "bot/config/access.h"
 #include "bot/config/budgets.h"
 #include "bot/config/edits.h"
@@ -12,19 +13,19 @@
 static void open_bot(Bot *bot, const void *unused G_GNUC_UNUSED)
 {
     bot->store = store_open(":memory:", NULL);
-    bot->rules = rules_open(bot->store, NULL);
+    bot->config = rules_open(bot->store, NULL);
 }
 
 static void close_bot(Bot *bot, const void *unused G_GNUC_UNUSED)
 {
-    rules_free(bot->rules);
+    rules_free(bot->config);
     store_close(bot->store);
 }
 
 static bool change(Bot *bot, const char *actor, RulesEdit edit, const char *args)
 {
     json_auto_t *parsed = json_parse(args, strlen(args), NULL);
-    return rules_change(bot, actor, "a test", edit, parsed, NULL);
+    return rules_change(bot->config, actor, "a test", edit, parsed, NULL);
 }
 
 static void test_sessions_roll_over_at_midnight_utc(Bot *bot, const void *unused G_GNUC_UNUSED)
@@ -32,26 +33,26 @@ static void test_sessions_roll_over_at_midnight_utc(Bot *bot, const void *unused
     const int64_t new_year = 1798761600000; /* 2027-01-01 00:00 UTC */
     g_autoptr(GError) error = NULL;
     g_assert_true(change(bot, OPERATOR, edit_setting, "{\"key\": \"session_cap\", \"value\": 1}"));
-    g_assert_true(budget_reserve_session(bot, 1, new_year - 1, NULL));
-    g_assert_true(budget_reserve_session(bot, 1, new_year - 1, NULL));
-    g_assert_false(budget_reserve_session(bot, 2, new_year - 1, &error));
+    g_assert_true(budget_reserve_session(bot->config, 1, new_year - 1, NULL));
+    g_assert_true(budget_reserve_session(bot->config, 1, new_year - 1, NULL));
+    g_assert_false(budget_reserve_session(bot->config, 2, new_year - 1, &error));
     g_assert_error(error, THIMBLE_ERROR, ERROR_SESSION_CAP_REACHED);
 
-    g_assert_true(budget_reserve_session(bot, 2, new_year, NULL));
-    g_assert_false(budget_reserve_session(bot, 1, new_year, NULL));
+    g_assert_true(budget_reserve_session(bot->config, 2, new_year, NULL));
+    g_assert_false(budget_reserve_session(bot->config, 1, new_year, NULL));
     g_assert_true(change(bot, OPERATOR, edit_setting, "{\"key\": \"session_cap\", \"value\": 0}"));
-    g_assert_true(budget_reserve_session(bot, 1, new_year, NULL));
+    g_assert_true(budget_reserve_session(bot->config, 1, new_year, NULL));
 }
 
 static void test_budgets_are_separate(Bot *bot, const void *unused G_GNUC_UNUSED)
 {
     g_assert_true(change(bot, OPERATOR, edit_setting, "{\"key\": \"model_budget_usd\", \"value\": 1}"));
     g_assert_true(change(bot, OPERATOR, edit_setting, "{\"key\": \"code_budget_min\", \"value\": 1}"));
-    g_assert_true(usage_record(bot, 1, 1, &(Usage){.cost_micros = 999999, .code_ms = 60000}, NULL));
-    g_assert_true(budget_check(bot, BUDGET_MODEL, NULL));
-    g_assert_false(budget_check(bot, BUDGET_CODE, NULL));
-    g_assert_true(usage_record(bot, 1, 1, &(Usage){.cost_micros = 1}, NULL));
-    g_assert_false(budget_check(bot, BUDGET_MODEL, NULL));
+    g_assert_true(usage_record(bot->store, 1, 1, &(Usage){.cost_micros = 999999, .code_ms = 60000}, NULL));
+    g_assert_true(budget_check(bot->config, BUDGET_MODEL, NULL));
+    g_assert_false(budget_check(bot->config, BUDGET_CODE, NULL));
+    g_assert_true(usage_record(bot->store, 1, 1, &(Usage){.cost_micros = 1}, NULL));
+    g_assert_false(budget_check(bot->config, BUDGET_MODEL, NULL));
 }
 
 static void test_only_owners_make_owners(Bot *bot, const void *unused G_GNUC_UNUSED)
@@ -62,12 +63,12 @@ static void test_only_owners_make_owners(Bot *bot, const void *unused G_GNUC_UNU
     g_assert_false(change(bot, "slack:U1", edit_person, "{\"person\": \"U1\", \"role\": \"owner\"}"));
     g_assert_true(change(bot, OPERATOR, edit_person, "{\"person\": \"U2\", \"role\": \"owner\"}"));
     g_assert_false(change(bot, "slack:U1", edit_person, "{\"person\": \"U2\", \"role\": \"member\"}"));
-    g_assert_cmpint(rules_version(bot), ==, 4);
+    g_assert_cmpint(rules_version(bot->config), ==, 4);
 }
 
 static bool is_granted(const Bot *bot, const char *repo, bool write)
 {
-    g_autoptr(Grant) grant = grant_find(bot, DEFAULT_AGENT, repo, write, NULL);
+    g_autoptr(Grant) grant = grant_find(bot->config, DEFAULT_AGENT, repo, write, NULL);
     return grant != NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "bot/agent/model/protocol.h"
+#include "bot/app/bot.h"
 #include "bot/config/connections.h"
 #include "bot/config/rules.h"
 
@@ -39,11 +40,11 @@ static void test_row(const void *data)
                                    "THIMBLE_MODEL_KEY", "key");
     Bot bot = {.state_dir = folder, .store = store_open(path, &error)};
     bot.connections = connections_open(bot.store, given, &error);
-    bot.rules = rules_open(bot.store, &error);
-    rules_change(&bot, "operator", "Give the agent a model", set_model, row->own, &error);
+    bot.config = rules_open(bot.store, &error);
+    rules_change(bot.config, "operator", "Give the agent a model", set_model, row->own, &error);
     g_assert_no_error(error);
 
-    g_autoptr(Model) model = model_open(&bot, DEFAULT_AGENT, &error);
+    g_autoptr(Model) model = model_open(bot.store, bot.config, bot.connections, DEFAULT_AGENT, &error);
     if (row->goes_to) {
         g_assert_no_error(error);
         g_assert_cmpstr(model->name, ==, row->own);
@@ -51,7 +52,7 @@ static void test_row(const void *data)
     } else {
         g_assert_error(error, THIMBLE_ERROR, ERROR_NOT_CONFIGURED);
     }
-    rules_free(bot.rules);
+    rules_free(bot.config);
     connections_free(bot.connections);
     store_close(bot.store);
     file_remove_tree(AT_FDCWD, folder, NULL);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/fd.h"
+#include "bot/app/bot.h"
 #include "bot/config/access.h"
 #include "bot/config/edits.h"
 #include "bot/repos/transfers.h"
@@ -13,18 +14,20 @@ static const char *const operations[] = {"list", "pack", "lfs", "read", "begin",
 static void change(Bot *bot, RulesEdit edit)
 {
     json_auto_t *args = json_pack("{s:s, s:s}", "repo", "acme/shop", "url", "/nowhere/shop.git");
-    g_assert_true(rules_change(bot, OPERATOR, "a test", edit, args, NULL));
+    g_assert_true(rules_change(bot->config, OPERATOR, "a test", edit, args, NULL));
 }
 
 static bool request(Bot *bot, const char *operation, GError **error)
 {
-    const Thread thread = {.id = 1, .agent = DEFAULT_AGENT, .workspace = "0123456789abcdef"};
-    g_autoptr(Transfer) transfer = transfer_new(bot, &thread, "acme/shop", NULL);
+    const Thread fields = {
+        .surface = "terminal", .address = "a", .agent = DEFAULT_AGENT, .requester = OPERATOR, .title = ""};
+    g_autoptr(Thread) thread = thread_create(bot->store, &fields, NULL);
+    g_autoptr(Transfer) transfer = transfer_new(bot->repos, &thread->workspace, "acme/shop", NULL);
     g_autofree char *op = g_strconcat("service.git.", operation, NULL);
     g_autoptr(GBytes) bytes = g_bytes_new_static("x", 1);
     json_auto_t *args = json_pack("{s:s, s:s, s:i}", "repo", "acme/shop", "transfer", transfer->id, "offset", 0);
     RpcRequest rpc = {.op = op, .args = args, .bytes = bytes, .wait = wait_seconds(60, NULL)};
-    json_auto_t *result = repos_workspace_hooks.serve(bot, &thread, &rpc, error);
+    json_auto_t *result = repos_serve(bot->repos, &thread->workspace, &rpc, error);
     return result != NULL;
 }
 
@@ -42,9 +45,9 @@ static void test_every_request_meets_the_rules(void)
     g_autofree char *state = g_dir_make_tmp("thimble-serve-XXXXXX", NULL);
     g_assert_no_errno(chmod(state, 0755));
     Bot bot = {.state_dir = state, .store = store_open(":memory:", NULL)};
-    bot.rules = rules_open(bot.store, NULL);
-    g_assert_true(repos_open(&bot, NULL));
-    g_assert_true(store_exec(bot.store, NULL, "PRAGMA foreign_keys = OFF"));
+    bot.config = rules_open(bot.store, NULL);
+    bot.repos = repos_open(state, bot.store, bot.config, NULL, NULL, NULL, NULL);
+    g_assert_nonnull(bot.repos);
     change(&bot, edit_add_grant);
     g_assert_true(request(&bot, "write", NULL));
 
@@ -54,8 +57,8 @@ static void test_every_request_meets_the_rules(void)
     change(&bot, edit_remove_grant);
     assert_all_refused(&bot, ERROR_REPO_NOT_GRANTED);
 
-    repos_close(&bot);
-    rules_free(bot.rules);
+    repos_close(bot.repos);
+    rules_free(bot.config);
     store_close(bot.store);
     g_assert_true(file_remove_tree(AT_FDCWD, state, NULL));
 }

@@ -1,0 +1,14 @@
+/* What a chat surface may use. */
+#pragma once
+#include "bot/agent/agent.h"
+#include "bot/config/connections.h"
+#include "bot/config/rules.h"
+#include "bot/conversation/posts.h"
+
+typedef struct {
+    Store *store;
+    Config *config;
+    Connections *connections;
+    Conversations *conversations;
+    Agent *agent;
+} Chat;

@@ -1,0 +1,12 @@
+/* How Slack's work is tried again: after pauses that begin at slack_retry_ms. */
+#pragma once
+#include "base/work_queue.h"
+#include "bot/config/rules.h"
+
+/* Failures after which work goes on without what it can do without: about two minutes of them, by default. */
+enum { PATIENT_TRIES = 7 };
+
+/* Seconds to pause after that many failures in a row. */
+double retry_pause(Config *config, unsigned failures);
+
+WorkQueue *slack_queue_new(Config *config, unsigned max_threads, Work work, void *data);

@@ -1,1 +1,0 @@
-thimble_library(recipes base lanes config conversation workspaces)
