@@ -1,14 +1,13 @@
 /* The machines that hold workspaces: this one, and those that join over NATS. Who is there, and calls to them. */
 #pragma once
 #include "base/rpc.h"
+#include "bot/store/hosts.h"
 #include "bot/workspaces/workspaces.h"
 #include "workspace/cluster/cluster.h"
 
 /* It lasts as long as the service, whether it is there or not. */
 typedef struct Host Host;
 typedef struct Hosts Hosts;
-
-#define LOCAL_HOST "local"
 
 /* For a request that the host answers by itself, and for one that may copy or delete a whole disk. */
 enum { HOST_QUICK_S = 30, HOST_SLOW_S = 600 };
