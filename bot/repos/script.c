@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "base/embed.h"
-#include "bot/workspaces/guest.h"
+#include "bot/workspaces/guest_script.h"
 
 enum { OUTPUT_LIMIT = 200000, MAX_FAILURE_TEXT = 4000, MAX_SAID_LINES = 30, MAX_SAID_LINE = 1500 };
 
@@ -65,10 +64,8 @@ static bool explain_failure(const json_t *result, int status, GError **error)
 
 json_t *script_run(Repos *repos, const WorkspaceRef *workspace, const Script *script, Wait wait, GError **error)
 {
-    g_autofree char *text = g_strconcat(embedded_find(repos_scripts, "common.sh")->data,
-                                        embedded_find(repos_scripts, script->name)->data, NULL);
     g_autoptr(GBytes) input = script->input ? g_bytes_new(script->input, strlen(script->input)) : NULL;
-    Command command = {.script = text,
+    Command command = {.script = script->name,
                        .args = script->args,
                        .directory = script->directory,
                        .env = script->env,
@@ -76,7 +73,7 @@ json_t *script_run(Repos *repos, const WorkspaceRef *workspace, const Script *sc
                        .output_limit = OUTPUT_LIMIT,
                        .title = "git"};
     g_auto(CommandResult) ran = {0};
-    if (!guest_run(repos->workspaces, workspace, &command, &ran, wait, error))
+    if (!guest_run_script(repos->workspaces, workspace, repos_scripts, &command, &ran, wait, error))
         return NULL;
     json_auto_t *result = parse_output(ran.output ?: "");
     return ran.status == 0 ? json_steal(&result) : or_null(explain_failure(result, ran.status, error));
