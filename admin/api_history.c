@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "bot/config/budgets.h"
 #include "bot/store/history.h"
+#include "bot/store/usage.h"
 
 enum { EXPORT_PAGE = 2000, MAX_EXPORT_BYTES = 48 << 20, USAGE_DAYS = 30, TOP_THREADS = 10 };
 
@@ -23,7 +24,8 @@ static bool read_query(ApiCall *call, HistoryQuery *query, GError **error)
 static json_t *list_history(ApiCall *call, GError **error)
 {
     HistoryQuery query;
-    return read_query(call, &query, error) ? history_find(call->bot->store, &query, error) : NULL;
+    g_autoptr(GPtrArray) rows = read_query(call, &query, error) ? history_find(call->bot->store, &query, error) : NULL;
+    return rows_to_json(rows);
 }
 
 static void append_cell(GString *csv, const json_t *value)
@@ -44,10 +46,12 @@ static void append_cell(GString *csv, const json_t *value)
 static const char *const columns[] = {"id",      "time_utc", "thread", "actor", "action",
                                       "subject", "outcome",  "reason", "next",  "rules_version"};
 
-static void append_row(GString *csv, json_t *row)
+/* The heading, if `entry` is NULL. */
+static void append_row(GString *csv, const HistoryRow *entry)
 {
-    g_autofree char *time = text_time(json_get_int(row, "at_ms", 0));
-    json_object_set_new(row, "time_utc", json_string(time));
+    json_auto_t *row = entry ? row_to_json(entry) : NULL;
+    g_autofree char *time = entry ? text_time(entry->at_ms) : NULL;
+    json_object_set_new(row, "time_utc", json_text(time));
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
         if (row)
             append_cell(csv, json_object_get(row, columns[i]));
@@ -67,13 +71,15 @@ static json_t *export_history(ApiCall *call, GError **error)
     append_row(csv, NULL);
     query.limit = EXPORT_PAGE;
     for (size_t count = EXPORT_PAGE; count == EXPORT_PAGE;) {
-        json_auto_t *rows = wait_check(call->wait, error) ? history_find(call->bot->store, &query, error) : NULL;
+        g_autoptr(GPtrArray) rows =
+            wait_check(call->wait, error) ? history_find(call->bot->store, &query, error) : NULL;
         if (!rows)
             return NULL;
-        count = json_array_size(rows);
-        for (size_t i = 0; i < count; i++)
-            append_row(csv, json_array_get(rows, i));
-        query.before = json_get_int(json_array_get(rows, count - 1), "id", 0);
+        count = rows->len;
+        for (size_t i = 0; i < count; i++) {
+            append_row(csv, rows->pdata[i]);
+            query.before = ((const HistoryRow *)rows->pdata[i])->id;
+        }
         if (csv->len > MAX_EXPORT_BYTES)
             return or_null(fail(error, ERROR_TOO_LARGE,
                                 "the export would be larger than %d MiB" NEXT_STEP
@@ -91,27 +97,14 @@ static json_t *describe_usage(ApiCall *call, GError **error)
     const int64_t day_ms = 86400000;
     int64_t since = (now_ms() / day_ms - (USAGE_DAYS - 1)) * day_ms;
     json_auto_t *budgets = budgets_describe(call->bot->config, now_ms(), error);
-    json_auto_t *days =
-        budgets ? store_rows(store, error, "SELECT * FROM usage_days WHERE day >= date(? / 1000, 'unixepoch')",
-                             sql_int(since))
-                : NULL;
-    json_auto_t *models =
-        days ? store_rows(store, error,
-                          "SELECT model, sum(requests) AS requests, sum(input_tokens) AS input_tokens,"
-                          " sum(cache_read_tokens) AS cache_read_tokens, sum(cache_write_tokens) AS"
-                          " cache_write_tokens, sum(output_tokens) AS output_tokens, sum(cost_micros) AS"
-                          " cost_micros FROM usage_models WHERE day >= date(? / 1000, 'unixepoch') GROUP BY model",
-                          sql_int(since))
-             : NULL;
-    json_auto_t *threads =
-        models ? store_rows(store, error,
-                            "SELECT id, title, cost_micros, code_ms FROM usage_threads JOIN threads ON id = thread"
-                            " WHERE month = ? ORDER BY cost_micros DESC, code_ms DESC LIMIT ?",
-                            sql_text(json_get_text(budgets, "month", "")), sql_int(TOP_THREADS))
-               : NULL;
-    return threads ? json_pack("{s:O, s:O, s:O, s:O}", "budgets", budgets, "days", days, "models", models, "threads",
-                               threads)
-                   : NULL;
+    g_autoptr(GPtrArray) days = budgets ? usage_by_day(store, since, error) : NULL;
+    g_autoptr(GPtrArray) models = days ? usage_by_model(store, since, error) : NULL;
+    g_autoptr(GPtrArray) threads =
+        models ? usage_by_thread(store, json_get_text(budgets, "month", ""), TOP_THREADS, error) : NULL;
+    if (!threads)
+        return NULL;
+    return json_pack("{s:O, s:o, s:o, s:o}", "budgets", budgets, "days", rows_to_json(days), "models",
+                     rows_to_json(models), "threads", rows_to_json(threads));
 }
 
 const ApiRoute history_routes[] = {

@@ -10,7 +10,7 @@
 #include "bot/conversation/posts.h"
 #include "bot/repos/repos.h"
 #include "bot/store/files.h"
-#include "bot/store/history.h"
+#include "bot/store/usage.h"
 
 enum { MAX_THREAD_NAME = 100, FOLLOW_S = 20, MAX_LIST_WEIGHT = 32 << 20 };
 

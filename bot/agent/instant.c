@@ -13,6 +13,7 @@
 #include "bot/repos/repos.h"
 #include "bot/skills/skills.h"
 #include "bot/store/history.h"
+#include "bot/store/usage.h"
 
 enum { LIST_TIMEOUT_S = 2 };
 

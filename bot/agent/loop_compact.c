@@ -7,6 +7,7 @@
 #include "bot/agent/loop_quote.h"
 #include "bot/agent/loop_steps.h"
 #include "bot/agent/state.h"
+#include "bot/store/history.h"
 
 enum {
     BYTES_PER_TOKEN = 4,

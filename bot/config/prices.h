@@ -1,6 +1,6 @@
 /* What tokens cost. */
 #pragma once
-#include "bot/store/history.h"
+#include "bot/store/usage.h"
 
 /* US dollars a million tokens, which is also millionths of a dollar a token. */
 typedef struct {

@@ -4,8 +4,8 @@
 
 #include "base/secret.h"
 #include "bot/config/rules.h"
+#include "bot/store/sign_ins.h"
 
-typedef enum { SIGN_IN_LINK, SIGN_IN_SESSION, SIGN_IN_METRICS } SignInKind;
 enum { SIGN_IN_LINK_MINUTES = 15 };
 
 /* A new metrics token replaces the old one. */

@@ -8,8 +8,14 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/wait.h"
+#include "bot/store/sql.h"
 
 enum { MAX_SUBJECT = 1000, MAX_REASON = 4000 };
+
+ROW_TYPE(history_row, HistoryRow, COLUMN(HistoryRow, id), COLUMN(HistoryRow, at_ms), NULLABLE(HistoryRow, thread),
+         COLUMN(HistoryRow, actor), COLUMN(HistoryRow, action), COLUMN(HistoryRow, subject),
+         NULLABLE(HistoryRow, detail), COLUMN(HistoryRow, outcome), NULLABLE(HistoryRow, reason),
+         NULLABLE(HistoryRow, next), COLUMN(HistoryRow, rules_version));
 
 char *history_mask(const char *text)
 {
@@ -41,44 +47,31 @@ void history_record(Store *store, const HistoryEntry *entry)
         log_error("recording %s in the history: %s", entry->action, error->message);
 }
 
-json_t *history_find(Store *store, const HistoryQuery *query, GError **error)
+GPtrArray *history_find(Store *store, const HistoryQuery *query, GError **error)
 {
 #define MATCHING \
     " id < ?2 AND (?3 = '' OR instr(lower(actor || ' ' || action || ' ' || subject || ' ' || outcome || ' ' ||" \
     " coalesce(reason, '')), lower(?3))) ORDER BY id DESC LIMIT ?4"
     const SqlValue *values = SQL_VALUES(sql_int(query->thread), sql_int(query->before ? query->before : INT64_MAX),
                                         sql_text(query->search ? query->search : ""), sql_int(query->limit));
-    return store_query(store,
-                       query->thread ? "SELECT * FROM history WHERE thread = ?1 AND" MATCHING
-                                     : "SELECT * FROM history WHERE ?1 = 0 AND" MATCHING,
-                       values, error);
+    return store_query_all(store, &history_row,
+                           query->thread ? "SELECT * FROM history WHERE thread = ?1 AND" MATCHING
+                                         : "SELECT * FROM history WHERE ?1 = 0 AND" MATCHING,
+                           values, error);
 #undef MATCHING
 }
 
-bool usage_record(Store *store, int64_t thread, int64_t turn, const Usage *usage, GError **error)
+bool history_has_refusal(Store *store, int64_t thread, const char *action, const char *reason, bool *found,
+                         GError **error)
 {
-    return store_exec(store, error,
-                      "INSERT INTO usage (at_ms, thread, turn, model, input_tokens, cache_read_tokens,"
-                      " cache_write_tokens, output_tokens, cost_micros, code_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                      sql_int(now_ms()), sql_int(thread), sql_int(turn), sql_text(usage->model),
-                      sql_int(usage->input_tokens), sql_int(usage->cache_read_tokens),
-                      sql_int(usage->cache_write_tokens), sql_int(usage->output_tokens), sql_int(usage->cost_micros),
-                      sql_int(usage->code_ms));
+    return store_exists(store, found, error,
+                        "SELECT 1 FROM history WHERE thread = ? AND action = ? AND reason = ? LIMIT 1", sql_int(thread),
+                        sql_text(action), sql_text(reason));
 }
 
-bool usage_total(Store *store, int64_t thread, int64_t turn, Usage *total, GError **error)
+bool history_delete_before(Store *store, int64_t before_ms, bool *more, GError **error)
 {
-    json_auto_t *row = store_row(store, error,
-                                 "SELECT sum(input_tokens) AS input, sum(cache_read_tokens) AS read,"
-                                 " sum(cache_write_tokens) AS written, sum(output_tokens) AS output,"
-                                 " sum(cost_micros) AS cost, sum(code_ms) AS code FROM usage"
-                                 " WHERE thread = ? AND turn BETWEEN ? AND ?",
-                                 sql_int(thread), sql_int(turn), sql_int(turn ? turn : INT64_MAX));
-    *total = (Usage){.input_tokens = json_get_int(row, "input", 0),
-                     .cache_read_tokens = json_get_int(row, "read", 0),
-                     .cache_write_tokens = json_get_int(row, "written", 0),
-                     .output_tokens = json_get_int(row, "output", 0),
-                     .cost_micros = json_get_int(row, "cost", 0),
-                     .code_ms = json_get_int(row, "code", 0)};
-    return row != NULL;
+    return store_exists(store, more, error,
+                        "DELETE FROM history WHERE id IN (SELECT id FROM history WHERE at_ms < ? LIMIT ?) RETURNING 1",
+                        sql_int(before_ms), sql_int(DELETE_BATCH));
 }

@@ -1,4 +1,4 @@
-/* The record of every action, done or refused, and of what it cost. */
+/* The table `history`: every action, done or refused. */
 #pragma once
 #include "bot/store/store.h"
 
@@ -24,17 +24,22 @@ typedef struct {
     int64_t limit;
 } HistoryQuery;
 
-/* Rows, newest first. */
-json_t *history_find(Store *store, const HistoryQuery *query, GError **error);
-
 typedef struct {
-    const char *model; /* NULL for code run time */
-    int64_t input_tokens, cache_read_tokens, cache_write_tokens, output_tokens;
-    int64_t cost_micros; /* millionths of a US dollar */
-    int64_t code_ms;
-} Usage;
+    int64_t id, at_ms, thread;
+    char *actor, *action, *subject;
+    json_t *detail;
+    char *outcome;       /* "done", or the refusal's code */
+    char *reason, *next; /* NULL if it was done */
+    int64_t rules_version;
+} HistoryRow;
 
-bool usage_record(Store *store, int64_t thread, int64_t turn, const Usage *usage, GError **error);
+/* Of HistoryRow, newest first. */
+GPtrArray *history_find(Store *store, const HistoryQuery *query, GError **error);
 
-/* Sums over one turn, or over the whole thread if `turn` is 0. */
-bool usage_total(Store *store, int64_t thread, int64_t turn, Usage *total, GError **error);
+/* Whether the thread has been refused that action for that reason. */
+G_GNUC_WARN_UNUSED_RESULT
+bool history_has_refusal(Store *store, int64_t thread, const char *action, const char *reason, bool *found,
+                         GError **error);
+
+/* Deletes one small batch of older entries. Call it again while it sets `more`. */
+G_GNUC_WARN_UNUSED_RESULT bool history_delete_before(Store *store, int64_t before_ms, bool *more, GError **error);

@@ -20,6 +20,8 @@ struct Store {
     pthread_mutex_t lock;   /* recursive: held for a whole transaction */
     GHashTable *statements; /* by the address of their literal */
     unsigned depth;
+    const void *_Atomic writing_thread; /* which has a transaction open */
+    GArray *notifications;              /* for after its commit */
     Outage outage;
 };
 

@@ -9,12 +9,18 @@
 /* A row remembers its type, so that one function frees them all. */
 typedef struct {
     const RowType *type;
+    uint64_t nulls; /* a bit for each column that was NULL */
     alignas(max_align_t) char members[];
 } Row;
 
 static Row *row_of(const void *members)
 {
     return (Row *)((char *)members - offsetof(Row, members));
+}
+
+static uint64_t column_bit(const Row *row, const Column *column)
+{
+    return UINT64_C(1) << (column - row->type->columns);
 }
 
 void row_free(void *members)
@@ -50,8 +56,11 @@ static json_t *member_to_json(const Column *column, const void *member)
 json_t *row_to_json(const void *members)
 {
     json_t *object = json_object();
-    for (const Column *column = row_of(members)->type->columns; column->type != COLUMN_END; column++)
-        json_object_set_new(object, column->name, member_to_json(column, (const char *)members + column->offset));
+    const Row *row = row_of(members);
+    for (const Column *column = row->type->columns; column->type != COLUMN_END; column++)
+        json_object_set_new(
+            object, column->name,
+            row->nulls & column_bit(row, column) ? json_null() : member_to_json(column, row->members + column->offset));
     return object;
 }
 
@@ -119,6 +128,8 @@ static bool collect(sqlite3_stmt *statement, void *data, GError **error)
     g_ptr_array_add(collection->rows, row->members);
     for (const Column *column = row->type->columns; column->type != COLUMN_END; column++) {
         int index = find_column(statement, column->name, error);
+        if (index >= 0 && sqlite3_column_type(statement, index) == SQLITE_NULL)
+            row->nulls |= column_bit(row, column);
         if (index < 0 || !read_member(statement, index, column, row->members + column->offset, error))
             return fail_prefix(error, "the store's column %s", column->name);
     }

@@ -2,6 +2,9 @@
 #pragma once
 #include "bot/store/store.h"
 
+/* The rows that one statement of a long deletion takes, since every other write waits for it. */
+enum { DELETE_BATCH = 500 };
+
 typedef enum { COLUMN_END, COLUMN_INT, COLUMN_BOOL, COLUMN_TEXT, COLUMN_JSON, COLUMN_ENUM } ColumnType;
 
 /* A member of a row's struct, read from the result column of the same name. */

@@ -5,13 +5,24 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/lock.h"
+#include "base/work_queue.h"
 #include "bot/store/internal.h"
 #include "bot/store/migrate.h"
 
 struct Transaction {
     Store *store;
     bool open;
+    guint earlier_notifications;
 };
+
+typedef struct {
+    void (*notify)(void *data, const char *key);
+    void *data;
+    char *key;
+} Notification;
+
+/* Only its address counts. */
+static _Thread_local char this_thread;
 
 typedef struct {
     json_t *rows;
@@ -113,8 +124,7 @@ static bool query_once(Store *store, const char *sql, const SqlValue *values, Ro
 
 static bool is_in_transaction(Store *store)
 {
-    HOLD(&store->lock);
-    return store->depth > 0;
+    return store->writing_thread == &this_thread;
 }
 
 bool store_run(Store *store, const char *sql, const SqlValue *values, RowReader reader, void *data, GError **error)
@@ -159,6 +169,11 @@ bool store_query_none(Store *store, const char *sql, const SqlValue *values, GEr
     return rows != NULL;
 }
 
+static void clear_notification(void *notification)
+{
+    g_free(((Notification *)notification)->key);
+}
+
 Transaction *store_begin(Store *store, GError **error)
 {
     for (;;) {
@@ -172,17 +187,48 @@ Transaction *store_begin(Store *store, GError **error)
         if (store_outage_failures() == failures || nested || !outage_wait_to_retry())
             return or_null(fail_take(error, &cause));
     }
-    store->depth++;
+    if (store->depth++ == 0) {
+        store->writing_thread = &this_thread;
+        store->notifications = g_array_new(FALSE, FALSE, sizeof(Notification));
+        g_array_set_clear_func(store->notifications, clear_notification);
+    }
     Transaction *transaction = g_new(Transaction, 1);
-    *transaction = (Transaction){.store = store, .open = true};
+    *transaction = (Transaction){.store = store, .open = true, .earlier_notifications = store->notifications->len};
     return transaction;
 }
 
 static void leave(Transaction *transaction)
 {
+    Store *store = transaction->store;
+    g_autoptr(GArray) due = NULL;
     transaction->open = false;
-    transaction->store->depth--;
-    pthread_mutex_unlock(&transaction->store->lock);
+    if (--store->depth == 0) {
+        store->writing_thread = NULL;
+        due = g_steal_pointer(&store->notifications);
+    }
+    pthread_mutex_unlock(&store->lock);
+    for (guint i = 0; due && i < due->len; i++) {
+        const Notification *notification = &g_array_index(due, Notification, i);
+        notification->notify(notification->data, notification->key);
+    }
+}
+
+void store_after_commit(Store *store, void (*notify)(void *data, const char *key), void *data, const char *key)
+{
+    if (is_in_transaction(store))
+        g_array_append_vals(store->notifications, &(Notification){notify, data, g_strdup(key)}, 1);
+    else
+        notify(data, key);
+}
+
+static void add_to_queue(void *queue, const char *key)
+{
+    work_queue_add(queue, key);
+}
+
+void store_queue_after_commit(Store *store, WorkQueue *queue, const char *key)
+{
+    store_after_commit(store, add_to_queue, queue, key);
 }
 
 bool store_commit(Transaction *transaction, GError **error)
@@ -199,6 +245,7 @@ void store_end(Transaction *transaction)
     if (transaction && transaction->open) {
         store_script(transaction->store, transaction->store->depth == 1 ? "ROLLBACK" : "ROLLBACK TO s; RELEASE s",
                      NULL);
+        g_array_set_size(transaction->store->notifications, transaction->earlier_notifications);
         leave(transaction);
     }
     g_free(transaction);

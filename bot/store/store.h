@@ -15,7 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 /* Frees any row that a function of this folder has returned. Accepts NULL. */
 void row_free(void *row);
 
-/* For the API: a row as an object of its members, and an array of rows likewise. NULL rows give NULL. */
+/* For the API: a row as an object of its members, and an array of rows likewise. A column that was NULL gives null.
+ * NULL rows give NULL. */
 json_t *row_to_json(const void *row);
 json_t *rows_to_json(const GPtrArray *rows);
 
@@ -63,6 +64,15 @@ Transaction *store_begin(Store *store, GError **error);
 bool store_commit(Transaction *transaction, GError **error);
 void store_end(Transaction *transaction);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transaction, store_end)
+
+/* Other threads read only what is committed. So whatever tells another thread that there is something to read (a
+ * signal, work_queue_add, a hook) goes through this, wherever a transaction may be open.
+ *
+ * Calls `notify` after this thread's outermost commit, with the store released; at once if no transaction is open;
+ * and not at all if the transaction is rolled back. `key` is copied, and may be NULL. */
+void store_after_commit(Store *store, void (*notify)(void *data, const char *key), void *data, const char *key);
+struct WorkQueue;
+void store_queue_after_commit(Store *store, struct WorkQueue *queue, const char *key);
 
 /* Small named values that belong to no table. A missing one reads as JSON null; NULL deletes. */
 json_t *store_fact(Store *store, const char *name, GError **error);

@@ -8,6 +8,7 @@
 #include "bot/repos/coding.h"
 #include "bot/store/history.h"
 #include "bot/store/outage.h"
+#include "bot/store/usage.h"
 #include "bot/tools/admit.h"
 #include "bot/tools/blocked.h"
 #include "bot/tools/table.h"

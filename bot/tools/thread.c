@@ -78,13 +78,12 @@ static bool read_history(ToolCall *call, GError **error)
     HistoryQuery query = {.thread = call->context->thread->id,
                           .search = json_get_text(call->args, "search", NULL),
                           .limit = HISTORY_ROWS};
-    json_auto_t *rows = history_find(call->tools->store, &query, error);
-    for (size_t i = json_array_size(rows); i-- > 0;) {
-        const json_t *row = json_array_get(rows, i);
-        g_autofree char *time = text_time(json_get_int(row, "at_ms", 0));
-        g_string_append_printf(call->output, "%s %s %s: %s %s\n", time, json_get_text(row, "action", ""),
-                               json_get_text(row, "subject", ""), json_get_text(row, "outcome", ""),
-                               json_get_text(row, "reason", ""));
+    g_autoptr(GPtrArray) rows = history_find(call->tools->store, &query, error);
+    for (size_t i = rows ? rows->len : 0; i-- > 0;) {
+        const HistoryRow *row = rows->pdata[i];
+        g_autofree char *time = text_time(row->at_ms);
+        g_string_append_printf(call->output, "%s %s %s: %s %s\n", time, row->action, row->subject, row->outcome,
+                               row->reason ? row->reason : "");
     }
     return rows != NULL;
 }

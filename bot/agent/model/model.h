@@ -19,7 +19,7 @@
 #include "bot/config/connections.h"
 #include "bot/config/prices.h"
 #include "bot/config/rules.h"
-#include "bot/store/history.h"
+#include "bot/store/usage.h"
 
 typedef struct {
     Store *store;

@@ -6,6 +6,7 @@
 #include "bot/conversation/posts.h"
 #include "bot/review/receipts/internal.h"
 #include "bot/store/history.h"
+#include "bot/store/usage.h"
 
 /* For so long after a push, a forge may go on reporting the branch's previous tip. */
 enum { FORGE_LAG_MS = 60000, MAX_POSTED_OUTPUT = 2000, MAX_NOTED_OUTPUT = 20000 };

@@ -8,7 +8,7 @@
 #include "bot/config/edits.h"
 #include "bot/config/grants.h"
 #include "bot/config/shape.h"
-#include "bot/store/history.h"
+#include "bot/store/usage.h"
 
 static void open_bot(Bot *bot, const void *unused G_GNUC_UNUSED)
 {
