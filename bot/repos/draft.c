@@ -23,20 +23,20 @@ static const char *repo_of(const Tree *tree)
 
 static json_t *find_draft(const Context *context, const Tree *tree, GError **error)
 {
-    return store_row(tree->source->repos->store, error, "SELECT * FROM drafts WHERE thread = ? AND repo = ?",
+    return store_row(tree->source->repos->store, error, "SELECT * FROM overlays WHERE thread = ? AND repo = ?",
                      sql_int(context->thread->id), sql_text(repo_of(tree)));
 }
 
 static bool delete_draft(const Context *context, const Tree *tree, GError **error)
 {
-    return store_exec(tree->source->repos->store, error, "DELETE FROM drafts WHERE thread = ? AND repo = ?",
+    return store_exec(tree->source->repos->store, error, "DELETE FROM overlays WHERE thread = ? AND repo = ?",
                       sql_int(context->thread->id), sql_text(repo_of(tree)));
 }
 
 static bool save_draft(const Context *context, const Tree *tree, GError **error)
 {
     return store_exec(
-        tree->source->repos->store, error, "REPLACE INTO drafts (thread, repo, base, changes) VALUES (?, ?, ?, ?)",
+        tree->source->repos->store, error, "REPLACE INTO overlays (thread, repo, base, changes) VALUES (?, ?, ?, ?)",
         sql_int(context->thread->id), sql_text(repo_of(tree)), sql_text(tree->commit), sql_json(tree->changes));
 }
 
@@ -181,7 +181,7 @@ static json_t *commit_arguments(const Context *context, const Tree *tree, const 
     /* An approval is for one commit, so a push that brings no new message repeats the last attempt's. */
     json_auto_t *args =
         store_row(tree->source->repos->store, error,
-                  "UPDATE drafts SET time = coalesce(time, ?), message = iif(?, ?3, coalesce(message, ?3))"
+                  "UPDATE overlays SET time = coalesce(time, ?), message = iif(?, ?3, coalesce(message, ?3))"
                   " WHERE thread = ? AND repo = ? RETURNING message, time",
                   sql_int(now_ms() / 1000), sql_int(!text_is_empty(message)), sql_text(masked),
                   sql_int(context->thread->id), sql_text(repo_of(tree)));
@@ -249,7 +249,7 @@ bool draft_push(Context *context, Tree *tree, const char *message, GString *out,
 
 bool draft_check_none(Repos *repos, const Thread *thread, GError **error)
 {
-    json_auto_t *draft = store_row(repos->store, error, "SELECT repo FROM drafts WHERE thread = ? AND changes != '{}'",
+    json_auto_t *draft = store_row(repos->store, error, "SELECT repo FROM overlays WHERE thread = ? AND changes != '{}'",
                                    sql_int(thread->id));
     if (!json_is_object(draft))
         return draft != NULL;

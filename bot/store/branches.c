@@ -1,0 +1,98 @@
+#include "bot/store/branches.h"
+
+#include "bot/store/sql.h"
+
+ROW_TYPE(branch_row, Branch, COLUMN(Branch, mirror), COLUMN(Branch, branch), COLUMN(Branch, thread),
+         NULLABLE(Branch, pushed), NULLABLE(Branch, sending), NULLABLE(Branch, pull_number),
+         NULLABLE(Branch, pull_url));
+
+ROW_TYPE(pending_row, PendingPush, COLUMN(PendingPush, id), COLUMN(PendingPush, thread), COLUMN(PendingPush, repo),
+         COLUMN(PendingPush, mirror), COLUMN(PendingPush, branch), COLUMN(PendingPush, commit_id),
+         NULLABLE(PendingPush, old_tip), COLUMN(PendingPush, forced), COLUMN(PendingPush, untested),
+         COLUMN(PendingPush, failed), COLUMN(PendingPush, sent_ms));
+
+bool branch_get(Store *store, const char *mirror, const char *branch, Branch **row, GError **error)
+{
+    return store_one(store, &branch_row, row, error, "SELECT * FROM branches WHERE mirror = ? AND branch = ?",
+                     sql_text(mirror), sql_text(branch));
+}
+
+GPtrArray *branches_of_thread(Store *store, int64_t thread, const char *mirror, GError **error)
+{
+    return store_all(store, &branch_row, error,
+                     "SELECT * FROM branches WHERE mirror = ? AND thread = ? ORDER BY branch", sql_text(mirror),
+                     sql_int(thread));
+}
+
+bool branch_set_pull(Store *store, const char *mirror, const char *branch, int64_t number, const char *url,
+                     GError **error)
+{
+    return store_exec(store, error, "UPDATE branches SET pull_number = ?, pull_url = ? WHERE mirror = ? AND branch = ?",
+                      sql_int(number), sql_text(url), sql_text(mirror), sql_text(branch));
+}
+
+GStrv pushed_commits_list(Store *store, int64_t thread, const char *mirror, GError **error)
+{
+    return store_texts(store, error, "SELECT id AS value FROM pushed_commits WHERE thread = ? AND mirror = ?",
+                       sql_int(thread), sql_text(mirror));
+}
+
+static bool claim_branch(Store *store, const PendingPush *push, char *const *commits, GError **error)
+{
+    json_auto_t *ids = json_array();
+    for (; *commits; commits++)
+        json_array_append_new(ids, json_string(*commits));
+    return store_exec(store, error,
+                      "INSERT INTO branches (mirror, branch, thread, sending) VALUES (?1, ?2, ?3, ?4) "
+                      "ON CONFLICT DO UPDATE SET sending = ?4",
+                      sql_text(push->mirror), sql_text(push->branch), sql_int(push->thread),
+                      sql_text(push->commit_id)) &&
+           store_exec(store, error, "INSERT OR IGNORE INTO pushed_commits SELECT ?, ?, value FROM json_each(?)",
+                      sql_int(push->thread), sql_text(push->mirror), sql_json(ids));
+}
+
+bool pending_push_add(Store *store, PendingPush *push, char *const *commits, GError **error)
+{
+    g_autoptr(Transaction) transaction = store_begin(store, error);
+    return transaction && claim_branch(store, push, commits, error) &&
+           store_int(store, &push->id, error,
+                     "INSERT INTO pending_pushes (thread, repo, mirror, branch, commit_id, old_tip, forced, untested,"
+                     " sent_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id AS value",
+                     sql_int(push->thread), sql_text(push->repo), sql_text(push->mirror), sql_text(push->branch),
+                     sql_text(push->commit_id), sql_text(push->old_tip), sql_int(push->forced), sql_int(push->untested),
+                     sql_int(push->sent_ms)) &&
+           store_commit(transaction, error);
+}
+
+GPtrArray *pending_pushes_of_branch(Store *store, const char *mirror, const char *branch, GError **error)
+{
+    return store_all(store, &pending_row, error,
+                     "SELECT * FROM pending_pushes WHERE mirror = ? AND branch = ? ORDER BY id", sql_text(mirror),
+                     sql_text(branch));
+}
+
+GPtrArray *pending_pushes_all(Store *store, GError **error)
+{
+    return store_all(store, &pending_row, error, "SELECT * FROM pending_pushes ORDER BY id");
+}
+
+bool pending_push_mark_failed(Store *store, int64_t id, GError **error)
+{
+    return store_exec(store, error, "UPDATE pending_pushes SET failed = 1 WHERE id = ?", sql_int(id));
+}
+
+bool pending_push_delete(Store *store, int64_t id, GError **error)
+{
+    return store_exec(store, error, "DELETE FROM pending_pushes WHERE id = ?", sql_int(id));
+}
+
+bool pending_push_arrive(Store *store, const PendingPush *push, GError **error)
+{
+    g_autoptr(Transaction) transaction = store_begin(store, error);
+    return transaction &&
+           store_exec(store, error, "UPDATE branches SET pushed = ?, sending = NULL WHERE mirror = ? AND branch = ?",
+                      sql_text(push->commit_id), sql_text(push->mirror), sql_text(push->branch)) &&
+           store_exec(store, error, "DELETE FROM pending_pushes WHERE mirror = ? AND branch = ? AND commit_id = ?",
+                      sql_text(push->mirror), sql_text(push->branch), sql_text(push->commit_id)) &&
+           store_commit(transaction, error);
+}

@@ -1,0 +1,36 @@
+#include "bot/store/forge_repos.h"
+
+#include "bot/store/sql.h"
+
+ROW_TYPE(known_row, KnownRepo, COLUMN(KnownRepo, id), COLUMN(KnownRepo, clone_url), COLUMN(KnownRepo, default_branch));
+
+bool known_repo_get(Store *store, const char *forge, const char *name, KnownRepo **row, GError **error)
+{
+    return store_one(store, &known_row, row, error, "SELECT * FROM forge_repos WHERE forge = ? AND name = ?",
+                     sql_text(forge), sql_text(name));
+}
+
+bool known_repo_save(Store *store, const char *forge, const char *name, const KnownRepo *repo, GError **error)
+{
+    return store_exec(
+        store, error, "REPLACE INTO forge_repos (forge, name, id, clone_url, default_branch) VALUES (?, ?, ?, ?, ?)",
+        sql_text(forge), sql_text(name), sql_int(repo->id), sql_text(repo->clone_url), sql_text(repo->default_branch));
+}
+
+bool known_repo_delete(Store *store, const char *forge, const char *name, GError **error)
+{
+    return store_exec(store, error, "DELETE FROM forge_repos WHERE forge = ? AND name = ?", sql_text(forge),
+                      sql_text(name));
+}
+
+bool renamed_repo_save(Store *store, const char *name, const char *granted_as, GError **error)
+{
+    return store_exec(store, error, "REPLACE INTO renamed_repos (name, granted_as) VALUES (?, ?)", sql_text(name),
+                      sql_text(granted_as));
+}
+
+bool renamed_repo_get(Store *store, const char *name, char **granted_as, GError **error)
+{
+    return store_text(store, granted_as, error, "SELECT granted_as AS value FROM renamed_repos WHERE name = ?",
+                      sql_text(name));
+}
