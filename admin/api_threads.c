@@ -233,8 +233,9 @@ static json_t *follow_thread(ApiCall *call, GError **error)
         uint64_t seen = conversations_changes(call->bot->conversations);
         bool must_wait = agent_is_draining(call->bot->agent) && !agent_is_busy(call->bot->agent, thread);
         json_auto_t *outcome = outcome_of(call, error);
-        json_auto_t *posts =
-            outcome ? posts_after(call->bot->conversations, thread, json_get_int(call->args, "after", 0), error) : NULL;
+        g_autoptr(GPtrArray) rows =
+            outcome ? posts_after(call->bot->store, thread, json_get_int(call->args, "after", 0), error) : NULL;
+        json_auto_t *posts = rows_to_json(rows);
         if (!posts)
             return NULL;
         if (must_wait && json_is_null(outcome) && json_array_size(posts) == 0)

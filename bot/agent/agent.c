@@ -32,7 +32,7 @@ static void retire(Agent *agent, Queue *queue)
 {
     g_hash_table_remove(agent->queues, &queue->thread->id);
     conversations_changed(queue->agent->conversations);
-    thread_free(queue->thread);
+    row_free(queue->thread);
     g_free(queue);
     pthread_cond_broadcast(&agent->changed);
 }

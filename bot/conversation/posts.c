@@ -6,7 +6,6 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "bot/store/files.h"
-#include "bot/store/store.h"
 
 enum { MAX_POST_BYTES = 200000 };
 
@@ -116,11 +115,7 @@ bool conversations_await(Conversations *conversations, uint64_t seen, Wait wait)
 
 static bool store_post(Conversations *conversations, const Thread *thread, const Post *post, GError **error)
 {
-    if (!store_exec(conversations->store, error,
-                    "INSERT INTO posts (thread, surface, key, text, files, buttons, created_ms)"
-                    " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (thread, key) DO NOTHING",
-                    sql_int(thread->id), sql_text(thread->surface), sql_text(post->key), sql_text(post->text),
-                    sql_json(post->files), sql_json(post->buttons), sql_int(now_ms())))
+    if (!post_insert(conversations->store, thread->id, thread->surface, post, error))
         return false;
     HOLD(&conversations->lock);
     const Surface *surface = find_surface(conversations, thread);
@@ -171,10 +166,4 @@ bool post_refusal(Conversations *conversations, const Thread *thread, const char
 {
     g_autofree char *text = post_format_refusal(refusal);
     return post_add(conversations, thread, &(Post){.key = key, .text = text}, error);
-}
-
-json_t *posts_after(Conversations *conversations, int64_t thread, int64_t after_id, GError **error)
-{
-    return store_rows(conversations->store, error, "SELECT * FROM posts WHERE thread = ? AND id > ? ORDER BY id",
-                      sql_int(thread), sql_int(after_id));
 }

@@ -3,6 +3,7 @@
 #pragma once
 #include "base/wait.h"
 #include "bot/conversation/thread.h"
+#include "bot/store/posts.h"
 
 /* What the thread's turn is doing. Strings are plain text. */
 typedef struct {
@@ -40,19 +41,7 @@ uint64_t conversations_changes(Conversations *conversations);
 void conversations_changed(Conversations *conversations);
 bool conversations_await(Conversations *conversations, uint64_t seen, Wait wait);
 
-/* Begins the key of a post that holds a sign-in link. */
-#define POST_PRIVATE "private-"
-/* Ends the key of a post of screenshots, which a pull request's description lists. */
-#define POST_PICTURE ":picture"
-
-typedef struct {
-    const char *key;     /* unique within the thread */
-    const char *text;    /* Markdown, or the caption of the files; secrets are masked on the way in */
-    const json_t *files; /* an array of descriptions from files_add; optional */
-    /* [{"label", "command", "style"}]; optional. A click is the clicker sending that direct command. */
-    const json_t *buttons;
-} Post;
-
+/* Secrets in the text are masked. */
 bool post_add(Conversations *conversations, const Thread *thread, const Post *post, GError **error);
 
 /* Anyone's words as a Markdown code span on one line, so that they cannot be a link or a mention. */
@@ -64,6 +53,3 @@ char *post_format_refusal(const GError *refusal);
 /* Posts the code, the reason and the next step. */
 bool post_refusal(Conversations *conversations, const Thread *thread, const char *key, const GError *refusal,
                   GError **error);
-
-/* Rows of the `posts` table, oldest first. */
-json_t *posts_after(Conversations *conversations, int64_t thread, int64_t after_id, GError **error);

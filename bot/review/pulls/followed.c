@@ -36,7 +36,7 @@ void followed_free(Followed *pull)
     if (!pull)
         return;
     g_clear_pointer(&pull->lock, keyed_lock_release);
-    g_clear_pointer(&pull->thread, thread_free);
+    g_clear_pointer(&pull->thread, row_free);
     source_free(pull->source);
     json_decref(pull->row);
     json_decref(pull->remote);

@@ -1,0 +1,122 @@
+#include "bot/store/messages.h"
+
+#include "base/wait.h"
+#include "bot/store/sql.h"
+
+static const char *const kinds[] = {[MESSAGE_WORDS] = "words",
+                                    [MESSAGE_COMMAND] = "command",
+                                    [MESSAGE_INSTANT] = "instant",
+                                    [MESSAGE_NOTE] = "note",
+                                    NULL};
+static const char *const states[] = {
+    [MESSAGE_WAITING] = "waiting", [MESSAGE_ASSIGNED] = "assigned", [MESSAGE_READ] = "read", NULL};
+
+ROW_TYPE(message_row, Message, COLUMN(Message, id), COLUMN(Message, thread), COLUMN(Message, key),
+         ENUM_COLUMN(Message, kind, kinds), ENUM_COLUMN(Message, state, states), NULLABLE(Message, turn),
+         NULLABLE(Message, person), NULLABLE(Message, name), NULLABLE(Message, email), COLUMN(Message, text),
+         NULLABLE(Message, files), NULLABLE(Message, context), NULLABLE(Message, sent_us));
+
+#define DROP_MESSAGES "UPDATE messages SET state = iif(kind = 'words', 'assigned', 'read') WHERE "
+
+Message *message_add(Store *store, const Message *fields, GError **error)
+{
+    Message *message = NULL;
+    if (store_exec(store, error, "UPDATE threads SET updated_ms = ? WHERE id = ?", sql_int(now_ms()),
+                   sql_int(fields->thread)) &&
+        store_one(store, &message_row, &message, error,
+                  "INSERT INTO messages (thread, key, kind, state, person, name, email, text, files, context, sent_us,"
+                  " created_ms) VALUES (?, ?, ?, 'waiting', ?, ?, ?, ?, ?, ?, nullif(?, 0), ?) RETURNING *",
+                  sql_int(fields->thread), sql_text(fields->key), sql_text(kinds[fields->kind]),
+                  sql_text(fields->person), sql_text(fields->name), sql_text(fields->email), sql_text(fields->text),
+                  sql_json(fields->files), sql_json(fields->context), sql_int(fields->sent_us), sql_int(now_ms())))
+        return message;
+    return NULL;
+}
+
+bool message_add_note(Store *store, int64_t thread, const char *text, GError **error)
+{
+    return store_exec(store, error,
+                      "INSERT INTO messages (thread, key, kind, state, text, created_ms)"
+                      " VALUES (?, 'note-' || hex(randomblob(8)), 'note', 'assigned', ?, ?)",
+                      sql_int(thread), sql_text(text), sql_int(now_ms()));
+}
+
+bool message_find(Store *store, int64_t thread, const char *key, Message **message, GError **error)
+{
+    return store_one(store, &message_row, message, error, "SELECT * FROM messages WHERE thread = ? AND key = ?",
+                     sql_int(thread), sql_text(key));
+}
+
+bool message_latest_from(Store *store, int64_t thread, const char *person, Message **message, GError **error)
+{
+    return store_one(store, &message_row, message, error,
+                     "SELECT * FROM messages WHERE thread = ? AND person = ? ORDER BY id DESC LIMIT 1", sql_int(thread),
+                     sql_text(person));
+}
+
+bool message_of_turn(Store *store, int64_t turn, Message **message, GError **error)
+{
+    return store_one(store, &message_row, message, error,
+                     "SELECT * FROM messages WHERE id = (SELECT message FROM turns WHERE id = ?)", sql_int(turn));
+}
+
+GPtrArray *messages_unanswered_instants(Store *store, GError **error)
+{
+    return store_all(store, &message_row, error,
+                     "SELECT * FROM messages WHERE state != 'read' AND kind = 'instant' ORDER BY thread, id");
+}
+
+GPtrArray *messages_sent_after(Store *store, int64_t thread, int64_t sent_us, GError **error)
+{
+    return store_all(store, &message_row, error,
+                     "SELECT * FROM messages WHERE thread = ? AND sent_us > nullif(?, 0) ORDER BY id", sql_int(thread),
+                     sql_int(sent_us));
+}
+
+GPtrArray *messages_unread(Store *store, int64_t thread, int64_t turn, GError **error)
+{
+    return store_all(store, &message_row, error,
+                     "SELECT * FROM messages WHERE thread = ? AND state != 'read' AND kind != 'instant'"
+                     " ORDER BY (kind = 'words' AND turn IS ?) OR state = 'waiting', id",
+                     sql_int(thread), sql_int(turn));
+}
+
+json_t *messages_files(Store *store, int64_t thread, GError **error)
+{
+    g_autoptr(GPtrArray) messages =
+        store_all(store, &message_row, error,
+                  "SELECT * FROM messages WHERE thread = ? AND files IS NOT NULL ORDER BY id", sql_int(thread));
+    json_t *files = messages ? json_array() : NULL;
+    for (guint i = 0; messages && i < messages->len; i++)
+        json_array_extend(files, ((const Message *)messages->pdata[i])->files);
+    return files;
+}
+
+bool messages_count_awaiting_turn(Store *store, int64_t thread, int64_t *count, GError **error)
+{
+    return store_int(store, count, error,
+                     "SELECT count(*) AS value FROM messages WHERE thread = ? AND " MESSAGE_AWAITS_TURN,
+                     sql_int(thread));
+}
+
+bool message_mark_read(Store *store, int64_t id, int64_t turn, GError **error)
+{
+    return store_exec(store, error,
+                      "UPDATE messages SET state = 'read', turn = coalesce(turn, nullif(?, 0)) WHERE id = ?",
+                      sql_int(turn), sql_int(id));
+}
+
+bool messages_drop_before(Store *store, int64_t thread, int64_t message, size_t *count, GError **error)
+{
+    g_autoptr(GArray) dropped = store_ints(store, error,
+                                           DROP_MESSAGES "thread = ?1 AND " MESSAGE_AWAITS_TURN " AND " MESSAGE_PRECEDES
+                                                         " RETURNING id AS value",
+                                           sql_int(thread), sql_int(message));
+    *count = dropped ? dropped->len : 0;
+    return dropped != NULL;
+}
+
+bool messages_drop_all(Store *store, GError **error)
+{
+    return store_exec(store, error, DROP_MESSAGES MESSAGE_IS_WAITING);
+}

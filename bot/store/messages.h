@@ -1,0 +1,67 @@
+/* The table `messages`: what people have said to Thimble, and its own notes for the model. */
+#pragma once
+#include "bot/store/store.h"
+
+/* Words go to the model, a command is a turn of one tool call, and an instant command is answered outside any turn. */
+typedef enum { MESSAGE_WORDS, MESSAGE_COMMAND, MESSAGE_INSTANT, MESSAGE_NOTE } MessageKind;
+
+/* A message is assigned once it needs no turn of its own but the model has not seen it. */
+typedef enum { MESSAGE_WAITING, MESSAGE_ASSIGNED, MESSAGE_READ } MessageState;
+
+typedef struct {
+    int64_t id, thread;
+    char *key; /* unique in the thread */
+    MessageKind kind;
+    MessageState state;
+    int64_t turn;                /* that took it, or 0 */
+    char *person, *name, *email; /* each may be NULL; a note has none */
+    char *text;
+    json_t *files, *context; /* as in Incoming; each may be NULL */
+    int64_t sent_us;         /* 0 if its surface does not say */
+} Message;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, row_free)
+
+/* For the statements of this folder. The first test is there so that SQLite uses the index messages_unread. */
+#define MESSAGE_IS_WAITING "state != 'read' AND state = 'waiting'"
+#define MESSAGE_AWAITS_TURN MESSAGE_IS_WAITING " AND kind != 'instant'"
+/* For a row that both arrived and was sent before the message whose id is ?2. */
+#define MESSAGE_PRECEDES \
+    "messages.id < ?2 AND NOT ifnull(messages.sent_us > (SELECT sent_us FROM messages AS later WHERE later.id = ?2), " \
+    "0)"
+
+/* Stores the fields as a waiting message, and returns it. Call it in a transaction. */
+Message *message_add(Store *store, const Message *fields, GError **error);
+G_GNUC_WARN_UNUSED_RESULT
+bool message_add_note(Store *store, int64_t thread, const char *text, GError **error);
+
+/* Each sets `*message`, to NULL if there is none. */
+G_GNUC_WARN_UNUSED_RESULT
+bool message_find(Store *store, int64_t thread, const char *key, Message **message, GError **error);
+G_GNUC_WARN_UNUSED_RESULT
+bool message_latest_from(Store *store, int64_t thread, const char *person, Message **message, GError **error);
+/* The one that started the turn. */
+G_GNUC_WARN_UNUSED_RESULT
+bool message_of_turn(Store *store, int64_t turn, Message **message, GError **error);
+
+/* Arrays of Message, oldest first. */
+GPtrArray *messages_unanswered_instants(Store *store, GError **error);
+GPtrArray *messages_sent_after(Store *store, int64_t thread, int64_t sent_us, GError **error);
+/* What the model has not seen: first what is only background to that turn, then its own and the waiting ones. */
+GPtrArray *messages_unread(Store *store, int64_t thread, int64_t turn, GError **error);
+
+/* One array of the descriptions of all files that were sent in the thread, oldest first. */
+json_t *messages_files(Store *store, int64_t thread, GError **error);
+
+G_GNUC_WARN_UNUSED_RESULT
+bool messages_count_awaiting_turn(Store *store, int64_t thread, int64_t *count, GError **error);
+
+/* `turn` is the one that read it, or 0. */
+G_GNUC_WARN_UNUSED_RESULT
+bool message_mark_read(Store *store, int64_t id, int64_t turn, GError **error);
+
+/* Gives up the messages that await a turn and precede that one. The model still sees their words later. */
+G_GNUC_WARN_UNUSED_RESULT
+bool messages_drop_before(Store *store, int64_t thread, int64_t message, size_t *count, GError **error);
+/* The same for every waiting message of every thread. */
+G_GNUC_WARN_UNUSED_RESULT
+bool messages_drop_all(Store *store, GError **error);

@@ -1,0 +1,47 @@
+/* The table `posts`: what Thimble has said. Add to it through post_add, which also tells the surface. */
+#pragma once
+#include "bot/store/store.h"
+
+/* Begins the key of a post that holds a sign-in link. */
+#define POST_PRIVATE "private-"
+/* Ends the key of a post of screenshots, which a pull request's description lists. */
+#define POST_PICTURE ":picture"
+
+typedef struct {
+    const char *key;     /* unique within the thread */
+    const char *text;    /* Markdown, or the caption of the files */
+    const json_t *files; /* an array of descriptions from files_add; optional */
+    /* [{"label", "command", "style"}]; optional. A click is the clicker sending that direct command. */
+    const json_t *buttons;
+} Post;
+
+typedef struct {
+    int64_t id, thread;
+    char *surface, *key, *text;
+    json_t *files, *buttons; /* each may be NULL */
+    int64_t created_ms;
+} PostRow;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PostRow, row_free)
+
+/* Does nothing if the thread has a post with that key. */
+G_GNUC_WARN_UNUSED_RESULT
+bool post_insert(Store *store, int64_t thread, const char *surface, const Post *post, GError **error);
+
+/* Sets `*post`, to NULL if there is none. */
+G_GNUC_WARN_UNUSED_RESULT
+bool post_get(Store *store, int64_t id, PostRow **post, GError **error);
+
+/* An array of PostRow, oldest first. */
+GPtrArray *posts_after(Store *store, int64_t thread, int64_t after_id, GError **error);
+
+/* The highest id in any thread, or 0. */
+G_GNUC_WARN_UNUSED_RESULT
+bool posts_newest_id(Store *store, int64_t *id, GError **error);
+
+typedef struct {
+    char *name; /* its caption, else its file's name */
+    char *link; /* where its surface shows it; may be NULL */
+} PicturePost;
+
+/* An array of PicturePost, newest first. */
+GPtrArray *posts_of_pictures(Store *store, int64_t thread, int64_t limit, GError **error);

@@ -1,0 +1,110 @@
+#include "bot/store/threads.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/wait.h"
+#include "bot/store/messages.h"
+#include "bot/store/sql.h"
+
+ROW_TYPE(thread_row, Thread, COLUMN(Thread, id), COLUMN(Thread, surface), COLUMN(Thread, address),
+         NULLABLE(Thread, channel), COLUMN(Thread, agent), COLUMN(Thread, requester), COLUMN(Thread, title),
+         NULLABLE(Thread, link), COLUMN(Thread, coding), COLUMN(Thread, workspace_id), COLUMN(Thread, workspace_name));
+ROW_TYPE(counts_row, ThreadCounts, COLUMN(ThreadCounts, threads), COLUMN(ThreadCounts, turns),
+         COLUMN(ThreadCounts, running), COLUMN(ThreadCounts, waiting), COLUMN(ThreadCounts, undelivered));
+
+#define SELECT_THREAD \
+    "SELECT *, workspace AS workspace_name," \
+    " (SELECT id FROM workspaces WHERE name = threads.workspace) AS workspace_id FROM threads"
+#define WITH_WORK "SELECT thread AS value FROM turns WHERE outcome IS NULL UNION SELECT thread FROM messages WHERE "
+
+static GPtrArray *with_workspaces(GPtrArray *threads)
+{
+    for (guint i = 0; threads && i < threads->len; i++) {
+        Thread *thread = threads->pdata[i];
+        thread->workspace = (WorkspaceRef){.id = thread->workspace_id, .owner = OWNER_THREAD, .thread = thread->id};
+        g_strlcpy(thread->workspace.name, thread->workspace_name, sizeof thread->workspace.name);
+        g_strlcpy(thread->workspace.agent, thread->agent, sizeof thread->workspace.agent);
+    }
+    return threads;
+}
+
+static Thread *take_first(GPtrArray *taken, GError **error)
+{
+    g_autoptr(GPtrArray) threads = with_workspaces(taken);
+    if (threads && threads->len == 0)
+        return or_null(fail(error, ERROR_NOT_FOUND, "there is no such thread"));
+    return threads ? g_ptr_array_steal_index(threads, 0) : NULL;
+}
+
+Thread *thread_get(Store *store, int64_t id, GError **error)
+{
+    return take_first(store_all(store, &thread_row, error, SELECT_THREAD " WHERE id = ?", sql_int(id)), error);
+}
+
+Thread *thread_find(Store *store, const char *surface, const char *address, GError **error)
+{
+    return take_first(store_all(store, &thread_row, error, SELECT_THREAD " WHERE surface = ? AND address = ?",
+                                sql_text(surface), sql_text(address)),
+                      error);
+}
+
+Thread *thread_find_by_name(Store *store, const char *name, GError **error)
+{
+    return take_first(store_all(store, &thread_row, error,
+                                SELECT_THREAD " WHERE id = ?1 UNION ALL " SELECT_THREAD
+                                              " WHERE surface IN ('terminal', 'playground', 'slack') AND address = ?1",
+                                sql_text(name)),
+                      error);
+}
+
+Thread *thread_create(Store *store, const Thread *fields, GError **error)
+{
+    g_autofree char *workspace = text_random_hex(8);
+    bool stored = store_exec(store, error,
+                             "INSERT INTO threads (surface, address, channel, agent, requester, title, link, workspace,"
+                             " coding, created_ms, updated_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?10, ?10)"
+                             " ON CONFLICT (surface, address) DO NOTHING",
+                             sql_text(fields->surface), sql_text(fields->address), sql_text(fields->channel),
+                             sql_text(fields->agent), sql_text(fields->requester), sql_text(fields->title),
+                             sql_text(fields->link), sql_text(workspace), sql_int(fields->coding), sql_int(now_ms()));
+    return stored ? thread_find(store, fields->surface, fields->address, error) : NULL;
+}
+
+bool thread_set_title(Store *store, int64_t id, const char *title, GError **error)
+{
+    return store_exec(store, error, "UPDATE threads SET title = ? WHERE id = ?", sql_text(title), sql_int(id));
+}
+
+GPtrArray *threads_updated_since(Store *store, const char *surface, int64_t since_ms, GError **error)
+{
+    return with_workspaces(store_all(store, &thread_row, error, SELECT_THREAD " WHERE +surface = ? AND updated_ms > ?",
+                                     sql_text(surface), sql_int(since_ms)));
+}
+
+GPtrArray *threads_unsettled(Store *store, const char *surface, GError **error)
+{
+    return with_workspaces(store_all(store, &thread_row, error,
+                                     SELECT_THREAD
+                                     " WHERE +surface = ?1 AND id IN (" WITH_WORK MESSAGE_IS_WAITING
+                                     " UNION SELECT thread FROM posts WHERE surface = ?1 AND delivered_ms IS NULL)",
+                                     sql_text(surface)));
+}
+
+GArray *threads_with_work(Store *store, GError **error)
+{
+    return store_ints(store, error, WITH_WORK MESSAGE_AWAITS_TURN);
+}
+
+bool threads_count(Store *store, ThreadCounts *counts, GError **error)
+{
+    ThreadCounts *row = NULL;
+    if (!store_one(store, &counts_row, &row, error,
+                   "SELECT (SELECT count(*) FROM threads) AS threads, (SELECT count(*) FROM turns) AS turns,"
+                   " (SELECT count(*) FROM turns WHERE outcome IS NULL) AS running,"
+                   " (SELECT count(*) FROM messages WHERE " MESSAGE_IS_WAITING ") AS waiting,"
+                   " (SELECT count(*) FROM posts WHERE delivered_ms IS NULL AND surface = 'slack') AS undelivered"))
+        return false;
+    *counts = *row;
+    row_free(row);
+    return true;
+}

@@ -1,0 +1,50 @@
+/* The table `threads`. A thread is one conversation on one surface, with at most one workspace. */
+#pragma once
+#include "bot/store/workspaces.h"
+
+typedef struct {
+    int64_t id;
+    char *surface; /* "slack", "terminal" or "playground" */
+    char *address; /* unique on its surface */
+    char *channel; /* may be NULL */
+    char *agent;
+    char *requester;
+    char *title;
+    char *link;  /* may be NULL */
+    bool coding; /* whether the coding tier was on when it began */
+    int64_t workspace_id;
+    char *workspace_name;
+    WorkspaceRef workspace;
+} Thread;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Thread, row_free)
+
+/* Each fails with ERROR_NOT_FOUND if there is none. */
+Thread *thread_get(Store *store, int64_t id, GError **error);
+Thread *thread_find(Store *store, const char *surface, const char *address, GError **error);
+/* By its number, else by its address on any surface. */
+Thread *thread_find_by_name(Store *store, const char *name, GError **error);
+
+/* Stores a new thread from the given fields, making up its id and its workspace. If the address has a thread by now,
+ * returns that. */
+Thread *thread_create(Store *store, const Thread *fields, GError **error);
+
+G_GNUC_WARN_UNUSED_RESULT
+bool thread_set_title(Store *store, int64_t id, const char *title, GError **error);
+
+/* Arrays of Thread: those that got a message after that time, and those with an open turn, a waiting message or an
+ * undelivered post. */
+GPtrArray *threads_updated_since(Store *store, const char *surface, int64_t since_ms, GError **error);
+GPtrArray *threads_unsettled(Store *store, const char *surface, GError **error);
+
+/* The ids (int64_t) of the threads with an open turn or a message that awaits one. */
+GArray *threads_with_work(Store *store, GError **error);
+
+typedef struct {
+    int64_t threads, turns;
+    int64_t running;     /* turns */
+    int64_t waiting;     /* messages */
+    int64_t undelivered; /* posts to Slack */
+} ThreadCounts;
+
+G_GNUC_WARN_UNUSED_RESULT
+bool threads_count(Store *store, ThreadCounts *counts, GError **error);
