@@ -23,10 +23,23 @@ static const Row rows[] = {
 #include "bot/config/settings/all.def"
 };
 
+static _Atomic int64_t computed_defaults[G_N_ELEMENTS(rows)];
+
+void setting_set_default(Setting setting, int64_t number)
+{
+    computed_defaults[setting] = CLAMP(number, rows[setting].least, rows[setting].most);
+}
+
+static int64_t default_number(const Row *row)
+{
+    int64_t computed = computed_defaults[row - rows];
+    return computed ?: row->number;
+}
+
 int64_t setting_number(Config *config, Setting setting)
 {
     json_auto_t *rules = rules_get(config);
-    return json_get_int(json_object_get(rules, "settings"), rows[setting].key, rows[setting].number);
+    return json_get_int(json_object_get(rules, "settings"), rows[setting].key, default_number(&rows[setting]));
 }
 
 bool setting_switch(Config *config, Setting setting)
@@ -44,7 +57,7 @@ char *setting_text(Config *config, Setting setting)
 static json_t *describe_type(const Row *row)
 {
     if (row->type == NUMBER)
-        return json_pack("{s:s, s:I, s:I, s:I}", "type", "number", "default", (json_int_t)row->number, "least",
+        return json_pack("{s:s, s:I, s:I, s:I}", "type", "number", "default", (json_int_t)default_number(row), "least",
                          (json_int_t)row->least, "most", (json_int_t)row->most);
     if (row->type == SWITCH)
         return json_pack("{s:s, s:b}", "type", "switch", "default", (int)row->number);

@@ -20,6 +20,9 @@ int64_t setting_number(Config *config, Setting setting);
 bool setting_switch(Config *config, Setting setting);
 char *setting_text(Config *config, Setting setting);
 
+/* For a number whose default depends on the machine. It holds for the whole process, in place of the row's. */
+void setting_set_default(Setting setting, int64_t number);
+
 /* [{"key", "type", "value", "default", "help", "area", ...}] */
 json_t *settings_describe(const json_t *rules);
 
