@@ -70,7 +70,7 @@ static json_t *remove_disks(ApiCall *call, GError **error)
         return or_null(fail(error, ERROR_CONFLICT,
                             "the coding sandbox is switched on" NEXT_STEP
                             "Switch it off first: `thimble sandbox disable`."));
-    bool removed = before && workspace_remove(call->bot->workspaces, NULL, call->wait, error) &&
+    bool removed = before && workspaces_remove_local(call->bot->workspaces, call->wait, error) &&
                    spares_discard(call->bot->spares, NULL, call->wait, error);
     return removed ? status(call, error) : NULL;
 }

@@ -154,7 +154,7 @@ static char *check_nats(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **error)
                             "THIMBLE_NATS_URL is not set; only other hosts need it" NEXT_STEP
                             "To add hosts, follow docs/hosts.md."));
     g_autofree char *state = cluster_probe(call->service->environment, error);
-    return state && fleet_check(call->bot->workspaces, error) ? g_steal_pointer(&state) : NULL;
+    return state && fleet_nats_state(call->bot->workspaces, error) != NATS_DOWN ? g_steal_pointer(&state) : NULL;
 }
 
 static const struct {

@@ -104,8 +104,8 @@ char *metrics_render(Service *service, Wait wait, GError **error)
     json_auto_t *slack = slack_status(service->slack);
     json_auto_t *sources = json_pack(
         "{s:O, s:O?, s:O, s:{s:i, s:i, s:i, s:I}}", "store", stored, "sandbox", sandbox, "sessions",
-        json_object_get(budgets, "sessions"), "own", "nats", fleet_is_connected(bot->workspaces), "slack",
-        g_str_equal(json_get_text(slack, "state", ""), "connected"), "on",
+        json_object_get(budgets, "sessions"), "own", "nats", fleet_nats_state(bot->workspaces, NULL) == NATS_UP,
+        "slack", g_str_equal(json_get_text(slack, "state", ""), "connected"), "on",
         g_str_equal(json_get_text(sandbox, "code", ""), "on"), "rules", (json_int_t)rules_version(bot->config));
     json_object_set_new(sources, "machine", describe_machine(bot));
     GString *text = g_string_new(NULL);

@@ -14,6 +14,7 @@
 #include "bot/skills/skills.h"
 #include "bot/store/history.h"
 #include "bot/store/usage.h"
+#include "bot/workspaces/guest.h"
 
 enum { LIST_TIMEOUT_S = 2 };
 
@@ -68,9 +69,9 @@ char *instant_describe_pushed(Agent *agent, const Thread *thread)
 
 bool instant_has_jobs(Agent *agent, const Thread *thread)
 {
-    json_auto_t *reply = workspace_call(agent->workspaces, &thread->workspace, "guest.processes", NULL, NULL, NULL,
-                                        wait_seconds(LIST_TIMEOUT_S, NULL), NULL);
-    return json_array_size(json_object_get(reply, "processes")) > 0;
+    g_auto(GStrv) processes =
+        guest_processes(agent->workspaces, &thread->workspace, wait_seconds(LIST_TIMEOUT_S, NULL), NULL);
+    return processes && *processes;
 }
 
 /* With no turn to stop, what is meant is what earlier ones left running. */

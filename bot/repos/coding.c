@@ -144,6 +144,6 @@ bool coding_disable(Repos *repos, GError **error)
 {
     if (!store_set_fact(repos->store, ENABLED, NULL, error))
         return false;
-    workspace_sleep(repos->workspaces, NULL);
+    workspaces_sleep_all(repos->workspaces);
     return true;
 }

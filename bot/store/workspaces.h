@@ -16,6 +16,7 @@ typedef struct {
     char name[17];  /* 16 random hexadecimal digits */
     char agent[65]; /* whose grants it has */
     WorkspaceSandbox sandbox;
+    char host[41]; /* not stored: if set before the first wake, the only host that may take it */
 } WorkspaceRef;
 
 /* Each fails with ERROR_NOT_FOUND if there is none. g_free the result. */

@@ -27,15 +27,13 @@ static void post_blocked(ToolCall *call, const char *target, const GError *refus
 
 void blocked_report(ToolCall *call)
 {
-    json_auto_t *blocked = workspace_take_blocked(call->tools->workspaces, call->context->workspace);
-    for (size_t i = 0; i < MIN(json_array_size(blocked), MAX_NOTICED); i++) {
-        const json_t *row = json_array_get(blocked, i);
-        const char *host = json_get_text(row, "host", "");
-        int64_t port = json_get_int(row, "port", 0);
-        g_autofree char *target =
-            port == 0 || port == 443 ? g_strdup(host) : g_strdup_printf("%s:%" PRId64, host, port);
-        g_autoptr(GError) refusal = NULL;
-        fail_from_json(&refusal, row);
+    g_autoptr(GPtrArray) blocked = workspace_take_blocked(call->tools->workspaces, call->context->workspace);
+    for (size_t i = 0; i < MIN(blocked->len, MAX_NOTICED); i++) {
+        const BlockedHost *each = blocked->pdata[i];
+        g_autofree char *target = each->port == 0 || each->port == 443
+                                      ? g_strdup(each->host)
+                                      : g_strdup_printf("%s:%d", each->host, each->port);
+        const GError *refusal = each->refusal;
         history_record(call->tools->store, &(HistoryEntry){.thread = call->context->thread->id,
                                                            .actor = call->context->principal.id,
                                                            .action = "network.connect",
@@ -47,6 +45,6 @@ void blocked_report(ToolCall *call)
         if (!call->context->direct || i >= MAX_POSTED)
             context_notice(call->context, "%s", described);
     }
-    if (json_array_size(blocked) > MAX_NOTICED)
-        context_notice(call->context, "%zu more hosts were blocked.", json_array_size(blocked) - MAX_NOTICED);
+    if (blocked->len > MAX_NOTICED)
+        context_notice(call->context, "%u more hosts were blocked.", blocked->len - MAX_NOTICED);
 }

@@ -151,12 +151,11 @@ static bool explain_end(ToolCall *call, const CommandResult *result, GError **ca
 static void end_orphans(const Run *run)
 {
     Wait wait = wait_seconds(CLEAR_TIMEOUT_S, NULL);
-    json_auto_t *jobs = guest_jobs(run->call->tools->workspaces, run->sandbox, wait, NULL);
-    for (size_t i = 0; i < json_array_size(jobs); i++) {
-        const json_t *job = json_array_get(jobs, i);
-        if (json_get_bool(job, "running", false))
-            json_decref(
-                guest_job_stop(run->call->tools->workspaces, run->sandbox, json_get_int(job, "job", 0), wait, NULL));
+    g_autoptr(GPtrArray) jobs = guest_jobs(run->call->tools->workspaces, run->sandbox, wait, NULL);
+    for (size_t i = 0; jobs && i < jobs->len; i++) {
+        const GuestJob *job = jobs->pdata[i];
+        if (job->running)
+            guest_job_free(guest_job_stop(run->call->tools->workspaces, run->sandbox, job->number, wait, NULL));
     }
 }
 

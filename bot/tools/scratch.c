@@ -92,7 +92,7 @@ bool scratch_bash(ToolCall *call, GError **error)
     report_command(call->output, NULL, &result, ran);
     call->failed = result.status != 0;
     if (left_running) {
-        json_auto_t *job =
+        g_autoptr(GuestJob) job =
             guest_job_stop(call->tools->workspaces, scratch, left_running, call->context->wait, ran ? error : NULL);
         if (!job)
             return false;

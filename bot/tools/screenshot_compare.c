@@ -39,7 +39,7 @@ static char *copy_base(ToolCall *call, const Checkout *checkout, GError **error)
 /* Tidying up outlasts a stop. */
 static void stop_job(ToolCall *call, int64_t job)
 {
-    json_decref(
+    guest_job_free(
         guest_job_stop(call->tools->workspaces, call->context->workspace, job, wait_seconds(CLEAN_UP_S, NULL), NULL));
 }
 

@@ -136,10 +136,10 @@ static json_t *find_servers(ToolCall *call, int wanted, GError **error)
 
 static bool has_running_job(ToolCall *call)
 {
-    json_auto_t *jobs =
+    g_autoptr(GPtrArray) jobs =
         guest_jobs(call->tools->workspaces, call->context->workspace, wait_within(call->context->wait, CALL_S), NULL);
-    for (size_t i = 0; i < json_array_size(jobs); i++)
-        if (json_get_bool(json_array_get(jobs, i), "running", false))
+    for (size_t i = 0; jobs && i < jobs->len; i++)
+        if (((const GuestJob *)jobs->pdata[i])->running)
             return true;
     return false;
 }

@@ -41,12 +41,11 @@ static bool run_bash(ToolCall *call, GError **error)
 
 static bool list_jobs(ToolCall *call, const Checkout *checkout, GError **error)
 {
-    json_auto_t *jobs = guest_jobs(call->tools->workspaces, call->context->workspace, call->context->wait, error);
-    size_t index;
-    json_t *job;
-    json_array_foreach (jobs, index, job)
-        report_job(call->output, checkout->env, job);
-    if (jobs && json_array_size(jobs) == 0)
+    g_autoptr(GPtrArray) jobs =
+        guest_jobs(call->tools->workspaces, call->context->workspace, call->context->wait, error);
+    for (guint i = 0; jobs && i < jobs->len; i++)
+        report_job(call->output, checkout->env, jobs->pdata[i]);
+    if (jobs && jobs->len == 0)
         g_string_append(call->output, "There are no background jobs.\n");
     return jobs != NULL;
 }
@@ -64,13 +63,14 @@ static bool run_jobs(ToolCall *call, GError **error)
         return list_jobs(call, checkout, error);
 
     int64_t wait_s = json_get_int(call->args, "wait_s", 0);
-    json_auto_t *job = g_str_equal(action, "stop") ? guest_job_stop(call->tools->workspaces, call->context->workspace,
-                                                                    number, call->context->wait, error)
-                                                   : guest_job_read(call->tools->workspaces, call->context->workspace,
-                                                                    number, wait_s, call->context->wait, error);
+    g_autoptr(GuestJob) job =
+        g_str_equal(action, "stop")
+            ? guest_job_stop(call->tools->workspaces, call->context->workspace, number, call->context->wait, error)
+            : guest_job_read(call->tools->workspaces, call->context->workspace, number, wait_s, call->context->wait,
+                             error);
     if (!job)
         return false;
-    const char *output = json_get_text(job, "output", "");
+    const char *output = job->output;
     report_job(call->output, checkout->env, job);
     report_text(call->output, checkout->env, *output ? output : "(no new output)");
     return true;

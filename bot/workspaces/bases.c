@@ -71,11 +71,6 @@ json_t *bases_survey(Workspaces *workspaces, const char *host, Wait wait, GError
                      json_object_get(status, "installation"), "free_disk_mb", json_object_get(status, "free_disk_mb"));
 }
 
-void base_direct_builder(Workspaces *workspaces, const char *host)
-{
-    workspaces->builder_host = hosts_named(workspaces->hosts, host);
-}
-
 bool base_seal(Workspaces *workspaces, const WorkspaceRef *builder, const char *name, int64_t *size_mb, Wait wait,
                GError **error)
 {

@@ -16,9 +16,6 @@ json_t *bases_hosts(Workspaces *workspaces);
 /* {"host", "bases": {NAME: its number of spares}}, with "installation" and "free_disk_mb" from host.status. */
 json_t *bases_survey(Workspaces *workspaces, const char *host, Wait wait, GError **error);
 
-/* Where the builder's next workspace will be. */
-void base_direct_builder(Workspaces *workspaces, const char *host);
-
 /* Ends the builder's workspace and keeps its disk as a base. */
 bool base_seal(Workspaces *workspaces, const WorkspaceRef *builder, const char *name, int64_t *size_mb, Wait wait,
                GError **error);

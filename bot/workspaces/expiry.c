@@ -125,19 +125,25 @@ bool workspace_move_off(Workspaces *workspaces, const WorkspaceRef *workspace, S
     return fail_prefix(error, "moving off the host %s", host_name(host));
 }
 
-static bool remove_one(Workspaces *workspaces, int64_t id, Wait wait, GError **error)
+bool workspace_remove_unused(Workspaces *workspaces, const WorkspaceRef *workspace, WorkspaceIsWanted is_wanted,
+                             void *data, Wait wait, GError **error)
 {
-    g_autoptr(WorkspaceRef) workspace = workspace_ref_get(workspaces->store, id, error);
-    g_autoptr(Slot) slot = workspace ? slot_claim(workspaces->slots, id, wait, error) : NULL;
+    g_autoptr(Slot) slot = slot_claim(workspaces->slots, workspace->id, wait, error);
+    if (slot && (slot_is_held(slot) || (is_wanted && is_wanted(data, workspace))))
+        return fail(error, ERROR_CONFLICT, "a turn is using the workspace");
     return slot && halt_and_discard(workspaces, workspace, slot, &removed, wait, error);
 }
 
-bool workspace_remove(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error)
+static bool remove_one(Workspaces *workspaces, int64_t id, Wait wait, GError **error)
 {
+    g_autoptr(WorkspaceRef) workspace = workspace_ref_get(workspaces->store, id, error);
     if (workspace)
-        return remove_one(workspaces, workspace->id, wait, error);
-    if (!hosts_are_many(workspaces->hosts))
-        workspace_sleep(workspaces, NULL);
+        workspace_sleep(workspaces, workspace);
+    return workspace && workspace_remove_unused(workspaces, workspace, NULL, NULL, wait, error);
+}
+
+bool workspaces_remove_local(Workspaces *workspaces, Wait wait, GError **error)
+{
     json_auto_t *disks =
         store_rows(workspaces->store, error, "SELECT workspace FROM disks WHERE host = ? AND state != 'deleted'",
                    sql_text(LOCAL_HOST));

@@ -89,16 +89,10 @@ json_t *fleet_describe(Workspaces *workspaces, Wait wait, GError **error)
     return rows;
 }
 
-bool fleet_is_connected(Workspaces *workspaces)
+NatsState fleet_nats_state(Workspaces *workspaces, GError **error)
 {
     Cluster *cluster = hosts_cluster(workspaces->hosts);
-    return cluster && cluster_check(cluster, NULL);
-}
-
-bool fleet_check(Workspaces *workspaces, GError **error)
-{
-    Cluster *cluster = hosts_cluster(workspaces->hosts);
-    return !cluster || cluster_check(cluster, error);
+    return !cluster ? NATS_UNUSED : cluster_check(cluster, error) ? NATS_UP : NATS_DOWN;
 }
 
 bool fleet_drain(Workspaces *workspaces, const char *name, bool draining, GError **error)

@@ -10,11 +10,9 @@
  * "free_memory_mb", "free_disk_mb", "limits", "version", "seen_ms"}]. What is not known is null. */
 json_t *fleet_describe(Workspaces *workspaces, Wait wait, GError **error);
 
-/* Whether NATS is configured and can be used. */
-bool fleet_is_connected(Workspaces *workspaces);
-
-/* Fails with the cause while the running service cannot use the NATS that it was given. */
-bool fleet_check(Workspaces *workspaces, GError **error);
+/* NATS is unused if it is not configured, and by a command that runs without the service. NATS_DOWN sets the error. */
+typedef enum { NATS_UNUSED, NATS_UP, NATS_DOWN } NatsState;
+NatsState fleet_nats_state(Workspaces *workspaces, GError **error);
 
 /* A draining host takes no new workspace, and its threads move as their turns end. */
 bool fleet_drain(Workspaces *workspaces, const char *host, bool draining, GError **error);

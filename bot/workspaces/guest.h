@@ -32,20 +32,40 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandResult, command_result_clear)
 bool guest_run(Workspaces *workspaces, const WorkspaceRef *workspace, const Command *command, CommandResult *result,
                Wait wait, GError **error);
 
-/* Reports on background jobs, as docs/guest-protocol.md describes them. The list has no output; reading and stopping
- * give what is new since the last read, and peeking leaves it unread. Reading first waits up to `wait_s` for the job's
- * shell to exit. */
-json_t *guest_jobs(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error);
-json_t *guest_job_read(Workspaces *workspaces, const WorkspaceRef *workspace, int64_t job, int64_t wait_s, Wait wait,
-                       GError **error);
-json_t *guest_job_peek(Workspaces *workspaces, const WorkspaceRef *workspace, int64_t job, Wait wait, GError **error);
-json_t *guest_job_stop(Workspaces *workspaces, const WorkspaceRef *workspace, int64_t job, Wait wait, GError **error);
+/* Background jobs. The list, an array of GuestJob, has no output; reading and stopping give what is new since the last
+ * read, and peeking leaves it unread. Reading first waits up to `wait_s` for the job's shell to exit. */
+GPtrArray *guest_jobs(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error);
+GuestJob *guest_job_read(Workspaces *workspaces, const WorkspaceRef *workspace, int64_t job, int64_t wait_s, Wait wait,
+                         GError **error);
+GuestJob *guest_job_peek(Workspaces *workspaces, const WorkspaceRef *workspace, int64_t job, Wait wait, GError **error);
+GuestJob *guest_job_stop(Workspaces *workspaces, const WorkspaceRef *workspace, int64_t job, Wait wait, GError **error);
 
-/* Paths are absolute. Both move large files in pieces. Writing makes the parents and keeps an old file's mode. */
+/* The command lines of the topmost processes of each job. */
+GStrv guest_processes(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error);
+
+/* Paths are absolute. A file of more than `limit` bytes is ERROR_TOO_LARGE. */
+
+/* Up to `length` bytes from `offset`, and at most GUEST_PIECE_BYTES. Fewer mean that the file ends there. `file_size`
+ * may be NULL. */
+GBytes *guest_read_range(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, int64_t offset,
+                         size_t length, int64_t *file_size, Wait wait, GError **error);
+
+/* The whole file, in memory. */
 GBytes *guest_read_file(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, size_t limit,
                         Wait wait, GError **error);
+
+/* Writes the file to a local descriptor, a piece at a time. After a failure a part may have been written. */
+G_GNUC_WARN_UNUSED_RESULT
+bool guest_copy_out(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, size_t limit, int fd,
+                    Wait wait, GError **error);
+
+/* Both replace the file at once, make its parents and keep an old file's mode. The second reads a local descriptor to
+ * its end, a piece at a time. */
 bool guest_write_file(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, GBytes *content,
                       Wait wait, GError **error);
+G_GNUC_WARN_UNUSED_RESULT
+bool guest_copy_in(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, int fd, Wait wait,
+                   GError **error);
 
 /* Those of an array of paths that do not exist. */
 json_t *guest_missing(Workspaces *workspaces, const WorkspaceRef *workspace, json_t *paths, Wait wait, GError **error);

@@ -16,7 +16,6 @@ struct Workspaces {
     WorkspaceHooks hooks;
     Hosts *hosts;
     Slots *slots, *scratch_slots, *stranded_slots;
-    Host *builder_host; /* only the keeper of spares uses it */
     Cancel *closing;
     Task *idle_watcher, *disk_watcher, *host_watcher;
 

@@ -120,8 +120,8 @@ static bool fail_no_host(GError **error)
 Host *placement_try(Workspaces *workspaces, const Need *need, Wait wait, GError **error)
 {
     Hosts *hosts = workspaces->hosts;
-    if (need->workspace->owner == OWNER_BASE || !hosts_are_many(hosts)) {
-        Host *only = need->workspace->owner == OWNER_BASE ? workspaces->builder_host : hosts_local(hosts);
+    if (*need->workspace->host || !hosts_are_many(hosts)) {
+        Host *only = *need->workspace->host ? hosts_named(hosts, need->workspace->host) : hosts_local(hosts);
         if (host_state(only) == HOST_READY)
             return only;
         return or_null(fail_no_host(error));
@@ -171,7 +171,7 @@ static const char waiting_for_room[] = "Waiting for room on a host";
 
 Host *placement_await(Workspaces *workspaces, Context *context, Slot *slot, const Need *need, GError **error)
 {
-    bool may_wait = hosts_are_many(workspaces->hosts) && need->workspace->owner != OWNER_BASE;
+    bool may_wait = hosts_are_many(workspaces->hosts) && !*need->workspace->host;
     Wait patience = wait_seconds(may_wait ? (double)setting_number(workspaces->config, SETTING_host_grace_s) : 0, NULL);
     for (const char *shown = NULL;;) {
         g_autoptr(GError) cause = NULL;

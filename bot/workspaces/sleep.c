@@ -109,10 +109,11 @@ static void sleep_now(void *data, const WorkspaceRef *workspace)
 
 void workspace_sleep(Workspaces *workspaces, const WorkspaceRef *workspace)
 {
-    if (workspace) {
-        sleep_now(workspaces, workspace);
-        return;
-    }
+    sleep_now(workspaces, workspace);
+}
+
+void workspaces_sleep_all(Workspaces *workspaces)
+{
     /* Or those who wait would take the places that this frees. */
     slots_dismiss_queue(workspaces->slots);
     workspaces_visit_awake(workspaces, sleep_now, workspaces);

@@ -52,25 +52,21 @@ bool workspace_tell(Workspaces *workspaces, const WorkspaceRef *workspace, const
     return result != NULL;
 }
 
-json_t *workspaces_awake(Workspaces *workspaces)
-{
-    return slots_list_placed(workspaces->slots);
-}
-
 void workspace_release(Workspaces *workspaces, const WorkspaceRef *workspace)
 {
     slots_let_go(workspaces->slots, workspace->id);
     slots_let_go(workspaces->scratch_slots, workspace->id);
 }
 
-json_t *workspace_take_blocked(Workspaces *workspaces, const WorkspaceRef *workspace)
+GPtrArray *workspace_take_blocked(Workspaces *workspaces, const WorkspaceRef *workspace)
 {
-    if (!slots_is_placed(workspaces->slots, workspace->id))
-        return json_array();
     json_auto_t *reply = workspace_call(workspaces, workspace, "network.blocked", NULL, NULL, NULL,
                                         wait_seconds(BLOCKED_TIMEOUT_S, NULL), NULL);
-    json_t *blocked = json_object_get(reply, "blocked");
-    return json_is_array(blocked) ? json_incref(blocked) : json_array();
+    g_autoptr(GError) error = NULL;
+    GPtrArray *blocked = reply ? blocked_hosts_parse(reply, &error) : NULL;
+    if (error)
+        log_warn("%s", error->message);
+    return blocked ?: g_ptr_array_new();
 }
 
 json_t *workspace_describe(Workspaces *workspaces, const WorkspaceRef *workspace)
@@ -198,7 +194,7 @@ void workspaces_close(Workspaces *workspaces)
     task_join(workspaces->disk_watcher);
     task_join(workspaces->host_watcher);
     workspaces_sleep_idle(workspaces, 0, wait_seconds(CLOSE_TIMEOUT_S, NULL));
-    workspace_sleep(workspaces, NULL);
+    workspaces_sleep_all(workspaces);
     hosts_close(workspaces->hosts);
     visits_await_end(workspaces);
 

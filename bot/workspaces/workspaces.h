@@ -4,6 +4,7 @@
 #include "bot/config/rules.h"
 #include "bot/conversation/context.h"
 #include "bot/conversation/posts.h"
+#include "bot/workspaces/guest_replies.h"
 
 typedef struct Workspaces Workspaces;
 
@@ -74,32 +75,37 @@ void workspace_release(Workspaces *workspaces, const WorkspaceRef *workspace);
 json_t *workspace_call(Workspaces *workspaces, const WorkspaceRef *workspace, const char *op, json_t *args,
                        GBytes *bytes, GBytes **reply_bytes, Wait wait, GError **error);
 
-/* [{"host", "port", "code", "reason", "next"}] that the gateway refused since the last call; empty if it is not awake.
- */
-json_t *workspace_take_blocked(Workspaces *workspaces, const WorkspaceRef *workspace);
+/* An array of the BlockedHosts since the last call. It is empty if the workspace is not awake, or cannot say. */
+GPtrArray *workspace_take_blocked(Workspaces *workspaces, const WorkspaceRef *workspace);
 
 /* {"state": "none", "queued", "awake" or "asleep", "place", "host": if there are several}. Never blocks on a host. */
 json_t *workspace_describe(Workspaces *workspaces, const WorkspaceRef *workspace);
-
-/* An array of the ids of the threads whose workspaces are awake. */
-json_t *workspaces_awake(Workspaces *workspaces);
 
 /* Visits each of those threads. Every other machine's are visited on a thread of its own, and waited for only briefly.
  */
 typedef void (*WorkspaceVisit)(void *data, const WorkspaceRef *workspace);
 void workspaces_visit_awake(Workspaces *workspaces, WorkspaceVisit visit, void *visit_data);
 
-/* Ends its processes now and keeps its disk; NULL means every workspace. Calls in flight fail. */
+/* Ends its processes now, even under a turn, and keeps its disk. Calls in flight fail. */
 void workspace_sleep(Workspaces *workspaces, const WorkspaceRef *workspace);
+/* The same for every workspace. Those who wait for one fail. */
+void workspaces_sleep_all(Workspaces *workspaces);
 
 /* Saves unpushed work and keeps the disk. An awake workspace goes on running. */
 bool workspace_save(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error);
 
-/* Saves unpushed work, then deletes the disk; NULL means every disk on this machine. */
-bool workspace_remove(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error);
+/* Saves unpushed work, then deletes the disk. Fails with ERROR_CONFLICT, and changes nothing, if a turn holds the
+ * workspace or waits for it, or if `is_wanted` says so. That is optional, and is asked while nobody can wake it. */
+typedef bool (*WorkspaceIsWanted)(void *data, const WorkspaceRef *workspace);
+bool workspace_remove_unused(Workspaces *workspaces, const WorkspaceRef *workspace, WorkspaceIsWanted is_wanted,
+                             void *data, Wait wait, GError **error);
+
+/* Puts every workspace on this machine to sleep, and removes it in the same way. */
+bool workspaces_remove_local(Workspaces *workspaces, Wait wait, GError **error);
 
 /* For a workspace that no thread owns: ends its processes, and deletes it with its disk. */
 bool workspace_delete(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error);
 
-/* Deletes all the workspaces of an owner other than threads, such as those that a crash left. */
+/* Deletes all the workspaces of an owner other than threads: for those that a crash left, before any new one is made.
+ */
 bool workspaces_delete_owned_by(Workspaces *workspaces, WorkspaceOwner owner, Wait wait, GError **error);

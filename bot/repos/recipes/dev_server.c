@@ -31,30 +31,28 @@ static char *title_prefix(const char *directory)
     return g_strdup_printf("dev server in %s: ", directory);
 }
 
-static void find_running(const json_t *jobs, const char *directory, DevServer *server)
+static void find_running(const GPtrArray *jobs, const char *directory, DevServer *server)
 {
     g_autofree char *prefix = title_prefix(directory);
-    size_t index;
-    json_t *job;
-    json_array_foreach (jobs, index, job) {
-        const char *title = json_get_text(job, "title", "");
-        if (json_get_bool(job, "running", false) && g_str_has_prefix(title, prefix)) {
-            *server = (DevServer){
-                .job = json_get_int(job, "job", 0), .was_running = true, .command = g_strdup(title + strlen(prefix))};
+    for (guint i = 0; jobs && i < jobs->len; i++) {
+        const GuestJob *job = jobs->pdata[i];
+        const char *title = job->title;
+        if (job->running && g_str_has_prefix(title, prefix)) {
+            *server = (DevServer){.job = job->number, .was_running = true, .command = g_strdup(title + strlen(prefix))};
             return;
         }
     }
 }
 
-static int spare_port(const json_t *jobs)
+static int spare_port(const GPtrArray *jobs)
 {
     int spare = FIRST_SPARE_PORT;
-    size_t index, at;
-    json_t *job, *port;
-    json_array_foreach (jobs, index, job)
-        json_array_foreach (json_object_get(job, "ports"), at, port)
-            if (json_integer_value(port) >= spare && json_integer_value(port) < 2 * FIRST_SPARE_PORT)
-                spare = (int)json_integer_value(port) + 1;
+    for (guint i = 0; i < jobs->len; i++) {
+        const GArray *ports = ((const GuestJob *)jobs->pdata[i])->ports;
+        for (guint at = 0; at < ports->len; at++)
+            if (g_array_index(ports, int, at) >= spare && g_array_index(ports, int, at) < 2 * FIRST_SPARE_PORT)
+                spare = g_array_index(ports, int, at) + 1;
+    }
     return spare;
 }
 
@@ -109,31 +107,31 @@ static bool launch_usual(Repos *repos, Context *context, const Checkout *checkou
     return launch(repos, context, checkout, directory, parts->pdata[0], port, server, error);
 }
 
-static int port_at(const json_t *ports, size_t index)
+static int port_at(const GArray *ports, size_t index)
 {
-    return (int)CLAMP(json_integer_value(json_array_get(ports, index)), 0, G_MAXUINT16);
+    return index < ports->len ? g_array_index(ports, int, index) : 0;
 }
 
 /* The first port that it listens on and has printed an http address for, or 0. */
-static int announced_port(const json_t *ports, const char *output)
+static int announced_port(const GArray *ports, const char *output)
 {
     g_autoptr(GRegex) address = g_regex_new("https?://[^\\s/]+:(\\d{1,5})\\b", 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(address, output, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *digits = g_match_info_fetch(match, 1);
-        for (size_t i = 0; i < json_array_size(ports); i++)
+        for (size_t i = 0; i < ports->len; i++)
             if (port_at(ports, i) == g_ascii_strtoll(digits, NULL, 10))
                 return port_at(ports, i);
     }
     return 0;
 }
 
-static bool fail_ended(const Checkout *checkout, const json_t *job, GError **error)
+static bool fail_ended(const Checkout *checkout, const GuestJob *job, GError **error)
 {
     g_autoptr(GString) log = g_string_new(NULL);
     report_job(log, checkout->env, job);
-    g_autofree char *output = text_head_tail(json_get_text(job, "output", ""), REASON_OUTPUT_LIMIT);
-    const CommandResult result = {.status = (int)json_get_int(job, "status", 0), .output = output};
+    g_autofree char *output = text_head_tail(job->output, REASON_OUTPUT_LIMIT);
+    const CommandResult result = {.status = MAX(job->status, 0), .output = output};
     report_command(log, checkout->env, &result, true);
     g_autofree char *block = text_code_block(log->str);
     return fail(error, ERROR_FAILED,
@@ -158,17 +156,18 @@ static bool await_port(Repos *repos, Context *context, const Checkout *checkout,
     int64_t most_s = setting_number(repos->config, SETTING_dev_server_wait_s);
     Wait patience = wait_seconds((double)most_s, NULL);
     for (double pause_s = FIRST_POLL_S;; pause_s = MIN(pause_s * 1.3, LONGEST_POLL_S)) {
-        json_auto_t *job = guest_job_peek(repos->workspaces, context->workspace, server->job, context->wait, error);
+        g_autoptr(GuestJob) job =
+            guest_job_peek(repos->workspaces, context->workspace, server->job, context->wait, error);
         if (!job)
             return false;
-        if (!json_get_bool(job, "running", false))
+        if (!job->running)
             return fail_ended(checkout, job, error);
         GString *output = g_string_new(NULL);
-        report_text(output, checkout->env, json_get_text(job, "output", ""));
+        report_text(output, checkout->env, job->output);
         g_free(server->output);
         server->output = g_string_free(output, FALSE);
 
-        const json_t *ports = json_object_get(job, "ports");
+        const GArray *ports = job->ports;
         int announced = announced_port(ports, server->output);
         server->port = announced ? announced : port_at(ports, 0);
         if (server->port)
@@ -183,7 +182,7 @@ static bool await_port(Repos *repos, Context *context, const Checkout *checkout,
 bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, const char *directory,
                       DevServer *server, GError **error)
 {
-    json_auto_t *jobs = guest_jobs(repos->workspaces, context->workspace, context->wait, error);
+    g_autoptr(GPtrArray) jobs = guest_jobs(repos->workspaces, context->workspace, context->wait, error);
     if (!jobs)
         return false;
     const char *served = directory ? directory : checkout->directory;
@@ -198,10 +197,10 @@ bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, 
 bool dev_server_restart(Repos *repos, Context *context, const Checkout *checkout, const char *command,
                         DevServer *server, GError **error)
 {
-    json_auto_t *jobs = guest_jobs(repos->workspaces, context->workspace, context->wait, error);
+    g_autoptr(GPtrArray) jobs = guest_jobs(repos->workspaces, context->workspace, context->wait, error);
     g_auto(DevServer) old = {0};
     find_running(jobs, checkout->directory, &old);
-    json_auto_t *stopped =
+    g_autoptr(GuestJob) stopped =
         old.job ? guest_job_stop(repos->workspaces, context->workspace, old.job, context->wait, error) : NULL;
     if (!jobs || (old.job && !stopped))
         return false;

@@ -71,7 +71,8 @@ static bool set_up(Repos *repos, Context *context, Checkout *checkout, GError **
 }
 
 /* In the background, so that a step that keeps its server in the foreground is slow but not lost. */
-static json_t *run_start(Repos *repos, Context *context, const Checkout *checkout, const StepPart *part, GError **error)
+static GuestJob *run_start(Repos *repos, Context *context, const Checkout *checkout, const StepPart *part,
+                           GError **error)
 {
     context_progress(context, "Starting services", checkout->grant->name);
     const Command command = {.script = part->script,
@@ -92,17 +93,16 @@ static bool start(Repos *repos, Context *context, const Checkout *checkout, GErr
     g_autoptr(GPtrArray) parts = step_resolve(repos, context, checkout, checkout->directory, STEP_START, &cause);
     if (parts && parts->len == 0)
         return true;
-    json_auto_t *job = parts ? run_start(repos, context, checkout, parts->pdata[0], &cause) : NULL;
+    g_autoptr(GuestJob) job = parts ? run_start(repos, context, checkout, parts->pdata[0], &cause) : NULL;
     g_autoptr(GString) log = g_string_new(NULL);
     if (!job && !log_unless_fatal(context, &cause, log, error))
         return false;
-    const CommandResult result = {.status = (int)json_get_int(job, "status", -1),
-                                  .output = (char *)json_get_text(job, "output", "")};
+    const CommandResult result = {.status = job ? job->status : JOB_NO_STATUS, .output = job ? job->output : ""};
     if (job && result.status < 0) {
         context_notice(context,
                        "The start step has not returned, and goes on as job %" PRId64 ". It should leave its servers "
                        "in the background and exit.",
-                       json_get_int(job, "job", 0));
+                       job->number);
     } else if (result.status == 0) {
         context_notice(context, "Ran the start step of %s.", checkout->grant->name);
     } else {

@@ -80,32 +80,31 @@ void report_command(GString *out, const json_t *env, const CommandResult *result
         g_string_append_printf(out, "[what it left running is job %" PRId64 "]\n", result->job);
 }
 
-static void describe_state(GString *line, const json_t *job)
+static void describe_state(GString *line, const GuestJob *job)
 {
-    g_autofree char *duration = text_duration(json_get_int(job, "elapsed_ms", 0) / 1000);
-    const json_t *refusal = json_object_get(job, "refusal");
-    const char *code = json_get_text(refusal, "code", "");
-    if (json_get_bool(job, "running", false))
+    g_autofree char *duration = text_duration(job->elapsed_ms / 1000);
+    const GError *refusal = job->refusal;
+    if (job->running)
         g_string_append_printf(line, "running for %s", duration);
-    else if (g_str_equal(code, error_code_name(ERROR_STOPPED)))
+    else if (error_is(refusal, ERROR_STOPPED))
         g_string_append_printf(line, "stopped after %s", duration);
     else if (refusal)
-        g_string_append_printf(line, "ended after %s; %.64s: %.300s", duration, code,
-                               json_get_text(refusal, "reason", ""));
+        g_string_append_printf(line, "ended after %s; %s: %.300s", duration, error_code_name(error_code(refusal)),
+                               refusal->message);
     else
-        g_string_append_printf(line, "exited with status %d after %s", (int)json_get_int(job, "status", 0), duration);
+        g_string_append_printf(line, "exited with status %d after %s", MAX(job->status, 0), duration);
 }
 
-void report_job(GString *out, const json_t *env, const json_t *job)
+void report_job(GString *out, const json_t *env, const GuestJob *job)
 {
-    g_autofree char *title = text_one_line(json_get_text(job, "title", ""), MAX_LINE);
+    g_autofree char *title = text_one_line(job->title, MAX_LINE);
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "Job %" PRId64 " (%s): ", json_get_int(job, "job", 0), title);
+    g_string_printf(line, "Job %" PRId64 " (%s): ", job->number, title);
     describe_state(line, job);
-    const json_t *ports = json_object_get(job, "ports");
-    const char *lead_in = json_array_size(ports) > 1 ? ", listening on ports " : ", listening on port ";
-    for (size_t i = 0; i < MIN(json_array_size(ports), MAX_PORTS); i++)
-        g_string_append_printf(line, "%s%d", i ? ", " : lead_in, (int)json_integer_value(json_array_get(ports, i)));
+    const GArray *ports = job->ports;
+    const char *lead_in = ports->len > 1 ? ", listening on ports " : ", listening on port ";
+    for (size_t i = 0; i < MIN(ports->len, MAX_PORTS); i++)
+        g_string_append_printf(line, "%s%d", i ? ", " : lead_in, g_array_index(ports, int, i));
     g_autofree char *valid = text_from_bytes(line->str, line->len);
     report_text(out, env, valid);
 }

@@ -16,4 +16,4 @@ void report_text(GString *out, const json_t *env, const char *text);
 void report_command(GString *out, const json_t *env, const CommandResult *result, bool completed);
 
 /* One line from a guest's report: "Job 2 (npm run dev): running for 5 s, listening on port 5173". */
-void report_job(GString *out, const json_t *env, const json_t *job);
+void report_job(GString *out, const json_t *env, const GuestJob *job);

@@ -33,13 +33,13 @@ static bool check_set_up(Spares *spares, const Context *context, const Checkout 
     if (!json_get_bool(checkout->setup, "failed", false))
         return true;
     g_autofree char *output = text_head_tail(json_get_text(checkout->setup, "output", ""), MAX_SHOWN_OUTPUT);
-    json_auto_t *blocked = workspace_take_blocked(spares->workspaces, context->workspace);
-    const char *host = json_get_text(json_array_get(blocked, 0), "host", NULL);
-    return fail(error, ERROR_FAILED, "set-up failed%s%s:\n%s" NEXT_STEP "%s", host ? ", and could not reach " : "",
-                host ?: "", output,
-                json_get_text(json_array_get(blocked, 0), "next",
-                              "Mend the set-up, trying it with `!setup` in a thread. `thimble spares "
-                              "rebuild` then tries again at once."));
+    g_autoptr(GPtrArray) blocked = workspace_take_blocked(spares->workspaces, context->workspace);
+    const BlockedHost *first = blocked->len ? blocked->pdata[0] : NULL;
+    return fail(error, ERROR_FAILED, "set-up failed%s%s:\n%s" NEXT_STEP "%s", first ? ", and could not reach " : "",
+                first ? first->host : "", output,
+                first ? error_next_step(first->refusal)
+                      : "Mend the set-up, trying it with `!setup` in a thread. `thimble spares "
+                        "rebuild` then tries again at once.");
 }
 
 static bool build(Spares *spares, Context *context, const char *repo, Built *built, GError **error)
@@ -54,12 +54,14 @@ static bool build(Spares *spares, Context *context, const char *repo, Built *bui
     return base_seal(spares->workspaces, context->workspace, built->name, &built->size_mb, context->wait, error);
 }
 
-bool builder_run(Spares *spares, const char *agent, const char *repo, Built *built, Wait wait, GError **error)
+bool builder_run(Spares *spares, const char *host, const char *agent, const char *repo, Built *built, Wait wait,
+                 GError **error)
 {
     g_autoptr(WorkspaceRef) workspace =
         builder_clear(spares, error) ? workspace_ref_add(spares->store, OWNER_BASE, agent, error) : NULL;
     if (!workspace)
         return false;
+    g_strlcpy(workspace->host, host, sizeof workspace->host);
     Context context = context_for_workspace(workspace, wait);
     context.step = "Preparing";
     context.direct = true;

@@ -13,7 +13,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Built, built_clear)
 
 /* One at a time, on the host that base_direct_builder named.
  * It starts from the repository's present base, if base_find offers that. */
-bool builder_run(Spares *spares, const char *agent, const char *repo, Built *built, Wait wait, GError **error);
+bool builder_run(Spares *spares, const char *host, const char *agent, const char *repo, Built *built, Wait wait,
+                 GError **error);
 
 /* Deletes what a build left when the service was killed. */
 bool builder_clear(Spares *spares, GError **error);

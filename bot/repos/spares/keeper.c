@@ -102,8 +102,7 @@ static bool build(const Work *work, const Source *source, GError **error)
     Spares *spares = work->spares;
     int64_t founded_ms = continues_base(work, source) ? json_get_int(work->row, "founded_ms", 0) : now_ms();
     g_auto(Built) built = {0};
-    base_direct_builder(spares->workspaces, work->job.host);
-    if (!builder_run(spares, work->job.agent, work->job.repo, &built, work->wait, error))
+    if (!builder_run(spares, work->job.host, work->job.agent, work->job.repo, &built, work->wait, error))
         return false;
     if (built.size_mb > work->fits_mb)
         return fail_too_large(built.size_mb, error);

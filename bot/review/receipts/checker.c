@@ -85,10 +85,11 @@ static RunResult check_out_and_check(Receipts *receipts, Context *context, const
 
 static void name_blocked_hosts(Receipts *receipts, const Context *context, GString *output)
 {
-    json_auto_t *blocked = workspace_take_blocked(receipts->workspaces, context->workspace);
-    for (size_t i = 0; i < MIN(json_array_size(blocked), MAX_BLOCKED_NAMED); i++)
-        g_string_append_printf(output, "[%.64s: %.300s]\n", json_get_text(json_array_get(blocked, i), "code", ""),
-                               json_get_text(json_array_get(blocked, i), "reason", ""));
+    g_autoptr(GPtrArray) blocked = workspace_take_blocked(receipts->workspaces, context->workspace);
+    for (size_t i = 0; i < MIN(blocked->len, MAX_BLOCKED_NAMED); i++) {
+        const GError *refusal = ((const BlockedHost *)blocked->pdata[i])->refusal;
+        g_string_append_printf(output, "[%s: %.300s]\n", error_code_name(error_code(refusal)), refusal->message);
+    }
 }
 
 static RunResult run_in_clean_workspace(Receipt *receipt, Run *run)

@@ -111,8 +111,8 @@ static void free_workspace(PullWatch *watch, int64_t thread_id)
     g_autoptr(GError) problem = NULL;
     if (agent_is_busy(triggers->agent, thread_id))
         return;
-    if (thread && !workspace_remove(triggers->workspaces, &thread->workspace,
-                                    wait_seconds(VISIT_TIMEOUT_S, watch->stopping), &problem))
+    if (thread && !workspace_remove_unused(triggers->workspaces, &thread->workspace, NULL, NULL,
+                                           wait_seconds(VISIT_TIMEOUT_S, watch->stopping), &problem))
         log_warn("the workspace of thread %" PRId64 " is kept: %s", thread_id, problem->message);
     if (!cancel_is_triggered(watch->stopping))
         store_exec(triggers->store, NULL,
