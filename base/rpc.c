@@ -18,7 +18,6 @@ struct Rpc {
     atomic_int references;
     RpcOptions options;
     int fd;
-    pthread_mutex_t send_lock;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -27,7 +26,16 @@ struct Rpc {
     int64_t last_id;
     GList *outgoing;
     GList *incoming;
+    GQueue unsent; /* of Unsent */
+    bool has_writer;
+    int64_t last_frame;
 };
+
+/* A frame that the socket did not take at once. A thread writes these while there are any, so a caller can leave. */
+typedef struct {
+    int64_t number;
+    Frame frame;
+} Unsent;
 
 typedef struct {
     int64_t id;
@@ -56,28 +64,9 @@ void rpc_unref(Rpc *rpc)
     if (!rpc || --rpc->references > 0)
         return;
     fd_close(&rpc->fd);
-    pthread_mutex_destroy(&rpc->send_lock);
     pthread_mutex_destroy(&rpc->lock);
     pthread_cond_destroy(&rpc->changed);
     g_free(rpc);
-}
-
-static bool send_message(Rpc *rpc, const json_t *message, GBytes *bytes, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    HOLD(&rpc->send_lock);
-    if (frame_send(rpc->fd, message, bytes, wait_seconds(SEND_TIMEOUT_S, NULL), &cause))
-        return true;
-    if (error_is(cause, ERROR_TOO_LARGE))
-        return fail_take(error, &cause);
-    shutdown(rpc->fd, SHUT_RDWR);
-    return fail(error, ERROR_UNAVAILABLE, "the connection was lost: %s", cause->message);
-}
-
-static void send_failure(Rpc *rpc, int64_t id, const GError *error)
-{
-    json_auto_t *reply = json_pack("{s:I, s:o}", "reply", (json_int_t)id, "error", error_to_json(error));
-    send_message(rpc, reply, NULL, NULL);
 }
 
 static void leave_thread(Rpc *rpc)
@@ -87,6 +76,95 @@ static void leave_thread(Rpc *rpc)
     pthread_cond_broadcast(&rpc->changed);
     pthread_mutex_unlock(&rpc->lock);
     rpc_unref(rpc);
+}
+
+static void unsent_free(void *data)
+{
+    frame_clear(&((Unsent *)data)->frame);
+    g_free(data);
+}
+
+/* The lock is held, here and in the next two. The stream may be out of step, so the reader has to end too. */
+static void abandon_unsent(Rpc *rpc)
+{
+    shutdown(rpc->fd, SHUT_RDWR);
+    g_queue_clear_full(&rpc->unsent, unsent_free);
+    pthread_cond_broadcast(&rpc->changed);
+}
+
+/* Sends what the socket takes, and returns whether anything is left. */
+static bool flush(Rpc *rpc)
+{
+    for (Unsent *next; (next = g_queue_peek_head(&rpc->unsent));) {
+        if (!frame_send_some(rpc->fd, &next->frame, NULL)) {
+            abandon_unsent(rpc);
+            break;
+        }
+        if (!frame_is_sent(&next->frame))
+            return true;
+        unsent_free(g_queue_pop_head(&rpc->unsent));
+        pthread_cond_broadcast(&rpc->changed);
+    }
+    return false;
+}
+
+static Unsent *find_unsent(const Rpc *rpc, int64_t number)
+{
+    for (GList *link = rpc->unsent.head; link; link = link->next)
+        if (((Unsent *)link->data)->number == number)
+            return link->data;
+    return NULL;
+}
+
+static void write_unsent(void *data)
+{
+    Rpc *rpc = data;
+    pthread_mutex_lock(&rpc->lock);
+    while (flush(rpc)) {
+        pthread_mutex_unlock(&rpc->lock);
+        bool writable = wait_fd(rpc->fd, POLLOUT, wait_seconds(SEND_TIMEOUT_S, NULL), NULL);
+        pthread_mutex_lock(&rpc->lock);
+        if (!writable)
+            abandon_unsent(rpc);
+    }
+    rpc->has_writer = false;
+    pthread_mutex_unlock(&rpc->lock);
+    leave_thread(rpc);
+}
+
+/* Never waits. Returns the frame's number, or 0 if it is too large. A failure to send ends the connection. */
+static int64_t queue_message(Rpc *rpc, const json_t *message, GBytes *bytes, GError **error)
+{
+    Unsent unsent = {0};
+    if (!frame_encode(message, bytes, &unsent.frame, error))
+        return 0;
+    HOLD(&rpc->lock);
+    unsent.number = ++rpc->last_frame;
+    g_queue_push_tail(&rpc->unsent, g_memdup2(&unsent, sizeof unsent));
+    if (rpc->has_writer || !flush(rpc))
+        return unsent.number;
+    rpc->has_writer = task_detach(write_unsent, rpc, NULL);
+    if (rpc->has_writer)
+        rpc_ref(rpc)->threads++;
+    else
+        abandon_unsent(rpc);
+    return unsent.number;
+}
+
+/* Waits until it has gone, so that a peer which does not read cannot make replies pile up. The writer's timeout ends
+ * the wait. */
+static void send_reply(Rpc *rpc, const json_t *reply, GBytes *bytes, GError **error)
+{
+    int64_t number = queue_message(rpc, reply, bytes, error);
+    HOLD(&rpc->lock);
+    while (find_unsent(rpc, number))
+        pthread_cond_wait(&rpc->changed, &rpc->lock);
+}
+
+static void send_failure(Rpc *rpc, int64_t id, const GError *error)
+{
+    json_auto_t *reply = json_pack("{s:I, s:o}", "reply", (json_int_t)id, "error", error_to_json(error));
+    send_reply(rpc, reply, NULL, NULL);
 }
 
 static void finish_incoming(Incoming *incoming)
@@ -112,7 +190,7 @@ static void serve_incoming(void *data)
                                           : rpc_dispatch(NULL, 0, NULL, &incoming->request, &error);
     if (result) {
         json_auto_t *reply = json_pack("{s:I, s:o}", "reply", (json_int_t)incoming->id, "result", result);
-        send_message(rpc, reply, incoming->request.reply_bytes, &error);
+        send_reply(rpc, reply, incoming->request.reply_bytes, &error);
     } else if (!error) {
         fail(&error, ERROR_FAILED, "%s gave no result", incoming->request.op);
     }
@@ -130,15 +208,14 @@ static bool admit_incoming(Rpc *rpc, Incoming *incoming, GError **error)
            fail(error, ERROR_RATE_LIMITED, "more than %u requests are running at once", rpc->options.max_requests);
 }
 
-static void on_request(Rpc *rpc, json_t *message, GBytes *bytes)
+static void on_request(Rpc *rpc, json_t *message, int64_t id, const char *op, int64_t timeout_ms, GBytes *bytes)
 {
-    int64_t timeout_ms = json_get_int(message, "timeout_ms", 0);
     Incoming *incoming = g_new0(Incoming, 1);
     *incoming = (Incoming){
         .rpc = rpc_ref(rpc),
-        .id = json_get_int(message, "id", 0),
+        .id = id,
         .message = json_incref(message),
-        .request = {.op = json_get_text(message, "op", ""),
+        .request = {.op = op,
                     .args = json_object_get(message, "args"),
                     .bytes = g_bytes_ref(bytes),
                     .wait = wait_seconds((double)CLAMP(timeout_ms, 0, G_MAXINT) / 1000, cancel_new())},
@@ -150,12 +227,12 @@ static void on_request(Rpc *rpc, json_t *message, GBytes *bytes)
     finish_incoming(incoming);
 }
 
-static void on_reply(Rpc *rpc, json_t *message, GBytes *bytes)
+static void on_reply(Rpc *rpc, int64_t id, json_t *message, GBytes *bytes)
 {
     HOLD(&rpc->lock);
     for (GList *link = rpc->outgoing; link; link = link->next) {
         Outgoing *call = link->data;
-        if (call->id != json_get_int(message, "reply", 0) || call->reply)
+        if (call->id != id || call->reply)
             continue;
         call->reply = json_incref(message);
         call->bytes = g_bytes_ref(bytes);
@@ -179,12 +256,15 @@ static bool read_one(Rpc *rpc, GError **error)
     json_auto_t *message = frame_receive(rpc->fd, rpc->options.max_bytes, &bytes, wait_forever(NULL), error);
     if (!message)
         return false;
-    if (json_get_int(message, "reply", 0))
-        on_reply(rpc, message, bytes);
-    else if (json_get_int(message, "cancel", 0))
-        on_cancel(rpc, json_get_int(message, "cancel", 0));
-    else if (json_get_int(message, "id", 0) && json_is_object(json_object_get(message, "args")))
-        on_request(rpc, message, bytes);
+    json_int_t id, timeout_ms;
+    const char *op;
+    if (json_unpack(message, "{s:I}", "reply", &id) == 0)
+        on_reply(rpc, id, message, bytes);
+    else if (json_unpack(message, "{s:I}", "cancel", &id) == 0)
+        on_cancel(rpc, id);
+    else if (json_unpack(message, "{s:I, s:s, s:I, s:{}}", "id", &id, "op", &op, "timeout_ms", &timeout_ms, "args") ==
+             0)
+        on_request(rpc, message, id, op, timeout_ms, bytes);
     else
         return fail(error, ERROR_INVALID, "a frame is neither a request, a reply nor a cancellation");
     return true;
@@ -220,7 +300,6 @@ Rpc *rpc_start_take(int socket_fd, const RpcOptions *options, GError **error)
 {
     g_autoptr(Rpc) rpc = g_new(Rpc, 1);
     *rpc = (Rpc){.references = 2, .options = *options, .fd = socket_fd, .threads = 1};
-    pthread_mutex_init(&rpc->send_lock, NULL);
     pthread_mutex_init(&rpc->lock, NULL);
     pthread_cond_init(&rpc->changed, NULL);
     if (!options->max_bytes)
@@ -270,16 +349,42 @@ static void remove_outgoing(Rpc *rpc, Outgoing *call)
     rpc->outgoing = g_list_remove(rpc->outgoing, call);
 }
 
-static void await_reply(Rpc *rpc, const Outgoing *call, Wait wait)
+typedef enum { SENT_NOTHING, SENT_PART, SENT_ALL } Progress;
+
+/* Takes the frame back if none of it has gone. One that has begun is finished, to keep the stream in step. */
+static Progress withdraw(Rpc *rpc, int64_t number)
+{
+    HOLD(&rpc->lock);
+    Unsent *unsent = find_unsent(rpc, number);
+    if (!unsent || unsent->frame.sent > 0)
+        return unsent ? SENT_PART : SENT_ALL;
+    g_queue_remove(&rpc->unsent, unsent);
+    unsent_free(unsent);
+    return SENT_NOTHING;
+}
+
+static void send_cancel(Rpc *rpc, const Outgoing *call)
+{
+    json_auto_t *cancel = json_pack("{s:I}", "cancel", (json_int_t)call->id);
+    queue_message(rpc, cancel, NULL, NULL);
+}
+
+static void await_reply(Rpc *rpc, const Outgoing *call, int64_t frame_number, Wait wait)
 {
     if (wait_fd(cancel_fd(call->answered), POLLIN, wait, NULL))
         return;
-    /* At a deadline the peer's own copy of it ends the request, and the peer can tell the two causes apart. */
-    if (cancel_is_triggered(wait.cancel)) {
-        json_auto_t *cancel = json_pack("{s:I}", "cancel", (json_int_t)call->id);
-        send_message(rpc, cancel, NULL, NULL);
-    }
-    wait_fd(cancel_fd(call->answered), POLLIN, wait_seconds(CANCEL_GRACE_S, NULL), NULL);
+    Progress progress = withdraw(rpc, frame_number);
+    if (progress == SENT_PART)
+        send_cancel(rpc, call);
+    if (progress != SENT_ALL)
+        return;
+    /* At a deadline the peer's own copy of it ends the request, and the peer can tell the two causes apart. That copy
+     * runs late only if the request was held up on its way. */
+    bool stopped = cancel_is_triggered(wait.cancel);
+    if (stopped)
+        send_cancel(rpc, call);
+    if (!wait_fd(cancel_fd(call->answered), POLLIN, wait_seconds(CANCEL_GRACE_S, NULL), NULL) && !stopped)
+        send_cancel(rpc, call);
 }
 
 json_t *rpc_call(Rpc *rpc, const char *op, json_t *args, GBytes *bytes, GBytes **reply_bytes, Wait wait, GError **error)
@@ -293,15 +398,16 @@ json_t *rpc_call(Rpc *rpc, const char *op, json_t *args, GBytes *bytes, GBytes *
     add_outgoing(rpc, &call);
     json_auto_t *request = json_pack("{s:I, s:s, s:i, s:o}", "id", (json_int_t)call.id, "op", op, "timeout_ms",
                                      wait_remaining_ms(wait), "args", args ? json_incref(args) : json_object());
-    bool sent = request ? send_message(rpc, request, bytes, error) : fail(error, ERROR_INVALID, "a malformed request");
-    if (sent)
-        await_reply(rpc, &call, wait);
+    int64_t frame_number =
+        request ? queue_message(rpc, request, bytes, error) : fail(error, ERROR_INVALID, "a malformed request");
+    if (frame_number)
+        await_reply(rpc, &call, frame_number, wait);
     remove_outgoing(rpc, &call);
 
     json_auto_t *reply = call.reply;
     g_autoptr(GBytes) received = call.bytes;
     json_t *result = json_object_get(reply, "result");
-    if (!sent)
+    if (!frame_number)
         return NULL;
     if (result && reply_bytes)
         *reply_bytes = g_steal_pointer(&received);

@@ -47,6 +47,7 @@ bool rpc_is_closed(Rpc *rpc);
 
 /* `args`, `bytes` and `reply_bytes` may be NULL. When the wait ends, the peer is told and has a few seconds to
  * finish, so that a stopped command is really gone on return; a success that arrives by then is still returned.
+ * A request that has not been sent whole by then fails at once, and the connection stays usable.
  * A lost connection is ERROR_UNAVAILABLE. */
 json_t *rpc_call(Rpc *rpc, const char *op, json_t *args, GBytes *bytes, GBytes **reply_bytes, Wait wait,
                  GError **error);

@@ -1,9 +1,11 @@
+#include <poll.h>
 #include <stdatomic.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/frame.h"
 #include "base/json.h"
 #include "base/rpc.h"
 #include "base/task.h"
@@ -137,6 +139,52 @@ static void test_too_many_values_spare_the_connection(Pair *pair, const void *un
 }
 
 typedef struct {
+    Rpc *rpc;
+    Cancel *stop;
+} LargeCall;
+
+static void call_until_stopped(void *data)
+{
+    LargeCall *call = data;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) large = g_bytes_new_take(g_malloc0(FRAME_DEFAULT_MAX_BYTES), FRAME_DEFAULT_MAX_BYTES);
+    g_assert_null(rpc_call(call->rpc, "large", NULL, large, NULL, wait_seconds(600, call->stop), &error));
+    g_assert_error(error, THIMBLE_ERROR, ERROR_STOPPED);
+}
+
+static json_t *receive(int fd)
+{
+    g_autoptr(GBytes) bytes = NULL;
+    return frame_receive(fd, FRAME_DEFAULT_MAX_BYTES, &bytes, wait_seconds(60, NULL), NULL);
+}
+
+static void test_a_peer_that_does_not_read_holds_up_no_call(void)
+{
+    int fds[2];
+    g_assert_no_errno(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds));
+    g_autoptr(Rpc) rpc = rpc_start_take(fds[0], &(RpcOptions){0}, NULL);
+    g_autoptr(Cancel) stop = cancel_new();
+    LargeCall call = {rpc, stop};
+    Task *task = task_start(call_until_stopped, &call, NULL);
+    g_assert_true(wait_fd(fds[1], POLLIN, wait_seconds(60, NULL), NULL));
+
+    g_autoptr(GError) error = NULL;
+    g_assert_null(rpc_call(rpc, "behind", NULL, NULL, NULL, wait_seconds(0.05, NULL), &error));
+    g_assert_error(error, THIMBLE_ERROR, ERROR_TIMED_OUT);
+    cancel_trigger(stop, NULL);
+    task_join(task);
+
+    /* The frame that had begun arrives whole, and then its cancellation. The other was never sent. */
+    json_auto_t *request = receive(fds[1]);
+    json_auto_t *cancel = receive(fds[1]);
+    g_assert_cmpstr(json_get_text(request, "op", NULL), ==, "large");
+    g_assert_true(json_equal(json_object_get(cancel, "cancel"), json_object_get(request, "id")));
+    g_assert_false(rpc_is_closed(rpc));
+    rpc_close(rpc);
+    close(fds[1]);
+}
+
+typedef struct {
     const char *name, *frame;
     size_t size;
 } BadFrame;
@@ -171,6 +219,7 @@ int main(int argc, char **argv)
     ADD("/rpc/a-deadline-reaches-the-handler", test_a_deadline_reaches_the_handler);
     ADD("/rpc/a-lost-connection-ends-the-call", test_a_lost_connection_ends_the_call);
     ADD("/rpc/too-many-values-spare-the-connection", test_too_many_values_spare_the_connection);
+    g_test_add_func("/rpc/a-peer-that-does-not-read-holds-up-no-call", test_a_peer_that_does_not_read_holds_up_no_call);
     for (size_t i = 0; i < G_N_ELEMENTS(bad_frames); i++)
         g_test_add_data_func(bad_frames[i].name, &bad_frames[i], test_closes_on);
     return g_test_run();
