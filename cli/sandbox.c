@@ -17,6 +17,10 @@ static void print_status(const json_t *status)
     output_line(stdout, "  Next:      %s", json_get_text(status, "next", ""));
     if (g_str_equal(json_get_text(status, "code", ""), "redeploy_required"))
         output_line(stdout, "  Involves:  %s", json_get_text(status, "install_involves", ""));
+    const json_t *landlock = json_object_get(status, "landlock_problem");
+    if (json_is_object(landlock))
+        output_line(stdout, "  Warning:   %s. %s", json_get_text(landlock, "reason", ""),
+                    json_get_text(landlock, "next", ""));
     if (!json_get_bool(status, "installed", false))
         return;
     int64_t cap = json_get_int(status, "session_cap", 0);
@@ -50,6 +54,16 @@ static char *absolute(const char *path)
     return path ? g_canonicalize_filename(path, NULL) : NULL;
 }
 
+static json_t *absolute_paths(const json_t *given)
+{
+    json_t *paths = json_array();
+    for (size_t i = 0; i < json_array_size(given); i++) {
+        g_autofree char *path = absolute(json_string_value(json_array_get(given, i)));
+        json_array_append_new(paths, json_text(path));
+    }
+    return paths;
+}
+
 static bool install(Cli *cli, GError **error)
 {
     /* Reading the status clears an On that outlived an earlier install, so this one cannot switch itself on. */
@@ -58,13 +72,11 @@ static bool install(Cli *cli, GError **error)
         return false;
     cli_disconnect(cli);
 
-    const json_t *given = json_object_get(cli->args, "bind");
-    g_auto(GStrv) binds = g_new0(char *, json_array_size(given) + 1);
-    for (size_t i = 0; i < json_array_size(given); i++)
-        binds[i] = absolute(json_string_value(json_array_get(given, i)));
+    json_auto_t *binds = absolute_paths(json_object_get(cli->args, "bind"));
+    json_auto_t *drops = absolute_paths(json_object_get(cli->args, "drop"));
     g_autofree char *image = absolute(json_get_text(cli->args, "image", NULL));
     g_autofree char *browser = absolute(json_get_text(cli->args, "browser", NULL));
-    const InstallRequest request = {cli->state_dir, image, (const char *const *)binds, browser, report};
+    const InstallRequest request = {cli->state_dir, {image, binds, browser}, drops, report};
     return install_sandbox(&request, wait_seconds(INSTALL_TIMEOUT_S, NULL), error) &&
            show_status(cli, "sandbox.installed", error);
 }
@@ -117,9 +129,11 @@ const CliCommand sandbox_commands[] = {
     {"sandbox verify", OPERANDS({"repo", OPERAND_OPTIONAL, "OWNER/NAME"}), "prove it on a granted repository",
      .run = verify},
     {"sandbox install", .summary = "install what workspaces need, and prove it",
-     .options = OPTIONS({"image", OPTION_TEXT, "DIR", "use this root folder, not the machine's /usr"},
-                        {"bind", OPTION_LIST, "DIR", "add a read-only toolchain folder"},
-                        {"browser", OPTION_TEXT, "PATH", "use this Chromium"}),
+     .options = OPTIONS(
+         {"image", OPTION_TEXT, "DIR", "use this root folder, not the machine's /usr"},
+         {"bind", OPTION_LIST, "DIR", "add a read-only toolchain folder"},
+         {"browser", OPTION_TEXT, "PATH", "use this Chromium"},
+         {"drop", OPTION_LIST, "PATH", "leave out an earlier --image, --bind or --browser, which are otherwise kept"}),
      .run = install, .text_only = true},
     {"sandbox remove", .summary = "delete its own files, saving unpushed work", .run = uninstall, .text_only = true},
     {0},

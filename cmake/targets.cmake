@@ -50,3 +50,14 @@ function(thimble_embed target symbol)
     VERBATIM)
   target_sources(${target} PRIVATE ${output})
 endfunction()
+
+# thimble_shell_functions(TARGET FILE): for shell that stands in a C table. "NAME.sh.h" has each function's body as a
+# string macro. It is made while configuring, so that the linters find it before a build.
+function(thimble_shell_functions target file)
+  cmake_path(GET file FILENAME name)
+  set(INPUT ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${name}.h)
+  include(${PROJECT_SOURCE_DIR}/cmake/shell_functions.cmake)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${INPUT})
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

@@ -61,6 +61,26 @@ def test_bad_options_are_named_and_leave_the_installation_alone(new_thimble, ins
     assert not (thimble.state / "install.new").exists()
 
 
+def test_a_later_install_keeps_the_earlier_options_until_they_are_dropped(new_thimble, installation, folder):
+    thimble = new_thimble()
+    kit, gone = folder / "kit", folder / "gone"
+    write_program(kit / "bin/tool", "exit")
+    shutil.copytree(installation, thimble.state / "install", symlinks=True)
+    # As version 0.1.0 recorded two --bind folders.
+    record = {name: value for name, value in record_of(thimble).items() if name != "options"}
+    (thimble.state / "install/install.json").write_text(json.dumps(record | {"binds": [str(kit), str(gone)]}))
+
+    assert f"--drop {gone}" in thimble.run("sandbox", "install", status=1).stderr
+    assert "not_found" in thimble.run("sandbox", "install", "--drop", folder / "other", status=1).stderr
+    assert f"Keeping --bind {kit}" in thimble.run("sandbox", "install", "--drop", gone).stdout
+    assert record_of(thimble)["options"] == {"image": None, "binds": [str(kit)], "browser": None}
+    assert str(kit / "bin") in record_of(thimble)["path"]
+
+    shutil.rmtree(kit)
+    refusal = thimble.run("sandbox", "install", status=1).stderr
+    assert f"--drop {kit}" in refusal and str(gone) not in refusal
+
+
 @as_root
 def test_a_folder_that_the_worker_cannot_enter_is_named(new_thimble, folder):
     (folder / "private/node").mkdir(parents=True)

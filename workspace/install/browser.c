@@ -75,15 +75,25 @@ static bool use_last_match(Installer *installer, const char *pattern)
     return used;
 }
 
+bool browser_is_in_usual_place(const char *path)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(usual_places); i++) {
+        g_autofree char *pattern = g_strdelimit(g_strdup(usual_places[i]), "~", '*');
+        if (g_pattern_match_simple(pattern, path))
+            return true;
+    }
+    return false;
+}
+
 bool browser_find(Installer *installer, GError **error)
 {
-    const char *given = installer->request->browser;
+    const char *given = installer->options.browser;
     if (given)
         return use_from_image(installer, given) || use_from_machine(installer, given, error) ||
-               fail_prefix(error, "--browser");
+               options_fail(installer, "browser", given, error);
     for (size_t i = 0; i < G_N_ELEMENTS(usual_places); i++)
-        if (installer->request->image ? use_from_image(installer, usual_places[i])
-                                      : use_last_match(installer, usual_places[i]))
+        if (installer->options.image ? use_from_image(installer, usual_places[i])
+                                     : use_last_match(installer, usual_places[i]))
             break;
     return true;
 }

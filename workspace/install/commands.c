@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "workspace/protocol/host_messages.h"
 
 enum { TRIAL_TIMEOUT_S = 180, MAX_OUTPUT = 1 << 20, MAX_MACHINE_OUTPUT = 16 << 20, TAIL_LINES = 4, MAX_TAIL = 600 };
 
@@ -46,8 +47,9 @@ json_t *trial_call_take(const Installer *installer, const char *workspace, const
 bool trial_start(const Installer *installer, const char *workspace, GError **error)
 {
     json_decref(trial_call_take(installer, workspace, "workspace.destroy", NULL, NULL));
-    json_auto_t *started =
-        trial_call_take(installer, workspace, "workspace.start", json_pack("{s:[]}", "hosts"), error);
+    json_auto_t *no_hosts = json_array();
+    json_t *args = start_request_format(&(StartRequest){.config = {.hosts = no_hosts, .limits = LIMITS_NONE}});
+    json_auto_t *started = trial_call_take(installer, workspace, "workspace.start", args, error);
     return started != NULL;
 }
 
@@ -61,9 +63,16 @@ bool trial_run(const Installer *installer, const char *workspace, const char *sc
         return false;
     if (json_object_get(report, "refusal"))
         return fail_from_json(error, json_object_get(report, "refusal"));
+    typedef struct {
+        int64_t status;
+        const char *output;
+    } Report;
+    static const Field fields[] = {FIELD(Report, status, AMOUNT, REQUIRED), FIELD(Report, output, TEXT, REQUIRED), {0}};
+    Report parsed;
+    if (!message_parse(report, fields, &parsed, error))
+        return fail_prefix(error, "the result of guest.run");
     outcome_clear(outcome);
-    outcome->status = (int)json_get_int(report, "status", -1);
-    outcome->output = g_strdup(json_get_text(report, "output", ""));
+    *outcome = (Outcome){(int)parsed.status, g_strdup(parsed.output)};
     return true;
 }
 

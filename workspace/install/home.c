@@ -7,6 +7,7 @@
 #include "base/fd.h"
 #include "base/json.h"
 #include "workspace/install/commands.h"
+#include "steps.sh.h"
 
 #define LAUNCHER HOME_OURS "/launcher"
 #define BROWSER HOME_OURS "/chromium"
@@ -47,7 +48,7 @@ static const char *const browser_variables[][2] = {
     {"CHROME_BIN", WORKSPACE_HOME "/" BROWSER},
 };
 
-static char *make_room(const Installer *installer, const char *name, GError **error)
+static char *make_parent(const Installer *installer, const char *name, GError **error)
 {
     g_autofree char *path = g_build_filename(installer->staged, "home", name, NULL);
     g_autofree char *parent = g_path_get_dirname(path);
@@ -58,7 +59,7 @@ static char *make_room(const Installer *installer, const char *name, GError **er
 
 bool home_write(const Installer *installer, const char *name, const char *text, bool executable, GError **error)
 {
-    g_autofree char *path = make_room(installer, name, error);
+    g_autofree char *path = make_parent(installer, name, error);
     return path && file_write(path, text, strlen(text), executable ? 0755 : 0644, error);
 }
 
@@ -66,7 +67,7 @@ static bool home_link(const Installer *installer, const char *folder, const char
                       GError **error)
 {
     g_autofree char *relative = g_build_filename(folder, name, NULL);
-    g_autofree char *path = make_room(installer, relative, error);
+    g_autofree char *path = make_parent(installer, relative, error);
     return path && (symlink(target, path) == 0 || fail_errno(error, errno, "making %s", path));
 }
 
@@ -78,8 +79,7 @@ static bool unpack(const Installer *installer, const char *base64, GError **erro
     g_autofree char *home = g_build_filename(installer->staged, "home", NULL);
     g_auto(Outcome) tar = {0};
     if (!file_write(archive, data, size, 0600, error) ||
-        !machine_run("mkdir -p \"$2\" && tar -xf \"$1\" -C \"$2\" --no-same-owner --no-same-permissions 2>&1 && "
-                     "chmod -R a+rX \"$2\"",
+        !machine_run(SH_UNPACK_HOME,
                      (const char *[]){archive, home, NULL}, NULL, &tar, installer->wait, error))
         return false;
     g_autofree char *tail = outcome_tail(&tar);
@@ -160,7 +160,7 @@ bool home_make(Installer *installer, GError **error)
     set_variables(installer, variables, G_N_ELEMENTS(variables));
     name_python_for_gyp(installer);
     /* npx, as of npm 9, fails if its prefix has no lib folder. */
-    g_autofree char *modules = make_room(installer, ".local/lib/node_modules", error);
+    g_autofree char *modules = make_parent(installer, ".local/lib/node_modules", error);
     return modules && add_launchers(installer, error) && add_browser(installer, error) &&
            installer_save(installer, error);
 }

@@ -72,12 +72,7 @@ static bool start_host(Installer *installer, GError **error)
     g_autofree char *folder = g_build_filename(installer->scratch, STATE_HOST, NULL);
     g_autofree char *mirrors = g_build_filename(installer->scratch, STATE_MIRRORS, NULL);
     installer->host = host_process_start(folder, installer->staged, mirrors, &(RpcOptions){0}, error);
-    if (!installer->host)
-        return false;
-    json_auto_t *probe = rpc_call(host_process_rpc(installer->host), "host.probe", NULL, NULL, NULL,
-                                  wait_within(installer->wait, PROBE_TIMEOUT_S), error);
-    return probe &&
-           (json_get_bool(probe, "supported", false) || fail_from_json(error, json_object_get(probe, "problem")));
+    return installer->host && host_process_probe(installer->host, wait_within(installer->wait, PROBE_TIMEOUT_S), error);
 }
 
 static bool provide_tools(Installer *installer, GError **error)
@@ -102,8 +97,9 @@ static bool publish(const Installer *installer, GError **error)
 
 static bool run_steps(Installer *installer, GError **error)
 {
-    if (!sources_record(installer, error) || !browser_find(installer, error) || !make_scratch(installer, error) ||
-        !start_host(installer, error) || !provide_tools(installer, error) || !home_make(installer, error))
+    if (!options_merge(installer, error) || !sources_record(installer, error) || !browser_find(installer, error) ||
+        !make_scratch(installer, error) || !start_host(installer, error) || !provide_tools(installer, error) ||
+        !home_make(installer, error))
         return false;
     toolchains_report(installer);
     return packages_prove(installer, error) && registries_learn(installer, error) && installer_save(installer, error) &&
@@ -121,7 +117,7 @@ bool install_sandbox(const InstallRequest *request, Wait wait, GError **error)
     json_auto_t *absent = json_array();
     json_auto_t *record =
         json_pack("{s:n, s:[], s:[], s:{}, s:{}, s:[]}", "image", "binds", "path", "env", "lanes", "toolchains");
-    Installer installer = {request, wait, scratch, staged, record, absent, NULL};
+    Installer installer = {request, wait, scratch, staged, record, absent, NULL, {0}};
     bool ok = lock >= 0 && run_steps(&installer, error);
     g_clear_pointer(&installer.host, host_process_stop);
     if (lock >= 0)

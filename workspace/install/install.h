@@ -1,17 +1,25 @@
 /* The operator's half of the coding sandbox: `thimble sandbox install` and `remove`. Needs no running service. */
 #pragma once
+#include <jansson.h>
+
 #include "base/wait.h"
+
+/* Absolute paths. Each may be NULL. */
+typedef struct {
+    const char *image;
+    json_t *binds;
+    const char *browser;
+} InstallOptions;
 
 typedef struct {
     const char *state_dir;
-    const char *image;        /* optional */
-    const char *const *binds; /* NULL-terminated; optional */
-    const char *browser;      /* optional */
+    InstallOptions options; /* added to those of the last install */
+    const json_t *drops;    /* the paths of earlier options to leave out; may be NULL */
     void (*report)(const char *line);
 } InstallRequest;
 
 /* Provides the packages, learns the lanes' hosts and proves it all in a real workspace. Only then does it replace
- * STATE_INSTALL: install.json (see SandboxSpec) and home/, which the host copies into each new home folder. Neither
+ * STATE_INSTALL: install.json (see Installation) and home/, which the host copies into each new home folder. Neither
  * mentions the state folder's own path. */
 bool install_sandbox(const InstallRequest *request, Wait wait, GError **error);
 

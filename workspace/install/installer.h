@@ -16,12 +16,19 @@ typedef struct {
     json_t *record; /* install.json, as far as it is known */
     json_t *absent; /* the names of the needs that an image goes without */
     HostProcess *host;
+    InstallOptions options; /* the request's and the earlier ones; borrowed from the record */
 } Installer;
 
 void installer_report(const Installer *installer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Saves the record, for the workspaces that start from now on. */
 bool installer_save(const Installer *installer, GError **error);
+
+/* options.c: sets `options`, and reports those that it keeps from the last install. */
+bool options_merge(Installer *installer, GError **error);
+
+/* Adds the option to an error about it, and the way to drop it if it is an earlier one. */
+bool options_fail(const Installer *installer, const char *option, const char *path, GError **error);
 
 /* sources.c: checks and records the image, the --bind folders, the proxy and the certificate authorities. */
 bool sources_record(Installer *installer, GError **error);
@@ -31,6 +38,8 @@ bool sources_add_bind(Installer *installer, const char *folder, GError **error);
 
 /* browser.c: records the browser if there is one. Fails only for a --browser that cannot be used. */
 bool browser_find(Installer *installer, GError **error);
+
+bool browser_is_in_usual_place(const char *path);
 
 /* Whether the distribution's "chromium" package is one that workspaces can run. The error names other builds. */
 bool browser_has_package(GError **error);

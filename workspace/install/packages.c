@@ -4,15 +4,8 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "steps.sh.h"
 #include "workspace/install/commands.h"
-
-#define SYSTEM_PYTHON_HAS(module) \
-    "PATH=/usr/local/bin:/usr/bin python3 -c 'import importlib.util as u; exit(not u.find_spec(\"" module "\"))'"
-#define HAS_FONT(character) "fc-list :charset=" character " family | grep -q ."
-
-#define APT_INSTALL \
-    "exec 2>&1; export DEBIAN_FRONTEND=noninteractive; apt-get update -qq; " \
-    "apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=600 \"$@\""
 
 #define SUDO_PROMPT "--prompt=Workspaces need packages that are missing. Password for %p: "
 
@@ -20,46 +13,44 @@ enum { APT_TIMEOUT_S = 1800 };
 
 typedef struct {
     const char *name, *package;
-    const char *test;  /* in a workspace: whether it is there */
-    const char *proof; /* in a finished one: whether it works; optional */
-    bool essential;    /* an image may go without the others */
+    const char *test, *subject; /* in a workspace, with the subject as $1: whether it is there */
+    const char *proof;          /* in a finished one: whether it works; optional */
+    bool essential;             /* an image may go without the others */
 } Need;
 
 static const Need needs[] = {
-    {"git", "git", "type git", "git init -q && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a",
-     true},
-    {"tar", "tar", "type tar", NULL, true},
-    {"jq", "jq", "type jq", "[ \"$(echo '{\"a\": 6}' | jq '.a * 7')\" = 42 ]", true},
-    {"git-lfs", "git-lfs", "type git-lfs", NULL, false},
-    {"curl", "curl", "type curl", "echo 42 > file && curl -sS \"file://$PWD/file\" | grep -qx 42", false},
-    {"ripgrep", "ripgrep", "type rg", "echo 42 > file && rg -q 42 file", false},
-    {"service names", "netbase", "getent services https", NULL, false},
-    {"Node", "nodejs", "type node", "[ \"$(node -p '6 * 7')\" = 42 ]", false},
-    {"npm", "npm", "type npm", NULL, false},
-    {"Python", "python3", SYSTEM_PYTHON_HAS("venv"),
-     "python -c 'import ssl, sys; assert sys.prefix != sys.base_prefix'", false},
-    {"venv", "python3-venv", SYSTEM_PYTHON_HAS("ensurepip"), NULL, false},
-    {"pip", "python3-pip", SYSTEM_PYTHON_HAS("pip"), NULL, false},
-    {"pytest", "python3-pytest", SYSTEM_PYTHON_HAS("pytest"),
-     "echo 'def test_product(): assert 6 * 7 == 42' > test_product.py && pytest -q", false},
-    {"Chromium", "chromium", "[ -x \"$THIMBLE_BROWSER\" ]", NULL, false},
-    {"fontconfig", "fontconfig", "type fc-list", NULL, false},
-    {"Latin fonts", "fonts-liberation", "fc-list 'Liberation Sans' family | grep -q .", NULL, false},
-    {"Noto fonts", "fonts-noto-core", "fc-list 'Noto Sans' family | grep -q .", NULL, false},
-    {"CJK fonts", "fonts-noto-cjk", HAS_FONT("6ce8,d55c"), NULL, false},
-    {"emoji fonts", "fonts-noto-color-emoji", HAS_FONT("2705:color=true"), NULL, false},
+    {"git", "git", SH_HAS_PROGRAM, "git", SH_PROVE_GIT, true},
+    {"tar", "tar", SH_HAS_PROGRAM, "tar", NULL, true},
+    {"jq", "jq", SH_HAS_PROGRAM, "jq", SH_PROVE_JQ, true},
+    {"git-lfs", "git-lfs", SH_HAS_PROGRAM, "git-lfs", NULL, false},
+    {"curl", "curl", SH_HAS_PROGRAM, "curl", SH_PROVE_CURL, false},
+    {"ripgrep", "ripgrep", SH_HAS_PROGRAM, "rg", SH_PROVE_RIPGREP, false},
+    {"service names", "netbase", SH_HAS_SERVICE_NAME, "https", NULL, false},
+    {"Node", "nodejs", SH_HAS_PROGRAM, "node", SH_PROVE_NODE, false},
+    {"npm", "npm", SH_HAS_PROGRAM, "npm", NULL, false},
+    {"Python", "python3", SH_HAS_PYTHON_MODULE, "venv", SH_PROVE_PYTHON, false},
+    {"venv", "python3-venv", SH_HAS_PYTHON_MODULE, "ensurepip", NULL, false},
+    {"pip", "python3-pip", SH_HAS_PYTHON_MODULE, "pip", NULL, false},
+    {"pytest", "python3-pytest", SH_HAS_PYTHON_MODULE, "pytest", SH_PROVE_PYTEST, false},
+    {"Chromium", "chromium", SH_HAS_BROWSER, "", NULL, false},
+    {"fontconfig", "fontconfig", SH_HAS_PROGRAM, "fc-list", NULL, false},
+    {"Latin fonts", "fonts-liberation", SH_HAS_FONT, "Liberation Sans", NULL, false},
+    {"Noto fonts", "fonts-noto-core", SH_HAS_FONT, "Noto Sans", NULL, false},
+    {"CJK fonts", "fonts-noto-cjk", SH_HAS_FONT, ":charset=6ce8,d55c", NULL, false},
+    {"emoji fonts", "fonts-noto-color-emoji", SH_HAS_FONT, ":charset=2705:color=true", NULL, false},
 };
 
 /* Gives the needs whose test fails. */
 static GPtrArray *find_missing(const Installer *installer, GError **error)
 {
     json_auto_t *tests = json_array();
-    for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(needs); i++) {
         json_array_append_new(tests, json_string(needs[i].test));
+        json_array_append_new(tests, json_string(needs[i].subject));
+    }
     g_auto(Outcome) answers = {0};
     if (!trial_start(installer, "survey", error) ||
-        !trial_run(installer, "survey", "for test; do (eval \"$test\") &>/dev/null && printf y || printf n; done",
-                   tests, &answers, error))
+        !trial_run(installer, "survey", SH_RUN_TESTS, tests, &answers, error))
         return NULL;
     if (strlen(answers.output) != G_N_ELEMENTS(needs))
         return or_null(fail(error, ERROR_FAILED, "looking for programs in a workspace: %.200s", answers.output));
@@ -125,10 +116,13 @@ static bool install_packages(const Installer *installer, GStrv names, const char
     if (geteuid() != 0 && !sudo_is_usable())
         return fail_for_operator(packages, "this user cannot use sudo", error);
     installer_report(installer, "Installing %s", packages);
-    g_autofree char *quoted = g_shell_quote(APT_INSTALL);
-    g_autofree char *through_sudo = g_strdup_printf("sudo --non-interactive sh -c %s sh \"$@\" 2>&1", quoted);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    if (geteuid() != 0)
+        g_strv_builder_add(builder, SH_APT_INSTALL);
+    g_strv_builder_addv(builder, (const char **)names);
+    g_auto(GStrv) args = g_strv_builder_end(builder);
     g_auto(Outcome) outcome = {0};
-    if (!machine_run(geteuid() == 0 ? APT_INSTALL : through_sudo, (const char *const *)names, "/", &outcome,
+    if (!machine_run(geteuid() == 0 ? SH_APT_INSTALL : SH_RUN_WITH_SUDO, (const char *const *)args, "/", &outcome,
                      wait_within(installer->wait, APT_TIMEOUT_S), error))
         return fail_prefix(error, "installing packages");
     g_autofree char *tail = outcome_tail(&outcome);
@@ -143,7 +137,7 @@ bool packages_provide(Installer *installer, bool *changed, GError **error)
         return missing != NULL;
     g_auto(GStrv) names = package_names(missing);
     g_autofree char *packages = g_strjoinv(" ", names);
-    if (installer->request->image)
+    if (installer->options.image)
         return accept_image(installer, missing, packages, error);
     if (g_strv_contains((const char *const *)names, "chromium") && !browser_has_package(error))
         return false;
@@ -153,7 +147,7 @@ bool packages_provide(Installer *installer, bool *changed, GError **error)
 
 static bool prove(const Installer *installer, const Need *need, GError **error)
 {
-    g_autofree char *script = g_strconcat("cd \"$(mktemp -d)\" && ", need->proof, NULL);
+    g_autofree char *script = g_strconcat(SH_ENTER_EMPTY_FOLDER "\n", need->proof, NULL);
     g_auto(Outcome) outcome = {0};
     if (!trial_run(installer, "proof", script, NULL, &outcome, error))
         return fail_prefix(error, "trying %s in a workspace", need->name);
@@ -206,7 +200,6 @@ char *packages_present(void)
     for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
         names[i] = needs[i].package;
     g_auto(Outcome) listed = {0};
-    machine_run("dpkg-query --show --showformat '${db:Status-Status} ${Package}\\n' \"$@\" | sed -n 's/^installed //p'",
-                names, "/", &listed, wait_seconds(30, NULL), NULL);
+    machine_run(SH_LIST_INSTALLED_PACKAGES, names, "/", &listed, wait_seconds(30, NULL), NULL);
     return g_strstrip(g_strdelimit(g_strdup(listed.output ? listed.output : ""), "\n", ' '));
 }

@@ -6,6 +6,7 @@
 #include "base/http/url.h"
 #include "base/json.h"
 #include "base/task.h"
+#include "steps.sh.h"
 #include "workspace/install/commands.h"
 #include "workspace/lanes/lanes.h"
 
@@ -75,8 +76,7 @@ static void ask_client(void *data)
     for (size_t i = 0; i < json_array_size(folders); i++)
         if (!g_str_has_prefix(json_string_value(json_array_get(folders, i)), WORKSPACE_HOME "/"))
             g_string_append_printf(more_path, ":%s", json_string_value(json_array_get(folders, i)));
-    g_autofree char *script =
-        g_strconcat("mkdir \"$1\" && cd \"$1\" || exit; PATH+=$2; ", lane->client->ask_registry, NULL);
+    g_autofree char *script = g_strconcat(SH_ENTER_FOLDER_WITH_PATH "\n", lane->client->ask_registry, NULL);
     g_autofree char *folder = g_strconcat("ask-", lane->client->lane, NULL);
     g_auto(Outcome) answer = {0};
     if (machine_run(script, (const char *[]){folder, more_path->str, NULL}, installer->scratch, &answer,
@@ -142,7 +142,7 @@ static bool fail_download(const Lane *lane, const Outcome *outcome, const json_t
 static bool download(Lane *lane, const Ecosystem *ecosystem, GError **error)
 {
     const char *workspace = lane->client->lane;
-    g_autofree char *script = g_strconcat("cd \"$(mktemp -d)\" || exit; ", ecosystem->download, NULL);
+    g_autofree char *script = g_strconcat(SH_ENTER_EMPTY_FOLDER "\n", ecosystem->download, NULL);
     for (int round = 1;; round++) {
         g_auto(Outcome) outcome = {0};
         json_auto_t *allowed = trial_call_take(lane->installer, workspace, "network.allow",

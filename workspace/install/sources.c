@@ -50,7 +50,7 @@ bool sources_add_bind(Installer *installer, const char *folder, GError **error)
 
 static bool record_image(Installer *installer, GError **error)
 {
-    g_autofree char *image = resolve_folder(installer, installer->request->image, error);
+    g_autofree char *image = resolve_folder(installer, installer->options.image, error);
     if (!image)
         return false;
     g_autofree char *usr = g_build_filename(image, "usr", NULL);
@@ -79,11 +79,13 @@ static bool record_network(Installer *installer, GError **error)
 
 bool sources_record(Installer *installer, GError **error)
 {
-    const InstallRequest *request = installer->request;
-    if (request->image && !record_image(installer, error))
-        return fail_prefix(error, "--image");
-    for (const char *const *folder = request->binds; folder && *folder; folder++)
-        if (!sources_add_bind(installer, *folder, error))
-            return fail_prefix(error, "--bind %s", *folder);
+    const InstallOptions *options = &installer->options;
+    if (options->image && !record_image(installer, error))
+        return options_fail(installer, "image", options->image, error);
+    for (size_t i = 0; i < json_array_size(options->binds); i++) {
+        const char *folder = json_string_value(json_array_get(options->binds, i));
+        if (!sources_add_bind(installer, folder, error))
+            return options_fail(installer, "bind", folder, error);
+    }
     return record_network(installer, error);
 }

@@ -1,1 +1,2 @@
 thimble_library(lanes base)
+thimble_shell_functions(lanes commands.sh)

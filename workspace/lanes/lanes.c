@@ -2,29 +2,13 @@
 
 #include <glib.h>
 
-/* `npm init` writes a test script that only fails, which is no check. */
-#define HAS_SCRIPT(name) "jq -e '.scripts." name " | strings | contains(\"no test specified\") | not' package.json"
+#include "commands.sh.h"
 
 #define NODE_SCRIPTS(client) \
-    .check = {{HAS_SCRIPT("test"), client " test"}}, \
-    .dev = {{HAS_SCRIPT("dev"), client " run dev"}, {HAS_SCRIPT("start"), client " start"}}
+    .check = {{SH_NODE_HAS_TEST_SCRIPT, client " test"}}, \
+    .dev = {{SH_NODE_HAS_DEV_SCRIPT, client " run dev"}, {SH_NODE_HAS_START_SCRIPT, client " start"}}
 
-#define HAS_PYTHON_TESTS \
-    "find . -name '.?*' -prune -o -name node_modules -prune -o \\( -name 'test_*.py' -o -name '*_test.py' \\) -print " \
-    "| grep -q ."
-#define IS_DJANGO_WITHOUT_PYTEST "[ -f manage.py ] && ! grep -qsi pytest pyproject.toml setup.cfg pytest.ini *.txt"
-
-#define PIP_REQUIREMENTS \
-    "for file in requirements.txt requirements[-_]{dev,test}.txt {dev,test}[-_]requirements.txt; do " \
-    "[ ! -f \"$file\" ] || pip install -r \"$file\" || exit; done"
-#define IS_PYTHON_PACKAGE "[ -f setup.py ] || grep -qsE '^\\[(project|build-system)\\]' pyproject.toml"
-
-/* Resolving a parent is the smallest download that Maven makes: any goal would fetch a plug-in first. */
-#define WRITE_SMALL_POM \
-    "echo '<project><modelVersion>4.0.0</modelVersion><parent><groupId>org.apache</groupId>" \
-    "<artifactId>apache</artifactId><version>33</version><relativePath/></parent>" \
-    "<artifactId>probe</artifactId><packaging>pom</packaging></project>' > pom.xml; "
-
+/* Only plain commands stand here. Anything more is in commands.sh. */
 const Ecosystem ecosystems[] = {
     {
         .name = "pnpm",
@@ -34,7 +18,7 @@ const Ecosystem ecosystems[] = {
         .markers = {"package.json"},
         .locks = {"pnpm-lock.yaml", "pnpm-workspace.yaml"},
         .needs_lock = true,
-        .setup = {{"[ -f pnpm-lock.yaml ]", "pnpm install --frozen-lockfile"}, {NULL, "pnpm install --no-lockfile"}},
+        .setup = {{SH_PNPM_HAS_LOCK, "pnpm install --frozen-lockfile"}, {NULL, "pnpm install --no-lockfile"}},
         NODE_SCRIPTS("pnpm"),
     },
     {
@@ -45,16 +29,14 @@ const Ecosystem ecosystems[] = {
         .markers = {"package.json"},
         .locks = {"yarn.lock"},
         .needs_lock = true,
-        .setup = {{"grep -qs '^__metadata:' yarn.lock", "yarn install --immutable"},
-                  {"[ -s yarn.lock ]", "yarn install --frozen-lockfile"},
+        .setup = {{SH_YARN_HAS_BERRY_LOCK, "yarn install --immutable"},
+                  {SH_YARN_HAS_LOCK, "yarn install --frozen-lockfile"},
                   {NULL, "YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install"}},
         NODE_SCRIPTS("yarn"),
         .config_file = ".yarnrc.yml",
         .config_template = "npmRegistryServer: \"@URL@\"\n",
         .config_if_plain = "unsafeHttpWhitelist: [\"@HOST@\"]\n",
-        /* Yarn has a default registry of its own, which its lock files name. npm asks it, since yarn would retry. */
-        .download = "grep -qs ^registry= ~/.npmrc || npm pack --fetch-retries=0 --prefer-online "
-                    "--registry \"$(yarn --silent config get registry)\" is-number@7.0.0",
+        .download = SH_YARN_DOWNLOAD,
     },
     {
         .name = "npm",
@@ -63,11 +45,10 @@ const Ecosystem ecosystems[] = {
         .program = "npm",
         .markers = {"package.json"},
         .locks = {"package-lock.json", "npm-shrinkwrap.json"},
-        .setup = {{"[ -f package-lock.json ] || [ -f npm-shrinkwrap.json ]", "npm ci"},
-                  {NULL, "npm install --no-package-lock"}},
+        .setup = {{SH_NPM_HAS_LOCK, "npm ci"}, {NULL, "npm install --no-package-lock"}},
         NODE_SCRIPTS("npm"),
         .toolchain = "node",
-        .ask_registry = "npm config list | sed -n 's/^registry = \"\\(.*\\)\".*/\\1/p'",
+        .ask_registry = SH_NPM_ASK_REGISTRY,
         .config_file = ".npmrc",
         .config_template = "registry=@URL@\n",
         .download = "npm pack --fetch-retries=0 --prefer-online is-number@7.0.0",
@@ -81,10 +62,10 @@ const Ecosystem ecosystems[] = {
         .locks = {"uv.lock"},
         .needs_lock = true,
         .setup = {{NULL, "uv sync --frozen"}},
-        .check = {{IS_DJANGO_WITHOUT_PYTEST, "uv run --frozen manage.py test"},
-                  {"grep -q '^name = \"pytest\"' uv.lock", "uv run --frozen --all-extras pytest"},
-                  {HAS_PYTHON_TESTS, "uv run --frozen --with pytest pytest"}},
-        .dev = {{"[ -f manage.py ]", "uv run --frozen manage.py runserver"}},
+        .check = {{SH_PYTHON_IS_DJANGO_WITHOUT_PYTEST, "uv run --frozen manage.py test"},
+                  {SH_UV_LOCKS_PYTEST, "uv run --frozen --all-extras pytest"},
+                  {SH_PYTHON_HAS_TESTS, "uv run --frozen --with pytest pytest"}},
+        .dev = {{SH_PYTHON_IS_DJANGO, "uv run --frozen manage.py runserver"}},
         .config_file = ".config/uv/uv.toml",
         .config_template = "[[index]]\nurl = \"@URL@\"\ndefault = true\n",
     },
@@ -95,15 +76,15 @@ const Ecosystem ecosystems[] = {
         .program = "pip",
         .markers = {"requirements.txt", "pyproject.toml", "setup.py", "requirements-dev.txt"},
         .locks = {"requirements.txt"},
-        /* pip only warns of an extra that the project does not have. */
-        .setup = {{IS_PYTHON_PACKAGE, PIP_REQUIREMENTS "; pip install -e '.[dev,test,tests]'"},
-                  {NULL, PIP_REQUIREMENTS}},
-        .check = {{IS_DJANGO_WITHOUT_PYTEST, "python manage.py test"}, {HAS_PYTHON_TESTS, "python -m pytest"}},
-        .dev = {{"[ -f manage.py ]", "python manage.py runserver"},
-                {"grep -qs 'Flask(' app.py wsgi.py", "flask run --debug"},
-                {"grep -qs 'FastAPI(' main.py", "uvicorn main:app --reload"}},
+        .setup = {{SH_PYTHON_IS_PACKAGE, SH_PIP_INSTALL_REQUIREMENTS "; " SH_PIP_INSTALL_PACKAGE},
+                  {NULL, SH_PIP_INSTALL_REQUIREMENTS}},
+        .check = {{SH_PYTHON_IS_DJANGO_WITHOUT_PYTEST, "python manage.py test"},
+                  {SH_PYTHON_HAS_TESTS, "python -m pytest"}},
+        .dev = {{SH_PYTHON_IS_DJANGO, "python manage.py runserver"},
+                {SH_PYTHON_IS_FLASK, "flask run --debug"},
+                {SH_PYTHON_IS_FASTAPI, "uvicorn main:app --reload"}},
         .toolchain = "python",
-        .ask_registry = "python3 -m pip config list | sed -n \"s/^[^=]*\\.index-url='\\(.*\\)'$/\\1/p\"",
+        .ask_registry = SH_PIP_ASK_REGISTRY,
         .config_file = ".config/pip/pip.conf",
         .config_template = "[global]\nindex-url = @URL@\n",
         .config_if_plain = "trusted-host = @HOST@\n",
@@ -120,10 +101,10 @@ const Ecosystem ecosystems[] = {
         .setup = {{NULL, "go mod download"}},
         .check = {{NULL, "go test ./..."}},
         .toolchain = "go",
-        .ask_registry = "go env GOPROXY | sed 's/[,|].*//' | grep ://",
+        .ask_registry = SH_GO_ASK_REGISTRY,
         .config_file = ".config/go/env",
         .config_template = "GOPROXY=@URL@,direct\n",
-        .download = "GOPROXY=$(go env GOPROXY | sed 's/,.*//') go mod download github.com/google/uuid@v1.6.0",
+        .download = SH_GO_DOWNLOAD,
     },
     {
         .name = "cargo",
@@ -135,16 +116,11 @@ const Ecosystem ecosystems[] = {
         .setup = {{NULL, "cargo fetch"}},
         .check = {{NULL, "cargo test --workspace"}},
         .toolchain = "cargo",
-        .ask_registry = /* `cargo config` is still marked unstable. */
-        "get() { RUSTC_BOOTSTRAP=1 cargo -Z unstable-options config get --format json-value \"$1\" "
-        "| tr -d '\"'; }; name=$(get source.crates-io.replace-with); [ -z \"$name\" ] || "
-        "{ get \"source.$name.registry\"; get \"registries.$name.index\"; } | sed 's/^sparse+//'",
+        .ask_registry = SH_CARGO_ASK_REGISTRY,
         .config_file = ".cargo/config.toml",
         .config_template = "[source.crates-io]\nreplace-with = \"mirror\"\n\n"
                            "[source.mirror]\nregistry = \"sparse+@URL@\"\n",
-        .download = "printf '[package]\\nname = \"probe\"\\nversion = \"0.0.0\"\\n[lib]\\npath = \"lib.rs\"\\n"
-                    "[dependencies]\\nitoa = \"=1.0.9\"\\n' > Cargo.toml; "
-                    "CARGO_REGISTRIES_CRATES_IO_PROTOCOL=sparse CARGO_NET_RETRY=0 cargo fetch",
+        .download = SH_CARGO_DOWNLOAD,
     },
     {
         .name = "maven",
@@ -154,26 +130,21 @@ const Ecosystem ecosystems[] = {
         .markers = {"pom.xml"},
         .setup = {{NULL, "mvn --batch-mode --no-transfer-progress test-compile"}},
         .check = {{NULL, "mvn --batch-mode --no-transfer-progress test"}},
-        .dev = {{"grep -q spring-boot-maven-plugin pom.xml", "mvn --batch-mode spring-boot:run"}},
+        .dev = {{SH_MAVEN_IS_SPRING_BOOT, "mvn --batch-mode spring-boot:run"}},
         .toolchain = "mvn",
-        /* Offline, Maven names the repository that it would have asked. */
-        .ask_registry = WRITE_SMALL_POM "MAVEN_OPTS=\"$MAVEN_OPTS -XX:TieredStopAtLevel=1\" "
-                                        "mvn --batch-mode --offline -Dmaven.repo.local=repository validate | "
-                                        "sed -n 's/.*Cannot access [^(]*(\\([^)]*\\)) in offline mode.*/\\1/p'",
+        .ask_registry = SH_MAVEN_WRITE_SMALL_POM "\n" SH_MAVEN_ASK_REGISTRY,
         .config_file = ".m2/settings.xml",
         .config_template = "<settings><mirrors><mirror>\n  <id>mirror</id><mirrorOf>central</mirrorOf>\n"
                            "  <url>@URL@</url>\n</mirror></mirrors></settings>\n",
-        .download = WRITE_SMALL_POM "MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn --batch-mode --update-snapshots validate",
+        .download = SH_MAVEN_WRITE_SMALL_POM "\n" SH_MAVEN_DOWNLOAD,
     },
     {
         .name = "cmake",
         .family = "cmake",
         .program = "cmake",
         .markers = {"CMakeLists.txt"},
-        /* The ignore file keeps the build out of commits in a project that builds elsewhere. */
-        .setup = {{NULL, "[ -d build ] || { mkdir build && echo '*' > build/.gitignore; }; cmake -S . -B build"}},
-        .check = {{NULL, "cmake --build build --parallel \"$(nproc)\" && "
-                         "ctest --test-dir build --output-on-failure --no-tests=error"}},
+        .setup = {{NULL, SH_CMAKE_SETUP}},
+        .check = {{NULL, SH_CMAKE_CHECK}},
     },
 };
 

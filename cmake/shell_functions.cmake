@@ -1,0 +1,17 @@
+# Writes the body of each function in the shell file INPUT to the header OUTPUT, as the string macro SH_NAME.
+# A function begins with "name() {" and ends with "}", each on a line of its own. Continued lines are joined.
+file(READ ${INPUT} rest)
+set(code "#pragma once\n")
+while(rest MATCHES "\n([a-z0-9_]+)\\(\\) {\n(.*)")
+  string(TOUPPER ${CMAKE_MATCH_1} name)
+  set(rest "${CMAKE_MATCH_2}")
+  string(FIND "${rest}" "\n}\n" end)
+  string(SUBSTRING "${rest}" 0 ${end} body)
+  string(REGEX REPLACE "\\\\\n *" "" body "${body}")
+  string(STRIP "${body}" body)
+  string(REGEX REPLACE "([\\\\\"?])" "\\\\\\1" body "${body}")
+  string(REGEX REPLACE "\n *" "\\\\n" body "${body}")
+  string(APPEND code "#define SH_${name} \"${body}\"\n")
+endwhile()
+file(WRITE ${OUTPUT}.new "${code}")
+file(COPY_FILE ${OUTPUT}.new ${OUTPUT} ONLY_IF_DIFFERENT)
