@@ -30,11 +30,15 @@ get_refs() {
     fi
 }
 
-place_branches() {
+place_default_branch() {
     if has_commit "refs/remotes/origin/$default"; then
         git symbolic-ref refs/remotes/origin/HEAD "refs/remotes/origin/$default"
         [[ $default == "$branch" ]] || git branch -q --track "$default" "refs/remotes/origin/$default"
     fi
+}
+
+place_branches() {
+    place_default_branch
     if has_commit "refs/remotes/origin/$branch"; then
         start_branch "$branch" "$branch" "refs/remotes/origin/$branch"
     elif [[ $start ]]; then
@@ -67,6 +71,28 @@ setup_holds() {
 
 list_untracked() {
     git ls-files --others --exclude-standard --directory --no-empty-directory
+}
+
+# As move_base, but touches only the files that differ. Fails, with nothing changed, where more has to be looked at.
+switch_files() {
+    local changes
+    [[ $tracked == unedited && ! -e .git/thimble-unfilled ]] && ! has_commit "refs/remotes/origin/$branch" &&
+        changes=$(git diff-tree -r "$1" "$start^{commit}") &&
+        [[ $changes != *160000\ * && $changes != *.gitignore* && $changes != *.gitattributes* && $changes != *.gitmodules* ]] &&
+        GIT_LFS_SKIP_SMUDGE=1 git -c core.hooksPath=/dev/null read-tree -m -u "$1" "$start^{commit}" 2>/dev/null
+}
+
+# What is left to do after switch_files, for a base that was built at commit $2 of branch $1.
+switch_refs() {
+    export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=/dev/null
+    git branch -q -D "$1"
+    git update-ref HEAD "$start^{commit}"
+    git branch -m thimble/base "$branch"
+    git config "branch.$branch.merge" "refs/heads/$base"
+    place_default_branch
+    unset GIT_CONFIG_COUNT
+    fill_lfs_files
+    setup_holds "$2" || is_set_up=
 }
 
 # Takes a base that was built at commit $2 of branch $1 to where the thread starts.
@@ -114,7 +140,7 @@ adopt() {
         $refs == *"$built refs/remotes/origin/$default"$'\n'* && $refs != *"/$branch"$'\n'* ]]; then
         git branch -m thimble/base "$branch"
     else
-        move_base "$built_on" "$built"
+        if switch_files "$built"; then switch_refs "$built_on" "$built"; else move_base "$built_on" "$built"; fi
         built=$(git rev-parse HEAD)
     fi
     mv .git/thimble-base .git/thimble
@@ -191,7 +217,7 @@ is_clone_of_origin() {
 }
 
 built_for=
-[[ ! -f $target/.git/thimble-base ]] || read -r built_for built_on built <"$target/.git/thimble-base" || true
+[[ ! -f $target/.git/thimble-base ]] || read -r built_for built_on built tracked <"$target/.git/thimble-base" || true
 if [[ $built_for == "$repo" && ! -d $saved && $start ]] && [[ $borrowed || ! -e $target/.git/objects/info/alternates ]]; then
     adopt
     exit

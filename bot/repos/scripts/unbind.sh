@@ -13,5 +13,9 @@ git -c core.logAllRefUpdates=false update-ref --stdin <<REFS
 create refs/heads/thimble/base $commit
 create refs/heads/$default $commit
 REFS
-echo "$repo $default $commit" >.git/thimble-base
+# Looking at every file here spares each thread from doing so.
+git update-index -q --refresh || true
+tracked=unedited
+git diff-index --quiet HEAD -- || tracked=edited
+echo "$repo $default $commit $tracked" >.git/thimble-base
 echo "::commit $commit"
