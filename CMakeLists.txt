@@ -9,7 +9,7 @@ foreach(folder
     base base/http base/png base/confine
     git/repo git/forge
     screenshots
-    workspace/protocol workspace/lanes workspace/sandbox workspace/gateway workspace/guest workspace/remote
+    workspace/proc workspace/protocol workspace/lanes workspace/sandbox workspace/gateway workspace/guest workspace/remote
     workspace/host workspace/install workspace/cluster
     bot/store bot/config bot/conversation bot/workspaces bot/repos bot/repos/spares bot/skills
     bot/review/receipts bot/review/pulls bot/tools bot/agent bot/agent/model bot/triggers/pulls bot/chat/slack bot/app

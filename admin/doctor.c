@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 
 #include "admin/api.h"
+#include "base/confine/confine.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/secret.h"
@@ -147,6 +148,16 @@ static char *check_storage(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **erro
     return g_strdup_printf("the store can be written; %s free in %s", room, call->bot->state_dir);
 }
 
+static char *check_landlock(ApiCall *call G_GNUC_UNUSED, Wait wait G_GNUC_UNUSED, GError **error)
+{
+    return confine_check_landlock(error) ? g_strdup("it limits the files that helper processes can open") : NULL;
+}
+
+static bool lacks_landlock(const json_t *environment G_GNUC_UNUSED)
+{
+    return !confine_has_landlock();
+}
+
 static char *check_nats(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **error)
 {
     if (!cluster_is_configured(call->service->environment))
@@ -169,6 +180,7 @@ static const struct {
     {"model", "Model", .run = check_model},
     {"grant", "Grants", .run = check_grants},
     {"sandbox", "Coding sandbox", .run = check_sandbox},
+    {"landlock", "Landlock", .run = check_landlock, .applies = lacks_landlock},
     {"invite", "Channels", .run = check_invited},
     {"nats", "NATS", .run = check_nats, .applies = cluster_is_configured},
 };

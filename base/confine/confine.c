@@ -68,6 +68,18 @@ bool confine_has_landlock(void)
     return landlock_version() >= 2;
 }
 
+bool confine_check_landlock(GError **error)
+{
+    return confine_has_landlock() ||
+           fail(error, ERROR_NOT_CONFIGURED,
+                "%s, so a git job, a picture job or a gateway that was taken over could open any file that its user "
+                "can, "
+                "such as other repositories' mirrors; workspaces are isolated all the same" NEXT_STEP
+                "Use Linux 5.19 or later, with `landlock` in the kernel's `lsm=` list.",
+                landlock_version() == 1 ? "the kernel has only the first version of Landlock, which Thimble cannot use"
+                                        : "Landlock is missing from this machine's kernel");
+}
+
 static bool allow_paths(int ruleset, const char *const *paths, uint64_t access, GError **error)
 {
     for (; paths && *paths; paths++) {

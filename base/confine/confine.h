@@ -25,3 +25,6 @@ G_GNUC_WARN_UNUSED_RESULT
 bool confine_self(const Confinement *confinement, GError **error);
 
 bool confine_has_landlock(void);
+
+/* Fails if the kernel lacks a usable Landlock, and says what that leaves open. */
+G_GNUC_WARN_UNUSED_RESULT bool confine_check_landlock(GError **error);

@@ -40,16 +40,22 @@ json_t *allowance_hosts(const json_t *rules, const json_t *installation)
     return hosts;
 }
 
+Limits allowance_limits(Config *config)
+{
+    return (Limits){
+        .memory_mb = setting_number(config, SETTING_memory_mb),
+        .max_processes = setting_number(config, SETTING_max_processes),
+        .cpu_percent = setting_number(config, SETTING_cpu_percent) ?: LIMIT_NONE,
+        .disk_mb = setting_number(config, SETTING_disk_mb),
+        .min_free_disk_mb = setting_number(config, SETTING_min_free_disk_mb),
+    };
+}
+
 json_t *allowance_describe(Config *config, const json_t *installation)
 {
     /* Read first, so that old rules never travel under a new number. */
     json_int_t version = rules_version(config);
     json_auto_t *rules = rules_get(config);
-    json_t *limits = json_object();
-    json_object_set_new(limits, "memory_mb", json_integer(setting_number(config, SETTING_memory_mb)));
-    json_object_set_new(limits, "max_processes", json_integer(setting_number(config, SETTING_max_processes)));
-    json_object_set_new(limits, "cpu_percent", json_integer(setting_number(config, SETTING_cpu_percent)));
-    json_object_set_new(limits, "disk_mb", json_integer(setting_number(config, SETTING_disk_mb)));
-    return json_pack("{s:I, s:o, s:o}", "version", version, "hosts", allowance_hosts(rules, installation), "limits",
-                     limits);
+    json_auto_t *hosts = allowance_hosts(rules, installation);
+    return workspace_config_format(&(WorkspaceConfig){version, hosts, allowance_limits(config)});
 }

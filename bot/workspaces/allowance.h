@@ -4,6 +4,10 @@
 
 #include "bot/config/rules.h"
 
+#include "workspace/protocol/host_messages.h"
+
+Limits allowance_limits(Config *config);
+
 /* {"version", "hosts", "limits"} for workspace.start and workspace.configure. */
 json_t *allowance_describe(Config *config, const json_t *installation);
 

@@ -83,7 +83,7 @@ bool base_seal(Workspaces *workspaces, const WorkspaceRef *builder, const char *
 
 bool base_stock(Workspaces *workspaces, const char *host, const char *name, int64_t spares, Wait wait, GError **error)
 {
-    json_t *args = json_pack("{s:s, s:I}", "base", name, "spares", (json_int_t)spares);
+    json_t *args = stock_request_format(&(StockRequest){name, spares, allowance_limits(workspaces->config)});
     json_auto_t *done = ask_host(workspaces, host, "base.stock", args, wait, error);
     return done != NULL;
 }

@@ -34,10 +34,12 @@ static bool is_clean(Workspaces *workspaces, const WorkspaceRef *workspace, cons
 json_t *workspace_start_for_saving(Workspaces *workspaces, const WorkspaceRef *workspace, const char *borrow, Wait wait,
                                    GError **error)
 {
-    json_auto_t *args = allowance_describe(workspaces->config, NULL);
-    json_object_set_new(args, "hosts", json_array());
-    json_object_del(json_object_get(args, "limits"), "disk_mb");
-    json_object_set_new(args, "borrow", json_text(borrow));
+    json_auto_t *no_hosts = json_array();
+    StartRequest start = {{rules_version(workspaces->config), no_hosts, allowance_limits(workspaces->config)},
+                          .borrow = borrow};
+    start.config.limits.disk_mb = LIMIT_NONE;
+    start.config.limits.min_free_disk_mb /= 2;
+    json_auto_t *args = start_request_format(&start);
     return workspace_call(workspaces, workspace, "workspace.start", args, NULL, NULL, wait, error);
 }
 

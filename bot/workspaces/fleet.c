@@ -6,7 +6,7 @@
 #include "bot/config/settings.h"
 #include "bot/store/store.h"
 #include "bot/workspaces/internal.h"
-#include "workspace/cluster/room.h"
+#include "workspace/cluster/capacity.h"
 
 enum { MOVE_TIMEOUT_S = 1800 };
 #define LOOK_EVERY_S 0.5
@@ -38,7 +38,7 @@ static json_t *describe_this_machine(Workspaces *workspaces)
     int64_t capacity = setting_number(workspaces->config, SETTING_max_workspaces);
     if (hosts_are_many(workspaces->hosts))
         capacity = MIN(capacity, setting_number(workspaces->config, SETTING_max_local_workspaces));
-    json_t *presence = room_machine_load();
+    json_t *presence = machine_load();
     json_object_update_new(presence, json_pack("{s:I, s:s, s:I}", "capacity", (json_int_t)capacity, "version",
                                                THIMBLE_VERSION, "seen_at", (json_int_t)now_ms()));
     return presence;

@@ -1,4 +1,5 @@
 /* Whether code can run, and with what installation: the word of the host that can do the most. */
+#include "base/confine/confine.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/workspaces/internal.h"
@@ -94,8 +95,10 @@ json_t *workspaces_probe(Workspaces *workspaces, bool fresh, Wait wait, GError *
         recall_others(workspaces->hosts, fresh, &best, wait);
     if (best.rank == RANK_NONE)
         best.probe = explain_no_host(workspaces->hosts);
-    return json_pack("{s:b, s:O?, s:o, s:s, s:s?, s:i, s:i}", "supported", best.rank >= RANK_SUPPORTED, "problem",
-                     json_object_get(best.probe, "problem"), "installation",
+    g_autoptr(GError) landlock = NULL;
+    return json_pack("{s:o?, s:b, s:O?, s:o, s:s, s:s?, s:i, s:i}", "landlock_problem",
+                     confine_check_landlock(&landlock) ? NULL : error_to_json(landlock), "supported",
+                     best.rank >= RANK_SUPPORTED, "problem", json_object_get(best.probe, "problem"), "installation",
                      summarise_installation(json_object_get(best.status, "installation")), "limits",
                      json_get_text(best.status, "limits", "watchdog"), "watchdog_reason",
                      json_get_text(best.status, "watchdog_reason", NULL), "awake",

@@ -6,6 +6,7 @@
 #include "bot/config/settings.h"
 #include "bot/store/store.h"
 #include "bot/workspaces/internal.h"
+#include "workspace/protocol/host_messages.h"
 
 static void end_processes(Workspaces *workspaces, int64_t id)
 {
@@ -74,11 +75,14 @@ static bool await_place(Workspaces *workspaces, Context *context, Slot *slot, GE
 
 static json_t *start_arguments(Workspaces *workspaces)
 {
-    return json_pack("{s:b, s:I, s:{s:I, s:I, s:I}}", "bare", true, "memory_disk_mb",
-                     (json_int_t)setting_number(workspaces->config, SETTING_scratch_disk_mb), "limits", "memory_mb",
-                     (json_int_t)setting_number(workspaces->config, SETTING_scratch_memory_mb), "max_processes",
-                     (json_int_t)setting_number(workspaces->config, SETTING_scratch_max_processes), "cpu_percent",
-                     (json_int_t)setting_number(workspaces->config, SETTING_scratch_cpu_percent));
+    Limits limits = {
+        .memory_mb = setting_number(workspaces->config, SETTING_scratch_memory_mb),
+        .max_processes = setting_number(workspaces->config, SETTING_scratch_max_processes),
+        .cpu_percent = setting_number(workspaces->config, SETTING_scratch_cpu_percent) ?: LIMIT_NONE,
+        .disk_mb = LIMIT_NONE,
+    };
+    int64_t disk_mb = setting_number(workspaces->config, SETTING_scratch_disk_mb);
+    return start_request_format(&(StartRequest){.config.limits = limits, .memory_disk_mb = disk_mb, .bare = true});
 }
 
 static bool tell_if_not_the_first(Workspaces *workspaces, Context *context, GError **error)

@@ -35,7 +35,7 @@ void workspaces_close(Workspaces *workspaces);
 
 /* {"supported", "problem": as error_to_json, "installation": the record's "lanes" and "toolchains", or null,
  *  "limits": "cgroup v2", "cgroup v1" or "watchdog", "watchdog_reason": why there is no cgroup, or null,
- *  "awake", "queued"}
+ *  "landlock_problem": an error or null, "awake", "queued"}
  * Of several hosts, it describes the one that can do the most. Isolation is probed once, and again when `fresh`; the
  * rest is cheap, and current unless it is another machine's. */
 json_t *workspaces_probe(Workspaces *workspaces, bool fresh, Wait wait, GError **error);

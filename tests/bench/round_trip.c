@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "workspace/cluster/cluster.h"
+#include "workspace/protocol/host_messages.h"
 #include "workspace/protocol/host_process.h"
 
 enum { TIMEOUT_S = 45 };
@@ -33,6 +34,8 @@ static int64_t get_timeout(void *data G_GNUC_UNUSED)
 static bool time_call(Rpc *rpc, const char *op, double *seconds, GError **error)
 {
     json_auto_t *args = json_pack("{s:s, s:s}", "workspace", "one", "script", "true");
+    if (g_str_equal(op, "workspace.start"))
+        json_object_update_new(args, start_request_format(&(StartRequest){.config.limits = LIMITS_NONE}));
     int64_t began = g_get_monotonic_time();
     json_auto_t *result = rpc_call(rpc, op, args, NULL, NULL, wait_seconds(TIMEOUT_S, NULL), error);
     *seconds = (double)(g_get_monotonic_time() - began) / G_USEC_PER_SEC;

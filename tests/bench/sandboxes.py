@@ -14,7 +14,8 @@ from fixtures.workspaces import descendants
 from harness.service import CLEAN_ENV, PROGRAM, give_to_worker
 
 # As the service starts a workspace by default: with a gateway, and every limit.
-ALLOWANCE = {"hosts": [], "limits": {"memory_mb": 4096, "max_processes": 1024, "cpu_percent": 400, "disk_mb": 8192}}
+LIMITS = {"memory_mb": 4096, "max_processes": 1024, "cpu_percent": 400, "disk_mb": 8192, "min_free_disk_mb": 1024}
+ALLOWANCE = {"version": 0, "hosts": [], "limits": LIMITS}
 BUBBLEWRAP = "bwrap --unshare-all --die-with-parent --ro-bind / / --proc /proc --dev /dev --tmpfs /tmp true"
 FEW, MANY = 25, 250
 

@@ -44,7 +44,8 @@ new_state() {
     rm -rf /tmp/state
     mkdir -p /tmp/state/install
     mkdir -m 700 /tmp/state/service
-    echo '{}' >/tmp/state/install/install.json
+    echo '{"image": null, "binds": [], "path": [], "env": {}, "lanes": {}, "toolchains": [],
+        "proxy": null, "no_proxy": null, "ca_bundle": null}' >/tmp/state/install/install.json
     chown -R "$1" /tmp/state
 }
 

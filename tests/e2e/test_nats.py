@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import random
+import signal
 from pathlib import Path
 
 import pytest
@@ -74,6 +75,21 @@ def test_a_host_that_is_cut_off_ends_its_sandboxes_and_joins_again(nats, coding,
     thimble.configure(host_timeout_s=45)
     nats.nodes[0].start()
     host.wait_joined(2)
+    assert "kept" in thimble.ask("!run cat ~/note")
+
+
+def test_a_host_that_hangs_is_lost_and_starts_afresh(nats, coding, installation):
+    thimble = coding(env=nats.service_env, local_workspaces=False, host_timeout_s=4)
+    host = nats.host("alpha", installation)
+    wait_host(thimble, "alpha")
+    thimble.ask("!run echo kept > ~/note; setsid sleep 1000 > /dev/null 2>&1 &")
+    [sleeper], [inner] = descendants(host, "sleep"), descendants(host, "thimble-host")
+
+    thimble.configure(host_timeout_s=45)
+    os.kill(inner.pid, signal.SIGSTOP)
+    host.wait_joined(2)
+    assert not sleeper.is_alive() and not inner.is_alive()
+    assert "host.lost" in [entry["action"] for entry in thimble.json("history")]
     assert "kept" in thimble.ask("!run cat ~/note")
 
 

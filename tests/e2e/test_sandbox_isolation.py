@@ -141,3 +141,10 @@ def test_a_machine_that_cannot_isolate_is_told_why_and_runs_nothing(restriction,
     assert [name for name, fix in FIXES.items() if fix in checked.stdout + checked.stderr] == [restriction]
     assert "sandbox_unsupported" in thimble.ask(f"!run touch {thimble.folder}/ran")
     assert not (thimble.folder / "ran").exists()
+
+
+def test_missing_landlock_is_reported(new_thimble):
+    thimble = start_restricted(new_thimble(user=ORDINARY_USER), "no-landlock")
+    assert thimble.json("sandbox", "status")["supported"]
+    assert "Landlock is missing" in thimble.run("sandbox", "status").stdout
+    assert "could open any file" in thimble.run("doctor", status=1).stdout

@@ -45,3 +45,18 @@ def test_an_early_start_keeps_nothing_that_is_taken_away_before_its_first_use(co
     held.release()
     client.communicate()
     assert "flavour=0" in model.results[-1]
+
+
+def test_a_spare_has_an_index_that_fits_and_git_still_sees_every_edit(coding):
+    thimble = coding({"a.txt": "one\n", "b.txt": "two\n"}, spare_count=1, spares=True)
+    wait_for_base(thimble, spares=1)
+    # diff-files goes by the index alone, so it names each file whose inode or times are not as recorded.
+    assert "stale: []" in thimble.ask('!run echo "stale: [$(git diff-files --name-only)]"', thread="one")
+
+    wait_for_base(thimble, spares=1)
+    tip = thimble.remote.commit({"a.txt": "moved\n", "new/file.txt": "new\n"})
+    # The edit keeps the file's size and its time of modification.
+    edit = "cp -p b.txt /tmp/b; sleep 1; echo TWO > b.txt; touch -r /tmp/b b.txt"
+    reply = thimble.ask(f"!run {edit}; git rev-parse HEAD main; cat *.txt new/*; git status -sb", thread="two")
+    assert f"{tip}\n{tip}\nmoved\nTWO\nnew\n" in reply
+    assert "...origin/main\n M b.txt\n" in reply

@@ -1,12 +1,16 @@
 """Passing a limit ends that command and names the limit. The thread, its other jobs and its neighbours carry on."""
 
+import os
 import re
+import signal
 
 import pytest
 
+from fixtures.operations import health
 from fixtures.workspaces import Gate, descendants
 from harness.shared import skip_outside_ci
 from harness.waiting import wait_until
+from harness.small_disk import SmallDisk
 
 # Both are bounded, so that a limit that fails does the machine no harm.
 HOG = "python3 -c 'import time; held = [b\"x\" * 2**24 for _ in range(40)]; time.sleep(100)'"
@@ -123,3 +127,59 @@ def test_disk(coding):
     thimble.ask(f"!run ({WRITER} > ~/log; sleep 600) &")
     wait_until(lambda: not descendants(thimble, "thimble-watch"), "the background writer to be ended")
     assert words in assert_fine(thimble, "rm ~/log")
+
+
+@pytest.fixture
+def cramped(new_thimble, new_remote, installation, folder):
+    """The state folder is a file system of 400 MiB, of which 150 must stay free."""
+    disk = SmallDisk(folder / "small", 400)
+    thimble = new_thimble()
+    thimble.launcher, thimble.state = disk.launcher, disk.outside / "state"
+    thimble.env["THIMBLE_STATE_DIR"] = str(disk.path / "state")
+    thimble.start().grant("acme/shop", new_remote("shop", {"README.md": "# Shop\n"}))
+    thimble.enable(installation, min_free_disk_mb=150)
+    yield thimble
+    disk.close()
+
+
+def free_mib(thimble):
+    status = os.statvfs(thimble.state)
+    return status.f_bavail * status.f_frsize >> 20
+
+
+def test_no_writer_takes_the_disk_that_the_store_needs(cramped):
+    thimble = cramped
+    neighbour = Gate(thimble, "neighbour").wait_running()
+    thimble.ask("!run exec -a server sleep 600 &")
+    for writer in [
+        f"{WRITER} > out/big",
+        "cat /dev/zero > out/big",
+        "fallocate --posix --length 1G out/big",
+        "split --bytes 16K --suffix-length 6 /dev/zero out/",
+        "for n in 1 2 3; do cat /dev/zero > out/$n & done; wait",
+        """python3 -c 'import os; os.write(os.open("out/big", os.O_WRONLY | os.O_CREAT), bytes(2**30))'""",
+    ]:
+        reply = thimble.ask(f"!run mkdir out; {writer}; echo after $((6*7))")
+        assert "limit_reached" in reply and "min_free_disk_mb" in reply and "after 42" not in reply, writer
+        assert free_mib(thimble) > 10, writer
+        assert health(thimble)[0] == 200
+        assert_fine(thimble, "rm -r out && pgrep -f '^server'")
+
+    # A job that writes is ended, and the command that runs beside it is not.
+    thimble.ask("!run (until [ -e /tmp/go ]; do sleep 0.05; done; cat /dev/zero > big) & echo $! > /tmp/job")
+    assert_fine(thimble, "touch /tmp/go; while kill -0 $(</tmp/job); do sleep 0.05; done")
+    assert free_mib(thimble) > 10
+    assert "min_free_disk_mb" in assert_fine(thimble, "rm big && pgrep -f '^server'")
+    neighbour.open()
+
+
+def test_a_dead_workspace_holds_up_no_limit(watched):
+    thimble = watched(max_processes=64)
+    thimble.ask("!run true", thread="dying")
+    [bubblewrap], [guest] = descendants(thimble, "bwrap"), descendants(thimble, "thimble-guest")
+    thimble.ask("!run true")
+    os.kill(bubblewrap.pid, signal.SIGSTOP)
+    os.kill(guest.pid, signal.SIGKILL)
+    reply = thimble.ask("!run for n in $(seq 80); do sleep 15 & done; wait")
+    assert_limit(reply, "process limit of 64", "max_processes")
+    wait_until(lambda: not bubblewrap.is_alive(), "the dead workspace to be cleared")

@@ -53,6 +53,7 @@ RESTRICTIONS = {
     "apparmor": like_ubuntu,
     "container-seccomp": lambda: deny("unshare"),
     "masked-proc": lambda: cover("/proc/version", "/dev/null"),
+    "no-landlock": lambda: deny("landlock_create_ruleset"),
     "no-bubblewrap": lambda: cover(shutil.which("bwrap"), "/dev/null"),
     "old-bubblewrap": with_old_bubblewrap,
 }

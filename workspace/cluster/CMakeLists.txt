@@ -1,1 +1,1 @@
-thimble_library(cluster protocol http base PkgConfig::nats)
+thimble_library(cluster confine proc protocol http base PkgConfig::nats)

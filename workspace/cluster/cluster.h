@@ -50,7 +50,7 @@ typedef struct {
     const json_t *preferred; /* names of those to ask first, such as the ones with a spare; may be NULL */
 } ClusterWish;
 
-/* Offers a workspace to the hosts that have room, the least full first, and returns the name of the one that took it;
- * g_free it. That host keeps the room until `workspace` starts, or for half a minute. Fails at once with
+/* Offers a workspace to the hosts that have room, the least full first, and returns the name of the one that took
+ * it; g_free it. That host keeps the room until `workspace` starts, or for half a minute. Fails at once with
  * ERROR_UNAVAILABLE if no eligible host has joined, or ERROR_LIMIT_REACHED if all are full. */
 char *cluster_place(Cluster *cluster, const ClusterWish *wish, Wait wait, GError **error);

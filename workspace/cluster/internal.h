@@ -3,6 +3,7 @@
 #include "base/task.h"
 #include "workspace/cluster/bus.h"
 #include "workspace/cluster/cluster.h"
+#include "workspace/cluster/messages.h"
 
 /* One host, from its request to join until `lost` has returned. The cluster's lock guards what changes. */
 typedef struct {
@@ -14,7 +15,8 @@ typedef struct {
     int64_t timeout_s;
     Cancel *ending;
 
-    json_t *report;
+    json_t *report; /* as cluster_hosts gives it */
+    int64_t awake, capacity;
     int64_t seen_us;
     bool has_answered, placeable;
     int64_t open_offers;
@@ -43,7 +45,7 @@ void sessions_note_presence(Cluster *cluster, Bus *bus, const char *host, const 
 void sessions_end(Cluster *cluster, const char *reason);
 
 /* A host's place.answer request. */
-json_t *placement_note_answer(Session *session, const json_t *args);
+json_t *placement_note_answer(Session *session, const json_t *args, GError **error);
 
 /* Forgets the session's offers, once nothing uses its bus for them. The lock is held. */
 void placement_withdraw(Session *session);

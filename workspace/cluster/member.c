@@ -2,16 +2,17 @@
 
 #include <sys/stat.h>
 
+#include "base/confine/confine.h"
 #include "base/error.h"
 #include "base/fd.h"
-#include "base/json.h"
 #include "base/log.h"
-#include "workspace/cluster/shift.h"
+#include "workspace/cluster/membership.h"
+#include "workspace/cluster/messages.h"
 #include "workspace/cluster/subjects.h"
 #include "workspace/protocol/host_process.h"
 #include "workspace/protocol/layout.h"
 
-enum { RETRY_PAUSE_S = 1, FAREWELL_TIMEOUT_S = 2, MAX_BOOT_ID = 64 };
+enum { RETRY_PAUSE_S = 1, LEAVE_TIMEOUT_S = 2, MAX_BOOT_ID = 64 };
 #define REJOIN_PAUSE_S 0.2
 
 static bool check_installed(const MemberSpec *spec, GError **error)
@@ -33,9 +34,7 @@ bool member_check(const MemberSpec *spec, Wait wait, GError **error)
                     "'local'");
     g_autoptr(HostProcess) host =
         check_installed(spec, error) ? host_process_start_in(spec->state_dir, &(RpcOptions){0}, error) : NULL;
-    json_auto_t *probe = host ? rpc_call(host_process_rpc(host), "host.probe", NULL, NULL, NULL, wait, error) : NULL;
-    return probe &&
-           (json_get_bool(probe, "supported", false) || fail_from_json(error, json_object_get(probe, "problem")));
+    return host && host_process_probe(host, wait, error);
 }
 
 /* This boot and this folder. The folder's lock keeps two hosts with the same answer from having sandboxes at once. */
@@ -50,11 +49,11 @@ static char *identify_machine(const char *state_dir)
 }
 
 /* A record without a ticket spares the service its wait for silence. */
-static void say_farewell(Bus *bus, const char *name, const char *machine)
+static void announce_leaving(Bus *bus, const char *name, const char *machine)
 {
     g_autofree char *key = g_strconcat(PRESENCE_KEYS, name, NULL);
-    json_auto_t *record = json_pack("{s:s}", "machine", machine);
-    bus_store_json(bus, key, record, FAREWELL_TIMEOUT_S, NULL);
+    json_auto_t *record = message_format(presence_fields, &(Presence){.machine = machine});
+    bus_store_json(bus, key, record, LEAVE_TIMEOUT_S, NULL);
 }
 
 static void work_while_connected(const MemberSpec *spec, Bus *bus, Cancel *stop)
@@ -63,15 +62,18 @@ static void work_while_connected(const MemberSpec *spec, Bus *bus, Cancel *stop)
     log_info("connected to NATS; asking to join");
     do {
         g_autoptr(GError) cause = NULL;
-        shift_work(spec, bus, machine, stop, &cause);
+        membership_run(spec, bus, machine, stop, &cause);
         log_write(cancel_is_triggered(stop) ? "info" : "warn", "every sandbox has ended: %s", cause->message);
     } while (!bus_is_closed(bus) && wait_sleep(REJOIN_PAUSE_S, wait_forever(stop), NULL));
-    say_farewell(bus, spec->endpoint->user, machine);
+    announce_leaving(bus, spec->endpoint->user, machine);
 }
 
 bool member_run(const MemberSpec *spec, Cancel *stop, GError **error)
 {
-    g_autofree char *last_complaint = NULL;
+    g_autoptr(GError) landlock = NULL;
+    if (!confine_check_landlock(&landlock))
+        log_warn("%s. %s", landlock->message, error_next_step(landlock));
+    g_autofree char *last_problem = NULL;
     do {
         g_autoptr(GError) problem = NULL;
         g_autoptr(Bus) bus = bus_connect(spec->endpoint, &problem);
@@ -79,10 +81,10 @@ bool member_run(const MemberSpec *spec, Cancel *stop, GError **error)
             return fail_take(error, &problem);
         if (bus)
             work_while_connected(spec, bus, stop);
-        else if (g_strcmp0(last_complaint, problem->message) != 0)
+        else if (g_strcmp0(last_problem, problem->message) != 0)
             log_warn("%s. %s", problem->message, error_next_step(problem));
-        g_free(last_complaint);
-        last_complaint = problem ? g_strdup(problem->message) : NULL;
+        g_free(last_problem);
+        last_problem = problem ? g_strdup(problem->message) : NULL;
     } while (wait_sleep(RETRY_PAUSE_S, wait_forever(stop), NULL));
     return true;
 }

@@ -1,12 +1,13 @@
-/* Placement: an offer goes into one host's work queue, and the host, which knows its own room, takes or declines it. */
+/* Placement: an offer goes into one host's work queue, and the host, which knows its own capacity, takes or declines
+ * it. */
 #include "base/error.h"
 #include "base/json.h"
 #include "base/lock.h"
 #include "workspace/cluster/internal.h"
 #include "workspace/cluster/subjects.h"
-#include "workspace/cluster/wire.h"
+#include "workspace/cluster/transport.h"
 
-enum { OFFER_TIMEOUT_S = 3, BEATS_UNTIL_DOUBTED = 3 };
+enum { OFFER_TIMEOUT_S = 3, BEATS_UNTIL_STALE = 3 };
 #define ROUND_PAUSE_S 0.2
 
 typedef enum { UNANSWERED, TAKEN, DECLINED } Answer;
@@ -26,15 +27,14 @@ typedef struct {
 
 static double fullness(const Session *session)
 {
-    int64_t capacity = json_get_int(session->report, "capacity", 0);
-    return capacity ? (double)(json_get_int(session->report, "awake", 0) + session->open_offers) / (double)capacity : 1;
+    return session->capacity ? (double)(session->awake + session->open_offers) / (double)session->capacity : 1;
 }
 
 /* Lower is better. One that looks full is still asked, last, since a workspace may just have gone to sleep there. */
 static double rank(const Session *session, const ClusterWish *wish)
 {
     double quiet_s = (double)(g_get_monotonic_time() - session->seen_us) / G_USEC_PER_SEC;
-    if (quiet_s > MAX(BEATS_UNTIL_DOUBTED * wire_beat_s(session->timeout_s), OFFER_TIMEOUT_S))
+    if (quiet_s > MAX(BEATS_UNTIL_STALE * transport_heartbeat_s(session->timeout_s), OFFER_TIMEOUT_S))
         return 3;
     if (fullness(session) >= 1)
         return 2;
@@ -67,8 +67,7 @@ static Answer make_offer(Session *session, const char *workspace, Wait wait)
     pthread_mutex_unlock(&cluster->lock);
 
     g_autofree char *subject = g_strdup_printf(SUBJECT_OFFERS_QUEUED, session->host);
-    json_auto_t *message = json_pack("{s:I, s:I, s:s}", "session", (json_int_t)session->id, "offer",
-                                     (json_int_t)offer.id, "workspace", workspace);
+    json_auto_t *message = message_format(offer_fields, &(OfferMessage){session->id, offer.id, workspace});
     bool stored = bus_store_json(session->bus, subject, message, OFFER_TIMEOUT_S, NULL);
 
     pthread_mutex_lock(&cluster->lock);
@@ -110,16 +109,20 @@ char *cluster_place(Cluster *cluster, const ClusterWish *wish, Wait wait, GError
     return NULL;
 }
 
-json_t *placement_note_answer(Session *session, const json_t *args)
+json_t *placement_note_answer(Session *session, const json_t *args, GError **error)
 {
+    OfferAnswer answer;
+    if (!message_parse(args, offer_answer_fields, &answer, error))
+        return NULL;
     Cluster *cluster = session->cluster;
     HOLD(&cluster->lock);
     for (GList *link = cluster->offers; link; link = link->next) {
         Offer *offer = link->data;
-        if (offer->session != session || offer->id != json_get_int(args, "offer", 0))
+        if (offer->session != session || offer->id != answer.offer)
             continue;
-        offer->answer = json_get_bool(args, "taken", false) ? TAKEN : DECLINED;
-        json_object_set_new(session->report, "awake", json_integer(CLAMP(json_get_int(args, "awake", 0), 0, G_MAXINT)));
+        offer->answer = answer.taken ? TAKEN : DECLINED;
+        session->awake = answer.awake;
+        json_object_set_new(session->report, "awake", json_integer(answer.awake));
         pthread_cond_broadcast(&cluster->changed);
         return json_pack("{s:b}", "in_time", true);
     }

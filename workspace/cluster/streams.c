@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "workspace/cluster/subjects.h"
-#include "workspace/cluster/wire.h"
+#include "workspace/cluster/transport.h"
 
 #define PRESENCE_STREAM "KV_" PRESENCE_BUCKET
 #define SECONDS(count) ((int64_t)(count)*1000 * 1000 * 1000)
@@ -21,7 +21,7 @@ static bool prepare_stream(Bus *bus, jsStreamConfig *config, GError **error)
     if (status != NATS_NOT_FOUND)
         return bus_succeeded(status, "looking for a JetStream stream", error);
     config->Storage = js_FileStorage;
-    config->MaxMsgSize = WIRE_MAX_MESSAGE + HEADER_ROOM;
+    config->MaxMsgSize = TRANSPORT_MAX_MESSAGE + HEADER_ROOM;
     config->Duplicates = SECONDS(1);
     config->Replicas = COPIES;
     jsErrCode code = 0;
@@ -102,7 +102,7 @@ bool streams_prepare_host(Bus *bus, const char *host, GError **error)
     queue.Subjects = (const char *[]){from_host, frames, offers};
     queue.SubjectsLen = 3;
     queue.Retention = js_WorkQueuePolicy;
-    queue.MaxMsgsPerSubject = (int64_t)WIRE_WINDOW * 4;
+    queue.MaxMsgsPerSubject = (int64_t)TRANSPORT_WINDOW * 4;
     queue.MaxAge = SECONDS(QUEUE_KEPT_S);
     return prepare_stream(bus, &queue, error) &&
            prepare_delivery(bus, stream, "service", g_strdup(from_host), g_strdup_printf(SUBJECT_SERVICE_FRAMES, host),

@@ -1,2 +1,2 @@
-thimble_library(gateway base confine)
+thimble_library(gateway protocol base confine)
 thimble_helper(thimble-gateway main.c gateway)

@@ -2,25 +2,40 @@
 
 #include <string.h>
 
-#include "base/json.h"
+#include "base/error.h"
 #include "workspace/gateway/hostname.h"
+#include "workspace/protocol/message.h"
+
+typedef struct {
+    const char *host, *address;
+    int64_t port;
+    bool internal;
+} HostRow;
+
+static const Field row_fields[] = {
+    FIELD(HostRow, host, TEXT, REQUIRED),
+    FIELD(HostRow, port, NUMBER, REQUIRED),
+    FIELD(HostRow, address, TEXT, OPTIONAL),
+    FIELD(HostRow, internal, BOOL, OPTIONAL),
+    {0},
+};
 
 static bool parse_row(const json_t *row, AllowedHost *allowed, GError **error)
 {
-    const char *host = json_get_text(row, "host", "");
-    const char *address = json_get_text(row, "address", NULL);
-    int64_t port = json_get_int(row, "port", 0);
+    HostRow given = {0};
+    if (!message_parse(row, row_fields, &given, error))
+        return fail_prefix(error, "an allowed host");
     Hostname name;
-    if (!hostname_parse(host, strlen(host), &name))
-        return fail(error, ERROR_INVALID, "'%.100s' is not a host name", host);
-    if (port < 1 || port > UINT16_MAX)
+    if (!hostname_parse(given.host, strlen(given.host), &name))
+        return fail(error, ERROR_INVALID, "'%.100s' is not a host name", given.host);
+    if (given.port < 1 || given.port > UINT16_MAX)
         return fail(error, ERROR_INVALID, "the port of %s must be from 1 to 65535", name.text);
-    if (address && !address_parse(address, &allowed->address))
-        return fail(error, ERROR_INVALID, "'%.100s', given for %s, is not an IP address", address, name.text);
+    if (given.address && !address_parse(given.address, &allowed->address))
+        return fail(error, ERROR_INVALID, "'%.100s', given for %s, is not an IP address", given.address, name.text);
     allowed->host = g_strdup(name.text);
-    allowed->port = (uint16_t)port;
-    allowed->internal = json_get_bool(row, "internal", false);
-    allowed->pinned = address != NULL;
+    allowed->port = (uint16_t)given.port;
+    allowed->internal = given.internal;
+    allowed->pinned = given.address != NULL;
     return true;
 }
 

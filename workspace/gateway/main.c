@@ -13,6 +13,7 @@
 #include "workspace/gateway/listeners.h"
 #include "workspace/gateway/poller.h"
 #include "workspace/gateway/tunnel.h"
+#include "workspace/protocol/message.h"
 
 enum { FRAME_SECONDS = 60, SPARE_DESCRIPTORS = 128 };
 
@@ -58,22 +59,35 @@ static void on_request(void *data G_GNUC_UNUSED)
         return;
     }
     g_autoptr(GError) error = NULL;
-    json_t *result = perform(json_get_text(request, "op", ""), json_object_get(request, "args"), &error);
+    const char *op = json_require_text(request, "op", &error);
+    json_t *result = op ? perform(op, json_object_get(request, "args"), &error) : NULL;
     json_auto_t *reply = json_pack("{s:o}", result ? "result" : "error", result ? result : error_to_json(error));
     host_is_gone = !frame_send(GATEWAY_FD_CONTROL, reply, NULL, wait_seconds(FRAME_SECONDS, NULL), NULL);
 }
 
+typedef struct {
+    json_t *hosts;
+    const char *proxy, *no_proxy;
+} Settings;
+
+static const Field settings_fields[] = {
+    FIELD(Settings, hosts, ARRAY, REQUIRED),
+    FIELD(Settings, proxy, TEXT, NULLABLE),
+    FIELD(Settings, no_proxy, TEXT, NULLABLE),
+    {0},
+};
+
 static bool read_settings(GError **error)
 {
-    json_auto_t *settings = receive(error);
-    if (!settings)
+    json_auto_t *message = receive(error);
+    Settings settings = {0};
+    if (!message || !message_parse(message, settings_fields, &settings, error))
         return false;
     gateway.blocked = json_array();
-    const char *proxy = json_get_text(settings, "proxy", NULL);
-    if (!text_is_empty(proxy))
-        gateway.proxy = proxy_parse(proxy, json_get_text(settings, "no_proxy", NULL), &gateway.proxy_fault);
+    if (!text_is_empty(settings.proxy))
+        gateway.proxy = proxy_parse(settings.proxy, settings.no_proxy, &gateway.proxy_fault);
     g_autoptr(GError) fault = NULL;
-    if (!allowlist_replace(&gateway.allowed, json_object_get(settings, "hosts"), &fault))
+    if (!allowlist_replace(&gateway.allowed, settings.hosts, &fault))
         log_warn("leaving out an allowed host: %s", fault->message);
     return true;
 }

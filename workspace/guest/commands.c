@@ -13,6 +13,7 @@
 #include "workspace/guest/ops.h"
 #include "workspace/protocol/guest_limits.h"
 #include "workspace/protocol/layout.h"
+#include "workspace/protocol/message.h"
 
 enum { MAX_RUNNING_JOBS = 64, MAX_FINISHED_JOBS = 16, DEFAULT_MAX_OUTPUT = 64 << 20, MIN_OUTPUT_LIMIT = 64 };
 
@@ -20,6 +21,35 @@ typedef struct {
     Job *job;
     int64_t number;
 } Entry;
+
+typedef struct {
+    const char *script, *directory, *title;
+    json_t *args, *env;
+    int64_t timeout_s; /* 0 leaves it to the request's deadline */
+    int64_t output_limit, max_output;
+    bool background;
+} RunRequest;
+
+static const Field run_fields[] = {
+    FIELD(RunRequest, script, TEXT, REQUIRED),         FIELD(RunRequest, directory, TEXT, OPTIONAL),
+    FIELD(RunRequest, title, TEXT, OPTIONAL),          FIELD(RunRequest, args, TEXTS, OPTIONAL),
+    FIELD(RunRequest, env, OBJECT, OPTIONAL),          FIELD(RunRequest, timeout_s, NUMBER, OPTIONAL),
+    FIELD(RunRequest, output_limit, NUMBER, OPTIONAL), FIELD(RunRequest, max_output, NUMBER, OPTIONAL),
+    FIELD(RunRequest, background, BOOL, OPTIONAL),     {0},
+};
+
+typedef struct {
+    int64_t job, wait_s;
+    bool stop, peek;
+} JobRequest;
+
+static const Field job_fields[] = {
+    FIELD(JobRequest, job, NUMBER, REQUIRED),
+    FIELD(JobRequest, wait_s, NUMBER, OPTIONAL),
+    FIELD(JobRequest, stop, BOOL, OPTIONAL),
+    FIELD(JobRequest, peek, BOOL, OPTIONAL),
+    {0},
+};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GArray *entries; /* oldest first */
@@ -38,7 +68,7 @@ static GArray *entries_new(void)
 }
 
 /* Returns the job's number. */
-static int64_t enlist(Job *job)
+static int64_t add_job(Job *job)
 {
     HOLD(&lock);
     if (!entries)
@@ -78,24 +108,16 @@ static bool check_room_for_job(GError **error)
                 MAX_RUNNING_JOBS);
 }
 
-static GStrv shell_arguments(const json_t *args, GError **error)
+static GStrv shell_arguments(const RunRequest *run, GError **error)
 {
-    const char *script = json_require_text(args, "script", error);
-    if (!script)
-        return NULL;
-    if (strlen(script) > GUEST_MAX_SCRIPT_BYTES)
+    if (strlen(run->script) > GUEST_MAX_SCRIPT_BYTES)
         return or_null(fail(error, ERROR_TOO_LARGE,
                             "a command may be at most %d bytes long" NEXT_STEP "Write it to a file and run that.",
                             GUEST_MAX_SCRIPT_BYTES));
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "/bin/bash", "-c", script, "bash", NULL);
-    size_t index;
-    json_t *argument;
-    json_array_foreach (json_object_get(args, "args"), index, argument) {
-        if (!json_is_string(argument))
-            return or_null(fail(error, ERROR_INVALID, "argument %zu of the command is not text", index + 1));
-        g_strv_builder_add(builder, json_string_value(argument));
-    }
+    g_strv_builder_add_many(builder, "/bin/bash", "-c", run->script, "bash", NULL);
+    for (size_t i = 0; i < json_array_size(run->args); i++)
+        g_strv_builder_add(builder, json_string_value(json_array_get(run->args, i)));
     return g_strv_builder_end(builder);
 }
 
@@ -112,47 +134,44 @@ static bool open_input(GBytes *input, int *fd, GError **error)
     return fd_write_all(*fd, data, size, error) && lseek(*fd, 0, SEEK_SET) == 0;
 }
 
-static Job *start_requested(const RpcRequest *request, GError **error)
+static Job *start_requested(const RunRequest *run, GBytes *input, GError **error)
 {
-    const json_t *args = request->args;
-    const char *directory = json_get_text(args, "directory", WORKSPACE_ROOT);
-    if (!g_file_test(directory, G_FILE_TEST_IS_DIR))
-        return or_null(fail(error, ERROR_NOT_FOUND, "there is no folder %s to run the command in", directory));
+    if (!g_file_test(run->directory, G_FILE_TEST_IS_DIR))
+        return or_null(fail(error, ERROR_NOT_FOUND, "there is no folder %s to run the command in", run->directory));
     auto_fd int input_fd = -1;
-    g_auto(GStrv) argv = shell_arguments(args, error);
-    if (!argv || !open_input(request->bytes, &input_fd, error))
+    g_auto(GStrv) argv = shell_arguments(run, error);
+    if (!argv || !open_input(input, &input_fd, error))
         return NULL;
-    int64_t output_limit = json_get_int(args, "output_limit", GUEST_DEFAULT_OUTPUT_LIMIT);
-    int64_t max_output = json_get_int(args, "max_output", DEFAULT_MAX_OUTPUT);
     const JobSpec spec = {.argv = (const char *const *)argv,
-                          .directory = directory,
-                          .env = json_object_get(args, "env"),
+                          .directory = run->directory,
+                          .env = run->env,
                           .input_fd = input_fd,
                           .channel_fd = -1,
-                          .title = json_get_text(args, "title", json_get_text(args, "script", "")),
-                          .output_limit = (size_t)CLAMP(output_limit, MIN_OUTPUT_LIMIT, GUEST_MAX_OUTPUT_LIMIT),
-                          .max_output = MAX(max_output, 1)};
+                          .title = run->title ?: run->script,
+                          .output_limit = (size_t)CLAMP(run->output_limit, MIN_OUTPUT_LIMIT, GUEST_MAX_OUTPUT_LIMIT),
+                          .max_output = MAX(run->max_output, 1)};
     return job_start(&spec, error);
 }
 
 json_t *op_run(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
 {
-    bool background = json_get_bool(request->args, "background", false);
-    if (background && !check_room_for_job(error))
+    RunRequest run = {
+        .directory = WORKSPACE_ROOT, .output_limit = GUEST_DEFAULT_OUTPUT_LIMIT, .max_output = DEFAULT_MAX_OUTPUT};
+    if (!message_parse(request->args, run_fields, &run, error) || (run.background && !check_room_for_job(error)))
         return NULL;
-    g_autoptr(Job) job = start_requested(request, error);
+    g_autoptr(Job) job = start_requested(&run, request->bytes, error);
     if (!job)
         return NULL;
-    int64_t timeout_s = json_get_int(request->args, "timeout_s", 0);
-    if (!background)
-        job_follow(job, timeout_s > 0 ? wait_within(request->wait, (double)MIN(timeout_s, G_MAXINT)) : request->wait);
+    if (!run.background)
+        job_follow(job, run.timeout_s > 0 ? wait_within(request->wait, (double)MIN(run.timeout_s, G_MAXINT))
+                                          : request->wait);
 
-    bool goes_on = job_is_running(job) && job_detach(job, background ? error : NULL);
-    if (background && !goes_on)
+    bool goes_on = job_is_running(job) && job_detach(job, run.background ? error : NULL);
+    if (run.background && !goes_on)
         return NULL;
-    json_t *report = job_report(job, background ? OUTPUT_OMIT : OUTPUT_READ);
+    json_t *report = job_report(job, run.background ? OUTPUT_OMIT : OUTPUT_READ);
     if (goes_on)
-        json_object_set_new(report, "job", json_integer(enlist(job)));
+        json_object_set_new(report, "job", json_integer(add_job(job)));
     return report;
 }
 
@@ -185,23 +204,24 @@ json_t *op_jobs(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GEr
 
 json_t *op_job(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
 {
-    int64_t number = json_get_int(request->args, "job", 0);
+    JobRequest asked = {0};
+    if (!message_parse(request->args, job_fields, &asked, error))
+        return NULL;
     g_autoptr(GArray) all = copy_entries();
     for (guint i = 0; i < all->len; i++) {
         const Entry *entry = &g_array_index(all, Entry, i);
-        if (entry->number != number)
+        if (entry->number != asked.job)
             continue;
-        if (json_get_bool(request->args, "stop", false)) {
+        if (asked.stop) {
             job_end(entry->job, NULL);
             job_wait(entry->job, UNTIL_GONE, request->wait);
         }
-        int64_t wait_s = json_get_int(request->args, "wait_s", 0);
-        job_wait(entry->job, UNTIL_EXIT, wait_within(request->wait, (double)CLAMP(wait_s, 0, G_MAXINT)));
-        return describe(entry, json_get_bool(request->args, "peek", false) ? OUTPUT_PEEK : OUTPUT_READ);
+        job_wait(entry->job, UNTIL_EXIT, wait_within(request->wait, (double)MIN(asked.wait_s, G_MAXINT)));
+        return describe(entry, asked.peek ? OUTPUT_PEEK : OUTPUT_READ);
     }
     return or_null(fail(error, ERROR_NOT_FOUND,
                         "there is no job %" PRId64 NEXT_STEP "List the jobs. They end when the workspace sleeps.",
-                        number));
+                        asked.job));
 }
 
 json_t *op_processes(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)

@@ -12,17 +12,35 @@
 #include "base/json.h"
 #include "workspace/guest/ops.h"
 #include "workspace/protocol/guest_limits.h"
+#include "workspace/protocol/message.h"
 
 #define STAGING_FOLDER "/tmp/thimble/staging"
 
 enum { MAX_LINKS = 40 };
 
-static const char *require_path(const json_t *args, GError **error)
+/* The arguments of all the operations here. Each has a table of those that it takes. */
+typedef struct {
+    const char *path, *name, *staged;
+    int64_t offset, length;
+    json_t *paths;
+} FileRequest;
+
+static const Field read_fields[] = {FIELD(FileRequest, path, TEXT, REQUIRED),
+                                    FIELD(FileRequest, offset, NUMBER, OPTIONAL),
+                                    FIELD(FileRequest, length, NUMBER, OPTIONAL),
+                                    {0}};
+static const Field stage_fields[] = {
+    FIELD(FileRequest, name, TEXT, REQUIRED), FIELD(FileRequest, offset, NUMBER, REQUIRED), {0}};
+static const Field write_fields[] = {
+    FIELD(FileRequest, path, TEXT, REQUIRED), FIELD(FileRequest, staged, TEXT, OPTIONAL), {0}};
+static const Field missing_fields[] = {FIELD(FileRequest, paths, TEXTS, REQUIRED), {0}};
+
+static bool parse_request(const RpcRequest *request, const Field *fields, FileRequest *out, GError **error)
 {
-    const char *path = json_require_text(args, "path", error);
-    if (path && !g_path_is_absolute(path))
-        return or_null(fail(error, ERROR_INVALID, "the path '%s' is not absolute", path));
-    return path;
+    *out = (FileRequest){.length = GUEST_PIECE_BYTES};
+    return message_parse(request->args, fields, out, error) &&
+           (!out->path || g_path_is_absolute(out->path) ||
+            fail(error, ERROR_INVALID, "the path '%s' is not absolute", out->path));
 }
 
 static bool check_regular(const char *path, const struct stat *status, GError **error)
@@ -54,9 +72,10 @@ static GBytes *read_piece(int fd, off_t offset, size_t length)
 
 json_t *op_read(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
 {
-    const char *path = require_path(request->args, error);
-    if (!path)
+    FileRequest args;
+    if (!parse_request(request, read_fields, &args, error))
         return NULL;
+    const char *path = args.path;
     /* Non-blocking, or opening a FIFO would hang. */
     auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     struct stat status;
@@ -64,9 +83,7 @@ json_t *op_read(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
         return or_null(fail_on_path(error, errno == ENOTDIR ? ENOENT : errno, "reading", path));
     if (!check_regular(path, &status, error))
         return NULL;
-    int64_t length = json_get_int(request->args, "length", GUEST_PIECE_BYTES);
-    request->reply_bytes =
-        read_piece(fd, json_get_int(request->args, "offset", 0), (size_t)CLAMP(length, 0, GUEST_PIECE_BYTES));
+    request->reply_bytes = read_piece(fd, args.offset, (size_t)MIN(args.length, GUEST_PIECE_BYTES));
     if (!request->reply_bytes)
         return or_null(fail_on_path(error, errno, "reading", path));
     return json_pack("{s:I}", "size", (json_int_t)status.st_size);
@@ -86,14 +103,13 @@ static char *staged_path(const char *name)
 /* Pieces gather outside the checkout, so that an upload that is cut off leaves nothing there to be committed. */
 json_t *op_stage(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
 {
-    const char *name = json_require_text(request->args, "name", error);
-    if (!name)
+    FileRequest args;
+    if (!parse_request(request, stage_fields, &args, error))
         return NULL;
-    g_autofree char *path = staged_path(name);
+    g_autofree char *path = staged_path(args.name);
     g_mkdir_with_parents(STAGING_FOLDER, 0700);
-    off_t offset = json_get_int(request->args, "offset", 0);
-    auto_fd int fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | (offset == 0 ? O_CREAT | O_TRUNC : 0), 0600);
-    if (fd < 0 || lseek(fd, offset, SEEK_SET) < 0)
+    auto_fd int fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | (args.offset == 0 ? O_CREAT | O_TRUNC : 0), 0600);
+    if (fd < 0 || lseek(fd, args.offset, SEEK_SET) < 0)
         return or_null(fail_on_path(error, errno, "writing", path));
     if (write_bytes(fd, request->bytes, error))
         return json_object();
@@ -129,16 +145,15 @@ static char *follow_links(const char *path)
     return current;
 }
 
-static bool fill(int fd, const RpcRequest *request, const struct stat *old, GError **error)
+static bool fill(int fd, const char *staged, GBytes *bytes, const struct stat *old, GError **error)
 {
-    const char *staged = json_get_text(request->args, "staged", NULL);
-    if ((staged && !move_staged(staged, fd, error)) || !write_bytes(fd, request->bytes, error))
+    if ((staged && !move_staged(staged, fd, error)) || !write_bytes(fd, bytes, error))
         return false;
     return !old || fchmod(fd, old->st_mode & ALLPERMS) == 0 || fail_errno(error, errno, "keeping its mode");
 }
 
 /* By way of a new file, so that a full disk leaves the old content, and a file watcher never sees half. */
-static bool replace(const char *path, const RpcRequest *request, const struct stat *old, GError **error)
+static bool replace(const char *path, const char *staged, GBytes *bytes, const struct stat *old, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *temporary = g_build_filename(folder, ".thimble-XXXXXX", NULL);
@@ -147,7 +162,7 @@ static bool replace(const char *path, const RpcRequest *request, const struct st
     auto_fd int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
     if (fd < 0)
         return fail_on_path(error, errno, "writing", path);
-    bool filled = fill(fd, request, old, error) || fail_prefix(error, "%s", path);
+    bool filled = fill(fd, staged, bytes, old, error) || fail_prefix(error, "%s", path);
     /* A script that is still open for writing cannot be executed. */
     fd_close(&fd);
     if (filled && (rename(temporary, path) == 0 || fail_on_path(error, errno, "replacing", path)))
@@ -158,9 +173,10 @@ static bool replace(const char *path, const RpcRequest *request, const struct st
 
 json_t *op_write(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
 {
-    const char *named = require_path(request->args, error);
-    if (!named)
+    FileRequest args;
+    if (!parse_request(request, write_fields, &args, error))
         return NULL;
+    const char *named = args.path;
     if (g_str_has_suffix(named, "/"))
         return or_null(fail(error, ERROR_INVALID, "%s names a folder", named));
     g_autofree char *path = follow_links(named);
@@ -168,19 +184,23 @@ json_t *op_write(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
     bool exists = stat(path, &old) == 0;
     if (!exists && errno != ENOENT)
         return or_null(fail_on_path(error, errno, "writing", named));
-    if ((exists && !check_regular(named, &old, error)) || !replace(path, request, exists ? &old : NULL, error))
+    if ((exists && !check_regular(named, &old, error)) ||
+        !replace(path, args.staged, request->bytes, exists ? &old : NULL, error))
         return NULL;
     return json_pack("{s:b}", "created", !exists);
 }
 
-json_t *op_missing(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error G_GNUC_UNUSED)
+json_t *op_missing(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
 {
+    FileRequest args;
+    if (!parse_request(request, missing_fields, &args, error))
+        return NULL;
     json_t *missing = json_array();
     size_t index;
     json_t *path;
     struct stat status;
-    json_array_foreach (json_object_get(request->args, "paths"), index, path)
-        if (json_is_string(path) && lstat(json_string_value(path), &status) < 0)
+    json_array_foreach (args.paths, index, path)
+        if (lstat(json_string_value(path), &status) < 0)
             json_array_append(missing, path);
     return json_pack("{s:o}", "missing", missing);
 }

@@ -8,7 +8,7 @@
 #include "workspace/guest/job.h"
 #include "workspace/protocol/layout.h"
 
-enum { LAST_WORDS_BYTES = 2000, END_WAIT_S = 4, MAX_REPLY_BYTES = 64 << 20 };
+enum { KEPT_OUTPUT_BYTES = 2000, END_WAIT_S = 4, MAX_REPLY_BYTES = 64 << 20 };
 
 struct Helper {
     const char *prefix, *program, *title;
@@ -59,7 +59,7 @@ static bool start(Helper *helper, GError **error)
                           .input_fd = -1,
                           .channel_fd = theirs,
                           .title = helper->title,
-                          .output_limit = LAST_WORDS_BYTES};
+                          .output_limit = KEPT_OUTPUT_BYTES};
     helper->job = job_start(&spec, error);
     if (helper->job && job_detach(helper->job, error))
         helper->rpc = rpc_start_take(fd_steal(&ours), &(RpcOptions){.max_bytes = MAX_REPLY_BYTES}, error);
@@ -78,7 +78,7 @@ static Rpc *connect_to(Helper *helper, Job **job, GError **error)
     return rpc_ref(helper->rpc);
 }
 
-static bool fail_with_last_words(const Helper *helper, Job *job, GError **error)
+static bool fail_with_output(const Helper *helper, Job *job, GError **error)
 {
     end_job(job);
     json_auto_t *report = job_report(job, OUTPUT_PEEK);
@@ -99,5 +99,5 @@ json_t *helper_call(Helper *helper, RpcRequest *request, GError **error)
     if (result)
         return result;
     bool died = error_is(cause, ERROR_UNAVAILABLE) && rpc_is_closed(rpc);
-    return or_null(died ? fail_with_last_words(helper, job, error) : fail_take(error, &cause));
+    return or_null(died ? fail_with_output(helper, job, error) : fail_take(error, &cause));
 }

@@ -18,7 +18,7 @@
 #include "workspace/guest/environment.h"
 #include "workspace/guest/output.h"
 #include "workspace/guest/ports.h"
-#include "workspace/guest/process_table.h"
+#include "workspace/guest/process_tree.h"
 #include "workspace/guest/supervisor.h"
 
 #define OUTPUT_FOLDER "/tmp/thimble/output"
@@ -324,8 +324,8 @@ void job_add_processes(Job *job, json_t *processes)
         return;
     g_autoptr(GArray) tree = process_tree(job->supervisor, NULL);
     for (guint i = 0; i < tree->len; i++) {
-        const ProcessRow *row = &g_array_index(tree, ProcessRow, i);
-        g_autofree char *command = row->parent == job->supervisor ? process_command(row->pid) : NULL;
+        const ProcEntry *row = &g_array_index(tree, ProcEntry, i);
+        g_autofree char *command = row->parent == job->supervisor ? proc_command_line(row->pid) : NULL;
         g_autofree char *line = command ? shown_line(job->env, command) : NULL;
         if (line)
             json_array_append_new(processes, json_pack("{s:s}", "command", line));

@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 
 #include "base/fd.h"
-#include "workspace/guest/process_table.h"
+#include "workspace/guest/process_tree.h"
 
 enum { NETLINK_REPLY_BYTES = 8192 };
 
@@ -88,7 +88,7 @@ void process_tree_ports(pid_t root, GArray *ports)
     g_autoptr(GArray) tree = process_tree(root, NULL);
     g_autoptr(GHashTable) inodes = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < tree->len; i++)
-        add_socket_inodes(g_array_index(tree, ProcessRow, i).pid, inodes);
+        add_socket_inodes(g_array_index(tree, ProcEntry, i).pid, inodes);
     if (g_hash_table_size(inodes) == 0)
         return;
     if (!ask_for_listeners(AF_INET, inodes, ports))

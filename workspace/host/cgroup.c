@@ -12,9 +12,9 @@
 #include "base/log.h"
 #include "base/wait.h"
 #include "base/worker.h"
-#include "workspace/host/census.h"
 #include "workspace/host/cgroup_place.h"
-#include "workspace/host/kernel_file.h"
+#include "workspace/proc/kernel_file.h"
+#include "workspace/proc/table.h"
 
 enum { MEMORY, PIDS, CPU, CONTROLLERS };
 enum { CPU_PERIOD_US = 100000, REMOVE_TIMEOUT_S = 10 };
@@ -121,19 +121,19 @@ void cgroup_remove(const Cgroup *group)
     }
 }
 
-static bool hand_down_controllers(const Cgroup *group, GError **error)
+static bool enable_controllers(const Cgroup *group, GError **error)
 {
     const char *wanted = cgroup_limits_cpu(group) ? "+memory +pids +cpu" : "+memory +pids";
     return kernel_file_write(group->folders[MEMORY], "cgroup.subtree_control", wanted, error);
 }
 
 /* Moves Thimble's processes into a leaf. A group that holds anyone else's, such as a login's, is not ours to change. */
-static bool vacate(const char *folder, pid_t service, GError **error)
+static bool move_to_leaf(const char *folder, pid_t service, GError **error)
 {
     g_auto(GStrv) members = read_words(folder, "cgroup.procs");
-    g_autoptr(Census) census = census_take();
+    g_autoptr(ProcTable) table = proc_table_read();
     for (char **member = members; *member; member++)
-        if (census_is_outside(census, (pid_t)g_ascii_strtoll(*member, NULL, 10), service))
+        if (proc_is_outside(table, (pid_t)g_ascii_strtoll(*member, NULL, 10), service))
             return fail(error, ERROR_CONFLICT, "%s is shared with other programs", folder);
     g_autofree char *leaf = g_build_filename(folder, SERVICE_LEAF, NULL);
     if (!make_folder(leaf, error))
@@ -155,7 +155,7 @@ static Cgroup *own_unified(const char *place, pid_t service, GError **error)
         else if (i != CPU)
             return or_null(fail(error, ERROR_NOT_FOUND, "%s has no %s controller", folder, controller_names[i]));
     }
-    if (hand_down_controllers(own, NULL) || (vacate(folder, service, error) && hand_down_controllers(own, error)))
+    if (enable_controllers(own, NULL) || (move_to_leaf(folder, service, error) && enable_controllers(own, error)))
         return g_steal_pointer(&own);
     return NULL;
 }
@@ -194,7 +194,7 @@ Cgroup *cgroup_make_top(const char *name, pid_t service, GError **error)
 {
     g_autoptr(Cgroup) own = own_group(service, error);
     g_autoptr(Cgroup) top = own ? cgroup_make(own, name, error) : NULL;
-    if (top && (!top->unified || hand_down_controllers(top, error)) && give_to_worker(top, error))
+    if (top && (!top->unified || enable_controllers(top, error)) && give_to_worker(top, error))
         return g_steal_pointer(&top);
     cgroup_remove(top);
     return NULL;
@@ -229,23 +229,23 @@ static bool set_memory(const Cgroup *group, int64_t bytes, GError **error)
     return set;
 }
 
-bool cgroup_set_quota(const Cgroup *group, const Quota *quota, GError **error)
+bool cgroup_set_limits(const Cgroup *group, const Limits *limits, GError **error)
 {
     /* Version 1 refuses more time than a group above has, and that group's limit then holds. */
     if (cgroup_limits_cpu(group))
         write_limit(group->folders[CPU], group->unified ? "cpu.max" : "cpu.cfs_quota_us",
-                    quota->cpu_percent * (CPU_PERIOD_US / 100), group->unified ? "max" : "-1", NULL);
-    return write_limit(group->folders[PIDS], "pids.max", quota->max_processes, "max", error) &&
-           set_memory(group, quota->memory_mb * MIB, error);
+                    limits->cpu_percent * (CPU_PERIOD_US / 100), group->unified ? "max" : "-1", NULL);
+    return write_limit(group->folders[PIDS], "pids.max", limits->max_processes, "max", error) &&
+           set_memory(group, limits->memory_mb * MIB, error);
 }
 
-void cgroup_yield(const Cgroup *group)
+void cgroup_lower_priority(const Cgroup *group)
 {
     if (cgroup_limits_cpu(group))
         kernel_file_write(group->folders[CPU], group->unified ? "cpu.weight" : "cpu.shares", "1", NULL);
 }
 
-size_t cgroup_open_entrances(const Cgroup *group, int fds[CGROUP_MAX_ENTRANCES], GError **error)
+size_t cgroup_open_join_files(const Cgroup *group, int fds[CGROUP_MAX_JOIN_FILES], GError **error)
 {
     size_t count = 0;
     for (int i = 0; i < CONTROLLERS; i++) {

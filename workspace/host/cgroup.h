@@ -3,11 +3,11 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "workspace/host/quota.h"
+#include "workspace/protocol/host_messages.h"
 
 typedef struct Cgroup Cgroup;
 
-enum { CGROUP_MAX_ENTRANCES = 3 };
+enum { CGROUP_MAX_JOIN_FILES = 3 };
 
 /* Makes the host's group, in place of any that an earlier host left under that name, and hands it to the worker.
  * The error says why this machine offers none. `service` is the process that started the host. */
@@ -29,13 +29,13 @@ const char *cgroup_kind(const Cgroup *group);
 /* The processor's controller is optional: systemd does not always delegate it. Accepts NULL. */
 bool cgroup_limits_cpu(const Cgroup *group);
 
-bool cgroup_set_quota(const Cgroup *group, const Quota *quota, GError **error);
+bool cgroup_set_limits(const Cgroup *group, const Limits *limits, GError **error);
 
 /* Gives it the smallest share of the processor. Accepts NULL. */
-void cgroup_yield(const Cgroup *group);
+void cgroup_lower_priority(const Cgroup *group);
 
 /* Opens the files to which a process writes "0" to join. Returns how many, or 0 on failure. */
-size_t cgroup_open_entrances(const Cgroup *group, int fds[CGROUP_MAX_ENTRANCES], GError **error);
+size_t cgroup_open_join_files(const Cgroup *group, int fds[CGROUP_MAX_JOIN_FILES], GError **error);
 
 int64_t cgroup_count_oom_kills(const Cgroup *group);
 int64_t cgroup_count_refused_forks(const Cgroup *group);

@@ -11,7 +11,7 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "workspace/host/folder.h"
-#include "workspace/host/kernel_file.h"
+#include "workspace/proc/kernel_file.h"
 
 #define SIZE_FILE "size"
 
@@ -39,7 +39,7 @@ static bool fill_disk(const char *path, const char *home, GError **error)
         return fail_errno(error, errno, "making its folders");
     g_autofree char *own_home = g_build_filename(path, "home", NULL);
     if (access(home, F_OK) == 0 || errno != ENOENT)
-        return folder_copy(home, own_home, wait_forever(NULL), error);
+        return folder_copy(home, own_home, 0, wait_forever(NULL), error);
     return mkdir(own_home, 0755) == 0 || fail_errno(error, errno, "making its home folder");
 }
 
@@ -82,11 +82,11 @@ typedef struct {
     DIR *folder;
     long position; /* where to go on reading, once it has been closed */
     ino_t inode;
-    mode_t shut_mode; /* to be put back; 0 if it was not changed */
+    mode_t original_mode; /* to be put back; 0 if it was not changed */
 } Level;
 
 /* The mode is changed through a handle, so that a link swapped in is not followed. */
-static DIR *open_shut_folder(int parent_fd, const char *name, mode_t *mode)
+static DIR *open_unreadable_folder(int parent_fd, const char *name, mode_t *mode)
 {
     auto_fd int handle = openat(parent_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", handle);
@@ -106,9 +106,10 @@ static void descend(GArray *levels, const char *name, const struct stat *status)
 {
     Level *outer = innermost(levels);
     Level inner = {.inode = status->st_ino};
-    bool shut = (status->st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR);
+    bool unreadable = (status->st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR);
     int parent_fd = dirfd(outer->folder);
-    inner.folder = shut ? open_shut_folder(parent_fd, name, &inner.shut_mode) : folder_open(parent_fd, name);
+    inner.folder =
+        unreadable ? open_unreadable_folder(parent_fd, name, &inner.original_mode) : folder_open(parent_fd, name);
     if (!inner.folder)
         return;
     if (levels->len > MAX_OPEN_DEPTH) {
@@ -137,16 +138,16 @@ static void ascend(GArray *levels)
     Level *outer = innermost(g_array_set_size(levels, levels->len - 1));
     if (folder && outer && !outer->folder)
         reopen(outer, folder);
-    if (folder && inner.shut_mode)
-        fchmod(dirfd(folder), inner.shut_mode);
+    if (folder && inner.original_mode)
+        fchmod(dirfd(folder), inner.original_mode);
 }
 
-int64_t disk_measure(const char *path)
+DiskUsage disk_measure(const char *path)
 {
     g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(Level));
     Level top = {.folder = folder_open(AT_FDCWD, path)};
     g_array_append_val(levels, top);
-    int64_t bytes = 0;
+    DiskUsage usage = {0};
     for (const Level *level; (level = innermost(levels));) {
         const char *name = level->folder ? folder_next(level->folder) : NULL;
         struct stat status;
@@ -156,11 +157,12 @@ int64_t disk_measure(const char *path)
             continue;
         int64_t own = status.st_blocks * BLOCK_BYTES + INODE_BYTES;
         /* pnpm and uv link each file from a store on the same disk. */
-        bytes += S_ISDIR(status.st_mode) ? own : own / (int64_t)MAX(status.st_nlink, 1);
+        usage.bytes += S_ISDIR(status.st_mode) ? own : own / (int64_t)MAX(status.st_nlink, 1);
+        usage.files++;
         if (S_ISDIR(status.st_mode))
             descend(levels, name, &status);
     }
-    return bytes;
+    return usage;
 }
 
 static int64_t measure_descriptors(DIR *descriptors, dev_t device, GHashTable *seen)
@@ -207,8 +209,15 @@ int64_t disk_recall_size(const char *path)
     return MAX(kernel_file_number(text, "bytes "), 0);
 }
 
-int64_t disk_free_bytes(const char *path)
+DiskSpace disk_space(const char *path)
 {
     struct statvfs status;
-    return statvfs(path, &status) == 0 ? (int64_t)(status.f_bavail * status.f_frsize) : 0;
+    if (statvfs(path, &status) < 0)
+        return (DiskSpace){0};
+    DiskSpace space = {.free_bytes = (int64_t)(status.f_bavail * status.f_frsize),
+                       .bytes_per_inode =
+                           status.f_files ? (int64_t)(status.f_blocks * status.f_frsize / status.f_files) : 0};
+    space.usable_bytes = space.bytes_per_inode ? MIN(space.free_bytes, (int64_t)status.f_favail * space.bytes_per_inode)
+                                               : space.free_bytes;
+    return space;
 }

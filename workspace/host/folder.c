@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "workspace/host/disk.h"
 
 enum { MAX_DEPTH = 256, COPY_BYTES = 1 << 30 };
 
@@ -32,9 +33,11 @@ const char *folder_next(DIR *folder)
 typedef struct {
     Wait wait;
     GString *path;      /* of the entry being made; every folder on it is one that this copy made */
-    size_t root_length; /* of the part that is no business of an error's reader */
+    size_t root_length; /* of the part that errors leave out */
     GHashTable *linked; /* the inode of a file with several names, to the path of its first copy */
     int depth;
+    const char *parent; /* of the copy */
+    int64_t min_free_bytes;
 } Copy;
 
 /* Python, make and git compare times with those that they recorded. */
@@ -102,6 +105,9 @@ static bool copy_entry(Copy *copy, int from_fd, int to_fd, const char *name, GEr
     struct stat status;
     if (fstatat(from_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return fail_here(copy, error);
+    if (copy->min_free_bytes &&
+        disk_space(copy->parent).usable_bytes - status.st_blocks * S_BLKSIZE < copy->min_free_bytes)
+        return fail(error, ERROR_DISK_FULL, "a copy would leave less than min_free_disk_mb free");
     if (S_ISDIR(status.st_mode))
         return copy_folder(copy, from_fd, name, to_fd, name, error);
     if (S_ISREG(status.st_mode))
@@ -131,10 +137,16 @@ static bool copy_folder(Copy *copy, int from_fd, const char *from_name, int to_f
     return copy_attributes(dirfd(to), &status) || fail_here(copy, error);
 }
 
-bool folder_copy(const char *from, const char *to, Wait wait, GError **error)
+bool folder_copy(const char *from, const char *to, int64_t min_free_bytes, Wait wait, GError **error)
 {
     g_autoptr(GString) path = g_string_new(to);
     g_autoptr(GHashTable) linked = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Copy copy = {.wait = wait, .path = path, .root_length = path->len, .linked = linked};
+    g_autofree char *parent = g_path_get_dirname(to);
+    Copy copy = {.wait = wait,
+                 .path = path,
+                 .root_length = path->len,
+                 .linked = linked,
+                 .parent = parent,
+                 .min_free_bytes = min_free_bytes};
     return copy_folder(&copy, AT_FDCWD, from, AT_FDCWD, to, error);
 }

@@ -14,5 +14,6 @@ DIR *folder_open(int parent_fd, const char *name);
 const char *folder_next(DIR *folder);
 
 /* Makes `to` as a copy of `from`, which nothing may be writing to. Keeps modes, times and hard links, shares blocks
- * where the file system can, and leaves out sockets and pipes. */
-bool folder_copy(const char *from, const char *to, Wait wait, GError **error);
+ * where the file system can, and leaves out sockets and pipes. Fails with ERROR_DISK_FULL before it would leave less
+ * than `min_free_bytes`. */
+bool folder_copy(const char *from, const char *to, int64_t min_free_bytes, Wait wait, GError **error);

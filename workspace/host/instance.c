@@ -18,7 +18,7 @@ struct Instance {
     Rpc *service;
     Cgroup *group;
     Rpc *guest;
-    Guard *guard;
+    Limiter *limiter;
     atomic_bool put_to_sleep; /* its guest was still alive at instance_stop */
     json_t *installation; /* what it was started with; NULL if it has no disk, since a restart would lose its files */
 
@@ -38,7 +38,7 @@ void instance_unref(Instance *instance)
 {
     if (!instance || --instance->references > 0)
         return;
-    guard_free(instance->guard);
+    limiter_free(instance->limiter);
     cgroup_free(instance->group);
     rpc_unref(instance->guest);
     rpc_unref(instance->service);
@@ -54,9 +54,9 @@ const char *instance_name(const Instance *instance)
     return instance->name;
 }
 
-Guard *instance_guard(const Instance *instance)
+Limiter *instance_limiter(const Instance *instance)
 {
-    return instance->guard;
+    return instance->limiter;
 }
 
 bool instance_is_alive(Instance *instance)
@@ -64,17 +64,18 @@ bool instance_is_alive(Instance *instance)
     return !rpc_is_closed(instance->guest);
 }
 
-/* The lanes are left out: their hosts reach an awake workspace as any others do. */
-static json_t *lasting_part(const json_t *installation)
+/* What a sandbox is built from. The lanes' hosts reach an awake workspace as any others do. */
+static json_t *sandbox_part(const json_t *installation)
 {
     json_t *part = json_deep_copy(installation);
     json_object_del(part, "lanes");
+    json_object_del(part, "options");
     return part;
 }
 
-bool instance_is_outdated(const Instance *instance, const json_t *installation)
+bool instance_is_outdated(const Instance *instance, const json_t *record)
 {
-    json_auto_t *current = lasting_part(installation);
+    json_auto_t *current = sandbox_part(record);
     return instance->installation && json_is_object(current) && !json_equal(current, instance->installation);
 }
 
@@ -95,24 +96,24 @@ static json_t *relay_to_service(void *data, RpcRequest *request, GError **error)
 static bool spawn(Instance *instance, const InstanceSpec *spec, GError **error)
 {
     SandboxSpec sandbox = spec->sandbox;
-    int entrances[CGROUP_MAX_ENTRANCES];
+    int join_fds[CGROUP_MAX_JOIN_FILES];
     if (spec->top) {
         g_autofree char *name = g_strconcat("workspace-", spec->name, NULL);
         instance->group = cgroup_make(spec->top, name, error);
-        if (!instance->group || !cgroup_set_quota(instance->group, &spec->quota, error))
+        if (!instance->group || !cgroup_set_limits(instance->group, &spec->limits, error))
             return false;
-        sandbox.cgroup_fds = entrances;
-        sandbox.cgroup_fd_count = cgroup_open_entrances(instance->group, entrances, error);
+        sandbox.cgroup_fds = join_fds;
+        sandbox.cgroup_fd_count = cgroup_open_join_files(instance->group, join_fds, error);
         if (sandbox.cgroup_fd_count == 0)
             return false;
     }
     instance->sandbox = spawner_start_sandbox(&sandbox, error);
     for (size_t i = 0; i < sandbox.cgroup_fd_count; i++)
-        fd_close(&entrances[i]);
+        fd_close(&join_fds[i]);
     return instance->sandbox != NULL;
 }
 
-static bool greet_guest(Instance *instance, Wait wait, GError **error)
+static bool connect_guest(Instance *instance, Wait wait, GError **error)
 {
     RpcOptions options = {.handler = relay_to_service, .data = instance, .max_requests = MAX_GUEST_REQUESTS};
     instance->guest = rpc_start_take(sandbox_take_guest_socket(instance->sandbox), &options, error);
@@ -136,26 +137,26 @@ Instance *instance_start(const InstanceSpec *spec, Wait wait, GError **error)
     instance->name = g_strdup(spec->name);
     instance->service = rpc_ref(spec->service);
     instance->hosts = json_deep_copy(spec->sandbox.hosts);
-    instance->installation = spec->sandbox.disk ? lasting_part(spec->sandbox.installation) : NULL;
+    instance->installation = spec->sandbox.disk ? sandbox_part(spec->record) : NULL;
     instance->version = spec->version;
     pthread_mutex_init(&instance->lock, NULL);
-    if (!spawn(instance, spec, error) || !greet_guest(instance, wait, error)) {
+    if (!spawn(instance, spec, error) || !connect_guest(instance, wait, error)) {
         instance_stop(instance);
         return NULL;
     }
     if (spec->background) {
-        cgroup_yield(instance->group);
-        priority_lower_process(census_child_of(sandbox_pid(instance->sandbox)));
+        cgroup_lower_priority(instance->group);
+        priority_lower_process(proc_first_child(sandbox_pid(instance->sandbox)));
     }
-    instance->guard = guard_new(sandbox_pid(instance->sandbox), instance->group, spec->sandbox.disk, &spec->quota);
+    instance->limiter = limiter_new(sandbox_pid(instance->sandbox), instance->group, spec->sandbox.disk, &spec->limits);
     return g_steal_pointer(&instance);
 }
 
 void instance_stop(Instance *instance)
 {
     instance->put_to_sleep = instance->guest && instance_is_alive(instance);
-    if (instance->guard)
-        guard_retire(instance->guard);
+    if (instance->limiter)
+        limiter_retire(instance->limiter);
     pthread_mutex_lock(&instance->lock);
     g_clear_pointer(&instance->sandbox, sandbox_free);
     pthread_mutex_unlock(&instance->lock);
@@ -182,18 +183,19 @@ static bool allow_hosts(Instance *instance, json_t *hosts, Wait wait, GError **e
     return true;
 }
 
-bool instance_configure(Instance *instance, int64_t version, json_t *hosts, const Quota *quota, Wait wait,
-                        GError **error)
+bool instance_configure(Instance *instance, const WorkspaceConfig *config, Wait wait, GError **error)
 {
     HOLD(&instance->lock);
-    if (version < instance->version)
+    if (config->version < instance->version)
         return true;
-    instance->version = version;
+    instance->version = config->version;
     /* Version 1 of control groups refuses a limit below what is in use. The old one then holds until the next try. */
     g_autoptr(GError) cause = NULL;
-    if (quota && !guard_set_quota(instance->guard, quota, &cause))
+    if (!limiter_set_limits(instance->limiter, &config->limits, &cause))
         log_warn("workspace %s keeps its old limits: %s", instance->name, cause->message);
-    return !hosts || json_equal(hosts, instance->hosts) || allow_hosts(instance, hosts, wait, error);
+    if (!config->hosts)
+        return !instance->hosts || fail(error, ERROR_INVALID, "a workspace that has a gateway needs a list of hosts");
+    return json_equal(config->hosts, instance->hosts) || allow_hosts(instance, config->hosts, wait, error);
 }
 
 json_t *instance_call_gateway(Instance *instance, RpcRequest *request, GError **error)
@@ -206,12 +208,16 @@ json_t *instance_call_gateway(Instance *instance, RpcRequest *request, GError **
 
 json_t *instance_call_guest(Instance *instance, RpcRequest *request, GError **error)
 {
-    GuardedCall call;
+    static const Field fields[] = {FIELD(LimitedCall, works_in_job, BOOL, OPTIONAL), {0}};
+    LimitedCall call = {0};
+    if (!message_parse(request->args, fields, &call, error) ||
+        !limiter_check_upload(instance->limiter, g_bytes_get_size(request->bytes), error))
+        return NULL;
     g_autoptr(GError) cause = NULL;
-    guard_begin(instance->guard, &call, json_get_bool(request->args, "works_in_job", false));
+    limiter_begin(instance->limiter, &call, call.works_in_job, request->wait);
     json_t *result = rpc_call(instance->guest, request->op, request->args, request->bytes, &request->reply_bytes,
                               request->wait, &cause);
-    guard_end(instance->guard, &call);
+    limiter_end(instance->limiter, &call);
 
     g_autoptr(GError) limit = call.limit;
     if (result && limit)

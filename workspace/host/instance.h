@@ -1,17 +1,17 @@
-/* One awake workspace: its sandbox, its control group, its guard and the connection to its guest. */
+/* One awake workspace: its sandbox, its control group, its limiter and the connection to its guest. */
 #pragma once
-#include "workspace/host/guard.h"
+#include "workspace/host/limiter.h"
 #include "workspace/sandbox/sandbox.h"
 
 typedef struct Instance Instance;
 
 typedef struct {
     const char *name;
-    SandboxSpec sandbox; /* without its control groups */
-    bool bare;           /* sees nothing of the installation */
-    bool background;     /* gets what the other workspaces leave of the processor and the disk */
-    Quota quota;
-    int64_t version;   /* of the hosts and the quota */
+    SandboxSpec sandbox;  /* without its control groups */
+    const json_t *record; /* what the sandbox's installation was parsed from, or NULL */
+    bool background;      /* gets what the other workspaces leave of the processor and the disk */
+    Limits limits;
+    int64_t version;   /* of the hosts and the limits */
     const Cgroup *top; /* NULL leaves the limits to the watchdog */
     Rpc *service;      /* where the guest's service.* requests go */
 } InstanceSpec;
@@ -26,15 +26,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Instance, instance_unref)
 void instance_stop(Instance *instance);
 
 const char *instance_name(const Instance *instance);
-Guard *instance_guard(const Instance *instance);
+Limiter *instance_limiter(const Instance *instance);
 bool instance_is_alive(Instance *instance);
 
 /* Whether the operator has installed other tools since it started. Only a restart can mount them. */
-bool instance_is_outdated(const Instance *instance, const json_t *installation);
+bool instance_is_outdated(const Instance *instance, const json_t *record);
 
-/* Does nothing if a later version has been applied, since requests can overtake each other. Either may be NULL. */
-bool instance_configure(Instance *instance, int64_t version, json_t *hosts, const Quota *quota, Wait wait,
-                        GError **error);
+/* Does nothing if a later version has been applied, since requests can overtake each other. */
+bool instance_configure(Instance *instance, const WorkspaceConfig *config, Wait wait, GError **error);
 
 json_t *instance_call_guest(Instance *instance, RpcRequest *request, GError **error);
 json_t *instance_call_gateway(Instance *instance, RpcRequest *request, GError **error);

@@ -18,8 +18,8 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/worker.h"
-#include "workspace/host/census.h"
 #include "workspace/host/host.h"
+#include "workspace/proc/table.h"
 
 enum { SOCKET_FD = 3, LOCK_TIMEOUT_S = 30, ORPHANS_TIMEOUT_S = 10, MAX_DESCRIPTORS = 65536 };
 
@@ -90,9 +90,9 @@ static void end_orphans(void)
     for (pid_t ended; (ended = waitpid(-1, NULL, WNOHANG)) >= 0 && wait_check(wait, NULL);) {
         if (ended > 0)
             continue;
-        g_autoptr(Census) census = census_take();
-        const CensusEntry *keeper = census_find(census, getpid());
-        for (const CensusEntry *child = keeper ? keeper->first_child : NULL; child; child = child->next_sibling)
+        g_autoptr(ProcTable) table = proc_table_read();
+        const ProcEntry *keeper = proc_table_find(table, getpid());
+        for (const ProcEntry *child = keeper ? keeper->first_child : NULL; child; child = child->next_sibling)
             kill(child->pid, SIGKILL);
         wait_sleep(0.01, wait, NULL);
     }

@@ -8,25 +8,25 @@ typedef struct {
     GError **error;
     Sandbox *sandbox;
     bool done;
-} Order;
+} SpawnRequest;
 
 /* A process has one main thread, so it has one of these. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
-static GQueue orders = G_QUEUE_INIT;
+static GQueue requests = G_QUEUE_INIT;
 static bool stopped;
 
 void spawner_run(SandboxKit *kit)
 {
     HOLD(&lock);
-    while (!stopped || !g_queue_is_empty(&orders)) {
-        Order *order = g_queue_pop_head(&orders);
-        if (!order) {
+    while (!stopped || !g_queue_is_empty(&requests)) {
+        SpawnRequest *request = g_queue_pop_head(&requests);
+        if (!request) {
             pthread_cond_wait(&changed, &lock);
             continue;
         }
-        order->sandbox = sandbox_start(kit, order->spec, order->error);
-        order->done = true;
+        request->sandbox = sandbox_start(kit, request->spec, request->error);
+        request->done = true;
         pthread_cond_broadcast(&changed);
     }
 }
@@ -40,13 +40,13 @@ void spawner_stop(void)
 
 Sandbox *spawner_start_sandbox(const SandboxSpec *spec, GError **error)
 {
-    Order order = {.spec = spec, .error = error};
+    SpawnRequest request = {.spec = spec, .error = error};
     HOLD(&lock);
     if (stopped)
         return or_null(fail(error, ERROR_UNAVAILABLE, "the host is shutting down"));
-    g_queue_push_tail(&orders, &order);
+    g_queue_push_tail(&requests, &request);
     pthread_cond_broadcast(&changed);
-    while (!order.done)
+    while (!request.done)
         pthread_cond_wait(&changed, &lock);
-    return order.sandbox;
+    return request.sandbox;
 }

@@ -3,43 +3,45 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "workspace/host/family.h"
+#include "workspace/host/command_tree.h"
 
-/* Bounds the pause that a miscount could cause: a census is not one instant, so a reaped child may count twice. */
+/* Bounds the pause that a miscount could cause: the process table is not read in one instant, so a reaped child may
+ * count twice. */
 #define MAX_PAUSE_S 10.0
-
-static int64_t weigh_ticks(const CensusEntry *entry)
-{
-    return entry->cpu_ticks;
-}
 
 void throttle_release(Throttle *throttle)
 {
     for (unsigned i = 0; throttle->stopped && i < throttle->stopped->len; i++)
-        census_signal(&g_array_index(throttle->stopped, CensusEntry, i), SIGCONT);
+        proc_signal(&g_array_index(throttle->stopped, ProcEntry, i), SIGCONT);
     g_clear_pointer(&throttle->stopped, g_array_unref);
 }
 
-/* Supervisors go on, so that time-outs and stops still work. What a command itself stopped stays its own affair. */
-static void stop_family(Throttle *throttle, const Family *family)
+/* Supervisors go on, so that time-outs and stops still work. A process that the command itself stopped is left so. */
+static void stop_tree(Throttle *throttle, const CommandTree *tree)
 {
     if (!throttle->stopped)
-        throttle->stopped = g_array_new(FALSE, FALSE, sizeof(CensusEntry));
-    for (unsigned i = 0; i < family->members->len; i++) {
-        const CensusEntry *member = family->members->pdata[i];
-        if (family_is_supervisor(family, member) || member->state == 'T' || member->state == 'Z')
+        throttle->stopped = g_array_new(FALSE, FALSE, sizeof(ProcEntry));
+    for (unsigned i = 0; i < tree->members->len; i++) {
+        const ProcEntry *member = tree->members->pdata[i];
+        if (command_tree_is_supervisor(tree, member) || member->state == 'T' || member->state == 'Z')
             continue;
-        census_signal(member, SIGSTOP);
+        proc_signal(member, SIGSTOP);
         g_array_append_vals(throttle->stopped, member, 1);
     }
 }
 
-void throttle_check(Throttle *throttle, const Census *census, pid_t sandbox, int64_t cpu_percent)
+void throttle_stop(Throttle *throttle, const GPtrArray *trees)
 {
-    g_autoptr(GPtrArray) families = families_list(census, sandbox);
+    for (unsigned i = 0; i < trees->len; i++)
+        stop_tree(throttle, trees->pdata[i]);
+}
+
+void throttle_check(Throttle *throttle, const ProcTable *table, pid_t sandbox, int64_t cpu_percent)
+{
+    g_autoptr(GPtrArray) trees = command_trees_list(table, sandbox);
     int64_t ticks = 0;
-    for (unsigned i = 0; i < families->len; i++)
-        ticks += family_weigh(families->pdata[i], weigh_ticks);
+    for (unsigned i = 0; i < trees->len; i++)
+        ticks += command_tree_sum(trees->pdata[i], proc_cpu_ticks);
 
     int64_t now_us = g_get_monotonic_time();
     double share = (double)cpu_percent / 100;
@@ -50,6 +52,6 @@ void throttle_check(Throttle *throttle, const Census *census, pid_t sandbox, int
     throttle->checked_us = now_us;
     if (throttle->debt_s <= 0)
         throttle_release(throttle);
-    for (unsigned i = 0; throttle->debt_s > 0 && i < families->len; i++)
-        stop_family(throttle, families->pdata[i]);
+    else
+        throttle_stop(throttle, trees);
 }

@@ -48,11 +48,21 @@ static const Field probe_fields[] = {
     {0},
 };
 
-const char *workspace_name_parse(const json_t *args, GError **error)
+static const char *parse_name(const json_t *args, const char *member, GError **error)
 {
-    static const Field fields[] = {{"workspace", 0, FIELD_NAME, REQUIRED, NULL}, {0}};
+    const Field fields[] = {{member, 0, FIELD_NAME, REQUIRED, NULL}, {0}};
     const char *name = NULL;
     return message_parse(args, fields, &name, error) ? name : NULL;
+}
+
+const char *workspace_name_parse(const json_t *args, GError **error)
+{
+    return parse_name(args, "workspace", error);
+}
+
+const char *base_name_parse(const json_t *args, GError **error)
+{
+    return parse_name(args, "base", error);
 }
 
 bool workspace_config_parse(const json_t *json, WorkspaceConfig *out, GError **error)

@@ -63,6 +63,9 @@ typedef struct {
 /* The name in the "workspace" member, which the caller of an operation adds to its arguments. */
 const char *workspace_name_parse(const json_t *args, GError **error);
 
+/* The same for "base". */
+const char *base_name_parse(const json_t *args, GError **error);
+
 G_GNUC_WARN_UNUSED_RESULT bool workspace_config_parse(const json_t *json, WorkspaceConfig *out, GError **error);
 G_GNUC_WARN_UNUSED_RESULT bool start_request_parse(const json_t *json, StartRequest *out, GError **error);
 G_GNUC_WARN_UNUSED_RESULT bool start_result_parse(const json_t *json, StartResult *out, GError **error);

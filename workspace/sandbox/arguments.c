@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/json.h"
 #include "workspace/protocol/layout.h"
 #include "workspace/sandbox/launcher.h"
 #include "workspace/sandbox/mounts.h"
@@ -23,7 +22,7 @@ static const char *const base_variables[][2] = {
 
 const char *sandbox_ca_bundle(const SandboxSpec *spec)
 {
-    const char *recorded = json_get_text(spec->installation, "ca_bundle", NULL);
+    const char *recorded = spec->installation.ca_bundle;
     if (recorded)
         return recorded;
     return access(SYSTEM_CA_BUNDLE, R_OK) == 0 ? SYSTEM_CA_BUNDLE : NULL;
@@ -45,8 +44,7 @@ static void add_path(GStrvBuilder *arguments, const json_t *folders)
     size_t i;
     json_t *folder;
     json_array_foreach (folders, i, folder)
-        if (json_is_string(folder))
-            g_string_append_printf(path, "%s:", json_string_value(folder));
+        g_string_append_printf(path, "%s:", json_string_value(folder));
     g_string_append(path, WORKSPACE_PROGRAMS ":" SYSTEM_PATH);
     ADD_ARGUMENTS(arguments, "--setenv", "PATH", path->str);
 }
@@ -58,17 +56,16 @@ static void add_environment(GStrvBuilder *arguments, const SandboxSpec *spec)
     if (sandbox_ca_bundle(spec))
         for (size_t i = 0; i < G_N_ELEMENTS(ca_variables); i++)
             ADD_ARGUMENTS(arguments, "--setenv", ca_variables[i], SANDBOX_CA_BUNDLE);
-    add_path(arguments, json_object_get(spec->installation, "path"));
-    const char *browser = json_get_text(spec->installation, "browser", NULL);
+    add_path(arguments, spec->installation.path);
+    const char *browser = spec->installation.browser;
     if (browser)
         ADD_ARGUMENTS(arguments, "--setenv", "THIMBLE_BROWSER", browser);
 
-    json_t *variables = json_object_get(spec->installation, "env");
+    json_t *variables = spec->installation.env;
     const char *name;
     json_t *value;
     json_object_foreach (variables, name, value)
-        if (json_is_string(value))
-            ADD_ARGUMENTS(arguments, "--setenv", name, json_string_value(value));
+        ADD_ARGUMENTS(arguments, "--setenv", name, json_string_value(value));
 }
 
 bool sandbox_add_arguments(GStrvBuilder *arguments, const SandboxKit *kit, const SandboxSpec *spec, GError **error)

@@ -25,8 +25,7 @@ struct GatewayProcess {
 static bool send_settings(GatewayProcess *gateway, const SandboxSpec *spec, GError **error)
 {
     json_auto_t *settings = json_pack("{s:o, s:s?, s:s?}", "hosts", json_deep_copy(spec->hosts), "proxy",
-                                      json_get_text(spec->installation, "proxy", NULL), "no_proxy",
-                                      json_get_text(spec->installation, "no_proxy", NULL));
+                                      spec->installation.proxy, "no_proxy", spec->installation.no_proxy);
     return frame_send(gateway->control, settings, NULL, wait_seconds(ANSWER_SECONDS, NULL), error);
 }
 

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/json.h"
 #include "base/path.h"
 #include "workspace/protocol/layout.h"
 #include "workspace/sandbox/arguments.h"
@@ -206,7 +205,7 @@ static bool shield_mount_point(Mounts *mounts, const char *folder, GError **erro
 
 static bool add_toolchain(Mounts *mounts, const char *given, GError **error)
 {
-    g_autofree char *folder = g_canonicalize_filename(given ? given : "", "/");
+    g_autofree char *folder = g_canonicalize_filename(given, "/");
     for (size_t i = 0; i < G_N_ELEMENTS(own_places); i++) {
         if (!path_within(own_places[i], folder))
             continue;
@@ -222,7 +221,7 @@ bool sandbox_add_mounts(GStrvBuilder *arguments, const SandboxKit *kit, const Sa
 {
     if (!spec->disk && spec->memory_disk_bytes == 0)
         return fail(error, ERROR_INVALID, "a workspace in memory needs a size");
-    const char *image = json_get_text(spec->installation, "image", NULL);
+    const char *image = spec->installation.image;
     g_autofree char *root = image ? g_canonicalize_filename(image, "/") : g_strdup("");
     g_autoptr(GPtrArray) shields = g_ptr_array_new_with_free_func(g_free);
     Mounts mounts = {arguments, kit, spec, root, shields};
@@ -230,7 +229,7 @@ bool sandbox_add_mounts(GStrvBuilder *arguments, const SandboxKit *kit, const Sa
         return false;
     add_our_files(&mounts);
     add_writable(&mounts);
-    const json_t *toolchains = json_object_get(spec->installation, "binds");
+    const json_t *toolchains = spec->installation.binds;
     for (size_t i = 0; i < json_array_size(toolchains); i++)
         if (!add_toolchain(&mounts, json_string_value(json_array_get(toolchains, i)), error))
             return false;

@@ -14,23 +14,24 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "workspace/proc/table.h"
 #include "workspace/sandbox/arguments.h"
 #include "workspace/sandbox/diagnosis.h"
 #include "workspace/sandbox/gateway_process.h"
 #include "workspace/sandbox/launcher.h"
 
-enum { LAST_WORDS_SECONDS = 2, END_SECONDS = 60, MAX_REPORT = 4096 };
+enum { REPORT_SECONDS = 2, END_SECONDS = 60, MAX_REPORT = 4096 };
 
 struct Sandbox {
     const SandboxKit *kit;
     pid_t pid;
     GatewayProcess *gateway;
-    int info;       /* bubblewrap's --info-fd */
-    int complaints; /* the standard error of the launcher, bubblewrap and the guest */
+    int info;   /* bubblewrap's --info-fd */
+    int errors; /* the standard error of the launcher, bubblewrap and the guest */
 
     pthread_mutex_t mutex;
     int guest_socket;
-    GString *said;
+    GString *error_text;
 };
 
 static GStrv launcher_arguments(const SandboxKit *kit, const SandboxSpec *spec, GError **error)
@@ -53,11 +54,11 @@ static bool launch(Sandbox *sandbox, const SandboxSpec *spec, GError **error)
     auto_fd int filter = open(filter_path, O_RDONLY | O_CLOEXEC);
     if (filter < 0)
         return fail_errno(error, errno, "opening %s", filter_path);
-    auto_fd int guest = -1, info = -1, complaints = -1, gateway = -1;
+    auto_fd int guest = -1, info = -1, errors = -1, gateway = -1;
     /* Neither pipe blocks, so a child that writes more than we read loses it and goes on. */
     if (!socket_pair_open(&sandbox->guest_socket, &guest, error) ||
         !pipe_open(&sandbox->info, &info, O_NONBLOCK, error) ||
-        !pipe_open(&sandbox->complaints, &complaints, O_NONBLOCK, error))
+        !pipe_open(&sandbox->errors, &errors, O_NONBLOCK, error))
         return false;
     if (spec->hosts && !(sandbox->gateway = gateway_process_start(sandbox->kit, spec, &gateway, error)))
         return false;
@@ -65,7 +66,7 @@ static bool launch(Sandbox *sandbox, const SandboxSpec *spec, GError **error)
     int fds[LAUNCHER_FD_CGROUPS + LAUNCHER_MAX_CGROUPS] = {
         [STDIN_FILENO] = -1,
         [STDOUT_FILENO] = -1,
-        [STDERR_FILENO] = complaints,
+        [STDERR_FILENO] = errors,
         [LAUNCHER_FD_GUEST] = guest,
         [LAUNCHER_FD_FILTER] = filter,
         [LAUNCHER_FD_INFO] = info,
@@ -91,10 +92,10 @@ Sandbox *sandbox_start(SandboxKit *kit, const SandboxSpec *spec, GError **error)
         .kit = kit,
         .pid = -1,
         .info = -1,
-        .complaints = -1,
+        .errors = -1,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .guest_socket = -1,
-        .said = g_string_new(NULL),
+        .error_text = g_string_new(NULL),
     };
     if (launch(sandbox, spec, error))
         return sandbox;
@@ -124,10 +125,10 @@ static void read_report(int fd, GString *text)
 bool sandbox_explain_failure(Sandbox *sandbox, GError **error)
 {
     HOLD(&sandbox->mutex);
-    /* Asking for no event waits for the hang-up, by when all has been said. */
-    wait_fd(sandbox->complaints, 0, wait_seconds(LAST_WORDS_SECONDS, NULL), NULL);
-    read_report(sandbox->complaints, sandbox->said);
-    g_autofree char *said = text_from_bytes(sandbox->said->str, sandbox->said->len);
+    /* Asking for no event waits for the hang-up, by when everything has been written. */
+    wait_fd(sandbox->errors, 0, wait_seconds(REPORT_SECONDS, NULL), NULL);
+    read_report(sandbox->errors, sandbox->error_text);
+    g_autofree char *said = text_from_bytes(sandbox->error_text->str, sandbox->error_text->len);
     return sandbox_diagnose(said, machine_facts_read(), sandbox->kit->launcher_path, error);
 }
 
@@ -151,16 +152,15 @@ static long number_after(const char *text, const char *label)
 static bool kill_guest(Sandbox *sandbox)
 {
     g_autoptr(GString) info = g_string_new(NULL);
-    wait_fd(sandbox->info, POLLIN, wait_seconds(LAST_WORDS_SECONDS, NULL), NULL);
+    wait_fd(sandbox->info, POLLIN, wait_seconds(REPORT_SECONDS, NULL), NULL);
     read_report(sandbox->info, info);
     long pid = number_after(info->str, "\"child-pid\":");
     auto_fd int pidfd = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
     if (pidfd < 0)
         return false;
     /* If the guest has ended, its number may be another process's by now. */
-    g_autofree char *path = g_strdup_printf("/proc/%ld/status", pid);
-    g_autoptr(GBytes) status = file_read(path, 1 << 16, NULL);
-    return status && number_after(g_bytes_get_data(status, NULL), "\nPPid:") == sandbox->pid &&
+    ProcEntry guest;
+    return proc_read_entry((pid_t)pid, &guest) && guest.parent == sandbox->pid &&
            syscall(SYS_pidfd_send_signal, pidfd, SIGKILL, NULL, 0) == 0;
 }
 
@@ -170,6 +170,8 @@ static void end_processes(Sandbox *sandbox)
 {
     if (!kill_guest(sandbox))
         kill(-sandbox->pid, SIGKILL);
+    /* A stopped bubblewrap would never reap the guest. */
+    kill(sandbox->pid, SIGCONT);
     g_autoptr(GError) error = NULL;
     if (!process_wait(sandbox->pid, NULL, wait_seconds(END_SECONDS, NULL), &error))
         log_warn("ending a workspace's processes: %s", error->message);
@@ -184,7 +186,7 @@ void sandbox_free(Sandbox *sandbox)
     gateway_process_free(sandbox->gateway);
     fd_close(&sandbox->guest_socket);
     fd_close(&sandbox->info);
-    fd_close(&sandbox->complaints);
-    g_string_free(sandbox->said, TRUE);
+    fd_close(&sandbox->errors);
+    g_string_free(sandbox->error_text, TRUE);
     g_free(sandbox);
 }

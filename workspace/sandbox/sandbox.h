@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include "base/rpc.h"
+#include "workspace/protocol/installation.h"
 
 typedef struct Sandbox Sandbox;
 
@@ -17,13 +18,7 @@ bool sandbox_kit_prepare(SandboxKit *kit, const char *folder, GError **error);
 void sandbox_kit_free(SandboxKit *kit);
 
 typedef struct {
-    /* The record in STATE_INSTALL/install.json, or NULL for the machine's /usr alone:
-     *   {"image": DIR or null, "binds": [DIR], "browser": PATH, "path": [DIR], "env": {NAME: VALUE},
-     *    "lanes": {NAME: {"hosts": ["host:port"]}}, "toolchains": [{"tool", "version", "bin"}],
-     *    "proxy": URL or null, "no_proxy": TEXT or null, "ca_bundle": PATH}
-     * `binds` appear inside at their own paths. `path` and `env` join the guest's environment, which every command
-     * inherits; the browser's path is there as THIMBLE_BROWSER. */
-    const json_t *installation;
+    Installation installation; /* its browser is in the environment as THIMBLE_BROWSER */
     /* Holds workspace/, home/ and tmp/. NULL keeps all three in memory, each within `memory_disk_bytes`. */
     const char *disk;
     size_t memory_disk_bytes;

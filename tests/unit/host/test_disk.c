@@ -34,7 +34,7 @@ static void test_every_depth_counts_once_with_few_descriptors(void)
         folder = openat(outer, "inner", O_PATH | O_CLOEXEC);
     }
     g_assert_no_errno(setrlimit(RLIMIT_NOFILE, &(struct rlimit){100, 100}));
-    g_assert_cmpint(disk_measure(top), ==, expected);
+    g_assert_cmpint(disk_measure(top).bytes, ==, expected);
 
     struct stat shut;
     g_assert_no_errno(fstatat(folder, "..", &shut, 0));

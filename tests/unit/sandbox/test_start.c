@@ -116,7 +116,8 @@ static void test_toolchain_ignores_a_link_on_the_disk(void)
     g_autofree char *link = g_build_filename(disk, top, NULL);
     g_assert_cmpint(symlink(elsewhere, link), ==, 0);
 
-    json_auto_t *installation = json_pack("{s:[s], s:[s]}", "binds", toolchain, "path", toolchain);
+    json_auto_t *folders = json_pack("[s]", toolchain);
+    Installation installation = {.binds = folders, .path = folders};
     g_auto(Running) running = start(&(SandboxSpec){.installation = installation, .disk = disk});
     assert_prints(&running, "tool; touch $(command -v tool) 2>&1 | grep -c Read-only", "found\n1\n");
     g_assert_cmpint(rmdir(elsewhere), ==, 0);
@@ -125,7 +126,8 @@ static void test_toolchain_ignores_a_link_on_the_disk(void)
 static void assert_bind_refused(const char *folder, const char *words)
 {
     g_autoptr(GError) error = NULL;
-    json_auto_t *installation = json_pack("{s:[s]}", "binds", folder);
+    json_auto_t *folders = json_pack("[s]", folder);
+    Installation installation = {.binds = folders};
     g_assert_null(sandbox_start(kit, &(SandboxSpec){.installation = installation, .memory_disk_bytes = 1}, &error));
     g_assert_nonnull(strstr(error->message, words));
 }

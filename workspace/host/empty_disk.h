@@ -3,14 +3,14 @@
 #include <glib.h>
 #include <stdbool.h>
 
-typedef struct Blank Blank;
+typedef struct EmptyDisk EmptyDisk;
 
 /* `path` is where it waits, on the disks' file system. */
-Blank *blank_new(const char *path, const char *home);
-void blank_free(Blank *blank);
+EmptyDisk *empty_disk_new(const char *path, const char *home);
+void empty_disk_free(EmptyDisk *empty);
 
 /* As disk_create, but instant if one is waiting. */
-bool blank_take(Blank *blank, const char *disk, GError **error);
+bool empty_disk_take(EmptyDisk *empty, const char *disk, GError **error);
 
 /* Makes the next in the background, if one was taken. */
-void blank_replace(Blank *blank);
+void empty_disk_replace(EmptyDisk *empty);

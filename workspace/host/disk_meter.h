@@ -1,17 +1,15 @@
 /* Polls one disk's size. Walking a disk is slow, but the file system's free space is instant and bounds how much the
  * disk can have grown, so a walk is urgent only when that bound passes the limit. */
 #pragma once
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "workspace/host/disk.h"
 
-typedef struct Meter Meter;
+typedef struct DiskMeter DiskMeter;
 
-Meter *meter_new(const char *disk, pid_t guest);
+DiskMeter *disk_meter_new(const char *disk, pid_t guest);
 
 /* Remembers the size for the next start. Accepts NULL. */
-void meter_remember(Meter *meter);
-void meter_free(Meter *meter);
+void disk_meter_remember(DiskMeter *meter);
+void disk_meter_free(DiskMeter *meter);
 
 typedef enum {
     METER_IDLE,       /* no request is running */
@@ -20,7 +18,12 @@ typedef enum {
 } MeterMoment;
 
 /* Whether the disk is over the limit and has grown. One that is over it and shrinking, or still, is left alone. */
-bool meter_has_overrun(Meter *meter, int64_t limit_bytes, MeterMoment moment);
+bool disk_meter_has_overrun(DiskMeter *meter, int64_t limit_bytes, MeterMoment moment);
+
+/* Walks the disk now. */
+DiskUsage disk_meter_measure(DiskMeter *meter);
+
+DiskSpace disk_meter_space(const DiskMeter *meter);
 
 /* Takes the present size as the one to compare with, once the writer has been ended. */
-void meter_accept(Meter *meter);
+void disk_meter_accept(DiskMeter *meter);

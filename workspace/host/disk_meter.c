@@ -1,16 +1,11 @@
-#include "workspace/host/meter.h"
+#include "workspace/host/disk_meter.h"
 
 #include "base/lock.h"
-#include "workspace/host/disk.h"
-#include "workspace/host/quota.h"
-
-/* Deleting files takes a little room too: a log, git's index. */
-#define SLACK_BYTES (2 * MIB)
 
 /* A pause between walks is so many times the last walk's length, and at least so many seconds. */
 enum { URGENT_REST = 3, BUSY_REST = 50, BUSY_REST_S = 1, IDLE_REST = 1000, IDLE_REST_S = 60 };
 
-struct Meter {
+struct DiskMeter {
     char *disk;
     pid_t guest;
     pthread_mutex_t walk_lock; /* taken first */
@@ -22,9 +17,9 @@ struct Meter {
     bool was_busy;
 };
 
-Meter *meter_new(const char *disk, pid_t guest)
+DiskMeter *disk_meter_new(const char *disk, pid_t guest)
 {
-    Meter *meter = g_new0(Meter, 1);
+    DiskMeter *meter = g_new0(DiskMeter, 1);
     meter->disk = g_strdup(disk);
     meter->guest = guest;
     pthread_mutex_init(&meter->walk_lock, NULL);
@@ -32,11 +27,11 @@ Meter *meter_new(const char *disk, pid_t guest)
     meter->used = meter->accepted = disk_recall_size(disk);
     /* With a size to go by, the first walk need not compete with the first command. */
     meter->walked_us = meter->used > 0 ? g_get_monotonic_time() : 0;
-    meter->most_free = disk_free_bytes(disk);
+    meter->most_free = disk_space(disk).free_bytes;
     return meter;
 }
 
-void meter_remember(Meter *meter)
+void disk_meter_remember(DiskMeter *meter)
 {
     if (!meter)
         return;
@@ -44,7 +39,7 @@ void meter_remember(Meter *meter)
     disk_remember_size(meter->disk, meter->used);
 }
 
-void meter_free(Meter *meter)
+void disk_meter_free(DiskMeter *meter)
 {
     if (!meter)
         return;
@@ -54,19 +49,19 @@ void meter_free(Meter *meter)
     g_free(meter);
 }
 
-static int64_t ceiling(const Meter *meter, int64_t limit_bytes)
+static int64_t ceiling(const DiskMeter *meter, int64_t limit_bytes)
 {
-    return meter->accepted > limit_bytes ? meter->accepted + SLACK_BYTES : limit_bytes;
+    return meter->accepted > limit_bytes ? meter->accepted + DISK_SLACK_BYTES : limit_bytes;
 }
 
-static bool has_rested(const Meter *meter, int64_t times, int64_t least_s)
+static bool has_rested(const DiskMeter *meter, int64_t times, int64_t least_s)
 {
     return g_get_monotonic_time() - meter->walked_us >= MAX(meter->walk_length_us * times, least_s * G_USEC_PER_SEC);
 }
 
-static bool is_due(Meter *meter, int64_t limit_bytes, MeterMoment moment)
+static bool is_due(DiskMeter *meter, int64_t limit_bytes, MeterMoment moment)
 {
-    int64_t free_bytes = disk_free_bytes(meter->disk);
+    int64_t free_bytes = disk_space(meter->disk).free_bytes;
     HOLD(&meter->lock);
     meter->most_free = MAX(meter->most_free, free_bytes);
     meter->was_busy |= moment != METER_IDLE;
@@ -79,25 +74,27 @@ static bool is_due(Meter *meter, int64_t limit_bytes, MeterMoment moment)
     return meter->was_busy ? has_rested(meter, BUSY_REST, BUSY_REST_S) : has_rested(meter, IDLE_REST, IDLE_REST_S);
 }
 
-static int64_t walk(Meter *meter)
+static DiskUsage walk(DiskMeter *meter)
 {
     int64_t began_us = g_get_monotonic_time();
-    int64_t free_bytes = disk_free_bytes(meter->disk);
-    int64_t used = disk_measure(meter->disk) + disk_measure_unlinked(meter->disk, meter->guest);
+    int64_t free_bytes = disk_space(meter->disk).free_bytes;
+    DiskUsage usage = disk_measure(meter->disk);
+    usage.bytes += disk_measure_unlinked(meter->disk, meter->guest);
     HOLD(&meter->lock);
     meter->most_free = free_bytes;
     meter->walked_us = g_get_monotonic_time();
     meter->walk_length_us = meter->walked_us - began_us;
     meter->was_busy = false;
-    return meter->used = used;
+    meter->used = usage.bytes;
+    return usage;
 }
 
-bool meter_has_overrun(Meter *meter, int64_t limit_bytes, MeterMoment moment)
+bool disk_meter_has_overrun(DiskMeter *meter, int64_t limit_bytes, MeterMoment moment)
 {
     if (limit_bytes <= 0 || !is_due(meter, limit_bytes, moment))
         return false;
     HOLD(&meter->walk_lock);
-    int64_t used = walk(meter);
+    int64_t used = walk(meter).bytes;
     HOLD(&meter->lock);
     if (used > ceiling(meter, limit_bytes))
         return true;
@@ -105,10 +102,21 @@ bool meter_has_overrun(Meter *meter, int64_t limit_bytes, MeterMoment moment)
     return false;
 }
 
-void meter_accept(Meter *meter)
+void disk_meter_accept(DiskMeter *meter)
 {
     HOLD(&meter->walk_lock);
-    int64_t used = walk(meter);
+    int64_t used = walk(meter).bytes;
     HOLD(&meter->lock);
     meter->accepted = used;
+}
+
+DiskUsage disk_meter_measure(DiskMeter *meter)
+{
+    HOLD(&meter->walk_lock);
+    return walk(meter);
+}
+
+DiskSpace disk_meter_space(const DiskMeter *meter)
+{
+    return disk_space(meter->disk);
 }

@@ -1,4 +1,4 @@
-#include "workspace/host/kernel_file.h"
+#include "workspace/proc/kernel_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
