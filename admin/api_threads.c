@@ -115,7 +115,7 @@ static json_t *stop_thread(ApiCall *call, GError **error)
                                           &(Incoming){.surface = thread->surface,
                                                       .address = thread->address,
                                                       .key = key,
-                                                      .person = call->actor,
+                                                      .from = principal_named(call->actor, NULL, NULL),
                                                       .text = "stop"},
                                           error);
     return stopped ? json_object() : NULL;
@@ -185,8 +185,7 @@ static json_t *send_message(ApiCall *call, const char *surface, const char *auth
                                .agent = json_get_text(call->args, "agent", NULL),
                                .address = name,
                                .key = key,
-                               .person = call->actor,
-                               .name = author,
+                               .from = principal_named(call->actor, author, NULL),
                                .text = text,
                                .files = files};
     if (!newest || !agent_submit(call->bot->agent, &incoming, error))

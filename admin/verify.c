@@ -39,8 +39,7 @@ static bool submit(Bot *bot, const json_t *record, const char *key, const char *
                                .address = json_get_text(record, "address", ""),
                                .agent = json_get_text(record, "agent", NULL),
                                .key = key,
-                               .person = json_get_text(record, "person", ""),
-                               .name = "Verify",
+                               .from = principal_named(json_get_text(record, "person", ""), "Verify", NULL),
                                .text = text};
     return agent_submit(bot->agent, &incoming, error);
 }

@@ -36,10 +36,11 @@ typedef struct {
     const char *surface, *address;
     const char *channel, *link; /* optional; kept from the thread's first message */
     const char *agent;          /* optional; for a new thread, instead of the channel's */
-    /* Unique in the thread; a repeat is accepted and does nothing. Messages can arrive out of order, so a key of the
-     * form SECONDS.MICROSECONDS, as Slack's are, also says when it was sent: `stop` ends only what was sent before. */
-    const char *key;
-    const char *person, *name, *email;
+    const char *key;            /* unique in the thread; a repeat is accepted and does nothing */
+    /* When it was sent, by the surface's clock; optional. Messages can arrive out of order, and `stop` ends only what
+     * was sent before it. */
+    int64_t sent_us;
+    Principal from;        /* whose authority its turn has */
     const char *text;      /* as the person typed it: no mention of the bot, no markup of the surface */
     const json_t *files;   /* an array of descriptions from files_add; optional */
     const json_t *context; /* [{"author"?, "text"}]: what was said since Thimble was last addressed; optional */

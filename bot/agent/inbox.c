@@ -53,7 +53,7 @@ static Thread *find_or_begin(Agent *agent, const Incoming *incoming, const char 
                      .address = (char *)incoming->address,
                      .channel = (char *)incoming->channel,
                      .link = (char *)incoming->link,
-                     .requester = (char *)incoming->person,
+                     .requester = (char *)incoming->from.id,
                      .agent = name,
                      .title = title,
                      .coding = !error_is(off, ERROR_SANDBOX_OFF) && !error_is(off, ERROR_SANDBOX_UNSUPPORTED)};
@@ -143,9 +143,9 @@ static json_t *store_message(Agent *agent, const Thread *thread, const Incoming 
             agent->store, error,
             "INSERT INTO messages (thread, key, kind, state, person, name, email, text, files, context,"
             " created_ms) VALUES (?, ?, ?, 'waiting', ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (thread, key) DO NOTHING",
-            sql_int(thread->id), sql_text(incoming->key), sql_text(kind_of(text)), sql_text(incoming->person),
-            sql_text(incoming->name ? incoming->name : incoming->person), sql_text(incoming->email), sql_text(text),
-            sql_json(files), sql_json(context), sql_int(now_ms())) ||
+            sql_int(thread->id), sql_text(incoming->key), sql_text(kind_of(text)), sql_text(incoming->from.id),
+            sql_text(incoming->from.name ? incoming->from.name : incoming->from.id), sql_text(incoming->from.email),
+            sql_text(text), sql_json(files), sql_json(context), sql_int(now_ms())) ||
         !store_exec(agent->store, error, "UPDATE threads SET updated_ms = ? WHERE id = ?", sql_int(now_ms()),
                     sql_int(thread->id)))
         return NULL;

@@ -5,16 +5,16 @@
 
 enum { MAX_EVENT = 2000 };
 
-static Draft *read_stream(const Protocol *protocol, const uint8_t *data, size_t size, size_t chunk)
+static PartialReply *read_stream(const Protocol *protocol, const uint8_t *data, size_t size, size_t chunk)
 {
     g_autoptr(GError) error = NULL;
-    Draft *draft = draft_new(protocol);
-    g_autoptr(SseParser) parser = sse_new(MAX_EVENT, draft_read_event, draft);
+    PartialReply *partial = partial_reply_new(protocol);
+    g_autoptr(SseParser) parser = sse_new(MAX_EVENT, partial_reply_read_event, partial);
     bool read = true;
     for (size_t at = 0; read && at < size; at += chunk)
         read = sse_feed(parser, (const char *)data + at, MIN(chunk, size - at), &error);
     assert_explained(read, error);
-    return draft;
+    return partial;
 }
 
 /* A reply that could not be stored, or sent back with the next request, would end its thread for good. */
@@ -31,10 +31,10 @@ static void assert_can_go_back(const Protocol *protocol, const json_t *parts)
 
 static void check_protocol(const Protocol *protocol, const uint8_t *data, size_t size)
 {
-    g_autoptr(Draft) whole = read_stream(protocol, data, size, size);
-    g_autoptr(Draft) cut = read_stream(protocol, data, size, fuzz_choose(data, size, 1, 40));
-    json_auto_t *parts = draft_parts(whole);
-    json_auto_t *cut_parts = draft_parts(cut);
+    g_autoptr(PartialReply) whole = read_stream(protocol, data, size, size);
+    g_autoptr(PartialReply) cut = read_stream(protocol, data, size, fuzz_choose(data, size, 1, 40));
+    json_auto_t *parts = partial_reply_parts(whole);
+    json_auto_t *cut_parts = partial_reply_parts(cut);
     g_assert_true(whole->state == cut->state && json_equal(parts, cut_parts));
     assert_can_go_back(protocol, parts);
     /* A negative count would refill a budget. */

@@ -103,24 +103,24 @@ static json_t *write_request(const Model *model, const ModelRequest *request)
     return body;
 }
 
-static void start_block(Draft *draft, int64_t index, json_t *block)
+static void start_block(PartialReply *partial, int64_t index, json_t *block)
 {
     const char *type = json_get_text(block, "type", "");
     if (g_str_equal(type, "text")) {
-        g_string_assign(draft_add(draft, PIECE_TEXT, index)->text, json_get_text(block, "text", ""));
+        g_string_assign(partial_reply_add(partial, PIECE_TEXT, index)->text, json_get_text(block, "text", ""));
     } else if (g_str_equal(type, "tool_use")) {
-        Piece *piece = draft_add(draft, PIECE_CALL, index);
+        Piece *piece = partial_reply_add(partial, PIECE_CALL, index);
         piece->id = g_strdup(json_get_text(block, "id", NULL));
         piece->name = g_strdup(json_get_text(block, "name", NULL));
     } else if (g_str_equal(type, "thinking") || g_str_equal(type, "redacted_thinking")) {
-        Piece *piece = draft_add(draft, PIECE_REASONING, index);
+        Piece *piece = partial_reply_add(partial, PIECE_REASONING, index);
         piece->native = json_incref(block);
         piece->native_text = g_str_equal(type, "thinking") ? "thinking" : NULL;
         g_string_assign(piece->text, json_get_text(block, "thinking", ""));
     }
 }
 
-static void extend_block(Draft *draft, int64_t index, const json_t *delta)
+static void extend_block(PartialReply *partial, int64_t index, const json_t *delta)
 {
     static const struct {
         const char *member;
@@ -128,61 +128,61 @@ static void extend_block(Draft *draft, int64_t index, const json_t *delta)
     } appended[] = {{"text", PIECE_TEXT}, {"partial_json", PIECE_CALL}, {"thinking", PIECE_REASONING}};
     for (size_t i = 0; i < G_N_ELEMENTS(appended); i++) {
         const char *more = json_get_text(delta, appended[i].member, NULL);
-        Piece *piece = more ? draft_find(draft, appended[i].kind, index) : NULL;
+        Piece *piece = more ? partial_reply_find(partial, appended[i].kind, index) : NULL;
         if (piece)
             g_string_append(piece->text, more);
     }
     const char *signature = json_get_text(delta, "signature", NULL);
-    Piece *signed_piece = signature ? draft_find(draft, PIECE_REASONING, index) : NULL;
+    Piece *signed_piece = signature ? partial_reply_find(partial, PIECE_REASONING, index) : NULL;
     if (signed_piece)
         json_object_set_new(signed_piece->native, "signature", json_string(signature));
 }
 
 /* These are running totals. */
-static void count(Draft *draft, const json_t *usage)
+static void count(PartialReply *partial, const json_t *usage)
 {
-    draft_count(&draft->usage.input_tokens, usage, "input_tokens");
-    draft_count(&draft->usage.cache_read_tokens, usage, "cache_read_input_tokens");
-    draft_count(&draft->usage.cache_write_tokens, usage, "cache_creation_input_tokens");
-    draft_count(&draft->usage.output_tokens, usage, "output_tokens");
+    partial_reply_count(&partial->usage.input_tokens, usage, "input_tokens");
+    partial_reply_count(&partial->usage.cache_read_tokens, usage, "cache_read_input_tokens");
+    partial_reply_count(&partial->usage.cache_write_tokens, usage, "cache_creation_input_tokens");
+    partial_reply_count(&partial->usage.output_tokens, usage, "output_tokens");
 }
 
-static void read_stop_reason(Draft *draft, const json_t *delta)
+static void read_stop_reason(PartialReply *partial, const json_t *delta)
 {
     static const struct {
         const char *reason;
-        DraftState state;
+        PartialReplyState state;
     } endings[] = {
-        {"max_tokens", DRAFT_CUT_OFF},
-        {"schema_enforcement_failed", DRAFT_CUT_OFF},
-        {"model_context_window_exceeded", DRAFT_OVERFLOWED},
-        {"refusal", DRAFT_REFUSED},
+        {"max_tokens", REPLY_CUT_OFF},
+        {"schema_enforcement_failed", REPLY_CUT_OFF},
+        {"model_context_window_exceeded", REPLY_OVERFLOWED},
+        {"refusal", REPLY_REFUSED},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
         if (g_str_equal(endings[i].reason, json_get_text(delta, "stop_reason", "")))
-            draft->state = endings[i].state;
+            partial->state = endings[i].state;
     const json_t *details = json_object_get(delta, "stop_details");
-    g_string_append(draft->refusal, json_get_text(details, "explanation", json_get_text(details, "category", "")));
+    g_string_append(partial->refusal, json_get_text(details, "explanation", json_get_text(details, "category", "")));
 }
 
-static void read_event(Draft *draft, json_t *event)
+static void read_event(PartialReply *partial, json_t *event)
 {
     const char *type = json_get_text(event, "type", "");
     int64_t index = json_get_int(event, "index", 0);
     if (g_str_equal(type, "message_start")) {
-        count(draft, json_object_get(json_object_get(event, "message"), "usage"));
+        count(partial, json_object_get(json_object_get(event, "message"), "usage"));
     } else if (g_str_equal(type, "content_block_start")) {
-        start_block(draft, index, json_object_get(event, "content_block"));
+        start_block(partial, index, json_object_get(event, "content_block"));
     } else if (g_str_equal(type, "content_block_delta")) {
-        extend_block(draft, index, json_object_get(event, "delta"));
+        extend_block(partial, index, json_object_get(event, "delta"));
     } else if (g_str_equal(type, "message_delta")) {
-        count(draft, json_object_get(event, "usage"));
-        read_stop_reason(draft, json_object_get(event, "delta"));
+        count(partial, json_object_get(event, "usage"));
+        read_stop_reason(partial, json_object_get(event, "delta"));
     } else if (g_str_equal(type, "message_stop")) {
-        draft->state = draft->state == DRAFT_OPEN ? DRAFT_FINISHED : draft->state;
-        draft->closed = true;
+        partial->state = partial->state == REPLY_OPEN ? REPLY_FINISHED : partial->state;
+        partial->closed = true;
     } else if (g_str_equal(type, "error")) {
-        draft_set_fault(draft, event);
+        partial_reply_set_fault(partial, event);
     }
 }
 

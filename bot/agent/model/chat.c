@@ -125,14 +125,14 @@ static json_t *write_request(const Model *model, const ModelRequest *request)
 }
 
 /* Reasoning goes first whenever it arrives: a gateway may send its signature after the calls. */
-static Piece *reasoning_piece(Draft *draft)
+static Piece *reasoning_piece(PartialReply *partial)
 {
-    Piece *piece = draft_find(draft, PIECE_REASONING, 0);
+    Piece *piece = partial_reply_find(partial, PIECE_REASONING, 0);
     if (piece)
         return piece;
-    piece = draft_add(draft, PIECE_REASONING, 0);
+    piece = partial_reply_add(partial, PIECE_REASONING, 0);
     piece->native = json_object();
-    g_ptr_array_insert(draft->pieces, 0, g_ptr_array_steal_index(draft->pieces, draft->pieces->len - 1));
+    g_ptr_array_insert(partial->pieces, 0, g_ptr_array_steal_index(partial->pieces, partial->pieces->len - 1));
     return piece;
 }
 
@@ -156,19 +156,19 @@ static void join_detail(Piece *piece, json_t *detail)
     json_object_update(last, detail);
 }
 
-static void read_reasoning(Draft *draft, const json_t *delta)
+static void read_reasoning(PartialReply *partial, const json_t *delta)
 {
     const char *member = json_get_text(delta, "reasoning_content", NULL) ? "reasoning_content" : "reasoning";
     const char *more = json_get_text(delta, member, "");
     if (*more) {
-        Piece *piece = reasoning_piece(draft);
+        Piece *piece = reasoning_piece(partial);
         piece->native_text = member;
         g_string_append(piece->text, more);
     }
     size_t index = 0;
     json_t *detail = NULL;
     json_array_foreach (json_object_get(delta, "reasoning_details"), index, detail)
-        join_detail(reasoning_piece(draft), detail);
+        join_detail(reasoning_piece(partial), detail);
 }
 
 /* Some servers give every call index 0, some give each fragment a fresh id, and some give neither. */
@@ -180,14 +180,14 @@ static bool starts_another_call(Piece *piece, const json_t *fragment, const char
     return *id ? g_strcmp0(id, piece->id) != 0 : piece_is_whole(piece);
 }
 
-static void read_call(Draft *draft, const json_t *fragment)
+static void read_call(PartialReply *partial, const json_t *fragment)
 {
     const json_t *function = json_object_get(fragment, "function");
     const char *name = json_get_text(function, "name", "");
     int64_t index = json_get_int(fragment, "index", 0);
-    Piece *piece = draft_find(draft, PIECE_CALL, index);
+    Piece *piece = partial_reply_find(partial, PIECE_CALL, index);
     if (!piece || starts_another_call(piece, fragment, name))
-        piece = draft_add(draft, PIECE_CALL, index);
+        piece = partial_reply_add(partial, PIECE_CALL, index);
     if (!piece->id)
         piece->id = g_strdup(json_get_text(fragment, "id", NULL));
     if (!piece->name && *name)
@@ -197,39 +197,39 @@ static void read_call(Draft *draft, const json_t *fragment)
     g_string_append(piece->text, formatted ? formatted : json_get_text(function, "arguments", ""));
 }
 
-static void read_delta(Draft *draft, const json_t *delta)
+static void read_delta(PartialReply *partial, const json_t *delta)
 {
     const char *text = json_get_text(delta, "content", "");
     if (*text) {
-        Piece *piece = draft_find(draft, PIECE_TEXT, 0);
-        g_string_append((piece ? piece : draft_add(draft, PIECE_TEXT, 0))->text, text);
+        Piece *piece = partial_reply_find(partial, PIECE_TEXT, 0);
+        g_string_append((piece ? piece : partial_reply_add(partial, PIECE_TEXT, 0))->text, text);
     }
-    g_string_append(draft->refusal, json_get_text(delta, "refusal", ""));
-    read_reasoning(draft, delta);
+    g_string_append(partial->refusal, json_get_text(delta, "refusal", ""));
+    read_reasoning(partial, delta);
     size_t index = 0;
     json_t *fragment = NULL;
     json_array_foreach (json_object_get(delta, "tool_calls"), index, fragment)
-        if (draft->pieces->len <= DRAFT_MAX_PIECES)
-            read_call(draft, fragment);
+        if (partial->pieces->len <= REPLY_MAX_PIECES)
+            read_call(partial, fragment);
 }
 
-static void read_event(Draft *draft, json_t *event)
+static void read_event(PartialReply *partial, json_t *event)
 {
     json_t *choice = json_array_get(json_object_get(event, "choices"), 0);
     const json_t *fault = json_object_get(event, "error");
     const char *reason = json_get_text(choice, "finish_reason", "");
-    draft_count_openai(draft, json_object_get(event, "usage"), "prompt_tokens", "completion_tokens");
-    read_delta(draft, json_object_get(choice, "delta"));
+    partial_reply_count_openai(partial, json_object_get(event, "usage"), "prompt_tokens", "completion_tokens");
+    read_delta(partial, json_object_get(choice, "delta"));
     if (fault && !json_is_null(fault))
-        draft_set_fault(draft, event);
+        partial_reply_set_fault(partial, event);
     else if (g_str_equal(reason, "error"))
-        draft_set_fault(draft, choice);
+        partial_reply_set_fault(partial, choice);
     else if (g_str_equal(reason, "length"))
-        draft->state = DRAFT_CUT_OFF;
-    else if (g_str_equal(reason, "content_filter") || (*reason && draft->refusal->len))
-        draft->state = DRAFT_REFUSED;
-    else if (*reason && draft->state == DRAFT_OPEN)
-        draft->state = DRAFT_FINISHED;
+        partial->state = REPLY_CUT_OFF;
+    else if (g_str_equal(reason, "content_filter") || (*reason && partial->refusal->len))
+        partial->state = REPLY_REFUSED;
+    else if (*reason && partial->state == REPLY_OPEN)
+        partial->state = REPLY_FINISHED;
 }
 
 const Protocol chat_protocol = {

@@ -22,9 +22,7 @@
 #include "bot/store/usage.h"
 
 typedef struct {
-    Store *store;
-    Config *config;
-    Connections *connections;
+    Store *store; /* for the pictures in a request */
     const struct Protocol *protocol;
     char *name;     /* PROTOCOL/ID */
     const char *id; /* within `name` */

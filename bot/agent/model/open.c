@@ -28,16 +28,16 @@ static const Protocol *protocol_of(const char *name, const char *source, GError 
 
 /* The key belongs to one server: THIMBLE_MODEL_URL, else that of THIMBLE_MODEL's provider. An agent's own model can
  * change what is asked for, never where the key goes. */
-static bool choose(Model *model, const char *agent, GError **error)
+static bool choose(Model *model, Config *config, Connections *connections, const char *agent, GError **error)
 {
-    g_autoptr(Secret) shared = connection_get(model->connections, "THIMBLE_MODEL");
+    g_autoptr(Secret) shared = connection_get(connections, "THIMBLE_MODEL");
     if (text_is_empty(shared)) {
         fail(error, ERROR_NOT_CONFIGURED,
              "no model is set up: THIMBLE_MODEL is not set" NEXT_STEP "The operator can set it to " NAME_FORMS
              ", with THIMBLE_MODEL_KEY. Direct commands work without one: say `help`.");
         return false;
     }
-    json_auto_t *rules = rules_get(model->config);
+    json_auto_t *rules = rules_get(config);
     const char *own = json_get_text(rules_agent(rules, agent ? agent : ""), "model", "");
     const Protocol *keyed = protocol_of(shared, "THIMBLE_MODEL", error);
     model->protocol = keyed && *own ? protocol_of(own, "the agent's model", error) : keyed;
@@ -74,16 +74,16 @@ static bool check_address(Model *model, GError **error)
     return true;
 }
 
-static bool read_settings(Model *model, GError **error)
+static bool read_settings(Model *model, Config *config, GError **error)
 {
-    model->context_tokens = setting_number(model->config, SETTING_model_context_tokens);
-    model->output_tokens = MIN(setting_number(model->config, SETTING_model_output_tokens), model->context_tokens / 4);
-    model->idle_s = setting_number(model->config, SETTING_model_idle_s);
-    model->retries = setting_number(model->config, SETTING_model_retries);
-    model->sees_images = setting_switch(model->config, SETTING_model_images);
-    g_autofree char *effort = setting_text(model->config, SETTING_model_effort);
+    model->context_tokens = setting_number(config, SETTING_model_context_tokens);
+    model->output_tokens = MIN(setting_number(config, SETTING_model_output_tokens), model->context_tokens / 4);
+    model->idle_s = setting_number(config, SETTING_model_idle_s);
+    model->retries = setting_number(config, SETTING_model_retries);
+    model->sees_images = setting_switch(config, SETTING_model_images);
+    g_autofree char *effort = setting_text(config, SETTING_model_effort);
     model->effort = g_str_equal(effort, "default") ? NULL : g_steal_pointer(&effort);
-    g_autofree char *prices = setting_text(model->config, SETTING_model_prices);
+    g_autofree char *prices = setting_text(config, SETTING_model_prices);
     return price_find(prices, model->name, &model->price, error);
 }
 
@@ -91,11 +91,10 @@ Model *model_open(Store *store, Config *config, Connections *connections, const 
 {
     g_autoptr(Model) model = g_new0(Model, 1);
     model->store = store;
-    model->config = config;
-    model->connections = connections;
     model->url = connection_get(connections, "THIMBLE_MODEL_URL");
     model->key = connection_get(connections, "THIMBLE_MODEL_KEY");
-    bool ok = choose(model, agent, error) && check_address(model, error) && read_settings(model, error);
+    bool ok = choose(model, config, connections, agent, error) && check_address(model, error) &&
+              read_settings(model, config, error);
     return ok ? g_steal_pointer(&model) : NULL;
 }
 

@@ -11,7 +11,7 @@ json_t *protocol_native(const Model *model, const json_t *item, const json_t *pa
 const char *protocol_text(const json_t *item)
 {
     const char *text = json_get_text(item, "text", "");
-    return draft_is_blank(text) ? "(no output)" : text;
+    return is_blank(text) ? "(no output)" : text;
 }
 
 size_t protocol_add_images(const Model *model, const json_t *item, const BlockWriter *writer, json_t *blocks)

@@ -1,6 +1,6 @@
 /* What each protocol implements, and what the three share. */
 #pragma once
-#include "bot/agent/model/draft.h"
+#include "bot/agent/model/partial_reply.h"
 
 typedef struct Protocol {
     const char *name;        /* as in THIMBLE_MODEL */
@@ -10,7 +10,7 @@ typedef struct Protocol {
     const char *header;     /* one more; optional */
     const char *key_source; /* completes "Get a key ..." */
     json_t *(*write_request)(const Model *model, const ModelRequest *request);
-    void (*read_event)(Draft *draft, json_t *event);
+    void (*read_event)(PartialReply *partial, json_t *event);
 } Protocol;
 
 extern const Protocol anthropic_protocol, responses_protocol, chat_protocol;

@@ -84,53 +84,53 @@ static json_t *identity_of(const json_t *item)
                      json_get_text(item, "phase", NULL));
 }
 
-static void read_message(Draft *draft, const json_t *item)
+static void read_message(PartialReply *partial, const json_t *item)
 {
-    Piece *piece = draft_add(draft, PIECE_TEXT, 0);
+    Piece *piece = partial_reply_add(partial, PIECE_TEXT, 0);
     piece->native = identity_of(item);
     size_t index = 0;
     json_t *content = NULL;
     json_array_foreach (json_object_get(item, "content"), index, content) {
         g_string_append(piece->text, json_get_text(content, "text", ""));
-        g_string_append(draft->refusal, json_get_text(content, "refusal", ""));
+        g_string_append(partial->refusal, json_get_text(content, "refusal", ""));
     }
 }
 
-static void read_item(Draft *draft, json_t *item)
+static void read_item(PartialReply *partial, json_t *item)
 {
     const char *type = json_get_text(item, "type", "");
     if (g_str_equal(type, "message")) {
-        read_message(draft, item);
+        read_message(partial, item);
     } else if (g_str_equal(type, "function_call")) {
-        Piece *piece = draft_add(draft, PIECE_CALL, 0);
+        Piece *piece = partial_reply_add(partial, PIECE_CALL, 0);
         piece->id = g_strdup(json_get_text(item, "call_id", NULL));
         piece->name = g_strdup(json_get_text(item, "name", NULL));
         piece->native = identity_of(item);
         g_string_assign(piece->text, json_get_text(item, "arguments", ""));
     } else if (g_str_equal(type, "reasoning") && json_get_text(item, "encrypted_content", NULL)) {
         /* Without its content it would name something that the provider has not kept. */
-        draft_add(draft, PIECE_REASONING, 0)->native = json_incref(item);
+        partial_reply_add(partial, PIECE_REASONING, 0)->native = json_incref(item);
     }
 }
 
-static void read_event(Draft *draft, json_t *event)
+static void read_event(PartialReply *partial, json_t *event)
 {
     const char *type = json_get_text(event, "type", "");
     json_t *response = json_object_get(event, "response");
-    draft_count_openai(draft, json_object_get(response, "usage"), "input_tokens", "output_tokens");
+    partial_reply_count_openai(partial, json_object_get(response, "usage"), "input_tokens", "output_tokens");
     if (g_str_equal(type, "response.output_item.done")) {
-        read_item(draft, json_object_get(event, "item"));
+        read_item(partial, json_object_get(event, "item"));
     } else if (g_str_equal(type, "response.completed")) {
-        draft->state = draft->refusal->len ? DRAFT_REFUSED : DRAFT_FINISHED;
-        draft->closed = true;
+        partial->state = partial->refusal->len ? REPLY_REFUSED : REPLY_FINISHED;
+        partial->closed = true;
     } else if (g_str_equal(type, "response.incomplete")) {
         const char *reason = json_get_text(json_object_get(response, "incomplete_details"), "reason", "");
-        draft->state = g_str_equal(reason, "content_filter") ? DRAFT_REFUSED : DRAFT_CUT_OFF;
-        draft->closed = true;
+        partial->state = g_str_equal(reason, "content_filter") ? REPLY_REFUSED : REPLY_CUT_OFF;
+        partial->closed = true;
     } else if (g_str_equal(type, "response.failed")) {
-        draft_set_fault(draft, response ? response : event);
+        partial_reply_set_fault(partial, response ? response : event);
     } else if (g_str_equal(type, "error")) {
-        draft_set_fault(draft, event);
+        partial_reply_set_fault(partial, event);
     }
 }
 

@@ -19,7 +19,7 @@ enum {
 };
 
 typedef struct {
-    Draft *draft;
+    PartialReply *partial;
     SseParser *parser;
     GString *start; /* of the body, in case it is no stream */
     HttpResponse *response;
@@ -27,7 +27,7 @@ typedef struct {
 
 static void attempt_clear(Attempt *attempt)
 {
-    draft_free(attempt->draft);
+    partial_reply_free(attempt->partial);
     sse_free(attempt->parser);
     g_string_free(attempt->start, TRUE);
     http_response_free(attempt->response);
@@ -56,13 +56,13 @@ static bool exchange(const Model *model, const char *body, Attempt *attempt, Wai
                            .idle_s = (double)model->idle_s,
                            .on_data = on_data,
                            .data = attempt,
-                           .complete = &attempt->draft->closed};
+                           .complete = &attempt->partial->closed};
     g_autoptr(GError) broken = NULL;
     attempt->response = http_send(&request, wait, &broken);
     if (error_is(broken, ERROR_TOO_LARGE))
         fail_next_step(&broken, "Ask for the work in smaller pieces. If it recurs, the model's server is at fault.");
     /* How the connection ends does not matter once the reply is whole. */
-    return attempt->response || attempt->draft->closed || fail_take(error, &broken);
+    return attempt->response || attempt->partial->closed || fail_take(error, &broken);
 }
 
 static bool explain_no_ending(const Model *model, const Attempt *attempt, GError **error)
@@ -70,7 +70,7 @@ static bool explain_no_ending(const Model *model, const Attempt *attempt, GError
     const HttpResponse *response = attempt->response;
     long status = response ? response->status : 200;
     const GString *body = status / 100 == 2 ? attempt->start : response->body;
-    json_auto_t *parsed = draft_parse_json(body->str, body->len);
+    json_auto_t *parsed = parse_lenient_json(body->str, body->len);
     if (status / 100 != 2 || json_object_get(parsed, "error"))
         return fault_explain(model, status, parsed, error);
     if (parsed || body->str[strspn(body->str, " \r\n")] == '<')
@@ -83,16 +83,16 @@ static bool explain_no_ending(const Model *model, const Attempt *attempt, GError
 
 static bool check_ending(const Model *model, const Attempt *attempt, GError **error)
 {
-    const Draft *draft = attempt->draft;
-    g_autofree char *refusal = text_one_line(draft->refusal->str, 500);
-    switch (draft->state) {
-    case DRAFT_OPEN:
+    const PartialReply *partial = attempt->partial;
+    g_autofree char *refusal = text_one_line(partial->refusal->str, 500);
+    switch (partial->state) {
+    case REPLY_OPEN:
         return explain_no_ending(model, attempt, error);
-    case DRAFT_FAULTED:
-        return fault_explain(model, 200, draft->fault, error);
-    case DRAFT_OVERFLOWED:
+    case REPLY_FAULTED:
+        return fault_explain(model, 200, partial->fault, error);
+    case REPLY_OVERFLOWED:
         return fail(error, ERROR_CONTEXT_OVERFLOW, "the conversation filled the context of %s", model->name);
-    case DRAFT_REFUSED:
+    case REPLY_REFUSED:
         return fail(error, ERROR_MODEL_REFUSED, "%s declined to go on%s%s", model->name, *refusal ? ": " : "", refusal);
     default:
         return true;
@@ -109,13 +109,13 @@ static void add_usage(const Model *model, const Usage *usage, Usage *spent)
     spent->cost_micros += usage->cost_micros ? usage->cost_micros : price_micros(&model->price, usage);
 }
 
-static ModelReply *reply_of(const Draft *draft)
+static ModelReply *reply_of(const PartialReply *partial)
 {
-    const Usage *usage = &draft->usage;
+    const Usage *usage = &partial->usage;
     ModelReply *reply = g_new(ModelReply, 1);
     *reply = (ModelReply){
-        .parts = draft_parts(draft),
-        .ending = draft->state == DRAFT_CUT_OFF ? MODEL_CUT_OFF : MODEL_FINISHED,
+        .parts = partial_reply_parts(partial),
+        .ending = partial->state == REPLY_CUT_OFF ? MODEL_CUT_OFF : MODEL_FINISHED,
         .tokens = usage->input_tokens + usage->cache_read_tokens + usage->cache_write_tokens + usage->output_tokens,
     };
     return reply;
@@ -156,13 +156,13 @@ ModelReply *model_send(const Model *model, const ModelRequest *request, Usage *s
     g_autofree char *body = json_format(written);
     json_decref(written);
     for (unsigned failures = 1, silences = 0;; failures++) {
-        g_auto(Attempt) attempt = {.draft = draft_new(model->protocol), .start = g_string_new(NULL)};
-        attempt.parser = sse_new(MAX_EVENT_BYTES, draft_read_event, attempt.draft);
+        g_auto(Attempt) attempt = {.partial = partial_reply_new(model->protocol), .start = g_string_new(NULL)};
+        attempt.parser = sse_new(MAX_EVENT_BYTES, partial_reply_read_event, attempt.partial);
         g_autoptr(GError) fault = NULL;
         bool ok = exchange(model, body, &attempt, wait, &fault) && check_ending(model, &attempt, &fault);
-        add_usage(model, &attempt.draft->usage, spent);
+        add_usage(model, &attempt.partial->usage, spent);
         if (ok)
-            return reply_of(attempt.draft);
+            return reply_of(attempt.partial);
         if (!wait_check(wait, error))
             return NULL;
         silences += error_is(fault, ERROR_TIMED_OUT);

@@ -1,4 +1,5 @@
 #include "bot/chat/slack/event.h"
+#include "bot/chat/slack/messages.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -81,9 +82,9 @@ bool event_submit(const Event *event, const char *text, const json_t *files, con
                          .channel = channel,
                          .link = link,
                          .key = event->ts,
-                         .person = json_get_text(person, "id", NULL),
-                         .name = json_get_text(person, "name", NULL),
-                         .email = json_get_text(person, "email", NULL),
+                         .sent_us = slack_ts_us(event->ts),
+                         .from = principal_named(json_get_text(person, "id", ""), json_get_text(person, "name", NULL),
+                                                 json_get_text(person, "email", NULL)),
                          .text = text,
                          .files = files,
                          .context = context};

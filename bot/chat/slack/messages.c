@@ -23,6 +23,15 @@ SlackThread slack_thread_at(const char *address)
     return thread;
 }
 
+int64_t slack_ts_us(const char *ts)
+{
+    if (!g_regex_match_simple("\\A[0-9]{1,12}\\.[0-9]{6}\\z", ts, G_REGEX_RAW, 0))
+        return 0;
+    char *dot = NULL;
+    int64_t seconds = g_ascii_strtoll(ts, &dot, 10);
+    return seconds * G_USEC_PER_SEC + g_ascii_strtoll(dot + 1, NULL, 10);
+}
+
 char *slack_ts_at(int64_t at_ms)
 {
     return g_strdup_printf("%010" PRId64 ".%03d000", at_ms / 1000, (int)(at_ms % 1000));

@@ -20,6 +20,8 @@ json_t *slack_thread_read(SlackApi *api, const SlackThread *thread, const char *
 
 /* The `ts` of a moment. */
 char *slack_ts_at(int64_t at_ms);
+/* The time that a ts names, in microseconds; 0 if it is not of the form SECONDS.MICROSECONDS. */
+int64_t slack_ts_us(const char *ts);
 
 bool slack_is_ours(const SlackApi *api, const json_t *message);
 

@@ -104,9 +104,8 @@ static bool submit(Triggers *triggers, const Followed *pull, const json_t *round
     Incoming incoming = {.surface = thread->surface,
                          .address = thread->address,
                          .key = json_get_text(round, "key", ""),
-                         .person = thread->requester,
-                         .name = json_get_text(person, "name", NULL),
-                         .email = json_get_text(person, "email", NULL),
+                         .from = principal_named(thread->requester, json_get_text(person, "name", NULL),
+                                                 json_get_text(person, "email", NULL)),
                          .text = json_get_text(round, "request", ""),
                          .context = json_object_get(round, "context")};
     return person && agent_submit(triggers->agent, &incoming, error);

@@ -22,7 +22,7 @@ typedef struct {
     const char *name;
     const Protocol *protocol;
     const char *stream;
-    DraftState state;
+    PartialReplyState state;
     const char *parts;
 } Row;
 
@@ -31,59 +31,59 @@ static const Row rows[] = {
      "\xEF\xBB\xBF"
      "data:{'choices':\r\ndata: [{'delta':{'content':'é'}}]}  \r\n\r\n: OPENROUTER PROCESSING\r\r"
      "event: x\rid: 1\rdata: {'choices':[{'delta':{'content':'✅'},'finish_reason':'stop'}]}\r\r",
-     DRAFT_FINISHED, "[" TEXT_PART("é✅") "]"},
+     REPLY_FINISHED, "[" TEXT_PART("é✅") "]"},
     {"/stream/bad-text-is-mended", &chat_protocol,
      DELTA("{'content':'a\xff\\ud83d b\\u0000\\udc00\\ud83d\\ude00\\\\ud83d','n':123456789012345678901234567890}")
          FINISH("stop"),
-     DRAFT_FINISHED, "[" TEXT_PART("a\uFFFD\uFFFD b\uFFFD\uFFFD😀\\\\ud83d") "]"},
-    {"/stream/an-unfinished-event-is-not-read", &anthropic_protocol, "data: {'type':'message_stop'}\n", DRAFT_OPEN,
+     REPLY_FINISHED, "[" TEXT_PART("a\uFFFD\uFFFD b\uFFFD\uFFFD😀\\\\ud83d") "]"},
+    {"/stream/an-unfinished-event-is-not-read", &anthropic_protocol, "data: {'type':'message_stop'}\n", REPLY_OPEN,
      "[]"},
-    {"/stream/chat/done-alone-is-no-ending", &chat_protocol, "data: [DONE]\n\n", DRAFT_OPEN, "[]"},
+    {"/stream/chat/done-alone-is-no-ending", &chat_protocol, "data: [DONE]\n\n", REPLY_OPEN, "[]"},
     {"/stream/chat/every-call-at-index-0", &chat_protocol,
      CALL("{'index':0,'id':'a','function':{'name':'one','arguments':'{}'}}")
          CALL("{'index':0,'id':'b','function':{'name':'two','arguments':{'x':1}}}") FINISH("stop"),
-     DRAFT_FINISHED, "[" CALL_PART("a", "one", "{}") "," CALL_PART("b", "two", "{'x':1}") "]"},
+     REPLY_FINISHED, "[" CALL_PART("a", "one", "{}") "," CALL_PART("b", "two", "{'x':1}") "]"},
     {"/stream/chat/a-fresh-id-on-each-fragment", &chat_protocol,
      CALL("{'index':0,'id':'a','function':{'name':'one','arguments':'{\\'x'}}")
          CALL("{'index':0,'id':'b','function':{'name':null,'arguments':'\\':1}'}}") FINISH("tool_calls"),
-     DRAFT_FINISHED, "[" CALL_PART("a", "one", "{'x':1}") "]"},
+     REPLY_FINISHED, "[" CALL_PART("a", "one", "{'x':1}") "]"},
     {"/stream/chat/no-index-and-no-id", &chat_protocol,
      CALL("{'function':{'name':'one','arguments':'{}'}},{'function':{'name':'functions.two'}}") FINISH("stop"),
-     DRAFT_FINISHED, "[" CALL_PART("", "one", "{}") "," CALL_PART("", "functions_two", "{}") "]"},
+     REPLY_FINISHED, "[" CALL_PART("", "one", "{}") "," CALL_PART("", "functions_two", "{}") "]"},
     {"/stream/chat/interleaved-calls", &chat_protocol,
      CALL("{'index':0,'id':'a','function':{'name':'one','arguments':'{'}}")
          CALL("{'index':1,'id':'b','function':{'name':'two','arguments':'[]'}}")
              CALL("{'index':0,'function':{'arguments':'}'}}") FINISH("tool_calls"),
-     DRAFT_FINISHED, "[" CALL_PART("a", "one", "{}") "," CALL_PART("b", "two", "{},'problem':'not a JSON object'") "]"},
+     REPLY_FINISHED, "[" CALL_PART("a", "one", "{}") "," CALL_PART("b", "two", "{},'problem':'not a JSON object'") "]"},
     {"/stream/chat/reasoning-keeps-its-key-and-details", &chat_protocol,
      DELTA("{'reasoning':'a','reasoning_details':[{'type':'reasoning.text','text':'a'}]}") DELTA("{'content':'hi'}")
          DELTA("{'reasoning':'b','reasoning_details':[{'type':'reasoning.text','text':'b','signature':'s'},"
                "{'type':'reasoning.encrypted','data':'d'}]}") FINISH("stop"),
-     DRAFT_FINISHED,
+     REPLY_FINISHED,
      "[{'type':'reasoning','native':{'reasoning':'ab','reasoning_details':[{'type':'reasoning.text','text':'ab',"
      "'signature':'s'},{'type':'reasoning.encrypted','data':'d'}]}}," TEXT_PART("hi") "]"},
     {"/stream/chat/inline-reasoning-is-no-answer", &chat_protocol,
-     DELTA("{'content':'<think>hm</think>Yes'}") FINISH("stop"), DRAFT_FINISHED, "[" TEXT_PART("Yes") "]"},
-    {"/stream/chat/refusal", &chat_protocol, DELTA("{'refusal':'No'}") FINISH("stop"), DRAFT_REFUSED, "[]"},
-    {"/stream/chat/failed", &chat_protocol, FINISH("error") FINISH("stop"), DRAFT_FAULTED, "[]"},
+     DELTA("{'content':'<think>hm</think>Yes'}") FINISH("stop"), REPLY_FINISHED, "[" TEXT_PART("Yes") "]"},
+    {"/stream/chat/refusal", &chat_protocol, DELTA("{'refusal':'No'}") FINISH("stop"), REPLY_REFUSED, "[]"},
+    {"/stream/chat/failed", &chat_protocol, FINISH("error") FINISH("stop"), REPLY_FAULTED, "[]"},
     {"/stream/anthropic/empty-thinking-stays-and-blank-text-goes", &anthropic_protocol,
      BLOCK(0, "{'type':'thinking','thinking':''}") MORE(0, "{'signature':'s'}")
          BLOCK(1, "{'type':'redacted_thinking','data':'d'}") BLOCK(2, "{'type':'text'}") MORE(2, "{'text':' \\n'}")
              BLOCK(3, "{'type':'novel'}") MORE(3, "{'text':'x'}") "data: {'type':'novel'}\n\n" BLOCK(
                  4, "{'type':'tool_use','id':'a','name':'one','input':{}}") STOP,
-     DRAFT_FINISHED,
+     REPLY_FINISHED,
      "[{'type':'reasoning','native':{'type':'thinking','thinking':'','signature':'s'}},"
      "{'type':'reasoning','native':{'type':'redacted_thinking','data':'d'}}," CALL_PART("a", "one", "{}") "]"},
     {"/stream/anthropic/context-filled", &anthropic_protocol,
      "data: {'type':'message_delta','delta':{'stop_reason':'model_context_window_exceeded'}}\n\n" STOP,
-     DRAFT_OVERFLOWED, "[]"},
+     REPLY_OVERFLOWED, "[]"},
     {"/stream/responses/reasoning-that-cannot-go-back-is-dropped", &responses_protocol,
      ITEM("{'type':'reasoning','id':'r1'}")
          ITEM("{'type':'message','id':'m','phase':'commentary','content':[{'text':'hi'}]}")
              ITEM("{'type':'reasoning','id':'r2','encrypted_content':'e'}") COMPLETED "data: [DONE]\n\n",
-     DRAFT_FINISHED, "[{'type':'text','text':'hi','native':{'id':'m','phase':'commentary'}}]"},
+     REPLY_FINISHED, "[{'type':'text','text':'hi','native':{'id':'m','phase':'commentary'}}]"},
     {"/stream/responses/failed", &responses_protocol, "data: {'type':'response.failed','response':{}}\n\n",
-     DRAFT_FAULTED, "[]"},
+     REPLY_FAULTED, "[]"},
 };
 
 static char *requote(const char *text)
@@ -91,15 +91,15 @@ static char *requote(const char *text)
     return g_strdelimit(g_strdup(text), "'", '"');
 }
 
-static Draft *read_stream(const Protocol *protocol, const char *text, size_t chunk, GError **error)
+static PartialReply *read_stream(const Protocol *protocol, const char *text, size_t chunk, GError **error)
 {
     g_autofree char *stream = requote(text);
-    Draft *draft = draft_new(protocol);
-    g_autoptr(SseParser) parser = sse_new(1000, draft_read_event, draft);
+    PartialReply *partial = partial_reply_new(protocol);
+    g_autoptr(SseParser) parser = sse_new(1000, partial_reply_read_event, partial);
     for (size_t at = 0; at < strlen(stream); at += chunk)
         if (!sse_feed(parser, stream + at, MIN(chunk, strlen(stream) - at), error))
             break;
-    return draft;
+    return partial;
 }
 
 static void test_row(const void *data)
@@ -109,10 +109,10 @@ static void test_row(const void *data)
     json_auto_t *expected = json_loads(expected_text, 0, NULL);
     for (size_t chunk = 1; chunk <= strlen(row->stream); chunk++) {
         g_autoptr(GError) error = NULL;
-        g_autoptr(Draft) draft = read_stream(row->protocol, row->stream, chunk, &error);
+        g_autoptr(PartialReply) partial = read_stream(row->protocol, row->stream, chunk, &error);
         g_assert_no_error(error);
-        g_assert_cmpint(draft->state, ==, row->state);
-        json_auto_t *parts = draft_parts(draft);
+        g_assert_cmpint(partial->state, ==, row->state);
+        json_auto_t *parts = partial_reply_parts(partial);
         g_autofree char *actual = json_format(parts);
         if (!json_equal(parts, expected))
             g_error("got %s", actual);
@@ -124,29 +124,30 @@ static void test_damage_is_an_error(void)
     g_autofree char *long_line = g_strnfill(1001, 'x');
     g_autoptr(GError) too_long = NULL;
     g_autoptr(GError) not_json = NULL;
-    draft_free(read_stream(&chat_protocol, long_line, 7, &too_long));
-    draft_free(read_stream(&chat_protocol, "data: {'choices\n\n", 7, &not_json));
+    partial_reply_free(read_stream(&chat_protocol, long_line, 7, &too_long));
+    partial_reply_free(read_stream(&chat_protocol, "data: {'choices\n\n", 7, &not_json));
     g_assert_error(too_long, THIMBLE_ERROR, ERROR_TOO_LARGE);
     g_assert_error(not_json, THIMBLE_ERROR, ERROR_UNAVAILABLE);
 }
 
 static void test_usage(void)
 {
-    g_autoptr(Draft) totals =
+    g_autoptr(PartialReply) totals =
         read_stream(&anthropic_protocol,
                     "data: {'type':'message_start','message':{'usage':{'input_tokens':5,"
                     "'cache_read_input_tokens':70,'output_tokens':1}}}\n\n"
                     "data: {'type':'message_delta','usage':{'input_tokens':null,'output_tokens':9}}\n\n",
                     9, NULL);
-    g_autoptr(Draft) included = read_stream(&chat_protocol,
-                                            "data: {'choices':[],'usage':{'prompt_tokens':75,'completion_tokens':9,"
-                                            "'prompt_tokens_details':{'cached_tokens':70},'cost':0.25}}\n\n",
-                                            9, NULL);
-    const Draft *drafts[] = {totals, included};
-    for (size_t i = 0; i < G_N_ELEMENTS(drafts); i++) {
-        g_assert_cmpint(drafts[i]->usage.input_tokens, ==, 5);
-        g_assert_cmpint(drafts[i]->usage.cache_read_tokens, ==, 70);
-        g_assert_cmpint(drafts[i]->usage.output_tokens, ==, 9);
+    g_autoptr(PartialReply) included =
+        read_stream(&chat_protocol,
+                    "data: {'choices':[],'usage':{'prompt_tokens':75,'completion_tokens':9,"
+                    "'prompt_tokens_details':{'cached_tokens':70},'cost':0.25}}\n\n",
+                    9, NULL);
+    const PartialReply *replies[] = {totals, included};
+    for (size_t i = 0; i < G_N_ELEMENTS(replies); i++) {
+        g_assert_cmpint(replies[i]->usage.input_tokens, ==, 5);
+        g_assert_cmpint(replies[i]->usage.cache_read_tokens, ==, 70);
+        g_assert_cmpint(replies[i]->usage.output_tokens, ==, 9);
     }
     g_assert_cmpint(included->usage.cost_micros, ==, 250000);
 }
@@ -159,8 +160,8 @@ static void test_changed_bytes(void)
         for (size_t at = 0; row->stream[at]; at++) {
             g_autofree char *stream = g_strdup(row->stream);
             stream[at] = replacements[g_test_rand_int_range(0, sizeof replacements - 1)];
-            g_autoptr(Draft) draft = read_stream(row->protocol, stream, 4096, NULL);
-            json_auto_t *parts = draft_parts(draft);
+            g_autoptr(PartialReply) partial = read_stream(row->protocol, stream, 4096, NULL);
+            json_auto_t *parts = partial_reply_parts(partial);
             json_auto_t *items = json_pack("[{s:s, s:s, s:O}]", "role", "assistant", "model", "m", "parts", parts);
             Model model = {.name = "m", .id = "m", .url = "http://127.0.0.1/v1"};
             json_auto_t *body = row->protocol->write_request(&model, &(ModelRequest){.system = "s", .items = items});

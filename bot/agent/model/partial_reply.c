@@ -1,4 +1,4 @@
-#include "bot/agent/model/draft.h"
+#include "bot/agent/model/partial_reply.h"
 
 #include <math.h>
 #include <string.h>
@@ -29,37 +29,37 @@ static void piece_free(void *data)
     g_free(piece);
 }
 
-Draft *draft_new(const Protocol *protocol)
+PartialReply *partial_reply_new(const Protocol *protocol)
 {
-    Draft *draft = g_new0(Draft, 1);
-    draft->protocol = protocol;
-    draft->pieces = g_ptr_array_new_with_free_func(piece_free);
-    draft->refusal = g_string_new(NULL);
-    return draft;
+    PartialReply *partial = g_new0(PartialReply, 1);
+    partial->protocol = protocol;
+    partial->pieces = g_ptr_array_new_with_free_func(piece_free);
+    partial->refusal = g_string_new(NULL);
+    return partial;
 }
 
-void draft_free(Draft *draft)
+void partial_reply_free(PartialReply *partial)
 {
-    if (!draft)
+    if (!partial)
         return;
-    g_ptr_array_unref(draft->pieces);
-    g_string_free(draft->refusal, TRUE);
-    json_decref(draft->fault);
-    g_free(draft);
+    g_ptr_array_unref(partial->pieces);
+    g_string_free(partial->refusal, TRUE);
+    json_decref(partial->fault);
+    g_free(partial);
 }
 
-Piece *draft_add(Draft *draft, PieceKind kind, int64_t index)
+Piece *partial_reply_add(PartialReply *partial, PieceKind kind, int64_t index)
 {
     Piece *piece = g_new(Piece, 1);
     *piece = (Piece){.kind = kind, .index = index, .text = g_string_new(NULL), .joining.text = g_string_new(NULL)};
-    g_ptr_array_add(draft->pieces, piece);
+    g_ptr_array_add(partial->pieces, piece);
     return piece;
 }
 
-Piece *draft_find(const Draft *draft, PieceKind kind, int64_t index)
+Piece *partial_reply_find(const PartialReply *partial, PieceKind kind, int64_t index)
 {
-    for (unsigned i = draft->pieces->len; i-- > 0;) {
-        Piece *piece = draft->pieces->pdata[i];
+    for (unsigned i = partial->pieces->len; i-- > 0;) {
+        Piece *piece = partial->pieces->pdata[i];
         if (piece->kind == kind && piece->index == index)
             return piece;
     }
@@ -98,37 +98,37 @@ void piece_end_joining(Piece *piece)
     g_string_truncate(piece->joining.text, 0);
 }
 
-void draft_set_fault(Draft *draft, json_t *fault)
+void partial_reply_set_fault(PartialReply *partial, json_t *fault)
 {
-    draft->fault = json_incref(fault);
-    draft->state = DRAFT_FAULTED;
-    draft->closed = true;
+    partial->fault = json_incref(fault);
+    partial->state = REPLY_FAULTED;
+    partial->closed = true;
 }
 
-void draft_count(int64_t *counter, const json_t *usage, const char *key)
+void partial_reply_count(int64_t *counter, const json_t *usage, const char *key)
 {
     int64_t count = json_get_int(usage, key, -1);
     if (count >= 0 && count <= MAX_TOKEN_COUNT)
         *counter = count;
 }
 
-void draft_count_openai(Draft *draft, const json_t *usage, const char *input, const char *output)
+void partial_reply_count_openai(PartialReply *partial, const json_t *usage, const char *input, const char *output)
 {
     if (!json_is_object(usage))
         return;
     g_autofree char *details_key = g_strconcat(input, "_details", NULL);
     const json_t *details = json_object_get(usage, details_key);
     Usage counted = {0};
-    draft_count(&counted.input_tokens, usage, input);
-    draft_count(&counted.output_tokens, usage, output);
-    draft_count(&counted.cache_read_tokens, details, "cached_tokens");
-    draft_count(&counted.cache_write_tokens, details, "cache_write_tokens");
+    partial_reply_count(&counted.input_tokens, usage, input);
+    partial_reply_count(&counted.output_tokens, usage, output);
+    partial_reply_count(&counted.cache_read_tokens, details, "cached_tokens");
+    partial_reply_count(&counted.cache_write_tokens, details, "cache_write_tokens");
     counted.input_tokens = MAX(0, counted.input_tokens - counted.cache_read_tokens - counted.cache_write_tokens);
     counted.cost_micros = llround(CLAMP(json_number_value(json_object_get(usage, "cost")), 0, 1e6) * 1e6);
-    draft->usage = counted;
+    partial->usage = counted;
 }
 
-bool draft_is_blank(const char *text)
+bool is_blank(const char *text)
 {
     for (; *text; text = g_utf8_next_char(text)) {
         gunichar character = g_utf8_get_char(text);
@@ -138,7 +138,7 @@ bool draft_is_blank(const char *text)
     return true;
 }
 
-json_t *draft_parse_json(const char *text, size_t size)
+json_t *parse_lenient_json(const char *text, size_t size)
 {
     if (!json_check_count(text, size, NULL))
         return NULL;
@@ -148,11 +148,11 @@ json_t *draft_parse_json(const char *text, size_t size)
     return value ? value : json_loads(valid, JSON_DECODE_INT_AS_REAL, NULL);
 }
 
-static size_t weigh(const Draft *draft)
+static size_t weigh(const PartialReply *partial)
 {
-    size_t weight = draft->refusal->len;
-    for (unsigned i = 0; i < draft->pieces->len; i++) {
-        const Piece *piece = draft->pieces->pdata[i];
+    size_t weight = partial->refusal->len;
+    for (unsigned i = 0; i < partial->pieces->len; i++) {
+        const Piece *piece = partial->pieces->pdata[i];
         weight += piece->text->len + piece->joining.text->len + strlen(piece->id ?: "") + strlen(piece->name ?: "") +
                   json_weight(piece->native);
     }
@@ -160,35 +160,35 @@ static size_t weigh(const Draft *draft)
 }
 
 /* A stream is mostly envelopes, so its own limit is far above what a reply may keep. */
-static bool check_size(Draft *draft, size_t event_size, GError **error)
+static bool check_size(PartialReply *partial, size_t event_size, GError **error)
 {
-    if (draft->pieces->len > DRAFT_MAX_PIECES)
-        return fail(error, ERROR_TOO_LARGE, "the reply has over %d parts", DRAFT_MAX_PIECES);
-    draft->unweighed += event_size;
-    if (draft->unweighed < WEIGH_EVERY_BYTES)
+    if (partial->pieces->len > REPLY_MAX_PIECES)
+        return fail(error, ERROR_TOO_LARGE, "the reply has over %d parts", REPLY_MAX_PIECES);
+    partial->unweighed += event_size;
+    if (partial->unweighed < WEIGH_EVERY_BYTES)
         return true;
-    draft->unweighed = 0;
-    return weigh(draft) <= MAX_REPLY_MIB << 20 ||
+    partial->unweighed = 0;
+    return weigh(partial) <= MAX_REPLY_MIB << 20 ||
            fail(error, ERROR_TOO_LARGE, "the reply is larger than %d MiB", MAX_REPLY_MIB);
 }
 
-bool draft_read_event(void *data, const char *event, size_t size, GError **error)
+bool partial_reply_read_event(void *data, const char *event, size_t size, GError **error)
 {
-    Draft *draft = data;
-    if (draft->closed || strspn(event, " \n") == size)
+    PartialReply *partial = data;
+    if (partial->closed || strspn(event, " \n") == size)
         return true;
     if (g_str_has_prefix(event, "[DONE]")) {
-        draft->closed = true;
+        partial->closed = true;
         return true;
     }
     if (!json_check_count(event, size, error))
         return fail_prefix(error, "an event of the reply");
     /* Skipping it could drop the middle of a file that the model is writing. */
-    json_auto_t *parsed = draft_parse_json(event, size);
+    json_auto_t *parsed = parse_lenient_json(event, size);
     if (!parsed)
         return fail(error, ERROR_UNAVAILABLE, "an event of the reply is not JSON");
-    draft->protocol->read_event(draft, parsed);
-    return check_size(draft, size, error);
+    partial->protocol->read_event(partial, parsed);
+    return check_size(partial, size, error);
 }
 
 static bool nests_within(json_t *value, int depth) // NOLINT(misc-no-recursion): `depth` bounds it
@@ -210,7 +210,7 @@ static bool nests_within(json_t *value, int depth) // NOLINT(misc-no-recursion):
 /* Strict, because a mended argument would not be what the model meant. */
 static json_t *parse_arguments(const GString *text, size_t *room, GError **error)
 {
-    if (draft_is_blank(text->str))
+    if (is_blank(text->str))
         return json_object();
     json_auto_t *args = json_parse(text->str, text->len, error);
     if (!args)
@@ -248,7 +248,7 @@ static json_t *part_of(const Piece *piece, size_t *room)
     const char *text = after_inline_reasoning(piece->text->str);
     switch (piece->kind) {
     case PIECE_TEXT:
-        return draft_is_blank(text) ? NULL : json_pack("{s:s, s:s}", "type", "text", "text", text);
+        return is_blank(text) ? NULL : json_pack("{s:s, s:s}", "type", "text", "text", text);
     case PIECE_CALL:
         return call_part(piece, room);
     case PIECE_REASONING:
@@ -258,12 +258,12 @@ static json_t *part_of(const Piece *piece, size_t *room)
     }
 }
 
-json_t *draft_parts(const Draft *draft)
+json_t *partial_reply_parts(const PartialReply *partial)
 {
     json_t *parts = json_array();
     size_t room = MAX_ARGUMENTS_MIB << 20;
-    for (unsigned i = 0; i < draft->pieces->len; i++) {
-        Piece *piece = draft->pieces->pdata[i];
+    for (unsigned i = 0; i < partial->pieces->len; i++) {
+        Piece *piece = partial->pieces->pdata[i];
         piece_end_joining(piece);
         json_t *part = part_of(piece, &room);
         if (!part)

@@ -2,7 +2,7 @@
 #pragma once
 #include "bot/agent/model/model.h"
 
-enum { DRAFT_MAX_PIECES = 1024 };
+enum { REPLY_MAX_PIECES = 1024 };
 
 typedef enum { PIECE_TEXT, PIECE_CALL, PIECE_REASONING } PieceKind;
 
@@ -26,50 +26,58 @@ typedef struct {
     } joining;
 } Piece;
 
-typedef enum { DRAFT_OPEN, DRAFT_FINISHED, DRAFT_CUT_OFF, DRAFT_OVERFLOWED, DRAFT_REFUSED, DRAFT_FAULTED } DraftState;
+typedef enum {
+    REPLY_OPEN,
+    REPLY_FINISHED,
+    REPLY_CUT_OFF,
+    REPLY_OVERFLOWED,
+    REPLY_REFUSED,
+    REPLY_FAULTED
+} PartialReplyState;
 
 typedef struct {
     const struct Protocol *protocol;
     GPtrArray *pieces;
-    DraftState state;
+    PartialReplyState state;
     bool closed;      /* nothing more is to come */
     size_t unweighed; /* bytes of events since its size was last checked */
     GString *refusal; /* the model's reason, if it gave one */
     json_t *fault;    /* the error event */
     Usage usage;      /* with a cost only if the server named one */
-} Draft;
+} PartialReply;
 
-Draft *draft_new(const struct Protocol *protocol);
-void draft_free(Draft *draft);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
+PartialReply *partial_reply_new(const struct Protocol *protocol);
+void partial_reply_free(PartialReply *partial);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PartialReply, partial_reply_free)
 
-/* An SseHandler whose data is the draft. */
-bool draft_read_event(void *data, const char *event, size_t size, GError **error);
+/* An SseHandler whose data is the partial reply. */
+bool partial_reply_read_event(void *data, const char *event, size_t size, GError **error);
 
 /* The parts, fit to be stored and sent again: no blank text, no reasoning that leads nowhere, and calls whose names
  * and arguments every provider accepts. */
-json_t *draft_parts(const Draft *draft);
+json_t *partial_reply_parts(const PartialReply *partial);
 
 /* For the protocols. */
-Piece *draft_add(Draft *draft, PieceKind kind, int64_t index);
-Piece *draft_find(const Draft *draft, PieceKind kind, int64_t index); /* the newest such piece, or NULL */
+Piece *partial_reply_add(PartialReply *partial, PieceKind kind, int64_t index);
+Piece *partial_reply_find(const PartialReply *partial, PieceKind kind,
+                          int64_t index); /* the newest such piece, or NULL */
 /* Whether a call's arguments so far close every bracket that they open. It reads each byte only once. */
 bool piece_is_whole(Piece *piece);
 
 /* Appends to a text within the piece's `native`, one text at a time. The object has the whole of it only after
- * piece_end_joining, or in draft_parts, since a JSON string cannot grow without being copied. */
+ * piece_end_joining, or in partial_reply_parts, since a JSON string cannot grow without being copied. */
 void piece_join(Piece *piece, json_t *object, const char *member, const char *more);
 void piece_end_joining(Piece *piece);
 
-void draft_set_fault(Draft *draft, json_t *fault);
+void partial_reply_set_fault(PartialReply *partial, json_t *fault);
 
 /* Sets the counter if the member is a believable count. */
-void draft_count(int64_t *counter, const json_t *usage, const char *key);
+void partial_reply_count(int64_t *counter, const json_t *usage, const char *key);
 
 /* Reads usage in OpenAI's manner, where the input's count includes the cached tokens. */
-void draft_count_openai(Draft *draft, const json_t *usage, const char *input, const char *output);
+void partial_reply_count_openai(PartialReply *partial, const json_t *usage, const char *input, const char *output);
 
-bool draft_is_blank(const char *text);
+bool is_blank(const char *text);
 
 /* Parses what jansson alone would not: bad UTF-8, NULs and lone surrogates become U+FFFD. NULL if it is not JSON. */
-json_t *draft_parse_json(const char *text, size_t size);
+json_t *parse_lenient_json(const char *text, size_t size);
