@@ -95,8 +95,10 @@ static json_t *dispatch(Service *service, const char *actor, bool from_machine, 
 
     g_autoptr(GError) refusal = NULL;
     json_t *result = NULL;
+    store_limit_reads(&call.wait);
     if (admit(&call, route->audience, from_machine, &refusal))
         result = route->edit ? api_change_rules(&call, route->edit, call.args, &refusal) : route->run(&call, &refusal);
+    store_limit_reads(NULL);
     /* Not for strangers, who could fill the disk with it. */
     if (actor && (route->recorded || error_is(refusal, ERROR_PERMISSION_DENIED)))
         history_record(call.bot->store,

@@ -1,5 +1,7 @@
 #include "bot/conversation/posts.h"
 
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "base/json.h"
 #include "base/lock.h"
@@ -55,10 +57,10 @@ void surface_detach(Conversations *conversations, const Surface *surface)
     conversations->surfaces = g_slist_remove(conversations->surfaces, surface);
 }
 
-static const Surface *find_surface(const Conversations *conversations, const Thread *thread)
+static const Surface *find_surface(const Conversations *conversations, const char *name)
 {
     for (const GSList *link = conversations->surfaces; link; link = link->next)
-        if (g_str_equal(((const Surface *)link->data)->name, thread->surface))
+        if (g_str_equal(((const Surface *)link->data)->name, name))
             return link->data;
     return NULL;
 }
@@ -79,7 +81,7 @@ void surface_progress(Conversations *conversations, const Thread *thread, const 
                             json_pack("{s:I, s:I, s:o, s:o, s:o?}", "turn", (json_int_t)progress->turn, "started_ms",
                                       (json_int_t)progress->started_ms, "step", json_text(progress->step), "detail",
                                       json_text(progress->detail), "plan", json_deep_copy(progress->plan)));
-    const Surface *surface = find_surface(conversations, thread);
+    const Surface *surface = find_surface(conversations, thread->surface);
     if (surface)
         surface->progress(surface->data, thread, progress);
     count_change(conversations);
@@ -98,10 +100,16 @@ uint64_t conversations_changes(Conversations *conversations)
     return conversations->changes;
 }
 
-void conversations_changed(Conversations *conversations)
+static void announce_change(void *data, const char *key G_GNUC_UNUSED)
 {
+    Conversations *conversations = data;
     HOLD(&conversations->lock);
     count_change(conversations);
+}
+
+void conversations_changed(Conversations *conversations)
+{
+    store_after_commit(conversations->store, announce_change, conversations, NULL);
 }
 
 bool conversations_await(Conversations *conversations, uint64_t seen, Wait wait)
@@ -113,15 +121,25 @@ bool conversations_await(Conversations *conversations, uint64_t seen, Wait wait)
     return true;
 }
 
+/* `key` is the thread's id, a space, and its surface. */
+static void announce_post(void *data, const char *key)
+{
+    Conversations *conversations = data;
+    char *rest = NULL;
+    int64_t thread = g_ascii_strtoll(key, &rest, 10);
+    HOLD(&conversations->lock);
+    const Surface *surface = find_surface(conversations, rest + 1);
+    if (surface)
+        surface->posted(surface->data, thread);
+    count_change(conversations);
+}
+
 static bool store_post(Conversations *conversations, const Thread *thread, const Post *post, GError **error)
 {
     if (!post_insert(conversations->store, thread->id, thread->surface, post, error))
         return false;
-    HOLD(&conversations->lock);
-    const Surface *surface = find_surface(conversations, thread);
-    if (surface)
-        surface->posted(surface->data, thread->id);
-    count_change(conversations);
+    g_autofree char *key = g_strdup_printf("%" PRId64 " %s", thread->id, thread->surface);
+    store_after_commit(conversations->store, announce_post, conversations, key);
     return true;
 }
 

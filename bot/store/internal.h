@@ -14,11 +14,19 @@ typedef struct {
     int64_t past_s;
 } Outage;
 
+/* One SQLite connection. One thread at a time may use it. */
+typedef struct {
+    sqlite3 *db;
+    GHashTable *statements; /* by the address of their literal */
+} Database;
+
+typedef struct Readers Readers;
+
 struct Store {
     char *folder;
-    sqlite3 *db;
-    pthread_mutex_t lock;   /* recursive: held for a whole transaction */
-    GHashTable *statements; /* by the address of their literal */
+    Readers *readers; /* NULL until the store has been migrated */
+    Database writer;
+    pthread_mutex_t lock; /* guards the writer and what follows; recursive, and held for a whole transaction */
     unsigned depth;
     const void *_Atomic writing_thread; /* which has a transaction open */
     GArray *notifications;              /* for after its commit */
@@ -28,6 +36,25 @@ struct Store {
 /* Takes each row of a result. It is first called with no statement, to forget the rows of a try that failed. */
 typedef bool (*RowReader)(sqlite3_stmt *statement, void *data, GError **error);
 bool store_run(Store *store, const char *sql, const SqlValue *values, RowReader reader, void *data, GError **error);
+
+typedef struct {
+    const char *sql;
+    const SqlValue *values;
+    RowReader reader; /* optional */
+    void *data;
+} Query;
+
+/* Opening and running return SQLite's result code. Close the database even if opening it failed. */
+int database_open(Database *database, const char *path, int flags);
+void database_close(Database *database);
+/* Sets `error` only along with SQLITE_ABORT: the values did not fit the statement, or the RowReader failed. */
+int database_run(Database *database, const Query *query, GError **error);
+
+Readers *readers_new(const char *path, GError **error);
+void readers_free(Readers *readers);
+
+typedef enum { READ_DONE, READ_FAILED, READ_NEEDS_WRITER } ReadResult;
+ReadResult readers_run(Readers *readers, const Query *query, GError **error);
 
 /* Under the lock, after SQLite has failed. False if that was no outage; otherwise it sets the error. */
 bool outage_note(Store *store, GError **error);

@@ -1,9 +1,9 @@
-/* Store formats. A format is the set of migrations that a store has had. */
+/* Store formats. The table `migrations` names the files of bot/store/migrations/ that a store has had. */
 #pragma once
 #include "bot/store/store.h"
 
-/* The names of the store's migrations; it only reads. Fails with ERROR_INVALID if this version lacks one. */
-json_t *migrations_applied(Store *store, GError **error);
+/* The names of the store's migrations; it only reads. Fails with ERROR_INVALID if this version cannot migrate it. */
+GStrv migrations_applied(Store *store, GError **error);
 
-/* Applies those that are not in `applied`, each in a transaction. */
-bool migrations_apply(Store *store, const json_t *applied, GError **error);
+/* Applies the others in one transaction, so that a failure leaves a store that the earlier version still opens. */
+G_GNUC_WARN_UNUSED_RESULT bool migrations_apply(Store *store, GStrv applied, GError **error);

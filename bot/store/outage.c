@@ -50,7 +50,7 @@ static GError *find_cause(sqlite3 *db)
 
 bool outage_note(Store *store, GError **error)
 {
-    g_autoptr(GError) cause = find_cause(store->db);
+    g_autoptr(GError) cause = find_cause(store->writer.db);
     if (!cause)
         return false;
     failures++;
@@ -58,8 +58,8 @@ bool outage_note(Store *store, GError **error)
     if (!outage->cause) {
         outage->began_us = outage->probed_us = g_get_monotonic_time();
         log_error("nothing can be stored: %s. %s", cause->message, error_next_step(cause));
-        /* A writer waits with our own lock held, so a queue of them would shut every reader out. */
-        sqlite3_busy_timeout(store->db, BRIEF_BUSY_TIMEOUT_MS);
+        /* A write waits with our own lock held, so a queue of them would wait for minutes. */
+        sqlite3_busy_timeout(store->writer.db, BRIEF_BUSY_TIMEOUT_MS);
     }
     g_clear_error(&outage->cause);
     outage->cause = g_error_copy(cause);
@@ -81,7 +81,7 @@ static void end_outage(Store *store)
     g_clear_error(&outage->past);
     outage->past = g_steal_pointer(&outage->cause);
     outage->past_s = (g_get_monotonic_time() - outage->began_us) / G_USEC_PER_SEC;
-    sqlite3_busy_timeout(store->db, STORE_BUSY_TIMEOUT_MS);
+    sqlite3_busy_timeout(store->writer.db, STORE_BUSY_TIMEOUT_MS);
     g_autofree char *lasted = text_duration(outage->past_s);
     log_warn("the store can be written again, after %s", lasted);
 }

@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/json.h"
 #include "base/lock.h"
+#include "base/text.h"
 #include "base/work_queue.h"
 #include "bot/store/internal.h"
 #include "bot/store/migrate.h"
@@ -24,102 +24,27 @@ typedef struct {
 /* Only its address counts. */
 static _Thread_local char this_thread;
 
-typedef struct {
-    json_t *rows;
-    size_t weight, max_weight;
-    bool cut;
-} JsonRows;
-
 static bool fail_sqlite(Store *store, GError **error)
 {
-    return !outage_note(store, error) && fail(error, ERROR_FAILED, "the store: %s", sqlite3_errmsg(store->db));
+    return !outage_note(store, error) && fail(error, ERROR_FAILED, "the store: %s", sqlite3_errmsg(store->writer.db));
 }
 
 bool store_script(Store *store, const char *sql, GError **error)
 {
     HOLD(&store->lock);
-    return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK || fail_sqlite(store, error);
+    return sqlite3_exec(store->writer.db, sql, NULL, NULL, NULL) == SQLITE_OK || fail_sqlite(store, error);
 }
 
-static bool bind_values(Store *store, sqlite3_stmt *statement, const SqlValue *values, GError **error)
-{
-    int index = 0;
-    for (const SqlValue *value = values; value->type != SQL_END; value++) {
-        index++;
-        int code = SQLITE_OK;
-        if (value->type == SQL_INT)
-            code = sqlite3_bind_int64(statement, index, value->number);
-        else if (value->type == SQL_TEXT)
-            code = sqlite3_bind_text(statement, index, value->text, -1, SQLITE_STATIC);
-        else if (value->json && !json_is_null(value->json))
-            code = sqlite3_bind_text(statement, index, json_format(value->json), -1, g_free);
-        if (code != SQLITE_OK)
-            return fail_sqlite(store, error);
-    }
-    return index == sqlite3_bind_parameter_count(statement) ||
-           fail(error, ERROR_FAILED, "too few values for: %s", sqlite3_sql(statement));
-}
-
-static json_t *read_column(sqlite3_stmt *statement, int column, GError **error)
-{
-    switch (sqlite3_column_type(statement, column)) {
-    case SQLITE_NULL:
-        return json_null();
-    case SQLITE_INTEGER:
-        return json_integer(sqlite3_column_int64(statement, column));
-    case SQLITE_FLOAT:
-        return json_real(sqlite3_column_double(statement, column));
-    default:
-        break;
-    }
-    const char *text = (const char *)sqlite3_column_text(statement, column);
-    if (g_strcmp0(sqlite3_column_decltype(statement, column), "JSON_TEXT") == 0)
-        return json_parse_own(text, (size_t)sqlite3_column_bytes(statement, column), error);
-    return json_text(text);
-}
-
-static bool add_json_row(sqlite3_stmt *statement, void *data, GError **error)
-{
-    JsonRows *read = data;
-    if (!statement)
-        return json_array_clear(read->rows) == 0;
-    if (read->weight >= read->max_weight)
-        return read->cut = true;
-    json_t *row = json_object();
-    json_array_append_new(read->rows, row);
-    for (int i = 0; i < sqlite3_column_count(statement); i++)
-        if (json_object_set_new(row, sqlite3_column_name(statement, i), read_column(statement, i, error)) < 0)
-            return fail_prefix(error, "the store's column %s", sqlite3_column_name(statement, i));
-    read->weight += read->max_weight < SIZE_MAX ? json_weight(row) : 0;
-    return true;
-}
-
-static bool read_rows(Store *store, sqlite3_stmt *statement, RowReader reader, void *data, GError **error)
-{
-    int code = 0;
-    while ((code = sqlite3_step(statement)) == SQLITE_ROW)
-        if (reader && !reader(statement, data, error))
-            return false;
-    return code == SQLITE_DONE || fail_sqlite(store, error);
-}
-
-static bool query_once(Store *store, const char *sql, const SqlValue *values, RowReader reader, void *data,
-                       GError **error)
+static bool run_on_writer(Store *store, const Query *query, GError **error)
 {
     HOLD(&store->lock);
     /* A full disk makes SQLite roll back by itself; what follows must not then be committed on its own. */
-    if (store->depth > 0 && sqlite3_get_autocommit(store->db))
+    if (store->depth > 0 && sqlite3_get_autocommit(store->writer.db))
         return fail(error, ERROR_FAILED, "the store rolled this transaction back");
-    sqlite3_stmt *statement = g_hash_table_lookup(store->statements, sql);
-    if (!statement) {
-        if (sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) != SQLITE_OK)
-            return fail_sqlite(store, error);
-        g_hash_table_insert(store->statements, (void *)sql, statement);
-    }
-    bool done = bind_values(store, statement, values, error) && read_rows(store, statement, reader, data, error);
-    sqlite3_reset(statement);
-    sqlite3_clear_bindings(statement);
-    return done;
+    g_autoptr(GError) cause = NULL;
+    if (database_run(&store->writer, query, &cause) == SQLITE_OK)
+        return true;
+    return cause ? fail_take(error, &cause) : fail_sqlite(store, error);
 }
 
 static bool is_in_transaction(Store *store)
@@ -129,44 +54,26 @@ static bool is_in_transaction(Store *store)
 
 bool store_run(Store *store, const char *sql, const SqlValue *values, RowReader reader, void *data, GError **error)
 {
+    const Query query = {sql, values, reader, data};
+    bool may_read = g_str_has_prefix(sql, "SELECT") || g_str_has_prefix(sql, "WITH");
+    ReadResult read = may_read && store->readers && !is_in_transaction(store)
+                          ? readers_run(store->readers, &query, error)
+                          : READ_NEEDS_WRITER;
+    if (read != READ_NEEDS_WRITER)
+        return read == READ_DONE;
     for (;;) {
         g_autoptr(GError) cause = NULL;
         unsigned failures = store_outage_failures();
-        if (reader(NULL, data, &cause) && query_once(store, sql, values, reader, data, &cause))
+        if (run_on_writer(store, &query, &cause))
             return true;
         if (store_outage_failures() == failures || is_in_transaction(store) || !outage_wait_to_retry())
             return fail_take(error, &cause);
     }
 }
 
-json_t *store_query(Store *store, const char *sql, const SqlValue *values, GError **error)
-{
-    bool cut;
-    return store_query_within(store, sql, values, SIZE_MAX, &cut, error);
-}
-
-json_t *store_query_within(Store *store, const char *sql, const SqlValue *values, size_t max_weight, bool *cut,
-                           GError **error)
-{
-    json_auto_t *rows = json_array();
-    JsonRows read = {rows, .max_weight = max_weight};
-    bool done = store_run(store, sql, values, add_json_row, &read, error);
-    *cut = read.cut;
-    return done ? json_steal(&rows) : NULL;
-}
-
-json_t *store_query_row(Store *store, const char *sql, const SqlValue *values, GError **error)
-{
-    json_auto_t *rows = store_query(store, sql, values, error);
-    if (!rows)
-        return NULL;
-    return json_array_size(rows) > 0 ? json_incref(json_array_get(rows, 0)) : json_null();
-}
-
 bool store_query_none(Store *store, const char *sql, const SqlValue *values, GError **error)
 {
-    json_auto_t *rows = store_query(store, sql, values, error);
-    return rows != NULL;
+    return store_run(store, sql, values, NULL, NULL, error);
 }
 
 static void clear_notification(void *notification)
@@ -181,7 +88,7 @@ Transaction *store_begin(Store *store, GError **error)
         unsigned failures = store_outage_failures();
         pthread_mutex_lock(&store->lock);
         bool nested = store->depth > 0;
-        if (query_once(store, nested ? "SAVEPOINT s" : "BEGIN IMMEDIATE", SQL_VALUES(), NULL, NULL, &cause))
+        if (run_on_writer(store, &(Query){nested ? "SAVEPOINT s" : "BEGIN IMMEDIATE", .values = SQL_VALUES()}, &cause))
             break;
         pthread_mutex_unlock(&store->lock);
         if (store_outage_failures() == failures || nested || !outage_wait_to_retry())
@@ -251,24 +158,18 @@ void store_end(Transaction *transaction)
     g_free(transaction);
 }
 
-static void finalize_statement(void *statement)
-{
-    sqlite3_finalize(statement);
-}
-
 /* Closing would fold a log that a crash left into the store, which is a change. */
 static void keep_log_as_it_is(Store *store, const char *path)
 {
     g_autofree char *log = g_strconcat(path, "-wal", NULL);
     struct stat status;
     if (stat(log, &status) == 0 && status.st_size > 0)
-        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+        sqlite3_db_config(store->writer.db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 }
 
 static bool bring_up_to_date(Store *store, const char *path, GError **error)
 {
-    sqlite3_busy_timeout(store->db, STORE_BUSY_TIMEOUT_MS);
-    json_auto_t *applied = migrations_applied(store, error);
+    g_auto(GStrv) applied = migrations_applied(store, error);
     if (!applied) {
         keep_log_as_it_is(store, path);
         return false;
@@ -281,15 +182,21 @@ static bool bring_up_to_date(Store *store, const char *path, GError **error)
            migrations_apply(store, applied, error);
 }
 
+/* No second connection can reach a database that has no file. */
+static bool open_readers(Store *store, GError **error)
+{
+    const char *file = sqlite3_db_filename(store->writer.db, "main");
+    return text_is_empty(file) || (store->readers = readers_new(file, error));
+}
+
 Store *store_open(const char *path, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
     store->folder = g_path_get_dirname(path);
     store->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-    store->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize_statement);
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    bool opened = sqlite3_open_v2(path, &store->db, flags, NULL) == SQLITE_OK || fail_sqlite(store, error);
-    if (!opened || !bring_up_to_date(store, path, error))
+    bool opened = database_open(&store->writer, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) == SQLITE_OK ||
+                  fail_sqlite(store, error);
+    if (!opened || !bring_up_to_date(store, path, error) || !open_readers(store, error))
         return or_null(fail_prefix(error, "opening %s", path));
     return g_steal_pointer(&store);
 }
@@ -298,24 +205,12 @@ void store_close(Store *store)
 {
     if (!store)
         return;
-    g_hash_table_unref(store->statements);
-    sqlite3_close(store->db);
+    /* Only the last connection to close folds the log into the store, and a reader cannot. */
+    readers_free(store->readers);
+    database_close(&store->writer);
     g_free(store->folder);
     g_clear_error(&store->outage.cause);
     g_clear_error(&store->outage.past);
     pthread_mutex_destroy(&store->lock);
     g_free(store);
-}
-
-json_t *store_fact(Store *store, const char *name, GError **error)
-{
-    json_auto_t *row = store_row(store, error, "SELECT value FROM facts WHERE name = ?", sql_text(name));
-    return json_is_object(row) ? json_incref(json_object_get(row, "value")) : json_steal(&row);
-}
-
-bool store_set_fact(Store *store, const char *name, const json_t *value, GError **error)
-{
-    if (!value || json_is_null(value))
-        return store_exec(store, error, "DELETE FROM facts WHERE name = ?", sql_text(name));
-    return store_exec(store, error, "REPLACE INTO facts VALUES (?, ?)", sql_text(name), sql_json(value));
 }

@@ -1,9 +1,14 @@
-/* The SQLite store. A write is on disk when its call returns. The schema is bot/store/migrations/NNN_name.sql. */
+/* The SQLite store. A write is on disk when its call returns. The schema is bot/store/migrations/NNN_name.sql.
+ *
+ * One connection writes, and each read has a connection to itself, so reads and writes never wait for each other. A
+ * read sees what is committed; inside a transaction it uses the writer, and also sees that transaction's changes. */
 #pragma once
 #include <glib.h>
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "base/wait.h"
 
 typedef struct Store Store;
 
@@ -11,6 +16,10 @@ typedef struct Store Store;
 Store *store_open(const char *path, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+/* For a thread that may read a great deal. Its long reads end when `wait` does, and take turns with other long reads,
+ * which leaves processors for the short ones. NULL ends that. `wait` is borrowed. */
+void store_limit_reads(const Wait *wait);
 
 /* Frees any row that a function of this folder has returned. Accepts NULL. */
 void row_free(void *row);
@@ -54,7 +63,7 @@ json_t *store_query_within(Store *store, const char *sql, const SqlValue *values
 /* Any number of statements, with no parameters. */
 bool store_script(Store *store, const char *sql, GError **error);
 
-/* Holds the store for this thread, so do nothing slow inside. Rolls back at the end of the scope unless committed;
+/* Holds the writer for this thread, so do nothing slow inside. Rolls back at the end of the scope unless committed;
  * transactions nest.
  *
  *     g_autoptr(Transaction) transaction = store_begin(store, error);

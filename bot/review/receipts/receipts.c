@@ -7,11 +7,17 @@
 
 enum { RETRY_S = 5, MAX_ATTEMPTS = 5 };
 
-void receipts_wake(Receipts *receipts)
+static void wake_shifts(void *data, const char *key G_GNUC_UNUSED)
 {
+    Receipts *receipts = data;
     HOLD(&receipts->lock);
     receipts->wakes++;
     pthread_cond_broadcast(&receipts->woken);
+}
+
+void receipts_wake(Receipts *receipts)
+{
+    store_after_commit(receipts->store, wake_shifts, receipts, NULL);
 }
 
 void receipts_abandon(Receipts *receipts, int64_t id)

@@ -94,6 +94,12 @@ DROP TABLE old_dirty_disks;
 DROP TABLE old_stranded_disks;
 DROP TABLE old_offered_work;
 DROP TABLE old_saved_work;
+
+-- Nobody could read these rows of a hidden thread, and they would keep it from being deleted.
+DELETE FROM posts WHERE thread IN (SELECT id FROM threads WHERE surface = 'hidden');
+DELETE FROM skill_loads WHERE thread IN (SELECT id FROM threads WHERE surface = 'hidden');
+DELETE FROM scratch_sandboxes WHERE thread IN (SELECT id FROM threads WHERE surface = 'hidden');
+DELETE FROM python_kernels WHERE thread IN (SELECT id FROM threads WHERE surface = 'hidden');
 DELETE FROM threads WHERE surface = 'hidden';
 
 CREATE INDEX disks_by_use ON disks (used_ms) WHERE state != 'deleted';
