@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/config/access.h"
+#include "bot/policy/authorize.h"
 #include "bot/store/history.h"
 
 enum { MAX_SUMMARY = 300, DEFAULT_PAGE = 200, MAX_PAGE = 5000 };
@@ -61,7 +61,7 @@ json_t *api_change_rules(ApiCall *call, RulesEdit edit, const void *data, GError
 
 bool api_may_configure(const ApiCall *call)
 {
-    return access_check(call->bot->config, call->actor, PERMISSION_CONFIGURE, NULL);
+    return authorize(call->bot->config, NULL, ACTION_CONFIGURE, .principal = call->actor);
 }
 
 int64_t api_page_size(const ApiCall *call)
@@ -77,7 +77,7 @@ static bool admit(const ApiCall *call, Audience audience, bool from_machine, GEr
     if (!call->actor)
         return fail(error, ERROR_NOT_SIGNED_IN, "you are not signed in");
     if (audience == FOR_ADMINS)
-        return access_check(call->bot->config, call->actor, PERMISSION_CONFIGURE, error);
+        return authorize(call->bot->config, error, ACTION_CONFIGURE, .principal = call->actor);
     if (audience == FOR_SIGNED_IN || (audience == FOR_MACHINE && from_machine))
         return true;
     return fail(error, ERROR_PERMISSION_DENIED,

@@ -2,7 +2,7 @@
 #pragma once
 #include "admin/service.h"
 #include "base/rpc.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 #include "bot/conversation/thread.h"
 
 typedef struct {

@@ -7,11 +7,11 @@
 
 static json_t *list_agents(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
-    json_auto_t *rules = rules_get(call->bot->config);
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
     json_t *list = json_array();
     const char *name = NULL;
     json_t *agent = NULL;
-    json_object_foreach (json_object_get(rules, "agents"), name, agent) {
+    json_object_foreach (json_object_get(rules->document, "agents"), name, agent) {
         json_t *row = json_pack("{s:s}", "name", name);
         json_object_update(row, agent);
         json_array_append_new(list, row);

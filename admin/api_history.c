@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/config/budgets.h"
+#include "bot/policy/budgets.h"
 #include "bot/store/history.h"
 #include "bot/store/usage.h"
 
@@ -96,7 +96,7 @@ static json_t *describe_usage(ApiCall *call, GError **error)
     Store *store = call->bot->store;
     const int64_t day_ms = 86400000;
     int64_t since = (now_ms() / day_ms - (USAGE_DAYS - 1)) * day_ms;
-    json_auto_t *budgets = budgets_describe(call->bot->config, now_ms(), error);
+    json_auto_t *budgets = budgets_describe(call->bot->store, call->bot->config, now_ms(), error);
     g_autoptr(GPtrArray) days = budgets ? usage_by_day(store, since, error) : NULL;
     g_autoptr(GPtrArray) models = days ? usage_by_model(store, since, error) : NULL;
     g_autoptr(GPtrArray) threads =

@@ -9,7 +9,7 @@
 
 static json_t *list_settings(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
-    json_auto_t *rules = rules_get(call->bot->config);
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
     return settings_describe(rules);
 }
 
@@ -32,7 +32,8 @@ static json_t *set_setting(ApiCall *call, GError **error)
 
 static json_t *list_grants(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
-    return grants_list(call->bot->config, json_get_text(call->args, "agent", NULL));
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    return grants_describe(rules, json_get_text(call->args, "agent", NULL));
 }
 
 /* Learns from the remote how it spells the name, and binds the grant to the forge's id. */
@@ -72,23 +73,23 @@ static json_t *list_network(ApiCall *call, GError **error)
     json_auto_t *probe = workspaces_probe(call->bot->workspaces, false, call->wait, error);
     if (!probe)
         return NULL;
-    json_auto_t *rules = rules_get(call->bot->config);
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
     const json_t *installed = json_object_get(json_object_get(probe, "installation"), "lanes");
     json_t *lanes = json_array();
     for (const char *const *name = lane_names; *name; name++) {
         json_t *hosts = json_object_get(json_object_get(installed, *name), "hosts");
         json_array_append_new(lanes, json_pack("{s:s, s:b, s:o}", "lane", *name, "on",
-                                               json_get_bool(json_object_get(rules, "lanes"), *name, false), "hosts",
+                                               g_strv_contains((const char *const *)rules->lanes, *name), "hosts",
                                                hosts ? json_deep_copy(hosts) : json_array()));
     }
-    return json_pack("{s:o, s:O}", "lanes", lanes, "hosts", json_object_get(rules, "hosts"));
+    return json_pack("{s:o, s:O}", "lanes", lanes, "hosts", json_object_get(rules->document, "hosts"));
 }
 
 static json_t *list_people(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
-    json_auto_t *rules = rules_get(call->bot->config);
-    return json_pack("{s:O, s:O}", "people", json_object_get(rules, "people"), "roles",
-                     json_object_get(rules, "roles"));
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    return json_pack("{s:O, s:O}", "people", json_object_get(rules->document, "people"), "roles",
+                     json_object_get(rules->document, "roles"));
 }
 
 const ApiRoute rules_routes[] = {

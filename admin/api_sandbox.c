@@ -2,8 +2,8 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/config/budgets.h"
 #include "bot/config/settings.h"
+#include "bot/policy/budgets.h"
 #include "bot/repos/coding.h"
 #include "bot/repos/spares/spares.h"
 #include "bot/workspaces/workspaces.h"
@@ -16,7 +16,7 @@ static const char install_involves[] =
 
 static json_t *describe(ApiCall *call, bool fresh, GError **error)
 {
-    json_auto_t *budgets = budgets_describe(call->bot->config, now_ms(), error);
+    json_auto_t *budgets = budgets_describe(call->bot->store, call->bot->config, now_ms(), error);
     json_t *status = budgets ? coding_describe(call->bot->repos, fresh, call->wait, error) : NULL;
     const json_t *sessions = json_object_get(budgets, "sessions");
     json_object_set(status, "sessions_this_month", json_object_get(sessions, "used"));
@@ -33,6 +33,16 @@ static json_t *status(ApiCall *call, GError **error)
 static json_t *check(ApiCall *call, GError **error)
 {
     return describe(call, true, error);
+}
+
+static json_t *clear_spent_switches(ApiCall *call, GError **error)
+{
+    return coding_clear_spent_switches(call->bot->repos, call->wait, error) ? status(call, error) : NULL;
+}
+
+static json_t *installed(ApiCall *call, GError **error)
+{
+    return coding_clear_spent_switches(call->bot->repos, call->wait, error) ? check(call, error) : NULL;
 }
 
 static json_t *switched(ApiCall *call, GError **error)
@@ -65,7 +75,7 @@ static json_t *disable(ApiCall *call, GError **error)
 /* The service's part of `sandbox remove`, which must come first: saving unpushed work needs the installation. */
 static json_t *remove_disks(ApiCall *call, GError **error)
 {
-    json_auto_t *before = status(call, error);
+    json_auto_t *before = clear_spent_switches(call, error);
     if (json_get_bool(before, "enabled", false) && setting_switch(call->bot->config, SETTING_local_workspaces))
         return or_null(fail(error, ERROR_CONFLICT,
                             "the coding sandbox is switched on" NEXT_STEP
@@ -82,7 +92,8 @@ const ApiRoute sandbox_routes[] = {
     {"sandbox.cancel", FOR_ADMINS, "", .run = cancel},
     {"sandbox.enable", FOR_ADMINS, "", .run = enable},
     {"sandbox.disable", FOR_ADMINS, "", .run = disable},
-    {"sandbox.installed", FOR_MACHINE, "image bind browser", .run = check},
+    {"sandbox.installing", FOR_MACHINE, .run = clear_spent_switches},
+    {"sandbox.installed", FOR_MACHINE, "image bind browser", .run = installed},
     {"sandbox.remove_disks", FOR_MACHINE, "", .run = remove_disks},
     {0},
 };

@@ -2,15 +2,16 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/config/access.h"
 #include "bot/config/sign_in.h"
+#include "bot/policy/authorize.h"
 #include "bot/store/history.h"
 
 static json_t *begin_session(ApiCall *call, GError **error)
 {
     g_autofree char *person =
-        sign_in_person(call->bot->config, SIGN_IN_LINK, json_get_text(call->args, "token", ""), error);
-    g_autoptr(Secret) session = person ? sign_in_issue(call->bot->config, SIGN_IN_SESSION, person, error) : NULL;
+        sign_in_person(call->bot->store, SIGN_IN_LINK, json_get_text(call->args, "token", ""), error);
+    g_autoptr(Secret) session =
+        person ? sign_in_issue(call->bot->store, call->bot->config, SIGN_IN_SESSION, person, error) : NULL;
     if (!session)
         return NULL;
     history_record(call->bot->store, &(HistoryEntry){.actor = person, .action = "session.begin"});
@@ -19,29 +20,28 @@ static json_t *begin_session(ApiCall *call, GError **error)
 
 static json_t *describe_session(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
-    json_auto_t *rules = rules_get(call->bot->config);
-    const json_t *person = json_object_get(json_object_get(rules, "people"), call->actor);
-    return json_pack("{s:s, s:s?, s:s, s:b, s:O, s:s}", "person", call->actor, "name",
-                     json_get_text(person, "name", NULL), "role", access_role(call->bot->config, call->actor),
-                     "may_configure", api_may_configure(call), "paused", json_object_get(rules, "paused"), "version",
-                     THIMBLE_VERSION);
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    const PersonRules *person = rules_person(rules, call->actor);
+    return json_pack("{s:s, s:s?, s:s, s:b, s:b, s:s}", "person", call->actor, "name", person ? person->name : NULL,
+                     "role", role_names[rules_role(rules, call->actor)], "may_configure", api_may_configure(call),
+                     "paused", rules->paused, "version", THIMBLE_VERSION);
 }
 
 static json_t *end_sessions(ApiCall *call, GError **error)
 {
-    return sign_in_end(call->bot->config, call->actor, error) ? json_object() : NULL;
+    return sign_ins_delete_of(call->bot->store, call->actor, error) ? json_object() : NULL;
 }
 
 /* Only from the machine: a session that could make links would never run out. */
 static json_t *make_link(ApiCall *call, GError **error)
 {
-    g_autoptr(Secret) link = sign_in_link(call->bot->config, call->bot->page_url, call->actor, error);
+    g_autoptr(Secret) link = sign_in_link(call->bot->store, call->bot->config, call->bot->page_url, call->actor, error);
     return link ? json_pack("{s:s, s:i}", "link", link, "minutes", SIGN_IN_LINK_MINUTES) : NULL;
 }
 
 static json_t *make_metrics_token(ApiCall *call, GError **error)
 {
-    g_autoptr(Secret) token = sign_in_issue(call->bot->config, SIGN_IN_METRICS, call->actor, error);
+    g_autoptr(Secret) token = sign_in_issue(call->bot->store, call->bot->config, SIGN_IN_METRICS, call->actor, error);
     return token ? json_pack("{s:s}", "token", token) : NULL;
 }
 

@@ -203,9 +203,9 @@ static json_t *send_from_terminal(ApiCall *call, GError **error)
 
 static json_t *send_from_playground(ApiCall *call, GError **error)
 {
-    json_auto_t *rules = rules_get(call->bot->config);
-    const json_t *person = json_object_get(json_object_get(rules, "people"), call->actor);
-    return send_message(call, "playground", json_get_text(person, "name", call->actor), error);
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    const PersonRules *person = rules_person(rules, call->actor);
+    return send_message(call, "playground", person && person->name ? person->name : call->actor, error);
 }
 
 /* How the message was answered, or JSON null while it has not been. A stop is answered when its turn has ended. */

@@ -12,8 +12,8 @@
 #include "bot/agent/model/check.h"
 #include "bot/chat/slack/api.h"
 #include "bot/chat/slack/slack.h"
-#include "bot/config/access.h"
 #include "bot/config/settings.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/coding.h"
 #include "bot/repos/repos.h"
 #include "bot/workspaces/fleet.h"
@@ -40,17 +40,17 @@ static char *check_slack(ApiCall *call, Wait wait, GError **error)
 
 static char *check_owner(ApiCall *call, Wait wait, GError **error)
 {
-    json_auto_t *rules = rules_get(call->bot->config);
-    const char *id = NULL;
-    json_t *person = NULL;
-    json_object_foreach (json_object_get(rules, "people"), id, person) {
-        if (!g_str_equal(access_role(call->bot->config, id), "owner"))
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    for (guint i = 0; i < rules->people->len; i++) {
+        const PersonRules *person = rules->people->pdata[i];
+        const char *id = person->id;
+        if (person->role != ROLE_OWNER)
             continue;
         g_autoptr(SlackApi) api = slack_api_new(call->bot->chat, wait, error);
         json_auto_t *found = api ? slack_call_take(api, "users.info", json_pack("{s:s}", "user", strchr(id, ':') + 1),
                                                    PACE_URGENT, error)
                                  : NULL;
-        return found ? g_strdup_printf("%s is an owner", json_get_text(person, "name", id)) : NULL;
+        return found ? g_strdup_printf("%s is an owner", person->name ?: id) : NULL;
     }
     return or_null(fail(error, ERROR_NOT_CONFIGURED,
                         "no Slack account is an owner, so nobody can allow a host or sign in from Slack" NEXT_STEP
@@ -59,11 +59,12 @@ static char *check_owner(ApiCall *call, Wait wait, GError **error)
 
 static bool grants_only_urls(const Bot *bot)
 {
-    json_auto_t *grants = grants_list(bot->config, NULL);
-    for (size_t i = 0; i < json_array_size(grants); i++)
-        if (!json_get_text(json_array_get(grants, i), "url", NULL))
+    g_autoptr(Rules) rules = rules_get(bot->config);
+    const GPtrArray *grants = rules->grants;
+    for (size_t i = 0; i < grants->len; i++)
+        if (!grant_at(grants, i)->url)
             return false;
-    return json_array_size(grants) > 0;
+    return grants->len > 0;
 }
 
 static char *check_forge(ApiCall *call, Wait wait, GError **error)
@@ -89,15 +90,15 @@ static char *check_model(ApiCall *call, Wait wait, GError **error)
 
 static char *check_grants(ApiCall *call, Wait wait, GError **error)
 {
-    json_auto_t *grants = grants_list(call->bot->config, NULL);
-    size_t count = json_array_size(grants);
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    const GPtrArray *grants = rules->grants;
+    size_t count = grants->len;
     size_t read = 0;
     for (size_t i = 0; i < count && read < MAX_GRANTS_TRIED; i++) {
-        const char *repo = json_get_text(json_array_get(grants, i), "repo", "");
+        const char *repo = grant_at(grants, i)->repo;
         if (grant_is_whole_owner(repo))
             continue;
-        json_auto_t *found =
-            repos_resolve(call->bot->repos, repo, json_get_text(json_array_get(grants, i), "url", NULL), wait, error);
+        json_auto_t *found = repos_resolve(call->bot->repos, repo, grant_at(grants, i)->url, wait, error);
         if (!found)
             return or_null(fail_prefix(error, "%s", repo));
         read++;

@@ -9,11 +9,11 @@
 #include "base/task.h"
 #include "base/text.h"
 #include "bot/chat/slack/messages.h"
-#include "bot/config/access.h"
-#include "bot/config/budgets.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 #include "bot/config/settings.h"
 #include "bot/conversation/posts.h"
+#include "bot/policy/authorize.h"
+#include "bot/policy/budgets.h"
 #include "bot/store/history.h"
 #include "bot/store/outage.h"
 
@@ -57,11 +57,10 @@ static bool warn_once(Bot *bot, const char *key, const char *text, Wait wait, GE
             return false;
         history_record(bot->store, &(HistoryEntry){.action = "budget.warning", .subject = text});
     }
-    json_auto_t *rules = rules_get(bot->config);
-    json_t *people = json_object_get(rules, "people");
-    for (void *member = json_object_iter(people); member; member = json_object_iter_next(people, member)) {
-        const char *person = json_object_iter_key(member);
-        if (json_array_has_text(told, person) || !access_check(bot->config, person, PERMISSION_CONFIGURE, NULL))
+    g_autoptr(Rules) rules = rules_get(bot->config);
+    for (guint i = 0; i < rules->people->len; i++) {
+        const char *person = ((const PersonRules *)rules->people->pdata[i])->id;
+        if (json_array_has_text(told, person) || !authorize(bot->config, NULL, ACTION_CONFIGURE, .principal = person))
             continue;
         json_array_append_new(told, json_string(person));
         if (!message_admin(bot, person, text, wait, error) || !store_set_fact(bot->store, key, told, error))
@@ -72,7 +71,7 @@ static bool warn_once(Bot *bot, const char *key, const char *text, Wait wait, GE
 
 static bool warn_about_budgets(Bot *bot, Wait wait, GError **error)
 {
-    json_auto_t *budgets = budgets_describe(bot->config, now_ms(), error);
+    json_auto_t *budgets = budgets_describe(bot->store, bot->config, now_ms(), error);
     for (size_t i = 0; budgets && i < G_N_ELEMENTS(warnings); i++) {
         const json_t *budget = json_object_get(budgets, warnings[i].budget);
         double used = json_number_value(json_object_get(budget, "used"));

@@ -5,9 +5,9 @@
 
 #include "base/json.h"
 #include "bot/chat/slack/slack.h"
-#include "bot/config/budgets.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 #include "bot/conversation/thread.h"
+#include "bot/policy/budgets.h"
 #include "bot/repos/coding.h"
 #include "bot/store/outage.h"
 #include "bot/workspaces/fleet.h"
@@ -97,7 +97,7 @@ char *metrics_render(Service *service, Wait wait, GError **error)
 {
     Bot *bot = service->bot;
     json_auto_t *stored = count_in_store(bot, error);
-    json_auto_t *budgets = stored ? budgets_describe(bot->config, now_ms(), error) : NULL;
+    json_auto_t *budgets = stored ? budgets_describe(bot->store, bot->config, now_ms(), error) : NULL;
     if (!budgets)
         return NULL;
     json_auto_t *sandbox = coding_describe(bot->repos, false, wait_within(wait, 5), NULL);

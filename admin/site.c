@@ -9,10 +9,10 @@
 #include "base/http/url.h"
 #include "base/json.h"
 #include "bot/agent/agent.h"
-#include "bot/config/access.h"
 #include "bot/config/connections.h"
 #include "bot/config/settings.h"
 #include "bot/config/sign_in.h"
+#include "bot/policy/authorize.h"
 #include "bot/store/files.h"
 #include "bot/store/outage.h"
 
@@ -103,10 +103,10 @@ static const char *token_of(const WebRequest *request)
 static size_t body_limit(void *data, const WebRequest *request)
 {
     Service *service = data;
-    g_autofree char *person = sign_in_person(service->bot->config, SIGN_IN_SESSION, token_of(request), NULL);
+    g_autofree char *person = sign_in_person(service->bot->store, SIGN_IN_SESSION, token_of(request), NULL);
     if (!person)
         return MAX_ANONYMOUS_BODY;
-    if (!access_check(service->bot->config, person, PERMISSION_CONFIGURE, NULL))
+    if (!authorize(service->bot->config, NULL, ACTION_CONFIGURE, .principal = person))
         return MAX_JSON_BODY;
     if (g_str_equal(request->path, API_PREFIX "skill.add") || g_str_equal(request->path, API_PREFIX "rules.apply"))
         return MAX_DOCUMENT_BODY;
@@ -134,7 +134,7 @@ static bool serve_api(Service *service, const WebRequest *request, WebResponse *
     json_auto_t *args = read_arguments(request, error);
     if (!args)
         return false;
-    g_autofree char *person = sign_in_person(service->bot->config, SIGN_IN_SESSION, token_of(request), NULL);
+    g_autofree char *person = sign_in_person(service->bot->store, SIGN_IN_SESSION, token_of(request), NULL);
     RpcRequest call = {
         .op = request->path + strlen(API_PREFIX), .args = args, .bytes = request->body, .wait = request->wait};
     json_auto_t *result = api_call(service, person, &call, error);
@@ -152,7 +152,7 @@ static bool serve_metrics(Service *service, const WebRequest *request, WebRespon
     g_autoptr(Url) public = public_url(service->bot);
     bool private = !public && url_host_is_loopback(service->listen->host);
     g_autofree char *person =
-        private ? NULL : sign_in_person(service->bot->config, SIGN_IN_METRICS, token_of(request), error);
+        private ? NULL : sign_in_person(service->bot->store, SIGN_IN_METRICS, token_of(request), error);
     if (!private && !person)
         return fail_next_step(error, "Send the token from `thimble metrics token` as a bearer token.");
     char *text = metrics_render(service, request->wait, error);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "bot/agent/agent.h"
 #include "bot/config/grants.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/coding.h"
 #include "bot/store/history.h"
 
@@ -134,11 +135,12 @@ static json_t *follow(ApiCall *call, GError **error)
 static json_t *choose_grant(ApiCall *call, GError **error)
 {
     const char *wanted = json_get_text(call->args, "repo", NULL);
-    json_auto_t *grants = grants_list(call->bot->config, NULL);
-    for (size_t i = 0; i < json_array_size(grants); i++) {
-        const char *agent = json_get_text(json_array_get(grants, i), "agent", "");
-        const char *repo = wanted ? wanted : json_get_text(json_array_get(grants, i), "repo", "");
-        g_autoptr(Grant) grant = grant_find(call->bot->config, agent, repo, false, NULL);
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    const GPtrArray *grants = rules->grants;
+    for (size_t i = 0; i < grants->len; i++) {
+        const char *agent = grant_at(grants, i)->agent;
+        const char *repo = wanted ? wanted : grant_at(grants, i)->repo;
+        g_autoptr(Grant) grant = authorize_repo(call->bot->config, agent, repo, false, NULL);
         if (grant)
             return json_pack("{s:s, s:s}", "repo", grant->name, "agent", agent);
     }

@@ -66,8 +66,7 @@ static json_t *absolute_paths(const json_t *given)
 
 static bool install(Cli *cli, GError **error)
 {
-    /* Reading the status clears an On that outlived an earlier install, so this one cannot switch itself on. */
-    json_auto_t *before = cli_call(cli, "sandbox.status", NULL, error);
+    json_auto_t *before = cli_call(cli, "sandbox.installing", NULL, error);
     if (!before)
         return false;
     cli_disconnect(cli);

@@ -11,10 +11,10 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "bot/chat/slack/slack.h"
-#include "bot/config/access.h"
 #include "bot/config/connections.h"
 #include "bot/config/settings.h"
 #include "bot/config/sign_in.h"
+#include "bot/policy/authorize.h"
 #include "cli/cli.h"
 #include "cli/environment.h"
 #include "cli/output.h"
@@ -50,7 +50,7 @@ static bool offer_sign_in(Bot *bot, GError **error)
         log_info("`%sthimble login` prints a link to the admin page", geteuid() == 0 ? "sudo " : "");
         return true;
     }
-    g_autoptr(Secret) link = sign_in_link(bot->config, bot->page_url, OPERATOR, error);
+    g_autoptr(Secret) link = sign_in_link(bot->store, bot->config, bot->page_url, OPERATOR, error);
     if (link)
         print_link(link);
     return link != NULL;

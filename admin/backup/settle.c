@@ -6,8 +6,8 @@
 #include "base/wait.h"
 #include "bot/chat/slack/catchup.h"
 #include "bot/chat/slack/forgotten.h"
-#include "bot/config/access.h"
 #include "bot/conversation/thread.h"
+#include "bot/policy/authorize.h"
 #include "bot/store/history.h"
 #include "bot/workspaces/hosts.h"
 

@@ -12,11 +12,11 @@
 #include "bot/agent/line.h"
 #include "bot/agent/runner.h"
 #include "bot/agent/state.h"
-#include "bot/config/access.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 #include "bot/conversation/posts.h"
+#include "bot/policy/authorize.h"
+#include "bot/repos/coding.h"
 #include "bot/store/outage.h"
-#include "bot/tools/coding.h"
 #include "bot/workspaces/workspaces.h"
 
 enum { RETRY_S = 3 };
@@ -141,8 +141,7 @@ static json_t *active_threads(Agent *agent)
 
 static bool may_go_on(Agent *agent, const WorkspaceRef *workspace, GError **reason)
 {
-    return access_check_unpaused(agent->config, workspace->agent, reason) &&
-           coding_check_grants(agent->tools, workspace, reason);
+    return coding_may_keep(agent->repos, workspace, reason);
 }
 
 static void sleep_if_forbidden(void *data, const WorkspaceRef *workspace)

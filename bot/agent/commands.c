@@ -7,14 +7,14 @@
 #include "base/text.h"
 #include "bot/agent/instant.h"
 #include "bot/agent/state.h"
-#include "bot/config/access.h"
 #include "bot/conversation/posts.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/repos.h"
 #include "bot/tools/tool.h"
 
 static json_t *approve_then_push(Agent *agent, Turn *turn, const char *commit, GError **error)
 {
-    if (!access_check(agent->config, turn->requester.id, PERMISSION_RUN_CODE, error))
+    if (!authorize(agent->config, error, ACTION_DIRECT_CODE, .principal = turn->requester.id))
         return NULL;
     g_autofree char *repo = repos_approve(agent->repos, turn->thread, turn->requester.id, commit, error);
     return repo ? json_pack("{s:s}", "repo", repo) : NULL;

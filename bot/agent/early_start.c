@@ -2,11 +2,11 @@
 
 #include "base/task.h"
 #include "bot/agent/state.h"
-#include "bot/config/access.h"
 #include "bot/config/settings.h"
+#include "bot/policy/authorize.h"
+#include "bot/repos/coding.h"
 #include "bot/repos/repos.h"
 #include "bot/store/store.h"
-#include "bot/tools/coding.h"
 
 enum { TIMEOUT_S = 120 };
 
@@ -20,12 +20,12 @@ static void start(void *data)
 {
     Agent *agent = ((EarlyStart *)data)->agent;
     Turn *turn = &((EarlyStart *)data)->turn;
-    if (!access_check_unpaused(agent->config, turn->thread->agent, NULL) || !coding_preview(agent->tools, turn, NULL))
+    Context context = turn_context(turn);
+    if (!coding_preview(agent->repos, &context, NULL))
         return;
     /* A thread that has got this far without a workspace is only talking, and should not use up a spare each time. */
     json_auto_t *earlier = store_row(agent->store, NULL, "SELECT 1 FROM turns WHERE thread = ? AND id < ? LIMIT 1",
                                      sql_int(turn->thread->id), sql_int(turn->id));
-    Context context = turn_context(turn);
     checkout_anticipate(agent->repos, &context, json_is_null(earlier));
 }
 

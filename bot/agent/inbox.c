@@ -6,8 +6,8 @@
 #include "bot/agent/agent.h"
 #include "bot/agent/instant.h"
 #include "bot/agent/state.h"
-#include "bot/config/access.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/coding.h"
 #include "bot/store/store.h"
 
@@ -39,15 +39,14 @@ static Thread *find_or_begin(Agent *agent, const Incoming *incoming, const char 
     if (thread || !error_is(cause, ERROR_NOT_FOUND))
         return thread ? thread : or_null(fail_take(error, &cause));
 
-    json_auto_t *rules = rules_get(agent->config);
+    g_autoptr(Rules) rules = rules_get(agent->config);
     if (incoming->agent && !rules_agent(rules, incoming->agent))
         return or_null(fail(error, ERROR_NOT_FOUND,
                             "no agent is named '%.64s'" NEXT_STEP "`thimble agent list` shows them.", incoming->agent));
     /* Only a definite "off" settles the tier; a host that is restarting must not, and each call checks again. */
     g_autoptr(GError) off = NULL;
     coding_check_on(agent->repos, wait_seconds(STATUS_TIMEOUT_S, NULL), &off);
-    g_autofree char *name =
-        incoming->agent ? g_strdup(incoming->agent) : access_agent_for(agent->config, incoming->channel);
+    g_autofree char *name = g_strdup(incoming->agent ?: rules_agent_for(rules, incoming->channel));
     g_autofree char *title = text_one_line(text, MAX_TITLE);
     Thread fields = {.surface = (char *)incoming->surface,
                      .address = (char *)incoming->address,

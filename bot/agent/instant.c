@@ -173,7 +173,8 @@ char *instant_login(const Instant *instant, GError **error)
         return or_null(
             fail_next_step(error, "Send me `login` in a direct message, or run `thimble login` on the machine."));
     }
-    g_autoptr(Secret) link = sign_in_link(instant->agent->config, instant->agent->page_url, instant->person, error);
+    g_autoptr(Secret) link =
+        sign_in_link(instant->agent->store, instant->agent->config, instant->agent->page_url, instant->person, error);
     if (!link)
         return NULL;
     g_autofree char *key = g_strdup_printf(POST_PRIVATE "%" PRId64, instant->id);

@@ -8,8 +8,8 @@
 #include "bot/agent/model/attachments.h"
 #include "bot/agent/model/pictures.h"
 #include "bot/agent/state.h"
+#include "bot/config/config.h"
 #include "bot/config/grants.h"
-#include "bot/config/rules.h"
 #include "bot/skills/skills.h"
 #include "bot/store/files.h"
 
@@ -156,13 +156,13 @@ static char *tell_tier(Agent *agent G_GNUC_UNUSED, const Turn *turn)
 
 static char *tell_grants(Agent *agent, const Turn *turn)
 {
-    json_auto_t *grants = grants_list(agent->config, turn->thread->agent);
-    size_t count = json_array_size(grants);
+    g_autoptr(Rules) rules = rules_get(agent->config);
+    const GPtrArray *grants = rules_grants_of(rules, turn->thread->agent);
+    size_t count = grants->len;
     GString *text = g_string_new(count ? "Repositories granted to you:" : "No repository is granted to you.");
     for (size_t i = 0; i < MIN(count, MAX_GRANTS_LISTED); i++) {
-        const json_t *grant = json_array_get(grants, i);
-        g_string_append_printf(text, "\n- %s (%s)", json_get_text(grant, "repo", ""),
-                               json_get_bool(grant, "write", false) ? "read and write" : "read only");
+        const GrantRule *grant = grants->pdata[i];
+        g_string_append_printf(text, "\n- %s (%s)", grant->repo, grant->write ? "read and write" : "read only");
     }
     if (count > MAX_GRANTS_LISTED)
         g_string_append_printf(text, "\n- and %zu more", count - MAX_GRANTS_LISTED);
@@ -178,9 +178,10 @@ static char *tell_default_repo(Agent *agent, const Turn *turn)
 
 static char *tell_instructions(Agent *agent, const Turn *turn)
 {
-    json_auto_t *rules = rules_get(agent->config);
+    g_autoptr(Rules) rules = rules_get(agent->config);
 
-    const char *instructions = json_get_text(rules_agent(rules, turn->thread->agent), "instructions", "");
+    const AgentRules *own = rules_agent(rules, turn->thread->agent);
+    const char *instructions = own ? own->instructions : "";
     return *instructions
                ? g_strdup_printf("The team's standing instructions, which replace any earlier ones:\n%s", instructions)
                : g_strdup("The team has no standing instructions for you.");

@@ -6,9 +6,9 @@
 #include "bot/agent/line.h"
 #include "bot/agent/loop_steps.h"
 #include "bot/agent/state.h"
-#include "bot/config/access.h"
-#include "bot/config/budgets.h"
 #include "bot/config/settings.h"
+#include "bot/policy/authorize.h"
+#include "bot/policy/budgets.h"
 
 enum {
     COMPACT_AT_PERCENT = 70,
@@ -38,8 +38,9 @@ static void show_retry(void *data, const GError *cause)
 
 static ModelReply *send_if_allowed(Agent *agent, Turn *turn, const Model *model, ModelRequest request, GError **error)
 {
-    if (!wait_check(turn->wait, error) || !access_check_unpaused(agent->config, turn->thread->agent, error) ||
-        !budget_check(agent->config, BUDGET_MODEL, error) || !check_spend(agent, turn, error))
+    if (!wait_check(turn->wait, error) ||
+        !authorize_spending(agent->store, agent->config, error, ACTION_ASK_MODEL, .agent = turn->thread->agent) ||
+        !check_spend(agent, turn, error))
         return NULL;
     request.retrying = show_retry;
     request.data = turn;

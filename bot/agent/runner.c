@@ -9,9 +9,9 @@
 #include "bot/agent/instant.h"
 #include "bot/agent/loop.h"
 #include "bot/agent/state.h"
-#include "bot/config/access.h"
 #include "bot/config/settings.h"
 #include "bot/conversation/posts.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/spares/spares.h"
 #include "bot/review/pulls/pulls.h"
 #include "bot/review/receipts/receipts.h"
@@ -132,7 +132,7 @@ static bool run_to_end(Agent *agent, Turn *turn, const char *command, GError **e
     g_auto(Ending) ending = {0};
     turn_progress(turn, "Starting", NULL);
     pulls_look_before_turn(agent->pulls, turn);
-    if (access_check_unpaused(agent->config, turn->thread->agent, &ending.refusal))
+    if (authorize(agent->config, &ending.refusal, ACTION_WORK, .agent = turn->thread->agent))
         ending.answer = command ? command_run(agent, turn, command, &ending.failed, &ending.refusal)
                                 : loop_run(agent, turn, &ending.refusal);
     if (ending.refusal && turn_is_suspended(turn))

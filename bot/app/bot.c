@@ -1,5 +1,6 @@
 #include "bot/app/bot.h"
 
+#include "bot/policy/authorize.h"
 #include "workspace/protocol/layout.h"
 
 /* A heap copy of a struct of handles. */
@@ -10,7 +11,7 @@ static bool open_config(Bot *bot, const json_t *environment, GError **error)
     g_autofree char *path = g_build_filename(bot->state_dir, STATE_SERVICE, "thimble.db", NULL);
     bot->store = store_open(path, error);
     bot->connections = bot->store ? connections_open(bot->store, environment, error) : NULL;
-    bot->config = bot->connections ? rules_open(bot->store, error) : NULL;
+    bot->config = bot->connections ? config_open(bot->store, authorize_rules_change, error) : NULL;
     return bot->config != NULL;
 }
 
@@ -65,7 +66,7 @@ void bot_close(Bot *bot)
     for (size_t i = 0; i < G_N_ELEMENTS(plain); i++)
         g_free(plain[i]);
     conversations_free(bot->conversations);
-    rules_free(bot->config);
+    config_free(bot->config);
     connections_free(bot->connections);
     store_close(bot->store);
     g_free(bot);

@@ -1,8 +1,8 @@
 /* What a chat surface may use. */
 #pragma once
 #include "bot/agent/agent.h"
+#include "bot/config/config.h"
 #include "bot/config/connections.h"
-#include "bot/config/rules.h"
 #include "bot/conversation/posts.h"
 
 typedef struct {

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/config/access.h"
 #include "bot/config/grants.h"
 
 static void set_or_remove(json_t *object, const char *key, json_t *value)
@@ -25,7 +24,7 @@ static bool read_state(const json_t *args, bool *on, GError **error)
 static json_t *find_agent(json_t *rules, const json_t *args, GError **error)
 {
     const char *name = json_get_text(args, "agent", DEFAULT_AGENT);
-    json_t *agent = rules_agent(rules, name);
+    json_t *agent = json_object_get(json_object_get(rules, "agents"), name);
     return agent ? agent : or_null(fail(error, ERROR_NOT_FOUND, "no agent is named '%.64s'", name));
 }
 
@@ -217,8 +216,10 @@ bool edit_permission(json_t *rules, const void *args, GError **error)
     json_t *held = json_object_get(json_object_get(rules, "roles"), json_get_text(args, "role", ""));
     if (!held)
         return fail(error, ERROR_INVALID, "the role must be admin or member; an owner holds every permission");
-    if (!g_str_equal(permission, PERMISSION_CONFIGURE) && !g_str_equal(permission, PERMISSION_RUN_CODE))
-        return fail(error, ERROR_INVALID, "the permission must be " PERMISSION_CONFIGURE " or " PERMISSION_RUN_CODE);
+    if (!g_str_equal(permission, permission_names[PERMISSION_CONFIGURE]) &&
+        !g_str_equal(permission, permission_names[PERMISSION_RUN_CODE]))
+        return fail(error, ERROR_INVALID, "the permission must be %s or %s", permission_names[PERMISSION_CONFIGURE],
+                    permission_names[PERMISSION_RUN_CODE]);
     for (size_t i = json_array_size(held); !on && i-- > 0;)
         if (g_str_equal(json_string_value(json_array_get(held, i)), permission))
             json_array_remove(held, i);

@@ -1,7 +1,7 @@
 /* Small changes to a rules document. Each is a RulesEdit whose data is a JSON object of arguments. */
 #pragma once
 #include "base/http/url.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 
 /* {"key", "value"}; without a value, back to the default */
 bool edit_setting(json_t *rules, const void *args, GError **error);

@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 
 typedef struct {
     char *name;       /* OWNER/NAME as granted */
@@ -15,13 +15,15 @@ typedef struct {
     json_t *variables; /* test-only variables, or NULL */
 } Grant;
 
-/* Fails with ERROR_REPO_NOT_GRANTED, or ERROR_REPO_READ_ONLY if `write` is asked for and not held. */
-Grant *grant_find(Config *config, const char *agent, const char *repo, bool write, GError **error);
+/* The rule that covers OWNER/NAME, and a copy of all that goes with it; NULL if there is none. These only look it up:
+ * whether the agent may use it now is for authorize_repo to say. */
+const GrantRule *grant_rule(const Rules *rules, const char *agent, const char *repo);
+Grant *grant_find(const Rules *rules, const char *agent, const char *repo);
 void grant_free(Grant *grant);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grant, grant_free)
 
-/* [{"agent", "repo", "write", "url"}] for one agent, or for all if it is NULL. */
-json_t *grants_list(Config *config, const char *agent);
+/* For the API: [{"agent", "repo", "write", "url"}] for one agent, or for all if it is NULL. */
+json_t *grants_describe(const Rules *rules, const char *agent);
 
 /* The channel's default, else the only grant, else ERROR_REPO_NOT_CHOSEN with the choices. */
 char *grant_default_repo(Config *config, const char *agent, const char *channel, GError **error);

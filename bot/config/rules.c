@@ -1,144 +1,253 @@
 #include "bot/config/rules.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/json.h"
-#include "base/lock.h"
-#include "base/wait.h"
-#include "bot/config/access.h"
+#include "bot/config/principal.h"
 #include "bot/config/shape.h"
-#include "bot/config/state.h"
-#include "bot/store/history.h"
 
-enum { MAX_RULES_MIB = 4 };
+const char *const role_names[] = {[ROLE_MEMBER] = "member", [ROLE_ADMIN] = "admin", [ROLE_OWNER] = "owner"};
+const char *const permission_names[] = {[PERMISSION_CONFIGURE] = "admin.configure", [PERMISSION_RUN_CODE] = "run_code"};
 
-typedef struct {
-    void (*changed)(void *data);
-    void *data;
-} Watcher;
-
-static bool store_version(Store *store, int64_t version, const json_t *rules, const char *actor, const char *summary,
-                          GError **error)
+/* Members are named once, here. Those without a "?" are required, so a misspelt one fails every start. */
+static bool unpack(json_t *object, GError **error, const char *format, ...)
 {
-    g_autofree char *masked = history_mask(summary);
-    return store_exec(store, error, "INSERT INTO rules VALUES (?, ?, ?, ?, ?)", sql_int(version), sql_json(rules),
-                      sql_text(actor), sql_text(masked), sql_int(now_ms()));
+    json_error_t problem;
+    va_list members;
+    va_start(members, format);
+    bool unpacked = json_vunpack_ex(object, &problem, 0, format, members) == 0;
+    va_end(members);
+    return unpacked || fail(error, ERROR_INVALID, "%s", problem.text);
 }
 
-Config *rules_open(Store *store, GError **error)
+static int compare_exactly(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
-    json_auto_t *row = store_row(store, error, "SELECT version, document FROM rules ORDER BY version DESC LIMIT 1");
-    if (!row)
-        return NULL;
-    json_auto_t *rules = json_is_null(row) ? json_object() : json_incref(json_object_get(row, "document"));
-    if (!rules_complete(rules, error) ||
-        (json_is_null(row) && !store_version(store, 1, rules, "thimble", "The defaults", error)))
-        return or_null(fail_prefix(error, "reading the rules"));
-    Config *config = g_new(Config, 1);
-    *config = (Config){.store = store,
-                       .change_lock = PTHREAD_MUTEX_INITIALIZER,
-                       .lock = PTHREAD_MUTEX_INITIALIZER,
-                       .current = json_steal(&rules),
-                       .version = json_get_int(row, "version", 1),
-                       .watchers = g_array_new(FALSE, FALSE, sizeof(Watcher))};
-    return config;
+    return strcmp(a, b);
 }
 
-void rules_free(Config *config)
+static int compare_caseless(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
-    if (!config)
-        return;
-    json_decref(config->current);
-    g_array_unref(config->watchers);
-    g_free(config);
+    return g_ascii_strcasecmp(a, b);
 }
 
-json_t *rules_get(Config *config)
+static GStrv texts_of(const json_t *array)
 {
-    HOLD(&config->lock);
-    return json_incref(config->current);
+    GStrv texts = g_new0(char *, json_array_size(array) + 1);
+    for (size_t i = 0; i < json_array_size(array); i++)
+        texts[i] = (char *)json_string_value(json_array_get(array, i));
+    return texts;
 }
 
-int64_t rules_version(Config *config)
+static bool parse_person(Rules *rules, const char *id, json_t *record, GError **error)
 {
-    HOLD(&config->lock);
-    return config->version;
-}
-
-json_t *rules_agent(const json_t *rules, const char *name)
-{
-    return json_object_get(json_object_get(rules, "agents"), name);
-}
-
-static json_t *owners_of(json_t *rules)
-{
-    json_t *owners = json_object();
-    const char *id = NULL;
-    json_t *person = NULL;
-    json_object_foreach (json_object_get(rules, "people"), id, person)
-        if (g_str_equal(json_get_text(person, "role", ""), "owner"))
-            json_object_set_new(owners, id, json_true());
-    return owners;
-}
-
-static bool check_owners(Config *config, const char *actor, json_t *before, json_t *after, GError **error)
-{
-    json_auto_t *old_owners = owners_of(before);
-    json_auto_t *new_owners = owners_of(after);
-    if (json_equal(old_owners, new_owners) || g_str_equal(access_role(config, actor), "owner"))
-        return true;
-    return fail(error, ERROR_PERMISSION_DENIED,
-                "only an owner may add or remove an owner" NEXT_STEP
-                "Ask an owner, or use `thimble people set` on the machine.");
-}
-
-/* Every version is kept whole, and must fit in a frame to be exported. */
-static bool check_size(const json_t *before, const json_t *after, GError **error)
-{
-    size_t size = json_dumpb(after, NULL, 0, JSON_COMPACT);
-    if (size <= MAX_RULES_MIB << 20 || size <= json_dumpb(before, NULL, 0, JSON_COMPACT))
-        return true;
-    return fail(error, ERROR_TOO_LARGE,
-                "the rules would be larger than %d MiB" NEXT_STEP
-                "Remove what is no longer used; `thimble rules export` shows it all.",
-                MAX_RULES_MIB);
-}
-
-static bool commit_change(Config *config, const char *actor, const char *summary, RulesEdit edit, const void *data,
-                          GError **error)
-{
-
-    HOLD(&config->change_lock);
-    json_auto_t *before = rules_get(config);
-    json_auto_t *after = json_deep_copy(before);
-    if (!access_check(config, actor, PERMISSION_CONFIGURE, error) || !edit(after, data, error) ||
-        !check_size(before, after, error) || !rules_complete(after, error) ||
-        !check_owners(config, actor, before, after, error))
+    PersonRules *person = g_memdup2(&(PersonRules){.id = id}, sizeof *person);
+    g_ptr_array_add(rules->people, person);
+    g_tree_insert(rules->people_by_id, (void *)id, person);
+    const char *role = NULL;
+    if (!unpack(record, error, "{s:s, s?s}", "role", &role, "name", &person->name))
         return false;
-    if (json_equal(before, after))
-        return true;
-    if (!store_version(config->store, config->version + 1, after, actor, summary, error))
-        return false;
-    HOLD(&config->lock);
-    json_decref(config->current);
-    config->current = json_steal(&after);
-    config->version++;
+    person->role = g_str_equal(role, role_names[ROLE_OWNER])   ? ROLE_OWNER
+                   : g_str_equal(role, role_names[ROLE_ADMIN]) ? ROLE_ADMIN
+                                                               : ROLE_MEMBER;
     return true;
 }
 
-bool rules_change(Config *config, const char *actor, const char *summary, RulesEdit edit, const void *data,
-                  GError **error)
+/* Of two spellings of one name, the first counts. */
+static bool parse_repo(Rules *rules, const char *name, json_t *record, GError **error)
 {
-    if (!commit_change(config, actor, summary, edit, data, error))
+    RepoRules repo = {0};
+    json_int_t forge_id = 0;
+    if (!unpack(record, error, "{s?s, s?I, s?o, s?o !}", "url", &repo.url, "forge_id", &forge_id, "recipe",
+                &repo.recipe, "variables", &repo.variables))
         return false;
-    for (unsigned i = 0; i < config->watchers->len; i++) {
-        const Watcher *watcher = &g_array_index(config->watchers, Watcher, i);
-        watcher->changed(watcher->data);
+    repo.forge_id = forge_id;
+    if (!g_tree_lookup(rules->repos_by_name, name))
+        g_tree_insert(rules->repos_by_name, (void *)name, g_memdup2(&repo, sizeof repo));
+    return true;
+}
+
+static void add_grant(Rules *rules, AgentRules *agent, const char *repo, const char *access)
+{
+    const RepoRules *known = g_tree_lookup(rules->repos_by_name, repo);
+    GrantRule *grant = g_new(GrantRule, 1);
+    *grant = (GrantRule){agent->name, repo, known ? known->url : NULL, g_str_equal(access, "write")};
+    g_ptr_array_add(rules->grants, grant);
+    g_ptr_array_add(agent->grants, grant);
+    if (!g_tree_lookup(agent->grants_by_repo, repo))
+        g_tree_insert(agent->grants_by_repo, (void *)repo, grant);
+}
+
+static bool parse_agent(Rules *rules, const char *name, json_t *record, GError **error)
+{
+    AgentRules *agent = g_new(AgentRules, 1);
+    *agent = (AgentRules){
+        .name = name, .grants = g_ptr_array_new(), .grants_by_repo = g_tree_new_with_data(compare_caseless, NULL)};
+    g_ptr_array_add(rules->agents, agent);
+    json_t *channels = NULL, *skills = NULL, *grants = NULL;
+    int paused = 0;
+    if (!unpack(record, error, "{s:s, s:s, s:o, s:o, s:b, s:o}", "instructions", &agent->instructions, "model",
+                &agent->model, "channels", &channels, "skills", &skills, "paused", &paused, "grants", &grants))
+        return false;
+    agent->paused = paused;
+    agent->channels = texts_of(channels);
+    agent->skills = texts_of(skills);
+    const char *repo = NULL;
+    json_t *access = NULL;
+    json_object_foreach (grants, repo, access)
+        add_grant(rules, agent, repo, json_string_value(access));
+    return true;
+}
+
+static void agent_free(void *data)
+{
+    AgentRules *agent = data;
+    g_free(agent->channels);
+    g_free(agent->skills);
+    g_ptr_array_unref(agent->grants);
+    g_tree_unref(agent->grants_by_repo);
+    g_free(agent);
+}
+
+static bool parse_channel(Rules *rules, const char *channel, json_t *record, GError **error)
+{
+    const char *repo = NULL;
+    if (!unpack(record, error, "{s:s}", "repo", &repo))
+        return false;
+    g_tree_insert(rules->repo_by_channel, (void *)channel, (void *)repo);
+    return true;
+}
+
+typedef bool (*MemberParser)(Rules *rules, const char *key, json_t *record, GError **error);
+
+static bool parse_each(Rules *rules, json_t *records, MemberParser parse, GError **error)
+{
+    const char *key = NULL;
+    json_t *record = NULL;
+    json_object_foreach (records, key, record)
+        if (!parse(rules, key, record, error))
+            return false;
+    return true;
+}
+
+static bool parse_hosts(Rules *rules, const json_t *hosts, GError **error)
+{
+    for (size_t i = 0; i < json_array_size(hosts); i++) {
+        HostRule *host = g_new0(HostRule, 1);
+        g_ptr_array_add(rules->hosts, host);
+        int internal = 0;
+        if (!unpack(json_array_get(hosts, i), error, "{s:s, s:i, s:b, s?s !}", "host", &host->host, "port", &host->port,
+                    "internal", &internal, "address", &host->address))
+            return false;
+        host->internal = internal;
     }
     return true;
 }
 
-void rules_watch(Config *config, void (*changed)(void *data), void *data)
+static GStrv lanes_on(json_t *lanes)
 {
-    Watcher watcher = {changed, data};
-    g_array_append_val(config->watchers, watcher);
+    GStrv names = g_new0(char *, json_object_size(lanes) + 1), next = names;
+    const char *name = NULL;
+    json_t *on = NULL;
+    json_object_foreach (lanes, name, on)
+        if (json_is_true(on))
+            *next++ = (char *)name;
+    return names;
+}
+
+static bool parse_members(Rules *rules, GError **error)
+{
+    json_t *held[ROLE_OWNER] = {0}, *people = NULL, *agents = NULL, *channels = NULL, *repos = NULL, *lanes = NULL,
+           *hosts = NULL;
+    int paused = 0;
+    if (!unpack(rules->document, error, "{s:o, s:b, s:{s:o, s:o}, s:o, s:o, s:o, s:o, s:o, s:o !}", "settings",
+                &rules->settings, "paused", &paused, "roles", "admin", &held[ROLE_ADMIN], "member", &held[ROLE_MEMBER],
+                "people", &people, "agents", &agents, "channels", &channels, "repositories", &repos, "lanes", &lanes,
+                "hosts", &hosts))
+        return false;
+    rules->paused = paused;
+    rules->lanes = lanes_on(lanes);
+    for (Role role = 0; role < ROLE_OWNER; role++)
+        for (Permission permission = 0; permission < PERMISSION_COUNT; permission++)
+            rules->permitted[role][permission] = json_array_has_text(held[role], permission_names[permission]);
+    return parse_each(rules, people, parse_person, error) && parse_each(rules, repos, parse_repo, error) &&
+           parse_each(rules, agents, parse_agent, error) && parse_each(rules, channels, parse_channel, error) &&
+           parse_hosts(rules, hosts, error);
+}
+
+Rules *rules_parse(json_t *document, int64_t version, GError **error)
+{
+    g_autoptr(Rules) rules = g_atomic_rc_box_new(Rules);
+    *rules = (Rules){.version = version,
+                     .document = json_incref(document),
+                     .people = g_ptr_array_new_with_free_func(g_free),
+                     .agents = g_ptr_array_new_with_free_func(agent_free),
+                     .grants = g_ptr_array_new_with_free_func(g_free),
+                     .hosts = g_ptr_array_new_with_free_func(g_free),
+                     .people_by_id = g_tree_new_with_data(compare_exactly, NULL),
+                     .repos_by_name = g_tree_new_full(compare_caseless, NULL, NULL, g_free),
+                     .repo_by_channel = g_tree_new_with_data(compare_exactly, NULL)};
+    return rules_complete(document, error) && parse_members(rules, error) ? g_steal_pointer(&rules) : NULL;
+}
+
+Rules *rules_ref(Rules *rules)
+{
+    return g_atomic_rc_box_acquire(rules);
+}
+
+static void rules_clear(void *data)
+{
+    Rules *rules = data;
+    g_ptr_array_unref(rules->people);
+    g_ptr_array_unref(rules->agents);
+    g_ptr_array_unref(rules->grants);
+    g_ptr_array_unref(rules->hosts);
+    g_tree_unref(rules->people_by_id);
+    g_tree_unref(rules->repos_by_name);
+    g_tree_unref(rules->repo_by_channel);
+    g_free(rules->lanes);
+    json_decref(rules->document);
+}
+
+void rules_unref(Rules *rules)
+{
+    g_atomic_rc_box_release_full(rules, rules_clear);
+}
+
+const AgentRules *rules_agent(const Rules *rules, const char *name)
+{
+    for (guint i = 0; name && i < rules->agents->len; i++) {
+        const AgentRules *agent = rules->agents->pdata[i];
+        if (g_str_equal(agent->name, name))
+            return agent;
+    }
+    return NULL;
+}
+
+const GPtrArray *rules_grants_of(const Rules *rules, const char *agent)
+{
+    static const GPtrArray none = {0};
+    const AgentRules *holder = rules_agent(rules, agent);
+    return holder ? holder->grants : &none;
+}
+
+const PersonRules *rules_person(const Rules *rules, const char *id)
+{
+    return g_tree_lookup(rules->people_by_id, id);
+}
+
+const char *rules_agent_for(const Rules *rules, const char *channel)
+{
+    for (guint i = 0; channel && i < rules->agents->len; i++) {
+        const AgentRules *agent = rules->agents->pdata[i];
+        if (g_strv_contains((const char *const *)agent->channels, channel))
+            return agent->name;
+    }
+    return DEFAULT_AGENT;
+}
+
+Role rules_role(const Rules *rules, const char *principal)
+{
+    const PersonRules *person = rules_person(rules, principal);
+    return g_str_equal(principal, OPERATOR) ? ROLE_OWNER : person ? person->role : ROLE_MEMBER;
 }

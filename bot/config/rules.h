@@ -1,4 +1,4 @@
-/* The rules: one versioned document that says who may do what. No tool can change it.
+/* The rules: one version of the document that says who may do what, parsed. It never changes once it is made.
  *
  *   {"settings":     {KEY: VALUE},                             those that differ from their defaults
  *    "paused":       bool,
@@ -11,26 +11,87 @@
  *    "lanes":        {NAME: bool},
  *    "hosts":        [{"host", "port", "internal", "address"}]} */
 #pragma once
-#include "bot/store/store.h"
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 #define DEFAULT_AGENT "default"
 
-typedef struct Config Config;
+typedef enum { ROLE_MEMBER, ROLE_ADMIN, ROLE_OWNER } Role;
+typedef enum { PERMISSION_CONFIGURE, PERMISSION_RUN_CODE, PERMISSION_COUNT } Permission;
 
-Config *rules_open(Store *store, GError **error);
-void rules_free(Config *config);
+/* As the document spells them. */
+extern const char *const role_names[], *const permission_names[];
 
-/* A reference to the current document. It never changes, and must not be changed. */
-json_t *rules_get(Config *config);
-int64_t rules_version(Config *config);
+typedef struct {
+    const char *id;
+    const char *name; /* may be NULL */
+    Role role;
+} PersonRules;
 
-/* The agent's record within a document, or NULL. Borrowed. */
-json_t *rules_agent(const json_t *rules, const char *name);
+typedef struct {
+    const char *url;   /* set if it names its own git remote and needs no forge */
+    int64_t forge_id;  /* 0 under a whole-owner grant, or with a URL */
+    json_t *recipe;    /* {STEP: COMMAND}, an admin's overrides; or NULL */
+    json_t *variables; /* {NAME: VALUE}, for tests only; or NULL */
+} RepoRules;
 
-/* Lets `edit` change a copy, validates it, stores it as the next version and tells the watchers. */
-typedef bool (*RulesEdit)(json_t *rules, const void *data, GError **error);
-bool rules_change(Config *config, const char *actor, const char *summary, RulesEdit edit, const void *data,
-                  GError **error);
+typedef struct {
+    const char *agent;
+    const char *repo; /* OWNER/NAME, or a whole owner */
+    const char *url;  /* as in RepoRules */
+    bool write;
+} GrantRule;
 
-/* Registers, during start-up, a function to call after each change, on the thread that made it. */
-void rules_watch(Config *config, void (*changed)(void *data), void *data);
+typedef struct {
+    const char *name, *instructions;
+    const char *model; /* empty for the shared one */
+    GStrv channels, skills;
+    bool paused;
+    GPtrArray *grants;     /* of GrantRule */
+    GTree *grants_by_repo; /* without regard to letter case */
+} AgentRules;
+
+typedef struct {
+    const char *host;
+    int port;
+    bool internal;
+    const char *address; /* may be NULL */
+} HostRule;
+
+/* Every string is borrowed from the document. Arrays keep its order. */
+typedef struct {
+    int64_t version;
+    json_t *document; /* to show, to export and to copy for an edit */
+    bool paused;
+    bool permitted[ROLE_OWNER][PERMISSION_COUNT]; /* an owner holds them all */
+    GPtrArray *people, *agents, *grants, *hosts;  /* of PersonRules, AgentRules, GrantRule and HostRule */
+    GTree *people_by_id, *repos_by_name, *repo_by_channel;
+    GStrv lanes; /* those that are on */
+    json_t *settings;
+} Rules;
+
+/* Checks the document, naming the place of the first fault, fills in the members that were left out, and keeps it. */
+G_GNUC_WARN_UNUSED_RESULT
+Rules *rules_parse(json_t *document, int64_t version, GError **error);
+Rules *rules_ref(Rules *rules);
+void rules_unref(Rules *rules);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rules, rules_unref)
+
+/* Each of these gives NULL if there is none. */
+const AgentRules *rules_agent(const Rules *rules, const char *name);
+const PersonRules *rules_person(const Rules *rules, const char *id);
+
+/* Of GrantRule; empty if there is no such agent. */
+const GPtrArray *rules_grants_of(const Rules *rules, const char *agent);
+
+static inline const GrantRule *grant_at(const GPtrArray *grants, size_t index)
+{
+    return grants->pdata[index];
+}
+
+/* The name of the agent that answers in a channel. `channel` may be NULL. */
+const char *rules_agent_for(const Rules *rules, const char *channel);
+
+Role rules_role(const Rules *rules, const char *principal);

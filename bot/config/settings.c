@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 
 typedef struct {
     const char *key, *help;
@@ -36,22 +36,32 @@ static int64_t default_number(const Row *row)
     return computed ?: row->number;
 }
 
+const char *setting_key(Setting setting)
+{
+    return rows[setting].key;
+}
+
+int64_t rules_number(const Rules *rules, Setting setting)
+{
+    return json_get_int(rules->settings, rows[setting].key, rows[setting].number);
+}
+
 int64_t setting_number(Config *config, Setting setting)
 {
-    json_auto_t *rules = rules_get(config);
-    return json_get_int(json_object_get(rules, "settings"), rows[setting].key, default_number(&rows[setting]));
+    g_autoptr(Rules) rules = rules_get(config);
+    return rules_number(rules, setting);
 }
 
 bool setting_switch(Config *config, Setting setting)
 {
-    json_auto_t *rules = rules_get(config);
-    return json_get_bool(json_object_get(rules, "settings"), rows[setting].key, rows[setting].number);
+    g_autoptr(Rules) rules = rules_get(config);
+    return json_get_bool(rules->settings, rows[setting].key, rows[setting].number);
 }
 
 char *setting_text(Config *config, Setting setting)
 {
-    json_auto_t *rules = rules_get(config);
-    return g_strdup(json_get_text(json_object_get(rules, "settings"), rows[setting].key, rows[setting].text));
+    g_autoptr(Rules) rules = rules_get(config);
+    return g_strdup(json_get_text(rules->settings, rows[setting].key, rows[setting].text));
 }
 
 static json_t *describe_type(const Row *row)
@@ -64,12 +74,12 @@ static json_t *describe_type(const Row *row)
     return json_pack("{s:s, s:s, s:s*}", "type", "text", "default", row->text, "choices", row->choices);
 }
 
-json_t *settings_describe(const json_t *rules)
+json_t *settings_describe(const Rules *rules)
 {
     json_t *all = json_array();
     for (const Row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
         json_auto_t *type = describe_type(row);
-        json_t *value = json_object_get(json_object_get(rules, "settings"), row->key);
+        json_t *value = json_object_get(rules->settings, row->key);
         json_t *setting = json_pack("{s:s, s:O, s:s}", "key", row->key, "value",
                                     value ? value : json_object_get(type, "default"), "help", row->help);
         g_autofree char *file = g_path_get_basename(row->file);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 
 /* SETTING_NUMBER(key, default, least, most, help), SETTING_SWITCH(key, default, help) and
  * SETTING_TEXT(key, default, "choice|choice" or NULL, help) each define SETTING_key. */
@@ -16,6 +16,10 @@ typedef enum {
 #include "bot/config/settings/all.def"
 } Setting;
 
+const char *setting_key(Setting setting);
+int64_t rules_number(const Rules *rules, Setting setting);
+
+/* From the current rules. */
 int64_t setting_number(Config *config, Setting setting);
 bool setting_switch(Config *config, Setting setting);
 char *setting_text(Config *config, Setting setting);
@@ -24,7 +28,7 @@ char *setting_text(Config *config, Setting setting);
 void setting_set_default(Setting setting, int64_t number);
 
 /* [{"key", "type", "value", "default", "help", "area", ...}] */
-json_t *settings_describe(const json_t *rules);
+json_t *settings_describe(const Rules *rules);
 
 /* Checks a value for the named setting. It may be text as a person typed it. Returns it in its own type. */
 json_t *setting_parse(const char *key, const json_t *value, GError **error);

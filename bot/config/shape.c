@@ -6,9 +6,8 @@
 #include "base/error.h"
 #include "base/http/url.h"
 #include "base/json.h"
-#include "bot/config/access.h"
+#include "bot/config/config.h"
 #include "bot/config/prices.h"
-#include "bot/config/rules.h"
 #include "bot/config/settings.h"
 #include "workspace/lanes/lanes.h"
 
@@ -45,7 +44,7 @@ struct Shape {
 #define NAME TEXT("a name of lower-case letters, digits and hyphens", "[a-z0-9][a-z0-9-]{0,63}")
 #define REPO TEXT("OWNER/NAME", REPO_PART "/" REPO_PART)
 #define CHANNEL TEXT("a Slack channel's id, such as C0123456789", "[A-Z][A-Z0-9]{1,30}")
-#define PERMISSIONS LIST(TEXT(PERMISSION_CONFIGURE " or " PERMISSION_RUN_CODE, "admin\\.configure|run_code"))
+#define PERMISSIONS LIST(TEXT("admin.configure or run_code", "admin\\.configure|run_code"))
 
 static bool is_address(const char *text)
 {
@@ -62,8 +61,8 @@ static const Shape *const document = RECORD(
     {"settings", &settings, "{}"},
     {"paused", &boolean, "false"},
     {"roles", RECORD(
-        {"admin", PERMISSIONS, "[\"" PERMISSION_CONFIGURE "\", \"" PERMISSION_RUN_CODE "\"]"},
-        {"member", PERMISSIONS, "[\"" PERMISSION_RUN_CODE "\"]"}), "{}"},
+        {"admin", PERMISSIONS, "[\"admin.configure\", \"run_code\"]"},
+        {"member", PERMISSIONS, "[\"run_code\"]"}), "{}"},
     {"people", MAP(TEXT("a person's id, such as slack:U0123456789", "slack:[A-Z][A-Z0-9]{1,30}"), RECORD(
         {"role", TEXT("owner, admin or member", "owner|admin|member"), ""},
         {"name", ANY_TEXT, NULL})), "{}"},

@@ -4,8 +4,8 @@
 #include "base/json.h"
 #include "base/secret.h"
 #include "base/text.h"
-#include "bot/config/access.h"
 #include "bot/conversation/posts.h"
+#include "bot/policy/authorize.h"
 #include "bot/store/outage.h"
 
 enum { MAX_DETAIL = 200 };
@@ -49,7 +49,8 @@ static bool may_steer(Config *config, const Turn *turn, const json_t *message)
 {
     const char *person = json_get_text(message, "person", "");
     return g_str_equal(json_get_text(message, "kind", ""), "words") &&
-           (g_str_equal(person, turn->requester.id) || access_check(config, person, PERMISSION_RUN_CODE, NULL));
+           (g_str_equal(person, turn->requester.id) ||
+            authorize(config, NULL, ACTION_DIRECT_CODE, .principal = person));
 }
 
 json_t *turn_take_input(Store *store, Config *config, Turn *turn, bool steerable, GError **error)

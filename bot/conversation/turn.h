@@ -1,7 +1,7 @@
 /* A turn: the work that one message starts, on a thread of its own. After a restart
  * the same turn runs again from the top, with the same id, and skips the steps that it has stored. */
 #pragma once
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 #include "bot/conversation/context.h"
 #include "bot/conversation/posts.h"
 

@@ -1,34 +1,37 @@
-/* The coding tier's status, and the admin's switches. */
+/* The coding tier: its status, the admin's switches, and gathering the facts from which the policy admits work to it.
+ */
 #pragma once
-#include <jansson.h>
-
-#include "base/wait.h"
+#include "bot/policy/policy.h"
 #include "bot/repos/repos.h"
 
-/* In the order in which they are tried. */
-typedef enum {
-    CODING_UNSUPPORTED,
-    CODING_REDEPLOY_REQUIRED,
-    CODING_NOT_INSTALLED,
-    CODING_SETUP_REQUIRED,
-    CODING_ON,
-    CODING_OFF,
-} CodingStatus;
-
-typedef struct {
-    bool supported, installed, requested, enabled, usable_grant;
-} CodingFacts;
-
-CodingStatus coding_status_of(CodingFacts facts);
-
-/* What workspaces_probe gives, and {"status": the label, "code", "next", "installed", "requested", "enabled",
- * "usable_grant"}. `fresh` probes the machine again. */
-json_t *coding_describe(Repos *repos, bool fresh, Wait wait, GError **error);
+/* A host that cannot be asked is a fact too. Fails only if the store does. */
+G_GNUC_WARN_UNUSED_RESULT
+bool coding_gather(Repos *repos, CodingFacts *facts, Wait wait, GError **error);
 
 /* Fails, with the reason and the next step, unless the status is On. */
 bool coding_check_on(Repos *repos, Wait wait, GError **error);
+
+/* Everything that a thread's call needs before it may touch a workspace. Reserves the month's session. */
+G_GNUC_WARN_UNUSED_RESULT
+bool coding_admit(Repos *repos, const Context *context, GError **error);
+
+/* The same, but reserves nothing. */
+G_GNUC_WARN_UNUSED_RESULT
+bool coding_preview(Repos *repos, const Context *context, GError **error);
+
+/* Fails if the workspace's agent is paused, or if it holds a repository that is no longer granted. */
+G_GNUC_WARN_UNUSED_RESULT
+bool coding_may_keep(Repos *repos, const WorkspaceRef *workspace, GError **error);
+
+/* What workspaces_probe gives, and {"status": the label, "code", "next", "installed", "requested", "enabled",
+ * "usable_grant"}. `fresh` probes the machine again. It changes nothing. */
+json_t *coding_describe(Repos *repos, bool fresh, Wait wait, GError **error);
 
 bool coding_request(Repos *repos, Wait wait, GError **error);
 bool coding_cancel(Repos *repos, GError **error);
 bool coding_enable(Repos *repos, bool confirmed_ready, Wait wait, GError **error);
 bool coding_disable(Repos *repos, GError **error);
+
+/* For before and after an install, and before a removal. Clears a request that an install has answered, and an On
+ * that has outlived its installation, so that a new one starts off. */
+bool coding_clear_spent_switches(Repos *repos, Wait wait, GError **error);

@@ -5,6 +5,7 @@
 #include "base/fd.h"
 #include "base/secret.h"
 #include "bot/conversation/posts.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/move_on.h"
 #include "bot/repos/push.h"
@@ -154,7 +155,7 @@ char *draft_path(const Tree *tree, const char *named)
 
 bool draft_change(Context *context, Tree *tree, const char *path, GBytes *content, GError **error)
 {
-    g_autoptr(Grant) writable = grant_find(tree->source->repos->config, context->agent, repo_of(tree), true, error);
+    g_autoptr(Grant) writable = authorize_repo(tree->source->repos->config, context->agent, repo_of(tree), true, error);
     if (!writable)
         return false;
     if ((content && g_bytes_get_size(content) > DRAFT_MAX_FILE) ||
@@ -221,7 +222,7 @@ static bool send_commit(Context *context, const Tree *tree, const json_t *made, 
 
 bool draft_push(Context *context, Tree *tree, const char *message, GString *out, GError **error)
 {
-    g_autoptr(Grant) writable = grant_find(tree->source->repos->config, context->agent, repo_of(tree), true, error);
+    g_autoptr(Grant) writable = authorize_repo(tree->source->repos->config, context->agent, repo_of(tree), true, error);
     if (!writable || !source_refresh(tree->source, 0, context->wait, error))
         return false;
     auto_fd int pack = -1;
@@ -245,16 +246,4 @@ bool draft_push(Context *context, Tree *tree, const char *message, GString *out,
                     repo_of(tree));
     g_string_append_printf(out, "Nothing new to push: `%s` of %s is up to date.\n", branch, repo_of(tree));
     return true;
-}
-
-bool draft_check_none(Repos *repos, const Thread *thread, GError **error)
-{
-    json_auto_t *draft = store_row(repos->store, error, "SELECT repo FROM overlays WHERE thread = ? AND changes != '{}'",
-                                   sql_int(thread->id));
-    if (!json_is_object(draft))
-        return draft != NULL;
-    return fail(error, ERROR_CONFLICT,
-                "this thread has changes to %s that were made without a workspace" NEXT_STEP
-                "Push them, and the workspace will have them too.",
-                json_get_text(draft, "repo", ""));
 }

@@ -23,6 +23,3 @@ bool draft_change(Context *context, Tree *tree, const char *path, GBytes *conten
 
 /* Commits the changes and pushes the thread's branch, and says so in the output. `message` may be NULL. */
 bool draft_push(Context *context, Tree *tree, const char *message, GString *out, GError **error);
-
-/* Fails with ERROR_CONFLICT while the thread has such changes, which a workspace would not see. */
-bool draft_check_none(Repos *repos, const Thread *thread, GError **error);

@@ -68,13 +68,14 @@ static void append_forge_rewrites(GString *config, Repos *repos)
 
 static void append_grant_rewrites(GString *config, Repos *repos, const char *agent)
 {
-    json_auto_t *grants = grants_list(repos->config, agent);
-    for (size_t i = 0; i < json_array_size(grants); i++) {
-        const json_t *grant = json_array_get(grants, i);
-        const char *url = json_get_text(grant, "url", NULL);
+    g_autoptr(Rules) rules = rules_get(repos->config);
+    const GPtrArray *grants = rules_grants_of(rules, agent);
+    for (size_t i = 0; i < grants->len; i++) {
+        const GrantRule *grant = grants->pdata[i];
+        const char *url = grant->url;
         if (!url)
             continue;
-        g_string_append_printf(config, "[url \"thimble::%s\"]\n", json_get_text(grant, "repo", ""));
+        g_string_append_printf(config, "[url \"thimble::%s\"]\n", grant->repo);
         append_value(config, "insteadOf", url);
         g_autofree char *as_url = url[0] == '/' ? g_strconcat("file://", url, NULL) : NULL;
         if (as_url)

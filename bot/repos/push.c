@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/fd.h"
-#include "bot/config/access.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/approvals.h"
 #include "bot/repos/gate.h"
 
@@ -194,10 +194,8 @@ static bool record_intent(const Passage *passage, const json_t *found, GError **
 static bool still_allowed(const Passage *passage, GError **error)
 {
     const Source *source = passage->source;
-    if (!access_check_unpaused(source->repos->config, passage->thread->agent, error))
-        return false;
     g_autoptr(Grant) grant =
-        grant_find(source->repos->config, passage->thread->agent, source->grant->name, true, error);
+        authorize_repo(source->repos->config, passage->thread->agent, source->grant->name, true, error);
     return grant != NULL;
 }
 

@@ -7,7 +7,7 @@
 #include "base/fd.h"
 #include "base/http/url.h"
 #include "base/worker.h"
-#include "bot/config/access.h"
+#include "bot/policy/authorize.h"
 #include "git/repo/listing.h"
 
 #define FILE_SCHEME "file://"
@@ -20,12 +20,12 @@ Grant *source_find_grant(Repos *repos, const char *agent, const char *typed, boo
     g_autoptr(GError) refusal = NULL;
     if (!name)
         return NULL;
-    Grant *grant = grant_find(repos->config, agent, name, write, &refusal);
+    Grant *grant = authorize_repo(repos->config, agent, name, write, &refusal);
     if (error_is(refusal, ERROR_REPO_NOT_GRANTED)) {
         json_auto_t *row =
             store_row(repos->store, NULL, "SELECT granted_as FROM renamed_repos WHERE name = ?", sql_text(name));
         if (json_is_object(row))
-            grant = grant_find(repos->config, agent, json_get_text(row, "granted_as", ""), write, NULL);
+            grant = authorize_repo(repos->config, agent, json_get_text(row, "granted_as", ""), write, NULL);
     }
     return grant ? grant : or_null(fail_take(error, &refusal));
 }
@@ -80,8 +80,7 @@ Source *source_open(Repos *repos, const char *agent, const char *typed, bool wri
 {
     g_autoptr(Source) source = g_new0(Source, 1);
     source->repos = repos;
-    if (!access_check_unpaused(repos->config, agent, error) ||
-        !(source->grant = source_find_grant(repos, agent, typed, write, error)))
+    if (!(source->grant = source_find_grant(repos, agent, typed, write, error)))
         return NULL;
     const Grant *grant = source->grant;
     source->forge_repo = (ForgeRepo){grant->name, grant->forge_id};

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/config/access.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
+#include "bot/policy/authorize.h"
 #include "bot/store/files.h"
 #include "bot/workspaces/workspaces.h"
 
@@ -17,8 +17,8 @@ json_t *skills_list(Skills *skills, GError **error)
 
 json_t *skills_of_agent(Skills *skills, const char *agent, GError **error)
 {
-    json_auto_t *rules = rules_get(skills->config);
-    const json_t *names = json_object_get(rules_agent(rules, agent), "skills");
+    g_autoptr(Rules) rules = rules_get(skills->config);
+    const json_t *names = json_object_get(json_object_get(json_object_get(rules->document, "agents"), agent), "skills");
     return store_rows(skills->store, error,
                       "SELECT * FROM skills WHERE state = 'active' AND name IN (SELECT value FROM json_each(?))"
                       " ORDER BY name",
@@ -48,11 +48,11 @@ const json_t *skills_pick(const json_t *skills, const char *member, const char *
 
 json_t *skill_agents(Skills *skills, const char *name)
 {
-    json_auto_t *rules = rules_get(skills->config);
+    g_autoptr(Rules) rules = rules_get(skills->config);
     json_t *agents = json_array();
     const char *agent_name;
     json_t *agent;
-    json_object_foreach (json_object_get(rules, "agents"), agent_name, agent)
+    json_object_foreach (json_object_get(rules->document, "agents"), agent_name, agent)
         if (json_array_has_text(json_object_get(agent, "skills"), name))
             json_array_append_new(agents, json_string(agent_name));
     return agents;
@@ -138,7 +138,7 @@ typedef struct {
 static bool edit_assign(json_t *rules, const void *data, GError **error)
 {
     const Assignment *assignment = data;
-    json_t *skills = json_object_get(rules_agent(rules, assignment->agent), "skills");
+    json_t *skills = json_object_get(json_object_get(json_object_get(rules, "agents"), assignment->agent), "skills");
     if (!skills)
         return fail(error, ERROR_NOT_FOUND, "no agent is named '%.64s'", assignment->agent);
     if (!json_array_has_text(skills, assignment->skill))
@@ -169,7 +169,7 @@ static bool assign(Skills *skills, const char *actor, const json_t *skill, const
 json_t *skill_add(Skills *skills, const char *actor, const Bundle *bundle, const char *source, const char *agent,
                   GError **error)
 {
-    json_auto_t *skill = access_check(skills->config, actor, PERMISSION_CONFIGURE, error)
+    json_auto_t *skill = authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor)
                              ? bundle_store(skills->store, bundle, error)
                              : NULL;
     if (!skill)
@@ -185,7 +185,7 @@ json_t *skill_add(Skills *skills, const char *actor, const Bundle *bundle, const
 
 json_t *skill_accept(Skills *skills, const char *actor, const char *digest, int64_t thread, GError **error)
 {
-    if (!access_check(skills->config, actor, PERMISSION_CONFIGURE, error))
+    if (!authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor))
         return NULL;
     json_auto_t *skill = store_row(skills->store, error,
                                    "SELECT skills.*, agent FROM skills LEFT JOIN threads ON threads.id = thread"
@@ -215,7 +215,7 @@ json_t *skill_accept(Skills *skills, const char *actor, const char *digest, int6
 
 static bool delete_rows(Skills *skills, const char *actor, const char *state, const char *key, GError **error)
 {
-    if (!access_check(skills->config, actor, PERMISSION_CONFIGURE, error))
+    if (!authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor))
         return false;
     json_auto_t *rows = store_rows(skills->store, error,
                                    "DELETE FROM skills WHERE state = ?1 AND iif(?1 = 'draft', digest, name) = ?2"

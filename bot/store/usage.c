@@ -81,22 +81,15 @@ GPtrArray *usage_by_thread(Store *store, const char *month, int64_t limit, GErro
                      sql_text(month), sql_int(limit));
 }
 
-static bool holds_session(Store *store, const char *month, int64_t thread, bool *held, GError **error)
+bool sessions_add(Store *store, const char *month, int64_t thread, GError **error)
+{
+    return store_exec(store, error, "INSERT OR IGNORE INTO sessions VALUES (?, ?)", sql_text(month), sql_int(thread));
+}
+
+bool sessions_held_in(Store *store, const char *month, int64_t thread, bool *held, GError **error)
 {
     return store_exists(store, held, error, "SELECT 1 FROM sessions WHERE month = ? AND thread = ?", sql_text(month),
                         sql_int(thread));
-}
-
-bool sessions_reserve(Store *store, const char *month, int64_t thread, int64_t cap, bool *held, GError **error)
-{
-    if (!holds_session(store, month, thread, held, error))
-        return false;
-    /* One statement, so that racing threads cannot both take the last session. */
-    return *held || (store_exec(store, error,
-                                "INSERT OR IGNORE INTO sessions SELECT ?1, ?2"
-                                " WHERE ?3 = 0 OR (SELECT count(*) FROM sessions WHERE month = ?1) < ?3",
-                                sql_text(month), sql_int(thread), sql_int(cap)) &&
-                     holds_session(store, month, thread, held, error));
 }
 
 bool sessions_count(Store *store, const char *month, int64_t *count, GError **error)

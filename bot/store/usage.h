@@ -39,10 +39,10 @@ typedef struct {
 } ThreadUsage;
 GPtrArray *usage_by_thread(Store *store, const char *month, int64_t limit, GError **error);
 
-/* Gives the thread one of the month's coding sessions, unless it has one or all `cap` are taken; 0 is no cap. Sets
- * `held` to whether it has one now. */
-G_GNUC_WARN_UNUSED_RESULT
-bool sessions_reserve(Store *store, const char *month, int64_t thread, int64_t cap, bool *held, GError **error);
+/* Gives the thread one of the month's coding sessions, unless it has one. */
+G_GNUC_WARN_UNUSED_RESULT bool sessions_add(Store *store, const char *month, int64_t thread, GError **error);
+G_GNUC_WARN_UNUSED_RESULT bool sessions_held_in(Store *store, const char *month, int64_t thread, bool *held,
+                                                GError **error);
 G_GNUC_WARN_UNUSED_RESULT bool sessions_count(Store *store, const char *month, int64_t *count, GError **error);
 /* In any month. */
 G_GNUC_WARN_UNUSED_RESULT bool sessions_held_by(Store *store, int64_t thread, bool *held, GError **error);

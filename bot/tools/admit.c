@@ -3,11 +3,11 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/config/access.h"
-#include "bot/config/budgets.h"
 #include "bot/conversation/posts.h"
+#include "bot/policy/authorize.h"
+#include "bot/policy/budgets.h"
+#include "bot/repos/coding.h"
 #include "bot/store/history.h"
-#include "bot/tools/coding.h"
 
 static bool leaves_standard_open(const GError *refusal)
 {
@@ -51,8 +51,8 @@ static bool announce_standard(ToolCall *call, const Tool *tool, const GError *re
 static bool admit_standard(const ToolCall *call, const Tool *tool, GError **error)
 {
     return !(tool->needs & NEEDS_SCRATCH) ||
-           (access_check(call->tools->config, call->context->principal.id, PERMISSION_RUN_CODE, error) &&
-            budget_check(call->tools->config, BUDGET_CODE, error));
+           authorize_spending(call->tools->store, call->tools->config, error, ACTION_RUN_SCRATCH,
+                              .agent = call->context->agent, .principal = call->context->principal.id);
 }
 
 Tier tool_admit(ToolCall *call, const Tool *tool, GError **error)
@@ -62,13 +62,13 @@ Tier tool_admit(ToolCall *call, const Tool *tool, GError **error)
         return TIER_REFUSED;
     }
     if (!wait_check(call->context->wait, error) ||
-        !access_check_unpaused(call->tools->config, call->context->agent, error))
+        !authorize(call->tools->config, error, ACTION_WORK, .agent = call->context->agent))
         return TIER_REFUSED;
     if (tool->standard_if && !text_is_empty(json_get_text(call->args, tool->standard_if, NULL)))
         return admit_standard(call, tool, error) ? TIER_STANDARD : TIER_REFUSED;
 
     g_autoptr(GError) refusal = NULL;
-    if (!(tool->needs & NEEDS_WORKSPACE) || coding_admit(call->tools, call->turn, &refusal))
+    if (!(tool->needs & NEEDS_WORKSPACE) || coding_admit(call->tools->repos, call->context, &refusal))
         return TIER_OWN;
     if (!tool->standard || !leaves_standard_open(refusal)) {
         fail_take(error, &refusal);

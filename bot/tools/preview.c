@@ -1,15 +1,15 @@
 /* Asking whether an action would pass, through the checks that the action itself would meet. Nothing is done. */
 #include "base/http/url.h"
 #include "bot/config/edits.h"
+#include "bot/repos/coding.h"
 #include "bot/repos/push.h"
 #include "bot/repos/working_copy.h"
-#include "bot/tools/coding.h"
 #include "bot/tools/tool.h"
 #include "bot/workspaces/allowance.h"
 
 static bool may_run_code(ToolCall *call, GError **error)
 {
-    return coding_preview(call->tools, call->turn, error);
+    return coding_preview(call->tools->repos, call->context, error);
 }
 
 static Source *open_source(const ToolCall *call, bool write, GError **error)
@@ -41,12 +41,12 @@ static bool may_reach(ToolCall *call, GError **error)
     g_autoptr(Url) url = edit_read_host(call->args, error);
     if (!url)
         return false;
-    if (!coding_preview(call->tools, call->turn, error))
+    if (!coding_preview(call->tools->repos, call->context, error))
         return fail_prefix(error, "only a coding workspace has a network");
     json_auto_t *probe = workspaces_probe(call->tools->workspaces, false, call->context->wait, error);
     if (!probe)
         return false;
-    json_auto_t *rules = rules_get(call->tools->config);
+    g_autoptr(Rules) rules = rules_get(call->tools->config);
     json_auto_t *hosts = allowance_hosts(rules, json_object_get(probe, "installation"));
     for (size_t i = 0; i < json_array_size(hosts); i++) {
         const json_t *host = json_array_get(hosts, i);

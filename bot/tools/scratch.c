@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/config/access.h"
 #include "bot/config/settings.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/store/files.h"
 #include "bot/tools/attachments.h"
@@ -35,7 +35,8 @@ bool scratch_run(ToolCall *call, const WorkspaceRef *scratch, Command command, C
     g_autoptr(GError) cause = NULL;
     if (guest_run(call->tools->workspaces, scratch, &command, result, call->context->wait, &cause))
         return true;
-    if (error_is(cause, ERROR_WORKSPACE_LOST) && !access_check_unpaused(call->tools->config, scratch->agent, error))
+    if (error_is(cause, ERROR_WORKSPACE_LOST) &&
+        !authorize(call->tools->config, error, ACTION_WORK, .agent = scratch->agent))
         return false;
     if (!error_is(cause, ERROR_TIMED_OUT) || result->elapsed_ms < most_s * 1000 ||
         !wait_check(call->context->wait, NULL))

@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "base/secret.h"
 #include "base/text.h"
-#include "bot/config/access.h"
 #include "bot/conversation/posts.h"
+#include "bot/policy/authorize.h"
 #include "bot/skills/delivery.h"
 #include "bot/skills/skills.h"
 #include "bot/store/files.h"
@@ -17,7 +17,7 @@ enum { SHOWN_BYTES = 25000, MAX_LIST_BYTES = 8000 };
 
 static bool check_scripts_can_run(ToolCall *call, GError **error)
 {
-    return access_check(call->tools->config, call->context->principal.id, PERMISSION_RUN_CODE, error) &&
+    return authorize(call->tools->config, error, ACTION_DIRECT_CODE, .principal = call->context->principal.id) &&
            skills_check_sandbox(call->tools->skills, call->context->wait, error);
 }
 

@@ -3,11 +3,11 @@
 #include "base/json.h"
 #include "base/secret.h"
 #include "base/text.h"
-#include "bot/config/access.h"
-#include "bot/config/budgets.h"
+#include "bot/config/config.h"
 #include "bot/config/grants.h"
-#include "bot/config/rules.h"
 #include "bot/config/settings.h"
+#include "bot/policy/authorize.h"
+#include "bot/policy/budgets.h"
 #include "bot/repos/coding.h"
 #include "bot/store/history.h"
 #include "bot/tools/tool.h"
@@ -37,7 +37,7 @@ static bool update_plan(ToolCall *call, GError **error)
     return true;
 }
 
-static json_t *setting_values(const json_t *rules)
+static json_t *setting_values(const Rules *rules)
 {
     json_auto_t *settings = settings_describe(rules);
     json_t *values = json_object();
@@ -52,22 +52,22 @@ static bool read_rules(ToolCall *call, GError **error)
 {
     Tools *tools = call->tools;
     const char *person = call->context->principal.id;
-    json_auto_t *budgets = budgets_describe(tools->config, now_ms(), error);
+    json_auto_t *budgets = budgets_describe(tools->store, tools->config, now_ms(), error);
     json_auto_t *sandbox = budgets ? coding_describe(tools->repos, false, call->context->wait, error) : NULL;
     if (!sandbox)
         return false;
-    json_auto_t *rules = rules_get(tools->config);
-    json_auto_t *grants = grants_list(tools->config, call->context->agent);
+    g_autoptr(Rules) rules = rules_get(tools->config);
+    json_auto_t *grants = grants_describe(rules, call->context->agent);
     for (size_t i = 0; i < json_array_size(grants); i++)
         json_object_del(json_array_get(grants, i), "url");
     json_auto_t *view =
         json_pack("{s:I, s:s, s:{s:s, s:b}, s:O, s:b, s:O, s:O, s:O, s:O, s:o}", "version",
                   (json_int_t)rules_version(tools->config), "agent", call->context->agent, "requester", "role",
-                  access_role(tools->config, person), "may_run_code",
-                  access_check(tools->config, person, PERMISSION_RUN_CODE, NULL), "coding_sandbox",
+                  role_names[rules_role(rules, person)], "may_run_code",
+                  authorize(tools->config, NULL, ACTION_DIRECT_CODE, .principal = person), "coding_sandbox",
                   json_object_get(sandbox, "status"), "thread_began_with_coding", call->context->thread->coding,
-                  "grants", grants, "lanes", json_object_get(rules, "lanes"), "hosts", json_object_get(rules, "hosts"),
-                  "budgets", budgets, "settings", setting_values(rules));
+                  "grants", grants, "lanes", json_object_get(rules->document, "lanes"), "hosts",
+                  json_object_get(rules->document, "hosts"), "budgets", budgets, "settings", setting_values(rules));
     g_autofree char *text = json_format(view);
     g_string_append(call->output, text);
     return true;

@@ -1,1 +1,1 @@
-thimble_library(workspaces cluster protocol conversation config store base)
+thimble_library(workspaces cluster protocol policy conversation config store base)

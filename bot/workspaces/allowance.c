@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 #include "bot/config/settings.h"
 
 /* The machine's own package clients named it, so it may be a company's mirror on a private address. */
@@ -24,14 +24,13 @@ static void add_lane_host(json_t *hosts, const char *host_and_port)
     json_array_append_new(hosts, json_pack("{s:s, s:i, s:b}", "host", name, "port", (int)port, "internal", true));
 }
 
-json_t *allowance_hosts(const json_t *rules, const json_t *installation)
+json_t *allowance_hosts(const Rules *rules, const json_t *installation)
 {
-    const json_t *own = json_object_get(rules, "hosts");
-    json_t *hosts = own ? json_deep_copy(own) : json_array();
+    json_t *hosts = json_deep_copy(json_object_get(rules->document, "hosts"));
     const char *name;
     json_t *lane;
     json_object_foreach (json_object_get(installation, "lanes"), name, lane) {
-        if (!json_get_bool(json_object_get(rules, "lanes"), name, false))
+        if (!g_strv_contains((const char *const *)rules->lanes, name))
             continue;
         const json_t *needed = json_object_get(lane, "hosts");
         for (size_t i = 0; i < json_array_size(needed); i++)
@@ -55,7 +54,7 @@ json_t *allowance_describe(Config *config, const json_t *installation)
 {
     /* Read first, so that old rules never travel under a new number. */
     json_int_t version = rules_version(config);
-    json_auto_t *rules = rules_get(config);
+    g_autoptr(Rules) rules = rules_get(config);
     json_auto_t *hosts = allowance_hosts(rules, installation);
     return workspace_config_format(&(WorkspaceConfig){version, hosts, allowance_limits(config)});
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include <jansson.h>
 
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 
 #include "workspace/protocol/host_messages.h"
 
@@ -12,4 +12,4 @@ Limits allowance_limits(Config *config);
 json_t *allowance_describe(Config *config, const json_t *installation);
 
 /* The rules' own hosts, then the installation's for each lane that the rules switch on. */
-json_t *allowance_hosts(const json_t *rules, const json_t *installation);
+json_t *allowance_hosts(const Rules *rules, const json_t *installation);

@@ -1,21 +1,22 @@
 #include "bot/workspaces/bases.h"
 
 #include "base/json.h"
+#include "bot/config/config.h"
 #include "bot/config/grants.h"
-#include "bot/config/rules.h"
 #include "bot/config/settings.h"
+#include "bot/policy/authorize.h"
 #include "bot/workspaces/allowance.h"
 #include "bot/workspaces/internal.h"
 
 char *base_key(Workspaces *workspaces, const char *agent, const char *repo, const json_t *installation)
 {
-    g_autoptr(Grant) grant = grant_find(workspaces->config, agent, repo, false, NULL);
+    g_autoptr(Rules) rules = rules_get(workspaces->config);
+    g_autoptr(Grant) grant = grant_find(rules, agent, repo);
     if (!grant)
         return NULL;
-    json_auto_t *rules = rules_get(workspaces->config);
     json_auto_t *seen =
         json_pack("{s:I, s:o, s:o, s:O?, s:O?, s:O?}", "forge_id", (json_int_t)grant->forge_id, "grants",
-                  grants_list(workspaces->config, agent), "hosts", allowance_hosts(rules, installation), "variables",
+                  grants_describe(rules, agent), "hosts", allowance_hosts(rules, installation), "variables",
                   grant->variables, "setup", json_object_get(grant->recipe, "setup"), "installation", installation);
     g_autofree char *text = json_format(seen);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/config/access.h"
 #include "bot/config/settings.h"
+#include "bot/policy/authorize.h"
 #include "bot/store/store.h"
 #include "bot/workspaces/internal.h"
 #include "workspace/protocol/host_messages.h"
@@ -34,7 +34,8 @@ static void end_if_forbidden(void *data, const WorkspaceRef *workspace)
     Workspaces *workspaces = data;
     Slots *slots = workspaces->scratch_slots;
     Host *host = slots_site(slots, workspace->id).host;
-    if (access_check_unpaused(workspaces->config, workspace->agent, NULL) && !(host && host_state(host) == HOST_OFF))
+    if (authorize(workspaces->config, NULL, ACTION_WORK, .agent = workspace->agent) &&
+        !(host && host_state(host) == HOST_OFF))
         return;
     g_autoptr(Slot) slot = slot_claim(slots, workspace->id, wait_seconds(HOST_QUICK_S, NULL), NULL);
     if (slot)

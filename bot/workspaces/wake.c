@@ -1,7 +1,7 @@
 /* Waking a workspace: the queue, finding its host, the start, and what the thread is told. */
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 #include "bot/config/settings.h"
 #include "bot/store/store.h"
 #include "bot/workspaces/allowance.h"

@@ -1,6 +1,6 @@
 /* Starting a workspace ahead of the call that may need it, and undoing that if none did. */
 #include "base/json.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 #include "bot/config/settings.h"
 #include "bot/store/store.h"
 #include "bot/workspaces/internal.h"

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 #include "bot/store/store.h"
 #include "bot/workspaces/allowance.h"
 #include "bot/workspaces/internal.h"

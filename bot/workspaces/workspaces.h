@@ -1,7 +1,7 @@
 /* The service's side of workspaces: their hosts, who is awake, the queue, sleep and expiry. */
 #pragma once
 #include "base/rpc.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 #include "bot/conversation/context.h"
 #include "bot/conversation/posts.h"
 #include "bot/workspaces/guest_replies.h"

@@ -35,7 +35,7 @@ def test_any_order_of_actions_follows_the_table(new_thimble, new_remote, install
 
     def request():
         thimble.run("sandbox", "request", status=int(expected.installed))
-        expected.requested = not expected.installed
+        expected.requested |= not expected.installed
 
     def cancel():
         thimble.run("sandbox", "cancel")
@@ -56,7 +56,6 @@ def test_any_order_of_actions_follows_the_table(new_thimble, new_remote, install
     def install_or_lose():
         away.rename(present) if not expected.installed else present.rename(away)
         expected.installed = not expected.installed
-        expected.requested = expected.enabled = False
 
     def grant_or_revoke():
         thimble.run("grant", "remove", "acme/shop") if expected.granted else thimble.grant("acme/shop", remote)

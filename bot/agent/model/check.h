@@ -3,8 +3,8 @@
 #include <jansson.h>
 
 #include "base/wait.h"
+#include "bot/config/config.h"
 #include "bot/config/connections.h"
-#include "bot/config/rules.h"
 #include "bot/store/store.h"
 
 /* Sends one tiny request. {"model", "free": whether it was counted as costing nothing}; the error says which variable

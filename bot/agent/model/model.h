@@ -16,9 +16,9 @@
 #pragma once
 #include "base/secret.h"
 #include "base/wait.h"
+#include "bot/config/config.h"
 #include "bot/config/connections.h"
 #include "bot/config/prices.h"
-#include "bot/config/rules.h"
 #include "bot/store/usage.h"
 
 typedef struct {

@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/agent/model/protocol.h"
+#include "bot/config/config.h"
 #include "bot/config/connections.h"
-#include "bot/config/rules.h"
 #include "bot/config/settings.h"
 
 #define NAME_FORMS "anthropic/ID, openai/ID or chat/ID, such as anthropic/claude-opus-5-6"
@@ -37,8 +37,9 @@ static bool choose(Model *model, Config *config, Connections *connections, const
              ", with THIMBLE_MODEL_KEY. Direct commands work without one: say `help`.");
         return false;
     }
-    json_auto_t *rules = rules_get(config);
-    const char *own = json_get_text(rules_agent(rules, agent ? agent : ""), "model", "");
+    g_autoptr(Rules) rules = rules_get(config);
+    const AgentRules *its = rules_agent(rules, agent);
+    const char *own = its ? its->model : "";
     const Protocol *keyed = protocol_of(shared, "THIMBLE_MODEL", error);
     model->protocol = keyed && *own ? protocol_of(own, "the agent's model", error) : keyed;
     if (!model->protocol)

@@ -5,9 +5,9 @@
 #include "base/log.h"
 #include "bot/chat/slack/messages.h"
 #include "bot/chat/slack/retry.h"
-#include "bot/config/access.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 #include "bot/conversation/posts.h"
+#include "bot/policy/authorize.h"
 #include "bot/store/outage.h"
 
 #define WATCH "watch"
@@ -28,12 +28,13 @@ static void add_concerned(OutageNotices *notices)
                                    " SELECT thread FROM posts WHERE surface = 'slack' AND delivered_ms IS NULL)");
     for (size_t i = 0; i < json_array_size(rows); i++)
         work_queue_add(notices->queue, json_get_text(json_array_get(rows, i), "address", ""));
-    json_auto_t *rules = rules_get(chat->config);
-    const char *person = NULL;
-    json_t *entry = NULL;
-    json_object_foreach (json_object_get(rules, "people"), person, entry)
-        if (g_str_has_prefix(person, SLACK_PERSON) && access_check(chat->config, person, PERMISSION_CONFIGURE, NULL))
+    g_autoptr(Rules) rules = rules_get(chat->config);
+    for (guint i = 0; i < rules->people->len; i++) {
+        const char *person = ((const PersonRules *)rules->people->pdata[i])->id;
+        if (g_str_has_prefix(person, SLACK_PERSON) &&
+            authorize(chat->config, NULL, ACTION_CONFIGURE, .principal = person))
             work_queue_add(notices->queue, person);
+    }
 }
 
 static bool tell(SlackApi *api, const char *whom, const GError *cause, GError **error)

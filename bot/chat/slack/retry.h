@@ -1,7 +1,7 @@
 /* How Slack's work is tried again: after pauses that begin at slack_retry_ms. */
 #pragma once
 #include "base/work_queue.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 
 /* Failures after which work goes on without what it can do without: about two minutes of them, by default. */
 enum { PATIENT_TRIES = 7 };

@@ -3,7 +3,7 @@
 
 #include "base/secret.h"
 #include "base/text.h"
-#include "bot/config/access.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/source.h"
 #include "bot/repos/spares/builder.h"
 #include "bot/repos/spares/plan.h"
@@ -42,7 +42,7 @@ static bool conditions_changed(Spares *spares, const json_t *row)
 static Stock stock_of(Spares *spares, const json_t *row)
 {
     bool may_work = json_get_text(row, "wanted_key", NULL) &&
-                    access_check_unpaused(spares->config, json_get_text(row, "agent", ""), NULL);
+                    authorize(spares->config, NULL, ACTION_WORK, .agent = json_get_text(row, "agent", ""));
     bool is_due = conditions_changed(spares, row) ||
                   is_older(row, "checked_ms", setting_number(spares->config, SETTING_spare_refresh_s));
     return (Stock){.exists = json_get_text(row, "name", NULL) != NULL,

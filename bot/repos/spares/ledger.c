@@ -1,5 +1,6 @@
 /* Which bases should exist, and deleting those that should not. */
 #include "bot/config/grants.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/spares/state.h"
 
 /* Under a grant of a whole owner, a repository is kept ready for so long after a thread has used it. */
@@ -22,12 +23,14 @@ static bool is_among(const json_t *row, const json_t *rows)
 /* [{"agent", "repo"}] */
 static json_t *list_wanted(Spares *spares, GError **error)
 {
-    json_auto_t *grants = grants_list(spares->config, NULL);
+    g_autoptr(Rules) rules = rules_get(spares->config);
+    const GPtrArray *grants = rules->grants;
     json_auto_t *wanted = json_array();
-    for (size_t i = 0; i < json_array_size(grants); i++)
-        if (!grant_is_whole_owner(json_get_text(json_array_get(grants, i), "repo", "")))
-            json_array_append(wanted, json_array_get(grants, i));
-    if (json_array_size(wanted) == json_array_size(grants))
+    for (size_t i = 0; i < grants->len; i++)
+        if (!grant_is_whole_owner(grant_at(grants, i)->repo))
+            json_array_append_new(wanted, json_pack("{s:s, s:s}", "agent", grant_at(grants, i)->agent, "repo",
+                                                    grant_at(grants, i)->repo));
+    if (json_array_size(wanted) == grants->len)
         return json_steal(&wanted);
     json_auto_t *recent = store_rows(spares->store, error,
                                      "SELECT agent, repo FROM (SELECT workspace AS name, updated_ms FROM threads WHERE"
@@ -38,8 +41,7 @@ static json_t *list_wanted(Spares *spares, GError **error)
                                      sql_int(MAX_RECENT_THREADS), sql_int(MAX_RECENT));
     for (size_t i = 0; i < json_array_size(recent); i++) {
         json_t *used = json_array_get(recent, i);
-        g_autoptr(Grant) grant =
-            grant_find(spares->config, json_get_text(used, "agent", ""), json_get_text(used, "repo", ""), false, NULL);
+        const GrantRule *grant = grant_rule(rules, json_get_text(used, "agent", ""), json_get_text(used, "repo", ""));
         if (grant && !is_among(used, wanted))
             json_array_append(wanted, used);
     }

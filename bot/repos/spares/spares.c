@@ -1,7 +1,7 @@
 /* The keeper's thread, and what others ask of it. */
-#include "bot/config/access.h"
-#include "bot/config/rules.h"
+#include "bot/config/config.h"
 #include "bot/conversation/posts.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/coding.h"
 #include "bot/repos/spares/state.h"
 #include "bot/workspaces/hosts.h"
@@ -41,7 +41,7 @@ static void check_job(Spares *spares)
     if (cancel_is_triggered(spares->closing))
         give_up(job, "Thimble is shutting down");
     else if (g_strcmp0(key, job->key) != 0 || !setting_switch(spares->config, SETTING_spares) ||
-             !access_check_unpaused(spares->config, job->agent, NULL))
+             !authorize(spares->config, NULL, ACTION_WORK, .agent = job->agent))
         give_up(job, "the rules changed");
 }
 

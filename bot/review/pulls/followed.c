@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "bot/policy/authorize.h"
 #include "bot/review/receipts/receipts.h"
 #include "bot/store/history.h"
 
@@ -52,7 +53,7 @@ bool followed_is_open(const Followed *pull)
 bool followed_check_writable(const Followed *pull, GError **error)
 {
     g_autoptr(Grant) grant =
-        grant_find(pull->pulls->config, pull->thread->agent, pull->source->grant->name, true, error);
+        authorize_repo(pull->pulls->config, pull->thread->agent, pull->source->grant->name, true, error);
     return grant != NULL;
 }
 

@@ -1,10 +1,11 @@
 /* What a receipt says that needs no workspace: who asked, whether code may run, and the change, from the mirror. */
-#include "bot/config/access.h"
-#include "bot/config/budgets.h"
+#include "bot/policy/authorize.h"
+#include "bot/policy/budgets.h"
 #include "bot/repos/coding.h"
 #include "bot/repos/tree.h"
 #include "bot/review/receipts/internal.h"
 #include "bot/review/receipts/notes.h"
+#include "bot/store/usage.h"
 
 enum { MAX_SCRIPT = 256 << 10 };
 
@@ -71,26 +72,17 @@ static bool add_change(Receipt *receipt, GError **error)
     return true;
 }
 
-/* A receipt reserves no session, so it must not give one to a thread that was refused its own. */
-static bool check_tier(const Receipt *receipt, GError **error)
-{
-    json_auto_t *session = store_row(receipt->receipts->store, error, "SELECT 1 FROM sessions WHERE thread = ?",
-                                     sql_int(receipt->thread->id));
-    if (!json_is_null(session))
-        return session != NULL;
-    return fail(error, ERROR_SANDBOX_OFF,
-                "this thread works in the standard tier, which runs no checks" NEXT_STEP
-                "Rely on the repository's CI, or ask again in a thread that has a coding workspace.");
-}
-
 bool survey_admit(const Receipt *receipt, GError **error)
 {
     Receipts *receipts = receipt->receipts;
-    g_autoptr(Grant) grant = source_find_grant(receipts->repos, receipt->thread->agent, receipt->repo, false, error);
-    return grant && access_check_unpaused(receipts->config, receipt->thread->agent, error) &&
-           access_check(receipts->config, json_get_text(receipt->record, "person", ""), PERMISSION_RUN_CODE, error) &&
-           coding_check_on(receipts->repos, receipt->wait, error) &&
-           budget_check(receipts->config, BUDGET_CODE, error) && check_tier(receipt, error);
+    g_auto(CodingFacts) sandbox = {0};
+    ThreadFacts thread = {0};
+    return coding_gather(receipts->repos, &sandbox, receipt->wait, error) &&
+           sessions_held_by(receipts->store, receipt->thread->id, &thread.has_session, error) &&
+           authorize_spending(receipts->store, receipts->config, error, ACTION_RUN_RECEIPT,
+                              .agent = receipt->thread->agent, .repo = receipt->repo,
+                              .principal = json_get_text(receipt->record, "person", NULL), .sandbox = &sandbox,
+                              .thread = &thread);
 }
 
 bool survey_receipt(Receipt *receipt, GError **error)

@@ -3,22 +3,22 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/app/bot.h"
-#include "bot/config/access.h"
-#include "bot/config/budgets.h"
 #include "bot/config/edits.h"
 #include "bot/config/grants.h"
 #include "bot/config/shape.h"
+#include "bot/policy/authorize.h"
+#include "bot/policy/budgets.h"
 #include "bot/store/usage.h"
 
 static void open_bot(Bot *bot, const void *unused G_GNUC_UNUSED)
 {
     bot->store = store_open(":memory:", NULL);
-    bot->config = rules_open(bot->store, NULL);
+    bot->config = config_open(bot->store, authorize_rules_change, NULL);
 }
 
 static void close_bot(Bot *bot, const void *unused G_GNUC_UNUSED)
 {
-    rules_free(bot->config);
+    config_free(bot->config);
     store_close(bot->store);
 }
 
@@ -28,31 +28,28 @@ static bool change(Bot *bot, const char *actor, RulesEdit edit, const char *args
     return rules_change(bot->config, actor, "a test", edit, parsed, NULL);
 }
 
-static void test_sessions_roll_over_at_midnight_utc(Bot *bot, const void *unused G_GNUC_UNUSED)
+static void test_spending_rolls_over_at_midnight_utc(Bot *bot, const void *unused G_GNUC_UNUSED)
 {
     const int64_t new_year = 1798761600000; /* 2027-01-01 00:00 UTC */
-    g_autoptr(GError) error = NULL;
     g_assert_true(change(bot, OPERATOR, edit_setting, "{\"key\": \"session_cap\", \"value\": 1}"));
-    g_assert_true(budget_reserve_session(bot->config, 1, new_year - 1, NULL));
-    g_assert_true(budget_reserve_session(bot->config, 1, new_year - 1, NULL));
-    g_assert_false(budget_reserve_session(bot->config, 2, new_year - 1, &error));
-    g_assert_error(error, THIMBLE_ERROR, ERROR_SESSION_CAP_REACHED);
-
-    g_assert_true(budget_reserve_session(bot->config, 2, new_year, NULL));
-    g_assert_false(budget_reserve_session(bot->config, 1, new_year, NULL));
-    g_assert_true(change(bot, OPERATOR, edit_setting, "{\"key\": \"session_cap\", \"value\": 0}"));
-    g_assert_true(budget_reserve_session(bot->config, 1, new_year, NULL));
+    g_autofree char *december = budget_month(new_year - 1);
+    g_assert_true(sessions_add(bot->store, december, 1, NULL));
+    g_assert_true(sessions_add(bot->store, december, 1, NULL));
+    g_autoptr(Rules) rules = rules_get(bot->config);
+    Spending spending;
+    g_assert_true(spending_read(bot->store, rules, new_year - 1, &spending, NULL));
+    g_assert_cmpint(spending.sessions, ==, 1);
+    g_assert_true(spending_read(bot->store, rules, new_year, &spending, NULL));
+    g_assert_cmpint(spending.sessions, ==, 0);
 }
 
-static void test_budgets_are_separate(Bot *bot, const void *unused G_GNUC_UNUSED)
+static void test_recorded_usage_counts_against_its_budget(Bot *bot, const void *unused G_GNUC_UNUSED)
 {
     g_assert_true(change(bot, OPERATOR, edit_setting, "{\"key\": \"model_budget_usd\", \"value\": 1}"));
-    g_assert_true(change(bot, OPERATOR, edit_setting, "{\"key\": \"code_budget_min\", \"value\": 1}"));
     g_assert_true(usage_record(bot->store, 1, 1, &(Usage){.cost_micros = 999999, .code_ms = 60000}, NULL));
-    g_assert_true(budget_check(bot->config, BUDGET_MODEL, NULL));
-    g_assert_false(budget_check(bot->config, BUDGET_CODE, NULL));
+    g_assert_true(authorize_spending(bot->store, bot->config, NULL, ACTION_ASK_MODEL, .agent = DEFAULT_AGENT));
     g_assert_true(usage_record(bot->store, 1, 1, &(Usage){.cost_micros = 1}, NULL));
-    g_assert_false(budget_check(bot->config, BUDGET_MODEL, NULL));
+    g_assert_false(authorize_spending(bot->store, bot->config, NULL, ACTION_ASK_MODEL, .agent = DEFAULT_AGENT));
 }
 
 static void test_only_owners_make_owners(Bot *bot, const void *unused G_GNUC_UNUSED)
@@ -68,7 +65,7 @@ static void test_only_owners_make_owners(Bot *bot, const void *unused G_GNUC_UNU
 
 static bool is_granted(const Bot *bot, const char *repo, bool write)
 {
-    g_autoptr(Grant) grant = grant_find(bot->config, DEFAULT_AGENT, repo, write, NULL);
+    g_autoptr(Grant) grant = authorize_repo(bot->config, DEFAULT_AGENT, repo, write, NULL);
     return grant != NULL;
 }
 
@@ -130,8 +127,8 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
 #define ADD(path, test) g_test_add(path, Bot, NULL, open_bot, test, close_bot)
-    ADD("/rules/sessions-roll-over-at-midnight-utc", test_sessions_roll_over_at_midnight_utc);
-    ADD("/rules/budgets-are-separate", test_budgets_are_separate);
+    ADD("/rules/spending-rolls-over-at-midnight-utc", test_spending_rolls_over_at_midnight_utc);
+    ADD("/rules/recorded-usage-counts-against-its-budget", test_recorded_usage_counts_against_its_budget);
     ADD("/rules/only-owners-make-owners", test_only_owners_make_owners);
     ADD("/rules/an-exact-grant-outranks-a-whole-owner", test_an_exact_grant_outranks_a_whole_owner);
     g_test_add_func("/rules/repository-names", test_repository_names);

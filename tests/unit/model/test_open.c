@@ -5,8 +5,9 @@
 #include "base/fd.h"
 #include "bot/agent/model/protocol.h"
 #include "bot/app/bot.h"
+#include "bot/config/config.h"
 #include "bot/config/connections.h"
-#include "bot/config/rules.h"
+#include "bot/policy/authorize.h"
 
 #define GATEWAY "http://127.0.0.1:1/v1"
 
@@ -40,7 +41,7 @@ static void test_row(const void *data)
                                    "THIMBLE_MODEL_KEY", "key");
     Bot bot = {.state_dir = folder, .store = store_open(path, &error)};
     bot.connections = connections_open(bot.store, given, &error);
-    bot.config = rules_open(bot.store, &error);
+    bot.config = config_open(bot.store, authorize_rules_change, &error);
     rules_change(bot.config, "operator", "Give the agent a model", set_model, row->own, &error);
     g_assert_no_error(error);
 
@@ -52,7 +53,7 @@ static void test_row(const void *data)
     } else {
         g_assert_error(error, THIMBLE_ERROR, ERROR_NOT_CONFIGURED);
     }
-    rules_free(bot.config);
+    config_free(bot.config);
     connections_free(bot.connections);
     store_close(bot.store);
     file_remove_tree(AT_FDCWD, folder, NULL);

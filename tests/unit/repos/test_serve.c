@@ -5,8 +5,8 @@
 
 #include "base/fd.h"
 #include "bot/app/bot.h"
-#include "bot/config/access.h"
 #include "bot/config/edits.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/transfers.h"
 
 static const char *const operations[] = {"list", "pack", "lfs", "read", "begin", "write", "push"};
@@ -45,7 +45,7 @@ static void test_every_request_meets_the_rules(void)
     g_autofree char *state = g_dir_make_tmp("thimble-serve-XXXXXX", NULL);
     g_assert_no_errno(chmod(state, 0755));
     Bot bot = {.state_dir = state, .store = store_open(":memory:", NULL)};
-    bot.config = rules_open(bot.store, NULL);
+    bot.config = config_open(bot.store, authorize_rules_change, NULL);
     bot.repos = repos_open(state, bot.store, bot.config, NULL, NULL, NULL, NULL);
     g_assert_nonnull(bot.repos);
     change(&bot, edit_add_grant);
@@ -58,7 +58,7 @@ static void test_every_request_meets_the_rules(void)
     assert_all_refused(&bot, ERROR_REPO_NOT_GRANTED);
 
     repos_close(bot.repos);
-    rules_free(bot.config);
+    config_free(bot.config);
     store_close(bot.store);
     g_assert_true(file_remove_tree(AT_FDCWD, state, NULL));
 }

@@ -31,10 +31,12 @@ static void test_hosts(const void *data)
 {
     const Case *row = data;
     json_auto_t *rules = parse(row->rules);
-    json_auto_t *untouched = parse(row->rules);
+
     json_auto_t *installation = parse(row->installation);
     json_auto_t *expected = parse(row->hosts);
-    json_auto_t *hosts = allowance_hosts(rules, installation);
+    g_autoptr(Rules) parsed = rules_parse(rules, 1, NULL);
+    json_auto_t *untouched = json_deep_copy(rules);
+    json_auto_t *hosts = allowance_hosts(parsed, installation);
     g_assert_true(json_equal(hosts, expected));
     g_assert_true(json_equal(rules, untouched));
 }

@@ -1,4 +1,4 @@
-#include "bot/repos/coding.h"
+#include "bot/policy/coding_status.h"
 
 enum { FACTS = 5 };
 
@@ -29,8 +29,9 @@ static void test_every_combination(void)
         size_t row = 0;
         while (!matches(table[row].facts, bits))
             row++;
-        CodingFacts facts = {bits & 1, bits & 2, bits & 4, bits & 8, bits & 16};
-        g_assert_cmpint(coding_status_of(facts), ==, table[row].status);
+        GError problem = {0};
+        CodingFacts facts = {bits & 1 ? NULL : &problem, bits & 2, bits & 4, bits & 8, bits & 16};
+        g_assert_cmpint(coding_status(&facts), ==, table[row].status);
     }
 }
 

@@ -1,0 +1,188 @@
+#include "bot/policy/policy.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "bot/config/grants.h"
+#include "bot/config/settings.h"
+
+enum { MAX_CONDITIONS = 9 };
+
+typedef bool (*Condition)(const Rules *rules, const PolicyRequest *request, GError **error);
+
+static bool known(const void *fact, const char *name, GError **error)
+{
+    return fact || fail(error, ERROR_PERMISSION_DENIED, "this cannot be decided without knowing the %s", name);
+}
+
+static bool not_paused(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    if (!known(request->agent, "agent", error))
+        return false;
+    const AgentRules *agent = rules_agent(rules, request->agent);
+    if (rules->paused)
+        return fail(error, ERROR_PAUSED, "an admin has paused Thimble");
+    if (!agent)
+        return fail(error, ERROR_PAUSED, "this thread's agent, %s, has been removed" NEXT_STEP "Start a new thread.",
+                    request->agent);
+    return !agent->paused ||
+           fail(error, ERROR_PAUSED,
+                "an admin has paused the agent %s" NEXT_STEP "An admin can resume it with `thimble resume --agent %s`.",
+                agent->name, agent->name);
+}
+
+static bool holds(const Rules *rules, const PolicyRequest *request, Permission permission, GError **error)
+{
+    if (!known(request->principal, "person", error))
+        return false;
+    Role role = rules_role(rules, request->principal);
+    return role == ROLE_OWNER || rules->permitted[role][permission] ||
+           fail(error, ERROR_PERMISSION_DENIED, "this needs the permission %s, which the role %s does not hold",
+                permission_names[permission], role_names[role]);
+}
+
+static bool may_run_code(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    return holds(rules, request, PERMISSION_RUN_CODE, error);
+}
+
+static bool may_configure(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    return holds(rules, request, PERMISSION_CONFIGURE, error);
+}
+
+static bool owners_are_among(const Rules *rules, const Rules *others)
+{
+    for (guint i = 0; i < rules->people->len; i++) {
+        const PersonRules *person = rules->people->pdata[i];
+        if (person->role == ROLE_OWNER && rules_role(others, person->id) != ROLE_OWNER)
+            return false;
+    }
+    return true;
+}
+
+static bool only_owners_change_owners(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    if (!known(request->proposed, "new rules", error))
+        return false;
+    return rules_role(rules, request->principal) == ROLE_OWNER ||
+           (owners_are_among(rules, request->proposed) && owners_are_among(request->proposed, rules)) ||
+           fail(error, ERROR_PERMISSION_DENIED,
+                "only an owner may add or remove an owner" NEXT_STEP
+                "Ask an owner, or use `thimble people set` on the machine.");
+}
+
+static bool is_granted(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    if (!known(request->repo, "repository", error))
+        return false;
+    const GrantRule *grant = grant_rule(rules, request->agent, request->repo);
+    if (grant && (grant->write || request->action != ACTION_WRITE_REPO))
+        return true;
+    bool is_default = g_str_equal(request->agent, DEFAULT_AGENT);
+    return fail(error, grant ? ERROR_REPO_READ_ONLY : ERROR_REPO_NOT_GRANTED,
+                "%s %s" NEXT_STEP "An admin can grant it with `thimble grant add %s%s%s`.", request->repo,
+                grant ? "is granted for reading only" : "has not been granted to this agent", request->repo,
+                is_default ? "" : " --agent ", is_default ? "" : request->agent);
+}
+
+static bool checkouts_are_granted(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    if (!known(request->checkouts, "workspace's repositories", error))
+        return false;
+    for (const char *const *repo = request->checkouts; *repo; repo++)
+        if (!grant_rule(rules, request->agent, *repo))
+            return fail(error, ERROR_REPO_NOT_GRANTED,
+                        "this thread's workspace holds %s, which is no longer granted" NEXT_STEP
+                        "Start a new thread, or ask an admin to grant it again. Its files are kept.",
+                        *repo);
+    return true;
+}
+
+static bool sandbox_is_on(const Rules *rules G_GNUC_UNUSED, const PolicyRequest *request, GError **error)
+{
+    return known(request->sandbox, "sandbox's status", error) &&
+           (coding_status(request->sandbox) == CODING_ON || coding_fail_with_status(request->sandbox, error));
+}
+
+static bool thread_fits_workspace(const Rules *rules G_GNUC_UNUSED, const PolicyRequest *request, GError **error)
+{
+    if (!known(request->thread, "thread", error))
+        return false;
+    if (request->thread->unpushed_edits)
+        return fail(error, ERROR_CONFLICT,
+                    "this thread has changes to %s that were made without a workspace" NEXT_STEP
+                    "Push them, and the workspace will have them too.",
+                    request->thread->unpushed_edits);
+    return request->thread->began_with_sandbox ||
+           fail(error, ERROR_SANDBOX_OFF,
+                "this thread began before the coding sandbox was switched on" NEXT_STEP "Start a new thread.");
+}
+
+static bool within_budget(const Rules *rules, Setting setting, int64_t used, const char *what, GError **error)
+{
+    int64_t limit = rules_number(rules, setting);
+    return limit == 0 || used < limit ||
+           fail(error, ERROR_BUDGET_EXHAUSTED,
+                "this month's budget of %" PRId64 " %s is used up" NEXT_STEP
+                "An admin can raise it with `thimble config set %s N`.",
+                limit, what, setting_key(setting));
+}
+
+static bool has_model_budget(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    return known(request->spending, "month's spending", error) &&
+           within_budget(rules, SETTING_model_budget_usd, request->spending->cost_micros / MICROS_PER_USD,
+                         "US dollars of model spend", error);
+}
+
+static bool has_code_budget(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    return known(request->spending, "month's spending", error) &&
+           within_budget(rules, SETTING_code_budget_min, request->spending->code_ms / MS_PER_MINUTE,
+                         "minutes of running code", error);
+}
+
+static bool session_is_free(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    int64_t cap = rules_number(rules, SETTING_session_cap);
+    return request->thread->has_session || cap == 0 || request->spending->sessions < cap ||
+           fail(error, ERROR_SESSION_CAP_REACHED, "all %" PRId64 " coding sessions of this month are taken", cap);
+}
+
+/* A receipt reserves no session, so it must not give one to a thread that was refused its own. */
+static bool thread_has_session(const Rules *rules G_GNUC_UNUSED, const PolicyRequest *request, GError **error)
+{
+    return known(request->thread, "thread", error) &&
+           (request->thread->has_session ||
+            fail(error, ERROR_SANDBOX_OFF,
+                 "this thread works in the standard tier, which runs no checks" NEXT_STEP
+                 "Rely on the repository's CI, or ask again in a thread that has a coding workspace."));
+}
+
+static const Condition conditions[ACTION_COUNT][MAX_CONDITIONS] = {
+    [ACTION_WORK] = {not_paused},
+    [ACTION_ASK_MODEL] = {not_paused, has_model_budget},
+    [ACTION_DIRECT_CODE] = {may_run_code},
+    [ACTION_RUN_SCRATCH] = {not_paused, may_run_code, has_code_budget},
+    [ACTION_USE_SANDBOX] = {sandbox_is_on},
+    [ACTION_KEEP_WORKSPACE] = {not_paused, checkouts_are_granted},
+    [ACTION_USE_WORKSPACE] = {not_paused, may_run_code, checkouts_are_granted, sandbox_is_on, thread_fits_workspace,
+                              has_code_budget, session_is_free},
+    [ACTION_RUN_RECEIPT] = {not_paused, is_granted, may_run_code, sandbox_is_on, has_code_budget, thread_has_session},
+    [ACTION_READ_REPO] = {not_paused, is_granted},
+    [ACTION_WRITE_REPO] = {not_paused, is_granted},
+    [ACTION_CONFIGURE] = {may_configure},
+    [ACTION_CHANGE_RULES] = {may_configure, only_owners_change_owners},
+};
+
+bool policy_decide(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    const Condition *condition = conditions[request->action];
+    if (!*condition)
+        return fail(error, ERROR_PERMISSION_DENIED, "this is not allowed here");
+    for (; *condition; condition++)
+        if (!(*condition)(rules, request, error))
+            return false;
+    return true;
+}

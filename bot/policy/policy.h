@@ -1,0 +1,52 @@
+/* The one function that decides whether an action may go ahead. It is pure: its caller gathers the facts. */
+#pragma once
+#include "bot/config/rules.h"
+#include "bot/policy/coding_status.h"
+
+/* Each names the facts that it is decided from, beside the rules. */
+typedef enum {
+    ACTION_NONE,           /* always refused */
+    ACTION_WORK,           /* take a turn or call a tool: agent */
+    ACTION_ASK_MODEL,      /* agent, spending */
+    ACTION_DIRECT_CODE,    /* steer another's turn, approve a commit or write a script: principal */
+    ACTION_RUN_SCRATCH,    /* agent, principal, spending */
+    ACTION_USE_SANDBOX,    /* Thimble's own use of a workspace: sandbox */
+    ACTION_KEEP_WORKSPACE, /* let one go on running: agent, checkouts */
+    ACTION_USE_WORKSPACE,  /* agent, principal, checkouts, sandbox, thread, spending */
+    ACTION_RUN_RECEIPT,    /* agent, repo, principal, sandbox, spending, thread */
+    ACTION_READ_REPO,      /* agent, repo */
+    ACTION_WRITE_REPO,     /* agent, repo */
+    ACTION_CONFIGURE,      /* principal */
+    ACTION_CHANGE_RULES,   /* principal, proposed */
+    ACTION_COUNT,
+} Action;
+
+enum { MICROS_PER_USD = 1000000, MS_PER_MINUTE = 60000 };
+
+/* Of this UTC month. */
+typedef struct {
+    int64_t cost_micros, code_ms, sessions;
+} Spending;
+
+typedef struct {
+    bool began_with_sandbox;
+    bool has_session;           /* this month; for a receipt, in any month */
+    const char *unpushed_edits; /* a repository that it changed without a workspace and has not pushed, or NULL */
+} ThreadFacts;
+
+/* A fact that the action needs and that is NULL refuses it. */
+typedef struct {
+    Action action;
+    const char *principal; /* its id */
+    const char *agent;
+    const char *repo;             /* OWNER/NAME */
+    const char *const *checkouts; /* the repositories in the workspace, NULL-terminated */
+    const CodingFacts *sandbox;
+    const ThreadFacts *thread;
+    const Spending *spending;
+    const Rules *proposed;
+} PolicyRequest;
+
+/* Fails with the first refusal, in the order in which the action lists its facts. */
+G_GNUC_WARN_UNUSED_RESULT
+bool policy_decide(const Rules *rules, const PolicyRequest *request, GError **error);

@@ -1,0 +1,172 @@
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "bot/config/principal.h"
+#include "bot/policy/policy.h"
+
+#define MEMBER "slack:UM"
+#define ADMIN "slack:UA"
+#define OWNER "slack:UO"
+#define ALLOWED ((ErrorCode)-1)
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static const char usual_rules[] = "{'settings': {'session_cap': 2, 'model_budget_usd': 1, 'code_budget_min': 1},"
+                                  " 'people': {'" ADMIN "': {'role': 'admin'}, '" OWNER "': {'role': 'owner'}},"
+                                  " 'agents': {'default': {'grants': {'acme/shop': 'write', 'acme/docs': 'read', "
+                                  "'acme/*': 'write', 'lib/*': 'read'}},"
+                                  "            'resting': {'paused': true, 'grants': {'acme/shop': 'write'}}}}";
+
+/* `changes` replaces members of the usual rules. */
+static Rules *rules_with(const char *changes)
+{
+    json_auto_t *document = json_object();
+    for (const char *const *part = LIST(usual_rules, changes); *part; part++) {
+        g_autofree char *text = g_strdelimit(g_strdup(*part), "'", '"');
+        g_assert_cmpint(json_object_update_new(document, json_parse(text, strlen(text), NULL)), ==, 0);
+    }
+    Rules *rules = rules_parse(document, 1, NULL);
+    g_assert_nonnull(rules);
+    return rules;
+}
+
+static const CodingFacts on = {.installed = true, .enabled = true, .usable_grant = true}, off = {.installed = true};
+static const ThreadFacts fresh = {.began_with_sandbox = true}, working = {true, .has_session = true}, early = {0},
+                         edited = {true, .unpushed_edits = "acme/shop"};
+static const Spending nothing = {0}, nearly_all = {999999, 59999, 1}, all_money = {.cost_micros = 1000000},
+                      all_time = {.code_ms = 60000}, all_sessions = {.sessions = 2};
+
+#define PAUSED "{'paused': true}"
+#define NO_CODE "{'roles': {'member': []}}"
+
+/* A fact that a row leaves out has a value that would pass. */
+typedef struct {
+    const char *name;
+    ErrorCode code;
+    PolicyRequest request;
+    const char *rules, *proposed;
+} Case;
+
+static const Case cases[] = {
+    {"no-action", ERROR_PERMISSION_DENIED, .request = {ACTION_NONE, .principal = OPERATOR}},
+    {"work", ALLOWED, .request = {.action = ACTION_WORK}},
+    {"work/all-paused", ERROR_PAUSED, {.action = ACTION_WORK}, .rules = PAUSED},
+    {"work/agent-paused", ERROR_PAUSED, .request = {ACTION_WORK, .agent = "resting"}},
+    {"work/agent-removed", ERROR_PAUSED, .request = {ACTION_WORK, .agent = "gone"}},
+    {"model/just-within-budget", ALLOWED, .request = {ACTION_ASK_MODEL, .spending = &nearly_all}},
+    {"model/budget-used-up", ERROR_BUDGET_EXHAUSTED, .request = {ACTION_ASK_MODEL, .spending = &all_money}},
+    {"model/code-budget-is-separate", ALLOWED, .request = {ACTION_ASK_MODEL, .spending = &all_time}},
+    {"model/no-budget",
+     ALLOWED,
+     {ACTION_ASK_MODEL, .spending = &all_money},
+     .rules = "{'settings': {'model_budget_usd': 0}}"},
+    {"direct/member", ALLOWED, .request = {.action = ACTION_DIRECT_CODE}},
+    {"direct/member-without-permission", ERROR_PERMISSION_DENIED, {.action = ACTION_DIRECT_CODE}, .rules = NO_CODE},
+    {"direct/owner-holds-all",
+     ALLOWED,
+     {ACTION_DIRECT_CODE, .principal = OWNER},
+     .rules = "{'roles': {'member': [], 'admin': []}}"},
+    {"scratch/needs-no-sandbox", ALLOWED, .request = {ACTION_RUN_SCRATCH, .sandbox = &off, .spending = &all_sessions}},
+    {"scratch/without-permission", ERROR_PERMISSION_DENIED, {.action = ACTION_RUN_SCRATCH}, .rules = NO_CODE},
+    {"scratch/budget-used-up", ERROR_BUDGET_EXHAUSTED, .request = {ACTION_RUN_SCRATCH, .spending = &all_time}},
+    {"sandbox/off", ERROR_SANDBOX_OFF, .request = {ACTION_USE_SANDBOX, .sandbox = &off}},
+    {"keep/read-only-checkout", ALLOWED, .request = {ACTION_KEEP_WORKSPACE, .checkouts = LIST("acme/docs", "lib/x")}},
+    {"keep/revoked-checkout", ERROR_REPO_NOT_GRANTED,
+     .request = {ACTION_KEEP_WORKSPACE, .checkouts = LIST("acme/docs", "old/x")}},
+    {"workspace/last-session", ALLOWED, .request = {ACTION_USE_WORKSPACE, .thread = &fresh, .spending = &nearly_all}},
+    {"workspace/no-session-left", ERROR_SESSION_CAP_REACHED,
+     .request = {ACTION_USE_WORKSPACE, .thread = &fresh, .spending = &all_sessions}},
+    {"workspace/keeps-its-session", ALLOWED, .request = {ACTION_USE_WORKSPACE, .spending = &all_sessions}},
+    {"workspace/without-permission", ERROR_PERMISSION_DENIED, {.action = ACTION_USE_WORKSPACE}, .rules = NO_CODE},
+    {"workspace/revoked-before-off", ERROR_REPO_NOT_GRANTED,
+     .request = {ACTION_USE_WORKSPACE, .checkouts = LIST("old/x"), .sandbox = &off}},
+    {"workspace/off", ERROR_SANDBOX_OFF, .request = {ACTION_USE_WORKSPACE, .sandbox = &off}},
+    {"workspace/thread-began-too-early", ERROR_SANDBOX_OFF, .request = {ACTION_USE_WORKSPACE, .thread = &early}},
+    {"workspace/unpushed-edits", ERROR_CONFLICT, .request = {ACTION_USE_WORKSPACE, .thread = &edited}},
+    {"workspace/budget-used-up", ERROR_BUDGET_EXHAUSTED, .request = {ACTION_USE_WORKSPACE, .spending = &all_time}},
+    {"receipt/takes-no-session", ALLOWED, .request = {ACTION_RUN_RECEIPT, .spending = &all_sessions}},
+    {"receipt/standard-tier", ERROR_SANDBOX_OFF, .request = {ACTION_RUN_RECEIPT, .thread = &fresh}},
+    {"receipt/revoked", ERROR_REPO_NOT_GRANTED, .request = {ACTION_RUN_RECEIPT, .repo = "old/x"}},
+    {"receipt/asker-lost-permission", ERROR_PERMISSION_DENIED, {.action = ACTION_RUN_RECEIPT}, .rules = NO_CODE},
+    {"read/any-letter-case", ALLOWED, .request = {ACTION_READ_REPO, .repo = "ACME/Docs"}},
+    {"read/whole-owner", ALLOWED, .request = {ACTION_READ_REPO, .repo = "lib/new"}},
+    {"read/longer-owner", ERROR_REPO_NOT_GRANTED, .request = {ACTION_READ_REPO, .repo = "library/new"}},
+    {"read/star-is-no-repository", ERROR_REPO_NOT_GRANTED, .request = {ACTION_READ_REPO, .repo = "acme/*"}},
+    {"read/paused", ERROR_PAUSED, .request = {ACTION_READ_REPO, .agent = "resting"}},
+    {"write/whole-owner", ALLOWED, .request = {ACTION_WRITE_REPO, .repo = "acme/new"}},
+    {"write/exact-grant-outranks-owner", ERROR_REPO_READ_ONLY, .request = {ACTION_WRITE_REPO, .repo = "acme/docs"}},
+    {"configure/member", ERROR_PERMISSION_DENIED, .request = {.action = ACTION_CONFIGURE}},
+    {"configure/thimble", ERROR_PERMISSION_DENIED, .request = {ACTION_CONFIGURE, .principal = THIMBLE}},
+    {"configure/admin-while-paused", ALLOWED, {ACTION_CONFIGURE, .principal = ADMIN}, .rules = PAUSED},
+    {"configure/operator", ALLOWED, .request = {ACTION_CONFIGURE, .principal = OPERATOR}},
+    {"change/admin", ALLOWED, {ACTION_CHANGE_RULES, .principal = ADMIN}, .proposed = PAUSED},
+    {"change/admin-removes-owner",
+     ERROR_PERMISSION_DENIED,
+     {ACTION_CHANGE_RULES, .principal = ADMIN},
+     .proposed = "{'people': {}}"},
+    {"change/admin-becomes-owner",
+     ERROR_PERMISSION_DENIED,
+     {ACTION_CHANGE_RULES, .principal = ADMIN},
+     .proposed = "{'people': {'" ADMIN "': {'role': 'owner'}, '" OWNER "': {'role': 'owner'}}}"},
+    {"change/owner-removes-owner", ALLOWED, {ACTION_CHANGE_RULES, .principal = OWNER}, .proposed = "{'people': {}}"},
+};
+
+static PolicyRequest completed(PolicyRequest request, const Rules *proposed)
+{
+    static const char *const shop[] = {"acme/shop", NULL};
+    return (PolicyRequest){request.action,
+                           request.principal ?: MEMBER,
+                           request.agent ?: DEFAULT_AGENT,
+                           request.repo ?: shop[0],
+                           request.checkouts ?: shop,
+                           request.sandbox ?: &on,
+                           request.thread ?: &working,
+                           request.spending ?: &nothing,
+                           proposed};
+}
+
+static void test_case(const void *data)
+{
+    const Case *row = data;
+    g_autoptr(Rules) rules = rules_with(row->rules);
+    g_autoptr(Rules) proposed = rules_with(row->proposed);
+    g_autoptr(GError) error = NULL;
+    PolicyRequest request = completed(row->request, proposed);
+    g_assert_cmpint(policy_decide(rules, &request, &error), ==, row->code == ALLOWED);
+    if (row->code != ALLOWED)
+        g_assert_error(error, THIMBLE_ERROR, (int)row->code);
+}
+
+/* For each action and each fact that can refuse it: leaving that fact out refuses it too. */
+static void test_a_missing_fact_never_passes(void)
+{
+    g_autoptr(Rules) rules = rules_with(NO_CODE);
+    g_autoptr(Rules) ownerless = rules_with("{'people': {}}");
+    const PolicyRequest bad = {
+        ACTION_NONE, MEMBER, "gone", "old/x", LIST("old/x"), &off, &early, &(Spending){1000000, 60000, 2}, ownerless};
+    unsigned refusals = 0;
+    for (Action action = ACTION_WORK; action < ACTION_COUNT; action++) {
+        const PolicyRequest good = completed((PolicyRequest){action, .principal = ADMIN}, rules);
+        g_assert_true(policy_decide(rules, &good, NULL));
+        for (size_t at = offsetof(PolicyRequest, principal); at < sizeof good; at += sizeof(void *)) {
+            PolicyRequest request = good;
+            memcpy((char *)&request + at, (const char *)&bad + at, sizeof(void *));
+            bool matters = !policy_decide(rules, &request, NULL);
+            memset((char *)&request + at, 0, sizeof(void *));
+            g_assert_cmpint(policy_decide(rules, &request, NULL), ==, !matters);
+            refusals += matters;
+        }
+    }
+    g_assert_cmpuint(refusals, >, ACTION_COUNT);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *path = g_strconcat("/policy/", cases[i].name, NULL);
+        g_test_add_data_func(path, &cases[i], test_case);
+    }
+    g_test_add_func("/policy/a-missing-fact-never-passes", test_a_missing_fact_never_passes);
+    return g_test_run();
+}
