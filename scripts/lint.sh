@@ -56,6 +56,7 @@ page_types() {
 need_packages "${LINT_PACKAGES[@]}"
 need_python_tools
 lint '\.[ch]$' clang-format --dry-run --Werror
+lint '^(admin|base|bot|cli|git|screenshots|workspace)/.*\.[ch]$' scripts/layers.sh
 lint '\.c$' tidy
 lint '\.py$' build/venv/bin/ruff check --quiet
 lint '\.py$' build/venv/bin/ruff format --quiet --check

@@ -42,7 +42,7 @@ static void test_row(const void *data)
     Bot bot = {.state_dir = folder, .store = store_open(path, &error)};
     bot.connections = connections_open(bot.store, given, &error);
     bot.config = config_open(bot.store, authorize_rules_change, &error);
-    rules_change(bot.config, "operator", "Give the agent a model", set_model, row->own, &error);
+    g_assert_true(rules_change(bot.config, "operator", "Give the agent a model", set_model, row->own, &error));
     g_assert_no_error(error);
 
     g_autoptr(Model) model = model_open(bot.store, bot.config, bot.connections, DEFAULT_AGENT, &error);

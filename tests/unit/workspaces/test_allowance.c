@@ -15,7 +15,7 @@ static const Case cases[] = {
      "[{'host': 'npm.test', 'port': 443, 'internal': true}]"},
     {"/hosts/a-lane-is-off-unless-named", "{'lanes': {}}", INSTALLED, "[]"},
     {"/hosts/without-an-installation", "{'lanes': {'npm': true}, 'hosts': [{'host': 'a.test', 'port': 80}]}", "null",
-     "[{'host': 'a.test', 'port': 80}]"},
+     "[{'host': 'a.test', 'port': 80, 'internal': false}]"},
     {"/hosts/a-lane-host-is-listed-once",
      "{'lanes': {'go': true}, 'hosts': [{'host': 'go.test', 'port': 8443, 'internal': false}]}", INSTALLED,
      "[{'host': 'go.test', 'port': 8443, 'internal': true}]"},
