@@ -41,12 +41,13 @@ static json_t *add_slack_person(ApiCall *call, GError **error)
 {
     const char *typed = json_require_text(call->args, "person", error);
     g_autoptr(SlackApi) api =
-        typed ? slack_api_new(call->bot->chat, wait_within(call->wait, CALL_TIMEOUT_S), error) : NULL;
+        typed ? slack_api_new(call->bot->config, call->bot->connections, wait_within(call->wait, CALL_TIMEOUT_S), error)
+              : NULL;
     if (!api)
         return NULL;
     g_autofree char *id =
         g_strstrip(g_ascii_strup(g_str_has_prefix(typed, "slack:") ? typed + strlen("slack:") : typed, -1));
-    json_auto_t *reply = slack_call_take(api, "users.info", json_pack("{s:s}", "user", id), PACE_URGENT, error);
+    json_auto_t *reply = slack_call_take(api, "users.info", json_pack("{s:s}", "user", id), PRIORITY_URGENT, error);
     if (!reply)
         return or_null(
             fail_next_step(error, "In Slack, open the person's profile, then its menu, and choose Copy member ID."));

@@ -46,9 +46,9 @@ static char *check_owner(ApiCall *call, Wait wait, GError **error)
         const char *id = person->id;
         if (person->role != ROLE_OWNER)
             continue;
-        g_autoptr(SlackApi) api = slack_api_new(call->bot->chat, wait, error);
+        g_autoptr(SlackApi) api = slack_api_new(call->bot->config, call->bot->connections, wait, error);
         json_auto_t *found = api ? slack_call_take(api, "users.info", json_pack("{s:s}", "user", strchr(id, ':') + 1),
-                                                   PACE_URGENT, error)
+                                                   PRIORITY_URGENT, error)
                                  : NULL;
         return found ? g_strdup_printf("%s is an owner", person->name ?: id) : NULL;
     }
@@ -119,10 +119,10 @@ static char *check_sandbox(ApiCall *call, Wait wait, GError **error)
 
 static char *check_invited(ApiCall *call, Wait wait, GError **error)
 {
-    g_autoptr(SlackApi) api = slack_api_new(call->bot->chat, wait, error);
+    g_autoptr(SlackApi) api = slack_api_new(call->bot->config, call->bot->connections, wait, error);
     json_auto_t *channels =
         api ? slack_list_take(api, "users.conversations", json_pack("{s:s}", "types", "public_channel,private_channel"),
-                              "channels", PACE_URGENT, error)
+                              "channels", PRIORITY_URGENT, error)
             : NULL;
     if (json_array_size(channels) > 0)
         return g_strdup_printf("in %zu %s", json_array_size(channels),

@@ -36,7 +36,7 @@ struct Housekeeping {
 static bool message_admin(Bot *bot, const char *person, const char *text, Wait wait, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(SlackApi) api = slack_api_new(bot->chat, wait_within(wait, RETRY_S), &cause);
+    g_autoptr(SlackApi) api = slack_api_new(bot->config, bot->connections, wait_within(wait, RETRY_S), &cause);
     bool sent = api && slack_tell_person(api, person, text, &cause);
     if (!sent && api && slack_may_retry(cause))
         return fail_take(error, &cause);

@@ -17,7 +17,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "bot/chat/slack/forgotten.h"
+#include "bot/store/slack_restore.h"
 #include "bot/store/snapshot.h"
 #include "workspace/protocol/layout.h"
 
@@ -177,7 +177,7 @@ static json_t *find_forgotten(const Restore *restore)
     if (access(path, F_OK) < 0)
         return NULL;
     g_autoptr(GError) error = NULL;
-    json_t *found = forgotten_find(path, restore->began_ms, restore->request->wait, &error);
+    json_t *found = slack_restore_read_replaced(path, restore->began_ms, restore->request->wait, &error);
     if (!found)
         log_warn("threads that wait for an answer cannot be told of the restore: %s", error->message);
     return found;

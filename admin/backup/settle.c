@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "base/wait.h"
 #include "bot/chat/slack/catchup.h"
-#include "bot/chat/slack/forgotten.h"
 #include "bot/conversation/thread.h"
 #include "bot/policy/authorize.h"
 #include "bot/store/history.h"
+#include "bot/store/slack_restore.h"
 #include "bot/workspaces/hosts.h"
 
 #define NO_DISK_NEWS "Thimble was restored from a backup, so the workspace starts afresh."
@@ -38,12 +38,6 @@ static json_t *stop_requests(Store *store, const char *taken, GError **error)
 static bool settle_slack(Store *store, int64_t began_ms, GError **error)
 {
     return catch_up_begin_at(store, began_ms, error) &&
-           store_exec(store, error,
-                      "UPDATE slack_events SET state = 'done', verdict = 'dropped' WHERE state != 'done'") &&
-           /* As if it had been tried, so that Slack is searched for it before it is sent. */
-           store_exec(store, error,
-                      "UPDATE posts SET delivery = json_object('step', 0, 'tried_ms', created_ms)"
-                      " WHERE surface = 'slack' AND delivered_ms IS NULL AND delivery IS NULL") &&
            /* Buttons name these numbers, and one posted after the backup must not come to mean something else. */
            store_exec(store, error,
                       "INSERT INTO sqlite_sequence SELECT column1, 0 FROM (VALUES ('turns'), ('posts'))"
@@ -83,7 +77,7 @@ json_t *settle_restored_store(Store *store, const Settlement *settlement, GError
     json_auto_t *stopped =
         transaction && settle_slack(store, settlement->began_ms, error) ? stop_requests(store, taken, error) : NULL;
     int forgotten = 0;
-    if (!stopped || !forgotten_add(store, settlement->forgotten, &forgotten, error))
+    if (!stopped || !slack_restore_settle(store, settlement->began_ms, settlement->forgotten, &forgotten, error))
         return NULL;
     json_auto_t *kept = settle_disks(store, settlement->disks, error);
     if (!kept)

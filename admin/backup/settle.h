@@ -6,7 +6,7 @@ typedef struct {
     int64_t taken_ms;        /* when the backup was made */
     int64_t began_ms;        /* messages sent from then on are answered */
     const json_t *disks;     /* an array of the names of the disks on this machine */
-    const json_t *forgotten; /* from forgotten_find, or NULL */
+    const json_t *forgotten; /* from slack_restore_read_replaced, or NULL */
 } Settlement;
 
 /* Returns {"stopped": how many threads had unfinished requests, "forgotten": how many have had since,

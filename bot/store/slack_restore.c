@@ -72,13 +72,12 @@ bool slack_restore_settle(Store *store, int64_t began_ms, const json_t *replaced
     g_autofree char *began = ts_at(began_ms);
     g_autofree char *unfinished = NULL;
     *notices = 0;
-    /* The replaced store knows which of the backup's events have been answered since. */
-    return (replaced ||
-            store_text(store, &unfinished, error, FOUND "(" NOTICES(UNFINISHED) ")" AS_JSON, sql_text(began))) &&
+    return store_text(store, &unfinished, error, FOUND "(" NOTICES(UNFINISHED) ")" AS_JSON, sql_text(began)) &&
            store_exec(store, error,
                       "UPDATE slack_events SET state = 'done', verdict = 'dropped' WHERE state != 'done'") &&
            store_exec(store, error,
                       "UPDATE posts SET delivery = json_object('step', 0, 'tried_ms', created_ms)"
                       " WHERE surface = 'slack' AND delivered_ms IS NULL AND delivery IS NULL") &&
-           add_found(store, replaced ? sql_json(replaced) : sql_text(unfinished), notices, error);
+           (!replaced || add_found(store, sql_json(replaced), notices, error)) &&
+           add_found(store, sql_text(unfinished), notices, error);
 }

@@ -1,5 +1,7 @@
 """The limits on what comes from Slack."""
 
+import threading
+
 import pytest
 
 from fixtures.limits import KIB, MIB, empty_objects, within_memory
@@ -24,7 +26,7 @@ def test_a_message_and_its_files(chat, slack, model):
         assert ("part-20.txt" in model.requests[-1].text, "part-21.txt" in model.requests[-1].text) == (True, False)
 
 
-def test_someone_who_is_too_fast_is_told_once_and_holds_up_nobody(chat, slack, model):
+def test_someone_who_is_too_fast_is_told_in_each_thread_and_holds_up_nobody(chat, slack, model):
     chat.configure(slack_messages_per_min=5)
     model.script(hold := Hold("Too late."))
     busy = slack.mention("take your time")
@@ -33,14 +35,55 @@ def test_someone_who_is_too_fast_is_told_once_and_holds_up_nobody(chat, slack, m
         slack.mention(f"question {number}").wait_for(f"re: question {number}")
     flood = [slack.mention("again") for _ in range(40)]
     wait_until(lambda: len(refusals(chat, "rate_limited")) == len(flood), "each refusal to be in the history")
-    [told] = [text for thread in flood for text in thread.texts()]
-    assert "more than 5 messages in a minute (slack_messages_per_min)" in told
+    assert [["`rate_limited`" in text for text in thread.texts()] for thread in flood] == [[True]] * len(flood)
+    assert "slack_messages_per_min" in flood[0].texts()[0]
+    assert not slack.calls_to("conversations.replies")
 
     slack.mention("and me?", user=BOB).wait_for("re: and me?")
     busy.reply("stop")
     busy.wait_for("topped")
     hold.release()
     assert len(model.requests) == 6
+
+
+def test_the_limit_holds_in_a_burst_and_across_a_kill(chat, slack, model):
+    chat.configure(slack_messages_per_min=3)
+    slack.fail("users.info", lookups := threading.Event(), times=6)
+    slack.fail("chat.postMessage", 503, times=1000, when="rate_limited")
+    threads = [slack.mention("hello") for _ in range(6)]
+    wait_until(lambda: slack.calls_to("chat.postMessage"), "a refusal while the first are still being checked")
+    lookups.set()
+    wait_until(lambda: sum(bool(thread.texts()) for thread in threads) == 3, "three answers")
+    chat.kill()
+    slack.heal()
+    chat.start()
+    slack.wait_connected(2)
+    threads.append(slack.mention("hello"))
+    wait_until(lambda: all(thread.texts() for thread in threads), "a word in each thread")
+    refused = sorted(["`rate_limited`" in text for text in thread.texts()] for thread in threads)
+    assert refused == [[False]] * 3 + [[True]] * 4
+    assert len(model.requests) == 3
+
+
+def test_a_flood_in_one_thread_costs_few_calls_and_keeps_no_text(chat, slack):
+    chat.configure(slack_messages_per_min=1)
+    thread = slack.mention("hello")
+    thread.wait_for("re: hello")
+    slack.fail("chat.postMessage", first := threading.Event(), when="rate_limited")
+    for _ in range(50):
+        thread.reply("again")
+
+    def count(condition):
+        with chat.store() as store:
+            return store.execute(f"SELECT count(*) FROM slack_events WHERE {condition}").fetchone()[0]
+
+    wait_until(lambda: count("verdict = 'dropped' AND payload IS NULL") == 50, "all to be dropped")
+    slack.mention("and me?", user=BOB).wait_for("re: and me?")
+    first.set()
+    wait_until(lambda: count("notice_address NOTNULL") == 0, "all to be refused")
+    assert len(thread.texts()) <= 3 and "`rate_limited`" in thread.texts()[-1]
+    for _ in range(2):
+        assert "`rate_limited`" not in thread.ask("stop")
 
 
 def test_the_stop_button_works_for_someone_who_is_too_fast(chat, slack, model):

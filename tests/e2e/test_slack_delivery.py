@@ -1,5 +1,6 @@
 """What Thimble says: answers and progress, under faults and kills."""
 
+import json
 import threading
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from fixtures.slack import Hold, wait_seen
 from harness.waiting import wait_until
 from standins.model import Reply, call
-from standins.slack import BOB
+from standins.slack import ANN, BOB, GUEST
 
 pytestmark = pytest.mark.usefixtures("chat")
 
@@ -95,6 +96,82 @@ def test_a_channel_that_takes_no_posts_is_recorded_and_holds_nothing_up(slack, c
     assert settle(thread) == []
 
 
+def test_the_thread_is_told_of_an_answer_that_slack_rejects_in_every_form(slack):
+    slack.fail("chat.postMessage", "some_new_error", times=2, when="re: hello")
+    thread = slack.mention("hello")
+    assert "some_new_error" in thread.wait_for("`invalid").text
+    assert len(settle(thread)) == 1
+
+
+def test_what_the_last_version_left_unfinished_is_taken_up_and_damage_is_refused(slack, chat):
+    earlier = slack.mention("hello")
+    earlier.wait_for("re: hello")
+    chat.stop()
+    slack.event_delays = lambda event: []
+    whole, damaged = slack.start_thread("whole"), slack.start_thread("damaged")
+    slack.event_delays = lambda event: [0]
+    payload = {"text": "whole", "extras": "", "direct": False, "mention": True}
+    with chat.store() as store:
+        for thread, sender in ((whole, {"person": {"id": "slack:U01", "name": "Ann Lee"}}), (damaged, {})):
+            store.execute(
+                "INSERT INTO slack_events (key, address, ts, user, payload, state, verdict, received_ms)"
+                " VALUES (:ts, 'C01:' || :ts, :ts, 'U01', :payload, 'accepted', 'words', 0)",
+                {"ts": thread.ts, "payload": json.dumps(payload | sender)},
+            )
+        for key, note in (("a", {"step": 0, "tried_ms": 1}), ("b", {"tried_ms": 1})):
+            store.execute(
+                "INSERT INTO posts (thread, surface, key, text, delivery, created_ms)"
+                " SELECT id, surface, :key, 'post ' || :key, :note, 0 FROM threads",
+                {"key": key, "note": json.dumps(note)},
+            )
+    chat.start()
+    whole.wait_for("re: whole")
+    damaged.wait_for("`invalid")
+    earlier.wait_for("`invalid")
+    assert earlier.texts()[:-1] == ["re: hello", "post a"]
+
+
+@pytest.mark.parametrize("method", ["users.info", "conversations.replies", "download", "chat.postMessage"])
+def test_threads_whose_calls_hang_hold_up_no_other(slack, model, method):
+    model.script(hold := Hold("never"))
+    running = slack.mention("take your time", channel="C02", user=BOB)
+    hold.wait()
+    stuck, hang = 12, threading.Event()
+    when = {"users.info": "U01", "download": ""}.get(method, "C01")
+    slack.fail(method, hang, times=1000, when=when)
+    for _ in range(stuck):
+        slack.start_thread("a report").mention("look", files=[slack.attach("a.log", b"text")])
+    try:
+        wait_until(lambda: sum(when in str(args) for args in slack.calls_to(method)) >= stuck, "all to hang", 20)
+        slack.mention("and me?", channel="C02", user=BOB).wait_for("re: and me?", 20)
+        running.reply("stop", user=BOB)
+        running.wait_for("Stopped", 20)
+    finally:
+        hang.set()
+        hold.release()
+
+
+def test_one_round_of_calls_lies_before_a_new_thread_s_turn(slack, model, chat):
+    wait_until(lambda: "caught up with Slack" in chat.log(), "the first search")
+    slack.calls.clear()
+    lookups, later = threading.Event(), threading.Event()
+    slack.random_fault = lambda method, args: lookups if method == "users.info" else later
+    thread = slack.mention(f"ask <@{BOB}> and <@{GUEST}>", channel="C77")
+    try:
+        wait_until(lambda: len(slack.calls) == 3, "all three look-ups to be under way at once", 20)
+        assert sorted(args["user"] for args in slack.calls_to("users.info")) == [ANN, BOB, GUEST]
+        slack.random_fault = lambda method, args: later
+        lookups.set()
+        # No later call has been answered, so the turn has waited for none.
+        wait_until(lambda: model.requests, "the turn", 20)
+        assert "@Bob Ray" in model.requests[0].text
+    finally:
+        lookups.set()
+        later.set()
+    thread.wait_for("re: ask")
+    assert len(slack.calls_to("users.info")) == 3 and not slack.calls_to("conversations.replies")
+
+
 def test_a_sign_in_link_goes_only_to_a_direct_message(slack, chat):
     public, direct = slack.mention("hello"), slack.direct("hello")
     for thread in (public, direct):
@@ -143,12 +220,19 @@ def test_the_stop_button_stops_its_own_turn_and_no_other(slack, model):
     thread.reply("second")
     hold.wait()
     thread.click(button, ts, BOB)
-    thread.click(button | {"value": "p999.0"}, ts, BOB)
     slack.wait_acknowledged()
     assert "Thinking" in thread.ask("status")
     hold.release()
     thread.wait_for("the second answer")
     assert len(thread.texts()) == 3 and thread.texts()[0] == "Stopped. Nothing has been pushed."
+
+
+def test_a_button_that_thimble_no_longer_knows_says_so(slack):
+    thread = slack.mention("hello")
+    ts = thread.wait_for("re: hello").message["ts"]
+    for value in ("p999.0", "t999"):
+        thread.click({"type": "button", "action_id": value, "value": value}, ts)
+    wait_until(lambda: sum("`not_found`" in text for text in thread.texts()) == 2, "a refusal of each click")
 
 
 def test_a_failed_update_falls_back_to_a_new_message_once(slack, model, chat):

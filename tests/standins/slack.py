@@ -75,7 +75,7 @@ class Thread:
 
     def click(self, button, message_ts, user=ANN, via=None):
         action = {key: button[key] for key in ("type", "action_id", "value")} | {"action_ts": self.slack.new_ts()}
-        container = {"type": "message", "channel_id": self.channel, "message_ts": message_ts}
+        container = {"type": "message", "channel_id": self.channel, "message_ts": message_ts, "thread_ts": self.ts}
         payload = {"type": "block_actions", "user": {"id": user}, "container": container, "actions": [action]}
         self.slack.sockets.deliver("interactive", payload, via=via)
 

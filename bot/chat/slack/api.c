@@ -7,7 +7,6 @@
 #include "base/http/url.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/config/connections.h"
 #include "bot/config/settings.h"
 
 #define DEFAULT_URL "https://slack.com/api"
@@ -81,27 +80,28 @@ static bool check_token(const Token *token, const char *value, GError **error)
     return fail_where_to_get(error, token);
 }
 
-static char *configured_url(Chat *chat)
+static char *configured_url(Connections *connections)
 {
-    g_autoptr(Secret) given = connection_get(chat->connections, "THIMBLE_SLACK_API_URL");
+    g_autoptr(Secret) given = connection_get(connections, "THIMBLE_SLACK_API_URL");
     if (text_is_empty(given))
         return g_strdup(DEFAULT_URL);
     return g_strndup(given, strlen(given) - g_str_has_suffix(given, "/"));
 }
 
-SlackApi *slack_api_new(Chat *chat, Wait wait, GError **error)
+SlackApi *slack_api_new(Config *config, Connections *connections, Wait wait, GError **error)
 {
     g_autoptr(SlackApi) api = g_new(SlackApi, 1);
-    *api = (SlackApi){.chat = chat,
+    *api = (SlackApi){.config = config,
+                      .connections = connections,
                       .wait = wait,
-                      .url = configured_url(chat),
-                      .app_token = connection_get(chat->connections, app_token.variable),
-                      .bot_token = connection_get(chat->connections, bot_token.variable),
-                      .pacer = pacer_new(),
+                      .url = configured_url(connections),
+                      .app_token = connection_get(connections, app_token.variable),
+                      .bot_token = connection_get(connections, bot_token.variable),
+                      .limiter = rate_limiter_new(),
                       .rejected = cancel_new()};
     if (text_is_empty(api->app_token) && text_is_empty(api->bot_token))
         return or_null(fail(error, ERROR_NOT_CONFIGURED,
-                            "SLACK_APP_TOKEN and SLACK_bot_TOKEN are not set" NEXT_STEP
+                            "SLACK_APP_TOKEN and SLACK_BOT_TOKEN are not set" NEXT_STEP
                             "Create the Slack app from Thimble's manifest, and set its two tokens."));
     if (!check_token(&app_token, api->app_token, error) || !check_token(&bot_token, api->bot_token, error))
         return NULL;
@@ -119,14 +119,14 @@ void slack_api_free(SlackApi *api)
         g_free(texts[i]);
     secret_free(api->app_token);
     secret_free(api->bot_token);
-    pacer_free(api->pacer);
+    rate_limiter_free(api->limiter);
     cancel_unref(api->rejected);
     g_free(api);
 }
 
 bool slack_api_is_current(const SlackApi *api)
 {
-    g_autoptr(SlackApi) now = slack_api_new(api->chat, api->wait, NULL);
+    g_autoptr(SlackApi) now = slack_api_new(api->config, api->connections, api->wait, NULL);
     return now && g_str_equal(now->url, api->url) && g_str_equal(now->app_token, api->app_token) &&
            g_str_equal(now->bot_token, api->bot_token);
 }
@@ -194,7 +194,7 @@ static json_t *call_once(SlackApi *api, const Method *method, json_t *args, Wait
     if (response->status == 429 || classify(json_get_text(reply, "error", "-")) == ERROR_RATE_LIMITED) {
         const char *after = http_header(response, "retry-after");
         double seconds = after ? g_ascii_strtod(after, NULL) : 0;
-        pacer_hold(api->pacer, method->name, seconds > 0 ? MIN(seconds, MAX_RETRY_AFTER_S) : 1);
+        rate_limiter_hold(api->limiter, method->name, seconds > 0 ? MIN(seconds, MAX_RETRY_AFTER_S) : 1);
         return or_null(fail(error, ERROR_RATE_LIMITED, "Slack's limit on %s is used up", method->name));
     }
     if (response->status != 200 || !json_is_object(reply))
@@ -214,24 +214,30 @@ static const Method *find_method(const char *name)
     g_error("the Slack method %s has no row", name);
 }
 
-json_t *slack_call_take(SlackApi *api, const char *name, json_t *args, Pace pace, GError **error)
+static void reject(SlackApi *api, const GError *reason)
+{
+    cancel_trigger(api->rejected, reason);
+    if (api->on_rejected)
+        api->on_rejected(api->on_rejected_data);
+}
+
+json_t *slack_call_take(SlackApi *api, const char *name, json_t *args, Priority priority, GError **error)
 {
     json_auto_t *owned = args;
     const Method *method = find_method(name);
-    Allowance allowance = {.method = name,
-                           .channel = method->per_channel ? json_get_text(owned, "channel", NULL) : NULL,
-                           .per_minute =
-                               setting_switch(api->chat->config, SETTING_slack_pacing) ? method->per_minute : 0,
-                           .burst = method->burst};
+    RateLimit limit = {.method = name,
+                       .channel = method->per_channel ? json_get_text(owned, "channel", NULL) : NULL,
+                       .per_minute = setting_switch(api->config, SETTING_slack_pacing) ? method->per_minute : 0,
+                       .burst = method->burst};
     Wait patience = wait_within(api->wait, PATIENCE_S);
-    while (pacer_take(api->pacer, &allowance, pace, patience, error)) {
+    while (rate_limiter_take(api->limiter, &limit, priority, patience, error)) {
         g_autoptr(GError) problem = NULL;
-        Wait wait = wait_within(api->wait, (pace & PACE_NO_WAIT) ? HURRIED_CALL_S : CALL_S);
+        Wait wait = wait_within(api->wait, (priority & PRIORITY_NO_WAIT) ? HURRIED_CALL_S : CALL_S);
         json_t *reply = call_once(api, method, owned, wait, &problem);
         if (reply)
             return reply;
         if (error_is(problem, ERROR_BAD_CREDENTIALS))
-            cancel_trigger(api->rejected, problem);
+            reject(api, problem);
         if (!error_is(problem, ERROR_RATE_LIMITED))
             return or_null(fail_take(error, &problem));
     }
@@ -239,11 +245,11 @@ json_t *slack_call_take(SlackApi *api, const char *name, json_t *args, Pace pace
 }
 
 /* A few very long messages must not hide the others, so a page that is too large is asked for in smaller ones. */
-static json_t *read_page(SlackApi *api, const char *method, json_t *args, Pace pace, GError **error)
+static json_t *read_page(SlackApi *api, const char *method, json_t *args, Priority priority, GError **error)
 {
     for (;;) {
         g_autoptr(GError) problem = NULL;
-        json_t *reply = slack_call_take(api, method, json_incref(args), pace, &problem);
+        json_t *reply = slack_call_take(api, method, json_incref(args), priority, &problem);
         int64_t size = json_get_int(args, "limit", 1);
         if (!error_is(problem, ERROR_TOO_LARGE) || size == 1)
             return reply ? reply : or_null(fail_take(error, &problem));
@@ -251,14 +257,15 @@ static json_t *read_page(SlackApi *api, const char *method, json_t *args, Pace p
     }
 }
 
-json_t *slack_list_take(SlackApi *api, const char *method, json_t *args, const char *member, Pace pace, GError **error)
+json_t *slack_list_take(SlackApi *api, const char *method, json_t *args, const char *member, Priority priority,
+                        GError **error)
 {
     json_auto_t *owned = args;
     json_auto_t *all = json_array();
     size_t weight = 0;
     json_object_set_new(owned, "limit", json_integer(PAGE_SIZE));
     for (int page = 0; page < MAX_PAGES && weight < MAX_LIST_MIB << 20; page++) {
-        json_auto_t *reply = read_page(api, method, owned, pace, error);
+        json_auto_t *reply = read_page(api, method, owned, priority, error);
         if (!reply)
             return NULL;
         json_array_extend(all, json_object_get(reply, member));
@@ -273,7 +280,7 @@ json_t *slack_list_take(SlackApi *api, const char *method, json_t *args, const c
 
 bool slack_api_identify(SlackApi *api, GError **error)
 {
-    json_auto_t *reply = slack_call_take(api, "auth.test", json_object(), PACE_URGENT, error);
+    json_auto_t *reply = slack_call_take(api, "auth.test", json_object(), PRIORITY_URGENT, error);
     if (!reply || !json_require_text(reply, "user_id", error) || !json_require_text(reply, "team_id", error))
         return false;
     api->team = g_strdup(json_get_text(reply, "team", ""));

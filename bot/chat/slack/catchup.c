@@ -10,9 +10,10 @@
 #include "bot/chat/slack/retry.h"
 #include "bot/config/settings.h"
 #include "bot/conversation/thread.h"
+#include "bot/store/facts.h"
 #include "bot/store/outage.h"
+#include "bot/store/slack_outbox.h"
 
-/* {"first_ms", "heard_ms"}: Thimble first listened then, and has missed nothing up to then. */
 #define FACT "slack.listening"
 
 #define HOUR_MS ((int64_t)3600 * 1000)
@@ -22,7 +23,13 @@
 
 enum { TRIES_PER_PLACE = 4 };
 
+/* The fact's value: Thimble first listened at `first_ms`, and has missed nothing up to `heard_ms`. */
+typedef struct {
+    json_int_t first_ms, heard_ms;
+} Listening;
+
 struct CatchUp {
+    Store *store;
     SlackApi *api;
     Inbox *inbox;
     WorkQueue *queue;
@@ -38,15 +45,26 @@ typedef struct {
     GError *problem;
 } Search;
 
+/* Leaves `listening` as it is if Thimble has never listened. */
+static bool read_span(Store *store, Listening *listening, GError **error)
+{
+    json_auto_t *fact = NULL;
+    if (!fact_get_document(store, FACT, &fact, error))
+        return false;
+    return !fact ||
+           json_unpack(fact, "{sI sI}", "first_ms", &listening->first_ms, "heard_ms", &listening->heard_ms) == 0 ||
+           fail(error, ERROR_FAILED, "the store's fact " FACT " is damaged");
+}
+
 static bool note_span(Store *store, int64_t first_ms, int64_t heard_ms, GError **error)
 {
     json_auto_t *fact = json_pack("{sI sI}", "first_ms", (json_int_t)first_ms, "heard_ms", (json_int_t)heard_ms);
-    return store_set_fact(store, FACT, fact, error);
+    return fact_set_document(store, FACT, fact, error);
 }
 
 static bool note_heard(CatchUp *catch_up, int64_t heard_ms, GError **error)
 {
-    return note_span(catch_up->api->chat->store, catch_up->first_ms, heard_ms, error);
+    return note_span(catch_up->store, catch_up->first_ms, heard_ms, error);
 }
 
 bool catch_up_begin_at(Store *store, int64_t first_ms, GError **error)
@@ -55,7 +73,7 @@ bool catch_up_begin_at(Store *store, int64_t first_ms, GError **error)
 }
 
 /* A conversation that can no longer be read must not hold up the others. */
-static bool put_up_with(GError **problem, GError **error)
+static bool skip_if_final(GError **problem, GError **error)
 {
     if (slack_may_retry(*problem))
         return fail_take(error, problem);
@@ -65,12 +83,11 @@ static bool put_up_with(GError **problem, GError **error)
 
 static bool add_own_threads(Search *search, GError **error)
 {
-    json_auto_t *rows = store_rows(search->catch_up->api->chat->store, error,
-                                   "SELECT address, channel FROM threads WHERE surface = 'slack' AND updated_ms > ?",
-                                   sql_int(now_ms() - OWN_THREADS_MS));
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const char *address = json_get_text(json_array_get(rows, i), "address", "");
-        bool direct = g_str_has_prefix(json_get_text(json_array_get(rows, i), "channel", ""), CHANNEL_DIRECT_PREFIX);
+    g_autoptr(GPtrArray) rows = slack_threads_active_since(search->catch_up->store, now_ms() - OWN_THREADS_MS, error);
+    for (guint i = 0; rows && i < rows->len; i++) {
+        const SlackThreadRow *row = rows->pdata[i];
+        const char *address = row->address;
+        bool direct = row->channel && g_str_has_prefix(row->channel, CHANNEL_DIRECT_PREFIX);
         SlackThread thread = slack_thread_at(address);
         json_object_set_new(search->channels, thread.channel, json_boolean(direct));
         json_object_set_new(search->threads, address, json_boolean(direct));
@@ -83,24 +100,24 @@ static bool add_joined_channels(Search *search, GError **error)
     json_t *args = json_pack("{ss sb}", "types", "public_channel,private_channel,mpim,im", "exclude_archived", true);
     g_autoptr(GError) problem = NULL;
     json_auto_t *list =
-        slack_list_take(search->catch_up->api, "users.conversations", args, "channels", PACE_SPARE, &problem);
+        slack_list_take(search->catch_up->api, "users.conversations", args, "channels", PRIORITY_SPARE, &problem);
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *channel = json_array_get(list, i);
         json_object_set_new(search->channels, json_get_text(channel, "id", ""),
                             json_boolean(json_get_bool(channel, "is_im", false)));
     }
-    return list || put_up_with(&problem, error);
+    return list || skip_if_final(&problem, error);
 }
 
 static bool search_thread(Search *search, const char *address, bool direct, GError **error)
 {
     SlackThread thread = slack_thread_at(address);
     g_autoptr(GError) problem = NULL;
-    json_auto_t *messages = slack_thread_read(search->catch_up->api, &thread, search->since, PACE_SPARE, &problem);
+    json_auto_t *messages = slack_thread_read(search->catch_up->api, &thread, search->since, PRIORITY_SPARE, &problem);
     for (size_t i = 0; i < json_array_size(messages); i++)
         if (!inbox_add_message(search->catch_up->inbox, thread.channel, direct, json_array_get(messages, i), error))
             return false;
-    return messages || put_up_with(&problem, error);
+    return messages || skip_if_final(&problem, error);
 }
 
 /* The history holds no replies, but says of each root when it last had one. */
@@ -109,7 +126,7 @@ static bool search_channel(Search *search, const char *channel, bool direct, GEr
     json_t *args = json_pack("{ss ss}", "channel", channel, "oldest", search->roots_since);
     g_autoptr(GError) problem = NULL;
     json_auto_t *roots =
-        slack_list_take(search->catch_up->api, "conversations.history", args, "messages", PACE_SPARE, &problem);
+        slack_list_take(search->catch_up->api, "conversations.history", args, "messages", PRIORITY_SPARE, &problem);
     for (size_t i = json_array_size(roots); i-- > 0;) {
         const json_t *root = json_array_get(roots, i);
         const char *ts = json_get_text(root, "ts", "");
@@ -121,7 +138,7 @@ static bool search_channel(Search *search, const char *channel, bool direct, GEr
             !search_thread(search, address, direct, error))
             return false;
     }
-    return roots || put_up_with(&problem, error);
+    return roots || skip_if_final(&problem, error);
 }
 
 typedef bool (*Visit)(Search *search, const char *place, bool direct, GError **error);
@@ -135,7 +152,7 @@ static void visit_all(Search *search, json_t *places, Visit visit)
     json_object_foreach (places, place, direct) {
         g_autoptr(GError) problem = NULL;
         for (unsigned tries = 1; !visit(search, place, json_is_true(direct), &problem); tries++) {
-            if (tries == TRIES_PER_PLACE || !wait_sleep(retry_pause(api->chat->config, tries), api->wait, NULL))
+            if (tries == TRIES_PER_PLACE || !wait_sleep(retry_pause(api->config, tries), api->wait, NULL))
                 break;
             g_clear_error(&problem);
         }
@@ -146,13 +163,12 @@ static void visit_all(Search *search, json_t *places, Visit visit)
 
 static bool search_all(CatchUp *catch_up, GError **error)
 {
-    Chat *chat = catch_up->api->chat;
     int64_t started_ms = now_ms();
-    json_auto_t *fact = store_fact(chat->store, FACT, error);
-    if (!fact)
+    Listening listening = {0};
+    if (!read_span(catch_up->store, &listening, error))
         return false;
-    int64_t since_ms = MAX(json_get_int(fact, "heard_ms", 0) - OVERLAP_MS, catch_up->first_ms);
-    since_ms = MAX(since_ms, started_ms - setting_number(chat->config, SETTING_slack_catch_up_h) * HOUR_MS);
+    int64_t since_ms = MAX(listening.heard_ms - OVERLAP_MS, catch_up->first_ms);
+    since_ms = MAX(since_ms, started_ms - setting_number(catch_up->api->config, SETTING_slack_catch_up_h) * HOUR_MS);
     g_autofree char *since = slack_ts_at(since_ms);
     g_autofree char *roots_since = slack_ts_at(since_ms - RECENT_ROOTS_MS);
     json_auto_t *channels = json_object();
@@ -171,7 +187,7 @@ static double run(void *data, const WorkItem *item G_GNUC_UNUSED)
     CatchUp *catch_up = data;
     unsigned request = catch_up->requested;
     g_autoptr(GError) error = NULL;
-    if (store_await_writable(catch_up->api->chat->store, catch_up->api->wait) && search_all(catch_up, &error)) {
+    if (store_await_writable(catch_up->store, catch_up->api->wait) && search_all(catch_up, &error)) {
         catch_up->completed = request;
         log_info("caught up with Slack");
         return WORK_DONE;
@@ -181,17 +197,18 @@ static double run(void *data, const WorkItem *item G_GNUC_UNUSED)
     return WORK_FAILED;
 }
 
-CatchUp *catch_up_start(SlackApi *api, Inbox *inbox, GError **error)
+CatchUp *catch_up_start(Store *store, SlackApi *api, Inbox *inbox, GError **error)
 {
-    json_auto_t *fact = store_fact(api->chat->store, FACT, error);
-    if (!fact)
+    Listening listening = {.first_ms = now_ms()};
+    if (!read_span(store, &listening, error))
         return NULL;
     g_autoptr(CatchUp) catch_up = g_new(CatchUp, 1);
-    *catch_up = (CatchUp){.api = api,
+    *catch_up = (CatchUp){.store = store,
+                          .api = api,
                           .inbox = inbox,
-                          .queue = slack_queue_new(api->chat->config, 1, run, catch_up),
-                          .first_ms = json_get_int(fact, "first_ms", now_ms())};
-    bool started = (json_is_object(fact) || note_heard(catch_up, catch_up->first_ms, error)) &&
+                          .queue = slack_queue_new(api->config, run, catch_up),
+                          .first_ms = listening.first_ms};
+    bool started = (listening.heard_ms > 0 || note_heard(catch_up, catch_up->first_ms, error)) &&
                    work_queue_start(catch_up->queue, error);
     return started ? g_steal_pointer(&catch_up) : NULL;
 }

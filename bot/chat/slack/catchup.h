@@ -5,7 +5,7 @@
 
 typedef struct CatchUp CatchUp;
 
-CatchUp *catch_up_start(SlackApi *api, Inbox *inbox, GError **error);
+CatchUp *catch_up_start(Store *store, SlackApi *api, Inbox *inbox, GError **error);
 void catch_up_stop(CatchUp *catch_up);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CatchUp, catch_up_stop)
 

@@ -1,11 +1,11 @@
 /* Buttons. A click is the clicker sending the button's command to the thread. */
+#include "bot/chat/slack/click.h"
+
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/error.h"
-#include "base/json.h"
 #include "bot/chat/slack/event.h"
-#include "bot/store/store.h"
+#include "bot/store/slack_outbox.h"
 
 enum { DOUBLE_CLICK_MS = 3000 };
 
@@ -19,62 +19,59 @@ char *click_value_for_stop(int64_t turn)
     return g_strdup_printf("t%" PRId64, turn);
 }
 
-/* {"address", "command"}, or JSON null for a button that is unknown or whose turn is over. */
-static json_t *find_button(const Event *event, GError **error)
+/* `*button` stays NULL if the store knows of no such button in the channel of the click. */
+static bool find_button(const Event *event, ButtonRow **button, GError **error)
 {
-    const char *value = event->address;
+    const char *value = event->row->address;
     char *rest = NULL;
     int64_t id = g_ascii_strtoll(value + 1, &rest, 10);
-    if (value[0] == 't')
-        return store_row(event->chat->store, error,
-                         "SELECT address, 'stop' AS command FROM turns JOIN threads ON threads.id = turns.thread"
-                         " WHERE turns.id = ? AND outcome IS NULL AND surface = 'slack'",
-                         sql_int(id));
-    if (value[0] != 'p' || *rest != '.')
-        return json_null();
-    return store_row(event->chat->store, error,
-                     "SELECT address, json_extract(button.value, '$.command') AS command"
-                     " FROM posts JOIN threads ON threads.id = posts.thread, json_each(posts.buttons) AS button"
-                     " WHERE posts.id = ? AND button.key = ? AND posts.surface = 'slack'",
-                     sql_int(id), sql_int(g_ascii_strtoll(rest + 1, NULL, 10)));
+    if (value[0] == 't' && !slack_button_of_turn(event->store, id, button, error))
+        return false;
+    if (value[0] == 'p' && *rest == '.' &&
+        !slack_button_of_post(event->store, id, g_ascii_strtoll(rest + 1, NULL, 10), button, error))
+        return false;
+    SlackThread thread = slack_thread_at(*button ? (*button)->address : "");
+    if (!g_str_equal(thread.channel, event->payload.channel))
+        g_clear_pointer(button, row_free);
+    return true;
 }
 
-static bool send_command(const Event *event, const char *address, const char *command, GError **error)
+static bool refuse_unknown(const Event *event, GError **error)
 {
-    bool allowed = false;
-    if (!event_check_rate(event, address, g_str_equal(command, "stop"), &allowed, error))
+    g_autoptr(GError) reason = NULL;
+    fail(&reason, ERROR_NOT_FOUND,
+         "that button no longer works: its thread has been deleted, or Thimble was restored from an older "
+         "backup" NEXT_STEP "Mention Thimble and ask again.");
+    return event_refuse(event, "click", reason, error);
+}
+
+/* `command` is NULL for an unknown button. */
+static bool answer(Event *event, const char *command, GError **error)
+{
+    Quota quota = g_strcmp0(command, "stop") == 0 ? QUOTA_STOP : QUOTA_MESSAGE;
+    bool admitted = false;
+    if (!quotas_admit(event->quotas, event->row, quota, event->address, VERDICT_CLICK, &admitted, error) ||
+        (admitted && !event_check_sender(event, VERDICT_CLICK, &admitted, error)))
         return false;
-    if (!allowed)
+    if (!admitted)
         return true;
-
-    g_autoptr(GError) problem = NULL;
-    json_t *person = people_admit(event->people, event->user, &problem);
-    if (!person && event_should_retry(event, problem))
-        return fail_take(error, &problem);
-    if (!person)
-        return event_refuse(event, address, "click", problem, error);
-    json_object_set_new(event->payload, "person", person);
-    Event message = *event;
-    message.address = address;
-    return event_submit(&message, command, NULL, NULL, NULL, error);
+    return (command ? event_submit(event, command, NULL, NULL, NULL, error) : refuse_unknown(event, error)) &&
+           event_finish(event, VERDICT_CLICK, error);
 }
 
-bool event_judge_click(const Event *event, GError **error)
+bool event_triage_click(Event *event, GError **error)
 {
-    json_auto_t *button = find_button(event, error);
-    if (!button)
+    g_autoptr(ButtonRow) button = NULL;
+    bool repeated = false;
+    if (!find_button(event, &button, error) ||
+        !slack_events_clicked_before(event->store, event->row, DOUBLE_CLICK_MS, &repeated, error))
         return false;
-    json_auto_t *twin =
-        store_row(event->chat->store, error,
-                  "SELECT 1 FROM slack_events WHERE address = ? AND user = ? AND id < ? AND received_ms > ?",
-                  sql_text(event->address), sql_text(event->user), sql_int(event->id),
-                  sql_int(event->received_ms - DOUBLE_CLICK_MS));
-    if (!twin)
-        return false;
-    const char *address = json_get_text(button, "address", "");
-    const char *command = json_get_text(button, "command", NULL);
-    SlackThread thread = slack_thread_at(address);
-    bool counts =
-        command && json_is_null(twin) && g_str_equal(thread.channel, json_get_text(event->payload, "channel", ""));
-    return (!counts || send_command(event, address, command, error)) && event_finish(event, "click", error);
+    /* The thread already has the answer to a repeated click, and to the Stop of a turn that has ended. */
+    if (repeated || (button ? button->spent : !event->payload.root))
+        return event_finish(event, VERDICT_CLICK, error);
+    g_autofree char *address =
+        button ? g_strdup(button->address) : g_strjoin(":", event->payload.channel, event->payload.root, NULL);
+    Event click = *event;
+    click.address = address;
+    return answer(&click, button ? button->command : NULL, error);
 }

@@ -1,6 +1,3 @@
-/* A post is a row of steps: its text, part by part, then its files, ten at a time. Before a step can take effect,
- * `delivery` is set to {"step", "tried_ms", "uploaded", "uploads"}, which says that all earlier steps are done and that
- * this one may be. */
 #include "bot/chat/slack/delivery.h"
 
 #include <inttypes.h>
@@ -8,161 +5,228 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "bot/chat/slack/event.h"
+#include "bot/chat/slack/click.h"
 #include "bot/chat/slack/markdown.h"
-#include "bot/chat/slack/retry.h"
+#include "bot/chat/slack/outbox_machine.h"
 #include "bot/chat/slack/upload.h"
-#include "bot/conversation/posts.h"
 #include "bot/store/history.h"
 
-enum { MAX_BUTTONS = 25, MAX_UPLOADS = 2 };
+/* Begins the key of the post that says that another was given up. */
+#define POST_UNDELIVERED "undelivered-"
+
+enum { MAX_BUTTONS = 25 };
 
 typedef struct {
-    SlackApi *api;
-    const Thread *thread;
+    DeliveryRequest request;
     SlackThread place;
-    const json_t *post;
-    int64_t id;
-    size_t step;
-    const json_t *earlier; /* the note of an earlier attempt at this step, or NULL */
-    bool last_try;
-    json_t *outcome; /* the last note: {"link": of the first file, "refusal"} */
+    GStrv parts;
+    DeliveryState state;
+    int64_t tried_ms; /* of the earlier attempt */
+    json_t *uploaded; /* this step's files, from slack_upload */
+    char *link;       /* of the first file */
+    GError *problem;  /* of the last action that failed */
 } Delivery;
 
-static bool note_attempt(const Delivery *delivery, json_t *uploaded, int64_t uploads, GError **error)
+static void delivery_clear(Delivery *delivery)
 {
-    json_auto_t *note = json_pack("{sI sI sO* sI}", "step", (json_int_t)delivery->step, "tried_ms",
-                                  (json_int_t)now_ms(), "uploaded", uploaded, "uploads", (json_int_t)uploads);
-    return store_exec(delivery->api->chat->store, error, "UPDATE posts SET delivery = ? WHERE id = ?", sql_json(note),
-                      sql_int(delivery->id));
+    g_strfreev(delivery->parts);
+    json_decref(delivery->uploaded);
+    g_free(delivery->link);
+    g_clear_error(&delivery->problem);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Delivery, delivery_clear)
+
+/* The note is {"step", "tried_ms"}, and for files also {"uploaded", "uploads"}. */
+static bool write_note(const Delivery *delivery, GError **error)
+{
+    DeliveryRecord at = delivery->state.at;
+    json_auto_t *note =
+        json_pack("{sI sI sO* sI}", "step", (json_int_t)at.step, "tried_ms", (json_int_t)now_ms(), "uploaded",
+                  at.uploads > 0 ? delivery->uploaded : NULL, "uploads", (json_int_t)at.uploads);
+    return slack_outbox_note_attempt(delivery->request.store, delivery->request.post->id, note, error);
 }
 
-static json_t *render_buttons(const Delivery *delivery)
+static bool parse_note(Delivery *delivery, json_t *note, DeliveryRecord *record, GError **error)
 {
-    const json_t *buttons = json_object_get(delivery->post, "buttons");
+    json_int_t step = 0, tried_ms = 0, uploads = 0;
+    json_t *uploaded = NULL;
+    if (json_unpack(note, "{sI sI s?o s?I}", "step", &step, "tried_ms", &tried_ms, "uploaded", &uploaded, "uploads",
+                    &uploads) < 0 ||
+        step < 0 || uploads < 0 || (uploads > 0) != (json_array_size(uploaded) > 0))
+        return fail(error, ERROR_INVALID, "the stored note of its last attempt is damaged");
+    *record = (DeliveryRecord){(size_t)step, (unsigned)uploads};
+    delivery->tried_ms = tried_ms;
+    delivery->uploaded = json_incref(uploaded);
+    return true;
+}
+
+static char *part_key(const Delivery *delivery)
+{
+    const OutgoingPost *post = delivery->request.post;
+    return g_strdup_printf("post-%" PRId64 "-%" PRId64 "-%zu", post->id, post->created_ms, delivery->state.at.step);
+}
+
+static bool find_part(const Delivery *delivery, bool *found, GError **error)
+{
+    SlackApi *api = delivery->request.api;
+    g_autofree char *key = part_key(delivery);
+    g_autofree char *ts = NULL;
+    bool searched =
+        wait_sleep(slack_settling_s(api, delivery->tried_ms), api->wait, error) &&
+        slack_find_post(api, &delivery->place, key, delivery->request.post->created_ms, PRIORITY_URGENT, &ts, error);
+    *found = ts != NULL;
+    return searched;
+}
+
+static json_t *render_buttons(const OutgoingPost *post)
+{
     json_t *elements = json_array();
-    for (size_t i = 0; i < MIN(json_array_size(buttons), MAX_BUTTONS); i++) {
-        const json_t *button = json_array_get(buttons, i);
-        g_autofree char *value = click_value_for_post(delivery->id, i);
+    for (size_t i = 0; i < MIN(json_array_size(post->buttons), MAX_BUTTONS); i++) {
+        const json_t *button = json_array_get(post->buttons, i);
+        g_autofree char *value = click_value_for_post(post->id, i);
         json_array_append_new(
             elements, slack_button(json_get_text(button, "label", ""), value, json_get_text(button, "style", NULL)));
     }
     return elements;
 }
 
-static bool send_part(const Delivery *delivery, const char *part, bool last, GError **error)
+static bool send_part(const Delivery *delivery, GError **error)
 {
-    SlackApi *api = delivery->api;
-    int64_t created_ms = json_get_int(delivery->post, "created_ms", 0);
-    g_autofree char *key =
-        g_strdup_printf("post-%" PRId64 "-%" PRId64 "-%zu", delivery->id, created_ms, delivery->step);
-    g_autofree char *found = NULL;
-    if (delivery->earlier &&
-        !(wait_sleep(slack_settling_s(api->chat, json_get_int(delivery->earlier, "tried_ms", 0)), api->wait, error) &&
-          slack_find_post(api, &delivery->place, key, created_ms, PACE_URGENT, &found, error)))
-        return false;
-    json_auto_t *buttons = last ? render_buttons(delivery) : NULL;
-    return found || (note_attempt(delivery, NULL, 0, error) &&
-                     slack_post_markdown(api, &delivery->place, key, part, buttons, error));
+    size_t step = delivery->state.at.step;
+    g_autofree char *key = part_key(delivery);
+    json_auto_t *buttons = step + 1 == delivery->state.parts ? render_buttons(delivery->request.post) : NULL;
+    const char *part = delivery->parts[step] ? delivery->parts[step] : "";
+    return slack_post_markdown(delivery->request.api, &delivery->place, key, part, buttons, PRIORITY_URGENT, error);
 }
 
-static bool await_share(const Delivery *delivery, json_t *uploaded, bool *shared, GError **error)
+static size_t first_file(const Delivery *delivery)
 {
-    if (!slack_await_share(delivery->api, &delivery->place, uploaded, shared, error))
-        return false;
-    if (*shared && !json_object_get(delivery->outcome, "link"))
-        json_object_set(delivery->outcome, "link", json_object_get(json_array_get(uploaded, 0), "link"));
-    return true;
+    return (delivery->state.at.step - delivery->state.parts) * SLACK_FILES_PER_MESSAGE;
 }
 
-/* Waiting for the share keeps later posts behind it, and notices one that Slack accepts and then never makes. */
-static bool send_files(const Delivery *delivery, const json_t *files, GError **error)
+static bool upload_batch(Delivery *delivery, GError **error)
 {
-    SlackApi *api = delivery->api;
-    bool shared = false;
-    json_t *earlier = json_object_get(delivery->earlier, "uploaded");
-    if (earlier) {
-        /* Slack refuses this if the first call did arrive, and then the file's own record tells. */
-        g_autoptr(GError) problem = NULL;
-        if (!slack_share(api, &delivery->place, earlier, &problem) && slack_may_retry(problem))
-            return fail_take(error, &problem);
-        if (!await_share(delivery, earlier, &shared, error))
-            return false;
-    }
-    for (int64_t uploads = json_get_int(delivery->earlier, "uploads", 0); !shared && uploads < MAX_UPLOADS; uploads++) {
-        json_auto_t *uploaded = slack_upload(api, files, delivery->last_try, error);
-        if (!uploaded || !note_attempt(delivery, uploaded, uploads + 1, error) ||
-            !slack_share(api, &delivery->place, uploaded, error) || !await_share(delivery, uploaded, &shared, error))
-            return false;
-    }
-    return shared || fail(error, ERROR_NOT_FOUND, "Slack took it twice but never showed it");
-}
-
-static void record_failure(const Delivery *delivery, const GError *problem)
-{
-    log_error("a post to Slack's thread %s was given up: %s", delivery->thread->address, problem->message);
-    history_record(delivery->api->chat->store, &(HistoryEntry){.thread = delivery->thread->id,
-                                                               .actor = "thimble",
-                                                               .action = "slack.post",
-                                                               .subject = json_get_text(delivery->post, "key", ""),
-                                                               .refusal = problem});
-}
-
-static bool send_batch(const Delivery *delivery, size_t first, GError **error)
-{
-    const json_t *all = json_object_get(delivery->post, "files");
+    const DeliveryRequest *request = &delivery->request;
+    size_t first = first_file(delivery);
     json_auto_t *files = json_array();
-    for (size_t i = first; i < MIN(json_array_size(all), first + SLACK_FILES_PER_MESSAGE); i++)
-        json_array_append(files, json_array_get(all, i));
-    g_autoptr(GError) problem = NULL;
-    if (send_files(delivery, files, &problem))
-        return true;
-    if (slack_may_retry(problem))
-        return fail_take(error, &problem);
-    fail_prefix(&problem, "could not upload %s", json_get_text(json_array_get(files, 0), "name", "a file"));
-    fail_next_step(&problem,
-                   "Ask for it in another form, or ask the operator whether Slack or a firewall restricts uploads.");
-    record_failure(delivery, problem);
-    g_autofree char *key = g_strdup_printf("upload-%" PRId64 "-%zu", delivery->id, first);
-    return post_refusal(delivery->api->chat->conversations, delivery->thread, key, problem, error);
+    for (size_t i = first; i < MIN(json_array_size(request->post->files), first + SLACK_FILES_PER_MESSAGE); i++)
+        json_array_append(files, json_array_get(request->post->files, i));
+    json_decref(delivery->uploaded);
+    delivery->uploaded = slack_upload(request->api, request->store, files, request->last_try, error);
+    return delivery->uploaded != NULL;
 }
 
-static bool send_steps(Delivery *delivery, GError **error)
+static bool await_share(Delivery *delivery, bool *shared, GError **error)
 {
-    if (g_str_has_prefix(json_get_text(delivery->post, "key", ""), POST_PRIVATE) && !thread_is_direct(delivery->thread))
-        return fail(error, ERROR_PERMISSION_DENIED, "a sign-in link goes only to a direct message");
-    g_autofree char *safe = markdown_defuse(json_get_text(delivery->post, "text", ""));
-    g_auto(GStrv) parts = markdown_split(safe, SLACK_PART_BYTES);
-    size_t texts = MAX(g_strv_length(parts), json_array_size(json_object_get(delivery->post, "buttons")) > 0);
-    size_t files = json_array_size(json_object_get(delivery->post, "files"));
-    size_t steps = texts + (files + SLACK_FILES_PER_MESSAGE - 1) / SLACK_FILES_PER_MESSAGE;
-    for (size_t step = delivery->step; step < steps; step = ++delivery->step, delivery->earlier = NULL)
-        if (!(step < texts ? send_part(delivery, parts[step] ? parts[step] : "", step + 1 == texts, error)
-                           : send_batch(delivery, (step - texts) * SLACK_FILES_PER_MESSAGE, error)))
-            return false;
+    if (!slack_await_share(delivery->request.api, &delivery->place, delivery->uploaded, shared, error))
+        return false;
+    if (!*shared)
+        fail(error, ERROR_NOT_FOUND, "Slack took it twice but never showed it");
+    else if (!delivery->link)
+        delivery->link = g_strdup(json_get_text(json_array_get(delivery->uploaded, 0), "link", NULL));
     return true;
 }
 
-bool deliver_post(SlackApi *api, const Thread *thread, const json_t *post, unsigned failures, GError **error)
+static void record_failure(const Delivery *delivery)
 {
-    const json_t *note = json_object_get(post, "delivery");
-    json_auto_t *outcome = json_object();
-    Delivery delivery = {.api = api,
-                         .outcome = outcome,
-                         .thread = thread,
-                         .place = slack_thread_at(thread->address),
-                         .post = post,
-                         .id = json_get_int(post, "id", 0),
-                         .step = (size_t)json_get_int(note, "step", 0),
-                         .earlier = json_is_object(note) ? note : NULL,
-                         .last_try = failures >= PATIENT_TRIES};
-    g_autoptr(GError) problem = NULL;
-    if (!send_steps(&delivery, &problem) && slack_may_retry(problem))
-        return fail_take(error, &problem);
-    if (problem) {
-        record_failure(&delivery, problem);
-        json_object_set_new(outcome, "refusal", error_to_json(problem));
+    const DeliveryRequest *request = &delivery->request;
+    log_error("a post to Slack's thread %s was given up: %s", request->thread->address, delivery->problem->message);
+    history_record(request->store, &(HistoryEntry){.thread = request->thread->id,
+                                                   .actor = "thimble",
+                                                   .action = "slack.post",
+                                                   .subject = request->post->key,
+                                                   .refusal = delivery->problem});
+}
+
+static bool skip_files(Delivery *delivery, GError **error)
+{
+    const DeliveryRequest *request = &delivery->request;
+    size_t first = first_file(delivery);
+    fail_prefix(&delivery->problem, "could not upload %s",
+                json_get_text(json_array_get(request->post->files, first), "name", "a file"));
+    fail_next_step(&delivery->problem,
+                   "Ask for it in another form, or ask the operator whether Slack or a firewall restricts uploads.");
+    record_failure(delivery);
+    g_autofree char *key = g_strdup_printf("upload-%" PRId64 "-%zu", request->post->id, first);
+    return post_refusal(request->conversations, request->thread, key, delivery->problem, error);
+}
+
+/* A thread that takes no posts cannot be told, and a notice that fails gets no notice of its own. */
+static bool give_up(Delivery *delivery, GError **error)
+{
+    const DeliveryRequest *request = &delivery->request;
+    record_failure(delivery);
+    bool can_tell = !error_is(delivery->problem, ERROR_PERMISSION_DENIED) &&
+                    !g_str_has_prefix(request->post->key, POST_UNDELIVERED);
+    g_autoptr(GError) notice = g_error_copy(delivery->problem);
+    fail_prefix(&notice, "a reply could not be posted here");
+    fail_next_step(&notice, "Ask for it again, or in another form. The admin page shows the reply.");
+    g_autofree char *key = g_strdup_printf(POST_UNDELIVERED "%" PRId64, request->post->id);
+    return (!can_tell || post_refusal(request->conversations, request->thread, key, notice, error)) &&
+           slack_outbox_finish(request->store, request->post->id, delivery->link, delivery->problem, error);
+}
+
+/* Clears `*present` if it looked for something in vain. */
+static bool perform(Delivery *delivery, bool *present, GError **error)
+{
+    const DeliveryRequest *request = &delivery->request;
+    switch (delivery->state.action) {
+    case DELIVERY_SEARCH:
+        return find_part(delivery, present, error);
+    case DELIVERY_RECORD:
+        return write_note(delivery, error);
+    case DELIVERY_SEND:
+        return send_part(delivery, error);
+    case DELIVERY_UPLOAD:
+        return upload_batch(delivery, error);
+    case DELIVERY_SHARE:
+    case DELIVERY_SHARE_AGAIN:
+        return slack_share(request->api, &delivery->place, delivery->uploaded, error);
+    case DELIVERY_AWAIT_SHARE:
+        return await_share(delivery, present, error);
+    case DELIVERY_SKIP_FILES:
+        return skip_files(delivery, error);
+    case DELIVERY_GIVE_UP:
+        return give_up(delivery, error);
+    case DELIVERY_FINISH:
+        return slack_outbox_finish(request->store, request->post->id, delivery->link, NULL, error);
+    default:
+        g_assert_not_reached();
     }
-    return store_exec(api->chat->store, error, "UPDATE posts SET delivery = ?, delivered_ms = ? WHERE id = ?",
-                      sql_json(outcome), sql_int(now_ms()), sql_int(delivery.id));
+}
+
+static bool start(Delivery *delivery, GError **error)
+{
+    const OutgoingPost *post = delivery->request.post;
+    if (g_str_has_prefix(post->key, POST_PRIVATE) && !thread_is_direct(delivery->request.thread))
+        return fail(error, ERROR_PERMISSION_DENIED, "a sign-in link goes only to a direct message");
+    DeliveryRecord record = {0};
+    if (post->delivery && !parse_note(delivery, post->delivery, &record, error))
+        return false;
+    g_autofree char *safe = markdown_defuse(post->text);
+    delivery->parts = markdown_split(safe, SLACK_PART_BYTES);
+    size_t parts = MAX(g_strv_length(delivery->parts), json_array_size(post->buttons) > 0);
+    size_t batches = (json_array_size(post->files) + SLACK_FILES_PER_MESSAGE - 1) / SLACK_FILES_PER_MESSAGE;
+    delivery->state = delivery_start(parts, batches, post->delivery ? &record : NULL);
+    return true;
+}
+
+bool deliver_post(const DeliveryRequest *request, GError **error)
+{
+    g_auto(Delivery) delivery = {.request = *request, .place = slack_thread_at(request->thread->address)};
+    if (!start(&delivery, &delivery.problem))
+        return give_up(&delivery, error);
+    while (!delivery_is_final(delivery.state)) {
+        g_autoptr(GError) problem = NULL;
+        bool present = true;
+        AttemptResult result = perform(&delivery, &present, &problem) ? (present ? ATTEMPT_OK : ATTEMPT_ABSENT)
+                               : slack_may_retry(problem)             ? ATTEMPT_UNCERTAIN
+                                                                      : ATTEMPT_REFUSED;
+        if (problem) {
+            g_clear_error(&delivery.problem);
+            delivery.problem = g_steal_pointer(&problem);
+        }
+        delivery.state = delivery_next(delivery.state, result);
+    }
+    return delivery.state.action == DELIVERY_DONE || fail_take(error, &delivery.problem);
 }

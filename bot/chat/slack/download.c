@@ -59,7 +59,7 @@ static GBytes *fetch(SlackApi *api, const char *url, const json_t *file, GError 
     return g_string_free_to_bytes(body);
 }
 
-static json_t *download(SlackApi *api, const json_t *file, GError **error)
+static json_t *download(SlackApi *api, Store *store, const json_t *file, GError **error)
 {
     const char *url = json_get_text(file, "url_private_download", json_get_text(file, "url_private", NULL));
     if (json_get_int(file, "size", 0) > FILES_MAX_BYTES) {
@@ -73,15 +73,15 @@ static json_t *download(SlackApi *api, const json_t *file, GError **error)
         return or_null(
             fail(error, ERROR_INVALID, "Slack does not hold the file itself" NEXT_STEP "Upload a copy to the thread."));
     g_autoptr(GBytes) content = fetch(api, url, file, error);
-    return content ? files_add(api->chat->store, json_get_text(file, "name", "file"), content, error) : NULL;
+    return content ? files_add(store, json_get_text(file, "name", "file"), content, error) : NULL;
 }
 
-json_t *slack_download(SlackApi *api, const json_t *file, GError **error)
+json_t *slack_download(SlackApi *api, Store *store, const json_t *file, GError **error)
 {
     /* In a channel shared with another organisation, the event holds only a stub. */
     if (!g_str_equal(json_get_text(file, "file_access", ""), "check_file_info"))
-        return download(api, file, error);
+        return download(api, store, file, error);
     json_t *args = json_pack("{ss}", "file", json_get_text(file, "id", ""));
-    json_auto_t *reply = slack_call_take(api, "files.info", args, PACE_URGENT, error);
-    return reply ? download(api, json_object_get(reply, "file"), error) : NULL;
+    json_auto_t *reply = slack_call_take(api, "files.info", args, PRIORITY_URGENT, error);
+    return reply ? download(api, store, json_object_get(reply, "file"), error) : NULL;
 }

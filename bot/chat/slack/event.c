@@ -1,18 +1,60 @@
 #include "bot/chat/slack/event.h"
-#include "bot/chat/slack/messages.h"
-
-#include <inttypes.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/agent/agent.h"
-#include "bot/chat/slack/markdown.h"
-#include "bot/config/settings.h"
-#include "bot/conversation/posts.h"
-#include "bot/store/history.h"
+#include "bot/chat/slack/refusal.h"
+#include "bot/store/outage.h"
 
-enum { RECENT_EVENTS = 5000 };
+json_t *payload_to_json(const Payload *payload)
+{
+    if (payload->kind == PAYLOAD_CLICK)
+        return json_pack("{sb ss ss*}", "click", true, "channel", payload->channel, "root", payload->root);
+    const Sender *sender = &payload->sender;
+    json_t *person = *sender->id ? json_pack("{ss ss ss*}", "id", sender->id, "name", sender->name, "email",
+                                             *sender->email ? sender->email : NULL)
+                                 : NULL;
+    return json_pack("{ss ss sO* sb sb so*}", "text", payload->text, "extras", payload->extras, "files", payload->files,
+                     "direct", payload->direct, "mention", payload->mention, "person", person);
+}
+
+static bool parse_sender(json_t *json, Sender *sender, json_error_t *why)
+{
+    const char *id = NULL, *name = NULL, *email = NULL;
+    if (json_unpack_ex(json, why, 0, "{s{ss ss s?s}}", "person", "id", &id, "name", &name, "email", &email) < 0)
+        return false;
+    *sender = sender_of(id, name, email);
+    return true;
+}
+
+static bool parse_members(const SlackEventRow *row, Payload *payload, json_error_t *why)
+{
+    json_t *json = row->payload;
+    int direct = 0, mention = 0;
+    switch (payload->kind) {
+    case PAYLOAD_CLICK:
+        return json_unpack_ex(json, why, 0, "{ss s?s}", "channel", &payload->channel, "root", &payload->root) == 0;
+    case PAYLOAD_MESSAGE:
+        if (json_unpack_ex(json, why, 0, "{ss ss s?o sb sb}", "text", &payload->text, "extras", &payload->extras,
+                           "files", &payload->files, "direct", &direct, "mention", &mention) < 0)
+            return false;
+        payload->direct = direct;
+        payload->mention = mention;
+        return row->verdict == VERDICT_NONE || parse_sender(json, &payload->sender, why);
+    default:
+        return true;
+    }
+}
+
+bool payload_parse(const SlackEventRow *row, Payload *payload, GError **error)
+{
+    *payload = (Payload){.kind = json_object_get(row->payload, "click")       ? PAYLOAD_CLICK
+                                 : json_object_get(row->payload, "forgotten") ? PAYLOAD_RESTORE_NOTICE
+                                                                              : PAYLOAD_MESSAGE};
+    json_error_t why;
+    return parse_members(row, payload, &why) ||
+           fail(error, ERROR_INVALID, "the stored copy of the message is damaged (%s)" NEXT_STEP "Send it again.",
+                why.text);
+}
 
 bool event_should_retry(const Event *event, const GError *problem)
 {
@@ -20,42 +62,30 @@ bool event_should_retry(const Event *event, const GError *problem)
            (slack_may_retry(problem) && !event->last_try);
 }
 
-bool event_finish(const Event *event, const char *verdict, GError **error)
+bool event_finish(const Event *event, Verdict verdict, GError **error)
 {
-    /* An aside keeps its text for a while: the mention that it follows may only be late. */
-    return store_exec(event->chat->store, error,
-                      "UPDATE slack_events SET state = 'done', verdict = ?1, payload = iif(?1 = 'aside', payload, NULL)"
-                      " WHERE id = ?2",
-                      sql_text(verdict), sql_int(event->id));
+    return slack_events_finish(event->store, event->row->id, verdict, error);
 }
 
-static void record_refusal(const Event *event, const char *address, const char *subject, const GError *refusal)
+bool event_refuse(const Event *event, const char *subject, const GError *reason, GError **error)
 {
-    g_autoptr(Thread) thread = thread_find(event->chat->store, SLACK_SURFACE, address, NULL);
-    g_autofree char *person = g_strconcat("slack:", event->user, NULL);
-    json_auto_t *detail = json_pack("{ss ss}", "address", address, "ts", event->ts);
-    history_record(event->chat->store, &(HistoryEntry){.thread = thread ? thread->id : 0,
-                                                       .actor = person,
-                                                       .action = "slack.receive",
-                                                       .subject = subject,
-                                                       .detail = detail,
-                                                       .refusal = refusal});
+    const SlackEventRow *row = event->row;
+    Refusal refusal = {event->address, row->user, row->ts, row->received_ms, subject, reason};
+    bool posted = false;
+    return refusal_find(event->api, &refusal, PRIORITY_URGENT, &posted, error) &&
+           refusal_give(event->api, event->store, &refusal, posted, PRIORITY_URGENT, error);
 }
 
-bool event_refuse(const Event *event, const char *address, const char *subject, const GError *refusal, GError **error)
+bool event_check_sender(Event *event, Verdict if_refused, bool *admitted, GError **error)
 {
-    SlackThread thread = slack_thread_at(address);
-    g_autofree char *key = g_strdup_printf("refusal-%s-%s", event->ts, subject);
-    g_autofree char *earlier = NULL;
-    if (!slack_find_post(event->api, &thread, key, event->received_ms, PACE_URGENT, &earlier, error))
-        return false;
-    g_autofree char *text = post_format_refusal(refusal);
-    g_autofree char *safe = markdown_defuse(text);
     g_autoptr(GError) problem = NULL;
-    if (!earlier && !slack_post_markdown(event->api, &thread, key, safe, NULL, &problem) && slack_may_retry(problem))
+    *admitted = people_admit(event->people, event->row->user, &event->payload.sender, &problem);
+    if (*admitted)
+        return true;
+    if (event_should_retry(event, problem))
         return fail_take(error, &problem);
-    record_refusal(event, address, subject, refusal);
-    return true;
+    return event_refuse(event, event->payload.kind == PAYLOAD_CLICK ? "click" : "message", problem, error) &&
+           event_finish(event, if_refused, error);
 }
 
 static char *thread_link(const SlackApi *api, const SlackThread *thread)
@@ -73,58 +103,28 @@ bool event_submit(const Event *event, const char *text, const json_t *files, con
                   GError **error)
 {
     SlackThread thread = slack_thread_at(event->address);
-    const json_t *person = json_object_get(event->payload, "person");
+    const Sender *sender = &event->payload.sender;
     g_autofree char *link = thread_link(event->api, &thread);
-    g_autofree char *channel =
-        g_strconcat(json_get_bool(event->payload, "direct", false) ? CHANNEL_DIRECT_PREFIX : "", thread.channel, NULL);
+    g_autofree char *channel = g_strconcat(event->payload.direct ? CHANNEL_DIRECT_PREFIX : "", thread.channel, NULL);
     Incoming incoming = {.surface = SLACK_SURFACE,
                          .address = event->address,
                          .channel = channel,
                          .link = link,
-                         .key = event->ts,
-                         .sent_us = slack_ts_us(event->ts),
-                         .from = principal_named(json_get_text(person, "id", ""), json_get_text(person, "name", NULL),
-                                                 json_get_text(person, "email", NULL)),
+                         .key = event->row->ts,
+                         .sent_us = slack_ts_us(event->row->ts),
+                         .from = principal_named(sender->id, sender->name, *sender->email ? sender->email : NULL),
                          .text = text,
                          .files = files,
                          .context = context};
+    unsigned outage_failures = store_outage_failures();
     g_autoptr(GError) problem = NULL;
-    if (agent_submit(event->chat->agent, &incoming, &problem))
+    if (agent_submit(event->agent, &incoming, &problem))
         return true;
-    if (slack_may_retry(problem) && !error_is(problem, ERROR_LIMIT_REACHED) && !error_is(problem, ERROR_STOPPED))
+    /* An outage of the store is waited out however long it lasts, since the thread has been promised that. */
+    bool is_final = error_is(problem, ERROR_LIMIT_REACHED) || error_is(problem, ERROR_STOPPED);
+    if (!is_final && (store_outage_failures() != outage_failures || event_should_retry(event, problem)))
         return fail_take(error, &problem);
     if (refused)
         *refused = true;
-    return event_refuse(event, event->address, "message", problem, error);
-}
-
-/* By Slack's clock, so that what a person said during an outage does not count as one burst. No index has the user,
- * so only the latest rows are searched. */
-static json_t *count_recent(const Event *event, bool stops, GError **error)
-{
-    return store_row(event->chat->store, error,
-                     "SELECT count(*) AS count FROM slack_events WHERE id > (SELECT max(id) FROM slack_events) - ?1"
-                     " AND user = ?2 AND CAST(ts AS REAL) BETWEEN ?3 - 60.0 AND ?3 + 0.0"
-                     " AND verdict NOT IN ('aside', 'app') AND (verdict = 'stop') = ?4",
-                     sql_int(RECENT_EVENTS), sql_text(event->user), sql_text(event->ts), sql_int(stops));
-}
-
-bool event_check_rate(const Event *event, const char *address, bool is_stop, bool *allowed, GError **error)
-{
-    int64_t limit = setting_number(event->chat->config, SETTING_slack_messages_per_min);
-    json_auto_t *recent = limit > 0 ? count_recent(event, is_stop, error) : json_null();
-    *allowed = limit == 0 || json_get_int(recent, "count", 0) < limit;
-    if (!recent || *allowed)
-        return recent != NULL;
-
-    g_autoptr(GError) refusal = NULL;
-    fail(&refusal, ERROR_RATE_LIMITED,
-         "you have sent more than %" PRId64 " messages in a minute (slack_messages_per_min)" NEXT_STEP
-         "Wait a minute, then send it again. Until then only `stop` is answered.",
-         limit);
-    /* An answer to each would use up the allowance at Slack that everybody shares. */
-    if (rates_count(event->too_fast, event->user) == 1)
-        return event_refuse(event, address, "message", refusal, error);
-    record_refusal(event, address, "message", refusal);
-    return true;
+    return event_refuse(event, "message", problem, error);
 }

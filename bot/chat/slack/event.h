@@ -1,46 +1,63 @@
 /* A stored message or click, as the inbox's two stages see it. */
 #pragma once
-#include "base/rate.h"
+#include "base/keyed_lock.h"
+#include "bot/agent/agent.h"
 #include "bot/chat/slack/messages.h"
 #include "bot/chat/slack/people.h"
+#include "bot/chat/slack/quota.h"
+
+typedef enum { PAYLOAD_MESSAGE, PAYLOAD_CLICK, PAYLOAD_RESTORE_NOTICE } PayloadKind;
+
+/* The pointers are borrowed. */
+typedef struct {
+    PayloadKind kind;
+
+    /* Of a message. */
+    const char *text, *extras; /* in Slack's markup */
+    json_t *files;             /* Slack's own array; may be NULL */
+    bool direct, mention;
+    Sender sender; /* once it is accepted */
+
+    /* Of a click: where it was made. */
+    const char *channel;
+    const char *root; /* NULL if Slack did not say */
+} Payload;
+
+/* For a message or a click. */
+json_t *payload_to_json(const Payload *payload);
+G_GNUC_WARN_UNUSED_RESULT bool payload_parse(const SlackEventRow *row, Payload *payload, GError **error);
 
 typedef struct {
-    Chat *chat;
+    Store *store;
+    Agent *agent;
     SlackApi *api;
     People *people;
-    Rates *too_fast; /* refusals by user */
+    Quotas *quotas;
+    KeyedLock *large_downloads; /* by user */
 
-    int64_t id, received_ms;
-    const char *address, *ts, *user;
-    const char *verdict; /* NULL until it has one */
-    /* A click is {"click": true, "channel"}. A message is {"text", "extras", "files", "direct", "mention"}, and gains
-     * "person", from people_admit, when it is accepted. What a restore forgot is {"forgotten": true}. */
-    json_t *payload;
-    bool last_try; /* stop waiting for Slack to recover: go on without it, or refuse */
+    const SlackEventRow *row;
+    Payload payload;
+    const char *address; /* of the thread in which to answer */
+    bool last_try;       /* stop waiting for a fault to pass: go on without what failed, or refuse */
 } Event;
 
 /* The stages. Each returns false to be run again later; running one twice does no harm. */
-bool event_judge_message(const Event *event, GError **error);
-bool event_judge_click(const Event *event, GError **error);
+bool event_triage_message(Event *event, bool *accepted, GError **error);
+bool event_triage_click(Event *event, GError **error);
 bool event_prepare(const Event *event, GError **error);
 
 /* Whether to fail the stage and try again, rather than put up with this problem. */
 bool event_should_retry(const Event *event, const GError *problem);
 
-bool event_finish(const Event *event, const char *verdict, GError **error);
+bool event_finish(const Event *event, Verdict verdict, GError **error);
 
 /* Tells the thread and the history, once. For what never reaches the agent; `subject` tells refusals apart. */
-bool event_refuse(const Event *event, const char *address, const char *subject, const GError *refusal, GError **error);
+bool event_refuse(const Event *event, const char *subject, const GError *refusal, GError **error);
 
-/* Refuses the event in `address` if its sender is too fast. Stops are counted apart, so that one always gets through.
- * It calls Slack at most once a minute for each person. */
-bool event_check_rate(const Event *event, const char *address, bool is_stop, bool *allowed, GError **error);
+/* Asks Slack who sent it. Sets the payload's sender, or else refuses the event and finishes it with `if_refused`. */
+bool event_check_sender(Event *event, Verdict if_refused, bool *admitted, GError **error);
 
 /* Hands the message to the agent, or tells the thread why that refused it. `files`, `context` and `refused` may be
  * NULL. */
 bool event_submit(const Event *event, const char *text, const json_t *files, const json_t *context, bool *refused,
                   GError **error);
-
-/* The values of buttons name a row in the store, never the command itself. */
-char *click_value_for_post(int64_t post, size_t index);
-char *click_value_for_stop(int64_t turn);

@@ -6,24 +6,18 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "bot/chat/slack/event.h"
-#include "bot/chat/slack/forgotten.h"
 #include "bot/chat/slack/markup.h"
-#include "bot/chat/slack/outage.h"
 #include "bot/chat/slack/retry.h"
-#include "bot/store/store.h"
 
 #define REACTION "eyes"
 
-enum { STAGE_THREADS = 4, REACTION_THREADS = 2, ASIDES_KEPT_MS = 3600 * 1000 };
+enum { ASIDES_KEPT_MS = 3600 * 1000 };
 
 struct Inbox {
-    Chat *chat;
-    SlackApi *api;
-    People *people;
+    Event shared; /* the handles that every event gets */
     OutageNotices *notices;
-    Rates *too_fast;
-    WorkQueue *verdicts, *preparations; /* by address */
-    WorkQueue *reactions;               /* by "CHANNEL:TS" */
+    WorkQueue *triage, *preparation; /* by address */
+    WorkQueue *reactions;            /* by "CHANNEL:TS" */
 };
 
 static bool is_id(const char *text)
@@ -32,32 +26,18 @@ static bool is_id(const char *text)
     return length > 0 && length < SLACK_ID_SIZE && strspn(text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._") == length;
 }
 
-typedef struct {
-    const char *key, *address, *ts, *user;
-    const json_t *payload; /* NULL for another app's post, which is only noted */
-} NewEvent;
-
-static bool store_event(Inbox *inbox, const NewEvent *event, GError **error)
+static bool store_event(Inbox *inbox, const NewSlackEvent *event, GError **error)
 {
-    if (!store_exec(inbox->chat->store, error,
-                    "INSERT INTO slack_events (key, address, ts, user, payload, state, verdict, received_ms)"
-                    " SELECT ?1, ?2, ?3, ?4, ?5, iif(?5 IS NULL, 'done', 'new'), iif(?5 IS NULL, 'app', NULL), ?6"
-                    " WHERE ?5 IS NOT NULL OR EXISTS (SELECT 1 FROM slack_events WHERE address = ?2)"
-                    " ON CONFLICT DO NOTHING",
-                    sql_text(event->key), sql_text(event->address), sql_text(event->ts), sql_text(event->user),
-                    sql_json(event->payload), sql_int(now_ms())))
+    if (!slack_events_add(inbox->shared.store, event, error))
         return false;
-    work_queue_add(inbox->verdicts, event->address);
+    work_queue_add(inbox->triage, event->address);
     return true;
 }
 
 static bool was_last_to_ask(Inbox *inbox, const char *address, const char *user)
 {
-    json_auto_t *last = store_row(inbox->chat->store, NULL,
-                                  "SELECT iif(verdict IN ('words', 'command'), user, '') AS user FROM slack_events"
-                                  " WHERE address = ? ORDER BY ts DESC LIMIT 1",
-                                  sql_text(address));
-    return g_str_equal(json_get_text(last, "user", ""), user);
+    g_autofree char *last = NULL;
+    return slack_events_last_requester(inbox->shared.store, address, &last, NULL) && g_strcmp0(last, user) == 0;
 }
 
 bool inbox_add_message(Inbox *inbox, const char *channel, bool direct, const json_t *message, GError **error)
@@ -68,8 +48,8 @@ bool inbox_add_message(Inbox *inbox, const char *channel, bool direct, const jso
     const char *user = json_get_text(message, "user", "");
     const char *text = json_get_text(message, "text", "");
     bool from_app = json_get_text(message, "bot_id", NULL) || !is_id(user) || g_str_equal(user, "USLACKBOT");
-    bool mention = !from_app && markup_mentions(text, inbox->api->bot_user);
-    if (!is_id(channel) || !is_id(ts) || !is_id(root) || slack_is_ours(inbox->api, message) ||
+    bool mention = !from_app && markup_mentions(text, inbox->shared.api->bot_user);
+    if (!is_id(channel) || !is_id(ts) || !is_id(root) || slack_is_ours(inbox->shared.api, message) ||
         !g_strv_contains(subtypes, json_get_text(message, "subtype", "")) ||
         (!mention && !direct && g_str_equal(root, ts)))
         return true;
@@ -77,9 +57,13 @@ bool inbox_add_message(Inbox *inbox, const char *channel, bool direct, const jso
     g_autofree char *key = g_strdup_printf("%s:%s%s", channel, ts, mention && !direct ? ":mention" : "");
     g_autofree char *address = g_strdup_printf("%s:%s", channel, root);
     g_autofree char *extras = markup_of_extras(message);
-    json_auto_t *payload = json_pack("{ss ss sO* sb sb}", "text", text, "extras", extras, "files",
-                                     json_object_get(message, "files"), "direct", direct, "mention", mention);
-    bool stored = store_event(inbox, &(NewEvent){key, address, ts, user, from_app ? NULL : payload}, error);
+    json_auto_t *payload = payload_to_json(&(Payload){.kind = PAYLOAD_MESSAGE,
+                                                      .text = text,
+                                                      .extras = extras,
+                                                      .files = json_object_get(message, "files"),
+                                                      .direct = direct,
+                                                      .mention = mention});
+    bool stored = store_event(inbox, &(NewSlackEvent){key, address, ts, user, from_app ? NULL : payload}, error);
     if (!stored && !from_app && (mention || direct || was_last_to_ask(inbox, address, user)))
         outage_notices_add(inbox->notices, address);
     return stored;
@@ -91,12 +75,16 @@ static bool add_click(Inbox *inbox, const json_t *click, GError **error)
     const char *value = json_get_text(action, "value", "");
     const char *ts = json_get_text(action, "action_ts", "");
     const char *user = json_get_text(json_object_get(click, "user"), "id", "");
-    const char *channel = json_get_text(json_object_get(click, "container"), "channel_id", "");
+    const json_t *container = json_object_get(click, "container");
+    const char *channel = json_get_text(container, "channel_id", "");
+    const char *root =
+        json_get_text(container, "thread_ts", json_get_text(json_object_get(click, "message"), "thread_ts", ""));
     if (!is_id(value) || !is_id(ts) || !is_id(user) || !is_id(channel))
         return true;
     g_autofree char *key = g_strjoin(":", value, user, ts, NULL);
-    json_auto_t *payload = json_pack("{sb ss}", "click", true, "channel", channel);
-    return store_event(inbox, &(NewEvent){key, value, ts, user, payload}, error);
+    json_auto_t *payload =
+        payload_to_json(&(Payload){.kind = PAYLOAD_CLICK, .channel = channel, .root = is_id(root) ? root : NULL});
+    return store_event(inbox, &(NewSlackEvent){key, value, ts, user, payload}, error);
 }
 
 bool inbox_add_envelope(Inbox *inbox, const json_t *envelope, GError **error)
@@ -120,86 +108,96 @@ static double react(void *data, const WorkItem *item)
     SlackThread message = slack_thread_at(item->key);
     json_t *args = json_pack("{ss ss ss}", "channel", message.channel, "timestamp", message.root, "name", REACTION);
     g_autoptr(GError) error = NULL;
-    json_auto_t *reply = slack_call_take(inbox->api, "reactions.add", args, PACE_URGENT, &error);
+    json_auto_t *reply = slack_call_take(inbox->shared.api, "reactions.add", args, PRIORITY_URGENT, &error);
     return !reply && slack_may_retry(error) && item->failures < PATIENT_TRIES ? WORK_FAILED : WORK_DONE;
 }
 
-static bool judge(Inbox *inbox, const Event *event, GError **error)
+static bool drop(const Event *event, const char *subject, const GError *reason, GError **error)
 {
-    if (json_get_bool(event->payload, "click", false))
-        return event_judge_click(event, error);
-    if (json_get_bool(event->payload, "forgotten", false))
-        return forgotten_tell(event, error);
-    if (!event_judge_message(event, error))
+    /* A click's address is its button, which is no place to answer. */
+    return (event->payload.kind == PAYLOAD_CLICK || event_refuse(event, subject, reason, error)) &&
+           event_finish(event, VERDICT_DROPPED, error);
+}
+
+static bool tell_of_restore(const Event *event, GError **error)
+{
+    g_autoptr(GError) reason = NULL;
+    fail(&reason, ERROR_CONFLICT,
+         "Thimble was restored from a backup that has no answer here, and no longer knows of the request. Some of "
+         "the work may have been done" NEXT_STEP "If it is still needed, ask again.");
+    return drop(event, "restore", reason, error);
+}
+
+static bool triage(Inbox *inbox, Event *event, GError **error)
+{
+    if (event->payload.kind == PAYLOAD_CLICK)
+        return event_triage_click(event, error);
+    if (event->payload.kind == PAYLOAD_RESTORE_NOTICE)
+        return tell_of_restore(event, error);
+    bool accepted = false;
+    if (!event_triage_message(event, &accepted, error))
         return false;
-    if (json_object_get(event->payload, "person")) {
+    if (accepted) {
         SlackThread thread = slack_thread_at(event->address);
-        g_autofree char *message = g_strjoin(":", thread.channel, event->ts, NULL);
+        g_autofree char *message = g_strjoin(":", thread.channel, event->row->ts, NULL);
+        work_queue_add(inbox->preparation, event->address);
         work_queue_add(inbox->reactions, message);
-        work_queue_add(inbox->preparations, event->address);
     }
     return true;
 }
 
+static bool run_stage(Inbox *inbox, const SlackEventRow *row, bool last_try, GError **error)
+{
+    Event event = inbox->shared;
+    event.row = row;
+    event.address = row->address;
+    event.last_try = last_try;
+    g_autoptr(GError) damage = NULL;
+    if (!payload_parse(row, &event.payload, &damage))
+        return drop(&event, "message", damage, error);
+    return row->verdict == VERDICT_NONE ? triage(inbox, &event, error) : event_prepare(&event, error);
+}
+
 /* Takes the address's oldest event in this state one stage further. */
-static double advance(Inbox *inbox, const char *address, const char *state, unsigned failures)
+static double advance(Inbox *inbox, const WorkItem *item, EventState state)
 {
     g_autoptr(GError) error = NULL;
-    json_auto_t *row = store_row(inbox->chat->store, &error,
-                                 "SELECT * FROM slack_events WHERE address = ? AND state = ? ORDER BY ts LIMIT 1",
-                                 sql_text(address), sql_text(state));
-    if (json_is_null(row))
-        return WORK_DONE;
-    Event event = {.chat = inbox->chat,
-                   .api = inbox->api,
-                   .people = inbox->people,
-                   .too_fast = inbox->too_fast,
-                   .id = json_get_int(row, "id", 0),
-                   .received_ms = json_get_int(row, "received_ms", 0),
-                   .address = address,
-                   .ts = json_get_text(row, "ts", ""),
-                   .user = json_get_text(row, "user", ""),
-                   .verdict = json_get_text(row, "verdict", NULL),
-                   .payload = json_object_get(row, "payload"),
-                   .last_try = failures >= PATIENT_TRIES};
-    if (row && (event.verdict ? event_prepare(&event, &error) : judge(inbox, &event, &error)))
-        return 0;
-    if (wait_check(inbox->api->wait, NULL))
-        log_warn("a Slack message in %s has to wait: %s", address, error->message);
+    g_autoptr(SlackEventRow) row = NULL;
+    if (slack_events_next(inbox->shared.store, item->key, state, &row, &error) &&
+        (!row || run_stage(inbox, row, item->failures >= PATIENT_TRIES, &error)))
+        return row ? 0 : WORK_DONE;
+    if (wait_check(inbox->shared.api->wait, NULL))
+        log_warn("a Slack message in %s has to wait: %s", item->key, error->message);
     return WORK_FAILED;
 }
 
-static double judge_next(void *inbox, const WorkItem *item)
+static double triage_next(void *inbox, const WorkItem *item)
 {
-    return advance(inbox, item->key, "new", item->failures);
+    return advance(inbox, item, EVENT_NEW);
 }
 
 static double prepare_next(void *inbox, const WorkItem *item)
 {
-    return advance(inbox, item->key, "accepted", item->failures);
+    return advance(inbox, item, EVENT_ACCEPTED);
 }
 
-Inbox *inbox_start(Chat *chat, SlackApi *api, GError **error)
+Inbox *inbox_start(Store *store, Agent *agent, SlackApi *api, OutageNotices *notices, GError **error)
 {
     g_autoptr(Inbox) inbox = g_new(Inbox, 1);
-    *inbox = (Inbox){.chat = chat,
-                     .api = api,
-                     .people = people_new(api),
-                     .too_fast = rates_new(),
-                     .verdicts = slack_queue_new(chat->config, STAGE_THREADS, judge_next, inbox),
-                     .preparations = slack_queue_new(chat->config, STAGE_THREADS, prepare_next, inbox),
-                     .reactions = slack_queue_new(chat->config, REACTION_THREADS, react, inbox)};
-    json_auto_t *rows = store_rows(chat->store, error,
-                                   "SELECT address FROM slack_events WHERE payload IS NOT NULL AND state != 'done'"
-                                   " ORDER BY received_ms");
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const char *address = json_get_text(json_array_get(rows, i), "address", "");
-        work_queue_add(inbox->verdicts, address);
-        work_queue_add(inbox->preparations, address);
+    *inbox = (Inbox){.shared = {.store = store, .agent = agent, .api = api, .large_downloads = keyed_lock_new()},
+                     .notices = notices,
+                     .triage = slack_queue_new(api->config, triage_next, inbox),
+                     .preparation = slack_queue_new(api->config, prepare_next, inbox),
+                     .reactions = slack_queue_new(api->config, react, inbox)};
+    g_auto(GStrv) addresses = slack_events_unfinished(store, error);
+    for (char **address = addresses; address && *address; address++) {
+        work_queue_add(inbox->triage, *address);
+        work_queue_add(inbox->preparation, *address);
     }
-    inbox->notices = rows ? outage_notices_start(api, error) : NULL;
-    bool started = inbox->notices && work_queue_start(inbox->verdicts, error) &&
-                   work_queue_start(inbox->preparations, error) && work_queue_start(inbox->reactions, error);
+    inbox->shared.people = addresses ? people_start(api, error) : NULL;
+    inbox->shared.quotas = inbox->shared.people ? quotas_start(store, api, error) : NULL;
+    bool started = inbox->shared.quotas && work_queue_start(inbox->triage, error) &&
+                   work_queue_start(inbox->preparation, error) && work_queue_start(inbox->reactions, error);
     return started ? g_steal_pointer(&inbox) : NULL;
 }
 
@@ -207,29 +205,18 @@ void inbox_stop(Inbox *inbox)
 {
     if (!inbox)
         return;
-    work_queue_free(inbox->verdicts);
-    work_queue_free(inbox->preparations);
+    work_queue_free(inbox->triage);
+    work_queue_free(inbox->preparation);
     work_queue_free(inbox->reactions);
-    outage_notices_stop(inbox->notices);
-    people_free(inbox->people);
-    rates_free(inbox->too_fast);
+    quotas_stop(inbox->shared.quotas);
+    people_stop(inbox->shared.people);
+    keyed_lock_free(inbox->shared.large_downloads);
     g_free(inbox);
 }
 
 void inbox_prune(Inbox *inbox)
 {
-    Store *store = inbox->chat->store;
-    SqlValue before = sql_int(now_ms() - ASIDES_KEPT_MS);
     g_autoptr(GError) error = NULL;
-    if (!store_exec(store, &error,
-                    "DELETE FROM slack_events WHERE address IN (SELECT address FROM slack_events"
-                    "  WHERE payload IS NOT NULL AND state = 'done' AND received_ms < ?1)"
-                    " AND received_ms < ?1 AND NOT EXISTS (SELECT 1 FROM slack_events AS other WHERE other.address ="
-                    "  slack_events.address AND ifnull(other.verdict, '') NOT IN ('aside', 'app'))",
-                    before) ||
-        !store_exec(
-            store, &error,
-            "UPDATE slack_events SET payload = NULL WHERE payload IS NOT NULL AND state = 'done' AND received_ms < ?",
-            before))
+    if (!slack_events_prune(inbox->shared.store, now_ms() - ASIDES_KEPT_MS, &error))
         log_warn("pruning Slack's events: %s", error->message);
 }

@@ -37,11 +37,12 @@ char *slack_ts_at(int64_t at_ms)
     return g_strdup_printf("%010" PRId64 ".%03d000", at_ms / 1000, (int)(at_ms % 1000));
 }
 
-json_t *slack_thread_read(SlackApi *api, const SlackThread *thread, const char *after, Pace pace, GError **error)
+json_t *slack_thread_read(SlackApi *api, const SlackThread *thread, const char *after, Priority priority,
+                          GError **error)
 {
     json_t *args = json_pack("{ss ss ss* sb}", "channel", thread->channel, "ts", thread->root, "oldest", after,
                              "include_all_metadata", true);
-    json_auto_t *pages = slack_list_take(api, "conversations.replies", args, "messages", pace, error);
+    json_auto_t *pages = slack_list_take(api, "conversations.replies", args, "messages", priority, error);
     json_t *messages = pages ? json_array() : NULL;
     /* Slack may repeat the root on every page, whatever the bounds. */
     const char *last = after ? after : "";
@@ -88,13 +89,14 @@ json_t *slack_summary(const char *text)
     return json_string(clipped);
 }
 
-char *slack_post(SlackApi *api, const SlackThread *thread, const SlackMessage *message, Pace pace, GError **error)
+char *slack_post(SlackApi *api, const SlackThread *thread, const SlackMessage *message, Priority priority,
+                 GError **error)
 {
     json_t *args =
         json_pack("{ss ss so sO sb sb sb s{ss s{ss}}}", "channel", thread->channel, "thread_ts", thread->root, "text",
                   slack_summary(message->summary), "blocks", message->blocks, "mrkdwn", false, "unfurl_links", false,
                   "unfurl_media", false, "metadata", "event_type", METADATA_TYPE, "event_payload", "key", message->key);
-    json_auto_t *reply = slack_call_take(api, "chat.postMessage", args, pace, error);
+    json_auto_t *reply = slack_call_take(api, "chat.postMessage", args, priority, error);
     return reply ? g_strdup(json_get_text(reply, "ts", "")) : NULL;
 }
 
@@ -109,46 +111,46 @@ static json_t *plain_sections(const char *part)
 }
 
 static bool post_blocks_take(SlackApi *api, const SlackThread *thread, SlackMessage message, json_t *blocks,
-                             json_t *buttons, GError **error)
+                             json_t *buttons, Priority priority, GError **error)
 {
     json_auto_t *owned = blocks;
     if (json_array_size(buttons) > 0)
         json_array_append_new(owned, json_pack("{ss sO}", "type", "actions", "elements", buttons));
     message.blocks = owned;
-    g_autofree char *ts = slack_post(api, thread, &message, PACE_URGENT, error);
+    g_autofree char *ts = slack_post(api, thread, &message, priority, error);
     return ts != NULL;
 }
 
 bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const char *key, const char *part, json_t *buttons,
-                         GError **error)
+                         Priority priority, GError **error)
 {
     SlackMessage message = {.key = key, .summary = part};
     g_autoptr(GError) problem = NULL;
     /* Again, since a cut can make "@here" of "@heredoc". */
     g_autofree char *safe = markdown_defuse(part);
     json_t *blocks = *part ? json_pack("[{ss ss}]", "type", "markdown", "text", safe) : json_array();
-    if (post_blocks_take(api, thread, message, blocks, buttons, &problem))
+    if (post_blocks_take(api, thread, message, blocks, buttons, priority, &problem))
         return true;
     if (!error_is(problem, ERROR_INVALID))
         return fail_take(error, &problem);
     log_warn("%s; sending the message as plain text", problem->message);
-    return post_blocks_take(api, thread, message, plain_sections(part), buttons, error);
+    return post_blocks_take(api, thread, message, plain_sections(part), buttons, priority, error);
 }
 
 bool slack_tell_person(SlackApi *api, const char *person, const char *text, GError **error)
 {
     json_t *args = json_pack("{ss ss sb sb}", "channel", person + strlen(SLACK_PERSON), "text", text, "unfurl_links",
                              false, "unfurl_media", false);
-    json_auto_t *sent = slack_call_take(api, "chat.postMessage", args, PACE_URGENT, error);
+    json_auto_t *sent = slack_call_take(api, "chat.postMessage", args, PRIORITY_URGENT, error);
     return sent != NULL;
 }
 
-bool slack_find_post(SlackApi *api, const SlackThread *thread, const char *key, int64_t tried_ms, Pace pace, char **ts,
-                     GError **error)
+bool slack_find_post(SlackApi *api, const SlackThread *thread, const char *key, int64_t tried_ms, Priority priority,
+                     char **ts, GError **error)
 {
     g_autofree char *after = slack_ts_at(tried_ms - CLOCK_SKEW_MS);
     g_autoptr(GError) problem = NULL;
-    json_auto_t *messages = slack_thread_read(api, thread, after, pace, &problem);
+    json_auto_t *messages = slack_thread_read(api, thread, after, priority, &problem);
     /* Where the thread cannot be read at all, saying something twice is better than never. */
     if (!messages)
         return !slack_may_retry(problem) || fail_take(error, &problem);
@@ -161,9 +163,9 @@ bool slack_find_post(SlackApi *api, const SlackThread *thread, const char *key, 
     return true;
 }
 
-double slack_settling_s(Chat *chat, int64_t tried_ms)
+double slack_settling_s(const SlackApi *api, int64_t tried_ms)
 {
-    int64_t span_ms = SETTLING_PAUSES * setting_number(chat->config, SETTING_slack_retry_ms);
+    int64_t span_ms = SETTLING_PAUSES * setting_number(api->config, SETTING_slack_retry_ms);
     int64_t passed_ms = now_ms() - tried_ms;
     return passed_ms < 0 || passed_ms >= span_ms ? 0 : (double)(span_ms - passed_ms) / 1000;
 }

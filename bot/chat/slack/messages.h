@@ -16,7 +16,8 @@ typedef struct {
 SlackThread slack_thread_at(const char *address);
 
 /* The thread's messages later than `after` (optional), oldest first and each once. */
-json_t *slack_thread_read(SlackApi *api, const SlackThread *thread, const char *after, Pace pace, GError **error);
+json_t *slack_thread_read(SlackApi *api, const SlackThread *thread, const char *after, Priority priority,
+                          GError **error);
 
 /* The `ts` of a moment. */
 char *slack_ts_at(int64_t at_ms);
@@ -39,18 +40,19 @@ typedef struct {
 } SlackMessage;
 
 /* Returns the new message's ts. */
-char *slack_post(SlackApi *api, const SlackThread *thread, const SlackMessage *message, Pace pace, GError **error);
+char *slack_post(SlackApi *api, const SlackThread *thread, const SlackMessage *message, Priority priority,
+                 GError **error);
 
 /* One part from markdown_split, with an optional array of buttons. If Slack rejects it, it goes as plain text. */
 bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const char *key, const char *part, json_t *buttons,
-                         GError **error);
+                         Priority priority, GError **error);
 
 /* A direct message to a person whose id begins with SLACK_PERSON. */
 bool slack_tell_person(SlackApi *api, const char *person, const char *text, GError **error);
 
 /* Looks for the message that an attempt at `tried_ms` may have made. `*ts` stays NULL if there is none. */
-bool slack_find_post(SlackApi *api, const SlackThread *thread, const char *key, int64_t tried_ms, Pace pace, char **ts,
-                     GError **error);
+bool slack_find_post(SlackApi *api, const SlackThread *thread, const char *key, int64_t tried_ms, Priority priority,
+                     char **ts, GError **error);
 
 /* Seconds until Slack has finished with an attempt that was cut off, so that looking for it means something. */
-double slack_settling_s(Chat *chat, int64_t tried_ms);
+double slack_settling_s(const SlackApi *api, int64_t tried_ms);

@@ -9,30 +9,26 @@
 #include "bot/conversation/posts.h"
 #include "bot/policy/authorize.h"
 #include "bot/store/outage.h"
-
-#define WATCH "watch"
-enum { LOOK_EVERY_S = 1 };
+#include "bot/store/slack_outbox.h"
 
 struct OutageNotices {
+    Store *store;
     SlackApi *api;
-    WorkQueue *queue; /* WATCH, a thread's address, or a person's id */
+    WorkQueue *queue; /* by a thread's address, or a person's id */
 };
 
-static void add_concerned(OutageNotices *notices)
+void outage_notices_check(OutageNotices *notices)
 {
-    Chat *chat = notices->api->chat;
-    json_auto_t *rows = store_rows(chat->store, NULL,
-                                   "SELECT address FROM threads WHERE surface = 'slack' AND id IN ("
-                                   "SELECT thread FROM turns WHERE outcome IS NULL UNION ALL"
-                                   " SELECT thread FROM messages WHERE state != 'read' AND state = 'waiting' UNION ALL"
-                                   " SELECT thread FROM posts WHERE surface = 'slack' AND delivered_ms IS NULL)");
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        work_queue_add(notices->queue, json_get_text(json_array_get(rows, i), "address", ""));
-    g_autoptr(Rules) rules = rules_get(chat->config);
+    if (store_check_writable(notices->store, NULL))
+        return;
+    g_auto(GStrv) addresses = slack_threads_at_work(notices->store, NULL);
+    for (char **address = addresses; address && *address; address++)
+        work_queue_add(notices->queue, *address);
+    g_autoptr(Rules) rules = rules_get(notices->api->config);
     for (guint i = 0; i < rules->people->len; i++) {
         const char *person = ((const PersonRules *)rules->people->pdata[i])->id;
         if (g_str_has_prefix(person, SLACK_PERSON) &&
-            authorize(chat->config, NULL, ACTION_CONFIGURE, .principal = person))
+            authorize(notices->api->config, NULL, ACTION_CONFIGURE, .principal = person))
             work_queue_add(notices->queue, person);
     }
 }
@@ -48,7 +44,7 @@ static bool tell(SlackApi *api, const char *whom, const GError *cause, GError **
     if (g_str_has_prefix(whom, SLACK_PERSON))
         return slack_tell_person(api, whom, text, error);
     SlackThread thread = slack_thread_at(whom);
-    return slack_post_markdown(api, &thread, "outage", text, NULL, error);
+    return slack_post_markdown(api, &thread, "outage", text, NULL, PRIORITY_URGENT, error);
 }
 
 /* A key stays in the queue, as failing, until the outage is over. That is what keeps it from being told twice. */
@@ -56,23 +52,17 @@ static double work(void *data, const WorkItem *item)
 {
     OutageNotices *notices = data;
     g_autoptr(GError) cause = NULL;
-    bool writable = store_check_writable(notices->api->chat->store, &cause);
-    if (g_str_equal(item->key, WATCH)) {
-        if (!writable)
-            add_concerned(notices);
-        return LOOK_EVERY_S;
-    }
+    bool writable = store_check_writable(notices->store, &cause);
     g_autoptr(GError) error = NULL;
     if (!writable && item->failures == 0 && !tell(notices->api, item->key, cause, &error))
         log_warn("%s could not be told that nothing can be stored: %s", item->key, error->message);
     return writable ? WORK_DONE : WORK_FAILED;
 }
 
-OutageNotices *outage_notices_start(SlackApi *api, GError **error)
+OutageNotices *outage_notices_start(Store *store, SlackApi *api, GError **error)
 {
     OutageNotices *notices = g_new(OutageNotices, 1);
-    *notices = (OutageNotices){.api = api, .queue = slack_queue_new(api->chat->config, 1, work, notices)};
-    work_queue_add(notices->queue, WATCH);
+    *notices = (OutageNotices){store, api, slack_queue_new(api->config, work, notices)};
     if (!work_queue_start(notices->queue, error))
         g_clear_pointer(&notices, outage_notices_stop);
     return notices;

@@ -2,18 +2,15 @@
 
 #include <inttypes.h>
 
-#include "base/json.h"
 #include "base/log.h"
 #include "bot/chat/slack/delivery.h"
 #include "bot/chat/slack/messages.h"
 #include "bot/chat/slack/progress.h"
 #include "bot/chat/slack/retry.h"
-#include "bot/store/store.h"
-
-enum { THREADS = 8 };
 
 struct Outbox {
-    Chat *chat;
+    Store *store;
+    Conversations *conversations;
     SlackApi *api;
     Surface surface;
     ProgressBoard *board;
@@ -24,19 +21,17 @@ static double serve_thread(void *data, const WorkItem *item)
 {
     Outbox *outbox = data;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Thread) thread = thread_get(outbox->chat->store, g_ascii_strtoll(item->key, NULL, 10), &error);
-    json_auto_t *post =
-        thread ? store_row(outbox->chat->store, &error,
-                           "SELECT * FROM posts WHERE thread = ? AND delivered_ms IS NULL ORDER BY id LIMIT 1",
-                           sql_int(thread->id))
-               : NULL;
-    if (json_is_null(post))
+    g_autoptr(Thread) thread = thread_get(outbox->store, g_ascii_strtoll(item->key, NULL, 10), &error);
+    g_autoptr(OutgoingPost) post = NULL;
+    if (thread && slack_outbox_next(outbox->store, thread->id, &post, &error) && !post)
         return progress_show(outbox->board, outbox->api, thread);
-    if (post && deliver_post(outbox->api, thread, post, item->failures, &error))
+    DeliveryRequest request = {outbox->store, outbox->conversations,          outbox->api, thread,
+                               post,          item->failures >= PATIENT_TRIES};
+    if (post && deliver_post(&request, &error))
         return 0;
     if (wait_check(outbox->api->wait, NULL))
         log_warn("a post to Slack in thread %s has to wait: %s", item->key, error->message);
-    return slack_may_retry(error) ? WORK_FAILED : WORK_DONE;
+    return post || slack_may_retry(error) ? WORK_FAILED : WORK_DONE;
 }
 
 static void on_posted(void *data, int64_t thread)
@@ -53,20 +48,21 @@ static void on_progress(void *data, const Thread *thread, const Progress *progre
     on_posted(outbox, thread->id);
 }
 
-Outbox *outbox_new(Chat *chat)
+Outbox *outbox_new(Store *store, Config *config, Conversations *conversations)
 {
     Outbox *outbox = g_new(Outbox, 1);
-    *outbox = (Outbox){.chat = chat,
+    *outbox = (Outbox){.store = store,
+                       .conversations = conversations,
                        .surface = {.name = SLACK_SURFACE, .posted = on_posted, .progress = on_progress, .data = outbox},
-                       .board = progress_board_new(),
-                       .queue = slack_queue_new(chat->config, THREADS, serve_thread, outbox)};
-    surface_attach(chat->conversations, &outbox->surface);
+                       .board = progress_board_new(store),
+                       .queue = slack_queue_new(config, serve_thread, outbox)};
+    surface_attach(conversations, &outbox->surface);
     return outbox;
 }
 
 void outbox_free(Outbox *outbox)
 {
-    surface_detach(outbox->chat->conversations, &outbox->surface);
+    surface_detach(outbox->conversations, &outbox->surface);
     work_queue_free(outbox->queue);
     progress_board_free(outbox->board);
     g_free(outbox);
@@ -75,12 +71,10 @@ void outbox_free(Outbox *outbox)
 bool outbox_start(Outbox *outbox, SlackApi *api, GError **error)
 {
     outbox->api = api;
-    json_auto_t *rows = store_rows(outbox->chat->store, error,
-                                   "SELECT thread FROM posts WHERE surface = 'slack' AND delivered_ms IS NULL"
-                                   " UNION SELECT thread FROM slack_progress");
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        on_posted(outbox, json_get_int(json_array_get(rows, i), "thread", 0));
-    return rows && work_queue_start(outbox->queue, error);
+    g_autoptr(GArray) threads = slack_outbox_threads(outbox->store, error);
+    for (guint i = 0; threads && i < threads->len; i++)
+        on_posted(outbox, g_array_index(threads, int64_t, i));
+    return threads && work_queue_start(outbox->queue, error);
 }
 
 void outbox_stop(Outbox *outbox)

@@ -1,30 +1,64 @@
 #include "bot/chat/slack/people.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/json.h"
+#include "base/keyed_lock.h"
 #include "base/lock.h"
 #include "base/text.h"
 #include "bot/chat/slack/markup.h"
+#include "bot/chat/slack/messages.h"
+#include "bot/chat/slack/retry.h"
 #include "bot/config/settings.h"
 
-enum { NAME_BYTES = 80, NAMES_KEPT_S = 3600, MAX_LOOKUPS_PER_TEXT = 20 };
+enum { NAME_BYTES = 80, NAMES_KEPT_S = 3600, MAX_LOOKUPS_PER_TEXT = 20, OTHER_LOOKUP_S = 3 };
 
 struct People {
     SlackApi *api;
+    WorkQueue *prefetches; /* by user id */
+    KeyedLock *lookups;    /* the same */
     pthread_mutex_t lock;
     json_t *names; /* by user id */
     Wait names_fresh;
 };
 
-People *people_new(SlackApi *api)
+Sender sender_of(const char *id, const char *name, const char *email)
+{
+    Sender sender = {0};
+    g_strlcpy(sender.id, id, sizeof sender.id);
+    g_strlcpy(sender.name, name, sizeof sender.name);
+    if (email && strlen(email) < sizeof sender.email)
+        g_strlcpy(sender.email, email, sizeof sender.email);
+    return sender;
+}
+
+static double prefetch(void *people, const WorkItem *item)
+{
+    g_free(people_name(people, item->key));
+    return WORK_DONE;
+}
+
+People *people_start(SlackApi *api, GError **error)
 {
     People *people = g_new(People, 1);
-    *people = (People){api, PTHREAD_MUTEX_INITIALIZER, json_object(), wait_seconds(NAMES_KEPT_S, NULL)};
+    *people = (People){.api = api,
+                       .prefetches = slack_queue_new(api->config, prefetch, people),
+                       .lookups = keyed_lock_new(),
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .names = json_object(),
+                       .names_fresh = wait_seconds(NAMES_KEPT_S, NULL)};
+    if (!work_queue_start(people->prefetches, error))
+        g_clear_pointer(&people, people_stop);
     return people;
 }
 
-void people_free(People *people)
+void people_stop(People *people)
 {
+    if (!people)
+        return;
+    work_queue_free(people->prefetches);
+    keyed_lock_free(people->lookups);
     json_decref(people->names);
     g_free(people);
 }
@@ -54,7 +88,8 @@ static char *name_of(const json_t *user)
 
 static json_t *look_up(People *people, const char *id, GError **error)
 {
-    json_auto_t *reply = slack_call_take(people->api, "users.info", json_pack("{ss}", "user", id), PACE_URGENT, error);
+    json_auto_t *reply =
+        slack_call_take(people->api, "users.info", json_pack("{ss}", "user", id), PRIORITY_URGENT, error);
     if (!reply)
         return NULL;
     json_t *user = json_object_get(reply, "user");
@@ -72,28 +107,29 @@ static bool check_standing(const SlackApi *api, const json_t *user, GError **err
     if (json_get_bool(user, "deleted", false) || json_get_bool(user, "is_bot", false))
         return fail(error, ERROR_PERMISSION_DENIED,
                     "only people with an active account can use Thimble" NEXT_STEP "Ask from a person's account.");
-    if (is_external(api, user) && !setting_switch(api->chat->config, SETTING_allow_external)) {
+    if (is_external(api, user) && !setting_switch(api->config, SETTING_allow_external)) {
         return fail(error, ERROR_PERMISSION_DENIED,
                     "people from other organisations may not use Thimble here" NEXT_STEP
                     "An admin can allow them with `thimble config set allow_external true`.");
     }
-    if (is_guest(user) && !setting_switch(api->chat->config, SETTING_allow_guests))
+    if (is_guest(user) && !setting_switch(api->config, SETTING_allow_guests))
         return fail(error, ERROR_PERMISSION_DENIED,
                     "guests may not use Thimble here" NEXT_STEP
                     "An admin can allow them with `thimble config set allow_guests true`.");
     return true;
 }
 
-json_t *people_admit(People *people, const char *id, GError **error)
+bool people_admit(People *people, const char *id, Sender *sender, GError **error)
 {
     json_auto_t *user = look_up(people, id, error);
     if (!user)
-        return or_null(fail_prefix(error, "could not check who is asking"));
+        return fail_prefix(error, "could not check who is asking");
     if (!check_standing(people->api, user, error))
-        return NULL;
+        return false;
+    g_autofree char *person = g_strconcat(SLACK_PERSON, id, NULL);
     g_autofree char *name = name_of(user);
-    return json_pack("{s s+ ss ss*}", "id", "slack:", id, "name", name, "email",
-                     json_get_text(json_object_get(user, "profile"), "email", NULL));
+    *sender = sender_of(person, name, json_get_text(json_object_get(user, "profile"), "email", NULL));
+    return true;
 }
 
 static char *known_name(People *people, const char *id)
@@ -108,6 +144,9 @@ static char *known_name(People *people, const char *id)
 
 char *people_name(People *people, const char *id)
 {
+    /* A look-up of the same person that is under way saves this one, unless it hangs. */
+    g_autoptr(HeldKey) held =
+        keyed_lock_acquire(people->lookups, id, wait_within(people->api->wait, OTHER_LOOKUP_S), NULL);
     char *name = known_name(people, id);
     json_auto_t *user = name ? NULL : look_up(people, id, NULL);
     return user ? known_name(people, id) : name;
@@ -128,4 +167,24 @@ static char *name_in_text(void *data, const char *id)
 char *people_read_markup(People *people, const char *markup)
 {
     return markup_read(markup, &(MarkupNames){people->api->bot_user, name_in_text, &(Reading){.people = people}});
+}
+
+void people_prefetch(People *people, const char *id)
+{
+    g_autofree char *name = known_name(people, id);
+    if (!name && *id)
+        work_queue_add(people->prefetches, id);
+}
+
+static char *prefetch_in_text(void *data, const char *id)
+{
+    Reading *reading = data;
+    if (reading->lookups++ < MAX_LOOKUPS_PER_TEXT)
+        people_prefetch(reading->people, id);
+    return NULL;
+}
+
+void people_prefetch_mentioned(People *people, const char *markup)
+{
+    g_free(markup_read(markup, &(MarkupNames){people->api->bot_user, prefetch_in_text, &(Reading){.people = people}}));
 }

@@ -4,12 +4,27 @@
 
 typedef struct People People;
 
-People *people_new(SlackApi *api);
-void people_free(People *people);
+/* Someone who may use Thimble. Copy it freely. */
+typedef struct {
+    char id[64]; /* as in the rules: SLACK_PERSON and the member's id */
+    char name[128];
+    char email[256]; /* empty if unknown */
+} Sender;
 
-/* Asks Slack afresh, so that a change of standing counts at once. Returns {"id", "name", "email"}, or fails with
- * ERROR_PERMISSION_DENIED for someone who may not use Thimble. */
-json_t *people_admit(People *people, const char *id, GError **error);
+/* `email` may be NULL. */
+Sender sender_of(const char *id, const char *name, const char *email);
+
+People *people_start(SlackApi *api, GError **error);
+/* Accepts NULL. */
+void people_stop(People *people);
+
+/* Asks Slack afresh, so that a change of standing counts at once. Fails with ERROR_PERMISSION_DENIED for someone who
+ * may not use Thimble. */
+G_GNUC_WARN_UNUSED_RESULT bool people_admit(People *people, const char *id, Sender *sender, GError **error);
+
+/* Each begins to look up, side by side, names that will be needed. Neither waits. */
+void people_prefetch(People *people, const char *id);
+void people_prefetch_mentioned(People *people, const char *markup);
 
 /* A name to show, which may be an hour old, with "(guest)" or "(external)" if that applies. NULL if unknown. */
 char *people_name(People *people, const char *id);

@@ -4,13 +4,12 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/agent/agent.h"
 #include "bot/chat/slack/download.h"
 #include "bot/chat/slack/event.h"
 #include "bot/chat/slack/markup.h"
-#include "bot/store/store.h"
 
 enum { MAX_CONTEXT_MESSAGES = 50, CONTEXT_MESSAGE_BYTES = 8000, MAX_CONTEXT_FILES = 5, NAME_BYTES = 120 };
+enum { LARGE_FILE_BYTES = 4 << 20, OTHER_DOWNLOAD_S = 20 };
 
 typedef struct {
     const Event *event;
@@ -26,12 +25,22 @@ static void add_context(Request *request, const char *author, const char *text)
         json_array_append_new(request->context, json_pack("{so ss}", "author", json_text(author), "text", bounded));
 }
 
+/* A download is held in memory, so one person's large files go one at a time, unless one hangs. */
+static json_t *download(const Event *event, const json_t *file, GError **error)
+{
+    g_autoptr(HeldKey) held = NULL;
+    if (json_get_int(file, "size", INT64_MAX) > LARGE_FILE_BYTES)
+        held = keyed_lock_acquire(event->large_downloads, event->row->user,
+                                  wait_within(event->api->wait, OTHER_DOWNLOAD_S), NULL);
+    return slack_download(event->api, event->store, file, error);
+}
+
 /* A file that cannot be read is explained to the model and, if the request itself came with it, to the person. */
 static bool add_file(Request *request, const json_t *file, bool own, GError **error)
 {
     const Event *event = request->event;
     g_autoptr(GError) problem = NULL;
-    json_t *stored = slack_download(event->api, file, &problem);
+    json_t *stored = download(event, file, &problem);
     if (stored)
         return json_array_append_new(request->files, stored) == 0;
     if (event_should_retry(event, problem))
@@ -39,7 +48,7 @@ static bool add_file(Request *request, const json_t *file, bool own, GError **er
     g_autofree char *name = text_one_line(json_get_text(file, "name", "a file"), NAME_BYTES);
     fail_prefix(&problem, "could not read the attachment %s", name);
     add_context(request, NULL, problem->message);
-    return !own || event_refuse(event, event->address, json_get_text(file, "id", "file"), problem, error);
+    return !own || event_refuse(event, json_get_text(file, "id", "file"), problem, error);
 }
 
 static char *author_of(People *people, const json_t *message)
@@ -76,9 +85,9 @@ static bool add_message(Request *request, const json_t *message, GError **error)
 static bool is_context(const Event *event, const json_t *message, const json_t *addressed)
 {
     const char *ts = json_get_text(message, "ts", "");
-    bool to_thimble = json_array_has_text(addressed, ts) || json_get_bool(event->payload, "direct", false) ||
+    bool to_thimble = json_array_has_text(addressed, ts) || event->payload.direct ||
                       markup_mentions(json_get_text(message, "text", ""), event->api->bot_user);
-    return strcmp(ts, event->ts) < 0 && !slack_is_ours(event->api, message) &&
+    return strcmp(ts, event->row->ts) < 0 && !slack_is_ours(event->api, message) &&
            (!to_thimble || json_get_text(message, "bot_id", NULL));
 }
 
@@ -91,6 +100,8 @@ static bool add_messages(Request *request, const json_t *messages, const json_t 
     /* Of a long thread, the first message and the latest say the most. */
     size_t count = json_array_size(chosen);
     size_t left_out = count > MAX_CONTEXT_MESSAGES ? count - MAX_CONTEXT_MESSAGES : 0;
+    for (size_t i = 0; i < count; i += i == 0 ? left_out + 1 : 1)
+        people_prefetch(request->event->people, json_get_text(json_array_get(chosen, i), "user", ""));
     for (size_t i = 0; i < count; i += i == 0 ? left_out + 1 : 1) {
         if (!add_message(request, json_array_get(chosen, i), error))
             return false;
@@ -105,31 +116,25 @@ static bool add_thread(Request *request, GError **error)
 {
     const Event *event = request->event;
     SlackThread thread = slack_thread_at(event->address);
-    if (g_str_equal(thread.root, event->ts))
+    if (g_str_equal(thread.root, event->row->ts))
         return true;
-    json_auto_t *since = store_rows(event->chat->store, error,
-                                    "SELECT ts, verdict FROM slack_events WHERE address = ?1 AND ts < ?2 AND ts >="
-                                    " (SELECT ifnull(max(ts), '') FROM slack_events"
-                                    "  WHERE address = ?1 AND ts < ?2 AND verdict = 'words') ORDER BY ts",
-                                    sql_text(event->address), sql_text(event->ts));
+    g_autoptr(GPtrArray) since = slack_events_since_request(event->store, event->address, event->row->ts, error);
     if (!since)
         return false;
     const char *after = NULL;
     json_auto_t *addressed = json_array();
-    for (size_t i = 0; i < json_array_size(since); i++) {
-        const json_t *row = json_array_get(since, i);
-        const char *verdict = json_get_text(row, "verdict", "aside");
-        if (g_str_equal(verdict, "words"))
-            after = json_get_text(row, "ts", NULL);
-        if (!g_str_equal(verdict, "aside") && !g_str_equal(verdict, "app"))
-            json_array_append(addressed, json_object_get(row, "ts"));
+    for (guint i = 0; i < since->len; i++) {
+        const SlackEventRow *row = since->pdata[i];
+        if (row->verdict == VERDICT_WORDS)
+            after = row->ts;
+        if (row->verdict != VERDICT_NONE && row->verdict != VERDICT_ASIDE && row->verdict != VERDICT_APP)
+            json_array_append_new(addressed, json_string(row->ts));
     }
     /* A plain follow-up with nothing in between saves the call. */
-    if (after && json_array_size(addressed) == json_array_size(since) &&
-        !json_get_bool(event->payload, "mention", false))
+    if (after && json_array_size(addressed) == since->len && !event->payload.mention)
         return true;
     g_autoptr(GError) problem = NULL;
-    json_auto_t *messages = slack_thread_read(event->api, &thread, after, PACE_URGENT, &problem);
+    json_auto_t *messages = slack_thread_read(event->api, &thread, after, PRIORITY_URGENT, &problem);
     if (messages)
         return add_messages(request, messages, addressed, error);
     if (event_should_retry(event, problem))
@@ -147,17 +152,17 @@ static bool refuse_further_files(Request *request, GError **error)
          "Send the others in another message, or all in one archive.",
          MESSAGE_MAX_FILES);
     add_context(request, NULL, refusal->message);
-    return event_refuse(request->event, request->event->address, "files", refusal, error);
+    return event_refuse(request->event, "files", refusal, error);
 }
 
 static bool gather(Request *request, GError **error)
 {
     const Event *event = request->event;
-    if (g_str_equal(event->verdict, "words") && !add_thread(request, error))
+    if (event->row->verdict == VERDICT_WORDS && !add_thread(request, error))
         return false;
-    g_autofree char *shared = people_read_markup(event->people, json_get_text(event->payload, "extras", ""));
+    g_autofree char *shared = people_read_markup(event->people, event->payload.extras);
     add_context(request, "Shared with the message", shared);
-    const json_t *files = json_object_get(event->payload, "files");
+    const json_t *files = event->payload.files;
     for (size_t i = 0; i < MIN(json_array_size(files), MESSAGE_MAX_FILES); i++)
         if (!add_file(request, json_array_get(files, i), true, error))
             return false;
@@ -167,15 +172,15 @@ static bool gather(Request *request, GError **error)
 static bool hand_over(const Request *request, GError **error)
 {
     const Event *event = request->event;
-    g_autofree char *typed = people_read_markup(event->people, json_get_text(event->payload, "text", ""));
+    g_autofree char *typed = people_read_markup(event->people, event->payload.text);
     bool empty = !*typed && json_array_size(request->files) == 0;
-    if (empty && json_array_size(json_object_get(event->payload, "files")) > 0)
-        return event_finish(event, "dropped", error);
+    if (empty && json_array_size(event->payload.files) > 0)
+        return event_finish(event, VERDICT_DROPPED, error);
     /* A bare mention under a discussion asks for a look at it; anywhere else, what Thimble can do. */
     const char *bare = json_array_size(request->context) > 0 ? "Have a look at the messages above." : "help";
     bool refused = false;
     return event_submit(event, empty ? bare : typed, request->files, request->context, &refused, error) &&
-           event_finish(event, refused ? "dropped" : event->verdict, error);
+           event_finish(event, refused ? VERDICT_DROPPED : event->row->verdict, error);
 }
 
 bool event_prepare(const Event *event, GError **error)

@@ -7,10 +7,12 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "bot/chat/slack/event.h"
+#include "bot/chat/slack/click.h"
+#include "bot/chat/slack/messages.h"
+#include "bot/chat/slack/outbox_machine.h"
 #include "bot/chat/slack/retry.h"
 #include "bot/config/settings.h"
-#include "bot/store/store.h"
+#include "bot/store/slack_outbox.h"
 
 enum { LINE_BYTES = 200, PLAN_BYTES = 2800, CLOCK_INTERVALS = 4, REFUSED_PAUSES = 7 };
 
@@ -22,15 +24,16 @@ typedef struct {
 } Status;
 
 struct ProgressBoard {
+    Store *store;
     pthread_mutex_t lock;
     GHashTable *statuses; /* by turn */
 };
 
-ProgressBoard *progress_board_new(void)
+ProgressBoard *progress_board_new(Store *store)
 {
     ProgressBoard *board = g_new(ProgressBoard, 1);
-    *board =
-        (ProgressBoard){PTHREAD_MUTEX_INITIALIZER, g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free)};
+    *board = (ProgressBoard){store, PTHREAD_MUTEX_INITIALIZER,
+                             g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free)};
     return board;
 }
 
@@ -106,38 +109,37 @@ static void mark_unshown(ProgressBoard *board, int64_t turn)
 
 /* One turn's message on its way to Slack. */
 typedef struct {
+    Store *store;
     SlackApi *api;
     SlackThread place;
-    int64_t thread, turn, started_ms, ended_ms;
-    int64_t tried_ms; /* 0 if no message was ever attempted */
-    bool replaced;
-    const char *outcome;
+    ProgressRow record; /* borrows from the stored row, and from `new_ts` */
+    char *new_ts;
     Status status;
-} Showing;
+} ProgressMessage;
 
-static char *headline(const Showing *showing)
+static char *headline(const ProgressMessage *message)
 {
-    g_autofree char *took =
-        text_duration(MAX(0, (showing->outcome ? showing->ended_ms : now_ms()) - showing->started_ms) / 1000);
-    if (!showing->outcome)
-        return g_strdup_printf("%s… %s", *showing->status.step ? showing->status.step : "Working", took);
-    if (g_str_equal(showing->outcome, "done"))
+    g_autofree char *took = text_duration(
+        MAX(0, (message->record.outcome ? message->record.ended_ms : now_ms()) - message->record.started_ms) / 1000);
+    if (!message->record.outcome)
+        return g_strdup_printf("%s… %s", *message->status.step ? message->status.step : "Working", took);
+    if (g_str_equal(message->record.outcome, "done"))
         return g_strdup_printf("Done in %s", took);
-    return g_strdup_printf("%s after %s", g_str_equal(showing->outcome, "stopped") ? "Stopped" : "Failed", took);
+    return g_strdup_printf("%s after %s", g_str_equal(message->record.outcome, "stopped") ? "Stopped" : "Failed", took);
 }
 
 /* All of it is plain text: an update cannot tell Slack not to unfurl a link. */
-static json_t *render(const Showing *showing, const char *line)
+static json_t *render(const ProgressMessage *message, const char *line)
 {
-    const Status *status = &showing->status;
+    const Status *status = &message->status;
     json_t *blocks = json_array();
-    if (!showing->outcome) {
-        g_autofree char *stop = click_value_for_stop(showing->turn);
+    if (!message->record.outcome) {
+        g_autofree char *stop = click_value_for_stop(message->record.turn);
         json_array_append_new(blocks,
                               json_pack("{ss so so}", "type", "section", "text", slack_plain_text(line, PLAN_BYTES),
                                         "accessory", slack_button("Stop", stop, NULL)));
     }
-    const char *small[] = {showing->outcome ? line : status->detail, status->plan};
+    const char *small[] = {message->record.outcome ? line : status->detail, status->plan};
     for (size_t i = 0; i < G_N_ELEMENTS(small); i++)
         if (*small[i])
             json_array_append_new(
@@ -145,113 +147,126 @@ static json_t *render(const Showing *showing, const char *line)
     return blocks;
 }
 
-static char *message_key(const Showing *showing, int64_t tried_ms)
+static char *message_key(const ProgressRow *record)
 {
-    return g_strdup_printf("progress-%" PRId64 "-%" PRId64, showing->turn, tried_ms);
+    return g_strdup_printf("progress-%" PRId64 "-%" PRId64, record->turn, record->tried_ms);
 }
 
-static bool remember(const Showing *showing, const char *ts, int64_t tried_ms, GError **error)
+static bool search(ProgressMessage *message, GError **error)
 {
-    return store_exec(showing->api->chat->store, error, "REPLACE INTO slack_progress VALUES (?, ?, ?, ?, ?)",
-                      sql_int(showing->turn), sql_int(showing->thread), sql_text(ts), sql_int(tried_ms),
-                      sql_int(showing->replaced));
-}
-
-static bool forget(const Showing *showing, GError **error)
-{
-    return store_exec(showing->api->chat->store, error, "DELETE FROM slack_progress WHERE turn = ?",
-                      sql_int(showing->turn));
-}
-
-static bool post_new(const Showing *showing, const char *line, const json_t *blocks, GError **error)
-{
-    int64_t tried_ms = now_ms();
-    g_autofree char *key = message_key(showing, tried_ms);
-    if (!remember(showing, NULL, tried_ms, error))
-        return false;
-    g_autoptr(GError) problem = NULL;
-    g_autofree char *ts = slack_post(showing->api, &showing->place, &(SlackMessage){key, line, blocks},
-                                     PACE_SPARE | PACE_NO_WAIT, &problem);
-    if (ts)
-        return remember(showing, ts, tried_ms, error);
-    if (error_is(problem, ERROR_RATE_LIMITED) || !slack_may_retry(problem))
-        forget(showing, NULL);
-    return fail_take(error, &problem);
-}
-
-static bool find_attempt(const Showing *showing, char **ts, GError **error)
-{
-    if (slack_settling_s(showing->api->chat, showing->tried_ms) > 0)
+    const ProgressRow *record = &message->record;
+    if (slack_settling_s(message->api, record->tried_ms) > 0)
         return fail(error, ERROR_RATE_LIMITED, "Slack may still be working on the last attempt");
-    g_autofree char *key = message_key(showing, showing->tried_ms);
-    return slack_find_post(showing->api, &showing->place, key, showing->tried_ms, PACE_NO_WAIT, ts, error) &&
-           (!*ts || remember(showing, *ts, showing->tried_ms, error));
+    g_autofree char *key = message_key(record);
+    return slack_find_post(message->api, &message->place, key, record->tried_ms, PRIORITY_NO_WAIT, &message->new_ts,
+                           error);
 }
 
-static bool publish(Showing *showing, const char *known_ts, GError **error)
+static bool update(const ProgressMessage *message, GError **error)
 {
-    g_autofree char *ts = g_strdup(known_ts);
-    if (!ts && showing->tried_ms > 0 && !find_attempt(showing, &ts, error))
-        return false;
-    g_autofree char *line = headline(showing);
-    json_auto_t *blocks = render(showing, line);
-    json_auto_t *updated = NULL;
-    if (ts) {
-        /* Taking a spent Stop button away comes before other turns' clocks. */
-        Pace pace = showing->outcome ? PACE_NO_WAIT : PACE_SPARE | PACE_NO_WAIT;
-        json_t *args = json_pack("{ss ss so sO}", "channel", showing->place.channel, "ts", ts, "text",
-                                 slack_summary(line), "blocks", blocks);
-        g_autoptr(GError) problem = NULL;
-        updated = slack_call_take(showing->api, "chat.update", args, pace, &problem);
-        /* A message that cannot be updated is replaced, but once only, or it would be at every tick. */
-        if (!updated && (slack_may_retry(problem) || (showing->replaced && !showing->outcome)))
-            return fail_take(error, &problem);
-        showing->replaced = true;
+    g_autofree char *line = headline(message);
+    json_t *args = json_pack("{ss ss so so}", "channel", message->place.channel, "ts", message->record.ts, "text",
+                             slack_summary(line), "blocks", render(message, line));
+    /* Taking a spent Stop button away comes before other turns' clocks. */
+    Priority priority = message->record.outcome ? PRIORITY_NO_WAIT : PRIORITY_SPARE | PRIORITY_NO_WAIT;
+    json_auto_t *reply = slack_call_take(message->api, "chat.update", args, priority, error);
+    return reply != NULL;
+}
+
+static bool post(ProgressMessage *message, GError **error)
+{
+    g_autofree char *key = message_key(&message->record);
+    g_autofree char *line = headline(message);
+    json_auto_t *blocks = render(message, line);
+    g_free(message->new_ts);
+    message->new_ts = slack_post(message->api, &message->place, &(SlackMessage){key, line, blocks},
+                                 PRIORITY_SPARE | PRIORITY_NO_WAIT, error);
+    return message->new_ts != NULL;
+}
+
+static AttemptResult failure_of(const GError *problem)
+{
+    return slack_may_retry(problem) ? ATTEMPT_UNCERTAIN : ATTEMPT_REFUSED;
+}
+
+static AttemptResult perform(ProgressMessage *message, ProgressState state, GError **error)
+{
+    ProgressRow *record = &message->record;
+    switch (state.action) {
+    case PROGRESS_SEARCH:
+        return !search(message, error) ? ATTEMPT_UNCERTAIN : message->new_ts ? ATTEMPT_OK : ATTEMPT_ABSENT;
+    case PROGRESS_UPDATE:
+        return update(message, error) ? ATTEMPT_OK : failure_of(*error);
+    case PROGRESS_POST:
+        return post(message, error)                   ? ATTEMPT_OK
+               : error_is(*error, ERROR_RATE_LIMITED) ? ATTEMPT_ABSENT
+                                                      : failure_of(*error);
+    case PROGRESS_RECORD:
+        record->ts = NULL;
+        record->tried_ms = now_ms();
+        record->replaced = state.replaced;
+        return slack_progress_save(message->store, record, error) ? ATTEMPT_OK : ATTEMPT_UNCERTAIN;
+    case PROGRESS_SAVE_TS:
+        record->ts = message->new_ts;
+        return slack_progress_save(message->store, record, error) ? ATTEMPT_OK : ATTEMPT_UNCERTAIN;
+    case PROGRESS_ROLL_BACK:
+    case PROGRESS_FORGET:
+        return slack_progress_delete(message->store, record->turn, error) ? ATTEMPT_OK : ATTEMPT_UNCERTAIN;
+    default:
+        g_assert_not_reached();
     }
-    return showing->outcome ? forget(showing, error) : updated || post_new(showing, line, blocks, error);
 }
 
-static double show_turn(ProgressBoard *board, SlackApi *api, const Thread *thread, const json_t *row)
+static bool publish(ProgressMessage *message, GError **error)
 {
-    Showing showing = {.api = api,
-                       .place = slack_thread_at(thread->address),
-                       .thread = thread->id,
-                       .turn = json_get_int(row, "id", 0),
-                       .started_ms = json_get_int(row, "started_ms", 0),
-                       .ended_ms = json_get_int(row, "ended_ms", now_ms()),
-                       .tried_ms = json_get_int(row, "tried_ms", 0),
-                       .replaced = json_get_int(row, "replaced", 0),
-                       .outcome = json_get_text(row, "outcome", NULL)};
-    double interval_s = (double)setting_number(api->chat->config, SETTING_slack_progress_ms) / 1000;
-    if (showing.outcome) {
-        copy_plan(&showing.status, json_object_get(row, "plan"));
+    const ProgressRow *record = &message->record;
+    ProgressRecord known = record->ts             ? PROGRESS_POSTED
+                           : record->tried_ms > 0 ? PROGRESS_MAYBE_POSTED
+                                                  : PROGRESS_NEVER_POSTED;
+    ProgressState state = progress_start(known, record->outcome != NULL, record->replaced);
+    g_autoptr(GError) last_problem = NULL;
+    while (!progress_is_final(state)) {
+        GError *problem = NULL;
+        state = progress_next(state, perform(message, state, &problem));
+        if (problem) {
+            g_clear_error(&last_problem);
+            last_problem = problem;
+        }
+    }
+    g_clear_pointer(&message->new_ts, g_free);
+    return state.action == PROGRESS_DONE || fail_take(error, &last_problem);
+}
+
+static double show_turn(ProgressBoard *board, SlackApi *api, const Thread *thread, const ProgressRow *row)
+{
+    ProgressMessage message = {
+        .store = board->store, .api = api, .place = slack_thread_at(thread->address), .record = *row};
+    double interval_s = (double)setting_number(api->config, SETTING_slack_progress_ms) / 1000;
+    if (row->outcome) {
+        copy_plan(&message.status, row->plan);
     } else {
         /* A turn that is over in a moment needs no message. */
-        double young_s = interval_s / 2 - (double)(now_ms() - showing.started_ms) / 1000;
+        double young_s = interval_s / 2 - (double)(now_ms() - row->started_ms) / 1000;
         double early_s =
-            young_s > 0 ? MIN(young_s, interval_s) : claim_status(board, showing.turn, interval_s, &showing.status);
+            young_s > 0 ? MIN(young_s, interval_s) : claim_status(board, row->turn, interval_s, &message.status);
         if (early_s > 0)
             return early_s;
     }
     g_autoptr(GError) error = NULL;
-    if (publish(&showing, json_get_text(row, "ts", NULL), &error))
-        return showing.outcome ? WORK_DONE : interval_s;
+    if (publish(&message, &error))
+        return row->outcome ? WORK_DONE : interval_s;
     if (!error_is(error, ERROR_RATE_LIMITED) && wait_check(api->wait, NULL))
         log_warn("progress in Slack's thread %s has to wait: %s", thread->address, error->message);
-    mark_unshown(board, showing.turn);
-    return retry_pause(api->chat->config, slack_may_retry(error) ? 1 : REFUSED_PAUSES);
+    mark_unshown(board, row->turn);
+    return retry_pause(api->config, slack_may_retry(error) ? 1 : REFUSED_PAUSES);
 }
 
 double progress_show(ProgressBoard *board, SlackApi *api, const Thread *thread)
 {
-    json_auto_t *rows = store_rows(api->chat->store, NULL,
-                                   "SELECT id, plan, outcome, started_ms, ended_ms, ts, tried_ms, replaced"
-                                   " FROM turns LEFT JOIN slack_progress ON turn = id"
-                                   " WHERE turns.thread = ? AND (outcome IS NULL OR turn IS NOT NULL) ORDER BY id",
-                                   sql_int(thread->id));
+    g_autoptr(GPtrArray) rows = slack_progress_list(board->store, thread->id, NULL);
     double soonest_s = rows ? WORK_DONE : WORK_FAILED;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        double again_s = show_turn(board, api, thread, json_array_get(rows, i));
+    for (guint i = 0; rows && i < rows->len; i++) {
+        double again_s = show_turn(board, api, thread, rows->pdata[i]);
         if (again_s >= 0 && (soonest_s < 0 || again_s < soonest_s))
             soonest_s = again_s;
     }

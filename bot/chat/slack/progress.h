@@ -5,7 +5,7 @@
 
 typedef struct ProgressBoard ProgressBoard;
 
-ProgressBoard *progress_board_new(void);
+ProgressBoard *progress_board_new(Store *store);
 void progress_board_free(ProgressBoard *board);
 
 /* Never blocks. */

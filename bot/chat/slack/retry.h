@@ -9,4 +9,5 @@ enum { PATIENT_TRIES = 7 };
 /* Seconds to pause after that many failures in a row. */
 double retry_pause(Config *config, unsigned failures);
 
-WorkQueue *slack_queue_new(Config *config, unsigned max_threads, Work work, void *data);
+/* A key that is due gets a thread of its own, so that one whose call hangs holds up no other. */
+WorkQueue *slack_queue_new(Config *config, Work work, void *data);

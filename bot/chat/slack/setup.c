@@ -4,9 +4,9 @@
 #include "base/embed.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/chat/slack/link.h"
 #include "bot/chat/slack/setup.h"
 #include "bot/chat/slack/slack.h"
+#include "bot/chat/slack/socket_client.h"
 
 extern const EmbeddedFile slack_files[];
 
@@ -49,9 +49,9 @@ bool slack_check_scopes(const SlackApi *api, GError **error)
 
 json_t *slack_check(Chat *chat, Wait wait, GError **error)
 {
-    g_autoptr(SlackApi) api = slack_api_new(chat, wait, error);
+    g_autoptr(SlackApi) api = slack_api_new(chat->config, chat->connections, wait, error);
     if (!api || !slack_api_identify(api, error) || !slack_check_scopes(api, error))
         return NULL;
-    g_autoptr(Secret) url = link_address(api, error);
+    g_autoptr(Secret) url = slack_socket_url(api, error);
     return url ? json_pack("{ss ss}", "team", api->team, "bot_user", api->bot_name) : NULL;
 }

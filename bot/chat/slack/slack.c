@@ -5,24 +5,38 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "base/task.h"
-#include "bot/chat/slack/link.h"
 #include "bot/chat/slack/outbox.h"
 #include "bot/chat/slack/retry.h"
 #include "bot/chat/slack/setup.h"
+#include "bot/chat/slack/socket_client.h"
 #include "bot/config/connections.h"
 
+#define SUPERVISE "supervise"
+
 /* Only the operator can mend a refused token or a disabled socket, so those are tried again very seldom. */
-enum { FAILED_PAUSE_S = 600 };
+enum { FAILED_PAUSE_S = 600, CHECK_S = 1 };
+
+/* What lasts as long as one pair of tokens works. */
+typedef struct {
+    SlackApi *api;
+    OutageNotices *notices;
+    Inbox *inbox;
+    CatchUp *catch_up;
+    SocketClient *client; /* NULL until the session is open */
+} Session;
 
 struct Slack {
     Chat *chat;
     Outbox *outbox;
-    Task *task;
-    Cancel *stopping;
+    WorkQueue *queue; /* has one key, whose work alone uses the next four */
+    Session session;
+    unsigned version;  /* of the connections, when they were last read */
+    unsigned failures; /* of sessions, in a row */
+    Wait pause;        /* before the next session, unless the connections change */
 
     pthread_mutex_t lock;
-    Cancel *session;
+    bool stopping;
+    Cancel *session_over;
     json_t *status;
 };
 
@@ -51,80 +65,119 @@ static void set_identity(Slack *slack, const SlackApi *api)
     json_object_set_new(slack->status, "bot_user", json_text(api ? api->bot_name : NULL));
 }
 
-static void report_link(void *slack, const GError *problem)
+static void report_socket(void *slack, const GError *problem)
 {
     set_state(slack, problem ? "connecting" : "connected", problem);
 }
 
-static Cancel *begin_session(Slack *slack)
+static void wake(void *data)
 {
-    HOLD(&slack->lock);
-    cancel_unref(slack->session);
-    slack->session = cancel_new();
-    if (cancel_is_triggered(slack->stopping))
-        cancel_trigger(slack->session, NULL);
-    return slack->session;
+    Slack *slack = data;
+    work_queue_add(slack->queue, SUPERVISE);
 }
 
-static bool run_session(Slack *slack, GError **error)
+static Wait new_session_wait(Slack *slack)
 {
-    Cancel *session = begin_session(slack);
-    g_autoptr(SlackApi) api = slack_api_new(slack->chat, wait_forever(session), error);
+    HOLD(&slack->lock);
+    cancel_unref(slack->session_over);
+    slack->session_over = cancel_new();
+    if (slack->stopping)
+        cancel_trigger(slack->session_over, NULL);
+    return wait_forever(slack->session_over);
+}
+
+/* Close the session even if this fails. */
+static bool open_session(Slack *slack, GError **error)
+{
+    Chat *chat = slack->chat;
+    Session *session = &slack->session;
+    SlackApi *api = session->api = slack_api_new(chat->config, chat->connections, new_session_wait(slack), error);
     if (!api || !slack_api_identify(api, error))
         return false;
+    api->on_rejected = wake;
+    api->on_rejected_data = slack;
     set_identity(slack, api);
     g_autoptr(GError) lacking = NULL;
     if (!slack_check_scopes(api, &lacking))
         log_warn("%s. %s", lacking->message, error_next_step(lacking));
-    g_autoptr(Inbox) inbox = inbox_start(slack->chat, api, error);
-    g_autoptr(CatchUp) catch_up = inbox ? catch_up_start(api, inbox, error) : NULL;
-    bool ok = catch_up && outbox_start(slack->outbox, api, error) &&
-              link_run(&(Link){api, inbox, catch_up, report_link, slack}, error);
-    cancel_trigger(session, NULL);
-    outbox_stop(slack->outbox);
-    set_identity(slack, NULL);
-    return ok;
+    session->notices = outage_notices_start(chat->store, api, error);
+    session->inbox = session->notices ? inbox_start(chat->store, chat->agent, api, session->notices, error) : NULL;
+    session->catch_up = session->inbox ? catch_up_start(chat->store, api, session->inbox, error) : NULL;
+    if (!session->catch_up || !outbox_start(slack->outbox, api, error))
+        return false;
+    session->client =
+        socket_client_new(&(SocketClientOptions){api, session->inbox, session->catch_up, report_socket, wake, slack});
+    return true;
 }
 
-static void pause_unless_reconfigured(Slack *slack, unsigned version, double seconds)
+static void close_session(Slack *slack)
 {
-    Wait pause = wait_seconds(seconds, slack->stopping);
-    while (connections_version(slack->chat->connections) == version)
-        if (!wait_sleep(1, pause, NULL))
-            return;
+    Session *session = &slack->session;
+    cancel_trigger(slack->session_over, NULL);
+    socket_client_free(session->client);
+    outbox_stop(slack->outbox);
+    catch_up_stop(session->catch_up);
+    inbox_stop(session->inbox);
+    outage_notices_stop(session->notices);
+    slack_api_free(session->api);
+    *session = (Session){0};
+    set_identity(slack, NULL);
 }
 
-static void supervise(void *data)
+static void pause_after(Slack *slack, const GError *problem)
+{
+    g_autoptr(Secret) token = connection_get(slack->chat->connections, "SLACK_BOT_TOKEN");
+    bool unset = error_is(problem, ERROR_NOT_CONFIGURED);
+    bool passing = slack_may_retry(problem) && !unset && !error_is(problem, ERROR_BAD_CREDENTIALS);
+    set_state(slack, passing ? "connecting" : unset && !token ? "not_configured" : "failed", problem);
+    slack->pause = wait_seconds(passing ? retry_pause(slack->chat->config, ++slack->failures) : FAILED_PAUSE_S, NULL);
+}
+
+static void follow_connections(Slack *slack)
+{
+    unsigned version = connections_version(slack->chat->connections);
+    if (version == slack->version)
+        return;
+    slack->version = version;
+    slack->pause = wait_seconds(0, NULL);
+    if (slack->session.api && !slack_api_is_current(slack->session.api)) {
+        close_session(slack);
+        set_state(slack, "connecting", NULL);
+        slack->failures = 0;
+    }
+}
+
+/* Neither a change of the connections nor an outage of the store is announced, so it looks every CHECK_S. */
+static double supervise(void *data, const WorkItem *item)
 {
     Slack *slack = data;
-    for (unsigned failures = 0; !cancel_is_triggered(slack->stopping);) {
-        unsigned version = connections_version(slack->chat->connections);
-        g_autoptr(GError) error = NULL;
-        if (run_session(slack, &error) || cancel_is_triggered(slack->stopping)) {
-            set_state(slack, "connecting", NULL);
-            failures = 0;
-            continue;
-        }
-        g_autoptr(Secret) token = connection_get(slack->chat->connections, "SLACK_BOT_TOKEN");
-        bool unset = error_is(error, ERROR_NOT_CONFIGURED);
-        bool passing = slack_may_retry(error) && !unset && !error_is(error, ERROR_BAD_CREDENTIALS);
-        set_state(slack, passing ? "connecting" : unset && !token ? "not_configured" : "failed", error);
-        pause_unless_reconfigured(slack, version,
-                                  passing ? retry_pause(slack->chat->config, ++failures) : FAILED_PAUSE_S);
+    follow_connections(slack);
+    double again_s = wait_remaining_ms(slack->pause) / 1000.0;
+    if (again_s > 0)
+        return MIN(again_s, CHECK_S);
+    g_autoptr(GError) error = NULL;
+    if ((slack->session.client || open_session(slack, &error)) &&
+        socket_client_step(slack->session.client, &again_s, &error)) {
+        outage_notices_check(slack->session.notices);
+        return MIN(again_s, CHECK_S);
     }
+    close_session(slack);
+    if (!cancel_is_triggered(item->cancel) && !error_is(error, ERROR_STOPPED))
+        pause_after(slack, error);
+    return 0;
 }
 
 Slack *slack_start(Chat *chat, GError **error)
 {
     Slack *slack = g_new(Slack, 1);
     *slack = (Slack){.chat = chat,
-                     .outbox = outbox_new(chat),
-                     .stopping = cancel_new(),
+                     .outbox = outbox_new(chat->store, chat->config, chat->conversations),
+                     .queue = slack_queue_new(chat->config, supervise, slack),
                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                     .session = cancel_new(),
+                     .session_over = cancel_new(),
                      .status = json_pack("{ss sn sn sn}", "state", "connecting", "problem", "team", "bot_user")};
-    slack->task = task_start(supervise, slack, error);
-    if (!slack->task)
+    wake(slack);
+    if (!work_queue_start(slack->queue, error))
         g_clear_pointer(&slack, slack_stop);
     return slack;
 }
@@ -132,8 +185,8 @@ Slack *slack_start(Chat *chat, GError **error)
 static void interrupt(Slack *slack)
 {
     HOLD(&slack->lock);
-    cancel_trigger(slack->stopping, NULL);
-    cancel_trigger(slack->session, NULL);
+    slack->stopping = true;
+    cancel_trigger(slack->session_over, NULL);
 }
 
 void slack_stop(Slack *slack)
@@ -141,10 +194,11 @@ void slack_stop(Slack *slack)
     if (!slack)
         return;
     interrupt(slack);
-    task_join(slack->task);
+    work_queue_stop(slack->queue, NULL);
+    close_session(slack);
+    work_queue_free(slack->queue);
     outbox_free(slack->outbox);
-    cancel_unref(slack->stopping);
-    cancel_unref(slack->session);
+    cancel_unref(slack->session_over);
     json_decref(slack->status);
     g_free(slack);
 }

@@ -47,6 +47,7 @@ G_GNUC_PRINTF(3, 4) static int spend(SlackSocket *socket, ErrorCode code, const 
         socket->ended = true;
     cancel_trigger(socket->spent, reason);
     cancel_trigger(socket->settled, NULL);
+    socket->options.on_spent(socket->options.data);
     return -1;
 }
 
@@ -218,9 +219,9 @@ static bool connect_to(SlackSocket *socket, const Url *url, const char *address,
     return socket->greeted || wait_check(wait_forever(socket->spent), error);
 }
 
-SlackSocket *slack_socket_open(const char *link, const SocketOptions *options, Wait wait, GError **error)
+SlackSocket *slack_socket_open(const char *location, const SocketOptions *options, Wait wait, GError **error)
 {
-    g_autoptr(Url) url = url_parse_safe(link, error);
+    g_autoptr(Url) url = url_parse_safe(location, error);
     if (!url)
         return NULL;
     g_autofree char *proxy = resolve_proxy(url);

@@ -9,12 +9,13 @@ typedef struct SlackSocket SlackSocket;
 typedef struct {
     /* Runs on the socket's thread. The envelope is acknowledged if it returns true; if not, Slack sends it again. */
     bool (*receive)(void *data, const json_t *envelope);
+    void (*on_spent)(void *data); /* see slack_socket_spent */
     void *data;
     int64_t idle_s;
 } SocketOptions;
 
 /* Returns once Slack has said hello. */
-SlackSocket *slack_socket_open(const char *link, const SocketOptions *options, Wait wait, GError **error);
+SlackSocket *slack_socket_open(const char *location, const SocketOptions *options, Wait wait, GError **error);
 void slack_socket_close(SlackSocket *socket);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlackSocket, slack_socket_close)
 

@@ -22,17 +22,17 @@ static bool send_bytes(SlackApi *api, const char *url, GBytes *content, GError *
                 "Slack answered the upload with HTTP %ld", response->status);
 }
 
-static json_t *upload_one(SlackApi *api, const json_t *file, bool last_try, GError **error)
+static json_t *upload_one(SlackApi *api, Store *store, const json_t *file, bool last_try, GError **error)
 {
     const char *name = json_get_text(file, "name", "file");
-    g_autoptr(GBytes) content = files_read(api->chat->store, json_get_text(file, "id", ""), error);
+    g_autoptr(GBytes) content = files_read(store, json_get_text(file, "id", ""), error);
     if (!content)
         return NULL;
     size_t size = g_bytes_get_size(content);
     if (size == 0)
         return or_null(fail(error, ERROR_INVALID, "%s is empty, and Slack takes no empty file", name));
     json_t *args = json_pack("{ss sI}", "filename", name, "length", (json_int_t)size);
-    json_auto_t *slot = slack_call_take(api, "files.getUploadURLExternal", args, PACE_URGENT, error);
+    json_auto_t *slot = slack_call_take(api, "files.getUploadURLExternal", args, PRIORITY_URGENT, error);
     if (!slot)
         return NULL;
     g_autoptr(GError) problem = NULL;
@@ -44,11 +44,11 @@ static json_t *upload_one(SlackApi *api, const json_t *file, bool last_try, GErr
     return or_null(fail_take(error, &problem));
 }
 
-json_t *slack_upload(SlackApi *api, const json_t *files, bool last_try, GError **error)
+json_t *slack_upload(SlackApi *api, Store *store, const json_t *files, bool last_try, GError **error)
 {
     json_auto_t *uploaded = json_array();
     for (size_t i = 0; i < json_array_size(files); i++)
-        if (json_array_append_new(uploaded, upload_one(api, json_array_get(files, i), last_try, error)) < 0)
+        if (json_array_append_new(uploaded, upload_one(api, store, json_array_get(files, i), last_try, error)) < 0)
             return NULL;
     return json_steal(&uploaded);
 }
@@ -56,7 +56,7 @@ json_t *slack_upload(SlackApi *api, const json_t *files, bool last_try, GError *
 bool slack_share(SlackApi *api, const SlackThread *thread, json_t *uploaded, GError **error)
 {
     json_t *args = json_pack("{sO ss ss}", "files", uploaded, "channel_id", thread->channel, "thread_ts", thread->root);
-    json_auto_t *reply = slack_call_take(api, "files.completeUploadExternal", args, PACE_URGENT, error);
+    json_auto_t *reply = slack_call_take(api, "files.completeUploadExternal", args, PRIORITY_URGENT, error);
     return reply != NULL;
 }
 
@@ -64,7 +64,7 @@ static bool ask_file(SlackApi *api, const SlackThread *thread, json_t *file, boo
 {
     const char *id = json_get_text(file, "id", "");
     g_autoptr(GError) problem = NULL;
-    json_auto_t *reply = slack_call_take(api, "files.info", json_pack("{ss}", "file", id), PACE_URGENT, &problem);
+    json_auto_t *reply = slack_call_take(api, "files.info", json_pack("{ss}", "file", id), PRIORITY_URGENT, &problem);
     json_object_set(file, "link", json_object_get(json_object_get(reply, "file"), "permalink"));
     const json_t *shares = json_object_get(json_object_get(reply, "file"), "shares");
     *shared = json_object_get(json_object_get(shares, "public"), thread->channel) ||
@@ -74,7 +74,7 @@ static bool ask_file(SlackApi *api, const SlackThread *thread, json_t *file, boo
 
 static bool ask_thread(SlackApi *api, const SlackThread *thread, const char *id, bool *shared, GError **error)
 {
-    json_auto_t *messages = slack_thread_read(api, thread, NULL, PACE_URGENT, error);
+    json_auto_t *messages = slack_thread_read(api, thread, NULL, PRIORITY_URGENT, error);
     for (size_t i = 0; i < json_array_size(messages); i++) {
         const json_t *files = json_object_get(json_array_get(messages, i), "files");
         for (size_t j = 0; j < json_array_size(files); j++)
@@ -91,7 +91,7 @@ bool slack_await_share(SlackApi *api, const SlackThread *thread, json_t *uploade
             return false;
         if (*shared)
             return true;
-        if (!wait_sleep(retry_pause(api->chat->config, poll) / POLLS_PER_PAUSE, api->wait, error))
+        if (!wait_sleep(retry_pause(api->config, poll) / POLLS_PER_PAUSE, api->wait, error))
             return false;
     }
     return ask_thread(api, thread, id, shared, error);
