@@ -5,34 +5,31 @@
 #include "bot/agent/agent.h"
 #include "bot/config/settings.h"
 #include "bot/repos/saved.h"
+#include "bot/store/disks.h"
 #include "bot/workspaces/workspaces.h"
 
 enum { SAVE_TIMEOUT_S = 600 };
 
-static bool save_disk(Bot *bot, const json_t *disk, Wait wait, GError **error)
+static bool save_disk(Bot *bot, const Disk *disk, const WorkspaceRef *workspace, Wait wait, GError **error)
 {
-    g_autoptr(Thread) thread = thread_get(bot->store, json_get_int(disk, "thread", 0), error);
-    if (!thread)
-        return false;
-    bool is_saved = json_get_int(disk, "asleep", 0) &&
-                    saved_at_ms(bot->repos, &thread->workspace) > json_get_int(disk, "used_ms", 0);
-    return is_saved || workspace_save(bot->workspaces, &thread->workspace, wait_within(wait, SAVE_TIMEOUT_S), error);
+    bool is_saved = disk->state == DISK_ASLEEP && saved_at_ms(bot->repos, workspace) > disk->used_ms;
+    return is_saved || workspace_save(bot->workspaces, workspace, wait_within(wait, SAVE_TIMEOUT_S), error);
 }
 
 /* Brings the saved work up to date with the disks. Returns [{"thread", "problem"}] for those where it could not. */
 static json_t *prepare_backup(ApiCall *call, GError **error)
 {
-    json_auto_t *disks =
-        store_rows(call->bot->store, error,
-                   "SELECT threads.id AS thread, state = 'asleep' AS asleep, used_ms FROM disks"
-                   " JOIN workspaces ON workspaces.id = disks.workspace JOIN threads ON threads.workspace = name"
-                   " WHERE state != 'deleted'");
+    g_autoptr(GPtrArray) disks = disks_of_threads(call->bot->store, error);
     json_auto_t *unsaved = json_array();
-    for (size_t i = 0; i < json_array_size(disks) && wait_check(call->wait, NULL); i++) {
-        const json_t *disk = json_array_get(disks, i);
+    for (guint i = 0; disks && i < disks->len && wait_check(call->wait, NULL); i++) {
+        const Disk *disk = disks->pdata[i];
         g_autoptr(GError) problem = NULL;
-        if (!save_disk(call->bot, disk, call->wait, &problem))
-            json_array_append_new(unsaved, json_pack("{s:O, s:o}", "thread", json_object_get(disk, "thread"), "problem",
+        g_autoptr(WorkspaceRef) workspace = workspace_ref_get(call->bot->store, disk->workspace, &problem);
+        /* One that is not found has just been deleted with its thread. */
+        if (!workspace && !error_is(problem, ERROR_NOT_FOUND))
+            return or_null(fail_take(error, &problem));
+        if (workspace && !save_disk(call->bot, disk, workspace, call->wait, &problem))
+            json_array_append_new(unsaved, json_pack("{s:I, s:o}", "thread", (json_int_t)workspace->thread, "problem",
                                                      error_to_json(problem)));
     }
     return disks && wait_check(call->wait, error) ? json_steal(&unsaved) : NULL;

@@ -11,6 +11,7 @@
 #include "bot/chat/slack/slack.h"
 #include "bot/config/connections.h"
 #include "bot/config/edits.h"
+#include "bot/store/facts.h"
 #include "git/forge/manifest.h"
 
 #define MANIFEST_FACT "github_manifest"
@@ -104,7 +105,7 @@ static json_t *begin_github_app(ApiCall *call, GError **error)
     json_auto_t *pending = json_pack("{s:s, s:s, s:I}", "state", state, "person", call->actor, "expires_ms",
                                      (json_int_t)now_ms() + MANIFEST_LIFE_MS);
     if (!checked || !check_app_can_be_saved(call->bot, error) ||
-        !store_set_fact(call->bot->store, MANIFEST_FACT, pending, error))
+        !fact_set_document(call->bot->store, MANIFEST_FACT, pending, error))
         return NULL;
     g_auto(Addresses) held = {0};
     ForgeConfig config = read_addresses(call->bot, &held);
@@ -114,8 +115,8 @@ static json_t *begin_github_app(ApiCall *call, GError **error)
 /* {"code", "state"} from GitHub's redirect. The state keeps a stranger's link from connecting a stranger's App. */
 static json_t *finish_github_app(ApiCall *call, GError **error)
 {
-    json_auto_t *pending = store_fact(call->bot->store, MANIFEST_FACT, error);
-    if (!pending)
+    json_auto_t *pending = NULL;
+    if (!fact_get_document(call->bot->store, MANIFEST_FACT, &pending, error))
         return NULL;
     if (json_get_int(pending, "expires_ms", 0) < now_ms() ||
         !g_str_equal(json_get_text(pending, "person", ""), call->actor) ||
@@ -134,7 +135,7 @@ static json_t *finish_github_app(ApiCall *call, GError **error)
         json_pack("{s:o, s:O}", "THIMBLE_GITHUB_APP_ID", json_sprintf("%" PRId64, json_get_int(app, "id", 0)),
                   "THIMBLE_GITHUB_KEY", json_object_get(app, "pem"));
     if (!connections_change(call->bot->connections, values, error) ||
-        !store_set_fact(call->bot->store, MANIFEST_FACT, NULL, error))
+        !fact_set_document(call->bot->store, MANIFEST_FACT, NULL, error))
         return NULL;
     return json_pack("{s:O}", "install_url", json_object_get(app, "install_url"));
 }

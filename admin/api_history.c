@@ -94,9 +94,8 @@ static json_t *export_history(ApiCall *call, GError **error)
 static json_t *describe_usage(ApiCall *call, GError **error)
 {
     Store *store = call->bot->store;
-    const int64_t day_ms = 86400000;
-    int64_t since = (now_ms() / day_ms - (USAGE_DAYS - 1)) * day_ms;
-    json_auto_t *budgets = budgets_describe(call->bot->store, call->bot->config, now_ms(), error);
+    int64_t since = (now_ms() / DAY_MS - (USAGE_DAYS - 1)) * DAY_MS;
+    json_auto_t *budgets = budgets_describe(store, call->bot->config, now_ms(), error);
     g_autoptr(GPtrArray) days = budgets ? usage_by_day(store, since, error) : NULL;
     g_autoptr(GPtrArray) models = days ? usage_by_model(store, since, error) : NULL;
     g_autoptr(GPtrArray) threads =

@@ -10,24 +10,18 @@
 #include "bot/conversation/posts.h"
 #include "bot/repos/repos.h"
 #include "bot/store/files.h"
+#include "bot/store/messages.h"
+#include "bot/store/thread_view.h"
+#include "bot/store/turns.h"
 #include "bot/store/usage.h"
 
-enum { MAX_THREAD_NAME = 100, FOLLOW_S = 20, MAX_LIST_WEIGHT = 32 << 20 };
+enum { MAX_THREAD_NAME = 100, FOLLOW_S = 20 };
 
 static json_t *list_threads(ApiCall *call, GError **error)
 {
-#define THREADS \
-    "SELECT *, (SELECT name FROM messages WHERE thread = threads.id AND person = requester LIMIT 1)" \
-    " AS requester_name FROM threads"
-#define PAGE " (updated_ms, id) < (?2, ?3) ORDER BY updated_ms DESC, id DESC LIMIT ?4"
-    json_t *rows = store_query(
-        call->bot->store,
-        api_may_configure(call) ? THREADS " WHERE ?1 NOT NULL AND" PAGE : THREADS " WHERE requester = ?1 AND" PAGE,
-        SQL_VALUES(sql_text(call->actor), sql_int(json_get_int(call->args, "before_ms", INT64_MAX)),
-                   sql_int(json_get_int(call->args, "before_id", 0)), sql_int(api_page_size(call))),
-        error);
-#undef PAGE
-#undef THREADS
+    json_t *rows = thread_view_list(call->bot->store, api_may_configure(call) ? NULL : call->actor,
+                                    json_get_int(call->args, "before_ms", INT64_MAX),
+                                    json_get_int(call->args, "before_id", 0), api_page_size(call), error);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
         json_object_set_new(row, "busy", json_boolean(agent_is_busy(call->bot->agent, json_get_int(row, "id", 0))));
@@ -39,47 +33,15 @@ Thread *api_find_thread(ApiCall *call, GError **error)
 {
     const json_t *given = json_object_get(call->args, "thread");
     g_autofree char *typed = json_is_string(given) ? g_strdup(json_string_value(given)) : json_format(given);
-    json_auto_t *row = store_row(call->bot->store, error,
-                                 "SELECT id, requester FROM threads WHERE id = ?1"
-                                 " UNION ALL SELECT id, requester FROM threads"
-                                 " WHERE surface IN ('terminal', 'playground', 'slack') AND address = ?1",
-                                 sql_text(typed));
-    if (!row)
-        return NULL;
-    if (json_is_object(row) &&
-        (api_may_configure(call) || g_str_equal(json_get_text(row, "requester", ""), call->actor)))
-        return thread_get(call->bot->store, json_get_int(row, "id", 0), error);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Thread) thread = thread_find_by_name(call->bot->store, typed, &cause);
+    if (!thread && !error_is(cause, ERROR_NOT_FOUND))
+        return or_null(fail_take(error, &cause));
+    if (thread && (api_may_configure(call) || g_str_equal(thread->requester, call->actor)))
+        return g_steal_pointer(&thread);
     return or_null(fail(
         error, ERROR_NOT_FOUND,
         "no thread that you may see has the number or name '%.100s'" NEXT_STEP "`thimble threads` lists them.", typed));
-}
-
-/* Adds the latest messages, steps and posts, each newest first, and in "cut" the names of those lists that
- * were too large to fill the page. A sign-in link is for its owner's eyes only. */
-static bool add_events(ApiCall *call, const Thread *thread, json_t *view, GError **error)
-{
-#define PAGE(time) " AND " time " < ?2 ORDER BY e.id DESC LIMIT ?3"
-    static const char *const queries[][2] = {
-        {"messages", "SELECT id, kind, state, turn, person, name, text, files, created_ms FROM messages AS e"
-                     " WHERE thread = ?1 AND kind != 'note'" PAGE("created_ms")},
-        {"steps", "SELECT e.* FROM steps AS e JOIN turns ON turns.id = turn WHERE thread = ?1" PAGE("e.started_ms")},
-        {"posts", "SELECT id, key, text, files, buttons, created_ms FROM posts AS e WHERE thread = ?1"
-                  " AND key NOT LIKE '" POST_PRIVATE "%'" PAGE("created_ms")},
-    };
-#undef PAGE
-    const SqlValue *values = SQL_VALUES(sql_int(thread->id), sql_int(json_get_int(call->args, "before_ms", INT64_MAX)),
-                                        sql_int(api_page_size(call)));
-    json_auto_t *cut_lists = json_array();
-    for (size_t i = 0; i < G_N_ELEMENTS(queries); i++) {
-        bool cut = false;
-        json_t *rows = store_query_within(call->bot->store, queries[i][1], values, MAX_LIST_WEIGHT, &cut, error);
-        if (json_object_set_new(view, queries[i][0], rows) < 0)
-            return false;
-        if (cut)
-            json_array_append_new(cut_lists, json_string(queries[i][0]));
-    }
-    json_object_set(view, "cut", cut_lists);
-    return true;
 }
 
 /* With `seen`, the `changes` of an earlier reply, it first waits a while for anything to happen. */
@@ -94,9 +56,10 @@ static json_t *get_thread(ApiCall *call, GError **error)
                             wait_within(call->wait, FOLLOW_S));
     uint64_t changes = conversations_changes(bot->conversations);
     Usage usage;
-    json_auto_t *view = store_row(bot->store, error, "SELECT * FROM threads WHERE id = ?", sql_int(thread->id));
+    json_auto_t *view = thread_view_get(bot->store, thread->id, json_get_int(call->args, "before_ms", INT64_MAX),
+                                        api_page_size(call), error);
     json_auto_t *repos = view ? repos_of_thread(bot->repos, thread, error) : NULL;
-    if (!repos || !usage_total(bot->store, thread->id, 0, &usage, error) || !add_events(call, thread, view, error))
+    if (!repos || !usage_total(bot->store, thread->id, 0, &usage, error))
         return NULL;
     json_object_update_new(view, json_pack("{s:I, s:b, s:o, s:o, s:O, s:I, s:I}", "changes", (json_int_t)changes,
                                            "busy", agent_is_busy(bot->agent, thread->id), "progress",
@@ -129,17 +92,10 @@ static json_t *add_file(ApiCall *call, GError **error)
 /* An id is the content's digest, so answering for any would tell a member what others have attached. */
 static bool check_file_is_theirs(ApiCall *call, const char *id, GError **error)
 {
-    if (api_may_configure(call))
-        return true;
-    json_auto_t *row = store_row(
-        call->bot->store, error,
-        "WITH own AS (SELECT id FROM threads WHERE requester = ?1) SELECT 1 FROM ("
-        "SELECT files AS list FROM messages WHERE thread IN own UNION ALL SELECT files FROM posts WHERE thread IN own"
-        " UNION ALL SELECT result -> 'images' FROM turns JOIN steps ON turn = turns.id WHERE thread IN own"
-        " AND instr(result, ?2)), json_each(list) WHERE value ->> 'id' = ?2 LIMIT 1",
-        sql_text(call->actor), sql_text(id));
-    return row &&
-           (json_is_object(row) || fail(error, ERROR_NOT_FOUND, "none of your threads has the file '%.64s'", id));
+    bool shown = api_may_configure(call);
+    if (!shown && !thread_view_shows_file(call->bot->store, call->actor, id, &shown, error))
+        return false;
+    return shown || fail(error, ERROR_NOT_FOUND, "none of your threads has the file '%.64s'", id);
 }
 
 static json_t *get_file(ApiCall *call, GError **error)
@@ -166,6 +122,20 @@ static json_t *checked_files(ApiCall *call, GError **error)
     return json_steal(&files);
 }
 
+/* {"thread", "name", "message", "after": the id that the answer's posts will follow} */
+static json_t *submit(Bot *bot, const Incoming *incoming, GError **error)
+{
+    int64_t newest_post = 0;
+    g_autoptr(Message) message = NULL;
+    if (!posts_newest_id(bot->store, &newest_post, error) || !agent_submit(bot->agent, incoming, error) ||
+        !message_find_at(bot->store, incoming->surface, incoming->address, incoming->key, &message, error))
+        return NULL;
+    if (!message)
+        return or_null(fail(error, ERROR_FAILED, "the message was not stored"));
+    return json_pack("{s:I, s:s, s:I, s:I}", "thread", (json_int_t)message->thread, "name", incoming->address,
+                     "message", (json_int_t)message->id, "after", (json_int_t)newest_post);
+}
+
 static json_t *send_message(ApiCall *call, const char *surface, const char *author, GError **error)
 {
     g_autofree char *key = text_random_hex(8);
@@ -180,7 +150,6 @@ static json_t *send_message(ApiCall *call, const char *surface, const char *auth
     if (!*text && json_array_size(files) == 0)
         return or_null(fail(error, ERROR_INVALID, "the message is empty"));
 
-    json_auto_t *newest = store_row(call->bot->store, error, "SELECT max(id) AS id FROM posts");
     const Incoming incoming = {.surface = surface,
                                .agent = json_get_text(call->args, "agent", NULL),
                                .address = name,
@@ -188,12 +157,7 @@ static json_t *send_message(ApiCall *call, const char *surface, const char *auth
                                .from = principal_named(call->actor, author, NULL),
                                .text = text,
                                .files = files};
-    if (!newest || !agent_submit(call->bot->agent, &incoming, error))
-        return NULL;
-    return store_row(call->bot->store, error,
-                     "SELECT thread, address AS name, messages.id AS message, ? AS after FROM threads"
-                     " JOIN messages ON thread = threads.id WHERE surface = ? AND address = ? AND key = ?",
-                     sql_int(json_get_int(newest, "id", 0)), sql_text(incoming.surface), sql_text(name), sql_text(key));
+    return submit(call->bot, &incoming, error);
 }
 
 static json_t *send_from_terminal(ApiCall *call, GError **error)
@@ -211,15 +175,10 @@ static json_t *send_from_playground(ApiCall *call, GError **error)
 /* How the message was answered, or JSON null while it has not been. A stop is answered when its turn has ended. */
 static json_t *outcome_of(ApiCall *call, GError **error)
 {
-    json_auto_t *row = store_row(
-        call->bot->store, error,
-        "SELECT CASE WHEN turn IS NOT NULL THEN (SELECT outcome FROM turns WHERE id = turn)"
-        " WHEN state = 'waiting' THEN NULL WHEN kind != 'instant' THEN 'stopped'"
-        " WHEN EXISTS (SELECT 1 FROM turns WHERE thread = m.thread AND outcome IS NULL AND stop IS NOT NULL) THEN NULL"
-        " WHEN EXISTS (SELECT 1 FROM posts WHERE thread = m.thread AND key = 'message-' || m.id || '-refusal')"
-        " THEN 'failed' ELSE 'done' END AS outcome FROM messages AS m WHERE id = ?",
-        sql_int(json_get_int(call->args, "message", 0)));
-    return json_is_object(row) ? json_incref(json_object_get(row, "outcome")) : json_steal(&row);
+    g_autoptr(MessageOutcome) outcome = NULL;
+    if (!message_outcome(call->bot->store, json_get_int(call->args, "message", 0), &outcome, error))
+        return NULL;
+    return json_text(outcome ? turn_outcome_name(outcome->outcome) : NULL);
 }
 
 /* Waits until there is a post after `after`, progress other than `progress`, or an outcome for `message`. */

@@ -4,6 +4,7 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/store/rule_versions.h"
 
 enum { MAX_VERSIONS = 200 };
 
@@ -19,11 +20,12 @@ static json_t *document_at(ApiCall *call, int64_t version, GError **error)
 {
     if (version < 0)
         return or_null(fail(error, ERROR_INVALID, "a version of the rules is a whole number"));
-    json_auto_t *row =
-        store_row(call->bot->store, error, "SELECT document FROM rules WHERE version = ?", sql_int(version));
-    if (json_is_null(row))
+    g_autoptr(StoredRules) rules = NULL;
+    if (!rule_versions_get(call->bot->store, version, &rules, error))
+        return NULL;
+    if (!rules)
         return or_null(fail(error, ERROR_NOT_FOUND, "the rules have no version %" PRId64, version));
-    return json_incref(json_object_get(row, "document"));
+    return json_incref(rules->document);
 }
 
 static json_t *export_rules(ApiCall *call, GError **error)
@@ -33,10 +35,9 @@ static json_t *export_rules(ApiCall *call, GError **error)
 
 static json_t *list_versions(ApiCall *call, GError **error)
 {
-    return store_rows(
-        call->bot->store, error,
-        "SELECT version, actor, summary, created_ms FROM rules WHERE version < ? ORDER BY version DESC LIMIT ?",
-        sql_int(version_argument(call, "before", INT64_MAX)), sql_int(MAX_VERSIONS));
+    int64_t before = version_argument(call, "before", INT64_MAX);
+    g_autoptr(GPtrArray) changes = rule_versions_list(call->bot->store, before, MAX_VERSIONS, error);
+    return rows_to_json(changes);
 }
 
 static void add_differences(json_t *changes, const char *path, json_t *before, json_t *after)

@@ -16,6 +16,7 @@
 #include "bot/policy/authorize.h"
 #include "bot/repos/coding.h"
 #include "bot/repos/repos.h"
+#include "bot/store/facts.h"
 #include "bot/workspaces/fleet.h"
 #include "workspace/cluster/cluster.h"
 
@@ -24,7 +25,7 @@ enum { CHECK_TIMEOUT_S = 90, MAX_GRANTS_TRIED = 20 };
 static char *check_slack(ApiCall *call, Wait wait, GError **error)
 {
     json_auto_t *who = slack_check(call->bot->chat, wait, error);
-    json_auto_t *status = who && call->service->slack ? slack_status(call->service->slack) : NULL;
+    json_auto_t *status = who && call->bot->slack ? slack_status(call->bot->slack) : NULL;
     /* Just after new tokens the socket is still on its way, so give it a moment before blaming it. */
     for (Wait brief = wait_within(wait, 10); status && !g_str_equal(json_get_text(status, "state", ""), "connected");) {
         if (!wait_sleep(0.1, brief, NULL))
@@ -32,7 +33,7 @@ static char *check_slack(ApiCall *call, Wait wait, GError **error)
                                ? fail_from_json(error, json_object_get(status, "problem"))
                                : fail(error, ERROR_UNAVAILABLE, "the tokens work, but the socket has not opened"));
         json_decref(status);
-        status = slack_status(call->service->slack);
+        status = slack_status(call->bot->slack);
     }
     return who ? g_strdup_printf("@%s in %s", json_get_text(who, "bot_user", ""), json_get_text(who, "team", ""))
                : NULL;
@@ -143,8 +144,7 @@ static char *check_storage(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **erro
     if (bytes >> 20 < (uint64_t)setting_number(call->bot->config, SETTING_min_free_disk_mb))
         return or_null(fail(error, ERROR_DISK_FULL, "only %s is free in %s, less than min_free_disk_mb", room,
                             call->bot->state_dir));
-    json_auto_t *now = json_integer(now_ms());
-    if (!store_set_fact(call->bot->store, "checked_ms", now, error))
+    if (!fact_set_number(call->bot->store, "checked_ms", now_ms(), error))
         return NULL;
     return g_strdup_printf("the store can be written; %s free in %s", room, call->bot->state_dir);
 }
@@ -216,8 +216,8 @@ static json_t *run_checks(ApiCall *call, GError **error)
 
 static json_t *describe_slack(ApiCall *call, GError **error)
 {
-    return call->service->slack ? slack_status(call->service->slack)
-                                : or_null(fail(error, ERROR_UNAVAILABLE, "the service is not running"));
+    return call->bot->slack ? slack_status(call->bot->slack)
+                            : or_null(fail(error, ERROR_UNAVAILABLE, "the service is not running"));
 }
 
 const ApiRoute doctor_routes[] = {

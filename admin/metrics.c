@@ -10,6 +10,7 @@
 #include "bot/policy/budgets.h"
 #include "bot/repos/coding.h"
 #include "bot/store/outage.h"
+#include "bot/store/usage.h"
 #include "bot/workspaces/fleet.h"
 
 static const struct {
@@ -75,13 +76,14 @@ static void render_hosts(GString *text, json_t *hosts)
 
 static json_t *count_in_store(const Bot *bot, GError **error)
 {
-    return store_row(bot->store, error,
-                     "SELECT (SELECT count(*) FROM threads) AS threads,"
-                     " (SELECT count(*) FROM turns) AS turns,"
-                     " (SELECT count(*) FROM turns WHERE outcome IS NULL) AS running,"
-                     " (SELECT count(*) FROM messages WHERE state != 'read' AND state = 'waiting') AS waiting,"
-                     " (SELECT count(*) FROM posts WHERE delivered_ms IS NULL AND surface = 'slack') AS undelivered,"
-                     " total(cost_micros) / 1e6 AS dollars, total(code_ms) / 1e3 AS seconds FROM usage_days");
+    ThreadCounts counts;
+    Usage usage;
+    if (!threads_count(bot->store, &counts, error) || !usage_of_all_time(bot->store, &usage, error))
+        return NULL;
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:f, s:f}", "threads", (json_int_t)counts.threads, "turns",
+                     (json_int_t)counts.turns, "running", (json_int_t)counts.running, "waiting",
+                     (json_int_t)counts.waiting, "undelivered", (json_int_t)counts.undelivered, "dollars",
+                     (double)usage.cost_micros / 1e6, "seconds", (double)usage.code_ms / 1e3);
 }
 
 static json_t *describe_machine(const Bot *bot)
@@ -101,7 +103,7 @@ char *metrics_render(Service *service, Wait wait, GError **error)
     if (!budgets)
         return NULL;
     json_auto_t *sandbox = coding_describe(bot->repos, false, wait_within(wait, 5), NULL);
-    json_auto_t *slack = slack_status(service->slack);
+    json_auto_t *slack = slack_status(bot->slack);
     json_auto_t *sources = json_pack(
         "{s:O, s:O?, s:O, s:{s:i, s:i, s:i, s:I}}", "store", stored, "sandbox", sandbox, "sessions",
         json_object_get(budgets, "sessions"), "own", "nats", fleet_nats_state(bot->workspaces, NULL) == NATS_UP,

@@ -3,28 +3,24 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "admin/control.h"
-#include "admin/housekeeping.h"
 #include "admin/site.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
+#include "base/log.h"
 #include "base/worker.h"
-#include "bot/agent/agent.h"
-#include "bot/chat/slack/slack.h"
-#include "bot/config/config.h"
-#include "bot/config/connections.h"
-#include "bot/conversation/posts.h"
-#include "bot/repos/repos.h"
-#include "bot/repos/spares/spares.h"
-#include "bot/review/receipts/receipts.h"
-#include "bot/triggers/pulls/watch.h"
+#include "bot/config/settings.h"
 #include "workspace/protocol/layout.h"
+
+#define CLIENTS_POLL_S 0.02
+enum { TERMINAL_GRACE_S = 2 };
 
 bool service_make_state_folder(const char *state_dir, GError **error)
 {
@@ -112,17 +108,24 @@ Service *service_open(const char *state_dir, const json_t *environment, GError *
 bool service_serve(Service *service, GError **error)
 {
     /* The address is taken first, so that a clash shows before any work is resumed; it answers only at the end. */
-    service->web = admin_site_open(service, error);
-    service->slack = service->web && workspaces_start(service->bot->workspaces, error)
-                         ? slack_start(service->bot->chat, error)
-                         : NULL;
-    if (!service->slack || !spares_start(service->bot->spares, error) ||
-        !receipts_start(service->bot->receipts, error) || !agent_resume(service->bot->agent, error))
-        return false;
-    service->pull_watch = pull_watch_start(service->bot->triggers, error);
-    service->housekeeping = service->pull_watch ? housekeeping_start(service->bot, error) : NULL;
-    service->control = service->housekeeping ? control_start(service, error) : NULL;
-    return service->control && http_server_start(service->web, error);
+    return (service->web = admin_site_open(service, error)) && bot_start(service->bot, error) &&
+           (service->control = control_start(service, error)) && http_server_start(service->web, error);
+}
+
+void service_drain(Service *service, Cancel *hurry)
+{
+    Bot *bot = service->bot;
+    int64_t limit_s = setting_number(bot->config, SETTING_drain_s);
+    Wait wait = wait_seconds((double)limit_s, hurry);
+    agent_drain(bot->agent);
+    log_info("draining: waiting up to %" PRId64 " s for %u running turns; another signal ends the wait", limit_s,
+             agent_count_busy(bot->agent));
+    bot_drain(bot, wait);
+    /* `thimble ask` has yet to fetch the answer and its files. */
+    Wait grace = wait_within(wait, TERMINAL_GRACE_S);
+    while (control_has_clients(service->control) && wait_sleep(CLIENTS_POLL_S, grace, NULL))
+        continue;
+    log_info("shutting down; %u unfinished turns go on at the next start", agent_count_busy(bot->agent));
 }
 
 void service_close(Service *service)
@@ -131,12 +134,7 @@ void service_close(Service *service)
         return;
 
     g_clear_pointer(&service->web, http_server_close);
-    g_clear_pointer(&service->housekeeping, housekeeping_stop);
-    g_clear_pointer(&service->pull_watch, pull_watch_stop);
     g_clear_pointer(&service->control, control_stop);
-    if (service->bot)
-        bot_suspend(service->bot);
-    g_clear_pointer(&service->slack, slack_stop);
     g_clear_pointer(&service->bot, bot_close);
     fd_close(&service->lock_fd);
     url_free(service->listen);

@@ -9,11 +9,8 @@
 typedef struct Service {
     Bot *bot;
     int lock_fd;
-    struct Slack *slack;
     struct Control *control;
     struct HttpServer *web;
-    struct Housekeeping *housekeeping;
-    struct PullWatch *pull_watch;
     const json_t *environment; /* the caller's, which outlives the service */
     Url *listen;
     Cancel *reopen; /* a restore wants the folder */
@@ -32,6 +29,9 @@ Service *service_open(const char *state_dir, const json_t *environment, GError *
 
 /* Connects to Slack, takes up unfinished work, and listens on the control socket and on THIMBLE_LISTEN. */
 bool service_serve(Service *service, GError **error);
+
+/* Lets the running turns finish and their answers reach people, for at most drain_s or until `hurry`. */
+void service_drain(Service *service, Cancel *hurry);
 
 void service_close(Service *service);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Service, service_close)

@@ -5,7 +5,7 @@
 
 #include "admin/backup/backup.h"
 #include "admin/backup/restore.h"
-#include "admin/drain.h"
+#include "admin/service.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"

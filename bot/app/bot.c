@@ -1,7 +1,13 @@
 #include "bot/app/bot.h"
 
+#include "base/json.h"
+#include "bot/app/housekeeping.h"
 #include "bot/policy/authorize.h"
+#include "bot/store/slack_outbox.h"
+#include "bot/triggers/pulls/watch.h"
 #include "workspace/protocol/layout.h"
+
+#define DRAIN_POLL_S 0.02
 
 /* A heap copy of a struct of handles. */
 #define NEW(Type, ...) g_memdup2(&(Type){__VA_ARGS__}, sizeof(Type))
@@ -28,6 +34,7 @@ static void build_upper_parts(Bot *bot)
     bot->triggers = NEW(Triggers, store, config, bot->connections, bot->conversations, bot->workspaces, bot->repos,
                         bot->pulls, bot->agent);
     bot->chat = NEW(Chat, store, config, bot->connections, bot->conversations, bot->agent);
+    bot->housekeeping = housekeeping_new(bot);
 }
 
 Bot *bot_open(const char *state_dir, const char *page_url, const json_t *environment, GError **error)
@@ -46,22 +53,55 @@ Bot *bot_open(const char *state_dir, const char *page_url, const json_t *environ
     return workspaces_open(bot->workspaces, environment, &hooks, error) ? g_steal_pointer(&bot) : NULL;
 }
 
-void bot_suspend(Bot *bot)
+bool bot_start(Bot *bot, GError **error)
 {
+    return workspaces_start(bot->workspaces, error) && (bot->slack = slack_start(bot->chat, error)) &&
+           spares_start(bot->spares, error) && receipts_start(bot->receipts, error) &&
+           agent_resume(bot->agent, error) && (bot->pull_watch = pull_watch_start(bot->triggers, error)) &&
+           housekeeping_start(bot->housekeeping, error);
+}
+
+static void stop_triggers(Bot *bot)
+{
+    if (bot->housekeeping)
+        housekeeping_stop(bot->housekeeping);
+    g_clear_pointer(&bot->pull_watch, pull_watch_stop);
+}
+
+static bool slack_is_owed(Bot *bot)
+{
+    json_auto_t *status = slack_status(bot->slack);
+    g_autoptr(GArray) threads = json_get_text(status, "bot_user", NULL) ? slack_outbox_threads(bot->store, NULL) : NULL;
+    return threads && threads->len > 0;
+}
+
+void bot_drain(Bot *bot, Wait wait)
+{
+    stop_triggers(bot);
+    while ((agent_count_busy(bot->agent) > 0 || slack_is_owed(bot)) && wait_sleep(DRAIN_POLL_S, wait, NULL))
+        continue;
+}
+
+/* Slack goes last, so that it can deliver what the others post as they stop. */
+static void stop(Bot *bot)
+{
+    stop_triggers(bot);
     if (bot->agent)
         agent_suspend(bot->agent);
     if (bot->receipts)
         receipts_stop(bot->receipts);
+    g_clear_pointer(&bot->slack, slack_stop);
 }
 
 void bot_close(Bot *bot)
 {
-    bot_suspend(bot);
+    stop(bot);
     g_clear_pointer(&bot->spares, spares_close);
     g_clear_pointer(&bot->workspaces, workspaces_close);
     g_clear_pointer(&bot->receipts, receipts_close);
     g_clear_pointer(&bot->repos, repos_close);
     g_clear_pointer(&bot->agent, agent_close);
+    g_clear_pointer(&bot->housekeeping, housekeeping_free);
     void *plain[] = {bot->chat, bot->triggers, bot->tools, bot->pulls, bot->skills, bot->page_url, bot->state_dir};
     for (size_t i = 0; i < G_N_ELEMENTS(plain); i++)
         g_free(plain[i]);

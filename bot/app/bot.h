@@ -1,10 +1,12 @@
 /* All the parts of a running service. Only app/ and admin/ see them together. Each is safe to use from any thread. */
 #pragma once
-#include "bot/chat/chat.h"
+#include "bot/chat/slack/slack.h"
 #include "bot/repos/spares/spares.h"
 #include "bot/review/receipts/receipts.h"
 #include "bot/tools/tool.h"
 #include "bot/triggers/triggers.h"
+
+typedef struct Housekeeping Housekeeping;
 
 typedef struct {
     char *state_dir;
@@ -23,14 +25,23 @@ typedef struct {
     Agent *agent;
     Triggers *triggers;
     Chat *chat;
+    Housekeeping *housekeeping;
+    /* NULL until the parts are started. */
+    Slack *slack;
+    struct PullWatch *pull_watch;
 } Bot;
 
 /* Builds the parts on a state folder whose lock the caller holds. Starts nothing that outlasts one command.
  * `environment` is an object of variables. */
 Bot *bot_open(const char *state_dir, const char *page_url, const json_t *environment, GError **error);
 
-/* Suspends the turns and the receipts. Posts can still be delivered afterwards. */
-void bot_suspend(Bot *bot);
+/* Connects to Slack, takes up unfinished work, and starts all that runs in the background. */
+G_GNUC_WARN_UNUSED_RESULT bool bot_start(Bot *bot, GError **error);
 
+/* For after agent_drain. Stops the triggers, and waits until the running ones have ended and Slack has their answers.
+ */
+void bot_drain(Bot *bot, Wait wait);
+
+/* Unfinished turns and receipts go on at the next start. */
 void bot_close(Bot *bot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bot, bot_close)

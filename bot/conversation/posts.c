@@ -17,6 +17,8 @@ struct Conversations {
     pthread_cond_t changed;
     uint64_t changes;
     GSList *surfaces;
+    void (*watcher)(void *data);
+    void *watcher_data;
     GHashTable *progress; /* thread id to JSON */
 };
 
@@ -69,6 +71,15 @@ static void count_change(Conversations *conversations)
 {
     conversations->changes++;
     pthread_cond_broadcast(&conversations->changed);
+    if (conversations->watcher)
+        conversations->watcher(conversations->watcher_data);
+}
+
+void conversations_watch(Conversations *conversations, void (*changed)(void *data), void *data)
+{
+    HOLD(&conversations->lock);
+    conversations->watcher = changed;
+    conversations->watcher_data = data;
 }
 
 void surface_progress(Conversations *conversations, const Thread *thread, const Progress *progress)

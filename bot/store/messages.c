@@ -47,6 +47,15 @@ bool message_find(Store *store, int64_t thread, const char *key, Message **messa
                      sql_int(thread), sql_text(key));
 }
 
+bool message_find_at(Store *store, const char *surface, const char *address, const char *key, Message **message,
+                     GError **error)
+{
+    return store_one(store, &message_row, message, error,
+                     "SELECT * FROM messages WHERE key = ?"
+                     " AND thread = (SELECT id FROM threads WHERE surface = ? AND address = ?)",
+                     sql_text(key), sql_text(surface), sql_text(address));
+}
+
 bool message_latest_from(Store *store, int64_t thread, const char *person, Message **message, GError **error)
 {
     return store_one(store, &message_row, message, error,

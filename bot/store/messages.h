@@ -38,6 +38,9 @@ bool message_add_note(Store *store, int64_t thread, const char *text, GError **e
 G_GNUC_WARN_UNUSED_RESULT
 bool message_find(Store *store, int64_t thread, const char *key, Message **message, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
+bool message_find_at(Store *store, const char *surface, const char *address, const char *key, Message **message,
+                     GError **error);
+G_GNUC_WARN_UNUSED_RESULT
 bool message_latest_from(Store *store, int64_t thread, const char *person, Message **message, GError **error);
 /* The one that started the turn. */
 G_GNUC_WARN_UNUSED_RESULT

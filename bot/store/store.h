@@ -21,6 +21,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
  * which leaves processors for the short ones. NULL ends that. `wait` is borrowed. */
 void store_limit_reads(const Wait *wait);
 
+/* Between the batches of a long deletion: the lock is not fair, and other writes must get their turn. */
+#define DELETE_PAUSE_S 0.005
+enum { DAY_MS = 86400000 };
+
 /* Frees any row that a function of this folder has returned. Accepts NULL. */
 void row_free(void *row);
 

@@ -99,10 +99,11 @@ bool threads_count(Store *store, ThreadCounts *counts, GError **error)
 {
     ThreadCounts *row = NULL;
     if (!store_one(store, &counts_row, &row, error,
-                   "SELECT (SELECT count(*) FROM threads) AS threads, (SELECT count(*) FROM turns) AS turns,"
+                   "SELECT threads, turns,"
                    " (SELECT count(*) FROM turns WHERE outcome IS NULL) AS running,"
                    " (SELECT count(*) FROM messages WHERE " MESSAGE_IS_WAITING ") AS waiting,"
-                   " (SELECT count(*) FROM posts WHERE delivered_ms IS NULL AND surface = 'slack') AS undelivered"))
+                   " (SELECT count(*) FROM posts WHERE delivered_ms IS NULL AND surface = 'slack') AS undelivered"
+                   " FROM totals"))
         return false;
     *counts = *row;
     row_free(row);

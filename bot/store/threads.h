@@ -40,10 +40,10 @@ GPtrArray *threads_unsettled(Store *store, const char *surface, GError **error);
 GArray *threads_with_work(Store *store, GError **error);
 
 typedef struct {
-    int64_t threads, turns;
-    int64_t running;     /* turns */
-    int64_t waiting;     /* messages */
-    int64_t undelivered; /* posts to Slack */
+    int64_t threads, turns; /* ever begun */
+    int64_t running;        /* turns */
+    int64_t waiting;        /* messages */
+    int64_t undelivered;    /* posts to Slack */
 } ThreadCounts;
 
 G_GNUC_WARN_UNUSED_RESULT

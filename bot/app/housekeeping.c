@@ -1,23 +1,24 @@
-#include "admin/housekeeping.h"
+#include "bot/app/housekeeping.h"
 
 #include <inttypes.h>
 
-#include "admin/verify.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "base/task.h"
 #include "base/text.h"
+#include "base/work_queue.h"
 #include "bot/chat/slack/messages.h"
 #include "bot/config/config.h"
 #include "bot/config/settings.h"
 #include "bot/conversation/posts.h"
 #include "bot/policy/authorize.h"
 #include "bot/policy/budgets.h"
+#include "bot/store/facts.h"
 #include "bot/store/history.h"
 #include "bot/store/outage.h"
+#include "bot/triggers/verify.h"
 
-enum { ROUND_S = 3600, SHORTEST_PAUSE_S = 1, RETRY_S = 60, WARN_PERCENT = 80, FORGET_AT_ONCE = 5000 };
+enum { HOUR_S = 3600, PAUSE_S = 1, RETRY_S = 60, WARN_PERCENT = 80 };
 
 static const struct {
     const char *budget, *what, *setting;
@@ -28,9 +29,7 @@ static const struct {
 };
 
 struct Housekeeping {
-    Bot *bot;
-    Cancel *stop;
-    Task *task;
+    WorkQueue *queue;
 };
 
 static bool message_admin(Bot *bot, const char *person, const char *text, Wait wait, GError **error)
@@ -48,12 +47,12 @@ static bool message_admin(Bot *bot, const char *person, const char *text, Wait w
 /* Tells the history, then each admin, once for each `key`; what is done is kept so that a retry skips it. */
 static bool warn_once(Bot *bot, const char *key, const char *text, Wait wait, GError **error)
 {
-    json_auto_t *saved = store_fact(bot->store, key, error);
-    if (!saved)
+    json_auto_t *told = NULL;
+    if (!fact_get_document(bot->store, key, &told, error))
         return false;
-    json_auto_t *told = json_is_array(saved) ? json_incref(saved) : json_array();
-    if (json_is_null(saved)) {
-        if (!store_set_fact(bot->store, key, told, error))
+    if (!told) {
+        told = json_array();
+        if (!fact_set_document(bot->store, key, told, error))
             return false;
         history_record(bot->store, &(HistoryEntry){.action = "budget.warning", .subject = text});
     }
@@ -63,7 +62,7 @@ static bool warn_once(Bot *bot, const char *key, const char *text, Wait wait, GE
         if (json_array_has_text(told, person) || !authorize(bot->config, NULL, ACTION_CONFIGURE, .principal = person))
             continue;
         json_array_append_new(told, json_string(person));
-        if (!message_admin(bot, person, text, wait, error) || !store_set_fact(bot->store, key, told, error))
+        if (!message_admin(bot, person, text, wait, error) || !fact_set_document(bot->store, key, told, error))
             return false;
     }
     return true;
@@ -90,64 +89,98 @@ static bool warn_about_budgets(Bot *bot, Wait wait, GError **error)
     return budgets != NULL;
 }
 
-static bool forget_old_history(Bot *bot, Wait wait, GError **error)
+static bool delete_old_history(Bot *bot, Wait wait, GError **error)
 {
     int64_t days = setting_number(bot->config, SETTING_history_keep_days);
-    for (size_t count = FORGET_AT_ONCE; days > 0 && count == FORGET_AT_ONCE && wait_check(wait, NULL);) {
-        json_auto_t *gone =
-            store_rows(bot->store, error,
-                       "DELETE FROM history WHERE id IN (SELECT id FROM history WHERE at_ms < ? LIMIT ?) RETURNING id",
-                       sql_int(now_ms() - days * 86400000), sql_int(FORGET_AT_ONCE));
-        if (!gone)
+    for (bool more = days > 0; more;)
+        if (!history_delete_before(bot->store, now_ms() - days * DAY_MS, &more, error) ||
+            (more && !wait_sleep(DELETE_PAUSE_S, wait, error)))
             return false;
-        count = json_array_size(gone);
-    }
     return true;
 }
 
 /* The history could not be written at the time. */
-static void record_past_outage(Bot *bot)
+static bool record_past_outage(Bot *bot, Wait wait G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     int64_t seconds = 0;
     g_autoptr(GError) cause = store_take_past_outage(bot->store, &seconds);
     g_autofree char *lasted = text_duration(seconds);
     if (cause)
         history_record(bot->store, &(HistoryEntry){.action = "store.outage", .subject = lasted, .refusal = cause});
+    return true;
 }
 
-static void keep_house(void *data)
+static bool advance_verification(Bot *bot, Wait wait G_GNUC_UNUSED, GError **error)
 {
-    Housekeeping *housekeeping = data;
-    Bot *bot = housekeeping->bot;
-    Wait running = wait_forever(housekeeping->stop);
-    while (wait_sleep(SHORTEST_PAUSE_S, running, NULL) && store_await_writable(bot->store, running)) {
-        uint64_t seen = conversations_changes(bot->conversations);
-        record_past_outage(bot);
-        g_autoptr(GError) error = NULL;
-        json_auto_t *verification = verification_advance(bot, &error);
-        if (verification && forget_old_history(bot, running, &error) && warn_about_budgets(bot, running, &error)) {
-            conversations_await(bot->conversations, seen, wait_within(running, ROUND_S));
-        } else if (wait_check(running, NULL)) {
-            log_warn("housekeeping: %s", error->message);
-            wait_sleep(RETRY_S, running, NULL);
-        }
-    }
+    json_auto_t *verification = verification_advance(bot->triggers, error);
+    return verification != NULL;
 }
 
-Housekeeping *housekeeping_start(Bot *bot, GError **error)
+/* Each also runs at the start, and after a change of the rules. */
+static const struct {
+    const char *name;
+    bool (*run)(Bot *bot, Wait wait, GError **error);
+    double every_s;
+    bool follows_conversations;
+} jobs[] = {
+    {"recording an outage", record_past_outage, HOUR_S, true},
+    {"moving a verification on", advance_verification, HOUR_S, true},
+    {"warning about budgets", warn_about_budgets, HOUR_S, true},
+    {"deleting old history", delete_old_history, HOUR_S, true},
+};
+
+static double run_job(void *data, const WorkItem *item)
+{
+    Bot *bot = data;
+    size_t index = 0;
+    while (!g_str_equal(jobs[index].name, item->key))
+        index++;
+    if (!store_check_writable(bot->store, NULL))
+        return PAUSE_S;
+    g_autoptr(GError) error = NULL;
+    if (jobs[index].run(bot, wait_forever(item->cancel), &error))
+        return jobs[index].every_s;
+    if (!cancel_is_triggered(item->cancel))
+        log_warn("%s: %s", item->key, error->message);
+    return WORK_FAILED;
+}
+
+/* The pause lets one run serve a burst of changes. */
+static void on_conversation_change(void *queue)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++)
+        if (jobs[i].follows_conversations)
+            work_queue_add_after(queue, jobs[i].name, PAUSE_S);
+}
+
+static void schedule_all(void *queue)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++)
+        work_queue_add_after(queue, jobs[i].name, PAUSE_S);
+}
+
+Housekeeping *housekeeping_new(Bot *bot)
 {
     Housekeeping *housekeeping = g_new(Housekeeping, 1);
-    *housekeeping = (Housekeeping){.bot = bot, .stop = cancel_new()};
-    housekeeping->task = task_start(keep_house, housekeeping, error);
-    if (!housekeeping->task)
-        g_clear_pointer(&housekeeping, housekeeping_stop);
+    housekeeping->queue = work_queue_new(&(WorkQueueOptions){.work = run_job, .data = bot});
+    rules_watch(bot->config, schedule_all, housekeeping->queue);
+    conversations_watch(bot->conversations, on_conversation_change, housekeeping->queue);
     return housekeeping;
+}
+
+void housekeeping_free(Housekeeping *housekeeping)
+{
+    work_queue_free(housekeeping->queue);
+    g_free(housekeeping);
+}
+
+bool housekeeping_start(Housekeeping *housekeeping, GError **error)
+{
+    schedule_all(housekeeping->queue);
+    return work_queue_start(housekeeping->queue, error);
 }
 
 void housekeeping_stop(Housekeeping *housekeeping)
 {
-    cancel_trigger(housekeeping->stop, NULL);
-    task_join(housekeeping->task);
-    cancel_unref(housekeeping->stop);
-    g_free(housekeeping);
+    work_queue_stop(housekeeping->queue, NULL);
 }

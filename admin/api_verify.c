@@ -1,0 +1,20 @@
+/* Routes for "Verify". */
+#include "admin/api.h"
+#include "bot/triggers/verify.h"
+
+static json_t *begin(ApiCall *call, GError **error)
+{
+    const char *repo = json_string_value(json_object_get(call->args, "repo"));
+    return verification_begin(call->bot->triggers, call->actor, repo, call->wait, error);
+}
+
+static json_t *follow(ApiCall *call, GError **error)
+{
+    return verification_advance(call->bot->triggers, error);
+}
+
+const ApiRoute verify_routes[] = {
+    {"sandbox.verify", FOR_ADMINS, "repo", .run = begin},
+    {"sandbox.verification", FOR_ADMINS, .run = follow},
+    {0},
+};
