@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "base/text.h"
-#include "bot/config/grants.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/coding.h"
 #include "bot/store/facts.h"
 #include "bot/store/history.h"

@@ -1,4 +1,4 @@
-"""Writes the sample of this version's format: `./run test tests/stores/make_sample.py`. Never remake an older one."""
+"""Writes the sample of a release's format: `./run test tests/stores/make_sample.py`. Never remake an older one."""
 
 from pathlib import Path
 
