@@ -9,8 +9,8 @@ import pytest
 from fixtures.operations import health
 from fixtures.workspaces import Gate, descendants
 from harness.shared import skip_outside_ci
-from harness.waiting import wait_until
 from harness.small_disk import SmallDisk
+from harness.waiting import wait_until
 
 # Both are bounded, so that a limit that fails does the machine no harm.
 HOG = "python3 -c 'import time; held = [b\"x\" * 2**24 for _ in range(40)]; time.sleep(100)'"

@@ -39,7 +39,7 @@ static void stop_commands(const FreeSpace *space, const GPtrArray *limiters, int
 static void end_writers(FreeSpace *space, const GPtrArray *limiters, DiskSpace now)
 {
     /* If workspaces took half of what has gone, at least one of them grew by this much. */
-    int64_t share = space->is_low ? (space->most_free - now.usable_bytes) / (2 * (int64_t)limiters->len) : 0;
+    int64_t share = space->is_low ? (space->most_free - now.usable_bytes) / (2 * (int64_t)MAX(limiters->len, 1)) : 0;
     stop_commands(space, limiters, now.usable_bytes);
     g_autoptr(ProcTable) table = proc_table_read();
     for (guint i = 0; i < limiters->len; i++)

@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
-#include "workspace/install/commands.h"
 #include "steps.sh.h"
+#include "workspace/install/commands.h"
 
 #define LAUNCHER HOME_OURS "/launcher"
 #define BROWSER HOME_OURS "/chromium"
@@ -79,8 +79,7 @@ static bool unpack(const Installer *installer, const char *base64, GError **erro
     g_autofree char *home = g_build_filename(installer->staged, "home", NULL);
     g_auto(Outcome) tar = {0};
     if (!file_write(archive, data, size, 0600, error) ||
-        !machine_run(SH_UNPACK_HOME,
-                     (const char *[]){archive, home, NULL}, NULL, &tar, installer->wait, error))
+        !machine_run(SH_UNPACK_HOME, (const char *[]){archive, home, NULL}, NULL, &tar, installer->wait, error))
         return false;
     g_autofree char *tail = outcome_tail(&tar);
     return tar.status == 0 || fail(error, ERROR_FAILED, "%s", tail);

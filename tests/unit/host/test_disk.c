@@ -3,8 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/fd.h"
 #include "workspace/host/disk.h"
+#include "workspace/host/folder.h"
 
 enum { DEPTH = 700, FILES_EACH = 3 };
 
@@ -42,9 +44,26 @@ static void test_every_depth_counts_once_with_few_descriptors(void)
     g_assert_true(file_remove_tree(AT_FDCWD, top, NULL));
 }
 
+static void test_a_copy_leaves_the_minimum_free(void)
+{
+    g_autofree char *top = g_dir_make_tmp("thimble-copy-XXXXXX", NULL);
+    g_autofree char *base = g_build_filename(top, "base", NULL);
+    g_autofree char *refused = g_build_filename(top, "refused", NULL);
+    g_autofree char *copy = g_build_filename(top, "copy", NULL);
+    g_assert_true(disk_create(base, "/no/such/home", NULL));
+    g_autoptr(GError) error = NULL;
+    g_assert_false(folder_copy(base, refused, INT64_MAX, wait_seconds(60, NULL), &error));
+    g_assert_error(error, THIMBLE_ERROR, ERROR_DISK_FULL);
+    g_assert_cmpint(disk_measure(refused).files, ==, 0);
+    g_assert_true(folder_copy(base, copy, 1, wait_seconds(60, NULL), NULL));
+    g_assert_cmpint(disk_measure(copy).files, ==, disk_measure(base).files);
+    g_assert_true(file_remove_tree(AT_FDCWD, top, NULL));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/disk/every-depth-counts-once", test_every_depth_counts_once_with_few_descriptors);
+    g_test_add_func("/disk/a-copy-leaves-the-minimum-free", test_a_copy_leaves_the_minimum_free);
     return g_test_run();
 }
