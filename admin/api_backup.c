@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "bot/agent/agent.h"
 #include "bot/config/settings.h"
-#include "bot/repos/saved.h"
+#include "bot/repos/saved_work.h"
 #include "bot/store/disks.h"
 #include "bot/workspaces/workspaces.h"
 

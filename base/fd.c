@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -62,6 +63,36 @@ bool file_write(const char *path, const void *data, size_t size, mode_t mode, GE
         return true;
     bool full = g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOSPC);
     return fail(error, full ? ERROR_DISK_FULL : ERROR_FAILED, "%s", cause->message);
+}
+
+bool new_file_open(NewFile *file, const char *path, mode_t mode, GError **error)
+{
+    g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
+    int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, (int)mode);
+    if (fd < 0)
+        return fail_errno(error, errno, "writing %s", path);
+    *file = (NewFile){fd, path, g_steal_pointer(&temporary)};
+    return true;
+}
+
+bool new_file_commit(NewFile *file, GError **error)
+{
+    if (fsync(file->fd) < 0 || rename(file->temporary, file->path) < 0)
+        return fail_errno(error, errno, "writing %s", file->path);
+    fd_close(&file->fd);
+    g_clear_pointer(&file->temporary, g_free);
+    g_autofree char *folder = g_path_get_dirname(file->path);
+    auto_fd int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (folder_fd >= 0 && fsync(folder_fd) == 0) || fail_errno(error, errno, "writing %s", file->path);
+}
+
+void new_file_clear(NewFile *file)
+{
+    if (!file->temporary)
+        return;
+    fd_close(&file->fd);
+    unlink(file->temporary);
+    g_clear_pointer(&file->temporary, g_free);
 }
 
 static int open_folder_for_removal(int parent_fd, const char *name)

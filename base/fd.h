@@ -25,5 +25,17 @@ GBytes *file_read(const char *path, size_t limit, GError **error);
 /* Replaces the file atomically and durably. */
 bool file_write(const char *path, const void *data, size_t size, mode_t mode, GError **error);
 
+/* The same for content that is written a piece at a time, to `fd`. Unless it is committed, nothing stays. */
+typedef struct {
+    int fd;
+    const char *path; /* borrowed */
+    char *temporary;
+} NewFile;
+
+G_GNUC_WARN_UNUSED_RESULT bool new_file_open(NewFile *file, const char *path, mode_t mode, GError **error);
+G_GNUC_WARN_UNUSED_RESULT bool new_file_commit(NewFile *file, GError **error);
+void new_file_clear(NewFile *file);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NewFile, new_file_clear)
+
 /* Removes a file or folder tree of any depth, following no link. A missing one is no error. */
 bool file_remove_tree(int parent_fd, const char *name, GError **error);

@@ -1,16 +1,18 @@
-/* The way of every workspace tool into its repository. The disk, not the store, says what is there. */
+/* How every workspace tool gets into its repository. The disk, not the store, says what is there. Once a checkout
+ * exists, entering it asks neither the forge nor the remote. */
 #include <string.h>
 
 #include "base/task.h"
+#include "bot/repos/checkout_steps.h"
 #include "bot/repos/gitconfig.h"
-#include "bot/repos/move_on.h"
-#include "bot/repos/saved.h"
+#include "bot/repos/saved_work.h"
 #include "bot/repos/script.h"
-#include "bot/repos/working_copy.h"
-#include "bot/workspaces/bases.h"
+#include "bot/store/saved_work.h"
 #include "bot/workspaces/guest.h"
 
-enum { MAX_GITCONFIG = 4 << 20, MAX_FETCH_AGE_MS = 30000 };
+#define GITCONFIG HOME_STATE "/gitconfig"
+
+enum { MAX_GITCONFIG = 4 << 20, MAX_FETCH_AGE_MS = 30000, MOVE_ON_WAIT_S = 5 };
 
 typedef struct {
     Repos *repos;
@@ -18,85 +20,104 @@ typedef struct {
     const char *repo; /* optional */
     bool opening;     /* by open_repo, which shows the guidance itself */
     const char *ref;  /* optional */
-    Source *source;   /* NULL if there is no repository */
-    json_t *row;
-    bool made; /* the checkout is new */
-} Entry;
 
-static void entry_clear(Entry *entry)
+    Grant *grant;     /* NULL if there is no repository */
+    CheckoutRow *row; /* NULL until the first fetch for this workspace */
+    Source *source;   /* NULL until it is needed */
+    bool created;     /* the checkout is new */
+    bool is_set_up;   /* and came from a base whose set-up holds */
+    GError *cannot_push;
+} CheckoutRequest;
+
+static void request_clear(CheckoutRequest *request)
 {
-    source_free(entry->source);
-    json_decref(entry->row);
+    grant_free(request->grant);
+    row_free(request->row);
+    source_free(request->source);
+    g_clear_error(&request->cannot_push);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Entry, entry_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CheckoutRequest, request_clear)
 
-static bool set_row(Entry *entry, json_t *row)
+static bool open_source(CheckoutRequest *request, Wait wait, GError **error)
 {
-    json_decref(entry->row);
-    entry->row = row;
-    return row != NULL;
+    if (!request->source)
+        request->source =
+            source_open(request->repos, request->context->agent, request->grant->name, false, wait, error);
+    return request->source != NULL;
 }
 
-static bool open_named(Entry *entry, const char *name, GError **error)
+/* A grant with a URL or an id names its remote, which may have changed. Under that of a whole owner only the forge
+ * could tell, so the row is believed. */
+static bool find_named(CheckoutRequest *request, const char *name, GError **error)
 {
-    Context *context = entry->context;
-    entry->source = source_open(entry->repos, context->agent, name, false, context->wait, error);
-    return entry->source && set_row(entry, working_copy_find(entry->repos, context, entry->source->grant->name, error));
+    Repos *repos = request->repos;
+    const Context *context = request->context;
+    if (!(request->grant = source_find_grant(repos, context->agent, name, false, error)) ||
+        !checkout_row_find(repos->store, context->workspace->id, request->grant->name, &request->row, error))
+        return false;
+    return (request->row && !request->grant->url && !request->grant->forge_id) ||
+           open_source(request, context->wait, error);
 }
 
-static bool choose(Entry *entry, GError **error)
+static bool choose(CheckoutRequest *request, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autofree char *name = working_copy_choose(entry->repos, entry->context, entry->repo, &cause);
+    g_autofree char *name = checkout_choose_repo(request->repos, request->context, request->repo, &cause);
     if (name)
-        return open_named(entry, name, error);
-    return (!entry->opening && error_is(cause, ERROR_REPO_NOT_CHOSEN)) || fail_take(error, &cause);
+        return find_named(request, name, error);
+    return (!request->opening && error_is(cause, ERROR_REPO_NOT_CHOSEN)) || fail_take(error, &cause);
 }
 
 /* A thread's first checkout must have what was pushed before it asked, so any fetch since then will do. */
-static double tolerable_age_s(const Entry *entry)
+static double tolerable_age_s(const CheckoutRequest *request)
 {
-    int64_t waited_ms = now_ms() - entry->context->began_ms - 1;
-    return json_is_null(entry->row) && !entry->ref ? (double)CLAMP(waited_ms, 0, MAX_FETCH_AGE_MS) / 1000 : 0;
+    int64_t waited_ms = MAX(now_ms() - request->context->began_ms - 1, 0);
+    if (request->context->workspace->owner != OWNER_BASE)
+        waited_ms = MIN(waited_ms, MAX_FETCH_AGE_MS);
+    return !request->row && !request->ref ? (double)waited_ms / 1000 : 0;
 }
 
 /* Fetches once, and makes sure that there is a row. */
-static bool refresh(Entry *entry, GError **error)
+static bool refresh(CheckoutRequest *request, Wait wait, GError **error)
 {
-    if (entry->source->refs)
+    if (request->source && request->source->refs)
         return true;
-    context_progress(entry->context, "Fetching", entry->source->grant->name);
-    return source_refresh(entry->source, tolerable_age_s(entry), entry->context->wait, error) &&
-           set_row(entry, working_copy_plan(entry->context, entry->source, entry->ref, error));
+    context_progress(request->context, "Fetching", request->grant->name);
+    if (!open_source(request, wait, error) || !source_refresh(request->source, tolerable_age_s(request), wait, error))
+        return false;
+    row_free(request->row);
+    request->row = checkout_plan(request->context, request->source, request->ref, error);
+    return request->row != NULL;
 }
 
-static bool make_if_missing(Entry *entry, GError **error)
+static bool create_if_missing(CheckoutRequest *request, GError **error)
 {
+    Context *context = request->context;
     bool exists = false;
-    if (!working_copy_exists(entry->repos, entry->context, entry->row, &exists, error))
+    if (!checkout_exists(request->repos, context, request->row, &exists, error))
         return false;
-    entry->made = !exists;
+    request->created = !exists;
     if (exists)
         return true;
-    if (!refresh(entry, error))
+    if (!refresh(request, context->wait, error))
         return false;
-    context_progress(entry->context, "Checking out", entry->source->grant->name);
-    return working_copy_make(entry->context, entry->source, entry->row, entry->ref, error);
+    context_progress(context, "Checking out", request->grant->name);
+    return checkout_create(context, request->source, &request->row, request->ref, &request->is_set_up, error);
 }
 
 /* A repository that cannot be checked out now keeps its saved work on the disk until it can. */
-static bool restore_others(const Entry *entry, GError **error)
+static bool restore_others(const CheckoutRequest *request, GError **error)
 {
-    Context *context = entry->context;
-    json_auto_t *rows =
-        store_rows(entry->repos->store, error, "SELECT repo FROM checkouts WHERE workspace = ? AND repo != ?",
-                   sql_int(context->workspace->id), sql_text(json_get_text(entry->row, "repo", "")));
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const char *name = json_get_text(json_array_get(rows, i), "repo", "");
-        g_auto(Entry) other = {.repos = entry->repos, .context = context};
+    Context *context = request->context;
+    g_autoptr(GPtrArray) rows = checkout_rows(request->repos->store, context->workspace->id, error);
+    for (guint i = 0; rows && i < rows->len; i++) {
+        const CheckoutRow *row = rows->pdata[i];
+        if (request->row && g_str_equal(row->repo, request->row->repo))
+            continue;
+        g_auto(CheckoutRequest) other = {.repos = request->repos, .context = context};
         g_autoptr(GError) cause = NULL;
-        if (!open_named(&other, name, &cause) || !make_if_missing(&other, &cause))
-            context_notice(context, "%s was not checked out again: %s", name, cause->message);
+        if (!find_named(&other, row->repo, &cause) || (other.row && !create_if_missing(&other, &cause)))
+            context_notice(context, "%s was not checked out again: %s", row->repo, cause->message);
     }
     return rows && wait_check(context->wait, error);
 }
@@ -104,36 +125,41 @@ static bool restore_others(const Entry *entry, GError **error)
 static char *read_gitconfig(Repos *repos, const Context *context, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) content = guest_read_file(repos->workspaces, context->workspace, HOME_STATE "/gitconfig",
-                                                MAX_GITCONFIG, context->wait, &cause);
+    g_autoptr(GBytes) content =
+        guest_read_file(repos->workspaces, context->workspace, GITCONFIG, MAX_GITCONFIG, context->wait, &cause);
     if (content)
         return text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
     return error_is(cause, ERROR_NOT_FOUND) ? g_strdup("") : or_null(fail_take(error, &cause));
 }
 
-/* The first time, git must also be told to read it. */
-static bool write_gitconfig(Repos *repos, const Context *context, const char *text, bool replaces, GError **error)
+static bool update_gitconfig(Repos *repos, const Context *context, const char *present, GError **error)
 {
-    g_autoptr(GBytes) content = g_bytes_new(text, strlen(text));
-    if (replaces)
-        return guest_write_file(repos->workspaces, context->workspace, HOME_STATE "/gitconfig", content, context->wait,
-                                error);
-    Script script = {"configure.sh", .input = text};
-    json_auto_t *result = script_run(repos, context->workspace, &script, context->wait, error);
+    g_autofree char *wanted = gitconfig_text(repos, context, present, error);
+    if (!wanted || g_str_equal(present, wanted))
+        return wanted != NULL;
+    g_autoptr(GBytes) content = g_bytes_new(wanted, strlen(wanted));
+    if (*present)
+        return guest_write_file(repos->workspaces, context->workspace, GITCONFIG, content, context->wait, error);
+    /* The first time, git must also be told to read it. */
+    g_autoptr(ScriptResult) result =
+        script_run(repos, context->workspace, &(Script){"configure.sh", .input = wanted}, context->wait, error);
     return result != NULL;
 }
 
 /* The configuration is written after saved work is unpacked, so a disk that has it has the work too. */
-static bool furnish_disk(Repos *repos, Context *context, bool *unpacked, GError **error)
+static bool prepare_disk(const CheckoutRequest *request, bool *unpacked, GError **error)
 {
+    Repos *repos = request->repos;
+    Context *context = request->context;
     g_autofree char *present = read_gitconfig(repos, context, error);
-    g_autofree char *wanted = gitconfig_text(repos, context);
     if (!present || !saved_mark_dirty(repos, context->workspace, error))
         return false;
-    bool is_new_disk = strncmp(present, wanted, strcspn(wanted, "\n")) != 0;
-    if (is_new_disk && !saved_unpack(repos, context, unpacked, error))
+    bool is_new_disk = !gitconfig_is_for(present, context->workspace);
+    bool has_fetched = request->source && request->source->refs;
+    if (((is_new_disk || has_fetched) && !gitconfig_learn_identity(repos, context->wait, error)) ||
+        (is_new_disk && !saved_unpack(repos, context, unpacked, error)))
         return false;
-    if (!g_str_equal(present, wanted) && !write_gitconfig(repos, context, wanted, *present != '\0', error))
+    if (!update_gitconfig(repos, context, present, error))
         return fail_prefix(error, "configuring git");
     /* Another machine may be lost before the work is saved again. */
     if (*unpacked && !workspace_is_remote(repos->workspaces, context->workspace))
@@ -141,84 +167,136 @@ static bool furnish_disk(Repos *repos, Context *context, bool *unpacked, GError 
     return true;
 }
 
-static WorkspaceSeed seed_of(const Entry *entry)
+static WorkspaceSeed seed_of(const CheckoutRequest *request)
 {
-    const Source *source = entry->source;
-    return source ? (WorkspaceSeed){source->mirror, source->grant->name} : (WorkspaceSeed){0};
+    if (!request->grant)
+        return (WorkspaceSeed){0};
+    return (WorkspaceSeed){request->source ? request->source->mirror : request->row->mirror, request->grant->name};
 }
+
+static bool mirror_exists(const CheckoutRequest *request)
+{
+    g_autofree char *folder = g_strdup_printf("%s/%s.git", request->repos->mirrors_folder, seed_of(request).mirror);
+    return g_file_test(folder, G_FILE_TEST_IS_DIR);
+}
+
+typedef struct {
+    const CheckoutRequest *request;
+    char *mirror; /* a copy, since a fetch may find the repository elsewhere */
+} EarlyWake;
 
 static void wake_early(void *data)
 {
-    const Entry *entry = data;
-    const Context *context = entry->context;
-    workspace_wake_early(entry->repos->workspaces, context->workspace, seed_of(entry), context->wait);
+    const EarlyWake *early = data;
+    const CheckoutRequest *request = early->request;
+    workspace_wake_early(request->repos->workspaces, request->context->workspace,
+                         (WorkspaceSeed){early->mirror, request->grant->name}, request->context->wait);
 }
 
 /* Neither needs the other, once the mirror exists. */
-static bool refresh_while_waking(Entry *entry, GError **error)
+static bool refresh_while_waking(CheckoutRequest *request, GError **error)
 {
-    const Context *context = entry->context;
-    bool may_overlap = source_was_fetched(entry->source) && context->workspace->owner == OWNER_THREAD &&
-                       g_file_test(entry->source->folder, G_FILE_TEST_IS_DIR);
-    Task *waking = may_overlap ? task_start(wake_early, entry, NULL) : NULL;
-    bool refreshed = refresh(entry, error);
+    const Context *context = request->context;
+    if (!open_source(request, context->wait, error))
+        return false;
+    bool may_overlap =
+        source_was_fetched(request->source) && context->workspace->owner == OWNER_THREAD && mirror_exists(request);
+    g_autofree char *mirror = g_strdup(request->source->mirror);
+    EarlyWake early = {request, mirror};
+    Task *waking = may_overlap ? task_start(wake_early, &early, NULL) : NULL;
+    bool refreshed = refresh(request, context->wait, error);
     task_join(waking);
-    if (waking && !refreshed)
-        workspace_undo_early(entry->repos->workspaces, context->workspace);
+    if (waking && !(refreshed && g_str_equal(mirror, request->source->mirror)))
+        workspace_undo_early(request->repos->workspaces, context->workspace);
     return refreshed;
 }
 
-static bool wake(Entry *entry, GError **error)
+static bool must_fetch_first(const CheckoutRequest *request)
 {
-    Context *context = entry->context;
-    const Source *source = entry->source;
-    bool has_mirror = source && g_str_equal(json_get_text(entry->row, "mirror", ""), source->mirror) &&
-                      g_file_test(source->folder, G_FILE_TEST_IS_DIR);
+    return request->grant && (!request->row || request->ref ||
+                              !g_str_equal(request->row->mirror, seed_of(request).mirror) || !mirror_exists(request));
+}
+
+static bool wake(CheckoutRequest *request, GError **error)
+{
+    Context *context = request->context;
     WorkspaceWake how = WORKSPACE_WAS_AWAKE;
-    if ((source && (!has_mirror || entry->ref) && !refresh_while_waking(entry, error)) ||
-        !workspace_wake(entry->repos->workspaces, context, seed_of(entry), &how, error))
+    if ((must_fetch_first(request) && !refresh_while_waking(request, error)) ||
+        !workspace_wake(request->repos->workspaces, context, seed_of(request), &how, error))
         return false;
+    if (how != WORKSPACE_WAS_AWAKE) {
+        if (!checkouts_mark_asleep(request->repos->store, context->workspace->id, error))
+            return false;
+        if (request->row && request->row->state == CHECKOUT_READY)
+            request->row->state = CHECKOUT_ASLEEP;
+    }
     bool unpacked = false;
-    return (how == WORKSPACE_WAS_AWAKE ||
-            store_exec(entry->repos->store, error,
-                       "UPDATE checkouts SET state = 'asleep' WHERE workspace = ? AND state = 'ready'",
-                       sql_int(context->workspace->id))) &&
-           furnish_disk(entry->repos, context, &unpacked, error) && (!unpacked || restore_others(entry, error));
+    return prepare_disk(request, &unpacked, error) && (!unpacked || restore_others(request, error));
 }
 
-static bool bring_into_place(Entry *entry, GError **error)
+/* Leaving the branch of an ended pull request takes a fetch. While that fails, only a push is refused. */
+static bool move_on_if_ended(CheckoutRequest *request, GError **error)
 {
-    Context *context = entry->context;
-    if (!make_if_missing(entry, error) || !move_on_if_ended(context, entry->source, entry->row, true, error) ||
-        (!entry->made && entry->ref && !working_copy_switch(context, entry->source, entry->row, entry->ref, error)))
+    Context *context = request->context;
+    g_autoptr(EndedPull) ended = NULL;
+    if (!checkout_ended_pull(request->repos->store, request->row, &ended, error))
         return false;
-    if (entry->made && !entry->opening && !context->direct && context->notices)
-        working_copy_guidance(entry->repos, context, entry->row, context->notices);
-    if (entry->opening && !working_copy_make_current(entry->repos, context, entry->source->grant->name, error))
-        return false;
-    return set_row(entry, working_copy_find(entry->repos, context, entry->source->grant->name, error));
+    if (!ended)
+        return true;
+    g_autoptr(GError) cause = NULL;
+    if (refresh(request, request->opening ? context->wait : wait_within(context->wait, MOVE_ON_WAIT_S), &cause))
+        return checkout_move_on(context, request->source, &request->row, ended, error);
+    if (request->opening || !request->row || !wait_check(context->wait, NULL))
+        return fail_take(error, &cause);
+    fail(&request->cannot_push, error_code(cause),
+         "the pull request of `%s` was %s, and no new branch could be started: %s" NEXT_STEP
+         "Open the repository again once its remote answers.",
+         request->row->branch, ended->state, cause->message);
+    context_notice(context, "Nothing can be pushed for now: %s", request->cannot_push->message);
+    return true;
 }
 
-static Checkout *prepare(Entry *entry, GError **error)
+static bool update_checkout(CheckoutRequest *request, GError **error)
 {
-    Context *context = entry->context;
-    const json_t *row = entry->row;
-    g_autoptr(Checkout) checkout = g_new0(Checkout, 1);
-    checkout->grant = g_steal_pointer(&entry->source->grant);
-    checkout->directory = g_build_filename(WORKSPACE_ROOT, json_get_text(row, "folder", ""), NULL);
-    checkout->default_branch = g_strdup(json_get_text(row, "default_branch", ""));
-    checkout->branch = g_strdup(json_get_text(row, "branch", ""));
-    checkout->base = g_strdup(json_get_text(row, "base", ""));
-    const char *state = json_get_text(row, "state", "");
+    Context *context = request->context;
+    if (!create_if_missing(request, error))
+        return false;
+    g_autofree char *branch = g_strdup(request->row->branch);
+    if (!move_on_if_ended(request, error) ||
+        (!request->created && request->ref &&
+         !checkout_switch(context, request->source, &request->row, request->ref, error)))
+        return false;
+    request->is_set_up &= g_str_equal(branch, request->row->branch);
+    if (request->created && !request->opening && !context->direct && context->notices)
+        checkout_guidance(request->repos, context, request->row, context->notices);
+    return !request->opening ||
+           checkout_make_current(request->repos->store, context->workspace->id, request->row->repo, error);
+}
+
+static bool hand_over_offers(const CheckoutRequest *request, GError **error)
+{
+    g_autoptr(GPtrArray) offers = offers_list(request->repos->store, request->context->workspace->id, error);
+    return offers && (offers->len == 0 || (restore_others(request, error) &&
+                                           saved_hand_over(request->repos, request->context, offers, error)));
+}
+
+static Checkout *run_recipe(CheckoutRequest *request, GError **error)
+{
+    const CheckoutRow *row = request->row;
+    g_autoptr(Checkout) checkout = g_new(Checkout, 1);
+    *checkout = (Checkout){.grant = g_steal_pointer(&request->grant),
+                           .directory = checkout_directory(row),
+                           .default_branch = g_strdup(row->default_branch),
+                           .branch = g_strdup(row->branch),
+                           .base = g_strdup(row->base),
+                           .cannot_push = g_steal_pointer(&request->cannot_push)};
     /* What `start` leaves on a disk, such as a server's lock file, must not be copied to every thread. */
-    RecipeDue due = {.advice = entry->made || g_str_equal(state, "new"),
-                     .setup = g_str_equal(state, "new"),
-                     .start = !g_str_equal(state, "ready") && context->workspace->owner != OWNER_BASE};
-    if (!recipe_prepare(entry->repos, context, checkout, due, error))
-        return NULL;
-    if (!g_str_equal(state, "ready") &&
-        !store_exec(entry->repos->store, error, "UPDATE checkouts SET state = 'ready' WHERE workspace = ? AND repo = ?",
-                    sql_int(context->workspace->id), sql_text(checkout->grant->name)))
+    RecipeDue due = {.advice = row->state == CHECKOUT_NEW,
+                     .setup = row->state == CHECKOUT_NEW && !request->is_set_up,
+                     .start = row->state != CHECKOUT_READY && request->context->workspace->owner != OWNER_BASE};
+    if (!recipe_prepare(request->repos, request->context, checkout, due, error) ||
+        (row->state != CHECKOUT_READY &&
+         !checkout_set_state(request->repos->store, row->workspace, row->repo, CHECKOUT_READY, error)))
         return NULL;
     return g_steal_pointer(&checkout);
 }
@@ -231,31 +309,29 @@ static Checkout *without_repository(void)
     return checkout;
 }
 
-static Checkout *enter(Entry *entry, GError **error)
+static Checkout *enter(CheckoutRequest *request, GError **error)
 {
-    if (!choose(entry, error) || !wake(entry, error) || (entry->source && !bring_into_place(entry, error)))
+    if (!choose(request, error) || !wake(request, error) || (request->grant && !update_checkout(request, error)) ||
+        !hand_over_offers(request, error))
         return NULL;
-    if (saved_has_offers(entry->repos, entry->context->workspace) &&
-        !(restore_others(entry, error) && saved_offer(entry->repos, entry->context, error)))
-        return NULL;
-    Checkout *checkout = entry->source ? prepare(entry, error) : without_repository();
+    Checkout *checkout = request->grant ? run_recipe(request, error) : without_repository();
     /* Waking, checking out and setting up have each shown their own step. */
     if (checkout)
-        context_progress(entry->context, entry->context->step, entry->context->subject);
+        context_progress(request->context, request->context->step, request->context->subject);
     return checkout;
 }
 
 Checkout *checkout_enter(Repos *repos, Context *context, const char *repo, GError **error)
 {
-    g_auto(Entry) entry = {.repos = repos, .context = context, .repo = repo};
-    return enter(&entry, error);
+    g_auto(CheckoutRequest) request = {.repos = repos, .context = context, .repo = repo};
+    return enter(&request, error);
 }
 
 Checkout *checkout_open(Repos *repos, Context *context, const char *repo, const char *ref, GString *out, GError **error)
 {
-    g_auto(Entry) entry = {
+    g_auto(CheckoutRequest) request = {
         .repos = repos, .context = context, .repo = repo, .opening = true, .ref = text_is_empty(ref) ? NULL : ref};
-    g_autoptr(Checkout) checkout = enter(&entry, error);
+    g_autoptr(Checkout) checkout = enter(&request, error);
     if (!checkout)
         return NULL;
     g_assert(checkout->grant);
@@ -263,44 +339,47 @@ Checkout *checkout_open(Repos *repos, Context *context, const char *repo, const 
                            checkout->grant->name, checkout->directory, checkout->branch, checkout->base,
                            checkout->grant->write ? "" : " The grant is read-only, so nothing can be pushed.");
     if (!context->direct)
-        working_copy_guidance(repos, context, entry.row, out);
+        checkout_guidance(repos, context, request.row, out);
     return g_steal_pointer(&checkout);
 }
 
 void checkout_anticipate(Repos *repos, Context *context, bool may_create)
 {
-    g_auto(Entry) entry = {.repos = repos, .context = context};
-    if (!choose(&entry, NULL) || !entry.source || !g_file_test(entry.source->folder, G_FILE_TEST_IS_DIR))
+    g_auto(CheckoutRequest) request = {.repos = repos, .context = context};
+    if (!choose(&request, NULL) || !request.grant || !mirror_exists(&request))
         return;
-    if (may_create && !source_was_fetched(entry.source) && !source_refresh(entry.source, 0, context->wait, NULL))
+    if (may_create && !open_source(&request, context->wait, NULL))
         return;
-    workspace_wake_early(repos->workspaces, context->workspace, may_create ? seed_of(&entry) : (WorkspaceSeed){0},
+    if (may_create && !source_was_fetched(request.source) && !source_refresh(request.source, 0, context->wait, NULL))
+        return;
+    workspace_wake_early(repos->workspaces, context->workspace, may_create ? seed_of(&request) : (WorkspaceSeed){0},
                          context->wait);
     if (may_create)
-        source_refresh(entry.source, tolerable_age_s(&entry), context->wait, NULL);
+        source_refresh(request.source, tolerable_age_s(&request), context->wait, NULL);
 }
 
 char *checkout_unbind(Repos *repos, Context *context, const Checkout *checkout, GError **error)
 {
     const char *args[] = {checkout->grant->name, checkout->default_branch, checkout->branch, NULL};
     Script script = {"unbind.sh", args, .directory = checkout->directory};
-    json_auto_t *result = script_run(repos, context->workspace, &script, context->wait, error);
+    g_autoptr(ScriptResult) result = script_run(repos, context->workspace, &script, context->wait, error);
     if (!result)
         return NULL;
-    const char *commit = script_fact(result, "commit");
-    return repo_is_object_id(commit) ? g_strdup(commit) : or_null(fail(error, ERROR_FAILED, "git named no commit"));
+    return repo_is_object_id(result->commit) ? g_steal_pointer(&result->commit)
+                                             : or_null(fail(error, ERROR_FAILED, "git named no commit"));
 }
 
 void checkout_free(Checkout *checkout)
 {
     if (!checkout)
         return;
-    g_clear_pointer(&checkout->grant, grant_free);
+    grant_free(checkout->grant);
     g_free(checkout->directory);
     g_free(checkout->default_branch);
     g_free(checkout->branch);
     g_free(checkout->base);
     json_decref(checkout->env);
-    json_decref(checkout->setup);
+    g_free(checkout->setup.output);
+    g_clear_error(&checkout->cannot_push);
     g_free(checkout);
 }

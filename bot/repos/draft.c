@@ -6,10 +6,9 @@
 #include "base/secret.h"
 #include "bot/conversation/posts.h"
 #include "bot/policy/authorize.h"
+#include "bot/repos/checkout_steps.h"
 #include "bot/repos/gitconfig.h"
-#include "bot/repos/move_on.h"
 #include "bot/repos/push.h"
-#include "bot/repos/working_copy.h"
 #include "bot/store/files.h"
 #include "bot/store/history.h"
 #include "workspace/protocol/layout.h"
@@ -43,13 +42,14 @@ static bool save_draft(const Context *context, const Tree *tree, GError **error)
 
 static Tree *open_source(Repos *repos, Context *context, const char *repo, int max_age_s, GError **error)
 {
-    g_autofree char *name = working_copy_choose(repos, context, repo, error);
+    g_autofree char *name = checkout_choose_repo(repos, context, repo, error);
     g_autoptr(Tree) tree = g_new0(Tree, 1);
     tree->source = name ? source_open(repos, context->agent, name, false, context->wait, error) : NULL;
     if (!tree->source || !source_refresh(tree->source, max_age_s, context->wait, error))
         return NULL;
-    tree->row = working_copy_find(repos, context, repo_of(tree), error);
-    return tree->row ? g_steal_pointer(&tree) : NULL;
+    return checkout_row_find(repos->store, context->workspace->id, repo_of(tree), &tree->row, error)
+               ? g_steal_pointer(&tree)
+               : NULL;
 }
 
 static void show_guidance(const Context *context, const Tree *tree, GString *out)
@@ -58,23 +58,23 @@ static void show_guidance(const Context *context, const Tree *tree, GString *out
         context->direct ? NULL : tree_read(tree, "AGENTS.md", MAX_GUIDANCE_FILE, context->wait, NULL);
     g_autoptr(GBytes) claude =
         context->direct ? NULL : tree_read(tree, "CLAUDE.md", MAX_GUIDANCE_FILE, context->wait, NULL);
-    working_copy_show_guidance(repo_of(tree), agents, claude, out);
+    checkout_show_guidance(repo_of(tree), agents, claude, out);
 }
 
 static bool plan(const Context *context, Tree *tree, const char *ref, GError **error)
 {
-    json_decref(tree->row);
-    tree->row = working_copy_plan(context, tree->source, ref, error);
+    row_free(tree->row);
+    tree->row = checkout_plan(context, tree->source, ref, error);
     return tree->row != NULL;
 }
 
 static bool load_draft(Context *context, Tree *tree, GError **error)
 {
-    if (!move_on_if_ended(context, tree->source, tree->row, false, error))
+    if (!checkout_move_row_on(context, tree->source, &tree->row, error))
         return false;
     json_auto_t *draft = find_draft(context, tree, error);
-    const char *tip = source_tip(tree->source, json_get_text(tree->row, "branch", ""))
-                          ?: source_tip(tree->source, json_get_text(tree->row, "base", ""))
+    const char *tip = source_tip(tree->source, tree->row->branch)
+                          ?: source_tip(tree->source, tree->row->base)
                           ?: source_tip(tree->source, tree->source->default_branch);
     tree->commit = g_strdup(json_is_object(draft) ? json_get_text(draft, "base", NULL) : tip);
     tree->changes = json_is_object(draft) ? json_incref(json_object_get(draft, "changes")) : json_object();
@@ -88,7 +88,7 @@ Tree *draft_enter(Repos *repos, Context *context, const char *repo, const char *
         tree->commit = tree_resolve(tree->source, ref, error);
         return tree->commit ? g_steal_pointer(&tree) : NULL;
     }
-    bool is_new = tree && json_is_null(tree->row);
+    bool is_new = tree && !tree->row;
     if (!tree || (is_new && !plan(context, tree, NULL, error)) || !load_draft(context, tree, error))
         return NULL;
     if (is_new)
@@ -100,8 +100,8 @@ Tree *draft_enter(Repos *repos, Context *context, const char *repo, const char *
 static bool start_from(Context *context, Tree *tree, const char *ref, GError **error)
 {
     Start start;
-    const char *old_branch = json_get_text(tree->row, "branch", "");
-    if (g_str_equal(ref, old_branch) || g_str_equal(ref, json_get_text(tree->row, "base", "")))
+    const char *old_branch = tree->row->branch;
+    if (g_str_equal(ref, old_branch) || g_str_equal(ref, tree->row->base))
         return true;
     if (json_object_size(tree->changes) > 0)
         return fail(error, ERROR_CONFLICT,
@@ -110,7 +110,7 @@ static bool start_from(Context *context, Tree *tree, const char *ref, GError **e
     if (!source_find_start(tree->source, ref, &start, error))
         return false;
     g_autofree char *branch =
-        source_tip(tree->source, old_branch) ? working_copy_new_branch(context, tree->source) : g_strdup(old_branch);
+        source_tip(tree->source, old_branch) ? checkout_new_branch(context, tree->source) : g_strdup(old_branch);
     g_free(tree->commit);
     tree->commit = g_strdup(start.commit);
     json_auto_t *exists = tree_run(tree, "log", "", NULL, NULL, context->wait, error);
@@ -130,14 +130,13 @@ bool draft_open(Repos *repos, Context *context, const char *repo, const char *re
     g_autoptr(Tree) tree = open_source(repos, context, repo, 0, error);
     if (!tree || !plan(context, tree, NULL, error) || (discard && !delete_draft(context, tree, error)) ||
         !load_draft(context, tree, error) || (!text_is_empty(ref) && !start_from(context, tree, ref, error)) ||
-        !working_copy_make_current(repos, context, repo_of(tree), error))
+        !checkout_make_current(repos->store, context->workspace->id, repo_of(tree), error))
         return false;
     g_string_append_printf(
         out,
         "%s is open without a checkout: its files can be read%s, but nothing in it can be run. This thread's "
         "branch is `%s`, from `%s`.\n",
-        repo_of(tree), tree->source->grant->write ? ", changed and pushed" : "", json_get_text(tree->row, "branch", ""),
-        json_get_text(tree->row, "base", ""));
+        repo_of(tree), tree->source->grant->write ? ", changed and pushed" : "", tree->row->branch, tree->row->base);
     show_guidance(context, tree, out);
     return true;
 }
@@ -145,7 +144,7 @@ bool draft_open(Repos *repos, Context *context, const char *repo, const char *re
 char *draft_path(const Tree *tree, const char *named)
 {
     g_autofree char *root =
-        g_build_filename(WORKSPACE_ROOT, json_get_text(tree->row, "folder", strchr(repo_of(tree), '/') + 1), NULL);
+        g_build_filename(WORKSPACE_ROOT, tree->row ? tree->row->folder : strchr(repo_of(tree), '/') + 1, NULL);
     g_autofree char *whole = g_canonicalize_filename(named, root);
     size_t length = strlen(root);
     if (strncmp(whole, root, length) != 0 || (whole[length] && whole[length] != '/'))
@@ -175,7 +174,7 @@ bool draft_change(Context *context, Tree *tree, const char *path, GBytes *conten
 
 static json_t *commit_arguments(const Context *context, const Tree *tree, const char *message, GError **error)
 {
-    g_autofree char *text = working_copy_commit_message(context, message);
+    g_autofree char *text = checkout_commit_message(context, message);
     g_autofree char *credit = gitconfig_credit(&context->principal);
     g_autofree char *whole = g_strdup_printf("%s\n\n%s\n", *text ? g_strstrip(text) : "Update files", credit);
     g_autofree char *masked = secret_mask(whole);
@@ -188,14 +187,18 @@ static json_t *commit_arguments(const Context *context, const Tree *tree, const 
                   sql_int(context->thread->id), sql_text(repo_of(tree)));
     if (!json_is_object(args))
         return args ? or_null(fail(error, ERROR_CONFLICT, "the changes are gone")) : NULL;
-    json_object_update_new(args, gitconfig_identity(tree->source->repos, context->wait));
-    json_object_set_new(args, "onto", json_text(source_tip(tree->source, json_get_text(tree->row, "branch", ""))));
+    g_auto(CommitIdentity) identity = {0};
+    if (!gitconfig_learn_identity(tree->source->repos, context->wait, error) ||
+        !gitconfig_identity(tree->source->repos, &identity, error))
+        return NULL;
+    json_object_update_new(args, json_pack("{s:s, s:s}", "name", identity.name, "email", identity.email));
+    json_object_set_new(args, "onto", json_text(source_tip(tree->source, tree->row->branch)));
     return json_steal(&args);
 }
 
 static bool send_commit(Context *context, const Tree *tree, const json_t *made, int pack, GString *out, GError **error)
 {
-    const char *branch = json_get_text(tree->row, "branch", "");
+    const char *branch = tree->row->branch;
     g_autofree char *ref = g_strconcat(HEADS, branch, NULL);
     json_auto_t *no_lfs = json_object();
     const Push push = {.ref = ref,
@@ -237,7 +240,7 @@ bool draft_push(Context *context, Tree *tree, const char *message, GString *out,
         return send_commit(context, tree, made, pack, out, error) && delete_draft(context, tree, error);
 
     /* This also settles a push that a restart cut off after it had arrived. */
-    const char *branch = json_get_text(tree->row, "branch", "");
+    const char *branch = tree->row->branch;
     json_auto_t *record = push_branch_record(tree->source, branch, error);
     if (!record || (made && !delete_draft(context, tree, error)))
         return false;

@@ -4,6 +4,10 @@
 
 #include "base/http/url.h"
 #include "bot/config/connections.h"
+#include "bot/store/facts.h"
+
+#define HEADING "# Written by Thimble for workspace "
+#define IDENTITY_FACT "forge_identity"
 
 enum { IDENTITY_WAIT_S = 10, IDENTITY_RETRY_MS = 60000 };
 
@@ -83,27 +87,50 @@ static void append_grant_rewrites(GString *config, Repos *repos, const char *age
     }
 }
 
-/* A forge that is down must not slow every tool call. */
-static json_t *identity_at_forge(Repos *repos, Wait wait)
+void commit_identity_clear(CommitIdentity *identity)
 {
-    g_autoptr(Forge) forge = repos_forge(repos, NULL);
-    pthread_mutex_lock(&repos->lock);
-    bool failed_lately = now_ms() - repos->identity_failed_ms < IDENTITY_RETRY_MS;
-    pthread_mutex_unlock(&repos->lock);
-    if (!forge || failed_lately)
-        return NULL;
-    json_t *identity = forge_identity(forge, wait_within(wait, IDENTITY_WAIT_S), NULL);
-    HOLD(&repos->lock);
-    if (!identity && wait_check(wait, NULL))
-        repos->identity_failed_ms = now_ms();
-    return identity;
+    g_free(identity->name);
+    g_free(identity->email);
 }
 
-json_t *gitconfig_identity(Repos *repos, Wait wait)
+static bool failed_lately(Repos *repos)
 {
-    json_auto_t *known = identity_at_forge(repos, wait);
-    return json_pack("{s:s, s:s}", "name", json_get_text(known, "name", "Thimble"), "email",
-                     json_get_text(known, "email", "thimble@localhost"));
+    HOLD(&repos->lock);
+    return now_ms() - repos->identity_failed_ms < IDENTITY_RETRY_MS;
+}
+
+bool gitconfig_learn_identity(Repos *repos, Wait wait, GError **error)
+{
+    g_autoptr(Forge) forge = repos_forge(repos, NULL);
+    if (!forge || failed_lately(repos))
+        return true;
+    json_auto_t *answer = forge_identity(forge, wait_within(wait, IDENTITY_WAIT_S), NULL);
+    if (!wait_check(wait, error))
+        return false;
+    if (!answer) {
+        HOLD(&repos->lock);
+        repos->identity_failed_ms = now_ms();
+        return true;
+    }
+    json_auto_t *stored = NULL;
+    json_auto_t *learnt = json_pack("{s:s, s:O?, s:O?}", "forge", forge_url(forge), "name",
+                                    json_object_get(answer, "name"), "email", json_object_get(answer, "email"));
+    return fact_get_document(repos->store, IDENTITY_FACT, &stored, error) &&
+           (json_equal(stored, learnt) || fact_set_document(repos->store, IDENTITY_FACT, learnt, error));
+}
+
+bool gitconfig_identity(Repos *repos, CommitIdentity *identity, GError **error)
+{
+    g_autoptr(Forge) forge = repos_forge(repos, NULL);
+    json_auto_t *stored = NULL;
+    if (forge && !fact_get_document(repos->store, IDENTITY_FACT, &stored, error))
+        return false;
+    bool is_known = stored && g_str_equal(json_get_text(stored, "forge", ""), forge_url(forge));
+    const json_t *known = is_known ? stored : NULL;
+    *identity = (CommitIdentity){.name = g_strdup(json_get_text(known, "name", "Thimble")),
+                                 .email = g_strdup(json_get_text(known, "email", "thimble@localhost")),
+                                 .is_provisional = forge && !is_known};
+    return true;
 }
 
 static char *trailer_part(const char *text)
@@ -120,15 +147,34 @@ char *gitconfig_credit(const Principal *person)
     return *email ? g_strdup_printf("Co-authored-by: %s <%s>", name, email) : g_strdup_printf("Requested-by: %s", name);
 }
 
-char *gitconfig_text(Repos *repos, const Context *context)
+/* Until the forge has said who Thimble is, a disk keeps the identity that it has. */
+static void append_identity(GString *config, const CommitIdentity *identity, const char *present)
 {
+    const char *start = identity->is_provisional ? strstr(present, "\n[user]\n") : NULL;
+    const char *end = start ? strstr(start, "\n[thimble]\n") : NULL;
+    if (end) {
+        g_string_append_len(config, start + 1, end - start);
+        return;
+    }
+    g_string_append(config, "[user]\n");
+    append_value(config, "name", identity->name);
+    append_value(config, "email", identity->email);
+}
+
+bool gitconfig_is_for(const char *text, const WorkspaceRef *workspace)
+{
+    return g_str_has_prefix(text, HEADING) && g_str_has_prefix(text + strlen(HEADING), workspace->name);
+}
+
+char *gitconfig_text(Repos *repos, const Context *context, const char *present, GError **error)
+{
+    g_auto(CommitIdentity) identity = {0};
+    if (!gitconfig_identity(repos, &identity, error))
+        return NULL;
     GString *config = g_string_new(NULL);
-    json_auto_t *identity = gitconfig_identity(repos, context->wait);
     g_autofree char *trailer = gitconfig_credit(&context->principal);
-    g_string_append_printf(config, "# Written by Thimble for workspace %s\n%s[user]\n", context->workspace->name,
-                           fixed_part);
-    append_value(config, "name", json_get_text(identity, "name", ""));
-    append_value(config, "email", json_get_text(identity, "email", ""));
+    g_string_append_printf(config, HEADING "%s\n%s", context->workspace->name, fixed_part);
+    append_identity(config, &identity, present);
     g_string_append(config, "[thimble]\n");
     append_value(config, "credit", trailer);
     append_forge_rewrites(config, repos);

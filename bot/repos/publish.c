@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/secret.h"
+#include "bot/repos/checkout_steps.h"
 #include "bot/repos/push.h"
 #include "bot/repos/script.h"
-#include "bot/repos/working_copy.h"
 #include "bot/store/history.h"
 
 enum { MAX_MESSAGE = 60000 };
@@ -34,7 +34,7 @@ static bool leave_default_branch(Context *context, const Source *source, Checkou
 {
     if (!g_str_equal(checkout->branch, source->default_branch))
         return true;
-    g_autofree char *branch = working_copy_new_branch(context, source);
+    g_autofree char *branch = checkout_new_branch(context, source);
     g_string_append_printf(out, "`%s` has become the default branch, so the work goes on in a new one.\n",
                            checkout->branch);
     g_free(checkout->base);
@@ -42,16 +42,16 @@ static bool leave_default_branch(Context *context, const Source *source, Checkou
     return move_to_branch(source->repos, context, checkout, branch, error);
 }
 
-static json_t *run_push_script(Context *context, const Source *source, const Checkout *checkout, const char *message,
-                               CommitPolicy policy, GError **error)
+static ScriptResult *run_push_script(Context *context, const Source *source, const Checkout *checkout,
+                                     const char *message, CommitPolicy policy, GError **error)
 {
     json_auto_t *record = push_branch_record(source, checkout->branch, error);
     if (!record)
         return NULL;
-    g_autofree char *text = working_copy_commit_message(context, message);
+    g_autofree char *text = checkout_commit_message(context, message);
     /* The gate would refuse it for good. A restore leaves this, if the first push came after the backup. */
     bool is_taken = source_tip(source, checkout->branch) && !json_get_text(record, "pushed", NULL);
-    g_autofree char *instead = is_taken ? working_copy_new_branch(context, source) : g_strdup("");
+    g_autofree char *instead = is_taken ? checkout_new_branch(context, source) : g_strdup("");
     const char *args[] = {checkout->branch,
                           checkout->base,
                           source->default_branch,
@@ -66,24 +66,26 @@ static json_t *run_push_script(Context *context, const Source *source, const Che
 bool checkout_push(Repos *repos, Context *context, Checkout *checkout, const char *message, CommitPolicy policy,
                    GString *out, GError **error)
 {
+    if (checkout->cannot_push)
+        return fail_take(error, &checkout->cannot_push);
     if (message && strlen(message) > MAX_MESSAGE)
         return fail(error, ERROR_TOO_LARGE, "a commit message may have at most %d bytes", MAX_MESSAGE);
     g_autoptr(Source) source = open_for_writing(repos, context, checkout, error);
     if (!source || !source_refresh(source, 0, context->wait, error) ||
         !leave_default_branch(context, source, checkout, out, error))
         return false;
-    json_auto_t *result = run_push_script(context, source, checkout, message, policy, error);
-    script_repeat(result, out);
+    g_autoptr(ScriptResult) result = run_push_script(context, source, checkout, message, policy, error);
     if (!result)
         return false;
-    const char *branch = script_fact(result, "branch") ?: "";
+    g_string_append(out, result->said);
+    const char *branch = result->branch ?: "";
     json_auto_t *record = push_branch_record(source, branch, error);
     if (!record)
         return false;
     const char *commit = json_get_text(record, "pushed", NULL);
     if (!commit || json_get_int(record, "thread", 0) != context->thread->id)
         return fail(error, ERROR_FAILED, "git reported a push, but none has passed the gate; check `git remote -v`");
-    if (g_strcmp0(commit, script_fact(result, "commit")) != 0 || g_strcmp0(commit, source_tip(source, branch)) == 0)
+    if (g_strcmp0(commit, result->commit) != 0 || g_strcmp0(commit, source_tip(source, branch)) == 0)
         g_string_append_printf(out, "Nothing new to push: `%s` of %s is up to date.\n", branch, checkout->grant->name);
     else
         g_string_append_printf(out, "Pushed `%.12s` to `%s` of %s.\n", commit, branch, checkout->grant->name);

@@ -4,7 +4,7 @@
 #include "base/fd.h"
 #include "base/worker.h"
 #include "bot/config/connections.h"
-#include "bot/repos/saved.h"
+#include "bot/repos/saved_work.h"
 #include "bot/repos/state.h"
 #include "bot/repos/transfers.h"
 #include "workspace/protocol/layout.h"

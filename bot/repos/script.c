@@ -8,61 +8,62 @@ enum { OUTPUT_LIMIT = 200000, MAX_FAILURE_TEXT = 4000, MAX_SAID_LINES = 30, MAX_
 
 extern const EmbeddedFile repos_scripts[];
 
-static void add_fact(json_t *facts, char *line)
+/* The value of a line "::KEY VALUE", or NULL if it is another line. */
+static const char *value_in(const char *line, const char *key)
 {
-    char *space = strchr(line, ' ');
-    if (space)
-        *space = '\0';
-    if (!json_object_get(facts, line))
-        json_object_set_new(facts, line, json_array());
-    json_array_append_new(json_object_get(facts, line), json_text(space ? space + 1 : ""));
+    if (!g_str_has_prefix(line, "::") || !g_str_has_prefix(line + 2, key))
+        return NULL;
+    const char *rest = line + 2 + strlen(key);
+    return *rest == ' ' ? rest + 1 : *rest == '\0' ? rest : NULL;
 }
 
-static json_t *parse_output(const char *output)
+static const char *last_value(GStrv lines, const char *key)
 {
-    json_t *facts = json_object();
+    const char *value = NULL;
+    for (; *lines; lines++)
+        value = value_in(*lines, key) ?: value;
+    return value;
+}
+
+static char *said_in(GStrv lines)
+{
+    GString *said = g_string_new(NULL);
+    for (unsigned count = 0; *lines && count < MAX_SAID_LINES; lines++) {
+        const char *value = value_in(*lines, "say");
+        if (!value)
+            continue;
+        g_autofree char *line = text_one_line(value, MAX_SAID_LINE);
+        g_string_append_printf(said, "%s\n", line);
+        count++;
+    }
+    return g_string_free(said, FALSE);
+}
+
+static char *other_output(GStrv lines)
+{
     g_autoptr(GString) text = g_string_new(NULL);
-    g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
-    for (char **line = lines; *line; line++) {
-        if (g_str_has_prefix(*line, "::"))
-            add_fact(facts, *line + strlen("::"));
-        else
-            g_string_append_printf(text, "%s\n", *line);
-    }
-    return json_pack("{s:o, s:o}", "text", json_text(g_strstrip(text->str)), "facts", facts);
+    for (; *lines; lines++)
+        if (!g_str_has_prefix(*lines, "::"))
+            g_string_append_printf(text, "%s\n", *lines);
+    return text_head_tail(g_strstrip(text->str), MAX_FAILURE_TEXT);
 }
 
-const char *script_fact(const json_t *result, const char *key)
+static bool explain_failure(GStrv lines, int status, GError **error)
 {
-    const json_t *values = json_object_get(json_object_get(result, "facts"), key);
-    return json_string_value(json_array_get(values, json_array_size(values) - 1));
-}
-
-void script_repeat(const json_t *result, GString *out)
-{
-    const json_t *lines = json_object_get(json_object_get(result, "facts"), "say");
-    for (size_t i = 0; i < MIN(json_array_size(lines), MAX_SAID_LINES); i++) {
-        g_autofree char *line = text_one_line(json_string_value(json_array_get(lines, i)), MAX_SAID_LINE);
-        g_string_append_printf(out, "%s\n", line);
-    }
-}
-
-static bool explain_failure(const json_t *result, int status, GError **error)
-{
-    const char *refusal = script_fact(result, "refusal");
+    const char *refusal = last_value(lines, "refusal"), *code = last_value(lines, "code");
     json_auto_t *parsed = refusal ? json_parse(refusal, strlen(refusal), NULL) : NULL;
     if (parsed)
         return fail_from_json(error, parsed);
-    g_autofree char *text = text_head_tail(json_get_text(result, "text", ""), MAX_FAILURE_TEXT);
-    if (!script_fact(result, "code"))
+    g_autofree char *text = other_output(lines);
+    if (!code)
         return fail(error, ERROR_FAILED, "git ended with status %d:\n%s", status, text);
-    g_autofree char *reason = g_strchomp(g_strjoin("\n", script_fact(result, "reason") ?: "", text, NULL));
-    json_auto_t *named = json_pack("{s:s, s:s, s:s*}", "code", script_fact(result, "code"), "reason", reason, "next",
-                                   script_fact(result, "next"));
+    g_autofree char *reason = g_strchomp(g_strjoin("\n", last_value(lines, "reason") ?: "", text, NULL));
+    json_auto_t *named =
+        json_pack("{s:s, s:s, s:s*}", "code", code, "reason", reason, "next", last_value(lines, "next"));
     return fail_from_json(error, named);
 }
 
-json_t *script_run(Repos *repos, const WorkspaceRef *workspace, const Script *script, Wait wait, GError **error)
+ScriptResult *script_run(Repos *repos, const WorkspaceRef *workspace, const Script *script, Wait wait, GError **error)
 {
     g_autoptr(GBytes) input = script->input ? g_bytes_new(script->input, strlen(script->input)) : NULL;
     Command command = {.script = script->name,
@@ -75,12 +76,31 @@ json_t *script_run(Repos *repos, const WorkspaceRef *workspace, const Script *sc
     g_auto(CommandResult) ran = {0};
     if (!guest_run_script(repos->workspaces, workspace, repos_scripts, &command, &ran, wait, error))
         return NULL;
-    json_auto_t *result = parse_output(ran.output ?: "");
-    return ran.status == 0 ? json_steal(&result) : or_null(explain_failure(result, ran.status, error));
+    g_auto(GStrv) lines = g_strsplit(ran.output ?: "", "\n", -1);
+    if (ran.status != 0)
+        return or_null(explain_failure(lines, ran.status, error));
+    ScriptResult *result = g_new(ScriptResult, 1);
+    *result = (ScriptResult){.said = said_in(lines),
+                             .branch = g_strdup(last_value(lines, "branch")),
+                             .commit = g_strdup(last_value(lines, "commit")),
+                             .set_up = last_value(lines, "set-up") != NULL,
+                             .clean = last_value(lines, "clean") != NULL,
+                             .unprepared = last_value(lines, "unprepared") != NULL};
+    return result;
 }
 
-void script_notices(const json_t *result, Context *context)
+ScriptResult *script_run_with_notices(Repos *repos, Context *context, const Script *script, GError **error)
 {
-    if (context->notices)
-        script_repeat(result, context->notices);
+    ScriptResult *result = script_run(repos, context->workspace, script, context->wait, error);
+    if (result && context->notices)
+        g_string_append(context->notices, result->said);
+    return result;
+}
+
+void script_result_free(ScriptResult *result)
+{
+    g_free(result->said);
+    g_free(result->branch);
+    g_free(result->commit);
+    g_free(result);
 }

@@ -1,4 +1,5 @@
-/* Runs the scripts of scripts/ in a workspace. A line "::KEY VALUE" of their output is a fact; the rest is text. */
+/* Runs the git scripts of scripts/ in a workspace. A line "::KEY VALUE" of their output reports something to Thimble.
+ */
 #pragma once
 #include "bot/repos/state.h"
 #include "workspace/protocol/layout.h"
@@ -14,13 +15,21 @@ typedef struct {
     const char *input;       /* optional */
 } Script;
 
-/* {"text", "facts": {KEY: [VALUE]}}, all of it untrusted. A script that fails gives the refusal that git got from
- * the service, else the one that the script names, else its output. */
-json_t *script_run(Repos *repos, const WorkspaceRef *workspace, const Script *script, Wait wait, GError **error);
+/* What a script reported. All of it is untrusted. */
+typedef struct {
+    char *said;            /* its "::say" lines, for people; never NULL */
+    char *branch, *commit; /* NULL unless reported */
+    bool set_up;           /* the checkout needs no set-up */
+    bool clean;            /* there is no unpushed work */
+    bool unprepared;       /* the disk has not been given its saved work and git's configuration */
+} ScriptResult;
 
-/* The last value of a fact, or NULL. */
-const char *script_fact(const json_t *result, const char *key);
+void script_result_free(ScriptResult *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScriptResult, script_result_free)
 
-/* These pass on each "::say" line of the script. */
-void script_repeat(const json_t *result, GString *out);
-void script_notices(const json_t *result, Context *context);
+/* A script that fails gives the refusal that git got from the service, else the one that the script names, else its
+ * output. */
+ScriptResult *script_run(Repos *repos, const WorkspaceRef *workspace, const Script *script, Wait wait, GError **error);
+
+/* The same in the context's workspace, and what it said becomes notices. */
+ScriptResult *script_run_with_notices(Repos *repos, Context *context, const Script *script, GError **error);

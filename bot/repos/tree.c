@@ -34,7 +34,7 @@ void tree_free(Tree *tree)
     source_free(tree->source);
     g_free(tree->commit);
     json_decref(tree->changes);
-    json_decref(tree->row);
+    row_free(tree->row);
     g_free(tree);
 }
 

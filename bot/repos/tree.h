@@ -1,12 +1,13 @@
 /* A granted repository's files, read from its mirror with no workspace. Everything in a result is untrusted. */
 #pragma once
 #include "bot/repos/source.h"
+#include "bot/store/checkouts.h"
 
 typedef struct {
     Source *source;
-    char *commit;    /* NULL in an empty repository */
-    json_t *changes; /* laid over it: {PATH: a stored file's id, or null for a removal}; may be NULL */
-    json_t *row;     /* the thread's row of `checkouts`; NULL outside a thread */
+    char *commit;     /* NULL in an empty repository */
+    json_t *changes;  /* laid over it: {PATH: a stored file's id, or null for a removal}; may be NULL */
+    CheckoutRow *row; /* the thread's row of `checkouts`; NULL outside a thread */
 } Tree;
 
 /* For an agent, outside any thread. `ref` is a branch, tag or commit, or NULL for the default branch. */

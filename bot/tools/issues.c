@@ -1,7 +1,7 @@
 /* Read-only tools for the issues, pull requests and CI logs of granted repositories. */
 #include <inttypes.h>
 
-#include "bot/repos/working_copy.h"
+#include "bot/repos/checkout_steps.h"
 #include "bot/review/pulls/excerpt.h"
 #include "bot/review/pulls/link.h"
 #include "bot/review/pulls/report.h"
@@ -36,7 +36,7 @@ static bool open_repository(Tools *tools, Reading *reading, GError **error)
         return false;
     g_autofree char *name = reading->link.repo
                                 ? g_strdup(reading->link.repo)
-                                : working_copy_choose(tools->repos, call->context, call_repo(call), error);
+                                : checkout_choose_repo(tools->repos, call->context, call_repo(call), error);
     Source *source =
         name ? source_open(call->tools->repos, call->context->agent, name, false, call->context->wait, error) : NULL;
     reading->source = source;

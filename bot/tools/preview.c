@@ -1,9 +1,9 @@
 /* Asking whether an action would pass, through the checks that the action itself would meet. Nothing is done. */
 #include "base/http/url.h"
 #include "bot/config/edits.h"
+#include "bot/repos/checkout_steps.h"
 #include "bot/repos/coding.h"
 #include "bot/repos/push.h"
-#include "bot/repos/working_copy.h"
 #include "bot/tools/tool.h"
 #include "bot/workspaces/allowance.h"
 
@@ -14,7 +14,7 @@ static bool may_run_code(ToolCall *call, GError **error)
 
 static Source *open_source(const ToolCall *call, bool write, GError **error)
 {
-    g_autofree char *name = working_copy_choose(call->tools->repos, call->context, call_repo(call), error);
+    g_autofree char *name = checkout_choose_repo(call->tools->repos, call->context, call_repo(call), error);
     return name ? source_open(call->tools->repos, call->context->agent, name, write, call->context->wait, error) : NULL;
 }
 

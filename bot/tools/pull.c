@@ -26,7 +26,9 @@ static json_t *push_checkout(ToolCall *call, const char *title, GError **error)
 static json_t *push_draft(ToolCall *call, const char *title, GError **error)
 {
     g_autoptr(Tree) tree = draft_enter(call->tools->repos, call->context, call_repo(call), NULL, error);
-    return tree && draft_push(call->context, tree, title, call->output, error) ? json_incref(tree->row) : NULL;
+    if (!tree || !draft_push(call->context, tree, title, call->output, error))
+        return NULL;
+    return json_pack("{s:s, s:s, s:s}", "repo", tree->row->repo, "branch", tree->row->branch, "base", tree->row->base);
 }
 
 static bool open_pull_request(ToolCall *call, Prepare prepare, const char *footnote, GError **error)

@@ -31,11 +31,11 @@ static bool run_setup(ToolCall *call, GError **error)
     g_autoptr(Checkout) checkout = checkout_enter_with_attachments(call, error);
     if (!checkout)
         return false;
-    if (!checkout->setup)
+    if (!checkout->setup.output)
         return run_step(call, checkout, STEP_SETUP, error);
     /* This very call checked the repository out, which set it up. */
-    g_string_append(call->output, json_get_text(checkout->setup, "output", ""));
-    call->failed = json_get_bool(checkout->setup, "failed", false);
+    g_string_append(call->output, checkout->setup.output);
+    call->failed = checkout->setup.failed;
     return true;
 }
 

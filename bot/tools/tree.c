@@ -184,7 +184,7 @@ static bool run_diff(ToolCall *call, GError **error)
         return false;
     const char *from = json_get_text(call->args, "from", "");
     if (!*from && text_is_empty(ref_of(call)) && place.tree->commit)
-        from = json_get_text(place.tree->row, "base", "HEAD");
+        from = place.tree->row ? place.tree->row->base : "HEAD";
     g_autofree char *id = *from ? tree_resolve(place.tree->source, from, error) : NULL;
     json_auto_t *args = json_pack("{s:s*}", "from", id);
     return (id || !*from) && show_job(call, &place, "diff", args, error);

@@ -67,8 +67,12 @@ static bool launch(Repos *repos, Context *context, const Checkout *checkout, con
         json_object_set_new(env, "PORT", json_sprintf("%d", port));
     g_autofree char *prefix = title_prefix(directory);
     g_autofree char *title = g_strconcat(prefix, part->title, NULL);
-    const Command command = {
-        .script = part->script, .directory = part->directory, .env = env, .background = true, .title = title};
+    const Command command = {.script = part->script,
+                             .args = (const char *const *)part->args,
+                             .directory = part->directory,
+                             .env = env,
+                             .background = true,
+                             .title = title};
     g_auto(CommandResult) result = {0};
     if (!guest_run(repos->workspaces, context->workspace, &command, &result, context->wait, error))
         return false;
@@ -93,8 +97,11 @@ static bool launch_usual(Repos *repos, Context *context, const Checkout *checkou
                          DevServer *server, GError **error)
 {
     g_autofree char *path = chosen_command_path(checkout);
+    g_autoptr(GError) cause = NULL;
     g_autoptr(GBytes) chosen =
-        guest_read_file(repos->workspaces, context->workspace, path, GUEST_MAX_SCRIPT_BYTES, context->wait, NULL);
+        guest_read_file(repos->workspaces, context->workspace, path, GUEST_MAX_SCRIPT_BYTES, context->wait, &cause);
+    if (!chosen && !error_is(cause, ERROR_NOT_FOUND))
+        return fail_take(error, &cause);
     if (chosen) {
         g_autofree char *command = text_from_bytes(g_bytes_get_data(chosen, NULL), g_bytes_get_size(chosen));
         return launch_command(repos, context, checkout, directory, command, port, server, error);

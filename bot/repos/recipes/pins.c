@@ -8,7 +8,7 @@
 #include "bot/repos/recipes/projects.h"
 #include "bot/repos/recipes/versions.h"
 #include "bot/repos/state.h"
-#include "bot/workspaces/guest.h"
+#include "bot/workspaces/guest_script.h"
 #include "bot/workspaces/workspaces.h"
 #include "workspace/protocol/guest_limits.h"
 #include "workspace/protocol/layout.h"
@@ -37,18 +37,15 @@ static const struct {
     {"lts/iron", "20"}, {"lts/jod", "22"},     {"lts/krypton", "24"},
 };
 
-/* Like the ready one, it has pytest, unless no package can be downloaded. */
-static const char MAKE_VENV[] = "\"$1/python3\" -m venv --clear \"$2\" || exit\n"
-                                "\"$2/bin/pip\" install --quiet --retries 0 pytest\n"
-                                "touch \"$3\"";
-
-/* One run of git, since it is on the way to every thread's first command; the shell puts the paths in order. */
-static const char LIST_INNER_FILES[] =
-    "for name; do specs+=(':(glob)'{'*','*/*','*/*/*'}\"/$name\"); done\n"
-    "mapfile -t paths < <(git -c core.quotePath=false ls-files -- \"${specs[@]}\" 2>/dev/null)\n"
-    "for name; do for slashes in / // ///; do for path in \"${paths[@]}\"; do\n"
-    "    [[ $path != */\"$name\" || ${path//[!\\/]} != \"$slashes\" ]] || printf '%s\\n' \"$path\"\n"
-    "done; done; done";
+/* One look at a checkout's pins. After an error it reads nothing more. */
+typedef struct {
+    Workspaces *workspaces;
+    Context *context;
+    Checkout *checkout;
+    bool explain;
+    GStrv inner_files; /* of all tools; NULL until they are needed */
+    GError *error;
+} PinSearch;
 
 static char *range_in_version_file(const char *text)
 {
@@ -71,43 +68,50 @@ static char *range_in_engines(const char *text, const char *tool)
     return range ? text_one_line(range, MAX_RANGE) : NULL;
 }
 
-/* A file that cannot be read pins nothing. If the workspace is at fault, the next request says so. */
-static char *read_pin(Repos *repos, Context *context, const Checkout *checkout, const Pinnable *pinnable,
-                      const char *file)
+/* A folder or a huge file by that name pins nothing, like a missing one. A read that fails says nothing about pins. */
+static char *read_pin(PinSearch *search, const Pinnable *pinnable, const char *file)
 {
-    g_autofree char *path = g_build_filename(checkout->directory, file, NULL);
-    g_autoptr(GBytes) content =
-        guest_read_file(repos->workspaces, context->workspace, path, MAX_PIN_FILE, context->wait, NULL);
-    if (!content)
+    if (search->error)
         return NULL;
+    const Context *context = search->context;
+    g_autofree char *path = g_build_filename(search->checkout->directory, file, NULL);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GBytes) content =
+        guest_read_file(search->workspaces, context->workspace, path, MAX_PIN_FILE, context->wait, &cause);
+    if (!content) {
+        if (!error_is(cause, ERROR_NOT_FOUND) && !error_is(cause, ERROR_INVALID) && !error_is(cause, ERROR_TOO_LARGE))
+            fail_take(&search->error, &cause);
+        return NULL;
+    }
     g_autofree char *text = text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
     return g_str_has_suffix(file, ".json") ? range_in_engines(text, pinnable->tool) : range_in_version_file(text);
 }
 
-static GStrv list_every_inner_file(Repos *repos, Context *context, const Checkout *checkout)
+static GStrv list_every_inner_file(PinSearch *search)
 {
+    const Context *context = search->context;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     for (size_t i = 0; i < G_N_ELEMENTS(pinnables); i++)
         g_strv_builder_addv(builder, (const char **)pinnables[i].files);
     g_auto(GStrv) names = g_strv_builder_end(builder);
-    const Command list = {.script = LIST_INNER_FILES,
+    const Command list = {.script = "list_pin_files.sh",
                           .args = (const char *const *)names,
-                          .directory = checkout->directory,
+                          .directory = search->checkout->directory,
                           .output_limit = GUEST_MAX_OUTPUT_LIMIT};
     g_auto(CommandResult) result = {0};
-    guest_run(repos->workspaces, context->workspace, &list, &result, context->wait, NULL);
-    return g_strsplit(result.output ?: "", "\n", -1);
+    bool listed = !search->error && guest_run_script(search->workspaces, context->workspace, recipe_scripts, &list,
+                                                     &result, context->wait, &search->error);
+    return g_strsplit(listed ? result.output : "", "\n", -1);
 }
 
-/* The pin files of a monorepo's projects: by kind, and of each kind the shallowest first. All tools share `listed`. */
-static GStrv list_inner_files(Repos *repos, Context *context, const Checkout *checkout, const Pinnable *pinnable,
-                              GStrv *listed)
+/* The pin files of a monorepo's projects: by kind, and of each kind the shallowest first.  */
+static GStrv list_inner_files(PinSearch *search, const Pinnable *pinnable)
 {
-    if (!*listed)
-        *listed = list_every_inner_file(repos, context, checkout);
+    if (!search->inner_files)
+        search->inner_files = list_every_inner_file(search);
     g_autoptr(GStrvBuilder) files = g_strv_builder_new();
     unsigned count = 0;
-    for (char **path = *listed; *path && count < MAX_INNER_FILES; path++) {
+    for (char **path = search->inner_files; *path && count < MAX_INNER_FILES; path++) {
         g_autofree char *folder = g_path_get_dirname(*path);
         g_autofree char *name = g_path_get_basename(*path);
         if (g_strv_contains(pinnable->files, name) && project_may_be_in(folder)) {
@@ -118,12 +122,11 @@ static GStrv list_inner_files(Repos *repos, Context *context, const Checkout *ch
     return g_strv_builder_end(files);
 }
 
-static char *first_pin(Repos *repos, Context *context, const Checkout *checkout, const Pinnable *pinnable,
-                       const char *const *files, const char **file)
+static char *first_pin(PinSearch *search, const Pinnable *pinnable, const char *const *files, const char **file)
 {
     char *range = NULL;
     for (; *files && !range; files++)
-        range = read_pin(repos, context, checkout, pinnable, *file = *files);
+        range = read_pin(search, pinnable, *file = *files);
     return range;
 }
 
@@ -166,16 +169,15 @@ static void explain_missing(Context *context, const Pinnable *pinnable, const ch
 }
 
 /* One version serves the whole repository, so that what set-up builds also loads in a command typed by hand. */
-static void explain_others(Repos *repos, Context *context, const Checkout *checkout, const Pinnable *pinnable,
-                           GStrv inner, const char *file, const json_t *used)
+static void explain_others(PinSearch *search, const Pinnable *pinnable, GStrv inner, const char *file,
+                           const json_t *used)
 {
     for (; used && *inner; inner++) {
-        g_autofree char *range =
-            g_str_equal(*inner, file) ? NULL : read_pin(repos, context, checkout, pinnable, *inner);
+        g_autofree char *range = g_str_equal(*inner, file) ? NULL : read_pin(search, pinnable, *inner);
         if (!range || version_satisfies(version_of(used), range))
             continue;
         context_notice(
-            context,
+            search->context,
             "%s asks for %s `%s`, but one version serves the whole repository: %s, going by %s. A recipe step "
             "can put another on PATH for that project.",
             *inner, pinnable->title, range, version_of(used), file);
@@ -189,16 +191,24 @@ static void put_first_on_path(json_t *env, const char *folder)
     json_object_set_new(env, GUEST_PATH_FIRST, json_text(path));
 }
 
-static bool use_venv(Repos *repos, Context *context, Checkout *checkout, const json_t *toolchain, GError **error)
+static bool use_venv(PinSearch *search, const json_t *toolchain, GError **error)
 {
+    Context *context = search->context;
+    Checkout *checkout = search->checkout;
     g_autofree char *venv = g_strdup_printf(READY_VENV "-%s", version_of(toolchain));
     g_autofree char *stamp = g_build_filename(venv, ".complete", NULL);
-    g_autoptr(GBytes) complete = guest_read_file(repos->workspaces, context->workspace, stamp, 0, context->wait, NULL);
-    const Command make = {.script = MAKE_VENV,
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GBytes) complete =
+        guest_read_file(search->workspaces, context->workspace, stamp, MAX_PIN_FILE, context->wait, &cause);
+    /* Making it again would empty it. */
+    if (!complete && !error_is(cause, ERROR_NOT_FOUND))
+        return fail_take(error, &cause);
+    const Command make = {.script = "make_venv.sh",
                           .args = (const char *const[]){json_get_text(toolchain, "bin", ""), venv, stamp, NULL},
                           .output_limit = 1000};
     g_auto(CommandResult) result = {0};
-    if (!complete && !guest_run(repos->workspaces, context->workspace, &make, &result, context->wait, error))
+    if (!complete &&
+        !guest_run_script(search->workspaces, context->workspace, recipe_scripts, &make, &result, context->wait, error))
         return false;
     if (result.status != 0) {
         g_autofree char *block = text_code_block(result.output);
@@ -211,31 +221,34 @@ static bool use_venv(Repos *repos, Context *context, Checkout *checkout, const j
     return true;
 }
 
-static bool apply_pin(Repos *repos, Context *context, Checkout *checkout, const Pinnable *pinnable,
-                      const json_t *toolchains, bool explain, GStrv *listed, GError **error)
+static bool apply_pin(PinSearch *search, const Pinnable *pinnable, const json_t *toolchains, GError **error)
 {
+    Checkout *checkout = search->checkout;
+    bool explain = search->explain;
     const char *file = NULL;
-    g_autofree char *range = first_pin(repos, context, checkout, pinnable, pinnable->files, &file);
-    g_auto(GStrv) inner = !range || explain ? list_inner_files(repos, context, checkout, pinnable, listed) : NULL;
+    g_autofree char *range = first_pin(search, pinnable, pinnable->files, &file);
+    g_auto(GStrv) inner = !range || explain ? list_inner_files(search, pinnable) : NULL;
     if (!range)
-        range = first_pin(repos, context, checkout, pinnable, (const char *const *)inner, &file);
+        range = first_pin(search, pinnable, (const char *const *)inner, &file);
     if (!range)
-        return true;
+        return !search->error || fail_take(error, &search->error);
     json_t *on_path = json_array_get(toolchains, 0);
     json_t *chosen = best_match(toolchains, range);
     if (!chosen) {
         g_autofree char *series = version_series(range, pinnable->series_parts);
         chosen = best_match(toolchains, series);
         if (explain)
-            explain_missing(context, pinnable, file, range, toolchains, chosen ? chosen : on_path);
+            explain_missing(search->context, pinnable, file, range, toolchains, chosen ? chosen : on_path);
     }
     if (explain)
-        explain_others(repos, context, checkout, pinnable, inner, file, chosen ? chosen : on_path);
+        explain_others(search, pinnable, inner, file, chosen ? chosen : on_path);
+    if (search->error)
+        return fail_take(error, &search->error);
     if (!chosen || chosen == on_path)
         return true;
     json_object_update(checkout->env, json_object_get(chosen, "env"));
     if (pinnable->has_venv)
-        return use_venv(repos, context, checkout, chosen, error);
+        return use_venv(search, chosen, error);
     put_first_on_path(checkout->env, json_get_text(chosen, "bin", ""));
     /* That folder may be /usr/bin, whose python3 and pip must not hide the virtual environment's. */
     put_first_on_path(checkout->env, READY_VENV "/bin");
@@ -256,14 +269,14 @@ static json_t *toolchains_of(const json_t *installation, const char *tool)
 bool pins_apply(Repos *repos, Context *context, Checkout *checkout, bool explain, GError **error)
 {
     json_auto_t *installation = workspace_installation(repos->workspaces, context->workspace);
-    g_auto(GStrv) listed = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(pinnables); i++) {
+    PinSearch search = {repos->workspaces, context, checkout, .explain = explain};
+    bool applied = true;
+    for (size_t i = 0; applied && i < G_N_ELEMENTS(pinnables); i++) {
         json_auto_t *toolchains = toolchains_of(installation, pinnables[i].tool);
         /* Pins are read afresh for each call, so that an edit or a switch of branch counts at once. */
         bool has_choice = json_array_size(toolchains) > 1;
-        if ((has_choice || explain) &&
-            !apply_pin(repos, context, checkout, &pinnables[i], toolchains, explain, &listed, error))
-            return false;
+        applied = !(has_choice || explain) || apply_pin(&search, &pinnables[i], toolchains, error);
     }
-    return true;
+    g_strfreev(search.inner_files);
+    return applied;
 }

@@ -61,7 +61,7 @@ static bool set_up(Repos *repos, Context *context, Checkout *checkout, GError **
             return false;
         }
     }
-    checkout->setup = json_pack("{s:o, s:b}", "output", json_text(log->str), "failed", failed);
+    checkout->setup = (SetupResult){g_strdup(log->str), failed};
     g_autofree char *duration = text_duration(MAX((now_ms() - started_ms + 500) / 1000, 1));
     if (failed)
         notice_with_output(context, "Set-up failed. `!setup` runs it again.", log->str);
@@ -76,6 +76,7 @@ static GuestJob *run_start(Repos *repos, Context *context, const Checkout *check
 {
     context_progress(context, "Starting services", checkout->grant->name);
     const Command command = {.script = part->script,
+                             .args = (const char *const *)part->args,
                              .directory = part->directory,
                              .env = checkout->env,
                              .background = true,

@@ -1,9 +1,18 @@
 /* A repository's recipe: how to set it up, start what it needs, check it and serve it. */
 #pragma once
+#include "base/embed.h"
 #include "bot/config/grants.h"
 #include "bot/conversation/context.h"
 
 typedef struct Repos Repos;
+
+/* The files of scripts/ in this folder. */
+extern const EmbeddedFile recipe_scripts[];
+
+typedef struct {
+    char *output; /* NULL if set-up did not run */
+    bool failed;
+} SetupResult;
 
 /* A repository in an awake workspace. */
 typedef struct {
@@ -13,7 +22,8 @@ typedef struct {
     char *branch;         /* the thread's own, under thimble/ */
     char *base;           /* the branch that it started from */
     json_t *env;          /* for commands run there: the admin's variables and the pinned toolchains */
-    json_t *setup;        /* {"output", "failed"} if set-up ran as this call prepared it; else NULL */
+    SetupResult setup;    /* of the call that prepared it */
+    GError *cannot_push;  /* set while it is still on the branch of a pull request that has ended */
 } Checkout;
 
 typedef struct {

@@ -8,32 +8,15 @@
 #include "bot/repos/recipes/projects.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/state.h"
-#include "bot/workspaces/guest.h"
+#include "bot/workspaces/guest_script.h"
 #include "workspace/protocol/guest_limits.h"
 
-enum { MAX_PARTS = 24, PROBE_TIMEOUT_S = 60, MIN_PART_OUTPUT = 1000 };
+enum { MAX_PARTS = 24, PROBE_TIMEOUT_S = 60, MIN_PART_OUTPUT = 1000, FATAL_STATUS = 128, MAX_REASON = 500 };
 
 static const char *const step_names[] = {"setup", "start", "check", "dev"};
 
-/* Runs $file as $ref has it. The working tree's copy is used if it is the same, so that the script finds its
- * neighbours; any other goes one folder below the root, where `dirname "$0"`/.. still leads to it. */
-static const char RUN_RECIPE_FILE[] =
-    "if ! git -C \"$checkout\" cat-file blob \"$ref:$file\" | cmp -s - \"$file\" || [ ! -x \"$file\" ]; then\n"
-    "    copy=$checkout/.git/thimble-${file##*/}\n"
-    "    git -C \"$checkout\" cat-file blob \"$ref:$file\" > \"$copy.new\" || exit\n"
-    "    chmod +x \"$copy.new\" && mv \"$copy.new\" \"$copy\" && file=$copy || exit\n"
-    "fi\n"
-    "exec \"$file\"";
-
-/* Prints what projects_find takes. The arguments are path patterns. */
-static const char LIST_PROJECT_FILES[] =
-    "git -c core.quotePath=false ls-files --cached --others --exclude-standard -- \"$@\" 2>/dev/null |\n"
-    "while IFS= read -r path; do [ ! -f \"$path\" ] || printf '%s\\n' \"$path\"; done\n"
-    "git -c core.quotePath=false grep --untracked -oE '\"packageManager\" *: *\"[a-z]+@' -- '*package.json' "
-    "2>/dev/null |\n"
-    "sed -nE 's/package\\.json:\"packageManager\" *: *\"([a-z]+)@$/@\\1/p'";
-
 typedef struct {
+    Repos *repos;
     Context *context;
     const Checkout *checkout;
     const char *directory;
@@ -46,6 +29,7 @@ static void part_free(void *data)
     StepPart *part = data;
     g_free(part->directory);
     g_free(part->script);
+    g_strfreev(part->args);
     g_free(part->title);
     g_free(part);
 }
@@ -61,9 +45,24 @@ static StepPart *add_part(Resolution *resolution, const char *folder, const char
     return part;
 }
 
-/* Looks at the checkout itself even when a copy is to be served, since a copy need not be a repository. */
-static bool probe(Repos *repos, const Resolution *resolution, const char *folder, const char *script,
-                  const char *const *args, CommandResult *result, GError **error)
+static const char *script_named(const char *name)
+{
+    return embedded_find(recipe_scripts, name)->data;
+}
+
+static bool fail_unreadable(const Resolution *resolution, const CommandResult *result, GError **error)
+{
+    g_autofree char *output = text_one_line(result->output, MAX_REASON);
+    return fail(error, ERROR_FAILED,
+                "looking for the %s step of %s ended with status %d. %s" NEXT_STEP
+                "Check with `git status` that the checkout is whole, then try again.",
+                step_names[resolution->step], resolution->checkout->grant->name, result->status, output);
+}
+
+/* A script that is killed gives no answer. Looks at the checkout itself even when a copy is to be served, since a copy
+ * need not be a repository. */
+static bool probe(const Resolution *resolution, const char *folder, const char *script, const char *const *args,
+                  CommandResult *result, GError **error)
 {
     Context *context = resolution->context;
     g_autofree char *directory = g_canonicalize_filename(folder, resolution->checkout->directory);
@@ -75,19 +74,21 @@ static bool probe(Repos *repos, const Resolution *resolution, const char *folder
                              .env = env,
                              .timeout_s = PROBE_TIMEOUT_S,
                              .output_limit = GUEST_MAX_OUTPUT_LIMIT};
-    return guest_run(repos->workspaces, context->workspace, &command, result, context->wait, error);
+    if (!guest_run(resolution->repos->workspaces, context->workspace, &command, result, context->wait, error))
+        return false;
+    return result->status <= FATAL_STATUS || fail_unreadable(resolution, result, error);
 }
 
-static bool test(Repos *repos, const Resolution *resolution, const char *folder, const char *script,
-                 const char *argument, bool *holds, GError **error)
+static bool test(const Resolution *resolution, const char *folder, const char *script, const char *argument,
+                 bool *holds, GError **error)
 {
     g_auto(CommandResult) result = {0};
-    bool ran = probe(repos, resolution, folder, script, (const char *const[]){argument, NULL}, &result, error);
+    bool ran = probe(resolution, folder, script, (const char *const[]){argument, NULL}, &result, error);
     *holds = result.status == 0;
     return ran;
 }
 
-static bool add_recipe_file(Repos *repos, Resolution *resolution, GError **error)
+static bool add_recipe_file(Resolution *resolution, GError **error)
 {
     const Checkout *checkout = resolution->checkout;
     if (!checkout->default_branch)
@@ -95,16 +96,13 @@ static bool add_recipe_file(Repos *repos, Resolution *resolution, GError **error
     g_autofree char *file = g_strconcat(".thimble/", step_names[resolution->step], NULL);
     g_autofree char *ref = g_strconcat("refs/remotes/origin/", checkout->default_branch, NULL);
     g_autofree char *object = g_strconcat(ref, ":", file, NULL);
-    bool exists;
-    if (!test(repos, resolution, ".", "git cat-file -e \"$1\"", object, &exists, error))
+    g_auto(CommandResult) found = {0};
+    if (!probe(resolution, ".", script_named("has_object.sh"), (const char *const[]){object, NULL}, &found, error))
         return false;
-    g_autofree char *quoted_checkout = g_shell_quote(checkout->directory);
-    g_autofree char *quoted_ref = g_shell_quote(ref);
-    g_autofree char *script =
-        g_strdup_printf("checkout=%s ref=%s file=%s\n%s", quoted_checkout, quoted_ref, file, RUN_RECIPE_FILE);
-    if (exists)
-        add_part(resolution, ".", script, file);
-    return true;
+    if (found.status == 0)
+        add_part(resolution, ".", script_named("run_recipe_file.sh"), file)->args =
+            g_strdupv((char *[]){checkout->directory, ref, file, NULL});
+    return found.status <= 1 || fail_unreadable(resolution, &found, error);
 }
 
 static void add_patterns(GStrvBuilder *patterns, const char *const *names)
@@ -137,14 +135,16 @@ void recipe_add_setup_inputs(GStrvBuilder *pathspecs)
     add_patterns(pathspecs, others);
 }
 
-static GPtrArray *list_projects(Repos *repos, const Resolution *resolution, GError **error)
+static GPtrArray *list_projects(const Resolution *resolution, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     add_project_patterns(builder);
     g_auto(GStrv) patterns = g_strv_builder_end(builder);
     g_auto(CommandResult) result = {0};
-    if (!probe(repos, resolution, ".", LIST_PROJECT_FILES, (const char *const *)patterns, &result, error))
+    if (!probe(resolution, ".", script_named("list_project_files.sh"), (const char *const *)patterns, &result, error))
         return NULL;
+    if (result.status != 0)
+        return or_null(fail_unreadable(resolution, &result, error));
     g_auto(GStrv) paths = g_strsplit(result.output, "\n", -1);
     return projects_find((const char *const *)paths);
 }
@@ -154,17 +154,17 @@ static const EcosystemChoice *choices_for(const Ecosystem *ecosystem, Step step)
     return step == STEP_SETUP ? ecosystem->setup : step == STEP_CHECK ? ecosystem->check : ecosystem->dev;
 }
 
-static bool add_project(Repos *repos, Resolution *resolution, const Project *project, GError **error)
+static bool add_project(Resolution *resolution, const Project *project, GError **error)
 {
     const Ecosystem *ecosystem = project->ecosystem;
     for (const EcosystemChoice *choice = choices_for(ecosystem, resolution->step); choice->command; choice++) {
         bool applies = true;
         bool installed;
-        if (choice->when && !test(repos, resolution, project->folder, choice->when, NULL, &applies, error))
+        if (choice->when && !test(resolution, project->folder, choice->when, NULL, &applies, error))
             return false;
         if (!applies)
             continue;
-        if (!test(repos, resolution, ".", "command -v \"$1\"", ecosystem->program, &installed, error))
+        if (!test(resolution, ".", script_named("has_program.sh"), ecosystem->program, &installed, error))
             return false;
         StepPart *part = add_part(resolution, project->folder, choice->command, choice->command);
         part->missing = installed ? NULL : ecosystem->program;
@@ -173,9 +173,9 @@ static bool add_project(Repos *repos, Resolution *resolution, const Project *pro
     return true;
 }
 
-static bool add_detected(Repos *repos, Resolution *resolution, GError **error)
+static bool add_detected(Resolution *resolution, GError **error)
 {
-    g_autoptr(GPtrArray) projects = list_projects(repos, resolution, error);
+    g_autoptr(GPtrArray) projects = list_projects(resolution, error);
     if (!projects)
         return false;
     g_autoptr(GHashTable) covered = g_hash_table_new(NULL, NULL);
@@ -186,7 +186,7 @@ static bool add_detected(Repos *repos, Resolution *resolution, GError **error)
         if (project->owner && (resolution->step == STEP_SETUP || g_hash_table_contains(covered, project->owner)))
             continue;
         guint before = resolution->parts->len;
-        if (!add_project(repos, resolution, project, error))
+        if (!add_project(resolution, project, error))
             return false;
         if (resolution->parts->len > before)
             g_hash_table_add(covered, project);
@@ -205,13 +205,13 @@ GPtrArray *step_resolve(Repos *repos, Context *context, const Checkout *checkout
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(part_free);
     if (!checkout->grant)
         return g_steal_pointer(&parts);
-    Resolution resolution = {context, checkout, directory, step, parts};
+    Resolution resolution = {repos, context, checkout, directory, step, parts};
     const char *override = json_get_text(checkout->grant->recipe, step_names[step], NULL);
     if (override)
         add_part(&resolution, ".", override, override);
-    else if (!add_recipe_file(repos, &resolution, error))
+    else if (!add_recipe_file(&resolution, error))
         return NULL;
-    if (parts->len == 0 && step != STEP_START && !add_detected(repos, &resolution, error))
+    if (parts->len == 0 && step != STEP_START && !add_detected(&resolution, error))
         return NULL;
     return g_steal_pointer(&parts);
 }
@@ -252,6 +252,7 @@ static bool run_part(Repos *repos, Context *context, const Checkout *checkout, c
     g_autofree char *heading = g_strconcat("$ ", part->title, NULL);
     report_text(log, checkout->env, heading);
     const Command command = {.script = part->script,
+                             .args = (const char *const *)part->args,
                              .directory = part->directory,
                              .env = checkout->env,
                              .output_limit = output_limit,

@@ -8,6 +8,7 @@ typedef enum { STEP_SETUP, STEP_START, STEP_CHECK, STEP_DEV } Step;
 typedef struct {
     char *directory;
     char *script;
+    GStrv args;          /* the script's; may be NULL */
     char *title;         /* as people would type it at the root: "cd web && npm ci" */
     const char *missing; /* a program that it needs and that the workspace lacks, or NULL */
 } StepPart;

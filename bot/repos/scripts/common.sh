@@ -64,3 +64,21 @@ fill_submodules() {
             say_unfilled "Submodule \`${entry#*$'\n'}\` was not checked out. $(problem_in "$output")"
     done < <(git config -z -f .gitmodules --get-regexp '^submodule\..*\.path$')
 }
+
+# Prints the pipe on which save.sh says that piece $2 is in folder $1. Whichever side comes first makes it.
+piece_signal() {
+    mkdir -p "$1"
+    mkfifo "$1/ready-$2" 2>/dev/null || [[ -p $1/ready-$2 ]]
+    echo "$1/ready-$2"
+}
+
+# Unpacks the archive of save.sh in folder $1, and joins the members that it had to split.
+unpack_archive() {
+    local part
+    tar -xf "$state/saved.tar" -C "$1"
+    rm "$state/saved.tar"
+    while IFS= read -r -d '' part; do
+        cat "$part" >>"${part%.part-*}"
+        rm "$part"
+    done < <(find "$1" -type f -name '*.part-1[0-9][0-9][0-9][0-9][0-9][0-9]' -print0 | LC_ALL=C sort -z)
+}

@@ -60,8 +60,7 @@ has_only_what_branches_hold() {
 shopt -s inherit_errexit
 rm -rf "$aside"
 mkdir "$aside"
-tar -xf "$state/saved.tar" -C "$aside"
-rm "$state/saved.tar"
+unpack_archive "$aside"
 for part in "$aside"/repos/*; do
     [[ -f /workspace/${part##*/}/.git/thimble ]] || continue
     cd "/workspace/${part##*/}"

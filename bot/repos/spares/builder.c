@@ -30,9 +30,9 @@ static void show_step(void *data, const char *step, const char *detail G_GNUC_UN
 
 static bool check_set_up(Spares *spares, const Context *context, const Checkout *checkout, GError **error)
 {
-    if (!json_get_bool(checkout->setup, "failed", false))
+    if (!checkout->setup.failed)
         return true;
-    g_autofree char *output = text_head_tail(json_get_text(checkout->setup, "output", ""), MAX_SHOWN_OUTPUT);
+    g_autofree char *output = text_head_tail(checkout->setup.output, MAX_SHOWN_OUTPUT);
     g_autoptr(GPtrArray) blocked = workspace_take_blocked(spares->workspaces, context->workspace);
     const BlockedHost *first = blocked->len ? blocked->pdata[0] : NULL;
     return fail(error, ERROR_FAILED, "set-up failed%s%s:\n%s" NEXT_STEP "%s", first ? ", and could not reach " : "",

@@ -72,8 +72,8 @@ static RunResult check_out_and_check(Receipts *receipts, Context *context, const
         if (!step_check_tools(part, &run->problem))
             return RUN_BROKE;
     }
-    if (json_get_bool(checkout->setup, "failed", false)) {
-        g_string_append(run->output, json_get_text(checkout->setup, "output", ""));
+    if (checkout->setup.failed) {
+        g_string_append(run->output, checkout->setup.output);
         return RUN_SETUP_FAILED;
     }
     json_object_set_new(checkout->env, "THIMBLE_BASE_COMMIT", json_string(run->base));

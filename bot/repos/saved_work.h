@@ -2,7 +2,7 @@
 #pragma once
 #include "bot/repos/state.h"
 
-/* For WorkspaceHooks. */
+/* For WorkspaceHooks. A disk that the store cannot tell about counts as dirty. */
 bool saved_disk_is_dirty(Repos *repos, const WorkspaceRef *workspace);
 void saved_look_at_disk(Repos *repos, const WorkspaceRef *workspace, Wait wait);
 bool saved_take(Repos *repos, const WorkspaceRef *workspace, Wait wait, GError **error);
@@ -12,6 +12,7 @@ bool saved_recover(Repos *repos, const WorkspaceRef *workspace, const char *host
 /* Call it before anything may change the disk. */
 bool saved_mark_dirty(Repos *repos, const WorkspaceRef *workspace, GError **error);
 
+/* False only if there is known to be no archive. */
 bool saved_exists(Repos *repos, const WorkspaceRef *workspace);
 
 /* When the archive was taken, or 0. */
@@ -21,9 +22,9 @@ int64_t saved_at_ms(Repos *repos, const WorkspaceRef *workspace);
  * archive that a push has overtaken becomes an offer instead. */
 bool saved_unpack(Repos *repos, Context *context, bool *unpacked, GError **error);
 
-/* An offer is work that must not replace what the thread has: it arrives as branches in the checkouts. */
-bool saved_has_offers(Repos *repos, const WorkspaceRef *workspace);
-bool saved_offer(Repos *repos, Context *context, GError **error);
+/* An offer is work that must not replace what the thread has: it arrives as branches in the checkouts. `offers` is
+ * from offers_list. */
+bool saved_hand_over(Repos *repos, Context *context, const GPtrArray *offers, GError **error);
 
 /* For when the disk has all that the archive has. */
 void saved_discard(Repos *repos, const WorkspaceRef *workspace);

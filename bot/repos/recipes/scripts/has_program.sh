@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+command -v "$1"
