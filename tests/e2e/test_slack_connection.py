@@ -204,6 +204,19 @@ def test_one_unreadable_channel_holds_up_no_other(chat, slack):
     blocked.wait_for("re: first")
 
 
+def test_channels_that_hang_hold_up_no_other_s_missed_messages(chat, slack):
+    wait_logged(chat, "caught up with Slack")
+    slack.event_delays = lambda event: []
+    stuck = [slack.mention("first", channel=f"C1{number}") for number in range(5)]
+    other = slack.mention("second", channel="C2")
+    slack.fail("conversations.history", hang := threading.Event(), times=1000, when="C1")
+    slack.sockets.drop()
+    other.wait_for("re: second", 20)
+    hang.set()
+    for thread in stuck:
+        thread.wait_for("re: first")
+
+
 def test_mentions_from_before_the_first_start_are_left_alone(new_thimble, slack):
     slack.event_delays = lambda event: []
     old = slack.start_thread(f"<@{BOT}> help")

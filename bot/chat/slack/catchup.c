@@ -1,10 +1,12 @@
 #include "bot/chat/slack/catchup.h"
 
+#include <poll.h>
 #include <stdatomic.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/lock.h"
 #include "base/log.h"
 #include "bot/chat/slack/messages.h"
 #include "bot/chat/slack/retry.h"
@@ -21,7 +23,7 @@
 #define RECENT_ROOTS_MS (72 * HOUR_MS)     /* any thread begun this long before the gap is searched */
 #define OWN_THREADS_MS (30 * 24 * HOUR_MS) /* and any in which Thimble was active this recently */
 
-enum { TRIES_PER_PLACE = 4 };
+enum { TRIES_PER_PLACE = 4, PLACES_AT_ONCE = 16 };
 
 /* The fact's value: Thimble first listened at `first_ms`, and has missed nothing up to `heard_ms`. */
 typedef struct {
@@ -43,6 +45,7 @@ typedef struct {
     json_t *channels; /* id: whether it is a direct message */
     json_t *threads;  /* address: the same */
     GError *problem;
+    pthread_mutex_t lock; /* for `problem`, and for `threads` while channels are searched */
 } Search;
 
 /* Leaves `listening` as it is if Thimble has never listened. */
@@ -120,6 +123,12 @@ static bool search_thread(Search *search, const char *address, bool direct, GErr
     return messages || skip_if_final(&problem, error);
 }
 
+static void skip_thread(Search *search, const char *address)
+{
+    HOLD(&search->lock);
+    json_object_del(search->threads, address);
+}
+
 /* The history holds no replies, but says of each root when it last had one. */
 static bool search_channel(Search *search, const char *channel, bool direct, GError **error)
 {
@@ -131,7 +140,7 @@ static bool search_channel(Search *search, const char *channel, bool direct, GEr
         const json_t *root = json_array_get(roots, i);
         const char *ts = json_get_text(root, "ts", "");
         g_autofree char *address = g_strjoin(":", channel, ts, NULL);
-        json_object_del(search->threads, address);
+        skip_thread(search, address);
         if (strcmp(ts, search->since) > 0 && !inbox_add_message(search->catch_up->inbox, channel, direct, root, error))
             return false;
         if (strcmp(json_get_text(root, "latest_reply", ""), search->since) > 0 &&
@@ -143,22 +152,48 @@ static bool search_channel(Search *search, const char *channel, bool direct, GEr
 
 typedef bool (*Visit)(Search *search, const char *place, bool direct, GError **error);
 
-/* A place that keeps failing holds up no other, and leaves its error in the search, which is then made again. */
-static void visit_all(Search *search, json_t *places, Visit visit)
+typedef struct {
+    Search *search;
+    const json_t *places;
+    Visit visit;
+    size_t left;
+    Cancel *finished;
+} Visits;
+
+static double visit_one(void *data, const WorkItem *item)
+{
+    Visits *visits = data;
+    Search *search = visits->search;
+    g_autoptr(GError) problem = NULL;
+    bool direct = json_is_true(json_object_get(visits->places, item->key));
+    if (!visits->visit(search, item->key, direct, &problem) && item->failures + 1 < TRIES_PER_PLACE)
+        return WORK_FAILED;
+    HOLD(&search->lock);
+    if (!search->problem)
+        search->problem = g_steal_pointer(&problem);
+    if (--visits->left == 0)
+        cancel_trigger(visits->finished, NULL);
+    return WORK_DONE;
+}
+
+/* A place that hangs or keeps failing holds up no other. It leaves its error in the search, which is then made again.
+ */
+static bool visit_all(Search *search, json_t *places, Visit visit, GError **error)
 {
     const SlackApi *api = search->catch_up->api;
+    g_autoptr(Cancel) finished = cancel_new();
+    Visits visits = {search, places, visit, json_object_size(places), finished};
+    if (visits.left == 0)
+        return true;
+    WorkQueue *queue =
+        work_queue_new(&(WorkQueueOptions){visit_one, &visits, PLACES_AT_ONCE, retry_pause_for_queue, api->config});
     const char *place = NULL;
     json_t *direct = NULL;
-    json_object_foreach (places, place, direct) {
-        g_autoptr(GError) problem = NULL;
-        for (unsigned tries = 1; !visit(search, place, json_is_true(direct), &problem); tries++) {
-            if (tries == TRIES_PER_PLACE || !wait_sleep(retry_pause(api->config, tries), api->wait, NULL))
-                break;
-            g_clear_error(&problem);
-        }
-        if (!search->problem)
-            search->problem = g_steal_pointer(&problem);
-    }
+    json_object_foreach (places, place, direct)
+        work_queue_add(queue, place);
+    bool visited = work_queue_start(queue, error) && wait_fd(cancel_fd(finished), POLLIN, api->wait, error);
+    work_queue_free(queue);
+    return visited;
 }
 
 static bool search_all(CatchUp *catch_up, GError **error)
@@ -173,13 +208,14 @@ static bool search_all(CatchUp *catch_up, GError **error)
     g_autofree char *roots_since = slack_ts_at(since_ms - RECENT_ROOTS_MS);
     json_auto_t *channels = json_object();
     json_auto_t *threads = json_object();
-    Search search = {catch_up, since, roots_since, channels, threads, NULL};
+    Search search = {catch_up, since, roots_since, channels, threads, NULL, PTHREAD_MUTEX_INITIALIZER};
     if (!add_own_threads(&search, error))
         return false;
     add_joined_channels(&search, &search.problem);
-    visit_all(&search, channels, search_channel);
-    visit_all(&search, threads, search_thread);
-    return search.problem ? fail_take(error, &search.problem) : note_heard(catch_up, started_ms, error);
+    bool visited =
+        visit_all(&search, channels, search_channel, error) && visit_all(&search, threads, search_thread, error);
+    g_autoptr(GError) problem = search.problem;
+    return visited && (problem ? fail_take(error, &problem) : note_heard(catch_up, started_ms, error));
 }
 
 static double run(void *data, const WorkItem *item G_GNUC_UNUSED)

@@ -72,8 +72,11 @@ bool event_refuse(const Event *event, const char *subject, const GError *reason,
     const SlackEventRow *row = event->row;
     Refusal refusal = {event->address, row->user, row->ts, row->received_ms, subject, reason};
     bool posted = false;
-    return refusal_find(event->api, &refusal, PRIORITY_URGENT, &posted, error) &&
-           refusal_give(event->api, event->store, &refusal, posted, PRIORITY_URGENT, error);
+    g_autoptr(GError) problem = NULL;
+    /* If the thread stays unreadable, refusing twice is better than never. */
+    if (!refusal_find(event->api, &refusal, PRIORITY_URGENT, &posted, &problem) && event_should_retry(event, problem))
+        return fail_take(error, &problem);
+    return refusal_give(event->api, event->store, &refusal, posted, PRIORITY_URGENT, error);
 }
 
 bool event_check_sender(Event *event, Verdict if_refused, bool *admitted, GError **error)

@@ -9,7 +9,7 @@
 #include "bot/chat/slack/markup.h"
 
 enum { MAX_CONTEXT_MESSAGES = 50, CONTEXT_MESSAGE_BYTES = 8000, MAX_CONTEXT_FILES = 5, NAME_BYTES = 120 };
-enum { LARGE_FILE_BYTES = 4 << 20, OTHER_DOWNLOAD_S = 20 };
+enum { LARGE_FILE_BYTES = 4 << 20, OTHER_DOWNLOAD_S = 20, QUICK_FAILURE_S = 300 };
 
 typedef struct {
     const Event *event;
@@ -40,10 +40,12 @@ static bool add_file(Request *request, const json_t *file, bool own, GError **er
 {
     const Event *event = request->event;
     g_autoptr(GError) problem = NULL;
+    Wait quick = wait_seconds(QUICK_FAILURE_S, NULL);
     json_t *stored = download(event, file, &problem);
     if (stored)
         return json_array_append_new(request->files, stored) == 0;
-    if (event_should_retry(event, problem))
+    /* Trying a download that hangs again and again would leave the thread without a word for an hour. */
+    if (event_should_retry(event, problem) && (wait_check(quick, NULL) || !wait_check(event->api->wait, NULL)))
         return fail_take(error, &problem);
     g_autofree char *name = text_one_line(json_get_text(file, "name", "a file"), NAME_BYTES);
     fail_prefix(&problem, "could not read the attachment %s", name);

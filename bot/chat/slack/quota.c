@@ -46,9 +46,12 @@ static bool give_notice(Quotas *quotas, const WorkItem *item, const OwedNotice *
     Refusal refusal = {notice->address, item->key, notice->ts, notice->received_ms, "message", reason};
     bool tried = item->failures > 0 || notice->received_ms < quotas->started_ms;
     bool posted = false;
+    g_autoptr(GError) problem = NULL;
+    if (tried && !refusal_find(quotas->api, &refusal, PRIORITY_SPARE, &posted, &problem) &&
+        item->failures < PATIENT_TRIES)
+        return fail_take(error, &problem);
     /* A notice from an earlier attempt may be older than all events but the first. */
-    return (!tried || refusal_find(quotas->api, &refusal, PRIORITY_SPARE, &posted, error)) &&
-           refusal_give(quotas->api, quotas->store, &refusal, posted, PRIORITY_SPARE, error) &&
+    return refusal_give(quotas->api, quotas->store, &refusal, posted, PRIORITY_SPARE, error) &&
            slack_events_notice_given(quotas->store, item->key, notice->address,
                                      posted ? notice->first_id : notice->last_id, error);
 }

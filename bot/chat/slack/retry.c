@@ -10,12 +10,12 @@ double retry_pause(Config *config, unsigned failures)
     return work_backoff((double)setting_number(config, SETTING_slack_retry_ms) / 1000, failures);
 }
 
-static double pause_for_queue(void *config, unsigned failures)
+double retry_pause_for_queue(void *config, unsigned failures)
 {
     return retry_pause(config, failures);
 }
 
 WorkQueue *slack_queue_new(Config *config, Work work, void *data)
 {
-    return work_queue_new(&(WorkQueueOptions){work, data, MAX_THREADS, pause_for_queue, config});
+    return work_queue_new(&(WorkQueueOptions){work, data, MAX_THREADS, retry_pause_for_queue, config});
 }

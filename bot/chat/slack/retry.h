@@ -8,6 +8,8 @@ enum { PATIENT_TRIES = 7 };
 
 /* Seconds to pause after that many failures in a row. */
 double retry_pause(Config *config, unsigned failures);
+/* The same, as a WorkQueue's `retry_pause`. */
+double retry_pause_for_queue(void *config, unsigned failures);
 
 /* A key that is due gets a thread of its own, so that one whose call hangs holds up no other. */
 WorkQueue *slack_queue_new(Config *config, Work work, void *data);
