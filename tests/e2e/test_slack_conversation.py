@@ -258,3 +258,17 @@ def test_status_and_stop_overtake_a_slow_message(slack, model):
     thread.wait_for("`stopped`")
     assert not model.requests
     assert thread.ask("go on") == "re: go on" and "the cart is empty" in model.requests[0].text
+
+
+def test_a_request_that_a_restored_backup_had_not_begun_is_told_so(slack, chat, folder):
+    slack.fail("download", download := threading.Event())
+    thread = slack.mention("read", files=[slack.attach("a.log", b"text")])
+    wait_until(lambda: slack.calls_to("download"), "the download")
+    chat.run("backup", folder / "backup.tar")
+    chat.stop()
+    download.set()
+    with chat.store() as store:
+        store.execute("DELETE FROM slack_events")  # as on a new machine
+    assert chat.json("restore", folder / "backup.tar")["forgotten"] == 1
+    chat.start()
+    thread.wait_for("`conflict`")

@@ -130,6 +130,7 @@ static bool await_share(Delivery *delivery, bool *shared, GError **error)
 static void record_failure(const Delivery *delivery)
 {
     const DeliveryRequest *request = &delivery->request;
+    g_assert(delivery->problem); /* the machine gives up only after a failure */
     log_error("a post to Slack's thread %s was given up: %s", request->thread->address, delivery->problem->message);
     history_record(request->store, &(HistoryEntry){.thread = request->thread->id,
                                                    .actor = "thimble",
