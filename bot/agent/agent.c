@@ -4,138 +4,113 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "base/json.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "base/task.h"
 #include "bot/agent/instant.h"
-#include "bot/agent/line.h"
 #include "bot/agent/runner.h"
 #include "bot/agent/state.h"
 #include "bot/config/config.h"
 #include "bot/conversation/posts.h"
-#include "bot/policy/authorize.h"
 #include "bot/repos/coding.h"
-#include "bot/store/outage.h"
 #include "bot/workspaces/workspaces.h"
 
 enum { RETRY_S = 3 };
 
-/* A thread that has work. Its task runs its turns in order, and ends when there is none left. */
-typedef struct {
-    Agent *agent;
-    Thread *thread;
-    Cancel *cancel; /* the running turn's, or NULL */
-} Queue;
-
-static void retire(Agent *agent, Queue *queue)
+static char *key_of(int64_t thread)
 {
-    g_hash_table_remove(agent->queues, &queue->thread->id);
-    conversations_changed(queue->agent->conversations);
-    row_free(queue->thread);
-    g_free(queue);
-    pthread_cond_broadcast(&agent->changed);
+    return g_strdup_printf("%" PRId64, thread);
 }
 
-/* Under the lock, so that a message or a stop cannot slip between looking for work and acting on what was found.
- * JSON null means that the queue has been freed. */
-static json_t *take_turn(Queue *queue, GError **error)
-{
-    Agent *agent = queue->agent;
-    HOLD(&agent->lock);
-    g_clear_pointer(&queue->cancel, cancel_unref);
-    json_t *row = agent->draining ? json_null() : runner_next_turn(queue->agent, queue->thread->id, error);
-    if (json_is_null(row))
-        retire(agent, queue);
-    else if (row)
-        queue->cancel = cancel_new();
-    return row;
-}
-
-static void run_queue(void *data)
-{
-    Queue *queue = data;
-    for (;;) {
-        g_autoptr(GError) error = NULL;
-        json_auto_t *row = take_turn(queue, &error);
-        if (json_is_null(row))
-            return;
-        Cancel *closing = queue->agent->closing;
-        if (row)
-            runner_run(queue->agent, queue->thread, row, queue->cancel, &error);
-        if (!error || cancel_is_triggered(closing))
-            continue;
-        log_error("thread %" PRId64 " will try again in %d s: %s", queue->thread->id, RETRY_S, error->message);
-        if (wait_sleep(RETRY_S, wait_forever(closing), NULL))
-            store_await_writable(queue->agent->store, wait_forever(closing));
-    }
-}
-
-bool agent_wake(Agent *agent, int64_t thread_id, GError **error)
+static void set_woken(Agent *agent, int64_t thread, bool woken)
 {
     HOLD(&agent->lock);
-    if (agent->draining || g_hash_table_contains(agent->queues, &thread_id))
-        return true;
-    Thread *thread = thread_get(agent->store, thread_id, error);
-    if (!thread)
+    g_hash_table_insert(agent->busy, g_memdup2(&thread, sizeof thread), GINT_TO_POINTER(woken));
+}
+
+/* A thread that was woken after its look for work stays busy: the queue will run it once more. */
+static void become_idle(Agent *agent, int64_t thread)
+{
+    HOLD(&agent->lock);
+    if (!g_hash_table_lookup(agent->busy, &thread))
+        g_hash_table_remove(agent->busy, &thread);
+    conversations_changed(agent->conversations);
+}
+
+/* In a transaction, as agent_stop is. So a stop either is in the row that this reads, or cancels this run. */
+static bool take_turn(Agent *agent, int64_t thread, TurnRow **row, TurnEvent *first, GError **error)
+{
+    g_autoptr(Transaction) transaction = store_begin(agent->store, error);
+    if (!transaction || agent->draining)
+        return transaction != NULL;
+    if (!turn_find_open(agent->store, thread, row, error))
         return false;
-    Queue *queue = g_new(Queue, 1);
-    *queue = (Queue){.agent = agent, .thread = thread};
-    g_hash_table_insert(agent->queues, &thread->id, queue);
-    if (task_detach(run_queue, queue, error))
-        return true;
-    retire(agent, queue);
-    return false;
+    *first = *row ? EVENT_RESUMED : EVENT_OPENED;
+    return (*row || turn_open_next(agent->store, thread, row, error)) && store_commit(transaction, error);
+}
+
+static double run_next_turn(void *data, const WorkItem *item)
+{
+    Agent *agent = data;
+    int64_t thread = g_ascii_strtoll(item->key, NULL, 10);
+    set_woken(agent, thread, false);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(TurnRow) row = NULL;
+    TurnEvent first = EVENT_OPENED;
+    if (!agent->draining && take_turn(agent, thread, &row, &first, &error) && row &&
+        runner_run(agent, row, first, item->cancel, &error))
+        return 0;
+    if (!error) {
+        become_idle(agent, thread);
+        return WORK_DONE;
+    }
+    if (item->failures == 0)
+        log_error("thread %" PRId64 " will try again every %d s: %s", thread, RETRY_S, error->message);
+    return WORK_FAILED;
+}
+
+static double retry_pause(void *data G_GNUC_UNUSED, unsigned failures G_GNUC_UNUSED)
+{
+    return RETRY_S;
+}
+
+void agent_wake(Agent *agent, int64_t thread)
+{
+    if (agent->draining)
+        return;
+    set_woken(agent, thread, true);
+    g_autofree char *key = key_of(thread);
+    work_queue_add(agent->turns, key);
 }
 
 bool agent_is_busy(Agent *agent, int64_t thread)
 {
     HOLD(&agent->lock);
-    return g_hash_table_contains(agent->queues, &thread);
+    return g_hash_table_contains(agent->busy, &thread);
 }
 
-/* SQL for a row of `messages` that both arrived and was sent before the `stop` whose id is ?2. */
-#define PRECEDES_STOP \
-    "EXISTS (SELECT 1 FROM messages AS stop WHERE stop.id = ?2 AND messages.id < stop.id" \
-    " AND NOT " KEY_IS_LATER("messages.key", "stop.key") ")"
-
-bool agent_stop(Agent *agent, const Thread *thread, int64_t stop_message, const GError *reason, Stopped *stopped,
+bool agent_stop(Agent *agent, int64_t thread, int64_t stop_message, const GError *reason, Stopped *stopped,
                 GError **error)
 {
     json_auto_t *why = error_to_json(reason);
-    HOLD(&agent->lock);
-    const Queue *queue = g_hash_table_lookup(agent->queues, &thread->id);
     g_autoptr(Transaction) transaction = store_begin(agent->store, error);
-    json_auto_t *turns =
-        transaction
-            ? store_rows(
-                  agent->store, error,
-                  "UPDATE turns SET stop = coalesce(stop, ?3) WHERE thread = ?1 AND outcome IS NULL AND (?2 = 0 OR"
-                  " EXISTS (SELECT 1 FROM messages WHERE id = turns.message AND " PRECEDES_STOP ")) RETURNING id",
-                  sql_int(thread->id), sql_int(stop_message), sql_json(why))
-            : NULL;
-    json_auto_t *dropped =
-        turns ? store_rows(agent->store, error,
-                           "UPDATE messages SET state = iif(kind = 'words', 'assigned', 'read')"
-                           " WHERE thread = ?1 AND " MESSAGE_AWAITS_TURN " AND " PRECEDES_STOP " RETURNING id",
-                           sql_int(thread->id), sql_int(stop_message))
-              : NULL;
-    /* The work ends even if the store cannot record that it was asked to. */
-    if (queue && queue->cancel && (!turns || json_array_size(turns) > 0))
-        cancel_trigger(queue->cancel, reason);
-    if (stopped)
-        *stopped = (Stopped){.turn = json_array_size(turns) > 0, .messages = json_array_size(dropped)};
-    return dropped && store_commit(transaction, error);
+    bool recorded = transaction && turn_request_stop(agent->store, thread, stop_message, why, &stopped->turn, error);
+    /* Before the commit, so that the run is still that turn's. The work ends even if the store cannot record why. */
+    g_autofree char *key = key_of(thread);
+    if (!recorded || stopped->turn)
+        work_queue_cancel(agent->turns, key, reason);
+    return recorded &&
+           (!stop_message || messages_drop_before(agent->store, thread, stop_message, &stopped->messages, error)) &&
+           store_commit(transaction, error);
 }
 
-static json_t *active_threads(Agent *agent)
+static GArray *busy_threads(Agent *agent)
 {
-    json_t *ids = json_array();
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
     HOLD(&agent->lock);
-    GHashTableIter queues;
-    g_hash_table_iter_init(&queues, agent->queues);
-    for (void *id; g_hash_table_iter_next(&queues, &id, NULL);)
-        json_array_append_new(ids, json_integer(*(int64_t *)id));
+    GHashTableIter busy;
+    g_hash_table_iter_init(&busy, agent->busy);
+    for (void *id; g_hash_table_iter_next(&busy, &id, NULL);)
+        g_array_append_vals(ids, id, 1);
     return ids;
 }
 
@@ -155,14 +130,14 @@ static void enforce_rules(void *data)
 {
     Agent *agent = data;
     conversations_changed(agent->conversations);
-    json_auto_t *ids = active_threads(agent);
-    for (size_t i = 0; i < json_array_size(ids); i++) {
-        g_autoptr(Thread) thread = thread_get(agent->store, json_integer_value(json_array_get(ids, i)), NULL);
+    g_autoptr(GArray) ids = busy_threads(agent);
+    for (guint i = 0; i < ids->len; i++) {
+        g_autoptr(Thread) thread = thread_get(agent->store, g_array_index(ids, int64_t, i), NULL);
         g_autoptr(GError) reason = NULL;
         if (!thread || may_go_on(agent, &thread->workspace, &reason))
             continue;
         g_autoptr(GError) error = NULL;
-        if (!agent_stop(agent, thread, 0, reason, NULL, &error))
+        if (!agent_stop(agent, thread->id, 0, reason, &(Stopped){0}, &error))
             log_error("stopping thread %" PRId64 ": %s", thread->id, error->message);
     }
     workspaces_visit_awake(agent->workspaces, sleep_if_forbidden, agent);
@@ -174,7 +149,6 @@ Agent *agent_new(const AgentParts *parts)
     Agent *agent = g_new(Agent, 1);
     *agent = (Agent){.store = tools->store,
                      .config = tools->config,
-                     .connections = parts->connections,
                      .conversations = tools->conversations,
                      .workspaces = tools->workspaces,
                      .repos = tools->repos,
@@ -184,35 +158,42 @@ Agent *agent_new(const AgentParts *parts)
                      .pulls = tools->pulls,
                      .tools = tools,
                      .page_url = parts->page_url,
-                     .model_line = line_new(),
+                     .loop = {.tools = tools,
+                              .connections = parts->connections,
+                              .receipts = parts->receipts,
+                              .model_queue = model_queue_new(tools->config),
+                              .facts = facts_new(tools->config, tools->skills),
+                              .draining = &agent->draining},
+                     .last_starts = last_starts_new(tools->store),
+                     .turns = work_queue_new(&(WorkQueueOptions){run_next_turn, agent, .retry_pause = retry_pause}),
+                     .closing = cancel_new(),
                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                     .changed = PTHREAD_COND_INITIALIZER,
-                     .queues = g_hash_table_new(g_int64_hash, g_int64_equal),
-                     .closing = cancel_new()};
+                     .busy = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
     rules_watch(agent->config, enforce_rules, agent);
     return agent;
+}
+
+static bool answer_instants(Agent *agent, GError **error)
+{
+    g_autoptr(GPtrArray) messages = messages_unanswered_instants(agent->store, error);
+    for (guint i = 0; messages && i < messages->len; i++) {
+        const Message *message = messages->pdata[i];
+        g_autoptr(Thread) thread = thread_get(agent->store, message->thread, error);
+        if (!thread || !instant_handle(agent, thread, message, error))
+            return false;
+    }
+    return messages != NULL;
 }
 
 bool agent_resume(Agent *agent, GError **error)
 {
     /* Instant ones first: a stop that was acknowledged must reach its turn before that runs again. */
-    json_auto_t *instants = store_rows(agent->store, error,
-                                       "SELECT * FROM messages WHERE state != 'read' AND kind = 'instant'"
-                                       " ORDER BY thread, id");
-    for (size_t i = 0; i < json_array_size(instants); i++) {
-        const json_t *message = json_array_get(instants, i);
-        g_autoptr(Thread) thread = thread_get(agent->store, json_get_int(message, "thread", 0), error);
-        if (!thread || !instant_handle(agent, thread, message, error))
-            return false;
-    }
-    json_auto_t *threads = instants ? store_rows(agent->store, error,
-                                                 "SELECT thread FROM turns WHERE outcome IS NULL UNION SELECT thread"
-                                                 " FROM messages WHERE state != 'read' AND state = 'waiting'")
-                                    : NULL;
-    for (size_t i = 0; i < json_array_size(threads); i++)
-        if (!agent_wake(agent, json_get_int(json_array_get(threads, i), "thread", 0), error))
-            return false;
-    return threads != NULL;
+    if (!answer_instants(agent, error) || !last_starts_survey(agent->last_starts, error))
+        return false;
+    g_autoptr(GArray) threads = threads_with_work(agent->store, error);
+    for (guint i = 0; threads && i < threads->len; i++)
+        agent_wake(agent, g_array_index(threads, int64_t, i));
+    return threads && work_queue_start(agent->turns, error);
 }
 
 int64_t agent_drain(Agent *agent)
@@ -227,37 +208,35 @@ int64_t agent_drain(Agent *agent)
 
 bool agent_is_draining(Agent *agent)
 {
-    HOLD(&agent->lock);
     return agent->draining;
 }
 
 unsigned agent_count_busy(Agent *agent)
 {
     HOLD(&agent->lock);
-    return g_hash_table_size(agent->queues);
+    return g_hash_table_size(agent->busy);
 }
 
 void agent_suspend(Agent *agent)
 {
     g_autoptr(GError) reason = NULL;
     fail(&reason, ERROR_INTERRUPTED, "Thimble is shutting down");
-    HOLD(&agent->lock);
     agent->draining = true;
     cancel_trigger(agent->closing, reason);
-    GHashTableIter queues;
-    g_hash_table_iter_init(&queues, agent->queues);
-    for (void *queue; g_hash_table_iter_next(&queues, NULL, &queue);)
-        if (((Queue *)queue)->cancel)
-            cancel_trigger(((Queue *)queue)->cancel, reason);
-    while (g_hash_table_size(agent->queues) > 0)
-        pthread_cond_wait(&agent->changed, &agent->lock);
+    work_queue_stop(agent->turns, reason);
+    HOLD(&agent->lock);
+    g_hash_table_remove_all(agent->busy);
+    conversations_changed(agent->conversations);
 }
 
 void agent_close(Agent *agent)
 {
     agent_suspend(agent);
-    g_hash_table_unref(agent->queues);
+    work_queue_free(agent->turns);
+    g_hash_table_unref(agent->busy);
     cancel_unref(agent->closing);
-    line_free(agent->model_line);
+    last_starts_free(agent->last_starts);
+    model_queue_free(agent->loop.model_queue);
+    facts_free(agent->loop.facts);
     g_free(agent);
 }

@@ -16,7 +16,7 @@ typedef struct {
 } AgentParts;
 
 Agent *agent_new(const AgentParts *parts);
-/* Takes up the turns and messages that the last run left unfinished. */
+/* Takes up the turns and messages that the last run left unfinished. No turn runs before this. */
 bool agent_resume(Agent *agent, GError **error);
 
 /* Begins no more turns; the running ones go on. Returns when that was first asked, as now_ms. */
@@ -58,19 +58,6 @@ bool agent_is_instant(const char *text);
 
 /* Whether the text is one of those, or a direct command that exists. */
 bool agent_is_command(const char *text);
-
-/* Makes sure that the thread's unfinished turn and waiting messages get run. */
-bool agent_wake(Agent *agent, int64_t thread, GError **error);
-
-typedef struct {
-    bool turn;
-    size_t messages;
-} Stopped;
-
-/* Ends, for good, the thread's turn, which itself then posts the reason. `stop_message` is 0, or the id of a `stop`:
- * then only a turn that was asked for before that ends, and the messages that wait from before it are dropped. */
-bool agent_stop(Agent *agent, const Thread *thread, int64_t stop_message, const GError *reason, Stopped *stopped,
-                GError **error);
 
 /* Whether a turn is running or a message is waiting. */
 bool agent_is_busy(Agent *agent, int64_t thread);

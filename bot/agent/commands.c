@@ -6,21 +6,20 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/agent/instant.h"
-#include "bot/agent/state.h"
 #include "bot/conversation/posts.h"
 #include "bot/policy/authorize.h"
 #include "bot/repos/repos.h"
 #include "bot/tools/tool.h"
 
-static json_t *approve_then_push(Agent *agent, Turn *turn, const char *commit, GError **error)
+static json_t *approve_then_push(Tools *tools, Turn *turn, const char *commit, GError **error)
 {
-    if (!authorize(agent->config, error, ACTION_DIRECT_CODE, .principal = turn->requester.id))
+    if (!authorize(tools->config, error, ACTION_DIRECT_CODE, .principal = turn->requester.id))
         return NULL;
-    g_autofree char *repo = repos_approve(agent->repos, turn->thread, turn->requester.id, commit, error);
+    g_autofree char *repo = repos_approve(tools->repos, turn->thread, turn->requester.id, commit, error);
     return repo ? json_pack("{s:s}", "repo", repo) : NULL;
 }
 
-static json_t *read_edit(Agent *agent G_GNUC_UNUSED, Turn *turn G_GNUC_UNUSED, const char *typed, GError **error)
+static json_t *read_edit(Tools *tools G_GNUC_UNUSED, Turn *turn G_GNUC_UNUSED, const char *typed, GError **error)
 {
     g_auto(GStrv) parts = g_regex_split_simple("\\A(\\S+)\\s(.+?) =>(?: (.*))?\\z", typed, G_REGEX_DOTALL, 0);
     if (g_strv_length(parts) > 3)
@@ -150,7 +149,7 @@ char *commands_help(void)
     return g_string_free(help, FALSE);
 }
 
-static json_t *build_arguments(Agent *agent, Turn *turn, const DirectCommand *command, const char *typed,
+static json_t *build_arguments(Tools *tools, Turn *turn, const DirectCommand *command, const char *typed,
                                GError **error)
 {
     if (command->required ? !*typed : *typed && !command->parameters[0])
@@ -159,7 +158,7 @@ static json_t *build_arguments(Agent *agent, Turn *turn, const DirectCommand *co
     bool straighten = command->is_code && g_str_equal(turn->thread->surface, "slack");
     g_autofree char *argument = straighten ? command_straighten(typed) : g_strdup(typed);
     if (command->arguments)
-        return command->arguments(agent, turn, argument, error);
+        return command->arguments(tools, turn, argument, error);
     json_t *args = json_object();
     char *second = command->parameters[1] ? strpbrk(argument, " \n") : NULL;
     if (second) {
@@ -171,13 +170,11 @@ static json_t *build_arguments(Agent *agent, Turn *turn, const DirectCommand *co
     return args;
 }
 
-static char *format_answer(const DirectCommand *command, const json_t *result)
+static char *format_answer(const DirectCommand *command, const StepResult *result)
 {
-    g_autoptr(GError) refusal = NULL;
-    if (json_object_get(result, "refusal"))
-        fail_from_json(&refusal, json_object_get(result, "refusal"));
-    const char *output = json_get_text(result, "output", "");
-    g_autofree char *notices = g_strchomp(g_strdup(json_get_text(result, "notices", "")));
+    const GError *refusal = result->refusal;
+    const char *output = result->output;
+    g_autofree char *notices = g_strchomp(g_strdup(result->notices));
     g_autofree char *shown = command->verbatim && *output ? text_code_block(output) : g_strchomp(g_strdup(output));
     g_autofree char *ending = refusal                         ? post_format_refusal(refusal)
                               : command->verbatim && !*output ? g_strdup("Done, with no output.")
@@ -190,7 +187,7 @@ static char *format_answer(const DirectCommand *command, const json_t *result)
     return g_string_free(answer, FALSE);
 }
 
-char *command_run(Agent *agent, Turn *turn, const char *text, bool *failed, GError **error)
+char *command_run(Tools *tools, Turn *turn, const char *text, bool *failed, GError **error)
 {
     const DirectCommand *command = NULL;
     g_autofree char *argument = NULL;
@@ -201,10 +198,10 @@ char *command_run(Agent *agent, Turn *turn, const char *text, bool *failed, GErr
                             "Say `help` for the list, or leave out the \"!\" to ask in plain words.",
                             word));
     }
-    json_auto_t *args = build_arguments(agent, turn, command, argument, error);
-    json_auto_t *result = args ? tool_run(agent->tools, turn, "direct", command->tool, args, true, error) : NULL;
+    json_auto_t *args = build_arguments(tools, turn, command, argument, error);
+    g_autoptr(StepResult) result = args ? tool_run(tools, turn, "direct", command->tool, args, true, error) : NULL;
     if (!result)
         return NULL;
-    *failed = json_get_bool(result, "failed", false);
+    *failed = result->failed;
     return format_answer(command, result);
 }

@@ -7,8 +7,7 @@
 typedef struct {
     Agent *agent;
     const Thread *thread;
-    int64_t id;
-    const char *person;
+    const Message *message;
     const char *argument;
 } Instant;
 
@@ -24,7 +23,7 @@ typedef struct {
     /* ...or it is a turn of one tool call. */
     const char *tool;
     const char *parameters[2]; /* with two, the first word goes to the first and the rest to the second */
-    json_t *(*arguments)(Agent *agent, Turn *turn, const char *argument, GError **error); /* instead of `parameters` */
+    json_t *(*arguments)(Tools *tools, Turn *turn, const char *argument, GError **error); /* instead of `parameters` */
     bool is_code;  /* the argument is code, so a chat client's curly quotes in it are made straight */
     bool verbatim; /* the output is a program's, not Markdown */
 } DirectCommand;
@@ -38,4 +37,4 @@ char *command_straighten(const char *typed);
 char *commands_help(void);
 
 /* Runs the command as the turn's one step and returns the answer. Sets `*failed` if the step did. */
-char *command_run(Agent *agent, Turn *turn, const char *text, bool *failed, GError **error);
+char *command_run(Tools *tools, Turn *turn, const char *text, bool *failed, GError **error);

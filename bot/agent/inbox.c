@@ -13,17 +13,17 @@
 
 enum { MAX_TITLE = 120, STATUS_TIMEOUT_S = 60, MAX_WAITING = 100 };
 
-static const char *kind_of(const char *text)
+static MessageKind kind_of(const char *text)
 {
     const DirectCommand *command = NULL;
     if (!command_parse(text, &command, NULL))
-        return "words";
-    return command && command->answer ? "instant" : "command";
+        return MESSAGE_WORDS;
+    return command && command->answer ? MESSAGE_INSTANT : MESSAGE_COMMAND;
 }
 
 bool agent_is_instant(const char *text)
 {
-    return g_str_equal(kind_of(text), "instant");
+    return kind_of(text) == MESSAGE_INSTANT;
 }
 
 bool agent_is_command(const char *text)
@@ -32,10 +32,14 @@ bool agent_is_command(const char *text)
     return command_parse(text, &command, NULL) && command;
 }
 
-static Thread *find_or_begin(Agent *agent, const Incoming *incoming, const char *text, GError **error)
+/* Also begins the transaction that stores the message, so that a new thread costs no write of its own. */
+static Thread *find_or_begin(Agent *agent, const Incoming *incoming, const char *text, Transaction **transaction,
+                             GError **error)
 {
     g_autoptr(GError) cause = NULL;
     Thread *thread = thread_find(agent->store, incoming->surface, incoming->address, &cause);
+    if (thread)
+        *transaction = store_begin(agent->store, error);
     if (thread || !error_is(cause, ERROR_NOT_FOUND))
         return thread ? thread : or_null(fail_take(error, &cause));
 
@@ -56,7 +60,8 @@ static Thread *find_or_begin(Agent *agent, const Incoming *incoming, const char 
                      .agent = name,
                      .title = title,
                      .coding = !error_is(off, ERROR_SANDBOX_OFF) && !error_is(off, ERROR_SANDBOX_UNSUPPORTED)};
-    return thread_create(agent->store, &fields, error);
+    *transaction = store_begin(agent->store, error);
+    return *transaction ? thread_create(agent->store, &fields, error) : NULL;
 }
 
 static char *unused_name(const json_t *taken, const json_t *file)
@@ -72,14 +77,11 @@ static char *unused_name(const json_t *taken, const json_t *file)
 }
 
 /* Every pasted picture is called image.png, and all of a thread's attachments share one folder. */
-static json_t *with_unique_names(Agent *agent, const Thread *thread, const json_t *files, GError **error)
+static json_t *with_unique_names(Store *store, const Thread *thread, const json_t *files, GError **error)
 {
     if (json_array_size(files) == 0)
         return json_null();
-    json_auto_t *earlier = store_rows(agent->store, error,
-                                      "SELECT file.value ->> 'name' AS name, file.value ->> 'id' AS id"
-                                      " FROM messages, json_each(files) AS file WHERE thread = ?",
-                                      sql_int(thread->id));
+    json_auto_t *earlier = messages_files(store, thread->id, error);
     if (!earlier)
         return NULL;
     json_auto_t *taken = json_object();
@@ -96,61 +98,54 @@ static json_t *with_unique_names(Agent *agent, const Thread *thread, const json_
     return renamed;
 }
 
-/* A repeat of a stored message needs no room. */
-static bool check_room(Agent *agent, const Thread *thread, const char *key, GError **error)
+static bool check_room(Store *store, const Thread *thread, GError **error)
 {
-    json_auto_t *row = store_row(agent->store, error,
-                                 "SELECT count(*) AS waiting FROM messages WHERE thread = ?1 AND " MESSAGE_AWAITS_TURN
-                                 " AND NOT EXISTS (SELECT 1 FROM messages WHERE thread = ?1 AND key = ?2)",
-                                 sql_int(thread->id), sql_text(key));
-    if (json_get_int(row, "waiting", 0) < MAX_WAITING)
-        return row != NULL;
-    return fail(error, ERROR_LIMIT_REACHED,
-                "%d messages are already waiting in this thread" NEXT_STEP
-                "Send it again once they have been answered, or say `stop` to drop them.",
-                MAX_WAITING);
+    int64_t waiting = 0;
+    return messages_count_awaiting_turn(store, thread->id, &waiting, error) &&
+           (waiting < MAX_WAITING || fail(error, ERROR_LIMIT_REACHED,
+                                          "%d messages are already waiting in this thread" NEXT_STEP
+                                          "Send it again once they have been answered, or say `stop` to drop them.",
+                                          MAX_WAITING));
 }
 
-/* A `stop` skips the surface's queue, so it can arrive before a message that it was meant for. In one transaction with
- * storing the message, so that every stop either is seen here or finds the message. */
-static bool check_not_stopped(Agent *agent, const Thread *thread, const char *key, GError **error)
+/* A `stop` skips the surface's queue, so it can arrive before a message that it was meant for. This is in one
+ * transaction with storing the message, so every stop either is seen here or finds the message. */
+static bool check_not_stopped(Store *store, const Thread *thread, int64_t sent_us, GError **error)
 {
-    json_auto_t *later = store_rows(
-        agent->store, error,
-        "SELECT text FROM messages WHERE thread = ?1 AND kind = 'instant'"
-        " AND " KEY_IS_LATER("key", "?2") " AND NOT EXISTS (SELECT 1 FROM messages WHERE thread = ?1 AND key = ?2)",
-        sql_int(thread->id), sql_text(key));
-    for (size_t i = 0; i < json_array_size(later); i++) {
+    g_autoptr(GPtrArray) later = messages_sent_after(store, thread->id, sent_us, error);
+    for (guint i = 0; later && i < later->len; i++) {
         const DirectCommand *command = NULL;
-        command_parse(json_get_text(json_array_get(later, i), "text", ""), &command, NULL);
+        command_parse(((const Message *)later->pdata[i])->text, &command, NULL);
         if (command && command->answer == instant_stop)
             return fail(error, ERROR_STOPPED, "the message before `stop` was dropped before any work on it began");
     }
     return later != NULL;
 }
 
-static json_t *store_message(Agent *agent, const Thread *thread, const Incoming *incoming, const char *text,
-                             GError **error)
+/* For a repeat, returns the message as it was stored before. */
+static Message *store_message(Store *store, const Thread *thread, const Incoming *incoming, char *text, GError **error)
 {
-    json_auto_t *context = secret_mask_json(incoming->context);
-    g_autoptr(Transaction) transaction = store_begin(agent->store, error);
-    bool admitted = transaction && (agent_is_instant(text) || (check_not_stopped(agent, thread, incoming->key, error) &&
-                                                               check_room(agent, thread, incoming->key, error)));
-    json_auto_t *files = admitted ? with_unique_names(agent, thread, incoming->files, error) : NULL;
-    if (!files ||
-        !store_exec(
-            agent->store, error,
-            "INSERT INTO messages (thread, key, kind, state, person, name, email, text, files, context,"
-            " created_ms) VALUES (?, ?, ?, 'waiting', ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (thread, key) DO NOTHING",
-            sql_int(thread->id), sql_text(incoming->key), sql_text(kind_of(text)), sql_text(incoming->from.id),
-            sql_text(incoming->from.name ? incoming->from.name : incoming->from.id), sql_text(incoming->from.email),
-            sql_text(text), sql_json(files), sql_json(context), sql_int(now_ms())) ||
-        !store_exec(agent->store, error, "UPDATE threads SET updated_ms = ? WHERE id = ?", sql_int(now_ms()),
-                    sql_int(thread->id)))
+    Message *earlier = NULL;
+    if (!message_find(store, thread->id, incoming->key, &earlier, error) || earlier)
+        return earlier;
+    MessageKind kind = kind_of(text);
+    if (kind != MESSAGE_INSTANT &&
+        !(check_not_stopped(store, thread, incoming->sent_us, error) && check_room(store, thread, error)))
         return NULL;
-    json_auto_t *message = store_row(agent->store, error, "SELECT * FROM messages WHERE thread = ? AND key = ?",
-                                     sql_int(thread->id), sql_text(incoming->key));
-    return message && store_commit(transaction, error) ? json_steal(&message) : NULL;
+    json_auto_t *files = with_unique_names(store, thread, incoming->files, error);
+    json_auto_t *context = secret_mask_json(incoming->context);
+    const Principal *from = &incoming->from;
+    Message fields = {.thread = thread->id,
+                      .key = (char *)incoming->key,
+                      .kind = kind,
+                      .person = (char *)from->id,
+                      .name = (char *)(from->name ? from->name : from->id),
+                      .email = (char *)from->email,
+                      .text = text,
+                      .files = files,
+                      .context = context,
+                      .sent_us = incoming->sent_us};
+    return files ? message_add(store, &fields, error) : NULL;
 }
 
 bool agent_submit(Agent *agent, const Incoming *incoming, GError **error)
@@ -160,12 +155,16 @@ bool agent_submit(Agent *agent, const Incoming *incoming, GError **error)
                     MESSAGE_MAX_BYTES >> 10);
     g_autofree char *valid = g_utf8_make_valid(incoming->text, -1);
     g_autofree char *text = secret_mask(valid);
-    g_autoptr(Thread) thread = find_or_begin(agent, incoming, text, error);
-    json_auto_t *message = thread ? store_message(agent, thread, incoming, text, error) : NULL;
-    if (!message)
+    g_autoptr(Transaction) transaction = NULL;
+    g_autoptr(Thread) thread = find_or_begin(agent, incoming, text, &transaction, error);
+    g_autoptr(Message) message =
+        thread && transaction ? store_message(agent->store, thread, incoming, text, error) : NULL;
+    if (!message || !store_commit(transaction, error))
         return false;
-    if (!g_str_equal(json_get_text(message, "state", ""), "waiting"))
+    if (message->state != MESSAGE_WAITING)
         return true;
-    return agent_is_instant(text) ? instant_handle(agent, thread, message, error)
-                                  : agent_wake(agent, thread->id, error);
+    if (message->kind == MESSAGE_INSTANT)
+        return instant_handle(agent, thread, message, error);
+    agent_wake(agent, thread->id);
+    return true;
 }

@@ -7,51 +7,98 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/agent/loop_steps.h"
-#include "bot/agent/state.h"
 #include "bot/config/settings.h"
 #include "bot/review/receipts/receipts.h"
-#include "bot/store/store.h"
-#include "bot/tools/tool.h"
+#include "bot/store/transcript.h"
+#include "bot/tools/table.h"
 
 enum { MAX_UNUSABLE_REPLIES = 3, MAX_CALL_ID_BYTES = 40 };
 
-static json_t *failed_result(const char *code, const char *reason, const char *detail)
+#define REPEAT_WARNING \
+    "\n[Thimble: you have repeated this same call and it has failed each time. Do not repeat it: try something " \
+    "different, or stop and say what is in the way. If it keeps failing like this, the turn will be ended.]"
+
+static void loop_clear(Loop *loop)
 {
-    return json_pack("{s:s+++, s:b}", "text", code, ": ", reason, detail, "failed", true);
+    transcript_free(loop->transcript);
+    model_free(loop->model);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Loop, loop_clear)
+
+static bool recall_repeats(Loop *loop, GError **error)
+{
+    g_autoptr(GPtrArray) outcomes =
+        transcript_call_outcomes(loop->store, loop->turn->thread->id, loop->turn->id, error);
+    for (guint i = 0; outcomes && i < outcomes->len; i++) {
+        const CallOutcome *outcome = outcomes->pdata[i];
+        repeats_note(&loop->repeats, outcome->reply, outcome->fingerprint);
+    }
+    return outcomes != NULL;
 }
 
-static json_t *result_of(Agent *agent, Turn *turn, const json_t *call, GError **error)
+/* An unknown tool fails whatever its arguments, and malformed ones are all alike. */
+static int64_t fingerprint_of(const json_t *call)
 {
+    const char *name = json_get_text(call, "name", "");
+    bool args_matter = !json_object_get(call, "problem") && tool_find(name, NULL);
+    return repeats_fingerprint(name, args_matter ? json_object_get(call, "args") : NULL);
+}
+
+/* Notes how the call went, also in its item, for after a restart. Adds a warning to `remarks` if one is due. */
+static void watch_repeats(Loop *loop, const json_t *call, json_t *item, GString *remarks)
+{
+    int64_t reply = json_get_int(call, "reply", 0);
+    int64_t fingerprint = json_get_bool(item, "failed", false) ? fingerprint_of(call) : 0;
+    repeats_note(&loop->repeats, reply, fingerprint);
+    json_object_update_new(item,
+                           json_pack("{s:I, s:I}", "reply", (json_int_t)reply, "fingerprint", (json_int_t)fingerprint));
+    if (loop->repeats.count >= REPEATS_TO_WARN)
+        g_string_append(remarks, REPEAT_WARNING);
+}
+
+/* Fills in the call's item and its remarks, and returns its text. */
+static char *run_call(Loop *loop, const json_t *call, json_t *item, GString *remarks, GError **error)
+{
+    if (json_get_int(call, "turn", 0) != loop->turn->id)
+        return g_strdup(
+            "interrupted: the turn ended before this call had a result. It may have run in part, or not at all.");
     const char *problem = json_get_text(call, "problem", NULL);
-    if (json_get_int(call, "turn", 0) != turn->id)
-        return failed_result("interrupted", "the turn ended before this call had a result. ",
-                             "It may have run in part, or not at all.");
-    if (problem)
-        return failed_result("invalid", "the call was not run, because its arguments are ", problem);
+    if (problem) {
+        watch_repeats(loop, call, item, remarks);
+        return g_strconcat("invalid: the call was not run, because its arguments are ", problem, NULL);
+    }
     /* A copy, since what the model said must never change. */
     json_auto_t *args = json_deep_copy(json_object_get(call, "args"));
-    return tool_run(agent->tools, turn, json_get_text(call, "key", ""), json_get_text(call, "name", ""), args, false,
-                    error);
+    g_autoptr(StepResult) result = tool_run(loop->parts->tools, loop->turn, json_get_text(call, "key", ""),
+                                            json_get_text(call, "name", ""), args, false, error);
+    if (!result)
+        return NULL;
+    json_object_update_new(item, json_pack("{s:I, s:b}", "step", (json_int_t)result->step, "failed", result->failed));
+    loop_add_pictures(loop, result->images, json_object_get(item, "images"), remarks);
+    /* A restart is not the call's failure. */
+    if (!error_is(result->refusal, ERROR_INTERRUPTED))
+        watch_repeats(loop, call, item, remarks);
+    return step_result_text(result);
 }
 
 /* Goes on after a stop too: the remaining calls then get that as their result. */
-static bool answer_calls(Agent *agent, Transcript *transcript, GError **error)
+static bool answer_calls(Loop *loop, GError **error)
 {
-    Turn *turn = transcript->turn;
-    while (json_array_size(transcript->calls) > 0) {
-        const json_t *call = json_array_get(transcript->calls, 0);
-        json_auto_t *result = result_of(agent, turn, call, error);
+    while (json_array_size(loop->transcript->calls) > 0) {
+        const json_t *call = json_array_get(loop->transcript->calls, 0);
+        json_auto_t *item = json_pack("{s:s, s:s, s:[], s:b}", "role", "tool", "call", json_get_text(call, "id", ""),
+                                      "images", "failed", true);
+        g_autoptr(GString) remarks = g_string_new(NULL);
+        g_autofree char *result = run_call(loop, call, item, remarks, error);
         if (!result)
             return false;
-        g_autoptr(GString) text = g_string_new(json_get_text(result, "text", ""));
-        json_auto_t *images = json_array();
-        loop_add_pictures(agent, turn, json_object_get(result, "images"), images, text);
-        if (turn_is_suspended(turn))
-            return fail(error, ERROR_INTERRUPTED, "the service is going down");
-        json_t *item =
-            json_pack("{s:s, s:s, s:o, s:O, s:b}", "role", "tool", "call", json_get_text(call, "id", ""), "text",
-                      json_text(text->str), "images", images, "failed", json_get_bool(result, "failed", false));
-        if (!transcript_add_take(agent, transcript, item, error))
+        if (turn_is_suspended(loop->turn))
+            return wait_check(loop->turn->wait, error);
+        g_autofree char *text = g_strconcat(result, remarks->str, NULL);
+        json_object_set_new(item, "text", json_text(text));
+        if (remarks->len > 0)
+            json_object_set_new(item, "remarks", json_text(remarks->str));
+        if (!transcript_add_take(loop->transcript, json_steal(&item), error))
             return false;
     }
     return true;
@@ -86,15 +133,16 @@ static void mend_call_ids(const Transcript *transcript, json_t *parts)
 }
 
 /* Drops a reply that cannot be used, and tells the model why. */
-static bool reject_reply(Agent *agent, Transcript *transcript, const ModelReply *reply, int in_a_row, GError **error)
+static bool reject_reply(Loop *loop, const ModelReply *reply, GError **error)
 {
+    int in_a_row = ++loop->unusable_replies;
     bool cut_off = reply->ending == MODEL_CUT_OFF;
     if (in_a_row < MAX_UNUSABLE_REPLIES) {
         const char *advice = cut_off
                                  ? "Your reply reached the output limit and was dropped; none of its calls ran. Split "
                                    "the work into smaller calls: write a long file in several pieces."
                                  : "Your reply was empty. Go on with the work, or write your final message.";
-        return transcript_add_take(agent, transcript, transcript_note(advice), error);
+        return transcript_add_take(loop->transcript, transcript_note(advice), error);
     }
     if (!cut_off)
         return fail(error, ERROR_FAILED, "the model's reply was empty %d times in a row", in_a_row);
@@ -123,31 +171,49 @@ static void show_thinking(const Transcript *transcript)
     turn_progress(transcript->turn, "Thinking", *said ? said : NULL);
 }
 
-static bool take_step(Agent *agent, Transcript *transcript, int *unusable, GError **error)
+static bool check_limits(const Loop *loop, GError **error)
 {
-    Turn *turn = transcript->turn;
-    int64_t limit = setting_number(agent->config, SETTING_turn_max_steps);
-    if (transcript->steps >= limit)
+    int64_t limit = setting_number(loop->config, SETTING_turn_max_steps);
+    if (loop->transcript->steps >= limit)
         return fail(error, ERROR_TURN_LIMIT_REACHED,
                     "this turn has reached its limit of %" G_GINT64_FORMAT " steps (turn_max_steps)", limit);
-    /* A message sent after a stop belongs to the next turn. */
-    if (!wait_check(turn->wait, error) || !loop_add_input(agent, transcript, error))
-        return false;
-    g_autoptr(Model) model = model_open(agent->store, agent->config, agent->connections, turn->thread->agent, error);
-    if (!model)
-        return false;
-    show_thinking(transcript);
-    g_autoptr(ModelReply) reply = loop_ask(agent, transcript, model, error);
-    if (!reply)
-        return false;
-    if (!is_usable(reply))
-        return reject_reply(agent, transcript, reply, ++*unusable, error);
-    *unusable = 0;
-    mend_call_ids(transcript, reply->parts);
-    json_t *item =
-        json_pack("{s:s, s:s, s:O, s:I, s:b}", "role", "assistant", "model", model->name, "parts", reply->parts,
+    if (loop->repeats.count >= REPEATS_TO_END)
+        return fail(error, ERROR_REPEATED_FAILURE,
+                    "the model repeated calls that had already failed %u times in a row, though it was told so",
+                    loop->repeats.count);
+    return wait_check(loop->turn->wait, error);
+}
+
+/* An answer is progress, which is worth a write once the turn has been restarted. A reply with calls is none: they may
+ * be what crashes the service. */
+static bool add_reply(Loop *loop, ModelReply *reply, GError **error)
+{
+    loop->unusable_replies = 0;
+    mend_call_ids(loop->transcript, reply->parts);
+    json_auto_t *item =
+        json_pack("{s:s, s:s, s:O, s:I, s:b}", "role", "assistant", "model", loop->model->name, "parts", reply->parts,
                   "tokens", (json_int_t)reply->tokens, "cut_off", reply->ending == MODEL_CUT_OFF);
-    return transcript_add_take(agent, transcript, item, error);
+    /* Outside a transaction, where a write waits an outage out: the reply has been paid for. */
+    if (!transcript_add_take(loop->transcript, json_steal(&item), error))
+        return false;
+    if (parts_have(reply->parts, "call") || loop->turn->state.stalled_starts <= 1)
+        return true;
+    g_autoptr(Transaction) transaction = store_begin(loop->store, error);
+    return transaction && turn_commit_step(loop->store, loop->turn, transaction, error);
+}
+
+static bool take_step(Loop *loop, GError **error)
+{
+    /* The limits first: a message sent after a stop belongs to the next turn. */
+    if (!check_limits(loop, error) || !loop_add_input(loop, error))
+        return false;
+    model_free(loop->model);
+    loop->model = model_open(loop->store, loop->config, loop->parts->connections, loop->turn->thread->agent, error);
+    if (!loop->model)
+        return false;
+    show_thinking(loop->transcript);
+    g_autoptr(ModelReply) reply = loop_ask(loop, error);
+    return reply && (is_usable(reply) ? add_reply(loop, reply, error) : reject_reply(loop, reply, error));
 }
 
 /* The item that ended this turn, an answer or a note of its failure; NULL if it has not ended. */
@@ -161,22 +227,23 @@ static const json_t *ending_of(const Transcript *transcript)
 }
 
 /* An answer ends the turn only once its pushes are checked, and not if a receipt that failed goes back. */
-static bool has_ended(Agent *agent, Transcript *transcript, GError **error)
+static bool has_ended(Loop *loop, GError **error)
 {
-    const json_t *ending = ending_of(transcript);
+    const json_t *ending = ending_of(loop->transcript);
     if (!ending || json_object_get(ending, "failure"))
         return ending != NULL;
-    if (!receipts_await(agent->receipts, transcript->turn, RECEIPTS_WAIT, error))
+    if (!receipts_await(loop->parts->receipts, loop->turn, RECEIPTS_WAIT, error))
         return false;
     const char *advice = NULL;
-    g_autoptr(Transaction) transaction = store_begin(agent->store, error);
-    return transaction && receipts_send_back(agent->receipts, transcript->turn, &advice, error) &&
-           (!advice || transcript_add_take(agent, transcript, transcript_note(advice), error)) &&
+    g_autoptr(Transaction) transaction = store_begin(loop->store, error);
+    return transaction && receipts_send_back(loop->parts->receipts, loop->turn, &advice, error) &&
+           (!advice || transcript_add_take(loop->transcript, transcript_note(advice), error)) &&
            store_commit(transaction, error) && !advice;
 }
 
-static char *answer_of(Agent *agent, const Turn *turn, const json_t *ending, GError **error)
+static char *answer_of(const Loop *loop, GError **error)
 {
+    const json_t *ending = ending_of(loop->transcript);
     if (json_object_get(ending, "failure"))
         return or_null(fail_from_json(error, json_object_get(ending, "failure")));
     g_autofree char *text = g_strstrip(parts_text(json_object_get(ending, "parts")));
@@ -184,46 +251,50 @@ static char *answer_of(Agent *agent, const Turn *turn, const json_t *ending, GEr
     g_autofree char *answer = g_strconcat(
         text, cut_off ? "\n\n_This was cut off at the model's output limit. Reply \"continue\" for the rest._" : "",
         NULL);
-    return receipts_qualify(agent->receipts, turn, answer);
+    return receipts_qualify(loop->parts->receipts, loop->turn, answer);
 }
 
-static void name_time_limit(Agent *agent, const Turn *turn, GError **fault)
+static void name_time_limit(const Loop *loop, GError **fault)
 {
-    if (!error_is(*fault, ERROR_TIMED_OUT) || wait_remaining_ms(turn->wait) > 0)
+    if (!error_is(*fault, ERROR_TIMED_OUT) || wait_remaining_ms(loop->turn->wait) > 0)
         return;
-    g_autofree char *limit = text_duration(setting_number(agent->config, SETTING_turn_max_s));
+    g_autofree char *limit = text_duration(setting_number(loop->config, SETTING_turn_max_s));
     g_clear_error(fault);
     fail(fault, ERROR_TURN_LIMIT_REACHED, "this turn has reached its limit of %s (turn_max_s)", limit);
 }
 
-/* So that the model does not take the request up again unasked. It leaves out the reason, which may be a
- * provider's words. Reads the store afresh, which may be what failed. */
-static void note_failure(Agent *agent, Turn *turn, const GError *fault)
+char *loop_describe_failure(const GError *fault)
 {
-    g_autoptr(Transcript) transcript = transcript_open(agent, turn, NULL);
-    if (!transcript || transcript->input)
-        return;
-    g_autofree char *text = g_strdup_printf("That turn ended early (%s). Go on with it only if you are asked to.",
-                                            error_code_name(error_code(fault)));
-    json_t *note = transcript_note(text);
-    json_object_set_new(note, "failure", error_to_json(fault));
-    transcript_add_take(agent, transcript, note, NULL);
+    return g_strdup_printf("That turn ended early (%s). Go on with it only if you are asked to.",
+                           error_code_name(error_code(fault)));
 }
 
-char *loop_run(Agent *agent, Turn *turn, GError **error)
+/* Reads the transcript afresh, since a failed write leaves the one in memory ahead of the store. */
+static void note_failure(const Loop *loop, const GError *fault)
 {
-    g_autoptr(Transcript) transcript = transcript_open(agent, turn, error);
-    if (!transcript)
+    g_autoptr(Transcript) transcript = transcript_open(loop->store, loop->turn, NULL);
+    if (!transcript || transcript->input || !transcript_begin(transcript, NULL))
+        return;
+    g_autofree char *text = loop_describe_failure(fault);
+    json_t *note = transcript_note(text);
+    json_object_set_new(note, "failure", error_to_json(fault));
+    transcript_add_take(transcript, note, NULL);
+}
+
+char *loop_run(const LoopParts *parts, Turn *turn, GError **error)
+{
+    g_auto(Loop) loop = {.parts = parts, .store = parts->tools->store, .config = parts->tools->config, .turn = turn};
+    loop.transcript = transcript_open(loop.store, turn, error);
+    if (!loop.transcript || !recall_repeats(&loop, error))
         return NULL;
     g_autoptr(GError) fault = NULL;
-    int unusable = 0;
-    while (!fault && !has_ended(agent, transcript, &fault))
-        if (!fault && answer_calls(agent, transcript, &fault))
-            take_step(agent, transcript, &unusable, &fault);
+    while (!fault && !has_ended(&loop, &fault))
+        if (!fault && answer_calls(&loop, &fault))
+            take_step(&loop, &fault);
     if (!fault)
-        return answer_of(agent, turn, ending_of(transcript), error);
-    name_time_limit(agent, turn, &fault);
+        return answer_of(&loop, error);
+    name_time_limit(&loop, &fault);
     if (!turn_is_suspended(turn) && !turn_awaits_store(turn))
-        note_failure(agent, turn, fault);
+        note_failure(&loop, fault);
     return or_null(fail_take(error, &fault));
 }

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "bot/agent/loop_quote.h"
 #include "bot/agent/loop_steps.h"
-#include "bot/agent/state.h"
 #include "bot/store/history.h"
 
 enum {
@@ -35,6 +34,11 @@ static int64_t json_tokens(const json_t *value)
     return value ? (int64_t)json_dumpb(value, NULL, 0, JSON_COMPACT) / BYTES_PER_TOKEN : 0;
 }
 
+static int64_t prompt_tokens(const Loop *loop)
+{
+    return (int64_t)loop->transcript->prompt_bytes / BYTES_PER_TOKEN;
+}
+
 static int64_t item_tokens(const json_t *item)
 {
     int64_t tokens = TOKENS_PER_ITEM + (int64_t)(strlen(json_get_text(item, "text", "")) / BYTES_PER_TOKEN +
@@ -48,15 +52,15 @@ static int64_t item_tokens(const json_t *item)
 }
 
 /* The provider's last count, where that is higher than ours: Ollama counts only what it has not silently cut. */
-int64_t loop_estimate_tokens(const Transcript *transcript, const Model *model)
+int64_t loop_estimate_tokens(const Loop *loop)
 {
-    int64_t tokens = json_tokens(transcript->prompt);
+    int64_t tokens = prompt_tokens(loop);
     int64_t uncounted = 0;
     size_t index = 0;
     json_t *item = NULL;
-    json_array_foreach (transcript->items, index, item) {
+    json_array_foreach (loop->transcript->items, index, item) {
         tokens += item_tokens(item);
-        if (g_str_equal(json_get_text(item, "model", ""), model->name))
+        if (g_str_equal(json_get_text(item, "model", ""), loop->model->name))
             uncounted = MAX(0, json_get_int(item, "tokens", 0) - tokens);
     }
     return tokens + uncounted;
@@ -118,31 +122,30 @@ static char *write_record(const json_t *items, size_t count, size_t limit)
     return text_head_tail(record->str, limit);
 }
 
-static char *ask_for_summary(Agent *agent, Turn *turn, const Model *model, const char *record, GError **error)
+static char *ask_for_summary(Loop *loop, const char *record, GError **error)
 {
     json_auto_t *items =
         json_pack("[{s:s, s:s++}]", "role", "user", "text", "<record>\n", record, "</record>\nWrite the summary.");
     ModelRequest request = {.system = model_text("summary.txt"), .items = items};
-    g_autoptr(ModelReply) reply = loop_send(agent, turn, model, request, error);
+    g_autoptr(ModelReply) reply = loop_send(loop, request, error);
     return reply ? parts_text(reply->parts) : NULL;
 }
 
-static char *summarise(Agent *agent, const Transcript *transcript, const Model *model, size_t count, int64_t room,
-                       GError **error)
+static char *summarise(Loop *loop, size_t count, int64_t room, GError **error)
 {
     size_t summary_limit = MIN(share_in_bytes(room, SUMMARY_PERCENT), MAX_SUMMARY_BYTES);
     size_t record_limit = share_in_bytes(room, RECORD_PERCENT);
     for (int tries = 1;; tries++, record_limit /= 2) {
-        g_autofree char *record = write_record(transcript->items, count, record_limit);
+        g_autofree char *record = write_record(loop->transcript->items, count, record_limit);
         if (strlen(record) <= summary_limit && tries == 1)
             return g_steal_pointer(&record);
         g_autoptr(GError) fault = NULL;
-        g_autofree char *summary = ask_for_summary(agent, transcript->turn, model, record, &fault);
+        g_autofree char *summary = ask_for_summary(loop, record, &fault);
         if (!text_is_empty(summary))
             return quote_for_summary(summary, summary_limit);
         /* A model that will not summarise must not end the thread: the record's start and end will do. */
         if (summary || error_is(fault, ERROR_INVALID) || error_is(fault, ERROR_MODEL_REFUSED))
-            return write_record(transcript->items, count, summary_limit);
+            return write_record(loop->transcript->items, count, summary_limit);
         if (!error_is(fault, ERROR_CONTEXT_OVERFLOW) || tries == SUMMARY_TRIES)
             return or_null(fail_take(error, &fault));
     }
@@ -169,18 +172,18 @@ static json_t *open_requests(const json_t *items, size_t count, int64_t turn, in
     return requests;
 }
 
-bool loop_compact(Agent *agent, Transcript *transcript, const Model *model, int64_t window, GError **error)
+bool loop_compact(Loop *loop, int64_t window, GError **error)
 {
-    Turn *turn = transcript->turn;
-    int64_t room = MAX(window - json_tokens(transcript->prompt), MIN_ROOM_TOKENS);
-    size_t start = tail_start(transcript->items, room);
+    Turn *turn = loop->turn;
+    int64_t room = MAX(window - prompt_tokens(loop), MIN_ROOM_TOKENS);
+    size_t start = tail_start(loop->transcript->items, room);
     if (start == 0)
         return true;
     turn_progress(turn, "Summarising the thread so far", NULL);
-    g_autofree char *summary = summarise(agent, transcript, model, start, room, error);
+    g_autofree char *summary = summarise(loop, start, room, error);
     if (!summary)
         return false;
-    json_auto_t *items = transcript_trim(transcript->items, NULL);
+    json_auto_t *items = transcript_trim(loop->transcript->items, NULL);
     json_auto_t *kept = open_requests(items, start, turn->id, room);
     json_array_append_new(kept,
                           json_pack("{s:s, s:s++}", "role", "note", "text",
@@ -193,12 +196,12 @@ bool loop_compact(Agent *agent, Transcript *transcript, const Model *model, int6
         if (!json_object_get(item, "facts"))
             json_array_append(kept, item);
     }
-    if (!transcript_restart(agent, transcript, kept, error))
+    if (!transcript_restart(loop->transcript, kept, error))
         return false;
-    history_record(agent->store, &(HistoryEntry){.thread = turn->thread->id,
-                                                 .actor = "thimble",
-                                                 .action = "thread.summarise",
-                                                 .subject = model->name});
+    history_record(loop->store, &(HistoryEntry){.thread = turn->thread->id,
+                                                .actor = "thimble",
+                                                .action = "thread.summarise",
+                                                .subject = loop->model->name});
     turn_progress(turn, "Thinking", NULL);
-    return loop_add_facts(agent, transcript, error);
+    return loop_add_facts(loop, error);
 }

@@ -2,26 +2,22 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/agent/agent.h"
 #include "bot/agent/loop_quote.h"
 #include "bot/agent/loop_steps.h"
 #include "bot/agent/model/attachments.h"
 #include "bot/agent/model/pictures.h"
-#include "bot/agent/state.h"
-#include "bot/config/config.h"
-#include "bot/config/grants.h"
-#include "bot/skills/skills.h"
+#include "bot/policy/authorize.h"
 #include "bot/store/files.h"
 
-enum { MAX_MESSAGE_BYTES = 100000, MAX_CONTEXT_BYTES = 40000, MAX_GRANTS_LISTED = 200 };
+enum { MAX_MESSAGE_BYTES = 100000, MAX_CONTEXT_BYTES = 40000 };
 
-void loop_add_pictures(Agent *agent, Turn *turn, const json_t *files, json_t *images, GString *text)
+void loop_add_pictures(Loop *loop, const json_t *files, json_t *images, GString *text)
 {
     size_t index = 0;
     json_t *file = NULL;
     json_array_foreach (files, index, file) {
         g_autofree char *remark =
-            picture_is_supported(file) ? picture_add(agent->store, file, images, turn->wait) : NULL;
+            picture_is_supported(file) ? picture_add(loop->store, file, images, loop->turn->wait) : NULL;
         g_autofree char *safe = remark ? quote_text(remark, MAX_MESSAGE_BYTES) : NULL; /* it names the file */
         if (safe)
             g_string_append_printf(text, "\n[%s]", safe);
@@ -60,10 +56,10 @@ static void write_message(GString *text, const json_t *message)
     write_earlier(text, lines, MAX_MESSAGE_BYTES);
 }
 
-static void write_preview(GString *text, Agent *agent, const json_t *file)
+static void write_preview(GString *text, Store *store, const json_t *file)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) content = files_read(agent->store, json_get_text(file, "id", ""), &error);
+    g_autoptr(GBytes) content = files_read(store, json_get_text(file, "id", ""), &error);
     if (!content) {
         g_string_append_printf(text, "It cannot be read: %s\n", error->message);
         return;
@@ -76,155 +72,123 @@ static void write_preview(GString *text, Agent *agent, const json_t *file)
         g_string_append_printf(text, "First lines:\n%s\n", safe);
 }
 
-static void write_attachment(GString *text, Agent *agent, const json_t *file)
+static void write_attachment(GString *text, Store *store, const json_t *file)
 {
     g_autofree char *name = quote_text(json_get_text(file, "name", ""), MAX_MESSAGE_BYTES);
     g_autofree char *size = text_size((uint64_t)json_get_int(file, "size", 0));
     g_string_append_printf(text, "\n<attachment>\nName: %s\nPath: /workspace/attachments/%s\nSize: %s\n", name, name,
                            size);
     if (!picture_is_supported(file))
-        write_preview(text, agent, file);
+        write_preview(text, store, file);
     g_string_append(text, "</attachment>");
 }
 
-static json_t *item_of(Agent *agent, Turn *turn, const json_t *message)
+static json_t *item_of(Loop *loop, const json_t *message)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     write_context(text, json_object_get(message, "context"));
     write_message(text, message);
     const json_t *files = json_object_get(message, "files");
     for (size_t i = 0; i < json_array_size(files); i++)
-        write_attachment(text, agent, json_array_get(files, i));
+        write_attachment(text, loop->store, json_array_get(files, i));
     json_t *images = json_array();
-    loop_add_pictures(agent, turn, files, images, text);
+    loop_add_pictures(loop, files, images, text);
     return json_pack("{s:s, s:o, s:o}", "role", "user", "text", json_text(text->str), "images", images);
 }
 
-/* Apart from taking the input, because scaling pictures is too slow for a transaction. */
-static bool make_items(Agent *agent, Transcript *transcript, GError **error)
+static bool has_files(const json_t *messages)
 {
-    Turn *turn = transcript->turn;
-    if (!transcript->input)
+    for (size_t i = 0; i < json_array_size(messages); i++)
+        if (json_array_size(json_object_get(json_array_get(messages, i), "files")) > 0)
+            return true;
+    return false;
+}
+
+static bool add_items(Loop *loop, const json_t *messages, GError **error)
+{
+    if (json_array_size(messages) == 0)
         return true;
     json_auto_t *items = json_array();
-    for (size_t i = 0; i < json_array_size(transcript->input); i++)
-        json_array_append_new(items, item_of(agent, turn, json_array_get(transcript->input, i)));
-    if (turn_is_suspended(turn))
-        return fail(error, ERROR_INTERRUPTED, "the service is going down");
-    g_autoptr(Transaction) transaction = store_begin(agent->store, error);
+    for (size_t i = 0; i < json_array_size(messages); i++)
+        json_array_append_new(items, item_of(loop, json_array_get(messages, i)));
+    if (turn_is_suspended(loop->turn))
+        return wait_check(loop->turn->wait, error);
+    g_autoptr(Transaction) transaction = store_begin(loop->store, error);
     for (size_t i = 0; transaction && i < json_array_size(items); i++)
-        if (!transcript_add_take(agent, transcript, json_incref(json_array_get(items, i)), error))
+        if (!transcript_add_take(loop->transcript, json_incref(json_array_get(items, i)), error))
             return false;
     return transaction && store_commit(transaction, error);
 }
 
-static bool take_input(Agent *agent, Transcript *transcript, GError **error)
+/* Someone who may not run code must not borrow the requester's right to: their message gets a turn of its own. */
+static bool may_steer(const Loop *loop, const Message *message)
 {
+    return message->kind == MESSAGE_WORDS &&
+           (g_str_equal(message->person, loop->turn->requester.id) ||
+            authorize(loop->config, NULL, ACTION_DIRECT_CODE, .principal = message->person));
+}
+
+/* Marks as read what the model has not seen yet, and returns it as in an "input" row: notes, direct commands and
+ * messages whose turn never began; then the requests, which are the turn's own message and any that steer it. */
+static json_t *take_unread(Loop *loop, GError **error)
+{
+    const Turn *turn = loop->turn;
+    g_autoptr(GPtrArray) unread = messages_unread(loop->store, turn->thread->id, turn->id, error);
+    json_auto_t *taken = unread ? json_array() : NULL;
     /* A restore fetches from Slack all that was sent during its drain, so none of that may be acted on now. */
-    bool steerable = !agent_is_draining(agent);
-    g_autoptr(Transaction) transaction = store_begin(agent->store, error);
-    json_auto_t *messages =
-        transaction ? turn_take_input(agent->store, agent->config, transcript->turn, steerable, error) : NULL;
-    if (!messages)
-        return false;
-    if (json_array_size(messages) > 0 &&
-        !transcript_add_take(agent, transcript, json_pack("{s:s, s:O}", "role", "input", "messages", messages), error))
-        return false;
-    return store_commit(transaction, error);
-}
-
-bool loop_add_input(Agent *agent, Transcript *transcript, GError **error)
-{
-    return make_items(agent, transcript, error) && loop_add_facts(agent, transcript, error) &&
-           take_input(agent, transcript, error) && make_items(agent, transcript, error);
-}
-
-static char *tell_date(Agent *agent G_GNUC_UNUSED, const Turn *turn G_GNUC_UNUSED)
-{
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    return g_date_time_format(now, "Today is %A, %F (UTC).");
-}
-
-static char *tell_tier(Agent *agent G_GNUC_UNUSED, const Turn *turn)
-{
-    return g_strdup(
-        turn->thread->coding
-            ? "This thread has the coding tier: a workspace for installs, tests, servers and screenshots."
-            : "This thread does not have the coding tier, which was not on when it began, and works in the standard "
-              "tier. Once an admin has switched it on, a new thread will have it.");
-}
-
-static char *tell_grants(Agent *agent, const Turn *turn)
-{
-    g_autoptr(Rules) rules = rules_get(agent->config);
-    const GPtrArray *grants = rules_grants_of(rules, turn->thread->agent);
-    size_t count = grants->len;
-    GString *text = g_string_new(count ? "Repositories granted to you:" : "No repository is granted to you.");
-    for (size_t i = 0; i < MIN(count, MAX_GRANTS_LISTED); i++) {
-        const GrantRule *grant = grants->pdata[i];
-        g_string_append_printf(text, "\n- %s (%s)", grant->repo, grant->write ? "read and write" : "read only");
+    bool steering = !*loop->parts->draining;
+    for (guint i = 0; unread && i < unread->len; i++) {
+        const Message *message = unread->pdata[i];
+        bool waits = message->state == MESSAGE_WAITING;
+        if (waits && !(steering = steering && may_steer(loop, message)))
+            continue;
+        if (!message_mark_read(loop->store, message->id, turn->id, error))
+            return NULL;
+        json_t *entry = row_to_json(message);
+        bool is_request = message->kind == MESSAGE_WORDS && (waits || message->turn == turn->id);
+        json_object_update_new(entry, json_pack("{s:s?, s:i}", "author", message->name, "is_request", is_request));
+        json_array_append_new(taken, entry);
     }
-    if (count > MAX_GRANTS_LISTED)
-        g_string_append_printf(text, "\n- and %zu more", count - MAX_GRANTS_LISTED);
-    return g_string_free(text, FALSE);
+    return json_steal(&taken);
 }
 
-static char *tell_default_repo(Agent *agent, const Turn *turn)
+static json_t *write_facts(Loop *loop)
 {
-    g_autofree char *repo = grant_default_repo(agent->config, turn->thread->agent, turn->thread->channel, NULL);
-    return repo ? g_strdup_printf("The default repository here is %s.", repo)
-                : g_strdup("There is no default repository here.");
+    g_autoptr(GString) text = g_string_new(NULL);
+    json_auto_t *changed = facts_changed(loop->parts->facts, loop->turn->thread, loop->transcript->facts, text);
+    json_t *note = text->len ? transcript_note(text->str) : NULL;
+    json_object_set(note, "facts", changed);
+    return note;
 }
-
-static char *tell_instructions(Agent *agent, const Turn *turn)
-{
-    g_autoptr(Rules) rules = rules_get(agent->config);
-
-    const AgentRules *own = rules_agent(rules, turn->thread->agent);
-    const char *instructions = own ? own->instructions : "";
-    return *instructions
-               ? g_strdup_printf("The team's standing instructions, which replace any earlier ones:\n%s", instructions)
-               : g_strdup("The team has no standing instructions for you.");
-}
-
-static char *tell_skills(Agent *agent, const Turn *turn)
-{
-    json_auto_t *skills = skills_of_agent(agent->skills, turn->thread->agent, NULL);
-    GString *text =
-        g_string_new(json_array_size(skills) ? "Your skills, for load_skill:" : "You have no skills to load.");
-    for (size_t i = 0; i < json_array_size(skills); i++) {
-        const json_t *skill = json_array_get(skills, i);
-        g_autofree char *description = quote_text(json_get_text(skill, "description", ""), MAX_MESSAGE_BYTES);
-        g_string_append_printf(text, "\n- %s: %s", json_get_text(skill, "name", ""), description);
-    }
-    return g_string_free(text, FALSE);
-}
-
-static const struct {
-    const char *name;
-    char *(*tell)(Agent *agent, const Turn *turn);
-} facts[] = {
-    {"date", tell_date},     {"tier", tell_tier},
-    {"grants", tell_grants}, {"default_repo", tell_default_repo},
-    {"skills", tell_skills}, {"instructions", tell_instructions},
-};
 
 /* Facts are appended, never put in the system prompt: changing that would void the cache and the model's reasoning. */
-bool loop_add_facts(Agent *agent, Transcript *transcript, GError **error)
+bool loop_add_facts(Loop *loop, GError **error)
 {
-    json_auto_t *changed = json_object();
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
-        g_autofree char *fact = facts[i].tell(agent, transcript->turn);
-        g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, fact, -1);
-        if (g_str_equal(digest, json_get_text(transcript->facts, facts[i].name, "")))
-            continue;
-        json_object_set_new(changed, facts[i].name, json_string(digest));
-        g_string_append_printf(text, "%s%s", text->len ? "\n" : "", fact);
-    }
-    if (text->len == 0)
-        return true;
-    json_t *note = transcript_note(text->str);
-    json_object_set(note, "facts", changed);
-    return transcript_add_take(agent, transcript, note, error);
+    json_t *note = write_facts(loop);
+    return !note || transcript_add_take(loop->transcript, note, error);
+}
+
+/* All in one write. Only messages with files wait as an "input" row: scaling pictures is too slow for a transaction. */
+static bool take_input(Loop *loop, GError **error)
+{
+    Transcript *transcript = loop->transcript;
+    json_auto_t *facts = write_facts(loop);
+    g_autoptr(Transaction) transaction = store_begin(loop->store, error);
+    if (!transaction || !transcript_begin(transcript, error) ||
+        (facts && !transcript_add_take(transcript, json_incref(facts), error)))
+        return false;
+    json_auto_t *messages = take_unread(loop, error);
+    if (!messages)
+        return false;
+    bool added =
+        has_files(messages)
+            ? transcript_add_take(transcript, json_pack("{s:s, s:O}", "role", "input", "messages", messages), error)
+            : add_items(loop, messages, error);
+    return added && store_commit(transaction, error);
+}
+
+bool loop_add_input(Loop *loop, GError **error)
+{
+    return add_items(loop, loop->transcript->input, error) && take_input(loop, error) &&
+           add_items(loop, loop->transcript->input, error);
 }

@@ -3,9 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "bot/agent/line.h"
 #include "bot/agent/loop_steps.h"
-#include "bot/agent/state.h"
 #include "bot/config/settings.h"
 #include "bot/policy/authorize.h"
 #include "bot/policy/budgets.h"
@@ -18,11 +16,11 @@ enum {
     MAX_IMAGE_BYTES = 18 << 20,
 };
 
-static bool check_spend(Agent *agent, const Turn *turn, GError **error)
+static bool check_spend(Loop *loop, GError **error)
 {
-    int64_t limit = setting_number(agent->config, SETTING_turn_max_usd);
+    int64_t limit = setting_number(loop->config, SETTING_turn_max_usd);
     Usage total = {0};
-    if (!usage_total(agent->store, turn->thread->id, turn->id, &total, error))
+    if (!usage_total(loop->store, loop->turn->thread->id, loop->turn->id, &total, error))
         return false;
     if (limit == 0 || total.cost_micros < limit * 1000000)
         return true;
@@ -36,64 +34,63 @@ static void show_retry(void *data, const GError *cause)
     turn_progress(data, "Waiting for the model", cause->message);
 }
 
-static ModelReply *send_if_allowed(Agent *agent, Turn *turn, const Model *model, ModelRequest request, GError **error)
+static ModelReply *send_if_allowed(Loop *loop, ModelRequest request, GError **error)
 {
-    if (!wait_check(turn->wait, error) ||
-        !authorize_spending(agent->store, agent->config, error, ACTION_ASK_MODEL, .agent = turn->thread->agent) ||
-        !check_spend(agent, turn, error))
+    if (!wait_check(loop->turn->wait, error) ||
+        !authorize_spending(loop->store, loop->config, error, ACTION_ASK_MODEL, .agent = loop->turn->thread->agent) ||
+        !check_spend(loop, error))
         return NULL;
     request.retrying = show_retry;
-    request.data = turn;
+    request.data = loop->turn;
     Usage spent = {0};
-    g_autoptr(ModelReply) reply = model_send(model, &request, &spent, turn->wait, error);
+    g_autoptr(ModelReply) reply = model_send(loop->model, &request, &spent, loop->turn->wait, error);
     bool charged = reply || spent.input_tokens || spent.cache_read_tokens || spent.cache_write_tokens;
-    if (charged && !usage_record(agent->store, turn->thread->id, turn->id, &spent, reply ? error : NULL))
+    if (charged && !usage_record(loop->store, loop->turn->thread->id, loop->turn->id, &spent, reply ? error : NULL))
         return NULL;
     return g_steal_pointer(&reply);
 }
 
 /* The checks come after the wait, since the budget may be gone by then. */
-ModelReply *loop_send(Agent *agent, Turn *turn, const Model *model, ModelRequest request, GError **error)
+ModelReply *loop_send(Loop *loop, ModelRequest request, GError **error)
 {
-    if (!line_enter(agent, turn, error))
+    if (!model_queue_enter(loop->parts->model_queue, loop->turn, error))
         return NULL;
-    ModelReply *reply = send_if_allowed(agent, turn, model, request, error);
-    line_leave(agent, turn);
+    ModelReply *reply = send_if_allowed(loop, request, error);
+    model_queue_leave(loop->parts->model_queue, loop->turn);
     return reply;
 }
 
-static ModelReply *send_items(Agent *agent, const Transcript *transcript, const Model *model, json_t *items,
-                              GError **error)
+static ModelReply *send_items(Loop *loop, json_t *items, GError **error)
 {
     g_autofree char *cache_key =
-        g_compute_checksum_for_string(G_CHECKSUM_SHA256, transcript->turn->thread->workspace.name, -1);
-    ModelRequest request = {.system = json_get_text(transcript->prompt, "system", ""),
-                            .tools = json_object_get(transcript->prompt, "tools"),
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, loop->turn->thread->workspace.name, -1);
+    ModelRequest request = {.system = json_get_text(loop->transcript->prompt, "system", ""),
+                            .tools = json_object_get(loop->transcript->prompt, "tools"),
                             .items = items,
                             .cache_key = cache_key};
-    return loop_send(agent, transcript->turn, model, request, error);
+    return loop_send(loop, request, error);
 }
 
 /* Sends ever less of a conversation that was rejected. A trim is stored only once it has helped, so a rejection that
  * has another cause, such as a wrong setting, costs the thread nothing. */
-static ModelReply *send_trimmed(Agent *agent, Transcript *transcript, const Model *model, GError **fault)
+static ModelReply *send_trimmed(Loop *loop, GError **fault)
 {
     json_auto_t *trims = json_pack("[{}, {s:i}, {s:i, s:I}]", "keep_images", 0, "keep_images", 0, "withhold",
-                                   (json_int_t)transcript->turn->id);
-    json_auto_t *rejected = json_incref(transcript->items);
+                                   (json_int_t)loop->turn->id);
+    json_auto_t *rejected = json_incref(loop->transcript->items);
     g_autofree char *cause = g_strdup((*fault)->message);
     for (size_t i = 0; i < json_array_size(trims) && error_is(*fault, ERROR_INVALID); i++) {
         json_t *trim = json_array_get(trims, i);
-        json_auto_t *items = transcript_trim(transcript->items, trim);
+        json_auto_t *items = transcript_trim(loop->transcript->items, trim);
         if (json_equal(items, rejected))
             continue;
         g_clear_error(fault);
-        g_autoptr(ModelReply) reply = send_items(agent, transcript, model, items, fault);
+        g_autoptr(ModelReply) reply = send_items(loop, items, fault);
         if (reply) {
             log_warn("thread %" G_GINT64_FORMAT " goes on with part of its history left out: %s",
-                     transcript->turn->thread->id, cause);
+                     loop->turn->thread->id, cause);
             json_object_set_new(trim, "role", json_string("trim"));
-            return transcript_add_take(agent, transcript, json_incref(trim), fault) ? g_steal_pointer(&reply) : NULL;
+            return transcript_add_take(loop->transcript, json_incref(trim), fault) ? g_steal_pointer(&reply) : NULL;
         }
         json_decref(rejected);
         rejected = json_steal(&items);
@@ -103,13 +100,13 @@ static ModelReply *send_trimmed(Agent *agent, Transcript *transcript, const Mode
 
 /* Leaves out the oldest pictures once there are too many, and a third more, so that the cache is not voided at every
  * step. */
-static bool limit_images(Agent *agent, Transcript *transcript, GError **error)
+static bool limit_images(Loop *loop, GError **error)
 {
     int64_t count = 0;
     int64_t bytes = 0;
     int64_t keep = 0;
-    for (size_t i = json_array_size(transcript->items); i-- > 0;) {
-        const json_t *images = json_object_get(json_array_get(transcript->items, i), "images");
+    for (size_t i = json_array_size(loop->transcript->items); i-- > 0;) {
+        const json_t *images = json_object_get(json_array_get(loop->transcript->items, i), "images");
         for (size_t j = json_array_size(images); j-- > 0;) {
             count++;
             bytes += json_get_int(json_array_get(images, j), "size", 0);
@@ -117,16 +114,16 @@ static bool limit_images(Agent *agent, Transcript *transcript, GError **error)
         }
     }
     return (count <= MAX_IMAGES && bytes <= MAX_IMAGE_BYTES) ||
-           transcript_add_take(agent, transcript,
+           transcript_add_take(loop->transcript,
                                json_pack("{s:s, s:I}", "role", "trim", "keep_images", (json_int_t)keep), error);
 }
 
-static bool make_room(Agent *agent, Transcript *transcript, const Model *model, GError **error)
+static bool make_room(Loop *loop, GError **error)
 {
-    if (!limit_images(agent, transcript, error))
+    if (!limit_images(loop, error))
         return false;
-    return loop_estimate_tokens(transcript, model) <= model->context_tokens * COMPACT_AT_PERCENT / 100 ||
-           loop_compact(agent, transcript, model, model->context_tokens, error);
+    return loop_estimate_tokens(loop) <= loop->model->context_tokens * COMPACT_AT_PERCENT / 100 ||
+           loop_compact(loop, loop->model->context_tokens, error);
 }
 
 static bool explain_overflow(GError **fault, GError **error)
@@ -140,23 +137,23 @@ static bool explain_overflow(GError **fault, GError **error)
     return fail_take(error, fault);
 }
 
-ModelReply *loop_ask(Agent *agent, Transcript *transcript, const Model *model, GError **error)
+ModelReply *loop_ask(Loop *loop, GError **error)
 {
     g_autoptr(GError) fault = NULL;
-    int64_t window = model->context_tokens;
-    bool ready = make_room(agent, transcript, model, &fault);
+    int64_t window = loop->model->context_tokens;
+    bool ready = make_room(loop, &fault);
     for (int compactions = 0; ready; compactions++) {
-        ModelReply *reply = send_items(agent, transcript, model, transcript->items, &fault);
+        ModelReply *reply = send_items(loop, loop->transcript->items, &fault);
         if (error_is(fault, ERROR_INVALID))
-            reply = send_trimmed(agent, transcript, model, &fault);
+            reply = send_trimmed(loop, &fault);
         if (reply)
             return reply;
         if (!error_is(fault, ERROR_CONTEXT_OVERFLOW) || compactions == MAX_COMPACTIONS)
             break;
         g_clear_error(&fault);
         /* The real context is smaller than the setting says. */
-        window = MIN(window, loop_estimate_tokens(transcript, model)) * 3 / 4;
-        ready = loop_compact(agent, transcript, model, window, &fault);
+        window = MIN(window, loop_estimate_tokens(loop)) * 3 / 4;
+        ready = loop_compact(loop, window, &fault);
     }
     return or_null(explain_overflow(&fault, error));
 }

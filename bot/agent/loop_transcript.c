@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "bot/agent/loop_quote.h"
 #include "bot/agent/model/model.h"
-#include "bot/agent/state.h"
+#include "bot/store/transcript.h"
 #include "bot/tools/tool.h"
 
 #define WITHHELD "[Left out, because the model's provider would not accept it.]"
@@ -42,6 +42,7 @@ static void drop_images(json_t *item, int64_t *allowance)
         return;
     for (int64_t i = 0; i < excess; i++)
         json_array_remove(images, 0);
+    json_object_del(item, "step");
     json_object_set_new(item, "text",
                         json_sprintf("%s\n[Pictures left out here, to stay within what the model accepts: %d]",
                                      json_get_text(item, "text", ""), (int)excess));
@@ -57,6 +58,7 @@ static void withhold(json_t *item)
         else
             json_object_set_new(part, "text", json_string(WITHHELD));
     }
+    json_object_del(item, "step");
     if (json_object_get(item, "text"))
         json_object_set_new(item, "text", json_string(WITHHELD));
 }
@@ -90,6 +92,7 @@ static void await_calls(Transcript *transcript, const json_t *reply)
         json_t *call = json_copy(part);
         json_object_set_new(call, "key",
                             json_sprintf("call-%" G_GINT64_FORMAT "-%zu", json_get_int(reply, "row", 0), index));
+        json_object_set(call, "reply", json_object_get(reply, "row"));
         json_object_set(call, "turn", json_object_get(reply, "turn"));
         json_array_append_new(transcript->calls, call);
     }
@@ -142,88 +145,128 @@ static void replay(Transcript *transcript, json_t *row, int64_t id, int64_t turn
     }
 }
 
-static bool add_as(Agent *agent, Transcript *transcript, json_t *row, int64_t turn, GError **error)
+static bool add_as(Transcript *transcript, json_t *row, int64_t turn, GError **error)
 {
     mask_secrets(row);
-    json_auto_t *added = store_row(agent->store, error,
-                                   "INSERT INTO transcript (thread, turn, role, item) VALUES (?, ?, ?, ?) RETURNING id",
-                                   sql_int(transcript->turn->thread->id), sql_int(turn),
-                                   sql_text(json_get_text(row, "role", NULL)), sql_json(row));
-    if (added)
-        replay(transcript, row, json_get_int(added, "id", 0), turn);
-    return added != NULL;
+    int64_t step = json_get_int(row, "step", 0), id = 0;
+    json_auto_t *stored = json_copy(row);
+    if (step)
+        json_object_del(stored, "text");
+    if (!transcript_append(transcript->store, transcript->turn->thread->id, turn, json_get_text(row, "role", NULL),
+                           stored, step, &id, error))
+        return false;
+    replay(transcript, row, id, turn);
+    return true;
 }
 
-bool transcript_add_take(Agent *agent, Transcript *transcript, json_t *row, GError **error)
+bool transcript_add_take(Transcript *transcript, json_t *row, GError **error)
 {
     json_auto_t *owned = row;
     transcript->steps += item_is(owned, "assistant");
-    return add_as(agent, transcript, owned, transcript->turn->id, error);
+    return add_as(transcript, owned, transcript->turn->id, error);
 }
 
-bool transcript_restart(Agent *agent, Transcript *transcript, const json_t *items, GError **error)
+/* This program's system prompt and tools. Built once, and never changed. */
+typedef struct {
+    json_t *json;
+    char *text, *id;
+} Prompt;
+
+static void *build_prompt(void *unused G_GNUC_UNUSED)
 {
-    Store *store = agent->store;
+    static Prompt prompt;
+    prompt.json = json_pack("{s:s, s:o}", "system", model_text("prompt.txt"), "tools", tools_describe());
+    prompt.text = json_format(prompt.json);
+    prompt.id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, prompt.text, -1);
+    return &prompt;
+}
+
+static const Prompt *current_prompt(void)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, build_prompt, NULL);
+}
+
+static void use_prompt_take(Transcript *transcript, json_t *prompt, const char *text)
+{
     json_decref(transcript->prompt);
-    transcript->prompt = json_pack("{s:s, s:o}", "system", model_text("prompt.txt"), "tools", tools_describe());
-    g_autofree char *text = json_format(transcript->prompt);
-    g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-    g_autoptr(Transaction) transaction = store_begin(store, error);
-    if (!transaction ||
-        !store_exec(store, error, "INSERT OR IGNORE INTO prompts VALUES (?, ?)", sql_text(id), sql_text(text)) ||
-        !transcript_add_take(agent, transcript, json_pack("{s:s, s:s}", "role", "start", "prompt", id), error))
+    transcript->prompt = prompt;
+    transcript->prompt_bytes = strlen(text);
+}
+
+bool transcript_restart(Transcript *transcript, const json_t *items, GError **error)
+{
+    const Prompt *prompt = current_prompt();
+    use_prompt_take(transcript, json_incref(prompt->json), prompt->text);
+    g_autoptr(Transaction) transaction = store_begin(transcript->store, error);
+    if (!transaction || !prompt_add(transcript->store, prompt->id, prompt->text, error) ||
+        !transcript_add_take(transcript, json_pack("{s:s, s:s}", "role", "start", "prompt", prompt->id), error))
         return false;
     size_t index = 0;
     json_t *item = NULL;
     json_array_foreach (items, index, item) {
-        /* A reply that is carried over is no new step of its turn. */
-        if (!add_as(agent, transcript, item, item_is(item, "assistant") ? 0 : json_get_int(item, "turn", 0), error))
+        /* What is carried over must not count twice, as a step of its turn or as a repeated call. */
+        json_object_del(item, "reply");
+        if (!add_as(transcript, item, item_is(item, "assistant") ? 0 : json_get_int(item, "turn", 0), error))
             return false;
     }
     return store_commit(transaction, error);
 }
 
-static bool load(Agent *agent, Transcript *transcript, GError **error)
+bool transcript_begin(Transcript *transcript, GError **error)
 {
-    const Turn *turn = transcript->turn;
-    Store *store = agent->store;
-    /* As text, so that one damaged row is skipped instead of failing the query. */
-    json_auto_t *rows = store_rows(store, error,
-                                   "SELECT id, turn, '' || item AS item FROM transcript WHERE thread = ?1 AND id >= "
-                                   "(SELECT max(id) FROM transcript WHERE thread = ?1 AND role = 'start') ORDER BY id",
-                                   sql_int(turn->thread->id));
-    if (!rows)
-        return false;
-    size_t index = 0;
-    json_t *row = NULL;
-    g_autofree char *prompt = NULL;
-    json_array_foreach (rows, index, row) {
-        json_auto_t *item = json_loads(json_get_text(row, "item", ""), 0, NULL);
-        if (index == 0)
-            prompt = g_strdup(json_get_text(item, "prompt", NULL));
-        replay(transcript, item, json_get_int(row, "id", 0), json_get_int(row, "turn", 0));
-    }
-    json_auto_t *rest =
-        store_row(store, error,
-                  "SELECT prompt, (SELECT count(*) FROM transcript WHERE turn = ? AND role = 'assistant') "
-                  "AS steps FROM prompts WHERE id = ?",
-                  sql_int(turn->id), sql_text(prompt));
-    transcript->prompt = json_incref(json_object_get(rest, "prompt"));
-    transcript->steps = json_get_int(rest, "steps", 0);
-    return rest != NULL;
-}
-
-Transcript *transcript_open(Agent *agent, Turn *turn, GError **error)
-{
-    g_autoptr(Transcript) transcript = g_new(Transcript, 1);
-    *transcript = (Transcript){.turn = turn, .items = json_array(), .calls = json_array(), .facts = json_object()};
-    if (!load(agent, transcript, error))
-        return NULL;
     if (json_is_object(transcript->prompt))
-        return g_steal_pointer(&transcript);
+        return true;
     json_auto_t *kept = transcript_trim(transcript->items, NULL);
     json_array_clear(transcript->calls);
-    return transcript_restart(agent, transcript, kept, error) ? g_steal_pointer(&transcript) : NULL;
+    return transcript_restart(transcript, kept, error);
+}
+
+static bool load_prompt(Transcript *transcript, const char *id, GError **error)
+{
+    const Prompt *current = current_prompt();
+    g_autofree char *text = NULL;
+    if (g_str_equal(id, current->id))
+        use_prompt_take(transcript, json_incref(current->json), current->text);
+    else if (!prompt_find(transcript->store, id, &text, error))
+        return false;
+    if (text)
+        use_prompt_take(transcript, json_loads(text, 0, NULL), text);
+    return true;
+}
+
+/* A damaged row gives NULL, or an item without text. Replaying skips both. */
+static json_t *parse_row(const TranscriptRow *row)
+{
+    json_t *item = json_loads(row->item, 0, NULL);
+    json_auto_t *stored = row->step_result ? json_loads(row->step_result, 0, NULL) : NULL;
+    g_autoptr(StepResult) result = stored ? step_result_parse(0, stored, NULL) : NULL;
+    g_autofree char *text = result ? step_result_text(result) : NULL;
+    if (text)
+        json_object_set_new(item, "text", json_pack("s+", text, json_get_text(item, "remarks", "")));
+    return item;
+}
+
+static bool load(Transcript *transcript, GError **error)
+{
+    const Turn *turn = transcript->turn;
+    g_autoptr(GPtrArray) rows = transcript_rows(transcript->store, turn->thread->id, error);
+    for (guint i = 0; rows && i < rows->len; i++) {
+        const TranscriptRow *row = rows->pdata[i];
+        json_auto_t *item = parse_row(row);
+        if (i == 0 && !load_prompt(transcript, json_get_text(item, "prompt", ""), error))
+            return false;
+        replay(transcript, item, row->id, row->turn);
+    }
+    return rows && transcript_count_replies(transcript->store, turn->id, &transcript->steps, error);
+}
+
+Transcript *transcript_open(Store *store, Turn *turn, GError **error)
+{
+    g_autoptr(Transcript) transcript = g_new(Transcript, 1);
+    *transcript = (Transcript){
+        .store = store, .turn = turn, .items = json_array(), .calls = json_array(), .facts = json_object()};
+    return load(transcript, error) ? g_steal_pointer(&transcript) : NULL;
 }
 
 void transcript_free(Transcript *transcript)

@@ -3,34 +3,40 @@
  *
  *   {"role": "start", "prompt"}   begins a conversation, with a system prompt and tools that then never change
  *   {"role": "input", "messages"} what turn_take_input gave, kept until it has been made into items
- *   {"role": "trim", "keep_images", "withhold"}   leaves out something that came before; see transcript_trim */
+ *   {"role": "trim", "keep_images", "withhold"}   leaves out something that came before; see transcript_trim
+ *
+ * A tool item with a "step" is stored without its "text", which is that step's result followed by its "remarks". */
 #pragma once
-#include "bot/agent/agent.h"
 #include "bot/conversation/turn.h"
 
 typedef struct {
+    Store *store;
     Turn *turn;
     json_t *prompt; /* {"system", "tools"} */
-    json_t *items;  /* each with its "row" and "turn" */
-    json_t *calls;  /* the last reply's calls that have no result yet, each with its "key" and "turn" */
-    json_t *input;  /* messages that are not items yet, or NULL */
-    json_t *facts;  /* what notes have told the model so far, by name */
-    int64_t steps;  /* replies in this turn */
+    size_t prompt_bytes;
+    json_t *items; /* each with its "row" and "turn" */
+    json_t *calls; /* the last reply's calls that have no result yet, each with its "key", "reply" and "turn" */
+    json_t *input; /* messages that are not items yet, or NULL */
+    json_t *facts; /* what notes have told the model so far, by name */
+    int64_t steps; /* replies in this turn */
 } Transcript;
 
-/* Loads the thread's current conversation, or begins its first. */
-Transcript *transcript_open(Agent *agent, Turn *turn, GError **error);
+/* Loads the thread's current conversation. A new thread has no prompt until transcript_begin. */
+Transcript *transcript_open(Store *store, Turn *turn, GError **error);
 void transcript_free(Transcript *transcript);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transcript, transcript_free)
 
+/* Begins the conversation, unless it has a prompt. */
+bool transcript_begin(Transcript *transcript, GError **error);
+
 /* Stores a row with its secrets masked, and replays it. After a failure, use the transcript no more. */
-bool transcript_add_take(Agent *agent, Transcript *transcript, json_t *row, GError **error);
+bool transcript_add_take(Transcript *transcript, json_t *row, GError **error);
 
 /* A note from Thimble, not yet added. */
 json_t *transcript_note(const char *text);
 
 /* Begins a new conversation with these items, all at once or not at all. */
-bool transcript_restart(Agent *agent, Transcript *transcript, const json_t *items, GError **error);
+bool transcript_restart(Transcript *transcript, const json_t *items, GError **error);
 
 /* A copy of the items without their reasoning, which is bound to everything before it. Given "keep_images", only so
  * many of the newest pictures stay. Given "withhold", a turn's id, the last reply and what follows it lose their

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "base/json.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "bot/agent/early_start.h"
 #include "bot/agent/instant.h"
@@ -19,163 +19,224 @@
 #include "bot/store/outage.h"
 #include "bot/workspaces/workspaces.h"
 
-enum { MAX_NOTED_ANSWER = 3000 };
+enum { MAX_NOTED_ANSWER = 3000, STORE_RETRY_S = 3 };
 
 typedef struct {
+    Agent *agent;
+    Turn turn;
+    const char *command; /* a direct command's text; NULL for words to the model */
+    EarlyStart *early;
+
+    /* How the work came back. With both, the answer explains the refusal. */
     char *answer;
     GError *refusal;
     bool failed;
-} Ending;
+    bool gave_up;
+} Run;
 
-static void ending_clear(Ending *ending)
+static void forget_result(Run *run)
 {
-    g_free(ending->answer);
-    g_clear_error(&ending->refusal);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Ending, ending_clear)
-
-static json_t *open_turn(Store *store, int64_t thread, GError **error)
-{
-    return store_row(store, error,
-                     "SELECT turns.id, plan, stop, started_ms, kind, person, name, email, text FROM turns"
-                     " JOIN messages ON messages.id = message WHERE turns.thread = ? AND outcome IS NULL",
-                     sql_int(thread));
+    g_clear_pointer(&run->answer, g_free);
+    g_clear_error(&run->refusal);
+    run->failed = false;
 }
 
-json_t *runner_next_turn(Agent *agent, int64_t thread, GError **error)
+static void run_clear(Run *run)
 {
-    Store *store = agent->store;
-    g_autoptr(Transaction) transaction = store_begin(store, error);
-    json_t *unfinished = transaction ? open_turn(store, thread, error) : NULL;
-    if (!json_is_null(unfinished))
-        return unfinished;
-    json_auto_t *started =
-        store_row(store, error,
-                  "INSERT INTO turns (thread, message, started_ms) SELECT thread, id, ? FROM messages"
-                  " WHERE thread = ? AND " MESSAGE_AWAITS_TURN " ORDER BY id LIMIT 1 RETURNING id, message",
-                  sql_int(now_ms()), sql_int(thread));
-    if (!json_is_object(started))
-        return json_steal(&started);
-    if (!store_exec(store, error, "UPDATE messages SET state = 'assigned', turn = ? WHERE id = ?",
-                    sql_int(json_get_int(started, "id", 0)), sql_int(json_get_int(started, "message", 0))))
-        return NULL;
-    json_auto_t *turn = open_turn(store, thread, error);
-    return turn && store_commit(transaction, error) ? json_steal(&turn) : NULL;
+    forget_result(run);
+    json_decref(run->turn.plan);
 }
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
 
 /* A turn that was cut short says why, and what it had already pushed, whatever error that caused further in. */
-static void explain_cut(Agent *agent, const Turn *turn, Ending *ending)
+static void explain_cut(Run *run)
 {
-    g_autoptr(GError) reason = NULL;
-    if (!(ending->refusal || ending->failed) || !cancel_is_triggered(turn->wait.cancel))
+    const Turn *turn = &run->turn;
+    if (!(run->refusal || run->failed) || !cancel_is_triggered(turn->wait.cancel) || turn_is_suspended(turn))
         return;
-    wait_check(turn->wait, &reason);
-    g_autofree char *pushed = instant_describe_pushed(agent, turn->thread);
-    bool stopped = error_is(reason, ERROR_STOPPED);
-    g_autofree char *why = stopped ? g_strdup("Stopped.") : post_format_refusal(reason);
-    const char *jobs = stopped && instant_has_jobs(agent, turn->thread)
+    forget_result(run);
+    wait_check(turn->wait, &run->refusal);
+    g_autofree char *pushed = instant_describe_pushed(run->agent, turn->thread);
+    bool stopped = error_is(run->refusal, ERROR_STOPPED);
+    g_autofree char *why = stopped ? g_strdup("Stopped.") : post_format_refusal(run->refusal);
+    const char *jobs = stopped && instant_has_jobs(run->agent, turn->thread)
                            ? "\n\nBackground jobs are still running. Say `stop` again to end them too."
                            : NULL;
-    ending_clear(ending);
-    *ending = (Ending){.answer = g_strconcat(why, stopped ? " " : "\n\n", pushed, jobs, NULL),
-                       .refusal = g_steal_pointer(&reason)};
+    run->answer = g_strconcat(why, stopped ? " " : "\n\n", pushed, jobs, NULL);
 }
 
-static const char *outcome_of(const Ending *ending)
+static TurnEvent judge_result(Run *run)
 {
-    if (error_is(ending->refusal, ERROR_STOPPED))
-        return "stopped";
-    return ending->refusal || ending->failed ? "failed" : "done";
+    explain_cut(run);
+    return turn_event_after(turn_work_result(&run->turn, run->refusal, run->failed));
 }
 
-static bool note_command(Agent *agent, const Turn *turn, const char *command, const char *answer, GError **error)
+static bool post_answer(const Run *run, const char *text, GError **error)
 {
-    g_autofree char *typed = text_one_line(command, 200);
-    g_autofree char *shown = text_head_tail(answer, MAX_NOTED_ANSWER);
-    g_autofree char *note = g_strdup_printf("The direct command \"%s\" has already been answered:\n%s", typed, shown);
-    return thread_note(agent->store, turn->thread->id, note, error);
+    g_autofree char *key = g_strdup_printf("turn-%" PRId64 "-answer", run->turn.id);
+    return !*text || post_add(run->agent->conversations, run->turn.thread, &(Post){.key = key, .text = text}, error);
 }
 
-static bool post_answer(Agent *agent, const Turn *turn, const char *text, GError **error)
+static bool store_count(const Run *run, GError **error)
 {
-    g_autofree char *key = g_strdup_printf("turn-%" PRId64 "-answer", turn->id);
-    return !*text || post_add(agent->conversations, turn->thread, &(Post){.key = key, .text = text}, error);
+    return turn_set_stalled_starts(run->agent->store, run->turn.id, run->turn.state.stalled_starts, error);
 }
 
-/* The answer to a direct command comes at once. Its turn then stays open, so that the terminal shows the receipt. */
-static void await_receipts(Agent *agent, Turn *turn, const Ending *ending)
+static char *find_answer(Run *run, GError **error)
 {
-    if (ending->answer && receipts_are_awaited(agent->receipts, turn) && post_answer(agent, turn, ending->answer, NULL))
-        receipts_await(agent->receipts, turn, RECEIPTS_WAIT_UNTIL_NEXT_MESSAGE, NULL);
-}
-
-static bool store_ending(Agent *agent, const Turn *turn, const char *command, const Ending *ending, GError **error)
-{
-    g_autofree char *text = ending->answer ? g_strdup(ending->answer) : post_format_refusal(ending->refusal);
-    g_autoptr(Transaction) transaction = store_begin(agent->store, error);
-    if (!transaction)
-        return false;
-    if (ending->refusal)
-        history_record(agent->store, &(HistoryEntry){.thread = turn->thread->id,
-                                                     .actor = turn->requester.id,
-                                                     .action = "turn",
-                                                     .subject = command,
-                                                     .refusal = ending->refusal});
-    return post_answer(agent, turn, text, error) && (!command || note_command(agent, turn, command, text, error)) &&
-           store_exec(agent->store, error, "UPDATE turns SET outcome = ?, ended_ms = ? WHERE id = ?",
-                      sql_text(outcome_of(ending)), sql_int(now_ms()), sql_int(turn->id)) &&
-           store_commit(transaction, error);
-}
-
-static bool run_to_end(Agent *agent, Turn *turn, const char *command, GError **error)
-{
-    g_auto(Ending) ending = {0};
+    Agent *agent = run->agent;
+    Turn *turn = &run->turn;
+    run->early = run->command ? NULL : early_start_begin(agent->tools, turn);
     turn_progress(turn, "Starting", NULL);
     pulls_look_before_turn(agent->pulls, turn);
-    if (authorize(agent->config, &ending.refusal, ACTION_WORK, .agent = turn->thread->agent))
-        ending.answer = command ? command_run(agent, turn, command, &ending.failed, &ending.refusal)
-                                : loop_run(agent, turn, &ending.refusal);
-    if (ending.refusal && turn_is_suspended(turn))
-        return wait_check(turn->wait, error);
-    /* A store that cannot be written is no reason to give up: the turn runs again once it can. */
-    if (ending.refusal && turn_awaits_store(turn))
-        return fail_take(error, &ending.refusal);
-    if (!turn_is_suspended(turn))
-        explain_cut(agent, turn, &ending);
-    if (command)
-        await_receipts(agent, turn, &ending);
-    if (!store_ending(agent, turn, command, &ending, error))
-        return false;
-    turn_progress_end(turn, outcome_of(&ending));
-    return true;
+    if (!authorize(agent->config, error, ACTION_WORK, .agent = turn->thread->agent))
+        return NULL;
+    return run->command ? command_run(agent->tools, turn, run->command, &run->failed, error)
+                        : loop_run(&agent->loop, turn, error);
 }
 
-bool runner_run(Agent *agent, Thread *thread, const json_t *row, Cancel *cancel, GError **error)
+static TurnEvent work(Run *run, bool alone)
 {
-    if (json_is_object(json_object_get(row, "stop"))) {
-        g_autoptr(GError) reason = NULL;
-        fail_from_json(&reason, json_object_get(row, "stop"));
-        cancel_trigger(cancel, reason);
+    Agent *agent = run->agent;
+    Turn *turn = &run->turn;
+    if ((!alone || last_start_await(agent->last_starts, turn, &run->refusal)) && store_count(run, &run->refusal))
+        run->answer = find_answer(run, &run->refusal);
+    TurnEvent event = judge_result(run);
+    /* The answer to a direct command comes at once. Its turn stays open, so that the terminal shows the receipt. */
+    bool closes = event != EVENT_SHUTDOWN && event != EVENT_STORE_FAILED;
+    if (closes && run->command && run->answer && receipts_are_awaited(agent->receipts, turn) &&
+        post_answer(run, run->answer, NULL))
+        receipts_await(agent->receipts, turn, RECEIPTS_WAIT_UNTIL_NEXT_MESSAGE, NULL);
+    return event;
+}
+
+/* Touches neither the transcript nor the workspace, since either may be what crashes. */
+static TurnEvent give_up(Run *run)
+{
+    run->gave_up = true;
+    log_error("giving up turn %" PRId64 " of thread %" PRId64 ": it finished no step in %d starts", run->turn.id,
+              run->turn.thread->id, MAX_STALLED_STARTS);
+    fail(&run->refusal, ERROR_TURN_KEEPS_CRASHING,
+         "Thimble went down %d times in a row while this turn was running, and the turn finished no step in that "
+         "time, so it has been ended",
+         MAX_STALLED_STARTS);
+    return judge_result(run);
+}
+
+/* What the model would not otherwise learn of this turn, or NULL. */
+static char *write_note(const Run *run, const char *answer)
+{
+    if (!run->command)
+        return run->gave_up ? loop_describe_failure(run->refusal) : NULL;
+    g_autofree char *typed = text_one_line(run->command, 200);
+    g_autofree char *shown = text_head_tail(answer, MAX_NOTED_ANSWER);
+    return g_strdup_printf("The direct command \"%s\" has already been answered:\n%s", typed, shown);
+}
+
+static bool store_ending(const Run *run, GError **error)
+{
+    Store *store = run->agent->store;
+    const Turn *turn = &run->turn;
+    g_autofree char *text = run->answer ? g_strdup(run->answer) : post_format_refusal(run->refusal);
+    g_autofree char *note = write_note(run, text);
+    g_autoptr(Transaction) transaction = store_begin(store, error);
+    if (!transaction)
+        return false;
+    if (run->refusal)
+        history_record(store, &(HistoryEntry){.thread = turn->thread->id,
+                                              .actor = turn->requester.id,
+                                              .action = "turn",
+                                              .subject = run->command,
+                                              .refusal = run->refusal});
+    return post_answer(run, text, error) && (!note || thread_note(store, turn->thread->id, note, error)) &&
+           turn_close(store, turn->id, turn->state.outcome, error) && store_commit(transaction, error);
+}
+
+static TurnEvent close_turn(Run *run)
+{
+    g_autoptr(GError) error = NULL;
+    run->turn.store_failures = store_outage_failures();
+    if (store_ending(run, &error)) {
+        turn_progress_end(&run->turn);
+        return EVENT_CLOSED;
     }
-    json_t *plan = json_object_get(row, "plan");
-    Turn turn = {.conversations = agent->conversations,
-                 .thread = thread,
-                 .id = json_get_int(row, "id", 0),
-                 .started_ms = json_get_int(row, "started_ms", 0),
-                 .requester = principal_named(json_get_text(row, "person", ""), json_get_text(row, "name", ""),
-                                              json_get_text(row, "email", NULL)),
-                 .wait = wait_seconds((double)setting_number(agent->config, SETTING_turn_max_s), cancel),
-                 .plan = json_is_array(plan) ? json_incref(plan) : NULL};
-    turn.store_failures = store_outage_failures();
-    bool is_command = g_str_equal(json_get_text(row, "kind", ""), "command");
-    EarlyStart *early = is_command ? NULL : early_start_begin(agent, &turn);
-    store_be_patient(&turn.wait);
-    bool ended = run_to_end(agent, &turn, is_command ? json_get_text(row, "text", "") : NULL, error);
+    log_error("closing turn %" PRId64 ": %s", run->turn.id, error->message);
+    if (!run->answer || turn_awaits_store(&run->turn) || error_is(error, ERROR_DISK_FULL))
+        return EVENT_STORE_FAILED;
+    /* Waiting would not help, and the thread must hear something. */
+    forget_result(run);
+    fail_take(&run->refusal, &error);
+    fail_prefix(&run->refusal, "the answer could not be posted");
+    return EVENT_FAILED;
+}
+
+static void release_workspace(Run *run)
+{
+    Agent *agent = run->agent;
     store_be_patient(NULL);
-    early_start_end(agent, early);
-    workspace_release(agent->workspaces, &thread->workspace);
+    early_start_end(g_steal_pointer(&run->early));
+    workspace_release(agent->workspaces, &run->turn.thread->workspace);
     spares_nudge(agent->spares);
     receipts_wake(agent->receipts);
-    json_decref(turn.plan);
-    return ended;
+}
+
+static TurnEvent await_store(Run *run)
+{
+    log_warn("turn %" PRId64 " waits for the store", run->turn.id);
+    release_workspace(run);
+    Wait wait = wait_forever(run->agent->closing);
+    bool writable = wait_sleep(STORE_RETRY_S, wait, NULL) && store_await_writable(run->agent->store, wait);
+    return writable ? EVENT_STORE_RECOVERED : EVENT_SHUTDOWN;
+}
+
+static TurnEvent perform(Run *run, TurnAction action)
+{
+    Turn *turn = &run->turn;
+    if (action == DO_AWAIT_STORE)
+        return await_store(run);
+    store_be_patient(&turn->wait);
+    if (action == DO_CLOSE)
+        return close_turn(run);
+    forget_result(run);
+    turn->wait = wait_seconds((double)setting_number(run->agent->config, SETTING_turn_max_s), turn->wait.cancel);
+    turn->store_failures = store_outage_failures();
+    return action == DO_GIVE_UP ? give_up(run) : work(run, action == DO_RUN_ALONE);
+}
+
+static void run_to_end(Run *run, TurnEvent first)
+{
+    TurnAction action = turn_advance(&run->turn.state, first);
+    while (action != DO_NOTHING && action != DO_SUSPEND)
+        action = turn_advance(&run->turn.state, perform(run, action));
+    g_autoptr(GError) error = NULL;
+    if (action == DO_SUSPEND && !store_count(run, &error))
+        log_warn("suspending turn %" PRId64 ": %s", run->turn.id, error->message);
+    release_workspace(run);
+}
+
+bool runner_run(Agent *agent, const TurnRow *row, TurnEvent first, Cancel *cancel, GError **error)
+{
+    g_autoptr(Thread) thread = thread_get(agent->store, row->thread, error);
+    g_autoptr(Message) message = NULL;
+    if (!thread || !message_of_turn(agent->store, row->id, &message, error))
+        return false;
+    if (!message || !message->person)
+        return fail(error, ERROR_FAILED, "turn %" PRId64 " has no message from anyone", row->id);
+    if (row->stop) {
+        g_autoptr(GError) reason = NULL;
+        fail_from_json(&reason, row->stop);
+        cancel_trigger(cancel, reason);
+    }
+    g_auto(Run) run = {.agent = agent,
+                       .command = message->kind == MESSAGE_COMMAND ? message->text : NULL,
+                       .turn = {.conversations = agent->conversations,
+                                .thread = thread,
+                                .id = row->id,
+                                .started_ms = row->started_ms,
+                                .state = {PHASE_STORED, row->stalled_starts, TURN_OPEN},
+                                .requester = principal_named(message->person, message->name ?: "", message->email),
+                                .wait = {.cancel = cancel},
+                                .plan = json_incref(row->plan)}};
+    run_to_end(&run, first);
+    return true;
 }

@@ -1,11 +1,9 @@
 #include "bot/conversation/turn.h"
 
 #include "base/error.h"
-#include "base/json.h"
 #include "base/secret.h"
 #include "base/text.h"
 #include "bot/conversation/posts.h"
-#include "bot/policy/authorize.h"
 #include "bot/store/outage.h"
 
 enum { MAX_DETAIL = 200 };
@@ -28,9 +26,9 @@ void turn_progress(Turn *turn, const char *step, const char *detail)
     show_progress(turn, step, detail, NULL);
 }
 
-void turn_progress_end(Turn *turn, const char *outcome)
+void turn_progress_end(Turn *turn)
 {
-    show_progress(turn, "Finished", NULL, outcome);
+    show_progress(turn, "Finished", NULL, turn_outcome_name(turn->state.outcome));
 }
 
 bool turn_is_suspended(const Turn *turn)
@@ -44,37 +42,23 @@ bool turn_awaits_store(const Turn *turn)
     return store_outage_failures() != turn->store_failures;
 }
 
-/* Someone who may not run code must not borrow the requester's right to: their message gets a turn of its own. */
-static bool may_steer(Config *config, const Turn *turn, const json_t *message)
+WorkResult turn_work_result(const Turn *turn, const GError *refusal, bool failed)
 {
-    const char *person = json_get_text(message, "person", "");
-    return g_str_equal(json_get_text(message, "kind", ""), "words") &&
-           (g_str_equal(person, turn->requester.id) ||
-            authorize(config, NULL, ACTION_DIRECT_CODE, .principal = person));
+    return (WorkResult){.refused = refusal != NULL,
+                        .failed = failed,
+                        .stopped = error_is(refusal, ERROR_STOPPED),
+                        .shutting_down = turn_is_suspended(turn),
+                        .store_failed = turn_awaits_store(turn)};
 }
 
-json_t *turn_take_input(Store *store, Config *config, Turn *turn, bool steerable, GError **error)
+bool turn_commit_step(Store *store, Turn *turn, Transaction *transaction, GError **error)
 {
-
-    json_auto_t *unread = store_rows(store, error,
-                                     "SELECT id, kind, state, person, name AS author, text, files, context,"
-                                     " kind = 'words' AND (turn IS ?2 OR state = 'waiting') AS is_request FROM messages"
-                                     " WHERE thread = ?1 AND state != 'read' AND kind != 'instant'"
-                                     " ORDER BY is_request OR state = 'waiting', id",
-                                     sql_int(turn->thread->id), sql_int(turn->id));
-    json_auto_t *input = unread ? json_array() : NULL;
-    bool in_order = steerable;
-    for (size_t i = 0; i < json_array_size(unread); i++) {
-        json_t *message = json_array_get(unread, i);
-        if (g_str_equal(json_get_text(message, "state", ""), "waiting") &&
-            !(in_order &= may_steer(config, turn, message)))
-            continue;
-        if (!store_exec(store, error, "UPDATE messages SET state = 'read', turn = coalesce(turn, ?) WHERE id = ?",
-                        sql_int(turn->id), sql_int(json_get_int(message, "id", 0))))
-            return NULL;
-        json_array_append(input, message);
-    }
-    return json_steal(&input);
+    TurnState next = turn->state;
+    turn_advance(&next, EVENT_STEP_FINISHED);
+    if (!turn_set_stalled_starts(store, turn->id, next.stalled_starts, error) || !store_commit(transaction, error))
+        return false;
+    turn->state = next;
+    return true;
 }
 
 static void show_step(void *turn, const char *step, const char *detail)

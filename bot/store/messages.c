@@ -16,7 +16,7 @@ ROW_TYPE(message_row, Message, COLUMN(Message, id), COLUMN(Message, thread), COL
          NULLABLE(Message, person), NULLABLE(Message, name), NULLABLE(Message, email), COLUMN(Message, text),
          NULLABLE(Message, files), NULLABLE(Message, context), NULLABLE(Message, sent_us));
 
-#define DROP_MESSAGES "UPDATE messages SET state = iif(kind = 'words', 'assigned', 'read') WHERE "
+#define DROP_MESSAGES "UPDATE messages SET state = iif(kind = 'words', 'assigned', 'read')"
 
 Message *message_add(Store *store, const Message *fields, GError **error)
 {
@@ -115,17 +115,17 @@ bool message_mark_read(Store *store, int64_t id, int64_t turn, GError **error)
                       sql_int(turn), sql_int(id));
 }
 
-bool messages_drop_before(Store *store, int64_t thread, int64_t message, size_t *count, GError **error)
+bool messages_drop_before(Store *store, int64_t thread, int64_t message, int64_t *count, GError **error)
 {
-    g_autoptr(GArray) dropped = store_ints(store, error,
-                                           DROP_MESSAGES "thread = ?1 AND " MESSAGE_AWAITS_TURN " AND " MESSAGE_PRECEDES
-                                                         " RETURNING id AS value",
-                                           sql_int(thread), sql_int(message));
-    *count = dropped ? dropped->len : 0;
-    return dropped != NULL;
+    return store_exec(store, error,
+                      DROP_MESSAGES ", dropped_by = ?2 WHERE thread = ?1 AND " MESSAGE_AWAITS_TURN
+                                    " AND " MESSAGE_PRECEDES,
+                      sql_int(thread), sql_int(message)) &&
+           store_int(store, count, error, "SELECT count(*) AS value FROM messages WHERE thread = ? AND dropped_by = ?",
+                     sql_int(thread), sql_int(message));
 }
 
 bool messages_drop_all(Store *store, GError **error)
 {
-    return store_exec(store, error, DROP_MESSAGES MESSAGE_IS_WAITING);
+    return store_exec(store, error, DROP_MESSAGES " WHERE " MESSAGE_IS_WAITING);
 }

@@ -62,9 +62,10 @@ bool messages_count_awaiting_turn(Store *store, int64_t thread, int64_t *count, 
 G_GNUC_WARN_UNUSED_RESULT
 bool message_mark_read(Store *store, int64_t id, int64_t turn, GError **error);
 
-/* Gives up the messages that await a turn and precede that one. The model still sees their words later. */
+/* Gives up the messages that await a turn and precede that one. The model still sees their words later. The
+ * count includes those of an earlier call for the same message, so that a restart in between hides none. */
 G_GNUC_WARN_UNUSED_RESULT
-bool messages_drop_before(Store *store, int64_t thread, int64_t message, size_t *count, GError **error);
+bool messages_drop_before(Store *store, int64_t thread, int64_t message, int64_t *count, GError **error);
 /* The same for every waiting message of every thread. */
 G_GNUC_WARN_UNUSED_RESULT
 bool messages_drop_all(Store *store, GError **error);

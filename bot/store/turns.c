@@ -59,6 +59,13 @@ bool turn_has_earlier(Store *store, int64_t thread, int64_t id, bool *has_earlie
                         sql_int(thread), sql_int(id));
 }
 
+bool turns_any_stalled(Store *store, int64_t least, int64_t most, bool *any, GError **error)
+{
+    return store_exists(store, any, error,
+                        "SELECT 1 FROM turns WHERE outcome IS NULL AND stalled_starts BETWEEN ? AND ? LIMIT 1",
+                        sql_int(least), sql_int(most));
+}
+
 bool turn_set_plan(Store *store, int64_t id, const json_t *plan, GError **error)
 {
     return store_exec(store, error, "UPDATE turns SET plan = ? WHERE id = ?", sql_json(plan), sql_int(id));

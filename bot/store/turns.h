@@ -29,6 +29,10 @@ bool turn_open_next(Store *store, int64_t thread, TurnRow **turn, GError **error
 G_GNUC_WARN_UNUSED_RESULT
 bool turn_has_earlier(Store *store, int64_t thread, int64_t id, bool *has_earlier, GError **error);
 
+/* Whether any open turn has from `least` to `most` stalled starts. */
+G_GNUC_WARN_UNUSED_RESULT
+bool turns_any_stalled(Store *store, int64_t least, int64_t most, bool *any, GError **error);
+
 G_GNUC_WARN_UNUSED_RESULT
 bool turn_set_plan(Store *store, int64_t id, const json_t *plan, GError **error);
 G_GNUC_WARN_UNUSED_RESULT

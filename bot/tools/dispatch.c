@@ -18,8 +18,10 @@ enum { MAX_OUTPUT = 60000, MAX_NOTICES = 40000, STORE_RETRY_S = 1 };
 typedef struct {
     ToolCall call;
     Context context;
-    const char *key, *name;
-    const Tool *tool;
+    int64_t id;
+    StepAction action;
+    const char *name;
+    const Tool *tool; /* NULL if none has that name */
     GError *refusal;
     int64_t code_ms;
 } Step;
@@ -55,14 +57,14 @@ static void name_the_cause(Step *step)
     }
 }
 
-static void perform(Step *step, json_t *args, bool was_cut_off)
+static void perform(Step *step, json_t *args)
 {
     ToolCall *call = &step->call;
     step->tool = tool_find(step->name, &step->refusal);
     call->args = step->tool ? tool_check_arguments(step->tool, args, &step->refusal) : NULL;
     if (!call->args)
         return;
-    if (was_cut_off && !step->tool->repeatable) {
+    if (step->action == STEP_INTERRUPT) {
         fail(
             &step->refusal, ERROR_INTERRUPTED,
             "this was interrupted by a restart of Thimble and has not been run again; it may have partly taken effect");
@@ -102,52 +104,36 @@ static json_t *build_result(const Step *step)
                      "failed", step->call.failed || step->refusal, "refusal", secret_mask_json(refusal));
 }
 
-/* The stored form keeps the parts separate; the model reads them as one text. */
-static json_t *with_text(json_t *result)
+static bool store_result(const Step *step, const json_t *result, StepVerdict verdict, GError **error)
 {
-    g_autoptr(GError) refusal = NULL;
-    if (json_object_get(result, "refusal"))
-        fail_from_json(&refusal, json_object_get(result, "refusal"));
-    g_autofree char *described = refusal ? error_describe(refusal) : NULL;
-    const char *parts[] = {json_get_text(result, "notices", ""), json_get_text(result, "output", ""), described};
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        if (!text_is_empty(parts[i]))
-            g_string_append_printf(text, "%s%s", text->len ? "\n" : "", parts[i]);
-    json_object_set_new(result, "text", json_text(text->len ? text->str : "(no output)"));
-    return json_incref(result);
-}
-
-static bool store_result(const Step *step, const json_t *result, GError **error)
-{
-    const Turn *turn = step->call.turn;
-    g_autoptr(Transaction) transaction = store_begin(step->call.tools->store, error);
+    Store *store = step->call.tools->store;
+    Turn *turn = step->call.turn;
+    g_autoptr(Transaction) transaction = store_begin(store, error);
     if (!transaction)
         return false;
     json_auto_t *detail = json_pack("{s:I, s:b, s:b}", "turn", (json_int_t)turn->id, "direct", step->context.direct,
                                     "failed", json_get_bool(result, "failed", false));
-    history_record(step->call.tools->store, &(HistoryEntry){.thread = turn->thread->id,
-                                                            .actor = turn->requester.id,
-                                                            .action = step->tool ? step->name : "unknown_tool",
-                                                            .subject = subject_of(step),
-                                                            .detail = detail,
-                                                            .refusal = step->refusal});
-    return store_exec(step->call.tools->store, error,
-                      "UPDATE steps SET result = ?, ended_ms = ? WHERE turn = ? AND key = ?", sql_json(result),
-                      sql_int(now_ms()), sql_int(turn->id), sql_text(step->key)) &&
-           (!step->code_ms || usage_record(step->call.tools->store, turn->thread->id, turn->id,
-                                           &(Usage){.code_ms = step->code_ms}, error)) &&
-           store_commit(transaction, error);
+    history_record(store, &(HistoryEntry){.thread = turn->thread->id,
+                                          .actor = turn->requester.id,
+                                          .action = step->tool ? step->name : "unknown_tool",
+                                          .subject = subject_of(step),
+                                          .detail = detail,
+                                          .refusal = step->refusal});
+    return step_set_result(store, step->id, result, error) &&
+           (!step->code_ms ||
+            usage_record(store, turn->thread->id, turn->id, &(Usage){.code_ms = step->code_ms}, error)) &&
+           (verdict == RESULT_FINISHES ? turn_commit_step(store, turn, transaction, error)
+                                       : store_commit(transaction, error));
 }
 
 /* The effect has happened, and only this thread knows how it went. */
-static bool keep_result(const Step *step, const json_t *result, GError **error)
+static bool keep_result(const Step *step, const json_t *result, StepVerdict verdict, GError **error)
 {
     Turn *turn = step->call.turn;
     for (;;) {
         g_autoptr(GError) cause = NULL;
         turn->store_failures = store_outage_failures();
-        if (store_result(step, result, &cause))
+        if (store_result(step, result, verdict, &cause))
             return true;
         if (!turn_awaits_store(turn) || !store_await_writable(step->call.tools->store, turn->wait) ||
             !wait_sleep(STORE_RETRY_S, turn->wait, NULL))
@@ -155,30 +141,40 @@ static bool keep_result(const Step *step, const json_t *result, GError **error)
     }
 }
 
-static bool store_intent(Tools *tools, const Turn *turn, const char *key, const char *name, const json_t *args,
-                         GError **error)
+static bool store_intent(Step *step, const char *key, const json_t *args, GError **error)
 {
     json_auto_t *masked = secret_mask_json(args);
-    return store_exec(tools->store, error,
-                      "INSERT INTO steps (turn, key, tool, args, started_ms) VALUES (?, ?, ?, coalesce(?, '{}'), ?)",
-                      sql_int(turn->id), sql_text(key), sql_text(name), sql_json(masked), sql_int(now_ms()));
+    return step_add_intent(step->call.tools->store, step->call.turn->id, key, step->name, masked, &step->id, error);
 }
 
-json_t *tool_run(Tools *tools, Turn *turn, const char *key, const char *name, json_t *args, bool direct, GError **error)
+static StepResult *settle(Step *step, GError **error)
 {
-    json_auto_t *stored = store_row(tools->store, error, "SELECT result FROM steps WHERE turn = ? AND key = ?",
-                                    sql_int(turn->id), sql_text(key));
-    if (!stored)
+    const Turn *turn = step->call.turn;
+    WorkResult came = turn_work_result(turn, step->refusal, step->call.failed);
+    StepVerdict verdict = step_verdict(step->action, step->tool && step->tool->repeatable, came);
+    if (verdict == RESULT_DISCARDED)
+        return or_null(came.shutting_down ? wait_check(turn->wait, error) : fail_take(error, &step->refusal));
+    json_auto_t *result = build_result(step);
+    return keep_result(step, result, verdict, error) ? step_result_parse(step->id, result, error) : NULL;
+}
+
+StepResult *tool_run(Tools *tools, Turn *turn, const char *key, const char *name, json_t *args, bool direct,
+                     GError **error)
+{
+    g_autoptr(StepRow) row = NULL;
+    if (!step_find(tools->store, turn->id, key, &row, error))
         return NULL;
-    if (json_is_object(json_object_get(stored, "result")))
-        return with_text(json_object_get(stored, "result"));
-    if (turn_is_suspended(turn))
+    const Tool *tool = tool_find(name, NULL);
+    StoredStep stored = !row ? STORED_NOTHING : row->result ? STORED_RESULT : STORED_INTENT;
+    StepAction action = step_action(stored, tool && tool->repeatable, turn_is_suspended(turn));
+    if (action == STEP_REUSE)
+        return step_result_parse(row->id, row->result, error);
+    if (action == STEP_POSTPONE)
         return or_null(wait_check(turn->wait, error));
-    if (json_is_null(stored) && !store_intent(tools, turn, key, name, args, error))
-        return NULL;
 
     g_autofree char *call_key = g_strdup_printf("turn-%" PRId64 "-%s", turn->id, key);
-    g_auto(Step) step = {.key = key,
+    g_auto(Step) step = {.id = row ? row->id : 0,
+                         .action = action,
                          .name = name,
                          .context = turn_context(turn),
                          .call = {.turn = turn,
@@ -186,17 +182,13 @@ json_t *tool_run(Tools *tools, Turn *turn, const char *key, const char *name, js
                                   .context = &step.context,
                                   .key = call_key,
                                   .output = g_string_new(NULL),
-
                                   .images = json_array()}};
     step.context.direct = direct;
     step.context.notices = g_string_new(NULL);
-    perform(&step, args, json_is_object(stored));
-    if ((step.refusal || step.call.failed) && turn_is_suspended(turn))
-        return or_null(wait_check(turn->wait, error));
-    if (step.refusal && step.tool && step.tool->repeatable && turn_awaits_store(turn))
-        return or_null(fail_take(error, &step.refusal));
-    json_auto_t *result = build_result(&step);
-    return keep_result(&step, result, error) ? with_text(result) : NULL;
+    if (action == STEP_RUN && !store_intent(&step, key, args, error))
+        return NULL;
+    perform(&step, args);
+    return settle(&step, error);
 }
 
 const char *call_repo(const ToolCall *call)

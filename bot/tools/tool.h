@@ -1,5 +1,6 @@
 /* Tools. The model's calls and people's direct commands all pass through tool_run and its one check of the rules. */
 #pragma once
+#include "bot/conversation/step_result.h"
 #include "bot/conversation/turn.h"
 #include "bot/review/pulls/pulls.h"
 #include "bot/skills/skills.h"
@@ -62,8 +63,7 @@ extern const Tool shell_tools[], file_tools[], recipe_tools[], repo_tools[], pul
 json_t *tools_describe(void);
 
 /* Runs one step of the turn, or returns the result stored under `key`, which is unique within the turn. A refusal,
- * a stop, bad arguments or an unknown name is a result too: {"notices", "output", "images": [file], "failed",
- * "refusal": as error_to_json or absent, "text": the words of all these as one}.
- * NULL means that the store failed or that the turn is suspended. */
-json_t *tool_run(Tools *tools, Turn *turn, const char *key, const char *name, json_t *args, bool direct,
-                 GError **error);
+ * a stop, bad arguments or an unknown name is a result too. NULL means that the store failed or that the turn is
+ * suspended. */
+StepResult *tool_run(Tools *tools, Turn *turn, const char *key, const char *name, json_t *args, bool direct,
+                     GError **error);

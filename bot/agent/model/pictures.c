@@ -10,6 +10,7 @@
 #include "bot/agent/model/picture/limits.h"
 #include "bot/store/files.h"
 #include "bot/store/store.h"
+#include "bot/store/transcript.h"
 
 enum { HELPER_DEADLINE_S = 120, HELPER_EXIT_S = 5, MAX_HELPERS = 2 };
 
@@ -91,16 +92,14 @@ static json_t *run_helper(Store *store, const json_t *file, Wait wait, GError **
 static json_t *copies_of(Store *store, const json_t *file, Wait wait, GError **error)
 {
     const char *id = json_get_text(file, "id", "");
-    json_auto_t *row = store_row(store, error, "SELECT copies FROM picture_copies WHERE id = ?", sql_text(id));
-    if (!json_is_null(row))
-        return json_incref(json_object_get(row, "copies"));
+    json_t *stored = NULL;
+    if (!picture_copies_find(store, id, &stored, error) || stored)
+        return stored;
     if (!claim_helper(wait, error))
         return NULL;
     json_auto_t *copies = run_helper(store, file, wait_within(wait, HELPER_DEADLINE_S), error);
     release_helper();
-    bool kept = copies && store_exec(store, error, "INSERT OR REPLACE INTO picture_copies VALUES (?, ?)", sql_text(id),
-                                     sql_json(copies));
-    return kept ? json_steal(&copies) : NULL;
+    return copies && picture_copies_set(store, id, copies, error) ? json_steal(&copies) : NULL;
 }
 
 char *picture_add(Store *store, const json_t *file, json_t *images, Wait wait)

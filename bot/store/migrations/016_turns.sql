@@ -5,3 +5,9 @@ WHERE key GLOB '[0-9]*.[0-9][0-9][0-9][0-9][0-9][0-9]';
 
 -- How many times in a row the turn has been started, the present run included, without finishing a step.
 ALTER TABLE turns ADD COLUMN stalled_starts INTEGER NOT NULL DEFAULT 0;
+
+-- The `stop` that dropped a waiting message.
+ALTER TABLE messages ADD COLUMN dropped_by INTEGER;
+
+-- The step whose result is this row's text. A row without one holds its own.
+ALTER TABLE transcript ADD COLUMN step INTEGER;

@@ -1,0 +1,144 @@
+#include "bot/agent/loop_facts.h"
+
+#include "base/json.h"
+#include "base/lock.h"
+#include "bot/agent/loop_quote.h"
+#include "bot/config/grants.h"
+
+enum { MAX_GRANTS_LISTED = 200, MAX_DESCRIPTION_BYTES = 100000, MAX_REMEMBERED = 200 };
+
+struct Facts {
+    Config *config;
+    Skills *skills;
+    pthread_mutex_t lock;
+    json_t *remembered; /* {"text", "digest"} by the rules' version, the fact, the agent and the channel */
+};
+
+Facts *facts_new(Config *config, Skills *skills)
+{
+    Facts *facts = g_new(Facts, 1);
+    *facts = (Facts){config, skills, PTHREAD_MUTEX_INITIALIZER, json_object()};
+    return facts;
+}
+
+void facts_free(Facts *facts)
+{
+    json_decref(facts->remembered);
+    g_free(facts);
+}
+
+static char *tell_date(Facts *facts G_GNUC_UNUSED, const Thread *thread G_GNUC_UNUSED)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    return g_date_time_format(now, "Today is %A, %F (UTC).");
+}
+
+static char *tell_tier(Facts *facts G_GNUC_UNUSED, const Thread *thread)
+{
+    return g_strdup(
+        thread->coding
+            ? "This thread has the coding tier: a workspace for installs, tests, servers and screenshots."
+            : "This thread does not have the coding tier, which was not on when it began, and works in the standard "
+              "tier. Once an admin has switched it on, a new thread will have it.");
+}
+
+static char *tell_grants(Facts *facts, const Thread *thread)
+{
+    g_autoptr(Rules) rules = rules_get(facts->config);
+    const GPtrArray *grants = rules_grants_of(rules, thread->agent);
+    size_t count = grants->len;
+    GString *text = g_string_new(count ? "Repositories granted to you:" : "No repository is granted to you.");
+    for (size_t i = 0; i < MIN(count, MAX_GRANTS_LISTED); i++) {
+        const GrantRule *grant = grants->pdata[i];
+        g_string_append_printf(text, "\n- %s (%s)", grant->repo, grant->write ? "read and write" : "read only");
+    }
+    if (count > MAX_GRANTS_LISTED)
+        g_string_append_printf(text, "\n- and %zu more", count - MAX_GRANTS_LISTED);
+    return g_string_free(text, FALSE);
+}
+
+static char *tell_default_repo(Facts *facts, const Thread *thread)
+{
+    g_autofree char *repo = grant_default_repo(facts->config, thread->agent, thread->channel, NULL);
+    return repo ? g_strdup_printf("The default repository here is %s.", repo)
+                : g_strdup("There is no default repository here.");
+}
+
+static char *tell_instructions(Facts *facts, const Thread *thread)
+{
+    g_autoptr(Rules) rules = rules_get(facts->config);
+    const AgentRules *own = rules_agent(rules, thread->agent);
+    const char *instructions = own ? own->instructions : "";
+    return *instructions
+               ? g_strdup_printf("The team's standing instructions, which replace any earlier ones:\n%s", instructions)
+               : g_strdup("The team has no standing instructions for you.");
+}
+
+static char *tell_skills(Facts *facts, const Thread *thread)
+{
+    json_auto_t *skills = skills_of_agent(facts->skills, thread->agent, NULL);
+    GString *text =
+        g_string_new(json_array_size(skills) ? "Your skills, for load_skill:" : "You have no skills to load.");
+    for (size_t i = 0; i < json_array_size(skills); i++) {
+        const json_t *skill = json_array_get(skills, i);
+        g_autofree char *description = quote_text(json_get_text(skill, "description", ""), MAX_DESCRIPTION_BYTES);
+        g_string_append_printf(text, "\n- %s: %s", json_get_text(skill, "name", ""), description);
+    }
+    return g_string_free(text, FALSE);
+}
+
+typedef struct {
+    const char *name;
+    char *(*tell)(Facts *facts, const Thread *thread);
+    bool from_rules; /* it follows from the rules, the agent and the channel alone */
+} Fact;
+
+static const Fact all_facts[] = {
+    {"date", tell_date, false},     {"tier", tell_tier, false},
+    {"grants", tell_grants, true},  {"default_repo", tell_default_repo, true},
+    {"skills", tell_skills, false}, {"instructions", tell_instructions, true},
+};
+
+static json_t *work_out(Facts *facts, const Fact *fact, const Thread *thread)
+{
+    g_autofree char *text = fact->tell(facts, thread);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    return json_pack("{s:o, s:s}", "text", json_text(text), "digest", digest);
+}
+
+static json_t *recall(Facts *facts, const char *key)
+{
+    HOLD(&facts->lock);
+    return json_incref(json_object_get(facts->remembered, key));
+}
+
+static json_t *look_up(Facts *facts, const Fact *fact, const Thread *thread)
+{
+    if (!fact->from_rules)
+        return work_out(facts, fact, thread);
+    g_autofree char *key = g_strdup_printf("%" G_GINT64_FORMAT " %s %s %s", rules_version(facts->config), fact->name,
+                                           thread->agent, thread->channel ? thread->channel : "");
+    json_t *known = recall(facts, key);
+    if (known)
+        return known;
+    known = work_out(facts, fact, thread);
+    HOLD(&facts->lock);
+    if (json_object_size(facts->remembered) >= MAX_REMEMBERED)
+        json_object_clear(facts->remembered);
+    json_object_set(facts->remembered, key, known);
+    return known;
+}
+
+json_t *facts_changed(Facts *facts, const Thread *thread, const json_t *told, GString *text)
+{
+    json_t *changed = json_object();
+    for (const Fact *fact = all_facts; fact < all_facts + G_N_ELEMENTS(all_facts); fact++) {
+        json_auto_t *known = look_up(facts, fact, thread);
+        json_t *digest = json_object_get(known, "digest");
+        if (json_equal(digest, json_object_get(told, fact->name)))
+            continue;
+        json_object_set(changed, fact->name, digest);
+        g_string_append_printf(text, "%s%s", text->len ? "\n" : "", json_get_text(known, "text", ""));
+    }
+    return changed;
+}

@@ -1,0 +1,47 @@
+#include "bot/agent/repeats.h"
+
+#include <stdbool.h>
+
+int64_t repeats_fingerprint(const char *tool, const json_t *args)
+{
+    json_auto_t *given = json_object();
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)args, name, value)
+        if (!json_is_null(value))
+            json_object_set(given, name, value);
+    size_t size = json_dumpb(given, NULL, 0, JSON_COMPACT | JSON_SORT_KEYS);
+    g_autofree char *sorted = g_malloc(size);
+    json_dumpb(given, sorted, size, JSON_COMPACT | JSON_SORT_KEYS);
+
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(sum, (const guchar *)tool, -1);
+    g_checksum_update(sum, (const guchar *)sorted, (gssize)size);
+    /* 48 bits, which JSON and SQLite both hold exactly. */
+    g_autofree char *start = g_strndup(g_checksum_get_string(sum), 12);
+    return g_ascii_strtoll(start, NULL, 16) | 1;
+}
+
+static bool has_failed_before(const Repeats *repeats, int64_t fingerprint)
+{
+    for (unsigned i = 0; i < MIN(repeats->failed_count, REPEATS_REMEMBERED); i++)
+        if (repeats->failed[i] == fingerprint)
+            return true;
+    return false;
+}
+
+/* Replies are counted, not calls, so that the model has read the warning before its turn is ended. */
+void repeats_note(Repeats *repeats, int64_t reply, int64_t fingerprint)
+{
+    if (reply != repeats->reply) {
+        repeats->reply = reply;
+        repeats->count++;
+    }
+    if (fingerprint != 0 && has_failed_before(repeats, fingerprint))
+        return;
+    repeats->count = 0;
+    if (fingerprint == 0)
+        repeats->failed_count = 0;
+    else
+        repeats->failed[repeats->failed_count++ % REPEATS_REMEMBERED] = fingerprint;
+}
