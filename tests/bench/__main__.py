@@ -5,12 +5,13 @@ import os
 import sys
 import time
 
-from bench import growth, hosts, inside, sandboxes, threads
+from bench import growth, hosts, inside, model_path, sandboxes, threads
 from bench.figures import HEADING
 from bench.stage import Stage, describe_machine
 
 ROWS = {
     "first": threads.first_command_and_waking,
+    "model": model_path.first_command,
     "five": threads.five_at_once,
     "command": sandboxes.command,
     "start": sandboxes.start,

@@ -42,12 +42,12 @@ class TimedSlack(Slack):
 class Team:
     """A service on Slack and GitHub. It does not pace itself to Slack's limit of one message a second."""
 
-    def __init__(self, stage):
+    def __init__(self, stage, env=None):
         self.stage = stage
         self.slack = stage.closing(TimedSlack())
         self.github = stage.closing(GitHub(stage.folder() / "github"))
         self.github.add_repo("acme/shop", stage.app)
-        self.thimble = stage.thimble(self.slack.env | self.github.app_env)
+        self.thimble = stage.thimble(self.slack.env | self.github.app_env | (env or {}))
         self.thimble.grant("acme/shop")
         self.thimble.enable(stage.installation, spares=True, early_start=True, slack_pacing=False)
         self.thimble.configure(slack_messages_per_min=0)
