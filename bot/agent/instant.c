@@ -144,7 +144,9 @@ char *instant_status(const Instant *instant, GError **error)
     if (!repos || !messages_count_awaiting_turn(agent->store, instant->thread->id, &waiting, error) ||
         !usage_total(agent->store, instant->thread->id, 0, &usage, error))
         return NULL;
-    json_auto_t *workspace = workspace_describe(agent->workspaces, &instant->thread->workspace);
+    json_auto_t *workspace = workspace_describe(agent->workspaces, &instant->thread->workspace, error);
+    if (!workspace)
+        return NULL;
     g_autofree char *code_time = text_duration(usage.code_ms / 1000);
 
     GString *text = g_string_new(NULL);

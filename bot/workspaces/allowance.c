@@ -50,11 +50,10 @@ Limits allowance_limits(Config *config)
     };
 }
 
-json_t *allowance_describe(Config *config, const json_t *installation)
+WorkspaceConfig allowance_config(Config *config, const json_t *installation)
 {
     /* Read first, so that old rules never travel under a new number. */
     json_int_t version = rules_version(config);
     g_autoptr(Rules) rules = rules_get(config);
-    json_auto_t *hosts = allowance_hosts(rules, installation);
-    return workspace_config_format(&(WorkspaceConfig){version, hosts, allowance_limits(config)});
+    return (WorkspaceConfig){version, allowance_hosts(rules, installation), allowance_limits(config)};
 }

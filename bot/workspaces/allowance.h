@@ -8,8 +8,8 @@
 
 Limits allowance_limits(Config *config);
 
-/* {"version", "hosts", "limits"} for workspace.start and workspace.configure. */
-json_t *allowance_describe(Config *config, const json_t *installation);
+/* Today's. The caller owns its `hosts`. */
+WorkspaceConfig allowance_config(Config *config, const json_t *installation);
 
 /* The rules' own hosts, then the installation's for each lane that the rules switch on. */
 json_t *allowance_hosts(const Rules *rules, const json_t *installation);

@@ -64,12 +64,14 @@ static json_t *ask_host(Workspaces *workspaces, const char *host, const char *op
 
 json_t *bases_survey(Workspaces *workspaces, const char *host, Wait wait, GError **error)
 {
-    json_auto_t *status = host_ask_status(hosts_named(workspaces->hosts, host), wait, error);
-    json_auto_t *listed = status ? ask_host(workspaces, host, "base.list", NULL, wait, error) : NULL;
+    Host *asked = hosts_named(workspaces->hosts, host);
+    json_auto_t *listed =
+        host_refresh_status(asked, wait, error) ? ask_host(workspaces, host, "base.list", NULL, wait, error) : NULL;
     if (!listed)
         return NULL;
-    return json_pack("{s:s, s:O?, s:O?, s:O?}", "host", host, "bases", json_object_get(listed, "bases"), "installation",
-                     json_object_get(status, "installation"), "free_disk_mb", json_object_get(status, "free_disk_mb"));
+    g_auto(HostInfo) info = host_info(asked);
+    return json_pack("{s:s, s:O?, s:O?, s:I}", "host", host, "bases", json_object_get(listed, "bases"), "installation",
+                     info.status.installation, "free_disk_mb", (json_int_t)info.status.free_disk_mb);
 }
 
 bool base_seal(Workspaces *workspaces, const WorkspaceRef *builder, const char *name, int64_t *size_mb, Wait wait,

@@ -1,92 +1,88 @@
-/* The store's record of which host has each thread's disk, and under what name. */
+/* Where each workspace's disk is, the facts about it, and deleting one that holds no work. */
 #include "base/error.h"
-#include "base/json.h"
 #include "base/text.h"
-#include "bot/store/store.h"
+#include "bot/config/settings.h"
 #include "bot/workspaces/internal.h"
 
-json_t *disk_read(Workspaces *workspaces, int64_t workspace, GError **error)
+Location disk_location(Workspaces *workspaces, const Disk *disk)
 {
-    return store_row(workspaces->store, error,
-                     "SELECT state, borrow, news, inspected, used_ms, retry_ms, host, disk"
-                     " FROM disks WHERE workspace = ?",
-                     sql_int(workspace));
-}
-
-bool disk_exists(const json_t *row)
-{
-    return !g_str_equal(json_get_text(row, "state", "deleted"), "deleted");
-}
-
-Site disk_site(Workspaces *workspaces, const json_t *row)
-{
-    Host *host = hosts_named(workspaces->hosts, json_get_text(row, "host", LOCAL_HOST));
-    return site_at(host, json_get_text(row, "disk", ""));
+    return disk_exists(disk) ? location_at(hosts_named(workspaces->hosts, disk->host), disk->name) : (Location){0};
 }
 
 /* The thread may come back to a host that still has an old disk of its own. */
-Site disk_new_site(Workspaces *workspaces, const WorkspaceRef *workspace)
+bool disk_new_location(Workspaces *workspaces, const WorkspaceRef *workspace, Location *location, GError **error)
 {
-    json_auto_t *taken = store_row(workspaces->store, NULL,
-                                   "SELECT 1 FROM stranded_disks WHERE disk = ?"
-                                   " UNION ALL SELECT 1 FROM disks WHERE workspace = ? AND state != 'deleted'",
-                                   sql_text(workspace->name), sql_int(workspace->id));
-    if (json_is_null(taken))
-        return site_at(NULL, workspace->name);
-    g_autofree char *suffix = text_random_hex(4);
-    g_autofree char *name = g_strconcat(workspace->name, "-", suffix, NULL);
-    return site_at(NULL, name);
+    bool taken = false;
+    if (!disk_name_is_taken(workspaces->store, workspace->id, workspace->name, &taken, error))
+        return false;
+    g_autofree char *suffix = taken ? text_random_hex(4) : NULL;
+    g_autofree char *name = g_strjoin("-", workspace->name, suffix, NULL);
+    *location = location_at(NULL, name);
+    return true;
 }
 
-bool disk_destroy(Site site, Wait wait, GError **error)
+Life disk_life(Workspaces *workspaces, Slot *slot, const Disk *disk)
 {
-    json_auto_t *args = json_pack("{s:s}", "workspace", site.name);
+    SlotState state = slot_state(slot);
+    Life life = {.keeps_work = state.workspace.owner == OWNER_THREAD,
+                 .awake = state.placed,
+                 .held = state.held,
+                 .wanted = state.wanted,
+                 .early = state.early,
+                 .has_disk = disk_exists(disk)};
+    if (!life.has_disk)
+        return life;
+    Host *host = disk_location(workspaces, disk).host;
+    life.inspected = disk->inspected;
+    life.unpushed = disk->inspected && workspaces->hooks.has_unpushed_work(workspaces->hooks.data, &state.workspace);
+    life.unused_too_long = disk->used_ms <= now_ms() - setting_number(workspaces->config, SETTING_disk_keep_s) * 1000;
+    life.retry_pending = disk->retry_ms > now_ms();
+    life.host = host_state(host);
+    life.remote = !host_is_local(host);
+    return life;
+}
+
+bool disk_destroy(Location location, Wait wait, GError **error)
+{
+    json_auto_t *args = json_pack("{s:s}", "workspace", location.name);
     json_auto_t *done =
-        host_call(site.host, "workspace.destroy", args, NULL, NULL, wait_within(wait, HOST_SLOW_S), error);
+        host_call(location.host, "workspace.destroy", args, NULL, NULL, wait_within(wait, HOST_SLOW_S), error);
     return done != NULL;
 }
 
-bool disk_throw_away(Workspaces *workspaces, int64_t workspace, Site site, Wait wait, GError **error)
+bool disk_discard(Workspaces *workspaces, int64_t workspace, Location location, Wait wait, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (disk_destroy(site, wait, &cause))
+    if (disk_destroy(location, wait, &cause))
         return true;
-    if (host_state(site.host) != HOST_AWAY)
+    if (host_state(location.host) != HOST_AWAY)
         return fail_take(error, &cause);
-    return store_exec(workspaces->store, error,
-                      "INSERT OR IGNORE INTO stranded_disks (disk, host, workspace, may_hold_work) VALUES (?, ?, ?, 0)",
-                      sql_text(site.name), sql_text(host_name(site.host)), sql_int(workspace));
+    return stranded_disk_add(workspaces->store, location.name, host_name(location.host), workspace, false, error);
 }
 
-bool disk_record_gone(Workspaces *workspaces, int64_t workspace, const char *news, GError **error)
+bool disk_forget(Workspaces *workspaces, int64_t workspace, Wait wait, GError **error)
 {
-    return store_exec(
-        workspaces->store, error,
-        "UPDATE disks SET state = 'deleted', borrow = NULL, guessed_under = NULL, news = ? WHERE workspace = ?",
-        sql_text(news), sql_int(workspace));
+    g_autoptr(Disk) disk = NULL;
+    return disk_get(workspaces->store, workspace, &disk, error) &&
+           (!disk_exists(disk) || disk_discard(workspaces, workspace, disk_location(workspaces, disk), wait, error)) &&
+           disk_delete_row(workspaces->store, workspace, error);
 }
 
-bool workspace_forget(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error)
+bool workspace_borrowed(Workspaces *workspaces, const WorkspaceRef *workspace, char **mirror, GError **error)
 {
-    json_auto_t *row = disk_read(workspaces, workspace->id, error);
-    return row &&
-           (!disk_exists(row) || disk_throw_away(workspaces, workspace->id, disk_site(workspaces, row), wait, error)) &&
-           store_exec(workspaces->store, error, "DELETE FROM disks WHERE workspace = ?", sql_int(workspace->id));
-}
-
-char *workspace_borrowed(Workspaces *workspaces, const WorkspaceRef *workspace)
-{
-    json_auto_t *row = store_row(workspaces->store, NULL, "SELECT borrow FROM disks WHERE workspace = ? AND host = ?",
-                                 sql_int(workspace->id), sql_text(LOCAL_HOST));
-    return g_strdup(json_get_text(row, "borrow", NULL));
+    g_autoptr(Disk) disk = NULL;
+    if (!disk_get(workspaces->store, workspace->id, &disk, error))
+        return false;
+    *mirror = disk && g_str_equal(disk->host, LOCAL_HOST) ? g_strdup(disk->borrow) : NULL;
+    return true;
 }
 
 bool workspace_delete(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error)
 {
-    g_autoptr(Slot) slot = slot_claim(workspaces->slots, workspace->id, wait, error);
-    if (slot && slot_has_place(slot))
-        workspace_halt(workspaces, workspace, slot);
-    return slot && workspace_forget(workspaces, workspace, wait, error) &&
+    g_autoptr(Slot) slot = slot_lock(workspaces->slots, workspace, wait, error);
+    if (slot && slot_state(slot).placed)
+        workspace_halt(workspaces, slot);
+    return slot && disk_forget(workspaces, workspace->id, wait, error) &&
            workspace_ref_delete(workspaces->store, workspace->id, error);
 }
 

@@ -7,10 +7,11 @@
 #include "bot/config/settings.h"
 #include "bot/store/history.h"
 #include "bot/workspaces/internal.h"
-#include "bot/workspaces/link.h"
+#include "bot/workspaces/local_host.h"
+#include "workspace/protocol/installation.h"
 
 enum { PROBE_TIMEOUT_S = 90 };
-#define LOOK_AGAIN_S 0.25
+#define RECHECK_S 0.25
 
 struct Host {
     Hosts *hosts;
@@ -19,9 +20,10 @@ struct Host {
     /* The rest is under the lock of `hosts`. */
     Rpc *rpc; /* of another machine's session */
     bool is_listed, is_draining;
-    bool is_examined;       /* in this session, so that it can be given work */
-    int64_t lost_us;        /* when its last session ended, or the service began */
-    json_t *status, *probe; /* the probe has the "installation" that it was for */
+    bool is_examined; /* in this session, so that it can be given work */
+    int64_t lost_us;  /* when its last session ended, or the service began */
+    HostInfo info;
+    json_t *probed; /* the installation that the probe was for: JSON null for none, NULL if it is not known */
     unsigned changes;
 };
 
@@ -29,7 +31,7 @@ struct Hosts {
     Workspaces *workspaces;
     HostEvents events;
     json_t *environment; /* NULL without NATS */
-    Link *link;
+    LocalHost *process;
     Host *local;
     Cancel *closing;
 
@@ -42,8 +44,8 @@ struct Hosts {
 static void host_free(void *data)
 {
     Host *host = data;
-    json_decref(host->status);
-    json_decref(host->probe);
+    host_info_clear(&host->info);
+    json_decref(host->probed);
     g_free(host->name);
     g_free(host);
 }
@@ -145,7 +147,7 @@ json_t *host_call(Host *host, const char *op, json_t *args, GBytes *bytes, GByte
                   GError **error)
 {
     if (host_is_local(host))
-        return link_call(host->hosts->link, op, args, bytes, reply_bytes, wait, error);
+        return local_host_call(host->hosts->process, op, args, bytes, reply_bytes, wait, error);
     g_autoptr(Rpc) rpc = session_of(host);
     g_autoptr(GError) cause = NULL;
     json_t *result = rpc ? rpc_call(rpc, op, args, bytes, reply_bytes, wait, &cause) : NULL;
@@ -167,86 +169,125 @@ bool host_await(Host *host, Wait wait, GError **error)
     HOLD(&hosts->lock);
     /* While it has a session, it is either joining or its last requests are still ending. */
     while (!is_there(host) && (host->rpc || (host->is_listed && g_get_monotonic_time() < host->lost_us + grace_us))) {
-        wait_condition(&hosts->changed, &hosts->lock, wait_within(wait, LOOK_AGAIN_S), NULL);
+        wait_condition(&hosts->changed, &hosts->lock, wait_within(wait, RECHECK_S), NULL);
         if (!wait_check(wait, error))
             return false;
     }
     return true;
 }
 
-static json_t *recall(Host *host, json_t *const *field)
+bool host_presence(const Host *host, const json_t *presence, HostReport *report, int64_t *seen_ms)
+{
+    static const Field seen_fields[] = {{"seen_at", 0, FIELD_NUMBER, REQUIRED, NULL}, {0}};
+    const json_t *record = json_object_get(presence, host->name);
+    *report = (HostReport){0};
+    return record && message_parse(record, host_report_fields, report, NULL) &&
+           (!seen_ms || message_parse(record, seen_fields, seen_ms, NULL));
+}
+
+HostInfo host_info(Host *host)
 {
     HOLD(&host->hosts->lock);
-    return json_incref(*field);
+    json_incref(host->info.status_json);
+    json_incref(host->info.probe_json);
+    return host->info;
 }
 
-static void remember(Host *host, json_t **field, json_t *value)
+void host_info_clear(HostInfo *info)
+{
+    json_decref(info->status_json);
+    json_decref(info->probe_json);
+    *info = (HostInfo){0};
+}
+
+int64_t host_free_disk_mb(Host *host)
 {
     HOLD(&host->hosts->lock);
-    json_decref(*field);
-    *field = json_incref(value);
+    return host->info.status.free_disk_mb;
 }
 
-json_t *host_last_status(Host *host)
+static bool keep_status(Host *host, json_t *json, GError **error)
 {
-    return recall(host, &host->status);
+    HostStatus status;
+    if (!host_status_parse(json, &status, error) ||
+        (status.installation && !installation_parse(status.installation, &(Installation){0}, error)))
+        return false;
+    HOLD(&host->hosts->lock);
+    json_decref(host->info.status_json);
+    host->info.status_json = json_incref(json);
+    host->info.status = status;
+    return true;
 }
 
-json_t *host_last_probe(Host *host)
+static bool keep_probe(Host *host, json_t *json, json_t *installation, GError **error)
 {
-    return recall(host, &host->probe);
+    HostProbe probe;
+    if (!host_probe_parse(json, &probe, error))
+        return false;
+    HOLD(&host->hosts->lock);
+    json_decref(host->info.probe_json);
+    json_decref(host->probed);
+    host->info.probe_json = json_incref(json);
+    host->info.probe = probe;
+    host->probed = json_incref(installation);
+    return true;
 }
 
-json_t *host_ask_status(Host *host, Wait wait, GError **error)
+bool host_refresh_status(Host *host, Wait wait, GError **error)
 {
-    /* A silent host should be found lost before this gives up on it. */
-    int64_t silence_s =
-        host_is_local(host) ? 0 : setting_number(host->hosts->workspaces->config, SETTING_host_timeout_s);
+    /* A silent host should be found lost before this gives up on it. The local one then has a successor to ask. */
+    int64_t silence_s = setting_number(host->hosts->workspaces->config, SETTING_host_timeout_s);
     Wait limited = wait_within(wait, (double)(HOST_QUICK_S + 2 * silence_s));
-    json_t *status = host_call(host, "host.status", NULL, NULL, NULL, limited, error);
-    if (status)
-        remember(host, &host->status, status);
-    return status;
+    g_autoptr(GError) cause = NULL;
+    json_auto_t *status = host_call(host, "host.status", NULL, NULL, NULL, limited, &cause);
+    if (!status && !(host_is_local(host) && error_is(cause, ERROR_WORKSPACE_LOST)))
+        return fail_take(error, &cause);
+    if (!status)
+        status = host_call(host, "host.status", NULL, NULL, NULL, limited, error);
+    return status && keep_status(host, status, error);
 }
 
 /* The sandbox's status rests on it while the host is away, and across a restart of the service. */
 static void store_report(Host *host)
 {
-    json_auto_t *report = json_pack("{s:o?, s:o?}", "status", host_last_status(host), "probe", host_last_probe(host));
+    g_auto(HostInfo) info = host_info(host);
+    json_auto_t *report = json_pack("{s:O?, s:O?}", "status", info.status_json, "probe", info.probe_json);
     g_autoptr(GError) error = NULL;
-    if (!store_exec(host->hosts->workspaces->store, &error,
-                    "INSERT INTO hosts (name, report, seen_ms) VALUES (?1, ?2, ?3)"
-                    " ON CONFLICT DO UPDATE SET report = ?2, seen_ms = ?3",
-                    sql_text(host->name), sql_json(report), sql_int(now_ms())))
+    if (!host_row_put(host->hosts->workspaces->store, host->name, report, &error))
         log_error("recording the host %s: %s", host->name, error->message);
 }
 
-/* A new installation may mend a failure, or bring one. */
-json_t *host_ask_probe(Host *host, json_t *installation, bool fresh, Wait wait, GError **error)
+static bool was_probed(Host *host, const json_t *installation)
 {
-    json_auto_t *known = host_last_probe(host);
-    if (known && !fresh && json_equal(json_object_get(known, "installation"), installation))
-        return json_steal(&known);
-    json_t *probe = host_call(host, "host.probe", NULL, NULL, NULL, wait_within(wait, PROBE_TIMEOUT_S), error);
-    if (!probe)
-        return NULL;
-    json_object_set(probe, "installation", installation);
-    remember(host, &host->probe, probe);
-    if (!host_is_local(host))
-        store_report(host);
-    return probe;
+    HOLD(&host->hosts->lock);
+    return json_equal(host->probed, installation);
 }
 
-void host_examine(Host *host, bool fresh, Wait wait)
+bool host_examine(Host *host, bool fresh, Wait wait, GError **error)
 {
     g_autoptr(GError) problem = NULL;
-    json_auto_t *status = host_ask_status(host, wait, &problem);
-    json_auto_t *probe =
-        status ? host_ask_probe(host, json_object_get(status, "installation"), fresh, wait, &problem) : NULL;
-    if (probe || !wait_check(wait, NULL) || error_is(problem, ERROR_WORKSPACE_LOST))
-        return;
-    probe = json_pack("{s:b, s:o}", "supported", false, "problem", error_to_json(problem));
-    remember(host, &host->probe, probe);
+    bool has_status = host_refresh_status(host, wait, &problem);
+    g_auto(HostInfo) before = host_info(host);
+    /* A new installation may mend a failure, or bring one. */
+    json_t *installation = has_status ? before.status.installation ?: json_null() : NULL;
+    if (!fresh && was_probed(host, installation))
+        return true;
+    json_auto_t *answer =
+        has_status ? host_call(host, "host.probe", NULL, NULL, NULL, wait_within(wait, PROBE_TIMEOUT_S), &problem)
+                   : NULL;
+    if (!answer || !keep_probe(host, answer, installation, &problem)) {
+        if (!wait_check(wait, NULL) || error_is(problem, ERROR_WORKSPACE_LOST))
+            return fail_take(error, &problem);
+        json_auto_t *reason = error_to_json(problem);
+        json_auto_t *failure = host_probe_format(&(HostProbe){.problem = reason});
+        keep_probe(host, failure, installation, NULL);
+    }
+    g_auto(HostInfo) after = host_info(host);
+    if (!after.probe.supported)
+        host->hosts->events.probe_failed(host->hosts->workspaces, host);
+    if (!host_is_local(host))
+        store_report(host);
+    return true;
 }
 
 unsigned host_changes(Host *host)
@@ -261,18 +302,24 @@ void host_note_change(Host *host)
     host->changes++;
 }
 
-bool host_set_draining(Host *host, bool draining, GError **error)
+static void mark_draining(Host *host, bool draining)
 {
-    if (!store_exec(host->hosts->workspaces->store, error, "UPDATE hosts SET draining = ? WHERE name = ?",
-                    sql_int(draining), sql_text(host->name)))
-        return false;
     HOLD(&host->hosts->lock);
     host->is_draining = draining;
     host->changes++;
+}
+
+bool host_set_draining(Host *host, bool draining, GError **error)
+{
+    Hosts *hosts = host->hosts;
+    if (!host_row_set_draining(hosts->workspaces->store, host->name, draining, error))
+        return false;
+    mark_draining(host, draining);
+    hosts->events.changed(hosts->workspaces, host);
     return true;
 }
 
-static bool strike_off(Host *host)
+static bool mark_unlisted(Host *host)
 {
     HOLD(&host->hosts->lock);
     if (host_is_local(host) || host->rpc)
@@ -283,9 +330,8 @@ static bool strike_off(Host *host)
 
 bool host_unlist(Host *host, GError **error)
 {
-    if (strike_off(host))
-        return store_exec(host->hosts->workspaces->store, error, "DELETE FROM hosts WHERE name = ?",
-                          sql_text(host->name));
+    if (mark_unlisted(host))
+        return host_row_delete(host->hosts->workspaces->store, host->name, error);
     return fail(error, ERROR_CONFLICT, "%s is connected, and only a host that is away can be forgotten" NEXT_STEP "%s",
                 host->name,
                 host_is_local(host) ? "To run no code on this machine: `thimble config set local_workspaces false`."
@@ -328,12 +374,13 @@ static void on_joined(void *data, const char *name, Rpc *rpc)
     Hosts *hosts = data;
     Host *host = hosts_named(hosts, name);
     set_session(host, rpc, false);
-    host_examine(host, true, wait_forever(hosts->closing));
+    host_examine(host, true, wait_forever(hosts->closing), NULL);
     store_report(host);
     log_info("the host %s has joined", name);
     history_record(hosts->workspaces->store,
-                   &(HistoryEntry){.actor = "thimble", .action = "host.joined", .subject = name});
+                   &(HistoryEntry){.actor = THIMBLE, .action = "host.joined", .subject = name});
     set_session(host, rpc, true);
+    hosts->events.changed(hosts->workspaces, host);
 }
 
 static void on_lost(void *data, const char *name, const char *reason)
@@ -345,7 +392,7 @@ static void on_lost(void *data, const char *name, const char *reason)
     if (!cancel_is_triggered(hosts->closing)) {
         log_warn("the host %s is lost: %s", name, reason);
         json_auto_t *detail = json_pack("{s:o}", "reason", json_text(reason));
-        history_record(hosts->workspaces->store, &(HistoryEntry){0, "thimble", "host.lost", name, .detail = detail});
+        history_record(hosts->workspaces->store, &(HistoryEntry){0, THIMBLE, "host.lost", name, .detail = detail});
     }
     set_session(host, NULL, false);
 }
@@ -355,16 +402,17 @@ static int64_t timeout_s(void *data)
     return setting_number(((Hosts *)data)->workspaces->config, SETTING_host_timeout_s);
 }
 
+/* A report that cannot be parsed is left out. The host gives a new one when it joins. */
 static bool read_store(Hosts *hosts, GError **error)
 {
-    json_auto_t *rows = store_rows(hosts->workspaces->store, error, "SELECT name, draining, report FROM hosts");
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i), *report = json_object_get(row, "report");
-        Host *host = hosts_named(hosts, json_get_text(row, "name", ""));
+    g_autoptr(GPtrArray) rows = host_rows_list(hosts->workspaces->store, error);
+    for (guint i = 0; rows && i < rows->len; i++) {
+        const HostRow *row = rows->pdata[i];
+        Host *host = hosts_named(hosts, row->name);
         host->is_listed = true;
-        host->is_draining = json_get_int(row, "draining", 0);
-        host->status = json_incref(json_object_get(report, "status"));
-        host->probe = json_incref(json_object_get(report, "probe"));
+        host->is_draining = row->draining;
+        keep_status(host, json_object_get(row->report, "status"), NULL);
+        keep_probe(host, json_object_get(row->report, "probe"), NULL, NULL);
     }
     return rows != NULL;
 }
@@ -380,8 +428,9 @@ Hosts *hosts_open(Workspaces *workspaces, const json_t *environment, const HostE
                      .changed = PTHREAD_COND_INITIALIZER,
                      .by_name = g_tree_new_full(compare_names, NULL, NULL, host_free)};
     hosts->local = hosts_named(hosts, LOCAL_HOST);
-    LinkOptions options = {.handler = on_local_request, .lost = on_local_lost, .data = hosts};
-    if (read_store(hosts, error) && (hosts->link = link_open(workspaces->state_dir, &options, error)))
+    LocalHostOptions options = {
+        .handler = on_local_request, .lost = on_local_lost, .timeout_s = timeout_s, .data = hosts};
+    if (read_store(hosts, error) && (hosts->process = local_host_open(workspaces->state_dir, &options, error)))
         return hosts;
     hosts_free(hosts);
     return NULL;
@@ -405,7 +454,7 @@ void hosts_close(Hosts *hosts)
         return;
     cancel_trigger(hosts->closing, NULL);
     cluster_close(hosts_cluster(hosts));
-    link_close(hosts->link);
+    local_host_close(hosts->process);
 }
 
 void hosts_free(Hosts *hosts)
@@ -413,7 +462,7 @@ void hosts_free(Hosts *hosts)
     if (!hosts)
         return;
     cluster_free(hosts->cluster);
-    link_free(hosts->link);
+    local_host_free(hosts->process);
     g_tree_unref(hosts->by_name);
     json_decref(hosts->environment);
     cancel_unref(hosts->closing);

@@ -2,8 +2,11 @@
 #pragma once
 #include "base/rpc.h"
 #include "bot/store/hosts.h"
+#include "bot/workspaces/life.h"
 #include "bot/workspaces/workspaces.h"
 #include "workspace/cluster/cluster.h"
+#include "workspace/cluster/messages.h"
+#include "workspace/protocol/host_messages.h"
 
 /* It lasts as long as the service, whether it is there or not. */
 typedef struct Host Host;
@@ -17,6 +20,9 @@ typedef struct {
     json_t *(*request)(Workspaces *workspaces, Host *host, RpcRequest *request, GError **error);
     /* Its sandboxes have all ended. */
     void (*lost)(Workspaces *workspaces, Host *host);
+    /* It has joined, or has begun or ceased to drain. */
+    void (*changed)(Workspaces *workspaces, Host *host);
+    void (*probe_failed)(Workspaces *workspaces, Host *host);
 } HostEvents;
 
 /* Starts the local host. Others can join only after hosts_admit, so that a passing command takes none. */
@@ -31,7 +37,7 @@ void hosts_free(Hosts *hosts);
 bool hosts_are_many(const Hosts *hosts);
 /* NULL until hosts_admit, and without NATS. */
 Cluster *hosts_cluster(Hosts *hosts);
-/* As cluster_hosts, or NULL if there is no cluster. */
+/* What the other machines last said of their load, for host_presence. NULL if there is no cluster. */
 json_t *hosts_presence(Hosts *hosts);
 
 Host *hosts_local(const Hosts *hosts);
@@ -45,20 +51,11 @@ GPtrArray *hosts_list(Hosts *hosts);
 const char *host_name(const Host *host);
 bool host_is_local(const Host *host);
 
-typedef enum {
-    HOST_READY,
-    HOST_DRAINING,
-    HOST_OFF, /* the local one, while local_workspaces is off */
-    HOST_AWAY,
-} HostState;
-
 HostState host_state(Host *host);
 
-/* Whether its threads should leave it. */
 static inline bool host_is_closed(Host *host)
 {
-    HostState state = host_state(host);
-    return state == HOST_DRAINING || state == HOST_OFF;
+    return host_state_is_closed(host_state(host));
 }
 
 /* As rpc_call. A host that is away, or is lost meanwhile, is ERROR_WORKSPACE_LOST. */
@@ -68,19 +65,29 @@ json_t *host_call(Host *host, const char *op, json_t *args, GBytes *bytes, GByte
 /* Returns once it is there, or has been lost for host_grace_s. Fails only if the wait ends. */
 bool host_await(Host *host, Wait wait, GError **error);
 
-/* Asks for host.status. Another machine's answer is untrusted. */
-json_t *host_ask_status(Host *host, Wait wait, GError **error);
-/* The last answer, which may be from before a restart, or NULL. */
-json_t *host_last_status(Host *host);
+/* Finds another machine in hosts_presence, which `report` borrows from. False if it is not there. */
+bool host_presence(const Host *host, const json_t *presence, HostReport *report, int64_t *seen_ms);
 
-/* The answer to host.probe for that installation. It is asked for once, and again when `fresh`. */
-json_t *host_ask_probe(Host *host, json_t *installation, bool fresh, Wait wait, GError **error);
-json_t *host_last_probe(Host *host);
+/* A host's last answers, which may be from before a restart. The structs are all zero where their JSON is NULL. */
+typedef struct {
+    HostStatus status;
+    HostProbe probe;
+    json_t *status_json, *probe_json; /* what they borrow from */
+} HostInfo;
 
-/* Asks for both. A host that answers with an error is taken to be unable to isolate, for that reason. */
-void host_examine(Host *host, bool fresh, Wait wait);
+HostInfo host_info(Host *host);
+void host_info_clear(HostInfo *info);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HostInfo, host_info_clear)
+int64_t host_free_disk_mb(Host *host);
 
-/* Counts what may give the keeper of spares something to do there: a join, a drain, a new disk. */
+/* Asks for host.status. An answer that cannot be parsed is an error, and is not kept. */
+bool host_refresh_status(Host *host, Wait wait, GError **error);
+
+/* The same, and then asks for host.probe: once for each installation, and again when `fresh`. Fails only if the wait
+ * ends or the host is lost. Any other error is kept as the reason why the host cannot isolate. */
+bool host_examine(Host *host, bool fresh, Wait wait, GError **error);
+
+/* Counts what may call for work on its bases: a join, a drain, a new disk. */
 unsigned host_changes(Host *host);
 void host_note_change(Host *host);
 

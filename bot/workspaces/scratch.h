@@ -4,8 +4,8 @@
 #include "bot/conversation/context.h"
 #include "bot/workspaces/workspaces.h"
 
-/* Starts the thread's scratch sandbox unless it is running, and keeps it until the turn ends. Returns the thread under
- * that sandbox's name, for the guest_* functions. */
+/* Starts the thread's scratch sandbox unless it is running, and keeps it until the turn ends. The result names
+ * that sandbox, for the guest_* functions. */
 WorkspaceRef *scratch_wake(Workspaces *workspaces, Context *context, GError **error);
 
 bool scratch_is_running(Workspaces *workspaces, const WorkspaceRef *workspace);

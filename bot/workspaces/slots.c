@@ -4,40 +4,41 @@
 #include "base/lock.h"
 
 /* A waiter also depends on settings and on changes that it may just have missed. */
-#define LOOK_AGAIN_S 0.1
+#define RECHECK_S 0.1
 
 struct Slots {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    GHashTable *by_workspace; /* a slot exists while it is claimed or placed */
+    GHashTable *by_workspace; /* a slot exists while it is locked, waited for or placed */
     GQueue queue;
     unsigned placed;
-    GQueue seekers; /* these have a place, and wait for a host */
+    GQueue awaiting_host; /* these have a place already */
 };
 
 struct Slot {
     Slots *slots;
-    int64_t workspace;
-    bool claimed, placed, held, dismissed;
-    bool apart; /* its place is not counted */
-    SlotEarly early;
+    WorkspaceRef workspace;
+    bool locked, placed, held, dismissed;
+    bool extra;                      /* its place is not counted */
+    unsigned waiters, waiting_turns; /* for its lock; the second are among the first */
+    EarlyState early;
     int64_t idle_since_us;
-    Site site;
+    Location location;
 };
 
-Site site_at(Host *host, const char *name)
+Location location_at(Host *host, const char *name)
 {
-    Site site = {.host = host};
-    g_strlcpy(site.name, name, sizeof site.name);
-    return site;
+    Location location = {.host = host};
+    g_strlcpy(location.name, name, sizeof location.name);
+    return location;
 }
 
 Slots *slots_new(void)
 {
-    Slots *slots = g_new0(Slots, 1);
-    pthread_mutex_init(&slots->lock, NULL);
-    pthread_cond_init(&slots->changed, NULL);
-    slots->by_workspace = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    Slots *slots = g_new(Slots, 1);
+    *slots = (Slots){.lock = PTHREAD_MUTEX_INITIALIZER,
+                     .changed = PTHREAD_COND_INITIALIZER,
+                     .by_workspace = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free)};
     return slots;
 }
 
@@ -54,62 +55,131 @@ static Slot *find(const Slots *slots, int64_t workspace)
     return g_hash_table_lookup(slots->by_workspace, &workspace);
 }
 
-Slot *slot_claim(Slots *slots, int64_t workspace, Wait wait, GError **error)
+static void drop_if_unused(Slot *slot)
+{
+    if (!slot->locked && !slot->placed && slot->waiters == 0)
+        g_hash_table_remove(slot->slots->by_workspace, &slot->workspace.id);
+}
+
+static Slot *lock(Slots *slots, const WorkspaceRef *workspace, bool for_turn, Wait wait, GError **error)
 {
     HOLD(&slots->lock);
-    Slot *slot;
-    while ((slot = find(slots, workspace)) && slot->claimed)
-        if (!wait_condition(&slots->changed, &slots->lock, wait, error))
-            return NULL;
+    Slot *slot = find(slots, workspace->id);
     if (!slot) {
         slot = g_new(Slot, 1);
-        *slot = (Slot){.slots = slots, .workspace = workspace};
-        g_hash_table_insert(slots->by_workspace, &slot->workspace, slot);
+        *slot = (Slot){.slots = slots, .workspace = *workspace};
+        g_hash_table_insert(slots->by_workspace, &slot->workspace.id, slot);
     }
-    slot->claimed = true;
+    slot->waiters++;
+    slot->waiting_turns += for_turn;
+    bool in_time = true;
+    while (slot->locked && in_time)
+        in_time = wait_condition(&slots->changed, &slots->lock, wait, error);
+    slot->waiters--;
+    slot->waiting_turns -= for_turn;
+    if (!in_time) {
+        drop_if_unused(slot);
+        return NULL;
+    }
+    slot->locked = true;
     return slot;
 }
 
-void slot_release(Slot *slot)
+Slot *slot_lock(Slots *slots, const WorkspaceRef *workspace, Wait wait, GError **error)
 {
-    Slots *slots = slot->slots;
-    HOLD(&slots->lock);
-    slot->claimed = slot->dismissed = false;
-    g_queue_remove(&slots->queue, slot);
-    g_queue_remove(&slots->seekers, slot);
-    if (!slot->placed)
-        g_hash_table_remove(slots->by_workspace, &slot->workspace);
-    pthread_cond_broadcast(&slots->changed);
+    return lock(slots, workspace, false, wait, error);
 }
 
-Slot *slots_claim_idle(Slots *slots, const Host *host, int64_t idle_s)
+Slot *slot_lock_for_turn(Slots *slots, const WorkspaceRef *workspace, Wait wait, GError **error)
+{
+    return lock(slots, workspace, true, wait, error);
+}
+
+Slot *slot_try_lock(Slots *slots, const WorkspaceRef *workspace)
+{
+    return lock(slots, workspace, false, wait_seconds(0, NULL), NULL);
+}
+
+static GHashTableIter each_slot(Slots *slots)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, slots->by_workspace);
+    return iterator;
+}
+
+static Slot *next_slot(GHashTableIter *iterator)
+{
+    void *slot = NULL;
+    return g_hash_table_iter_next(iterator, NULL, &slot) ? slot : NULL;
+}
+
+Slot *slots_lock_idlest(Slots *slots, const Host *host)
 {
     HOLD(&slots->lock);
     Slot *idlest = NULL;
-    int64_t latest_us = g_get_monotonic_time() - idle_s * G_USEC_PER_SEC;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, slots->by_workspace);
-    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
-        Slot *slot = value;
-        if (!slot->claimed && !slot->held && slot->idle_since_us <= latest_us && (!host || slot->site.host == host)) {
+    GHashTableIter iterator = each_slot(slots);
+    for (Slot *slot; (slot = next_slot(&iterator));) {
+        bool is_idle = slot->placed && !slot->locked && !slot->held && slot->waiting_turns == 0;
+        if (is_idle && (!host || slot->location.host == host) &&
+            (!idlest || slot->idle_since_us < idlest->idle_since_us))
             idlest = slot;
-            latest_us = slot->idle_since_us;
-        }
     }
     if (idlest)
-        idlest->claimed = true;
+        idlest->locked = true;
     return idlest;
 }
 
-int64_t slot_workspace(const Slot *slot)
+void slot_unlock(Slot *slot)
 {
-    return slot->workspace;
+    Slots *slots = slot->slots;
+    HOLD(&slots->lock);
+    slot->locked = slot->dismissed = false;
+    g_queue_remove(&slots->queue, slot);
+    g_queue_remove(&slots->awaiting_host, slot);
+    drop_if_unused(slot);
+    pthread_cond_broadcast(&slots->changed);
 }
 
-bool slot_has_place(Slot *slot)
+const WorkspaceRef *slot_workspace(const Slot *slot)
+{
+    return &slot->workspace;
+}
+
+static SlotState state_of(const Slot *slot)
+{
+    return (SlotState){.workspace = slot->workspace,
+                       .placed = slot->placed,
+                       .held = slot->held,
+                       .wanted = slot->waiting_turns > 0,
+                       .early = slot->early,
+                       .idle_s = (double)(g_get_monotonic_time() - slot->idle_since_us) / G_USEC_PER_SEC,
+                       .location = slot->location};
+}
+
+SlotState slot_state(Slot *slot)
 {
     HOLD(&slot->slots->lock);
-    return slot->placed;
+    return state_of(slot);
+}
+
+SlotState slots_find(Slots *slots, int64_t workspace)
+{
+    HOLD(&slots->lock);
+    const Slot *slot = find(slots, workspace);
+    return slot ? state_of(slot) : (SlotState){0};
+}
+
+GArray *slots_list_placed(Slots *slots)
+{
+    GArray *states = g_array_new(FALSE, FALSE, sizeof(SlotState));
+    HOLD(&slots->lock);
+    GHashTableIter iterator = each_slot(slots);
+    for (Slot *slot; (slot = next_slot(&iterator));) {
+        SlotState state = state_of(slot);
+        if (state.placed)
+            g_array_append_val(states, state);
+    }
+    return states;
 }
 
 unsigned slot_take_place(Slot *slot, int64_t places)
@@ -130,43 +200,48 @@ unsigned slot_take_place(Slot *slot, int64_t places)
     return 0;
 }
 
-void slot_take_own_place(Slot *slot)
+void slot_take_extra_place(Slot *slot)
 {
     HOLD(&slot->slots->lock);
-    slot->placed = slot->apart = true;
+    slot->placed = slot->extra = true;
+}
+
+static void vacate(Slot *slot)
+{
+    slot->slots->placed -= slot->placed && !slot->extra;
+    slot->placed = slot->extra = slot->held = false;
+    slot->early = EARLY_NO;
+    slot->location.host = NULL;
+    g_queue_remove(&slot->slots->awaiting_host, slot);
+    pthread_cond_broadcast(&slot->slots->changed);
 }
 
 void slot_give_up_place(Slot *slot)
 {
     HOLD(&slot->slots->lock);
-    slot->slots->placed -= slot->placed && !slot->apart;
-    slot->placed = slot->held = false;
-    slot->early = EARLY_NO;
-    slot->site.host = NULL;
-    g_queue_remove(&slot->slots->seekers, slot);
-    pthread_cond_broadcast(&slot->slots->changed);
+    vacate(slot);
 }
 
-void slot_set_site(Slot *slot, Site site)
+void slot_set_location(Slot *slot, Location location)
 {
     HOLD(&slot->slots->lock);
-    slot->site = site;
-    g_queue_remove(&slot->slots->seekers, slot);
+    slot->location = location;
+    g_queue_remove(&slot->slots->awaiting_host, slot);
 }
 
-Site slots_site(Slots *slots, int64_t workspace)
+void slot_set_early(Slot *slot, EarlyState early)
 {
-    HOLD(&slots->lock);
-    const Slot *slot = find(slots, workspace);
-    return slot ? slot->site : (Site){0};
+    HOLD(&slot->slots->lock);
+    slot->early = early;
 }
 
 bool slot_wait(Slot *slot, Wait wait, GError **error)
 {
-    HOLD(&slot->slots->lock);
-    if (slot->placed && !slot->apart && !g_queue_find(&slot->slots->seekers, slot))
-        g_queue_push_tail(&slot->slots->seekers, slot);
-    wait_condition(&slot->slots->changed, &slot->slots->lock, wait_within(wait, LOOK_AGAIN_S), NULL);
+    Slots *slots = slot->slots;
+    HOLD(&slots->lock);
+    if (slot->placed && !slot->extra && !g_queue_find(&slots->awaiting_host, slot))
+        g_queue_push_tail(&slots->awaiting_host, slot);
+    wait_condition(&slots->changed, &slots->lock, wait_within(wait, RECHECK_S), NULL);
     if (!wait_check(wait, error))
         return false;
     return !slot->dismissed || fail(error, ERROR_STOPPED, "every workspace was put to sleep");
@@ -177,7 +252,7 @@ void slots_dismiss_queue(Slots *slots)
     HOLD(&slots->lock);
     for (GList *link = slots->queue.head; link; link = link->next)
         ((Slot *)link->data)->dismissed = true;
-    for (GList *link = slots->seekers.head; link; link = link->next)
+    for (GList *link = slots->awaiting_host.head; link; link = link->next)
         ((Slot *)link->data)->dismissed = true;
     pthread_cond_broadcast(&slots->changed);
 }
@@ -188,21 +263,37 @@ void slot_hold(Slot *slot)
     slot->held = true;
 }
 
-bool slot_is_held(Slot *slot)
+void slots_release(Slots *slots, int64_t workspace)
 {
-    HOLD(&slot->slots->lock);
-    return slot->held;
+    HOLD(&slots->lock);
+    Slot *slot = find(slots, workspace);
+    if (!slot)
+        return;
+    slot->held = false;
+    slot->idle_since_us = g_get_monotonic_time();
+    pthread_cond_broadcast(&slots->changed);
+}
+
+void slots_forget(Slots *slots, const Host *host)
+{
+    HOLD(&slots->lock);
+    GHashTableIter iterator = each_slot(slots);
+    for (Slot *slot; (slot = next_slot(&iterator));) {
+        if (slot->locked || slot->location.host != host)
+            continue;
+        vacate(slot);
+        if (slot->waiters == 0)
+            g_hash_table_iter_remove(&iterator);
+    }
 }
 
 static unsigned count_on(Slots *slots, const Host *host, bool only_held)
 {
     HOLD(&slots->lock);
     unsigned count = 0;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, slots->by_workspace);
-    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
-        const Slot *slot = value;
-        count += slot->placed && !slot->apart && slot->site.host == host && (slot->held || !only_held);
+    GHashTableIter iterator = each_slot(slots);
+    for (Slot *slot; (slot = next_slot(&iterator));) {
+        count += slot->placed && !slot->extra && slot->location.host == host && (slot->held || !only_held);
     }
     return count;
 }
@@ -217,70 +308,16 @@ unsigned slots_count_on(Slots *slots, const Host *host)
     return count_on(slots, host, false);
 }
 
-SlotEarly slot_swap_early(Slot *slot, SlotEarly early)
-{
-    SlotEarly was = slot->early;
-    slot->early = early;
-    return was;
-}
-
-void slots_let_go(Slots *slots, int64_t workspace)
-{
-    HOLD(&slots->lock);
-    Slot *slot = find(slots, workspace);
-    if (!slot)
-        return;
-    slot->held = false;
-    slot->idle_since_us = g_get_monotonic_time();
-    pthread_cond_broadcast(&slots->changed);
-}
-
-void slots_forget(Slots *slots, const Host *host)
-{
-    HOLD(&slots->lock);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, slots->by_workspace);
-    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
-        const Slot *slot = value;
-        if (slot->claimed || slot->site.host != host)
-            continue;
-        slots->placed -= !slot->apart;
-        g_hash_table_iter_remove(&iterator);
-    }
-    pthread_cond_broadcast(&slots->changed);
-}
-
-json_t *slots_list_placed(Slots *slots)
-{
-    json_t *ids = json_array();
-    HOLD(&slots->lock);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, slots->by_workspace);
-    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
-        const Slot *slot = value;
-        if (slot->placed)
-            json_array_append_new(ids, json_integer(slot->workspace));
-    }
-    return ids;
-}
-
-bool slots_is_placed(Slots *slots, int64_t workspace)
-{
-    HOLD(&slots->lock);
-    const Slot *slot = find(slots, workspace);
-    return slot && slot->placed;
-}
-
 unsigned slots_count_awake(Slots *slots)
 {
     HOLD(&slots->lock);
-    return slots->placed - slots->seekers.length;
+    return slots->placed - slots->awaiting_host.length;
 }
 
 unsigned slots_count_queued(Slots *slots)
 {
     HOLD(&slots->lock);
-    return slots->queue.length + slots->seekers.length;
+    return slots->queue.length + slots->awaiting_host.length;
 }
 
 unsigned slots_position(Slots *slots, int64_t workspace)

@@ -1,102 +1,129 @@
 /* Doing something to every running sandbox, so that a host which has fallen silent holds up no other. */
-#include "base/json.h"
 #include "base/lock.h"
-#include "bot/store/store.h"
 #include "bot/workspaces/internal.h"
 
 /* Then the caller goes on, and a slow host's share is finished without it. */
-enum { PATIENCE_S = 5 };
+enum { REMOTE_WAIT_S = 5 };
 
-/* One host's share. */
+struct Visits {
+    WorkQueue *queue;
+    pthread_mutex_t lock;
+    pthread_cond_t finished;
+    GHashTable *unfinished; /* of HostVisit, by its key on the queue */
+    unsigned serial;
+};
+
+/* One host's share of a visit. */
 typedef struct {
-    Workspaces *workspaces;
     WorkspaceVisit visit;
-    void *visit_data;
-    json_t *ids;
-    Cancel *done;
-} Errand;
+    void *data;
+    GArray *workspaces; /* of WorkspaceRef */
+} HostVisit;
 
-static void visit_each(Workspaces *workspaces, const json_t *ids, WorkspaceVisit visit, void *visit_data)
+static void host_visit_free(void *data)
 {
-    for (size_t i = 0; i < json_array_size(ids); i++) {
-        g_autoptr(WorkspaceRef) workspace =
-            workspace_ref_get(workspaces->store, json_integer_value(json_array_get(ids, i)), NULL);
-        if (workspace)
-            visit(visit_data, workspace);
+    HostVisit *share = data;
+    g_array_unref(share->workspaces);
+    g_free(share);
+}
+
+static void visit_each(const HostVisit *share)
+{
+    for (guint i = 0; share && i < share->workspaces->len; i++)
+        share->visit(share->data, &g_array_index(share->workspaces, WorkspaceRef, i));
+}
+
+static const HostVisit *find(Visits *visits, const char *key)
+{
+    HOLD(&visits->lock);
+    return g_hash_table_lookup(visits->unfinished, key);
+}
+
+static double run(void *data, const WorkItem *item)
+{
+    Visits *visits = data;
+    visit_each(find(visits, item->key));
+    HOLD(&visits->lock);
+    g_hash_table_remove(visits->unfinished, item->key);
+    pthread_cond_broadcast(&visits->finished);
+    return WORK_DONE;
+}
+
+Visits *visits_new(void)
+{
+    Visits *visits = g_new(Visits, 1);
+    *visits = (Visits){.queue = work_queue_new(&(WorkQueueOptions){.work = run, .data = visits}),
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .finished = PTHREAD_COND_INITIALIZER,
+                       .unfinished = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, host_visit_free)};
+    return visits;
+}
+
+bool visits_start(Visits *visits, GError **error)
+{
+    return work_queue_start(visits->queue, error);
+}
+
+void visits_free(Visits *visits)
+{
+    work_queue_free(visits->queue);
+    g_hash_table_unref(visits->unfinished);
+    g_free(visits);
+}
+
+/* The shares by Host. NULL stands for this machine, and for workspaces that have no host yet. */
+static GHashTable *group_by_host(Slots *slots, WorkspaceVisit visit, void *data)
+{
+    g_autoptr(GArray) placed = slots_list_placed(slots);
+    GHashTable *shares = g_hash_table_new_full(NULL, NULL, NULL, host_visit_free);
+    for (guint i = 0; i < placed->len; i++) {
+        const SlotState *state = &g_array_index(placed, SlotState, i);
+        Host *host = state->location.host && !host_is_local(state->location.host) ? state->location.host : NULL;
+        HostVisit *share = g_hash_table_lookup(shares, host);
+        if (!share) {
+            share =
+                g_memdup2(&(HostVisit){visit, data, g_array_new(FALSE, FALSE, sizeof(WorkspaceRef))}, sizeof *share);
+            g_hash_table_insert(shares, host, share);
+        }
+        g_array_append_val(share->workspaces, state->workspace);
     }
+    return shares;
 }
 
-static void count_errands(Workspaces *workspaces, int change)
+/* Takes the other machines' shares, and returns their keys. */
+static GPtrArray *queue_remote(Visits *visits, GHashTable *shares)
 {
-    HOLD(&workspaces->lock);
-    workspaces->errands += change;
-    pthread_cond_broadcast(&workspaces->errand_ended);
-}
-
-static void run_errand(void *data)
-{
-    g_autofree Errand *errand = data;
-    visit_each(errand->workspaces, errand->ids, errand->visit, errand->visit_data);
-    json_decref(errand->ids);
-    cancel_trigger(errand->done, NULL);
-    cancel_unref(errand->done);
-    count_errands(errand->workspaces, -1);
-}
-
-/* The result is triggered when it is done. */
-static Cancel *start_errand(Workspaces *workspaces, json_t *ids, WorkspaceVisit visit, void *visit_data)
-{
-    Cancel *done = cancel_new();
-    Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){workspaces, visit, visit_data, json_incref(ids), cancel_ref(done)};
-    count_errands(workspaces, 1);
-    if (!task_detach(run_errand, errand, NULL))
-        run_errand(errand);
-    return done;
-}
-
-/* {HOST: [thread]}. One that has no host yet counts as local. */
-static json_t *group_by_host(Slots *slots)
-{
-    json_auto_t *placed = slots_list_placed(slots);
-    json_t *groups = json_object();
-    for (size_t i = 0; i < json_array_size(placed); i++) {
-        const Host *host = slots_site(slots, json_integer_value(json_array_get(placed, i))).host;
-        const char *name = host ? host_name(host) : LOCAL_HOST;
-        if (!json_object_get(groups, name))
-            json_object_set_new(groups, name, json_array());
-        json_array_append(json_object_get(groups, name), json_array_get(placed, i));
+    GPtrArray *keys = g_ptr_array_new_with_free_func(g_free);
+    HOLD(&visits->lock);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, shares);
+    for (void *host, *share; g_hash_table_iter_next(&iterator, &host, &share);) {
+        if (!host)
+            continue;
+        char *key = g_strdup_printf("%s %u", host_name(host), visits->serial++);
+        g_hash_table_iter_steal(&iterator);
+        g_hash_table_insert(visits->unfinished, key, share);
+        g_ptr_array_add(keys, g_strdup(key));
+        work_queue_add(visits->queue, key);
     }
-    return groups;
+    return keys;
 }
 
-void visit_placed(Workspaces *workspaces, Slots *slots, WorkspaceVisit visit, void *visit_data)
+void visits_run(Visits *visits, Slots *slots, WorkspaceVisit visit, void *visit_data)
 {
-    json_auto_t *groups = group_by_host(slots);
-    g_autoptr(GPtrArray) errands = g_ptr_array_new_with_free_func((GDestroyNotify)cancel_unref);
-    const char *host = NULL;
-    json_t *ids = NULL;
-    json_object_foreach (groups, host, ids)
-        if (!g_str_equal(host, LOCAL_HOST))
-            g_ptr_array_add(errands, start_errand(workspaces, ids, visit, visit_data));
-    Wait patience = wait_seconds(PATIENCE_S, NULL);
-    visit_each(workspaces, json_object_get(groups, LOCAL_HOST), visit, visit_data);
+    g_autoptr(GHashTable) shares = group_by_host(slots, visit, visit_data);
+    g_autoptr(GPtrArray) keys = queue_remote(visits, shares);
+    Wait wait = wait_seconds(REMOTE_WAIT_S, NULL);
+    visit_each(g_hash_table_lookup(shares, NULL));
 
-    HOLD(&workspaces->lock);
-    for (guint i = 0; i < errands->len; i++)
-        while (!cancel_is_triggered(errands->pdata[i]) &&
-               wait_condition(&workspaces->errand_ended, &workspaces->lock, patience, NULL))
+    HOLD(&visits->lock);
+    for (guint i = 0; i < keys->len; i++)
+        while (g_hash_table_contains(visits->unfinished, keys->pdata[i]) &&
+               wait_condition(&visits->finished, &visits->lock, wait, NULL))
             continue;
 }
 
 void workspaces_visit_awake(Workspaces *workspaces, WorkspaceVisit visit, void *visit_data)
 {
-    visit_placed(workspaces, workspaces->slots, visit, visit_data);
-}
-
-void visits_await_end(Workspaces *workspaces)
-{
-    HOLD(&workspaces->lock);
-    while (workspaces->errands > 0)
-        pthread_cond_wait(&workspaces->errand_ended, &workspaces->lock);
+    visits_run(workspaces->visits, workspaces->slots, visit, visit_data);
 }

@@ -1,52 +1,45 @@
 #include "bot/workspaces/workspaces.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "bot/config/config.h"
-#include "bot/store/store.h"
-#include "bot/workspaces/allowance.h"
+#include "bot/config/settings.h"
 #include "bot/workspaces/internal.h"
+#include "workspace/cluster/capacity.h"
 
 enum { BLOCKED_TIMEOUT_S = 5, CLOSE_TIMEOUT_S = 5 };
 
-WorkspaceRef *workspace_sandbox(Workspaces *workspaces, int64_t id, WorkspaceSandbox sandbox, GError **error)
-{
-    WorkspaceRef *workspace = workspace_ref_get(workspaces->store, id, error);
-    if (workspace)
-        workspace->sandbox = sandbox;
-    return workspace;
-}
-
-static Site site_of(Workspaces *workspaces, const WorkspaceRef *workspace)
+static Location location_of(Workspaces *workspaces, const WorkspaceRef *workspace)
 {
     Slots *slots = workspace->sandbox == SANDBOX_SCRATCH    ? workspaces->scratch_slots
                    : workspace->sandbox == SANDBOX_STRANDED ? workspaces->stranded_slots
                                                             : workspaces->slots;
-    return slots_site(slots, workspace->id);
+    return slots_find(slots, workspace->id).location;
 }
 
 bool workspace_is_remote(Workspaces *workspaces, const WorkspaceRef *workspace)
 {
-    const Host *host = site_of(workspaces, workspace).host;
+    const Host *host = location_of(workspaces, workspace).host;
     return host && !host_is_local(host);
 }
 
 json_t *workspace_call(Workspaces *workspaces, const WorkspaceRef *workspace, const char *op, json_t *args,
                        GBytes *bytes, GBytes **reply_bytes, Wait wait, GError **error)
 {
-    Site site = site_of(workspaces, workspace);
-    if (!site.host)
+    Location location = location_of(workspaces, workspace);
+    if (!location.host)
         return or_null(fail(error, ERROR_WORKSPACE_LOST, "the workspace is not awake"));
     json_auto_t *addressed = args ? json_copy(args) : json_object();
-    json_object_set_new(addressed, "workspace", json_string(site.name));
-    return host_call(site.host, op, addressed, bytes, reply_bytes, wait, error);
+    json_object_set_new(addressed, "workspace", json_string(location.name));
+    return host_call(location.host, op, addressed, bytes, reply_bytes, wait, error);
 }
 
-bool workspace_tell(Workspaces *workspaces, const WorkspaceRef *workspace, const char *op, json_t *args, Wait wait,
-                    GError **error)
+bool workspace_request(Workspaces *workspaces, const WorkspaceRef *workspace, const char *op, json_t *args, Wait wait,
+                       GError **error)
 {
     json_auto_t *result = workspace_call(workspaces, workspace, op, args, NULL, NULL, wait, error);
     return result != NULL;
@@ -54,8 +47,9 @@ bool workspace_tell(Workspaces *workspaces, const WorkspaceRef *workspace, const
 
 void workspace_release(Workspaces *workspaces, const WorkspaceRef *workspace)
 {
-    slots_let_go(workspaces->slots, workspace->id);
-    slots_let_go(workspaces->scratch_slots, workspace->id);
+    slots_release(workspaces->slots, workspace->id);
+    slots_release(workspaces->scratch_slots, workspace->id);
+    background_watch_idle(workspaces->background, workspace->id);
 }
 
 GPtrArray *workspace_take_blocked(Workspaces *workspaces, const WorkspaceRef *workspace)
@@ -69,32 +63,34 @@ GPtrArray *workspace_take_blocked(Workspaces *workspaces, const WorkspaceRef *wo
     return blocked ?: g_ptr_array_new();
 }
 
-json_t *workspace_describe(Workspaces *workspaces, const WorkspaceRef *workspace)
+json_t *workspace_describe(Workspaces *workspaces, const WorkspaceRef *workspace, GError **error)
 {
     unsigned position = slots_position(workspaces->slots, workspace->id);
     if (position)
         return json_pack("{s:s, s:i}", "state", "queued", "place", (int)position);
-    json_auto_t *row = disk_read(workspaces, workspace->id, NULL);
-    bool has_host = disk_exists(row) && hosts_are_many(workspaces->hosts);
-    const char *state = slots_is_placed(workspaces->slots, workspace->id) ? "awake"
-                        : disk_exists(row)                                ? "asleep"
-                                                                          : "none";
-    return json_pack("{s:s, s:s*}", "state", state, "host", has_host ? json_get_text(row, "host", NULL) : NULL);
+    g_autoptr(Disk) disk = NULL;
+    if (!disk_get(workspaces->store, workspace->id, &disk, error))
+        return NULL;
+    bool has_host = disk_exists(disk) && hosts_are_many(workspaces->hosts);
+    const char *state = slots_find(workspaces->slots, workspace->id).placed ? "awake"
+                        : disk_exists(disk)                                 ? "asleep"
+                                                                            : "none";
+    return json_pack("{s:s, s:s*}", "state", state, "host", has_host ? disk->host : NULL);
 }
 
-/* The thread whose disk has that name, if the store says that it is on that host. This is what keeps a host from
+/* The workspace whose disk has that name, if the store says that it is on that host. This is what keeps a host from
  * speaking for another's workspaces, and one that was given up for lost from pushing. */
-static WorkspaceRef *find_speaker(Workspaces *workspaces, Host *host, const char *disk, GError **error)
+static WorkspaceRef *find_sender(Workspaces *workspaces, Host *host, const char *disk_name, GError **error)
 {
-    g_autofree char *name = g_strndup(disk, strcspn(disk, "-"));
+    g_autofree char *name = g_strndup(disk_name, strcspn(disk_name, "-"));
     g_autoptr(WorkspaceRef) workspace = workspace_ref_named(workspaces->store, name, error);
-    json_auto_t *row = workspace ? disk_read(workspaces, workspace->id, error) : NULL;
-    if (!row)
+    g_autoptr(Disk) disk = NULL;
+    if (!workspace || !disk_get(workspaces->store, workspace->id, &disk, error))
         return NULL;
-    Site site = disk_site(workspaces, row);
-    if (disk_exists(row) && site.host == host && g_str_equal(site.name, disk))
+    Location location = disk_location(workspaces, disk);
+    if (location.host == host && g_str_equal(location.name, disk_name))
         return g_steal_pointer(&workspace);
-    log_warn("refused the host %s a request for thread %" G_GINT64_FORMAT ", which is not on it", host_name(host),
+    log_warn("refused the host %s a request for thread %" PRId64 ", which is not on it", host_name(host),
              workspace->thread);
     return or_null(fail(error, ERROR_PERMISSION_DENIED,
                         "this disk on %s is not the thread's workspace" NEXT_STEP
@@ -104,77 +100,89 @@ static WorkspaceRef *find_speaker(Workspaces *workspaces, Host *host, const char
 
 static json_t *on_host_request(Workspaces *workspaces, Host *host, RpcRequest *request, GError **error)
 {
-    const char *disk = json_require_text(request->args, "workspace", error);
+    const char *disk = workspace_name_parse(request->args, error);
     if (disk && g_str_has_suffix(disk, SCRATCH_SUFFIX))
         return or_null(fail(error, ERROR_SANDBOX_OFF,
                             "a scratch sandbox reaches no repository" NEXT_STEP
                             "Use the repository tools, which need no sandbox."));
-    g_autoptr(WorkspaceRef) workspace = disk ? find_speaker(workspaces, host, disk, error) : NULL;
+    g_autoptr(WorkspaceRef) workspace = disk ? find_sender(workspaces, host, disk, error) : NULL;
     return workspace ? workspaces->hooks.serve(workspaces->hooks.data, workspace, request, error) : NULL;
+}
+
+static void on_host_changed(Workspaces *workspaces, Host *host G_GNUC_UNUSED)
+{
+    background_scan(workspaces->background, 0);
 }
 
 /* A workspace that ended without falling asleep was in use until now, and its time to expire starts now. */
 static void on_host_lost(Workspaces *workspaces, Host *host)
 {
     if (slots_count_on(workspaces->slots, host) > 0)
-        store_exec(workspaces->store, NULL, "UPDATE disks SET used_ms = ? WHERE state = 'awake' AND host = ?",
-                   sql_int(now_ms()), sql_text(host_name(host)));
+        disks_touch_awake(workspaces->store, host_name(host), NULL);
     slots_forget(workspaces->slots, host);
     slots_forget(workspaces->scratch_slots, host);
+    on_host_changed(workspaces, host);
+}
+
+static void on_probe_failed(Workspaces *workspaces, Host *host)
+{
+    background_probe_again(workspaces->background, host);
 }
 
 static void apply_rules(void *data, const WorkspaceRef *workspace)
 {
     Workspaces *workspaces = data;
-    Host *host = site_of(workspaces, workspace).host;
-    if (!host)
-        return;
-    if (host_state(host) == HOST_OFF) {
-        workspace_sleep(workspaces, workspace);
-        return;
-    }
-    json_auto_t *status = host_last_status(host);
-    json_auto_t *allowance = allowance_describe(workspaces->config, json_object_get(status, "installation"));
+    Host *host = location_of(workspaces, workspace).host;
     g_autoptr(GError) error = NULL;
-    if (!workspace_tell(workspaces, workspace, "workspace.configure", allowance, wait_seconds(HOST_QUICK_S, NULL),
-                        &error) &&
-        !error_is(error, ERROR_WORKSPACE_LOST))
+    if (host && host_state(host) == HOST_OFF)
+        workspace_sleep(workspaces, workspace);
+    else if (host && !start_reconfigure(workspaces, workspace, host, wait_seconds(HOST_QUICK_S, NULL), &error) &&
+             !error_is(error, ERROR_WORKSPACE_LOST))
         log_warn("giving a workspace the new rules: %s", error->message);
 }
 
 /* A name that is taken off the allowed list must be out of reach at once, for background jobs too. */
-static void on_rules_changed(void *workspaces)
+static void on_rules_changed(void *data)
 {
+    Workspaces *workspaces = data;
     scratch_end_forbidden(workspaces);
     workspaces_visit_awake(workspaces, apply_rules, workspaces);
+    background_scan(workspaces->background, 0);
 }
 
 Workspaces *workspaces_new(const char *state_dir, Store *store, Config *config, Conversations *conversations)
 {
     Workspaces *workspaces = g_new(Workspaces, 1);
-    *workspaces = (Workspaces){g_intern_string(state_dir),
-                               store,
+    *workspaces = (Workspaces){store,
                                config,
                                conversations,
+                               g_strdup(state_dir),
                                .slots = slots_new(),
                                .scratch_slots = slots_new(),
                                .stranded_slots = slots_new(),
+                               .background = background_new(workspaces),
+                               .visits = visits_new(),
                                .closing = cancel_new(),
-                               .lock = PTHREAD_MUTEX_INITIALIZER,
-                               .errand_ended = PTHREAD_COND_INITIALIZER};
+                               .placing = PTHREAD_MUTEX_INITIALIZER};
     return workspaces;
+}
+
+/* Among several hosts each one's own capacity is the limit, so their sum needs none. */
+static void set_default_capacity(const json_t *environment)
+{
+    int64_t own = capacity_default();
+    setting_set_default(SETTING_max_local_workspaces, own);
+    setting_set_default(SETTING_max_workspaces, cluster_is_configured(environment) ? INT64_MAX : own);
 }
 
 bool workspaces_open(Workspaces *workspaces, const json_t *environment, const WorkspaceHooks *hooks, GError **error)
 {
-    if (!store_exec(workspaces->store, error, "UPDATE disks SET state = 'asleep', used_ms = ? WHERE state = 'awake'",
-                    sql_int(now_ms())))
-        return false;
+    static const HostEvents events = {on_host_request, on_host_lost, on_host_changed, on_probe_failed};
+    set_default_capacity(environment);
     workspaces->hooks = *hooks;
-    const HostEvents events = {.request = on_host_request, .lost = on_host_lost};
-    if (!(workspaces->hosts = hosts_open(workspaces, environment, &events, error)) ||
-        !(workspaces->idle_watcher = task_start(workspaces_watch_idle, workspaces, error)) ||
-        !(workspaces->disk_watcher = task_start(workspaces_watch_disks, workspaces, error)))
+    if (!disks_set_all_asleep(workspaces->store, error) ||
+        !(workspaces->hosts = hosts_open(workspaces, environment, &events, error)) ||
+        !visits_start(workspaces->visits, error) || !background_start(workspaces->background, error))
         return false;
     rules_watch(workspaces->config, on_rules_changed, workspaces);
     return true;
@@ -182,26 +190,29 @@ bool workspaces_open(Workspaces *workspaces, const json_t *environment, const Wo
 
 bool workspaces_start(Workspaces *workspaces, GError **error)
 {
-    return !hosts_are_many(workspaces->hosts) ||
-           (hosts_admit(workspaces->hosts, error) &&
-            (workspaces->host_watcher = task_start(workspaces_watch_hosts, workspaces, error)));
+    if (!hosts_admit(workspaces->hosts, error))
+        return false;
+    background_scan(workspaces->background, 0);
+    return true;
 }
 
 void workspaces_close(Workspaces *workspaces)
 {
     cancel_trigger(workspaces->closing, NULL);
-    task_join(workspaces->idle_watcher);
-    task_join(workspaces->disk_watcher);
-    task_join(workspaces->host_watcher);
-    workspaces_sleep_idle(workspaces, 0, wait_seconds(CLOSE_TIMEOUT_S, NULL));
+    background_stop(workspaces->background);
+    for (Wait wait = wait_seconds(CLOSE_TIMEOUT_S, NULL);
+         workspace_sleep_idlest(workspaces, workspaces->slots, NULL, wait);)
+        continue;
     workspaces_sleep_all(workspaces);
     hosts_close(workspaces->hosts);
-    visits_await_end(workspaces);
+    visits_free(workspaces->visits);
 
+    background_free(workspaces->background);
     hosts_free(workspaces->hosts);
     slots_free(workspaces->slots);
     slots_free(workspaces->scratch_slots);
     slots_free(workspaces->stranded_slots);
     cancel_unref(workspaces->closing);
+    g_free(workspaces->state_dir);
     g_free(workspaces);
 }

@@ -36,8 +36,8 @@ void workspaces_close(Workspaces *workspaces);
 /* {"supported", "problem": as error_to_json, "installation": the record's "lanes" and "toolchains", or null,
  *  "limits": "cgroup v2", "cgroup v1" or "watchdog", "watchdog_reason": why there is no cgroup, or null,
  *  "landlock_problem": an error or null, "awake", "queued"}
- * Of several hosts, it describes the one that can do the most. Isolation is probed once, and again when `fresh`; the
- * rest is cheap, and current unless it is another machine's. */
+ * Of several hosts, it describes the one that can do the most. Isolation is probed once, again when `fresh`, and in
+ * the background while it fails. The rest is cheap, and current unless it is another machine's. */
 json_t *workspaces_probe(Workspaces *workspaces, bool fresh, Wait wait, GError **error);
 
 /* The same "installation", of the host on which the thread's workspace is awake. */
@@ -63,8 +63,9 @@ bool workspace_wake(Workspaces *workspaces, Context *context, WorkspaceSeed seed
 void workspace_wake_early(Workspaces *workspaces, const WorkspaceRef *workspace, WorkspaceSeed seed, Wait wait);
 void workspace_undo_early(Workspaces *workspaces, const WorkspaceRef *workspace);
 
-/* The mirror that the thread's disk borrows, or NULL. */
-char *workspace_borrowed(Workspaces *workspaces, const WorkspaceRef *workspace);
+/* Sets `*mirror` to the one that its disk borrows, or to NULL. */
+G_GNUC_WARN_UNUSED_RESULT
+bool workspace_borrowed(Workspaces *workspaces, const WorkspaceRef *workspace, char **mirror, GError **error);
 
 /* Starts the idle clock. The agent calls it at the end of every turn. */
 void workspace_release(Workspaces *workspaces, const WorkspaceRef *workspace);
@@ -79,12 +80,18 @@ json_t *workspace_call(Workspaces *workspaces, const WorkspaceRef *workspace, co
 GPtrArray *workspace_take_blocked(Workspaces *workspaces, const WorkspaceRef *workspace);
 
 /* {"state": "none", "queued", "awake" or "asleep", "place", "host": if there are several}. Never blocks on a host. */
-json_t *workspace_describe(Workspaces *workspaces, const WorkspaceRef *workspace);
+json_t *workspace_describe(Workspaces *workspaces, const WorkspaceRef *workspace, GError **error);
 
-/* Visits each of those threads. Every other machine's are visited on a thread of its own, and waited for only briefly.
- */
+/* Visits each awake workspace. Every other machine's are visited in the background, and waited for only briefly. */
 typedef void (*WorkspaceVisit)(void *data, const WorkspaceRef *workspace);
 void workspaces_visit_awake(Workspaces *workspaces, WorkspaceVisit visit, void *visit_data);
+
+/* Whether a turn is about to use it. It is asked while nobody can wake the workspace. */
+typedef bool (*WorkspaceIsWanted)(void *data, const WorkspaceRef *workspace);
+
+/* Ends its processes and keeps its disk, unless it is wanted. Returns whether it is asleep. */
+bool workspace_sleep_unused(Workspaces *workspaces, const WorkspaceRef *workspace, WorkspaceIsWanted is_wanted,
+                            void *data);
 
 /* Ends its processes now, even under a turn, and keeps its disk. Calls in flight fail. */
 void workspace_sleep(Workspaces *workspaces, const WorkspaceRef *workspace);
@@ -95,8 +102,7 @@ void workspaces_sleep_all(Workspaces *workspaces);
 bool workspace_save(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error);
 
 /* Saves unpushed work, then deletes the disk. Fails with ERROR_CONFLICT, and changes nothing, if a turn holds the
- * workspace or waits for it, or if `is_wanted` says so. That is optional, and is asked while nobody can wake it. */
-typedef bool (*WorkspaceIsWanted)(void *data, const WorkspaceRef *workspace);
+ * workspace or waits for it, or if `is_wanted` says so. That may be NULL. */
 bool workspace_remove_unused(Workspaces *workspaces, const WorkspaceRef *workspace, WorkspaceIsWanted is_wanted,
                              void *data, Wait wait, GError **error);
 

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/lock.h"
-#include "workspace/cluster/messages.h"
 #include "workspace/proc/kernel_file.h"
 #include "workspace/protocol/host_messages.h"
 
@@ -24,12 +23,16 @@ static int64_t memory_mb(const char *label)
     return MAX(kernel_file_number(text, label), 0) / 1024;
 }
 
+int64_t capacity_default(void)
+{
+    return memory_mb("MemTotal:") / 1024 + 1;
+}
+
 Capacity *capacity_new(int64_t most)
 {
     Capacity *capacity = g_new(Capacity, 1);
-    *capacity = (Capacity){.most = most ?: memory_mb("MemTotal:") / 1024 + 1,
-                           .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .reserved = json_object()};
+    *capacity =
+        (Capacity){.most = most ?: capacity_default(), .lock = PTHREAD_MUTEX_INITIALIZER, .reserved = json_object()};
     return capacity;
 }
 
@@ -97,18 +100,16 @@ static int64_t load_percent(void)
     return (int64_t)(load * 100 / get_nprocs());
 }
 
-json_t *machine_load(void)
+HostReport capacity_describe_machine(void)
 {
-    return json_pack("{s:I, s:I}", "load_percent", (json_int_t)load_percent(), "free_memory_mb",
-                     (json_int_t)memory_mb("MemAvailable:"));
+    return (HostReport){
+        .version = THIMBLE_VERSION, .load_percent = load_percent(), .free_memory_mb = memory_mb("MemAvailable:")};
 }
 
 json_t *capacity_report(Capacity *capacity, Rpc *host, Wait wait, GError **error)
 {
-    HostReport report = {.version = THIMBLE_VERSION,
-                         .capacity = capacity->most,
-                         .load_percent = load_percent(),
-                         .free_memory_mb = memory_mb("MemAvailable:")};
+    HostReport report = capacity_describe_machine();
+    report.capacity = capacity->most;
     json_auto_t *occupants = read_occupants(capacity, host, &report.free_disk_mb, wait, error);
     json_auto_t *listing = occupants ? rpc_call(host, "base.list", NULL, NULL, NULL, wait, error) : NULL;
     if (!listing)

@@ -1,0 +1,63 @@
+/* Asking a host to start a sandbox, with the limits and the network that fit its purpose. */
+#include "bot/config/config.h"
+#include "bot/workspaces/allowance.h"
+#include "bot/workspaces/bases.h"
+#include "bot/workspaces/internal.h"
+
+bool start_sandbox(Workspaces *workspaces, Slot *slot, const StartRequest *request, Context *context,
+                   StartResult *result, Wait wait, GError **error)
+{
+    json_auto_t *args = start_request_format(request);
+    json_auto_t *reply = workspace_call(workspaces, slot_workspace(slot), "workspace.start", args, NULL, NULL,
+                                        wait_within(wait, HOST_SLOW_S), error);
+    if (!reply || !start_result_parse(reply, result, error))
+        return false;
+    for (size_t i = 0; context && i < json_array_size(result->notices); i++)
+        context_notice(context, "%s", json_string_value(json_array_get(result->notices, i)));
+    result->notices = NULL;
+    return true;
+}
+
+bool start_reconfigure(Workspaces *workspaces, const WorkspaceRef *workspace, Host *host, Wait wait, GError **error)
+{
+    g_auto(HostInfo) info = host_info(host);
+    WorkspaceConfig config = allowance_config(workspaces->config, info.status.installation);
+    json_auto_t *hosts = config.hosts;
+    json_auto_t *args = workspace_config_format(&config);
+    return workspace_request(workspaces, workspace, "workspace.configure", args, wait, error);
+}
+
+bool start_for_use(Workspaces *workspaces, Slot *slot, WorkspaceSeed seed, Context *context, StartResult *result,
+                   Wait wait, GError **error)
+{
+    const WorkspaceRef *workspace = slot_workspace(slot);
+    Host *host = slot_state(slot).location.host;
+    g_auto(HostInfo) info = host_info(host);
+    StartRequest request = {.config = allowance_config(workspaces->config, info.status.installation),
+                            .borrow = host_is_local(host) ? seed.mirror : NULL,
+                            .background = workspace->owner == OWNER_BASE};
+    json_auto_t *hosts = request.config.hosts;
+    g_autofree char *base =
+        base_find(workspaces, host_name(host), workspace, seed.repo, seed.mirror, info.status.installation);
+    request.base = base;
+    if (!start_sandbox(workspaces, slot, &request, context, result, wait, error))
+        return false;
+    /* If the rules changed on the way, their watcher may have come too early to find this workspace. */
+    return request.config.version == rules_version(workspaces->config) ||
+           start_reconfigure(workspaces, workspace, host, wait, error);
+}
+
+/* Saving needs no network, and must be able to write on a disk that is over its limit. */
+bool start_for_saving(Workspaces *workspaces, Slot *slot, const char *borrow, bool *was_missing, Wait wait,
+                      GError **error)
+{
+    json_auto_t *no_hosts = json_array();
+    StartRequest request = {{rules_version(workspaces->config), no_hosts, allowance_limits(workspaces->config)},
+                            .borrow = borrow};
+    request.config.limits.disk_mb = LIMIT_NONE;
+    request.config.limits.min_free_disk_mb /= 2;
+    StartResult result = {0};
+    bool started = start_sandbox(workspaces, slot, &request, NULL, &result, wait, error);
+    *was_missing = result.created;
+    return started;
+}
