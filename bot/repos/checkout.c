@@ -82,7 +82,7 @@ static bool refresh(CheckoutRequest *request, Wait wait, GError **error)
 {
     if (request->source && request->source->refs)
         return true;
-    context_progress(request->context, "Fetching", request->grant->name);
+    context_progress(request->context, PROGRESS_FETCHING, request->grant->name);
     if (!open_source(request, wait, error) || !source_refresh(request->source, tolerable_age_s(request), wait, error))
         return false;
     row_free(request->row);
@@ -101,7 +101,7 @@ static bool create_if_missing(CheckoutRequest *request, GError **error)
         return true;
     if (!refresh(request, context->wait, error))
         return false;
-    context_progress(context, "Checking out", request->grant->name);
+    context_progress(context, PROGRESS_CHECKING_OUT, request->grant->name);
     return checkout_create(context, request->source, &request->row, request->ref, &request->is_set_up, error);
 }
 

@@ -18,6 +18,10 @@ Forge *repos_forge(Repos *repos, GError **error);
  * {"name": as the forge spells it, "forge_id": absent with a URL, "default_branch"} */
 json_t *repos_resolve(Repos *repos, const char *name, const char *url, Wait wait, GError **error);
 
+/* The steps of entering a checkout that may wait for a remote. */
+#define PROGRESS_FETCHING "Fetching"
+#define PROGRESS_CHECKING_OUT "Checking out"
+
 /* What every workspace tool calls first. Wakes the workspace and returns the repository named by the call's `repo`
  * argument, else the one opened last, else the default, checked out and prepared. If there is no default either,
  * the result has no grant. */

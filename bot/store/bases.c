@@ -12,7 +12,7 @@ ROW_TYPE(base_row, BaseRow, COLUMN(BaseRow, host), COLUMN(BaseRow, agent), COLUM
 #define WHERE_ID " WHERE host = ? AND agent = ? AND repo = ?"
 #define ID_VALUES(id) sql_text((id).host), sql_text((id).agent), sql_text((id).repo)
 #define RESET "UPDATE bases SET name = NULL, tried = NULL, problem = NULL, updated_ms = ?"
-#define LOST_ACCESS " FROM base_access WHERE host = ? AND agent = ? AND entry NOT IN (SELECT value FROM json_each(?))"
+#define LOST_ACCESS " FROM base_access WHERE host = ? AND agent = ? AND entry NOT IN (SELECT key FROM json_each(?))"
 
 GPtrArray *base_rows(Store *store, const char *host, GError **error)
 {
@@ -98,7 +98,7 @@ bool base_access_record(Store *store, const char *host, const char *agent, const
     g_autoptr(Transaction) transaction = store_begin(store, error);
     return transaction && drop_lost_access(store, host, agent, entries, error) &&
            store_exec(store, error,
-                      "INSERT INTO base_access (host, agent, entry) SELECT ?1, ?2, value FROM json_each(?3)"
+                      "INSERT INTO base_access (host, agent, entry) SELECT ?1, ?2, key FROM json_each(?3)"
                       " EXCEPT SELECT host, agent, entry FROM base_access WHERE host = ?1 AND agent = ?2",
                       sql_text(host), sql_text(agent), sql_json(entries)) &&
            store_int(store, access, error, "SELECT max(id) AS value FROM base_access WHERE host = ? AND agent = ?",

@@ -45,7 +45,7 @@ bool base_row_set_problem(Store *store, BaseId id, const json_t *problem, const 
 /* Makes the rows name no base, and be due for a build. A NULL member of `which` matches all. `count` is optional. */
 bool base_rows_reset(Store *store, BaseId which, int64_t *count, GError **error);
 
-/* In these, `entries` is an array of texts: all that a build can reach now. */
+/* In these, the keys of the object `entries` are all that a build can reach now. */
 
 /* Sets `*lost` to the lowest `access` of a base that could reach something else, or to INT64_MAX. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -1,25 +1,117 @@
 #include "bot/workspaces/bases.h"
 
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
 #include "base/json.h"
-#include "bot/config/config.h"
+#include "base/log.h"
 #include "bot/config/grants.h"
 #include "bot/config/settings.h"
-#include "bot/policy/authorize.h"
 #include "bot/workspaces/allowance.h"
 #include "bot/workspaces/internal.h"
 
-char *base_key(Workspaces *workspaces, const char *agent, const char *repo, const json_t *installation)
+struct BaseRules {
+    Rules *rules;
+    json_t *hosts;
+    char *installation;    /* its digest */
+    json_t *access, *lost; /* by agent, once asked for: as base_access and base_access_lost */
+};
+
+static char *digest_of(const json_t *value)
 {
-    g_autoptr(Rules) rules = rules_get(workspaces->config);
-    g_autoptr(Grant) grant = grant_find(rules, agent, repo);
+    g_autofree char *text = value ? json_format(value) : g_strdup("");
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}
+
+BaseRules *base_rules_new(Config *config, const json_t *installation)
+{
+    Rules *current = rules_get(config);
+    BaseRules *rules = g_new(BaseRules, 1);
+    *rules = (BaseRules){current, allowance_hosts(current, installation), digest_of(installation), json_object(),
+                         json_object()};
+    return rules;
+}
+
+void base_rules_free(BaseRules *rules)
+{
+    rules_unref(rules->rules);
+    json_decref(rules->hosts);
+    g_free(rules->installation);
+    json_decref(rules->access);
+    json_decref(rules->lost);
+    g_free(rules);
+}
+
+char *base_key(const BaseRules *rules, const char *agent, const char *repo)
+{
+    g_autoptr(Grant) grant = grant_find(rules->rules, agent, repo);
     if (!grant)
         return NULL;
-    json_auto_t *seen =
-        json_pack("{s:I, s:o, s:o, s:O?, s:O?, s:O?}", "forge_id", (json_int_t)grant->forge_id, "grants",
-                  grants_describe(rules, agent), "hosts", allowance_hosts(rules, installation), "variables",
-                  grant->variables, "setup", json_object_get(grant->recipe, "setup"), "installation", installation);
-    g_autofree char *text = json_format(seen);
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    json_auto_t *inputs = json_pack("[I, s?, O?, O?, s]", (json_int_t)grant->forge_id, grant->url, grant->variables,
+                                    json_object_get(grant->recipe, "setup"), rules->installation);
+    return digest_of(inputs);
+}
+
+/* Under a whole owner, a repository that gets a URL of its own is no longer the forge's one that set-up could read. */
+static void append_own_urls(GString *entry, const Rules *rules, const char *whole_owner)
+{
+    for (GTreeNode *node = g_tree_node_first(rules->repos_by_name); node; node = g_tree_node_next(node)) {
+        const char *name = g_tree_node_key(node), *url = ((const RepoRules *)g_tree_node_value(node))->url;
+        if (url && g_ascii_strncasecmp(name, whole_owner, strlen(whole_owner) - 1) == 0)
+            g_string_append_printf(entry, " %s=%s", name, url);
+    }
+}
+
+/* Whether a grant may push does not count, since a builder never can. */
+static void add_grant(json_t *access, const Rules *rules, const GrantRule *grant)
+{
+    const RepoRules *repo = g_tree_lookup(rules->repos_by_name, grant->repo);
+    g_autoptr(GString) entry = g_string_new(NULL);
+    g_string_printf(entry, "grant %s %" PRId64 " %s", grant->repo, repo ? repo->forge_id : 0, grant->url ?: "");
+    if (grant_is_whole_owner(grant->repo))
+        append_own_urls(entry, rules, grant->repo);
+    json_object_set_new(access, entry->str, json_true());
+}
+
+static void add_host(json_t *access, const json_t *host)
+{
+    g_autofree char *entry = g_strdup_printf("host %s:%" PRId64 " %s", json_get_text(host, "host", ""),
+                                             json_get_int(host, "port", 0), json_get_text(host, "address", ""));
+    g_autofree char *internal = g_strconcat("internal ", entry, NULL);
+    json_object_set_new(access, entry, json_true());
+    if (json_get_bool(host, "internal", false))
+        json_object_set_new(access, internal, json_true());
+}
+
+json_t *base_access(BaseRules *rules, const char *agent)
+{
+    json_t *access = json_object_get(rules->access, agent);
+    if (access)
+        return access;
+    json_object_set_new(rules->access, agent, access = json_object());
+    const GPtrArray *grants = rules_grants_of(rules->rules, agent);
+    for (guint i = 0; i < grants->len; i++)
+        add_grant(access, rules->rules, grant_at(grants, i));
+    for (size_t i = 0; i < json_array_size(rules->hosts); i++)
+        add_host(access, json_array_get(rules->hosts, i));
+    return access;
+}
+
+bool base_check(BaseRules *rules, Store *store, const BaseRow *row, bool *is_valid, GError **error)
+{
+    g_autofree char *key = row->name ? base_key(rules, row->agent, row->repo) : NULL;
+    *is_valid = false;
+    if (!key || g_strcmp0(key, row->key) != 0)
+        return true;
+    if (!json_object_get(rules->lost, row->agent)) {
+        int64_t lost = 0;
+        if (!base_access_lost(store, row->host, row->agent, base_access(rules, row->agent), &lost, error))
+            return false;
+        json_object_set_new(rules->lost, row->agent, json_integer(lost));
+    }
+    *is_valid = row->access < json_integer_value(json_object_get(rules->lost, row->agent));
+    return true;
 }
 
 char *base_find(Workspaces *workspaces, const char *host, const WorkspaceRef *workspace, const char *repo,
@@ -32,25 +124,31 @@ char *base_find(Workspaces *workspaces, const char *host, const WorkspaceRef *wo
     int64_t oldest_ms = workspace->owner == OWNER_BASE
                             ? now_ms() - setting_number(workspaces->config, SETTING_spare_max_age_s) * 1000
                             : 0;
-    g_autofree char *key = base_key(workspaces, workspace->agent, repo, installation);
-    json_auto_t *row =
-        store_row(workspaces->store, NULL,
-                  "SELECT name FROM bases WHERE host = ? AND agent = ? AND repo = ? AND key = ? AND mirror = ?"
-                  " AND founded_ms > ?",
-                  sql_text(host), sql_text(workspace->agent), sql_text(repo), sql_text(key), sql_text(mirror),
-                  sql_int(oldest_ms));
-    return g_strdup(json_get_text(row, "name", NULL));
+    g_autoptr(GError) error = NULL;
+    g_autoptr(BaseRules) rules = base_rules_new(workspaces->config, installation);
+    g_autoptr(BaseRow) row = NULL;
+    bool is_valid = false;
+    /* Pruning lost access also resets the rows that had it, so the row is read again after the check. */
+    BaseId id = {host, workspace->agent, repo};
+    g_autoptr(BaseRow) again = NULL;
+    if (!base_row_find(workspaces->store, id, &row, &error) ||
+        (row && !base_check(rules, workspaces->store, row, &is_valid, &error)) ||
+        (is_valid && !base_row_find(workspaces->store, id, &again, &error)))
+        log_warn("no base of %s is used: %s", repo, error->message);
+    bool fits = again && g_strcmp0(again->name, row->name) == 0 && g_strcmp0(row->mirror, mirror) == 0 &&
+                row->founded_ms > oldest_ms;
+    return fits ? g_strdup(row->name) : NULL;
 }
 
-json_t *bases_hosts(Workspaces *workspaces)
+GArray *bases_hosts(Workspaces *workspaces)
 {
     g_autoptr(GPtrArray) hosts = hosts_list(workspaces->hosts);
-    json_t *present = json_array();
+    GArray *present = g_array_new(FALSE, FALSE, sizeof(BaseHost));
     for (guint i = 0; i < hosts->len; i++) {
         Host *host = hosts->pdata[i];
+        BaseHost each = {host_name(host), !host_is_closed(host), host_changes(host)};
         if (host_state(host) != HOST_AWAY)
-            json_array_append_new(present, json_pack("{s:s, s:b, s:I}", "name", host_name(host), "is_open",
-                                                     !host_is_closed(host), "changes", (json_int_t)host_changes(host)));
+            g_array_append_val(present, each);
     }
     return present;
 }
@@ -62,16 +160,50 @@ static json_t *ask_host(Workspaces *workspaces, const char *host, const char *op
     return host_call(hosts_named(workspaces->hosts, host), op, args, NULL, NULL, wait_within(wait, HOST_SLOW_S), error);
 }
 
-json_t *bases_survey(Workspaces *workspaces, const char *host, Wait wait, GError **error)
+static int compare_names(const void *left, const void *right, void *data G_GNUC_UNUSED)
+{
+    return strcmp(left, right);
+}
+
+static GTree *parse_listing(json_t *bases, GError **error)
+{
+    g_autoptr(GTree) spares = g_tree_new_full(compare_names, NULL, g_free, NULL);
+    bool is_valid = json_is_object(bases);
+    const char *name;
+    json_t *count;
+    json_object_foreach (bases, name, count) {
+        is_valid &= json_is_integer(count) && json_integer_value(count) >= 0;
+        g_tree_insert(spares, g_strdup(name), GSIZE_TO_POINTER(json_integer_value(count)));
+    }
+    return is_valid ? g_steal_pointer(&spares)
+                    : or_null(fail(error, ERROR_INVALID, "the host's list of bases is malformed"));
+}
+
+BaseSurvey *bases_survey(Workspaces *workspaces, const char *host, Wait wait, GError **error)
 {
     Host *asked = hosts_named(workspaces->hosts, host);
     json_auto_t *listed =
         host_refresh_status(asked, wait, error) ? ask_host(workspaces, host, "base.list", NULL, wait, error) : NULL;
-    if (!listed)
+    GTree *spares = listed ? parse_listing(json_object_get(listed, "bases"), error) : NULL;
+    if (!spares)
         return NULL;
     g_auto(HostInfo) info = host_info(asked);
-    return json_pack("{s:s, s:O?, s:O?, s:I}", "host", host, "bases", json_object_get(listed, "bases"), "installation",
-                     info.status.installation, "free_disk_mb", (json_int_t)info.status.free_disk_mb);
+    BaseSurvey *survey = g_new(BaseSurvey, 1);
+    *survey = (BaseSurvey){json_incref(info.status.installation), info.status.free_disk_mb, spares};
+    return survey;
+}
+
+void base_survey_free(BaseSurvey *survey)
+{
+    json_decref(survey->installation);
+    g_tree_unref(survey->spares);
+    g_free(survey);
+}
+
+int64_t base_survey_spares(const BaseSurvey *survey, const char *name)
+{
+    GTreeNode *node = name ? g_tree_lookup_node(survey->spares, name) : NULL;
+    return node ? (int64_t)GPOINTER_TO_SIZE(g_tree_node_value(node)) : -1;
 }
 
 bool base_seal(Workspaces *workspaces, const WorkspaceRef *builder, const char *name, int64_t *size_mb, Wait wait,
@@ -80,8 +212,9 @@ bool base_seal(Workspaces *workspaces, const WorkspaceRef *builder, const char *
     json_auto_t *args = json_pack("{s:s}", "base", name);
     json_auto_t *sealed =
         workspace_call(workspaces, builder, "base.seal", args, NULL, NULL, wait_within(wait, HOST_SLOW_S), error);
-    *size_mb = CLAMP(json_get_int(sealed, "size_mb", 0), 0, G_MAXINT32);
-    return sealed != NULL;
+    *size_mb = json_get_int(sealed, "size_mb", -1);
+    return sealed && ((*size_mb >= 0 && *size_mb <= G_MAXINT32) ||
+                      fail(error, ERROR_INVALID, "the host gave no size for the base"));
 }
 
 bool base_stock(Workspaces *workspaces, const char *host, const char *name, int64_t spares, Wait wait, GError **error)

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 
-from bench import growth, hosts, inside, model_path, sandboxes, threads
+from bench import grants, growth, hosts, inside, model_path, sandboxes, threads
 from bench.figures import HEADING
 from bench.stage import Stage, describe_machine
 
@@ -21,6 +21,7 @@ ROWS = {
     "many": sandboxes.many,
     "steps": growth.steps,
     "store": growth.store,
+    "grants": grants.many_grants,
     "remote": hosts.remote,
     "hosts": hosts.hosts,
 }

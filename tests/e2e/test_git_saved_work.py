@@ -1,5 +1,7 @@
 """Unpushed work outlives its disk."""
 
+import os
+
 from fixtures.git import add_submodules, outcomes, push, shell, value_of
 from harness.waiting import wait_until
 
@@ -124,3 +126,36 @@ def test_work_waits_for_an_unreachable_remote_and_too_much_work_keeps_its_disk(c
     away.rename(thimble.remote.path)
     assert "Restored the unpushed work in acme/shop" in thimble.ask("!repo acme/shop")
     assert value_of(thimble, "cat work") == "precious"
+
+
+def test_an_attachment_is_work_only_once_a_command_has_changed_it(coding, folder):
+    thimble = coding(max_saved_work_mb=1)
+    (folder / "large.bin").write_bytes(os.urandom(3 << 20))
+    (folder / "notes.txt").write_text("original\n")
+    thimble.ask("!run true", "--file", folder / "large.bin", "--file", folder / "notes.txt")
+    assert thimble.json("backup", folder / "backup.tar")["saved_work"] == 0
+
+    shell(thimble, "cd ../attachments; echo changed >notes.txt; echo new >.other")
+    expire(thimble)
+    assert outcomes(thimble, "git.save") == ["done"]
+    assert value_of(thimble, "cd ../attachments; cat notes.txt .other; wc -c <large.bin") == f"changed\nnew\n{3 << 20}"
+
+
+def test_saving_writes_nothing_to_the_disk_and_large_work_comes_back_whole(coding, folder):
+    thimble = coding(max_saved_work_mb=5)
+    large = "head -c 4500000 /dev/urandom"
+    shell(thimble, f"{large} >one; git add one; git commit -qm One; {large} >two; echo 3 >three; git add three")
+    shell(thimble, f"{large} >../loose")
+    everything = "find /workspace ~ /dev/shm -type f -printf '%s %p\\n' | sort | sha256sum"
+    work, before = value_of(thimble, f"{STATE}; sha256sum ../loose"), value_of(thimble, everything)
+
+    thimble.run("backup", folder / "refused.tar", status=1)
+    assert outcomes(thimble, "git.save") == ["limit_reached"]
+    assert value_of(thimble, everything) == before
+    assert not list((thimble.state / "service/saved").iterdir())
+
+    thimble.configure(max_saved_work_mb=20)
+    assert thimble.json("backup", folder / "taken.tar")["saved_work"] == 1
+    assert value_of(thimble, everything) == before
+    expire(thimble)
+    assert value_of(thimble, f"{STATE}; sha256sum ../loose") == work

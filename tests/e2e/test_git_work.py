@@ -397,3 +397,33 @@ def test_locks_left_by_a_killed_git_do_not_block_a_push(coding):
     thimble.kill()
     thimble.start()
     assert "Pushed" in thimble.ask("!push After a crash")
+
+
+def test_work_in_an_open_workspace_calls_no_forge(new_thimble, github, installation):
+    github.add_repo("acme/shop", {"README.md": "# Shop\n"})
+    thimble = new_thimble(github.token_env).start()
+    thimble.grant("acme/*")
+    thimble.enable(installation)
+    thimble.ask("!repo acme/shop")
+    identity = value_of(thimble, "git config user.email")
+    assert identity != "thimble@localhost"
+
+    github.requests.clear()
+    assert value_of(thimble, "cat README.md") == "# Shop"
+    thimble.stop()
+    thimble.start()
+    assert value_of(thimble, "git config user.email") == identity
+    assert github.requests == []
+
+    thimble.run("grant", "remove", "acme/*")
+    assert "ran-2" not in thimble.ask("!run echo ran-$((1 + 1))")
+
+
+def test_a_checkout_that_cannot_be_read_is_not_taken_for_a_missing_one(coding):
+    thimble = coding({".thimble/setup": "#!/bin/sh\necho ran >>~/setups\n"})
+    shell(thimble, "rm .git/thimble; mkfifo .git/thimble")
+    assert "invalid" in thimble.ask("!run true")
+    (mark,) = thimble.state.glob("host/disks/*/workspace/shop/.git/thimble")
+    mark.unlink()
+    mark.touch()
+    assert value_of(thimble, "cat ~/setups; ls /workspace") == "ran\nshop"

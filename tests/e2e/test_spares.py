@@ -2,7 +2,9 @@
 
 import os
 import re
+import threading
 
+from fixtures.git import outcomes, value_of
 from fixtures.slack import QUICK, Hold
 from fixtures.spares import shelved, wait_for_base
 from fixtures.workspaces import descendants, disks, wait_asleep
@@ -98,6 +100,7 @@ def test_a_base_holds_nothing_that_the_rules_no_longer_give(coding, new_remote):
     thimble = coding(FILES | {".thimble/setup": setup})
     thimble.grant("acme/private", new_remote("private", {"plan.txt": "the plan\n"}))
     thimble.run("repo", "variable", "acme/shop", "FLAVOUR", "vanilla")
+    thimble.run("network", "allow", "cdn.example.test")
     thimble.configure(spare_count=1, spares=True)
 
     def look(thread):
@@ -113,7 +116,7 @@ def test_a_base_holds_nothing_that_the_rules_no_longer_give(coding, new_remote):
 
     marks = [look("kept")]
     assert "flavour=7" in marks[0]
-    for change in (["repo", "variable", "acme/shop", "FLAVOUR"], ["network", "allow", "cdn.example.test"]):
+    for change in (["repo", "variable", "acme/shop", "FLAVOUR"], ["network", "remove", "cdn.example.test"]):
         thimble.run(*change)
         wait_for_base(thimble)
         marks.append(look(change[0]))
@@ -231,3 +234,50 @@ def test_an_early_start_that_guessed_wrong_leaves_nothing(coding, model, slack, 
     held.release()
     thread.wait_for("Hello.")
     assert set(shelved(thimble)) == before and len(disks(thimble)) == 1
+
+
+def test_a_base_outlives_access_that_it_never_had(coding, new_remote):
+    thimble = coding(FILES, spare_count=1, spares=True)
+    wait_for_base(thimble, spares=1)
+    before = set(shelved(thimble))
+
+    thimble.grant("acme/site", new_remote("site", FILES))
+    thimble.run("network", "allow", "cdn.example.test")
+    wait_for_base(thimble, "acme/site", spares=1)
+    thimble.run("grant", "remove", "acme/site")
+    thimble.run("network", "remove", "cdn.example.test")
+    wait_until(lambda: set(shelved(thimble)) == before, "only the first base to stay")
+    assert outcomes(thimble, "base.build").count("done") == 2
+    assert "already set up" in thimble.ask("!run true")
+
+
+def test_a_new_grant_mends_a_failed_base_and_a_new_url_ends_it(coding, new_remote):
+    thimble = coding(FILES | {".thimble/setup": SETUP + "git clone -q thimble::acme/lib deps/lib\n"}, spares=True)
+    wait_for_base(thimble, state="failed")
+    for version in ("one", "two"):
+        thimble.grant("acme/lib", new_remote(version, {"version": version}))
+        wait_for_base(thimble)
+        assert "already set up" in thimble.ask("!repo acme/shop", thread=version)
+        assert value_of(thimble, "cat deps/lib/version", version) == version
+
+
+def test_a_remote_that_hangs_holds_up_no_other_repository(on_github, github):
+    thimble = on_github(FILES, spare_count=1)
+    github.add_repo("acme/hung", FILES)
+    thimble.grant("acme/hung")
+    released = threading.Event()
+    
+    def hang(request):
+        if "/hung.git/" in request.path:
+            released.wait(100)
+
+    github.intercept = hang
+    try:
+        thimble.configure(spares=True)
+        wait_for_base(thimble, spares=1)
+        assert "already set up" in thimble.ask("!repo acme/shop")
+        wait_for_base(thimble, spares=1)
+        wait_for_base(thimble, "acme/hung", state="building", step="Fetching", timeout=1)
+    finally:
+        released.set()
+    wait_for_base(thimble, "acme/hung")

@@ -10,10 +10,10 @@ Spares *spares_new(Store *store, Config *config, Workspaces *workspaces, Repos *
 bool spares_start(Spares *spares, GError **error);
 void spares_close(Spares *spares);
 
-/* Something may be due: look now, and not at the next round. */
+/* Looks now, and not in the next round, at the hosts that have made a disk or changed. Cheap if none has. */
 void spares_nudge(Spares *spares);
 
-/* For a change that the rules do not announce. Gives up a build that is no longer allowed, and nudges. */
+/* For a change that the rules do not announce. Gives up a build that is no longer allowed, and looks at every host. */
 void spares_reconsider(Spares *spares);
 
 /* Of the hosts that are there:
