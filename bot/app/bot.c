@@ -56,7 +56,7 @@ Bot *bot_open(const char *state_dir, const char *page_url, const json_t *environ
 bool bot_start(Bot *bot, GError **error)
 {
     return workspaces_start(bot->workspaces, error) && (bot->slack = slack_start(bot->chat, error)) &&
-           spares_start(bot->spares, error) && receipts_start(bot->receipts, error) &&
+           repos_start(bot->repos, error) && spares_start(bot->spares, error) && receipts_start(bot->receipts, error) &&
            agent_resume(bot->agent, error) && (bot->pull_watch = pull_watch_start(bot->triggers, error)) &&
            housekeeping_start(bot->housekeeping, error);
 }
@@ -88,6 +88,8 @@ static void stop(Bot *bot)
     stop_triggers(bot);
     if (bot->agent)
         agent_suspend(bot->agent);
+    if (bot->repos)
+        repos_stop(bot->repos);
     if (bot->receipts)
         receipts_stop(bot->receipts);
     g_clear_pointer(&bot->slack, slack_stop);

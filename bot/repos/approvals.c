@@ -5,6 +5,7 @@
 #include "bot/conversation/posts.h"
 #include "bot/store/files.h"
 #include "bot/store/history.h"
+#include "bot/store/workflow_approvals.h"
 
 enum { MAX_INLINE_PATCH = 2000, MIN_COMMIT_DIGITS = 7 };
 
@@ -15,10 +16,9 @@ static json_t *attach_patch(Repos *repos, const char *patch, GError **error)
     return file ? json_pack("[o]", file) : NULL;
 }
 
-bool approval_ask(const Source *source, const Thread *thread, const char *commit, const json_t *found, GError **error)
+bool approval_ask(const Source *source, const Thread *thread, const char *commit, const char *patch, GError **error)
 {
     Repos *repos = source->repos;
-    const char *patch = json_get_text(found, "workflow_patch", "");
     bool fits = strlen(patch) <= MAX_INLINE_PATCH;
     json_auto_t *files = fits ? NULL : attach_patch(repos, patch, error);
     if (!fits && !files)
@@ -30,42 +30,27 @@ bool approval_ask(const Source *source, const Thread *thread, const char *commit
     g_autofree char *key = g_strdup_printf("approve:%s:%s", source->mirror, commit);
     json_auto_t *buttons = json_pack("[{s:s, s:s+, s:s}]", "label", "Approve and push", "command", "!approve ", commit,
                                      "style", "primary");
-    return store_exec(repos->store, error, "INSERT OR IGNORE INTO workflow_approvals VALUES (?, ?, ?, ?, NULL)",
-                      sql_int(thread->id), sql_text(source->mirror), sql_text(commit), sql_text(source->grant->name)) &&
+    return workflow_approval_ask(repos->store, thread->id, source->mirror, source->grant->name, commit, error) &&
            post_add(repos->conversations, thread, &(Post){.key = key, .text = text, .files = files, .buttons = buttons},
                     error);
 }
 
-json_t *approvals_given(const Source *source, const Thread *thread, GError **error)
-{
-    json_auto_t *rows =
-        store_rows(source->repos->store, error,
-                   "SELECT id FROM workflow_approvals WHERE thread = ? AND mirror = ? AND approved_by IS NOT NULL",
-                   sql_int(thread->id), sql_text(source->mirror));
-    return rows_column(rows, "id");
-}
-
 char *repos_approve(Repos *repos, const Thread *thread, const char *person, const char *commit, GError **error)
 {
-    json_auto_t *asked = store_rows(repos->store, error,
-                                    "SELECT id, mirror, repo FROM workflow_approvals "
-                                    "WHERE thread = ?1 AND substr(id, 1, length(?2)) = lower(?2)",
-                                    sql_int(thread->id), sql_text(commit));
+    g_autoptr(GPtrArray) asked = workflow_approvals_matching(repos->store, thread->id, commit, error);
     if (!asked)
         return NULL;
-    if (json_array_size(asked) != 1 || strlen(commit) < MIN_COMMIT_DIGITS) {
+    if (asked->len != 1 || strlen(commit) < MIN_COMMIT_DIGITS) {
         g_autofree char *typed = text_one_line(commit, 64);
         return or_null(fail(error, ERROR_NOT_FOUND,
                             "'%s' does not name one commit that is waiting for approval in this thread" NEXT_STEP
                             "Use the button on the request, or give the commit's id as it shows it.",
                             typed));
     }
-    const json_t *row = json_array_get(asked, 0);
-    const char *id = json_get_text(row, "id", "");
-    if (!store_exec(repos->store, error,
-                    "UPDATE workflow_approvals SET approved_by = ? WHERE thread = ? AND mirror = ? AND id = ?",
-                    sql_text(person), sql_int(thread->id), sql_text(json_get_text(row, "mirror", "")), sql_text(id)))
+    const WorkflowApproval *approval = asked->pdata[0];
+    if (!workflow_approval_give(repos->store, thread->id, approval, person, error))
         return NULL;
-    history_record(repos->store, &(HistoryEntry){thread->id, person, "git.approve", id, .detail = row});
-    return g_strdup(json_get_text(row, "repo", ""));
+    json_auto_t *detail = row_to_json(approval);
+    history_record(repos->store, &(HistoryEntry){thread->id, person, "git.approve", approval->id, .detail = detail});
+    return g_strdup(approval->repo);
 }

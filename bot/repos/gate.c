@@ -6,31 +6,28 @@
 #include "git/repo/repo.h"
 
 #define REWRITE "(a later commit is not enough: use `git commit --amend`, or `git reset --soft` and commit again)"
+#define USE_OWN_BRANCH NEXT_STEP "Push to this thread's own branch, or to a new name under " OWN_PREFIX "."
+#define PULL_FIRST NEXT_STEP "Run `git pull` to merge the remote's commits, then push without force."
 
 enum { MAX_LISTED = 5 };
 
-/* Each list of the inspect job that must be empty. */
+/* The findings that no approval can let through. */
 static const struct {
-    const char *list;
+    FindingKind kind;
     ErrorCode code;
     const char *reason, *next_step;
 } findings[] = {
-    {"unsafe", ERROR_INVALID, "a commit has a path that is unsafe to check out",
+    {FINDING_UNSAFE_PATH, ERROR_INVALID, "a commit has a path that is unsafe to check out",
      "Rewrite the commits without it " REWRITE ", then push again."},
-    {"secrets", ERROR_SECRET_IN_COMMIT, "a commit adds a secret",
+    {FINDING_SECRET, ERROR_SECRET_IN_COMMIT, "a commit adds a secret",
      "Rewrite the commits without the secret " REWRITE ", then push again."},
-    {"oversized", ERROR_FILE_TOO_LARGE, "a commit adds a file that is larger than max_file_mb",
+    {FINDING_OVERSIZED, ERROR_FILE_TOO_LARGE, "a commit adds a file that is larger than max_file_mb",
      "Rewrite the commits without the file " REWRITE ", or track it with Git LFS, then push again."},
-    {"raw_lfs", ERROR_INVALID, "a commit holds the raw bytes of a file that .gitattributes puts in Git LFS",
+    {FINDING_RAW_LFS, ERROR_INVALID, "a commit holds the raw bytes of a file that .gitattributes puts in Git LFS",
      "With git-lfs installed, run `git add --renormalize PATH` and rewrite the commit " REWRITE "."},
-    {"links", ERROR_INVALID, "a commit holds a nested repository as a link that nobody could follow",
+    {FINDING_NESTED_REPO, ERROR_INVALID, "a commit holds a nested repository as a link that nobody could follow",
      "Run `git rm --cached FOLDER`, delete FOLDER/.git, add its files and rewrite the commit " REWRITE "."},
 };
-
-static bool refuse_new_name(GError **error)
-{
-    return fail_next_step(error, "Push to this thread's own branch, or to a new name under " OWN_PREFIX ".");
-}
 
 bool gate_check_ref(const RefFacts *facts, GError **error)
 {
@@ -47,67 +44,57 @@ bool gate_check_ref(const RefFacts *facts, GError **error)
         return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s is the default branch, which Thimble never pushes to", branch);
     if (!g_str_has_prefix(branch, OWN_PREFIX))
         return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s is not under " OWN_PREFIX, branch);
-    if (facts->owner == OWNER_OTHER_THREAD)
-        return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s belongs to another thread", branch) || refuse_new_name(error);
-    if (facts->remote_tip && (facts->owner != OWNER_THIS_THREAD || !facts->last_pushed))
-        return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s is already on the remote, and this thread did not make it",
-                    branch) ||
-               refuse_new_name(error);
+    if (facts->owner == BRANCH_OF_OTHER_THREAD)
+        return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s belongs to another thread" USE_OWN_BRANCH, branch);
+    if (facts->remote_tip && (facts->owner != BRANCH_OF_THIS_THREAD || !facts->last_pushed))
+        return fail(error, ERROR_BRANCH_NOT_ALLOWED,
+                    "%s is already on the remote, and this thread did not make it" USE_OWN_BRANCH, branch);
     return true;
 }
 
-static bool refuse_loss(GError **error)
-{
-    return fail_next_step(error, "Run `git pull` to merge the remote's commits, then push without force.");
-}
-
-static bool check_history(const RefFacts *facts, const json_t *found, const json_t *own_commits, GError **error)
+static bool check_history(const RefFacts *facts, const Inspection *found, const char *const *own_commits,
+                          GError **error)
 {
     const char *branch = facts->ref + strlen(HEADS);
-    if (!facts->remote_tip || json_get_bool(found, "fast_forward", false))
+    if (!facts->remote_tip || found->fast_forward)
         return true;
     if (!facts->force)
-        return fail(error, ERROR_CONFLICT, "the remote's %s has commits that this push lacks", branch) ||
-               refuse_loss(error);
+        return fail(error, ERROR_CONFLICT, "the remote's %s has commits that this push lacks" PULL_FIRST, branch);
     if (g_strcmp0(facts->remote_tip, facts->last_pushed) != 0)
-        return fail(error, ERROR_BRANCH_NOT_ALLOWED, "someone else has pushed to %s, so it cannot be forced", branch) ||
-               refuse_loss(error);
-    const json_t *dropped = json_object_get(found, "dropped");
-    for (size_t i = 0; i < json_array_size(dropped); i++) {
-        const char *commit = json_string_value(json_array_get(dropped, i)) ?: "";
-        if (!json_array_has_text(own_commits, commit))
-            return fail(error, ERROR_BRANCH_NOT_ALLOWED, "the forced push would drop %.12s, which is not this thread's",
-                        commit) ||
-                   refuse_loss(error);
-    }
+        return fail(error, ERROR_BRANCH_NOT_ALLOWED, "someone else has pushed to %s, so it cannot be forced" PULL_FIRST,
+                    branch);
+    for (char **commit = found->dropped; *commit; commit++)
+        if (!g_strv_contains(own_commits, *commit))
+            return fail(error, ERROR_BRANCH_NOT_ALLOWED,
+                        "the forced push would drop %.12s, which is not this thread's" PULL_FIRST, *commit);
     return true;
 }
 
-static char *describe_findings(const json_t *list)
+static char *describe_findings(const GArray *list)
 {
     GString *text = g_string_new(NULL);
-    for (size_t i = 0; i < MIN(json_array_size(list), MAX_LISTED); i++) {
-        const json_t *finding = json_array_get(list, i);
-        const char *what = json_get_text(finding, "what", "");
-        g_string_append_printf(text, "%s%s in %.12s%s%s%s", i ? "; " : "", json_get_text(finding, "path", ""),
-                               json_get_text(finding, "commit", ""), *what ? " (" : "", what, *what ? ")" : "");
+    for (unsigned i = 0; i < MIN(list->len, MAX_LISTED); i++) {
+        const Finding *finding = &g_array_index(list, Finding, i);
+        g_string_append_printf(text, "%s%s in %.12s", i ? "; " : "", finding->path, finding->commit);
+        if (*finding->what)
+            g_string_append_printf(text, " (%s)", finding->what);
     }
-    if (json_array_size(list) > MAX_LISTED)
+    if (list->len > MAX_LISTED)
         g_string_append(text, "; and more");
     return g_string_free(text, FALSE);
 }
 
-bool gate_check_commits(const RefFacts *facts, const json_t *found, const json_t *own_commits, GError **error)
+bool gate_check_commits(const RefFacts *facts, const Inspection *found, const char *const *own_commits, GError **error)
 {
     if (!check_history(facts, found, own_commits, error))
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(findings); i++) {
-        g_autofree char *places = describe_findings(json_object_get(found, findings[i].list));
+        g_autofree char *places = describe_findings(found->findings[findings[i].kind]);
         if (*places)
             return fail(error, findings[i].code, "%s: %s" NEXT_STEP "%s", findings[i].reason, places,
                         findings[i].next_step);
     }
-    g_autofree char *workflows = describe_findings(json_object_get(found, "workflows"));
+    g_autofree char *workflows = describe_findings(found->findings[FINDING_WORKFLOW]);
     if (!*workflows)
         return true;
     return fail(error, ERROR_APPROVAL_REQUIRED,

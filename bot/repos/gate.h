@@ -1,10 +1,8 @@
 /* The gate's decisions, as pure functions of facts. Each refuses with a code, a reason and a next step. */
 #pragma once
-#include <glib.h>
-#include <jansson.h>
-#include <stdbool.h>
+#include "git/repo/results.h"
 
-typedef enum { OWNER_NOBODY, OWNER_THIS_THREAD, OWNER_OTHER_THREAD } BranchOwner;
+typedef enum { BRANCH_OF_NOBODY, BRANCH_OF_THIS_THREAD, BRANCH_OF_OTHER_THREAD } BranchOwner;
 
 typedef struct {
     const char *ref;    /* in full */
@@ -17,8 +15,10 @@ typedef struct {
 } RefFacts;
 
 /* What can be decided before a pack is sent. */
+G_GNUC_WARN_UNUSED_RESULT
 bool gate_check_ref(const RefFacts *facts, GError **error);
 
-/* `found` is the result of the inspect job, and `own_commits` an array of the commits that this thread has pushed.
+/* `own_commits` are those that this thread has pushed, and end with NULL.
  * ERROR_APPROVAL_REQUIRED comes last, so that nobody is asked to approve a push that would be refused anyway. */
-bool gate_check_commits(const RefFacts *facts, const json_t *found, const json_t *own_commits, GError **error);
+G_GNUC_WARN_UNUSED_RESULT
+bool gate_check_commits(const RefFacts *facts, const Inspection *found, const char *const *own_commits, GError **error);

@@ -3,7 +3,7 @@
 
 #include "base/secret.h"
 #include "bot/repos/checkout_steps.h"
-#include "bot/repos/push.h"
+#include "bot/repos/push_record.h"
 #include "bot/repos/script.h"
 #include "bot/store/history.h"
 
@@ -23,9 +23,8 @@ static bool move_to_branch(Repos *repos, const Context *context, Checkout *check
     char *name = g_strdup(branch);
     g_free(checkout->branch);
     checkout->branch = name;
-    return store_exec(repos->store, error, "UPDATE checkouts SET branch = ?, base = ? WHERE workspace = ? AND repo = ?",
-                      sql_text(name), sql_text(checkout->base), sql_int(context->workspace->id),
-                      sql_text(checkout->grant->name));
+    return checkout_set_branch(repos->store, context->workspace->id, checkout->grant->name, checkout->base, name,
+                               error);
 }
 
 /* A forge makes the first branch of an empty repository its default, and that puts it out of reach. */
@@ -42,20 +41,21 @@ static bool leave_default_branch(Context *context, const Source *source, Checkou
     return move_to_branch(source->repos, context, checkout, branch, error);
 }
 
-static ScriptResult *run_push_script(Context *context, const Source *source, const Checkout *checkout,
-                                     const char *message, CommitPolicy policy, GError **error)
+static ScriptResult *run_push_script(Context *context, Source *source, const Checkout *checkout, const char *message,
+                                     CommitPolicy policy, GError **error)
 {
-    json_auto_t *record = push_branch_record(source, checkout->branch, error);
-    if (!record)
+    g_autoptr(Branch) row = NULL;
+    if (!push_settled_branch(source, checkout->branch, &row, context->wait, error))
         return NULL;
+    const char *last_pushed = row ? row->pushed : NULL;
     g_autofree char *text = checkout_commit_message(context, message);
     /* The gate would refuse it for good. A restore leaves this, if the first push came after the backup. */
-    bool is_taken = source_tip(source, checkout->branch) && !json_get_text(record, "pushed", NULL);
+    bool is_taken = source_tip(source, checkout->branch) && !last_pushed;
     g_autofree char *instead = is_taken ? checkout_new_branch(context, source) : g_strdup("");
     const char *args[] = {checkout->branch,
                           checkout->base,
                           source->default_branch,
-                          json_get_text(record, "pushed", ""),
+                          last_pushed ?: "",
                           policy == COMMIT_EVERYTHING ? "everything" : "if-empty",
                           instead,
                           NULL};
@@ -71,7 +71,7 @@ bool checkout_push(Repos *repos, Context *context, Checkout *checkout, const cha
     if (message && strlen(message) > MAX_MESSAGE)
         return fail(error, ERROR_TOO_LARGE, "a commit message may have at most %d bytes", MAX_MESSAGE);
     g_autoptr(Source) source = open_for_writing(repos, context, checkout, error);
-    if (!source || !source_refresh(source, 0, context->wait, error) ||
+    if (!source || !source_refresh_again(source, 0, context->wait, error) ||
         !leave_default_branch(context, source, checkout, out, error))
         return false;
     g_autoptr(ScriptResult) result = run_push_script(context, source, checkout, message, policy, error);
@@ -79,13 +79,14 @@ bool checkout_push(Repos *repos, Context *context, Checkout *checkout, const cha
         return false;
     g_string_append(out, result->said);
     const char *branch = result->branch ?: "";
-    json_auto_t *record = push_branch_record(source, branch, error);
-    if (!record)
+    g_autofree char *tip_before = g_strdup(source_tip(source, branch));
+    g_autoptr(Branch) row = NULL;
+    if (!push_settled_branch(source, branch, &row, context->wait, error))
         return false;
-    const char *commit = json_get_text(record, "pushed", NULL);
-    if (!commit || json_get_int(record, "thread", 0) != context->thread->id)
+    const char *commit = row ? row->pushed : NULL;
+    if (!commit || row->thread != context->thread->id)
         return fail(error, ERROR_FAILED, "git reported a push, but none has passed the gate; check `git remote -v`");
-    if (g_strcmp0(commit, result->commit) != 0 || g_strcmp0(commit, source_tip(source, branch)) == 0)
+    if (g_strcmp0(commit, result->commit) != 0 || g_strcmp0(commit, tip_before) == 0)
         g_string_append_printf(out, "Nothing new to push: `%s` of %s is up to date.\n", branch, checkout->grant->name);
     else
         g_string_append_printf(out, "Pushed `%.12s` to `%s` of %s.\n", commit, branch, checkout->grant->name);
@@ -114,17 +115,16 @@ static bool check_pull(const Source *source, const ForgePull *pull, GError **err
 json_t *repos_open_pull(Repos *repos, Context *context, const char *repo, const ForgePull *pull, GError **error)
 {
     g_autoptr(Source) source = source_open(repos, context->agent, repo, true, context->wait, error);
-    if (!source || !source_refresh(source, 0, context->wait, error) || !check_pull(source, pull, error))
+    if (!source || !source_confirm_grant(source, context->wait, error) ||
+        !source_refresh_again(source, 0, context->wait, error) || !check_pull(source, pull, error))
         return NULL;
     g_autofree char *title = secret_mask(pull->title);
     g_autofree char *body = secret_mask(pull->body);
     ForgePull masked = {.head = pull->head, .base = pull->base, .title = title, .body = body};
     json_auto_t *opened = forge_open_pull(source->forge, source->forge_repo, &masked, context->wait, error);
     const char *url = json_get_text(opened, "url", "");
-    if (!opened || !store_exec(repos->store, error,
-                               "UPDATE branches SET pull_number = ?, pull_url = ? WHERE mirror = ? AND branch = ?",
-                               sql_int(json_get_int(opened, "number", 0)), sql_text(url), sql_text(source->mirror),
-                               sql_text(pull->head)))
+    if (!opened ||
+        !branch_set_pull(repos->store, source->mirror, pull->head, json_get_int(opened, "number", 0), url, error))
         return NULL;
     if (!json_get_bool(opened, "existed", false))
         history_record(repos->store, &(HistoryEntry){context->thread->id, context->principal.id, "git.pull_request",

@@ -4,80 +4,134 @@
 #include <string.h>
 
 #include "base/fd.h"
+#include "base/log.h"
 #include "bot/policy/authorize.h"
 #include "bot/repos/approvals.h"
 #include "bot/repos/gate.h"
+#include "bot/repos/push_record.h"
+#include "bot/store/checkouts.h"
+#include "bot/store/workflow_approvals.h"
 
-/* git lists the remote just before it pushes, and the send is leased on that tip, so a recent fetch will do. */
-enum { FACTS_MAX_AGE_S = 30, MIN_SECRET_VARIABLE = 12 };
+/* git lists the remote just before it pushes, and the send is leased on that tip, so a recent refresh will do. */
+enum { FACTS_MAX_AGE_S = 30, READ_TIP_S = 30, MIN_SECRET_VARIABLE = 12 };
 
+/* One attempt to push. */
 typedef struct {
     Source *source;
     const Thread *thread;
     const Push *push;
-    const char *branch;
-    const char *quarantine;
-    json_t *record;
-    RefFacts facts;
     Wait wait;
-} Passage;
+    PushState state;
 
-static void passage_clear(Passage *passage)
+    Branch *row;      /* NULL if no thread has the branch */
+    char *remote_tip; /* as the gate saw it */
+    char *quarantine;
+    json_t *inspected; /* what `found` borrows from */
+    Inspection found;
+    PendingPush pending; /* borrows its strings */
+} Attempt;
+
+static void attempt_clear(Attempt *attempt)
 {
-    json_decref(passage->record);
+    if (attempt->quarantine)
+        file_remove_tree(AT_FDCWD, attempt->quarantine, NULL);
+    row_free(attempt->row);
+    g_free(attempt->remote_tip);
+    g_free(attempt->quarantine);
+    inspection_clear(&attempt->found);
+    json_decref(attempt->inspected);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Passage, passage_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempt, attempt_clear)
 
-static bool record_arrival(const Source *source, int64_t thread, const char *branch, const char *commit, GError **error)
+void push_result_clear(PushResult *result)
 {
-    return source->repos->watcher->pushed(source->repos->watcher_data, source, thread, branch, commit, error) &&
-           store_exec(source->repos->store, error,
-                      "UPDATE branches SET pushed = ?, sending = NULL WHERE mirror = ? AND branch = ?",
-                      sql_text(commit), sql_text(source->mirror), sql_text(branch));
-}
-
-json_t *push_branch_record(const Source *source, const char *branch, GError **error)
-{
-    Store *store = source->repos->store;
-    const char *tip = source_tip(source, branch);
-    json_auto_t *cut_off =
-        store_row(store, error, "SELECT thread FROM branches WHERE mirror = ? AND branch = ? AND sending = ?",
-                  sql_text(source->mirror), sql_text(branch), sql_text(tip));
-    if (!cut_off ||
-        (json_is_object(cut_off) && !record_arrival(source, json_get_int(cut_off, "thread", 0), branch, tip, error)))
-        return NULL;
-    return store_row(store, error, "SELECT thread, pushed FROM branches WHERE mirror = ? AND branch = ?",
-                     sql_text(source->mirror), sql_text(branch));
+    g_free(result->said);
+    g_strfreev(result->lfs_wanted);
 }
 
-static bool check_ref(Passage *passage, GError **error)
+static const char *branch_of(const Push *push)
 {
-    const Push *push = passage->push;
-    passage->branch = g_str_has_prefix(push->ref, HEADS) ? push->ref + strlen(HEADS) : "";
-    if (push->commit && !repo_is_object_id(push->commit))
-        return fail(error, ERROR_INVALID, "a push must name a whole commit id");
-    if (!source_refresh(passage->source, FACTS_MAX_AGE_S, passage->wait, error) ||
-        !(passage->record = push_branch_record(passage->source, passage->branch, error)))
+    return g_str_has_prefix(push->ref, HEADS) ? push->ref + strlen(HEADS) : "";
+}
+
+static bool store_pending(Attempt *attempt, GError **error)
+{
+    const Source *source = attempt->source;
+    attempt->pending = (PendingPush){.thread = attempt->thread->id,
+                                     .repo = source->grant->name,
+                                     .mirror = source->mirror,
+                                     .branch = (char *)branch_of(attempt->push),
+                                     .commit_id = (char *)attempt->push->commit,
+                                     .old_tip = attempt->remote_tip,
+                                     .forced = !attempt->found.fast_forward,
+                                     .untested = attempt->push->untested,
+                                     .sent_ms = now_ms()};
+    return pending_push_add(source->repos->store, &attempt->pending, attempt->found.commits, error);
+}
+
+/* Takes a step of the state machine. If its effects cannot be stored, the state stays as it was. */
+static bool advance(Attempt *attempt, PushEvent event, const GError *why, GError **error)
+{
+    const Source *source = attempt->source;
+    const Push *push = attempt->push;
+    PushStep step = push_step(attempt->state, event);
+    g_assert(step.possible);
+    if (step.effects & PUSH_ASK_APPROVAL &&
+        !approval_ask(source, attempt->thread, push->commit, attempt->found.workflow_patch, error))
         return false;
-    int64_t owner = json_get_int(passage->record, "thread", 0);
-    passage->facts = (RefFacts){
-        .ref = push->ref,
-        .commit = push->commit,
-        .force = push->force,
-        .default_branch = passage->source->default_branch,
-        .remote_tip = source_tip(passage->source, passage->branch),
-        .owner = !owner                         ? OWNER_NOBODY
-                 : owner == passage->thread->id ? OWNER_THIS_THREAD
-                                                : OWNER_OTHER_THREAD,
-        .last_pushed = json_get_text(passage->record, "pushed", NULL),
+    if (step.effects & PUSH_STORE && !store_pending(attempt, error))
+        return false;
+    if (attempt->state >= PUSH_SENDING) {
+        bool announce = push->announce && step.next == PUSH_ARRIVED;
+        if (!push_record_step(source, &attempt->pending, step, why, announce, error))
+            return false;
+    } else if (step.effects & PUSH_RECORD_FAILURE) {
+        push_record_history(source->repos->store, attempt->thread->id, source->grant->name, push->ref, push->commit,
+                            push->force, why);
+    }
+    attempt->state = step.next;
+    return true;
+}
+
+static RefFacts ref_facts(const Attempt *attempt)
+{
+    const Branch *row = attempt->row;
+    return (RefFacts){
+        .ref = attempt->push->ref,
+        .commit = attempt->push->commit,
+        .force = attempt->push->force,
+        .default_branch = attempt->source->default_branch,
+        .remote_tip = attempt->remote_tip,
+        .owner = !row                                 ? BRANCH_OF_NOBODY
+                 : row->thread == attempt->thread->id ? BRANCH_OF_THIS_THREAD
+                                                      : BRANCH_OF_OTHER_THREAD,
+        .last_pushed = row ? row->pushed : NULL,
     };
-    return gate_check_ref(&passage->facts, error);
+}
+
+/* Returns the branch's lock. */
+static HeldKey *check_ref(Attempt *attempt, GError **error)
+{
+    Source *source = attempt->source;
+    const char *branch = branch_of(attempt->push);
+    if (attempt->push->commit && !repo_is_object_id(attempt->push->commit))
+        return or_null(fail(error, ERROR_INVALID, "a push must name a whole commit id"));
+    g_autoptr(HeldKey) alone = push_lock_branch(source, branch, attempt->wait, error);
+    if (!alone || !source_refresh_again(source, FACTS_MAX_AGE_S, attempt->wait, error) ||
+        !push_settle(source, branch, attempt->wait, error) ||
+        !branch_get(source->repos->store, source->mirror, branch, &attempt->row, error))
+        return NULL;
+    attempt->remote_tip = g_strdup(source_tip(source, branch));
+    RefFacts facts = ref_facts(attempt);
+    return gate_check_ref(&facts, error) && advance(attempt, PUSH_REF_PASSED, NULL, error) ? g_steal_pointer(&alone)
+                                                                                           : NULL;
 }
 
 bool push_check_ref(Source *source, const Thread *thread, const Push *push, Wait wait, GError **error)
 {
-    g_auto(Passage) passage = {.source = source, .thread = thread, .push = push, .wait = wait};
-    return check_ref(&passage, error);
+    g_auto(Attempt) attempt = {source, thread, push, .wait = wait};
+    g_autoptr(HeldKey) alone = check_ref(&attempt, error);
+    return alone != NULL;
 }
 
 /* Many variables are plain configuration, which a commit may well repeat. */
@@ -93,152 +147,188 @@ static json_t *secret_variables(const Grant *grant)
     return values;
 }
 
+/* Each id once: thousands of tags often share a few. */
 static json_t *known_tips(const Source *source)
 {
     json_t *tips = json_array();
+    json_auto_t *seen = json_object();
     const char *name = NULL;
     json_t *id = NULL;
     json_object_foreach (source->refs, name, id)
-        json_array_append(tips, id);
+        if (!json_object_get(seen, json_string_value(id)) &&
+            json_object_set_nocheck(seen, json_string_value(id), id) == 0)
+            json_array_append(tips, id);
     return tips;
 }
 
 /* Commits of these branches are not lost when a rebase takes them out of the thread's own. */
-static json_t *base_tips(const Passage *passage)
+static json_t *base_tips(const Attempt *attempt, GError **error)
 {
-    const Source *source = passage->source;
-    json_auto_t *row =
-        store_row(source->repos->store, NULL, "SELECT base FROM checkouts WHERE workspace = ? AND mirror = ?",
-                  sql_int(passage->thread->workspace.id), sql_text(source->mirror));
-    const char *base = json_get_text(row, "base", source->default_branch);
-    return json_pack("[s*, s*]", source_tip(source, source->default_branch),
-                     g_str_equal(base, passage->branch) ? NULL : source_tip(source, base));
-}
-
-static json_t *inspect(const Passage *passage, GError **error)
-{
-    const Source *source = passage->source;
-    json_t *approved = approvals_given(source, passage->thread, error);
-    if (!approved)
+    const Source *source = attempt->source;
+    g_autoptr(CheckoutRow) row = NULL;
+    if (!checkout_row_of_mirror(source->repos->store, attempt->thread->workspace.id, source->mirror, &row, error))
         return NULL;
-    json_auto_t *args =
-        json_pack("{s:s, s:I, s:s*, s:o, s:o, s:o, s:I, s:o}", "commit", passage->push->commit, "pack_size",
-                  (json_int_t)passage->push->pack_size, "old", passage->facts.remote_tip, "known", known_tips(source),
-                  "bases", base_tips(passage), "approved", approved, "max_file_bytes",
-                  (json_int_t)setting_number(source->repos->config, SETTING_max_file_mb) << 20, "literals",
-                  secret_variables(source->grant));
-    RepoJob job = {.op = "inspect", .args = args, .quarantine = passage->quarantine, .file = &passage->push->file};
-    return source_run(source, job, passage->wait, error);
+    const char *base = row ? row->base : source->default_branch;
+    return json_pack("[s*, s*]", source_tip(source, source->default_branch),
+                     g_str_equal(base, branch_of(attempt->push)) ? NULL : source_tip(source, base));
 }
 
-static bool judge(const Passage *passage, const json_t *found, GError **error)
+static json_t *approved_commits(const Attempt *attempt, GError **error)
 {
-    const Source *source = passage->source;
-    json_auto_t *rows =
-        store_rows(source->repos->store, error, "SELECT id FROM pushed_commits WHERE thread = ? AND mirror = ?",
-                   sql_int(passage->thread->id), sql_text(source->mirror));
-    json_auto_t *own_commits = rows_column(rows, "id");
+    const Source *source = attempt->source;
+    g_auto(GStrv) commits = workflow_approvals_given(source->repos->store, attempt->thread->id, source->mirror, error);
+    json_t *list = commits ? json_array() : NULL;
+    for (char **commit = commits; commit && *commit; commit++)
+        json_array_append_new(list, json_string(*commit));
+    return list;
+}
+
+static bool inspect(Attempt *attempt, GError **error)
+{
+    const Source *source = attempt->source;
+    json_auto_t *approved = approved_commits(attempt, error);
+    json_auto_t *bases = approved ? base_tips(attempt, error) : NULL;
+    if (!bases)
+        return false;
+    json_auto_t *args = json_pack("{s:s, s:I, s:s*, s:o, s:O, s:O, s:I, s:o}", "commit", attempt->push->commit,
+                                  "pack_size", (json_int_t)attempt->push->pack_size, "old", attempt->remote_tip,
+                                  "known", known_tips(source), "bases", bases, "approved", approved, "max_file_bytes",
+                                  (json_int_t)setting_number(source->repos->config, SETTING_max_file_mb) << 20,
+                                  "literals", secret_variables(source->grant));
+    g_autofree char *name = text_random_hex(12);
+    attempt->quarantine = g_build_filename(source->repos->quarantine_folder, name, NULL);
+    RepoJob job = {.op = "inspect", .args = args, .quarantine = attempt->quarantine, .file = &attempt->push->file};
+    attempt->inspected = source_run(source, job, attempt->wait, error);
+    return attempt->inspected && inspection_parse(attempt->inspected, &attempt->found, error);
+}
+
+static bool check_commits(Attempt *attempt, GError **error)
+{
+    const Source *source = attempt->source;
+    g_auto(GStrv) own_commits = pushed_commits_list(source->repos->store, attempt->thread->id, source->mirror, error);
+    if (!own_commits || !inspect(attempt, error))
+        return false;
+    RefFacts facts = ref_facts(attempt);
     g_autoptr(GError) refusal = NULL;
-    if (!rows || gate_check_commits(&passage->facts, found, own_commits, &refusal))
-        return rows != NULL;
-    if (error_is(refusal, ERROR_APPROVAL_REQUIRED) &&
-        !approval_ask(source, passage->thread, passage->push->commit, found, error))
+    if (gate_check_commits(&facts, &attempt->found, (const char *const *)own_commits, &refusal))
+        return advance(attempt, PUSH_COMMITS_PASSED, NULL, error);
+    if (error_is(refusal, ERROR_APPROVAL_REQUIRED) && !advance(attempt, PUSH_NEEDS_APPROVAL, refusal, error))
         return false;
     return fail_take(error, &refusal);
 }
 
-static json_t *want_lfs(json_t *pointers)
+static GStrv lfs_ids(const GArray *objects)
 {
-    json_t *wanted = json_array();
-    const char *oid = NULL;
-    json_t *pointer = NULL;
-    json_object_foreach (pointers, oid, pointer)
-        json_array_append_new(wanted, json_string(oid));
-    return json_pack("{s:o}", "lfs_wanted", wanted);
+    GStrv ids = g_new0(char *, objects->len + 1);
+    for (unsigned i = 0; i < objects->len; i++)
+        ids[i] = g_strdup(g_array_index(objects, NewLfsObject, i).oid);
+    return ids;
 }
 
 /* One job for each object: libcurl reports nothing while it uploads, and a job may stall only so long. */
-static bool upload_lfs(const Passage *passage, json_t *pointers, GError **error)
+static bool upload_lfs(const Attempt *attempt, GError **error)
 {
-    const char *oid = NULL;
-    json_t *pointer = NULL;
-    json_object_foreach (pointers, oid, pointer) {
-        int64_t size = json_get_int(pointer, "size", -1);
-        json_auto_t *args = json_pack("{s:s, s:I, s:I}", "oid", oid, "size", (json_int_t)size, "offset",
-                                      (json_int_t)json_get_int(passage->push->lfs, oid, -1));
-        RepoJob job = {.op = "lfs_put", .args = args, .file = &passage->push->file, .slack_s = size >> 16};
-        json_auto_t *done = source_run_remote(passage->source, job, FORGE_WRITE, passage->wait, error);
+    for (unsigned i = 0; i < attempt->found.lfs->len; i++) {
+        const NewLfsObject *object = &g_array_index(attempt->found.lfs, NewLfsObject, i);
+        const json_t *offset = json_object_get(attempt->push->lfs, object->oid);
+        json_auto_t *args = json_pack("{s:s, s:I, s:I}", "oid", object->oid, "size", (json_int_t)object->size, "offset",
+                                      offset ? json_integer_value(offset) : -1);
+        RepoJob job = {.op = "lfs_put", .args = args, .file = &attempt->push->file, .slack_s = object->size >> 16};
+        json_auto_t *done = source_run_remote(attempt->source, job, FORGE_WRITE, attempt->wait, error);
         if (!done)
-            return fail_prefix(error, "uploading %.300s", json_get_text(pointer, "path", ""));
+            return fail_prefix(error, "uploading %.300s", object->path);
     }
     return true;
 }
 
-static bool record_intent(const Passage *passage, const json_t *found, GError **error)
+/* The rules, and the forge's default branch, may have changed while the pack was inspected. */
+static bool still_allowed(const Attempt *attempt, GError **error)
 {
-    Store *store = passage->source->repos->store;
-    const char *mirror = passage->source->mirror;
-    g_autoptr(Transaction) transaction = store_begin(store, error);
-    return transaction &&
-           store_exec(store, error,
-                      "INSERT INTO branches (mirror, branch, thread, sending) VALUES (?1, ?2, ?3, ?4) "
-                      "ON CONFLICT DO UPDATE SET sending = ?4",
-                      sql_text(mirror), sql_text(passage->branch), sql_int(passage->thread->id),
-                      sql_text(passage->push->commit)) &&
-           store_exec(store, error, "INSERT OR IGNORE INTO pushed_commits SELECT ?, ?, value FROM json_each(?)",
-                      sql_int(passage->thread->id), sql_text(mirror), sql_json(json_object_get(found, "commits"))) &&
-           store_commit(transaction, error);
-}
-
-/* The rules may have changed while the pack was inspected. */
-static bool still_allowed(const Passage *passage, GError **error)
-{
-    const Source *source = passage->source;
+    Source *source = attempt->source;
+    if (!source_verify(source, attempt->wait, error))
+        return false;
     g_autoptr(Grant) grant =
-        authorize_repo(source->repos->config, passage->thread->agent, source->grant->name, true, error);
-    return grant != NULL;
+        authorize_repo(source->repos->config, attempt->thread->agent, source->grant->name, true, error);
+    RefFacts facts = ref_facts(attempt);
+    return grant && gate_check_ref(&facts, error);
 }
 
-static json_t *send_commit(const Passage *passage, const json_t *found, GError **error)
+static char *run_send_job(const Attempt *attempt, GError **error)
 {
-    Source *source = passage->source;
-    const Push *push = passage->push;
-    if (!still_allowed(passage, error) || !upload_lfs(passage, json_object_get(found, "lfs"), error) ||
-        !still_allowed(passage, error) || !record_intent(passage, found, error))
-        return NULL;
-    json_auto_t *args = json_pack("{s:s, s:s, s:s*, s:b}", "commit", push->commit, "ref", push->ref, "old",
-                                  passage->facts.remote_tip, "force", !json_get_bool(found, "fast_forward", false));
-    ForgeAccess access = json_get_bool(found, "has_approved_workflows", false) ? FORGE_WRITE_WORKFLOWS : FORGE_WRITE;
-    RepoJob job = {.op = "send", .args = args, .quarantine = passage->quarantine};
-    json_auto_t *sent = source_run_remote(source, job, access, passage->wait, error);
-    source_forget_fetch(source);
-    if (!sent || !record_arrival(source, passage->thread->id, passage->branch, push->commit, error))
-        return NULL;
-    return json_steal(&sent);
+    const PendingPush *pending = &attempt->pending;
+    json_auto_t *args = json_pack("{s:s, s:s, s:s*, s:b}", "commit", pending->commit_id, "ref", attempt->push->ref,
+                                  "old", pending->old_tip, "force", pending->forced);
+    ForgeAccess access = attempt->found.has_approved_workflows ? FORGE_WRITE_WORKFLOWS : FORGE_WRITE;
+    RepoJob job = {.op = "send", .args = args, .quarantine = attempt->quarantine};
+    json_auto_t *result = source_run_remote(attempt->source, job, access, attempt->wait, error);
+    source_note_send(attempt->source, pending->branch, pending->commit_id);
+    const char *said = NULL;
+    return result && result_parse_send(result, &said, error) ? g_strdup(said) : NULL;
 }
 
-static json_t *pass(const Passage *passage, GError **error)
+/* What the remote did stands even if the store cannot take it now: the pending row is settled later. */
+static void advance_after_send(Attempt *attempt, PushEvent event, const GError *why)
 {
-    json_auto_t *found = inspect(passage, error);
-    if (!found || !judge(passage, found, error))
-        return NULL;
-    json_t *pointers = json_object_get(found, "lfs");
-    return json_object_size(pointers) > 0 && !passage->push->lfs ? want_lfs(pointers)
-                                                                 : send_commit(passage, found, error);
+    g_autoptr(GError) error = NULL;
+    if (!advance(attempt, event, why, &error))
+        log_error("recording a push to %s: %s", attempt->pending.branch, error->message);
 }
 
-json_t *push_send(Source *source, const Thread *thread, const Push *push, Wait wait, GError **error)
+/* Succeeds if the commit is on the remote after all. `silence` is how the send ended. */
+static bool read_tip(Attempt *attempt, const GError *silence, GError **error)
 {
-    Repos *repos = source->repos;
-    g_autofree char *place = g_strconcat(source->mirror, ":", push->ref, NULL);
-    g_autoptr(HeldKey) alone = keyed_lock_acquire(repos->locks, place, wait, error);
-    g_autofree char *name = text_random_hex(12);
-    g_autofree char *quarantine = g_build_filename(repos->quarantine_folder, name, NULL);
-    g_auto(Passage) passage = {
-        .source = source, .thread = thread, .push = push, .quarantine = quarantine, .wait = wait};
-    if (!alone || !check_ref(&passage, error))
-        return NULL;
-    json_t *result = pass(&passage, error);
-    file_remove_tree(AT_FDCWD, quarantine, NULL);
-    return result;
+    Wait wait = wait_within(attempt->wait, READ_TIP_S);
+    bool hung_up = !error_is(silence, ERROR_TIMED_OUT);
+    PushEvent event = PUSH_NOT_FOUND_YET;
+    bool asked = wait_check(wait, NULL) && source_refresh_again(attempt->source, 0, wait, NULL) &&
+                 push_find_on_remote(attempt->source, &attempt->pending, hung_up, &event, wait, NULL);
+    g_autoptr(GError) why = NULL;
+    if (event == PUSH_NOT_FOUND)
+        fail(&why, ERROR_UNAVAILABLE, "%s; the commit has not arrived" NEXT_STEP "Push again.", silence->message);
+    else if (wait_check(attempt->wait, &why))
+        fail(&why, asked ? ERROR_TIMED_OUT : ERROR_PUSH_UNKNOWN,
+             "it is not known yet whether `%.12s` has arrived on `%s`: %s" NEXT_STEP
+             "Thimble keeps asking the remote, and will post the outcome in this thread. Pushing again does no harm.",
+             attempt->pending.commit_id, attempt->pending.branch, silence->message);
+    advance_after_send(attempt, event, why);
+    return event == PUSH_FOUND || fail_take(error, &why);
+}
+
+static bool send_commit(Attempt *attempt, PushResult *result, GError **error)
+{
+    if (!still_allowed(attempt, error) || !upload_lfs(attempt, error) || !still_allowed(attempt, error) ||
+        !advance(attempt, PUSH_BEGIN_SEND, NULL, error))
+        return false;
+    g_autoptr(GError) failure = NULL;
+    result->said = run_send_job(attempt, &failure);
+    PushEvent event = push_event_of_send(failure, cancel_is_triggered(attempt->wait.cancel));
+    advance_after_send(attempt, event, failure);
+    if (event == PUSH_NO_ANSWER && read_tip(attempt, failure, error))
+        result->said = g_strdup("");
+    if (attempt->state != PUSH_ARRIVED && attempt->state != PUSH_REFUSED)
+        push_watch(attempt->source->repos, &attempt->pending);
+    return event == PUSH_FAILED ? fail_take(error, &failure) : result->said != NULL;
+}
+
+static bool run_attempt(Attempt *attempt, PushResult *result, GError **error)
+{
+    g_autoptr(HeldKey) alone = check_ref(attempt, error);
+    if (!alone || !check_commits(attempt, error))
+        return false;
+    if (attempt->found.lfs->len == 0 || attempt->push->lfs)
+        return send_commit(attempt, result, error);
+    result->lfs_wanted = lfs_ids(attempt->found.lfs);
+    return true;
+}
+
+bool push_send(Source *source, const Thread *thread, const Push *push, PushResult *result, Wait wait, GError **error)
+{
+    g_auto(Attempt) attempt = {source, thread, push, .wait = wait};
+    g_autoptr(GError) failure = NULL;
+    *result = (PushResult){0};
+    if (run_attempt(&attempt, result, &failure))
+        return true;
+    if (attempt.state <= PUSH_INSPECTED)
+        advance(&attempt, PUSH_FAILED, failure, NULL);
+    return fail_take(error, &failure);
 }

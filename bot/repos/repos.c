@@ -4,9 +4,12 @@
 #include "base/fd.h"
 #include "base/worker.h"
 #include "bot/config/connections.h"
+#include "bot/repos/push_record.h"
+#include "bot/repos/refresh.h"
 #include "bot/repos/saved_work.h"
 #include "bot/repos/state.h"
 #include "bot/repos/transfers.h"
+#include "bot/store/checkouts.h"
 #include "workspace/protocol/layout.h"
 
 static json_t *serve(void *repos, const WorkspaceRef *workspace, RpcRequest *request, GError **error)
@@ -46,11 +49,6 @@ WorkspaceHooks repos_workspace_hooks(Repos *repos)
     return (WorkspaceHooks){repos, serve, has_unpushed_work, before_sleep, save_work, has_saved_work, recover_work};
 }
 
-static void free_json(void *value)
-{
-    json_decref(value);
-}
-
 static bool make_folders(const Repos *repos, GError **error)
 {
     if (g_mkdir_with_parents(repos->saved_folder, 0700) < 0)
@@ -73,7 +71,8 @@ Repos *repos_open(const char *state_dir, Store *store, Config *config, Connectio
     repos->refusals = rates_new();
     pthread_mutex_init(&repos->lock, NULL);
     repos->locks = keyed_lock_new();
-    repos->fetches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_json);
+    repos->settling = push_new_settling_queue(repos);
+    repos->mirrors = refresh_new_mirrors();
     if (make_folders(repos, error))
         return repos;
     repos_close(repos);
@@ -82,12 +81,13 @@ Repos *repos_open(const char *state_dir, Store *store, Config *config, Connectio
 
 void repos_close(Repos *repos)
 {
+    work_queue_free(repos->settling);
     g_queue_clear_full(&repos->transfers, (GDestroyNotify)transfer_unref);
     g_clear_pointer(&repos->forge, forge_unref);
     rates_free(repos->requests);
     rates_free(repos->refusals);
     keyed_lock_free(repos->locks);
-    g_hash_table_unref(repos->fetches);
+    g_hash_table_unref(repos->mirrors);
 
     pthread_mutex_destroy(&repos->lock);
     g_free(repos->service_folder);
@@ -132,18 +132,8 @@ Forge *repos_forge(Repos *repos, GError **error)
 
 json_t *repos_of_thread(Repos *repos, const Thread *thread, GError **error)
 {
-    json_t *rows = store_rows(repos->store, error,
-                              "SELECT c.repo, c.branch, c.base, b.pushed, b.pull_url, "
-                              "c.opened = (SELECT max(opened) FROM checkouts WHERE workspace = ?1) AS current "
-                              "FROM checkouts c LEFT JOIN branches b "
-                              "ON b.mirror = c.mirror AND b.branch = c.branch AND b.thread = ?2 "
-                              "WHERE c.workspace = ?1 ORDER BY c.repo",
-                              sql_int(thread->workspace.id), sql_int(thread->id));
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
-        json_object_set_new(row, "current", json_boolean(json_get_int(row, "current", 0)));
-    }
-    return rows;
+    g_autoptr(GPtrArray) summaries = checkout_summaries(repos->store, &thread->workspace, error);
+    return rows_to_json(summaries);
 }
 
 json_t *rows_column(const json_t *rows, const char *column)

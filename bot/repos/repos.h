@@ -5,9 +5,16 @@
 #include "bot/workspaces/workspaces.h"
 #include "git/forge/forge.h"
 
+#define PUSH_UNTESTED "No tests were run: the change was made without a workspace."
+
 Repos *repos_open(const char *state_dir, Store *store, Config *config, Connections *connections,
                   Conversations *conversations, Workspaces *workspaces, GError **error);
 void repos_close(Repos *repos);
+
+/* Start and stop the background work: settling pushes that got no answer, such as those that a restart cut off. */
+G_GNUC_WARN_UNUSED_RESULT
+bool repos_start(Repos *repos, GError **error);
+void repos_stop(Repos *repos);
 
 WorkspaceHooks repos_workspace_hooks(Repos *repos);
 

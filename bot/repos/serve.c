@@ -3,37 +3,70 @@
 #include <string.h>
 
 #include "bot/repos/push.h"
+#include "bot/repos/push_record.h"
 #include "bot/repos/transfers.h"
 #include "bot/store/history.h"
+#include "git/repo/members.h"
+#include "git/repo/results.h"
 
-enum { MAX_IDS = 50000, LFS_JOBS_PER_THREAD = 4, MAX_RECORDED_REFUSALS = 20 };
+enum { MAX_IDS = 50000, LFS_JOBS_PER_THREAD = 4, MAX_RECORDED_REFUSALS = 20, JUST_LISTED_S = 30 };
+
+/* The arguments of all the requests. Each route parses its own. */
+typedef struct {
+    const char *repo, *transfer;
+    bool for_push, in_script;    /* list; `in_script` is true in Thimble's own scripts */
+    const json_t *wants, *haves; /* pack */
+    const char *oid;             /* lfs */
+    int64_t offset, size;
+    Push push;
+} Arguments;
 
 typedef struct {
     Repos *repos;
     const WorkspaceRef *workspace;
-    const Thread *thread; /* its owner, for a push */
     RpcRequest *rpc;
+    Arguments args;
+    const Thread *thread; /* the workspace's owner, for a push */
     Source *source;
     Transfer *transfer; /* the one that the request names */
+    bool recorded;      /* whether the history has its outcome */
 } Request;
+
+static bool parse_list(const json_t *json, Arguments *args, GError **error)
+{
+    return members_parse(json,
+                         MEMBERS({"repo", .text = &args->repo}, {"for_push", .flag = &args->for_push},
+                                 {"in_script", .optional = true, .flag = &args->in_script}),
+                         error);
+}
+
+/* A push verifies the source as it sends, and Thimble's scripts run after a refresh; push.sh has also just fetched. */
+static bool refresh_for_list(const Request *request, GError **error)
+{
+    const Arguments *args = &request->args;
+    if (!args->for_push && !args->in_script)
+        return source_refresh(request->source, 0, request->rpc->wait, error);
+    double max_age_s = args->for_push && args->in_script ? JUST_LISTED_S : 0;
+    return source_refresh_again(request->source, max_age_s, request->rpc->wait, error);
+}
 
 static json_t *serve_list(Request *request, GError **error)
 {
-    Source *source = request->source;
-    if (!source_refresh(source, 0, request->rpc->wait, error))
+    const Source *source = request->source;
+    g_autoptr(GPtrArray) branches =
+        refresh_for_list(request, error)
+            ? branches_of_thread(request->repos->store, request->workspace->thread, source->mirror, error)
+            : NULL;
+    if (!branches)
         return NULL;
-    json_auto_t *rows =
-        store_rows(request->repos->store, error,
-                   "SELECT 'refs/heads/' || branch AS ref FROM branches WHERE mirror = ? AND thread = ?",
-                   sql_text(source->mirror), sql_int(request->workspace->thread));
-    if (!rows)
-        return NULL;
-    return json_pack("{s:O, s:s+, s:o}", "refs", source->refs, "head", HEADS, source->default_branch, "own",
-                     rows_column(rows, "ref"));
+    json_t *own = json_array();
+    for (unsigned i = 0; i < branches->len; i++)
+        json_array_append_new(own, json_sprintf(HEADS "%s", ((const Branch *)branches->pdata[i])->branch));
+    return json_pack("{s:O, s:s+, s:o}", "refs", source->refs, "head", HEADS, source->default_branch, "own", own);
 }
 
-/* Has a job fill a new transfer. */
-static json_t *produce(Request *request, RepoJob job, bool from_remote, GError **error)
+/* Has the pack job or the lfs_get job fill a new transfer. */
+static json_t *produce(Request *request, RepoJob job, bool is_pack, GError **error)
 {
     Source *source = request->source;
     Wait wait = request->rpc->wait;
@@ -41,66 +74,94 @@ static json_t *produce(Request *request, RepoJob job, bool from_remote, GError *
     if (!transfer)
         return NULL;
     job.file = &transfer->fd;
-    json_auto_t *made =
-        from_remote ? source_run_remote(source, job, FORGE_READ, wait, error) : source_run(source, job, wait, error);
+    json_auto_t *result =
+        is_pack ? source_run(source, job, wait, error) : source_run_remote(source, job, FORGE_READ, wait, error);
+    json_t *sizes = NULL;
+    bool made = result && (!is_pack || result_parse_pack(result, &sizes, error));
     if (!made || transfer_size(transfer) == 0)
         transfer_end(request->repos, transfer);
-    return made ? json_pack("{s:s, s:O*}", "transfer", transfer->id, "sizes", json_object_get(made, "sizes")) : NULL;
+    return made ? json_pack("{s:s, s:O*}", "transfer", transfer->id, "sizes", sizes) : NULL;
+}
+
+static bool parse_pack(const json_t *json, Arguments *args, GError **error)
+{
+    return members_parse(
+        json, MEMBERS({"repo", .text = &args->repo}, {"wants", .ids = &args->wants}, {"haves", .ids = &args->haves}),
+        error);
 }
 
 static json_t *serve_pack(Request *request, GError **error)
 {
-    json_t *wants = json_object_get(request->rpc->args, "wants");
-    json_t *haves = json_object_get(request->rpc->args, "haves");
-    if (json_array_size(wants) == 0 || json_array_size(wants) > MAX_IDS || json_array_size(haves) > MAX_IDS)
-        return or_null(fail(error, ERROR_INVALID, "a fetch must ask for 1 to %d objects", MAX_IDS));
-    json_auto_t *args = json_pack("{s:O, s:O*}", "wants", wants, "haves", haves);
-    /* One at a time for each thread, so that a workspace cannot fill the machine with jobs. */
+    size_t wanted = json_array_size(request->args.wants);
+    if (wanted == 0 || json_array_size(request->args.haves) > MAX_IDS)
+        return or_null(
+            fail(error, ERROR_INVALID, "a fetch must want an object, and may say that it has at most %d", MAX_IDS));
+    if (wanted > MAX_IDS)
+        return or_null(
+            fail(error, ERROR_LIMIT_REACHED,
+                 "%s has branches and tags on %zu different commits, and one fetch takes at most %d" NEXT_STEP
+                 "Open it as the first repository of a new thread, or delete old branches and tags on the remote.",
+                 request->source->grant->name, wanted, MAX_IDS));
+    json_auto_t *args = json_pack("{s:O, s:O}", "wants", request->args.wants, "haves", request->args.haves);
+    /* One at a time for each workspace, so that it cannot fill the machine with jobs. */
     g_autoptr(HeldKey) alone =
         keyed_lock_acquire(request->repos->locks, request->workspace->name, request->rpc->wait, error);
-    return alone ? produce(request, (RepoJob){.op = "pack", .args = args}, false, error) : NULL;
+    return alone ? produce(request, (RepoJob){.op = "pack", .args = args}, true, error) : NULL;
+}
+
+static bool parse_lfs(const json_t *json, Arguments *args, GError **error)
+{
+    return members_parse(
+               json, MEMBERS({"repo", .text = &args->repo}, {"oid", .text = &args->oid}, {"size", .size = &args->size}),
+               error) &&
+           (repo_is_lfs_id(args->oid) || fail(error, ERROR_INVALID, "'oid' must be an LFS id"));
 }
 
 static json_t *serve_lfs(Request *request, GError **error)
 {
-    const char *oid = json_get_text(request->rpc->args, "oid", NULL);
-    int64_t size = json_get_int(request->rpc->args, "size", -1);
+    const char *oid = request->args.oid;
     int64_t limit_mb = setting_number(request->repos->config, SETTING_max_push_mb);
-    if (!repo_is_lfs_id(oid) || size < 0)
-        return or_null(fail(error, ERROR_INVALID, "an LFS object needs an id and a size"));
-    if (size > limit_mb << 20)
+    if (request->args.size > limit_mb << 20)
         return or_null(
             fail(error, ERROR_LIMIT_REACHED, "the LFS file is over %" PRId64 " MiB (max_push_mb)", limit_mb));
-    json_auto_t *args = json_pack("{s:s, s:I}", "oid", oid, "size", (json_int_t)size);
-    g_autofree char *lane = g_strdup_printf("%s:%d", request->workspace->name, oid[0] % LFS_JOBS_PER_THREAD);
-    g_autoptr(HeldKey) alone = keyed_lock_acquire(request->repos->locks, lane, request->rpc->wait, error);
-    return alone ? produce(request, (RepoJob){.op = "lfs_get", .args = args}, true, error) : NULL;
+    json_auto_t *args = json_pack("{s:s, s:I}", "oid", oid, "size", (json_int_t)request->args.size);
+    g_autofree char *slot = g_strdup_printf("%s:%d", request->workspace->name, oid[0] % LFS_JOBS_PER_THREAD);
+    g_autoptr(HeldKey) alone = keyed_lock_acquire(request->repos->locks, slot, request->rpc->wait, error);
+    return alone ? produce(request, (RepoJob){.op = "lfs_get", .args = args}, false, error) : NULL;
+}
+
+static bool parse_write(const json_t *json, Arguments *args, GError **error)
+{
+    return members_parse(json, MEMBERS({"transfer", .text = &args->transfer}, {"offset", .size = &args->offset}),
+                         error);
+}
+
+static bool parse_read(const json_t *json, Arguments *args, GError **error)
+{
+    return parse_write(json, args, error) && members_parse(json, MEMBERS({"size", .size = &args->size}), error);
 }
 
 static json_t *serve_read(Request *request, GError **error)
 {
-    int64_t offset = json_get_int(request->rpc->args, "offset", 0);
-    GBytes *piece = transfer_read(request->transfer, offset, json_get_int(request->rpc->args, "size", 0), error);
-    if (!piece || offset + (int64_t)g_bytes_get_size(piece) == transfer_size(request->transfer))
+    GBytes *piece = transfer_read(request->transfer, request->args.offset, request->args.size, error);
+    if (!piece || request->args.offset + (int64_t)g_bytes_get_size(piece) == transfer_size(request->transfer))
         transfer_end(request->repos, request->transfer);
     request->rpc->reply_bytes = piece;
     return piece ? json_object() : NULL;
 }
 
-static Push read_push(const json_t *args)
+static bool parse_begin(const json_t *json, Arguments *args, GError **error)
 {
-    const json_t *lfs = json_object_get(args, "lfs");
-    return (Push){.ref = json_get_text(args, "ref", ""),
-                  .commit = json_get_text(args, "commit", NULL),
-                  .force = json_get_bool(args, "force", false),
-                  .pack_size = json_get_int(args, "pack_size", 0),
-                  .lfs = json_is_object(lfs) ? lfs : NULL};
+    Push *push = &args->push;
+    return members_parse(json,
+                         MEMBERS({"repo", .text = &args->repo}, {"ref", .text = &push->ref},
+                                 {"commit", .nullable = true, .id = &push->commit}, {"force", .flag = &push->force}),
+                         error);
 }
 
 static json_t *serve_begin(Request *request, GError **error)
 {
-    Push push = read_push(request->rpc->args);
-    if (!push_check_ref(request->source, request->thread, &push, request->rpc->wait, error))
+    if (!push_check_ref(request->source, request->thread, &request->args.push, request->rpc->wait, error))
         return NULL;
     g_autoptr(Transfer) transfer =
         transfer_new(request->repos, request->workspace, request->source->grant->name, error);
@@ -109,55 +170,77 @@ static json_t *serve_begin(Request *request, GError **error)
 
 static json_t *serve_write(Request *request, GError **error)
 {
-    int64_t offset = json_get_int(request->rpc->args, "offset", -1);
-    if (transfer_write(request->repos, request->transfer, offset, request->rpc->bytes, error))
+    if (transfer_write(request->repos, request->transfer, request->args.offset, request->rpc->bytes, error))
         return json_object();
     transfer_end(request->repos, request->transfer);
     return NULL;
 }
 
+static bool parse_push(const json_t *json, Arguments *args, GError **error)
+{
+    json_t *lfs = NULL, *offset = NULL;
+    const char *oid = NULL;
+    if (!parse_begin(json, args, error) ||
+        !members_parse(json,
+                       MEMBERS({"transfer", .text = &args->transfer}, {"pack_size", .size = &args->push.pack_size},
+                               {"lfs", .optional = true, .object = &lfs}),
+                       error))
+        return false;
+    json_object_foreach (lfs, oid, offset)
+        if (!json_is_integer(offset))
+            return fail(error, ERROR_INVALID, "'lfs' must hold offsets");
+    args->push.lfs = lfs;
+    return true;
+}
+
 static json_t *serve_push(Request *request, GError **error)
 {
-    Push push = read_push(request->rpc->args);
-    push.file = request->transfer->fd;
+    g_auto(PushResult) result = {0};
+    request->args.push.file = request->transfer->fd;
     g_autoptr(HeldKey) alone =
         keyed_lock_acquire(request->repos->locks, request->workspace->name, request->rpc->wait, error);
-    json_t *result = alone ? push_send(request->source, request->thread, &push, request->rpc->wait, error) : NULL;
-    if (!json_object_get(result, "lfs_wanted"))
+    request->recorded = alone != NULL;
+    bool passed =
+        alone && push_send(request->source, request->thread, &request->args.push, &result, request->rpc->wait, error);
+    if (!result.lfs_wanted) {
         transfer_end(request->repos, request->transfer);
-    return result;
+        return passed ? json_pack("{s:s}", "said", result.said) : NULL;
+    }
+    json_t *wanted = json_array();
+    for (char **oid = result.lfs_wanted; *oid; oid++)
+        json_array_append_new(wanted, json_string(*oid));
+    return json_pack("{s:o}", "lfs_wanted", wanted);
 }
 
 typedef struct {
     const char *op;
+    bool (*parse)(const json_t *json, Arguments *args, GError **error);
     json_t *(*serve)(Request *request, GError **error);
-    bool writes, has_transfer;
+    bool writes;
     bool in_bulk; /* one command sends any number, so they do not count towards git_requests_per_min */
 } Route;
 
 static const Route routes[] = {
-    {"service.git.list", .serve = serve_list},
-    {"service.git.pack", .serve = serve_pack},
-    {"service.git.lfs", .serve = serve_lfs, .in_bulk = true},
-    {"service.git.read", .serve = serve_read, .has_transfer = true, .in_bulk = true},
-    {"service.git.begin", .serve = serve_begin, .writes = true},
-    {"service.git.write", .serve = serve_write, .writes = true, .has_transfer = true, .in_bulk = true},
-    {"service.git.push", .serve = serve_push, .writes = true, .has_transfer = true},
+    {"service.git.list", parse_list, .serve = serve_list},
+    {"service.git.pack", parse_pack, .serve = serve_pack},
+    {"service.git.lfs", parse_lfs, serve_lfs, .in_bulk = true},
+    {"service.git.read", parse_read, serve_read, .in_bulk = true},
+    {"service.git.begin", parse_begin, serve_begin, .writes = true},
+    {"service.git.write", parse_write, serve_write, .writes = true, .in_bulk = true},
+    {"service.git.push", parse_push, serve_push, .writes = true},
 };
 
-static void record(const Request *request, bool is_push, const char *repo, const GError *refusal)
+static void record_refusal(const Request *request, bool is_push, const char *repo, const GError *refusal)
 {
-    const json_t *args = request->rpc->args;
+    Store *store = request->repos->store;
+    const Push *push = &request->args.push;
+    int64_t thread = request->workspace->thread;
     g_autofree char *name = request->source ? g_strdup(request->source->grant->name) : grant_parse_name(repo, NULL);
-    g_autofree char *shown = text_one_line(name ?: repo, 200);
-    g_autofree char *ref = text_one_line(json_get_text(args, "ref", ""), 300);
-    g_autofree char *commit = text_one_line(json_get_text(args, "commit", ""), 64);
-    g_autofree char *subject = g_strchomp(g_strjoin(" ", shown, ref, NULL));
-    json_auto_t *detail = json_pack("{s:s, s:s, s:s, s:b}", "repo", shown, "ref", ref, "commit", commit, "force",
-                                    json_get_bool(args, "force", false));
-    history_record(request->repos->store,
-                   &(HistoryEntry){request->workspace->thread, "thimble", is_push ? "git.push" : "git.fetch", subject,
-                                   is_push ? detail : NULL, refusal});
+    g_autofree char *subject = text_one_line(name ?: repo, 200);
+    if (is_push)
+        push_record_history(store, thread, subject, push->ref ?: "", push->commit, push->force, refusal);
+    else
+        history_record(store, &(HistoryEntry){thread, THIMBLE, "git.fetch", subject, .refusal = refusal});
 }
 
 /* Each starts a job, and most reach the remote, whose own allowance all threads share. */
@@ -187,16 +270,17 @@ static Thread *find_pusher(const Request *request, GError **error)
                         "Take the push out of the repository's recipe."));
 }
 
-static json_t *follow(const Route *route, Request *request, GError **error)
+static json_t *serve_route(const Route *route, Request *request, GError **error)
 {
-    const json_t *args = request->rpc->args;
+    const Arguments *args = &request->args;
+    if (!route->parse(request->rpc->args, &request->args, error))
+        return or_null(fail_prefix(error, "%s", route->op));
     g_autoptr(GError) refusal = NULL;
     g_autoptr(Transfer) transfer = NULL;
-    if (route->has_transfer &&
-        !(transfer = transfer_find(request->repos, request->workspace, json_get_text(args, "transfer", ""), error)))
+    if (args->transfer && !(transfer = transfer_find(request->repos, request->workspace, args->transfer, error)))
         return NULL;
-    const char *repo = transfer ? transfer->repo : json_get_text(args, "repo", "");
-    bool is_push = route->writes || json_get_bool(args, "for_push", false);
+    const char *repo = transfer ? transfer->repo : args->repo;
+    bool is_push = route->writes || args->for_push;
     g_autoptr(Source) source = NULL;
     bool counted = !route->in_bulk && check_rate(request, &refusal);
     g_autoptr(Thread) thread = is_push && !refusal ? find_pusher(request, &refusal) : NULL;
@@ -206,8 +290,8 @@ static json_t *follow(const Route *route, Request *request, GError **error)
     request->source = source;
     request->transfer = transfer;
     json_t *result = source ? route->serve(request, &refusal) : NULL;
-    if (refusal ? counted || may_record_more(request) : json_object_get(result, "said") != NULL)
-        record(request, is_push, repo, refusal);
+    if (refusal && !request->recorded && (counted || may_record_more(request)))
+        record_refusal(request, is_push, repo, refusal);
     return result ? result : or_null(fail_take(error, &refusal));
 }
 
@@ -215,6 +299,6 @@ json_t *repos_serve(Repos *repos, const WorkspaceRef *workspace, RpcRequest *req
 {
     for (size_t i = 0; i < G_N_ELEMENTS(routes); i++)
         if (g_str_equal(routes[i].op, request->op))
-            return follow(&routes[i], &(Request){.repos = repos, .workspace = workspace, .rpc = request}, error);
+            return serve_route(&routes[i], &(Request){.repos = repos, .workspace = workspace, .rpc = request}, error);
     return or_null(fail(error, ERROR_INVALID, "no operation is named '%.64s'", request->op));
 }

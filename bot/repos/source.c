@@ -1,18 +1,17 @@
 #include "bot/repos/source.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/fd.h"
 #include "base/http/url.h"
 #include "base/worker.h"
 #include "bot/policy/authorize.h"
-#include "git/repo/listing.h"
+#include "bot/repos/refresh.h"
+#include "bot/store/forge_repos.h"
+#include "git/repo/members.h"
+#include "git/repo/results.h"
 
 #define FILE_SCHEME "file://"
-
-enum { TIDY_S = 30, LISTING_S = 5 };
 
 Grant *source_find_grant(Repos *repos, const char *agent, const char *typed, bool write, GError **error)
 {
@@ -21,12 +20,11 @@ Grant *source_find_grant(Repos *repos, const char *agent, const char *typed, boo
     if (!name)
         return NULL;
     Grant *grant = authorize_repo(repos->config, agent, name, write, &refusal);
-    if (error_is(refusal, ERROR_REPO_NOT_GRANTED)) {
-        json_auto_t *row =
-            store_row(repos->store, NULL, "SELECT granted_as FROM renamed_repos WHERE name = ?", sql_text(name));
-        if (json_is_object(row))
-            grant = authorize_repo(repos->config, agent, json_get_text(row, "granted_as", ""), write, NULL);
-    }
+    g_autofree char *granted_as = NULL;
+    if (error_is(refusal, ERROR_REPO_NOT_GRANTED) && !renamed_repo_get(repos->store, name, &granted_as, error))
+        return NULL;
+    if (granted_as)
+        grant = authorize_repo(repos->config, agent, granted_as, write, NULL);
     return grant ? grant : or_null(fail_take(error, &refusal));
 }
 
@@ -51,29 +49,110 @@ static void name_mirror(Source *source)
 {
     const char *place = source->forge ? forge_url(source->forge) : source->url;
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, place, -1);
-    source->mirror = source->forge ? g_strdup_printf("forge-%.12s-%" PRId64, hash, source->forge_repo.id)
-                                   : g_strdup_printf("url-%.24s", hash);
-    source->folder = g_strdup_printf("%s/%s.git", source->repos->mirrors_folder, source->mirror);
+    g_autofree char *mirror = source->forge ? g_strdup_printf("forge-%.12s-%" PRId64, hash, source->forge_repo.id)
+                                            : g_strdup_printf("url-%.24s", hash);
+    g_autofree char *folder = g_strdup_printf("%s/%s.git", source->repos->mirrors_folder, mirror);
+    replace_text(&source->mirror, mirror);
+    replace_text(&source->folder, folder);
 }
 
-static bool ask_forge(Source *source, Wait wait, GError **error)
+/* A grant of a whole owner is bound to no id, so it must not follow a repository to another owner. */
+static bool grant_covers(const Grant *grant, const KnownRepo *repo)
 {
-    json_auto_t *found = forge_repository(source->forge, source->forge_repo, wait, error);
-    if (!found)
+    if (grant->forge_id)
+        return grant->forge_id == repo->id;
+    return g_ascii_strncasecmp(repo->full_name, grant->name, strcspn(repo->full_name, "/") + 1) == 0;
+}
+
+static void adopt(Source *source, const KnownRepo *repo)
+{
+    source->forge_repo.id = repo->id;
+    replace_text(&source->url, repo->clone_url);
+    replace_text(&source->default_branch, repo->default_branch);
+    name_mirror(source);
+}
+
+static bool is_same(const KnownRepo *one, const KnownRepo *other)
+{
+    return one->id == other->id && g_str_equal(one->clone_url, other->clone_url) &&
+           g_str_equal(one->default_branch, other->default_branch);
+}
+
+static bool remember(const Source *source, const KnownRepo *repo, GError **error)
+{
+    Store *store = source->repos->store;
+    const char *forge = forge_url(source->forge), *name = source->grant->name;
+    g_autoptr(KnownRepo) before = NULL;
+    if (!known_repo_get(store, forge, name, &before, error))
         return false;
-    const char *name = json_get_text(found, "full_name", "");
-    bool renamed = g_ascii_strcasecmp(name, source->grant->name) != 0;
-    /* A grant of a whole owner is bound to no id, so it must not follow a repository to another owner. */
-    size_t owner = strcspn(name, "/") + 1;
-    if (!source->grant->forge_id && g_ascii_strncasecmp(name, source->grant->name, owner) != 0)
+    if (before && is_same(before, repo))
+        return true;
+    if (before && source->mirror)
+        refresh_outdate(source);
+    bool renamed = g_ascii_strcasecmp(repo->full_name, name) != 0 && grant_covers(source->grant, repo);
+    return (!renamed || renamed_repo_save(store, repo->full_name, name, error)) &&
+           known_repo_save(store, forge, name, repo, error);
+}
+
+json_t *source_ask_forge(const Source *source, Wait wait, GError **error)
+{
+    return forge_repository(source->forge, (ForgeRepo){source->grant->name, source->grant->forge_id}, wait, error);
+}
+
+static bool parse_repository(const json_t *answer, KnownRepo *repo, GError **error)
+{
+    return members_parse(answer,
+                         MEMBERS({"id", .size = &repo->id}, {"full_name", .text = (const char **)&repo->full_name},
+                                 {"clone_url", .text = (const char **)&repo->clone_url},
+                                 {"default_branch", .text = (const char **)&repo->default_branch}),
+                         error);
+}
+
+bool source_take_answer(Source *source, const json_t *answer, GError **error)
+{
+    KnownRepo repo;
+    if (!parse_repository(answer, &repo, error) || !remember(source, &repo, error))
+        return false;
+    if (!grant_covers(source->grant, &repo))
         return fail(error, ERROR_REPO_NOT_GRANTED, "%s has moved to %s, which is not granted", source->grant->name,
-                    name);
-    source->forge_repo.id = json_get_int(found, "id", 0);
-    source->url = g_strdup(json_get_text(found, "clone_url", ""));
-    if (!source->default_branch)
-        source->default_branch = g_strdup(json_get_text(found, "default_branch", NULL));
-    return !renamed || store_exec(source->repos->store, error, "INSERT OR REPLACE INTO renamed_repos VALUES (?, ?)",
-                                  sql_text(name), sql_text(source->grant->name));
+                    repo.full_name);
+    bool is_another = source->forge_repo.id && source->forge_repo.id != repo.id;
+    adopt(source, &repo);
+    source->verified = true;
+    if (!is_another)
+        return true;
+    g_clear_pointer(&source->refs, json_decref);
+    return fail(error, ERROR_CONFLICT,
+                "the name %s now belongs to another repository" NEXT_STEP
+                "Try again if that is the one you mean; otherwise use the first one's new name.",
+                source->grant->name);
+}
+
+bool source_verify(Source *source, Wait wait, GError **error)
+{
+    if (!source->forge || source->verified)
+        return true;
+    json_auto_t *answer = source_ask_forge(source, wait, error);
+    return answer && source_take_answer(source, answer, error);
+}
+
+bool source_confirm_grant(Source *source, Wait wait, GError **error)
+{
+    return source->grant->forge_id || source_verify(source, wait, error);
+}
+
+static bool locate_on_forge(Source *source, Wait wait, GError **error)
+{
+    const Grant *grant = source->grant;
+    g_autoptr(KnownRepo) known = NULL;
+    source->forge_repo = (ForgeRepo){grant->name, grant->forge_id};
+    if (!(source->forge = repos_forge(source->repos, error)) ||
+        !known_repo_get(source->repos->store, forge_url(source->forge), grant->name, &known, error))
+        return false;
+    if (!known || !grant_covers(grant, known))
+        return source_confirm_grant(source, wait, error);
+    adopt(source, known);
+    return true;
 }
 
 Source *source_open(Repos *repos, const char *agent, const char *typed, bool write, Wait wait, GError **error)
@@ -82,11 +161,8 @@ Source *source_open(Repos *repos, const char *agent, const char *typed, bool wri
     source->repos = repos;
     if (!(source->grant = source_find_grant(repos, agent, typed, write, error)))
         return NULL;
-    const Grant *grant = source->grant;
-    source->forge_repo = (ForgeRepo){grant->name, grant->forge_id};
-    if (grant->url ? !(source->url = remote_address(grant->url, error)) : !(source->forge = repos_forge(repos, error)))
-        return NULL;
-    if (source->forge && !grant->forge_id && !ask_forge(source, wait, error))
+    const char *url = source->grant->url;
+    if (url ? !(source->url = remote_address(url, error)) : !locate_on_forge(source, wait, error))
         return NULL;
     name_mirror(source);
     return g_steal_pointer(&source);
@@ -118,10 +194,8 @@ json_t *source_run(const Source *source, RepoJob job, Wait wait, GError **error)
     return run_job(source->repos, job, wait, error);
 }
 
-json_t *source_run_remote(Source *source, RepoJob job, ForgeAccess access, Wait wait, GError **error)
+json_t *source_run_at_known_url(const Source *source, RepoJob job, ForgeAccess access, Wait wait, GError **error)
 {
-    if (!source->url && !ask_forge(source, wait, error))
-        return NULL;
     job.url = source->url;
     if (!source->forge)
         return source_run(source, job, wait, error);
@@ -137,125 +211,15 @@ json_t *source_run_remote(Source *source, RepoJob job, ForgeAccess access, Wait 
     }
 }
 
-static json_t *recent_fetch(const Source *source, int64_t since_us)
+json_t *source_run_remote(Source *source, RepoJob job, ForgeAccess access, Wait wait, GError **error)
 {
-    Repos *repos = source->repos;
-    HOLD(&repos->lock);
-    json_t *last = g_hash_table_lookup(repos->fetches, source->mirror);
-    return last && json_get_int(last, "began_us", 0) >= since_us ? json_incref(last) : NULL;
-}
-
-static void remember_fetch(const Source *source, json_t *fetched)
-{
-    Repos *repos = source->repos;
-    HOLD(&repos->lock);
-    g_hash_table_insert(repos->fetches, g_strdup(source->mirror), json_incref(fetched));
-}
-
-bool source_was_fetched(const Source *source)
-{
-    HOLD(&source->repos->lock);
-    return g_hash_table_contains(source->repos->fetches, source->mirror);
-}
-
-void source_forget_fetch(const Source *source)
-{
-    remember_fetch(source, NULL);
-}
-
-static const char *branch_name(const json_t *head)
-{
-    const char *ref = json_string_value(head);
-    return ref && g_str_has_prefix(ref, HEADS) ? ref + strlen(HEADS) : NULL;
-}
-
-/* The HEAD of a plain git server often names a branch that nobody made. */
-static const char *guess_default_branch(json_t *fetched)
-{
-    json_t *refs = json_object_get(fetched, "refs");
-    const char *usual[] = {json_get_text(fetched, "head", ""), HEADS "main", HEADS "master"};
-    for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
-        if (g_str_has_prefix(usual[i], HEADS) && json_object_get(refs, usual[i]))
-            return usual[i] + strlen(HEADS);
-    const char *ref = NULL;
-    json_t *id = NULL;
-    json_object_foreach (refs, ref, id)
-        if (g_str_has_prefix(ref, HEADS) && !g_str_has_prefix(ref, HEADS OWN_PREFIX))
-            return ref + strlen(HEADS);
-    return branch_name(json_object_get(fetched, "head")) ?: "main";
-}
-
-static bool remote_is_unchanged(const Source *source, const json_t *last, Wait wait)
-{
-    if (source->url[0] == '/')
-        return false;
-    wait = wait_within(wait, LISTING_S);
-    g_autoptr(Secret) token =
-        source->forge ? forge_git_token(source->forge, source->forge_repo, FORGE_READ, false, wait, NULL) : NULL;
-    json_auto_t *listing = token || !source->forge ? repo_listing_get(source->url, token, wait) : NULL;
-    return json_equal(json_object_get(listing, "refs"), json_object_get(last, "refs")) &&
-           json_equal(json_object_get(listing, "head"), json_object_get(last, "head"));
-}
-
-static json_t *update_mirror(Source *source, Wait wait, GError **error)
-{
-    if (!source->url && !ask_forge(source, wait, error))
-        return NULL;
-    bool is_first = !g_file_test(source->folder, G_FILE_TEST_EXISTS);
-    json_auto_t *last = recent_fetch(source, 0);
-    if (last && !is_first && remote_is_unchanged(source, last, wait))
-        return json_copy(last);
-    json_auto_t *args =
-        json_pack("{s:I}", "max_bytes", (json_int_t)setting_number(source->repos->config, SETTING_max_fetch_mb) << 20);
-    json_t *fetched = source_run_remote(source, (RepoJob){.op = "fetch", .args = args}, FORGE_READ, wait, error);
-    /* A fetch that fails may still have moved some of the mirror's refs. */
-    if (!fetched && last)
-        source_forget_fetch(source);
-    if (!fetched && is_first)
-        file_remove_tree(AT_FDCWD, source->folder, NULL);
-    else if (!fetched)
-        json_decref(source_run(source, (RepoJob){.op = "tidy"}, wait_seconds(TIDY_S, NULL), NULL));
-    return fetched;
-}
-
-static json_t *fetch(Source *source, Wait wait, GError **error)
-{
-    int64_t began_us = g_get_monotonic_time();
-    json_t *fetched = update_mirror(source, wait, error);
-    if (!fetched)
-        return or_null(cancel_is_triggered(wait.cancel) || fail_prefix(error, "fetching %s", source->grant->name));
-    const char *branch = text_is_empty(source->default_branch) ? guess_default_branch(fetched) : source->default_branch;
-    json_object_set_new(fetched, "default_branch", json_text(branch));
-    json_object_set_new(fetched, "began_us", json_integer(began_us));
-    remember_fetch(source, fetched);
-    return fetched;
+    return source_verify(source, wait, error) ? source_run_at_known_url(source, job, access, wait, error) : NULL;
 }
 
 void repos_watch(Repos *repos, const RepoWatcher *watcher, void *data)
 {
     repos->watcher = watcher;
     repos->watcher_data = data;
-}
-
-bool source_refresh(Source *source, double max_age_s, Wait wait, GError **error)
-{
-    int64_t since_us = g_get_monotonic_time() - (int64_t)(max_age_s * G_USEC_PER_SEC);
-    g_autoptr(HeldKey) alone = keyed_lock_acquire(source->repos->locks, source->mirror, wait, error);
-    if (!alone)
-        return false;
-    json_auto_t *fetched = recent_fetch(source, since_us);
-    int64_t asked_ms = fetched ? 0 : now_ms();
-    if (!fetched && !(fetched = fetch(source, wait, error)))
-        return false;
-    g_free(source->default_branch);
-    source->default_branch = g_strdup(json_get_text(fetched, "default_branch", ""));
-    json_decref(source->refs);
-    source->refs = json_incref(json_object_get(fetched, "refs"));
-    if (asked_ms)
-        source->repos->watcher->fetched(source->repos->watcher_data, source, asked_ms);
-    return repo_is_ref_name(source->default_branch) ||
-           fail(error, ERROR_INVALID, "the default branch of %s has a name that git would misread",
-                source->grant->name);
 }
 
 const char *source_tip(const Source *source, const char *branch)
@@ -281,10 +245,11 @@ static json_t *resolve_url(Repos *repos, const char *name, const char *url, Wait
     if (!address || (address[0] == '/' && !check_local_remote(address, error)))
         return NULL;
     json_auto_t *found = run_job(repos, (RepoJob){.op = "probe", .url = address}, wait, error);
-    if (!found)
+    const char *head = NULL;
+    if (!found || !result_parse_probe(found, &head, error))
         return NULL;
     return json_pack("{s:o, s:s}", "name", json_text(name), "default_branch",
-                     branch_name(json_object_get(found, "head")) ?: "main");
+                     head && g_str_has_prefix(head, HEADS) ? head + strlen(HEADS) : "main");
 }
 
 json_t *repos_resolve(Repos *repos, const char *name, const char *url, Wait wait, GError **error)
@@ -293,11 +258,11 @@ json_t *repos_resolve(Repos *repos, const char *name, const char *url, Wait wait
         return resolve_url(repos, name, url, wait, error);
     g_autoptr(Forge) forge = repos_forge(repos, error);
     json_auto_t *found = forge ? forge_repository(forge, (ForgeRepo){.name = name}, wait, error) : NULL;
-    if (!found)
+    KnownRepo repo;
+    if (!found || !parse_repository(found, &repo, error))
         return NULL;
-    return json_pack("{s:s, s:I, s:s}", "name", json_get_text(found, "full_name", name), "forge_id",
-                     (json_int_t)json_get_int(found, "id", 0), "default_branch",
-                     json_get_text(found, "default_branch", "main"));
+    return json_pack("{s:s, s:I, s:s}", "name", repo.full_name, "forge_id", (json_int_t)repo.id, "default_branch",
+                     repo.default_branch);
 }
 
 bool source_find_start(const Source *source, const char *ref, Start *start, GError **error)

@@ -30,9 +30,10 @@ struct Repos {
     void *watcher_data;
 
     KeyedLock *locks;
+    struct WorkQueue *settling; /* pushes that got no answer, by branch */
 
     pthread_mutex_t lock;
-    GHashTable *fetches; /* mirror's name to its last fetch's result */
+    GHashTable *mirrors; /* refresh.c's, by name */
     GQueue transfers;
     Rates *requests, *refusals; /* by workspace */
     Forge *forge;

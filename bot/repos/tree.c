@@ -6,6 +6,7 @@
 
 #include "base/fd.h"
 #include "bot/store/files.h"
+#include "git/repo/results.h"
 
 enum { JOB_TIMEOUT_S = 180 };
 
@@ -82,9 +83,13 @@ json_t *tree_list(const Tree *tree, const char *path, Wait wait, GError **error)
 {
     json_auto_t *args = json_pack("{s:b}", "recursive", true);
     json_auto_t *listed = tree_run(tree, "list", path, args, NULL, wait, error);
-    if (json_get_bool(listed, "cut", false))
+    json_t *entries = NULL;
+    bool cut = false;
+    if (!listed || !result_parse_list(listed, &entries, &cut, error))
+        return NULL;
+    if (cut)
         return or_null(fail(error, ERROR_TOO_LARGE, "'%s' holds too many files", path));
-    return json_incref(json_object_get(listed, "entries"));
+    return json_incref(entries);
 }
 
 GBytes *tree_read(const Tree *tree, const char *path, size_t limit, Wait wait, GError **error)
@@ -93,9 +98,11 @@ GBytes *tree_read(const Tree *tree, const char *path, size_t limit, Wait wait, G
     auto_fd int fd = -1;
     json_auto_t *found =
         *path ? tree_run(tree, "read", path, args, &fd, wait, error) : json_pack("{s:s}", "kind", "folder");
-    const char *kind = json_get_text(found, "kind", "");
-    if (!found || g_str_equal(kind, "file") || g_str_equal(kind, "executable"))
-        return found ? fd_read_all(fd, limit, error) : NULL;
+    const char *kind = NULL;
+    if (!found || !result_parse_read(found, &kind, error))
+        return NULL;
+    if (g_str_equal(kind, "file") || g_str_equal(kind, "executable"))
+        return fd_read_all(fd, limit, error);
     g_autoptr(GBytes) target = g_str_equal(kind, "link") ? fd_read_all(fd, limit, NULL) : NULL;
     return or_null(fail(error, ERROR_INVALID,
                         "'%s' is a %s%s%.300s" NEXT_STEP "Name an ordinary file; list_files shows them.", path, kind,

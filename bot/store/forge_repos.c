@@ -2,7 +2,8 @@
 
 #include "bot/store/sql.h"
 
-ROW_TYPE(known_row, KnownRepo, COLUMN(KnownRepo, id), COLUMN(KnownRepo, clone_url), COLUMN(KnownRepo, default_branch));
+ROW_TYPE(known_row, KnownRepo, COLUMN(KnownRepo, id), COLUMN(KnownRepo, full_name), COLUMN(KnownRepo, clone_url),
+         COLUMN(KnownRepo, default_branch));
 
 bool known_repo_get(Store *store, const char *forge, const char *name, KnownRepo **row, GError **error)
 {
@@ -12,15 +13,12 @@ bool known_repo_get(Store *store, const char *forge, const char *name, KnownRepo
 
 bool known_repo_save(Store *store, const char *forge, const char *name, const KnownRepo *repo, GError **error)
 {
-    return store_exec(
-        store, error, "REPLACE INTO forge_repos (forge, name, id, clone_url, default_branch) VALUES (?, ?, ?, ?, ?)",
-        sql_text(forge), sql_text(name), sql_int(repo->id), sql_text(repo->clone_url), sql_text(repo->default_branch));
-}
-
-bool known_repo_delete(Store *store, const char *forge, const char *name, GError **error)
-{
-    return store_exec(store, error, "DELETE FROM forge_repos WHERE forge = ? AND name = ?", sql_text(forge),
-                      sql_text(name));
+    return store_exec(store, error,
+                      "REPLACE INTO forge_repos (forge, name, id, full_name, clone_url, default_branch)"
+                      " SELECT ?1, name, ?3, ?4, ?5, ?6"
+                      " FROM (SELECT ?2 AS name UNION SELECT name FROM forge_repos WHERE forge = ?1 AND id = ?3)",
+                      sql_text(forge), sql_text(name), sql_int(repo->id), sql_text(repo->full_name),
+                      sql_text(repo->clone_url), sql_text(repo->default_branch));
 }
 
 bool renamed_repo_save(Store *store, const char *name, const char *granted_as, GError **error)

@@ -4,17 +4,16 @@
 
 typedef struct {
     int64_t id;
-    char *clone_url, *default_branch;
+    char *full_name, *clone_url, *default_branch;
 } KnownRepo;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KnownRepo, row_free)
 
 /* `forge` is the forge's URL, and `name` the one in the grant. Sets `*row` to NULL if it is not known. */
 G_GNUC_WARN_UNUSED_RESULT
 bool known_repo_get(Store *store, const char *forge, const char *name, KnownRepo **row, GError **error);
+/* Also updates what is known of that repository under its other names. */
 G_GNUC_WARN_UNUSED_RESULT
 bool known_repo_save(Store *store, const char *forge, const char *name, const KnownRepo *repo, GError **error);
-G_GNUC_WARN_UNUSED_RESULT
-bool known_repo_delete(Store *store, const char *forge, const char *name, GError **error);
 
 /* `name` is the forge's present name for a repository that was granted under another. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -45,8 +45,9 @@ static bool open_repository(Tools *tools, Reading *reading, GError **error)
                     "%s is granted by its URL, so only its git history can be read" NEXT_STEP
                     "An admin can grant it without --url.",
                     name);
-    reading->repository =
-        source ? forge_repository(source->forge, source->forge_repo, call->context->wait, error) : NULL;
+    reading->repository = source && source_confirm_grant(source, call->context->wait, error)
+                              ? forge_repository(source->forge, source->forge_repo, call->context->wait, error)
+                              : NULL;
     if (!reading->repository)
         return false;
     ForgeRepo present = {json_get_text(reading->repository, "full_name", ""), source->forge_repo.id};

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bot/repos/draft.h"
+#include "bot/repos/overlay.h"
 #include "bot/review/pulls/pulls.h"
 #include "bot/tools/tool.h"
 
@@ -23,10 +23,10 @@ static json_t *push_checkout(ToolCall *call, const char *title, GError **error)
                      checkout->base);
 }
 
-static json_t *push_draft(ToolCall *call, const char *title, GError **error)
+static json_t *push_overlay(ToolCall *call, const char *title, GError **error)
 {
-    g_autoptr(Tree) tree = draft_enter(call->tools->repos, call->context, call_repo(call), NULL, error);
-    if (!tree || !draft_push(call->context, tree, title, call->output, error))
+    g_autoptr(Tree) tree = overlay_enter(call->tools->repos, call->context, call_repo(call), NULL, error);
+    if (!tree || !overlay_push(call->context, tree, title, call->output, error))
         return NULL;
     return json_pack("{s:s, s:s, s:s}", "repo", tree->row->repo, "branch", tree->row->branch, "base", tree->row->base);
 }
@@ -56,7 +56,7 @@ static bool run_open_pull_request(ToolCall *call, GError **error)
 
 static bool open_untested_pull_request(ToolCall *call, GError **error)
 {
-    return open_pull_request(call, push_draft, DRAFT_UNTESTED, error);
+    return open_pull_request(call, push_overlay, PUSH_UNTESTED, error);
 }
 
 static bool run_ready_for_review(ToolCall *call, GError **error)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "bot/repos/draft.h"
+#include "bot/repos/overlay.h"
 #include "bot/tools/attachments.h"
 #include "bot/tools/files_report.h"
 #include "bot/tools/scratch.h"
@@ -24,8 +24,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
 static bool place_open(ToolCall *call, const char *ref, Place *place, GError **error)
 {
     const char *named = json_get_text(call->args, "path", ".");
-    place->tree = draft_enter(call->tools->repos, call->context, call_repo(call), ref, error);
-    place->path = place->tree ? draft_path(place->tree, named) : NULL;
+    place->tree = overlay_enter(call->tools->repos, call->context, call_repo(call), ref, error);
+    place->path = place->tree ? overlay_path(place->tree, named) : NULL;
     if (!place->tree || place->path)
         return place->tree != NULL;
     return fail(error, ERROR_INVALID, "'%.300s' is outside %s" NEXT_STEP "Give the path from the repository's root.",
@@ -39,8 +39,8 @@ static const char *ref_of(const ToolCall *call)
 
 bool tree_open_repo(ToolCall *call, GError **error)
 {
-    return draft_open(call->tools->repos, call->context, call_repo(call), ref_of(call),
-                      json_get_bool(call->args, "discard", false), call->output, error);
+    return overlay_open(call->tools->repos, call->context, call_repo(call), ref_of(call),
+                        json_get_bool(call->args, "discard", false), call->output, error);
 }
 
 static GBytes *read_from_mirror(ToolCall *call, GError **error)
@@ -81,7 +81,7 @@ bool tree_write_file(ToolCall *call, GError **error)
     if (!old && !error_is(cause, ERROR_NOT_FOUND))
         return fail_take(error, &cause);
     g_autoptr(GBytes) content = file_new_content(call, old);
-    if (!draft_change(call->context, place.tree, place.path, content, error))
+    if (!overlay_change(call->context, place.tree, place.path, content, error))
         return false;
     file_report_written(call, content, old == NULL);
     return true;
@@ -91,11 +91,11 @@ bool tree_edit_file(ToolCall *call, GError **error)
 {
     g_auto(Place) place = {0};
     g_autoptr(GBytes) old = place_open(call, NULL, &place, error)
-                                ? tree_read(place.tree, place.path, DRAFT_MAX_FILE, call->context->wait, error)
+                                ? tree_read(place.tree, place.path, OVERLAY_MAX_FILE, call->context->wait, error)
                                 : NULL;
     Replacement replacement;
     g_autoptr(GBytes) edited = old ? file_edited_content(call, old, &replacement, error) : NULL;
-    if (!edited || !draft_change(call->context, place.tree, place.path, edited, error))
+    if (!edited || !overlay_change(call->context, place.tree, place.path, edited, error))
         return false;
     file_report_edited(call, &replacement);
     return true;
@@ -110,7 +110,7 @@ bool tree_remove_file(ToolCall *call, GError **error)
         return false;
     if (!g_str_equal(json_get_text(json_array_get(found, 0), "path", "/"), place.path))
         return fail(error, ERROR_INVALID, "'%s' is a folder; remove its files one by one", place.path);
-    if (!draft_change(call->context, place.tree, place.path, NULL, error))
+    if (!overlay_change(call->context, place.tree, place.path, NULL, error))
         return false;
     g_string_append_printf(call->output, "Removed %s.\n", place.path);
     return true;
@@ -131,8 +131,8 @@ bool tree_search(ToolCall *call, GError **error)
 
 bool tree_push(ToolCall *call, GError **error)
 {
-    g_autoptr(Tree) tree = draft_enter(call->tools->repos, call->context, call_repo(call), NULL, error);
-    return tree && draft_push(call->context, tree, json_get_text(call->args, "message", NULL), call->output, error);
+    g_autoptr(Tree) tree = overlay_enter(call->tools->repos, call->context, call_repo(call), NULL, error);
+    return tree && overlay_push(call->context, tree, json_get_text(call->args, "message", NULL), call->output, error);
 }
 
 static bool run_list_files(ToolCall *call, GError **error)

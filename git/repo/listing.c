@@ -78,7 +78,7 @@ json_t *repo_listing_parse(const char *body, size_t size)
     return NULL;
 }
 
-json_t *repo_listing_get(const char *url, const char *token, Wait wait)
+GBytes *repo_listing_get(const char *url, const char *token, Wait wait)
 {
     g_autofree char *address = g_build_path("/", url, "git-upload-pack", NULL);
     g_autoptr(Secret) login = token ? repo_authorization(token) : NULL;
@@ -90,5 +90,5 @@ json_t *repo_listing_get(const char *url, const char *token, Wait wait)
                            .body_size = strlen(LS_REFS),
                            .max_bytes = MAX_LISTING_BYTES};
     g_autoptr(HttpResponse) response = http_send(&request, wait, NULL);
-    return response && response->status == 200 ? repo_listing_parse(response->body->str, response->body->len) : NULL;
+    return response && response->status == 200 ? g_bytes_new(response->body->str, response->body->len) : NULL;
 }

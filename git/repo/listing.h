@@ -5,8 +5,8 @@
 
 #include "base/wait.h"
 
-/* {head, refs} as a fetch would report them, or NULL for any failure: a fetch will explain it. `token` is optional. */
-json_t *repo_listing_get(const char *url, const char *token, Wait wait);
+/* The body of the remote's answer, or NULL for any failure: a fetch will explain it. `token` is optional. */
+GBytes *repo_listing_get(const char *url, const char *token, Wait wait);
 
-/* The same from the body of the remote's answer. NULL unless it is well-formed and complete. */
+/* {head, refs} as a fetch would report them. NULL unless the body is well-formed and complete. */
 json_t *repo_listing_parse(const char *body, size_t size);

@@ -5,9 +5,11 @@
  *   fetch      {max_bytes}                             {head, refs: {NAME: ID}}; a tag also has "NAME^{}"
  *   tidy       {}                                      removes what a killed fetch left behind
  *   pack       {wants, haves}                   out    {sizes}: packs that follow one another in the file
- *   inspect    {commit, pack_size, old, known,  in     the facts of job/inspect.c; needs a quarantine
+ *   inspect    {commit, pack_size, old, known,  in     an Inspection (results.h); needs a quarantine
  *               bases, approved, max_file_bytes, literals}
- *   send       {commit, ref, old, force}               {said}; `old` is the tip that the remote must still have
+ *   contains   {tip, commit}                           {contains}: whether the commit is in the history of the tip
+ *   send       {commit, ref, old, force}               {said}; `old` is the tip that the remote must still have;
+ *                                                      ERROR_PUSH_UNKNOWN if it was sent and got no answer
  *   lfs_get    {oid, size}                      out
  *   lfs_put    {oid, size, offset}              in     a negative offset is an object that the remote must have
  *
@@ -20,7 +22,7 @@
  *   blame      {start_line, end_line}                  {text}
  *   diff       {from}                                  {text}
  *   changes    {from, patterns}                        the diffstat and the files of job/changes.c
- *   compose    {onto, message, name, email, time}  out {commit, pack_size}, or {} if nothing changes
+ *   compose    {onto, message, name, email, time}  out {commit, pack_size}; null if nothing changes
  *
  * A missing or mistyped argument is ERROR_INVALID. Only these may be left out: haves, old, from, onto, the commit of an
  * empty repository, and the options of list, search, log and blame.

@@ -24,7 +24,7 @@ print(git("commit-tree", "-p", "HEAD", "-m", "Nest", tree))
 # request COUNT: asks the service, as git's remote helper does, with that many needless values.
 REQUEST = """
 import json, socket, struct, sys
-args = {"repo": "acme/shop", "padding": [{}] * int(sys.argv[1])}
+args = {"repo": "acme/shop", "for_push": False, "padding": [{}] * int(sys.argv[1])}
 text = json.dumps({"id": 1, "op": "service.git.list", "timeout_ms": 60000, "args": args}).encode()
 guest = socket.socket(socket.AF_UNIX)
 guest.connect("/run/thimble/guest.sock")

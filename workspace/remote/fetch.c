@@ -5,7 +5,8 @@
 
 bool remote_list(Remote *remote, bool for_push, GError **error)
 {
-    json_t *args = json_pack("{s:s, s:b}", "repo", remote->repo, "for_push", for_push);
+    json_t *args =
+        json_pack("{s:s, s:b, s:b}", "repo", remote->repo, "for_push", for_push, "in_script", remote_is_in_script());
     json_auto_t *listed = service_call("service.git.list", args, NULL, NULL, error);
     if (!listed)
         return false;

@@ -105,7 +105,7 @@ static bool push_ref(const Remote *remote, const char *source, const char *ref, 
     if (*source && !commit)
         return false;
     json_auto_t *args =
-        json_pack("{s:s, s:s, s:s*, s:b}", "repo", remote->repo, "ref", ref, "commit", commit, "force", force);
+        json_pack("{s:s, s:s, s:s?, s:b}", "repo", remote->repo, "ref", ref, "commit", commit, "force", force);
     json_auto_t *begun = service_call("service.git.begin", json_incref(args), NULL, NULL, error);
     if (!begun || remote->dry_run)
         return begun != NULL;

@@ -7,6 +7,13 @@
 #include "base/json.h"
 #include "base/rpc.h"
 
+/* Whether git was started by one of Thimble's own scripts. */
+static inline bool remote_is_in_script(void)
+{
+    const char *value = g_getenv("THIMBLE_GIT_REPORT");
+    return value && *value;
+}
+
 /* Takes `args`. Connects on first use. */
 json_t *service_call(const char *op, json_t *args, GBytes *bytes, GBytes **reply_bytes, GError **error);
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/text.h"
 #include "workspace/protocol/layout.h"
 #include "workspace/remote/remote.h"
 
@@ -74,7 +73,7 @@ bool service_upload(const char *transfer, int64_t *offset, int fd, GError **erro
 
 void service_report(const GError *refusal)
 {
-    bool for_a_script = !text_is_empty(g_getenv("THIMBLE_GIT_REPORT"));
+    bool for_a_script = remote_is_in_script();
     json_auto_t *json = error_to_json(refusal);
     g_autofree char *text = for_a_script ? json_format(json) : error_describe(refusal);
     fprintf(stderr, "%s%s\n", for_a_script ? "\n::refusal " : "thimble: ", text);

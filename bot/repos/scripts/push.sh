@@ -86,7 +86,9 @@ if [[ $instead && $branch == "$1" ]]; then
     git checkout -q -b "$branch"
 fi
 commit
-git fetch -q --prune --no-recurse-submodules origin
+# Only what is needed, of perhaps thousands of refs. Patterns, since a branch may be missing on the remote.
+git fetch -q --prune --no-tags --no-recurse-submodules origin \
+    "+refs/heads/$branch*:refs/remotes/origin/$branch*" "+refs/heads/$base*:refs/remotes/origin/$base*"
 options=()
 if tip=$(git rev-parse -q --verify "refs/remotes/origin/$branch"); then
     if git merge-base --is-ancestor "$tip" HEAD; then

@@ -10,7 +10,7 @@ static bool open_source(Followed *pull, GError **error)
 {
     const char *repo = json_get_text(pull->row, "repo", "");
     pull->source = source_open(pull->pulls->repos, pull->thread->agent, repo, false, pull->wait, error);
-    if (!pull->source)
+    if (!pull->source || !source_confirm_grant(pull->source, pull->wait, error))
         return false;
     pull->item = (ForgeItem){pull->source->forge, pull->source->forge_repo, json_get_int(pull->row, "number", 0)};
     return g_str_equal(pull->source->mirror, json_get_text(pull->row, "mirror", "")) ||

@@ -10,7 +10,7 @@ static char *read_template(Source *source, Wait wait, GError **error)
 {
     static const char *const folders[] = {".github/", "", "docs/", ".gitea/"};
     static const char *const names[] = {"pull_request_template.md", "PULL_REQUEST_TEMPLATE.md"};
-    if (!source_refresh(source, MAX_FETCH_AGE_S, wait, error))
+    if (!source_refresh_again(source, MAX_FETCH_AGE_S, wait, error))
         return NULL;
     const Tree tree = {.source = source, .commit = (char *)source_tip(source, source->default_branch)};
     for (size_t i = 0; tree.commit && i < G_N_ELEMENTS(folders) * G_N_ELEMENTS(names); i++) {

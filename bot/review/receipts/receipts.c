@@ -2,7 +2,6 @@
  * run, so that these never wait for a check; the second has the workspace. */
 #include "base/log.h"
 #include "base/task.h"
-#include "bot/repos/push.h"
 #include "bot/review/receipts/internal.h"
 
 enum { RETRY_S = 5, MAX_ATTEMPTS = 5 };
@@ -36,26 +35,6 @@ static bool conclude(Receipt *receipt, Outcome outcome, const GError *why, GErro
     if (why)
         json_object_set_new(receipt->record, "why", error_to_json(why));
     return ledger_finish(receipt, outcome, error);
-}
-
-/* A push that arrived just before a crash is known only from the remote's tip. */
-static void settle_cut_off_pushes(Receipts *receipts, Wait wait)
-{
-    json_auto_t *rows =
-        store_rows(receipts->store, NULL,
-                   "SELECT thread, repo, branches.branch FROM branches"
-                   " JOIN threads ON threads.id = thread JOIN workspaces ON name = threads.workspace"
-                   " JOIN checkouts ON checkouts.workspace = workspaces.id AND checkouts.mirror = branches.mirror"
-                   " WHERE sending IS NOT NULL");
-    for (size_t i = 0; i < json_array_size(rows) && setting_switch(receipts->config, SETTING_receipts); i++) {
-        const json_t *row = json_array_get(rows, i);
-        g_autoptr(Thread) thread = thread_get(receipts->store, json_get_int(row, "thread", 0), NULL);
-        g_autoptr(Source) source =
-            thread ? source_open(receipts->repos, thread->agent, json_get_text(row, "repo", ""), false, wait, NULL)
-                   : NULL;
-        if (source && source_refresh(source, RETRY_S, wait, NULL))
-            json_decref(push_branch_record(source, json_get_text(row, "branch", ""), NULL));
-    }
 }
 
 static json_t *next_to_survey(Store *store, GError **error)
@@ -101,7 +80,7 @@ static bool check(Receipt *receipt, GError **error)
 }
 
 static const Stage stages[] = {
-    {settle_cut_off_pushes, next_to_survey, survey},
+    {NULL, next_to_survey, survey},
     {checker_clear_leftovers, next_to_check, check},
 };
 
@@ -152,7 +131,8 @@ static void run_shift(void *data)
     Shift *shift = data;
     Receipts *receipts = shift->receipts;
     Wait running = wait_forever(receipts->closing);
-    shift->stage->prepare(shift->receipts, running);
+    if (shift->stage->prepare)
+        shift->stage->prepare(shift->receipts, running);
     for (uint64_t seen = 0; wait_check(running, NULL);) {
         g_autoptr(GError) error = NULL;
         json_auto_t *row = shift->stage->next(shift->receipts->store, &error);

@@ -40,7 +40,7 @@ static bool add_change(Receipt *receipt, GError **error)
 {
     g_autoptr(Source) source =
         source_open(receipt->receipts->repos, receipt->thread->agent, receipt->repo, false, receipt->wait, error);
-    if (!source || !source_refresh(source, 0, receipt->wait, error))
+    if (!source || !source_refresh_again(source, 0, receipt->wait, error))
         return false;
     json_auto_t *row =
         store_row(receipt->receipts->store, error,

@@ -27,6 +27,7 @@ CREATE TABLE forge_repos (
     forge TEXT NOT NULL, -- its URL
     name TEXT NOT NULL COLLATE NOCASE,
     id INTEGER NOT NULL,
+    full_name TEXT NOT NULL,
     clone_url TEXT NOT NULL,
     default_branch TEXT NOT NULL,
     PRIMARY KEY (forge, name)

@@ -87,10 +87,10 @@ json_t *job_list(const Job *job, GError **error)
     g_auto(View) view = {0};
     json_auto_t *entries = json_array();
     Walk walk = {.view = &view, .visit = list_entry, .data = entries};
-    if (!args_parse(job->args, ARGS({"glob", .optional = true, .text = &walk.glob}), error))
+    if (!members_parse(job->args, MEMBERS({"glob", .optional = true, .text = &walk.glob}), error))
         return NULL;
     walk.recursive = !text_is_empty(walk.glob);
-    if (!args_parse(job->args, ARGS({"recursive", .optional = true, .flag = &walk.recursive}), error) ||
+    if (!members_parse(job->args, MEMBERS({"recursive", .optional = true, .flag = &walk.recursive}), error) ||
         !view_open(&view, job, error) || !walk_view(&walk, error))
         return NULL;
     bool cut = json_array_remove(entries, MAX_LISTED) == 0;
@@ -101,7 +101,7 @@ json_t *job_read(const Job *job, GError **error)
 {
     g_auto(View) view = {0};
     int64_t limit = 0;
-    if (!args_parse(job->args, ARGS({"limit", .size = &limit}), error))
+    if (!members_parse(job->args, MEMBERS({"limit", .size = &limit}), error))
         return NULL;
     g_autoptr(git_tree_entry) entry =
         view_open(&view, job, error) && view_reset_file(error) ? view_entry(&view, error) : NULL;
@@ -182,11 +182,11 @@ typedef struct {
 json_t *job_search(const Job *job, GError **error)
 {
     SearchArgs args = {0};
-    if (!args_parse(job->args,
-                    ARGS({"pattern", .text = &args.pattern}, {"glob", .optional = true, .text = &args.glob},
-                         {"ignore_case", .optional = true, .flag = &args.ignore_case},
-                         {"context", .optional = true, .number = &args.context}),
-                    error))
+    if (!members_parse(job->args,
+                       MEMBERS({"pattern", .text = &args.pattern}, {"glob", .optional = true, .text = &args.glob},
+                               {"ignore_case", .optional = true, .flag = &args.ignore_case},
+                               {"context", .optional = true, .number = &args.context}),
+                       error))
         return NULL;
     g_autoptr(GError) cause = NULL;
     g_autoptr(GRegex) regex = g_regex_new(args.pattern, args.ignore_case ? G_REGEX_CASELESS : 0, 0, &cause);

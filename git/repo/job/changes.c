@@ -97,7 +97,8 @@ json_t *job_changes(const Job *job, GError **error)
     g_auto(View) view = {0};
     const char *from = NULL;
     json_t *given = NULL;
-    if (!args_parse(job->args, ARGS({"from", .optional = true, .text = &from}, {"patterns", .object = &given}), error))
+    if (!members_parse(job->args, MEMBERS({"from", .optional = true, .text = &from}, {"patterns", .object = &given}),
+                       error))
         return NULL;
     g_autoptr(GHashTable) patterns = compile_patterns(given, error);
     g_autoptr(git_commit) base = NULL;

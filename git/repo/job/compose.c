@@ -68,14 +68,15 @@ json_t *job_compose(const Job *job, GError **error)
 {
     g_auto(View) view = {0};
     ComposeArgs args = {0};
-    if (!args_parse(job->args,
-                    ARGS({"onto", .optional = true, .text = &args.onto}, {"message", .text = &args.message},
-                         {"name", .text = &args.name}, {"email", .text = &args.email}, {"time", .size = &args.time}),
-                    error) ||
+    if (!members_parse(job->args,
+                       MEMBERS({"onto", .optional = true, .text = &args.onto}, {"message", .text = &args.message},
+                               {"name", .text = &args.name}, {"email", .text = &args.email},
+                               {"time", .size = &args.time}),
+                       error) ||
         !view_open(&view, job, error) || (args.onto && !move_onto(&view, args.onto, error)))
         return NULL;
     if (view.commit && git_oid_equal(git_tree_id(view.tree), git_commit_tree_id(view.commit)))
-        return json_object();
+        return json_pack("{s:n, s:i}", "commit", "pack_size", 0);
 
     g_autoptr(git_signature) author = NULL;
     git_oid id;

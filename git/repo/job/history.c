@@ -46,7 +46,7 @@ json_t *job_log(const Job *job, GError **error)
     g_auto(View) view = {0};
     g_autoptr(git_revwalk) walk = NULL;
     int64_t asked = DEFAULT_COMMITS;
-    if (!args_parse(job->args, ARGS({"count", .optional = true, .number = &asked}), error) ||
+    if (!members_parse(job->args, MEMBERS({"count", .optional = true, .number = &asked}), error) ||
         !view_open(&view, job, error) ||
         !job_check(git_revwalk_new(&walk, view.repository), "reading the log", error) ||
         (view.commit && !job_check(git_revwalk_push(walk, git_commit_id(view.commit)), "reading the log", error)))
@@ -83,10 +83,10 @@ json_t *job_blame(const Job *job, GError **error)
 {
     g_auto(View) view = {0};
     int64_t first = 1, last = INT64_MAX;
-    if (!args_parse(
-            job->args,
-            ARGS({"start_line", .optional = true, .number = &first}, {"end_line", .optional = true, .number = &last}),
-            error))
+    if (!members_parse(job->args,
+                       MEMBERS({"start_line", .optional = true, .number = &first},
+                               {"end_line", .optional = true, .number = &last}),
+                       error))
         return NULL;
     g_autoptr(git_tree_entry) entry = view_open(&view, job, error) ? view_entry(&view, error) : NULL;
     g_autoptr(git_blob) blob = NULL;
@@ -179,7 +179,7 @@ json_t *job_diff(const Job *job, GError **error)
     const char *from = NULL;
     g_autoptr(git_commit) old = NULL;
     g_autoptr(git_tree) old_tree = NULL;
-    if (!args_parse(job->args, ARGS({"from", .optional = true, .text = &from}), error) ||
+    if (!members_parse(job->args, MEMBERS({"from", .optional = true, .text = &from}), error) ||
         !view_open(&view, job, error) || !find_old_side(&view, from, &old, error) ||
         (old && !job_check(git_commit_tree(&old_tree, old), "reading a tree", error)))
         return NULL;
@@ -194,4 +194,21 @@ json_t *job_diff(const Job *job, GError **error)
     if (result != GIT_EUSER && !job_check(result, "comparing", error))
         return NULL;
     return view_text(text, "No differences.", "cut short; name a path to see the rest");
+}
+
+json_t *job_contains(const Job *job, GError **error)
+{
+    const char *tip_text = NULL, *commit_text = NULL;
+    git_oid tip, commit;
+    if (!members_parse(job->args, MEMBERS({"tip", .id = &tip_text}, {"commit", .id = &commit_text}), error) ||
+        !job_parse_id(&tip, tip_text, error) || !job_parse_id(&commit, commit_text, error))
+        return NULL;
+    g_autoptr(git_repository) mirror = job_open(job->mirror, error);
+    g_autoptr(git_odb) objects = NULL;
+    if (!mirror || !job_check(git_repository_odb(&objects, mirror), "opening the mirror", error))
+        return NULL;
+    int found = git_oid_equal(&tip, &commit);
+    if (!found && git_odb_exists(objects, &commit))
+        found = git_graph_descendant_of(mirror, &tip, &commit);
+    return job_check(found, "comparing commits", error) ? json_pack("{s:b}", "contains", found) : NULL;
 }

@@ -1,7 +1,5 @@
 /* Indexes a pushed pack in quarantine and reports on the commits that the remote lacks. It decides nothing.
- *
- *   {"commits": [ID], "fast_forward", "dropped": [ID], "lfs": {OID: {"size", "path"}}, "workflow_patch",
- *    and a list of {"commit", "path", "what"} under each of: secrets, oversized, raw_lfs, links, unsafe, workflows}
+ * git/repo/results.h lists the facts.
  *
  * Reading every new tree and blob also proves that the pack is complete. */
 #include "base/fd.h"
@@ -30,12 +28,19 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(InspectArgs, inspect_args_clear)
 
 static bool inspect_args_parse(const json_t *json, InspectArgs *args, GError **error)
 {
-    return args_parse(json,
-                      ARGS({"commit", .id = &args->commit}, {"old", .optional = true, .id = &args->old},
-                           {"pack_size", .size = &args->pack_size}, {"max_file_bytes", .size = &args->max_file_bytes},
-                           {"known", .ids = &args->known}, {"bases", .ids = &args->bases},
-                           {"approved", .ids = &args->approved}, {"literals", .texts = &args->literals}),
-                      error);
+    const json_t *known = NULL, *bases = NULL, *approved = NULL;
+    if (!members_parse(json,
+                       MEMBERS({"commit", .id = &args->commit}, {"old", .optional = true, .id = &args->old},
+                               {"pack_size", .size = &args->pack_size},
+                               {"max_file_bytes", .size = &args->max_file_bytes}, {"known", .ids = &known},
+                               {"bases", .ids = &bases}, {"approved", .ids = &approved},
+                               {"literals", .texts = &args->literals}),
+                       error))
+        return false;
+    args->known = job_sorted_ids(known);
+    args->bases = job_sorted_ids(bases);
+    args->approved = job_sorted_ids(approved);
+    return true;
 }
 
 typedef struct {
@@ -48,25 +53,25 @@ typedef struct {
     git_commit *commit; /* the one being read */
     git_tree *tree;
     GTree *deleted; /* that commit's deleted git_diff_file, each under its blob's id and under its base name */
-} Inspection;
+} Inspector;
 
-static void report(Inspection *inspection, const char *list, const char *path, const char *what)
+static void report(Inspector *inspector, const char *list, const char *path, const char *what)
 {
-    json_t *findings = json_object_get(inspection->facts, list);
+    json_t *findings = json_object_get(inspector->facts, list);
     g_autofree char *shown = text_one_line(path, 300);
     if (json_array_size(findings) < MAX_FINDINGS)
         json_array_append_new(findings,
-                              json_pack("{s:s, s:s, s:s}", "commit", git_oid_tostr_s(git_commit_id(inspection->commit)),
+                              json_pack("{s:s, s:s, s:s}", "commit", git_oid_tostr_s(git_commit_id(inspector->commit)),
                                         "path", shown, "what", what));
 }
 
-static void look_for_secret(Inspection *inspection, const char *path, Content now, Content before)
+static void look_for_secret(Inspector *inspector, const char *path, Content now, Content before)
 {
     size_t line = 0;
-    const char *kind = content_find_secret(now, before, inspection->args->literals, &line);
+    const char *kind = content_find_secret(now, before, inspector->args->literals, &line);
     g_autofree char *what = kind ? g_strdup_printf("%s, on line %zu", kind, line) : NULL;
     if (what)
-        report(inspection, "secrets", path, what);
+        report(inspector, "secrets", path, what);
 }
 
 static Content content_of(const git_blob *blob)
@@ -74,29 +79,29 @@ static Content content_of(const git_blob *blob)
     return blob ? (Content){git_blob_rawcontent(blob), git_blob_rawsize(blob)} : (Content){0};
 }
 
-static bool belongs_in_lfs(Inspection *inspection, const char *path)
+static bool belongs_in_lfs(Inspector *inspector, const char *path)
 {
     const char *filter = NULL;
     git_attr_options options = {
         .version = GIT_ATTR_OPTIONS_VERSION,
         .flags = GIT_ATTR_CHECK_INDEX_ONLY | GIT_ATTR_CHECK_NO_SYSTEM | GIT_ATTR_CHECK_INCLUDE_COMMIT,
-        .attr_commit_id = *git_commit_id(inspection->commit),
+        .attr_commit_id = *git_commit_id(inspector->commit),
     };
-    return git_attr_get_ext(&filter, inspection->repository, &options, path, "filter") == 0 &&
+    return git_attr_get_ext(&filter, inspector->repository, &options, path, "filter") == 0 &&
            git_attr_value(filter) == GIT_ATTR_VALUE_STRING && g_str_equal(filter, "lfs");
 }
 
-static bool check_lfs(Inspection *inspection, const git_diff_file *file, Content content, GError **error)
+static bool check_lfs(Inspector *inspector, const git_diff_file *file, Content content, GError **error)
 {
     LfsPointer pointer;
-    json_t *pointers = json_object_get(inspection->facts, "lfs");
-    if (file->mode == GIT_FILEMODE_LINK || content.size == 0 || !belongs_in_lfs(inspection, file->path))
+    json_t *pointers = json_object_get(inspector->facts, "lfs");
+    if (file->mode == GIT_FILEMODE_LINK || content.size == 0 || !belongs_in_lfs(inspector, file->path))
         return true;
     if (content_parse_lfs_pointer(content, &pointer))
         json_object_set_new(pointers, pointer.oid,
                             json_pack("{s:I, s:o}", "size", (json_int_t)pointer.size, "path", json_text(file->path)));
     else
-        report(inspection, "raw_lfs", file->path, "");
+        report(inspector, "raw_lfs", file->path, "");
     return json_object_size(pointers) <= MAX_LFS_OBJECTS ||
            fail(error, ERROR_TOO_LARGE, "one push may add at most %d LFS files", MAX_LFS_OBJECTS);
 }
@@ -121,37 +126,37 @@ static GTree *index_deleted(git_diff *diff)
 
 /* What the file was in the parent, also if it moved; or NULL. A wrong guess can only let through a secret that the
  * parent already had. */
-static const git_diff_file *earlier_version(const Inspection *inspection, const git_diff_delta *delta)
+static const git_diff_file *earlier_version(const Inspector *inspector, const git_diff_delta *delta)
 {
     if (delta->status != GIT_DELTA_ADDED)
         return &delta->old_file;
     g_autofree char *name = g_path_get_basename(delta->new_file.path);
-    return g_tree_lookup(inspection->deleted, git_oid_tostr_s(&delta->new_file.id))
-               ?: g_tree_lookup(inspection->deleted, name);
+    return g_tree_lookup(inspector->deleted, git_oid_tostr_s(&delta->new_file.id))
+               ?: g_tree_lookup(inspector->deleted, name);
 }
 
-static bool check_blob(Inspection *inspection, const git_diff_delta *delta, GError **error)
+static bool check_blob(Inspector *inspector, const git_diff_delta *delta, GError **error)
 {
     const git_diff_file *file = &delta->new_file;
-    const git_diff_file *earlier = earlier_version(inspection, delta);
+    const git_diff_file *earlier = earlier_version(inspector, delta);
     size_t size = 0;
     git_object_t type = GIT_OBJECT_INVALID;
-    if (!job_check(git_odb_read_header(&size, &type, inspection->objects, &file->id), "the pack is incomplete", error))
+    if (!job_check(git_odb_read_header(&size, &type, inspector->objects, &file->id), "the pack is incomplete", error))
         return false;
-    if ((int64_t)size > inspection->args->max_file_bytes) {
+    if ((int64_t)size > inspector->args->max_file_bytes) {
         g_autofree char *what = text_size(size);
         if (!earlier || !git_oid_equal(&earlier->id, &file->id))
-            report(inspection, "oversized", file->path, what);
+            report(inspector, "oversized", file->path, what);
         return true;
     }
     g_autoptr(git_blob) now = NULL;
     g_autoptr(git_blob) before = NULL;
-    if (!job_check(git_blob_lookup(&now, inspection->repository, &file->id), "reading a file", error))
+    if (!job_check(git_blob_lookup(&now, inspector->repository, &file->id), "reading a file", error))
         return false;
     if (earlier)
-        git_blob_lookup(&before, inspection->repository, &earlier->id);
-    look_for_secret(inspection, file->path, content_of(now), content_of(before));
-    return check_lfs(inspection, file, content_of(now), error);
+        git_blob_lookup(&before, inspector->repository, &earlier->id);
+    look_for_secret(inspector, file->path, content_of(now), content_of(before));
+    return check_lfs(inspector, file, content_of(now), error);
 }
 
 static git_tree_entry *entry_at(const git_tree *tree, const char *path)
@@ -160,11 +165,11 @@ static git_tree_entry *entry_at(const git_tree *tree, const char *path)
     return git_tree_entry_bypath(&entry, tree, path) == 0 ? entry : NULL;
 }
 
-static bool is_declared_submodule(Inspection *inspection, const char *path)
+static bool is_declared_submodule(Inspector *inspector, const char *path)
 {
-    g_autoptr(git_tree_entry) entry = entry_at(inspection->tree, ".gitmodules");
+    g_autoptr(git_tree_entry) entry = entry_at(inspector->tree, ".gitmodules");
     g_autoptr(git_blob) modules = NULL;
-    if (!entry || git_blob_lookup(&modules, inspection->repository, git_tree_entry_id(entry)) < 0)
+    if (!entry || git_blob_lookup(&modules, inspector->repository, git_tree_entry_id(entry)) < 0)
         return false;
     g_autofree char *text = text_from_bytes(git_blob_rawcontent(modules), git_blob_rawsize(modules));
     g_autofree char *valid = g_utf8_make_valid(path, -1);
@@ -174,12 +179,12 @@ static bool is_declared_submodule(Inspection *inspection, const char *path)
 }
 
 /* A merge adds nothing where it takes a path as another parent has it. */
-static bool comes_from_other_parent(Inspection *inspection, const git_diff_delta *delta)
+static bool comes_from_other_parent(Inspector *inspector, const git_diff_delta *delta)
 {
-    for (unsigned i = 1; i < git_commit_parentcount(inspection->commit); i++) {
+    for (unsigned i = 1; i < git_commit_parentcount(inspector->commit); i++) {
         g_autoptr(git_commit) parent = NULL;
         g_autoptr(git_tree) tree = NULL;
-        if (git_commit_parent(&parent, inspection->commit, i) < 0 || git_commit_tree(&tree, parent) < 0)
+        if (git_commit_parent(&parent, inspector->commit, i) < 0 || git_commit_tree(&tree, parent) < 0)
             return false;
         g_autoptr(git_tree_entry) entry = entry_at(tree, delta->new_file.path);
         if (delta->status == GIT_DELTA_DELETED
@@ -192,22 +197,22 @@ static bool comes_from_other_parent(Inspection *inspection, const git_diff_delta
 }
 
 /* An approval covers the commit that it names and that commit's history. */
-static bool is_approved(Inspection *inspection)
+static bool is_approved(Inspector *inspector)
 {
-    const GArray *approved = inspection->args->approved;
-    const git_oid *commit = git_commit_id(inspection->commit);
+    const GArray *approved = inspector->args->approved;
+    const git_oid *commit = git_commit_id(inspector->commit);
     for (unsigned i = 0; i < approved->len; i++) {
         const git_oid *id = &g_array_index(approved, git_oid, i);
-        if (git_oid_equal(id, commit) || git_graph_descendant_of(inspection->repository, id, commit) == 1)
+        if (git_oid_equal(id, commit) || git_graph_descendant_of(inspector->repository, id, commit) == 1)
             return true;
     }
     return false;
 }
 
-static bool note_workflow(Inspection *inspection, git_diff *diff, size_t index, GError **error)
+static bool note_workflow(Inspector *inspector, git_diff *diff, size_t index, GError **error)
 {
-    if (is_approved(inspection)) {
-        json_object_set_new(inspection->facts, "has_approved_workflows", json_true());
+    if (is_approved(inspector)) {
+        json_object_set_new(inspector->facts, "has_approved_workflows", json_true());
         return true;
     }
     g_autoptr(git_patch) patch = NULL;
@@ -215,34 +220,34 @@ static bool note_workflow(Inspection *inspection, git_diff *diff, size_t index, 
     if (!job_check(git_patch_from_diff(&patch, diff, index), "comparing workflow files", error) ||
         !job_check(git_patch_to_buf(&text, patch), "comparing workflow files", error))
         return false;
-    report(inspection, "workflows", git_diff_get_delta(diff, index)->new_file.path, "");
-    g_string_append_len(inspection->patch, text.ptr, (gssize)text.size);
+    report(inspector, "workflows", git_diff_get_delta(diff, index)->new_file.path, "");
+    g_string_append_len(inspector->patch, text.ptr, (gssize)text.size);
     /* Nobody can approve what was not shown, so the patch is never cut. */
-    return inspection->patch->len <= MAX_PATCH_BYTES ||
+    return inspector->patch->len <= MAX_PATCH_BYTES ||
            fail(error, ERROR_TOO_LARGE, "the changes to workflow files are larger than 1 MiB");
 }
 
-static bool check_change(Inspection *inspection, git_diff *diff, size_t index, GError **error)
+static bool check_change(Inspector *inspector, git_diff *diff, size_t index, GError **error)
 {
     const git_diff_delta *delta = git_diff_get_delta(diff, index);
     const git_diff_file *file = &delta->new_file;
     job_heartbeat();
-    if (comes_from_other_parent(inspection, delta))
+    if (comes_from_other_parent(inspector, delta))
         return true;
-    if (content_is_workflow_path(file->path) && !note_workflow(inspection, diff, index, error))
+    if (content_is_workflow_path(file->path) && !note_workflow(inspector, diff, index, error))
         return false;
     if (delta->status == GIT_DELTA_DELETED)
         return true;
     if (content_is_unsafe_path(file->path))
-        report(inspection, "unsafe", file->path, "");
+        report(inspector, "unsafe", file->path, "");
     if (file->mode != GIT_FILEMODE_COMMIT)
-        return check_blob(inspection, delta, error);
-    if (delta->status == GIT_DELTA_ADDED && !is_declared_submodule(inspection, file->path))
-        report(inspection, "links", file->path, "");
+        return check_blob(inspector, delta, error);
+    if (delta->status == GIT_DELTA_ADDED && !is_declared_submodule(inspector, file->path))
+        report(inspector, "links", file->path, "");
     return true;
 }
 
-static bool check_commit(Inspection *inspection, const char *text, GError **error)
+static bool check_commit(Inspector *inspector, const char *text, GError **error)
 {
     git_oid id;
     g_autoptr(git_commit) commit = NULL;
@@ -255,24 +260,24 @@ static bool check_commit(Inspection *inspection, const char *text, GError **erro
                                 .context_lines = 3};
     const char *doing = "reading a pushed commit";
     if (!job_parse_id(&id, text, error) ||
-        !job_check(git_commit_lookup(&commit, inspection->repository, &id), doing, error) ||
+        !job_check(git_commit_lookup(&commit, inspector->repository, &id), doing, error) ||
         !job_check(git_commit_tree(&tree, commit), doing, error) ||
-        !extent_check(inspection->extents, inspection->repository, git_tree_id(tree), error))
+        !extent_check(inspector->extents, inspector->repository, git_tree_id(tree), error))
         return false;
     if (git_commit_parentcount(commit) > 0 && (!job_check(git_commit_parent(&parent, commit, 0), doing, error) ||
                                                !job_check(git_commit_tree(&before, parent), doing, error)))
         return false;
-    g_autoptr(git_diff) diff = tree_diff(inspection->repository, before, tree, &options, error);
+    g_autoptr(git_diff) diff = tree_diff(inspector->repository, before, tree, &options, error);
     if (!diff)
         return false;
     g_autoptr(GTree) deleted = index_deleted(diff);
-    inspection->deleted = deleted;
-    inspection->commit = commit;
-    inspection->tree = tree;
+    inspector->deleted = deleted;
+    inspector->commit = commit;
+    inspector->tree = tree;
     const char *message = git_commit_message_raw(commit);
-    look_for_secret(inspection, "the commit message", (Content){message, strlen(message)}, (Content){0});
+    look_for_secret(inspector, "the commit message", (Content){message, strlen(message)}, (Content){0});
     for (size_t i = 0; i < git_diff_num_deltas(diff); i++)
-        if (!check_change(inspection, diff, i, error))
+        if (!check_change(inspector, diff, i, error))
             return false;
     return true;
 }
@@ -298,19 +303,19 @@ static json_t *commits_between(git_repository *repository, const git_oid *tip, c
     return result == GIT_ITEROVER || job_check(result, "listing commits", error) ? json_steal(&commits) : NULL;
 }
 
-static bool compare_with_old_tip(Inspection *inspection, const git_oid *tip, GError **error)
+static bool compare_with_old_tip(Inspector *inspector, const git_oid *tip, GError **error)
 {
-    const InspectArgs *args = inspection->args;
+    const InspectArgs *args = inspector->args;
     git_oid old;
     bool forward = !job_parse_id(&old, args->old, NULL) || git_oid_equal(tip, &old) ||
-                   git_graph_descendant_of(inspection->repository, tip, &old) == 1;
-    json_object_set_new(inspection->facts, "fast_forward", json_boolean(forward));
+                   git_graph_descendant_of(inspector->repository, tip, &old) == 1;
+    json_object_set_new(inspector->facts, "fast_forward", json_boolean(forward));
     if (forward)
         return true;
     g_autoptr(GArray) kept = g_array_copy(args->bases);
     g_array_append_val(kept, *tip);
-    json_t *dropped = commits_between(inspection->repository, &old, kept, error);
-    return dropped && json_object_set_new(inspection->facts, "dropped", dropped) == 0;
+    json_t *dropped = commits_between(inspector->repository, &old, kept, error);
+    return dropped && json_object_set_new(inspector->facts, "dropped", dropped) == 0;
 }
 
 typedef struct {
@@ -374,31 +379,31 @@ static bool mirror_lacks_all(const Job *job, const json_t *commits)
 
 /* The commits that no known tip reaches. The mirror has all that any of them reaches, so if it lacks every commit that
  * the likely bases leave, the other tips, which may be thousands, need not be read. */
-static json_t *new_commits(const Job *job, const Inspection *inspection, const git_oid *tip, GError **error)
+static json_t *new_commits(const Job *job, const Inspector *inspector, const git_oid *tip, GError **error)
 {
-    g_autoptr(GArray) bases = likely_bases(inspection->args);
-    json_auto_t *commits = bases->len > 0 ? commits_between(inspection->repository, tip, bases, NULL) : NULL;
+    g_autoptr(GArray) bases = likely_bases(inspector->args);
+    json_auto_t *commits = bases->len > 0 ? commits_between(inspector->repository, tip, bases, NULL) : NULL;
     if (!commits || !mirror_lacks_all(job, commits))
-        return commits_between(inspection->repository, tip, inspection->args->known, error);
+        return commits_between(inspector->repository, tip, inspector->args->known, error);
     return refs_note_push_bases(job, bases, error) ? json_steal(&commits) : NULL;
 }
 
-static bool inspect_commits(const Job *job, Inspection *inspection, GError **error)
+static bool inspect_commits(const Job *job, Inspector *inspector, GError **error)
 {
-    const InspectArgs *args = inspection->args;
+    const InspectArgs *args = inspector->args;
     git_oid tip;
     g_autoptr(git_commit) commit = NULL;
     if (!job_parse_id(&tip, args->commit, error) ||
-        !job_check(git_commit_lookup(&commit, inspection->repository, &tip), "reading the pushed commit", error))
+        !job_check(git_commit_lookup(&commit, inspector->repository, &tip), "reading the pushed commit", error))
         return false;
-    json_t *commits = new_commits(job, inspection, &tip, error);
+    json_t *commits = new_commits(job, inspector, &tip, error);
     if (!commits)
         return false;
-    json_object_set_new(inspection->facts, "commits", commits);
+    json_object_set_new(inspector->facts, "commits", commits);
     for (size_t i = 0; i < json_array_size(commits); i++)
-        if (!check_commit(inspection, json_string_value(json_array_get(commits, i)), error))
+        if (!check_commit(inspector, json_string_value(json_array_get(commits, i)), error))
             return false;
-    return compare_with_old_tip(inspection, &tip, error);
+    return compare_with_old_tip(inspector, &tip, error);
 }
 
 json_t *job_inspect(const Job *job, GError **error)
@@ -410,17 +415,18 @@ json_t *job_inspect(const Job *job, GError **error)
     if (!repository || !job_check(git_repository_odb(&objects, repository), "opening the quarantine", error) ||
         !index_pack(job, args.pack_size, objects, error) || !job_keep_writes_in_memory(repository, error))
         return NULL;
-    json_auto_t *facts = json_pack("{s:[], s:[], s:[], s:[], s:[], s:[], s:{}}", "secrets", "oversized", "raw_lfs",
-                                   "links", "unsafe", "workflows", "lfs");
+    json_auto_t *facts =
+        json_pack("{s:[], s:[], s:[], s:[], s:[], s:[], s:{}, s:[], s:b}", "secrets", "oversized", "raw_lfs", "links",
+                  "unsafe", "workflows", "lfs", "dropped", "has_approved_workflows", false);
     g_autoptr(GString) patch = g_string_new(NULL);
     g_autoptr(GTree) extents = extents_new();
-    Inspection inspection = {.args = &args,
-                             .repository = repository,
-                             .objects = objects,
-                             .facts = facts,
-                             .patch = patch,
-                             .extents = extents};
-    if (!inspect_commits(job, &inspection, error))
+    Inspector inspector = {.args = &args,
+                           .repository = repository,
+                           .objects = objects,
+                           .facts = facts,
+                           .patch = patch,
+                           .extents = extents};
+    if (!inspect_commits(job, &inspector, error))
         return NULL;
     g_autofree char *text = text_from_bytes(patch->str, patch->len);
     json_object_set_new(facts, "workflow_patch", json_string(text));

@@ -98,3 +98,18 @@ bool job_write(void *fd, const char *piece, size_t size, GError **error)
 {
     return fd_write_all(*(const int *)fd, piece, size, error);
 }
+
+GArray *job_sorted_ids(const json_t *list)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(git_oid));
+    git_oid id;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (job_parse_id(&id, json_string_value(json_array_get(list, i)), NULL))
+            g_array_append_val(ids, id);
+    g_array_sort(ids, job_compare_ids);
+    unsigned kept = 0;
+    for (unsigned i = 0; i < ids->len; i++)
+        if (kept == 0 || !git_oid_equal(&g_array_index(ids, git_oid, i), &g_array_index(ids, git_oid, kept - 1)))
+            g_array_index(ids, git_oid, kept++) = g_array_index(ids, git_oid, i);
+    return g_array_set_size(ids, kept);
+}

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "git/repo/job/args.h"
+#include "git/repo/members.h"
 #include "git/repo/repo.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_blob, git_blob_free)
@@ -24,7 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree_entry, git_tree_entry_free)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(git_buf, git_buf_dispose)
 
 typedef struct {
-    const json_t *args; /* for args_parse alone */
+    const json_t *args; /* for members_parse alone */
     const char *mirror, *quarantine, *url, *token;
 } Job;
 
@@ -52,6 +52,9 @@ bool job_keep_writes_in_memory(git_repository *repository, GError **error);
 /* Orders git_oids, for sorting and searching. */
 int job_compare_ids(const void *one, const void *other);
 
+/* An array of git_oid, sorted, each once, from a list that members_parse has accepted as ids. NULL is empty. */
+GArray *job_sorted_ids(const json_t *list);
+
 bool job_parse_id(git_oid *id, const char *text, GError **error);
 
 /* Hands `size` bytes of a file, from `offset`, to `take` in pieces. */
@@ -70,6 +73,7 @@ json_t *job_fetch(const Job *job, GError **error);
 json_t *job_tidy(const Job *job, GError **error);
 json_t *job_pack(const Job *job, GError **error);
 json_t *job_inspect(const Job *job, GError **error);
+json_t *job_contains(const Job *job, GError **error);
 json_t *job_send(const Job *job, GError **error);
 json_t *job_lfs_get(const Job *job, GError **error);
 json_t *job_lfs_put(const Job *job, GError **error);

@@ -151,7 +151,7 @@ static bool download(const Job *job, Object object, GError **error)
 
 static bool read_object(const json_t *json, Object *object, GError **error)
 {
-    return args_parse(json, ARGS({"oid", .text = &object->oid}, {"size", .size = &object->size}), error) &&
+    return members_parse(json, MEMBERS({"oid", .text = &object->oid}, {"size", .size = &object->size}), error) &&
            (repo_is_lfs_id(object->oid) || fail(error, ERROR_INVALID, "not an LFS object"));
 }
 
@@ -218,7 +218,7 @@ json_t *job_lfs_put(const Job *job, GError **error)
     Object object;
     int64_t offset = 0;
     bool put = read_object(job->args, &object, error) &&
-               args_parse(job->args, ARGS({"offset", .number = &offset}), error) &&
+               members_parse(job->args, MEMBERS({"offset", .number = &offset}), error) &&
                put_object(job, object, offset, error);
     return put ? json_object() : NULL;
 }

@@ -33,6 +33,7 @@ static const Operation operations[] = {
     {"changes", .mirror = READS, .run = job_changes},
     {"compose", .mirror = READS, .run = job_compose},
     {"inspect", .mirror = READS, .quarantine = WRITES, .run = job_inspect},
+    {"contains", .mirror = READS, .run = job_contains},
     {"send", .mirror = READS, .quarantine = WRITES, .remote = WRITES, .run = job_send},
     {"lfs_get", .mirror = WRITES, .remote = READS, .run = job_lfs_get},
     {"lfs_put", .remote = WRITES, .run = job_lfs_put},
@@ -98,13 +99,13 @@ static json_t *run(const Operation *operation, json_t *request, GError **error)
 {
     Job job = {.args = json_object_get(request, "args")};
     json_t *network = NULL;
-    if (!args_parse(request,
-                    ARGS({"mirror", .optional = !operation->mirror, .text = &job.mirror},
-                         {"quarantine", .optional = !operation->quarantine, .text = &job.quarantine},
-                         {"url", .optional = !operation->remote, .text = &job.url},
-                         {"token", .optional = true, .text = &job.token},
-                         {"network", .optional = !operation->remote, .object = &network}),
-                    error))
+    if (!members_parse(request,
+                       MEMBERS({"mirror", .optional = !operation->mirror, .text = &job.mirror},
+                               {"quarantine", .optional = !operation->quarantine, .text = &job.quarantine},
+                               {"url", .optional = !operation->remote, .text = &job.url},
+                               {"token", .optional = true, .text = &job.token},
+                               {"network", .optional = !operation->remote, .object = &network}),
+                       error))
         return NULL;
     if (!operation->remote && (job.url || job.token))
         return or_null(fail(error, ERROR_INVALID, "%s must not be given the remote", operation->name));

@@ -107,17 +107,18 @@ static json_t *build_pack(git_packbuilder *builder, git_revwalk *walk, GError **
 static size_t hide_haves(git_revwalk *walk, const GArray *haves)
 {
     size_t known = 0;
-    for (unsigned i = 0; haves && i < haves->len; i++)
+    for (unsigned i = 0; i < haves->len; i++)
         known += git_revwalk_hide(walk, &g_array_index(haves, git_oid, i)) == 0;
     return known;
 }
 
 json_t *job_pack(const Job *job, GError **error)
 {
-    g_autoptr(GArray) wants = NULL;
-    g_autoptr(GArray) haves = NULL;
-    if (!args_parse(job->args, ARGS({"wants", .ids = &wants}, {"haves", .optional = true, .ids = &haves}), error))
+    const json_t *wanted = NULL, *had = NULL;
+    if (!members_parse(job->args, MEMBERS({"wants", .ids = &wanted}, {"haves", .optional = true, .ids = &had}), error))
         return NULL;
+    g_autoptr(GArray) wants = job_sorted_ids(wanted);
+    g_autoptr(GArray) haves = job_sorted_ids(had);
     g_autoptr(git_repository) mirror = job_open(job->mirror, error);
     g_autoptr(git_packbuilder) builder = NULL;
     g_autoptr(git_revwalk) walk = NULL;

@@ -15,6 +15,7 @@
 typedef struct {
     const Job *job;
     bool offered_token, token_refused, tip_moved, too_large;
+    bool sending;      /* the remote may have had the whole push */
     int64_t max_bytes; /* of a fetch */
     git_oid expected_tip;
     Sideband said;
@@ -63,6 +64,7 @@ static int on_negotiation(const git_push_update **updates, size_t count, void *d
 {
     Session *session = data;
     session->tip_moved = count != 1 || !git_oid_equal(&updates[0]->src, &session->expected_tip);
+    session->sending = !session->tip_moved;
     return session->tip_moved ? GIT_EUSER : 0;
 }
 
@@ -205,7 +207,7 @@ static bool download(Session *session, git_remote *remote, GError **error)
 json_t *job_fetch(const Job *job, GError **error)
 {
     g_auto(Session) session = {.job = job};
-    if (!args_parse(job->args, ARGS({"max_bytes", .size = &session.max_bytes}), error))
+    if (!members_parse(job->args, MEMBERS({"max_bytes", .size = &session.max_bytes}), error))
         return NULL;
     json_decref(job_tidy(job, NULL));
     g_autoptr(git_repository) mirror = job_open(job->mirror, NULL);
@@ -235,6 +237,9 @@ static bool check_push(Session *session, int result, GError **error)
     if (result < 0 && last && strstr(last->message, "status code: 403"))
         return fail(error, ERROR_PUSH_REJECTED,
                     "the remote answered 403: the repository is archived, or Thimble's credential may not write to it");
+    if (result < 0 && session->sending && !session->token_refused)
+        return fail(error, ERROR_PUSH_UNKNOWN, "%s%sthe remote gave no answer to the push (%s)", said,
+                    *said ? ": " : "", last ? last->message : "the connection ended");
     if (!check_remote(session, result, error))
         return *said ? fail_prefix(error, "%s", said) : false;
     return true;
@@ -274,10 +279,10 @@ json_t *job_send(const Job *job, GError **error)
 {
     g_auto(Session) session = {.job = job};
     SendArgs args = {0};
-    if (!args_parse(job->args,
-                    ARGS({"commit", .id = &args.commit}, {"ref", .text = &args.ref},
-                         {"old", .optional = true, .id = &args.old}, {"force", .flag = &args.force}),
-                    error))
+    if (!members_parse(job->args,
+                       MEMBERS({"commit", .id = &args.commit}, {"ref", .text = &args.ref},
+                               {"old", .optional = true, .id = &args.old}, {"force", .flag = &args.force}),
+                       error))
         return NULL;
     git_oid commit;
     g_autoptr(git_reference) source = NULL;

@@ -77,10 +77,10 @@ static bool apply_changes(View *view, const json_t *changes, bool removals, GErr
 {
     for (size_t i = 0; i < json_array_size(changes); i++) {
         Change change = {.size = -1};
-        if (!args_parse(json_array_get(changes, i),
-                        ARGS({"path", .text = &change.path}, {"offset", .size = &change.offset},
-                             {"size", .optional = true, .size = &change.size}),
-                        error) ||
+        if (!members_parse(json_array_get(changes, i),
+                           MEMBERS({"path", .text = &change.path}, {"offset", .size = &change.offset},
+                                   {"size", .optional = true, .size = &change.size}),
+                           error) ||
             ((change.size < 0) == removals && !apply_change(view, &change, error)))
             return false;
     }
@@ -91,10 +91,10 @@ bool view_open(View *view, const Job *job, GError **error)
 {
     const char *commit = NULL;
     json_t *changes = NULL;
-    if (!args_parse(job->args,
-                    ARGS({"commit", .optional = true, .text = &commit}, {"path", .text = &view->path},
-                         {"changes", .array = &changes}),
-                    error))
+    if (!members_parse(job->args,
+                       MEMBERS({"commit", .optional = true, .text = &commit}, {"path", .text = &view->path},
+                               {"changes", .array = &changes}),
+                       error))
         return false;
     view->repository = job_open(job->mirror, error);
     /* Removals first, so that a folder may take the place of a file. */

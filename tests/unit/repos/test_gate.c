@@ -1,7 +1,4 @@
-#include <string.h>
-
 #include "base/error.h"
-#include "base/json.h"
 #include "bot/repos/gate.h"
 
 #define OWN "refs/heads/thimble/fix"
@@ -11,16 +8,17 @@ typedef struct {
     const char *name;
     RefFacts facts;
     int code;
-    const char *found; /* the inspect job's result; NULL checks the ref alone */
+    const char *dropped; /* by the push, with commas between; NULL checks the ref alone, and "" is a fast-forward */
+    unsigned findings;   /* a bit for each FindingKind */
 } Case;
 
 static const Case cases[] = {
     {"ref/new-branch", {OWN, "new", .default_branch = "main"}, .code = PASSES},
-    {"ref/own-branch", {OWN, "new", false, "main", "a", OWNER_THIS_THREAD, "a"}, .code = PASSES},
-    {"ref/own-branch-that-was-deleted", {OWN, "new", false, "main", NULL, OWNER_THIS_THREAD, "a"}, .code = PASSES},
+    {"ref/own-branch", {OWN, "new", false, "main", "a", BRANCH_OF_THIS_THREAD, "a"}, .code = PASSES},
+    {"ref/own-branch-that-was-deleted", {OWN, "new", false, "main", NULL, BRANCH_OF_THIS_THREAD, "a"}, .code = PASSES},
     {"ref/default", {"refs/heads/main", "new", .default_branch = "main"}, .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/default-under-the-prefix",
-     {OWN, "new", false, "thimble/fix", "a", OWNER_THIS_THREAD, "a"},
+     {OWN, "new", false, "thimble/fix", "a", BRANCH_OF_THIS_THREAD, "a"},
      .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/similar-prefix",
      {"refs/heads/thimbles/x", "new", .default_branch = "main"},
@@ -29,49 +27,50 @@ static const Case cases[] = {
     {"ref/second-refspec", {OWN ":refs/heads/main", "new", .default_branch = "main"}, .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/pattern", {"refs/heads/thimble/*", "new", .default_branch = "main"}, .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/tag", {"refs/tags/thimble/v1", "new", .default_branch = "main"}, .code = ERROR_BRANCH_NOT_ALLOWED},
-    {"ref/deletion", {OWN, NULL, false, "main", "a", OWNER_THIS_THREAD, "a"}, .code = ERROR_BRANCH_NOT_ALLOWED},
+    {"ref/deletion", {OWN, NULL, false, "main", "a", BRANCH_OF_THIS_THREAD, "a"}, .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/other-threads",
-     {OWN, "new", false, "main", NULL, OWNER_OTHER_THREAD, NULL},
+     {OWN, "new", false, "main", NULL, BRANCH_OF_OTHER_THREAD, NULL},
      .code = ERROR_BRANCH_NOT_ALLOWED},
-    {"ref/a-persons", {OWN, "new", false, "main", "a", OWNER_NOBODY, NULL}, .code = ERROR_BRANCH_NOT_ALLOWED},
+    {"ref/a-persons", {OWN, "new", false, "main", "a", BRANCH_OF_NOBODY, NULL}, .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/claimed-but-made-by-another",
-     {OWN, "new", false, "main", "a", OWNER_THIS_THREAD, NULL},
+     {OWN, "new", false, "main", "a", BRANCH_OF_THIS_THREAD, NULL},
      .code = ERROR_BRANCH_NOT_ALLOWED},
 
-    {"commits/on-top-of-anothers",
-     {OWN, "new", false, "main", "b", OWNER_THIS_THREAD, "a"},
-     PASSES,
-     "{'fast_forward':true}"},
-    {"commits/behind", {OWN, "new", false, "main", "a", OWNER_THIS_THREAD, "a"}, ERROR_CONFLICT, "{'dropped':['a']}"},
-    {"commits/forced-over-own", {OWN, "new", true, "main", "a", OWNER_THIS_THREAD, "a"}, PASSES, "{'dropped':['a']}"},
+    {"commits/on-top-of-anothers", {OWN, "new", false, "main", "b", BRANCH_OF_THIS_THREAD, "a"}, PASSES, .dropped = ""},
+    {"commits/behind", {OWN, "new", false, "main", "a", BRANCH_OF_THIS_THREAD, "a"}, ERROR_CONFLICT, .dropped = "a"},
+    {"commits/forced-over-own", {OWN, "new", true, "main", "a", BRANCH_OF_THIS_THREAD, "a"}, PASSES, .dropped = "a"},
     {"commits/forced-after-anothers-push",
-     {OWN, "new", true, "main", "b", OWNER_THIS_THREAD, "a"},
+     {OWN, "new", true, "main", "b", BRANCH_OF_THIS_THREAD, "a"},
      ERROR_BRANCH_NOT_ALLOWED,
-     "{'dropped':[]}"},
+     .dropped = "a"},
     {"commits/forced-over-anothers",
-     {OWN, "new", true, "main", "a", OWNER_THIS_THREAD, "a"},
+     {OWN, "new", true, "main", "a", BRANCH_OF_THIS_THREAD, "a"},
      ERROR_BRANCH_NOT_ALLOWED,
-     "{'dropped':['a','b']}"},
-    {"commits/oversized", {OWN, .commit = "new"}, ERROR_FILE_TOO_LARGE, "{'oversized':[{'path':'big'}]}"},
-    {"commits/unsafe-path", {OWN, .commit = "new"}, ERROR_INVALID, "{'unsafe':[{'path':'.git/config'}]}"},
-    {"commits/workflow", {OWN, .commit = "new"}, ERROR_APPROVAL_REQUIRED, "{'workflows':[{'path':'ci.yml'}]}"},
+     .dropped = "a,b"},
+    {"commits/oversized", {OWN, .commit = "new"}, ERROR_FILE_TOO_LARGE, "", 1 << FINDING_OVERSIZED},
+    {"commits/unsafe-path", {OWN, .commit = "new"}, ERROR_INVALID, "", 1 << FINDING_UNSAFE_PATH},
+    {"commits/workflow", {OWN, .commit = "new"}, ERROR_APPROVAL_REQUIRED, "", 1 << FINDING_WORKFLOW},
     {"commits/secret-before-approval",
      {OWN, .commit = "new"},
      ERROR_SECRET_IN_COMMIT,
-     "{'workflows':[{'path':'ci.yml'}],'secrets':[{'path':'ci.yml'}]}"},
+     "",
+     1 << FINDING_WORKFLOW | 1 << FINDING_SECRET},
 };
 
 static void test_case(const void *data)
 {
     const Case *row = data;
     g_autoptr(GError) error = NULL;
-    g_autofree char *text = g_strdelimit(g_strdup(row->found ?: "{}"), "'", '"');
-    json_auto_t *found = json_parse(text, strlen(text), &error);
-    json_auto_t *own_commits = json_pack("[s]", "a");
-    g_assert_no_error(error);
+    const char *own_commits[] = {"a", NULL};
+    g_auto(Inspection) found = {.dropped = g_strsplit(row->dropped ?: "", ",", -1)};
+    found.fast_forward = !found.dropped[0];
+    for (int kind = 0; kind < FINDING_KINDS; kind++) {
+        found.findings[kind] = g_array_new(FALSE, FALSE, sizeof(Finding));
+        g_array_append_vals(found.findings[kind], &(Finding){"new", "file", ""}, row->findings >> kind & 1);
+    }
 
-    bool passed =
-        row->found ? gate_check_commits(&row->facts, found, own_commits, &error) : gate_check_ref(&row->facts, &error);
+    bool passed = row->dropped ? gate_check_commits(&row->facts, &found, own_commits, &error)
+                               : gate_check_ref(&row->facts, &error);
     g_assert_cmpint(passed ? PASSES : (int)error_code(error), ==, row->code);
 }
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/json.h"
 #include "bot/repos/gate.h"
 
 enum { STORIES = 300, MAX_COMMITS = 60, THREADS = 2, PERSON = THREADS, NOBODY };
@@ -20,8 +19,7 @@ static const struct {
     {"refs/notes/thimble/a", false},  {"refs/heads/thimble/../main", false}, {"refs/heads/thimble/a:main", false},
 };
 
-static const char *const findings[] = {"unsafe", "secrets", "oversized", "raw_lfs", "links", "workflows"};
-enum { WORKFLOWS = 1 << 5 };
+enum { WORKFLOWS = 1 << FINDING_WORKFLOW };
 
 typedef struct {
     Commit tip, last_pushed; /* the second by `owner` */
@@ -66,7 +64,7 @@ static Push invent_push(Story *story)
     Push push = {.who = pick(story, 6) ? pick(story, THREADS) : PERSON, .force = pick(story, 2)};
     push.place = (size_t)(pick(story, 4) ? pick(story, 3) : pick(story, G_N_ELEMENTS(places)));
     push.commit = pick(story, 10) ? write_commit(story, push.who, story->branches[push.place].tip) : 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(findings); i++)
+    for (size_t i = 0; i < FINDING_KINDS; i++)
         push.findings |= (unsigned)!pick(story, 20) << i;
     return push;
 }
@@ -76,13 +74,15 @@ static char *name_of(Commit commit)
     return commit ? g_strdup_printf("%u", g_bit_storage(commit) - 1) : NULL;
 }
 
-static json_t *names_of(Commit set)
+static GStrv names_of(Commit set)
 {
-    json_t *names = json_array();
-    for (int number = 0; number < MAX_COMMITS; number++)
-        if (set >> number & 1)
-            json_array_append_new(names, json_sprintf("%d", number));
-    return names;
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (int number = 0; number < MAX_COMMITS; number++) {
+        g_autofree char *name = name_of(set & (Commit)1 << number);
+        if (name)
+            g_strv_builder_add(names, name);
+    }
+    return g_strv_builder_end(names);
 }
 
 static Commit lost_by(const Story *story, const Push *push)
@@ -90,13 +90,14 @@ static Commit lost_by(const Story *story, const Push *push)
     return story->branches[push->place].tip & ~push->commit & ~story->branches[story->default_place].tip;
 }
 
-static json_t *inspect(const Story *story, const Push *push)
+static Inspection inspect(const Story *story, const Push *push)
 {
-    bool forward = !(story->branches[push->place].tip & ~push->commit);
-    json_t *found = json_pack("{s:b, s:o}", "fast_forward", forward, "dropped", names_of(lost_by(story, push)));
-    for (size_t i = 0; i < G_N_ELEMENTS(findings); i++)
-        if (push->findings >> i & 1)
-            json_object_set_new(found, findings[i], json_pack("[{s:s}]", "path", "file"));
+    Inspection found = {.fast_forward = !(story->branches[push->place].tip & ~push->commit),
+                        .dropped = names_of(lost_by(story, push))};
+    for (int kind = 0; kind < FINDING_KINDS; kind++) {
+        found.findings[kind] = g_array_new(FALSE, FALSE, sizeof(Finding));
+        g_array_append_vals(found.findings[kind], &(Finding){"new", "file", ""}, push->findings >> kind & 1);
+    }
     return found;
 }
 
@@ -112,14 +113,14 @@ static bool ask_gate(const Story *story, const Push *push, GError **error)
         .force = push->force,
         .default_branch = places[story->default_place].ref + strlen("refs/heads/"),
         .remote_tip = tip,
-        .owner = branch->owner == NOBODY      ? OWNER_NOBODY
-                 : branch->owner == push->who ? OWNER_THIS_THREAD
-                                              : OWNER_OTHER_THREAD,
+        .owner = branch->owner == NOBODY      ? BRANCH_OF_NOBODY
+                 : branch->owner == push->who ? BRANCH_OF_THIS_THREAD
+                                              : BRANCH_OF_OTHER_THREAD,
         .last_pushed = last_pushed,
     };
-    json_auto_t *found = inspect(story, push);
-    json_auto_t *own_commits = names_of(story->written_by[push->who]);
-    return gate_check_ref(&facts, error) && gate_check_commits(&facts, found, own_commits, error);
+    g_auto(Inspection) found = inspect(story, push);
+    g_auto(GStrv) own_commits = names_of(story->written_by[push->who]);
+    return gate_check_ref(&facts, error) && gate_check_commits(&facts, &found, (const char *const *)own_commits, error);
 }
 
 static bool is_threads_to_take(const Story *story, const Push *push)

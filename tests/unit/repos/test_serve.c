@@ -1,6 +1,7 @@
 /* A pause or a revoke also puts the workspace to sleep, so only here can a request be shown to meet the rules itself.
  */
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/fd.h"
@@ -9,7 +10,20 @@
 #include "bot/policy/authorize.h"
 #include "bot/repos/transfers.h"
 
-static const char *const operations[] = {"list", "pack", "lfs", "read", "begin", "write", "push"};
+#define ID "0123456789abcdef0123456789abcdef01234567"
+
+static const struct {
+    const char *name;
+    const char *const *members; /* that it needs */
+} operations[] = {
+    {"list", (const char *[]){"repo", "for_push", NULL}},
+    {"pack", (const char *[]){"repo", "wants", "haves", NULL}},
+    {"lfs", (const char *[]){"repo", "oid", "size", NULL}},
+    {"read", (const char *[]){"transfer", "offset", "size", NULL}},
+    {"begin", (const char *[]){"repo", "ref", "commit", "force", NULL}},
+    {"write", (const char *[]){"transfer", "offset", NULL}},
+    {"push", (const char *[]){"repo", "ref", "commit", "force", "transfer", "pack_size", NULL}},
+};
 
 static void change(Bot *bot, RulesEdit edit)
 {
@@ -17,7 +31,8 @@ static void change(Bot *bot, RulesEdit edit)
     g_assert_true(rules_change(bot->config, OPERATOR, "a test", edit, args, NULL));
 }
 
-static bool request(Bot *bot, const char *operation, GError **error)
+/* With valid arguments, but for the member `spoilt`, which gets `value` or is left out. */
+static bool request(Bot *bot, const char *operation, const char *spoilt, json_t *value, GError **error)
 {
     const Thread fields = {
         .surface = "terminal", .address = "a", .agent = DEFAULT_AGENT, .requester = OPERATOR, .title = ""};
@@ -25,7 +40,12 @@ static bool request(Bot *bot, const char *operation, GError **error)
     g_autoptr(Transfer) transfer = transfer_new(bot->repos, &thread->workspace, "acme/shop", NULL);
     g_autofree char *op = g_strconcat("service.git.", operation, NULL);
     g_autoptr(GBytes) bytes = g_bytes_new_static("x", 1);
-    json_auto_t *args = json_pack("{s:s, s:s, s:i}", "repo", "acme/shop", "transfer", transfer->id, "offset", 0);
+    json_auto_t *args =
+        json_pack("{s:s, s:s, s:i, s:i, s:i, s:b, s:b, s:[s], s:[], s:s, s:s, s:s+}", "repo", "acme/shop", "transfer",
+                  transfer->id, "offset", 0, "size", 1, "pack_size", 1, "for_push", false, "force", false, "wants", ID,
+                  "haves", "ref", "refs/heads/thimble/a", "commit", ID, "oid", ID, "0123456789abcdef01234567");
+    if (spoilt)
+        g_assert_no_errno(value ? json_object_set(args, spoilt, value) : json_object_del(args, spoilt));
     RpcRequest rpc = {.op = op, .args = args, .bytes = bytes, .wait = wait_seconds(60, NULL)};
     json_auto_t *result = repos_serve(bot->repos, &thread->workspace, &rpc, error);
     return result != NULL;
@@ -35,9 +55,34 @@ static void assert_all_refused(Bot *bot, ErrorCode code)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++) {
         g_autoptr(GError) error = NULL;
-        g_assert_false(request(bot, operations[i], &error));
+        g_assert_false(request(bot, operations[i].name, NULL, NULL, &error));
         g_assert_error(error, THIMBLE_ERROR, (int)code);
     }
+}
+
+static void assert_malformed_refused(Bot *bot)
+{
+    json_auto_t *mistyped = json_real(0.5);
+    for (size_t i = 0; i < G_N_ELEMENTS(operations); i++) {
+        for (const char *const *member = operations[i].members; *member; member++) {
+            for (int missing = 0; missing < 2; missing++) {
+                g_autoptr(GError) error = NULL;
+                g_assert_false(request(bot, operations[i].name, *member, missing ? NULL : mistyped, &error));
+                g_assert_error(error, THIMBLE_ERROR, ERROR_INVALID);
+                g_assert_nonnull(strstr(error->message, *member));
+            }
+        }
+    }
+}
+
+static void assert_huge_fetch_refused(Bot *bot)
+{
+    json_auto_t *wants = json_array();
+    for (int i = 0; i <= 50000; i++)
+        json_array_append_new(wants, json_sprintf("%040x", i));
+    g_autoptr(GError) error = NULL;
+    g_assert_false(request(bot, "pack", "wants", wants, &error));
+    g_assert_error(error, THIMBLE_ERROR, ERROR_LIMIT_REACHED);
 }
 
 static void test_every_request_meets_the_rules(void)
@@ -49,7 +94,9 @@ static void test_every_request_meets_the_rules(void)
     bot.repos = repos_open(state, bot.store, bot.config, NULL, NULL, NULL, NULL);
     g_assert_nonnull(bot.repos);
     change(&bot, edit_add_grant);
-    g_assert_true(request(&bot, "write", NULL));
+    g_assert_true(request(&bot, "write", NULL, NULL, NULL));
+    assert_malformed_refused(&bot);
+    assert_huge_fetch_refused(&bot);
 
     change(&bot, edit_pause);
     assert_all_refused(&bot, ERROR_PAUSED);

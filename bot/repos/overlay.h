@@ -3,23 +3,21 @@
 #pragma once
 #include "bot/repos/tree.h"
 
-#define DRAFT_UNTESTED "No tests were run: the change was made without a workspace."
-
-enum { DRAFT_MAX_FILE = 4 << 20, DRAFT_MAX_FILES = 100 };
+enum { OVERLAY_MAX_FILE = 4 << 20, OVERLAY_MAX_FILES = 100 };
 
 /* The repository that the call's `repo` names, else the one opened last, else the default. With `ref`, as it is
  * there; otherwise as the thread has it: its branch or else its base, with its unpushed changes. */
-Tree *draft_enter(Repos *repos, Context *context, const char *repo, const char *ref, GError **error);
+Tree *overlay_enter(Repos *repos, Context *context, const char *repo, const char *ref, GError **error);
 
 /* Makes the repository the thread's current one, starting from `ref` if given, and describes it in the output. */
-bool draft_open(Repos *repos, Context *context, const char *repo, const char *ref, bool discard, GString *out,
-                GError **error);
+bool overlay_open(Repos *repos, Context *context, const char *repo, const char *ref, bool discard, GString *out,
+                  GError **error);
 
 /* The path within the repository, or NULL if it lies outside. /workspace/NAME/... means what it does in a workspace. */
-char *draft_path(const Tree *tree, const char *named);
+char *overlay_path(const Tree *tree, const char *named);
 
 /* `content` NULL removes the file. */
-bool draft_change(Context *context, Tree *tree, const char *path, GBytes *content, GError **error);
+bool overlay_change(Context *context, Tree *tree, const char *path, GBytes *content, GError **error);
 
 /* Commits the changes and pushes the thread's branch, and says so in the output. `message` may be NULL. */
-bool draft_push(Context *context, Tree *tree, const char *message, GString *out, GError **error);
+bool overlay_push(Context *context, Tree *tree, const char *message, GString *out, GError **error);
