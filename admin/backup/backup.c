@@ -16,6 +16,7 @@
 #include "base/fd.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "bot/store/files.h"
 #include "bot/store/snapshot.h"
 #include "workspace/protocol/layout.h"
 
@@ -184,6 +185,9 @@ json_t *backup_take(const BackupRequest *request, GError **error)
     if (state_lock < 0)
         return NULL;
     restore_remove_leftovers(request->state_dir);
+    auto_fd int files_lock = -1;
+    if (!files_hold(service_folder, &files_lock, request->wait, error))
+        return NULL;
     /* Beside the file and not in the state folder, whose disk may be the one that is full. */
     g_autoptr(Stage) stage = stage_new(path, error);
     if (!stage)

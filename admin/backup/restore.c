@@ -114,13 +114,13 @@ static bool is_thread_disk(const char *name)
     return strspn(name, "0123456789abcdef") >= WORKSPACE_NAME_DIGITS;
 }
 
-static json_t *list_disks(const char *state_dir, GError **error)
+static GStrv list_disks(const char *state_dir, GError **error)
 {
     g_autofree char *host = g_build_filename(state_dir, STATE_HOST, NULL);
     g_autoptr(GPtrArray) paths = archive_list(host, DISKS, is_thread_disk, error);
-    json_t *names = paths ? json_array() : NULL;
+    GStrv names = paths ? g_new0(char *, paths->len + 1) : NULL;
     for (unsigned i = 0; paths && i < paths->len; i++)
-        json_array_append_new(names, json_text((const char *)paths->pdata[i] + strlen(DISKS "/")));
+        names[i] = g_strdup((const char *)paths->pdata[i] + strlen(DISKS "/"));
     return names;
 }
 
@@ -131,15 +131,15 @@ static int open_folder(int parent_fd, const char *name)
 
 /* Nothing would ever save or expire a disk that the store does not know. They stay within the host's folder, which
  * may be a file system of its own. Returns their new folder, or JSON null. */
-static json_t *set_disks_aside(const char *state_dir, const char *name, const json_t *disks, const json_t *kept)
+static json_t *set_disks_aside(const char *state_dir, const char *name, GStrv disks, GStrv kept)
 {
     g_autofree char *host = g_build_filename(state_dir, STATE_HOST, NULL);
     auto_fd int host_fd = open(host, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     auto_fd int from = open_folder(host_fd, DISKS);
     auto_fd int to = -1;
-    for (size_t i = 0; i < json_array_size(disks); i++) {
-        const char *disk = json_string_value(json_array_get(disks, i));
-        if (json_array_has_text(kept, disk))
+    for (size_t i = 0; disks[i]; i++) {
+        const char *disk = disks[i];
+        if (g_strv_contains((const char *const *)kept, disk))
             continue;
         if (to < 0 && mkdirat(host_fd, name, 0700) == 0)
             to = open_folder(host_fd, name);
@@ -187,22 +187,24 @@ static bool put_in_place(Restore *restore, json_t *result, GError **error)
 {
     const char *state_dir = restore->request->state_dir;
     auto_fd int lock = lock_service_folder(restore, error);
-    json_auto_t *disks = lock >= 0 ? list_disks(state_dir, error) : NULL;
+    g_auto(GStrv) disks = lock >= 0 ? list_disks(state_dir, error) : NULL;
     Store *store = disks ? open_staged_store(restore, error) : NULL;
     json_auto_t *forgotten = store ? find_forgotten(restore) : NULL;
     Settlement settlement = {json_get_int(result, "created_ms", 0), restore->began_ms, disks, forgotten};
-    json_auto_t *settled = store ? settle_restored_store(store, &settlement, error) : NULL;
+    Settled settled = {0};
+    bool is_settled = store && settle_restored_store(store, &settlement, &settled, error);
+    g_auto(GStrv) kept = settled.kept;
     store_close(store);
 
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *name = g_date_time_format(now, "replaced-%Y%m%d-%H%M%S-%f");
     g_autofree char *replaced = g_build_filename(state_dir, name, NULL);
-    if (!settled || !wait_check(restore->request->wait, error) || !exchange(restore, replaced, error))
+    if (!is_settled || !wait_check(restore->request->wait, error) || !exchange(restore, replaced, error))
         return false;
-    json_object_set(result, "stopped", json_object_get(settled, "stopped"));
-    json_object_set(result, "forgotten", json_object_get(settled, "forgotten"));
+    json_object_set_new(result, "stopped", json_integer(settled.stopped));
+    json_object_set_new(result, "forgotten", json_integer(settled.forgotten));
     json_object_set_new(result, "replaced", json_text(access(replaced, F_OK) == 0 ? replaced : NULL));
-    json_object_set_new(result, "disks", set_disks_aside(state_dir, name, disks, json_object_get(settled, "kept")));
+    json_object_set_new(result, "disks", set_disks_aside(state_dir, name, disks, kept));
     return true;
 }
 

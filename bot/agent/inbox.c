@@ -37,11 +37,13 @@ static Thread *find_or_begin(Agent *agent, const Incoming *incoming, const char 
                              GError **error)
 {
     g_autoptr(GError) cause = NULL;
+    /* Within the transaction, or the thread could be deleted before it has the message. */
+    if (!(*transaction = store_begin(agent->store, error)))
+        return NULL;
     Thread *thread = thread_find(agent->store, incoming->surface, incoming->address, &cause);
-    if (thread)
-        *transaction = store_begin(agent->store, error);
     if (thread || !error_is(cause, ERROR_NOT_FOUND))
         return thread ? thread : or_null(fail_take(error, &cause));
+    g_clear_pointer(transaction, store_end);
 
     g_autoptr(Rules) rules = rules_get(agent->config);
     if (incoming->agent && !rules_agent(rules, incoming->agent))

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "bot/app/housekeeping.h"
+#include "bot/app/retention.h"
 #include "bot/policy/authorize.h"
 #include "bot/store/slack_outbox.h"
 #include "bot/triggers/pulls/watch.h"
@@ -16,7 +17,9 @@ static bool open_config(Bot *bot, const json_t *environment, GError **error)
 {
     g_autofree char *path = g_build_filename(bot->state_dir, STATE_SERVICE, "thimble.db", NULL);
     bot->store = store_open(path, error);
-    bot->connections = bot->store ? connections_open(bot->store, environment, error) : NULL;
+    if (!bot->store || !retention_set_default(bot->store, error))
+        return false;
+    bot->connections = connections_open(bot->store, environment, error);
     bot->config = bot->connections ? config_open(bot->store, authorize_rules_change, error) : NULL;
     return bot->config != NULL;
 }

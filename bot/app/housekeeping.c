@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/work_queue.h"
+#include "bot/app/retention.h"
 #include "bot/chat/slack/messages.h"
 #include "bot/config/config.h"
 #include "bot/config/settings.h"
@@ -127,6 +128,8 @@ static const struct {
     {"moving a verification on", advance_verification, HOUR_S, true},
     {"warning about budgets", warn_about_budgets, HOUR_S, true},
     {"deleting old history", delete_old_history, HOUR_S, true},
+    /* Seldom, since a round that deletes anything then reads the whole store. */
+    {"deleting old threads", retention_delete_old_threads, 6 * HOUR_S, false},
 };
 
 static double run_job(void *data, const WorkItem *item)

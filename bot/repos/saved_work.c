@@ -199,3 +199,20 @@ void saved_discard(Repos *repos, const WorkspaceRef *workspace)
     g_autofree char *path = archive_path(repos, workspace);
     unlink(path);
 }
+
+static bool delete_archive(const char *path, GError **error)
+{
+    return unlink(path) == 0 || errno == ENOENT || fail_errno(error, errno, "deleting %s", path);
+}
+
+bool saved_delete_all(Repos *repos, const WorkspaceRef *workspace, GError **error)
+{
+    g_autoptr(GPtrArray) offers = offers_list(repos->store, workspace->id, error);
+    for (guint i = 0; offers && i < offers->len; i++) {
+        g_autofree char *path = offer_path(repos, ((const Offer *)offers->pdata[i])->id);
+        if (!delete_archive(path, error))
+            return false;
+    }
+    g_autofree char *path = archive_path(repos, workspace);
+    return offers && delete_archive(path, error);
+}

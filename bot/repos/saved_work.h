@@ -28,3 +28,6 @@ bool saved_hand_over(Repos *repos, Context *context, const GPtrArray *offers, GE
 
 /* For when the disk has all that the archive has. */
 void saved_discard(Repos *repos, const WorkspaceRef *workspace);
+
+/* For a thread that is being deleted: its archive and those of its offers. */
+G_GNUC_WARN_UNUSED_RESULT bool saved_delete_all(Repos *repos, const WorkspaceRef *workspace, GError **error);

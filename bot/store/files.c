@@ -1,15 +1,17 @@
 #include "bot/store/files.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
+#include "base/lock.h"
 #include "base/text.h"
 #include "bot/store/internal.h"
 
-enum { ID_LENGTH = 64, MAX_NAME = 180, MAX_EXTENSION = 16 };
+enum { MAX_NAME = 180, MAX_EXTENSION = 16 };
 
 static const struct {
     const char *type, *magic;
@@ -52,7 +54,14 @@ static char *safe_name(const char *given)
 
 static char *files_folder(Store *store)
 {
-    return g_build_filename(store->folder, "files", NULL);
+    return g_build_filename(store->folder, FILES_FOLDER, NULL);
+}
+
+/* False if there is no such file. Its time tells files_sweep that a row may be about to name it. */
+static bool renew(Store *store, const char *path)
+{
+    HOLD(&store->files_lock);
+    return utimensat(AT_FDCWD, path, NULL, 0) == 0;
 }
 
 json_t *files_add(Store *store, const char *name, GBytes *content, GError **error)
@@ -66,7 +75,7 @@ json_t *files_add(Store *store, const char *name, GBytes *content, GError **erro
     g_autofree char *folder = files_folder(store);
     g_autofree char *path = g_build_filename(folder, id, NULL);
     mkdir(folder, 0700);
-    if (!g_file_test(path, G_FILE_TEST_EXISTS) && !file_write(path, data, size, 0600, error))
+    if (!renew(store, path) && !file_write(path, data, size, 0600, error))
         return or_null(fail_prefix(error, "keeping %s", safe));
     return json_pack("{s:s, s:s, s:I, s:s}", "id", id, "name", safe, "size", (json_int_t)size, "type",
                      files_media_type(content));
@@ -76,7 +85,7 @@ GBytes *files_read(Store *store, const char *id, GError **error)
 {
     g_autofree char *folder = files_folder(store);
     g_autofree char *path = g_build_filename(folder, id, NULL);
-    if (strlen(id) != ID_LENGTH || strspn(id, "0123456789abcdef") != ID_LENGTH ||
+    if (strlen(id) != FILE_ID_LENGTH || strspn(id, "0123456789abcdef") != FILE_ID_LENGTH ||
         !g_file_test(path, G_FILE_TEST_EXISTS))
         return or_null(fail(error, ERROR_NOT_FOUND, "no stored file has the id '%.64s'", id));
     return file_read(path, FILES_MAX_BYTES, error);

@@ -14,3 +14,10 @@ GBytes *files_read(Store *store, const char *id, GError **error);
 
 /* Judged by the content alone: a few picture and archive types, else text/plain or application/octet-stream. */
 const char *files_media_type(GBytes *content);
+
+/* Deletes the files whose id no row holds. It leaves those that were added so recently that their row may be yet to
+ * come, and all of them while a backup runs; `complete` says that none was left so. */
+G_GNUC_WARN_UNUSED_RESULT bool files_sweep(Store *store, bool *complete, Wait wait, GError **error);
+
+/* For a backup of the store in that folder: no file is deleted until `*fd` is closed. It is -1 if there are none. */
+G_GNUC_WARN_UNUSED_RESULT bool files_hold(const char *store_folder, int *fd, Wait wait, GError **error);

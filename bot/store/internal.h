@@ -5,7 +5,8 @@
 
 #include "bot/store/outage.h"
 
-enum { STORE_BUSY_TIMEOUT_MS = 2000 };
+#define FILES_FOLDER "files"
+enum { STORE_BUSY_TIMEOUT_MS = 2000, FILE_ID_LENGTH = 64 };
 
 typedef struct {
     GError *cause; /* NULL while the store can be written */
@@ -23,8 +24,10 @@ typedef struct {
 typedef struct Readers Readers;
 
 struct Store {
-    char *folder;
-    Readers *readers; /* NULL until the store has been migrated */
+    char *path, *folder;
+    int64_t opened_ms;
+    pthread_mutex_t files_lock; /* so that a file is not deleted just as it is added again */
+    Readers *readers;           /* NULL until the store has been migrated */
     Database writer;
     pthread_mutex_t lock; /* guards the writer and what follows; recursive, and held for a whole transaction */
     unsigned depth;

@@ -81,3 +81,12 @@ bool slack_restore_settle(Store *store, int64_t began_ms, const json_t *replaced
            (!replaced || add_found(store, sql_json(replaced), notices, error)) &&
            add_found(store, sql_text(unfinished), notices, error);
 }
+
+bool slack_restore_skip_ids(Store *store, int64_t id, GError **error)
+{
+    return store_exec(store, error,
+                      "INSERT INTO sqlite_sequence SELECT column1, 0 FROM (VALUES ('turns'), ('posts'))"
+                      " WHERE column1 NOT IN (SELECT name FROM sqlite_sequence)") &&
+           store_exec(store, error, "UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name IN ('turns', 'posts')",
+                      sql_int(id));
+}

@@ -11,3 +11,6 @@ json_t *slack_restore_read_replaced(const char *path, int64_t began_ms, Wait wai
  * `replaced`, which may be NULL. Undelivered posts count as tried, so that Slack is searched before they are sent.
  * Call it once the backup's waiting messages have turns: a thread with an unfinished turn is told by that turn. */
 bool slack_restore_settle(Store *store, int64_t began_ms, const json_t *replaced, int *notices, GError **error);
+
+/* New turns and posts get ids above this one. */
+G_GNUC_WARN_UNUSED_RESULT bool slack_restore_skip_ids(Store *store, int64_t id, GError **error);

@@ -3,7 +3,7 @@
 #include "bot/store/store.h"
 
 /* The rows that one statement of a long deletion takes, since every other write waits for it. */
-enum { DELETE_BATCH = 500 };
+enum { DELETE_BATCH = 200 };
 
 typedef enum { COLUMN_END, COLUMN_INT, COLUMN_BOOL, COLUMN_TEXT, COLUMN_JSON, COLUMN_ENUM } ColumnType;
 

@@ -192,7 +192,10 @@ static bool open_readers(Store *store, GError **error)
 Store *store_open(const char *path, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
+    store->path = g_strdup(path);
     store->folder = g_path_get_dirname(path);
+    store->opened_ms = now_ms();
+    store->files_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     store->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     bool opened = database_open(&store->writer, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) == SQLITE_OK ||
                   fail_sqlite(store, error);
@@ -208,6 +211,7 @@ void store_close(Store *store)
     /* Only the last connection to close folds the log into the store, and a reader cannot. */
     readers_free(store->readers);
     database_close(&store->writer);
+    g_free(store->path);
     g_free(store->folder);
     g_clear_error(&store->outage.cause);
     g_clear_error(&store->outage.past);

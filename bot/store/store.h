@@ -26,11 +26,11 @@ void store_limit_reads(const Wait *wait);
 enum { DAY_MS = 86400000 };
 
 /* Frees any row that a function of this folder has returned. Accepts NULL. */
-void row_free(void *row);
+void row_free(void *members);
 
 /* For the API: a row as an object of its members, and an array of rows likewise. A column that was NULL gives null.
  * NULL rows give NULL. */
-json_t *row_to_json(const void *row);
+json_t *row_to_json(const void *members);
 json_t *rows_to_json(const GPtrArray *rows);
 
 typedef struct {

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 
-from bench import grants, growth, hosts, inside, model_path, sandboxes, threads
+from bench import grants, growth, hosts, inside, model_path, sandboxes, service, threads
 from bench.figures import HEADING
 from bench.stage import Stage, describe_machine
 

@@ -24,6 +24,8 @@ def interleave(rounds, *sides):
 
 
 def summarise(samples, unit):
+    if unit not in ("bytes", "seconds"):
+        return f"{median(samples):g} {unit} ({min(samples)} to {max(samples)}, n={len(samples)})"
     scale, name = (1 / MB, "MB") if unit == "bytes" else (1, "s") if median(samples) >= 1 else (1000, "ms")
     middle, least, most = (value * scale for value in (median(samples), min(samples), max(samples)))
     digits = 0 if middle >= 100 else 1 if middle >= 10 else 2
@@ -32,7 +34,7 @@ def summarise(samples, unit):
 
 @dataclass
 class Figure:
-    """It has one target: so many times `faster`, `within` so many times, or `at_most` so many bytes."""
+    """It has one target: so many times `faster`, `within` so many times, or `at_most` so much."""
 
     work: str
     ours: list
@@ -44,7 +46,8 @@ class Figure:
 
     def judge(self):
         if self.at_most:
-            return "", f"at most {self.at_most / MB:g} MB", median(self.ours) <= self.at_most
+            most = f"{self.at_most / MB:g} MB" if self.unit == "bytes" else f"{self.at_most:g}"
+            return "", f"at most {most}", median(self.ours) <= self.at_most
         ratio = median(self.ours) / median(self.baseline)
         if self.faster:
             return f"{1 / ratio:.1f}× faster", f"{self.faster:g}× faster", 1 / ratio >= self.faster

@@ -16,7 +16,14 @@ from harness.waiting import wait_until
 from standins.model import Reply, call
 
 FOR_MEMBERS = {"api.routes", "session.get", "session.end", "thread.list", "thread.get", "thread.stop", "file.get"}
-FOR_THE_MACHINE = {"session.link", "sandbox.installing", "sandbox.installed", "sandbox.remove_disks", "thread.send", "thread.follow"}
+FOR_THE_MACHINE = {
+    "session.link",
+    "sandbox.installing",
+    "sandbox.installed",
+    "sandbox.remove_disks",
+    "thread.send",
+    "thread.follow",
+}
 FOR_THE_MACHINE |= {"backup.prepare", "service.reopen"}
 
 

@@ -87,7 +87,9 @@ def old_rows(thimble):
 def assert_all_kept(thimble, before):
     with open_store(thimble) as store:
         for table, (columns, rows) in before.items():
-            now = Counter(store.execute(f"SELECT {', '.join(columns)} FROM ({NOW.get(table, f'SELECT * FROM {table}')})"))
+            now = Counter(
+                store.execute(f"SELECT {', '.join(columns)} FROM ({NOW.get(table, f'SELECT * FROM {table}')})")
+            )
             assert (now & rows if table in GROWING else now) == rows, table
         assert store.execute("PRAGMA foreign_key_check").fetchall() == []
         assert store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
@@ -161,7 +163,9 @@ def test_a_first_start_that_was_cut_short_is_finished(new_thimble, steps):
     write_store(thimble, cut_short(steps))
     thimble.run("grant", "list")
     with open_store(thimble) as store:
-        assert store.execute("SELECT name FROM migrations ORDER BY 1").fetchall() == [(path.name,) for path in MIGRATIONS]
+        assert store.execute("SELECT name FROM migrations ORDER BY 1").fetchall() == [
+            (path.name,) for path in MIGRATIONS
+        ]
 
 
 def test_a_store_from_before_format_13_is_refused_untouched(new_thimble):

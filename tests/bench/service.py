@@ -1,0 +1,101 @@
+"""The service as a whole: what a long read costs others, and what it holds when idle."""
+
+import os
+import threading
+import time
+from statistics import quantiles
+
+from bench.figures import MB, Figure, interleave
+from bench.stage import resident_bytes
+from harness.waiting import wait_until
+from standins.github import GitHub
+from standins.slack import Slack
+
+HISTORY_ROWS, EVENTS = 500_000, 300
+MAX_THREADS = 16
+# What this row measures for version 0.1.0 on Debian 12.
+RELEASED_BYTES = 21 * MB
+# Long enough for the store to close its idle readers.
+SETTLE_S = 8
+
+FILL = f"""
+WITH n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {HISTORY_ROWS})
+INSERT INTO history (at_ms, thread, actor, action, subject, outcome, rules_version)
+SELECT unixepoch() * 1000, i / 30, 'slack:U01', 'bash', 'npm test -- --grep case' || i, 'done', 1 FROM n
+"""
+
+
+class Acknowledgements:
+    """Times events that the service stores before it acknowledges them: replies in threads that it may be part of."""
+
+    def __init__(self, slack):
+        self.slack, self.arrived = slack, threading.Event()
+        self.thread = slack.mention("help")
+        self.thread.wait_for("!run")
+        acknowledge = slack.sockets.acknowledge
+
+        def note(envelope):
+            self.arrived_at = time.perf_counter()
+            acknowledge(envelope)
+            self.arrived.set()
+
+        slack.sockets.acknowledge = note
+
+    def one(self):
+        time.sleep(0.005)
+        self.arrived.clear()
+        began = time.perf_counter()
+        self.thread.reply("<@U02> what do you think?")
+        assert self.arrived.wait(30)
+        return self.arrived_at - began
+
+    def percentile_99(self):
+        return quantiles([self.one() for _ in range(EVENTS)], n=100)[98]
+
+
+def search(stage):
+    slack = stage.closing(Slack())
+    thimble = stage.thimble(slack.env)
+    with thimble.store() as store:
+        store.execute(FILL)
+    slack.wait_connected()
+    acknowledgements = Acknowledgements(slack)
+
+    def while_searching():
+        done = threading.Event()
+
+        def keep_searching():
+            while not done.is_set():
+                thimble.run("history", "--search", "no such text")
+
+        searcher = threading.Thread(target=keep_searching)
+        searcher.start()
+        try:
+            return acknowledgements.percentile_99()
+        finally:
+            done.set()
+            searcher.join()
+
+    samples = interleave(stage.rounds, while_searching, acknowledgements.percentile_99)
+    work = f"Slack's acknowledgement, 99th percentile, during a search of {HISTORY_ROWS:,} history rows; idle"
+    yield Figure(work, *samples, within=2)
+
+
+def idle(stage):
+    slack = stage.closing(Slack())
+    github = stage.closing(GitHub(stage.folder() / "github"))
+    github.add_repo("acme/shop", {"README.md": "# Shop\n"})
+    thimble = stage.thimble(slack.env | github.app_env)
+    thimble.grant("acme/shop")
+    thimble.enable(stage.installation, spares=False)
+    threads, memory = [], []
+    for start in range(stage.rounds):
+        thimble.stop()
+        thimble.start()
+        slack.wait_connected(start + 2)
+        wait_until(lambda: thimble.json("sandbox", "status")["status"] == "On", "the sandbox to be on")
+        time.sleep(SETTLE_S)
+        threads.append(len(os.listdir(f"/proc/{thimble.process.pid}/task")))
+        memory.append(resident_bytes([thimble.process.pid], "VmRSS"))
+    yield Figure("Threads of the idle service", threads, at_most=MAX_THREADS, unit="threads")
+    yield Figure("Its memory, against that of version 0.1.0", memory, at_most=RELEASED_BYTES, unit="bytes")
