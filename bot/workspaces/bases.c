@@ -128,8 +128,8 @@ char *base_find(Workspaces *workspaces, const char *host, const WorkspaceRef *wo
     g_autoptr(BaseRules) rules = base_rules_new(workspaces->config, installation);
     g_autoptr(BaseRow) row = NULL;
     bool is_valid = false;
-    /* Pruning lost access also resets the rows that had it, so the row is read again after the check. */
     BaseId id = {host, workspace->agent, repo};
+    /* A build that ends meanwhile may delete the lost access that the check looks for. It then resets the row too. */
     g_autoptr(BaseRow) again = NULL;
     if (!base_row_find(workspaces->store, id, &row, &error) ||
         (row && !base_check(rules, workspaces->store, row, &is_valid, &error)) ||

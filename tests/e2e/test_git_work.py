@@ -9,8 +9,11 @@ import pytest
 from PIL import Image
 
 from fixtures.git import add_submodules, push, shell, value_of
+from fixtures.pulls import ship
 from harness.certificates import Certificate
 from harness.waiting import wait_until
+from standins.github import Refusal
+from standins.model import call
 
 ATTRIBUTES = "*.png filter=lfs diff=lfs merge=lfs -text\n"
 PAGE = '<!doctype html><img src="static/logo.png">'
@@ -427,3 +430,23 @@ def test_a_checkout_that_cannot_be_read_is_not_taken_for_a_missing_one(coding):
     mark.unlink()
     mark.touch()
     assert value_of(thimble, "cat ~/setups; ls /workspace") == "ran\nshop"
+
+
+def test_after_a_merge_a_remote_that_is_down_stops_only_pushes(followed, slack, model, github):
+    thimble, shop = followed("github", coding=True)
+    thread = ship(slack)
+    thimble.configure(pull_poll_s=3600)
+    shop.merge()
+
+    github.intercept = lambda request: Refusal(503, "Down").response if ".git/" in request.path else None
+    model.script(call("bash", command="echo ran-$((1 + 1)) | tee more"), call("push", message="More"), "Tried.")
+    thread.reply("more")
+    thread.wait_for("Tried.")
+    assert "ran-2" in model.results[-2] and "unavailable" in model.results[-1]
+
+    github.intercept = lambda request: None
+    model.script(call("push", message="More"), "Pushed it.")
+    thread.reply("again")
+    thread.wait_for("Pushed it.")
+    (branch,) = set(shop.repo.branches("thimble/")) - {shop.pull()["head"]["ref"]}
+    assert shop.repo.read(branch, "more") == "ran-2\n"

@@ -266,7 +266,7 @@ def test_a_remote_that_hangs_holds_up_no_other_repository(on_github, github):
     github.add_repo("acme/hung", FILES)
     thimble.grant("acme/hung")
     released = threading.Event()
-    
+
     def hang(request):
         if "/hung.git/" in request.path:
             released.wait(100)

@@ -30,8 +30,8 @@ typedef struct {
 /* One host's bases, as last surveyed and as changed by its jobs since. */
 typedef struct {
     char *host;
-    GPtrArray *bases; /* of KeptBase */
-    GTree *by_name;   /* the same, by agent and repository */
+    GPtrArray *bases;    /* of KeptBase */
+    GHashTable *by_name; /* the same, by agent and repository */
     json_t *installation;
     char *access_digest; /* changes with any grant or allowed host */
     int64_t free_disk_mb;

@@ -10,14 +10,9 @@
 /* Under a grant of a whole owner, a repository is kept ready for so long after a thread has used it. */
 enum { RECENT_DAYS = 7, MAX_RECENT = 20 };
 
-static int compare_names(const void *left, const void *right, void *data G_GNUC_UNUSED)
+static GHashTable *name_table_new(void)
 {
-    return strcmp(left, right);
-}
-
-static GTree *name_tree_new(void)
-{
-    return g_tree_new_full(compare_names, NULL, g_free, NULL);
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
 static char *name_of(const char *agent, const char *repo)
@@ -39,7 +34,7 @@ Inventory *inventory_new(const char *host)
 {
     Inventory *inventory = g_new(Inventory, 1);
     *inventory =
-        (Inventory){g_strdup(host), g_ptr_array_new_with_free_func(kept_base_free), name_tree_new(), .is_stale = true};
+        (Inventory){g_strdup(host), g_ptr_array_new_with_free_func(kept_base_free), name_table_new(), .is_stale = true};
     return inventory;
 }
 
@@ -47,7 +42,7 @@ void inventory_free(Inventory *inventory)
 {
     g_free(inventory->host);
     g_ptr_array_unref(inventory->bases);
-    g_tree_unref(inventory->by_name);
+    g_hash_table_unref(inventory->by_name);
     json_decref(inventory->installation);
     g_free(inventory->access_digest);
     g_free(inventory);
@@ -56,7 +51,7 @@ void inventory_free(Inventory *inventory)
 KeptBase *inventory_find(const Inventory *inventory, const char *agent, const char *repo)
 {
     g_autofree char *name = name_of(agent, repo);
-    return g_tree_lookup(inventory->by_name, name);
+    return g_hash_table_lookup(inventory->by_name, name);
 }
 
 char *base_conditions(Spares *spares, const Inventory *inventory, const KeptBase *base)
@@ -73,16 +68,16 @@ bool base_conditions_changed(Spares *spares, const Inventory *inventory, const K
     return !base->row->tried || strncmp(now, base->row->tried, compared) != 0;
 }
 
-/* Adds the row, unless the tree of those that exist has it, and notes that it is wanted. */
-static bool want(Spares *spares, BaseId id, GTree *wanted, GError **error)
+/* `wanted` has the name of every row, and whether that is wanted. */
+static bool want(Spares *spares, BaseId id, GHashTable *wanted, GError **error)
 {
     g_autofree char *name = name_of(id.agent, id.repo);
-    bool has_row = g_tree_lookup_node(wanted, name) != NULL;
-    g_tree_insert(wanted, g_steal_pointer(&name), GINT_TO_POINTER(true));
+    bool has_row = g_hash_table_contains(wanted, name);
+    g_hash_table_insert(wanted, g_steal_pointer(&name), GINT_TO_POINTER(true));
     return has_row || base_row_add(spares->store, id, error);
 }
 
-static bool want_granted(Spares *spares, const char *host, GTree *wanted, GError **error)
+static bool want_granted(Spares *spares, const char *host, GHashTable *wanted, GError **error)
 {
     g_autoptr(Rules) rules = rules_get(spares->config);
     bool has_whole_owner = false;
@@ -107,12 +102,12 @@ static bool want_granted(Spares *spares, const char *host, GTree *wanted, GError
 }
 
 /* Deletes the row if it is not wanted, and resets it if its base is invalid or gone. */
-static bool update_row(Spares *spares, const BaseRow *row, GTree *wanted, const BaseSurvey *survey, BaseRules *rules,
-                       GError **error)
+static bool update_row(Spares *spares, const BaseRow *row, GHashTable *wanted, const BaseSurvey *survey,
+                       BaseRules *rules, GError **error)
 {
     g_autofree char *name = name_of(row->agent, row->repo);
     bool is_valid = false;
-    if (!g_tree_lookup(wanted, name))
+    if (!g_hash_table_lookup(wanted, name))
         return base_row_delete(spares->store, BASE_ID(row), error);
     return base_check(rules, spares->store, row, &is_valid, error) &&
            (!row->name || (is_valid && base_survey_spares(survey, row->name) >= 0) ||
@@ -125,10 +120,10 @@ static GPtrArray *update_rows(Spares *spares, const char *host, const BaseSurvey
 {
     g_autoptr(Transaction) transaction = store_begin(spares->store, error);
     g_autoptr(GPtrArray) rows = transaction ? base_rows(spares->store, host, error) : NULL;
-    g_autoptr(GTree) wanted = name_tree_new();
+    g_autoptr(GHashTable) wanted = name_table_new();
     for (guint i = 0; rows && i < rows->len; i++) {
         const BaseRow *row = rows->pdata[i];
-        g_tree_insert(wanted, name_of(row->agent, row->repo), NULL);
+        g_hash_table_insert(wanted, name_of(row->agent, row->repo), NULL);
     }
     if (!rows || !want_granted(spares, host, wanted, error))
         return NULL;
@@ -159,15 +154,15 @@ static void replace_bases(Spares *spares, Inventory *inventory, GPtrArray *rows,
                           const BaseRules *rules)
 {
     GPtrArray *bases = g_ptr_array_new_with_free_func(kept_base_free);
-    GTree *by_name = name_tree_new();
+    GHashTable *by_name = name_table_new();
     for (guint i = 0; rows && i < rows->len; i++) {
         BaseRow *row = g_steal_pointer(&rows->pdata[i]);
         KeptBase *base = kept_base_new(spares, row, inventory_find(inventory, row->agent, row->repo), survey, rules);
         g_ptr_array_add(bases, base);
-        g_tree_insert(by_name, name_of(row->agent, row->repo), base);
+        g_hash_table_insert(by_name, name_of(row->agent, row->repo), base);
     }
     g_ptr_array_unref(inventory->bases);
-    g_tree_unref(inventory->by_name);
+    g_hash_table_unref(inventory->by_name);
     inventory->bases = bases;
     inventory->by_name = by_name;
 }

@@ -80,9 +80,9 @@ static bool record_build(const Scheduler *scheduler, KeptBase *base, SpareJob *j
     Store *store = scheduler->spares->store;
     if (!job->problem && !fits_budget(scheduler, base, job->size_mb))
         fail_too_large(job->size_mb, &job->problem);
-    const char *bad_tip = error_is(job->problem, ERROR_WORKSPACE_LOST) ? NULL : job->tip;
+    bool may_pass = error_is(job->problem, ERROR_WORKSPACE_LOST) || error_is(job->problem, ERROR_UNAVAILABLE);
     if (job->problem)
-        return record_outcome(store, BASE_ID(job), job->conditions, job->problem, bad_tip, error);
+        return record_outcome(store, BASE_ID(job), job->conditions, job->problem, may_pass ? NULL : job->tip, error);
     BaseRow built = {job->host,
                      job->agent,
                      job->repo,
@@ -154,28 +154,25 @@ static void record_history(Spares *spares, const SpareJob *job)
                    &(HistoryEntry){0, THIMBLE, "base.build", job->repo, detail, job->problem ?: given_up});
 }
 
-/* Records the jobs that have ended, and says whether a survey is due. */
-static bool take_results(const Scheduler *scheduler)
+/* Records the jobs that have ended, and sets `*is_stale` if a survey is due. */
+static bool take_results(const Scheduler *scheduler, bool *is_stale, GError **error)
 {
     Spares *spares = scheduler->spares;
     Inventory *inventory = scheduler->inventory;
+    bool recorded = true;
     HOLD(&spares->lock);
     for (guint i = spares->jobs->len; i-- > 0;) {
         SpareJob *job = spares->jobs->pdata[i];
         if (!job->has_ended || !g_str_equal(job->host, inventory->host))
             continue;
-        g_autoptr(GError) error = NULL;
-        if (!record_job(scheduler, job, &error)) {
-            log_warn("recording the base of %s: %s", job->repo, error->message);
-            inventory->is_stale = true;
-        }
+        recorded &= record_job(scheduler, job, recorded ? error : NULL);
         if (job->action == SPARE_BUILD)
             record_history(spares, job);
         g_ptr_array_remove_index(spares->jobs, i);
     }
-    bool was_stale = inventory->is_stale;
+    *is_stale = inventory->is_stale;
     inventory->is_stale = false;
-    return was_stale;
+    return recorded;
 }
 
 /* Also tells each base which jobs it has. */
@@ -278,7 +275,9 @@ double scheduler_run(void *data, const WorkItem *item)
     pthread_mutex_unlock(&spares->lock);
     g_autoptr(GError) error = NULL;
     SpareLoad load = {0};
-    if ((!take_results(&scheduler) || inventory_survey(spares, scheduler.inventory, scheduler.wait, &error)) &&
+    bool is_stale = false;
+    if (take_results(&scheduler, &is_stale, &error) &&
+        (!is_stale || inventory_survey(spares, scheduler.inventory, scheduler.wait, &error)) &&
         start_jobs(&scheduler, &load, &error))
         return load.fetches > load.stalled_fetches || load.builds > load.stalled_builds ? WATCH_JOBS_S : WORK_DONE;
     if (wait_check(scheduler.wait, NULL))
