@@ -53,20 +53,20 @@ static bool set_agent(json_t *rules, const void *args, GError **error)
 static bool check_skills_exist(ApiCall *call, GError **error)
 {
     json_auto_t *names = as_list(json_object_get(call->args, "skills"));
-    json_auto_t *skills = skills_list(call->bot->skills, error);
-    for (size_t i = 0; skills && i < json_array_size(names); i++) {
+    for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i)) ?: "";
-        json_auto_t *holders = skill_agents(call->bot->skills, name);
-        /* An active skill is listed before the drafts of its name. */
-        if (g_str_equal(json_get_text(skills_pick(skills, "name", name, NULL), "state", ""), "active") ||
-            json_array_has_text(holders, json_get_text(call->args, "name", "")))
+        g_autoptr(Skill) skill = NULL;
+        if (!skill_find_active(call->bot->store, name, &skill, error))
+            return false;
+        g_auto(GStrv) holders = skill_agents(call->bot->skills, name);
+        if (skill || g_strv_contains((const char *const *)holders, json_get_text(call->args, "name", "")))
             continue;
         return fail(error, ERROR_NOT_FOUND,
                     "no skill is named '%.64s'" NEXT_STEP
                     "`thimble skill list` shows them. A draft must be accepted first.",
                     name);
     }
-    return skills != NULL;
+    return true;
 }
 
 static json_t *change_agent(ApiCall *call, GError **error)

@@ -8,16 +8,17 @@
 
 enum { MAX_SOURCE_BYTES = 400 };
 
-static json_t *describe(ApiCall *call, const json_t *skill)
+static json_t *describe(ApiCall *call, const Skill *skill)
 {
     if (!skill)
         return NULL;
-    bool active = g_str_equal(json_get_text(skill, "state", ""), "active");
     g_autofree char *warning = skill_warning(call->bot->skills, skill, call->wait);
-    json_t *row = json_deep_copy(skill);
-    json_object_del(row, "id");
-    json_object_set_new(row, "agents",
-                        active ? skill_agents(call->bot->skills, json_get_text(skill, "name", "")) : json_array());
+    g_auto(GStrv) names = skill->state == SKILL_ACTIVE ? skill_agents(call->bot->skills, skill->name) : NULL;
+    json_t *agents = json_array();
+    for (size_t i = 0; names && names[i]; i++)
+        json_array_append_new(agents, json_text(names[i]));
+    json_t *row = row_to_json(skill);
+    json_object_set_new(row, "agents", agents);
     json_object_set_new(row, "has_scripts", json_boolean(skill_has_scripts(skill)));
     json_object_set_new(row, "warning", json_text(warning));
     return row;
@@ -25,24 +26,27 @@ static json_t *describe(ApiCall *call, const json_t *skill)
 
 static json_t *list_skills(ApiCall *call, GError **error)
 {
-    json_t *skills = skills_list(call->bot->skills, error);
-    for (size_t i = 0; i < json_array_size(skills); i++)
-        json_array_set_new(skills, i, describe(call, json_array_get(skills, i)));
-    return skills;
+    g_autoptr(GPtrArray) skills = skills_all(call->bot->store, error);
+    json_t *list = skills ? json_array() : NULL;
+    for (guint i = 0; skills && i < skills->len; i++)
+        json_array_append_new(list, describe(call, skills->pdata[i]));
+    return list;
 }
 
 static json_t *show_file(ApiCall *call, GError **error)
 {
     const char *digest = json_require_text(call->args, "digest", error);
     const char *path = json_get_text(call->args, "path", SKILL_FILE);
-    json_auto_t *skills = digest ? skills_list(call->bot->skills, error) : NULL;
-    const json_t *skill = skills ? skills_pick(skills, "digest", digest, error) : NULL;
-    g_autoptr(GBytes) content = skill ? skill_read(call->bot->skills, skill, path, error) : NULL;
+    g_autoptr(Skill) skill = NULL;
+    if (!digest || !skill_find_digest(call->bot->store, digest, 0, &skill, error))
+        return NULL;
+    if (!skill)
+        return or_null(fail(error, ERROR_NOT_FOUND, "there is no skill with the digest '%.64s'", digest));
+    g_autoptr(GBytes) content = skill_read(call->bot->skills, skill, path, error);
     if (!content)
         return NULL;
     g_autofree char *text = text_from_saved_file(content, NULL);
-    return json_pack("{s:s, s:o, s:O}", "path", path, "text", json_text(text), "files",
-                     json_object_get(skill, "files"));
+    return json_pack("{s:s, s:o, s:O}", "path", path, "text", json_text(text), "files", skill->files);
 }
 
 static Bundle *gather(ApiCall *call, char **source, GError **error)
@@ -62,14 +66,14 @@ static json_t *add_skill(ApiCall *call, GError **error)
     const char *agent = json_get_text(call->args, "agent", NULL);
     g_autofree char *source = NULL;
     g_autoptr(Bundle) bundle = gather(call, &source, error);
-    json_auto_t *skill = bundle ? skill_add(call->bot->skills, call->actor, bundle, source, agent, error) : NULL;
+    g_autoptr(Skill) skill = bundle ? skill_add(call->bot->skills, call->actor, bundle, source, agent, error) : NULL;
     return describe(call, skill);
 }
 
 static json_t *accept_skill(ApiCall *call, GError **error)
 {
     const char *digest = json_require_text(call->args, "digest", error);
-    json_auto_t *skill = digest ? skill_accept(call->bot->skills, call->actor, digest, 0, error) : NULL;
+    g_autoptr(Skill) skill = digest ? skill_accept(call->bot->skills, call->actor, digest, 0, error) : NULL;
     return describe(call, skill);
 }
 

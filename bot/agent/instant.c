@@ -201,7 +201,7 @@ char *instant_allow(const Instant *instant, GError **error)
 char *instant_accept(const Instant *instant, GError **error)
 {
     g_autofree char *digest = text_one_line(instant->argument, 64);
-    json_auto_t *skill =
+    g_autoptr(Skill) skill =
         skill_accept(instant->agent->skills, instant->message->person, digest, instant->thread->id, error);
-    return skill ? g_strdup_printf("The skill `%s` is accepted.", json_get_text(skill, "name", "")) : NULL;
+    return skill ? g_strdup_printf("The skill `%s` is accepted.", skill->name) : NULL;
 }

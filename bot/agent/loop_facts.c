@@ -76,13 +76,13 @@ static char *tell_instructions(Facts *facts, const Thread *thread)
 
 static char *tell_skills(Facts *facts, const Thread *thread)
 {
-    json_auto_t *skills = skills_of_agent(facts->skills, thread->agent, NULL);
+    g_autoptr(GPtrArray) skills = skills_of_agent(facts->skills, thread->agent, NULL);
     GString *text =
-        g_string_new(json_array_size(skills) ? "Your skills, for load_skill:" : "You have no skills to load.");
-    for (size_t i = 0; i < json_array_size(skills); i++) {
-        const json_t *skill = json_array_get(skills, i);
-        g_autofree char *description = quote_text(json_get_text(skill, "description", ""), MAX_DESCRIPTION_BYTES);
-        g_string_append_printf(text, "\n- %s: %s", json_get_text(skill, "name", ""), description);
+        g_string_new(skills && skills->len ? "Your skills, for load_skill:" : "You have no skills to load.");
+    for (size_t i = 0; skills && i < skills->len; i++) {
+        const Skill *skill = skills->pdata[i];
+        g_autofree char *description = quote_text(skill->description, MAX_DESCRIPTION_BYTES);
+        g_string_append_printf(text, "\n- %s: %s", skill->name, description);
     }
     return g_string_free(text, FALSE);
 }

@@ -171,24 +171,25 @@ static json_t *read_instructions(const Bundle *bundle, GError **error)
                         "Name the folder that holds it."));
 }
 
-json_t *bundle_store(Store *store, const Bundle *bundle, GError **error)
+bool bundle_store(Store *store, const Bundle *bundle, Skill *skill, GError **error)
 {
-    json_auto_t *skill = read_instructions(bundle, error);
-    if (!skill)
-        return NULL;
-    json_t *files = json_array();
-    json_object_set_new(skill, "files", files);
+    json_auto_t *front_matter = read_instructions(bundle, error);
+    if (!front_matter)
+        return false;
+    skill->name = g_strdup(json_string_value(json_object_get(front_matter, "name")));
+    skill->description = g_strdup(json_string_value(json_object_get(front_matter, "description")));
+    skill->files = json_array();
     for (size_t i = 0; i < bundle->entries->len; i++) {
         const Entry *entry = entry_at(bundle, i);
         json_auto_t *stored = files_add(store, entry->path, entry->content, error);
         if (!stored)
-            return NULL;
-        json_array_append_new(files, json_pack("{s:s, s:O, s:O, s:b}", "path", entry->path, "id",
-                                               json_object_get(stored, "id"), "size", json_object_get(stored, "size"),
-                                               "executable", entry->executable));
+            return false;
+        json_array_append_new(
+            skill->files, json_pack("{s:s, s:O, s:O, s:b}", "path", entry->path, "id", json_object_get(stored, "id"),
+                                    "size", json_object_get(stored, "size"), "executable", entry->executable));
     }
-    g_autofree char *listed = json_format(files);
+    g_autofree char *listed = json_format(skill->files);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, listed, -1);
-    json_object_set_new(skill, "digest", json_stringn(digest, DIGEST_LENGTH));
-    return json_steal(&skill);
+    skill->digest = g_strndup(digest, DIGEST_LENGTH);
+    return true;
 }

@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "bot/store/store.h"
+#include "bot/store/skills.h"
 
 #define SKILL_FILE "SKILL.md"
 
@@ -29,5 +29,5 @@ Bundle *bundle_read_folder(const char *folder, GError **error);
 json_t *bundle_to_json(const Bundle *bundle);
 Bundle *bundle_from_json(const json_t *files, GError **error);
 
-/* Checks SKILL.md and stores the files: {"name", "description", "digest", "files"}, as in the `skills` table. */
-json_t *bundle_store(Store *store, const Bundle *bundle, GError **error);
+/* Checks SKILL.md, stores the files, and sets the skill's name, description, files and digest. */
+G_GNUC_WARN_UNUSED_RESULT bool bundle_store(Store *store, const Bundle *bundle, Skill *skill, GError **error);

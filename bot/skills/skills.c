@@ -5,80 +5,67 @@
 #include "bot/config/config.h"
 #include "bot/policy/authorize.h"
 #include "bot/store/files.h"
+#include "bot/store/threads.h"
 #include "bot/workspaces/workspaces.h"
 
 /* Every description is sent to the model. */
 enum { MAX_ACTIVE = 200, MAX_DRAFTS_IN_THREAD = 10 };
 
-json_t *skills_list(Skills *skills, GError **error)
-{
-    return store_rows(skills->store, error, "SELECT * FROM skills ORDER BY name, state, id");
-}
-
-json_t *skills_of_agent(Skills *skills, const char *agent, GError **error)
+GPtrArray *skills_of_agent(Skills *skills, const char *agent, GError **error)
 {
     g_autoptr(Rules) rules = rules_get(skills->config);
-    const json_t *names = json_object_get(json_object_get(json_object_get(rules->document, "agents"), agent), "skills");
-    return store_rows(skills->store, error,
-                      "SELECT * FROM skills WHERE state = 'active' AND name IN (SELECT value FROM json_each(?))"
-                      " ORDER BY name",
-                      sql_json(names));
+    const AgentRules *found = rules_agent(rules, agent);
+    return found ? skills_active_among(skills->store, found->skills, error) : g_ptr_array_new();
 }
 
-json_t *skills_drafted_in(Skills *skills, const Thread *thread, GError **error)
+const Skill *skills_pick(const GPtrArray *skills, const char *name, GError **error)
 {
-    return store_rows(skills->store, error, "SELECT * FROM skills WHERE state = 'draft' AND thread = ? ORDER BY name",
-                      sql_int(thread->id));
+    for (guint i = 0; i < skills->len; i++) {
+        const Skill *skill = skills->pdata[i];
+        if (g_str_equal(skill->name, name))
+            return skill;
+    }
+    return or_null(fail(error, ERROR_NOT_FOUND, "there is no skill with the name '%.64s'", name));
 }
 
-static const json_t *pick(const json_t *rows, const char *member, const char *value)
-{
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        if (g_str_equal(json_get_text(json_array_get(rows, i), member, ""), value))
-            return json_array_get(rows, i);
-    return NULL;
-}
-
-const json_t *skills_pick(const json_t *skills, const char *member, const char *value, GError **error)
-{
-    const json_t *skill = pick(skills, member, value);
-    return skill ? skill
-                 : or_null(fail(error, ERROR_NOT_FOUND, "there is no skill with the %s '%.64s'", member, value));
-}
-
-json_t *skill_agents(Skills *skills, const char *name)
+GStrv skill_agents(Skills *skills, const char *name)
 {
     g_autoptr(Rules) rules = rules_get(skills->config);
-    json_t *agents = json_array();
-    const char *agent_name;
-    json_t *agent;
-    json_object_foreach (json_object_get(rules->document, "agents"), agent_name, agent)
-        if (json_array_has_text(json_object_get(agent, "skills"), name))
-            json_array_append_new(agents, json_string(agent_name));
-    return agents;
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (guint i = 0; i < rules->agents->len; i++) {
+        const AgentRules *agent = rules->agents->pdata[i];
+        if (g_strv_contains((const char *const *)agent->skills, name))
+            g_strv_builder_add(names, agent->name);
+    }
+    return g_strv_builder_end(names);
 }
 
-GBytes *skill_read(Skills *skills, const json_t *skill, const char *path, GError **error)
+bool skill_find_file(const Skill *skill, const char *path, SkillFile *file, GError **error)
 {
-    const json_t *file = pick(json_object_get(skill, "files"), "path", path);
-    if (!file)
-        return or_null(fail(error, ERROR_NOT_FOUND, "%s has no file '%.200s'", json_get_text(skill, "name", ""), path));
-    return files_read(skills->store, json_get_text(file, "id", ""), error);
+    for (size_t i = 0; i < skill_file_count(skill); i++) {
+        *file = skill_file_at(skill, i);
+        if (g_str_equal(file->path, path))
+            return true;
+    }
+    return fail(error, ERROR_NOT_FOUND, "%s has no file '%.200s'", skill->name, path);
 }
 
-bool skill_file_is_script(const json_t *file)
+GBytes *skill_read(Skills *skills, const Skill *skill, const char *path, GError **error)
 {
-    const char *path = json_get_text(file, "path", "");
+    SkillFile file = {0};
+    return skill_find_file(skill, path, &file, error) ? files_read(skills->store, file.id, error) : NULL;
+}
+
+bool skill_file_is_script(SkillFile file)
+{
     /* Some file systems mark every file as executable. */
-    return g_str_has_prefix(path, "scripts/") ||
-           (json_get_bool(file, "executable", false) && !g_str_has_suffix(path, ".md"));
+    return g_str_has_prefix(file.path, "scripts/") || (file.executable && !g_str_has_suffix(file.path, ".md"));
 }
 
-bool skill_has_scripts(const json_t *skill)
+bool skill_has_scripts(const Skill *skill)
 {
-    const json_t *files = json_object_get(skill, "files");
-    for (size_t i = 0; i < json_array_size(files); i++)
-        if (skill_file_is_script(json_array_get(files, i)))
+    for (size_t i = 0; i < skill_file_count(skill); i++)
+        if (skill_file_is_script(skill_file_at(skill, i)))
             return true;
     return false;
 }
@@ -90,7 +77,7 @@ bool skills_check_sandbox(Skills *skills, Wait wait, GError **error)
            (json_get_bool(probe, "supported", false) || fail_from_json(error, json_object_get(probe, "problem")));
 }
 
-char *skill_warning(Skills *skills, const json_t *skill, Wait wait)
+char *skill_warning(Skills *skills, const Skill *skill, Wait wait)
 {
     g_autoptr(GError) problem = NULL;
     if (!skill_has_scripts(skill) || skills_check_sandbox(skills, wait, &problem))
@@ -99,36 +86,28 @@ char *skill_warning(Skills *skills, const json_t *skill, Wait wait)
                            problem->message, error_next_step(problem));
 }
 
-static json_t *insert(Skills *skills, const json_t *skill, const char *state, const char *source, const char *author,
-                      int64_t thread, GError **error)
+static Skill *put_within_limit(Skills *skills, const Skill *fields, GError **error)
 {
-    bool draft = g_str_equal(state, "draft");
-    const char *name = json_get_text(skill, "name", "");
-    json_auto_t *others = store_row(skills->store, error,
-                                    "SELECT count(*) AS count FROM skills WHERE state = ?1 AND name != ?2"
-                                    " AND (?1 = 'active' OR thread = ?3)",
-                                    sql_text(state), sql_text(name), sql_int(thread));
+    bool draft = fields->state == SKILL_DRAFT;
     int most = draft ? MAX_DRAFTS_IN_THREAD : MAX_ACTIVE;
-    if (json_get_int(others, "count", 0) >= most)
+    int64_t others = 0;
+    if (!skills_count_others(skills->store, fields, &others, error))
+        return NULL;
+    if (others >= most)
         return or_null(fail(error, ERROR_LIMIT_REACHED,
                             "there are already %d %s" NEXT_STEP
                             "An admin can remove one with `thimble skill remove` or `discard`.",
                             most, draft ? "drafts in this thread" : "skills"));
-    if (!others)
-        return NULL;
-    return store_row(skills->store, error,
-                     "INSERT OR REPLACE INTO skills (name, state, digest, description, files, source, author, thread,"
-                     " created_ms) VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?) RETURNING *",
-                     sql_text(name), sql_text(state), sql_text(json_get_text(skill, "digest", "")),
-                     sql_text(json_get_text(skill, "description", "")), sql_json(json_object_get(skill, "files")),
-                     sql_text(source), sql_text(author), sql_int(thread), sql_int(now_ms()));
+    return skill_put(skills->store, fields, error);
 }
 
-json_t *skill_draft(Skills *skills, const Thread *thread, const char *author, const Bundle *bundle, GError **error)
+Skill *skill_draft(Skills *skills, const Thread *thread, const char *author, const Bundle *bundle, GError **error)
 {
-    json_auto_t *skill = bundle_store(skills->store, bundle, error);
-    g_autofree char *source = g_strdup_printf("drafted in thread %" G_GINT64_FORMAT, thread->id);
-    return skill ? insert(skills, skill, "draft", source, author, thread->id, error) : NULL;
+    g_auto(Skill) fields = {.state = SKILL_DRAFT,
+                            .source = g_strdup_printf("drafted in thread %" G_GINT64_FORMAT, thread->id),
+                            .author = g_strdup(author),
+                            .thread = thread->id};
+    return bundle_store(skills->store, bundle, &fields, error) ? put_within_limit(skills, &fields, error) : NULL;
 }
 
 typedef struct {
@@ -159,80 +138,67 @@ static bool edit_unassign(json_t *rules, const void *name, GError **error G_GNUC
     return true;
 }
 
-static bool assign(Skills *skills, const char *actor, const json_t *skill, const char *agent, GError **error)
+static bool assign(Skills *skills, const char *actor, const Skill *skill, const char *agent, GError **error)
 {
-    const Assignment assignment = {json_get_text(skill, "name", ""), agent};
+    const Assignment assignment = {skill->name, agent};
     g_autofree char *summary = g_strdup_printf("skill %s for %.64s", assignment.skill, agent);
     return rules_change(skills->config, actor, summary, edit_assign, &assignment, error);
 }
 
-json_t *skill_add(Skills *skills, const char *actor, const Bundle *bundle, const char *source, const char *agent,
-                  GError **error)
+Skill *skill_add(Skills *skills, const char *actor, const Bundle *bundle, const char *source, const char *agent,
+                 GError **error)
 {
-    json_auto_t *skill = authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor)
-                             ? bundle_store(skills->store, bundle, error)
-                             : NULL;
-    if (!skill)
+    g_auto(Skill) fields = {.state = SKILL_ACTIVE, .source = g_strdup(source), .author = g_strdup(actor)};
+    if (!authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor) ||
+        !bundle_store(skills->store, bundle, &fields, error))
         return NULL;
-    json_auto_t *agents = skill_agents(skills, json_get_text(skill, "name", ""));
-    if (!agent && json_array_size(agents) == 0)
+    g_auto(GStrv) agents = skill_agents(skills, fields.name);
+    if (!agent && !agents[0])
         agent = DEFAULT_AGENT;
     /* First, so that a wrong agent's name replaces nothing. A name without a skill has no effect. */
-    if (agent && !assign(skills, actor, skill, agent, error))
+    if (agent && !assign(skills, actor, &fields, agent, error))
         return NULL;
-    return insert(skills, skill, "active", source, actor, 0, error);
+    return put_within_limit(skills, &fields, error);
 }
 
-json_t *skill_accept(Skills *skills, const char *actor, const char *digest, int64_t thread, GError **error)
+static Skill *activate(Skills *skills, const Skill *draft, GError **error)
 {
-    if (!authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor))
+    Skill fields = *draft;
+    fields.state = SKILL_ACTIVE;
+    g_autoptr(Transaction) transaction = store_begin(skills->store, error);
+    g_autoptr(Skill) active = transaction ? put_within_limit(skills, &fields, error) : NULL;
+    bool done = active && skill_delete_drafts(skills->store, draft->digest, draft->thread, error) &&
+                store_commit(transaction, error);
+    return done ? g_steal_pointer(&active) : NULL;
+}
+
+Skill *skill_accept(Skills *skills, const char *actor, const char *digest, int64_t thread, GError **error)
+{
+    g_autoptr(Skill) skill = NULL;
+    if (!authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor) ||
+        !skill_find_digest(skills->store, digest, thread, &skill, error))
         return NULL;
-    json_auto_t *skill = store_row(skills->store, error,
-                                   "SELECT skills.*, agent FROM skills LEFT JOIN threads ON threads.id = thread"
-                                   " WHERE digest = ? ORDER BY thread IS ? DESC, state DESC",
-                                   sql_text(digest), sql_int(thread));
-    if (json_is_null(skill))
+    if (!skill)
         return or_null(fail(error, ERROR_NOT_FOUND,
                             "no draft has the digest '%.64s': it has been changed or discarded" NEXT_STEP
                             "Review the latest draft, and accept that.",
                             digest));
-    if (!skill || g_str_equal(json_get_text(skill, "state", ""), "active"))
-        return json_steal(&skill);
-    if (!assign(skills, actor, skill, json_get_text(skill, "agent", ""), error))
-        return NULL;
-    g_autoptr(Transaction) transaction = store_begin(skills->store, error);
-    json_auto_t *active = transaction
-                              ? insert(skills, skill, "active", json_get_text(skill, "source", ""),
-                                       json_get_text(skill, "author", ""), json_get_int(skill, "thread", 0), error)
-                              : NULL;
-    bool done =
-        active &&
-        store_exec(skills->store, error, "DELETE FROM skills WHERE state = 'draft' AND digest = ? AND thread = ?",
-                   sql_text(digest), sql_int(json_get_int(skill, "thread", 0))) &&
-        store_commit(transaction, error);
-    return done ? json_steal(&active) : NULL;
-}
-
-static bool delete_rows(Skills *skills, const char *actor, const char *state, const char *key, GError **error)
-{
-    if (!authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor))
-        return false;
-    json_auto_t *rows = store_rows(skills->store, error,
-                                   "DELETE FROM skills WHERE state = ?1 AND iif(?1 = 'draft', digest, name) = ?2"
-                                   " RETURNING id",
-                                   sql_text(state), sql_text(key));
-    return rows &&
-           (json_array_size(rows) > 0 || fail(error, ERROR_NOT_FOUND, "there is no %s skill '%.64s'", state, key));
+    if (skill->state == SKILL_ACTIVE)
+        return g_steal_pointer(&skill);
+    g_autoptr(Thread) origin = thread_get(skills->store, skill->thread, error);
+    return origin && assign(skills, actor, skill, origin->agent, error) ? activate(skills, skill, error) : NULL;
 }
 
 bool skill_remove(Skills *skills, const char *actor, const char *name, GError **error)
 {
     g_autofree char *summary = g_strdup_printf("skill.remove %.64s", name);
-    return delete_rows(skills, actor, "active", name, error) &&
+    return authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor) &&
+           skill_delete_active(skills->store, name, error) &&
            rules_change(skills->config, actor, summary, edit_unassign, name, error);
 }
 
 bool skill_discard(Skills *skills, const char *actor, const char *digest, GError **error)
 {
-    return delete_rows(skills, actor, "draft", digest, error);
+    return authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor) &&
+           skill_delete_drafts(skills->store, digest, 0, error);
 }

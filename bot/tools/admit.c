@@ -9,7 +9,7 @@
 #include "bot/repos/coding.h"
 #include "bot/store/history.h"
 
-static bool leaves_standard_open(const GError *refusal)
+static bool allows_standard_tier(const GError *refusal)
 {
     static const ErrorCode codes[] = {ERROR_SANDBOX_OFF,      ERROR_SANDBOX_UNSUPPORTED, ERROR_SESSION_CAP_REACHED,
                                       ERROR_BUDGET_EXHAUSTED, ERROR_PERMISSION_DENIED,   ERROR_CONFLICT};
@@ -19,20 +19,20 @@ static bool leaves_standard_open(const GError *refusal)
     return false;
 }
 
-/* Once in a turn. A person who has had the reason before needs only to know where their code ran. */
+/* Says once in a turn why there is no workspace. A person who was told before hears only where their code ran. */
 static bool announce_standard(ToolCall *call, const Tool *tool, const GError *refusal, GError **error)
 {
     Turn *turn = call->turn;
     const char *code = error_code_name(error_code(refusal));
-    json_auto_t *earlier =
-        store_row(call->tools->store, error,
-                  "SELECT 1 FROM history WHERE thread = ? AND action = 'coding.session' AND reason = ?",
-                  sql_int(call->context->thread->id), sql_text(refusal->message));
-    bool is_reminder = call->context->direct && json_is_object(earlier);
+    bool told_before = false;
+    if (!history_has_refusal(call->tools->store, call->context->thread->id, "coding.session", refusal->message,
+                             &told_before, error))
+        return false;
+    bool is_reminder = call->context->direct && told_before;
     if (is_reminder && (tool->needs & NEEDS_SCRATCH))
         context_notice(call->context, "In the scratch sandbox, without the repository (`%s`).", code);
-    if (!earlier || is_reminder || turn->knows_standard)
-        return earlier != NULL;
+    if (is_reminder || turn->knows_standard)
+        return true;
     turn->knows_standard = true;
     history_record(call->tools->store, &(HistoryEntry){.thread = call->context->thread->id,
                                                        .actor = turn->requester.id,
@@ -70,7 +70,7 @@ Tier tool_admit(ToolCall *call, const Tool *tool, GError **error)
     g_autoptr(GError) refusal = NULL;
     if (!(tool->needs & NEEDS_WORKSPACE) || coding_admit(call->tools->repos, call->context, &refusal))
         return TIER_OWN;
-    if (!tool->standard || !leaves_standard_open(refusal)) {
+    if (!tool->standard || !allows_standard_tier(refusal)) {
         fail_take(error, &refusal);
         return TIER_REFUSED;
     }

@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "bot/skills/delivery.h"
 #include "bot/store/files.h"
-#include "bot/store/store.h"
+#include "bot/store/messages.h"
 #include "bot/workspaces/guest.h"
 
 static char *path_of(const json_t *file)
@@ -28,19 +28,11 @@ static bool deliver(ToolCall *call, const WorkspaceRef *sandbox, const char *id,
 
 json_t *attachments_list(const ToolCall *call, GError **error)
 {
-    json_auto_t *rows = store_rows(call->tools->store, error,
-                                   "SELECT files FROM messages WHERE thread = ? AND files IS NOT NULL ORDER BY id",
-                                   sql_int(call->context->thread->id));
-    if (!rows)
-        return NULL;
-    json_t *ids = json_object();
-    size_t index, at;
-    json_t *row, *file;
-    json_array_foreach (rows, index, row) {
-        json_array_foreach (json_object_get(row, "files"), at, file) {
-            g_autofree char *path = path_of(file);
-            json_object_set(ids, path, json_object_get(file, "id"));
-        }
+    json_auto_t *files = messages_files(call->tools->store, call->context->thread->id, error);
+    json_t *ids = files ? json_object() : NULL;
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        g_autofree char *path = path_of(json_array_get(files, i));
+        json_object_set(ids, path, json_object_get(json_array_get(files, i), "id"));
     }
     return ids;
 }

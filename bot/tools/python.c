@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/store/files.h"
-#include "bot/store/store.h"
+#include "bot/store/python_kernels.h"
 #include "bot/tools/attachments.h"
 #include "bot/tools/scratch.h"
 #include "bot/tools/tool.h"
@@ -88,14 +88,14 @@ static json_t *read_report(const Run *run, GError **error)
 static bool note_kernel(ToolCall *call, const json_t *report, GError **error)
 {
     g_autofree char *kernel = text_clip(json_get_text(report, "kernel", ""), MAX_PATH_BYTES);
-    json_auto_t *last = store_row(call->tools->store, error, "SELECT kernel FROM python_kernels WHERE thread = ?",
-                                  sql_int(call->context->thread->id));
-    if (!last || g_strcmp0(json_get_text(last, "kernel", NULL), kernel) == 0)
-        return last != NULL;
-    if (json_is_object(last))
+    g_autofree char *last = NULL;
+    if (!python_kernel_get(call->tools->store, call->context->thread->id, &last, error))
+        return false;
+    if (g_strcmp0(last, kernel) == 0)
+        return true;
+    if (last)
         context_notice(call->context, "This is not the Python kernel of the last call: " STATE_LOST ".");
-    return store_exec(call->tools->store, error, "INSERT OR REPLACE INTO python_kernels (thread, kernel) VALUES (?, ?)",
-                      sql_int(call->context->thread->id), sql_text(kernel));
+    return python_kernel_set(call->tools->store, call->context->thread->id, kernel, error);
 }
 
 static void list_files(const Run *run, const json_t *report)

@@ -21,16 +21,15 @@ static bool check_scripts_can_run(ToolCall *call, GError **error)
            skills_check_sandbox(call->tools->skills, call->context->wait, error);
 }
 
-static void tell_files(ToolCall *call, const json_t *skill)
+static void list_files(ToolCall *call, const Skill *skill)
 {
     g_autoptr(GError) no_sandbox = NULL;
     check_scripts_can_run(call, &no_sandbox);
     g_autoptr(GString) list = g_string_new(NULL);
-    const json_t *files = json_object_get(skill, "files");
-    for (size_t i = 0; i < json_array_size(files); i++) {
-        const json_t *file = json_array_get(files, i);
-        if (!g_str_equal(json_get_text(file, "path", ""), SKILL_FILE) && !(no_sandbox && skill_file_is_script(file)))
-            g_string_append_printf(list, "%s%s", list->len ? ", " : "", json_get_text(file, "path", ""));
+    for (size_t i = 0; i < skill_file_count(skill); i++) {
+        SkillFile file = skill_file_at(skill, i);
+        if (!g_str_equal(file.path, SKILL_FILE) && !(no_sandbox && skill_file_is_script(file)))
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", file.path);
     }
     g_autofree char *listed = text_clip(list->str, MAX_LIST_BYTES);
     g_autofree char *folder = skill_folder(skill);
@@ -43,13 +42,14 @@ static void tell_files(ToolCall *call, const json_t *skill)
                                error_code_name(error_code(no_sandbox)), no_sandbox->message);
 }
 
-static bool show_file(ToolCall *call, const json_t *skill, const char *path, GError **error)
+static bool show_file(ToolCall *call, const Skill *skill, const char *path, GError **error)
 {
-    g_autoptr(GBytes) content = skill_read(call->tools->skills, skill, path, error);
+    SkillFile file = {0};
+    g_autoptr(GBytes) content =
+        skill_find_file(skill, path, &file, error) ? files_read(call->tools->store, file.id, error) : NULL;
     if (!content)
         return false;
-    if (skill_file_is_script(skills_pick(json_object_get(skill, "files"), "path", path, NULL)) &&
-        !check_scripts_can_run(call, error))
+    if (skill_file_is_script(file) && !check_scripts_can_run(call, error))
         return fail_prefix(error, "the skill's scripts are left out");
     g_autofree char *text = text_from_saved_file(content, error);
     if (!text) {
@@ -59,15 +59,15 @@ static bool show_file(ToolCall *call, const json_t *skill, const char *path, GEr
     if (!g_str_equal(path, SKILL_FILE))
         return content_show_lines(text, json_get_int(call->args, "start_line", 1), 0, SHOWN_BYTES, call->output, error);
     g_string_append(call->output, text);
-    tell_files(call, skill);
+    list_files(call, skill);
     return true;
 }
 
 static bool run_load(ToolCall *call, GError **error)
 {
-    json_auto_t *skills = skills_of_agent(call->tools->skills, call->context->agent, error);
-    const json_t *skill = skills ? skills_pick(skills, "name", json_get_text(call->args, "name", ""), error) : NULL;
-    return skill && skill_mark_loaded(call->tools->skills, call->context->thread, skill, error) &&
+    g_autoptr(GPtrArray) skills = skills_of_agent(call->tools->skills, call->context->agent, error);
+    const Skill *skill = skills ? skills_pick(skills, json_get_text(call->args, "name", ""), error) : NULL;
+    return skill && skill_mark_loaded(call->tools->store, call->context->thread->id, skill->name, error) &&
            show_file(call, skill, json_get_text(call->args, "path", SKILL_FILE), error);
 }
 
@@ -79,42 +79,39 @@ static bool run_draft(ToolCall *call, GError **error)
         json_object_del(json_array_get(files, i), "base64");
     json_auto_t *masked = secret_mask_json(files);
     g_autoptr(Bundle) bundle = bundle_from_json(masked, error);
-    json_auto_t *skill =
+    g_autoptr(Skill) skill =
         bundle ? skill_draft(call->tools->skills, call->context->thread, call->context->principal.id, bundle, error)
                : NULL;
     if (!skill)
         return false;
     g_string_append_printf(call->output, "Saved the draft of %s. It has no effect until an admin accepts it.",
-                           json_get_text(skill, "name", ""));
-    tell_files(call, skill);
+                           skill->name);
+    list_files(call, skill);
     return true;
 }
 
 /* One file with all of the draft, since attachments would lose their folders. */
-static json_t *make_review_file(Tools *tools, const json_t *skill, GError **error)
+static json_t *make_review_file(Tools *tools, const Skill *skill, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    const json_t *files = json_object_get(skill, "files");
-    for (size_t i = 0; i < json_array_size(files); i++) {
-        const json_t *file = json_array_get(files, i);
-        const char *path = json_get_text(file, "path", "");
-        g_autoptr(GBytes) content = skill_read(tools->skills, skill, path, error);
+    for (size_t i = 0; i < skill_file_count(skill); i++) {
+        SkillFile file = skill_file_at(skill, i);
+        g_autoptr(GBytes) content = files_read(tools->store, file.id, error);
         if (!content)
             return NULL;
         g_autofree char *plain = text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
         g_autofree char *block = text_code_block(plain);
-        g_string_append_printf(text, "# %s%s\n\n%s\n\n", path,
-                               json_get_bool(file, "executable", false) ? " (executable)" : "", block);
+        g_string_append_printf(text, "# %s%s\n\n%s\n\n", file.path, file.executable ? " (executable)" : "", block);
     }
-    g_autofree char *name = g_strconcat(json_get_text(skill, "name", ""), "-draft.md", NULL);
+    g_autofree char *name = g_strconcat(skill->name, "-draft.md", NULL);
     g_autoptr(GBytes) whole = g_string_free_to_bytes(g_steal_pointer(&text));
     return files_add(tools->store, name, whole, error);
 }
 
-static char *word_proposal(ToolCall *call, const json_t *skill, bool replaces)
+static char *format_proposal(ToolCall *call, const Skill *skill, bool replaces)
 {
-    const char *name = json_get_text(skill, "name", "");
-    g_autofree char *description = text_code_block(json_get_text(skill, "description", ""));
+    const char *name = skill->name;
+    g_autofree char *description = text_code_block(skill->description);
     g_autofree char *warning = skill_warning(call->tools->skills, skill, call->context->wait);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "I drafted the skill `%s`%s. It takes effect once an admin accepts it.\n%s", name,
@@ -129,20 +126,19 @@ static char *word_proposal(ToolCall *call, const json_t *skill, bool replaces)
 static bool run_propose(ToolCall *call, GError **error)
 {
     const char *name = json_get_text(call->args, "name", "");
-    json_auto_t *drafts = skills_drafted_in(call->tools->skills, call->context->thread, error);
-    const json_t *skill = drafts ? skills_pick(drafts, "name", name, error) : NULL;
+    g_autoptr(GPtrArray) drafts = skills_drafted_in(call->tools->store, call->context->thread->id, error);
+    const Skill *skill = drafts ? skills_pick(drafts, name, error) : NULL;
     if (!skill)
         return drafts && fail_next_step(error, "Write it with draft_skill first.");
-    json_auto_t *all = skills_list(call->tools->skills, error);
-    json_t *review = all ? make_review_file(call->tools, skill, error) : NULL;
+    g_autoptr(Skill) active = NULL;
+    json_t *review = skill_find_active(call->tools->store, name, &active, error)
+                         ? make_review_file(call->tools, skill, error)
+                         : NULL;
     if (!review)
         return false;
     json_auto_t *files = json_pack("[o]", review);
-    json_auto_t *buttons = json_pack("[{s:s, s:s+}]", "label", "Accept (admins)", "command", "!accept ",
-                                     json_get_text(skill, "digest", ""));
-    /* An active skill is listed before the drafts of its name. */
-    bool replaces = g_str_equal(json_get_text(skills_pick(all, "name", name, NULL), "state", ""), "active");
-    g_autofree char *text = word_proposal(call, skill, replaces);
+    json_auto_t *buttons = json_pack("[{s:s, s:s+}]", "label", "Accept (admins)", "command", "!accept ", skill->digest);
+    g_autofree char *text = format_proposal(call, skill, active != NULL);
     g_autofree char *key = g_strconcat(call->key, "/proposal", NULL);
     g_string_append(call->output, "The draft is posted for review. It has no effect until an admin accepts it.");
     return post_add(call->tools->conversations, call->context->thread,

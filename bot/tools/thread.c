@@ -10,6 +10,7 @@
 #include "bot/policy/budgets.h"
 #include "bot/repos/coding.h"
 #include "bot/store/history.h"
+#include "bot/store/turns.h"
 #include "bot/tools/tool.h"
 
 enum { MAX_PLAN_STEPS = 12, MAX_PLAN_TITLE = 150, HISTORY_ROWS = 50 };
@@ -27,8 +28,7 @@ static bool update_plan(ToolCall *call, GError **error)
         json_array_append_new(
             plan, json_pack("{s:s, s:s}", "title", title, "status", json_get_text(step, "status", "pending")));
     }
-    if (!store_exec(call->tools->store, error, "UPDATE turns SET plan = ? WHERE id = ?", sql_json(plan),
-                    sql_int(call->turn->id)))
+    if (!turn_set_plan(call->tools->store, call->turn->id, plan, error))
         return false;
     json_decref(call->turn->plan);
     call->turn->plan = json_steal(&plan);
@@ -60,14 +60,13 @@ static bool read_rules(ToolCall *call, GError **error)
     json_auto_t *grants = grants_describe(rules, call->context->agent);
     for (size_t i = 0; i < json_array_size(grants); i++)
         json_object_del(json_array_get(grants, i), "url");
-    json_auto_t *view =
-        json_pack("{s:I, s:s, s:{s:s, s:b}, s:O, s:b, s:O, s:O, s:O, s:O, s:o}", "version",
-                  (json_int_t)rules_version(tools->config), "agent", call->context->agent, "requester", "role",
-                  role_names[rules_role(rules, person)], "may_run_code",
-                  authorize(tools->config, NULL, ACTION_DIRECT_CODE, .principal = person), "coding_sandbox",
-                  json_object_get(sandbox, "status"), "thread_began_with_coding", call->context->thread->coding,
-                  "grants", grants, "lanes", json_object_get(rules->document, "lanes"), "hosts",
-                  json_object_get(rules->document, "hosts"), "budgets", budgets, "settings", setting_values(rules));
+    json_auto_t *view = json_pack(
+        "{s:I, s:s, s:{s:s, s:b}, s:O, s:b, s:O, s:O, s:O, s:O, s:o}", "version", (json_int_t)rules->version, "agent",
+        call->context->agent, "requester", "role", role_names[rules_role(rules, person)], "may_run_code",
+        authorize(tools->config, NULL, ACTION_DIRECT_CODE, .principal = person), "coding_sandbox",
+        json_object_get(sandbox, "status"), "thread_began_with_coding", call->context->thread->coding, "grants", grants,
+        "lanes", json_object_get(rules->document, "lanes"), "hosts", json_object_get(rules->document, "hosts"),
+        "budgets", budgets, "settings", setting_values(rules));
     g_autofree char *text = json_format(view);
     g_string_append(call->output, text);
     return true;
