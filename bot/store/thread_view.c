@@ -7,7 +7,6 @@
 
 enum { MAX_LIST_WEIGHT = 32 << 20, ROWS_PER_READ = 16 };
 
-/* A number that may be null in the API is read as JSON. */
 typedef struct {
     int64_t id, coding, created_ms, updated_ms;
     char *surface, *address, *channel, *agent, *requester, *requester_name, *title, *link, *workspace;
@@ -19,18 +18,18 @@ ROW_TYPE(thread_view, ThreadView, COLUMN(ThreadView, id), COLUMN(ThreadView, sur
          NULLABLE(ThreadView, requester_name));
 
 typedef struct {
-    int64_t id, created_ms;
+    int64_t id, turn, created_ms;
     char *kind, *state, *person, *name, *text;
-    json_t *turn, *files;
+    json_t *files;
 } MessageView;
 ROW_TYPE(message_view, MessageView, COLUMN(MessageView, id), COLUMN(MessageView, kind), COLUMN(MessageView, state),
          NULLABLE(MessageView, turn), NULLABLE(MessageView, person), NULLABLE(MessageView, name),
          COLUMN(MessageView, text), NULLABLE(MessageView, files), COLUMN(MessageView, created_ms));
 
 typedef struct {
-    int64_t id, turn, started_ms;
+    int64_t id, turn, started_ms, ended_ms;
     char *key, *tool;
-    json_t *args, *result, *ended_ms;
+    json_t *args, *result;
 } StepView;
 ROW_TYPE(step_view, StepView, COLUMN(StepView, id), COLUMN(StepView, turn), COLUMN(StepView, key),
          COLUMN(StepView, tool), COLUMN(StepView, args), NULLABLE(StepView, result), COLUMN(StepView, started_ms),

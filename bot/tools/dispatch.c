@@ -167,7 +167,7 @@ StepResult *tool_run(Tools *tools, Turn *turn, const char *key, const char *name
     const Tool *tool = tool_find(name, NULL);
     StoredStep stored = !row ? STORED_NOTHING : row->result ? STORED_RESULT : STORED_INTENT;
     StepAction action = step_action(stored, tool && tool->repeatable, turn_is_suspended(turn));
-    if (action == STEP_REUSE)
+    if (row && action == STEP_REUSE)
         return step_result_parse(row->id, row->result, error);
     if (action == STEP_POSTPONE)
         return or_null(wait_check(turn->wait, error));

@@ -42,8 +42,8 @@ def test_background_jobs_are_listed_read_and_stopped(coding, model):
 
     assert "stopped after" in jobs(action="stop", job=1)
     assert "processes=0\ncurl=7" in thimble.ask(LEFT_OF_SERVER)
-    assert "there is no job 9" in jobs(action="stop", job=9)
-    assert "give its number" in jobs(action="stop")
+    assert "not_found: " in jobs(action="stop", job=9)
+    assert "invalid: " in jobs(action="stop")
 
 
 def test_nothing_waits_for_a_person(coding):

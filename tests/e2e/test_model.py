@@ -1,6 +1,7 @@
 """The three protocols, set-up mistakes, faults and limits."""
 
 import json
+import shutil
 import threading
 
 import pytest
@@ -91,7 +92,7 @@ def test_stop_ends_a_wait_for_the_model(model, talker, fault):
 @every_protocol
 def test_a_call_that_is_cut_off_never_runs(model, talker):
     model.respond(Reply(calls=[PLAN, Call("write_file", '{"path": "a", "content": "lo')], ending="cut"))
-    assert "cut off at its output limit 3 times" in talker.ask("Write a lot")
+    assert "`limit_reached`" in talker.ask("Write a lot")
     assert len(model.requests) == 3
     assert "Split the work" in model.requests[1].text
     assert not {"write_file", "update_plan"} & set(actions_of(talker))
@@ -104,11 +105,13 @@ def test_a_call_that_is_cut_off_never_runs(model, talker):
 def test_a_turn_names_the_limit_that_it_meets(model, talker):
     talker.configure(turn_max_steps=3, turn_max_usd=2)
     model.respond(PLAN)
-    assert "limit of 3 steps (turn_max_steps)" in talker.ask("Loop")
+    posted = talker.ask("Loop")
+    assert "`turn_limit_reached`" in posted and "turn_max_steps" in posted
     assert len(model.requests) == 3
 
     model.respond(Reply(calls=[PLAN], output_tokens=60_000))  # $1.20
-    assert "its limit is $2 (turn_max_usd)" in talker.ask("continue")
+    posted = talker.ask("continue")
+    assert "`turn_limit_reached`" in posted and "turn_max_usd" in posted
     assert len(model.requests) == 5
 
     talker.configure(turn_max_s=2)
@@ -159,3 +162,12 @@ def test_secrets_never_reach_the_model(model, talker, folder):
     talker.ask(f"Is {model.key} right?", "--file", folder / "settings.env")
     assert model.requests[0].messages == ["Is [secret] right?"]
     assert model.key[:14] not in model.requests[-1].text
+
+
+def test_an_answer_that_cannot_be_posted_is_reported(model, talker):
+    files = talker.state / "service/files"
+    shutil.rmtree(files, ignore_errors=True)
+    files.write_text("not a folder")
+    model.script("So long that it must be a file. " * 10_000, "Short.")
+    assert "could not be posted" in talker.ask("Go")
+    assert talker.ask("Again", thread="other").strip() == "Short."

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from harness.waiting import wait_until
-from standins.model import Call, Fault, call
+from standins.model import Call, Fault, Reply, call
 from standins.model_checks import PLAN, posts_of
 
 WARNING = "Do not repeat it"
@@ -130,6 +130,14 @@ def test_repeats_are_remembered_across_a_restart(model, talker):
     asking.communicate()
     assert "`repeated_failure`" in wait_until(lambda: posts_of(talker), "the end")[0]
     assert len(model.requests) < 16 and model.requests[11].text == model.requests[10].text
+
+
+def test_repeats_are_remembered_across_summaries(model, talker):
+    talker.configure(model_context_tokens=17_000)
+    model.respond(Reply("word " * 2000, [call("read_file", path="missing")]))
+    assert "`repeated_failure`" in talker.ask("Go")
+    summaries = sum(request.wants_summary for request in model.requests)
+    assert summaries > 1 and len(model.requests) - summaries == 12
 
 
 def test_failures_between_successes_are_no_loop(model, talker):

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from fixtures.slack import QUICK, Hold, wait_seen
+from harness.service import PROJECT
 from harness.waiting import wait_until
 from standins.slack import escape
 
@@ -66,3 +67,19 @@ def test_a_missed_stop_leaves_the_jobs_of_a_later_command(coding, slack):
     slack.sockets.drop()
     thread.wait_for("the background jobs go on")
     assert "Ended the background jobs" in thread.ask("stop")
+
+
+def test_a_message_of_format_13_learns_when_it_was_sent(new_thimble):
+    thimble = new_thimble()
+    (thimble.state / "service").mkdir(parents=True, exist_ok=True)
+    sent = {"1798200444.000017": 1798200444000017, "5e10a3bc": None}
+    with thimble.store() as store:
+        store.executescript("PRAGMA synchronous = OFF;" + (PROJECT / "tests/stores/013.sql").read_text())
+        for key in sent:
+            store.executescript(
+                "INSERT INTO messages (thread, key, kind, state, text, created_ms)"
+                f" VALUES (1, '{key}', 'words', 'read', 'old', 1)"
+            )
+    thimble.run("config", "get", "session_cap")
+    with thimble.store() as store:
+        assert dict(store.execute("SELECT key, sent_us FROM messages WHERE text = 'old'")) == sent
