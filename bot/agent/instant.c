@@ -80,6 +80,14 @@ static bool has_request(const GPtrArray *messages)
     return false;
 }
 
+/* If the store cannot say, the workspace is left alone. */
+static bool has_open_turn(void *data, const WorkspaceRef *workspace)
+{
+    Agent *agent = data;
+    g_autoptr(TurnRow) open = NULL;
+    return !turn_find_open(agent->store, workspace->thread, &open, NULL) || open;
+}
+
 /* With no turn to stop, what is meant is what earlier ones left running. */
 static const char *stop_jobs(const Instant *instant, GError **error)
 {
@@ -95,9 +103,9 @@ static const char *stop_jobs(const Instant *instant, GError **error)
         messages_sent_after(agent->store, instant->thread->id, instant->message->sent_us, error);
     if (!later)
         return NULL;
-    if (has_request(later))
+    if (has_request(later) ||
+        !workspace_sleep_unused(agent->workspaces, &instant->thread->workspace, has_open_turn, agent))
         return "More was asked for after this, so the background jobs go on. Say `stop` again to end them.";
-    workspace_sleep(agent->workspaces, &instant->thread->workspace);
     return "Ended the background jobs; the workspace's files are kept.";
 }
 

@@ -43,7 +43,7 @@ const char *setting_key(Setting setting)
 
 int64_t rules_number(const Rules *rules, Setting setting)
 {
-    return json_get_int(rules->settings, rows[setting].key, rows[setting].number);
+    return json_get_int(rules->settings, rows[setting].key, default_number(&rows[setting]));
 }
 
 int64_t setting_number(Config *config, Setting setting)

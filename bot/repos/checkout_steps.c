@@ -137,7 +137,7 @@ static ScriptResult *run_checkout_script(Context *context, const Source *source,
 {
     g_autofree char *borrowed = NULL;
     if (!workspace_borrowed(source->repos->workspaces, context->workspace, &borrowed, error))
-        return false;
+        return NULL;
     g_autofree char *refs = g_strcmp0(borrowed, source->mirror) == 0 ? packed_refs(source) : NULL;
     g_autofree char *origin = gitconfig_origin(source->repos, source->grant);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();

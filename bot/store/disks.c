@@ -190,8 +190,3 @@ bool scratch_starts_add(Store *store, int64_t thread, int64_t *starts, GError **
                      " ON CONFLICT DO UPDATE SET starts = starts + 1 RETURNING starts AS value",
                      sql_int(thread));
 }
-
-bool scratch_starts_delete(Store *store, int64_t thread, GError **error)
-{
-    return store_exec(store, error, "DELETE FROM scratch_sandboxes WHERE thread = ?", sql_int(thread));
-}

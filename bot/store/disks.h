@@ -80,4 +80,3 @@ bool stranded_disk_delete(Store *store, const char *name, GError **error);
 
 /* Counts a start of the thread's scratch sandbox, and gives the number so far. */
 bool scratch_starts_add(Store *store, int64_t thread, int64_t *starts, GError **error);
-bool scratch_starts_delete(Store *store, int64_t thread, GError **error);

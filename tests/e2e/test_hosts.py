@@ -1,19 +1,22 @@
 """Workspaces on other hosts: placement, draining, and going on when a host is lost."""
 
+import os
 import re
+import shutil
 import signal
 import subprocess
 
 import pytest
 
 from fixtures.slack import QUICK
-from fixtures.workspaces import descendants, disks, wait_asleep
+from fixtures.workspaces import ORDINARY_USER, descendants, disks, wait_asleep
 from harness.admin import owner_of
 from harness.fleet import IMPATIENT, LOST, Ordeal, find_file, listed, wait_host
 from harness.main_job import PYTHON, do_main_job
 from harness.relay import Relay
 from harness.service import FOREGROUND_ONLY, PROJECT
 from harness.waiting import wait_until
+from standins import sandbox_machine
 
 
 @pytest.fixture
@@ -91,10 +94,10 @@ def test_draining_moves_a_thread_with_its_unpushed_work(fleet):
     assert host_of(thimble) == second
     assert 'thimble_host_disks{host="' + second + '"} 1' in owner_of(thimble).request("GET", "/metrics").body.decode()
 
-    assert "only a host that is away" in thimble.run("hosts", "forget", first, status=1).stderr
-    assert "no host is named 'delta'" in thimble.run("hosts", "drain", "delta", status=1).stderr
+    assert thimble.error_code("hosts", "forget", first) == "conflict"
+    assert thimble.error_code("hosts", "drain", "delta") == "not_found"
     thimble.run("hosts", "drain", second)
-    assert "no host can take a workspace" in thimble.ask("!run true")
+    assert "`unavailable`" in thimble.ask("!run true")
     thimble.run("hosts", "undrain", first)
     assert "loose" in thimble.ask("!run cat loose.txt")
     assert host_of(thimble) == first
@@ -316,13 +319,34 @@ def test_a_short_command_is_not_given_up_while_its_host_may_still_answer(fleet):
     assert "passed 42" in client.communicate()[0]
 
 
+def test_a_host_whose_probe_failed_becomes_ready_unasked(nats, installation, new_thimble):
+    thimble = new_thimble(nats.service_env).start()
+    # Its memory limits only the service's own machine.
+    gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 30
+    assert listed(thimble)["local"]["capacity"] == gib + 1
+    assert thimble.run("config", "get", "max_workspaces").stdout.split() == ["10000"]
+
+    alpha = nats.new_host("alpha", installation, user=ORDINARY_USER)
+    alpha.prefix = ["/usr/bin/python3", shutil.copy(sandbox_machine.__file__, alpha.folder), "failing-bubblewrap"]
+    mended = alpha.folder / "mended"
+    mended.touch()
+    alpha.spawn()
+    wait_host(thimble, "alpha", 30)
+
+    mended.unlink()
+    thimble.run("sandbox", "check", status=None)
+    assert listed(thimble)["alpha"]["state"] == "unusable"
+    mended.touch()
+    wait_host(thimble, "alpha", 30)
+
+
 def test_without_nats_there_is_one_host_and_switching_it_off_runs_no_code(coding):
     thimble = coding()
     thimble.ask("!run echo mine > mine.txt")
     assert [(row["name"], row["state"], row["awake"]) for row in thimble.json("hosts", "list")] == [
         ("local", "ready", 1)
     ]
-    assert "THIMBLE_NATS_URL is not set" in thimble.run("hosts", "drain", "local", status=1).stderr
+    assert thimble.error_code("hosts", "drain", "local") == "not_configured"
     thimble.configure(local_workspaces=False)
     reply = thimble.ask("!run echo $((6*7))")
     assert "local_workspaces is off" in reply and "42" not in reply

@@ -8,7 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from fixtures.workspaces import Gate, Process, cgroups_of, descendants, disks, wait_asleep
+from fixtures.sandbox import start_restricted
+from fixtures.workspaces import ORDINARY_USER, Gate, Process, cgroups_of, descendants, disks, wait_asleep
+from harness.fleet import listed
+from harness.remotes import Remote
 from harness.waiting import wait_until
 
 WORK = "echo committed > a.txt && git add a.txt && git commit -qm 'Add a' && echo loose > b.txt"
@@ -106,6 +109,78 @@ def test_a_disk_stays_until_its_work_is_saved(coding):
     thimble.run("sandbox", "enable", "--confirm-ready")
     assert_work_is_back(thimble)
     assert str(20 << 20) in thimble.ask("!run stat -c %s data")
+
+
+def test_a_slow_workspace_holds_up_no_other_and_stays_for_a_turn_that_arrives(coding):
+    thimble = coding()
+    # Looking at this checkout lasts for as long as /tmp/slow exists.
+    hold = "touch /tmp/looking; while [ -e /tmp/slow ]; do sleep 0.05; done; cat"
+    thimble.ask(
+        f"!run {WORK}; echo kept > ~/file; git config filter.slow.clean '{hold}';"
+        " echo 'README.md filter=slow' > .git/info/attributes; touch -d 2001-01-01 README.md; touch /tmp/slow",
+        thread="slow",
+    )
+    (slow,) = disks(thimble)
+    looking = slow / "tmp/looking"
+    thimble.configure(idle_sleep_s=1)
+    wait_until(looking.exists, "the slow one to begin falling asleep")
+    thimble.ask(f"!run {WORK}")
+    wait_until(lambda: "Workspace: asleep" in thimble.ask("status"), "the other to sleep", 30)
+    assert "Workspace: awake" in thimble.ask("status", thread="slow")
+
+    processes = descendants(thimble)
+    thimble.kill()
+    wait_until(lambda: not any(map(Process.is_alive, processes)), "the processes to end")
+    looking.unlink()
+    thimble.start().configure(idle_sleep_s=300, disk_keep_s=1)
+    wait_until(lambda: looking.exists() and disks(thimble) == [slow], "the other to expire during the save", 30)
+
+    turn = thimble.popen("ask", "--thread", "slow", "!run cat ~/file")
+    wait_until(lambda: "cat ~/file" in thimble.ask("status", thread="slow"), "the turn to ask for its workspace")
+    (slow / "tmp/slow").unlink()
+    assert "kept\n" in turn.communicate()[0]
+
+
+def test_a_hung_host_is_restarted_but_not_one_with_a_long_command(coding):
+    thimble = coding(host_timeout_s=2)
+    (host,) = descendants(thimble, "thimble-host")
+    assert "kept\n" in thimble.ask("!run sleep 6; echo kept | tee ~/file")
+    assert host.is_alive()
+
+    running = Gate(thimble, "busy").wait_running()
+    guests = descendants(thimble, "thimble-guest")
+    os.kill(host.pid, signal.SIGSTOP)
+    assert "kept\n" in thimble.ask("!run cat ~/file")
+    assert "workspace_lost" in running.client.communicate()[0]
+    wait_until(lambda: not any(map(Process.is_alive, [host, *guests])), "the old host's processes to end")
+    assert "42\n" in thimble.ask("!run echo $((6*7))", thread="busy")
+
+
+def test_a_failed_probe_is_tried_again_unasked(new_thimble, folder, installation):
+    thimble = new_thimble(user=ORDINARY_USER).start()
+    thimble.grant("acme/shop", Remote(folder / "shop.git", {"README.md": "# Shop\n"}, user=ORDINARY_USER))
+    thimble.enable(installation)
+    thimble.stop()
+    start_restricted(thimble, "failing-bubblewrap")
+
+    for _ in range(8):
+        assert not thimble.json("sandbox", "status")["supported"]
+    assert len((thimble.folder / "tries").read_text()) < 8
+    assert "sandbox_unsupported" in thimble.ask("!run true", thread="early")
+
+    (thimble.folder / "mended").touch()
+    wait_until(lambda: thimble.json("sandbox", "status")["supported"], "another probe", 30)
+    assert "# Shop" in thimble.ask("!run cat README.md")
+
+
+def test_the_default_number_of_workspaces_follows_memory(new_thimble):
+    thimble = new_thimble()
+    gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 30
+    assert thimble.run("config", "get", "max_workspaces").stdout.split() == [str(gib + 1)]
+    assert listed(thimble.start())["local"]["capacity"] == gib + 1
+    for chosen in (25, gib + 9):
+        thimble.configure(max_workspaces=chosen)
+        assert listed(thimble)["local"]["capacity"] == chosen
 
 
 def test_a_full_disk_evicts_clean_sleepers_then_refuses(coding):

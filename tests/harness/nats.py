@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness.service import CLEAN_ENV, PROJECT, Thimble
+from harness.service import CLEAN_ENV, PROJECT, Thimble, give_to_worker
 from harness.waiting import free_port, wait_until
 
 SHIPPED = PROJECT / "packaging/nats"
@@ -60,17 +60,18 @@ class Node:
 class Host(Thimble):
     """`thimble host`, with a state folder of its own."""
 
-    def __init__(self, folder, env, capacity, prefix=()):
-        super().__init__(folder, env)
+    def __init__(self, folder, env, capacity, prefix=(), user=None):
+        super().__init__(folder, env, user)
         self.capacity, self.prefix = capacity, list(prefix)
 
     def joins(self):
         return self.log().count(JOINED)
 
     def spawn(self):
-        command = [*self.prefix, self.program, "host", "--capacity", str(self.capacity)]
+        self.launcher = self.prefix
         with self.log_path.open("a") as log:
-            self.process = subprocess.Popen(command, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            self.process = self.popen("host", "--capacity", self.capacity, stdout=log, stderr=log)
+        self.launcher = []
         return self
 
     def wait_joined(self, times=1):
@@ -138,10 +139,12 @@ class Nats:
     def withdraw(self, name):
         self._change_users("remove", name)
 
-    def new_host(self, name, installation, capacity=4, prefix=()):
+    def new_host(self, name, installation, capacity=4, prefix=(), user=None):
         """A host that is not started yet."""
-        host = Host(self.folder / f"host{len(self.hosts)}-{name}", self.login(name), capacity, prefix)
+        host = Host(self.folder / f"host{len(self.hosts)}-{name}", self.login(name), capacity, prefix, user)
         shutil.copytree(installation, host.state / "install", symlinks=True)
+        if user:
+            give_to_worker(host.state, user)
         self.hosts.append(host)
         return host
 

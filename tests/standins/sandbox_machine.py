@@ -41,11 +41,19 @@ def like_ubuntu():
     deny("ioctl", SIOCSIFFLAGS)
 
 
-def with_old_bubblewrap():
-    script = Path(tempfile.mkdtemp(dir=".")) / "bwrap"
-    script.write_text("#!/bin/sh\necho 'bwrap: Unknown option --disable-userns' >&2\nexit 1\n")
+def replace_bubblewrap(body):
+    script = Path(tempfile.mkdtemp(dir=Path(__file__).parent)) / "bwrap"
+    script.write_text(f"#!/bin/sh\n{body}\n")
     script.chmod(0o755)
     cover(shutil.which("bwrap"), script)
+
+
+def with_failing_bubblewrap():
+    """It fails until a file named `mended` appears beside this script, and notes each try in `tries`."""
+    folder = Path(__file__).parent
+    real = shutil.copy(shutil.which("bwrap"), folder)
+    refuse = f"echo >> {folder}/tries; echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1"
+    replace_bubblewrap(f'[ -e {folder}/mended ] && exec {real} "$@"\n{refuse}')
 
 
 RESTRICTIONS = {
@@ -55,7 +63,8 @@ RESTRICTIONS = {
     "masked-proc": lambda: cover("/proc/version", "/dev/null"),
     "no-landlock": lambda: deny("landlock_create_ruleset"),
     "no-bubblewrap": lambda: cover(shutil.which("bwrap"), "/dev/null"),
-    "old-bubblewrap": with_old_bubblewrap,
+    "old-bubblewrap": lambda: replace_bubblewrap("echo 'bwrap: Unknown option --disable-userns' >&2; exit 1"),
+    "failing-bubblewrap": with_failing_bubblewrap,
 }
 
 if __name__ == "__main__":
