@@ -96,13 +96,13 @@ bool bases_delete_all(Spares *spares, const char *host, Wait wait, GError **erro
 char *base_conditions(Spares *spares, const Inventory *inventory, const KeptBase *base);
 bool base_conditions_changed(Spares *spares, const Inventory *inventory, const KeptBase *base);
 
-/* scheduler.c: the Work of `schedulers`. */
-double scheduler_run(void *spares, const WorkItem *item);
+/* scheduler.c: the Work of `schedulers`, whose data is the Spares. */
+double scheduler_run(void *data, const WorkItem *item);
 
 /* jobs.c */
 void job_start(Spares *spares, const Inventory *inventory, KeptBase *base, SpareAction action);
 /* The Work of `workers`. */
-double job_run(void *spares, const WorkItem *item);
+double job_run(void *data, const WorkItem *item);
 void job_free(SpareJob *job);
 /* These three need the lock. The second gives up a job that the rules no longer allow. */
 void job_give_up(const SpareJob *job, const char *why);
