@@ -122,6 +122,12 @@ bool error_is(const GError *error, ErrorCode code)
     return error && error_code(error) == code;
 }
 
+bool error_may_pass(const GError *error)
+{
+    return error_is(error, ERROR_UNAVAILABLE) || error_is(error, ERROR_RATE_LIMITED) ||
+           error_is(error, ERROR_TIMED_OUT) || error_is(error, ERROR_STOPPED) || error_is(error, ERROR_INTERRUPTED);
+}
+
 const char *error_code_name(ErrorCode code)
 {
     return codes[code].name;

@@ -36,6 +36,8 @@ static inline void *or_null(bool failed G_GNUC_UNUSED)
 /* An error from another domain, such as GLib's, counts as ERROR_FAILED. */
 ErrorCode error_code(const GError *error);
 bool error_is(const GError *error, ErrorCode code);
+/* Whether trying again later could help. */
+bool error_may_pass(const GError *error);
 const char *error_code_name(ErrorCode code);
 const char *error_next_step(const GError *error);
 

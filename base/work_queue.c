@@ -31,6 +31,17 @@ static GSList *started_queues;
 static bool timer_is_running;
 static uint64_t next_order;
 
+const char *work_key_format(char key[static WORK_KEY_SIZE], int64_t id)
+{
+    g_snprintf(key, WORK_KEY_SIZE, "%" G_GINT64_FORMAT, id);
+    return key;
+}
+
+int64_t work_item_id(const WorkItem *item)
+{
+    return g_ascii_strtoll(item->key, NULL, 10);
+}
+
 double work_backoff(double first_s, unsigned failures)
 {
     unsigned doublings = MIN(failures > 0 ? failures - 1 : 0, MAX_DOUBLINGS);

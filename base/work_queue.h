@@ -10,6 +10,12 @@ typedef struct {
     Cancel *cancel;    /* triggered by work_queue_cancel and work_queue_stop */
 } WorkItem;
 
+/* A row's id as a key, which lasts to the end of the block, and the id that a run is for. */
+#define WORK_KEY(id) work_key_format((char[WORK_KEY_SIZE]){0}, id)
+enum { WORK_KEY_SIZE = 24 };
+const char *work_key_format(char key[static WORK_KEY_SIZE], int64_t id);
+int64_t work_item_id(const WorkItem *item);
+
 /* Returns the seconds after which to run again, WORK_DONE, or WORK_FAILED to run again after a growing pause. */
 typedef double (*Work)(void *data, const WorkItem *item);
 #define WORK_DONE (-1.0)

@@ -80,6 +80,8 @@ void agent_wake(Agent *agent, int64_t thread)
     set_woken(agent, thread, true);
     g_autofree char *key = key_of(thread);
     work_queue_add(agent->turns, key);
+    /* A turn that only waits for its receipts ends when a message arrives. */
+    conversations_changed(agent->conversations);
 }
 
 bool agent_is_busy(Agent *agent, int64_t thread)

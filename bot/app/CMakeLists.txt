@@ -1,1 +1,1 @@
-thimble_library(app slack triggers watch agent)
+thimble_library(app slack triggers poller agent)

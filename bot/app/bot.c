@@ -5,7 +5,6 @@
 #include "bot/app/retention.h"
 #include "bot/policy/authorize.h"
 #include "bot/store/slack_outbox.h"
-#include "bot/triggers/pulls/watch.h"
 #include "workspace/protocol/layout.h"
 
 #define DRAIN_POLL_S 0.02
@@ -31,11 +30,12 @@ static void build_upper_parts(Bot *bot)
     bot->spares = spares_new(store, config, bot->workspaces, bot->repos);
     bot->receipts = receipts_new(store, config, bot->conversations, bot->workspaces, bot->repos);
     bot->skills = NEW(Skills, store, config, bot->workspaces, bot->repos);
-    bot->pulls = NEW(Pulls, store, config, bot->conversations, bot->repos, bot->receipts);
+    bot->pulls = pulls_new(store, config, bot->conversations, bot->repos, bot->receipts);
     bot->tools = NEW(Tools, store, config, bot->conversations, bot->workspaces, bot->repos, bot->skills, bot->pulls);
     bot->agent = agent_new(&(AgentParts){bot->tools, bot->connections, bot->spares, bot->receipts, bot->page_url});
     bot->triggers = NEW(Triggers, store, config, bot->connections, bot->conversations, bot->workspaces, bot->repos,
                         bot->pulls, bot->agent);
+    bot->pull_poller = pull_poller_new(bot->triggers);
     bot->chat = NEW(Chat, store, config, bot->connections, bot->conversations, bot->agent);
     bot->housekeeping = housekeeping_new(bot);
 }
@@ -60,15 +60,16 @@ bool bot_start(Bot *bot, GError **error)
 {
     return workspaces_start(bot->workspaces, error) && (bot->slack = slack_start(bot->chat, error)) &&
            repos_start(bot->repos, error) && spares_start(bot->spares, error) && receipts_start(bot->receipts, error) &&
-           agent_resume(bot->agent, error) && (bot->pull_watch = pull_watch_start(bot->triggers, error)) &&
-           housekeeping_start(bot->housekeeping, error);
+           pulls_start(bot->pulls, error) && agent_resume(bot->agent, error) &&
+           pull_poller_start(bot->pull_poller, error) && housekeeping_start(bot->housekeeping, error);
 }
 
 static void stop_triggers(Bot *bot)
 {
     if (bot->housekeeping)
         housekeeping_stop(bot->housekeeping);
-    g_clear_pointer(&bot->pull_watch, pull_watch_stop);
+    if (bot->pull_poller)
+        pull_poller_stop(bot->pull_poller);
 }
 
 static bool slack_is_owed(Bot *bot)
@@ -95,6 +96,8 @@ static void stop(Bot *bot)
         repos_stop(bot->repos);
     if (bot->receipts)
         receipts_stop(bot->receipts);
+    if (bot->pulls)
+        pulls_stop(bot->pulls);
     g_clear_pointer(&bot->slack, slack_stop);
 }
 
@@ -107,7 +110,9 @@ void bot_close(Bot *bot)
     g_clear_pointer(&bot->repos, repos_close);
     g_clear_pointer(&bot->agent, agent_close);
     g_clear_pointer(&bot->housekeeping, housekeeping_free);
-    void *plain[] = {bot->chat, bot->triggers, bot->tools, bot->pulls, bot->skills, bot->page_url, bot->state_dir};
+    g_clear_pointer(&bot->pulls, pulls_free);
+    g_clear_pointer(&bot->pull_poller, pull_poller_free);
+    void *plain[] = {bot->chat, bot->triggers, bot->tools, bot->skills, bot->page_url, bot->state_dir};
     for (size_t i = 0; i < G_N_ELEMENTS(plain); i++)
         g_free(plain[i]);
     conversations_free(bot->conversations);

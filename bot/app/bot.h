@@ -4,7 +4,7 @@
 #include "bot/repos/spares/spares.h"
 #include "bot/review/receipts/receipts.h"
 #include "bot/tools/tool.h"
-#include "bot/triggers/triggers.h"
+#include "bot/triggers/pulls/poller.h"
 
 typedef struct Housekeeping Housekeeping;
 
@@ -24,11 +24,11 @@ typedef struct {
     Tools *tools;
     Agent *agent;
     Triggers *triggers;
+    PullPoller *pull_poller;
     Chat *chat;
     Housekeeping *housekeeping;
     /* NULL until the parts are started. */
     Slack *slack;
-    struct PullWatch *pull_watch;
 } Bot;
 
 /* Builds the parts on a state folder whose lock the caller holds. Starts nothing that outlasts one command.

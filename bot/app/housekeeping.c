@@ -149,7 +149,7 @@ static double run_job(void *data, const WorkItem *item)
 }
 
 /* The pause lets one run serve a burst of changes. */
-static void on_conversation_change(void *queue)
+static void on_conversation_change(void *queue, int64_t thread G_GNUC_UNUSED)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++)
         if (jobs[i].follows_conversations)

@@ -11,14 +11,18 @@
 
 enum { MAX_POST_BYTES = 200000 };
 
+typedef struct {
+    void (*changed)(void *data, int64_t thread);
+    void *data;
+} Watcher;
+
 struct Conversations {
     Store *store;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     uint64_t changes;
     GSList *surfaces;
-    void (*watcher)(void *data);
-    void *watcher_data;
+    GSList *watchers;
     GHashTable *progress; /* thread id to JSON */
 };
 
@@ -43,6 +47,7 @@ void conversations_free(Conversations *conversations)
     if (!conversations)
         return;
     g_slist_free(conversations->surfaces);
+    g_slist_free_full(conversations->watchers, g_free);
     g_hash_table_unref(conversations->progress);
     g_free(conversations);
 }
@@ -67,19 +72,21 @@ static const Surface *find_surface(const Conversations *conversations, const cha
     return NULL;
 }
 
-static void count_change(Conversations *conversations)
+static void count_change(Conversations *conversations, int64_t thread)
 {
     conversations->changes++;
     pthread_cond_broadcast(&conversations->changed);
-    if (conversations->watcher)
-        conversations->watcher(conversations->watcher_data);
+    for (const GSList *link = conversations->watchers; link; link = link->next) {
+        const Watcher *watcher = link->data;
+        watcher->changed(watcher->data, thread);
+    }
 }
 
-void conversations_watch(Conversations *conversations, void (*changed)(void *data), void *data)
+void conversations_watch(Conversations *conversations, void (*changed)(void *data, int64_t thread), void *data)
 {
     HOLD(&conversations->lock);
-    conversations->watcher = changed;
-    conversations->watcher_data = data;
+    conversations->watchers =
+        g_slist_prepend(conversations->watchers, g_memdup2(&(Watcher){changed, data}, sizeof(Watcher)));
 }
 
 void surface_progress(Conversations *conversations, const Thread *thread, const Progress *progress)
@@ -95,7 +102,7 @@ void surface_progress(Conversations *conversations, const Thread *thread, const 
     const Surface *surface = find_surface(conversations, thread->surface);
     if (surface)
         surface->progress(surface->data, thread, progress);
-    count_change(conversations);
+    count_change(conversations, progress->outcome ? thread->id : 0);
 }
 
 json_t *conversation_progress(Conversations *conversations, int64_t thread)
@@ -115,7 +122,7 @@ static void announce_change(void *data, const char *key G_GNUC_UNUSED)
 {
     Conversations *conversations = data;
     HOLD(&conversations->lock);
-    count_change(conversations);
+    count_change(conversations, 0);
 }
 
 void conversations_changed(Conversations *conversations)
@@ -142,7 +149,7 @@ static void announce_post(void *data, const char *key)
     const Surface *surface = find_surface(conversations, rest + 1);
     if (surface)
         surface->posted(surface->data, thread);
-    count_change(conversations);
+    count_change(conversations, thread);
 }
 
 static bool store_post(Conversations *conversations, const Thread *thread, const Post *post, GError **error)

@@ -41,8 +41,9 @@ uint64_t conversations_changes(Conversations *conversations);
 void conversations_changed(Conversations *conversations);
 bool conversations_await(Conversations *conversations, uint64_t seen, Wait wait);
 
-/* Registers, during start-up, the one function to call at each such change. It may not block. */
-void conversations_watch(Conversations *conversations, void (*changed)(void *data), void *data);
+/* Registers, during start-up, a function to call at each such change. It may not block. `thread` is 0 unless the change
+ * is a new post or the end of a turn. */
+void conversations_watch(Conversations *conversations, void (*changed)(void *data, int64_t thread), void *data);
 
 /* Secrets in the text are masked. */
 bool post_add(Conversations *conversations, const Thread *thread, const Post *post, GError **error);

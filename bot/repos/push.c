@@ -123,8 +123,10 @@ static HeldKey *check_ref(Attempt *attempt, GError **error)
         return NULL;
     attempt->remote_tip = g_strdup(source_tip(source, branch));
     RefFacts facts = ref_facts(attempt);
-    return gate_check_ref(&facts, error) && advance(attempt, PUSH_REF_PASSED, NULL, error) ? g_steal_pointer(&alone)
-                                                                                           : NULL;
+    Repos *repos = source->repos;
+    bool passed = gate_check_ref(&facts, error) &&
+                  repos->push_guard(repos->push_guard_data, source->mirror, branch, attempt->wait, error);
+    return passed && advance(attempt, PUSH_REF_PASSED, NULL, error) ? g_steal_pointer(&alone) : NULL;
 }
 
 bool push_check_ref(Source *source, const Thread *thread, const Push *push, Wait wait, GError **error)

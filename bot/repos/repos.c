@@ -79,6 +79,12 @@ Repos *repos_open(const char *state_dir, Store *store, Config *config, Connectio
     return NULL;
 }
 
+void repos_guard_pushes(Repos *repos, PushGuard guard, void *data)
+{
+    repos->push_guard = guard;
+    repos->push_guard_data = data;
+}
+
 void repos_close(Repos *repos)
 {
     work_queue_free(repos->settling);

@@ -18,6 +18,10 @@ void repos_stop(Repos *repos);
 
 WorkspaceHooks repos_workspace_hooks(Repos *repos);
 
+/* Sets, during start-up, the one function that may refuse a push for what only the folders above know. */
+typedef bool (*PushGuard)(void *data, const char *mirror, const char *branch, Wait wait, GError **error);
+void repos_guard_pushes(Repos *repos, PushGuard guard, void *data);
+
 /* A reference to the forge of the current connections, or ERROR_NOT_CONFIGURED. */
 Forge *repos_forge(Repos *repos, GError **error);
 

@@ -28,6 +28,8 @@ struct Repos {
     char *saved_folder;
     const struct RepoWatcher *watcher;
     void *watcher_data;
+    PushGuard push_guard;
+    void *push_guard_data;
 
     KeyedLock *locks;
     struct WorkQueue *settling; /* pushes that got no answer, by branch */

@@ -11,17 +11,16 @@ ROW_TYPE(pull_row, Pull, COLUMN(Pull, id), COLUMN(Pull, thread), COLUMN(Pull, nu
          ENUM_COLUMN(Pull, state, states), NULLABLE(Pull, head), NULLABLE(Pull, pushed), COLUMN(Pull, requester),
          COLUMN(Pull, summary), COLUMN(Pull, revised), NULLABLE(Pull, footnote), NULLABLE(Pull, record),
          COLUMN(Pull, polled_ms), COLUMN(Pull, active_ms), COLUMN(Pull, failures), NULLABLE(Pull, failing_ms),
-         COLUMN(Pull, seen_post), NULLABLE(Pull, last_post), COLUMN(Pull, in_round), COLUMN(Pull, settled));
-ROW_TYPE(screenshot_row, PullScreenshot, COLUMN(PullScreenshot, name), NULLABLE(PullScreenshot, link));
-ROW_TYPE(round_row, PullRound, COLUMN(PullRound, key), COLUMN(PullRound, subject), COLUMN(PullRound, request),
-         COLUMN(PullRound, context), NULLABLE(PullRound, pushed), COLUMN(PullRound, submitted),
-         NULLABLE(PullRound, ended), COLUMN(PullRound, completed), NULLABLE(PullRound, answer),
-         NULLABLE(PullRound, requester_name), NULLABLE(PullRound, requester_email));
+         COLUMN(Pull, seen_post), NULLABLE(Pull, last_post), COLUMN(Pull, is_being_fixed), COLUMN(Pull, settled));
+ROW_TYPE(auto_fix_row, AutoFix, COLUMN(AutoFix, key), COLUMN(AutoFix, subject), COLUMN(AutoFix, request),
+         COLUMN(AutoFix, context), NULLABLE(AutoFix, pushed), NULLABLE(AutoFix, pushed_now), COLUMN(AutoFix, submitted),
+         NULLABLE(AutoFix, ended), COLUMN(AutoFix, completed), NULLABLE(AutoFix, answer));
 
-#define IN_ROUND "EXISTS (SELECT 1 FROM pull_rounds WHERE pull = pulls.id AND NOT answered)"
+#define IS_BEING_FIXED "EXISTS (SELECT 1 FROM pull_rounds WHERE pull = pulls.id AND NOT answered)"
 #define SELECT_PULL \
     "SELECT *, (SELECT pushed FROM branches WHERE mirror = pulls.mirror AND branch = pulls.branch) AS pushed," \
-    " (SELECT max(id) FROM posts WHERE thread = pulls.thread) AS last_post, " IN_ROUND " AS in_round FROM pulls"
+    " (SELECT max(id) FROM posts WHERE thread = pulls.thread) AS last_post, " IS_BEING_FIXED \
+    " AS is_being_fixed FROM pulls"
 
 const char *pull_state_name(PullState state)
 {
@@ -95,10 +94,11 @@ bool pull_record_visit(Store *store, const Pull *pull, bool polled, bool succeed
                       sql_int(pull->id));
 }
 
-bool pull_settle(Store *store, int64_t id, GError **error)
+bool pull_settle_ended(Store *store, int64_t thread, GError **error)
 {
-    return store_exec(store, error, "UPDATE pulls SET settled = 1 WHERE id = ? AND state != 'open' AND NOT " IN_ROUND,
-                      sql_int(id));
+    return store_exec(store, error,
+                      "UPDATE pulls SET settled = 1 WHERE thread = ? AND state != 'open' AND NOT " IS_BEING_FIXED,
+                      sql_int(thread));
 }
 
 bool pull_has_own_commit(Store *store, const Pull *pull, const char *commit, bool *own, GError **error)
@@ -118,15 +118,6 @@ bool pull_thread_has_work(Store *store, int64_t thread, bool *has_work, GError *
         sql_int(thread));
 }
 
-GPtrArray *pull_screenshots(Store *store, int64_t thread, const char *key_suffix, int64_t limit, GError **error)
-{
-    return store_all(store, &screenshot_row, error,
-                     "SELECT coalesce(nullif(text, ''), files ->> '$[0].name', 'screenshot') AS name,"
-                     " delivery ->> 'link' AS link FROM posts WHERE thread = ? AND key LIKE '%' || ?"
-                     " ORDER BY id DESC LIMIT ?",
-                     sql_int(thread), sql_text(key_suffix), sql_int(limit));
-}
-
 GStrv pull_events(Store *store, int64_t pull, GError **error)
 {
     return store_texts(store, error, "SELECT key AS value FROM pull_events WHERE pull = ?", sql_int(pull));
@@ -137,38 +128,36 @@ bool pull_event_add(Store *store, int64_t pull, const char *key, GError **error)
     return store_exec(store, error, "INSERT OR IGNORE INTO pull_events VALUES (?, ?)", sql_int(pull), sql_text(key));
 }
 
-bool pull_round_add(Store *store, int64_t pull, const PullRound *round, GError **error)
+bool auto_fix_add(Store *store, int64_t pull, const AutoFix *fix, GError **error)
 {
     return store_exec(
         store, error,
         "INSERT INTO pull_rounds (key, pull, subject, request, context, pushed) VALUES (?, ?, ?, ?, ?, ?)",
-        sql_text(round->key), sql_int(pull), sql_text(round->subject), sql_text(round->request),
-        sql_json(round->context), sql_text(round->pushed));
+        sql_text(fix->key), sql_int(pull), sql_text(fix->subject), sql_text(fix->request), sql_json(fix->context),
+        sql_text(fix->pushed));
 }
 
-bool pull_round_unanswered(Store *store, int64_t pull, PullRound **found, GError **error)
+bool auto_fix_unanswered(Store *store, int64_t pull, AutoFix **found, GError **error)
 {
     return store_one(
-        store, &round_row, found, error,
+        store, &auto_fix_row, found, error,
         "SELECT r.key, r.subject, r.request, r.context, r.pushed, m.id IS NOT NULL AS submitted,"
+        " (SELECT pushed FROM branches WHERE mirror = pulls.mirror AND branch = pulls.branch) AS pushed_now,"
         " turns.outcome IS NOT NULL OR m.state = 'read' AND coalesce(m.turn, 0) = 0 AS ended,"
-        " turns.outcome IS 'done' AS completed, posts.text AS answer, own.name AS requester_name,"
-        " own.email AS requester_email FROM pull_rounds AS r JOIN pulls ON pulls.id = r.pull"
-        " JOIN threads ON threads.id = pulls.thread"
-        " LEFT JOIN messages AS m ON m.thread = threads.id AND m.key = r.key LEFT JOIN turns ON turns.id = m.turn"
-        " LEFT JOIN posts ON posts.thread = threads.id AND posts.key = 'turn-' || turns.id || '-answer'"
-        " LEFT JOIN messages AS own ON own.id ="
-        " (SELECT max(id) FROM messages WHERE thread = threads.id AND person = threads.requester)"
+        " turns.outcome IS 'done' AS completed, posts.text AS answer FROM pull_rounds AS r"
+        " JOIN pulls ON pulls.id = r.pull LEFT JOIN messages AS m ON m.thread = pulls.thread AND m.key = r.key"
+        " LEFT JOIN turns ON turns.id = m.turn"
+        " LEFT JOIN posts ON posts.thread = pulls.thread AND posts.key = 'turn-' || turns.id || '-answer'"
         " WHERE r.pull = ? AND NOT r.answered",
         sql_int(pull));
 }
 
-bool pull_round_mark_answered(Store *store, const char *key, GError **error)
+bool auto_fix_mark_answered(Store *store, const char *key, GError **error)
 {
     return store_exec(store, error, "UPDATE pull_rounds SET answered = 1, context = NULL WHERE key = ?", sql_text(key));
 }
 
-bool pull_rounds_in_a_row(Store *store, const Pull *pull, int64_t *count, GError **error)
+bool auto_fix_count_in_a_row(Store *store, const Pull *pull, int64_t *count, GError **error)
 {
     return store_int(
         store, count, error,
@@ -188,17 +177,4 @@ bool pull_template_mark_shown(Store *store, int64_t thread, const char *repo, co
                             sql_int(thread), sql_text(repo), sql_text(attempt));
     *first = same;
     return stored;
-}
-
-bool pull_delete_for_thread(Store *store, int64_t thread, GError **error)
-{
-    g_autoptr(Transaction) transaction = store_begin(store, error);
-    return transaction &&
-           store_exec(store, error, "DELETE FROM pull_events WHERE pull IN (SELECT id FROM pulls WHERE thread = ?)",
-                      sql_int(thread)) &&
-           store_exec(store, error, "DELETE FROM pull_rounds WHERE pull IN (SELECT id FROM pulls WHERE thread = ?)",
-                      sql_int(thread)) &&
-           store_exec(store, error, "DELETE FROM pulls WHERE thread = ?", sql_int(thread)) &&
-           store_exec(store, error, "DELETE FROM templates_shown WHERE thread = ?", sql_int(thread)) &&
-           store_commit(transaction, error);
 }

@@ -25,7 +25,7 @@ typedef struct {
     int64_t failures;             /* of polls, in a row */
     int64_t failing_ms;           /* since when a failed check has waited for the others; or 0 */
     int64_t seen_post, last_post; /* the thread's newest post at the last poll, and now */
-    bool in_round;                /* it has an automatic round that is not answered yet */
+    bool is_being_fixed;          /* it has an automatic fix that is not answered yet */
     bool settled;                 /* it has ended, and nothing is left to do about it */
 } Pull;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pull, row_free)
@@ -51,8 +51,8 @@ bool pull_set_failing_since(Store *store, int64_t id, int64_t since_ms, GError *
 /* `pull` is as it was read before the visit. A visit that fails counts as a poll. */
 bool pull_record_visit(Store *store, const Pull *pull, bool polled, bool succeeded, GError **error);
 
-/* Does nothing to one that is open or in a round. */
-bool pull_settle(Store *store, int64_t id, GError **error);
+/* Settles those of the thread that are neither open nor being fixed. */
+bool pull_settle_ended(Store *store, int64_t thread, GError **error);
 
 /* Whether the pull request's own thread has pushed that commit. */
 bool pull_has_own_commit(Store *store, const Pull *pull, const char *commit, bool *own, GError **error);
@@ -60,42 +60,31 @@ bool pull_has_own_commit(Store *store, const Pull *pull, const char *commit, boo
 /* Whether the thread has an open pull request, or has gone on to a branch that has none yet. */
 bool pull_thread_has_work(Store *store, int64_t thread, bool *has_work, GError **error);
 
-/* A post of screenshots, which a description lists. */
-typedef struct {
-    char *name;
-    char *link; /* may be NULL */
-} PullScreenshot;
-/* The thread's posts whose keys end in `key_suffix`, newest first. */
-GPtrArray *pull_screenshots(Store *store, int64_t thread, const char *key_suffix, int64_t limit, GError **error);
-
 /* The keys of the reviews and failed checks that have been dealt with. */
 GStrv pull_events(Store *store, int64_t pull, GError **error);
 bool pull_event_add(Store *store, int64_t pull, const char *key, GError **error);
 
-/* An automatic round: the message with this key, its turn, and one answer on the pull request. */
+/* An automatic fix: the message with this key, its turn, and one answer on the pull request. */
 typedef struct {
     char *key, *subject, *request;
-    json_t *context;                        /* for the message */
-    char *pushed;                           /* the branch's last pushed commit when it began; may be NULL */
-    bool submitted;                         /* its message is stored */
-    bool ended;                             /* its turn has ended, or its message was dropped */
-    bool completed;                         /* its turn ended well */
-    char *answer;                           /* the turn's; may be NULL */
-    char *requester_name, *requester_email; /* of whoever began the thread; each may be NULL */
-} PullRound;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PullRound, row_free)
+    json_t *context;  /* for the message */
+    char *pushed;     /* the branch's last pushed commit when it began; may be NULL */
+    char *pushed_now; /* the same now */
+    bool submitted;   /* its message is stored */
+    bool ended;       /* its turn has ended, or its message was dropped */
+    bool completed;   /* its turn ended well */
+    char *answer;     /* the turn's; may be NULL */
+} AutoFix;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AutoFix, row_free)
 
-/* Takes the key, subject, request, context and pushed commit from `round`. */
-bool pull_round_add(Store *store, int64_t pull, const PullRound *round, GError **error);
-bool pull_round_unanswered(Store *store, int64_t pull, PullRound **found, GError **error);
-bool pull_round_mark_answered(Store *store, const char *key, GError **error);
+/* Takes the key, subject, request, context and pushed commit from `fix`. */
+bool auto_fix_add(Store *store, int64_t pull, const AutoFix *fix, GError **error);
+bool auto_fix_unanswered(Store *store, int64_t pull, AutoFix **found, GError **error);
+bool auto_fix_mark_answered(Store *store, const char *key, GError **error);
 
-/* How many rounds it has had since a person last asked for anything in its thread. */
-bool pull_rounds_in_a_row(Store *store, const Pull *pull, int64_t *count, GError **error);
+/* How many automatic fixes it has had since a person last asked for anything in its thread. */
+bool auto_fix_count_in_a_row(Store *store, const Pull *pull, int64_t *count, GError **error);
 
 /* Notes that this attempt shows the thread the repository's template. `*first` is false if another has already. */
 bool pull_template_mark_shown(Store *store, int64_t thread, const char *repo, const char *attempt, bool *first,
                               GError **error);
-
-/* From all four tables. */
-bool pull_delete_for_thread(Store *store, int64_t thread, GError **error);

@@ -13,7 +13,6 @@ ROW_TYPE(receipt_row, Receipt, COLUMN(Receipt, id), COLUMN(Receipt, thread), COL
          COLUMN(Receipt, pushed_ms), ENUM_COLUMN(Receipt, state, states), COLUMN(Receipt, attempts),
          COLUMN(Receipt, sent_back), NULLABLE(Receipt, stale_by), COLUMN(Receipt, record),
          COLUMN(Receipt, turn_is_running));
-ROW_TYPE(requester_row, ReceiptRequester, COLUMN(ReceiptRequester, person), COLUMN(ReceiptRequester, name));
 
 #define SELECT_RECEIPT \
     "SELECT *, EXISTS (SELECT 1 FROM turns WHERE turns.id = receipts.turn AND outcome IS NULL) AS turn_is_running" \
@@ -76,15 +75,6 @@ bool receipt_save(Store *store, const Receipt *receipt, GError **error)
         sql_text(receipt->stale_by), sql_json(receipt->record), sql_int(receipt->id));
 }
 
-bool receipt_requester(Store *store, int64_t id, ReceiptRequester **found, GError **error)
-{
-    return store_one(store, &requester_row, found, error,
-                     "SELECT person, coalesce(nullif(name, ''), person) AS name FROM receipts"
-                     " JOIN turns ON turns.id = receipts.turn JOIN messages ON messages.id = turns.message"
-                     " WHERE receipts.id = ?",
-                     sql_int(id));
-}
-
 bool receipt_base_branch(Store *store, int64_t id, char **base, GError **error)
 {
     return store_text(store, base, error,
@@ -96,15 +86,8 @@ bool receipt_base_branch(Store *store, int64_t id, char **base, GError **error)
                       sql_int(id));
 }
 
-bool receipt_commit_in_flight(Store *store, int64_t id, char **commit, GError **error)
+bool receipt_commit_in_flight(Store *store, const char *mirror, const char *branch, char **commit, GError **error)
 {
-    return store_text(
-        store, commit, error,
-        "SELECT sending AS value FROM receipts JOIN branches USING (mirror, branch) WHERE receipts.id = ?",
-        sql_int(id));
-}
-
-bool receipt_delete_for_thread(Store *store, int64_t thread, GError **error)
-{
-    return store_exec(store, error, "DELETE FROM receipts WHERE thread = ?", sql_int(thread));
+    return store_text(store, commit, error, "SELECT sending AS value FROM branches WHERE mirror = ? AND branch = ?",
+                      sql_text(mirror), sql_text(branch));
 }

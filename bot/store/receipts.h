@@ -35,17 +35,8 @@ bool receipt_add(Store *store, const Receipt *push, GError **error);
 /* Writes its state, attempts, sent_back, stale_by and record. */
 bool receipt_save(Store *store, const Receipt *receipt, GError **error);
 
-/* Who asked for a receipt's turn. */
-typedef struct {
-    char *person, *name;
-} ReceiptRequester;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReceiptRequester, row_free)
-bool receipt_requester(Store *store, int64_t id, ReceiptRequester **found, GError **error);
-
 /* The branch that its pull request aims at, or else the one that its checkout began from, or NULL. */
 bool receipt_base_branch(Store *store, int64_t id, char **base, GError **error);
 
-/* The commit that is on its way to the receipt's branch, or NULL. */
-bool receipt_commit_in_flight(Store *store, int64_t id, char **commit, GError **error);
-
-bool receipt_delete_for_thread(Store *store, int64_t thread, GError **error);
+/* The commit that is on its way to the branch, or NULL. */
+bool receipt_commit_in_flight(Store *store, const char *mirror, const char *branch, char **commit, GError **error);

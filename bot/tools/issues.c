@@ -3,7 +3,6 @@
 
 #include "bot/repos/checkout_steps.h"
 #include "bot/review/pulls/excerpt.h"
-#include "bot/review/pulls/link.h"
 #include "bot/review/pulls/report.h"
 #include "bot/tools/tool.h"
 
@@ -11,7 +10,7 @@ enum { MAX_TEXT = 12000, MAX_REPORT = 45000, MAX_PATCH = 3000, MAX_REVIEWS = 20,
 
 typedef struct {
     ToolCall *call;
-    Link link;
+    ForgeLink link;
     Source *source;
     json_t *repository;
     ForgeItem item;
@@ -20,23 +19,23 @@ typedef struct {
 
 static void reading_clear(Reading *reading)
 {
-    link_clear(&reading->link);
+    forge_link_clear(&reading->link);
     source_free(reading->source);
     json_decref(reading->repository);
     g_string_free(reading->report, TRUE);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
 
-static bool open_repository(Tools *tools, Reading *reading, GError **error)
+static bool open_repository(Reading *reading, GError **error)
 {
     ToolCall *call = reading->call;
     const char *typed = json_get_text(call->args, "link", NULL);
     g_autoptr(Forge) forge = repos_forge(call->tools->repos, error);
-    if (!forge || (typed && !link_parse(typed, forge_url(forge), &reading->link, error)))
+    if (!forge || (typed && !forge_parse_link(forge, typed, &reading->link, error)))
         return false;
     g_autofree char *name = reading->link.repo
                                 ? g_strdup(reading->link.repo)
-                                : checkout_choose_repo(tools->repos, call->context, call_repo(call), error);
+                                : checkout_choose_repo(call->tools->repos, call->context, call_repo(call), error);
     Source *source =
         name ? source_open(call->tools->repos, call->context->agent, name, false, call->context->wait, error) : NULL;
     reading->source = source;
@@ -58,7 +57,7 @@ static bool open_repository(Tools *tools, Reading *reading, GError **error)
 static bool read_with(ToolCall *call, bool (*read)(Reading *reading, GError **error), GError **error)
 {
     g_auto(Reading) reading = {.call = call, .report = g_string_new(NULL)};
-    if (!open_repository(call->tools, &reading, error) || !read(&reading, error))
+    if (!open_repository(&reading, error) || !read(&reading, error))
         return false;
     g_autofree char *bounded = text_head_tail(reading.report->str, MAX_REPORT);
     g_autofree char *block = text_code_block(bounded);
@@ -68,62 +67,57 @@ static bool read_with(ToolCall *call, bool (*read)(Reading *reading, GError **er
     return true;
 }
 
-static void append_headline(GString *report, const json_t *issue)
+static void append_headline(GString *report, const ForgeIssue *issue)
 {
-    const json_t *labels = json_object_get(issue, "labels");
-    g_string_append_printf(report, "%s #%" PRId64 " (%s, by %s): %s",
-                           json_get_bool(issue, "is_pull", false) ? "Pull request" : "Issue",
-                           json_get_int(issue, "number", 0), json_get_text(issue, "state", ""),
-                           json_get_text(issue, "author", ""), json_get_text(issue, "title", ""));
-    for (size_t i = 0; i < json_array_size(labels); i++)
-        g_string_append_printf(report, " [%s]", json_string_value(json_array_get(labels, i)));
+    g_string_append_printf(report, "%s #%" PRId64 " (%s, by %s): %s", issue->is_pull ? "Pull request" : "Issue",
+                           issue->number, forge_state_name(issue->state), issue->author, issue->title);
+    for (char **label = issue->labels; *label; label++)
+        g_string_append_printf(report, " [%s]", *label);
     g_string_append_c(report, '\n');
 }
 
-static bool append_conversation(Reading *reading, const json_t *issue, GError **error)
+static bool append_conversation(Reading *reading, const ForgeIssue *issue, GError **error)
 {
-    g_autofree char *body = text_head_tail(json_get_text(issue, "body", ""), MAX_TEXT);
+    g_autofree char *body = text_head_tail(issue->body, MAX_TEXT);
     append_headline(reading->report, issue);
-    g_string_append_printf(reading->report, "%s\n\n%s\n", json_get_text(issue, "url", ""), body);
-    json_auto_t *comments =
-        forge_comments(reading->item, json_get_bool(issue, "is_pull", false), reading->call->context->wait, error);
-    for (size_t i = 0; i < json_array_size(comments); i++) {
-        const json_t *comment = json_array_get(comments, i);
-        g_autofree char *said = text_head_tail(json_get_text(comment, "body", ""), MAX_TEXT);
-        g_string_append_printf(reading->report, "\n--- Comment by %s\n%s\n", json_get_text(comment, "author", ""),
-                               said);
+    g_string_append_printf(reading->report, "%s\n\n%s\n", issue->url, body);
+    g_autoptr(GPtrArray) comments = forge_comments(reading->item, issue->is_pull, reading->call->context->wait, error);
+    for (guint i = 0; comments && i < comments->len; i++) {
+        const ForgeComment *comment = comments->pdata[i];
+        g_autofree char *said = text_head_tail(comment->body, MAX_TEXT);
+        g_string_append_printf(reading->report, "\n--- Comment by %s\n%s\n", comment->author, said);
     }
     return comments != NULL;
 }
 
 static bool append_reviews(Reading *reading, GError **error)
 {
-    json_auto_t *reviews = forge_reviews(reading->item, reading->call->context->wait, error);
-    size_t count = json_array_size(reviews);
+    g_autoptr(GPtrArray) reviews = forge_reviews(reading->item, reading->call->context->wait, error);
+    size_t count = reviews ? reviews->len : 0;
     if (count > MAX_REVIEWS)
         g_string_append_printf(reading->report, "\n--- %zu earlier reviews are left out\n", count - MAX_REVIEWS);
     for (size_t i = count - MIN(count, MAX_REVIEWS); i < count; i++) {
-        const json_t *review = json_array_get(reviews, i);
-        json_auto_t *comments = forge_review_comments(reading->item, review, reading->call->context->wait, error);
+        const ForgeReview *review = reviews->pdata[i];
+        g_autoptr(GPtrArray) comments =
+            forge_review_comments(reading->item, review, reading->call->context->wait, error);
         if (!comments)
             return false;
         g_autofree char *text = report_review(review, comments, true);
-        g_string_append_printf(reading->report, "\n--- Review by %s, who %s\n%s\n", json_get_text(review, "author", ""),
-                               json_get_text(review, "verdict", ""), text);
+        g_string_append_printf(reading->report, "\n--- Review by %s, who %s\n%s\n", review->author,
+                               forge_verdict_name(review->verdict), text);
     }
     return reviews != NULL;
 }
 
 static bool append_files(Reading *reading, GError **error)
 {
-    json_auto_t *files = forge_pull_files(reading->item, reading->call->context->wait, error);
+    g_autoptr(GPtrArray) files = forge_pull_files(reading->item, reading->call->context->wait, error);
     g_autoptr(GString) text = g_string_new("\n--- Files\n");
-    for (size_t i = 0; i < json_array_size(files); i++) {
-        const json_t *file = json_array_get(files, i);
-        g_autofree char *patch = text_clip(text->len < MAX_TEXT ? json_get_text(file, "patch", "") : "", MAX_PATCH);
-        g_string_append_printf(text, "%s +%" PRId64 " -%" PRId64 "\n%s%s", json_get_text(file, "path", ""),
-                               json_get_int(file, "added", 0), json_get_int(file, "removed", 0), patch,
-                               *patch ? "\n" : "");
+    for (guint i = 0; files && i < files->len; i++) {
+        const ForgeFile *file = files->pdata[i];
+        g_autofree char *patch = text_clip(text->len < MAX_TEXT ? file->patch : "", MAX_PATCH);
+        g_string_append_printf(text, "%s +%" PRId64 " -%" PRId64 "\n%s%s", file->path, file->added, file->removed,
+                               patch, *patch ? "\n" : "");
     }
     g_string_append(reading->report, text->str);
     return files != NULL;
@@ -131,27 +125,26 @@ static bool append_files(Reading *reading, GError **error)
 
 static bool check_is_number(const Reading *reading, GError **error)
 {
-    return reading->link.kind == LINK_NUMBER ||
+    return reading->link.kind == FORGE_LINK_NUMBER ||
            fail(error, ERROR_INVALID, "that link is to a commit or a CI run" NEXT_STEP "Use read_ci_log for it.");
 }
 
 static bool read_pull(Reading *reading, GError **error)
 {
-    json_auto_t *pull =
+    g_autoptr(ForgePullRequest) pull =
         check_is_number(reading, error) ? forge_pull(reading->item, reading->call->context->wait, error) : NULL;
-    if (!pull || !append_conversation(reading, pull, error) || !append_reviews(reading, error))
+    if (!pull || !append_conversation(reading, pull->issue, error) || !append_reviews(reading, error))
         return false;
-    g_string_append_printf(reading->report, "\n--- From %s (%s) into %s%s\n", json_get_text(pull, "head", ""),
-                           json_get_text(pull, "commit", ""), json_get_text(pull, "base", ""),
-                           json_get_bool(pull, "draft", false) ? ", as a draft" : "");
+    g_string_append_printf(reading->report, "\n--- From %s (%s) into %s%s\n", pull->head, pull->commit, pull->base,
+                           pull->draft ? ", as a draft" : "");
     return append_files(reading, error);
 }
 
 static bool read_issue(Reading *reading, GError **error)
 {
-    json_auto_t *issue =
+    g_autoptr(ForgeIssue) issue =
         check_is_number(reading, error) ? forge_issue(reading->item, reading->call->context->wait, error) : NULL;
-    if (json_get_bool(issue, "is_pull", false))
+    if (issue && issue->is_pull)
         return read_pull(reading, error);
     return issue && append_conversation(reading, issue, error);
 }
@@ -159,61 +152,75 @@ static bool read_issue(Reading *reading, GError **error)
 static bool list_issues(Reading *reading, GError **error)
 {
     const char *state = json_get_text(reading->call->args, "state", "open");
-    json_auto_t *issues =
+    g_autoptr(GPtrArray) issues =
         forge_issues(reading->item.forge, reading->item.repo, state, reading->call->context->wait, error);
-    for (size_t i = 0; i < json_array_size(issues); i++)
-        append_headline(reading->report, json_array_get(issues, i));
-    if (json_array_size(issues) == 0)
+    for (guint i = 0; issues && i < issues->len; i++)
+        append_headline(reading->report, issues->pdata[i]);
+    if (issues && issues->len == 0)
         g_string_append(reading->report, "There are none.");
     return issues != NULL;
 }
 
-static json_t *find_checks(Reading *reading, GError **error)
+static GPtrArray *find_checks(Reading *reading, GError **error)
 {
     ForgeItem item = reading->item;
     Wait wait = reading->call->context->wait;
-    if (reading->link.kind == LINK_JOB)
-        return json_pack("[{s:s, s:s, s:I}]", "name", "The job", "state", "see its log", "job",
-                         (json_int_t)item.number);
-    if (reading->link.kind == LINK_RUN)
+    if (reading->link.kind == FORGE_LINK_RUN)
         return forge_run_checks(item.forge, item.repo, item.number, wait, error);
-    json_auto_t *pull = reading->link.commit ? json_null() : forge_pull(item, wait, error);
-    const char *commit = json_get_text(pull, "commit", reading->link.commit);
+    g_autoptr(ForgePullRequest) pull = NULL;
+    if (!reading->link.commit && !(pull = forge_pull(item, wait, error)))
+        return NULL;
     g_autoptr(GError) unreadable = NULL;
-    json_t *checks = pull ? forge_checks(item.forge, item.repo, commit, &unreadable, wait, error) : NULL;
+    GPtrArray *checks =
+        forge_checks(item.forge, item.repo, pull ? pull->commit : reading->link.commit, &unreadable, wait, error);
     if (unreadable)
         context_notice(reading->call->context, "Some checks may be missing: %s", unreadable->message);
     return checks;
 }
 
-static bool wants_log(const Reading *reading, const json_t *check)
+static char *excerpt_of(const Reading *reading, const char *log, size_t limit)
 {
-    return reading->link.kind == LINK_JOB || g_str_equal(json_get_text(check, "state", ""), "failed");
+    const char *words = json_get_text(reading->call->args, "search", "");
+    return *words ? log_search(log, words, limit) : log_excerpt(log, limit);
+}
+
+static bool read_job(Reading *reading, GError **error)
+{
+    const ForgeCheck job = {.job = reading->item.number};
+    g_autofree char *log = report_fetch_log(reading->item, &job, reading->call->context->wait, error);
+    if (!log)
+        return false;
+    g_autofree char *excerpt = excerpt_of(reading, log, LOG_BYTES);
+    g_string_append_printf(reading->report, "--- The job's log\n%s\n", g_strchomp(excerpt));
+    return true;
 }
 
 static bool read_ci_log(Reading *reading, GError **error)
 {
-    const char *words = json_get_text(reading->call->args, "search", "");
-    json_auto_t *checks = find_checks(reading, error);
+    if (reading->link.kind == FORGE_LINK_JOB)
+        return read_job(reading, error);
+    g_autoptr(GPtrArray) checks = find_checks(reading, error);
+    if (!checks)
+        return false;
     size_t logs = 0;
-    for (size_t i = 0; i < json_array_size(checks); i++)
-        logs += logs < MAX_LOGS && wants_log(reading, json_array_get(checks, i));
+    for (guint i = 0; i < checks->len; i++)
+        logs += logs < MAX_LOGS && ((const ForgeCheck *)checks->pdata[i])->state == FORGE_CHECK_FAILED;
     size_t share = LOG_BYTES / MAX(logs, 1);
-    for (size_t i = 0; i < json_array_size(checks); i++) {
-        const json_t *check = json_array_get(checks, i);
-        bool with_log = logs > 0 && wants_log(reading, check);
+    for (guint i = 0; i < checks->len; i++) {
+        const ForgeCheck *check = checks->pdata[i];
+        bool with_log = logs > 0 && check->state == FORGE_CHECK_FAILED;
         logs -= with_log;
         g_autofree char *log =
             with_log ? report_fetch_log(reading->item, check, reading->call->context->wait, error) : g_strdup("");
         if (!log)
             return false;
-        g_autofree char *excerpt = *words ? log_search(log, words, share) : log_excerpt(log, share);
+        g_autofree char *excerpt = excerpt_of(reading, log, share);
         g_autofree char *text = report_check(check, excerpt);
         g_string_append_printf(reading->report, "--- %s\n", text);
     }
-    if (json_array_size(checks) == 0)
+    if (checks->len == 0)
         g_string_append(reading->report, "No check has reported.");
-    return checks != NULL;
+    return true;
 }
 
 static bool run_read_issue(ToolCall *call, GError **error)
@@ -277,7 +284,7 @@ const Tool issue_tools[] = {
     },
     {
         .name = "read_ci_log",
-        .description = "List the CI checks of a pull request, a commit, or a run or job of GitHub Actions, with the "
+        .description = "List the CI checks of a pull request, a commit, or a CI run or job, with the "
                        "relevant part of each failed one's log. You cannot start or repeat a run.",
         .parameters = LINK_PARAMETERS("\"search\": {\"type\": \"string\", \"description\": \"Show instead the lines "
                                       "of the logs around this text\"},"),

@@ -40,13 +40,15 @@ static bool open_pull_request(ToolCall *call, Prepare prepare, const char *footn
         return fail(error, ERROR_INVALID, "a pull request needs a title");
     if (strlen(body) > MAX_BODY)
         return fail(error, ERROR_TOO_LARGE, "a pull request's body may have at most %d bytes", MAX_BODY);
+    if (!pulls_look_before_push(call->tools->pulls, call->context, call_repo(call), error))
+        return false;
     json_auto_t *pushed = prepare(call, title, error);
     ForgePull pull = {.head = json_get_text(pushed, "branch", ""),
                       .base = *base ? base : json_get_text(pushed, "base", ""),
                       .title = title,
                       .body = body};
-    return pushed && pulls_open(call->tools->pulls, call->context, json_get_text(pushed, "repo", ""), &pull, footnote,
-                                call->key, call->output, error);
+    PullProposal proposal = {json_get_text(pushed, "repo", ""), pull, footnote, .attempt = call->key};
+    return pushed && pulls_open(call->tools->pulls, call->context, &proposal, call->output, error);
 }
 
 static bool run_open_pull_request(ToolCall *call, GError **error)

@@ -13,6 +13,8 @@ static bool run_open_repo(ToolCall *call, GError **error)
 
 static bool run_push(ToolCall *call, GError **error)
 {
+    if (!pulls_look_before_push(call->tools->pulls, call->context, call_repo(call), error))
+        return false;
     g_autoptr(Checkout) checkout = checkout_enter(call->tools->repos, call->context, call_repo(call), error);
     const char *message = json_get_text(call->args, "message", NULL);
     return checkout &&

@@ -131,6 +131,8 @@ bool tree_search(ToolCall *call, GError **error)
 
 bool tree_push(ToolCall *call, GError **error)
 {
+    if (!pulls_look_before_push(call->tools->pulls, call->context, call_repo(call), error))
+        return false;
     g_autoptr(Tree) tree = overlay_enter(call->tools->repos, call->context, call_repo(call), NULL, error);
     return tree && overlay_push(call->context, tree, json_get_text(call->args, "message", NULL), call->output, error);
 }

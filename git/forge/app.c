@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/keyed_lock.h"
 #include "base/lock.h"
 #include "git/forge/jwt.h"
 
@@ -19,6 +20,7 @@ static const ForgeCall CALL_USER = {"GET", "/users/{item}", .doing = "reading a 
 
 /* A token is lent only while it can outlast a long push. */
 enum { MIN_LIFE_S = 10 * 60, MAX_LIFE_S = 60 * 60, SKEW_WORTH_RETRY_S = 20, MAX_PERMISSIONS = 3 };
+enum { INSTALLATION_KEPT_MS = 10 * 60 * 1000 };
 
 typedef struct {
     char *key;
@@ -29,12 +31,12 @@ typedef struct {
 struct ForgeApp {
     char *id;
     EVP_PKEY *key;
+    KeyedLock *minting; /* by repository, so that one whose calls hang holds up no other */
 
     pthread_mutex_t lock; /* for the rest */
-    pthread_cond_t minted;
-    bool minting;
     int64_t clock_offset_s;
-    GPtrArray *tokens; /* oldest first; a replaced one stays until it expires, so that it stays masked */
+    json_t *installations; /* by repository: {"found", "until_ms"} */
+    GPtrArray *tokens;     /* oldest first; a replaced one stays until it expires, so that it stays masked */
 };
 
 typedef struct {
@@ -78,9 +80,10 @@ ForgeApp *forge_app_new(const char *id, const char *pem, GError **error)
     ForgeApp *app = g_new0(ForgeApp, 1);
     app->id = g_strdup(id);
     app->key = key;
+    app->installations = json_object();
     app->tokens = g_ptr_array_new_with_free_func(token_free);
     pthread_mutex_init(&app->lock, NULL);
-    pthread_cond_init(&app->minted, NULL);
+    app->minting = keyed_lock_new();
     return app;
 }
 
@@ -89,7 +92,8 @@ void forge_app_free(ForgeApp *app)
     if (!app)
         return;
     g_ptr_array_unref(app->tokens);
-    pthread_cond_destroy(&app->minted);
+    json_decref(app->installations);
+    keyed_lock_free(app->minting);
     pthread_mutex_destroy(&app->lock);
     EVP_PKEY_free(app->key);
     g_free(app->id);
@@ -220,11 +224,10 @@ static void revoke_token(Forge *forge, const char *token, Wait wait)
     forge_reply_free(forge_send(forge, &(ForgeRequest){.call = &CALL_REVOKE_TOKEN}, token, wait, NULL));
 }
 
-static json_t *mint_through(Forge *forge, const ForgeCall *lookup, ForgeRepo repo, ForgeScope scope, Wait wait,
-                            GError **error)
+static json_t *mint_with(Forge *forge, const json_t *installation, ForgeRepo repo, ForgeScope scope, Wait wait,
+                         GError **error)
 {
-    json_auto_t *installation = find_installation(forge, lookup, &repo, wait, error);
-    json_auto_t *permissions = installation ? choose_permissions(installation, repo, scope, error) : NULL;
+    json_auto_t *permissions = choose_permissions(installation, repo, scope, error);
     if (!permissions)
         return NULL;
     json_auto_t *body =
@@ -240,8 +243,43 @@ static json_t *mint_through(Forge *forge, const ForgeCall *lookup, ForgeRepo rep
                         "GitHub issued a token wider than was asked for %s, so Thimble did not use it", repo.name));
 }
 
+static json_t *recall_installation(ForgeApp *app, ForgeRepo repo)
+{
+    g_autofree char *key = g_strdup_printf("%" G_GINT64_FORMAT, repo.id);
+    HOLD(&app->lock);
+    const json_t *kept = json_object_get(app->installations, key);
+    return json_get_int(kept, "until_ms", 0) > now_ms() ? json_incref(json_object_get(kept, "found")) : NULL;
+}
+
+static void keep_installation(ForgeApp *app, ForgeRepo repo, const json_t *installation)
+{
+    g_autofree char *key = g_strdup_printf("%" G_GINT64_FORMAT, repo.id);
+    HOLD(&app->lock);
+    json_object_set_new(app->installations, key,
+                        json_pack("{s:{s:O*, s:O*}, s:I}", "found", "id", json_object_get(installation, "id"),
+                                  "permissions", json_object_get(installation, "permissions"), "until_ms",
+                                  (json_int_t)now_ms() + INSTALLATION_KEPT_MS));
+}
+
+static json_t *mint_through(Forge *forge, const ForgeCall *lookup, ForgeRepo repo, ForgeScope scope, Wait wait,
+                            GError **error)
+{
+    json_auto_t *installation = find_installation(forge, lookup, &repo, wait, error);
+    json_t *minted = installation ? mint_with(forge, installation, repo, scope, wait, error) : NULL;
+    if (minted && repo.id)
+        keep_installation(forge->app, repo, installation);
+    return minted;
+}
+
+/* One request needs tokens of several scopes, so the installation is remembered. Any refusal is checked afresh. */
 static json_t *mint(Forge *forge, ForgeRepo repo, ForgeScope scope, Wait wait, GError **error)
 {
+    /* Its optional permission would be left out in silence if it had only just been added. */
+    json_auto_t *known = scope == SCOPE_WRITE_WORKFLOWS ? NULL : recall_installation(forge->app, repo);
+    g_autoptr(GError) cause = NULL;
+    json_t *quick = known ? mint_with(forge, known, repo, scope, wait, &cause) : NULL;
+    if (quick || (cause && error_may_pass(cause)))
+        return quick ?: or_null(fail_take(error, &cause));
     g_autoptr(GError) by_name = NULL;
     json_t *minted = mint_through(forge, &CALL_INSTALLATION, repo, scope, wait, &by_name);
     if (minted)
@@ -252,9 +290,9 @@ static json_t *mint(Forge *forge, ForgeRepo repo, ForgeScope scope, Wait wait, G
     return or_null(fail_take(error, &by_name));
 }
 
-/* The lock is held. */
 static Secret *find_cached(ForgeApp *app, const char *key)
 {
+    HOLD(&app->lock);
     int64_t now_s = now_ms() / 1000 + app->clock_offset_s;
     while (app->tokens->len > 0 && ((Token *)app->tokens->pdata[0])->expires_s < now_s)
         g_ptr_array_remove_index(app->tokens, 0);
@@ -266,49 +304,32 @@ static Secret *find_cached(ForgeApp *app, const char *key)
     return NULL;
 }
 
-/* Sets `*cached`, or else makes the caller the one thread that mints: GitHub asks for one at a time. */
-static bool begin_minting(ForgeApp *app, const char *key, bool fresh, Secret **cached, Wait wait, GError **error)
-{
-    HOLD(&app->lock);
-    for (;;) {
-        *cached = fresh ? NULL : find_cached(app, key);
-        if (*cached)
-            return true;
-        if (!app->minting)
-            break;
-        if (!wait_condition(&app->minted, &app->lock, wait, error))
-            return false;
-    }
-    app->minting = true;
-    return true;
-}
-
-static void end_minting(ForgeApp *app, const char *key, const json_t *minted)
+static Secret *keep_token(ForgeApp *app, const char *key, const json_t *minted)
 {
     int64_t latest_s = forge_clock_s(app) + MAX_LIFE_S;
+    g_autoptr(GDateTime) expiry = g_date_time_new_from_iso8601(json_get_text(minted, "expires_at", ""), NULL);
+    Token *token = g_new0(Token, 1);
+    token->key = g_strdup(key);
+    token->value = g_strdup(json_get_text(minted, "token", ""));
+    token->expires_s = expiry ? MIN(g_date_time_to_unix(expiry), latest_s) : latest_s;
+    secret_register(token->value);
     HOLD(&app->lock);
-    if (minted) {
-        g_autoptr(GDateTime) expiry = g_date_time_new_from_iso8601(json_get_text(minted, "expires_at", ""), NULL);
-        Token *token = g_new0(Token, 1);
-        token->key = g_strdup(key);
-        token->value = g_strdup(json_get_text(minted, "token", ""));
-        token->expires_s = expiry ? MIN(g_date_time_to_unix(expiry), latest_s) : latest_s;
-        secret_register(token->value);
-        g_ptr_array_add(app->tokens, token);
-    }
-    app->minting = false;
-    pthread_cond_broadcast(&app->minted);
+    g_ptr_array_add(app->tokens, token);
+    return g_strdup(token->value);
 }
 
 Secret *forge_app_token(Forge *forge, ForgeRepo repo, ForgeScope scope, bool fresh, Wait wait, GError **error)
 {
-    g_autofree char *key = g_strdup_printf("%d %" G_GINT64_FORMAT " %s", scope, repo.id, repo.id ? "" : repo.name);
-    Secret *cached = NULL;
-    if (!begin_minting(forge->app, key, fresh, &cached, wait, error) || cached)
+    ForgeApp *app = forge->app;
+    g_autofree char *repository = g_strdup_printf("%" G_GINT64_FORMAT " %s", repo.id, repo.id ? "" : repo.name);
+    g_autofree char *key = g_strdup_printf("%d %s", scope, repository);
+    Secret *cached = fresh ? NULL : find_cached(app, key);
+    g_autoptr(HeldKey) alone = cached ? NULL : keyed_lock_acquire(app->minting, repository, wait, error);
+    /* Whoever had the lock may have made it. */
+    if (!alone || (!fresh && (cached = find_cached(app, key))))
         return cached;
     json_auto_t *minted = mint(forge, repo, scope, wait, error);
-    end_minting(forge->app, key, minted);
-    return g_strdup(json_get_text(minted, "token", NULL));
+    return minted ? keep_token(app, key, minted) : NULL;
 }
 
 static Secret *newest_token(ForgeApp *app)

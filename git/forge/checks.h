@@ -1,15 +1,29 @@
-/* CI results. A check is {"key", "name", "state": "pending", "passed", "failed" or "inconclusive", "url", "summary"},
- * all untrusted, and "job" or "check_run" if the forge has more on it. */
+/* CI results. Every text in them is untrusted. */
 #pragma once
 #include "git/forge/forge.h"
 
-/* The latest result of each check of a commit, from statuses and from check runs or Actions. If the credential may
- * read only some of those, `*unreadable` says why the rest is missing. */
-json_t *forge_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait, GError **error);
+/* A cancelled or skipped check is inconclusive: it says nothing about the code. */
+typedef enum { FORGE_CHECK_PENDING, FORGE_CHECK_PASSED, FORGE_CHECK_FAILED, FORGE_CHECK_INCONCLUSIVE } ForgeCheckState;
 
-/* The jobs of one Actions run, as checks. */
-json_t *forge_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error);
+/* "pending", "passed", "failed" or "inconclusive" */
+const char *forge_check_state_name(ForgeCheckState state);
+
+typedef struct {
+    char *key; /* the same for every run of this check */
+    char *name, *url, *summary;
+    ForgeCheckState state;
+    int64_t job;    /* the number in a FORGE_LINK_JOB, or 0 */
+    int64_t report; /* only for the driver */
+} ForgeCheck;
+
+/* An array of ForgeCheck: the latest result of each check of a commit, from statuses and from check runs or Actions. If
+ * the credential may read only some of those, `*unreadable` says why the rest is missing. */
+GPtrArray *forge_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
+                        GError **error);
+
+/* The same for the jobs of one CI run. */
+GPtrArray *forge_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error);
 
 /* The last 4 MiB of a job's log, or a check run's annotations. Empty if the forge has neither: a status's own link
  * leads to some other server, and is never fetched. */
-char *forge_check_log(Forge *forge, ForgeRepo repo, const json_t *check, Wait wait, GError **error);
+char *forge_check_log(Forge *forge, ForgeRepo repo, const ForgeCheck *check, Wait wait, GError **error);

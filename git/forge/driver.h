@@ -1,9 +1,9 @@
 /* What a forge must provide. Each has one ForgeDriver in a file of its own, and a row in forge.c. An operation has the
- * contract of the forge_ function with its name, in forge.h, follow.h or checks.h. */
+ * contract of the forge_ function with its name, in forge.h, pulls.h or checks.h. */
 #pragma once
 #include "git/forge/checks.h"
 #include "git/forge/client.h"
-#include "git/forge/follow.h"
+#include "git/forge/pulls.h"
 
 #define FORGE_NUMBER_PATTERN "([1-9][0-9]{0,17})"
 
@@ -22,7 +22,8 @@ struct ForgeDriver {
     const char *name_pattern;                /* of a repository's full name, with no capturing group */
     const char *draft_prefix;                /* a title that starts with it marks a draft; or NULL */
     const ForgeLinkForm *links;              /* the first match wins; ends with a NULL pattern */
-    bool has_apps;                           /* manifest.h can create one */
+    const char *const *template_paths;
+    bool has_apps; /* manifest.h can create one */
 
     /* HTTP, for client.c and read.c. */
     const char *authorization;                                  /* the header, up to the credential */
@@ -48,24 +49,25 @@ struct ForgeDriver {
     bool (*find_pull)(Forge *forge, ForgeRepo repo, const char *branch, json_t **found, Wait wait, GError **error);
     json_t *(*create_pull)(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error);
     /* Fails with ERROR_NOT_FOUND if the repository has lost its name; forge_pull then tries the new one. */
-    json_t *(*pull)(ForgeItem item, Wait wait, GError **error);
+    ForgePullRequest *(*pull)(ForgeItem item, Wait wait, GError **error);
     bool (*set_pull_body)(ForgeItem item, const char *body, Wait wait, GError **error);
-    bool (*mark_ready)(ForgeItem item, const json_t *pull, Wait wait, GError **error);
-    json_t *(*pull_files)(ForgeItem item, Wait wait, GError **error);
-    json_t *(*reviews)(ForgeItem item, Wait wait, GError **error);
-    json_t *(*review_comments)(ForgeItem item, const json_t *review, Wait wait, GError **error);
-    bool (*reviewer_may_write)(ForgeItem item, const json_t *review, bool *may, Wait wait, GError **error);
+    bool (*mark_ready)(ForgeItem item, const ForgePullRequest *pull, Wait wait, GError **error);
+    GPtrArray *(*pull_files)(ForgeItem item, Wait wait, GError **error);
+    GPtrArray *(*reviews)(ForgeItem item, Wait wait, GError **error);
+    GPtrArray *(*review_comments)(ForgeItem item, const ForgeReview *review, Wait wait, GError **error);
+    bool (*reviewer_may_write)(ForgeItem item, const ForgeReview *review, bool *may, Wait wait, GError **error);
 
     /* Issues and comments. */
-    json_t *(*issue)(ForgeItem item, Wait wait, GError **error);
-    json_t *(*issues)(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error);
-    json_t *(*comments)(ForgeItem item, bool is_pull, Wait wait, GError **error);
+    ForgeIssue *(*issue)(ForgeItem item, Wait wait, GError **error);
+    GPtrArray *(*issues)(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error);
+    GPtrArray *(*comments)(ForgeItem item, bool is_pull, Wait wait, GError **error);
     bool (*add_comment)(ForgeItem item, const char *body, Wait wait, GError **error);
 
     /* CI. */
-    json_t *(*checks)(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait, GError **error);
-    json_t *(*run_checks)(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error);
-    char *(*check_log)(Forge *forge, ForgeRepo repo, const json_t *check, Wait wait, GError **error);
+    GPtrArray *(*checks)(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
+                         GError **error);
+    GPtrArray *(*run_checks)(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error);
+    char *(*check_log)(Forge *forge, ForgeRepo repo, const ForgeCheck *check, Wait wait, GError **error);
 };
 
 extern const ForgeDriver github_driver, gitea_driver;
@@ -77,3 +79,10 @@ ForgeReply *driver_send_with_token(Forge *forge, const ForgeRequest *request, Fo
                                    GError **error);
 bool driver_fail_token(const Forge *forge, const char *message, GError **error);
 Secret *driver_git_token(Forge *forge, ForgeRepo repo, ForgeAccess access, bool fresh, Wait wait, GError **error);
+
+/* Empty arrays that free their entries, for the results. */
+GPtrArray *driver_new_issues(void);
+GPtrArray *driver_new_reviews(void);
+GPtrArray *driver_new_comments(void);
+GPtrArray *driver_new_files(void);
+GPtrArray *driver_new_checks(void);

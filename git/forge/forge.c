@@ -111,6 +111,11 @@ const char *forge_url(const Forge *forge)
     return forge->url;
 }
 
+const char *const *forge_template_paths(const Forge *forge)
+{
+    return forge->driver->template_paths;
+}
+
 static json_t *cached_identity(Forge *forge)
 {
     HOLD(&forge->lock);
@@ -161,10 +166,10 @@ json_t *forge_open_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wai
     return result ? result : or_null(fail_take(error, &refusal));
 }
 
-json_t *forge_pull(ForgeItem item, Wait wait, GError **error)
+ForgePullRequest *forge_pull(ForgeItem item, Wait wait, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    json_t *pull = item.forge->driver->pull(item, wait, &cause);
+    ForgePullRequest *pull = item.forge->driver->pull(item, wait, &cause);
     if (!error_is(cause, ERROR_NOT_FOUND))
         return pull ? pull : or_null(fail_take(error, &cause));
     json_auto_t *repository = forge_repository(item.forge, item.repo, wait, error);
@@ -232,42 +237,42 @@ bool forge_set_pull_body(ForgeItem item, const char *body, Wait wait, GError **e
     return item.forge->driver->set_pull_body(item, body, wait, error);
 }
 
-bool forge_mark_ready(ForgeItem item, const json_t *pull, Wait wait, GError **error)
+bool forge_mark_ready(ForgeItem item, const ForgePullRequest *pull, Wait wait, GError **error)
 {
     return item.forge->driver->mark_ready(item, pull, wait, error);
 }
 
-json_t *forge_pull_files(ForgeItem item, Wait wait, GError **error)
+GPtrArray *forge_pull_files(ForgeItem item, Wait wait, GError **error)
 {
     return item.forge->driver->pull_files(item, wait, error);
 }
 
-json_t *forge_reviews(ForgeItem item, Wait wait, GError **error)
+GPtrArray *forge_reviews(ForgeItem item, Wait wait, GError **error)
 {
     return item.forge->driver->reviews(item, wait, error);
 }
 
-json_t *forge_review_comments(ForgeItem item, const json_t *review, Wait wait, GError **error)
+GPtrArray *forge_review_comments(ForgeItem item, const ForgeReview *review, Wait wait, GError **error)
 {
     return item.forge->driver->review_comments(item, review, wait, error);
 }
 
-bool forge_reviewer_may_write(ForgeItem item, const json_t *review, bool *may, Wait wait, GError **error)
+bool forge_reviewer_may_write(ForgeItem item, const ForgeReview *review, bool *may, Wait wait, GError **error)
 {
     return item.forge->driver->reviewer_may_write(item, review, may, wait, error);
 }
 
-json_t *forge_issue(ForgeItem item, Wait wait, GError **error)
+ForgeIssue *forge_issue(ForgeItem item, Wait wait, GError **error)
 {
     return item.forge->driver->issue(item, wait, error);
 }
 
-json_t *forge_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error)
+GPtrArray *forge_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error)
 {
     return forge->driver->issues(forge, repo, state, wait, error);
 }
 
-json_t *forge_comments(ForgeItem item, bool is_pull, Wait wait, GError **error)
+GPtrArray *forge_comments(ForgeItem item, bool is_pull, Wait wait, GError **error)
 {
     return item.forge->driver->comments(item, is_pull, wait, error);
 }
@@ -277,17 +282,18 @@ bool forge_add_comment(ForgeItem item, const char *body, Wait wait, GError **err
     return item.forge->driver->add_comment(item, body, wait, error);
 }
 
-json_t *forge_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait, GError **error)
+GPtrArray *forge_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
+                        GError **error)
 {
     return forge->driver->checks(forge, repo, commit, unreadable, wait, error);
 }
 
-json_t *forge_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error)
+GPtrArray *forge_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error)
 {
     return forge->driver->run_checks(forge, repo, run, wait, error);
 }
 
-char *forge_check_log(Forge *forge, ForgeRepo repo, const json_t *check, Wait wait, GError **error)
+char *forge_check_log(Forge *forge, ForgeRepo repo, const ForgeCheck *check, Wait wait, GError **error)
 {
     return forge->driver->check_log(forge, repo, check, wait, error);
 }

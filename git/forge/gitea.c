@@ -34,28 +34,30 @@ static json_t *create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, 
 }
 
 /* Gitea goes on reporting the branch's tip after a merge. Its own ref stays at the commit that was merged. */
-static bool correct_merged_commit(ForgeItem item, json_t *pull, Wait wait, GError **error)
+static bool correct_merged_commit(ForgeItem item, ForgePullRequest *pull, Wait wait, GError **error)
 {
-    if (!g_str_equal(json_get_text(pull, "state", ""), "merged"))
+    if (pull->issue->state != FORGE_MERGED)
         return true;
     g_autoptr(GError) cause = NULL;
     json_auto_t *refs = forge_read(item.forge, rest_request(item, &CALL_PULL_REF), SCOPE_READ_PULLS, wait, &cause);
     const json_t *ref = json_is_array(refs) ? json_array_get(refs, 0) : refs;
     const char *commit = json_get_text(json_object_get(ref, "object"), "sha", NULL);
-    if (commit)
-        json_object_set_new(pull, "commit", json_string(commit));
+    if (commit) {
+        g_free(pull->commit);
+        pull->commit = g_strdup(commit);
+    }
     return refs || error_is(cause, ERROR_NOT_FOUND) || fail_take(error, &cause);
 }
 
-static json_t *read_pull(ForgeItem item, Wait wait, GError **error)
+static ForgePullRequest *read_pull(ForgeItem item, Wait wait, GError **error)
 {
-    json_auto_t *pull = rest_pull(item, wait, error);
-    return pull && correct_merged_commit(item, pull, wait, error) ? json_steal(&pull) : NULL;
+    g_autoptr(ForgePullRequest) pull = rest_pull(item, wait, error);
+    return pull && correct_merged_commit(item, pull, wait, error) ? g_steal_pointer(&pull) : NULL;
 }
 
-static bool mark_ready(ForgeItem item, const json_t *pull, Wait wait, GError **error)
+static bool mark_ready(ForgeItem item, const ForgePullRequest *pull, Wait wait, GError **error)
 {
-    const char *title = json_get_text(pull, "title", "");
+    const char *title = pull->issue->title;
     if (g_str_has_prefix(title, DRAFT_PREFIX))
         return rest_edit_pull(item, "title", title + strlen(DRAFT_PREFIX), wait, error);
     return fail(error, ERROR_CONFLICT,
@@ -63,53 +65,51 @@ static bool mark_ready(ForgeItem item, const json_t *pull, Wait wait, GError **e
 }
 
 /* Gitea's "position" is a line number. */
-static json_t *review_comments(ForgeItem item, const json_t *review, Wait wait, GError **error)
+static GPtrArray *review_comments(ForgeItem item, const ForgeReview *review, Wait wait, GError **error)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, json_get_int(review, "id", 0));
+    g_autofree char *id = g_strdup_printf("%" PRId64, review->id);
     ForgeRequest request = rest_request(item, &CALL_REVIEW_COMMENTS);
     request.item = id;
     return rest_review_comments(item.forge, request, review, "position", "original_position", wait, error);
 }
 
 /* Gitea tells only a repository's admins, but marks the verdicts of those whom it trusts as official. */
-static bool reviewer_may_write(ForgeItem item, const json_t *review, bool *may, Wait wait, GError **error)
+static bool reviewer_may_write(ForgeItem item, const ForgeReview *review, bool *may, Wait wait, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     if (rest_reviewer_may_write(item, review, may, wait, &cause))
         return true;
     if (!error_is(cause, ERROR_PERMISSION_DENIED))
         return fail_take(error, &cause);
-    *may = json_get_bool(review, "official", false);
+    *may = review->official;
     return true;
 }
 
 /* Gitea's Actions report as statuses named "WORKFLOW / JOB (EVENT)". Versions before 1.25 do not list jobs. */
-static void find_jobs(Forge *forge, ForgeRepo repo, const char *commit, json_t *checks, Wait wait)
+static void find_jobs(Forge *forge, ForgeRepo repo, const char *commit, GPtrArray *checks, Wait wait)
 {
-    json_auto_t *jobs = NULL;
-    for (size_t i = 0; i < json_array_size(checks); i++) {
-        json_t *check = json_array_get(checks, i);
-        if (!g_str_equal(json_get_text(check, "state", ""), "failed") ||
-            !strstr(json_get_text(check, "url", ""), "/actions/runs/"))
+    g_autoptr(GPtrArray) jobs = NULL;
+    for (guint i = 0; i < checks->len; i++) {
+        ForgeCheck *check = checks->pdata[i];
+        if (check->state != FORGE_CHECK_FAILED || !strstr(check->url, "/actions/runs/"))
             continue;
-        jobs = jobs ?: rest_jobs(forge, repo, commit, wait, NULL) ?: json_array();
-        for (size_t j = 0; j < json_array_size(jobs); j++) {
-            const json_t *job = json_array_get(jobs, j);
-            g_autofree char *part = g_strconcat(" / ", json_get_text(job, "name", ""), " (", NULL);
-            if (strstr(json_get_text(check, "name", ""), part) &&
-                g_str_equal(json_get_text(job, "state", ""), "failed"))
-                json_object_set(check, "job", json_object_get(job, "job"));
+        jobs = jobs ?: rest_jobs(forge, repo, commit, wait, NULL) ?: driver_new_checks();
+        for (guint j = 0; j < jobs->len; j++) {
+            const ForgeCheck *job = jobs->pdata[j];
+            g_autofree char *part = g_strconcat(" / ", job->name, " (", NULL);
+            if (job->state == FORGE_CHECK_FAILED && strstr(check->name, part))
+                check->job = job->job;
         }
     }
 }
 
-static json_t *read_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
-                           GError **error)
+static GPtrArray *read_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
+                              GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    json_auto_t *checks = rest_statuses(forge, repo, commit, wait, &cause) ?: json_array();
+    g_autoptr(GPtrArray) checks = rest_statuses(forge, repo, commit, wait, &cause) ?: driver_new_checks();
     find_jobs(forge, repo, commit, checks, wait);
-    return rest_tolerate_refusal(&cause, unreadable, error) ? json_steal(&checks) : NULL;
+    return rest_tolerate_refusal(&cause, unreadable, error) ? g_steal_pointer(&checks) : NULL;
 }
 
 const ForgeDriver gitea_driver = {
@@ -120,6 +120,7 @@ const ForgeDriver gitea_driver = {
     .draft_prefix = DRAFT_PREFIX,
     .name_pattern = REST_NAME_PATTERN,
     .links = rest_links,
+    .template_paths = rest_template_paths,
     .limit_header = "x-ratelimit-limit",
     .remaining_header = "x-ratelimit-remaining",
     .reset_header = "x-ratelimit-reset",

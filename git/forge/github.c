@@ -110,10 +110,9 @@ static json_t *create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, 
     return created ?: or_null(fail_take(error, &cause));
 }
 
-static bool mark_ready(ForgeItem item, const json_t *pull, Wait wait, GError **error)
+static bool mark_ready(ForgeItem item, const ForgePullRequest *pull, Wait wait, GError **error)
 {
-    json_auto_t *body =
-        json_pack("{s:s, s:{s:s}}", "query", READY_MUTATION, "variables", "id", json_get_text(pull, "node", ""));
+    json_auto_t *body = json_pack("{s:s, s:{s:s}}", "query", READY_MUTATION, "variables", "id", pull->global_id);
     /* Enterprise Server has /api/graphql beside /api/v3. */
     g_autofree char *api_url = g_strdup(item.forge->api_url);
     if (g_str_has_suffix(api_url, "/api/v3"))
@@ -131,28 +130,29 @@ static bool mark_ready(ForgeItem item, const json_t *pull, Wait wait, GError **e
 }
 
 /* GitHub's list for one review has places in the diff, not line numbers, so this reads the pull request's list. */
-static json_t *review_comments(ForgeItem item, const json_t *review, Wait wait, GError **error)
+static GPtrArray *review_comments(ForgeItem item, const ForgeReview *review, Wait wait, GError **error)
 {
     return rest_review_comments(item.forge, rest_request(item, &CALL_LINE_COMMENTS), review, "line", "original_line",
                                 wait, error);
 }
 
-static json_t *read_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
-                           GError **error)
+static GPtrArray *read_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
+                              GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    json_auto_t *statuses = rest_statuses(forge, repo, commit, wait, &cause);
+    g_autoptr(GPtrArray) statuses = rest_statuses(forge, repo, commit, wait, &cause);
     if (!rest_tolerate_refusal(&cause, unreadable, error))
         return NULL;
-    json_auto_t *checks = rest_check_runs(forge, repo, commit, wait, &cause);
+    g_autoptr(GPtrArray) checks = rest_check_runs(forge, repo, commit, wait, &cause);
     /* A fine-grained personal token cannot read check runs, but can read Actions. */
     if (error_is(cause, ERROR_PERMISSION_DENIED)) {
         g_clear_error(&cause);
         checks = rest_jobs(forge, repo, commit, wait, &cause);
     }
-    checks = checks ?: json_array();
-    json_array_extend(checks, statuses);
-    return rest_tolerate_refusal(&cause, unreadable, error) ? json_steal(&checks) : NULL;
+    checks = checks ?: driver_new_checks();
+    if (statuses)
+        g_ptr_array_extend_and_steal(checks, g_steal_pointer(&statuses));
+    return rest_tolerate_refusal(&cause, unreadable, error) ? g_steal_pointer(&checks) : NULL;
 }
 
 const ForgeDriver github_driver = {
@@ -165,6 +165,7 @@ const ForgeDriver github_driver = {
     .has_apps = true,
     .name_pattern = REST_NAME_PATTERN,
     .links = rest_links,
+    .template_paths = rest_template_paths,
     .limit_header = "x-ratelimit-limit",
     .remaining_header = "x-ratelimit-remaining",
     .reset_header = "x-ratelimit-reset",

@@ -5,20 +5,24 @@
 #define REST_NAME_PATTERN "[A-Za-z0-9._-]+/[A-Za-z0-9._-]+"
 
 extern const ForgeLinkForm rest_links[];
+extern const char *const rest_template_paths[];
+
+/* A copy of a member, which is empty if the forge left it out. */
+char *rest_text(const json_t *object, const char *key);
 
 /* Members of ForgeDriver. */
 char *rest_describe_failure(const json_t *json);
-json_t *rest_pull(ForgeItem item, Wait wait, GError **error);
+ForgePullRequest *rest_pull(ForgeItem item, Wait wait, GError **error);
 json_t *rest_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
 bool rest_set_pull_body(ForgeItem item, const char *body, Wait wait, GError **error);
-json_t *rest_pull_files(ForgeItem item, Wait wait, GError **error);
-json_t *rest_reviews(ForgeItem item, Wait wait, GError **error);
-json_t *rest_issue(ForgeItem item, Wait wait, GError **error);
-json_t *rest_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error);
-json_t *rest_comments(ForgeItem item, bool is_pull, Wait wait, GError **error);
+GPtrArray *rest_pull_files(ForgeItem item, Wait wait, GError **error);
+GPtrArray *rest_reviews(ForgeItem item, Wait wait, GError **error);
+ForgeIssue *rest_issue(ForgeItem item, Wait wait, GError **error);
+GPtrArray *rest_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error);
+GPtrArray *rest_comments(ForgeItem item, bool is_pull, Wait wait, GError **error);
 bool rest_add_comment(ForgeItem item, const char *body, Wait wait, GError **error);
-json_t *rest_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error);
-char *rest_check_log(Forge *forge, ForgeRepo repo, const json_t *check, Wait wait, GError **error);
+GPtrArray *rest_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error);
+char *rest_check_log(Forge *forge, ForgeRepo repo, const ForgeCheck *check, Wait wait, GError **error);
 
 /* The rest are parts from which each driver builds a member. */
 
@@ -43,15 +47,15 @@ json_t *rest_write(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wa
 bool rest_edit_pull(ForgeItem item, const char *field, const char *text, Wait wait, GError **error);
 
 /* The review's own comments in the list that `request` reads. The members name a comment's line now, and as written. */
-json_t *rest_review_comments(Forge *forge, ForgeRequest request, const json_t *review, const char *line_member,
-                             const char *original_line_member, Wait wait, GError **error);
+GPtrArray *rest_review_comments(Forge *forge, ForgeRequest request, const ForgeReview *review, const char *line_member,
+                                const char *original_line_member, Wait wait, GError **error);
 
-bool rest_reviewer_may_write(ForgeItem item, const json_t *review, bool *may, Wait wait, GError **error);
+bool rest_reviewer_may_write(ForgeItem item, const ForgeReview *review, bool *may, Wait wait, GError **error);
 
 /* A commit's statuses, check runs, and jobs of Actions, each as checks. */
-json_t *rest_statuses(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error);
-json_t *rest_check_runs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error);
-json_t *rest_jobs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error);
+GPtrArray *rest_statuses(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error);
+GPtrArray *rest_check_runs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error);
+GPtrArray *rest_jobs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error);
 
 /* Moves a missing permission from `*cause` to `*unreadable`, and fails with any other cause. */
 bool rest_tolerate_refusal(GError **cause, GError **unreadable, GError **error);

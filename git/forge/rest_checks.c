@@ -21,75 +21,80 @@ static const ForgeCall CALL_JOB_LOG = {"GET", "/repos/{repo}/actions/jobs/{numbe
 
 enum { MAX_RUNS = 20 };
 
-/* A cancelled or skipped check says nothing about the code. */
-static const char *state_of(const char *word)
+static ForgeCheckState state_of(const char *word)
 {
     static const char *const failures[] = {"failure", "error", "timed_out", "startup_failure", NULL};
     if (text_is_empty(word) || g_str_equal(word, "pending"))
-        return "pending";
+        return FORGE_CHECK_PENDING;
     if (g_strv_contains(failures, word))
-        return "failed";
-    return g_str_equal(word, "success") ? "passed" : "inconclusive";
+        return FORGE_CHECK_FAILED;
+    return g_str_equal(word, "success") ? FORGE_CHECK_PASSED : FORGE_CHECK_INCONCLUSIVE;
 }
 
-static json_t *describe_status(const json_t *status)
+static ForgeCheck *parse_status(const json_t *status)
 {
     const char *name = json_get_text(status, "context", "default");
-    const char *word = json_get_text(status, "state", json_get_text(status, "status", NULL));
-    return json_pack("{s:s+, s:s, s:s, s:s, s:s}", "key", "status ", name, "name", name, "state", state_of(word), "url",
-                     json_get_text(status, "target_url", ""), "summary", json_get_text(status, "description", ""));
+    ForgeCheck check = {.key = g_strconcat("status ", name, NULL),
+                        .name = g_strdup(name),
+                        .url = rest_text(status, "target_url"),
+                        .summary = rest_text(status, "description"),
+                        .state = state_of(json_get_text(status, "state", json_get_text(status, "status", NULL)))};
+    return g_memdup2(&check, sizeof check);
 }
 
 /* Also a job of Actions, which has the id and the form of its check run. */
-static json_t *describe_run(const json_t *run, bool is_job)
+static ForgeCheck *parse_run(const json_t *run, bool is_job)
 {
     const json_t *output = json_object_get(run, "output");
-    const char *name = json_get_text(run, "name", "");
-    g_autofree char *summary =
-        g_strstrip(g_strjoin("\n", json_get_text(output, "title", ""), json_get_text(output, "summary", ""),
-                             json_get_text(output, "text", ""), NULL));
+    char *summary = g_strjoin("\n", json_get_text(output, "title", ""), json_get_text(output, "summary", ""),
+                              json_get_text(output, "text", ""), NULL);
     is_job |= g_str_equal(json_get_text(json_object_get(run, "app"), "slug", ""), "github-actions");
-    return json_pack("{s:s+, s:s, s:s, s:s, s:s, s:I}", "key", "run ", name, "name", name, "state",
-                     state_of(json_get_text(run, "conclusion", NULL)), "url", json_get_text(run, "html_url", ""),
-                     "summary", summary, is_job ? "job" : "check_run", (json_int_t)json_get_int(run, "id", 0));
+    ForgeCheck check = {.key = g_strconcat("run ", json_get_text(run, "name", ""), NULL),
+                        .name = rest_text(run, "name"),
+                        .url = rest_text(run, "html_url"),
+                        .summary = g_strstrip(summary),
+                        .state = state_of(json_get_text(run, "conclusion", NULL)),
+                        .job = is_job ? json_get_int(run, "id", 0) : 0,
+                        .report = json_get_int(run, "id", 0)};
+    return g_memdup2(&check, sizeof check);
 }
 
-static json_t *describe_runs_take(json_t *runs, bool are_jobs)
+static GPtrArray *parse_runs_take(json_t *runs, bool are_jobs)
 {
-    json_t *checks = runs ? json_array() : NULL;
+    GPtrArray *checks = runs ? driver_new_checks() : NULL;
     for (size_t i = 0; i < json_array_size(runs); i++)
-        json_array_append_new(checks, describe_run(json_array_get(runs, i), are_jobs));
+        g_ptr_array_add(checks, parse_run(json_array_get(runs, i), are_jobs));
     json_decref(runs);
     return checks;
 }
 
-json_t *rest_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error)
+GPtrArray *rest_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error)
 {
     ForgeRequest request = {.call = &CALL_RUN_JOBS, .repo = repo, .number = run};
-    return describe_runs_take(forge_read_list(forge, request, "jobs", SCOPE_READ_ACTIONS, wait, error), true);
+    return parse_runs_take(forge_read_list(forge, request, "jobs", SCOPE_READ_ACTIONS, wait, error), true);
 }
 
-json_t *rest_jobs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error)
+GPtrArray *rest_jobs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error)
 {
     g_autofree char *escaped = g_uri_escape_string(commit, NULL, FALSE);
     g_autofree char *query = g_strconcat("head_sha=", escaped, NULL);
     ForgeRequest request = {.call = &CALL_RUNS, .repo = repo, .query = query};
     json_auto_t *runs = forge_read_optional_list(forge, request, "workflow_runs", SCOPE_READ_ACTIONS, wait, error);
-    json_auto_t *all = runs ? json_array() : NULL;
+    g_autoptr(GPtrArray) all = runs ? driver_new_checks() : NULL;
     for (size_t i = 0; i < MIN(json_array_size(runs), MAX_RUNS); i++) {
-        json_auto_t *jobs = rest_run_checks(forge, repo, json_get_int(json_array_get(runs, i), "id", 0), wait, error);
+        GPtrArray *jobs = rest_run_checks(forge, repo, json_get_int(json_array_get(runs, i), "id", 0), wait, error);
         if (!jobs)
             return NULL;
-        json_array_extend(all, jobs);
+        g_ptr_array_extend_and_steal(all, jobs);
     }
-    return json_steal(&all);
+    return g_steal_pointer(&all);
 }
 
-json_t *rest_check_runs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error)
+GPtrArray *rest_check_runs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error)
 {
     ForgeRequest request = {.call = &CALL_CHECK_RUNS, .repo = repo, .item = commit};
-    return describe_runs_take(forge_read_optional_list(forge, request, "check_runs", SCOPE_READ_CHECKS, wait, error),
-                              false);
+    return parse_runs_take(forge_read_optional_list(forge, request, "check_runs", SCOPE_READ_CHECKS, wait, error),
+                           false);
 }
 
 bool rest_tolerate_refusal(GError **cause, GError **unreadable, GError **error)
@@ -102,13 +107,13 @@ bool rest_tolerate_refusal(GError **cause, GError **unreadable, GError **error)
     return true;
 }
 
-json_t *rest_statuses(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error)
+GPtrArray *rest_statuses(Forge *forge, ForgeRepo repo, const char *commit, Wait wait, GError **error)
 {
     ForgeRequest request = {.call = &CALL_STATUSES, .repo = repo, .item = commit};
     json_auto_t *statuses = forge_read_optional_list(forge, request, "statuses", SCOPE_READ_STATUSES, wait, error);
-    json_t *checks = statuses ? json_array() : NULL;
+    GPtrArray *checks = statuses ? driver_new_checks() : NULL;
     for (size_t i = 0; i < json_array_size(statuses); i++)
-        json_array_append_new(checks, describe_status(json_array_get(statuses, i)));
+        g_ptr_array_add(checks, parse_status(json_array_get(statuses, i)));
     return checks;
 }
 
@@ -137,11 +142,11 @@ static char *read_job_log(Forge *forge, ForgeRepo repo, int64_t job, Wait wait, 
     return reply->text ? g_steal_pointer(&reply->text) : or_null(forge_fail(forge, &request, reply, error));
 }
 
-char *rest_check_log(Forge *forge, ForgeRepo repo, const json_t *check, Wait wait, GError **error)
+char *rest_check_log(Forge *forge, ForgeRepo repo, const ForgeCheck *check, Wait wait, GError **error)
 {
-    if (json_get_int(check, "job", 0))
-        return read_job_log(forge, repo, json_get_int(check, "job", 0), wait, error);
-    ForgeRequest request = {.call = &CALL_ANNOTATIONS, .repo = repo, .number = json_get_int(check, "check_run", 0)};
+    if (check->job)
+        return read_job_log(forge, repo, check->job, wait, error);
+    ForgeRequest request = {.call = &CALL_ANNOTATIONS, .repo = repo, .number = check->report};
     json_auto_t *notes =
         request.number ? forge_read_list(forge, request, NULL, SCOPE_READ_CHECKS, wait, error) : json_array();
     if (!notes)

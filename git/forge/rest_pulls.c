@@ -19,6 +19,17 @@ static const ForgeCall CALL_COMMENTS = {"GET", "/repos/{repo}/issues/{number}/co
 static const ForgeCall CALL_ADD_COMMENT = {"POST", "/repos/{repo}/issues/{number}/comments",
                                            .doing = "answering on a pull request"};
 
+const char *const rest_template_paths[] = {
+    ".github/pull_request_template.md", ".github/PULL_REQUEST_TEMPLATE.md", "pull_request_template.md",
+    "PULL_REQUEST_TEMPLATE.md",         "docs/pull_request_template.md",    "docs/PULL_REQUEST_TEMPLATE.md",
+    ".gitea/pull_request_template.md",  ".gitea/PULL_REQUEST_TEMPLATE.md",  NULL,
+};
+
+char *rest_text(const json_t *object, const char *key)
+{
+    return g_strdup(json_get_text(object, key, ""));
+}
+
 static const char *author_of(const json_t *object)
 {
     return json_get_text(json_object_get(object, "user"), "login", "ghost");
@@ -29,54 +40,61 @@ ForgeRequest rest_request(ForgeItem item, const ForgeCall *call)
     return (ForgeRequest){.call = call, .repo = item.repo, .number = item.number};
 }
 
-/* Takes the list. `describe` returns NULL for an entry to leave out. */
-static json_t *describe_each(json_t *list, json_t *(*describe)(const json_t *entry))
+/* Takes the list, and the array to fill. `parse` returns NULL for an entry to leave out. */
+static GPtrArray *parse_each(json_t *list, GPtrArray *parsed, void *(*parse)(const json_t *entry))
 {
-    json_t *described = list ? json_array() : NULL;
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        json_t *entry = describe(json_array_get(list, i));
+    if (!list)
+        g_clear_pointer(&parsed, g_ptr_array_unref);
+    for (size_t i = 0; list && i < json_array_size(list); i++) {
+        void *entry = parse(json_array_get(list, i));
         if (entry)
-            json_array_append_new(described, entry);
+            g_ptr_array_add(parsed, entry);
     }
     json_decref(list);
-    return described;
+    return parsed;
 }
 
-static json_t *describe_issue(const json_t *issue)
+static void *parse_issue(const json_t *json)
 {
-    const json_t *given = json_object_get(issue, "labels");
-    json_t *labels = json_array();
-    for (size_t i = 0; i < json_array_size(given); i++)
-        json_array_append_new(labels, json_string(json_get_text(json_array_get(given, i), "name", "")));
-    return json_pack("{s:I, s:s, s:s, s:s, s:s, s:s, s:o, s:b}", "number", (json_int_t)json_get_int(issue, "number", 0),
-                     "url", json_get_text(issue, "html_url", ""), "title", json_get_text(issue, "title", ""), "body",
-                     json_get_text(issue, "body", ""), "author", author_of(issue), "state",
-                     json_get_text(issue, "state", "open"), "labels", labels, "is_pull",
-                     json_is_object(json_object_get(issue, "pull_request")));
+    const json_t *labels = json_object_get(json, "labels");
+    ForgeIssue *issue = g_new(ForgeIssue, 1);
+    *issue = (ForgeIssue){.number = json_get_int(json, "number", 0),
+                          .url = rest_text(json, "html_url"),
+                          .title = rest_text(json, "title"),
+                          .body = rest_text(json, "body"),
+                          .author = g_strdup(author_of(json)),
+                          .state = g_str_equal(json_get_text(json, "state", ""), "closed") ? FORGE_CLOSED : FORGE_OPEN,
+                          .labels = g_new0(char *, json_array_size(labels) + 1),
+                          .is_pull = json_is_object(json_object_get(json, "pull_request"))};
+    for (size_t i = 0; i < json_array_size(labels); i++)
+        issue->labels[i] = rest_text(json_array_get(labels, i), "name");
+    return issue;
 }
 
-static json_t *describe_pull(const json_t *pull, const char *repo)
+static ForgePullRequest *parse_pull(const json_t *json, const char *repo)
 {
-    const json_t *head = json_object_get(pull, "head");
-    json_t *described = describe_issue(pull);
-    if (json_get_bool(pull, "merged", false))
-        json_object_set_new(described, "state", json_string("merged"));
-    json_object_update_new(described,
-                           json_pack("{s:b, s:b, s:s, s:s, s:s, s:s, s:s}", "is_pull", true, "draft",
-                                     json_get_bool(pull, "draft", false), "head", json_get_text(head, "ref", ""),
-                                     "commit", json_get_text(head, "sha", ""), "base",
-                                     json_get_text(json_object_get(pull, "base"), "ref", ""), "node",
-                                     json_get_text(pull, "node_id", ""), "repo", repo));
-    return described;
+    const json_t *head = json_object_get(json, "head");
+    ForgePullRequest *pull = g_new(ForgePullRequest, 1);
+    *pull = (ForgePullRequest){.issue = parse_issue(json),
+                               .draft = json_get_bool(json, "draft", false),
+                               .head = rest_text(head, "ref"),
+                               .commit = rest_text(head, "sha"),
+                               .base = rest_text(json_object_get(json, "base"), "ref"),
+                               .repo = g_strdup(repo),
+                               .global_id = rest_text(json, "node_id")};
+    pull->issue->is_pull = true;
+    if (json_get_bool(json, "merged", false))
+        pull->issue->state = FORGE_MERGED;
+    return pull;
 }
 
-json_t *rest_pull(ForgeItem item, Wait wait, GError **error)
+ForgePullRequest *rest_pull(ForgeItem item, Wait wait, GError **error)
 {
     json_auto_t *pull = forge_read(item.forge, rest_request(item, &CALL_PULL), SCOPE_READ_PULLS, wait, error);
     const json_t *repo = json_object_get(json_object_get(pull, "base"), "repo");
     if (pull && item.repo.id && json_get_int(repo, "id", 0) != item.repo.id)
         return or_null(fail(error, ERROR_NOT_FOUND, "%s is now the name of another repository", item.repo.name));
-    return pull ? describe_pull(pull, json_get_text(repo, "full_name", item.repo.name)) : NULL;
+    return pull ? parse_pull(pull, json_get_text(repo, "full_name", item.repo.name)) : NULL;
 }
 
 json_t *rest_write(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wait, GError **error)
@@ -112,75 +130,85 @@ bool rest_edit_pull(ForgeItem item, const char *field, const char *text, Wait wa
     return write_text(item, &CALL_EDIT_PULL, field, text, wait, error);
 }
 
-static json_t *describe_file(const json_t *file)
+static void *parse_file(const json_t *json)
 {
-    return json_pack("{s:s, s:I, s:I, s:s?}", "path", json_get_text(file, "filename", ""), "added",
-                     (json_int_t)json_get_int(file, "additions", 0), "removed",
-                     (json_int_t)json_get_int(file, "deletions", 0), "patch", json_get_text(file, "patch", NULL));
+    ForgeFile file = {rest_text(json, "filename"), rest_text(json, "patch"), json_get_int(json, "additions", 0),
+                      json_get_int(json, "deletions", 0)};
+    return g_memdup2(&file, sizeof file);
 }
 
-json_t *rest_pull_files(ForgeItem item, Wait wait, GError **error)
+GPtrArray *rest_pull_files(ForgeItem item, Wait wait, GError **error)
 {
-    return describe_each(
+    return parse_each(
         forge_read_list(item.forge, rest_request(item, &CALL_PULL_FILES), NULL, SCOPE_READ_PULLS, wait, error),
-        describe_file);
+        driver_new_files(), parse_file);
 }
 
-static json_t *describe_review(const json_t *review)
+static void *parse_review(const json_t *json)
 {
-    static const char *const verdicts[][2] = {
-        {"APPROVED", "approved"},
-        {"CHANGES_REQUESTED", "requested changes"},
-        {"REQUEST_CHANGES", "requested changes"},
-        {"COMMENTED", "commented"},
-        {"COMMENT", "commented"},
+    static const struct {
+        const char *state;
+        ForgeVerdict verdict;
+    } verdicts[] = {
+        {"APPROVED", FORGE_APPROVED},
+        {"CHANGES_REQUESTED", FORGE_REQUESTED_CHANGES},
+        {"REQUEST_CHANGES", FORGE_REQUESTED_CHANGES},
+        {"COMMENTED", FORGE_COMMENTED},
+        {"COMMENT", FORGE_COMMENTED},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(verdicts) && !json_get_bool(review, "dismissed", false); i++)
-        if (g_str_equal(json_get_text(review, "state", ""), verdicts[i][0]))
-            return json_pack("{s:I, s:s, s:s, s:s, s:b}", "id", (json_int_t)json_get_int(review, "id", 0), "author",
-                             author_of(review), "body", json_get_text(review, "body", ""), "verdict", verdicts[i][1],
-                             "official", json_get_bool(review, "official", false));
+    for (size_t i = 0; i < G_N_ELEMENTS(verdicts) && !json_get_bool(json, "dismissed", false); i++) {
+        if (!g_str_equal(json_get_text(json, "state", ""), verdicts[i].state))
+            continue;
+        ForgeReview review = {json_get_int(json, "id", 0), g_strdup(author_of(json)), rest_text(json, "body"),
+                              verdicts[i].verdict, json_get_bool(json, "official", false)};
+        return g_memdup2(&review, sizeof review);
+    }
     return NULL;
 }
 
-json_t *rest_reviews(ForgeItem item, Wait wait, GError **error)
+static void *parse_comment(const json_t *json)
 {
-    return describe_each(
-        forge_read_list(item.forge, rest_request(item, &CALL_REVIEWS), NULL, SCOPE_READ_PULLS, wait, error),
-        describe_review);
+    ForgeComment comment = {g_strdup(author_of(json)), rest_text(json, "body"), rest_text(json, "path"),
+                            rest_text(json, "diff_hunk"), .line = 0};
+    return g_memdup2(&comment, sizeof comment);
 }
 
-json_t *rest_review_comments(Forge *forge, ForgeRequest request, const json_t *review, const char *line_member,
-                             const char *original_line_member, Wait wait, GError **error)
+GPtrArray *rest_reviews(ForgeItem item, Wait wait, GError **error)
 {
-    int64_t id = json_get_int(review, "id", 0);
+    return parse_each(
+        forge_read_list(item.forge, rest_request(item, &CALL_REVIEWS), NULL, SCOPE_READ_PULLS, wait, error),
+        driver_new_reviews(), parse_review);
+}
+
+GPtrArray *rest_review_comments(Forge *forge, ForgeRequest request, const ForgeReview *review, const char *line_member,
+                                const char *original_line_member, Wait wait, GError **error)
+{
     json_auto_t *all = forge_read_list(forge, request, NULL, SCOPE_READ_PULLS, wait, error);
-    json_t *comments = all ? json_array() : NULL;
+    GPtrArray *comments = all ? driver_new_comments() : NULL;
     for (size_t i = 0; i < json_array_size(all); i++) {
-        const json_t *comment = json_array_get(all, i);
+        const json_t *json = json_array_get(all, i);
         /* On Gitea anyone's reply joins the review that it answers. */
-        if (json_get_int(comment, "pull_request_review_id", 0) != id ||
-            !g_str_equal(author_of(comment), json_get_text(review, "author", "")))
+        if (json_get_int(json, "pull_request_review_id", 0) != review->id ||
+            !g_str_equal(author_of(json), review->author))
             continue;
-        json_int_t line = json_get_int(comment, line_member, 0) ?: json_get_int(comment, original_line_member, 0);
-        json_array_append_new(comments, json_pack("{s:s, s:I, s:s, s:s}", "path", json_get_text(comment, "path", ""),
-                                                  "line", line, "body", json_get_text(comment, "body", ""), "hunk",
-                                                  json_get_text(comment, "diff_hunk", "")));
+        ForgeComment *comment = parse_comment(json);
+        comment->line = json_get_int(json, line_member, 0) ?: json_get_int(json, original_line_member, 0);
+        g_ptr_array_add(comments, comment);
     }
     return comments;
 }
 
-bool rest_reviewer_may_write(ForgeItem item, const json_t *review, bool *may, Wait wait, GError **error)
+bool rest_reviewer_may_write(ForgeItem item, const ForgeReview *review, bool *may, Wait wait, GError **error)
 {
     static const char *const writers[] = {"write", "admin", "owner", NULL};
-    ForgeRequest request = {.call = &CALL_PERMISSION, .repo = item.repo, .item = json_get_text(review, "author", "")};
+    ForgeRequest request = {.call = &CALL_PERMISSION, .repo = item.repo, .item = review->author};
     g_autoptr(GError) cause = NULL;
     json_auto_t *access = forge_read(item.forge, request, SCOPE_METADATA, wait, &cause);
     *may = g_strv_contains(writers, json_get_text(access, "permission", ""));
     return access || error_is(cause, ERROR_NOT_FOUND) || fail_take(error, &cause);
 }
 
-json_t *rest_issue(ForgeItem item, Wait wait, GError **error)
+ForgeIssue *rest_issue(ForgeItem item, Wait wait, GError **error)
 {
     json_auto_t *issue = forge_read(item.forge, rest_request(item, &CALL_ISSUE), SCOPE_READ_ISSUES, wait, error);
     if (!issue)
@@ -191,25 +219,20 @@ json_t *rest_issue(ForgeItem item, Wait wait, GError **error)
     g_autofree char *place = g_strconcat("/", name, "/", NULL);
     if (!strstr(url, place))
         return or_null(fail(error, ERROR_NOT_FOUND, "that issue has been moved out of %s", item.repo.name));
-    return describe_issue(issue);
+    return parse_issue(issue);
 }
 
-json_t *rest_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error)
+GPtrArray *rest_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error)
 {
     g_autofree char *escaped = g_uri_escape_string(state, NULL, FALSE);
     g_autofree char *query = g_strdup_printf("state=%s&%s=50", escaped, forge->driver->page_size_parameter);
     ForgeRequest request = {.call = &CALL_LIST_ISSUES, .repo = repo, .query = query};
-    return describe_each(forge_read(forge, request, SCOPE_READ_ISSUES, wait, error), describe_issue);
+    return parse_each(forge_read(forge, request, SCOPE_READ_ISSUES, wait, error), driver_new_issues(), parse_issue);
 }
 
-static json_t *describe_comment(const json_t *comment)
-{
-    return json_pack("{s:s, s:s}", "author", author_of(comment), "body", json_get_text(comment, "body", ""));
-}
-
-json_t *rest_comments(ForgeItem item, bool is_pull, Wait wait, GError **error)
+GPtrArray *rest_comments(ForgeItem item, bool is_pull, Wait wait, GError **error)
 {
     ForgeScope scope = is_pull ? SCOPE_READ_PULLS : SCOPE_READ_ISSUES;
-    return describe_each(forge_read_list(item.forge, rest_request(item, &CALL_COMMENTS), NULL, scope, wait, error),
-                         describe_comment);
+    return parse_each(forge_read_list(item.forge, rest_request(item, &CALL_COMMENTS), NULL, scope, wait, error),
+                      driver_new_comments(), parse_comment);
 }

@@ -1,10 +1,14 @@
 """A pull request's description, its button, its end, and the tools that read issues."""
 
+import threading
+
 import pytest
 
+from fixtures.git import shell
 from fixtures.pulls import FILES, STRANGER, WRITER, engineer, ship
 from fixtures.workspaces import disks
 from harness.waiting import wait_until
+from standins.github import Refusal
 from standins.model import call
 
 BOTH = pytest.mark.parametrize("forge", ["github", "gitea"])
@@ -129,6 +133,89 @@ def test_a_push_that_missed_the_merge_is_pointed_out(followed, slack, model, for
     thread.wait_for("Finished 2.")
     thimble.configure(pull_poll_s=1)
     assert f"lacks my later push, `{shop.repo.tip(branch)[:12]}`" in thread.wait_for("was merged").text
+
+
+@pytest.fixture
+def hang(github):
+    """Makes the API calls whose path holds some text hang, until the event that it returns is set."""
+    released = threading.Event()
+
+    def start(text):
+        def intercept(request):
+            if request.path.startswith("/api/") and text in request.path:
+                released.wait(120)
+
+        github.intercept = intercept
+        return released
+
+    yield start
+    released.set()
+
+
+def unanswered(github):
+    return [request for request in github.seen("GET", "/pulls/1$") if not request.status]
+
+
+@pytest.mark.parametrize("how", ["tool", "git"])
+def test_a_turn_does_not_wait_for_the_forge_but_its_push_avoids_a_merged_branch(
+    followed, slack, model, github, hang, how
+):
+    _, shop = followed("github", coding=True, pull_poll_s=3600)
+    thread = ship(slack)
+    merged = shop.pull()["head"]["ref"]
+    tip = shop.repo.tip(merged)
+    shop.merge(delete=False)
+    released = hang("/pulls/1")
+    commit = "echo 2 > price.txt; git commit -qam Follow-up"
+    if how == "tool":
+        model.script(call("bash", command=commit), call("push"), "Pushed.")
+    else:
+        push = "git push origin HEAD"
+        model.script(call("bash", command=f"{commit}; {push}"), call("bash", command=push), "Pushed.")
+    fetches = len(github.seen("GET", "/info/refs"))
+    asked = len(model.requests)
+    thread.reply("a follow-up")
+    if how == "tool":
+        wait_until(lambda: len(model.requests) == asked + 2, "the command to end")
+    else:
+        wait_until(lambda: len(github.seen("GET", "/info/refs")) > fetches, "the push to begin")
+    assert len(unanswered(github)) == 1
+    released.set()
+    thread.wait_for("Pushed.")
+    [branch] = set(shop.repo.branches("thimble/")) - {merged}
+    assert (shop.repo.tip(merged), shop.repo.read(branch, "price.txt")) == (tip, "2\n")
+
+
+def test_with_the_forge_down_commands_run_and_only_the_push_fails(on_github, model, github):
+    thimble = on_github(FILES, model.env, pull_poll_s=3600)
+    model.script(call("bash", command="touch new"), call("open_pull_request", title="New"), "Opened.")
+    thimble.ask("add a file", thread="main")
+    [branch] = thimble.remote.branches("thimble/")
+    tip, before = thimble.remote.tip(branch), len(github.requests)
+    shell(thimble, "touch more")
+    assert len(github.requests) - before <= 2
+
+    def refuse(request):
+        if "/pulls/" in request.path:
+            raise Refusal(503, "Down")
+
+    github.intercept = refuse
+    shell(thimble, "test -f more")
+    assert "unavailable" in thimble.ask("!push", thread="main")
+    assert thimble.remote.tip(branch) == tip
+
+
+def test_a_repository_whose_calls_hang_holds_up_no_other(followed, slack, model, github, hang):
+    thimble, shop, api = followed("github", FILES, FILES)
+    threads = {}
+    for project in (shop, api):
+        thimble.run("repo", "default", "C01", project.name)
+        threads[project] = ship(slack)
+    hang(f"/{shop.name}/")
+    wait_until(lambda: [each for each in github.seen("GET", f"/{shop.name}/") if not each.status], "a poll to hang")
+    api.merge()
+    threads[api].wait_for("was merged")
+    assert len([each for each in github.seen("GET", f"/{shop.name}/") if not each.status]) == 1
 
 
 @GITEA_IF_SLOW

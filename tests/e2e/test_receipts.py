@@ -211,7 +211,7 @@ def test_it_survives_a_kill_with_one_post(new_thimble, new_remote, installation,
     assert "Receipt: passed" in receipt
     assert re.search(r"Asked by `Ann[^`]*` in \[this thread\]\(http", receipt), receipt
     assert len(model.requests) == 3
-    assert len(disks(thimble)) == 1
+    wait_until(lambda: len(disks(thimble)) == 1, "the disk of the check that was cut off to go")
 
 
 def test_a_running_check_holds_nobody_up(coding, model):
@@ -242,6 +242,42 @@ def test_a_running_check_holds_nobody_up(coding, model):
     [row] = wait_until(lambda: by_age(thimble, "receipt")[1:], "the second receipt")
     assert (row["detail"]["outcome"], row["outcome"]) == ("could not run", "sandbox_off")
     wait_until(lambda: len(disks(thimble)) == 1, "the receipt's disk to go")
+
+
+def test_one_threads_long_check_holds_up_no_other_threads_receipt(coding):
+    thimble = coding(HELD, receipts=True)
+    hold(thimble.remote)
+    slow = thimble.popen("ask", "--thread", "slow", "!run git commit -q --allow-empty -m Slow; git push origin HEAD")
+    wait_held(thimble)
+    assert outcomes(change(thimble, "echo true > tests/run.sh", "quick")) == ["passed"]
+    assert len(by_age(thimble, "receipt")) == 1
+    assert len(disks(thimble)) == 3, "those of the two threads, and that of the check which still runs"
+    release(thimble.remote)
+    assert outcomes(slow.communicate()[0]) == ["passed"]
+    assert len(disks(thimble)) == 2
+
+
+@pytest.mark.parametrize("grant", ["acme/shop", "acme/*"])
+def test_a_change_with_its_receipt_and_pull_request_takes_few_forge_calls(
+    new_thimble, github, installation, model, grant
+):
+    remote = github.add_repo("acme/shop", SHOP)
+    thimble = new_thimble(github.token_env | model.env).start()
+    thimble.grant(grant)
+    thimble.enable(installation)
+    thimble.configure(receipts=True, pull_poll_s=3600)
+    before = len(github.requests)
+    model.script(
+        call("open_repo", repo="acme/shop"),
+        call("write_file", path="prices.txt", content="4\n"),
+        call("push"),
+        call("open_pull_request", title="Raise the price"),
+        "Done.",
+    )
+    assert outcomes(thimble.ask("raise the price")) == ["passed"]
+    wait_until(lambda: "Receipt: passed" in remote.pulls[0]["body"], "the pull request to show the receipt")
+    calls = [f"{each.method} {each.path}" for each in github.requests[before:] if each.path.startswith("/api/")]
+    assert len(calls) <= 12, calls
 
 
 def test_where_code_may_not_run_it_says_why(new_thimble, new_remote, installation, slack, model):

@@ -1,8 +1,8 @@
 /* Longer text from outside: a SKILL.md, a CI log, a pull request's description, a link to the forge. */
 #include "bot/review/pulls/description.h"
 #include "bot/review/pulls/excerpt.h"
-#include "bot/review/pulls/link.h"
 #include "bot/skills/front_matter.h"
+#include "git/forge/forge.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { EXCERPT_LIMIT = 600 };
@@ -55,8 +55,9 @@ static void check_description(const char *text)
 static void check_link(const char *text)
 {
     g_autoptr(GError) error = NULL;
-    g_auto(Link) link = {0};
-    bool read = link_parse(text, "https://forge.test", &link, &error);
+    g_autoptr(Forge) forge = forge_new(&(ForgeConfig){.url = "https://forge.test", .token = "not-a-real-token"}, NULL);
+    g_auto(ForgeLink) link = {0};
+    bool read = forge_parse_link(forge, text, &link, &error);
     assert_explained(read, error);
     g_assert_true(!read || (link.commit ? strstr(text, link.commit) != NULL : link.number > 0));
     g_assert_true(!link.repo || (strstr(text, link.repo) && strchr(link.repo, '/') == strrchr(link.repo, '/')));

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/json.h"
 #include "base/text.h"
 
 enum { MAX_COMMENT = 8000, MAX_SUMMARY = 1500, MAX_NAME = 200, HUNK_LINES = 4, MAX_CODE_LINE = 200 };
@@ -21,31 +20,25 @@ static void append_hunk_end(GString *text, const char *hunk)
     }
 }
 
-char *report_review(const json_t *review, const json_t *comments, bool with_code)
+char *report_review(const ForgeReview *review, const GPtrArray *comments, bool with_code)
 {
-    g_autofree char *body = text_head_tail(json_get_text(review, "body", ""), MAX_COMMENT);
+    g_autofree char *body = text_head_tail(review->body, MAX_COMMENT);
     GString *text = g_string_new(body);
-    for (size_t i = 0; i < json_array_size(comments); i++) {
-        const json_t *comment = json_array_get(comments, i);
-        g_autofree char *said = text_head_tail(json_get_text(comment, "body", ""), MAX_COMMENT);
-        g_string_append_printf(text, "\n\n%zu. %s", i + 1, json_get_text(comment, "path", ""));
-        if (json_get_int(comment, "line", 0) > 0)
-            g_string_append_printf(text, ":%" PRId64, json_get_int(comment, "line", 0));
+    for (guint i = 0; i < comments->len; i++) {
+        const ForgeComment *comment = comments->pdata[i];
+        g_autofree char *said = text_head_tail(comment->body, MAX_COMMENT);
+        g_string_append_printf(text, "\n\n%u. %s", i + 1, comment->path);
+        if (comment->line > 0)
+            g_string_append_printf(text, ":%" PRId64, comment->line);
         g_string_append_c(text, '\n');
         if (with_code)
-            append_hunk_end(text, json_get_text(comment, "hunk", ""));
+            append_hunk_end(text, comment->hunk);
         g_string_append(text, said);
     }
     return g_strstrip(g_string_free(text, FALSE));
 }
 
-bool report_may_pass(const GError *error)
-{
-    return error_is(error, ERROR_UNAVAILABLE) || error_is(error, ERROR_RATE_LIMITED) ||
-           error_is(error, ERROR_TIMED_OUT) || error_is(error, ERROR_STOPPED) || error_is(error, ERROR_INTERRUPTED);
-}
-
-char *report_fetch_log(ForgeItem item, const json_t *check, Wait wait, GError **error)
+char *report_fetch_log(ForgeItem item, const ForgeCheck *check, Wait wait, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     char *log = forge_check_log(item.forge, item.repo, check, wait, &cause);
@@ -57,11 +50,11 @@ char *report_fetch_log(ForgeItem item, const json_t *check, Wait wait, GError **
     return g_strdup_printf("(The log could not be read: %s)", cause->message);
 }
 
-char *report_check(const json_t *check, const char *excerpt)
+char *report_check(const ForgeCheck *check, const char *excerpt)
 {
-    g_autofree char *name = text_one_line(json_get_text(check, "name", ""), MAX_NAME);
-    g_autofree char *url = text_one_line(json_get_text(check, "url", ""), MAX_SUMMARY);
-    g_autofree char *summary = text_head_tail(json_get_text(check, "summary", ""), MAX_SUMMARY);
-    return g_strchomp(g_strdup_printf("%s: %s%s%s%s%s\n%s", name, json_get_text(check, "state", ""), *url ? " " : "",
+    g_autofree char *name = text_one_line(check->name, MAX_NAME);
+    g_autofree char *url = text_one_line(check->url, MAX_SUMMARY);
+    g_autofree char *summary = text_head_tail(check->summary, MAX_SUMMARY);
+    return g_strchomp(g_strdup_printf("%s: %s%s%s%s%s\n%s", name, forge_check_state_name(check->state), *url ? " " : "",
                                       url, *summary ? "\n" : "", summary, excerpt));
 }

@@ -1,16 +1,13 @@
 /* Reviews and checks as plain text, for the model and the thread. All of it is other people's words. */
 #pragma once
 #include "git/forge/checks.h"
-#include "git/forge/follow.h"
+#include "git/forge/pulls.h"
 
 /* Its text, then each comment with its place. `comments` is from forge_review_comments. */
-char *report_review(const json_t *review, const json_t *comments, bool with_code);
+char *report_review(const ForgeReview *review, const GPtrArray *comments, bool with_code);
 
 /* The whole log, or a line on why there is none. Fails only for a fault that may pass. */
-char *report_fetch_log(ForgeItem item, const json_t *check, Wait wait, GError **error);
+char *report_fetch_log(ForgeItem item, const ForgeCheck *check, Wait wait, GError **error);
 
 /* The check's name, link and summary, then `excerpt`. */
-char *report_check(const json_t *check, const char *excerpt);
-
-/* Whether trying again later could help. */
-bool report_may_pass(const GError *error);
+char *report_check(const ForgeCheck *check, const char *excerpt);

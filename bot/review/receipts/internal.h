@@ -1,39 +1,9 @@
 /* What the files of this folder share. */
 #pragma once
-#include "base/task.h"
+#include "base/work_queue.h"
 #include "bot/repos/source.h"
+#include "bot/review/receipts/lifecycle.h"
 #include "bot/review/receipts/receipts.h"
-#include "bot/review/receipts/wording.h"
-
-/* Written as in the index receipts_open, so that SQLite uses it. */
-#define RECEIPT_IS_OPEN "state IN ('pushed', 'due', 'queued')"
-
-/* A receipt that is being made. */
-typedef struct {
-    Receipts *receipts;
-    const json_t *row;
-    int64_t id;
-    const char *repo, *branch, *commit;
-    Thread *thread;
-    json_t *record;  /* see wording.h */
-    GString *output; /* of what failed */
-    int64_t code_ms;
-    Wait wait;
-} Receipt;
-
-typedef struct {
-    void (*prepare)(Receipts *receipts, Wait wait);
-    json_t *(*next)(Store *store, GError **error);
-    bool (*work)(Receipt *receipt, GError **error);
-} Stage;
-
-typedef struct {
-    Receipts *receipts;
-    const Stage *stage;
-    Task *task;
-    int64_t current; /* the receipt that `cancel` ends */
-    Cancel *cancel;
-} Shift;
 
 struct Receipts {
     Store *store;
@@ -41,27 +11,47 @@ struct Receipts {
     Conversations *conversations;
     Workspaces *workspaces;
     Repos *repos;
-    pthread_mutex_t lock; /* nothing else is taken under it */
-    pthread_cond_t woken;
-    uint64_t wakes;
-    Cancel *closing;
-    Shift shifts[2];
+    WorkQueue *scheduling; /* one key: hands the open receipts to the next two */
+    WorkQueue *preparing;  /* by receipt */
+    WorkQueue *checking;   /* by thread, one receipt to a run, so that threads take turns */
+    WorkQueue *deleting;   /* by workspace: those that a check or a crash has left */
 };
 
+/* One run of the work on a receipt. */
+typedef struct {
+    Receipts *receipts;
+    const Receipt *receipt;
+    Thread *thread;
+    ReceiptRecord record; /* borrows from the receipt, and from the next two */
+    GStringChunk *texts;
+    Notes notes;
+    GString *output; /* of what failed */
+    Wait wait;
+} ReceiptJob;
+
+/* A copy that lasts as long as the job. Accepts NULL. */
+static inline const char *receipt_job_keep(ReceiptJob *job, const char *text)
+{
+    return text ? g_string_chunk_insert(job->texts, text) : NULL;
+}
+
 /* receipts.c */
-/* Ends the work on a receipt that was dropped. */
-void receipts_abandon(Receipts *receipts, int64_t id);
+/* Applies the event and stores any change. Call it in the transaction that read the receipt. `changed` may be NULL. */
+G_GNUC_WARN_UNUSED_RESULT
+bool receipts_apply(Receipts *receipts, Receipt *receipt, const ReceiptEvent *event, bool *changed, GError **error);
+/* Deletes a check's workspace, in the background if that does not succeed at once. */
+void receipts_delete_workspace(Receipts *receipts, const WorkspaceRef *workspace, Wait wait);
 
-/* ledger.c */
-extern const RepoWatcher ledger_watcher;
-/* Stores the outcome with its post, its history and its cost, all or nothing. */
-bool ledger_finish(Receipt *receipt, Outcome outcome, GError **error);
+/* tips.c */
+extern const RepoWatcher receipts_watcher;
 
-/* survey.c: adds who asked, the base and the change to the record. Fails, with why, if the check may not run. */
-bool survey_receipt(Receipt *receipt, GError **error);
-bool survey_admit(const Receipt *receipt, GError **error);
+/* prepare.c: adds who asked, the base and the change to the record. Fails, with why, if the check may not run. */
+bool receipt_prepare(ReceiptJob *job, GError **error);
+bool receipt_check_allowed(const ReceiptJob *job, GError **error);
 
-/* checker.c: runs the check. Sets `why` if it could not run. */
-Outcome checker_run(Receipt *receipt, GError **why);
-/* Deletes the disks that a crash left. */
-void checker_clear_leftovers(Receipts *receipts, Wait wait);
+/* check.c: runs the check. Sets `why` if it could not run. */
+Outcome receipt_run_check(ReceiptJob *job, GError **why);
+
+/* finish.c: stores the outcome with its post, its history and its cost, all or nothing. A job that was cancelled, or
+ * whose receipt was dropped, leaves only its cost. */
+bool receipt_finish(ReceiptJob *job, Outcome outcome, const GError *why, GError **error);

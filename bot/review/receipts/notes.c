@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "base/json.h"
+#include "git/repo/repo.h"
+#include "workspace/protocol/message.h"
 
 #define TEST_FILE \
     "(^|/)(tests?|specs?|__tests__|e2e)/|(^|/)tests?([_.-][^/]*)?$|[_.-](test|spec)s?\\.[^/.]+$|Tests?\\.[^/.]+$"
@@ -32,6 +35,47 @@ static const struct {
                "\"(pre|post)?(install|prepare)\"\\s*:"},
 };
 
+/* How many lines match each of those patterns. The job leaves out a count of none. */
+typedef struct {
+    int64_t test, skip, wiring;
+} LineCounts;
+
+typedef struct {
+    const char *old, *new; /* NULL for a side that it is not on */
+    bool executable;
+    LineCounts added, removed;
+} ChangedFile;
+
+static const Field count_fields[] = {
+    FIELD(LineCounts, test, NUMBER, OPTIONAL),
+    FIELD(LineCounts, skip, NUMBER, OPTIONAL),
+    FIELD(LineCounts, wiring, NUMBER, OPTIONAL),
+    {0},
+};
+
+static const Field file_fields[] = {
+    FIELD(ChangedFile, old, TEXT, OPTIONAL),
+    FIELD(ChangedFile, new, TEXT, OPTIONAL),
+    FIELD(ChangedFile, executable, BOOL, OPTIONAL),
+    {"added", offsetof(ChangedFile, added), FIELD_STRUCT, OPTIONAL, count_fields},
+    {"removed", offsetof(ChangedFile, removed), FIELD_STRUCT, OPTIONAL, count_fields},
+    {0},
+};
+
+static const Field changes_fields[] = {
+    FIELD(Changes, base, TEXT, OPTIONAL),    FIELD(Changes, count, NUMBER, REQUIRED),
+    FIELD(Changes, added, NUMBER, REQUIRED), FIELD(Changes, removed, NUMBER, REQUIRED),
+    FIELD(Changes, files, ARRAY, REQUIRED),  {0},
+};
+
+bool changes_parse(const json_t *answer, Changes *changes, GError **error)
+{
+    *changes = (Changes){0};
+    return message_parse(answer, changes_fields, changes, error) &&
+           (!changes->base || repo_is_object_id(changes->base) ||
+            fail(error, ERROR_INVALID, "'base' is not a commit's id"));
+}
+
 json_t *notes_patterns(void)
 {
     json_t *patterns = json_object();
@@ -45,11 +89,6 @@ static bool matches(const char *pattern, const char *path)
     return g_regex_match_simple(pattern, path, G_REGEX_DOLLAR_ENDONLY, 0);
 }
 
-static int64_t lines(const json_t *file, const char *side, const char *pattern)
-{
-    return json_get_int(json_object_get(file, side), pattern, 0);
-}
-
 static bool is_named_in(const char *script, const char *path)
 {
     g_autofree char *literal = g_regex_escape_string(path, -1);
@@ -57,34 +96,49 @@ static bool is_named_in(const char *script, const char *path)
     return strstr(script, path) && matches(word, script);
 }
 
-static bool is_part_of_check(const json_t *file, const char *path, const char *check)
+static bool is_part_of_check(const ChangedFile *file, const char *path, const char *check)
 {
     if (matches(MAKE_FILE, path))
         return is_named_in(check, "make");
     if (matches(BUILD_FILE, path))
-        return lines(file, "added", "wiring") + lines(file, "removed", "wiring") > 0;
+        return file->added.wiring + file->removed.wiring > 0;
     return matches(CHECK_FILE, path) || matches(RUNNER_FILE, path) ||
-           (is_named_in(check, path) && (json_get_bool(file, "executable", false) || matches(SCRIPT_FILE, path)));
+           (is_named_in(check, path) && (file->executable || matches(SCRIPT_FILE, path)));
 }
 
-json_t *notes_find(const json_t *files, const char *check)
+static void note_file(const ChangedFile *file, const char *check, Notes *notes)
 {
-    json_t *found = json_pack("{s:[], s:[], s:[]}", "check", "deleted", "skipped");
-    for (size_t i = 0; i < json_array_size(files); i++) {
-        const json_t *file = json_array_get(files, i);
-        const char *before = json_get_text(file, "old", NULL);
-        const char *after = json_get_text(file, "new", NULL);
-        if (before && is_part_of_check(file, before, check))
-            json_array_append_new(json_object_get(found, "check"), json_text(before));
-        else if (after && g_strcmp0(before, after) != 0 && is_part_of_check(file, after, check))
-            json_array_append_new(json_object_get(found, "check"), json_text(after));
+    bool moved = g_strcmp0(file->old, file->new) != 0;
+    if (file->old && is_part_of_check(file, file->old, check))
+        json_array_append_new(notes->check, json_text(file->old));
+    else if (file->new &&moved && is_part_of_check(file, file->new, check))
+        json_array_append_new(notes->check, json_text(file->new));
+    if (!file->old)
+        return;
+    bool leaves_tests = moved && matches(TEST_FILE, file->old) && !(file->new &&matches(TEST_FILE, file->new));
+    if (leaves_tests || file->removed.test > file->added.test)
+        json_array_append_new(notes->deleted, json_text(file->old));
+    if (file->new && file->added.skip > file->removed.skip)
+        json_array_append_new(notes->skipped, json_text(file->new));
+}
 
-        bool leaves = before && g_strcmp0(before, after) != 0 && matches(TEST_FILE, before) &&
-                      !(after && matches(TEST_FILE, after));
-        if (leaves || (before && lines(file, "removed", "test") > lines(file, "added", "test")))
-            json_array_append_new(json_object_get(found, "deleted"), json_text(before));
-        if (before && after && lines(file, "added", "skip") > lines(file, "removed", "skip"))
-            json_array_append_new(json_object_get(found, "skipped"), json_text(after));
+bool notes_find(const Changes *changes, const char *check, Notes *notes, GError **error)
+{
+    *notes = (Notes){json_array(), json_array(), json_array()};
+    for (size_t i = 0; i < json_array_size(changes->files); i++) {
+        ChangedFile file = {0};
+        if (!message_parse(json_array_get(changes->files, i), file_fields, &file, error))
+            return false;
+        if (!file.old && !file.new)
+            return fail(error, ERROR_INVALID, "a changed file has no path");
+        note_file(&file, check, notes);
     }
-    return found;
+    return true;
+}
+
+void notes_clear(Notes *notes)
+{
+    json_decref(notes->check);
+    json_decref(notes->deleted);
+    json_decref(notes->skipped);
 }

@@ -1,198 +1,219 @@
-/* Two workers take the receipts in the order of their pushes. The first reads the change and ends those that may not
- * run, so that these never wait for a check; the second has the workspace. */
+/* The queues that receipts go through. Preparing is apart from checking, so that a receipt which may not run never
+ * waits for a check, and a remote that hangs takes no check's place. */
+#include <unistd.h>
+
 #include "base/log.h"
-#include "base/task.h"
 #include "bot/review/receipts/internal.h"
 
-enum { RETRY_S = 5, MAX_ATTEMPTS = 5 };
+enum { DELETE_TIMEOUT_S = 60, MIN_CHECKS = 2, CORES_PER_CHECK = 2, GIB_PER_CHECK = 4 };
 
-static void wake_shifts(void *data, const char *key G_GNUC_UNUSED)
+static void job_clear(ReceiptJob *job)
+{
+    row_free(job->thread);
+    g_string_chunk_free(job->texts);
+    notes_clear(&job->notes);
+    g_string_free(job->output, TRUE);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReceiptJob, job_clear)
+
+static void cancel_run(void *queue, const char *key)
+{
+    work_queue_cancel(queue, key, NULL);
+}
+
+bool receipts_apply(Receipts *receipts, Receipt *receipt, const ReceiptEvent *event, bool *changed, GError **error)
+{
+    ReceiptState before = receipt->state;
+    bool stepped = receipt_step(receipt, event);
+    if (changed)
+        *changed = stepped;
+    if (stepped && !receipt_save(receipts->store, receipt, error))
+        return false;
+    if (receipt->state == before)
+        return true;
+    if (receipt->state == RECEIPT_DUE)
+        store_queue_after_commit(receipts->store, receipts->preparing, WORK_KEY(receipt->id));
+    else if (receipt->state == RECEIPT_QUEUED)
+        store_queue_after_commit(receipts->store, receipts->checking, WORK_KEY(receipt->thread));
+    else if (receipt->state == RECEIPT_DROPPED && before == RECEIPT_DUE)
+        store_after_commit(receipts->store, cancel_run, receipts->preparing, WORK_KEY(receipt->id));
+    else if (receipt->state == RECEIPT_DROPPED && receipt->attempts > 0)
+        store_after_commit(receipts->store, cancel_run, receipts->checking, WORK_KEY(receipt->thread));
+    /* A dropped one makes no post, so nothing else would wake the turn that waits for it. */
+    if (receipt->state == RECEIPT_DROPPED)
+        conversations_changed(receipts->conversations);
+    return true;
+}
+
+static bool apply_by_id(Receipts *receipts, int64_t id, const ReceiptEvent *event, bool *changed, GError **error)
+{
+    g_autoptr(Transaction) transaction = store_begin(receipts->store, error);
+    g_autoptr(Receipt) receipt = transaction ? receipt_get(receipts->store, id, error) : NULL;
+    return receipt && receipts_apply(receipts, receipt, event, changed, error) && store_commit(transaction, error);
+}
+
+static bool prepare(ReceiptJob *job, GError **error)
+{
+    g_autoptr(GError) why = NULL;
+    if (!receipt_prepare(job, &why))
+        return receipt_finish(job, OUTCOME_NOT_RUN, why, error);
+    json_auto_t *record = receipt_record_format(&job->record);
+    return apply_by_id(job->receipts, job->receipt->id, &(ReceiptEvent){RECEIPT_PREPARED, .record = record}, NULL,
+                       error);
+}
+
+static bool check(ReceiptJob *job, GError **error)
+{
+    bool started = false;
+    if (!apply_by_id(job->receipts, job->receipt->id, &(ReceiptEvent){.kind = RECEIPT_STARTED}, &started, error))
+        return false;
+    g_autoptr(GError) why = NULL;
+    if (!started)
+        fail(&why, ERROR_INTERRUPTED, "the check was cut off %d times", RECEIPT_MAX_ATTEMPTS);
+    Outcome outcome = started ? receipt_run_check(job, &why) : OUTCOME_NOT_RUN;
+    return receipt_finish(job, outcome, why, error);
+}
+
+/* A job has no deadline of its own, since each fetch and each command has one. */
+static bool run_job(Receipts *receipts, const Receipt *receipt, Cancel *cancel, GError **error)
+{
+    g_auto(ReceiptJob) job = {.receipts = receipts,
+                              .receipt = receipt,
+                              .thread = thread_get(receipts->store, receipt->thread, error),
+                              .texts = g_string_chunk_new(256),
+                              .output = g_string_new(NULL),
+                              .wait = wait_forever(cancel)};
+    if (!job.thread)
+        return false;
+    g_autoptr(GError) unreadable = NULL;
+    if (!receipt_record_parse(receipt->record, &job.record, &unreadable))
+        return receipt_finish(&job, OUTCOME_NOT_RUN, unreadable, error);
+    return receipt->state == RECEIPT_DUE ? prepare(&job, error) : check(&job, error);
+}
+
+/* What was deleted with its thread needs no more work. */
+static double done_or_retry(const GError *error)
+{
+    if (!error || error_is(error, ERROR_NOT_FOUND))
+        return WORK_DONE;
+    log_warn("receipts will try again: %s", error->message);
+    return WORK_FAILED;
+}
+
+static double prepare_one(void *data, const WorkItem *item)
 {
     Receipts *receipts = data;
-    HOLD(&receipts->lock);
-    receipts->wakes++;
-    pthread_cond_broadcast(&receipts->woken);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Receipt) receipt = receipt_get(receipts->store, work_item_id(item), &error);
+    if (receipt && receipt->state == RECEIPT_DUE)
+        run_job(receipts, receipt, item->cancel, &error);
+    return done_or_retry(error);
+}
+
+static double check_next_of_thread(void *data, const WorkItem *item)
+{
+    Receipts *receipts = data;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) open = receipt_list_open(receipts->store, &error);
+    for (guint i = 0; open && i < open->len; i++) {
+        const Receipt *receipt = open->pdata[i];
+        if (receipt->thread == work_item_id(item) && receipt->state == RECEIPT_QUEUED)
+            return run_job(receipts, receipt, item->cancel, &error) ? 0 : done_or_retry(error);
+    }
+    return done_or_retry(error);
+}
+
+static double schedule_open(void *data, const WorkItem *item G_GNUC_UNUSED)
+{
+    Receipts *receipts = data;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) open = receipt_list_open(receipts->store, &error);
+    for (guint i = 0; !error && i < open->len; i++) {
+        const Receipt *receipt = open->pdata[i];
+        if (receipt->state == RECEIPT_DUE)
+            work_queue_add(receipts->preparing, WORK_KEY(receipt->id));
+        else if (receipt->state == RECEIPT_QUEUED)
+            work_queue_add(receipts->checking, WORK_KEY(receipt->thread));
+        else if (!receipt->turn_is_running)
+            apply_by_id(receipts, receipt->id, &(ReceiptEvent){.kind = RECEIPT_WANTED}, NULL, &error);
+    }
+    return done_or_retry(error);
 }
 
 void receipts_wake(Receipts *receipts)
 {
-    store_after_commit(receipts->store, wake_shifts, receipts, NULL);
+    store_queue_after_commit(receipts->store, receipts->scheduling, "all");
 }
 
-void receipts_abandon(Receipts *receipts, int64_t id)
+void receipts_delete_workspace(Receipts *receipts, const WorkspaceRef *workspace, Wait wait)
 {
-    HOLD(&receipts->lock);
-    for (size_t i = 0; i < G_N_ELEMENTS(receipts->shifts); i++)
-        if (receipts->shifts[i].current == id)
-            cancel_trigger(receipts->shifts[i].cancel, NULL);
+    if (!workspace_delete(receipts->workspaces, workspace, wait_within(wait, DELETE_TIMEOUT_S), NULL))
+        work_queue_add(receipts->deleting, WORK_KEY(workspace->id));
 }
 
-/* What a shutdown cut off has no outcome: the next start takes it up again. */
-static bool conclude(Receipt *receipt, Outcome outcome, const GError *why, GError **error)
+static double delete_leftover(void *data, const WorkItem *item)
 {
-    if (cancel_is_triggered(receipt->receipts->closing))
-        return true;
-    if (why)
-        json_object_set_new(receipt->record, "why", error_to_json(why));
-    return ledger_finish(receipt, outcome, error);
+    Receipts *receipts = data;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(WorkspaceRef) workspace = workspace_ref_get(receipts->store, work_item_id(item), &error);
+    if (workspace &&
+        !workspace_delete(receipts->workspaces, workspace, wait_seconds(DELETE_TIMEOUT_S, item->cancel), &error))
+        fail_prefix(&error, "deleting a check's workspace");
+    return cancel_is_triggered(item->cancel) ? WORK_DONE : done_or_retry(error);
 }
 
-static json_t *next_to_survey(Store *store, GError **error)
+static unsigned max_checks(void)
 {
-    return store_row(store, error,
-                     "SELECT * FROM receipts WHERE " RECEIPT_IS_OPEN " AND (state = 'due' OR state = 'pushed' AND NOT"
-                     " EXISTS (SELECT 1 FROM turns WHERE turns.id = turn AND outcome IS NULL)) ORDER BY id");
-}
-
-static bool survey(Receipt *receipt, GError **error)
-{
-    g_autoptr(GError) why = NULL;
-    if (!survey_receipt(receipt, &why))
-        return conclude(receipt, OUTCOME_NOT_RUN, why, error);
-    bool queued = store_exec(receipt->receipts->store, error,
-                             "UPDATE receipts SET state = 'queued', record = ? WHERE id = ? AND " RECEIPT_IS_OPEN,
-                             sql_json(receipt->record), sql_int(receipt->id));
-    receipts_wake(receipt->receipts);
-    return queued;
-}
-
-static json_t *next_to_check(Store *store, GError **error)
-{
-    return store_row(store, error, "SELECT * FROM receipts WHERE " RECEIPT_IS_OPEN " AND state = 'queued' ORDER BY id");
-}
-
-static bool check(Receipt *receipt, GError **error)
-{
-    json_auto_t *row =
-        store_row(receipt->receipts->store, error,
-                  "UPDATE receipts SET attempts = attempts + 1 WHERE id = ? AND state = 'queued' RETURNING attempts",
-                  sql_int(receipt->id));
-    if (!json_is_object(row))
-        return row != NULL;
-    g_autoptr(GError) why = NULL;
-    /* A check that brings the machine down must not do so at every start. */
-    if (json_get_int(row, "attempts", 0) > MAX_ATTEMPTS) {
-        fail(&why, ERROR_INTERRUPTED, "the check was cut off %d times", MAX_ATTEMPTS);
-        return conclude(receipt, OUTCOME_NOT_RUN, why, error);
-    }
-    Outcome outcome = checker_run(receipt, &why);
-    return conclude(receipt, outcome, why, error);
-}
-
-static const Stage stages[] = {
-    {NULL, next_to_survey, survey},
-    {checker_clear_leftovers, next_to_check, check},
-};
-
-static void set_current(Shift *shift, int64_t id, Cancel *cancel)
-{
-    HOLD(&shift->receipts->lock);
-    shift->current = id;
-    shift->cancel = cancel;
-    if (cancel && cancel_is_triggered(shift->receipts->closing))
-        cancel_trigger(cancel, NULL);
-}
-
-/* It has no deadline of its own, since each fetch and each command has one. */
-static bool work_on(Shift *shift, const json_t *row, GError **error)
-{
-    g_autoptr(Thread) thread = thread_get(shift->receipts->store, json_get_int(row, "thread", 0), error);
-    if (!thread)
-        return false;
-    g_autoptr(Cancel) cancel = cancel_new();
-    g_autoptr(GString) output = g_string_new(NULL);
-    Receipt receipt = {.receipts = shift->receipts,
-                       .row = row,
-                       .id = json_get_int(row, "id", 0),
-                       .repo = json_get_text(row, "repo", ""),
-                       .branch = json_get_text(row, "branch", ""),
-                       .commit = json_get_text(row, "commit_id", ""),
-                       .thread = thread,
-                       .record = json_object_get(row, "record"),
-                       .output = output,
-                       .wait = wait_forever(cancel)};
-    set_current(shift, receipt.id, cancel);
-    bool worked = shift->stage->work(&receipt, error);
-    set_current(shift, 0, NULL);
-    return worked;
-}
-
-/* Returns the count of wakes, once it is no longer `seen` or the wait is over. */
-static uint64_t await_wake(Receipts *receipts, uint64_t seen, Wait wait)
-{
-    HOLD(&receipts->lock);
-    while (receipts->wakes == seen && wait_condition(&receipts->woken, &receipts->lock, wait, NULL))
-        continue;
-    return receipts->wakes;
-}
-
-static void run_shift(void *data)
-{
-    Shift *shift = data;
-    Receipts *receipts = shift->receipts;
-    Wait running = wait_forever(receipts->closing);
-    if (shift->stage->prepare)
-        shift->stage->prepare(shift->receipts, running);
-    for (uint64_t seen = 0; wait_check(running, NULL);) {
-        g_autoptr(GError) error = NULL;
-        json_auto_t *row = shift->stage->next(shift->receipts->store, &error);
-        if (json_is_null(row)) {
-            seen = await_wake(receipts, seen, running);
-        } else if (!row || !work_on(shift, row, &error)) {
-            log_error("receipts will try again in %d s: %s", RETRY_S, error->message);
-            wait_sleep(RETRY_S, running, NULL);
-        }
-    }
+    int64_t memory_gib = ((int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) >> 30;
+    int64_t room = MIN(g_get_num_processors() / CORES_PER_CHECK, memory_gib / GIB_PER_CHECK);
+    return (unsigned)MAX(room, MIN_CHECKS);
 }
 
 Receipts *receipts_new(Store *store, Config *config, Conversations *conversations, Workspaces *workspaces, Repos *repos)
 {
     Receipts *receipts = g_new(Receipts, 1);
-    *receipts = (Receipts){store,
-                           config,
-                           conversations,
-                           workspaces,
-                           repos,
-                           .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .woken = PTHREAD_COND_INITIALIZER,
-                           .closing = cancel_new()};
-    repos_watch(receipts->repos, &ledger_watcher, receipts);
+    *receipts = (Receipts){
+        store,
+        config,
+        conversations,
+        workspaces,
+        repos,
+        .scheduling = work_queue_new(&(WorkQueueOptions){.work = schedule_open, .data = receipts}),
+        .preparing = work_queue_new(&(WorkQueueOptions){.work = prepare_one, .data = receipts}),
+        .checking = work_queue_new(&(WorkQueueOptions){check_next_of_thread, receipts, .max_threads = max_checks()}),
+        .deleting = work_queue_new(&(WorkQueueOptions){.work = delete_leftover, .data = receipts}),
+    };
+    repos_watch(repos, &receipts_watcher, receipts);
     return receipts;
 }
 
 bool receipts_start(Receipts *receipts, GError **error)
 {
-    G_STATIC_ASSERT(G_N_ELEMENTS(stages) == G_N_ELEMENTS(receipts->shifts));
-    for (size_t i = 0; i < G_N_ELEMENTS(stages); i++) {
-        Shift *shift = &receipts->shifts[i];
-        shift->receipts = receipts;
-        shift->stage = &stages[i];
-        if (!(shift->task = task_start(run_shift, shift, error)))
-            return false;
-    }
-    return true;
-}
-
-static void cancel_all(Receipts *receipts)
-{
-    HOLD(&receipts->lock);
-    cancel_trigger(receipts->closing, NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(receipts->shifts); i++)
-        if (receipts->shifts[i].cancel)
-            cancel_trigger(receipts->shifts[i].cancel, NULL);
-    pthread_cond_broadcast(&receipts->woken);
+    /* Listed before any check starts, so that none of them is in use. */
+    g_autoptr(GArray) leftovers = workspace_refs_owned_by(receipts->store, OWNER_RECEIPT, error);
+    if (!leftovers)
+        return false;
+    for (guint i = 0; i < leftovers->len; i++)
+        work_queue_add(receipts->deleting, WORK_KEY(g_array_index(leftovers, int64_t, i)));
+    receipts_wake(receipts);
+    return work_queue_start(receipts->deleting, error) && work_queue_start(receipts->checking, error) &&
+           work_queue_start(receipts->preparing, error) && work_queue_start(receipts->scheduling, error);
 }
 
 void receipts_stop(Receipts *receipts)
 {
-    cancel_all(receipts);
-    for (size_t i = 0; i < G_N_ELEMENTS(receipts->shifts); i++)
-        task_join(g_steal_pointer(&receipts->shifts[i].task));
+    work_queue_stop(receipts->scheduling, NULL);
+    work_queue_stop(receipts->preparing, NULL);
+    work_queue_stop(receipts->checking, NULL);
+    work_queue_stop(receipts->deleting, NULL);
 }
 
 void receipts_close(Receipts *receipts)
 {
     receipts_stop(receipts);
-    cancel_unref(receipts->closing);
+    work_queue_free(receipts->scheduling);
+    work_queue_free(receipts->preparing);
+    work_queue_free(receipts->checking);
+    work_queue_free(receipts->deleting);
     g_free(receipts);
 }

@@ -14,9 +14,10 @@ bool receipts_start(Receipts *receipts, GError **error);
 void receipts_stop(Receipts *receipts);
 void receipts_close(Receipts *receipts);
 
-/* The branch's latest finished receipt as Markdown, marked if it is stale, or NULL if it has none. It names who asked,
- * links the thread and gives the cost. From the store alone, and the same text until the receipt changes. */
-char *receipts_markdown(Receipts *receipts, const char *mirror, const char *branch);
+/* Gives the branch's latest finished receipt as Markdown, marked if it is stale, or NULL if it has none. It names who
+ * asked, links the thread and gives the cost. From the store alone, and the same text until the receipt changes. */
+G_GNUC_WARN_UNUSED_RESULT
+bool receipts_markdown(Receipts *receipts, const char *mirror, const char *branch, char **markdown, GError **error);
 
 /* Says what the remote had at the branch's tip when it was asked, at `asked_ms`. Any other commit than the receipt's
  * makes that stale, unless it was pushed after `asked_ms`. Thimble's own pushes need no such call. */

@@ -1,9 +1,7 @@
 /* Receipts as a turn sees them: it waits for those of its pushes, and goes on if one has failed. */
 #include "bot/conversation/posts.h"
 #include "bot/review/receipts/internal.h"
-
-/* A receipt that is dropped announces nothing. */
-#define LOOK_AGAIN_S 1.0
+#include "bot/store/messages.h"
 
 static const char ADVICE[] =
     "Thimble ran the repository's check on the commit that you pushed, in a clean workspace, and it failed. The "
@@ -12,73 +10,100 @@ static const char ADVICE[] =
     "you installed by hand. Fix the cause and push again, or say plainly why you cannot. Then write your final "
     "message afresh.";
 
-bool receipts_are_awaited(Receipts *receipts, const Turn *turn)
+static const Receipt *first_open(const GPtrArray *of_turn)
 {
-    json_auto_t *row = store_row(receipts->store, NULL, "SELECT 1 FROM receipts WHERE turn = ? AND " RECEIPT_IS_OPEN,
-                                 sql_int(turn->id));
-    return json_is_object(row);
+    for (guint i = 0; of_turn && i < of_turn->len; i++)
+        if (receipt_is_open(of_turn->pdata[i]))
+            return of_turn->pdata[i];
+    return NULL;
 }
 
-static json_t *first_unfinished(Receipts *receipts, const Turn *turn, ReceiptPatience patience, GError **error)
+bool receipts_are_awaited(Receipts *receipts, const Turn *turn)
 {
-    return store_row(
-        receipts->store, error,
-        "SELECT repo, commit_id FROM receipts WHERE turn = ?1 AND state IN ('due', 'queued') AND NOT"
-        " (?2 AND EXISTS (SELECT 1 FROM messages WHERE thread = ?3 AND " MESSAGE_AWAITS_TURN ")) ORDER BY id",
-        sql_int(turn->id), sql_int(patience == RECEIPTS_WAIT_UNTIL_NEXT_MESSAGE), sql_int(turn->thread->id));
+    g_autoptr(GPtrArray) of_turn = receipt_list_for_turn(receipts->store, turn->id, NULL);
+    return first_open(of_turn) != NULL;
+}
+
+/* Returns the turn's receipts, having asked for those that were only pushed. */
+static GPtrArray *start_receipts(Receipts *receipts, const Turn *turn, GError **error)
+{
+    g_autoptr(GPtrArray) seen = receipt_list_for_turn(receipts->store, turn->id, error);
+    if (!first_open(seen))
+        return g_steal_pointer(&seen);
+    g_autoptr(Transaction) transaction = store_begin(receipts->store, error);
+    g_autoptr(GPtrArray) of_turn = transaction ? receipt_list_for_turn(receipts->store, turn->id, error) : NULL;
+    for (guint i = 0; of_turn && i < of_turn->len; i++)
+        if (!receipts_apply(receipts, of_turn->pdata[i], &(ReceiptEvent){.kind = RECEIPT_WANTED}, NULL, error))
+            return NULL;
+    return of_turn && store_commit(transaction, error) ? g_steal_pointer(&of_turn) : NULL;
+}
+
+static bool is_worth_waiting(Receipts *receipts, const Turn *turn, ReceiptPatience patience, bool *worth,
+                             GError **error)
+{
+    int64_t messages = 0;
+    g_autoptr(GPtrArray) of_turn = receipt_list_for_turn(receipts->store, turn->id, error);
+    if (!of_turn || (patience == RECEIPTS_WAIT_UNTIL_NEXT_MESSAGE &&
+                     !messages_count_awaiting_turn(receipts->store, turn->thread->id, &messages, error)))
+        return false;
+    *worth = false;
+    for (guint i = 0; i < of_turn->len && messages == 0; i++) {
+        const Receipt *receipt = of_turn->pdata[i];
+        *worth |= receipt->state == RECEIPT_DUE || receipt->state == RECEIPT_QUEUED;
+    }
+    return true;
 }
 
 bool receipts_await(Receipts *receipts, Turn *turn, ReceiptPatience patience, GError **error)
 {
-    if (!store_exec(receipts->store, error, "UPDATE receipts SET state = 'due' WHERE turn = ? AND state = 'pushed'",
-                    sql_int(turn->id)))
-        return false;
+    g_autoptr(GPtrArray) of_turn = start_receipts(receipts, turn, error);
+    const Receipt *first = first_open(of_turn);
+    if (!first)
+        return of_turn != NULL;
+    g_autofree char *detail = g_strdup_printf("%.12s of %s", first->commit_id, first->repo);
+    turn_progress(turn, "Checking the push in a clean workspace", detail);
     Wait wait = wait_within(turn->wait, (double)setting_number(receipts->config, SETTING_receipt_wait_s));
-    for (bool shown = false;; shown = true) {
+    for (bool worth = true; worth;) {
         uint64_t seen = conversations_changes(receipts->conversations);
-        json_auto_t *row = first_unfinished(receipts, turn, patience, error);
-        if (!json_is_object(row))
-            return row != NULL;
-        if (!shown) {
-            receipts_wake(receipts);
-            g_autofree char *detail =
-                g_strdup_printf("%.12s of %s", json_get_text(row, "commit_id", ""), json_get_text(row, "repo", ""));
-            turn_progress(turn, "Checking the push in a clean workspace", detail);
-        }
-        if (!wait_check(wait, NULL))
+        if (!is_worth_waiting(receipts, turn, patience, &worth, error))
+            return false;
+        if (worth && (!wait_check(wait, NULL) || !conversations_await(receipts->conversations, seen, wait)))
             return !cancel_is_triggered(wait.cancel) || wait_check(wait, error);
-        conversations_await(receipts->conversations, seen, wait_within(wait, LOOK_AGAIN_S));
     }
+    return true;
 }
 
 /* Receipts of several repositories that fail together make one round. */
 bool receipts_send_back(Receipts *receipts, Turn *turn, const char **advice, GError **error)
 {
-    json_auto_t *sent = store_rows(
-        receipts->store, error,
-        "WITH rounds AS MATERIALIZED (SELECT max(sent_back) AS used FROM receipts WHERE turn = ?1)"
-        " UPDATE receipts SET sent_back = (SELECT used + 1 FROM rounds) WHERE turn = ?1 AND state = 'done'"
-        " AND sent_back = 0 AND stale_by IS NULL AND record ->> 'outcome' = ?2 AND (SELECT used FROM rounds) < ?3"
-        " RETURNING id",
-        sql_int(turn->id), sql_text(wording_outcome(OUTCOME_FAILED)),
-        sql_int(setting_number(receipts->config, SETTING_receipt_rounds)));
-    *advice = json_array_size(sent) > 0 ? ADVICE : NULL;
-    return sent != NULL;
+    *advice = NULL;
+    g_autoptr(GPtrArray) of_turn = receipt_list_for_turn(receipts->store, turn->id, error);
+    if (!of_turn)
+        return false;
+    ReceiptEvent event = {RECEIPT_SENT_BACK, .round = receipt_next_round(
+                                                 of_turn, setting_number(receipts->config, SETTING_receipt_rounds))};
+    for (guint i = 0; i < of_turn->len; i++) {
+        bool sent = false;
+        if (!receipts_apply(receipts, of_turn->pdata[i], &event, &sent, error))
+            return false;
+        if (sent)
+            *advice = ADVICE;
+    }
+    return true;
 }
 
 char *receipts_qualify(Receipts *receipts, const Turn *turn, const char *answer)
 {
-    json_auto_t *rows =
-        store_rows(receipts->store, NULL,
-                   "SELECT commit_id, state FROM receipts WHERE turn = ? AND stale_by IS NULL AND (" RECEIPT_IS_OPEN
-                   " OR record ->> 'outcome' = ?) ORDER BY id",
-                   sql_int(turn->id), sql_text(wording_outcome(OUTCOME_FAILED)));
+    g_autoptr(GPtrArray) of_turn = receipt_list_for_turn(receipts->store, turn->id, NULL);
     GString *text = g_string_new(answer);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        bool done = g_str_equal(json_get_text(row, "state", ""), "done");
-        g_string_append_printf(text, "\n\n_Thimble's own check of `%.12s` %s._", json_get_text(row, "commit_id", ""),
-                               done ? "failed" : "has not finished; its receipt will follow");
+    if (!of_turn)
+        g_string_append(text, "\n\n_Thimble could not read the results of its own checks._");
+    for (guint i = 0; of_turn && i < of_turn->len; i++) {
+        const Receipt *receipt = of_turn->pdata[i];
+        bool failed = receipt_has_failed(receipt);
+        if (failed || (receipt_is_open(receipt) && !receipt->stale_by))
+            g_string_append_printf(text, "\n\n_Thimble's own check of `%.12s` %s._", receipt->commit_id,
+                                   failed ? "failed" : "has not finished; its receipt will follow");
     }
     return g_string_free(text, FALSE);
 }

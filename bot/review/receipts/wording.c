@@ -2,29 +2,10 @@
 
 #include <inttypes.h>
 
-#include "base/json.h"
 #include "base/text.h"
 #include "bot/conversation/posts.h"
 
 enum { MAX_CODE = 400, MAX_PATHS_SHOWN = 5 };
-
-static const struct {
-    const char *key, *words;
-} notes[] = {
-    {"check", "The change touches the check itself"},
-    {"deleted", "The change deletes tests"},
-    {"skipped", "The change skips tests"},
-};
-
-const char *wording_outcome(Outcome outcome)
-{
-    static const char *const words[] = {[OUTCOME_PASSED] = "passed",
-                                        [OUTCOME_FAILED] = "failed",
-                                        [OUTCOME_BASE_FAILS] = "also fails on the base",
-                                        [OUTCOME_NOT_RUN] = "could not run",
-                                        [OUTCOME_NO_CHECK] = "no check found"};
-    return words[outcome];
-}
 
 static void append_code(GString *text, const char *before, const char *untrusted)
 {
@@ -38,94 +19,91 @@ static void append_duration(GString *text, const char *before, int64_t ms)
     g_string_append_printf(text, "%s%s", before, duration);
 }
 
-static void append_notes(GString *text, const json_t *found)
+static void append_note(GString *text, const char *words, const json_t *paths)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(notes); i++) {
-        const json_t *paths = json_object_get(found, notes[i].key);
-        size_t count = json_array_size(paths);
-        if (count > 0)
-            g_string_append_printf(text, "\n- **%s:**", notes[i].words);
-        for (size_t j = 0; j < MIN(count, MAX_PATHS_SHOWN); j++)
-            append_code(text, j ? ", " : " ", json_string_value(json_array_get(paths, j)));
-        if (count > MAX_PATHS_SHOWN)
-            g_string_append_printf(text, " and %zu more", count - MAX_PATHS_SHOWN);
-    }
+    size_t count = json_array_size(paths);
+    if (count > 0)
+        g_string_append_printf(text, "\n- **%s:**", words);
+    for (size_t i = 0; i < MIN(count, MAX_PATHS_SHOWN); i++)
+        append_code(text, i ? ", " : " ", json_string_value(json_array_get(paths, i)));
+    if (count > MAX_PATHS_SHOWN)
+        g_string_append_printf(text, " and %zu more", count - MAX_PATHS_SHOWN);
 }
 
-static void append_reasons(GString *text, const json_t *record)
+static void append_reasons(GString *text, const ReceiptRecord *record)
 {
-    const json_t *why = json_object_get(record, "why");
-    if (why) {
-        append_code(text, "\n- Why: ", json_get_text(why, "code", NULL));
-        append_code(text, ", ", json_get_text(why, "reason", NULL));
-        append_code(text, "\n- Next: ", json_get_text(why, "next", NULL));
+    if (record->why.code) {
+        append_code(text, "\n- Why: ", record->why.code);
+        append_code(text, ", ", record->why.reason);
+        append_code(text, "\n- Next: ", record->why.next);
     }
-    if (json_get_text(record, "remark", NULL))
-        g_string_append_printf(text, "\n- %s", json_get_text(record, "remark", ""));
+    if (record->remark)
+        g_string_append_printf(text, "\n- %s", record->remark);
 }
 
-static void append_change(GString *text, const json_t *record)
+static void append_change(GString *text, const ReceiptRecord *record)
 {
-    int64_t files = json_get_int(record, "files", -1);
+    int64_t files = record->files;
     if (files < 0) {
         g_string_append(text, "\n- Change: could not be read");
         return;
     }
     g_string_append_printf(text, "\n- Change: %" PRId64 " file%s, +%" PRId64 " -%" PRId64, files, files == 1 ? "" : "s",
-                           json_get_int(record, "added", 0), json_get_int(record, "removed", 0));
-    if (json_get_text(record, "base", NULL)) {
-        g_string_append_printf(text, ", since `%.12s`", json_get_text(record, "base", ""));
-        append_code(text, " of ", json_get_text(record, "base_branch", NULL));
+                           record->added, record->removed);
+    if (record->base) {
+        g_string_append_printf(text, ", since `%.12s`", record->base);
+        append_code(text, " of ", record->base_branch);
     }
 }
 
-static void append_origin(GString *text, const json_t *row, const json_t *record)
+static void append_origin(GString *text, const Receipt *receipt, const ReceiptRecord *record)
 {
-    append_code(text, "\n- Asked by ", json_get_text(record, "asker", NULL));
-    if (json_get_text(record, "link", NULL))
-        g_string_append_printf(text, " in [this thread](%s)", json_get_text(record, "link", ""));
+    append_code(text, "\n- Asked by ", record->asker);
+    if (record->link)
+        g_string_append_printf(text, " in [this thread](%s)", record->link);
     else
-        g_string_append_printf(text, " in thread %" PRId64, json_get_int(row, "thread", 0));
+        g_string_append_printf(text, " in thread %" PRId64, receipt->thread);
     g_string_append_printf(text, "\n- Cost of the thread so far: $%.2f of model time",
-                           (double)json_get_int(record, "thread_micros", 0) / 1e6);
-    append_duration(text, " and ", json_get_int(record, "thread_code_ms", 0));
+                           (double)record->thread_micros / 1e6);
+    append_duration(text, " and ", record->thread_code_ms);
     g_string_append(text, " of running code");
-    if (json_get_int(record, "code_ms", 0) > 0) {
-        append_duration(text, ", ", json_get_int(record, "code_ms", 0));
+    if (record->code_ms > 0) {
+        append_duration(text, ", ", record->code_ms);
         g_string_append(text, " of it for this receipt");
     }
 }
 
-char *wording_receipt(const json_t *row)
+char *wording_receipt(const Receipt *receipt, const ReceiptRecord *record)
 {
-    const json_t *record = json_object_get(row, "record");
-    const char *stale_by = json_get_text(row, "stale_by", NULL);
+    const char *stale_by = receipt->stale_by;
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "**Receipt%s: %s**\n", stale_by ? " (stale)" : "", json_get_text(record, "outcome", ""));
+    g_string_printf(text, "**Receipt%s: %s**\n", stale_by ? " (stale)" : "", outcome_name(record->outcome));
     if (stale_by)
         g_string_append_printf(text, "\n- The branch is now at `%.12s`, which this does not cover.", stale_by);
     append_reasons(text, record);
-    append_notes(text, json_object_get(record, "notes"));
-    if (json_get_bool(record, "partial", false))
+    append_note(text, "The change touches the check itself", record->notes.check);
+    append_note(text, "The change deletes tests", record->notes.deleted);
+    append_note(text, "The change skips tests", record->notes.skipped);
+    if (record->partial)
         g_string_append(text,
                         "\n- The change is too large to be searched in full for edits to the check or the tests.");
-    g_string_append_printf(text, "\n- Commit: `%.12s`", json_get_text(row, "commit_id", ""));
-    append_code(text, " on ", json_get_text(row, "branch", NULL));
-    append_code(text, " of ", json_get_text(row, "repo", NULL));
+    g_string_append_printf(text, "\n- Commit: `%.12s`", receipt->commit_id);
+    append_code(text, " on ", receipt->branch);
+    append_code(text, " of ", receipt->repo);
     append_change(text, record);
-    if (json_get_text(record, "command", NULL))
-        append_code(text, "\n- Command, in a clean workspace: ", json_get_text(record, "command", ""));
+    if (record->command)
+        append_code(text, "\n- Command, in a clean workspace: ", record->command);
     else
         g_string_append(text, "\n- Command: none");
-    append_origin(text, row, record);
+    append_origin(text, receipt, record);
     return g_string_free(text, FALSE);
 }
 
-char *wording_stale(const json_t *row)
+char *wording_stale(const Receipt *receipt)
 {
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "The receipt for `%.12s` is stale:", json_get_text(row, "commit_id", ""));
-    append_code(text, " ", json_get_text(row, "branch", NULL));
-    g_string_append_printf(text, " is now at `%.12s`.", json_get_text(row, "stale_by", ""));
+    g_string_printf(text, "The receipt for `%.12s` is stale:", receipt->commit_id);
+    append_code(text, " ", receipt->branch);
+    g_string_append_printf(text, " is now at `%.12s`.", receipt->stale_by);
     return g_string_free(text, FALSE);
 }

@@ -1,1 +1,1 @@
-thimble_library(watch pulls agent)
+thimble_library(poller pulls agent)

@@ -41,17 +41,17 @@ static void add_event(Feedback *feedback, const char *key, const char *author, c
 }
 
 /* Tells the thread of a review that calls for no work. The same `post_key` is said only once. */
-static bool mention(const Followed *pull, const char *key, const char *post_key, const char *text, GError **error)
+static bool mention(const LockedPull *pull, const char *key, const char *post_key, const char *text, GError **error)
 {
-    return followed_post(pull, (Post){.key = post_key, .text = text}, error) &&
-           store_exec(pull->pulls->store, error, "INSERT OR IGNORE INTO pull_events VALUES (?, ?)", sql_int(pull->id),
-                      sql_text(key));
+    return locked_pull_post(pull, (Post){.key = post_key, .text = text}, error) &&
+           pull_event_add(pull->pulls->store, pull->row->id, key, error);
 }
 
 /* A stranger's words reach neither the model nor the thread. */
-static bool take_review(const Followed *pull, const json_t *review, const char *key, Feedback *feedback, GError **error)
+static bool take_review(const LockedPull *pull, const ForgeReview *review, const char *key, Feedback *feedback,
+                        GError **error)
 {
-    g_autofree char *author = g_strdelimit(text_one_line(json_get_text(review, "author", ""), MAX_NAME), "`", '\'');
+    g_autofree char *author = g_strdelimit(text_one_line(review->author, MAX_NAME), "`", '\'');
     bool may_write = false;
     if (!forge_reviewer_may_write(pull->item, review, &may_write, pull->wait, error))
         return false;
@@ -61,14 +61,14 @@ static bool take_review(const Followed *pull, const json_t *review, const char *
         g_autofree char *post_key = g_strconcat("stranger ", author, NULL);
         return mention(pull, key, post_key, text, error);
     }
-    json_auto_t *comments = forge_review_comments(pull->item, review, pull->wait, error);
+    g_autoptr(GPtrArray) comments = forge_review_comments(pull->item, review, pull->wait, error);
     if (!comments)
         return false;
-    const char *verdict = json_get_text(review, "verdict", "");
-    bool approves = g_str_equal(verdict, "approved");
+    const char *verdict = forge_verdict_name(review->verdict);
+    bool approves = review->verdict == FORGE_APPROVED;
     g_autofree char *headline = g_strdup_printf("`%s` %s%s %s.", author, verdict, approves ? "" : " on", pull->link);
     g_autofree char *text = report_review(review, comments, true);
-    if (json_array_size(comments) == 0 && (approves || !*text))
+    if (comments->len == 0 && (approves || !*text))
         return mention(pull, key, key, headline, error);
     g_autofree char *brief = report_review(review, comments, false);
     g_autofree char *reviewer = g_strdup_printf("reviewer %s (%s)", author, verdict);
@@ -77,23 +77,30 @@ static bool take_review(const Followed *pull, const json_t *review, const char *
     return true;
 }
 
-static bool collect_reviews(Triggers *triggers, const Followed *pull, const json_t *seen, bool *found, GError **error)
+static bool collect_reviews(Triggers *triggers, const LockedPull *pull, const char *const *seen, bool *found,
+                            GError **error)
 {
     g_auto(Feedback) feedback = feedback_new("Make the changes that the review asks for, or say why not, and answer "
                                              "each of its comments.");
-    json_auto_t *reviews = forge_reviews(pull->item, pull->wait, error);
-    for (size_t i = 0; i < json_array_size(reviews); i++) {
-        const json_t *review = json_array_get(reviews, i);
-        g_autofree char *key = g_strdup_printf("review %" PRId64, json_get_int(review, "id", 0));
-        if (!json_array_has_text(seen, key) && !take_review(pull, review, key, &feedback, error))
+    g_autoptr(GPtrArray) reviews = forge_reviews(pull->item, pull->wait, error);
+    for (guint i = 0; reviews && i < reviews->len; i++) {
+        const ForgeReview *review = reviews->pdata[i];
+        g_autofree char *key = g_strdup_printf("review %" PRId64, review->id);
+        if (!g_strv_contains(seen, key) && !take_review(pull, review, key, &feedback, error))
             return false;
     }
     *found = json_array_size(feedback.keys) > 0;
     feedback.subject = g_strdup(json_array_size(feedback.keys) > 1 ? "the latest reviews" : "the latest review");
-    return reviews && (!*found || rounds_begin(triggers, pull, &feedback, error));
+    return reviews && (!*found || auto_fix_begin(triggers, pull, &feedback, error));
 }
 
-static bool take_check(const Followed *pull, const json_t *check, const char *key, Feedback *feedback, GError **error)
+static char *event_key(const LockedPull *pull, const ForgeCheck *check)
+{
+    return g_strjoin(" ", pull->row->head ?: "", check->key, NULL);
+}
+
+static bool take_check(const LockedPull *pull, const ForgeCheck *check, const char *key, Feedback *feedback,
+                       GError **error)
 {
     bool with_log = json_array_size(feedback->keys) < MAX_LOGS;
     g_autofree char *log = with_log ? report_fetch_log(pull->item, check, pull->wait, error) : g_strdup("");
@@ -107,65 +114,64 @@ static bool take_check(const Followed *pull, const json_t *check, const char *ke
     return true;
 }
 
-/* A failure waits a while for the checks that are still running, so that one round deals with them all. */
-static bool await_others(const Followed *pull, bool *waiting, GError **error)
+/* A failure waits a while for the checks that are still running, so that one fix deals with them all. */
+static bool await_others(const LockedPull *pull, bool *waiting, GError **error)
 {
-    int64_t since_ms = json_get_int(pull->row, "failing_ms", now_ms());
+    int64_t since_ms = pull->row->failing_ms ?: now_ms();
     *waiting = now_ms() - since_ms < setting_number(pull->pulls->config, SETTING_pull_ci_wait_s) * 1000;
-    return store_exec(pull->pulls->store, error, "UPDATE pulls SET failing_ms = ?, active_ms = ? WHERE id = ?",
-                      sql_int(since_ms), sql_int(now_ms()), sql_int(pull->id));
+    return pull_set_failing_since(pull->pulls->store, pull->row->id, since_ms, error);
 }
 
-static bool report_failures(Triggers *triggers, const Followed *pull, json_t *failed, GError **error)
+static bool report_failures(Triggers *triggers, const LockedPull *pull, const GPtrArray *failed, GError **error)
 {
-    const char *commit = json_get_text(pull->row, "head", "");
+    const char *commit = pull->row->head ?: "";
     g_auto(Feedback) feedback = feedback_new(
         "Find the cause and fix it; read_ci_log has more of each log. If this change did not cause the failure, say so "
         "and push nothing.");
     feedback.subject = g_strdup_printf("the failed CI run of `%.12s`", commit);
     g_string_printf(feedback.shown, "CI failed on `%.12s` of %s.", commit, pull->link);
-    const char *key = NULL;
-    json_t *check = NULL;
-    json_object_foreach (failed, key, check)
-        if (!take_check(pull, check, key, &feedback, error))
+    for (guint i = 0; i < failed->len; i++) {
+        g_autofree char *key = event_key(pull, failed->pdata[i]);
+        if (!json_array_has_text(feedback.keys, key) && !take_check(pull, failed->pdata[i], key, &feedback, error))
             return false;
-    return rounds_begin(triggers, pull, &feedback, error);
+    }
+    return auto_fix_begin(triggers, pull, &feedback, error);
 }
 
-static bool tell_unreadable(const Followed *pull, GError **unreadable, GError **error)
+static bool tell_unreadable(const LockedPull *pull, GError **unreadable, GError **error)
 {
     fail_prefix(unreadable, "Thimble may miss failed CI runs on %s", pull->item.repo.name);
     g_autofree char *text = post_format_refusal(*unreadable);
-    return followed_post(pull, (Post){.key = "unreadable", .text = text}, error);
+    return locked_pull_post(pull, (Post){.key = "unreadable", .text = text}, error);
 }
 
-static bool collect_checks(Triggers *triggers, const Followed *pull, const json_t *seen, GError **error)
+static bool collect_checks(Triggers *triggers, const LockedPull *pull, const char *const *seen, GError **error)
 {
-    const char *commit = json_get_text(pull->row, "head", "");
+    const char *commit = pull->row->head ?: "";
     g_autoptr(GError) unreadable = NULL;
-    json_auto_t *checks = forge_checks(pull->item.forge, pull->item.repo, commit, &unreadable, pull->wait, error);
+    g_autoptr(GPtrArray) checks =
+        forge_checks(pull->item.forge, pull->item.repo, commit, &unreadable, pull->wait, error);
     if (!checks || (unreadable && !tell_unreadable(pull, &unreadable, error)))
         return false;
-    json_auto_t *failed = json_object();
+    g_autoptr(GPtrArray) failed = g_ptr_array_new();
     bool waiting = false;
-    for (size_t i = 0; i < json_array_size(checks); i++) {
-        json_t *check = json_array_get(checks, i);
-        g_autofree char *key = g_strjoin(" ", commit, json_get_text(check, "key", ""), NULL);
-        waiting |= g_str_equal(json_get_text(check, "state", ""), "pending");
-        if (g_str_equal(json_get_text(check, "state", ""), "failed") && !json_array_has_text(seen, key))
-            json_object_set(failed, key, check);
+    for (guint i = 0; i < checks->len; i++) {
+        const ForgeCheck *check = checks->pdata[i];
+        g_autofree char *key = event_key(pull, check);
+        waiting |= check->state == FORGE_CHECK_PENDING;
+        if (check->state == FORGE_CHECK_FAILED && !g_strv_contains(seen, key))
+            g_ptr_array_add(failed, checks->pdata[i]);
     }
-    if (json_object_size(failed) == 0)
+    if (failed->len == 0)
         return true;
     return (!waiting || await_others(pull, &waiting, error)) &&
            (waiting || report_failures(triggers, pull, failed, error));
 }
 
-bool feedback_collect(Triggers *triggers, Followed *pull, GError **error)
+bool feedback_collect(Triggers *triggers, LockedPull *pull, GError **error)
 {
-    json_auto_t *rows =
-        store_rows(pull->pulls->store, error, "SELECT key FROM pull_events WHERE pull = ?", sql_int(pull->id));
-    json_auto_t *seen = rows_column(rows, "key");
+    g_auto(GStrv) events = pull_events(pull->pulls->store, pull->row->id, error);
+    const char *const *seen = (const char *const *)events;
     bool found = false;
     return seen && collect_reviews(triggers, pull, seen, &found, error) &&
            (found || collect_checks(triggers, pull, seen, error));

@@ -102,6 +102,11 @@ static const LinkCase links[] = {
     {"/forge/links/commit", "https://github.com/a/b/commit/abcdef0", {FORGE_LINK_COMMIT, "a/b", .commit = "abcdef0"}},
     {"/forge/links/job", "https://github.com/a/b/actions/runs/5/job/6?pr=1", {FORGE_LINK_JOB, "a/b", .number = 6}},
     {"/forge/links/run", "https://github.com/a/b/actions/runs/55", {FORGE_LINK_RUN, "a/b", .number = 55}},
+    {"/forge/links/attempt",
+     "https://github.com/a/b.js/actions/runs/5/attempts/2",
+     {FORGE_LINK_RUN, "a/b.js", .number = 5}},
+    {"/forge/links/refuses-huge-number", "#99999999999999999999", {0}},
+    {"/forge/links/refuses-nothing", "", {0}},
     {"/forge/links/refuses-run-without-id", "https://github.com/a/b/actions/runs/55/jobs/0", {0}},
     {"/forge/links/refuses-other-server", "https://github.com.test/a/b/pull/4", {0}},
 };

@@ -3,9 +3,6 @@
 #include "base/error.h"
 #include "bot/review/pulls/description.h"
 #include "bot/review/pulls/excerpt.h"
-#include "bot/review/pulls/link.h"
-
-#define FORGE "https://forge.test/git"
 
 static char *replaced(const char *text, const char *old, const char *new)
 {
@@ -95,35 +92,6 @@ static void test_an_excerpt_has_the_first_error_and_the_end(void)
     g_assert_cmpstr(nothing, ==, "");
 }
 
-static void test_links(void)
-{
-    static const struct {
-        const char *text, *repo;
-        LinkKind kind;
-        int64_t number; /* 0 if it is refused */
-    } rows[] = {
-        {"12", NULL, LINK_NUMBER, 12},
-        {" a/b.js#12 ", "a/b.js", LINK_NUMBER, 12},
-        {"<" FORGE "/a/b/pull/12/files#r3>", "a/b", LINK_NUMBER, 12},
-        {FORGE "/a/b/actions/runs/5/attempts/2", "a/b", LINK_RUN, 5},
-        {FORGE "/a/b/actions/runs/5/job/9000000000?pr=1", "a/b", LINK_JOB, 9000000000},
-        {.text = FORGE "/a/b/actions/runs/15/jobs/0"},
-        {.text = FORGE "s/a/b/issues/1"},
-        {.text = "https://other.test/git/a/b/issues/1"},
-        {.text = "#99999999999999999999"},
-        {.text = ""},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        g_auto(Link) link = {0};
-        g_autoptr(GError) error = NULL;
-        g_assert_cmpint(link_parse(rows[i].text, FORGE, &link, &error), ==, rows[i].number != 0);
-        g_assert_cmpint(error_is(error, ERROR_INVALID), ==, rows[i].number == 0);
-        g_assert_cmpstr(link.repo, ==, rows[i].repo);
-        g_assert_cmpint(link.kind, ==, rows[i].kind);
-        g_assert_cmpint(link.number, ==, rows[i].number);
-    }
-}
-
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -134,6 +102,5 @@ int main(int argc, char **argv)
     g_test_add_func("/pulls/description/no-marker-from-two", test_removing_a_marker_makes_no_new_one);
     g_test_add_func("/pulls/description/the-longest-is-read", test_the_longest_description_is_read);
     g_test_add_func("/pulls/excerpt/first-error-and-end", test_an_excerpt_has_the_first_error_and_the_end);
-    g_test_add_func("/pulls/links", test_links);
     return g_test_run();
 }

@@ -1,3 +1,4 @@
+#include "base/error.h"
 #include "base/json.h"
 #include "bot/review/receipts/notes.h"
 
@@ -50,13 +51,34 @@ static void test_change(const void *data)
     const Change *change = data;
     json_auto_t *files = json_pack("[{s:s*, s:s*, s:o, s:o}]", "old", change->old, "new", change->new, "removed",
                                    count_matches(change->removed), "added", count_matches(change->added));
-    json_auto_t *found = notes_find(files, CHECK);
-    g_autoptr(GString) notes = g_string_new(NULL);
-    const char *note = NULL;
-    json_t *paths = NULL;
-    json_object_foreach (found, note, paths)
-        g_string_append(notes, json_array_size(paths) > 0 ? note : "");
+    g_auto(Notes) found = {0};
+    g_assert_true(notes_find(&(Changes){.files = files}, CHECK, &found, NULL));
+    g_autoptr(GString) notes = g_string_new(json_array_size(found.check) ? "check" : "");
+    g_string_append(notes, json_array_size(found.deleted) ? "deleted" : "");
+    g_string_append(notes, json_array_size(found.skipped) ? "skipped" : "");
     g_assert_cmpstr(notes->str, ==, change->notes);
+}
+
+/* An answer that cannot be read must not pass for a change with nothing to note. */
+static void test_bad_answers(void)
+{
+#define TOTALS "\"count\": 1, \"added\": 1, \"removed\": 0"
+    static const char *const answers[] = {
+        "{" TOTALS "}",
+        "{\"files\": []}",
+        "{" TOTALS ", \"files\": [], \"base\": \"main\"}",
+        "{" TOTALS ", \"files\": [{}]}",
+        "{" TOTALS ", \"files\": [{\"old\": \"a\", \"removed\": {\"test\": \"1\"}}]}",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(answers); i++) {
+        json_auto_t *answer = json_loads(answers[i], 0, NULL);
+        g_autoptr(GError) error = NULL;
+        g_auto(Notes) notes = {0};
+        Changes parsed;
+        g_assert_nonnull(answer);
+        g_assert_false(changes_parse(answer, &parsed, &error) && notes_find(&parsed, CHECK, &notes, &error));
+        g_assert_true(error_is(error, ERROR_INVALID));
+    }
 }
 
 int main(int argc, char **argv)
@@ -64,5 +86,6 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++)
         g_test_add_data_func(changes[i].name, &changes[i], test_change);
+    g_test_add_func("/notes/bad-answers", test_bad_answers);
     return g_test_run();
 }

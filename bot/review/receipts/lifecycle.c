@@ -1,0 +1,100 @@
+#include "bot/review/receipts/lifecycle.h"
+
+bool receipt_is_open(const Receipt *receipt)
+{
+    return receipt->state != RECEIPT_DONE && receipt->state != RECEIPT_DROPPED;
+}
+
+bool receipt_has_failed(const Receipt *receipt)
+{
+    ReceiptRecord record;
+    return receipt->state == RECEIPT_DONE && !receipt->stale_by &&
+           receipt_record_parse(receipt->record, &record, NULL) && record.outcome == OUTCOME_FAILED;
+}
+
+static bool enter(Receipt *receipt, ReceiptState state, json_t *record)
+{
+    receipt->state = state;
+    if (record) {
+        json_incref(record);
+        json_decref(receipt->record);
+        receipt->record = record;
+    }
+    return true;
+}
+
+static bool follow_tip(Receipt *receipt, const char *tip, bool pushed)
+{
+    const char *stale_by = g_str_equal(tip, receipt->commit_id) ? NULL : tip;
+    bool dropped = pushed && stale_by && receipt_is_open(receipt) && enter(receipt, RECEIPT_DROPPED, NULL);
+    if (g_strcmp0(stale_by, receipt->stale_by) == 0)
+        return dropped;
+    g_free(receipt->stale_by);
+    receipt->stale_by = g_strdup(stale_by);
+    return true;
+}
+
+bool receipt_step(Receipt *receipt, const ReceiptEvent *event)
+{
+    ReceiptState state = receipt->state;
+    switch (event->kind) {
+    case RECEIPT_WANTED:
+        return state == RECEIPT_PUSHED && enter(receipt, RECEIPT_DUE, NULL);
+    case RECEIPT_PREPARED:
+        return state == RECEIPT_DUE && enter(receipt, RECEIPT_QUEUED, event->record);
+    case RECEIPT_STARTED:
+        if (state != RECEIPT_QUEUED || receipt->attempts >= RECEIPT_MAX_ATTEMPTS)
+            return false;
+        receipt->attempts++;
+        return true;
+    case RECEIPT_FINISHED:
+        return (state == RECEIPT_DUE || state == RECEIPT_QUEUED) && enter(receipt, RECEIPT_DONE, event->record);
+    case RECEIPT_SENT_BACK:
+        if (receipt->sent_back || !event->round || !receipt_has_failed(receipt))
+            return false;
+        receipt->sent_back = event->round;
+        return true;
+    default:
+        return follow_tip(receipt, event->tip, event->kind == RECEIPT_TIP_PUSHED);
+    }
+}
+
+int64_t receipt_next_round(const GPtrArray *of_turn, int64_t max_rounds)
+{
+    int64_t used = 0;
+    for (guint i = 0; i < of_turn->len; i++)
+        used = MAX(used, ((const Receipt *)of_turn->pdata[i])->sent_back);
+    return used < max_rounds ? used + 1 : 0;
+}
+
+bool receipt_tip_is_news(const GPtrArray *of_branch, const char *tip, const char *in_flight, int64_t asked_ms)
+{
+    const Receipt *last = of_branch->len ? of_branch->pdata[of_branch->len - 1] : NULL;
+    if (!last || g_str_equal(tip, last->stale_by ?: last->commit_id) || asked_ms <= last->pushed_ms ||
+        g_strcmp0(tip, in_flight) == 0)
+        return false;
+    for (guint i = 0; i + 1 < of_branch->len && asked_ms < last->pushed_ms + RECEIPT_FORGE_LAG_MS; i++)
+        if (g_str_equal(tip, ((const Receipt *)of_branch->pdata[i])->commit_id))
+            return false;
+    return true;
+}
+
+bool receipt_needs_base(RunResult own)
+{
+    return own == RUN_FAILED || own == RUN_SETUP_FAILED;
+}
+
+Outcome receipt_outcome(RunResult own, RunResult base, const char **remark)
+{
+    *remark = NULL;
+    if (!receipt_needs_base(own))
+        return own == RUN_PASSED ? OUTCOME_PASSED : own == RUN_NO_CHECK ? OUTCOME_NO_CHECK : OUTCOME_NOT_RUN;
+    /* Only the same step failing on the base excuses a failure. */
+    if (own == base)
+        return own == RUN_FAILED ? OUTCOME_BASE_FAILS : OUTCOME_NOT_RUN;
+    *remark = own == RUN_SETUP_FAILED ? "Set-up failed on this commit, before the check."
+              : base == RUN_PASSED    ? "The check passes on the base."
+              : base == RUN_NO_CHECK  ? "The base has no check to compare with."
+                                      : "The check could not run on the base.";
+    return OUTCOME_FAILED;
+}

@@ -1,0 +1,40 @@
+/* What a receipt says. It is stored as JSON in the receipt's row, and is the detail of its history entry. */
+#pragma once
+#include "bot/review/receipts/notes.h"
+
+typedef enum {
+    OUTCOME_NONE, /* not yet */
+    OUTCOME_PASSED,
+    OUTCOME_FAILED,
+    OUTCOME_BASE_FAILS,
+    OUTCOME_NOT_RUN,
+    OUTCOME_NO_CHECK
+} Outcome;
+
+/* The words that people read, which are also what is stored. NULL for OUTCOME_NONE. */
+const char *outcome_name(Outcome outcome);
+
+/* Everything in it is borrowed, and any text may be NULL. */
+typedef struct {
+    Outcome outcome;
+    struct ReceiptProblem {
+        const char *code, *reason, *next;
+    } why;              /* if the check could not run */
+    const char *remark; /* a sentence of Thimble's own */
+    const char *command;
+    int64_t code_ms; /* how long the receipt ran code */
+
+    const char *base, *base_branch; /* the commit where the branch left its base */
+    int64_t files, added, removed;  /* `files` is -1 if the change could not be read */
+    Notes notes;
+    bool partial; /* the notes cover only some of the files */
+
+    const char *person, *asker, *link;     /* who asked, by id and by name, and where */
+    int64_t thread_micros, thread_code_ms; /* the thread's cost so far */
+} ReceiptRecord;
+
+/* A record grows as the work goes on, so a member may be absent. One of the wrong type is an error. */
+G_GNUC_WARN_UNUSED_RESULT
+bool receipt_record_parse(const json_t *json, ReceiptRecord *record, GError **error);
+
+json_t *receipt_record_format(const ReceiptRecord *record);

@@ -1,0 +1,93 @@
+/* Issues, and pull requests once they are open, in one form for every forge. Every text in a result is untrusted. */
+#pragma once
+#include "git/forge/forge.h"
+
+/* Whether the rate limit is so nearly used up that polling should leave the rest to what people ask for. */
+bool forge_is_short_of_requests(Forge *forge, ForgeRepo repo);
+
+/* An issue or a pull request. */
+typedef struct {
+    Forge *forge;
+    ForgeRepo repo;
+    int64_t number;
+} ForgeItem;
+
+typedef enum { FORGE_OPEN, FORGE_MERGED, FORGE_CLOSED } ForgeState;
+
+/* "open", "merged" or "closed" */
+const char *forge_state_name(ForgeState state);
+
+/* No text in these structs is NULL. An array frees its entries. */
+typedef struct {
+    int64_t number;
+    char *url, *title, *body, *author;
+    ForgeState state;
+    GStrv labels;
+    bool is_pull;
+} ForgeIssue;
+void forge_issue_free(ForgeIssue *issue);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ForgeIssue, forge_issue_free)
+
+typedef struct {
+    ForgeIssue *issue;
+    bool draft;
+    char *head, *commit, *base;
+    char *repo;      /* the repository's present name, which is the one to use in further calls */
+    char *global_id; /* only for the driver */
+} ForgePullRequest;
+void forge_pull_request_free(ForgePullRequest *pull);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ForgePullRequest, forge_pull_request_free)
+
+typedef enum { FORGE_APPROVED, FORGE_REQUESTED_CHANGES, FORGE_COMMENTED } ForgeVerdict;
+
+/* "approved", "requested changes" or "commented" */
+const char *forge_verdict_name(ForgeVerdict verdict);
+
+typedef struct {
+    int64_t id;
+    char *author, *body;
+    ForgeVerdict verdict;
+    bool official; /* only for the driver */
+} ForgeReview;
+
+typedef struct {
+    char *author, *body;
+    char *path, *hunk; /* empty unless it is on the code */
+    int64_t line;      /* or 0 */
+} ForgeComment;
+
+typedef struct {
+    char *path, *patch; /* the patch may be empty */
+    int64_t added, removed;
+} ForgeFile;
+
+/* Where a repository may keep its pull request template, the first choice first. Ends with NULL. */
+const char *const *forge_template_paths(const Forge *forge);
+
+ForgePullRequest *forge_pull(ForgeItem item, Wait wait, GError **error);
+
+bool forge_set_pull_body(ForgeItem item, const char *body, Wait wait, GError **error);
+
+bool forge_mark_ready(ForgeItem item, const ForgePullRequest *pull, Wait wait, GError **error);
+
+/* An array of ForgeFile. */
+GPtrArray *forge_pull_files(ForgeItem item, Wait wait, GError **error);
+
+/* An array of ForgeReview: those that were submitted and still stand. */
+GPtrArray *forge_reviews(ForgeItem item, Wait wait, GError **error);
+
+/* An array of ForgeComment. */
+GPtrArray *forge_review_comments(ForgeItem item, const ForgeReview *review, Wait wait, GError **error);
+
+bool forge_reviewer_may_write(ForgeItem item, const ForgeReview *review, bool *may, Wait wait, GError **error);
+
+ForgeIssue *forge_issue(ForgeItem item, Wait wait, GError **error);
+
+/* An array of ForgeIssue: the newest 50 issues and pull requests in a state ("open", "closed" or "all"). */
+GPtrArray *forge_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error);
+
+/* An array of ForgeComment: the conversation, oldest first. */
+GPtrArray *forge_comments(ForgeItem item, bool is_pull, Wait wait, GError **error);
+
+/* On a pull request. It is sent once: after a failure, look for it before sending it again. */
+bool forge_add_comment(ForgeItem item, const char *body, Wait wait, GError **error);

@@ -1,0 +1,111 @@
+/* The structs that every driver returns. */
+#include "git/forge/driver.h"
+
+const char *forge_state_name(ForgeState state)
+{
+    static const char *const names[] = {[FORGE_OPEN] = "open", [FORGE_MERGED] = "merged", [FORGE_CLOSED] = "closed"};
+    return names[state];
+}
+
+const char *forge_verdict_name(ForgeVerdict verdict)
+{
+    static const char *const names[] = {[FORGE_APPROVED] = "approved",
+                                        [FORGE_REQUESTED_CHANGES] = "requested changes",
+                                        [FORGE_COMMENTED] = "commented"};
+    return names[verdict];
+}
+
+const char *forge_check_state_name(ForgeCheckState state)
+{
+    static const char *const names[] = {[FORGE_CHECK_PENDING] = "pending",
+                                        [FORGE_CHECK_PASSED] = "passed",
+                                        [FORGE_CHECK_FAILED] = "failed",
+                                        [FORGE_CHECK_INCONCLUSIVE] = "inconclusive"};
+    return names[state];
+}
+
+void forge_issue_free(ForgeIssue *issue)
+{
+    if (!issue)
+        return;
+    g_strfreev(issue->labels);
+    g_free(issue->url);
+    g_free(issue->title);
+    g_free(issue->body);
+    g_free(issue->author);
+    g_free(issue);
+}
+
+void forge_pull_request_free(ForgePullRequest *pull)
+{
+    if (!pull)
+        return;
+    forge_issue_free(pull->issue);
+    g_free(pull->head);
+    g_free(pull->commit);
+    g_free(pull->base);
+    g_free(pull->repo);
+    g_free(pull->global_id);
+    g_free(pull);
+}
+
+static void review_free(void *data)
+{
+    ForgeReview *review = data;
+    g_free(review->author);
+    g_free(review->body);
+    g_free(review);
+}
+
+static void comment_free(void *data)
+{
+    ForgeComment *comment = data;
+    g_free(comment->author);
+    g_free(comment->body);
+    g_free(comment->path);
+    g_free(comment->hunk);
+    g_free(comment);
+}
+
+static void file_free(void *data)
+{
+    ForgeFile *file = data;
+    g_free(file->path);
+    g_free(file->patch);
+    g_free(file);
+}
+
+static void check_free(void *data)
+{
+    ForgeCheck *check = data;
+    g_free(check->key);
+    g_free(check->name);
+    g_free(check->url);
+    g_free(check->summary);
+    g_free(check);
+}
+
+GPtrArray *driver_new_issues(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)forge_issue_free);
+}
+
+GPtrArray *driver_new_reviews(void)
+{
+    return g_ptr_array_new_with_free_func(review_free);
+}
+
+GPtrArray *driver_new_comments(void)
+{
+    return g_ptr_array_new_with_free_func(comment_free);
+}
+
+GPtrArray *driver_new_files(void)
+{
+    return g_ptr_array_new_with_free_func(file_free);
+}
+
+GPtrArray *driver_new_checks(void)
+{
+    return g_ptr_array_new_with_free_func(check_free);
+}
