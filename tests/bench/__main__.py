@@ -21,6 +21,8 @@ ROWS = {
     "many": sandboxes.many,
     "steps": growth.steps,
     "store": growth.store,
+    "search": service.search,
+    "idle": service.idle,
     "grants": grants.many_grants,
     "remote": hosts.remote,
     "hosts": hosts.hosts,
