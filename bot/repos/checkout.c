@@ -83,7 +83,9 @@ static bool refresh(CheckoutRequest *request, Wait wait, GError **error)
     if (request->source && request->source->refs)
         return true;
     context_progress(request->context, PROGRESS_FETCHING, request->grant->name);
-    if (!open_source(request, wait, error) || !source_refresh(request->source, tolerable_age_s(request), wait, error))
+    bool follows_push = request->context->workspace->owner == OWNER_RECEIPT;
+    if (!open_source(request, wait, error) ||
+        !(follows_push ? source_refresh_again : source_refresh)(request->source, tolerable_age_s(request), wait, error))
         return false;
     row_free(request->row);
     request->row = checkout_plan(request->context, request->source, request->ref, error);

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 
-from bench import grants, growth, hosts, inside, model_path, sandboxes, service, threads
+from bench import grants, growth, hosts, inside, model_path, pushes, sandboxes, service, threads
 from bench.figures import HEADING
 from bench.stage import Stage, describe_machine
 
@@ -24,6 +24,8 @@ ROWS = {
     "search": service.search,
     "idle": service.idle,
     "grants": grants.many_grants,
+    "forge": pushes.forge_calls,
+    "push": pushes.growth,
     "remote": hosts.remote,
     "hosts": hosts.hosts,
 }
