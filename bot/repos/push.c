@@ -81,6 +81,8 @@ static bool advance(Attempt *attempt, PushEvent event, const GError *why, GError
         return false;
     if (step.effects & PUSH_STORE && !store_pending(attempt, error))
         return false;
+    if (step.effects & PUSH_START_CLOCK)
+        attempt->pending.sent_ms = now_ms();
     if (attempt->state >= PUSH_SENDING) {
         bool announce = push->announce && step.next == PUSH_ARRIVED;
         if (!push_record_step(source, &attempt->pending, step, why, announce, error))

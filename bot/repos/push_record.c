@@ -56,6 +56,8 @@ static bool tell_thread(Repos *repos, const PendingPush *push, bool arrived, GEr
 static bool store_step(Store *store, const PendingPush *push, PushStep step, const GError *why, GError **error)
 {
     bool arrived = step.effects & PUSH_RECORD_ARRIVAL;
+    if (step.effects & PUSH_START_CLOCK)
+        return pending_push_set_time(store, push->id, push->sent_ms, error);
     g_autofree char *ref = g_strconcat(HEADS, push->branch, NULL);
     if (arrived || step.effects & PUSH_RECORD_FAILURE)
         push_record_history(store, push->thread, push->repo, ref, push->commit_id, push->forced, arrived ? NULL : why);

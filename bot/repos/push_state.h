@@ -45,7 +45,8 @@ typedef enum {
     PUSH_STORE = 1 << 1, /* as pending, before anything is sent */
     PUSH_RECORD_ARRIVAL = 1 << 2,
     PUSH_RECORD_FAILURE = 1 << 3,
-    PUSH_FORGET = 1 << 4, /* it is no longer pending */
+    PUSH_FORGET = 1 << 4,      /* it is no longer pending */
+    PUSH_START_CLOCK = 1 << 5, /* its age counts from now, however long the send took */
 } PushEffect;
 
 typedef struct {
@@ -64,7 +65,7 @@ typedef struct {
     bool tip_has_commit, tip_has_old_tip; /* in its history */
     bool forced;
     bool remote_hung_up; /* the send has just ended, and not by Thimble's own choice */
-    int64_t age_s;       /* since the send began */
+    int64_t age_s;       /* since the send ended, or began if a crash ended it */
 } TipFacts;
 
 /* What the branch's tip on the remote says about a push that got no answer. */

@@ -76,6 +76,12 @@ GPtrArray *pending_pushes_all(Store *store, GError **error)
     return store_all(store, &pending_row, error, "SELECT * FROM pending_pushes ORDER BY id");
 }
 
+bool pending_push_set_time(Store *store, int64_t id, int64_t sent_ms, GError **error)
+{
+    return store_exec(store, error, "UPDATE pending_pushes SET sent_ms = ? WHERE id = ?", sql_int(sent_ms),
+                      sql_int(id));
+}
+
 bool pending_push_mark_failed(Store *store, int64_t id, GError **error)
 {
     return store_exec(store, error, "UPDATE pending_pushes SET failed = 1 WHERE id = ?", sql_int(id));

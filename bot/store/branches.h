@@ -46,6 +46,8 @@ GPtrArray *pending_pushes_of_branch(Store *store, const char *mirror, const char
 GPtrArray *pending_pushes_all(Store *store, GError **error);
 
 G_GNUC_WARN_UNUSED_RESULT
+bool pending_push_set_time(Store *store, int64_t id, int64_t sent_ms, GError **error);
+G_GNUC_WARN_UNUSED_RESULT
 bool pending_push_mark_failed(Store *store, int64_t id, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
 bool pending_push_delete(Store *store, int64_t id, GError **error);

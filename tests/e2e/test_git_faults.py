@@ -1,4 +1,4 @@
-"""A remote that hangs or cuts a push, a forge that is down or changes a repository, and how often the forge is asked."""
+"""A remote that hangs or cuts a push, a forge that is down or changes a repository, and counts of forge calls."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -148,6 +148,18 @@ def test_a_push_that_arrived_is_in_the_history_once(start, github, shop, model, 
         wait_until(lambda: receipts(thimble) == [commit], "its receipt")
 
 
+def test_a_push_that_a_slow_remote_takes_after_the_time_out_is_recorded_once(start, github, shop):
+    thimble = start()
+    shell(thimble, "echo x >x")
+    thimble.configure(git_stall_s=5)
+    release = threading.Event()
+    github.intercept = lambda request: request.path.endswith(RECEIVE) and release.wait(60) and None or None
+    assert "timed_out" in thimble.ask("!push Once")
+    release.set()
+    commit = assert_recorded_once(thimble, shop)
+    assert f"Pushed `{commit[:12]}`" in posts(thimble)
+
+
 def hang_git(github):
     """Every git request is held until the first event is set, and then fails. The second says that one is held."""
     release, held = threading.Event(), threading.Event()
@@ -231,7 +243,10 @@ def test_one_round_trip_lies_before_a_new_threads_first_command(start, github):
     github.intercept = lambda request: both.wait() and None or None
     thimble.ask("!repo acme/shop", thread="second")
     assert outcomes(thimble, "open_repo") == ["done", "done"]
-    assert sorted(each.path for each in github.requests) == ["/acme/shop.git/git-upload-pack", "/api/v3/repos/acme/shop"]
+    assert sorted(each.path for each in github.requests) == [
+        "/acme/shop.git/git-upload-pack",
+        "/api/v3/repos/acme/shop",
+    ]
 
 
 def test_a_grant_of_an_owner_does_not_follow_a_transfer(start, github, shop):
@@ -249,7 +264,7 @@ def test_a_grant_of_an_owner_does_not_follow_a_transfer(start, github, shop):
     assert "repo_not_granted" in thimble.ask("!repo acme/shop", thread="newer")
 
 
-def test_a_name_that_another_repository_has_taken_is_not_pushed_to_unawares(start, github, shop):
+def test_a_grant_of_an_owner_opens_the_repository_that_has_the_name_now(start, github, shop):
     thimble = start("acme/*")
     thimble.ask("!repo acme/shop")
     github.rename(shop, "acme/old-shop")
