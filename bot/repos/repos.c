@@ -141,11 +141,3 @@ json_t *repos_of_thread(Repos *repos, const Thread *thread, GError **error)
     g_autoptr(GPtrArray) summaries = checkout_summaries(repos->store, &thread->workspace, error);
     return rows_to_json(summaries);
 }
-
-json_t *rows_column(const json_t *rows, const char *column)
-{
-    json_t *values = rows ? json_array() : NULL;
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        json_array_append(values, json_object_get(json_array_get(rows, i), column));
-    return values;
-}

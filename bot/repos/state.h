@@ -45,6 +45,3 @@ struct Repos {
 
 /* Answers a service.git.* request from inside a workspace. */
 json_t *repos_serve(Repos *repos, const WorkspaceRef *workspace, RpcRequest *request, GError **error);
-
-/* One column of rows from the store, as an array. NULL gives NULL. */
-json_t *rows_column(const json_t *rows, const char *column);

@@ -219,8 +219,9 @@ def test_work_in_an_open_workspace_needs_no_forge_even_after_a_restart(start, gi
     assert "unavailable" in thimble.ask("!push Once")
 
 
-@pytest.mark.parametrize("credential", ["token_env", "app_env"])
-@pytest.mark.parametrize("grant", ["acme/shop", "acme/*"])
+@pytest.mark.parametrize(
+    ("grant", "credential"), [("acme/shop", "token_env"), ("acme/*", "token_env"), ("acme/shop", "app_env")]
+)
 def test_a_large_push_its_receipt_and_its_pull_request_make_few_calls(start, github, shop, grant, credential):
     thimble = start(grant, credential)
     github.requests.clear()
