@@ -13,7 +13,7 @@ foreach(folder
     workspace/host workspace/install workspace/cluster
     bot/store bot/config bot/conversation bot/policy bot/workspaces bot/repos bot/repos/spares bot/skills
     bot/review/receipts bot/review/pulls bot/tools bot/agent bot/agent/model bot/triggers bot/triggers/pulls
-    bot/chat/slack bot/app
+    bot/chat/slack bot/chat/terminal bot/app
     admin admin/backup admin/backup/tar cli tests/bench)
   add_subdirectory(${folder})
 endforeach()

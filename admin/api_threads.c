@@ -1,21 +1,16 @@
 /* Routes for threads and their files. The terminal and the playground talk to the agent through these. */
-#include <inttypes.h>
-#include <string.h>
-
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "bot/agent/agent.h"
+#include "bot/chat/terminal/terminal.h"
 #include "bot/conversation/posts.h"
 #include "bot/repos/repos.h"
 #include "bot/store/files.h"
-#include "bot/store/messages.h"
 #include "bot/store/thread_view.h"
-#include "bot/store/turns.h"
 #include "bot/store/usage.h"
 
-enum { MAX_THREAD_NAME = 100, FOLLOW_S = 20 };
+enum { FOLLOW_S = 20 };
 
 static json_t *list_threads(ApiCall *call, GError **error)
 {
@@ -73,14 +68,7 @@ static json_t *get_thread(ApiCall *call, GError **error)
 static json_t *stop_thread(ApiCall *call, GError **error)
 {
     g_autoptr(Thread) thread = api_find_thread(call, error);
-    g_autofree char *key = text_random_hex(8);
-    bool stopped = thread && agent_submit(call->bot->agent,
-                                          &(Incoming){.surface = thread->surface,
-                                                      .address = thread->address,
-                                                      .key = key,
-                                                      .from = principal_named(call->actor, NULL, NULL),
-                                                      .text = "stop"},
-                                          error);
+    bool stopped = thread && terminal_stop(call->bot->chat, thread, principal_named(call->actor, NULL, NULL), error);
     return stopped ? json_object() : NULL;
 }
 
@@ -105,59 +93,15 @@ static json_t *get_file(ApiCall *call, GError **error)
     return call->request->reply_bytes ? json_pack("{s:s}", "type", files_media_type(call->request->reply_bytes)) : NULL;
 }
 
-/* Describes the files afresh: a name from a client becomes a path in the workspace. */
-static json_t *checked_files(ApiCall *call, GError **error)
-{
-    const json_t *given = json_object_get(call->args, "files");
-    if (json_array_size(given) > MESSAGE_MAX_FILES)
-        return or_null(fail(error, ERROR_TOO_LARGE, "a message may have at most %d files", MESSAGE_MAX_FILES));
-    json_auto_t *files = json_array();
-    for (size_t i = 0; i < json_array_size(given); i++) {
-        const json_t *file = json_array_get(given, i);
-        g_autoptr(GBytes) content = files_read(call->bot->store, json_get_text(file, "id", ""), error);
-        if (!content || json_array_append_new(
-                            files, files_add(call->bot->store, json_get_text(file, "name", NULL), content, error)) < 0)
-            return NULL;
-    }
-    return json_steal(&files);
-}
-
-/* {"thread", "name", "message", "after": the id that the answer's posts will follow} */
-static json_t *submit(Bot *bot, const Incoming *incoming, GError **error)
-{
-    int64_t newest_post = 0;
-    g_autoptr(Message) message = NULL;
-    if (!posts_newest_id(bot->store, &newest_post, error) || !agent_submit(bot->agent, incoming, error) ||
-        !message_find_at(bot->store, incoming->surface, incoming->address, incoming->key, &message, error))
-        return NULL;
-    if (!message)
-        return or_null(fail(error, ERROR_FAILED, "the message was not stored"));
-    return json_pack("{s:I, s:s, s:I, s:I}", "thread", (json_int_t)message->thread, "name", incoming->address,
-                     "message", (json_int_t)message->id, "after", (json_int_t)newest_post);
-}
-
 static json_t *send_message(ApiCall *call, const char *surface, const char *author, GError **error)
 {
-    g_autofree char *key = text_random_hex(8);
-    g_autofree char *made_up = g_strdup_printf("ask-%.6s", key);
-    const char *name = json_get_text(call->args, "thread", made_up);
-    g_autofree char *text = g_strstrip(g_strdup(json_get_text(call->args, "text", "")));
-    json_auto_t *files = checked_files(call, error);
-    if (!files)
-        return NULL;
-    if (!*name || strlen(name) > MAX_THREAD_NAME)
-        return or_null(fail(error, ERROR_INVALID, "a thread's name has 1 to %d bytes", MAX_THREAD_NAME));
-    if (!*text && json_array_size(files) == 0)
-        return or_null(fail(error, ERROR_INVALID, "the message is empty"));
-
-    const Incoming incoming = {.surface = surface,
-                               .agent = json_get_text(call->args, "agent", NULL),
-                               .address = name,
-                               .key = key,
-                               .from = principal_named(call->actor, author, NULL),
-                               .text = text,
-                               .files = files};
-    return submit(call->bot, &incoming, error);
+    const TerminalMessage message = {.surface = surface,
+                                     .thread = json_get_text(call->args, "thread", NULL),
+                                     .agent = json_get_text(call->args, "agent", NULL),
+                                     .from = principal_named(call->actor, author, NULL),
+                                     .text = json_get_text(call->args, "text", ""),
+                                     .files = json_object_get(call->args, "files")};
+    return terminal_send(call->bot->chat, &message, error);
 }
 
 static json_t *send_from_terminal(ApiCall *call, GError **error)
@@ -172,37 +116,11 @@ static json_t *send_from_playground(ApiCall *call, GError **error)
     return send_message(call, "playground", person && person->name ? person->name : call->actor, error);
 }
 
-/* How the message was answered, or JSON null while it has not been. A stop is answered when its turn has ended. */
-static json_t *outcome_of(ApiCall *call, GError **error)
-{
-    g_autoptr(MessageOutcome) outcome = NULL;
-    if (!message_outcome(call->bot->store, json_get_int(call->args, "message", 0), &outcome, error))
-        return NULL;
-    return json_text(outcome ? turn_outcome_name(outcome->outcome) : NULL);
-}
-
-/* Waits until there is a post after `after`, progress other than `progress`, or an outcome for `message`. */
 static json_t *follow_thread(ApiCall *call, GError **error)
 {
-    int64_t thread = json_get_int(call->args, "thread", 0);
-    const json_t *known = json_object_get(call->args, "progress");
-    Wait wait = wait_within(call->wait, FOLLOW_S);
-    for (;;) {
-        uint64_t seen = conversations_changes(call->bot->conversations);
-        bool must_wait = agent_is_draining(call->bot->agent) && !agent_is_busy(call->bot->agent, thread);
-        json_auto_t *outcome = outcome_of(call, error);
-        g_autoptr(GPtrArray) rows =
-            outcome ? posts_after(call->bot->store, thread, json_get_int(call->args, "after", 0), error) : NULL;
-        json_auto_t *posts = rows_to_json(rows);
-        if (!posts)
-            return NULL;
-        if (must_wait && json_is_null(outcome) && json_array_size(posts) == 0)
-            return or_null(fail(error, ERROR_UNAVAILABLE, "Thimble is shutting down and begins no more turns"));
-        json_auto_t *progress = conversation_progress(call->bot->conversations, thread);
-        bool news = json_array_size(posts) > 0 || !json_is_null(outcome) || (known && !json_equal(known, progress));
-        if (news || !conversations_await(call->bot->conversations, seen, wait))
-            return json_pack("{s:O, s:O, s:O}", "posts", posts, "progress", progress, "outcome", outcome);
-    }
+    const TerminalCursor seen = {json_get_int(call->args, "thread", 0), json_get_int(call->args, "message", 0),
+                                 json_get_int(call->args, "after", 0), json_object_get(call->args, "progress")};
+    return terminal_follow(call->bot->chat, &seen, wait_within(call->wait, FOLLOW_S), error);
 }
 
 const ApiRoute thread_routes[] = {

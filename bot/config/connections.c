@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "bot/store/facts.h"
 
 #define KEY_FILE "THIMBLE_GITHUB_KEY_FILE"
 #define KEY_TEXT "THIMBLE_GITHUB_KEY"
@@ -110,15 +111,15 @@ static bool read_given(Connections *connections, const json_t *given, GError **e
 
 Connections *connections_open(Store *store, const json_t *given, GError **error)
 {
-    json_t *saved = store_fact(store, "connections", error);
-    if (!saved)
+    json_t *saved = NULL;
+    if (!fact_get_document(store, "connections", &saved, error))
         return NULL;
     Connections *connections = g_new(Connections, 1);
     *connections = (Connections){.store = store,
                                  .change_lock = PTHREAD_MUTEX_INITIALIZER,
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .given = json_object(),
-                                 .saved = json_is_object(saved) ? saved : json_object(),
+                                 .saved = saved ?: json_object(),
                                  .version = 1};
     if (read_given(connections, given, error))
         return connections;
@@ -197,7 +198,7 @@ bool connections_change(Connections *connections, json_t *changes, GError **erro
         if (!accept_change(connections, saved, json_object_iter_key(member), json_object_iter_value(member), error))
             return false;
     if (!check_credentials_stay(connections, saved, changes, error) ||
-        !store_set_fact(connections->store, "connections", saved, error))
+        !fact_set_document(connections->store, "connections", saved, error))
         return false;
     HOLD(&connections->lock);
     json_decref(connections->saved);
