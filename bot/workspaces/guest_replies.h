@@ -28,7 +28,7 @@ typedef enum {
     REPORT_LIST_ITEM /* an element of guest.jobs */
 } ReportKind;
 
-GuestJob *guest_job_parse(const json_t *report, ReportKind kind, GError **error);
+GuestJob *guest_job_parse(const json_t *json, ReportKind kind, GError **error);
 /* Accepts NULL. */
 void guest_job_free(GuestJob *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GuestJob, guest_job_free)
