@@ -13,6 +13,14 @@ char *text_from_bytes(const void *data, size_t size)
     return size == 0 ? g_strdup("") : g_utf8_make_valid(data, (gssize)size);
 }
 
+size_t text_complete_length(const char *data, size_t size)
+{
+    for (size_t back = 1; back <= MIN(size, 3); back++)
+        if ((unsigned char)data[size - back] >= 0xC0)
+            return size - back;
+    return size;
+}
+
 static char *from_utf16(const unsigned char *data, size_t size, GError **error)
 {
     bool big_endian = data[0] == 0xFE;

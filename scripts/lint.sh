@@ -60,7 +60,7 @@ lint '^(admin|base|bot|cli|git|screenshots|workspace)/.*\.[ch]$' scripts/layers.
 lint '\.c$' tidy
 lint '\.py$' build/venv/bin/ruff check --quiet
 lint '\.py$' build/venv/bin/ruff format --quiet --check
-lint '^bot/tools/python/.*\.py$' build/venv/bin/mypy --strict --no-error-summary --cache-dir build/mypy
+lint '^bot/workspaces/python/.*\.py$' build/venv/bin/mypy --strict --no-error-summary --cache-dir build/mypy
 lint '\.m?js$' js_tool eslint --max-warnings 0
 lint '^admin/page/.*\.(js|ts)$' page_types
 lint '^admin/page/.*\.(js|ts|css|html)$' js_tool prettier --check --print-width 120 --log-level warn

@@ -1,7 +1,6 @@
 #include "bot/repos/tree.h"
 
-#include <errno.h>
-#include <sys/mman.h>
+#include <limits.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -63,9 +62,9 @@ static json_t *hand_over_changes(const Tree *tree, int fd, GError **error)
 json_t *tree_run(const Tree *tree, const char *op, const char *path, json_t *args, int *output, Wait wait,
                  GError **error)
 {
-    auto_fd int fd = memfd_create("tree", MFD_CLOEXEC);
+    auto_fd int fd = files_open_temporary(tree->source->repos->store, error);
     if (fd < 0)
-        return or_null(fail_errno(error, errno, "making a file for a git job"));
+        return NULL;
     json_t *changes = hand_over_changes(tree, fd, error);
     if (!changes)
         return NULL;
@@ -92,7 +91,7 @@ json_t *tree_list(const Tree *tree, const char *path, Wait wait, GError **error)
     return json_incref(entries);
 }
 
-GBytes *tree_read(const Tree *tree, const char *path, size_t limit, Wait wait, GError **error)
+int tree_open_file(const Tree *tree, const char *path, size_t limit, Wait wait, GError **error)
 {
     json_auto_t *args = json_pack("{s:I}", "limit", (json_int_t)limit);
     auto_fd int fd = -1;
@@ -100,11 +99,17 @@ GBytes *tree_read(const Tree *tree, const char *path, size_t limit, Wait wait, G
         *path ? tree_run(tree, "read", path, args, &fd, wait, error) : json_pack("{s:s}", "kind", "folder");
     const char *kind = NULL;
     if (!found || !result_parse_read(found, &kind, error))
-        return NULL;
+        return -1;
     if (g_str_equal(kind, "file") || g_str_equal(kind, "executable"))
-        return fd_read_all(fd, limit, error);
-    g_autoptr(GBytes) target = g_str_equal(kind, "link") ? fd_read_all(fd, limit, NULL) : NULL;
-    return or_null(fail(error, ERROR_INVALID,
-                        "'%s' is a %s%s%.300s" NEXT_STEP "Name an ordinary file; list_files shows them.", path, kind,
-                        target ? " to " : "", target ? (const char *)g_bytes_get_data(target, NULL) : ""));
+        return fd_steal(&fd);
+    g_autoptr(GBytes) target = g_str_equal(kind, "link") ? fd_read_all(fd, PATH_MAX, NULL) : NULL;
+    fail(error, ERROR_INVALID, "'%s' is a %s%s%.300s" NEXT_STEP "Name an ordinary file; list_files shows them.", path,
+         kind, target ? " to " : "", target ? (const char *)g_bytes_get_data(target, NULL) : "");
+    return -1;
+}
+
+GBytes *tree_read(const Tree *tree, const char *path, size_t limit, Wait wait, GError **error)
+{
+    auto_fd int fd = tree_open_file(tree, path, limit, wait, error);
+    return fd < 0 ? NULL : fd_read_all(fd, limit, error);
 }

@@ -28,3 +28,6 @@ json_t *tree_list(const Tree *tree, const char *path, Wait wait, GError **error)
 
 /* Refuses anything but an ordinary file, saying what it is instead. */
 GBytes *tree_read(const Tree *tree, const char *path, size_t limit, Wait wait, GError **error);
+
+/* The same as a descriptor of a copy on disk, or -1. */
+int tree_open_file(const Tree *tree, const char *path, size_t limit, Wait wait, GError **error);

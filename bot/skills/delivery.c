@@ -1,6 +1,7 @@
 #include "bot/skills/delivery.h"
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/store/files.h"
@@ -45,8 +46,8 @@ static bool deliver(Skills *skills, Context *context, const WorkspaceRef *sandbo
     for (size_t i = 0; i < skill_file_count(skill); i++) {
         SkillFile file = skill_file_at(skill, i);
         g_autofree char *path = g_build_filename(folder, file.path, NULL);
-        g_autoptr(GBytes) content = files_read(skills->store, file.id, error);
-        if (!content || !guest_write_file(skills->workspaces, sandbox, path, content, context->wait, error))
+        auto_fd int fd = files_open(skills->store, file.id, error);
+        if (fd < 0 || !guest_copy_in(skills->workspaces, sandbox, path, fd, context->wait, error))
             return false;
         if (file.executable)
             g_strv_builder_add(builder, path);

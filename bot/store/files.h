@@ -12,6 +12,14 @@ enum { FILES_MAX_BYTES = 50 << 20 };
 json_t *files_add(Store *store, const char *name, GBytes *content, GError **error);
 GBytes *files_read(Store *store, const char *id, GError **error);
 
+/* The same two without holding the file in memory. The first takes all of a regular file, whatever its offset. The
+ * second gives a descriptor, or -1. */
+json_t *files_add_fd(Store *store, const char *name, int fd, GError **error);
+int files_open(Store *store, const char *id, GError **error);
+
+/* An empty file with no name on the store's disk, for content that is too large for memory; or -1. */
+int files_open_temporary(Store *store, GError **error);
+
 /* Judged by the content alone: a few picture and archive types, else text/plain or application/octet-stream. */
 const char *files_media_type(GBytes *content);
 

@@ -5,28 +5,19 @@
 #include "base/json.h"
 #include "base/mask.h"
 #include "base/text.h"
-#include "bot/repos/recipes/report.h"
 #include "bot/store/files.h"
-#include "bot/tools/attachments.h"
+#include "bot/tools/enter.h"
 #include "bot/tools/files_report.h"
 #include "bot/tools/scratch.h"
 #include "bot/tools/tool.h"
 #include "bot/tools/tree.h"
+#include "bot/workspaces/guest_script.h"
 #include "workspace/protocol/guest_limits.h"
+#include "workspace/protocol/layout.h"
 
 enum { MAX_MATCH_LINES = 200, MAX_MATCH_BYTES = 300, MAX_CONTEXT = 20, SEARCH_TIMEOUT_S = 120 };
 
-/* $1 is the place and $2 the most lines; the rest are git's. Prints the folder that it searches, then the matches. git
- * is in every workspace, and knows what is ignored. */
-static const char SEARCH[] =
-    "place=$1 most=$2; shift 2\n"
-    "[ -e \"$place\" ] || { echo \"there is no $place\"; exit 2; }\n"
-    "[ -d \"$place\" ] && cd \"$place\" || { cd \"${place%/*}/\"; set -- \"$@\" \":(literal)${place##*/}\"; }\n"
-    "git check-ignore -q \"$place\" 2>/dev/null\n"
-    "[ $? = 1 ] && scope=--untracked || scope=--no-index\n"
-    "pwd\n"
-    "git -c core.quotePath=false grep $scope --no-color -I -n -P \"$@\" | head -n \"$most\"\n"
-    "exit \"${PIPESTATUS[0]}\"";
+extern const EmbeddedFile tools_scripts[];
 
 /* One call's file. */
 typedef struct {
@@ -45,7 +36,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Target, target_clear)
 static bool target_open(ToolCall *call, Target *target, GError **error)
 {
     target->named = json_get_text(call->args, "path", ".");
-    target->checkout = checkout_enter_with_attachments(call, error);
+    target->checkout = enter_checkout(call, error);
     if (!target->checkout)
         return false;
     if (g_path_is_absolute(target->named))
@@ -57,21 +48,27 @@ static bool target_open(ToolCall *call, Target *target, GError **error)
     return true;
 }
 
-static GBytes *target_read(ToolCall *call, Target *target, size_t limit, GError **error)
+static FileReader *target_reader(ToolCall *call, const Target *target, size_t limit, GError **error)
 {
-    if (!target_open(call, target, error))
-        return NULL;
-    return guest_read_file(call->tools->workspaces, call->context->workspace, target->path, limit, call->context->wait,
-                           error);
+    return file_reader_open(call->tools->workspaces, call->context->workspace, target->path, limit, call->context->wait,
+                            error);
+}
+
+/* Gives a refusal for size its next step. */
+static bool fail_with_advice(GError **error, const char *advice)
+{
+    return error && error_is(*error, ERROR_TOO_LARGE) && fail_next_step(error, "%s", advice);
 }
 
 static bool run_read_file(ToolCall *call, GError **error)
 {
     g_auto(Target) target = {0};
-    g_autoptr(GBytes) content = target_read(call, &target, CONTENT_MAX_BYTES, error);
-    if (!content)
-        return error && error_is(*error, ERROR_TOO_LARGE) && fail_next_step(error, "Read a part of it with bash.");
-    return file_report_content(call, content, target.checkout->env, error);
+    if (!target_open(call, &target, error))
+        return false;
+    g_autoptr(FileReader) file = target_reader(call, &target, READ_MAX_BYTES, error);
+    if (!file)
+        return fail_with_advice(error, "Read a part of it with bash.");
+    return file_report_content(call, file, target.checkout->env, error);
 }
 
 /* Writing back what was read would replace the variable's value by its marker. */
@@ -96,11 +93,10 @@ static bool run_write_file(ToolCall *call, GError **error)
     if (!target_open(call, &target, error) || !check_unmasked(&target, text, error))
         return false;
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) old = guest_read_file(call->tools->workspaces, call->context->workspace, target.path,
-                                            CONTENT_MAX_BYTES, call->context->wait, &cause);
-    g_autoptr(GBytes) content = file_new_content(call, old);
-    if (!guest_write_file(call->tools->workspaces, call->context->workspace, target.path, content, call->context->wait,
-                          error))
+    g_autoptr(FileReader) old = target_reader(call, &target, READ_MAX_BYTES, &cause);
+    g_autoptr(GBytes) content = file_new_content(call, old, error);
+    if (!content || !guest_write_file(call->tools->workspaces, call->context->workspace, target.path, content,
+                                      call->context->wait, error))
         return false;
     file_report_written(call, content, error_is(cause, ERROR_NOT_FOUND));
     return true;
@@ -109,8 +105,13 @@ static bool run_write_file(ToolCall *call, GError **error)
 static bool run_edit_file(ToolCall *call, GError **error)
 {
     g_auto(Target) target = {0};
-    g_autoptr(GBytes) content = target_read(call, &target, CONTENT_MAX_BYTES, error);
-    if (!content || !check_unmasked(&target, json_get_text(call->args, "old", ""), error) ||
+    if (!target_open(call, &target, error))
+        return false;
+    g_autoptr(GBytes) content = guest_read_file(call->tools->workspaces, call->context->workspace, target.path,
+                                                EDIT_MAX_BYTES, call->context->wait, error);
+    if (!content)
+        return fail_with_advice(error, "Change it with bash or python.");
+    if (!check_unmasked(&target, json_get_text(call->args, "old", ""), error) ||
         !check_unmasked(&target, json_get_text(call->args, "new", ""), error))
         return false;
     Replacement replacement;
@@ -127,9 +128,10 @@ static bool run_remove_file(ToolCall *call, GError **error)
     g_auto(Target) target = {0};
     if (!target_open(call, &target, error))
         return false;
-    const Command command = {.script = "rm -- \"$1\"", .args = (const char *[]){target.path, NULL}};
+    const Command command = {.script = "remove_file.sh", .args = (const char *[]){target.path, NULL}};
     g_auto(CommandResult) result = {0};
-    if (!guest_run(call->tools->workspaces, call->context->workspace, &command, &result, call->context->wait, error))
+    if (!guest_run_script(call->tools->workspaces, call->context->workspace, tools_scripts, &command, &result,
+                          call->context->wait, error))
         return false;
     if (result.status != 0)
         return fail(error, ERROR_INVALID, "%s", g_strchomp(result.output));
@@ -184,13 +186,14 @@ static bool run_search(ToolCall *call, GError **error)
         return false;
     g_autofree char *place = g_canonicalize_filename(target.path, NULL);
     g_auto(GStrv) args = search_arguments(call->args, place);
-    const Command command = {.script = SEARCH,
+    const Command command = {.script = "search.sh",
                              .args = (const char *const *)args,
                              .env = target.checkout->env,
                              .timeout_s = SEARCH_TIMEOUT_S,
                              .output_limit = GUEST_MAX_OUTPUT_LIMIT};
     g_auto(CommandResult) result = {0};
-    if (!guest_run(call->tools->workspaces, call->context->workspace, &command, &result, call->context->wait, error))
+    if (!guest_run_script(call->tools->workspaces, call->context->workspace, tools_scripts, &command, &result,
+                          call->context->wait, error))
         return false;
     /* 1 is no match, and 141 is git being told that there were enough. */
     if (result.status != 0 && result.status != 1 && result.status != 141) {
@@ -205,25 +208,12 @@ static bool run_search(ToolCall *call, GError **error)
     return true;
 }
 
-/* A log or a report may hold the admin's variables. Binary files go as they are. */
-static GBytes *masked_content(const Target *target, GBytes *content)
-{
-    if (content_is_binary(content))
-        return g_bytes_ref(content);
-    g_autoptr(Mask) mask = mask_new(target->checkout->env);
-    GString *masked = g_string_new(NULL);
-    mask_feed(mask, g_bytes_get_data(content, NULL), g_bytes_get_size(content), true, masked);
-    return g_string_free_to_bytes(masked);
-}
-
 static bool run_post_file(ToolCall *call, GError **error)
 {
     g_auto(Target) target = {0};
-    g_autoptr(GBytes) content = target_read(call, &target, FILES_MAX_BYTES, error);
-    if (!content)
-        return false;
-    g_autoptr(GBytes) masked = masked_content(&target, content);
-    return file_post(call, masked, error);
+    g_autoptr(FileReader) file =
+        target_open(call, &target, error) ? target_reader(call, &target, FILES_MAX_BYTES, error) : NULL;
+    return file && file_post(call, file, target.checkout->env, error);
 }
 
 #define PATH_PARAMETER \

@@ -4,55 +4,66 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "base/mask.h"
 #include "base/text.h"
 #include "bot/conversation/posts.h"
 #include "bot/store/files.h"
+#include "bot/tools/line_range.h"
 
 static const char *named(const ToolCall *call)
 {
     return json_get_text(call->args, "path", "");
 }
 
-static bool show_picture(ToolCall *call, GBytes *content, GError **error)
+static bool show_picture(ToolCall *call, FileReader *picture, GError **error)
 {
-    json_t *file = files_add(call->tools->store, named(call), content, error);
+    json_t *file = file_reader_store(picture, call->tools->store, named(call), NULL, error);
     if (!file)
         return false;
-    g_autofree char *size = text_size(g_bytes_get_size(content));
+    g_autofree char *size = text_size(file_reader_size(picture));
     g_string_append_printf(call->output, "%s: %s, %s\n", named(call), json_get_text(file, "type", ""), size);
     json_array_append_new(call->images, file);
     return true;
 }
 
-static bool check_text(const ToolCall *call, GBytes *content, GError **error)
+static bool check_text(const ToolCall *call, GBytes *head, size_t file_size, GError **error)
 {
-    if (!content_is_binary(content))
+    if (!content_is_binary(head))
         return true;
-    g_autofree char *size = text_size(g_bytes_get_size(content));
+    g_autofree char *size = text_size(file_size);
     return fail(error, ERROR_INVALID,
                 "%s (%s) is binary, or text in UTF-16" NEXT_STEP
                 "Use bash, with `file`, `iconv` or a program that knows the format.",
                 named(call), size);
 }
 
-bool file_report_content(ToolCall *call, GBytes *content, const json_t *env, GError **error)
+bool file_report_content(ToolCall *call, FileReader *file, const json_t *env, GError **error)
 {
-    if (g_str_has_prefix(files_media_type(content), "image/"))
-        return show_picture(call, content, error);
-    if (!check_text(call, content, error))
+    if (g_str_has_prefix(files_media_type(file_reader_head(file)), "image/"))
+        return show_picture(call, file, error);
+    if (!check_text(call, file_reader_head(file), file_reader_size(file), error))
         return false;
-    /* Masked before any line is cut. */
-    g_autofree char *raw = text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
-    g_autofree char *text = mask_text(env, raw);
-    return content_show_lines(text, json_get_int(call->args, "start_line", 1), json_get_int(call->args, "end_line", 0),
-                              FILE_SHOWN_BYTES, call->output, error);
+    g_autoptr(LineRange) range = line_range_new(json_get_int(call->args, "start_line", 1),
+                                                json_get_int(call->args, "end_line", 0), FILE_SHOWN_BYTES, env, error);
+    for (size_t size = 1; range && size > 0;) {
+        g_autoptr(GBytes) piece = file_reader_next(file, error);
+        if (!piece)
+            return false;
+        const char *data = g_bytes_get_data(piece, &size);
+        line_range_feed(range, data, size);
+    }
+    return range && line_range_finish(range, call->output, error);
 }
 
-GBytes *file_new_content(const ToolCall *call, GBytes *old)
+GBytes *file_new_content(const ToolCall *call, FileReader *old, GError **error)
 {
-    const char *text = json_get_text(call->args, "content", "");
-    return old && !content_is_binary(old) ? content_in_style_of(old, text) : g_bytes_new(text, strlen(text));
+    TextStyle style = {0};
+    for (bool more = old && !content_is_binary(file_reader_head(old)); more;) {
+        g_autoptr(GBytes) piece = file_reader_next(old, error);
+        if (!piece)
+            return NULL;
+        more = text_style_feed(&style, g_bytes_get_data(piece, NULL), g_bytes_get_size(piece));
+    }
+    return text_style_apply(&style, json_get_text(call->args, "content", ""));
 }
 
 void file_report_written(ToolCall *call, GBytes *content, bool created)
@@ -66,7 +77,7 @@ GBytes *file_edited_content(const ToolCall *call, GBytes *old, Replacement *repl
     *replacement = (Replacement){.old = json_get_text(call->args, "old", ""),
                                  .new = json_get_text(call->args, "new", ""),
                                  .everywhere = json_get_bool(call->args, "replace_all", false)};
-    if (!check_text(call, old, error))
+    if (!check_text(call, old, g_bytes_get_size(old), error))
         return NULL;
     GBytes *edited = content_replace(old, replacement, error);
     return edited ? edited : or_null(fail_prefix(error, "%s", named(call)));
@@ -81,11 +92,13 @@ void file_report_edited(ToolCall *call, const Replacement *replacement)
                                replacement->count, replacement->first_line);
 }
 
-bool file_post(ToolCall *call, GBytes *content, GError **error)
+bool file_post(ToolCall *call, FileReader *reader, const json_t *env, GError **error)
 {
-    if (g_bytes_get_size(content) == 0)
+    GBytes *head = file_reader_head(reader);
+    if (g_bytes_get_size(head) == 0)
         return fail(error, ERROR_INVALID, "%s is empty", named(call));
-    json_t *file = files_add(call->tools->store, named(call), content, error);
+    json_t *file =
+        file_reader_store(reader, call->tools->store, named(call), content_is_binary(head) ? NULL : env, error);
     if (!file)
         return false;
     json_auto_t *files = json_pack("[o]", file);
@@ -93,7 +106,7 @@ bool file_post(ToolCall *call, GBytes *content, GError **error)
     const Post post = {.key = key, .text = json_get_text(call->args, "caption", ""), .files = files};
     if (!post_add(call->tools->conversations, call->context->thread, &post, error))
         return false;
-    g_autofree char *size = text_size(g_bytes_get_size(content));
+    g_autofree char *size = text_size((uint64_t)json_get_int(file, "size", 0));
     g_string_append_printf(call->output, "Posted %s (%s).\n", json_get_text(file, "name", ""), size);
     return true;
 }

@@ -1,14 +1,12 @@
 #include "bot/tools/files_text.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "base/text.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
-enum { BINARY_PROBE_BYTES = 8000, MAX_LINE_BYTES = 2000, MAX_LINES_NAMED = 8 };
+enum { BINARY_PROBE_BYTES = 8000, MAX_LINES_NAMED = 8 };
 
 bool content_is_binary(GBytes *content)
 {
@@ -23,39 +21,6 @@ static size_t count_newlines(const char *data, size_t size)
     for (size_t i = 0; i < size; i++)
         count += data[i] == '\n';
     return count;
-}
-
-static void show_line(int64_t number, const char *line, size_t length, GString *out)
-{
-    length -= length > 0 && line[length - 1] == '\r';
-    g_autofree char *start = g_strndup(line, MIN(length, 2 * MAX_LINE_BYTES));
-    g_autofree char *shown = text_clip(start, MAX_LINE_BYTES);
-    g_string_append_printf(out, "%" PRId64 "\t%s", number, shown);
-    if (length > MAX_LINE_BYTES)
-        g_string_append_printf(out, " [the line has %zu bytes]", length);
-    g_string_append_c(out, '\n');
-}
-
-bool content_show_lines(const char *text, int64_t first, int64_t last, size_t limit, GString *out, GError **error)
-{
-    int64_t total = (int64_t)count_newlines(text, strlen(text)) + (*text && !g_str_has_suffix(text, "\n"));
-    if (first < 1 || (last != 0 && last < first))
-        return fail(error, ERROR_INVALID, "lines count from 1, and end_line may not come before start_line");
-    if (first > MAX(total, 1))
-        return fail(error, ERROR_INVALID, "start_line is %" PRId64 ", but the last line is %" PRId64, first, total);
-    size_t full = out->len + limit;
-    int64_t number = 1;
-    for (const char *line = text; *line && (last == 0 || number <= last) && out->len < full; number++) {
-        size_t length = strcspn(line, "\n");
-        if (number >= first)
-            show_line(number, line, length, out);
-        line += length + (line[length] == '\n');
-    }
-    if (total == 0)
-        g_string_append(out, "(the file is empty)\n");
-    else if (number <= total)
-        g_string_append_printf(out, "[%" PRId64 " lines in all; start_line %" PRId64 " reads on]\n", total, number);
-    return true;
 }
 
 static bool is_crlf_at(const char *data, size_t size, size_t at)
@@ -199,26 +164,34 @@ GBytes *content_replace(GBytes *content, Replacement *replacement, GError **erro
         copy_characters(&copy, (size_t)(match - done));
         replace_here(&copy, old, new);
         done = match + old->len;
-        if (out->len > CONTENT_MAX_BYTES)
-            return or_null(fail(error, ERROR_TOO_LARGE, "the file would grow past %d MiB", CONTENT_MAX_BYTES >> 20));
+        if (out->len > EDIT_MAX_BYTES)
+            return or_null(fail(error, ERROR_TOO_LARGE, "the file would grow past %d MiB", EDIT_MAX_BYTES >> 20));
     }
     copy_characters(&copy, (size_t)(text->str + text->len - done));
     return g_string_free_to_bytes(g_steal_pointer(&out));
 }
 
-GBytes *content_in_style_of(GBytes *old, const char *text)
+bool text_style_feed(TextStyle *style, const char *data, size_t size)
 {
-    size_t size;
-    const char *data = g_bytes_get_data(old, &size);
-    g_autoptr(GString) plain = with_lf_endings(data, size);
-    size_t crlf_count = size - plain->len;
-    GString *styled = g_string_new(text);
-    if (crlf_count > 0 && crlf_count == count_newlines(data, size) && !strchr(text, '\r')) {
-        g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-        g_autofree char *joined = g_strjoinv("\r\n", lines);
-        g_string_assign(styled, joined);
+    size_t mark = strlen(BYTE_ORDER_MARK);
+    if (!style->started)
+        style->has_mark = size >= mark && memcmp(data, BYTE_ORDER_MARK, mark) == 0;
+    style->started = true;
+    for (size_t i = 0; i < size && !style->has_bare_lf; style->previous = data[i++]) {
+        style->has_crlf |= data[i] == '\n' && style->previous == '\r';
+        style->has_bare_lf = data[i] == '\n' && style->previous != '\r';
     }
-    if (g_str_has_prefix(plain->str, BYTE_ORDER_MARK) && !g_str_has_prefix(text, BYTE_ORDER_MARK))
-        g_string_prepend(styled, BYTE_ORDER_MARK);
+    return size > 0 && !style->has_bare_lf;
+}
+
+GBytes *text_style_apply(const TextStyle *style, const char *text)
+{
+    GString *styled = g_string_new(style->has_mark && !g_str_has_prefix(text, BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : "");
+    bool crlf = style->has_crlf && !style->has_bare_lf && !strchr(text, '\r');
+    for (; *text; text++) {
+        if (crlf && *text == '\n')
+            g_string_append_c(styled, '\r');
+        g_string_append_c(styled, *text);
+    }
     return g_string_free_to_bytes(styled);
 }

@@ -1,17 +1,14 @@
-/* Showing and editing a file's content, wherever it came from. */
+/* Editing a file's content, wherever it came from. */
 #pragma once
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { CONTENT_MAX_BYTES = 80 << 20 };
+/* Reading goes a piece at a time. An edit holds the file in memory, three times over. */
+enum { READ_MAX_BYTES = 80 << 20, EDIT_MAX_BYTES = 8 << 20 };
 
 /* As git judges it: a NUL near the start. */
 bool content_is_binary(GBytes *content);
-
-/* Appends lines `first` to `last` (from 1; 0 means the end) with their numbers, within `limit` bytes, and says how to
- * read on if there are more. */
-bool content_show_lines(const char *text, int64_t first, int64_t last, size_t limit, GString *out, GError **error);
 
 typedef struct {
     const char *old, *new;
@@ -25,5 +22,15 @@ typedef struct {
 /* Any line ending in `old` matches either kind, and those in `new` follow the file. Every other byte stays. */
 GBytes *content_replace(GBytes *content, Replacement *replacement, GError **error);
 
-/* `text` to take the place of `old`: with CRLF endings if that has only those, and with its byte order mark. */
-GBytes *content_in_style_of(GBytes *old, const char *text);
+/* How a file ends its lines, and whether it has a byte order mark. Start from zero, and feed it the file in pieces. */
+typedef struct {
+    bool started, has_mark;
+    bool has_crlf, has_bare_lf;
+    char previous;
+} TextStyle;
+
+/* The mark is looked for in the first piece alone. Returns false once further pieces can change nothing. */
+bool text_style_feed(TextStyle *style, const char *data, size_t size);
+
+/* `text` to take that file's place: with CRLF endings if it has only those, and with its byte order mark. */
+GBytes *text_style_apply(const TextStyle *style, const char *text);

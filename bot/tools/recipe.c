@@ -7,7 +7,7 @@
 #include "bot/repos/recipes/dev_server.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/recipes/steps.h"
-#include "bot/tools/attachments.h"
+#include "bot/tools/enter.h"
 #include "bot/tools/tool.h"
 
 enum { DEV_OUTPUT_LIMIT = 3000 };
@@ -28,7 +28,7 @@ static bool run_step(ToolCall *call, const Checkout *checkout, Step step, GError
 
 static bool run_setup(ToolCall *call, GError **error)
 {
-    g_autoptr(Checkout) checkout = checkout_enter_with_attachments(call, error);
+    g_autoptr(Checkout) checkout = enter_checkout(call, error);
     if (!checkout)
         return false;
     if (!checkout->setup.output)
@@ -41,13 +41,13 @@ static bool run_setup(ToolCall *call, GError **error)
 
 static bool run_test(ToolCall *call, GError **error)
 {
-    g_autoptr(Checkout) checkout = checkout_enter_with_attachments(call, error);
+    g_autoptr(Checkout) checkout = enter_checkout(call, error);
     return checkout && run_step(call, checkout, STEP_CHECK, error);
 }
 
 static bool run_dev_server(ToolCall *call, GError **error)
 {
-    g_autoptr(Checkout) checkout = checkout_enter_with_attachments(call, error);
+    g_autoptr(Checkout) checkout = enter_checkout(call, error);
     if (!checkout)
         return false;
     const char *command = json_get_text(call->args, "command", "");

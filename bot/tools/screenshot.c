@@ -1,13 +1,13 @@
 /* The screenshot and compare tools. */
+#include "base/error.h"
 #include "base/json.h"
 #include "bot/conversation/posts.h"
-#include "bot/repos/repos.h"
-#include "bot/tools/screenshot_compare.h"
+#include "bot/repos/screenshots/compare.h"
+#include "bot/repos/screenshots/shot.h"
 #include "bot/tools/screenshot_report.h"
-#include "bot/tools/screenshot_site.h"
 #include "bot/tools/tool.h"
 
-enum { MAX_SHOWN_BYTES = 200 };
+enum { MAX_SHOWN_BYTES = 200, MAX_REGIONS = 10 };
 
 static void describe_picture(ToolCall *call, const json_t *reply)
 {
@@ -21,14 +21,19 @@ static void describe_picture(ToolCall *call, const json_t *reply)
                            (int)json_get_int(reply, "width", 0), (int)json_get_int(reply, "height", 0));
 }
 
-static bool tool_screenshot(ToolCall *call, GError **error)
+static Site *open_site(ToolCall *call, const Checkout *checkout, GError **error)
+{
+    return site_open(call->tools->repos, call->context, checkout, json_get_text(call->args, "url", ""), error);
+}
+
+static bool run_screenshot(ToolCall *call, GError **error)
 {
     g_autoptr(Checkout) checkout = checkout_enter(call->tools->repos, call->context, call_repo(call), error);
-    g_autoptr(Site) site = checkout ? site_open(call, checkout, error) : NULL;
+    g_autoptr(Site) site = checkout ? open_site(call, checkout, error) : NULL;
     if (!site)
         return false;
-    json_auto_t *request = site_request(site, call, site->port);
-    json_auto_t *reply = shot_take(call, request, error);
+    json_auto_t *request = site_request(site, call->args, site->port);
+    json_auto_t *reply = shot_take(call->tools->repos, call->context, request, error);
     if (!reply)
         return false;
     describe_picture(call, reply);
@@ -38,6 +43,51 @@ static bool tool_screenshot(ToolCall *call, GError **error)
         return false;
     shot_report_findings(call, reply, "");
     return shot_check_steps(reply, error);
+}
+
+static void report_regions(ToolCall *call, const json_t *difference, const char *commit)
+{
+    int changed = (int)json_get_int(difference, "changed", 0);
+    g_string_append_printf(call->output,
+                           "Before (`%s`) is on the left and after is on the right. %d changed %s outlined.\n", commit,
+                           changed, changed == 1 ? "region is" : "regions are");
+    const json_t *regions = json_object_get(difference, "regions");
+    for (size_t i = 0; !call->context->direct && i < MIN(json_array_size(regions), MAX_REGIONS); i++) {
+        int box[4] = {0};
+        if (json_unpack(json_array_get(regions, i), "[iiii]", &box[0], &box[1], &box[2], &box[3]) == 0)
+            g_string_append_printf(call->output, "- %d × %d px at x %d, y %d\n", box[2], box[3], box[0], box[1]);
+    }
+}
+
+static bool report_difference(ToolCall *call, const Comparison *comparison, GError **error)
+{
+    if (json_get_int(comparison->difference, "changed", 0) == 0) {
+        g_string_append_printf(call->output, "Nothing changed: the page looks the same as at `%s`.\n",
+                               comparison->commit);
+        return true;
+    }
+    report_regions(call, comparison->difference, comparison->commit);
+    Delivery delivery = {COMPARED_PICTURE, "before-and-after", json_get_bool(call->args, "post", true)};
+    return shot_deliver(call, comparison->difference, &delivery, error);
+}
+
+static bool run_compare(ToolCall *call, GError **error)
+{
+    g_autoptr(Checkout) checkout = checkout_enter(call->tools->repos, call->context, call_repo(call), error);
+    if (checkout && !checkout->grant)
+        return fail(error, ERROR_REPO_NOT_CHOSEN, "a comparison needs a repository");
+    g_autoptr(Site) site = checkout ? open_site(call, checkout, error) : NULL;
+    g_auto(Comparison) comparison = {0};
+    if (!site ||
+        !compare_with_base(call->tools->repos, call->context, checkout, site, call->args, &comparison, error) ||
+        !report_difference(call, &comparison, error))
+        return false;
+    /* The steps may well use something that the change added. */
+    if (!shot_check_steps(comparison.before, NULL))
+        g_string_append(call->output, "Not every step could be done on the page before the change.\n");
+    shot_report_findings(call, comparison.before, "Before:\n");
+    shot_report_findings(call, comparison.after, "After:\n");
+    return true;
 }
 
 #define JSON(...) #__VA_ARGS__
@@ -79,7 +129,7 @@ const Tool screenshot_tools[] = {
         .step = "Taking a screenshot",
         .subject = "url",
         .needs = NEEDS_WORKSPACE,
-        .run = tool_screenshot,
+        .run = run_screenshot,
     },
     {
         .name = "compare",
@@ -91,7 +141,7 @@ const Tool screenshot_tools[] = {
         .step = "Comparing before and after",
         .subject = "url",
         .needs = NEEDS_WORKSPACE,
-        .run = screenshot_compare,
+        .run = run_compare,
     },
     {0},
 };

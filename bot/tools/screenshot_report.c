@@ -1,51 +1,20 @@
 #include "bot/tools/screenshot_report.h"
 
-#include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/conversation/posts.h"
-#include "bot/store/files.h"
-#include "bot/workspaces/guest.h"
-#include "bot/workspaces/workspaces.h"
-#include "screenshots/protocol.h"
+#include "bot/repos/screenshots/shot.h"
 
-enum { SHOT_S = 240, MODEL_TILES = 4, MAX_LINES = 25, MAX_LINE_BYTES = 700, MAX_CAPTION_BYTES = 300 };
-
-json_t *shot_take(ToolCall *call, json_t *request, GError **error)
-{
-    Wait wait = wait_within(call->context->wait, SHOT_S);
-    return workspace_call(call->tools->workspaces, call->context->workspace, "browser.shoot", request, NULL, NULL, wait,
-                          error);
-}
-
-static json_t *fetch_tiles(ToolCall *call, int count, const char *name, const char *file_stem, GError **error)
-{
-    json_auto_t *files = json_array();
-    for (int number = 1; number <= count; number++) {
-        g_autofree char *path = g_strdup_printf(SHOT_TILE_PATH, name, number);
-        g_autofree char *file_name = count == 1 ? g_strdup_printf("%s.png", file_stem)
-                                                : g_strdup_printf("%s-%02d-of-%02d.png", file_stem, number, count);
-        g_autoptr(GBytes) png = guest_read_file(call->tools->workspaces, call->context->workspace, path,
-                                                SHOT_MAX_TILE_BYTES, call->context->wait, error);
-        json_t *file = png ? files_add(call->tools->store, file_name, png, error) : NULL;
-        if (!file)
-            return NULL;
-        json_array_append_new(files, file);
-        if (!g_str_equal(json_get_text(file, "type", ""), "image/png"))
-            return or_null(fail(error, ERROR_FAILED, "the browser's picture is not a PNG"));
-    }
-    return json_steal(&files);
-}
+enum { MODEL_TILES = 4, MAX_LINES = 25, MAX_LINE_BYTES = 700, MAX_CAPTION_BYTES = 300 };
 
 bool shot_deliver(ToolCall *call, const json_t *reply, const Delivery *delivery, GError **error)
 {
-    int64_t count = json_get_int(reply, "tiles", 0);
-    if (count < 1 || count > SHOT_MAX_TILES)
-        return fail(error, ERROR_FAILED, "the browser returned no picture");
-    json_auto_t *files = fetch_tiles(call, (int)count, delivery->name, delivery->file_stem, error);
+    json_auto_t *files =
+        shot_fetch_tiles(call->tools->repos, call->context, reply, delivery->name, delivery->file_stem, error);
     if (!files)
         return false;
-    for (size_t i = 0; i < MIN((size_t)count, MODEL_TILES); i++)
+    size_t count = json_array_size(files);
+    for (size_t i = 0; i < MIN(count, MODEL_TILES); i++)
         json_array_append(call->images, json_array_get(files, i));
     if (count > 1)
         g_string_append_printf(call->output, "It is in %d tiles, from the top down.\n", (int)count);
@@ -90,10 +59,4 @@ void shot_report_findings(ToolCall *call, const json_t *reply, const char *headi
     /* The page wrote much of this, so it must not be read as Markdown. */
     g_autofree char *block = text_code_block(g_strchomp(findings->str));
     g_string_append_printf(call->output, "%s%s\n", heading, block);
-}
-
-bool shot_check_steps(const json_t *reply, GError **error)
-{
-    const json_t *failure = json_object_get(reply, "failed_step");
-    return !failure || fail_from_json(error, failure);
 }

@@ -3,9 +3,6 @@
 #include "bot/conversation/turn.h"
 #include "bot/tools/tool.h"
 
-/* Takes a picture, with the arguments from site_request. */
-json_t *shot_take(ToolCall *call, json_t *request, GError **error);
-
 typedef struct {
     const char *name;      /* the picture's, in the workspace */
     const char *file_stem; /* what people see, before ".png" */
@@ -17,6 +14,3 @@ bool shot_deliver(ToolCall *call, const json_t *reply, const Delivery *delivery,
 
 /* Adds redirects, warnings, console errors and failed requests to the output, under `heading`, if there are any. */
 void shot_report_findings(ToolCall *call, const json_t *reply, const char *heading);
-
-/* Fails with the reason if one of the steps found nothing to act on. */
-bool shot_check_steps(const json_t *reply, GError **error);

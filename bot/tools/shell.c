@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/repos/recipes/report.h"
-#include "bot/tools/attachments.h"
+#include "bot/tools/enter.h"
 #include "bot/tools/scratch.h"
 #include "bot/tools/tool.h"
 
@@ -16,7 +16,7 @@ static bool run_bash(ToolCall *call, GError **error)
     int64_t timeout_s = json_get_int(call->args, "timeout_s", call->context->direct ? 0 : MODEL_TIMEOUT_S);
     if (timeout_s < 0)
         return fail(error, ERROR_INVALID, "timeout_s must be a positive number of seconds");
-    g_autoptr(Checkout) checkout = checkout_enter_with_attachments(call, error);
+    g_autoptr(Checkout) checkout = enter_checkout(call, error);
     if (!checkout)
         return false;
     const Command command = {.script = json_get_text(call->args, "command", ""),
@@ -56,7 +56,7 @@ static bool run_jobs(ToolCall *call, GError **error)
     const char *action = json_get_text(call->args, "action", number ? "read" : "list");
     if (!number && !g_str_equal(action, "list"))
         return fail(error, ERROR_INVALID, "to %s a job, give its number as `job`", action);
-    g_autoptr(Checkout) checkout = checkout_enter_with_attachments(call, error);
+    g_autoptr(Checkout) checkout = enter_checkout(call, error);
     if (!checkout)
         return false;
     if (g_str_equal(action, "list"))

@@ -10,7 +10,7 @@
 #include "bot/skills/delivery.h"
 #include "bot/skills/skills.h"
 #include "bot/store/files.h"
-#include "bot/tools/files_text.h"
+#include "bot/tools/line_range.h"
 #include "bot/tools/tool.h"
 
 enum { SHOWN_BYTES = 25000, MAX_LIST_BYTES = 8000 };

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "bot/repos/overlay.h"
-#include "bot/tools/attachments.h"
 #include "bot/tools/files_report.h"
 #include "bot/tools/scratch.h"
 #include "bot/tools/tool.h"
+#include "bot/workspaces/attachments.h"
 
 /* One call's place in a repository. */
 typedef struct {
@@ -43,32 +43,36 @@ bool tree_open_repo(ToolCall *call, GError **error)
                         json_get_bool(call->args, "discard", false), call->output, error);
 }
 
-static GBytes *read_from_mirror(ToolCall *call, GError **error)
+static FileReader *place_reader(const ToolCall *call, const Place *place, GError **error)
+{
+    int fd = tree_open_file(place->tree, place->path, READ_MAX_BYTES, call->context->wait, error);
+    return file_reader_take_fd(fd, place->path, READ_MAX_BYTES, call->context->wait, error);
+}
+
+static FileReader *open_in_mirror(ToolCall *call, GError **error)
 {
     g_auto(Place) place = {0};
-    if (!place_open(call, ref_of(call), &place, error))
-        return NULL;
-    return tree_read(place.tree, place.path, CONTENT_MAX_BYTES, call->context->wait, error);
+    return place_open(call, ref_of(call), &place, error) ? place_reader(call, &place, error) : NULL;
 }
 
 /* A relative path, or one under /workspace/NAME, may mean the repository or the scratch sandbox. */
-static GBytes *read_from_either(ToolCall *call, GError **error)
+static FileReader *open_in_either(ToolCall *call, GError **error)
 {
     const char *path = json_get_text(call->args, "path", "");
     bool rooted = g_path_is_absolute(path) || g_str_has_prefix(path, "~/");
     if (g_str_has_prefix(path, ATTACHMENTS_FOLDER "/") || (rooted && !g_str_has_prefix(path, WORKSPACE_ROOT "/")))
-        return scratch_read_file(call, path, CONTENT_MAX_BYTES, error);
+        return scratch_open_file(call, path, READ_MAX_BYTES, error);
     g_autoptr(GError) cause = NULL;
-    GBytes *content = read_from_mirror(call, &cause);
-    if (!content && !json_object_get(call->args, "repo"))
-        content = scratch_read_file(call, path, CONTENT_MAX_BYTES, NULL);
-    return content ? content : or_null(fail_take(error, &cause));
+    FileReader *file = open_in_mirror(call, &cause);
+    if (!file && !json_object_get(call->args, "repo"))
+        file = scratch_open_file(call, path, READ_MAX_BYTES, NULL);
+    return file ? file : or_null(fail_take(error, &cause));
 }
 
 bool tree_read_file(ToolCall *call, GError **error)
 {
-    g_autoptr(GBytes) content = (text_is_empty(ref_of(call)) ? read_from_either : read_from_mirror)(call, error);
-    return content && file_report_content(call, content, NULL, error);
+    g_autoptr(FileReader) file = (text_is_empty(ref_of(call)) ? open_in_either : open_in_mirror)(call, error);
+    return file && file_report_content(call, file, NULL, error);
 }
 
 bool tree_write_file(ToolCall *call, GError **error)
@@ -77,11 +81,11 @@ bool tree_write_file(ToolCall *call, GError **error)
     if (!place_open(call, NULL, &place, error))
         return false;
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) old = tree_read(place.tree, place.path, CONTENT_MAX_BYTES, call->context->wait, &cause);
+    g_autoptr(FileReader) old = place_reader(call, &place, &cause);
     if (!old && !error_is(cause, ERROR_NOT_FOUND))
         return fail_take(error, &cause);
-    g_autoptr(GBytes) content = file_new_content(call, old);
-    if (!overlay_change(call->context, place.tree, place.path, content, error))
+    g_autoptr(GBytes) content = file_new_content(call, old, error);
+    if (!content || !overlay_change(call->context, place.tree, place.path, content, error))
         return false;
     file_report_written(call, content, old == NULL);
     return true;

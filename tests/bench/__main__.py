@@ -5,7 +5,7 @@ import os
 import sys
 import time
 
-from bench import grants, growth, hosts, inside, model_path, pushes, sandboxes, service, threads
+from bench import grants, growth, hosts, inside, large_files, model_path, pushes, sandboxes, service, threads
 from bench.figures import HEADING
 from bench.stage import Stage, describe_machine
 
@@ -18,6 +18,7 @@ ROWS = {
     "inside": inside.work,
     "screenshot": inside.screenshot,
     "memory": threads.idle_memory,
+    "read": large_files.read_file,
     "many": sandboxes.many,
     "steps": growth.steps,
     "store": growth.store,

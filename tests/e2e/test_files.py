@@ -3,11 +3,16 @@
 import hashlib
 import io
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image
 
+from fixtures.limits import peak_added
 from standins.model import call
+
+MB = 1_000_000
+MAKE_LOG = "yes $(printf '%099d' 7) | head -n 400000"
 
 
 @pytest.fixture
@@ -47,8 +52,9 @@ def test_edits_keep_line_endings_modes_links_and_other_bytes(tools):
 
 def test_refused_edits_say_why_and_change_nothing(tools):
     tool = tools({"a.txt": "same\nsame\n", "blob": b"\0same"})
-    assert "at lines 1, 2" in tool("edit_file", path="a.txt", old="same", new="x").text
-    assert "not in the file" in tool("edit_file", path="a.txt", old="other", new="x").text
+    ambiguous = tool("edit_file", path="a.txt", old="same", new="x").text
+    assert "conflict" in ambiguous and "1, 2" in ambiguous
+    assert "not_found" in tool("edit_file", path="a.txt", old="other", new="x").text
     assert "binary" in tool("edit_file", path="blob", old="same", new="x").text
     assert "not_found" in tool("edit_file", path="nothing.txt", old="a", new="b").text
     assert "Read-only file system" in tool("write_file", path="/usr/x", content="x").text
@@ -107,3 +113,53 @@ def test_attachment_arrives_whole_and_can_be_posted_back(coding, model, folder):
     model.script(call("post_file", path=f"/workspace/attachments/{attachment.name}", caption="Here it is"), "Done.")
     assert "Here it is" in thimble.ask("send it back", "--out", folder / "out")
     assert (folder / "out" / attachment.name).read_bytes() == data
+
+
+def test_large_files_in_a_workspace_stay_out_of_the_service(tools):
+    tool = tools()
+    thimble = tool.thimble
+    thimble.ask(f"!run {MAKE_LOG} >log; tr -d '\\n' <log >line; sed 's/$/\\r/' log >dos")
+    tool("read_file", path="README.md")
+
+    def use_them():
+        middle = tool("read_file", path="log", start_line=300_000, end_line=300_002).text
+        assert middle.startswith(f"300000\t{7:099}\n") and "[400000 lines in all; start_line 300003 " in middle
+        assert "the line has 39600000 bytes" in tool("read_file", path="line").text
+        assert "too_large" in tool("edit_file", path="log", old="7", new="8", replace_all=True).text
+        tool("write_file", path="dos", content="x\n")
+
+    assert peak_added(thimble, use_them) < 5 * MB
+    assert content(tool, "dos") == b"x\r\n"
+
+
+def test_six_scratch_sandboxes_read_large_files_at_once(talker):
+    threads = [f"thread-{number}" for number in range(6)]
+
+    def ask_all(text):
+        with ThreadPoolExecutor(len(threads)) as pool:
+            return list(pool.map(lambda thread: talker.ask(text, thread=thread), threads))
+
+    def read():
+        assert all("400000 lines in all" in reply for reply in ask_all("!read /tmp/log"))
+
+    ask_all(f"!run {MAKE_LOG} >/tmp/log")
+    assert peak_added(talker, read) < 5 * MB
+
+
+def test_large_attachments_and_mirrored_files_stay_out_of_the_service(talker, new_remote, model, folder):
+    log = f"{7:099}\n" * 200_000
+    (folder / "big.log").write_text(log)
+    talker.grant("acme/shop", new_remote("shop", {"big.log": log}))
+    model.script("Got it.")
+    talker.ask("Keep this.", "--file", folder / "big.log")
+    talker.stop()
+    talker.start()
+    model.run_tool(talker, "list_files")
+
+    def use_them():
+        for path in ("big.log", "/workspace/attachments/big.log"):
+            last = model.run_tool(talker, "read_file", path=path, start_line=199_999, end_line=199_999).text
+            assert f"199999\t{7:099}\n[200000 lines in all" in last
+        assert hashlib.sha256(log.encode()).hexdigest() in talker.ask("!run sha256sum attachments/big.log")
+
+    assert peak_added(talker, use_them) < 5 * MB

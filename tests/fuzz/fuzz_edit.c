@@ -1,5 +1,6 @@
 /* The file tools, and the cutting of text for people. The input is "OLD|NEW|FILE". */
 #include "bot/tools/files_text.h"
+#include "bot/tools/line_range.h"
 #include "tests/fuzz/fuzz.h"
 
 static GString *without_returns(const char *text)

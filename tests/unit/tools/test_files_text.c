@@ -46,9 +46,13 @@ static void test_edit(const void *data)
 
 static void assert_styled(const char *old, const char *text, const char *expected)
 {
-    g_autoptr(GBytes) before = g_bytes_new(old, strlen(old));
-    g_autoptr(GBytes) after = content_in_style_of(before, text);
-    assert_holds(after, expected);
+    for (size_t split = MIN(strlen(old), 3); split <= strlen(old); split++) {
+        TextStyle style = {0};
+        if (text_style_feed(&style, old, split))
+            text_style_feed(&style, old + split, strlen(old) - split);
+        g_autoptr(GBytes) after = text_style_apply(&style, text);
+        assert_holds(after, expected);
+    }
 }
 
 static void test_style(void)
@@ -58,23 +62,11 @@ static void test_style(void)
     assert_styled("", "x\r\n", "x\r\n");
 }
 
-static void test_lines(void)
-{
-    g_autoptr(GString) out = g_string_new(NULL);
-    g_assert_true(content_show_lines("a\r\nb\r\nc\r\nd", 2, 3, 100, out, NULL));
-    g_assert_cmpstr(out->str, ==, "2\tb\n3\tc\n[4 lines in all; start_line 4 reads on]\n");
-    g_assert_true(content_show_lines("a\nb\n", 1, 0, 1, g_string_truncate(out, 0), NULL));
-    g_assert_cmpstr(out->str, ==, "1\ta\n[2 lines in all; start_line 2 reads on]\n");
-    g_assert_false(content_show_lines("a\n", 2, 0, 100, out, NULL));
-    g_assert_false(content_show_lines("a\nb\n", 2, 1, 100, out, NULL));
-}
-
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(edits); i++)
         g_test_add_data_func(edits[i].name, &edits[i], test_edit);
     g_test_add_func("/write/keeps-style", test_style);
-    g_test_add_func("/read/line-ranges", test_lines);
     return g_test_run();
 }

@@ -1,7 +1,7 @@
 /* Which page a screenshot is of: the repository's screenshot recipe, and the server that it finds or starts. */
 #pragma once
 #include "bot/repos/recipes/recipes.h"
-#include "bot/tools/tool.h"
+#include "bot/repos/repos.h"
 
 typedef struct {
     char *scheme_and_host; /* "http://localhost"; "file://" for a file */
@@ -11,10 +11,11 @@ typedef struct {
     json_t *sign_in;       /* the recipe's {"url": a path, "steps"}, or NULL */
 } Site;
 
-/* Reads the call's `url` and the recipe, and returns once a server listens, starting the dev server if need be. */
-Site *site_open(ToolCall *call, const Checkout *checkout, GError **error);
+/* `url` is a path, a whole address, or empty for the recipe's. Returns once a server listens, starting the dev server
+ * if need be. */
+Site *site_open(Repos *repos, Context *context, const Checkout *checkout, const char *url, GError **error);
 void site_free(Site *site);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_free)
 
-/* The arguments of browser.shoot for this call, with the page served from `port`. */
-json_t *site_request(const Site *site, const ToolCall *call, int port);
+/* The arguments of browser.shoot for the page as served from `port`. `options` are the screenshot tool's arguments. */
+json_t *site_request(const Site *site, const json_t *options, int port);

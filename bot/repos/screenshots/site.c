@@ -1,11 +1,11 @@
-#include "bot/tools/screenshot_site.h"
+#include "bot/repos/screenshots/site.h"
 
 #include "base/error.h"
 #include "base/http/url.h"
 #include "base/json.h"
 #include "bot/repos/recipes/dev_server.h"
-#include "bot/workspaces/guest.h"
-#include "bot/workspaces/workspaces.h"
+#include "bot/repos/state.h"
+#include "bot/workspaces/guest_script.h"
 
 #define RECIPE_FILE ".thimble/screenshot.json"
 #define RECIPE "the screenshot recipe (" RECIPE_FILE ", or an admin's override)"
@@ -13,31 +13,29 @@
 enum { MAX_RECIPE_BYTES = 64 << 10, MAX_URL_BYTES = 8000, JOB_START_S = 20, DEV_PORT_S = 10, CALL_S = 60 };
 static const double POLL_S = 0.2;
 
-/* The recipe carries no authority, so the working tree's comes first: a change to a form can bring its steps along. */
-static const char read_recipe_script[] =
-    "cat " RECIPE_FILE " 2>/dev/null || "
-    "git cat-file blob \"refs/remotes/origin/$1:" RECIPE_FILE "\" 2>/dev/null || echo {}";
+extern const EmbeddedFile screenshot_scripts[];
 
-static char *read_recipe_text(ToolCall *call, const Checkout *checkout, GError **error)
+static char *read_recipe_text(Repos *repos, Context *context, const Checkout *checkout, GError **error)
 {
     const char *override = checkout->grant ? json_get_text(checkout->grant->recipe, "screenshot", NULL) : NULL;
     if (override)
         return g_strdup(override);
-    Command command = {.script = read_recipe_script,
-                       .args = (const char *[]){checkout->default_branch, NULL},
+    Command command = {.script = "read_recipe.sh",
+                       .args = (const char *[]){RECIPE_FILE, checkout->default_branch, NULL},
                        .directory = checkout->directory,
                        .output_limit = MAX_RECIPE_BYTES};
     g_auto(CommandResult) result = {0};
-    if (!guest_run(call->tools->workspaces, call->context->workspace, &command, &result, call->context->wait, error))
+    if (!guest_run_script(repos->workspaces, context->workspace, screenshot_scripts, &command, &result, context->wait,
+                          error))
         return NULL;
     if (result.cut)
         return or_null(fail(error, ERROR_TOO_LARGE, RECIPE_FILE " is over %d KiB", MAX_RECIPE_BYTES >> 10));
     return g_steal_pointer(&result.output);
 }
 
-static json_t *read_recipe(ToolCall *call, const Checkout *checkout, GError **error)
+static json_t *read_recipe(Repos *repos, Context *context, const Checkout *checkout, GError **error)
 {
-    g_autofree char *text = read_recipe_text(call, checkout, error);
+    g_autofree char *text = read_recipe_text(repos, context, checkout, error);
     if (!text)
         return NULL;
     json_auto_t *recipe = json_parse(text, strlen(text), error);
@@ -107,10 +105,10 @@ static bool apply_address(Site *site, const char *typed, GError **error)
     return true;
 }
 
-static json_t *ask_workspace(ToolCall *call, const char *op, json_t *args, GError **error)
+static json_t *ask_workspace(Repos *repos, Context *context, const char *op, json_t *args, GError **error)
 {
-    return workspace_call(call->tools->workspaces, call->context->workspace, op, args, NULL, NULL,
-                          wait_within(call->context->wait, CALL_S), error);
+    return workspace_call(repos->workspaces, context->workspace, op, args, NULL, NULL,
+                          wait_within(context->wait, CALL_S), error);
 }
 
 static int first_port(const json_t *reply, const char *key)
@@ -119,25 +117,25 @@ static int first_port(const json_t *reply, const char *key)
     return port > 0 && port <= UINT16_MAX ? (int)port : 0;
 }
 
-/* {"pages", "others"}: the ports that answer HTTP. With a port in mind, only that, and it need only listen. */
-static json_t *find_servers(ToolCall *call, int wanted, GError **error)
+/* {"pages", "others"}: the ports that answer HTTP. If a port is `wanted`, just that one, provided that it listens. */
+static json_t *find_servers(Repos *repos, Context *context, int wanted, GError **error)
 {
-    json_auto_t *listening = ask_workspace(call, "guest.ports", NULL, error);
+    json_auto_t *listening = ask_workspace(repos, context, "guest.ports", NULL, error);
     if (!listening)
         return NULL;
     const json_t *ports = json_object_get(listening, "ports");
     if (!wanted && json_array_size(ports) > 0)
-        return ask_workspace(call, "browser.probe", listening, error);
+        return ask_workspace(repos, context, "browser.probe", listening, error);
     for (size_t i = 0; i < json_array_size(ports); i++)
         if (json_integer_value(json_array_get(ports, i)) == wanted)
             return json_pack("{s[i]}", "pages", wanted);
     return json_object();
 }
 
-static bool has_running_job(ToolCall *call)
+static bool has_running_job(Repos *repos, Context *context)
 {
     g_autoptr(GPtrArray) jobs =
-        guest_jobs(call->tools->workspaces, call->context->workspace, wait_within(call->context->wait, CALL_S), NULL);
+        guest_jobs(repos->workspaces, context->workspace, wait_within(context->wait, CALL_S), NULL);
     for (size_t i = 0; jobs && i < jobs->len; i++)
         if (((const GuestJob *)jobs->pdata[i])->running)
             return true;
@@ -159,10 +157,10 @@ static bool fail_no_server(int wanted, int dev_port, GError **error)
 }
 
 /* A job that was started a moment ago may be a server on its way up. */
-static bool await_server(ToolCall *call, Site *site, int dev_port, GError **error)
+static bool await_server(Repos *repos, Context *context, Site *site, int dev_port, GError **error)
 {
-    for (Wait patience = wait_within(call->context->wait, dev_port ? DEV_PORT_S : JOB_START_S);;) {
-        json_auto_t *servers = find_servers(call, site->port, error);
+    for (Wait deadline = wait_within(context->wait, dev_port ? DEV_PORT_S : JOB_START_S);;) {
+        json_auto_t *servers = find_servers(repos, context, site->port, error);
         if (!servers)
             return false;
         int port = first_port(servers, "pages") ? first_port(servers, "pages") : first_port(servers, "others");
@@ -170,16 +168,16 @@ static bool await_server(ToolCall *call, Site *site, int dev_port, GError **erro
             site->port = port;
             return true;
         }
-        if (wait_remaining_ms(patience) == 0 || !has_running_job(call))
+        if (wait_remaining_ms(deadline) == 0 || !has_running_job(repos, context))
             return fail_no_server(site->port, dev_port, error);
-        if (!wait_sleep(POLL_S, call->context->wait, error))
+        if (!wait_sleep(POLL_S, context->wait, error))
             return false;
     }
 }
 
-static bool find_or_start_server(ToolCall *call, const Checkout *checkout, Site *site, GError **error)
+static bool find_or_start_server(Repos *repos, Context *context, const Checkout *checkout, Site *site, GError **error)
 {
-    json_auto_t *servers = find_servers(call, site->port, error);
+    json_auto_t *servers = find_servers(repos, context, site->port, error);
     if (!servers)
         return false;
     if (json_array_size(json_object_get(servers, "pages")) == 1 && first_port(servers, "pages")) {
@@ -189,21 +187,22 @@ static bool find_or_start_server(ToolCall *call, const Checkout *checkout, Site 
     /* There is none, or there are several, of which the dev server is the one meant. */
     g_auto(DevServer) dev = {0};
     g_autoptr(GError) cause = NULL;
-    if (!dev_server_start(call->tools->repos, call->context, checkout, NULL, &dev, &cause))
-        return error_is(cause, ERROR_NOT_CONFIGURED) ? await_server(call, site, 0, error) : fail_take(error, &cause);
+    if (!dev_server_start(repos, context, checkout, NULL, &dev, &cause))
+        return error_is(cause, ERROR_NOT_CONFIGURED) ? await_server(repos, context, site, 0, error)
+                                                     : fail_take(error, &cause);
     if (!dev.was_running)
-        context_notice(call->context, "Started the dev server on port %d.", dev.port);
+        context_notice(context, "Started the dev server on port %d.", dev.port);
     if (site->port)
-        return await_server(call, site, dev.port, error);
+        return await_server(repos, context, site, dev.port, error);
     site->port = dev.port;
     return true;
 }
 
-Site *site_open(ToolCall *call, const Checkout *checkout, GError **error)
+Site *site_open(Repos *repos, Context *context, const Checkout *checkout, const char *url, GError **error)
 {
-    json_auto_t *recipe = read_recipe(call, checkout, error);
+    json_auto_t *recipe = read_recipe(repos, context, checkout, error);
     g_autoptr(Site) site = g_new0(Site, 1);
-    if (!recipe || !apply_address(site, json_get_text(call->args, "url", ""), error))
+    if (!recipe || !apply_address(site, url, error))
         return NULL;
     if (!apply_address(site, json_get_text(recipe, "url", "/"), error))
         return or_null(fail_prefix(error, RECIPE));
@@ -217,7 +216,7 @@ Site *site_open(ToolCall *call, const Checkout *checkout, GError **error)
         return g_steal_pointer(&site);
     site->sign_in = json_incref(json_object_get(recipe, "sign_in"));
     bool ready = fill_in_variables(json_object_get(site->sign_in, "steps"), checkout, error) &&
-                 find_or_start_server(call, checkout, site, error);
+                 find_or_start_server(repos, context, checkout, site, error);
     return ready ? g_steal_pointer(&site) : NULL;
 }
 
@@ -237,12 +236,12 @@ static json_t *url_of(const Site *site, int port, const char *path)
                 : json_sprintf("%s%s", site->scheme_and_host, path);
 }
 
-json_t *site_request(const Site *site, const ToolCall *call, int port)
+json_t *site_request(const Site *site, const json_t *options, int port)
 {
     static const char *const passed_on[] = {"device", "dark", "full_page", "selector", "steps", "signed_out"};
     json_t *request = json_pack("{so}", "url", url_of(site, port, site->path));
     for (size_t i = 0; i < G_N_ELEMENTS(passed_on); i++) {
-        json_t *value = json_object_get(call->args, passed_on[i]);
+        json_t *value = json_object_get(options, passed_on[i]);
         if (value && !json_is_null(value))
             json_object_set(request, passed_on[i], value);
     }

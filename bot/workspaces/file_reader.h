@@ -1,0 +1,23 @@
+/* Reads a file a piece at a time, from a sandbox or a local descriptor, so that memory does not follow its size. */
+#pragma once
+#include "bot/workspaces/workspaces.h"
+
+typedef struct FileReader FileReader;
+
+/* Both fail with ERROR_TOO_LARGE for a file of more than `limit` bytes. `name` is for messages. */
+FileReader *file_reader_open(Workspaces *workspaces, const WorkspaceRef *sandbox, const char *path, size_t limit,
+                             Wait wait, GError **error);
+/* Given -1, from a call that has set `error`, it returns NULL. */
+FileReader *file_reader_take_fd(int fd, const char *name, size_t limit, Wait wait, GError **error);
+void file_reader_free(FileReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileReader, file_reader_free)
+
+/* The first 32 KiB, which are enough to tell its type; borrowed. */
+GBytes *file_reader_head(const FileReader *reader);
+size_t file_reader_size(const FileReader *reader);
+
+/* The next piece, beginning with the head. It is empty at the end, and NULL after a failure. */
+GBytes *file_reader_next(FileReader *reader, GError **error);
+
+/* Stores the whole file as files_add does, with the variables of `env` (optional) masked. */
+json_t *file_reader_store(FileReader *reader, Store *store, const char *name, const json_t *env, GError **error);
