@@ -85,14 +85,3 @@ bool workspace_delete(Workspaces *workspaces, const WorkspaceRef *workspace, Wai
     return slot && disk_forget(workspaces, workspace->id, wait, error) &&
            workspace_ref_delete(workspaces->store, workspace->id, error);
 }
-
-bool workspaces_delete_owned_by(Workspaces *workspaces, WorkspaceOwner owner, Wait wait, GError **error)
-{
-    g_autoptr(GArray) ids = workspace_refs_owned_by(workspaces->store, owner, error);
-    for (guint i = 0; ids && i < ids->len; i++) {
-        g_autoptr(WorkspaceRef) workspace = workspace_ref_get(workspaces->store, g_array_index(ids, int64_t, i), error);
-        if (!workspace || !workspace_delete(workspaces, workspace, wait, error))
-            return false;
-    }
-    return ids != NULL;
-}

@@ -111,7 +111,3 @@ bool workspaces_remove_local(Workspaces *workspaces, Wait wait, GError **error);
 
 /* For a workspace that no thread owns: ends its processes, and deletes it with its disk. */
 bool workspace_delete(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error);
-
-/* Deletes all the workspaces of an owner other than threads: for those that a crash left, before any new one is made.
- */
-bool workspaces_delete_owned_by(Workspaces *workspaces, WorkspaceOwner owner, Wait wait, GError **error);
