@@ -112,7 +112,8 @@ static bool check_pull(const Source *source, const ForgePull *pull, GError **err
                 source->grant->name, pull->base, source->default_branch);
 }
 
-json_t *repos_open_pull(Repos *repos, Context *context, const char *repo, const ForgePull *pull, GError **error)
+ForgeOpenedPull *repos_open_pull(Repos *repos, Context *context, const char *repo, const ForgePull *pull,
+                                 GError **error)
 {
     g_autoptr(Source) source = source_open(repos, context->agent, repo, true, context->wait, error);
     if (!source || !source_confirm_grant(source, context->wait, error) ||
@@ -121,13 +122,14 @@ json_t *repos_open_pull(Repos *repos, Context *context, const char *repo, const 
     g_autofree char *title = secret_mask(pull->title);
     g_autofree char *body = secret_mask(pull->body);
     ForgePull masked = {.head = pull->head, .base = pull->base, .title = title, .body = body};
-    json_auto_t *opened = forge_open_pull(source->forge, source->forge_repo, &masked, context->wait, error);
-    const char *url = json_get_text(opened, "url", "");
-    if (!opened ||
-        !branch_set_pull(repos->store, source->mirror, pull->head, json_get_int(opened, "number", 0), url, error))
+    g_autoptr(ForgeOpenedPull) opened =
+        forge_open_pull(source->forge, source->forge_repo, &masked, context->wait, error);
+    if (!opened || !branch_set_pull(repos->store, source->mirror, pull->head, opened->number, opened->url, error))
         return NULL;
-    if (!json_get_bool(opened, "existed", false))
+    json_auto_t *detail = json_pack("{s:I, s:s, s:b, s:b}", "number", (json_int_t)opened->number, "url", opened->url,
+                                    "draft", opened->draft, "existed", opened->existed);
+    if (!opened->existed)
         history_record(repos->store, &(HistoryEntry){context->thread->id, context->principal.id, "git.pull_request",
-                                                     url, .detail = opened});
-    return json_steal(&opened);
+                                                     opened->url, .detail = detail});
+    return g_steal_pointer(&opened);
 }

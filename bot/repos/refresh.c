@@ -129,7 +129,7 @@ static RemoteChange ask_what_changed(const Refresh *refresh)
 typedef struct {
     const Source *source;
     Wait wait;
-    json_t *answer;
+    ForgeRepository *answer;
     GError *error;
 } ForgeLookup;
 
@@ -154,7 +154,7 @@ static bool find_change(const Refresh *refresh, RemoteChange *change, GError **e
         return false;
     *change = ask_what_changed(refresh);
     task_join(task);
-    json_auto_t *answer = lookup.answer;
+    g_autoptr(ForgeRepository) answer = lookup.answer;
     return !asks || (answer ? source_take_answer(source, answer, error) : fail_take(error, &lookup.error));
 }
 

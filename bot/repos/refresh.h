@@ -9,9 +9,9 @@ GHashTable *refresh_new_mirrors(void);
 void refresh_outdate(const Source *source);
 
 /* The two halves of source_verify. The first changes nothing, so it may run beside another use of the source. */
-json_t *source_ask_forge(const Source *source, Wait wait, GError **error);
+ForgeRepository *source_ask_forge(const Source *source, Wait wait, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
-bool source_take_answer(Source *source, const json_t *answer, GError **error);
+bool source_take_answer(Source *source, const ForgeRepository *answer, GError **error);
 
 /* source_run_remote without source_verify. */
 json_t *source_run_at_known_url(const Source *source, RepoJob job, ForgeAccess access, Wait wait, GError **error);

@@ -59,8 +59,9 @@ typedef enum { COMMIT_EVERYTHING, COMMIT_IF_BRANCH_IS_EMPTY } CommitPolicy;
 bool checkout_push(Repos *repos, Context *context, Checkout *checkout, const char *message, CommitPolicy policy,
                    GString *out, GError **error);
 
-/* Opens a draft for the pushed branch, or finds the one that is open. The result is forge_open_pull's. */
-json_t *repos_open_pull(Repos *repos, Context *context, const char *repo, const ForgePull *pull, GError **error);
+/* Opens a draft for the pushed branch, or finds the one that is open. */
+ForgeOpenedPull *repos_open_pull(Repos *repos, Context *context, const char *repo, const ForgePull *pull,
+                                 GError **error);
 
 /* From the store: [{"repo", "branch", "base", "pushed": a commit or null, "pull_url": or null, "current": bool}] */
 json_t *repos_of_thread(Repos *repos, const Thread *thread, GError **error);

@@ -94,24 +94,18 @@ static bool remember(const Source *source, const KnownRepo *repo, GError **error
            known_repo_save(store, forge, name, repo, error);
 }
 
-json_t *source_ask_forge(const Source *source, Wait wait, GError **error)
+ForgeRepository *source_ask_forge(const Source *source, Wait wait, GError **error)
 {
     return forge_repository(source->forge, (ForgeRepo){source->grant->name, source->grant->forge_id}, wait, error);
 }
 
-static bool parse_repository(const json_t *answer, KnownRepo *repo, GError **error)
+bool source_take_answer(Source *source, const ForgeRepository *answer, GError **error)
 {
-    return members_parse(answer,
-                         MEMBERS({"id", .size = &repo->id}, {"full_name", .text = (const char **)&repo->full_name},
-                                 {"clone_url", .text = (const char **)&repo->clone_url},
-                                 {"default_branch", .text = (const char **)&repo->default_branch}),
-                         error);
-}
-
-bool source_take_answer(Source *source, const json_t *answer, GError **error)
-{
-    KnownRepo repo;
-    if (!parse_repository(answer, &repo, error) || !remember(source, &repo, error))
+    KnownRepo repo = {.id = answer->id,
+                      .full_name = answer->full_name,
+                      .clone_url = answer->clone_url,
+                      .default_branch = answer->default_branch};
+    if (!remember(source, &repo, error))
         return false;
     if (!grant_covers(source->grant, &repo))
         return fail(error, ERROR_REPO_NOT_GRANTED, "%s has moved to %s, which is not granted", source->grant->name,
@@ -132,7 +126,7 @@ bool source_verify(Source *source, Wait wait, GError **error)
 {
     if (!source->forge || source->verified)
         return true;
-    json_auto_t *answer = source_ask_forge(source, wait, error);
+    g_autoptr(ForgeRepository) answer = source_ask_forge(source, wait, error);
     return answer && source_take_answer(source, answer, error);
 }
 
@@ -257,12 +251,11 @@ json_t *repos_resolve(Repos *repos, const char *name, const char *url, Wait wait
     if (url)
         return resolve_url(repos, name, url, wait, error);
     g_autoptr(Forge) forge = repos_forge(repos, error);
-    json_auto_t *found = forge ? forge_repository(forge, (ForgeRepo){.name = name}, wait, error) : NULL;
-    KnownRepo repo;
-    if (!found || !parse_repository(found, &repo, error))
+    g_autoptr(ForgeRepository) found = forge ? forge_repository(forge, (ForgeRepo){.name = name}, wait, error) : NULL;
+    if (!found)
         return NULL;
-    return json_pack("{s:s, s:I, s:s}", "name", repo.full_name, "forge_id", (json_int_t)repo.id, "default_branch",
-                     repo.default_branch);
+    return json_pack("{s:s, s:I, s:s}", "name", found->full_name, "forge_id", (json_int_t)found->id, "default_branch",
+                     found->default_branch);
 }
 
 bool source_find_start(const Source *source, const char *ref, Start *start, GError **error)

@@ -12,7 +12,7 @@ typedef struct {
     ToolCall *call;
     ForgeLink link;
     Source *source;
-    json_t *repository;
+    ForgeRepository *repository;
     ForgeItem item;
     GString *report;
 } Reading;
@@ -21,7 +21,7 @@ static void reading_clear(Reading *reading)
 {
     forge_link_clear(&reading->link);
     source_free(reading->source);
-    json_decref(reading->repository);
+    forge_repository_free(reading->repository);
     g_string_free(reading->report, TRUE);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
@@ -49,7 +49,7 @@ static bool open_repository(Reading *reading, GError **error)
                               : NULL;
     if (!reading->repository)
         return false;
-    ForgeRepo present = {json_get_text(reading->repository, "full_name", ""), source->forge_repo.id};
+    ForgeRepo present = {reading->repository->full_name, source->forge_repo.id};
     reading->item = (ForgeItem){source->forge, present, reading->link.number};
     return true;
 }

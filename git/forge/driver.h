@@ -43,11 +43,12 @@ struct ForgeDriver {
     Secret *(*git_token)(Forge *forge, ForgeRepo repo, ForgeAccess access, bool fresh, Wait wait, GError **error);
     /* Sets `*cacheable` unless asking again may give a better answer. */
     json_t *(*identity)(Forge *forge, bool *cacheable, Wait wait, GError **error);
-    json_t *(*repository)(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
+    ForgeRepository *(*repository)(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
 
     /* Pull requests. The first two give forge_open_pull's result; `*found` stays NULL if none is open. */
-    bool (*find_pull)(Forge *forge, ForgeRepo repo, const char *branch, json_t **found, Wait wait, GError **error);
-    json_t *(*create_pull)(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error);
+    bool (*find_pull)(Forge *forge, ForgeRepo repo, const char *branch, ForgeOpenedPull **found, Wait wait,
+                      GError **error);
+    ForgeOpenedPull *(*create_pull)(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error);
     /* Fails with ERROR_NOT_FOUND if the repository has lost its name; forge_pull then tries the new one. */
     ForgePullRequest *(*pull)(ForgeItem item, Wait wait, GError **error);
     bool (*set_pull_body)(ForgeItem item, const char *body, Wait wait, GError **error);

@@ -144,17 +144,17 @@ static bool check_length(const char *what, const char *text, long most, GError *
                 most, length);
 }
 
-json_t *forge_open_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error)
+ForgeOpenedPull *forge_open_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error)
 {
     if (text_is_empty(pull->title))
         return or_null(fail(error, ERROR_INVALID, "a pull request needs a title"));
     if (!check_length("title", pull->title, MAX_TITLE, error) || !check_length("body", pull->body, MAX_BODY, error))
         return NULL;
-    json_auto_t *repository = forge_repository(forge, repo, wait, error);
+    g_autoptr(ForgeRepository) repository = forge_repository(forge, repo, wait, error);
     if (!repository)
         return NULL;
-    ForgeRepo current = {json_get_text(repository, "full_name", ""), json_get_int(repository, "id", 0)};
-    json_t *result = NULL;
+    ForgeRepo current = {repository->full_name, repository->id};
+    ForgeOpenedPull *result = NULL;
     if (!forge->driver->find_pull(forge, current, pull->head, &result, wait, error) || result)
         return result;
 
@@ -172,12 +172,12 @@ ForgePullRequest *forge_pull(ForgeItem item, Wait wait, GError **error)
     ForgePullRequest *pull = item.forge->driver->pull(item, wait, &cause);
     if (!error_is(cause, ERROR_NOT_FOUND))
         return pull ? pull : or_null(fail_take(error, &cause));
-    json_auto_t *repository = forge_repository(item.forge, item.repo, wait, error);
+    g_autoptr(ForgeRepository) repository = forge_repository(item.forge, item.repo, wait, error);
     if (!repository)
         return NULL;
-    if (g_ascii_strcasecmp(json_get_text(repository, "full_name", ""), item.repo.name) == 0)
+    if (g_ascii_strcasecmp(repository->full_name, item.repo.name) == 0)
         return or_null(fail_take(error, &cause));
-    item.repo.name = json_get_text(repository, "full_name", "");
+    item.repo.name = repository->full_name;
     return item.forge->driver->pull(item, wait, error);
 }
 
@@ -222,7 +222,7 @@ void forge_link_clear(ForgeLink *link)
     g_free(link->commit);
 }
 
-json_t *forge_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error)
+ForgeRepository *forge_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error)
 {
     return forge->driver->repository(forge, repo, wait, error);
 }

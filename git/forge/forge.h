@@ -32,8 +32,15 @@ typedef struct {
     int64_t id;
 } ForgeRepo;
 
-/* {"id", "full_name", "default_branch", "clone_url", "html_url", "archived"}; the URL is on forge_url's origin. */
-json_t *forge_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
+typedef struct {
+    int64_t id;
+    char *full_name, *default_branch;
+    char *clone_url; /* on forge_url's origin */
+} ForgeRepository;
+void forge_repository_free(ForgeRepository *repository);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ForgeRepository, forge_repository_free)
+
+ForgeRepository *forge_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
 
 typedef enum { FORGE_READ, FORGE_WRITE, FORGE_WRITE_WORKFLOWS } ForgeAccess;
 
@@ -45,8 +52,16 @@ typedef struct {
     const char *head, *base, *title, *body;
 } ForgePull;
 
-/* Opens a draft, or finds the open one with this head. {"number", "url", "draft", "existed"} */
-json_t *forge_open_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error);
+typedef struct {
+    int64_t number;
+    char *url;
+    bool draft, existed;
+} ForgeOpenedPull;
+void forge_opened_pull_free(ForgeOpenedPull *opened);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ForgeOpenedPull, forge_opened_pull_free)
+
+/* Opens a draft, or finds the open one with this head. */
+ForgeOpenedPull *forge_open_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error);
 
 typedef enum { FORGE_LINK_NUMBER, FORGE_LINK_COMMIT, FORGE_LINK_JOB, FORGE_LINK_RUN } ForgeLinkKind;
 

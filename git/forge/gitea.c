@@ -23,12 +23,13 @@ static json_t *identity(Forge *forge, bool *cacheable, Wait wait, GError **error
 }
 
 /* Gitea cannot filter by head. */
-static bool find_pull(Forge *forge, ForgeRepo repo, const char *branch, json_t **found, Wait wait, GError **error)
+static bool find_pull(Forge *forge, ForgeRepo repo, const char *branch, ForgeOpenedPull **found, Wait wait,
+                      GError **error)
 {
     return rest_find_pull(forge, repo, branch, "state=open", found, wait, error);
 }
 
-static json_t *create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error)
+static ForgeOpenedPull *create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error)
 {
     return rest_create_pull(forge, repo, pull, false, wait, error);
 }

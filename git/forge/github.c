@@ -92,7 +92,8 @@ static json_t *identity(Forge *forge, bool *cacheable, Wait wait, GError **error
     return user ? rest_identity(forge, user, json_get_text(user, "name", NULL), NULL, cacheable) : NULL;
 }
 
-static bool find_pull(Forge *forge, ForgeRepo repo, const char *branch, json_t **found, Wait wait, GError **error)
+static bool find_pull(Forge *forge, ForgeRepo repo, const char *branch, ForgeOpenedPull **found, Wait wait,
+                      GError **error)
 {
     g_autofree char *escaped = g_uri_escape_string(branch, NULL, FALSE);
     g_autofree char *filter =
@@ -101,10 +102,10 @@ static bool find_pull(Forge *forge, ForgeRepo repo, const char *branch, json_t *
 }
 
 /* Some plans have no drafts in private repositories. */
-static json_t *create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error)
+static ForgeOpenedPull *create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    json_t *created = rest_create_pull(forge, repo, pull, true, wait, &cause);
+    ForgeOpenedPull *created = rest_create_pull(forge, repo, pull, true, wait, &cause);
     if (error_is(cause, ERROR_INVALID) && strstr(cause->message, "Draft pull requests are not supported"))
         return rest_create_pull(forge, repo, pull, false, wait, error);
     return created ?: or_null(fail_take(error, &cause));

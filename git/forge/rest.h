@@ -13,7 +13,7 @@ char *rest_text(const json_t *object, const char *key);
 /* Members of ForgeDriver. */
 char *rest_describe_failure(const json_t *json);
 ForgePullRequest *rest_pull(ForgeItem item, Wait wait, GError **error);
-json_t *rest_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
+ForgeRepository *rest_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
 bool rest_set_pull_body(ForgeItem item, const char *body, Wait wait, GError **error);
 GPtrArray *rest_pull_files(ForgeItem item, Wait wait, GError **error);
 GPtrArray *rest_reviews(ForgeItem item, Wait wait, GError **error);
@@ -32,12 +32,12 @@ json_t *rest_own_user(Forge *forge, Wait wait, GError **error);
 json_t *rest_identity(const Forge *forge, const json_t *user, const char *name, const char *email, bool *cacheable);
 
 /* `filter` is an escaped query that narrows the list. */
-bool rest_find_pull(Forge *forge, ForgeRepo repo, const char *branch, const char *filter, json_t **found, Wait wait,
-                    GError **error);
+bool rest_find_pull(Forge *forge, ForgeRepo repo, const char *branch, const char *filter, ForgeOpenedPull **found,
+                    Wait wait, GError **error);
 
 /* `draft_member` asks for a draft with "draft": true. The driver's draft_prefix goes before the title. */
-json_t *rest_create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, bool draft_member, Wait wait,
-                         GError **error);
+ForgeOpenedPull *rest_create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, bool draft_member, Wait wait,
+                                  GError **error);
 
 ForgeRequest rest_request(ForgeItem item, const ForgeCall *call);
 

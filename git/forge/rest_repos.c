@@ -66,7 +66,7 @@ json_t *rest_identity(const Forge *forge, const json_t *user, const char *name, 
                      text_is_empty(email) ? no_reply : email);
 }
 
-static json_t *describe_repository(const Forge *forge, const json_t *found, GError **error)
+static ForgeRepository *describe_repository(const Forge *forge, const json_t *found, GError **error)
 {
     const char *name = json_get_text(found, "full_name", NULL);
     int64_t id = json_get_int(found, "id", 0);
@@ -74,9 +74,9 @@ static json_t *describe_repository(const Forge *forge, const json_t *found, GErr
         return or_null(
             fail(error, ERROR_FAILED, "%s described a repository with no usable name or id", forge->driver->title));
     /* Made here, not taken from the reply, so that git's token can go to no other origin. */
-    return json_pack("{s:I, s:s, s:s, s:s+++, s:s++, s:b}", "id", (json_int_t)id, "full_name", name, "default_branch",
-                     json_get_text(found, "default_branch", "main"), "clone_url", forge->url, "/", name, ".git",
-                     "html_url", forge->url, "/", name, "archived", json_get_bool(found, "archived", false));
+    ForgeRepository repository = {id, g_strdup(name), g_strdup(json_get_text(found, "default_branch", "main")),
+                                  g_strconcat(forge->url, "/", name, ".git", NULL)};
+    return g_memdup2(&repository, sizeof repository);
 }
 
 static bool is_wanted(const ForgeReply *reply, ForgeRepo repo)
@@ -84,7 +84,7 @@ static bool is_wanted(const ForgeReply *reply, ForgeRepo repo)
     return forge_reply_ok(reply) && (!repo.id || json_get_int(reply->json, "id", 0) == repo.id);
 }
 
-json_t *rest_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error)
+ForgeRepository *rest_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error)
 {
     ForgeRequest request = {.call = &CALL_REPOSITORY, .repo = repo};
     g_autoptr(ForgeReply) reply = forge_send_scoped(forge, &request, SCOPE_METADATA, wait, error);
@@ -106,13 +106,13 @@ json_t *rest_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error)
                                                  : "Check the name, and that the credential reaches it."));
 }
 
-static json_t *describe_pull(const Forge *forge, const json_t *pull, bool existed)
+static ForgeOpenedPull *describe_pull(const Forge *forge, const json_t *pull, bool existed)
 {
     const char *prefix = forge->driver->draft_prefix;
     bool marked = prefix && g_str_has_prefix(json_get_text(pull, "title", ""), prefix);
-    return json_pack("{s:I, s:s, s:b, s:b}", "number", (json_int_t)json_get_int(pull, "number", 0), "url",
-                     json_get_text(pull, "html_url", ""), "draft", json_get_bool(pull, "draft", marked), "existed",
-                     existed);
+    ForgeOpenedPull opened = {json_get_int(pull, "number", 0), rest_text(pull, "html_url"),
+                              json_get_bool(pull, "draft", marked), existed};
+    return g_memdup2(&opened, sizeof opened);
 }
 
 /* A fork may have a branch of the same name. */
@@ -124,8 +124,8 @@ static bool has_head(const json_t *pull, ForgeRepo repo, const char *branch)
 }
 
 /* Reads on to an empty page, since a server may cap a page below what was asked. */
-bool rest_find_pull(Forge *forge, ForgeRepo repo, const char *branch, const char *filter, json_t **found, Wait wait,
-                    GError **error)
+bool rest_find_pull(Forge *forge, ForgeRepo repo, const char *branch, const char *filter, ForgeOpenedPull **found,
+                    Wait wait, GError **error)
 {
     for (int page = 1; page <= MAX_PAGES; page++) {
         g_autofree char *query =
@@ -148,8 +148,8 @@ bool rest_find_pull(Forge *forge, ForgeRepo repo, const char *branch, const char
     return true;
 }
 
-json_t *rest_create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, bool draft_member, Wait wait,
-                         GError **error)
+ForgeOpenedPull *rest_create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, bool draft_member, Wait wait,
+                                  GError **error)
 {
     g_autofree char *title = g_strconcat(forge->driver->draft_prefix ?: "", pull->title, NULL);
     json_auto_t *body = json_pack("{s:o, s:o, s:o, s:o}", "title", json_text(title), "head", json_text(pull->head),

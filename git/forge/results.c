@@ -24,6 +24,23 @@ const char *forge_check_state_name(ForgeCheckState state)
     return names[state];
 }
 
+void forge_repository_free(ForgeRepository *repository)
+{
+    if (!repository)
+        return;
+    g_free(repository->full_name);
+    g_free(repository->default_branch);
+    g_free(repository->clone_url);
+    g_free(repository);
+}
+
+void forge_opened_pull_free(ForgeOpenedPull *opened)
+{
+    if (opened)
+        g_free(opened->url);
+    g_free(opened);
+}
+
 void forge_issue_free(ForgeIssue *issue)
 {
     if (!issue)

@@ -33,12 +33,12 @@ static bool offer_button(const LockedPull *pull, GError **error)
     return locked_pull_post(pull, (Post){.key = "draft", .text = text, .buttons = buttons}, error);
 }
 
-static bool finish_opening(Pulls *pulls, Context *context, int64_t id, const json_t *opened, const ForgePull *asked,
-                           GString *out, GError **error)
+static bool finish_opening(Pulls *pulls, Context *context, int64_t id, const ForgeOpenedPull *opened,
+                           const ForgePull *asked, GString *out, GError **error)
 {
-    const char *url = json_get_text(opened, "url", "");
-    bool existed = json_get_bool(opened, "existed", false);
-    bool is_draft = json_get_bool(opened, "draft", false);
+    const char *url = opened->url;
+    bool existed = opened->existed;
+    bool is_draft = opened->draft;
     if (existed)
         g_string_append_printf(out, "The branch already has an open pull request: %s\n", url);
     else
@@ -76,11 +76,11 @@ bool pulls_open(Pulls *pulls, Context *context, const PullProposal *proposal, GS
     g_autofree char *body = description_new(&(Description){.summary = summary, .record = record});
     ForgePull described = proposal->pull;
     described.body = body;
-    json_auto_t *opened = repos_open_pull(pulls->repos, context, proposal->repo, &described, error);
+    g_autoptr(ForgeOpenedPull) opened = repos_open_pull(pulls->repos, context, proposal->repo, &described, error);
     if (!opened)
         return false;
-    row.number = json_get_int(opened, "number", 0);
-    row.url = (char *)json_get_text(opened, "url", "");
+    row.number = opened->number;
+    row.url = opened->url;
     return pull_upsert(pulls->store, &row, &row.id, error) &&
            finish_opening(pulls, context, row.id, opened, &proposal->pull, out, error);
 }
