@@ -177,7 +177,7 @@ static bool serve_file(const Bot *bot, const WebRequest *request, WebResponse *r
                            "Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; "
                            "img-src 'self' blob:; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'; "
                            "require-trusted-types-for 'script'; form-action %s\r\nReferrer-Policy: same-origin\r\n",
-                           forge_url ? forge_url->origin : "https://github.com");
+                           forge_url ? forge_url->origin : forge_default_url());
     return true;
 }
 

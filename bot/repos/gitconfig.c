@@ -45,7 +45,7 @@ static char *forge_address(Repos *repos)
 {
     g_autoptr(Forge) forge = repos_forge(repos, NULL);
     g_autoptr(Secret) url = forge ? NULL : connection_get(repos->connections, "THIMBLE_FORGE_URL");
-    char *address = g_strdup(forge ? forge_url(forge) : url ?: "https://github.com");
+    char *address = g_strdup(forge ? forge_url(forge) : url ?: forge_default_url());
     if (g_str_has_suffix(address, "/"))
         address[strlen(address) - 1] = '\0';
     return address;

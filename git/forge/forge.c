@@ -111,6 +111,11 @@ const char *forge_url(const Forge *forge)
     return forge->url;
 }
 
+const char *forge_default_url(void)
+{
+    return drivers[0]->public_url;
+}
+
 const char *const *forge_template_paths(const Forge *forge)
 {
     return forge->driver->template_paths;

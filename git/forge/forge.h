@@ -22,6 +22,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Forge, forge_unref)
 /* Where repositories are cloned from, such as https://github.com, with no trailing slash. */
 const char *forge_url(const Forge *forge);
 
+/* The address of the forge that is meant when no setting names one. */
+const char *forge_default_url(void);
+
 /* Tests the credential. {"login", "name", "email"}: who Thimble is there, and its identity in commits. Cached. */
 json_t *forge_identity(Forge *forge, Wait wait, GError **error);
 
