@@ -3,12 +3,14 @@
 import hashlib
 import io
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image
 
 from fixtures.limits import peak_added
+from harness.waiting import wait_until
 from standins.model import call
 
 MB = 1_000_000
@@ -71,7 +73,8 @@ def test_reading_ranges_long_files_and_pictures(tools):
     assert "7\tline 7\n8\tline 8\n[20000 lines" in tool("read_file", path="long.txt", start_line=7, end_line=8).text
     start = tool("read_file", path="/workspace/shop/long.txt").text
     assert start.startswith("1\tline 1\n") and "reads on" in start and "left out" not in start
-    assert "the last line is 20000" in tool("read_file", path="long.txt", start_line=30000).text
+    past = tool("read_file", path="long.txt", start_line=30000).text
+    assert "invalid" in past and "20000" in past
     assert "the line has 3000000 bytes" in tool("read_file", path="bundle.js").text
     assert "empty" in tool("read_file", path="empty").text
     assert len(tool("read_file", path="logo.png").images) == 1
@@ -130,6 +133,25 @@ def test_large_files_in_a_workspace_stay_out_of_the_service(tools):
 
     assert peak_added(thimble, use_them) < 5 * MB
     assert content(tool, "dos") == b"x\r\n"
+
+
+def test_posting_a_large_file_keeps_it_out_of_the_service(talker, model):
+    """The client leaves first, since its download is no part of the tool."""
+    talker.ask(f"!run {MAKE_LOG} >/tmp/log")
+    model.run_tool(talker, "bash", command="true")
+
+    def post():
+        left = threading.Event()
+        model.script(lambda _: left.wait(60) and call("post_file", path="/tmp/log"), "Done.")
+        asked = len(model.requests)
+        client = talker.popen("ask", "--thread", "main", "Post it.")
+        wait_until(lambda: len(model.requests) > asked, "the request")
+        client.kill()
+        client.communicate()
+        left.set()
+        wait_until(lambda: any("Posted log" in result for result in model.results), "the post")
+
+    assert peak_added(talker, post) < 5 * MB
 
 
 def test_six_scratch_sandboxes_read_large_files_at_once(talker):

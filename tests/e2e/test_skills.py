@@ -87,7 +87,7 @@ def test_a_bad_skill_is_refused_with_the_cause_and_replaces_nothing(talker, vat)
         (vat / "SKILL.md").write_text(text)
         assert cause in talker.run("skill", "add", vat, status=1).stderr
     (vat / "SKILL.md").write_text(skill_text(body="Changed."))
-    assert "no agent is named" in talker.run("skill", "add", vat, "--agent", "nobody", status=1).stderr
+    assert "not_found" in talker.run("skill", "add", vat, "--agent", "nobody", status=1).stderr
     (vat / "link").symlink_to("SKILL.md")
     assert "is a link" in talker.run("skill", "add", vat, status=1).stderr
     (vat / "link").unlink()
