@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include "bot/store/outage.h"
+#include "bot/store/sql.h"
 
 #define FILES_FOLDER "files"
 enum { STORE_BUSY_TIMEOUT_MS = 2000, FILE_ID_LENGTH = 64 };

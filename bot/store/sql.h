@@ -5,6 +5,28 @@
 /* The rows that one statement of a long deletion takes, since every other write waits for it. */
 enum { DELETE_BATCH = 200 };
 
+typedef struct {
+    enum { SQL_END, SQL_TEXT, SQL_INT, SQL_JSON } type;
+    const char *text;
+    int64_t number;
+    const json_t *json;
+} SqlValue;
+
+/* NULL text and NULL JSON are bound as NULL. */
+#define sql_text(value) ((SqlValue){.type = SQL_TEXT, .text = (value)})
+#define sql_int(value) ((SqlValue){.type = SQL_INT, .number = (value)})
+#define sql_json(value) ((SqlValue){.type = SQL_JSON, .json = (value)})
+#define SQL_VALUES(...) ((const SqlValue[]){__VA_ARGS__ __VA_OPT__(, ){.type = SQL_END}})
+
+/* One statement, which must be a string literal, then a value for each parameter:
+ *
+ *     store_exec(store, error, "UPDATE posts SET remote_id = ? WHERE id = ?", sql_text(ts), sql_int(id)) */
+#define store_exec(store, error, sql, ...) store_query_none(store, "" sql, SQL_VALUES(__VA_ARGS__), error)
+bool store_query_none(Store *store, const char *sql, const SqlValue *values, GError **error);
+
+/* Any number of statements, with no parameters. */
+bool store_script(Store *store, const char *sql, GError **error);
+
 typedef enum { COLUMN_END, COLUMN_INT, COLUMN_BOOL, COLUMN_TEXT, COLUMN_JSON, COLUMN_ENUM } ColumnType;
 
 /* A member of a row's struct, read from the result column of the same name. */
@@ -41,8 +63,8 @@ typedef struct RowType {
 /* ROW_TYPE(disk_row, Disk, COLUMN(Disk, host), NULLABLE(Disk, news), ENUM_COLUMN(Disk, state, disk_states)); */
 #define ROW_TYPE(name, Struct, ...) static const RowType name = {sizeof(Struct), (const Column[]){__VA_ARGS__, {0}}}
 
-/* Each of these takes one statement, which must be a string literal, then a value for each parameter. A member
- * that the statement does not give, or gives with another type, is an error. */
+/* These take a statement as store_exec does. A member that it does not give, or gives with another type, is an
+ * error. */
 
 /* An array of rows, which frees them. */
 #define store_all(store, type, error, sql, ...) store_query_all(store, type, "" sql, SQL_VALUES(__VA_ARGS__), error)

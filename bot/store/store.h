@@ -33,40 +33,6 @@ void row_free(void *members);
 json_t *row_to_json(const void *members);
 json_t *rows_to_json(const GPtrArray *rows);
 
-typedef struct {
-    enum { SQL_END, SQL_TEXT, SQL_INT, SQL_JSON } type;
-    const char *text;
-    int64_t number;
-    const json_t *json;
-} SqlValue;
-
-/* NULL text and NULL JSON are bound as NULL. */
-#define sql_text(value) ((SqlValue){.type = SQL_TEXT, .text = (value)})
-#define sql_int(value) ((SqlValue){.type = SQL_INT, .number = (value)})
-#define sql_json(value) ((SqlValue){.type = SQL_JSON, .json = (value)})
-
-/* Each of these takes one statement, which must be a string literal, then a value for each parameter:
- *
- *     store_exec(store, error, "UPDATE posts SET remote_id = ? WHERE id = ?", sql_text(ts), sql_int(id))
- *
- * A row is an object keyed by column name; columns declared JSON_TEXT come back parsed. */
-#define store_rows(store, error, sql, ...) store_query(store, "" sql, SQL_VALUES(__VA_ARGS__), error)
-/* The first row, or JSON null if there is none. NULL means failure. */
-#define store_row(store, error, sql, ...) store_query_row(store, "" sql, SQL_VALUES(__VA_ARGS__), error)
-#define store_exec(store, error, sql, ...) store_query_none(store, "" sql, SQL_VALUES(__VA_ARGS__), error)
-
-#define SQL_VALUES(...) ((const SqlValue[]){__VA_ARGS__ __VA_OPT__(, ){.type = SQL_END}})
-json_t *store_query(Store *store, const char *sql, const SqlValue *values, GError **error);
-json_t *store_query_row(Store *store, const char *sql, const SqlValue *values, GError **error);
-bool store_query_none(Store *store, const char *sql, const SqlValue *values, GError **error);
-
-/* Reads no further row once those so far have a json_weight of `max_weight`, and then sets `cut`. */
-json_t *store_query_within(Store *store, const char *sql, const SqlValue *values, size_t max_weight, bool *cut,
-                           GError **error);
-
-/* Any number of statements, with no parameters. */
-bool store_script(Store *store, const char *sql, GError **error);
-
 /* Holds the writer for this thread, so do nothing slow inside. Rolls back at the end of the scope unless committed;
  * transactions nest.
  *
@@ -86,7 +52,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transaction, store_end)
 void store_after_commit(Store *store, void (*notify)(void *data, const char *key), void *data, const char *key);
 struct WorkQueue;
 void store_queue_after_commit(Store *store, struct WorkQueue *queue, const char *key);
-
-/* Small named values that belong to no table. A missing one reads as JSON null; NULL deletes. */
-json_t *store_fact(Store *store, const char *name, GError **error);
-bool store_set_fact(Store *store, const char *name, const json_t *value, GError **error);
