@@ -1,3 +1,7 @@
+-- From format 13, that of Thimble 0.1.0. A new store is made by the baseline and then this.
+
+-- ==== Workspaces ====
+
 -- A workspace no longer needs a thread. A thread's workspace keeps the thread's id; the threads that stood in for
 -- receipts and bases become workspaces of those owners.
 ALTER TABLE workspaces RENAME TO old_disks;
@@ -105,3 +109,100 @@ DELETE FROM threads WHERE surface = 'hidden';
 CREATE INDEX disks_by_use ON disks (used_ms) WHERE state != 'deleted';
 CREATE INDEX disks_by_host ON disks (host, used_ms) WHERE state != 'deleted';
 CREATE INDEX disks_awake ON disks (workspace) WHERE state = 'awake';
+
+-- ==== Totals and retention ====
+
+-- One row: how many have ever been begun. Counting rows would be slow, and would fall as old threads are deleted.
+CREATE TABLE totals (threads INTEGER NOT NULL, turns INTEGER NOT NULL);
+INSERT INTO totals SELECT (SELECT count(*) FROM threads), (SELECT count(*) FROM turns);
+CREATE TRIGGER thread_adds_to_total AFTER INSERT ON threads BEGIN UPDATE totals SET threads = threads + 1; END;
+CREATE TRIGGER turn_adds_to_total AFTER INSERT ON turns BEGIN UPDATE totals SET turns = turns + 1; END;
+
+-- Deleting a row looks for the rows that refer to it.
+CREATE INDEX turns_of_message ON turns (message);
+CREATE INDEX receipts_of_thread ON receipts (thread);
+CREATE INDEX branches_of_thread ON branches (thread);
+
+-- An upgrade deletes nothing, so thread_keep_days is on by default only in a new installation.
+INSERT INTO facts SELECT 'threads_expire_by_default', 'true' WHERE NOT EXISTS (SELECT 1 FROM rules);
+
+-- ==== Turns ====
+
+-- When the message was sent, by its surface's clock, in microseconds. NULL if the surface does not say.
+ALTER TABLE messages ADD COLUMN sent_us INTEGER;
+UPDATE messages SET sent_us = CAST(replace(key, '.', '') AS INTEGER)
+WHERE key GLOB '[0-9]*.[0-9][0-9][0-9][0-9][0-9][0-9]';
+
+-- How many times in a row the turn has been started, the present run included, without finishing a step.
+ALTER TABLE turns ADD COLUMN stalled_starts INTEGER NOT NULL DEFAULT 0;
+
+-- The `stop` that dropped a waiting message.
+ALTER TABLE messages ADD COLUMN dropped_by INTEGER;
+
+-- The step whose result is this row's text. A row without one holds its own.
+ALTER TABLE transcript ADD COLUMN step INTEGER;
+
+-- ==== Slack ====
+
+-- Which of its sender's allowances under slack_messages_per_min the event has used.
+ALTER TABLE slack_events ADD COLUMN quota TEXT CHECK (quota IN ('message', 'stop'));
+CREATE INDEX slack_events_by_quota ON slack_events (user, quota, ts) WHERE quota IS NOT NULL;
+
+-- For an event over that limit: the thread that has yet to be told so.
+ALTER TABLE slack_events ADD COLUMN notice_address TEXT;
+CREATE INDEX slack_events_owed_notice ON slack_events (user, id) WHERE notice_address IS NOT NULL;
+
+-- Messages that were requests to Thimble before a restore, and are so again when they are fetched again.
+CREATE TABLE slack_restored_requests (address TEXT NOT NULL, ts TEXT NOT NULL, PRIMARY KEY (address, ts)) WITHOUT ROWID;
+
+-- ==== Bases ====
+
+-- The grants and network hosts that builds of an agent's bases could reach, in the order in which they came. A base
+-- could reach those up to its `access`, so it outlives a new entry, and ends with any of its own.
+CREATE TABLE base_access (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    host TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    entry TEXT NOT NULL,
+    UNIQUE (host, agent, entry)
+);
+ALTER TABLE bases ADD COLUMN access INTEGER NOT NULL DEFAULT 0;
+-- What format 13's bases could reach is not known, so they are built again.
+UPDATE bases SET name = NULL, tried = NULL, problem = NULL;
+
+-- ==== Pushes ====
+
+-- Pushes that were sent and are not known to have arrived. A row is written before the send, so it outlives a crash.
+CREATE TABLE pending_pushes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    thread INTEGER NOT NULL REFERENCES threads ON DELETE CASCADE,
+    repo TEXT NOT NULL,
+    mirror TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    commit_id TEXT NOT NULL,
+    old_tip TEXT, -- NULL for a new branch
+    forced INTEGER NOT NULL,
+    untested INTEGER NOT NULL,        -- made without a workspace
+    failed INTEGER NOT NULL DEFAULT 0, -- recorded as failed, though a slow remote may still take it
+    sent_ms INTEGER NOT NULL
+);
+CREATE INDEX pending_pushes_by_branch ON pending_pushes (mirror, branch);
+INSERT INTO pending_pushes (thread, repo, mirror, branch, commit_id, old_tip, forced, untested, failed, sent_ms)
+SELECT b.thread, min(c.repo), b.mirror, b.branch, sending, pushed, 0, 0, 1, unixepoch() * 1000
+FROM branches b JOIN checkouts c ON c.workspace = b.thread AND c.mirror = b.mirror
+WHERE sending IS NOT NULL GROUP BY b.mirror, b.branch;
+
+-- `commit_id` is what the last attempt to push made of the changes.
+ALTER TABLE drafts RENAME TO overlays;
+ALTER TABLE overlays ADD COLUMN commit_id TEXT;
+
+-- What a forge last said about a granted name, so that work which does not reach the forge need not ask it.
+CREATE TABLE forge_repos (
+    forge TEXT NOT NULL, -- its URL
+    name TEXT NOT NULL COLLATE NOCASE,
+    id INTEGER NOT NULL,
+    full_name TEXT NOT NULL,
+    clone_url TEXT NOT NULL,
+    default_branch TEXT NOT NULL,
+    PRIMARY KEY (forge, name)
+) WITHOUT ROWID;
