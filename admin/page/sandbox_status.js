@@ -105,6 +105,7 @@ export function sandboxStatus(changed, shown) {
       panel,
       h("div", { class: `status ${tone}`, role: "status", "aria-label": "Sandbox status" }, sandbox.status),
       explanation,
+      sandbox.landlock_problem && problemNote(sandbox.landlock_problem, "warn"),
       box(
         "row",
         next,

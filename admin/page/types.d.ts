@@ -109,6 +109,7 @@ interface Sandbox {
   install_involves: string;
   limits: string;
   watchdog_reason: string | null;
+  landlock_problem: Problem | null;
   awake: number;
   queued: number;
   sessions_this_month: number;

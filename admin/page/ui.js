@@ -40,9 +40,9 @@ export const listing = (...content) => h("pre", {}, content);
 /** Thimble's own messages put commands between backticks. @type {(text: string) => Child} */
 export const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? code(part) : part));
 
-/** @param {Problem} problem */
-export function problemNote({ code: name, reason, next }) {
-  return note("bad", paragraph(h("strong", {}, sentence(reason)), " ", code(name)), next && paragraph(withCode(next)));
+/** @type {(problem: Problem, tone?: Tone) => HTMLElement} */
+export function problemNote({ code: name, reason, next }, tone = "bad") {
+  return note(tone, paragraph(h("strong", {}, sentence(reason)), " ", code(name)), next && paragraph(withCode(next)));
 }
 
 /** @param {unknown} error */

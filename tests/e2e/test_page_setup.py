@@ -170,6 +170,15 @@ def test_a_host_that_cannot_isolate_shows_the_cause_and_the_fix(new_thimble, ope
     page.inspect("sandbox-unsupported")
 
 
+def test_missing_landlock_is_a_warning(new_thimble, open_page, folder):
+    thimble = new_thimble(user=ORDINARY_USER if folder.stat().st_uid == 0 else None)
+    start_restricted(thimble, "no-landlock")
+    page = open_page(thimble.json("login")["link"])
+    page.go("Sandbox")
+    expect(page.locator(".note.warn")).to_contain_text("Landlock")
+    page.inspect("sandbox-no-landlock")
+
+
 def test_signing_in_through_a_proxy_with_tls(new_thimble, open_page, folder):
     thimble = new_thimble().start()
     with TlsProxy(PROXY_NAME, thimble.port, folder) as proxy:
