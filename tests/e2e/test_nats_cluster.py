@@ -68,7 +68,8 @@ def test_a_thread_outlives_a_dead_host_a_cut_one_and_each_nats_node(
         ordeal.disturb(f"restart-{number}", node.restart)
     ordeal.disturb("an-outage", nats.nodes[0].kill)
     ordeal.check()
-    assert "nats1 is offline" in thimble.run("doctor", "nats", status=1).stdout
+    # If it led the cluster, JetStream answers no question about itself until the others have elected a new leader.
+    wait_until(lambda: "nats1 is offline" in thimble.run("doctor", "nats", status=1).stdout, "doctor to name the node")
 
     assert [host.joins() for host in hosts.values()] == joins
     assert disks(thimble) == [] and descendants(thimble, "bwrap") == []
