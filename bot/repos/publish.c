@@ -59,7 +59,7 @@ static ScriptResult *run_push_script(Context *context, Source *source, const Che
                           policy == COMMIT_EVERYTHING ? "everything" : "if-empty",
                           instead,
                           NULL};
-    Script script = {"push.sh", args, checkout->directory, checkout->env, text};
+    Script script = {"push.sh", args, checkout->directory, checkout->env, .input = text};
     return script_run(source->repos, context->workspace, &script, context->wait, error);
 }
 

@@ -80,7 +80,8 @@ static ScriptResult *run(Repos *repos, const WorkspaceRef *workspace, const char
     for (guint i = 0; i < rows->len; i++)
         g_strv_builder_add(builder, ((const CheckoutRow *)rows->pdata[i])->folder);
     g_auto(GStrv) args = g_strv_builder_end(builder);
-    return script_run(repos, workspace, &(Script){"save.sh", (const char *const *)args, .input = attachments}, wait,
+    return script_run(repos, workspace,
+                      &(Script){"save.sh", (const char *const *)args, .input = attachments, .memory_only = true}, wait,
                       error);
 }
 

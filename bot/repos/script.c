@@ -71,6 +71,7 @@ ScriptResult *script_run(Repos *repos, const WorkspaceRef *workspace, const Scri
                        .directory = script->directory,
                        .env = script->env,
                        .input = input,
+                       .memory_only = script->memory_only,
                        .output_limit = OUTPUT_LIMIT,
                        .title = "git"};
     g_auto(CommandResult) ran = {0};

@@ -13,6 +13,7 @@ typedef struct {
     const char *directory;   /* optional */
     const json_t *env;       /* optional */
     const char *input;       /* optional */
+    bool memory_only;        /* as in Command */
 } Script;
 
 /* What a script reported. All of it is untrusted. */

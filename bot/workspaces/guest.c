@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/fd.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/config/settings.h"
@@ -37,12 +36,13 @@ static json_t *run_arguments(Workspaces *workspaces, const Command *command, int
     json_t *args = json_array();
     for (const char *const *arg = command->args; arg && *arg; arg++)
         json_array_append_new(args, json_text(*arg));
-    return json_pack("{s:o, s:o, s:o, s:o*, s:o, s:I, s:I, s:I, s:b, s:b}", "script", json_text(command->script),
+    return json_pack("{s:o, s:o, s:o, s:o*, s:o, s:I, s:I, s:I, s:b, s:b, s:b}", "script", json_text(command->script),
                      "args", args, "directory", json_text(command->directory), "env", json_deep_copy(command->env),
                      "title", json_text(command->title), "timeout_s", (json_int_t)timeout_s, "output_limit",
                      (json_int_t)(command->output_limit ? command->output_limit : GUEST_DEFAULT_OUTPUT_LIMIT),
                      "max_output", (json_int_t)setting_number(workspaces->config, SETTING_command_output_mb) << 20,
-                     "background", command->background, "works_in_job", command->works_in_job);
+                     "background", command->background, "works_in_job", command->works_in_job, "memory_only",
+                     command->memory_only);
 }
 
 static bool fail_timed_out(int64_t timeout_s, int64_t most_s, GError **error)
@@ -160,42 +160,25 @@ GBytes *guest_read_range(Workspaces *workspaces, const WorkspaceRef *workspace, 
     return g_steal_pointer(&piece);
 }
 
-/* Hands each piece to `text` or, if that is NULL, to `fd`. */
-static bool read_pieces(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, size_t limit,
-                        GString *text, int fd, Wait wait, GError **error)
+GBytes *guest_read_file(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, size_t limit,
+                        Wait wait, GError **error)
 {
+    g_autoptr(GString) content = g_string_new(NULL);
     size_t length = MIN(limit, COPY_PIECE_BYTES - 1) + 1;
     for (size_t done = 0, count = length; count == length; done += count) {
         int64_t size = 0;
         g_autoptr(GBytes) piece =
             guest_read_range(workspaces, workspace, path, (int64_t)done, length, &size, wait, error);
         if (!piece)
-            return false;
+            return NULL;
         const char *data = g_bytes_get_data(piece, &count);
         if (done + count > limit || (uint64_t)size > limit) {
             g_autofree char *most = text_size(limit);
-            return fail(error, ERROR_TOO_LARGE, "%s is larger than %s", path, most);
+            return or_null(fail(error, ERROR_TOO_LARGE, "%s is larger than %s", path, most));
         }
-        if (text)
-            g_string_append_len(text, data, (gssize)count);
-        else if (!fd_write_all(fd, data, count, error))
-            return false;
+        g_string_append_len(content, data, (gssize)count);
     }
-    return true;
-}
-
-GBytes *guest_read_file(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, size_t limit,
-                        Wait wait, GError **error)
-{
-    g_autoptr(GString) content = g_string_new(NULL);
-    bool read = read_pieces(workspaces, workspace, path, limit, content, -1, wait, error);
-    return read ? g_string_free_to_bytes(g_steal_pointer(&content)) : NULL;
-}
-
-bool guest_copy_out(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, size_t limit, int fd,
-                    Wait wait, GError **error)
-{
-    return read_pieces(workspaces, workspace, path, limit, NULL, fd, wait, error);
+    return g_string_free_to_bytes(g_steal_pointer(&content));
 }
 
 /* The guest gathers full pieces under `name`. A short piece is the last, and makes the file. */
@@ -207,6 +190,11 @@ static bool write_piece(Workspaces *workspaces, const WorkspaceRef *workspace, c
                            : json_pack("{s:s, s:I}", "name", name, "offset", (json_int_t)offset);
     json_auto_t *reply =
         call_take(workspaces, workspace, is_last ? "guest.write" : "guest.stage", args, piece, NULL, wait, error);
+    if (!reply && offset > 0 && wait_check(wait, NULL)) {
+        /* An empty first piece frees the others, or a refused upload would keep the space that it was refused for. */
+        json_t *restart = json_pack("{s:s, s:i}", "name", name, "offset", 0);
+        json_decref(call_take(workspaces, workspace, "guest.stage", restart, NULL, NULL, wait, NULL));
+    }
     return reply != NULL;
 }
 

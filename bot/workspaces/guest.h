@@ -14,6 +14,7 @@ typedef struct {
     bool background;         /* returns at once with a job number */
     const char *title;       /* how the list of jobs shows it; NULL is the script */
     bool works_in_job;       /* a background job does its work, so a limit that ends one is reported to it */
+    bool memory_only;        /* it writes only to /dev/shm, so it runs as usual while writes are blocked */
 } Command;
 
 typedef struct {
@@ -53,11 +54,6 @@ GBytes *guest_read_range(Workspaces *workspaces, const WorkspaceRef *workspace, 
 /* The whole file, in memory. */
 GBytes *guest_read_file(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, size_t limit,
                         Wait wait, GError **error);
-
-/* Writes the file to a local descriptor, a piece at a time. After a failure a part may have been written. */
-G_GNUC_WARN_UNUSED_RESULT
-bool guest_copy_out(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, size_t limit, int fd,
-                    Wait wait, GError **error);
 
 /* Both replace the file at once, make its parents and keep an old file's mode. The second reads a local descriptor to
  * its end, a piece at a time. */

@@ -173,6 +173,32 @@ def test_no_writer_takes_the_disk_that_the_store_needs(cramped):
     neighbour.open()
 
 
+def test_a_writer_that_is_run_again_and_again_is_blocked(cramped, folder):
+    thimble = cramped
+    assert_fine(thimble, "true")
+    thimble.ask("!run true", thread="neighbour")
+    for number in range(30):
+        reply = thimble.ask(f"!run cat /dev/zero > /tmp/big{number}")
+        assert "min_free_disk_mb" in reply
+    assert free_mib(thimble) > 30
+    assert "42" in thimble.ask("!run echo $((6*7)) > work && cat work", thread="neighbour")
+    assert_fine(thimble, "mkdir /workspace/unpushed")
+    thimble.run("backup", folder / "backup.tar")
+    assert_fine(thimble, "rm /tmp/big*")
+    assert_fine(thimble, "echo again > work")
+
+
+def test_an_attachment_does_not_take_the_disk_that_the_store_needs(cramped, folder):
+    thimble = cramped
+    (folder / "large").write_bytes(bytes(20 << 20))
+    assert_fine(thimble, f"head -c {free_mib(thimble) - 180}M /dev/zero > /tmp/big")
+    reply = thimble.ask("!run true", "--file", folder / "large")
+    assert "min_free_disk_mb" in reply
+    assert free_mib(thimble) >= 155
+    assert_fine(thimble, "rm /tmp/big")
+    assert_fine(thimble, f"[ $(stat -c %s /workspace/attachments/large) = {20 << 20} ]")
+
+
 def test_a_dead_workspace_holds_up_no_limit(watched):
     thimble = watched(max_processes=64)
     thimble.ask("!run true", thread="dying")

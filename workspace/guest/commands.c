@@ -27,15 +27,21 @@ typedef struct {
     json_t *args, *env;
     int64_t timeout_s; /* 0 leaves it to the request's deadline */
     int64_t output_limit, max_output;
-    bool background;
+    bool background, no_writes;
 } RunRequest;
 
 static const Field run_fields[] = {
-    FIELD(RunRequest, script, TEXT, REQUIRED),         FIELD(RunRequest, directory, TEXT, OPTIONAL),
-    FIELD(RunRequest, title, TEXT, OPTIONAL),          FIELD(RunRequest, args, TEXTS, OPTIONAL),
-    FIELD(RunRequest, env, OBJECT, OPTIONAL),          FIELD(RunRequest, timeout_s, NUMBER, OPTIONAL),
-    FIELD(RunRequest, output_limit, NUMBER, OPTIONAL), FIELD(RunRequest, max_output, NUMBER, OPTIONAL),
-    FIELD(RunRequest, background, BOOL, OPTIONAL),     {0},
+    FIELD(RunRequest, script, TEXT, REQUIRED),
+    FIELD(RunRequest, directory, TEXT, OPTIONAL),
+    FIELD(RunRequest, title, TEXT, OPTIONAL),
+    FIELD(RunRequest, args, TEXTS, OPTIONAL),
+    FIELD(RunRequest, env, OBJECT, OPTIONAL),
+    FIELD(RunRequest, timeout_s, NUMBER, OPTIONAL),
+    FIELD(RunRequest, output_limit, NUMBER, OPTIONAL),
+    FIELD(RunRequest, max_output, NUMBER, OPTIONAL),
+    FIELD(RunRequest, background, BOOL, OPTIONAL),
+    FIELD(RunRequest, no_writes, BOOL, OPTIONAL),
+    {0},
 };
 
 typedef struct {
@@ -149,7 +155,8 @@ static Job *start_requested(const RunRequest *run, GBytes *input, GError **error
                           .channel_fd = -1,
                           .title = run->title ?: run->script,
                           .output_limit = (size_t)CLAMP(run->output_limit, MIN_OUTPUT_LIMIT, GUEST_MAX_OUTPUT_LIMIT),
-                          .max_output = MAX(run->max_output, 1)};
+                          .max_output = MAX(run->max_output, 1),
+                          .no_writes = run->no_writes};
     return job_start(&spec, error);
 }
 

@@ -57,7 +57,8 @@ static pid_t spawn_supervisor(const JobSpec *spec, int output_fd, int report_fd,
     if (!env)
         return -1;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "/proc/self/exe", SUPERVISOR_NAME, NULL);
+    g_strv_builder_add_many(builder, "/proc/self/exe", SUPERVISOR_NAME, spec->no_writes ? SUPERVISOR_NO_WRITES : NULL,
+                            NULL);
     g_strv_builder_addv(builder, (const char **)spec->argv);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     const int fds[] = {spec->input_fd, output_fd, output_fd, report_fd, spec->channel_fd};
@@ -110,7 +111,8 @@ Job *job_start(const JobSpec *spec, GError **error)
                  .report_fd = -1,
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .changed = PTHREAD_COND_INITIALIZER,
-                 .output = output_new(spec->output_limit, spec->env, spec->max_output ? OUTPUT_FOLDER : NULL),
+                 .output = output_new(spec->output_limit, spec->env,
+                                      spec->max_output && !spec->no_writes ? OUTPUT_FOLDER : NULL),
                  .status = STATUS_NONE};
     auto_fd int output_fd = -1;
     auto_fd int report_fd = -1;

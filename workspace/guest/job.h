@@ -17,6 +17,7 @@ typedef struct {
     const char *title;
     size_t output_limit;
     int64_t max_output; /* 0 for a helper of ours, whose output is neither limited nor saved */
+    bool no_writes;     /* it cannot write to files, and its output is not saved */
 } JobSpec;
 
 /* The caller must go on to follow or detach it. */

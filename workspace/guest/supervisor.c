@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -87,6 +88,10 @@ int supervisor_run(char **command)
     prctl(PR_SET_NAME, SUPERVISOR_NAME);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
+    if (g_str_equal(command[0], SUPERVISOR_NO_WRITES)) {
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0});
+        command++;
+    }
     pid_t pid = start_command(command);
     close(SUPERVISOR_CHANNEL_FD);
     /* Or `pkill -f vite` would find the supervisor of `vite` too. */

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #define SUPERVISOR_NAME "thimble-watch"
+#define SUPERVISOR_NO_WRITES "--no-writes"
 
 enum {
     SUPERVISOR_REPORT_FD = 3,
@@ -15,5 +16,5 @@ typedef struct {
     bool others_remain;
 } SupervisorReport;
 
-/* `command[0]` is a path. Returns the supervisor's own exit status. */
+/* `command[0]` is a path, or SUPERVISOR_NO_WRITES before one. Returns the supervisor's own exit status. */
 int supervisor_run(char **command);

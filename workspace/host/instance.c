@@ -206,15 +206,38 @@ json_t *instance_call_gateway(Instance *instance, RpcRequest *request, GError **
     return allow_hosts(instance, json_object_get(request->args, "hosts"), request->wait, error) ? json_object() : NULL;
 }
 
+/* What the host reads of a request to the guest. */
+typedef struct {
+    bool works_in_job, memory_only;
+    int64_t offset;
+} GuestRequest;
+
+static const Field guest_request_fields[] = {
+    FIELD(GuestRequest, works_in_job, BOOL, OPTIONAL),
+    FIELD(GuestRequest, memory_only, BOOL, OPTIONAL),
+    FIELD(GuestRequest, offset, NUMBER, OPTIONAL),
+    {0},
+};
+
+static bool guard_free_space(Limiter *limiter, RpcRequest *request, const GuestRequest *args, GError **error)
+{
+    size_t bytes = g_bytes_get_size(request->bytes);
+    if (!g_str_equal(request->op, "guest.run"))
+        return bytes == 0 || limiter_check_upload(limiter, MIN(args->offset, INT64_MAX / 2), bytes, error);
+    if (!args->memory_only && limiter_blocks_writes(limiter))
+        json_object_set_new(request->args, "no_writes", json_true());
+    return true;
+}
+
 json_t *instance_call_guest(Instance *instance, RpcRequest *request, GError **error)
 {
-    static const Field fields[] = {FIELD(LimitedCall, works_in_job, BOOL, OPTIONAL), {0}};
-    LimitedCall call = {0};
-    if (!message_parse(request->args, fields, &call, error) ||
-        !limiter_check_upload(instance->limiter, g_bytes_get_size(request->bytes), error))
+    GuestRequest args = {0};
+    if (!message_parse(request->args, guest_request_fields, &args, error) ||
+        !guard_free_space(instance->limiter, request, &args, error))
         return NULL;
+    LimitedCall call = {0};
     g_autoptr(GError) cause = NULL;
-    limiter_begin(instance->limiter, &call, call.works_in_job, request->wait);
+    limiter_begin(instance->limiter, &call, args.works_in_job, request->wait);
     json_t *result = rpc_call(instance->guest, request->op, request->args, request->bytes, &request->reply_bytes,
                               request->wait, &cause);
     limiter_end(instance->limiter, &call);

@@ -10,10 +10,15 @@
 #include "base/text.h"
 #include "workspace/host/command_tree.h"
 #include "workspace/host/disk_meter.h"
+#include "workspace/host/overdraft.h"
 #include "workspace/host/throttle.h"
 #include "workspace/host/writers.h"
 
 enum { MAX_NOTICES = 8, IDLE_CHECK_US = 500000, ROOM_FOR_A_SHELL_MB = 16, TICKS_TO_STOP = 2 };
+
+#define WRITES_BLOCKED \
+    "The workspace has taken too much of the disk space that must stay free (min_free_disk_mb), so commands cannot " \
+    "write to files until some are deleted."
 
 struct Limiter {
     pid_t sandbox;
@@ -39,6 +44,7 @@ struct Limiter {
     GArray *baseline_activity; /* NULL if there is no baseline */
     DiskUsage baseline_usage;
     bool call_ended; /* since the baseline, so growth may be that of a command that has gone */
+    Overdraft overdraft;
 };
 
 static int64_t count_threads(const ProcEntry *entry)
@@ -343,10 +349,27 @@ void limiter_end(Limiter *limiter, LimitedCall *call)
     limiter->call_ended = true;
 }
 
+bool limiter_blocks_writes(Limiter *limiter)
+{
+    int64_t minimum = limiter->min_free_bytes;
+    int64_t usable = minimum ? disk_meter_space(limiter->meter).usable_bytes : 0;
+    pthread_mutex_lock(&limiter->lock);
+    bool must_measure = overdraft_note_space(&limiter->overdraft, usable, minimum);
+    pthread_mutex_unlock(&limiter->lock);
+    if (!must_measure)
+        return false;
+    int64_t size = disk_meter_measure(limiter->meter).bytes;
+    HOLD(&limiter->lock);
+    return overdraft_note_size(&limiter->overdraft, size, usable);
+}
+
 json_t *limiter_take_notices(Limiter *limiter)
 {
+    bool is_blocked = limiter_blocks_writes(limiter);
     HOLD(&limiter->lock);
     json_t *notices = limiter->notices;
+    if (is_blocked)
+        json_array_append_new(notices, json_string(WRITES_BLOCKED));
     limiter->notices = json_array();
     return notices;
 }
@@ -366,11 +389,12 @@ static bool fail_low_space(const Limiter *limiter, GError **error)
                 amount);
 }
 
-bool limiter_check_upload(Limiter *limiter, size_t bytes, GError **error)
+bool limiter_check_upload(Limiter *limiter, int64_t offset, size_t bytes, GError **error)
 {
-    int64_t minimum = limiter->min_free_bytes;
-    return !minimum || (int64_t)bytes <= DISK_SLACK_BYTES ||
-           disk_meter_space(limiter->meter).usable_bytes - (int64_t)bytes >= minimum || fail_low_space(limiter, error);
+    /* The pieces before this one count although they are on the disk, since the guest copies them at the end. */
+    int64_t minimum = limiter->min_free_bytes, size = offset + (int64_t)bytes;
+    return !minimum || size <= DISK_SLACK_BYTES || disk_meter_space(limiter->meter).usable_bytes - size >= minimum ||
+           fail_low_space(limiter, error);
 }
 
 static void report_low_space(Limiter *limiter, int64_t started)
@@ -437,7 +461,8 @@ void limiter_resume(Limiter *limiter)
     pthread_cond_broadcast(&limiter->resumed);
 }
 
-static void end_growing_commands(Limiter *limiter, const GArray *activity, int64_t growth)
+/* In an overdrawn workspace the rest end too, or jobs that were started earlier could take turns at writing. */
+static void end_growing_commands(Limiter *limiter, const GArray *activity, int64_t growth, bool is_overdrawn)
 {
     g_autoptr(GArray) writers =
         activity_find_writers(limiter->baseline_activity, activity, growth, !limiter->call_ended);
@@ -445,6 +470,10 @@ static void end_growing_commands(Limiter *limiter, const GArray *activity, int64
         const CommandActivity *writer = &g_array_index(writers, CommandActivity, i);
         report_low_space(limiter, writer->started);
         commands_end(limiter->sandbox, (CommandFilter){.id = writer->id});
+    }
+    if (is_overdrawn && writers->len > 0 && writers->len < activity->len) {
+        report_low_space(limiter, INT64_MAX);
+        commands_end(limiter->sandbox, (CommandFilter){0});
     }
 }
 
@@ -459,11 +488,13 @@ void limiter_end_writers(Limiter *limiter, const ProcTable *table, DiskSpace spa
     int64_t growth = MAX(usage.bytes - limiter->baseline_usage.bytes,
                          (usage.files - limiter->baseline_usage.files) * space.bytes_per_inode);
     HOLD(&limiter->lock);
+    bool was_overdrawn = limiter->overdraft.is_overdrawn;
+    bool is_overdrawn = overdraft_note_size(&limiter->overdraft, usage.bytes, space.usable_bytes);
     /* Slow growth adds up, so the baseline stays. */
     if (limiter->retired || (before && growth > 0 && growth < too_much))
         return;
     if (before && growth > 0)
-        end_growing_commands(limiter, activity, growth);
+        end_growing_commands(limiter, activity, growth, was_overdrawn && is_overdrawn);
     limiter_forget_baseline(limiter);
     limiter->baseline_activity = g_steal_pointer(&activity);
     limiter->baseline_usage = usage;

@@ -36,11 +36,14 @@ void limiter_check(Limiter *limiter, ProcTable **table);
 /* May take as long as a walk of the disk. */
 void limiter_check_disk(Limiter *limiter);
 
-/* Sentences about limits that were passed outside any request, since the last time. */
+/* Sentences about limits that were passed outside any request, since the last time, and about blocked writes. */
 json_t *limiter_take_notices(Limiter *limiter);
 
-/* The guest writes an upload itself, so there would be no command to end. */
-G_GNUC_WARN_UNUSED_RESULT bool limiter_check_upload(Limiter *limiter, size_t bytes, GError **error);
+/* For one piece of an upload. The guest writes it itself, so there would be no command to end. */
+G_GNUC_WARN_UNUSED_RESULT bool limiter_check_upload(Limiter *limiter, int64_t offset, size_t bytes, GError **error);
+
+/* Whether new commands must be kept from writing to files: see overdraft.h. May take as long as a walk of the disk. */
+bool limiter_blocks_writes(Limiter *limiter);
 
 /* The rest is for free_space.c, on one thread. */
 
