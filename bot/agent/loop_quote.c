@@ -1,6 +1,7 @@
 #include "bot/agent/loop_quote.h"
 
 #include "base/json.h"
+#include "base/regex.h"
 #include "base/secret.h"
 #include "base/text.h"
 
@@ -11,13 +12,12 @@
 /* Longer than any name that a surface gives, so that a "(guest)" at its end is never cut off. */
 enum { MAX_AUTHOR_BYTES = 160 };
 
-static char *replace_all(const char *pattern, const char *text, const char *replacement)
+static char *replace_all(const GRegex *regex, const char *text, const char *replacement)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
     return g_regex_replace_literal(regex, text, -1, 0, replacement, 0, NULL) ?: g_strdup("[unreadable]");
 }
 
-static char *quote(const char *tags, const char *text, size_t limit)
+static char *quote(const GRegex *tags, const char *text, size_t limit)
 {
     g_autofree char *masked = secret_mask(text);
     g_autofree char *bounded = text_head_tail(masked, limit);
@@ -26,12 +26,12 @@ static char *quote(const char *tags, const char *text, size_t limit)
 
 char *quote_text(const char *text, size_t limit)
 {
-    return quote(TAG_START(BLOCKS), text, limit);
+    return quote(REGEX(TAG_START(BLOCKS), 0), text, limit);
 }
 
 char *quote_for_summary(const char *text, size_t limit)
 {
-    return quote(TAG_START(BLOCKS "|summary|record"), text, limit);
+    return quote(REGEX(TAG_START(BLOCKS "|summary|record"), 0), text, limit);
 }
 
 char *quote_author(const json_t *message)
@@ -43,7 +43,7 @@ char *quote_author(const json_t *message)
 void quote_said(GString *lines, const json_t *message)
 {
     g_autofree char *author = quote_author(message);
-    g_autofree char *text = replace_all("\\R", json_get_text(message, "text", ""), "\n  ");
+    g_autofree char *text = replace_all(REGEX("\\R", 0), json_get_text(message, "text", ""), "\n  ");
     if (author)
         g_string_append_printf(lines, "%s: %s\n", author, text);
     else

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/regex.h"
 #include "bot/config/config.h"
 
 enum { MAX_CHOICES_BYTES = 2000 };
@@ -83,11 +84,12 @@ char *grant_default_repo(Config *config, const char *agent, const char *channel,
         return or_null(fail(error, ERROR_REPO_NOT_CHOSEN,
                             "no repository has been granted to this agent" NEXT_STEP
                             "An admin can grant one with `thimble grant add OWNER/NAME`."));
+    const char *first = grant_at(holder->grants, 0)->repo;
+    if (holder->grants->len == 1 && !grant_is_whole_owner(first))
+        return g_strdup(first);
     g_autoptr(GString) choices = g_string_new(NULL);
-    for (guint i = 0; i < holder->grants->len && choices->len < MAX_CHOICES_BYTES; i++)
+    for (guint i = 0; error && i < holder->grants->len && choices->len < MAX_CHOICES_BYTES; i++)
         g_string_append_printf(choices, "%s%s", i ? ", " : "", grant_at(holder->grants, i)->repo);
-    if (holder->grants->len == 1 && !grant_is_whole_owner(choices->str))
-        return g_strdup(choices->str);
     return or_null(fail(error, ERROR_REPO_NOT_CHOSEN, "which repository? These are granted: %.*s", MAX_CHOICES_BYTES,
                         choices->str));
 }
@@ -95,11 +97,11 @@ char *grant_default_repo(Config *config, const char *agent, const char *channel,
 char *grant_parse_name(const char *typed, GError **error)
 {
     /* A first part with a dot and two more parts after it is a host: github.com/acme/shop. */
-    static const char pattern[] =
-        "\\A\\s*(?:[a-z+]+://[^/]+/|[\\w.-]+@[\\w.-]+:/?|[\\w-]+(?:\\.[\\w-]+)+/(?=[^/]+/[^/]))?"
-        "((?!\\.\\.?/)[A-Za-z0-9_.-]{1,100})/((?!\\.\\.?(?:\\.git)?(?:[/?#\\s]|\\z))[A-Za-z0-9_.-]{1,100}?|\\*)"
-        "(?:\\.git)?(?:[/?#]\\S*)?\\s*\\z";
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    const GRegex *regex =
+        REGEX("\\A\\s*(?:[a-z+]+://[^/]+/|[\\w.-]+@[\\w.-]+:/?|[\\w-]+(?:\\.[\\w-]+)+/(?=[^/]+/[^/]))?"
+              "((?!\\.\\.?/)[A-Za-z0-9_.-]{1,100})/((?!\\.\\.?(?:\\.git)?(?:[/?#\\s]|\\z))[A-Za-z0-9_.-]{1,100}?|\\*)"
+              "(?:\\.git)?(?:[/?#]\\S*)?\\s*\\z",
+              G_REGEX_CASELESS | G_REGEX_RAW);
     g_autoptr(GMatchInfo) match = NULL;
     if (g_regex_match(regex, typed, 0, &match))
         return g_match_info_expand_references(match, "\\1/\\2", NULL);

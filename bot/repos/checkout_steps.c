@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/regex.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/script.h"
 #include "bot/workspaces/guest.h"
@@ -36,7 +37,7 @@ static char *slug_of(const char *title)
 {
     GString *slug = g_string_new(NULL);
     g_autofree char *ascii = g_str_to_ascii(title[0] == '!' ? "" : title, "C");
-    g_auto(GStrv) words = g_regex_split_simple("[^A-Za-z0-9]+", ascii, 0, 0);
+    g_auto(GStrv) words = g_regex_split(REGEX("[^A-Za-z0-9]+", 0), ascii, 0);
     for (char **word = words; *word && slug->len + strlen(*word) < MAX_SLUG; word++)
         if (**word)
             g_string_append_printf(slug, "%s-", *word);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/http/url.h"
+#include "base/regex.h"
 #include "base/worker.h"
 #include "bot/policy/authorize.h"
 #include "bot/repos/refresh.h"
@@ -272,7 +273,7 @@ bool source_find_start(const Source *source, const char *ref, Start *start, GErr
         *start = (Start){ref, source_tip(source, ref)};
     else if (json_object_get(source->refs, tag))
         start->commit = json_get_text(source->refs, tag, "");
-    else if (g_regex_match_simple("^[0-9a-f]{7,40}$", ref, G_REGEX_DOLLAR_ENDONLY, 0))
+    else if (g_regex_match(REGEX("^[0-9a-f]{7,40}$", G_REGEX_DOLLAR_ENDONLY), ref, 0, NULL))
         start->commit = ref;
     else
         return fail(error, ERROR_NOT_FOUND,

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/regex.h"
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/wait.h"
@@ -20,7 +21,7 @@ ROW_TYPE(history_row, HistoryRow, COLUMN(HistoryRow, id), COLUMN(HistoryRow, at_
 char *history_mask(const char *text)
 {
     g_autofree char *masked = secret_mask(text);
-    g_autoptr(GRegex) login = g_regex_new("(https?://)[^/\\s]+@", G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    const GRegex *login = REGEX("(https?://)[^/\\s]+@", G_REGEX_CASELESS | G_REGEX_RAW);
     return g_regex_replace(login, masked, -1, 0, "\\1[secret]@", 0, NULL);
 }
 

@@ -7,6 +7,7 @@
 #include "base/http/url.h"
 #include "base/json.h"
 #include "base/lock.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "git/forge/driver.h"
 #include "git/forge/read.h"
@@ -26,7 +27,7 @@ bool forge_name_is_valid(const Forge *forge, const char *name)
 {
     g_autofree char *whole = g_strconcat("\\A", forge->driver->name_pattern, "\\z", NULL);
     return name && strlen(name) <= MAX_NAME && g_regex_match_simple(whole, name, G_REGEX_RAW, 0) &&
-           !g_regex_match_simple("(\\A|/)\\.\\.?(/|\\z)", name, G_REGEX_RAW, 0);
+           !g_regex_match(REGEX("(\\A|/)\\.\\.?(/|\\z)", G_REGEX_RAW), name, 0, NULL);
 }
 
 static char *build_url(const Forge *forge, const ForgeRequest *request)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "bot/chat/slack/markdown.h"
 #include "bot/config/settings.h"
@@ -25,7 +26,7 @@ SlackThread slack_thread_at(const char *address)
 
 int64_t slack_ts_us(const char *ts)
 {
-    if (!g_regex_match_simple("\\A[0-9]{1,12}\\.[0-9]{6}\\z", ts, G_REGEX_RAW, 0))
+    if (!g_regex_match(REGEX("\\A[0-9]{1,12}\\.[0-9]{6}\\z", G_REGEX_RAW), ts, 0, NULL))
         return 0;
     char *dot = NULL;
     int64_t seconds = g_ascii_strtoll(ts, &dot, 10);
