@@ -12,7 +12,7 @@
 
 #define GITCONFIG HOME_STATE "/gitconfig"
 
-enum { MAX_GITCONFIG = 4 << 20, MAX_FETCH_AGE_MS = 30000, MOVE_ON_WAIT_S = 5 };
+enum { MAX_GITCONFIG = 4 << 20, MAX_FETCH_AGE_US = 30 * G_USEC_PER_SEC, MOVE_ON_WAIT_S = 5 };
 
 typedef struct {
     Repos *repos;
@@ -71,10 +71,11 @@ static bool choose(CheckoutRequest *request, GError **error)
 /* A thread's first checkout must have what was pushed before it asked, so any fetch since then will do. */
 static double tolerable_age_s(const CheckoutRequest *request)
 {
-    int64_t waited_ms = MAX(now_ms() - request->context->began_ms - 1, 0);
+    /* In microseconds, since an early start's fetch may begin in the same millisecond as its turn. */
+    int64_t waited_us = MAX(g_get_real_time() - request->context->began_ms * 1000, 0);
     if (request->context->workspace->owner != OWNER_BASE)
-        waited_ms = MIN(waited_ms, MAX_FETCH_AGE_MS);
-    return !request->row && !request->ref ? (double)waited_ms / 1000 : 0;
+        waited_us = MIN(waited_us, MAX_FETCH_AGE_US);
+    return !request->row && !request->ref ? (double)waited_us / G_USEC_PER_SEC : 0;
 }
 
 /* Fetches once, and makes sure that there is a row. */
@@ -350,14 +351,18 @@ void checkout_anticipate(Repos *repos, Context *context, bool may_create)
     g_auto(CheckoutRequest) request = {.repos = repos, .context = context};
     if (!choose(&request, NULL) || !request.grant || !mirror_exists(&request))
         return;
-    if (may_create && !open_source(&request, context->wait, NULL))
+    if (!may_create) {
+        workspace_wake_early(repos->workspaces, context->workspace, (WorkspaceSeed){0}, context->wait);
         return;
-    if (may_create && !source_was_fetched(request.source) && !source_refresh(request.source, 0, context->wait, NULL))
+    }
+    if (!open_source(&request, context->wait, NULL) ||
+        (!source_was_fetched(request.source) && !source_refresh(request.source, 0, context->wait, NULL)))
         return;
-    workspace_wake_early(repos->workspaces, context->workspace, may_create ? seed_of(&request) : (WorkspaceSeed){0},
-                         context->wait);
-    if (may_create)
-        source_refresh(request.source, tolerable_age_s(&request), context->wait, NULL);
+    g_autofree char *mirror = g_strdup(request.source->mirror);
+    EarlyWake early = {&request, mirror};
+    Task *waking = task_start(wake_early, &early, NULL);
+    source_refresh(request.source, tolerable_age_s(&request), context->wait, NULL);
+    task_join(waking);
 }
 
 char *checkout_unbind(Repos *repos, Context *context, const Checkout *checkout, GError **error)

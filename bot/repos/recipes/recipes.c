@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/mask.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "bot/config/settings.h"
 #include "bot/repos/recipes/pins.h"
@@ -88,10 +89,34 @@ static GuestJob *run_start(Repos *repos, Context *context, const Checkout *check
                           setting_number(repos->config, SETTING_start_wait_s), context->wait, error);
 }
 
-static bool start(Repos *repos, Context *context, const Checkout *checkout, GError **error)
+typedef struct {
+    Repos *repos;
+    Context *context;
+    Checkout checkout; /* a shallow copy without the environment, which the pins change meanwhile */
+    GPtrArray *parts;
+    GError *error;
+} StartLookup;
+
+static void lookup_clear(StartLookup *lookup)
 {
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GPtrArray) parts = step_resolve(repos, context, checkout, checkout->directory, STEP_START, &cause);
+    g_clear_pointer(&lookup->parts, g_ptr_array_unref);
+    g_clear_error(&lookup->error);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StartLookup, lookup_clear)
+
+static void look_up_start(void *data)
+{
+    StartLookup *lookup = data;
+    lookup->parts = step_resolve(lookup->repos, lookup->context, &lookup->checkout, lookup->checkout.directory,
+                                 STEP_START, &lookup->error);
+}
+
+static bool start(Repos *repos, Context *context, const Checkout *checkout, StartLookup *lookup, GError **error)
+{
+    if (!lookup->parts && !lookup->error)
+        look_up_start(lookup);
+    const GPtrArray *parts = lookup->parts;
+    g_autoptr(GError) cause = g_steal_pointer(&lookup->error);
     if (parts && parts->len == 0)
         return true;
     g_autoptr(GuestJob) job = parts ? run_start(repos, context, checkout, parts->pdata[0], &cause) : NULL;
@@ -120,8 +145,12 @@ bool recipe_prepare(Repos *repos, Context *context, Checkout *checkout, RecipeDu
     if (!checkout->grant)
         return true;
     add_variables(checkout->env, checkout->grant->variables);
-    if (!pins_apply(repos, context, checkout, due.advice, error) ||
-        (due.setup && !set_up(repos, context, checkout, error)))
-        return false;
-    return !due.start || start(repos, context, checkout, error);
+    g_auto(StartLookup) lookup = {repos, context, .checkout = *checkout};
+    lookup.checkout.env = NULL;
+    /* Both run git, so they go side by side, unless set-up comes between them and may change the checkout. */
+    Task *looking = due.start && !due.setup ? task_start(look_up_start, &lookup, NULL) : NULL;
+    bool pinned = pins_apply(repos, context, checkout, due.advice, error);
+    task_join(looking);
+    return pinned && (!due.setup || set_up(repos, context, checkout, error)) &&
+           (!due.start || start(repos, context, checkout, &lookup, error));
 }

@@ -131,8 +131,9 @@ adopt() {
         refuse not_found "the repository has no commit $start" "Check the id, or give a branch."
     : >.git/thimble-base
     if [[ $borrowed ]]; then
-        cat >.git/packed-refs
-        refs=$(<.git/packed-refs)$'\n'
+        # Builtins, since every process here delays a new thread's first command.
+        IFS= read -rd '' refs || true
+        printf %s "$refs" >.git/packed-refs
     else
         refs=$(git for-each-ref --format='%(objectname) %(refname)' refs/remotes)$'\n'
     fi
