@@ -39,6 +39,7 @@ static void become_idle(Agent *agent, int64_t thread)
 /* In a transaction, as agent_stop is. So a stop either is in the row that this reads, or cancels this run. */
 static bool take_turn(Agent *agent, int64_t thread, TurnRow **row, TurnEvent *first, GError **error)
 {
+    DEFER_FLUSH();
     g_autoptr(Transaction) transaction = store_begin(agent->store, error);
     if (!transaction || agent->draining)
         return transaction != NULL;

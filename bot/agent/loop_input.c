@@ -171,6 +171,7 @@ bool loop_add_facts(Loop *loop, GError **error)
 /* All in one write. Only messages with files wait as an "input" row: scaling pictures is too slow for a transaction. */
 static bool take_input(Loop *loop, GError **error)
 {
+    DEFER_FLUSH();
     Transcript *transcript = loop->transcript;
     json_auto_t *facts = write_facts(loop);
     g_autoptr(Transaction) transaction = store_begin(loop->store, error);

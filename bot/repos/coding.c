@@ -75,6 +75,7 @@ static bool admit(Repos *repos, const Context *context, bool reserve, GError **e
         return false;
     thread.unpushed_edits = edited;
     /* Counting and taking are one transaction, so that racing threads cannot both take the last session. */
+    DEFER_FLUSH();
     bool takes_session = reserve && !thread.has_session;
     g_autoptr(Transaction) transaction = takes_session ? store_begin(repos->store, error) : NULL;
     if ((takes_session && !transaction) ||

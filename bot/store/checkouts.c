@@ -76,12 +76,14 @@ bool checkout_start_over(Store *store, int64_t workspace, const char *repo, cons
 
 bool checkout_set_state(Store *store, int64_t workspace, const char *repo, CheckoutState state, GError **error)
 {
+    DEFER_FLUSH();
     return store_exec(store, error, "UPDATE checkouts SET state = ? WHERE workspace = ? AND repo = ?",
                       sql_text(states[state]), sql_int(workspace), sql_text(repo));
 }
 
 bool checkouts_mark_asleep(Store *store, int64_t workspace, GError **error)
 {
+    DEFER_FLUSH();
     return store_exec(store, error, "UPDATE checkouts SET state = 'asleep' WHERE workspace = ? AND state = 'ready'",
                       sql_int(workspace));
 }

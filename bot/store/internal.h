@@ -32,6 +32,7 @@ struct Store {
     Database writer;
     pthread_mutex_t lock; /* guards the writer and what follows; recursive, and held for a whole transaction */
     unsigned depth;
+    bool defers_flush;                  /* how the writer is set now */
     const void *_Atomic writing_thread; /* which has a transaction open */
     GArray *notifications;              /* for after its commit */
     Outage outage;

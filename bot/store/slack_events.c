@@ -57,6 +57,7 @@ GStrv slack_events_unfinished(Store *store, GError **error)
 bool slack_events_accept(Store *store, const SlackEventRow *event, Verdict verdict, const json_t *payload,
                          GError **error)
 {
+    DEFER_FLUSH();
     g_autoptr(Transaction) transaction = store_begin(store, error);
     return transaction &&
            store_exec(store, error, "UPDATE slack_events SET state = ?, verdict = ?, payload = ? WHERE id = ?",
@@ -71,6 +72,7 @@ bool slack_events_accept(Store *store, const SlackEventRow *event, Verdict verdi
 
 bool slack_events_finish(Store *store, int64_t id, Verdict verdict, GError **error)
 {
+    DEFER_FLUSH();
     return store_exec(store, error,
                       "UPDATE slack_events SET state = 'done', verdict = ?1, payload = iif(?1 = 'aside', payload, NULL)"
                       " WHERE id = ?2",

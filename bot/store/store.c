@@ -23,16 +23,45 @@ typedef struct {
 
 /* Only its address counts. */
 static _Thread_local char this_thread;
+static _Thread_local bool thread_defers_flush;
 
 static bool fail_sqlite(Store *store, GError **error)
 {
     return !outage_note(store, error) && fail(error, ERROR_FAILED, "the store: %s", sqlite3_errmsg(store->writer.db));
 }
 
+bool store_defer_flush(void)
+{
+    bool was_deferred = thread_defers_flush;
+    thread_defers_flush = true;
+    return was_deferred;
+}
+
+void store_restore_flush(const bool *was_deferred)
+{
+    thread_defers_flush = *was_deferred;
+}
+
+static bool run_script(Store *store, const char *sql, GError **error)
+{
+    return sqlite3_exec(store->writer.db, sql, NULL, NULL, NULL) == SQLITE_OK || fail_sqlite(store, error);
+}
+
+/* SQLite takes the setting only between transactions, so the outermost one decides. */
+static bool set_flushing(Store *store, bool defers, GError **error)
+{
+    if (store->depth > 0 || store->defers_flush == defers)
+        return true;
+    if (!run_script(store, defers ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL", error))
+        return false;
+    store->defers_flush = defers;
+    return true;
+}
+
 bool store_script(Store *store, const char *sql, GError **error)
 {
     HOLD(&store->lock);
-    return sqlite3_exec(store->writer.db, sql, NULL, NULL, NULL) == SQLITE_OK || fail_sqlite(store, error);
+    return set_flushing(store, false, error) && run_script(store, sql, error);
 }
 
 static bool run_on_writer(Store *store, const Query *query, GError **error)
@@ -41,6 +70,8 @@ static bool run_on_writer(Store *store, const Query *query, GError **error)
     /* A full disk makes SQLite roll back by itself; what follows must not then be committed on its own. */
     if (store->depth > 0 && sqlite3_get_autocommit(store->writer.db))
         return fail(error, ERROR_FAILED, "the store rolled this transaction back");
+    if (!set_flushing(store, thread_defers_flush, error))
+        return false;
     g_autoptr(GError) cause = NULL;
     if (database_run(&store->writer, query, &cause) == SQLITE_OK)
         return true;

@@ -1,4 +1,5 @@
-/* The SQLite store. A write is on disk when its call returns. The schema is bot/store/migrations/NNN_name.sql.
+/* The SQLite store. A write is on disk when its call returns, except under DEFER_FLUSH. The schema is
+ * bot/store/migrations/NNN_name.sql.
  *
  * One connection writes, and each read has a connection to itself, so reads and writes never wait for each other. A
  * read sees what is committed; inside a transaction it uses the writer, and also sees that transaction's changes. */
@@ -43,6 +44,15 @@ Transaction *store_begin(Store *store, GError **error);
 bool store_commit(Transaction *transaction, GError **error);
 void store_end(Transaction *transaction);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transaction, store_end)
+
+/* Until the end of the scope, this thread's commits do not wait for the disk. They survive `kill -9`. A power cut may
+ * undo them, newest first, until any later commit is flushed. So this is only for a write that nothing outside the
+ * store relies on before then: never an acknowledged message, a step's intent, or the record of a disk, post or push.
+ */
+#define DEFER_FLUSH() \
+    G_GNUC_UNUSED __attribute__((cleanup(store_restore_flush))) bool was_deferred_ = store_defer_flush()
+bool store_defer_flush(void);
+void store_restore_flush(const bool *was_deferred);
 
 /* Other threads read only what is committed. So whatever tells another thread that there is something to read (a
  * signal, work_queue_add, a hook) goes through this, wherever a transaction may be open.

@@ -23,6 +23,7 @@ GPtrArray *transcript_rows(Store *store, int64_t thread, GError **error)
 bool transcript_append(Store *store, int64_t thread, int64_t turn, const char *role, const json_t *item, int64_t step,
                        int64_t *id, GError **error)
 {
+    DEFER_FLUSH();
     return store_int(store, id, error,
                      "INSERT INTO transcript (thread, turn, role, item, step) VALUES (?, ?, ?, ?, nullif(?, 0))"
                      " RETURNING id AS value",

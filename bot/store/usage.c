@@ -22,6 +22,7 @@ ROW_TYPE(thread_row, ThreadUsage, COLUMN(ThreadUsage, id), COLUMN(ThreadUsage, t
 
 bool usage_record(Store *store, int64_t thread, int64_t turn, const Usage *usage, GError **error)
 {
+    DEFER_FLUSH();
     return store_exec(store, error,
                       "INSERT INTO usage (at_ms, thread, turn, model, input_tokens, cache_read_tokens,"
                       " cache_write_tokens, output_tokens, cost_micros, code_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -106,6 +106,7 @@ static json_t *build_result(const Step *step)
 
 static bool store_result(const Step *step, const json_t *result, StepVerdict verdict, GError **error)
 {
+    DEFER_FLUSH();
     Store *store = step->call.tools->store;
     Turn *turn = step->call.turn;
     g_autoptr(Transaction) transaction = store_begin(store, error);

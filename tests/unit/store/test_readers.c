@@ -142,6 +142,38 @@ static void test_a_fact_has_one_type(Fixture *fixture, const void *unused G_GNUC
     g_assert_false(on);
 }
 
+/* Writes, then asks the writer how it committed. */
+static bool write_is_flushed(Fixture *fixture, int64_t number)
+{
+    enum { SYNCHRONOUS_FULL = 2 };
+    int64_t level = 0;
+    g_autoptr(Transaction) transaction = store_begin(fixture->store, NULL);
+    g_assert_true(fact_set_number(fixture->store, "number", number, NULL));
+    g_assert_true(store_int(fixture->store, &level, NULL, "SELECT synchronous AS value FROM pragma_synchronous"));
+    g_assert_true(store_commit(transaction, NULL));
+    return level == SYNCHRONOUS_FULL;
+}
+
+static void assert_write_is_flushed(void *fixture)
+{
+    g_assert_true(write_is_flushed(fixture, 1));
+}
+
+static void test_a_deferred_flush_is_for_one_scope_and_thread(Fixture *fixture, const void *unused G_GNUC_UNUSED)
+{
+    {
+        DEFER_FLUSH();
+        g_assert_false(write_is_flushed(fixture, 2));
+        g_assert_cmpint(read_on_another_thread(fixture), ==, 2);
+        task_join(task_start(assert_write_is_flushed, fixture, NULL));
+        g_assert_false(write_is_flushed(fixture, 3));
+    }
+    assert_write_is_flushed(fixture);
+    g_autoptr(Transaction) outer = store_begin(fixture->store, NULL);
+    DEFER_FLUSH();
+    assert_write_is_flushed(fixture);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -149,6 +181,7 @@ int main(int argc, char **argv)
     ADD("only-the-writer-sees-its-transaction", test_only_the_writer_sees_its_transaction);
     ADD("notifications-follow-the-outermost-commit", test_notifications_follow_the_outermost_commit);
     ADD("long-reads-hold-up-nothing", test_long_reads_hold_up_nothing);
+    ADD("a-deferred-flush-is-for-one-scope-and-thread", test_a_deferred_flush_is_for_one_scope_and_thread);
     ADD("a-with-may-write", test_a_with_may_write);
     ADD("a-fact-has-one-type", test_a_fact_has_one_type);
     return g_test_run();
