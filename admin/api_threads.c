@@ -5,7 +5,7 @@
 #include "bot/agent/agent.h"
 #include "bot/chat/terminal/terminal.h"
 #include "bot/conversation/posts.h"
-#include "bot/repos/repos.h"
+#include "bot/store/checkouts.h"
 #include "bot/store/files.h"
 #include "bot/store/thread_view.h"
 #include "bot/store/usage.h"
@@ -53,14 +53,14 @@ static json_t *get_thread(ApiCall *call, GError **error)
     Usage usage;
     json_auto_t *view = thread_view_get(bot->store, thread->id, json_get_int(call->args, "before_ms", INT64_MAX),
                                         api_page_size(call), error);
-    json_auto_t *repos = view ? repos_of_thread(bot->repos, thread, error) : NULL;
+    g_autoptr(GPtrArray) repos = view ? checkout_summaries(bot->store, &thread->workspace, error) : NULL;
     json_auto_t *workspace = repos ? workspace_describe(bot->workspaces, &thread->workspace, error) : NULL;
     if (!workspace || !usage_total(bot->store, thread->id, 0, &usage, error))
         return NULL;
-    json_object_update_new(view, json_pack("{s:I, s:b, s:o, s:o, s:O, s:I, s:I}", "changes", (json_int_t)changes,
+    json_object_update_new(view, json_pack("{s:I, s:b, s:o, s:o, s:o, s:I, s:I}", "changes", (json_int_t)changes,
                                            "busy", agent_is_busy(bot->agent, thread->id), "progress",
                                            conversation_progress(bot->conversations, thread->id), "workspace",
-                                           json_incref(workspace), "repos", repos, "cost_micros",
+                                           json_incref(workspace), "repos", rows_to_json(repos), "cost_micros",
                                            (json_int_t)usage.cost_micros, "code_ms", (json_int_t)usage.code_ms));
     return json_steal(&view);
 }

@@ -10,8 +10,8 @@
 #include "bot/config/edits.h"
 #include "bot/config/sign_in.h"
 #include "bot/conversation/posts.h"
-#include "bot/repos/repos.h"
 #include "bot/skills/skills.h"
+#include "bot/store/checkouts.h"
 #include "bot/store/history.h"
 #include "bot/store/usage.h"
 #include "bot/workspaces/guest.h"
@@ -42,26 +42,26 @@ bool instant_handle(Agent *agent, const Thread *thread, const Message *message, 
     return posted && message_mark_read(agent->store, message->id, 0, error) && store_commit(transaction, error);
 }
 
-static void append_repo(GString *text, const json_t *repo)
+static void append_repo(GString *text, const CheckoutSummary *repo)
 {
-    const char *pushed = json_get_text(repo, "pushed", NULL);
-    const char *pull = json_get_text(repo, "pull_url", NULL);
-    g_string_append_printf(text, "\n- %s: `%s`, ", json_get_text(repo, "repo", ""), json_get_text(repo, "branch", ""));
-    if (pushed)
-        g_string_append_printf(text, "pushed at `%.10s`", pushed);
+    g_string_append_printf(text, "\n- %s: `%s`, ", repo->repo, repo->branch);
+    if (repo->pushed)
+        g_string_append_printf(text, "pushed at `%.10s`", repo->pushed);
     else
         g_string_append(text, "not pushed");
-    if (pull)
-        g_string_append_printf(text, ", %s", pull);
+    if (repo->pull_url)
+        g_string_append_printf(text, ", %s", repo->pull_url);
 }
 
 char *instant_describe_pushed(Agent *agent, const Thread *thread)
 {
-    json_auto_t *repos = repos_of_thread(agent->repos, thread, NULL);
+    g_autoptr(GPtrArray) repos = checkout_summaries(agent->store, &thread->workspace, NULL);
+    if (!repos)
+        return g_strdup("Thimble could not read what has been pushed.");
     g_autoptr(GString) list = g_string_new(NULL);
-    for (size_t i = 0; i < json_array_size(repos); i++)
-        if (json_get_text(json_array_get(repos, i), "pushed", NULL))
-            append_repo(list, json_array_get(repos, i));
+    for (guint i = 0; i < repos->len; i++)
+        if (((const CheckoutSummary *)repos->pdata[i])->pushed)
+            append_repo(list, repos->pdata[i]);
     return list->len ? g_strconcat("Already pushed:", list->str, NULL) : g_strdup("Nothing has been pushed.");
 }
 
@@ -147,7 +147,7 @@ char *instant_status(const Instant *instant, GError **error)
 {
     Agent *agent = instant->agent;
     Usage usage;
-    json_auto_t *repos = repos_of_thread(agent->repos, instant->thread, error);
+    g_autoptr(GPtrArray) repos = checkout_summaries(agent->store, &instant->thread->workspace, error);
     int64_t waiting = 0;
     if (!repos || !messages_count_awaiting_turn(agent->store, instant->thread->id, &waiting, error) ||
         !usage_total(agent->store, instant->thread->id, 0, &usage, error))
@@ -166,8 +166,8 @@ char *instant_status(const Instant *instant, GError **error)
         g_string_append_printf(text, ", on the host `%s`", json_get_text(workspace, "host", NULL));
     if (json_get_int(workspace, "place", 0) > 0)
         g_string_append_printf(text, ", number %" PRId64 " in line", json_get_int(workspace, "place", 0));
-    for (size_t i = 0; i < json_array_size(repos); i++)
-        append_repo(text, json_array_get(repos, i));
+    for (guint i = 0; i < repos->len; i++)
+        append_repo(text, repos->pdata[i]);
     g_string_append_printf(text, "\n- Thread %" PRId64 " has used $%.2f of model time and %s of running code",
                            instant->thread->id, (double)usage.cost_micros / 1e6, code_time);
     return g_string_free(text, FALSE);

@@ -9,7 +9,6 @@
 #include "bot/repos/saved_work.h"
 #include "bot/repos/state.h"
 #include "bot/repos/transfers.h"
-#include "bot/store/checkouts.h"
 #include "workspace/protocol/layout.h"
 
 static json_t *serve(void *repos, const WorkspaceRef *workspace, RpcRequest *request, GError **error)
@@ -134,10 +133,4 @@ Forge *repos_forge(Repos *repos, GError **error)
     repos->forge_version = version;
     repos->identity_failed_ms = 0;
     return forge;
-}
-
-json_t *repos_of_thread(Repos *repos, const Thread *thread, GError **error)
-{
-    g_autoptr(GPtrArray) summaries = checkout_summaries(repos->store, &thread->workspace, error);
-    return rows_to_json(summaries);
 }

@@ -63,9 +63,6 @@ bool checkout_push(Repos *repos, Context *context, Checkout *checkout, const cha
 ForgeOpenedPull *repos_open_pull(Repos *repos, Context *context, const char *repo, const ForgePull *pull,
                                  GError **error);
 
-/* From the store: [{"repo", "branch", "base", "pushed": a commit or null, "pull_url": or null, "current": bool}] */
-json_t *repos_of_thread(Repos *repos, const Thread *thread, GError **error);
-
 /* `!approve COMMIT`: lets that commit's workflow files through the gate. The caller has checked the person. Returns
  * the repository's name, for the push that follows. */
 char *repos_approve(Repos *repos, const Thread *thread, const char *person, const char *commit, GError **error);
