@@ -108,6 +108,13 @@ def test_a_commit_holds_what_was_changed_and_nothing_else(coding):
     assert push(thimble) == branch
     assert remote.read(branch, "web/index.html") == "x\n"
 
+    shell(thimble, "rm -r web README.md; echo file >web; mkdir README.md .GIT; touch README.md/-a '*' .GIT/config")
+    assert "`invalid`" in thimble.ask("!push")
+    shell(thimble, "rm -r .GIT")
+    push(thimble)
+    names = remote.git("ls-tree", "-r", "--name-only", branch).split()
+    assert names == ["*", ".gitattributes", "README.md/-a", "web", "windows.txt"]
+
 
 def test_every_common_spelling_of_a_forge_url_reaches_the_service(on_github, github):
     thimble = on_github()

@@ -34,15 +34,26 @@ has_own_commits() {
     ! has_commit "refs/remotes/origin/$base" || [[ $(git rev-list -1 "refs/remotes/origin/$base..HEAD") ]]
 }
 
-# git would add a nested repository as a link to a commit that exists nowhere else.
+# Like `git add -A`, which would add a nested repository as a link to a commit that exists nowhere else. The new files
+# are named to git, so that the folders are walked only once.
 stage() {
-    local path paths=(.)
-    while IFS= read -r -d '' path; do
-        [[ $path == */ ]] || continue
-        paths+=(":(exclude,literal)${path%/}")
-        say "Left out \`$path\`, which is a git repository of its own. To include its files, delete \`$path.git\`."
-    done < <(git ls-files -z --others --exclude-standard)
-    git add -A -- "${paths[@]}"
+    local path paths problem files=()
+    git add -u
+    mapfile -d '' paths < <(git ls-files -z --others --exclude-standard)
+    wait $!
+    for path in "${paths[@]}"; do
+        if [[ $path == */ ]]; then
+            say "Left out \`$path\`, which is a git repository of its own. To include its files, delete \`$path.git\`."
+        else
+            files+=("$path")
+        fi
+    done
+    ((${#files[@]} > 0)) || return 0
+    # git passes over a path that it cannot hold, such as .GIT/config, and succeeds.
+    if ! problem=$(printf '%s\0' "${files[@]}" | git update-index -z --add --replace --remove --stdin 2>&1) ||
+        [[ $problem == *"Ignoring path"* ]]; then
+        refuse invalid "git cannot add a new file: $(tail -n 5 <<<"$problem")" "Remove or ignore it, then push again."
+    fi
 }
 
 default_message() {
