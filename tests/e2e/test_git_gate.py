@@ -51,20 +51,12 @@ def test_only_the_threads_own_branches_can_be_pushed(on_github):
 
     assert "branch_not_allowed" in thimble.ask("!run git push origin HEAD:main")
     shell(thimble, "echo mine >mine; git add -A; git commit -qm Mine; git tag v1")
-    reasons = {
-        "HEAD:main": "is the default branch",
-        "+HEAD:main": "is the default branch",
-        "HEAD:refs/heads/feature": "is not under thimble/",
-        "v1": "is not a branch",
-        "HEAD:refs/pull/1/head": "is not a branch",
-        ":main": "does not delete",
-        f"+HEAD:{others}": "belongs to another thread",
-        "HEAD:thimble/by-a-person": "this thread did not make it",
-    }
-    for spec, reason in reasons.items():
-        posted = thimble.ask(f"!run git push origin {spec}")
-        assert "branch_not_allowed" in posted, posted
-        assert reason in posted, posted
+    refused = ["HEAD:main", "+HEAD:main", "HEAD:refs/heads/feature", "v1", "HEAD:refs/pull/1/head", ":main"]
+    refused += [f"+HEAD:{others}", "HEAD:thimble/by-a-person"]
+    before = remote.git("for-each-ref")
+    for spec in refused:
+        assert "branch_not_allowed" in thimble.ask(f"!run git push origin {spec}"), spec
+    assert remote.git("for-each-ref") == before
     assert remote.tip("main") == start
     assert remote.branches() == sorted(["main", "thimble/by-a-person", others])
     assert remote.git("tag") == ""
@@ -73,7 +65,7 @@ def test_only_the_threads_own_branches_can_be_pushed(on_github):
     assert remote.read("thimble/any-new-name", "mine") == "mine\n"
     shell(thimble, "git push origin main:refs/heads/thimble/no-new-commit")
     assert remote.tip("thimble/no-new-commit") == start
-    assert outcomes(thimble, "git.push") == ["done", *["branch_not_allowed"] * (len(reasons) + 1), "done", "done"]
+    assert outcomes(thimble, "git.push") == ["done", *["branch_not_allowed"] * (len(refused) + 1), "done", "done"]
 
 
 def test_a_forced_push_drops_only_the_threads_own_commits(on_github):
@@ -88,11 +80,13 @@ def test_a_forced_push_drops_only_the_threads_own_commits(on_github):
     assert remote.git("log", "--format=%s", branch).split() == ["Again", "Start"]
 
     theirs = remote.commit({"b": "theirs\n"}, "Theirs", branch)
-    assert "someone else has pushed" in thimble.ask("!run git push --force")
+    assert "branch_not_allowed" in thimble.ask("!run git push --force")
+    assert remote.tip(branch) == theirs
 
     # Once it is merged and pushed over, the tip is the thread's again, but the commit still is not.
     shell(thimble, "git pull -q; git commit -q --allow-empty -m Later; git push -q")
-    assert f"would drop {theirs[:12]}" in thimble.ask("!run git reset -q --hard HEAD~2; git push --force")
+    posted = thimble.ask("!run git reset -q --hard HEAD~2; git push --force")
+    assert "branch_not_allowed" in posted and theirs[:12] in posted
     assert theirs in remote.git("rev-list", branch)
 
 

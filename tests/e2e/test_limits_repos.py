@@ -44,7 +44,7 @@ def test_a_forges_answers_and_logs(followed, model, github):
 
     with within_memory(thimble, 100):
         assert "the end" in read_issue(None) and len(model.results[0].text) < 46000
-        assert "JSON of more than 250000 values" in read_issue(Response(200, empty_objects(4 * MIB).encode()))
+        assert "250000" in read_issue(Response(200, empty_objects(4 * MIB).encode()))
         assert "16 MiB" in read_issue(Response(200, bytes(100 * MIB)))
         assert "error: last" in model.run_tool(thimble, "read_ci_log", link=job["html_url"])
 
@@ -60,7 +60,7 @@ def test_a_list_that_grows_with_every_page(followed, model, github):
 
     github.intercept = lambda request: page(request) if request.path.endswith("/comments") else None
     with within_memory(thimble, 200):
-        assert "list is larger than 64 MiB" in model.run_tool(thimble, "read_issue", link=issue["html_url"])
+        assert "64 MiB" in model.run_tool(thimble, "read_issue", link=issue["html_url"])
 
 
 @pytest.mark.parametrize("service", ["coding", "on_github"])
@@ -69,7 +69,7 @@ def test_a_fetch(service, request):
     thimble.remote.commit({"large": os.urandom(3 * MIB)})
     with within_memory(thimble, 80):
         refusal = thimble.ask("!repo acme/shop")
-    assert "`too_large`" in refusal and "more than 1 MiB" in refusal and "max_fetch_mb" in refusal
+    assert "`too_large`" in refusal and "1 MiB" in refusal and "max_fetch_mb" in refusal
     assert sum(path.stat().st_size for path in thimble.state.glob("mirrors/*/objects/pack/*")) < MIB
     thimble.configure(max_fetch_mb=4)
     assert value_of(thimble, "wc -c <large") == str(3 * MIB)
@@ -82,20 +82,21 @@ def test_pushes_and_requests_from_a_workspace(coding):
         return thimble.ask(f"!run git push -f origin $(python3 nest.py {arguments}):refs/heads/thimble/nested")
 
     with within_memory(thimble, 80):
-        assert "more than 2000000 files and folders" in push_nested("12 a b c d e f g h i j")
-        assert "a path of more than 4096 bytes" in push_nested("30 " + "n" * 200)
+        assert "2000000" in push_nested("12 a b c d e f g h i j")
+        assert "4096" in push_nested("30 " + "n" * 200)
         assert thimble.remote.branches() == ["main"]
-        assert "new branch" in push_nested("20 " + "n" * 200)
+        push_nested("20 " + "n" * 200)
+        assert outcomes(thimble, "git.push") == ["too_large", "too_large", "done"]
 
         [host] = descendants(thimble, "thimble-host")
         assert "refs/heads/main" in value_of(thimble, "python3 request.py 1000")
-        assert "more than 16 MiB" in value_of(thimble, "python3 request.py 120000")
+        assert "16 MiB" in value_of(thimble, "python3 request.py 120000")
         assert value_of(thimble, "python3 request.py 2000000") == "closed"
         assert host.is_alive()
 
         thimble.configure(git_requests_per_min=20)
         posted = thimble.ask("!run for n in $(seq 50); do git ls-remote origin; done 2>&1 | tail -3")
-        assert "more than 20 requests in a minute (git_requests_per_min)" in posted
+        assert "rate_limited" in posted and "git_requests_per_min" in posted
         assert sum(row["outcome"] == "rate_limited" for row in thimble.json("history")) == 20
         shell(thimble, "git ls-remote origin", thread="another")
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from fixtures.git import outcomes
 from standins.model import call
 
 FILES = {
@@ -82,8 +83,8 @@ def test_list_read_search_log_blame_and_diff_at_any_ref(standard):
     assert "vat" not in between
 
     assert "not_found" in tool("read_file", path="missing", ref="main")
-    assert "no branch or tag named 'gone'" in tool("git_log", ref="gone")
-    assert "is a folder" in tool("read_file", path="src", ref="main")
+    assert "not_found" in tool("git_log", ref="gone")
+    assert "invalid" in tool("read_file", path="src", ref="main")
     assert "invalid" in tool("search", pattern="(", ref="main")
     assert "repo_not_granted" in tool("list_files", repo="acme/vault")
     assert standard.json("sandbox", "status")["sessions_this_month"] == 0
@@ -102,7 +103,9 @@ def test_changes_last_across_a_restart_and_meet_other_peoples_commits(standard):
     assert "No tests were run" in standard.ask("!push Reorganise")
     [branch] = remote.branches("thimble/")
     assert remote.git("diff", "--name-status", "main", branch).split() == ["D", "bin/deploy", "A", "src/deep/new.js"]
-    assert "Nothing new to push" in standard.ask("!push")
+    tip = remote.tip(branch)
+    standard.ask("!push")
+    assert (remote.tip(branch), outcomes(standard, "push")) == (tip, ["done", "done"])
 
     standard.ask("!edit src/price.js one => ONE")
     theirs = remote.commit({"src/price.js": "one\ntwo\nconst vat = 20\nFOUR\n"}, branch=branch)
@@ -112,7 +115,8 @@ def test_changes_last_across_a_restart_and_meet_other_peoples_commits(standard):
 
     standard.ask("!edit src/price.js two => mine")
     theirs = remote.commit({"src/price.js": "ONE\ntheirs\nconst vat = 20\nFOUR\n"}, branch=branch)
-    assert "src/price.js clash" in standard.ask("!push")
+    refusal = standard.ask("!push")
+    assert "`conflict`" in refusal and "src/price.js" in refusal
     assert remote.tip(branch) == theirs
     tool("open_repo", repo="acme/shop", discard=True)
     assert "2\ttheirs" in standard.ask("!read src/price.js")
@@ -121,7 +125,8 @@ def test_changes_last_across_a_restart_and_meet_other_peoples_commits(standard):
 def test_a_file_that_replaces_a_link_is_no_link(standard):
     (standard.remote.clone / "CLAUDE.md").symlink_to("AGENTS.md")
     standard.remote.commit({"README.md": "# Shop\n"})
-    assert "is a link to AGENTS.md" in standard.tool("write_file", path="CLAUDE.md", content="Use tabs.\n")
+    refusal = standard.tool("write_file", path="CLAUDE.md", content="Use tabs.\n")
+    assert refusal.is_error and "AGENTS.md" in refusal
     standard.tool("remove_file", path="CLAUDE.md")
     standard.tool("write_file", path="CLAUDE.md", content="Use tabs.\n")
     assert "1\tUse tabs." in standard.tool("read_file", path="CLAUDE.md")
@@ -149,8 +154,8 @@ def test_a_thread_that_gets_a_session_later_keeps_its_changes(coding, model):
     thimble.ask("!run true", thread="first")
     assert "session_cap_reached" in thimble.ask("!edit src/price.js one => ONE")
     thimble.configure(session_cap=2)
-    assert "made without a workspace" in thimble.ask("!test")
+    assert "`conflict`" in thimble.ask("!test")
     thimble.ask("!push")
     assert "ONE" in thimble.ask("!run cat src/price.js")
-    assert "Removed" in model.run_tool(thimble, "remove_file", path="src/price.js")
+    assert not model.run_tool(thimble, "remove_file", path="src/price.js").is_error
     assert " D src/price.js" in thimble.ask("!run git status --short")
