@@ -116,14 +116,14 @@ ForgeOpenedPull *repos_open_pull(Repos *repos, Context *context, const char *rep
                                  GError **error)
 {
     g_autoptr(Source) source = source_open(repos, context->agent, repo, true, context->wait, error);
-    if (!source || !source_confirm_grant(source, context->wait, error) ||
+    if (!source || !source_verify(source, context->wait, error) ||
         !source_refresh_again(source, 0, context->wait, error) || !check_pull(source, pull, error))
         return NULL;
     g_autofree char *title = secret_mask(pull->title);
     g_autofree char *body = secret_mask(pull->body);
     ForgePull masked = {.head = pull->head, .base = pull->base, .title = title, .body = body};
     g_autoptr(ForgeOpenedPull) opened =
-        forge_open_pull(source->forge, source->forge_repo, &masked, context->wait, error);
+        forge_open_pull(source->forge, source_present_name(source), &masked, context->wait, error);
     if (!opened || !branch_set_pull(repos->store, source->mirror, pull->head, opened->number, opened->url, error))
         return NULL;
     json_auto_t *detail = json_pack("{s:I, s:s, s:b, s:b}", "number", (json_int_t)opened->number, "url", opened->url,

@@ -68,6 +68,7 @@ static bool grant_covers(const Grant *grant, const KnownRepo *repo)
 static void adopt(Source *source, const KnownRepo *repo)
 {
     source->forge_repo.id = repo->id;
+    replace_text(&source->full_name, repo->full_name);
     replace_text(&source->url, repo->clone_url);
     replace_text(&source->default_branch, repo->default_branch);
     name_mirror(source);
@@ -84,15 +85,16 @@ static bool remember(const Source *source, const KnownRepo *repo, GError **error
     Store *store = source->repos->store;
     const char *forge = forge_url(source->forge), *name = source->grant->name;
     g_autoptr(KnownRepo) before = NULL;
-    if (!known_repo_get(store, forge, name, &before, error))
+    bool renamed = g_ascii_strcasecmp(repo->full_name, name) != 0 && grant_covers(source->grant, repo);
+    /* Even if nothing is new: the row may have been brought up to date through another grant of the repository. */
+    if ((renamed && !renamed_repo_save(store, repo->full_name, name, error)) ||
+        !known_repo_get(store, forge, name, &before, error))
         return false;
     if (before && is_same(before, repo))
         return true;
     if (before && source->mirror)
         refresh_outdate(source);
-    bool renamed = g_ascii_strcasecmp(repo->full_name, name) != 0 && grant_covers(source->grant, repo);
-    return (!renamed || renamed_repo_save(store, repo->full_name, name, error)) &&
-           known_repo_save(store, forge, name, repo, error);
+    return known_repo_save(store, forge, name, repo, error);
 }
 
 ForgeRepository *source_ask_forge(const Source *source, Wait wait, GError **error)
@@ -136,6 +138,12 @@ bool source_confirm_grant(Source *source, Wait wait, GError **error)
     return source->grant->forge_id || source_verify(source, wait, error);
 }
 
+ForgeRepo source_present_name(const Source *source)
+{
+    g_assert(source->verified);
+    return (ForgeRepo){source->full_name, source->forge_repo.id};
+}
+
 static bool locate_on_forge(Source *source, Wait wait, GError **error)
 {
     const Grant *grant = source->grant;
@@ -171,6 +179,7 @@ void source_free(Source *source)
     g_clear_pointer(&source->forge, forge_unref);
     g_free(source->mirror);
     g_free(source->folder);
+    g_free(source->full_name);
     g_free(source->url);
     g_free(source->default_branch);
     json_decref(source->refs);

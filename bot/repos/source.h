@@ -10,6 +10,7 @@ typedef struct {
     char *folder;
     Forge *forge; /* NULL for a grant with a URL */
     ForgeRepo forge_repo;
+    char *full_name;      /* the forge's name for it; NULL until the forge has been asked once */
     bool verified;        /* whether the forge was asked; if not, its id and URL are the remembered ones */
     char *url;            /* NULL until the forge has been asked once */
     char *default_branch; /* these two are set by a refresh */
@@ -35,6 +36,9 @@ bool source_verify(Source *source, Wait wait, GError **error);
  * verified. */
 G_GNUC_WARN_UNUSED_RESULT
 bool source_confirm_grant(Source *source, Wait wait, GError **error);
+
+/* The id and the name that the forge has just given. The source must be on a forge, and verified. */
+ForgeRepo source_present_name(const Source *source);
 
 /* Runs a job on the mirror alone. */
 json_t *source_run(const Source *source, RepoJob job, Wait wait, GError **error);

@@ -12,7 +12,6 @@ typedef struct {
     ToolCall *call;
     ForgeLink link;
     Source *source;
-    ForgeRepository *repository;
     ForgeItem item;
     GString *report;
 } Reading;
@@ -21,7 +20,6 @@ static void reading_clear(Reading *reading)
 {
     forge_link_clear(&reading->link);
     source_free(reading->source);
-    forge_repository_free(reading->repository);
     g_string_free(reading->report, TRUE);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
@@ -44,13 +42,9 @@ static bool open_repository(Reading *reading, GError **error)
                     "%s is granted by its URL, so only its git history can be read" NEXT_STEP
                     "An admin can grant it without --url.",
                     name);
-    reading->repository = source && source_confirm_grant(source, call->context->wait, error)
-                              ? forge_repository(source->forge, source->forge_repo, call->context->wait, error)
-                              : NULL;
-    if (!reading->repository)
+    if (!source || !source_verify(source, call->context->wait, error))
         return false;
-    ForgeRepo present = {reading->repository->full_name, source->forge_repo.id};
-    reading->item = (ForgeItem){source->forge, present, reading->link.number};
+    reading->item = (ForgeItem){source->forge, source_present_name(source), reading->link.number};
     return true;
 }
 

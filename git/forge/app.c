@@ -266,7 +266,9 @@ static json_t *mint_through(Forge *forge, const ForgeCall *lookup, ForgeRepo rep
 {
     json_auto_t *installation = find_installation(forge, lookup, &repo, wait, error);
     json_t *minted = installation ? mint_with(forge, installation, repo, scope, wait, error) : NULL;
-    if (minted && repo.id)
+    /* A token that was asked for by name gives the id, under which later ones are asked for. */
+    repo.id = json_get_int(json_array_get(json_object_get(minted, "repositories"), 0), "id", 0);
+    if (repo.id)
         keep_installation(forge->app, repo, installation);
     return minted;
 }

@@ -155,19 +155,15 @@ ForgeOpenedPull *forge_open_pull(Forge *forge, ForgeRepo repo, const ForgePull *
         return or_null(fail(error, ERROR_INVALID, "a pull request needs a title"));
     if (!check_length("title", pull->title, MAX_TITLE, error) || !check_length("body", pull->body, MAX_BODY, error))
         return NULL;
-    g_autoptr(ForgeRepository) repository = forge_repository(forge, repo, wait, error);
-    if (!repository)
-        return NULL;
-    ForgeRepo current = {repository->full_name, repository->id};
     ForgeOpenedPull *result = NULL;
-    if (!forge->driver->find_pull(forge, current, pull->head, &result, wait, error) || result)
+    if (!forge->driver->find_pull(forge, repo, pull->head, &result, wait, error) || result)
         return result;
 
     g_autoptr(GError) refusal = NULL;
-    result = forge->driver->create_pull(forge, current, pull, wait, &refusal);
+    result = forge->driver->create_pull(forge, repo, pull, wait, &refusal);
     /* Another request may have won the race, or ours took effect and its answer was lost. */
     if (!result && !error_is(refusal, ERROR_RATE_LIMITED))
-        forge->driver->find_pull(forge, current, pull->head, &result, wait, NULL);
+        forge->driver->find_pull(forge, repo, pull->head, &result, wait, NULL);
     return result ? result : or_null(fail_take(error, &refusal));
 }
 

@@ -63,7 +63,7 @@ typedef struct {
 void forge_opened_pull_free(ForgeOpenedPull *opened);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ForgeOpenedPull, forge_opened_pull_free)
 
-/* Opens a draft, or finds the open one with this head. */
+/* Opens a draft, or finds the open one with this head. `repo` must have its id and its present name. */
 ForgeOpenedPull *forge_open_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error);
 
 typedef enum { FORGE_LINK_NUMBER, FORGE_LINK_COMMIT, FORGE_LINK_JOB, FORGE_LINK_RUN } ForgeLinkKind;

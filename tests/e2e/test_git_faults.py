@@ -219,9 +219,29 @@ def test_work_in_an_open_workspace_needs_no_forge_even_after_a_restart(start, gi
     assert "unavailable" in thimble.ask("!push Once")
 
 
-@pytest.mark.parametrize(
-    ("grant", "credential"), [("acme/shop", "token_env"), ("acme/*", "token_env"), ("acme/shop", "app_env")]
-)
+@pytest.mark.parametrize(("credential", "trouble"), [("app_env", None), ("token_env", "503"), ("token_env", "hang")])
+def test_a_turn_beside_a_pull_request_makes_at_most_two_calls(start, github, shop, model, credential, trouble):
+    thimble = start("acme/*", credential)
+    thimble.ask("!repo acme/shop")
+    shell(thimble, "echo x >x")
+    assert "/pull/1" in thimble.ask("!pr A change")
+    wait_until(lambda: receipts(thimble) and "assed" in shop.pulls[0]["body"], "the receipt")
+    released = threading.Event()
+    github.intercept = {"503": refuse_all, "hang": lambda request: released.wait(120) and None or None}.get(
+        trouble, lambda request: None
+    )
+    github.requests.clear()
+    model.script(*[call("bash", command="cat x"), call("read_file", path="x")] * 10, "Done.")
+    thimble.ask("look around", thread="main")
+    calls = api_calls(github)
+    released.set()
+    assert [result.is_error for result in model.results] == [False] * 20
+    # A call that got 503 is repeated in the background.
+    assert len(set(calls) if trouble == "503" else calls) <= 2, calls
+
+
+@pytest.mark.parametrize("credential", ["token_env", "app_env"])
+@pytest.mark.parametrize("grant", ["acme/shop", "acme/*"])
 def test_a_large_push_its_receipt_and_its_pull_request_make_few_calls(start, github, shop, grant, credential):
     thimble = start(grant, credential)
     github.requests.clear()
@@ -263,6 +283,18 @@ def test_a_grant_of_an_owner_does_not_follow_a_transfer(start, github, shop):
     push(thimble)
     github.rename(shop, "other/shop")
     assert "repo_not_granted" in thimble.ask("!repo acme/shop", thread="newer")
+
+
+def test_a_renamed_repository_answers_to_its_new_name_whoever_saw_the_rename_first(start, github, shop):
+    thimble = start()
+    thimble.ask("!repo acme/shop")
+    github.rename(shop, "acme/store")
+    thimble.grant("acme/*")
+    thimble.ask("!repo acme/store", thread="by-owner")
+    thimble.run("grant", "remove", "acme/*")
+    thimble.ask("!repo acme/shop", thread="old-name")
+    thimble.ask("!repo acme/store", thread="new-name")
+    assert outcomes(thimble, "open_repo") == ["done"] * 4
 
 
 def test_a_grant_of_an_owner_opens_the_repository_that_has_the_name_now(start, github, shop):
