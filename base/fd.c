@@ -46,6 +46,17 @@ GBytes *fd_read_all(int fd, size_t limit, GError **error)
     return g_string_free_to_bytes(g_steal_pointer(&data));
 }
 
+GBytes *fd_read_head(int fd, size_t length, size_t *size, GError **error)
+{
+    g_autofree char *data = g_malloc(length);
+    struct stat status;
+    ssize_t count = fstat(fd, &status) < 0 ? -1 : pread(fd, data, length, 0);
+    if (count < 0)
+        return or_null(fail_errno(error, errno, "reading"));
+    *size = (size_t)status.st_size;
+    return g_bytes_new_take(g_steal_pointer(&data), (size_t)count);
+}
+
 GBytes *file_read(const char *path, size_t limit, GError **error)
 {
     auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);

@@ -22,6 +22,9 @@ bool fd_write_all(int fd, const void *data, size_t size, GError **error);
 GBytes *fd_read_all(int fd, size_t limit, GError **error);
 GBytes *file_read(const char *path, size_t limit, GError **error);
 
+/* Up to `length` bytes from the start of a regular file, whatever its offset. `*size` is that of the whole file. */
+GBytes *fd_read_head(int fd, size_t length, size_t *size, GError **error);
+
 /* Replaces the file atomically and durably. */
 bool file_write(const char *path, const void *data, size_t size, mode_t mode, GError **error);
 

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/http/url.h"
@@ -23,6 +24,7 @@ typedef struct {
     HttpResponse *response;
     CURL *easy;
     size_t received;
+    curl_off_t body_offset;
     curl_off_t moved;
     int64_t last_activity_us;
     GError *error;
@@ -109,6 +111,39 @@ static int on_progress(void *data, curl_off_t to_receive G_GNUC_UNUSED, curl_off
     return 0;
 }
 
+static size_t read_body(char *buffer, size_t one G_GNUC_UNUSED, size_t size, void *data)
+{
+    Transfer *transfer = data;
+    ssize_t count = pread(*transfer->request->body_fd, buffer, size, transfer->body_offset);
+    transfer->body_offset += MAX(count, 0);
+    return count < 0 ? CURL_READFUNC_ABORT : (size_t)count;
+}
+
+/* libcurl starts again when a reused connection turns out to be dead. */
+static int seek_body(void *data, curl_off_t offset, int origin G_GNUC_UNUSED)
+{
+    ((Transfer *)data)->body_offset = offset;
+    return CURL_SEEKFUNC_OK;
+}
+
+static void configure_body(Transfer *transfer)
+{
+    CURL *easy = transfer->easy;
+    const HttpRequest *request = transfer->request;
+    if (request->body_fd) {
+        curl_easy_setopt(easy, CURLOPT_POST, 1L);
+        curl_easy_setopt(easy, CURLOPT_READFUNCTION, read_body);
+        curl_easy_setopt(easy, CURLOPT_READDATA, transfer);
+        curl_easy_setopt(easy, CURLOPT_SEEKFUNCTION, seek_body);
+        curl_easy_setopt(easy, CURLOPT_SEEKDATA, transfer);
+    } else {
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body ? request->body : "");
+    }
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body_size);
+    /* libcurl silently sends a request again when a reused connection dies without an answer. */
+    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->never_resend);
+}
+
 static void configure(Transfer *transfer, const Url *url, struct curl_slist *headers)
 {
     CURL *easy = transfer->easy;
@@ -131,12 +166,8 @@ static void configure(Transfer *transfer, const Url *url, struct curl_slist *hea
         curl_easy_setopt(easy, CURLOPT_PROXY, "");
     if (g_getenv("SSL_CERT_FILE"))
         curl_easy_setopt(easy, CURLOPT_CAINFO, g_getenv("SSL_CERT_FILE"));
-    if (request->body || g_strcmp0(request->method, "POST") == 0) {
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body ? request->body : "");
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body_size);
-        /* libcurl silently sends a request again when a reused connection dies without an answer. */
-        curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->never_resend);
-    }
+    if (request->body || request->body_fd || g_strcmp0(request->method, "POST") == 0)
+        configure_body(transfer);
     if (request->method)
         curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
 }

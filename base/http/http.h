@@ -16,6 +16,7 @@ typedef struct {
     const char *url;            /* never logged, and only its origin appears in errors */
     const char *const *headers; /* "Name: value", NULL-terminated; optional */
     const void *body;
+    const int *body_fd; /* in place of `body`: a regular file, sent from its start */
     size_t body_size;
     bool never_resend; /* for a request that must not take effect twice; costs a new connection */
     size_t max_bytes;  /* of the response's body; 0 means 16 MiB */

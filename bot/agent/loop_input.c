@@ -1,5 +1,6 @@
 /* What the model is told: people's messages with their files, and facts that change. */
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/agent/loop_quote.h"
@@ -59,12 +60,15 @@ static void write_message(GString *text, const json_t *message)
 static void write_preview(GString *text, Store *store, const json_t *file)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) content = files_read(store, json_get_text(file, "id", ""), &error);
-    if (!content) {
+    auto_fd int fd = files_open(store, json_get_text(file, "id", ""), &error);
+    size_t size = 0;
+    g_autoptr(GBytes) head = fd < 0 ? NULL : fd_read_head(fd, ATTACHMENT_SAMPLE_BYTES, &size, &error);
+    if (!head) {
         g_string_append_printf(text, "It cannot be read: %s\n", error->message);
         return;
     }
-    AttachmentPreview preview = attachment_preview(content);
+    AttachmentPreview preview =
+        attachment_preview(head, size, g_str_equal(json_get_text(file, "type", ""), "text/plain"));
     g_autofree char *lines = preview.first_lines;
     g_string_append_printf(text, "Encoding: %s\n", preview.encoding);
     g_autofree char *safe = lines ? quote_text(lines, MAX_MESSAGE_BYTES) : NULL;

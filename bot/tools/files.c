@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/json.h"
 #include "base/mask.h"
 #include "base/text.h"
@@ -107,16 +108,17 @@ static bool run_edit_file(ToolCall *call, GError **error)
     g_auto(Target) target = {0};
     if (!target_open(call, &target, error))
         return false;
-    g_autoptr(GBytes) content = guest_read_file(call->tools->workspaces, call->context->workspace, target.path,
-                                                EDIT_MAX_BYTES, call->context->wait, error);
-    if (!content)
+    g_autoptr(FileReader) file = target_reader(call, &target, READ_MAX_BYTES, error);
+    auto_fd int old = file ? file_reader_copy(file, call->tools->store, NULL, error) : -1;
+    if (old < 0)
         return fail_with_advice(error, "Change it with bash or python.");
     if (!check_unmasked(&target, json_get_text(call->args, "old", ""), error) ||
         !check_unmasked(&target, json_get_text(call->args, "new", ""), error))
         return false;
     Replacement replacement;
-    g_autoptr(GBytes) edited = file_edited_content(call, content, &replacement, error);
-    if (!edited || !guest_write_file(call->tools->workspaces, call->context->workspace, target.path, edited,
+    auto_fd int edited = file_edit(call, old, READ_MAX_BYTES, &replacement, error);
+    fd_close(&old);
+    if (edited < 0 || !guest_copy_in(call->tools->workspaces, call->context->workspace, target.path, edited,
                                      call->context->wait, error))
         return false;
     file_report_edited(call, &replacement);

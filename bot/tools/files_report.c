@@ -1,8 +1,10 @@
 #include "bot/tools/files_report.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/conversation/posts.h"
@@ -72,15 +74,24 @@ void file_report_written(ToolCall *call, GBytes *content, bool created)
     g_string_append_printf(call->output, "%s %s (%s).\n", created ? "Created" : "Replaced", named(call), size);
 }
 
-GBytes *file_edited_content(const ToolCall *call, GBytes *old, Replacement *replacement, GError **error)
+int file_edit(const ToolCall *call, int old, size_t limit, Replacement *replacement, GError **error)
 {
     *replacement = (Replacement){.old = json_get_text(call->args, "old", ""),
                                  .new = json_get_text(call->args, "new", ""),
-                                 .everywhere = json_get_bool(call->args, "replace_all", false)};
-    if (!check_text(call, old, g_bytes_get_size(old), error))
-        return NULL;
-    GBytes *edited = content_replace(old, replacement, error);
-    return edited ? edited : or_null(fail_prefix(error, "%s", named(call)));
+                                 .everywhere = json_get_bool(call->args, "replace_all", false),
+                                 .limit = limit};
+    size_t size = 0;
+    g_autoptr(GBytes) head = fd_read_head(old, EDIT_WINDOW_BYTES, &size, error);
+    auto_fd int edited =
+        head && check_text(call, head, size, error) ? files_open_temporary(call->tools->store, error) : -1;
+    if (edited < 0)
+        return -1;
+    if (!content_replace(old, size, edited, replacement, error)) {
+        fail_prefix(error, "%s", named(call));
+        return -1;
+    }
+    lseek(edited, 0, SEEK_SET);
+    return fd_steal(&edited);
 }
 
 void file_report_edited(ToolCall *call, const Replacement *replacement)

@@ -1,8 +1,11 @@
 #include "bot/tools/files_text.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "base/fd.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
@@ -23,42 +26,143 @@ static size_t count_newlines(const char *data, size_t size)
     return count;
 }
 
-static bool is_crlf_at(const char *data, size_t size, size_t at)
+static GString *with_lf_endings(const char *text)
 {
-    return at + 1 < size && data[at] == '\r' && data[at + 1] == '\n';
-}
-
-static GString *with_lf_endings(const char *data, size_t size)
-{
-    GString *plain = g_string_sized_new(size);
-    for (size_t at = 0; at < size; at++)
-        if (!is_crlf_at(data, size, at))
-            g_string_append_c(plain, data[at]);
+    GString *plain = g_string_new(NULL);
+    for (; *text; text++)
+        if (text[0] != '\r' || text[1] != '\n')
+            g_string_append_c(plain, *text);
     return plain;
 }
 
-/* A file being copied to `out`, measured in the characters of its with_lf_endings form. */
+/* The part of a file that is in memory. Once `*failure` is set, what is read means nothing. */
 typedef struct {
-    const char *data;
-    size_t size, at;
-    GString *out;
+    int fd;
+    size_t size;
+    GError **failure;
+    size_t start, length;
+    char data[EDIT_WINDOW_BYTES];
+} Window;
+
+static void window_move(Window *file, size_t at)
+{
+    file->start = at - at % sizeof file->data;
+    file->length = MIN(sizeof file->data, file->size - file->start);
+    ssize_t count = pread(file->fd, file->data, file->length, (off_t)file->start);
+    if (count != (ssize_t)file->length && !*file->failure)
+        fail_errno(file->failure, count < 0 ? errno : EIO, "reading the file");
+}
+
+static char byte_at(Window *file, size_t at)
+{
+    if (at >= file->size)
+        return '\0';
+    if (at < file->start || at >= file->start + file->length)
+        window_move(file, at);
+    return file->data[at - file->start];
+}
+
+static bool is_crlf_at(Window *file, size_t at)
+{
+    return byte_at(file, at) == '\r' && byte_at(file, at + 1) == '\n';
+}
+
+/* A search through a file, in which CRLF reads as LF and counts as one character. */
+typedef struct {
+    Window file;
+    const GString *wanted;
+    size_t loaded; /* bytes of the file that have gone into `text` */
+    GString *text; /* what is yet to be searched begins at `from` */
+    size_t from;
+    size_t position, line; /* of `from`, in the file's characters and lines */
+} Search;
+
+static Search search_start(const Window *file, const GString *wanted)
+{
+    return (Search){.file = *file, .wanted = wanted, .text = g_string_new(NULL), .line = 1};
+}
+
+static void search_clear(Search *search)
+{
+    g_string_free(search->text, TRUE);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
+
+static void search_skip(Search *search, size_t characters)
+{
+    search->line += count_newlines(search->text->str + search->from, characters);
+    search->from += characters;
+    search->position += characters;
+}
+
+/* Keeps the end of the text, where a match may have begun. */
+static void search_load_more(Search *search)
+{
+    size_t left = search->text->len - search->from;
+    search_skip(search, left - MIN(left, search->wanted->len - 1));
+    g_string_erase(search->text, 0, (gssize)search->from);
+    search->from = 0;
+    size_t end = MIN(search->file.size, search->loaded + MAX(search->wanted->len, EDIT_WINDOW_BYTES));
+    for (; search->loaded < end; search->loaded++)
+        if (!is_crlf_at(&search->file, search->loaded))
+            g_string_append_c(search->text, byte_at(&search->file, search->loaded));
+}
+
+/* Moves to the start of the next match, if there is one. */
+static bool search_find(Search *search)
+{
+    for (;; search_load_more(search)) {
+        const char *rest = search->text->str + search->from;
+        const char *match = memmem(rest, search->text->len - search->from, search->wanted->str, search->wanted->len);
+        if (match)
+            search_skip(search, (size_t)(match - rest));
+        if (match || search->loaded == search->file.size)
+            return match != NULL;
+    }
+}
+
+/* A file being copied to `out`, measured in a Search's characters. */
+typedef struct {
+    Window file;
+    size_t at;
+    int out;
+    GString *unwritten;
+    size_t written;
     const char *ending; /* of the line that ends at `line_end`, which a long one must not be searched for again */
     size_t line_end;
 } Copy;
 
-static size_t offset_after(const Copy *copy, size_t characters)
+static void copy_flush(Copy *copy)
+{
+    if (!*copy->file.failure)
+        fd_write_all(copy->out, copy->unwritten->str, copy->unwritten->len, copy->file.failure);
+    copy->written += copy->unwritten->len;
+    g_string_truncate(copy->unwritten, 0);
+}
+
+static void copy_put(Copy *copy, char byte)
+{
+    if (g_string_append_c(copy->unwritten, byte)->len >= EDIT_WINDOW_BYTES)
+        copy_flush(copy);
+}
+
+static size_t offset_after(Copy *copy, size_t characters)
 {
     size_t at = copy->at;
     for (; characters > 0; characters--)
-        at += 1 + is_crlf_at(copy->data, copy->size, at);
+        at += 1 + is_crlf_at(&copy->file, at);
     return at;
+}
+
+static void copy_until(Copy *copy, size_t end)
+{
+    for (; copy->at < end; copy->at++)
+        copy_put(copy, byte_at(&copy->file, copy->at));
 }
 
 static void copy_characters(Copy *copy, size_t characters)
 {
-    size_t end = offset_after(copy, characters);
-    g_string_append_len(copy->out, copy->data + copy->at, (gssize)(end - copy->at));
-    copy->at = end;
+    copy_until(copy, offset_after(copy, characters));
 }
 
 /* Of the line that the copy has reached or, if that has none, of the one before. */
@@ -66,11 +170,14 @@ static const char *line_ending_here(Copy *copy)
 {
     if (copy->ending && copy->at <= copy->line_end)
         return copy->ending;
-    const char *newline = memchr(copy->data + copy->at, '\n', copy->size - copy->at);
-    copy->line_end = newline ? (size_t)(newline - copy->data) : copy->size;
-    if (!newline)
-        newline = memrchr(copy->data, '\n', copy->at);
-    copy->ending = newline && newline > copy->data && newline[-1] == '\r' ? "\r\n" : "\n";
+    Window *file = &copy->file;
+    copy->line_end = copy->at;
+    while (copy->line_end < file->size && byte_at(file, copy->line_end) != '\n')
+        copy->line_end++;
+    size_t newline = copy->line_end;
+    while (newline > 0 && byte_at(file, newline) != '\n')
+        newline--;
+    copy->ending = newline > 0 && is_crlf_at(file, newline - 1) ? "\r\n" : "\n";
     return copy->ending;
 }
 
@@ -90,85 +197,89 @@ static void replace_here(Copy *copy, const GString *old, const GString *new)
     size_t end = offset_after(copy, old->len - prefix - suffix);
     for (size_t i = prefix; i < new->len - suffix; i++) {
         if (new->str[i] != '\n') {
-            g_string_append_c(copy->out, new->str[i]);
+            copy_put(copy, new->str[i]);
             continue;
         }
-        g_string_append(copy->out, line_ending_here(copy));
-        const char *replaced = memchr(copy->data + copy->at, '\n', end - copy->at);
-        if (replaced && replaced + 1 < copy->data + end)
-            copy->at = (size_t)(replaced + 1 - copy->data);
+        for (const char *ending = line_ending_here(copy); *ending; ending++)
+            copy_put(copy, *ending);
+        if (copy->line_end + 1 < end)
+            copy->at = copy->line_end + 1;
     }
     copy->at = end;
     copy_characters(copy, suffix);
 }
 
-static const char *find_from(const GString *text, const char *from, const GString *wanted)
-{
-    return memmem(from, (size_t)(text->str + text->len - from), wanted->str, wanted->len);
-}
-
-static size_t line_of(const GString *text, const char *place)
-{
-    return 1 + count_newlines(text->str, (size_t)(place - text->str));
-}
-
-static bool fail_ambiguous(const GString *text, const GString *old, GError **error)
+/* Begins at a match, and fails if there are more. Those that overlap count too. */
+static bool check_only_match(Search *search, GError **error)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
-    const char *match = find_from(text, text->str, old);
-    for (int i = 0; match && i < MAX_LINES_NAMED; i++, match = find_from(text, match + 1, old))
-        g_string_append_printf(lines, "%s%zu", i ? ", " : "", line_of(text, match));
-    return fail(error, ERROR_CONFLICT,
-                "`old` occurs more than once, at lines %s%s" NEXT_STEP
-                "Quote more of the lines around the one you mean, or set replace_all.",
-                lines->str, match ? " and more" : "");
+    int named = 0;
+    bool more = true;
+    for (; more && named < MAX_LINES_NAMED; named++) {
+        g_string_append_printf(lines, "%s%zu", named ? ", " : "", search->line);
+        search_skip(search, 1);
+        more = search_find(search);
+    }
+    return named == 1 || fail(error, ERROR_CONFLICT,
+                              "`old` occurs more than once, at lines %s%s" NEXT_STEP
+                              "Quote more of the lines around the one you mean, or set replace_all.",
+                              lines->str, more ? " and more" : "");
 }
 
-static bool fail_absent(const GString *text, const GString *old, GError **error)
+static bool fail_absent(const Window *file, const GString *old, GError **error)
 {
     g_autofree char *first = g_strdup(old->str + strspn(old->str, " \t\n"));
     first[strcspn(first, "\n")] = '\0';
     g_autoptr(GString) wanted = g_string_new(g_strchomp(first));
-    const char *near = wanted->len > 0 ? find_from(text, text->str, wanted) : NULL;
-    if (near)
-        fail(error, ERROR_NOT_FOUND, "`old` is not in the file, though its first line is like line %zu",
-             line_of(text, near));
+    g_auto(Search) near = search_start(file, wanted);
+    if (wanted->len > 0 && search_find(&near))
+        fail(error, ERROR_NOT_FOUND, "`old` is not in the file, though its first line is like line %zu", near.line);
     else
         fail(error, ERROR_NOT_FOUND, "`old` is not in the file");
     return fail_next_step(error, "Read the file again and copy the text exactly, with its spaces and tabs.");
 }
 
-GBytes *content_replace(GBytes *content, Replacement *replacement, GError **error)
+static bool check_matches(const Window *file, const GString *old, Replacement *replacement, GError **error)
 {
-    size_t size;
-    const char *data = g_bytes_get_data(content, &size);
-    g_autoptr(GString) text = with_lf_endings(data, size);
-    g_autoptr(GString) old = with_lf_endings(replacement->old, strlen(replacement->old));
-    g_autoptr(GString) new = with_lf_endings(replacement->new, strlen(replacement->new));
-    if (old->len == 0)
-        return or_null(fail(error, ERROR_INVALID, "`old` is empty; write_file makes a whole file"));
-    if (g_string_equal(old, new))
-        return or_null(fail(error, ERROR_INVALID, "`old` and `new` are the same"));
-    const char *match = find_from(text, text->str, old);
-    if (!match)
-        return or_null(fail_absent(text, old, error));
-    if (!replacement->everywhere && find_from(text, match + 1, old))
-        return or_null(fail_ambiguous(text, old, error));
+    g_auto(Search) search = search_start(file, old);
+    if (!search_find(&search))
+        return fail_absent(file, old, error);
+    replacement->first_line = search.line;
+    return replacement->everywhere || check_only_match(&search, error);
+}
 
-    replacement->first_line = line_of(text, match);
+static bool replace_matches(Copy *copy, const GString *old, const GString *new, Replacement *replacement,
+                            GError **error)
+{
+    g_auto(Search) search = search_start(&copy->file, old);
     replacement->count = 0;
-    g_autoptr(GString) out = g_string_sized_new(size);
-    Copy copy = {.data = data, .size = size, .out = out};
-    const char *done = text->str;
-    for (; match; match = find_from(text, done, old), replacement->count++) {
-        copy_characters(&copy, (size_t)(match - done));
-        replace_here(&copy, old, new);
-        done = match + old->len;
-        if (out->len > EDIT_MAX_BYTES)
-            return or_null(fail(error, ERROR_TOO_LARGE, "the file would grow past %d MiB", EDIT_MAX_BYTES >> 20));
+    for (size_t done = 0; search_find(&search); done = search.position, replacement->count++) {
+        copy_characters(copy, search.position - done);
+        replace_here(copy, old, new);
+        search_skip(&search, old->len);
+        if (copy->written + copy->unwritten->len > replacement->limit)
+            return fail(error, ERROR_TOO_LARGE, "the file would grow past %zu MiB", replacement->limit >> 20);
     }
-    copy_characters(&copy, (size_t)(text->str + text->len - done));
-    return g_string_free_to_bytes(g_steal_pointer(&out));
+    copy_until(copy, copy->file.size);
+    copy_flush(copy);
+    return true;
+}
+
+bool content_replace(int fd, size_t size, int out, Replacement *replacement, GError **error)
+{
+    g_autoptr(GString) old = with_lf_endings(replacement->old);
+    g_autoptr(GString) new = with_lf_endings(replacement->new);
+    if (old->len == 0)
+        return fail(error, ERROR_INVALID, "`old` is empty; write_file makes a whole file");
+    if (g_string_equal(old, new))
+        return fail(error, ERROR_INVALID, "`old` and `new` are the same");
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(GString) unwritten = g_string_new(NULL);
+    Copy copy = {.file = {.fd = fd, .size = size, .failure = &failure}, .out = out, .unwritten = unwritten};
+    bool replaced = check_matches(&copy.file, old, replacement, &refusal) &&
+                    replace_matches(&copy, old, new, replacement, &refusal);
+    return (replaced && !failure) || fail_take(error, failure ? &failure : &refusal);
 }
 
 bool text_style_feed(TextStyle *style, const char *data, size_t size)

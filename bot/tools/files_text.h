@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Reading goes a piece at a time. An edit holds the file in memory, three times over. */
-enum { READ_MAX_BYTES = 80 << 20, EDIT_MAX_BYTES = 8 << 20 };
+/* Reading and editing both go a piece at a time, so memory does not follow a file's size. */
+enum { READ_MAX_BYTES = 80 << 20, EDIT_WINDOW_BYTES = 8 << 10 };
 
 /* As git judges it: a NUL near the start. */
 bool content_is_binary(GBytes *content);
@@ -13,14 +13,16 @@ bool content_is_binary(GBytes *content);
 typedef struct {
     const char *old, *new;
     bool everywhere; /* otherwise `old` must occur once */
+    size_t limit;    /* on the bytes that replacing may make of the file */
 
     /* Results. */
     unsigned count;
     size_t first_line;
 } Replacement;
 
-/* Any line ending in `old` matches either kind, and those in `new` follow the file. Every other byte stays. */
-GBytes *content_replace(GBytes *content, Replacement *replacement, GError **error);
+/* Writes the edited form of the regular file `fd` to `out`. Any line ending in `old` matches either kind, and those in
+ * `new` follow the file. Every other byte stays. After a failure a part may have been written. */
+G_GNUC_WARN_UNUSED_RESULT bool content_replace(int fd, size_t size, int out, Replacement *replacement, GError **error);
 
 /* How a file ends its lines, and whether it has a byte order mark. Start from zero, and feed it the file in pieces. */
 typedef struct {

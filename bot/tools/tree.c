@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/fd.h"
 #include "bot/repos/overlay.h"
 #include "bot/tools/files_report.h"
 #include "bot/tools/scratch.h"
@@ -94,11 +95,12 @@ bool tree_write_file(ToolCall *call, GError **error)
 bool tree_edit_file(ToolCall *call, GError **error)
 {
     g_auto(Place) place = {0};
-    g_autoptr(GBytes) old = place_open(call, NULL, &place, error)
-                                ? tree_read(place.tree, place.path, OVERLAY_MAX_FILE, call->context->wait, error)
-                                : NULL;
+    auto_fd int old = place_open(call, NULL, &place, error)
+                          ? tree_open_file(place.tree, place.path, OVERLAY_MAX_FILE, call->context->wait, error)
+                          : -1;
     Replacement replacement;
-    g_autoptr(GBytes) edited = old ? file_edited_content(call, old, &replacement, error) : NULL;
+    auto_fd int fd = old < 0 ? -1 : file_edit(call, old, OVERLAY_MAX_FILE, &replacement, error);
+    g_autoptr(GBytes) edited = fd < 0 ? NULL : fd_read_all(fd, READ_MAX_BYTES, error);
     if (!edited || !overlay_change(call->context, place.tree, place.path, edited, error))
         return false;
     file_report_edited(call, &replacement);

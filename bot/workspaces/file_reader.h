@@ -19,5 +19,8 @@ size_t file_reader_size(const FileReader *reader);
 /* The next piece, beginning with the head. It is empty at the end, and NULL after a failure. */
 GBytes *file_reader_next(FileReader *reader, GError **error);
 
-/* Stores the whole file as files_add does, with the variables of `env` (optional) masked. */
+/* The whole file as a temporary one on the store's disk, with the variables of `env` (optional) masked; or -1. */
+int file_reader_copy(FileReader *reader, Store *store, const json_t *env, GError **error);
+
+/* Stores such a copy as files_add does. */
 json_t *file_reader_store(FileReader *reader, Store *store, const char *name, const json_t *env, GError **error);

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -98,7 +99,7 @@ def test_search(tools):
     assert len(search("hit")) == 201 and "there are more" in search("hit")[-1]
     assert len("".join(search("haystack"))) < 1000
     assert "missing closing parenthesis" in search("(")[0]
-    assert "there is no" in search("x", path="nowhere")[0]
+    assert re.search("invalid.*nowhere", search("x", path="nowhere")[0])
 
 
 def test_attachment_arrives_whole_and_can_be_posted_back(coding, model, folder):
@@ -128,11 +129,13 @@ def test_large_files_in_a_workspace_stay_out_of_the_service(tools):
         middle = tool("read_file", path="log", start_line=300_000, end_line=300_002).text
         assert middle.startswith(f"300000\t{7:099}\n") and "[400000 lines in all; start_line 300003 " in middle
         assert "the line has 39600000 bytes" in tool("read_file", path="line").text
-        assert "too_large" in tool("edit_file", path="log", old="7", new="8", replace_all=True).text
+        assert "400000 places" in tool("edit_file", path="log", old="07\n", new="8\n", replace_all=True).text
+        assert "too_large" in tool("edit_file", path="dos", old="7", new="8" * 200, replace_all=True).text
         tool("write_file", path="dos", content="x\n")
 
     assert peak_added(thimble, use_them) < 5 * MB
     assert content(tool, "dos") == b"x\r\n"
+    assert hashlib.sha256(f"{8:098}\n".encode() * 400_000).hexdigest() in thimble.ask("!run sha256sum log")
 
 
 def test_posting_a_large_file_keeps_it_out_of_the_service(talker, model):

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from fixtures.limits import peak_added
 from fixtures.slack import QUICK, wait_seen
 from harness.waiting import wait_until
 from standins.model import call
@@ -43,6 +44,17 @@ def test_attachments_and_instructions_reach_the_workspace_and_the_model(service,
     assert "Prices are in cents." not in model.requests[-1].system
     assert "1234 /workspace/attachments/" in model.results[1]
     assert "a,b\na,b" in model.requests[0].text
+
+
+def test_a_large_file_goes_from_slack_and_back_without_filling_the_service(service, slack, model):
+    def round_trip(content):
+        model.script(call("post_file", path="/workspace/attachments/log.txt"), "Posted.")
+        thread = slack.mention("send it back", files=[slack.attach("log.txt", content)])
+        thread.wait_for("Posted.")
+        assert [upload.content == content for upload in thread.uploads()] == [True]
+
+    round_trip(b"small\n")
+    assert peak_added(service, lambda: round_trip("café au lait\n".encode() * 2_000_000)) < 5_000_000
 
 
 def test_the_repository_is_the_named_one_the_channels_or_asked_for(service, slack, new_remote):

@@ -1,7 +1,7 @@
 /* The file tools, and the cutting of text for people. The input is "OLD|NEW|FILE". */
-#include "bot/tools/files_text.h"
 #include "bot/tools/line_range.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/unit/tools/edit.h"
 
 static GString *without_returns(const char *text)
 {
@@ -14,9 +14,8 @@ static GString *without_returns(const char *text)
 static void check_edit(const char *old, const char *new, const char *file)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) before = g_bytes_new(file, strlen(file));
     Replacement replacement = {.old = old, .new = new, .everywhere = true};
-    g_autoptr(GBytes) after = content_replace(before, &replacement, &error);
+    g_autoptr(GBytes) after = edit_text(file, &replacement, &error);
     assert_explained(after, error);
     if (!after)
         return;

@@ -5,7 +5,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 
-enum { SAMPLE_BYTES = 32768, MAX_LINES = 20, MAX_LINE_BYTES = 400, MAX_PREVIEW_BYTES = 4000 };
+enum { MAX_LINES = 20, MAX_LINE_BYTES = 400, MAX_PREVIEW_BYTES = 4000 };
 
 static bool starts_with(const guint8 *data, size_t size, const char *mark)
 {
@@ -71,23 +71,22 @@ static const char *name_utf16(const guint8 *data, const char *charset)
                                             : "UTF-16 (big-endian, no byte order mark)";
 }
 
-AttachmentPreview attachment_preview(GBytes *content)
+AttachmentPreview attachment_preview(GBytes *head, size_t size, bool is_utf8)
 {
-    size_t size = 0;
-    const guint8 *data = g_bytes_get_data(content, &size);
-    if (size == 0)
+    size_t sample = 0;
+    const guint8 *data = g_bytes_get_data(head, &sample);
+    if (sample == 0)
         return (AttachmentPreview){"UTF-8", g_strdup("")};
-    size_t sample = MIN(size, SAMPLE_BYTES);
     const char *charset = size % 2 == 0 ? utf16_charset(data, sample) : NULL;
     const char *encoding = NULL;
     if (charset) {
         encoding = name_utf16(data, charset);
-    } else if (g_utf8_validate_len((const char *)data, size, NULL)) { /* all of it: the first accent may come late */
+    } else if (is_utf8) {
         charset = "UTF-8";
-        encoding = starts_with(data, size, "\xEF\xBB\xBF") ? "UTF-8 (with a byte order mark)" : "UTF-8";
+        encoding = starts_with(data, sample, "\xEF\xBB\xBF") ? "UTF-8 (with a byte order mark)" : "UTF-8";
     } else {
         charset = encoding = "Windows-1252";
     }
-    g_autofree char *text = starts_with(data, size, "%PDF-") ? NULL : decode(data, sample, charset);
+    g_autofree char *text = starts_with(data, sample, "%PDF-") ? NULL : decode(data, sample, charset);
     return text ? (AttachmentPreview){encoding, first_lines(text)} : (AttachmentPreview){"binary", NULL};
 }

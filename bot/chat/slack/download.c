@@ -1,8 +1,10 @@
 #include "bot/chat/slack/download.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/http/http.h"
 #include "base/http/url.h"
 #include "base/json.h"
@@ -22,14 +24,21 @@ static bool may_have_token(const SlackApi *api, const char *text)
     return g_str_equal(url->origin, home->origin) || (url->secure && g_str_has_suffix(url->host, beneath));
 }
 
-static HttpResponse *follow(SlackApi *api, const char *first, GError **error)
+static bool write_chunk(void *fd, const char *chunk, size_t size, GError **error)
+{
+    return fd_write_all(*(const int *)fd, chunk, size, error);
+}
+
+/* The body of a success goes to `fd`. */
+static HttpResponse *follow(SlackApi *api, const char *first, int fd, GError **error)
 {
     g_autoptr(Secret) bearer = g_strconcat("Authorization: Bearer ", api->bot_token, NULL);
     g_autofree char *url = g_strdup(first);
     Wait wait = wait_within(api->wait, DOWNLOAD_S);
     for (int hop = 0; url && hop <= MAX_REDIRECTS; hop++) {
         const char *headers[] = {may_have_token(api, url) ? bearer : NULL, NULL};
-        HttpRequest request = {.url = url, .headers = headers, .max_bytes = FILES_MAX_BYTES};
+        HttpRequest request = {
+            .url = url, .headers = headers, .max_bytes = FILES_MAX_BYTES, .on_data = write_chunk, .data = &fd};
         g_autoptr(HttpResponse) response = http_send(&request, wait, error);
         if (!response || response->status / 100 != 3 || !http_header(response, "location"))
             return g_steal_pointer(&response);
@@ -39,24 +48,21 @@ static HttpResponse *follow(SlackApi *api, const char *first, GError **error)
     return or_null(fail(error, ERROR_INVALID, "Slack's redirects lead nowhere"));
 }
 
-static GBytes *fetch(SlackApi *api, const char *url, const json_t *file, GError **error)
+static bool fetch(SlackApi *api, const char *url, const json_t *file, int fd, GError **error)
 {
-    g_autoptr(HttpResponse) response = follow(api, url, error);
+    g_autoptr(HttpResponse) response = follow(api, url, fd, error);
     if (!response)
-        return NULL;
+        return false;
     if (response->status != 200)
-        return or_null(fail(error,
-                            response->status >= 500 || response->status == 429 ? ERROR_UNAVAILABLE : ERROR_INVALID,
-                            "Slack answered with HTTP %ld", response->status));
+        return fail(error, response->status >= 500 || response->status == 429 ? ERROR_UNAVAILABLE : ERROR_INVALID,
+                    "Slack answered with HTTP %ld", response->status);
     /* Slack refuses a download with its sign-in page and status 200. An attached page has the size that it states. */
     const char *type = http_header(response, "content-type");
-    if (type && g_str_has_prefix(type, "text/html") && (int64_t)response->body->len != json_get_int(file, "size", -1))
-        return or_null(fail(error, ERROR_PERMISSION_DENIED,
-                            "Slack sent its sign-in page instead" NEXT_STEP
-                            "Add the scope files:read to the Slack app and reinstall it."));
-    GString *body = response->body;
-    response->body = g_string_new(NULL);
-    return g_string_free_to_bytes(body);
+    if (type && g_str_has_prefix(type, "text/html") && lseek(fd, 0, SEEK_END) != json_get_int(file, "size", -1))
+        return fail(error, ERROR_PERMISSION_DENIED,
+                    "Slack sent its sign-in page instead" NEXT_STEP
+                    "Add the scope files:read to the Slack app and reinstall it.");
+    return true;
 }
 
 static json_t *download(SlackApi *api, Store *store, const json_t *file, GError **error)
@@ -72,8 +78,10 @@ static json_t *download(SlackApi *api, Store *store, const json_t *file, GError 
     if (!url || json_get_bool(file, "is_external", false) || !may_have_token(api, url))
         return or_null(
             fail(error, ERROR_INVALID, "Slack does not hold the file itself" NEXT_STEP "Upload a copy to the thread."));
-    g_autoptr(GBytes) content = fetch(api, url, file, error);
-    return content ? files_add(store, json_get_text(file, "name", "file"), content, error) : NULL;
+    auto_fd int fd = files_open_temporary(store, error);
+    if (fd < 0 || !fetch(api, url, file, fd, error))
+        return NULL;
+    return files_add_fd(store, json_get_text(file, "name", "file"), fd, error);
 }
 
 json_t *slack_download(SlackApi *api, Store *store, const json_t *file, GError **error)

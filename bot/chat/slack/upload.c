@@ -1,6 +1,9 @@
 #include "bot/chat/slack/upload.h"
 
+#include <unistd.h>
+
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/http/http.h"
 #include "base/json.h"
 #include "bot/chat/slack/retry.h"
@@ -8,13 +11,10 @@
 
 enum { UPLOAD_S = 600, SHARE_POLLS = 7, POLLS_PER_PAUSE = 4 };
 
-static bool send_bytes(SlackApi *api, const char *url, GBytes *content, GError **error)
+static bool send_bytes(SlackApi *api, const char *url, int fd, size_t size, GError **error)
 {
     const char *headers[] = {"Content-Type: application/octet-stream", NULL};
-    HttpRequest request = {.url = url,
-                           .headers = headers,
-                           .body = g_bytes_get_data(content, NULL),
-                           .body_size = g_bytes_get_size(content)};
+    HttpRequest request = {.url = url, .headers = headers, .body_fd = &fd, .body_size = size};
     g_autoptr(HttpResponse) response = http_send(&request, wait_within(api->wait, UPLOAD_S), error);
     if (!response || response->status == 200)
         return response != NULL;
@@ -25,18 +25,18 @@ static bool send_bytes(SlackApi *api, const char *url, GBytes *content, GError *
 static json_t *upload_one(SlackApi *api, Store *store, const json_t *file, bool last_try, GError **error)
 {
     const char *name = json_get_text(file, "name", "file");
-    g_autoptr(GBytes) content = files_read(store, json_get_text(file, "id", ""), error);
-    if (!content)
+    auto_fd int fd = files_open(store, json_get_text(file, "id", ""), error);
+    if (fd < 0)
         return NULL;
-    size_t size = g_bytes_get_size(content);
-    if (size == 0)
+    off_t size = lseek(fd, 0, SEEK_END);
+    if (size <= 0)
         return or_null(fail(error, ERROR_INVALID, "%s is empty, and Slack takes no empty file", name));
     json_t *args = json_pack("{ss sI}", "filename", name, "length", (json_int_t)size);
     json_auto_t *slot = slack_call_take(api, "files.getUploadURLExternal", args, PRIORITY_URGENT, error);
     if (!slot)
         return NULL;
     g_autoptr(GError) problem = NULL;
-    if (send_bytes(api, json_get_text(slot, "upload_url", ""), content, &problem))
+    if (send_bytes(api, json_get_text(slot, "upload_url", ""), fd, (size_t)size, &problem))
         return json_pack("{ss ss}", "id", json_get_text(slot, "file_id", ""), "title", name);
     /* The API has just answered, so this is no outage: a firewall may let only the API's host through. */
     if (last_try && wait_check(api->wait, NULL))

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/store/files.h"
@@ -19,9 +20,9 @@ static json_t *checked_files(Chat *chat, const json_t *given, GError **error)
     json_auto_t *files = json_array();
     for (size_t i = 0; i < json_array_size(given); i++) {
         const json_t *file = json_array_get(given, i);
-        g_autoptr(GBytes) content = files_read(chat->store, json_get_text(file, "id", ""), error);
-        if (!content ||
-            json_array_append_new(files, files_add(chat->store, json_get_text(file, "name", NULL), content, error)) < 0)
+        auto_fd int fd = files_open(chat->store, json_get_text(file, "id", ""), error);
+        if (fd < 0 ||
+            json_array_append_new(files, files_add_fd(chat->store, json_get_text(file, "name", NULL), fd, error)) < 0)
             return NULL;
     }
     return json_steal(&files);

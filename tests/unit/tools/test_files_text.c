@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "bot/tools/files_text.h"
+#include "tests/unit/tools/edit.h"
 
 typedef struct {
     const char *name, *before, *old, *new;
@@ -31,17 +31,40 @@ static void assert_holds(GBytes *bytes, const char *text)
     g_assert_cmpmem(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), text, strlen(text));
 }
 
+static void check_edit(const Edit *edit, size_t indent)
+{
+    g_autofree char *filler = g_strnfill(indent, '.');
+    g_autofree char *before = g_strconcat(filler, edit->before, NULL);
+    g_autofree char *expected = g_strconcat(filler, edit->after, NULL);
+    Replacement replacement = {.old = edit->old, .new = edit->new, .everywhere = edit->everywhere};
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) after = edit_text(before, &replacement, &error);
+    if (edit->after)
+        assert_holds(after, expected);
+    else
+        g_assert_error(error, THIMBLE_ERROR, (int)edit->code);
+}
+
+/* Also with the edge of the window at each of its bytes. */
 static void test_edit(const void *data)
 {
     const Edit *edit = data;
-    g_autoptr(GBytes) before = g_bytes_new(edit->before, strlen(edit->before));
-    Replacement replacement = {.old = edit->old, .new = edit->new, .everywhere = edit->everywhere};
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) after = content_replace(before, &replacement, &error);
-    if (edit->after)
-        assert_holds(after, edit->after);
-    else
-        g_assert_error(error, THIMBLE_ERROR, (int)edit->code);
+    check_edit(edit, 0);
+    for (size_t inside = 0; inside <= strlen(edit->before); inside++)
+        check_edit(edit, EDIT_WINDOW_BYTES - inside);
+}
+
+static void test_edit_longer_than_window(void)
+{
+    g_autofree char *line = g_strnfill((size_t)3 * EDIT_WINDOW_BYTES, 'x');
+    g_autofree char *before = g_strconcat("a\nb\r\nc", line, "\r\nd", NULL);
+    g_autofree char *old = g_strconcat("c", line, "\nd", NULL);
+    g_autofree char *new = g_strconcat("c\n", line, "\nd", NULL);
+    g_autofree char *expected = g_strconcat("a\nb\r\nc\r\n", line, "\r\nd", NULL);
+    Replacement replacement = {.old = old, .new = new};
+    g_autoptr(GBytes) after = edit_text(before, &replacement, NULL);
+    assert_holds(after, expected);
+    g_assert_cmpuint(replacement.first_line, ==, 3);
 }
 
 static void assert_styled(const char *old, const char *text, const char *expected)
@@ -67,6 +90,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(edits); i++)
         g_test_add_data_func(edits[i].name, &edits[i], test_edit);
+    g_test_add_func("/edit/longer-than-window", test_edit_longer_than_window);
     g_test_add_func("/write/keeps-style", test_style);
     return g_test_run();
 }
