@@ -65,7 +65,7 @@ def test_failures_are_explained(coding):
     assert "50%\ndone" in thimble.ask(r"!run printf '50%%\rdone'")
     assert "SIGSEGV" in thimble.ask("!run kill -SEGV $$")
     missing = thimble.ask("!run cobolc --version")
-    assert "tool_missing: the workspace has no cobolc" in missing and "thimble sandbox install" in missing
+    assert re.search("tool_missing:.*cobolc", missing) and "thimble sandbox install" in missing
 
 
 def test_stop_ends_the_whole_tree_and_a_second_one_the_jobs(coding):
@@ -88,7 +88,8 @@ def test_stop_ends_the_whole_tree_and_a_second_one_the_jobs(coding):
 
 def test_time_limit_ends_the_whole_tree_and_keeps_the_output(coding, model):
     thimble = coding(env=model.env)
-    assert "its time limit" in model.run_tool(thimble, "bash", command="sleep 600", timeout_s=1).text
+    own_limit = model.run_tool(thimble, "bash", command="sleep 600", timeout_s=1).text
+    assert "timed_out" in own_limit and "timeout_s" in own_limit and "command_timeout_s" not in own_limit
     thimble.configure(command_timeout_s=3)
     reply = thimble.ask(f"!run echo began-$((6*7)); {ESCAPING_SERVER} sleep 600")
     assert "began-42" in reply and "timed_out" in reply and "command_timeout_s" in reply

@@ -91,7 +91,8 @@ def test_a_commit_holds_what_was_changed_and_nothing_else(coding):
     thimble = coding({"README.md": "# Shop\n", "windows.txt": b"one\r\ntwo\r\n"})
     remote = thimble.remote
     remote.commit({".gitattributes": "* text=auto\n"})
-    assert "nothing to push" in thimble.ask("!push")
+    refs = remote.git("for-each-ref")
+    assert "`invalid`" in thimble.ask("!push") and remote.git("for-each-ref") == refs
 
     shell(thimble, "git init -q web; echo x >web/index.html; echo more >>README.md; touch windows.txt")
     posted = thimble.ask("!push Say `more` & $(mean it)")
@@ -257,13 +258,15 @@ def test_lfs_files_have_their_real_content_both_ways(on_github, folder):
 
     tip = remote.tip(branch)
     shell(thimble, "printf 'lost' >lost.png; git add -A; git commit -qm Lost; rm -rf .git/lfs/objects")
-    assert "the remote lacks LFS object" in thimble.ask("!run git push --no-verify")
+    refusal = thimble.ask("!run git push --no-verify")
+    assert "not_found" in refusal and hashlib.sha256(b"lost").hexdigest()[:12] in refusal
     raw = "$(echo raw | git hash-object -w --stdin)"
     shell(
         thimble,
         f"git reset -q --hard HEAD~; git update-index --add --cacheinfo 100644,{raw},raw.png; git commit -qm Raw",
     )
-    assert "raw bytes" in thimble.ask("!run git push")
+    refusal = thimble.ask("!run git push")
+    assert "invalid" in refusal and "raw.png" in refusal and ".gitattributes" in refusal
     assert remote.tip(branch) == tip
 
 
@@ -318,7 +321,8 @@ def test_an_empty_repository(on_github):
     assert "is empty" in thimble.ask("!run echo first >README.md")
     first = push(thimble)
     assert remote.read(first, "README.md") == "first\n"
-    assert "no other branch" in thimble.ask("!pr Start")
+    refusal = thimble.ask("!pr Start")
+    assert "`invalid`" in refusal and "empty" in refusal and "/pulls/" not in refusal
 
     # As a forge does with the first branch that it gets.
     remote.git("symbolic-ref", "HEAD", f"refs/heads/{first}")

@@ -94,7 +94,9 @@ def test_variables_reach_commands_and_are_masked_even_where_output_is_cut(coding
     ]
     for text in shown:
         assert "[masked" in text and SECRET[:5] not in text and SECRET[-6:] not in text
-    assert "hidden from you" in model.run_tool(thimble, "write_file", path="x", content="[masked:DB_PASSWORD]").text
+    refusal = model.run_tool(thimble, "write_file", path="x", content="[masked:DB_PASSWORD]").text
+    assert "invalid" in refusal and "$DB_PASSWORD" in refusal
+    assert "not_found" in model.run_tool(thimble, "read_file", path="x").text
     assert SECRET not in thimble.run("history", "--json").stdout + thimble.log()
 
 
@@ -221,7 +223,7 @@ def test_dev_server_is_found_kept_and_replaced(coding, model):
 def test_dev_server_that_ends_or_never_listens_says_so(coding):
     thimble = coding({".thimble/dev": "echo bad-config; exit 9"})
     ended = thimble.ask("!dev")
-    assert "ended before it listened" in ended and "bad-config" in ended and "status 9" in ended
+    assert "`failed`" in ended and "bad-config" in ended and "status 9" in ended
     recipe(thimble, "dev", "sleep 600")
     thimble.configure(dev_server_wait_s=1)
     silent = thimble.ask("!dev")

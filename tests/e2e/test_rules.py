@@ -32,7 +32,8 @@ def test_the_status_follows_the_handshake(new_thimble, new_remote, installation)
     thimble.run("sandbox", "request")
     shutil.copytree(installation, install, symlinks=True)
     assert status(thimble) == "Installed but off"
-    assert "no usable grant" in thimble.run("sandbox", "enable", "--confirm-ready", status=1).stderr
+    refusal = thimble.run("sandbox", "enable", "--confirm-ready", status=1).stderr
+    assert "not_configured" in refusal and "thimble grant add" in refusal and status(thimble) == "Installed but off"
     remote = new_remote("shop", {"README.md": "# Shop\n"})
     thimble.grant("acme/shop", remote)
     assert "--confirm-ready" in thimble.run("sandbox", "enable", status=1).stderr
@@ -43,16 +44,20 @@ def test_the_status_follows_the_handshake(new_thimble, new_remote, installation)
     thimble.run("grant", "remove", "acme/shop")
     assert status(thimble) == "On, setup required"
     thimble.grant("acme/shop", remote)
-    assert "Switch it off first" in thimble.run("sandbox", "remove", status=1).stderr
+    refusal = thimble.run("sandbox", "remove", status=1).stderr
+    assert "conflict" in refusal and "thimble sandbox disable" in refusal and install.exists()
     thimble.stop()
     assert status(thimble.start()) == "On"
 
     shutil.rmtree(install)
     assert status(thimble) == "Not installed in this deployment"
     shutil.copytree(installation, install, symlinks=True)
-    assert status(thimble) == "Installed but off"
+    assert status(thimble) == "On", "reading the status changed nothing"
+    thimble.run("sandbox", "disable")
     assert "Not installed in this deployment" in thimble.run("sandbox", "remove").stdout
     assert not install.exists()
+    shutil.copytree(installation, install, symlinks=True)
+    assert status(thimble) == "Installed but off"
 
 
 @pytest.mark.parametrize(
@@ -172,4 +177,4 @@ def test_the_agent_can_preview_an_action_without_doing_it(coding, model):
     assert "refused.\nrepo_not_granted" in preview("read_repo", repo="acme/vault")
     assert "refused.\nbranch_not_allowed" in preview("push", branch="main")
     assert "would be allowed" in preview("push", branch="thimble/new")
-    assert "only a coding workspace has a network" in preview("reach_host", host="pkg.example.test")
+    assert "refused.\nsession_cap_reached" in preview("reach_host", host="pkg.example.test")

@@ -38,7 +38,8 @@ def blocked_hosts(studio):
 
 def test_a_server_started_by_hand_is_awaited_and_told_from_other_ports(studio):
     studio.add_repo("plain", files={"index.html": "<title>By hand</title>Hello"})
-    assert "no web server listens in the workspace" in studio.send("!shot", "plain").text
+    refused = studio.send("!shot", "plain")
+    assert "not_found" in refused.text and not refused.tiles
     studio.send("!run python3 -c 'import socket as s; l = s.create_server((\"\", 5432)); l.accept()' &", "plain")
     studio.send("!run (sleep 2; python3 -m http.server 8123) &", "plain")
     shot = studio.send("!shot", "plain")
@@ -56,7 +57,8 @@ def test_the_recipe_names_the_page_and_signs_in(studio):
     blocked_before = blocked_hosts(studio)
     recipe = {"url": "http://127.0.0.1:8000/account", "sign_in": SIGN_IN}
     studio.add_repo("members", {".thimble/screenshot.json": json.dumps(recipe)})
-    assert "SEEDED_PASSWORD, which is not set" in studio.send("!shot", "members").text
+    refused = studio.send("!shot", "members")
+    assert "not_configured" in refused.text and "SEEDED_PASSWORD" in refused.text and not refused.tiles
 
     studio.thimble.run("repo", "variable", "acme/members", "SEEDED_PASSWORD", "wrong-password")
     assert "Signing in did not work" in studio.send("!shot", "members").text

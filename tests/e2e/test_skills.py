@@ -81,7 +81,7 @@ def test_a_bad_skill_is_refused_with_the_cause_and_replaces_nothing(talker, vat)
         (skill_text(name="VAT rates"), "`name` must be"),
         (skill_text(description=""), "`description` must be"),
         (skill_text(description="x" * 1025), "1024"),
-        (skill_text(description="Use when: always"), "line 3 is not valid YAML"),
+        (skill_text(description="Use when: always"), "line 3 "),
         (skill_text(body="x" * 50_000), "48 KiB"),
     ]:
         (vat / "SKILL.md").write_text(text)
@@ -89,7 +89,8 @@ def test_a_bad_skill_is_refused_with_the_cause_and_replaces_nothing(talker, vat)
     (vat / "SKILL.md").write_text(skill_text(body="Changed."))
     assert "not_found" in talker.run("skill", "add", vat, "--agent", "nobody", status=1).stderr
     (vat / "link").symlink_to("SKILL.md")
-    assert "is a link" in talker.run("skill", "add", vat, status=1).stderr
+    refusal = talker.run("skill", "add", vat, status=1).stderr
+    assert "invalid" in refusal and "link" in refusal
     (vat / "link").unlink()
     (vat / "large").write_bytes(bytes(5 << 20))
     assert "5 MiB" in talker.run("skill", "add", vat, status=1).stderr
