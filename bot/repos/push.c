@@ -54,6 +54,23 @@ static const char *branch_of(const Push *push)
     return g_str_has_prefix(push->ref, HEADS) ? push->ref + strlen(HEADS) : "";
 }
 
+/* Under a grant of a whole owner the name may have passed to another repository since the checkout was made. A
+ * checkout's branch and pull request are found by its mirror. */
+static bool update_checkout_mirror(const Attempt *attempt, GError **error)
+{
+    const Source *source = attempt->source;
+    g_autoptr(CheckoutRow) row = NULL;
+    if (!checkout_row_find(source->repos->store, attempt->thread->workspace.id, source->grant->name, &row, error))
+        return false;
+    if (!row || g_str_equal(row->mirror, source->mirror))
+        return true;
+    CheckoutRow changed = *row;
+    changed.mirror = source->mirror;
+    changed.default_branch = source->default_branch;
+    g_autoptr(CheckoutRow) stored = checkout_row_put(source->repos->store, &changed, error);
+    return stored != NULL;
+}
+
 static bool store_pending(Attempt *attempt, GError **error)
 {
     const Source *source = attempt->source;
@@ -66,7 +83,8 @@ static bool store_pending(Attempt *attempt, GError **error)
                                      .forced = !attempt->found.fast_forward,
                                      .untested = attempt->push->untested,
                                      .sent_ms = now_ms()};
-    return pending_push_add(source->repos->store, &attempt->pending, attempt->found.commits, error);
+    return update_checkout_mirror(attempt, error) &&
+           pending_push_add(source->repos->store, &attempt->pending, attempt->found.commits, error);
 }
 
 /* Takes a step of the state machine. If its effects cannot be stored, the state stays as it was. */

@@ -308,6 +308,20 @@ def test_a_grant_of_an_owner_opens_the_repository_that_has_the_name_now(start, g
     assert (successor.branches("thimble/"), shop.branches("thimble/")) == ([branch], [])
 
 
+@pytest.mark.parametrize("command", ["!push Once", "!run git commit -qam Once; git push origin HEAD"])
+def test_a_push_to_a_repository_that_was_made_anew_is_the_threads(start, github, shop, command):
+    thimble = start("acme/*")
+    thimble.ask("!repo acme/shop")
+    github.rename(shop, "acme/old-shop")
+    successor = github.add_repo("acme/shop", FILES)
+    shell(thimble, "echo more >>README.md")
+    thimble.ask(command)
+    (branch,) = successor.branches("thimble/")
+    assert successor.tip(branch)[:10] in thimble.ask("status")
+    shell(thimble, "git fsck; echo again >>README.md")
+    assert push(thimble) == branch
+
+
 def test_a_branch_that_has_become_the_default_is_out_of_reach(start, shop):
     thimble = start()
     shell(thimble, "echo x >x")
