@@ -70,11 +70,11 @@ static json_t *add_grant(ApiCall *call, GError **error)
 
 static json_t *list_network(ApiCall *call, GError **error)
 {
-    json_auto_t *probe = workspaces_probe(call->bot->workspaces, false, call->wait, error);
+    g_autoptr(SandboxProbe) probe = workspaces_probe(call->bot->workspaces, false, call->wait, error);
     if (!probe)
         return NULL;
     g_autoptr(Rules) rules = rules_get(call->bot->config);
-    const json_t *installed = json_object_get(json_object_get(probe, "installation"), "lanes");
+    const json_t *installed = json_object_get(probe->installation, "lanes");
     json_t *lanes = json_array();
     for (const char *const *name = lane_names; *name; name++) {
         json_t *hosts = json_object_get(json_object_get(installed, *name), "hosts");

@@ -54,13 +54,15 @@ static json_t *get_thread(ApiCall *call, GError **error)
     json_auto_t *view = thread_view_get(bot->store, thread->id, json_get_int(call->args, "before_ms", INT64_MAX),
                                         api_page_size(call), error);
     g_autoptr(GPtrArray) repos = view ? checkout_summaries(bot->store, &thread->workspace, error) : NULL;
-    json_auto_t *workspace = repos ? workspace_describe(bot->workspaces, &thread->workspace, error) : NULL;
+    g_autoptr(WorkspaceStatus) workspace = repos ? workspace_status(bot->workspaces, &thread->workspace, error) : NULL;
     if (!workspace || !usage_total(bot->store, thread->id, 0, &usage, error))
         return NULL;
+    json_t *described = json_pack("{s:s, s:o*, s:s*}", "state", workspace->state, "place",
+                                  workspace->place ? json_integer(workspace->place) : NULL, "host", workspace->host);
     json_object_update_new(view, json_pack("{s:I, s:b, s:o, s:o, s:o, s:I, s:I}", "changes", (json_int_t)changes,
                                            "busy", agent_is_busy(bot->agent, thread->id), "progress",
                                            conversation_progress(bot->conversations, thread->id), "workspace",
-                                           json_incref(workspace), "repos", rows_to_json(repos), "cost_micros",
+                                           described, "repos", rows_to_json(repos), "cost_micros",
                                            (json_int_t)usage.cost_micros, "code_ms", (json_int_t)usage.code_ms));
     return json_steal(&view);
 }

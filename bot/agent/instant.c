@@ -152,7 +152,7 @@ char *instant_status(const Instant *instant, GError **error)
     if (!repos || !messages_count_awaiting_turn(agent->store, instant->thread->id, &waiting, error) ||
         !usage_total(agent->store, instant->thread->id, 0, &usage, error))
         return NULL;
-    json_auto_t *workspace = workspace_describe(agent->workspaces, &instant->thread->workspace, error);
+    g_autoptr(WorkspaceStatus) workspace = workspace_status(agent->workspaces, &instant->thread->workspace, error);
     if (!workspace)
         return NULL;
     g_autofree char *code_time = text_duration(usage.code_ms / 1000);
@@ -161,11 +161,11 @@ char *instant_status(const Instant *instant, GError **error)
     append_activity(text, instant);
     if (waiting > 0)
         g_string_append_printf(text, "\n- Messages waiting: %" PRId64, waiting);
-    g_string_append_printf(text, "\n- Workspace: %s", json_get_text(workspace, "state", "none"));
-    if (json_get_text(workspace, "host", NULL))
-        g_string_append_printf(text, ", on the host `%s`", json_get_text(workspace, "host", NULL));
-    if (json_get_int(workspace, "place", 0) > 0)
-        g_string_append_printf(text, ", number %" PRId64 " in line", json_get_int(workspace, "place", 0));
+    g_string_append_printf(text, "\n- Workspace: %s", workspace->state);
+    if (workspace->host)
+        g_string_append_printf(text, ", on the host `%s`", workspace->host);
+    if (workspace->place)
+        g_string_append_printf(text, ", number %u in line", workspace->place);
     for (guint i = 0; i < repos->len; i++)
         append_repo(text, repos->pdata[i]);
     g_string_append_printf(text, "\n- Thread %" PRId64 " has used $%.2f of model time and %s of running code",

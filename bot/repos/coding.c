@@ -1,5 +1,6 @@
 #include "bot/repos/coding.h"
 
+#include "base/confine/confine.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/policy/budgets.h"
@@ -23,11 +24,11 @@ static bool has_usable_grant(Repos *repos)
 }
 
 /* A request counts only until there is an installation, and an On only while there is one. */
-static bool read_facts(Repos *repos, const json_t *probe, CodingFacts *facts, GError **error)
+static bool read_facts(Repos *repos, const SandboxProbe *probe, CodingFacts *facts, GError **error)
 {
-    if (probe && !json_get_bool(probe, "supported", false))
-        fail_from_json(&facts->problem, json_object_get(probe, "problem"));
-    facts->installed = json_is_object(json_object_get(probe, "installation"));
+    if (probe && probe->problem)
+        facts->problem = g_error_copy(probe->problem);
+    facts->installed = probe && probe->installation;
     facts->usable_grant = has_usable_grant(repos);
     return (facts->installed || fact_get_switch(repos->store, REQUESTED, &facts->requested, error)) &&
            (!(facts->installed || facts->problem) || fact_get_switch(repos->store, ENABLED, &facts->enabled, error));
@@ -35,7 +36,7 @@ static bool read_facts(Repos *repos, const json_t *probe, CodingFacts *facts, GE
 
 bool coding_gather(Repos *repos, CodingFacts *facts, Wait wait, GError **error)
 {
-    json_auto_t *probe = workspaces_probe(repos->workspaces, false, wait, &facts->problem);
+    g_autoptr(SandboxProbe) probe = workspaces_probe(repos->workspaces, false, wait, &facts->problem);
     return read_facts(repos, probe, facts, error);
 }
 
@@ -97,14 +98,24 @@ bool coding_preview(Repos *repos, const Context *context, GError **error)
     return admit(repos, context, false, error);
 }
 
+static json_t *describe_probe(const SandboxProbe *probe)
+{
+    g_autoptr(GError) landlock = NULL;
+    return json_pack("{s:o?, s:b, s:o?, s:o?, s:s, s:s?, s:i, s:i}", "landlock_problem",
+                     confine_check_landlock(&landlock) ? NULL : error_to_json(landlock), "supported", !probe->problem,
+                     "problem", probe->problem ? error_to_json(probe->problem) : NULL, "installation",
+                     json_deep_copy(probe->installation), "limits", probe->limits, "watchdog_reason",
+                     probe->watchdog_reason, "awake", (int)probe->awake, "queued", (int)probe->queued);
+}
+
 json_t *coding_describe(Repos *repos, bool fresh, Wait wait, GError **error)
 {
     g_auto(CodingFacts) facts = {0};
-    json_auto_t *probe = workspaces_probe(repos->workspaces, fresh, wait, error);
+    g_autoptr(SandboxProbe) probe = workspaces_probe(repos->workspaces, fresh, wait, error);
     if (!probe || !read_facts(repos, probe, &facts, error))
         return NULL;
     const CodingStatusWords *words = &coding_status_words[coding_status(&facts)];
-    json_t *described = json_deep_copy(probe);
+    json_t *described = describe_probe(probe);
     json_object_update_new(described, json_pack("{s:s, s:s, s:s, s:b, s:b, s:b, s:b}", "status", words->label, "code",
                                                 words->code, "next", words->next ?: error_next_step(facts.problem),
                                                 "installed", facts.installed, "requested", facts.requested, "enabled",
@@ -116,7 +127,7 @@ bool coding_clear_spent_switches(Repos *repos, Wait wait, GError **error)
 {
     g_auto(CodingFacts) facts = {0};
     g_autoptr(Transaction) transaction = NULL;
-    json_auto_t *probe = workspaces_probe(repos->workspaces, false, wait, error);
+    g_autoptr(SandboxProbe) probe = workspaces_probe(repos->workspaces, false, wait, error);
     return probe && (transaction = store_begin(repos->store, error)) && read_facts(repos, probe, &facts, error) &&
            fact_set_switch(repos->store, REQUESTED, facts.requested, error) &&
            fact_set_switch(repos->store, ENABLED, facts.enabled, error) && store_commit(transaction, error);

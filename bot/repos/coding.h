@@ -23,8 +23,8 @@ bool coding_preview(Repos *repos, const Context *context, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
 bool coding_may_keep(Repos *repos, const WorkspaceRef *workspace, GError **error);
 
-/* What workspaces_probe gives, and {"status": the label, "code", "next", "installed", "requested", "enabled",
- * "usable_grant"}. `fresh` probes the machine again. It changes nothing. */
+/* For the API: SandboxProbe's members, and {"supported", "landlock_problem", "status": the label, "code", "next",
+ * "installed", "requested", "enabled", "usable_grant"}. `fresh` probes the machine again. It changes nothing. */
 json_t *coding_describe(Repos *repos, bool fresh, Wait wait, GError **error);
 
 bool coding_request(Repos *repos, Wait wait, GError **error);

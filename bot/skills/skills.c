@@ -72,9 +72,8 @@ bool skill_has_scripts(const Skill *skill)
 
 bool skills_check_sandbox(Skills *skills, Wait wait, GError **error)
 {
-    json_auto_t *probe = workspaces_probe(skills->workspaces, false, wait, error);
-    return probe &&
-           (json_get_bool(probe, "supported", false) || fail_from_json(error, json_object_get(probe, "problem")));
+    g_autoptr(SandboxProbe) probe = workspaces_probe(skills->workspaces, false, wait, error);
+    return probe && (!probe->problem || fail_take(error, &probe->problem));
 }
 
 char *skill_warning(Skills *skills, const Skill *skill, Wait wait)

@@ -43,11 +43,11 @@ static bool may_reach(ToolCall *call, GError **error)
         return false;
     if (!coding_preview(call->tools->repos, call->context, error))
         return fail_prefix(error, "only a coding workspace has a network");
-    json_auto_t *probe = workspaces_probe(call->tools->workspaces, false, call->context->wait, error);
+    g_autoptr(SandboxProbe) probe = workspaces_probe(call->tools->workspaces, false, call->context->wait, error);
     if (!probe)
         return false;
     g_autoptr(Rules) rules = rules_get(call->tools->config);
-    json_auto_t *hosts = allowance_hosts(rules, json_object_get(probe, "installation"));
+    json_auto_t *hosts = allowance_hosts(rules, probe->installation);
     for (size_t i = 0; i < json_array_size(hosts); i++) {
         const json_t *host = json_array_get(hosts, i);
         if (g_str_equal(json_get_text(host, "host", ""), url->host) && json_get_int(host, "port", 0) == url->port)

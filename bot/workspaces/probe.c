@@ -1,5 +1,4 @@
 /* Whether code can run, and with what installation: the answer of the host that can do the most. */
-#include "base/confine/confine.h"
 #include "base/error.h"
 #include "bot/workspaces/internal.h"
 
@@ -34,26 +33,24 @@ static void consider_others(Hosts *hosts, bool fresh, HostInfo *best, Wait wait)
     }
 }
 
-static json_t *explain_no_host(const Hosts *hosts)
+static void explain_no_host(const Hosts *hosts, GError **problem)
 {
-    g_autoptr(GError) problem = NULL;
-    fail(&problem, ERROR_SANDBOX_UNSUPPORTED,
+    fail(problem, ERROR_SANDBOX_UNSUPPORTED,
          "local_workspaces is off, and %s" NEXT_STEP
          "The operator starts `thimble host` on another machine, as docs/hosts.md describes, or an "
          "admin runs `thimble config set local_workspaces true`.",
          hosts_are_many(hosts) ? "no other host has joined" : "THIMBLE_NATS_URL is not set, so no other host can join");
-    return error_to_json(problem);
 }
 
 static json_t *summarise_installation(const json_t *installation)
 {
     if (!json_is_object(installation))
-        return json_null();
+        return NULL;
     return json_pack("{s:O?, s:O?}", "lanes", json_object_get(installation, "lanes"), "toolchains",
                      json_object_get(installation, "toolchains"));
 }
 
-json_t *workspaces_probe(Workspaces *workspaces, bool fresh, Wait wait, GError **error)
+SandboxProbe *workspaces_probe(Workspaces *workspaces, bool fresh, Wait wait, GError **error)
 {
     Host *local = hosts_local(workspaces->hosts);
     g_auto(HostInfo) best = {0};
@@ -64,15 +61,26 @@ json_t *workspaces_probe(Workspaces *workspaces, bool fresh, Wait wait, GError *
     }
     if (hosts_are_many(workspaces->hosts))
         consider_others(workspaces->hosts, fresh, &best, wait);
-    json_t *problem =
-        rank_of(&best) == RANK_NONE ? explain_no_host(workspaces->hosts) : json_incref(best.probe.problem);
-    g_autoptr(GError) landlock = NULL;
-    return json_pack("{s:o?, s:b, s:o?, s:o, s:s, s:s?, s:i, s:i}", "landlock_problem",
-                     confine_check_landlock(&landlock) ? NULL : error_to_json(landlock), "supported",
-                     best.probe.supported, "problem", problem, "installation",
-                     summarise_installation(best.status.installation), "limits", best.status.limits ?: "watchdog",
-                     "watchdog_reason", best.status.watchdog_reason, "awake", (int)slots_count_awake(workspaces->slots),
-                     "queued", (int)slots_count_queued(workspaces->slots));
+    SandboxProbe *probe = g_new(SandboxProbe, 1);
+    *probe = (SandboxProbe){.installation = summarise_installation(best.status.installation),
+                            .limits = g_strdup(best.status.limits ?: "watchdog"),
+                            .watchdog_reason = g_strdup(best.status.watchdog_reason),
+                            .awake = slots_count_awake(workspaces->slots),
+                            .queued = slots_count_queued(workspaces->slots)};
+    if (rank_of(&best) == RANK_NONE)
+        explain_no_host(workspaces->hosts, &probe->problem);
+    else if (!best.probe.supported)
+        fail_from_json(&probe->problem, best.probe.problem);
+    return probe;
+}
+
+void sandbox_probe_free(SandboxProbe *probe)
+{
+    g_clear_error(&probe->problem);
+    json_decref(probe->installation);
+    g_free(probe->limits);
+    g_free(probe->watchdog_reason);
+    g_free(probe);
 }
 
 json_t *workspace_installation(Workspaces *workspaces, const WorkspaceRef *workspace)

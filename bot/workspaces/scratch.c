@@ -1,7 +1,6 @@
 #include "bot/workspaces/scratch.h"
 
 #include "base/error.h"
-#include "base/json.h"
 #include "bot/config/settings.h"
 #include "bot/policy/authorize.h"
 #include "bot/workspaces/internal.h"
@@ -83,11 +82,11 @@ static bool find_location(Workspaces *workspaces, Context *context, const Worksp
     Host *host = slot_state(slot).location.host;
     if (host && (host_state(host) == HOST_READY || host_state(host) == HOST_DRAINING))
         return true;
-    json_auto_t *probe = host_state(hosts_local(workspaces->hosts)) == HOST_OFF
-                             ? workspaces_probe(workspaces, false, context->wait, NULL)
-                             : NULL;
-    if (probe && !json_get_bool(probe, "supported", false))
-        return fail_from_json(error, json_object_get(probe, "problem"));
+    g_autoptr(SandboxProbe) probe = host_state(hosts_local(workspaces->hosts)) == HOST_OFF
+                                        ? workspaces_probe(workspaces, false, context->wait, NULL)
+                                        : NULL;
+    if (probe && probe->problem)
+        return fail_take(error, &probe->problem);
     g_autofree char *name = g_strconcat(scratch->name, SCRATCH_SUFFIX, NULL);
     host =
         placement_await_host(workspaces, context, slot, &(PlacementRequest){.workspace = scratch, .name = name}, error);

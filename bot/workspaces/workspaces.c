@@ -63,19 +63,26 @@ GPtrArray *workspace_take_blocked(Workspaces *workspaces, const WorkspaceRef *wo
     return blocked ?: g_ptr_array_new();
 }
 
-json_t *workspace_describe(Workspaces *workspaces, const WorkspaceRef *workspace, GError **error)
+WorkspaceStatus *workspace_status(Workspaces *workspaces, const WorkspaceRef *workspace, GError **error)
 {
-    unsigned position = slots_position(workspaces->slots, workspace->id);
-    if (position)
-        return json_pack("{s:s, s:i}", "state", "queued", "place", (int)position);
+    unsigned place = slots_position(workspaces->slots, workspace->id);
     g_autoptr(Disk) disk = NULL;
-    if (!disk_get(workspaces->store, workspace->id, &disk, error))
+    if (!place && !disk_get(workspaces->store, workspace->id, &disk, error))
         return NULL;
     bool has_host = disk_exists(disk) && hosts_are_many(workspaces->hosts);
-    const char *state = slots_find(workspaces->slots, workspace->id).placed ? "awake"
-                        : disk_exists(disk)                                 ? "asleep"
-                                                                            : "none";
-    return json_pack("{s:s, s:s*}", "state", state, "host", has_host ? disk->host : NULL);
+    const char *state = place                                                 ? "queued"
+                        : slots_find(workspaces->slots, workspace->id).placed ? "awake"
+                        : disk_exists(disk)                                   ? "asleep"
+                                                                              : "none";
+    WorkspaceStatus *status = g_new(WorkspaceStatus, 1);
+    *status = (WorkspaceStatus){state, place, has_host ? g_strdup(disk->host) : NULL};
+    return status;
+}
+
+void workspace_status_free(WorkspaceStatus *status)
+{
+    g_free(status->host);
+    g_free(status);
 }
 
 /* The workspace whose disk has that name, if the store says that it is on that host. This is what keeps a host from

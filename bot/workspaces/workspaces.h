@@ -33,14 +33,23 @@ bool workspaces_open(Workspaces *workspaces, const json_t *environment, const Wo
 bool workspaces_start(Workspaces *workspaces, GError **error);
 void workspaces_close(Workspaces *workspaces);
 
-/* {"supported", "problem": as error_to_json, "installation": the record's "lanes" and "toolchains", or null,
- *  "limits": "cgroup v2", "cgroup v1" or "watchdog", "watchdog_reason": why there is no cgroup, or null,
- *  "landlock_problem": an error or null, "awake", "queued"}
- * Of several hosts, it describes the one that can do the most. Isolation is probed once, again when `fresh`, and in
- * the background while it fails. The rest is cheap, and current unless it is another machine's. */
-json_t *workspaces_probe(Workspaces *workspaces, bool fresh, Wait wait, GError **error);
+/* Whether code can run, and with what. */
+typedef struct {
+    GError *problem;       /* why no host can isolate; NULL if one can */
+    json_t *installation;  /* the record's "lanes" and "toolchains"; NULL if nothing is installed */
+    char *limits;          /* "cgroup v2", "cgroup v1" or "watchdog" */
+    char *watchdog_reason; /* why there is no control group, or NULL */
+    unsigned awake, queued;
+} SandboxProbe;
 
-/* The same "installation", of the host on which the thread's workspace is awake. */
+void sandbox_probe_free(SandboxProbe *probe);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SandboxProbe, sandbox_probe_free)
+
+/* Of several hosts, it describes the one that can do the most. Isolation is probed once, again when `fresh`, and in
+ * the background while it fails. The rest is cheap, and current unless it is another machine's. */
+SandboxProbe *workspaces_probe(Workspaces *workspaces, bool fresh, Wait wait, GError **error);
+
+/* The same `installation`, of the host on which the thread's workspace is awake. */
 json_t *workspace_installation(Workspaces *workspaces, const WorkspaceRef *workspace);
 
 /* Whether it is awake on another machine, which may be lost with its disk. */
@@ -79,8 +88,17 @@ json_t *workspace_call(Workspaces *workspaces, const WorkspaceRef *workspace, co
 /* An array of the BlockedHosts since the last call. It is empty if the workspace is not awake, or cannot say. */
 GPtrArray *workspace_take_blocked(Workspaces *workspaces, const WorkspaceRef *workspace);
 
-/* {"state": "none", "queued", "awake" or "asleep", "place", "host": if there are several}. Never blocks on a host. */
-json_t *workspace_describe(Workspaces *workspaces, const WorkspaceRef *workspace, GError **error);
+typedef struct {
+    const char *state; /* "none", "queued", "awake" or "asleep" */
+    unsigned place;    /* in the queue, or 0 */
+    char *host;        /* NULL unless there are several */
+} WorkspaceStatus;
+
+void workspace_status_free(WorkspaceStatus *status);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WorkspaceStatus, workspace_status_free)
+
+/* Never blocks on a host. */
+WorkspaceStatus *workspace_status(Workspaces *workspaces, const WorkspaceRef *workspace, GError **error);
 
 /* Visits each awake workspace. Every other machine's are visited in the background, and waited for only briefly. */
 typedef void (*WorkspaceVisit)(void *data, const WorkspaceRef *workspace);
