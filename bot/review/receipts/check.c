@@ -1,7 +1,7 @@
 /* Running the check: in a new workspace, by the same code that checks out and sets up for people. */
 #include "bot/repos/recipes/steps.h"
 #include "bot/review/receipts/internal.h"
-#include "bot/workspaces/guest.h"
+#include "bot/workspaces/guest_script.h"
 
 enum { MAX_BLOCKED_NAMED = 10 };
 
@@ -25,15 +25,17 @@ static void run_clear(Run *run)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
 
+extern const EmbeddedFile receipts_scripts[];
+
 /* A branch or tag named like the commit would have been checked out in its place, and set-up may move HEAD. */
 static bool confirm_commit(Receipts *receipts, const Context *context, const Checkout *checkout, const char *commit,
                            GError **error)
 {
-    const Command command = {.script = "[ \"$(git rev-parse HEAD)\" = \"$1\" ]",
-                             .args = (const char *const[]){commit, NULL},
-                             .directory = checkout->directory};
+    const Command command = {
+        .script = "is_at_commit.sh", .args = (const char *const[]){commit, NULL}, .directory = checkout->directory};
     g_auto(CommandResult) result = {0};
-    if (!guest_run(receipts->workspaces, context->workspace, &command, &result, context->wait, error))
+    if (!guest_run_script(receipts->workspaces, context->workspace, receipts_scripts, &command, &result, context->wait,
+                          error))
         return false;
     if (result.status == 0)
         return true;
