@@ -31,28 +31,29 @@ static bool recall_repeats(Loop *loop, GError **error)
         transcript_call_outcomes(loop->store, loop->turn->thread->id, loop->turn->id, error);
     for (guint i = 0; outcomes && i < outcomes->len; i++) {
         const CallOutcome *outcome = outcomes->pdata[i];
-        repeats_note(&loop->repeats, outcome->reply, outcome->fingerprint);
+        repeats_note(&loop->repeats, outcome->reply, outcome->fingerprint, outcome->failed);
     }
     return outcomes != NULL;
 }
 
 /* An unknown tool fails whatever its arguments, and malformed ones are all alike. */
-static int64_t fingerprint_of(const json_t *call)
+static int64_t fingerprint_of(const json_t *call, const char *success)
 {
     const char *name = json_get_text(call, "name", "");
     bool args_matter = !json_object_get(call, "problem") && tool_find(name, NULL);
-    return repeats_fingerprint(name, args_matter ? json_object_get(call, "args") : NULL);
+    return repeats_fingerprint(name, args_matter ? json_object_get(call, "args") : NULL, success);
 }
 
-/* Notes how the call went, also in its item, for after a restart. Adds a warning to `remarks` if one is due. */
-static void watch_repeats(Loop *loop, const json_t *call, json_t *item, GString *remarks)
+/* Notes how the call went, also in its item, for after a restart. `success` is its text, or NULL if it failed. Adds a
+ * warning to `remarks` if one is due. */
+static void watch_repeats(Loop *loop, const json_t *call, const char *success, json_t *item, GString *remarks)
 {
     int64_t reply = json_get_int(call, "reply", 0);
-    int64_t fingerprint = json_get_bool(item, "failed", false) ? fingerprint_of(call) : 0;
-    repeats_note(&loop->repeats, reply, fingerprint);
+    int64_t fingerprint = fingerprint_of(call, success);
+    repeats_note(&loop->repeats, reply, fingerprint, !success);
     json_object_update_new(item,
                            json_pack("{s:I, s:I}", "reply", (json_int_t)reply, "fingerprint", (json_int_t)fingerprint));
-    if (loop->repeats.count >= REPEATS_TO_WARN)
+    if (!success && loop->repeats.count >= REPEATS_TO_WARN)
         g_string_append(remarks, REPEAT_WARNING);
 }
 
@@ -64,7 +65,7 @@ static char *run_call(Loop *loop, const json_t *call, json_t *item, GString *rem
             "interrupted: the turn ended before this call had a result. It may have run in part, or not at all.");
     const char *problem = json_get_text(call, "problem", NULL);
     if (problem) {
-        watch_repeats(loop, call, item, remarks);
+        watch_repeats(loop, call, NULL, item, remarks);
         return g_strconcat("invalid: the call was not run, because its arguments are ", problem, NULL);
     }
     /* A copy, since what the model said must never change. */
@@ -75,10 +76,11 @@ static char *run_call(Loop *loop, const json_t *call, json_t *item, GString *rem
         return NULL;
     json_object_update_new(item, json_pack("{s:I, s:b}", "step", (json_int_t)result->step, "failed", result->failed));
     loop_add_pictures(loop, result->images, json_object_get(item, "images"), remarks);
+    char *text = step_result_text(result);
     /* A restart is not the call's failure. */
     if (!error_is(result->refusal, ERROR_INTERRUPTED))
-        watch_repeats(loop, call, item, remarks);
-    return step_result_text(result);
+        watch_repeats(loop, call, result->failed ? NULL : text, item, remarks);
+    return text;
 }
 
 /* Goes on after a stop too: the remaining calls then get that as their result. */
@@ -179,7 +181,7 @@ static bool check_limits(const Loop *loop, GError **error)
                     "this turn has reached its limit of %" G_GINT64_FORMAT " steps (turn_max_steps)", limit);
     if (loop->repeats.count >= REPEATS_TO_END)
         return fail(error, ERROR_REPEATED_FAILURE,
-                    "the model repeated calls that had already failed %u times in a row, though it was told so",
+                    "the model repeated failed calls %u times with nothing new between, though it was told so",
                     loop->repeats.count);
     return wait_check(loop->turn->wait, error);
 }

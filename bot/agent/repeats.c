@@ -1,8 +1,6 @@
 #include "bot/agent/repeats.h"
 
-#include <stdbool.h>
-
-int64_t repeats_fingerprint(const char *tool, const json_t *args)
+int64_t repeats_fingerprint(const char *tool, const json_t *args, const char *result)
 {
     json_auto_t *given = json_object();
     const char *name = NULL;
@@ -17,31 +15,32 @@ int64_t repeats_fingerprint(const char *tool, const json_t *args)
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(sum, (const guchar *)tool, -1);
     g_checksum_update(sum, (const guchar *)sorted, (gssize)size);
+    g_checksum_update(sum, (const guchar *)(result ?: ""), -1);
     /* 48 bits, which JSON and SQLite both hold exactly. */
     g_autofree char *start = g_strndup(g_checksum_get_string(sum), 12);
-    return g_ascii_strtoll(start, NULL, 16) | 1;
+    return g_ascii_strtoll(start, NULL, 16);
 }
 
-static bool has_failed_before(const Repeats *repeats, int64_t fingerprint)
+/* Returns whether the call is new. */
+static bool remember(SeenCalls *seen, int64_t fingerprint)
 {
-    for (unsigned i = 0; i < MIN(repeats->failed_count, REPEATS_REMEMBERED); i++)
-        if (repeats->failed[i] == fingerprint)
-            return true;
-    return false;
+    for (unsigned i = 0; i < MIN(seen->added, REPEATS_REMEMBERED); i++)
+        if (seen->fingerprints[i] == fingerprint)
+            return false;
+    seen->fingerprints[seen->added++ % REPEATS_REMEMBERED] = fingerprint;
+    return true;
 }
 
 /* Replies are counted, not calls, so that the model has read the warning before its turn is ended. */
-void repeats_note(Repeats *repeats, int64_t reply, int64_t fingerprint)
+void repeats_note(Repeats *repeats, int64_t reply, int64_t fingerprint, bool failed)
 {
-    if (reply != repeats->reply) {
+    if (remember(failed ? &repeats->failed : &repeats->succeeded, fingerprint)) {
+        repeats->reply = reply;
+        repeats->count = 0;
+        if (!failed)
+            repeats->failed.added = 0;
+    } else if (failed && reply != repeats->reply) {
         repeats->reply = reply;
         repeats->count++;
     }
-    if (fingerprint != 0 && has_failed_before(repeats, fingerprint))
-        return;
-    repeats->count = 0;
-    if (fingerprint == 0)
-        repeats->failed_count = 0;
-    else
-        repeats->failed[repeats->failed_count++ % REPEATS_REMEMBERED] = fingerprint;
 }

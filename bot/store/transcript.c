@@ -4,7 +4,8 @@
 
 ROW_TYPE(transcript_row, TranscriptRow, COLUMN(TranscriptRow, id), COLUMN(TranscriptRow, turn),
          COLUMN(TranscriptRow, item), NULLABLE(TranscriptRow, step_result));
-ROW_TYPE(outcome_row, CallOutcome, COLUMN(CallOutcome, reply), NULLABLE(CallOutcome, fingerprint));
+ROW_TYPE(outcome_row, CallOutcome, COLUMN(CallOutcome, reply), COLUMN(CallOutcome, fingerprint),
+         COLUMN(CallOutcome, failed));
 
 typedef struct {
     json_t *copies;
@@ -40,9 +41,10 @@ GPtrArray *transcript_call_outcomes(Store *store, int64_t thread, int64_t turn, 
 {
     return store_all(
         store, &outcome_row, error,
-        "SELECT item ->> 'reply' AS reply, item ->> 'fingerprint' AS fingerprint FROM transcript"
-        " WHERE thread = ?1 AND id > (SELECT min(id) FROM transcript WHERE turn = ?2 AND role = 'assistant')"
-        " AND role = 'tool' AND iif(json_valid(item), item ->> 'reply', NULL) NOT NULL ORDER BY id",
+        "SELECT item ->> 'reply' AS reply, item ->> 'fingerprint' AS fingerprint, item ->> 'failed' AS failed"
+        " FROM transcript WHERE thread = ?1 AND id > (SELECT min(id) FROM transcript WHERE turn = ?2"
+        " AND role = 'assistant') AND role = 'tool' AND iif(json_valid(item), item ->> 'reply', NULL) NOT NULL"
+        " ORDER BY id",
         sql_int(thread), sql_int(turn));
 }
 

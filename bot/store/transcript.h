@@ -21,8 +21,9 @@ G_GNUC_WARN_UNUSED_RESULT
 bool transcript_count_replies(Store *store, int64_t turn, int64_t *count, GError **error);
 
 typedef struct {
-    int64_t reply;       /* the row of the reply that made the call */
-    int64_t fingerprint; /* 0 if the call succeeded */
+    int64_t reply; /* the row of the reply that made the call */
+    int64_t fingerprint;
+    bool failed;
 } CallOutcome;
 
 /* An array of CallOutcome for the turn's tool rows that have a "reply", oldest first, summarised ones included. */

@@ -140,9 +140,18 @@ def test_repeats_are_remembered_across_summaries(model, talker):
     assert summaries > 1 and len(model.requests) - summaries == 12
 
 
-def test_failures_between_successes_are_no_loop(model, talker):
-    model.script(*[call("read_file", path="missing"), PLAN] * 15, *[PLAN] * 15, "Finished.")
-    assert talker.ask("Go").strip() == "Finished."
+def test_the_same_success_between_failures_hides_no_loop(model, talker):
+    endless = itertools.cycle([PLAN, call("read_file", path="missing")])
+    model.respond(lambda _: next(endless))
+    assert "`repeated_failure`" in talker.ask("Go")
+    assert len(model.requests) == 24
+
+
+def test_a_failing_test_between_edits_and_a_repeated_success_are_no_loop(model, coding):
+    thimble = coding(env=model.env)
+    rounds = [(call("write_file", path="a", content=str(n)), call("bash", command="false")) for n in range(13)]
+    model.script(*itertools.chain(*rounds), *[PLAN] * 13, "Finished.")
+    assert thimble.ask("Go").strip() == "Finished."
     assert WARNING not in model.requests[-1].text
 
 
