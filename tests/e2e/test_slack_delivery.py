@@ -151,6 +151,35 @@ def test_threads_whose_calls_hang_hold_up_no_other(slack, model, method):
         hold.release()
 
 
+def test_a_download_that_hangs_twice_is_refused_and_the_request_goes_on(slack, chat):
+    chat.configure(slack_idle_s=1)
+    slack.fail("download", never := threading.Event(), times=100)
+    thread = slack.mention("read this", files=[slack.attach("log.txt", b"text")])
+    thread.wait_for("re: read this")
+    never.set()
+    assert "`timed_out`" in thread.texts()[0] and len(slack.calls_to("download")) == 2
+
+
+def test_a_message_that_the_agent_never_takes_is_refused_once(slack, model, chat):
+    chat.configure(slack_retry_ms=10)
+    with chat.store() as store:
+        store.execute(
+            "CREATE TRIGGER broken BEFORE INSERT ON messages WHEN new.text = 'cursed' BEGIN SELECT raise(ABORT, 'no'); END"
+        )
+    thread = slack.mention("cursed")
+    thread.mention("and this")
+    thread.wait_for("re: and this")
+    assert ["`failed`" in text for text in thread.texts()] == [True, False] and len(model.requests) == 1
+
+
+def test_a_refusal_reaches_a_thread_that_cannot_be_read(slack, chat):
+    chat.configure(slack_retry_ms=10)
+    slack.fail("conversations.replies", 503, times=1000)
+    thread = slack.mention("hello", user=GUEST)
+    wait_until(lambda: [row for row in chat.json("history") if row["action"] == "slack.receive"], "the refusal")
+    assert ["`permission_denied`" in text for text in thread.texts()] == [True]
+
+
 def test_one_round_of_calls_lies_before_a_new_thread_s_turn(slack, model, chat):
     wait_until(lambda: "caught up with Slack" in chat.log(), "the first search")
     slack.calls.clear()

@@ -9,6 +9,7 @@
 #include "base/http/url.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/config/settings.h"
 #include "bot/store/files.h"
 
 enum { MAX_REDIRECTS = 4, DOWNLOAD_S = 600 };
@@ -35,10 +36,15 @@ static HttpResponse *follow(SlackApi *api, const char *first, int fd, GError **e
     g_autoptr(Secret) bearer = g_strconcat("Authorization: Bearer ", api->bot_token, NULL);
     g_autofree char *url = g_strdup(first);
     Wait wait = wait_within(api->wait, DOWNLOAD_S);
+    double idle_s = 2.0 * (double)setting_number(api->config, SETTING_slack_idle_s);
     for (int hop = 0; url && hop <= MAX_REDIRECTS; hop++) {
         const char *headers[] = {may_have_token(api, url) ? bearer : NULL, NULL};
-        HttpRequest request = {
-            .url = url, .headers = headers, .max_bytes = FILES_MAX_BYTES, .on_data = write_chunk, .data = &fd};
+        HttpRequest request = {.url = url,
+                               .headers = headers,
+                               .max_bytes = FILES_MAX_BYTES,
+                               .on_data = write_chunk,
+                               .data = &fd,
+                               .idle_s = idle_s};
         g_autoptr(HttpResponse) response = http_send(&request, wait, error);
         if (!response || response->status / 100 != 3 || !http_header(response, "location"))
             return g_steal_pointer(&response);

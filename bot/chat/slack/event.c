@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/chat/slack/refusal.h"
+#include "bot/chat/slack/retry.h"
 #include "bot/store/outage.h"
 
 json_t *payload_to_json(const Payload *payload)
@@ -59,7 +60,7 @@ bool payload_parse(const SlackEventRow *row, Payload *payload, GError **error)
 bool event_should_retry(const Event *event, const GError *problem)
 {
     return !wait_check(event->api->wait, NULL) || error_is(problem, ERROR_BAD_CREDENTIALS) ||
-           (slack_may_retry(problem) && !event->last_try);
+           (slack_may_retry(problem) && event->failures < PATIENT_TRIES);
 }
 
 bool event_finish(const Event *event, Verdict verdict, GError **error)

@@ -38,7 +38,7 @@ typedef struct {
     const SlackEventRow *row;
     Payload payload;
     const char *address; /* of the thread in which to answer */
-    bool last_try;       /* stop waiting for a fault to pass: go on without what failed, or refuse */
+    unsigned failures;   /* of this stage, in a row */
 } Event;
 
 /* The stages. Each returns false to be run again later; running one twice does no harm. */

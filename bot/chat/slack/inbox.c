@@ -146,12 +146,12 @@ static bool triage(Inbox *inbox, Event *event, GError **error)
     return true;
 }
 
-static bool run_stage(Inbox *inbox, const SlackEventRow *row, bool last_try, GError **error)
+static bool run_stage(Inbox *inbox, const SlackEventRow *row, unsigned failures, GError **error)
 {
     Event event = inbox->shared;
     event.row = row;
     event.address = row->address;
-    event.last_try = last_try;
+    event.failures = failures;
     g_autoptr(GError) damage = NULL;
     if (!payload_parse(row, &event.payload, &damage))
         return drop(&event, "message", damage, error);
@@ -164,7 +164,7 @@ static double advance(Inbox *inbox, const WorkItem *item, EventState state)
     g_autoptr(GError) error = NULL;
     g_autoptr(SlackEventRow) row = NULL;
     if (slack_events_next(inbox->shared.store, item->key, state, &row, &error) &&
-        (!row || run_stage(inbox, row, item->failures >= PATIENT_TRIES, &error)))
+        (!row || run_stage(inbox, row, item->failures, &error)))
         return row ? 0 : WORK_DONE;
     if (wait_check(inbox->shared.api->wait, NULL))
         log_warn("a Slack message in %s has to wait: %s", item->key, error->message);

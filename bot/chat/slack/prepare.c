@@ -44,8 +44,9 @@ static bool add_file(Request *request, const json_t *file, bool own, GError **er
     json_t *stored = download(event, file, &problem);
     if (stored)
         return json_array_append_new(request->files, stored) == 0;
-    /* Trying a download that hangs again and again would leave the thread without a word for an hour. */
-    if (event_should_retry(event, problem) && (wait_check(quick, NULL) || !wait_check(event->api->wait, NULL)))
+    /* The thread hears nothing meanwhile. So a download that goes silent gets one more try, and one that drags none. */
+    bool hangs = !wait_check(quick, NULL) || (error_is(problem, ERROR_TIMED_OUT) && event->failures > 0);
+    if (event_should_retry(event, problem) && (!hangs || !wait_check(event->api->wait, NULL)))
         return fail_take(error, &problem);
     g_autofree char *name = text_one_line(json_get_text(file, "name", "a file"), NAME_BYTES);
     fail_prefix(&problem, "could not read the attachment %s", name);
