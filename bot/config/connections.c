@@ -38,6 +38,8 @@ struct Connections {
     pthread_mutex_t lock;
     json_t *given, *saved;
     unsigned version;
+    void (*changed)(void *data);
+    void *changed_data;
 };
 
 static const Variable *find_variable(const char *name)
@@ -204,7 +206,16 @@ bool connections_change(Connections *connections, json_t *changes, GError **erro
     json_decref(connections->saved);
     connections->saved = json_steal(&saved);
     connections->version++;
+    if (connections->changed)
+        connections->changed(connections->changed_data);
     return true;
+}
+
+void connections_watch(Connections *connections, void (*changed)(void *data), void *data)
+{
+    HOLD(&connections->lock);
+    connections->changed = changed;
+    connections->changed_data = data;
 }
 
 unsigned connections_version(Connections *connections)

@@ -20,6 +20,9 @@ bool connections_change(Connections *connections, json_t *changes, GError **erro
 /* Grows with each change, so that a cached client can tell that it is out of date. */
 unsigned connections_version(Connections *connections);
 
+/* Sets the one function that is called after each change; it must not block. NULL removes it, and waits for a call. */
+void connections_watch(Connections *connections, void (*changed)(void *data), void *data);
+
 /* [{"name", "value", "secret", "source"}] for every variable, with credentials masked. */
 json_t *connections_describe(Connections *connections);
 

@@ -14,6 +14,8 @@ typedef struct {
     int64_t began_us, probed_us;
     GError *past;
     int64_t past_s;
+    void (*began)(void *data);
+    void *began_data;
 } Outage;
 
 /* One SQLite connection. One thread at a time may use it. */

@@ -60,6 +60,8 @@ bool outage_note(Store *store, GError **error)
         log_error("nothing can be stored: %s. %s", cause->message, error_next_step(cause));
         /* A write waits with our own lock held, so a queue of them would wait for minutes. */
         sqlite3_busy_timeout(store->writer.db, BRIEF_BUSY_TIMEOUT_MS);
+        if (outage->began)
+            outage->began(outage->began_data);
     }
     g_clear_error(&outage->cause);
     outage->cause = g_error_copy(cause);
@@ -114,6 +116,13 @@ bool store_await_writable(Store *store, Wait wait)
         if (!wait_sleep(RETRY_S, wait, NULL))
             return false;
     return true;
+}
+
+void store_watch_outages(Store *store, void (*began)(void *data), void *data)
+{
+    HOLD(&store->lock);
+    store->outage.began = began;
+    store->outage.began_data = data;
 }
 
 GError *store_take_past_outage(Store *store, int64_t *seconds)

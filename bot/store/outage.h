@@ -7,6 +7,10 @@
 bool store_check_writable(Store *store, GError **error);
 bool store_await_writable(Store *store, Wait wait);
 
+/* Sets the one function that is called as an outage begins; it must not block. NULL removes it, and waits for a call.
+ */
+void store_watch_outages(Store *store, void (*began)(void *data), void *data);
+
 /* The cause of an outage that has ended, once, and how long it lasted. NULL if there was none. */
 GError *store_take_past_outage(Store *store, int64_t *seconds);
 

@@ -17,10 +17,10 @@ struct OutageNotices {
     WorkQueue *queue; /* by a thread's address, or a person's id */
 };
 
-void outage_notices_check(OutageNotices *notices)
+bool outage_notices_check(OutageNotices *notices)
 {
     if (store_check_writable(notices->store, NULL))
-        return;
+        return false;
     g_auto(GStrv) addresses = slack_threads_at_work(notices->store, NULL);
     for (char **address = addresses; address && *address; address++)
         work_queue_add(notices->queue, *address);
@@ -31,6 +31,7 @@ void outage_notices_check(OutageNotices *notices)
             authorize(notices->api->config, NULL, ACTION_CONFIGURE, .principal = person))
             work_queue_add(notices->queue, person);
     }
+    return true;
 }
 
 static bool tell(SlackApi *api, const char *whom, const GError *cause, GError **error)

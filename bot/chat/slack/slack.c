@@ -10,11 +10,12 @@
 #include "bot/chat/slack/setup.h"
 #include "bot/chat/slack/socket_client.h"
 #include "bot/config/connections.h"
+#include "bot/store/outage.h"
 
 #define SUPERVISE "supervise"
 
 /* Only the operator can mend a refused token or a disabled socket, so those are tried again very seldom. */
-enum { FAILED_PAUSE_S = 600, CHECK_S = 1 };
+enum { FAILED_PAUSE_S = 600, OUTAGE_CHECK_S = 1 };
 
 /* What lasts as long as one pair of tokens works. */
 typedef struct {
@@ -147,20 +148,18 @@ static void follow_connections(Slack *slack)
     }
 }
 
-/* Neither a change of the connections nor an outage of the store is announced, so it looks every CHECK_S. */
+/* While the store is out it runs every OUTAGE_CHECK_S, since only a try at writing shows that an outage is over. */
 static double supervise(void *data, const WorkItem *item)
 {
     Slack *slack = data;
     follow_connections(slack);
     double again_s = wait_remaining_ms(slack->pause) / 1000.0;
     if (again_s > 0)
-        return MIN(again_s, CHECK_S);
+        return again_s;
     g_autoptr(GError) error = NULL;
     if ((slack->session.client || open_session(slack, &error)) &&
-        socket_client_step(slack->session.client, &again_s, &error)) {
-        outage_notices_check(slack->session.notices);
-        return MIN(again_s, CHECK_S);
-    }
+        socket_client_step(slack->session.client, &again_s, &error))
+        return outage_notices_check(slack->session.notices) ? MIN(again_s, OUTAGE_CHECK_S) : again_s;
     close_session(slack);
     if (!cancel_is_triggered(item->cancel) && !error_is(error, ERROR_STOPPED))
         pause_after(slack, error);
@@ -176,6 +175,8 @@ Slack *slack_start(Chat *chat, GError **error)
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .session_over = cancel_new(),
                      .status = json_pack("{ss sn sn sn}", "state", "connecting", "problem", "team", "bot_user")};
+    connections_watch(chat->connections, wake, slack);
+    store_watch_outages(chat->store, wake, slack);
     wake(slack);
     if (!work_queue_start(slack->queue, error))
         g_clear_pointer(&slack, slack_stop);
@@ -193,6 +194,8 @@ void slack_stop(Slack *slack)
 {
     if (!slack)
         return;
+    connections_watch(slack->chat->connections, NULL, NULL);
+    store_watch_outages(slack->chat->store, NULL, NULL);
     interrupt(slack);
     work_queue_stop(slack->queue, NULL);
     close_session(slack);
