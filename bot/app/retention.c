@@ -108,5 +108,9 @@ bool retention_delete_old_threads(Bot *bot, Wait wait, GError **error)
     for (guint i = 0; unfinished && i < unfinished->len; i++)
         if (!delete_detached(bot, g_array_index(unfinished, int64_t, i), wait, error))
             return false;
-    return unfinished && delete_idle_threads(bot, wait, error) && purge_unreferenced(bot->store, wait, error);
+    /* An event that catching up can still find must stay, or it would be taken for new. */
+    int64_t catch_up_ms = now_ms() - setting_number(bot->config, SETTING_slack_catch_up_h) * (DAY_MS / 24);
+    return unfinished && delete_idle_threads(bot, wait, error) &&
+           purge_stray_events(bot->store, MIN(cutoff_ms(bot), catch_up_ms), wait, error) &&
+           purge_unreferenced(bot->store, wait, error);
 }

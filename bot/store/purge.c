@@ -127,6 +127,32 @@ bool purge_delete_rows(Store *store, int64_t thread, Wait wait, GError **error)
     return transaction && run_each(store, the_rest, thread, error) && store_commit(transaction, error);
 }
 
+/* The search is a read, since it goes through the whole table. */
+bool purge_stray_events(Store *store, int64_t before_ms, Wait wait, GError **error)
+{
+    for (int64_t last = 0;;) {
+        g_autoptr(GArray) ids =
+            store_ints(store, error,
+                       "SELECT id AS value FROM slack_events e WHERE id > ? AND received_ms < ? AND state = 'done'"
+                       " AND notice_address IS NULL AND NOT EXISTS (SELECT 1 FROM threads"
+                       " WHERE surface = 'slack' AND address = e.address) ORDER BY id LIMIT ?",
+                       sql_int(last), sql_int(before_ms), sql_int(DELETE_BATCH));
+        if (!ids || ids->len == 0)
+            return ids != NULL;
+        g_autoptr(Transaction) transaction = store_begin(store, error);
+        for (guint i = 0; transaction && i < ids->len; i++) {
+            last = g_array_index(ids, int64_t, i);
+            if (!store_exec(store, error, "DELETE FROM slack_events WHERE id = ?", sql_int(last)))
+                return false;
+        }
+        if (!transaction || !store_commit(transaction, error))
+            return false;
+        g_clear_pointer(&transaction, store_end);
+        if (!wait_sleep(DELETE_PAUSE_S, wait, error))
+            return false;
+    }
+}
+
 #define PROMPTS_IN_USE "SELECT item ->> 'prompt' FROM transcript WHERE role = 'start'"
 
 /* The search is a read. Only the conversations that began meanwhile are searched with the writer held. */

@@ -32,3 +32,7 @@ G_GNUC_WARN_UNUSED_RESULT bool purge_delete_rows(Store *store, int64_t thread, W
 
 /* If threads have been deleted, deletes the stored files and prompts that nothing refers to. Reads the whole store. */
 G_GNUC_WARN_UNUSED_RESULT bool purge_unreferenced(Store *store, Wait wait, GError **error);
+
+/* Deletes Slack's events from before then that belong to no thread: clicks, and messages that were refused. */
+G_GNUC_WARN_UNUSED_RESULT
+bool purge_stray_events(Store *store, int64_t before_ms, Wait wait, GError **error);

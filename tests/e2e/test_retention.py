@@ -8,6 +8,7 @@ from fixtures.git import shell
 from fixtures.slack import Hold
 from harness.service import PROJECT
 from harness.waiting import wait_until
+from standins.slack import GUEST
 
 DAY_MS = 86_400_000
 
@@ -136,3 +137,15 @@ def test_an_upgrade_deletes_nothing_until_an_admin_says_so(new_thimble, model):
     run_round(thimble)
     assert "finished" not in addresses(thimble)
     assert rows(thimble, "SELECT state FROM pulls JOIN threads ON threads.id = thread") == [("open",)]
+
+
+def test_old_refused_messages_go_though_they_have_no_thread(chat, slack):
+    old, recent = (slack.mention("hello", user=GUEST) for _ in range(2))
+    answered = slack.mention("hello")
+    wait_until(lambda: old.texts() and recent.texts() and answered.texts(), "a word in each thread")
+    wait_until(lambda: not rows(chat, "SELECT 1 FROM slack_events WHERE state != 'done'"), "the events to be finished")
+    with chat.store() as store:
+        store.execute("UPDATE slack_events SET received_ms = 1 WHERE ts != ?", [recent.ts])
+    chat.configure(thread_keep_days=30)
+    wait_until(lambda: not rows(chat, f"SELECT 1 FROM slack_events WHERE ts = '{old.ts}'"), "the old one to go")
+    assert len(rows(chat, "SELECT DISTINCT address FROM slack_events")) == 2
