@@ -86,6 +86,16 @@ def test_a_flood_in_one_thread_costs_few_calls_and_keeps_no_text(chat, slack):
         assert "`rate_limited`" not in thread.ask("stop")
 
 
+def test_a_burst_from_one_person_does_not_put_another_s_answer_last(chat, slack, model):
+    chat.configure(slack_pacing=True, slack_progress_ms=600_000)
+    burst = [slack.mention("again") for _ in range(35)]
+    wait_until(lambda: len(model.requests) == len(burst), "the burst's answers to be waiting")
+    others = [slack.mention("and me?", user=BOB) for _ in range(3)]
+    for thread in others:
+        thread.wait_for("re: and me?")
+    assert sum(not thread.texts() for thread in burst) >= 10
+
+
 def test_the_stop_button_works_for_someone_who_is_too_fast(chat, slack, model):
     chat.configure(slack_messages_per_min=1)
     model.script(hold := Hold("Too late."))

@@ -221,14 +221,16 @@ static void reject(SlackApi *api, const GError *reason)
         api->on_rejected(api->on_rejected_data);
 }
 
-json_t *slack_call_take(SlackApi *api, const char *name, json_t *args, Priority priority, GError **error)
+json_t *slack_call_for_take(SlackApi *api, const char *person, const char *name, json_t *args, Priority priority,
+                            GError **error)
 {
     json_auto_t *owned = args;
     const Method *method = find_method(name);
     RateLimit limit = {.method = name,
                        .channel = method->per_channel ? json_get_text(owned, "channel", NULL) : NULL,
                        .per_minute = setting_switch(api->config, SETTING_slack_pacing) ? method->per_minute : 0,
-                       .burst = method->burst};
+                       .burst = method->burst,
+                       .person = person};
     Wait patience = wait_within(api->wait, PATIENCE_S);
     while (rate_limiter_take(api->limiter, &limit, priority, patience, error)) {
         g_autoptr(GError) problem = NULL;
@@ -242,6 +244,11 @@ json_t *slack_call_take(SlackApi *api, const char *name, json_t *args, Priority 
             return or_null(fail_take(error, &problem));
     }
     return NULL;
+}
+
+json_t *slack_call_take(SlackApi *api, const char *name, json_t *args, Priority priority, GError **error)
+{
+    return slack_call_for_take(api, NULL, name, args, priority, error);
 }
 
 /* A few very long messages must not hide the others, so a page that is too large is asked for in smaller ones. */

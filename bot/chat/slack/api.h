@@ -38,6 +38,9 @@ bool slack_api_identify(SlackApi *api, GError **error);
  *   ERROR_PERMISSION_DENIED   not there, or not with these scopes
  *   ERROR_INVALID             anything else that would fail again */
 json_t *slack_call_take(SlackApi *api, const char *name, json_t *args, Priority priority, GError **error);
+/* The same, for a call that serves `person`, which may be NULL: it does not queue behind all of somebody else's. */
+json_t *slack_call_for_take(SlackApi *api, const char *person, const char *name, json_t *args, Priority priority,
+                            GError **error);
 
 /* Calls a paged method and joins the arrays named `member`. Takes `args`. */
 json_t *slack_list_take(SlackApi *api, const char *method, json_t *args, const char *member, Priority priority,

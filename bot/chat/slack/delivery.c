@@ -215,6 +215,7 @@ static bool start(Delivery *delivery, GError **error)
 bool deliver_post(const DeliveryRequest *request, GError **error)
 {
     g_auto(Delivery) delivery = {.request = *request, .place = slack_thread_at(request->thread->address)};
+    delivery.place.person = request->thread->requester;
     if (!start(&delivery, &delivery.problem))
         return give_up(&delivery, error);
     while (!delivery_is_final(delivery.state)) {

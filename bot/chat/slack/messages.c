@@ -97,7 +97,7 @@ char *slack_post(SlackApi *api, const SlackThread *thread, const SlackMessage *m
         json_pack("{ss ss so sO sb sb sb s{ss s{ss}}}", "channel", thread->channel, "thread_ts", thread->root, "text",
                   slack_summary(message->summary), "blocks", message->blocks, "mrkdwn", false, "unfurl_links", false,
                   "unfurl_media", false, "metadata", "event_type", METADATA_TYPE, "event_payload", "key", message->key);
-    json_auto_t *reply = slack_call_take(api, "chat.postMessage", args, priority, error);
+    json_auto_t *reply = slack_call_for_take(api, thread->person, "chat.postMessage", args, priority, error);
     return reply ? g_strdup(json_get_text(reply, "ts", "")) : NULL;
 }
 

@@ -11,6 +11,7 @@ enum { SLACK_ID_SIZE = 40, SLACK_PART_BYTES = 8000 };
 typedef struct {
     char channel[SLACK_ID_SIZE];
     char root[SLACK_ID_SIZE];
+    const char *person; /* optional, borrowed: whom posts here serve, as in slack_call_for_take */
 } SlackThread;
 
 SlackThread slack_thread_at(const char *address);

@@ -89,7 +89,7 @@ static char *name_of(const json_t *user)
 static json_t *look_up(People *people, const char *id, GError **error)
 {
     json_auto_t *reply =
-        slack_call_take(people->api, "users.info", json_pack("{ss}", "user", id), PRIORITY_URGENT, error);
+        slack_call_for_take(people->api, id, "users.info", json_pack("{ss}", "user", id), PRIORITY_URGENT, error);
     if (!reply)
         return NULL;
     json_t *user = json_object_get(reply, "user");

@@ -1,6 +1,7 @@
 #include "bot/chat/slack/rate_limiter.h"
 
 #include "base/error.h"
+#include "base/keyed_lock.h"
 #include "base/lock.h"
 
 #define YIELD_S 0.05
@@ -15,18 +16,21 @@ typedef struct {
 struct RateLimiter {
     pthread_mutex_t lock;
     GHashTable *buckets; /* by "method" and by "method channel" */
+    KeyedLock *people;   /* held by the one call of each person that waits at a bucket */
 };
 
 RateLimiter *rate_limiter_new(void)
 {
     RateLimiter *limiter = g_new(RateLimiter, 1);
-    *limiter = (RateLimiter){PTHREAD_MUTEX_INITIALIZER, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    *limiter = (RateLimiter){PTHREAD_MUTEX_INITIALIZER, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                             keyed_lock_new()};
     return limiter;
 }
 
 void rate_limiter_free(RateLimiter *limiter)
 {
     g_hash_table_unref(limiter->buckets);
+    keyed_lock_free(limiter->people);
     g_free(limiter);
 }
 
@@ -71,14 +75,27 @@ static void count_waiter(RateLimiter *limiter, const RateLimit *limit, Priority 
         find_bucket(limiter, limit->method, limit->channel)->urgent_waiters += change;
 }
 
-bool rate_limiter_take(RateLimiter *limiter, const RateLimit *limit, Priority priority, Wait wait, GError **error)
+static bool await_allowance(RateLimiter *limiter, const RateLimit *limit, Priority priority, Wait wait)
 {
-    count_waiter(limiter, limit, priority, +1);
+    /* Otherwise one person's sixty answers would leave somebody else's one chance in sixty at each free call. */
+    g_autoptr(HeldKey) held = NULL;
+    if (limit->person && priority == PRIORITY_URGENT) {
+        g_autofree char *key = g_strjoin(" ", limit->person, limit->method, limit->channel, NULL);
+        if (!(held = keyed_lock_acquire(limiter->people, key, wait, NULL)))
+            return false;
+    }
     double pause = try_take(limiter, limit, priority);
     while (pause > 0 && !(priority & PRIORITY_NO_WAIT) && wait_sleep(pause, wait, NULL))
         pause = try_take(limiter, limit, priority);
+    return pause <= 0;
+}
+
+bool rate_limiter_take(RateLimiter *limiter, const RateLimit *limit, Priority priority, Wait wait, GError **error)
+{
+    count_waiter(limiter, limit, priority, +1);
+    bool taken = await_allowance(limiter, limit, priority, wait);
     count_waiter(limiter, limit, priority, -1);
-    return pause <= 0 || fail(error, ERROR_RATE_LIMITED, "Slack's limit on %s is used up", limit->method);
+    return taken || fail(error, ERROR_RATE_LIMITED, "Slack's limit on %s is used up", limit->method);
 }
 
 void rate_limiter_hold(RateLimiter *limiter, const char *method, double seconds)

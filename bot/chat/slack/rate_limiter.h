@@ -15,6 +15,7 @@ typedef struct {
     const char *channel; /* NULL if the workspace shares the limit */
     unsigned per_minute; /* 0 for no limit of our own */
     unsigned burst;
+    const char *person; /* optional: whom the call serves. Those who wait share the allowance by person, not by call */
 } RateLimit;
 
 RateLimiter *rate_limiter_new(void);

@@ -39,6 +39,7 @@ bool refusal_give(SlackApi *api, Store *store, const Refusal *refusal, bool post
 {
     SlackThread thread = slack_thread_at(refusal->address);
     g_autofree char *key = key_of(refusal);
+    thread.person = refusal->user;
     g_autofree char *text = post_format_refusal(refusal->reason);
     g_autoptr(GError) problem = NULL;
     if (!posted && !slack_post_markdown(api, &thread, key, text, NULL, priority, &problem)) {
