@@ -164,7 +164,8 @@ def test_a_message_that_the_agent_never_takes_is_refused_once(slack, model, chat
     chat.configure(slack_retry_ms=10)
     with chat.store() as store:
         store.execute(
-            "CREATE TRIGGER broken BEFORE INSERT ON messages WHEN new.text = 'cursed' BEGIN SELECT raise(ABORT, 'no'); END"
+            "CREATE TRIGGER broken BEFORE INSERT ON messages WHEN new.text = 'cursed'"
+            " BEGIN SELECT raise(ABORT, 'no'); END"
         )
     thread = slack.mention("cursed")
     thread.mention("and this")
