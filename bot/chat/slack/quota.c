@@ -88,6 +88,8 @@ bool quotas_admit(Quotas *quotas, const SlackEventRow *event, Quota quota, const
     *admitted = limit == 0 || event->counted;
     if (*admitted)
         return true;
+    /* A flood's flushes would delay the acknowledgements. If this is undone, the event is judged again by its ts. */
+    DEFER_FLUSH();
     /* One transaction, or the events of a burst would all see the same room. */
     g_autoptr(Transaction) transaction = store_begin(store, error);
     if (!transaction ||
