@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from fixtures.slack import QUICK
+from harness.admin import owner_of
 from harness.certificates import Certificate
 from harness.waiting import wait_until
 from standins.slack import BOB, BOT, MANIFEST
@@ -42,6 +43,14 @@ def test_a_bad_token_is_named_with_where_to_get_it(new_thimble, slack, change, c
 def test_a_missing_scope_is_named(new_thimble, slack):
     slack.scopes.remove("files:write")
     wait_logged(new_thimble(slack.env).start(), "lacks the scopes files:write")
+
+
+def test_saved_tokens_connect_at_once_and_removed_ones_disconnect(new_thimble, slack):
+    owner = owner_of(new_thimble().start())
+    owner.call("connection.set", values=slack.env)
+    slack.wait_connected()
+    owner.call("connection.set", values=dict.fromkeys(slack.env))
+    wait_until(lambda: not slack.sockets.listening(), "the socket to close", timeout=10)
 
 
 def test_a_revoked_token_ends_the_session_and_loses_nothing(chat, slack):
