@@ -55,6 +55,8 @@ json_t *cli_call_bytes(Cli *cli, const char *route, json_t *args, GBytes *bytes,
     Wait wait = wait_seconds(CALL_TIMEOUT_S, cli->cancel);
     if (cli->rpc)
         return rpc_call(cli->rpc, route, args, bytes, reply_bytes, wait, error);
+    if (!bot_allow_turns(cli->service->bot, error))
+        return NULL;
 
     g_autoptr(GBytes) sent = bytes ? g_bytes_ref(bytes) : g_bytes_new(NULL, 0);
     json_auto_t *given = args ? json_incref(args) : json_object();

@@ -188,6 +188,11 @@ static bool answer_instants(Agent *agent, GError **error)
     return messages != NULL;
 }
 
+bool agent_start(Agent *agent, GError **error)
+{
+    return work_queue_start(agent->turns, error);
+}
+
 bool agent_resume(Agent *agent, GError **error)
 {
     /* Instant ones first: a stop that was acknowledged must reach its turn before that runs again. */
@@ -196,7 +201,7 @@ bool agent_resume(Agent *agent, GError **error)
     g_autoptr(GArray) threads = threads_with_work(agent->store, error);
     for (guint i = 0; threads && i < threads->len; i++)
         agent_wake(agent, g_array_index(threads, int64_t, i));
-    return threads && work_queue_start(agent->turns, error);
+    return threads && agent_start(agent, error);
 }
 
 int64_t agent_drain(Agent *agent)

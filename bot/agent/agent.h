@@ -16,7 +16,8 @@ typedef struct {
 } AgentParts;
 
 Agent *agent_new(const AgentParts *parts);
-/* Takes up the turns and messages that the last run left unfinished. No turn runs before this. */
+/* No turn runs before one of these. The second also takes up the turns and messages that the last run left. */
+bool agent_start(Agent *agent, GError **error);
 bool agent_resume(Agent *agent, GError **error);
 
 /* Begins no more turns; the running ones go on. Returns when that was first asked, as now_ms. */

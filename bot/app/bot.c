@@ -56,6 +56,11 @@ Bot *bot_open(const char *state_dir, const char *page_url, const json_t *environ
     return workspaces_open(bot->workspaces, environment, &hooks, error) ? g_steal_pointer(&bot) : NULL;
 }
 
+bool bot_allow_turns(Bot *bot, GError **error)
+{
+    return pulls_start(bot->pulls, error) && agent_start(bot->agent, error);
+}
+
 bool bot_start(Bot *bot, GError **error)
 {
     return workspaces_start(bot->workspaces, error) && (bot->slack = slack_start(bot->chat, error)) &&

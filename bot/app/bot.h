@@ -35,6 +35,9 @@ typedef struct {
  * `environment` is an object of variables. */
 Bot *bot_open(const char *state_dir, const char *page_url, const json_t *environment, GError **error);
 
+/* For a command with no service running: lets the turns that it asks for run, and no others. */
+G_GNUC_WARN_UNUSED_RESULT bool bot_allow_turns(Bot *bot, GError **error);
+
 /* Connects to Slack, takes up unfinished work, and starts all that runs in the background. */
 G_GNUC_WARN_UNUSED_RESULT bool bot_start(Bot *bot, GError **error);
 

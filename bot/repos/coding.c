@@ -167,7 +167,8 @@ bool coding_enable(Repos *repos, bool confirmed_ready, Wait wait, GError **error
     if (!facts.usable_grant)
         return fail(error, ERROR_NOT_CONFIGURED, "there is no usable grant" NEXT_STEP "%s",
                     coding_status_words[CODING_SETUP_REQUIRED].next);
-    return fact_set_switch(repos->store, ENABLED, true, error);
+    return fact_set_switch(repos->store, REQUESTED, false, error) &&
+           fact_set_switch(repos->store, ENABLED, true, error);
 }
 
 bool coding_disable(Repos *repos, GError **error)

@@ -313,9 +313,10 @@ def test_a_push_to_a_repository_that_was_made_anew_is_the_threads(start, github,
     thimble = start("acme/*")
     thimble.ask("!repo acme/shop")
     github.rename(shop, "acme/old-shop")
-    successor = github.add_repo("acme/shop", FILES)
+    successor = github.add_repo("acme/shop", FILES | {"NEW.md": "Made anew.\n"})
     shell(thimble, "echo more >>README.md")
-    thimble.ask(command)
+    posted = thimble.ask(command)
+    assert successor.branches("thimble/"), posted
     (branch,) = successor.branches("thimble/")
     assert successor.tip(branch)[:10] in thimble.ask("status")
     shell(thimble, "git fsck; echo again >>README.md")

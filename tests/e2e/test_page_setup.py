@@ -156,6 +156,7 @@ def test_every_status_and_transition(new_thimble, new_remote, open_page, install
     shutil.rmtree(thimble.state / "install")
     thimble.start()
     check_again("Not installed in this deployment")
+    thimble.run("sandbox", "remove")
     install()
 
 

@@ -45,6 +45,7 @@ def test_any_order_of_actions_follows_the_table(new_thimble, new_remote, install
         ready = expected.installed and expected.granted
         thimble.run("sandbox", "enable", "--confirm-ready", status=int(not ready))
         expected.enabled |= ready
+        expected.requested &= not ready
 
     def enable_unconfirmed():
         thimble.run("sandbox", "enable", status=1)

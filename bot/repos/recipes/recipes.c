@@ -49,13 +49,13 @@ static bool set_up(Repos *repos, Context *context, Checkout *checkout, GError **
 {
     int64_t started_ms = now_ms();
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GPtrArray) parts = step_resolve(repos, context, checkout, checkout->directory, STEP_SETUP, &cause);
-    if (parts && parts->len == 0)
-        return true;
+    g_autoptr(GPtrArray) parts = step_resolve(repos, context, checkout, checkout->directory, STEP_SETUP, error);
+    if (!parts || parts->len == 0)
+        return parts != NULL;
     context_progress(context, "Setting up", checkout->grant->name);
     g_autoptr(GString) log = g_string_new(NULL);
     bool failed = false;
-    if (!parts || !step_run(repos, context, checkout, parts, log, &failed, &cause)) {
+    if (!step_run(repos, context, checkout, parts, log, &failed, &cause)) {
         failed = true;
         if (!log_unless_fatal(context, &cause, log, error)) {
             context_notice(context, "Set-up did not finish. `!setup` runs it again.");
