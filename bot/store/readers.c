@@ -1,5 +1,7 @@
 /* The read-only connections. A read never waits for one: it takes an idle connection or opens another. Only a read
  * that proves long waits, for one of a few places, so that long reads leave processors for everything else. */
+#include <sched.h>
+
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/work_queue.h"
@@ -132,6 +134,8 @@ static int should_interrupt(void *data)
     Read *read = data;
     if (++read->checks < LONG_AFTER_CHECKS)
         return false;
+    /* A thread that wakes on this processor would otherwise wait out the time slice. */
+    sched_yield();
     return !wait_check(*limit, NULL) || !(read->has_place || take_place(read));
 }
 

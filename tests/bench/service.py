@@ -14,7 +14,7 @@ from standins.slack import Slack
 HISTORY_ROWS, EVENTS = 500_000, 300
 MAX_THREADS = 16
 # What this row measures for version 0.1.0 on Debian 12.
-RELEASED_BYTES = 18.1 * MB
+RELEASED_BYTES = 17.7 * MB
 # Long enough for the store to close its idle readers.
 SETTLE_S = 8
 
