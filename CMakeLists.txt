@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(thimble VERSION 0.1.0 LANGUAGES C)
+project(thimble VERSION 0.2.0 LANGUAGES C)
 
 include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)

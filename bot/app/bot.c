@@ -58,7 +58,7 @@ Bot *bot_open(const char *state_dir, const char *page_url, const json_t *environ
 
 bool bot_allow_turns(Bot *bot, GError **error)
 {
-    return pulls_start(bot->pulls, error) && agent_start(bot->agent, error);
+    return receipts_allow(bot->receipts, error) && pulls_start(bot->pulls, error) && agent_start(bot->agent, error);
 }
 
 bool bot_start(Bot *bot, GError **error)

@@ -105,9 +105,14 @@ static bool delete_idle_threads(Bot *bot, Wait wait, GError **error)
 bool retention_delete_old_threads(Bot *bot, Wait wait, GError **error)
 {
     g_autoptr(GArray) unfinished = purge_list_detached(bot->store, error);
-    for (guint i = 0; unfinished && i < unfinished->len; i++)
-        if (!delete_detached(bot, g_array_index(unfinished, int64_t, i), wait, error))
+    for (guint i = 0; unfinished && i < unfinished->len; i++) {
+        int64_t id = g_array_index(unfinished, int64_t, i);
+        g_autoptr(GError) problem = NULL;
+        if (!delete_detached(bot, id, wait, &problem) && wait_check(wait, NULL))
+            log_warn("what is left of thread %" PRId64 " is kept for now: %s", id, problem->message);
+        if (!wait_check(wait, error))
             return false;
+    }
     /* An event that catching up can still find must stay, or it would be taken for new. */
     int64_t catch_up_ms = now_ms() - setting_number(bot->config, SETTING_slack_catch_up_h) * (DAY_MS / 24);
     return unfinished && delete_idle_threads(bot, wait, error) &&

@@ -1,4 +1,4 @@
-/* The life of one push, as pure functions. push.c and pending_push.c gather the facts and carry out the effects.
+/* The life of one push, as pure functions. push.c and push_record.c gather the facts and carry out the effects.
  *
  *   new -> checked -> inspected -> sending -> arrived
  *             |                       |          ^

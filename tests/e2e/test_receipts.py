@@ -309,3 +309,9 @@ def test_where_code_may_not_run_it_says_why(new_thimble, new_remote, installatio
     thimble.run("people", "permit", "member", "run_code", "off")
     assert "permission_denied" in push_from_the_mirror(7)
     assert thimble.json("sandbox", "status")["sessions_this_month"] == 1
+
+
+def test_a_push_gets_its_receipt_with_no_service_running(coding):
+    thimble = coding(SHOP, receipts=True)
+    thimble.stop()
+    assert outcomes(change(thimble, "echo 4 > prices.txt", "main")) == ["passed"]

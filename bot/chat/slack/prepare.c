@@ -25,7 +25,7 @@ static void add_context(Request *request, const char *author, const char *text)
         json_array_append_new(request->context, json_pack("{so ss}", "author", json_text(author), "text", bounded));
 }
 
-/* A download is held in memory, so one person's large files go one at a time, unless one hangs. */
+/* One person's large files go one at a time, unless one hangs, which bounds the disk that they take at once. */
 static json_t *download(const Event *event, const json_t *file, GError **error)
 {
     g_autoptr(HeldKey) held = NULL;

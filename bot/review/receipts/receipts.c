@@ -196,8 +196,13 @@ bool receipts_start(Receipts *receipts, GError **error)
     for (guint i = 0; i < leftovers->len; i++)
         work_queue_add(receipts->deleting, WORK_KEY(g_array_index(leftovers, int64_t, i)));
     receipts_wake(receipts);
+    return receipts_allow(receipts, error) && work_queue_start(receipts->scheduling, error);
+}
+
+bool receipts_allow(Receipts *receipts, GError **error)
+{
     return work_queue_start(receipts->deleting, error) && work_queue_start(receipts->checking, error) &&
-           work_queue_start(receipts->preparing, error) && work_queue_start(receipts->scheduling, error);
+           work_queue_start(receipts->preparing, error);
 }
 
 void receipts_stop(Receipts *receipts)

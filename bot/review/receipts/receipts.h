@@ -10,6 +10,8 @@ typedef struct Receipts Receipts;
 Receipts *receipts_new(Store *store, Config *config, Conversations *conversations, Workspaces *workspaces,
                        Repos *repos);
 bool receipts_start(Receipts *receipts, GError **error);
+/* For a command with no service running: checks the receipts that its turns wait for, and takes up no others. */
+G_GNUC_WARN_UNUSED_RESULT bool receipts_allow(Receipts *receipts, GError **error);
 /* Ends the work on receipts. The other functions still work until receipts_close. */
 void receipts_stop(Receipts *receipts);
 void receipts_close(Receipts *receipts);

@@ -60,6 +60,14 @@ bool receipts_await(Receipts *receipts, Turn *turn, ReceiptPatience patience, GE
     const Receipt *first = first_open(of_turn);
     if (!first)
         return of_turn != NULL;
+    /* With no service running, nothing else takes up what an interrupted command left. */
+    for (guint i = 0; i < of_turn->len; i++) {
+        const Receipt *receipt = of_turn->pdata[i];
+        if (receipt->state == RECEIPT_DUE)
+            work_queue_add(receipts->preparing, WORK_KEY(receipt->id));
+        else if (receipt->state == RECEIPT_QUEUED)
+            work_queue_add(receipts->checking, WORK_KEY(receipt->thread));
+    }
     g_autofree char *detail = g_strdup_printf("%.12s of %s", first->commit_id, first->repo);
     turn_progress(turn, "Checking the push in a clean workspace", detail);
     Wait wait = wait_within(turn->wait, (double)setting_number(receipts->config, SETTING_receipt_wait_s));
