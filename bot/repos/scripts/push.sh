@@ -39,8 +39,8 @@ has_own_commits() {
 stage() {
     local path paths problem files=()
     git add -u
-    mapfile -d '' paths < <(git ls-files -z --others --exclude-standard)
-    wait $!
+    shopt -s lastpipe
+    git ls-files -z --others --exclude-standard | mapfile -d '' paths
     for path in "${paths[@]}"; do
         if [[ $path == */ ]]; then
             say "Left out \`$path\`, which is a git repository of its own. To include its files, delete \`$path.git\`."

@@ -140,8 +140,9 @@ static PushState play_story(GRand *random)
     for (size_t i = 0; i < G_N_ELEMENTS(start); i++)
         apply(&record, start[i]);
 
-    double pause_s = 0;
-    for (double now_s = 0; pause_s >= 0; now_s += pause_s) {
+    double pause_s = 0, now_s = 0;
+    while (pause_s >= 0) {
+        now_s += pause_s;
         g_assert_cmpfloat(now_s, <, 2e5);
         bool is_there = arrives && now_s >= arrives_s;
         unsigned failures = record.failures;
