@@ -172,19 +172,20 @@ typedef struct {
     char *text, *id;
 } Prompt;
 
-static void *build_prompt(void *unused G_GNUC_UNUSED)
+static Prompt own_prompt;
+
+static void build_prompt(void)
 {
-    static Prompt prompt;
-    prompt.json = json_pack("{s:s, s:o}", "system", model_text("prompt.txt"), "tools", tools_describe());
-    prompt.text = json_format(prompt.json);
-    prompt.id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, prompt.text, -1);
-    return &prompt;
+    own_prompt.json = json_pack("{s:s, s:o}", "system", model_text("prompt.txt"), "tools", tools_describe());
+    own_prompt.text = json_format(own_prompt.json);
+    own_prompt.id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, own_prompt.text, -1);
 }
 
 static const Prompt *current_prompt(void)
 {
-    static GOnce once = G_ONCE_INIT;
-    return g_once(&once, build_prompt, NULL);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, build_prompt);
+    return &own_prompt;
 }
 
 static void use_prompt_take(Transcript *transcript, json_t *prompt, const char *text)

@@ -177,8 +177,9 @@ static bool parse_members(Rules *rules, GError **error)
 
 Rules *rules_parse(json_t *document, int64_t version, GError **error)
 {
-    g_autoptr(Rules) rules = g_atomic_rc_box_new(Rules);
-    *rules = (Rules){.version = version,
+    g_autoptr(Rules) rules = g_new(Rules, 1);
+    *rules = (Rules){.references = 1,
+                     .version = version,
                      .document = json_incref(document),
                      .people = g_ptr_array_new_with_free_func(g_free),
                      .agents = g_ptr_array_new_with_free_func(agent_free),
@@ -192,12 +193,14 @@ Rules *rules_parse(json_t *document, int64_t version, GError **error)
 
 Rules *rules_ref(Rules *rules)
 {
-    return g_atomic_rc_box_acquire(rules);
+    rules->references++;
+    return rules;
 }
 
-static void rules_clear(void *data)
+void rules_unref(Rules *rules)
 {
-    Rules *rules = data;
+    if (--rules->references > 0)
+        return;
     g_ptr_array_unref(rules->people);
     g_ptr_array_unref(rules->agents);
     g_ptr_array_unref(rules->grants);
@@ -207,11 +210,7 @@ static void rules_clear(void *data)
     g_tree_unref(rules->repo_by_channel);
     g_free(rules->lanes);
     json_decref(rules->document);
-}
-
-void rules_unref(Rules *rules)
-{
-    g_atomic_rc_box_release_full(rules, rules_clear);
+    g_free(rules);
 }
 
 const AgentRules *rules_agent(const Rules *rules, const char *name)

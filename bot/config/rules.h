@@ -13,6 +13,7 @@
 #pragma once
 #include <glib.h>
 #include <jansson.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -62,6 +63,7 @@ typedef struct {
 
 /* Every string is borrowed from the document. Arrays keep its order. */
 typedef struct {
+    atomic_int references;
     int64_t version;
     json_t *document; /* to show, to export and to copy for an edit */
     bool paused;

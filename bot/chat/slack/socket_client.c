@@ -63,15 +63,14 @@ static bool replace_socket(SocketClient *client, GError **error)
     if (!slack_socket_is_open(client->current))
         catch_up_request(client->options.catch_up);
     slack_socket_close(client->previous);
-    *client = (SocketClient){.options = client->options,
-                             .current = fresh,
-                             .previous = client->current,
-                             .connected = true,
-                             /* Sockets that open and then drop are replaced after a short pause, however often. */
-                             .failures = MIN(client->failures, 1),
-                             .overlap = wait_seconds(OVERLAP_S, NULL),
-                             .steady = wait_seconds(STEADY_PAUSES * retry_pause(api->config, 1), NULL),
-                             .upkeep = wait_seconds(UPKEEP_S, NULL)};
+    client->previous = client->current;
+    client->current = fresh;
+    client->connected = true;
+    /* Sockets that open and then drop are replaced after a short pause, however often. */
+    client->failures = MIN(client->failures, 1);
+    client->overlap = wait_seconds(OVERLAP_S, NULL);
+    client->steady = wait_seconds(STEADY_PAUSES * retry_pause(api->config, 1), NULL);
+    client->upkeep = wait_seconds(UPKEEP_S, NULL);
     client->options.report(client->options.data, NULL);
     return true;
 }
