@@ -1,5 +1,6 @@
 /* The read-only connections. A read never waits for one: it takes an idle connection or opens another. Only a read
  * that proves long waits, for one of a few places, so that long reads leave processors for everything else. */
+#include <malloc.h>
 #include <sched.h>
 
 #include "base/error.h"
@@ -61,6 +62,9 @@ static double close_stale(void *readers, const WorkItem *item G_GNUC_UNUSED)
     double again_s;
     for (Reader *reader; (reader = take_stale(readers, &again_s));)
         reader_free(reader);
+    /* No reader is left, so the service is idle. Threads that have ended leave free memory in their arenas. */
+    if (again_s < 0)
+        malloc_trim(0);
     return again_s;
 }
 
