@@ -176,6 +176,7 @@ class SimulatedHost:
                 self.replies.append(message)
 
     def _result(self, op, args):
+        output = {"output": f"ran on {self.name}\n", "cut": False}
         if op in ("workspace.sleep", "workspace.destroy"):
             self.awake.discard(args["workspace"])
         return {
@@ -184,5 +185,8 @@ class SimulatedHost:
             "base.list": {"bases": {}},
             "workspace.start": {"created": True, "started": True, "notices": []},
             "network.blocked": {"blocked": []},
-            "guest.run": {"status": 0, "output": f"ran on {self.name}\n", "elapsed_ms": 1},
+            "guest.run": {"title": "", "running": False, "status": 0, "elapsed_ms": 1} | output,
+            "guest.read": {"size": 0},
+            "guest.missing": {"missing": []},
+            "guest.processes": {"processes": []},
         }.get(op, {})
