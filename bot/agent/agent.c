@@ -16,11 +16,6 @@
 
 enum { RETRY_S = 3 };
 
-static char *key_of(int64_t thread)
-{
-    return g_strdup_printf("%" PRId64, thread);
-}
-
 static void set_woken(Agent *agent, int64_t thread, bool woken)
 {
     HOLD(&agent->lock);
@@ -79,7 +74,7 @@ void agent_wake(Agent *agent, int64_t thread)
     if (agent->draining)
         return;
     set_woken(agent, thread, true);
-    g_autofree char *key = key_of(thread);
+    const char *key = WORK_KEY(thread);
     work_queue_add(agent->turns, key);
     /* A turn that only waits for its receipts ends when a message arrives. */
     conversations_changed(agent->conversations);
@@ -98,7 +93,7 @@ bool agent_stop(Agent *agent, int64_t thread, int64_t stop_message, const GError
     g_autoptr(Transaction) transaction = store_begin(agent->store, error);
     bool recorded = transaction && turn_request_stop(agent->store, thread, stop_message, why, &stopped->turn, error);
     /* Before the commit, so that the run is still that turn's. The work ends even if the store cannot record why. */
-    g_autofree char *key = key_of(thread);
+    const char *key = WORK_KEY(thread);
     if (!recorded || stopped->turn)
         work_queue_cancel(agent->turns, key, reason);
     return recorded &&

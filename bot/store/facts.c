@@ -57,20 +57,6 @@ bool fact_set_number(Store *store, const char *name, int64_t number, GError **er
     return set(store, name, value, error);
 }
 
-bool fact_get_text(Store *store, const char *name, char **text, GError **error)
-{
-    json_auto_t *value = NULL;
-    bool read = get(store, name, 1u << JSON_STRING, &value, error);
-    *text = g_strdup(json_string_value(value));
-    return read;
-}
-
-bool fact_set_text(Store *store, const char *name, const char *text, GError **error)
-{
-    json_auto_t *value = json_text(text);
-    return set(store, name, value, error);
-}
-
 bool fact_get_document(Store *store, const char *name, json_t **document, GError **error)
 {
     return get(store, name, 1u << JSON_OBJECT | 1u << JSON_ARRAY, document, error);

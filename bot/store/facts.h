@@ -10,10 +10,6 @@ G_GNUC_WARN_UNUSED_RESULT bool fact_set_switch(Store *store, const char *name, b
 G_GNUC_WARN_UNUSED_RESULT bool fact_get_number(Store *store, const char *name, int64_t *number, GError **error);
 G_GNUC_WARN_UNUSED_RESULT bool fact_set_number(Store *store, const char *name, int64_t number, GError **error);
 
-/* A missing text is NULL, and setting NULL deletes it. */
-G_GNUC_WARN_UNUSED_RESULT bool fact_get_text(Store *store, const char *name, char **text, GError **error);
-G_GNUC_WARN_UNUSED_RESULT bool fact_set_text(Store *store, const char *name, const char *text, GError **error);
-
 /* An object or an array. A missing one is NULL, and setting NULL deletes it. */
 G_GNUC_WARN_UNUSED_RESULT bool fact_get_document(Store *store, const char *name, json_t **document, GError **error);
 G_GNUC_WARN_UNUSED_RESULT bool fact_set_document(Store *store, const char *name, const json_t *document,

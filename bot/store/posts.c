@@ -17,11 +17,6 @@ bool post_insert(Store *store, int64_t thread, const char *surface, const Post *
                       sql_json(post->files), sql_json(post->buttons), sql_int(now_ms()));
 }
 
-bool post_get(Store *store, int64_t id, PostRow **post, GError **error)
-{
-    return store_one(store, &post_row, post, error, "SELECT * FROM posts WHERE id = ?", sql_int(id));
-}
-
 GPtrArray *posts_after(Store *store, int64_t thread, int64_t after_id, GError **error)
 {
     return store_all(store, &post_row, error, "SELECT * FROM posts WHERE thread = ? AND id > ? ORDER BY id",

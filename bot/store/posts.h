@@ -27,10 +27,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PostRow, row_free)
 G_GNUC_WARN_UNUSED_RESULT
 bool post_insert(Store *store, int64_t thread, const char *surface, const Post *post, GError **error);
 
-/* Sets `*post`, to NULL if there is none. */
-G_GNUC_WARN_UNUSED_RESULT
-bool post_get(Store *store, int64_t id, PostRow **post, GError **error);
-
 /* An array of PostRow, oldest first. */
 GPtrArray *posts_after(Store *store, int64_t thread, int64_t after_id, GError **error);
 

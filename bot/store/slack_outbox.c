@@ -41,11 +41,6 @@ GArray *slack_outbox_threads(Store *store, GError **error)
                       "SELECT thread AS value FROM " UNDELIVERED " UNION SELECT thread FROM slack_progress");
 }
 
-bool slack_outbox_count_posts(Store *store, int64_t *undelivered, GError **error)
-{
-    return store_int(store, undelivered, error, "SELECT count(*) AS value FROM " UNDELIVERED);
-}
-
 GStrv slack_threads_at_work(Store *store, GError **error)
 {
     /* The test for 'read' is there so that SQLite uses messages_unread. */

@@ -18,7 +18,6 @@ bool slack_outbox_finish(Store *store, int64_t post, const char *link, const GEr
 
 /* The ids (int64_t) of the threads with an undelivered post, or a progress message that does not show its outcome. */
 GArray *slack_outbox_threads(Store *store, GError **error);
-bool slack_outbox_count_posts(Store *store, int64_t *undelivered, GError **error);
 
 /* The addresses of Slack threads with a running turn, a waiting message or an undelivered post. */
 GStrv slack_threads_at_work(Store *store, GError **error);

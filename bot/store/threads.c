@@ -75,21 +75,6 @@ bool thread_set_title(Store *store, int64_t id, const char *title, GError **erro
     return store_exec(store, error, "UPDATE threads SET title = ? WHERE id = ?", sql_text(title), sql_int(id));
 }
 
-GPtrArray *threads_updated_since(Store *store, const char *surface, int64_t since_ms, GError **error)
-{
-    return with_workspaces(store_all(store, &thread_row, error, SELECT_THREAD " WHERE +surface = ? AND updated_ms > ?",
-                                     sql_text(surface), sql_int(since_ms)));
-}
-
-GPtrArray *threads_unsettled(Store *store, const char *surface, GError **error)
-{
-    return with_workspaces(store_all(store, &thread_row, error,
-                                     SELECT_THREAD
-                                     " WHERE +surface = ?1 AND id IN (" WITH_WORK MESSAGE_IS_WAITING
-                                     " UNION SELECT thread FROM posts WHERE surface = ?1 AND delivered_ms IS NULL)",
-                                     sql_text(surface)));
-}
-
 GArray *threads_with_work(Store *store, GError **error)
 {
     return store_ints(store, error, WITH_WORK MESSAGE_AWAITS_TURN);

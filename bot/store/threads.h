@@ -31,11 +31,6 @@ Thread *thread_create(Store *store, const Thread *fields, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
 bool thread_set_title(Store *store, int64_t id, const char *title, GError **error);
 
-/* Arrays of Thread: those that got a message after that time, and those with an open turn, a waiting message or an
- * undelivered post. */
-GPtrArray *threads_updated_since(Store *store, const char *surface, int64_t since_ms, GError **error);
-GPtrArray *threads_unsettled(Store *store, const char *surface, GError **error);
-
 /* The ids (int64_t) of the threads with an open turn or a message that awaits one. */
 GArray *threads_with_work(Store *store, GError **error);
 

@@ -30,11 +30,6 @@ static void add_workspace(WorkQueue *queue, int64_t workspace, double seconds)
     work_queue_add_after(queue, key, seconds);
 }
 
-static int64_t workspace_of(const WorkItem *item)
-{
-    return g_ascii_strtoll(item->key, NULL, 10);
-}
-
 /* A scratch sandbox has nothing to move, so it leaves a closed host by ending. */
 static double idle_time_left(Workspaces *workspaces, const SlotState *state)
 {
@@ -47,7 +42,7 @@ static double idle_time_left(Workspaces *workspaces, const SlotState *state)
 
 static double sleep_if_idle(Workspaces *workspaces, Slots *slots, const WorkItem *item)
 {
-    SlotState state = slots_find(slots, workspace_of(item));
+    SlotState state = slots_find(slots, work_item_id(item));
     if (!state.placed || state.held || cancel_is_triggered(workspaces->closing))
         return WORK_DONE;
     g_autoptr(Slot) slot = slot_try_lock(slots, &state.workspace);
@@ -103,7 +98,7 @@ static bool may_drain(Workspaces *workspaces)
 static double run_disk(void *data, const WorkItem *item)
 {
     Workspaces *workspaces = data;
-    g_autoptr(WorkspaceRef) workspace = workspace_ref_get(workspaces->store, workspace_of(item), NULL);
+    g_autoptr(WorkspaceRef) workspace = workspace_ref_get(workspaces->store, work_item_id(item), NULL);
     if (!workspace || cancel_is_triggered(workspaces->closing))
         return WORK_DONE;
     g_autoptr(Slot) slot = slot_try_lock(workspaces->slots, workspace);
