@@ -14,7 +14,7 @@ enum { ASK_TIMEOUT_S = 60, MAX_ROUNDS = 6, MAX_HOSTS = 16, HTTPS_PORT = 443, HTT
 
 typedef struct {
     const Installer *installer;
-    const Ecosystem *client;
+    const LaneClient *client;
     Url *registry; /* NULL for the client's own default */
     json_t *hosts; /* as the gateway takes them */
     GError *problem;
@@ -29,7 +29,7 @@ static void lane_free(void *data)
     g_free(lane);
 }
 
-static bool in_lane(const Lane *lane, const Ecosystem *ecosystem)
+static bool in_lane(const Lane *lane, const LaneClient *ecosystem)
 {
     return g_strcmp0(ecosystem->lane, lane->client->lane) == 0;
 }
@@ -94,7 +94,7 @@ static char *public_address(const Url *url)
 
 static bool configure_clients(const Lane *lane, GError **error)
 {
-    for (const Ecosystem *row = ecosystems; lane->registry && row < ecosystems + ecosystem_count; row++) {
+    for (const LaneClient *row = lane_clients; lane->registry && row < lane_clients + lane_client_count; row++) {
         if (!in_lane(lane, row) || !row->config_file)
             continue;
         g_autofree char *address = public_address(lane->registry);
@@ -139,7 +139,7 @@ static bool fail_download(const Lane *lane, const Outcome *outcome, const json_t
                 json_get_text(json_array_get(refusals, 0), "reason", tail), lane->client->program);
 }
 
-static bool download(Lane *lane, const Ecosystem *ecosystem, GError **error)
+static bool download(Lane *lane, const LaneClient *ecosystem, GError **error)
 {
     const char *workspace = lane->client->lane;
     g_autofree char *script = g_strconcat(SH_ENTER_EMPTY_FOLDER "\n", ecosystem->download, NULL);
@@ -165,7 +165,7 @@ static void find_hosts(void *data)
     if (lane->problem || !trial_start(lane->installer, lane->client->lane, &lane->problem) ||
         !download(lane, lane->client, &lane->problem))
         return;
-    for (const Ecosystem *row = ecosystems; row < ecosystems + ecosystem_count; row++) {
+    for (const LaneClient *row = lane_clients; row < lane_clients + lane_client_count; row++) {
         size_t proven = json_array_size(lane->hosts);
         if (row == lane->client || !in_lane(lane, row) || !row->download || download(lane, row, NULL))
             continue;
@@ -212,7 +212,7 @@ static void record_lane(Installer *installer, const Lane *lane)
 bool registries_learn(Installer *installer, GError **error)
 {
     g_autoptr(GPtrArray) lanes = g_ptr_array_new_with_free_func(lane_free);
-    for (const Ecosystem *row = ecosystems; row < ecosystems + ecosystem_count; row++) {
+    for (const LaneClient *row = lane_clients; row < lane_clients + lane_client_count; row++) {
         if (!row->toolchain || !toolchains_have(installer, row->toolchain) ||
             json_array_has_text(installer->absent, row->program))
             continue;

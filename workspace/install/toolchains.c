@@ -88,7 +88,7 @@ void toolchains_report(const Installer *installer)
                                json_get_text(toolchain, "version", ""));
     }
     installer_report(installer, "Toolchains: %s", list->len ? list->str : "none");
-    for (size_t i = 0; i < ecosystem_count; i++)
-        if (ecosystems[i].toolchain && g_str_equal(ecosystems[i].toolchain, ecosystems[i].program))
-            report_unseen(installer, ecosystems[i].program);
+    for (size_t i = 0; i < lane_client_count; i++)
+        if (lane_clients[i].toolchain && g_str_equal(lane_clients[i].toolchain, lane_clients[i].program))
+            report_unseen(installer, lane_clients[i].program);
 }

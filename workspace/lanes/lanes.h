@@ -1,32 +1,10 @@
-/* Package ecosystems, one row each, and the lanes that they download through. No registry's address is here:
- * `thimble sandbox install` learns them from the clients. Every command and test is for `bash -c`. */
+/* The lanes that package clients download through. No registry's address is here: they are learnt from the clients. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
 
-/* `command` applies if `when`, run in the project's folder, succeeds or is NULL. In a list, the first that applies
- * wins, and a NULL command ends it. */
 typedef struct {
-    const char *when, *command;
-} EcosystemChoice;
-
-enum { ECOSYSTEM_LIST_SIZE = 6 };
-
-typedef struct {
-    const char *name;
-    const char *lane;    /* NULL if it downloads nothing */
-    const char *family;  /* of the rows of one family that match a folder, only the first counts */
-    const char *program; /* must be on PATH */
-
-    /* A folder matches if it has one of the markers and, where `needs_lock` is set, one of the lock files or a
-     * package.json whose "packageManager" begins with this row's name and "@". Both lists end with NULL. */
-    const char *markers[ECOSYSTEM_LIST_SIZE];
-    const char *locks[ECOSYSTEM_LIST_SIZE];
-    bool needs_lock;
-
-    EcosystemChoice setup[ECOSYSTEM_LIST_SIZE];
-    EcosystemChoice check[ECOSYSTEM_LIST_SIZE];
-    EcosystemChoice dev[ECOSYSTEM_LIST_SIZE];
+    const char *lane, *program;
 
     /* The rest is for the installer, and optional. */
     const char *toolchain;    /* on the row that speaks for its lane: the recorded tool without which it is left out */
@@ -35,11 +13,10 @@ typedef struct {
     const char *config_template; /* with @URL@ and @HOST@ */
     const char *config_if_plain; /* follows it for a registry without TLS */
     const char *download;        /* in an empty folder of a workspace: fetches one small package, without retrying */
-} Ecosystem;
+} LaneClient;
 
-/* In order of precedence. */
-extern const Ecosystem ecosystems[];
-extern const size_t ecosystem_count;
+extern const LaneClient lane_clients[];
+extern const size_t lane_client_count;
 
 /* NULL-terminated. */
 extern const char *const lane_names[];

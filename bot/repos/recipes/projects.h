@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "workspace/lanes/lanes.h"
+#include "workspace/lanes/ecosystems.h"
 
 enum { PROJECT_MAX_DEPTH = 3 };
 
