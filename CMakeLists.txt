@@ -7,7 +7,7 @@ include(cmake/targets.cmake)
 
 foreach(folder
     base base/http base/png base/confine
-    git/repo git/forge
+    declared git/repo git/forge
     screenshots
     workspace/proc workspace/protocol workspace/lanes workspace/sandbox workspace/gateway workspace/guest workspace/remote
     workspace/host workspace/install workspace/cluster

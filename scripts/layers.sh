@@ -19,6 +19,7 @@ bot/conversation
 bot/config
 bot/store
 git screenshots
+declared
 workspace
 base'
 

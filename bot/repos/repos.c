@@ -5,6 +5,7 @@
 #include "base/worker.h"
 #include "bot/config/connections.h"
 #include "bot/repos/push_record.h"
+#include "bot/repos/recipes/declared.h"
 #include "bot/repos/refresh.h"
 #include "bot/repos/saved_work.h"
 #include "bot/repos/state.h"
@@ -93,6 +94,7 @@ void repos_close(Repos *repos)
     rates_free(repos->refusals);
     keyed_lock_free(repos->locks);
     g_hash_table_unref(repos->mirrors);
+    declared_forget_all(repos);
 
     pthread_mutex_destroy(&repos->lock);
     g_free(repos->service_folder);

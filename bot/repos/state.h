@@ -37,6 +37,7 @@ struct Repos {
     pthread_mutex_t lock;
     GHashTable *mirrors; /* refresh.c's, by name */
     GQueue transfers;
+    GQueue declared;            /* recipes/declared.c's, the last used first */
     Rates *requests, *refusals; /* by workspace */
     Forge *forge;
     unsigned forge_version;

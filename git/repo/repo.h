@@ -18,6 +18,7 @@
  *   list       {glob, recursive}                       {entries: [{path, kind, size}], cut}
  *   read       {limit}                          out    {kind}
  *   search     {pattern, glob, ignore_case, context}   {text}
+ *   recipe     {}                                      what the tree declares (declared/recipe.h)
  *   log        {count}                                 {text}
  *   blame      {start_line, end_line}                  {text}
  *   diff       {from}                                  {text}

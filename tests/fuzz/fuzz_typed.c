@@ -1,8 +1,8 @@
 /* Short things that people type: direct commands, version ranges and branch names. */
 #include <git2.h>
 
+#include "base/versions.h"
 #include "bot/agent/commands.h"
-#include "bot/repos/recipes/versions.h"
 #include "git/repo/repo.h"
 #include "tests/fuzz/fuzz.h"
 

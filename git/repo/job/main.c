@@ -27,6 +27,7 @@ static const Operation operations[] = {
     {"list", .mirror = READS, .run = job_list},
     {"read", .mirror = READS, .run = job_read},
     {"search", .mirror = READS, .run = job_search},
+    {"recipe", .mirror = READS, .run = job_recipe},
     {"log", .mirror = READS, .run = job_log},
     {"blame", .mirror = READS, .run = job_blame},
     {"diff", .mirror = READS, .run = job_diff},

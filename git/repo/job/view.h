@@ -32,6 +32,7 @@ json_t *view_text(GString *text, const char *if_empty, const char *if_cut);
 json_t *job_list(const Job *job, GError **error);
 json_t *job_read(const Job *job, GError **error);
 json_t *job_search(const Job *job, GError **error);
+json_t *job_recipe(const Job *job, GError **error);
 json_t *job_log(const Job *job, GError **error);
 json_t *job_blame(const Job *job, GError **error);
 json_t *job_diff(const Job *job, GError **error);

@@ -1,4 +1,4 @@
-#include "bot/repos/recipes/versions.h"
+#include "base/versions.h"
 
 #include <glib.h>
 #include <string.h>

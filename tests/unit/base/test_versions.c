@@ -1,6 +1,6 @@
 #include <glib.h>
 
-#include "bot/repos/recipes/versions.h"
+#include "base/versions.h"
 
 static const struct {
     const char *range, *inside, *outside;

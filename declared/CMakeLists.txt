@@ -1,0 +1,1 @@
+thimble_library(declared base PkgConfig::yaml)

@@ -1,0 +1,72 @@
+/* Gives the readers of declarations a tree's files. */
+#include <string.h>
+
+#include "declared/declared.h"
+#include "git/repo/job/view.h"
+
+enum { MAX_LINKS = 4 };
+
+static GBytes *read_blob(const View *view, const git_tree_entry *entry, GError **error)
+{
+    g_autoptr(git_odb) objects = NULL;
+    g_autoptr(git_blob) blob = NULL;
+    size_t size = 0;
+    git_object_t type;
+    if (!job_check(git_repository_odb(&objects, view->repository), "opening the objects", error) ||
+        !job_check(git_odb_read_header(&size, &type, objects, git_tree_entry_id(entry)), "reading it", error))
+        return NULL;
+    if (size > DECLARED_MAX_FILE)
+        return or_null(fail(error, ERROR_TOO_LARGE, "it is larger than %d MiB", DECLARED_MAX_FILE >> 20));
+    if (!job_check(git_blob_lookup(&blob, view->repository, git_tree_entry_id(entry)), "reading it", error))
+        return NULL;
+    return g_bytes_new(git_blob_rawcontent(blob), size);
+}
+
+/* A link is followed inside the tree, as from .node-version to .nvmrc. */
+static GBytes *read_through_links(const View *view, const char *path, int links, GError **error)
+{
+    g_autoptr(git_tree_entry) entry = NULL;
+    if (links > MAX_LINKS || git_tree_entry_bypath(&entry, view->tree, path) < 0 ||
+        git_tree_entry_type(entry) != GIT_OBJECT_BLOB)
+        return or_null(fail(error, ERROR_NOT_FOUND, "there is no such file"));
+    g_autoptr(GBytes) content = read_blob(view, entry, error);
+    if (!content || git_tree_entry_filemode(entry) != GIT_FILEMODE_LINK)
+        return g_steal_pointer(&content);
+    g_autofree char *target = g_strndup(g_bytes_get_data(content, NULL) ?: "", g_bytes_get_size(content));
+    g_autofree char *beside = g_strconcat("/", path, "/..", NULL);
+    g_autofree char *next = g_canonicalize_filename(target, beside);
+    return read_through_links(view, next + 1, links + 1, error);
+}
+
+static GBytes *read_file(void *view, const char *path, GError **error)
+{
+    return read_through_links(view, path, 0, error);
+}
+
+static GStrv list_folder(void *data, const char *folder)
+{
+    const View *view = data;
+    g_autoptr(git_tree_entry) entry = NULL;
+    g_autoptr(git_tree) inner = NULL;
+    if (git_tree_entry_bypath(&entry, view->tree, folder) == 0)
+        git_tree_lookup(&inner, view->repository, git_tree_entry_id(entry));
+    const git_tree *tree = g_str_equal(folder, ".") ? view->tree : inner;
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (size_t i = 0; tree && i < git_tree_entrycount(tree); i++) {
+        const git_tree_entry *child = git_tree_entry_byindex(tree, i);
+        g_autofree char *name =
+            g_strconcat(git_tree_entry_name(child), git_tree_entry_type(child) == GIT_OBJECT_BLOB ? "" : "/", NULL);
+        if (g_utf8_validate(name, -1, NULL))
+            g_strv_builder_add(names, name);
+    }
+    return g_strv_builder_end(names);
+}
+
+json_t *job_recipe(const Job *job, GError **error)
+{
+    g_auto(View) view = {0};
+    if (!view_open(&view, job, error))
+        return NULL;
+    g_autoptr(Recipe) recipe = declared_read(&(RepoFiles){&view, read_file, list_folder});
+    return recipe_to_json(recipe);
+}
