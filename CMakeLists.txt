@@ -9,8 +9,8 @@ foreach(folder
     base base/http base/png base/confine
     declared git/repo git/forge
     screenshots
-    workspace/proc workspace/protocol workspace/lanes workspace/sandbox workspace/gateway workspace/guest workspace/remote
-    workspace/host workspace/install workspace/cluster
+    workspace/proc workspace/protocol workspace/lanes workspace/sandbox workspace/gateway workspace/gateway/downloader
+    workspace/guest workspace/remote workspace/host workspace/install workspace/cluster
     bot/store bot/config bot/conversation bot/policy bot/workspaces bot/repos bot/repos/spares bot/skills
     bot/review/receipts bot/review/pulls bot/tools bot/agent bot/agent/model bot/triggers bot/triggers/pulls
     bot/chat/slack bot/chat/terminal bot/app

@@ -17,9 +17,13 @@ static const Field config_fields[] = {
 
 /* These stand beside the members of the config, in one object. */
 static const Field start_fields[] = {
-    FIELD(StartRequest, borrow, NAME, OPTIONAL),           FIELD(StartRequest, base, NAME, OPTIONAL),
-    FIELD(StartRequest, memory_disk_mb, AMOUNT, OPTIONAL), FIELD(StartRequest, bare, BOOL, OPTIONAL),
-    FIELD(StartRequest, background, BOOL, OPTIONAL),       {0},
+    FIELD(StartRequest, borrow, NAME, OPTIONAL),
+    FIELD(StartRequest, base, NAME, OPTIONAL),
+    FIELD(StartRequest, memory_disk_mb, AMOUNT, OPTIONAL),
+    FIELD(StartRequest, bare, BOOL, OPTIONAL),
+    FIELD(StartRequest, background, BOOL, OPTIONAL),
+    FIELD(StartRequest, cache, NAME, OPTIONAL),
+    {0},
 };
 
 static const Field start_result_fields[] = {

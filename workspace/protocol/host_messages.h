@@ -20,7 +20,7 @@ typedef struct {
 /* The arguments of workspace.configure: what can change while a workspace is awake. */
 typedef struct {
     int64_t version; /* of the rules behind the other two; a lower one than the last is ignored */
-    json_t *hosts;   /* [{"host", "port", "internal"?, "address"?}]; NULL means no gateway */
+    json_t *hosts;   /* as workspace/gateway/allowlist.h reads them; NULL means no gateway */
     Limits limits;
 } WorkspaceConfig;
 
@@ -29,6 +29,7 @@ typedef struct {
     WorkspaceConfig config;
     const char *borrow;     /* a mirror whose objects it may read, or NULL */
     const char *base;       /* what a new disk begins as, or NULL */
+    const char *cache;      /* the download cache that it shares with its agent's other workspaces, or NULL */
     int64_t memory_disk_mb; /* above 0, its folders are in memory and it has no disk */
     bool bare;              /* sees nothing of the installation */
     bool background;        /* has the lowest priority */

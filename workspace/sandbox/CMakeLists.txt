@@ -1,2 +1,2 @@
-thimble_library(sandbox proc protocol base PkgConfig::seccomp)
+thimble_library(sandbox downloader proc protocol base PkgConfig::seccomp)
 thimble_helper(thimble-launcher launcher_main.c)

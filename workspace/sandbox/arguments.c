@@ -7,7 +7,6 @@
 #include "workspace/sandbox/mounts.h"
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-#define SYSTEM_CA_BUNDLE "/etc/ssl/certs/ca-certificates.crt"
 
 /* These tools bring their own lists of authorities, with which a company's mirror would not verify. */
 static const char *const ca_variables[] = {
@@ -19,14 +18,6 @@ static const char *const base_variables[][2] = {
     {"HOME", WORKSPACE_HOME}, {"USER", WORKSPACE_USER}, {"LOGNAME", WORKSPACE_USER},
     {"SHELL", "/bin/bash"},   {"LANG", "C.UTF-8"},
 };
-
-const char *sandbox_ca_bundle(const SandboxSpec *spec)
-{
-    const char *recorded = spec->installation.ca_bundle;
-    if (recorded)
-        return recorded;
-    return access(SYSTEM_CA_BUNDLE, R_OK) == 0 ? SYSTEM_CA_BUNDLE : NULL;
-}
 
 static void add_isolation(GStrvBuilder *arguments)
 {
@@ -53,9 +44,8 @@ static void add_environment(GStrvBuilder *arguments, const SandboxSpec *spec)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(base_variables); i++)
         ADD_ARGUMENTS(arguments, "--setenv", base_variables[i][0], base_variables[i][1]);
-    if (sandbox_ca_bundle(spec))
-        for (size_t i = 0; i < G_N_ELEMENTS(ca_variables); i++)
-            ADD_ARGUMENTS(arguments, "--setenv", ca_variables[i], SANDBOX_CA_BUNDLE);
+    for (size_t i = 0; i < G_N_ELEMENTS(ca_variables); i++)
+        ADD_ARGUMENTS(arguments, "--setenv", ca_variables[i], SANDBOX_CA_BUNDLE);
     add_path(arguments, spec->installation.path);
     const char *browser = spec->installation.browser;
     if (browser)

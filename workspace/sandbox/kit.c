@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/process.h"
+#include "workspace/gateway/downloader/authority.h"
 #include "workspace/gateway/handover.h"
 #include "workspace/protocol/layout.h"
 #include "workspace/sandbox/filter.h"
@@ -84,6 +85,7 @@ SandboxKit *sandbox_kit_open(GError **error)
 {
     SandboxKit *kit = g_new0(SandboxKit, 1);
     kit->programs = g_ptr_array_new_with_free_func(program_free);
+    kit->authority_fd = -1;
     kit->launcher_path = process_helper_path(LAUNCHER_NAME);
     if (hold_programs(kit, error))
         return kit;
@@ -144,6 +146,14 @@ static bool write_etc(const SandboxKit *kit, GError **error)
     return true;
 }
 
+static bool make_authority(SandboxKit *kit, GError **error)
+{
+    g_autofree char *certificate = NULL;
+    kit->authority_fd = authority_make(&certificate, error);
+    auto_fd int fd = kit->authority_fd < 0 ? -1 : create_file(kit, KIT_AUTHORITY, 0644, error);
+    return fd >= 0 && fd_write_all(fd, certificate, strlen(certificate), error);
+}
+
 bool sandbox_kit_prepare(SandboxKit *kit, const char *folder, GError **error)
 {
     if (!file_remove_tree(AT_FDCWD, folder, error))
@@ -157,7 +167,7 @@ bool sandbox_kit_prepare(SandboxKit *kit, const char *folder, GError **error)
     }
     g_ptr_array_set_size(kit->programs, 0);
     auto_fd int filter = create_file(kit, KIT_FILTER, 0644, error);
-    return filter >= 0 && sandbox_filter_export(filter, error) && write_etc(kit, error) &&
+    return filter >= 0 && sandbox_filter_export(filter, error) && write_etc(kit, error) && make_authority(kit, error) &&
            ensure_launcher_runs(kit, error);
 }
 
@@ -166,6 +176,7 @@ void sandbox_kit_free(SandboxKit *kit)
     if (!kit)
         return;
     fd_close(&kit->launcher_fd);
+    fd_close(&kit->authority_fd);
     g_ptr_array_unref(kit->programs);
     g_free(kit->launcher_path);
     free(kit->folder);

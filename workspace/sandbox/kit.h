@@ -5,6 +5,7 @@
 /* In the kit's folder. */
 #define KIT_PROGRAMS "bin" /* the guest programs */
 #define KIT_ETC "etc"      /* the files of /etc that we write ourselves */
+#define KIT_AUTHORITY KIT_ETC "/authority.pem"
 #define KIT_GATEWAY "thimble-gateway"
 #define KIT_FILTER "filter.bpf"
 
@@ -16,6 +17,7 @@ struct SandboxKit {
     /* Run through this descriptor, not from a copy, since an AppArmor profile names the original. */
     int launcher_fd;
     char *launcher_path;
+    int authority_fd; /* for authority_read. It holds the key, which is never on a disk. */
 };
 
 typedef struct {

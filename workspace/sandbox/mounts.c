@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "workspace/protocol/layout.h"
 #include "workspace/sandbox/arguments.h"
+#include "workspace/sandbox/trust.h"
 
 #define OUR_FOLDER "/opt/thimble"
 #define OUR_ETC OUR_FOLDER "/etc"
@@ -144,8 +145,8 @@ static bool add_settings(Mounts *mounts, GError **error)
         ADD_ARGUMENTS(mounts->arguments, "--symlink", target, link);
     }
     ADD_ARGUMENTS(mounts->arguments, "--symlink", "/proc/self/mounts", "/etc/mtab");
-    const char *bundle = sandbox_ca_bundle(mounts->spec);
-    return !bundle || bind_read_only(mounts, bundle, SANDBOX_CA_BUNDLE, error);
+    g_autofree char *bundle = trust_bundle(mounts->kit, mounts->spec, error);
+    return bundle && bind_read_only(mounts, bundle, SANDBOX_CA_BUNDLE, error);
 }
 
 static void add_our_files(Mounts *mounts)

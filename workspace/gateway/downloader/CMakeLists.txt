@@ -1,0 +1,1 @@
+thimble_library(downloader gateway protocol base confine PkgConfig::crypto)
