@@ -10,11 +10,14 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "bot/config/connections.h"
+#include "bot/store/encryption.h"
 #include "cli/proxy.h"
 #include "workspace/cluster/endpoint.h"
 
 #define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
 #define MACHINE_ENV_FILE "/etc/thimble/thimble.env"
+#define MACHINE_KEY_FILE "/etc/thimble/" STORE_KEY_NAME
+#define MACHINE_STATE_DIR "/var/lib/thimble"
 enum { MAX_ENV_FILE = 1 << 20 };
 
 static const struct {
@@ -81,7 +84,7 @@ json_t *environment_parse(GBytes *content, GError **error)
 static bool is_thimble_variable(const char *name)
 {
     return connection_is_variable(name) || endpoint_is_variable(name) || g_str_equal(name, "THIMBLE_STATE_DIR") ||
-           g_str_equal(name, "THIMBLE_LISTEN");
+           g_str_equal(name, "THIMBLE_LISTEN") || g_str_equal(name, STORE_KEY_VARIABLE);
 }
 
 static json_t *load_file(const char *path, GError **error)
@@ -112,6 +115,30 @@ static bool machine_has_service(void)
     return g_file_test(MACHINE_ENV_FILE, G_FILE_TEST_EXISTS);
 }
 
+/* No shell has expanded a line of an env file. */
+static char *expand_path(const char *given)
+{
+    return g_str_has_prefix(given, "~/") ? g_build_filename(g_get_home_dir(), given + 2, NULL)
+                                         : g_canonicalize_filename(given, NULL);
+}
+
+/* The packaged service gets its key from systemd, and root's commands read the file that systemd reads. */
+static void choose_store_key(json_t *variables, const char *env_file)
+{
+    const char *given = json_get_text(variables, STORE_KEY_VARIABLE, "");
+    const char *credentials = g_getenv("CREDENTIALS_DIRECTORY");
+    g_autofree char *named = *given ? expand_path(given) : NULL;
+    g_autofree char *credential = credentials ? g_build_filename(credentials, STORE_KEY_NAME, NULL) : NULL;
+    g_autofree char *state_dir = environment_state_dir(variables);
+    bool is_machines = g_strcmp0(env_file, MACHINE_ENV_FILE) == 0 || g_str_equal(state_dir, MACHINE_STATE_DIR);
+    const char *path = named
+                           ?: credential && access(credential, F_OK) == 0 ? credential
+                          : is_machines && machine_has_service()          ? MACHINE_KEY_FILE
+                                                                          : NULL;
+    if (path)
+        json_object_set_new(variables, STORE_KEY_VARIABLE, json_text(path));
+}
+
 json_t *environment_load(const char *env_file, GError **error)
 {
     /* Another state folder is another installation, which must not get the system service's tokens. */
@@ -124,18 +151,16 @@ json_t *environment_load(const char *env_file, GError **error)
     for (char **name = names; variables && *name; name++)
         if (is_thimble_variable(*name) && *g_getenv(*name))
             json_object_set_new(variables, *name, json_text(g_getenv(*name)));
+    choose_store_key(variables, env_file);
     return variables;
 }
 
 char *environment_state_dir(const json_t *environment)
 {
     const char *given = json_get_text(environment, "THIMBLE_STATE_DIR", "");
-    /* No shell has expanded a line of an env file. */
-    if (g_str_has_prefix(given, "~/"))
-        return g_build_filename(g_get_home_dir(), given + 2, NULL);
     if (*given)
-        return g_canonicalize_filename(given, NULL);
-    return geteuid() == 0 ? g_strdup("/var/lib/thimble") : g_build_filename(g_get_user_state_dir(), "thimble", NULL);
+        return expand_path(given);
+    return geteuid() == 0 ? g_strdup(MACHINE_STATE_DIR) : g_build_filename(g_get_user_state_dir(), "thimble", NULL);
 }
 
 bool environment_check_user(const json_t *environment, GError **error)

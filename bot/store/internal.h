@@ -26,9 +26,16 @@ typedef struct {
 
 typedef struct Readers Readers;
 
+typedef struct {
+    pthread_mutex_t lock;
+    char *path;
+    GPtrArray *keys; /* the file's lines; NULL while there is no file */
+} StoreKey;
+
 struct Store {
     char *path, *folder;
     int64_t opened_ms;
+    StoreKey key;
     pthread_mutex_t files_lock; /* so that a file is not deleted just as it is added again */
     Readers *readers;           /* NULL until the store has been migrated */
     Database writer;

@@ -208,7 +208,7 @@ static bool bring_up_to_date(Store *store, const char *path, GError **error)
     /* The log grows for as long as a backup reads, and should not stay that large. */
     return store_script(store,
                         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                        "PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 16777216",
+                        "PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216",
                         error) &&
            migrations_apply(store, applied, error);
 }
@@ -226,6 +226,7 @@ Store *store_open(const char *path, GError **error)
     store->path = g_strdup(path);
     store->folder = g_path_get_dirname(path);
     store->opened_ms = now_ms();
+    store->key.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     store->files_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     store->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     bool opened = database_open(&store->writer, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) == SQLITE_OK ||
@@ -244,6 +245,8 @@ void store_close(Store *store)
     database_close(&store->writer);
     g_free(store->path);
     g_free(store->folder);
+    g_free(store->key.path);
+    g_clear_pointer(&store->key.keys, g_ptr_array_unref);
     g_clear_error(&store->outage.cause);
     g_clear_error(&store->outage.past);
     pthread_mutex_destroy(&store->lock);
