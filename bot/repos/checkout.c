@@ -5,6 +5,7 @@
 #include "base/task.h"
 #include "bot/repos/checkout_steps.h"
 #include "bot/repos/gitconfig.h"
+#include "bot/repos/recipes/toolchains.h"
 #include "bot/repos/saved_work.h"
 #include "bot/repos/script.h"
 #include "bot/store/saved_work.h"
@@ -386,6 +387,7 @@ void checkout_free(Checkout *checkout)
     g_free(checkout->branch);
     g_free(checkout->base);
     json_decref(checkout->env);
+    toolchains_free(checkout->toolchains);
     g_free(checkout->setup.output);
     g_clear_error(&checkout->cannot_push);
     g_free(checkout);

@@ -13,6 +13,8 @@
 
 #define OUR_FOLDER "/opt/thimble"
 #define OUR_ETC OUR_FOLDER "/etc"
+/* A link that the workspace may replace, to give its own servers names. The gateway goes by its own look-ups. */
+#define OWN_HOSTS "/run/thimble/hosts"
 
 enum { RUN_BYTES = 64 << 20, SHARED_MEMORY_BYTES = 1 << 30 };
 
@@ -142,7 +144,7 @@ static bool add_settings(Mounts *mounts, GError **error)
     for (const KitFile *file = kit_etc_files; file->name; file++) {
         g_autofree char *target = g_build_filename(OUR_ETC, file->name, NULL);
         g_autofree char *link = g_build_filename("/etc", file->name, NULL);
-        ADD_ARGUMENTS(mounts->arguments, "--symlink", target, link);
+        ADD_ARGUMENTS(mounts->arguments, "--symlink", g_str_equal(file->name, "hosts") ? OWN_HOSTS : target, link);
     }
     ADD_ARGUMENTS(mounts->arguments, "--symlink", "/proc/self/mounts", "/etc/mtab");
     g_autofree char *bundle = trust_bundle(mounts->kit, mounts->spec, error);
@@ -178,6 +180,7 @@ static void add_writable(Mounts *mounts)
     add_memory_folder(mounts, "/dev/shm", spec->disk ? SHARED_MEMORY_BYTES : spec->memory_disk_bytes);
     add_memory_folder(mounts, "/run", RUN_BYTES);
     ADD_ARGUMENTS(mounts->arguments, "--dir", "/run/thimble", "--dir", "/run/postgresql", "--dir", "/run/lock");
+    ADD_ARGUMENTS(mounts->arguments, "--symlink", OUR_ETC "/hosts", OWN_HOSTS);
     ADD_ARGUMENTS(mounts->arguments, "--symlink", "/run", "/var/run", "--symlink", "/tmp", "/var/tmp");
 }
 

@@ -8,9 +8,9 @@
 #include "base/task.h"
 #include "base/text.h"
 #include "bot/config/settings.h"
-#include "bot/repos/recipes/pins.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/recipes/steps.h"
+#include "bot/repos/recipes/toolchains.h"
 #include "bot/repos/state.h"
 
 enum { NOTICE_OUTPUT_LIMIT = 3000 };
@@ -149,7 +149,7 @@ bool recipe_prepare(Repos *repos, Context *context, Checkout *checkout, RecipeDu
     lookup.checkout.env = NULL;
     /* Both run git, so they go side by side, unless set-up comes between them and may change the checkout. */
     Task *looking = due.start && !due.setup ? task_start(look_up_start, &lookup, NULL) : NULL;
-    bool pinned = pins_apply(repos, context, checkout, due.advice, error);
+    bool pinned = toolchains_supply(repos, context, checkout, &(ToolchainNeeds){.announce = due.advice}, error);
     task_join(looking);
     return pinned && (!due.setup || set_up(repos, context, checkout, error)) &&
            (!due.start || start(repos, context, checkout, &lookup, error));

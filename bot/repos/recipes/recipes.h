@@ -5,6 +5,7 @@
 #include "bot/conversation/context.h"
 
 typedef struct Repos Repos;
+typedef struct Toolchains Toolchains;
 
 /* The files of scripts/ in this folder. */
 extern const EmbeddedFile recipe_scripts[];
@@ -16,14 +17,15 @@ typedef struct {
 
 /* A repository in an awake workspace. */
 typedef struct {
-    Grant *grant;         /* NULL if the workspace has no repository */
-    char *directory;      /* /workspace/NAME, else /workspace */
-    char *default_branch; /* refs/remotes/origin/ has it, unless the repository is empty */
-    char *branch;         /* the thread's own, under thimble/ */
-    char *base;           /* the branch that it started from */
-    json_t *env;          /* for commands run there: the admin's variables and the pinned toolchains */
-    SetupResult setup;    /* of the call that prepared it */
-    GError *cannot_push;  /* set while it is still on the branch of a pull request that has ended */
+    Grant *grant;           /* NULL if the workspace has no repository */
+    char *directory;        /* /workspace/NAME, else /workspace */
+    char *default_branch;   /* refs/remotes/origin/ has it, unless the repository is empty */
+    char *branch;           /* the thread's own, under thimble/ */
+    char *base;             /* the branch that it started from */
+    json_t *env;            /* for commands run there: the admin's variables and the pinned toolchains */
+    Toolchains *toolchains; /* what toolchains_supply chose; NULL without a repository */
+    SetupResult setup;      /* of the call that prepared it */
+    GError *cannot_push;    /* set while it is still on the branch of a pull request that has ended */
 } Checkout;
 
 typedef struct {

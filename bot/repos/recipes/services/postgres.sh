@@ -1,0 +1,33 @@
+# shellcheck shell=bash disable=SC2154
+# As in PostgreSQL's image, the declared user is a superuser, and only TCP asks for the password.
+unset "${!PG@}"
+
+make_data() {
+    initdb --pgdata "$1" --no-sync --encoding UTF8 --locale C.UTF-8 --auth-local trust --auth-host md5
+}
+
+# Without fsync, the recovery after a sleep is quick. Debian's clients look for the socket in /run, the others in /tmp.
+serve() {
+    rm -f "$data/postmaster.pid" "/tmp/.s.PGSQL.$port"{,.lock}
+    exec setsid postgres -D "$data" -p "$port" -k /run/postgresql,/tmp -c fsync=off -c full_page_writes=off
+}
+
+is_ready() {
+    pg_isready --quiet --host /run/postgresql --port "$port" --dbname postgres
+}
+
+declare_account() {
+    [[ -n $password ]] || sed -i 's/md5$/trust/' "$data/pg_hba.conf"
+    psql --no-psqlrc --quiet --host /run/postgresql --port "$port" --dbname postgres --output /dev/null \
+        -v ON_ERROR_STOP=1 -v "user=${user:-postgres}" -v "password=$password" -v "name=${database:-postgres}" <<'SQL'
+SELECT format('CREATE ROLE %I', :'user') WHERE NOT EXISTS (SELECT FROM pg_roles WHERE rolname = :'user') \gexec
+SELECT format('ALTER ROLE %I SUPERUSER LOGIN PASSWORD %L', :'user', nullif(:'password', '')) \gexec
+SELECT format('CREATE DATABASE %I OWNER %I', :'name', :'user')
+    WHERE NOT EXISTS (SELECT FROM pg_database WHERE datname = :'name') \gexec
+SELECT pg_reload_conf();
+SQL
+}
+
+# The format of the data changes with the major version.
+[[ $(postgres --version) =~ (9\.)?[0-9]+ ]]
+main "postgres-${BASH_REMATCH[0]}" INT
