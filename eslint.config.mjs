@@ -9,7 +9,7 @@ export default [
   require("@eslint/js").configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error", "no-eval": "error" } },
   { files: ["admin/page/**", "examples/**", "screenshots/**"], languageOptions: { globals: globals.browser } },
-  { files: ["*.mjs", "tests/**", "examples/*/test/**"], languageOptions: { globals: globals.node } },
+  { files: ["*.mjs", "tests/**", "examples/*/test/**", "workspace/**"], languageOptions: { globals: globals.node } },
   // thimble-browser appends a call to one of this file's top-level functions.
   {
     files: ["screenshots/in_page.js"],

@@ -34,7 +34,7 @@ tidy() {
 }
 
 # ESLint 9 is the last that runs on Debian 12's Node.
-JS_TOOLS=(eslint@9.39.1 @eslint/js@9.39.1 globals@17.15.1 typescript@7.1.2 prettier@3.10.3)
+JS_TOOLS=(eslint@9.39.1 @eslint/js@9.39.1 globals@17.15.1 typescript@7.1.2 prettier@3.10.3 @types/node@20.19.0)
 
 # shellcheck disable=SC2317
 js_tool() {
@@ -53,6 +53,12 @@ page_types() {
     js_tool tsc --project admin/page/jsconfig.json --checkJs --noEmit
 }
 
+# shellcheck disable=SC2317
+hook_types() {
+    js_tool tsc --checkJs --allowJs --noEmit --strict --module nodenext --typeRoots build/lint/node_modules/@types \
+        --types node "$@"
+}
+
 need_packages "${LINT_PACKAGES[@]}"
 need_python_tools
 lint '\.[ch]$' clang-format --dry-run --Werror
@@ -60,8 +66,9 @@ lint '^(admin|base|bot|cli|git|screenshots|workspace)/.*\.[ch]$' scripts/layers.
 lint '\.c$' tidy
 lint '\.py$' build/venv/bin/ruff check --quiet
 lint '\.py$' build/venv/bin/ruff format --quiet --check
-lint '^bot/workspaces/python/.*\.py$' build/venv/bin/mypy --strict --no-error-summary --cache-dir build/mypy
-lint '\.m?js$' js_tool eslint --max-warnings 0
+lint '^(bot/workspaces/python|workspace/reports/hooks)/.*\.py$' build/venv/bin/mypy --strict --no-error-summary --cache-dir build/mypy
+lint '\.[cm]?js$' js_tool eslint --max-warnings 0
+lint '^workspace/reports/hooks/.*\.[cm]js$' hook_types
 lint '^admin/page/.*\.(js|ts)$' page_types
 lint '^admin/page/.*\.(js|ts|css|html)$' js_tool prettier --check --print-width 120 --log-level warn
 lint '(\.sh|\.bash\.in|^run|thimble-nats-user|^\.ci/run|^packaging/debian/p[a-z]*(inst|rm))$' shellcheck --external-sources
