@@ -13,8 +13,11 @@ typedef struct {
     json_t *blocked;
 } Gateway;
 
-/* Records a refusal for network.blocked, once for each host and port. Port 0 means that it is not known. */
+/* Records a refusal for network.blocked, once for each host, port and code. Port 0 means that it is not known. */
 void gateway_report(Gateway *gateway, const char *host, uint16_t port, const GError *why);
+
+/* The whole HTTP reply for a refusal, after which the connection closes. */
+char *gateway_http_refusal(const GError *why);
 
 /* Sets the error for a host or port that is not on the list. */
 bool gateway_fail_unlisted(GError **error, const char *host, uint16_t port);

@@ -21,4 +21,13 @@ enum {
      * with {"result"} or {"error"}. The gateway ends when this closes. */
     GATEWAY_FD_CONTROL = 3,
     GATEWAY_FD_LAUNCHER,
+    /* One message (passing.h) for each connection to a download-only host: the client's socket, and one end of a new
+     * socket pair. On that pair the gateway has already sent a frame {"entry", "tls", "addresses", "proxy_port",
+     * "proxy_header"}, and the downloader sends one with each error to report. Closing either end ends the connection.
+     */
+    GATEWAY_FD_DOWNLOADER,
 };
+
+/* thimble-downloader CA_BUNDLE CACHE_FOLDER MIN_FREE_BYTES, where the folder may be empty. The host starts it when a
+ * message waits, and it exits when it has been idle for a while. */
+enum { DOWNLOADER_FD_GATEWAY = 3, DOWNLOADER_FD_AUTHORITY };

@@ -9,6 +9,7 @@
 #include "base/wait.h"
 #include "workspace/gateway/dns.h"
 #include "workspace/gateway/handover.h"
+#include "workspace/gateway/passing.h"
 #include "workspace/gateway/poller.h"
 #include "workspace/gateway/reader.h"
 #include "workspace/gateway/tunnel.h"
@@ -154,25 +155,13 @@ static void on_knock(void *data G_GNUC_UNUSED)
 
 static bool receive_sockets(int launcher_fd, int fds[static HANDOVER_COUNT], GError **error)
 {
-    union {
-        struct cmsghdr header;
-        char space[CMSG_SPACE(HANDOVER_COUNT * sizeof(int))];
-    } control = {0};
-    struct msghdr message = {
-        .msg_iov = &(struct iovec){&(char){0}, 1},
-        .msg_iovlen = 1,
-        .msg_control = &control,
-        .msg_controllen = sizeof control,
-    };
     if (!wait_fd(launcher_fd, POLLIN, wait_seconds(HANDOVER_SECONDS, NULL), error))
         return fail_prefix(error, "waiting for the launcher");
-    if (recvmsg(launcher_fd, &message, MSG_CMSG_CLOEXEC) <= 0)
-        return fail(error, ERROR_STOPPED, "the launcher ended");
-    if (control.header.cmsg_len < CMSG_LEN(HANDOVER_KNOCKS * sizeof(int)))
-        return fail(error, ERROR_FAILED, "the launcher sent too few sockets");
     fds[HANDOVER_KNOCKS] = -1;
-    memcpy(fds, CMSG_DATA(&control.header), MIN(control.header.cmsg_len - CMSG_LEN(0), HANDOVER_COUNT * sizeof(int)));
-    return true;
+    ssize_t count = passing_receive(launcher_fd, fds, HANDOVER_COUNT);
+    if (count < 0)
+        return fail(error, ERROR_STOPPED, "the launcher ended");
+    return count >= HANDOVER_KNOCKS || fail(error, ERROR_FAILED, "the launcher sent too few sockets");
 }
 
 bool listeners_open(Gateway *shared, int launcher_fd, GError **error)

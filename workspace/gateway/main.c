@@ -37,6 +37,7 @@ static json_t *replace_hosts(const json_t *args, GError **error)
 static json_t *take_blocked(void)
 {
     listeners_catch_up();
+    tunnels_catch_up();
     json_t *result = json_pack("{s:o}", "blocked", gateway.blocked);
     gateway.blocked = json_array();
     return result;

@@ -16,6 +16,11 @@ bool poller_add(Watch *watch, uint32_t events, GError **error)
     return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, watch->fd, &event) == 0 || fail_errno(error, errno, "watching a socket");
 }
 
+void poller_remove(Watch *watch)
+{
+    epoll_ctl(epoll_fd, EPOLL_CTL_DEL, watch->fd, NULL);
+}
+
 void poller_requeue(Watch *watch, uint32_t events)
 {
     struct epoll_event event = {events, {.ptr = watch}};
@@ -23,11 +28,17 @@ void poller_requeue(Watch *watch, uint32_t events)
 }
 
 /* One at a time, so that no event in hand can point at a watch that an earlier handler freed. */
-void poller_step(int timeout_ms)
+bool poller_step(int timeout_ms)
 {
     struct epoll_event event;
     if (epoll_wait(epoll_fd, &event, 1, timeout_ms) != 1)
-        return;
+        return false;
     Watch *watch = event.data.ptr;
     watch->ready(watch->data);
+    return true;
+}
+
+int poller_fd(void)
+{
+    return epoll_fd;
 }

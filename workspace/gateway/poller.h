@@ -15,8 +15,14 @@ typedef struct {
 bool poller_open(GError **error);
 bool poller_add(Watch *watch, uint32_t events, GError **error);
 
+/* Needed before closing a descriptor that another process holds too. */
+void poller_remove(Watch *watch);
+
 /* Makes an edge-triggered watch fire again if it is still ready, after the others have had their turn. */
 void poller_requeue(Watch *watch, uint32_t events);
 
-/* Handles at most one event. */
-void poller_step(int timeout_ms);
+/* Handles at most one event, and says whether there was one. */
+bool poller_step(int timeout_ms);
+
+/* Readable while there is an event. */
+int poller_fd(void);

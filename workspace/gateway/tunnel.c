@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 
 #include "base/fd.h"
+#include "workspace/gateway/delegation.h"
+#include "workspace/gateway/handover.h"
 #include "workspace/gateway/hello.h"
 #include "workspace/gateway/poller.h"
 #include "workspace/gateway/relay.h"
@@ -20,24 +22,27 @@ enum {
     MAX_PROXY_REPLY = 16384,
 };
 
-typedef enum { READING_HELLO, RESOLVING, CONNECTING, ASKING_PROXY, RELAYING } Step;
+/* After RESOLVING, a connection to a download-only host is QUEUED for the downloader, then DELEGATED. */
+typedef enum { READING_HELLO, RESOLVING, CONNECTING, ASKING_PROXY, RELAYING, QUEUED, DELEGATED } Step;
 
 typedef struct {
     GList link;
     Gateway *gateway;
-    Watch client, server;
+    Watch client, server; /* once DELEGATED, the second is the downloader */
     Step step;
-    int64_t deadline_us; /* of every step but RELAYING */
+    int64_t deadline_us; /* of every step but RELAYING and DELEGATED */
     char *host;          /* NULL while READING_HELLO */
     uint16_t port;
     bool tls;
-    Route *route; /* while CONNECTING */
+    Route *route;           /* while CONNECTING or QUEUED */
+    json_t *download_entry; /* the entry that it was admitted by, if that is download-only */
     size_t attempts;
     RelayState outwards, inwards;
 } Tunnel;
 
 static GQueue tunnels = G_QUEUE_INIT;
 static unsigned tunnel_limit;
+static bool downloader_is_behind;
 static int64_t next_check_us; /* 0 while no tunnel has a deadline */
 
 static void begin_step(Tunnel *tunnel, Step step, int seconds)
@@ -52,10 +57,13 @@ static void begin_step(Tunnel *tunnel, Step step, int seconds)
 static void tunnel_free(Tunnel *tunnel)
 {
     g_queue_unlink(&tunnels, &tunnel->link);
+    if (tunnel->download_entry)
+        poller_remove(&tunnel->client);
     fd_close(&tunnel->client.fd);
     fd_close(&tunnel->server.fd);
     g_free(tunnel->host);
     g_free(tunnel->route);
+    json_decref(tunnel->download_entry);
     g_free(tunnel);
 }
 
@@ -63,10 +71,7 @@ static void tunnel_free(Tunnel *tunnel)
 static void answer_refusal(Tunnel *tunnel, const GError *why)
 {
     static const char tls_access_denied[] = {21, 3, 3, 0, 2, 2, 49};
-    g_autofree char *text = error_describe(why);
-    g_autofree char *http = g_strdup_printf(
-        "HTTP/1.1 %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\nConnection: close\r\n\r\n%s\n",
-        error_is(why, ERROR_HOST_NOT_ALLOWED) ? "403 Forbidden" : "502 Bad Gateway", strlen(text) + 1, text);
+    g_autofree char *http = gateway_http_refusal(why);
     /* Closing with unread bytes would send a reset instead. */
     relay_discard(tunnel->client.fd, SIZE_MAX);
     send(tunnel->client.fd, tunnel->tls ? tls_access_denied : http,
@@ -185,13 +190,49 @@ static void finish_connecting(Tunnel *tunnel)
         begin_relaying(tunnel);
 }
 
+static void delegate(Tunnel *tunnel)
+{
+    if (tunnel->step != QUEUED || downloader_is_behind)
+        return;
+    g_autoptr(GError) why = NULL;
+    tunnel->server.fd =
+        delegation_begin(tunnel->gateway, tunnel->download_entry, tunnel->route, tunnel->client.fd, tunnel->tls, &why);
+    if (tunnel->server.fd >= 0 && poller_add(&tunnel->server, EPOLLIN, &why)) {
+        poller_remove(&tunnel->client);
+        tunnel->step = DELEGATED;
+    } else if (why) {
+        refuse(tunnel, why);
+    } else {
+        downloader_is_behind = true;
+    }
+}
+
+static void follow_downloader(Tunnel *tunnel)
+{
+    if (tunnel->step == DELEGATED &&
+        !delegation_read_reports(tunnel->gateway, tunnel->server.fd, tunnel->host, tunnel->port))
+        tunnel_free(tunnel);
+}
+
+static void set_out(Tunnel *tunnel)
+{
+    const AllowedHost *allowed = allowlist_find(&tunnel->gateway->allowed, tunnel->host, tunnel->port);
+    if (!allowed->download_only) {
+        try_next_address(tunnel, 0);
+        return;
+    }
+    tunnel->download_entry = json_incref(allowed->entry);
+    begin_step(tunnel, QUEUED, STEP_SECONDS);
+    delegate(tunnel);
+}
+
 static void find_route(Tunnel *tunnel)
 {
     Route route;
     g_autoptr(GError) why = NULL;
     if (route_find(tunnel->gateway, tunnel->host, tunnel->port, resolver_ask, &route, &why)) {
         tunnel->route = g_memdup2(&route, sizeof route);
-        try_next_address(tunnel, 0);
+        set_out(tunnel);
     } else if (why) {
         refuse(tunnel, why);
     }
@@ -245,6 +286,8 @@ static void on_server_ready(void *data)
         finish_connecting(tunnel);
     else if (tunnel->step == ASKING_PROXY)
         read_proxy_reply(tunnel);
+    else if (tunnel->step == DELEGATED)
+        follow_downloader(tunnel);
     else
         relay(tunnel);
 }
@@ -291,16 +334,42 @@ static void on_resolved(void)
     visit_tunnels(resume_if_resolving);
 }
 
+static void on_downloader_ready(void *data G_GNUC_UNUSED)
+{
+    if (!downloader_is_behind)
+        return;
+    downloader_is_behind = false;
+    visit_tunnels(delegate);
+}
+
+void tunnels_catch_up(void)
+{
+    visit_tunnels(follow_downloader);
+}
+
 bool tunnels_open(unsigned limit, GError **error)
 {
+    static Watch downloader = {GATEWAY_FD_DOWNLOADER, on_downloader_ready, NULL};
     tunnel_limit = limit;
-    return resolver_open(on_resolved, error);
+    return resolver_open(on_resolved, error) && poller_add(&downloader, EPOLLOUT | EPOLLET, error);
+}
+
+static bool is_still_allowed(const Tunnel *tunnel)
+{
+    const AllowedHost *allowed = allowlist_find(&tunnel->gateway->allowed, tunnel->host, tunnel->port);
+    if (!allowed || tunnel->step == RESOLVING)
+        return allowed != NULL;
+    return tunnel->download_entry ? json_equal(tunnel->download_entry, allowed->entry) : !allowed->download_only;
 }
 
 static void end_if_unlisted(Tunnel *tunnel)
 {
-    if (tunnel->host && !allowlist_find(&tunnel->gateway->allowed, tunnel->host, tunnel->port))
-        tunnel_free(tunnel);
+    if (!tunnel->host || is_still_allowed(tunnel))
+        return;
+    /* This takes effect at once, though the downloader holds the socket too. */
+    if (tunnel->step == DELEGATED)
+        shutdown(tunnel->client.fd, SHUT_RDWR);
+    tunnel_free(tunnel);
 }
 
 void tunnels_enforce_list(void)
@@ -310,7 +379,7 @@ void tunnels_enforce_list(void)
 
 static void check_deadline(Tunnel *tunnel)
 {
-    if (tunnel->step == RELAYING)
+    if (tunnel->step == RELAYING || tunnel->step == DELEGATED)
         return;
     int64_t now = g_get_monotonic_time();
     next_check_us = now + CHECK_INTERVAL_MS * 1000;
@@ -320,6 +389,8 @@ static void check_deadline(Tunnel *tunnel)
         refuse_nameless(tunnel, 0);
     else if (tunnel->step == CONNECTING)
         try_next_address(tunnel, ETIMEDOUT);
+    else if (tunnel->step == QUEUED)
+        give_up(tunnel, "the gateway is too busy");
     else
         give_up(tunnel, tunnel->step == RESOLVING ? "looking it up took too long" : "the machine's proxy is silent");
 }

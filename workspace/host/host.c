@@ -119,6 +119,8 @@ static Instance *start_named(Host *host, const RpcRequest *request, const StartR
                              GError **error)
 {
     g_autofree char *disk = start->memory_disk_mb ? NULL : disk_path(host, request);
+    g_autofree char *cache =
+        start->cache ? g_build_filename(host->setup.folder, "downloads", start->cache, NULL) : NULL;
     g_autofree char *objects = NULL;
     *created = !disk || !g_file_test(disk, G_FILE_TEST_IS_DIR);
     if (!find_borrowed(host, start->borrow, &objects, error) ||
@@ -129,7 +131,9 @@ static Instance *start_named(Host *host, const RpcRequest *request, const StartR
         .sandbox = {.disk = disk,
                     .memory_disk_bytes = (size_t)(start->memory_disk_mb * MIB),
                     .borrowed_objects = objects,
-                    .hosts = start->config.hosts},
+                    .hosts = start->config.hosts,
+                    .cache = cache,
+                    .min_free_bytes = start->config.limits.min_free_disk_mb * MIB},
         .background = start->background,
         .limits = start->config.limits,
         .version = start->config.version,

@@ -12,6 +12,7 @@
 #include "base/lock.h"
 #include "base/process.h"
 #include "workspace/gateway/handover.h"
+#include "workspace/sandbox/downloader_process.h"
 
 /* A gateway never blocks, so it answers at once or is broken. */
 enum { ANSWER_SECONDS = 20 };
@@ -20,6 +21,7 @@ struct GatewayProcess {
     pid_t pid;
     pthread_mutex_t mutex;
     int control;
+    DownloaderProcess *downloader;
 };
 
 static bool send_settings(GatewayProcess *gateway, const SandboxSpec *spec, GError **error)
@@ -35,17 +37,27 @@ GatewayProcess *gateway_process_start(const SandboxKit *kit, const SandboxSpec *
     auto_fd int control = -1, their_control = -1, launcher = -1, their_launcher = -1;
     if (!socket_pair_open(&control, &their_control, error) || !socket_pair_open(&launcher, &their_launcher, error))
         return NULL;
+    auto_fd int to_downloader = -1;
+    DownloaderProcess *downloader = downloader_process_new(kit, spec, &to_downloader, error);
+    if (!downloader)
+        return NULL;
     g_autofree char *program = kit_path(kit, KIT_GATEWAY);
-    const int fds[] = {-1, -1,
-                       STDERR_FILENO, [GATEWAY_FD_CONTROL] = their_control, [GATEWAY_FD_LAUNCHER] = their_launcher};
+    const int fds[] = {-1,
+                       -1,
+                       STDERR_FILENO,
+                       [GATEWAY_FD_CONTROL] = their_control,
+                       [GATEWAY_FD_LAUNCHER] = their_launcher,
+                       [GATEWAY_FD_DOWNLOADER] = to_downloader};
     ProcessSpec process = {
         .argv = (const char *const[]){program, NULL}, .fds = fds, .fd_count = G_N_ELEMENTS(fds), .directory = "/"};
     pid_t pid = process_spawn(&process, error);
-    if (pid < 0)
+    if (pid < 0) {
+        downloader_process_free(downloader);
         return NULL;
+    }
 
     GatewayProcess *gateway = g_new(GatewayProcess, 1);
-    *gateway = (GatewayProcess){pid, PTHREAD_MUTEX_INITIALIZER, fd_steal(&control)};
+    *gateway = (GatewayProcess){pid, PTHREAD_MUTEX_INITIALIZER, fd_steal(&control), downloader};
     if (!send_settings(gateway, spec, error)) {
         gateway_process_free(gateway);
         return or_null(fail_prefix(error, "starting the gateway"));
@@ -80,6 +92,7 @@ void gateway_process_free(GatewayProcess *gateway)
         return;
     kill(gateway->pid, SIGKILL);
     process_wait(gateway->pid, NULL, wait_seconds(ANSWER_SECONDS, NULL), NULL);
+    downloader_process_free(gateway->downloader);
     fd_close(&gateway->control);
     g_free(gateway);
 }

@@ -66,7 +66,8 @@ static bool hold_programs(SandboxKit *kit, GError **error)
     if (kit->launcher_fd < 0)
         return fail_incomplete(error, errno, kit->launcher_path);
     g_autofree char *gateway = process_helper_path(KIT_GATEWAY);
-    if (!hold_program(kit, gateway, KIT_GATEWAY, error))
+    g_autofree char *downloader = process_helper_path(KIT_DOWNLOADER);
+    if (!hold_program(kit, gateway, KIT_GATEWAY, error) || !hold_program(kit, downloader, KIT_DOWNLOADER, error))
         return false;
     g_autofree char *guests = process_helper_path("guest");
     g_autoptr(GDir) folder = g_dir_open(guests, 0, NULL);

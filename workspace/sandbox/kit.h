@@ -7,6 +7,7 @@
 #define KIT_ETC "etc"      /* the files of /etc that we write ourselves */
 #define KIT_AUTHORITY KIT_ETC "/authority.pem"
 #define KIT_GATEWAY "thimble-gateway"
+#define KIT_DOWNLOADER "thimble-downloader"
 #define KIT_FILTER "filter.bpf"
 
 #define SANDBOX_HOSTNAME "workspace"

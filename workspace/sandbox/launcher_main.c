@@ -19,6 +19,7 @@
 #include <linux/ipv6.h>
 
 #include "workspace/gateway/handover.h"
+#include "workspace/gateway/passing.h"
 #include "workspace/protocol/layout.h"
 #include "workspace/sandbox/launcher.h"
 
@@ -104,23 +105,6 @@ static int open_knock_socket(void)
     return ready ? fd : -1;
 }
 
-static void send_descriptors(int socket_fd, const int *fds, size_t count, const char *step)
-{
-    union {
-        struct cmsghdr header;
-        char space[CMSG_SPACE(HANDOVER_COUNT * sizeof(int))];
-    } control = {
-        .header = {.cmsg_len = CMSG_LEN(count * sizeof *fds), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
-    memcpy(CMSG_DATA(&control.header), fds, count * sizeof *fds);
-    struct msghdr message = {
-        .msg_iov = &(struct iovec){"", 1},
-        .msg_iovlen = 1,
-        .msg_control = &control,
-        .msg_controllen = CMSG_SPACE(count * sizeof *fds),
-    };
-    must(sendmsg(socket_fd, &message, MSG_NOSIGNAL), step);
-}
-
 static void hand_over_sockets(void)
 {
     const char *step = "handing the gateway its sockets";
@@ -131,7 +115,8 @@ static void hand_over_sockets(void)
     for (int i = 0; i < GATEWAY_MAX_PORTS; i++)
         fds[HANDOVER_TCP + i] = must(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), step);
     fds[HANDOVER_KNOCKS] = open_knock_socket();
-    send_descriptors(LAUNCHER_FD_GATEWAY, fds, fds[HANDOVER_KNOCKS] < 0 ? HANDOVER_KNOCKS : HANDOVER_COUNT, step);
+    size_t count = fds[HANDOVER_KNOCKS] < 0 ? HANDOVER_KNOCKS : HANDOVER_COUNT;
+    must(passing_send(LAUNCHER_FD_GATEWAY, fds, count) ? 0 : -1, step);
 }
 
 /* A core dump could be piped to a program outside, and installs want more than the usual 1,024 descriptors. */

@@ -23,8 +23,10 @@ typedef struct {
     const char *disk;
     size_t memory_disk_bytes;
     const char *borrowed_objects; /* optional */
-    /* [{"host", "port", "internal": bool, "address": IP or absent}]. NULL starts no gateway: bare loopback. */
+    /* Entries for allowed_host_parse. NULL starts no gateway: bare loopback. */
     const json_t *hosts;
+    const char *cache;      /* the folder of its download cache, or NULL */
+    int64_t min_free_bytes; /* what that must leave of the disk */
     /* Open cgroup.procs (or tasks) files. The launcher writes "0" to each before it starts anything. */
     const int *cgroup_fds;
     size_t cgroup_fd_count;
