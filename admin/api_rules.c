@@ -5,7 +5,6 @@
 #include "bot/config/edits.h"
 #include "bot/config/settings.h"
 #include "bot/repos/repos.h"
-#include "workspace/lanes/lanes.h"
 
 static json_t *list_settings(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
@@ -68,23 +67,6 @@ static json_t *add_grant(ApiCall *call, GError **error)
     return changed ? json_steal(&grant) : NULL;
 }
 
-static json_t *list_network(ApiCall *call, GError **error)
-{
-    g_autoptr(SandboxProbe) probe = workspaces_probe(call->bot->workspaces, false, call->wait, error);
-    if (!probe)
-        return NULL;
-    g_autoptr(Rules) rules = rules_get(call->bot->config);
-    const json_t *installed = json_object_get(probe->installation, "lanes");
-    json_t *lanes = json_array();
-    for (const char *const *name = lane_names; *name; name++) {
-        json_t *hosts = json_object_get(json_object_get(installed, *name), "hosts");
-        json_array_append_new(lanes, json_pack("{s:s, s:b, s:o}", "lane", *name, "on",
-                                               g_strv_contains((const char *const *)rules->lanes, *name), "hosts",
-                                               hosts ? json_deep_copy(hosts) : json_array()));
-    }
-    return json_pack("{s:o, s:O}", "lanes", lanes, "hosts", json_object_get(rules->document, "hosts"));
-}
-
 static json_t *list_people(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(Rules) rules = rules_get(call->bot->config);
@@ -99,10 +81,6 @@ const ApiRoute rules_routes[] = {
     {"grant.list", FOR_ADMINS, .run = list_grants},
     {"grant.add", FOR_ADMINS, "repo read_only agent", .run = add_grant},
     {"grant.remove", FOR_ADMINS, "repo agent", .edit = edit_remove_grant},
-    {"network.list", FOR_ADMINS, .run = list_network},
-    {"network.allow", FOR_ADMINS, "host internal address", .edit = edit_allow_host},
-    {"network.remove", FOR_ADMINS, "host", .edit = edit_remove_host},
-    {"network.lane", FOR_ADMINS, "lane state", .edit = edit_lane},
     {"repo.recipe", FOR_ADMINS, "repo step command", .edit = edit_recipe},
     {"repo.variable", FOR_ADMINS, "repo name", .edit = edit_variable},
     {"repo.default", FOR_ADMINS, "channel repo", .edit = edit_channel_repo},

@@ -6,6 +6,7 @@
 #include "bot/policy/budgets.h"
 #include "bot/repos/coding.h"
 #include "bot/repos/spares/spares.h"
+#include "bot/workspaces/lanes.h"
 #include "bot/workspaces/workspaces.h"
 
 static const char install_involves[] =
@@ -42,6 +43,8 @@ static json_t *clear_spent_switches(ApiCall *call, GError **error)
 
 static json_t *installed(ApiCall *call, GError **error)
 {
+    if (!lanes_installed(call->bot->workspaces, json_object_get(call->args, "logins"), error))
+        return NULL;
     return coding_clear_spent_switches(call->bot->repos, call->wait, error) ? check(call, error) : NULL;
 }
 

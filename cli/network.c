@@ -1,22 +1,68 @@
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/json.h"
+#include "base/text.h"
 #include "cli/cli.h"
 #include "cli/output.h"
 
+enum { MAX_TOKEN = 65536 };
+
+static void print_registries(const json_t *registries)
+{
+    output_table(registries, "name lane url scope agent token", "No private registry is added.");
+}
+
 static void print_network(const json_t *network)
 {
-    output_table(json_object_get(network, "lanes"), "lane on hosts", "");
+    output_table(json_object_get(network, "lanes"), "lane on state access hosts", "");
     putchar('\n');
-    output_table(json_object_get(network, "hosts"), "host port internal address", "No other host is allowed.");
+    output_table(json_object_get(network, "hosts"), "host port access internal address", "No other host is allowed.");
+    putchar('\n');
+    print_registries(json_object_get(network, "registries"));
+}
+
+/* From standard input, since other users can read a command line. */
+static bool read_token(json_t *args, GError **error)
+{
+    if (!json_get_bool(args, "token_stdin", false))
+        return !json_object_get(args, "user") ||
+               fail(error, ERROR_INVALID, "--user needs --token-stdin, for its password");
+    if (isatty(STDIN_FILENO))
+        output_line(stderr, "Type the token, then Ctrl-D.");
+    g_autoptr(GBytes) input = fd_read_all(STDIN_FILENO, MAX_TOKEN, error);
+    if (!input)
+        return fail_prefix(error, "standard input");
+    g_autofree char *text = text_from_bytes(g_bytes_get_data(input, NULL), g_bytes_get_size(input));
+    const char *token = g_strstrip(g_str_has_prefix(text, "\uFEFF") ? text + 3 : text);
+    json_object_set_new(args, "token", json_text(token));
+    return *token || fail(error, ERROR_INVALID, "standard input holds no token");
 }
 
 const CliCommand network_commands[] = {
     {"network list", .summary = "list what workspaces can reach", .route = "network.list", .print = print_network},
     {"network allow", OPERANDS({"host", OPERAND_REQUIRED, "HOST[:PORT]"}), "let workspaces reach a host",
-     OPTIONS({"internal", OPTION_FLAG, NULL, "it may have a private or loopback address"},
+     OPTIONS({"download-only", OPTION_FLAG, NULL, "refuse uploads to it"},
+             {"internal", OPTION_FLAG, NULL, "it may have a private or loopback address"},
              {"address", OPTION_TEXT, "IP", "connect to this address instead of looking the name up"}),
      .route = "network.allow"},
     {"network remove", OPERANDS({"host", OPERAND_REQUIRED, "HOST[:PORT]"}), "take a host off the list",
      .route = "network.remove"},
-    {"network lane", OPERANDS({"lane", OPERAND_REQUIRED, "LANE"}, {"state", OPERAND_REQUIRED, "on|off"}),
+    {"network lane", OPERANDS({"lane", OPERAND_REQUIRED, "LANE"}, {"state", OPERAND_REQUIRED, "on|off|auto"}),
      "switch a package lane", .route = "network.lane"},
+    {"registry list", .summary = "list the private package registries", .route = "registry.list",
+     .print = print_registries},
+    {"registry add",
+     OPERANDS({"name", OPERAND_REQUIRED, "NAME"}, {"lane", OPERAND_REQUIRED, "LANE"}, {"url", OPERAND_REQUIRED, "URL"}),
+     "let workspaces install from a private registry",
+     OPTIONS({"token-stdin", OPTION_FLAG, NULL, "read its token from standard input"},
+             {"user", OPTION_TEXT, "NAME", "send the token as this user's password"},
+             {"scope", OPTION_TEXT, "SCOPE", "use it beside the lane's own registry, not in its place"},
+             {"agent", OPTION_TEXT, "NAME", "only for this agent"},
+             {"address", OPTION_TEXT, "IP", "connect to this address instead of looking the name up"}),
+     .route = "registry.add", .prepare = read_token},
+    {"registry remove", OPERANDS({"name", OPERAND_REQUIRED, "NAME"}), "remove a registry and its token",
+     .route = "registry.remove"},
     {0},
 };

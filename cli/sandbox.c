@@ -75,9 +75,10 @@ static bool install(Cli *cli, GError **error)
     json_auto_t *drops = absolute_paths(json_object_get(cli->args, "drop"));
     g_autofree char *image = absolute(json_get_text(cli->args, "image", NULL));
     g_autofree char *browser = absolute(json_get_text(cli->args, "browser", NULL));
-    const InstallRequest request = {cli->state_dir, {image, binds, browser}, drops, report};
+    json_auto_t *logins = json_object();
+    const InstallRequest request = {cli->state_dir, {image, binds, browser}, drops, report, logins};
     return install_sandbox(&request, wait_seconds(INSTALL_TIMEOUT_S, NULL), error) &&
-           show_status(cli, "sandbox.installed", error);
+           json_object_set(cli->args, "logins", logins) == 0 && show_status(cli, "sandbox.installed", error);
 }
 
 static bool uninstall(Cli *cli, GError **error)

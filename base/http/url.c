@@ -62,6 +62,16 @@ Url *url_parse_safe(const char *text, GError **error)
     return g_steal_pointer(&url);
 }
 
+void url_get_login(const char *text, char **user, char **password)
+{
+    g_autoptr(CURLU) parsed = curl_url();
+    curl_url_set(parsed, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME);
+    g_autofree char *name = get_part(parsed, CURLUPART_USER), *word = get_part(parsed, CURLUPART_PASSWORD);
+    /* Clients take a stray percent sign as it stands. */
+    *user = g_uri_unescape_string(name, NULL) ?: g_strdup(name);
+    *password = g_uri_unescape_string(word, NULL) ?: g_strdup(word);
+}
+
 void url_free(Url *url)
 {
     if (!url)

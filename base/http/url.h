@@ -19,6 +19,9 @@ Url *url_parse(const char *text, GError **error);
 /* The same, but refuses plain http and ws unless the host is loopback. */
 Url *url_parse_safe(const char *text, GError **error);
 
+/* Sets each to its decoded part of the URL, or to NULL. */
+void url_get_login(const char *text, char **user, char **password);
+
 void url_free(Url *url);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Url, url_free)
 

@@ -201,9 +201,9 @@ char *instant_allow(const Instant *instant, GError **error)
     json_auto_t *args = json_pack("{s:o}", "host", json_text(instant->argument));
     g_autofree char *host = text_one_line(instant->argument, 300);
     g_autofree char *summary = g_strconcat("network.allow ", host, NULL);
-    if (!rules_change(instant->agent->config, instant->message->person, summary, edit_allow_host, args, error))
+    if (!rules_change(instant->agent->config, instant->message->person, summary, edit_allow_downloads, args, error))
         return NULL;
-    return g_strdup_printf("Every workspace may now reach `%s`. Ask me to try again.", host);
+    return g_strdup_printf("Every workspace may now download from `%s`. Ask me to try again.", host);
 }
 
 char *instant_accept(const Instant *instant, GError **error)

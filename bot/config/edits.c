@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/config/grants.h"
+#include "workspace/lanes/lanes.h"
 
 static void set_or_remove(json_t *object, const char *key, json_t *value)
 {
@@ -133,9 +134,23 @@ bool edit_allow_host(json_t *rules, const void *args, GError **error)
         return false;
     json_t *hosts = json_object_get(rules, "hosts");
     json_decref(take_host(hosts, url));
-    json_array_append_new(hosts, json_pack("{s:o, s:i, s:b, s:O*}", "host", json_text(url->host), "port", url->port,
-                                           "internal", json_get_bool(args, "internal", false), "address",
-                                           json_object_get(args, "address")));
+    json_t *download_only = json_get_bool(args, "download_only", false) ? json_true() : NULL;
+    json_array_append_new(hosts,
+                          json_pack("{s:o, s:i, s:b, s:O*, s:O*}", "host", json_text(url->host), "port", url->port,
+                                    "internal", json_get_bool(args, "internal", false), "download_only", download_only,
+                                    "address", json_object_get(args, "address")));
+    return true;
+}
+
+bool edit_allow_downloads(json_t *rules, const void *args, GError **error)
+{
+    g_autoptr(Url) url = edit_read_host(args, error);
+    if (!url)
+        return false;
+    json_t *hosts = json_object_get(rules, "hosts");
+    json_array_append_new(hosts, take_host(hosts, url)
+                                     ?: json_pack("{s:o, s:i, s:b}", "host", json_text(url->host), "port", url->port,
+                                                  "download_only", true));
     return true;
 }
 
@@ -150,12 +165,37 @@ bool edit_remove_host(json_t *rules, const void *args, GError **error)
 
 bool edit_lane(json_t *rules, const void *args, GError **error)
 {
-    bool on = false;
-    const char *lane = json_require_text(args, "lane", error);
-    if (!lane || !read_state(args, &on, error))
+    const char *name = json_require_text(args, "lane", error), *state = json_get_text(args, "state", "");
+    if (!name)
         return false;
-    json_object_set_new(json_object_get(rules, "lanes"), lane, json_boolean(on));
+    const Lane *lane = lane_find(name);
+    if (!lane)
+        return fail(error, ERROR_INVALID,
+                    "'%.64s' is not a package lane, such as npm" NEXT_STEP "`thimble network list` shows them.", name);
+    if (!g_strv_contains((const char *const[]){"on", "off", "auto", NULL}, state))
+        return fail(error, ERROR_INVALID, "say on, off or auto, not '%.64s'", state);
+    bool by_need = g_str_equal(state, "auto") && !lane->starts_on;
+    set_or_remove(json_object_get(rules, "lanes"), name, by_need ? NULL : json_boolean(!g_str_equal(state, "off")));
     return true;
+}
+
+bool edit_add_registry(json_t *rules, const void *args, GError **error)
+{
+    const char *name = json_require_text(args, "name", error);
+    if (!name || (json_get_text(args, "agent", NULL) && !find_agent(rules, args, error)))
+        return false;
+    json_t *record = json_deep_copy(args);
+    json_object_del(record, "name");
+    json_object_set_new(json_ensure_object(rules, "registries"), name, record);
+    return true;
+}
+
+bool edit_remove_registry(json_t *rules, const void *args, GError **error)
+{
+    const char *name = json_get_text(args, "name", "");
+    return json_object_del(json_object_get(rules, "registries"), name) == 0 ||
+           fail(error, ERROR_NOT_FOUND, "no registry is named '%.64s'" NEXT_STEP "`thimble registry list` shows them.",
+                name);
 }
 
 static bool edit_repository_table(json_t *rules, const json_t *args, const char *table, const char *key_argument,

@@ -11,10 +11,15 @@ bool edit_add_grant(json_t *rules, const void *args, GError **error);
 bool edit_remove_grant(json_t *rules, const void *args, GError **error);
 /* {"host": "NAME", "NAME:PORT" or a URL, "internal"?, "address"?} */
 bool edit_allow_host(json_t *rules, const void *args, GError **error);
+/* {"host"}: download-only. A host that is on the list stays as it is. */
+bool edit_allow_downloads(json_t *rules, const void *args, GError **error);
 bool edit_remove_host(json_t *rules, const void *args, GError **error);
 Url *edit_read_host(const json_t *args, GError **error);
-/* {"lane", "state": "on" or "off"} */
+/* {"lane", "state": "on", "off" or "auto"} */
 bool edit_lane(json_t *rules, const void *args, GError **error);
+/* {"name"} and, to add one, the members of its record */
+bool edit_add_registry(json_t *rules, const void *args, GError **error);
+bool edit_remove_registry(json_t *rules, const void *args, GError **error);
 /* {"repo", "step", "command"?} and {"repo", "name", "value"?}; without the last, it is removed */
 bool edit_recipe(json_t *rules, const void *args, GError **error);
 bool edit_variable(json_t *rules, const void *args, GError **error);

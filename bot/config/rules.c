@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "bot/config/principal.h"
 #include "bot/config/shape.h"
+#include "workspace/lanes/registry.h"
 
 const char *const role_names[] = {[ROLE_MEMBER] = "member", [ROLE_ADMIN] = "admin", [ROLE_OWNER] = "owner"};
 const char *const permission_names[] = {[PERMISSION_CONFIGURE] = "admin.configure", [PERMISSION_RUN_CODE] = "run_code"};
@@ -135,44 +136,43 @@ static bool parse_hosts(Rules *rules, const json_t *hosts, GError **error)
     for (size_t i = 0; i < json_array_size(hosts); i++) {
         HostRule *host = g_new0(HostRule, 1);
         g_ptr_array_add(rules->hosts, host);
-        int internal = 0;
-        if (!unpack(json_array_get(hosts, i), error, "{s:s, s:i, s:b, s?s !}", "host", &host->host, "port", &host->port,
-                    "internal", &internal, "address", &host->address))
+        int internal = 0, download_only = 0;
+        if (!unpack(json_array_get(hosts, i), error, "{s:s, s:i, s:b, s?b, s?s !}", "host", &host->host, "port",
+                    &host->port, "internal", &internal, "download_only", &download_only, "address", &host->address))
             return false;
         host->internal = internal;
+        host->download_only = download_only;
     }
     return true;
 }
 
-static GStrv lanes_on(json_t *lanes)
+static bool parse_registry(Rules *rules, const char *name, json_t *record, GError **error)
 {
-    GStrv names = g_new0(char *, json_object_size(lanes) + 1), next = names;
-    const char *name = NULL;
-    json_t *on = NULL;
-    json_object_foreach (lanes, name, on)
-        if (json_is_true(on))
-            *next++ = (char *)name;
-    return names;
+    Registry registry;
+    if (!registry_parse(record, &registry, error))
+        return fail_prefix(error, "registries.%s", name);
+    registry.name = name;
+    g_array_append_val(rules->registries, registry);
+    return true;
 }
 
 static bool parse_members(Rules *rules, GError **error)
 {
-    json_t *held[ROLE_OWNER] = {0}, *people = NULL, *agents = NULL, *channels = NULL, *repos = NULL, *lanes = NULL,
+    json_t *held[ROLE_OWNER] = {0}, *people = NULL, *agents = NULL, *channels = NULL, *repos = NULL, *registries = NULL,
            *hosts = NULL;
     int paused = 0;
-    if (!unpack(rules->document, error, "{s:o, s:b, s:{s:o, s:o}, s:o, s:o, s:o, s:o, s:o, s:o !}", "settings",
+    if (!unpack(rules->document, error, "{s:o, s:b, s:{s:o, s:o}, s:o, s:o, s:o, s:o, s:o, s:o, s?o !}", "settings",
                 &rules->settings, "paused", &paused, "roles", "admin", &held[ROLE_ADMIN], "member", &held[ROLE_MEMBER],
-                "people", &people, "agents", &agents, "channels", &channels, "repositories", &repos, "lanes", &lanes,
-                "hosts", &hosts))
+                "people", &people, "agents", &agents, "channels", &channels, "repositories", &repos, "lanes",
+                &rules->lanes, "hosts", &hosts, "registries", &registries))
         return false;
     rules->paused = paused;
-    rules->lanes = lanes_on(lanes);
     for (Role role = 0; role < ROLE_OWNER; role++)
         for (Permission permission = 0; permission < PERMISSION_COUNT; permission++)
             rules->permitted[role][permission] = json_array_has_text(held[role], permission_names[permission]);
     return parse_each(rules, people, parse_person, error) && parse_each(rules, repos, parse_repo, error) &&
            parse_each(rules, agents, parse_agent, error) && parse_each(rules, channels, parse_channel, error) &&
-           parse_hosts(rules, hosts, error);
+           parse_hosts(rules, hosts, error) && parse_each(rules, registries, parse_registry, error);
 }
 
 Rules *rules_parse(json_t *document, int64_t version, GError **error)
@@ -185,6 +185,7 @@ Rules *rules_parse(json_t *document, int64_t version, GError **error)
                      .agents = g_ptr_array_new_with_free_func(agent_free),
                      .grants = g_ptr_array_new_with_free_func(g_free),
                      .hosts = g_ptr_array_new_with_free_func(g_free),
+                     .registries = g_array_new(FALSE, FALSE, sizeof(Registry)),
                      .people_by_id = g_tree_new_with_data(compare_exactly, NULL),
                      .repos_by_name = g_tree_new_full(compare_caseless, NULL, NULL, g_free),
                      .repo_by_channel = g_tree_new_with_data(compare_exactly, NULL)};
@@ -208,7 +209,7 @@ void rules_unref(Rules *rules)
     g_tree_unref(rules->people_by_id);
     g_tree_unref(rules->repos_by_name);
     g_tree_unref(rules->repo_by_channel);
-    g_free(rules->lanes);
+    g_array_unref(rules->registries);
     json_decref(rules->document);
     g_free(rules);
 }

@@ -8,8 +8,9 @@
  *                            "grants": {"OWNER/NAME" or "OWNER/" and a star: "read" or "write"}}},
  *    "channels":     {ID: {"repo"}},
  *    "repositories": {"OWNER/NAME": {"url", "forge_id", "recipe": {STEP: COMMAND}, "variables": {NAME: VALUE}}},
- *    "lanes":        {NAME: bool},
- *    "hosts":        [{"host", "port", "internal", "address"}]} */
+ *    "lanes":        {NAME: bool},                             one left out is on by need; npm and pip are then off
+ *    "hosts":        [{"host", "port", "internal", "download_only", "address"}],
+ *    "registries":   {NAME: {"lane", "url", "scope", "agent", "address"}}} */
 #pragma once
 #include <glib.h>
 #include <jansson.h>
@@ -57,7 +58,7 @@ typedef struct {
 typedef struct {
     const char *host;
     int port;
-    bool internal;
+    bool internal, download_only;
     const char *address; /* may be NULL */
 } HostRule;
 
@@ -70,7 +71,8 @@ typedef struct {
     bool permitted[ROLE_OWNER][PERMISSION_COUNT]; /* an owner holds them all */
     GPtrArray *people, *agents, *grants, *hosts;  /* of PersonRules, AgentRules, GrantRule and HostRule */
     GTree *people_by_id, *repos_by_name, *repo_by_channel;
-    GStrv lanes; /* those that are on */
+    json_t *lanes;
+    GArray *registries; /* of Registry (workspace/lanes/registry.h), without their logins */
     json_t *settings;
 } Rules;
 

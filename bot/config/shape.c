@@ -52,6 +52,13 @@ static bool is_address(const char *text)
     return inet_pton(AF_INET, text, &address) == 1 || inet_pton(AF_INET6, text, &address) == 1;
 }
 
+static bool takes_registries(const char *name)
+{
+    return lane_exists(name) && lane_find(name)->scope_pattern;
+}
+
+static const Shape ip_address = {.type = JSON_STRING, .expected = "an IP address", .accepts = is_address};
+static const Shape open_lane = {.type = JSON_STRING, .expected = "npm, pip, go, cargo, maven, composer or rubygems", .accepts = takes_registries};
 static const Shape boolean = {.type = JSON_TRUE, .expected = "true or false"};
 static const Shape lane = {.type = JSON_STRING, .expected = "a package lane, such as npm", .accepts = lane_exists};
 static const Shape settings = {.type = JSON_OBJECT, .expected = "an object"};
@@ -86,8 +93,14 @@ static const Shape *const document = RECORD(
                       "(?=.{1,253}$)([a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9])?\\.)*[a-z]([a-z0-9-]{0,61}[a-z0-9])?"), ""},
         {"port", NUMBER("a port from 1 to 65535", 1, 65535), "443"},
         {"internal", &boolean, "false"},
-        {"address", (&(const Shape){.type = JSON_STRING, .expected = "an IP address", .accepts = is_address}), NULL})),
-     "[]"});
+        {"download_only", &boolean, NULL},
+        {"address", &ip_address, NULL})), "[]"},
+    {"registries", MAP(NAME, RECORD(
+        {"lane", &open_lane, ""},
+        {"url", ANY_TEXT, ""},
+        {"scope", ANY_TEXT, NULL},
+        {"agent", NAME, NULL},
+        {"address", &ip_address, NULL})), NULL});
 /* clang-format on */
 
 static bool check(const Shape *shape, json_t *value, const char *place, GError **error);

@@ -46,14 +46,15 @@ static bool may_reach(ToolCall *call, GError **error)
     g_autoptr(SandboxProbe) probe = workspaces_probe(call->tools->workspaces, false, call->context->wait, error);
     if (!probe)
         return false;
-    g_autoptr(Rules) rules = rules_get(call->tools->config);
-    json_auto_t *hosts = allowance_hosts(rules, probe->installation);
+    g_autoptr(Allowance) allowance = allowance_new(call->tools->config, call->tools->store, probe->installation);
+    json_auto_t *hosts = allowance_hosts(allowance, call->context->agent);
     for (size_t i = 0; i < json_array_size(hosts); i++) {
         const json_t *host = json_array_get(hosts, i);
         if (g_str_equal(json_get_text(host, "host", ""), url->host) && json_get_int(host, "port", 0) == url->port)
             return true;
     }
-    return fail(error, ERROR_HOST_NOT_ALLOWED, "%s:%d is not an allowed host", url->host, url->port);
+    return allowance_check_lanes(allowance, call->context->agent, url->host, url->port, error) &&
+           fail(error, ERROR_HOST_NOT_ALLOWED, "%s:%d is not an allowed host", url->host, url->port);
 }
 
 static const struct {

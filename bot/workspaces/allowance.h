@@ -1,15 +1,51 @@
 /* What the rules allow a workspace, in the host protocol's terms. */
 #pragma once
-#include <jansson.h>
-
 #include "bot/config/config.h"
-
+#include "workspace/lanes/registry.h"
 #include "workspace/protocol/host_messages.h"
 
 Limits allowance_limits(Config *config);
 
-/* Today's. The caller owns its `hosts`. */
-WorkspaceConfig allowance_config(Config *config, const json_t *installation);
+/* What Thimble has found out about lanes, as a document of the store:
+ *
+ *   {"needed": {"OWNER/NAME": [LANE]},                   by each repository's default branch
+ *    "learnt": {LANE: {"hosts", "registries"}},          from fetched clients, since the last install
+ *    "logins": [URL],                                    the machine's registries that have one
+ *    "moved":  true}                                     clients' registries may differ from those that a disk began
+ * with */
+#define FACT_LANES "lanes"
 
-/* The rules' own hosts, then the installation's for each lane that the rules switch on. */
-json_t *allowance_hosts(const Rules *rules, const json_t *installation);
+/* The network of one moment, for one host's installation. */
+typedef struct {
+    Rules *rules;
+    const json_t *installation; /* borrowed; may be NULL */
+    json_t *found;              /* FACT_LANES; may be NULL */
+    json_t *logins;             /* by allowance_login_name */
+} Allowance;
+
+/* What the store cannot give is logged and left out, which allows less. */
+Allowance *allowance_new(Config *config, Store *store, const json_t *installation);
+void allowance_free(Allowance *allowance);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Allowance, allowance_free)
+
+/* The secret that holds a registry's login. The address is part of its name, so no change of the rules can send the
+ * login elsewhere. */
+char *allowance_login_name(const Registry *registry);
+
+/* In each of these, a NULL agent stands for any. */
+bool allowance_lane_is_on(const Allowance *allowance, const char *agent, const Lane *lane);
+
+/* An array of Registry, which borrows from the allowance: the machine's, then those for every agent, then its own. */
+GArray *allowance_registries(const Allowance *allowance, const char *agent);
+
+/* ["host:port"], whether the lane is on or off. */
+json_t *allowance_lane_hosts(const Allowance *allowance, const char *agent, const Lane *lane);
+
+/* The gateway's list: the rules' own hosts, then those of each lane that is on. It holds credentials. */
+json_t *allowance_hosts(const Allowance *allowance, const char *agent);
+
+/* Fails with ERROR_HOST_NOT_ALLOWED, naming the lane, if the host is one of a lane that is off. Port 0 is any. */
+bool allowance_check_lanes(const Allowance *allowance, const char *agent, const char *host, int port, GError **error);
+
+/* Whether a workspace's clients must be told their registries again. */
+bool allowance_moves_clients(const Allowance *allowance);

@@ -13,7 +13,7 @@
 
 struct BaseRules {
     Rules *rules;
-    json_t *hosts;
+    Allowance *allowance;
     char *installation;    /* its digest */
     json_t *access, *lost; /* by agent, once asked for: as base_access and base_access_lost */
 };
@@ -24,19 +24,17 @@ static char *digest_of(const json_t *value)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }
 
-BaseRules *base_rules_new(Config *config, const json_t *installation)
+BaseRules *base_rules_new(Config *config, Store *store, const json_t *installation)
 {
-    Rules *current = rules_get(config);
+    Allowance *allowance = allowance_new(config, store, installation);
     BaseRules *rules = g_new(BaseRules, 1);
-    *rules = (BaseRules){current, allowance_hosts(current, installation), digest_of(installation), json_object(),
-                         json_object()};
+    *rules = (BaseRules){allowance->rules, allowance, digest_of(installation), json_object(), json_object()};
     return rules;
 }
 
 void base_rules_free(BaseRules *rules)
 {
-    rules_unref(rules->rules);
-    json_decref(rules->hosts);
+    allowance_free(rules->allowance);
     g_free(rules->installation);
     json_decref(rules->access);
     json_decref(rules->lost);
@@ -84,6 +82,15 @@ static void add_host(json_t *access, const json_t *host)
         json_object_set_new(access, internal, json_true());
 }
 
+/* The installation's own are in the base's key. */
+static void add_registry(json_t *access, const Allowance *allowance, const Registry *registry)
+{
+    if (!registry->name || !allowance_lane_is_on(allowance, registry->agent, lane_find(registry->lane)))
+        return;
+    g_autofree char *entry = g_strdup_printf("registry %s %s %s", registry->lane, registry->url, registry->scope ?: "");
+    json_object_set_new(access, entry, json_true());
+}
+
 json_t *base_access(BaseRules *rules, const char *agent)
 {
     json_t *access = json_object_get(rules->access, agent);
@@ -93,8 +100,12 @@ json_t *base_access(BaseRules *rules, const char *agent)
     const GPtrArray *grants = rules_grants_of(rules->rules, agent);
     for (guint i = 0; i < grants->len; i++)
         add_grant(access, rules->rules, grant_at(grants, i));
-    for (size_t i = 0; i < json_array_size(rules->hosts); i++)
-        add_host(access, json_array_get(rules->hosts, i));
+    json_auto_t *hosts = allowance_hosts(rules->allowance, agent);
+    for (size_t i = 0; i < json_array_size(hosts); i++)
+        add_host(access, json_array_get(hosts, i));
+    g_autoptr(GArray) registries = allowance_registries(rules->allowance, agent);
+    for (guint i = 0; i < registries->len; i++)
+        add_registry(access, rules->allowance, registry_at(registries, i));
     return access;
 }
 
@@ -125,7 +136,7 @@ char *base_find(Workspaces *workspaces, const char *host, const WorkspaceRef *wo
                             ? now_ms() - setting_number(workspaces->config, SETTING_spare_max_age_s) * 1000
                             : 0;
     g_autoptr(GError) error = NULL;
-    g_autoptr(BaseRules) rules = base_rules_new(workspaces->config, installation);
+    g_autoptr(BaseRules) rules = base_rules_new(workspaces->config, workspaces->store, installation);
     g_autoptr(BaseRow) row = NULL;
     bool is_valid = false;
     BaseId id = {host, workspace->agent, repo};

@@ -5,7 +5,7 @@
 
 /* What the rules of one moment and one host's installation ask of its bases. One thread at a time may use it. */
 typedef struct BaseRules BaseRules;
-BaseRules *base_rules_new(Config *config, const json_t *installation);
+BaseRules *base_rules_new(Config *config, Store *store, const json_t *installation);
 void base_rules_free(BaseRules *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BaseRules, base_rules_free)
 

@@ -1,5 +1,6 @@
 /* What the files of this folder share. A Slot that is passed is locked. */
 #pragma once
+#include "base/keyed_lock.h"
 #include "base/work_queue.h"
 #include "bot/store/disks.h"
 #include "bot/workspaces/hosts.h"
@@ -22,7 +23,9 @@ struct Workspaces {
     Background *background;
     Visits *visits;
     Cancel *closing;
-    pthread_mutex_t placing; /* makes one step of finding room on a host and taking it */
+    pthread_mutex_t placing;  /* makes one step of finding room on a host and taking it */
+    KeyedLock *network_lock;  /* by workspace, to send it its hosts; by lane, to learn it */
+    atomic_uint lane_changes; /* counts the changes to what workspaces reach that are not in the rules */
 };
 
 /* workspaces.c */
@@ -30,6 +33,14 @@ struct Workspaces {
 /* A request with no more to it than its success. `args` may be NULL. */
 bool workspace_request(Workspaces *workspaces, const WorkspaceRef *workspace, const char *op, json_t *args, Wait wait,
                        GError **error);
+
+/* Gives every awake workspace what it may reach now. */
+void workspaces_reconfigure(Workspaces *workspaces);
+
+/* lanes.c */
+
+/* Notes that the rules have had a registry, so that clients are pointed back when it goes. */
+void lanes_note_registries(Workspaces *workspaces);
 
 /* disks.c */
 

@@ -46,7 +46,8 @@ static json_t *summarise_installation(const json_t *installation)
 {
     if (!json_is_object(installation))
         return NULL;
-    return json_pack("{s:O?, s:O?}", "lanes", json_object_get(installation, "lanes"), "toolchains",
+    return json_pack("{s:O?, s:O*, s:O?}", "lanes", json_object_get(installation, "lanes"), "registries",
+                     json_object_get(installation, "registries"), "toolchains",
                      json_object_get(installation, "toolchains"));
 }
 

@@ -1,8 +1,10 @@
 /* Asking a host to start a sandbox, with the limits and the network that fit its purpose. */
+#include "base/json.h"
 #include "bot/config/config.h"
 #include "bot/workspaces/allowance.h"
 #include "bot/workspaces/bases.h"
 #include "bot/workspaces/internal.h"
+#include "workspace/lanes/settings.h"
 
 bool start_sandbox(Workspaces *workspaces, Slot *slot, const StartRequest *request, Context *context,
                    StartResult *result, Wait wait, GError **error)
@@ -18,13 +20,31 @@ bool start_sandbox(Workspaces *workspaces, Slot *slot, const StartRequest *reque
     return true;
 }
 
+/* Only the workspaces of an installation that has ever had other registries than its first pay for this. */
+static bool point_clients(Workspaces *workspaces, const WorkspaceRef *workspace, const Allowance *allowance, Wait wait,
+                          GError **error)
+{
+    if (!allowance_moves_clients(allowance))
+        return true;
+    g_autoptr(GArray) registries = allowance_registries(allowance, workspace->agent);
+    json_auto_t *args = client_settings_command(registries);
+    json_object_set_new(args, "timeout_s", json_integer(HOST_QUICK_S));
+    return workspace_request(workspaces, workspace, "guest.run", args, wait_within(wait, HOST_QUICK_S), error);
+}
+
 bool start_reconfigure(Workspaces *workspaces, const WorkspaceRef *workspace, Host *host, Wait wait, GError **error)
 {
+    /* Lanes change without a new version of the rules, so the host cannot tell which of two lists is the later. */
+    g_autoptr(HeldKey) held = keyed_lock_acquire(workspaces->network_lock, workspace->name, wait, error);
+    if (!held)
+        return false;
     g_auto(HostInfo) info = host_info(host);
-    WorkspaceConfig config = allowance_config(workspaces->config, info.status.installation);
-    json_auto_t *hosts = config.hosts;
-    json_auto_t *args = workspace_config_format(&config);
-    return workspace_request(workspaces, workspace, "workspace.configure", args, wait, error);
+    g_autoptr(Allowance) allowance = allowance_new(workspaces->config, workspaces->store, info.status.installation);
+    json_auto_t *hosts = allowance_hosts(allowance, workspace->agent);
+    json_auto_t *args = workspace_config_format(
+        &(WorkspaceConfig){allowance->rules->version, hosts, allowance_limits(workspaces->config)});
+    return workspace_request(workspaces, workspace, "workspace.configure", args, wait, error) &&
+           point_clients(workspaces, workspace, allowance, wait, error);
 }
 
 bool start_for_use(Workspaces *workspaces, Slot *slot, WorkspaceSeed seed, Context *context, StartResult *result,
@@ -33,18 +53,22 @@ bool start_for_use(Workspaces *workspaces, Slot *slot, WorkspaceSeed seed, Conte
     const WorkspaceRef *workspace = slot_workspace(slot);
     Host *host = slot_state(slot).location.host;
     g_auto(HostInfo) info = host_info(host);
-    StartRequest request = {.config = allowance_config(workspaces->config, info.status.installation),
-                            .borrow = host_is_local(host) ? seed.mirror : NULL,
-                            .background = workspace->owner == OWNER_BASE};
-    json_auto_t *hosts = request.config.hosts;
+    unsigned lane_changes = workspaces->lane_changes;
+    g_autoptr(Allowance) allowance = allowance_new(workspaces->config, workspaces->store, info.status.installation);
+    json_auto_t *hosts = allowance_hosts(allowance, workspace->agent);
     g_autofree char *base =
         base_find(workspaces, host_name(host), workspace, seed.repo, seed.mirror, info.status.installation);
-    request.base = base;
+    StartRequest request = {.config = {allowance->rules->version, hosts, allowance_limits(workspaces->config)},
+                            .borrow = host_is_local(host) ? seed.mirror : NULL,
+                            .base = base,
+                            .cache = workspace->agent,
+                            .background = workspace->owner == OWNER_BASE};
     if (!start_sandbox(workspaces, slot, &request, context, result, wait, error))
         return false;
     /* If the rules changed on the way, their watcher may have come too early to find this workspace. */
-    return request.config.version == rules_version(workspaces->config) ||
-           start_reconfigure(workspaces, workspace, host, wait, error);
+    if (request.config.version != rules_version(workspaces->config) || lane_changes != workspaces->lane_changes)
+        return start_reconfigure(workspaces, workspace, host, wait, error);
+    return !result->started || point_clients(workspaces, workspace, allowance, wait, error);
 }
 
 /* Saving needs no network, and must be able to write on a disk that is over its limit. */

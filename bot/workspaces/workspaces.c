@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "bot/config/config.h"
 #include "bot/config/settings.h"
+#include "bot/workspaces/allowance.h"
 #include "bot/workspaces/internal.h"
 #include "workspace/cluster/capacity.h"
 
@@ -52,6 +53,22 @@ void workspace_release(Workspaces *workspaces, const WorkspaceRef *workspace)
     background_watch_idle(workspaces->background, workspace->id);
 }
 
+/* The gateway knows nothing of lanes. */
+static void name_lanes(Workspaces *workspaces, const WorkspaceRef *workspace, const GPtrArray *blocked)
+{
+    json_auto_t *installation = workspace_installation(workspaces, workspace);
+    g_autoptr(Allowance) allowance = allowance_new(workspaces->config, workspaces->store, installation);
+    for (guint i = 0; i < blocked->len; i++) {
+        BlockedHost *each = blocked->pdata[i];
+        g_autoptr(GError) refusal = NULL;
+        if (error_is(each->refusal, ERROR_HOST_NOT_ALLOWED) &&
+            !allowance_check_lanes(allowance, workspace->agent, each->host, each->port, &refusal)) {
+            g_clear_error(&each->refusal);
+            fail_take(&each->refusal, &refusal);
+        }
+    }
+}
+
 GPtrArray *workspace_take_blocked(Workspaces *workspaces, const WorkspaceRef *workspace)
 {
     json_auto_t *reply = workspace_call(workspaces, workspace, "network.blocked", NULL, NULL, NULL,
@@ -60,6 +77,8 @@ GPtrArray *workspace_take_blocked(Workspaces *workspaces, const WorkspaceRef *wo
     GPtrArray *blocked = reply ? blocked_hosts_parse(reply, &error) : NULL;
     if (error)
         log_warn("%s", error->message);
+    if (blocked && blocked->len)
+        name_lanes(workspaces, workspace, blocked);
     return blocked ?: g_ptr_array_new();
 }
 
@@ -148,12 +167,19 @@ static void apply_rules(void *data, const WorkspaceRef *workspace)
         log_warn("giving a workspace the new rules: %s", error->message);
 }
 
+void workspaces_reconfigure(Workspaces *workspaces)
+{
+    workspaces->lane_changes++;
+    workspaces_visit_awake(workspaces, apply_rules, workspaces);
+}
+
 /* A name that is taken off the allowed list must be out of reach at once, for background jobs too. */
 static void on_rules_changed(void *data)
 {
     Workspaces *workspaces = data;
     scratch_end_forbidden(workspaces);
-    workspaces_visit_awake(workspaces, apply_rules, workspaces);
+    lanes_note_registries(workspaces);
+    workspaces_reconfigure(workspaces);
     background_scan(workspaces->background, 0);
 }
 
@@ -170,6 +196,7 @@ Workspaces *workspaces_new(const char *state_dir, Store *store, Config *config, 
                                .background = background_new(workspaces),
                                .visits = visits_new(),
                                .closing = cancel_new(),
+                               .network_lock = keyed_lock_new(),
                                .placing = PTHREAD_MUTEX_INITIALIZER};
     return workspaces;
 }
@@ -220,6 +247,7 @@ void workspaces_close(Workspaces *workspaces)
     slots_free(workspaces->scratch_slots);
     slots_free(workspaces->stranded_slots);
     cancel_unref(workspaces->closing);
+    keyed_lock_free(workspaces->network_lock);
     g_free(workspaces->state_dir);
     g_free(workspaces);
 }

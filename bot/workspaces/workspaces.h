@@ -36,7 +36,7 @@ void workspaces_close(Workspaces *workspaces);
 /* Whether code can run, and with what. */
 typedef struct {
     GError *problem;       /* why no host can isolate; NULL if one can */
-    json_t *installation;  /* the record's "lanes" and "toolchains"; NULL if nothing is installed */
+    json_t *installation;  /* the record's "lanes", "registries" and "toolchains"; NULL if nothing is installed */
     char *limits;          /* "cgroup v2", "cgroup v1" or "watchdog" */
     char *watchdog_reason; /* why there is no control group, or NULL */
     unsigned awake, queued;

@@ -69,6 +69,7 @@ static json_t *sandbox_part(const json_t *installation)
 {
     json_t *part = json_deep_copy(installation);
     json_object_del(part, "lanes");
+    json_object_del(part, "registries");
     json_object_del(part, "options");
     return part;
 }

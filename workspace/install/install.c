@@ -117,7 +117,7 @@ bool install_sandbox(const InstallRequest *request, Wait wait, GError **error)
     json_auto_t *absent = json_array();
     json_auto_t *record =
         json_pack("{s:n, s:[], s:[], s:{}, s:{}, s:[]}", "image", "binds", "path", "env", "lanes", "toolchains");
-    Installer installer = {request, wait, scratch, staged, record, absent, NULL, {0}};
+    Installer installer = {request, wait, scratch, staged, record, absent, .host = NULL};
     bool ok = lock >= 0 && run_steps(&installer, error);
     g_clear_pointer(&installer.host, host_process_stop);
     if (lock >= 0)

@@ -16,6 +16,7 @@ typedef struct {
     InstallOptions options; /* added to those of the last install */
     const json_t *drops;    /* the paths of earlier options to leave out; may be NULL */
     void (*report)(const char *line);
+    json_t *logins; /* install_sandbox adds {URL: login} for the registries that need one, and stores none */
 } InstallRequest;
 
 /* Provides the packages, learns the lanes' hosts and proves it all in a real workspace. Only then does it replace

@@ -17,6 +17,7 @@ typedef struct {
     json_t *absent; /* the names of the needs that an image goes without */
     HostProcess *host;
     InstallOptions options; /* the request's and the earlier ones; borrowed from the record */
+    char *micromamba;       /* NULL if there is none */
 } Installer;
 
 void installer_report(const Installer *installer, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -62,6 +63,6 @@ char *packages_present(void);
 bool home_make(Installer *installer, GError **error);
 bool home_write(const Installer *installer, const char *name, const char *text, bool executable, GError **error);
 
-/* registries.c: records the hosts of each lane whose client is present. A lane that fails is reported and left empty.
- */
+/* registries.c: records the registries that the machine's clients use, and the hosts of each lane whose client
+ * workspaces have. A lane that fails is reported. */
 bool registries_learn(Installer *installer, GError **error);

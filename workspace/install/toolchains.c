@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "workspace/install/commands.h"
-#include "workspace/lanes/lanes.h"
 
 static const char *const home_path[] = {
     WORKSPACE_HOME "/" HOME_VENV "/bin",
@@ -88,7 +87,6 @@ void toolchains_report(const Installer *installer)
                                json_get_text(toolchain, "version", ""));
     }
     installer_report(installer, "Toolchains: %s", list->len ? list->str : "none");
-    for (size_t i = 0; i < lane_client_count; i++)
-        if (lane_clients[i].toolchain && g_str_equal(lane_clients[i].toolchain, lane_clients[i].program))
-            report_unseen(installer, lane_clients[i].program);
+    for (const char *const *program = (const char *const[]){"go", "cargo", "mvn", NULL}; *program; program++)
+        report_unseen(installer, *program);
 }

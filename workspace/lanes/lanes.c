@@ -4,77 +4,85 @@
 
 #include "clients.sh.h"
 
-const LaneClient lane_clients[] = {
+#define NAMED_SCOPE .scope_pattern = "[A-Za-z][A-Za-z0-9_-]{0,63}", .scope_example = "a name such as acme"
+
+const Lane lanes[] = {
     {
-        .lane = "npm",
-        .program = "yarn",
-        .config_file = ".yarnrc.yml",
-        .config_template = "npmRegistryServer: \"@URL@\"\n",
-        .config_if_plain = "unsafeHttpWhitelist: [\"@HOST@\"]\n",
-        .download = SH_YARN_DOWNLOAD,
-    },
-    {
-        .lane = "npm",
+        .name = "npm",
         .program = "npm",
-        .toolchain = "node",
-        .ask_registry = SH_NPM_ASK_REGISTRY,
-        .config_file = ".npmrc",
-        .config_template = "registry=@URL@\n",
-        .download = "npm pack --fetch-retries=0 --prefer-online is-number@7.0.0",
+        .starts_on = true,
+        .ask = SH_NPM_ASK,
+        .downloads = {SH_NPM_DOWNLOAD, SH_YARN_DOWNLOAD},
+        .scope_pattern = "@[A-Za-z0-9][A-Za-z0-9._-]{0,99}",
+        .scope_example = "a scope such as @acme",
     },
     {
-        .lane = "pip",
-        .program = "uv",
-        .config_file = ".config/uv/uv.toml",
-        .config_template = "[[index]]\nurl = \"@URL@\"\ndefault = true\n",
-    },
-    {
-        .lane = "pip",
+        .name = "pip",
         .program = "pip",
-        .toolchain = "python",
-        .ask_registry = SH_PIP_ASK_REGISTRY,
-        .config_file = ".config/pip/pip.conf",
-        .config_template = "[global]\nindex-url = @URL@\n",
-        .config_if_plain = "trusted-host = @HOST@\n",
-        /* Only at this verbosity does pip say that it was refused. */
-        .download = "pip download -vv --no-input --no-deps --no-cache-dir --retries 0 --only-binary :all: six==1.16.0",
+        .starts_on = true,
+        .ask = SH_PIP_ASK,
+        .reads_netrc = true,
+        .downloads = {SH_PIP_DOWNLOAD},
+        NAMED_SCOPE,
     },
     {
-        .lane = "go",
+        .name = "go",
         .program = "go",
-        .toolchain = "go",
-        .ask_registry = SH_GO_ASK_REGISTRY,
-        .config_file = ".config/go/env",
-        .config_template = "GOPROXY=@URL@,direct\n",
-        .download = SH_GO_DOWNLOAD,
+        .ask = SH_GO_ASK,
+        .reads_netrc = true,
+        .downloads = {SH_GO_DOWNLOAD},
+        .scope_pattern = "[a-z0-9][A-Za-z0-9._~/-]{0,199}",
+        .scope_example = "the start of its modules' paths, such as example.com/acme",
     },
+    {.name = "cargo", .program = "cargo", .ask = SH_CARGO_ASK, .downloads = {SH_CARGO_DOWNLOAD}, NAMED_SCOPE},
     {
-        .lane = "cargo",
-        .program = "cargo",
-        .toolchain = "cargo",
-        .ask_registry = SH_CARGO_ASK_REGISTRY,
-        .config_file = ".cargo/config.toml",
-        .config_template = "[source.crates-io]\nreplace-with = \"mirror\"\n\n"
-                           "[source.mirror]\nregistry = \"sparse+@URL@\"\n",
-        .download = SH_CARGO_DOWNLOAD,
-    },
-    {
-        .lane = "maven",
+        .name = "maven",
         .program = "mvn",
-        .toolchain = "mvn",
-        .ask_registry = SH_MAVEN_WRITE_SMALL_POM "\n" SH_MAVEN_ASK_REGISTRY,
-        .config_file = ".m2/settings.xml",
-        .config_template = "<settings><mirrors><mirror>\n  <id>mirror</id><mirrorOf>central</mirrorOf>\n"
-                           "  <url>@URL@</url>\n</mirror></mirrors></settings>\n",
-        .download = SH_MAVEN_WRITE_SMALL_POM "\n" SH_MAVEN_DOWNLOAD,
+        .ask = SH_MAVEN_WRITE_SMALL_POM "\n" SH_MAVEN_ASK,
+        .downloads = {SH_MAVEN_WRITE_SMALL_POM "\n" SH_MAVEN_DOWNLOAD},
+        NAMED_SCOPE,
     },
+    {
+        .name = "gradle",
+        .program = "gradle",
+        .includes = "maven",
+        .downloads = {SH_GRADLE_PREPARE "\n" SH_GRADLE_DOWNLOAD_LIBRARY,
+                      SH_GRADLE_PREPARE "\n" SH_GRADLE_DOWNLOAD_PLUGIN,
+                      SH_GRADLE_PREPARE "\n" SH_GRADLE_DOWNLOAD_DISTRIBUTION},
+    },
+    {
+        .name = "composer",
+        .program = "composer",
+        .ask = SH_COMPOSER_ASK,
+        .downloads = {SH_COMPOSER_DOWNLOAD},
+        NAMED_SCOPE,
+    },
+    {
+        .name = "rubygems",
+        .program = "gem",
+        .ask = SH_RUBYGEMS_ASK,
+        .downloads = {SH_GEM_DOWNLOAD, SH_BUNDLER_DOWNLOAD},
+        NAMED_SCOPE,
+    },
+    {.name = "deno", .program = "deno", .ask = SH_DENO_ASK, .variable = "JSR_URL", .downloads = {SH_DENO_DOWNLOAD}},
+    {.name = "conda-forge", .program = "micromamba", .ask = SH_CONDA_FORGE_ASK, .downloads = {SH_CONDA_FORGE_DOWNLOAD}},
+    {0},
 };
 
-const size_t lane_client_count = G_N_ELEMENTS(lane_clients);
-
-const char *const lane_names[] = {"npm", "pip", "go", "cargo", "maven", NULL};
+const Lane *lane_find(const char *name)
+{
+    for (const Lane *lane = lanes; lane->name; lane++)
+        if (g_strcmp0(lane->name, name) == 0)
+            return lane;
+    return NULL;
+}
 
 bool lane_exists(const char *name)
 {
-    return name && g_strv_contains(lane_names, name);
+    return lane_find(name) != NULL;
+}
+
+bool lane_uses(const Lane *lane, const char *name)
+{
+    return g_str_equal(lane->name, name) || g_strcmp0(lane->includes, name) == 0;
 }

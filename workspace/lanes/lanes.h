@@ -1,24 +1,36 @@
 /* The lanes that package clients download through. No registry's address is here: they are learnt from the clients. */
 #pragma once
 #include <stdbool.h>
-#include <stddef.h>
 
+enum { LANE_MAX_DOWNLOADS = 3 };
+
+/* Scripts are for `bash -c`, in an empty folder. */
 typedef struct {
-    const char *lane, *program;
+    const char *name;
+    const char *program;  /* the client that speaks for it */
+    bool starts_on;       /* in new rules. The others are on when a repository needs them */
+    const char *includes; /* a lane whose registries its client uses too, or NULL */
 
-    /* The rest is for the installer, and optional. */
-    const char *toolchain;    /* on the row that speaks for its lane: the recorded tool without which it is left out */
-    const char *ask_registry; /* on the machine: prints the registry's URL, or nothing for the client's own default */
-    const char *config_file;  /* under the home folder: where a workspace's client is told of its lane's registry */
-    const char *config_template; /* with @URL@ and @HOST@ */
-    const char *config_if_plain; /* follows it for a registry without TLS */
-    const char *download;        /* in an empty folder of a workspace: fetches one small package, without retrying */
-} LaneClient;
+    /* Prints a line for each registry that the client is set to: URL, scope and Authorization, separated by tabs. The
+     * last two may be empty. With no line that lacks a scope, the client uses its own default. */
+    const char *ask;
+    bool reads_netrc;
+    const char *variable; /* for a client that has no settings file: the variable that names its registry */
 
-extern const LaneClient lane_clients[];
-extern const size_t lane_client_count;
+    /* Each fetches something small without retrying; $1 is the registry, if one is known. The first must work. The lane
+     * goes without the hosts of another that does not. */
+    const char *downloads[LANE_MAX_DOWNLOADS];
 
-/* NULL-terminated. */
-extern const char *const lane_names[];
+    /* What a scope looks like, as a regular expression and in words. NULL if an admin cannot add registries. */
+    const char *scope_pattern, *scope_example;
+} Lane;
 
+/* The last name is NULL. */
+extern const Lane lanes[];
+
+/* NULL if there is none. */
+const Lane *lane_find(const char *name);
 bool lane_exists(const char *name);
+
+/* Whether the lane's clients use the registries of the lane `name`. */
+bool lane_uses(const Lane *lane, const char *name);

@@ -7,12 +7,19 @@
 enum { MAX_RECORD_BYTES = 1 << 20 };
 
 static const Field record_fields[] = {
-    FIELD(Installation, image, TEXT, NULLABLE),       FIELD(Installation, binds, TEXTS, REQUIRED),
-    FIELD(Installation, browser, TEXT, OPTIONAL),     FIELD(Installation, path, TEXTS, REQUIRED),
-    FIELD(Installation, env, TEXT_MAP, REQUIRED),     FIELD(Installation, lanes, OBJECT, REQUIRED),
-    FIELD(Installation, toolchains, ARRAY, REQUIRED), FIELD(Installation, proxy, TEXT, NULLABLE),
-    FIELD(Installation, no_proxy, TEXT, NULLABLE),    FIELD(Installation, ca_bundle, TEXT, NULLABLE),
-    FIELD(Installation, options, OBJECT, OPTIONAL),   {0},
+    FIELD(Installation, image, TEXT, NULLABLE),
+    FIELD(Installation, binds, TEXTS, REQUIRED),
+    FIELD(Installation, browser, TEXT, OPTIONAL),
+    FIELD(Installation, path, TEXTS, REQUIRED),
+    FIELD(Installation, env, TEXT_MAP, REQUIRED),
+    FIELD(Installation, lanes, OBJECT, REQUIRED),
+    FIELD(Installation, toolchains, ARRAY, REQUIRED),
+    FIELD(Installation, proxy, TEXT, NULLABLE),
+    FIELD(Installation, no_proxy, TEXT, NULLABLE),
+    FIELD(Installation, ca_bundle, TEXT, NULLABLE),
+    FIELD(Installation, options, OBJECT, OPTIONAL),
+    FIELD(Installation, registries, ARRAY, OPTIONAL),
+    {0},
 };
 
 bool toolchain_parse(const json_t *json, Toolchain *out, GError **error)

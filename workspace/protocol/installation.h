@@ -10,6 +10,7 @@ typedef struct {
     json_t *path;                 /* [DIR], put before the system's PATH */
     json_t *env;                  /* {NAME: VALUE}, which every command inherits */
     json_t *lanes;                /* {NAME: {"hosts": ["host:port"], "problem"?}} */
+    json_t *registries;           /* [{"lane", "url", "scope"?}]; NULL in a record from version 0.1.0 */
     json_t *toolchains;           /* [{"tool", "version", "bin", "env"}] */
     const char *proxy, *no_proxy; /* or NULL */
     const char *ca_bundle;        /* or NULL */

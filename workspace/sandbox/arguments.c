@@ -7,16 +7,23 @@
 #include "workspace/sandbox/mounts.h"
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define JAVA_TRUST "-Djavax.net.ssl.trustStore=" SANDBOX_JAVA_STORE
 
 /* These tools bring their own lists of authorities, with which a company's mirror would not verify. */
 static const char *const ca_variables[] = {
     "SSL_CERT_FILE",  "NODE_EXTRA_CA_CERTS", "PIP_CERT",          "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",      "CARGO_HTTP_CAINFO",
+    "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",      "CARGO_HTTP_CAINFO", "DENO_CERT",
 };
 
 static const char *const base_variables[][2] = {
-    {"HOME", WORKSPACE_HOME}, {"USER", WORKSPACE_USER}, {"LOGNAME", WORKSPACE_USER},
-    {"SHELL", "/bin/bash"},   {"LANG", "C.UTF-8"},
+    {"HOME", WORKSPACE_HOME},
+    {"USER", WORKSPACE_USER},
+    {"LOGNAME", WORKSPACE_USER},
+    {"SHELL", "/bin/bash"},
+    {"LANG", "C.UTF-8"},
+    /* For a JDK that a workspace fetched by itself, whose own key store lacks the gateway's authority. */
+    {"MAVEN_OPTS", JAVA_TRUST},
+    {"GRADLE_OPTS", JAVA_TRUST},
 };
 
 static void add_isolation(GStrvBuilder *arguments)

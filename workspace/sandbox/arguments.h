@@ -4,6 +4,7 @@
 
 /* Where the bundle of trust.h appears inside. */
 #define SANDBOX_CA_BUNDLE "/etc/ssl/ca-bundle.pem"
+#define SANDBOX_JAVA_STORE "/etc/ssl/java-cacerts"
 
 /* From bubblewrap's own path to the guest's. */
 bool sandbox_add_arguments(GStrvBuilder *arguments, const SandboxKit *kit, const SandboxSpec *spec, GError **error);

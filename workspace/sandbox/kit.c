@@ -147,12 +147,23 @@ static bool write_etc(const SandboxKit *kit, GError **error)
     return true;
 }
 
+/* Chromium reads neither the bundle nor a variable. */
+static bool write_browser_policy(const SandboxKit *kit, const char *certificate, GError **error)
+{
+    g_autoptr(GRegex) wrapping = g_regex_new("-----.*?-----|\\s", 0, 0, NULL);
+    g_autofree char *base64 = g_regex_replace_literal(wrapping, certificate, -1, 0, "", 0, NULL);
+    g_autofree char *policy = g_strdup_printf("{\"CACertificates\": [\"%s\"]}\n", base64);
+    auto_fd int fd = create_file(kit, KIT_ETC "/" KIT_BROWSER_POLICIES "/managed/thimble.json", 0644, error);
+    return fd >= 0 && fd_write_all(fd, policy, strlen(policy), error);
+}
+
 static bool make_authority(SandboxKit *kit, GError **error)
 {
     g_autofree char *certificate = NULL;
     kit->authority_fd = authority_make(&certificate, error);
     auto_fd int fd = kit->authority_fd < 0 ? -1 : create_file(kit, KIT_AUTHORITY, 0644, error);
-    return fd >= 0 && fd_write_all(fd, certificate, strlen(certificate), error);
+    return fd >= 0 && fd_write_all(fd, certificate, strlen(certificate), error) &&
+           write_browser_policy(kit, certificate, error);
 }
 
 bool sandbox_kit_prepare(SandboxKit *kit, const char *folder, GError **error)

@@ -8,6 +8,7 @@
 #define KIT_AUTHORITY KIT_ETC "/authority.pem"
 #define KIT_GATEWAY "thimble-gateway"
 #define KIT_DOWNLOADER "thimble-downloader"
+#define KIT_BROWSER_POLICIES "browser" /* within KIT_ETC */
 #define KIT_FILTER "filter.bpf"
 
 #define SANDBOX_HOSTNAME "workspace"

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/path.h"
 #include "workspace/protocol/layout.h"
 #include "workspace/sandbox/arguments.h"
@@ -147,8 +148,7 @@ static bool add_settings(Mounts *mounts, GError **error)
         ADD_ARGUMENTS(mounts->arguments, "--symlink", g_str_equal(file->name, "hosts") ? OWN_HOSTS : target, link);
     }
     ADD_ARGUMENTS(mounts->arguments, "--symlink", "/proc/self/mounts", "/etc/mtab");
-    g_autofree char *bundle = trust_bundle(mounts->kit, mounts->spec, error);
-    return bundle && bind_read_only(mounts, bundle, SANDBOX_CA_BUNDLE, error);
+    return true;
 }
 
 static void add_our_files(Mounts *mounts)
@@ -221,6 +221,51 @@ static bool add_toolchain(Mounts *mounts, const char *given, GError **error)
     return shield_mount_point(mounts, folder, error) && bind_read_only(mounts, folder, folder, error);
 }
 
+/* Shows `source` in the place of a file that workspaces see. A link is left to lead to a file that is covered too. */
+static void cover(Mounts *mounts, const char *source, const char *inside)
+{
+    g_autofree char *outside = g_strconcat(mounts->root, inside, NULL);
+    g_autofree char *real = realpath(outside, NULL);
+    if (g_strcmp0(real, outside) == 0 && g_file_test(real, G_FILE_TEST_IS_REGULAR))
+        ADD_ARGUMENTS(mounts->arguments, "--ro-bind", source, inside);
+}
+
+/* No variable names a key store to every Java program, but for those that make each of them print a line. */
+static void cover_java_stores(Mounts *mounts, const char *store)
+{
+    static const char *const shared[] = {"/etc/ssl/certs/java/cacerts", "/etc/ssl/certs/adoptium/cacerts",
+                                         "/etc/pki/ca-trust/extracted/java/cacerts"};
+    static const char *const own[] = {"lib/security/cacerts", "jre/lib/security/cacerts"};
+    for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
+        cover(mounts, store, shared[i]);
+    const json_t *toolchains = mounts->spec->installation.toolchains;
+    for (size_t i = 0; i < json_array_size(toolchains); i++) {
+        const char *home = json_get_text(json_object_get(json_array_get(toolchains, i), "env"), "JAVA_HOME", NULL);
+        for (size_t j = 0; home && j < G_N_ELEMENTS(own); j++) {
+            g_autofree char *inside = g_build_filename(home, own[j], NULL);
+            cover(mounts, store, inside);
+        }
+    }
+}
+
+/* The system's own bundle is covered for programs that run with an empty environment. */
+static bool add_trust(Mounts *mounts, GError **error)
+{
+    g_autofree char *bundle = trust_bundle(mounts->kit, mounts->spec, error);
+    if (!bundle)
+        return false;
+    g_autofree char *store = trust_java_store(bundle);
+    ADD_ARGUMENTS(mounts->arguments, "--ro-bind", bundle, SANDBOX_CA_BUNDLE, "--ro-bind", store, SANDBOX_JAVA_STORE);
+    ADD_ARGUMENTS(mounts->arguments, "--symlink", OUR_ETC "/" KIT_BROWSER_POLICIES, "/etc/chromium/policies");
+    ADD_ARGUMENTS(mounts->arguments, "--symlink", OUR_ETC "/" KIT_BROWSER_POLICIES, "/etc/opt/chrome/policies");
+    ADD_ARGUMENTS(mounts->arguments, "--symlink", OUR_ETC "/" KIT_BROWSER_POLICIES,
+                  "/etc/opt/chrome_for_testing/policies");
+    ADD_ARGUMENTS(mounts->arguments, "--symlink", OUR_ETC "/" KIT_BROWSER_POLICIES, "/etc/opt/edge/policies");
+    cover(mounts, bundle, SYSTEM_CA_BUNDLE);
+    cover_java_stores(mounts, store);
+    return true;
+}
+
 bool sandbox_add_mounts(GStrvBuilder *arguments, const SandboxKit *kit, const SandboxSpec *spec, GError **error)
 {
     if (!spec->disk && spec->memory_disk_bytes == 0)
@@ -237,6 +282,8 @@ bool sandbox_add_mounts(GStrvBuilder *arguments, const SandboxKit *kit, const Sa
     for (size_t i = 0; i < json_array_size(toolchains); i++)
         if (!add_toolchain(&mounts, json_string_value(json_array_get(toolchains, i)), error))
             return false;
+    if (!add_trust(&mounts, error))
+        return false;
 
     /* These live in memory and have no size limit. */
     for (unsigned i = 0; i < shields->len; i++)

@@ -6,8 +6,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-
-#define SYSTEM_CA_BUNDLE "/etc/ssl/certs/ca-certificates.crt"
+#include "workspace/sandbox/java_store.h"
 
 enum { MAX_BUNDLE = 16 << 20 };
 
@@ -29,27 +28,37 @@ static bool append_file(GString *text, const char *path, GError **error)
     return true;
 }
 
-static bool write_bundle(const char *path, const char *machine, const char *authority, GError **error)
+static bool write_file(const char *path, const GString *content, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    return append_file(text, machine, error) && append_file(text, authority, error) &&
-           g_file_set_contents_full(path, text->str, (gssize)text->len,
+    return g_file_set_contents_full(path, content->str, (gssize)content->len,
                                     G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0644, error);
+}
+
+char *trust_java_store(const char *bundle)
+{
+    return g_strconcat(bundle, ".jks", NULL);
+}
+
+static bool write_bundle(const SandboxKit *kit, const char *path, const char *machine, GError **error)
+{
+    g_autofree char *authority = kit_path(kit, KIT_AUTHORITY), *store_path = trust_java_store(path);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if ((machine && !append_file(text, machine, error)) || !append_file(text, authority, error))
+        return false;
+    g_autoptr(GString) store = java_store_from_pem(text->str);
+    return write_file(store_path, store, error) && write_file(path, text, error);
 }
 
 char *trust_bundle(const SandboxKit *kit, const SandboxSpec *spec, GError **error)
 {
     const char *machine = trust_machine_bundle(spec);
-    g_autofree char *authority = kit_path(kit, KIT_AUTHORITY);
-    if (!machine)
-        return g_steal_pointer(&authority);
-    struct stat status;
-    if (stat(machine, &status) < 0) {
+    struct stat status = {0};
+    if (machine && stat(machine, &status) < 0) {
         fail_errno(error, errno, "opening %s, which workspaces are set up to see", machine);
         return or_null(fail_next_step(error, "The operator can restore it, or run `thimble sandbox install` again."));
     }
     g_autofree char *path =
         g_strdup_printf("%s/bundle-%jx-%jx-%jx.%lx.pem", kit->folder, (uintmax_t)status.st_dev,
                         (uintmax_t)status.st_ino, (uintmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-    return access(path, F_OK) == 0 || write_bundle(path, machine, authority, error) ? g_steal_pointer(&path) : NULL;
+    return access(path, F_OK) == 0 || write_bundle(kit, path, machine, error) ? g_steal_pointer(&path) : NULL;
 }

@@ -239,7 +239,7 @@ bool inventory_survey(Spares *spares, Inventory *inventory, Wait wait, GError **
         replace_bases(spares, inventory, NULL, NULL, NULL);
         return bases_delete_all(spares, inventory->host, wait, error);
     }
-    g_autoptr(BaseRules) rules = base_rules_new(spares->config, survey->installation);
+    g_autoptr(BaseRules) rules = base_rules_new(spares->config, spares->store, survey->installation);
     g_autoptr(GPtrArray) rows = update_rows(spares, inventory->host, survey, rules, error);
     if (!rows)
         return false;

@@ -47,7 +47,7 @@ static bool has_all_keys(const json_t *object, json_t *keys)
 /* It runs after every change, so a set-up that saw a host or a grant for only a moment is not kept either. */
 void job_check(Spares *spares, SpareJob *job)
 {
-    g_autoptr(BaseRules) rules = base_rules_new(spares->config, job->installation);
+    g_autoptr(BaseRules) rules = base_rules_new(spares->config, spares->store, job->installation);
     g_autofree char *key = base_key(rules, job->agent, job->repo);
     json_t *access = job->action == SPARE_BUILD ? base_access(rules, job->agent) : NULL;
     if (spares->is_closing)

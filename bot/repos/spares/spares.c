@@ -189,7 +189,7 @@ static bool describe_host(Spares *spares, const char *host, json_t *described, W
     g_autoptr(BaseSurvey) survey = bases_survey(spares->workspaces, host, wait, &cause);
     if (!survey)
         return error_is(cause, ERROR_WORKSPACE_LOST) || fail_take(error, &cause);
-    g_autoptr(BaseRules) rules = base_rules_new(spares->config, survey->installation);
+    g_autoptr(BaseRules) rules = base_rules_new(spares->config, spares->store, survey->installation);
     for (guint i = 0; i < rows->len; i++) {
         const BaseRow *row = rows->pdata[i];
         bool is_valid = false;
