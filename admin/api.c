@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/config/grants.h"
+#include "bot/config/variables.h"
 #include "bot/policy/authorize.h"
 #include "bot/store/history.h"
 
@@ -35,7 +37,7 @@ static const ApiRoute *find_route(const char *name, GError **error)
     return or_null(fail(error, ERROR_NOT_FOUND, "no route is named '%.64s'", name));
 }
 
-static char *subject_of(const ApiRoute *route, const json_t *args)
+static char *subject_of(Config *config, const ApiRoute *route, const json_t *args)
 {
     g_autoptr(GString) subject = g_string_new(NULL);
     g_auto(GStrv) names = g_strsplit(route->recorded ? route->recorded : "", " ", -1);
@@ -49,7 +51,12 @@ static char *subject_of(const ApiRoute *route, const json_t *args)
         if (value && !json_is_null(value) && !json_is_false(value) && !json_is_object(value))
             g_string_append_printf(subject, " %s", json_is_string(value) ? json_string_value(value) : formatted);
     }
-    return text_one_line(subject->str, MAX_SUMMARY);
+    /* A recipe's command may repeat a variable's value. */
+    g_autoptr(Rules) rules = rules_get(config);
+    g_autofree char *repo =
+        json_get_text(args, "command", NULL) ? grant_parse_name(json_get_text(args, "repo", ""), NULL) : NULL;
+    g_autofree char *masked = variables_mask(rules, repo ?: "", subject->str);
+    return text_one_line(masked, MAX_SUMMARY);
 }
 
 json_t *api_change_rules(ApiCall *call, RulesEdit edit, const void *data, GError **error)
@@ -89,7 +96,7 @@ static json_t *dispatch(Service *service, const char *actor, bool from_machine, 
     const ApiRoute *route = find_route(request->op, error);
     if (!route)
         return NULL;
-    g_autofree char *subject = subject_of(route, request->args);
+    g_autofree char *subject = subject_of(service->bot->config, route, request->args);
     g_autofree char *summary = g_strchomp(g_strconcat(route->name, " ", subject, NULL));
     ApiCall call = {service, service->bot, actor, request->args, request, request->wait, summary};
 

@@ -14,6 +14,7 @@ static json_t *list_agents(ApiCall *call, GError **error G_GNUC_UNUSED)
     json_object_foreach (json_object_get(rules->document, "agents"), name, agent) {
         json_t *row = json_pack("{s:s}", "name", name);
         json_object_update(row, agent);
+        json_object_set_new(row, "paused", json_boolean(rules_agent(rules, name)->paused));
         json_array_append_new(list, row);
     }
     return list;
@@ -81,11 +82,29 @@ static bool remove_agent(json_t *rules, const void *args, GError **error)
            fail(error, ERROR_NOT_FOUND, "no agent is named '%.64s'", name);
 }
 
+static json_t *set_paused(ApiCall *call, bool paused, GError **error)
+{
+    Config *config = call->bot->config;
+    if (!config_set_paused(config, json_get_text(call->args, "agent", NULL), paused, error))
+        return NULL;
+    return json_pack("{s:b, s:I}", "paused", paused, "version", (json_int_t)rules_version(config));
+}
+
+static json_t *pause_agent(ApiCall *call, GError **error)
+{
+    return set_paused(call, true, error);
+}
+
+static json_t *resume_agent(ApiCall *call, GError **error)
+{
+    return set_paused(call, false, error);
+}
+
 const ApiRoute agent_routes[] = {
     {"agent.list", FOR_ADMINS, .run = list_agents},
     {"agent.set", FOR_ADMINS, "name model channels skills", .run = change_agent},
     {"agent.remove", FOR_ADMINS, "name", .edit = remove_agent},
-    {"agent.pause", FOR_ADMINS, "agent", .edit = edit_pause},
-    {"agent.resume", FOR_ADMINS, "agent", .edit = edit_resume},
+    {"agent.pause", FOR_ADMINS, "agent", .run = pause_agent},
+    {"agent.resume", FOR_ADMINS, "agent", .run = resume_agent},
     {0},
 };

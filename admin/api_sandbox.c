@@ -2,6 +2,7 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "base/worker.h"
 #include "bot/config/settings.h"
 #include "bot/policy/budgets.h"
 #include "bot/repos/coding.h"
@@ -22,6 +23,8 @@ static json_t *describe(ApiCall *call, bool fresh, GError **error)
     const json_t *sessions = json_object_get(budgets, "sessions");
     json_object_set(status, "sessions_this_month", json_object_get(sessions, "used"));
     json_object_set(status, "session_cap", json_object_get(sessions, "limit"));
+    g_autofree char *worker = worker_describe();
+    json_object_set_new(status, "worker", json_text(worker));
     json_object_set_new(status, "install_involves", json_string(install_involves));
     return status;
 }

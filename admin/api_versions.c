@@ -4,6 +4,8 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/config/shape.h"
+#include "bot/config/widening.h"
 #include "bot/store/rule_versions.h"
 
 enum { MAX_VERSIONS = 200 };
@@ -84,10 +86,41 @@ static json_t *apply_rules(ApiCall *call, GError **error)
     return api_change_rules(call, replace_document, json_object_get(call->args, "document"), error);
 }
 
+typedef struct {
+    json_t *document;
+    bool with_access;
+    json_t *access; /* receives what it would bring back */
+} Restoring;
+
+static bool restore_document(json_t *rules, const void *data, GError **error)
+{
+    const Restoring *restoring = data;
+    if (!rules_complete(restoring->document, error))
+        return false;
+    json_auto_t *narrowed = json_deep_copy(restoring->document);
+    json_auto_t *access = widening_withhold(rules, narrowed);
+    json_array_extend(restoring->access, access);
+    return replace_document(rules, restoring->with_access ? restoring->document : narrowed, error);
+}
+
+/* [{"kind", "what"}]: the access that restoring the version would bring back. */
+static json_t *list_access(ApiCall *call, GError **error)
+{
+    json_auto_t *document = document_at(call, version_argument(call, "version", 0), error);
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    return document && rules_complete(document, error) ? widening_withhold(rules->document, document) : NULL;
+}
+
+/* {"version"}, and that access, if there is any, as "withheld" or as "brought_back". */
 static json_t *restore_version(ApiCall *call, GError **error)
 {
     json_auto_t *document = document_at(call, version_argument(call, "version", 0), error);
-    return document ? api_change_rules(call, replace_document, document, error) : NULL;
+    json_auto_t *access = json_array();
+    Restoring restoring = {document, json_get_bool(call->args, "with_access", false), access};
+    json_t *result = document ? api_change_rules(call, restore_document, &restoring, error) : NULL;
+    if (result && json_array_size(access) > 0)
+        json_object_set(result, restoring.with_access ? "brought_back" : "withheld", access);
+    return result;
 }
 
 const ApiRoute version_routes[] = {
@@ -95,6 +128,7 @@ const ApiRoute version_routes[] = {
     {"rules.versions", FOR_ADMINS, .run = list_versions},
     {"rules.compare", FOR_ADMINS, .run = compare_versions},
     {"rules.apply", FOR_ADMINS, "", .run = apply_rules},
-    {"rules.restore", FOR_ADMINS, "version", .run = restore_version},
+    {"rules.access", FOR_ADMINS, .run = list_access},
+    {"rules.restore", FOR_ADMINS, "version with_access", .run = restore_version},
     {0},
 };

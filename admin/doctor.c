@@ -9,10 +9,12 @@
 #include "base/json.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "base/worker.h"
 #include "bot/agent/model/check.h"
 #include "bot/chat/slack/api.h"
 #include "bot/chat/slack/slack.h"
 #include "bot/config/settings.h"
+#include "bot/config/store_setup.h"
 #include "bot/policy/authorize.h"
 #include "bot/repos/coding.h"
 #include "bot/repos/repos.h"
@@ -83,6 +85,9 @@ static char *check_forge(ApiCall *call, Wait wait, GError **error)
 static char *check_model(ApiCall *call, Wait wait, GError **error)
 {
     json_auto_t *model = model_check(call->bot->store, call->bot->config, call->bot->connections, wait, error);
+    if (json_get_text(model, "assumed_price", NULL))
+        return g_strdup_printf("%s answers; model_prices lacks it, so it is charged %s for a million tokens",
+                               json_get_text(model, "model", ""), json_get_text(model, "assumed_price", ""));
     const char *caveat = json_get_bool(model, "free", false)
                              ? "; it is counted as free, so no spending limit stops it (see model_prices)"
                              : "";
@@ -144,9 +149,12 @@ static char *check_storage(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **erro
     if (bytes >> 20 < (uint64_t)setting_number(call->bot->config, SETTING_min_free_disk_mb))
         return or_null(fail(error, ERROR_DISK_FULL, "only %s is free in %s, less than min_free_disk_mb", room,
                             call->bot->state_dir));
-    if (!fact_set_number(call->bot->store, "checked_ms", now_ms(), error))
+    if (!fact_set_number(call->bot->store, "checked_ms", now_ms(), error) ||
+        !store_check_key(call->bot->store, call->service->environment, error))
         return NULL;
-    return g_strdup_printf("the store can be written; %s free in %s", room, call->bot->state_dir);
+    g_autofree char *worker = worker_describe();
+    return g_strdup_printf("the store can be written; %s free in %s; workspaces and their disks belong to %s", room,
+                           call->bot->state_dir, worker);
 }
 
 static char *check_landlock(ApiCall *call G_GNUC_UNUSED, Wait wait G_GNUC_UNUSED, GError **error)

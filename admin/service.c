@@ -17,6 +17,8 @@
 #include "base/log.h"
 #include "base/worker.h"
 #include "bot/config/settings.h"
+#include "bot/config/store_setup.h"
+#include "bot/store/facts.h"
 #include "workspace/protocol/layout.h"
 
 #define CLIENTS_POLL_S 0.02
@@ -89,6 +91,23 @@ static char *page_url_of(const Url *listen)
 {
     return g_strdup_printf("http://%s:%d/", g_str_equal(listen->host, "0.0.0.0") ? "127.0.0.1" : listen->host,
                            listen->port);
+}
+
+/* Commands work without the store key, since they are how lost values are replaced. The service does not start
+ * without it, except on a restored backup, whose restore has named what is locked. */
+bool service_check_key(Service *service, bool serves, GError **error)
+{
+    Store *store = service->bot->store;
+    g_autoptr(GError) locked = NULL;
+    bool was_told = false;
+    if (!fact_get_switch(store, FACT_RESTORED_WITHOUT_KEY, &was_told, error))
+        return false;
+    if (store_check_key(store, service->environment, &locked))
+        return !was_told || fact_set_switch(store, FACT_RESTORED_WITHOUT_KEY, false, error);
+    if (serves && !was_told)
+        return fail_take(error, &locked);
+    log_error("%s: %s. %s", error_code_name(error_code(locked)), locked->message, error_next_step(locked));
+    return true;
 }
 
 Service *service_open(const char *state_dir, const json_t *environment, GError **error)

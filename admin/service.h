@@ -27,6 +27,9 @@ int service_lock_state(const char *state_dir, int how, GError **error);
  * is an object of variables. Fails with ERROR_CONFLICT while another process has the folder. */
 Service *service_open(const char *state_dir, const json_t *environment, GError **error);
 
+/* For after service_open: reports what the store key does not open. With `serves`, that may be a failure. */
+bool service_check_key(Service *service, bool serves, GError **error);
+
 /* Connects to Slack, takes up unfinished work, and listens on the control socket and on THIMBLE_LISTEN. */
 bool service_serve(Service *service, GError **error);
 

@@ -1,9 +1,15 @@
+#include "base/json.h"
 #include "cli/cli.h"
 #include "cli/output.h"
 
 static void print_agents(const json_t *agents)
 {
     output_table(agents, "name paused model channels skills instructions", "");
+}
+
+static void print_pause(const json_t *result)
+{
+    output_line(stdout, json_get_bool(result, "paused", false) ? "Paused until `thimble resume`." : "Resumed.");
 }
 
 const CliCommand agent_commands[] = {
@@ -17,8 +23,9 @@ const CliCommand agent_commands[] = {
     {"agent remove", OPERANDS({"name", OPERAND_REQUIRED, "NAME"}), "remove an agent, stopping its work",
      .route = "agent.remove"},
     {"pause", .summary = "stop all work at once, and take no more",
-     .options = OPTIONS({"agent", OPTION_TEXT, "NAME", "this agent only"}), .route = "agent.pause"},
+     .options = OPTIONS({"agent", OPTION_TEXT, "NAME", "this agent only"}), .route = "agent.pause",
+     .print = print_pause},
     {"resume", .summary = "end a pause", .options = OPTIONS({"agent", OPTION_TEXT, "NAME", "this agent's own pause"}),
-     .route = "agent.resume"},
+     .route = "agent.resume", .print = print_pause},
     {0},
 };

@@ -1,10 +1,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "admin/backup/backup.h"
 #include "admin/backup/restore.h"
+#include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/store/encryption.h"
 #include "cli/cli.h"
 #include "cli/environment.h"
 #include "cli/output.h"
@@ -12,7 +15,7 @@
 
 enum { TIMEOUT_S = 48 * 3600 };
 
-/* A signal ends the wait, so that half-written copies of the keys are removed. */
+/* A signal ends the wait, so that half-written copies of the store are removed. */
 static bool check_user_and_watch_signals(Cli *cli, GError **error)
 {
     const Signals *signals = environment_check_user(cli->environment, error) ? signals_watch(error) : NULL;
@@ -53,9 +56,12 @@ static bool backup(Cli *cli, GError **error)
     else
         output_line(stdout,
                     "Wrote and verified %s (%s): the store, files (%" PRId64 ") and unpushed work (%" PRId64 ").\n"
-                    "It holds the saved keys, so keep it private.",
+                    "It holds every conversation, so keep it private.",
                     json_get_text(result, "path", ""), size, json_get_int(result, "files", 0),
                     json_get_int(result, "saved_work", 0));
+    g_autofree char *key_path = store_key_path(cli->state_dir, cli->environment);
+    if (!cli->json && access(key_path, F_OK) == 0)
+        output_line(stdout, "Its saved keys and variables open only with %s. Keep a copy of that elsewhere.", key_path);
     warn_of_unsaved_work(result);
     cli->status = json_array_size(json_object_get(result, "unsaved")) ? EXIT_FAILURE : EXIT_SUCCESS;
     return true;
@@ -76,6 +82,7 @@ static void print_restored(const json_t *result)
     if (json_get_int(result, "forgotten", 0))
         output_line(stdout, "Slack threads with later requests still unanswered (%" PRId64 ") are told to ask again.",
                     json_get_int(result, "forgotten", 0));
+    output_access(result);
     if (service)
         output_line(stdout, "%s",
                     g_str_equal(service, "running")  ? "The service is running on it."
@@ -92,13 +99,20 @@ static bool restore(Cli *cli, GError **error)
 {
     if (!check_user_and_watch_signals(cli, error))
         return false;
-    RestoreRequest request = {cli->state_dir, json_get_text(cli->args, "file", ""),
-                              json_get_bool(cli->args, "check", false), announce_drain,
+    RestoreRequest request = {cli->state_dir,
+                              json_get_text(cli->args, "file", ""),
+                              cli->environment,
+                              json_get_bool(cli->args, "check", false),
+                              json_get_bool(cli->args, "with_access", false),
+                              announce_drain,
                               wait_seconds(TIMEOUT_S, cli->cancel)};
     json_auto_t *result = backup_restore(&request, error);
     if (!result)
         return false;
     (cli->json ? output_json : print_restored)(result);
+    g_autoptr(GError) locked = NULL;
+    if (json_object_get(result, "locked") && !fail_from_json(&locked, json_object_get(result, "locked")))
+        output_error(locked);
     warn_of_unsaved_work(result);
     cli->status = g_str_equal(json_get_text(result, "service", ""), "lost") ? EXIT_FAILURE : EXIT_SUCCESS;
     return true;
@@ -108,6 +122,8 @@ const CliCommand backup_commands[] = {
     {"backup", OPERANDS({"path", OPERAND_REQUIRED, "PATH"}),
      "write the store, keys, files and unpushed work to a new file, or into a folder", .run = backup},
     {"restore", OPERANDS({"file", OPERAND_REQUIRED, "FILE"}), "go back to a backup, keeping what it replaces",
-     OPTIONS({"check", OPTION_FLAG, NULL, "only check that it could be restored"}), .run = restore},
+     OPTIONS({"check", OPTION_FLAG, NULL, "only check that it could be restored"},
+             {"with-access", OPTION_FLAG, NULL, "also bring back the access that was revoked since"}),
+     .run = restore},
     {0},
 };

@@ -55,7 +55,7 @@ json_t *cli_call_bytes(Cli *cli, const char *route, json_t *args, GBytes *bytes,
     Wait wait = wait_seconds(CALL_TIMEOUT_S, cli->cancel);
     if (cli->rpc)
         return rpc_call(cli->rpc, route, args, bytes, reply_bytes, wait, error);
-    if (!bot_allow_turns(cli->service->bot, error))
+    if (!service_check_key(cli->service, false, error) || !bot_allow_turns(cli->service->bot, error))
         return NULL;
 
     g_autoptr(GBytes) sent = bytes ? g_bytes_ref(bytes) : g_bytes_new(NULL, 0);

@@ -39,6 +39,19 @@ void output_rules_version(const json_t *result)
     output_line(stdout, "Done. The rules are at version %" PRId64 ".", json_get_int(result, "version", 0));
 }
 
+void output_access(const json_t *result)
+{
+    const json_t *withheld = json_object_get(result, "withheld");
+    const json_t *access = withheld ?: json_object_get(result, "brought_back");
+    if (access)
+        output_line(stdout, withheld ? "The rules no longer gave this access, so it is left out:"
+                                     : "This access comes with it:");
+    for (size_t i = 0; i < json_array_size(access); i++)
+        output_line(stdout, "  %s", json_get_text(json_array_get(access, i), "what", ""));
+    if (withheld)
+        output_line(stdout, "To bring it back too, run this command with --with-access.");
+}
+
 void output_error(const GError *error)
 {
     g_autofree char *described = error_describe(error);

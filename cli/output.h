@@ -7,6 +7,9 @@
 void output_line(FILE *stream, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void output_json(const json_t *value);
 void output_rules_version(const json_t *result);
+
+/* What a restore has "withheld" or "brought_back", if anything. */
+void output_access(const json_t *result);
 void output_error(const GError *error);
 
 /* After a table: what is wrong with one of its rows, if `problem` is an error as error_to_json writes it. */

@@ -17,6 +17,12 @@ static void print_changes(const json_t *changes)
     output_table(changes, "path before after", "They are the same.");
 }
 
+static void print_restored(const json_t *result)
+{
+    output_rules_version(result);
+    output_access(result);
+}
+
 static bool read_document(json_t *args, GError **error)
 {
     const char *path = json_get_text(args, "file", "");
@@ -40,6 +46,7 @@ const CliCommand rules_commands[] = {
     {"rules compare", OPERANDS({"from", OPERAND_OPTIONAL, "FROM"}, {"to", OPERAND_OPTIONAL, "TO"}),
      "compare two versions; the last two by default", .route = "rules.compare", .print = print_changes},
     {"rules restore", OPERANDS({"version", OPERAND_REQUIRED, "VERSION"}), "make an earlier version the current one",
-     .route = "rules.restore"},
+     OPTIONS({"with-access", OPTION_FLAG, NULL, "also bring back the access that was revoked since"}),
+     .route = "rules.restore", .print = print_restored},
     {0},
 };

@@ -17,6 +17,7 @@ static void print_status(const json_t *status)
     output_line(stdout, "  Next:      %s", json_get_text(status, "next", ""));
     if (g_str_equal(json_get_text(status, "code", ""), "redeploy_required"))
         output_line(stdout, "  Involves:  %s", json_get_text(status, "install_involves", ""));
+    output_line(stdout, "  Runs as:   %s", json_get_text(status, "worker", ""));
     const json_t *landlock = json_object_get(status, "landlock_problem");
     if (json_is_object(landlock))
         output_line(stdout, "  Warning:   %s. %s", json_get_text(landlock, "reason", ""),

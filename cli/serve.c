@@ -10,6 +10,7 @@
 #include "base/fd.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/worker.h"
 #include "bot/chat/slack/slack.h"
 #include "bot/config/connections.h"
 #include "bot/config/settings.h"
@@ -66,6 +67,12 @@ static void print_token(const json_t *result)
     output_line(stdout, "%s", json_get_text(result, "token", ""));
 }
 
+static void log_worker(void)
+{
+    g_autofree char *worker = worker_describe();
+    log_info("workspaces run as %s", worker);
+}
+
 static bool start(Cli *cli, GError **error)
 {
     if (!cli_connect(cli, error))
@@ -77,7 +84,9 @@ static bool start(Cli *cli, GError **error)
                     cli->state_dir);
     restore_remove_leftovers(cli->state_dir);
     backup_remove_temporary_files(cli->state_dir);
-    if (!offer_sign_in(cli->service->bot, error) || !service_serve(cli->service, error))
+    log_worker();
+    if (!service_check_key(cli->service, true, error) || !offer_sign_in(cli->service->bot, error) ||
+        !service_serve(cli->service, error))
         return false;
     warn_if_no_model(cli->service->bot);
     log_info("ready on %s, with its state in %s", cli->service->bot->page_url, cli->state_dir);

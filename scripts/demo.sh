@@ -67,7 +67,7 @@ make_remote() {
     plain_git --git-dir "$scratch/shop.git" --work-tree examples/shop add --all
     plain_git --git-dir "$scratch/shop.git" --work-tree examples/shop commit --quiet --message "Open the shop"
     # Started as root, Thimble pushes as an unprivileged user.
-    ((EUID != 0)) || chown -R "$(id -u thimble 2>/dev/null || echo 65534)" "$scratch/shop.git"
+    ((EUID != 0)) || chown -R "$(id -u thimble 2>/dev/null || echo 65529)" "$scratch/shop.git"
 }
 
 # Ubuntu packages Chromium only as a snap, which cannot run in a workspace.

@@ -153,7 +153,7 @@ static json_t *write_backup(const Backup *backup, const char *path, GError **err
 
 static char *choose_path(const char *given, GError **error)
 {
-    /* An unset variable, or "-" meant as standard output, must not leave the keys in the working directory. */
+    /* An unset variable, or "-" meant as standard output, must not leave the store in the working directory. */
     if (!*given || g_str_equal(given, "-"))
         return or_null(fail(error, ERROR_INVALID,
                             "a backup cannot be written to '%s'" NEXT_STEP "Name a new file, or a folder.", given));

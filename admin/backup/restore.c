@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "admin/backup/archive.h"
+#include "admin/backup/authority.h"
 #include "admin/backup/settle.h"
 #include "admin/control.h"
 #include "base/error.h"
@@ -17,6 +18,9 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "bot/config/store_setup.h"
+#include "bot/store/encryption.h"
+#include "bot/store/facts.h"
 #include "bot/store/slack_restore.h"
 #include "bot/store/snapshot.h"
 #include "workspace/protocol/layout.h"
@@ -47,10 +51,58 @@ static bool check_room(int fd, const char *state_dir, GError **error)
            fail(error, ERROR_DISK_FULL, "unpacking it takes %s, and %s has less free", size, state_dir);
 }
 
+static Store *open_with_key(const RestoreRequest *request, const char *path, GError **error)
+{
+    g_autofree char *key_path = store_key_path(request->state_dir, request->environment);
+    return store_open_with_key(path, key_path, error);
+}
+
 static Store *open_staged_store(const Restore *restore, GError **error)
 {
     g_autofree char *path = g_build_filename(restore->staged, BACKUP_STORE, NULL);
-    return store_open(path, error);
+    return open_with_key(restore->request, path, error);
+}
+
+/* NULL on a new machine. */
+static char *replaced_store_path(const Restore *restore)
+{
+    g_autofree char *path = g_build_filename(restore->request->state_dir, STATE_SERVICE, BACKUP_STORE, NULL);
+    return access(path, F_OK) == 0 ? g_steal_pointer(&path) : NULL;
+}
+
+static bool settle_authority(const Restore *restore, Store *store, json_t *result, GError **error)
+{
+    const RestoreRequest *request = restore->request;
+    g_autofree char *path = replaced_store_path(restore);
+    g_autoptr(GError) unread = NULL;
+    g_auto(Replaced) replaced = {0};
+    if (path && !replaced_read(path, &replaced, request->wait, &unread)) {
+        /* Only damage excuses it: after a passing failure, revoked access would come back unasked. */
+        if (!error_is(unread, ERROR_INVALID))
+            return fail_take(error, &unread);
+        log_warn("what was revoked or paused since the backup is not known: %s", unread->message);
+    }
+    bool withheld = false;
+    json_auto_t *access = authority_settle(store, &replaced, request->with_access, &withheld, error);
+    if (json_array_size(access) > 0)
+        json_object_set(result, withheld ? "withheld" : "brought_back", access);
+    return access != NULL;
+}
+
+static bool note_locked_values(const Restore *restore, Store *store, json_t *result, GError **error)
+{
+    g_autoptr(GError) locked = NULL;
+    if (!store_check_key(store, restore->request->environment, &locked))
+        json_object_set_new(result, "locked", error_to_json(locked));
+    return fact_set_switch(store, FACT_RESTORED_WITHOUT_KEY, locked != NULL, error);
+}
+
+/* Only the staged store is changed. */
+static bool check_only(const Restore *restore, json_t *result, GError **error)
+{
+    g_autoptr(Store) store = open_staged_store(restore, error);
+    return store && settle_authority(restore, store, result, error) &&
+           note_locked_values(restore, store, result, error);
 }
 
 /* Opening the store migrates an older one and refuses a newer one, while the service is still undisturbed. */
@@ -173,9 +225,11 @@ static bool exchange(const Restore *restore, const char *replaced, GError **erro
 /* A failure is only logged: the restore may be meant to replace this very store because it is damaged. */
 static json_t *find_forgotten(const Restore *restore)
 {
-    g_autofree char *path = g_build_filename(restore->request->state_dir, STATE_SERVICE, BACKUP_STORE, NULL);
-    if (access(path, F_OK) < 0)
+    g_autofree char *path = replaced_store_path(restore);
+    if (!path)
         return NULL;
+    /* Upgraded, it has rules that can be compared with the backup's, and leaves no key in clear behind. */
+    store_close(open_with_key(restore->request, path, NULL));
     g_autoptr(GError) error = NULL;
     json_t *found = slack_restore_read_replaced(path, restore->began_ms, restore->request->wait, &error);
     if (!found)
@@ -192,7 +246,9 @@ static bool put_in_place(Restore *restore, json_t *result, GError **error)
     json_auto_t *forgotten = store ? find_forgotten(restore) : NULL;
     Settlement settlement = {json_get_int(result, "created_ms", 0), restore->began_ms, disks, forgotten};
     Settled settled = {0};
-    bool is_settled = store && settle_restored_store(store, &settlement, &settled, error);
+    bool is_settled = store && settle_authority(restore, store, result, error) &&
+                      note_locked_values(restore, store, result, error) &&
+                      settle_restored_store(store, &settlement, &settled, error);
     g_auto(GStrv) kept = settled.kept;
     store_close(store);
 
@@ -241,7 +297,8 @@ json_t *backup_restore(const RestoreRequest *request, GError **error)
     g_autofree char *staged = g_build_filename(stage, STATE_SERVICE, NULL);
     Restore restore = {request, stage, staged, .began_ms = now_ms()};
     json_auto_t *result = unpack(&restore, error);
-    bool done = result && (request->only_check || put_in_place(&restore, result, error));
+    bool done =
+        result && (request->only_check ? check_only(&restore, result, error) : put_in_place(&restore, result, error));
     file_remove_tree(AT_FDCWD, stage, NULL);
     if (!done)
         return or_null(fail_prefix(error, "nothing was restored from %s", request->path));

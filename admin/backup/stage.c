@@ -79,7 +79,7 @@ static void remove_stage(const char *path, int *lock_fd)
     fd_close(lock_fd);
     /* NFS keeps a deleted file in its folder until it is closed. */
     if (!removed && rmdir(path) < 0 && errno != ENOENT)
-        log_warn("an unfinished backup, which holds the saved keys, remains: %s", error->message);
+        log_warn("an unfinished backup, which holds every conversation, remains: %s", error->message);
 }
 
 static bool is_stage_name(const char *name)

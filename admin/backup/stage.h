@@ -1,4 +1,4 @@
-/* The temporary folder in which a backup is put together, NAME.partial-XXXXXX. It holds a copy of the keys. A running
+/* The temporary folder in which a backup is put together, NAME.partial-XXXXXX. It holds a copy of the store. A running
  * backup locks a file in it, so a folder whose lock is free was left by one that was killed. */
 #pragma once
 #include <glib.h>

@@ -42,7 +42,7 @@ const askToDelete = (name) =>
 /** @type {(name: string, agent: Agent) => HTMLElement} */
 function behaviourCard(name, agent) {
   const state = region(async (reload) => {
-    const { paused } = (await call("rules.export")).agents[name];
+    const paused = (await call("agent.list")).some((other) => other.name === name && other.paused);
     const flip = () => call(paused ? "agent.resume" : "agent.pause", { agent: name }).then(reload);
     return box("row", paused && badge("warn", "Paused"), button(paused ? "Resume" : "Pause", flip));
   });

@@ -3,8 +3,8 @@ import { call, invalid, sessionChanged } from "./api.js";
 import { box, h, muted, paragraph } from "./dom.js";
 import { download } from "./files.js";
 import { moment, personName, size } from "./format.js";
-import { ask, field, filePicker, input, tell } from "./forms.js";
-import { badge, button, empty, paged, pageHeading, region, rowButton, table, toast } from "./ui.js";
+import { ask, checkbox, field, filePicker, input, tell } from "./forms.js";
+import { badge, button, empty, note, paged, pageHeading, region, rowButton, table, toast } from "./ui.js";
 
 const PAGE = 200;
 const MAX_FILE_BYTES = 4 * 1024 ** 2;
@@ -39,14 +39,27 @@ function compare(version) {
   tell("Compare versions", box("columns pair", field("From", from), field("To", to)), result);
 }
 
-/** @type {(version: number, current: number, after: Reload) => void} */
-const askToRestore = (version, current, after) =>
+/** @param {{ what: string }[]} access */
+const revokedAccess = (access) =>
+  note(
+    "warn",
+    paragraph("The rules no longer give this access, so it is left out unless you ask for it:"),
+    h("ul", {}, access.map(({ what }) => h("li", {}, what))),
+    checkbox("with_access", "Bring this access back too"),
+  );
+
+/** @type {(version: number, current: number, after: Reload) => Promise<void>} */
+async function askToRestore(version, current, after) {
+  const access = await call("rules.access", { version });
+  const run = (/** @type {Values} */ typed) => call("rules.restore", { version, with_access: Boolean(typed.with_access) });
   ask(
     `Restore version ${version}?`,
-    { label: "Restore", run: () => call("rules.restore", { version }), after },
+    { label: "Restore", run, after },
     paragraph("These changes take effect at once, as a new version."),
+    access.length > 0 && revokedAccess(access),
     region(() => differences(current, version)),
   );
+}
 
 /** Reads UTF-8, or UTF-16 with its byte order mark, as PowerShell saves it. @param {File} file */
 async function readDocument(file) {

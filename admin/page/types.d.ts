@@ -54,13 +54,12 @@ interface Agent {
   model: string;
   channels: string[];
   skills: string[];
-  paused: boolean;
   grants: Record<string, "read" | "write">;
 }
 interface Repository {
   url?: string;
   recipe?: Values;
-  variables?: Values;
+  variables?: Record<string, { encrypted: string }>;
 }
 interface Host {
   host: string;
@@ -69,7 +68,6 @@ interface Host {
   address?: string;
 }
 interface Rules {
-  paused: boolean;
   roles: Record<string, string[]>;
   people: Record<string, { role: string; name?: string }>;
   agents: Record<string, Agent>;
@@ -267,6 +265,7 @@ type Edit =
 type SandboxRoute = `sandbox.${"status" | "check" | "request" | "cancel" | "enable" | "disable"}`;
 
 interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
+  "agent.list": (Agent & { name: string; paused: boolean })[];
   "config.list": Setting[];
   "connection.list": Connection[];
   "doctor.run": Check[];
@@ -280,6 +279,7 @@ interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
   "hosts.undrain": WorkspaceHost[];
   "network.list": { lanes: { lane: string; on: boolean; hosts: string[] }[]; hosts: Host[] };
   "playground.send": { thread: number };
+  "rules.access": { kind: string; what: string }[];
   "rules.compare": Change[];
   "rules.export": Rules;
   "rules.versions": Version[];

@@ -185,12 +185,9 @@ char *instant_login(const Instant *instant, GError **error)
         return or_null(fail(error, ERROR_PERMISSION_DENIED,
                             "a sign-in link is sent in a direct message only" NEXT_STEP
                             "Send me `login` in a direct message, or run `thimble login` on the machine."));
-    g_autoptr(Secret) link = sign_in_link(instant->agent->store, instant->agent->config, instant->agent->page_url,
-                                          instant->message->person, error);
-    if (!link)
-        return NULL;
+    g_autofree char *link = sign_in_link_start(instant->agent->config, instant->agent->page_url);
     g_autofree char *key = g_strdup_printf(POST_PRIVATE "%" PRId64, instant->message->id);
-    g_autoptr(Secret) text =
+    g_autofree char *text =
         g_strdup_printf("This link signs you in once, within %d minutes: %s", SIGN_IN_LINK_MINUTES, link);
     return post_add(instant->agent->conversations, thread, &(Post){.key = key, .text = text}, error) ? g_strdup("")
                                                                                                      : NULL;

@@ -3,7 +3,9 @@
 #include "base/json.h"
 #include "bot/app/housekeeping.h"
 #include "bot/app/retention.h"
+#include "bot/config/store_setup.h"
 #include "bot/policy/authorize.h"
+#include "bot/policy/budgets.h"
 #include "bot/store/encryption.h"
 #include "bot/store/slack_outbox.h"
 #include "workspace/protocol/layout.h"
@@ -16,9 +18,9 @@
 static bool open_config(Bot *bot, const json_t *environment, GError **error)
 {
     g_autofree char *path = g_build_filename(bot->state_dir, STATE_SERVICE, "thimble.db", NULL);
-    bot->store = store_open(path, error);
     g_autofree char *key_path = store_key_path(bot->state_dir, environment);
-    if (!bot->store || !store_load_key(bot->store, key_path, error) || !retention_set_default(bot->store, error))
+    bot->store = store_open_with_key(path, key_path, error);
+    if (!bot->store || !retention_set_default(bot->store, error) || !budgets_set_default(bot->store, error))
         return false;
     bot->connections = connections_open(bot->store, environment, error);
     bot->config = bot->connections ? config_open(bot->store, authorize_rules_change, error) : NULL;

@@ -1,8 +1,12 @@
 #include "bot/config/config.h"
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/lock.h"
+#include "bot/config/pauses.h"
 #include "bot/config/principal.h"
+#include "bot/config/variables.h"
+#include "bot/store/encryption.h"
 #include "bot/store/rule_versions.h"
 
 enum { MAX_RULES_MIB = 4 };
@@ -19,6 +23,7 @@ struct Config {
     pthread_mutex_t change_lock; /* taken before the store's */
     pthread_mutex_t lock;
     Rules *current;
+    json_t *pauses; /* under change_lock */
 };
 
 static Rules *load_rules(Store *store, GError **error)
@@ -34,18 +39,27 @@ static Rules *load_rules(Store *store, GError **error)
     return added ? g_steal_pointer(&defaults) : NULL;
 }
 
+static void add_what_is_kept_apart(Store *store, const json_t *pauses, Rules *rules)
+{
+    variables_decrypt(store, rules);
+    pauses_mark(pauses, rules);
+}
+
 Config *config_open(Store *store, ConfigGuard guard, GError **error)
 {
-    Rules *rules = load_rules(store, error);
+    json_auto_t *pauses = pauses_read(store, error);
+    Rules *rules = pauses ? load_rules(store, error) : NULL;
     if (!rules)
         return or_null(fail_prefix(error, "reading the rules"));
+    add_what_is_kept_apart(store, pauses, rules);
     Config *config = g_new(Config, 1);
     *config = (Config){.store = store,
                        .guard = guard,
                        .watchers = g_array_new(FALSE, FALSE, sizeof(Watcher)),
                        .change_lock = PTHREAD_MUTEX_INITIALIZER,
                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                       .current = rules};
+                       .current = rules,
+                       .pauses = json_steal(&pauses)};
     return config;
 }
 
@@ -54,6 +68,7 @@ void config_free(Config *config)
     if (!config)
         return;
     rules_unref(config->current);
+    json_decref(config->pauses);
     g_array_unref(config->watchers);
     g_free(config);
 }
@@ -82,38 +97,92 @@ static bool check_size(const json_t *before, const json_t *after, GError **error
                 MAX_RULES_MIB);
 }
 
+static bool check_variables_open(Store *store, const json_t *before, json_t *after, GError **error)
+{
+    g_autoptr(GPtrArray) locked = g_ptr_array_new_with_free_func(g_free);
+    variables_list_locked(store, after, before, locked);
+    if (locked->len == 0)
+        return true;
+    store_fail_locked(store, locked->pdata[0], error);
+    return fail_next_step(error, "In the document, give that value as text or leave it out. An encrypted value opens "
+                                 "only for the repository and name that it was set for, and under the same key.");
+}
+
+static void publish(Config *config, Rules *rules, json_t *pauses)
+{
+    add_what_is_kept_apart(config->store, pauses, rules);
+    json_decref(config->pauses);
+    config->pauses = json_incref(pauses);
+    HOLD(&config->lock);
+    rules_unref(config->current);
+    config->current = rules_ref(rules);
+}
+
 static bool commit_change(Config *config, const char *actor, const char *summary, RulesEdit edit, const void *data,
                           GError **error)
 {
     HOLD(&config->change_lock);
+    Store *store = config->store;
     g_autoptr(Rules) before = rules_get(config);
     json_auto_t *document = json_deep_copy(before->document);
-    if (!config->guard(before, NULL, actor, error) || !edit(document, data, error) ||
-        !check_size(before->document, document, error))
+    if (!config->guard(before, NULL, actor, error) || !edit(document, data, error))
         return false;
     g_autoptr(Rules) after = rules_parse(document, before->version + 1, error);
-    if (!after || !config->guard(before, after, actor, error))
+    if (!after || !config->guard(before, after, actor, error) ||
+        !check_variables_open(store, before->document, document, error) ||
+        !variables_encrypt(store, document, NULL, error) || !check_size(before->document, document, error))
         return false;
-    if (json_equal(before->document, document))
+    json_auto_t *pauses = json_copy(config->pauses);
+    pauses_take_from(document, pauses);
+    bool is_new = !json_equal(before->document, document);
+    if (!is_new && json_equal(pauses, config->pauses))
         return true;
-    if (!rule_versions_add(config->store, after->version, document, actor, summary, error))
+    after->version = before->version + is_new;
+    g_autoptr(Transaction) transaction = store_begin(store, error);
+    if (!transaction || (is_new && !rule_versions_add(store, after->version, document, actor, summary, error)) ||
+        !pauses_write(store, pauses, error) || !store_commit(transaction, error))
         return false;
-    HOLD(&config->lock);
-    rules_unref(config->current);
-    config->current = g_steal_pointer(&after);
+    publish(config, after, pauses);
+    return true;
+}
+
+static bool commit_pause(Config *config, const char *agent, bool paused, GError **error)
+{
+    HOLD(&config->change_lock);
+    g_autoptr(Rules) before = rules_get(config);
+    if (agent && !rules_agent(before, agent))
+        return fail(error, ERROR_NOT_FOUND, "no agent is named '%.64s'", agent);
+    json_auto_t *pauses = json_copy(config->pauses);
+    if (paused)
+        json_object_set_new(pauses, agent ?: PAUSE_ALL, json_true());
+    else
+        json_object_del(pauses, agent ?: PAUSE_ALL);
+    json_auto_t *document = json_deep_copy(before->document);
+    g_autoptr(Rules) after = rules_parse(document, before->version, error);
+    if (!after || !pauses_write(config->store, pauses, error))
+        return false;
+    publish(config, after, pauses);
+    return true;
+}
+
+static bool tell_watchers(const Config *config)
+{
+    for (unsigned i = 0; i < config->watchers->len; i++) {
+        const Watcher *watcher = &g_array_index(config->watchers, Watcher, i);
+        watcher->changed(watcher->data);
+    }
     return true;
 }
 
 bool rules_change(Config *config, const char *actor, const char *summary, RulesEdit edit, const void *data,
                   GError **error)
 {
-    if (!commit_change(config, actor, summary, edit, data, error))
-        return false;
-    for (unsigned i = 0; i < config->watchers->len; i++) {
-        const Watcher *watcher = &g_array_index(config->watchers, Watcher, i);
-        watcher->changed(watcher->data);
-    }
-    return true;
+    return commit_change(config, actor, summary, edit, data, error) && tell_watchers(config);
+}
+
+bool config_set_paused(Config *config, const char *agent, bool paused, GError **error)
+{
+    return commit_pause(config, agent, paused, error) && tell_watchers(config);
 }
 
 void rules_watch(Config *config, void (*changed)(void *data), void *data)

@@ -9,7 +9,9 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "bot/store/facts.h"
+#include "bot/store/secrets.h"
 
+#define FACT "connections" /* the saved values that are no credentials */
 #define KEY_FILE "THIMBLE_GITHUB_KEY_FILE"
 #define KEY_TEXT "THIMBLE_GITHUB_KEY"
 enum { MAX_VALUE = 16384, SHOWN_TAIL = 4, SHORTEST_WITH_TAIL = 24 };
@@ -36,7 +38,7 @@ struct Connections {
     Store *store;
     pthread_mutex_t change_lock; /* taken before the store's */
     pthread_mutex_t lock;
-    json_t *given, *saved;
+    json_t *given, *saved; /* a saved credential that the store key does not open is null */
     unsigned version;
     void (*changed)(void *data);
     void *changed_data;
@@ -53,6 +55,52 @@ static const Variable *find_variable(const char *name)
 bool connection_is_variable(const char *name)
 {
     return g_str_equal(name, KEY_FILE) || (find_variable(name) && !g_str_equal(name, KEY_TEXT));
+}
+
+bool connection_is_given(const json_t *given, const char *name)
+{
+    return *json_get_text(given, g_str_equal(name, KEY_TEXT) ? KEY_FILE : name, "");
+}
+
+static json_t *read_saved(Store *store, GError **error)
+{
+    json_auto_t *saved = NULL;
+    if (!fact_get_document(store, FACT, &saved, error))
+        return NULL;
+    saved = saved ?: json_object();
+    for (const Variable *variable = variables; variable < variables + G_N_ELEMENTS(variables); variable++) {
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(Secret) value = NULL;
+        if (variable->kind >= TOKEN && !secrets_get(store, variable->name, &value, &cause) &&
+            !error_is(cause, ERROR_WRONG_STORE_KEY))
+            return or_null(fail_take(error, &cause));
+        if (value || cause)
+            json_object_set_new(saved, variable->name, json_text(value));
+    }
+    return json_steal(&saved);
+}
+
+static bool write_saved(Store *store, const json_t *saved, GError **error)
+{
+    json_auto_t *plain = json_deep_copy(saved);
+    g_autoptr(Transaction) transaction = store_begin(store, error);
+    for (size_t i = 0; transaction && i < G_N_ELEMENTS(variables); i++) {
+        const char *name = variables[i].name;
+        const json_t *value = json_object_get(saved, name);
+        if (variables[i].kind < TOKEN)
+            continue;
+        json_object_del(plain, name);
+        if (!json_is_null(value) && !secrets_set(store, name, json_string_value(value), error))
+            return false;
+    }
+    return transaction && fact_set_document(store, FACT, json_object_size(plain) ? plain : NULL, error) &&
+           store_commit(transaction, error);
+}
+
+bool connections_encrypt_saved(Store *store, GError **error)
+{
+    json_auto_t *saved = read_saved(store, error);
+    return saved && write_saved(store, saved, error);
 }
 
 static void register_secret(const Variable *variable, const char *value)
@@ -113,15 +161,15 @@ static bool read_given(Connections *connections, const json_t *given, GError **e
 
 Connections *connections_open(Store *store, const json_t *given, GError **error)
 {
-    json_t *saved = NULL;
-    if (!fact_get_document(store, "connections", &saved, error))
+    json_t *saved = read_saved(store, error);
+    if (!saved)
         return NULL;
     Connections *connections = g_new(Connections, 1);
     *connections = (Connections){.store = store,
                                  .change_lock = PTHREAD_MUTEX_INITIALIZER,
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .given = json_object(),
-                                 .saved = saved ?: json_object(),
+                                 .saved = saved,
                                  .version = 1};
     if (read_given(connections, given, error))
         return connections;
@@ -199,8 +247,7 @@ bool connections_change(Connections *connections, json_t *changes, GError **erro
     for (void *member = json_object_iter(changes); member; member = json_object_iter_next(changes, member))
         if (!accept_change(connections, saved, json_object_iter_key(member), json_object_iter_value(member), error))
             return false;
-    if (!check_credentials_stay(connections, saved, changes, error) ||
-        !fact_set_document(connections->store, "connections", saved, error))
+    if (!check_credentials_stay(connections, saved, changes, error) || !write_saved(connections->store, saved, error))
         return false;
     HOLD(&connections->lock);
     json_decref(connections->saved);

@@ -28,3 +28,9 @@ json_t *connections_describe(Connections *connections);
 
 /* Whether an environment variable of this name belongs here. */
 bool connection_is_variable(const char *name);
+
+/* Whether the variables that were set outrank a saved value of this name. */
+bool connection_is_given(const json_t *given, const char *name);
+
+/* Encrypts the credentials that version 0.1.0 saved in clear. */
+G_GNUC_WARN_UNUSED_RESULT bool connections_encrypt_saved(Store *store, GError **error);

@@ -267,19 +267,3 @@ bool edit_permission(json_t *rules, const void *args, GError **error)
         json_array_append_new(held, json_string(permission));
     return true;
 }
-
-static bool set_paused(json_t *rules, const json_t *args, bool paused, GError **error)
-{
-    json_t *target = json_get_text(args, "agent", NULL) ? find_agent(rules, args, error) : rules;
-    return target && json_object_set_new(target, "paused", json_boolean(paused)) == 0;
-}
-
-bool edit_pause(json_t *rules, const void *args, GError **error)
-{
-    return set_paused(rules, args, true, error);
-}
-
-bool edit_resume(json_t *rules, const void *args, GError **error)
-{
-    return set_paused(rules, args, false, error);
-}

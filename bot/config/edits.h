@@ -29,6 +29,3 @@ bool edit_channel_repo(json_t *rules, const void *args, GError **error);
 bool edit_person(json_t *rules, const void *args, GError **error);
 /* {"role", "permission", "state": "on" or "off"} */
 bool edit_permission(json_t *rules, const void *args, GError **error);
-/* {"agent"?}; without one, all of them */
-bool edit_pause(json_t *rules, const void *args, GError **error);
-bool edit_resume(json_t *rules, const void *args, GError **error);

@@ -7,6 +7,8 @@
 
 enum { HIGHEST_PRICE = 100000 };
 
+static const Price assumed = {.input = 30, .output = 150, .cache_read = 3, .cache_write = 37.5, .is_assumed = true};
+
 /* INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE]]; a cache price that is left out is the input's. */
 static bool parse_price(const char *text, Price *price)
 {
@@ -21,7 +23,7 @@ static bool parse_price(const char *text, Price *price)
         if (end == fields[i] || *end || !(values[i] >= 0 && values[i] <= HIGHEST_PRICE))
             return false;
     }
-    *price = (Price){values[0], values[1], values[count > 2 ? 2 : 0], values[count > 3 ? 3 : 0]};
+    *price = (Price){values[0], values[1], values[count > 2 ? 2 : 0], values[count > 3 ? 3 : 0], false};
     return true;
 }
 
@@ -29,7 +31,7 @@ bool price_find(const char *table, const char *model, Price *price, GError **err
 {
     g_auto(GStrv) entries = g_strsplit_set(table, " \t\r\n;", -1);
     bool found = false;
-    *price = (Price){0};
+    *price = assumed;
     for (char **entry = entries; *entry; entry++) {
         char *equals = strrchr(*entry, '=');
         Price parsed = {0};

@@ -87,7 +87,7 @@ static bool parse_agent(Rules *rules, const char *name, json_t *record, GError *
     g_ptr_array_add(rules->agents, agent);
     json_t *channels = NULL, *skills = NULL, *grants = NULL;
     int paused = 0;
-    if (!unpack(record, error, "{s:s, s:s, s:o, s:o, s:b, s:o}", "instructions", &agent->instructions, "model",
+    if (!unpack(record, error, "{s:s, s:s, s:o, s:o, s?b, s:o}", "instructions", &agent->instructions, "model",
                 &agent->model, "channels", &channels, "skills", &skills, "paused", &paused, "grants", &grants))
         return false;
     agent->paused = paused;
@@ -161,7 +161,7 @@ static bool parse_members(Rules *rules, GError **error)
     json_t *held[ROLE_OWNER] = {0}, *people = NULL, *agents = NULL, *channels = NULL, *repos = NULL, *registries = NULL,
            *hosts = NULL;
     int paused = 0;
-    if (!unpack(rules->document, error, "{s:o, s:b, s:{s:o, s:o}, s:o, s:o, s:o, s:o, s:o, s:o, s?o !}", "settings",
+    if (!unpack(rules->document, error, "{s:o, s?b, s:{s:o, s:o}, s:o, s:o, s:o, s:o, s:o, s:o, s?o !}", "settings",
                 &rules->settings, "paused", &paused, "roles", "admin", &held[ROLE_ADMIN], "member", &held[ROLE_MEMBER],
                 "people", &people, "agents", &agents, "channels", &channels, "repositories", &repos, "lanes",
                 &rules->lanes, "hosts", &hosts, "registries", &registries))
@@ -181,6 +181,7 @@ Rules *rules_parse(json_t *document, int64_t version, GError **error)
     *rules = (Rules){.references = 1,
                      .version = version,
                      .document = json_incref(document),
+                     .decrypted = json_array(),
                      .people = g_ptr_array_new_with_free_func(g_free),
                      .agents = g_ptr_array_new_with_free_func(agent_free),
                      .grants = g_ptr_array_new_with_free_func(g_free),
@@ -211,6 +212,7 @@ void rules_unref(Rules *rules)
     g_tree_unref(rules->repo_by_channel);
     g_array_unref(rules->registries);
     json_decref(rules->document);
+    json_decref(rules->decrypted);
     g_free(rules);
 }
 

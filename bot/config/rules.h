@@ -1,10 +1,9 @@
 /* The rules: one version of the document that says who may do what, parsed. It never changes once it is made.
  *
  *   {"settings":     {KEY: VALUE},                             those that differ from their defaults
- *    "paused":       bool,
  *    "roles":        {"admin": [PERMISSION], "member": [PERMISSION]},
  *    "people":       {ID: {"role", "name"}},                   everyone else is a member
- *    "agents":       {NAME: {"instructions", "model", "channels": [ID], "skills": [NAME], "paused",
+ *    "agents":       {NAME: {"instructions", "model", "channels": [ID], "skills": [NAME],
  *                            "grants": {"OWNER/NAME" or "OWNER/" and a star: "read" or "write"}}},
  *    "channels":     {ID: {"repo"}},
  *    "repositories": {"OWNER/NAME": {"url", "forge_id", "recipe": {STEP: COMMAND}, "variables": {NAME: VALUE}}},
@@ -36,7 +35,7 @@ typedef struct {
     const char *url;   /* set if it names its own git remote and needs no forge */
     int64_t forge_id;  /* 0 under a whole-owner grant, or with a URL */
     json_t *recipe;    /* {STEP: COMMAND}, an admin's overrides; or NULL */
-    json_t *variables; /* {NAME: VALUE}, for tests only; or NULL */
+    json_t *variables; /* {NAME: VALUE}, for tests only; or NULL. In the current rules they are decrypted. */
 } RepoRules;
 
 typedef struct {
@@ -66,14 +65,15 @@ typedef struct {
 typedef struct {
     atomic_int references;
     int64_t version;
-    json_t *document; /* to show, to export and to copy for an edit */
-    bool paused;
+    json_t *document;                             /* to show, to export and to copy for an edit */
+    bool paused;                                  /* like an agent's, from pauses.h */
     bool permitted[ROLE_OWNER][PERMISSION_COUNT]; /* an owner holds them all */
     GPtrArray *people, *agents, *grants, *hosts;  /* of PersonRules, AgentRules, GrantRule and HostRule */
     GTree *people_by_id, *repos_by_name, *repo_by_channel;
     json_t *lanes;
     GArray *registries; /* of Registry (workspace/lanes/registry.h), without their logins */
     json_t *settings;
+    json_t *decrypted; /* owns what variables_decrypt made */
 } Rules;
 
 /* Checks the document, naming the place of the first fault, fills in the members that were left out, and keeps it. */

@@ -61,12 +61,13 @@ static const Shape ip_address = {.type = JSON_STRING, .expected = "an IP address
 static const Shape open_lane = {.type = JSON_STRING, .expected = "npm, pip, go, cargo, maven, composer or rubygems", .accepts = takes_registries};
 static const Shape boolean = {.type = JSON_TRUE, .expected = "true or false"};
 static const Shape lane = {.type = JSON_STRING, .expected = "a package lane, such as npm", .accepts = lane_exists};
+static const Shape variable = {.type = JSON_STRING, .expected = "text, or an encrypted value from an export"};
 static const Shape settings = {.type = JSON_OBJECT, .expected = "an object"};
 
 /* clang-format off */
 static const Shape *const document = RECORD(
     {"settings", &settings, "{}"},
-    {"paused", &boolean, "false"},
+    {"paused", &boolean, NULL}, /* never stored: see pauses_take_from */
     {"roles", RECORD(
         {"admin", PERMISSIONS, "[\"admin.configure\", \"run_code\"]"},
         {"member", PERMISSIONS, "[\"run_code\"]"}), "{}"},
@@ -78,7 +79,7 @@ static const Shape *const document = RECORD(
         {"model", TEXT("empty, anthropic/ID, openai/ID or chat/ID", "|(anthropic|openai|chat)/\\S+"), "\"\""},
         {"channels", LIST(CHANNEL), "[]"},
         {"skills", LIST(NAME), "[]"},
-        {"paused", &boolean, "false"},
+        {"paused", &boolean, NULL},
         {"grants", MAP(TEXT("OWNER/NAME or OWNER/*", REPO_PART "/(\\*|" REPO_PART ")"),
                        TEXT("read or write", "read|write")), "{}"})), "{\"" DEFAULT_AGENT "\": {}}"},
     {"channels", MAP(CHANNEL, RECORD({"repo", REPO, ""})), "{}"},
@@ -86,7 +87,7 @@ static const Shape *const document = RECORD(
         {"url", TEXT("a git URL or an absolute path, with no password in it", "(?![a-z]+://[^/]*@)[^\\x00-\\x1f]+"), NULL},
         {"forge_id", NUMBER("the forge's number for it", 1, INT64_MAX), NULL},
         {"recipe", MAP(TEXT("setup, start, check, dev or screenshot", "setup|start|check|dev|screenshot"), ANY_TEXT), NULL},
-        {"variables", MAP(TEXT("a variable's name that does not begin with THIMBLE_", "(?!THIMBLE_)[A-Za-z_][A-Za-z0-9_]*"), ANY_TEXT), NULL})), "{}"},
+        {"variables", MAP(TEXT("a variable's name that does not begin with THIMBLE_", "(?!THIMBLE_)[A-Za-z_][A-Za-z0-9_]*"), &variable), NULL})), "{}"},
     {"lanes", MAP(&lane, &boolean), "{\"npm\": true, \"pip\": true}"},
     {"hosts", LIST(RECORD(
         {"host", TEXT("a host's name in lower case, such as pkg.example.com",
@@ -163,6 +164,8 @@ static bool check_items(const Shape *shape, json_t *container, const char *place
 
 static bool check(const Shape *shape, json_t *value, const char *place, GError **error)
 {
+    if (shape == &variable && json_object_size(value) == 1 && json_is_string(json_object_get(value, "encrypted")))
+        return true;
     if (json_string_length(value) > MAX_TEXT)
         return fail(error, ERROR_TOO_LARGE, "%s is longer than %d bytes", place, MAX_TEXT);
     bool fits = shape->type == (json_is_boolean(value) ? JSON_TRUE : json_typeof(value));

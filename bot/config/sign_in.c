@@ -21,12 +21,18 @@ Secret *sign_in_issue(Store *store, Config *config, SignInKind kind, const char 
     return sign_ins_add(store, kind, token, person, expiry(config, kind), error) ? g_steal_pointer(&token) : NULL;
 }
 
+char *sign_in_link_start(Config *config, const char *page_url)
+{
+    g_autofree char *public = setting_text(config, SETTING_public_url);
+    const char *base = *public ? public : page_url;
+    return g_strconcat(base, g_str_has_suffix(base, "/") ? "" : "/", "#login=", NULL);
+}
+
 Secret *sign_in_link(Store *store, Config *config, const char *page_url, const char *person, GError **error)
 {
     g_autoptr(Secret) token = sign_in_issue(store, config, SIGN_IN_LINK, person, error);
-    g_autofree char *public = setting_text(config, SETTING_public_url);
-    const char *base = *public ? public : page_url;
-    return token ? g_strconcat(base, g_str_has_suffix(base, "/") ? "" : "/", "#login=", token, NULL) : NULL;
+    g_autofree char *start = sign_in_link_start(config, page_url);
+    return token ? g_strconcat(start, token, NULL) : NULL;
 }
 
 char *sign_in_person(Store *store, SignInKind kind, const char *token, GError **error)

@@ -12,5 +12,8 @@ Secret *sign_in_issue(Store *store, Config *config, SignInKind kind, const char 
 /* A whole link. Its token is in the fragment, which no proxy logs and no link preview spends. */
 Secret *sign_in_link(Store *store, Config *config, const char *page_url, const char *person, GError **error);
 
+/* A link up to its token, which may be stored. */
+char *sign_in_link_start(Config *config, const char *page_url);
+
 /* Whose token it is, or ERROR_NOT_SIGNED_IN. A link's token works once. */
 char *sign_in_person(Store *store, SignInKind kind, const char *token, GError **error);

@@ -2,7 +2,18 @@
 
 #include "base/wait.h"
 #include "bot/config/settings.h"
+#include "bot/store/facts.h"
 #include "bot/store/usage.h"
+
+enum { NEW_INSTALLATION_USD = 500 };
+
+bool budgets_set_default(Store *store, GError **error)
+{
+    bool is_on = false;
+    bool read = fact_get_switch(store, "model_budget_by_default", &is_on, error);
+    setting_set_default(SETTING_model_budget_usd, is_on ? NEW_INSTALLATION_USD : 0);
+    return read;
+}
 
 char *budget_month(int64_t at_ms)
 {

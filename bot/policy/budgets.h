@@ -18,3 +18,6 @@ bool authorize_request_with_spending(Store *store, Config *config, PolicyRequest
 
 /* {"month", "sessions": {"used", "limit"}, "model_usd": {...}, "code_min": {...}}; a limit of 0 is none. */
 json_t *budgets_describe(Store *store, Config *config, int64_t at_ms, GError **error);
+
+/* Gives model_budget_usd its default, which is no limit unless the installation began after version 0.1.0. */
+G_GNUC_WARN_UNUSED_RESULT bool budgets_set_default(Store *store, GError **error);

@@ -11,7 +11,7 @@
 #include "bot/store/usage.h"
 
 #define REQUESTED "sandbox_requested"
-#define ENABLED "sandbox_enabled"
+#define ENABLED FACT_SANDBOX_ENABLED
 
 static bool has_usable_grant(Repos *repos)
 {

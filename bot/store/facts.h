@@ -2,6 +2,11 @@
 #pragma once
 #include "bot/store/store.h"
 
+/* The facts that a restore looks at too. */
+#define FACT_PAUSES "pauses"
+#define FACT_SANDBOX_ENABLED "sandbox_enabled"
+#define FACT_RESTORED_WITHOUT_KEY "restored_without_key"
+
 /* A missing switch is off. */
 G_GNUC_WARN_UNUSED_RESULT bool fact_get_switch(Store *store, const char *name, bool *on, GError **error);
 G_GNUC_WARN_UNUSED_RESULT bool fact_set_switch(Store *store, const char *name, bool on, GError **error);

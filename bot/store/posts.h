@@ -2,7 +2,7 @@
 #pragma once
 #include "bot/store/store.h"
 
-/* Begins the key of a post that holds a sign-in link. */
+/* Begins the key of a post that ends with a sign-in link. The link's token is made and added as it is sent. */
 #define POST_PRIVATE "private-"
 /* Ends the key of a post of screenshots, which a pull request's description lists. */
 #define POST_PICTURE ":picture"

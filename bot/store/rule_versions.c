@@ -26,6 +26,12 @@ bool rule_versions_add(Store *store, int64_t version, const json_t *document, co
                       sql_text(actor), sql_text(masked), sql_int(now_ms()));
 }
 
+bool rule_versions_rewrite(Store *store, int64_t version, const json_t *document, GError **error)
+{
+    return store_exec(store, error, "UPDATE rules SET document = ? WHERE version = ?", sql_json(document),
+                      sql_int(version));
+}
+
 GPtrArray *rule_versions_list(Store *store, int64_t before, int64_t limit, GError **error)
 {
     return store_all(

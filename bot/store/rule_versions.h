@@ -17,6 +17,10 @@ G_GNUC_WARN_UNUSED_RESULT
 bool rule_versions_add(Store *store, int64_t version, const json_t *document, const char *actor, const char *summary,
                        GError **error);
 
+/* For an upgrade only: a version's meaning never changes. */
+G_GNUC_WARN_UNUSED_RESULT bool rule_versions_rewrite(Store *store, int64_t version, const json_t *document,
+                                                     GError **error);
+
 typedef struct {
     int64_t version;
     char *actor, *summary;

@@ -18,6 +18,8 @@ static bool explain(sqlite3 *db, Wait wait, GError **error)
     int code = sqlite3_errcode(db);
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
         return fail(error, ERROR_INVALID, "the store is damaged: %s", sqlite3_errmsg(db));
+    if (code == SQLITE_ERROR && g_str_has_prefix(sqlite3_errmsg(db), "no such table"))
+        return fail(error, ERROR_INVALID, "the store is incomplete: %s", sqlite3_errmsg(db));
     return wait_check(wait, error) &&
            fail(error, code == SQLITE_FULL ? ERROR_DISK_FULL : ERROR_FAILED, "%s", sqlite3_errmsg(db));
 }

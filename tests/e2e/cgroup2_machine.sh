@@ -86,7 +86,7 @@ exercise() {
     await rmdir $GROUP/thimble-service $GROUP
 }
 
-exercise root 0 65534
+exercise root 0 65529
 exercise user $USER_ID $USER_ID
 
 sleep 600 &

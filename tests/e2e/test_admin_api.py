@@ -284,6 +284,8 @@ def test_admins_hear_of_model_spend_and_of_a_model_that_is_counted_as_free(chat,
     assert sent["channel"] == "U02" and "80% of this month's 10 US dollars" in sent["text"]
     assert "free" not in chat.json("doctor", "model")[0]["detail"]
     chat.configure(model_prices="other/*=1,1")
+    assert "charged $30 in and $150 out" in chat.json("doctor", "model")[0]["detail"]
+    chat.configure(model_prices="*=0,0")
     assert "no spending limit stops it" in chat.json("doctor", "model")[0]["detail"]
 
 

@@ -54,6 +54,8 @@ def test_a_new_machine_goes_on_with_the_keys_files_and_unpushed_work(coding, new
     subprocess.run(f"tar -xf {backup} && sha256sum -c SHA256SUMS", shell=True, check=True, cwd=folder / "opened")
 
     new = new_thimble()
+    new.state.mkdir()
+    subprocess.run(["cp", "-a", old.state / "store.key", new.state], check=True)
     assert new.json("restore", backup)["service"] == "absent"
     assert not list(new.state.glob("re*"))
     subprocess.run(["cp", "-a", installation, new.state / "install"], check=True)

@@ -171,6 +171,7 @@ class TestBooted:
 
     def test_purging_ends_everything_and_keeps_the_work(self, machine):
         assert "Kept /var/lib/thimble:" in machine.run("dpkg --purge thimble")
-        machine.run(f"! pgrep --uid thimble && ! test -e /etc/thimble && ! test -e {PROFILE}")
+        machine.run(f"! pgrep --uid thimble && ! test -e {PROFILE}")
+        assert machine.run("ls /etc/thimble").split() == ["store.key"]
         machine.run("! grep thimble /sys/kernel/security/apparmor/profiles && test -s /var/lib/thimble/service/*.db")
         assert machine.run("find /etc/systemd -name 'thimble*'") == ""

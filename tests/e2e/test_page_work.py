@@ -1,6 +1,7 @@
 """The admin page of a working installation: threads, and changes to the rules."""
 
 import json
+from unittest.mock import ANY
 
 from playwright.sync_api import expect
 
@@ -216,16 +217,16 @@ def test_agents_grants_and_skills(new_thimble, new_remote, open_page, folder):
     assert rules["repositories"]["acme/manual"] == {
         "url": str(remote.path),
         "recipe": {"check": "make test"},
-        "variables": {"MODE": "test"},
+        "variables": {"MODE": {"encrypted": ANY}},
     }
     assert rules["agents"]["docs"] == {
         "instructions": "Write plainly.",
         "model": "",
         "channels": ["C01", "C02"],
         "skills": ["release-notes"],
-        "paused": True,
         "grants": {"acme/manual": "read"},
     }
+    assert [agent["name"] for agent in thimble.json("agent", "list") if agent["paused"]] == ["docs"]
 
     page.go_back()
     page.press("Revoke acme/manual")
@@ -273,6 +274,13 @@ def test_people_hosts_settings_and_versions(chat, open_page):
     page.inspect("rules-restore")
     page.press("Restore")
     wait_until(lambda: rules_of(chat)["hosts"] == [], "the first version to be back")
+    assert rules_of(chat)["roles"]["member"] == []
+    page.shows("rules.restore 1")
+    page.press("Restore version 1")
+    page.shows("the permission run_code for the role member")
+    page.field("Bring this access back too").check()
+    page.press("Restore")
+    wait_until(lambda: "run_code" in rules_of(chat)["roles"]["member"], "the permission to be back")
 
     def apply(text):
         file = {"name": "rules.json", "mimeType": "application/json", "buffer": text.encode("utf-16")}

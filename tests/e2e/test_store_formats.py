@@ -49,6 +49,8 @@ NOW = {
 # The same for the old rows, where a migration changes them on purpose.
 THEN = {
     "bases": "SELECT host, agent, repo, mirror, tip, size_mb, founded_ms, updated_ms FROM bases",  # built again
+    "rules": "SELECT version, json_remove(document, '$.paused', '$.agents.default.paused') AS document, actor, summary,"
+    " created_ms FROM rules",
     "threads": "SELECT * FROM threads WHERE surface != 'hidden'",
     "workspaces": "SELECT thread, iif(state = 'awake', 'asleep', state) AS state, borrow, inspected, guessed_under,"
     " retry_ms, host, coalesce(disk, workspace) AS disk FROM workspaces JOIN threads ON id = thread",

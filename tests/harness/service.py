@@ -23,13 +23,14 @@ CLEAN_ENV = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/b
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # Work that Thimble does unasked is off unless a test asks for it.
 FOREGROUND_ONLY = {"spares": False, "early_start": False}
+# Who workspaces and git jobs run as when Thimble is started as root.
+WORKER = next((entry.pw_uid for entry in pwd.getpwall() if entry.pw_name == "thimble"), 65529)
 
 
 def give_to_worker(path, user=None):
     """Hands a tree to the user that git jobs run as: `user` if Thimble is started as that one."""
     if os.geteuid() == 0:
-        worker = user or next((entry.pw_uid for entry in pwd.getpwall() if entry.pw_name == "thimble"), 65534)
-        subprocess.run(["chown", "-hR", str(worker), path], check=True)
+        subprocess.run(["chown", "-hR", str(user or WORKER), path], check=True)
 
 
 class Thimble:

@@ -36,7 +36,10 @@ HostProcess *host_process_start(const char *host_folder, const char *install_fol
                                 const RpcOptions *options, GError **error)
 {
     auto_fd int ours = -1, theirs = -1;
-    if (!worker_make_folder(host_folder, error) || !socket_pair_open(&ours, &theirs, error))
+    /* With a password in it, the record of the installation is private to the worker. */
+    g_autofree char *record = g_build_filename(install_folder, "install.json", NULL);
+    if (!worker_make_folder(host_folder, error) || !worker_take_over(record, error) ||
+        !socket_pair_open(&ours, &theirs, error))
         return NULL;
 
     g_autoptr(HostProcess) host = g_new0(HostProcess, 1);

@@ -17,5 +17,7 @@ json_t *model_check(Store *store, Config *config, Connections *connections, Wait
     g_autoptr(ModelReply) reply = model_send(model, &request, &spent, wait, error);
     if (!reply || !usage_record(store, 0, 0, &spent, error))
         return NULL;
-    return json_pack("{s:s, s:b}", "model", model->name, "free", spent.cost_micros == 0);
+    return json_pack(
+        "{s:s, s:b, s:o*}", "model", model->name, "free", spent.cost_micros == 0, "assumed_price",
+        model->price.is_assumed ? json_sprintf("$%g in and $%g out", model->price.input, model->price.output) : NULL);
 }

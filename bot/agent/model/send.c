@@ -121,6 +121,15 @@ static ModelReply *reply_of(const PartialReply *partial)
     return reply;
 }
 
+/* A server that counts no tokens must not get past the budget. */
+static int64_t estimate_micros(const Model *model, const char *body, const ModelReply *reply)
+{
+    enum { BYTES_PER_TOKEN = 4 };
+    Usage usage = {.input_tokens = MIN((int64_t)strlen(body) / BYTES_PER_TOKEN, model->context_tokens),
+                   .output_tokens = (int64_t)json_dumpb(reply->parts, NULL, 0, JSON_COMPACT) / BYTES_PER_TOKEN};
+    return price_micros(&model->price, &usage);
+}
+
 static const char *header_of(const Attempt *attempt, const char *name)
 {
     return attempt->response ? http_header(attempt->response, name) : NULL;
@@ -161,8 +170,11 @@ ModelReply *model_send(const Model *model, const ModelRequest *request, Usage *s
         g_autoptr(GError) fault = NULL;
         bool ok = exchange(model, body, &attempt, wait, &fault) && check_ending(model, &attempt, &fault);
         add_usage(model, &attempt.partial->usage, spent);
-        if (ok)
-            return reply_of(attempt.partial);
+        ModelReply *reply = ok ? reply_of(attempt.partial) : NULL;
+        if (reply && reply->tokens == 0 && attempt.partial->usage.cost_micros == 0)
+            spent->cost_micros += estimate_micros(model, body, reply);
+        if (reply)
+            return reply;
         if (!wait_check(wait, error))
             return NULL;
         silences += error_is(fault, ERROR_TIMED_OUT);

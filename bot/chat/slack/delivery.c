@@ -9,6 +9,7 @@
 #include "bot/chat/slack/markdown.h"
 #include "bot/chat/slack/outbox_machine.h"
 #include "bot/chat/slack/upload.h"
+#include "bot/config/sign_in.h"
 #include "bot/store/history.h"
 
 /* Begins the key of the post that says that another was given up. */
@@ -96,7 +97,13 @@ static bool send_part(const Delivery *delivery, GError **error)
     g_autofree char *key = part_key(delivery);
     json_auto_t *buttons = step + 1 == delivery->state.parts ? render_buttons(delivery->request.post) : NULL;
     const char *part = delivery->parts[step] ? delivery->parts[step] : "";
-    return slack_post_markdown(delivery->request.api, &delivery->place, key, part, buttons, PRIORITY_URGENT, error);
+    const DeliveryRequest *request = &delivery->request;
+    g_autoptr(Secret) token = NULL;
+    if (g_str_has_prefix(request->post->key, POST_PRIVATE) && step + 1 == delivery->state.parts &&
+        !(token = sign_in_issue(request->store, request->api->config, SIGN_IN_LINK, request->thread->requester, error)))
+        return false;
+    g_autoptr(Secret) text = g_strconcat(part, token, NULL);
+    return slack_post_markdown(request->api, &delivery->place, key, text, buttons, PRIORITY_URGENT, error);
 }
 
 static size_t first_file(const Delivery *delivery)

@@ -347,7 +347,7 @@ static git_repository *make_quarantine(const Job *job, GError **error)
     g_autoptr(git_repository) created = job_create(job->quarantine, error);
     g_autofree char *alternates = g_build_filename(job->quarantine, "objects/info/alternates", NULL);
     g_autofree char *line = g_strdup_printf("%s/objects\n", job->mirror);
-    return created && file_write(alternates, line, strlen(line), 0600, error) ? job_open(job->quarantine, error) : NULL;
+    return created && file_write(alternates, line, strlen(line), 0644, error) ? job_open(job->quarantine, error) : NULL;
 }
 
 /* The known tips that a push most often builds on: its base branches, and the branch's own. Sorted. */

@@ -40,9 +40,10 @@ static const Operation operations[] = {
     {"lfs_put", .remote = WRITES, .run = job_lfs_put},
 };
 
+/* The group's bits are for worker_for_repository. The folder above keeps everyone else out. */
 static bool make_folder(const char *path, GError **error)
 {
-    return mkdir(path, 0700) == 0 || errno == EEXIST || fail_errno(error, errno, "making %s", path);
+    return mkdir(path, 0770) == 0 || errno == EEXIST || fail_errno(error, errno, "making %s", path);
 }
 
 /* A small pack can expand into objects of any size. The sanitizers' shadow memory would count, too. */
@@ -117,27 +118,42 @@ static json_t *run(const Operation *operation, json_t *request, GError **error)
     if ((operation->mirror == WRITES && !make_folder(job.mirror, error)) ||
         (operation->quarantine && !make_folder(job.quarantine, error)))
         return NULL;
+    /* Version 0.1.0 made mirrors without those bits. The job that inspects a push owns the mirror, and adds them. */
+    if (operation->quarantine && !operation->remote)
+        chmod(job.mirror, 0750);
     return confine(operation, &job, error) && start_libgit2(error) ? operation->run(&job, error) : NULL;
+}
+
+static const Operation *find_operation(const json_t *request, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
+        if (g_str_equal(operations[i].name, json_get_text(request, "op", "")))
+            return &operations[i];
+    return or_null(fail(error, ERROR_INVALID, "no git job has that name"));
+}
+
+static bool give_up_root(const Operation *operation, const char *url, GError **error)
+{
+    Worker worker = operation->remote == WRITES && *url == '/' ? worker_for_repository(url) : worker_get();
+    /* A job of another user in the worker's group may go on in this quarantine. */
+    umask(worker.is_unnamed && operation->quarantine ? 002 : 022);
+    return worker_become_as(worker, error);
 }
 
 static json_t *serve(GError **error)
 {
-    if (!worker_become(error))
+    signal(SIGPIPE, SIG_IGN);
+    prctl(PR_SET_DUMPABLE, 0);
+    g_autoptr(GBytes) bytes = NULL;
+    json_auto_t *request = frame_receive(REPO_JOB_SOCKET, 0, &bytes, wait_seconds(60, NULL), error);
+    const Operation *operation = request ? find_operation(request, error) : NULL;
+    if (!operation || !give_up_root(operation, json_get_text(request, "url", ""), error))
         return NULL;
     prctl(PR_SET_DUMPABLE, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    signal(SIGPIPE, SIG_IGN);
-    umask(022);
-    g_autoptr(GBytes) bytes = NULL;
-    json_auto_t *request = frame_receive(REPO_JOB_SOCKET, 0, &bytes, wait_seconds(60, NULL), error);
-    if (!request)
-        return NULL;
     /* Ends the job if the service died before the death signal was set. */
     job_heartbeat();
-    for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
-        if (g_str_equal(operations[i].name, json_get_text(request, "op", "")))
-            return run(&operations[i], request, error);
-    return or_null(fail(error, ERROR_INVALID, "no git job has that name"));
+    return run(operation, request, error);
 }
 
 static bool reply(json_t *result, const GError *failure, GError **error)

@@ -62,7 +62,7 @@ static void test_prices(void)
     g_assert_true(price_find(table, "anthropic/b", &price, NULL));
     g_assert_cmpint(price_micros(&price, &usage), ==, 1 + 20 + 100 + 1000);
     g_assert_true(price_find(table, "chat/c", &price, NULL));
-    g_assert_cmpint(price_micros(&price, &usage), ==, 0);
+    g_assert_cmpint(price_micros(&price, &usage), ==, 30 + 1500 + 300 + 37500);
     const char *wrong[] = {"a", "a=1", "a=1,x", "a=-1,2", "a=nan,2", "a=1,2,3,4,5", "a=1,2 b=$1,2"};
     for (size_t i = 0; i < G_N_ELEMENTS(wrong); i++)
         g_assert_false(price_find(wrong[i], "a", &price, NULL));
