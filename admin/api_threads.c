@@ -2,6 +2,9 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "base/token.h"
 #include "bot/agent/agent.h"
 #include "bot/chat/terminal/terminal.h"
 #include "bot/conversation/posts.h"
@@ -12,6 +15,13 @@
 
 enum { FOLLOW_S = 20 };
 
+/* Version 0.1.0 stored tokens as they came. */
+static json_t *mask_take(json_t *stored)
+{
+    json_auto_t *owned = stored;
+    return secret_mask_json(owned);
+}
+
 static json_t *list_threads(ApiCall *call, GError **error)
 {
     json_t *rows = thread_view_list(call->bot->store, api_may_configure(call) ? NULL : call->actor,
@@ -21,7 +31,7 @@ static json_t *list_threads(ApiCall *call, GError **error)
         json_t *row = json_array_get(rows, i);
         json_object_set_new(row, "busy", json_boolean(agent_is_busy(call->bot->agent, json_get_int(row, "id", 0))));
     }
-    return rows;
+    return mask_take(rows);
 }
 
 Thread *api_find_thread(ApiCall *call, GError **error)
@@ -64,7 +74,7 @@ static json_t *get_thread(ApiCall *call, GError **error)
                                            conversation_progress(bot->conversations, thread->id), "workspace",
                                            described, "repos", rows_to_json(repos), "cost_micros",
                                            (json_int_t)usage.cost_micros, "code_ms", (json_int_t)usage.code_ms));
-    return json_steal(&view);
+    return mask_take(json_steal(&view));
 }
 
 static json_t *stop_thread(ApiCall *call, GError **error)
@@ -88,10 +98,23 @@ static bool check_file_is_theirs(ApiCall *call, const char *id, GError **error)
     return shown || fail(error, ERROR_NOT_FOUND, "none of your threads has the file '%.64s'", id);
 }
 
+/* An attachment is stored as it was sent. */
+static GBytes *read_masked(Store *store, const char *id, GError **error)
+{
+    g_autoptr(GBytes) content = files_read(store, id, error);
+    if (!content || g_bytes_get_size(content) == 0 || content_is_binary(content))
+        return g_steal_pointer(&content);
+    TokenScan scan = {.data = g_bytes_get_data(content, NULL), .size = g_bytes_get_size(content)};
+    GString *masked = g_string_sized_new(scan.size);
+    token_mask_scan(&scan, masked);
+    return g_string_free_to_bytes(masked);
+}
+
 static json_t *get_file(ApiCall *call, GError **error)
 {
     const char *id = json_get_text(call->args, "id", "");
-    call->request->reply_bytes = check_file_is_theirs(call, id, error) ? files_read(call->bot->store, id, error) : NULL;
+    call->request->reply_bytes =
+        check_file_is_theirs(call, id, error) ? read_masked(call->bot->store, id, error) : NULL;
     return call->request->reply_bytes ? json_pack("{s:s}", "type", files_media_type(call->request->reply_bytes)) : NULL;
 }
 
@@ -122,7 +145,7 @@ static json_t *follow_thread(ApiCall *call, GError **error)
 {
     const TerminalCursor seen = {json_get_int(call->args, "thread", 0), json_get_int(call->args, "message", 0),
                                  json_get_int(call->args, "after", 0), json_object_get(call->args, "progress")};
-    return terminal_follow(call->bot->chat, &seen, wait_within(call->wait, FOLLOW_S), error);
+    return mask_take(terminal_follow(call->bot->chat, &seen, wait_within(call->wait, FOLLOW_S), error));
 }
 
 const ApiRoute thread_routes[] = {

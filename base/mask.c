@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/token.h"
 
 enum { MIN_LINE_LENGTH = 16 };
 
@@ -16,6 +17,8 @@ struct Mask {
     GArray *hidden; /* longest first, so that a value that begins another does not leave the rest showing */
     bool begins_value[256];
     GString *held;
+    GString *unscanned; /* for tokens, with the values already masked; `scan` has got as far as its `at` */
+    TokenScan scan;
 };
 
 static void hidden_clear(void *data)
@@ -46,6 +49,7 @@ Mask *mask_new(const json_t *env)
 {
     Mask *mask = g_new0(Mask, 1);
     mask->held = g_string_new(NULL);
+    mask->unscanned = g_string_new(NULL);
     mask->hidden = g_array_new(FALSE, FALSE, sizeof(Hidden));
     g_array_set_clear_func(mask->hidden, hidden_clear);
     g_auto(GStrv) names = g_strsplit(json_get_text(env, MASK_VARIABLE, ""), " ", -1);
@@ -69,6 +73,7 @@ void mask_free(Mask *mask)
         return;
     g_array_unref(mask->hidden);
     g_string_free(mask->held, TRUE);
+    g_string_free(mask->unscanned, TRUE);
     g_free(mask);
 }
 
@@ -85,7 +90,7 @@ static const Hidden *value_at(const Mask *mask, const char *text, size_t size, b
     return NULL;
 }
 
-void mask_feed(Mask *mask, const char *piece, size_t size, bool last, GString *out)
+static void mask_values(Mask *mask, const char *piece, size_t size, bool last, GString *out)
 {
     if (mask->hidden->len == 0) {
         g_string_append_len(out, piece, (gssize)size);
@@ -106,10 +111,33 @@ void mask_feed(Mask *mask, const char *piece, size_t size, bool last, GString *o
     g_string_erase(text, 0, (gssize)at);
 }
 
+void mask_feed(Mask *mask, const char *piece, size_t size, bool last, GString *out)
+{
+    mask_values(mask, piece, size, last, mask->unscanned);
+    TokenScan *scan = &mask->scan;
+    scan->data = mask->unscanned->str;
+    scan->size = mask->unscanned->len;
+    scan->more = !last;
+    token_mask_scan(scan, out);
+    size_t passed = scan->at - MIN(scan->at, TOKEN_LOOK_BEHIND);
+    g_string_erase(mask->unscanned, 0, (gssize)passed);
+    scan->at -= passed;
+}
+
 char *mask_text(const json_t *env, const char *text)
 {
     g_autoptr(Mask) mask = mask_new(env);
     GString *out = g_string_new(NULL);
     mask_feed(mask, text, strlen(text), true, out);
     return g_string_free(out, FALSE);
+}
+
+char *mask_variables(const json_t *variables, const char *text)
+{
+    json_auto_t *env = json_deep_copy(variables);
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (void *member = json_object_iter(env); member; member = json_object_iter_next(env, member))
+        g_string_append_printf(names, "%s ", json_object_iter_key(member));
+    json_object_set_new(env, MASK_VARIABLE, json_text(names->str));
+    return mask_text(env, text);
 }

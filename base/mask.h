@@ -1,4 +1,4 @@
-/* Hides the values of chosen variables in text, which may arrive in pieces that split one. */
+/* Hides tokens (token.h) and the values of chosen variables in text, which may arrive in pieces that split one. */
 #pragma once
 #include <glib.h>
 #include <jansson.h>
@@ -24,3 +24,6 @@ char *mask_marker(const char *name);
 
 /* Masks a whole text. */
 char *mask_text(const json_t *env, const char *text);
+
+/* The same with each of `variables`, which is {NAME: VALUE} or NULL: for showing a recipe's command. */
+char *mask_variables(const json_t *variables, const char *text);

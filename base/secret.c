@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "base/token.h"
 
 enum { SHORTEST_SECRET = 8 };
 
@@ -30,20 +31,35 @@ void secret_forget(const char *value)
     known = g_slist_delete_link(known, found);
 }
 
-char *secret_mask(const char *text)
+char *secret_mask_registered(const char *text)
 {
     GString *masked = g_string_new(text);
     HOLD(&lock);
     for (GSList *secret = known; secret; secret = secret->next)
-        text_replace(masked, secret->data, "[secret]");
+        text_replace(masked, secret->data, SECRET_MARKER);
     return g_string_free(masked, FALSE);
+}
+
+char *secret_mask(const char *text)
+{
+    g_autofree char *masked = secret_mask_registered(text);
+    return token_mask(masked);
+}
+
+bool secret_occurs_in(const char *data, size_t size)
+{
+    HOLD(&lock);
+    for (GSList *secret = known; secret && size; secret = secret->next)
+        if (memmem(data, size, secret->data, strlen(secret->data)))
+            return true;
+    return false;
 }
 
 json_t *secret_mask_json(const json_t *value)
 {
     if (json_is_string(value)) {
         g_autofree char *masked = secret_mask(json_string_value(value));
-        return json_text(masked);
+        return g_str_equal(masked, json_string_value(value)) ? json_copy((json_t *)value) : json_text(masked);
     }
     json_t *copy = json_copy((json_t *)value);
     for (size_t i = 0; i < json_array_size(copy); i++)

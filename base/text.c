@@ -5,12 +5,22 @@
 #include <sys/random.h>
 
 #include "base/error.h"
+#include "base/token.h"
 
 #define ELLIPSIS "…"
+
+enum { BINARY_PROBE_BYTES = 8000 };
 
 char *text_from_bytes(const void *data, size_t size)
 {
     return size == 0 ? g_strdup("") : g_utf8_make_valid(data, (gssize)size);
+}
+
+bool content_is_binary(GBytes *content)
+{
+    size_t size;
+    const char *data = g_bytes_get_data(content, &size);
+    return size > 0 && memchr(data, '\0', MIN(size, BINARY_PROBE_BYTES));
 }
 
 size_t text_complete_length(const char *data, size_t size)
@@ -68,9 +78,15 @@ static size_t character_start(const char *text, size_t offset)
     return offset;
 }
 
-char *text_clip(const char *text, size_t limit)
+static char *ready_to_cut(const char *text, size_t limit)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return strlen(valid) <= limit ? g_steal_pointer(&valid) : token_mask(valid);
+}
+
+char *text_clip(const char *text, size_t limit)
+{
+    g_autofree char *valid = ready_to_cut(text, limit);
     if (strlen(valid) <= limit)
         return g_steal_pointer(&valid);
     if (limit < strlen(ELLIPSIS))
@@ -81,7 +97,7 @@ char *text_clip(const char *text, size_t limit)
 
 char *text_head_tail(const char *text, size_t limit)
 {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *valid = ready_to_cut(text, limit);
     size_t length = strlen(valid);
     if (length <= limit)
         return g_steal_pointer(&valid);

@@ -7,12 +7,17 @@
 /* Invalid bytes and NULs become U+FFFD. */
 char *text_from_bytes(const void *data, size_t size);
 
+/* As git judges it: a NUL near the start. */
+bool content_is_binary(GBytes *content);
+
 /* How much of a piece of UTF-8 can be handled now: all but a last character that the next piece may complete. */
 size_t text_complete_length(const char *data, size_t size);
 
 /* A text file as editors save it: UTF-8 or UTF-16, with or without a byte order mark, with any line endings. The
  * result has LF alone. Anything else fails, naming the line. */
 char *text_from_saved_file(GBytes *content, GError **error);
+
+/* The next three mask the tokens of a text that is too long, since nothing could recognise half of one afterwards. */
 
 /* At most `limit` bytes, cut between characters and ending in "…" if cut. */
 char *text_clip(const char *text, size_t limit);

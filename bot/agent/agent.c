@@ -163,6 +163,7 @@ Agent *agent_new(const AgentParts *parts)
                               .facts = facts_new(tools->config, tools->skills),
                               .draining = &agent->draining},
                      .last_starts = last_starts_new(tools->store),
+                     .typed = typed_commands_new(),
                      .turns = work_queue_new(&(WorkQueueOptions){run_next_turn, agent, .retry_pause = retry_pause}),
                      .closing = cancel_new(),
                      .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -239,6 +240,7 @@ void agent_close(Agent *agent)
     g_hash_table_unref(agent->busy);
     cancel_unref(agent->closing);
     last_starts_free(agent->last_starts);
+    typed_commands_free(agent->typed);
     model_queue_free(agent->loop.model_queue);
     facts_free(agent->loop.facts);
     g_free(agent);

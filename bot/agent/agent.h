@@ -53,6 +53,10 @@ typedef struct {
  * ERROR_STOPPED for a message that a `stop` has overtaken. */
 bool agent_submit(Agent *agent, const Incoming *incoming, GError **error);
 
+/* For a surface that stores a message before it submits it: the text with its secrets masked. If it turns out to be a
+ * direct command, it still runs with its tokens. */
+char *agent_mask_message(Agent *agent, const char *address, const char *key, const char *text);
+
 /* Whether the text is answered at once, outside any turn: stop, status, help and the buttons' commands. Such a
  * message needs no context or files, and should not queue behind others. */
 bool agent_is_instant(const char *text);

@@ -150,13 +150,18 @@ static Message *store_message(Store *store, const Thread *thread, const Incoming
     return files ? message_add(store, &fields, error) : NULL;
 }
 
+char *agent_mask_message(Agent *agent, const char *address, const char *key, const char *text)
+{
+    return typed_mask(agent->typed, address, key, text);
+}
+
 bool agent_submit(Agent *agent, const Incoming *incoming, GError **error)
 {
     if (strlen(incoming->text) > MESSAGE_MAX_BYTES)
         return fail(error, ERROR_TOO_LARGE, "the message is longer than %d KiB" NEXT_STEP "Attach it as a file.",
                     MESSAGE_MAX_BYTES >> 10);
     g_autofree char *valid = g_utf8_make_valid(incoming->text, -1);
-    g_autofree char *text = secret_mask(valid);
+    g_autofree char *text = agent_mask_message(agent, incoming->address, incoming->key, valid);
     g_autoptr(Transaction) transaction = NULL;
     g_autoptr(Thread) thread = find_or_begin(agent, incoming, text, &transaction, error);
     g_autoptr(Message) message =

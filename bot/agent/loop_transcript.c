@@ -1,20 +1,13 @@
 #include "bot/agent/loop_transcript.h"
 
 #include "base/json.h"
+#include "base/secret.h"
 #include "bot/agent/loop_quote.h"
 #include "bot/agent/model/model.h"
 #include "bot/store/transcript.h"
 #include "bot/tools/tool.h"
 
 #define WITHHELD "[Left out, because the model's provider would not accept it.]"
-
-static void mask_secrets(json_t *object)
-{
-    const char *text = json_get_text(object, "text", NULL);
-    g_autofree char *masked = text ? secret_mask(text) : NULL;
-    if (masked && !g_str_equal(masked, text))
-        json_object_set_new(object, "text", json_text(masked));
-}
 
 json_t *transcript_note(const char *text)
 {
@@ -31,6 +24,21 @@ static void drop_reasoning(json_t *item)
         if (part_is(json_array_get(parts, i), "reasoning"))
             json_array_remove(parts, i);
     }
+}
+
+/* A provider signs its reasoning, and would reject it with a mask inside. */
+static json_t *masked_copy(const json_t *item)
+{
+    json_t *masked = secret_mask_json(item);
+    const json_t *parts = json_object_get(item, "parts"), *masked_parts = json_object_get(masked, "parts");
+    bool is_intact = true;
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        const json_t *native = json_object_get(json_array_get(parts, i), "native");
+        is_intact &= !native || json_equal(native, json_object_get(json_array_get(masked_parts, i), "native"));
+    }
+    if (!is_intact)
+        drop_reasoning(masked);
+    return masked;
 }
 
 static void drop_images(json_t *item, int64_t *allowance)
@@ -114,23 +122,23 @@ static bool settle_calls_through(Transcript *transcript, const char *id)
     return false;
 }
 
-static void replay_item(Transcript *transcript, json_t *item)
+/* Calls run as the model wrote them, so they come from `item`. */
+static void replay_item(Transcript *transcript, const json_t *item, json_t *masked)
 {
     bool awaited = settle_calls_through(transcript, json_get_text(item, "call", NULL));
     if (item_is(item, "tool") && !awaited)
         return;
-    /* Again, for a secret that has become known since the row was stored. */
-    mask_secrets(item);
     await_calls(transcript, item);
     json_object_update(transcript->facts, json_object_get(item, "facts"));
-    json_array_append(transcript->items, item);
+    json_array_append(transcript->items, masked);
     g_clear_pointer(&transcript->input, json_decref);
 }
 
-static void replay(Transcript *transcript, json_t *row, int64_t id, int64_t turn)
+static void replay(Transcript *transcript, json_t *unmasked, json_t *row, int64_t id, int64_t turn)
 {
-    json_object_set_new(row, "row", json_integer(id));
-    json_object_set_new(row, "turn", json_integer(turn));
+    json_auto_t *place = json_pack("{s:I, s:I}", "row", (json_int_t)id, "turn", (json_int_t)turn);
+    json_object_update(unmasked, place);
+    json_object_update(row, place);
     if (item_is(row, "start")) {
         json_array_clear(transcript->items);
         json_object_clear(transcript->facts);
@@ -141,21 +149,21 @@ static void replay(Transcript *transcript, json_t *row, int64_t id, int64_t turn
         json_auto_t *untrimmed = transcript->items;
         transcript->items = transcript_trim(untrimmed, row);
     } else if (json_get_text(row, "text", NULL) || json_array_size(json_object_get(row, "parts")) > 0) {
-        replay_item(transcript, row);
+        replay_item(transcript, unmasked, row);
     }
 }
 
 static bool add_as(Transcript *transcript, json_t *row, int64_t turn, GError **error)
 {
-    mask_secrets(row);
     int64_t step = json_get_int(row, "step", 0), id = 0;
-    json_auto_t *stored = json_copy(row);
+    json_auto_t *masked = masked_copy(row);
+    json_auto_t *stored = json_copy(masked);
     if (step)
         json_object_del(stored, "text");
     if (!transcript_append(transcript->store, transcript->turn->thread->id, turn, json_get_text(row, "role", NULL),
                            stored, step, &id, error))
         return false;
-    replay(transcript, row, id, turn);
+    replay(transcript, row, masked, id, turn);
     return true;
 }
 
@@ -199,6 +207,7 @@ bool transcript_restart(Transcript *transcript, const json_t *items, GError **er
 {
     const Prompt *prompt = current_prompt();
     use_prompt_take(transcript, json_incref(prompt->json), prompt->text);
+    transcript->newly_masked = false;
     g_autoptr(Transaction) transaction = store_begin(transcript->store, error);
     if (!transaction || !prompt_add(transcript->store, prompt->id, prompt->text, error) ||
         !transcript_add_take(transcript, json_pack("{s:s, s:s}", "role", "start", "prompt", prompt->id), error))
@@ -216,7 +225,7 @@ bool transcript_restart(Transcript *transcript, const json_t *items, GError **er
 
 bool transcript_begin(Transcript *transcript, GError **error)
 {
-    if (json_is_object(transcript->prompt))
+    if (json_is_object(transcript->prompt) && !transcript->newly_masked)
         return true;
     json_auto_t *kept = transcript_trim(transcript->items, NULL);
     json_array_clear(transcript->calls);
@@ -257,7 +266,12 @@ static bool load(Transcript *transcript, GError **error)
         json_auto_t *item = parse_row(row);
         if (i == 0 && !load_prompt(transcript, json_get_text(item, "prompt", ""), error))
             return false;
-        replay(transcript, item, row->id, row->turn);
+        json_auto_t *masked = masked_copy(item);
+        if (item && !json_equal(item, masked)) {
+            transcript->newly_masked = true;
+            json_object_del(masked, "step");
+        }
+        replay(transcript, masked, masked, row->id, row->turn);
     }
     return rows && transcript_count_replies(transcript->store, turn->id, &transcript->steps, error);
 }

@@ -14,11 +14,12 @@ typedef struct {
     Turn *turn;
     json_t *prompt; /* {"system", "tools"} */
     size_t prompt_bytes;
-    json_t *items; /* each with its "row" and "turn" */
-    json_t *calls; /* the last reply's calls that have no result yet, each with its "key", "reply" and "turn" */
-    json_t *input; /* messages that are not items yet, or NULL */
-    json_t *facts; /* what notes have told the model so far, by name */
-    int64_t steps; /* replies in this turn */
+    json_t *items;     /* each with its "row" and "turn" */
+    json_t *calls;     /* the last reply's calls that have no result yet, each with its "key", "reply" and "turn" */
+    json_t *input;     /* messages that are not items yet, or NULL */
+    json_t *facts;     /* what notes have told the model so far, by name */
+    int64_t steps;     /* replies in this turn */
+    bool newly_masked; /* a row is from before its secret was known, so the model last saw it otherwise */
 } Transcript;
 
 /* Loads the thread's current conversation. A new thread has no prompt until transcript_begin. */
@@ -26,7 +27,7 @@ Transcript *transcript_open(Store *store, Turn *turn, GError **error);
 void transcript_free(Transcript *transcript);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transcript, transcript_free)
 
-/* Begins the conversation, unless it has a prompt. */
+/* Begins the conversation, unless it has a prompt and stands as the model last saw it. */
 bool transcript_begin(Transcript *transcript, GError **error);
 
 /* Stores a row with its secrets masked, and replays it. After a failure, use the transcript no more. */

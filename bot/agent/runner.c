@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/secret.h"
 #include "base/text.h"
 #include "bot/agent/early_start.h"
 #include "bot/agent/instant.h"
@@ -25,6 +26,7 @@ typedef struct {
     Agent *agent;
     Turn turn;
     const char *command; /* a direct command's text; NULL for words to the model */
+    const char *message_key;
     EarlyStart *early;
 
     /* How the work came back. With both, the answer explains the refusal. */
@@ -91,8 +93,10 @@ static char *find_answer(Run *run, GError **error)
     pulls_look_before_turn(agent->pulls, turn);
     if (!authorize(agent->config, error, ACTION_WORK, .agent = turn->thread->agent))
         return NULL;
-    return run->command ? command_run(agent->tools, turn, run->command, &run->failed, error)
-                        : loop_run(&agent->loop, turn, error);
+    if (!run->command)
+        return loop_run(&agent->loop, turn, error);
+    g_autoptr(Secret) typed = typed_restore(agent->typed, turn->thread->address, run->message_key, run->command, error);
+    return typed ? command_run(agent->tools, turn, typed, &run->failed, error) : NULL;
 }
 
 static TurnEvent work(Run *run, bool alone)
@@ -229,6 +233,7 @@ bool runner_run(Agent *agent, const TurnRow *row, TurnEvent first, Cancel *cance
     }
     g_auto(Run) run = {.agent = agent,
                        .command = message->kind == MESSAGE_COMMAND ? message->text : NULL,
+                       .message_key = message->key,
                        .turn = {.conversations = agent->conversations,
                                 .thread = thread,
                                 .id = row->id,
@@ -238,5 +243,6 @@ bool runner_run(Agent *agent, const TurnRow *row, TurnEvent first, Cancel *cance
                                 .wait = {.cancel = cancel},
                                 .plan = json_incref(row->plan)}};
     run_to_end(&run, first);
+    typed_forget(agent->typed, thread->address, message->key);
     return true;
 }

@@ -7,6 +7,7 @@
 #include "bot/agent/agent.h"
 #include "bot/agent/last_start.h"
 #include "bot/agent/loop.h"
+#include "bot/agent/typed.h"
 
 struct Agent {
     Store *store;
@@ -22,6 +23,7 @@ struct Agent {
     const char *page_url;
     LoopParts loop;
     LastStarts *last_starts;
+    TypedCommands *typed;
 
     WorkQueue *turns; /* keyed by thread; each run is one turn */
     Cancel *closing;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/regex.h"
+#include "base/secret.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/script.h"
 #include "bot/workspaces/guest.h"
@@ -27,16 +28,17 @@ static const char *title_of(const Context *context)
 
 char *checkout_commit_message(const Context *context, const char *message)
 {
-    const char *title = title_of(context);
+    g_autofree char *title = secret_mask(title_of(context));
     if (message && message[strspn(message, " \t\r\n")])
-        return g_strdup(message);
+        return secret_mask(message);
     return text_is_empty(title) || title[0] == '!' ? g_strdup("") : text_one_line(title, MAX_SUBJECT);
 }
 
 static char *slug_of(const char *title)
 {
     GString *slug = g_string_new(NULL);
-    g_autofree char *ascii = g_str_to_ascii(title[0] == '!' ? "" : title, "C");
+    g_autofree char *masked = secret_mask(title[0] == '!' ? "" : title);
+    g_autofree char *ascii = g_str_to_ascii(masked, "C");
     g_auto(GStrv) words = g_regex_split(REGEX("[^A-Za-z0-9]+", 0), ascii, 0);
     for (char **word = words; *word && slug->len + strlen(*word) < MAX_SLUG; word++)
         if (**word)

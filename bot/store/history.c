@@ -32,6 +32,7 @@ void history_record(Store *store, const HistoryEntry *entry)
     g_autofree char *subject = text_one_line(masked_subject, MAX_SUBJECT);
     g_autofree char *masked_reason = refusal ? history_mask(refusal->message) : NULL;
     g_autofree char *reason = refusal ? text_clip(masked_reason, MAX_REASON) : NULL;
+    g_autofree char *next = refusal ? history_mask(error_next_step(refusal)) : NULL;
     json_auto_t *detail = secret_mask_json(entry->detail);
 
     log_info("thread %" PRId64 ": %s by %s: %s", entry->thread, entry->action, entry->actor ? entry->actor : "thimble",
@@ -44,8 +45,28 @@ void history_record(Store *store, const HistoryEntry *entry)
                     sql_int(now_ms()), sql_int(entry->thread), sql_text(entry->actor ? entry->actor : "thimble"),
                     sql_text(entry->action), sql_text(subject), sql_json(detail),
                     sql_text(refusal ? error_code_name(error_code(refusal)) : "done"), sql_text(reason),
-                    sql_text(refusal ? error_next_step(refusal) : NULL)))
+                    sql_text(next)))
         log_error("recording %s in the history: %s", entry->action, error->message);
+}
+
+static void mask_member(char **text)
+{
+    g_autofree char *stored = *text;
+    *text = stored ? secret_mask(stored) : NULL;
+}
+
+/* Version 0.1.0 stored tokens as they came. */
+static GPtrArray *mask_rows(GPtrArray *rows)
+{
+    for (guint i = 0; rows && i < rows->len; i++) {
+        HistoryRow *row = rows->pdata[i];
+        json_auto_t *detail = row->detail;
+        row->detail = secret_mask_json(detail);
+        mask_member(&row->subject);
+        mask_member(&row->reason);
+        mask_member(&row->next);
+    }
+    return rows;
 }
 
 GPtrArray *history_find(Store *store, const HistoryQuery *query, GError **error)
@@ -55,10 +76,10 @@ GPtrArray *history_find(Store *store, const HistoryQuery *query, GError **error)
     " coalesce(reason, '')), lower(?3))) ORDER BY id DESC LIMIT ?4"
     const SqlValue *values = SQL_VALUES(sql_int(query->thread), sql_int(query->before ? query->before : INT64_MAX),
                                         sql_text(query->search ? query->search : ""), sql_int(query->limit));
-    return store_query_all(store, &history_row,
-                           query->thread ? "SELECT * FROM history WHERE thread = ?1 AND" MATCHING
-                                         : "SELECT * FROM history WHERE ?1 = 0 AND" MATCHING,
-                           values, error);
+    return mask_rows(store_query_all(store, &history_row,
+                                     query->thread ? "SELECT * FROM history WHERE thread = ?1 AND" MATCHING
+                                                   : "SELECT * FROM history WHERE ?1 = 0 AND" MATCHING,
+                                     values, error));
 #undef MATCHING
 }
 

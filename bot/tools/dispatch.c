@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "base/token.h"
 #include "bot/repos/coding.h"
 #include "bot/store/history.h"
 #include "bot/store/outage.h"
@@ -57,6 +58,18 @@ static void name_the_cause(Step *step)
     }
 }
 
+/* Code that held a marker could write it over the token that it stands for. The file tools put the token back. */
+static bool check_code_is_unmasked(const Step *step, GError **error)
+{
+    const json_t *args = step->call.args;
+    const char *marker = token_find_marker(json_get_text(args, "command", json_get_text(args, "code", "")));
+    return !marker || fail(error, ERROR_INVALID,
+                           "%.*s stands for a credential that is hidden, so code cannot use it" NEXT_STEP
+                           "Change a file that holds it with edit_file. For a command that needs it, ask an admin to "
+                           "set a variable with `thimble repo variable`.",
+                           TOKEN_MARKER_LENGTH, marker);
+}
+
 static void perform(Step *step, json_t *args)
 {
     ToolCall *call = &step->call;
@@ -72,7 +85,7 @@ static void perform(Step *step, json_t *args)
     }
     const Tool *tool = step->tool;
     Tier tier = tool_admit(call, tool, &step->refusal);
-    if (tier == TIER_REFUSED)
+    if (tier == TIER_REFUSED || !check_code_is_unmasked(step, &step->refusal))
         return;
 
     call->context->step = tool->step;

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/mask.h"
 #include "base/text.h"
+#include "base/token.h"
 #include "bot/store/files.h"
 #include "bot/tools/enter.h"
 #include "bot/tools/files_report.h"
@@ -109,7 +110,7 @@ static bool run_edit_file(ToolCall *call, GError **error)
     if (!target_open(call, &target, error))
         return false;
     g_autoptr(FileReader) file = target_reader(call, &target, READ_MAX_BYTES, error);
-    auto_fd int old = file ? file_reader_copy(file, call->tools->store, NULL, error) : -1;
+    auto_fd int old = file ? file_reader_copy(file, call->tools->store, error) : -1;
     if (old < 0)
         return fail_with_advice(error, "Change it with bash or python.");
     if (!check_unmasked(&target, json_get_text(call->args, "old", ""), error) ||
@@ -161,7 +162,8 @@ static GStrv search_arguments(const json_t *args, const char *place)
 /* git names files from the folder that it searched; `folder` makes those paths that read_file takes. */
 static void show_matches(const char *matches, const char *folder, GString *out)
 {
-    g_auto(GStrv) lines = g_strsplit(matches, "\n", MAX_MATCH_LINES + 1);
+    g_autofree char *masked = token_mask_excerpts(matches);
+    g_auto(GStrv) lines = g_strsplit(masked, "\n", MAX_MATCH_LINES + 1);
     size_t shown = 0;
     for (; lines[shown] && *lines[shown] && shown < MAX_MATCH_LINES && out->len < FILE_SHOWN_BYTES; shown++) {
         g_autofree char *line = text_clip(lines[shown], MAX_MATCH_BYTES);

@@ -6,7 +6,9 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
+#include "base/secret.h"
 #include "base/text.h"
+#include "base/token.h"
 #include "bot/conversation/posts.h"
 #include "bot/store/files.h"
 #include "bot/tools/line_range.h"
@@ -56,16 +58,54 @@ bool file_report_content(ToolCall *call, FileReader *file, const json_t *env, GE
     return range && line_range_finish(range, call->output, error);
 }
 
+static bool has_marker(const char *text)
+{
+    return token_find_marker(text) || strstr(text, SECRET_MARKER);
+}
+
+/* The argument as the file should get it. What was read showed markers in place of the tokens in `fd`, which is -1 for
+ * a new file. */
+static char *unmasked_argument(const ToolCall *call, const char *name, int fd, GError **error)
+{
+    const char *text = json_get_text(call->args, name, "");
+    if (!has_marker(text))
+        return g_strdup(text);
+    g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, error);
+    if (fd >= 0 && !file)
+        return NULL;
+    const char *data = file ? g_mapped_file_get_contents(file) : NULL;
+    size_t size = file ? g_mapped_file_get_length(file) : 0;
+    char *restored = NULL;
+    if (strstr(text, SECRET_MARKER) && secret_occurs_in(data, size))
+        fail(error, ERROR_INVALID, SECRET_MARKER " stands for a credential that is hidden");
+    else
+        restored = token_restore(text, data, size, error);
+    return restored
+               ?: or_null(fail_next_step(error, "It cannot be written to this file. Edit around it, have the code "
+                                                "read it from a variable, or move the whole file with bash."));
+}
+
+static bool read_style(FileReader *file, TextStyle *style, GError **error)
+{
+    for (bool more = !content_is_binary(file_reader_head(file)); more;) {
+        g_autoptr(GBytes) piece = file_reader_next(file, error);
+        if (!piece)
+            return false;
+        more = text_style_feed(style, g_bytes_get_data(piece, NULL), g_bytes_get_size(piece));
+    }
+    return true;
+}
+
 GBytes *file_new_content(const ToolCall *call, FileReader *old, GError **error)
 {
+    bool needs_copy = old && has_marker(json_get_text(call->args, "content", ""));
+    int fd = needs_copy ? file_reader_copy(old, call->tools->store, error) : -1;
+    g_autoptr(FileReader) copy = file_reader_take_fd(fd, named(call), READ_MAX_BYTES, call->context->wait, error);
     TextStyle style = {0};
-    for (bool more = old && !content_is_binary(file_reader_head(old)); more;) {
-        g_autoptr(GBytes) piece = file_reader_next(old, error);
-        if (!piece)
-            return NULL;
-        more = text_style_feed(&style, g_bytes_get_data(piece, NULL), g_bytes_get_size(piece));
-    }
-    return text_style_apply(&style, json_get_text(call->args, "content", ""));
+    if ((needs_copy && !copy) || (old && !read_style(copy ?: old, &style, error)))
+        return NULL;
+    g_autofree char *content = unmasked_argument(call, "content", fd, error);
+    return content ? text_style_apply(&style, content) : NULL;
 }
 
 void file_report_written(ToolCall *call, GBytes *content, bool created)
@@ -76,8 +116,12 @@ void file_report_written(ToolCall *call, GBytes *content, bool created)
 
 int file_edit(const ToolCall *call, int old, size_t limit, Replacement *replacement, GError **error)
 {
-    *replacement = (Replacement){.old = json_get_text(call->args, "old", ""),
-                                 .new = json_get_text(call->args, "new", ""),
+    g_autofree char *old_text = unmasked_argument(call, "old", old, error);
+    g_autofree char *new_text = old_text ? unmasked_argument(call, "new", old, error) : NULL;
+    if (!new_text)
+        return -1;
+    *replacement = (Replacement){.old = old_text,
+                                 .new = new_text,
                                  .everywhere = json_get_bool(call->args, "replace_all", false),
                                  .limit = limit};
     size_t size = 0;
@@ -86,7 +130,9 @@ int file_edit(const ToolCall *call, int old, size_t limit, Replacement *replacem
         head && check_text(call, head, size, error) ? files_open_temporary(call->tools->store, error) : -1;
     if (edited < 0)
         return -1;
-    if (!content_replace(old, size, edited, replacement, error)) {
+    bool replaced = content_replace(old, size, edited, replacement, error);
+    replacement->old = replacement->new = NULL;
+    if (!replaced) {
         fail_prefix(error, "%s", named(call));
         return -1;
     }
@@ -105,11 +151,9 @@ void file_report_edited(ToolCall *call, const Replacement *replacement)
 
 bool file_post(ToolCall *call, FileReader *reader, const json_t *env, GError **error)
 {
-    GBytes *head = file_reader_head(reader);
-    if (g_bytes_get_size(head) == 0)
+    if (g_bytes_get_size(file_reader_head(reader)) == 0)
         return fail(error, ERROR_INVALID, "%s is empty", named(call));
-    json_t *file =
-        file_reader_store(reader, call->tools->store, named(call), content_is_binary(head) ? NULL : env, error);
+    json_t *file = file_reader_store(reader, call->tools->store, named(call), env, error);
     if (!file)
         return false;
     json_auto_t *files = json_pack("[o]", file);

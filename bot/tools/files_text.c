@@ -9,14 +9,7 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
-enum { BINARY_PROBE_BYTES = 8000, MAX_LINES_NAMED = 8 };
-
-bool content_is_binary(GBytes *content)
-{
-    size_t size;
-    const char *data = g_bytes_get_data(content, &size);
-    return size > 0 && memchr(data, '\0', MIN(size, BINARY_PROBE_BYTES));
-}
+enum { MAX_LINES_NAMED = 8 };
 
 static size_t count_newlines(const char *data, size_t size)
 {

@@ -7,9 +7,6 @@
 /* Reading and editing both go a piece at a time, so memory does not follow a file's size. */
 enum { READ_MAX_BYTES = 80 << 20, EDIT_WINDOW_BYTES = 8 << 10 };
 
-/* As git judges it: a NUL near the start. */
-bool content_is_binary(GBytes *content);
-
 typedef struct {
     const char *old, *new;
     bool everywhere; /* otherwise `old` must occur once */

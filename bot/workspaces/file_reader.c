@@ -105,27 +105,34 @@ GBytes *file_reader_next(FileReader *reader, GError **error)
     return g_bytes_ref(reader->head);
 }
 
-int file_reader_copy(FileReader *reader, Store *store, const json_t *env, GError **error)
+/* `mask` is optional. */
+static int copy(FileReader *reader, Store *store, Mask *mask, GError **error)
 {
     auto_fd int fd = files_open_temporary(store, error);
     if (fd < 0)
         return -1;
-    g_autoptr(Mask) mask = mask_new(env);
     g_autoptr(GString) masked = g_string_new(NULL);
     for (size_t size = 1; size > 0;) {
         g_autoptr(GBytes) piece = file_reader_next(reader, error);
         if (!piece)
             return -1;
         const char *data = g_bytes_get_data(piece, &size);
-        mask_feed(mask, data ?: "", size, size == 0, g_string_truncate(masked, 0));
-        if (!fd_write_all(fd, masked->str, masked->len, error))
+        if (mask)
+            mask_feed(mask, data ?: "", size, size == 0, g_string_truncate(masked, 0));
+        if (!fd_write_all(fd, mask ? masked->str : data, mask ? masked->len : size, error))
             return -1;
     }
     return fd_steal(&fd);
 }
 
+int file_reader_copy(FileReader *reader, Store *store, GError **error)
+{
+    return copy(reader, store, NULL, error);
+}
+
 json_t *file_reader_store(FileReader *reader, Store *store, const char *name, const json_t *env, GError **error)
 {
-    auto_fd int fd = file_reader_copy(reader, store, env, error);
+    g_autoptr(Mask) mask = content_is_binary(reader->head) ? NULL : mask_new(env);
+    auto_fd int fd = copy(reader, store, mask, error);
     return fd < 0 ? NULL : files_add_fd(store, name, fd, error);
 }

@@ -19,8 +19,8 @@ size_t file_reader_size(const FileReader *reader);
 /* The next piece, beginning with the head. It is empty at the end, and NULL after a failure. */
 GBytes *file_reader_next(FileReader *reader, GError **error);
 
-/* The whole file as a temporary one on the store's disk, with the variables of `env` (optional) masked; or -1. */
-int file_reader_copy(FileReader *reader, Store *store, const json_t *env, GError **error);
+/* The whole file as a temporary one on the store's disk, or -1. */
+int file_reader_copy(FileReader *reader, Store *store, GError **error);
 
-/* Stores such a copy as files_add does. */
+/* Stores it as files_add does. Unless it is binary, its tokens and the variables of `env` (optional) are masked. */
 json_t *file_reader_store(FileReader *reader, Store *store, const char *name, const json_t *env, GError **error);

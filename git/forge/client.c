@@ -54,7 +54,8 @@ static bool is_read(const ForgeRequest *request)
 static HttpResponse *send_once(const Forge *forge, const ForgeRequest *request, const char *url, const char *credential,
                                Wait wait, GError **error)
 {
-    g_autofree char *body = request->body ? json_format(request->body) : NULL;
+    json_auto_t *masked = secret_mask_json(request->body);
+    g_autofree char *body = masked ? json_format(masked) : NULL;
     g_autoptr(Secret) authorization = credential ? g_strconcat(forge->driver->authorization, credential, NULL) : NULL;
     g_autofree char *condition = request->etag ? g_strconcat("If-None-Match: ", request->etag, NULL) : NULL;
     const char *headers[6] = {forge->driver->accept, "Content-Type: application/json"};
@@ -86,8 +87,10 @@ static ForgeReply *read_reply(const Forge *forge, const ForgeRequest *request, c
     reply->clock_s = date ? MAX(curl_getdate(date, NULL), 0) : 0;
     reply->etag = g_strdup(http_header(response, "etag"));
     reply->has_next = strstr(http_header(response, "link") ?: "", "rel=\"next\"") != NULL;
-    if (request->download && response->status == 200)
-        reply->text = text_from_bytes(response->body->str, response->body->len);
+    if (request->download && response->status == 200) {
+        g_autofree char *log = text_from_bytes(response->body->str, response->body->len);
+        reply->text = secret_mask(log);
+    }
     return reply;
 }
 

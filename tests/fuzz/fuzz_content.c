@@ -31,6 +31,7 @@ static void check_mask(Content file, size_t at, size_t chunk)
 {
     json_auto_t *env = json_pack("{s:s, s:s, s:s}", MASK_VARIABLE, "A B", "A", VALUE, "B", VALUE "-and-more");
     g_autoptr(GString) output = spliced(file, at, VALUE);
+    g_string_insert(output, (gssize)at, " " TOKEN " ");
     g_autoptr(Mask) at_once = mask_new(env);
     g_autoptr(Mask) in_pieces = mask_new(env);
     g_autoptr(GString) whole = g_string_new(NULL);
@@ -40,6 +41,7 @@ static void check_mask(Content file, size_t at, size_t chunk)
         mask_feed(in_pieces, output->str + done, MIN(chunk, output->len - done), done + chunk >= output->len, joined);
     g_assert_true(g_string_equal(whole, joined));
     g_assert_null(memmem(whole->str, whole->len, VALUE, strlen(VALUE)));
+    g_assert_null(memmem(whole->str, whole->len, " " TOKEN " ", strlen(TOKEN) + 2));
 }
 
 static void check_path(const char *path)

@@ -176,7 +176,8 @@ static HttpResponse *send_form(SlackApi *api, const Method *method, json_t *args
     g_autofree char *url = g_strconcat(api->url, "/", method->name, NULL);
     g_autoptr(Secret) bearer =
         g_strconcat("Authorization: Bearer ", method->with_app_token ? api->app_token : api->bot_token, NULL);
-    g_autoptr(GString) form = encode_form(args);
+    json_auto_t *masked = secret_mask_json(args);
+    g_autoptr(GString) form = encode_form(masked);
     const char *headers[] = {bearer, "Content-Type: application/x-www-form-urlencoded", NULL};
     HttpRequest request = {
         .url = url, .headers = headers, .body = form->str, .body_size = form->len, .never_resend = method->once};

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/secret.h"
 #include "bot/chat/slack/refusal.h"
 #include "bot/chat/slack/retry.h"
 #include "bot/store/outage.h"
@@ -14,8 +15,11 @@ json_t *payload_to_json(const Payload *payload)
     json_t *person = *sender->id ? json_pack("{ss ss ss*}", "id", sender->id, "name", sender->name, "email",
                                              *sender->email ? sender->email : NULL)
                                  : NULL;
-    return json_pack("{ss ss sO* sb sb so*}", "text", payload->text, "extras", payload->extras, "files", payload->files,
-                     "direct", payload->direct, "mention", payload->mention, "person", person);
+    /* A snippet's description holds its first lines. */
+    json_auto_t *json =
+        json_pack("{ss ss sO* sb sb so*}", "text", payload->text, "extras", payload->extras, "files", payload->files,
+                  "direct", payload->direct, "mention", payload->mention, "person", person);
+    return secret_mask_json(json);
 }
 
 static bool parse_sender(json_t *json, Sender *sender, json_error_t *why)

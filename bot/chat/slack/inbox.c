@@ -57,8 +57,9 @@ bool inbox_add_message(Inbox *inbox, const char *channel, bool direct, const jso
     g_autofree char *key = g_strdup_printf("%s:%s%s", channel, ts, mention && !direct ? ":mention" : "");
     g_autofree char *address = g_strdup_printf("%s:%s", channel, root);
     g_autofree char *extras = markup_of_extras(message);
+    g_autofree char *masked = agent_mask_message(inbox->shared.agent, address, ts, text);
     json_auto_t *payload = payload_to_json(&(Payload){.kind = PAYLOAD_MESSAGE,
-                                                      .text = text,
+                                                      .text = masked,
                                                       .extras = extras,
                                                       .files = json_object_get(message, "files"),
                                                       .direct = direct,

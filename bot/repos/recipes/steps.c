@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/mask.h"
 #include "base/text.h"
 #include "bot/repos/recipes/projects.h"
 #include "bot/repos/recipes/report.h"
@@ -36,11 +37,12 @@ static void part_free(void *data)
 
 static StepPart *add_part(Resolution *resolution, const char *folder, const char *script, const char *title)
 {
+    g_autofree char *shown = mask_variables(resolution->checkout->grant->variables, title);
     StepPart *part = g_new(StepPart, 1);
     *part =
         (StepPart){.directory = g_canonicalize_filename(folder, resolution->directory),
                    .script = g_strdup(script),
-                   .title = g_str_equal(folder, ".") ? g_strdup(title) : g_strdup_printf("cd %s && %s", folder, title)};
+                   .title = g_str_equal(folder, ".") ? g_strdup(shown) : g_strdup_printf("cd %s && %s", folder, shown)};
     g_ptr_array_add(resolution->parts, part);
     return part;
 }

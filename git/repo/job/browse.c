@@ -2,6 +2,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/token.h"
 #include "git/repo/job/content.h"
 #include "git/repo/job/view.h"
 
@@ -142,8 +143,17 @@ static bool is_full(const Search *search)
     return search->matches >= MAX_MATCHES || search->text->len >= VIEW_MAX_TEXT;
 }
 
-static void search_lines(Search *search, const char *path, char **lines)
+/* From the whole file, since only its header tells that a line belongs to a key. */
+static GStrv masked_lines(const char *text)
 {
+    g_autofree char *masked = token_mask(text);
+    return g_strsplit(masked, "\n", -1);
+}
+
+static void search_lines(Search *search, const char *path, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_auto(GStrv) shown = NULL;
     size_t unshown = 0;
     size_t context_ends = 0;
     for (size_t i = 0; lines[i] && (lines[i + 1] || *lines[i]) && !is_full(search); i++) {
@@ -152,9 +162,10 @@ static void search_lines(Search *search, const char *path, char **lines)
         bool matched = g_regex_match(search->regex, lines[i], 0, NULL);
         if (!matched && i >= context_ends)
             continue;
+        shown = shown ?: masked_lines(text);
         for (size_t before = MAX(unshown, i - MIN(i, search->context)); before < i; before++)
-            show_line(search, path, before, lines[before], false);
-        show_line(search, path, i, lines[i], matched);
+            show_line(search, path, before, shown[before], false);
+        show_line(search, path, i, shown[i], matched);
         unshown = i + 1;
         search->matches += matched;
         context_ends = matched ? i + 1 + search->context : context_ends;
@@ -168,8 +179,7 @@ static bool search_entry(Walk *walk, const char *path, const git_tree_entry *ent
         git_blob_lookup(&blob, walk->view->repository, git_tree_entry_id(entry)) < 0 || git_blob_is_binary(blob))
         return true;
     g_autofree char *text = text_from_bytes(git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob));
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    search_lines(walk->data, path, lines);
+    search_lines(walk->data, path, text);
     return !is_full(walk->data);
 }
 

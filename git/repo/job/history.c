@@ -1,5 +1,6 @@
 /* Log, blame and diff of a view. */
 #include "base/text.h"
+#include "base/token.h"
 #include "git/repo/job/tree_diff.h"
 #include "git/repo/job/view.h"
 
@@ -95,7 +96,8 @@ json_t *job_blame(const Job *job, GError **error)
     if (git_blob_lookup(&blob, view.repository, git_tree_entry_id(entry)) < 0 || git_blob_is_binary(blob))
         return or_null(fail(error, ERROR_INVALID, "%s is not a text file", view.path));
     g_autofree char *content = text_from_bytes(git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob));
-    g_auto(GStrv) lines = g_strsplit(content, "\n", -1);
+    g_autofree char *masked = token_mask(content);
+    g_auto(GStrv) lines = g_strsplit(masked, "\n", -1);
     int64_t count = g_strv_length(lines) - g_str_has_suffix(content, "\n");
     last = MIN(last, count);
     if (first < 1 || first > last)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/token.h"
 #include "git/repo/job/content.h"
 
 git_commit *view_find_commit(const View *view, const char *id, GError **error)
@@ -125,7 +126,11 @@ bool view_reset_file(GError **error)
 
 json_t *view_text(GString *text, const char *if_empty, const char *if_cut)
 {
-    if (text->len >= VIEW_MAX_TEXT)
+    bool is_cut = text->len >= VIEW_MAX_TEXT;
+    g_autofree char *whole = text_from_bytes(text->str, text->len);
+    g_autofree char *masked = token_mask_excerpts(whole);
+    g_string_assign(text, masked);
+    if (is_cut)
         g_string_append_printf(g_string_truncate(text, VIEW_MAX_TEXT), "\n[%s]\n", if_cut);
     g_autofree char *valid = text_from_bytes(text->str, text->len);
     return json_pack("{s:s}", "text", *valid ? valid : if_empty);
