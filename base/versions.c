@@ -3,6 +3,9 @@
 #include <glib.h>
 #include <string.h>
 
+#define SEPARATORS " ,"
+#define DIGITS "0123456789"
+
 enum { PARTS = 3 };
 
 typedef struct {
@@ -21,7 +24,7 @@ static bool read_version(const char **text, Version *version)
         version->numbers[version->given++] = g_ascii_strtoull(at, &end, 10);
         at = end + (*end == '.');
     }
-    *text = at + strcspn(at, " ");
+    *text = at + strcspn(at, SEPARATORS);
     return readable;
 }
 
@@ -47,6 +50,11 @@ static bool holds(const Version *version, const char *sign, const Version *bound
     int order = compare_parts(version, bound, bound->given);
     if (*sign == '^')
         return order >= 0 && compare_parts(version, bound, parts_fixed_by_caret(bound)) == 0;
+    if (*sign == '!')
+        return order != 0;
+    /* Python's "~=" and Ruby's "~>" let the last number rise. */
+    if (*sign == '~' && sign[1])
+        return order >= 0 && compare_parts(version, bound, MAX(bound->given - 1, 1)) == 0;
     if (*sign == '~')
         return order >= 0 && compare_parts(version, bound, MIN(bound->given, 2)) == 0;
     if (order == 0)
@@ -56,8 +64,8 @@ static bool holds(const Version *version, const char *sign, const Version *bound
 
 static bool satisfies_all(const Version *version, const char *comparisons)
 {
-    for (const char *at = comparisons; *(at += strspn(at, " "));) {
-        size_t length = strspn(at, "<>=^~-");
+    for (const char *at = comparisons; *(at += strspn(at, SEPARATORS));) {
+        size_t length = strspn(at, "<>=^~!-");
         g_autofree char *sign = g_strndup(at, length);
         at += length + strspn(at + length, " ");
         Version bound;
@@ -100,4 +108,53 @@ char *version_series(const char *version, int parts)
     for (int i = 0; i < parts; i++)
         g_string_append_printf(series, "%s%" G_GUINT64_FORMAT, i ? "." : "", parsed.numbers[i]);
     return g_string_free(series, FALSE);
+}
+
+bool version_is_release(const char *version)
+{
+    int numbers = 0;
+    for (size_t digits; (digits = strspn(version, DIGITS)) > 0 && digits < 10; version += digits + 1) {
+        numbers++;
+        if (version[digits] != '.')
+            return !version[digits] && numbers >= 2 && numbers <= PARTS + 1;
+    }
+    return false;
+}
+
+bool version_range_is_any(const char *range)
+{
+    return version_satisfies("0", range) && !strpbrk(range, DIGITS);
+}
+
+/* If any version satisfies the comparisons, then so does 0, a version that they name, or the next after one. */
+static bool is_satisfiable(const char *comparisons)
+{
+    for (const char *at = comparisons; *(at += strcspn(at, DIGITS));) {
+        Version named;
+        read_version(&at, &named);
+        for (int part = PARTS; part >= 0; part--) {
+            if (part < PARTS)
+                named.numbers[part]++;
+            if (satisfies_all(&named, comparisons))
+                return true;
+            if (part < PARTS)
+                named.numbers[part] = 0;
+        }
+    }
+    return satisfies_all(&(Version){0}, comparisons);
+}
+
+char *version_range_intersect(const char *first, const char *second)
+{
+    g_auto(GStrv) lefts = g_strsplit(first, "||", -1);
+    g_auto(GStrv) rights = g_strsplit(second, "||", -1);
+    GString *range = g_string_new(NULL);
+    for (char **left = lefts; *left; left++) {
+        for (char **right = rights; *right; right++) {
+            g_autofree char *both = g_strjoin(" ", g_strstrip(*left), g_strstrip(*right), NULL);
+            if (is_satisfiable(both))
+                g_string_append_printf(range, "%s%s", range->len ? " || " : "", both);
+        }
+    }
+    return g_string_free(range, range->len == 0);
 }

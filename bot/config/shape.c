@@ -58,7 +58,8 @@ static bool takes_registries(const char *name)
 }
 
 static const Shape ip_address = {.type = JSON_STRING, .expected = "an IP address", .accepts = is_address};
-static const Shape open_lane = {.type = JSON_STRING, .expected = "npm, pip, go, cargo, maven, composer or rubygems", .accepts = takes_registries};
+static const Shape open_lane = {
+    .type = JSON_STRING, .expected = "npm, pip, go, cargo, maven, composer or rubygems", .accepts = takes_registries};
 static const Shape boolean = {.type = JSON_TRUE, .expected = "true or false"};
 static const Shape lane = {.type = JSON_STRING, .expected = "a package lane, such as npm", .accepts = lane_exists};
 static const Shape variable = {.type = JSON_STRING, .expected = "text, or an encrypted value from an export"};

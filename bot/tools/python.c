@@ -100,8 +100,9 @@ const Tool python_tools[] = {
         .name = "python",
         .description =
             "Run Python in a kernel that keeps its variables and imports between calls, like a notebook. Returns what "
-            "it printed, any traceback, the value of a final expression and the files that it wrote. pandas, "
-            "matplotlib and openpyxl are there. Each matplotlib figure comes back to you as a picture, with a path for "
+            "it printed, any traceback, the value of a final expression and the files that it wrote. A library that "
+            "does not import can be added with `pip install` where there is a network. Each matplotlib figure comes "
+            "back to you as a picture, with a path for "
             "post_file. Use it for anything that must be exact, and decimal or whole cents for money. It shares its "
             "files with bash. A time-out, a crash or a long pause loses the variables, and the result says so.",
         .parameters = "{\"type\": \"object\", \"required\": [\"code\"], \"properties\": {"

@@ -1,3 +1,4 @@
 thimble_library(host sandbox proc protocol base)
 thimble_helper(thimble-host main.c host)
-thimble_embed(host host_scripts scripts/refresh_index.sh)
+file(GLOB scripts CONFIGURE_DEPENDS scripts/*.sh)
+thimble_embed(host host_scripts ${scripts})

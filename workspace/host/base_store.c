@@ -24,11 +24,9 @@ static GPtrArray *find_spares(const char *store, const char *base)
     return spares;
 }
 
-/* What is in the store is handed to many threads, so a power cut must not leave it with empty files. */
 static bool flush_and_rename(const char *from, const char *to, GError **error)
 {
-    auto_fd int fd = open(from, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return (fd >= 0 && syncfs(fd) == 0 && rename(from, to) == 0) || fail_errno(error, errno, "keeping a base's disk");
+    return folder_flush_and_rename(from, to) || fail_errno(error, errno, "keeping a base's disk");
 }
 
 bool base_store_seal(const char *store, const char *base, const char *disk, int64_t *bytes, GError **error)

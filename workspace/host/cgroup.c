@@ -15,11 +15,19 @@
 #include "workspace/host/cgroup_place.h"
 #include "workspace/proc/kernel_file.h"
 #include "workspace/proc/table.h"
+#include "workspace/sandbox/sandbox.h"
 
 enum { MEMORY, PIDS, CPU, CONTROLLERS };
 enum { CPU_PERIOD_US = 100000, REMOVE_TIMEOUT_S = 10 };
 
 static const char *const controller_names[CONTROLLERS] = {"memory", "pids", "cpu"};
+
+#define VIEW "/sys/fs/cgroup"
+
+/* Java looks for no limit of version 1 unless it finds these controllers too. */
+static const struct {
+    const char *name, *inside;
+} companions[] = {{"cpuset", VIEW "/cpuset"}, {"cpuacct", VIEW "/cpuacct"}};
 
 /* Version 2 hands controllers down only from a group that has no processes, so ours move into these two. */
 #define SERVICE_LEAF "thimble-service"
@@ -27,7 +35,8 @@ static const char *const controller_names[CONTROLLERS] = {"memory", "pids", "cpu
 
 struct Cgroup {
     bool unified;
-    char *folders[CONTROLLERS]; /* all the same in version 2; the processor's may be NULL */
+    char *folders[CONTROLLERS];                       /* all the same in version 2; the processor's may be NULL */
+    const char *companions[G_N_ELEMENTS(companions)]; /* the host's own groups there, interned; may be NULL */
 };
 
 void cgroup_free(Cgroup *group)
@@ -70,6 +79,7 @@ static Cgroup *below(const Cgroup *parent, const char *name)
 {
     Cgroup *group = g_new0(Cgroup, 1);
     group->unified = parent->unified;
+    memcpy(group->companions, parent->companions, sizeof group->companions);
     for (int i = 0; i < CONTROLLERS; i++)
         if (parent->folders[i])
             group->folders[i] = g_build_filename(parent->folders[i], name, NULL);
@@ -167,6 +177,11 @@ static Cgroup *own_group(pid_t service, GError **error)
     g_autoptr(Cgroup) own = g_new0(Cgroup, 1);
     for (int i = 0; i < CONTROLLERS; i++)
         own->folders[i] = cgroup_place(memberships, mounts, controller_names[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(companions); i++) {
+        g_autofree char *folder = cgroup_place(memberships, mounts, companions[i].name);
+        /* One that is mounted together with the processor's comes with it. */
+        own->companions[i] = g_strcmp0(folder, own->folders[CPU]) ? g_intern_string(folder) : NULL;
+    }
     /* A controller belongs to one version at a time, so if these are in the first, the second lacks them. */
     if (own->folders[MEMORY] && own->folders[PIDS])
         return g_steal_pointer(&own);
@@ -262,6 +277,16 @@ size_t cgroup_open_join_files(const Cgroup *group, int fds[CGROUP_MAX_JOIN_FILES
         break;
     }
     return count;
+}
+
+void cgroup_show(const Cgroup *group, GArray *mounts)
+{
+    sandbox_mounts_add(mounts, group->folders[MEMORY], group->unified ? VIEW : VIEW "/memory", false);
+    if (!group->unified && group->folders[CPU])
+        sandbox_mounts_add(mounts, group->folders[CPU], VIEW "/cpu", false);
+    for (size_t i = 0; i < G_N_ELEMENTS(companions); i++)
+        if (group->companions[i])
+            sandbox_mounts_add(mounts, group->companions[i], companions[i].inside, false);
 }
 
 int64_t cgroup_count_oom_kills(const Cgroup *group)

@@ -37,6 +37,9 @@ void cgroup_lower_priority(const Cgroup *group);
 /* Opens the files to which a process writes "0" to join. Returns how many, or 0 on failure. */
 size_t cgroup_open_join_files(const Cgroup *group, int fds[CGROUP_MAX_JOIN_FILES], GError **error);
 
+/* Adds the SandboxMounts that show the group read-only where programs look for their limits. */
+void cgroup_show(const Cgroup *group, GArray *mounts);
+
 int64_t cgroup_count_oom_kills(const Cgroup *group);
 int64_t cgroup_count_refused_forks(const Cgroup *group);
 int64_t cgroup_count_processes(const Cgroup *group);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -149,4 +150,10 @@ bool folder_copy(const char *from, const char *to, int64_t min_free_bytes, Wait 
                  .parent = parent,
                  .min_free_bytes = min_free_bytes};
     return copy_folder(&copy, AT_FDCWD, from, AT_FDCWD, to, error);
+}
+
+bool folder_flush_and_rename(const char *from, const char *to)
+{
+    auto_fd int fd = open(from, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd >= 0 && syncfs(fd) == 0 && rename(from, to) == 0;
 }

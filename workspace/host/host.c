@@ -12,6 +12,8 @@
 #include "workspace/host/instance_table.h"
 #include "workspace/host/priority.h"
 #include "workspace/host/spawner.h"
+#include "workspace/host/toolchain_supplier.h"
+#include "workspace/protocol/layout.h"
 
 enum { MAX_REQUESTS = 16384 };
 
@@ -22,6 +24,7 @@ typedef struct {
     char *disks, *bases;
     EmptyDisk *empty;
     InstanceTable *instances;
+    ToolchainSupplier *toolchains;
     pthread_mutex_t lock; /* held until `service` is set: requests may arrive before that */
     Rpc *service;
 } Host;
@@ -34,6 +37,11 @@ static Instance *start_instance(Host *host, InstanceSpec spec, bool bare, Wait w
     if (!record)
         return NULL;
     spec.record = json_is_null(record) ? NULL : record;
+    /* Only a sandbox that installs a toolchain comes with mounts, and it has a store of its own among them. */
+    g_autoptr(GArray) mounts = spec.sandbox.mounts || bare ? NULL : sandbox_mounts_new();
+    if (mounts)
+        sandbox_mounts_add(spec.sandbox.mounts = mounts, toolchain_supplier_folder(host->toolchains),
+                           WORKSPACE_TOOLCHAINS, false);
     spec.top = host->setup.top;
     pthread_mutex_lock(&host->lock);
     spec.service = host->service;
@@ -280,12 +288,31 @@ static json_t *on_list(void *data, RpcRequest *request G_GNUC_UNUSED, GError **e
     return json_pack("{s:o}", "bases", base_store_list(((Host *)data)->bases));
 }
 
+static Instance *start_for_toolchain(void *data, InstanceSpec spec, Wait wait, GError **error)
+{
+    return start_instance(data, spec, false, wait, error);
+}
+
+static json_t *on_use_toolchains(void *data, RpcRequest *request, GError **error)
+{
+    Host *host = data;
+    g_autoptr(Instance) instance = find_named(host, request, error);
+    g_autofree char *disk = instance ? disk_path(host, request) : NULL;
+    return disk ? toolchain_supplier_use(host->toolchains, request, disk, error) : NULL;
+}
+
 static const RpcRoute routes[] = {
-    {"host.status", on_status},    {"host.probe", on_probe},
-    {"workspace.start", on_start}, {"workspace.configure", on_configure},
-    {"workspace.sleep", on_sleep}, {"workspace.destroy", on_destroy},
-    {"base.seal", on_seal},        {"base.stock", on_stock},
-    {"base.drop", on_drop},        {"base.list", on_list},
+    {"host.status", on_status},
+    {"host.probe", on_probe},
+    {"workspace.start", on_start},
+    {"workspace.configure", on_configure},
+    {"workspace.sleep", on_sleep},
+    {"workspace.destroy", on_destroy},
+    {"base.seal", on_seal},
+    {"base.stock", on_stock},
+    {"base.drop", on_drop},
+    {"base.list", on_list},
+    {"toolchain.use", on_use_toolchains},
 };
 
 static const struct {
@@ -333,8 +360,15 @@ bool host_serve(const HostSetup *setup, int socket_fd, GError **error)
                  .empty = empty_disk_new(empty, home),
                  .instances = instance_table_new(disks),
                  .lock = PTHREAD_MUTEX_INITIALIZER};
+    g_autofree char *toolchains = g_build_filename(setup->folder, HOST_TOOLCHAINS, NULL);
+    const char *const disk_folders[] = {disks, bases, NULL};
+    Fetcher fetcher = {.instances = host.instances,
+                       .install_folder = setup->install_folder,
+                       .start = start_for_toolchain,
+                       .data = &host};
+    host.toolchains = toolchain_supplier_new(toolchains, fetcher, disk_folders);
     if (!setup->problem && !(sandbox_kit_prepare(setup->kit, kit_folder, &problem) && disks_prepare(disks, &problem) &&
-                             disks_prepare(bases, &problem)))
+                             disks_prepare(bases, &problem) && toolchain_supplier_start(host.toolchains, &problem)))
         host.setup.problem = problem;
 
     RpcOptions options = {.handler = on_request, .closed = on_closed, .data = &host, .max_requests = MAX_REQUESTS};
@@ -345,6 +379,7 @@ bool host_serve(const HostSetup *setup, int socket_fd, GError **error)
         spawner_run(setup->kit);
         rpc_close(service);
     }
+    toolchain_supplier_free(host.toolchains);
     instance_table_free(host.instances);
     empty_disk_free(host.empty);
     return service != NULL;

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "workspace/host/limit_variables.h"
 #include "workspace/host/priority.h"
 #include "workspace/host/spawner.h"
 
@@ -97,12 +98,16 @@ static json_t *relay_to_service(void *data, RpcRequest *request, GError **error)
 static bool spawn(Instance *instance, const InstanceSpec *spec, GError **error)
 {
     SandboxSpec sandbox = spec->sandbox;
+    g_autoptr(GArray) mounts = sandbox.mounts = sandbox.mounts ? g_array_ref(sandbox.mounts) : sandbox_mounts_new();
+    json_auto_t *env = sandbox.installation.env = limit_variables(&spec->limits, spec->top, machine_size());
+    json_object_update(env, spec->sandbox.installation.env);
     int join_fds[CGROUP_MAX_JOIN_FILES];
     if (spec->top) {
         g_autofree char *name = g_strconcat("workspace-", spec->name, NULL);
         instance->group = cgroup_make(spec->top, name, error);
         if (!instance->group || !cgroup_set_limits(instance->group, &spec->limits, error))
             return false;
+        cgroup_show(instance->group, mounts);
         sandbox.cgroup_fds = join_fds;
         sandbox.cgroup_fd_count = cgroup_open_join_files(instance->group, join_fds, error);
         if (sandbox.cgroup_fd_count == 0)

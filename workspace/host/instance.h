@@ -7,7 +7,7 @@ typedef struct Instance Instance;
 
 typedef struct {
     const char *name;
-    SandboxSpec sandbox;  /* without its control groups */
+    SandboxSpec sandbox;  /* without its control groups, which are added to its mounts */
     const json_t *record; /* what the sandbox's installation was parsed from, or NULL */
     bool background;      /* gets what the other workspaces leave of the processor and the disk */
     Limits limits;

@@ -18,7 +18,7 @@ static const struct {
     const char *name, *needs, *unless;
 } launchers[] = {
     {"pnpm", "node", NULL},     {"pnpx", "node", NULL}, {"yarn", "node", NULL},  {"yarnpkg", "node", NULL},
-    {"corepack", "node", NULL}, {"uv", "python", "uv"}, {"uvx", "python", "uv"},
+    {"corepack", "node", NULL}, {"uv", "python", "uv"}, {"uvx", "python", "uv"}, {"pipenv", "python", NULL},
 };
 
 /* Playwright has no setting for another browser: each release looks in a folder named after its own build number.
@@ -112,6 +112,15 @@ static bool add_launchers(const Installer *installer, GError **error)
     return true;
 }
 
+static bool add_project_python(const Installer *installer, GError **error)
+{
+    static const char *const names[] = {"python3", "pip", "pip3", "pytest"};
+    bool ok = home_write(installer, HOME_PROJECT_PYTHON "/python", install_script("project_python.sh"), true, error);
+    for (size_t i = 0; ok && i < G_N_ELEMENTS(names); i++)
+        ok = home_link(installer, HOME_PROJECT_PYTHON, names[i], "python", error);
+    return ok;
+}
+
 static bool add_playwright(const Installer *installer, GError **error)
 {
     /* With the marker there, `playwright install chromium` has nothing to download. */
@@ -160,6 +169,6 @@ bool home_make(Installer *installer, GError **error)
     name_python_for_gyp(installer);
     /* npx, as of npm 9, fails if its prefix has no lib folder. */
     g_autofree char *modules = make_parent(installer, ".local/lib/node_modules", error);
-    return modules && add_launchers(installer, error) && add_browser(installer, error) &&
-           installer_save(installer, error);
+    return modules && add_launchers(installer, error) && add_project_python(installer, error) &&
+           add_browser(installer, error) && installer_save(installer, error);
 }

@@ -102,8 +102,8 @@ static bool run_steps(Installer *installer, GError **error)
         !home_make(installer, error))
         return false;
     toolchains_report(installer);
-    return packages_prove(installer, error) && registries_learn(installer, error) && installer_save(installer, error) &&
-           publish(installer, error);
+    return micromamba_provide(installer, error) && packages_prove(installer, error) &&
+           registries_learn(installer, error) && installer_save(installer, error) && publish(installer, error);
 }
 
 bool install_sandbox(const InstallRequest *request, Wait wait, GError **error)
@@ -122,6 +122,7 @@ bool install_sandbox(const InstallRequest *request, Wait wait, GError **error)
     g_clear_pointer(&installer.host, host_process_stop);
     if (lock >= 0)
         file_remove_tree(AT_FDCWD, scratch, NULL);
+    g_free(installer.micromamba);
     umask(mask);
     return ok;
 }
@@ -131,7 +132,11 @@ bool install_remove(const InstallRequest *request, GError **error)
     auto_fd int lock = lock_state(request->state_dir, error);
     g_autofree char *installed = g_build_filename(request->state_dir, STATE_INSTALL, NULL);
     g_autofree char *scratch = g_build_filename(request->state_dir, SCRATCH, NULL);
-    if (lock < 0 || !file_remove_tree(AT_FDCWD, installed, error) || !file_remove_tree(AT_FDCWD, scratch, error))
+    g_autofree char *host = g_build_filename(request->state_dir, STATE_HOST, NULL);
+    /* That folder is the worker's, so no link is followed. */
+    auto_fd int host_fd = open(host, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (lock < 0 || !file_remove_tree(AT_FDCWD, installed, error) || !file_remove_tree(AT_FDCWD, scratch, error) ||
+        (host_fd >= 0 && !file_remove_tree(host_fd, HOST_TOOLCHAINS, error)))
         return false;
     g_autofree char *packages = packages_present();
     g_autofree char *line = g_strconcat("These packages of the distribution stay installed: ", packages, NULL);

@@ -50,6 +50,9 @@ bool toolchains_survey(Installer *installer, GError **error);
 bool toolchains_have(const Installer *installer, const char *tool);
 void toolchains_report(const Installer *installer);
 
+/* micromamba.c: sets `micromamba`. If none can be had, it says so and the installation goes on without. */
+bool micromamba_provide(Installer *installer, GError **error);
+
 /* packages.c: installs what workspaces lack. `*changed` tells whether it did. */
 bool packages_provide(Installer *installer, bool *changed, GError **error);
 

@@ -38,7 +38,13 @@ static const Need needs[] = {
     {"Noto fonts", "fonts-noto-core", SH_HAS_FONT, "Noto Sans", NULL, false},
     {"CJK fonts", "fonts-noto-cjk", SH_HAS_FONT, ":charset=6ce8,d55c", NULL, false},
     {"emoji fonts", "fonts-noto-color-emoji", SH_HAS_FONT, ":charset=2705:color=true", NULL, false},
+    {"pandas", "python3-pandas", SH_HAS_PYTHON_MODULE, "pandas", NULL, false},
+    {"matplotlib", "python3-matplotlib", SH_HAS_PYTHON_MODULE, "matplotlib", NULL, false},
+    {"openpyxl", "python3-openpyxl", SH_HAS_PYTHON_MODULE, "openpyxl", NULL, false},
 };
+
+/* The table's last rows are only for the python tool, which works without them. */
+enum { PYTHON_TOOL_NEEDS = 3 };
 
 /* Gives the needs whose test fails. */
 static GPtrArray *find_missing(const Installer *installer, GError **error)
@@ -142,7 +148,14 @@ bool packages_provide(Installer *installer, bool *changed, GError **error)
     if (g_strv_contains((const char *const *)names, "chromium") && !browser_has_package(error))
         return false;
     *changed = true;
-    return install_packages(installer, names, packages, error);
+    g_autoptr(GError) cause = NULL;
+    if (install_packages(installer, names, packages, &cause))
+        return true;
+    if ((const Need *)missing->pdata[0] < needs + G_N_ELEMENTS(needs) - PYTHON_TOOL_NEEDS)
+        return fail_take(error, &cause);
+    installer_report(installer, "The python tool goes without some libraries: %s\n  Next: %s", cause->message,
+                     error_next_step(cause));
+    return wait_check(installer->wait, error);
 }
 
 static bool prove(const Installer *installer, const Need *need, GError **error)

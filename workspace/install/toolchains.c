@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "workspace/install/commands.h"
+#include "workspace/protocol/toolchain_kinds.h"
 
 static const char *const home_path[] = {
     WORKSPACE_HOME "/" HOME_VENV "/bin",
@@ -34,16 +35,27 @@ static void record_line(json_t *record, const char *line)
         record_toolchain(record, fields + 1);
 }
 
+static json_t *survey_arguments(const json_t *record)
+{
+    g_autoptr(GString) programs = g_string_new(NULL);
+    for (const ToolchainKind *kind = toolchain_kinds; kind->tool; kind++)
+        if (kind->source != SOURCE_LAUNCHER)
+            g_string_append_printf(programs, "%s ", kind->program);
+    json_t *args = json_pack("[s]", programs->str);
+    json_array_extend(args, json_object_get(record, "binds"));
+    return args;
+}
+
 bool toolchains_survey(Installer *installer, GError **error)
 {
     json_t *record = installer->record;
     json_array_clear(json_object_get(record, "path"));
     json_array_clear(json_object_get(record, "toolchains"));
     json_object_clear(json_object_get(record, "env"));
+    json_auto_t *args = survey_arguments(record);
     g_auto(Outcome) survey = {0};
     if (!installer_save(installer, error) || !trial_start(installer, "survey", error) ||
-        !trial_run(installer, "survey", install_script("toolchains.sh"), json_object_get(record, "binds"), &survey,
-                   error))
+        !trial_run(installer, "survey", install_script("toolchains.sh"), args, &survey, error))
         return fail_prefix(error, "looking for toolchains in a workspace");
     if (survey.status != 0) {
         g_autofree char *tail = outcome_tail(&survey);
@@ -72,9 +84,9 @@ static void report_unseen(const Installer *installer, const char *program)
     g_autofree char *outside = g_find_program_in_path(program);
     if (outside && !toolchains_have(installer, program))
         installer_report(installer,
-                         "Workspaces have no %s: they cannot see %s. Copy its toolchain to a folder such as /opt/%s, "
-                         "and pass that with --bind.",
-                         program, outside, program);
+                         "Workspaces cannot see %s, so they will use a fetched %s. To use yours, copy its toolchain "
+                         "to a folder such as /opt/%s, and pass that with --bind.",
+                         outside, program, program);
 }
 
 void toolchains_report(const Installer *installer)

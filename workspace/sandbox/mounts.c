@@ -151,6 +151,24 @@ static bool add_settings(Mounts *mounts, GError **error)
     return true;
 }
 
+static void mount_clear(void *mount)
+{
+    g_free(((SandboxMount *)mount)->source);
+}
+
+GArray *sandbox_mounts_new(void)
+{
+    GArray *mounts = g_array_new(false, false, sizeof(SandboxMount));
+    g_array_set_clear_func(mounts, mount_clear);
+    return mounts;
+}
+
+void sandbox_mounts_add(GArray *mounts, const char *source, const char *inside, bool writable)
+{
+    SandboxMount mount = {g_strdup(source), inside, writable};
+    g_array_append_val(mounts, mount);
+}
+
 static void add_our_files(Mounts *mounts)
 {
     g_autofree char *programs = kit_path(mounts->kit, KIT_PROGRAMS);
@@ -158,6 +176,10 @@ static void add_our_files(Mounts *mounts)
     ADD_ARGUMENTS(mounts->arguments, "--ro-bind", programs, WORKSPACE_PROGRAMS, "--ro-bind", etc, OUR_ETC);
     if (mounts->spec->borrowed_objects)
         ADD_ARGUMENTS(mounts->arguments, "--ro-bind", mounts->spec->borrowed_objects, WORKSPACE_BORROWED);
+    for (guint i = 0; mounts->spec->mounts && i < mounts->spec->mounts->len; i++) {
+        const SandboxMount *mount = &g_array_index(mounts->spec->mounts, SandboxMount, i);
+        ADD_ARGUMENTS(mounts->arguments, mount->writable ? "--bind" : "--ro-bind-try", mount->source, mount->inside);
+    }
 }
 
 static void add_memory_folder(Mounts *mounts, const char *inside, size_t bytes)

@@ -17,12 +17,23 @@ SandboxKit *sandbox_kit_open(GError **error);
 bool sandbox_kit_prepare(SandboxKit *kit, const char *folder, GError **error);
 void sandbox_kit_free(SandboxKit *kit);
 
+/* A file or folder that the host shows at a place of its own choosing, outside the workspace's three folders. */
+typedef struct {
+    char *source; /* left out if it does not exist */
+    const char *inside;
+    bool writable;
+} SandboxMount;
+
+GArray *sandbox_mounts_new(void);
+void sandbox_mounts_add(GArray *mounts, const char *source, const char *inside, bool writable);
+
 typedef struct {
     Installation installation; /* its browser is in the environment as THIMBLE_BROWSER */
     /* Holds workspace/, home/ and tmp/. NULL keeps all three in memory, each within `memory_disk_bytes`. */
     const char *disk;
     size_t memory_disk_bytes;
     const char *borrowed_objects; /* optional */
+    GArray *mounts;               /* of SandboxMount; optional */
     /* Entries for allowed_host_parse. NULL starts no gateway: bare loopback. */
     const json_t *hosts;
     const char *cache;      /* the folder of its download cache, or NULL */

@@ -6,14 +6,14 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/versions.h"
+
+#include "bot/repos/recipes/choices.h"
 #include "bot/repos/recipes/projects.h"
 #include "bot/repos/state.h"
 #include "bot/workspaces/guest_script.h"
 #include "bot/workspaces/workspaces.h"
 #include "workspace/protocol/guest_limits.h"
 #include "workspace/protocol/layout.h"
-
-#define READY_VENV WORKSPACE_HOME "/.venv"
 
 enum { MAX_PIN_FILE = 1 << 20, MAX_RANGE = 200, MAX_INNER_FILES = 24 };
 
@@ -41,8 +41,7 @@ static const struct {
 typedef struct {
     Workspaces *workspaces;
     Context *context;
-    Checkout *checkout;
-    bool explain;
+    const Checkout *checkout;
     GStrv inner_files; /* of all tools; NULL until they are needed */
     GError *error;
 } PinSearch;
@@ -130,153 +129,38 @@ static char *first_pin(PinSearch *search, const Pinnable *pinnable, const char *
     return range;
 }
 
-static const char *version_of(const json_t *toolchain)
-{
-    return json_get_text(toolchain, "version", "");
-}
-
-/* The first is the one on PATH, which wins if it will do; otherwise the newest that does. */
-static json_t *best_match(const json_t *toolchains, const char *range)
-{
-    json_t *best = NULL;
-    size_t index;
-    json_t *toolchain;
-    json_array_foreach (toolchains, index, toolchain) {
-        if (!range || !version_satisfies(version_of(toolchain), range))
-            continue;
-        if (index == 0)
-            return toolchain;
-        if (!best || version_compare(version_of(toolchain), version_of(best)) > 0)
-            best = toolchain;
-    }
-    return best;
-}
-
-static void explain_missing(Context *context, const Pinnable *pinnable, const char *file, const char *range,
-                            const json_t *toolchains, const json_t *used)
-{
-    g_autoptr(GString) installed = g_string_new(NULL);
-    size_t index;
-    json_t *toolchain;
-    json_array_foreach (toolchains, index, toolchain)
-        g_string_append_printf(installed, "%s%s", index ? ", " : "", version_of(toolchain));
-    context_notice(
-        context,
-        "%s: %s asks for %s `%s`, but this machine has %s%s%s. The operator can put that version in a folder "
-        "and add it with `thimble sandbox install --bind DIR`.",
-        error_code_name(ERROR_TOOL_MISSING), file, pinnable->title, range, used ? installed->str : "none",
-        used ? "; using " : "", version_of(used));
-}
-
 /* One version serves the whole repository, so that what set-up builds also loads in a command typed by hand. */
-static void explain_others(PinSearch *search, const Pinnable *pinnable, GStrv inner, const char *file,
-                           const json_t *used)
+static void explain_others(PinSearch *search, const Pinnable *pinnable, const char *file, const char *used)
 {
-    for (; used && *inner; inner++) {
-        g_autofree char *range = g_str_equal(*inner, file) ? NULL : read_pin(search, pinnable, *inner);
-        if (!range || version_satisfies(version_of(used), range))
-            continue;
-        context_notice(
-            search->context,
-            "%s asks for %s `%s`, but one version serves the whole repository: %s, going by %s. A recipe step "
-            "can put another on PATH for that project.",
-            *inner, pinnable->title, range, version_of(used), file);
-        return;
+    g_auto(GStrv) inner = list_inner_files(search, pinnable);
+    for (char **other = inner; *other; other++) {
+        g_autofree char *range = read_pin(search, pinnable, *other);
+        g_autofree char *both = range ? version_range_intersect(range, used) : NULL;
+        if (range && !both)
+            context_notice(search->context,
+                           "%s asks for %s `%s`, but one version serves the whole repository: `%s`, going by %s.",
+                           *other, pinnable->title, range, used, file);
     }
 }
 
-static void put_first_on_path(json_t *env, const char *folder)
+bool pins_add_choices(Repos *repos, Context *context, const Checkout *checkout, const ToolchainNeeds *needs,
+                      GPtrArray *choices, GError **error)
 {
-    g_autofree char *path = g_strjoin(":", folder, json_get_text(env, GUEST_PATH_FIRST, NULL), NULL);
-    json_object_set_new(env, GUEST_PATH_FIRST, json_text(path));
-}
-
-static bool use_venv(PinSearch *search, const json_t *toolchain, GError **error)
-{
-    Context *context = search->context;
-    Checkout *checkout = search->checkout;
-    g_autofree char *venv = g_strdup_printf(READY_VENV "-%s", version_of(toolchain));
-    g_autofree char *stamp = g_build_filename(venv, ".complete", NULL);
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) complete =
-        guest_read_file(search->workspaces, context->workspace, stamp, MAX_PIN_FILE, context->wait, &cause);
-    /* Making it again would empty it. */
-    if (!complete && !error_is(cause, ERROR_NOT_FOUND))
-        return fail_take(error, &cause);
-    const Command make = {.script = "make_venv.sh",
-                          .args = (const char *const[]){json_get_text(toolchain, "bin", ""), venv, stamp, NULL},
-                          .output_limit = 1000};
-    g_auto(CommandResult) result = {0};
-    if (!complete &&
-        !guest_run_script(search->workspaces, context->workspace, recipe_scripts, &make, &result, context->wait, error))
-        return false;
-    if (result.status != 0) {
-        g_autofree char *block = text_code_block(result.output);
-        context_notice(context, "Python %s could not make a virtual environment:\n%s", version_of(toolchain), block);
-        return true;
+    const Recipe *recipe = needs->recipe;
+    PinSearch search = {repos->workspaces, context, checkout, .error = NULL};
+    for (const Pinnable *pinnable = pinnables; pinnable < pinnables + G_N_ELEMENTS(pinnables); pinnable++) {
+        const char *file = NULL;
+        g_autofree char *range = first_pin(&search, pinnable, pinnable->files, &file);
+        g_auto(GStrv) inner = range ? NULL : list_inner_files(&search, pinnable);
+        if (range || (range = first_pin(&search, pinnable, (const char *const *)inner, &file)))
+            choices_add(choices, pinnable->tool, range, file);
+        if (range && needs->announce)
+            explain_others(&search, pinnable, file, range);
     }
-    g_autofree char *bin = g_build_filename(venv, "bin", NULL);
-    put_first_on_path(checkout->env, bin);
-    json_object_set_new(checkout->env, "VIRTUAL_ENV", json_text(venv));
-    return true;
-}
-
-static bool apply_pin(PinSearch *search, const Pinnable *pinnable, const json_t *toolchains, GError **error)
-{
-    Checkout *checkout = search->checkout;
-    bool explain = search->explain;
-    const char *file = NULL;
-    g_autofree char *range = first_pin(search, pinnable, pinnable->files, &file);
-    g_auto(GStrv) inner = !range || explain ? list_inner_files(search, pinnable) : NULL;
-    if (!range)
-        range = first_pin(search, pinnable, (const char *const *)inner, &file);
-    if (!range)
-        return !search->error || fail_take(error, &search->error);
-    json_t *on_path = json_array_get(toolchains, 0);
-    json_t *chosen = best_match(toolchains, range);
-    if (!chosen) {
-        g_autofree char *series = version_series(range, pinnable->series_parts);
-        chosen = best_match(toolchains, series);
-        if (explain)
-            explain_missing(search->context, pinnable, file, range, toolchains, chosen ? chosen : on_path);
-    }
-    if (explain)
-        explain_others(search, pinnable, inner, file, chosen ? chosen : on_path);
-    if (search->error)
-        return fail_take(error, &search->error);
-    if (!chosen || chosen == on_path)
-        return true;
-    json_object_update(checkout->env, json_object_get(chosen, "env"));
-    if (pinnable->has_venv)
-        return use_venv(search, chosen, error);
-    put_first_on_path(checkout->env, json_get_text(chosen, "bin", ""));
-    /* That folder may be /usr/bin, whose python3 and pip must not hide the virtual environment's. */
-    put_first_on_path(checkout->env, READY_VENV "/bin");
-    return true;
-}
-
-static json_t *toolchains_of(const json_t *installation, const char *tool)
-{
-    json_t *found = json_array();
-    size_t index;
-    json_t *toolchain;
-    json_array_foreach (json_object_get(installation, "toolchains"), index, toolchain)
-        if (g_str_equal(json_get_text(toolchain, "tool", ""), tool))
-            json_array_append(found, toolchain);
-    return found;
-}
-
-bool pins_apply(Repos *repos, Context *context, Checkout *checkout, bool explain, GError **error)
-{
-    json_auto_t *installation = workspace_installation(repos->workspaces, context->workspace);
-    PinSearch search = {repos->workspaces, context, checkout, .explain = explain};
-    bool applied = true;
-    for (size_t i = 0; applied && i < G_N_ELEMENTS(pinnables); i++) {
-        json_auto_t *toolchains = toolchains_of(installation, pinnables[i].tool);
-        /* Pins are read afresh for each call, so that an edit or a switch of branch counts at once. */
-        bool has_choice = json_array_size(toolchains) > 1;
-        applied = !(has_choice || explain) || apply_pin(&search, &pinnables[i], toolchains, error);
+    for (guint i = 0; recipe && i < recipe->tools->len; i++) {
+        const RecipeTool *tool = recipe->tools->pdata[i];
+        choices_add(choices, tool->tool, tool->range, tool->origin.file);
     }
     g_strfreev(search.inner_files);
-    return applied;
+    return !search.error || fail_take(error, &search.error);
 }

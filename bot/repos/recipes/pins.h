@@ -1,6 +1,8 @@
-/* The versions of Node and Python that a repository asks for, picked among the installation's toolchains. */
+/* The versions that a checkout asks for as it stands: its recipe's, unless its own pin files now say otherwise. */
 #pragma once
-#include "bot/repos/recipes/recipes.h"
+#include "bot/repos/recipes/toolchains.h"
 
-/* Adds them to the checkout's `env`. With `explain`, a notice names each version that is missing. */
-bool pins_apply(Repos *repos, Context *context, Checkout *checkout, bool explain, GError **error);
+/* Adds them to an array of Choice. */
+G_GNUC_WARN_UNUSED_RESULT
+bool pins_add_choices(Repos *repos, Context *context, const Checkout *checkout, const ToolchainNeeds *needs,
+                      GPtrArray *choices, GError **error);

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Stands in for pnpm, yarn, uv and corepack under their names. It fetches the version that the project asks for from
+# Stands in for pnpm, yarn, uv, pipenv and corepack under their names. It fetches the version that the project asks for from
 # the workspace's own registry, once, and runs that.
 set -euo pipefail
 tools=~/.cache/thimble/tools
@@ -17,7 +17,12 @@ nearest() {
 pinned_version() {
     local file pattern="\"packageManager\"[[:space:]]*:[[:space:]]*\"$1@([0-9][0-9A-Za-z.-]*)"
     file=$(nearest package.json '"packageManager"')
-    [[ -z $file || ! $(<"$file") =~ $pattern ]] || echo "${BASH_REMATCH[1]}"
+    local declared=THIMBLE_${1^^}_VERSION
+    if [[ -n $file && $(<"$file") =~ $pattern ]]; then
+        echo "${BASH_REMATCH[1]}"
+    elif [[ ${!declared:-} =~ ^[0-9vxX*.^~\<\>=\ |]+$ ]]; then
+        echo "${!declared}"
+    fi
 }
 
 pnpm_package() {
@@ -32,7 +37,7 @@ yarn_package() {
     local version
     version=$(pinned_version yarn)
     [[ -n $version || -z $(nearest yarn.lock '^__metadata:') ]] || version=4
-    [[ ${version:=1} =~ ^[01](\.|$) ]] && echo "yarn@$version" || echo "@yarnpkg/cli-dist@$version"
+    [[ ${version:=1} =~ ^[v^~=]*[01](\.|$) ]] && echo "yarn@$version" || echo "@yarnpkg/cli-dist@$version"
 }
 
 fetch_from_npm() {
@@ -67,6 +72,7 @@ case $name in
 pnpm | pnpx) run fetch_from_npm "$(pnpm_package)" "$@" ;;
 yarn | yarnpkg) run fetch_from_npm "$(yarn_package)" "$@" ;;
 uv | uvx) run fetch_from_pip uv "$@" ;;
+pipenv) exec uvx --quiet pipenv "$@" ;;
 corepack)
     case ${1:-} in
     npm | npx | pnpm | pnpx | yarn) exec "$@" ;;

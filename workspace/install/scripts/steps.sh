@@ -89,3 +89,8 @@ list_installed_packages() {
 unpack_home() {
     mkdir -p "$2" && tar -xf "$1" -C "$2" --no-same-owner --no-same-permissions 2>&1 && chmod -R a+rX "$2"
 }
+
+# Saves the address $1 as the file $2.
+download_file() {
+    curl --fail --silent --show-error --location --proto =https --connect-timeout 20 --output "$2" "$1" 2>&1
+}

@@ -1,9 +1,11 @@
 # shellcheck shell=bash
-# Runs in a workspace, with the --bind folders as its arguments. Prints lines of tab-separated fields:
+# Runs in a workspace, with the programs to look for as $1 and then the --bind folders. Prints lines of tab-separated fields:
 #   path FOLDER                                  goes on PATH, in this order and ahead of the system's
 #   toolchain TOOL VERSION FOLDER [NAME VALUE]   one for each version, the default first, with the variable it needs
 #   env NAME VALUE                               the default's variable
 shopt -s nullglob
+read -ra programs <<<"$1"
+shift
 IFS=$'\t'
 system_path=$PATH
 first=()  # on PATH
@@ -31,7 +33,8 @@ version_of() {
     local text
     case $1 in
     go) text=$(GOTOOLCHAIN=local "$2" version) ;;
-    java) text=$("$2" -Xint -version 2>&1) && text=${text#*\"} && text=${text%%\"*} ;;
+    java) text=$("$2" -Xint -version 2>&1) && text=${text#*\"} && text=${text%%\"*} && text=${text#1.} ;;
+    composer) text=$("$2" --version --no-plugins --no-interaction) ;;
     *) text=$(MAVEN_OPTS=-XX:TieredStopAtLevel=1 "$2" --version 2>&1) ;;
     esac 2>/dev/null && [[ $text =~ ([0-9]+(\.[0-9]+)+) || $text =~ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
@@ -66,8 +69,8 @@ survey() {
 }
 
 use_first
-for tool in node python:python3 go cargo java mvn cmake uv postgres; do
-    survey "${tool%:*}" "${tool#*:}"
+for tool in "${programs[@]}"; do
+    survey "$tool" "${tool/#python/python3}"
 done
 for folder in "${first[@]}"; do
     echo "path$IFS$folder"

@@ -1,0 +1,160 @@
+"""Toolchains that the host fetches, from a channel of the tests' own, and the limits that programs see."""
+
+import os
+import re
+import shutil
+import time
+from contextlib import closing
+
+import pytest
+
+from harness.service import give_to_worker
+from harness.small_disk import SmallDisk
+from harness.waiting import wait_until
+
+
+def add_node(channel, version, **options):
+    channel.add("nodejs", version, {"node": f"echo v{version} at @PREFIX@"}, **options)
+
+
+def store_of(thimble, part):
+    folder = thimble.state / "host/toolchains" / part
+    return sorted(path.name for path in folder.iterdir()) if folder.exists() else []
+
+
+def test_toolchain_is_fetched_once_and_stalls_nobody_else(coding_with_channel, channel, new_remote):
+    channel.add("openssl", "3.0", {"openssl": "echo the dependency"})
+    for version in ("98.2.0", "98.10.1", "99.0.0"):
+        add_node(channel, version, depends=["openssl"])
+    add_node(channel, "98.11.0rc1")
+    add_node(channel, "98.12.0", depends=["__glibc >=99"])
+    thimble = coding_with_channel({".nvmrc": "98\n"})
+    thimble.grant("acme/plain", new_remote("plain", {"README.md": ""}))
+    thimble.ask("!repo acme/plain", thread="awake")
+
+    channel.may_send.clear()
+    quitter, *waiting = (thimble.popen("ask", "--thread", name, "--", "!repo acme/shop") for name in "abc")
+    wait_until(lambda: channel.downloads("nodejs"), "the download to begin")
+    assert "listed\n" in thimble.ask("!run ls /opt/thimble/toolchains; echo listed", thread="awake")
+    assert store_of(thimble, "ready") == []
+    for name in "abc":
+        wait_until(lambda name=name: "Node 98" in thimble.ask("status", thread=name), "the thread to show progress")
+    thimble.ask("stop", thread="a")
+    quitter.communicate()
+    channel.may_send.set()
+    for process in waiting:
+        assert "tool_missing" not in process.communicate()[0]
+
+    prefix = "/opt/thimble/toolchains/node-98.10.1"
+    reply = thimble.ask(f"!run node; openssl version; touch {prefix}/bin/node {prefix}-new", thread="b")
+    assert f"v98.10.1 at {prefix}\nOpenSSL" in reply
+    assert reply.count("Read-only file system") == 2
+    assert "v98.10.1" in thimble.ask(f"!run {prefix}/bin/node", thread="awake")
+    assert (channel.downloads("nodejs"), store_of(thimble, "work")) == (1, [])
+
+    asked = len(channel.requests)
+    thimble.stop()
+    thimble.start().ask("!repo acme/shop", thread="later")
+    assert "v98.10.1" in thimble.ask("!run node", thread="later")
+    assert len(channel.requests) == asked
+
+
+def test_version_that_cannot_be_had_is_named(coding_with_channel, channel):
+    add_node(channel, "98.2.0")
+    channel.add("other", "1.0", {"node": "echo another package"})
+    thimble = coding_with_channel({".nvmrc": "97\n"})
+    reply = thimble.ask("!run node --version")
+    assert "tool_missing: .nvmrc asks for Node `97`" in reply and "98.2.0" in reply
+    asked = len(channel.requests)
+    assert "tool_missing" not in thimble.ask("!run echo 98.1.5 > .nvmrc")
+    assert len(channel.requests) == asked
+
+    reply = thimble.ask("!run node; echo '98 other elsewhere::other' > .nvmrc")
+    assert "Using 98.2.0" in reply and "v98.2.0" in reply
+    assert "another package" not in thimble.ask("!run node --version")
+    assert not [path for path in channel.requests if "other" in path or "elsewhere" in path]
+    assert store_of(thimble, "ready") == ["node-98.2.0"]
+
+
+def test_failed_installation_leaves_nothing_and_is_tried_again(coding_with_channel, channel):
+    add_node(channel, "98.2.0")
+    thimble = coding_with_channel({".nvmrc": "98\n"})
+    channel.may_send.clear()
+    asking = thimble.popen("ask", "--thread", "killed", "--", "!run true")
+    wait_until(lambda: channel.downloads("nodejs"), "the download to begin")
+    thimble.kill()
+    asking.communicate()
+    assert store_of(thimble, "ready") == [] and store_of(thimble, "work")
+
+    [path] = (path for path in channel.files if path.endswith(".bz2"))
+    whole, channel.files[path] = channel.files[path], channel.files[path][:-40]
+    channel.may_send.set()
+    reply = thimble.start().ask("!run node --version", thread="cut")
+    assert "unavailable: .nvmrc asks for Node `98`" in reply and "\nv98" not in reply
+    assert store_of(thimble, "ready") == []
+    wait_until(lambda: store_of(thimble, "work") == [], "what the killed host left to be removed")
+
+    channel.files[path] = whole
+    assert "v98.2.0" in thimble.ask("!run node", thread="again")
+
+
+def test_full_disk_is_named_and_keeps_nothing(coding_with_channel, channel, folder):
+    channel.add("nodejs", "98.2.0", {"node": "echo v98.2.0; exit\n" + "#" * (6 << 20)})
+    with closing(SmallDisk(folder / "small", 16)) as disk:
+        give_to_worker(f"{disk.outside}/.")
+        thimble = coding_with_channel({".nvmrc": "98\n"}, launcher=disk.launcher, store=disk.path)
+        assert "disk_full: .nvmrc asks for Node" in thimble.ask("!run true", thread="under the minimum")
+        assert channel.requests == []
+        thimble.configure(min_free_disk_mb=0)
+        disk.fill(leaving=3 << 20)
+        assert "disk_full: .nvmrc asks for Node" in thimble.ask("!run true", thread="out of space")
+        assert not [*disk.outside.glob("ready/*"), *disk.outside.glob("work/*")]
+        disk.empty()
+        assert "v98.2.0" in thimble.ask("!run node", thread="with room")
+        thimble.stop()
+
+
+def test_only_toolchains_that_no_disk_keeps_are_removed(coding_with_channel, channel):
+    add_node(channel, "98.2.0")
+    thimble = coding_with_channel({".nvmrc": "98\n"})
+    assert "v98.2.0" in thimble.ask("!run node")
+    thimble.stop()
+    ready = thimble.state / "host/toolchains/ready"
+    for name in ("node-90.0.0", "node-91.0.0"):
+        shutil.copytree(ready / "node-98.2.0", ready / name, symlinks=True)
+        give_to_worker(ready / name)
+    for name, days in {"node-90.0.0": 31, "node-91.0.0": 29, "node-98.2.0": 400}.items():
+        os.utime(ready / name, (time.time() - days * 86400,) * 2)
+    thimble.start()
+    wait_until(lambda: store_of(thimble, "ready") == ["node-91.0.0", "node-98.2.0"], "the unused one to be removed")
+    assert "v98.2.0" in thimble.ask("!run node")
+    assert channel.downloads("nodejs") == 1
+
+
+GARBAGE = """
+class Garbage {
+    public static void main(String[] args) {
+        byte[][] kept = new byte[1200][];
+        for (int i = 0; i < 30000; i++) kept[i % kept.length] = new byte[100000];
+        Runtime runtime = Runtime.getRuntime();
+        System.out.println("heap=" + (runtime.maxMemory() >> 20) + " processors=" + runtime.availableProcessors());
+    }
+}
+"""
+NODE_HEAP = "node -p '`heap=${v8.getHeapStatistics().heap_size_limit / 2 ** 20 | 0}`'"
+
+
+@pytest.mark.parametrize("user", [None, 54321], ids=["own user", "watchdog"])
+def test_programs_see_the_workspaces_limits(new_thimble, new_remote, installation, user):
+    if user and os.geteuid() != 0:
+        pytest.skip("only root can start it as another user")
+    thimble = new_thimble(user=user).start()
+    remote = new_remote("shop", {"Garbage.java": GARBAGE})
+    give_to_worker(remote.path, user)
+    thimble.grant("acme/shop", remote)
+    thimble.enable(installation, memory_mb=1024, cpu_percent=100)
+    java = "java Garbage.java" if shutil.which("java") else "echo heap=0 processors=1"
+    reply = thimble.ask(f"!run {java}; {NODE_HEAP}; echo nproc=$(nproc); ! mkdir /sys/fs/cgroup/{{,memory/}}new")
+    heaps = [int(size) for size in re.findall(r"heap=(\d+)", reply)]
+    assert len(heaps) == 2 and max(heaps) < 1024, reply
+    assert "processors=1\n" in reply and "nproc=1\n" in reply and reply.count("mkdir: cannot") == 2
