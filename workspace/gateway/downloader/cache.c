@@ -21,6 +21,7 @@ struct DownloadCache {
     char *folder;
     int fd;
     int64_t max_bytes, min_free_bytes;
+    int64_t budget;        /* what it may hold now */
     _Atomic int64_t *used; /* shared by all processes. Each trim corrects it. */
     int64_t unfinished;    /* of this process's writers */
 };
@@ -49,7 +50,7 @@ DownloadCache *download_cache_open(const char *folder, int64_t max_bytes, int64_
     void *used = exists ? mmap(NULL, sizeof zero, PROT_READ | PROT_WRITE, MAP_SHARED, counter, 0) : MAP_FAILED;
     if (used == MAP_FAILED)
         return or_null(fail_errno(error, errno, "opening the download cache %s", folder));
-    DownloadCache cache = {g_strdup(folder), fd_steal(&fd), max_bytes, min_free_bytes, used, 0};
+    DownloadCache cache = {g_strdup(folder), fd_steal(&fd), max_bytes, min_free_bytes, 0, used, 0};
     return g_memdup2(&cache, sizeof cache);
 }
 
@@ -96,7 +97,7 @@ static void trim(DownloadCache *cache)
         total += usage.bytes;
     }
     g_array_sort(files, by_last_use);
-    for (unsigned i = 0; i < files->len && total > cache->max_bytes / 4 * 3; i++) {
+    for (unsigned i = 0; i < files->len && total > cache->budget / 4 * 3; i++) {
         unlinkat(cache->fd, g_array_index(files, Usage, i).name, 0);
         total -= g_array_index(files, Usage, i).bytes;
     }
@@ -159,23 +160,24 @@ static void stop_writing(CacheWriter *writer, bool kept)
         *writer->cache->used -= writer->counted;
 }
 
-static bool has_free_space(const DownloadCache *cache)
+/* On a small disk the cache takes half of what is to spare, and so shrinks as workspaces grow. */
+static void update_budget(DownloadCache *cache)
 {
     struct statfs disk;
-    return fstatfs(cache->fd, &disk) == 0 &&
-           (int64_t)disk.f_bavail * disk.f_bsize - FREE_SPACE_STEP > cache->min_free_bytes;
+    int64_t spare = fstatfs(cache->fd, &disk) == 0 ? (int64_t)disk.f_bavail * disk.f_bsize - cache->min_free_bytes : 0;
+    cache->budget = CLAMP((spare + *cache->used) / 2, 0, cache->max_bytes);
 }
 
 /* One workspace's unfinished downloads get a quarter of the cache, so that no single file can empty it. */
 static bool reserve(CacheWriter *writer, int64_t bytes)
 {
     DownloadCache *cache = writer->cache;
-    bool passes_step =
-        writer->counted == 0 || writer->counted / FREE_SPACE_STEP != (writer->counted + bytes) / FREE_SPACE_STEP;
-    if (cache->unfinished + bytes > cache->max_bytes / 4 || (passes_step && !has_free_space(cache)))
-        return false;
-    if (*cache->used + bytes > cache->max_bytes)
+    if (writer->counted == 0 || writer->counted / FREE_SPACE_STEP != (writer->counted + bytes) / FREE_SPACE_STEP)
+        update_budget(cache);
+    if (*cache->used + bytes > cache->budget)
         trim(cache);
+    if (cache->unfinished + bytes > cache->budget / 4)
+        return false;
     *cache->used += bytes;
     cache->unfinished += bytes;
     writer->counted += bytes;

@@ -7,7 +7,7 @@
 
 typedef struct DownloadCache DownloadCache;
 
-/* It holds `max_bytes`, and writes nothing that would leave the disk less than `min_free_bytes`. */
+/* It holds `max_bytes` at most, and half of what the disk has beyond `min_free_bytes`. */
 DownloadCache *download_cache_open(const char *folder, int64_t max_bytes, int64_t min_free_bytes, GError **error);
 void download_cache_free(DownloadCache *cache);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DownloadCache, download_cache_free)

@@ -56,8 +56,11 @@ static bool has_dot_segment(const char *target)
     g_autofree char *path = g_strndup(target, strcspn(target, "?"));
     g_autofree char *decoded = g_uri_unescape_string(path, NULL);
     /* A proxy in front of the server may decode it once more. */
-    g_autofree char *twice = decoded ? g_uri_unescape_string(decoded, NULL) : NULL;
-    return !decoded || g_regex_match_simple("[/\\\\]\\.\\.?([/\\\\;?#\\s]|$)", twice ?: decoded, G_REGEX_RAW, 0);
+    static GRegex *dots;
+    if (!dots)
+        dots =
+            g_regex_new("([/\\\\]|%2f|%5c)(\\.|%2e){1,2}([/\\\\;?#%\\s]|$)", G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+    return !decoded || g_regex_match(dots, decoded, 0, NULL);
 }
 
 static bool check_target(const Origin *origin, const char *method, const char *target, GError **error)
@@ -138,8 +141,10 @@ static void take_headers(Download *download, const GPtrArray *given)
     g_autofree char *product = g_strndup(agent, MIN(strcspn(agent, " "), MAX_PRODUCT));
     if (*product && is_printable(product))
         headers_add(download->headers, "user-agent", product);
-    download->revalidate =
+    bool asks_for_check =
         headers_have_word(given, "cache-control", "no-cache") || headers_have_word(given, "cache-control", "max-age=0");
+    /* Maven asks with every request, for the sake of its indexes, which are always checked here. */
+    download->revalidate = asks_for_check && !g_str_has_prefix(product, "Apache-Maven/");
 }
 
 Download *download_admit(const Origin *origin, const RequestHead *head, GError **error)
