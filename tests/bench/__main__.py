@@ -16,6 +16,7 @@ ROWS = {
     "command": sandboxes.command,
     "start": sandboxes.start,
     "inside": inside.work,
+    "cache": inside.cached_installs,
     "screenshot": inside.screenshot,
     "memory": threads.idle_memory,
     "read": large_files.read_file,

@@ -8,9 +8,13 @@ from contextlib import suppress
 
 from bench.figures import Figure, interleave, timed
 from bench.stage import shell
+from fixtures.sandbox import amend_installation
+from harness.certificates import Certificate
+from harness.registries import add_registry
 from harness.remotes import Remote
 from harness.service import PROJECT
 from harness.waiting import free_port, wait_until
+from standins.sandbox_registry import Registry
 
 # What each needs first, and what is timed. Every cache is new.
 JOBS = {
@@ -32,24 +36,72 @@ def serve(stage, files):
     return thimble, remote.clone
 
 
+def timing(job):
+    clock = "${EPOCHREALTIME/./}"
+    return f"sync -f .; began={clock}; {job}; echo took $(({clock} - began)) microseconds"
+
+
+def seconds_in(output):
+    found = re.search(r"took (\d+) microseconds", output)
+    assert found, output
+    return int(found[1]) / 1e6
+
+
 def work(stage):
     thimble, outside = serve(stage, stage.app)
     thimble.run("repo", "recipe", "acme/shop", "setup", "true")
 
-    def seconds(output):
-        found = re.search(r"took (\d+) microseconds", output)
-        assert found, output
-        return int(found[1]) / 1e6
+    def inside(script):
+        for file in thimble.state.glob("host/downloads/*/[0-9a-f]*"):
+            file.unlink()
+        return seconds_in(thimble.ask(f"!run {script}"))
 
     for title, (prepare, job) in JOBS.items():
-        clock = "${EPOCHREALTIME/./}"
-        script = f"set -e; {prepare}; sync -f .; began={clock}; {job}; echo took $(({clock} - began)) microseconds"
+        script = f"set -e; {prepare}; {timing(job)}"
         samples = interleave(
             stage.rounds,
-            lambda script=script: seconds(thimble.ask(f"!run {script}")),
-            lambda script=script: seconds(shell(script, outside)),
+            lambda script=script: inside(script),
+            lambda script=script: seconds_in(shell(script, outside)),
         )
         yield Figure(f"{title} inside; outside", *samples, within=1.1)
+
+
+def cached_installs(stage):
+    """The gateway's cache is warm and the clients' own are new, as in a new thread. Outside, the registry is localhost."""
+    thimble, outside = serve(stage, {"README.md": "# Shop\n"})
+    certificate = Certificate(stage.folder(), "registry.test,DNS:localhost", "registry")
+    amend_installation(thimble, ca_bundle=str(certificate.path))
+    registries = [Registry(name, certificate, delay=0.05).start() for name in ("registry.test", "localhost")]
+    packages, wheels = [f"part{number}" for number in range(300)], [f"part{number}" for number in range(15)]
+    for registry in registries:
+        stage.cleanups.callback(registry.stop)
+        for name in packages:
+            registry.publish_npm(name, "1.0.0")
+        for name in wheels:
+            registry.publish_wheel(name, "1.0")
+    add_registry(thimble, "npm", registries[0].url)
+
+    def run_inside(script):
+        return thimble.ask(f"!run set -e; registry={registries[0].url}; {script}")
+
+    def run_outside(script):
+        trust = f"export NODE_EXTRA_CA_CERTS={certificate.path} PIP_CERT={certificate.path} no_proxy=localhost"
+        return shell(f"{trust}; registry={registries[1].url}; {script}", outside)
+
+    npm = "--registry $registry --no-update-notifier --cache $(mktemp -d -p .)"
+    jobs = {
+        "`npm ci` of 300 packages": (f"npm init -y; npm install {npm} {' '.join(packages)}", f"npm ci {npm}"),
+        "`pip install` of 15": (
+            "/usr/bin/python3 -m venv venv",
+            "venv/bin/pip install -q --no-cache-dir --disable-pip-version-check -i $registry/simple "
+            f"--target $(mktemp -d -p .) {' '.join(wheels)}",
+        ),
+    }
+    for title, (prepare, job) in jobs.items():
+        for run in run_inside, run_outside:
+            run(f"{prepare}; {job}")
+        sides = [lambda run=run, job=job: seconds_in(run(timing(job))) for run in (run_inside, run_outside)]
+        yield Figure(f"{title}, 50 ms away: cached inside; outside", *interleave(stage.rounds, *sides), faster=1.5)
 
 
 def screenshot(stage):

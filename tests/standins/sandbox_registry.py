@@ -63,6 +63,8 @@ class Packages(Pages):
         self.reply(body, **headers)
 
     def do_PUT(self):
+        if callable(page := self.server.pages.get(self.path)):
+            return page(self)
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.reply("{}")
 
