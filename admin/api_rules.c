@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "bot/config/edits.h"
 #include "bot/config/settings.h"
+#include "bot/repos/recipes/describe.h"
 #include "bot/repos/repos.h"
 
 static json_t *list_settings(ApiCall *call, GError **error G_GNUC_UNUSED)
@@ -67,6 +68,12 @@ static json_t *add_grant(ApiCall *call, GError **error)
     return changed ? json_steal(&grant) : NULL;
 }
 
+static json_t *describe_recipe(ApiCall *call, GError **error)
+{
+    const char *repo = json_require_text(call->args, "repo", error);
+    return repo ? recipe_describe(call->bot->repos, repo, call->wait, error) : NULL;
+}
+
 static json_t *list_people(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(Rules) rules = rules_get(call->bot->config);
@@ -82,6 +89,7 @@ const ApiRoute rules_routes[] = {
     {"grant.add", FOR_ADMINS, "repo read_only agent", .run = add_grant},
     {"grant.remove", FOR_ADMINS, "repo agent", .edit = edit_remove_grant},
     {"repo.recipe", FOR_ADMINS, "repo step command", .edit = edit_recipe},
+    {"repo.steps", FOR_ADMINS, .run = describe_recipe},
     {"repo.variable", FOR_ADMINS, "repo name", .edit = edit_variable},
     {"repo.default", FOR_ADMINS, "channel repo", .edit = edit_channel_repo},
     {"people.list", FOR_ADMINS, .run = list_people},

@@ -64,6 +64,9 @@ extern const CliCommand serve_commands[], ask_commands[], sandbox_commands[], gr
     hosts_commands[], config_commands[], network_commands[], people_commands[], history_commands[], doctor_commands[],
     connection_commands[], agent_commands[], rules_commands[], skill_commands[], backup_commands[], host_commands[];
 
+/* `thimble repo recipe` */
+bool recipe_command(Cli *cli, GError **error);
+
 /* Calls the running service, or, if there is none, opens the state folder itself for the life of the command. */
 json_t *cli_call(Cli *cli, const char *route, json_t *args, GError **error);
 json_t *cli_call_bytes(Cli *cli, const char *route, json_t *args, GBytes *bytes, GBytes **reply_bytes, GError **error);

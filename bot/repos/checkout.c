@@ -5,6 +5,7 @@
 #include "base/task.h"
 #include "bot/repos/checkout_steps.h"
 #include "bot/repos/gitconfig.h"
+#include "bot/repos/recipes/declared.h"
 #include "bot/repos/recipes/toolchains.h"
 #include "bot/repos/saved_work.h"
 #include "bot/repos/script.h"
@@ -217,7 +218,7 @@ static bool refresh_while_waking(CheckoutRequest *request, GError **error)
 
 static bool must_fetch_first(const CheckoutRequest *request)
 {
-    return request->grant && (!request->row || request->ref ||
+    return request->grant && (!request->row || !request->row->recipe_commit || request->ref ||
                               !g_str_equal(request->row->mirror, seed_of(request).mirror) || !mirror_exists(request));
 }
 
@@ -284,6 +285,23 @@ static bool hand_over_offers(const CheckoutRequest *request, GError **error)
                                            saved_hand_over(request->repos, request->context, offers, error)));
 }
 
+static void announce_setup(const CheckoutRequest *request, const char *repo)
+{
+    Repos *repos = request->repos;
+    if (request->created && request->context->workspace->owner == OWNER_THREAD && repos->setup_watcher)
+        repos->setup_watcher(repos->setup_watcher_data, request->context->agent, repo);
+}
+
+/* From the mirror, which nothing in the workspace can change. */
+static Recipe *read_declared(const CheckoutRequest *request, Grant *grant, GError **error)
+{
+    const CheckoutRow *row = request->row;
+    g_autofree char *folder = g_strdup_printf("%s/%s.git", request->repos->mirrors_folder, row->mirror);
+    const Source mirror = {.repos = request->repos, .grant = grant, .mirror = row->mirror, .folder = folder};
+    return declared_recipe(&mirror, text_is_empty(row->recipe_commit) ? NULL : row->recipe_commit,
+                           request->context->wait, error);
+}
+
 static Checkout *run_recipe(CheckoutRequest *request, GError **error)
 {
     const CheckoutRow *row = request->row;
@@ -298,7 +316,10 @@ static Checkout *run_recipe(CheckoutRequest *request, GError **error)
     RecipeDue due = {.advice = row->state == CHECKOUT_NEW,
                      .setup = row->state == CHECKOUT_NEW && !request->is_set_up,
                      .start = row->state != CHECKOUT_READY && request->context->workspace->owner != OWNER_BASE};
-    if (!recipe_prepare(request->repos, request->context, checkout, due, error) ||
+    if (due.setup)
+        announce_setup(request, checkout->grant->name);
+    if (!(checkout->declared = read_declared(request, checkout->grant, error)) ||
+        !recipe_prepare(request->repos, request->context, checkout, due, error) ||
         (row->state != CHECKOUT_READY &&
          !checkout_set_state(request->repos->store, row->workspace, row->repo, CHECKOUT_READY, error)))
         return NULL;
@@ -387,6 +408,9 @@ void checkout_free(Checkout *checkout)
     g_free(checkout->branch);
     g_free(checkout->base);
     json_decref(checkout->env);
+    recipe_unref(checkout->declared);
+    steps_free(checkout->steps);
+    g_clear_error(&checkout->services_problem);
     toolchains_free(checkout->toolchains);
     g_free(checkout->setup.output);
     g_clear_error(&checkout->cannot_push);

@@ -82,7 +82,8 @@ CheckoutRow *checkout_plan(const Context *context, const Source *source, const c
                        .folder = folder,
                        .default_branch = source->default_branch,
                        .base = (char *)start.base,
-                       .branch = branch};
+                       .branch = branch,
+                       .recipe_commit = (char *)(source_tip(source, source->default_branch) ?: "")};
     return checkout_row_put(store, &row, error);
 }
 

@@ -73,6 +73,7 @@ Repos *repos_open(const char *state_dir, Store *store, Config *config, Connectio
     repos->locks = keyed_lock_new();
     repos->settling = push_new_settling_queue(repos);
     repos->mirrors = refresh_new_mirrors();
+    repos->dev_servers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     if (make_folders(repos, error))
         return repos;
     repos_close(repos);
@@ -85,9 +86,16 @@ void repos_guard_pushes(Repos *repos, PushGuard guard, void *data)
     repos->push_guard_data = data;
 }
 
+void repos_watch_setups(Repos *repos, SetupWatcher watcher, void *data)
+{
+    repos->setup_watcher = watcher;
+    repos->setup_watcher_data = data;
+}
+
 void repos_close(Repos *repos)
 {
     work_queue_free(repos->settling);
+    g_hash_table_unref(repos->dev_servers);
     g_queue_clear_full(&repos->transfers, (GDestroyNotify)transfer_unref);
     g_clear_pointer(&repos->forge, forge_unref);
     rates_free(repos->requests);

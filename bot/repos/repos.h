@@ -22,6 +22,10 @@ WorkspaceHooks repos_workspace_hooks(Repos *repos);
 typedef bool (*PushGuard)(void *data, const char *mirror, const char *branch, Wait wait, GError **error);
 void repos_guard_pushes(Repos *repos, PushGuard guard, void *data);
 
+/* Sets, during start-up, the one function that hears when a workspace has had to run set-up by itself. */
+typedef void (*SetupWatcher)(void *data, const char *agent, const char *repo);
+void repos_watch_setups(Repos *repos, SetupWatcher watcher, void *data);
+
 /* A reference to the forge of the current connections, or ERROR_NOT_CONFIGURED. */
 Forge *repos_forge(Repos *repos, GError **error);
 

@@ -5,6 +5,7 @@
 #include "bot/repos/push.h"
 #include "bot/repos/push_record.h"
 #include "bot/repos/transfers.h"
+#include "bot/store/checkouts.h"
 #include "bot/store/history.h"
 #include "git/repo/members.h"
 #include "git/repo/results.h"
@@ -57,7 +58,10 @@ static json_t *serve_list(Request *request, GError **error)
         refresh_for_list(request, error)
             ? branches_of_thread(request->repos->store, request->workspace->thread, source->mirror, error)
             : NULL;
-    if (!branches)
+    /* Whatever lists the refs for a fetch is about to move the workspace's copy of the default branch. */
+    if (!branches || (!request->args.for_push &&
+                      !checkout_set_recipe_commit(request->repos->store, request->workspace->id, source->mirror,
+                                                  source_tip(source, source->default_branch) ?: "", error)))
         return NULL;
     json_t *own = json_array();
     for (unsigned i = 0; i < branches->len; i++)

@@ -30,12 +30,15 @@ struct Repos {
     void *watcher_data;
     PushGuard push_guard;
     void *push_guard_data;
+    SetupWatcher setup_watcher;
+    void *setup_watcher_data;
 
     KeyedLock *locks;
     struct WorkQueue *settling; /* pushes that got no answer, by branch */
 
     pthread_mutex_t lock;
-    GHashTable *mirrors; /* refresh.c's, by name */
+    GHashTable *mirrors;     /* refresh.c's, by name */
+    GHashTable *dev_servers; /* dev_server.c's, by workspace */
     GQueue transfers;
     GQueue declared;            /* recipes/declared.c's, the last used first */
     Rates *requests, *refusals; /* by workspace */

@@ -9,7 +9,8 @@ static const char *const states[] = {
 
 ROW_TYPE(checkout_row, CheckoutRow, COLUMN(CheckoutRow, workspace), COLUMN(CheckoutRow, repo),
          COLUMN(CheckoutRow, mirror), COLUMN(CheckoutRow, folder), COLUMN(CheckoutRow, default_branch),
-         COLUMN(CheckoutRow, base), COLUMN(CheckoutRow, branch), ENUM_COLUMN(CheckoutRow, state, states));
+         COLUMN(CheckoutRow, base), COLUMN(CheckoutRow, branch), ENUM_COLUMN(CheckoutRow, state, states),
+         NULLABLE(CheckoutRow, recipe_commit));
 ROW_TYPE(summary_row, CheckoutSummary, COLUMN(CheckoutSummary, repo), COLUMN(CheckoutSummary, branch),
          COLUMN(CheckoutSummary, base), NULLABLE(CheckoutSummary, pushed), NULLABLE(CheckoutSummary, pull_url),
          COLUMN(CheckoutSummary, current));
@@ -40,11 +41,13 @@ CheckoutRow *checkout_row_put(Store *store, const CheckoutRow *row, GError **err
 {
     CheckoutRow *stored = NULL;
     bool put = store_one(store, &checkout_row, &stored, error,
-                         "INSERT INTO checkouts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 'new',"
+                         "INSERT INTO checkouts (workspace, repo, mirror, folder, default_branch, base, branch,"
+                         " recipe_commit, state, opened) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 'new',"
                          " NOT EXISTS (SELECT 1 FROM checkouts WHERE workspace = ?1))"
-                         " ON CONFLICT DO UPDATE SET mirror = ?3, default_branch = ?5 RETURNING *",
+                         " ON CONFLICT DO UPDATE SET mirror = ?3, default_branch = ?5, recipe_commit = ?8 RETURNING *",
                          sql_int(row->workspace), sql_text(row->repo), sql_text(row->mirror), sql_text(row->folder),
-                         sql_text(row->default_branch), sql_text(row->base), sql_text(row->branch));
+                         sql_text(row->default_branch), sql_text(row->base), sql_text(row->branch),
+                         sql_text(row->recipe_commit));
     return put ? stored : NULL;
 }
 
@@ -72,6 +75,15 @@ bool checkout_start_over(Store *store, int64_t workspace, const char *repo, cons
                       "UPDATE checkouts SET state = 'new', base = ?1, branch = ?2 WHERE workspace = ?3 AND repo = ?4"
                       " AND (state, base, branch) != ('new', ?1, ?2)",
                       sql_text(base), sql_text(branch), sql_int(workspace), sql_text(repo));
+}
+
+bool checkout_set_recipe_commit(Store *store, int64_t workspace, const char *mirror, const char *commit, GError **error)
+{
+    DEFER_FLUSH();
+    return store_exec(
+        store, error,
+        "UPDATE checkouts SET recipe_commit = ?1 WHERE workspace = ?2 AND mirror = ?3 AND recipe_commit IS NOT ?1",
+        sql_text(commit), sql_int(workspace), sql_text(mirror));
 }
 
 bool checkout_set_state(Store *store, int64_t workspace, const char *repo, CheckoutState state, GError **error)

@@ -17,6 +17,8 @@ typedef struct {
     char *base;   /* the branch that the work started from */
     char *branch; /* the workspace's own */
     CheckoutState state;
+    /* The default branch's tip at the last fetch. Empty in an empty repository, and NULL in a row of format 13. */
+    char *recipe_commit;
 } CheckoutRow;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CheckoutRow, row_free)
 
@@ -29,8 +31,8 @@ bool checkout_row_of_mirror(Store *store, int64_t workspace, const char *mirror,
 /* An array of CheckoutRow, by repository. */
 GPtrArray *checkout_rows(Store *store, int64_t workspace, GError **error);
 
-/* Adds it as CHECKOUT_NEW; a workspace's first becomes its current one. Of a row that exists, only the mirror and the
- * default branch change. Returns the row as stored. */
+/* Adds it as CHECKOUT_NEW; a workspace's first becomes its current one. Of a row that exists, only the mirror, the
+ * default branch and the recipe's commit change. Returns the row as stored. */
 CheckoutRow *checkout_row_put(Store *store, const CheckoutRow *row, GError **error);
 
 bool checkout_make_current(Store *store, int64_t workspace, const char *repo, GError **error);
@@ -39,6 +41,8 @@ bool checkout_set_branch(Store *store, int64_t workspace, const char *repo, cons
 /* The same for a checkout whose files have changed with it, so that it is CHECKOUT_NEW again. */
 bool checkout_start_over(Store *store, int64_t workspace, const char *repo, const char *base, const char *branch,
                          GError **error);
+bool checkout_set_recipe_commit(Store *store, int64_t workspace, const char *mirror, const char *commit,
+                                GError **error);
 bool checkout_set_state(Store *store, int64_t workspace, const char *repo, CheckoutState state, GError **error);
 /* Makes those that are CHECKOUT_READY CHECKOUT_ASLEEP. */
 bool checkouts_mark_asleep(Store *store, int64_t workspace, GError **error);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/token.h"
 #include "bot/repos/coding.h"
+#include "bot/repos/recipes/dev_server.h"
 #include "bot/store/history.h"
 #include "bot/store/outage.h"
 #include "bot/store/usage.h"
@@ -98,6 +99,7 @@ static void perform(Step *step, json_t *args)
         step->code_ms = MAX((g_get_monotonic_time() - started_us) / 1000 - call->context->queued_ms, 1);
     if (tier == TIER_OWN && (tool->needs & NEEDS_WORKSPACE))
         blocked_report(call);
+    dev_server_report_end(call->tools->repos, call->context);
     name_the_cause(step);
 }
 

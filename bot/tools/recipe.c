@@ -12,16 +12,19 @@
 
 enum { DEV_OUTPUT_LIMIT = 3000 };
 
-static bool run_step(ToolCall *call, const Checkout *checkout, Step step, GError **error)
+static bool look(ToolCall *call, Checkout *checkout, RecipeStep step, Steps **steps, GError **error)
 {
-    g_autoptr(GPtrArray) parts =
-        step_resolve(call->tools->repos, call->context, checkout, checkout->directory, step, error);
-    if (!parts)
-        return false;
-    if (parts->len > 0)
-        return step_run(call->tools->repos, call->context, checkout, parts, call->output, &call->failed, error);
-    if (step != STEP_SETUP || !checkout->grant)
-        return step_fail_absent(call->tools->repos, call->context, checkout, step, error);
+    Repos *repos = call->tools->repos;
+    if (!checkout->grant)
+        return step_fail_absent(repos, call->context, checkout, NULL, step, error);
+    return (*steps = recipe_look(repos, call->context, checkout, error));
+}
+
+static bool say_no_setup(ToolCall *call, const Checkout *checkout, const Steps *steps, GError **error)
+{
+    for (guint i = 0; i < steps->projects->len; i++)
+        if (steps_lack(steps, steps->projects->pdata[i], STEP_SETUP))
+            return step_fail_absent(call->tools->repos, call->context, checkout, steps, STEP_SETUP, error);
     g_string_append_printf(call->output, "%s needs no set-up.\n", checkout->grant->name);
     return true;
 }
@@ -29,20 +32,48 @@ static bool run_step(ToolCall *call, const Checkout *checkout, Step step, GError
 static bool run_setup(ToolCall *call, GError **error)
 {
     g_autoptr(Checkout) checkout = enter_checkout(call, error);
-    if (!checkout)
+    g_autoptr(Steps) steps = NULL;
+    if (!checkout || !look(call, checkout, STEP_SETUP, &steps, error))
         return false;
-    if (!checkout->setup.output)
-        return run_step(call, checkout, STEP_SETUP, error);
-    /* This very call checked the repository out, which set it up. */
-    g_string_append(call->output, checkout->setup.output);
+    if (steps->parts[STEP_SETUP]->len == 0)
+        return say_no_setup(call, checkout, steps, error);
+    /* This very call may have checked the repository out, which set it up. */
+    bool ran = checkout->setup.output || recipe_set_up_again(call->tools->repos, call->context, checkout, steps, error);
+    g_string_append(call->output, checkout->setup.output ?: "");
     call->failed = checkout->setup.failed;
-    return true;
+    return ran;
+}
+
+static void report_check(ToolCall *call, const Checkout *checkout, const Steps *steps, const GPtrArray *results)
+{
+    bool is_outdated = checkout->setup_was_outdated && checkout->setup.failed;
+    g_autoptr(GString) summary = g_string_new(is_outdated ? "failed: set-up, so the install is out of date\n" : "");
+    for (guint i = 0; i < results->len; i++) {
+        g_autofree char *line = report_part(checkout->env, results->pdata[i]);
+        g_string_append_printf(summary, "%s\n", line);
+    }
+    report_not_run(summary, steps->declared);
+    report_unknown_projects(summary, steps, STEP_CHECK);
+    report_text(call->output, checkout->env, summary->str);
+    report_outputs(call->output, checkout, results);
+    call->failed = is_outdated || part_results_failed(results);
 }
 
 static bool run_test(ToolCall *call, GError **error)
 {
+    Repos *repos = call->tools->repos;
     g_autoptr(Checkout) checkout = enter_checkout(call, error);
-    return checkout && run_step(call, checkout, STEP_CHECK, error);
+    g_autoptr(Steps) steps = NULL;
+    if (!checkout || !look(call, checkout, STEP_CHECK, &steps, error))
+        return false;
+    if (steps->parts[STEP_CHECK]->len == 0)
+        return step_fail_absent(repos, call->context, checkout, steps, STEP_CHECK, error);
+    if (!recipe_update_setup(repos, call->context, checkout, steps, error))
+        return false;
+    g_autoptr(GPtrArray) results = part_results_new();
+    bool ran = step_run(repos, call->context, checkout, steps->parts[STEP_CHECK], &(RunOptions){0}, results, error);
+    report_check(call, checkout, steps, results);
+    return ran && recipe_check_supplied(checkout, error);
 }
 
 static bool run_dev_server(ToolCall *call, GError **error)
@@ -59,9 +90,9 @@ static bool run_dev_server(ToolCall *call, GError **error)
     if (!listening)
         return false;
     g_autofree char *output = text_head_tail(server.output, DEV_OUTPUT_LIMIT);
-    g_autofree char *text = g_strdup_printf("The dev server %s at http://localhost:%d, as job %" PRId64 ".\n$ %s\n%s",
-                                            server.was_running ? "was already listening" : "is listening", server.port,
-                                            server.job, server.command, output);
+    g_autofree char *text = g_strdup_printf("The dev server %s at http://%s:%d, as job %" PRId64 ".\n$ %s\n%s",
+                                            server.was_running ? "was already listening" : "is listening", server.host,
+                                            server.port, server.job, server.command, output);
     report_text(call->output, checkout->env, text);
     return true;
 }
@@ -70,7 +101,9 @@ const Tool recipe_tools[] = {
     {
         .name = "setup",
         .description = "Install the repository's dependencies by its own recipe. This happens by itself when the "
-                       "repository is first opened, so call it only after that failed or a lock file changed.",
+                       "repository is first opened, and before `test` if its inputs have changed. Call it only after "
+                       "it failed, or "
+                       "to use a changed dependency outside `test`.",
         .parameters = "{\"type\": \"object\", \"properties\": {" REPO_PARAMETER "}}",
         .step = "Setting up",
         .needs = NEEDS_WORKSPACE,
@@ -78,8 +111,10 @@ const Tool recipe_tools[] = {
     },
     {
         .name = "test",
-        .description = "Run all of the repository's checks by its own recipe, in every project of a monorepo. The "
-                       "result shows each command, which you can narrow to one test with bash. Run it before you push.",
+        .description =
+            "Run the repository's tests, lint and type checks by its own recipe, in every project of a monorepo. The "
+            "result begins with each part's outcome and command, which you can narrow to one test with bash, and names "
+            "the CI jobs that were not run. Run it before you push.",
         .parameters = "{\"type\": \"object\", \"properties\": {" REPO_PARAMETER "}}",
         .step = "Running tests",
         .needs = NEEDS_WORKSPACE,

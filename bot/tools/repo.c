@@ -1,5 +1,6 @@
 /* Opening a repository, and pushing to it. */
 #include "base/json.h"
+#include "bot/repos/recipes/describe.h"
 #include "bot/repos/repos.h"
 #include "bot/tools/tool.h"
 #include "bot/tools/tree.h"
@@ -8,7 +9,7 @@ static bool run_open_repo(ToolCall *call, GError **error)
 {
     g_autoptr(Checkout) checkout = checkout_open(call->tools->repos, call->context, call_repo(call),
                                                  json_get_text(call->args, "ref", NULL), call->output, error);
-    return checkout != NULL;
+    return checkout && recipe_describe_checkout(call->tools->repos, call->context, checkout, call->output, error);
 }
 
 static bool run_push(ToolCall *call, GError **error)
@@ -26,7 +27,9 @@ const Tool repo_tools[] = {
         .name = "open_repo",
         .description = "Check out a granted repository in the workspace, on a branch of this thread's own, install its "
                        "dependencies, and make it the one where commands and relative paths start. Returns its folder, "
-                       "its branch and its notes for agents. The other tools open the default repository by "
+                       "its branch, its notes for agents, its set-up, check and dev commands, toolchains, services, "
+                       "hooks and pull "
+                       "request template. The other tools open the default repository by "
                        "themselves, so use this to work on another one or to start from another branch. Opening a "
                        "repository again keeps the work in it.",
         .parameters = "{\"type\": \"object\", \"required\": [\"repo\"], \"properties\": {"

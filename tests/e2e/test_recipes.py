@@ -72,7 +72,8 @@ def test_monorepo_is_detected(coding):
     setup = thimble.ask("!setup")
     assert "cd web && npm install" in setup and "cart &&" not in setup and "failed" not in setup
     tests = thimble.ask("!test")
-    assert "cart-42" in tests and "1 failed" in tests and "examples" not in tests
+    assert "passed: web/packages/cart (npm)" in tests and "failed: the api (pip)" in tests
+    assert "1 failed" in tests and "examples" not in tests
     assert "changes=0" in thimble.ask("!run echo changes=$(git status --porcelain | wc -l)")
 
 

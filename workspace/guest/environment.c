@@ -19,7 +19,7 @@ static const struct {
     {"XDG_STATE_HOME", WORKSPACE_HOME "/.local/state", true},
     {"XDG_RUNTIME_DIR", "/run/user/" G_STRINGIFY(WORKSPACE_UID), true},
 
-    /* Test runners do not watch, and Vite does not exit at the end of its input. It must be this very word. */
+    /* Test runners do not watch, and a Vite that is started by hand outlives its input. It must be this very word. */
     {"CI", "true", false},
     {"TERM", "dumb", false},
     {"PAGER", "cat", false},

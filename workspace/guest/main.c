@@ -11,6 +11,7 @@
 #include "workspace/guest/environment.h"
 #include "workspace/guest/helpers.h"
 #include "workspace/guest/ops.h"
+#include "workspace/guest/reads.h"
 #include "workspace/guest/relay.h"
 #include "workspace/guest/supervisor.h"
 
@@ -83,6 +84,8 @@ int main(int argc, char **argv)
     if (argc > 2 && g_str_equal(argv[1], SUPERVISOR_NAME))
         return supervisor_run(argv + 2);
     log_set_program("guest");
+    if (argc > 5 && g_str_equal(argv[1], READS_NAME))
+        return reads_run(argv + 2);
     if (getpid() == 1)
         return run_guest();
     log_error("thimble-guest runs only as PID 1 of a workspace");

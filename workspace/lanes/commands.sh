@@ -1,82 +1,79 @@
 # shellcheck shell=bash
-# The shell of the table in ecosystems.c, which has each function's body as SH_NAME. A body runs alone, so it cannot call
-# another function. Those that a recipe shows to people are continued lines, so that they come out as one.
+# The shell of the table in ecosystems.c, which has each function's body as SH_NAME. A body runs alone, so it cannot
+# call another function. Lines lose their indentation, and continued lines are joined.
 
-# `npm init` writes a test script that only fails, which is no check.
-node_has_test_script() {
-    jq -e '.scripts.test | strings | contains("no test specified") | not' package.json
-}
-
-node_has_dev_script() {
-    jq -e '.scripts.dev | strings' package.json
-}
-
-node_has_start_script() {
-    jq -e '.scripts.start | strings' package.json
-}
-
-pnpm_has_lock() {
-    [ -f pnpm-lock.yaml ]
-}
-
-yarn_has_berry_lock() {
-    grep -qs '^__metadata:' yarn.lock
-}
-
-yarn_has_lock() {
-    [ -s yarn.lock ]
-}
-
-npm_has_lock() {
-    [ -f package-lock.json ] || [ -f npm-shrinkwrap.json ]
-}
-
-python_has_tests() {
-    find . -name '.?*' -prune -o -name node_modules -prune -o \( -name 'test_*.py' -o -name '*_test.py' \) -print |
-        grep -q .
-}
-
-python_is_package() {
-    [ -f setup.py ] || grep -qsE '^\[(project|build-system)\]' pyproject.toml
-}
-
-python_is_django() {
-    [ -f manage.py ]
-}
-
-python_is_django_without_pytest() {
-    [ -f manage.py ] && ! grep -qsi pytest pyproject.toml setup.cfg pytest.ini ./*.txt
-}
-
-python_is_flask() {
-    grep -qs 'Flask(' app.py wsgi.py
-}
-
-python_is_fastapi() {
-    grep -qs 'FastAPI(' main.py
-}
-
-uv_locks_pytest() {
-    grep -q '^name = "pytest"' uv.lock
-}
-
-pip_install_requirements() {
-    for file in requirements.txt requirements[-_]{dev,test}.txt {dev,test}[-_]requirements.txt; do \
-        [ ! -f "$file" ] || pip install -r "$file" || exit; done
+pip_install_more_requirements() {
+    for file in requirements[-_]{dev,test,tests}.txt {dev,test}[-_]requirements.txt \
+        requirements/{base,common,local,dev,development,test,tests,testing}.txt; do
+        [ ! -f "$file" ] || { echo "pip install -r $file" && pip install -r "$file"; } || exit
+    done
 }
 
 # pip only warns of an extra that the project does not have.
 pip_install_package() {
-    pip install -e '.[dev,test,tests]'
+    pip install -e '.[dev,test,tests,testing]'
 }
 
-maven_is_spring_boot() {
-    grep -q spring-boot-maven-plugin pom.xml
+# An application's pyproject.toml often has no package to build. Every Python has a reader of TOML inside its pip.
+pip_install_dependencies() {
+    {
+        echo 'The project cannot be built as a package, so only its dependencies are installed.'
+        python -c 'from pip._vendor import tomli; \
+            project = tomli.load(open("pyproject.toml", "rb")).get("project", {}); \
+            extras = project.get("optional-dependencies", {}); \
+            wanted = sum((extras.get(name, []) for name in ("dev", "test", "tests", "testing")), []); \
+            wanted = [each for each in wanted if not each.startswith(project.get("name", "") + "[")]; \
+            print(*project.get("dependencies", []), *wanted, sep="\n")' >"${list:=$(mktemp)}" &&
+            pip install -r "$list"
+    }
+}
+
+pip_install_groups() {
+    groups=$(python -c 'from pip._vendor import tomli; \
+        groups = tomli.load(open("pyproject.toml", "rb")).get("dependency-groups", {}); \
+        print(*("--group=" + name for name in ("dev", "test", "tests", "testing") if name in groups))') || exit
+    [ -z "$groups" ] || { pip install --quiet 'pip>=25.1' && xargs pip install <<<"$groups"; }
+}
+
+# Groups for tests may be optional, and an application has no package of its own to install.
+poetry_install() {
+    mapfile -t groups < <(sed -nE 's/^\[tool\.poetry\.group\.(dev|tests?|testing)\].*/--with=\1/p' pyproject.toml)
+    poetry install --no-interaction --no-root --all-extras "${groups[@]}" || exit
+    poetry install --no-interaction --only-root || echo 'The project itself is not installed as a package.'
+}
+
+django_migrate() {
+    manage.py migrate --noinput 2>&1 | tail -n 3
+}
+
+django_collect_static() {
+    manage.py collectstatic --noinput 2>&1 | tail -n 1
+}
+
+laravel_make_key() {
+    [ -f .env ] || { cp .env.example .env && php artisan key:generate; }
+}
+
+# Its pages fail without a database, and without built assets.
+laravel_serve() {
+    ! grep -qs '^DB_CONNECTION=sqlite' .env || touch database/database.sqlite
+    php artisan migrate --force 2>&1 | tail -n 3
+    [ ! -f package.json ] || npm run build --if-present 2>&1 | tail -n 3
+    php artisan serve ${PORT:+"--port=$PORT"}
+}
+
+rails_prepare() {
+    [ ! -f config/database.yml ] || RAILS_ENV=test bundle exec rails db:test:prepare
+}
+
+ruby_run_tests() {
+    bundle exec ruby -Ilib -Itest -Ispec -e 'Dir["{test,spec}/**/{test_*,*_test,*_spec}.rb"].each { |f| require "./#{f}" }'
 }
 
 # The ignore file keeps the build out of commits in a project that builds elsewhere.
 cmake_setup() {
-    [ -d build ] || { mkdir build && echo '*' > build/.gitignore; }; cmake -S . -B build
+    [ -d build ] || { mkdir build && echo '*' >build/.gitignore; }
+    cmake -S . -B build
 }
 
 cmake_check() {

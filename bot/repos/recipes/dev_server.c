@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "bot/config/settings.h"
 #include "bot/repos/recipes/report.h"
@@ -13,13 +14,23 @@
 #include "workspace/protocol/guest_limits.h"
 #include "workspace/protocol/layout.h"
 
-enum { FIRST_SPARE_PORT = 4100, REASON_OUTPUT_LIMIT = 3000 };
+enum { FIRST_SPARE_PORT = 4100, REASON_OUTPUT_LIMIT = 3000, LAST_LINES = 20, LOOK_S = 10 };
+
+#define TITLE_START "dev server in "
+
+/* The dev server of a workspace's checkout, from when it listens until it is seen to have ended. */
+typedef struct {
+    int64_t workspace, job;
+    int port;
+    char host[128];
+} Listening;
 
 /* A server usually prints its address just after it listens, and may have opened a debugger's port before. */
 static const double ANNOUNCEMENT_WAIT_S = 0.5, FIRST_POLL_S = 0.02, LONGEST_POLL_S = 0.2;
 
 void dev_server_clear(DevServer *server)
 {
+    g_free(server->host);
     g_free(server->command);
     g_free(server->output);
     *server = (DevServer){0};
@@ -28,7 +39,7 @@ void dev_server_clear(DevServer *server)
 /* The job's title is the only record of which server is whose, so it lasts exactly as long as the server. */
 static char *title_prefix(const char *directory)
 {
-    return g_strdup_printf("dev server in %s: ", directory);
+    return g_strdup_printf(TITLE_START "%s: ", directory);
 }
 
 static void find_running(const GPtrArray *jobs, const char *directory, DevServer *server)
@@ -57,34 +68,54 @@ static int spare_port(const GPtrArray *jobs)
 }
 
 /* `port` is offered as $PORT unless it is 0. */
-static bool launch(Repos *repos, Context *context, const Checkout *checkout, const char *directory,
-                   const StepPart *part, int port, DevServer *server, GError **error)
+static bool launch(Repos *repos, Context *context, const char *directory, PartCommand *made, int port,
+                   DevServer *server, GError **error)
 {
-    if (!step_check_tools(part, error))
-        return false;
-    json_auto_t *env = json_deep_copy(checkout->env);
     if (port)
-        json_object_set_new(env, "PORT", json_sprintf("%d", port));
+        json_object_set_new(made->env, "PORT", json_sprintf("%d", port));
+    const char *typed = made->command.title;
     g_autofree char *prefix = title_prefix(directory);
-    g_autofree char *title = g_strconcat(prefix, part->title, NULL);
-    const Command command = {.script = part->script,
-                             .args = (const char *const *)part->args,
-                             .directory = part->directory,
-                             .env = env,
-                             .background = true,
-                             .title = title};
+    g_autofree char *title = g_strconcat(prefix, typed, NULL);
+    part_command_wrap(made, "serve.sh", json_object_get(made->env, "CI") ? "keep-ci" : "");
+    Command command = made->command;
+    command.background = true;
+    command.title = title;
     g_auto(CommandResult) result = {0};
     if (!guest_run(repos->workspaces, context->workspace, &command, &result, context->wait, error))
         return false;
-    *server = (DevServer){.job = result.job, .command = g_strdup(part->title)};
+    *server = (DevServer){.job = result.job, .command = g_strdup(typed)};
     return true;
+}
+
+/* Only an admin's variable of that name keeps CI set, not a workflow's. */
+static void drop_declared_ci(const Checkout *checkout, PartCommand *made)
+{
+    if (!checkout->grant || !json_object_get(checkout->grant->variables, "CI"))
+        json_object_del(made->env, "CI");
 }
 
 static bool launch_command(Repos *repos, Context *context, const Checkout *checkout, const char *directory,
                            const char *command, int port, DevServer *server, GError **error)
 {
-    const StepPart part = {.directory = (char *)directory, .script = (char *)command, .title = (char *)command};
-    return launch(repos, context, checkout, directory, &part, port, server, error);
+    g_auto(PartCommand) made = {.env = json_deep_copy(checkout->env)};
+    made.command = (Command){.script = command, .directory = directory, .env = made.env, .title = command};
+    drop_declared_ci(checkout, &made);
+    return launch(repos, context, directory, &made, port, server, error);
+}
+
+static bool launch_step(Repos *repos, Context *context, const Checkout *checkout, const char *directory, int port,
+                        DevServer *server, GError **error)
+{
+    g_autoptr(Steps) steps = checkout->grant ? steps_look(repos, context, checkout, error) : NULL;
+    if (checkout->grant && !steps)
+        return false;
+    if (!steps || steps->parts[STEP_DEV]->len == 0)
+        return step_fail_absent(repos, context, checkout, steps, STEP_DEV, error);
+    const StepPart *part = steps->parts[STEP_DEV]->pdata[0];
+    g_auto(PartCommand) made = part_command(checkout, directory, part, part->commands->pdata[0]);
+    drop_declared_ci(checkout, &made);
+    return step_check_tools(repos, context, checkout, part, error) &&
+           launch(repos, context, directory, &made, port, server, error);
 }
 
 /* A command that has worked in place of the recipe's is kept on the disk, for after a wake and for a copy. */
@@ -106,12 +137,7 @@ static bool launch_usual(Repos *repos, Context *context, const Checkout *checkou
         g_autofree char *command = text_from_bytes(g_bytes_get_data(chosen, NULL), g_bytes_get_size(chosen));
         return launch_command(repos, context, checkout, directory, command, port, server, error);
     }
-    g_autoptr(GPtrArray) parts = step_resolve(repos, context, checkout, directory, STEP_DEV, error);
-    if (!parts)
-        return false;
-    if (parts->len == 0)
-        return step_fail_absent(repos, context, checkout, STEP_DEV, error);
-    return launch(repos, context, checkout, directory, parts->pdata[0], port, server, error);
+    return launch_step(repos, context, checkout, directory, port, server, error);
 }
 
 static int port_at(const GArray *ports, size_t index)
@@ -119,18 +145,94 @@ static int port_at(const GArray *ports, size_t index)
     return index < ports->len ? g_array_index(ports, int, index) : 0;
 }
 
-/* The first port that it listens on and has printed an http address for, or 0. */
-static int announced_port(const GArray *ports, const char *output)
+/* Takes the first port that it listens on and has printed an http address for, else the lowest. Some servers answer
+ * only under the name that they print. */
+static bool find_address(const GArray *ports, DevServer *server)
 {
-    g_autoptr(GRegex) address = g_regex_new("https?://[^\\s/]+:(\\d{1,5})\\b", 0, 0, NULL);
+    g_free(server->host);
     g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(address, output, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        g_autofree char *digits = g_match_info_fetch(match, 1);
+    const GRegex *address = REGEX(
+        "https?://(?:(127\\.\\d+\\.\\d+\\.\\d+|\\[::1\\]|[a-z0-9.-]{1,100}\\.localhost)|[^\\s/]+):(\\d{1,5})\\b", 0);
+    for (g_regex_match(address, server->output, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *host = g_match_info_fetch(match, 1);
+        g_autofree char *digits = g_match_info_fetch(match, 2);
         for (size_t i = 0; i < ports->len; i++)
-            if (port_at(ports, i) == g_ascii_strtoll(digits, NULL, 10))
-                return port_at(ports, i);
+            if (port_at(ports, i) == g_ascii_strtoll(digits, NULL, 10)) {
+                server->port = port_at(ports, i);
+                server->host = g_strdup(*host ? host : "localhost");
+                return true;
+            }
     }
-    return 0;
+    server->port = port_at(ports, 0);
+    server->host = g_strdup("localhost");
+    return false;
+}
+
+static Listening recall(Repos *repos, const Context *context)
+{
+    HOLD(&repos->lock);
+    const Listening *known =
+        context->workspace ? g_hash_table_lookup(repos->dev_servers, &context->workspace->id) : NULL;
+    return known ? *known : (Listening){0};
+}
+
+static void forget(Repos *repos, const Context *context)
+{
+    HOLD(&repos->lock);
+    g_hash_table_remove(repos->dev_servers, &context->workspace->id);
+}
+
+/* What it printed may have been read since, so a server that was running keeps the address that it had. */
+static bool remember(Repos *repos, const Context *context, DevServer *server)
+{
+    Listening known = recall(repos, context);
+    if (server->was_running && known.job == server->job && known.port == server->port) {
+        g_free(server->host);
+        server->host = g_strdup(known.host);
+    }
+    Listening *listening = g_new(Listening, 1);
+    *listening = (Listening){context->workspace->id, server->job, .port = server->port};
+    g_strlcpy(listening->host, server->host, sizeof listening->host);
+    HOLD(&repos->lock);
+    g_hash_table_replace(repos->dev_servers, &listening->workspace, listening);
+    return true;
+}
+
+char *dev_server_host(Repos *repos, const Context *context, int port)
+{
+    Listening known = recall(repos, context);
+    return g_strdup(known.job && known.port == port ? known.host : "localhost");
+}
+
+static const char *last_lines(const char *text)
+{
+    const char *start = text + strlen(text);
+    for (int lines = 0; start > text && (start[-1] != '\n' || ++lines <= LAST_LINES);)
+        start--;
+    return start;
+}
+
+void dev_server_report_end(Repos *repos, Context *context)
+{
+    int64_t number = recall(repos, context).job;
+    if (!number || !wait_check(context->wait, NULL))
+        return;
+    g_autoptr(GuestJob) job =
+        guest_job_peek(repos->workspaces, context->workspace, number, wait_within(context->wait, LOOK_S), NULL);
+    /* Sleep ends every job, says so itself, and starts their numbers again. */
+    bool is_ours = job && g_str_has_prefix(job->title, TITLE_START);
+    if (is_ours && job->running)
+        return;
+    forget(repos, context);
+    if (!is_ours || error_is(job->refusal, ERROR_STOPPED))
+        return;
+    g_autoptr(GString) log = g_string_new(NULL);
+    g_autofree char *output = text_head_tail(last_lines(job->output), REASON_OUTPUT_LIMIT);
+    report_job(log, NULL, job);
+    report_text(log, NULL, output);
+    g_autofree char *block = text_code_block(log->str);
+    context_notice(context, "The dev server has ended. Fix what its last lines name, then start it again:\n%s", block);
 }
 
 static bool fail_ended(const Checkout *checkout, const GuestJob *job, GError **error)
@@ -174,9 +276,7 @@ static bool await_port(Repos *repos, Context *context, const Checkout *checkout,
         g_free(server->output);
         server->output = g_string_free(output, FALSE);
 
-        const GArray *ports = job->ports;
-        int announced = announced_port(ports, server->output);
-        server->port = announced ? announced : port_at(ports, 0);
+        bool announced = find_address(job->ports, server);
         if (server->port)
             patience = wait_within(patience, server->was_running ? 0 : ANNOUNCEMENT_WAIT_S);
         if (announced || !wait_check(patience, NULL))
@@ -189,6 +289,7 @@ static bool await_port(Repos *repos, Context *context, const Checkout *checkout,
 bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, const char *directory,
                       DevServer *server, GError **error)
 {
+    dev_server_report_end(repos, context);
     g_autoptr(GPtrArray) jobs = guest_jobs(repos->workspaces, context->workspace, context->wait, error);
     if (!jobs)
         return false;
@@ -198,7 +299,7 @@ bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, 
     if (!server->job &&
         !launch_usual(repos, context, checkout, served, directory ? spare_port(jobs) : 0, server, error))
         return false;
-    return await_port(repos, context, checkout, server, error);
+    return await_port(repos, context, checkout, server, error) && (directory || remember(repos, context, server));
 }
 
 bool dev_server_restart(Repos *repos, Context *context, const Checkout *checkout, const char *command,
@@ -216,6 +317,6 @@ bool dev_server_restart(Repos *repos, Context *context, const Checkout *checkout
     g_autofree char *path = chosen_command_path(checkout);
     g_autoptr(GBytes) chosen = g_bytes_new(command, strlen(command));
     return launch_command(repos, context, checkout, checkout->directory, command, 0, server, error) &&
-           await_port(repos, context, checkout, server, error) &&
+           await_port(repos, context, checkout, server, error) && remember(repos, context, server) &&
            guest_write_file(repos->workspaces, context->workspace, path, chosen, context->wait, error);
 }

@@ -5,6 +5,7 @@
 typedef struct {
     int64_t job;
     int port;
+    char *host; /* that it printed, as a URL has it; else "localhost" */
     bool was_running;
     char *command;
     char *output; /* what it has printed so far */
@@ -24,3 +25,9 @@ bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, 
  * recipe's for the rest of the thread. */
 bool dev_server_restart(Repos *repos, Context *context, const Checkout *checkout, const char *command,
                         DevServer *server, GError **error);
+
+/* The host under which the checkout's dev server announced that port, else "localhost". g_free it. */
+char *dev_server_host(Repos *repos, const Context *context, int port);
+
+/* Leaves a notice, once, if the checkout's dev server has ended by itself. It costs nothing where none was started. */
+void dev_server_report_end(Repos *repos, Context *context);

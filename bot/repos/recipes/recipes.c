@@ -2,18 +2,14 @@
 
 #include <inttypes.h>
 
-#include "base/error.h"
-#include "base/json.h"
 #include "base/mask.h"
-#include "base/task.h"
-#include "base/text.h"
-#include "bot/config/settings.h"
 #include "bot/repos/recipes/report.h"
-#include "bot/repos/recipes/steps.h"
+#include "bot/repos/recipes/services.h"
+#include "bot/repos/recipes/setup.h"
 #include "bot/repos/recipes/toolchains.h"
 #include "bot/repos/state.h"
-
-enum { NOTICE_OUTPUT_LIMIT = 3000 };
+#include "bot/workspaces/lanes.h"
+#include "workspace/protocol/guest_limits.h"
 
 static void add_variables(json_t *env, json_t *variables)
 {
@@ -28,11 +24,38 @@ static void add_variables(json_t *env, json_t *variables)
         json_object_set_new(env, MASK_VARIABLE, json_text(names->str));
 }
 
-static void notice_with_output(Context *context, const char *sentence, const char *output)
+static bool supply(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, bool announce,
+                   GError **error)
 {
-    g_autofree char *shortened = text_head_tail(output, NOTICE_OUTPUT_LIMIT);
-    g_autofree char *block = text_code_block(shortened);
-    context_notice(context, "%s\n%s", sentence, block);
+    json_decref(checkout->env);
+    checkout->env = json_deep_copy(steps->declared->env);
+    add_variables(checkout->env, checkout->grant->variables);
+    const ToolchainNeeds needs = {steps->declared, (const char *const *)steps->toolchains,
+                                  (const char *const *)steps->venv_folders, .announce = announce};
+    return toolchains_supply(repos, context, checkout, &needs, error);
+}
+
+/* Only the default branch decides on lanes. A spare's base has seen to them. */
+static bool provide_lanes(Repos *repos, Context *context, const Checkout *checkout, GError **error)
+{
+    return lanes_provide(repos->workspaces, context, checkout->grant->name, (const char *const *)checkout->steps->lanes,
+                         json_get_text(checkout->env, GUEST_PATH_FIRST, ""), error);
+}
+
+static bool are_equal(GStrv left, GStrv right)
+{
+    return g_strv_equal((const char *const *)left, (const char *const *)right);
+}
+
+Steps *recipe_look(Repos *repos, Context *context, Checkout *checkout, GError **error)
+{
+    const Steps *usual = checkout->steps;
+    g_autoptr(Steps) steps = steps_look(repos, context, checkout, error);
+    if (!steps)
+        return NULL;
+    bool is_supplied =
+        are_equal(steps->toolchains, usual->toolchains) && are_equal(steps->venv_folders, usual->venv_folders);
+    return is_supplied || supply(repos, context, checkout, steps, false, error) ? g_steal_pointer(&steps) : NULL;
 }
 
 /* A step that ran into a limit has failed like any other: the person's own command should still run. */
@@ -45,30 +68,65 @@ static bool log_unless_fatal(Context *context, GError **cause, GString *log, GEr
     return true;
 }
 
-static bool set_up(Repos *repos, Context *context, Checkout *checkout, GError **error)
+static bool set_up(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, GError **error)
 {
     int64_t started_ms = now_ms();
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GPtrArray) parts = step_resolve(repos, context, checkout, checkout->directory, STEP_SETUP, error);
-    if (!parts || parts->len == 0)
-        return parts != NULL;
     context_progress(context, "Setting up", checkout->grant->name);
-    g_autoptr(GString) log = g_string_new(NULL);
-    bool failed = false;
-    if (!step_run(repos, context, checkout, parts, log, &failed, &cause)) {
-        failed = true;
+    if (!setup_run(repos, context, checkout, steps, &cause)) {
+        g_autoptr(GString) log = g_string_new(checkout->setup.output);
         if (!log_unless_fatal(context, &cause, log, error)) {
             context_notice(context, "Set-up did not finish. `!setup` runs it again.");
             return false;
         }
+        g_free(checkout->setup.output);
+        checkout->setup.output = g_strdup(log->str);
     }
-    checkout->setup = (SetupResult){g_strdup(log->str), failed};
     g_autofree char *duration = text_duration(MAX((now_ms() - started_ms + 500) / 1000, 1));
-    if (failed)
-        notice_with_output(context, "Set-up failed. `!setup` runs it again.", log->str);
+    if (checkout->setup.failed)
+        report_notice(context, "Set-up failed. `!setup` runs it again.", checkout->setup.output);
     else
         context_notice(context, "Set up %s in %s.", checkout->grant->name, duration);
     return true;
+}
+
+/* A base keeps the record of its inputs even if it has nothing to install, for its copies to compare with. */
+static bool set_up_anew(Repos *repos, Context *context, Checkout *checkout, GError **error)
+{
+    g_autoptr(Steps) steps = recipe_look(repos, context, checkout, error);
+    if (!steps || !provide_lanes(repos, context, checkout, error))
+        return false;
+    report_notes(context, steps);
+    return (steps->parts[STEP_SETUP]->len == 0 && context->workspace->owner != OWNER_BASE) ||
+           set_up(repos, context, checkout, steps, error);
+}
+
+static bool supply_again(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, GError **error)
+{
+    g_clear_error(&checkout->services_problem);
+    return supply(repos, context, checkout, steps, true, error) && provide_lanes(repos, context, checkout, error) &&
+           services_start(repos, context, checkout, steps->declared, &checkout->services_problem, error);
+}
+
+bool recipe_set_up_again(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, GError **error)
+{
+    return supply_again(repos, context, checkout, steps, error) && setup_run(repos, context, checkout, steps, error);
+}
+
+bool recipe_update_setup(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, GError **error)
+{
+    g_autofree char *why = NULL;
+    if (checkout->setup.output)
+        return true;
+    if (!setup_find_change(repos, context, checkout, steps, &why, error))
+        return false;
+    if (!why)
+        return true;
+    context_notice(context, "Setting up again first: %s.", why);
+    checkout->setup_was_outdated = true;
+    bool done = supply_again(repos, context, checkout, steps, error) && set_up(repos, context, checkout, steps, error);
+    context_progress(context, context->step, context->subject);
+    return done;
 }
 
 /* In the background, so that a step that keeps its server in the foreground is slow but not lost. */
@@ -76,50 +134,19 @@ static GuestJob *run_start(Repos *repos, Context *context, const Checkout *check
                            GError **error)
 {
     context_progress(context, "Starting services", checkout->grant->name);
-    const Command command = {.script = part->script,
-                             .args = (const char *const *)part->args,
-                             .directory = part->directory,
-                             .env = checkout->env,
-                             .background = true,
-                             .title = part->title};
+    g_auto(PartCommand) made = part_command(checkout, checkout->directory, part, part->commands->pdata[0]);
+    made.command.background = true;
     g_auto(CommandResult) result = {0};
-    if (!guest_run(repos->workspaces, context->workspace, &command, &result, context->wait, error))
+    if (!guest_run(repos->workspaces, context->workspace, &made.command, &result, context->wait, error))
         return NULL;
     return guest_job_read(repos->workspaces, context->workspace, result.job,
                           setting_number(repos->config, SETTING_start_wait_s), context->wait, error);
 }
 
-typedef struct {
-    Repos *repos;
-    Context *context;
-    Checkout checkout; /* a shallow copy without the environment, which the pins change meanwhile */
-    GPtrArray *parts;
-    GError *error;
-} StartLookup;
-
-static void lookup_clear(StartLookup *lookup)
+static bool start(Repos *repos, Context *context, const Checkout *checkout, const StepPart *part, GError **error)
 {
-    g_clear_pointer(&lookup->parts, g_ptr_array_unref);
-    g_clear_error(&lookup->error);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StartLookup, lookup_clear)
-
-static void look_up_start(void *data)
-{
-    StartLookup *lookup = data;
-    lookup->parts = step_resolve(lookup->repos, lookup->context, &lookup->checkout, lookup->checkout.directory,
-                                 STEP_START, &lookup->error);
-}
-
-static bool start(Repos *repos, Context *context, const Checkout *checkout, StartLookup *lookup, GError **error)
-{
-    if (!lookup->parts && !lookup->error)
-        look_up_start(lookup);
-    const GPtrArray *parts = lookup->parts;
-    g_autoptr(GError) cause = g_steal_pointer(&lookup->error);
-    if (parts && parts->len == 0)
-        return true;
-    g_autoptr(GuestJob) job = parts ? run_start(repos, context, checkout, parts->pdata[0], &cause) : NULL;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GuestJob) job = run_start(repos, context, checkout, part, &cause);
     g_autoptr(GString) log = g_string_new(NULL);
     if (!job && !log_unless_fatal(context, &cause, log, error))
         return false;
@@ -133,24 +160,33 @@ static bool start(Repos *repos, Context *context, const Checkout *checkout, Star
         context_notice(context, "Ran the start step of %s.", checkout->grant->name);
     } else {
         report_command(log, checkout->env, &result, job != NULL);
-        notice_with_output(context, "The start step failed.", log->str);
+        report_notice(context, "The start step failed.", log->str);
     }
     return true;
 }
 
 bool recipe_prepare(Repos *repos, Context *context, Checkout *checkout, RecipeDue due, GError **error)
 {
-    json_decref(checkout->env);
-    checkout->env = json_object();
-    if (!checkout->grant)
-        return true;
-    add_variables(checkout->env, checkout->grant->variables);
-    g_auto(StartLookup) lookup = {repos, context, .checkout = *checkout};
-    lookup.checkout.env = NULL;
-    /* Both run git, so they go side by side, unless set-up comes between them and may change the checkout. */
-    Task *looking = due.start && !due.setup ? task_start(look_up_start, &lookup, NULL) : NULL;
-    bool pinned = toolchains_supply(repos, context, checkout, &(ToolchainNeeds){.announce = due.advice}, error);
-    task_join(looking);
-    return pinned && (!due.setup || set_up(repos, context, checkout, error)) &&
-           (!due.start || start(repos, context, checkout, &lookup, error));
+    Recipe *declared = checkout->declared;
+    checkout->steps = steps_resolve(checkout->grant->recipe, declared, (const char *const *)declared->files);
+    const Recipe *applied = checkout->steps->declared;
+    if (!supply(repos, context, checkout, checkout->steps, due.advice || due.setup, error) ||
+        ((due.setup || due.start) &&
+         !services_start(repos, context, checkout, applied, &checkout->services_problem, error)) ||
+        (due.setup && !set_up_anew(repos, context, checkout, error)))
+        return false;
+    if (due.setup && context->workspace->owner == OWNER_BASE)
+        return services_stop(repos, context, checkout, applied, error);
+    const GPtrArray *parts = checkout->steps->parts[STEP_START];
+    for (guint i = 0; due.start && i < parts->len; i++)
+        if (!start(repos, context, checkout, parts->pdata[i], error))
+            return false;
+    return true;
+}
+
+bool recipe_check_supplied(const Checkout *checkout, GError **error)
+{
+    const GError *problem = checkout->toolchains->unmet ?: checkout->services_problem;
+    g_autoptr(GError) copy = problem ? g_error_copy(problem) : NULL;
+    return !copy || fail_take(error, &copy);
 }

@@ -3,6 +3,7 @@
 #include "base/embed.h"
 #include "bot/config/grants.h"
 #include "bot/conversation/context.h"
+#include "bot/repos/recipes/resolve.h"
 
 typedef struct Repos Repos;
 typedef struct Toolchains Toolchains;
@@ -13,19 +14,24 @@ extern const EmbeddedFile recipe_scripts[];
 typedef struct {
     char *output; /* NULL if set-up did not run */
     bool failed;
+    bool guess_failed; /* a command that failed was Thimble's own guess */
 } SetupResult;
 
 /* A repository in an awake workspace. */
 typedef struct {
-    Grant *grant;           /* NULL if the workspace has no repository */
-    char *directory;        /* /workspace/NAME, else /workspace */
-    char *default_branch;   /* refs/remotes/origin/ has it, unless the repository is empty */
-    char *branch;           /* the thread's own, under thimble/ */
-    char *base;             /* the branch that it started from */
-    json_t *env;            /* for commands run there: the admin's variables and the pinned toolchains */
-    Toolchains *toolchains; /* what toolchains_supply chose; NULL without a repository */
-    SetupResult setup;      /* of the call that prepared it */
-    GError *cannot_push;    /* set while it is still on the branch of a pull request that has ended */
+    Grant *grant;             /* NULL if the workspace has no repository */
+    char *directory;          /* /workspace/NAME, else /workspace */
+    char *default_branch;     /* refs/remotes/origin/ has it, unless the repository is empty */
+    char *branch;             /* the thread's own, under thimble/ */
+    char *base;               /* the branch that it started from */
+    json_t *env;              /* for commands run there: the admin's variables and the pinned toolchains */
+    Toolchains *toolchains;   /* what toolchains_supply chose; NULL without a repository */
+    Recipe *declared;         /* by the default branch, as the workspace last fetched it; NULL without a repository */
+    Steps *steps;             /* for that commit's files; likewise */
+    GError *services_problem; /* why a database that this call was to start did not */
+    bool setup_was_outdated;  /* recipe_update_setup has run it again */
+    SetupResult setup;        /* of the call that prepared it */
+    GError *cannot_push;      /* set while it is still on the branch of a pull request that has ended */
 } Checkout;
 
 typedef struct {
@@ -33,9 +39,26 @@ typedef struct {
     bool setup, start;
 } RecipeDue;
 
-/* Fills in `env`, then runs what is due. A step that fails becomes a notice with its output; only a stop or a lost
- * workspace is an error. Cheap when nothing is due. */
+/* Given `grant` and `declared`, fills in `steps` and `env`, then runs what is due. A step that fails becomes a notice
+ * with its output; only a stop or a lost workspace is an error. Cheap when nothing is due. */
 bool recipe_prepare(Repos *repos, Context *context, Checkout *checkout, RecipeDue due, GError **error);
+
+/* The steps for the working tree as it is now. Adds to `env` what its projects need beyond the default branch's. */
+Steps *recipe_look(Repos *repos, Context *context, Checkout *checkout, GError **error);
+
+/* Runs set-up on demand, first trying again for what could not be supplied. Its result is the checkout's `setup`. A
+ * time-out, a limit or a stop is an error. */
+G_GNUC_WARN_UNUSED_RESULT
+bool recipe_set_up_again(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, GError **error);
+
+/* Runs set-up again, as recipe_prepare would, if what it reads has changed since it ran. */
+G_GNUC_WARN_UNUSED_RESULT
+bool recipe_update_setup(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, GError **error);
+
+/* Fails if a toolchain or a service is not as the repository asks. A check's result then says nothing about the code.
+ */
+G_GNUC_WARN_UNUSED_RESULT
+bool recipe_check_supplied(const Checkout *checkout, GError **error);
 
 /* Adds git pathspecs for the files that set-up depends on. */
 void recipe_add_setup_inputs(GStrvBuilder *pathspecs);

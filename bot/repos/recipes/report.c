@@ -8,13 +8,18 @@
 #include "base/json.h"
 #include "base/mask.h"
 #include "base/text.h"
+#include "bot/repos/recipes/toolchains.h"
 
 enum {
     MODEL_OUTPUT_LIMIT = 28000,
     PERSON_OUTPUT_LIMIT = 10000,
     STATUS_NOT_FOUND = 127,
     MAX_LINE = 300,
-    MAX_PORTS = 20
+    MAX_PORTS = 20,
+    NOTICE_OUTPUT_LIMIT = 3000,
+    MAX_COMMAND = 160,
+    MAX_NOTES = 3,
+    MAX_NOT_RUN = 8
 };
 
 size_t report_output_limit(const Context *context)
@@ -107,4 +112,107 @@ void report_job(GString *out, const json_t *env, const GuestJob *job)
         g_string_append_printf(line, "%s%d", i ? ", " : lead_in, g_array_index(ports, int, i));
     g_autofree char *valid = text_from_bytes(line->str, line->len);
     report_text(out, env, valid);
+}
+
+void report_notice(Context *context, const char *sentence, const char *output)
+{
+    g_autofree char *shortened = text_head_tail(output, NOTICE_OUTPUT_LIMIT);
+    g_autofree char *block = text_code_block(shortened);
+    context_notice(context, "%s\n%s", sentence, block);
+}
+
+char *report_note(const RecipeNote *note)
+{
+    g_autofree char *origin = origin_text(&note->origin);
+    g_autofree char *text = *note->subject ? g_strdup_printf("%s (%s): %s", note->subject, origin, note->reason)
+                                           : g_strdup_printf("%s: %s", origin, note->reason);
+    return text_one_line(text, MAX_LINE);
+}
+
+void report_notes(Context *context, const Steps *steps)
+{
+    const GPtrArray *notes = steps->declared->notes;
+    bool is_used = !steps->own[STEP_SETUP] || !steps->own[STEP_CHECK];
+    for (guint i = 0; is_used && i < MIN(notes->len, MAX_NOTES); i++) {
+        g_autofree char *text = report_note(notes->pdata[i]);
+        context_notice(context, "Not followed: %s", text);
+    }
+    if (is_used && notes->len > MAX_NOTES)
+        context_notice(context, "`thimble repo recipe` lists %u more.", notes->len - MAX_NOTES);
+    if (steps->truncated)
+        context_notice(context,
+                       "Only the first %d projects are covered. Add .thimble/setup and .thimble/check to choose.",
+                       MAX_GUESSED_PARTS);
+}
+
+void report_not_run(GString *out, const Recipe *declared)
+{
+    guint shown = 0;
+    for (int is_check = true; is_check >= false; is_check--)
+        for (guint i = 0; i < declared->not_run->len && shown < MAX_NOT_RUN; i++) {
+            const RecipeNote *note = declared->not_run->pdata[i];
+            if (note->is_check != is_check)
+                continue;
+            g_autofree char *text = report_note(note);
+            g_string_append_printf(out, "not run: %s\n", text);
+            shown++;
+        }
+    if (declared->not_run->len > shown)
+        g_string_append_printf(out, "not run: %u more jobs\n", declared->not_run->len - shown);
+}
+
+void report_unknown_projects(GString *out, const Steps *steps, RecipeStep step)
+{
+    for (guint i = 0, shown = 0; i < steps->projects->len && shown < MAX_NOTES; i++) {
+        const Project *project = steps->projects->pdata[i];
+        if (!steps_lack(steps, project, step))
+            continue;
+        bool at_root = g_str_equal(project->folder, ".");
+        g_string_append_printf(out, "Thimble does not know how to %s the %s project of %s%s%s.\n",
+                               step == STEP_SETUP ? "set up" : "run", project->ecosystem->name,
+                               at_root ? "" : project->folder, at_root ? "" : "/", project->marker);
+        shown++;
+    }
+}
+
+void report_guess(GString *out, const Checkout *checkout, const StepPart *part, RecipeStep step)
+{
+    g_autofree char *how = step_how_to_replace(checkout, step);
+    g_string_append_printf(out, "[This command is Thimble's guess from %s. %s]\n", part->source, how);
+}
+
+char *report_part(const json_t *env, const PartResult *result)
+{
+    const StepPart *part = result->part;
+    g_autofree char *masked = mask_text(env, part->command);
+    g_autofree char *command = text_one_line(masked, MAX_COMMAND);
+    GString *line = g_string_new(result->problem ? "could not run" : result->status ? "failed" : "passed");
+    g_string_append_printf(line, ": %s", part->name);
+    if (part->origin == FROM_DECLARATION && !strstr(part->name, check_kind_name(part->kind)))
+        g_string_append_printf(line, " [%s]", check_kind_name(part->kind));
+    g_string_append_printf(line, ": %s (%s%s)", command, part->origin == FROM_GUESS ? "a guess from " : "",
+                           part->source);
+    return g_string_free(line, FALSE);
+}
+
+void report_outputs(GString *out, const Checkout *checkout, const GPtrArray *results)
+{
+    bool any_failed = part_results_failed(results);
+    const StepPart *guessed = NULL;
+    for (guint i = 0; i < results->len; i++) {
+        const PartResult *result = results->pdata[i];
+        if (any_failed && result->status == 0)
+            continue;
+        if (results->len > 1)
+            g_string_append_printf(out, "\n--- %s\n", result->part->name);
+        g_string_append(out, result->output->str);
+        if (any_failed && !guessed && result->part->origin == FROM_GUESS)
+            guessed = result->part;
+    }
+    if (guessed)
+        report_guess(out, checkout, guessed, STEP_CHECK);
+    if (any_failed && checkout->toolchains->packages_problem) {
+        g_autofree char *problem = error_describe(checkout->toolchains->packages_problem);
+        g_string_append_printf(out, "[%s]\n", problem);
+    }
 }

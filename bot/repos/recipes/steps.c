@@ -2,277 +2,261 @@
 
 #include <string.h>
 
-#include "base/error.h"
-#include "base/json.h"
-#include "base/mask.h"
-#include "base/text.h"
-#include "bot/repos/recipes/projects.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/state.h"
 #include "bot/workspaces/guest_script.h"
 #include "workspace/protocol/guest_limits.h"
 
-enum { MAX_PARTS = 24, PROBE_TIMEOUT_S = 60, MIN_PART_OUTPUT = 1000, FATAL_STATUS = 128, MAX_REASON = 500 };
-
-static const char *const step_names[] = {"setup", "start", "check", "dev"};
+enum { PROBE_TIMEOUT_S = 60, MIN_PART_OUTPUT = 3000, MAX_REASON = 500 };
 
 typedef struct {
     Repos *repos;
     Context *context;
     const Checkout *checkout;
-    const char *directory;
-    Step step;
-    GPtrArray *parts;
-} Resolution;
+    GError *error;
+} Look;
 
-static void part_free(void *data)
+/* Returns the output of a script that ends with 0 or 1. It gets the toolchains, but not the admin's variables, which
+ * would be masked in it. */
+static char *probe(const Look *look, const char *script, const char *const *args, GError **error)
 {
-    StepPart *part = data;
-    g_free(part->directory);
-    g_free(part->script);
-    g_strfreev(part->args);
-    g_free(part->title);
-    g_free(part);
-}
-
-static StepPart *add_part(Resolution *resolution, const char *folder, const char *script, const char *title)
-{
-    g_autofree char *shown = mask_variables(resolution->checkout->grant->variables, title);
-    StepPart *part = g_new(StepPart, 1);
-    *part =
-        (StepPart){.directory = g_canonicalize_filename(folder, resolution->directory),
-                   .script = g_strdup(script),
-                   .title = g_str_equal(folder, ".") ? g_strdup(shown) : g_strdup_printf("cd %s && %s", folder, shown)};
-    g_ptr_array_add(resolution->parts, part);
-    return part;
-}
-
-static const char *script_named(const char *name)
-{
-    return embedded_find(recipe_scripts, name)->data;
-}
-
-static bool fail_unreadable(const Resolution *resolution, const CommandResult *result, GError **error)
-{
-    g_autofree char *output = text_one_line(result->output, MAX_REASON);
-    return fail(error, ERROR_FAILED,
-                "looking for the %s step of %s ended with status %d. %s" NEXT_STEP
-                "Check with `git status` that the checkout is whole, then try again.",
-                step_names[resolution->step], resolution->checkout->grant->name, result->status, output);
-}
-
-/* A script that is killed gives no answer. Looks at the checkout itself even when a copy is to be served, since a copy
- * need not be a repository. */
-static bool probe(const Resolution *resolution, const char *folder, const char *script, const char *const *args,
-                  CommandResult *result, GError **error)
-{
-    Context *context = resolution->context;
-    g_autofree char *directory = g_canonicalize_filename(folder, resolution->checkout->directory);
-    json_auto_t *env =
-        json_pack("{s:O*}", GUEST_PATH_FIRST, json_object_get(resolution->checkout->env, GUEST_PATH_FIRST));
+    const Checkout *checkout = look->checkout;
+    json_auto_t *env = json_pack("{s:O*}", GUEST_PATH_FIRST, json_object_get(checkout->env, GUEST_PATH_FIRST));
     const Command command = {.script = script,
                              .args = args,
-                             .directory = directory,
+                             .directory = checkout->directory,
                              .env = env,
                              .timeout_s = PROBE_TIMEOUT_S,
                              .output_limit = GUEST_MAX_OUTPUT_LIMIT};
-    if (!guest_run(resolution->repos->workspaces, context->workspace, &command, result, context->wait, error))
-        return false;
-    return result->status <= FATAL_STATUS || fail_unreadable(resolution, result, error);
-}
-
-static bool test(const Resolution *resolution, const char *folder, const char *script, const char *argument,
-                 bool *holds, GError **error)
-{
     g_auto(CommandResult) result = {0};
-    bool ran = probe(resolution, folder, script, (const char *const[]){argument, NULL}, &result, error);
-    *holds = result.status == 0;
-    return ran;
-}
-
-static bool add_recipe_file(Resolution *resolution, GError **error)
-{
-    const Checkout *checkout = resolution->checkout;
-    if (!checkout->default_branch)
-        return true;
-    g_autofree char *file = g_strconcat(".thimble/", step_names[resolution->step], NULL);
-    g_autofree char *ref = g_strconcat("refs/remotes/origin/", checkout->default_branch, NULL);
-    g_autofree char *object = g_strconcat(ref, ":", file, NULL);
-    g_auto(CommandResult) found = {0};
-    if (!probe(resolution, ".", script_named("has_object.sh"), (const char *const[]){object, NULL}, &found, error))
-        return false;
-    if (found.status == 0)
-        add_part(resolution, ".", script_named("run_recipe_file.sh"), file)->args =
-            g_strdupv((char *[]){checkout->directory, ref, file, NULL});
-    return found.status <= 1 || fail_unreadable(resolution, &found, error);
-}
-
-static void add_patterns(GStrvBuilder *patterns, const char *const *names)
-{
-    for (; *names; names++) {
-        g_autofree char *pattern = g_strconcat(":(glob)**/", *names, NULL);
-        g_strv_builder_add(patterns, pattern);
-    }
-}
-
-static void add_project_patterns(GStrvBuilder *patterns)
-{
-    for (size_t i = 0; i < ecosystem_count; i++) {
-        add_patterns(patterns, ecosystems[i].markers);
-        add_patterns(patterns, ecosystems[i].locks);
-    }
-}
-
-void recipe_add_setup_inputs(GStrvBuilder *pathspecs)
-{
-    static const char *const others[] = {".thimble/**",     ".gitmodules",
-                                         ".nvmrc",          ".node-version",
-                                         ".python-version", ".npmrc",
-                                         ".yarnrc*",        "pnpm-workspace.yaml",
-                                         "patches/**",      "*requirements*.txt",
-                                         "requirements/**", "constraints*.txt",
-                                         "setup.cfg",       "go.work*",
-                                         "rust-toolchain*", NULL};
-    add_project_patterns(pathspecs);
-    add_patterns(pathspecs, others);
-}
-
-static GPtrArray *list_projects(const Resolution *resolution, GError **error)
-{
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    add_project_patterns(builder);
-    g_auto(GStrv) patterns = g_strv_builder_end(builder);
-    g_auto(CommandResult) result = {0};
-    if (!probe(resolution, ".", script_named("list_project_files.sh"), (const char *const *)patterns, &result, error))
+    if (!guest_run_script(look->repos->workspaces, look->context->workspace, recipe_scripts, &command, &result,
+                          look->context->wait, error))
         return NULL;
-    if (result.status != 0)
-        return or_null(fail_unreadable(resolution, &result, error));
-    g_auto(GStrv) paths = g_strsplit(result.output, "\n", -1);
-    return projects_find((const char *const *)paths);
+    if (result.status <= 1)
+        return g_steal_pointer(&result.output);
+    g_autofree char *output = text_one_line(result.output, MAX_REASON);
+    return or_null(fail(error, ERROR_FAILED,
+                        "looking at the files of %s ended with status %d. %s" NEXT_STEP
+                        "Check with `git status` that the checkout is whole, then try again.",
+                        checkout->grant->name, result.status, output));
 }
 
-static const EcosystemChoice *choices_for(const Ecosystem *ecosystem, Step step)
+/* A read that fails for another reason than the file itself says nothing about the project. */
+static GBytes *read_manifest(void *data, const char *path)
 {
-    return step == STEP_SETUP ? ecosystem->setup : step == STEP_CHECK ? ecosystem->check : ecosystem->dev;
-}
-
-static bool add_project(Resolution *resolution, const Project *project, GError **error)
-{
-    const Ecosystem *ecosystem = project->ecosystem;
-    for (const EcosystemChoice *choice = choices_for(ecosystem, resolution->step); choice->command; choice++) {
-        bool applies = true;
-        bool installed;
-        if (choice->when && !test(resolution, project->folder, choice->when, NULL, &applies, error))
-            return false;
-        if (!applies)
-            continue;
-        if (!test(resolution, ".", script_named("has_program.sh"), ecosystem->program, &installed, error))
-            return false;
-        StepPart *part = add_part(resolution, project->folder, choice->command, choice->command);
-        part->missing = installed ? NULL : ecosystem->program;
-        break;
-    }
-    return true;
-}
-
-static bool add_detected(Resolution *resolution, GError **error)
-{
-    g_autoptr(GPtrArray) projects = list_projects(resolution, error);
-    if (!projects)
-        return false;
-    g_autoptr(GHashTable) covered = g_hash_table_new(NULL, NULL);
-    guint most = resolution->step == STEP_DEV ? 1 : MAX_PARTS + 1;
-    for (guint i = 0; i < projects->len && resolution->parts->len < most; i++) {
-        Project *project = projects->pdata[i];
-        /* A package is tested or served by itself only if its workspace has no command for all of them. */
-        if (project->owner && (resolution->step == STEP_SETUP || g_hash_table_contains(covered, project->owner)))
-            continue;
-        guint before = resolution->parts->len;
-        if (!add_project(resolution, project, error))
-            return false;
-        if (resolution->parts->len > before)
-            g_hash_table_add(covered, project);
-    }
-    if (resolution->parts->len > MAX_PARTS) {
-        g_ptr_array_set_size(resolution->parts, MAX_PARTS);
-        context_notice(resolution->context, "Only the first %d projects are covered. Add .thimble/%s to choose.",
-                       MAX_PARTS, step_names[resolution->step]);
-    }
-    return true;
-}
-
-GPtrArray *step_resolve(Repos *repos, Context *context, const Checkout *checkout, const char *directory, Step step,
-                        GError **error)
-{
-    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(part_free);
-    if (!checkout->grant)
-        return g_steal_pointer(&parts);
-    Resolution resolution = {repos, context, checkout, directory, step, parts};
-    const char *override = json_get_text(checkout->grant->recipe, step_names[step], NULL);
-    if (override)
-        add_part(&resolution, ".", override, override);
-    else if (!add_recipe_file(&resolution, error))
+    Look *look = data;
+    if (look->error)
         return NULL;
-    if (parts->len == 0 && step != STEP_START && !add_detected(&resolution, error))
-        return NULL;
-    return g_steal_pointer(&parts);
+    g_autofree char *absolute = g_build_filename(look->checkout->directory, path, NULL);
+    g_autoptr(GError) cause = NULL;
+    GBytes *content = guest_read_range(look->repos->workspaces, look->context->workspace, absolute, 0, SURVEY_MAX_FILE,
+                                       NULL, look->context->wait, &cause);
+    if (!content && !error_is(cause, ERROR_NOT_FOUND) && !error_is(cause, ERROR_INVALID))
+        fail_take(&look->error, &cause);
+    return content;
 }
 
-bool step_fail_absent(Repos *repos, Context *context, const Checkout *checkout, Step step, GError **error)
+Steps *steps_look(Repos *repos, Context *context, const Checkout *checkout, GError **error)
+{
+    Look look = {repos, context, .checkout = checkout};
+    g_autoptr(GStrvBuilder) globs = g_strv_builder_new(), witnesses = g_strv_builder_new();
+    g_strv_builder_add(witnesses, "--");
+    survey_add_globs(globs, witnesses);
+    g_auto(GStrv) rest = g_strv_builder_end(witnesses);
+    g_strv_builder_addv(globs, (const char **)rest);
+    g_auto(GStrv) args = g_strv_builder_end(globs);
+    g_autofree char *listed = probe(&look, "list_project_files.sh", (const char *const *)args, error);
+    if (!listed)
+        return NULL;
+    g_auto(GStrv) paths = g_strsplit(listed, "\n", -1);
+    g_auto(GStrv) files = survey_files((const char *const *)paths, read_manifest, &look);
+    if (look.error)
+        return or_null(fail_take(error, &look.error));
+    return steps_resolve(checkout->grant->recipe, checkout->declared, (const char *const *)files);
+}
+
+char *step_how_to_replace(const Checkout *checkout, RecipeStep step)
+{
+    return g_strdup_printf("An admin can set the step with `thimble repo recipe %s %s COMMAND`, or merge it as "
+                           ".thimble/%s into the default branch.",
+                           checkout->grant->name, step_name(step), step_name(step));
+}
+
+bool step_fail_absent(Repos *repos, Context *context, const Checkout *checkout, const Steps *steps, RecipeStep step,
+                      GError **error)
 {
     if (!checkout->grant) {
         /* Its refusal lists the choices. */
         g_autofree char *usual = grant_default_repo(repos->config, context->agent, context_channel(context), error);
         return usual && fail(error, ERROR_REPO_NOT_CHOSEN, "no repository is open in this thread");
     }
-    const char *name = step_names[step];
+    g_autoptr(GString) why = g_string_new(NULL);
+    report_unknown_projects(why, steps, step);
+    if (step == STEP_CHECK)
+        report_not_run(why, steps->declared);
+    g_autofree char *how = step_how_to_replace(checkout, step);
     return fail(error, ERROR_NOT_CONFIGURED,
-                "%s has no %s step, and its files imply none" NEXT_STEP
-                "Run the command yourself. To keep it, merge it as .thimble/%s into the default branch, or "
-                "ask an admin for `thimble repo recipe %s %s COMMAND`.",
-                checkout->grant->name, name, name, checkout->grant->name, name);
+                "%s has no %s step, and its files imply none%s%s" NEXT_STEP "Run the command yourself. %s",
+                checkout->grant->name, step_name(step), why->len ? ".\n" : "", g_strchomp(why->str), how);
 }
 
-bool step_check_tools(const StepPart *part, GError **error)
+void part_command_clear(PartCommand *command)
 {
-    if (!part->missing)
+    g_free(command->directory);
+    g_strfreev(command->args);
+    json_decref(command->env);
+}
+
+PartCommand part_command(const Checkout *checkout, const char *directory, const StepPart *part,
+                         const RecipeCommand *command)
+{
+    PartCommand made = {.directory = g_canonicalize_filename(command->folder, directory),
+                        .env = json_deep_copy(checkout->env)};
+    json_auto_t *own = json_deep_copy(command->env), *variables = json_deep_copy(checkout->grant->variables);
+    json_object_update_existing(own, variables);
+    json_object_update(made.env, own);
+    made.command =
+        (Command){.script = command->script, .directory = made.directory, .env = made.env, .title = part->command};
+    if (part->origin != FROM_SCRIPT)
+        return made;
+    g_autofree char *ref = g_strconcat("refs/remotes/origin/", checkout->default_branch, NULL);
+    made.args = g_strdupv((char *[]){checkout->directory, ref, command->text, NULL});
+    made.command.script = embedded_find(recipe_scripts, "run_recipe_file.sh")->data;
+    made.command.args = (const char *const *)made.args;
+    return made;
+}
+
+void part_command_wrap(PartCommand *command, const char *script, const char *argument)
+{
+    g_autoptr(GStrvBuilder) args = g_strv_builder_new();
+    g_strv_builder_add_many(args, argument, "-c", command->command.script, "bash", NULL);
+    if (command->args)
+        g_strv_builder_addv(args, (const char **)command->args);
+    g_strfreev(command->args);
+    command->args = g_strv_builder_end(args);
+    command->command.script = embedded_find(recipe_scripts, script)->data;
+    command->command.args = (const char *const *)command->args;
+}
+
+bool step_check_tools(Repos *repos, Context *context, const Checkout *checkout, const StepPart *part, GError **error)
+{
+    if (!part->ecosystem)
         return true;
+    const char *program = part->ecosystem->program;
+    g_autofree char *path = probe(&(Look){repos, context, .checkout = checkout}, "has_program.sh",
+                                  (const char *const[]){program, NULL}, error);
+    if (!path || *path)
+        return path != NULL;
     return fail(error, ERROR_TOOL_MISSING, "`%s` needs %s, which the workspace does not have" NEXT_STEP "%s",
-                part->title, part->missing, REPORT_HOW_TO_ADD_TOOL);
+                part->command, program, REPORT_HOW_TO_ADD_TOOL);
 }
 
-static bool run_part(Repos *repos, Context *context, const Checkout *checkout, const StepPart *part,
-                     size_t output_limit, GString *log, bool *failed, GError **error)
+static void result_free(void *data)
 {
-    g_autoptr(GError) lack = NULL;
-    if (!step_check_tools(part, &lack)) {
-        g_autofree char *description = error_describe(lack);
-        g_string_append_printf(log, "%s\n", description);
-        *failed = true;
-        return true;
+    PartResult *result = data;
+    step_part_unref(result->part);
+    g_clear_error(&result->problem);
+    g_string_free(result->output, TRUE);
+    g_free(result);
+}
+
+GPtrArray *part_results_new(void)
+{
+    return g_ptr_array_new_with_free_func(result_free);
+}
+
+bool part_results_failed(const GPtrArray *results)
+{
+    for (guint i = 0; i < results->len; i++)
+        if (((const PartResult *)results->pdata[i])->status != 0)
+            return true;
+    return false;
+}
+
+typedef struct {
+    Repos *repos;
+    Context *context;
+    const Checkout *checkout;
+    RunOptions options;
+    json_t *prepared; /* has the key of each command that only prepares, once it has passed */
+} Run;
+
+static char *key_of(const RecipeCommand *command)
+{
+    json_auto_t *key = json_pack("[s, s, o]", command->script, command->folder, json_deep_copy(command->env));
+    return json_format(key);
+}
+
+/* A folder that a declaration names may be missing, which is that command's failure. */
+static bool execute(const Run *run, const RecipeCommand *command, PartResult *result)
+{
+    const Checkout *checkout = run->checkout;
+    g_auto(PartCommand) made = part_command(checkout, checkout->directory, result->part, command);
+    if (run->options.is_setup && !step_part_is_rebuilt(result->part))
+        part_command_wrap(&made, "watch_reads.sh", checkout->directory);
+    made.command.output_limit = run->options.output_limit;
+    g_autofree char *heading = g_str_equal(command->folder, ".")
+                                   ? g_strconcat("$ ", command->text, NULL)
+                                   : g_strdup_printf("$ cd %s && %s", command->folder, command->text);
+    report_text(result->output, checkout->env, heading);
+    g_auto(CommandResult) ran = {0};
+    bool ended = guest_run(run->repos->workspaces, run->context->workspace, &made.command, &ran, run->context->wait,
+                           &result->problem);
+    report_command(result->output, checkout->env, &ran, ended);
+    result->status = command->may_fail ? 0 : ran.status;
+    if (error_is(result->problem, ERROR_NOT_FOUND)) {
+        report_text(result->output, checkout->env, result->problem->message);
+        g_clear_error(&result->problem);
+        result->status = !command->may_fail;
     }
-    g_autofree char *heading = g_strconcat("$ ", part->title, NULL);
-    report_text(log, checkout->env, heading);
-    const Command command = {.script = part->script,
-                             .args = (const char *const *)part->args,
-                             .directory = part->directory,
-                             .env = checkout->env,
-                             .output_limit = output_limit,
-                             .title = part->title};
-    g_auto(CommandResult) result = {0};
-    bool ran = guest_run(repos->workspaces, context->workspace, &command, &result, context->wait, error);
-    report_command(log, checkout->env, &result, ran);
-    *failed |= result.status != 0;
-    return ran;
+    return !result->problem && result->status == 0;
 }
 
-bool step_run(Repos *repos, Context *context, const Checkout *checkout, const GPtrArray *parts, GString *log,
-              bool *failed, GError **error)
+static bool run_command(const Run *run, const RecipeCommand *usual, PartResult *result)
 {
+    g_autofree char *key = usual->prepares ? key_of(usual) : NULL;
+    if (key && json_object_get(run->prepared, key))
+        return true;
+    RecipeCommand *command = recipe_command_copy(usual);
+    if (run->options.adjust)
+        run->options.adjust(run->options.data, result->part, command);
+    bool passed = execute(run, command, result);
+    recipe_command_free(command);
+    if (key && passed)
+        json_object_set_new(run->prepared, key, json_true());
+    return passed;
+}
+
+static void run_part(const Run *run, PartResult *result)
+{
+    int64_t started_ms = now_ms();
+    const GPtrArray *commands = result->part->commands;
+    bool going = step_check_tools(run->repos, run->context, run->checkout, result->part, &result->problem);
+    for (guint i = 0; going && i < commands->len; i++)
+        going = run_command(run, commands->pdata[i], result);
+    result->status = result->problem ? JOB_NO_STATUS : result->status;
+    result->elapsed_ms = now_ms() - started_ms;
+}
+
+bool step_run(Repos *repos, Context *context, const Checkout *checkout, const GPtrArray *parts,
+              const RunOptions *options, GPtrArray *results, GError **error)
+{
+    json_auto_t *prepared = json_object();
+    Run run = {repos, context, checkout, *options, prepared};
+    if (!options->output_limit)
+        run.options.output_limit = MAX(report_output_limit(context) / MAX(parts->len, 1), MIN_PART_OUTPUT);
     for (guint i = 0; i < parts->len; i++) {
-        size_t share = MAX(report_output_limit(context) / parts->len, MIN_PART_OUTPUT);
-        if (!run_part(repos, context, checkout, parts->pdata[i], share, log, failed, error))
-            return false;
+        PartResult *result = g_new(PartResult, 1);
+        *result = (PartResult){step_part_ref(parts->pdata[i]), .output = g_string_new(NULL)};
+        g_ptr_array_add(results, result);
+        run_part(&run, result);
+        if (result->problem && !error_is(result->problem, ERROR_TOOL_MISSING)) {
+            g_autoptr(GError) fatal = g_error_copy(result->problem);
+            return fail_take(error, &fatal);
+        }
+        g_autofree char *lack = result->problem ? error_describe(result->problem) : NULL;
+        if (lack)
+            report_text(result->output, checkout->env, lack);
     }
     return true;
 }

@@ -1,30 +1,62 @@
-/* What a step of the recipe comes to for one checkout. */
+/* Running the parts of a step in a checkout. */
 #pragma once
 #include "bot/repos/recipes/recipes.h"
+#include "bot/workspaces/guest.h"
 
-typedef enum { STEP_SETUP, STEP_START, STEP_CHECK, STEP_DEV } Step;
+/* The steps for the checkout's working tree as it is now. The checkout must have a grant. */
+Steps *steps_look(Repos *repos, Context *context, const Checkout *checkout, GError **error);
 
-/* One command of a step. A monorepo's step has one for each project. */
+/* Fails with ERROR_NOT_CONFIGURED, saying how to give the repository that step. `steps` is NULL without a grant. */
+bool step_fail_absent(Repos *repos, Context *context, const Checkout *checkout, const Steps *steps, RecipeStep step,
+                      GError **error);
+
+/* The two ways to replace a step, as a sentence. */
+char *step_how_to_replace(const Checkout *checkout, RecipeStep step);
+
+/* One of a part's commands, for guest_run. It owns all that `command` points to. */
 typedef struct {
+    Command command;
     char *directory;
-    char *script;
-    GStrv args;          /* the script's; may be NULL */
-    char *title;         /* as people would type it at the root: "cd web && npm ci" */
-    const char *missing; /* a program that it needs and that the workspace lacks, or NULL */
-} StepPart;
+    GStrv args;
+    json_t *env;
+} PartCommand;
 
-/* An array of StepPart, empty if the recipe has no such step: an admin's override, else .thimble/STEP on the default
- * branch, else what the files imply. `directory` is the checkout's or a copy's. */
-GPtrArray *step_resolve(Repos *repos, Context *context, const Checkout *checkout, const char *directory, Step step,
-                        GError **error);
+void part_command_clear(PartCommand *command);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PartCommand, part_command_clear)
 
-/* Fails with ERROR_NOT_CONFIGURED, saying how to give the repository that step. */
-bool step_fail_absent(Repos *repos, Context *context, const Checkout *checkout, Step step, GError **error);
+/* `directory` is the checkout's or a copy's. The result also borrows from `command`. */
+PartCommand part_command(const Checkout *checkout, const char *directory, const StepPart *part,
+                         const RecipeCommand *command);
 
-/* Fails with ERROR_TOOL_MISSING unless the part can run. */
-bool step_check_tools(const StepPart *part, GError **error);
+/* Has a script of scripts/ run it. That script is given `argument`, and then bash's own arguments. */
+void part_command_wrap(PartCommand *command, const char *script, const char *argument);
 
-/* Runs every part, appending its title and output to `log`, and sets `*failed` if one does not succeed. A time-out, a
- * limit or a stop is an error. */
-bool step_run(Repos *repos, Context *context, const Checkout *checkout, const GPtrArray *parts, GString *log,
-              bool *failed, GError **error);
+/* Fails with ERROR_TOOL_MISSING if the workspace lacks the program of a guessed part. */
+G_GNUC_WARN_UNUSED_RESULT
+bool step_check_tools(Repos *repos, Context *context, const Checkout *checkout, const StepPart *part, GError **error);
+
+typedef struct {
+    StepPart *part;  /* its name, kind, folder, command, source and origin */
+    int status;      /* of the command that failed, else 0; JOB_NO_STATUS with a `problem` */
+    GError *problem; /* why it has no status: a missing tool, a time-out, a limit or a stop */
+    GString *output; /* each command and what it printed, masked */
+    int64_t elapsed_ms;
+} PartResult;
+
+/* An empty array of PartResult. */
+GPtrArray *part_results_new(void);
+bool part_results_failed(const GPtrArray *results);
+
+typedef struct {
+    size_t output_limit; /* for each command; 0 shares report_output_limit among the parts */
+    bool is_setup;       /* between the begin and the end of inputs.sh: what it reads is noted */
+    /* Optional: may change the `script` and `env` of a copy of each command, just before that runs. */
+    void (*adjust)(void *data, const StepPart *part, RecipeCommand *command);
+    void *data;
+} RunOptions;
+
+/* Runs every StepPart, even after one fails, and adds its result. The parts may come from another commit's Steps. A
+ * time-out, a limit or a stop is an error, and also the last result's `problem`. */
+G_GNUC_WARN_UNUSED_RESULT
+bool step_run(Repos *repos, Context *context, const Checkout *checkout, const GPtrArray *parts,
+              const RunOptions *options, GPtrArray *results, GError **error);

@@ -208,15 +208,16 @@ Site *site_open(Repos *repos, Context *context, const Checkout *checkout, const 
         return or_null(fail_prefix(error, RECIPE));
     if (!site->path)
         site->path = g_strdup("/");
-    if (!site->scheme_and_host) {
-        site->scheme_and_host = g_strdup("http://localhost");
-        site->local = true;
-    }
+    site->local |= !site->scheme_and_host;
     if (!site->local)
         return g_steal_pointer(&site);
     site->sign_in = json_incref(json_object_get(recipe, "sign_in"));
     bool ready = fill_in_variables(json_object_get(site->sign_in, "steps"), checkout, error) &&
                  find_or_start_server(repos, context, checkout, site, error);
+    if (!site->scheme_and_host) {
+        g_autofree char *host = dev_server_host(repos, context, site->port);
+        site->scheme_and_host = g_strconcat("http://", host, NULL);
+    }
     return ready ? g_steal_pointer(&site) : NULL;
 }
 

@@ -56,17 +56,12 @@ check_out() {
 
 # Whether set-up for commit $1 still holds for HEAD. The recipe comes from the default branch, wherever HEAD is.
 setup_holds() {
-    local line changes
-    if [[ -f .thimble/inputs ]]; then
-        while IFS= read -r line || [[ $line ]]; do
-            line=${line%$'\r'}
-            [[ ! $line || $line == \#* ]] || inputs+=(":(glob)$line")
-        done <.thimble/inputs
-    fi
+    local changes
     changes=$(git diff-tree -r "$1" HEAD) &&
         [[ $changes != *:160000\ * && $changes != *\ 160000\ * ]] &&
-        git diff-tree -r --quiet "$1" HEAD -- "${inputs[@]}" 2>/dev/null &&
-        git diff-tree -r --quiet "$1" "refs/remotes/origin/$default" -- .thimble
+        list_inputs "${inputs[@]}" | cmp -s - .git/thimble-inputs &&
+        git diff-tree -r --quiet "$1" "refs/remotes/origin/$default" -- \
+            .thimble .git{hub,ea}/{workflows,actions} '.devcontainer*' '*compose*.y*ml' {GNUm,M,m}akefile '*ustfile'
 }
 
 list_untracked() {
@@ -110,10 +105,7 @@ move_base() {
     git branch -q -D thimble/base
     unset GIT_CONFIG_COUNT
     # What only the base's commit ignored, or had as a submodule, would go out with the thread's first push.
-    if [[ $(list_untracked) != "$untracked" ]]; then
-        git clean -qffd || true
-        is_set_up=
-    fi
+    [[ $(list_untracked) == "$untracked" ]] || is_set_up=
     fill_lfs_files
     fill_submodules
     [[ ! $unfilled || -e .git/thimble-unfilled ]] || is_set_up=
@@ -143,6 +135,8 @@ adopt() {
     else
         if switch_files "$built"; then switch_refs "$built_on" "$built"; else move_base "$built_on" "$built"; fi
         built=$(git rev-parse HEAD)
+        # All that git does not track is the old set-up's, which a new one might take for done.
+        [[ $is_set_up ]] || git clean -qffdx || true
     fi
     mv .git/thimble-base .git/thimble
     [[ ! $is_set_up ]] || echo ::set-up

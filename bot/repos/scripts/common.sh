@@ -65,6 +65,30 @@ fill_submodules() {
     done < <(git config -z -f .gitmodules --get-regexp '^submodule\..*\.path$')
 }
 
+# The files that people write, of those that match the pathspecs, each ending with a NUL.
+list_sources() {
+    git ls-files -z --cached --others --exclude-standard \
+        --exclude={node_modules,.venv,.tox,__pycache__,vendor,target} -- "$@"
+}
+
+# Prints the state of all that set-up depends on: the files that match the pathspecs or .thimble/inputs, those that it
+# has read, and the names in the folders that it has listed (workspace/guest/reads.h).
+list_inputs() {
+    local line listed
+    if [[ -f .thimble/inputs ]]; then
+        while IFS= read -r line || [[ $line ]]; do
+            line=${line%$'\r'} line=${line#$'\xef\xbb\xbf'}
+            [[ ! $line || $line == \#* ]] || set -- "$@" ":(glob)$line"
+        done <.thimble/inputs
+    fi
+    # A file that is gone prints nothing. A pathspec that git refuses prints what never matches again.
+    { list_sources "$@" 2>/dev/null || printf '%s\0' /proc/uptime; } |
+        LC_ALL=C sort -zu - .git/thimble-rea[d] | xargs -0r sha1sum -- 2>/dev/null || true
+    [[ -s .git/thimble-listed ]] || return 0
+    mapfile -d '' listed < <(sort -zu .git/thimble-listed)
+    list_sources "${listed[@]}" | LC_ALL=C sort -z | xargs -0r printf 'listed  %s\n'
+}
+
 # Prints the pipe on which save.sh says that piece $2 is in folder $1. Whichever side comes first makes it.
 piece_signal() {
     mkdir -p "$1"

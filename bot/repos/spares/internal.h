@@ -20,6 +20,7 @@ typedef struct {
     bool may_work; /* its agent is not paused */
     bool copy_failed;
     bool is_due;      /* its conditions have changed since it was last tried */
+    bool is_behind;   /* a thread has had to set up by itself since it was last fetched */
     bool is_updating; /* it is being fetched or built */
     bool is_copying;
     char *wanted_tip;   /* set from when a fetch finds it behind until its build starts */
@@ -40,6 +41,7 @@ typedef struct {
     /* Under the lock of Spares. */
     bool is_open, is_stale;
     unsigned seen_changes;
+    GHashTable *behind; /* the names, as in `by_name`, that the scheduler has yet to mark so */
 } Inventory;
 
 typedef struct {
@@ -88,6 +90,9 @@ struct Spares {
 Inventory *inventory_new(const char *host);
 void inventory_free(Inventory *inventory);
 KeptBase *inventory_find(const Inventory *inventory, const char *agent, const char *repo);
+/* Both need the lock. The first may be called by anyone; the scheduler passes it on to the bases with the second. */
+void inventory_note_behind(Inventory *inventory, const char *agent, const char *repo);
+void inventory_mark_behind(Inventory *inventory);
 /* Brings the host's rows and bases into line with the rules, and the inventory into line with both. */
 bool inventory_survey(Spares *spares, Inventory *inventory, Wait wait, GError **error);
 /* Deletes all the bases of a host, and their rows. */

@@ -33,8 +33,8 @@ static void kept_base_free(void *data)
 Inventory *inventory_new(const char *host)
 {
     Inventory *inventory = g_new(Inventory, 1);
-    *inventory =
-        (Inventory){g_strdup(host), g_ptr_array_new_with_free_func(kept_base_free), name_table_new(), .is_stale = true};
+    *inventory = (Inventory){g_strdup(host), g_ptr_array_new_with_free_func(kept_base_free), name_table_new(),
+                             .is_stale = true, .behind = name_table_new()};
     return inventory;
 }
 
@@ -43,6 +43,7 @@ void inventory_free(Inventory *inventory)
     g_free(inventory->host);
     g_ptr_array_unref(inventory->bases);
     g_hash_table_unref(inventory->by_name);
+    g_hash_table_unref(inventory->behind);
     json_decref(inventory->installation);
     g_free(inventory->access_digest);
     g_free(inventory);
@@ -52,6 +53,22 @@ KeptBase *inventory_find(const Inventory *inventory, const char *agent, const ch
 {
     g_autofree char *name = name_of(agent, repo);
     return g_hash_table_lookup(inventory->by_name, name);
+}
+
+void inventory_note_behind(Inventory *inventory, const char *agent, const char *repo)
+{
+    g_hash_table_add(inventory->behind, name_of(agent, repo));
+}
+
+void inventory_mark_behind(Inventory *inventory)
+{
+    GHashTableIter names;
+    g_hash_table_iter_init(&names, inventory->behind);
+    for (void *name; g_hash_table_iter_next(&names, &name, NULL); g_hash_table_iter_remove(&names)) {
+        KeptBase *base = g_hash_table_lookup(inventory->by_name, name);
+        if (base && base->row->name)
+            base->is_behind = true;
+    }
 }
 
 char *base_conditions(Spares *spares, const Inventory *inventory, const KeptBase *base)

@@ -95,6 +95,7 @@ void job_start(Spares *spares, const Inventory *inventory, KeptBase *base, Spare
                       .fetched_ms = action == SPARE_BUILD ? base->fetched_ms : now_ms(),
                       .founded_ms = base->continues ? row->founded_ms : now_ms(),
                       .tip = action == SPARE_BUILD ? g_steal_pointer(&base->wanted_tip) : NULL};
+    base->is_behind &= action != SPARE_FETCH;
     set_step(job, action == SPARE_FETCH ? PROGRESS_FETCHING : "Preparing");
     HOLD(&spares->lock);
     job->id = g_strdup_printf("%u", ++spares->jobs_started);
@@ -133,6 +134,8 @@ static void show_step(void *data, const char *step, const char *detail G_GNUC_UN
 
 static bool check_set_up(Spares *spares, const Context *context, const Checkout *checkout, GError **error)
 {
+    if (!recipe_check_supplied(checkout, error))
+        return false;
     if (!checkout->setup.failed)
         return true;
     g_autofree char *output = text_head_tail(checkout->setup.output, MAX_SHOWN_OUTPUT);

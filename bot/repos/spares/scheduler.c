@@ -170,6 +170,7 @@ static bool take_results(const Scheduler *scheduler, bool *is_stale, GError **er
             record_history(spares, job);
         g_ptr_array_remove_index(spares->jobs, i);
     }
+    inventory_mark_behind(inventory);
     *is_stale = inventory->is_stale;
     inventory->is_stale = false;
     return recorded;
@@ -206,8 +207,8 @@ static BaseState state_of(const KeptBase *base, int64_t checked_before_ms)
     const BaseRow *row = base->row;
     bool is_idle = base->may_work && !base->is_updating;
     return (BaseState){.exists = row->name != NULL,
-                       .needs_fetch =
-                           is_idle && !base->wanted_tip && (base->is_due || row->checked_ms <= checked_before_ms),
+                       .needs_fetch = is_idle && !base->wanted_tip &&
+                                      (base->is_due || base->is_behind || row->checked_ms <= checked_before_ms),
                        .needs_build = is_idle && base->wanted_tip,
                        .cannot_copy = !base->may_work || base->copy_failed || base->is_copying,
                        .size_mb = row->size_mb,

@@ -86,6 +86,19 @@ static void on_rules_changed(void *data)
     work_queue_add_after(spares->rounds, ROUND, ROUND_DELAY_S_PER_GRANT * rules->grants->len);
 }
 
+/* The next thread would have to do the same, so the base is compared with its remote now. */
+static void on_setup(void *data, const char *agent, const char *repo)
+{
+    Spares *spares = data;
+    HOLD(&spares->lock);
+    GHashTableIter hosts;
+    g_hash_table_iter_init(&hosts, spares->inventories);
+    for (void *host, *inventory; !spares->is_closing && g_hash_table_iter_next(&hosts, &host, &inventory);) {
+        inventory_note_behind(inventory, agent, repo);
+        work_queue_add(spares->schedulers, host);
+    }
+}
+
 /* Needs the lock. A NULL `repo` means all. */
 static void give_up_jobs(Spares *spares, const char *repo, const char *why)
 {
@@ -120,6 +133,7 @@ Spares *spares_new(Store *store, Config *config, Workspaces *workspaces, Repos *
                  .inventories = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)inventory_free),
                  .jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free)};
     rules_watch(spares->config, on_rules_changed, spares);
+    repos_watch_setups(repos, on_setup, spares);
     return spares;
 }
 

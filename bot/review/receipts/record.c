@@ -29,6 +29,7 @@ static const Field fields[] = {
     {"notes", offsetof(ReceiptRecord, notes), FIELD_STRUCT, OPTIONAL, notes_fields},
     FIELD(ReceiptRecord, remark, TEXT, OPTIONAL),
     FIELD(ReceiptRecord, command, TEXT, OPTIONAL),
+    FIELD(ReceiptRecord, parts, TEXT, OPTIONAL),
     FIELD(ReceiptRecord, code_ms, NUMBER, OPTIONAL),
     FIELD(ReceiptRecord, base, TEXT, OPTIONAL),
     FIELD(ReceiptRecord, base_branch, TEXT, OPTIONAL),
@@ -79,7 +80,7 @@ json_t *receipt_record_format(const ReceiptRecord *record)
         {"outcome", record->outcome},   {"why", record->why.code},     {"remark", record->remark},
         {"command", record->command},   {"base", record->base},        {"base_branch", record->base_branch},
         {"files", record->files >= 0},  {"added", record->files >= 0}, {"removed", record->files >= 0},
-        {"notes", record->notes.check}, {"partial", record->partial},
+        {"notes", record->notes.check}, {"partial", record->partial},  {"parts", record->parts},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(optional); i++)
         if (!optional[i].known)

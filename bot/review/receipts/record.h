@@ -22,7 +22,8 @@ typedef struct {
     } why;              /* if the check could not run */
     const char *remark; /* a sentence of Thimble's own */
     const char *command;
-    int64_t code_ms; /* how long the receipt ran code */
+    const char *parts; /* a line for each part of the check, and for each job that was not run */
+    int64_t code_ms;   /* how long the receipt ran code */
 
     const char *base, *base_branch; /* the commit where the branch left its base */
     int64_t files, added, removed;  /* `files` is -1 if the change could not be read */

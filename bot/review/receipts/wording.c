@@ -95,6 +95,9 @@ char *wording_receipt(const Receipt *receipt, const ReceiptRecord *record)
         append_code(text, "\n- Command, in a clean workspace: ", record->command);
     else
         g_string_append(text, "\n- Command: none");
+    g_auto(GStrv) parts = g_strsplit(record->parts ?: "", "\n", -1);
+    for (char **part = parts; *part; part++)
+        append_code(text, "\n  - ", *part);
     append_origin(text, receipt, record);
     return g_string_free(text, FALSE);
 }

@@ -3,6 +3,7 @@
 
 #include "declared/declared.h"
 #include "git/repo/job/view.h"
+#include "workspace/lanes/survey.h"
 
 enum { MAX_LINKS = 4 };
 
@@ -62,11 +63,36 @@ static GStrv list_folder(void *data, const char *folder)
     return g_strv_builder_end(names);
 }
 
+static int add_path(const char *folder, const git_tree_entry *entry, void *paths)
+{
+    job_heartbeat();
+    g_autofree char *path = g_strconcat(folder, git_tree_entry_name(entry), NULL);
+    if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB && g_utf8_validate(path, -1, NULL))
+        g_strv_builder_add(paths, path);
+    return 0;
+}
+
+static GBytes *read_manifest(void *view, const char *path)
+{
+    return read_file(view, path, NULL);
+}
+
+static bool add_survey(View *view, Recipe *recipe, GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    if (!job_check(git_tree_walk(view->tree, GIT_TREEWALK_PRE, add_path, builder), "reading a tree", error))
+        return false;
+    g_auto(GStrv) paths = g_strv_builder_end(builder);
+    g_strfreev(recipe->files);
+    recipe->files = survey_files((const char *const *)paths, read_manifest, view);
+    return true;
+}
+
 json_t *job_recipe(const Job *job, GError **error)
 {
     g_auto(View) view = {0};
     if (!view_open(&view, job, error))
         return NULL;
     g_autoptr(Recipe) recipe = declared_read(&(RepoFiles){&view, read_file, list_folder});
-    return recipe_to_json(recipe);
+    return add_survey(&view, recipe, error) ? recipe_to_json(recipe) : NULL;
 }

@@ -1,7 +1,22 @@
 # shellcheck shell=bash
-# Prints what projects_find takes. The arguments are pathspecs.
-git -c core.quotePath=false ls-files --cached --others --exclude-standard -- "$@" 2>/dev/null |
-    while IFS= read -r path; do [[ ! -f $path ]] || printf '%s\n' "$path"; done
-((PIPESTATUS[0] == 0)) || exit 2
-git -c core.quotePath=false grep --untracked -oE '"packageManager" *: *"[a-z]+@' -- '*package.json' 2>/dev/null |
-    sed -nE 's/package\.json:"packageManager" *: *"([a-z]+)@$/@\1/p'
+# Prints the paths that survey_files needs. The arguments are the globs of manifests, "--", and those of witnesses.
+set -o pipefail
+list() {
+    git ls-files -z --cached --others --exclude-standard --exclude={node_modules,.venv,.tox,vendor} -- \
+        "${@/#/:(glob)**/}" 2>/dev/null | tr '\0\n' '\n?'
+}
+manifests=()
+while [[ $1 != -- ]]; do
+    manifests+=("$1")
+    shift
+done
+shift
+list "${manifests[@]}" | awk -F/ 'NF <= 4' |
+    while IFS= read -r path; do [[ ! -f $path ]] || printf '%s\n' "$path"; done || exit 2
+# One path will do for each kind of name beneath the same three folders.
+list "$@" | awk -F/ '{
+    key = $NF
+    sub(/[^.]*\./, match($NF, /^test[_.]|[_.](test|spec)\./) ? substr($NF, RSTART, RLENGTH) : "", key)
+    for (i = 1; i < NF && i <= 4; i++) key = key "/" $i
+    if (!seen[key]++) print
+}' || exit 2

@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# Keeps track of what set-up has read. The arguments are begin, end or compare, and the pathspecs of its usual inputs.
+action=$1
+shift
+export LC_ALL=C
+
+list_python_packages() {
+    local python package
+    python=$(command -v python) || return 0
+    for package in "${python%/*}"/../lib/*/site-packages/*.dist-info; do
+        package=${package##*/}
+        echo "${package%%-*}"
+    done | sort -u
+}
+
+list_changes() {
+    { list_inputs "$@" | diff -aN - .git/thimble-inputs || true; } | sed -nE 's/^[<>] [^ ]*  //p' | sort -u
+}
+
+# pip never removes a requirement that was dropped, and the tests would go on passing with it.
+remove_python_packages() {
+    local manifests='requirements|constraints|pyproject\.toml|setup\.(py|cfg)|poetry\.lock|Pipfile'
+    [[ -s .git/thimble-packages && $(list_changes "$@") =~ $manifests ]] || return 0
+    python -m pip uninstall -qy -r .git/thimble-packages || true
+    rm .git/thimble-packages
+}
+
+case $action in
+begin)
+    remove_python_packages "$@"
+    list_python_packages >.git/thimble-packages-before
+    list_sources >.git/thimble-sources
+    ;;
+end)
+    list_python_packages | comm -13 .git/thimble-packages-before - | sed '/^pip$/d' >>.git/thimble-packages
+    rm -f .git/thimble-packages-before .git/thimble-sources
+    list_inputs "$@" >.git/thimble-inputs
+    ;;
+compare)
+    [[ -e .git/thimble-inputs ]] || exit 0
+    mapfile -t changed < <(list_changes "$@")
+    case ${#changed[@]} in
+    0) echo ::set-up ;;
+    1) say "${changed[0]}" ;;
+    *) say "${changed[0]} and $((${#changed[@]} - 1)) more" ;;
+    esac
+    ;;
+esac
