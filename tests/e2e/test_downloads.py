@@ -145,7 +145,8 @@ def test_an_agents_workspaces_share_downloads_and_see_new_versions(thimble, serv
     assert len(registry.seen) == len(names) + 1
 
 
-def test_the_cache_serves_nothing_partial_private_or_withdrawn(thimble, serve, certificate):
+@pytest.mark.parametrize("version", ["--http1.1", "--http2"])
+def test_the_cache_serves_nothing_partial_private_or_withdrawn(thimble, serve, certificate, version):
     token, data = secrets.token_hex(16), os.urandom(8 << 20)
     registry = serve(Registry("registry.test", certificate, token))
 
@@ -154,7 +155,7 @@ def test_the_cache_serves_nothing_partial_private_or_withdrawn(thimble, serve, c
         handler.close_connection = True
 
     path = "/big/-/big-1.0.0.tgz"
-    fetch = f"!run curl -fsS {registry.url}{path} | (sleep 0.2; sha256sum); echo status $PIPESTATUS"
+    fetch = f"!run curl -fsS {version} {registry.url}{path} | (sleep 0.2; sha256sum); echo status $PIPESTATUS"
     add_registry(thimble, "npm", registry.url, token)
     registry.pages[path] = cut_short
     reply = thimble.ask(fetch)
@@ -188,6 +189,7 @@ def test_servers_are_verified_and_reached_through_the_proxy(thimble, serve, new_
     assert "proxy answered with status 403" in reply
     assert "has a loopback address" in thimble.ask(f"!run curl -sS {trusted.url}")
     assert (trusted.requests, impostor.requests) == (["/"], [])
+    assert "version 2" in thimble.ask("!run curl -so /dev/null -w 'version %{http_version}' https://registry.test")
     assert "Verification: OK" in thimble.ask("!run openssl s_client -x509_strict -connect registry.test:443 </dev/null")
 
 

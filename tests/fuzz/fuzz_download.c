@@ -1,8 +1,11 @@
-/* A workspace's request to a download-only host; the same bytes also serve as a private registry's reply. */
+/* A workspace's requests to a download-only host, in HTTP/1 and 2; the same bytes also serve as a private registry's
+ * reply. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/gateway/downloader/origins.h"
 #include "workspace/gateway/downloader/freshness.h"
+#include "workspace/gateway/downloader/multiplex.h"
 #include "workspace/gateway/downloader/scrubber.h"
+#include "workspace/gateway/downloader/upstream.h"
 
 static GString *describe(const Download *download)
 {
@@ -44,6 +47,33 @@ static void check_request(const Origin *origin, const char *data, size_t size, s
         assert_is_a_download(origin, in_pieces);
 }
 
+/* Nothing is sent: the server stays silent. */
+UpstreamTransfer *upstream_begin(const Origin *origin, const Download *download,
+                                 const GPtrArray *conditions G_GNUC_UNUSED, const UpstreamEvents *events G_GNUC_UNUSED,
+                                 void *data G_GNUC_UNUSED)
+{
+    assert_is_a_download(origin, download);
+    return NULL;
+}
+
+static void check_report(void *data G_GNUC_UNUSED, const GError *why)
+{
+    g_assert_true(error_is(why, ERROR_UPLOAD_NOT_ALLOWED) || error_is(why, ERROR_INVALID));
+    assert_utf8(why->message);
+}
+
+static void check_http2(const Origin *origin, const char *data, size_t size, size_t step)
+{
+    Multiplex *multiplex = multiplex_new(&(MultiplexSpec){.origin = origin, .report = check_report});
+    g_autoptr(GString) input = g_string_new(NULL);
+    g_autoptr(GString) output = g_string_new(NULL);
+    bool open = true;
+    for (size_t at = 0; open && at < size; at += step)
+        open = multiplex_exchange(multiplex, g_string_append_len(input, data + at, (gssize)MIN(step, size - at)),
+                                  g_string_truncate(output, 0));
+    multiplex_free(multiplex);
+}
+
 static void check_reply(const Origin *origin, const char *data, size_t size, size_t cut)
 {
     g_autoptr(Scrubber) scrubber = scrubber_new(&origin->allowed);
@@ -63,6 +93,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_auto(Origin) origin = test_origin(HEADER_TOKEN);
     check_request(&origin, (const char *)data, size, fuzz_choose(data, size, 1, 64));
+    check_http2(&origin, (const char *)data, size, fuzz_choose(data, size, 1, 256));
     check_reply(&origin, (const char *)data, size, fuzz_choose(data, size, 0, size));
     return 0;
 }

@@ -23,16 +23,19 @@ void gateway_report(Gateway *gateway, const char *host, uint16_t port, const GEr
     json_array_append_new(gateway->blocked, row);
 }
 
+const char *gateway_refusal_status(const GError *why)
+{
+    if (error_is(why, ERROR_HOST_NOT_ALLOWED) || error_is(why, ERROR_UPLOAD_NOT_ALLOWED))
+        return "403 Forbidden";
+    return error_is(why, ERROR_INVALID) ? "400 Bad Request" : "502 Bad Gateway";
+}
+
 char *gateway_http_refusal(const GError *why)
 {
-    bool forbidden = error_is(why, ERROR_HOST_NOT_ALLOWED) || error_is(why, ERROR_UPLOAD_NOT_ALLOWED);
-    const char *status = forbidden                      ? "403 Forbidden"
-                         : error_is(why, ERROR_INVALID) ? "400 Bad Request"
-                                                        : "502 Bad Gateway";
     g_autofree char *text = error_describe(why);
     return g_strdup_printf(
-        "HTTP/1.1 %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\nConnection: close\r\n\r\n%s\n", status,
-        strlen(text) + 1, text);
+        "HTTP/1.1 %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\nConnection: close\r\n\r\n%s\n",
+        gateway_refusal_status(why), strlen(text) + 1, text);
 }
 
 bool gateway_fail_unlisted(GError **error, const char *host, uint16_t port)

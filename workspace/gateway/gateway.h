@@ -16,6 +16,9 @@ typedef struct {
 /* Records a refusal for network.blocked, once for each host, port and code. Port 0 means that it is not known. */
 void gateway_report(Gateway *gateway, const char *host, uint16_t port, const GError *why);
 
+/* Such as "403 Forbidden". */
+const char *gateway_refusal_status(const GError *why);
+
 /* The whole HTTP reply for a refusal, after which the connection closes. */
 char *gateway_http_refusal(const GError *why);
 

@@ -29,6 +29,18 @@ struct Answer {
     GError *failure;
 };
 
+static void set_head(Answer *answer, int status, GPtrArray *take_headers, int64_t length)
+{
+    const Download *download = answer->spec.download;
+    bool has_content = status != 204 && status != 304;
+    answer->head =
+        (AnswerHead){status, take_headers, has_content ? length : -1, has_content && !download->head_only, NULL};
+    if (status == 401 && download->credential && !download->post)
+        fail(&answer->head.warning, ERROR_BAD_CREDENTIALS,
+             "%s did not accept the registry's token" NEXT_STEP "An admin can give the registry a new token.",
+             answer->spec.origin->allowed.host);
+}
+
 static void answer_from_file(Answer *answer)
 {
     const CachedFile *file = answer->file;
@@ -37,7 +49,7 @@ static void answer_from_file(Answer *answer)
     char date[64];
     strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S GMT", gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
     headers_add(file->headers, "date", date);
-    answer->head = (AnswerHead){client_has_it ? 304 : 200, g_ptr_array_ref(file->headers), file->size};
+    set_head(answer, client_has_it ? 304 : 200, g_ptr_array_ref(file->headers), file->size);
     answer->unread = client_has_it ? 0 : file->size;
     answer->kept = true;
 }
@@ -62,10 +74,10 @@ static void answer_from_server(Answer *answer, const UpstreamHead *head)
     if (download->credential) {
         answer->scrubber = scrubber_new(&answer->spec.origin->allowed);
         /* Scrubbing may change the length. */
-        answer->head = (AnswerHead){head->status, scrub_headers(answer->scrubber, head->headers),
-                                    download->head_only ? head->length : -1};
+        set_head(answer, head->status, scrub_headers(answer->scrubber, head->headers),
+                 download->head_only ? head->length : -1);
     } else {
-        answer->head = (AnswerHead){head->status, g_ptr_array_ref(head->headers), head->length};
+        set_head(answer, head->status, g_ptr_array_ref(head->headers), head->length);
     }
     g_autoptr(GPtrArray) to_keep = answer->key && head->end_is_marked
                                        ? freshness_headers_to_keep(download, head->status, answer->head.headers)
@@ -156,6 +168,7 @@ void answer_free(Answer *answer)
     g_clear_pointer(&answer->head.headers, g_ptr_array_unref);
     g_string_free(answer->pending, TRUE);
     g_clear_error(&answer->failure);
+    g_clear_error(&answer->head.warning);
     g_free(answer->key);
     g_free(answer);
 }

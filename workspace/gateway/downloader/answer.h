@@ -22,6 +22,8 @@ typedef struct {
     int status;
     GPtrArray *headers;
     int64_t length; /* of the body, or -1 */
+    bool has_body;
+    GError *warning; /* to report, or NULL */
 } AnswerHead;
 
 /* NULL until it has come. */

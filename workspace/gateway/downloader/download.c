@@ -26,7 +26,7 @@ void download_free(Download *download)
     g_free(download);
 }
 
-bool download_fail_upload(GError **error, const Origin *origin, const char *what)
+static bool fail_upload(GError **error, const Origin *origin, const char *what)
 {
     const AllowedHost *allowed = &origin->allowed;
     g_autofree char *name =
@@ -35,12 +35,24 @@ bool download_fail_upload(GError **error, const Origin *origin, const char *what
                 what);
 }
 
+bool download_fail_long_head(GError **error, const Origin *origin)
+{
+    return fail_upload(error, origin, "a request whose path and headers are too long");
+}
+
+bool download_fail_malformed(GError **error, const Origin *origin, const char *cause)
+{
+    return fail(error, ERROR_INVALID,
+                "a request to %s is not valid HTTP: %s" NEXT_STEP "This host is open only for downloads over HTTP.",
+                origin->allowed.host, cause);
+}
+
 /* The query is left out, since that is where a link's signature is. */
 static bool fail_request(GError **error, const Origin *origin, const char *method, const char *target, const char *why)
 {
     g_autofree char *what =
-        g_strdup_printf("%s %.*s%s", method, (int)MIN(strcspn(target, "?"), MAX_SHOWN_PATH), target, why);
-    return download_fail_upload(error, origin, what);
+        g_strdup_printf("%.20s %.*s%s", method, (int)MIN(strcspn(target, "?"), MAX_SHOWN_PATH), target, why);
+    return fail_upload(error, origin, what);
 }
 
 static bool is_printable(const char *text)
@@ -66,8 +78,8 @@ static bool has_dot_segment(const char *target)
 static bool check_target(const Origin *origin, const char *method, const char *target, GError **error)
 {
     size_t path_length = strcspn(target, "?");
-    if (!is_printable(target) || strpbrk(target, " #"))
-        return fail(error, ERROR_INVALID, "a request's path has a character that a URL may not have");
+    if (!is_printable(method) || !is_printable(target) || strpbrk(target, " #"))
+        return fail(error, ERROR_INVALID, "a request's method or path has a character that it may not have");
     if (target[0] != '/')
         return fail_request(error, origin, method, target, ", which is not a path");
     if (path_length > DOWNLOAD_MAX_PATH || strlen(target) - path_length > DOWNLOAD_MAX_QUERY)
@@ -75,8 +87,7 @@ static bool check_target(const Origin *origin, const char *method, const char *t
     if (has_dot_segment(target))
         return fail_request(error, origin, method, target, ", whose path is not in its plain form");
     /* The first step of `git push`. Refusing it here gives the cause, where the server would ask for a password. */
-    return !strstr(target + path_length, "service=git-receive-pack") ||
-           download_fail_upload(error, origin, "a git push");
+    return !strstr(target + path_length, "service=git-receive-pack") || fail_upload(error, origin, "a git push");
 }
 
 static bool names_origin(const Origin *origin, const GPtrArray *headers)
@@ -166,6 +177,15 @@ Download *download_admit(const Origin *origin, const RequestHead *head, GError *
     download->post = post;
     take_headers(download, head->headers);
     return download;
+}
+
+bool download_add_body(const Origin *origin, Download *download, const void *data, size_t size, GError **error)
+{
+    if (!download->post)
+        return fail_request(error, origin, download->head_only ? "HEAD" : "GET", download->target,
+                            ", which has a body");
+    return g_string_append_len(download->body, data, (gssize)size)->len <= READ_ONLY_POST_MAX_BODY ||
+           fail_request(error, origin, "POST", download->target, ", whose body is too large");
 }
 
 bool download_check_body(const Origin *origin, const Download *download, GError **error)

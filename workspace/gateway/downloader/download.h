@@ -4,6 +4,7 @@
 #include "workspace/gateway/downloader/posts.h"
 
 enum {
+    DOWNLOAD_MAX_HEAD = 16384,
     DOWNLOAD_MAX_PATH = 1024,
     DOWNLOAD_MAX_QUERY = 3072, /* a signed link, to which registries redirect, can take 2,000 */
     DOWNLOAD_MAX_HEADER = 256, /* a longer value is left out */
@@ -34,10 +35,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Download, download_free)
 
 /* These fail with ERROR_UPLOAD_NOT_ALLOWED, or with ERROR_INVALID for what is not HTTP as clients write it. */
 Download *download_admit(const Origin *origin, const RequestHead *head, GError **error);
+G_GNUC_WARN_UNUSED_RESULT bool download_add_body(const Origin *origin, Download *download, const void *data,
+                                                 size_t size, GError **error);
 G_GNUC_WARN_UNUSED_RESULT bool download_check_body(const Origin *origin, const Download *download, GError **error);
 
 /* A GET of another target with the same headers, and no condition. */
 Download *download_sibling(const Origin *origin, const Download *download, const char *target, GError **error);
 
-/* Sets ERROR_UPLOAD_NOT_ALLOWED. `what` follows the word "refused". */
-bool download_fail_upload(GError **error, const Origin *origin, const char *what);
+/* For what a parser finds before the rules see the request. */
+bool download_fail_long_head(GError **error, const Origin *origin);
+bool download_fail_malformed(GError **error, const Origin *origin, const char *cause);

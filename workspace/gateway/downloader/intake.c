@@ -11,7 +11,7 @@ void intake_init(Intake *intake, const Origin *origin)
                        .name = g_string_new(NULL),
                        .value = g_string_new(NULL),
                        .headers = headers_new()};
-    http_parser_set_max_header_size(INTAKE_MAX_HEAD);
+    http_parser_set_max_header_size(DOWNLOAD_MAX_HEAD);
     http_parser_init(&intake->parser, HTTP_REQUEST);
     intake->parser.data = intake;
 }
@@ -81,10 +81,7 @@ static int on_head(http_parser *parser)
 static int on_body(http_parser *parser, const char *data, size_t size)
 {
     Intake *intake = parser->data;
-    if (g_string_append_len(intake->download->body, data, (gssize)size)->len <= READ_ONLY_POST_MAX_BODY)
-        return 0;
-    download_fail_upload(&intake->refusal, intake->origin, "a POST whose body is too large");
-    return -1;
+    return download_add_body(intake->origin, intake->download, data, size, &intake->refusal) ? 0 : -1;
 }
 
 static int on_end(http_parser *parser)
@@ -113,9 +110,7 @@ bool intake_feed(Intake *intake, GString *input, GError **error)
     if (intake->refusal)
         return fail_take(error, &intake->refusal);
     if (fault == HPE_HEADER_OVERFLOW)
-        return download_fail_upload(error, intake->origin, "a request whose path and headers are too long");
+        return download_fail_long_head(error, intake->origin);
     return fault == HPE_OK || fault == HPE_PAUSED ||
-           fail(error, ERROR_INVALID,
-                "a request to %s is not valid HTTP: %s" NEXT_STEP "This host is open only for downloads over HTTP/1.1.",
-                intake->origin->allowed.host, http_errno_description(fault));
+           download_fail_malformed(error, intake->origin, http_errno_description(fault));
 }

@@ -1,10 +1,8 @@
-/* Reads one request from a workspace with http-parser, and applies the rules as soon as its head is known. Pure. */
+/* Reads one HTTP/1 request with http-parser, and applies the rules as soon as its head is known. Pure. */
 #pragma once
 #include <http_parser.h>
 
 #include "workspace/gateway/downloader/download.h"
-
-enum { INTAKE_MAX_HEAD = 16384 };
 
 typedef struct {
     Download *download; /* may be taken once `complete` is set */

@@ -11,6 +11,7 @@
 #include "workspace/gateway/downloader/headers.h"
 #include "workspace/gateway/downloader/intake.h"
 #include "workspace/gateway/downloader/lookahead.h"
+#include "workspace/gateway/downloader/multiplex.h"
 #include "workspace/gateway/downloader/wire.h"
 #include "workspace/gateway/gateway.h"
 #include "workspace/gateway/poller.h"
@@ -24,7 +25,7 @@ enum {
     MAX_HEAP_BYTES = 256 << 20,
 };
 
-typedef enum { READING, AWAITING_HEAD, SENDING_BODY, FINISHING, DRAINING } Phase;
+typedef enum { READING, AWAITING_HEAD, SENDING_BODY, MULTIPLEXING, FINISHING, DRAINING } Phase;
 typedef enum { GOES_ON, WAITS, IS_OVER } Progress;
 
 typedef struct {
@@ -42,6 +43,7 @@ typedef struct {
     Answer *answer;
     bool has_body, chunked; /* of the answer */
     Lookahead *lookahead;
+    Multiplex *multiplex; /* if the client chose HTTP/2 */
 } Visitor;
 
 static GQueue visitors = G_QUEUE_INIT; /* the one that has been still for longest is first */
@@ -59,6 +61,7 @@ static void visitor_free(void *data)
 {
     Visitor *visitor = data;
     answer_free(visitor->answer);
+    multiplex_free(visitor->multiplex);
     lookahead_free(visitor->lookahead);
     g_queue_unlink(&visitors, &visitor->link);
     if (visitor->is_ready)
@@ -86,8 +89,9 @@ static Progress enter(Visitor *visitor, Phase phase, int seconds)
 }
 
 /* Before the client hears of it, so that the report is there when its command ends. */
-static void report(Visitor *visitor, const GError *why)
+static void report(void *data, const GError *why)
 {
+    Visitor *visitor = data;
     json_auto_t *message = error_to_json(why);
     frame_send(visitor->gateway.fd, message, NULL, wait_seconds(0, NULL), NULL);
 }
@@ -124,7 +128,7 @@ static Progress read_input(Visitor *visitor)
 {
     char bytes[READ_BYTES];
     ssize_t size = wire_read(&visitor->wire, bytes, sizeof bytes);
-    if (size > 0 && visitor->phase == READING)
+    if (size > 0 && visitor->phase != DRAINING)
         g_string_append_len(visitor->input, bytes, size);
     if (size == WIRE_DISTRUSTED) {
         g_autoptr(GError) why = NULL;
@@ -137,21 +141,27 @@ static Progress read_input(Visitor *visitor)
     return size > 0 ? GOES_ON : size == WIRE_BLOCKED ? WAITS : IS_OVER;
 }
 
+static Progress multiplex(Visitor *visitor)
+{
+    Progress progress = read_input(visitor);
+    if (progress == IS_OVER)
+        return IS_OVER;
+    if (!multiplex_exchange(visitor->multiplex, visitor->input, visitor->output))
+        return enter(visitor, FINISHING, CLOSING_SECONDS);
+    return visitor->output->len ? enter(visitor, MULTIPLEXING, ANSWER_SECONDS) : progress;
+}
+
 static Progress read_request(Visitor *visitor)
 {
+    if (visitor->input->len > 0 && wire_is_http2(&visitor->wire)) {
+        visitor->multiplex =
+            multiplex_new(&(MultiplexSpec){&visitor->origin, visitor->cache, make_ready, report, visitor});
+        return enter(visitor, MULTIPLEXING, ANSWER_SECONDS);
+    }
     g_autoptr(GError) why = NULL;
     if (!intake_feed(&visitor->intake, visitor->input, &why))
         return refuse(visitor, why);
     return visitor->intake.complete ? begin_answer(visitor) : read_input(visitor);
-}
-
-static void report_bad_credential(Visitor *visitor)
-{
-    g_autoptr(GError) why = NULL;
-    fail(&why, ERROR_BAD_CREDENTIALS,
-         "%s did not accept the registry's token" NEXT_STEP "An admin can give the registry a new token.",
-         visitor->origin.allowed.host);
-    report(visitor, why);
 }
 
 static Progress send_head(Visitor *visitor)
@@ -161,15 +171,14 @@ static Progress send_head(Visitor *visitor)
     if (!head)
         return answer_read(visitor->answer, visitor->piece, &why) == ANSWER_FAILED ? refuse(visitor, why) : WAITS;
     const Intake *intake = &visitor->intake;
-    if (head->status == 401 && intake->download->credential && !intake->download->post)
-        report_bad_credential(visitor);
-    bool may_have_body = head->status != 204 && head->status != 304;
-    visitor->has_body = may_have_body && !intake->download->head_only;
+    if (head->warning)
+        report(visitor, head->warning);
+    visitor->has_body = head->has_body;
     visitor->chunked = visitor->has_body && head->length < 0 && !intake->http_1_0;
     GString *out = visitor->output;
     g_string_append_printf(out, "HTTP/1.1 %d %s\r\n", head->status, http_status_str((enum http_status)head->status));
     headers_write(head->headers, out);
-    if (may_have_body && head->length >= 0)
+    if (head->length >= 0)
         g_string_append_printf(out, "content-length: %" PRId64 "\r\n", head->length);
     g_string_append_printf(out, "%sconnection: %s\r\n\r\n", visitor->chunked ? "transfer-encoding: chunked\r\n" : "",
                            intake->keep_alive ? "keep-alive" : "close");
@@ -230,8 +239,8 @@ static Progress finish(Visitor *visitor)
 static void take_turn(Visitor *visitor)
 {
     static Progress (*const steps[])(Visitor *) = {
-        [READING] = read_request, [AWAITING_HEAD] = send_head, [SENDING_BODY] = send_body,
-        [FINISHING] = finish,     [DRAINING] = read_input,
+        [READING] = read_request,   [AWAITING_HEAD] = send_head, [SENDING_BODY] = send_body,
+        [MULTIPLEXING] = multiplex, [FINISHING] = finish,        [DRAINING] = read_input,
     };
     Progress progress = GOES_ON;
     for (int i = 0; i < STEPS_PER_TURN && progress == GOES_ON; i++)

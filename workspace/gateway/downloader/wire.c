@@ -24,7 +24,7 @@ void wires_open(int authority_fd)
 static int choose_protocol(SSL *tls G_GNUC_UNUSED, const uint8_t **chosen, uint8_t *chosen_size, const uint8_t *offered,
                            unsigned offered_size, void *data G_GNUC_UNUSED)
 {
-    static const uint8_t ours[] = "\x08http/1.1";
+    static const uint8_t ours[] = "\002h2\010http/1.1";
     return SSL_select_next_proto((uint8_t **)chosen, chosen_size, ours, sizeof ours - 1, offered, offered_size) ==
                    OPENSSL_NPN_NEGOTIATED
                ? SSL_TLSEXT_ERR_OK
@@ -62,6 +62,15 @@ bool wire_begin_tls(Wire *wire, const char *host, GError **error)
         return fail_openssl(error, "beginning TLS");
     SSL_set_accept_state(wire->tls);
     return true;
+}
+
+bool wire_is_http2(const Wire *wire)
+{
+    const uint8_t *chosen = NULL;
+    unsigned size = 0;
+    if (wire->tls)
+        SSL_get0_alpn_selected(wire->tls, &chosen, &size);
+    return size == strlen("h2");
 }
 
 static ssize_t tls_result(const Wire *wire, int count)

@@ -17,6 +17,9 @@ void wires_open(int authority_fd);
 /* Makes it answer TLS as `host`. */
 bool wire_begin_tls(Wire *wire, const char *host, GError **error);
 
+/* Known once something has been read. */
+bool wire_is_http2(const Wire *wire);
+
 /* These return a count above 0, or one of the values above. A write that was blocked must be repeated as it was. */
 ssize_t wire_read(Wire *wire, void *data, size_t size);
 ssize_t wire_write(Wire *wire, const void *data, size_t size);

@@ -102,7 +102,7 @@ static void test_sizes_are_bounded(void)
     } rows[] = {
         {"GET /", " HTTP/1.1\r\n" HOST "\r\n", DOWNLOAD_MAX_PATH},
         {"GET /?", " HTTP/1.1\r\n" HOST "\r\n", DOWNLOAD_MAX_QUERY},
-        {"GET / HTTP/1.1\r\n" HOST "X: ", "\r\n\r\n", INTAKE_MAX_HEAD},
+        {"GET / HTTP/1.1\r\n" HOST "X: ", "\r\n\r\n", DOWNLOAD_MAX_HEAD},
         {BULK " HTTP/1.1\r\n" HOST "Content-Length: 99999999\r\n\r\n", "", READ_ONLY_POST_MAX_BODY + 1},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
