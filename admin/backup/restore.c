@@ -228,13 +228,19 @@ static json_t *find_forgotten(const Restore *restore)
     g_autofree char *path = replaced_store_path(restore);
     if (!path)
         return NULL;
-    /* Upgraded, it has rules that can be compared with the backup's, and leaves no key in clear behind. */
-    store_close(open_with_key(restore->request, path, NULL));
     g_autoptr(GError) error = NULL;
     json_t *found = slack_restore_read_replaced(path, restore->began_ms, restore->request->wait, &error);
     if (!found)
         log_warn("threads that wait for an answer cannot be told of the restore: %s", error->message);
     return found;
+}
+
+/* Its rules can then be compared with the backup's, and it keeps no key in clear. A damaged one stays as it is. */
+static void upgrade_replaced_store(const Restore *restore)
+{
+    g_autofree char *path = replaced_store_path(restore);
+    if (path)
+        store_close(open_with_key(restore->request, path, NULL));
 }
 
 static bool put_in_place(Restore *restore, json_t *result, GError **error)
@@ -243,6 +249,8 @@ static bool put_in_place(Restore *restore, json_t *result, GError **error)
     auto_fd int lock = lock_service_folder(restore, error);
     g_auto(GStrv) disks = lock >= 0 ? list_disks(state_dir, error) : NULL;
     Store *store = disks ? open_staged_store(restore, error) : NULL;
+    if (store)
+        upgrade_replaced_store(restore);
     json_auto_t *forgotten = store ? find_forgotten(restore) : NULL;
     Settlement settlement = {json_get_int(result, "created_ms", 0), restore->began_ms, disks, forgotten};
     Settled settled = {0};

@@ -44,14 +44,19 @@ const revokedAccess = (access) =>
   note(
     "warn",
     paragraph("The rules no longer give this access, so it is left out unless you ask for it:"),
-    h("ul", {}, access.map(({ what }) => h("li", {}, what))),
+    h(
+      "ul",
+      {},
+      access.map(({ what }) => h("li", {}, what)),
+    ),
     checkbox("with_access", "Bring this access back too"),
   );
 
 /** @type {(version: number, current: number, after: Reload) => Promise<void>} */
 async function askToRestore(version, current, after) {
   const access = await call("rules.access", { version });
-  const run = (/** @type {Values} */ typed) => call("rules.restore", { version, with_access: Boolean(typed.with_access) });
+  const run = (/** @type {Values} */ typed) =>
+    call("rules.restore", { version, with_access: Boolean(typed.with_access) });
   ask(
     `Restore version ${version}?`,
     { label: "Restore", run, after },

@@ -110,7 +110,9 @@ static bool run_cipher(const char *key, const char *name, bool encrypts, guchar 
 char *store_encrypt(Store *store, const char *name, const char *value, GError **error)
 {
     HOLD(&store->key.lock);
-    if (!store->key.keys && !make_key(store, error))
+    if (!store->key.keys)
+        make_key(store, error);
+    if (!store->key.keys)
         return NULL;
     /* Padding with NULs hides a password's length. */
     size_t size = (strlen(value) / PADDING + 1) * PADDING;

@@ -88,6 +88,14 @@ def test_a_model_without_a_price_uses_up_the_budget(talker, model):
     assert "budget_exhausted" in talker.ask("Spend")
 
 
+def test_a_reply_with_no_count_of_tokens_is_not_free(new_thimble, model):
+    talker = new_thimble(model.env_for("chat"))
+    talker.configure(model_budget_usd=1, model_prices="*=100000,100000")
+    model.respond(Reply("Uncounted.", counted=False))
+    assert talker.ask("Spend") == "Uncounted.\n"
+    assert "budget_exhausted" in talker.ask("Spend")
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root has a worker of another user")
 def test_workspaces_have_a_user_of_their_own_and_take_over_nobodys_files(coding):
     thimble = coding()

@@ -112,7 +112,8 @@ def write_old_store(path):
             PRAGMA journal_mode = WAL; PRAGMA secure_delete = OFF;
             UPDATE rules SET document = json_set(document, '$.repositories."acme/shop".variables.DB_PASSWORD',
                                                  iif(version % 2, '{FIRST}', '{SECOND}')) WHERE version > 2;
-            UPDATE rules SET document = json_set(document, '$.paused', json('true'), '$.agents.default.paused', json('true'));
+            UPDATE rules SET document = json_set(document, '$.paused', json('true'),
+                                                 '$.agents.default.paused', json('true'));
             UPDATE rules SET summary = 'repo.recipe acme/shop check login {FIRST}' WHERE version = 3;
             UPDATE history SET subject = 'login {FIRST}', detail = json_object('command', '{SECOND}') WHERE id = 1;
             UPDATE posts SET key = 'private-1', text = 'Sign in: http://localhost/#login={OLD_KEY}' WHERE id = 1;
@@ -142,7 +143,9 @@ def test_the_upgrade_leaves_nothing_in_clear_and_keeps_a_pause(new_thimble, fold
         assert "1234" in thimble.run("connection", "list").stdout
         assert thimble.run("config", "get", "model_budget_usd").stdout == "0\n"
         version = thimble.json("repo", "variable", "acme/shop", "DB_PASSWORD", FIRST)["version"]
-        variables = [thimble.json("rules", "export", at)["repositories"]["acme/shop"]["variables"] for at in (3, version)]
+        variables = [
+            thimble.json("rules", "export", at)["repositories"]["acme/shop"]["variables"] for at in (3, version)
+        ]
         assert variables[0] == variables[1]
         for resume in ([], ["--agent", "default"]):
             assert "paused" in thimble.ask("!run true")

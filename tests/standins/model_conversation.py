@@ -26,6 +26,7 @@ class Reply:
     calls: list[Call] = field(default_factory=list)
     ending: str = "done"
     output_tokens: int = 50
+    counted: bool = True  # some servers of the chat protocol report no usage
     hold_open: bool = False  # the stream, after its last event
 
 

@@ -392,7 +392,7 @@ class Chat(OpenAI):
         done = "tool_calls" if reply.calls else "stop"
         reason = {"done": done, "cut": "length", "refusal": "content_filter"}[reply.ending]
         yield {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": None}
-        if conversation.body.get("stream_options", {}).get("include_usage"):
+        if reply.counted and conversation.body.get("stream_options", {}).get("include_usage"):
             usage = {"prompt_tokens": conversation.tokens, "completion_tokens": reply.output_tokens}
             usage["prompt_tokens_details"] = {"cached_tokens": conversation.cached_tokens}
             yield {"choices": [], "usage": usage}
