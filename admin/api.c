@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/mask.h"
 #include "base/text.h"
 #include "bot/config/grants.h"
-#include "bot/config/variables.h"
 #include "bot/policy/authorize.h"
 #include "bot/store/history.h"
 
@@ -55,7 +55,8 @@ static char *subject_of(Config *config, const ApiRoute *route, const json_t *arg
     g_autoptr(Rules) rules = rules_get(config);
     g_autofree char *repo =
         json_get_text(args, "command", NULL) ? grant_parse_name(json_get_text(args, "repo", ""), NULL) : NULL;
-    g_autofree char *masked = variables_mask(rules, repo ?: "", subject->str);
+    const RepoRules *known = repo ? g_tree_lookup(rules->repos_by_name, repo) : NULL;
+    g_autofree char *masked = mask_variables(known ? known->variables : NULL, subject->str);
     return text_one_line(masked, MAX_SUMMARY);
 }
 

@@ -1,7 +1,6 @@
 #include "bot/config/variables.h"
 
 #include "base/json.h"
-#include "base/mask.h"
 #include "bot/store/encryption.h"
 
 /* A repository's name is the same in any letter case. */
@@ -69,15 +68,4 @@ void variables_list_locked(Store *store, json_t *document, const json_t *known, 
                 g_ptr_array_add(names, g_strdup_printf("%s of %s", name, repo));
         }
     }
-}
-
-char *variables_mask(const Rules *rules, const char *repo, const char *text)
-{
-    const RepoRules *known = g_tree_lookup(rules->repos_by_name, repo);
-    json_auto_t *env = known ? json_copy(known->variables) : NULL;
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (void *member = json_object_iter(env); member; member = json_object_iter_next(env, member))
-        g_string_append_printf(names, "%s ", json_object_iter_key(member));
-    json_object_set_new(env, MASK_VARIABLE, json_string(names->str));
-    return mask_text(env, text);
 }

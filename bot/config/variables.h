@@ -12,6 +12,3 @@ void variables_decrypt(Store *store, Rules *rules);
 
 /* Appends "NAME of OWNER/NAME" for each value that does not open, unless the document `known` (optional) has it too. */
 void variables_list_locked(Store *store, json_t *document, const json_t *known, GPtrArray *names);
-
-/* A copy of the text with the values of that repository's variables masked. */
-char *variables_mask(const Rules *rules, const char *repo, const char *text);
