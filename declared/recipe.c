@@ -33,7 +33,7 @@ struct Shape {
 #define AT(Type, value, field) (*(Type *)((char *)(value) + (field)->offset))
 
 static void check_free(void *check);
-static void note_free(void *note);
+
 
 static const Shape tool_shape = {
     sizeof(RecipeTool),
@@ -74,7 +74,7 @@ static const Shape check_shape = {
 
 static const Shape note_shape = {
     sizeof(RecipeNote),
-    note_free,
+    recipe_note_free,
     {FIELD(RecipeNote, subject, TEXT), FIELD(RecipeNote, reason, TEXT), FIELD(RecipeNote, is_check, FLAG),
      ORIGIN(RecipeNote)},
 };
@@ -134,7 +134,7 @@ static void check_free(void *check)
     release(&check_shape, check);
 }
 
-static void note_free(void *note)
+void recipe_note_free(void *note)
 {
     release(&note_shape, note);
 }

@@ -104,4 +104,5 @@ void recipe_command_free(void *command);
 void recipe_service_free(void *service);
 void recipe_tool_free(void *tool);
 void recipe_package_free(void *package);
+void recipe_note_free(void *note);
 RecipeCommand *recipe_command_copy(const RecipeCommand *command);

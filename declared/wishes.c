@@ -1,0 +1,182 @@
+#include "declared/wishes.h"
+
+#include "base/versions.h"
+
+enum { MAX_RANGE = 200, MAX_WISHES = 400 };
+
+/* Each row is our name, and then others. */
+static const char *const tool_names[][6] = {
+    {"node", "nodejs", "javascript-node", "typescript-node"},
+    {"python", "python3"},
+    {"go", "golang"},
+    {"java", "jdk", "openjdk", "eclipse-temurin", "amazoncorretto"},
+    {"maven", "mvn"},
+    {"task", "go-task"},
+    {"rust"}, {"ruby"}, {"php"}, {"bun"}, {"deno"}, {"npm"}, {"pnpm"}, {"yarn"}, {"uv"}, {"poetry"}, {"pipenv"},
+    {"pdm"}, {"hatch"}, {"gradle"}, {"composer"}, {"just"}, {"cmake"}, {"meson"}, {"ninja"}, {"golangci-lint"},
+};
+
+static const char *const node_releases[][2] = {
+    {"lts/fermium", "14"}, {"lts/gallium", "16"}, {"lts/hydrogen", "18"},
+    {"lts/iron", "20"},    {"lts/jod", "22"},     {"lts/krypton", "24"},
+};
+
+GPtrArray *wishes_new(void)
+{
+    return g_ptr_array_new_with_free_func(recipe_tool_free);
+}
+
+const char *wish_tool_named(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(tool_names); i++)
+        if (g_strv_contains(tool_names[i], name))
+            return tool_names[i][0];
+    return NULL;
+}
+
+static void substitute(char **text, const GRegex *regex, const char *replacement)
+{
+    g_autofree char *old = *text;
+    *text = g_regex_replace(regex, old, -1, 0, replacement, 0, NULL);
+}
+
+/* From the notations of Python, Ruby, Composer and Java to npm's. */
+static char *as_npm_range(const char *tool, const char *version)
+{
+    char *range = g_strdup(version);
+    substitute(&range, REGEX("^(ruby|python|go|node|temurin|openjdk|zulu|corretto|adoptopenjdk|liberica)-?(?=\\d)", 0), "");
+    substitute(&range, REGEX("!=\\s*[\\w.*]+|(?<=\\d)(\\+[\\w.-]+|-?p\\d+|-tem|\\.[xX*](\\.[xX*])?)|\\bv(?=\\d)", 0), "");
+    substitute(&range, REGEX("(?:~=|~>)\\s*(\\d+\\.\\d+)(?![.\\d])", 0), "^\\1");
+    if (g_str_equal(tool, "php"))
+        substitute(&range, REGEX("~(\\d+\\.\\d+)(?![.\\d])", 0), "^\\1");
+    /* Python's ">3.8" admits 3.8.1. */
+    if (g_str_equal(tool, "python"))
+        substitute(&range, REGEX(">(?!=)", 0), ">=");
+    if (g_str_equal(tool, "java"))
+        substitute(&range, REGEX("^(?:1\\.(?=[5-9]))?(\\d+)[\\d._]*$", 0), "\\1");
+    substitute(&range, REGEX("~[=>]\\s*", 0), "~");
+    substitute(&range, REGEX("={2,}\\s*|(?<=[<>=^~])\\s+", 0), "");
+    substitute(&range, REGEX("\\s*\\|+\\s*", 0), " || ");
+    substitute(&range, REGEX("[,\\s]+", 0), " ");
+    return g_strstrip(range);
+}
+
+static char *range_of(const char *tool, const char *version, Rank rank)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(node_releases); i++)
+        if (g_ascii_strcasecmp(version, node_releases[i][0]) == 0)
+            return g_strdup(node_releases[i][1]);
+    if (!MENTIONS(version, "^(|[*x]|node|ruby|(old)?stable.*|latest.*|current|system|default|lts.*)$")) {
+        g_autofree char *range = as_npm_range(tool, version);
+        return MATCHES(range, "^[<>=^~]*\\d[\\d<>=^~|. -]*$") ? g_steal_pointer(&range) : NULL;
+    }
+    /* CI gets a recent release, and code that it passes may not build with a distribution's. */
+    if (g_str_equal(tool, "rust") && g_str_has_prefix(version, "stable"))
+        return g_strdup(">=1.85");
+    return g_strdup(g_str_equal(tool, "node") && rank != RANK_PIN && MENTIONS(version, "^(l|current)") ? ">=22" : "*");
+}
+
+bool wish_add(GPtrArray *wishes, const char *tool, const char *version, Rank rank, Place place)
+{
+    g_autofree char *written = text_one_line(version ?: "", MAX_RANGE);
+    char *range = range_of(tool, g_strstrip(written), rank);
+    if (!range)
+        return false;
+    Wish *wish = g_new(Wish, 1);
+    *wish = (Wish){{g_strdup(tool), range, origin_of(place)}, rank};
+    bool needless = wishes->len >= MAX_WISHES;
+    for (guint i = 0; i < wishes->len; i++) {
+        const Wish *old = wishes->pdata[i];
+        needless |= old->rank == rank && g_str_equal(old->tool.tool, tool) &&
+                    (g_str_equal(range, "*") || g_str_equal(range, old->tool.range));
+    }
+    if (needless)
+        recipe_tool_free(wish);
+    else
+        g_ptr_array_add(wishes, wish);
+    return true;
+}
+
+/* Tries the versions at the edges of both ranges: whether one of them is in `one`, and is or is not in `other`. */
+static bool has_witness(const char *one, const char *other, bool in_other)
+{
+    g_autofree char *both = g_strconcat("0 999 ", one, " ", other, NULL);
+    g_auto(GStrv) bounds = g_strsplit_set(both, "<>=^~|* -", -1);
+    for (char **bound = bounds; *bound; bound++) {
+        g_autofree char *late = g_strconcat(*bound, ".999.999", NULL);
+        const char *const versions[] = {*bound, late};
+        for (size_t i = 0; **bound && i < G_N_ELEMENTS(versions); i++)
+            if (version_satisfies(versions[i], one) && version_satisfies(versions[i], other) == in_other)
+                return true;
+    }
+    return false;
+}
+
+bool ranges_overlap(const char *one, const char *other)
+{
+    return has_witness(one, other, true);
+}
+
+/* What both allow; NULL if that is nothing, or too long to say. */
+static char *intersect(const char *strong, const char *weak)
+{
+    g_auto(GStrv) ours = g_strsplit(strong, " || ", -1);
+    g_auto(GStrv) theirs = g_strsplit(weak, " || ", -1);
+    g_autoptr(GString) out = g_string_new(NULL);
+    for (char **a = ours; *a; a++)
+        for (char **b = theirs; *b && out->len <= MAX_RANGE; b++) {
+            if (!ranges_overlap(*a, *b))
+                continue;
+            bool needs_b = has_witness(*a, *b, false), needs_a = !needs_b || has_witness(*b, *a, false);
+            g_string_append_printf(out, "%s%s%s%s", out->len ? " || " : "", needs_a ? *a : "",
+                                   needs_a && needs_b ? " " : "", needs_b ? *b : "");
+        }
+    return out->len > 0 && out->len <= MAX_RANGE ? g_strdup(out->str) : NULL;
+}
+
+static void narrow(Recipe *recipe, RecipeTool *settled, Rank rank, const Wish *wish)
+{
+    bool is_open = g_str_equal(settled->range, "*");
+    /* A pin is not made more exact by CI, and a hint only fills a gap. */
+    if (!is_open && ((rank == RANK_PIN && wish->rank < RANK_MANIFEST) || (wish->rank == RANK_HINT && rank < RANK_MANIFEST)))
+        return;
+    char *range = intersect(settled->range, wish->tool.range);
+    if (!range && wish->rank == RANK_INNER_PIN) {
+        g_autofree char *reason =
+            g_strdup_printf("it asks for %s %s, but one version serves the whole repository: %s, going by %s",
+                            settled->tool, wish->tool.range, settled->range, settled->origin.file);
+        note_add(recipe->notes, place_of(wish->tool.origin), "", reason, false);
+    }
+    if (!range)
+        return;
+    if (!g_str_equal(range, settled->range) && g_str_equal(range, wish->tool.range)) {
+        g_free(settled->origin.file);
+        settled->origin = origin_of(place_of(wish->tool.origin));
+    }
+    g_free(settled->range);
+    settled->range = range;
+}
+
+static int strongest_first(const void *left, const void *right)
+{
+    const Wish *one = *(Wish *const *)left, *other = *(Wish *const *)right;
+    int open = g_str_equal(one->tool.range, "*") - g_str_equal(other->tool.range, "*");
+    return open ?: (int)one->rank - (int)other->rank;
+}
+
+void wishes_settle(GPtrArray *wishes, Recipe *recipe)
+{
+    g_ptr_array_sort(wishes, strongest_first);
+    for (guint i = 0; i < wishes->len; i++) {
+        const Wish *first = wishes->pdata[i];
+        if (recipe_find_tool(recipe, first->tool.tool))
+            continue;
+        RecipeTool *settled = g_new(RecipeTool, 1);
+        *settled = (RecipeTool){g_strdup(first->tool.tool), g_strdup(first->tool.range),
+                                origin_of(place_of(first->tool.origin))};
+        g_ptr_array_add(recipe->tools, settled);
+        for (guint j = i + 1; j < wishes->len; j++)
+            if (g_str_equal(((const Wish *)wishes->pdata[j])->tool.tool, settled->tool))
+                narrow(recipe, settled, first->rank, wishes->pdata[j]);
+    }
+}
