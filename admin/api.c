@@ -20,11 +20,11 @@ static const ApiRoute *const tables[] = {own_routes,     session_routes, rules_r
 
 static json_t *list_routes(ApiCall *call G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-    static const char *const audiences[] = {"nobody", "anyone", "signed_in", "admins", "machine"};
+    static const char *const names[] = {"nobody", "anyone", "signed_in", "admins", "machine"};
     json_t *all = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         for (const ApiRoute *route = tables[i]; route->name; route++)
-            json_object_set_new(all, route->name, json_string(audiences[route->audience]));
+            json_object_set_new(all, route->name, json_string(names[route->callers]));
     return all;
 }
 
@@ -78,15 +78,15 @@ int64_t api_page_size(const ApiCall *call)
     return CLAMP(limit, 1, MAX_PAGE);
 }
 
-static bool admit(const ApiCall *call, Audience audience, bool from_machine, GError **error)
+static bool admit(const ApiCall *call, Callers callers, bool from_machine, GError **error)
 {
-    if (audience == FOR_ANYONE)
+    if (callers == FOR_ANYONE)
         return true;
     if (!call->actor)
         return fail(error, ERROR_NOT_SIGNED_IN, "you are not signed in");
-    if (audience == FOR_ADMINS)
+    if (callers == FOR_ADMINS)
         return authorize(call->bot->config, error, ACTION_CONFIGURE, .principal = call->actor);
-    if (audience == FOR_SIGNED_IN || (audience == FOR_MACHINE && from_machine))
+    if (callers == FOR_SIGNED_IN || (callers == FOR_MACHINE && from_machine))
         return true;
     return fail(error, ERROR_PERMISSION_DENIED,
                 "this can be done on the machine only" NEXT_STEP "Use the `thimble` command there.");
@@ -104,7 +104,7 @@ static json_t *dispatch(Service *service, const char *actor, bool from_machine, 
     g_autoptr(GError) refusal = NULL;
     json_t *result = NULL;
     store_limit_reads(&call.wait);
-    if (admit(&call, route->audience, from_machine, &refusal))
+    if (admit(&call, route->callers, from_machine, &refusal))
         result = route->edit ? api_change_rules(&call, route->edit, call.args, &refusal) : route->run(&call, &refusal);
     store_limit_reads(NULL);
     /* Not for strangers, who could fill the disk with it. */

@@ -21,11 +21,11 @@ typedef enum {
     FOR_SIGNED_IN,
     FOR_ADMINS,  /* whoever holds admin.configure */
     FOR_MACHINE, /* the control socket only */
-} Audience;
+} Callers;
 
 typedef struct {
     const char *name;
-    Audience audience;
+    Callers callers;
     /* Set for a route that changes something: the arguments, separated by spaces, that the history shows. */
     const char *recorded;
     json_t *(*run)(ApiCall *call, GError **error);

@@ -39,7 +39,8 @@ static bool set_agent(json_t *rules, const void *args, GError **error)
     static const struct {
         const char *name;
         bool is_list;
-    } members[] = {{"instructions", false}, {"model", false}, {"channels", true}, {"skills", true}};
+    } members[] = {
+        {"instructions", false}, {"model", false}, {"channels", true}, {"allow_outsiders", true}, {"skills", true}};
     const char *name = json_require_text(args, "name", error);
     json_t *agent = name ? json_ensure_object(json_object_get(rules, "agents"), name) : NULL;
     for (size_t i = 0; agent && i < G_N_ELEMENTS(members); i++) {
@@ -102,7 +103,7 @@ static json_t *resume_agent(ApiCall *call, GError **error)
 
 const ApiRoute agent_routes[] = {
     {"agent.list", FOR_ADMINS, .run = list_agents},
-    {"agent.set", FOR_ADMINS, "name model channels skills", .run = change_agent},
+    {"agent.set", FOR_ADMINS, "name model channels allow_outsiders skills", .run = change_agent},
     {"agent.remove", FOR_ADMINS, "name", .edit = remove_agent},
     {"agent.pause", FOR_ADMINS, "agent", .run = pause_agent},
     {"agent.resume", FOR_ADMINS, "agent", .run = resume_agent},

@@ -65,6 +65,9 @@ static json_t *add_grant(ApiCall *call, GError **error)
         json_get_bool(call->args, "read_only", false), "url", json_get_text(call->args, "url", NULL));
     json_auto_t *changed =
         resolve_grant(call, name, grant, error) ? api_change_rules(call, edit_add_grant, grant, error) : NULL;
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    const AgentRules *agent = rules_agent(rules, json_get_text(grant, "agent", NULL));
+    json_object_set_new(grant, "needs_channel", json_boolean(agent && !*agent->channels));
     return changed ? json_steal(&grant) : NULL;
 }
 

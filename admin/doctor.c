@@ -123,20 +123,37 @@ static char *check_sandbox(ApiCall *call, Wait wait, GError **error)
     return g_strdup_printf("On, with limits by %s", json_get_text(status, "limits", ""));
 }
 
-static char *check_invited(ApiCall *call, Wait wait, GError **error)
+static json_t *list_channels(ApiCall *call, Wait wait, GError **error)
 {
     g_autoptr(SlackApi) api = slack_api_new(call->bot->config, call->bot->connections, wait, error);
-    json_auto_t *channels =
-        api ? slack_list_take(api, "users.conversations", json_pack("{s:s}", "types", "public_channel,private_channel"),
-                              "channels", PRIORITY_URGENT, error)
-            : NULL;
-    if (json_array_size(channels) > 0)
-        return g_strdup_printf("in %zu %s", json_array_size(channels),
-                               json_array_size(channels) == 1 ? "channel" : "channels");
-    if (!channels)
-        return NULL;
+    return api ? slack_list_take(api, "users.conversations",
+                                 json_pack("{s:s}", "types", "public_channel,private_channel"), "channels",
+                                 PRIORITY_URGENT, error)
+               : NULL;
+}
+
+static char *check_channels(ApiCall *call, Wait wait, GError **error)
+{
+    json_auto_t *channels = list_channels(call, wait, error);
+    size_t count = json_array_size(channels), named = 0;
+    if (count == 0)
+        return or_null(channels &&
+                       fail(error, ERROR_NOT_CONFIGURED,
+                            "the bot is in no channel" NEXT_STEP "In a Slack channel, type `/invite @thimble`."));
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    for (size_t i = 0; i < count; i++) {
+        const char *id = json_get_text(json_array_get(channels, i), "id", "");
+        const AgentRules *agent = rules_agent(rules, rules_agent_for(rules, id));
+        named += agent_lists_channel(agent, id) || agent_lists_channel(agent, EVERY_CHANNEL);
+    }
+    if (named > 0)
+        return g_strdup_printf("in %zu %s, with %zu named for an agent", count, count == 1 ? "channel" : "channels",
+                               named);
+    const char *first = json_get_text(json_array_get(channels, 0), "id", "");
     return or_null(fail(error, ERROR_NOT_CONFIGURED,
-                        "the bot is in no channel" NEXT_STEP "In a Slack channel, type `/invite @thimble`."));
+                        "none of the bot's channels is named for an agent, so it can use no repository there" NEXT_STEP
+                        "Name one, such as #%.80s: `thimble agent set default --channels %.40s`.",
+                        json_get_text(json_array_get(channels, 0), "name", first), first));
 }
 
 static char *check_storage(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **error)
@@ -190,7 +207,7 @@ static const struct {
     {"grant", "Grants", .run = check_grants},
     {"sandbox", "Coding sandbox", .run = check_sandbox},
     {"landlock", "Landlock", .run = check_landlock, .applies = lacks_landlock},
-    {"invite", "Channels", .run = check_invited},
+    {"invite", "Channels", .run = check_channels},
     {"nats", "NATS", .run = check_nats, .applies = cluster_is_configured},
 };
 
@@ -228,8 +245,24 @@ static json_t *describe_slack(ApiCall *call, GError **error)
                             : or_null(fail(error, ERROR_UNAVAILABLE, "the service is not running"));
 }
 
+/* [{"id", "name", "shared"}] of the channels that the bot is in. */
+static json_t *describe_channels(ApiCall *call, GError **error)
+{
+    json_auto_t *channels = list_channels(call, wait_within(call->wait, CHECK_TIMEOUT_S), error);
+    json_t *described = channels ? json_array() : NULL;
+    for (size_t i = 0; i < json_array_size(channels); i++) {
+        const json_t *channel = json_array_get(channels, i);
+        const char *id = json_get_text(channel, "id", "");
+        json_array_append_new(described,
+                              json_pack("{s:s, s:s, s:b}", "id", id, "name", json_get_text(channel, "name", id),
+                                        "shared", json_get_bool(channel, "is_ext_shared", false)));
+    }
+    return described;
+}
+
 const ApiRoute doctor_routes[] = {
     {"doctor.run", FOR_ADMINS, .run = run_checks},
+    {"slack.channels", FOR_ADMINS, .run = describe_channels},
     {"slack.status", FOR_ADMINS, .run = describe_slack},
     {0},
 };

@@ -4,7 +4,7 @@
 
 static void print_agents(const json_t *agents)
 {
-    output_table(agents, "name paused model channels skills instructions", "");
+    output_table(agents, "name paused model channels allow_outsiders skills instructions", "");
 }
 
 static void print_pause(const json_t *result)
@@ -17,7 +17,10 @@ const CliCommand agent_commands[] = {
     {"agent set", OPERANDS({"name", OPERAND_REQUIRED, "NAME"}), "make an agent, or change one",
      OPTIONS({"instructions", OPTION_TEXT, "TEXT", "its standing instructions"},
              {"model", OPTION_TEXT, "MODEL", "instead of THIMBLE_MODEL"},
-             {"channels", OPTION_TEXT, "IDS", "the Slack channels that it answers in, with commas"},
+             {"channels", OPTION_TEXT, "IDS",
+              "the Slack channels where it answers and its grants hold, with commas; '*' is every internal one"},
+             {"allow-outsiders", OPTION_TEXT, "IDS",
+              "those of them that may have guests or be shared with another organisation"},
              {"skills", OPTION_TEXT, "NAMES", "its skills, with commas"}),
      .route = "agent.set"},
     {"agent remove", OPERANDS({"name", OPERAND_REQUIRED, "NAME"}), "remove an agent, stopping its work",

@@ -24,6 +24,11 @@ static void print_granted(const json_t *grant)
     output_line(stdout, "The agent %s may now %s %s.", json_get_text(grant, "agent", ""),
                 json_get_bool(grant, "read_only", false) ? "read" : "read, and push its own branches to,",
                 json_get_text(grant, "repo", ""));
+    if (json_get_bool(grant, "needs_channel", false))
+        output_line(
+            stdout,
+            "In Slack, a grant holds only in the agent's channels. Name them: `thimble agent set %s --channels IDS`.",
+            json_get_text(grant, "agent", ""));
 }
 
 const CliCommand grant_commands[] = {

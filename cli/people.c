@@ -25,6 +25,6 @@ const CliCommand people_commands[] = {
     {"people permit",
      OPERANDS({"role", OPERAND_REQUIRED, "ROLE"}, {"permission", OPERAND_REQUIRED, "PERMISSION"},
               {"state", OPERAND_REQUIRED, "on|off"}),
-     "give or take admin.configure or run_code", .route = "people.permit"},
+     "give or take admin.configure, run_code or push", .route = "people.permit"},
     {0},
 };

@@ -152,6 +152,7 @@ show_results() {
     printf '  %-17s %s\n' Screenshot "$out/screenshot.png" "Before and after" "$out/before-and-after.png"
     keep_results screenshot.png before-and-after.png
     printf '\nIn Slack, with a model, one message does all of this: "@thimble make the checkout button green and show me".\n'
+    printf 'There a grant holds only in the channels that you name, on the set-up page or with "thimble agent set default --channels IDS".\n'
 }
 
 show_standard_results() {

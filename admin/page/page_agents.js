@@ -47,17 +47,26 @@ function behaviourCard(name, agent) {
     return box("row", paused && badge("warn", "Paused"), button(paused ? "Resume" : "Pause", flip));
   });
   const run = (/** @type {Values} */ typed) => call("agent.set", { name, ...typed }).then(() => toast("Saved"));
-  const lead = name === DEFAULT ? "It answers wherever no other agent does." : "It answers in the channels below.";
+  const lead = name === DEFAULT ? "It answers wherever no other agent does, and uses repositories in the channels below." : "It answers in the channels below.";
   const example = "Keep changes small. Run the tests before you push.";
   return card(
     { title: "Behaviour", lead, actions: state },
     form(
       { label: "Save", run, beside: name !== DEFAULT && button("Delete agent", () => askToDelete(name), "quiet") },
       field("Instructions", textarea("instructions", agent.instructions, { placeholder: example, rows: 5 })),
+      field("Model", input("model", { value: agent.model }), "Leave it empty for the connected model."),
       box(
         "columns",
-        field("Model", input("model", { value: agent.model }), "Leave it empty for the connected model."),
-        field("Channels", input("channels", { value: agent.channels.join(", ") }), "Slack channel IDs, with commas."),
+        field(
+          "Channels",
+          input("channels", { value: agent.channels.join(", ") }),
+          "Where its grants hold: Slack channel IDs, with commas, or * for every internal channel.",
+        ),
+        field(
+          "Outsiders allowed in",
+          input("allow_outsiders", { value: agent.allow_outsiders.join(", ") }),
+          "Those of its channels where guests and other organisations may see the code.",
+        ),
       ),
     ),
   );

@@ -9,6 +9,7 @@ const ROLES = { owner: "Owner", admin: "Admin", member: "Member" };
 const PERMISSIONS = {
   "admin.configure": "Change the rules and see every thread",
   run_code: "Have an agent run code",
+  push: "Have an agent push and open pull requests",
 };
 
 export const memberField = () =>

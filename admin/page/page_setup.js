@@ -2,12 +2,12 @@
 import { call } from "./api.js";
 import { isUntouched, runCheck } from "./checks.js";
 import { forgeConnection, modelConnection, slackConnection } from "./connections.js";
-import { box, fill, h, icon, paragraph } from "./dom.js";
-import { form } from "./forms.js";
+import { box, fill, h, icon, muted, paragraph } from "./dom.js";
+import { field, form, select } from "./forms.js";
 import { addGrant, grantFields } from "./grants.js";
 import { memberField } from "./page_people.js";
 import { sandboxStatus } from "./sandbox_status.js";
-import { button, copyable, linkButton, mark, note, pageHeading, problemNote } from "./ui.js";
+import { button, copyable, linkButton, mark, note, pageHeading, problemNote, region } from "./ui.js";
 
 /** @type {{check: string, title: string, lead: string, draw: (changed: Reload) => Child}[]} */
 const STEPS = [
@@ -39,11 +39,33 @@ const STEPS = [
   },
   {
     check: "invite",
-    title: "Invite the bot",
-    lead: "It answers when it is mentioned in a channel that it has joined.",
-    draw: () => [paragraph("Type this in a Slack channel, then test."), copyable("/invite @thimble")],
+    title: "Choose a channel",
+    lead: "Code is shown only in the channels that you name.",
+    draw: (changed) => [
+      paragraph("Type this in the Slack channel where your team will work with Thimble."),
+      copyable("/invite @thimble"),
+      region((reload) => channelForm(reload, changed)),
+    ],
   },
 ];
+
+/** @type {(reload: Reload, changed: Reload) => Promise<Child>} */
+async function channelForm(reload, changed) {
+  const joined = (await call("slack.channels")).filter(({ shared }) => !shared);
+  const again = button("Look again", reload, "quiet");
+  if (joined.length === 0) return box("row", muted("The bot is in no internal channel yet."), again);
+  const run = async (/** @type {Values} */ { channel }) => {
+    const { channels } = (await call("rules.export")).agents.default;
+    await call("agent.set", { name: "default", channels: [...new Set([...channels, channel])] });
+    await changed();
+  };
+  const names = Object.fromEntries(joined.map(({ id, name }) => [id, `#${name}`]));
+  const hint = "Everyone in it can use the granted repositories, there and by direct message.";
+  return form(
+    { label: "Name this channel", run, beside: again },
+    box("columns", field("Channel", select("channel", names, joined[0].id), hint)),
+  );
+}
 
 /** @type {(step: (typeof STEPS)[number], index: number, tested: () => void) => {element: HTMLDetailsElement, test: (asked?: boolean) => Promise<void>, passed: () => boolean}} */
 function stepItem(step, index, tested) {

@@ -53,6 +53,7 @@ interface Agent {
   instructions: string;
   model: string;
   channels: string[];
+  allow_outsiders: string[];
   skills: string[];
   grants: Record<string, "read" | "write">;
 }
@@ -282,6 +283,7 @@ interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
   "rules.access": { kind: string; what: string }[];
   "rules.compare": Change[];
   "rules.export": Rules;
+  "slack.channels": { id: string; name: string; shared: boolean }[];
   "rules.versions": Version[];
   "sandbox.verification": Verification | null;
   "sandbox.verify": Verification;

@@ -7,16 +7,19 @@
 #include "base/text.h"
 #include "bot/agent/instant.h"
 #include "bot/conversation/posts.h"
-#include "bot/policy/authorize.h"
 #include "bot/repos/repos.h"
 #include "bot/tools/tool.h"
 
 static json_t *approve_then_push(Tools *tools, Turn *turn, const char *commit, GError **error)
 {
-    if (!authorize(tools->config, error, ACTION_DIRECT_CODE, .principal = turn->requester.id))
-        return NULL;
-    g_autofree char *repo = repos_approve(tools->repos, turn->thread, turn->requester.id, commit, error);
-    return repo ? json_pack("{s:s}", "repo", repo) : NULL;
+    Context context = turn_context(turn);
+    return repos_approve(tools->repos, &context, APPROVE_COMMIT, commit, error);
+}
+
+static json_t *approve_then_open(Tools *tools, Turn *turn, const char *id, GError **error)
+{
+    Context context = turn_context(turn);
+    return repos_approve(tools->repos, &context, APPROVE_PULL, id, error);
 }
 
 static json_t *read_edit(Tools *tools G_GNUC_UNUSED, Turn *turn G_GNUC_UNUSED, const char *typed, GError **error)
@@ -58,7 +61,9 @@ static const DirectCommand commands[] = {
     {"ready", "!ready [OWNER/NAME#NUMBER]", "mark the pull request as ready for review", .tool = "ready_for_review",
      .parameters = {"pull"}},
     {"approve", "!approve COMMIT", NULL, .required = true, .tool = "push", .arguments = approve_then_push},
+    {"publish", "!publish ID", NULL, .required = true, .tool = "open_pull_request", .arguments = approve_then_open},
     {"allow", "!allow HOST[:PORT]", NULL, .required = true, .answer = instant_allow},
+    {"channel", "!channel", NULL, .answer = instant_channel},
     {"accept", "!accept DIGEST", NULL, .required = true, .answer = instant_accept},
 };
 

@@ -52,7 +52,8 @@ static Thread *find_or_begin(Agent *agent, const Incoming *incoming, const char 
     /* Only a definite "off" settles the tier; a host that is restarting must not, and each call checks again. */
     g_autoptr(GError) off = NULL;
     coding_check_on(agent->repos, wait_seconds(STATUS_TIMEOUT_S, NULL), &off);
-    g_autofree char *name = g_strdup(incoming->agent ?: rules_agent_for(rules, incoming->channel));
+    bool direct = incoming->channel && g_str_has_prefix(incoming->channel, CHANNEL_DIRECT_PREFIX);
+    g_autofree char *name = g_strdup(incoming->agent ?: rules_agent_for(rules, direct ? NULL : incoming->channel));
     g_autofree char *title = text_one_line(text, MAX_TITLE);
     Thread fields = {.surface = (char *)incoming->surface,
                      .address = (char *)incoming->address,

@@ -203,6 +203,20 @@ char *instant_allow(const Instant *instant, GError **error)
     return g_strdup_printf("Every workspace may now download from `%s`. Ask me to try again.", host);
 }
 
+char *instant_channel(const Instant *instant, GError **error)
+{
+    const Thread *thread = instant->thread;
+    if (!thread->channel || thread_is_direct(thread) || *instant->argument)
+        return or_null(fail(error, ERROR_INVALID,
+                            "!channel names the Slack channel in which it is said" NEXT_STEP
+                            "Say it there with nothing after it, or use `thimble agent set NAME --channels IDS`."));
+    json_auto_t *args = json_pack("{s:s, s:s, s:s}", "agent", thread->agent, "channel", thread->channel, "state", "on");
+    g_autofree char *summary = g_strdup_printf("agent.set %s: name the channel %s", thread->agent, thread->channel);
+    if (!rules_change(instant->agent->config, instant->message->person, summary, edit_agent_channel, args, error))
+        return NULL;
+    return g_strdup_printf("This channel is now named for the agent %s. Ask me to try again.", thread->agent);
+}
+
 char *instant_accept(const Instant *instant, GError **error)
 {
     g_autofree char *digest = text_one_line(instant->argument, 64);

@@ -1,5 +1,6 @@
 #include "bot/agent/loop_facts.h"
 
+#include "base/error.h"
 #include "base/json.h"
 #include "base/lock.h"
 #include "bot/agent/loop_quote.h"
@@ -90,20 +91,29 @@ static char *tell_skills(Facts *facts, const Thread *thread)
 typedef struct {
     const char *name;
     char *(*tell)(Facts *facts, const Thread *thread);
-    bool from_rules; /* it follows from the rules, the agent and the channel alone */
+    bool from_rules;            /* it follows from the rules, the agent and the channel alone */
+    const char *without_grants; /* if it names repositories: what is told where the grants do not hold */
 } Fact;
 
 static const Fact all_facts[] = {
-    {"date", tell_date, false},     {"tier", tell_tier, false},
-    {"grants", tell_grants, true},  {"default_repo", tell_default_repo, true},
-    {"skills", tell_skills, false}, {"instructions", tell_instructions, true},
+    {"date", .tell = tell_date},
+    {"tier", .tell = tell_tier},
+    {"grants", tell_grants, true, "You can use no repository here"},
+    {"default_repo", tell_default_repo, true, "There is no default repository here"},
+    {"skills", .tell = tell_skills},
+    {"instructions", tell_instructions, .from_rules = true},
 };
+
+static json_t *with_digest_take(char *taken)
+{
+    g_autofree char *text = taken;
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    return json_pack("{s:o, s:s}", "text", json_text(text), "digest", digest);
+}
 
 static json_t *work_out(Facts *facts, const Fact *fact, const Thread *thread)
 {
-    g_autofree char *text = fact->tell(facts, thread);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-    return json_pack("{s:o, s:s}", "text", json_text(text), "digest", digest);
+    return with_digest_take(fact->tell(facts, thread));
 }
 
 static json_t *recall(Facts *facts, const char *key)
@@ -112,8 +122,10 @@ static json_t *recall(Facts *facts, const char *key)
     return json_incref(json_object_get(facts->remembered, key));
 }
 
-static json_t *look_up(Facts *facts, const Fact *fact, const Thread *thread)
+static json_t *look_up(Facts *facts, const Fact *fact, const Thread *thread, const GError *no_grants)
 {
+    if (no_grants && fact->without_grants)
+        return with_digest_take(g_strdup_printf("%s: %s.", fact->without_grants, no_grants->message));
     if (!fact->from_rules)
         return work_out(facts, fact, thread);
     g_autofree char *key = g_strdup_printf("%" G_GINT64_FORMAT " %s %s %s", rules_version(facts->config), fact->name,
@@ -129,11 +141,11 @@ static json_t *look_up(Facts *facts, const Fact *fact, const Thread *thread)
     return known;
 }
 
-json_t *facts_changed(Facts *facts, const Thread *thread, const json_t *told, GString *text)
+json_t *facts_changed(Facts *facts, const Thread *thread, const GError *no_grants, const json_t *told, GString *text)
 {
     json_t *changed = json_object();
     for (const Fact *fact = all_facts; fact < all_facts + G_N_ELEMENTS(all_facts); fact++) {
-        json_auto_t *known = look_up(facts, fact, thread);
+        json_auto_t *known = look_up(facts, fact, thread, no_grants);
         json_t *digest = json_object_get(known, "digest");
         if (json_equal(digest, json_object_get(told, fact->name)))
             continue;

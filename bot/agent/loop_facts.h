@@ -11,5 +11,5 @@ Facts *facts_new(Config *config, Skills *skills);
 void facts_free(Facts *facts);
 
 /* `told` has the digest of each fact that the model has been told, by name. Appends the facts that differ to `text`,
- * and returns their digests likewise. */
-json_t *facts_changed(Facts *facts, const Thread *thread, const json_t *told, GString *text);
+ * and returns their digests likewise. `no_grants` is why the grants do not hold in the thread, or NULL. */
+json_t *facts_changed(Facts *facts, const Thread *thread, const GError *no_grants, const json_t *told, GString *text);

@@ -8,6 +8,7 @@
 #include "bot/agent/model/attachments.h"
 #include "bot/agent/model/pictures.h"
 #include "bot/policy/authorize.h"
+#include "bot/repos/access.h"
 #include "bot/store/files.h"
 
 enum { MAX_MESSAGE_BYTES = 100000, MAX_CONTEXT_BYTES = 40000 };
@@ -124,12 +125,19 @@ static bool add_items(Loop *loop, const json_t *messages, GError **error)
     return transaction && store_commit(transaction, error);
 }
 
-/* Someone who may not run code must not borrow the requester's right to: their message gets a turn of its own. */
+static bool may_push(const Loop *loop, const char *person)
+{
+    return authorize(loop->config, NULL, ACTION_PUSH, .principal = person);
+}
+
+/* Someone who may not run code, or push, must not borrow the requester's right to: their message gets a turn of its
+ * own. */
 static bool may_steer(const Loop *loop, const Message *message)
 {
     return message->kind == MESSAGE_WORDS &&
            (g_str_equal(message->person, loop->turn->requester.id) ||
-            authorize(loop->config, NULL, ACTION_DIRECT_CODE, .principal = message->person));
+            (authorize(loop->config, NULL, ACTION_DIRECT_CODE, .principal = message->person) &&
+             (may_push(loop, message->person) || !may_push(loop, loop->turn->requester.id))));
 }
 
 /* Marks as read what the model has not seen yet, and returns it as in an "input" row: notes, direct commands and
@@ -159,7 +167,10 @@ static json_t *take_unread(Loop *loop, GError **error)
 static json_t *write_facts(Loop *loop)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    json_auto_t *changed = facts_changed(loop->parts->facts, loop->turn->thread, loop->transcript->facts, text);
+    g_auto(Access) access =
+        access_find(loop->parts->tools->repos, loop->turn->thread, AUDIENCE_KNOWN, loop->turn->wait);
+    json_auto_t *changed =
+        facts_changed(loop->parts->facts, loop->turn->thread, access.refusal, loop->transcript->facts, text);
     json_t *note = text->len ? transcript_note(text->str) : NULL;
     json_object_set(note, "facts", changed);
     return note;

@@ -10,6 +10,7 @@
 #include "bot/agent/instant.h"
 #include "bot/agent/loop.h"
 #include "bot/agent/state.h"
+#include "bot/agent/turn_access.h"
 #include "bot/config/settings.h"
 #include "bot/conversation/posts.h"
 #include "bot/policy/authorize.h"
@@ -28,6 +29,7 @@ typedef struct {
     const char *command; /* a direct command's text; NULL for words to the model */
     const char *message_key;
     EarlyStart *early;
+    Access access;
 
     /* How the work came back. With both, the answer explains the refusal. */
     char *answer;
@@ -40,6 +42,8 @@ static void forget_result(Run *run)
 {
     g_clear_pointer(&run->answer, g_free);
     g_clear_error(&run->refusal);
+    access_clear(&run->access);
+    run->access = (Access){0};
     run->failed = false;
 }
 
@@ -76,7 +80,10 @@ static TurnEvent judge_result(Run *run)
 static bool post_answer(const Run *run, const char *text, GError **error)
 {
     g_autofree char *key = g_strdup_printf("turn-%" PRId64 "-answer", run->turn.id);
-    return !*text || post_add(run->agent->conversations, run->turn.thread, &(Post){.key = key, .text = text}, error);
+    /* A turn of the model's has posted the refusal by itself. */
+    json_auto_t *buttons = run->command || run->refusal ? turn_access_buttons(&run->access) : NULL;
+    return !*text || post_add(run->agent->conversations, run->turn.thread,
+                              &(Post){.key = key, .text = text, .buttons = buttons}, error);
 }
 
 static bool store_count(const Run *run, GError **error)
@@ -88,8 +95,11 @@ static char *find_answer(Run *run, GError **error)
 {
     Agent *agent = run->agent;
     Turn *turn = &run->turn;
-    run->early = run->command ? NULL : early_start_begin(agent->tools, turn);
     turn_progress(turn, "Starting", NULL);
+    run->access = turn_access_find(agent->tools, turn);
+    if (run->access.refusal && !run->command && !turn_access_talk_only(agent->tools, turn, &run->access, error))
+        return NULL;
+    run->early = run->command ? NULL : early_start_begin(agent->tools, turn);
     pulls_look_before_turn(agent->pulls, turn);
     if (!authorize(agent->config, error, ACTION_WORK, .agent = turn->thread->agent))
         return NULL;

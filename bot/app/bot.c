@@ -3,9 +3,11 @@
 #include "base/json.h"
 #include "bot/app/housekeeping.h"
 #include "bot/app/retention.h"
+#include "bot/chat/slack/audience.h"
 #include "bot/config/store_setup.h"
 #include "bot/policy/authorize.h"
 #include "bot/policy/budgets.h"
+#include "bot/repos/access.h"
 #include "bot/store/encryption.h"
 #include "bot/store/slack_outbox.h"
 #include "workspace/protocol/layout.h"
@@ -40,7 +42,8 @@ static void build_upper_parts(Bot *bot)
     bot->triggers = NEW(Triggers, store, config, bot->connections, bot->conversations, bot->workspaces, bot->repos,
                         bot->pulls, bot->agent);
     bot->pull_poller = pull_poller_new(bot->triggers);
-    bot->chat = NEW(Chat, store, config, bot->connections, bot->conversations, bot->agent);
+    bot->chat = NEW(Chat, store, config, bot->connections, bot->conversations, bot->agent, channels_new(store, config));
+    access_set_reader(bot->repos, slack_read_audience, bot->chat->channels);
     bot->housekeeping = housekeeping_new(bot);
 }
 
@@ -121,6 +124,8 @@ void bot_close(Bot *bot)
     g_clear_pointer(&bot->housekeeping, housekeeping_free);
     g_clear_pointer(&bot->pulls, pulls_free);
     g_clear_pointer(&bot->pull_poller, pull_poller_free);
+    if (bot->chat)
+        channels_free(bot->chat->channels);
     void *plain[] = {bot->chat, bot->triggers, bot->tools, bot->skills, bot->page_url, bot->state_dir};
     for (size_t i = 0; i < G_N_ELEMENTS(plain); i++)
         g_free(plain[i]);

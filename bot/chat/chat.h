@@ -11,4 +11,5 @@ typedef struct {
     Connections *connections;
     Conversations *conversations;
     Agent *agent;
+    struct Channels *channels; /* Slack's */
 } Chat;

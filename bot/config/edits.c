@@ -15,6 +15,15 @@ static void set_or_remove(json_t *object, const char *key, json_t *value)
         json_object_del(object, key);
 }
 
+static void set_membership(json_t *list, const char *item, bool on)
+{
+    for (size_t i = json_array_size(list); !on && i-- > 0;)
+        if (g_str_equal(json_string_value(json_array_get(list, i)), item))
+            json_array_remove(list, i);
+    if (on && !json_array_has_text(list, item))
+        json_array_append_new(list, json_string(item));
+}
+
 static bool read_state(const json_t *args, bool *on, GError **error)
 {
     const char *state = json_get_text(args, "state", "");
@@ -233,6 +242,16 @@ bool edit_channel_repo(json_t *rules, const void *args, GError **error)
     return name != NULL;
 }
 
+bool edit_agent_channel(json_t *rules, const void *args, GError **error)
+{
+    bool on = false;
+    const char *channel = json_require_text(args, "channel", error);
+    json_t *agent = channel && read_state(args, &on, error) ? find_agent(rules, args, error) : NULL;
+    if (agent)
+        set_membership(json_object_get(agent, "channels"), channel, on);
+    return agent != NULL;
+}
+
 bool edit_person(json_t *rules, const void *args, GError **error)
 {
     const char *typed = json_require_text(args, "person", error);
@@ -256,14 +275,8 @@ bool edit_permission(json_t *rules, const void *args, GError **error)
     json_t *held = json_object_get(json_object_get(rules, "roles"), json_get_text(args, "role", ""));
     if (!held)
         return fail(error, ERROR_INVALID, "the role must be admin or member; an owner holds every permission");
-    if (!g_str_equal(permission, permission_names[PERMISSION_CONFIGURE]) &&
-        !g_str_equal(permission, permission_names[PERMISSION_RUN_CODE]))
-        return fail(error, ERROR_INVALID, "the permission must be %s or %s", permission_names[PERMISSION_CONFIGURE],
-                    permission_names[PERMISSION_RUN_CODE]);
-    for (size_t i = json_array_size(held); !on && i-- > 0;)
-        if (g_str_equal(json_string_value(json_array_get(held, i)), permission))
-            json_array_remove(held, i);
-    if (on && !json_array_has_text(held, permission))
-        json_array_append_new(held, json_string(permission));
+    if (!g_strv_contains(permission_names, permission))
+        return fail(error, ERROR_INVALID, "the permission must be admin.configure, run_code or push");
+    set_membership(held, permission, on);
     return true;
 }

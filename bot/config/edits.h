@@ -25,6 +25,8 @@ bool edit_recipe(json_t *rules, const void *args, GError **error);
 bool edit_variable(json_t *rules, const void *args, GError **error);
 /* {"channel", "repo"?} */
 bool edit_channel_repo(json_t *rules, const void *args, GError **error);
+/* {"channel", "agent"?, "state": "on" or "off"} */
+bool edit_agent_channel(json_t *rules, const void *args, GError **error);
 /* {"person", "role", "name"?} */
 bool edit_person(json_t *rules, const void *args, GError **error);
 /* {"role", "permission", "state": "on" or "off"} */

@@ -9,7 +9,8 @@
 #include "workspace/lanes/registry.h"
 
 const char *const role_names[] = {[ROLE_MEMBER] = "member", [ROLE_ADMIN] = "admin", [ROLE_OWNER] = "owner"};
-const char *const permission_names[] = {[PERMISSION_CONFIGURE] = "admin.configure", [PERMISSION_RUN_CODE] = "run_code"};
+const char *const permission_names[] = {
+    [PERMISSION_CONFIGURE] = "admin.configure", [PERMISSION_RUN_CODE] = "run_code", [PERMISSION_PUSH] = "push", NULL};
 
 /* Members are named once, here. Those without a "?" are required, so a misspelt one fails every start. */
 static bool unpack(json_t *object, GError **error, const char *format, ...)
@@ -85,13 +86,15 @@ static bool parse_agent(Rules *rules, const char *name, json_t *record, GError *
     *agent = (AgentRules){
         .name = name, .grants = g_ptr_array_new(), .grants_by_repo = g_tree_new_with_data(compare_caseless, NULL)};
     g_ptr_array_add(rules->agents, agent);
-    json_t *channels = NULL, *skills = NULL, *grants = NULL;
+    json_t *channels = NULL, *outsiders = NULL, *skills = NULL, *grants = NULL;
     int paused = 0;
-    if (!unpack(record, error, "{s:s, s:s, s:o, s:o, s?b, s:o}", "instructions", &agent->instructions, "model",
+    if (!unpack(record, error, "{s:o}", "allow_outsiders", &outsiders) ||
+        !unpack(record, error, "{s:s, s:s, s:o, s:o, s?b, s:o}", "instructions", &agent->instructions, "model",
                 &agent->model, "channels", &channels, "skills", &skills, "paused", &paused, "grants", &grants))
         return false;
     agent->paused = paused;
     agent->channels = texts_of(channels);
+    agent->allow_outsiders = texts_of(outsiders);
     agent->skills = texts_of(skills);
     const char *repo = NULL;
     json_t *access = NULL;
@@ -104,6 +107,7 @@ static void agent_free(void *data)
 {
     AgentRules *agent = data;
     g_free(agent->channels);
+    g_free(agent->allow_outsiders);
     g_free(agent->skills);
     g_ptr_array_unref(agent->grants);
     g_tree_unref(agent->grants_by_repo);
@@ -161,10 +165,10 @@ static bool parse_members(Rules *rules, GError **error)
     json_t *held[ROLE_OWNER] = {0}, *people = NULL, *agents = NULL, *channels = NULL, *repos = NULL, *registries = NULL,
            *hosts = NULL;
     int paused = 0;
-    if (!unpack(rules->document, error, "{s:o, s?b, s:{s:o, s:o}, s:o, s:o, s:o, s:o, s:o, s:o, s?o !}", "settings",
-                &rules->settings, "paused", &paused, "roles", "admin", &held[ROLE_ADMIN], "member", &held[ROLE_MEMBER],
-                "people", &people, "agents", &agents, "channels", &channels, "repositories", &repos, "lanes",
-                &rules->lanes, "hosts", &hosts, "registries", &registries))
+    if (!unpack(rules->document, error, "{s:i, s:o, s?b, s:{s:o, s:o}, s:o, s:o, s:o, s:o, s:o, s:o, s?o !}", "format",
+                &(int){0}, "settings", &rules->settings, "paused", &paused, "roles", "admin", &held[ROLE_ADMIN],
+                "member", &held[ROLE_MEMBER], "people", &people, "agents", &agents, "channels", &channels,
+                "repositories", &repos, "lanes", &rules->lanes, "hosts", &hosts, "registries", &registries))
         return false;
     rules->paused = paused;
     for (Role role = 0; role < ROLE_OWNER; role++)
@@ -238,14 +242,27 @@ const PersonRules *rules_person(const Rules *rules, const char *id)
     return g_tree_lookup(rules->people_by_id, id);
 }
 
+bool agent_lists_channel(const AgentRules *agent, const char *channel)
+{
+    return g_strv_contains((const char *const *)agent->channels, channel);
+}
+
+bool agent_allows_outsiders(const AgentRules *agent, const char *channel)
+{
+    return g_strv_contains((const char *const *)agent->allow_outsiders, channel);
+}
+
 const char *rules_agent_for(const Rules *rules, const char *channel)
 {
+    const char *otherwise = DEFAULT_AGENT;
     for (guint i = 0; channel && i < rules->agents->len; i++) {
         const AgentRules *agent = rules->agents->pdata[i];
-        if (g_strv_contains((const char *const *)agent->channels, channel))
+        if (agent_lists_channel(agent, channel))
             return agent->name;
+        if (agent_lists_channel(agent, EVERY_CHANNEL))
+            otherwise = agent->name;
     }
-    return DEFAULT_AGENT;
+    return otherwise;
 }
 
 Role rules_role(const Rules *rules, const char *principal)

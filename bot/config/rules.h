@@ -1,9 +1,11 @@
 /* The rules: one version of the document that says who may do what, parsed. It never changes once it is made.
  *
- *   {"settings":     {KEY: VALUE},                             those that differ from their defaults
+ *   {"format":       2,
+ *    "settings":     {KEY: VALUE},                             those that differ from their defaults
  *    "roles":        {"admin": [PERMISSION], "member": [PERMISSION]},
  *    "people":       {ID: {"role", "name"}},                   everyone else is a member
- *    "agents":       {NAME: {"instructions", "model", "channels": [ID], "skills": [NAME],
+ *    "agents":       {NAME: {"instructions", "model", "channels": [ID or a star], "allow_outsiders": [ID],
+ *                            "skills": [NAME],
  *                            "grants": {"OWNER/NAME" or "OWNER/" and a star: "read" or "write"}}},
  *    "channels":     {ID: {"repo"}},
  *    "repositories": {"OWNER/NAME": {"url", "forge_id", "recipe": {STEP: COMMAND}, "variables": {NAME: VALUE}}},
@@ -18,9 +20,10 @@
 #include <stdint.h>
 
 #define DEFAULT_AGENT "default"
+#define EVERY_CHANNEL "*"
 
 typedef enum { ROLE_MEMBER, ROLE_ADMIN, ROLE_OWNER } Role;
-typedef enum { PERMISSION_CONFIGURE, PERMISSION_RUN_CODE, PERMISSION_COUNT } Permission;
+typedef enum { PERMISSION_CONFIGURE, PERMISSION_RUN_CODE, PERMISSION_PUSH, PERMISSION_COUNT } Permission;
 
 /* As the document spells them. */
 extern const char *const role_names[], *const permission_names[];
@@ -49,6 +52,7 @@ typedef struct {
     const char *name, *instructions;
     const char *model; /* empty for the shared one */
     GStrv channels, skills;
+    GStrv allow_outsiders; /* channels in which its grants hold though guests or other organisations can read them */
     bool paused;
     GPtrArray *grants;     /* of GrantRule */
     GTree *grants_by_repo; /* without regard to letter case */
@@ -94,6 +98,10 @@ static inline const GrantRule *grant_at(const GPtrArray *grants, size_t index)
 {
     return grants->pdata[index];
 }
+
+/* Whether the agent's list has exactly this entry, which may be EVERY_CHANNEL. */
+bool agent_lists_channel(const AgentRules *agent, const char *channel);
+bool agent_allows_outsiders(const AgentRules *agent, const char *channel);
 
 /* The name of the agent that answers in a channel. `channel` may be NULL. */
 const char *rules_agent_for(const Rules *rules, const char *channel);

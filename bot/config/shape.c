@@ -44,7 +44,8 @@ struct Shape {
 #define NAME TEXT("a name of lower-case letters, digits and hyphens", "[a-z0-9][a-z0-9-]{0,63}")
 #define REPO TEXT("OWNER/NAME", REPO_PART "/" REPO_PART)
 #define CHANNEL TEXT("a Slack channel's id, such as C0123456789", "[A-Z][A-Z0-9]{1,30}")
-#define PERMISSIONS LIST(TEXT("admin.configure or run_code", "admin\\.configure|run_code"))
+#define CHANNEL_OR_ALL TEXT("a Slack channel's id, such as C0123456789, or *", "[A-Z][A-Z0-9]{1,30}|\\*")
+#define PERMISSIONS LIST(TEXT("admin.configure, run_code or push", "admin\\.configure|run_code|push"))
 
 static bool is_address(const char *text)
 {
@@ -67,18 +68,20 @@ static const Shape settings = {.type = JSON_OBJECT, .expected = "an object"};
 
 /* clang-format off */
 static const Shape *const document = RECORD(
+    {"format", NUMBER("2, the format that this version reads", 2, 2), "2"},
     {"settings", &settings, "{}"},
     {"paused", &boolean, NULL}, /* never stored: see pauses_take_from */
     {"roles", RECORD(
-        {"admin", PERMISSIONS, "[\"admin.configure\", \"run_code\"]"},
-        {"member", PERMISSIONS, "[\"run_code\"]"}), "{}"},
+        {"admin", PERMISSIONS, "[\"admin.configure\", \"run_code\", \"push\"]"},
+        {"member", PERMISSIONS, "[\"run_code\", \"push\"]"}), "{}"},
     {"people", MAP(TEXT("a person's id, such as slack:U0123456789", "slack:[A-Z][A-Z0-9]{1,30}"), RECORD(
         {"role", TEXT("owner, admin or member", "owner|admin|member"), ""},
         {"name", ANY_TEXT, NULL})), "{}"},
     {"agents", MAP(NAME, RECORD(
         {"instructions", ANY_TEXT, "\"\""},
         {"model", TEXT("empty, anthropic/ID, openai/ID or chat/ID", "|(anthropic|openai|chat)/\\S+"), "\"\""},
-        {"channels", LIST(CHANNEL), "[]"},
+        {"channels", LIST(CHANNEL_OR_ALL), "[]"},
+        {"allow_outsiders", LIST(CHANNEL), "[]"},
         {"skills", LIST(NAME), "[]"},
         {"paused", &boolean, NULL},
         {"grants", MAP(TEXT("OWNER/NAME or OWNER/*", REPO_PART "/(\\*|" REPO_PART ")"),
@@ -211,15 +214,31 @@ static bool check_agents(json_t *agents, GError **error)
             const char *channel = json_string_value(json_array_get(channels, i));
             const char *other = json_get_text(owners, channel, agent);
             if (!g_str_equal(other, agent))
-                return fail(error, ERROR_INVALID, "channel %s has two agents, %s and %s", channel, other, agent);
+                return fail(error, ERROR_INVALID,
+                            "channel %s has two agents, %s and %s" NEXT_STEP
+                            "Take it off one list first, with `thimble agent set NAME --channels IDS`.",
+                            channel, other, agent);
             json_object_set_new(owners, channel, json_string(agent));
         }
     }
     return true;
 }
 
+/* The documents of version 0.1.0 name no format and know no `push`: every role could push. */
+static void add_push_to_first_format(json_t *rules)
+{
+    const char *push = permission_names[PERMISSION_PUSH];
+    json_t *admin = json_object_get(json_object_get(rules, "roles"), "admin");
+    json_t *member = json_object_get(json_object_get(rules, "roles"), "member");
+    if (json_object_get(rules, "format") || json_array_has_text(admin, push) || json_array_has_text(member, push))
+        return;
+    json_array_append_new(admin, json_string(push));
+    json_array_append_new(member, json_string(push));
+}
+
 bool rules_complete(json_t *rules, GError **error)
 {
+    add_push_to_first_format(rules);
     return check(document, rules, "", error) && check_settings(json_object_get(rules, "settings"), error) &&
            check_agents(json_object_get(rules, "agents"), error);
 }

@@ -51,6 +51,40 @@ static bool may_configure(const Rules *rules, const PolicyRequest *request, GErr
     return holds(rules, request, PERMISSION_CONFIGURE, error);
 }
 
+static bool may_push(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    return holds(rules, request, PERMISSION_PUSH, error);
+}
+
+static bool is_admin(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    return known(request->principal, "person", error) &&
+           (rules_role(rules, request->principal) != ROLE_MEMBER ||
+            fail(error, ERROR_PERMISSION_DENIED,
+                 "only an admin can approve what goes to a public repository from a thread that has read a private "
+                 "one" NEXT_STEP "Ask an admin to approve it in this thread."));
+}
+
+static bool is_second_person(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    return is_admin(rules, request, NULL) ||
+           (known(request->principal, "person", error) && known(request->requesters, "requesters", error) &&
+            (!g_strv_contains(request->requesters, request->principal) ||
+             fail(
+                 error, ERROR_APPROVAL_REQUIRED,
+                 "a change to CI's files needs the approval of someone other than the person who asked for it" NEXT_STEP
+                 "Ask a colleague or an admin to approve it in this thread.")));
+}
+
+/* An agent without grants has nothing to keep from anyone. */
+static bool audience_may_see(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    if (!known(request->agent, "agent", error) || !known(request->audience, "thread's readers", error))
+        return false;
+    const AgentRules *agent = rules_agent(rules, request->agent);
+    return !agent || agent->grants->len == 0 || audience_check(rules, agent, request->audience, error);
+}
+
 static bool owners_are_among(const Rules *rules, const Rules *others)
 {
     for (guint i = 0; i < rules->people->len; i++) {
@@ -172,6 +206,10 @@ static const Condition conditions[ACTION_COUNT][MAX_CONDITIONS] = {
     [ACTION_RUN_RECEIPT] = {not_paused, is_granted, may_run_code, sandbox_is_on, has_code_budget, thread_has_session},
     [ACTION_READ_REPO] = {not_paused, is_granted},
     [ACTION_WRITE_REPO] = {not_paused, is_granted},
+    [ACTION_USE_GRANTS] = {not_paused, audience_may_see},
+    [ACTION_PUSH] = {may_push},
+    [ACTION_APPROVE_CI] = {may_run_code, may_push, is_second_person},
+    [ACTION_APPROVE_PUBLIC] = {is_admin, may_push},
     [ACTION_CONFIGURE] = {may_configure},
     [ACTION_CHANGE_RULES] = {may_configure, only_owners_change_owners},
 };

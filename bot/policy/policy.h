@@ -1,6 +1,7 @@
 /* The one function that decides whether an action may go ahead. It is pure: its caller gathers the facts. */
 #pragma once
 #include "bot/config/rules.h"
+#include "bot/policy/audience.h"
 #include "bot/policy/coding_status.h"
 
 /* Each names the facts that it is decided from, beside the rules. */
@@ -8,7 +9,7 @@ typedef enum {
     ACTION_NONE,           /* always refused */
     ACTION_WORK,           /* take a turn or call a tool: agent */
     ACTION_ASK_MODEL,      /* agent, spending */
-    ACTION_DIRECT_CODE,    /* steer another's turn, approve a commit or write a script: principal */
+    ACTION_DIRECT_CODE,    /* steer another's turn or write a script: principal */
     ACTION_RUN_SCRATCH,    /* agent, principal, spending */
     ACTION_USE_SANDBOX,    /* Thimble's own use of a workspace: sandbox */
     ACTION_KEEP_WORKSPACE, /* let one go on running: agent, checkouts */
@@ -16,6 +17,10 @@ typedef enum {
     ACTION_RUN_RECEIPT,    /* agent, repo, principal, sandbox, spending, thread */
     ACTION_READ_REPO,      /* agent, repo */
     ACTION_WRITE_REPO,     /* agent, repo */
+    ACTION_USE_GRANTS,     /* in a Slack thread: agent, audience */
+    ACTION_PUSH,           /* or write to the forge in any other way: principal */
+    ACTION_APPROVE_CI,     /* a change to what CI executes: principal, requesters */
+    ACTION_APPROVE_PUBLIC, /* what goes from a thread that has read a private repository to a public one: principal */
     ACTION_CONFIGURE,      /* principal */
     ACTION_CHANGE_RULES,   /* principal, proposed */
     ACTION_COUNT,
@@ -45,6 +50,8 @@ typedef struct {
     const ThreadFacts *thread;
     const Spending *spending;
     const Rules *proposed;
+    const Audience *audience;
+    const char *const *requesters; /* the ids of those who asked for a change, NULL-terminated */
 } PolicyRequest;
 
 /* Fails with the first refusal, in the order in which the action lists its facts. */

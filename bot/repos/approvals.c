@@ -3,54 +3,131 @@
 #include <string.h>
 
 #include "bot/conversation/posts.h"
+#include "bot/policy/authorize.h"
+#include "bot/repos/access.h"
 #include "bot/store/files.h"
 #include "bot/store/history.h"
 #include "bot/store/workflow_approvals.h"
 
-enum { MAX_INLINE_PATCH = 2000, MIN_COMMIT_DIGITS = 7 };
+enum { MAX_INLINE = 2000, MIN_COMMIT_DIGITS = 7 };
 
-static json_t *attach_patch(Repos *repos, const char *patch, GError **error)
+typedef struct {
+    WorkflowApproval row;
+    const char *reason, *content, *file_name;
+    const char *label, *command;
+} Question;
+
+static json_t *attach(Repos *repos, const Question *question, GError **error)
 {
-    g_autoptr(GBytes) content = g_bytes_new(patch, strlen(patch));
-    json_t *file = files_add(repos->store, "workflows.diff", content, error);
+    g_autoptr(GBytes) content = g_bytes_new(question->content, strlen(question->content));
+    json_t *file = files_add(repos->store, question->file_name, content, error);
     return file ? json_pack("[o]", file) : NULL;
 }
 
-bool approval_ask(const Source *source, const Thread *thread, const char *commit, const char *patch, GError **error)
+static bool ask(Repos *repos, const Thread *thread, const Question *question, GError **error)
 {
-    Repos *repos = source->repos;
-    bool fits = strlen(patch) <= MAX_INLINE_PATCH;
-    json_auto_t *files = fits ? NULL : attach_patch(repos, patch, error);
+    const WorkflowApproval *row = &question->row;
+    bool fits = strlen(question->content) <= MAX_INLINE;
+    json_auto_t *files = fits ? NULL : attach(repos, question, error);
     if (!fits && !files)
         return false;
-    g_autofree char *shown = fits ? text_code_block(patch) : g_strdup("The change is attached.");
-    g_autofree char *text = g_strdup_printf("Commit `%.12s` changes workflow files of %s. They can run with the "
-                                            "repository's secrets, so it is pushed only if a person approves.\n%s",
-                                            commit, source->grant->name, shown);
-    g_autofree char *key = g_strdup_printf("approve:%s:%s", source->mirror, commit);
-    json_auto_t *buttons = json_pack("[{s:s, s:s+, s:s}]", "label", "Approve and push", "command", "!approve ", commit,
-                                     "style", "primary");
-    return workflow_approval_ask(repos->store, thread->id, source->mirror, source->grant->name, commit, error) &&
+    g_autofree char *shown = fits ? text_code_block(question->content) : g_strdup("The change is attached.");
+    g_autofree char *text = g_strconcat(question->reason, "\n", shown, NULL);
+    g_autofree char *key = g_strdup_printf("approve%s:%s:%s", row->is_public ? "-public" : "", row->mirror, row->id);
+    json_auto_t *buttons = json_pack("[{s:s, s:s++, s:s}]", "label", question->label, "command", question->command, " ",
+                                     row->id, "style", "primary");
+    return workflow_approval_ask(repos->store, thread->id, row, error) &&
            post_add(repos->conversations, thread, &(Post){.key = key, .text = text, .files = files, .buttons = buttons},
                     error);
 }
 
-char *repos_approve(Repos *repos, const Thread *thread, const char *person, const char *commit, GError **error)
+static char *explain(const char *repo, const CommitToApprove *asked)
 {
-    g_autoptr(GPtrArray) asked = workflow_approvals_matching(repos->store, thread->id, commit, error);
+    if (asked->private_repo)
+        return g_strdup_printf("Commit `%.12s` would go to %s, which is public, from a thread that has read %s, which "
+                               "is not.%s It is pushed only if an admin approves.",
+                               asked->commit, repo, asked->private_repo,
+                               asked->changes_ci ? " It also changes workflow files, which run with secrets." : "");
+    return g_strdup_printf(
+        "Commit `%.12s` changes workflow files of %s. They can run with the repository's secrets, so "
+        "it is pushed only if an admin, or someone other than the requester, approves.",
+        asked->commit, repo);
+}
+
+bool approval_ask(const Source *source, const Thread *thread, const CommitToApprove *asked, GError **error)
+{
+    g_autofree char *reason = explain(source->grant->name, asked);
+    Question question = {
+        .row = {(char *)asked->commit, source->mirror, source->grant->name, .is_public = asked->private_repo != NULL},
+        .reason = reason,
+        .content = asked->patch,
+        .file_name = asked->private_repo ? "push.diff" : "workflows.diff",
+        .label = "Approve and push",
+        .command = "!approve"};
+    return ask(source->repos, thread, &question, error);
+}
+
+bool approval_check_pull(Source *source, const Context *context, const ForgePull *pull, GError **error)
+{
+    g_autofree char *private_repo = NULL;
+    if (!access_find_disclosure(source, context->thread, &private_repo, context->wait, error))
+        return false;
+    if (!private_repo)
+        return true;
+    char *repo = source->grant->name;
+    json_auto_t *args = json_pack("{s:s, s:o, s:o, s:o}", "repo", repo, "title", json_text(pull->title), "body",
+                                  json_text(pull->body), "base", json_text(pull->base));
+    g_autofree char *whole = json_format(args);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
+    g_autofree char *content = g_strjoin("\n\n", pull->title, pull->body, NULL);
+    g_autofree char *reason =
+        g_strdup_printf("This text would go on a pull request of %s, which is public, from a thread "
+                        "that has read %s, which is not. It goes only if an admin approves.",
+                        repo, private_repo);
+    Question question = {{digest, source->mirror, repo, true, args},
+                         reason,
+                         content,
+                         "pull-request.md",
+                         "Approve and publish",
+                         "!publish"};
+    return ask(source->repos, context->thread, &question, error) &&
+           fail(error, ERROR_APPROVAL_REQUIRED,
+                "%s is public, and this thread has read %s, which is not" NEXT_STEP
+                "An admin must approve the pull request's text in the thread, with the button or `!publish %.12s`.",
+                repo, private_repo, digest);
+}
+
+static bool check_approver(Repos *repos, const Thread *thread, const WorkflowApproval *approval, const char *person,
+                           GError **error)
+{
+    g_auto(GStrv) requesters = workflow_approval_requesters(repos->store, thread->id, approval->mirror, error);
+    return requesters &&
+           authorize(repos->config, error, approval->is_public ? ACTION_APPROVE_PUBLIC : ACTION_APPROVE_CI,
+                     .principal = person, .requesters = (const char *const *)requesters);
+}
+
+json_t *repos_approve(Repos *repos, const Context *context, ApprovalKind kind, const char *id, GError **error)
+{
+    const Thread *thread = context->thread;
+    const char *person = context->principal.id;
+    g_autoptr(GPtrArray) asked = access_check(repos, thread, context->wait, error)
+                                     ? workflow_approvals_matching(repos->store, thread->id, id, error)
+                                     : NULL;
     if (!asked)
         return NULL;
-    if (asked->len != 1 || strlen(commit) < MIN_COMMIT_DIGITS) {
-        g_autofree char *typed = text_one_line(commit, 64);
+    const WorkflowApproval *approval = asked->len == 1 ? asked->pdata[0] : NULL;
+    if (!approval || strlen(id) < MIN_COMMIT_DIGITS || (approval->pull != NULL) != (kind == APPROVE_PULL)) {
+        g_autofree char *typed = text_one_line(id, 64);
         return or_null(fail(error, ERROR_NOT_FOUND,
-                            "'%s' does not name one commit that is waiting for approval in this thread" NEXT_STEP
-                            "Use the button on the request, or give the commit's id as it shows it.",
-                            typed));
+                            "'%s' does not name one %s that is waiting for approval in this thread" NEXT_STEP
+                            "Use the button on the request, or give the id as it shows it.",
+                            typed, kind == APPROVE_PULL ? "pull request" : "commit"));
     }
-    const WorkflowApproval *approval = asked->pdata[0];
-    if (!workflow_approval_give(repos->store, thread->id, approval, person, error))
+    if (!check_approver(repos, thread, approval, person, error) ||
+        !workflow_approval_give(repos->store, thread->id, approval, person, error))
         return NULL;
-    json_auto_t *detail = row_to_json(approval);
+    json_auto_t *detail = json_pack("{s:s, s:s, s:s, s:b}", "id", approval->id, "mirror", approval->mirror, "repo",
+                                    approval->repo, "public", approval->is_public);
     history_record(repos->store, &(HistoryEntry){thread->id, person, "git.approve", approval->id, .detail = detail});
-    return g_strdup(approval->repo);
+    return approval->pull ? json_incref(approval->pull) : json_pack("{s:s}", "repo", approval->repo);
 }

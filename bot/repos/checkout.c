@@ -10,6 +10,7 @@
 #include "bot/repos/saved_work.h"
 #include "bot/repos/script.h"
 #include "bot/store/saved_work.h"
+#include "bot/store/thread_reads.h"
 #include "bot/workspaces/guest.h"
 
 #define GITCONFIG HOME_STATE "/gitconfig"
@@ -264,7 +265,9 @@ static bool move_on_if_ended(CheckoutRequest *request, GError **error)
 static bool update_checkout(CheckoutRequest *request, GError **error)
 {
     Context *context = request->context;
-    if (!create_if_missing(request, error))
+    if (!create_if_missing(request, error) ||
+        (context->thread &&
+         !thread_read_add(request->repos->store, context->thread->id, request->row->mirror, request->row->repo, error)))
         return false;
     g_autofree char *branch = g_strdup(request->row->branch);
     if (!move_on_if_ended(request, error) ||

@@ -4,6 +4,7 @@
 
 #include "base/regex.h"
 #include "base/secret.h"
+#include "bot/repos/access.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/script.h"
 #include "bot/workspaces/guest.h"
@@ -12,6 +13,8 @@ enum { MAX_SLUG = 32, MAX_SUBJECT = 72, MAX_GUIDANCE_SHOWN = 10000, MAX_MARK_FIL
 
 char *checkout_choose_repo(Repos *repos, const Context *context, const char *repo, GError **error)
 {
+    if (!access_check(repos, context->thread, context->wait, error))
+        return NULL;
     if (!text_is_empty(repo))
         return g_strdup(repo);
     g_autoptr(CheckoutRow) current = NULL;

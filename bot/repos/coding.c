@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/policy/budgets.h"
+#include "bot/repos/access.h"
 #include "bot/repos/state.h"
 #include "bot/store/checkouts.h"
 #include "bot/store/facts.h"
@@ -56,11 +57,21 @@ static GStrv list_checkouts(Repos *repos, const WorkspaceRef *workspace, GError 
     return names;
 }
 
+/* It waits for nothing, and ends no work over what Slack has not said. */
+static bool audience_may_keep(Repos *repos, const WorkspaceRef *workspace, GError **error)
+{
+    g_autoptr(Thread) thread = workspace->thread ? thread_get(repos->store, workspace->thread, NULL) : NULL;
+    g_auto(Access) access = access_find(repos, thread, AUDIENCE_KNOWN, wait_seconds(0, NULL));
+    return !access.refusal || access.uncertain || fail_take(error, &access.refusal);
+}
+
 bool coding_may_keep(Repos *repos, const WorkspaceRef *workspace, GError **error)
 {
     g_auto(GStrv) checkouts = list_checkouts(repos, workspace, error);
-    return checkouts && authorize(repos->config, error, ACTION_KEEP_WORKSPACE, .agent = workspace->agent,
-                                  .checkouts = (const char *const *)checkouts);
+    return checkouts &&
+           authorize(repos->config, error, ACTION_KEEP_WORKSPACE, .agent = workspace->agent,
+                     .checkouts = (const char *const *)checkouts) &&
+           (!*checkouts || audience_may_keep(repos, workspace, error));
 }
 
 static bool admit(Repos *repos, const Context *context, bool reserve, GError **error)
@@ -70,7 +81,8 @@ static bool admit(Repos *repos, const Context *context, bool reserve, GError **e
     g_autofree char *edited = NULL;
     g_auto(GStrv) checkouts = list_checkouts(repos, context->workspace, error);
     ThreadFacts thread = {.began_with_sandbox = context->thread->coding};
-    if (!checkouts || !coding_gather(repos, &sandbox, context->wait, error) ||
+    if (!checkouts || !access_check(repos, context->thread, context->wait, error) ||
+        !coding_gather(repos, &sandbox, context->wait, error) ||
         !overlay_row_find_changed(repos->store, context->thread->id, &edited, error) ||
         !sessions_held_in(repos->store, month, context->thread->id, &thread.has_session, error))
         return false;

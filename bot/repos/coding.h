@@ -19,7 +19,8 @@ bool coding_admit(Repos *repos, const Context *context, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
 bool coding_preview(Repos *repos, const Context *context, GError **error);
 
-/* Fails if the workspace's agent is paused, or if it holds a repository that is no longer granted. */
+/* Fails if the workspace's agent is paused, or if it holds a repository that is no longer granted, at all or in its
+ * thread. */
 G_GNUC_WARN_UNUSED_RESULT
 bool coding_may_keep(Repos *repos, const WorkspaceRef *workspace, GError **error);
 

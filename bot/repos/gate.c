@@ -94,11 +94,17 @@ bool gate_check_commits(const RefFacts *facts, const Inspection *found, const ch
             return fail(error, findings[i].code, "%s: %s" NEXT_STEP "%s", findings[i].reason, places,
                         findings[i].next_step);
     }
+    if (facts->private_repo)
+        return fail(error, ERROR_APPROVAL_REQUIRED,
+                    "the repository is public, and this thread has read %s, which is not" NEXT_STEP
+                    "An admin must approve the push in the thread, with the button or `!approve %.12s`.",
+                    facts->private_repo, facts->commit);
     g_autofree char *workflows = describe_findings(found->findings[FINDING_WORKFLOW]);
     if (!*workflows)
         return true;
     return fail(error, ERROR_APPROVAL_REQUIRED,
                 "the push changes workflow files: %s" NEXT_STEP
-                "A person must approve it in the thread, with the button or `!approve %.12s`.",
+                "An admin, or someone other than the requester, must approve it in the thread, with the button or "
+                "`!approve %.12s`.",
                 workflows, facts->commit);
 }

@@ -11,7 +11,8 @@ typedef struct {
     const char *default_branch;
     const char *remote_tip; /* NULL if the remote lacks the branch */
     BranchOwner owner;
-    const char *last_pushed; /* by this thread; may be NULL */
+    const char *last_pushed;  /* by this thread; may be NULL */
+    const char *private_repo; /* that the thread has read, if this one is public and no admin has approved; else NULL */
 } RefFacts;
 
 /* What can be decided before a pack is sent. */

@@ -5,6 +5,7 @@
 #include "base/fd.h"
 #include "base/secret.h"
 #include "bot/policy/authorize.h"
+#include "bot/repos/access.h"
 #include "bot/repos/checkout_steps.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/push.h"
@@ -38,7 +39,8 @@ static Tree *open_source(Repos *repos, Context *context, const char *repo, int m
     g_autofree char *name = checkout_choose_repo(repos, context, repo, error);
     g_autoptr(Tree) tree = g_new0(Tree, 1);
     tree->source = name ? source_open(repos, context->agent, name, false, context->wait, error) : NULL;
-    if (!tree->source || !source_refresh(tree->source, max_age_s, context->wait, error))
+    if (!tree->source || !source_refresh(tree->source, max_age_s, context->wait, error) ||
+        !access_note_read(tree->source, context->thread->id, error))
         return NULL;
     return checkout_row_find(repos->store, context->workspace->id, repo_of(tree), &tree->row, error)
                ? g_steal_pointer(&tree)
@@ -225,7 +227,8 @@ bool overlay_push(Context *context, Tree *tree, const char *message, GString *ou
     g_autoptr(Branch) row = NULL;
     g_autoptr(OverlayRow) stored = NULL;
     /* Settling comes first, since the arrival of a push deletes the overlay that it was made of. */
-    if (!writable || !source_refresh_again(source, 0, context->wait, error) ||
+    if (!writable || !access_check_push(source->repos, context->thread, error) ||
+        !source_refresh_again(source, 0, context->wait, error) ||
         !push_settled_branch(source, branch, &row, context->wait, error) ||
         !overlay_row_get(source->repos->store, context->thread->id, repo_of(tree), &stored, error))
         return false;

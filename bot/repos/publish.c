@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/secret.h"
+#include "bot/repos/access.h"
 #include "bot/repos/checkout_steps.h"
 #include "bot/repos/push_record.h"
 #include "bot/repos/script.h"
@@ -11,6 +12,8 @@ enum { MAX_MESSAGE = 60000 };
 
 static Source *open_for_writing(Repos *repos, const Context *context, const Checkout *checkout, GError **error)
 {
+    if (!access_check_push(repos, context->thread, error))
+        return NULL;
     if (checkout->grant)
         return source_open(repos, context->agent, checkout->grant->name, true, context->wait, error);
     /* Its refusal lists the choices. */
@@ -72,6 +75,7 @@ bool checkout_push(Repos *repos, Context *context, Checkout *checkout, const cha
         return fail(error, ERROR_TOO_LARGE, "a commit message may have at most %d bytes", MAX_MESSAGE);
     g_autoptr(Source) source = open_for_writing(repos, context, checkout, error);
     if (!source || !source_refresh_again(source, 0, context->wait, error) ||
+        !access_check_same_repo(source, context->thread, error) ||
         !leave_default_branch(context, source, checkout, out, error))
         return false;
     g_autoptr(ScriptResult) result = run_push_script(context, source, checkout, message, policy, error);

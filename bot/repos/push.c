@@ -6,6 +6,7 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "bot/policy/authorize.h"
+#include "bot/repos/access.h"
 #include "bot/repos/approvals.h"
 #include "bot/repos/gate.h"
 #include "bot/repos/push_record.h"
@@ -23,8 +24,9 @@ typedef struct {
     Wait wait;
     PushState state;
 
-    Branch *row;      /* NULL if no thread has the branch */
-    char *remote_tip; /* as the gate saw it */
+    Branch *row;        /* NULL if no thread has the branch */
+    char *remote_tip;   /* as the gate saw it */
+    char *private_repo; /* that the thread has read, if an admin has yet to let this push go to a public one */
     char *quarantine;
     json_t *inspected; /* what `found` borrows from */
     Inspection found;
@@ -37,6 +39,7 @@ static void attempt_clear(Attempt *attempt)
         file_remove_tree(AT_FDCWD, attempt->quarantine, NULL);
     row_free(attempt->row);
     g_free(attempt->remote_tip);
+    g_free(attempt->private_repo);
     g_free(attempt->quarantine);
     inspection_clear(&attempt->found);
     json_decref(attempt->inspected);
@@ -54,8 +57,8 @@ static const char *branch_of(const Push *push)
     return g_str_has_prefix(push->ref, HEADS) ? push->ref + strlen(HEADS) : "";
 }
 
-/* Under a grant of a whole owner the name may have passed to another repository since the checkout was made. A
- * checkout's branch and pull request are found by its mirror. */
+/* An admin may have granted the name anew, for another remote, since the checkout was made. A checkout's branch and
+ * pull request are found by its mirror. */
 static bool update_checkout_mirror(const Attempt *attempt, GError **error)
 {
     const Source *source = attempt->source;
@@ -87,6 +90,17 @@ static bool store_pending(Attempt *attempt, GError **error)
            pending_push_add(source->repos->store, &attempt->pending, attempt->found.commits, error);
 }
 
+static bool ask_approval(const Attempt *attempt, GError **error)
+{
+    const Inspection *found = &attempt->found;
+    g_autofree char *patch = attempt->private_repo
+                                 ? g_strdup_printf("Branch %s\n%s", branch_of(attempt->push), found->patch)
+                                 : g_strdup(found->patch);
+    CommitToApprove asked = {attempt->push->commit, patch, found->findings[FINDING_WORKFLOW]->len > 0,
+                             attempt->private_repo};
+    return approval_ask(attempt->source, attempt->thread, &asked, error);
+}
+
 /* Takes a step of the state machine. If its effects cannot be stored, the state stays as it was. */
 static bool advance(Attempt *attempt, PushEvent event, const GError *why, GError **error)
 {
@@ -94,8 +108,7 @@ static bool advance(Attempt *attempt, PushEvent event, const GError *why, GError
     const Push *push = attempt->push;
     PushStep step = push_step(attempt->state, event);
     g_assert(step.possible);
-    if (step.effects & PUSH_ASK_APPROVAL &&
-        !approval_ask(source, attempt->thread, push->commit, attempt->found.workflow_patch, error))
+    if (step.effects & PUSH_ASK_APPROVAL && !ask_approval(attempt, error))
         return false;
     if (step.effects & PUSH_STORE && !store_pending(attempt, error))
         return false;
@@ -126,7 +139,16 @@ static RefFacts ref_facts(const Attempt *attempt)
                  : row->thread == attempt->thread->id ? BRANCH_OF_THIS_THREAD
                                                       : BRANCH_OF_OTHER_THREAD,
         .last_pushed = row ? row->pushed : NULL,
+        .private_repo = attempt->private_repo,
     };
+}
+
+static bool check_access(const Attempt *attempt, GError **error)
+{
+    Repos *repos = attempt->source->repos;
+    return access_check(repos, attempt->thread, attempt->wait, error) &&
+           access_check_push(repos, attempt->thread, error) &&
+           access_check_same_repo(attempt->source, attempt->thread, error);
 }
 
 /* Returns the branch's lock. */
@@ -144,7 +166,7 @@ static HeldKey *check_ref(Attempt *attempt, GError **error)
     attempt->remote_tip = g_strdup(source_tip(source, branch));
     RefFacts facts = ref_facts(attempt);
     Repos *repos = source->repos;
-    bool passed = gate_check_ref(&facts, error) &&
+    bool passed = check_access(attempt, error) && gate_check_ref(&facts, error) &&
                   repos->push_guard(repos->push_guard_data, source->mirror, branch, attempt->wait, error);
     return passed && advance(attempt, PUSH_REF_PASSED, NULL, error) ? g_steal_pointer(&alone) : NULL;
 }
@@ -198,7 +220,8 @@ static json_t *base_tips(const Attempt *attempt, GError **error)
 static json_t *approved_commits(const Attempt *attempt, GError **error)
 {
     const Source *source = attempt->source;
-    g_auto(GStrv) commits = workflow_approvals_given(source->repos->store, attempt->thread->id, source->mirror, error);
+    g_auto(GStrv) commits =
+        workflow_approvals_given(source->repos->store, attempt->thread->id, source->mirror, false, error);
     json_t *list = commits ? json_array() : NULL;
     for (char **commit = commits; commit && *commit; commit++)
         json_array_append_new(list, json_string(*commit));
@@ -217,6 +240,7 @@ static bool inspect(Attempt *attempt, GError **error)
                                   "known", known_tips(source), "bases", bases, "approved", approved, "max_file_bytes",
                                   (json_int_t)setting_number(source->repos->config, SETTING_max_file_mb) << 20,
                                   "literals", secret_variables(source->grant));
+    json_object_set_new(args, "whole_patch", json_boolean(attempt->private_repo != NULL));
     g_autofree char *name = text_random_hex(12);
     attempt->quarantine = g_build_filename(source->repos->quarantine_folder, name, NULL);
     RepoJob job = {.op = "inspect", .args = args, .quarantine = attempt->quarantine, .file = &attempt->push->file};
@@ -224,11 +248,21 @@ static bool inspect(Attempt *attempt, GError **error)
     return attempt->inspected && inspection_parse(attempt->inspected, &attempt->found, error);
 }
 
+/* An admin's approval is of exactly this commit, which is its whole history too. */
+static bool find_disclosure(Attempt *attempt, GError **error)
+{
+    Source *source = attempt->source;
+    g_auto(GStrv) approved =
+        workflow_approvals_given(source->repos->store, attempt->thread->id, source->mirror, true, error);
+    return approved && (g_strv_contains((const char *const *)approved, attempt->push->commit) ||
+                        access_find_disclosure(source, attempt->thread, &attempt->private_repo, attempt->wait, error));
+}
+
 static bool check_commits(Attempt *attempt, GError **error)
 {
     const Source *source = attempt->source;
     g_auto(GStrv) own_commits = pushed_commits_list(source->repos->store, attempt->thread->id, source->mirror, error);
-    if (!own_commits || !inspect(attempt, error))
+    if (!own_commits || !find_disclosure(attempt, error) || !inspect(attempt, error))
         return false;
     RefFacts facts = ref_facts(attempt);
     g_autoptr(GError) refusal = NULL;
@@ -272,7 +306,7 @@ static bool still_allowed(const Attempt *attempt, GError **error)
     g_autoptr(Grant) grant =
         authorize_repo(source->repos->config, attempt->thread->agent, source->grant->name, true, error);
     RefFacts facts = ref_facts(attempt);
-    return grant && gate_check_ref(&facts, error);
+    return grant && check_access(attempt, error) && gate_check_ref(&facts, error);
 }
 
 static char *run_send_job(const Attempt *attempt, GError **error)

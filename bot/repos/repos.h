@@ -67,6 +67,7 @@ bool checkout_push(Repos *repos, Context *context, Checkout *checkout, const cha
 ForgeOpenedPull *repos_open_pull(Repos *repos, Context *context, const char *repo, const ForgePull *pull,
                                  GError **error);
 
-/* `!approve COMMIT`: lets that commit's workflow files through the gate. The caller has checked the person. Returns
- * the repository's name, for the push that follows. */
-char *repos_approve(Repos *repos, const Thread *thread, const char *person, const char *commit, GError **error);
+/* `!approve COMMIT` and `!publish ID`: records the approval of what waits under that id, if the context's principal may
+ * give it. Returns the arguments for the `push` or the `open_pull_request` that follows. */
+typedef enum { APPROVE_COMMIT, APPROVE_PULL } ApprovalKind;
+json_t *repos_approve(Repos *repos, const Context *context, ApprovalKind kind, const char *id, GError **error);

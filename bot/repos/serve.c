@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "bot/repos/access.h"
 #include "bot/repos/push.h"
 #include "bot/repos/push_record.h"
 #include "bot/repos/transfers.h"
@@ -27,7 +28,7 @@ typedef struct {
     const WorkspaceRef *workspace;
     RpcRequest *rpc;
     Arguments args;
-    const Thread *thread; /* the workspace's owner, for a push */
+    Thread *thread; /* the workspace's owner, or NULL */
     Source *source;
     Transfer *transfer; /* the one that the request names */
     bool recorded;      /* whether the history has its outcome */
@@ -265,13 +266,17 @@ static bool may_record_more(const Request *request)
     return rates_count(request->repos->refusals, request->workspace->name) <= MAX_RECORDED_REFUSALS;
 }
 
-static Thread *find_pusher(const Request *request, GError **error)
+/* Sets the request's thread, if one owns the workspace. */
+static bool admit(Request *request, bool is_push, GError **error)
 {
-    if (request->workspace->owner == OWNER_THREAD)
-        return thread_get(request->repos->store, request->workspace->thread, error);
-    return or_null(fail(error, ERROR_REPO_READ_ONLY,
-                        "this workspace is Thimble's own, and cannot push" NEXT_STEP
-                        "Take the push out of the repository's recipe."));
+    Repos *repos = request->repos;
+    if (request->workspace->owner != OWNER_THREAD)
+        return !is_push || fail(error, ERROR_REPO_READ_ONLY,
+                                "this workspace is Thimble's own, and cannot push" NEXT_STEP
+                                "Take the push out of the repository's recipe.");
+    request->thread = thread_get(repos->store, request->workspace->thread, error);
+    return request->thread && access_check(repos, request->thread, request->rpc->wait, error) &&
+           (!is_push || access_check_push(repos, request->thread, error));
 }
 
 static json_t *serve_route(const Route *route, Request *request, GError **error)
@@ -287,13 +292,15 @@ static json_t *serve_route(const Route *route, Request *request, GError **error)
     bool is_push = route->writes || args->for_push;
     g_autoptr(Source) source = NULL;
     bool counted = !route->in_bulk && check_rate(request, &refusal);
-    g_autoptr(Thread) thread = is_push && !refusal ? find_pusher(request, &refusal) : NULL;
-    request->thread = thread;
-    if (!refusal)
+    if (!refusal && admit(request, is_push, &refusal))
         source = source_open(request->repos, request->workspace->agent, repo, is_push, request->rpc->wait, &refusal);
+    g_autoptr(Thread) thread = request->thread;
     request->source = source;
     request->transfer = transfer;
     json_t *result = source ? route->serve(request, &refusal) : NULL;
+    /* Afterwards, since only a refresh shows which repository has the name now. */
+    if (result && thread && !is_push && !access_note_read(source, thread->id, &refusal))
+        g_clear_pointer(&result, json_decref);
     if (refusal && !request->recorded && (counted || may_record_more(request)))
         record_refusal(request, is_push, repo, refusal);
     return result ? result : or_null(fail_take(error, &refusal));

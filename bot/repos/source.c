@@ -116,12 +116,13 @@ bool source_take_answer(Source *source, const ForgeRepository *answer, GError **
     bool is_another = source->forge_repo.id && source->forge_repo.id != repo.id;
     adopt(source, &repo);
     source->verified = true;
+    source->is_public = answer->is_public;
     if (!is_another)
         return true;
     g_clear_pointer(&source->refs, json_decref);
     return fail(error, ERROR_CONFLICT,
                 "the name %s now belongs to another repository" NEXT_STEP
-                "Try again if that is the one you mean; otherwise use the first one's new name.",
+                "Start a new thread if that is the one you mean; otherwise use the first one's new name.",
                 source->grant->name);
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     ForgeRepo forge_repo;
     char *full_name;      /* the forge's name for it; NULL until the forge has been asked once */
     bool verified;        /* whether the forge was asked; if not, its id and URL are the remembered ones */
+    bool is_public;       /* known only once it is verified */
     char *url;            /* NULL until the forge has been asked once */
     char *default_branch; /* these two are set by a refresh */
     json_t *refs;         /* {NAME: ID}; shared, so never changed */

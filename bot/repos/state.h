@@ -9,6 +9,7 @@
 #include "base/rate.h"
 #include "base/text.h"
 #include "bot/config/settings.h"
+#include "bot/policy/audience.h"
 #include "bot/repos/repos.h"
 #include "bot/store/store.h"
 
@@ -32,6 +33,8 @@ struct Repos {
     void *push_guard_data;
     SetupWatcher setup_watcher;
     void *setup_watcher_data;
+    void (*read_audience)(void *data, const Thread *thread, double max_age_s, Wait wait, Audience *audience);
+    void *read_audience_data;
 
     KeyedLock *locks;
     struct WorkQueue *settling; /* pushes that got no answer, by branch */

@@ -59,6 +59,23 @@ bool turn_has_earlier(Store *store, int64_t thread, int64_t id, bool *has_earlie
                         sql_int(thread), sql_int(id));
 }
 
+bool turn_last_ended_ms(Store *store, int64_t thread, int64_t *ended_ms, GError **error)
+{
+    return store_int(
+        store, ended_ms, error,
+        "SELECT ended_ms AS value FROM turns WHERE thread = ? AND outcome NOT NULL ORDER BY id DESC LIMIT 1",
+        sql_int(thread));
+}
+
+GStrv turn_people_at_work(Store *store, int64_t thread, GError **error)
+{
+    return store_texts(store, error,
+                       "SELECT DISTINCT person AS value FROM turns JOIN messages ON messages.id = message"
+                       " WHERE turns.thread = ?1 AND person NOT NULL AND (outcome IS NULL"
+                       " OR NOT EXISTS (SELECT 1 FROM turns WHERE thread = ?1 AND outcome IS NULL))",
+                       sql_int(thread));
+}
+
 bool turns_any_stalled(Store *store, int64_t least, int64_t most, bool *any, GError **error)
 {
     return store_exists(store, any, error,

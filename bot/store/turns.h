@@ -29,6 +29,13 @@ bool turn_open_next(Store *store, int64_t thread, TurnRow **turn, GError **error
 G_GNUC_WARN_UNUSED_RESULT
 bool turn_has_earlier(Store *store, int64_t thread, int64_t id, bool *has_earlier, GError **error);
 
+/* When the thread's last finished turn ended, or 0. */
+G_GNUC_WARN_UNUSED_RESULT
+bool turn_last_ended_ms(Store *store, int64_t thread, int64_t *ended_ms, GError **error);
+
+/* Whose work runs in the thread: the requester of its open turn; between turns, those of all its turns. */
+GStrv turn_people_at_work(Store *store, int64_t thread, GError **error);
+
 /* Whether any open turn has from `least` to `most` stalled starts. */
 G_GNUC_WARN_UNUSED_RESULT
 bool turns_any_stalled(Store *store, int64_t least, int64_t most, bool *any, GError **error);

@@ -11,8 +11,9 @@
 
 static bool allows_standard_tier(const GError *refusal)
 {
-    static const ErrorCode codes[] = {ERROR_SANDBOX_OFF,      ERROR_SANDBOX_UNSUPPORTED, ERROR_SESSION_CAP_REACHED,
-                                      ERROR_BUDGET_EXHAUSTED, ERROR_PERMISSION_DENIED,   ERROR_CONFLICT};
+    static const ErrorCode codes[] = {ERROR_SANDBOX_OFF,        ERROR_SANDBOX_UNSUPPORTED, ERROR_SESSION_CAP_REACHED,
+                                      ERROR_BUDGET_EXHAUSTED,   ERROR_PERMISSION_DENIED,   ERROR_CONFLICT,
+                                      ERROR_CHANNEL_NOT_ALLOWED};
     for (size_t i = 0; i < G_N_ELEMENTS(codes); i++)
         if (error_is(refusal, codes[i]))
             return true;
@@ -24,6 +25,14 @@ static bool announce_standard(ToolCall *call, const Tool *tool, const GError *re
 {
     Turn *turn = call->turn;
     const char *code = error_code_name(error_code(refusal));
+    /* The turn has told the thread, and a tool that needs a repository gets the refusal itself. */
+    if (error_is(refusal, ERROR_CHANNEL_NOT_ALLOWED)) {
+        if (tool->needs & NEEDS_SCRATCH) {
+            g_autofree char *said = post_format_refusal(refusal);
+            context_notice(call->context, "%s\nThis ran in the scratch sandbox, without the repository.", said);
+        }
+        return true;
+    }
     bool told_before = false;
     if (!history_has_refusal(call->tools->store, call->context->thread->id, "coding.session", refusal->message,
                              &told_before, error))

@@ -1,6 +1,7 @@
 /* Read-only tools for the issues, pull requests and CI logs of granted repositories. */
 #include <inttypes.h>
 
+#include "bot/repos/access.h"
 #include "bot/repos/checkout_steps.h"
 #include "bot/review/pulls/excerpt.h"
 #include "bot/review/pulls/report.h"
@@ -28,6 +29,8 @@ static bool open_repository(Reading *reading, GError **error)
 {
     ToolCall *call = reading->call;
     const char *typed = json_get_text(call->args, "link", NULL);
+    if (!access_check(call->tools->repos, call->context->thread, call->context->wait, error))
+        return false;
     g_autoptr(Forge) forge = repos_forge(call->tools->repos, error);
     if (!forge || (typed && !forge_parse_link(forge, typed, &reading->link, error)))
         return false;
@@ -42,7 +45,8 @@ static bool open_repository(Reading *reading, GError **error)
                     "%s is granted by its URL, so only its git history can be read" NEXT_STEP
                     "An admin can grant it without --url.",
                     name);
-    if (!source || !source_verify(source, call->context->wait, error))
+    if (!source || !source_verify(source, call->context->wait, error) ||
+        !access_note_read(source, call->context->thread->id, error))
         return false;
     reading->item = (ForgeItem){source->forge, source_present_name(source), reading->link.number};
     return true;

@@ -1,6 +1,7 @@
 /* Asking whether an action would pass, through the checks that the action itself would meet. Nothing is done. */
 #include "base/http/url.h"
 #include "bot/config/edits.h"
+#include "bot/repos/access.h"
 #include "bot/repos/checkout_steps.h"
 #include "bot/repos/coding.h"
 #include "bot/repos/push.h"
@@ -28,8 +29,10 @@ static bool may_push(ToolCall *call, GError **error)
 {
     const char *branch = json_get_text(call->args, "branch", NULL);
     g_autoptr(Source) source = open_source(call, true, error);
-    if (!source || !branch)
-        return source != NULL;
+    if (!source || !access_check_push(call->tools->repos, call->context->thread, error))
+        return false;
+    if (!branch)
+        return true;
     g_autofree char *ref = g_str_has_prefix(branch, "refs/") ? g_strdup(branch) : g_strconcat(HEADS, branch, NULL);
     g_autofree char *any_commit = g_strnfill(40, '1');
     return push_check_ref(source, call->context->thread, &(Push){.ref = ref, .commit = any_commit}, call->context->wait,

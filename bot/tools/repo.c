@@ -51,7 +51,8 @@ const Tool repo_tools[] = {
                        "thimble/ branch. Look at `git status` first and remove what should not be committed. Commits "
                        "that you made yourself are pushed too, and what others pushed to the branch is merged in. The "
                        "requester is credited for you. A push is refused if it holds a secret or a very large file; "
-                       "one that changes CI workflow files waits for a person's approval, which then pushes it.",
+                       "one that changes CI's configuration, or goes to a public repository after you have read a "
+                       "private one, waits for a person's approval, which then pushes it.",
         .parameters = "{\"type\": \"object\", \"properties\": {"
                       "\"message\": {\"type\": \"string\", \"description\": \"The commit message, in the style of the "
                       "repository's log: a short subject, then a blank line and why\"}," REPO_PARAMETER "}}",

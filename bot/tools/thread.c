@@ -8,6 +8,7 @@
 #include "bot/config/settings.h"
 #include "bot/policy/authorize.h"
 #include "bot/policy/budgets.h"
+#include "bot/repos/access.h"
 #include "bot/repos/coding.h"
 #include "bot/store/history.h"
 #include "bot/store/turns.h"
@@ -57,13 +58,16 @@ static bool read_rules(ToolCall *call, GError **error)
     if (!sandbox)
         return false;
     g_autoptr(Rules) rules = rules_get(tools->config);
-    json_auto_t *grants = grants_describe(rules, call->context->agent);
+    json_auto_t *grants = access_check(tools->repos, call->context->thread, call->context->wait, NULL)
+                              ? grants_describe(rules, call->context->agent)
+                              : json_array();
     for (size_t i = 0; i < json_array_size(grants); i++)
         json_object_del(json_array_get(grants, i), "url");
     json_auto_t *view = json_pack(
-        "{s:I, s:s, s:{s:s, s:b}, s:O, s:b, s:O, s:O, s:O, s:O, s:o}", "version", (json_int_t)rules->version, "agent",
-        call->context->agent, "requester", "role", role_names[rules_role(rules, person)], "may_run_code",
-        authorize(tools->config, NULL, ACTION_DIRECT_CODE, .principal = person), "coding_sandbox",
+        "{s:I, s:s, s:{s:s, s:b, s:b}, s:O, s:b, s:O, s:O, s:O, s:O, s:o}", "version", (json_int_t)rules->version,
+        "agent", call->context->agent, "requester", "role", role_names[rules_role(rules, person)], "may_run_code",
+        authorize(tools->config, NULL, ACTION_DIRECT_CODE, .principal = person), "may_push",
+        authorize(tools->config, NULL, ACTION_PUSH, .principal = person), "coding_sandbox",
         json_object_get(sandbox, "status"), "thread_began_with_coding", call->context->thread->coding, "grants", grants,
         "lanes", json_object_get(rules->document, "lanes"), "hosts", json_object_get(rules->document, "hosts"),
         "budgets", budgets, "settings", setting_values(rules));

@@ -39,6 +39,7 @@ typedef struct {
     int64_t id;
     char *full_name, *default_branch;
     char *clone_url; /* on forge_url's origin */
+    bool is_public;  /* anyone can read it */
 } ForgeRepository;
 void forge_repository_free(ForgeRepository *repository);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ForgeRepository, forge_repository_free)

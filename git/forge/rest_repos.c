@@ -66,6 +66,13 @@ json_t *rest_identity(const Forge *forge, const json_t *user, const char *name, 
                      text_is_empty(email) ? no_reply : email);
 }
 
+/* On Gitea, a repository that is not private is still hidden with its owner. */
+static bool is_public(const json_t *found)
+{
+    return !json_get_bool(found, "private", true) && !json_get_bool(found, "internal", false) &&
+           g_str_equal(json_get_text(json_object_get(found, "owner"), "visibility", "public"), "public");
+}
+
 static ForgeRepository *describe_repository(const Forge *forge, const json_t *found, GError **error)
 {
     const char *name = json_get_text(found, "full_name", NULL);
@@ -75,7 +82,7 @@ static ForgeRepository *describe_repository(const Forge *forge, const json_t *fo
             fail(error, ERROR_FAILED, "%s described a repository with no usable name or id", forge->driver->title));
     /* Made here, not taken from the reply, so that git's token can go to no other origin. */
     ForgeRepository repository = {id, g_strdup(name), g_strdup(json_get_text(found, "default_branch", "main")),
-                                  g_strconcat(forge->url, "/", name, ".git", NULL)};
+                                  g_strconcat(forge->url, "/", name, ".git", NULL), is_public(found)};
     return g_memdup2(&repository, sizeof repository);
 }
 

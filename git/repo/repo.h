@@ -6,7 +6,7 @@
  *   tidy       {}                                      removes what a killed fetch left behind
  *   pack       {wants, haves}                   out    {sizes}: packs that follow one another in the file
  *   inspect    {commit, pack_size, old, known,  in     an Inspection (results.h); needs a quarantine
- *               bases, approved, max_file_bytes, literals}
+ *               bases, approved, max_file_bytes, literals, whole_patch?}
  *   contains   {tip, commit}                           {contains}: whether the commit is in the history of the tip
  *   send       {commit, ref, old, force}               {said}; `old` is the tip that the remote must still have;
  *                                                      ERROR_PUSH_UNKNOWN if it was sent and got no answer

@@ -74,7 +74,7 @@ bool inspection_parse(const json_t *result, Inspection *out, GError **error)
                MEMBERS({"commits", .ids = &commits}, {"fast_forward", .flag = &out->fast_forward},
                        {"dropped", .ids = &dropped}, {"lfs", .object = &lfs},
                        {"has_approved_workflows", .flag = &out->has_approved_workflows},
-                       {"workflow_patch", .text = &out->workflow_patch}),
+                       {"patch", .text = &out->patch}),
                error))
         return false;
     out->commits = copy_texts(commits);

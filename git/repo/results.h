@@ -35,7 +35,7 @@ typedef struct {
     GArray *findings[FINDING_KINDS]; /* of Finding */
     GArray *lfs;                     /* of NewLfsObject */
     bool has_approved_workflows;
-    const char *workflow_patch; /* of the FINDING_WORKFLOW changes */
+    const char *patch; /* of the FINDING_WORKFLOW changes; with `whole_patch`, of every new commit */
 } Inspection;
 
 /* Clear it after a failure too. */

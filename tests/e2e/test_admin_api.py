@@ -241,6 +241,7 @@ def test_the_rules_go_out_and_come_back_as_one_document(new_thimble, encoding):
 
 def test_an_agent_sees_exactly_what_it_is_granted(coding, new_remote, slack, model):
     thimble = coding(env=slack.env | model.env, **QUICK)
+    thimble.name_channels()
     thimble.run(
         "agent", "set", "docs", "--channels", "C01", "--instructions", "Answer in haiku.", "--model", "anthropic/small"
     )

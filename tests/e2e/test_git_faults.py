@@ -309,18 +309,17 @@ def test_a_grant_of_an_owner_opens_the_repository_that_has_the_name_now(start, g
 
 
 @pytest.mark.parametrize("command", ["!push Once", "!run git commit -qam Once; git push origin HEAD"])
-def test_a_push_to_a_repository_that_was_made_anew_is_the_threads(start, github, shop, command):
+def test_a_checkout_does_not_push_to_the_repository_that_took_its_name(start, github, shop, command):
     thimble = start("acme/*")
     thimble.ask("!repo acme/shop")
     github.rename(shop, "acme/old-shop")
     successor = github.add_repo("acme/shop", FILES | {"NEW.md": "Made anew.\n"})
     shell(thimble, "echo more >>README.md")
-    posted = thimble.ask(command)
-    assert successor.branches("thimble/"), posted
-    (branch,) = successor.branches("thimble/")
-    assert successor.tip(branch)[:10] in thimble.ask("status")
-    shell(thimble, "git fsck; echo again >>README.md")
-    assert push(thimble) == branch
+    for attempt in (command, command, "!repo acme/shop", command):
+        posted = thimble.ask(attempt)
+    assert "conflict" in posted
+    assert successor.branches() == shop.branches() == ["main"]
+    assert "more" in thimble.ask("!read README.md")
 
 
 def test_a_branch_that_has_become_the_default_is_out_of_reach(start, shop):

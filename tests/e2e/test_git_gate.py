@@ -7,7 +7,7 @@ import threading
 from fixtures.git import outcomes, push, set_hook, shell, value_of
 from fixtures.slack import QUICK
 from harness.waiting import wait_until
-from standins.slack import ANN
+from standins.slack import ANN, BOB
 
 WORKFLOW = "mkdir -p .github/workflows; echo 'on: push' >.github/workflows/ci.yml"
 
@@ -128,7 +128,7 @@ def test_workflow_files_wait_for_a_persons_click_on_that_commit(on_github, githu
     assert "+on: push" in request.text
     assert thimble.remote.branches() == ["main"]
 
-    request.click("Approve and push")
+    request.click("Approve and push", BOB)
     thread.wait_for("Pushed")
     (branch,) = thimble.remote.branches("thimble/")
     assert thimble.remote.read(branch, ".github/workflows/ci.yml") == "on: push\n"

@@ -60,6 +60,7 @@ def test_a_large_file_goes_from_slack_and_back_without_filling_the_service(servi
 def test_the_repository_is_the_named_one_the_channels_or_asked_for(service, slack, new_remote):
     slack.mention("!run head -1 README.md").wait_for("# Shop")
     service.grant("acme/blog", new_remote("blog", {"README.md": "# Blog\n"}))
+    service.name_channels("C01", "C02")
     service.run("repo", "default", "C02", "acme/blog")
     slack.mention("!run head -1 README.md", channel="C02").wait_for("# Blog")
     named = slack.mention("!repo acme/shop", channel="C02")

@@ -56,7 +56,7 @@ THEN = {
     " retry_ms, host, coalesce(disk, workspace) AS disk FROM workspaces JOIN threads ON id = thread",
 }
 # Opening a store adds rows to these.
-GROWING = {"migrations", "history", "facts"}
+GROWING = {"migrations", "history", "facts", "rules"}
 
 
 def open_store(thimble):

@@ -1,5 +1,6 @@
 /* A file in a push, or a command's output: the secret scanner, LFS pointers, paths, and masking. */
 #include "base/mask.h"
+#include "git/repo/job/ci_files.h"
 #include "git/repo/job/content.h"
 #include "git/repo/repo.h"
 #include "tests/fuzz/fuzz.h"
@@ -48,7 +49,7 @@ static void check_path(const char *path)
 {
     g_autofree char *hook = g_strconcat(path, "/.GIT/hooks", NULL);
     g_autofree char *workflow = g_strconcat(".GitHub/workflows/", path, NULL);
-    g_assert_true(content_is_unsafe_path(hook) && content_is_workflow_path(workflow));
+    g_assert_true(content_is_unsafe_path(hook) && ci_file_is_configuration(workflow));
     g_autofree char *placed = g_strconcat("/work/", path, NULL);
     g_autofree char *resolved = g_canonicalize_filename(placed, NULL);
     if (*path && !content_is_unsafe_path(path))

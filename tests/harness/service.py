@@ -94,8 +94,16 @@ class Thimble:
         for key, value in settings.items():
             self.run("config", "set", key, json.dumps(value) if isinstance(value, bool) else value)
 
+    def name_channels(self, *channels):
+        """Sets the Slack channels in which the default agent's grants hold."""
+        self.configured.add("channels")
+        self.run("agent", "set", "default", "--channels", ",".join(channels))
+
     def grant(self, name, remote=None, *options):
-        """Also switches receipts off, unless the test has chosen: each would run a check after a push."""
+        """Also switches receipts off, since each would run a check after a push, and with Slack names its first
+        channel; unless the test has chosen otherwise."""
+        if "SLACK_BOT_TOKEN" in self.env and "channels" not in self.configured:
+            self.name_channels("C01")
         if "receipts" not in self.configured:
             self.configure(receipts=False)
         self.run("grant", "add", name, *(["--url", remote.path] if remote else []), *options)

@@ -47,7 +47,7 @@ class Repo(Remote):
     def __init__(self, path, number, name, files, branch):
         super().__init__(path, files, branch)
         self.id, self.name = number, name
-        self.archived = False
+        self.archived, self.private = False, True
         self.drafts = True  # False is a private repository on a free plan
         self.pulls = []
         self.activity = github_pulls.Activity()

@@ -101,7 +101,7 @@ def get_repo(github, request, match):
         "id": repo.id,
         "full_name": repo.name,
         "default_branch": repo.branch,
-        "private": True,
+        "private": repo.private,
         "archived": repo.archived,
         "html_url": f"{github.url}/{repo.name}",
         "clone_url": f"{github.url}/{repo.name}.git",

@@ -143,6 +143,8 @@ class Slack:
             OUTSIDER: person(OUTSIDER, "Olga Out", team_id="T99"),
         }
         self.channels, self.left = {"C01": {}}, set()
+        # By channel: who is in it, if not the bot, Ann and Bob; and flags for conversations.info.
+        self.members, self.channel_info = {}, {}
         self.files, self.contents, self.completed = {}, {}, set()
         self.calls, self.violations, self.impatient_calls, self.held_until = [], [], [], {}
         self.page_size, self.share_delay_s, self.files_moved_to = 20, 0.05, ""
@@ -187,6 +189,13 @@ class Slack:
                 if name == method and when in str(args):
                     return self._faults.pop(index)[2]
             return self.random_fault(method, args)
+
+    def members_of(self, channel):
+        return self.members.get(channel, [BOT, channel[1:]] if channel[0] == "D" else [BOT, ANN, BOB])
+
+    def join(self, channel, user):
+        self.members[channel] = [*self.members_of(channel), user]
+        self._send_event({"type": "member_joined_channel", "user": user, "channel": channel, "ts": self.new_ts()})
 
     def calls_to(self, method):
         return [args for name, args in list(self.calls) if name == method]

@@ -15,6 +15,8 @@ SCOPES = {
     "chat.postMessage": "chat:write",
     "chat.update": "chat:write",
     "conversations.history": "channels:history",
+    "conversations.info": "channels:read",
+    "conversations.members": "channels:read",
     "conversations.replies": "channels:history",
     "files.completeUploadExternal": "files:write",
     "files.getUploadURLExternal": "files:write",
@@ -22,6 +24,7 @@ SCOPES = {
     "reactions.add": "reactions:write",
     "users.conversations": "channels:read",
     "users.info": "users:read",
+    "users.list": "users:read",
 }
 SIGN_IN_PAGE = (200, {"Content-Type": "text/html; charset=utf-8"}, b"<html>Sign in to Acme</html>")
 
@@ -159,9 +162,28 @@ class WebApi:
         need(user in self.slack.users, "user_not_found")
         return {"user": self.slack.users[user]}
 
-    def api_users_conversations(self, types="public_channel", exclude_archived="", cursor="", limit=100):
+    def api_users_list(self, cursor="", limit=100):
+        users, more = self.page([user for user in self.slack.users.values() if user["team_id"] == "T01"], cursor, limit)
+        return {"members": users} | more
+
+    def api_conversations_info(self, channel, include_num_members=""):
+        self.channel(channel)
+        info = {"id": channel, "is_im": channel[0] == "D", "is_mpim": False, "is_ext_shared": False}
+        count = {"num_members": len(self.slack.members_of(channel))} if include_num_members == "true" else {}
+        return {"channel": info | count | self.slack.channel_info.get(channel, {})}
+
+    def api_conversations_members(self, channel, cursor="", limit=100):
+        self.channel(channel)
+        members, more = self.page(self.slack.members_of(channel), cursor, limit)
+        return {"members": members} | more
+
+    def api_users_conversations(self, types="public_channel", exclude_archived="", cursor="", limit=100, user=""):
         wanted = [name for name in self.slack.channels if name[0] != "D" or "im" in types.split(",")]
-        joined = [{"id": name, "is_im": name[0] == "D"} for name in wanted if name not in self.slack.left]
+        if "mpim" not in types.split(","):
+            wanted = [name for name in wanted if not self.slack.channel_info.get(name, {}).get("is_mpim")]
+        if user:
+            wanted = [name for name in wanted if user in self.slack.members_of(name)]
+        joined = [{"id": name, "name": f"team-{name.lower()}", "is_im": name[0] == "D"} for name in wanted if name not in self.slack.left]
         channels, more = self.page(joined, cursor, limit)
         return {"channels": channels} | more
 

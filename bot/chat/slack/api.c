@@ -18,7 +18,9 @@ enum {
     MAX_RETRY_AFTER_S = 3600,
     MAX_PAGES = 50,
     PAGE_SIZE = 200,
-    MAX_LIST_MIB = 64
+    MAX_LIST_MIB = 64,
+    MAX_WHOLE_LIST_PAGES = 1000,
+    WHOLE_LIST_PAGE_SIZE = 999
 };
 
 typedef struct {
@@ -41,6 +43,8 @@ static const Method methods[] = {
     {"chat.postMessage", 60, 5, .per_channel = true, .once = true},
     {"chat.update", 45, 10, .once = false},
     {"conversations.history", 45, 10, .once = false},
+    {"conversations.info", 45, 20, .once = false},
+    {"conversations.members", 90, 40, .once = false},
     {"conversations.replies", 45, 20, .once = false},
     {"files.completeUploadExternal", 90, 20, .once = true},
     {"files.getUploadURLExternal", 90, 20, .once = false},
@@ -48,6 +52,7 @@ static const Method methods[] = {
     {"reactions.add", 45, 20, .once = false},
     {"users.conversations", 45, 10, .once = false},
     {"users.info", 90, 40, .once = false},
+    {"users.list", 18, 10, .once = false},
 };
 
 static const struct {
@@ -265,6 +270,31 @@ static json_t *read_page(SlackApi *api, const char *method, json_t *args, Priori
     }
 }
 
+/* Whether there is another page, for which it then sets the arguments. */
+static bool turn_page(json_t *args, const json_t *reply)
+{
+    const char *cursor = json_get_text(json_object_get(reply, "response_metadata"), "next_cursor", "");
+    return *cursor && json_object_set_new(args, "cursor", json_string(cursor)) == 0;
+}
+
+bool slack_visit_all_take(SlackApi *api, const char *method, json_t *args, const char *member,
+                          void (*visit)(void *data, const json_t *item), void *data, GError **error)
+{
+    json_auto_t *owned = args;
+    json_object_set_new(owned, "limit", json_integer(WHOLE_LIST_PAGE_SIZE));
+    for (int page = 0; page < MAX_WHOLE_LIST_PAGES; page++) {
+        json_auto_t *reply = read_page(api, method, owned, PRIORITY_URGENT, error);
+        const json_t *items = json_object_get(reply, member);
+        if (!json_is_array(items))
+            return reply && fail(error, ERROR_INVALID, "Slack's reply to %s has no %s", method, member);
+        for (size_t i = 0; i < json_array_size(items); i++)
+            visit(data, json_array_get(items, i));
+        if (!turn_page(owned, reply))
+            return true;
+    }
+    return fail(error, ERROR_TOO_LARGE, "Slack's reply to %s has more than %d pages", method, MAX_WHOLE_LIST_PAGES);
+}
+
 json_t *slack_list_take(SlackApi *api, const char *method, json_t *args, const char *member, Priority priority,
                         GError **error)
 {
@@ -278,10 +308,8 @@ json_t *slack_list_take(SlackApi *api, const char *method, json_t *args, const c
             return NULL;
         json_array_extend(all, json_object_get(reply, member));
         weight += json_weight(reply);
-        const char *cursor = json_get_text(json_object_get(reply, "response_metadata"), "next_cursor", "");
-        if (!*cursor)
+        if (!turn_page(owned, reply))
             break;
-        json_object_set_new(owned, "cursor", json_string(cursor));
     }
     return json_steal(&all);
 }

@@ -46,5 +46,10 @@ json_t *slack_call_for_take(SlackApi *api, const char *person, const char *name,
 json_t *slack_list_take(SlackApi *api, const char *method, json_t *args, const char *member, Priority priority,
                         GError **error);
 
+/* The same for a list that is of no use unless it is whole: it fails rather than stop early, and keeps no page. */
+G_GNUC_WARN_UNUSED_RESULT
+bool slack_visit_all_take(SlackApi *api, const char *method, json_t *args, const char *member,
+                          void (*visit)(void *data, const json_t *item), void *data, GError **error);
+
 /* Whether the same call could succeed later. */
 bool slack_may_retry(const GError *error);

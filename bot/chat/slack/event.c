@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/secret.h"
+#include "bot/chat/slack/audience.h"
 #include "bot/chat/slack/refusal.h"
 #include "bot/chat/slack/retry.h"
 #include "bot/store/outage.h"
@@ -86,6 +87,10 @@ bool event_refuse(const Event *event, const char *subject, const GError *reason,
 
 bool event_check_sender(Event *event, Verdict if_refused, bool *admitted, GError **error)
 {
+    /* Beside the call below, so that the turn finds the answer waiting. A click does not say that it is direct. */
+    SlackThread thread = slack_thread_at(event->address);
+    slack_prefetch_audience(event->channels, thread.channel, event->payload.direct || thread.channel[0] == 'D',
+                            event->row->user);
     g_autoptr(GError) problem = NULL;
     *admitted = people_admit(event->people, event->row->user, &event->payload.sender, &problem);
     if (*admitted)

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/keyed_lock.h"
 #include "bot/agent/agent.h"
+#include "bot/chat/slack/channels.h"
 #include "bot/chat/slack/messages.h"
 #include "bot/chat/slack/people.h"
 #include "bot/chat/slack/quota.h"
@@ -32,6 +33,7 @@ typedef struct {
     Agent *agent;
     SlackApi *api;
     People *people;
+    Channels *channels;
     Quotas *quotas;
     KeyedLock *large_downloads; /* by user */
 

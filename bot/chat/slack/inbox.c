@@ -95,6 +95,11 @@ bool inbox_add_envelope(Inbox *inbox, const json_t *envelope, GError **error)
     const char *type = json_get_text(event ? event : payload, "type", "");
     if (g_str_equal(type, "block_actions"))
         return add_click(inbox, payload, error);
+    if (g_str_equal(type, "user_change"))
+        people_note(inbox->shared.people, json_object_get(event, "user"));
+    if (g_strv_contains((const char *const[]){"channel_shared", "member_joined_channel", "member_left_channel", NULL},
+                        type))
+        channels_outdate(inbox->shared.channels, json_get_text(event, "channel", ""));
     if (g_str_equal(type, "app_rate_limited"))
         log_warn("Slack is holding back events: the workspace sent over 30,000 in an hour");
     if (!g_str_equal(type, "message") && !g_str_equal(type, "app_mention"))
@@ -182,10 +187,15 @@ static double prepare_next(void *inbox, const WorkItem *item)
     return advance(inbox, item, EVENT_ACCEPTED);
 }
 
-Inbox *inbox_start(Store *store, Agent *agent, SlackApi *api, OutageNotices *notices, GError **error)
+Inbox *inbox_start(Chat *chat, SlackApi *api, OutageNotices *notices, GError **error)
 {
+    Store *store = chat->store;
     g_autoptr(Inbox) inbox = g_new(Inbox, 1);
-    *inbox = (Inbox){.shared = {.store = store, .agent = agent, .api = api, .large_downloads = keyed_lock_new()},
+    *inbox = (Inbox){.shared = {.store = store,
+                                .agent = chat->agent,
+                                .channels = chat->channels,
+                                .api = api,
+                                .large_downloads = keyed_lock_new()},
                      .notices = notices,
                      .triage = slack_queue_new(api->config, triage_next, inbox),
                      .preparation = slack_queue_new(api->config, prepare_next, inbox),
@@ -197,8 +207,9 @@ Inbox *inbox_start(Store *store, Agent *agent, SlackApi *api, OutageNotices *not
     }
     inbox->shared.people = addresses ? people_start(api, error) : NULL;
     inbox->shared.quotas = inbox->shared.people ? quotas_start(store, api, error) : NULL;
-    bool started = inbox->shared.quotas && work_queue_start(inbox->triage, error) &&
-                   work_queue_start(inbox->preparation, error) && work_queue_start(inbox->reactions, error);
+    bool started = inbox->shared.quotas && channels_start(chat->channels, api, inbox->shared.people, error) &&
+                   work_queue_start(inbox->triage, error) && work_queue_start(inbox->preparation, error) &&
+                   work_queue_start(inbox->reactions, error);
     return started ? g_steal_pointer(&inbox) : NULL;
 }
 
@@ -210,6 +221,7 @@ void inbox_stop(Inbox *inbox)
     work_queue_free(inbox->preparation);
     work_queue_free(inbox->reactions);
     quotas_stop(inbox->shared.quotas);
+    channels_stop(inbox->shared.channels);
     people_stop(inbox->shared.people);
     keyed_lock_free(inbox->shared.large_downloads);
     g_free(inbox);

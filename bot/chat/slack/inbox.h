@@ -1,13 +1,13 @@
 /* What people send. An event is stored, then acknowledged, then worked on in two stages, each in order within its
  * thread: a quick triage, which also hands on `stop` and its like, and the slower gathering of context and files. */
 #pragma once
-#include "bot/agent/agent.h"
+#include "bot/chat/chat.h"
 #include "bot/chat/slack/outage.h"
 
 typedef struct Inbox Inbox;
 
 /* Takes up the events that the last run left unfinished. */
-Inbox *inbox_start(Store *store, Agent *agent, SlackApi *api, OutageNotices *notices, GError **error);
+Inbox *inbox_start(Chat *chat, SlackApi *api, OutageNotices *notices, GError **error);
 void inbox_stop(Inbox *inbox);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inbox, inbox_stop)
 

@@ -12,15 +12,21 @@
 #include "bot/chat/slack/retry.h"
 #include "bot/config/settings.h"
 
-enum { NAME_BYTES = 80, NAMES_KEPT_S = 3600, MAX_LOOKUPS_PER_TEXT = 20, OTHER_LOOKUP_S = 3 };
+enum { NAME_BYTES = 80, MAX_LOOKUPS_PER_TEXT = 20, MAX_SINGLE_LOOKUPS = 20, OTHER_LOOKUP_S = 3 };
+
+/* What Slack last said of someone. */
+typedef struct {
+    Standing standing;
+    int64_t asked_us;
+    char name[NAME_BYTES + 20];
+} Profile;
 
 struct People {
     SlackApi *api;
     WorkQueue *prefetches; /* by user id */
     KeyedLock *lookups;    /* the same */
     pthread_mutex_t lock;
-    json_t *names; /* by user id */
-    Wait names_fresh;
+    GHashTable *profiles; /* by user id */
 };
 
 Sender sender_of(const char *id, const char *name, const char *email)
@@ -46,8 +52,7 @@ People *people_start(SlackApi *api, GError **error)
                        .prefetches = slack_queue_new(api->config, prefetch, people),
                        .lookups = keyed_lock_new(),
                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                       .names = json_object(),
-                       .names_fresh = wait_seconds(NAMES_KEPT_S, NULL)};
+                       .profiles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     if (!work_queue_start(people->prefetches, error))
         g_clear_pointer(&people, people_stop);
     return people;
@@ -59,7 +64,7 @@ void people_stop(People *people)
         return;
     work_queue_free(people->prefetches);
     keyed_lock_free(people->lookups);
-    json_decref(people->names);
+    g_hash_table_unref(people->profiles);
     g_free(people);
 }
 
@@ -86,6 +91,28 @@ static char *name_of(const json_t *user)
     return text_one_line(*name ? name : json_get_text(user, "name", "Someone"), NAME_BYTES);
 }
 
+static void remember(People *people, const char *id, const json_t *user)
+{
+    bool external = is_external(people->api, user);
+    Profile profile = {.standing = {.outsider = external || is_guest(user),
+                                    .active = !json_get_bool(user, "deleted", false) &&
+                                              !json_get_bool(user, "is_bot", false) && !g_str_equal(id, "USLACKBOT")},
+                       .asked_us = g_get_monotonic_time()};
+    g_autofree char *name = name_of(user);
+    g_snprintf(profile.name, sizeof profile.name, "%s%s", name,
+               external         ? " (external)"
+               : is_guest(user) ? " (guest)"
+                                : "");
+    HOLD(&people->lock);
+    g_hash_table_insert(people->profiles, g_strdup(id), g_memdup2(&profile, sizeof profile));
+}
+
+void people_note(void *people, const json_t *user)
+{
+    if (json_get_text(user, "id", NULL))
+        remember(people, json_get_text(user, "id", ""), user);
+}
+
 static json_t *look_up(People *people, const char *id, GError **error)
 {
     json_auto_t *reply =
@@ -95,10 +122,7 @@ static json_t *look_up(People *people, const char *id, GError **error)
     json_t *user = json_object_get(reply, "user");
     if (!json_is_object(user))
         return or_null(fail(error, ERROR_INVALID, "Slack's reply to users.info has no user"));
-    g_autofree char *name = name_of(user);
-    const char *standing = is_external(people->api, user) ? " (external)" : is_guest(user) ? " (guest)" : "";
-    HOLD(&people->lock);
-    json_object_set_new(people->names, id, json_sprintf("%s%s", name, standing));
+    remember(people, id, user);
     return json_incref(user);
 }
 
@@ -132,24 +156,76 @@ bool people_admit(People *people, const char *id, Sender *sender, GError **error
     return true;
 }
 
-static char *known_name(People *people, const char *id)
+static bool recall(People *people, const char *id, int max_age_s, Profile *profile)
 {
     HOLD(&people->lock);
-    if (!wait_check(people->names_fresh, NULL)) {
-        json_object_clear(people->names);
-        people->names_fresh = wait_seconds(NAMES_KEPT_S, NULL);
-    }
-    return g_strdup(json_get_text(people->names, id, NULL));
+    const Profile *known = g_hash_table_lookup(people->profiles, id);
+    if (!known || g_get_monotonic_time() - known->asked_us > (int64_t)max_age_s * G_USEC_PER_SEC)
+        return false;
+    *profile = *known;
+    return true;
+}
+
+static bool find_profile(People *people, const char *id, int max_age_s, Profile *profile, GError **error)
+{
+    if (recall(people, id, max_age_s, profile))
+        return true;
+    /* A look-up of the same person that is under way saves this one, unless it hangs. */
+    g_autoptr(HeldKey) held =
+        keyed_lock_acquire(people->lookups, id, wait_within(people->api->wait, OTHER_LOOKUP_S), NULL);
+    if (recall(people, id, max_age_s, profile))
+        return true;
+    json_auto_t *user = look_up(people, id, error);
+    return user && recall(people, id, G_MAXINT, profile);
+}
+
+static char *known_name(People *people, const char *id)
+{
+    Profile profile;
+    return recall(people, id, PEOPLE_FRESH_S, &profile) ? g_strdup(profile.name) : NULL;
 }
 
 char *people_name(People *people, const char *id)
 {
-    /* A look-up of the same person that is under way saves this one, unless it hangs. */
-    g_autoptr(HeldKey) held =
-        keyed_lock_acquire(people->lookups, id, wait_within(people->api->wait, OTHER_LOOKUP_S), NULL);
-    char *name = known_name(people, id);
-    json_auto_t *user = name ? NULL : look_up(people, id, NULL);
-    return user ? known_name(people, id) : name;
+    Profile profile;
+    return find_profile(people, id, PEOPLE_FRESH_S, &profile, NULL) ? g_strdup(profile.name) : NULL;
+}
+
+bool people_standing(People *people, const char *id, int max_age_s, Standing *standing, GError **error)
+{
+    Profile profile = {0};
+    bool found = find_profile(people, id, max_age_s, &profile, error);
+    *standing = profile.standing;
+    return found;
+}
+
+static GPtrArray *unknown_among(People *people, json_t *ids, int max_age_s)
+{
+    GPtrArray *unknown = g_ptr_array_new();
+    Profile profile;
+    for (void *each = json_object_iter(ids); each; each = json_object_iter_next(ids, each))
+        if (!recall(people, json_object_iter_key(each), max_age_s, &profile))
+            g_ptr_array_add(unknown, (void *)json_object_iter_key(each));
+    return unknown;
+}
+
+/* Of several channels that need the list at once, the first fetches it for all. */
+static bool list_everyone(People *people, json_t *ids, int max_age_s, GError **error)
+{
+    g_autoptr(HeldKey) held = keyed_lock_acquire(people->lookups, "everyone", people->api->wait, error);
+    g_autoptr(GPtrArray) unknown = unknown_among(people, ids, max_age_s);
+    return held && (unknown->len <= MAX_SINGLE_LOOKUPS || slack_visit_all_take(people->api, "users.list", json_object(),
+                                                                               "members", people_note, people, error));
+}
+
+bool people_prefetch_all(People *people, json_t *ids, int max_age_s, GError **error)
+{
+    g_autoptr(GPtrArray) unknown = unknown_among(people, ids, max_age_s);
+    if (unknown->len > MAX_SINGLE_LOOKUPS)
+        return list_everyone(people, ids, max_age_s, error);
+    for (guint i = 0; i < unknown->len; i++)
+        people_prefetch(people, unknown->pdata[i]);
+    return true;
 }
 
 typedef struct {

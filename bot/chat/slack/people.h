@@ -26,6 +26,24 @@ G_GNUC_WARN_UNUSED_RESULT bool people_admit(People *people, const char *id, Send
 void people_prefetch(People *people, const char *id);
 void people_prefetch_mentioned(People *people, const char *markup);
 
+enum { PEOPLE_FRESH_S = 3600 };
+
+typedef struct {
+    bool outsider; /* a guest, or of another organisation */
+    bool active;   /* a person, whose account is not deactivated */
+} Standing;
+
+/* Asks Slack unless it has said so within `max_age_s`. */
+G_GNUC_WARN_UNUSED_RESULT
+bool people_standing(People *people, const char *id, int max_age_s, Standing *standing, GError **error);
+
+/* Before asking for the standing of each key of `ids`. If many are unknown, it waits for the list of everyone. */
+G_GNUC_WARN_UNUSED_RESULT
+bool people_prefetch_all(People *people, json_t *ids, int max_age_s, GError **error);
+
+/* Takes note of one of Slack's user objects. The first argument is a People. */
+void people_note(void *people, const json_t *user);
+
 /* A name to show, which may be an hour old, with "(guest)" or "(external)" if that applies. NULL if unknown. */
 char *people_name(People *people, const char *id);
 

@@ -94,17 +94,67 @@ static bool is_context(const Event *event, const json_t *message, const json_t *
            (!to_thimble || json_get_text(message, "bot_id", NULL));
 }
 
+/* An app in a shared channel may be another organisation's. */
+static bool is_foreign_app(const SlackApi *api, const json_t *message)
+{
+    const char *team = json_get_text(json_object_get(message, "bot_profile"), "team_id",
+                                     json_get_text(message, "user_team", json_get_text(message, "team", api->team_id)));
+    return !g_str_equal(team, api->team_id) && !g_str_equal(team, api->enterprise_id);
+}
+
+/* Someone whom Slack will not describe counts as an outsider. */
+static bool find_outsider(const Event *event, const json_t *message, bool *outsider, GError **error)
+{
+    const char *user = json_get_text(message, "user", NULL);
+    if (json_get_text(message, "bot_id", NULL) || !user) {
+        *outsider = is_foreign_app(event->api, message);
+        return true;
+    }
+    Standing standing;
+    g_autoptr(GError) problem = NULL;
+    *outsider = !people_standing(event->people, user, PEOPLE_FRESH_S, &standing, &problem) || standing.outsider;
+    return !problem || !event_should_retry(event, problem) || fail_take(error, &problem);
+}
+
+/* What guests and other organisations write or attach never reaches the model, unless a member repeats it. */
+static json_t *choose_messages(Request *request, const json_t *messages, const json_t *addressed, GError **error)
+{
+    const Event *event = request->event;
+    json_auto_t *chosen = json_array();
+    json_auto_t *authors = json_object();
+    for (size_t i = 0; i < json_array_size(messages); i++) {
+        json_t *message = json_array_get(messages, i);
+        if (!is_context(event, message, addressed))
+            continue;
+        json_array_append(chosen, message);
+        if (!json_get_text(message, "bot_id", NULL))
+            json_object_set_new(authors, json_get_text(message, "user", ""), json_true());
+    }
+    g_autoptr(GError) problem = NULL;
+    if (!people_prefetch_all(event->people, authors, PEOPLE_FRESH_S, &problem) && event_should_retry(event, problem))
+        return or_null(fail_take(error, &problem));
+    size_t count = json_array_size(chosen);
+    for (size_t i = count; i-- > 0;) {
+        bool outsider = true;
+        if (!find_outsider(event, json_array_get(chosen, i), &outsider, error))
+            return NULL;
+        if (outsider)
+            json_array_remove(chosen, i);
+    }
+    if (json_array_size(chosen) < count)
+        add_context(request, NULL,
+                    "Messages from guests, from other organisations or from unknown authors are left out");
+    return json_steal(&chosen);
+}
+
 static bool add_messages(Request *request, const json_t *messages, const json_t *addressed, GError **error)
 {
-    json_auto_t *chosen = json_array();
-    for (size_t i = 0; i < json_array_size(messages); i++)
-        if (is_context(request->event, json_array_get(messages, i), addressed))
-            json_array_append(chosen, json_array_get(messages, i));
+    json_auto_t *chosen = choose_messages(request, messages, addressed, error);
+    if (!chosen)
+        return false;
     /* Of a long thread, the first message and the latest say the most. */
     size_t count = json_array_size(chosen);
     size_t left_out = count > MAX_CONTEXT_MESSAGES ? count - MAX_CONTEXT_MESSAGES : 0;
-    for (size_t i = 0; i < count; i += i == 0 ? left_out + 1 : 1)
-        people_prefetch(request->event->people, json_get_text(json_array_get(chosen, i), "user", ""));
     for (size_t i = 0; i < count; i += i == 0 ? left_out + 1 : 1) {
         if (!add_message(request, json_array_get(chosen, i), error))
             return false;

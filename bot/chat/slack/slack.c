@@ -102,7 +102,7 @@ static bool open_session(Slack *slack, GError **error)
     if (!slack_check_scopes(api, &lacking))
         log_warn("%s. %s", lacking->message, error_next_step(lacking));
     session->notices = outage_notices_start(chat->store, api, error);
-    session->inbox = session->notices ? inbox_start(chat->store, chat->agent, api, session->notices, error) : NULL;
+    session->inbox = session->notices ? inbox_start(chat, api, session->notices, error) : NULL;
     session->catch_up = session->inbox ? catch_up_start(chat->store, api, session->inbox, error) : NULL;
     if (!session->catch_up || !outbox_start(slack->outbox, api, error))
         return false;

@@ -2,17 +2,20 @@
 #include "base/secret.h"
 #include "bot/review/pulls/description.h"
 #include "bot/review/pulls/locked_pull.h"
+#include "bot/store/thread_reads.h"
 
 enum { MAX_NAME = 100, MAX_SCREENSHOTS = 10 };
 
-/* Links, not pictures: a forge cannot show what only Slack's members may see. */
+/* Links, not pictures: a forge cannot show what only Slack's members may see. A caption is the model's text, which
+ * nobody has approved, so it is left out once the thread has read a second repository. */
 static bool append_screenshots(GString *text, Pulls *pulls, const Thread *thread, GError **error)
 {
-    g_autoptr(GPtrArray) shots = posts_of_pictures(pulls->store, thread->id, MAX_SCREENSHOTS, error);
+    g_autoptr(GPtrArray) reads = thread_reads_list(pulls->store, thread->id, error);
+    g_autoptr(GPtrArray) shots = reads ? posts_of_pictures(pulls->store, thread->id, MAX_SCREENSHOTS, error) : NULL;
     for (guint i = 0; shots && i < shots->len; i++) {
         const PicturePost *shot = shots->pdata[i];
         const char *link = shot->link ?: thread->link;
-        g_autofree char *name = post_format_code(shot->name, MAX_NAME);
+        g_autofree char *name = reads->len > 1 ? g_strdup("A screenshot") : post_format_code(shot->name, MAX_NAME);
         if (i == 0)
             g_string_append(text, "\n\nScreenshots in the thread, newest first:\n");
         if (link)

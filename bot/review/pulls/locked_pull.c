@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "bot/policy/authorize.h"
+#include "bot/repos/access.h"
 #include "bot/store/history.h"
 #include "bot/store/messages.h"
 
@@ -25,7 +26,7 @@ LockedPull *locked_pull_open(Pulls *pulls, int64_t id, Wait wait, GError **error
         (LockedPull){.pulls = pulls, .wait = wait, .lock = keyed_lock_acquire(pulls->locks, WORK_KEY(id), wait, error)};
     pull->row = pull->lock ? pull_get(pulls->store, id, error) : NULL;
     pull->thread = pull->row ? thread_get(pulls->store, pull->row->thread, error) : NULL;
-    if (!pull->thread || !open_source(pull, error))
+    if (!pull->thread || !access_check(pulls->repos, pull->thread, wait, error) || !open_source(pull, error))
         return NULL;
     pull->link = g_strdup_printf("[%s#%" PRId64 "](%s)", pull->row->repo, pull->row->number, pull->row->url);
     return g_steal_pointer(&pull);

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/secret.h"
+#include "bot/repos/access.h"
+#include "bot/repos/approvals.h"
 #include "bot/review/pulls/description.h"
 #include "bot/review/pulls/locked_pull.h"
 #include "bot/review/pulls/template.h"
@@ -59,7 +61,9 @@ bool pulls_open(Pulls *pulls, Context *context, const PullProposal *proposal, GS
 {
     g_autoptr(Source) source = source_open(pulls->repos, context->agent, proposal->repo, true, context->wait, error);
     g_autofree char *summary = source ? write_summary(pulls, context, source, proposal, out, error) : NULL;
-    if (!summary)
+    /* A direct command's text is a person's own, or what an admin has approved. */
+    if (!summary || !access_check_push(pulls->repos, context->thread, error) ||
+        (!context->direct && !approval_check_pull(source, context, &proposal->pull, error)))
         return false;
     const Principal *person = &context->principal;
     Pull row = {.thread = context->thread->id,
@@ -116,7 +120,8 @@ static LockedPull *open_named(Pulls *pulls, const Context *context, const char *
 bool pulls_mark_ready(Pulls *pulls, Context *context, const char *name, GString *out, GError **error)
 {
     g_autoptr(LockedPull) pull = open_named(pulls, context, name, error);
-    if (!pull || !locked_pull_check_writable(pull, error) || !locked_pull_fetch(pull, error))
+    if (!pull || !locked_pull_check_writable(pull, error) || !access_check_push(pulls->repos, context->thread, error) ||
+        !locked_pull_fetch(pull, error))
         return false;
     if (pull->row->state != PULL_OPEN)
         return fail(error, ERROR_CONFLICT,

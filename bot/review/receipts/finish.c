@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/secret.h"
+#include "bot/repos/access.h"
 #include "bot/review/receipts/internal.h"
 #include "bot/review/receipts/wording.h"
 #include "bot/store/history.h"
@@ -61,6 +62,10 @@ static bool store_outcome(const ReceiptJob *job, const GError *why, GError **err
 
 bool receipt_finish(ReceiptJob *job, Outcome outcome, const GError *why, GError **error)
 {
+    /* A check can take long, and the channel may have changed meanwhile. */
+    g_auto(Access) access = access_find(job->receipts->repos, job->thread, AUDIENCE_KNOWN, job->wait);
+    if (error_is(access.refusal, ERROR_CHANNEL_NOT_ALLOWED))
+        g_string_truncate(job->output, 0);
     job->record.outcome = outcome;
     if (why)
         job->record.why = (struct ReceiptProblem){error_code_name(error_code(why)), receipt_job_keep(job, why->message),

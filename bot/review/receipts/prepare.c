@@ -1,6 +1,7 @@
 /* What a receipt says that needs no workspace: who asked, whether code may run, and the change, from the mirror. */
 #include "bot/policy/authorize.h"
 #include "bot/policy/budgets.h"
+#include "bot/repos/access.h"
 #include "bot/repos/coding.h"
 #include "bot/repos/tree.h"
 #include "bot/review/receipts/internal.h"
@@ -90,5 +91,6 @@ bool receipt_check_allowed(const ReceiptJob *job, GError **error)
 
 bool receipt_prepare(ReceiptJob *job, GError **error)
 {
-    return add_requester(job, error) && add_changes(job, error) && receipt_check_allowed(job, error);
+    return add_requester(job, error) && access_check(job->receipts->repos, job->thread, job->wait, error) &&
+           add_changes(job, error) && receipt_check_allowed(job, error);
 }

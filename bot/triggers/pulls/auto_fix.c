@@ -5,11 +5,20 @@
 
 #include "bot/agent/agent.h"
 #include "bot/config/connections.h"
+#include "bot/policy/authorize.h"
+#include "bot/repos/access.h"
 #include "bot/review/pulls/description.h"
 #include "bot/store/history.h"
 #include "bot/store/messages.h"
 
 enum { MAX_FIXES_IN_A_ROW = 2, MAX_ANSWER = 20000, MAX_NOTE = 30000 };
+
+/* A round is the work of whoever began the thread. */
+static bool may_write(const LockedPull *pull, GError **error)
+{
+    return locked_pull_check_writable(pull, error) &&
+           authorize(pull->pulls->config, error, ACTION_PUSH, .principal = pull->thread->requester);
+}
 
 /* Sets `*refusal` if no fix may start. The count is of those since a person last asked for anything. */
 static bool check_rules(Triggers *triggers, const LockedPull *pull, GError **refusal, GError **error)
@@ -27,7 +36,7 @@ static bool check_rules(Triggers *triggers, const LockedPull *pull, GError **ref
     else if (!model)
         fail(refusal, ERROR_NOT_CONFIGURED, "there is no model to work on this");
     else
-        locked_pull_check_writable(pull, refusal);
+        may_write(pull, refusal);
     return true;
 }
 
@@ -71,6 +80,10 @@ static bool leave_note(const LockedPull *pull, const Feedback *feedback, GError 
 bool auto_fix_begin(Triggers *triggers, const LockedPull *pull, const Feedback *feedback, GError **error)
 {
     Store *store = pull->pulls->store;
+    /* Nobody may have spoken in the channel for days, and what is posted here quotes code and logs. */
+    g_auto(Access) access = access_find(pull->pulls->repos, pull->thread, 0, pull->wait);
+    if (access.refusal)
+        return fail_take(error, &access.refusal);
     g_autoptr(GError) refusal = NULL;
     if (!check_rules(triggers, pull, &refusal, error))
         return false;
@@ -107,7 +120,7 @@ static bool submit(Triggers *triggers, const LockedPull *pull, const AutoFix *fi
 }
 
 /* What was pushed comes from the store. Why a turn failed stays in the thread, which may be more private. */
-static char *write_answer(const AutoFix *fix, const char *marker)
+static char *write_answer(const AutoFix *fix, const char *marker, bool withhold_words)
 {
     const char *pushed = fix->pushed_now ?: "";
     const char *words = fix->answer ?: "";
@@ -119,6 +132,8 @@ static char *write_answer(const AutoFix *fix, const char *marker)
         g_string_append_printf(answer, "Thimble pushed %.12s.", pushed);
     if (!fix->completed) {
         g_string_append(answer, " It stopped before it had finished; its thread says why.");
+    } else if (withhold_words) {
+        g_string_append(answer, " Its account is in its thread.");
     } else if (*words) {
         g_autofree char *bounded = text_head_tail(words, MAX_ANSWER);
         g_autofree char *quoted = description_quote(bounded);
@@ -135,9 +150,11 @@ static bool send_answer(LockedPull *pull, const AutoFix *fix, GError **error)
     for (guint i = 0; comments && i < comments->len; i++)
         if (strstr(((const ForgeComment *)comments->pdata[i])->body, marker))
             return true;
-    g_autofree char *text = write_answer(fix, marker);
-    return comments && locked_pull_check_writable(pull, error) &&
-           forge_add_comment(pull->item, text, pull->wait, error);
+    g_autofree char *private_repo = NULL;
+    if (!comments || !access_find_disclosure(pull->source, pull->thread, &private_repo, pull->wait, error))
+        return false;
+    g_autofree char *text = write_answer(fix, marker, private_repo != NULL);
+    return may_write(pull, error) && forge_add_comment(pull->item, text, pull->wait, error);
 }
 
 static bool answer(LockedPull *pull, const AutoFix *fix, GError **error)

@@ -58,7 +58,8 @@ static bool update(Triggers *triggers, LockedPull *pull, bool polling, GError **
 /* Once for each kind of fault. A pause or a revoked grant is an admin's wish, and no news. */
 static void report_failure(Triggers *triggers, const Pull *pull, const GError *problem)
 {
-    if (error_is(problem, ERROR_PAUSED) || error_is(problem, ERROR_REPO_NOT_GRANTED))
+    if (error_is(problem, ERROR_PAUSED) || error_is(problem, ERROR_REPO_NOT_GRANTED) ||
+        error_is(problem, ERROR_CHANNEL_NOT_ALLOWED))
         return;
     log_warn("following %s: %s", pull->url, problem->message);
     if (pull->failures + 1 != FAILURES_WORTH_TELLING)

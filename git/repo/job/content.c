@@ -50,18 +50,6 @@ const char *content_find_secret(Content now, Content before, const json_t *liter
     return NULL;
 }
 
-bool content_is_workflow_path(const char *path)
-{
-    static const char *const places[] = {".github/workflows/", ".gitea/workflows/", ".forgejo/workflows/",
-                                         ".gitlab-ci.yml/"};
-    g_autofree char *lower = g_ascii_strdown(path, -1);
-    g_autofree char *folder = g_strconcat(lower, "/", NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
-        if (g_str_has_prefix(folder, places[i]) || g_str_has_prefix(places[i], folder))
-            return true;
-    return false;
-}
-
 bool content_is_unsafe_path(const char *path)
 {
     static const char *const names[] = {"", ".", "..", ".git", "git~1"};

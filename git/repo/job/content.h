@@ -13,9 +13,6 @@ typedef struct {
  * `literals` is an optional array of further values that count. */
 const char *content_find_secret(Content now, Content before, const json_t *literals, size_t *line);
 
-/* Whether a forge would run the file as CI, or reach such files through it. */
-bool content_is_workflow_path(const char *path);
-
 /* Whether a checkout of the path would write into .git or outside the work tree. */
 bool content_is_unsafe_path(const char *path);
 

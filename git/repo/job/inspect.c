@@ -4,6 +4,7 @@
  * Reading every new tree and blob also proves that the pack is complete. */
 #include "base/fd.h"
 #include "base/text.h"
+#include "git/repo/job/ci_files.h"
 #include "git/repo/job/content.h"
 #include "git/repo/job/extent.h"
 #include "git/repo/job/refs.h"
@@ -14,6 +15,7 @@ enum { MAX_COMMITS = 10000, MAX_FINDINGS = 50, MAX_PATCH_BYTES = 1 << 20, MAX_LF
 typedef struct {
     const char *commit, *old; /* `old` is the branch's tip on the remote, or NULL for a new branch */
     int64_t pack_size, max_file_bytes;
+    bool whole_patch;
     GArray *known, *bases, *approved; /* of git_oid */
     const json_t *literals;
 } InspectArgs;
@@ -33,8 +35,8 @@ static bool inspect_args_parse(const json_t *json, InspectArgs *args, GError **e
                        MEMBERS({"commit", .id = &args->commit}, {"old", .optional = true, .id = &args->old},
                                {"pack_size", .size = &args->pack_size},
                                {"max_file_bytes", .size = &args->max_file_bytes}, {"known", .ids = &known},
-                               {"bases", .ids = &bases}, {"approved", .ids = &approved},
-                               {"literals", .texts = &args->literals}),
+                               {"bases", .ids = &bases}, {"whole_patch", .optional = true, .flag = &args->whole_patch},
+                               {"approved", .ids = &approved}, {"literals", .texts = &args->literals}),
                        error))
         return false;
     args->known = job_sorted_ids(known);
@@ -209,22 +211,30 @@ static bool is_approved(Inspector *inspector)
     return false;
 }
 
-static bool note_workflow(Inspector *inspector, git_diff *diff, size_t index, GError **error)
+static bool append_patch(Inspector *inspector, git_diff *diff, size_t index, GError **error)
 {
-    if (is_approved(inspector)) {
-        json_object_set_new(inspector->facts, "has_approved_workflows", json_true());
-        return true;
-    }
     g_autoptr(git_patch) patch = NULL;
     g_auto(git_buf) text = GIT_BUF_INIT;
-    if (!job_check(git_patch_from_diff(&patch, diff, index), "comparing workflow files", error) ||
-        !job_check(git_patch_to_buf(&text, patch), "comparing workflow files", error))
+    if (!job_check(git_patch_from_diff(&patch, diff, index), "comparing files", error) ||
+        !job_check(git_patch_to_buf(&text, patch), "comparing files", error))
         return false;
-    report(inspector, "workflows", git_diff_get_delta(diff, index)->new_file.path, "");
     g_string_append_len(inspector->patch, text.ptr, (gssize)text.size);
     /* Nobody can approve what was not shown, so the patch is never cut. */
     return inspector->patch->len <= MAX_PATCH_BYTES ||
-           fail(error, ERROR_TOO_LARGE, "the changes to workflow files are larger than 1 MiB");
+           fail(error, ERROR_TOO_LARGE,
+                "the changes that need an approval are larger than 1 MiB" NEXT_STEP "Push them in smaller parts.");
+}
+
+static bool note_for_approval(Inspector *inspector, git_diff *diff, size_t index, GError **error)
+{
+    const char *path = git_diff_get_delta(diff, index)->new_file.path;
+    bool is_workflow = ci_file_is_configuration(path);
+    bool waits = is_workflow && !is_approved(inspector);
+    if (waits)
+        report(inspector, "workflows", path, "");
+    else if (is_workflow && ci_file_is_github_workflow(path))
+        json_object_set_new(inspector->facts, "has_approved_workflows", json_true());
+    return !(waits || inspector->args->whole_patch) || append_patch(inspector, diff, index, error);
 }
 
 static bool check_change(Inspector *inspector, git_diff *diff, size_t index, GError **error)
@@ -234,7 +244,7 @@ static bool check_change(Inspector *inspector, git_diff *diff, size_t index, GEr
     job_heartbeat();
     if (comes_from_other_parent(inspector, delta))
         return true;
-    if (content_is_workflow_path(file->path) && !note_workflow(inspector, diff, index, error))
+    if (!note_for_approval(inspector, diff, index, error))
         return false;
     if (delta->status == GIT_DELTA_DELETED)
         return true;
@@ -275,6 +285,8 @@ static bool check_commit(Inspector *inspector, const char *text, GError **error)
     inspector->commit = commit;
     inspector->tree = tree;
     const char *message = git_commit_message_raw(commit);
+    if (inspector->args->whole_patch && inspector->patch->len <= MAX_PATCH_BYTES)
+        g_string_append_printf(inspector->patch, "\ncommit %s\n\n%s\n", text, message);
     look_for_secret(inspector, "the commit message", (Content){message, strlen(message)}, (Content){0});
     for (size_t i = 0; i < git_diff_num_deltas(diff); i++)
         if (!check_change(inspector, diff, i, error))
@@ -429,6 +441,6 @@ json_t *job_inspect(const Job *job, GError **error)
     if (!inspect_commits(job, &inspector, error))
         return NULL;
     g_autofree char *text = text_from_bytes(patch->str, patch->len);
-    json_object_set_new(facts, "workflow_patch", json_string(text));
+    json_object_set_new(facts, "patch", json_string(text));
     return json_steal(&facts);
 }

@@ -63,15 +63,6 @@ static void test_secret(const void *data)
 
 static void test_paths(void)
 {
-    g_assert_true(content_is_workflow_path(".github/workflows/ci.yml"));
-    g_assert_true(content_is_workflow_path(".GitHub/Workflows/ci.yml"));
-    g_assert_true(content_is_workflow_path(".gitea/workflows/ci.yml"));
-    g_assert_true(content_is_workflow_path(".gitlab-ci.yml"));
-    g_assert_true(content_is_workflow_path(".github"));
-    g_assert_false(content_is_workflow_path(".github/CODEOWNERS"));
-    g_assert_false(content_is_workflow_path(".github/workflows.md"));
-    g_assert_false(content_is_workflow_path("docs/.github/workflows/ci.yml"));
-
     g_assert_true(content_is_unsafe_path("a/.GIT/hooks/post-checkout"));
     g_assert_true(content_is_unsafe_path("a/../b"));
     g_assert_false(content_is_unsafe_path(".github/.gitignore"));

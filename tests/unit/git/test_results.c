@@ -10,7 +10,7 @@
 #define FOUND(path) "[{'commit':'" ID "','path':'" path "','what':''}]"
 #define INSPECTED \
     "{'commits':['" ID "'],'fast_forward':true,'dropped':['" ID "'],'has_approved_workflows':true," \
-    "'workflow_patch':'+on: push','lfs':{'" OID "':{'path':'a.png','size':7}},'unsafe':" FOUND( \
+    "'patch':'+on: push','lfs':{'" OID "':{'path':'a.png','size':7}},'unsafe':" FOUND( \
         "0") "," \
              "'secrets':" FOUND("1") ",'oversized':" FOUND("2") ",'raw_lfs':" FOUND("3") ",'links':" FOUND( \
                  "4") "," \
@@ -163,7 +163,7 @@ static void test_inspection(void)
     g_assert_true(found.fast_forward && found.has_approved_workflows);
     g_assert_cmpstr(found.commits[0], ==, ID);
     g_assert_cmpstr(found.dropped[0], ==, ID);
-    g_assert_cmpstr(found.workflow_patch, ==, "+on: push");
+    g_assert_cmpstr(found.patch, ==, "+on: push");
     g_assert_cmpint(g_array_index(found.lfs, NewLfsObject, 0).size, ==, 7);
     for (int kind = 0; kind < FINDING_KINDS; kind++)
         g_assert_cmpint(g_array_index(found.findings[kind], Finding, 0).path[0], ==, '0' + kind);

@@ -11,11 +11,13 @@
 #define ALLOWED ((ErrorCode)-1)
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static const char usual_rules[] = "{'settings': {'session_cap': 2, 'model_budget_usd': 1, 'code_budget_min': 1},"
-                                  " 'people': {'" ADMIN "': {'role': 'admin'}, '" OWNER "': {'role': 'owner'}},"
-                                  " 'agents': {'default': {'grants': {'acme/shop': 'write', 'acme/docs': 'read', "
-                                  "'acme/*': 'write', 'lib/*': 'read'}},"
-                                  "            'resting': {'paused': true, 'grants': {'acme/shop': 'write'}}}}";
+static const char usual_rules[] =
+    "{'settings': {'session_cap': 2, 'model_budget_usd': 1, 'code_budget_min': 1},"
+    " 'people': {'" ADMIN "': {'role': 'admin'}, '" OWNER "': {'role': 'owner'}},"
+    " 'agents': {'default': {'channels': ['C01', 'C02'], 'allow_outsiders': ['C02', 'C03'],"
+    " 'grants': {'acme/shop': 'write', 'acme/docs': 'read', "
+    "'acme/*': 'write', 'lib/*': 'read'}},"
+    "            'resting': {'paused': true, 'grants': {'acme/shop': 'write'}}}}";
 
 /* `changes` replaces members of the usual rules. */
 static Rules *rules_with(const char *changes)
@@ -38,6 +40,23 @@ static const Spending nothing = {0}, nearly_all = {999999, 59999, 1}, all_money 
 
 #define PAUSED "{'paused': true}"
 #define NO_CODE "{'roles': {'member': []}}"
+#define NO_PUSH "{'format': 2, 'roles': {'member': ['run_code']}}"
+#define EVERYWHERE "{'agents': {'default': {'channels': ['*'], 'grants': {'acme/shop': 'read'}}}}"
+#define GRANTS_IN(...) \
+    { \
+        ACTION_USE_GRANTS, .audience = &(const Audience) \
+        { \
+            __VA_ARGS__ \
+        } \
+    }
+#define PEOPLE(...) \
+    .others = (char *[]) \
+    { \
+        __VA_ARGS__, NULL \
+    }
+
+static const Audience inside = {.channel = "C01"};
+static GError silence = {.message = "no answer"};
 
 /* A fact that a row leaves out has a value that would pass. */
 typedef struct {
@@ -95,6 +114,31 @@ static const Case cases[] = {
     {"read/paused", ERROR_PAUSED, .request = {ACTION_READ_REPO, .agent = "resting"}},
     {"write/whole-owner", ALLOWED, .request = {ACTION_WRITE_REPO, .repo = "acme/new"}},
     {"write/exact-grant-outranks-owner", ERROR_REPO_READ_ONLY, .request = {ACTION_WRITE_REPO, .repo = "acme/docs"}},
+    {"grants/named", ALLOWED, .request = GRANTS_IN(.channel = "C01")},
+    {"grants/unnamed", ERROR_CHANNEL_NOT_ALLOWED, .request = GRANTS_IN(.channel = "C09")},
+    {"grants/shared", ERROR_CHANNEL_NOT_ALLOWED, .request = GRANTS_IN("C01", .shared = true)},
+    {"grants/guests", ERROR_CHANNEL_NOT_ALLOWED, .request = GRANTS_IN("C01", .has_guests = true)},
+    {"grants/unknown", ERROR_CHANNEL_NOT_ALLOWED, .request = GRANTS_IN("C01", .problem = &silence)},
+    {"grants/outsiders-allowed", ALLOWED, .request = GRANTS_IN("C02", true, true, .problem = &silence)},
+    {"grants/allowed-but-unnamed", ERROR_CHANNEL_NOT_ALLOWED, .request = GRANTS_IN("C03", .shared = true)},
+    {"grants/star", ALLOWED, GRANTS_IN(.channel = "C09"), .rules = EVERYWHERE},
+    {"grants/star-and-guests", ERROR_CHANNEL_NOT_ALLOWED, GRANTS_IN("C09", .has_guests = true), .rules = EVERYWHERE},
+    {"grants/direct-with-members", ALLOWED, .request = GRANTS_IN(.channel = NULL)},
+    {"grants/direct-with-admins", ALLOWED, .request = GRANTS_IN(PEOPLE(ADMIN, OWNER))},
+    {"grants/direct-with-one-other", ERROR_CHANNEL_NOT_ALLOWED, .request = GRANTS_IN(PEOPLE(ADMIN, MEMBER))},
+    {"push/member", ALLOWED, .request = {.action = ACTION_PUSH}},
+    {"push/without-permission", ERROR_PERMISSION_DENIED, {.action = ACTION_PUSH}, .rules = NO_PUSH},
+    {"push/admin-keeps-it", ALLOWED, {ACTION_PUSH, .principal = ADMIN}, .rules = NO_PUSH},
+    {"push/first-format", ALLOWED, {.action = ACTION_PUSH}, .rules = "{'roles': {'member': ['run_code']}}"},
+    {"approve-ci/own", ERROR_APPROVAL_REQUIRED, .request = {.action = ACTION_APPROVE_CI}},
+    {"approve-ci/colleagues", ALLOWED, .request = {ACTION_APPROVE_CI, .requesters = LIST(ADMIN)}},
+    {"approve-ci/admins-own", ALLOWED, .request = {ACTION_APPROVE_CI, ADMIN, .requesters = LIST(ADMIN)}},
+    {"approve-ci/without-push",
+     ERROR_PERMISSION_DENIED,
+     {ACTION_APPROVE_CI, .requesters = LIST(ADMIN)},
+     .rules = NO_PUSH},
+    {"approve-public/member", ERROR_PERMISSION_DENIED, .request = {ACTION_APPROVE_PUBLIC, .requesters = LIST(ADMIN)}},
+    {"approve-public/admin", ALLOWED, .request = {ACTION_APPROVE_PUBLIC, .principal = ADMIN}},
     {"configure/member", ERROR_PERMISSION_DENIED, .request = {.action = ACTION_CONFIGURE}},
     {"configure/thimble", ERROR_PERMISSION_DENIED, .request = {ACTION_CONFIGURE, .principal = THIMBLE}},
     {"configure/admin-while-paused", ALLOWED, {ACTION_CONFIGURE, .principal = ADMIN}, .rules = PAUSED},
@@ -113,7 +157,7 @@ static const Case cases[] = {
 
 static PolicyRequest completed(PolicyRequest request, const Rules *proposed)
 {
-    static const char *const shop[] = {"acme/shop", NULL};
+    static const char *const shop[] = {"acme/shop", NULL}, *const asker[] = {MEMBER, NULL};
     return (PolicyRequest){request.action,
                            request.principal ?: MEMBER,
                            request.agent ?: DEFAULT_AGENT,
@@ -122,7 +166,9 @@ static PolicyRequest completed(PolicyRequest request, const Rules *proposed)
                            request.sandbox ?: &on,
                            request.thread ?: &working,
                            request.spending ?: &nothing,
-                           proposed};
+                           proposed,
+                           request.audience ?: &inside,
+                           request.requesters ?: asker};
 }
 
 static void test_case(const void *data)
@@ -140,10 +186,14 @@ static void test_case(const void *data)
 /* For each action and each fact that can refuse it: leaving that fact out refuses it too. */
 static void test_a_missing_fact_never_passes(void)
 {
-    g_autoptr(Rules) rules = rules_with(NO_CODE);
+    g_autoptr(Rules) rules = rules_with("{'format': 2, 'roles': {'member': []}}");
     g_autoptr(Rules) ownerless = rules_with("{'people': {}}");
-    const PolicyRequest bad = {
-        ACTION_NONE, MEMBER, "gone", "old/x", LIST("old/x"), &off, &early, &(Spending){1000000, 60000, 2}, ownerless};
+    const PolicyRequest bad = {ACTION_NONE,   MEMBER,
+                               "gone",        "old/x",
+                               LIST("old/x"), &off,
+                               &early,        &(Spending){1000000, 60000, 2},
+                               ownerless,     &(Audience){.channel = "C09"},
+                               LIST(ADMIN)};
     unsigned refusals = 0;
     for (Action action = ACTION_WORK; action < ACTION_COUNT; action++) {
         const PolicyRequest good = completed((PolicyRequest){action, .principal = ADMIN}, rules);

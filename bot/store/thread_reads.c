@@ -1,0 +1,30 @@
+#include "bot/store/thread_reads.h"
+
+#include "bot/store/sql.h"
+
+ROW_TYPE(read_row, ThreadRead, COLUMN(ThreadRead, mirror), COLUMN(ThreadRead, repo),
+         COLUMN(ThreadRead, in_conversation));
+
+bool thread_read_add(Store *store, int64_t thread, const char *mirror, const char *repo, GError **error)
+{
+    DEFER_FLUSH();
+    bool known = false;
+    return store_exists(store, &known, error,
+                        "SELECT 1 FROM thread_reads WHERE thread = ? AND mirror = ? AND in_conversation",
+                        sql_int(thread), sql_text(mirror)) &&
+           (known || store_exec(store, error, "REPLACE INTO thread_reads (thread, mirror, repo) VALUES (?, ?, ?)",
+                                sql_int(thread), sql_text(mirror), sql_text(repo)));
+}
+
+GPtrArray *thread_reads_list(Store *store, int64_t thread, GError **error)
+{
+    return store_all(store, &read_row, error, "SELECT * FROM thread_reads WHERE thread = ?", sql_int(thread));
+}
+
+bool thread_reads_leave_conversation(Store *store, int64_t thread, GError **error)
+{
+    return store_exec(store, error, "UPDATE thread_reads SET in_conversation = 0 WHERE thread = ?", sql_int(thread)) &&
+           store_exec(store, error,
+                      "UPDATE messages SET state = 'read' WHERE thread = ? AND state != 'read' AND kind = 'note'",
+                      sql_int(thread));
+}

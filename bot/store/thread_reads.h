@@ -1,0 +1,19 @@
+/* The table `thread_reads`: the repositories whose content a thread has been given. */
+#pragma once
+#include "bot/store/store.h"
+
+typedef struct {
+    char *mirror, *repo;
+    bool in_conversation; /* the model may still have some of it before its eyes */
+} ThreadRead;
+
+/* Writes only if that is news. */
+G_GNUC_WARN_UNUSED_RESULT
+bool thread_read_add(Store *store, int64_t thread, const char *mirror, const char *repo, GError **error);
+
+/* An array of ThreadRead. */
+GPtrArray *thread_reads_list(Store *store, int64_t thread, GError **error);
+
+/* For when the model starts afresh. Also drops the notes that it has not seen yet. */
+G_GNUC_WARN_UNUSED_RESULT
+bool thread_reads_leave_conversation(Store *store, int64_t thread, GError **error);
