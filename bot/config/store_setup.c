@@ -88,6 +88,22 @@ Store *store_open_with_key(const char *path, const char *key_path, GError **erro
                                                                                            : NULL;
 }
 
+/* A registry's login outlasts its place in the rules, for a later restore, and no command could then remove it. */
+static bool is_in_use(const char *secret, const StoredRules *rules, const json_t *environment)
+{
+    g_autofree char *any_registry = g_strdup_printf(SECRET_OF_REGISTRY, "?*", "*");
+    if (!g_pattern_match_simple(any_registry, secret))
+        return !connection_is_given(environment, secret);
+    const char *name = NULL;
+    json_t *registry = NULL;
+    json_object_foreach (rules ? json_object_get(rules->document, "registries") : NULL, name, registry) {
+        g_autofree char *its_own = g_strdup_printf(SECRET_OF_REGISTRY, name, json_get_text(registry, "url", ""));
+        if (g_str_equal(its_own, secret))
+            return true;
+    }
+    return false;
+}
+
 bool store_check_key(Store *store, const json_t *environment, GError **error)
 {
     g_autoptr(StoredRules) rules = NULL;
@@ -96,7 +112,7 @@ bool store_check_key(Store *store, const json_t *environment, GError **error)
         return false;
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, TRUE);
     for (char **name = secrets; *name; name++)
-        if (!connection_is_given(environment, *name))
+        if (is_in_use(*name, rules, environment))
             g_ptr_array_add(names, g_strdup(*name));
     if (rules)
         variables_list_locked(store, rules->document, NULL, names);

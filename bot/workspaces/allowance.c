@@ -21,7 +21,7 @@ Limits allowance_limits(Config *config)
 
 char *allowance_login_name(const Registry *registry)
 {
-    return g_strdup_printf("registry:%s %s", registry->name ?: "", registry->url);
+    return g_strdup_printf(SECRET_OF_REGISTRY, registry->name ?: "", registry->url);
 }
 
 static void read_login(Allowance *allowance, Store *store, const Registry *registry)

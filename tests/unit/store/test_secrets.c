@@ -5,7 +5,9 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "bot/config/store_setup.h"
 #include "bot/store/encryption.h"
+#include "bot/store/rule_versions.h"
 #include "bot/store/secrets.h"
 
 #define KEY_A "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff"
@@ -97,6 +99,19 @@ static void test_other_keys(Fixture *fixture, const void *unused G_GNUC_UNUSED)
     assert_holds(fixture, "b", "second");
 }
 
+static void test_unused_values(Fixture *fixture, const void *unused G_GNUC_UNUSED)
+{
+    g_assert_true(secrets_set(fixture->store, "THIMBLE_MODEL_KEY", "saved", NULL));
+    g_assert_true(secrets_set(fixture->store, "registry:own https://a.test/", "token", NULL));
+    g_assert_true(reopen(fixture, KEY_B, NULL));
+    json_auto_t *environment = json_pack("{s:s}", "THIMBLE_MODEL_KEY", "given");
+    g_assert_false(store_check_key(fixture->store, NULL, NULL));
+    g_assert_true(store_check_key(fixture->store, environment, NULL));
+    json_auto_t *rules = json_pack("{s:{s:{s:s}}}", "registries", "own", "url", "https://a.test/");
+    g_assert_true(rule_versions_add(fixture->store, 1, rules, "operator", "a test", NULL));
+    g_assert_false(store_check_key(fixture->store, environment, NULL));
+}
+
 static void test_bad_files(Fixture *fixture, const void *unused G_GNUC_UNUSED)
 {
     const char *files[] = {"", "\n", "abc", KEY_A "0", KEY_A "\nwords", "\x80\x81"};
@@ -113,6 +128,7 @@ int main(int argc, char **argv)
     g_test_add("/secrets/come-back-under-a-new-key", Fixture, NULL, set_up, test_round_trip, tear_down);
     g_test_add("/secrets/cannot-be-changed-or-moved", Fixture, KEY_A, set_up, test_tampering, tear_down);
     g_test_add("/secrets/outlast-a-lost-key", Fixture, KEY_A, set_up, test_other_keys, tear_down);
+    g_test_add("/secrets/that-are-unused-need-no-key", Fixture, KEY_A, set_up, test_unused_values, tear_down);
     g_test_add("/secrets/refuse-a-damaged-key-file", Fixture, NULL, set_up, test_bad_files, tear_down);
     return g_test_run();
 }
