@@ -125,5 +125,5 @@ def many(stage):
         each.append(host.private_bytes() / MANY)
         for name in names[FEW:]:
             host.call("workspace.sleep", workspace=name)
-    yield Figure(f"Private memory for each of {MANY} idle workspaces", each, at_most=3 * MB, unit="bytes")
+    yield Figure(f"Private memory for each of {MANY} idle workspaces", each, at_most=1 * MB, unit="bytes")
     yield Figure(f"A command among {MANY} workspaces; among {FEW}", crowd, few, within=1.5)
