@@ -35,7 +35,11 @@ def first_answer(thread):
 
 def reads(slack, channel="C01", user=ANN):
     """Whether a new thread is shown the code. If not, it must have been refused for its channel."""
-    asked = slack.direct("!read sauce.txt", user) if channel == "direct" else slack.mention("!read sauce.txt", user, channel)
+    asked = (
+        slack.direct("!read sauce.txt", user)
+        if channel == "direct"
+        else slack.mention("!read sauce.txt", user, channel)
+    )
     answer = first_answer(asked)
     assert (CODE in answer) != (REFUSED in answer), answer
     return CODE in answer
@@ -170,7 +174,11 @@ def test_a_change_between_turns_closes_the_checkout_the_jobs_and_the_conversatio
     assert REFUSED in thread.ask("!test")
 
     def refused_fetches():
-        return [row for row in thimble.json("history") if (row["action"], row["outcome"]) == ("git.fetch", "channel_not_allowed")]
+        return [
+            row
+            for row in thimble.json("history")
+            if (row["action"], row["outcome"]) == ("git.fetch", "channel_not_allowed")
+        ]
 
     wait_until(refused_fetches, "the job's fetch to be refused")
     slack.channel_info.clear()
@@ -269,7 +277,9 @@ def test_the_upgrade_names_the_internal_channels_in_which_the_agent_has_worked(n
         store.executescript((PROJECT / "tests/stores/013.sql").read_text())
         for number, channel in enumerate(["C02", "C03", "C04", "dm:DU01"], 10):
             row = number, f"{channel}:1.000001", channel, f"{number:016}"
-            store.execute("INSERT INTO threads VALUES (?, 'slack', ?, ?, 'default', 'slack:U01', '', NULL, ?, 0, 1, 1)", row)
+            store.execute(
+                "INSERT INTO threads VALUES (?, 'slack', ?, ?, 'default', 'slack:U01', '', NULL, ?, 0, 1, 1)", row
+            )
             store.execute("INSERT INTO turns VALUES (NULL, ?, 1, NULL, NULL, 'done', 1, 1)", (number,))
         version, text = store.execute("SELECT version, document FROM rules ORDER BY 1 DESC").fetchone()
         rules = json.loads(text)

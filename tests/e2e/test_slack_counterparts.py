@@ -103,6 +103,7 @@ def test_a_thread_runs_against_emulate(coding, slack, model, npm_counterparts):
 
         model.script(hold := Hold(call("post_file", path="/workspace/attachments/totals.csv")), "**Fixed.**")
         thimble = coding(env=slack.env | model.env, **QUICK)
+        thimble.name_channels(channel)
         slack.wait_connected()
         request = api.call("chat.postMessage", channel=channel, thread_ts=root, text=f"<@{bot}> fix them")
         slack.announce(channel, request["message"] | {"ts": request["ts"], "thread_ts": root})

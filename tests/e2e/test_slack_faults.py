@@ -61,6 +61,7 @@ def test_every_request_is_answered_exactly_once(new_thimble, installation, slack
     chance = random.Random(SEED)
     repo = github.add_repo("acme/shop", {"README.md": "# Shop\n"})
     thimble = new_thimble(slack.env | model.env | github.app_env).start()
+    thimble.name_channels("*")
     thimble.grant("acme/shop")
     thimble.enable(installation)
     thimble.configure(**QUICK | {"slack_retry_ms": 200}, model_idle_s=1, model_retries=50, max_workspaces=thread_count)

@@ -86,6 +86,7 @@ def test_memory_threads_and_descriptors_stay_flat(on_github, slack, model, cache
     thimble = on_github(
         env=slack.env | model.env | ({} if caches else NO_CACHES), **QUICK, max_workspaces=8, session_cap=100000
     )
+    thimble.name_channels("*")
     slack.wait_connected()
     admin, rests = owner_of(thimble), []
     for number in range(ROUNDS):

@@ -18,7 +18,8 @@ def write_env_file(system, variables, path=ENV_FILE):
 def switch_on(system, repo, program="thimble"):
     """The README's steps from a connected service to one that runs code."""
     steps = [f"config set {key} {str(value).lower()}" for key, value in QUICK.items()]
-    steps += [f"grant add {repo.name}", "sandbox install", "sandbox enable --confirm-ready"]
+    steps += [f"grant add {repo.name}", "agent set default --channels C01"]
+    steps += ["sandbox install", "sandbox enable --confirm-ready"]
     system.run(" && ".join(f"{program} {step}" for step in steps))
 
 

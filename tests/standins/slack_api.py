@@ -183,7 +183,11 @@ class WebApi:
             wanted = [name for name in wanted if not self.slack.channel_info.get(name, {}).get("is_mpim")]
         if user:
             wanted = [name for name in wanted if user in self.slack.members_of(name)]
-        joined = [{"id": name, "name": f"team-{name.lower()}", "is_im": name[0] == "D"} for name in wanted if name not in self.slack.left]
+        joined = [
+            {"id": name, "name": f"team-{name.lower()}", "is_im": name[0] == "D"}
+            for name in wanted
+            if name not in self.slack.left
+        ]
         channels, more = self.page(joined, cursor, limit)
         return {"channels": channels} | more
 

@@ -15,7 +15,7 @@
 #define SECONDS(count) ((int64_t)((count)*G_USEC_PER_SEC))
 
 /* Within a turn, an answer is renewed in the background after the first span, and not used after the second. */
-enum { RENEW_AFTER_S = 60, USABLE_S = 600, FAILURE_USABLE_S = 10, ANSWER_WAIT_S = 30, TRIES = 3 };
+enum { RENEW_AFTER_S = 60, USABLE_S = 600, FAILURE_USABLE_S = 10, ANSWER_WAIT_S = 30, LONGEST_PAUSE_S = 5 };
 
 /* The times are on the monotonic clock. */
 typedef struct {
@@ -117,6 +117,12 @@ static double renew_standings(Channels *channels, const char *channel)
                                                                                                : RENEW_AFTER_S * 10;
 }
 
+/* Turns are waiting, and should hear Slack's reason before their own time is up. */
+static bool has_patience(const Channels *channels, unsigned failures)
+{
+    return failures < PATIENT_TRIES && retry_pause(channels->config, failures) <= LONGEST_PAUSE_S;
+}
+
 static double look_up(void *data, const WorkItem *item)
 {
     Channels *channels = data;
@@ -134,7 +140,7 @@ static double look_up(void *data, const WorkItem *item)
     /* The next session takes it up. */
     if (!wait_check(channels->api->wait, NULL))
         return WORK_DONE;
-    if (answer->problem && slack_may_retry(answer->problem) && item->failures + 1 < TRIES)
+    if (answer->problem && slack_may_retry(answer->problem) && has_patience(channels, item->failures + 1))
         return WORK_FAILED;
     publish(channels, key, answer);
     return WORK_DONE;
