@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/token.h"
 #include "bot/agent/agent.h"
+#include "bot/app/retention.h"
 #include "bot/chat/terminal/terminal.h"
 #include "bot/conversation/posts.h"
 #include "bot/store/checkouts.h"
@@ -84,6 +85,19 @@ static json_t *stop_thread(ApiCall *call, GError **error)
     return stopped ? json_object() : NULL;
 }
 
+static json_t *describe_holdings(ApiCall *call, GError **error)
+{
+    g_autoptr(Thread) thread = api_find_thread(call, error);
+    return thread ? retention_describe_thread(call->bot, thread, error) : NULL;
+}
+
+static json_t *delete_thread(ApiCall *call, GError **error)
+{
+    g_autoptr(Thread) thread = api_find_thread(call, error);
+    bool discard_work = json_get_bool(call->args, "discard_work", false);
+    return thread ? retention_delete_thread(call->bot, thread, discard_work, call->wait, error) : NULL;
+}
+
 static json_t *add_file(ApiCall *call, GError **error)
 {
     return files_add(call->bot->store, json_get_text(call->args, "name", NULL), call->request->bytes, error);
@@ -152,6 +166,8 @@ const ApiRoute thread_routes[] = {
     {"thread.list", FOR_SIGNED_IN, .run = list_threads},
     {"thread.get", FOR_SIGNED_IN, .run = get_thread},
     {"thread.stop", FOR_SIGNED_IN, .run = stop_thread},
+    {"thread.holdings", FOR_ADMINS, .run = describe_holdings},
+    {"thread.delete", FOR_ADMINS, "thread discard_work", .run = delete_thread},
     {"thread.send", FOR_MACHINE, .run = send_from_terminal},
     {"thread.follow", FOR_MACHINE, .run = follow_thread},
     {"playground.send", FOR_ADMINS, .run = send_from_playground},

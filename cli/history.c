@@ -51,6 +51,18 @@ static void print_threads(const json_t *threads)
     output_table(threads, "id updated_ms surface address busy title", "There are no threads yet.");
 }
 
+static void print_deleted(const json_t *gone)
+{
+    output_line(stdout, "Deleted thread %" G_GINT64_FORMAT ", with:", json_get_int(gone, "thread", 0));
+    output_line(stdout, "  messages: %" G_GINT64_FORMAT ", replies: %" G_GINT64_FORMAT ", files: %" G_GINT64_FORMAT,
+                json_get_int(gone, "messages", 0), json_get_int(gone, "posts", 0), json_get_int(gone, "files", 0));
+    if (json_get_bool(gone, "disk", false))
+        output_line(stdout, "  its workspace's disk");
+    if (json_get_bool(gone, "unpushed_work", false))
+        output_line(stdout, "  its unpushed work");
+    output_line(stdout, "Its messages in Slack, its branches and pull requests, and earlier backups remain.");
+}
+
 const CliCommand history_commands[] = {
     {"history", .summary = "show what was done and refused",
      .options = OPTIONS({"thread", OPTION_TEXT, "ID", "in this thread, by number or name"},
@@ -63,5 +75,9 @@ const CliCommand history_commands[] = {
     {"threads", .summary = "list the latest threads",
      .options = OPTIONS({"limit", OPTION_NUMBER, "N", "200 by default"}), .route = "thread.list",
      .print = print_threads},
+    {"thread delete", OPERANDS({"thread", OPERAND_REQUIRED, "THREAD"}),
+     "delete a thread, by number or name, with its messages, files, disk and saved work",
+     OPTIONS({"discard-work", OPTION_FLAG, NULL, "even if it has work that was never pushed"}),
+     .route = "thread.delete", .print = print_deleted},
     {0},
 };

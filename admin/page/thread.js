@@ -1,10 +1,11 @@
 // One thread, followed live.
 import { call, pause, problemOf } from "./api.js";
 import { composer } from "./composer.js";
-import { box, code, fill, h, muted, outsideLink } from "./dom.js";
+import { box, code, fill, h, muted, outsideLink, paragraph } from "./dom.js";
 import { capital, dollars, duration } from "./format.js";
+import { ask } from "./forms.js";
 import { eventsOf } from "./thread_events.js";
-import { badge, button, errorNote, linkButton, mark, redraw, region } from "./ui.js";
+import { badge, button, errorNote, linkButton, mark, note, redraw, region } from "./ui.js";
 
 /** @typedef {import("./thread_events.js").ThreadEvent} ThreadEvent */
 
@@ -132,6 +133,21 @@ function keepEndInView(element, startAtEnd, signal) {
   signal.addEventListener("abort", () => observer.disconnect());
 }
 
+/** @param {number} thread */
+async function askToDelete(thread) {
+  const { messages, posts, files, disk, unpushed_work: work } = await call("thread.holdings", { thread });
+  const run = () => call("thread.delete", { thread, discard_work: work });
+  const goes = [`Messages: ${messages}`, `Replies: ${posts}`, `Files: ${files}`, disk && "Its workspace's disk"];
+  ask(
+    "Delete this thread?",
+    { label: "Delete", style: "danger", run, after: () => (location.hash = "#/threads") },
+    paragraph("Thimble deletes these for good:"),
+    h("ul", {}, goes.filter(Boolean).map((what) => h("li", {}, what))),
+    work && note("bad", "It may hold work that was never pushed, which goes too."),
+    paragraph("Its messages in Slack, its branches and pull requests, and earlier backups remain."),
+  );
+}
+
 /** @type {(view: View, title: HTMLElement, about: HTMLElement, links: HTMLElement) => Promise<Child>} */
 async function conversation({ path, session, signal }, title, about, links) {
   const first = await call("thread.get", { thread: path, limit: PAGE }, signal);
@@ -161,6 +177,7 @@ async function conversation({ path, session, signal }, title, about, links) {
     first.link && outsideLink(first.link, "Open in Slack", "button"),
     session.may_configure && linkButton(`#/history/${first.id}`, "History"),
     canTalk && linkButton("#/playground", "New thread"),
+    session.may_configure && button("Delete", () => askToDelete(first.id)),
   );
   update(first);
   follow(first, signal, update, trouble);

@@ -262,7 +262,7 @@ type Edit =
   | "config.set"
   | "connection.set"
   | "session.end"
-  | "thread.stop";
+  | `thread.${"stop" | "delete"}`;
 type SandboxRoute = `sandbox.${"status" | "check" | "request" | "cancel" | "enable" | "disable"}`;
 
 interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
@@ -295,6 +295,7 @@ interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
   "spares.list": Base[];
   "spares.rebuild": Base[];
   "thread.get": ThreadState;
+  "thread.holdings": { messages: number; posts: number; files: number; disk: boolean; unpushed_work: boolean };
   "thread.list": Thread[];
   "usage.get": Usage;
 }

@@ -11,9 +11,9 @@
 #include "bot/repos/coding.h"
 #include "bot/store/store.h"
 
-enum { MAX_TITLE = 120, STATUS_TIMEOUT_S = 60, MAX_WAITING = 100 };
+enum { STATUS_TIMEOUT_S = 60, MAX_WAITING = 100 };
 
-static MessageKind kind_of(const char *text)
+MessageKind agent_kind_of(const char *text)
 {
     const DirectCommand *command = NULL;
     if (!command_parse(text, &command, NULL))
@@ -23,7 +23,7 @@ static MessageKind kind_of(const char *text)
 
 bool agent_is_instant(const char *text)
 {
-    return kind_of(text) == MESSAGE_INSTANT;
+    return agent_kind_of(text) == MESSAGE_INSTANT;
 }
 
 bool agent_is_command(const char *text)
@@ -54,7 +54,7 @@ static Thread *find_or_begin(Agent *agent, const Incoming *incoming, const char 
     coding_check_on(agent->repos, wait_seconds(STATUS_TIMEOUT_S, NULL), &off);
     bool direct = incoming->channel && g_str_has_prefix(incoming->channel, CHANNEL_DIRECT_PREFIX);
     g_autofree char *name = g_strdup(incoming->agent ?: rules_agent_for(rules, direct ? NULL : incoming->channel));
-    g_autofree char *title = text_one_line(text, MAX_TITLE);
+    g_autofree char *title = text_one_line(text, THREAD_MAX_TITLE);
     Thread fields = {.surface = (char *)incoming->surface,
                      .address = (char *)incoming->address,
                      .channel = (char *)incoming->channel,
@@ -131,7 +131,7 @@ static Message *store_message(Store *store, const Thread *thread, const Incoming
     Message *earlier = NULL;
     if (!message_find(store, thread->id, incoming->key, &earlier, error) || earlier)
         return earlier;
-    MessageKind kind = kind_of(text);
+    MessageKind kind = agent_kind_of(text);
     if (kind != MESSAGE_INSTANT &&
         !(check_not_stopped(store, thread, incoming->sent_us, error) && check_room(store, thread, error)))
         return NULL;

@@ -191,10 +191,15 @@ static bool check_limits(const Loop *loop, GError **error)
 static bool add_reply(Loop *loop, ModelReply *reply, GError **error)
 {
     loop->unusable_replies = 0;
+    bool was_revised = false;
+    if (!transcript_refresh(loop->transcript, &was_revised, error))
+        return false;
     mend_call_ids(loop->transcript, reply->parts);
     json_auto_t *item =
         json_pack("{s:s, s:s, s:O, s:I, s:b}", "role", "assistant", "model", loop->model->name, "parts", reply->parts,
                   "tokens", (json_int_t)reply->tokens, "cut_off", reply->ending == MODEL_CUT_OFF);
+    if (was_revised)
+        transcript_drop_reasoning(item);
     /* Outside a transaction, where a write waits an outage out: the reply has been paid for. */
     if (!transcript_add_take(loop->transcript, json_steal(&item), error))
         return false;

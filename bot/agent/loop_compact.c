@@ -181,8 +181,11 @@ bool loop_compact(Loop *loop, int64_t window, GError **error)
         return true;
     turn_progress(turn, "Summarising the thread so far", NULL);
     g_autofree char *summary = summarise(loop, start, room, error);
-    if (!summary)
-        return false;
+    g_autoptr(Transaction) transaction = summary ? store_begin(loop->store, error) : NULL;
+    /* The summary may hold words that have been deleted meanwhile. The next step makes another. */
+    bool was_revised = false;
+    if (!transaction || !transcript_refresh(loop->transcript, &was_revised, error) || was_revised)
+        return was_revised;
     json_auto_t *items = transcript_trim(loop->transcript->items, NULL);
     json_auto_t *kept = open_requests(items, start, turn->id, room);
     json_array_append_new(kept,
@@ -196,7 +199,7 @@ bool loop_compact(Loop *loop, int64_t window, GError **error)
         if (!json_object_get(item, "facts"))
             json_array_append(kept, item);
     }
-    if (!transcript_restart(loop->transcript, kept, error))
+    if (!transcript_restart(loop->transcript, kept, error) || !store_commit(transaction, error))
         return false;
     history_record(loop->store, &(HistoryEntry){.thread = turn->thread->id,
                                                 .actor = "thimble",

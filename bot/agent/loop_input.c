@@ -88,17 +88,43 @@ static void write_attachment(GString *text, Store *store, const json_t *file)
     g_string_append(text, "</attachment>");
 }
 
-static json_t *item_of(Loop *loop, const json_t *message)
+json_t *loop_input_entry(const Message *message, bool is_request)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    write_context(text, json_object_get(message, "context"));
-    write_message(text, message);
-    const json_t *files = json_object_get(message, "files");
+    static const char *const kinds[] = {[MESSAGE_WORDS] = "words",
+                                        [MESSAGE_COMMAND] = "command",
+                                        [MESSAGE_INSTANT] = "instant",
+                                        [MESSAGE_NOTE] = "note"};
+    return json_pack("{s:I, s:s, s:s?, s:o, s:O?, s:O?, s:i}", "id", (json_int_t)message->id, "kind",
+                     kinds[message->kind], "author", message->name, "text", json_text(message->text), "files",
+                     message->files, "context", message->context, "is_request", is_request);
+}
+
+char *loop_input_words(const json_t *entry)
+{
+    GString *text = g_string_new(NULL);
+    write_context(text, json_object_get(entry, "context"));
+    write_message(text, entry);
+    return g_string_free(text, FALSE);
+}
+
+char *loop_input_text(Store *store, const json_t *entry)
+{
+    g_autofree char *words = loop_input_words(entry);
+    GString *text = g_string_new(words);
+    const json_t *files = json_object_get(entry, "files");
     for (size_t i = 0; i < json_array_size(files); i++)
-        write_attachment(text, loop->store, json_array_get(files, i));
+        write_attachment(text, store, json_array_get(files, i));
+    return g_string_free(text, FALSE);
+}
+
+static json_t *item_of(Loop *loop, const json_t *entry)
+{
+    g_autofree char *written = loop_input_text(loop->store, entry);
+    g_autoptr(GString) text = g_string_new(written);
     json_t *images = json_array();
-    loop_add_pictures(loop, files, images, text);
-    return json_pack("{s:s, s:o, s:o}", "role", "user", "text", json_text(text->str), "images", images);
+    loop_add_pictures(loop, json_object_get(entry, "files"), images, text);
+    return json_pack("{s:s, s:o, s:o, s:O}", "role", "user", "text", json_text(text->str), "images", images, "message",
+                     json_object_get(entry, "id"));
 }
 
 static bool has_files(const json_t *messages)
@@ -119,10 +145,13 @@ static bool add_items(Loop *loop, const json_t *messages, GError **error)
     if (turn_is_suspended(loop->turn))
         return wait_check(loop->turn->wait, error);
     g_autoptr(Transaction) transaction = store_begin(loop->store, error);
-    for (size_t i = 0; transaction && i < json_array_size(items); i++)
+    bool was_revised = false;
+    if (!transaction || !transcript_refresh(loop->transcript, &was_revised, error) || was_revised)
+        return was_revised;
+    for (size_t i = 0; i < json_array_size(items); i++)
         if (!transcript_add_take(loop->transcript, json_incref(json_array_get(items, i)), error))
             return false;
-    return transaction && store_commit(transaction, error);
+    return store_commit(transaction, error);
 }
 
 static bool may_push(const Loop *loop, const char *person)
@@ -156,10 +185,8 @@ static json_t *take_unread(Loop *loop, GError **error)
             continue;
         if (!message_mark_read(loop->store, message->id, turn->id, error))
             return NULL;
-        json_t *entry = row_to_json(message);
         bool is_request = message->kind == MESSAGE_WORDS && (waits || message->turn == turn->id);
-        json_object_update_new(entry, json_pack("{s:s?, s:i}", "author", message->name, "is_request", is_request));
-        json_array_append_new(taken, entry);
+        json_array_append_new(taken, loop_input_entry(message, is_request));
     }
     return json_steal(&taken);
 }
@@ -190,7 +217,7 @@ static bool take_input(Loop *loop, GError **error)
     Transcript *transcript = loop->transcript;
     json_auto_t *facts = write_facts(loop);
     g_autoptr(Transaction) transaction = store_begin(loop->store, error);
-    if (!transaction || !transcript_begin(transcript, error) ||
+    if (!transaction || !transcript_refresh(transcript, NULL, error) || !transcript_begin(transcript, error) ||
         (facts && !transcript_add_take(transcript, json_incref(facts), error)))
         return false;
     json_auto_t *messages = take_unread(loop, error);
@@ -203,8 +230,16 @@ static bool take_input(Loop *loop, GError **error)
     return added && store_commit(transaction, error);
 }
 
+/* It begins again if a message is revised while its pictures are scaled. */
+static bool add_waiting_input(Loop *loop, GError **error)
+{
+    while (json_array_size(loop->transcript->input) > 0)
+        if (!add_items(loop, loop->transcript->input, error))
+            return false;
+    return true;
+}
+
 bool loop_add_input(Loop *loop, GError **error)
 {
-    return add_items(loop, loop->transcript->input, error) && take_input(loop, error) &&
-           add_items(loop, loop->transcript->input, error);
+    return add_waiting_input(loop, error) && take_input(loop, error) && add_waiting_input(loop, error);
 }

@@ -4,6 +4,7 @@
 #include "bot/agent/loop_transcript.h"
 #include "bot/agent/model/model.h"
 #include "bot/agent/repeats.h"
+#include "bot/store/messages.h"
 
 /* One run of the loop. */
 typedef struct {
@@ -20,6 +21,12 @@ typedef struct {
 /* loop_input.c: adds a note of the facts that have changed, and the messages that the model has not seen. */
 bool loop_add_input(Loop *loop, GError **error);
 bool loop_add_facts(Loop *loop, GError **error);
+
+/* A message as an "input" row holds it; what the model is told of its context and its words; and that with its files.
+ */
+json_t *loop_input_entry(const Message *message, bool is_request);
+char *loop_input_words(const json_t *entry);
+char *loop_input_text(Store *store, const json_t *entry);
 
 /* Appends copies of the pictures to `images`, and any remarks on them to `text`. */
 void loop_add_pictures(Loop *loop, const json_t *files, json_t *images, GString *text);

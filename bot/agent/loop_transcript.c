@@ -4,6 +4,7 @@
 #include "base/secret.h"
 #include "bot/agent/loop_quote.h"
 #include "bot/agent/model/model.h"
+#include "bot/store/revisions.h"
 #include "bot/store/transcript.h"
 #include "bot/tools/tool.h"
 
@@ -16,7 +17,7 @@ json_t *transcript_note(const char *text)
     return json_pack("{s:s, s:o}", "role", "note", "text", json_text(tagged));
 }
 
-static void drop_reasoning(json_t *item)
+void transcript_drop_reasoning(json_t *item)
 {
     json_t *parts = json_object_get(item, "parts");
     for (size_t i = json_array_size(parts); i-- > 0;) {
@@ -37,7 +38,7 @@ static json_t *masked_copy(const json_t *item)
         is_intact &= !native || json_equal(native, json_object_get(json_array_get(masked_parts, i), "native"));
     }
     if (!is_intact)
-        drop_reasoning(masked);
+        transcript_drop_reasoning(masked);
     return masked;
 }
 
@@ -79,7 +80,7 @@ json_t *transcript_trim(const json_t *items, const json_t *trim)
     bool withholding = spared_turn != 0;
     for (size_t i = json_array_size(trimmed); i-- > 0;) {
         json_t *item = json_array_get(trimmed, i);
-        drop_reasoning(item);
+        transcript_drop_reasoning(item);
         drop_images(item, &allowance);
         bool spared = item_is(item, "user") ? json_get_int(item, "turn", 0) == spared_turn : item_is(item, "note");
         if (withholding && !spared)
@@ -260,6 +261,8 @@ static json_t *parse_row(const TranscriptRow *row)
 static bool load(Transcript *transcript, GError **error)
 {
     const Turn *turn = transcript->turn;
+    if (!revisions_count(transcript->store, turn->thread->id, &transcript->revisions, error))
+        return false;
     g_autoptr(GPtrArray) rows = transcript_rows(transcript->store, turn->thread->id, error);
     for (guint i = 0; rows && i < rows->len; i++) {
         const TranscriptRow *row = rows->pdata[i];
@@ -282,6 +285,24 @@ Transcript *transcript_open(Store *store, Turn *turn, GError **error)
     *transcript = (Transcript){
         .store = store, .turn = turn, .items = json_array(), .calls = json_array(), .facts = json_object()};
     return load(transcript, error) ? g_steal_pointer(&transcript) : NULL;
+}
+
+bool transcript_refresh(Transcript *transcript, bool *was_revised, GError **error)
+{
+    int64_t revisions = 0;
+    if (!revisions_count(transcript->store, transcript->turn->thread->id, &revisions, error))
+        return false;
+    if (revisions == transcript->revisions)
+        return true;
+    g_autoptr(Transcript) other = transcript_open(transcript->store, transcript->turn, error);
+    if (!other)
+        return false;
+    Transcript stale = *transcript;
+    *transcript = *other;
+    *other = stale;
+    if (was_revised)
+        *was_revised = true;
+    return true;
 }
 
 void transcript_free(Transcript *transcript)

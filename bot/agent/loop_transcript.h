@@ -1,5 +1,5 @@
-/* A thread's conversation with the model: rows that are only ever added, and the items (see model.h) that replaying
- * them gives. Besides items, a row can be:
+/* A thread's conversation with the model: rows that only revise.c ever changes, and the items (see model.h) that
+ * replaying them gives. Besides items, a row can be:
  *
  *   {"role": "start", "prompt"}   begins a conversation, with a system prompt and tools that then never change
  *   {"role": "input", "messages"} what turn_take_input gave, kept until it has been made into items
@@ -20,12 +20,16 @@ typedef struct {
     json_t *facts;     /* what notes have told the model so far, by name */
     int64_t steps;     /* replies in this turn */
     bool newly_masked; /* a row is from before its secret was known, so the model last saw it otherwise */
+    int64_t revisions; /* of the thread, when it was loaded */
 } Transcript;
 
 /* Loads the thread's current conversation. A new thread has no prompt until transcript_begin. */
 Transcript *transcript_open(Store *store, Turn *turn, GError **error);
 void transcript_free(Transcript *transcript);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transcript, transcript_free)
+
+/* Loads it again if a message has been edited or deleted since, and then sets `*was_revised`, which is optional. */
+bool transcript_refresh(Transcript *transcript, bool *was_revised, GError **error);
 
 /* Begins the conversation, unless it has a prompt and stands as the model last saw it. */
 bool transcript_begin(Transcript *transcript, GError **error);
@@ -39,7 +43,10 @@ json_t *transcript_note(const char *text);
 /* Begins a new conversation with these items, all at once or not at all. */
 bool transcript_restart(Transcript *transcript, const json_t *items, GError **error);
 
-/* A copy of the items without their reasoning, which is bound to everything before it. Given "keep_images", only so
+/* Reasoning is bound to everything before it. */
+void transcript_drop_reasoning(json_t *item);
+
+/* A copy of the items without their reasoning. Given "keep_images", only so
  * many of the newest pictures stay. Given "withhold", a turn's id, the last reply and what follows it lose their
  * content, but for that turn's own messages. */
 json_t *transcript_trim(const json_t *items, const json_t *trim);

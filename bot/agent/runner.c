@@ -9,6 +9,7 @@
 #include "bot/agent/early_start.h"
 #include "bot/agent/instant.h"
 #include "bot/agent/loop.h"
+#include "bot/agent/revise.h"
 #include "bot/agent/state.h"
 #include "bot/agent/turn_access.h"
 #include "bot/config/settings.h"
@@ -147,6 +148,16 @@ static char *write_note(const Run *run, const char *answer)
     return g_strdup_printf("The direct command \"%s\" has already been answered:\n%s", typed, shown);
 }
 
+/* The command's message may have been edited or deleted while it ran. */
+static bool follow_revision(const Run *run, GError **error)
+{
+    g_autoptr(Message) message = NULL;
+    if (run->command && !message_of_turn(run->agent->store, run->turn.id, &message, error))
+        return false;
+    return !message || g_str_equal(message->text, run->command) ||
+           revise_erase_command(run->agent->store, run->turn.id, error);
+}
+
 static bool store_ending(const Run *run, GError **error)
 {
     Store *store = run->agent->store;
@@ -163,7 +174,8 @@ static bool store_ending(const Run *run, GError **error)
                                               .subject = run->command,
                                               .refusal = run->refusal});
     return post_answer(run, text, error) && (!note || thread_note(store, turn->thread->id, note, error)) &&
-           turn_close(store, turn->id, turn->state.outcome, error) && store_commit(transaction, error);
+           turn_close(store, turn->id, turn->state.outcome, error) && follow_revision(run, error) &&
+           store_commit(transaction, error);
 }
 
 static TurnEvent close_turn(Run *run)

@@ -8,6 +8,7 @@
 #include "bot/agent/last_start.h"
 #include "bot/agent/loop.h"
 #include "bot/agent/typed.h"
+#include "bot/store/messages.h"
 
 struct Agent {
     Store *store;
@@ -33,6 +34,10 @@ struct Agent {
     GHashTable *busy;     /* thread id to whether it was woken since its last look for work */
     int64_t drain_began_ms;
 };
+
+enum { THREAD_MAX_TITLE = 120 };
+
+MessageKind agent_kind_of(const char *text);
 
 /* Makes sure that the thread's open turn and waiting messages get run. */
 void agent_wake(Agent *agent, int64_t thread);

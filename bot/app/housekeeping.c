@@ -187,3 +187,8 @@ void housekeeping_stop(Housekeeping *housekeeping)
 {
     work_queue_stop(housekeeping->queue, NULL);
 }
+
+void housekeeping_run_soon(Housekeeping *housekeeping)
+{
+    schedule_all(housekeeping->queue);
+}

@@ -8,3 +8,6 @@ void housekeeping_free(Housekeeping *housekeeping);
 
 G_GNUC_WARN_UNUSED_RESULT bool housekeeping_start(Housekeeping *housekeeping, GError **error);
 void housekeeping_stop(Housekeeping *housekeeping);
+
+/* Runs every job again, for what a deletion has had to leave behind. */
+void housekeeping_run_soon(Housekeeping *housekeeping);

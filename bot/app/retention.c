@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/log.h"
+#include "bot/app/housekeeping.h"
 #include "bot/config/settings.h"
 #include "bot/repos/saved_work.h"
 #include "bot/store/disks.h"
@@ -117,5 +119,59 @@ bool retention_delete_old_threads(Bot *bot, Wait wait, GError **error)
     int64_t catch_up_ms = now_ms() - setting_number(bot->config, SETTING_slack_catch_up_h) * (DAY_MS / 24);
     return unfinished && delete_idle_threads(bot, wait, error) &&
            purge_stray_events(bot->store, MIN(cutoff_ms(bot), catch_up_ms), wait, error) &&
-           purge_unreferenced(bot->store, wait, error);
+           purge_unreferenced(bot->store, wait, error) && purge_erase(bot->store, wait, error);
+}
+
+json_t *retention_describe_thread(Bot *bot, const Thread *thread, GError **error)
+{
+    g_autoptr(ThreadHoldings) holdings = purge_count_holdings(bot->store, thread->id, error);
+    bool has_work = false;
+    if (!holdings || !purge_find_work(bot->store, thread->id, &has_work, error))
+        return NULL;
+    has_work |= holdings->disk ? saved_disk_is_dirty(bot->repos, &thread->workspace)
+                               : saved_exists(bot->repos, &thread->workspace);
+    json_t *described = row_to_json(holdings);
+    json_object_update_new(described,
+                           json_pack("{s:I, s:b}", "thread", (json_int_t)thread->id, "unpushed_work", has_work));
+    return described;
+}
+
+static bool fail_busy(const Thread *thread, GError **error)
+{
+    return fail(error, ERROR_CONFLICT,
+                "thread %" PRId64 " has a turn or a receipt under way" NEXT_STEP
+                "Stop it or let it end, then try again.",
+                thread->id);
+}
+
+static bool check_may_delete(const Thread *thread, const json_t *holdings, bool discard_work, GError **error)
+{
+    if (json_get_bool(holdings, "busy", true))
+        return fail_busy(thread, error);
+    return discard_work || !json_get_bool(holdings, "unpushed_work", true) ||
+           fail(error, ERROR_CONFLICT,
+                "thread %" PRId64 " has work that was never pushed, which would go with it" NEXT_STEP
+                "Push the work first, or add --discard-work.",
+                thread->id);
+}
+
+/* Only a sleeping disk has been searched for unpushed work. */
+json_t *retention_delete_thread(Bot *bot, const Thread *thread, bool discard_work, Wait wait, GError **error)
+{
+    if (!workspace_sleep_unused(bot->workspaces, &thread->workspace, is_busy, bot->agent))
+        return or_null(fail_busy(thread, error));
+    json_auto_t *holdings = retention_describe_thread(bot, thread, error);
+    bool detached = false;
+    if (!holdings || !check_may_delete(thread, holdings, discard_work, error) ||
+        !workspace_discard_disk(bot->workspaces, &thread->workspace, is_busy, bot->agent, wait, error) ||
+        !purge_detach_now(bot->store, thread->id, &detached, error))
+        return NULL;
+    if (!detached)
+        return or_null(fail_busy(thread, error));
+    if (!delete_detached(bot, thread->id, wait, error))
+        return NULL;
+    conversations_changed(bot->conversations);
+    if (!purge_erase(bot->store, wait, NULL))
+        housekeeping_run_soon(bot->housekeeping);
+    return json_steal(&holdings);
 }

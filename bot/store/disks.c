@@ -8,7 +8,8 @@ static const char *const states[] = {
 
 ROW_TYPE(disk_row, Disk, COLUMN(Disk, workspace), ENUM_COLUMN(Disk, state, states), COLUMN(Disk, host),
          COLUMN(Disk, name), NULLABLE(Disk, borrow), NULLABLE(Disk, notice), COLUMN(Disk, inspected),
-         COLUMN(Disk, is_guess), NULLABLE(Disk, guessed_under), COLUMN(Disk, used_ms), COLUMN(Disk, retry_ms));
+         COLUMN(Disk, is_guess), NULLABLE(Disk, guessed_under), COLUMN(Disk, used_ms), COLUMN(Disk, retry_ms),
+         COLUMN(Disk, told_ms));
 
 #define SELECT_DISK "SELECT *, disk AS name, news AS notice, guessed_under IS NOT NULL AS is_guess FROM disks"
 
@@ -86,6 +87,18 @@ bool disk_set_notice(Store *store, int64_t workspace, const char *notice, GError
 {
     return store_exec(store, error, "UPDATE disks SET news = ? WHERE workspace = ?", sql_text(notice),
                       sql_int(workspace));
+}
+
+bool disk_set_told(Store *store, Disk *disk, bool *is_current, GError **error)
+{
+    int64_t told_ms = MAX(now_ms(), disk->used_ms);
+    bool set = store_exists(store, is_current, error,
+                            "UPDATE disks SET told_ms = ? WHERE workspace = ? AND state = 'asleep' AND used_ms = ?"
+                            " AND told_ms < used_ms RETURNING 1",
+                            sql_int(told_ms), sql_int(disk->workspace), sql_int(disk->used_ms));
+    if (set && *is_current)
+        disk->told_ms = told_ms;
+    return set;
 }
 
 bool disk_set_retry(Store *store, int64_t workspace, int64_t retry_ms, GError **error)

@@ -15,6 +15,7 @@ typedef struct {
     int64_t guessed_under;
     int64_t used_ms;
     int64_t retry_ms; /* after a failure to delete it */
+    int64_t told_ms;  /* when its thread was last told that it will go */
 } Disk;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Disk, row_free)
 
@@ -44,6 +45,8 @@ bool disk_put(Store *store, const Disk *disk, GError **error);
 bool disk_set_asleep(Store *store, int64_t workspace, bool inspected, const char *notice, GError **error);
 bool disk_set_deleted(Store *store, int64_t workspace, const char *notice, GError **error);
 bool disk_set_notice(Store *store, int64_t workspace, const char *notice, GError **error);
+/* Also in `disk`. Does nothing if it has been used or told since it was read. */
+bool disk_set_told(Store *store, Disk *disk, bool *is_current, GError **error);
 bool disk_set_retry(Store *store, int64_t workspace, int64_t retry_ms, GError **error);
 bool disk_delete_row(Store *store, int64_t workspace, GError **error);
 

@@ -63,9 +63,10 @@ static bool search_row(sqlite3_stmt *statement, void *data, GError **error)
  * and the copies of a picture do not keep it. */
 static bool search_tables(Sweep *sweep, GError **error)
 {
-    g_auto(GStrv) selects = store_texts(sweep->store, error,
-                                        "SELECT format('SELECT * FROM \"%w\"', name) AS value FROM sqlite_master"
-                                        " WHERE type = 'table' AND name NOT IN ('history', 'picture_copies')");
+    g_auto(GStrv) selects =
+        store_texts(sweep->store, error,
+                    "SELECT format('SELECT * FROM \"%w\"', name) AS value FROM sqlite_master"
+                    " WHERE type = 'table' AND name NOT IN ('history', 'picture_copies', 'removed_files')");
     if (!selects)
         return false;
     Database database = {0};
@@ -80,6 +81,15 @@ static bool search_tables(Sweep *sweep, GError **error)
            (cause ? fail_take(error, &cause) : fail(error, ERROR_FAILED, "the store: %s", sqlite3_errstr(code)));
 }
 
+static bool forget_picture(Store *store, const char *id, GError **error)
+{
+    return store_exec(store, error,
+                      "INSERT OR IGNORE INTO removed_files SELECT atom, removed_ms FROM removed_files"
+                      " JOIN picture_copies USING (id), json_tree(copies) WHERE removed_files.id = ? AND key = 'id'",
+                      sql_text(id)) &&
+           store_exec(store, error, "DELETE FROM picture_copies WHERE id = ?", sql_text(id));
+}
+
 /* Copies last as long as their picture. */
 static bool follow_pictures(Sweep *sweep, GError **error)
 {
@@ -88,7 +98,7 @@ static bool follow_pictures(Sweep *sweep, GError **error)
         g_autofree char *id = g_strndup(*picture, FILE_ID_LENGTH);
         if (!g_tree_lookup_node(sweep->unreferenced, id))
             keep_files_named_in(sweep, *picture);
-        else if (!store_exec(sweep->store, error, "DELETE FROM picture_copies WHERE id = ?", sql_text(id)))
+        else if (!forget_picture(sweep->store, id, error))
             return false;
     }
     return pictures != NULL;
@@ -97,12 +107,16 @@ static bool follow_pictures(Sweep *sweep, GError **error)
 /* No work takes a day between adding a file and storing its row, and none outlasts the process. */
 static bool delete_unless_recent(Sweep *sweep, const char *id)
 {
+    int64_t removed_ms = 0;
+    if (!store_int(sweep->store, &removed_ms, NULL, "SELECT removed_ms AS value FROM removed_files WHERE id = ?",
+                   sql_text(id)))
+        return false;
     HOLD(&sweep->store->files_lock);
     struct stat status;
     if (fstatat(sweep->folder_fd, id, &status, 0) < 0)
         return errno == ENOENT;
     int64_t added_ms = (int64_t)status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000;
-    return added_ms < MAX(sweep->store->opened_ms - CLOCK_SLACK_MS, now_ms() - DAY_MS) &&
+    return added_ms < MAX(MAX(sweep->store->opened_ms - CLOCK_SLACK_MS, now_ms() - DAY_MS), removed_ms) &&
            unlinkat(sweep->folder_fd, id, 0) == 0;
 }
 
@@ -112,6 +126,11 @@ static bool open_folder(const char *folder, int *fd, GError **error)
     return *fd >= 0 || errno == ENOENT || fail_errno(error, errno, "opening %s", folder);
 }
 
+static bool forget_removed(Store *store, int64_t before_ms, GError **error)
+{
+    return store_exec(store, error, "DELETE FROM removed_files WHERE removed_ms < ?", sql_int(before_ms));
+}
+
 bool files_sweep(Store *store, bool *complete, Wait wait, GError **error)
 {
     g_autofree char *folder = g_build_filename(store->folder, FILES_FOLDER, NULL);
@@ -119,8 +138,9 @@ bool files_sweep(Store *store, bool *complete, Wait wait, GError **error)
     *complete = true;
     if (!open_folder(folder, &folder_fd, error))
         return false;
+    int64_t began_ms = now_ms();
     if (folder_fd < 0)
-        return true;
+        return forget_removed(store, began_ms, error);
     g_autoptr(GTree) unreferenced = g_tree_new_full(compare_ids, NULL, g_free, NULL);
     Sweep sweep = {store, folder_fd, unreferenced, wait};
     if (!list_files(&sweep, folder, error) || !search_tables(&sweep, error) || !follow_pictures(&sweep, error))
@@ -128,7 +148,7 @@ bool files_sweep(Store *store, bool *complete, Wait wait, GError **error)
     bool is_locked = *complete = flock(folder_fd, LOCK_EX | LOCK_NB) == 0;
     for (GTreeNode *node = g_tree_node_first(unreferenced); is_locked && node; node = g_tree_node_next(node))
         *complete &= delete_unless_recent(&sweep, g_tree_node_key(node));
-    return true;
+    return !is_locked || forget_removed(store, began_ms, error);
 }
 
 bool files_hold(const char *store_folder, int *fd, Wait wait, GError **error)

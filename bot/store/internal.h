@@ -64,6 +64,9 @@ void database_close(Database *database);
 /* Sets `error` only along with SQLITE_ABORT: the values did not fit the statement, or the RowReader failed. */
 int database_run(Database *database, const Query *query, GError **error);
 
+/* Folds the write-ahead log into the store and truncates it, since it holds pages as they were before a deletion. */
+bool store_empty_log(Store *store, GError **error);
+
 Readers *readers_new(const char *path, GError **error);
 void readers_free(Readers *readers);
 

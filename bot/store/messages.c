@@ -69,6 +69,31 @@ bool message_of_turn(Store *store, int64_t turn, Message **message, GError **err
                      "SELECT * FROM messages WHERE id = (SELECT message FROM turns WHERE id = ?)", sql_int(turn));
 }
 
+bool message_note_of_command(Store *store, int64_t turn, Message **message, GError **error)
+{
+    return store_one(store, &message_row, message, error,
+                     "SELECT messages.* FROM turns JOIN messages USING (thread) WHERE turns.id = ? AND kind = 'note'"
+                     " AND created_ms BETWEEN started_ms AND ended_ms AND text GLOB 'The direct command *'"
+                     " ORDER BY messages.id DESC LIMIT 1",
+                     sql_int(turn));
+}
+
+GPtrArray *messages_that_may_hold(Store *store, int64_t thread, const char *key, GError **error)
+{
+    return store_all(store, &message_row, error,
+                     "SELECT * FROM messages WHERE thread = ? AND (key = ? OR context != '[]' OR files NOT NULL)"
+                     " ORDER BY id",
+                     sql_int(thread), sql_text(key));
+}
+
+bool message_replace(Store *store, const Message *message, GError **error)
+{
+    return store_exec(store, error,
+                      "UPDATE messages SET kind = ?, state = ?, text = ?, files = ?, context = ? WHERE id = ?",
+                      sql_text(kinds[message->kind]), sql_text(states[message->state]), sql_text(message->text),
+                      sql_json(message->files), sql_json(message->context), sql_int(message->id));
+}
+
 GPtrArray *messages_unanswered_instants(Store *store, GError **error)
 {
     return store_all(store, &message_row, error,

@@ -45,8 +45,16 @@ bool message_latest_from(Store *store, int64_t thread, const char *person, Messa
 /* The one that started the turn. */
 G_GNUC_WARN_UNUSED_RESULT
 bool message_of_turn(Store *store, int64_t turn, Message **message, GError **error);
+/* The note that tells the model of that direct command. */
+G_GNUC_WARN_UNUSED_RESULT
+bool message_note_of_command(Store *store, int64_t turn, Message **message, GError **error);
+
+/* Stores its kind, state, text, files and context. */
+G_GNUC_WARN_UNUSED_RESULT bool message_replace(Store *store, const Message *message, GError **error);
 
 /* Arrays of Message, oldest first. */
+/* The one with that key, and those that came with context or files. */
+GPtrArray *messages_that_may_hold(Store *store, int64_t thread, const char *key, GError **error);
 GPtrArray *messages_unanswered_instants(Store *store, GError **error);
 GPtrArray *messages_sent_after(Store *store, int64_t thread, int64_t sent_us, GError **error);
 /* What the model has not seen: first what is only background to that turn, then its own and the waiting ones. */

@@ -1,7 +1,9 @@
 #include "bot/store/purge.h"
 
+#include "base/error.h"
 #include "bot/store/facts.h"
 #include "bot/store/files.h"
+#include "bot/store/internal.h"
 #include "bot/store/messages.h"
 #include "bot/store/sql.h"
 
@@ -9,13 +11,15 @@
 
 ROW_TYPE(idle_row, IdleThread, COLUMN(IdleThread, id), COLUMN(IdleThread, updated_ms));
 
-#define IS_IDLE \
+#define HAS_NO_WORK \
     " surface != 'deleted' AND id NOT IN (SELECT thread FROM turns WHERE outcome IS NULL)" \
     " AND id NOT IN (SELECT thread FROM messages WHERE " MESSAGE_IS_WAITING ")" \
-    " AND id NOT IN (SELECT thread FROM posts WHERE surface = 'slack' AND delivered_ms IS NULL)" \
     " AND id NOT IN (SELECT thread FROM receipts WHERE state IN ('pushed', 'due', 'queued'))" \
-    " AND id NOT IN (SELECT thread FROM pulls WHERE NOT settled)" \
     " AND NOT EXISTS (SELECT 1 FROM slack_events e WHERE e.address = threads.address AND state != 'done')"
+#define IS_IDLE \
+    HAS_NO_WORK " AND id NOT IN (SELECT thread FROM posts WHERE surface = 'slack' AND delivered_ms IS NULL)" \
+                " AND id NOT IN (SELECT thread FROM pulls WHERE NOT settled)"
+#define HAS_NO_DISK " NOT EXISTS (SELECT 1 FROM disks WHERE state != 'deleted' AND workspace = " ITS_WORKSPACE ")"
 #define ITS_WORKSPACE "(SELECT w.id FROM workspaces w JOIN threads t ON t.workspace = w.name WHERE t.id = ?1)"
 #define ITS_ADDRESS "(SELECT address FROM threads WHERE id = ?1 AND surface = 'slack')"
 
@@ -54,27 +58,79 @@ static bool run_each(Store *store, const char *const *statements, int64_t thread
     return true;
 }
 
-/* Slack's events are found by the address. Without them, a reply there is for Thimble only if it says so. */
 static const char *const detaching[] = {
-    "DELETE FROM slack_events WHERE address = " ITS_ADDRESS,
+    "DELETE FROM slack_revisions WHERE address = " ITS_ADDRESS,
     "DELETE FROM slack_restored_requests WHERE address = " ITS_ADDRESS,
     "UPDATE stranded_disks SET may_hold_work = 0 WHERE workspace = " ITS_WORKSPACE,
+    "UPDATE pulls SET settled = 1 WHERE thread = ?1",
     "UPDATE threads SET surface = 'deleted', address = id WHERE id = ?1",
     NULL,
 };
+
+static bool note_its_files(Store *store, int64_t thread, GError **error)
+{
+    return store_exec(
+        store, error,
+        "REPLACE INTO removed_files SELECT atom, ?2 FROM (SELECT files AS list FROM messages WHERE thread = ?1"
+        " UNION ALL SELECT files FROM posts WHERE thread = ?1"
+        " UNION ALL SELECT changes FROM overlays WHERE thread = ?1"
+        " UNION ALL SELECT result -> 'images' FROM steps WHERE json_valid(result)"
+        "  AND turn IN (SELECT id FROM turns WHERE thread = ?1)), json_tree(list) WHERE length(atom) = 64",
+        sql_int(thread), sql_int(now_ms()));
+}
+
+/* `events` deals with Slack's events, which are found by the address. Afterwards a reply there is for Thimble only if
+ * it says so. */
+static bool detach(Store *store, int64_t thread, const char *events, GError **error)
+{
+    return run_each(store, (const char *const[]){events, NULL}, thread, error) &&
+           note_its_files(store, thread, error) && run_each(store, detaching, thread, error) &&
+           fact_set_switch(store, SWEEP_FACT, true, error);
+}
 
 bool purge_detach(Store *store, IdleThread thread, bool *detached, GError **error)
 {
     g_autoptr(Transaction) transaction = store_begin(store, error);
     if (!transaction ||
         !store_exists(store, detached, error,
-                      "SELECT 1 FROM threads WHERE id = ?1 AND updated_ms = ?2 AND" IS_IDLE
-                      " AND NOT EXISTS (SELECT 1 FROM disks WHERE state != 'deleted' AND workspace = " ITS_WORKSPACE
-                      ")",
+                      "SELECT 1 FROM threads WHERE id = ?1 AND updated_ms = ?2 AND" IS_IDLE " AND" HAS_NO_DISK,
                       sql_int(thread.id), sql_int(thread.updated_ms)))
         return false;
-    return !*detached || (run_each(store, detaching, thread.id, error) &&
-                          fact_set_switch(store, SWEEP_FACT, true, error) && store_commit(transaction, error));
+    return !*detached || (detach(store, thread.id, "DELETE FROM slack_events WHERE address = " ITS_ADDRESS, error) &&
+                          store_commit(transaction, error));
+}
+
+/* Its events may be recent enough for catching up to find them again, so their keys stay. */
+bool purge_detach_now(Store *store, int64_t thread, bool *detached, GError **error)
+{
+    g_autoptr(Transaction) transaction = store_begin(store, error);
+    if (!transaction ||
+        !store_exists(store, detached, error, "SELECT 1 FROM threads WHERE id = ?1 AND" HAS_NO_WORK " AND" HAS_NO_DISK,
+                      sql_int(thread)))
+        return false;
+    return !*detached ||
+           (detach(store, thread,
+                   "UPDATE slack_events SET verdict = 'app', payload = NULL WHERE address = " ITS_ADDRESS, error) &&
+            store_exec(store, error, "UPDATE history SET subject = '', detail = NULL, reason = NULL WHERE thread = ?",
+                       sql_int(thread)) &&
+            store_commit(transaction, error));
+}
+
+ROW_TYPE(holdings_row, ThreadHoldings, COLUMN(ThreadHoldings, messages), COLUMN(ThreadHoldings, posts),
+         COLUMN(ThreadHoldings, files), COLUMN(ThreadHoldings, disk), COLUMN(ThreadHoldings, busy));
+
+ThreadHoldings *purge_count_holdings(Store *store, int64_t thread, GError **error)
+{
+    ThreadHoldings *holdings = NULL;
+    bool read = store_one(store, &holdings_row, &holdings, error,
+                          "SELECT (SELECT count(*) FROM messages WHERE thread = ?1 AND kind != 'note') AS messages,"
+                          " (SELECT count(*) FROM posts WHERE thread = ?1) AS posts,"
+                          " (SELECT count(*) FROM (SELECT files FROM messages WHERE thread = ?1"
+                          "  UNION ALL SELECT files FROM posts WHERE thread = ?1), json_each(files)) AS files,"
+                          " NOT" HAS_NO_DISK " AS disk,"
+                          " NOT EXISTS (SELECT 1 FROM threads WHERE id = ?1 AND" HAS_NO_WORK ") AS busy",
+                          sql_int(thread));
+    return read ? holdings : NULL;
 }
 
 GArray *purge_list_detached(Store *store, GError **error)
@@ -178,4 +234,14 @@ bool purge_unreferenced(Store *store, Wait wait, GError **error)
         return false;
     return !is_needed || (delete_unused_prompts(store, error) && files_sweep(store, &is_complete, wait, error) &&
                           fact_set_switch(store, SWEEP_FACT, !is_complete, error));
+}
+
+bool purge_erase(Store *store, Wait wait, GError **error)
+{
+    bool has_files = false, is_complete = false;
+    if (!store_exists(store, &has_files, error, "SELECT 1 FROM removed_files LIMIT 1") ||
+        (has_files && !files_sweep(store, &is_complete, wait, error)) || !store_empty_log(store, error) ||
+        !store_exists(store, &has_files, error, "SELECT 1 FROM removed_files LIMIT 1"))
+        return false;
+    return !has_files || fail(error, ERROR_UNAVAILABLE, "stored files cannot be deleted just now");
 }

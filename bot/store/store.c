@@ -9,6 +9,8 @@
 #include "bot/store/internal.h"
 #include "bot/store/migrate.h"
 
+enum { EMPTY_LOG_TIMEOUT_MS = 100 };
+
 struct Transaction {
     Store *store;
     bool open;
@@ -62,6 +64,18 @@ bool store_script(Store *store, const char *sql, GError **error)
 {
     HOLD(&store->lock);
     return set_flushing(store, false, error) && run_script(store, sql, error);
+}
+
+/* Every write waits meanwhile, so it gives way to a long read at once. */
+bool store_empty_log(Store *store, GError **error)
+{
+    HOLD(&store->lock);
+    sqlite3_busy_timeout(store->writer.db, EMPTY_LOG_TIMEOUT_MS);
+    bool emptied =
+        sqlite3_wal_checkpoint_v2(store->writer.db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL) == SQLITE_OK ||
+        fail(error, ERROR_UNAVAILABLE, "emptying the store's log: %s", sqlite3_errmsg(store->writer.db));
+    sqlite3_busy_timeout(store->writer.db, STORE_BUSY_TIMEOUT_MS);
+    return emptied;
 }
 
 static bool run_on_writer(Store *store, const Query *query, GError **error)

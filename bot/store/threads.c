@@ -70,6 +70,14 @@ Thread *thread_create(Store *store, const Thread *fields, GError **error)
     return stored ? thread_find(store, fields->surface, fields->address, error) : NULL;
 }
 
+bool thread_set_title_from(Store *store, int64_t id, int64_t message, const char *title, GError **error)
+{
+    return store_exec(
+        store, error,
+        "UPDATE threads SET title = ?1 WHERE id = ?2 AND ?3 = (SELECT min(id) FROM messages WHERE thread = ?2)",
+        sql_text(title), sql_int(id), sql_int(message));
+}
+
 bool thread_set_title(Store *store, int64_t id, const char *title, GError **error)
 {
     return store_exec(store, error, "UPDATE threads SET title = ? WHERE id = ?", sql_text(title), sql_int(id));

@@ -31,6 +31,10 @@ Thread *thread_create(Store *store, const Thread *fields, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
 bool thread_set_title(Store *store, int64_t id, const char *title, GError **error);
 
+/* The same, if that message is the thread's first. */
+G_GNUC_WARN_UNUSED_RESULT
+bool thread_set_title_from(Store *store, int64_t id, int64_t message, const char *title, GError **error);
+
 /* The ids (int64_t) of the threads with an open turn or a message that awaits one. */
 GArray *threads_with_work(Store *store, GError **error);
 

@@ -5,7 +5,11 @@
 #include "base/json.h"
 #include "bot/store/files.h"
 #include "bot/store/messages.h"
+#include "bot/store/revisions.h"
 #include "bot/workspaces/guest.h"
+#include "bot/workspaces/guest_script.h"
+
+extern const EmbeddedFile workspaces_scripts[];
 
 static char *path_of(const json_t *file)
 {
@@ -24,9 +28,42 @@ json_t *attachments_list(Store *store, int64_t thread, GError **error)
     return ids;
 }
 
+static bool remove_copies(Store *store, Workspaces *workspaces, int64_t thread, const WorkspaceRef *sandbox, Wait wait,
+                          GError **error)
+{
+    g_auto(GStrv) names = removed_attachments(store, thread, error);
+    if (!names || !*names)
+        return names != NULL;
+    const Command command = {
+        .script = "remove_attachments.sh", .args = (const char *const *)names, .memory_only = true};
+    g_auto(CommandResult) result = {0};
+    if (!guest_run_script(workspaces, sandbox, workspaces_scripts, &command, &result, wait, error))
+        return false;
+    for (char **name = names; result.status == 0 && *name; name++)
+        if (!removed_attachments_forget(store, thread, *name, error))
+            return false;
+    return true;
+}
+
+void attachments_withdraw(Store *store, Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait)
+{
+    g_auto(GStrv) names = removed_attachments(store, workspace->thread, NULL);
+    g_autoptr(WorkspaceStatus) status = names && *names ? workspace_status(workspaces, workspace, NULL) : NULL;
+    if (!status || g_str_equal(status->state, "none"))
+        return;
+    bool wakes = g_str_equal(status->state, "asleep");
+    if (wakes)
+        workspace_wake_early(workspaces, workspace, (WorkspaceSeed){0}, wait);
+    remove_copies(store, workspaces, workspace->thread, workspace, wait, NULL);
+    if (wakes)
+        workspace_undo_early(workspaces, workspace);
+}
+
 bool attachments_deliver(Store *store, Workspaces *workspaces, Context *context, const WorkspaceRef *sandbox,
                          GError **error)
 {
+    if (!remove_copies(store, workspaces, context->thread->id, sandbox, context->wait, error))
+        return false;
     json_auto_t *ids = attachments_list(store, context->thread->id, error);
     if (json_object_size(ids) == 0)
         return ids != NULL;

@@ -13,3 +13,7 @@ json_t *attachments_list(Store *store, int64_t thread, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
 bool attachments_deliver(Store *store, Workspaces *workspaces, Context *context, const WorkspaceRef *sandbox,
                          GError **error);
+
+/* Removes the copies of deleted messages' files from the thread's disk, if that can be done now. Otherwise the next
+ * delivery does. */
+void attachments_withdraw(Store *store, Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait);

@@ -179,21 +179,41 @@ static void scan_idle(Background *background, Slots *slots)
         start_idle_timer(background, &g_array_index(placed, SlotState, i));
 }
 
+/* Tells the threads whose disks are near their end, and hands out those that have reached it. */
+static bool scan_unused(Background *background, int64_t *next_ms, GError **error)
+{
+    Workspaces *workspaces = background->workspaces;
+    int64_t now = now_ms(), age_ms = disk_notice_age_ms(workspaces);
+    g_autoptr(GPtrArray) unused = disks_unused_since(workspaces->store, now - age_ms, error);
+    if (!unused || !disks_next_due(workspaces->store, age_ms, now, next_ms, error))
+        return false;
+    g_autoptr(GPtrArray) expired = g_ptr_array_new();
+    for (guint i = 0; i < unused->len; i++) {
+        Disk *disk = unused->pdata[i];
+        if (!disk_tell(workspaces, disk, false, error))
+            return false;
+        int64_t due_ms = disk_expires_ms(workspaces, disk);
+        if (due_ms <= now)
+            g_ptr_array_add(expired, disk);
+        else if (due_ms != INT64_MAX)
+            *next_ms = MIN(*next_ms ?: due_ms, due_ms);
+    }
+    add_disks(background, expired);
+    return true;
+}
+
 static bool scan(Background *background, int64_t *next_ms, GError **error)
 {
     Workspaces *workspaces = background->workspaces;
     scan_idle(background, workspaces->slots);
     scan_idle(background, workspaces->scratch_slots);
-    int64_t now = now_ms(), keep_ms = setting_number(workspaces->config, SETTING_disk_keep_s) * 1000;
-    g_autoptr(GPtrArray) expired = disks_unused_since(workspaces->store, now - keep_ms, error);
-    if (!expired)
+    if (!scan_unused(background, next_ms, error))
         return false;
-    add_disks(background, expired);
     g_autoptr(GPtrArray) hosts = hosts_list(workspaces->hosts);
     for (guint i = 0; i < hosts->len; i++)
         if (!scan_host(background, hosts->pdata[i], error))
             return false;
-    return disks_next_due(workspaces->store, keep_ms, now, next_ms, error);
+    return true;
 }
 
 static double run_scan(void *data, const WorkItem *item G_GNUC_UNUSED)
@@ -228,8 +248,9 @@ static double run_host(void *data, const WorkItem *item)
     Wait wait = wait_forever(workspaces->closing);
     if (host_state(host) == HOST_AWAY)
         return WORK_DONE;
-    if (host_is_local(host) ? host_refresh_status(host, wait, NULL) : host_examine(host, false, wait, NULL))
-        disks_make_room(workspaces, host, wait, NULL);
+    if ((host_is_local(host) ? host_refresh_status(host, wait, NULL) : host_examine(host, false, wait, NULL)) &&
+        disks_make_room(workspaces, host, wait, NULL))
+        disks_warn_of_eviction(workspaces, host);
     return CHECK_HOST_EVERY_S;
 }
 

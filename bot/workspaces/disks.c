@@ -1,7 +1,6 @@
 /* Where each workspace's disk is, the facts about it, and deleting one that holds no work. */
 #include "base/error.h"
 #include "base/text.h"
-#include "bot/config/settings.h"
 #include "bot/workspaces/internal.h"
 
 Location disk_location(Workspaces *workspaces, const Disk *disk)
@@ -35,7 +34,7 @@ Life disk_life(Workspaces *workspaces, Slot *slot, const Disk *disk)
     Host *host = disk_location(workspaces, disk).host;
     life.inspected = disk->inspected;
     life.unpushed = disk->inspected && workspaces->hooks.has_unpushed_work(workspaces->hooks.data, &state.workspace);
-    life.unused_too_long = disk->used_ms <= now_ms() - setting_number(workspaces->config, SETTING_disk_keep_s) * 1000;
+    life.unused_too_long = disk_expires_ms(workspaces, disk) <= now_ms();
     life.retry_pending = disk->retry_ms > now_ms();
     life.host = host_state(host);
     life.remote = !host_is_local(host);
@@ -75,6 +74,20 @@ bool workspace_borrowed(Workspaces *workspaces, const WorkspaceRef *workspace, c
         return false;
     *mirror = disk && g_str_equal(disk->host, LOCAL_HOST) ? g_strdup(disk->borrow) : NULL;
     return true;
+}
+
+bool workspace_discard_disk(Workspaces *workspaces, const WorkspaceRef *workspace, WorkspaceIsWanted is_wanted,
+                            void *data, Wait wait, GError **error)
+{
+    g_autoptr(Slot) slot = slot_lock(workspaces->slots, workspace, wait, error);
+    if (!slot)
+        return false;
+    if (is_wanted(data, workspace))
+        return fail(error, ERROR_CONFLICT,
+                    "the thread is using its workspace" NEXT_STEP "Try again when its turn has ended.");
+    if (slot_state(slot).placed)
+        workspace_halt(workspaces, slot);
+    return disk_forget(workspaces, workspace->id, wait, error);
 }
 
 bool workspace_delete(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error)

@@ -42,6 +42,16 @@ void workspaces_reconfigure(Workspaces *workspaces);
 /* Notes that the rules have had a registry, so that clients are pointed back when it goes. */
 void lanes_note_registries(Workspaces *workspaces);
 
+/* expiry_notice.c */
+
+/* How long a disk is unused before its thread is told. */
+int64_t disk_notice_age_ms(Workspaces *workspaces);
+/* Tells the thread of a sleeping disk, unless it has been told since the disk's last use. */
+bool disk_tell(Workspaces *workspaces, Disk *disk, bool is_short_of_room, GError **error);
+bool disk_was_told(const Disk *disk);
+/* INT64_MAX until its thread has been told. */
+int64_t disk_expires_ms(Workspaces *workspaces, const Disk *disk);
+
 /* disks.c */
 
 /* Nowhere if it does not exist. Accepts NULL. */
@@ -112,6 +122,8 @@ bool disk_handle(Workspaces *workspaces, Slot *slot, LifeEvent event, LifeStep *
 /* Goes by the host's last status. Deletes its clean, sleeping disks, oldest first, until min_free_disk_mb is free, or
  * else fails with ERROR_DISK_FULL. */
 bool disks_make_room(Workspaces *workspaces, Host *host, Wait wait, GError **error);
+/* If the host is getting short of room, tells the threads whose disks would go first. */
+void disks_warn_of_eviction(Workspaces *workspaces, Host *host);
 
 /* stranded.c */
 

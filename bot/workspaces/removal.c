@@ -8,17 +8,20 @@
 #include "bot/store/history.h"
 #include "bot/workspaces/internal.h"
 
+#define LOST " Files that git ignores, the home folder and /tmp went with it."
 #define MOVED \
     "The workspace has moved to another host, since its own was taken out of service. Its processes have ended, and " \
     "only the work in /workspace came along."
+
+enum { NEXT_TO_EVICT = 10 };
 
 static const struct {
     const char *action; /* for the history */
     const char *notice; /* for the next wake */
 } deletions[] = {
-    [ON_EXPIRY] = {"workspace.expire", "The workspace was unused for a long time, so its disk was deleted."},
-    [ON_LOW_DISK] = {"workspace.evict", "The workspace's disk was deleted to free space on the machine."},
-    [ON_REMOVAL] = {"workspace.remove", "The workspace's disk was removed."},
+    [ON_EXPIRY] = {"workspace.expire", "The workspace was unused for a long time, so its disk was deleted." LOST},
+    [ON_LOW_DISK] = {"workspace.evict", "The workspace's disk was deleted to free space on the machine." LOST},
+    [ON_REMOVAL] = {"workspace.remove", "The workspace's disk was removed." LOST},
     [ON_DRAIN] = {"workspace.move", MOVED},
     [ON_WAKE] = {"workspace.move", MOVED},
 };
@@ -138,13 +141,37 @@ bool workspaces_remove_local(Workspaces *workspaces, Wait wait, GError **error)
     return all && wait_check(wait, error);
 }
 
-static bool evict(Workspaces *workspaces, const Disk *disk, Wait wait)
+/* Returns the workspace if its disk may be deleted for room, and tells its thread so. */
+static WorkspaceRef *announce_eviction(Workspaces *workspaces, Disk *disk)
 {
-    g_autoptr(WorkspaceRef) workspace =
-        disk->inspected ? workspace_ref_get(workspaces->store, disk->workspace, NULL) : NULL;
+    g_autoptr(WorkspaceRef) workspace = disk->inspected && disk->state == DISK_ASLEEP
+                                            ? workspace_ref_get(workspaces->store, disk->workspace, NULL)
+                                            : NULL;
+    if (!workspace ||
+        (workspace->owner == OWNER_THREAD && workspaces->hooks.has_unpushed_work(workspaces->hooks.data, workspace)))
+        return NULL;
+    /* A store on a full disk may take no post, and is helped only by the deletion. */
+    disk_tell(workspaces, disk, true, NULL);
+    return g_steal_pointer(&workspace);
+}
+
+static bool evict(Workspaces *workspaces, Disk *disk, Wait wait)
+{
+    g_autoptr(WorkspaceRef) workspace = announce_eviction(workspaces, disk);
     g_autoptr(Slot) slot = workspace ? slot_try_lock(workspaces->slots, workspace) : NULL;
     LifeStep last = LIFE_DONE;
     return slot && disk_handle(workspaces, slot, ON_LOW_DISK, &last, wait, NULL) && last == LIFE_DELETE;
+}
+
+void disks_warn_of_eviction(Workspaces *workspaces, Host *host)
+{
+    int64_t least_mb = setting_number(workspaces->config, SETTING_min_free_disk_mb);
+    g_autoptr(GPtrArray) disks =
+        host_free_disk_mb(host) < least_mb * 3 / 2 ? disks_on_host(workspaces->store, host_name(host), NULL) : NULL;
+    for (guint i = 0, told = 0; disks && i < disks->len && told < NEXT_TO_EVICT; i++) {
+        g_autoptr(WorkspaceRef) workspace = announce_eviction(workspaces, disks->pdata[i]);
+        told += workspace != NULL;
+    }
 }
 
 bool disks_make_room(Workspaces *workspaces, Host *host, Wait wait, GError **error)

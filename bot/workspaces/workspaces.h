@@ -127,5 +127,9 @@ bool workspace_remove_unused(Workspaces *workspaces, const WorkspaceRef *workspa
 /* Puts every workspace on this machine to sleep, and removes it in the same way. */
 bool workspaces_remove_local(Workspaces *workspaces, Wait wait, GError **error);
 
+/* Ends its processes and deletes its disk, saving nothing. Fails with ERROR_CONFLICT if `is_wanted` says so. */
+bool workspace_discard_disk(Workspaces *workspaces, const WorkspaceRef *workspace, WorkspaceIsWanted is_wanted,
+                            void *data, Wait wait, GError **error);
+
 /* For a workspace that no thread owns: ends its processes, and deletes it with its disk. */
 bool workspace_delete(Workspaces *workspaces, const WorkspaceRef *workspace, Wait wait, GError **error);

@@ -311,3 +311,17 @@ def test_a_draft_skill_is_read_before_it_is_accepted(talker, model, open_page):
     page.press("Accept")
     expect(page.field("Use vat")).to_be_visible()
     assert [skill["state"] for skill in talker.json("skill", "list")] == ["active"]
+
+
+def test_a_thread_is_deleted_from_its_page(talker, model, open_page):
+    model.respond("ok")
+    talker.ask("forget me")
+    page = open_page(talker.json("login")["link"])
+    page.go("Threads")
+    page.get_by_role("link", name="forget me").click()
+    page.press("Delete")
+    page.shows("Messages: 1")
+    page.inspect("thread-delete")
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    page.shows("No threads yet")
+    assert talker.json("threads") == []

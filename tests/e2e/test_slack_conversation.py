@@ -30,10 +30,11 @@ def test_twin_repeated_and_edited_events_are_one_request(slack, model, chat):
     lookup.set()
     thread.wait_for("re: once")
     slack.edit("C01", thread.root, f"<@{BOT}> once, edited")
+    slack.wait_acknowledged()
     thread.reply("again")
     thread.wait_for("re: again")
     assert thread.texts() == ["re: once", "re: again"]
-    assert model.requests[-1].messages == ["once", "again"]
+    assert model.requests[-1].messages == ["once, edited", "again"]
     (row,) = chat.json("threads")
     assert row["link"] == f"https://acme.slack.example/archives/C01/p{thread.ts.replace('.', '')}"
 

@@ -232,6 +232,18 @@ class Slack:
         self.announce(channel, change)
         self._announce_mention(channel, message)
 
+    def delete(self, channel, message):
+        """A thread's first message becomes a tombstone while it has replies."""
+        with self.lock:
+            messages, ts = self.channels[channel], message["ts"]
+            change = {"ts": self.new_ts(), "previous_message": messages.pop(ts)}
+            if any(other.get("thread_ts") == ts for other in messages.values()):
+                stone = {"subtype": "tombstone", "user": "USLACKBOT", "text": "This message was deleted.", "ts": ts}
+                self.channels[channel] = {ts: stone} | messages
+                self.announce(channel, change | {"subtype": "message_changed", "message": stone})
+            else:
+                self.announce(channel, change | {"subtype": "message_deleted", "deleted_ts": ts})
+
     def add_own(self, channel, message):
         return self.add(channel, message | {"user": BOT, "bot_id": "B0BOT"})
 

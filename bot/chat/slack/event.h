@@ -48,6 +48,9 @@ bool event_triage_message(Event *event, bool *accepted, GError **error);
 bool event_triage_click(Event *event, GError **error);
 bool event_prepare(const Event *event, GError **error);
 
+/* A message of the thread, as the context of a request quotes it. */
+char *event_remark_of(People *people, const json_t *message);
+
 /* Whether to fail the stage and try again, rather than put up with this problem. */
 bool event_should_retry(const Event *event, const GError *problem);
 

@@ -8,8 +8,11 @@
 #include "bot/chat/slack/event.h"
 #include "bot/chat/slack/markup.h"
 #include "bot/chat/slack/retry.h"
+#include "bot/chat/slack/revision.h"
+#include "bot/store/purge.h"
 
 #define REACTION "eyes"
+#define ERASURE "erasure"
 
 enum { ASIDES_KEPT_MS = 3600 * 1000 };
 
@@ -18,6 +21,7 @@ struct Inbox {
     OutageNotices *notices;
     WorkQueue *triage, *preparation; /* by address */
     WorkQueue *reactions;            /* by "CHANNEL:TS" */
+    WorkQueue *erasure;              /* has one key */
 };
 
 static bool is_id(const char *text)
@@ -88,6 +92,16 @@ static bool add_click(Inbox *inbox, const json_t *click, GError **error)
     return store_event(inbox, &(NewSlackEvent){key, value, ts, user, payload}, error);
 }
 
+static bool add_revision(Inbox *inbox, const json_t *event, GError **error)
+{
+    g_autofree char *address = NULL;
+    if (!revision_store(&inbox->shared, event, &address, error))
+        return false;
+    if (address)
+        work_queue_add(inbox->triage, address);
+    return true;
+}
+
 bool inbox_add_envelope(Inbox *inbox, const json_t *envelope, GError **error)
 {
     const json_t *payload = json_object_get(envelope, "payload");
@@ -104,6 +118,8 @@ bool inbox_add_envelope(Inbox *inbox, const json_t *envelope, GError **error)
         log_warn("Slack is holding back events: the workspace sent over 30,000 in an hour");
     if (!g_str_equal(type, "message") && !g_str_equal(type, "app_mention"))
         return true;
+    if (revision_is_event(event))
+        return add_revision(inbox, event, error);
     bool direct = g_str_equal(json_get_text(event, "channel_type", ""), "im");
     return inbox_add_message(inbox, json_get_text(event, "channel", ""), direct, event, error);
 }
@@ -164,14 +180,34 @@ static bool run_stage(Inbox *inbox, const SlackEventRow *row, unsigned failures,
     return row->verdict == VERDICT_NONE ? triage(inbox, &event, error) : event_prepare(&event, error);
 }
 
-/* Takes the address's oldest event in this state one stage further. */
+static bool run_revision_stage(Inbox *inbox, const SlackRevision *revision, EventState state, GError **error)
+{
+    bool is_first = state == EVENT_NEW;
+    if (!(is_first ? slack_revisions_accept(inbox->shared.store, revision, error)
+                   : revision_apply(&inbox->shared, revision, error)))
+        return false;
+    work_queue_add(is_first ? inbox->preparation : inbox->erasure, is_first ? revision->address : ERASURE);
+    return true;
+}
+
+static double erase(void *data, const WorkItem *item G_GNUC_UNUSED)
+{
+    Inbox *inbox = data;
+    return purge_erase(inbox->shared.store, inbox->shared.api->wait, NULL) ? WORK_DONE : WORK_FAILED;
+}
+
+/* Takes the address's oldest event in this state one stage further. Revisions go first, so that no request is answered
+ * from words that were deleted before it. */
 static double advance(Inbox *inbox, const WorkItem *item, EventState state)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(SlackEventRow) row = NULL;
+    g_autoptr(SlackRevision) revision = NULL;
     if (slack_events_next(inbox->shared.store, item->key, state, &row, &error) &&
-        (!row || run_stage(inbox, row, item->failures, &error)))
-        return row ? 0 : WORK_DONE;
+        slack_revisions_next(inbox->shared.store, item->key, state, &revision, &error) &&
+        (revision ? run_revision_stage(inbox, revision, state, &error)
+                  : !row || run_stage(inbox, row, item->failures, &error)))
+        return row || revision ? 0 : WORK_DONE;
     if (wait_check(inbox->shared.api->wait, NULL))
         log_warn("a Slack message in %s has to wait: %s", item->key, error->message);
     return WORK_FAILED;
@@ -187,6 +223,16 @@ static double prepare_next(void *inbox, const WorkItem *item)
     return advance(inbox, item, EVENT_ACCEPTED);
 }
 
+static bool resume_take(Inbox *inbox, GStrv unfinished)
+{
+    g_auto(GStrv) addresses = unfinished;
+    for (char **address = addresses; address && *address; address++) {
+        work_queue_add(inbox->triage, *address);
+        work_queue_add(inbox->preparation, *address);
+    }
+    return addresses != NULL;
+}
+
 Inbox *inbox_start(Chat *chat, SlackApi *api, OutageNotices *notices, GError **error)
 {
     Store *store = chat->store;
@@ -199,17 +245,16 @@ Inbox *inbox_start(Chat *chat, SlackApi *api, OutageNotices *notices, GError **e
                      .notices = notices,
                      .triage = slack_queue_new(api->config, triage_next, inbox),
                      .preparation = slack_queue_new(api->config, prepare_next, inbox),
-                     .reactions = slack_queue_new(api->config, react, inbox)};
-    g_auto(GStrv) addresses = slack_events_unfinished(store, error);
-    for (char **address = addresses; address && *address; address++) {
-        work_queue_add(inbox->triage, *address);
-        work_queue_add(inbox->preparation, *address);
-    }
-    inbox->shared.people = addresses ? people_start(api, error) : NULL;
+                     .reactions = slack_queue_new(api->config, react, inbox),
+                     .erasure = slack_queue_new(api->config, erase, inbox)};
+    work_queue_add(inbox->erasure, ERASURE);
+    bool resumed = resume_take(inbox, slack_events_unfinished(store, error)) &&
+                   resume_take(inbox, slack_revisions_unfinished(store, error));
+    inbox->shared.people = resumed ? people_start(api, error) : NULL;
     inbox->shared.quotas = inbox->shared.people ? quotas_start(store, api, error) : NULL;
     bool started = inbox->shared.quotas && channels_start(chat->channels, api, inbox->shared.people, error) &&
                    work_queue_start(inbox->triage, error) && work_queue_start(inbox->preparation, error) &&
-                   work_queue_start(inbox->reactions, error);
+                   work_queue_start(inbox->reactions, error) && work_queue_start(inbox->erasure, error);
     return started ? g_steal_pointer(&inbox) : NULL;
 }
 
@@ -220,6 +265,7 @@ void inbox_stop(Inbox *inbox)
     work_queue_free(inbox->triage);
     work_queue_free(inbox->preparation);
     work_queue_free(inbox->reactions);
+    work_queue_free(inbox->erasure);
     quotas_stop(inbox->shared.quotas);
     channels_stop(inbox->shared.channels);
     people_stop(inbox->shared.people);
@@ -230,6 +276,7 @@ void inbox_stop(Inbox *inbox)
 void inbox_prune(Inbox *inbox)
 {
     g_autoptr(GError) error = NULL;
-    if (!slack_events_prune(inbox->shared.store, now_ms() - ASIDES_KEPT_MS, &error))
+    if (!slack_events_prune(inbox->shared.store, now_ms() - ASIDES_KEPT_MS, &error) ||
+        !slack_revisions_prune(inbox->shared.store, &error))
         log_warn("pruning Slack's events: %s", error->message);
 }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/agent/revise.h"
 #include "bot/chat/slack/download.h"
 #include "bot/chat/slack/event.h"
 #include "bot/chat/slack/markup.h"
@@ -36,14 +37,17 @@ static json_t *download(const Event *event, const json_t *file, GError **error)
 }
 
 /* A file that cannot be read is explained to the model and, if the request itself came with it, to the person. */
-static bool add_file(Request *request, const json_t *file, bool own, GError **error)
+static bool add_file(Request *request, const json_t *file, const char *ts, GError **error)
 {
     const Event *event = request->event;
+    bool own = g_str_equal(ts, event->row->ts);
     g_autoptr(GError) problem = NULL;
     Wait quick = wait_seconds(QUICK_FAILURE_S, NULL);
     json_t *stored = download(event, file, &problem);
-    if (stored)
+    if (stored) {
+        json_object_update_new(stored, json_pack("{ss ss}", "key", ts, "source", json_get_text(file, "id", "")));
         return json_array_append_new(request->files, stored) == 0;
+    }
     /* The thread hears nothing meanwhile. So a download that goes silent gets one more try, and one that drags none. */
     bool hangs = !wait_check(quick, NULL) || (error_is(problem, ERROR_TIMED_OUT) && event->failures > 0);
     if (event_should_retry(event, problem) && (!hangs || !wait_check(event->api->wait, NULL)))
@@ -65,21 +69,30 @@ static char *author_of(People *people, const json_t *message)
     return name ? name : g_strdup("Someone");
 }
 
-static bool add_message(Request *request, const json_t *message, GError **error)
+char *event_remark_of(People *people, const json_t *message)
 {
-    People *people = request->event->people;
     const char *text = json_get_text(message, "text", "");
     g_autofree char *extras = markup_of_extras(message);
     g_autofree char *markup = strstr(extras, text) ? g_strdup(extras) : g_strjoin("\n", text, extras, NULL);
     g_autofree char *typed = people_read_markup(people, markup);
-    g_autofree char *author = author_of(people, message);
     g_autoptr(GString) said = g_string_new(typed);
     const json_t *files = json_object_get(message, "files");
     for (size_t i = 0; i < json_array_size(files); i++)
-        g_string_append_printf(said, "\n[attached %s]", json_get_text(json_array_get(files, i), "name", "a file"));
-    add_context(request, author, g_strchug(said->str));
+        g_string_append_printf(said, CONTEXT_ATTACHED "%s]", json_get_text(json_array_get(files, i), "name", "a file"));
+    return text_head_tail(g_strchug(said->str), CONTEXT_MESSAGE_BYTES);
+}
+
+static bool add_message(Request *request, const json_t *message, GError **error)
+{
+    const char *ts = json_get_text(message, "ts", "");
+    g_autofree char *author = author_of(request->event->people, message);
+    g_autofree char *said = event_remark_of(request->event->people, message);
+    if (*said)
+        json_array_append_new(request->context,
+                              json_pack("{so ss ss}", "author", json_text(author), "text", said, "key", ts));
+    const json_t *files = json_object_get(message, "files");
     for (size_t i = 0; i < json_array_size(files) && request->context_files++ < MAX_CONTEXT_FILES; i++)
-        if (!add_file(request, json_array_get(files, i), false, error))
+        if (!add_file(request, json_array_get(files, i), ts, error))
             return false;
     return true;
 }
@@ -214,10 +227,10 @@ static bool gather(Request *request, GError **error)
     if (event->row->verdict == VERDICT_WORDS && !add_thread(request, error))
         return false;
     g_autofree char *shared = people_read_markup(event->people, event->payload.extras);
-    add_context(request, "Shared with the message", shared);
+    add_context(request, CONTEXT_SHARED, shared);
     const json_t *files = event->payload.files;
     for (size_t i = 0; i < MIN(json_array_size(files), MESSAGE_MAX_FILES); i++)
-        if (!add_file(request, json_array_get(files, i), true, error))
+        if (!add_file(request, json_array_get(files, i), event->row->ts, error))
             return false;
     return json_array_size(files) <= MESSAGE_MAX_FILES || refuse_further_files(request, error);
 }

@@ -54,3 +54,34 @@ SELECT version + 1,
                                                 UNION ALL SELECT value FROM json_each(facts.value))))),
        'thimble', 'Upgrade: name the channels in which the default agent has worked', unixepoch() * 1000
 FROM (SELECT * FROM rules ORDER BY version DESC LIMIT 1) latest JOIN facts ON name = 'channels_named_by_upgrade';
+
+-- ==== Edits, deletions and expiry ====
+
+-- An edit or a deletion in Slack. `before` and `after` are dropped once it is done; the row then keeps an older edit
+-- that arrives late from undoing it.
+CREATE TABLE slack_revisions (
+    id INTEGER PRIMARY KEY,
+    address TEXT NOT NULL,
+    ts TEXT NOT NULL,
+    changed_ts TEXT NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('new', 'accepted', 'done')),
+    before JSON_TEXT,
+    after JSON_TEXT
+);
+CREATE INDEX slack_revisions_by_address ON slack_revisions (address, ts);
+
+-- How often a thread's transcript has been rewritten.
+CREATE TABLE thread_revisions (thread INTEGER PRIMARY KEY REFERENCES threads ON DELETE CASCADE, count INTEGER NOT NULL);
+
+-- Attachments of deleted messages, until their copies have left the thread's workspace.
+CREATE TABLE removed_attachments (
+    thread INTEGER NOT NULL REFERENCES threads ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    PRIMARY KEY (thread, name)
+) WITHOUT ROWID;
+
+-- Stored files that go at the next sweep however new they are, unless a row names them or they are added again.
+CREATE TABLE removed_files (id TEXT PRIMARY KEY, removed_ms INTEGER NOT NULL) WITHOUT ROWID;
+
+-- When the thread was told that the disk will go. A time before `used_ms` was for an earlier sleep.
+ALTER TABLE disks ADD COLUMN told_ms INTEGER NOT NULL DEFAULT 0;

@@ -1,0 +1,82 @@
+#include "bot/chat/slack/revision.h"
+
+#include "base/json.h"
+#include "base/secret.h"
+#include "bot/agent/revise.h"
+
+static bool has_subtype(const json_t *message, const char *subtype)
+{
+    return g_str_equal(json_get_text(message, "subtype", ""), subtype);
+}
+
+bool revision_is_event(const json_t *event)
+{
+    return has_subtype(event, "message_changed") || has_subtype(event, "message_deleted");
+}
+
+/* A file that was deleted alone stays in its message as a tombstone. */
+static json_t *file_ids(const json_t *message)
+{
+    json_t *ids = json_array();
+    const json_t *files = json_object_get(message, "files");
+    for (size_t i = 0; i < json_array_size(files); i++)
+        if (!g_str_equal(json_get_text(json_array_get(files, i), "mode", ""), "tombstone"))
+            json_array_append(ids, json_object_get(json_array_get(files, i), "id"));
+    return ids;
+}
+
+/* A link's preview or a new reply changes a message too. An app's words may all be in its blocks. */
+static bool is_edit(const json_t *before, const json_t *after)
+{
+    if (!before)
+        return json_object_get(after, "edited") != NULL;
+    json_auto_t *old_files = file_ids(before);
+    json_auto_t *files = file_ids(after);
+    return json_get_text(after, "bot_id", NULL) || !json_equal(old_files, files) ||
+           !g_str_equal(json_get_text(before, "text", ""), json_get_text(after, "text", ""));
+}
+
+bool revision_store(const Event *shared, const json_t *event, char **address, GError **error)
+{
+    const json_t *before = json_object_get(event, "previous_message"), *message = json_object_get(event, "message");
+    /* A thread's first message becomes a tombstone if it has replies. */
+    bool is_deletion = has_subtype(event, "message_deleted") || has_subtype(message, "tombstone");
+    const char *ts = json_get_text(event, "deleted_ts", json_get_text(message, "ts", json_get_text(before, "ts", "")));
+    const char *root = json_get_text(message, "thread_ts", json_get_text(before, "thread_ts", ts));
+    if (slack_is_ours(shared->api, message ?: before) || !(is_deletion || is_edit(before, message)))
+        return true;
+    if (!slack_revisions_find_thread(shared->store, json_get_text(event, "channel", ""), ts, root, address, error))
+        return false;
+    if (!*address)
+        return true;
+    json_auto_t *masked_before = secret_mask_json(before);
+    json_auto_t *after = is_deletion ? NULL : secret_mask_json(message);
+    g_autofree char *text = agent_mask_message(shared->agent, *address, ts, json_get_text(message, "text", ""));
+    json_object_set_new(after, "text", json_text(text));
+    SlackRevision revision = {.address = *address, .ts = (char *)ts, .before = masked_before, .after = after};
+    return slack_revisions_add(shared->store, &revision,
+                               json_get_text(event, "event_ts", json_get_text(event, "ts", "")), error);
+}
+
+static json_t *removed_names(const json_t *before, const json_t *kept_ids)
+{
+    json_t *names = json_array();
+    const json_t *files = json_object_get(before, "files");
+    for (size_t i = 0; i < json_array_size(files); i++)
+        if (!json_array_has_text(kept_ids, json_get_text(json_array_get(files, i), "id", "")))
+            json_array_append(names, json_object_get(json_array_get(files, i), "name"));
+    return names;
+}
+
+bool revision_apply(const Event *shared, const SlackRevision *revision, GError **error)
+{
+    const json_t *before = revision->before, *after = revision->after;
+    g_autofree char *text = after ? people_read_markup(shared->people, json_get_text(after, "text", "")) : NULL;
+    g_autofree char *remark = after ? event_remark_of(shared->people, after) : NULL;
+    g_autofree char *old_remark = before ? event_remark_of(shared->people, before) : NULL;
+    json_auto_t *sources = file_ids(after);
+    json_auto_t *names = removed_names(before, sources);
+    const Revision change = {SLACK_SURFACE, revision->address, revision->ts, text, remark, old_remark, sources, names};
+    return agent_revise(shared->agent, &change, shared->api->wait, error) &&
+           slack_revisions_finish(shared->store, revision->id, error);
+}
