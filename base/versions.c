@@ -126,22 +126,28 @@ bool version_range_is_any(const char *range)
     return version_satisfies("0", range) && !strpbrk(range, DIGITS);
 }
 
-/* If any version satisfies the comparisons, then so does 0, a version that they name, or the next after one. */
-static bool is_satisfiable(const char *comparisons)
+static bool is_witness(const Version *version, const char *one, const char *other, bool in_other)
 {
-    for (const char *at = comparisons; *(at += strcspn(at, DIGITS));) {
+    return satisfies_all(version, one) && satisfies_all(version, other) == in_other;
+}
+
+/* Whether some version satisfies the comparisons of `one`, and does or does not satisfy those of `other`. If any is
+ * such, then so is 0, a version that they name, or the next after one. */
+static bool has_witness(const char *one, const char *other, bool in_other)
+{
+    g_autofree char *both = g_strjoin(" ", "0", one, other, NULL);
+    for (const char *at = both; *(at += strcspn(at, DIGITS));) {
         Version named;
         read_version(&at, &named);
-        for (int part = PARTS; part >= 0; part--) {
-            if (part < PARTS)
-                named.numbers[part]++;
-            if (satisfies_all(&named, comparisons))
+        if (is_witness(&named, one, other, in_other))
+            return true;
+        for (int part = PARTS - 1; part >= 0; named.numbers[part--] = 0) {
+            named.numbers[part]++;
+            if (is_witness(&named, one, other, in_other))
                 return true;
-            if (part < PARTS)
-                named.numbers[part] = 0;
         }
     }
-    return satisfies_all(&(Version){0}, comparisons);
+    return false;
 }
 
 char *version_range_intersect(const char *first, const char *second)
@@ -151,10 +157,19 @@ char *version_range_intersect(const char *first, const char *second)
     GString *range = g_string_new(NULL);
     for (char **left = lefts; *left; left++) {
         for (char **right = rights; *right; right++) {
-            g_autofree char *both = g_strjoin(" ", g_strstrip(*left), g_strstrip(*right), NULL);
-            if (is_satisfiable(both))
-                g_string_append_printf(range, "%s%s", range->len ? " || " : "", both);
+            if (!has_witness(g_strstrip(*left), g_strstrip(*right), true))
+                continue;
+            bool needs_right = has_witness(*left, *right, false);
+            bool needs_left = !needs_right || has_witness(*right, *left, false);
+            g_string_append_printf(range, "%s%s%s%s", range->len ? " || " : "", needs_left ? *left : "",
+                                   needs_left && needs_right ? " " : "", needs_right ? *right : "");
         }
     }
     return g_string_free(range, range->len == 0);
+}
+
+bool version_ranges_overlap(const char *first, const char *second)
+{
+    g_autofree char *both = version_range_intersect(first, second);
+    return both != NULL;
 }

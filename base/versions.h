@@ -17,5 +17,7 @@ bool version_is_release(const char *version);
 /* Whether every version satisfies the range. */
 bool version_range_is_any(const char *range);
 
-/* The range of the versions that satisfy both, or NULL if there are none. */
+/* The range of the versions that satisfy both, or NULL if there are none. It leaves out what adds nothing, so a
+ * plain version stays plain. */
 char *version_range_intersect(const char *first, const char *second);
+bool version_ranges_overlap(const char *first, const char *second);

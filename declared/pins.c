@@ -175,6 +175,15 @@ void pins_in_file(const char *path, const char *text, GPtrArray *tools)
     g_ptr_array_extend_and_steal(tools, wishes_in(path, text));
 }
 
+GStrv pins_file_names(void)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (const PinRule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++)
+        if (rule->read != read_lock_format && (rule == rules || !g_str_equal(rule->name, rule[-1].name)))
+            g_strv_builder_add(names, rule->name);
+    return g_strv_builder_end(names);
+}
+
 char *pins_version_in(Reader *reader, const char *path, const char *tool)
 {
     const char *text = reader_text(reader, path);

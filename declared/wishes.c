@@ -12,8 +12,26 @@ static const char *const tool_names[][6] = {
     {"java", "jdk", "openjdk", "eclipse-temurin", "amazoncorretto"},
     {"maven", "mvn"},
     {"task", "go-task"},
-    {"rust"}, {"ruby"}, {"php"}, {"bun"}, {"deno"}, {"npm"}, {"pnpm"}, {"yarn"}, {"uv"}, {"poetry"}, {"pipenv"},
-    {"pdm"}, {"hatch"}, {"gradle"}, {"composer"}, {"just"}, {"cmake"}, {"meson"}, {"ninja"}, {"golangci-lint"},
+    {"rust"},
+    {"ruby"},
+    {"php"},
+    {"bun"},
+    {"deno"},
+    {"npm"},
+    {"pnpm"},
+    {"yarn"},
+    {"uv"},
+    {"poetry"},
+    {"pipenv"},
+    {"pdm"},
+    {"hatch"},
+    {"gradle"},
+    {"composer"},
+    {"just"},
+    {"cmake"},
+    {"meson"},
+    {"ninja"},
+    {"golangci-lint"},
 };
 
 static const char *const node_releases[][2] = {
@@ -44,8 +62,10 @@ static void substitute(char **text, const GRegex *regex, const char *replacement
 static char *as_npm_range(const char *tool, const char *version)
 {
     char *range = g_strdup(version);
-    substitute(&range, REGEX("^(ruby|python|go|node|temurin|openjdk|zulu|corretto|adoptopenjdk|liberica)-?(?=\\d)", 0), "");
-    substitute(&range, REGEX("!=\\s*[\\w.*]+|(?<=\\d)(\\+[\\w.-]+|-?p\\d+|-tem|\\.[xX*](\\.[xX*])?)|\\bv(?=\\d)", 0), "");
+    substitute(&range, REGEX("^(ruby|python|go|node|temurin|openjdk|zulu|corretto|adoptopenjdk|liberica)-?(?=\\d)", 0),
+               "");
+    substitute(&range, REGEX("!=\\s*[\\w.*]+|(?<=\\d)(\\+[\\w.-]+|-?p\\d+|-tem|\\.[xX*](\\.[xX*])?)|\\bv(?=\\d)", 0),
+               "");
     substitute(&range, REGEX("(?:~=|~>)\\s*(\\d+\\.\\d+)(?![.\\d])", 0), "^\\1");
     if (g_str_equal(tool, "php"))
         substitute(&range, REGEX("~(\\d+\\.\\d+)(?![.\\d])", 0), "^\\1");
@@ -97,48 +117,19 @@ bool wish_add(GPtrArray *wishes, const char *tool, const char *version, Rank ran
     return true;
 }
 
-/* Tries the versions at the edges of both ranges: whether one of them is in `one`, and is or is not in `other`. */
-static bool has_witness(const char *one, const char *other, bool in_other)
-{
-    g_autofree char *both = g_strconcat("0 999 ", one, " ", other, NULL);
-    g_auto(GStrv) bounds = g_strsplit_set(both, "<>=^~|* -", -1);
-    for (char **bound = bounds; *bound; bound++) {
-        g_autofree char *late = g_strconcat(*bound, ".999.999", NULL);
-        const char *const versions[] = {*bound, late};
-        for (size_t i = 0; **bound && i < G_N_ELEMENTS(versions); i++)
-            if (version_satisfies(versions[i], one) && version_satisfies(versions[i], other) == in_other)
-                return true;
-    }
-    return false;
-}
-
-bool ranges_overlap(const char *one, const char *other)
-{
-    return has_witness(one, other, true);
-}
-
 /* What both allow; NULL if that is nothing, or too long to say. */
 static char *intersect(const char *strong, const char *weak)
 {
-    g_auto(GStrv) ours = g_strsplit(strong, " || ", -1);
-    g_auto(GStrv) theirs = g_strsplit(weak, " || ", -1);
-    g_autoptr(GString) out = g_string_new(NULL);
-    for (char **a = ours; *a; a++)
-        for (char **b = theirs; *b && out->len <= MAX_RANGE; b++) {
-            if (!ranges_overlap(*a, *b))
-                continue;
-            bool needs_b = has_witness(*a, *b, false), needs_a = !needs_b || has_witness(*b, *a, false);
-            g_string_append_printf(out, "%s%s%s%s", out->len ? " || " : "", needs_a ? *a : "",
-                                   needs_a && needs_b ? " " : "", needs_b ? *b : "");
-        }
-    return out->len > 0 && out->len <= MAX_RANGE ? g_strdup(out->str) : NULL;
+    g_autofree char *both = version_range_intersect(strong, weak);
+    return both && strlen(both) <= MAX_RANGE ? g_steal_pointer(&both) : NULL;
 }
 
 static void narrow(Recipe *recipe, RecipeTool *settled, Rank rank, const Wish *wish)
 {
     bool is_open = g_str_equal(settled->range, "*");
     /* A pin is not made more exact by CI, and a hint only fills a gap. */
-    if (!is_open && ((rank == RANK_PIN && wish->rank < RANK_MANIFEST) || (wish->rank == RANK_HINT && rank < RANK_MANIFEST)))
+    if (!is_open &&
+        ((rank == RANK_PIN && wish->rank < RANK_MANIFEST) || (wish->rank == RANK_HINT && rank < RANK_MANIFEST)))
         return;
     char *range = intersect(settled->range, wish->tool.range);
     if (!range && wish->rank == RANK_INNER_PIN) {

@@ -26,8 +26,5 @@ const char *wish_tool_named(const char *name);
  * version of the usual implementation: "nightly", "pypy3.10". */
 bool wish_add(GPtrArray *wishes, const char *tool, const char *version, Rank rank, Place place);
 
-/* Whether some version satisfies both. */
-bool ranges_overlap(const char *one, const char *other);
-
 /* Gives each tool its strongest wish, narrowed by the weaker ones that agree with it. */
 void wishes_settle(GPtrArray *wishes, Recipe *recipe);

@@ -59,13 +59,18 @@ static Trigger trigger_of(const json_t *on)
 static const char *reason_in_name(const char *name)
 {
     bool checks = MENTIONS(name, "test|lint|" WORD("ci|checks?"));
-    if (MENTIONS(name, "bench|codspeed|fuzz|codeql|scorecard|mutation|mutants|lighthouse|" WORD("perf|performance|size")))
+    if (MENTIONS(name,
+                 "bench|codspeed|fuzz|codeql|scorecard|mutation|mutants|lighthouse|" WORD("perf|performance|size")))
         return "it measures or scans, and is no test";
-    if (MENTIONS(name, WORD("msrv|nightly|miri|min(imal|imum)?[ _-](versions?|deps|dependencies)|minimal|lowest|oldest|canary|"
-                            "beta|pypy|jruby|wasm\\w*|cross|android|ios|\\w+bsd|arm\\w*|aarch64|i686|32.?bit|no.std|[amt]san|"
-                            "sanitizers?|valgrind|downstream|upstream|external|ecosystem|alpine|musl|loom|native.image|reproduc\\w+|semver")))
+    if (MENTIONS(
+            name,
+            WORD("msrv|nightly|miri|min(imal|imum)?[ _-](versions?|deps|dependencies)|minimal|lowest|oldest|canary|"
+                 "beta|pypy|jruby|wasm\\w*|cross|android|ios|\\w+bsd|arm\\w*|aarch64|i686|32.?bit|no.std|[amt]san|"
+                 "sanitizers?|valgrind|downstream|upstream|external|ecosystem|alpine|musl|loom|native.image|"
+                 "reproduc\\w+|semver")))
         return "it repeats checks on other versions or platforms";
-    if (!checks && MENTIONS(name, WORD("docs?|documentation|website|pages|storybook|changelog|autofix|dependabot|label\\w*")))
+    if (!checks &&
+        MENTIONS(name, WORD("docs?|documentation|website|pages|storybook|changelog|autofix|dependabot|label\\w*")))
         return "it is no check of the code";
     return NULL;
 }
@@ -90,28 +95,32 @@ static const Wish *version_wish(const Plan *plan, const char *tool)
 /* Lower is better. A version must fit the repository's pins. Debian's own needs no download; else the newest wins. */
 static int version_cost(const Reader *reader, const RecipeTool *wish)
 {
-    static const char *const usual[][2] = {{"node", "20"}, {"python", "3.11"}, {"php", "8.2"}, {"ruby", "3.3"}, {"java", "17"}};
+    static const char *const usual[][2] = {
+        {"node", "20"}, {"python", "3.11"}, {"php", "8.2"}, {"ruby", "3.3"}, {"java", "17"}};
     int cost = 0;
     for (guint i = 0; i < reader->wishes->len; i++) {
         const Wish *pin = reader->wishes->pdata[i];
-        if (g_str_equal(pin->tool.tool, wish->tool) && !ranges_overlap(pin->tool.range, wish->range))
+        if (g_str_equal(pin->tool.tool, wish->tool) && !version_ranges_overlap(pin->tool.range, wish->range))
             cost = 1000;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
-        if (g_str_equal(usual[i][0], wish->tool) && !ranges_overlap(usual[i][1], wish->range))
+        if (g_str_equal(usual[i][0], wish->tool) && !version_ranges_overlap(usual[i][1], wish->range))
             cost++;
     return cost;
 }
 
 static int cost_of(const Plan *plan, json_t *entry)
 {
-    int cost = 100 * matrix_oddness(entry) + 5000 * plan->has_odd_tool + 150 * (plan->doubt != NULL) + 10 * (int)plan->notes->len;
+    int cost = 100 * matrix_oddness(entry) + 5000 * plan->has_odd_tool + 150 * (plan->doubt != NULL) +
+               10 * (int)plan->notes->len;
     bool has[ROLE_TEST + 1] = {0};
     for (guint i = 0; i < plan->commands->len; i++)
         has[((const Planned *)plan->commands->pdata[i])->role] = true;
     cost += 3000 * !has[ROLE_TEST] + 30 * !has[ROLE_LINT] + 30 * !has[ROLE_TYPES];
     for (guint i = 0; i < plan->wishes->len; i++)
-        cost += g_str_equal(((const Wish *)plan->wishes->pdata[i])->tool.range, "*") ? 0 : version_cost(plan->reader, plan->wishes->pdata[i]);
+        cost += g_str_equal(((const Wish *)plan->wishes->pdata[i])->tool.range, "*")
+                    ? 0
+                    : version_cost(plan->reader, plan->wishes->pdata[i]);
     return cost;
 }
 
@@ -121,7 +130,8 @@ static bool is_newer(const Plan *plan, const Plan *other)
         const char *tool = ((const Wish *)plan->wishes->pdata[i])->tool.tool;
         const Wish *ours = version_wish(plan, tool), *theirs = version_wish(other, tool);
         /* An open range is the newest of all. */
-        bool open = !ours || !g_ascii_isdigit(*ours->tool.range), other_open = !theirs || !g_ascii_isdigit(*theirs->tool.range);
+        bool open = !ours || !g_ascii_isdigit(*ours->tool.range),
+             other_open = !theirs || !g_ascii_isdigit(*theirs->tool.range);
         int order = open || other_open ? open - other_open : version_compare(ours->tool.range, theirs->tool.range);
         if (order)
             return order > 0;
@@ -146,7 +156,8 @@ static void widen_wishes(Plan *best, const Plan *other)
     for (guint i = 0; i < best->wishes->len; i++) {
         RecipeTool *wish = best->wishes->pdata[i];
         const Wish *also = version_wish(other, wish->tool);
-        if (!also || (void *)version_wish(best, wish->tool) != wish || ranges_overlap(wish->range, also->tool.range) ||
+        if (!also || (void *)version_wish(best, wish->tool) != wish ||
+            version_ranges_overlap(wish->range, also->tool.range) ||
             !MATCHES(wish->tool, "^(node|python|php|ruby|java|go)$"))
             continue;
         g_autofree char *old = wish->range;
@@ -172,7 +183,9 @@ static const char *call_workflow(const Run *run, const json_t *job, json_t *entr
     if (!call.workflow || ++call.depth > MAX_CALL_DEPTH)
         return path ? "the workflow that it calls cannot be followed" : "it calls a workflow of another repository";
     json_auto_t *contexts = entry_contexts(run, entry);
-    json_object_set_new(contexts, "inputs", job_inputs(DIG(call.workflow->root, "on", "workflow_call", "inputs"), DIG(job, "with"), contexts));
+    json_object_set_new(
+        contexts, "inputs",
+        job_inputs(DIG(call.workflow->root, "on", "workflow_call", "inputs"), DIG(job, "with"), contexts));
     call.contexts = contexts;
     read_jobs(&call);
     return NULL;
@@ -239,7 +252,11 @@ static const char *add_part(const Run *run, const char *name, json_t *job, const
         g_ptr_array_add(entries, json_array_get(group, i));
     g_ptr_array_sort(entries, plainest_first);
     if (DIG(job, "uses"))
-        return call_workflow(run, job, entries->pdata[entries->len > 1 && plainest_first(entries->pdata, entries->pdata + entries->len - 1) == 0 ? entries->len - 1 : 0]);
+        return call_workflow(
+            run, job,
+            entries->pdata[entries->len > 1 && plainest_first(entries->pdata, entries->pdata + entries->len - 1) == 0
+                               ? entries->len - 1
+                               : 0]);
     if (run->plans->len >= MAX_PLANS)
         return "there are too many jobs";
     g_autoptr(Plan) plan = plan_best(run, name, job, entries);
@@ -248,7 +265,9 @@ static const char *add_part(const Run *run, const char *name, json_t *job, const
     if (run->doubt && plan->publishes)
         return REASON_PUBLISH;
     const char *doubt = json_is_true(DIG(job, "continue-on-error")) ? "CI lets it fail"
-                        : is_side_line(name) || is_side_line(run->workflow->file) ? "it repeats tests, or needs a browser" : run->doubt;
+                        : is_side_line(name) || is_side_line(run->workflow->file)
+                            ? "it repeats tests, or needs a browser"
+                            : run->doubt;
     for (guint i = 0; doubt && i < plan->commands->len; i++) {
         Planned *planned = plan->commands->pdata[i];
         planned->doubt = planned->doubt ?: g_strdup(doubt);
@@ -277,7 +296,8 @@ static bool is_skipped(const Run *run, const json_t *job, int *room)
 
 static const char *reason_to_skip(const Run *run, const char *id, const json_t *job)
 {
-    g_autofree char *title = g_regex_replace_literal(REGEX("\\$\\{\\{.*?\\}\\}", 0), json_get_text(job, "name", ""), -1, 0, "", 0, NULL);
+    g_autofree char *title =
+        g_regex_replace_literal(REGEX("\\$\\{\\{.*?\\}\\}", 0), json_get_text(job, "name", ""), -1, 0, "", 0, NULL);
     g_autofree char *names = g_strjoin(" ", id, title, NULL);
     if (is_skipped(run, job, &(int){100}))
         return "a pull request does not run it";
@@ -297,7 +317,8 @@ static void read_job(const Run *run, const char *id, json_t *job)
     const char *part;
     json_t *group;
     json_object_foreach (groups, part, group) {
-        g_autofree char *name = *part && json_object_size(groups) > 1 ? g_strdup_printf("%s (%s)", id, part) : g_strdup(id);
+        g_autofree char *name =
+            *part && json_object_size(groups) > 1 ? g_strdup_printf("%s (%s)", id, part) : g_strdup(id);
         reason = add_part(run, name, job, group);
         Role role = role_of_name(id);
         if (reason)
@@ -311,7 +332,8 @@ static void read_jobs(const Run *run)
     json_t *job;
     json_t *jobs = DIG(run->workflow->root, "jobs");
     if (!json_is_object(jobs))
-        note_add(run->reader->recipe->notes, document_place(run->workflow, jobs), "", "it has no mapping of jobs", false);
+        note_add(run->reader->recipe->notes, document_place(run->workflow, jobs), "", "it has no mapping of jobs",
+                 false);
     json_object_foreach (jobs, id, job)
         if (reader_spend(run->reader, json_weight(job)))
             read_job(run, id, job);
@@ -329,7 +351,8 @@ static void read_workflow(Reader *reader, const Document *workflow, const char *
     if (reason)
         return;
     json_auto_t *contexts = job_contexts(trigger == TRIGGER_PULL ? "pull_request" : "push");
-    read_jobs(&(Run){reader, plans, workflow, contexts, trigger == TRIGGER_MERGED ? "it runs only once a change is merged" : NULL});
+    read_jobs(&(Run){reader, plans, workflow, contexts,
+                     trigger == TRIGGER_MERGED ? "it runs only once a change is merged" : NULL});
 }
 
 static Plan *plan_agent_setup(Reader *reader, const Document *workflow)

@@ -181,9 +181,9 @@ def test_pins_pick_among_the_toolchains(coding, folder, provide):
         return thimble.ask(f"!run {show}")
 
     missing = thimble.ask("!run node --version")
-    assert ".nvmrc asks for Node `v97`" in missing and ".python-version asks for Python `3.98`" in missing
+    assert ".nvmrc asks for Node `97`" in missing and ".python-version asks for Python `3.98`" in missing
     assert "99.0.0" in missing and "thimble sandbox install --bind" in missing and "\nv9" not in missing
-    assert "apps/web/.nvmrc asks for Node `98.2`, but one version serves" in missing
+    assert "apps/web/.nvmrc:1: it asks for node 98.2, but one version serves" in missing
     assert "v98.2.0" in after("rm .nvmrc")
     assert "v98.10.1" in after("echo 98 > .nvmrc")
     assert "v98.2.0" in after("echo v98.2.0 > .nvmrc")

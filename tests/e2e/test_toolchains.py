@@ -1,13 +1,16 @@
 """Toolchains that the host fetches, from a channel of the tests' own, and the limits that programs see."""
 
+import json
 import os
 import re
 import shutil
+import subprocess
 import time
 from contextlib import closing
 
 import pytest
 
+from fixtures.spares import wait_for_base
 from harness.service import give_to_worker
 from harness.small_disk import SmallDisk
 from harness.waiting import wait_until
@@ -129,6 +132,50 @@ def test_only_toolchains_that_no_disk_keeps_are_removed(coding_with_channel, cha
     wait_until(lambda: store_of(thimble, "ready") == ["node-91.0.0", "node-98.2.0"], "the unused one to be removed")
     assert "v98.2.0" in thimble.ask("!run node")
     assert channel.downloads("nodejs") == 1
+
+
+@pytest.mark.slow
+def test_installer_checks_micromamba_and_learns_its_channel(new_thimble, new_remote, installation, channel, folder):
+    add_node(channel, "98.2.0")
+    release, curl = folder / "release", folder / "bin/curl"
+    curl.parent.mkdir()
+    curl.write_text(f'#!/bin/bash\n[[ $* == *micromamba-linux-* ]] && exec cp {release} "${{@: -2:1}}"\nexit 7\n')
+    curl.chmod(0o755)
+    thimble = new_thimble({"PATH": f"{curl.parent}:/usr/sbin:/usr/bin", "CONDA_CHANNEL_ALIAS": f"http://{channel.host}"})
+    channel.make_known_to(thimble)
+    release.write_text("#!/bin/sh\n")
+    report = thimble.run("sandbox", "install").stdout
+    assert "SHA-256" in report and "Put micromamba on PATH" in report
+    assert not (thimble.state / "install/micromamba").exists()
+    thimble.start().grant("acme/shop", new_remote("shop", {".nvmrc": "98\n"}))
+    thimble.run("sandbox", "enable", "--confirm-ready")
+    assert "no micromamba" in thimble.ask("!run true")
+
+    if subprocess.check_output([installation / "micromamba", "--version"], text=True) != "2.9.0\n":
+        pytest.skip("this machine's micromamba is not the release that the installer downloads")
+    shutil.copy(installation / "micromamba", release)
+    thimble.run("sandbox", "install")
+    assert "v98.2.0" in thimble.ask("!run node", thread="after")
+    thimble.run("sandbox", "disable")
+    thimble.run("sandbox", "remove")
+    assert store_of(thimble, "ready") == []
+
+
+def test_declared_database_is_in_the_spare_and_survives_sleep(coding, installation):
+    record = json.loads((installation / "install.json").read_text())
+    versions = [entry["version"] for entry in record["toolchains"] if entry["tool"] == "postgres"]
+    if not versions:
+        pytest.skip("this machine has no PostgreSQL; test_toolchains_real.py fetches one")
+    account = {"POSTGRES_USER": "app", "POSTGRES_PASSWORD": "it's", "POSTGRES_DB": "shop-test"}
+    service = {"image": f"postgres:{versions[0].split('.')[0]}", "environment": account, "ports": ["5433:5432"]}
+    psql = "psql -At postgres://app:it%27s@db:5433/shop-test -c"
+    files = {"compose.yaml": json.dumps({"services": {"db": service}})}
+    thimble = coding(files | {".thimble/setup": f"{psql} 'create table kept as select 41 as n'"}, spares=True)
+    wait_for_base(thimble)
+    reply = thimble.ask(f"!run {psql} 'update kept set n = n + 1'; psql postgres://app:wrong@localhost:5433/shop-test")
+    assert "UPDATE 1" in reply and "authentication failed" in reply and "Set up" not in reply
+    thimble.stop()
+    assert "\n42\n" in thimble.start().ask(f"!run {psql} 'table kept'")
 
 
 GARBAGE = """

@@ -59,15 +59,14 @@ void choices_add(GPtrArray *choices, const char *tool, const char *range, const 
     *choice = (Choice){kind, .range = g_strdup(version_range_is_any(range) ? "*" : range), .source = g_strdup(source)};
 }
 
-void choice_narrow(Choice *choice, const char *range)
+bool choice_narrow(Choice *choice, const char *range)
 {
-    g_autofree char *both = version_range_intersect(choice->range, range);
-    g_autofree char *series = version_series(choice->range, 1);
-    /* A plain version keeps its form, so that others of its series can still stand in. */
-    if (!both || g_str_equal(range, "*") || (series && version_satisfies(choice->range, range)))
-        return;
+    char *both = version_range_intersect(choice->range, range);
+    if (!both)
+        return false;
     g_free(choice->range);
-    choice->range = g_steal_pointer(&both);
+    choice->range = both;
+    return true;
 }
 
 void choices_complete(GPtrArray *choices)

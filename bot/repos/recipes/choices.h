@@ -24,8 +24,8 @@ GPtrArray *choices_new(void);
 /* The first wish for a tool stands, unless it allows any version. A tool that Thimble does not know is skipped. */
 void choices_add(GPtrArray *choices, const char *tool, const char *range, const char *source);
 
-/* Keeps only the versions that are also in `range`, unless that would leave none. */
-void choice_narrow(Choice *choice, const char *range);
+/* Keeps only the versions that are also in `range`, unless that would leave none. Returns whether it did. */
+bool choice_narrow(Choice *choice, const char *range);
 
 /* Adds what the tools themselves run on, and narrows a wish to what they need where it leaves room for that. */
 void choices_complete(GPtrArray *choices);

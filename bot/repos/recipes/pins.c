@@ -2,165 +2,175 @@
 
 #include <string.h>
 
-#include "base/error.h"
-#include "base/json.h"
-#include "base/text.h"
 #include "base/versions.h"
-
 #include "bot/repos/recipes/choices.h"
 #include "bot/repos/recipes/projects.h"
 #include "bot/repos/state.h"
 #include "bot/workspaces/guest_script.h"
-#include "bot/workspaces/workspaces.h"
+#include "declared/pins.h"
+#include "declared/wishes.h"
 #include "workspace/protocol/guest_limits.h"
-#include "workspace/protocol/layout.h"
 
-enum { MAX_PIN_FILE = 1 << 20, MAX_RANGE = 200, MAX_INNER_FILES = 24 };
+enum { MAX_PIN_FILE = 1 << 20, MAX_INNER_FILES = 24 };
 
-typedef struct {
-    const char *tool, *title;
-    int series_parts; /* how many numbers two versions must share for one to stand in for the other */
-    const char *files[4];
-    bool has_venv;
-} Pinnable;
-
-static const Pinnable pinnables[] = {
-    {.tool = "node", .title = "Node", .series_parts = 1, .files = {".nvmrc", ".node-version", "package.json"}},
-    {.tool = "python", .title = "Python", .series_parts = 2, .files = {".python-version"}, .has_venv = true},
-};
-
-static const struct {
-    const char *alias, *range;
-} aliases[] = {
-    {"node", "*"},      {"stable", "*"},       {"latest", "*"},       {"system", "*"},
-    {"lts/*", "*"},     {"lts/fermium", "14"}, {"lts/gallium", "16"}, {"lts/hydrogen", "18"},
-    {"lts/iron", "20"}, {"lts/jod", "22"},     {"lts/krypton", "24"},
-};
-
-/* One look at a checkout's pins. After an error it reads nothing more. */
 typedef struct {
     Workspaces *workspaces;
-    Context *context;
-    const Checkout *checkout;
-    GStrv inner_files; /* of all tools; NULL until they are needed */
-    GError *error;
+    const Context *context;
+    const char *directory;
+    GStrv names;      /* of the files that can ask for a version */
+    GPtrArray *files; /* the paths of those to read, from the checkout's root */
+    GPtrArray *found; /* of Wish */
 } PinSearch;
 
-static char *range_in_version_file(const char *text)
+static void search_clear(PinSearch *search)
 {
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (char **line = lines; *line; line++) {
-        (*line)[strcspn(*line, "#")] = '\0';
-        for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
-            if (g_ascii_strcasecmp(g_strstrip(*line), aliases[i].alias) == 0)
-                return g_strdup(aliases[i].range);
-        if (**line)
-            return text_one_line(*line, MAX_RANGE);
+    g_strfreev(search->names);
+    g_ptr_array_unref(search->files);
+    g_ptr_array_unref(search->found);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PinSearch, search_clear)
+
+/* A folder or a huge file by that name pins nothing, like a missing one. A read that fails says nothing about pins. */
+static bool read_file(PinSearch *search, const char *file, const char *path, GError **error)
+{
+    const Context *context = search->context;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GBytes) content =
+        guest_read_file(search->workspaces, context->workspace, path, MAX_PIN_FILE, context->wait, &cause);
+    g_autofree char *text = content ? text_from_saved_file(content, NULL) : NULL;
+    if (text)
+        pins_in_file(file, text, search->found);
+    return content || error_is(cause, ERROR_NOT_FOUND) || error_is(cause, ERROR_INVALID) ||
+           error_is(cause, ERROR_TOO_LARGE) || fail_take(error, &cause);
+}
+
+/* This is on the way to every command, so one request finds the few that exist. */
+static bool read_files(PinSearch *search, GError **error)
+{
+    json_auto_t *paths = json_array();
+    for (guint i = 0; i < search->files->len; i++)
+        json_array_append_new(paths, json_sprintf("%s/%s", search->directory, (char *)search->files->pdata[i]));
+    const Context *context = search->context;
+    json_auto_t *missing = guest_missing(search->workspaces, context->workspace, paths, context->wait, error);
+    for (guint i = 0; missing && i < search->files->len; i++) {
+        const char *path = json_string_value(json_array_get(paths, i));
+        if (!json_array_has_text(missing, path) && !read_file(search, search->files->pdata[i], path, error))
+            return false;
+    }
+    return missing != NULL;
+}
+
+static bool is_pin_file(const PinSearch *search, const char *file)
+{
+    g_autofree char *name = g_path_get_basename(file);
+    return g_strv_contains((const char *const *)search->names, name);
+}
+
+static void add_file(PinSearch *search, const char *file)
+{
+    if (!g_ptr_array_find_with_equal_func(search->files, file, g_str_equal, NULL))
+        g_ptr_array_add(search->files, g_strdup(file));
+}
+
+/* Those of a monorepo's projects: by kind, and of each kind the shallowest first. */
+static bool read_inner_files(PinSearch *search, GError **error)
+{
+    const Context *context = search->context;
+    const Command list = {.script = "list_pin_files.sh",
+                          .args = (const char *const *)search->names,
+                          .directory = search->directory,
+                          .output_limit = GUEST_MAX_OUTPUT_LIMIT};
+    g_auto(CommandResult) result = {0};
+    if (!guest_run_script(search->workspaces, context->workspace, recipe_scripts, &list, &result, context->wait, error))
+        return false;
+    g_auto(GStrv) paths = g_strsplit(result.output, "\n", -1);
+    g_ptr_array_set_size(search->files, 0);
+    for (char **path = paths; *path && search->files->len < MAX_INNER_FILES; path++) {
+        g_autofree char *folder = g_path_get_dirname(*path);
+        if (**path && project_may_be_in(folder))
+            add_file(search, *path);
+    }
+    return read_files(search, error);
+}
+
+/* The first for the tool, in that file unless it is NULL. */
+static const RecipeTool *find(const PinSearch *search, const char *tool, const char *file)
+{
+    for (guint i = 0; i < search->found->len; i++) {
+        const RecipeTool *wish = search->found->pdata[i];
+        if (g_str_equal(wish->tool, tool) && (!file || g_str_equal(wish->origin.file, file)))
+            return wish;
     }
     return NULL;
 }
 
-static char *range_in_engines(const char *text, const char *tool)
+static void add(GPtrArray *choices, const RecipeTool *wish)
 {
-    json_auto_t *package = json_parse(text, strlen(text), NULL);
-    const char *range = json_get_text(json_object_get(package, "engines"), tool, NULL);
-    return range ? text_one_line(range, MAX_RANGE) : NULL;
+    choices_add(choices, wish->tool, wish->range, wish->origin.file);
 }
 
-/* A folder or a huge file by that name pins nothing, like a missing one. A read that fails says nothing about pins. */
-static char *read_pin(PinSearch *search, const Pinnable *pinnable, const char *file)
+/* Returns false if the file that it came from no longer asks for a version. */
+static bool add_declared(const PinSearch *search, const RecipeTool *declared, GPtrArray *choices)
 {
-    if (search->error)
-        return NULL;
-    const Context *context = search->context;
-    g_autofree char *path = g_build_filename(search->checkout->directory, file, NULL);
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) content =
-        guest_read_file(search->workspaces, context->workspace, path, MAX_PIN_FILE, context->wait, &cause);
-    if (!content) {
-        if (!error_is(cause, ERROR_NOT_FOUND) && !error_is(cause, ERROR_INVALID) && !error_is(cause, ERROR_TOO_LARGE))
-            fail_take(&search->error, &cause);
-        return NULL;
+    Choice *pinned = choices_find(choices, declared->tool);
+    const RecipeTool *now = find(search, declared->tool, declared->origin.file);
+    g_autofree char *plain = version_series(declared->range, 1);
+    if (!now && is_pin_file(search, declared->origin.file) && !version_range_is_any(declared->range)) {
+        choices_add(choices, declared->tool, "*", "");
+        return false;
     }
-    g_autofree char *text = text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
-    return g_str_has_suffix(file, ".json") ? range_in_engines(text, pinnable->tool) : range_in_version_file(text);
+    /* A range may have come from several files, but a plain version is just what the pin file said before. */
+    if (pinned && !version_range_is_any(pinned->range) && !plain)
+        choice_narrow(pinned, declared->range);
+    add(choices, now && !version_ranges_overlap(now->range, declared->range) ? now : declared);
+    return true;
 }
 
-static GStrv list_every_inner_file(PinSearch *search)
+/* Version files at the root outrank the recipe, and the others narrow it. */
+static void add_found(const PinSearch *search, bool strongest, GPtrArray *choices)
 {
-    const Context *context = search->context;
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(pinnables); i++)
-        g_strv_builder_addv(builder, (const char **)pinnables[i].files);
-    g_auto(GStrv) names = g_strv_builder_end(builder);
-    const Command list = {.script = "list_pin_files.sh",
-                          .args = (const char *const *)names,
-                          .directory = search->checkout->directory,
-                          .output_limit = GUEST_MAX_OUTPUT_LIMIT};
-    g_auto(CommandResult) result = {0};
-    bool listed = !search->error && guest_run_script(search->workspaces, context->workspace, recipe_scripts, &list,
-                                                     &result, context->wait, &search->error);
-    return g_strsplit(listed ? result.output : "", "\n", -1);
-}
-
-/* The pin files of a monorepo's projects: by kind, and of each kind the shallowest first.  */
-static GStrv list_inner_files(PinSearch *search, const Pinnable *pinnable)
-{
-    if (!search->inner_files)
-        search->inner_files = list_every_inner_file(search);
-    g_autoptr(GStrvBuilder) files = g_strv_builder_new();
-    unsigned count = 0;
-    for (char **path = search->inner_files; *path && count < MAX_INNER_FILES; path++) {
-        g_autofree char *folder = g_path_get_dirname(*path);
-        g_autofree char *name = g_path_get_basename(*path);
-        if (g_strv_contains(pinnable->files, name) && project_may_be_in(folder)) {
-            g_strv_builder_add(files, *path);
-            count++;
-        }
-    }
-    return g_strv_builder_end(files);
-}
-
-static char *first_pin(PinSearch *search, const Pinnable *pinnable, const char *const *files, const char **file)
-{
-    char *range = NULL;
-    for (; *files && !range; files++)
-        range = read_pin(search, pinnable, *file = *files);
-    return range;
-}
-
-/* One version serves the whole repository, so that what set-up builds also loads in a command typed by hand. */
-static void explain_others(PinSearch *search, const Pinnable *pinnable, const char *file, const char *used)
-{
-    g_auto(GStrv) inner = list_inner_files(search, pinnable);
-    for (char **other = inner; *other; other++) {
-        g_autofree char *range = read_pin(search, pinnable, *other);
-        g_autofree char *both = range ? version_range_intersect(range, used) : NULL;
-        if (range && !both)
-            context_notice(search->context,
-                           "%s asks for %s `%s`, but one version serves the whole repository: `%s`, going by %s.",
-                           *other, pinnable->title, range, used, file);
+    for (guint i = 0; i < search->found->len; i++) {
+        const Wish *wish = search->found->pdata[i];
+        bool is_root_pin =
+            wish->rank == RANK_PIN && g_strv_contains((const char *const *)search->names, wish->tool.origin.file);
+        if (wish->rank == RANK_HINT || is_root_pin != strongest)
+            continue;
+        add(choices, &wish->tool);
+        Choice *choice = choices_find(choices, wish->tool.tool);
+        if (choice && !strongest)
+            choice_narrow(choice, wish->tool.range);
     }
 }
 
-bool pins_add_choices(Repos *repos, Context *context, const Checkout *checkout, const ToolchainNeeds *needs,
+bool pins_add_choices(Repos *repos, Context *context, const Checkout *checkout, const Recipe *recipe,
                       GPtrArray *choices, GError **error)
 {
-    const Recipe *recipe = needs->recipe;
-    PinSearch search = {repos->workspaces, context, checkout, .error = NULL};
-    for (const Pinnable *pinnable = pinnables; pinnable < pinnables + G_N_ELEMENTS(pinnables); pinnable++) {
-        const char *file = NULL;
-        g_autofree char *range = first_pin(&search, pinnable, pinnable->files, &file);
-        g_auto(GStrv) inner = range ? NULL : list_inner_files(&search, pinnable);
-        if (range || (range = first_pin(&search, pinnable, (const char *const *)inner, &file)))
-            choices_add(choices, pinnable->tool, range, file);
-        if (range && needs->announce)
-            explain_others(&search, pinnable, file, range);
+    g_auto(PinSearch) search = {
+        repos->workspaces, context, checkout->directory, pins_file_names(), g_ptr_array_new_with_free_func(g_free),
+        wishes_new()};
+    guint declared_count = recipe ? recipe->tools->len : 0;
+    for (char **name = search.names; *name; name++)
+        g_ptr_array_add(search.files, g_strdup(*name));
+    for (guint i = 0; i < declared_count; i++)
+        if (is_pin_file(&search, ((const RecipeTool *)recipe->tools->pdata[i])->origin.file))
+            add_file(&search, ((const RecipeTool *)recipe->tools->pdata[i])->origin.file);
+    if (!read_files(&search, error))
+        return false;
+
+    add_found(&search, true, choices);
+    g_autoptr(GPtrArray) unpinned = g_ptr_array_new();
+    for (guint i = 0; i < declared_count; i++) {
+        const RecipeTool *declared = recipe->tools->pdata[i];
+        if (!add_declared(&search, declared, choices) && !find(&search, declared->tool, NULL))
+            g_ptr_array_add(unpinned, declared->tool);
     }
-    for (guint i = 0; recipe && i < recipe->tools->len; i++) {
-        const RecipeTool *tool = recipe->tools->pdata[i];
-        choices_add(choices, tool->tool, tool->range, tool->origin.file);
+    add_found(&search, false, choices);
+    if (unpinned->len > 0 && !read_inner_files(&search, error))
+        return false;
+    for (guint i = 0; i < unpinned->len; i++) {
+        const RecipeTool *inner = find(&search, unpinned->pdata[i], NULL);
+        if (inner)
+            add(choices, inner);
     }
-    g_strfreev(search.inner_files);
-    return !search.error || fail_take(error, &search.error);
+    return true;
 }

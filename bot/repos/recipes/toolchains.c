@@ -297,7 +297,7 @@ bool toolchains_supply(Repos *repos, Context *context, Checkout *checkout, const
     g_auto(Supply) supply = {repos->workspaces, context,
                              needs->announce,   workspace_installation(repos->workspaces, context->workspace),
                              choices_new(),     .packages = json_array()};
-    if (!pins_add_choices(repos, context, checkout, needs, supply.choices, error))
+    if (!pins_add_choices(repos, context, checkout, needs->recipe, supply.choices, error))
         return false;
     gather(&supply, needs);
     if (!fetch(&supply, error) || !ensure_venv(&supply, error))

@@ -29,9 +29,8 @@ static void test_ranking(void)
 static void test_fallbacks(void)
 {
     static const char *const rows[][3] = {
-        {"node", "22.14.0", "22.14.0;22.14;22"}, {"node", "22", "22"},
-        {"node", "^22.14", "^22.14"},            {"python", "3.12.1", "3.12.1;3.12"},
-        {"python", "3.12", "3.12"},              {"php", "8.3", "8.3;>=8.3 <=8"},
+        {"node", "22.14.0", "22.14.0;22.14;22"}, {"node", "22", "22"},       {"node", "^22.14", "^22.14"},
+        {"python", "3.12.1", "3.12.1;3.12"},     {"python", "3.12", "3.12"}, {"php", "8.3", "8.3;>=8.3 <=8"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         g_auto(GStrv) ranges = toolchain_fallbacks(toolchain_kind_find(rows[i][0]), rows[i][1]);
@@ -46,9 +45,9 @@ static void test_host_refuses_other_packages(void)
         const char *tool, *term;
         bool accepted;
     } rows[] = {
-        {"node", "22", true},   {"nodejs", "22", false},   {"pnpm", "9", false},    {"apt", "libstdc++6", true},
+        {"node", "22", true},    {"nodejs", "22", false},   {"pnpm", "9", false},    {"apt", "libstdc++6", true},
         {"apt", "-oa=b", false}, {"apt", "./a.deb", false}, {"apt", "bash-", false}, {"apt", "lib*", false},
-        {"apt", "a b", false},  {"apt", "jq\n", false},
+        {"apt", "a b", false},   {"apt", "jq\n", false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         json_auto_t *json = json_pack("{s:s, s:[s], s:b}", "tool", rows[i].tool, "terms", rows[i].term, "retry", false);

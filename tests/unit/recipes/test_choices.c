@@ -43,9 +43,9 @@ static const struct {
     {"uv=*", "uv", NULL, "[]"},
     {"uv=0.5", "uv", NULL, "[\"0.5\",\">=0.5 <=0\"]"},
     {"pnpm=9", "node", "20.20.2", "[]"},
-    {"pnpm=11.0.1;node=>=18", "node", NULL, "[\">=18 >=18.12 >=22.13\"]"},
+    {"pnpm=11.0.1;node=>=18", "node", NULL, "[\">=22.13\"]"},
     {"pnpm=11.0.1;node=20", "node", "20.20.2", "[]"},
-    {"gradle=6.9", "java", NULL, "[\"<=15 <=17 <=24\"]"},
+    {"gradle=6.9", "java", NULL, "[\"<=15\"]"},
     {"gradle=*;java=25", "gradle", NULL, "[\">=9.1\"]"},
     {"composer=*;cobol=85", "php", NULL, "[\"*\"]"},
 };

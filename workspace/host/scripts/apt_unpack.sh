@@ -44,6 +44,12 @@ for archive in ~/apt/archives/*.deb; do
     # A newer release of one of the machine's own libraries would be loaded by the machine's own programs.
     [[ $present != *" $(dpkg-deb --field "$archive" Package) "* ]] || continue
     dpkg-deb --fsys-tarfile "$archive" | tar --extract --keep-directory-symlink --no-same-owner --no-same-permissions
+    # Some programs get their usual name only from this command.
+    { dpkg-deb --info "$archive" postinst 2>/dev/null || true; } | tr '\\\n\t' ' ' |
+        { grep -oE -- '--install +/usr/bin/[a-z0-9.+-]+ +[^ ]+ +/usr/[A-Za-z0-9./_+-]+' || true; } |
+        while read -r _ link _ target; do
+            [[ -e $link || -L .$link ]] || ln -s "$target" ".$link"
+        done
 done
 
 # A link leads into the prefix if its target is there, and else to the machine's file.

@@ -34,6 +34,9 @@ if [[ -e bin/ruby || -e bin/go ]]; then
     done
 fi
 
+# It would keep gems in the prefix, which workspaces cannot write to.
+rm -f etc/gemrc
+
 # Java 8 lies in the prefix itself. Every JDK must trust the authorities that the workspace trusts.
 [[ ! -d jre || -e lib/jvm ]] || ln -s .. lib/jvm
 for store in {lib/jvm,jre}/lib/security/cacert[s]; do

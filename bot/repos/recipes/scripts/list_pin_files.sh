@@ -1,6 +1,5 @@
 # shellcheck shell=bash
 # Prints the tracked files with these names that lie one to three folders deep: name by name, the shallowest first.
-# It runs git only once, since it is on the way to every thread's first command.
 for name; do specs+=(':(glob)'{'*','*/*','*/*/*'}"/$name"); done
 mapfile -t paths < <(git -c core.quotePath=false ls-files -- "${specs[@]}" 2>/dev/null)
 for name; do
