@@ -166,6 +166,7 @@ def record_toolchains(thimble, root, toolchains):
     record["binds"].append(str(root))
     record["toolchains"] += toolchains
     path.write_text(json.dumps(record))
+    path.with_name("micromamba").unlink(missing_ok=True)
 
 
 @pytest.mark.parametrize("provide", [record_toolchains, pytest.param(install_toolchains, marks=pytest.mark.slow)])

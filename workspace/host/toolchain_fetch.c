@@ -16,7 +16,9 @@
 #include "workspace/protocol/toolchain_kinds.h"
 
 #define MICROMAMBA "/opt/thimble/micromamba"
-#define INSTALL_AGAIN "The operator can run `thimble sandbox install`, which sets that up or says what is missing."
+#define INSTALL_AGAIN \
+    "The operator can set that up with `thimble sandbox install`, or add a toolchain of their own with `thimble " \
+    "sandbox install --bind DIR`."
 
 enum { MEMORY_MB = 4096, MAX_PROCESSES = 1024, DISK_MB = 8192, MAX_OUTPUT = 1 << 20, MAX_REASON = 400 };
 enum { MAX_VERSIONS_TRIED = 3, MAX_LISTED = 4096, UNSOLVABLE_STATUS = 3 };
