@@ -47,7 +47,10 @@ function behaviourCard(name, agent) {
     return box("row", paused && badge("warn", "Paused"), button(paused ? "Resume" : "Pause", flip));
   });
   const run = (/** @type {Values} */ typed) => call("agent.set", { name, ...typed }).then(() => toast("Saved"));
-  const lead = name === DEFAULT ? "It answers wherever no other agent does, and uses repositories in the channels below." : "It answers in the channels below.";
+  const lead =
+    name === DEFAULT
+      ? "It answers wherever no other agent does, and uses repositories in the channels below."
+      : "It answers in the channels below.";
   const example = "Keep changes small. Run the tests before you push.";
   return card(
     { title: "Behaviour", lead, actions: state },

@@ -223,6 +223,7 @@ def test_agents_grants_and_skills(new_thimble, new_remote, open_page, folder):
         "instructions": "Write plainly.",
         "model": "",
         "channels": ["C01", "C02"],
+        "allow_outsiders": [],
         "skills": ["release-notes"],
         "grants": {"acme/manual": "read"},
     }
@@ -263,7 +264,11 @@ def test_people_hosts_settings_and_versions(chat, open_page):
     chat.configure(public_url="https://thimble.example.test")
     assert scraper.request("GET", "/metrics").status == 200
     changed = rules_of(chat)
-    assert (changed["roles"]["member"], changed["lanes"]["pip"], changed["settings"]["memory_mb"]) == ([], False, 2048)
+    assert (changed["roles"]["member"], changed["lanes"]["pip"], changed["settings"]["memory_mb"]) == (
+        ["push"],
+        False,
+        2048,
+    )
 
     page.go("Rules")
     page.inspect("rules")
@@ -274,7 +279,7 @@ def test_people_hosts_settings_and_versions(chat, open_page):
     page.inspect("rules-restore")
     page.press("Restore")
     wait_until(lambda: rules_of(chat)["hosts"] == [], "the first version to be back")
-    assert rules_of(chat)["roles"]["member"] == []
+    assert rules_of(chat)["roles"]["member"] == ["push"]
     page.shows("rules.restore 1")
     page.press("Restore version 1")
     page.shows("the permission run_code for the role member")
