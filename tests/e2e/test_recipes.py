@@ -230,3 +230,26 @@ def test_dev_server_that_ends_or_never_listens_says_so(coding):
     thimble.configure(dev_server_wait_s=1)
     silent = thimble.ask("!dev")
     assert "timed_out" in silent and "dev_server_wait_s" in silent and "job 2" in silent
+
+
+PICKY_SERVER = """
+if (process.env.CI) throw new Error("not in CI");
+process.stdin.on("end", () => process.exit()).resume();
+require("http").createServer((request, out) => {
+  if (request.url == "/quit") { console.log("last-" + 6 * 7); process.exit(3); }
+  const known = request.headers.host == "127.0.0.1:8123";
+  out.writeHead(known ? 200 : 400, { "content-type": "text/html" });
+  out.end(known ? "<title>The shop</title>Hello" : "Bad host");
+}).listen(8123, () => console.log("http://127.0.0.1:8123/"));
+"""
+
+
+def test_dev_server_runs_outside_ci_at_its_own_address_and_its_end_is_told(coding, model):
+    thimble = coding({".thimble/dev": "node server.js", "server.js": PICKY_SERVER}, env=model.env)
+    assert "is listening at http://127.0.0.1:8123," in model.run_tool(thimble, "dev_server").text
+    model.run_tool(thimble, "jobs", job=1)
+    assert "`http://127.0.0.1:8123/`, titled `The shop`" in model.run_tool(thimble, "screenshot", url="/").text
+
+    end = "curl -s 127.0.0.1:8123/quit; while pgrep -f 'server[.]js|thimble/de[v]' >/dev/null; do sleep 0.1; done"
+    told = model.run_tool(thimble, "bash", command=end).text + model.run_tool(thimble, "bash", command="true").text
+    assert told.count("The dev server has ended") == 1 and "last-42" in told and "status 3" in told
