@@ -129,7 +129,7 @@ PROJECTS = {
 @pytest.mark.parametrize("name", PROJECTS)
 def test_it_is_set_up_and_its_tests_pass(coding, name):
     files, printed = PROJECTS[name]
-    reply = coding(files).ask("!test", timeout=800)
+    reply = coding(files).ask("!test")
     assert "\npassed: " in reply and printed in reply, reply
     assert "failed: " not in reply and "Set-up failed" not in reply and "tool_missing" not in reply, reply
 
