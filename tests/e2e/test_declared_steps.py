@@ -59,7 +59,7 @@ SHOP = {
 
 
 def test_each_job_has_its_own_result_in_the_check_and_the_receipt(coding, model):
-    thimble = coding(SHOP, env=model.env)
+    thimble = coding(SHOP, env=model.env, receipts=True)
     opened = model.run_tool(thimble, "open_repo", repo="acme/shop").text
     # There is no lock file, so the declared install fails.
     assert re.search(r"`npm ci` \(.github/workflows/ci.yml:\d+\) failed", opened)
@@ -134,7 +134,7 @@ def test_a_makefile_is_a_check_and_an_unknown_manifest_is_named(coding):
 
 
 def test_a_failed_guess_is_called_one_and_points_to_the_override(coding):
-    thimble = coding({"package.json": package(postinstall="exit 3", test="true")})
+    thimble = coding({"package.json": package(postinstall="exit 3", test="true")}, receipts=True)
     receipt = shell(thimble, "git commit -q --allow-empty -m Change && git push -q origin HEAD", "main")
     assert "**Receipt: could not run**" in receipt
     assert re.search(r"Why: .*guessed.*\n- Next: .*thimble repo recipe acme/shop setup", receipt)

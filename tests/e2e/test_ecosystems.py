@@ -152,3 +152,12 @@ def test_the_go_lane_is_on_by_need_unless_an_admin_has_switched_it_off(coding):
     thimble.run("network", "lane", "go", "off")
     refused = thimble.ask("!test", thread="off")
     assert "host_not_allowed" in refused and "lane go on" in refused
+
+
+def test_gradles_wrapper_runs_without_its_download(coding):
+    thimble = coding({"settings.gradle": "", "build.gradle": "plugins { id 'java' }\n"})
+    url = "https://downloads.shop.test/gradle-8.11.1-bin.zip"
+    made = thimble.ask(f"!run gradle wrapper --no-validate-url --gradle-distribution-url {url} && git add gradle*")
+    assert "BUILD SUCCESSFUL" in made, made
+    thimble.ask("!setup")
+    assert "BUILD SUCCESSFUL" in thimble.ask("!run ./gradlew test")

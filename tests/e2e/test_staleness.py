@@ -57,9 +57,9 @@ def test_a_package_that_builds_in_prepare_is_built_again(coding):
     assert "12 == 10" in thimble.ask("!test")
 
 
-def test_requirements_are_installed_and_removed_before_the_tests(coding, model):
+def test_requirements_are_installed_and_removed_before_the_tests(coding):
     test = "import six\n\ndef test_six():\n    assert six.__version__ == '1.15.0'\n"
-    thimble = coding({"requirements.txt": "six==1.15.0\n", "test_six.py": test}, env=model.env)
+    thimble = coding({"requirements.txt": "six==1.15.0\n", "test_six.py": test})
     thimble.ask("!run echo six==1.16.0 > requirements.txt")
     raised = thimble.ask("!test")
     assert "requirements.txt changed" in raised and "1 failed" in raised

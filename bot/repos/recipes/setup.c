@@ -4,6 +4,7 @@
 
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/script.h"
+#include "bot/workspaces/guest_script.h"
 #include "workspace/protocol/guest_limits.h"
 
 enum { MAX_RECORD = 1 << 20, MAX_SHOWN_COMMAND = 200 };
@@ -204,6 +205,18 @@ static bool run_and_judge(const Setup *setup, SetupResult *outcome, GError **err
     return true;
 }
 
+static bool fill_wrappers(const Setup *setup, GError **error)
+{
+    const Steps *steps = setup->steps;
+    if (!g_strv_contains((const char *const *)steps->toolchains, "java") && !recipe_find_tool(steps->declared, "java"))
+        return true;
+    const Command command = {
+        .script = "fill_wrappers.sh", .directory = setup->checkout->directory, .env = setup->checkout->env};
+    g_auto(CommandResult) result = {0};
+    return guest_run_script(setup->repos->workspaces, setup->context->workspace, recipe_scripts, &command, &result,
+                            setup->context->wait, error);
+}
+
 static bool run_tracked(const Setup *setup, SetupResult *outcome, GError **error)
 {
     Repos *repos = setup->repos;
@@ -211,7 +224,7 @@ static bool run_tracked(const Setup *setup, SetupResult *outcome, GError **error
     const SetupRecord running = {"", before->has_worked, true, before->left_out};
     g_autoptr(ScriptResult) begun = track_inputs(repos, setup->context, setup->checkout, "begin", error);
     if (!begun || !record_write(repos, setup->context, setup->checkout, &running, error) ||
-        !run_and_judge(setup, outcome, error))
+        !fill_wrappers(setup, error) || !run_and_judge(setup, outcome, error))
         return false;
     g_autoptr(ScriptResult) ended = track_inputs(repos, setup->context, setup->checkout, "end", error);
     /* A set-up that has never worked is not repeated before every check. */

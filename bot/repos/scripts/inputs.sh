@@ -25,9 +25,17 @@ remove_python_packages() {
     rm .git/thimble-packages
 }
 
+# uv builds a project again only if its manifest is newer, and Yarn only if it has no note of an earlier build.
+forget_builds() {
+    [[ -e .git/thimble-inputs ]] || return 0
+    list_sources ':(glob)**/pyproject.toml' | xargs -0r touch -c --
+    rm -f {.,*}/.yarn/{install-state.gz,build-state.yml}
+}
+
 case $action in
 begin)
     remove_python_packages "$@"
+    forget_builds
     list_python_packages >.git/thimble-packages-before
     list_sources >.git/thimble-sources
     ;;
