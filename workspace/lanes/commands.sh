@@ -18,12 +18,13 @@ pip_install_package() {
 pip_install_dependencies() {
     {
         echo 'The project cannot be built as a package, so only its dependencies are installed.'
+        list=$(mktemp)
         python -c 'from pip._vendor import tomli; \
             project = tomli.load(open("pyproject.toml", "rb")).get("project", {}); \
             extras = project.get("optional-dependencies", {}); \
             wanted = sum((extras.get(name, []) for name in ("dev", "test", "tests", "testing")), []); \
             wanted = [each for each in wanted if not each.startswith(project.get("name", "") + "[")]; \
-            print(*project.get("dependencies", []), *wanted, sep="\n")' >"${list:=$(mktemp)}" &&
+            print(*project.get("dependencies", []), *wanted, sep="\n")' >"$list" &&
             pip install -r "$list"
     }
 }
