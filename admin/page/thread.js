@@ -142,7 +142,11 @@ async function askToDelete(thread) {
     "Delete this thread?",
     { label: "Delete", style: "danger", run, after: () => (location.hash = "#/threads") },
     paragraph("Thimble deletes these for good:"),
-    h("ul", {}, goes.filter(Boolean).map((what) => h("li", {}, what))),
+    h(
+      "ul",
+      {},
+      goes.filter(Boolean).map((what) => h("li", {}, what)),
+    ),
     work && note("bad", "It may hold work that was never pushed, which goes too."),
     paragraph("Its messages in Slack, its branches and pull requests, and earlier backups remain."),
   );

@@ -126,9 +126,12 @@ static bool open_folder(const char *folder, int *fd, GError **error)
     return *fd >= 0 || errno == ENOENT || fail_errno(error, errno, "opening %s", folder);
 }
 
-static bool forget_removed(Store *store, int64_t before_ms, GError **error)
+/* Only those that were removed before the search: it may have seen the rows of a later one. */
+static bool forget_removed(Store *store, const char *removed, GError **error)
 {
-    return store_exec(store, error, "DELETE FROM removed_files WHERE removed_ms < ?", sql_int(before_ms));
+    return store_exec(store, error,
+                      "DELETE FROM removed_files WHERE (id, removed_ms) IN (SELECT key, value FROM json_each(?))",
+                      sql_text(removed));
 }
 
 bool files_sweep(Store *store, bool *complete, Wait wait, GError **error)
@@ -138,9 +141,11 @@ bool files_sweep(Store *store, bool *complete, Wait wait, GError **error)
     *complete = true;
     if (!open_folder(folder, &folder_fd, error))
         return false;
-    int64_t began_ms = now_ms();
+    g_autofree char *removed = NULL;
+    if (!store_text(store, &removed, error, "SELECT json_group_object(id, removed_ms) AS value FROM removed_files"))
+        return false;
     if (folder_fd < 0)
-        return forget_removed(store, began_ms, error);
+        return forget_removed(store, removed, error);
     g_autoptr(GTree) unreferenced = g_tree_new_full(compare_ids, NULL, g_free, NULL);
     Sweep sweep = {store, folder_fd, unreferenced, wait};
     if (!list_files(&sweep, folder, error) || !search_tables(&sweep, error) || !follow_pictures(&sweep, error))
@@ -148,7 +153,7 @@ bool files_sweep(Store *store, bool *complete, Wait wait, GError **error)
     bool is_locked = *complete = flock(folder_fd, LOCK_EX | LOCK_NB) == 0;
     for (GTreeNode *node = g_tree_node_first(unreferenced); is_locked && node; node = g_tree_node_next(node))
         *complete &= delete_unless_recent(&sweep, g_tree_node_key(node));
-    return !is_locked || forget_removed(store, began_ms, error);
+    return !is_locked || forget_removed(store, removed, error);
 }
 
 bool files_hold(const char *store_folder, int *fd, Wait wait, GError **error)

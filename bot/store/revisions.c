@@ -73,7 +73,10 @@ ROW_TYPE(copy_row, Copy, COLUMN(Copy, id), COLUMN(Copy, value));
     }
 #define OF_ITS_TURNS "turn IN (SELECT id FROM turns WHERE thread = ?1)"
 
-/* Other people's messages stay as they are, and so does a post until Slack has it. */
+/* A long post is sent in parts, which must not shift on the way. */
+#define POST_MAY_CHANGE "(delivered_ms NOT NULL OR length(text) < 2000)"
+
+/* Other people's messages stay as they are. */
 static const struct {
     const char *find, *replace;
 } places[] = {
@@ -85,7 +88,7 @@ static const struct {
     JSON_PLACE("steps", "result", OF_ITS_TURNS),
     JSON_PLACE("turns", "plan", "thread = ?1"),
     TEXT_PLACE("messages", "text", "thread = ?1 AND kind = 'note'"),
-    TEXT_PLACE("posts", "text", "thread = ?1 AND delivered_ms NOT NULL"),
+    TEXT_PLACE("posts", "text", "thread = ?1 AND " POST_MAY_CHANGE),
     TEXT_PLACE("history", "subject", "thread = ?1"),
     TEXT_PLACE("history", "reason", "thread = ?1"),
 };
@@ -148,7 +151,8 @@ bool revisions_erase_command(Store *store, int64_t turn, GError **error)
                       sql_int(turn)) &&
            store_exec(store, error,
                       "UPDATE posts SET text = '" REVISION_GAP "' WHERE key = 'turn-' || ?1 || '-answer'"
-                      " AND thread = (SELECT thread FROM turns WHERE id = ?1) AND delivered_ms NOT NULL",
+                      " AND thread = (SELECT thread FROM turns WHERE id = ?1)"
+                      " AND ifnull(delivered_ms, delivery) NOT NULL AND " POST_MAY_CHANGE,
                       sql_int(turn));
 }
 

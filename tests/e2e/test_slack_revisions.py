@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from contextlib import suppress
 
 from fixtures.git import shell, value_of
 from fixtures.slack import QUICK, Hold, wait_seen
@@ -16,11 +17,16 @@ def prompt(model):
 
 
 def wait_erased(thimble, *words):
-    def is_erased():
-        patterns = [argument for word in words for argument in ("-e", word)]
-        return subprocess.run(["grep", "-rqsF", "-D", "skip", *patterns, thimble.state], check=False).returncode == 1
+    def find():
+        pattern = f"({'|'.join(words)}).*"
+        found = subprocess.run(
+            ["grep", "-rasoE", "-D", "skip", pattern, thimble.state], capture_output=True, check=False
+        )
+        return found.stdout
 
-    wait_until(is_erased, f"{words} to leave the state folder", 20)
+    with suppress(TimeoutError):
+        wait_until(lambda: not find(), "the words to leave the state folder", 20)
+    assert not find()
 
 
 def test_requests_and_remarks_follow_their_edits_and_deletions(chat, slack, model):
