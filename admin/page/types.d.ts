@@ -66,7 +66,16 @@ interface Host {
   host: string;
   port: number;
   internal: boolean;
+  download_only?: boolean;
   address?: string;
+}
+interface Registry {
+  name: string | null;
+  lane: string;
+  url: string;
+  scope: string | null;
+  agent: string | null;
+  token: boolean;
 }
 interface Rules {
   roles: Record<string, string[]>;
@@ -255,6 +264,7 @@ type Edit =
   | `agent.${"set" | "remove" | "pause" | "resume"}`
   | `grant.${"add" | "remove"}`
   | `network.${"allow" | "remove" | "lane"}`
+  | `registry.${"add" | "remove"}`
   | `repo.${"recipe" | "variable" | "default"}`
   | `people.${"add" | "set" | "permit"}`
   | `rules.${"apply" | "restore"}`
@@ -278,7 +288,11 @@ interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
   "hosts.forget": WorkspaceHost[];
   "hosts.list": WorkspaceHost[];
   "hosts.undrain": WorkspaceHost[];
-  "network.list": { lanes: { lane: string; on: boolean; hosts: string[] }[]; hosts: Host[] };
+  "network.list": {
+    lanes: { lane: string; on: boolean; state: "on" | "off" | "auto"; hosts: string[] }[];
+    hosts: Host[];
+    registries: Registry[];
+  };
   "playground.send": { thread: number };
   "rules.access": { kind: string; what: string }[];
   "rules.compare": Change[];

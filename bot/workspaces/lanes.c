@@ -119,10 +119,13 @@ static json_t *learn_in(CleanSandbox *clean, const Allowance *allowance, const L
     return hosts ? json_pack("{s:o, s:O}", "hosts", hosts, "registries", defaults) : NULL;
 }
 
+/* One that failed at the install is tried again, since the client may be another, unless its registry is known: a
+ * private one need not have the package that is tried. */
 static bool is_known(const Allowance *allowance, const Lane *lane)
 {
-    return json_object_get(json_object_get(allowance->installation, "lanes"), lane->name) ||
-           json_object_get(json_object_get(allowance->found, "learnt"), lane->name);
+    const json_t *tried = json_object_get(json_object_get(allowance->installation, "lanes"), lane->name);
+    json_auto_t *hosts = allowance_lane_hosts(allowance, NULL, lane);
+    return (tried && json_array_size(hosts)) || json_object_get(json_object_get(allowance->found, "learnt"), lane->name);
 }
 
 /* In memory, and with nothing of the repository, so that only the client decides which hosts are asked for. */

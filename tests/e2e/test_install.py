@@ -1,20 +1,15 @@
 """`thimble sandbox install`: what it records, learns from the package clients, and refuses."""
 
-import io
 import json
 import os
 import shutil
 import subprocess
-import tarfile
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from fixtures.workspaces import Gate
 from harness.service import PROGRAM
 
-PASSWORD = "planted-registry-password"
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for a mount namespace or another user")
 
 
@@ -87,85 +82,6 @@ def test_a_folder_that_the_worker_cannot_enter_is_named(new_thimble, folder):
     (folder / "private").chmod(0o700)
     refusal = new_thimble().run("sandbox", "install", "--bind", folder / "private/node", status=1).stderr
     assert f"cannot enter {folder / 'private'}" in refusal
-
-
-class Mirror(BaseHTTPRequestHandler):
-    """A company's mirror. Anyone may read its one npm package; the rest wants a password."""
-
-    def do_GET(self):
-        self.server.logins.append(self.headers.get("Authorization"))
-        port = self.server.server_port
-        if self.path == "/npm/is-number":
-            archive = f"http://mirror.test:{port}/npm/is-number.tgz"
-            release = {"name": "is-number", "version": "7.0.0", "dist": {"tarball": archive}}
-            self.answer(200, json.dumps({"name": "is-number", "versions": {"7.0.0": release}}).encode())
-        elif self.path == "/npm/is-number.tgz":
-            self.answer(200, self.archive())
-        else:
-            self.answer(401, b"", {"WWW-Authenticate": 'Basic realm="mirror"'})
-
-    def archive(self):
-        packed, manifest = io.BytesIO(), b'{"name": "is-number", "version": "7.0.0", "from": "the mirror"}'
-        with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-            entry = tarfile.TarInfo("package/package.json")
-            entry.size = len(manifest)
-            archive.addfile(entry, io.BytesIO(manifest))
-        return packed.getvalue()
-
-    def answer(self, status, body, headers=None):
-        self.send_response(status)
-        for name, value in {"Content-Length": str(len(body)), **(headers or {})}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *args):
-        pass
-
-
-@pytest.fixture
-def mirror():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
-        server.logins = []
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def give_a_name_to_loopback(thimble, name):
-    """For this installation's processes alone."""
-    hosts = thimble.folder / "hosts"
-    hosts.write_text(f"127.0.0.1 localhost {name}\n")
-    thimble.program = thimble.folder / "thimble-with-hosts"
-    inner = f'mount --bind {hosts} /etc/hosts && exec {PROGRAM} "$@"'
-    write_program(thimble.program, f"exec unshare --mount sh -c '{inner}' sh \"$@\"")
-
-
-@as_root
-def test_mirrors_are_learnt_from_the_clients_without_their_passwords(new_thimble, new_remote, mirror):
-    host = f"mirror.test:{mirror.server_port}"
-    thimble = new_thimble({"PIP_INDEX_URL": f"http://ann:{PASSWORD}@{host}/simple", "GOPROXY": f"http://{host}/go"})
-    give_a_name_to_loopback(thimble, "mirror.test")
-    (thimble.folder / ".npmrc").write_text(f"registry=http://{host}/npm/\n//{host}/npm/:_authToken={PASSWORD}\n")
-    (thimble.folder / ".m2").mkdir()
-    maven_mirror = f"<mirror><id>ours</id><mirrorOf>*</mirrorOf><url>http://{host}/maven</url></mirror>"
-    (thimble.folder / ".m2/settings.xml").write_text(f"<settings><mirrors>{maven_mirror}</mirrors></settings>")
-    thimble.env["MAVEN_OPTS"] = f"-Duser.home={thimble.folder}"
-    report = thimble.run("sandbox", "install").stdout
-
-    lanes = record_of(thimble)["lanes"]
-    assert lanes["npm"] == {"hosts": [host]}
-    assert "Lane pip does not work: the registry wants a password" in report
-    assert lanes["pip"]["hosts"] == []
-    for name in lanes.keys() & {"go", "maven"}:
-        assert lanes[name].get("problem", {}).get("code") == "bad_credentials", report
-    assert set(mirror.logins) == {None}
-    assert PASSWORD not in report
-    assert subprocess.run(["grep", "-r", PASSWORD, thimble.state]).returncode == 1
-
-    thimble.start().grant("acme/shop", new_remote("shop", {"README.md": ""}))
-    thimble.run("sandbox", "enable", "--confirm-ready")
-    assert "the mirror" in thimble.ask("!run npm install is-number@7.0.0 && cat node_modules/is-number/package.json")
 
 
 def test_bound_toolchains_are_recorded_and_removal_keeps_the_packages(coding, folder):

@@ -169,7 +169,7 @@ def test_spares_and_a_blocked_host(coding, open_page):
     say(page, "!run getent hosts pkg.example.test")
     page.press("Allow (admins)")
     [allowed] = wait_until(lambda: rules_of(thimble)["hosts"], "the host to be allowed")
-    assert allowed["host"] == "pkg.example.test"
+    assert (allowed["host"], allowed["download_only"]) == ("pkg.example.test", True)
 
 
 def test_agents_grants_and_skills(new_thimble, new_remote, open_page, folder):
@@ -251,7 +251,11 @@ def test_people_hosts_settings_and_versions(chat, open_page):
     page.field("Allow pip").uncheck()
     page.press("Allow a host")
     page.submit("Allow", {"Host": "pkg.example.test:8443"})
-    page.shows("pkg.example.test:8443")
+    expect(page.get_by_role("row", name="pkg.example.test:8443")).to_contain_text("Downloads only")
+    page.press("Add a registry")
+    page.submit("Add", {"Name": "ours", "Address": "https://npm.example.test/", "Scope": "@acme", "Token": "t" * 20})
+    expect(page.get_by_role("row", name="npm.example.test/")).to_contain_text("Saved")
+    page.inspect("sandbox-network")
     page.go("Settings")
     page.submit("Save", {"Memory for one workspace": "2048"})
     expect(page.button("Reset memory_mb")).to_be_visible()

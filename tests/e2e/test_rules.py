@@ -158,7 +158,8 @@ def test_authority_is_that_of_each_message(coding, slack, model):
     thimble.run("people", "set", "U01", "admin")
     thread.mention("!allow pkg.example.test")
     thread.wait_for("may now reach")
-    assert [host["host"] for host in thimble.json("network", "list")["hosts"]] == ["pkg.example.test"]
+    [allowed] = thimble.json("network", "list")["hosts"]
+    assert (allowed["host"], allowed["access"]) == ("pkg.example.test", "download-only")
 
 
 def test_the_agent_can_preview_an_action_without_doing_it(coding, model):

@@ -157,6 +157,7 @@ def test_an_empty_list_blocks_installs(coding, installation):
     for lane, command in {"npm": download, "pip": "!run pip download --retries 0 iniconfig; echo status $?"}.items():
         reply = thimble.ask(command)
         assert "status 1" in reply
+        assert f"thimble network lane {lane} on" in reply
         assert any(f"network allow {host.split(':')[0]}" in reply for host in lanes[lane]["hosts"])
 
 

@@ -18,7 +18,7 @@ WORK_PATH = {folder}
 [server]
 HTTP_ADDR = 127.0.0.1
 HTTP_PORT = {port}
-ROOT_URL = http://127.0.0.1:{port}/
+ROOT_URL = http://{name}:{port}/
 DISABLE_SSH = true
 OFFLINE_MODE = true
 LFS_START_SERVER = true
@@ -69,13 +69,14 @@ class GiteaRepo(Remote):
 class Gitea:
     login = "thimble-bot"
 
-    def __init__(self, program, folder):
+    def __init__(self, program, folder, name="127.0.0.1"):
+        """`name` is the host in the links that it gives."""
         self.folder, home, port = folder, folder / "gitea", free_port()
         self.url = f"http://127.0.0.1:{port}"
         # It refuses to run as root, and another user may be unable to reach the checkout.
         user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
         home.mkdir()
-        (home / "app.ini").write_text(SETTINGS.format(user=user.pw_name, folder=home, port=port))
+        (home / "app.ini").write_text(SETTINGS.format(user=user.pw_name, folder=home, port=port, name=name))
         self._command = [shutil.copy(program, folder / "gitea-server"), "-c", home / "app.ini"]
         self._options = {"cwd": home, "env": CLEAN_ENV | {"HOME": str(home), "USER": user.pw_name}, "text": True}
         if os.geteuid() == 0:
