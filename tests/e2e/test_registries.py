@@ -18,6 +18,7 @@ from harness.gitea import Gitea
 from harness.service import CLEAN_ENV, OPENER, PROGRAM
 from harness.shared import from_npm, need_node
 from harness.waiting import free_port, wait_until
+from standins.model import call
 from standins.registry import Registry, basic, go_module, npm_archive, pom, tar_of, wheel
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for a mount namespace")
@@ -45,8 +46,8 @@ def assert_nowhere(thimble, *values):
     thimble.run("backup", thimble.folder / "backup.tar")
     subprocess.run(["tar", "-xf", thimble.folder / "backup.tar", "-C", unpacked], check=True)
     patterns = [f"--regexp={value}" for value in values]
-    found = subprocess.run(["grep", "-rlF", *patterns, thimble.state, unpacked, thimble.log_path], capture_output=True)
-    assert found.stdout == b""
+    found = subprocess.run(["grep", "-raoF", *patterns, thimble.state, unpacked, thimble.log_path], capture_output=True)
+    assert not found.stdout, found.stdout
 
 
 def give_names_to_loopback(thimble, *names):
@@ -105,7 +106,7 @@ def test_an_admins_registry_serves_its_agent_until_it_is_removed(coding, serve, 
     amend_installation(thimble, ca_bundle=str(certificate.path))
     thimble.run("agent", "set", "other")
     thimble.grant("acme/shop", thimble.remote, "--agent", "other")
-    before = run(thimble, "npm config get @acme:registry")
+    run(thimble, "! grep -s @acme ~/.npmrc")
     for wrong, words in [(["--scope", "acme"], "such as @acme"), (["--agent", "nobody"], "no agent is named")]:
         assert words in add_registry(thimble, "ours", "npm", url, token, *wrong).stderr
     assert "holds no token" in add_registry(thimble, "ours", "npm", url, "\n").stderr
@@ -122,7 +123,7 @@ def test_an_admins_registry_serves_its_agent_until_it_is_removed(coding, serve, 
     assert_nowhere(thimble, token)
 
     thimble.run("registry", "remove", "ours")
-    assert run(thimble, "npm config get @acme:registry").splitlines()[1] == before.splitlines()[1]
+    run(thimble, "! grep -s @acme ~/.npmrc")
     assert "host_not_allowed" in thimble.ask(f"!run curl -sS {url}@acme/price")
     assert registry.uploads == []
 
@@ -172,16 +173,17 @@ def test_every_client_trusts_a_download_only_host_and_only_a_tunnel_takes_upload
     assert site.uploads == ["/"]
 
 
-def test_a_screenshot_loads_from_a_download_only_host(coding, serve, folder):
+def test_a_screenshot_loads_from_a_download_only_host(coding, serve, folder, model):
     certificate = Certificate(folder, "files.test")
     site = serve(Registry("files.test", certificate))
     site.pages["/a.png"] = b"a picture"
     files = {"index.html": f'<img src="{site.url}/a.png">', ".thimble/dev": "python3 -m http.server 8123"}
-    thimble = coding(files)
+    thimble = coding(files, env=model.env)
     amend_installation(thimble, ca_bundle=str(certificate.path))
     thimble.run("network", "allow", site.target, "--download-only", "--internal", "--address", "127.0.0.1")
-    reply = thimble.ask("!screenshot /")
-    assert ("/a.png", None) in site.seen, reply
+    model.script(call("screenshot", url="/"), "Done.")
+    thimble.ask("Show me.")
+    assert ("/a.png", None) in site.seen, model.results
 
 
 def upload(url, data, authorization, kind="application/octet-stream", method="PUT"):
