@@ -1,5 +1,7 @@
 #include "bot/workspaces/lanes.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -58,6 +60,9 @@ bool lanes_installed(Workspaces *workspaces, json_t *logins, GError **error)
         if (!set_login(store, url, json_string_value(login), error))
             return false;
         json_array_append_new(urls, json_string(url));
+        /* Version 0.1.0 wrote such a token into the settings of each disk. */
+        if (strstr(url, TOKEN_STAND_IN) && !remember(store, "moved", NULL, json_true(), error))
+            return false;
     }
     return remember(store, "logins", NULL, urls, error) && remember(store, "learnt", NULL, NULL, error) &&
            store_commit(transaction, error);

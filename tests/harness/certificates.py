@@ -5,13 +5,16 @@ import subprocess
 
 
 class Certificate:
-    """`path` is the file for a client to trust, and `context` presents it. `label` tells apart two for one name."""
+    """`path` is the file for a client to trust, and `context` presents it. `label` tells apart two for one name.
+    With an `issuer`, that one is the file to trust."""
 
-    def __init__(self, folder, name, label=None):
+    def __init__(self, folder, name, label=None, issuer=None):
         label = label or name
         self.path, key = folder / f"{label}.pem", folder / f"{label}.key"
         command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
         command += ["-subj", f"/CN={label}", "-addext", f"subjectAltName=DNS:{name}", "-out", self.path, "-keyout", key]
+        if issuer:
+            command += ["-CA", issuer.path, "-CAkey", issuer.path.with_suffix(".key")]
         subprocess.run(command, check=True, capture_output=True)
         self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.context.load_cert_chain(self.path, key)

@@ -66,6 +66,11 @@ class Requests(Pages):
         kind = "text/html" if self.path.endswith("/") else "application/json" if isinstance(page, str) else "application/octet-stream"
         return self.reply(page or "no such page", 200 if page else 404, **{"Content-Type": kind})
 
+    def do_HEAD(self):
+        self.send_response(200 if self.path in self.server.pages else 404)
+        self.send_header("Content-Length", len(self.server.pages.get(self.path, "")))
+        self.end_headers()
+
     def do_PUT(self):
         self.server.uploads.append(self.path)
         self.rfile.read(int(self.headers["Content-Length"] or 0))
@@ -92,8 +97,3 @@ class Registry(Site):
     def add_wheel(self, prefix, name, version="1.0.0"):
         file = f"/files/{name}-{version}-py3-none-any.whl"
         self.pages |= {f"{prefix}{name}/": f'<a href="{file}">{file[7:]}</a>', file: wheel(name, version)}
-
-    def add_module(self, prefix, path, version):
-        at = f"{prefix}{path}/@v/{version}"
-        info = json.dumps({"Version": version})
-        self.pages |= {f"{at}.info": info, f"{at}.mod": f"module {path}\n", f"{at}.zip": go_module(path, version)}

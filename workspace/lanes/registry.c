@@ -6,9 +6,6 @@
 #include "base/http/url.h"
 #include "base/json.h"
 
-/* What workspaces see in the place of a token in the path. */
-#define TOKEN_STAND_IN "thimble-token"
-
 enum { MAX_URL = 2000, MAX_AUTHORIZATION = 8000, HTTPS_PORT = 443, HTTP_PORT = 80 };
 
 static bool matches(const char *pattern, const char *text)

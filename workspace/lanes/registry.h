@@ -4,6 +4,9 @@
 #include "workspace/lanes/lanes.h"
 #include "workspace/protocol/message.h"
 
+/* What workspaces see in the place of a token in the path. */
+#define TOKEN_STAND_IN "thimble-token"
+
 /* It borrows its text. */
 typedef struct {
     const char *lane;
