@@ -15,7 +15,11 @@ async function lanesTable(reload) {
     return [
       h("strong", {}, lane),
       hosts.length > 0 ? box("row", hosts.map(code)) : muted("None learnt yet"),
-      state === "auto" ? muted("On when needed") : ALWAYS_SET.includes(lane) ? "" : rowButton("Reset", lane, () => set("auto")),
+      state === "auto"
+        ? box("row", muted("On when needed"), !on && rowButton("Keep off", lane, () => set("off")))
+        : ALWAYS_SET.includes(lane)
+          ? ""
+          : rowButton("Reset", lane, () => set("auto")),
       toggle(`Allow ${lane}`, on, (wanted) => set(wanted ? "on" : "off")),
     ];
   });
@@ -67,7 +71,12 @@ const askForHost = (after) =>
     {
       label: "Allow",
       run: ({ host, internal, tunnel, address }) =>
-        call("network.allow", { host, internal: Boolean(internal), download_only: !tunnel, address: address || undefined }),
+        call("network.allow", {
+          host,
+          internal: Boolean(internal),
+          download_only: !tunnel,
+          address: address || undefined,
+        }),
       after,
     },
     paragraph("Code in every workspace will be able to download from it."),

@@ -13,6 +13,7 @@
 #include "bot/store/history.h"
 #include "bot/store/turns.h"
 #include "bot/tools/tool.h"
+#include "bot/workspaces/allowance.h"
 
 enum { MAX_PLAN_STEPS = 12, MAX_PLAN_TITLE = 150, HISTORY_ROWS = 50 };
 
@@ -63,14 +64,19 @@ static bool read_rules(ToolCall *call, GError **error)
                               : json_array();
     for (size_t i = 0; i < json_array_size(grants); i++)
         json_object_del(json_array_get(grants, i), "url");
+    g_autoptr(Allowance) allowance = allowance_new(tools->config, tools->store, NULL);
+    json_auto_t *lanes_on = json_object();
+    for (const Lane *lane = lanes; lane->name; lane++)
+        json_object_set_new(lanes_on, lane->name,
+                            json_boolean(allowance_lane_is_on(allowance, call->context->agent, lane)));
     json_auto_t *view = json_pack(
         "{s:I, s:s, s:{s:s, s:b, s:b}, s:O, s:b, s:O, s:O, s:O, s:O, s:o}", "version", (json_int_t)rules->version,
         "agent", call->context->agent, "requester", "role", role_names[rules_role(rules, person)], "may_run_code",
         authorize(tools->config, NULL, ACTION_DIRECT_CODE, .principal = person), "may_push",
         authorize(tools->config, NULL, ACTION_PUSH, .principal = person), "coding_sandbox",
         json_object_get(sandbox, "status"), "thread_began_with_coding", call->context->thread->coding, "grants", grants,
-        "lanes", json_object_get(rules->document, "lanes"), "hosts", json_object_get(rules->document, "hosts"),
-        "budgets", budgets, "settings", setting_values(rules));
+        "lanes", lanes_on, "hosts", json_object_get(rules->document, "hosts"), "budgets", budgets, "settings",
+        setting_values(rules));
     g_autofree char *text = json_format(view);
     g_string_append(call->output, text);
     return true;

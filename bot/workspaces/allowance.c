@@ -60,6 +60,22 @@ void allowance_free(Allowance *allowance)
     g_free(allowance);
 }
 
+char *allowance_learnt_key(const Allowance *allowance, const Lane *lane)
+{
+    GString *key = g_string_new(lane->name);
+    const json_t *records = json_object_get(allowance->installation, "registries");
+    for (size_t i = 0; i < json_array_size(records); i++)
+        if (lane_uses(lane, json_get_text(json_array_get(records, i), "lane", "")))
+            g_string_append_printf(key, " %s", json_get_text(json_array_get(records, i), "url", ""));
+    return g_string_free(key, FALSE);
+}
+
+const json_t *allowance_learnt(const Allowance *allowance, const Lane *lane)
+{
+    g_autofree char *key = allowance_learnt_key(allowance, lane);
+    return json_object_get(json_object_get(allowance->found, "learnt"), key);
+}
+
 static bool is_for(const Registry *registry, const char *agent)
 {
     return !agent || !registry->agent || g_str_equal(registry->agent, agent);
@@ -100,10 +116,8 @@ bool allowance_lane_is_on(const Allowance *allowance, const char *agent, const L
 GArray *allowance_registries(const Allowance *allowance, const char *agent)
 {
     GArray *registries = g_array_new(FALSE, FALSE, sizeof(Registry));
-    const char *lane;
-    json_t *learnt;
-    json_object_foreach (json_object_get(allowance->found, "learnt"), lane, learnt)
-        registries_add(registries, json_object_get(learnt, "registries"));
+    for (const Lane *lane = lanes; lane->name; lane++)
+        registries_add(registries, json_object_get(allowance_learnt(allowance, lane), "registries"));
     registries_add(registries, json_object_get(allowance->installation, "registries"));
     const GArray *added = allowance->rules->registries;
     for (int own = 0; own <= 1; own++)
@@ -126,10 +140,10 @@ static void add_once(json_t *hosts, const char *host)
 /* The installer's, and those learnt since. */
 static void add_proven_hosts(json_t *hosts, const Allowance *allowance, const Lane *lane)
 {
-    const json_t *tables[] = {json_object_get(allowance->installation, "lanes"),
-                              json_object_get(allowance->found, "learnt")};
-    for (size_t table = 0; table < G_N_ELEMENTS(tables); table++) {
-        const json_t *proven = json_object_get(json_object_get(tables[table], lane->name), "hosts");
+    const json_t *records[] = {json_object_get(json_object_get(allowance->installation, "lanes"), lane->name),
+                               allowance_learnt(allowance, lane)};
+    for (size_t record = 0; record < G_N_ELEMENTS(records); record++) {
+        const json_t *proven = json_object_get(records[record], "hosts");
         for (size_t i = 0; i < json_array_size(proven); i++)
             add_once(hosts, json_string_value(json_array_get(proven, i)));
     }

@@ -9,7 +9,7 @@ Limits allowance_limits(Config *config);
 /* What Thimble has found out about lanes, as a document of the store:
  *
  *   {"needed": {"OWNER/NAME": [LANE]},                   by each repository's default branch
- *    "learnt": {LANE: {"hosts", "registries"}},          from fetched clients, since the last install
+ *    "learnt": {KEY: {"hosts", "registries", "stale"?}}, from fetched clients; stale after another install
  *    "logins": [URL],                                    the machine's registries that have one
  *    "moved":  true}                                     clients' registries may differ from those that a disk began
  * with */
@@ -31,6 +31,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Allowance, allowance_free)
 /* The secret that holds a registry's login. The address is part of its name, so no change of the rules can send the
  * login elsewhere. */
 char *allowance_login_name(const Registry *registry);
+
+/* The lane's name and the machine's registries for it: what was learnt from one registry says nothing of another. */
+char *allowance_learnt_key(const Allowance *allowance, const Lane *lane);
+const json_t *allowance_learnt(const Allowance *allowance, const Lane *lane);
 
 /* In each of these, a NULL agent stands for any. */
 bool allowance_lane_is_on(const Allowance *allowance, const char *agent, const Lane *lane);

@@ -64,7 +64,10 @@ bool lanes_installed(Workspaces *workspaces, json_t *logins, GError **error)
         if (strstr(url, TOKEN_STAND_IN) && !remember(store, "moved", NULL, json_true(), error))
             return false;
     }
-    return remember(store, "logins", NULL, urls, error) && remember(store, "learnt", NULL, NULL, error) &&
+    json_t *learnt = json_object_get(found, "learnt");
+    for (void *each = json_object_iter(learnt); each; each = json_object_iter_next(learnt, each))
+        json_object_set_new(json_object_iter_value(each), "stale", json_true());
+    return remember(store, "logins", NULL, urls, error) && remember(store, "learnt", NULL, learnt, error) &&
            store_commit(transaction, error);
 }
 
@@ -117,8 +120,9 @@ static json_t *learn_in(CleanSandbox *clean, const Allowance *allowance, const L
 {
     g_autoptr(GArray) registries = machine_registries(allowance);
     const LaneSandbox sandbox = {call_clean, clean, path_first, registries};
-    json_auto_t *defaults =
-        has_main_registry(registries, lane) ? json_array() : lane_learn_registries(lane, &sandbox, error);
+    const json_t *earlier = json_object_get(allowance_learnt(allowance, lane), "registries");
+    json_auto_t *defaults = has_main_registry(registries, lane) ? json_deep_copy(earlier) ?: json_array()
+                                                                : lane_learn_registries(lane, &sandbox, error);
     registries_add(registries, defaults);
     json_t *hosts = defaults ? lane_learn_hosts(lane, &sandbox, error) : NULL;
     return hosts ? json_pack("{s:o, s:O}", "hosts", hosts, "registries", defaults) : NULL;
@@ -130,7 +134,8 @@ static bool is_known(const Allowance *allowance, const Lane *lane)
 {
     const json_t *tried = json_object_get(json_object_get(allowance->installation, "lanes"), lane->name);
     json_auto_t *hosts = allowance_lane_hosts(allowance, NULL, lane);
-    return (tried && json_array_size(hosts)) || json_object_get(json_object_get(allowance->found, "learnt"), lane->name);
+    const json_t *learnt = allowance_learnt(allowance, lane);
+    return (tried && json_array_size(hosts)) || (learnt && !json_get_bool(learnt, "stale", false));
 }
 
 /* In memory, and with nothing of the repository, so that only the client decides which hosts are asked for. */
@@ -153,7 +158,8 @@ static bool learn(Workspaces *workspaces, Context *context, Host *host, const La
     json_auto_t *learnt = started ? learn_in(&clean, allowance, lane, path_first, error) : NULL;
     clean.wait = wait_seconds(HOST_QUICK_S, NULL);
     json_decref(call_clean(&clean, "workspace.destroy", NULL, NULL));
-    return learnt && remember(workspaces->store, "learnt", lane->name, learnt, error);
+    g_autofree char *key = allowance_learnt_key(allowance, lane);
+    return learnt && remember(workspaces->store, "learnt", key, learnt, error);
 }
 
 /* The lanes that start on are never on by need, so most repositories have no entry. */

@@ -10,7 +10,7 @@ G_GNUC_WARN_UNUSED_RESULT
 bool lanes_provide(Workspaces *workspaces, Context *context, const char *repo, const char *const *names,
                    const char *path_first, GError **error);
 
-/* After an install: keeps its {URL: login} in the place of the last one's, and forgets what was learnt since that. */
+/* After an install: keeps its {URL: login} in the place of the last one's, and has fetched clients asked again. */
 G_GNUC_WARN_UNUSED_RESULT bool lanes_installed(Workspaces *workspaces, json_t *logins, GError **error);
 
 /* A gateway's list for a sandbox of Thimble's own that needs just this lane, whether it is on or not. */

@@ -17,7 +17,9 @@ from harness.waiting import wait_until
 from standins.sandbox_registry import Registry
 from standins.sandbox_web import UpstreamProxy
 
-INSTALL = "!run cd $(mktemp -d) && npm install --audit --cache .npm --no-update-notifier left && node -e 'require(\"left\")'"
+INSTALL = (
+    "!run cd $(mktemp -d) && npm install --audit --cache .npm --no-update-notifier left && node -e 'require(\"left\")'"
+)
 
 RAW = """
 import socket, sys
@@ -41,7 +43,9 @@ def certificate(folder):
 
 @pytest.fixture
 def thimble(coding, certificate):
-    thimble = coding({"README.md": "# Shop\n", "package.json.in": '{"name": "shop", "version": "1.0.0"}', "raw.py": RAW})
+    thimble = coding(
+        {"README.md": "# Shop\n", "package.json.in": '{"name": "shop", "version": "1.0.0"}', "raw.py": RAW}
+    )
     amend_installation(thimble, ca_bundle=str(certificate.path))
     return thimble
 

@@ -123,10 +123,9 @@ def test_cmake(coding):
     run(thimble, 'test -z "$(git status --porcelain)"')
 
 
-def switch_on(thimble, lane):
+def need_client(thimble, lane):
     if not json.loads((thimble.state / "install/install.json").read_text())["lanes"].get(lane):
         pytest.skip(f"this machine has no client for the {lane} lane")
-    thimble.run("network", "lane", lane, "on")
 
 
 GO_TEST = """package shop
@@ -137,30 +136,44 @@ func TestLength(t *testing.T) { if len(uuid.NewString()) != 36 { t.Fail() } }
 """
 
 
-def test_go_downloads_only_once_its_lane_is_on(coding):
+def test_a_lane_is_on_while_a_granted_repository_needs_it_and_no_admin_objects(coding, new_remote):
+    download = "go mod download github.com/google/uuid@v1.{}.0"
     thimble = coding({"README.md": ""})
-    switch_on(thimble, "go")
+    need_client(thimble, "go")
+    assert "thimble network lane go on" in thimble.ask(f"!run go mod init shop; {download.format(6)}")
+    thimble.ask("!setup")
+    assert "host_not_allowed" in thimble.ask(f"!run {download.format(6)}"), "only the default branch counts"
+
+    thimble.grant("acme/tool", new_remote("tool", {"go.mod": "module tool\n\ngo 1.19\n"}))
+    thimble.ask("!repo acme/tool", thread="tool")
+    run(thimble, download.format(6), thread="tool")
     thimble.run("network", "lane", "go", "off")
-    assert "host_not_allowed" in thimble.ask("!run go mod init shop && go get github.com/google/uuid@v1.6.0")
-    switch_on(thimble, "go")
-    run(thimble, "go get github.com/google/uuid@v1.6.0")
+    assert "the go lane" in thimble.ask(f"!run {download.format(5)}", thread="tool")
+    thimble.run("network", "lane", "go", "auto")
+    run(thimble, download.format(5), thread="tool")
+    thimble.run("grant", "remove", "acme/tool")
+    assert "host_not_allowed" in thimble.ask(f"!run {download.format(4)}")
+    thimble.run("network", "lane", "go", "on")
+    run(thimble, download.format(4))
 
 
 @pytest.mark.slow
 def test_go(coding):
     thimble = coding({"go.mod": "module shop\n\ngo 1.19\n", "shop_test.go": GO_TEST})
-    switch_on(thimble, "go")
+    need_client(thimble, "go")
     run(thimble, "go get github.com/google/uuid@v1.6.0")
     assert_tests_pass(thimble, "ok  \tshop")
 
 
 @pytest.mark.slow
-def test_cargo_from_a_bound_toolchain(coding, installation_with_rust):
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("rust", ["bound", "fetched"])
+def test_cargo(request, coding, rust):
     manifest = '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n[dependencies]\nitoa = "=1.0.9"\n'
     source = '#[test]\nfn formats() { assert_eq!(itoa::Buffer::new().format(42), "42"); }\n'
     thimble = coding({"Cargo.toml": manifest, "src/lib.rs": source})
-    reinstall(thimble, installation_with_rust)
-    switch_on(thimble, "cargo")
+    if rust == "bound":
+        reinstall(thimble, request.getfixturevalue("installation_with_rust"))
     assert_tests_pass(thimble, "1 passed")
 
 
@@ -179,5 +192,5 @@ JAVA_TEST = "public class SumTest { @org.junit.Test public void sums() { org.jun
 @pytest.mark.slow
 def test_maven(coding):
     thimble = coding({"pom.xml": POM, "src/test/java/SumTest.java": JAVA_TEST})
-    switch_on(thimble, "maven")
+    need_client(thimble, "maven")
     assert_tests_pass(thimble, "Tests run: 1, Failures: 0, Errors: 0")

@@ -3,37 +3,14 @@
 import base64
 import gzip
 import hashlib
-import io
 import json
-import tarfile
 import time
-import zipfile
 from collections import namedtuple
 
+from standins.packages import npm_archive, wheel
 from standins.sandbox_web import Pages, Site
 
 Seen = namedtuple("Seen", "method path headers status")
-
-
-def tarball(files):
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
-        for name, text in files.items():
-            info = tarfile.TarInfo(f"package/{name}")
-            info.size = len(text)
-            tar.addfile(info, io.BytesIO(text.encode()))
-    return archive.getvalue()
-
-
-def wheel(name, version):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as files:
-        files.writestr(f"{name}.py", f"VERSION = {version!r}\n")
-        info = f"{name}-{version}.dist-info"
-        files.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
-        files.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        files.writestr(f"{info}/RECORD", "")
-    return archive.getvalue()
 
 
 class Packages(Pages):
@@ -50,7 +27,9 @@ class Packages(Pages):
 
     def do_GET(self):
         page = self.server.pages.get(self.path)
-        if self.server.token and self.headers["Authorization"] != f"Bearer {self.server.token}":
+        wanted = [login for prefix, login in self.server.logins.items() if self.path.startswith(prefix)]
+        wanted += [f"Bearer {self.server.token}"] if self.server.token else []
+        if wanted and self.headers["Authorization"] not in wanted:
             return self.reply("{}", 401)
         if not isinstance(page, tuple):
             return super().do_GET()
@@ -61,6 +40,9 @@ class Packages(Pages):
         if kind == "application/json" and "gzip" in self.headers.get("Accept-Encoding", ""):
             return self.reply(gzip.compress(body), **headers, **{"Content-Encoding": "gzip"})
         self.reply(body, **headers)
+
+    def do_HEAD(self):
+        self.reply("", 200 if self.server.pages.get(self.path) else 404)
 
     def do_PUT(self):
         if callable(page := self.server.pages.get(self.path)):
@@ -79,22 +61,25 @@ class Registry(Site):
         self.RequestHandlerClass = Packages
         self.token, self.prefix, self.delay, self.handshakes = token, prefix, delay, 2 if certificate else 1
         self.seen = []
+        self.logins = {}  # {path prefix: the Authorization that it wants}
         self.versions = {}
 
     @property
     def uploads(self):
-        return [each for each in self.seen if each.method != "GET" and "/-/npm/v1/security/" not in each.path]
+        return [
+            each for each in self.seen if each.method not in ("GET", "HEAD") and "/-/npm/v1/security/" not in each.path
+        ]
 
     def publish_npm(self, name, version):
         manifest = {"name": name, "version": version}
-        body = tarball({"package.json": json.dumps(manifest), "index.js": f"console.log('{name} is {version}')"})
+        body = npm_archive(name, version)
         path = f"{self.prefix}/{name}/-/{name}-{version}.tgz"
         integrity = "sha512-" + base64.b64encode(hashlib.sha512(body).digest()).decode()
         versions = self.versions.setdefault(name, {})
         versions[version] = manifest | {"dist": {"tarball": self.url + path, "integrity": integrity}}
         index = {"name": name, "dist-tags": {"latest": version}, "versions": versions}
         self.pages[path] = ("application/octet-stream", body)
-        self.pages[f"{self.prefix}/{name}"] = ("application/json", json.dumps(index).encode())
+        self.pages[f"{self.prefix}/{name.replace('/', '%2f')}"] = ("application/json", json.dumps(index).encode())
 
     def publish_wheel(self, name, version):
         file, index = f"{name}-{version}-py3-none-any.whl", f"{self.prefix}/simple/{name}/"

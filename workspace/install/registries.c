@@ -164,8 +164,11 @@ static void record_lane(Installer *installer, const LaneJob *job)
         return;
     }
     json_object_set_new(entry, "problem", error_to_json(job->problem));
-    installer_report(installer, "Lane %s does not work: %s\n  Next: %s", name, job->problem->message,
-                     error_next_step(job->problem));
+    /* A private registry need not have the package that is tried. */
+    bool may_work = json_array_size(job->records) && error_is(job->problem, ERROR_UNAVAILABLE);
+    installer_report(installer, "Lane %s %s: %s\n  Next: %s", name,
+                     may_work ? "reaches its registry alone, since a test download failed" : "does not work",
+                     job->problem->message, error_next_step(job->problem));
 }
 
 bool registries_learn(Installer *installer, GError **error)

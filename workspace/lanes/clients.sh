@@ -27,6 +27,7 @@ write_settings() {
 }
 
 # npm will not print a token, so this reads the files that npm names, as npm does.
+# shellcheck disable=SC2016 # the dollar signs are JavaScript's
 npm_ask() {
     npm config get globalconfig userconfig registry | node -e '
         const fs = require("fs"), env = process.env;
@@ -171,7 +172,7 @@ rubygems_ask() {
 }
 
 gem_download() {
-    gem fetch abbrev --version 0.1.2 && ls abbrev-*.gem
+    gem install abbrev --version 0.1.2 --install-dir gems --no-document
 }
 
 bundler_download() {

@@ -82,8 +82,8 @@ static void test_settings(void)
 /* Whatever an address looks like, what workspaces are told holds no password and can stand unescaped in any file. */
 static void test_any_address(void)
 {
-    static const char *const pieces[] = {"/", "a", "@", ":",  "?",  "#", "\"",          "<",
-                                         " ", "%", ".", "\t", "\\", "$", "/" RANDOM "/"};
+    static const char *const pieces[] = {
+        "/", "a", "@", ":", "?", "#", "\"", "<", " ", "%", ".", "\t", "\\", "$", ("/" RANDOM "/")};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int round = 0; round < 500; round++) {
         g_autoptr(GString) line = g_string_new("https://ann:hunter2@r.test/");
