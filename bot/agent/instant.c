@@ -200,7 +200,7 @@ char *instant_allow(const Instant *instant, GError **error)
     g_autofree char *summary = g_strconcat("network.allow ", host, NULL);
     if (!rules_change(instant->agent->config, instant->message->person, summary, edit_allow_downloads, args, error))
         return NULL;
-    return g_strdup_printf("Every workspace may now download from `%s`. Ask me to try again.", host);
+    return g_strdup_printf("Every workspace may now reach `%s`, for downloads. Ask me to try again.", host);
 }
 
 char *instant_channel(const Instant *instant, GError **error)
