@@ -91,6 +91,10 @@ static void apply_choice(const Choice *choice, json_t *env, GString *path)
 
 static void apply_python(const ToolchainPlan *plan, json_t *env, GString *path)
 {
+    /* uv reads .python-version itself, and would refuse a release that stands in for that one. */
+    const Choice *python = choices_find(plan->choices, "python");
+    if (python && choice_version(python) && !version_satisfies(choice_version(python), python->range))
+        json_object_set_new(env, "UV_PYTHON", json_text(choice_version(python)));
     bool has_projects = plan->python_projects && *plan->python_projects;
     if (!has_projects) {
         if (plan->venv || choices_find(plan->choices, "uv") || choices_find(plan->choices, "poetry"))

@@ -77,6 +77,8 @@ static const struct {
     {"pnpm=9", NULL, "THIMBLE_PNPM_VERSION", "9"},
     {"pnpm=>=8", NULL, "THIMBLE_PNPM_VERSION", NULL},
     {"uv=*", NULL, "VIRTUAL_ENV", "/home/thimble/.venv"},
+    {"uv=*;python=3.11.99", ".", "UV_PYTHON", "3.11.2"},
+    {"uv=*;python=3.11", ".", "UV_PYTHON", NULL},
     {"uv=*", ".", "VIRTUAL_ENV", NULL},
     {"uv=*", "api", GUEST_PATH_FIRST, "/home/thimble/.local/share/thimble/project-python:/w/api/.venv/bin"},
     {"uv=*", "a:b", GUEST_PATH_FIRST, "/home/thimble/.local/share/thimble/project-python"},
