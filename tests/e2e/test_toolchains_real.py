@@ -40,7 +40,9 @@ def output_of(thimble, command, thread="main"):
     return reply
 
 
-PYPROJECT = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.13,<3.14"\ndependencies = ["six", "pytest"]\n'
+PYPROJECT = (
+    '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.13,<3.14"\ndependencies = ["six", "pytest"]\n'
+)
 CGO = 'package main\n// int f() { return 6 * 7; }\nimport "C"\nfunc main() { println(C.f()) }\n'
 EXTENSION = '#include <ruby.h>\nvoid Init_x(void) { puts("loaded"); }\n'
 CASES = {
@@ -69,14 +71,17 @@ CASES = {
         r"(?s)PHP 8\.5\..*autoload\.php",
     ),
     "bun": (
-        {"package.json": '{"scripts": {"test": "bun test"}}', "bun.lock": '{"lockfileVersion": 1, "workspaces": {"": {}}, "packages": {}}'},
+        {
+            "package.json": '{"scripts": {"test": "bun test"}}',
+            "bun.lock": '{"lockfileVersion": 1, "workspaces": {"": {}}, "packages": {}}',
+        },
         "bun -e 'console.log(6 * 7)'",
         r"\n42\n",
     ),
     "deno": ({".dvmrc": "2\n"}, "deno eval 'console.log(6 * 7)'", r"\n42\n"),
     "helpers": (
         {".tool-versions": "just 1\nmeson 1\ntask 3\ngolangci-lint 2\npdm 2\nhatch 1\ncmake 4\n"},
-        "just -V && meson -v && task --version && golangci-lint --version && pdm -V && hatch --version && cmake --version",
+        "set -e; for p in just meson task golangci-lint pdm hatch cmake; do $p --version; done",
         r"cmake version 4\.",
     ),
     "pnpm": (
@@ -117,7 +122,11 @@ def test_databases_answer_as_declared_and_survive_sleep(start):
     }
     env = {"DATABASE_URL": "postgres://app:it%27s@localhost:5433/shop-test"}
     thimble = start(workflow("npm test", services=services, env=env), idle_sleep_s=1)
-    psql, sql, redis = 'psql -At "$DATABASE_URL" -c', """MYSQL_PWD="it's" mysql -NB -h127.0.0.1 -uapp shop -e""", "redis-cli -p 6380"
+    psql, sql, redis = (
+        'psql -At "$DATABASE_URL" -c',
+        """MYSQL_PWD="it's" mysql -NB -h127.0.0.1 -uapp shop -e""",
+        "redis-cli -p 6380",
+    )
     keep = "'create table kept as select version() as v'"
     output_of(thimble, f"{psql} {keep}; {sql} {keep}; {redis} set kept in-redis")
     wait_until(lambda: thimble.json("sandbox", "status")["awake"] == 0, "the workspace to sleep")

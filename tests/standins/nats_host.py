@@ -187,6 +187,6 @@ class SimulatedHost:
             "network.blocked": {"blocked": []},
             "guest.run": {"title": "", "running": False, "status": 0, "elapsed_ms": 1} | output,
             "guest.read": {"size": 0},
-            "guest.missing": {"missing": []},
+            "guest.missing": {"missing": args.get("paths")},
             "guest.processes": {"processes": []},
         }.get(op, {})
