@@ -8,7 +8,10 @@ static const char *const outcome_names[] = {[OUTCOME_PASSED] = "passed",
                                             [OUTCOME_FAILED] = "failed",
                                             [OUTCOME_BASE_FAILS] = "also fails on the base",
                                             [OUTCOME_NOT_RUN] = "could not run",
-                                            [OUTCOME_NO_CHECK] = "no check found"};
+                                            [OUTCOME_NO_CHECK] = "no check found",
+                                            [OUTCOME_NO_TESTS] = "no tests ran",
+                                            [OUTCOME_CHECK_CHANGED] = "check changed",
+                                            [OUTCOME_PARTLY_CHECKED] = "partly checked"};
 
 static const Field problem_fields[] = {
     FIELD(struct ReceiptProblem, code, TEXT, REQUIRED),
@@ -24,7 +27,39 @@ static const Field notes_fields[] = {
     {0},
 };
 
+static const Field tests_fields[] = {
+    FIELD(struct ReceiptTests, reported, BOOL, REQUIRED),
+    FIELD(struct ReceiptTests, passed, NUMBER, REQUIRED),
+    FIELD(struct ReceiptTests, failed, NUMBER, REQUIRED),
+    FIELD(struct ReceiptTests, skipped, NUMBER, REQUIRED),
+    FIELD(struct ReceiptTests, added, NUMBER, REQUIRED),
+    FIELD(struct ReceiptTests, added_fail_on_base, NUMBER, REQUIRED),
+    {0},
+};
+
+static const Field list_fields[] = {
+    FIELD(NameList, count, NUMBER, REQUIRED),
+    FIELD(NameList, names, TEXTS, REQUIRED),
+    {0},
+};
+
+#define LIST_FIELD(name, list) \
+    { \
+        name, offsetof(ReceiptRecord, lists[list]), FIELD_STRUCT, OPTIONAL, list_fields \
+    }
+
+/* It begins with the lists, in their order. */
 static const Field fields[] = {
+    LIST_FIELD("newly_failing", LIST_NEWLY_FAILING),
+    LIST_FIELD("failing", LIST_FAILING),
+    LIST_FIELD("still_failing", LIST_STILL_FAILING),
+    LIST_FIELD("fixed", LIST_FIXED),
+    LIST_FIELD("removed_tests", LIST_REMOVED),
+    LIST_FIELD("newly_skipped", LIST_SKIPPED),
+    LIST_FIELD("excused", LIST_EXCUSED),
+    LIST_FIELD("unchecked", LIST_UNCHECKED),
+    LIST_FIELD("refused", LIST_REFUSED),
+    {"tests", offsetof(ReceiptRecord, tests), FIELD_STRUCT, OPTIONAL, tests_fields},
     {"why", offsetof(ReceiptRecord, why), FIELD_STRUCT, OPTIONAL, problem_fields},
     {"notes", offsetof(ReceiptRecord, notes), FIELD_STRUCT, OPTIONAL, notes_fields},
     FIELD(ReceiptRecord, remark, TEXT, OPTIONAL),
@@ -77,13 +112,17 @@ json_t *receipt_record_format(const ReceiptRecord *record)
         const char *name;
         bool known;
     } optional[] = {
-        {"outcome", record->outcome},   {"why", record->why.code},     {"remark", record->remark},
-        {"command", record->command},   {"base", record->base},        {"base_branch", record->base_branch},
-        {"files", record->files >= 0},  {"added", record->files >= 0}, {"removed", record->files >= 0},
-        {"notes", record->notes.check}, {"partial", record->partial},  {"parts", record->parts},
+        {"outcome", record->outcome},      {"why", record->why.code},     {"remark", record->remark},
+        {"command", record->command},      {"base", record->base},        {"base_branch", record->base_branch},
+        {"files", record->files >= 0},     {"added", record->files >= 0}, {"removed", record->files >= 0},
+        {"notes", record->notes.check},    {"partial", record->partial},  {"parts", record->parts},
+        {"tests", record->tests.reported},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(optional); i++)
         if (!optional[i].known)
             json_object_del(json, optional[i].name);
+    for (ReceiptList list = 0; list < LIST_COUNT; list++)
+        if (record->lists[list].count == 0)
+            json_object_del(json, fields[list].name);
     return json;
 }

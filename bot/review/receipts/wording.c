@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "bot/conversation/posts.h"
 
-enum { MAX_CODE = 400, MAX_PATHS_SHOWN = 5 };
+enum { MAX_CODE = 400, MAX_NAMES_SHOWN = 5 };
 
 static void append_code(GString *text, const char *before, const char *untrusted)
 {
@@ -19,15 +19,49 @@ static void append_duration(GString *text, const char *before, int64_t ms)
     g_string_append_printf(text, "%s%s", before, duration);
 }
 
-static void append_note(GString *text, const char *words, const json_t *paths)
+static void append_names(GString *text, const char *words, const json_t *names, int64_t count)
 {
-    size_t count = json_array_size(paths);
+    size_t shown = MIN(json_array_size(names), MAX_NAMES_SHOWN);
     if (count > 0)
         g_string_append_printf(text, "\n- **%s:**", words);
-    for (size_t i = 0; i < MIN(count, MAX_PATHS_SHOWN); i++)
-        append_code(text, i ? ", " : " ", json_string_value(json_array_get(paths, i)));
-    if (count > MAX_PATHS_SHOWN)
-        g_string_append_printf(text, " and %zu more", count - MAX_PATHS_SHOWN);
+    for (size_t i = 0; i < shown; i++)
+        append_code(text, i ? ", " : " ", json_string_value(json_array_get(names, i)));
+    if (count > (int64_t)shown)
+        g_string_append_printf(text, " and %" PRId64 " more", count - (int64_t)shown);
+}
+
+static void append_note(GString *text, const char *words, const json_t *paths)
+{
+    append_names(text, words, paths, (int64_t)json_array_size(paths));
+}
+
+static void append_counts(GString *text, const char *before, const struct ReceiptTests *tests)
+{
+    if (tests->reported)
+        g_string_append_printf(text, "%s%" PRId64 " passed, %" PRId64 " failed, %" PRId64 " skipped", before,
+                               tests->passed, tests->failed, tests->skipped);
+}
+
+static void append_tests(GString *text, const ReceiptRecord *record)
+{
+    static const char *const headings[LIST_COUNT] = {
+        [LIST_NEWLY_FAILING] = "Newly failing",
+        [LIST_FAILING] = "Failing",
+        [LIST_STILL_FAILING] = "Failing before this change too",
+        [LIST_FIXED] = "Newly fixed",
+        [LIST_REMOVED] = "Ran on the base, but removed or not run here",
+        [LIST_SKIPPED] = "Newly skipped",
+        [LIST_EXCUSED] = "Marked by an admin as unable to pass in a workspace",
+        [LIST_UNCHECKED] = "Changed, in a project whose tests did not run",
+        [LIST_REFUSED] = "The workspace refused",
+    };
+    const struct ReceiptTests *tests = &record->tests;
+    append_counts(text, "\n- Tests: ", tests);
+    for (ReceiptList list = 0; list < LIST_COUNT; list++)
+        append_names(text, headings[list], record->lists[list].names, record->lists[list].count);
+    if (tests->added > 0)
+        g_string_append_printf(text, "\n- New tests: %" PRId64 " of %" PRId64 " fail on the base's code",
+                               tests->added_fail_on_base, tests->added);
 }
 
 static void append_reasons(GString *text, const ReceiptRecord *record)
@@ -37,8 +71,9 @@ static void append_reasons(GString *text, const ReceiptRecord *record)
         append_code(text, ", ", record->why.reason);
         append_code(text, "\n- Next: ", record->why.next);
     }
-    if (record->remark)
-        g_string_append_printf(text, "\n- %s", record->remark);
+    g_auto(GStrv) remarks = g_strsplit(record->remark ?: "", "\n", -1);
+    for (char **remark = remarks; *remark; remark++)
+        g_string_append_printf(text, "\n- %s", *remark);
 }
 
 static void append_change(GString *text, const ReceiptRecord *record)
@@ -73,6 +108,27 @@ static void append_origin(GString *text, const Receipt *receipt, const ReceiptRe
     }
 }
 
+char *wording_findings(const ReceiptRecord *record)
+{
+    GString *text = g_string_new(NULL);
+    append_reasons(text, record);
+    append_tests(text, record);
+    append_note(text, "The change touches the check itself", record->notes.check);
+    append_note(text, "The change deletes tests", record->notes.deleted);
+    append_note(text, "The change skips tests", record->notes.skipped);
+    if (record->partial)
+        g_string_append(text,
+                        "\n- The change is too large to be searched in full for edits to the check or the tests.");
+    return g_string_free(text, FALSE);
+}
+
+char *wording_summary(const ReceiptRecord *record)
+{
+    GString *text = g_string_new(outcome_name(record->outcome));
+    append_counts(text, "; tests: ", &record->tests);
+    return g_string_free(text, FALSE);
+}
+
 char *wording_receipt(const Receipt *receipt, const ReceiptRecord *record)
 {
     const char *stale_by = receipt->stale_by;
@@ -80,13 +136,8 @@ char *wording_receipt(const Receipt *receipt, const ReceiptRecord *record)
     g_string_printf(text, "**Receipt%s: %s**\n", stale_by ? " (stale)" : "", outcome_name(record->outcome));
     if (stale_by)
         g_string_append_printf(text, "\n- The branch is now at `%.12s`, which this does not cover.", stale_by);
-    append_reasons(text, record);
-    append_note(text, "The change touches the check itself", record->notes.check);
-    append_note(text, "The change deletes tests", record->notes.deleted);
-    append_note(text, "The change skips tests", record->notes.skipped);
-    if (record->partial)
-        g_string_append(text,
-                        "\n- The change is too large to be searched in full for edits to the check or the tests.");
+    g_autofree char *findings = wording_findings(record);
+    g_string_append(text, findings);
     g_string_append_printf(text, "\n- Commit: `%.12s`", receipt->commit_id);
     append_code(text, " on ", receipt->branch);
     append_code(text, " of ", receipt->repo);

@@ -7,5 +7,11 @@
  * link or a mention. */
 char *wording_receipt(const Receipt *receipt, const ReceiptRecord *record);
 
+/* The lines of that which say what was found, each as "\n- ...": the reasons, the counts and the tests' names. */
+char *wording_findings(const ReceiptRecord *record);
+
+/* The outcome and the counts, as one short line of plain text with nothing of the repository's in it. */
+char *wording_summary(const ReceiptRecord *record);
+
 /* One sentence, for one that is stale. */
 char *wording_stale(const Receipt *receipt);
