@@ -98,9 +98,9 @@ static void test_every_request_meets_the_rules(void)
     assert_malformed_refused(&bot);
     assert_huge_fetch_refused(&bot);
 
-    change(&bot, edit_pause);
+    g_assert_true(config_set_paused(bot.config, NULL, true, NULL));
     assert_all_refused(&bot, ERROR_PAUSED);
-    change(&bot, edit_resume);
+    g_assert_true(config_set_paused(bot.config, NULL, false, NULL));
     change(&bot, edit_remove_grant);
     assert_all_refused(&bot, ERROR_REPO_NOT_GRANTED);
 
