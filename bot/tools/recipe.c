@@ -12,12 +12,12 @@
 
 enum { DEV_OUTPUT_LIMIT = 3000 };
 
-static bool look(ToolCall *call, Checkout *checkout, RecipeStep step, Steps **steps, GError **error)
+static Steps *look(ToolCall *call, Checkout *checkout, RecipeStep step, GError **error)
 {
     Repos *repos = call->tools->repos;
     if (!checkout->grant)
-        return step_fail_absent(repos, call->context, checkout, NULL, step, error);
-    return (*steps = recipe_look(repos, call->context, checkout, error));
+        return or_null(step_fail_absent(repos, call->context, checkout, NULL, step, error));
+    return recipe_look(repos, call->context, checkout, error);
 }
 
 static bool say_no_setup(ToolCall *call, const Checkout *checkout, const Steps *steps, GError **error)
@@ -32,8 +32,8 @@ static bool say_no_setup(ToolCall *call, const Checkout *checkout, const Steps *
 static bool run_setup(ToolCall *call, GError **error)
 {
     g_autoptr(Checkout) checkout = enter_checkout(call, error);
-    g_autoptr(Steps) steps = NULL;
-    if (!checkout || !look(call, checkout, STEP_SETUP, &steps, error))
+    g_autoptr(Steps) steps = checkout ? look(call, checkout, STEP_SETUP, error) : NULL;
+    if (!steps)
         return false;
     if (steps->parts[STEP_SETUP]->len == 0)
         return say_no_setup(call, checkout, steps, error);
@@ -63,8 +63,8 @@ static bool run_test(ToolCall *call, GError **error)
 {
     Repos *repos = call->tools->repos;
     g_autoptr(Checkout) checkout = enter_checkout(call, error);
-    g_autoptr(Steps) steps = NULL;
-    if (!checkout || !look(call, checkout, STEP_CHECK, &steps, error))
+    g_autoptr(Steps) steps = checkout ? look(call, checkout, STEP_CHECK, error) : NULL;
+    if (!steps)
         return false;
     if (steps->parts[STEP_CHECK]->len == 0)
         return step_fail_absent(repos, call->context, checkout, steps, STEP_CHECK, error);

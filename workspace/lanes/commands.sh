@@ -64,7 +64,7 @@ laravel_serve() {
 }
 
 rails_prepare() {
-    [ ! -f config/database.yml ] || RAILS_ENV=test bundle exec rails db:test:prepare
+    [ ! -f config/database.yml ] || RAILS_ENV='test' bundle exec rails db:test:prepare
 }
 
 ruby_run_tests() {
