@@ -110,7 +110,7 @@ static void install_tools(const Use *use)
         if (wish_tool_named(*name))
             plan_wish(use->plan, wish_tool_named(*name), NULL, use->step->place);
         else
-            plan_refuse(use->plan, ROLE_DOUBT, use->action->name, reason, false, use->step->place);
+            plan_refuse(use->plan, ROLE_DOUBT, *name, reason, false, use->step->place);
     }
 }
 
@@ -120,9 +120,9 @@ static void start_service(const Use *use)
     g_autofree char *key = g_strconcat(kind, "-version", NULL);
     g_autofree char *image = g_strconcat(kind, ":", input(use, key, ""), NULL);
     const char *database = input(use, "database", "");
-    json_auto_t *container =
-        json_pack("{s:s, s:{s:s, s:s, s:s, s:s}}", "image", image, "env", "POSTGRES_USER", input(use, "username", ""),
-                  "POSTGRES_PASSWORD", input(use, "password", "postgres"), "POSTGRES_DB", database, "MYSQL_DATABASE", database);
+    json_auto_t *container = json_pack(
+        "{s:s, s:{s:s, s:s, s:s, s:s}}", "image", image, "env", "POSTGRES_USER", input(use, "username", ""),
+        "POSTGRES_PASSWORD", input(use, "password", "postgres"), "POSTGRES_DB", database, "MYSQL_DATABASE", database);
     g_ptr_array_add(use->plan->services, service_from_container("localhost", container, false, use->step->place));
 }
 
@@ -130,7 +130,8 @@ static void check_out(const Use *use)
 {
     g_autofree char *path = path_in_repository(".", input(use, "path", "."));
     if (g_strcmp0(path, ".") != 0 || MATCHES(input(use, "repository", ""), "^[\\w.-]+/"))
-        plan_refuse(use->plan, ROLE_BLOCK, "actions/checkout", "it checks out another repository or folder", false, use->step->place);
+        plan_refuse(use->plan, ROLE_BLOCK, "actions/checkout", "it checks out another repository or folder", false,
+                    use->step->place);
 }
 
 static void download_artifact(const Use *use)

@@ -19,7 +19,10 @@ static void candidate_free(void *data)
 
 static CheckKind kind_of(Role role)
 {
-    return role == ROLE_TEST ? CHECK_TEST : role == ROLE_LINT ? CHECK_LINT : role == ROLE_TYPES ? CHECK_TYPES : CHECK_BUILD;
+    return role == ROLE_TEST    ? CHECK_TEST
+           : role == ROLE_LINT  ? CHECK_LINT
+           : role == ROLE_TYPES ? CHECK_TYPES
+                                : CHECK_BUILD;
 }
 
 bool recipe_has_check(const Recipe *recipe, CheckKind kind)
@@ -36,7 +39,10 @@ static void settle_roles(Plan *plan)
 {
     Role named = role_of_name(plan->name);
     if (named == ROLE_UNKNOWN && MENTIONS(plan->name, "^(ci|check|verify|validate|main|run)"))
-        named = MATCHES(plan->name, "^[A-Za-z]+($| )") ? ROLE_TEST : ROLE_LINT;
+        named = MENTIONS(plan->name, "^(ci|checks?|main|run)($| )") ? ROLE_TEST : ROLE_LINT;
+    /* If its real check was refused, what is left is no stand-in for it. */
+    for (guint i = 0; i < plan->notes->len; i++)
+        named = ((const RecipeNote *)plan->notes->pdata[i])->is_check ? ROLE_UNKNOWN : named;
     Role last = ROLE_NOISE;
     for (guint i = 0; i < plan->commands->len; i++) {
         Role role = ((const Planned *)plan->commands->pdata[i])->role;
@@ -50,8 +56,8 @@ static void settle_roles(Plan *plan)
             planned->role = last ? ROLE_LINT : named;
         else if (planned->role == ROLE_UNKNOWN || (planned->role == ROLE_BUILD && is_followed))
             planned->role = planned->role == ROLE_UNKNOWN && install_follows ? ROLE_FILES : ROLE_PREPARE;
-        else if (planned->role == ROLE_INSTALL && MATCHES(planned->command->text, "\\bdist/|\\.whl|\\.tgz"))
-            planned->role = ROLE_PREPARE;
+        else if (planned->role == ROLE_INSTALL && strstr(planned->command->text, " --no-save "))
+            planned->role = ROLE_PREPARE; /* npm's next install removes it */
         install_follows |= planned->role == ROLE_INSTALL;
         is_followed |= planned->role >= ROLE_LINT && !planned->command->may_fail;
     }
@@ -67,8 +73,15 @@ static void settle_roles(Plan *plan)
 
 static bool belong_together(const Planned *one, const Planned *other)
 {
-    return one->role == other->role && !one->doubt == !other->doubt && g_str_equal(one->command->family, other->command->family) &&
+    return one->role == other->role && !one->doubt == !other->doubt &&
+           g_str_equal(one->command->family, other->command->family) &&
            g_str_equal(one->command->folder, other->command->folder);
+}
+
+static gboolean is_same_run(const void *one, const void *other)
+{
+    const RecipeCommand *ours = ((const Planned *)one)->command, *theirs = ((const Planned *)other)->command;
+    return g_str_equal(ours->script, theirs->script) && json_equal(ours->env, theirs->env);
 }
 
 static void add_candidates(GPtrArray *candidates, Plan *plan)
@@ -77,7 +90,7 @@ static void add_candidates(GPtrArray *candidates, Plan *plan)
     for (guint i = 0; i < plan->commands->len; i++) {
         Planned *planned = plan->commands->pdata[i];
         if (planned->role < (plan->publishes ? ROLE_LINT : ROLE_BUILD))
- continue;
+            continue;
         if (planned->command->may_fail) {
             note_add(plan->notes, place_of(planned->command->origin), planned->command->text, "CI lets it fail", false);
             continue;
@@ -87,7 +100,9 @@ static void add_candidates(GPtrArray *candidates, Plan *plan)
             at++;
         if (at == candidates->len)
             g_ptr_array_add(candidates, g_memdup2(&(Candidate){plan, planned, g_ptr_array_new()}, sizeof(Candidate)));
-        g_ptr_array_add(((Candidate *)candidates->pdata[at])->members, planned);
+        GPtrArray *members = ((Candidate *)candidates->pdata[at])->members;
+        if (!g_ptr_array_find_with_equal_func(members, planned, is_same_run, NULL))
+            g_ptr_array_add(members, planned);
     }
 }
 
@@ -113,17 +128,24 @@ static bool is_same_command(const RecipeCommand *ours, const RecipeCommand *thei
 
 static bool is_same_project(const RecipeCommand *one, const RecipeCommand *other)
 {
-    return g_str_equal(one->folder, other->folder) && (!*one->family || !*other->family || g_str_equal(one->family, other->family));
+    return g_str_equal(one->folder, other->folder) &&
+           (!*one->family || !*other->family || g_str_equal(one->family, other->family));
 }
 
 /* Whether it adds little to a check of the same project. A compiled language is built by its tests, and a further job
- * of Maven or Gradle runs the same tests in another way. */
-static bool adds_little(const Planned *planned, const RecipeCheck *check)
+ * of Maven or Gradle runs the same tests in another way. So does CTest beside make. */
+static bool adds_little(const Planned *planned, const RecipeCheck *check, const RecipeCommand *command)
 {
     const char *family = planned->command->family;
+    if (check->kind == kind_of(planned->role) && g_strcmp0(planned->doubt, REASON_SECRET) == 0)
+        return true;
+    if (!is_same_project(command, planned->command))
+        return false;
     if (planned->role == ROLE_BUILD && check->kind == CHECK_TEST)
         return !g_str_equal(family, "node");
-    return check->kind == kind_of(planned->role) && (planned->doubt || (planned->role == ROLE_TEST && g_str_equal(family, "java")));
+    bool is_other_way =
+        g_str_equal(family, "java") || (g_str_equal(family, "c") && *command->text != *planned->command->text);
+    return check->kind == kind_of(planned->role) && (planned->doubt || (planned->role == ROLE_TEST && is_other_way));
 }
 
 /* A check of the recipe that runs this command already or, unless `exactly`, one to which it adds little. */
@@ -134,7 +156,7 @@ static const RecipeCheck *find_cover(const Recipe *recipe, const Planned *planne
         for (guint j = 0; j < check->commands->len; j++) {
             const RecipeCommand *command = check->commands->pdata[j];
             if (is_same_command(command, planned->command) ||
-                (!exactly && !command->prepares && is_same_project(command, planned->command) && adds_little(planned, check)))
+                (!exactly && !command->prepares && adds_little(planned, check, command)))
                 return check;
         }
     }
@@ -195,12 +217,14 @@ static void take_needs(Reader *reader, Plan *plan, Rank rank)
 static void add_setup(GPtrArray *setup, const Planned *planned, bool may_fail)
 {
     const RecipeCommand *command = planned->command;
-    bool replaces = planned->role == ROLE_INSTALL && MATCHES(command->family, "^(node|php|ruby)$") &&
-                    MATCHES(command->text, "^\\w+( (i|ci|install|update))?( -(?!C|-prefix|-dir|-cwd|-filter|-working)\\S+)*$");
+    bool replaces =
+        planned->role == ROLE_INSTALL && MATCHES(command->family, "^(node|php|ruby)$") &&
+        MATCHES(command->text, "^\\w+( (i|ci|install|update))?( -(?!C|-prefix|-dir|-cwd|-filter|-working)\\S+)*$");
     for (guint i = 0; i < setup->len; i++) {
         const RecipeCommand *old = setup->pdata[i];
-        if (is_same_command(old, command) || (replaces && g_str_equal(old->family, command->family) && is_same_project(old, command) &&
-                                              !MATCHES(old->text, " (-C|--prefix|--dir|--cwd|--filter|--working)")))
+        if (is_same_command(old, command) ||
+            (replaces && g_str_equal(old->family, command->family) && is_same_project(old, command) &&
+             !MATCHES(old->text, " (-C|--prefix|--dir|--cwd|--filter|--working)")))
             return;
     }
     if (setup->len >= MAX_SETUP)
@@ -219,10 +243,13 @@ static char *unique_name(const Recipe *recipe, const Candidate *candidate)
     Role named = role_of_name(job), role = candidate->first->role;
     bool misleads = named >= ROLE_BUILD && named <= ROLE_TEST ? named != role : role != ROLE_TEST;
     const char *kind = check_kind_name(kind_of(role));
-    const char *details[] = {misleads ? kind : "", !g_str_equal(command->folder, ".") ? command->folder : command->family};
+    const char *details[] = {misleads ? kind : "",
+                             !g_str_equal(command->folder, ".") ? command->folder : command->family};
     for (guint attempt = 0;; attempt++) {
         const char *detail = attempt < G_N_ELEMENTS(details) ? details[attempt] : NULL;
-        g_autofree char *name = !detail ? g_strdup_printf("%s: %s %u", job, kind, attempt) : g_strconcat(job, *detail ? ": " : "", detail, NULL);
+        g_autofree char *name =
+            !detail ? g_strdup_printf("%s%s%s %u", job, misleads ? ": " : "", misleads ? kind : "", attempt)
+                    : g_strconcat(job, *detail ? ": " : "", detail, NULL);
         bool taken = false;
         for (guint i = 0; i < recipe->checks->len; i++)
             taken |= g_str_equal(((const RecipeCheck *)recipe->checks->pdata[i])->name, name);
@@ -280,7 +307,7 @@ static bool consider(Reader *reader, Candidate *candidate, bool from_target, boo
     const RecipeCheck *cover = NULL;
     for (guint i = candidate->members->len; i-- > 0;) {
         const RecipeCheck *found = find_cover(reader->recipe, candidate->members->pdata[i], false);
- if (found)
+        if (found)
             g_ptr_array_remove_index(candidate->members, i);
         cover = found ?: cover;
     }
@@ -289,9 +316,10 @@ static bool consider(Reader *reader, Candidate *candidate, bool from_target, boo
     bool is_lost = first->doubt && first->role != ROLE_TEST && !strstr(first->doubt, "merged");
     const char *doubt = find_cover(reader->recipe, first, true) ? NULL : first->doubt;
     const char *reason = candidate->members->len == 0 || is_lost ? doubt ?: repeats
-                         : has_clashing_service(reader->recipe, candidate->plan) ? "its database differs from another job's on the same port"
-                         : full                                                  ? "there are too many checks"
-                                                                                 : NULL;
+                         : has_clashing_service(reader->recipe, candidate->plan)
+                             ? "its database differs from another job's on the same port"
+                         : full ? "there are too many checks"
+                                : NULL;
     if (reason)
         note_add(candidate->plan->notes, place_of(first->command->origin), first->command->text, reason,
                  reason != repeats && first->role != ROLE_BUILD && !MATCHES(reason, "merged|repeats|lets it fail"));
@@ -300,12 +328,12 @@ static bool consider(Reader *reader, Candidate *candidate, bool from_target, boo
     return !reason;
 }
 
-static void take_notes(Reader *reader, const Plan *plan)
+static void take_notes(Reader *reader, const Plan *plan, bool is_of_ci)
 {
     for (guint i = 0; i < plan->notes->len; i++) {
         const RecipeNote *note = plan->notes->pdata[i];
         g_autofree char *subject = g_strconcat(plan->name, ": ", note->subject, NULL);
-        if (note->is_check)
+        if (note->is_check && is_of_ci)
             note_add(reader->recipe->not_run, place_of(note->origin), subject, note->reason, true);
         else
             note_add(reader->recipe->notes, place_of(note->origin), note->subject, note->reason, false);
@@ -317,7 +345,8 @@ static void name_as_not_run(Reader *reader, const Plan *plan)
     const RecipeNote *telling = NULL;
     for (guint i = 0; i < plan->notes->len; i++) {
         const RecipeNote *note = plan->notes->pdata[i];
-        bool tells = plan->blocked ? g_str_has_suffix(plan->blocked, note->reason) : MATCHES(note->reason, "repeats|deploys|merged|fail|hooks|git's|Docker");
+        bool tells = plan->blocked ? g_str_has_suffix(plan->blocked, note->reason)
+                                   : MATCHES(note->reason, "repeats|deploys|merged|fail|hooks|git's|Docker");
         if (telling ? note->is_check > telling->is_check : note->is_check || tells)
             telling = note;
     }
@@ -347,7 +376,7 @@ void assemble_checks(Reader *reader, GPtrArray *plans, bool from_target)
         }
     for (guint i = 0; i < plans->len; i++)
         if (g_hash_table_contains(taken, plans->pdata[i]) || from_target)
-            take_notes(reader, plans->pdata[i]);
+            take_notes(reader, plans->pdata[i], !from_target);
         else
             name_as_not_run(reader, plans->pdata[i]);
 }
@@ -362,5 +391,5 @@ void assemble_setup(Reader *reader, Plan *plan, GPtrArray *commands, Rank rank)
             add_setup(commands, planned, is_extra || planned->doubt);
     }
     take_needs(reader, plan, rank);
-    take_notes(reader, plan);
+    take_notes(reader, plan, false);
 }

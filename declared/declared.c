@@ -30,7 +30,8 @@ static Plan *plan_target(Reader *reader, const char *const *names)
 /* Where CI has checks, it has also said which linters count. */
 static void add_target_checks(Reader *reader)
 {
-    const char *const *const targets[] = {NAMES("test", "tests", "check"), NAMES("lint"), NAMES("typecheck", "type-check", "mypy")};
+    const char *const *const targets[] = {NAMES("test", "tests", "check"), NAMES("lint"),
+                                          NAMES("typecheck", "type-check", "mypy")};
     g_autoptr(GPtrArray) plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
     for (size_t i = 0; i < (reader->recipe->checks->len > 0 ? 1 : G_N_ELEMENTS(targets)); i++) {
         Plan *plan = plan_target(reader, targets[i]);
@@ -43,7 +44,8 @@ static void add_target_checks(Reader *reader)
 /* `make install` is left alone: it most often installs the program on the machine. */
 static void add_target_setup(Reader *reader)
 {
-    g_autoptr(Plan) plan = plan_target(reader, NAMES("setup", "deps", "bootstrap", "install-dev", "dev-install", "install-deps"));
+    g_autoptr(Plan) plan =
+        plan_target(reader, NAMES("setup", "deps", "bootstrap", "install-dev", "dev-install", "install-deps"));
     if (plan)
         assemble_setup(reader, plan, reader->recipe->setup, RANK_CHECKS);
 }
@@ -52,7 +54,9 @@ static void add_target_server(Reader *reader)
 {
     g_autoptr(Plan) plan = plan_target(reader, NAMES("dev", "serve", "server", "runserver"));
     const Planned *planned = plan && plan->commands->len == 1 ? plan->commands->pdata[0] : NULL;
-    g_autofree char *body = planned ? target_body(reader, *plan->name == 'm' ? "make" : "just", ".", strchr(plan->name, ' ') + 1, NULL) : NULL;
+    g_autofree char *body =
+        planned ? target_body(reader, *plan->name == 'm' ? "make" : "just", ".", strchr(plan->name, ' ') + 1, NULL)
+                : NULL;
     /* `make dev` as often installs the tools for development. */
     if (body && !MATCHES(body, "\\b(install|sync|docker)\\b"))
         g_ptr_array_add(reader->recipe->dev, recipe_command_copy(planned->command));

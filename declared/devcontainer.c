@@ -26,7 +26,8 @@ static char *fill(const char *text)
 {
     g_autoptr(GString) filled = g_string_new(text);
     text_replace(filled, "${containerWorkspaceFolder}", "${GITHUB_WORKSPACE}");
-    return g_regex_replace_literal(REGEX("\\$\\{(local|container|devcontainer)[A-Z][^}]*\\}", 0), filled->str, -1, 0, UNKNOWN_MARK, 0, NULL);
+    return g_regex_replace_literal(REGEX("\\$\\{(local|container|devcontainer)[A-Z][^}]*\\}", 0), filled->str, -1, 0,
+                                   UNKNOWN_MARK, 0, NULL);
 }
 
 /* A text is for the shell, a list is one command's words, and an object holds several of either. */
@@ -49,7 +50,8 @@ static void add_command(Plan *plan, json_t *command, json_t *env, Place place)
         plan_add_script(plan, &(Script){text, ".", .env = env, .place = place});
 }
 
-static void add_commands(Reader *reader, const Document *file, const char *const *keys, json_t *env, GPtrArray *commands)
+static void add_commands(Reader *reader, const Document *file, const char *const *keys, json_t *env,
+                         GPtrArray *commands)
 {
     g_autoptr(Plan) plan = plan_new(reader, "devcontainer", (Place){file->file, 0});
     for (; *keys; keys++)
@@ -72,7 +74,8 @@ static void add_toolchains(Reader *reader, const Document *file)
     json_object_foreach (DIG(file->root, "features"), id, options) {
         g_autofree char *name = CAPTURE(id, "([\\w-]+)(?::[\\w.]+)?$");
         if (name && wish_tool_named(name))
-            plan_wish(plan, wish_tool_named(name), json_get_text(options, "version", json_string_value(options)), document_place(file, options));
+            plan_wish(plan, wish_tool_named(name), json_get_text(options, "version", json_string_value(options)),
+                      document_place(file, options));
     }
     /* A tool with no version is fetched only if a command needs it. */
     for (guint i = plan->wishes->len; i-- > 0;)
@@ -90,7 +93,8 @@ static void add_services(Reader *reader, const Document *file)
             g_ptr_array_add(files, (char *)json_string_value(json_array_get(given, i) ?: given));
     g_autofree char *folder = g_path_get_dirname(file->file);
     if (files->len > 0 && reader->recipe->services->len == 0)
-        g_free(compose_add_services(reader, folder, (void *)files->pdata, NULL, reader->recipe->services, reader->recipe->env));
+        g_free(compose_add_services(reader, folder, (void *)files->pdata, NULL, reader->recipe->services,
+                                    reader->recipe->env));
 }
 
 static void add_variables(json_t *env, json_t *declared)
@@ -99,7 +103,8 @@ static void add_variables(json_t *env, json_t *declared)
     json_t *value;
     json_object_foreach (declared, name, value) {
         const char *text = json_string_value(value);
-        if (text && !strstr(text, "${") && strlen(text) <= MAX_VALUE && json_object_size(env) < MAX_VARIABLES && !variable_is_workspaces_own(name))
+        if (text && !strstr(text, "${") && strlen(text) <= MAX_VALUE && json_object_size(env) < MAX_VARIABLES &&
+            !variable_is_workspaces_own(name))
             json_object_set(env, name, value);
     }
 }
@@ -115,6 +120,8 @@ void devcontainer_read(Reader *reader)
     add_variables(recipe->env, DIG(file->root, "containerEnv"));
     add_variables(recipe->env, DIG(file->root, "remoteEnv"));
     services_localize(recipe->services, recipe->env);
-    add_commands(reader, file, (const char *const[]){"onCreateCommand", "updateContentCommand", "postCreateCommand", NULL}, recipe->env, recipe->setup);
+    add_commands(reader, file,
+                 (const char *const[]){"onCreateCommand", "updateContentCommand", "postCreateCommand", NULL},
+                 recipe->env, recipe->setup);
     add_commands(reader, file, (const char *const[]){"postStartCommand", NULL}, recipe->env, recipe->start);
 }

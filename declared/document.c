@@ -229,7 +229,8 @@ const Document *document_read(Reader *reader, const char *path)
         return known;
     g_autoptr(GError) error = NULL;
     int line = 0;
-    Document *document = (g_str_has_suffix(path, ".json") ? document_parse_json : document_parse_yaml)(path, text, &line, &error);
+    Document *document =
+        (g_str_has_suffix(path, ".json") ? document_parse_json : document_parse_yaml)(path, text, &line, &error);
     /* A file that is all comments declares nothing. */
     if (!document || (!json_is_object(document->root) && !json_is_null(document->root)))
         note_add(reader->recipe->notes, (Place){path, line}, "", error ? error->message : "it is no mapping", false);

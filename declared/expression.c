@@ -232,7 +232,7 @@ static json_t *parse_comparison(Parser *parser)
         if (!left || !right)
             return NULL;
         double order = order_of(left, right);
-        const bool results[] = {order == 0, !(order == 0), order <= 0, order >= 0, order < 0, order > 0};
+        const bool results[] = {order == 0, !(order == 0), order <= 0, order >= 0, order<0, order> 0};
         return json_boolean(results[i]);
     }
     return json_steal(&left);

@@ -22,9 +22,12 @@ json_t *job_contexts(const char *event)
     static const char known[] =
         "{\"github\": {\"*\": 1, \"workspace\": \"${GITHUB_WORKSPACE}\", \"sha\": \"HEAD\", \"actor\": \"thimble\","
         " \"ref\": \"refs/heads/thimble/change\", \"ref_name\": \"thimble/change\", \"head_ref\": \"thimble/change\","
-        " \"ref_type\": \"branch\", \"token\": \"\\u0002\", \"run_id\": \"1\", \"run_number\": \"1\", \"run_attempt\": \"1\","
+        " \"ref_type\": \"branch\", \"token\": \"\\u0002\", \"run_id\": \"1\", \"run_number\": \"1\", \"run_attempt\": "
+        "\"1\","
         " \"event\": {\"*\": 1, \"action\": \"synchronize\", \"inputs\": {}, \"label\": {},"
-        "  \"head_commit\": {\"*\": 1, \"message\": \"\"}, \"pull_request\": {\"*\": 1, \"draft\": false, \"merged\": false,"
+        "  \"repository\": {\"*\": 1, \"default_branch\": \"main\"},"
+        "  \"head_commit\": {\"*\": 1, \"message\": \"\"}, \"pull_request\": {\"*\": 1, \"draft\": false, \"merged\": "
+        "false,"
         "  \"labels\": [], \"title\": \"\", \"body\": \"\", \"user\": {\"*\": 1, \"login\": \"thimble\"}}}},"
         " \"runner\": {\"*\": 1, \"os\": \"Linux\", \"arch\": \"X64\", \"temp\": \"/tmp\", \"debug\": \"\"},"
         " \"strategy\": {\"*\": 1, \"job-index\": 0, \"job-total\": 1}, \"inputs\": {}, \"matrix\": {},"
@@ -77,23 +80,33 @@ static bool add_env(json_t *env, json_t *declared, const json_t *outer)
     const char *name;
     json_t *value;
     json_object_foreach (texts, name, value)
-        has_secret |= strstr(json_string_value(value), SECRET_MARK) &&
-                      !MENTIONS(name, "^G(IT)?H(UB)?_|COV|CC_TEST|SONAR|CODACY|TURBO|NX_|GRADLE|DEVELOCITY|CACHE|NPM|NODE_AUTH|COMPOSER");
+        has_secret |=
+            strstr(json_string_value(value), SECRET_MARK) &&
+            !MENTIONS(
+                name,
+                "^G(IT)?H(UB)?_|COV|CC_TEST|SONAR|CODACY|TURBO|NX_|GRADLE|DEVELOCITY|CACHE|NPM|NODE_AUTH|COMPOSER");
     json_object_update(env, texts);
     return has_secret;
 }
 
 static void add_steps(const Scope *scope, const json_t *steps);
 
-static void add_local_action(const Scope *outer, const char *uses, const json_t *step, const json_t *contexts, const Script *script)
+static void add_local_action(const Scope *outer, const char *uses, const json_t *step, const json_t *contexts,
+                             const Script *script)
 {
     Plan *plan = outer->plan;
     g_autofree char *folder = path_in_repository(".", uses);
-    g_autofree char *path = folder ? path_in_repository(folder, reader_has(plan->reader, folder, "action.yml") ? "action.yml" : "action.yaml") : NULL;
+    g_autofree char *path =
+        folder
+            ? path_in_repository(folder, reader_has(plan->reader, folder, "action.yml") ? "action.yml" : "action.yaml")
+            : NULL;
     const Document *action = document_read(plan->reader, path);
     const json_t *steps = action ? DIG(action->root, "runs", "steps") : NULL;
     if (!steps || outer->depth >= MAX_ACTION_DEPTH)
-        return plan_refuse(plan, ROLE_DOUBT, uses, steps ? "its actions are nested too deep" : "it uses a local action that is not made of steps", false, script->place);
+        return plan_refuse(plan, ROLE_DOUBT, uses,
+                           steps ? "its actions are nested too deep"
+                                 : "it uses a local action that is not made of steps",
+                           false, script->place);
     json_auto_t *given = job_inputs(DIG(action->root, "inputs"), DIG(step, "with"), contexts);
     json_auto_t *inputs = texts_of(given, contexts);
     json_auto_t *inner = with_member(contexts, "inputs", inputs);
@@ -101,7 +114,8 @@ static void add_local_action(const Scope *outer, const char *uses, const json_t 
     json_auto_t *value = json_text(location);
     json_object_set_new(inner, "github", with_member(DIG(contexts, "github"), "action_path", value));
     add_steps(&(Scope){plan, action, inner, script->env, .has_own_secret = script->has_own_secret,
-                       .may_fail = script->may_fail, .depth = outer->depth + 1}, steps);
+                       .may_fail = script->may_fail, .depth = outer->depth + 1},
+              steps);
 }
 
 static void add_run(const Scope *scope, const json_t *step, const json_t *contexts, Script script)
@@ -115,7 +129,8 @@ static void add_run(const Scope *scope, const json_t *step, const json_t *contex
                           : !folder                                    ? "its folder is not one of the repository's"
                                                                        : NULL;
     if (problem)
-        return plan_refuse(scope->plan, ROLE_DOUBT, script.name ?: written, problem, role_of_name(script.name ?: "") == ROLE_TEST, script.place);
+        return plan_refuse(scope->plan, ROLE_DOUBT, script.name ?: written, problem,
+                           role_of_name(script.name ?: "") == ROLE_TEST, script.place);
     script.text = text;
     script.folder = folder;
     script.pipefail = g_str_equal(shell, "bash") || strstr(shell, "pipefail");
@@ -165,7 +180,8 @@ static json_t *add_services(Plan *plan, const Job *job, const json_t *contexts)
     json_object_foreach (DIG(job->job, "services"), label, declared) {
         json_auto_t *container = expression_fill_value(declared, contexts);
         Place place = document_place(job->workflow, declared);
-        if (plan->services->len >= MAX_SERVICES || !*json_get_text(container, "image", json_string_value(container) ?: ""))
+        if (plan->services->len >= MAX_SERVICES ||
+            !*json_get_text(container, "image", json_string_value(container) ?: ""))
             continue;
         RecipeService *service = service_from_container(label, container, DIG(job->job, "container"), place);
         if (!service) {
@@ -175,14 +191,16 @@ static json_t *add_services(Plan *plan, const Job *job, const json_t *contexts)
         }
         g_ptr_array_add(plan->services, service);
         g_autofree char *inner = g_strdup_printf("%d", service_usual_port(service->kind));
-        json_object_set_new(json_ensure_object(context, "services"), label, json_pack("{s:b, s:{s:i}}", "*", true, "ports", inner, service->port));
+        json_object_set_new(json_ensure_object(context, "services"), label,
+                            json_pack("{s:b, s:{s:i}}", "*", true, "ports", inner, service->port));
     }
     return context;
 }
 
 static const char *run_default(const Job *job, const char *name)
 {
-    return json_string_value(DIG(job->job, "defaults", "run", name) ?: DIG(job->workflow->root, "defaults", "run", name));
+    return json_string_value(DIG(job->job, "defaults", "run", name)
+                                 ?: DIG(job->workflow->root, "defaults", "run", name));
 }
 
 void job_plan(Plan *plan, const Job *job)
@@ -200,6 +218,7 @@ void job_plan(Plan *plan, const Job *job)
     if (!text_is_empty(image) && !image_add(plan, image, place))
         plan_refuse(plan, ROLE_DOUBT, image, "it runs in an image of its own", false, place);
     add_env(env, DIG(container, "env"), contexts);
-    add_steps(&(Scope){plan, job->workflow, contexts, env, run_default(job, "working-directory"), run_default(job, "shell"), has_secret},
+    add_steps(&(Scope){plan, job->workflow, contexts, env, run_default(job, "working-directory"),
+                       run_default(job, "shell"), has_secret},
               DIG(job->job, "steps"));
 }

@@ -9,7 +9,8 @@ static bool agrees(const json_t *entry, json_t *wanted, const json_t *axes)
     json_t *value;
     json_object_foreach (wanted, key, value) {
         const json_t *own = json_object_get(entry, key);
-        if ((!axes || json_object_get(axes, key)) && !(json_is_object(value) ? agrees(own, value, NULL) : json_equal(own, value)))
+        if ((!axes || json_object_get(axes, key)) &&
+            !(json_is_object(value) ? agrees(own, value, NULL) : json_equal(own, value)))
             return false;
     }
     return true;
@@ -59,7 +60,8 @@ json_t *matrix_entries(json_t *matrix)
     const json_t *excludes = DIG(matrix, "exclude");
     for (size_t i = 0; i < MIN(json_array_size(excludes), MATRIX_MAX_ENTRIES); i++)
         for (size_t j = json_array_size(entries); j-- > 0;)
-            if (json_is_object(json_array_get(excludes, i)) && agrees(json_array_get(entries, j), json_array_get(excludes, i), NULL))
+            if (json_is_object(json_array_get(excludes, i)) &&
+                agrees(json_array_get(entries, j), json_array_get(excludes, i), NULL))
                 json_array_remove(entries, j);
     if (json_object_size(axes) == 0)
         json_array_clear(entries);
@@ -76,8 +78,10 @@ char *matrix_part(json_t *entry)
     json_t *value;
     json_object_foreach (entry, key, value) {
         const char *text = scalar_text(value) ?: json_get_text(value, "name", NULL);
-        if (text && MENTIONS(key, "^(work(ing)?.?)?(dir|directory|folder|path|package|pkg|project|workspace|service|module|"
-                                  "app|component|crate|shard(.?index)?|task|script|command|cmd|suite|check|group)s?$"))
+        if (text &&
+            MENTIONS(key,
+                     "^((test|work(ing)?).?)?(dir|directory|folder|path|package|pkg|project|workspace|service|module|"
+                     "app|component|crate|shard(.?index)?|task|script|command|cmd|suite|check|group)s?$"))
             g_string_append_printf(part, "%s%s", part->len ? ", " : "", text);
     }
     return g_string_free(part, FALSE);
@@ -94,9 +98,12 @@ int matrix_oddness(json_t *entry)
         if (json_is_true(value))
             oddness += MENTIONS(key, "experiment|fail|unstable|nightly|canary|min|lowest|cross") ? 8 : 0;
         oddness += MENTIONS(text, "windows|macos|darwin") ? 64 : 0;
-        oddness += MENTIONS(text, "nightly|beta|alpha|canary|\\b(head|dev|main|master|next|tip|rc|min|pre)\\b|pypy|jruby|"
-                                  "truffle|graal|\\dt\"|lowest|minim|oldest|msrv|\\barm|aarch|musl|i.86|wasm|\"x86\"|386|"
-                                  "powerpc|s390|riscv|android|[amt]san|sanitiz|valgrind|oracle|mssql|gis") ? 8 : 0;
+        oddness +=
+            MENTIONS(text, "nightly|beta|alpha|canary|\\b(head|dev|main|master|next|tip|rc|min|pre)\\b|pypy|jruby|"
+                           "truffle|graal|\\dt\"|lowest|minim|oldest|msrv|\\barm|aarch|musl|i.86|wasm|\"x86\"|386|"
+                           "powerpc|s390|riscv|android|[amt]san|sanitiz|valgrind|oracle|mssql|gis")
+                ? 8
+                : 0;
         oddness += MENTIONS(text, "clang|mysql|maria|g(cc|\\+\\+)-\\d") ? 2 : 0;
     }
     return oddness;

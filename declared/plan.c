@@ -62,7 +62,7 @@ void plan_refuse(Plan *plan, Role role, const char *subject, const char *reason,
 {
     note_add(plan->notes, place, subject, reason, is_check);
     plan->publishes |= role == ROLE_PUBLISH;
- plan->compares_with_git |= g_str_equal(reason, REASON_GIT);
+    plan->compares_with_git |= g_str_equal(reason, REASON_GIT);
     char **slot = role == ROLE_BLOCK ? &plan->blocked : role == ROLE_DOUBT ? &plan->doubt : NULL;
     if (slot && !*slot)
         *slot = g_strdup_printf("at line %d %s", place.line, reason);
@@ -108,7 +108,8 @@ static const char *lack_in(const Walk *walk, const char *text)
         at += 1 + (at[1] == '{');
         g_autofree char *name = g_strndup(at, strspn(at, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"));
         if (g_ptr_array_find_with_equal_func(walk->withheld, name, g_str_equal, NULL))
-            return strstr(json_get_text(walk->script->env, name, ""), SECRET_MARK) ? REASON_SECRET : REASON_UNKNOWN_VALUE;
+            return strstr(json_get_text(walk->script->env, name, ""), SECRET_MARK) ? REASON_SECRET
+                                                                                   : REASON_UNKNOWN_VALUE;
     }
     return NULL;
 }
@@ -139,7 +140,8 @@ static char *suit_to_workspace(const Walk *walk, const char *text)
         const char *pattern, *replacement, *if_present;
     } changes[] = {
         {"\\bmkdir (?!-)", "mkdir -p "},
-        {"\\bgo mod tidy(?: -v)?$", "go mod download"},
+        {"\\bgo mod tidy(?: -(?!diff)\\S+)*$", "go mod download"},
+        {"^php\\d\\.\\d+ ", "php "},
         {"^npm (i|install)((?: -\\S+)* [^-\\s])(?!.*(?: -g| --global))(?<!-g .|--global .)", "npm \\1 --no-save\\2"},
         {"^composer update\\b", "composer install", "composer.lock"},
         {"(pip3? install\\b.*?) --(?:user|system|break-system-packages)\\b", "\\1"},
@@ -198,7 +200,8 @@ static void export_to_job(Walk *walk, const Statement *statement)
     /* take_env knows a value that only the prelude can work out by its form. */
     g_autofree char *reference = g_strdup_printf("${%s}", name ?: "");
     if (name)
-        json_object_set_new(walk->plan->exported, name, json_text(is_literal ? words[1] + strlen(name) + 1 : reference));
+        json_object_set_new(walk->plan->exported, name,
+                            json_text(is_literal ? words[1] + strlen(name) + 1 : reference));
     if (is_literal || lack_in(walk, statement->text) || (name && variable_is_workspaces_own(name)))
         return;
     g_autofree char *move = enter(walk->folder);
@@ -243,10 +246,15 @@ static void add_command(Walk *walk, const char *text, const Verdict *verdict, Pl
         return plan_refuse(plan, ROLE_BLOCK, text, "the job is too long", verdict->role >= ROLE_LINT, place);
     RecipeCommand *command = g_new(RecipeCommand, 1);
     /* A database's client fails if what it creates is there already. */
-    *command = (RecipeCommand){g_strdup(text), g_steal_pointer(&script), g_strdup(walk->folder), json_deep_copy(walk->env),
-                               g_strdup(verdict->family ?: ""),
-                               .may_fail = walk->script->may_fail || (verdict->role == ROLE_FILES && MATCHES(text, "\\b(psql|createdb|createuser|mysql|ln) ")),
-                               .origin = origin_of(place)};
+    *command = (RecipeCommand){
+        g_strdup(text),
+        g_steal_pointer(&script),
+        g_strdup(walk->folder),
+        json_deep_copy(walk->env),
+        g_strdup(verdict->family ?: ""),
+        .may_fail = walk->script->may_fail ||
+                    (verdict->role == ROLE_FILES && MATCHES(text, "\\b(psql|createdb|createuser|mysql|ln) ")),
+        .origin = origin_of(place)};
     Planned *planned = g_new(Planned, 1);
     *planned = (Planned){command, verdict->role, g_strdup(walk->script->has_own_secret ? REASON_SECRET : plan->doubt)};
     g_ptr_array_add(plan->commands, planned);
@@ -257,7 +265,7 @@ static void add_command(Walk *walk, const char *text, const Verdict *verdict, Pl
 /* Adds what the statement's place in its script says. */
 static Verdict judge(const Walk *walk, const Statement *statement, GPtrArray *supplied)
 {
- Verdict verdict = verdict_of(walk->plan->reader, statement, walk->folder, supplied);
+    Verdict verdict = verdict_of(walk->plan->reader, statement, walk->folder, supplied);
     Role named = walk->script->name ? role_of_name(walk->script->name) : ROLE_UNKNOWN;
     if (verdict.role == ROLE_UNKNOWN && named != ROLE_UNKNOWN) {
         verdict.role = verdict.work = named;
@@ -270,6 +278,9 @@ static Verdict judge(const Walk *walk, const Statement *statement, GPtrArray *su
         verdict.role = ROLE_FILES;
     if (verdict.role < ROLE_OMIT && statement->background && verdict.role >= ROLE_UNKNOWN)
         return (Verdict){ROLE_DOUBT, .reason = "it leaves a server running"};
+    if (verdict.role >= ROLE_FILES && verdict.role < ROLE_OMIT &&
+        MATCHES(statement->text, "\\.whl\\b|(install|^tar \\w*x\\w*) .*(\\bdist/|\\*\\.(tgz|tar))"))
+        return (Verdict){ROLE_BLOCK, verdict.work, .reason = "it tests a built package, not the checkout"};
     if (verdict.role >= ROLE_FILES && verdict.role < ROLE_OMIT && edits_tracked_file(walk, statement))
         return (Verdict){ROLE_BLOCK, verdict.work, .reason = REASON_EDITS};
     return verdict;
@@ -279,9 +290,11 @@ static Verdict judge(const Walk *walk, const Statement *statement, GPtrArray *su
 static void add_consequences(Walk *walk, const Statement *statement, Place place)
 {
     Plan *plan = walk->plan;
-    g_autofree char *linter = CAPTURE(statement->text, "(?:^|xargs.* )(shellcheck|yamllint) ");
-    g_autofree char *install = g_strconcat("apt-get install ", linter, NULL);
-    if (linter)
+    g_autofree char *packages = CAPTURE(statement->text, "(?:^|xargs.* )(shellcheck|yamllint) ");
+    if (!packages && MATCHES(statement->text, "^(autoreconf|\\./autogen\\.sh)"))
+        packages = g_strdup("autoconf automake libtool");
+    g_autofree char *install = g_strconcat("apt-get install ", packages, NULL);
+    if (packages)
         plan_supply(plan, install, walk->folder, place);
     if (MATCHES(statement->text, "\\bgo install ") && !strstr(plan->prelude->str, "GOPATH"))
         g_string_append(plan->prelude, "PATH=$PATH:$(go env GOPATH)/bin\n");
@@ -294,10 +307,11 @@ static void add_statement(Walk *walk, const Statement *statement, Place place)
 {
     Plan *plan = walk->plan;
     g_autoptr(GPtrArray) supplied = g_ptr_array_new_with_free_func(g_free);
- Verdict verdict = judge(walk, statement, supplied);
+    Verdict verdict = judge(walk, statement, supplied);
     bool is_check = verdict.work >= ROLE_LINT;
     const char *lack = lack_in(walk, statement->text);
-    if (verdict.role <= ROLE_STATE && statement->commands->len > 0 && writes_to(statement, REGEX("GITHUB_(ENV|PATH)", 0)))
+    if (verdict.role <= ROLE_STATE && statement->commands->len > 0 &&
+        writes_to(statement, REGEX("GITHUB_(ENV|PATH)", 0)))
         return export_to_job(walk, statement);
     /* A function's definition looks like the commands in it. */
     bool defines = MATCHES(statement->text, "^(function \\w+|[\\w-]+ *\\(\\))");
@@ -315,7 +329,11 @@ static void add_statement(Walk *walk, const Statement *statement, Place place)
     if (!lack && walk->script->has_own_secret && verdict.role == ROLE_UNKNOWN)
         lack = REASON_SECRET;
     if (lack)
-        return plan_refuse(plan, is_check ? ROLE_OMIT : verdict.role == ROLE_STATE ? ROLE_BLOCK : ROLE_DOUBT, statement->text, lack, is_check, place);
+        return plan_refuse(plan,
+                           is_check                     ? ROLE_OMIT
+                           : verdict.role == ROLE_STATE ? ROLE_BLOCK
+                                                        : ROLE_DOUBT,
+                           statement->text, lack, is_check, place);
     if (plan->blocked)
         return is_check ? plan_refuse(plan, ROLE_OMIT, statement->text, plan->blocked, true, place) : (void)0;
     if (verdict.role == ROLE_STATE || defines)

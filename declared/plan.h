@@ -18,14 +18,14 @@ typedef struct {
     Place place;
     GPtrArray *commands; /* of Planned */
     GPtrArray *wishes, *services, *packages;
-    GPtrArray *notes;  /* of RecipeNote: the steps that were left out. `is_check` marks those that check the code. */
-    json_t *exported;  /* {NAME: text} that steps have written to $GITHUB_ENV */
-    GString *prelude;  /* shell that works out what else they have exported */
-    char *doubt;       /* why its further commands may not work */
-    char *blocked;     /* why they cannot */
-    bool publishes;    /* one of its steps would */
+    GPtrArray *notes; /* of RecipeNote: the steps that were left out. `is_check` marks those that check the code. */
+    json_t *exported; /* {NAME: text} that steps have written to $GITHUB_ENV */
+    GString *prelude; /* shell that works out what else they have exported */
+    char *doubt;      /* why its further commands may not work */
+    char *blocked;    /* why they cannot */
+    bool publishes;   /* one of its steps would */
     bool compares_with_git; /* one of its steps would, to see what those before it changed */
- bool has_odd_tool; /* it asks for a version that is not a usual release */
+    bool has_odd_tool;      /* it asks for a version that is not a usual release */
 } Plan;
 
 /* `place` must last as long as the reader. */

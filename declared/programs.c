@@ -50,15 +50,17 @@ static const Program programs[] = {
      "mkdocs gh-deploy|mike|(?:" MAVEN "|" GRADLE ")" ANY " :?(?:deploy|release|publish(?!ToMavenLocal)|jib)\\S*|"
      "(?:gh|hub|aws|gcloud|gsutil|az|kubectl|flyctl|fly|heroku|vercel|netlify|firebase|serverless|sls|cap|kamal|"
      "ansible-playbook|pulumi|ssh|scp|sftp|sentry-cli|chromatic)|rsync .*\\S:\\S*|terraform (?:apply|destroy)|"
-     "helm (?:install|upgrade|push)|(?!echo|printf|npm|pnpm|yarn|bun|make|just|cd|mkdir|prisma)[\\w-]+ (?:pages )?deploy|"
-     "(?:curl|wget)(?!.*(?:localhost|127\\.0\\.0\\.1))" ANY " (?:-X ?(?:POST|PUT|PATCH|DELETE)|-[dFT]|--(?:data|form|upload|post|json)\\S*)",
+     "helm (?:install|upgrade|push)|(?!echo|printf|npm|pnpm|yarn|bun|make|just|cd|mkdir|prisma)[\\w-]+ (?:pages "
+     ")?deploy|"
+     "(?:curl|wget)(?!.*(?:localhost|127\\.0\\.0\\.1))" ANY
+     " (?:-X ?(?:POST|PUT|PATCH|DELETE)|-[dFT]|--(?:data|form|upload|post|json)\\S*)",
      ROLE_PUBLISH, .reason = REASON_PUBLISH},
     {"(?:codecov\\S*|coveralls\\S*|php-coveralls|goveralls|cc-test-reporter|codacy\\S*|ocular\\S*|sonar-scanner|"
      "smokeshow|deepsource)|(?:curl|wget) .*(?:codecov|coveralls|codeclimate|scrutinizer)\\S*|"
      "(?:" MAVEN "|" GRADLE ")" ANY " \\S*(?:sonar|coveralls)\\S*",
      ROLE_OMIT, .reason = "it uploads a report"},
-    {"coverage|lcov|genhtml|gcovr?|grcov|go tool cover|(?:nyc|c8) report|diff-cover|cargo llvm-cov report", ROLE_OMIT,
-     .reason = "it reports on coverage"},
+    {"(?:deno )?coverage|lcov|genhtml|gcovr?|grcov|go tool cover|(?:nyc|c8) report|diff-cover|cargo llvm-cov report",
+     ROLE_OMIT, .reason = "it reports on coverage"},
 
     {"docker[ -]compose(?: -[fp] \\S+| -\\S+)* (?:up|start)|apt(?:-get)?" FLAGS " install|"
      "(?:systemctl|service) .*(?:postgres|mysql|mariadb|redis).*|"
@@ -69,7 +71,8 @@ static const Program programs[] = {
      "(?:curl|wget) .*(?:rustup|astral\\.sh/uv|python-poetry|bun\\.sh|deno\\.land|get\\.pnpm|golangci-lint)\\S*",
      ROLE_SUPPLIED},
     {"echo|printf|ls|cat|pwd|printenv|env|which|type|command|whoami|id|uname|date|df|du|free|nproc|tree|true|:|sleep|"
-     "head|tail|tee|wc|sort|uniq|tr|cut|awk|jq|grep|xargs|basename|dirname|realpath|read|seq|exit|return|break|wait|trap|kill|"
+     "head|tail|tee|wc|sort|uniq|tr|cut|awk|jq|grep|xargs|basename|dirname|realpath|read|seq|exit|return|break|wait|"
+     "trap|kill|"
      "continue|\\[\\[?|test|sh|bash|sed(?!.* -i)|find(?!.* -(?:exec|delete))|set [-+]x|lscpu|lsb_release|ulimit|sysctl|"
      "apt(?:-get|-cache|-key)?|add-apt-repository|dpkg|corepack|rustup|s?ccache|ldconfig|"
      "pg_isready|mysqladmin|redis-cli|nc|wait-for\\S*|chmod \\S+ \\S*(?:gradlew|mvnw)$|"
@@ -86,46 +89,53 @@ static const Program programs[] = {
     {"git" FLAGS " (?:clone|checkout|switch|apply|am|merge|rebase|reset|clean|stash|commit|pull|restore)|patch|"
      "(?:sed|perl|yq)" ANY " -p?i\\S*",
      ROLE_BLOCK, .reason = REASON_EDITS},
-    {"git(?: -\\S+)* (?:diff\\S*|status|add)|commitlint|towncrier|changeset|danger", ROLE_OMIT,
-     .reason = REASON_GIT},
+    {"git(?: -\\S+)* (?:diff\\S*|status|add)|commitlint|towncrier|changeset|danger", ROLE_OMIT, .reason = REASON_GIT},
     {"(?:playwright(?:@\\S+)?|cypress|puppeteer browsers) install\\S*", ROLE_DOUBT, .reason = "it downloads a browser"},
     {"playwright test|cypress run", ROLE_OMIT, .reason = "it needs a browser that it would download"},
     {"pre-commit|prek", ROLE_OMIT, .reason = REASON_HOOKS},
     {"(?:" NPM "|yarn npm|composer|cargo|bundle) (?:audit|outdated|deny)|pip-audit|safety|govulncheck|bundler?-audit|"
-     "importmap audit|snyk|trivy|lychee|zizmor",
+     "importmap audit|nx-cloud|snyk|trivy|lychee|zizmor",
      ROLE_OMIT, .reason = "it asks a service on the internet"},
-    {"(?:curl|wget)(?!.*(?:localhost|127\\.0\\.0\\.1))", ROLE_DOUBT, .reason = "it downloads from outside the registries"},
+    {"(?:curl|wget)(?!.*(?:localhost|127\\.0\\.0\\.1))", ROLE_DOUBT,
+     .reason = "it downloads from outside the registries"},
     {"brew|choco|snap|yum|dnf|apk|pacman|nix\\S*|conda|mamba|micromamba|pixi|systemctl|service|mount|useradd|"
      "update-alternatives|locale-gen",
      ROLE_DOUBT, .reason = "it changes the machine"},
     {CARGO "(?:\\S+ )*?-Z\\S*|cargo \\+(?:nightly|beta)\\S*|" CARGO "(?:miri|fuzz|udeps|careful)", ROLE_OMIT,
      .reason = "it needs an unreleased Rust"},
     {CARGO "(?:bench|doc|docs-rs|package|semver-checks)|sphinx(?:-build)?|mkdocs|typedoc|twine|hyperfine|" NPM " pack|"
-     "(?:uv|poetry|hatch|pdm|flit|gem) build|" CARGO "\\S+" ANY " --target[ =](?!x86_64-unknown-linux-gnu)\\S+",
+           "(?:uv|poetry|hatch|pdm|flit|gem) build|build --[sw]\\w+|pip wheel|" CARGO "\\S+" ANY
+           " --target[ =](?!x86_64-unknown-linux-gnu)\\S+",
      ROLE_OMIT, .reason = "it makes documents, packages, timings or another platform's build"},
+    {"(?:uv )?pip3? uninstall", ROLE_BLOCK, .reason = "it removes a package that other jobs need"},
+    {"hatch run \\S*:(?:python -m )?(?:ensure)?pip", ROLE_PREPARE, "python", "hatch"},
     {"(?:yarn|pnpm|bun|uv|poetry|cargo|bundle) (?:add|remove|up|upgrade|update|set)|go get(?! -[vtd]| \\./)|"
      "composer (?:require|remove)|npm (?:update|uninstall|pkg)|(?:uv|poetry) lock" NO_CHECK "|"
      "(?:eslint|ruff|oxlint|biome|stylelint)" ANY " --(?:fix|write)|prettier" ANY " (?:--write|-w)|"
-     "(?:gofmt|gofumpt|goimports)" ANY " -w|go fmt|(?:black|isort|ruff format|" CARGO "fmt|pint|php-cs-fixer fix)" NO_CHECK,
+     "(?:gofmt|gofumpt|goimports)" ANY " -w|go fmt|(?:black|isort|ruff format|" CARGO
+     "fmt|pint|php-cs-fixer fix)" NO_CHECK,
      ROLE_OMIT, .reason = REASON_EDITS},
 
-    {"npm" NPM_FLAGS " (?:i|install)" FLAGS " [^-]\\S*|npm (?:i|install)" ANY " (?:-g|--global)|yarn global", ROLE_INSTALL, .tool = "node"},
+    {"npm" NPM_FLAGS " (?:i|install)" FLAGS " [^-]\\S*|npm (?:i|install)" ANY " (?:-g|--global)|yarn global",
+     ROLE_INSTALL, .tool = "node"},
     {"npm" NPM_FLAGS " (?:ci|i|install|clean-install)", ROLE_INSTALL, "node", "node"},
     {"pnpm" NPM_FLAGS " (?:i|install)", ROLE_INSTALL, "node", "pnpm"},
     {"yarn" NPM_FLAGS "(?: install|$)", ROLE_INSTALL, "node", "yarn"},
     {"bun (?:i|ci|install)", ROLE_INSTALL, "node", "bun"},
     {"deno (?:install|cache)", ROLE_INSTALL, "deno", "deno"},
-    {"(?:uv )?pip3? install" ANY " (?:-r\\S*|--requirement\\S*|-e\\S*|--editable|--group|\\.\\S*)", ROLE_INSTALL, "python", "python"},
+    {"(?:uv )?pip3? install" ANY " (?:-r\\S*|--requirement\\S*|-e\\S*|--editable|--group|\\.\\S*)", ROLE_INSTALL,
+     "python", "python"},
     {"uv (?:sync|pip sync)", ROLE_INSTALL, "python", "uv"},
     {"poetry (?:install|sync)", ROLE_INSTALL, "python", "poetry"},
     {"pipenv (?:install|sync)", ROLE_INSTALL, "python", "pipenv"},
     {"pdm (?:install|sync)", ROLE_INSTALL, "python", "pdm"},
-    {"pip3? (?:install|uninstall)|pipx|venv|virtualenv|pip-sync", ROLE_INSTALL, .tool = "python"},
+    {"pip3? install|pipx|venv|virtualenv|pip-sync", ROLE_INSTALL, .tool = "python"},
     {"uv (?:pip|tool|venv)", ROLE_INSTALL, .tool = "uv"},
     {"go (?:mod (?:download|tidy(?! -diff))|get)", ROLE_INSTALL, "go", "go"},
     {"go install(?=.*@)", ROLE_INSTALL, .tool = "go"},
     {CARGO "fetch", ROLE_INSTALL, "rust", "rust"},
-    {CARGO "(?!(?:test|t|build|b|check|clippy|fmt|run)(?: |$))[a-z][\\w-]*", ROLE_OMIT, .reason = "it needs a plug-in of Cargo's"},
+    {CARGO "(?!(?:test|t|build|b|check|clippy|fmt|run)(?: |$))[a-z][\\w-]*", ROLE_OMIT,
+     .reason = "it needs a plug-in of Cargo's"},
     {"composer" FLAGS " (?:install|update|i|u)", ROLE_INSTALL, "php", "composer"},
     {"bundle(?: install|" FLAGS "$)", ROLE_INSTALL, "ruby", "ruby"},
     {"gem install|bundle config|composer global", ROLE_INSTALL},
@@ -134,16 +144,22 @@ static const Program programs[] = {
      ROLE_FILES},
 
     {"(?:manage\\.py|django-admin|django) (?:check|makemigrations" ANY " --check)", ROLE_LINT, "python"},
-    {"pytest|py\\.test|unittest|nose2|nosetests|trial|behave|doctest|(?:manage\\.py|django-admin|django|setup\\.py) test",
+    {"pytest|py\\.test|unittest|nose2|nosetests|trial|behave|doctest|(?:manage\\.py|django-admin|django|setup\\.py) "
+     "test",
      ROLE_TEST, "python"},
     {"mypy|pyright|basedpyright|pytype|pyrefly|ty check", ROLE_TYPES, "python"},
-    {"ruff|flake8|pylint|black|isort|pycodestyle|pyflakes|pydocstyle|bandit|djlint|(?:poetry|pip) check|uv lock", ROLE_LINT, "python"},
+    {"ruff|flake8|pylint|black|isort|pycodestyle|pyflakes|pydocstyle|bandit|djlint|(?:poetry|pip) check|uv lock",
+     ROLE_LINT, "python"},
     {"manage\\.py|django-admin|alembic|flask db|setup\\.py|maturin develop", ROLE_PREPARE, "python"},
-    {"jest|vitest|mocha|ava|tap|tape|uvu|jasmine|karma|borp|(?:node|tsx)" ANY " --test|(?:ng|react-scripts) test", ROLE_TEST, "node", "node"},
+    {"jest|vitest|mocha|ava|tap|tape|uvu|jasmine|karma|borp|(?:node|tsx)" ANY " --test|(?:ng|react-scripts) test",
+     ROLE_TEST, "node", "node"},
     {"bun test", ROLE_TEST, "node", "bun"},
-    {"(?:tsc|tsgo|vue-tsc)" ANY " --no[Ee]mit|tsd|tstyche|svelte-check|flow|astro check|nux[it] typecheck", ROLE_TYPES, "node", "node"},
-    {"eslint|jshint|prettier|biome|oxlint|oxfmt|xo|standard|stylelint|knip|publint|markdownlint\\S*|(?:next|ng) lint", ROLE_LINT, "node", "node"},
-    {"tsc|tsup|tsdown|rollup|webpack|esbuild|unbuild|(?:vite|next|nux[it]|astro|ng|bun) build", ROLE_BUILD, "node", "node"},
+    {"(?:tsc|tsgo|vue-tsc)" ANY " --no[Ee]mit|tsd|tstyche|svelte-check|flow|astro check|nux[it] typecheck", ROLE_TYPES,
+     "node", "node"},
+    {"eslint|jshint|prettier|biome|oxlint|oxfmt|xo|standard|stylelint|knip|publint|markdownlint\\S*|(?:next|ng) lint",
+     ROLE_LINT, "node", "node"},
+    {"tsc|tsup|tsdown|rollup|webpack|esbuild|unbuild|(?:vite|next|nux[it]|astro|ng|bun) build", ROLE_BUILD, "node",
+     "node"},
     {"prisma|drizzle-kit|knex|sequelize\\S*|svelte-kit|nux[it] prepare", ROLE_PREPARE, "node", "node"},
     {"deno test", ROLE_TEST, "deno", "deno"},
     {"deno check", ROLE_TYPES, "deno", "deno"},
@@ -167,9 +183,11 @@ static const Program programs[] = {
     {GRADLE ANY " (?:assemble|compile|classes|jar|bootJar)\\w*", ROLE_BUILD, "java", "gradle"},
     {"(?:simple-)?phpunit|pest|paratest|behat|phpspec|codecept run|artisan test", ROLE_TEST, "php", "php"},
     {"phpstan|psalm|phan", ROLE_TYPES, "php", "php"},
-    {"phpcs|php-cs-fixer|pint|parallel-lint|phpmd|ecs|rector" ANY " --dry-run|composer validate", ROLE_LINT, "php", "php"},
+    {"phpcs|php-cs-fixer|pint|parallel-lint|phpmd|ecs|rector" ANY " --dry-run|composer validate", ROLE_LINT, "php",
+     "php"},
     {"artisan|console", ROLE_PREPARE, "php", "php"},
-    {"rspec|cucumber|rake" FLAGS "$|(?:rails|rake)" ANY " (?:test|spec)(?::(?!prepare|system)\\S+)?", ROLE_TEST, "ruby", "ruby"},
+    {"rspec|cucumber|rake" FLAGS "$|(?:rails|rake)" ANY " (?:test|spec)(?::(?!prepare|system)\\S+)?", ROLE_TEST, "ruby",
+     "ruby"},
     {"rubocop|standardrb|brakeman|erb_?lint", ROLE_LINT, "ruby", "ruby"},
     {"srb tc|steep check", ROLE_TYPES, "ruby", "ruby"},
     {"(?:rails|rake)" ANY " (?:db|assets|parallel):\\S+|rake compile", ROLE_PREPARE, "ruby", "ruby"},
@@ -185,7 +203,8 @@ static const Program programs[] = {
     {"configure|autoreconf|autogen\\.sh", ROLE_PREPARE, "c"},
     {"prove|bats|busted|(?:mix|dotnet|swift|zig build|dart|sbt|stack|cabal|lein|bazel) test", ROLE_TEST},
     {"shellcheck|yamllint|codespell|cppcheck", ROLE_LINT},
-    {"(?:run-|git-)?clang-(?:format|tidy)\\S*|scan-build\\S*|shfmt|typos|actionlint|hadolint|terraform|helm|buf", ROLE_OMIT, .reason = "it needs a program that Thimble does not supply"},
+    {"\\S*clang-(?:format|tidy)\\S*|scan-build\\S*|shfmt|typos|actionlint|hadolint|terraform|helm|buf", ROLE_OMIT,
+     .reason = "it needs a program that Thimble does not supply"},
 };
 
 /* Compiles a row when it is first needed. Returns the length of the match, or -1. */
@@ -214,13 +233,15 @@ char *program_line(const char *const *words, const Program **wrapper)
     *wrapper = NULL;
     const char *at = joined->str;
     for (size_t i = 0; i < G_N_ELEMENTS(wrappers) && *at; i++) {
-        g_autofree char *folder = CAPTURE(at, "\\A([^ =]*(?:bin/|\\./(?=gradlew|mvnw|manage\\.py|configure|autogen)))[^ /]+");
+        g_autofree char *folder =
+            CAPTURE(at, "\\A([^ =]*(?:bin/|\\./(?=gradlew|mvnw|manage\\.py|configure|autogen)))[^ /]+");
         at += folder ? strlen(folder) : 0;
         int length = match_row(&wrappers[i], &compiled[i], at);
         if (length < 0)
             continue;
         at += length + (at[length] == ' ');
-        *wrapper = wrappers[i].family && !(*wrapper && wrappers[i].family == (*wrapper)->family) ? &wrappers[i] : *wrapper;
+        *wrapper =
+            wrappers[i].family && !(*wrapper && wrappers[i].family == (*wrapper)->family) ? &wrappers[i] : *wrapper;
         i = (size_t)-1;
     }
     return g_strdup(at);
@@ -237,13 +258,15 @@ const Program *program_find(const char *line)
 
 Role role_of_name(const char *name)
 {
-    if (MENTIONS(name, WORD("deploy\\w*|publish|release|upload|push|notify")) && !MENTIONS(name, WORD("tests?|build")))
+    if (MENTIONS(name, WORD("deploy\\w*|publish|release|ship|upload|push|notify")) &&
+        !MENTIONS(name, WORD("tests?|build")))
         return ROLE_PUBLISH;
     if (MENTIONS(name, WORD("docs?|documentation|bench\\w*|fuzz\\w*|storybook|changelog")) && !MENTIONS(name, "lint"))
         return ROLE_OMIT;
     if (MENTIONS(name, WORD("install|deps|dependencies|bootstrap")) && !MENTIONS(name, "check|lint"))
         return ROLE_INSTALL;
-    if (MENTIONS(name, WORD("set ?up|prepare|prestart|migrat\\w+|seed|generate|codegen|init|db")) && !MENTIONS(name, "^(test|check)"))
+    if (MENTIONS(name, WORD("set ?up|prepare|prestart|migrat\\w+|seed|generate|codegen|init|db")) &&
+        !MENTIONS(name, "^(test|check)"))
         return ROLE_PREPARE;
     if (MENTIONS(name, "type.?check|check.?types|" WORD("types?|typing|typescript|mypy|pyright|tsc|phpstan|psalm")))
         return ROLE_TYPES;

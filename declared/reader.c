@@ -121,7 +121,7 @@ char *path_in_repository(const char *folder, const char *path)
         folder = ".";
         path = below;
     }
-    if (MATCHES(path, "^[/~]|[$`[:cntrl:]]") || strlen(folder) + strlen(path) > MAX_PATH)
+    if (MATCHES(path, "^[/~]|[$`*[:cntrl:]]") || strlen(folder) + strlen(path) > MAX_PATH)
         return NULL;
     /* No path that has come this far can name a root with a control character. */
     g_autofree char *joined = g_strconcat("/\1/", folder, "/", path, NULL);

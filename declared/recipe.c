@@ -34,7 +34,6 @@ struct Shape {
 
 static void check_free(void *check);
 
-
 static const Shape tool_shape = {
     sizeof(RecipeTool),
     recipe_tool_free,

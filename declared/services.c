@@ -14,7 +14,11 @@ typedef struct {
 } ServiceKind;
 
 static const ServiceKind kinds[] = {
-    {"postgres", {"postgres", "postgresql", "postgis", "pgvector", "timescaledb"}, 5432, {"POSTGRES_", "POSTGRESQL_"}, "postgres"},
+    {"postgres",
+     {"postgres", "postgresql", "postgis", "pgvector", "timescaledb"},
+     5432,
+     {"POSTGRES_", "POSTGRESQL_"},
+     "postgres"},
     {"mysql", {"mysql", "mariadb", "mysql-server", "percona"}, 3306, {"MYSQL_", "MARIADB_"}, "root"},
     {"redis", {"redis", "valkey", "redis-stack", "redis-stack-server"}, 6379, {"REDIS_"}, ""},
 };
@@ -77,13 +81,19 @@ static char *version_in(const char *name, const char *tag)
     return CAPTURE(tag, "pg(\\d+)") ?: CAPTURE(tag, "^(\\d+)");
 }
 
+static bool is_image_of(const ServiceKind *kind, const char *name)
+{
+    return g_strv_contains(kind->images, name) ||
+           (g_str_has_prefix(name, kind->kind) && MATCHES(name, "-(ssl|tls|ci|alpine|test)$"));
+}
+
 RecipeService *service_from_container(const char *label, json_t *container, bool by_label, Place place)
 {
     const char *image = json_get_text(container, "image", json_string_value(container));
     g_autofree char *name = CAPTURE(image, "\\A(?:[^@]*/)?([^:@/]+)");
     g_autofree char *tag = CAPTURE(image, "\\A(?:[^@]*/)?[^:@/]+:([^@]{1,50})");
     const ServiceKind *kind = kinds;
-    while (name && kind < kinds + G_N_ELEMENTS(kinds) && !g_strv_contains(kind->images, name))
+    while (name && kind < kinds + G_N_ELEMENTS(kinds) && !is_image_of(kind, name))
         kind++;
     if (!name || kind == kinds + G_N_ELEMENTS(kinds))
         return NULL;
@@ -155,7 +165,8 @@ static GStrv usual_files(Reader *reader, const char *folder)
 /* {LABEL: service}. `places` gets {LABEL: [file, line]}. */
 static json_t *merge_files(Reader *reader, const char *folder, const char *const *files, json_t *places)
 {
-    g_autofree char *env_path = path_in_repository(folder, reader_has(reader, folder, ".env") ? ".env" : ".env.example");
+    g_autofree char *env_path =
+        path_in_repository(folder, reader_has(reader, folder, ".env") ? ".env" : ".env.example");
     json_t *all = json_object();
     for (; *files; files++) {
         g_autofree char *path = path_in_repository(folder, *files);
@@ -204,7 +215,8 @@ char *compose_add_services(Reader *reader, const char *folder, const char *const
             continue;
         Place place = {0};
         json_unpack(DIG(places, label), "[si]", &place.file, &place.line);
-        RecipeService *service = services->len < MAX_SERVICES ? service_from_container(label, container, by_label, place) : NULL;
+        RecipeService *service =
+            services->len < MAX_SERVICES ? service_from_container(label, container, by_label, place) : NULL;
         if (service)
             g_ptr_array_add(services, service);
         else if (!missing)
@@ -220,13 +232,15 @@ void services_localize(const GPtrArray *services, json_t *env)
     for (guint i = 0; i < services->len; i++) {
         const char *host = ((const RecipeService *)services->pdata[i])->hosts[0];
         g_autofree char *quoted = g_regex_escape_string(host ?: "localhost", -1);
-        g_autofree char *pattern = g_strdup_printf("(?<=@|//|host=|tcp\\()%s(?=:\\d+(?:[^@]*$)|[/ ;?]|$)|^%s(?=:\\d+$)", quoted, quoted);
+        g_autofree char *pattern =
+            g_strdup_printf("(?<=@|//|host=|tcp\\()%s(?=:\\d+(?:[^@]*$)|[/ ;?]|$)|^%s(?=:\\d+$)", quoted, quoted);
         g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
         const char *name;
         json_t *value;
         json_object_foreach (host ? env : NULL, name, value) {
             bool is_host = g_str_equal(json_string_value(value), host) && MENTIONS(name, "HOST|SERVER|ADDR");
-            g_autofree char *local = g_regex_replace_literal(regex, json_string_value(value), -1, 0, "127.0.0.1", 0, NULL);
+            g_autofree char *local =
+                g_regex_replace_literal(regex, json_string_value(value), -1, 0, "127.0.0.1", 0, NULL);
             json_object_set_new(env, name, json_text(is_host || !local ? "127.0.0.1" : local));
         }
     }
@@ -234,13 +248,15 @@ void services_localize(const GPtrArray *services, json_t *env)
 
 bool variable_is_setting(const char *name)
 {
-    return MATCHES(name, "DATABASE|(^|_)DB(_|$)|POSTGRES|^PG|MYSQL|REDIS|SECRET|SETTINGS|_(URL|URI|DSN|HOST|PORT|KEY)$");
+    return MATCHES(name,
+                   "DATABASE|(^|_)DB(_|$)|POSTGRES|^PG|MYSQL|REDIS|SECRET|SETTINGS|_(URL|URI|DSN|HOST|PORT|KEY)$");
 }
 
 bool variable_is_workspaces_own(const char *name)
 {
-    return MENTIONS(name, "^(PATH|HOME|SHELL|BASH_ENV|TMPDIR|VIRTUAL_ENV|(JAVA|CARGO|RUSTUP|GRADLE_USER)_HOME|GO(PATH|ROOT|"
-                          "PROXY|TOOLCHAIN)|RUSTC_WRAPPER|\\w+_LAUNCHER|UV_(SYSTEM_PYTHON|PYTHON_PREFERENCE|MANAGED_PYTHON)|"
-                          "\\w*(_PROXY|INDEX_URL|_REGISTRY)|(FORCE|PY|CARGO_TERM)_COLORS?|THIMBLE_\\w+)$") ||
+    return MENTIONS(name,
+                    "^(PATH|HOME|SHELL|BASH_ENV|TMPDIR|VIRTUAL_ENV|(JAVA|CARGO|RUSTUP|GRADLE_USER)_HOME|GO(PATH|ROOT|"
+                    "PROXY|TOOLCHAIN)|RUSTC_WRAPPER|\\w+_LAUNCHER|UV_(SYSTEM_PYTHON|PYTHON_PREFERENCE|MANAGED_PYTHON)|"
+                    "\\w*(_PROXY|INDEX_URL|_REGISTRY)|(FORCE|PY|CARGO_TERM)_COLORS?|THIMBLE_\\w+)$") ||
            !MATCHES(name, "^[A-Za-z_]\\w*\\z");
 }

@@ -10,8 +10,8 @@ RecipeService *service_from_container(const char *label, json_t *container, bool
 int service_usual_port(const char *kind);
 
 /* Adds the named services of a compose file to `services`, or with no names all that are on by default. `files` are
- * merged in order; NULL finds the usual ones in `folder`. Returns the name of a service that was asked for and cannot be
- * supplied, or NULL. If `env` is given, it gets the variables by which the file's other services reach these. */
+ * merged in order; NULL finds the usual ones in `folder`. Returns the name of a service that was asked for and cannot
+ * be supplied, or NULL. If `env` is given, it gets the variables by which the file's other services reach these. */
 char *compose_add_services(Reader *reader, const char *folder, const char *const *files, const char *const *names,
                            GPtrArray *services, json_t *env);
 

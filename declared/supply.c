@@ -34,7 +34,8 @@ static void add_composed(Plan *plan, char **words, const char *folder, Place pla
                                                     (void *)names->pdata, plan->services, NULL);
     g_autofree char *reason = g_strdup_printf(REASON_DOCKER " for the service %s", missing ?: "");
     if (missing)
-        plan_refuse(plan, plan->services->len > before ? ROLE_DOUBT : ROLE_BLOCK, "docker compose up", reason, false, place);
+        plan_refuse(plan, plan->services->len > before ? ROLE_DOUBT : ROLE_BLOCK, "docker compose up", reason, false,
+                    place);
 }
 
 /* The servers that GitHub's runners have installed. */
@@ -59,9 +60,10 @@ void plan_supply(Plan *plan, const char *line, const char *folder, Place place)
         g_autofree char *channel = CAPTURE(line, "[ =](stable|beta|nightly|1\\.[\\d.]+)");
         return plan_wish(plan, "rust", channel, place);
     }
-    g_autofree char *name = g_str_has_prefix(line, "uv python")
-                                ? g_strdup("python")
-                                : CAPTURE(line, "\\b(poetry|pipenv|pdm|hatch|uv|pnpm|yarn|bun|deno|golangci-lint)\\b(?! tool)");
+    g_autofree char *name =
+        g_str_has_prefix(line, "uv python")
+            ? g_strdup("python")
+            : CAPTURE(line, "\\b(poetry|pipenv|pdm|hatch|uv|pnpm|yarn|bun|deno|golangci-lint)\\b(?! tool)");
     g_autofree char *version = CAPTURE(line, "(?:@|(?=[=~<>]=)|python (?:install|pin) )([=~<>]*\\d\\S*)");
     if (name)
         plan_wish(plan, wish_tool_named(name), version, place);

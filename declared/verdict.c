@@ -9,7 +9,7 @@ typedef struct {
     const char *folder;
     int depth;
     int *lookups; /* left for this statement */
- GPtrArray *supplied;
+    GPtrArray *supplied;
 } Judge;
 
 /* A program that runs what the repository has given a name. */
@@ -96,12 +96,15 @@ static Verdict judge_named(Judge judge, const char *name, const char *body)
     if (verdict.role < ROLE_OMIT && named != ROLE_TEST && MENTIONS(name, "bump|(write|set|update).*version"))
         return verdict_with(ROLE_OMIT, REASON_EDITS);
     /* A script that equips the runner is replaced, like the commands in it. */
-    if (judge.supplied->len > supplied && verdict.work < ROLE_PREPARE && named < ROLE_BUILD && verdict.role < ROLE_BLOCK)
+    if (judge.supplied->len > supplied && verdict.work < ROLE_PREPARE && named < ROLE_BUILD &&
+        verdict.role < ROLE_BLOCK)
         return verdict_with(ROLE_SUPPLIED, NULL);
-    if (named == ROLE_TEST || (verdict.work == ROLE_TEST && (named == ROLE_UNKNOWN || named == ROLE_BUILD) && !g_str_equal(name, "all"))) {
+    if (named == ROLE_TEST ||
+        (verdict.work == ROLE_TEST && (named == ROLE_UNKNOWN || named == ROLE_BUILD) && !g_str_equal(name, "all"))) {
         bool uploads = verdict.reason && strstr(verdict.reason, "uploads");
-        bool runs = verdict.role < ROLE_OMIT || (verdict.work >= ROLE_UNKNOWN && !lacks_docker && !uploads &&
-                                                 !(verdict.work < ROLE_TEST && MATCHES(verdict.reason, "needs a|browser")));
+        bool runs =
+            verdict.role < ROLE_OMIT || (verdict.work >= ROLE_UNKNOWN && !lacks_docker && !uploads &&
+                                         !(verdict.work < ROLE_TEST && MATCHES(verdict.reason, "needs a|browser")));
         verdict.role = runs ? ROLE_TEST : verdict.role == ROLE_BLOCK ? ROLE_OMIT : verdict.role;
         verdict.work = ROLE_TEST;
         return verdict;
@@ -123,7 +126,9 @@ static Verdict judge_default(Judge judge, const Runner *runner, const char *fold
     bool looks = runner->by_default == ROLE_BUILD && --*judge.lookups >= 0;
     g_autofree char *body = looks ? target_body(judge.reader, runner->bodies, folder, "", NULL) : NULL;
     Verdict first = judge_body(judge, body);
-    return first.role == ROLE_INSTALL || first.role == ROLE_PUBLISH ? first : verdict_with(runner->by_default ?: ROLE_UNKNOWN, NULL);
+    return first.role == ROLE_INSTALL || first.role == ROLE_PUBLISH
+               ? first
+               : verdict_with(runner->by_default ?: ROLE_UNKNOWN, NULL);
 }
 
 /* Whether the settings of tox or nox run pre-commit. */
@@ -150,7 +155,9 @@ static Verdict judge_runner(Judge judge, const Runner *runner, char **words)
         if (words[1] && MATCHES(*words, "^(-C|--prefix|--dir|--cwd|--directory)$")) {
             g_autofree char *outer = g_steal_pointer(&folder);
             folder = path_in_repository(outer, *++words) ?: g_strdup(outer);
-        } else if (words[1] && MATCHES(*words, "^(--filter|-F|-w|--workspace|workspace|-f|-c|--python)$") && !(g_str_equal(*words, "-w") && g_str_equal(runner->program, "pnpm")) && !(g_str_equal(*words, "-f") && runner->by_default == ROLE_TEST)) {
+        } else if (words[1] && MATCHES(*words, "^(--filter|-F|-w|--workspace|workspace|-f|-c|--python)$") &&
+                   !(g_str_equal(*words, "-w") && g_str_equal(runner->program, "pnpm")) &&
+                   !(g_str_equal(*words, "-f") && runner->by_default == ROLE_TEST)) {
             is_elsewhere = *++words;
         } else if (!MATCHES(*words, "^(-|\\d+$|\\$|\\w+=|(run|run-script|run-many|task|workspaces|foreach)$)")) {
             judge.folder = folder;
@@ -159,8 +166,10 @@ static Verdict judge_runner(Judge judge, const Runner *runner, char **words)
             /* pnpm, Yarn and Bun also run the programs of packages. */
             g_autofree char *rest = g_strjoinv(" ", words);
             bool is_program = !body && g_strcmp0(runner->bodies, "npm") == 0 && !g_str_equal(*words, "test") &&
-                              program_find(rest) && ++judge.depth <= MAX_DEPTH;
-            Verdict part = is_program ? judge_command(judge, (const char *const *)words) : judge_named(judge, *words, body);
+                              (program_find(rest) || MATCHES(*words, "^(node|tsx|ts-node)$")) &&
+                              ++judge.depth <= MAX_DEPTH;
+            Verdict part =
+                is_program ? judge_command(judge, (const char *const *)words) : judge_named(judge, *words, body);
             bool is_test = runner->by_default == ROLE_TEST || (*runner->program == 'm' && g_str_equal(*words, "check"));
             combine(&verdict, part.role == ROLE_UNKNOWN && is_test ? verdict_with(ROLE_TEST, NULL) : part);
             named = true;
@@ -206,6 +215,8 @@ static Verdict judge_line(Judge judge, const char *line)
         if (program->role == ROLE_SUPPLIED)
             g_ptr_array_add(judge.supplied, g_strdup(line));
         verdict.family = program->family;
+        if (program->role == ROLE_OMIT && MATCHES(line, "^(cargo|playwright|cypress) .*(test|tarpaulin|llvm-cov|run)"))
+            verdict.work = ROLE_TEST;
         add_tool(&verdict, program->tool);
         return verdict;
     }

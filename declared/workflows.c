@@ -66,7 +66,7 @@ static const char *reason_in_name(const char *name)
             name,
             WORD("msrv|nightly|miri|min(imal|imum)?[ _-](versions?|deps|dependencies)|minimal|lowest|oldest|canary|"
                  "beta|pypy|jruby|wasm\\w*|cross|android|ios|\\w+bsd|arm\\w*|aarch64|i686|32.?bit|no.std|[amt]san|"
-                 "sanitizers?|valgrind|downstream|upstream|external|ecosystem|alpine|musl|loom|native.image|"
+                 "sanitizers?|valgrind|downstream|upstream|external|ecosystem|alpine|musl|loom|panic|native.image|"
                  "reproduc\\w+|semver")))
         return "it repeats checks on other versions or platforms";
     if (!checks &&
