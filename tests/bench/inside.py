@@ -67,7 +67,7 @@ def work(stage):
 
 
 def cached_installs(stage):
-    """The gateway's cache is warm and the clients' own are new, as in a new thread. Outside, the registry is localhost."""
+    """The gateway's cache is warm and the clients' own are new, as in a new thread."""
     thimble, outside = serve(stage, {"README.md": "# Shop\n"})
     certificate = Certificate(stage.folder(), "registry.test,DNS:localhost", "registry")
     amend_installation(thimble, ca_bundle=str(certificate.path))
@@ -85,10 +85,11 @@ def cached_installs(stage):
         return thimble.ask(f"!run set -e; registry={registries[0].url}; {script}")
 
     def run_outside(script):
-        trust = f"export NODE_EXTRA_CA_CERTS={certificate.path} PIP_CERT={certificate.path} no_proxy=localhost"
-        return shell(f"{trust}; registry={registries[1].url}; {script}", outside)
+        trust = f"export {{npm_config_cafile,PIP_CERT,REQUESTS_CA_BUNDLE}}={certificate.path}"
+        direct = "export {npm_config_noproxy,no_proxy,NO_PROXY}=localhost"
+        return shell(f"{trust}; {direct}; registry={registries[1].url}; {script}", outside)
 
-    npm = "--registry $registry --no-update-notifier --cache $(mktemp -d -p .)"
+    npm = "--registry $registry --fetch-retries 0 --no-update-notifier --cache $(mktemp -d -p .)"
     jobs = {
         "`npm ci` of 300 packages": (f"npm init -y; npm install {npm} {' '.join(packages)}", f"npm ci {npm}"),
         "`pip install` of 15": (

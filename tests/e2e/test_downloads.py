@@ -25,7 +25,7 @@ RAW = """
 import socket, sys
 name, port = sys.argv[1].split(":")
 first = f"GET / HTTP/1.1\\r\\nHost: {name}\\r\\n\\r\\n"
-for second in [f"PUT / HTTP/1.1\\r\\nHost: {name}\\r\\nContent-Length: 1\\r\\n\\r\\nx", first.replace(name, "other.test"), "\\0junk"]:
+for second in [first.replace("GET", "PUT"), first.replace(name, "other.test"), "\\0junk"]:
     with socket.create_connection((name, int(port))) as connection:
         connection.sendall((first + second).encode())
         print(*(part[:3] for part in connection.makefile().read().split("HTTP/1.1 ")[1:] if part[:3].isdigit()))
@@ -64,8 +64,9 @@ def test_a_lane_installs_and_takes_no_upload(thimble, serve, certificate, secure
         assert "upload_not_allowed" in thimble.ask(f"!run {command}")
     curl = f"curl -s -o /dev/null -w '%{{http_code}},' {registry.url}"
     reply = thimble.ask(
-        f"!run {curl}/left -X DELETE; head -c 20M /dev/zero | {curl}/left -H Expect: -T -; {curl}/left -X GET -d source; "
-        f"{curl}/-/npm/v1/security/advisories/bulk --data-binary @README.md; {curl}/left -u me:mine -b a=mine -H X-A:mine"
+        f"!run {curl}/left -X DELETE; head -c 20M /dev/zero | {curl}/left -H Expect: -T -; "
+        f"{curl}/-/npm/v1/security/advisories/bulk --data-binary @README.md; "
+        f"{curl}/left -X GET -d source; {curl}/left -u me:mine -b a=mine -H X-A:mine"
     )
     assert "403,403,403,403,200," in reply
     assert registry.uploads == []
