@@ -88,9 +88,11 @@ static void add_services(Reader *reader, const Document *file)
 {
     const json_t *given = DIG(file->root, "dockerComposeFile");
     g_autoptr(GPtrArray) files = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-    for (size_t i = 0; i < MAX(json_array_size(given), 1); i++)
-        if (json_is_string(json_array_get(given, i) ?: given))
-            g_ptr_array_add(files, (char *)json_string_value(json_array_get(given, i) ?: given));
+    for (size_t i = 0; i < MAX(json_array_size(given), 1); i++) {
+        const char *name = json_string_value(json_array_get(given, i) ?: given);
+        if (name)
+            g_ptr_array_add(files, (char *)name);
+    }
     g_autofree char *folder = g_path_get_dirname(file->file);
     if (files->len > 0 && reader->recipe->services->len == 0)
         g_free(compose_add_services(reader, folder, (void *)files->pdata, NULL, reader->recipe->services,
