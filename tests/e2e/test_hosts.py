@@ -379,3 +379,10 @@ def test_the_page_lists_hosts_and_steers_them(fleet, nats, installation, open_pa
     page.press(f"Forget {idle}")
     page.press("Forget")
     wait_until(lambda: idle not in listed(thimble), "it to be forgotten")
+
+
+@pytest.mark.slow
+def test_another_machine_fetches_its_own_toolchains(fleet):
+    thimble = fleet("north", files={".tool-versions": "just 1.48\n"})
+    assert "/opt/thimble/toolchains/just-1.48." in thimble.ask("!run just --version && command -v just")
+    assert not list(thimble.state.glob("host/toolchains/ready/*"))

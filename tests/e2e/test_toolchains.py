@@ -142,7 +142,7 @@ def test_installer_checks_micromamba_and_learns_its_channel(new_thimble, new_rem
     curl.write_text(f'#!/bin/bash\n[[ $* == *micromamba-linux-* ]] && exec cp {release} "${{@: -2:1}}"\nexit 7\n')
     curl.chmod(0o755)
     thimble = new_thimble(
-        {"PATH": f"{curl.parent}:/usr/sbin:/usr/bin", "CONDA_CHANNEL_ALIAS": f"http://{channel.host}"}
+        {"PATH": f"{curl.parent}:/usr/sbin:/usr/bin", "MAMBA_CHANNEL_ALIAS": f"http://{channel.host}"}
     )
     channel.make_known_to(thimble)
     release.write_text("#!/bin/sh\n")

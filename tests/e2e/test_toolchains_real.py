@@ -72,8 +72,10 @@ CASES = {
     ),
     "bun": (
         {
-            "package.json": '{"scripts": {"test": "bun test"}}',
-            "bun.lock": '{"lockfileVersion": 1, "workspaces": {"": {}}, "packages": {}}',
+            "package.json": '{"scripts": {"test": "bun test"}, "dependencies": {"a": "file:a"}}',
+            "a/package.json": '{"name": "a"}',
+            "bun.lock": '{"lockfileVersion": 1, "workspaces": {"": {"dependencies": {"a": "file:a"}}},'
+            '"packages": {"a": ["a@file:a", {}]}}',
         },
         "bun -e 'console.log(6 * 7)'",
         r"\n42\n",

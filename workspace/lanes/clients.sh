@@ -197,8 +197,9 @@ netrc_ask() {
 }
 
 conda_forge_ask() {
-    micromamba config list --json --all channel_alias custom_channels |
-        jq -r '(.custom_channels["conda-forge"] // .channel_alias | rtrimstr("/")) + "/conda-forge"'
+    micromamba config list --json --all channel_alias custom_channels mirrored_channels |
+        jq -r '.mirrored_channels["conda-forge"][0]? //
+            (.custom_channels["conda-forge"] // .channel_alias | rtrimstr("/")) + "/conda-forge"'
 }
 
 # micromamba would fetch the whole index.
