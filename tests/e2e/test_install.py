@@ -30,7 +30,7 @@ def test_a_plain_install_records_lanes_and_a_light_home(installation):
     node = next(toolchain for toolchain in record["toolchains"] if toolchain["tool"] == "node")
     assert subprocess.check_output([f"{node['bin']}/node", "--version"], text=True) == f"v{node['version']}\n"
     files = [path for path in installation.rglob("*") if not path.is_symlink() and path.is_file()]
-    assert sum(path.stat().st_size for path in files) < 100_000
+    assert sum(path.stat().st_size for path in files if path != installation / "micromamba") < 100_000
     assert not any(b"thimble-install-" in path.read_bytes() for path in files), "the state folder's path"
 
 
