@@ -6,6 +6,7 @@
 
 #define NODE_PROJECT(client) \
     .name = client, .family = "node", .program = client, .lanes = {"npm"}, .markers = {"package.json"}, \
+    .gathers_if = "@tests-packages", .end_to_end_if = "@tests-in-browser", \
     .dev = {{"@dev-script", client " run dev"}, {"@start-script", client " start"}}
 
 /* Tests of a project with no database or no STATIC_ROOT may still pass, so these two only show their last lines. */
@@ -103,6 +104,7 @@ const Ecosystem ecosystems[] = {
         .markers = {"pyproject.toml"},
         .when = "uv.lock",
         .locks = {"uv.lock"},
+        .gathers_if = "!@python-package",
         .has_venv = true,
         .setup = {{NULL, "uv sync --frozen"},
                   {"@group-test", "uv sync --frozen --inexact --group test"},

@@ -29,6 +29,10 @@ typedef struct {
     const char *locks[ECOSYSTEM_LIST_SIZE];
     /* If this holds, the files probably only serve another project, and count only where there is none. */
     const char *aside_if;
+    /* If this holds, it has no tests of its own: its check only runs those of its packages. */
+    const char *gathers_if;
+    /* If this holds, its check drives a browser through the running application. */
+    const char *end_to_end_if;
     bool has_venv;       /* its client makes a .venv in the project's folder */
     bool check_compiles; /* the check builds again whatever set-up has built */
 

@@ -29,6 +29,14 @@ static const struct {
 } facts[] = {
     /* `npm init` writes a test script that only fails, which is no check. */
     {.name = "@test-script", {"package.json"}, "\\A(?!.*no test specified)", {"scripts", "test"}},
+    {.name = "@tests-packages",
+     {"package.json"},
+     "\\A(?!.*[&|;])(p?npm|yarn|bun)\\b.* (--filter|-F|-r|--recursive|-ws|(--)?workspaces?)\\b",
+     {"scripts", "test"}},
+    {.name = "@tests-in-browser",
+     {"package.json"},
+     "\\A(?!.*[&|;]).*(playwright test|cypress run)",
+     {"scripts", "test"}},
     {.name = "@dev-script", {"package.json"}, "", {"scripts", "dev"}},
     {.name = "@start-script", {"package.json"}, "", {"scripts", "start"}},
     {.name = "@pnpm", {"package.json"}, "^pnpm@", {"packageManager"}},

@@ -241,6 +241,43 @@ static const char *find_tester(const Steps *steps, const Project *project, const
     return NULL;
 }
 
+static bool holds_of(const Project *project, const char *condition)
+{
+    return condition && survey_holds(condition, (const char *const *)project->names);
+}
+
+/* Such tests need servers and data. If CI declares other tests and none of these could be taken, a guess would fail. */
+static bool is_beyond_guessing(const Steps *steps, const Project *project)
+{
+    const GPtrArray *checks = steps->declared->checks;
+    return checks->len > 0 && ((const RecipeCheck *)checks->pdata[0])->kind == CHECK_TEST &&
+           holds_of(project, project->ecosystem->end_to_end_if);
+}
+
+/* Whether a workspace's own command would run tests that CI runs in another way, or that cannot be guessed. */
+static bool leaves_tests_to_packages(const Steps *steps, const Project *root)
+{
+    if (!holds_of(root, root->ecosystem->gathers_if))
+        return false;
+    for (guint i = 0; i < steps->projects->len; i++) {
+        const Project *package = steps->projects->pdata[i];
+        if (package->owner == root && (find_tester(steps, package, NULL) || is_beyond_guessing(steps, package)))
+            return true;
+    }
+    return false;
+}
+
+/* What has no tests of its own is tested by those of its packages. */
+static void credit_gatherers(const Steps *steps)
+{
+    for (guint i = 0; i < steps->projects->len; i++) {
+        const Project *package = steps->projects->pdata[i];
+        Project *root = (Project *)package->owner;
+        if (root && !root->tested_by && holds_of(root, root->ecosystem->gathers_if))
+            root->tested_by = package->tested_by;
+    }
+}
+
 static void resolve_check(Steps *steps, GPtrArray *parts)
 {
     for (guint i = 0; i < steps->declared->checks->len; i++) {
@@ -256,11 +293,13 @@ static void resolve_check(Steps *steps, GPtrArray *parts)
         g_autoptr(StepPart) implied = guess(project, STEP_CHECK);
         /* A package is tested by itself only if its workspace has no command for all of them. */
         project->tested_by = find_tester(steps, project, implied) ?: project->owner ? project->owner->tested_by : NULL;
-        if (project->tested_by || !implied || !has_room(steps, guessed++))
+        if (project->tested_by || !implied || is_beyond_guessing(steps, project) ||
+            leaves_tests_to_packages(steps, project) || !has_room(steps, guessed++))
             continue;
         project->tested_by = implied->name;
         g_ptr_array_add(parts, g_steal_pointer(&implied));
     }
+    credit_gatherers(steps);
 }
 
 static void resolve_dev(Steps *steps, GPtrArray *parts)

@@ -5,6 +5,8 @@
 
 #define NODE "package.json={\"scripts\": {\"test\": \"t\", \"dev\": \"d\"}}"
 #define PHP "composer.json={\"require-dev\": {\"phpunit/phpunit\": \"*\"}}", "phpunit.xml", "src/a.php"
+#define BROWSER "package.json={\"scripts\": {\"test\": \"npx playwright test\"}}"
+#define GATHERER "package.json={\"scripts\": {\"test\": \"npm test --workspaces\"}}"
 #define PYTEST "python -m pytest"
 
 typedef struct {
@@ -35,6 +37,26 @@ static const Row rows[] = {
      .step = STEP_CHECK,
      "cd a && ci; cd b && npm test",
      ""},
+    {"bare-workspace-leaves-tests-to-ci",
+     {"pyproject.toml=[tool.uv.workspace]", "uv.lock", "api/pyproject.toml", "api/test_a.py"},
+     {"python", "api", "ci"},
+     .step = STEP_CHECK,
+     "cd api && ci",
+     ""},
+    {"root-package-keeps-its-tests",
+     {"pyproject.toml=[project]", "uv.lock", "api/pyproject.toml", "test_a.py"},
+     {"python", "api", "ci"},
+     .step = STEP_CHECK,
+     "cd api && ci; uv run --frozen --with pytest pytest",
+     ""},
+    {"workspace-gathers-tests", {GATHERER, "a/" NODE, "b/" NODE}, .step = STEP_CHECK, "npm test", ""},
+    {"browser-tests-beside-ci-are-not-guessed",
+     {GATHERER, "lib/" NODE, "web/" BROWSER, "go.mod"},
+     {"go", ".", "ci"},
+     .step = STEP_CHECK,
+     "ci; cd lib && npm test",
+     "web"},
+    {"browser-tests-without-ci-are", {BROWSER}, .step = STEP_CHECK, "npm test", ""},
     {"no-tests", {"api/requirements.txt", "web/" NODE, "mix.exs"}, .step = STEP_CHECK, "cd web && npm test", "api ."},
     {"npm-init-is-no-check",
      {"package.json={\"scripts\": {\"test\": \"echo no test specified\"}}"},
