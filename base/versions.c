@@ -17,7 +17,7 @@ typedef struct {
 static bool read_version(const char **text, Version *version)
 {
     const char *at = *text + (**text == 'v');
-    bool readable = g_ascii_isdigit(*at) || (*at && strchr("xX*", *at));
+    bool readable = g_ascii_isdigit(*at) || (*at && strchr("xX*", *at) && !g_ascii_isalpha(at[1]));
     *version = (Version){0};
     while (version->given < PARTS && g_ascii_isdigit(*at)) {
         char *end;

@@ -137,7 +137,7 @@ static bool is_same_project(const RecipeCommand *one, const RecipeCommand *other
 static bool adds_little(const Planned *planned, const RecipeCheck *check, const RecipeCommand *command)
 {
     const char *family = planned->command->family;
-    if (check->kind == kind_of(planned->role) && g_strcmp0(planned->doubt, REASON_SECRET) == 0)
+    if (check->kind == kind_of(planned->role) && MATCHES(planned->doubt ?: "", REASON_SECRET "|" REASON_SERVER))
         return true;
     if (!is_same_project(command, planned->command))
         return false;

@@ -150,8 +150,7 @@ static char *suit_to_workspace(const Walk *walk, const char *text)
         /* Several jobs share one environment. */
         {"^uv sync\\b(?!.*--inexact)", "uv sync --inexact"},
         /* The wrappers download from hosts that are no registry. */
-        {"(?:(?:ba)?sh )?\\./gradlew\\b", "gradle", "gradle/wrapper/gradle-wrapper.properties"},
-        {"(?:(?:ba)?sh )?\\./mvnw\\b", "mvn", ".mvn/wrapper/maven-wrapper.properties"},
+        {"(?<!\\+x |[0-7]{3} )(?:\\b(?:ba)?sh +)?(?<![\\w./])\\./(gradle|mvn)w(?![\\w.])", "\\1"},
         {"^sudo (?:-i?u postgres|su postgres -c) (?=psql|createdb|createuser)", "PGUSER=postgres PGHOST=127.0.0.1 "},
         {"^(?:sudo(?: -E)?(?= (?:npm|pip|gem|python))|xvfb-run(?: -a| --auto-servernum)?) (?!-)", ""},
     };
@@ -277,7 +276,7 @@ static Verdict judge(const Walk *walk, const Statement *statement, GPtrArray *su
     if (verdict.role == ROLE_NOISE && writes_to(statement, REGEX("^(?!\\$\\{?GITHUB_(?!WORK)|/(?!tmp))", 0)))
         verdict.role = ROLE_FILES;
     if (verdict.role < ROLE_OMIT && statement->background && verdict.role >= ROLE_UNKNOWN)
-        return (Verdict){ROLE_DOUBT, .reason = "it leaves a server running"};
+        return (Verdict){ROLE_DOUBT, .reason = REASON_SERVER};
     if (verdict.role >= ROLE_FILES && verdict.role < ROLE_OMIT &&
         MATCHES(statement->text, "\\.whl\\b|(install|^tar \\w*x\\w*) .*(\\bdist/|\\*\\.(tgz|tar))"))
         return (Verdict){ROLE_BLOCK, verdict.work, .reason = "it tests a built package, not the checkout"};

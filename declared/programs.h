@@ -33,6 +33,7 @@ typedef struct {
 
 #define REASON_DOCKER "it needs Docker"
 #define REASON_PUBLISH "it deploys, publishes or pushes"
+#define REASON_SERVER "it leaves a server running"
 #define REASON_GIT "it looks at git's state, not at the code"
 #define REASON_HOOKS "its hooks are fetched from other repositories"
 #define REASON_EDITS "it would change the repository's files"

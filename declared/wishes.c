@@ -35,8 +35,8 @@ static const char *const tool_names[][6] = {
 };
 
 static const char *const node_releases[][2] = {
-    {"lts/fermium", "14"}, {"lts/gallium", "16"}, {"lts/hydrogen", "18"},
-    {"lts/iron", "20"},    {"lts/jod", "22"},     {"lts/krypton", "24"},
+    {"dubnium", "10"},  {"erbium", "12"}, {"fermium", "14"}, {"gallium", "16"},
+    {"hydrogen", "18"}, {"iron", "20"},   {"jod", "22"},     {"krypton", "24"},
 };
 
 GPtrArray *wishes_new(void)
@@ -62,10 +62,13 @@ static void substitute(char **text, const GRegex *regex, const char *replacement
 static char *as_npm_range(const char *tool, const char *version)
 {
     char *range = g_strdup(version);
-    substitute(&range, REGEX("^(ruby|python|go|node|temurin|openjdk|zulu|corretto|adoptopenjdk|liberica)-?(?=\\d)", 0),
+    substitute(&range,
+               REGEX("^(ruby|c?python|go|node|bun|prefix)[-@:]?(?=v?\\d)|(?<=\\d)(-(x86_64|aarch64)-|/envs/).*", 0),
                "");
-    substitute(&range, REGEX("!=\\s*[\\w.*]+|(?<=\\d)(\\+[\\w.-]+|-?p\\d+|-tem|\\.[xX*](\\.[xX*])?)|\\bv(?=\\d)", 0),
-               "");
+    /* Any maker's JDK will do: temurin-21.0.2+13, 17.0.9-amzn. */
+    if (g_str_equal(tool, "java"))
+        substitute(&range, REGEX("^[a-z][a-z_-]*(64-)?(?=\\d)|(?<=\\d)[+.-](?!x$)[a-z].*", 0), "");
+    substitute(&range, REGEX("!=\\s*[\\w.*]+|(?<=\\d)(\\+[\\w.-]+|-?p\\d+|\\.[xX*](\\.[xX*])?)|\\bv(?=\\d)", 0), "");
     substitute(&range, REGEX("(?:~=|~>)\\s*(\\d+\\.\\d+)(?![.\\d])", 0), "^\\1");
     if (g_str_equal(tool, "php"))
         substitute(&range, REGEX("~(\\d+\\.\\d+)(?![.\\d])", 0), "^\\1");
@@ -83,12 +86,19 @@ static char *as_npm_range(const char *tool, const char *version)
 
 static char *range_of(const char *tool, const char *version, Rank rank)
 {
+    const char *codename = version + (MENTIONS(version, "^lts[/-]") ? strlen("lts/") : 0);
     for (size_t i = 0; i < G_N_ELEMENTS(node_releases); i++)
-        if (g_ascii_strcasecmp(version, node_releases[i][0]) == 0)
+        if (g_ascii_strcasecmp(codename, node_releases[i][0]) == 0)
             return g_strdup(node_releases[i][1]);
-    if (!MENTIONS(version, "^(|[*x]|node|ruby|(old)?stable.*|latest.*|current|system|default|lts.*)$")) {
+    if (!MENTIONS(version, "^(|[*x]|node|ruby|(old)?stable.*|latest.*|current|system|default|lts(/\\*|/-\\d)?)$")) {
         g_autofree char *range = as_npm_range(tool, version);
-        return MATCHES(range, "^[<>=^~]*\\d[\\d<>=^~|. -]*$") ? g_steal_pointer(&range) : NULL;
+        /* An old Poetry uses an interface that registries have dropped. The last of its series reads its files. */
+        if (g_str_equal(tool, "poetry") && MATCHES(range, "^[=~]?1\\.[01](\\.\\d+)?$"))
+            return g_strdup("1.8");
+        if (MATCHES(range, "^[<>=^~]*\\d[\\d<>=^~|. -]*$"))
+            return g_steal_pointer(&range);
+        /* A pin stands as it is written, so that no other version can pass for it. npm is not chosen at all. */
+        return rank == RANK_PIN && !MATCHES(tool, "^(p?npm|yarn)$") ? g_strdup(version) : NULL;
     }
     /* CI gets a recent release, and code that it passes may not build with a distribution's. */
     if (g_str_equal(tool, "rust") && g_str_has_prefix(version, "stable"))

@@ -23,7 +23,7 @@ GPtrArray *wishes_new(void);
 const char *wish_tool_named(const char *name);
 
 /* `version` is in any of the usual notations, and NULL means any. False, and nothing is added, if it is no released
- * version of the usual implementation: "nightly", "pypy3.10". */
+ * version of the usual implementation: "nightly", "pypy3.10". Of RANK_PIN even that is added, as it is written. */
 bool wish_add(GPtrArray *wishes, const char *tool, const char *version, Rank rank, Place place);
 
 /* Gives each tool its strongest wish, narrowed by the weaker ones that agree with it. */

@@ -1,6 +1,7 @@
 """A small project of each further ecosystem is set up and checked by its files alone."""
 
 import json
+import re
 
 import pytest
 
@@ -132,6 +133,21 @@ def test_it_is_set_up_and_its_tests_pass(coding, name):
     reply = coding(files).ask("!test")
     assert "\npassed: " in reply and printed in reply, reply
     assert "failed: " not in reply and "Set-up failed" not in reply and "tool_missing" not in reply, reply
+
+
+@pytest.mark.parametrize(
+    ("requirements", "path", "made"),
+    [
+        ("flask", "shop/__init__.py", "from flask import Flask as App"),
+        ("fastapi\nuvicorn", "src/shop/main.py", "from fastapi import FastAPI as App"),
+    ],
+    ids=["flask", "fastapi"],
+)
+def test_an_application_that_a_factory_makes_is_served(coding, requirements, path, made):
+    factory = "def create_app():\n    app = App(*['shop'][: App.__name__ == 'Flask'])\n    app.get('/')(lambda: 'the shop')\n    return app\n"
+    thimble = coding({"requirements.txt": requirements, path: f"{made}\n{factory}app = create_app()\n"})
+    port = re.search(r"(?:localhost|127\.0\.0\.1):(\d+)", thimble.ask("!dev"))[1]
+    assert "the shop" in thimble.ask(f"!run curl -s http://127.0.0.1:{port}/")
 
 
 def test_plain_commands_use_the_environment_of_uv(coding):

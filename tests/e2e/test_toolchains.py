@@ -78,6 +78,17 @@ def test_version_that_cannot_be_had_is_named(coding_with_channel, channel):
     assert not [path for path in channel.requests if "other" in path or "elsewhere" in path]
     assert store_of(thimble, "ready") == ["node-98.2.0"]
 
+    thimble.run("repo", "recipe", "acme/shop", "check", "true")
+    thimble.ask("!run echo lts/xyz > .nvmrc")
+    assert "tool_missing: .nvmrc asks for Node `lts/xyz`" in thimble.ask("!test")
+
+
+def test_a_project_that_the_thread_makes_has_its_toolchain_in_plain_commands(coding_with_channel, channel):
+    channel.add("bun", "1.98.0", {"bun": "echo the fetched bun"})
+    thimble = coding_with_channel({"README.md": ""})
+    thimble.ask("!run echo {} > package.json; touch bun.lock")
+    assert "the fetched bun" in thimble.ask("!run bun")
+
 
 def test_failed_installation_leaves_nothing_and_is_tried_again(coding_with_channel, channel):
     add_node(channel, "98.2.0")
@@ -191,6 +202,7 @@ class Garbage {
 }
 """
 NODE_HEAP = "node -p '`heap=${v8.getHeapStatistics().heap_size_limit / 2 ** 20 | 0}`'"
+NODE_CORES = "node -p '`cores=${os.availableParallelism()},${os.cpus().length}`'"
 
 
 @pytest.mark.parametrize("user", [None, 54321], ids=["own user", "watchdog"])
@@ -203,6 +215,7 @@ def test_programs_see_the_workspaces_limits(new_thimble, new_remote, installatio
     thimble.grant("acme/shop", remote)
     thimble.enable(installation, memory_mb=1024, cpu_percent=100)
     java = "java Garbage.java" if shutil.which("java") else "echo heap=0 processors=1"
+    assert "cores=1,1\n" in thimble.ask(f"!run {NODE_CORES}")
     reply = thimble.ask(f"!run {java}; {NODE_HEAP}; echo nproc=$(nproc); ! mkdir /sys/fs/cgroup/{{,memory/}}new")
     heaps = [int(size) for size in re.findall(r"heap=(\d+)", reply)]
     assert len(heaps) == 2 and max(heaps) < 1024, reply

@@ -51,6 +51,26 @@ django_collect_static() {
     manage.py collectstatic --noinput 2>&1 | tail -n 1
 }
 
+# Flask finds app.py, wsgi.py, a package `app` and what FLASK_APP names. Any other is looked for, the shallowest first.
+flask_serve() {
+    if [ -z "${FLASK_APP:-}" ] && ! grep -qs FLASK_APP .flaskenv .env && [ ! -f app.py ] && [ ! -f wsgi.py ]; then
+        file=$(git grep -lE --untracked '^[a-z_]+ = (Flask|create_app)\(|^def create_app\(' -- '*.py' ':!test*' ':!doc*' |
+            awk -F/ '{ print NF, $0 }' | sort -n | head -n 1 | cut -d' ' -f2-)
+        export FLASK_APP=$file
+    fi
+    [ ! -f migrations/alembic.ini ] || python -m flask db upgrade 2>&1 | tail -n 3
+    python -m flask run --debug ${PORT:+"--port=$PORT"}
+}
+
+# The application is the shallowest variable that FastAPI or a factory is assigned to.
+fastapi_serve() {
+    found=$(git grep -E --untracked '^\w+(: \w+)? = (\w+\.)?(FastAPI|\w+_app(lication)?)\(' -- '*.py' ':!test*' ':!doc*' |
+        awk -F'[: ]' '{ print gsub("/", ".", $1), $1 ":" $2 }' | sort -n | head -n 1 | cut -d' ' -f2)
+    [ -n "$found" ] || { echo 'No module assigns a FastAPI application to a variable.' && exit 1; }
+    [ ! -f alembic.ini ] || python -m alembic upgrade head 2>&1 | tail -n 3
+    PYTHONPATH=src${PYTHONPATH:+:$PYTHONPATH} python -m uvicorn "${found/.py:/:}" --reload ${PORT:+"--port=$PORT"}
+}
+
 laravel_make_key() {
     [ -f .env ] || { cp .env.example .env && php artisan key:generate; }
 }

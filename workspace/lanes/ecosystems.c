@@ -16,10 +16,17 @@
                 {"manage.py", run "python manage.py collectstatic", run "python " SH_DJANGO_COLLECT_STATIC}}, \
     .dev = {{"manage.py", run "python manage.py runserver", \
              run "python " SH_DJANGO_MIGRATE "\n" run "python manage.py runserver"}, \
-            {"@flask", run "flask run --debug"}, \
-            {"@fastapi", run "uvicorn main:app --reload"}}
+            {"@flask|@needs-flask", run "flask run --debug", SH_FLASK_SERVE}, \
+            {"@fastapi|@needs-fastapi", run "uvicorn <the application> --reload", SH_FASTAPI_SERVE}}
 
-#define NEEDS_PYTEST "@python-tests !@pytest !manage.py"
+/* pytest finds neither name by itself. */
+#define TEST_MODULES(pytest) \
+    {"@tests.py", pytest " tests.py"}, \
+    { \
+        "@test.py", pytest " test.py" \
+    }
+
+#define NEEDS_PYTEST "@python-tests|@tests.py|@test.py !@pytest !manage.py"
 #define DJANGO_TESTS "manage.py !@pytest"
 
 #define UNKNOWN(language, ...) \
@@ -114,7 +121,8 @@ const Ecosystem ecosystems[] = {
                   {"@extra-tests", "uv sync --frozen --inexact --extra tests"}},
         .check = {{DJANGO_TESTS, "uv run --frozen manage.py test"},
                   {"@pytest-required", "uv run --frozen --all-extras pytest"},
-                  {"@python-tests", "uv run --frozen --with pytest pytest"}},
+                  {"@python-tests", "uv run --frozen --with pytest pytest"},
+                  TEST_MODULES("uv run --frozen --with pytest pytest")},
     },
     {
         PYTHON_PROJECT("poetry", "poetry run "),
@@ -124,7 +132,9 @@ const Ecosystem ecosystems[] = {
         .locks = {"poetry.lock"},
         .has_venv = true,
         .setup = {{NULL, "poetry install", SH_POETRY_INSTALL}, {NEEDS_PYTEST, "poetry run pip install pytest"}},
-        .check = {{DJANGO_TESTS, "poetry run python manage.py test"}, {"@python-tests", "poetry run python -m pytest"}},
+        .check = {{DJANGO_TESTS, "poetry run python manage.py test"},
+                  {"@python-tests", "poetry run python -m pytest"},
+                  TEST_MODULES("poetry run python -m pytest")},
     },
     {
         PYTHON_PROJECT("pipenv", "pipenv run "),
@@ -136,7 +146,9 @@ const Ecosystem ecosystems[] = {
         .setup = {{"Pipfile.lock", "pipenv install --dev --deploy"},
                   {"!Pipfile.lock", "pipenv install --dev --skip-lock"},
                   {NEEDS_PYTEST, "pipenv run pip install pytest"}},
-        .check = {{DJANGO_TESTS, "pipenv run python manage.py test"}, {"@python-tests", "pipenv run python -m pytest"}},
+        .check = {{DJANGO_TESTS, "pipenv run python manage.py test"},
+                  {"@python-tests", "pipenv run python -m pytest"},
+                  TEST_MODULES("pipenv run python -m pytest")},
     },
     {
         PYTHON_PROJECT("pip", ""),
@@ -154,7 +166,8 @@ const Ecosystem ecosystems[] = {
                   {"@tox", "pip install tox"}},
         .check = {{"@tox", "tox -e py"},
                   {DJANGO_TESTS, "python manage.py test"},
-                  {"@python-tests", "python -m pytest"}},
+                  {"@python-tests", "python -m pytest"},
+                  TEST_MODULES("python -m pytest")},
     },
     {
         .name = "go",

@@ -20,6 +20,8 @@ static const char *const skipped_folders[] = {
 static const char *const named_files[] = {"artisan", ".env.example", "phpunit*.xml*", "config.ru", "Rakefile", NULL};
 
 #define IN_TABLE(table, key) "^\\[" table "\\](?:\\n(?!\\[).*+)*?\\n" key " *="
+#define REQUIRES(package) "(?i)(^ *|^dependencies *=.*\")\"?" package "(?![\\w-])"
+#define PYTHON_MANIFESTS "requirements.txt", "pyproject.toml", "Pipfile"
 #define GRADLE_FILES "build.gradle", "build.gradle.kts"
 #define MAKE_FILES "Makefile", "makefile", "GNUmakefile"
 
@@ -63,6 +65,10 @@ static const struct {
     {.name = "@more-requirements", {"requirements?*.txt", "?*requirements.txt"}, ""},
     {.name = "@tox", {"tox.ini"}, IN_TABLE("testenv", "commands")},
     {.name = "@flask", {"app.py", "wsgi.py"}, "Flask\\("},
+    {.name = "@needs-flask", {PYTHON_MANIFESTS}, REQUIRES("flask")},
+    {.name = "@needs-fastapi", {PYTHON_MANIFESTS}, REQUIRES("fastapi")},
+    {.name = "@tests.py", {"tests.py"}, "def test"},
+    {.name = "@test.py", {"test.py"}, "def test"},
     {.name = "@fastapi", {"main.py"}, "FastAPI\\("},
     {.name = "@spring-boot", {"pom.xml", GRADLE_FILES}, "spring-boot-maven-plugin|id\\W+org\\.springframework\\.boot"},
     {.name = "@android",

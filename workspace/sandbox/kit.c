@@ -29,6 +29,12 @@ const KitFile kit_etc_files[] = {
     {"nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\nprotocols: files\nservices: files\n"},
     {"machine-id", "7468696d626c65776f726b7370616365\n"},
     {"maven/settings.xml", "<settings/>\n"},
+    /* Node's test runners start a worker for each core that it reports. */
+    {ETC_NODE_PROCESSORS, "const os = require('os'), count = Number(process.env.OMP_NUM_THREADS), cpus = os.cpus;\n"
+                          "if (count >= 1) {\n"
+                          "  os.cpus = () => cpus().slice(0, count);\n"
+                          "  if (os.availableParallelism) os.availableParallelism = () => count;\n"
+                          "}\n"},
     {0},
 };
 

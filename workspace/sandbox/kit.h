@@ -27,6 +27,9 @@ typedef struct {
     const char *text;
 } KitFile;
 
+/* Under /etc: a preload that makes Node report OMP_NUM_THREADS processors. */
+#define ETC_NODE_PROCESSORS "node-processors.cjs"
+
 /* What KIT_ETC holds. The last name is NULL. */
 extern const KitFile kit_etc_files[];
 

@@ -85,6 +85,13 @@ void choices_complete(GPtrArray *choices)
     }
 }
 
+/* The operator may have added a variant, which is recorded as "1.97.0-nightly" or "3.10.14-pypy". */
+static bool fits(const char *version, const char *range)
+{
+    const char *variant = strchr(version, '-');
+    return version_satisfies(version, range) || (variant && g_str_has_prefix(range, variant + 1));
+}
+
 static bool find_own(Choice *choice, const json_t *toolchains, const char *range)
 {
     bool is_first = true;
@@ -93,7 +100,7 @@ static bool find_own(Choice *choice, const json_t *toolchains, const char *range
         if (!toolchain_parse(json_array_get(toolchains, i), &toolchain, NULL) ||
             !g_str_equal(toolchain.tool, choice->kind->program))
             continue;
-        if (version_satisfies(toolchain.version, range) &&
+        if (fits(toolchain.version, range) &&
             (!choice->own.tool || version_compare(toolchain.version, choice->own.version) > 0)) {
             choice->own = toolchain;
             choice->own_is_default = is_first;

@@ -17,9 +17,10 @@ typedef struct {
     Workspaces *workspaces;
     const Context *context;
     const char *directory;
-    GStrv names;      /* of the files that can ask for a version */
-    GPtrArray *files; /* the paths of those to read, from the checkout's root */
-    GPtrArray *found; /* of Wish */
+    GStrv names;          /* of the files that can ask for a version */
+    GPtrArray *files;     /* the paths of those to read, from the checkout's root */
+    GPtrArray *found;     /* of Wish */
+    GPtrArray *new_files; /* borrowed; those that a request finds missing are taken out */
 } PinSearch;
 
 static void search_clear(PinSearch *search)
@@ -50,6 +51,8 @@ static bool read_files(PinSearch *search, GError **error)
     json_auto_t *paths = json_array();
     for (guint i = 0; i < search->files->len; i++)
         json_array_append_new(paths, json_sprintf("%s/%s", search->directory, (char *)search->files->pdata[i]));
+    for (guint i = 0; i < search->new_files->len; i++)
+        json_array_append_new(paths, json_sprintf("%s/%s", search->directory, (char *)search->new_files->pdata[i]));
     const Context *context = search->context;
     json_auto_t *missing = guest_missing(search->workspaces, context->workspace, paths, context->wait, error);
     for (guint i = 0; missing && i < search->files->len; i++) {
@@ -57,7 +60,18 @@ static bool read_files(PinSearch *search, GError **error)
         if (!json_array_has_text(missing, path) && !read_file(search, search->files->pdata[i], path, error))
             return false;
     }
+    for (guint i = search->new_files->len; i-- > 0;)
+        if (json_array_has_text(missing, json_string_value(json_array_get(paths, search->files->len + i))))
+            g_ptr_array_remove_index(search->new_files, i);
     return missing != NULL;
+}
+
+static void add_new_files(PinSearch *search, const Recipe *recipe, const char *const *names)
+{
+    for (; *names; names++)
+        if (!g_strv_contains((const char *const *)recipe->files, *names) &&
+            !g_ptr_array_find_with_equal_func(search->new_files, *names, g_str_equal, NULL))
+            g_ptr_array_add(search->new_files, (char *)*names);
 }
 
 static bool is_pin_file(const PinSearch *search, const char *file)
@@ -143,17 +157,22 @@ static void add_found(const PinSearch *search, bool strongest, GPtrArray *choice
 }
 
 bool pins_add_choices(Repos *repos, Context *context, const Checkout *checkout, const Recipe *recipe,
-                      GPtrArray *choices, GError **error)
+                      GPtrArray *choices, GPtrArray *new_files, GError **error)
 {
     g_auto(PinSearch) search = {
-        repos->workspaces, context, checkout->directory, pins_file_names(), g_ptr_array_new_with_free_func(g_free),
-        wishes_new()};
+        repos->workspaces, context,  checkout->directory, pins_file_names(), g_ptr_array_new_with_free_func(g_free),
+        wishes_new(),      new_files};
     guint declared_count = recipe ? recipe->tools->len : 0;
     for (char **name = search.names; *name; name++)
         g_ptr_array_add(search.files, g_strdup(*name));
     for (guint i = 0; i < declared_count; i++)
         if (is_pin_file(&search, ((const RecipeTool *)recipe->tools->pdata[i])->origin.file))
             add_file(&search, ((const RecipeTool *)recipe->tools->pdata[i])->origin.file);
+    for (const Ecosystem *row = ecosystems; recipe && row < ecosystems + ecosystem_count; row++)
+        if (row->toolchains[0]) {
+            add_new_files(&search, recipe, row->markers);
+            add_new_files(&search, recipe, row->locks);
+        }
     if (!read_files(&search, error))
         return false;
 

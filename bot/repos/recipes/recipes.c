@@ -47,15 +47,30 @@ static bool are_equal(GStrv left, GStrv right)
     return g_strv_equal((const char *const *)left, (const char *const *)right);
 }
 
-Steps *recipe_look(Repos *repos, Context *context, Checkout *checkout, GError **error)
+static bool supply_if_unusual(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, GError **error)
 {
     const Steps *usual = checkout->steps;
+    return (are_equal(steps->toolchains, usual->toolchains) && are_equal(steps->venv_folders, usual->venv_folders)) ||
+           supply(repos, context, checkout, steps, false, error);
+}
+
+Steps *recipe_look(Repos *repos, Context *context, Checkout *checkout, GError **error)
+{
     g_autoptr(Steps) steps = steps_look(repos, context, checkout, error);
-    if (!steps)
-        return NULL;
-    bool is_supplied =
-        are_equal(steps->toolchains, usual->toolchains) && are_equal(steps->venv_folders, usual->venv_folders);
-    return is_supplied || supply(repos, context, checkout, steps, false, error) ? g_steal_pointer(&steps) : NULL;
+    return steps && supply_if_unusual(repos, context, checkout, steps, error) ? g_steal_pointer(&steps) : NULL;
+}
+
+/* Looking through the whole working tree would slow every command, so only its root counts here. */
+static bool supply_new_projects(Repos *repos, Context *context, Checkout *checkout, GError **error)
+{
+    if (!checkout->toolchains->new_files[0])
+        return true;
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)checkout->declared->files);
+    g_strv_builder_addv(builder, (const char **)checkout->toolchains->new_files);
+    g_auto(GStrv) files = g_strv_builder_end(builder);
+    g_autoptr(Steps) steps = steps_resolve(checkout->grant->recipe, checkout->declared, (const char *const *)files);
+    return supply_if_unusual(repos, context, checkout, steps, error);
 }
 
 /* A step that ran into a limit has failed like any other: the person's own command should still run. */
@@ -171,6 +186,7 @@ bool recipe_prepare(Repos *repos, Context *context, Checkout *checkout, RecipeDu
     checkout->steps = steps_resolve(checkout->grant->recipe, declared, (const char *const *)declared->files);
     const Recipe *applied = checkout->steps->declared;
     if (!supply(repos, context, checkout, checkout->steps, due.advice || due.setup, error) ||
+        !supply_new_projects(repos, context, checkout, error) ||
         ((due.setup || due.start) &&
          !services_start(repos, context, checkout, applied, &checkout->services_problem, error)) ||
         (due.setup && !set_up_anew(repos, context, checkout, error)))

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "base/regex.h"
 
 const char *step_name(RecipeStep step)
 {
@@ -73,16 +72,6 @@ static RecipeCommand *command_new(const char *folder, const char *text, const ch
                                .env = json_object(),
                                .family = g_strdup(family),
                                .origin.file = g_strdup("")};
-    return command;
-}
-
-/* A wrapper would download its tool from a host that is no lane. The toolchain has the version that it names. */
-static RecipeCommand *without_wrappers(const RecipeCommand *declared)
-{
-    RecipeCommand *command = recipe_command_copy(declared);
-    const GRegex *wrapper = REGEX("(?<!\\+x |[0-7]{3} )(?:\\b(?:ba)?sh +)?(?<![\\w./])\\./(gradle|mvn)w(?![\\w.])", 0);
-    g_free(command->script);
-    command->script = g_regex_replace(wrapper, declared->script, -1, 0, "\\1", 0, NULL);
     return command;
 }
 
@@ -167,7 +156,7 @@ static bool is_about(const Steps *steps, const RecipeCommand *command, const Pro
 static StepPart *declared_part(const RecipeCommand *command)
 {
     StepPart *part = part_new_take(origin_text(&command->origin), FROM_DECLARATION, origin_text(&command->origin));
-    add_command_take(part, without_wrappers(command));
+    add_command_take(part, recipe_command_copy(command));
     return part;
 }
 
@@ -285,7 +274,7 @@ static void resolve_check(Steps *steps, GPtrArray *parts)
         StepPart *part = part_new_take(g_strdup(check->name), FROM_DECLARATION, origin_text(&check->origin));
         part->kind = check->kind;
         for (guint at = 0; at < check->commands->len; at++)
-            add_command_take(part, without_wrappers(check->commands->pdata[at]));
+            add_command_take(part, recipe_command_copy(check->commands->pdata[at]));
         g_ptr_array_add(parts, part);
     }
     for (guint i = 0, guessed = 0; i < steps->projects->len; i++) {

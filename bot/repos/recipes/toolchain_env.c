@@ -93,7 +93,8 @@ static void apply_python(const ToolchainPlan *plan, json_t *env, GString *path)
 {
     /* uv reads .python-version itself, and would refuse a release that stands in for that one. */
     const Choice *python = choices_find(plan->choices, "python");
-    if (python && choice_version(python) && !version_satisfies(choice_version(python), python->range))
+    if (python && version_is_release(choice_version(python) ?: "") &&
+        !version_satisfies(choice_version(python), python->range))
         json_object_set_new(env, "UV_PYTHON", json_text(choice_version(python)));
     bool has_projects = plan->python_projects && *plan->python_projects;
     if (!has_projects) {

@@ -276,6 +276,7 @@ void toolchains_free(Toolchains *toolchains)
         return;
     g_ptr_array_unref(toolchains->chosen);
     g_clear_error(&toolchains->packages_problem);
+    g_strfreev(toolchains->new_files);
     g_free(toolchains);
 }
 
@@ -297,7 +298,8 @@ bool toolchains_supply(Repos *repos, Context *context, Checkout *checkout, const
     g_auto(Supply) supply = {repos->workspaces, context,
                              needs->announce,   workspace_installation(repos->workspaces, context->workspace),
                              choices_new(),     .packages = json_array()};
-    if (!pins_add_choices(repos, context, checkout, needs->recipe, supply.choices, error))
+    g_autoptr(GPtrArray) new_files = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    if (!pins_add_choices(repos, context, checkout, needs->recipe, supply.choices, new_files, error))
         return false;
     gather(&supply, needs);
     if (!fetch(&supply, error) || !ensure_venv(&supply, error))
@@ -310,5 +312,6 @@ bool toolchains_supply(Repos *repos, Context *context, Checkout *checkout, const
     toolchain_env_apply(&plan, checkout->env);
     toolchains_free(checkout->toolchains);
     checkout->toolchains = conclude_all(&supply);
+    checkout->toolchains->new_files = g_strdupv((char **)new_files->pdata);
     return true;
 }

@@ -28,6 +28,7 @@ struct Toolchains {
     /* The first of their problems, borrowed. While it is set, a check's result says nothing about the code. */
     const GError *unmet;
     GError *packages_problem; /* why some system packages are missing, or NULL */
+    GStrv new_files;          /* manifests and lock files at the root that only the working tree has */
 };
 
 void toolchains_free(Toolchains *toolchains);

@@ -12,7 +12,8 @@ static const struct {
     {1024, 100, true, "JAVA_TOOL_OPTIONS", NULL},
     {1024, 100, false, "JAVA_TOOL_OPTIONS", "-XX:MaxRAM=1024m -XX:ActiveProcessorCount=1"},
     {1024, LIMIT_NONE, false, "NODE_OPTIONS", "--max-old-space-size=512"},
-    {32768, 100, false, "NODE_OPTIONS", NULL},
+    {32768, 100, false, "NODE_OPTIONS", "--require /etc/node-processors.cjs"},
+    {32768, 800, false, "NODE_OPTIONS", NULL},
     {LIMIT_NONE, LIMIT_NONE, false, "JAVA_TOOL_OPTIONS", NULL},
 };
 

@@ -19,9 +19,10 @@ static GPtrArray *choose(const char *wishes, const json_t *toolchains)
 
 static json_t *machine(void)
 {
-    static const char *const rows[][3] = {{"node", "20.20.2", "/usr/bin"},     {"node", "18.1.0", "/opt/a/bin"},
-                                          {"node", "18.9.0", "/opt/b/bin"},    {"python", "3.11.2", "/usr/bin"},
-                                          {"postgres", "15.1", "/opt/pg/bin"}, {"cargo", "1.80.0", "/usr/bin"}};
+    static const char *const rows[][3] = {{"node", "20.20.2", "/usr/bin"},          {"node", "18.1.0", "/opt/a/bin"},
+                                          {"node", "18.9.0", "/opt/b/bin"},         {"python", "3.11.2", "/usr/bin"},
+                                          {"postgres", "15.1", "/opt/pg/bin"},      {"cargo", "1.80.0", "/usr/bin"},
+                                          {"cargo", "1.97.0-nightly", "/opt/n/bin"}};
     json_t *toolchains = json_array();
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         json_array_append_new(toolchains, json_pack("{s:s, s:s, s:s, s:{}}", "tool", rows[i][0], "version", rows[i][1],
@@ -40,6 +41,9 @@ static const struct {
     {"node=*;node=22;node=24", "node", NULL, "[\"22\"]"},
     {"python=>=3.13 <3.14", "python", NULL, "[\">=3.13 <3.14\"]"},
     {"rust=>=1.70", "rust", "1.80.0", "[]"},
+    {"rust=nightly-2026-01-01", "rust", "1.97.0-nightly", "[]"},
+    {"python=pypy3.11", "python", NULL, "[\"pypy3.11\"]"},
+    {"node=xyz", "node", NULL, "[\"xyz\"]"},
     {"uv=*", "uv", NULL, "[]"},
     {"uv=0.5", "uv", NULL, "[\"0.5\",\">=0.5 <=0\"]"},
     {"pnpm=9", "node", "20.20.2", "[]"},

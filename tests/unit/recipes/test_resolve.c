@@ -100,6 +100,14 @@ static const Row rows[] = {
      "uv sync --frozen && uv sync --frozen --inexact --group test"},
     {"tox", {"setup.py", "tox.ini=[testenv]\ndeps = a\ncommands = b\n"}, .step = STEP_CHECK, "tox -e py", ""},
     {"tox-ini-of-a-linter", {"setup.py", "tox.ini=[flake8]\n", "a/b_test.py"}, .step = STEP_CHECK, PYTEST, ""},
+    {"lone-test-module", {"requirements.txt", "tests.py=def test_a(): 0"}, .step = STEP_CHECK, PYTEST " tests.py", ""},
+    {"a-script-is-no-test-module", {"requirements.txt", "test.py=print(1)"}, .step = STEP_CHECK, "", "."},
+    {"flask-factory", {"requirements.txt=a\nFlask==3"}, .step = STEP_DEV, "flask run --debug"},
+    {"flask-extension-alone", {"requirements.txt=flask-login"}, .step = STEP_DEV, ""},
+    {"fastapi-in-a-package",
+     {"pyproject.toml=dependencies = [\"a\", \"fastapi[all]\"]"},
+     .step = STEP_DEV,
+     "uvicorn <the application> --reload"},
     {"django",
      {"requirements.txt", "manage.py"},
      .step = STEP_CHECK,
@@ -180,14 +188,9 @@ static void test_row(const void *data)
         g_assert_cmpstr(g_strchomp(untested->str), ==, row->untested);
 }
 
-static void test_wrappers_give_way_to_the_toolchain(void)
+static void test_needs(void)
 {
-    const Row row = {.files = {"build.gradle"},
-                     {"java", ".", "chmod +x ./gradlew; sh ./gradlew check && ./mvnw -B test"}};
-    g_autoptr(Steps) steps = resolve(&row);
-    const StepPart *part = steps->parts[STEP_CHECK]->pdata[0];
-    g_assert_cmpstr(((const RecipeCommand *)part->commands->pdata[0])->script, ==,
-                    "chmod +x ./gradlew; gradle check && mvn -B test");
+    g_autoptr(Steps) steps = resolve(&(Row){.files = {"build.gradle"}});
     g_assert_cmpstrv(steps->toolchains, ((const char *[]){"java", "gradle", NULL}));
     g_assert_cmpstrv(steps->lanes, ((const char *[]){"gradle", NULL}));
 }
@@ -199,6 +202,6 @@ int main(int argc, char **argv)
         g_autofree char *name = g_strconcat("/resolve/", rows[i].name, NULL);
         g_test_add_data_func(name, &rows[i], test_row);
     }
-    g_test_add_func("/resolve/wrappers", test_wrappers_give_way_to_the_toolchain);
+    g_test_add_func("/resolve/needs", test_needs);
     return g_test_run();
 }

@@ -30,13 +30,16 @@ use_first() {
 }
 
 version_of() {
-    local text
+    local text version
     case $1 in
     go) text=$(GOTOOLCHAIN=local "$2" version) ;;
     java) text=$("$2" -Xint -version 2>&1) && text=${text#*\"} && text=${text%%\"*} && text=${text#1.} ;;
     composer) text=$("$2" --version --no-plugins --no-interaction) ;;
     *) text=$(MAVEN_OPTS=-XX:TieredStopAtLevel=1 "$2" --version 2>&1) ;;
-    esac 2>/dev/null && [[ $text =~ ([0-9]+(\.[0-9]+)+) || $text =~ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+    esac 2>/dev/null && [[ $text =~ ([0-9]+(\.[0-9]+)+) || $text =~ ([0-9]+) ]] || return
+    version=${BASH_REMATCH[1]}
+    [[ ! ${text,,} =~ (nightly|beta|pypy|jruby|truffleruby) ]] || version+=-${BASH_REMATCH[1]}
+    echo "$version"
 }
 
 variable_for() {
