@@ -93,6 +93,15 @@ static void run_ruff(const Use *use)
     run(use, "ruff", input(use, "args", "check"));
 }
 
+static void run_golangci(const Use *use)
+{
+    /* Up to its sixth version the action runs the linter's first, whose settings the second refuses. */
+    if (MATCHES(use->ref, "^v[1-6](\\.|$)") && !MATCHES(input(use, "version", ""), "\\d"))
+        plan_wish(use->plan, "golangci-lint", "1", use->step->place);
+    bool only_new = g_str_equal(input(use, "only-new-issues", ""), "true");
+    run(use, only_new ? "golangci-lint run --new-from-rev=origin/HEAD" : "golangci-lint run", input(use, "args", NULL));
+}
+
 static void run_given(const Use *use)
 {
     Script script = *use->step;
@@ -175,7 +184,7 @@ static const Action actions[] = {
     {"php-actions/composer", .command = "composer install --no-interaction"},
     {"php-actions/phpunit", .command = "vendor/bin/phpunit"},
     {"bahmutov/npm-install", .more = install_by_lock_file},
-    {"golangci/golangci-lint-action", "golangci-lint", "version", "golangci-lint run", "args"},
+    {"golangci/golangci-lint-action", "golangci-lint", "version", .more = run_golangci},
     {"*/ruff-action", .more = run_ruff},
     {"*/cache-apt-pkgs-action", .command = "apt-get install", .args = "packages"},
     {"nick-*/retry", .more = run_given},

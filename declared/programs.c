@@ -261,7 +261,8 @@ Role role_of_name(const char *name)
     if (MENTIONS(name, WORD("deploy\\w*|publish|release|ship|upload|push|notify")) &&
         !MENTIONS(name, WORD("tests?|build")))
         return ROLE_PUBLISH;
-    if (MENTIONS(name, WORD("docs?|documentation|bench\\w*|fuzz\\w*|storybook|changelog")) && !MENTIONS(name, "lint"))
+    if (MENTIONS(name, WORD("docs?|documentation|bench\\w*|perf|fuzz\\w*|storybook|changelog")) &&
+        !MENTIONS(name, "lint"))
         return ROLE_OMIT;
     if (MENTIONS(name, WORD("install|deps|dependencies|bootstrap")) && !MENTIONS(name, "check|lint"))
         return ROLE_INSTALL;

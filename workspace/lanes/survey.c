@@ -11,10 +11,11 @@ enum { MAX_MANIFESTS = 2000 };
 
 /* What lies in these is a sample, a copy or a side line, not what the repository builds. */
 static const char *const skipped_folders[] = {
-    "__fixtures__", "__tests__", "bench",       "benchmark", "benchmarks", "demo",         "demos",      "deps",
-    "doc",          "docs",      "example",     "examples",  "extern",     "external",     "fixture",    "fixtures",
-    "fuzz",         "sample",    "samples",     "template",  "templates",  "node_modules", "playground", "test",
-    "testdata",     "tests",     "third_party", "vendor",    NULL};
+    "__fixtures__", "__tests__",  "bench",        "benchmark",   "benchmarks", "demo",        "demos",
+    "deps",         "doc",        "docs",         "example",     "examples",   "extern",      "external",
+    "fixture",      "fixtures",   "fuzz",         "sample",      "samples",    "template",    "templates",
+    "node_modules", "playground", "test",         "testdata",    "tests",      "third_party", "vendor",
+    "benches",      "perf",       "perf-testing", "performance", NULL};
 
 /* Files that a condition names, beside the ecosystems' markers and lock files. */
 static const char *const named_files[] = {"artisan", ".env.example", "phpunit*.xml*", "config.ru", "Rakefile", NULL};
@@ -41,6 +42,7 @@ static const struct {
      {"scripts", "test"}},
     {.name = "@dev-script", {"package.json"}, "", {"scripts", "dev"}},
     {.name = "@start-script", {"package.json"}, "", {"scripts", "start"}},
+    {.name = "@docs-site", {"package.json"}, "\"(@docusaurus/core|vitepress|vuepress|@astrojs/starlight|nextra)\" *:"},
     {.name = "@pnpm", {"package.json"}, "^pnpm@", {"packageManager"}},
     {.name = "@yarn", {"package.json"}, "^yarn@", {"packageManager"}},
     {.name = "@bun", {"package.json"}, "^bun@", {"packageManager"}},

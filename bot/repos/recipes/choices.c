@@ -9,16 +9,28 @@ static const struct {
     const char *tool, *when, *needs, *range;
     bool only_narrows;
 } requirements[] = {
-    {"pnpm", NULL, "node", "*", false},         {"pnpm", ">=9", "node", ">=18.12", false},
-    {"pnpm", ">=11", "node", ">=22.13", false}, {"yarn", NULL, "node", "*", false},
-    {"yarn", ">=4", "node", ">=18.12", false},  {"uv", NULL, "python", "*", false},
-    {"poetry", NULL, "python", "*", false},     {"pipenv", NULL, "python", "*", false},
-    {"composer", NULL, "php", "*", false},      {"meson", NULL, "ninja", "*", false},
-    {"java", "<17", "gradle", "<9", true},      {"java", ">=25", "gradle", ">=9.1", true},
-    {"maven", NULL, "java", "*", false},        {"maven", ">=4", "java", ">=17", false},
-    {"gradle", NULL, "java", "*", false},       {"gradle", "<5", "java", "8", false},
-    {"gradle", "<7.3", "java", "<=15", false},  {"gradle", "<8.5", "java", "<=17", false},
-    {"gradle", "<9.1", "java", "<=24", false},  {"gradle", ">=9", "java", ">=17", false},
+    {"pnpm", NULL, "node", "*", false},
+    {"pnpm", ">=9", "node", ">=18.12", false},
+    {"pnpm", ">=11", "node", ">=22.13", false},
+    {"yarn", NULL, "node", "*", false},
+    {"yarn", ">=4", "node", ">=18.12", false},
+    {"uv", NULL, "python", "*", false},
+    {"poetry", NULL, "python", "*", false},
+    {"pipenv", NULL, "python", "*", false},
+    {"composer", NULL, "php", "*", false},
+    {"meson", NULL, "ninja", "*", false},
+    {"java", "<17", "gradle", "<9", true},
+    {"java", ">=25", "gradle", ">=9.1", true},
+    {"maven", NULL, "java", "*", false},
+    {"maven", ">=4", "java", ">=17", false},
+    {"gradle", NULL, "java", "*", false},
+    {"gradle", "<5", "java", "8", false},
+    {"gradle", "<7.3", "java", "<=15", false},
+    {"gradle", "<8.5", "java", "<=17", false},
+    {"gradle", "<9.1", "java", "<=24", false},
+    {"gradle", ">=9", "java", ">=17", false},
+    {"golangci-lint", "<2.4", "go", "<=1.24", false},
+    {"golangci-lint", "<2.9", "go", "<=1.25", false},
 };
 
 static void choice_free(void *data)

@@ -85,7 +85,8 @@ static void add_family(GPtrArray *projects, GTree *folders, const char *family, 
         const char *folder = g_tree_node_key(node);
         const char *const *names = (const char *const *)((GPtrArray *)g_tree_node_value(node))->pdata;
         const Ecosystem *ecosystem = first_match(family, names, with_asides);
-        if (!ecosystem)
+        /* A site of documents often takes longer to install than all the rest. */
+        if (!ecosystem || (!with_asides && depth(folder) > 0 && survey_holds("@docs-site !@test-script", names)))
             continue;
         /* A lock file of its own makes a folder independent of what encloses it. */
         const Project *owner =

@@ -49,6 +49,7 @@ static const struct {
     {"pnpm=9", "node", "20.20.2", "[]"},
     {"pnpm=11.0.1;node=>=18", "node", NULL, "[\">=22.13\"]"},
     {"pnpm=11.0.1;node=20", "node", "20.20.2", "[]"},
+    {"golangci-lint=1;go=>=1.21", "go", NULL, "[\">=1.21 <=1.24\"]"},
     {"gradle=6.9", "java", NULL, "[\"<=15\"]"},
     {"gradle=*;java=25", "gradle", NULL, "[\">=9.1\"]"},
     {"composer=*;cobol=85", "php", NULL, "[\"*\"]"},
