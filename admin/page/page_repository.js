@@ -47,7 +47,7 @@ function variablesCard(repo) {
       "Set a variable",
       { label: "Save", run: (typed) => call("repo.variable", { repo, ...typed }), after: list.reload },
       field("Name", input("name", { required: true, placeholder: "DATABASE_URL" })),
-      field("Value", input("value", { required: true }), "It is kept in the rules, which admins can read and export."),
+      field("Value", input("value", { required: true }), "It is stored encrypted, and not shown again."),
     );
   const lead = "For tests only: any code in the workspace can read them, so never a real credential.";
   return card({ title: "Variables", lead, actions: button("Set a variable", add) }, list);

@@ -1,5 +1,6 @@
 /* Repositories' variables in a rules document. An admin gives a value as text, and it is kept as {"encrypted": TEXT},
- * which opens only under the store key and for that repository and name. */
+ * which opens only under the store key and for that repository and name. Where one of its recipe's commands repeats a
+ * value, that is kept as [encrypted:NAME:TEXT]. */
 #pragma once
 #include "bot/config/rules.h"
 #include "bot/store/store.h"

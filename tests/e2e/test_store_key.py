@@ -61,8 +61,20 @@ def test_no_value_is_kept_or_shown_in_clear_and_all_of_them_work(coding, model, 
     thimble.run("rules", "apply", folder / "rules.json")
     assert value_of(thimble, "echo $DB_PASSWORD | rev") == FIRST[::-1]
     assert files_with(thimble.state / "service", FIRST) == []
-    thimble.run("repo", "recipe", "acme/shop", "check", f"login {FIRST}")
-    assert FIRST not in thimble.run("history").stdout + thimble.run("rules", "versions").stdout
+
+    # A command that repeats a value keeps that value, whatever becomes of the variable.
+    thimble.run("repo", "recipe", "acme/shop", "check", f"echo '{FIRST}' | rev")
+    exported = thimble.run("rules", "export").stdout
+    assert FIRST not in thimble.run("history").stdout + thimble.run("rules", "versions").stdout + exported
+    (folder / "rules.json").write_text(exported)
+    thimble.run("rules", "apply", folder / "rules.json")
+    assert thimble.run("rules", "export").stdout == exported
+    assert FIRST[::-1] in thimble.ask("!test")
+    assert files_with(thimble.state / "service", FIRST) == []
+    thimble.run("repo", "variable", "acme/shop", "DB_PASSWORD", SECOND)
+    assert FIRST[::-1] in thimble.ask("!test")
+    (folder / "rules.json").write_text(exported.replace("[encrypted:DB_PASSWORD", "[encrypted:GREETING"))
+    assert thimble.error_code("rules", "apply", folder / "rules.json") == "wrong_store_key"
 
 
 def test_a_lost_or_wrong_key_is_named_and_destroys_nothing(new_thimble, folder):
