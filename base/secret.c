@@ -43,7 +43,8 @@ char *secret_mask_registered(const char *text)
 char *secret_mask(const char *text)
 {
     g_autofree char *masked = secret_mask_registered(text);
-    return token_mask(masked);
+    g_autofree char *without_tokens = token_mask(masked);
+    return token_mask_key_ends(without_tokens);
 }
 
 bool secret_occurs_in(const char *data, size_t size)

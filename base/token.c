@@ -307,6 +307,43 @@ char *token_mask_excerpts(const char *text)
     return g_string_free(out, FALSE);
 }
 
+/* The start of the lines of base64 that end at `line`, or `line` itself unless one of them is long enough for a key. */
+static const char *body_before(const char *text, const char *line)
+{
+    const char *body = line;
+    bool is_key = false;
+    while (body > text) {
+        const char *end = body - 1 - (body - 1 > text && body[-2] == '\r'), *start = end;
+        while (start > text && is_base64(start[-1]))
+            start--;
+        if (start == end || (start > text && start[-1] != '\n'))
+            break;
+        is_key |= end - start >= MIN_KEY_LINE;
+        body = start;
+    }
+    return is_key ? body : line;
+}
+
+char *token_mask_key_ends(const char *text)
+{
+    GString *out = g_string_sized_new(strlen(text));
+    const char *done = text;
+    for (const char *at = text; (at = strstr(at, "\n" KEY_FOOTER)); at++) {
+        const char *footer = at + 1;
+        if (!memmem(footer, strcspn(footer, "\n"), "PRIVATE KEY", strlen("PRIVATE KEY")))
+            continue;
+        const char *line = body_before(done, footer);
+        g_string_append_len(out, done, line - done);
+        while (line < footer) {
+            size_t length = strcspn(line, "\r\n"), ending = strspn(line + length, "\r\n");
+            g_string_append_len(append_marker(out, line, length), line + length, (gssize)ending);
+            line += length + ending;
+        }
+        done = footer;
+    }
+    return g_string_free(g_string_append(out, done), FALSE);
+}
+
 const char *token_find_marker(const char *text)
 {
     for (const char *at = text; (at = strstr(at, MARKER_START)); at++) {

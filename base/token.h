@@ -38,6 +38,9 @@ char *token_mask(const char *text);
  * that could be from a key's body. */
 char *token_mask_excerpts(const char *text);
 
+/* For a whole text whose tokens are masked: masks the last lines of a key that has lost its header, as with `tail`. */
+char *token_mask_key_ends(const char *text);
+
 /* The first marker in the text, or NULL. */
 enum { TOKEN_MARKER_LENGTH = sizeof "[secret:1a2b3c4d]" - 1 };
 const char *token_find_marker(const char *text);

@@ -7,6 +7,7 @@ import random
 import re
 
 from fixtures.git import value_of
+from fixtures.pulls import WRITER, answers, rounds, ship
 from harness.admin import Admin
 from standins.model import Reply, call
 
@@ -59,7 +60,7 @@ def rewrite_as_read(thimble, model):
     return CONFIG.replace("= 1", "= 2").replace("aws", "x = 1\r\naws")
 
 
-def test_files_and_commands_in_a_workspace(coding, model):
+def test_files_and_commands_in_a_workspace(coding, model, folder):
     thimble = coding({"app.conf": CONFIG, "check.sh": "true\n"}, model.env, receipts=True)
     digest = hashlib.sha256(GITHUB.encode()).hexdigest()
     said = [thimble.ask(f"!run echo {GITHUB}; printf {GITHUB} | sha256sum"), thimble.ask("!read app.conf")]
@@ -72,6 +73,11 @@ def test_files_and_commands_in_a_workspace(coding, model):
     assert "aws = " in model.run_tool(thimble, "git_blame", path="app.conf", start_line=4, end_line=7).text
     cut = "for i in $(seq 400); do cat -n app.conf; done; head -c 30 app.conf; sleep 0.1; tail -c +31 app.conf"
     assert "left out" in model.run_tool(thimble, "bash", command=cut).text
+    assert "END PRIVATE KEY" in model.run_tool(thimble, "bash", command="tail -n 4 app.conf").text
+    model.script(call("post_file", path="app.conf"), "Done.")
+    thimble.ask("post it", "--out", folder / "out")
+    said.append((folder / "out/app.conf").read_text())
+    assert "port = 1" in said[-1]
     marker = re.search(r"github = (\S+)", said[1])[1]
     assert "invalid" in model.run_tool(thimble, "bash", command=f"echo '{marker}' > app.conf").text
 
@@ -92,3 +98,22 @@ def test_files_without_a_workspace(talker, model, new_remote):
     assert "Pushed" in talker.ask("!push")
     assert (talker.state / "service/files" / hashlib.sha256(expected.encode()).hexdigest()).exists()
     assert_masked(prompts(model), stored(talker))
+
+
+def test_what_comes_from_the_forge_and_goes_to_it(followed, slack, model):
+    thimble, shop = followed("github")
+    thread = ship(slack)
+    shop.check_run(shop.repo.tip(shop.pull()["head"]["ref"]), "test", "failure", f"logging in with {GITHUB}\n##[error]refused\n")
+    answers(shop, 1)
+    shop.review(WRITER, f"Use {SLACK} instead", [("README.md", 1, f"or {AWS} here")])
+    answers(shop, 2)
+    assert "logging in with" in rounds(model)[0].text and "instead" in rounds(model)[1].text
+
+    issue = shop.issue(f"Leaked {AWS}", f"It was {KEY}")
+    words = {"title": f"Use {AWS}", "body": f"Log in with {GITHUB} first"}
+    model.script(call("read_issue", link=issue["html_url"]), call("open_pull_request", **words), "All done.")
+    thread.mention("once more")
+    thread.wait_for("All done.")
+    assert "It was" in model.results[-2] and "Log in with" in shop.pull()["body"]
+    posts = [post.message for post in thread.everything()]
+    assert_masked(prompts(model), posts, shop.pull(), shop.comments(), stored(thimble), thimble.log())

@@ -118,6 +118,23 @@ static void test_excerpts(void)
     g_assert_cmpstr(plain, ==, "key.pem:7:#\r\n+#\nsum: " TAIL "\n");
 }
 
+static void test_key_ends(void)
+{
+    static const char *const rows[][2] = {
+        {LINE "\nAb1=\n" END "\n", "#\n#\n" END "\n"},
+        {"a log\r\n" LINE "\r\n" END, "a log\r\n#\r\n" END},
+        {LINE "\n" END "\n" LINE "\n" END, "#\n" END "\n#\n" END},
+        {"\n" END, "\n" END},
+        {"body\n" END, "body\n" END},
+        {LINE "\n" DASHES "END CERTIFICATE" DASHES, LINE "\n" DASHES "END CERTIFICATE" DASHES},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *masked = token_mask_key_ends(rows[i][0]);
+        g_autofree char *plain = without_digests(masked);
+        g_assert_cmpstr(plain, ==, rows[i][1]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -127,5 +144,6 @@ int main(int argc, char **argv)
     g_test_add_func("/token/no-cut-shows-a-part", test_no_cut_shows_a_part);
     g_test_add_func("/token/restores-only-from-its-source", test_restores_only_from_its_source);
     g_test_add_func("/token/excerpts", test_excerpts);
+    g_test_add_func("/token/key-ends", test_key_ends);
     return g_test_run();
 }
