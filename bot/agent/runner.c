@@ -116,6 +116,9 @@ static TurnEvent work(Run *run, bool alone)
     Turn *turn = &run->turn;
     if ((!alone || last_start_await(agent->last_starts, turn, &run->refusal)) && store_count(run, &run->refusal))
         run->answer = find_answer(run, &run->refusal);
+    if (run->answer && !run->refusal && !run->access.refusal &&
+        !turn_access_check_answer(agent->tools, turn, &run->refusal))
+        g_clear_pointer(&run->answer, g_free);
     TurnEvent event = judge_result(run);
     /* The answer to a direct command comes at once. Its turn stays open, so that the terminal shows the receipt. */
     bool closes = event != EVENT_SHUTDOWN && event != EVENT_STORE_FAILED;

@@ -10,6 +10,8 @@
 
 /* The answer that was fetched when the message came will do, unless the message has waited longer than this. */
 enum { MAX_AGE_S = 30 };
+/* A short turn's answer costs no second question. */
+enum { ANSWER_MAX_AGE_S = 5, ANSWER_WAIT_S = 3 };
 
 Access turn_access_find(Tools *tools, const Turn *turn)
 {
@@ -31,6 +33,19 @@ static bool find_read(Store *store, const Thread *thread, bool *found, GError **
     for (guint i = 0; reads && i < reads->len; i++)
         *found |= ((const ThreadRead *)reads->pdata[i])->in_conversation;
     return reads != NULL;
+}
+
+bool turn_access_check_answer(Tools *tools, const Turn *turn, GError **error)
+{
+    bool has_read = false;
+    if (!find_read(tools->store, turn->thread, &has_read, NULL) || !has_read)
+        return true;
+    g_auto(Access) access =
+        access_find(tools->repos, turn->thread, ANSWER_MAX_AGE_S, wait_within(turn->wait, ANSWER_WAIT_S));
+    if (!error_is(access.refusal, ERROR_CHANNEL_NOT_ALLOWED) || access.uncertain)
+        return true;
+    fail_prefix(&access.refusal, "the answer is withheld");
+    return fail_take(error, &access.refusal);
 }
 
 static bool start_afresh(Store *store, Turn *turn, GError **error)

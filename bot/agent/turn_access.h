@@ -14,3 +14,8 @@ json_t *turn_access_buttons(const Access *access);
  * nothing. */
 G_GNUC_WARN_UNUSED_RESULT
 bool turn_access_talk_only(Tools *tools, Turn *turn, const Access *access, GError **error);
+
+/* Call it before posting the answer of a turn that began with its grants. Fails if the thread has read a repository and
+ * has lost them since. Slack's silence withholds nothing here, or an outage would cost finished work its answer. */
+G_GNUC_WARN_UNUSED_RESULT
+bool turn_access_check_answer(Tools *tools, const Turn *turn, GError **error);

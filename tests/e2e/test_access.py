@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from fixtures.pulls import WRITER, answers, rounds, ship
-from fixtures.slack import QUICK
+from fixtures.slack import QUICK, Hold
 from harness.service import PROJECT
 from harness.waiting import wait_until
 from standins.model import call
@@ -131,7 +131,8 @@ def test_a_large_channel_costs_one_call_in_the_round_that_checks_the_sender(gran
     slack.random_fault = lambda method, args: round_of_calls if method in asking else later
     thread = slack.mention("hello")
     try:
-        wait_until(lambda: {method for method, _ in slack.calls} == asking, "both calls to be under way at once", 20)
+        # The first thread's progress message may get its last update only now.
+        wait_until(lambda: {name for name, _ in slack.calls} - {"chat.update"} == asking, "both calls at once", 20)
         slack.random_fault = lambda method, args: later
         round_of_calls.set()
         wait_until(lambda: model.requests, "the turn", 20)
@@ -185,6 +186,33 @@ def test_a_change_between_turns_closes_the_checkout_the_jobs_and_the_conversatio
     assert CODE in thread.ask("!read sauce.txt")
     slack.join("C01", GUEST)
     assert REFUSED in thread.ask("!read sauce.txt")
+
+
+def test_a_member_who_is_made_a_guest_counts_at_the_next_turn_with_no_event(granted, slack):
+    slack.members["C01"] = [BOT, ANN, CY]
+    thread = slack.mention("!read sauce.txt")
+    thread.wait_for(CODE)
+    slack.users[CY] = person(CY, "Cy Doe", is_restricted=True)
+    assert "has guests" in thread.ask("!read sauce.txt")
+    slack.users[CY] = person(CY, "Cy Doe")
+    assert CODE in thread.ask("!read sauce.txt")
+
+    slack.fail("users.info", hanging := threading.Event(), when=CY)
+    try:
+        assert CODE in thread.ask("!read sauce.txt")
+    finally:
+        hanging.set()
+
+
+def test_an_answer_is_withheld_if_a_guest_joins_while_it_is_written(granted, slack, model):
+    model.script(call("read_file", path="sauce.txt"), writing := Hold(f"It is {CODE}."))
+    thread = slack.mention("what is in the sauce?")
+    writing.wait()
+    slack.join("C01", GUEST)
+    slack.wait_acknowledged()
+    writing.release()
+    assert "withheld" in thread.wait_for(REFUSED).text
+    assert CODE not in str([post.message for post in thread.everything()])
 
 
 def test_without_push_a_member_reads_and_runs_but_writes_nothing_to_the_forge(on_github, slack):

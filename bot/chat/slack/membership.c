@@ -108,6 +108,7 @@ static bool look_for_outsiders(People *people, Membership *membership, GError **
     json_t *members = membership->members;
     if (!people_prefetch_all(people, members, STANDING_MAX_AGE_S, error))
         return false;
+    people_await_rechecks(people, members);
     for (void *each = json_object_iter(members); each; each = json_object_iter_next(members, each)) {
         Standing standing;
         const char *id = json_object_iter_key(each);
@@ -122,9 +123,15 @@ static bool look_for_outsiders(People *people, Membership *membership, GError **
 Membership *membership_of_channel(const MembershipQuery *query)
 {
     Membership *membership = membership_new();
+    /* A member may have been made a guest. Those of the last answer are asked about in the same round as the channel.
+     */
+    json_t *earlier = query->last && !query->last->shared ? query->last->members : NULL;
+    people_recheck(query->people, earlier, NULL);
     if (find_members(query, membership, &membership->problem) && membership->members &&
-        (!membership->shared || membership->group))
+        (!membership->shared || membership->group)) {
+        people_recheck(query->people, membership->members, earlier);
         look_for_outsiders(query->people, membership, &membership->problem);
+    }
     return membership;
 }
 

@@ -12,7 +12,7 @@
 #include "bot/chat/slack/retry.h"
 #include "bot/config/settings.h"
 
-enum { NAME_BYTES = 80, MAX_LOOKUPS_PER_TEXT = 20, MAX_SINGLE_LOOKUPS = 20, OTHER_LOOKUP_S = 3 };
+enum { NAME_BYTES = 80, MAX_LOOKUPS_PER_TEXT = 20, MAX_SINGLE_LOOKUPS = 20, OTHER_LOOKUP_S = 3, RECHECK_WAIT_S = 2 };
 
 /* What Slack last said of someone. */
 typedef struct {
@@ -24,9 +24,12 @@ typedef struct {
 struct People {
     SlackApi *api;
     WorkQueue *prefetches; /* by user id */
+    WorkQueue *rechecks;   /* the same */
     KeyedLock *lookups;    /* the same */
     pthread_mutex_t lock;
+    pthread_cond_t rechecked;
     GHashTable *profiles; /* by user id */
+    GHashTable *due;      /* the same: when a recheck that has not ended was asked for */
 };
 
 Sender sender_of(const char *id, const char *name, const char *email)
@@ -39,6 +42,8 @@ Sender sender_of(const char *id, const char *name, const char *email)
     return sender;
 }
 
+static double recheck(void *data, const WorkItem *item);
+
 static double prefetch(void *people, const WorkItem *item)
 {
     g_free(people_name(people, item->key));
@@ -50,10 +55,13 @@ People *people_start(SlackApi *api, GError **error)
     People *people = g_new(People, 1);
     *people = (People){.api = api,
                        .prefetches = slack_queue_new(api->config, prefetch, people),
+                       .rechecks = slack_queue_new(api->config, recheck, people),
                        .lookups = keyed_lock_new(),
                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                       .profiles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-    if (!work_queue_start(people->prefetches, error))
+                       .rechecked = PTHREAD_COND_INITIALIZER,
+                       .profiles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                       .due = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    if (!work_queue_start(people->prefetches, error) || !work_queue_start(people->rechecks, error))
         g_clear_pointer(&people, people_stop);
     return people;
 }
@@ -63,7 +71,9 @@ void people_stop(People *people)
     if (!people)
         return;
     work_queue_free(people->prefetches);
+    work_queue_free(people->rechecks);
     keyed_lock_free(people->lookups);
+    g_hash_table_unref(people->due);
     g_hash_table_unref(people->profiles);
     g_free(people);
 }
@@ -113,10 +123,10 @@ void people_note(void *people, const json_t *user)
         remember(people, json_get_text(user, "id", ""), user);
 }
 
-static json_t *look_up(People *people, const char *id, GError **error)
+static json_t *look_up(People *people, const char *id, Priority priority, GError **error)
 {
     json_auto_t *reply =
-        slack_call_for_take(people->api, id, "users.info", json_pack("{ss}", "user", id), PRIORITY_URGENT, error);
+        slack_call_for_take(people->api, id, "users.info", json_pack("{ss}", "user", id), priority, error);
     if (!reply)
         return NULL;
     json_t *user = json_object_get(reply, "user");
@@ -145,7 +155,7 @@ static bool check_standing(const SlackApi *api, const json_t *user, GError **err
 
 bool people_admit(People *people, const char *id, Sender *sender, GError **error)
 {
-    json_auto_t *user = look_up(people, id, error);
+    json_auto_t *user = look_up(people, id, PRIORITY_URGENT, error);
     if (!user)
         return fail_prefix(error, "could not check who is asking");
     if (!check_standing(people->api, user, error))
@@ -175,7 +185,7 @@ static bool find_profile(People *people, const char *id, int max_age_s, Profile 
         keyed_lock_acquire(people->lookups, id, wait_within(people->api->wait, OTHER_LOOKUP_S), NULL);
     if (recall(people, id, max_age_s, profile))
         return true;
-    json_auto_t *user = look_up(people, id, error);
+    json_auto_t *user = look_up(people, id, PRIORITY_URGENT, error);
     return user && recall(people, id, G_MAXINT, profile);
 }
 
@@ -226,6 +236,45 @@ bool people_prefetch_all(People *people, json_t *ids, int max_age_s, GError **er
     for (guint i = 0; i < unknown->len; i++)
         people_prefetch(people, unknown->pdata[i]);
     return true;
+}
+
+/* It spends only what requests leave of the rate limit. If it fails, the last answer stands. */
+static double recheck(void *data, const WorkItem *item)
+{
+    People *people = data;
+    int64_t began_us = g_get_monotonic_time();
+    json_decref(look_up(people, item->key, PRIORITY_SPARE | PRIORITY_NO_WAIT, NULL));
+    HOLD(&people->lock);
+    const int64_t *wanted_us = g_hash_table_lookup(people->due, item->key);
+    if (wanted_us && *wanted_us <= began_us)
+        g_hash_table_remove(people->due, item->key);
+    pthread_cond_broadcast(&people->rechecked);
+    return WORK_DONE;
+}
+
+void people_recheck(People *people, json_t *ids, const json_t *except)
+{
+    if (json_object_size(ids) > MAX_SINGLE_LOOKUPS)
+        return;
+    HOLD(&people->lock);
+    int64_t now_us = g_get_monotonic_time();
+    for (void *each = json_object_iter(ids); each; each = json_object_iter_next(ids, each)) {
+        const char *id = json_object_iter_key(each);
+        if (json_object_get(except, id) || !g_hash_table_contains(people->profiles, id))
+            continue;
+        g_hash_table_insert(people->due, g_strdup(id), g_memdup2(&now_us, sizeof now_us));
+        work_queue_add(people->rechecks, id);
+    }
+}
+
+void people_await_rechecks(People *people, json_t *ids)
+{
+    Wait wait = wait_within(people->api->wait, RECHECK_WAIT_S);
+    HOLD(&people->lock);
+    for (void *each = json_object_iter(ids); each; each = json_object_iter_next(ids, each))
+        while (g_hash_table_contains(people->due, json_object_iter_key(each)))
+            if (!wait_condition(&people->rechecked, &people->lock, wait, NULL))
+                return;
 }
 
 typedef struct {

@@ -41,6 +41,11 @@ bool people_standing(People *people, const char *id, int max_age_s, Standing *st
 G_GNUC_WARN_UNUSED_RESULT
 bool people_prefetch_all(People *people, json_t *ids, int max_age_s, GError **error);
 
+/* Begins to ask anew about the known people among the keys of `ids`, other than those of `except`, unless they are
+ * many. Both may be NULL. The second function waits a moment for those answers. */
+void people_recheck(People *people, json_t *ids, const json_t *except);
+void people_await_rechecks(People *people, json_t *ids);
+
 /* Takes note of one of Slack's user objects. The first argument is a People. */
 void people_note(void *people, const json_t *user);
 
