@@ -15,6 +15,20 @@ bool slack_revisions_find_thread(Store *store, const char *channel, const char *
                       sql_text(channel), sql_text(ts), sql_text(root));
 }
 
+GStrv slack_revisions_kept_messages(Store *store, const char *address, const char *before_ts, GError **error)
+{
+    /* A click or an automatic round is a message too, but none of Slack's. */
+    return store_texts(store, error,
+                       "WITH kept AS (SELECT key, context FROM messages"
+                       " WHERE thread = (SELECT id FROM threads WHERE surface = 'slack' AND address = ?1)"
+                       " AND created_ms > ifnull((SELECT 0 + value FROM facts WHERE name = 'upgraded_ms'), 0))"
+                       " SELECT value FROM ("
+                       "  SELECT key AS value FROM kept WHERE key IN (SELECT ts FROM slack_events WHERE address = ?1)"
+                       "  UNION SELECT entry.value ->> 'key' FROM kept, json_each(kept.context) entry"
+                       " ) WHERE value < ?2",
+                       sql_text(address), sql_text(before_ts));
+}
+
 bool slack_revisions_add(Store *store, const SlackRevision *revision, const char *changed_ts, GError **error)
 {
     return store_exec(store, error,
@@ -39,7 +53,7 @@ GStrv slack_revisions_unfinished(Store *store, GError **error)
 
 #define ITS_EVENTS " WHERE address = ?1 AND ts = ?2 AND payload ->> 'text' NOT NULL"
 
-static bool revise_events(Store *store, const SlackRevision *revision, GError **error)
+bool slack_revisions_change_events(Store *store, const SlackRevision *revision, GError **error)
 {
     if (!revision->after)
         return store_exec(store, error,
@@ -56,7 +70,7 @@ bool slack_revisions_accept(Store *store, const SlackRevision *revision, GError 
 {
     DEFER_FLUSH();
     g_autoptr(Transaction) transaction = store_begin(store, error);
-    return transaction && revise_events(store, revision, error) &&
+    return transaction && slack_revisions_change_events(store, revision, error) &&
            store_exec(store, error, "UPDATE slack_revisions SET state = 'accepted' WHERE id = ?",
                       sql_int(revision->id)) &&
            store_commit(transaction, error);

@@ -16,6 +16,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlackRevision, row_free)
 bool slack_revisions_find_thread(Store *store, const char *channel, const char *ts, const char *root, char **address,
                                  GError **error);
 
+/* The times of the thread's requests and remarks before `before_ts` whose words Thimble keeps. Those that version 0.1.0
+ * stored are left out, since an upgrade deletes nothing. */
+GStrv slack_revisions_kept_messages(Store *store, const char *address, const char *before_ts, GError **error);
+
 /* Does nothing if the message has a revision from that time or later. */
 bool slack_revisions_add(Store *store, const SlackRevision *revision, const char *changed_ts, GError **error);
 
@@ -24,7 +28,10 @@ bool slack_revisions_next(Store *store, const char *address, EventState state, S
                           GError **error);
 GStrv slack_revisions_unfinished(Store *store, GError **error);
 
-/* The first stage: changes the stored events of the message. */
+/* Changes the stored events of the message. The revision need not be a stored one. */
+bool slack_revisions_change_events(Store *store, const SlackRevision *revision, GError **error);
+
+/* The first stage, which does that. */
 bool slack_revisions_accept(Store *store, const SlackRevision *revision, GError **error);
 bool slack_revisions_finish(Store *store, int64_t id, GError **error);
 

@@ -1,8 +1,11 @@
 """What is deleted or edited in Slack leaves the next prompt and the state folder, and so does a deleted thread."""
 
 import json
+import shutil
 import subprocess
 from contextlib import suppress
+
+import pytest
 
 from fixtures.git import shell, value_of
 from fixtures.slack import QUICK, Hold, wait_seen
@@ -56,6 +59,30 @@ def test_requests_and_remarks_follow_their_edits_and_deletions(chat, slack, mode
     assert len(model.requests) == 4 and "OLD-" not in prompt(model) and "UNSEEN" not in prompt(model)
     assert all(words in prompt(model) for words in ("NEW-edited", "NEW-request", "a remark that stays"))
     wait_erased(chat, "OLD-")
+
+
+def test_changes_that_were_made_while_the_service_was_down(chat, slack, model):
+    model.respond("Noted.")
+    thread = slack.mention("the request that stays")
+    thread.wait_for("Noted.")
+    edited, deleted = (thread.reply(f"an OLD-{word} remark", user="U02") for word in ("edited", "deleted"))
+    thread.reply("a remark that stays", user="U02")
+    request = thread.mention("the OLD-request")
+    wait_until(lambda: thread.texts().count("Noted.") == 2, "the second answer")
+    chat.stop()
+    edited |= {"text": "a NEW-edited remark", "edited": {"user": "U02", "ts": slack.new_ts()}}
+    for message in deleted, request:
+        del slack.channels["C01"][message["ts"]]
+
+    chat.start()
+    wait_until(lambda: "caught up with Slack" in chat.log().rpartition("ready on")[2], "catching up")
+    thread.ask("and now?")
+    assert "OLD-" not in prompt(model)
+    assert all(words in prompt(model) for words in ("NEW-edited", "a remark that stays", "the request that stays"))
+    wait_erased(chat, "OLD-")
+    slack.calls.clear()
+    thread.ask("once more")
+    assert not slack.calls_to("conversations.replies")
 
 
 def test_waiting_messages_commands_and_a_running_turn(chat, slack, model):
@@ -128,6 +155,20 @@ def test_a_disk_loses_a_deleted_file_and_goes_with_its_thread(coding, slack, mod
     assert [row["address"] for row in thimble.json("threads")] == ["main"]
     assert thimble.error_code("thread", "delete", "1") == "not_found"
     assert "disk" in thimble.run("thread", "delete", "main").stdout
+
+
+@pytest.mark.slow
+def test_a_thread_is_warned_when_its_disk_may_go_for_want_of_space(coding, slack):
+    thimble = coding(env=slack.env, idle_sleep_s=1, **QUICK)
+    slack.wait_connected()
+    thread = slack.mention("!run echo begun")
+    thread.wait_for("begun")
+    wait_asleep(thimble)
+    thimble.stop()
+    thimble.configure(min_free_disk_mb=shutil.disk_usage(thimble.state).free * 4 // 5 >> 20)
+    thimble.start()
+    assert "Not saved" in thread.wait_for("short of space").text
+    assert disks(thimble)
 
 
 def test_a_thread_is_told_once_before_its_disk_expires(coding, slack):

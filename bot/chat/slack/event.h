@@ -1,11 +1,14 @@
 /* A stored message or click, as the inbox's two stages see it. */
 #pragma once
 #include "base/keyed_lock.h"
+#include "base/work_queue.h"
 #include "bot/agent/agent.h"
 #include "bot/chat/slack/channels.h"
 #include "bot/chat/slack/messages.h"
 #include "bot/chat/slack/people.h"
 #include "bot/chat/slack/quota.h"
+
+#define ERASURE "erasure"
 
 typedef enum { PAYLOAD_MESSAGE, PAYLOAD_CLICK, PAYLOAD_RESTORE_NOTICE } PayloadKind;
 
@@ -36,6 +39,8 @@ typedef struct {
     Channels *channels;
     Quotas *quotas;
     KeyedLock *large_downloads; /* by user */
+    WorkQueue *erasure;         /* has the one key ERASURE, which wipes revised words from the disk */
+    int64_t gap_ms;             /* before this time, Slack's events may have been missed */
 
     const SlackEventRow *row;
     Payload payload;

@@ -12,7 +12,6 @@
 #include "bot/store/purge.h"
 
 #define REACTION "eyes"
-#define ERASURE "erasure"
 
 enum { ASIDES_KEPT_MS = 3600 * 1000 };
 
@@ -21,7 +20,7 @@ struct Inbox {
     OutageNotices *notices;
     WorkQueue *triage, *preparation; /* by address */
     WorkQueue *reactions;            /* by "CHANNEL:TS" */
-    WorkQueue *erasure;              /* has one key */
+    _Atomic int64_t gap_ms;
 };
 
 static bool is_id(const char *text)
@@ -174,6 +173,7 @@ static bool run_stage(Inbox *inbox, const SlackEventRow *row, unsigned failures,
     event.row = row;
     event.address = row->address;
     event.failures = failures;
+    event.gap_ms = inbox->gap_ms;
     g_autoptr(GError) damage = NULL;
     if (!payload_parse(row, &event.payload, &damage))
         return drop(&event, "message", damage, error);
@@ -186,7 +186,7 @@ static bool run_revision_stage(Inbox *inbox, const SlackRevision *revision, Even
     if (!(is_first ? slack_revisions_accept(inbox->shared.store, revision, error)
                    : revision_apply(&inbox->shared, revision, error)))
         return false;
-    work_queue_add(is_first ? inbox->preparation : inbox->erasure, is_first ? revision->address : ERASURE);
+    work_queue_add(is_first ? inbox->preparation : inbox->shared.erasure, is_first ? revision->address : ERASURE);
     return true;
 }
 
@@ -241,20 +241,21 @@ Inbox *inbox_start(Chat *chat, SlackApi *api, OutageNotices *notices, GError **e
                                 .agent = chat->agent,
                                 .channels = chat->channels,
                                 .api = api,
-                                .large_downloads = keyed_lock_new()},
+                                .large_downloads = keyed_lock_new(),
+                                .erasure = slack_queue_new(api->config, erase, inbox)},
                      .notices = notices,
                      .triage = slack_queue_new(api->config, triage_next, inbox),
                      .preparation = slack_queue_new(api->config, prepare_next, inbox),
                      .reactions = slack_queue_new(api->config, react, inbox),
-                     .erasure = slack_queue_new(api->config, erase, inbox)};
-    work_queue_add(inbox->erasure, ERASURE);
+                     .gap_ms = now_ms()};
+    work_queue_add(inbox->shared.erasure, ERASURE);
     bool resumed = resume_take(inbox, slack_events_unfinished(store, error)) &&
                    resume_take(inbox, slack_revisions_unfinished(store, error));
     inbox->shared.people = resumed ? people_start(api, error) : NULL;
     inbox->shared.quotas = inbox->shared.people ? quotas_start(store, api, error) : NULL;
     bool started = inbox->shared.quotas && channels_start(chat->channels, api, inbox->shared.people, error) &&
                    work_queue_start(inbox->triage, error) && work_queue_start(inbox->preparation, error) &&
-                   work_queue_start(inbox->reactions, error) && work_queue_start(inbox->erasure, error);
+                   work_queue_start(inbox->reactions, error) && work_queue_start(inbox->shared.erasure, error);
     return started ? g_steal_pointer(&inbox) : NULL;
 }
 
@@ -265,12 +266,17 @@ void inbox_stop(Inbox *inbox)
     work_queue_free(inbox->triage);
     work_queue_free(inbox->preparation);
     work_queue_free(inbox->reactions);
-    work_queue_free(inbox->erasure);
+    work_queue_free(inbox->shared.erasure);
     quotas_stop(inbox->shared.quotas);
     channels_stop(inbox->shared.channels);
     people_stop(inbox->shared.people);
     keyed_lock_free(inbox->shared.large_downloads);
     g_free(inbox);
+}
+
+void inbox_note_gap(Inbox *inbox)
+{
+    inbox->gap_ms = now_ms();
 }
 
 void inbox_prune(Inbox *inbox)

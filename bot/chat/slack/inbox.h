@@ -15,5 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inbox, inbox_stop)
 bool inbox_add_envelope(Inbox *inbox, const json_t *envelope, GError **error);
 bool inbox_add_message(Inbox *inbox, const char *channel, bool direct, const json_t *message, GError **error);
 
+/* Events may have been missed until now, so each thread's next request looks for edits and deletions. */
+void inbox_note_gap(Inbox *inbox);
+
 /* Forgets what people said to each other, once no late mention can make a request of it. */
 void inbox_prune(Inbox *inbox);

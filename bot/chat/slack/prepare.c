@@ -8,6 +8,7 @@
 #include "bot/chat/slack/download.h"
 #include "bot/chat/slack/event.h"
 #include "bot/chat/slack/markup.h"
+#include "bot/chat/slack/revision.h"
 
 enum { MAX_CONTEXT_MESSAGES = 50, CONTEXT_MESSAGE_BYTES = 8000, MAX_CONTEXT_FILES = 5, NAME_BYTES = 120 };
 enum { LARGE_FILE_BYTES = 4 << 20, OTHER_DOWNLOAD_S = 20, QUICK_FAILURE_S = 300 };
@@ -186,6 +187,9 @@ static bool add_thread(Request *request, GError **error)
         return true;
     g_autoptr(GPtrArray) since = slack_events_since_request(event->store, event->address, event->row->ts, error);
     if (!since)
+        return false;
+    bool spans_gap = since->len > 0 && ((const SlackEventRow *)since->pdata[0])->received_ms < event->gap_ms;
+    if (spans_gap && !revision_follow_missed(event, error))
         return false;
     const char *after = NULL;
     json_auto_t *addressed = json_array();

@@ -1,5 +1,6 @@
 #include "bot/chat/slack/revision.h"
 
+#include "base/error.h"
 #include "base/json.h"
 #include "base/secret.h"
 #include "bot/agent/revise.h"
@@ -36,6 +37,14 @@ static bool is_edit(const json_t *before, const json_t *after)
            !g_str_equal(json_get_text(before, "text", ""), json_get_text(after, "text", ""));
 }
 
+static json_t *masked_message(const Event *shared, const char *address, const char *ts, const json_t *message)
+{
+    json_t *masked = secret_mask_json(message);
+    g_autofree char *text = agent_mask_message(shared->agent, address, ts, json_get_text(message, "text", ""));
+    json_object_set_new(masked, "text", json_text(text));
+    return masked;
+}
+
 bool revision_store(const Event *shared, const json_t *event, char **address, GError **error)
 {
     const json_t *before = json_object_get(event, "previous_message"), *message = json_object_get(event, "message");
@@ -50,9 +59,7 @@ bool revision_store(const Event *shared, const json_t *event, char **address, GE
     if (!*address)
         return true;
     json_auto_t *masked_before = secret_mask_json(before);
-    json_auto_t *after = is_deletion ? NULL : secret_mask_json(message);
-    g_autofree char *text = agent_mask_message(shared->agent, *address, ts, json_get_text(message, "text", ""));
-    json_object_set_new(after, "text", json_text(text));
+    json_auto_t *after = masked_message(shared, *address, ts, is_deletion ? NULL : message);
     SlackRevision revision = {.address = *address, .ts = (char *)ts, .before = masked_before, .after = after};
     return slack_revisions_add(shared->store, &revision,
                                json_get_text(event, "event_ts", json_get_text(event, "ts", "")), error);
@@ -68,7 +75,7 @@ static json_t *removed_names(const json_t *before, const json_t *kept_ids)
     return names;
 }
 
-bool revision_apply(const Event *shared, const SlackRevision *revision, GError **error)
+static bool hand_over(const Event *shared, const SlackRevision *revision, GError **error)
 {
     const json_t *before = revision->before, *after = revision->after;
     g_autofree char *text = after ? people_read_markup(shared->people, json_get_text(after, "text", "")) : NULL;
@@ -77,6 +84,57 @@ bool revision_apply(const Event *shared, const SlackRevision *revision, GError *
     json_auto_t *sources = file_ids(after);
     json_auto_t *names = removed_names(before, sources);
     const Revision change = {SLACK_SURFACE, revision->address, revision->ts, text, remark, old_remark, sources, names};
-    return agent_revise(shared->agent, &change, shared->api->wait, error) &&
-           slack_revisions_finish(shared->store, revision->id, error);
+    return agent_revise(shared->agent, &change, shared->api->wait, error);
+}
+
+bool revision_apply(const Event *shared, const SlackRevision *revision, GError **error)
+{
+    return hand_over(shared, revision, error) && slack_revisions_finish(shared->store, revision->id, error);
+}
+
+/* Erasing cannot be undone, so a message counts as deleted only if the list plainly is the whole thread: from its root,
+ * with an answer of ours, to the request. */
+static bool is_whole(const Event *event, json_t *by_ts)
+{
+    bool has_answer = false;
+    for (void *each = json_object_iter(by_ts); each; each = json_object_iter_next(by_ts, each))
+        has_answer |= slack_is_ours(event->api, json_object_iter_value(each));
+    SlackThread thread = slack_thread_at(event->address);
+    return has_answer && json_object_get(by_ts, thread.root) && json_object_get(by_ts, event->row->ts);
+}
+
+/* `message` is NULL if Slack no longer has it. */
+static bool follow_missed(const Event *event, const char *ts, const json_t *message, GError **error)
+{
+    bool is_deletion = !message || has_subtype(message, "tombstone");
+    json_auto_t *files = file_ids(message);
+    if (!is_deletion && !json_object_get(message, "edited") &&
+        json_array_size(files) == json_array_size(json_object_get(message, "files")))
+        return true;
+    json_auto_t *after = masked_message(event, event->address, ts, is_deletion ? NULL : message);
+    const SlackRevision revision = {.address = (char *)event->address, .ts = (char *)ts, .after = after};
+    if (!slack_revisions_change_events(event->store, &revision, error) || !hand_over(event, &revision, error))
+        return false;
+    work_queue_add(event->erasure, ERASURE);
+    return true;
+}
+
+bool revision_follow_missed(const Event *event, GError **error)
+{
+    g_auto(GStrv) kept = slack_revisions_kept_messages(event->store, event->address, event->row->ts, error);
+    if (!kept || !*kept)
+        return kept != NULL;
+    SlackThread thread = slack_thread_at(event->address);
+    g_autoptr(GError) problem = NULL;
+    json_auto_t *messages = slack_thread_read(event->api, &thread, NULL, PRIORITY_URGENT, &problem);
+    if (!messages)
+        return !event_should_retry(event, problem) || fail_take(error, &problem);
+    json_auto_t *by_ts = json_object();
+    for (size_t i = 0; i < json_array_size(messages); i++)
+        json_object_set(by_ts, json_get_text(json_array_get(messages, i), "ts", ""), json_array_get(messages, i));
+    bool whole = is_whole(event, by_ts);
+    for (char **ts = kept; *ts; ts++)
+        if ((whole || json_object_get(by_ts, *ts)) && !follow_missed(event, *ts, json_object_get(by_ts, *ts), error))
+            return false;
+    return true;
 }

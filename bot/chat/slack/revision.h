@@ -11,3 +11,6 @@ G_GNUC_WARN_UNUSED_RESULT bool revision_store(const Event *shared, const json_t 
 
 /* The second stage: hands it to the agent. */
 G_GNUC_WARN_UNUSED_RESULT bool revision_apply(const Event *shared, const SlackRevision *revision, GError **error);
+
+/* Before a request: compares what its thread keeps with the thread in Slack, and follows the changes. */
+G_GNUC_WARN_UNUSED_RESULT bool revision_follow_missed(const Event *event, GError **error);

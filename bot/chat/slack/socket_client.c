@@ -37,6 +37,7 @@ static bool receive(void *data, const json_t *envelope)
         return true;
     log_error("an event from Slack could not be stored, so it is not acknowledged: %s", error->message);
     /* Slack gives up retrying within minutes. */
+    inbox_note_gap(options->inbox);
     catch_up_request(options->catch_up);
     return false;
 }
@@ -51,6 +52,8 @@ static bool replace_socket(SocketClient *client, GError **error)
 {
     SlackApi *api = client->options.api;
     SocketOptions options = {receive, on_spent, &client->options, setting_number(api->config, SETTING_slack_idle_s)};
+    if (!slack_socket_is_open(client->current))
+        inbox_note_gap(client->options.inbox);
     g_autoptr(Secret) url = slack_socket_url(api, error);
     SlackSocket *fresh = url ? slack_socket_open(url, &options, wait_within(api->wait, CONNECT_S), error) : NULL;
     if (!fresh)

@@ -70,6 +70,9 @@ CREATE TABLE slack_revisions (
 );
 CREATE INDEX slack_revisions_by_address ON slack_revisions (address, ts);
 
+-- What was stored before this is not compared with Slack's copy of its thread.
+INSERT INTO facts SELECT 'upgraded_ms', unixepoch() * 1000 WHERE EXISTS (SELECT 1 FROM rules);
+
 -- How often a thread's transcript has been rewritten.
 CREATE TABLE thread_revisions (thread INTEGER PRIMARY KEY REFERENCES threads ON DELETE CASCADE, count INTEGER NOT NULL);
 
