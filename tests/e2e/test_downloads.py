@@ -12,7 +12,7 @@ import pytest
 from fixtures.sandbox import allow, amend_installation
 from fixtures.workspaces import descendants
 from harness.certificates import Certificate
-from harness.registries import add_registry
+from harness.registries import add_registry, try_registry
 from harness.waiting import wait_until
 from standins.sandbox_registry import Registry
 from standins.sandbox_web import UpstreamProxy
@@ -176,6 +176,24 @@ def test_the_cache_serves_nothing_partial_private_or_withdrawn(thimble, serve, c
     assert "host_not_allowed" in thimble.ask(fetch)
     allow_downloads(thimble, registry)
     assert "error: 401" in thimble.ask(fetch)
+
+
+def test_another_agent_gets_no_private_package_from_the_cache(thimble, serve):
+    token, path = secrets.token_hex(16), "/left/-/left-1.0.0.tgz"
+    registry = serve(Registry("registry.test", token=token))
+    registry.pages[path] = "private-package"
+    thimble.run("agent", "set", "docs")
+    thimble.grant("acme/shop", thimble.remote, "--agent", "docs")
+    try_registry(thimble, "ours", "npm", registry.url, token, "--agent", "default").check_returncode()
+    fetch = f"!run curl -fsS {registry.url}{path}"
+    for thread in "main", "second":
+        assert "private-package" in thimble.ask(fetch, thread=thread)
+    assert len(registry.seen) == 1
+
+    assert "host_not_allowed" in thimble.ask(fetch, "--agent", "docs", thread="docs")
+    allow_downloads(thimble, registry)
+    assert "error: 401" in thimble.ask(fetch, "--agent", "docs", thread="docs")
+    assert "private-package" in thimble.ask(fetch)
 
 
 def test_servers_are_verified_and_reached_through_the_proxy(thimble, serve, new_site, certificate, folder):
