@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/store/files.h"
+#include "bot/store/posts.h"
 #include "cli/cli.h"
 #include "cli/environment.h"
 #include "cli/output.h"
@@ -58,6 +59,16 @@ static bool save_file(Cli *cli, json_t *file, GError **error)
     return file_write(path, g_bytes_get_data(content, NULL), g_bytes_get_size(content), 0644, error);
 }
 
+/* In reverse video, which no post can ask for: output_line takes control characters out. */
+static void show_own_line(const char *line)
+{
+    bool styled = isatty(STDOUT_FILENO);
+    fputs(styled ? "\033[7m" : "", stdout);
+    output_line(stdout, "== %s", line);
+    fputs(styled ? "\033[0m" : "", stdout);
+    fflush(stdout);
+}
+
 static bool show_post(Cli *cli, json_t *post, GError **error)
 {
     json_t *files = json_object_get(post, "files");
@@ -66,8 +77,12 @@ static bool show_post(Cli *cli, json_t *post, GError **error)
             return false;
     if (cli->json)
         return true;
+    if (g_str_has_prefix(json_get_text(post, "key", ""), POST_RECEIPT))
+        show_own_line(POST_RECEIPT_SEAL);
     if (*json_get_text(post, "text", ""))
         output_line(stdout, "%s", json_get_text(post, "text", ""));
+    if (json_get_text(post, "record", NULL))
+        show_own_line(json_get_text(post, "record", ""));
     for (size_t i = 0; i < json_array_size(files); i++)
         output_line(stdout, "Saved %s", json_get_text(json_array_get(files, i), "path", ""));
     const json_t *buttons = json_object_get(post, "buttons");

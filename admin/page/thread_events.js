@@ -40,7 +40,10 @@ function drawPost(post, { signal, send }) {
     h("img", { class: "avatar", src: "/logo.svg", alt: "" }),
     "Thimble",
     post.created_ms,
-    markdown(post.text),
+    post.key.startsWith("receipt-")
+      ? box("own", box("hint", "Thimble's own check. The model wrote none of this."), markdown(post.text))
+      : markdown(post.text),
+    post.record && box("own hint", post.record),
     fileList(post.files, signal),
     buttons.length > 0 && box("row", buttons),
   );

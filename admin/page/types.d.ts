@@ -186,7 +186,9 @@ interface Message {
 }
 interface Post {
   id: number;
+  key: string;
   text: string;
+  record: string | null;
   files: StoredFile[] | null;
   buttons: { label: string; command: string }[] | null;
   created_ms: number;

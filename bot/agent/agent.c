@@ -97,7 +97,8 @@ bool agent_stop(Agent *agent, int64_t thread, int64_t stop_message, const GError
     if (!recorded || stopped->turn)
         work_queue_cancel(agent->turns, key, reason);
     return recorded &&
-           (!stop_message || messages_drop_before(agent->store, thread, stop_message, &stopped->messages, error)) &&
+           (!stop_message || (messages_drop_before(agent->store, thread, stop_message, &stopped->messages, error) &&
+                              receipts_stop_thread(agent->receipts, thread, &stopped->receipts, error))) &&
            store_commit(transaction, error);
 }
 
@@ -141,6 +142,11 @@ static void enforce_rules(void *data)
     workspaces_visit_awake(agent->workspaces, sleep_if_forbidden, agent);
 }
 
+static void resume_thread(void *agent, int64_t thread)
+{
+    agent_wake(agent, thread);
+}
+
 Agent *agent_new(const AgentParts *parts)
 {
     Tools *tools = parts->tools;
@@ -169,6 +175,7 @@ Agent *agent_new(const AgentParts *parts)
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .busy = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
     rules_watch(agent->config, enforce_rules, agent);
+    receipts_watch_resumes(agent->receipts, resume_thread, agent);
     return agent;
 }
 

@@ -58,6 +58,7 @@ static const DirectCommand commands[] = {
     {"push", "!push [MESSAGE]", "commit, and push this thread's branch", .tool = "push", .parameters = {"message"}},
     {"pr", "!pr TITLE", "open a draft pull request", .required = true, .tool = "open_pull_request",
      .parameters = {"title"}},
+    {"receipt", "!receipt", "check the last push again, in a clean workspace", .tool = "repeat_receipt"},
     {"ready", "!ready [OWNER/NAME#NUMBER]", "mark the pull request as ready for review", .tool = "ready_for_review",
      .parameters = {"pull"}},
     {"approve", "!approve COMMIT", NULL, .required = true, .tool = "push", .arguments = approve_then_push},

@@ -120,8 +120,9 @@ char *instant_stop(const Instant *instant, GError **error)
                                    ? g_strdup("")
                                    : g_strdup_printf("Dropped %" PRId64 " waiting %s.", stopped.messages,
                                                      stopped.messages == 1 ? "message" : "messages");
-    /* A running turn says that it has stopped once its processes are gone and any push has settled. */
-    if (stopped.turn)
+    /* A running turn says that it has stopped once its processes are gone and any push has settled. So has
+     * each receipt. */
+    if (stopped.turn || stopped.receipts > 0)
         return g_steal_pointer(&dropped);
     const char *jobs = stop_jobs(instant, error);
     g_autofree char *pushed = instant_describe_pushed(instant->agent, instant->thread);

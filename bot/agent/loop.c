@@ -1,6 +1,7 @@
 /* Each pass reads what to do next from the transcript, so a turn goes on after a restart wherever it was. */
 #include "bot/agent/loop.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -8,6 +9,7 @@
 #include "base/text.h"
 #include "bot/agent/loop_steps.h"
 #include "bot/config/settings.h"
+#include "bot/review/receipts/imitation.h"
 #include "bot/review/receipts/receipts.h"
 #include "bot/store/transcript.h"
 #include "bot/tools/table.h"
@@ -233,17 +235,47 @@ static const json_t *ending_of(const Transcript *transcript)
                : NULL;
 }
 
-/* An answer ends the turn only once its pushes are checked, and not if a receipt that failed goes back. */
+static char *words_of(const json_t *answer)
+{
+    g_autofree char *text = g_strstrip(parts_text(json_object_get(answer, "parts")));
+    g_autofree char *labelled = imitation_label(text);
+    bool cut_off = json_get_bool(answer, "cut_off", false);
+    return g_strconcat(
+        labelled, cut_off ? "\n\n_This was cut off at the model's output limit. Reply \"continue\" for the rest._" : "",
+        NULL);
+}
+
+/* A turn with receipts may answer several times, so each answer's key ends with its row. */
+static bool post_before_receipts(Loop *loop, const json_t *answer, GError **error)
+{
+    const Turn *turn = loop->turn;
+    g_autofree char *key =
+        g_strdup_printf("turn-%" PRId64 "-answer-%" PRId64, turn->id, json_get_int(answer, "row", 0));
+    g_autofree char *text = words_of(answer);
+    g_autofree char *record = NULL;
+    loop->answer_is_posted =
+        receipts_write_turn_record(loop->parts->receipts, turn, text, &record, error) &&
+        post_add(turn->conversations, turn->thread, &(Post){.key = key, .text = text, .record = record}, error);
+    return loop->answer_is_posted;
+}
+
+/* An answer to a turn that has pushed is posted at once. The turn then waits, and goes on if a receipt goes back. */
 static bool has_ended(Loop *loop, GError **error)
 {
     const json_t *ending = ending_of(loop->transcript);
     if (!ending || json_object_get(ending, "failure"))
         return ending != NULL;
-    if (!receipts_await(loop->parts->receipts, loop->turn, RECEIPTS_WAIT, error))
+    Receipts *receipts = loop->parts->receipts;
+    bool has_pushed = false;
+    if (!receipts_of_turn_exist(receipts, loop->turn, &has_pushed, error))
+        return false;
+    if (!has_pushed)
+        return true;
+    if (!post_before_receipts(loop, ending, error) || !receipts_await(receipts, loop->turn, error))
         return false;
     const char *advice = NULL;
     g_autoptr(Transaction) transaction = store_begin(loop->store, error);
-    return transaction && receipts_send_back(loop->parts->receipts, loop->turn, &advice, error) &&
+    return transaction && receipts_send_back(receipts, loop->turn, &advice, error) &&
            (!advice || transcript_add_take(loop->transcript, transcript_note(advice), error)) &&
            store_commit(transaction, error) && !advice;
 }
@@ -253,12 +285,7 @@ static char *answer_of(const Loop *loop, GError **error)
     const json_t *ending = ending_of(loop->transcript);
     if (json_object_get(ending, "failure"))
         return or_null(fail_from_json(error, json_object_get(ending, "failure")));
-    g_autofree char *text = g_strstrip(parts_text(json_object_get(ending, "parts")));
-    bool cut_off = json_get_bool(ending, "cut_off", false);
-    g_autofree char *answer = g_strconcat(
-        text, cut_off ? "\n\n_This was cut off at the model's output limit. Reply \"continue\" for the rest._" : "",
-        NULL);
-    return receipts_qualify(loop->parts->receipts, loop->turn, answer);
+    return loop->answer_is_posted ? g_strdup("") : words_of(ending);
 }
 
 static void name_time_limit(const Loop *loop, GError **fault)

@@ -19,7 +19,8 @@ typedef struct {
 } LoopParts;
 
 /* Runs the turn, or goes on with it after a restart, and returns the answer as Markdown. The caller posts it, or the
- * error, and ends the turn; if the service dies before that, the next call returns the same answer. */
+ * error, and ends the turn; if the service dies before that, the next call returns the same answer. A turn that
+ * has pushed posts its answers itself, before it waits for their receipts, and returns an empty one. */
 char *loop_run(const LoopParts *parts, Turn *turn, GError **error);
 
 /* What to tell the model of a turn that failed, so that it does not take the request up again unasked. It leaves out

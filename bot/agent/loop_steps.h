@@ -16,6 +16,7 @@ typedef struct {
     Model *model; /* opened again for each step, since its settings may change */
     Repeats repeats;
     int unusable_replies; /* in a row */
+    bool answer_is_posted;
 } Loop;
 
 /* loop_input.c: adds a note of the facts that have changed, and the messages that the model has not seen. */

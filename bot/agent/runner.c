@@ -83,8 +83,12 @@ static bool post_answer(const Run *run, const char *text, GError **error)
     g_autofree char *key = g_strdup_printf("turn-%" PRId64 "-answer", run->turn.id);
     /* A turn of the model's has posted the refusal by itself. */
     json_auto_t *buttons = run->command || run->refusal ? turn_access_buttons(&run->access) : NULL;
-    return !*text || post_add(run->agent->conversations, run->turn.thread,
-                              &(Post){.key = key, .text = text, .buttons = buttons}, error);
+    g_autofree char *record = NULL;
+    bool is_the_models = !run->command && !run->refusal;
+    return !*text ||
+           ((!is_the_models || receipts_write_turn_record(run->agent->receipts, &run->turn, text, &record, error)) &&
+            post_add(run->agent->conversations, run->turn.thread,
+                     &(Post){.key = key, .text = text, .buttons = buttons, .record = record}, error));
 }
 
 static bool store_count(const Run *run, GError **error)
@@ -124,7 +128,7 @@ static TurnEvent work(Run *run, bool alone)
     bool closes = event != EVENT_SHUTDOWN && event != EVENT_STORE_FAILED;
     if (closes && run->command && run->answer && receipts_are_awaited(agent->receipts, turn) &&
         post_answer(run, run->answer, NULL))
-        receipts_await(agent->receipts, turn, RECEIPTS_WAIT_UNTIL_NEXT_MESSAGE, NULL);
+        receipts_await(agent->receipts, turn, NULL);
     return event;
 }
 

@@ -44,11 +44,12 @@ void agent_wake(Agent *agent, int64_t thread);
 
 typedef struct {
     bool turn;
-    int64_t messages;
+    int64_t messages, receipts;
 } Stopped;
 
 /* Ends, for good, the thread's turn, which itself then posts the reason. `stop_message` is 0, or the id of a `stop`:
- * then only a turn that was asked for before that ends, and the messages that wait from before it are dropped. */
+ * then only a turn that was asked for before that ends, and the messages that wait from before it are dropped, as are
+ * the thread's unfinished receipts. */
 G_GNUC_WARN_UNUSED_RESULT
 bool agent_stop(Agent *agent, int64_t thread, int64_t stop_message, const GError *reason, Stopped *stopped,
                 GError **error);

@@ -37,7 +37,8 @@ static void build_upper_parts(Bot *bot)
     bot->receipts = receipts_new(store, config, bot->conversations, bot->workspaces, bot->repos);
     bot->skills = NEW(Skills, store, config, bot->workspaces, bot->repos);
     bot->pulls = pulls_new(store, config, bot->conversations, bot->repos, bot->receipts);
-    bot->tools = NEW(Tools, store, config, bot->conversations, bot->workspaces, bot->repos, bot->skills, bot->pulls);
+    bot->tools = NEW(Tools, store, config, bot->conversations, bot->workspaces, bot->repos, bot->skills, bot->pulls,
+                     bot->receipts);
     bot->agent = agent_new(&(AgentParts){bot->tools, bot->connections, bot->spares, bot->receipts, bot->page_url});
     bot->triggers = NEW(Triggers, store, config, bot->connections, bot->conversations, bot->workspaces, bot->repos,
                         bot->pulls, bot->agent);

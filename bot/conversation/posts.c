@@ -181,6 +181,8 @@ bool post_add(Conversations *conversations, const Thread *thread, const Post *po
     g_autofree char *text = secret_mask(post->text ? post->text : "");
     Post masked = *post;
     masked.text = text;
+    g_autofree char *record = post->record ? secret_mask(post->record) : NULL;
+    masked.record = record;
     return strlen(text) > MAX_POST_BYTES ? post_as_file(conversations, thread, masked, error)
                                          : store_post(conversations, thread, &masked, error);
 }

@@ -74,6 +74,9 @@ static bool choose(CheckoutRequest *request, GError **error)
 /* A thread's first checkout must have what was pushed before it asked, so any fetch since then will do. */
 static double tolerable_age_s(const CheckoutRequest *request)
 {
+    /* A receipt names a commit, and has fetched it before it asks for a workspace. */
+    if (request->context->workspace->owner == OWNER_RECEIPT)
+        return (double)MAX_FETCH_AGE_US / G_USEC_PER_SEC;
     /* In microseconds, since an early start's fetch may begin in the same millisecond as its turn. */
     int64_t waited_us = MAX(g_get_real_time() - request->context->began_ms * 1000, 0);
     if (request->context->workspace->owner != OWNER_BASE)

@@ -5,16 +5,16 @@
 
 ROW_TYPE(post_row, PostRow, COLUMN(PostRow, id), COLUMN(PostRow, thread), COLUMN(PostRow, surface),
          COLUMN(PostRow, key), COLUMN(PostRow, text), NULLABLE(PostRow, files), NULLABLE(PostRow, buttons),
-         COLUMN(PostRow, created_ms));
+         NULLABLE(PostRow, record), COLUMN(PostRow, created_ms));
 ROW_TYPE(picture_row, PicturePost, COLUMN(PicturePost, name), NULLABLE(PicturePost, link));
 
 bool post_insert(Store *store, int64_t thread, const char *surface, const Post *post, GError **error)
 {
     return store_exec(store, error,
-                      "INSERT INTO posts (thread, surface, key, text, files, buttons, created_ms)"
-                      " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (thread, key) DO NOTHING",
+                      "INSERT INTO posts (thread, surface, key, text, files, buttons, record, created_ms)"
+                      " VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (thread, key) DO NOTHING",
                       sql_int(thread), sql_text(surface), sql_text(post->key), sql_text(post->text),
-                      sql_json(post->files), sql_json(post->buttons), sql_int(now_ms()));
+                      sql_json(post->files), sql_json(post->buttons), sql_text(post->record), sql_int(now_ms()));
 }
 
 GPtrArray *posts_after(Store *store, int64_t thread, int64_t after_id, GError **error)

@@ -4,6 +4,9 @@
 
 /* Begins the key of a post that ends with a sign-in link. The link's token is made and added as it is sent. */
 #define POST_PRIVATE "private-"
+/* Begins the key of a post about a receipt. Surfaces show it in a form of its own, under POST_RECEIPT_SEAL. */
+#define POST_RECEIPT "receipt-"
+#define POST_RECEIPT_SEAL "Thimble's own check. The model wrote none of this."
 /* Ends the key of a post of screenshots, which a pull request's description lists. */
 #define POST_PICTURE ":picture"
 
@@ -11,14 +14,16 @@ typedef struct {
     const char *key;     /* unique within the thread */
     const char *text;    /* Markdown, or the caption of the files */
     const json_t *files; /* an array of descriptions from files_add; optional */
-    /* [{"label", "command", "style"}]; optional. A click is the clicker sending that direct command. */
+    /* [{"label", "command", "style"}]; optional. A click is the clicker sending that text. */
     const json_t *buttons;
+    const char *record; /* optional: one line of plain text, Thimble's own, shown apart under the model's text */
 } Post;
 
 typedef struct {
     int64_t id, thread;
     char *surface, *key, *text;
     json_t *files, *buttons; /* each may be NULL */
+    char *record;            /* may be NULL */
     int64_t created_ms;
 } PostRow;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PostRow, row_free)

@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "base/wait.h"
+#include "bot/store/receipts.h"
 #include "bot/store/sql.h"
+#include "bot/store/turns.h"
 
 static const char *const states[] = {[PULL_OPEN] = "open", [PULL_MERGED] = "merged", [PULL_CLOSED] = "closed", NULL};
 
@@ -144,11 +146,12 @@ bool auto_fix_unanswered(Store *store, int64_t pull, AutoFix **found, GError **e
         "SELECT r.key, r.subject, r.request, r.context, r.pushed, m.id IS NOT NULL AS submitted,"
         " (SELECT pushed FROM branches WHERE mirror = pulls.mirror AND branch = pulls.branch) AS pushed_now,"
         " turns.outcome IS NOT NULL OR m.state = 'read' AND coalesce(m.turn, 0) = 0 AS ended,"
-        " turns.outcome IS 'done' AS completed, posts.text AS answer FROM pull_rounds AS r"
-        " JOIN pulls ON pulls.id = r.pull LEFT JOIN messages AS m ON m.thread = pulls.thread AND m.key = r.key"
-        " LEFT JOIN turns ON turns.id = m.turn"
-        " LEFT JOIN posts ON posts.thread = pulls.thread AND posts.key = 'turn-' || turns.id || '-answer'"
-        " WHERE r.pull = ? AND NOT r.answered",
+        " turns.outcome IS 'done' AS completed, " LAST_ANSWER(
+            "pulls.thread", "turns.id") " AS answer FROM pull_rounds AS r"
+                                        " JOIN pulls ON pulls.id = r.pull LEFT JOIN messages AS m ON m.thread = "
+                                        "pulls.thread AND m.key = r.key"
+                                        " LEFT JOIN turns ON turns.id = m.turn"
+                                        " WHERE r.pull = ? AND NOT r.answered",
         sql_int(pull));
 }
 
@@ -163,7 +166,8 @@ bool auto_fix_count_in_a_row(Store *store, const Pull *pull, int64_t *count, GEr
         store, count, error,
         "SELECT count(*) AS value FROM pull_rounds JOIN messages ON thread = ?1 AND messages.key = pull_rounds.key"
         " WHERE pull = ?2 AND id > (SELECT coalesce(max(id), 0) FROM messages WHERE thread = ?1"
-        " AND kind IN ('words', 'command') AND key NOT IN (SELECT key FROM pull_rounds))",
+        " AND kind IN ('words', 'command') AND key NOT IN (SELECT key FROM pull_rounds)"
+        " AND key NOT LIKE '" RECEIPT_MESSAGE_KEY "%')",
         sql_int(pull->thread), sql_int(pull->id));
 }
 

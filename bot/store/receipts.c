@@ -11,11 +11,17 @@ static const char *const states[] = {
 ROW_TYPE(receipt_row, Receipt, COLUMN(Receipt, id), COLUMN(Receipt, thread), COLUMN(Receipt, turn),
          COLUMN(Receipt, repo), COLUMN(Receipt, mirror), COLUMN(Receipt, branch), COLUMN(Receipt, commit_id),
          COLUMN(Receipt, pushed_ms), ENUM_COLUMN(Receipt, state, states), COLUMN(Receipt, attempts),
-         COLUMN(Receipt, sent_back), NULLABLE(Receipt, stale_by), COLUMN(Receipt, record),
-         COLUMN(Receipt, turn_is_running));
+         COLUMN(Receipt, sent_back), NULLABLE(Receipt, stale_by), COLUMN(Receipt, record), COLUMN(Receipt, late_round),
+         ENUM_COLUMN(Receipt, reported, states), COLUMN(Receipt, turn_is_running), COLUMN(Receipt, turn_was_stopped),
+         COLUMN(Receipt, is_repeat));
 
 #define SELECT_RECEIPT \
-    "SELECT *, EXISTS (SELECT 1 FROM turns WHERE turns.id = receipts.turn AND outcome IS NULL) AS turn_is_running" \
+    "SELECT *, EXISTS (SELECT 1 FROM turns WHERE turns.id = receipts.turn AND outcome IS NULL) AS turn_is_running," \
+    " EXISTS (SELECT 1 FROM turns WHERE turns.id = receipts.turn AND stop ->> 'code' = 'stopped'" \
+    " AND (outcome IS NULL OR ended_ms >= pushed_ms)) AS turn_was_stopped," \
+    " EXISTS (SELECT 1 FROM receipts AS earlier WHERE earlier.mirror = receipts.mirror" \
+    " AND earlier.branch = receipts.branch AND earlier.id < receipts.id AND earlier.commit_id = receipts.commit_id)" \
+    " AS is_repeat" \
     " FROM receipts"
 
 Receipt *receipt_get(Store *store, int64_t id, GError **error)
@@ -57,6 +63,50 @@ GPtrArray *receipt_list_open(Store *store, GError **error)
                      SELECT_RECEIPT " WHERE state IN ('pushed', 'due', 'queued') ORDER BY id");
 }
 
+GPtrArray *receipt_list_latest(Store *store, int64_t thread, GError **error)
+{
+    return store_all(store, &receipt_row, error,
+                     SELECT_RECEIPT " WHERE id IN (SELECT max(id) FROM receipts WHERE thread = ? GROUP BY mirror)"
+                                    " ORDER BY id",
+                     sql_int(thread));
+}
+
+GPtrArray *receipt_list_unreported(Store *store, const char *mirror, GError **error)
+{
+    return store_all(store, &receipt_row, error,
+                     SELECT_RECEIPT " WHERE reported != state AND state NOT IN ('pushed', 'due')"
+                                    " AND mirror = ifnull(?, mirror) ORDER BY id",
+                     sql_text(mirror));
+}
+
+bool receipt_rounds_used(Store *store, int64_t thread, int64_t turn, int64_t *used, GError **error)
+{
+    return store_int(store, used, error,
+                     "SELECT max(sent_back) AS value FROM receipts WHERE thread = ?1 AND (turn = ?2 OR EXISTS (SELECT 1"
+                     " FROM messages WHERE thread = ?1 AND key = '" RECEIPT_MESSAGE_KEY
+                     "' || receipts.id AND turn = ?2))",
+                     sql_int(thread), sql_int(turn));
+}
+
+bool receipt_mark_reported(Store *store, const Receipt *receipt, GError **error)
+{
+    return store_exec(store, error, "UPDATE receipts SET reported = ? WHERE id = ?", sql_text(states[receipt->state]),
+                      sql_int(receipt->id));
+}
+
+bool receipt_note_status_refusal(Store *store, const char *mirror, bool refused, bool *is_news, GError **error)
+{
+    int64_t known = 0;
+    if (!store_int(store, &known, error, "SELECT count(*) AS value FROM refused_statuses WHERE mirror = ?",
+                   sql_text(mirror)))
+        return false;
+    *is_news = refused && !known;
+    if (*is_news)
+        return store_exec(store, error, "INSERT INTO refused_statuses VALUES (?)", sql_text(mirror));
+    return refused || !known ||
+           store_exec(store, error, "DELETE FROM refused_statuses WHERE mirror = ?", sql_text(mirror));
+}
+
 bool receipt_add(Store *store, const Receipt *push, GError **error)
 {
     return store_exec(store, error,
@@ -68,11 +118,12 @@ bool receipt_add(Store *store, const Receipt *push, GError **error)
 
 bool receipt_save(Store *store, const Receipt *receipt, GError **error)
 {
-    return store_exec(
-        store, error,
-        "UPDATE receipts SET state = ?, attempts = ?, sent_back = ?, stale_by = ?, record = ? WHERE id = ?",
-        sql_text(states[receipt->state]), sql_int(receipt->attempts), sql_int(receipt->sent_back),
-        sql_text(receipt->stale_by), sql_json(receipt->record), sql_int(receipt->id));
+    return store_exec(store, error,
+                      "UPDATE receipts SET state = ?, attempts = ?, sent_back = ?, late_round = ?,"
+                      " stale_by = ?, record = ? WHERE id = ?",
+                      sql_text(states[receipt->state]), sql_int(receipt->attempts), sql_int(receipt->sent_back),
+                      sql_int(receipt->late_round), sql_text(receipt->stale_by), sql_json(receipt->record),
+                      sql_int(receipt->id));
 }
 
 bool receipt_base_branch(Store *store, int64_t id, char **base, GError **error)

@@ -4,16 +4,23 @@
 
 typedef enum { RECEIPT_PUSHED, RECEIPT_DUE, RECEIPT_QUEUED, RECEIPT_DONE, RECEIPT_DROPPED } ReceiptState;
 
+/* Begins the key of the message with which a receipt resumes the work. Its id follows. */
+#define RECEIPT_MESSAGE_KEY "receipt-"
+
 typedef struct {
     int64_t id, thread, turn;
     char *repo, *mirror, *branch, *commit_id;
     int64_t pushed_ms;
     ReceiptState state;
-    int64_t attempts;  /* how often its check has been started */
-    int64_t sent_back; /* the round in which it went back to the model, from 1; or 0 */
-    char *stale_by;    /* the branch's tip, once that is another commit */
-    json_t *record;    /* see bot/review/receipts/record.h */
+    int64_t attempts;      /* how often its check has been started */
+    int64_t sent_back;     /* the round in which it went back to the model, from 1; or 0 */
+    char *stale_by;        /* the branch's tip, once that is another commit */
+    json_t *record;        /* see bot/review/receipts/record.h */
+    int64_t late_round;    /* once its turn has stopped waiting: the round in which it would go back; or 0 */
+    ReceiptState reported; /* the state that its status on the forge shows */
     bool turn_is_running;
+    bool turn_was_stopped; /* by a `stop` that was meant for this push too */
+    bool is_repeat;        /* the branch has an earlier receipt for the same commit */
 } Receipt;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Receipt, row_free)
 
@@ -29,10 +36,26 @@ GPtrArray *receipt_list_for_turn(Store *store, int64_t turn, GError **error);
 GPtrArray *receipt_list_current(Store *store, const char *mirror, GError **error);
 GPtrArray *receipt_list_open(Store *store, GError **error);
 
+/* The thread's latest one in each repository. */
+GPtrArray *receipt_list_latest(Store *store, int64_t thread, GError **error);
+/* Those whose status on the forge is behind. A NULL mirror stands for all. */
+GPtrArray *receipt_list_unreported(Store *store, const char *mirror, GError **error);
+
+/* The last round that the turn has used, counting that of a receipt which began it. */
+G_GNUC_WARN_UNUSED_RESULT
+bool receipt_rounds_used(Store *store, int64_t thread, int64_t turn, int64_t *used, GError **error);
+
+/* Records that the forge needs to hear no more of the state that `receipt` has. */
+bool receipt_mark_reported(Store *store, const Receipt *receipt, GError **error);
+
+/* Records whether the repository's last status was refused. `*is_news` is set for the first refusal in a row. */
+G_GNUC_WARN_UNUSED_RESULT
+bool receipt_note_status_refusal(Store *store, const char *mirror, bool refused, bool *is_news, GError **error);
+
 /* Takes the thread, repo, mirror, branch and commit from `push`. The receipt belongs to the thread's latest turn. */
 bool receipt_add(Store *store, const Receipt *push, GError **error);
 
-/* Writes its state, attempts, sent_back, stale_by and record. */
+/* Writes its state, attempts, sent_back, late_round, stale_by and record. */
 bool receipt_save(Store *store, const Receipt *receipt, GError **error);
 
 /* The branch that its pull request aims at, or else the one that its checkout began from, or NULL. */

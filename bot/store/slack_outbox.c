@@ -6,7 +6,7 @@
 
 ROW_TYPE(post_row, OutgoingPost, COLUMN(OutgoingPost, id), COLUMN(OutgoingPost, created_ms), COLUMN(OutgoingPost, key),
          COLUMN(OutgoingPost, text), NULLABLE(OutgoingPost, files), NULLABLE(OutgoingPost, buttons),
-         NULLABLE(OutgoingPost, delivery));
+         NULLABLE(OutgoingPost, record), NULLABLE(OutgoingPost, delivery));
 ROW_TYPE(thread_row, SlackThreadRow, COLUMN(SlackThreadRow, address), NULLABLE(SlackThreadRow, channel));
 ROW_TYPE(button_row, ButtonRow, COLUMN(ButtonRow, address), COLUMN(ButtonRow, command), COLUMN(ButtonRow, spent));
 ROW_TYPE(progress_row, ProgressRow, COLUMN(ProgressRow, turn), COLUMN(ProgressRow, thread),

@@ -5,6 +5,7 @@
 typedef struct {
     int64_t id, created_ms;
     char *key, *text;
+    char *record;            /* may be NULL */
     json_t *files, *buttons; /* may be NULL */
     json_t *delivery;        /* the note of the last attempt; NULL if there was none */
 } OutgoingPost;

@@ -35,7 +35,7 @@ ROW_TYPE(step_view, StepView, COLUMN(StepView, id), COLUMN(StepView, turn), COLU
          COLUMN(StepView, tool), COLUMN(StepView, args), NULLABLE(StepView, result), COLUMN(StepView, started_ms),
          NULLABLE(StepView, ended_ms));
 ROW_TYPE(post_view, PostRow, COLUMN(PostRow, id), COLUMN(PostRow, key), COLUMN(PostRow, text), NULLABLE(PostRow, files),
-         NULLABLE(PostRow, buttons), COLUMN(PostRow, created_ms));
+         NULLABLE(PostRow, buttons), NULLABLE(PostRow, record), COLUMN(PostRow, created_ms));
 
 #define SELECT_THREAD \
     "SELECT *, (SELECT name FROM messages WHERE thread = threads.id AND person = requester LIMIT 1)" \

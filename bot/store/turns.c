@@ -123,6 +123,20 @@ GArray *turns_stop_all(Store *store, const json_t *why, GError **error)
                       sql_json(why));
 }
 
+bool turn_worked_on_repo(Store *store, int64_t id, bool *worked, GError **error)
+{
+    int64_t found = 0;
+    bool read =
+        store_int(store, &found, error,
+                  "SELECT EXISTS (SELECT 1 FROM steps WHERE turn = ?1 AND (tool IN ('push', 'open_pull_request')"
+                  " OR tool IN ('write_file', 'edit_file', 'remove_file', 'bash') AND EXISTS (SELECT 1 FROM turns"
+                  " JOIN threads ON threads.id = turns.thread JOIN workspaces ON name = threads.workspace"
+                  " JOIN checkouts ON checkouts.workspace = workspaces.id WHERE turns.id = ?1))) AS value",
+                  sql_int(id));
+    *worked = found != 0;
+    return read;
+}
+
 bool message_outcome(Store *store, int64_t message, MessageOutcome **outcome, GError **error)
 {
     return store_one(
@@ -132,9 +146,10 @@ bool message_outcome(Store *store, int64_t message, MessageOutcome **outcome, GE
         " WHEN EXISTS (SELECT 1 FROM turns WHERE thread = m.thread AND outcome IS NULL AND stop NOT NULL) THEN 'open'"
         " WHEN EXISTS (SELECT 1 FROM posts WHERE thread = m.thread AND key = 'message-' || m.id || '-refusal')"
         " THEN 'failed' ELSE 'done' END AS outcome,"
-        " (SELECT text FROM posts WHERE thread = m.thread AND key = 'turn-' || m.turn || '-answer') AS answer,"
-        " (SELECT result ->> '$.refusal.code' FROM steps WHERE id = (SELECT min(id) FROM steps WHERE turn = m.turn))"
-        " AS refusal_code FROM messages AS m WHERE id = ?",
+        " " LAST_ANSWER("m.thread", "m.turn") " AS answer,"
+                                              " (SELECT result ->> '$.refusal.code' FROM steps WHERE id = (SELECT "
+                                              "min(id) FROM steps WHERE turn = m.turn))"
+                                              " AS refusal_code FROM messages AS m WHERE id = ?",
         sql_int(message));
 }
 

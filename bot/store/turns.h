@@ -57,6 +57,15 @@ bool turn_request_stop(Store *store, int64_t thread, int64_t before_message, con
  * for that reason. Returns the ids (int64_t) of those threads. */
 GArray *turns_stop_all(Store *store, const json_t *why, GError **error);
 
+/* Whether the turn has pushed or tried to, or has edited files or run commands in a thread that has a checkout. */
+G_GNUC_WARN_UNUSED_RESULT
+bool turn_worked_on_repo(Store *store, int64_t id, bool *worked, GError **error);
+
+/* For the statements of this folder. A turn that waits for receipts posts each of its answers under a longer key. */
+#define LAST_ANSWER(thread, turn) \
+    "(SELECT text FROM posts WHERE posts.thread = " thread " AND posts.key BETWEEN 'turn-' || " turn \
+    " || '-answer' AND 'turn-' || " turn " || '-answer.' ORDER BY posts.id DESC LIMIT 1)"
+
 /* What has come of a message. */
 typedef struct {
     int64_t thread;

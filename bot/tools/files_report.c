@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/token.h"
 #include "bot/conversation/posts.h"
+#include "bot/review/receipts/imitation.h"
 #include "bot/store/files.h"
 #include "bot/tools/line_range.h"
 
@@ -158,7 +159,8 @@ bool file_post(ToolCall *call, FileReader *reader, const json_t *env, GError **e
         return false;
     json_auto_t *files = json_pack("[o]", file);
     g_autofree char *key = g_strconcat(call->key, "/file", NULL);
-    const Post post = {.key = key, .text = json_get_text(call->args, "caption", ""), .files = files};
+    g_autofree char *caption = imitation_label(json_get_text(call->args, "caption", ""));
+    const Post post = {.key = key, .text = caption, .files = files};
     if (!post_add(call->tools->conversations, call->context->thread, &post, error))
         return false;
     g_autofree char *size = text_size((uint64_t)json_get_int(file, "size", 0));

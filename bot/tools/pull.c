@@ -1,4 +1,4 @@
-/* Pull requests. */
+/* Pull requests and receipts. */
 #include <string.h>
 
 #include "base/error.h"
@@ -71,6 +71,14 @@ static bool run_ready_for_review(ToolCall *call, GError **error)
                 "They can press the button in the thread, or send `!ready`.");
 }
 
+static bool run_receipt(ToolCall *call, GError **error)
+{
+    if (call->context->direct)
+        return receipts_repeat(call->tools->receipts, call->context, call->output, error);
+    return fail(error, ERROR_PERMISSION_DENIED,
+                "only a person can have a receipt run again" NEXT_STEP "They can send `!receipt`.");
+}
+
 const Tool pull_tools[] = {
     {
         .name = "open_pull_request",
@@ -101,6 +109,14 @@ const Tool pull_tools[] = {
         .needs = NEEDS_THREAD,
         .repeatable = true,
         .run = run_ready_for_review,
+    },
+    {
+        .name = "repeat_receipt",
+        .parameters = "{\"type\": \"object\", \"properties\": {}}",
+        .step = "Asking for a receipt",
+        .needs = NEEDS_THREAD,
+        .repeatable = true,
+        .run = run_receipt,
     },
     {0},
 };

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "bot/conversation/posts.h"
 #include "bot/repos/screenshots/shot.h"
+#include "bot/review/receipts/imitation.h"
 
 enum { MODEL_TILES = 4, MAX_LINES = 25, MAX_LINE_BYTES = 700, MAX_CAPTION_BYTES = 300 };
 
@@ -25,7 +26,8 @@ bool shot_deliver(ToolCall *call, const json_t *reply, const Delivery *delivery,
     if (!call->context->direct)
         g_string_append(call->output, "It is posted in the thread.\n");
     g_autofree char *key = g_strconcat(call->key, POST_PICTURE, NULL);
-    g_autofree char *caption = text_one_line(json_get_text(call->args, "caption", ""), MAX_CAPTION_BYTES);
+    g_autofree char *line = text_one_line(json_get_text(call->args, "caption", ""), MAX_CAPTION_BYTES);
+    g_autofree char *caption = imitation_label(line);
     return post_add(call->tools->conversations, call->context->thread,
                     &(Post){.key = key, .text = caption, .files = files}, error);
 }

@@ -14,6 +14,7 @@ typedef struct {
     Repos *repos;
     Skills *skills;
     Pulls *pulls;
+    Receipts *receipts;
 } Tools;
 
 typedef struct {

@@ -128,8 +128,7 @@ bool base_check(BaseRules *rules, Store *store, const BaseRow *row, bool *is_val
 char *base_find(Workspaces *workspaces, const char *host, const WorkspaceRef *workspace, const char *repo,
                 const char *mirror, const json_t *installation)
 {
-    /* Receipts are there to see what happens on an empty disk. */
-    if (!repo || workspace->owner == OWNER_RECEIPT || !setting_switch(workspaces->config, SETTING_spares))
+    if (!repo || !setting_switch(workspaces->config, SETTING_spares))
         return NULL;
     /* An old base still serves people while the builder makes the next from nothing. */
     int64_t oldest_ms = workspace->owner == OWNER_BASE

@@ -54,6 +54,7 @@ static const Permission scopes[][MAX_PERMISSIONS] = {
     [SCOPE_READ_PULLS] = {{"pull_requests", "read", false}},
     [SCOPE_READ_ISSUES] = {{"issues", "read", false}},
     [SCOPE_READ_STATUSES] = {{"statuses", "read", false}},
+    [SCOPE_WRITE_STATUSES] = {{"statuses", "write", false}},
     [SCOPE_READ_CHECKS] = {{"checks", "read", false}},
     [SCOPE_READ_ACTIONS] = {{"actions", "read", false}},
 };

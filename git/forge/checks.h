@@ -9,15 +9,16 @@ typedef enum { FORGE_CHECK_PENDING, FORGE_CHECK_PASSED, FORGE_CHECK_FAILED, FORG
 const char *forge_check_state_name(ForgeCheckState state);
 
 typedef struct {
-    char *key; /* the same for every run of this check */
+    char *key; /* the same for a re-run of this check, and another for a namesake */
     char *name, *url, *summary;
     ForgeCheckState state;
     int64_t job;    /* the number in a FORGE_LINK_JOB, or 0 */
     int64_t report; /* only for the driver */
 } ForgeCheck;
 
-/* An array of ForgeCheck: the latest result of each check of a commit, from statuses and from check runs or Actions. If
- * the credential may read only some of those, `*unreadable` says why the rest is missing. */
+/* An array of ForgeCheck: the latest result of each check of a commit, from statuses and from check runs or Actions,
+ * without Thimble's own status. If the credential may read only some of those, `*unreadable` says why the rest is
+ * missing. */
 GPtrArray *forge_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
                         GError **error);
 
@@ -27,3 +28,16 @@ GPtrArray *forge_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait
 /* The last 4 MiB of a job's log, or a check run's annotations. Empty if the forge has neither: a status's own link
  * leads to some other server, and is never fetched. */
 char *forge_check_log(Forge *forge, ForgeRepo repo, const ForgeCheck *check, Wait wait, GError **error);
+
+/* The name of Thimble's own commit status. Branch rules require it by this name, so it must never change. */
+#define FORGE_STATUS_CONTEXT "thimble/receipt"
+
+typedef struct {
+    const char *commit;
+    ForgeCheckState state;   /* an inconclusive one shows as an error, and satisfies no rule */
+    const char *description; /* one line; it is cut to what the forge takes */
+    const char *url;         /* optional */
+} ForgeStatus;
+
+/* Replaces Thimble's own status of the commit, so it may be sent twice. It does not follow a rename. */
+bool forge_set_status(Forge *forge, ForgeRepo repo, const ForgeStatus *status, Wait wait, GError **error);

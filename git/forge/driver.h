@@ -69,6 +69,7 @@ struct ForgeDriver {
                          GError **error);
     GPtrArray *(*run_checks)(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error);
     char *(*check_log)(Forge *forge, ForgeRepo repo, const ForgeCheck *check, Wait wait, GError **error);
+    bool (*set_status)(Forge *forge, ForgeRepo repo, const ForgeStatus *status, Wait wait, GError **error);
 };
 
 extern const ForgeDriver github_driver, gitea_driver;

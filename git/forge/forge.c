@@ -289,6 +289,11 @@ GPtrArray *forge_checks(Forge *forge, ForgeRepo repo, const char *commit, GError
     return forge->driver->checks(forge, repo, commit, unreadable, wait, error);
 }
 
+bool forge_set_status(Forge *forge, ForgeRepo repo, const ForgeStatus *status, Wait wait, GError **error)
+{
+    return forge->driver->set_status(forge, repo, status, wait, error);
+}
+
 GPtrArray *forge_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error)
 {
     return forge->driver->run_checks(forge, repo, run, wait, error);

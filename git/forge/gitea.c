@@ -53,6 +53,9 @@ static bool correct_merged_commit(ForgeItem item, ForgePullRequest *pull, Wait w
 static ForgePullRequest *read_pull(ForgeItem item, Wait wait, GError **error)
 {
     g_autoptr(ForgePullRequest) pull = rest_pull(item, wait, error);
+    /* To Gitea no draft is mergeable, and nor is one that it has yet to look at. */
+    if (pull && pull->merge == FORGE_MERGE_CONFLICTS)
+        pull->merge = FORGE_MERGE_UNTOLD;
     return pull && correct_merged_commit(item, pull, wait, error) ? g_steal_pointer(&pull) : NULL;
 }
 
@@ -98,7 +101,9 @@ static void find_jobs(Forge *forge, ForgeRepo repo, const char *commit, GPtrArra
         for (guint j = 0; j < jobs->len; j++) {
             const ForgeCheck *job = jobs->pdata[j];
             g_autofree char *part = g_strconcat(" / ", job->name, " (", NULL);
-            if (job->state == FORGE_CHECK_FAILED && strstr(check->name, part))
+            /* Two workflows may each have a job of this name, and then only the link tells them apart. */
+            if (job->state == FORGE_CHECK_FAILED && strstr(check->name, part) &&
+                (!check->job || g_str_has_suffix(job->url, check->url)))
                 check->job = job->job;
         }
     }
@@ -154,4 +159,5 @@ const ForgeDriver gitea_driver = {
     .checks = read_checks,
     .run_checks = rest_run_checks,
     .check_log = rest_check_log,
+    .set_status = rest_set_status,
 };

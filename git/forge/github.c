@@ -200,4 +200,5 @@ const ForgeDriver github_driver = {
     .checks = read_checks,
     .run_checks = rest_run_checks,
     .check_log = rest_check_log,
+    .set_status = rest_set_status,
 };

@@ -29,7 +29,7 @@ json_t *forge_manifest_form(const ForgeConfig *config, const char *organization,
         json_pack("{s:s+, s:s, s:s, s:b, s:{s:s, s:s, s:s, s:s, s:s, s:s, s:s, s:s}}", "name", "thimble-", suffix,
                   "url", redirect_url, "redirect_url", redirect_url, "public", false, "default_permissions", "metadata",
                   "read", "contents", "write", "pull_requests", "write", "workflows", "write", "issues", "read",
-                  "checks", "read", "statuses", "read", "actions", "read");
+                  "checks", "read", "statuses", "write", "actions", "read");
     g_autofree char *text = json_format(manifest);
     return json_pack("{s:o, s:s}", "action",
                      json_sprintf("%s%s%s/settings/apps/new?state=%s", forge->url, *escaped ? "/organizations/" : "",

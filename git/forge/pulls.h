@@ -28,10 +28,18 @@ typedef struct {
 void forge_issue_free(ForgeIssue *issue);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ForgeIssue, forge_issue_free)
 
+typedef enum {
+    FORGE_MERGE_PENDING, /* the forge is still working it out */
+    FORGE_MERGE_CLEAN,
+    FORGE_MERGE_CONFLICTS,
+    FORGE_MERGE_UNTOLD, /* the forge does not say: only a trial merge of `base_commit` can */
+} ForgeMerge;
+
 typedef struct {
     ForgeIssue *issue;
     bool draft;
-    char *head, *commit, *base;
+    ForgeMerge merge;
+    char *head, *commit, *base, *base_commit;
     char *repo;      /* the repository's present name, which is the one to use in further calls */
     char *global_id; /* only for the driver */
 } ForgePullRequest;

@@ -23,6 +23,7 @@ GPtrArray *rest_comments(ForgeItem item, bool is_pull, Wait wait, GError **error
 bool rest_add_comment(ForgeItem item, const char *body, Wait wait, GError **error);
 GPtrArray *rest_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error);
 char *rest_check_log(Forge *forge, ForgeRepo repo, const ForgeCheck *check, Wait wait, GError **error);
+bool rest_set_status(Forge *forge, ForgeRepo repo, const ForgeStatus *status, Wait wait, GError **error);
 
 /* The rest are parts from which each driver builds a member. */
 

@@ -10,6 +10,7 @@
 
 static const ForgeCall CALL_STATUSES = {"GET", "/repos/{repo}/commits/{item}/status",
                                         .doing = "reading commit statuses"};
+static const ForgeCall CALL_SET_STATUS = {"POST", "/repos/{repo}/statuses/{item}", .doing = "posting a commit status"};
 static const ForgeCall CALL_CHECK_RUNS = {"GET", "/repos/{repo}/commits/{item}/check-runs",
                                           .doing = "reading check runs"};
 static const ForgeCall CALL_ANNOTATIONS = {"GET", "/repos/{repo}/check-runs/{number}/annotations",
@@ -19,7 +20,7 @@ static const ForgeCall CALL_RUN_JOBS = {"GET", "/repos/{repo}/actions/runs/{numb
                                         .doing = "listing a CI run's jobs"};
 static const ForgeCall CALL_JOB_LOG = {"GET", "/repos/{repo}/actions/jobs/{number}/logs", .doing = "reading a CI log"};
 
-enum { MAX_RUNS = 20 };
+enum { MAX_RUNS = 20, MAX_DESCRIPTION = 140 };
 
 static ForgeCheckState state_of(const char *word)
 {
@@ -42,6 +43,13 @@ static ForgeCheck *parse_status(const json_t *status)
     return g_memdup2(&check, sizeof check);
 }
 
+/* Each run of a workflow has a suite of its own, and keeps it when a job is run again. */
+static char *key_of_run(const json_t *run)
+{
+    int64_t suite = json_get_int(json_object_get(run, "check_suite"), "id", json_get_int(run, "run_id", 0));
+    return g_strdup_printf("run %" PRId64 " %s", suite, json_get_text(run, "name", ""));
+}
+
 /* Also a job of Actions, which has the id and the form of its check run. */
 static ForgeCheck *parse_run(const json_t *run, bool is_job)
 {
@@ -49,7 +57,7 @@ static ForgeCheck *parse_run(const json_t *run, bool is_job)
     char *summary = g_strjoin("\n", json_get_text(output, "title", ""), json_get_text(output, "summary", ""),
                               json_get_text(output, "text", ""), NULL);
     is_job |= g_str_equal(json_get_text(json_object_get(run, "app"), "slug", ""), "github-actions");
-    ForgeCheck check = {.key = g_strconcat("run ", json_get_text(run, "name", ""), NULL),
+    ForgeCheck check = {.key = key_of_run(run),
                         .name = rest_text(run, "name"),
                         .url = rest_text(run, "html_url"),
                         .summary = g_strstrip(summary),
@@ -59,11 +67,34 @@ static ForgeCheck *parse_run(const json_t *run, bool is_job)
     return g_memdup2(&check, sizeof check);
 }
 
+static int compare_by_key_and_age(const void *left, const void *right)
+{
+    const ForgeCheck *one = *(ForgeCheck *const *)left, *other = *(ForgeCheck *const *)right;
+    return strcmp(one->key, other->key) ?: (one->report > other->report) - (one->report < other->report);
+}
+
+/* The forge lists only each check's latest run, so two entries with one key are two jobs that share a name. */
+static void number_namesakes(GPtrArray *checks)
+{
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    g_ptr_array_extend(sorted, checks, NULL, NULL);
+    g_ptr_array_sort(sorted, compare_by_key_and_age);
+    for (guint i = 1, first = 0; i < sorted->len; i++) {
+        ForgeCheck *check = sorted->pdata[i];
+        g_autofree char *key = g_steal_pointer(&check->key);
+        if (!g_str_equal(key, ((const ForgeCheck *)sorted->pdata[first])->key))
+            first = i;
+        check->key = first == i ? g_steal_pointer(&key) : g_strdup_printf("%u %s", i - first, key);
+    }
+}
+
 static GPtrArray *parse_runs_take(json_t *runs, bool are_jobs)
 {
     GPtrArray *checks = runs ? driver_new_checks() : NULL;
     for (size_t i = 0; i < json_array_size(runs); i++)
         g_ptr_array_add(checks, parse_run(json_array_get(runs, i), are_jobs));
+    if (checks)
+        number_namesakes(checks);
     json_decref(runs);
     return checks;
 }
@@ -113,8 +144,23 @@ GPtrArray *rest_statuses(Forge *forge, ForgeRepo repo, const char *commit, Wait 
     json_auto_t *statuses = forge_read_optional_list(forge, request, "statuses", SCOPE_READ_STATUSES, wait, error);
     GPtrArray *checks = statuses ? driver_new_checks() : NULL;
     for (size_t i = 0; i < json_array_size(statuses); i++)
-        g_ptr_array_add(checks, parse_status(json_array_get(statuses, i)));
+        if (!g_str_equal(json_get_text(json_array_get(statuses, i), "context", ""), FORGE_STATUS_CONTEXT))
+            g_ptr_array_add(checks, parse_status(json_array_get(statuses, i)));
     return checks;
+}
+
+bool rest_set_status(Forge *forge, ForgeRepo repo, const ForgeStatus *status, Wait wait, GError **error)
+{
+    static const char *const states[] = {[FORGE_CHECK_PENDING] = "pending",
+                                         [FORGE_CHECK_PASSED] = "success",
+                                         [FORGE_CHECK_FAILED] = "failure",
+                                         [FORGE_CHECK_INCONCLUSIVE] = "error"};
+    g_autofree char *description = text_one_line(status->description, MAX_DESCRIPTION);
+    json_auto_t *body = json_pack("{s:s, s:s, s:s, s:s*}", "state", states[status->state], "context",
+                                  FORGE_STATUS_CONTEXT, "description", description, "target_url", status->url);
+    ForgeRequest request = {.call = &CALL_SET_STATUS, .repo = repo, .item = status->commit, .body = body};
+    json_auto_t *answer = rest_write(forge, request, SCOPE_WRITE_STATUSES, wait, error);
+    return answer != NULL;
 }
 
 /* The address is signed, and its server must not see the forge's credential. */

@@ -71,15 +71,27 @@ static void *parse_issue(const json_t *json)
     return issue;
 }
 
+/* Gitea also gives the merge base. A branch that has all of its base cannot conflict with it. */
+static ForgeMerge parse_merge(const json_t *json)
+{
+    const json_t *mergeable = json_object_get(json, "mergeable");
+    if (json_is_true(mergeable) ||
+        json_equal(json_object_get(json, "merge_base"), json_object_get(json_object_get(json, "base"), "sha")))
+        return FORGE_MERGE_CLEAN;
+    return json_is_false(mergeable) ? FORGE_MERGE_CONFLICTS : FORGE_MERGE_PENDING;
+}
+
 static ForgePullRequest *parse_pull(const json_t *json, const char *repo)
 {
     const json_t *head = json_object_get(json, "head");
     ForgePullRequest *pull = g_new(ForgePullRequest, 1);
     *pull = (ForgePullRequest){.issue = parse_issue(json),
                                .draft = json_get_bool(json, "draft", false),
+                               .merge = parse_merge(json),
                                .head = rest_text(head, "ref"),
                                .commit = rest_text(head, "sha"),
                                .base = rest_text(json_object_get(json, "base"), "ref"),
+                               .base_commit = rest_text(json_object_get(json, "base"), "sha"),
                                .repo = g_strdup(repo),
                                .global_id = rest_text(json, "node_id")};
     pull->issue->is_pull = true;

@@ -61,6 +61,7 @@ void forge_pull_request_free(ForgePullRequest *pull)
     g_free(pull->head);
     g_free(pull->commit);
     g_free(pull->base);
+    g_free(pull->base_commit);
     g_free(pull->repo);
     g_free(pull->global_id);
     g_free(pull);

@@ -8,6 +8,7 @@
  *   inspect    {commit, pack_size, old, known,  in     an Inspection (results.h); needs a quarantine
  *               bases, approved, max_file_bytes, literals, whole_patch?}
  *   contains   {tip, commit}                           {contains}: whether the commit is in the history of the tip
+ *   conflicts  {ours, theirs}                          {paths}: the first files in which a merge conflicts
  *   send       {commit, ref, old, force}               {said}; `old` is the tip that the remote must still have;
  *                                                      ERROR_PUSH_UNKNOWN if it was sent and got no answer
  *   lfs_get    {oid, size}                      out

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 
-from bench import grants, growth, hosts, inside, large_files, model_path, pushes, sandboxes, service, threads
+from bench import grants, growth, hosts, inside, large_files, model_path, pushes, receipts, sandboxes, service, threads
 from bench.figures import HEADING
 from bench.stage import Stage, describe_machine
 
@@ -28,6 +28,7 @@ ROWS = {
     "grants": grants.many_grants,
     "forge": pushes.forge_calls,
     "push": pushes.growth,
+    "receipt": receipts.after_a_push,
     "remote": hosts.remote,
     "hosts": hosts.hosts,
 }

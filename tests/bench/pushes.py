@@ -26,7 +26,7 @@ def count_calls(stage, credential, grant):
     with thimble.store() as store:
         wait_until(lambda: store.execute("SELECT 1 FROM receipts WHERE state = 'done'").fetchone(), "the receipt")
     assert "/pull/1" in thimble.ask("!pr A change")
-    return sum(request.path.startswith("/api/") for request in github.requests)
+    return sum(request.path.startswith("/api/") and not request.is_for_status for request in github.requests)
 
 
 def forge_calls(stage):

@@ -252,7 +252,9 @@ def test_a_large_push_its_receipt_and_its_pull_request_make_few_calls(start, git
     wait_until(lambda: receipts(thimble), "the receipt")
     assert api_calls(github)[opening:].count("GET /repos/acme/shop") <= 2
     assert "/pull/1" in thimble.ask("!pr A change")
-    assert len(api_calls(github)) <= 12, "\n".join(api_calls(github))
+    for_status = sum(request.is_for_status for request in github.requests)
+    assert for_status <= 3, "pending, the outcome, and an App's token"
+    assert len(api_calls(github)) - for_status <= 12, "\n".join(api_calls(github))
 
 
 def test_one_round_trip_lies_before_a_new_threads_first_command(start, github):

@@ -85,8 +85,7 @@ def test_each_of_the_five_outcomes(on_forge, model):
     posted = thimble.ask("raise the price", thread="claim")
     assert not model.results[1].is_error, "it passes in the model's own workspace"
     assert outcomes(posted) == ["failed", "passed"]
-    assert "All tests pass" not in posted
-    assert posted.rstrip().endswith("Mended.")
+    assert posted.index("All tests pass") < posted.index("**Receipt: failed") < posted.index("Mended.")
     sent_back = model.requests[4].items[-1].text
     assert "cat: local.txt: No such file" in sent_back
     assert f"told the base {base}" in sent_back
@@ -100,7 +99,7 @@ def test_each_of_the_five_outcomes(on_forge, model):
     assert "`.thimble/check`" in passed
     assert "The change" not in passed
     assert float(re.search(r"\$([\d.]+) of model time", passed)[1]) > 0
-    receipt = "**Receipt: " + passed.removesuffix("Mended.\n").strip()
+    receipt = "**Receipt: " + passed.strip()
     wait_until(lambda: receipt in remote.pulls[0]["body"], "the pull request to show the same receipt")
 
     remote.commit({"source.txt": "gone.txt\n"})
@@ -123,7 +122,7 @@ def test_each_of_the_five_outcomes(on_forge, model):
         "could not run",
         "no check found",
     ]
-    assert len(disks(thimble)) == len(thimble.json("threads")) == 4
+    wait_until(lambda: len(disks(thimble)) == len(thimble.json("threads")) == 4, "the receipts' disks to go")
     assert thimble.json("sandbox", "status")["sessions_this_month"] == 4
 
 
@@ -142,9 +141,7 @@ def test_a_model_that_cannot_mend_it_gets_a_bounded_number_of_rounds(coding, mod
     posted = thimble.ask("raise the price")
     assert outcomes(posted) == ["failed", "failed"], "one for the last push of each round, in a slot of its own"
     assert len(model.requests) == 8
-    assert posted.rstrip().endswith(
-        f"It passes now.\n\n_Thimble's own check of `{pushed_commit(thimble)[:12]}` failed._"
-    )
+    assert f"Commit: `{pushed_commit(thimble)[:12]}`" in posted.split("It passes now.")[1].split("Receipt: failed")[1]
 
 
 def test_it_says_when_the_check_or_the_tests_are_changed_and_when_it_is_stale(coding):
@@ -205,8 +202,9 @@ def test_it_survives_a_kill_with_one_post(new_thimble, new_remote, installation,
     thimble.kill()
     release(remote)
     thimble.start()
-    thread.wait_for("The price is up.")
+    thread.wait_for("Receipt")
 
+    assert sum("The price is up." in text for text in thread.texts()) == 1
     [receipt] = [text for text in thread.texts() if "Receipt" in text]
     assert "Receipt: passed" in receipt
     assert re.search(r"Asked by `Ann[^`]*` in \[this thread\]\(http", receipt), receipt
@@ -227,16 +225,16 @@ def test_a_running_check_holds_nobody_up(coding, model):
         f"acme/shop {pushed_commit(thimble)[:12]}: passed"
     ]
 
-    model.script(call("bash", command="git checkout origin/main tests"), call("push"), "Never posted.")
+    model.script(call("bash", command="git checkout origin/main tests"), call("push"), "Put back.")
     second = thimble.popen("ask", "--thread", "main", "put the tests back")
     wait_held(thimble)
     thimble.ask("stop")
     assert "Stopped." in second.communicate()[0]
-    wait_held(thimble)
+    wait_until(lambda: not descendants(thimble, "held-check"), "the check to end")
 
     thimble.configure(receipt_wait_s=0)
     model.script(call("bash", command="touch more"), call("push"), "Pushed.")
-    assert "has not finished; its receipt will follow" in thimble.ask("add a file")
+    assert "is being checked; its receipt will follow" in thimble.ask("add a file")
     wait_held(thimble)
     thimble.run("sandbox", "disable")
     [row] = wait_until(lambda: by_age(thimble, "receipt")[1:], "the second receipt")
@@ -251,10 +249,10 @@ def test_one_threads_long_check_holds_up_no_other_threads_receipt(coding):
     wait_held(thimble)
     assert outcomes(change(thimble, "echo true > tests/run.sh", "quick")) == ["passed"]
     assert len(by_age(thimble, "receipt")) == 1
-    assert len(disks(thimble)) == 3, "those of the two threads, and that of the check which still runs"
+    wait_until(lambda: len(disks(thimble)) == 3, "the disks of the two threads, and of the check which still runs")
     release(thimble.remote)
     assert outcomes(slow.communicate()[0]) == ["passed"]
-    assert len(disks(thimble)) == 2
+    wait_until(lambda: len(disks(thimble)) == 2, "the receipts' disks to go")
 
 
 @pytest.mark.parametrize("grant", ["acme/shop", "acme/*"])
@@ -289,7 +287,7 @@ def test_where_code_may_not_run_it_says_why(new_thimble, new_remote, installatio
     def push_from_the_mirror(price):
         model.script(call("write_file", path="prices.txt", content=f"{price}\n"), call("push"), "Done.")
         thread = slack.mention("change the price")
-        thread.wait_for("Done.")
+        thread.wait_for("Receipt")
         posted = "\n".join(thread.texts())
         assert outcomes(posted) == ["could not run"]
         assert "1 file, +1 -1" in posted

@@ -42,6 +42,13 @@ class Request:
         except ValueError:
             raise Refusal(400, "Problems parsing JSON") from None
 
+    @property
+    def is_for_status(self):
+        """Whether it posts a commit status, or asks for the token for that."""
+        if self.path.endswith("/access_tokens"):
+            return self.json.get("permissions") == {"statuses": "write"}
+        return self.method == "POST" and "/statuses/" in self.path
+
 
 class Repo(Remote):
     def __init__(self, path, number, name, files, branch):

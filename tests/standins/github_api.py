@@ -152,6 +152,7 @@ def create_pull(github, request, match):
         "node_id": f"PR_{repo.id}_{number}",
         "state": "open",
         "merged": False,
+        "mergeable": None,  # as while GitHub works it out; tests give the answer
         "title": asked["title"],
         "body": asked.get("body"),
         "draft": bool(asked.get("draft")),

@@ -134,6 +134,17 @@ def add_comment(github, request, match):
     return Response(201, comments[-1])
 
 
+def set_status(github, request, match):
+    repo, status = open_repo(github, request, match, statuses="write"), request.json
+    if not set(status) <= {"state", "context", "description", "target_url"}:
+        github.violations.append(f"unknown fields in a status: {status}")
+    if status["state"] not in ("pending", "success", "failure", "error") or len(status.get("description", "")) > 140:
+        raise Refusal(422, "Validation Failed")
+    statuses = repo.activity.statuses[match["sha"]]
+    statuses[:] = [*(other for other in statuses if other["context"] != status["context"]), status]
+    return Response(201, status)
+
+
 def jobs_of(repo, commit):
     return [run for run in repo.activity.check_runs[commit] if run["app"]["slug"] == "github-actions"]
 
@@ -184,6 +195,7 @@ ROUTES = [
     ("GET", REPO % f"/issues/{N}/comments", list_comments),
     ("POST", REPO % f"/issues/{N}/comments", add_comment),
     ("GET", REPO % f"/commits/{SHA}/status", listing("statuses", "statuses", statuses="read")),
+    ("POST", REPO % f"/statuses/{SHA}", set_status),
     ("GET", REPO % f"/commits/{SHA}/check-runs", listing("check_runs", "check_runs", checks="read")),
     ("GET", REPO % f"/check-runs/{N}/annotations", listing("annotations", checks="read")),
     ("GET", REPO % "/actions/runs", list_runs),

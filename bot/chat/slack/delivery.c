@@ -103,7 +103,10 @@ static bool send_part(const Delivery *delivery, GError **error)
         !(token = sign_in_issue(request->store, request->api->config, SIGN_IN_LINK, request->thread->requester, error)))
         return false;
     g_autoptr(Secret) text = g_strconcat(part, token, NULL);
-    return slack_post_markdown(request->api, &delivery->place, key, text, buttons, PRIORITY_URGENT, error);
+    SlackPart message = {key, text,
+                         .above = g_str_has_prefix(request->post->key, POST_RECEIPT) ? POST_RECEIPT_SEAL : NULL,
+                         .below = step + 1 == delivery->state.parts ? request->post->record : NULL, .buttons = buttons};
+    return slack_post_markdown(request->api, &delivery->place, &message, PRIORITY_URGENT, error);
 }
 
 static size_t first_file(const Delivery *delivery)
@@ -213,7 +216,7 @@ static bool start(Delivery *delivery, GError **error)
         return false;
     g_autofree char *safe = markdown_defuse(post->text);
     delivery->parts = markdown_split(safe, SLACK_PART_BYTES);
-    size_t parts = MAX(g_strv_length(delivery->parts), json_array_size(post->buttons) > 0);
+    size_t parts = MAX(g_strv_length(delivery->parts), json_array_size(post->buttons) > 0 || post->record);
     size_t batches = (json_array_size(post->files) + SLACK_FILES_PER_MESSAGE - 1) / SLACK_FILES_PER_MESSAGE;
     delivery->state = delivery_start(parts, batches, post->delivery ? &record : NULL);
     return true;

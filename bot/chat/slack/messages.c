@@ -111,31 +111,39 @@ static json_t *plain_sections(const char *part)
     return blocks;
 }
 
-static bool post_blocks_take(SlackApi *api, const SlackThread *thread, SlackMessage message, json_t *blocks,
-                             json_t *buttons, Priority priority, GError **error)
+static json_t *context_block(const char *line)
+{
+    return json_pack("{ss s[o]}", "type", "context", "elements", slack_plain_text(line, SECTION_BYTES));
+}
+
+static bool post_blocks_take(SlackApi *api, const SlackThread *thread, const SlackPart *part, json_t *blocks,
+                             Priority priority, GError **error)
 {
     json_auto_t *owned = blocks;
-    if (json_array_size(buttons) > 0)
-        json_array_append_new(owned, json_pack("{ss sO}", "type", "actions", "elements", buttons));
-    message.blocks = owned;
-    g_autofree char *ts = slack_post(api, thread, &message, priority, error);
+    if (part->above)
+        json_array_insert_new(owned, 0, context_block(part->above));
+    if (part->below)
+        json_array_append_new(owned, context_block(part->below));
+    if (json_array_size(part->buttons) > 0)
+        json_array_append_new(owned, json_pack("{ss sO}", "type", "actions", "elements", part->buttons));
+    g_autofree char *summary = g_strjoin("\n\n", part->markdown, part->below, NULL);
+    g_autofree char *ts = slack_post(api, thread, &(SlackMessage){part->key, summary, owned}, priority, error);
     return ts != NULL;
 }
 
-bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const char *key, const char *part, json_t *buttons,
-                         Priority priority, GError **error)
+bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const SlackPart *part, Priority priority,
+                         GError **error)
 {
-    SlackMessage message = {.key = key, .summary = part};
     g_autoptr(GError) problem = NULL;
     /* Again, since a cut can make "@here" of "@heredoc". */
-    g_autofree char *safe = markdown_defuse(part);
-    json_t *blocks = *part ? json_pack("[{ss ss}]", "type", "markdown", "text", safe) : json_array();
-    if (post_blocks_take(api, thread, message, blocks, buttons, priority, &problem))
+    g_autofree char *safe = markdown_defuse(part->markdown);
+    json_t *blocks = *safe ? json_pack("[{ss ss}]", "type", "markdown", "text", safe) : json_array();
+    if (post_blocks_take(api, thread, part, blocks, priority, &problem))
         return true;
     if (!error_is(problem, ERROR_INVALID))
         return fail_take(error, &problem);
     log_warn("%s; sending the message as plain text", problem->message);
-    return post_blocks_take(api, thread, message, plain_sections(part), buttons, priority, error);
+    return post_blocks_take(api, thread, part, plain_sections(part->markdown), priority, error);
 }
 
 bool slack_tell_person(SlackApi *api, const char *person, const char *text, GError **error)

@@ -44,9 +44,17 @@ typedef struct {
 char *slack_post(SlackApi *api, const SlackThread *thread, const SlackMessage *message, Priority priority,
                  GError **error);
 
-/* One part from markdown_split, with an optional array of buttons. If Slack rejects it, it goes as plain text. */
-bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const char *key, const char *part, json_t *buttons,
-                         Priority priority, GError **error);
+typedef struct {
+    const char *key;
+    const char *markdown; /* from markdown_split */
+    /* The rest is optional. Thimble's own lines go in context blocks, which no Markdown can make. */
+    const char *above, *below;
+    json_t *buttons;
+} SlackPart;
+
+/* If Slack rejects the Markdown, it goes as plain text. */
+bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const SlackPart *part, Priority priority,
+                         GError **error);
 
 /* A direct message to a person whose id begins with SLACK_PERSON. */
 bool slack_tell_person(SlackApi *api, const char *person, const char *text, GError **error);

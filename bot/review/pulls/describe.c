@@ -43,7 +43,10 @@ char *pulls_write_record(Pulls *pulls, const Thread *thread, const Pull *pull, G
     }
     if (pull->footnote)
         g_string_append_printf(text, "\n\n%s", pull->footnote);
-    return append_screenshots(text, pulls, thread, error) ? secret_mask(g_string_append(text, "\n\n---")->str) : NULL;
+    if (!append_screenshots(text, pulls, thread, error))
+        return NULL;
+    return secret_mask(
+        g_string_append(text, "\n\n_Thimble's own record ends here. It wrote no receipt below._\n\n---")->str);
 }
 
 bool locked_pull_describe(LockedPull *pull, bool always, GError **error)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "bot/review/receipts/imitation.h"
 
 #define MARK "<!-- thimble:"
 
@@ -78,7 +79,8 @@ static void replace_part(GString *body, const Part *part, const char *replacemen
 /* Closes a code block or a fold that the model left open, which would swallow what people write below it. */
 static char *self_contained(const char *summary)
 {
-    g_autofree char *safe = without_markers(summary);
+    g_autofree char *labelled = imitation_label(summary);
+    g_autofree char *safe = without_markers(labelled);
     g_auto(GStrv) lines = g_strsplit(safe, "\n", -1);
     GString *closed = g_string_new(safe);
     g_autofree char *fence = NULL;

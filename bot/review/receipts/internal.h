@@ -14,7 +14,11 @@ struct Receipts {
     WorkQueue *scheduling; /* one key: hands the open receipts to the next two */
     WorkQueue *preparing;  /* by receipt */
     WorkQueue *checking;   /* by thread, one receipt to a run, so that threads take turns */
-    WorkQueue *deleting;   /* by workspace: those that a check or a crash has left */
+    WorkQueue *reporting;  /* by mirror: commit statuses */
+    void (*resume)(void *data, int64_t thread);
+    void *resume_data;
+    bool has_service;
+    WorkQueue *deleting; /* by workspace: those that a check or a crash has left */
 };
 
 /* One run of the work on a receipt. */
@@ -41,6 +45,17 @@ G_GNUC_WARN_UNUSED_RESULT
 bool receipts_apply(Receipts *receipts, Receipt *receipt, const ReceiptEvent *event, bool *changed, GError **error);
 /* Deletes a check's workspace, in the background if that does not succeed at once. */
 void receipts_delete_workspace(Receipts *receipts, const WorkspaceRef *workspace, Wait wait);
+
+/* statuses.c: the work of `reporting`, and handing it all that is owed. */
+double statuses_send_owed(void *receipts, const WorkItem *item);
+bool statuses_schedule_owed(Receipts *receipts, GError **error);
+
+/* turns.c: for one that has just finished. If its turn has stopped waiting and the model can mend it, stores the
+ * message that resumes the work. */
+bool receipts_resume_late(Receipts *receipts, Receipt *done, GError **error);
+
+/* repeat.c: drops an open one, and tells its thread. Call it in the transaction that read the receipt. */
+bool receipts_drop_stopped(Receipts *receipts, Receipt *receipt, GError **error);
 
 /* tips.c */
 extern const RepoWatcher receipts_watcher;

@@ -5,11 +5,14 @@ bool receipt_is_open(const Receipt *receipt)
     return receipt->state != RECEIPT_DONE && receipt->state != RECEIPT_DROPPED;
 }
 
-bool receipt_has_failed(const Receipt *receipt)
+bool receipt_can_be_mended(const Receipt *receipt)
 {
     ReceiptRecord record;
-    return receipt->state == RECEIPT_DONE && !receipt->stale_by &&
-           receipt_record_parse(receipt->record, &record, NULL) && record.outcome == OUTCOME_FAILED;
+    if (receipt->state != RECEIPT_DONE || receipt->stale_by || !receipt_record_parse(receipt->record, &record, NULL))
+        return false;
+    bool lost_tests = record.lists[LIST_REMOVED].count > 0 || record.lists[LIST_SKIPPED].count > 0;
+    return record.outcome == OUTCOME_FAILED || record.outcome == OUTCOME_CHECK_CHANGED ||
+           (record.outcome == OUTCOME_NO_TESTS && lost_tests);
 }
 
 static bool enter(Receipt *receipt, ReceiptState state, json_t *record)
@@ -50,20 +53,24 @@ bool receipt_step(Receipt *receipt, const ReceiptEvent *event)
     case RECEIPT_FINISHED:
         return (state == RECEIPT_DUE || state == RECEIPT_QUEUED) && enter(receipt, RECEIPT_DONE, event->record);
     case RECEIPT_SENT_BACK:
-        if (receipt->sent_back || !event->round || !receipt_has_failed(receipt))
+        if (receipt->sent_back || !event->round || !receipt_can_be_mended(receipt))
             return false;
         receipt->sent_back = event->round;
         return true;
+    case RECEIPT_LEFT:
+        if (!receipt_is_open(receipt) || receipt->late_round == event->round)
+            return false;
+        receipt->late_round = event->round;
+        return true;
+    case RECEIPT_STOPPED:
+        return receipt_is_open(receipt) && enter(receipt, RECEIPT_DROPPED, NULL);
     default:
         return follow_tip(receipt, event->tip, event->kind == RECEIPT_TIP_PUSHED);
     }
 }
 
-int64_t receipt_next_round(const GPtrArray *of_turn, int64_t max_rounds)
+int64_t receipt_next_round(int64_t used, int64_t max_rounds)
 {
-    int64_t used = 0;
-    for (guint i = 0; i < of_turn->len; i++)
-        used = MAX(used, ((const Receipt *)of_turn->pdata[i])->sent_back);
     return used < max_rounds ? used + 1 : 0;
 }
 

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "bot/review/receipts/internal.h"
 
-enum { DELETE_TIMEOUT_S = 60, MIN_CHECKS = 2, CORES_PER_CHECK = 2, GIB_PER_CHECK = 4 };
+enum { DELETE_TIMEOUT_S = 60, MIN_CHECKS = 4 };
 
 static void job_clear(ReceiptJob *job)
 {
@@ -31,6 +31,8 @@ bool receipts_apply(Receipts *receipts, Receipt *receipt, const ReceiptEvent *ev
         return false;
     if (receipt->state == before)
         return true;
+    if (receipt->state != RECEIPT_DUE)
+        store_queue_after_commit(receipts->store, receipts->reporting, receipt->mirror);
     if (receipt->state == RECEIPT_DUE)
         store_queue_after_commit(receipts->store, receipts->preparing, WORK_KEY(receipt->id));
     else if (receipt->state == RECEIPT_QUEUED)
@@ -123,6 +125,18 @@ static double check_next_of_thread(void *data, const WorkItem *item)
     return done_or_retry(error);
 }
 
+/* A push that was on its way when its turn was stopped gets no check either. */
+static bool begin_after_turn(Receipts *receipts, int64_t id, GError **error)
+{
+    g_autoptr(Transaction) transaction = store_begin(receipts->store, error);
+    g_autoptr(Receipt) receipt = transaction ? receipt_get(receipts->store, id, error) : NULL;
+    return receipt &&
+           (receipt->turn_was_stopped
+                ? receipts_drop_stopped(receipts, receipt, error)
+                : receipts_apply(receipts, receipt, &(ReceiptEvent){.kind = RECEIPT_WANTED}, NULL, error)) &&
+           store_commit(transaction, error);
+}
+
 static double schedule_open(void *data, const WorkItem *item G_GNUC_UNUSED)
 {
     Receipts *receipts = data;
@@ -135,7 +149,7 @@ static double schedule_open(void *data, const WorkItem *item G_GNUC_UNUSED)
         else if (receipt->state == RECEIPT_QUEUED)
             work_queue_add(receipts->checking, WORK_KEY(receipt->thread));
         else if (!receipt->turn_is_running)
-            apply_by_id(receipts, receipt->id, &(ReceiptEvent){.kind = RECEIPT_WANTED}, NULL, &error);
+            begin_after_turn(receipts, receipt->id, &error);
     }
     return done_or_retry(error);
 }
@@ -147,7 +161,9 @@ void receipts_wake(Receipts *receipts)
 
 void receipts_delete_workspace(Receipts *receipts, const WorkspaceRef *workspace, Wait wait)
 {
-    if (!workspace_delete(receipts->workspaces, workspace, wait_within(wait, DELETE_TIMEOUT_S), NULL))
+    /* Deleting an installed tree takes seconds, which the receipt need not wait for. */
+    if (receipts->has_service ||
+        !workspace_delete(receipts->workspaces, workspace, wait_within(wait, DELETE_TIMEOUT_S), NULL))
         work_queue_add(receipts->deleting, WORK_KEY(workspace->id));
 }
 
@@ -162,11 +178,11 @@ static double delete_leftover(void *data, const WorkItem *item)
     return cancel_is_triggered(item->cancel) ? WORK_DONE : done_or_retry(error);
 }
 
+/* As many as threads get workspaces by default. Cores are no limit: a quick check should share them, and not wait. */
 static unsigned max_checks(void)
 {
     int64_t memory_gib = ((int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) >> 30;
-    int64_t room = MIN(g_get_num_processors() / CORES_PER_CHECK, memory_gib / GIB_PER_CHECK);
-    return (unsigned)MAX(room, MIN_CHECKS);
+    return (unsigned)MAX(memory_gib, MIN_CHECKS);
 }
 
 Receipts *receipts_new(Store *store, Config *config, Conversations *conversations, Workspaces *workspaces, Repos *repos)
@@ -181,6 +197,7 @@ Receipts *receipts_new(Store *store, Config *config, Conversations *conversation
         .scheduling = work_queue_new(&(WorkQueueOptions){.work = schedule_open, .data = receipts}),
         .preparing = work_queue_new(&(WorkQueueOptions){.work = prepare_one, .data = receipts}),
         .checking = work_queue_new(&(WorkQueueOptions){check_next_of_thread, receipts, .max_threads = max_checks()}),
+        .reporting = work_queue_new(&(WorkQueueOptions){.work = statuses_send_owed, .data = receipts}),
         .deleting = work_queue_new(&(WorkQueueOptions){.work = delete_leftover, .data = receipts}),
     };
     repos_watch(repos, &receipts_watcher, receipts);
@@ -195,14 +212,16 @@ bool receipts_start(Receipts *receipts, GError **error)
         return false;
     for (guint i = 0; i < leftovers->len; i++)
         work_queue_add(receipts->deleting, WORK_KEY(g_array_index(leftovers, int64_t, i)));
+    receipts->has_service = true;
     receipts_wake(receipts);
-    return receipts_allow(receipts, error) && work_queue_start(receipts->scheduling, error);
+    return statuses_schedule_owed(receipts, error) && receipts_allow(receipts, error) &&
+           work_queue_start(receipts->scheduling, error);
 }
 
 bool receipts_allow(Receipts *receipts, GError **error)
 {
     return work_queue_start(receipts->deleting, error) && work_queue_start(receipts->checking, error) &&
-           work_queue_start(receipts->preparing, error);
+           work_queue_start(receipts->preparing, error) && work_queue_start(receipts->reporting, error);
 }
 
 void receipts_stop(Receipts *receipts)
@@ -210,6 +229,7 @@ void receipts_stop(Receipts *receipts)
     work_queue_stop(receipts->scheduling, NULL);
     work_queue_stop(receipts->preparing, NULL);
     work_queue_stop(receipts->checking, NULL);
+    work_queue_stop(receipts->reporting, NULL);
     work_queue_stop(receipts->deleting, NULL);
 }
 
@@ -219,6 +239,7 @@ void receipts_close(Receipts *receipts)
     work_queue_free(receipts->scheduling);
     work_queue_free(receipts->preparing);
     work_queue_free(receipts->checking);
+    work_queue_free(receipts->reporting);
     work_queue_free(receipts->deleting);
     g_free(receipts);
 }

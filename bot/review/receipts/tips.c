@@ -19,7 +19,7 @@ bool receipts_markdown(Receipts *receipts, const char *mirror, const char *branc
 static bool post_stale(Receipts *receipts, const Receipt *receipt, GError **error)
 {
     g_autoptr(Thread) thread = thread_get(receipts->store, receipt->thread, error);
-    g_autofree char *key = g_strdup_printf("receipt-%" PRId64 "-stale", receipt->id);
+    g_autofree char *key = g_strdup_printf(POST_RECEIPT "%" PRId64 "-stale", receipt->id);
     g_autofree char *text = wording_stale(receipt);
     return thread && post_add(receipts->conversations, thread, &(Post){.key = key, .text = text}, error);
 }

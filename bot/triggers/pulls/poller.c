@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "bot/store/history.h"
+#include "bot/triggers/pulls/conflicts.h"
 #include "bot/triggers/pulls/feedback.h"
 
 enum {
@@ -50,7 +51,8 @@ static bool update(Triggers *triggers, LockedPull *pull, bool polling, GError **
         return false;
     bool is_idle = !fixing && pull->row->state == PULL_OPEN && !agent_is_busy(triggers->agent, pull->thread->id);
     if (polling && is_idle &&
-        !(feedback_collect(triggers, pull, error) && auto_fix_advance(triggers, pull, &fixing, error)))
+        !(feedback_collect(triggers, pull, error) && auto_fix_advance(triggers, pull, &fixing, error) &&
+          conflicts_report(pull, error)))
         return false;
     return !undescribed || fail_take(error, &undescribed);
 }

@@ -33,6 +33,7 @@ static const Operation operations[] = {
     {"diff", .mirror = READS, .run = job_diff},
     {"changes", .mirror = READS, .run = job_changes},
     {"compose", .mirror = READS, .run = job_compose},
+    {"conflicts", .mirror = READS, .run = job_conflicts},
     {"inspect", .mirror = READS, .quarantine = WRITES, .run = job_inspect},
     {"contains", .mirror = READS, .run = job_contains},
     {"send", .mirror = READS, .quarantine = WRITES, .remote = WRITES, .run = job_send},

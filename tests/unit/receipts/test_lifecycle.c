@@ -19,8 +19,8 @@ static Receipt pushed(void)
 }
 
 /* w wanted, p prepared, s started, f finished and failed, g finished and passed, b sent back; the branch is seen at
- * another commit (o) or its own (a), or is pushed to with another (O) or its own (A). */
-static const char EVENTS[] = "wpsfgboaOA";
+ * another commit (o) or its own (a), or is pushed to with another (O) or its own (A); x stopped. */
+static const char EVENTS[] = "wpsfgboaOAx";
 
 static bool step(Receipt *receipt, char letter)
 {
@@ -37,6 +37,7 @@ static bool step(Receipt *receipt, char letter)
         {RECEIPT_TIP_SEEN, .tip = OWN},
         {RECEIPT_TIP_PUSHED, .tip = OTHER},
         {RECEIPT_TIP_PUSHED, .tip = OWN},
+        {.kind = RECEIPT_STOPPED},
     };
     return receipt_step(receipt, &events[strchr(EVENTS, letter) - EVENTS]);
 }
@@ -65,6 +66,9 @@ static const Life lives[] = {
     {"/receipt/life/push-makes-a-done-one-stale", "wpsgO", true, RECEIPT_DONE, 1, .stale = true},
     {"/receipt/life/foreign-commit-lets-it-finish", "wpsog", true, RECEIPT_DONE, 1, .stale = true},
     {"/receipt/life/fresh-when-the-branch-returns", "wpsgoa", true, RECEIPT_DONE, .attempts = 1},
+    {"/receipt/life/stopped-is-not-begun-again", "wpsxs", false, RECEIPT_DROPPED, .attempts = 1},
+    {"/receipt/life/stopped-gets-no-outcome", "wpsxf", false, RECEIPT_DROPPED, .attempts = 1},
+    {"/receipt/life/stop-leaves-a-done-one", "wpsgx", false, RECEIPT_DONE, .attempts = 1},
     {"/receipt/life/failure-goes-back", "wpsfb", true, RECEIPT_DONE, 1, .sent_back = 1},
     {"/receipt/life/failure-goes-back-once", "wpsfbb", false, RECEIPT_DONE, 1, .sent_back = 1},
     {"/receipt/life/pass-does-not-go-back", "wpsgb", false, RECEIPT_DONE, .attempts = 1},
@@ -102,7 +106,7 @@ static void check_step(Receipt *receipt, char letter, bool *tip_is_other)
     if (!receipt_is_open(&before))
         g_assert_true(receipt->state == before.state && receipt->attempts == before.attempts &&
                       json_equal(receipt->record, record));
-    if (letter == 'O')
+    if (letter == 'O' || letter == 'x')
         g_assert_false(receipt_is_open(receipt));
     if (receipt->sent_back != before.sent_back)
         g_assert_true(!before.sent_back && !*tip_is_other &&
@@ -171,14 +175,10 @@ static void test_tips(void)
 
 static void test_rounds(void)
 {
-    g_autoptr(GPtrArray) turn = g_ptr_array_new();
-    g_assert_cmpint(receipt_next_round(turn, 0), ==, 0);
-    g_assert_cmpint(receipt_next_round(turn, 2), ==, 1);
-    Receipt sent = {.sent_back = 2}, fresh = {0};
-    g_ptr_array_add(turn, &sent);
-    g_ptr_array_add(turn, &fresh);
-    g_assert_cmpint(receipt_next_round(turn, 2), ==, 0);
-    g_assert_cmpint(receipt_next_round(turn, 3), ==, 3);
+    g_assert_cmpint(receipt_next_round(0, 0), ==, 0);
+    g_assert_cmpint(receipt_next_round(0, 2), ==, 1);
+    g_assert_cmpint(receipt_next_round(2, 2), ==, 0);
+    g_assert_cmpint(receipt_next_round(2, 3), ==, 3);
 }
 
 int main(int argc, char **argv)

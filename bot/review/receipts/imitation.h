@@ -1,0 +1,8 @@
+/* The model's text, where it could be taken for Thimble's own. Pure. */
+#pragma once
+
+#define IMITATION_LABEL "[Written by the model, not by Thimble's check] "
+
+/* The text with that label before each line that reads like a receipt's heading, or like Thimble's own record. What
+ * makes the real ones unmistakable is their place and form; this only keeps a copy from deceiving at a glance. */
+char *imitation_label(const char *text);
