@@ -74,7 +74,9 @@ def test_no_token_is_in_a_workspace(on_github, github):
     shell(thimble, f"echo {planted}-file >~/.planted; PLANTED={planted}-process sleep 600 >/dev/null 2>&1 & true")
     # The search knows only the prefix, so that no real token has to enter the workspace.
     places = "/workspace $HOME /tmp /run /etc /opt/thimble/objects /proc/[0-9]*/environ /proc/[0-9]*/cmdline"
-    found = value_of(thimble, f"grep -rahosE 'gh[sp]_[A-Za-z0-9._-]{{30,}}' {places} | sort -u || true").split()
+    # What it finds is printed backwards, or it would be masked.
+    search = f"grep -rahosE 'gh[sp]_[A-Za-z0-9._-]{{30,}}' {places} | sort -u | rev || true"
+    found = value_of(thimble, search)[::-1].split()
     assert {f"{planted}-file", f"{planted}-process"} <= set(found)
     assert all(text.startswith(planted) for text in found)
     assert len(github.secrets()) > 2
