@@ -61,7 +61,7 @@ static const DirectCommand commands[] = {
     {"receipt", "!receipt", "check the last push again, in a clean workspace", .tool = "repeat_receipt"},
     {"ready", "!ready [OWNER/NAME#NUMBER]", "mark the pull request as ready for review", .tool = "ready_for_review",
      .parameters = {"pull"}},
-    {"approve", "!approve COMMIT", NULL, .required = true, .tool = "push", .arguments = approve_then_push},
+    {"approve", "!approve COMMIT", NULL, .required = true, .tool = "push_approved", .arguments = approve_then_push},
     {"publish", "!publish ID", NULL, .required = true, .tool = "open_pull_request", .arguments = approve_then_open},
     {"allow", "!allow HOST[:PORT]", NULL, .required = true, .answer = instant_allow},
     {"channel", "!channel", NULL, .answer = instant_channel},

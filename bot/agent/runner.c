@@ -20,6 +20,7 @@
 #include "bot/review/receipts/receipts.h"
 #include "bot/store/history.h"
 #include "bot/store/outage.h"
+#include "bot/store/workflow_approvals.h"
 #include "bot/workspaces/workspaces.h"
 
 enum { MAX_NOTED_ANSWER = 3000, STORE_RETRY_S = 3 };
@@ -96,6 +97,31 @@ static bool store_count(const Run *run, GError **error)
     return turn_set_stalled_starts(run->agent->store, run->turn.id, run->turn.state.stalled_starts, error);
 }
 
+/* If this turn has pushed an approved commit that the model was waiting for, the model goes on, for whoever asked it.
+ */
+static bool resume_after_approval(const Run *run, GError **error)
+{
+    Store *store = run->agent->store;
+    const Thread *thread = run->turn.thread;
+    g_autoptr(WorkflowApproval) approval = NULL;
+    g_autoptr(Message) request = NULL;
+    if (!workflow_approval_in_force(store, thread->id, &approval, error) ||
+        (approval && !message_of_turn(store, approval->asking_turn, &request, error)))
+        return false;
+    if (!request || request->kind != MESSAGE_WORDS || !request->person)
+        return true;
+    g_autofree char *key = g_strconcat("approved-", approval->id, NULL);
+    g_autofree char *text = g_strdup_printf("Commit %.12s of %s has been approved and pushed. Go on with whatever is "
+                                            "left of the request.",
+                                            approval->id, approval->repo);
+    const Incoming incoming = {.surface = thread->surface,
+                               .address = thread->address,
+                               .key = key,
+                               .from = principal_named(request->person, request->name, request->email),
+                               .text = text};
+    return agent_submit(run->agent, &incoming, error);
+}
+
 static char *find_answer(Run *run, GError **error)
 {
     Agent *agent = run->agent;
@@ -111,7 +137,8 @@ static char *find_answer(Run *run, GError **error)
     if (!run->command)
         return loop_run(&agent->loop, turn, error);
     g_autoptr(Secret) typed = typed_restore(agent->typed, turn->thread->address, run->message_key, run->command, error);
-    return typed ? command_run(agent->tools, turn, typed, &run->failed, error) : NULL;
+    g_autofree char *answer = typed ? command_run(agent->tools, turn, typed, &run->failed, error) : NULL;
+    return answer && (run->failed || resume_after_approval(run, error)) ? g_steal_pointer(&answer) : NULL;
 }
 
 static TurnEvent work(Run *run, bool alone)

@@ -1,10 +1,12 @@
 #include "bot/repos/approvals.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "bot/conversation/posts.h"
 #include "bot/policy/authorize.h"
 #include "bot/repos/access.h"
+#include "bot/repos/push_record.h"
 #include "bot/store/files.h"
 #include "bot/store/history.h"
 #include "bot/store/workflow_approvals.h"
@@ -26,18 +28,20 @@ static json_t *attach(Repos *repos, const Question *question, GError **error)
 
 static bool ask(Repos *repos, const Thread *thread, const Question *question, GError **error)
 {
-    const WorkflowApproval *row = &question->row;
+    g_autoptr(WorkflowApproval) row = workflow_approval_ask(repos->store, thread->id, &question->row, error);
+    if (!row)
+        return false;
     bool fits = strlen(question->content) <= MAX_INLINE;
     json_auto_t *files = fits ? NULL : attach(repos, question, error);
     if (!fits && !files)
         return false;
     g_autofree char *shown = fits ? text_code_block(question->content) : g_strdup("The change is attached.");
     g_autofree char *text = g_strconcat(question->reason, "\n", shown, NULL);
-    g_autofree char *key = g_strdup_printf("approve%s:%s:%s", row->is_public ? "-public" : "", row->mirror, row->id);
+    g_autofree char *key = g_strdup_printf("approve%s:%s:%s:%" PRId64, row->is_public ? "-public" : "", row->mirror,
+                                           row->id, row->approving_turn);
     json_auto_t *buttons = json_pack("[{s:s, s:s++, s:s}]", "label", question->label, "command", question->command, " ",
                                      row->id, "style", "primary");
-    return workflow_approval_ask(repos->store, thread->id, row, error) &&
-           post_add(repos->conversations, thread, &(Post){.key = key, .text = text, .files = files, .buttons = buttons},
+    return post_add(repos->conversations, thread, &(Post){.key = key, .text = text, .files = files, .buttons = buttons},
                     error);
 }
 
@@ -46,25 +50,48 @@ static char *explain(const char *repo, const CommitToApprove *asked)
     if (asked->private_repo)
         return g_strdup_printf("Commit `%.12s` would go to %s, which is public, from a thread that has read %s, which "
                                "is not.%s It is pushed only if an admin approves.",
-                               asked->commit, repo, asked->private_repo,
+                               asked->push->commit, repo, asked->private_repo,
                                asked->changes_ci ? " It also changes workflow files, which run with secrets." : "");
     return g_strdup_printf(
         "Commit `%.12s` changes workflow files of %s. They can run with the repository's secrets, so "
         "it is pushed only if an admin, or someone other than the requester, approves.",
-        asked->commit, repo);
+        asked->push->commit, repo);
 }
 
 bool approval_ask(const Source *source, const Thread *thread, const CommitToApprove *asked, GError **error)
 {
+    const Push *push = asked->push;
+    /* Without a workspace nothing else holds the commit, once the thread's changes have moved on. */
+    json_auto_t *pack = push->untested ? files_add_fd(source->repos->store, "commit.pack", push->file, error) : NULL;
+    if (push->untested && !pack)
+        return false;
     g_autofree char *reason = explain(source->grant->name, asked);
-    Question question = {
-        .row = {(char *)asked->commit, source->mirror, source->grant->name, .is_public = asked->private_repo != NULL},
-        .reason = reason,
-        .content = asked->patch,
-        .file_name = asked->private_repo ? "push.diff" : "workflows.diff",
-        .label = "Approve and push",
-        .command = "!approve"};
+    Question question = {.row = {(char *)push->commit, source->mirror, source->grant->name,
+                                 .is_public = asked->private_repo != NULL, .branch = (char *)asked->branch,
+                                 .replaces = (char *)asked->replaces, .pack = (char *)json_get_text(pack, "id", NULL),
+                                 .parent = (char *)push->parent},
+                         .reason = reason,
+                         .content = asked->patch,
+                         .file_name = asked->private_repo ? "push.diff" : "workflows.diff",
+                         .label = "Approve and push",
+                         .command = "!approve"};
     return ask(source->repos, thread, &question, error);
+}
+
+bool approval_find_pushed(Source *source, const Context *context, const WorkflowApproval *approval, const char *branch,
+                          bool *is_there, GString *out, GError **error)
+{
+    g_autoptr(Branch) row = NULL;
+    const PendingPush wanted = {.mirror = source->mirror, .branch = (char *)branch, .commit_id = approval->id};
+    PushEvent event = PUSH_NOT_FOUND;
+    if (!push_settled_branch(source, branch, &row, context->wait, error) ||
+        !push_find_on_remote(source, &wanted, true, &event, context->wait, error))
+        return false;
+    *is_there = event == PUSH_FOUND;
+    if (*is_there)
+        g_string_append_printf(out, "Nothing new to push: `%s` of %s already has `%.12s`.\n", branch,
+                               source->grant->name, approval->id);
+    return true;
 }
 
 bool approval_check_pull(Source *source, const Context *context, const ForgePull *pull, GError **error)
@@ -84,7 +111,7 @@ bool approval_check_pull(Source *source, const Context *context, const ForgePull
         g_strdup_printf("This text would go on a pull request of %s, which is public, from a thread "
                         "that has read %s, which is not. It goes only if an admin approves.",
                         repo, private_repo);
-    Question question = {{digest, source->mirror, repo, true, args},
+    Question question = {{digest, source->mirror, repo, true, .pull = args},
                          reason,
                          content,
                          "pull-request.md",
@@ -129,5 +156,6 @@ json_t *repos_approve(Repos *repos, const Context *context, ApprovalKind kind, c
     json_auto_t *detail = json_pack("{s:s, s:s, s:s, s:b}", "id", approval->id, "mirror", approval->mirror, "repo",
                                     approval->repo, "public", approval->is_public);
     history_record(repos->store, &(HistoryEntry){thread->id, person, "git.approve", approval->id, .detail = detail});
-    return approval->pull ? json_incref(approval->pull) : json_pack("{s:s}", "repo", approval->repo);
+    return approval->pull ? json_incref(approval->pull)
+                          : json_pack("{s:s, s:s*}", "repo", approval->repo, "pack", approval->pack);
 }

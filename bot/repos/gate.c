@@ -27,6 +27,9 @@ static const struct {
      "With git-lfs installed, run `git add --renormalize PATH` and rewrite the commit " REWRITE "."},
     {FINDING_NESTED_REPO, ERROR_INVALID, "a commit holds a nested repository as a link that nobody could follow",
      "Run `git rm --cached FOLDER`, delete FOLDER/.git, add its files and rewrite the commit " REWRITE "."},
+    {FINDING_CONFLICT_MARKER, ERROR_CONFLICT, "a file holds conflict markers",
+     "Resolve the conflict and remove the markers, then push again. For a file that must show such lines, set "
+     "`conflict-marker-size=32` in .gitattributes."},
 };
 
 bool gate_check_ref(const RefFacts *facts, GError **error)
@@ -56,6 +59,12 @@ static bool check_history(const RefFacts *facts, const Inspection *found, const 
                           GError **error)
 {
     const char *branch = facts->ref + strlen(HEADS);
+    if (found->restores_removed)
+        return fail(
+            error, ERROR_CONFLICT,
+            "someone has removed commits from %s with a forced push, and this push would bring them back" NEXT_STEP
+            "Use the `push` tool, which puts only the new commits on top of theirs.",
+            branch);
     if (!facts->remote_tip || found->fast_forward)
         return true;
     if (!facts->force)

@@ -1,11 +1,13 @@
 #include "bot/repos/overlay.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/fd.h"
 #include "base/secret.h"
 #include "bot/policy/authorize.h"
 #include "bot/repos/access.h"
+#include "bot/repos/approvals.h"
 #include "bot/repos/checkout_steps.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/push.h"
@@ -16,7 +18,7 @@
 #include "workspace/protocol/layout.h"
 
 /* The calls of one turn come close together, and need not each ask the remote. */
-enum { READ_MAX_AGE_S = 20 };
+enum { READ_MAX_AGE_S = 20, MAX_NAMED = 20, MAX_NAME = 200 };
 
 static const char *repo_of(const Tree *tree)
 {
@@ -183,7 +185,7 @@ static json_t *compose(const Context *context, const Tree *tree, const OverlayRo
     g_auto(CommitIdentity) identity = {0};
     if (!gitconfig_learn_identity(repos, context->wait, error) || !gitconfig_identity(repos, &identity, error))
         return NULL;
-    /* An approval is for one commit, so a push that brings no new message repeats the last attempt's. */
+    /* So that a push which is repeated asks for no second approval. */
     g_autofree char *text =
         stored->message && text_is_empty(message) ? g_strdup(stored->message) : commit_message(context, message);
     int64_t time = stored->time ?: now_ms() / 1000;
@@ -197,26 +199,42 @@ static json_t *compose(const Context *context, const Tree *tree, const OverlayRo
     return json_steal(&result);
 }
 
-static bool send_commit(Context *context, const Tree *tree, const ComposedCommit *made, int pack, GString *out,
-                        GError **error)
+/* `push` needs its commit, that commit's parent and its pack. */
+static bool send_commit(Context *context, const Tree *tree, const char *branch, Push push, GString *out, GError **error)
 {
-    const char *branch = tree->row->branch;
     g_autofree char *ref = g_strconcat(HEADS, branch, NULL);
     json_auto_t *no_lfs = json_object();
+    push.ref = ref;
+    push.lfs = no_lfs;
     /* Thimble itself says that it is untested, so that this does not depend on the model's account. */
-    const Push push = {.ref = ref,
-                       .commit = made->commit,
-                       .file = pack,
-                       .pack_size = made->pack_size,
-                       .lfs = no_lfs,
-                       .untested = true,
-                       .announce = !context->direct};
+    push.untested = true;
+    push.announce = !context->direct;
     g_auto(PushResult) result = {0};
     if (!push_send(tree->source, context->thread, &push, &result, context->wait, error))
         return false;
     g_string_append_printf(out, "Pushed `%.12s` to `%s` of %s. " PUSH_UNTESTED "\n", push.commit, branch,
                            repo_of(tree));
     return true;
+}
+
+static void name_files(GString *out, const char *before, const json_t *paths, const char *after)
+{
+    size_t count = json_array_size(paths);
+    for (size_t i = 0; i < MIN(count, MAX_NAMED); i++) {
+        g_autofree char *name = text_one_line(json_string_value(json_array_get(paths, i)), MAX_NAME);
+        g_string_append_printf(out, "%s`%s`", i ? ", " : before, name);
+    }
+    if (count > MAX_NAMED)
+        g_string_append_printf(out, " and %zu more", count - MAX_NAMED);
+    if (count > 0)
+        g_string_append_printf(out, ".%s\n", after);
+}
+
+static void describe_commit(GString *out, const ComposedCommit *made)
+{
+    name_files(out, "Committed: ", made->committed, "");
+    name_files(out, "Left out, because git ignores them: ", made->ignored,
+               " To add one, change `.gitignore` and write the file again.");
 }
 
 bool overlay_push(Context *context, Tree *tree, const char *message, GString *out, GError **error)
@@ -236,8 +254,15 @@ bool overlay_push(Context *context, Tree *tree, const char *message, GString *ou
         auto_fd int pack = -1;
         ComposedCommit made;
         json_auto_t *result = compose(context, tree, stored, message, &made, &pack, error);
+        if (result)
+            describe_commit(out, &made);
         if (result && made.commit)
-            return send_commit(context, tree, &made, pack, out, error);
+            return send_commit(context, tree, branch,
+                               (Push){.commit = made.commit,
+                                      .file = pack,
+                                      .pack_size = made.pack_size,
+                                      .parent = source_tip(source, branch) ?: stored->base},
+                               out, error);
         if (!result || !delete_overlay(context, tree, error))
             return false;
     }
@@ -246,4 +271,21 @@ bool overlay_push(Context *context, Tree *tree, const char *message, GString *ou
                     repo_of(tree));
     g_string_append_printf(out, "Nothing new to push: `%s` of %s is up to date.\n", branch, repo_of(tree));
     return true;
+}
+
+bool overlay_push_approved(Context *context, Tree *tree, const WorkflowApproval *approval, GString *out, GError **error)
+{
+    Store *store = tree->source->repos->store;
+    g_autoptr(Grant) writable = authorize_repo(tree->source->repos->config, context->agent, repo_of(tree), true, error);
+    auto_fd int pack = writable ? files_open(store, approval->pack, error) : -1;
+    if (pack < 0 || !source_refresh_again(tree->source, 0, context->wait, error))
+        return false;
+    bool is_there = false;
+    if (!approval_find_pushed(tree->source, context, approval, approval->branch, &is_there, out, error))
+        return false;
+    Push push = {
+        .commit = approval->id, .file = pack, .pack_size = lseek(pack, 0, SEEK_END), .parent = approval->parent};
+    /* Later changes are whole files, so they hold on top of the commit as they did on its parent. */
+    return (is_there || send_commit(context, tree, approval->branch, push, out, error)) &&
+           overlay_row_move(store, context->thread->id, repo_of(tree), approval->parent, approval->id, error);
 }

@@ -2,6 +2,7 @@
  * through the same gate as a workspace's. */
 #pragma once
 #include "bot/repos/tree.h"
+#include "bot/store/workflow_approvals.h"
 
 enum { OVERLAY_MAX_FILE = 4 << 20, OVERLAY_MAX_FILES = 100 };
 
@@ -21,3 +22,7 @@ bool overlay_change(Context *context, Tree *tree, const char *path, GBytes *cont
 
 /* Commits the changes and pushes the thread's branch, and says so in the output. `message` may be NULL. */
 bool overlay_push(Context *context, Tree *tree, const char *message, GString *out, GError **error);
+
+/* Pushes the commit that the approval holds as a pack. Later changes stay unpushed. */
+bool overlay_push_approved(Context *context, Tree *tree, const WorkflowApproval *approval, GString *out,
+                           GError **error);

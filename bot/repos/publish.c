@@ -3,10 +3,12 @@
 
 #include "base/secret.h"
 #include "bot/repos/access.h"
+#include "bot/repos/approvals.h"
 #include "bot/repos/checkout_steps.h"
 #include "bot/repos/push_record.h"
 #include "bot/repos/script.h"
 #include "bot/store/history.h"
+#include "bot/store/written_files.h"
 
 enum { MAX_MESSAGE = 60000 };
 
@@ -44,45 +46,50 @@ static bool leave_default_branch(Context *context, const Source *source, Checkou
     return move_to_branch(source->repos, context, checkout, branch, error);
 }
 
-static ScriptResult *run_push_script(Context *context, Source *source, const Checkout *checkout, const char *message,
-                                     CommitPolicy policy, GError **error)
+/* Or one that is taken out of git later would be added again. */
+static bool forget_committed(Store *store, const Context *context, GStrv written, const char *positions, GError **error)
 {
+    g_auto(GStrv) numbers = g_strsplit(positions ?: "", " ", -1);
+    json_auto_t *paths = json_array();
+    guint count = g_strv_length(written);
+    guint64 position = 0;
+    for (char **number = numbers; count > 0 && *number; number++)
+        if (g_ascii_string_to_unsigned(*number, 10, 0, count - 1, &position, NULL))
+            json_array_append_new(paths, json_string(written[position]));
+    return written_files_forget(store, context->thread->id, paths, error);
+}
+
+static ScriptResult *run_push_script(Context *context, Source *source, const Checkout *checkout, const char *message,
+                                     CommitPolicy policy, GString *out, GError **error)
+{
+    Store *store = source->repos->store;
     g_autoptr(Branch) row = NULL;
-    if (!push_settled_branch(source, checkout->branch, &row, context->wait, error))
+    g_auto(GStrv) written = written_files_list(store, context->thread->id, error);
+    if (!written || !push_settled_branch(source, checkout->branch, &row, context->wait, error))
         return NULL;
     const char *last_pushed = row ? row->pushed : NULL;
     g_autofree char *text = checkout_commit_message(context, message);
     /* The gate would refuse it for good. A restore leaves this, if the first push came after the backup. */
     bool is_taken = source_tip(source, checkout->branch) && !last_pushed;
     g_autofree char *instead = is_taken ? checkout_new_branch(context, source) : g_strdup("");
-    const char *args[] = {checkout->branch,
-                          checkout->base,
-                          source->default_branch,
-                          last_pushed ?: "",
-                          policy == COMMIT_EVERYTHING ? "everything" : "if-empty",
-                          instead,
-                          NULL};
-    Script script = {"push.sh", args, checkout->directory, checkout->env, .input = text};
-    return script_run(source->repos, context->workspace, &script, context->wait, error);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, checkout->branch, checkout->base, source->default_branch, last_pushed ?: "",
+                            policy == COMMIT_ALWAYS ? "always" : "if-empty", instead, NULL);
+    g_strv_builder_addv(builder, (const char **)written);
+    g_auto(GStrv) args = g_strv_builder_end(builder);
+    Script script = {"push.sh",           (const char *const *)args,
+                     checkout->directory, checkout->env,
+                     .input = text,       .parts = (const char *[]){"generated.sh", "stage.sh", "join.sh", NULL},
+                     .said = out};
+    g_autoptr(ScriptResult) result = script_run(source->repos, context->workspace, &script, context->wait, error);
+    return result && forget_committed(store, context, written, result->committed, error) ? g_steal_pointer(&result)
+                                                                                         : NULL;
 }
 
-bool checkout_push(Repos *repos, Context *context, Checkout *checkout, const char *message, CommitPolicy policy,
-                   GString *out, GError **error)
+/* `reported` is the commit that git says it pushed. */
+static bool confirm_push(Context *context, Source *source, const char *branch, const char *reported, GString *out,
+                         GError **error)
 {
-    if (checkout->cannot_push)
-        return fail_take(error, &checkout->cannot_push);
-    if (message && strlen(message) > MAX_MESSAGE)
-        return fail(error, ERROR_TOO_LARGE, "a commit message may have at most %d bytes", MAX_MESSAGE);
-    g_autoptr(Source) source = open_for_writing(repos, context, checkout, error);
-    if (!source || !source_refresh_again(source, 0, context->wait, error) ||
-        !access_check_same_repo(source, context->thread, error) ||
-        !leave_default_branch(context, source, checkout, out, error))
-        return false;
-    g_autoptr(ScriptResult) result = run_push_script(context, source, checkout, message, policy, error);
-    if (!result)
-        return false;
-    g_string_append(out, result->said);
-    const char *branch = result->branch ?: "";
     g_autofree char *tip_before = g_strdup(source_tip(source, branch));
     g_autoptr(Branch) row = NULL;
     if (!push_settled_branch(source, branch, &row, context->wait, error))
@@ -90,11 +97,51 @@ bool checkout_push(Repos *repos, Context *context, Checkout *checkout, const cha
     const char *commit = row ? row->pushed : NULL;
     if (!commit || row->thread != context->thread->id)
         return fail(error, ERROR_FAILED, "git reported a push, but none has passed the gate; check `git remote -v`");
-    if (g_strcmp0(commit, result->commit) != 0 || g_strcmp0(commit, tip_before) == 0)
-        g_string_append_printf(out, "Nothing new to push: `%s` of %s is up to date.\n", branch, checkout->grant->name);
+    if (g_strcmp0(commit, reported) != 0 || g_strcmp0(commit, tip_before) == 0)
+        g_string_append_printf(out, "Nothing new to push: `%s` of %s is up to date.\n", branch, source->grant->name);
     else
-        g_string_append_printf(out, "Pushed `%.12s` to `%s` of %s.\n", commit, branch, checkout->grant->name);
-    return g_str_equal(branch, checkout->branch) || move_to_branch(repos, context, checkout, branch, error);
+        g_string_append_printf(out, "Pushed `%.12s` to `%s` of %s.\n", commit, branch, source->grant->name);
+    return true;
+}
+
+static Source *begin_push(Repos *repos, Context *context, Checkout *checkout, GError **error)
+{
+    if (checkout->cannot_push)
+        return or_null(fail_take(error, &checkout->cannot_push));
+    g_autoptr(Source) source = open_for_writing(repos, context, checkout, error);
+    bool is_ready = source && source_refresh_again(source, 0, context->wait, error) &&
+                    access_check_same_repo(source, context->thread, error);
+    return is_ready ? g_steal_pointer(&source) : NULL;
+}
+
+bool checkout_push(Repos *repos, Context *context, Checkout *checkout, const char *message, CommitPolicy policy,
+                   GString *out, GError **error)
+{
+    if (message && strlen(message) > MAX_MESSAGE)
+        return fail(error, ERROR_TOO_LARGE, "a commit message may have at most %d bytes", MAX_MESSAGE);
+    g_autoptr(Source) source = begin_push(repos, context, checkout, error);
+    if (!source || !leave_default_branch(context, source, checkout, out, error))
+        return false;
+    g_autoptr(ScriptResult) result = run_push_script(context, source, checkout, message, policy, out, error);
+    if (!result)
+        return false;
+    const char *branch = result->branch ?: "";
+    return confirm_push(context, source, branch, result->commit, out, error) &&
+           (g_str_equal(branch, checkout->branch) || move_to_branch(repos, context, checkout, branch, error));
+}
+
+bool checkout_push_approved(Repos *repos, Context *context, Checkout *checkout, const WorkflowApproval *approval,
+                            GString *out, GError **error)
+{
+    const char *branch = approval->branch ?: checkout->branch;
+    g_autoptr(Source) source = begin_push(repos, context, checkout, error);
+    bool is_there = false;
+    if (!source || !approval_find_pushed(source, context, approval, branch, &is_there, out, error) || is_there)
+        return is_there;
+    const char *args[] = {branch, approval->id, source_tip(source, branch) ?: "", approval->replaces ?: "", NULL};
+    Script script = {"push_approved.sh", args, checkout->directory, checkout->env, .said = out};
+    g_autoptr(ScriptResult) result = script_run(repos, context->workspace, &script, context->wait, error);
+    return result && confirm_push(context, source, branch, approval->id, out, error);
 }
 
 static bool check_pull(const Source *source, const ForgePull *pull, GError **error)

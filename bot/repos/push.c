@@ -24,9 +24,10 @@ typedef struct {
     Wait wait;
     PushState state;
 
-    Branch *row;        /* NULL if no thread has the branch */
-    char *remote_tip;   /* as the gate saw it */
-    char *private_repo; /* that the thread has read, if an admin has yet to let this push go to a public one */
+    Branch *row;                /* NULL if no thread has the branch */
+    char *remote_tip;           /* as the gate saw it */
+    char *private_repo;         /* that the thread has read, if an admin has yet to let this push go to a public one */
+    WorkflowApproval *approval; /* of exactly this commit, given in the running turn; else NULL */
     char *quarantine;
     json_t *inspected; /* what `found` borrows from */
     Inspection found;
@@ -38,6 +39,7 @@ static void attempt_clear(Attempt *attempt)
     if (attempt->quarantine)
         file_remove_tree(AT_FDCWD, attempt->quarantine, NULL);
     row_free(attempt->row);
+    row_free(attempt->approval);
     g_free(attempt->remote_tip);
     g_free(attempt->private_repo);
     g_free(attempt->quarantine);
@@ -96,8 +98,12 @@ static bool ask_approval(const Attempt *attempt, GError **error)
     g_autofree char *patch = attempt->private_repo
                                  ? g_strdup_printf("Branch %s\n%s", branch_of(attempt->push), found->patch)
                                  : g_strdup(found->patch);
-    CommitToApprove asked = {attempt->push->commit, patch, found->findings[FINDING_WORKFLOW]->len > 0,
-                             attempt->private_repo};
+    CommitToApprove asked = {.push = attempt->push,
+                             .branch = branch_of(attempt->push),
+                             .patch = patch,
+                             .replaces = found->fast_forward ? NULL : attempt->remote_tip,
+                             .changes_ci = found->findings[FINDING_WORKFLOW]->len > 0,
+                             .private_repo = attempt->private_repo};
     return approval_ask(attempt->source, attempt->thread, &asked, error);
 }
 
@@ -217,30 +223,21 @@ static json_t *base_tips(const Attempt *attempt, GError **error)
                      g_str_equal(base, branch_of(attempt->push)) ? NULL : source_tip(source, base));
 }
 
-static json_t *approved_commits(const Attempt *attempt, GError **error)
-{
-    const Source *source = attempt->source;
-    g_auto(GStrv) commits =
-        workflow_approvals_given(source->repos->store, attempt->thread->id, source->mirror, false, error);
-    json_t *list = commits ? json_array() : NULL;
-    for (char **commit = commits; commit && *commit; commit++)
-        json_array_append_new(list, json_string(*commit));
-    return list;
-}
-
 static bool inspect(Attempt *attempt, GError **error)
 {
     const Source *source = attempt->source;
-    json_auto_t *approved = approved_commits(attempt, error);
-    json_auto_t *bases = approved ? base_tips(attempt, error) : NULL;
+    json_auto_t *bases = base_tips(attempt, error);
     if (!bases)
         return false;
-    json_auto_t *args = json_pack("{s:s, s:I, s:s*, s:o, s:O, s:O, s:I, s:o}", "commit", attempt->push->commit,
-                                  "pack_size", (json_int_t)attempt->push->pack_size, "old", attempt->remote_tip,
-                                  "known", known_tips(source), "bases", bases, "approved", approved, "max_file_bytes",
-                                  (json_int_t)setting_number(source->repos->config, SETTING_max_file_mb) << 20,
-                                  "literals", secret_variables(source->grant));
+    json_auto_t *args =
+        json_pack("{s:s, s:I, s:s*, s:o, s:O, s:b, s:I, s:o}", "commit", attempt->push->commit, "pack_size",
+                  (json_int_t)attempt->push->pack_size, "old", attempt->remote_tip, "known", known_tips(source),
+                  "bases", bases, "approved", attempt->approval != NULL, "max_file_bytes",
+                  (json_int_t)setting_number(source->repos->config, SETTING_max_file_mb) << 20, "literals",
+                  secret_variables(source->grant));
     json_object_set_new(args, "whole_patch", json_boolean(attempt->private_repo != NULL));
+    if (attempt->row && attempt->row->pushed)
+        json_object_set_new(args, "last_pushed", json_string(attempt->row->pushed));
     g_autofree char *name = text_random_hex(12);
     attempt->quarantine = g_build_filename(source->repos->quarantine_folder, name, NULL);
     RepoJob job = {.op = "inspect", .args = args, .quarantine = attempt->quarantine, .file = &attempt->push->file};
@@ -248,21 +245,28 @@ static bool inspect(Attempt *attempt, GError **error)
     return attempt->inspected && inspection_parse(attempt->inspected, &attempt->found, error);
 }
 
-/* An admin's approval is of exactly this commit, which is its whole history too. */
+static bool find_approval(Attempt *attempt, GError **error)
+{
+    const Source *source = attempt->source;
+    g_autoptr(WorkflowApproval) given = NULL;
+    if (!workflow_approval_in_force(source->repos->store, attempt->thread->id, &given, error))
+        return false;
+    if (given && g_str_equal(given->id, attempt->push->commit) && g_str_equal(given->mirror, source->mirror))
+        attempt->approval = g_steal_pointer(&given);
+    return true;
+}
+
 static bool find_disclosure(Attempt *attempt, GError **error)
 {
-    Source *source = attempt->source;
-    g_auto(GStrv) approved =
-        workflow_approvals_given(source->repos->store, attempt->thread->id, source->mirror, true, error);
-    return approved && (g_strv_contains((const char *const *)approved, attempt->push->commit) ||
-                        access_find_disclosure(source, attempt->thread, &attempt->private_repo, attempt->wait, error));
+    return (attempt->approval && attempt->approval->is_public) ||
+           access_find_disclosure(attempt->source, attempt->thread, &attempt->private_repo, attempt->wait, error);
 }
 
 static bool check_commits(Attempt *attempt, GError **error)
 {
     const Source *source = attempt->source;
     g_auto(GStrv) own_commits = pushed_commits_list(source->repos->store, attempt->thread->id, source->mirror, error);
-    if (!own_commits || !find_disclosure(attempt, error) || !inspect(attempt, error))
+    if (!own_commits || !find_approval(attempt, error) || !find_disclosure(attempt, error) || !inspect(attempt, error))
         return false;
     RefFacts facts = ref_facts(attempt);
     g_autoptr(GError) refusal = NULL;

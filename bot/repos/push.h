@@ -8,9 +8,10 @@ typedef struct {
     bool force;
     int file; /* a pack, then any LFS objects */
     int64_t pack_size;
-    const json_t *lfs; /* {OID: its offset in the file, or -1 if it is not there}; NULL if not asked for yet */
-    bool untested;     /* made without a workspace */
-    bool announce;     /* its arrival is posted in the thread, even if the caller learns of it */
+    const json_t *lfs;  /* {OID: its offset in the file, or -1 if it is not there}; NULL if not asked for yet */
+    bool untested;      /* made without a workspace */
+    const char *parent; /* of an untested commit, if it has one */
+    bool announce;      /* its arrival is posted in the thread, even if the caller learns of it */
 } Push;
 
 /* Applies the rules that need no pack. */

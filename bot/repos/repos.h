@@ -59,7 +59,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checkout, checkout_free)
 
 /* Pushes the thread's branch through the gate, merging in what others have pushed to it, and says what happened in
  * the call's output. `message` is for the commit that it may make first; NULL leaves the wording to Thimble. */
-typedef enum { COMMIT_EVERYTHING, COMMIT_IF_BRANCH_IS_EMPTY } CommitPolicy;
+typedef enum { COMMIT_ALWAYS, COMMIT_IF_BRANCH_IS_EMPTY } CommitPolicy;
 bool checkout_push(Repos *repos, Context *context, Checkout *checkout, const char *message, CommitPolicy policy,
                    GString *out, GError **error);
 
@@ -68,6 +68,6 @@ ForgeOpenedPull *repos_open_pull(Repos *repos, Context *context, const char *rep
                                  GError **error);
 
 /* `!approve COMMIT` and `!publish ID`: records the approval of what waits under that id, if the context's principal may
- * give it. Returns the arguments for the `push` or the `open_pull_request` that follows. */
+ * give it. Returns the arguments for the `push_approved` or the `open_pull_request` that follows. */
 typedef enum { APPROVE_COMMIT, APPROVE_PULL } ApprovalKind;
 json_t *repos_approve(Repos *repos, const Context *context, ApprovalKind kind, const char *id, GError **error);

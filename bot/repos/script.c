@@ -63,10 +63,20 @@ static bool explain_failure(GStrv lines, int status, GError **error)
     return fail_from_json(error, named);
 }
 
+static char *text_of(const Script *script)
+{
+    GString *text = g_string_new(embedded_find(repos_scripts, "common.sh")->data);
+    for (const char *const *part = script->parts; part && *part; part++)
+        g_string_append(text, embedded_find(repos_scripts, *part)->data);
+    g_string_append(text, embedded_find(repos_scripts, script->name)->data);
+    return g_string_free(text, FALSE);
+}
+
 ScriptResult *script_run(Repos *repos, const WorkspaceRef *workspace, const Script *script, Wait wait, GError **error)
 {
     g_autoptr(GBytes) input = script->input ? g_bytes_new(script->input, strlen(script->input)) : NULL;
-    Command command = {.script = script->name,
+    g_autofree char *text = text_of(script);
+    Command command = {.script = text,
                        .args = script->args,
                        .directory = script->directory,
                        .env = script->env,
@@ -75,13 +85,17 @@ ScriptResult *script_run(Repos *repos, const WorkspaceRef *workspace, const Scri
                        .output_limit = OUTPUT_LIMIT,
                        .title = "git"};
     g_auto(CommandResult) ran = {0};
-    if (!guest_run_script(repos->workspaces, workspace, repos_scripts, &command, &ran, wait, error))
+    if (!guest_run(repos->workspaces, workspace, &command, &ran, wait, error))
         return NULL;
     g_auto(GStrv) lines = g_strsplit(ran.output ?: "", "\n", -1);
+    g_autofree char *said = said_in(lines);
+    if (script->said)
+        g_string_append(script->said, said);
     if (ran.status != 0)
         return or_null(explain_failure(lines, ran.status, error));
     ScriptResult *result = g_new(ScriptResult, 1);
-    *result = (ScriptResult){.said = said_in(lines),
+    *result = (ScriptResult){.said = g_steal_pointer(&said),
+                             .committed = g_strdup(last_value(lines, "committed")),
                              .branch = g_strdup(last_value(lines, "branch")),
                              .commit = g_strdup(last_value(lines, "commit")),
                              .set_up = last_value(lines, "set-up") != NULL,
@@ -103,5 +117,6 @@ void script_result_free(ScriptResult *result)
     g_free(result->said);
     g_free(result->branch);
     g_free(result->commit);
+    g_free(result->committed);
     g_free(result);
 }

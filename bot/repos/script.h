@@ -9,17 +9,20 @@
 
 typedef struct {
     const char *name;
-    const char *const *args; /* optional */
-    const char *directory;   /* optional */
-    const json_t *env;       /* optional */
-    const char *input;       /* optional */
-    bool memory_only;        /* as in Command */
+    const char *const *args;  /* optional */
+    const char *directory;    /* optional */
+    const json_t *env;        /* optional */
+    const char *input;        /* optional */
+    bool memory_only;         /* as in Command */
+    const char *const *parts; /* optional: scripts that only define functions for it */
+    GString *said;            /* optional: gets the "::say" lines, even if the script fails */
 } Script;
 
 /* What a script reported. All of it is untrusted. */
 typedef struct {
     char *said;            /* its "::say" lines, for people; never NULL */
     char *branch, *commit; /* NULL unless reported */
+    char *committed;       /* the same: the positions of the arguments that a push has committed, with spaces between */
     bool set_up;           /* the checkout needs no set-up */
     bool clean;            /* there is no unpushed work */
     bool unprepared;       /* the disk has not been given its saved work and git's configuration */

@@ -32,6 +32,12 @@ bool overlay_row_delete(Store *store, int64_t thread, const char *repo, GError *
                       sql_text(repo));
 }
 
+bool overlay_row_move(Store *store, int64_t thread, const char *repo, const char *from, const char *to, GError **error)
+{
+    return store_exec(store, error, "UPDATE overlays SET base = ? WHERE thread = ? AND repo = ? AND base IS ?",
+                      sql_text(to), sql_int(thread), sql_text(repo), sql_text(from));
+}
+
 bool overlay_row_delete_pushed(Store *store, int64_t thread, const char *commit, GError **error)
 {
     return store_exec(store, error, "DELETE FROM overlays WHERE thread = ? AND commit_id = ?", sql_int(thread),

@@ -26,6 +26,10 @@ bool overlay_row_set_attempt(Store *store, int64_t thread, const char *repo, con
 G_GNUC_WARN_UNUSED_RESULT
 bool overlay_row_delete(Store *store, int64_t thread, const char *repo, GError **error);
 
+/* Lays the changes over the commit `to`, if they lie over `from`, which may be NULL. */
+G_GNUC_WARN_UNUSED_RESULT
+bool overlay_row_move(Store *store, int64_t thread, const char *repo, const char *from, const char *to, GError **error);
+
 /* Deletes the overlay that the commit was made of, unless its files have changed since. */
 G_GNUC_WARN_UNUSED_RESULT
 bool overlay_row_delete_pushed(Store *store, int64_t thread, const char *commit, GError **error);

@@ -74,6 +74,7 @@ static bool note_its_files(Store *store, int64_t thread, GError **error)
         "REPLACE INTO removed_files SELECT atom, ?2 FROM (SELECT files AS list FROM messages WHERE thread = ?1"
         " UNION ALL SELECT files FROM posts WHERE thread = ?1"
         " UNION ALL SELECT changes FROM overlays WHERE thread = ?1"
+        " UNION ALL SELECT json_array(pack) FROM workflow_approvals WHERE thread = ?1 AND pack NOT NULL"
         " UNION ALL SELECT result -> 'images' FROM steps WHERE json_valid(result)"
         "  AND turn IN (SELECT id FROM turns WHERE thread = ?1)), json_tree(list) WHERE length(atom) = 64",
         sql_int(thread), sql_int(now_ms()));
@@ -160,6 +161,7 @@ static const char *const the_rest[] = {
     "DELETE FROM templates_shown WHERE thread = ?1",
     "DELETE FROM branches WHERE thread = ?1",
     "DELETE FROM workflow_approvals WHERE thread = ?1",
+    "DELETE FROM written_files WHERE thread = ?1",
     "DELETE FROM overlays WHERE thread = ?1",
     "DELETE FROM scratch_sandboxes WHERE thread = ?1",
     "DELETE FROM python_kernels WHERE thread = ?1",

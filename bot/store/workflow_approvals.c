@@ -3,21 +3,36 @@
 #include "bot/store/sql.h"
 
 ROW_TYPE(approval_row, WorkflowApproval, COLUMN(WorkflowApproval, id), COLUMN(WorkflowApproval, mirror),
-         COLUMN(WorkflowApproval, repo), COLUMN(WorkflowApproval, is_public), NULLABLE(WorkflowApproval, pull));
+         COLUMN(WorkflowApproval, repo), COLUMN(WorkflowApproval, is_public), NULLABLE(WorkflowApproval, pull),
+         NULLABLE(WorkflowApproval, branch), NULLABLE(WorkflowApproval, replaces), NULLABLE(WorkflowApproval, pack),
+         NULLABLE(WorkflowApproval, parent), NULLABLE(WorkflowApproval, asking_turn),
+         NULLABLE(WorkflowApproval, approving_turn));
+
+#define RUNNING_TURN "(SELECT max(id) FROM turns WHERE thread = ?1 AND outcome IS NULL)"
 
 /* A command that only sends what is there did not make the change. */
 #define LAST_CHANGING_TURN \
     "(SELECT max(turns.id) FROM turns JOIN messages ON messages.id = message WHERE turns.thread = ?1 AND NOT" \
     " (kind = 'command' AND lower(substr(ltrim(text, '` '), 1, 3)) IN ('!ap', '!pu', '!pr')))"
 
-bool workflow_approval_ask(Store *store, int64_t thread, const WorkflowApproval *approval, GError **error)
+WorkflowApproval *workflow_approval_ask(Store *store, int64_t thread, const WorkflowApproval *approval, GError **error)
 {
-    return store_exec(store, error,
-                      "INSERT INTO workflow_approvals (thread, mirror, id, repo, is_public, pull, turn)"
-                      " VALUES (?1, ?2, ?3, ?4, ?5, ?6, " LAST_CHANGING_TURN ")"
-                      " ON CONFLICT DO UPDATE SET is_public = 1, approved_by = NULL WHERE ?5 AND NOT is_public",
-                      sql_int(thread), sql_text(approval->mirror), sql_text(approval->id), sql_text(approval->repo),
-                      sql_int(approval->is_public), sql_json(approval->pull));
+    WorkflowApproval *stored = NULL;
+    bool asked =
+        store_exec(store, error,
+                   "INSERT INTO workflow_approvals"
+                   " (thread, mirror, id, repo, is_public, pull, branch, replaces, pack, parent, turn, asking_turn)"
+                   " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, " LAST_CHANGING_TURN ", " RUNNING_TURN ")"
+                   " ON CONFLICT DO UPDATE SET is_public = is_public OR ?5, approved_by = NULL, branch = ?7,"
+                   " replaces = ?8, pack = ?9, parent = ?10,"
+                   " asking_turn = iif(approving_turn = excluded.asking_turn, asking_turn, excluded.asking_turn)",
+                   sql_int(thread), sql_text(approval->mirror), sql_text(approval->id), sql_text(approval->repo),
+                   sql_int(approval->is_public), sql_json(approval->pull), sql_text(approval->branch),
+                   sql_text(approval->replaces), sql_text(approval->pack), sql_text(approval->parent)) &&
+        store_one(store, &approval_row, &stored, error,
+                  "SELECT * FROM workflow_approvals WHERE thread = ? AND mirror = ? AND id = ?", sql_int(thread),
+                  sql_text(approval->mirror), sql_text(approval->id));
+    return asked ? stored : NULL;
 }
 
 GStrv workflow_approval_requesters(Store *store, int64_t thread, const char *mirror, GError **error)
@@ -42,15 +57,15 @@ bool workflow_approval_give(Store *store, int64_t thread, const WorkflowApproval
                             GError **error)
 {
     return store_exec(store, error,
-                      "UPDATE workflow_approvals SET approved_by = ? WHERE thread = ? AND mirror = ? AND id = ?",
-                      sql_text(person), sql_int(thread), sql_text(approval->mirror), sql_text(approval->id));
+                      "UPDATE workflow_approvals SET approved_by = ?2, approving_turn = " RUNNING_TURN
+                      " WHERE thread = ?1 AND mirror = ?3 AND id = ?4",
+                      sql_int(thread), sql_text(person), sql_text(approval->mirror), sql_text(approval->id));
 }
 
-GStrv workflow_approvals_given(Store *store, int64_t thread, const char *mirror, bool as_public, GError **error)
+bool workflow_approval_in_force(Store *store, int64_t thread, WorkflowApproval **approval, GError **error)
 {
-    return store_texts(
-        store, error,
-        "SELECT id AS value FROM workflow_approvals"
-        " WHERE thread = ? AND mirror = ? AND approved_by IS NOT NULL AND pull IS NULL AND is_public >= ?",
-        sql_int(thread), sql_text(mirror), sql_int(as_public));
+    return store_one(store, &approval_row, approval, error,
+                     "SELECT * FROM workflow_approvals WHERE thread = ?1 AND approved_by NOT NULL AND pull IS NULL"
+                     " AND approving_turn = " RUNNING_TURN,
+                     sql_int(thread));
 }

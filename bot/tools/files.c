@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/token.h"
 #include "bot/store/files.h"
+#include "bot/store/written_files.h"
 #include "bot/tools/enter.h"
 #include "bot/tools/files_report.h"
 #include "bot/tools/scratch.h"
@@ -88,6 +89,12 @@ static bool check_unmasked(const Target *target, const char *text, GError **erro
     return true;
 }
 
+/* So that the next push commits it. */
+static bool note_written(const ToolCall *call, const Target *target, GError **error)
+{
+    return written_file_add(call->tools->store, call->context->thread->id, target->path, error);
+}
+
 static bool run_write_file(ToolCall *call, GError **error)
 {
     g_auto(Target) target = {0};
@@ -97,8 +104,10 @@ static bool run_write_file(ToolCall *call, GError **error)
     g_autoptr(GError) cause = NULL;
     g_autoptr(FileReader) old = target_reader(call, &target, READ_MAX_BYTES, &cause);
     g_autoptr(GBytes) content = file_new_content(call, old, error);
-    if (!content || !guest_write_file(call->tools->workspaces, call->context->workspace, target.path, content,
-                                      call->context->wait, error))
+    if (!content ||
+        !guest_write_file(call->tools->workspaces, call->context->workspace, target.path, content, call->context->wait,
+                          error) ||
+        !note_written(call, &target, error))
         return false;
     file_report_written(call, content, error_is(cause, ERROR_NOT_FOUND));
     return true;
@@ -119,8 +128,10 @@ static bool run_edit_file(ToolCall *call, GError **error)
     Replacement replacement;
     auto_fd int edited = file_edit(call, old, READ_MAX_BYTES, &replacement, error);
     fd_close(&old);
-    if (edited < 0 || !guest_copy_in(call->tools->workspaces, call->context->workspace, target.path, edited,
-                                     call->context->wait, error))
+    if (edited < 0 ||
+        !guest_copy_in(call->tools->workspaces, call->context->workspace, target.path, edited, call->context->wait,
+                       error) ||
+        !note_written(call, &target, error))
         return false;
     file_report_edited(call, &replacement);
     return true;

@@ -1,5 +1,7 @@
 /* Opening a repository, and pushing to it. */
 #include "base/json.h"
+#include "bot/repos/approvals.h"
+#include "bot/repos/overlay.h"
 #include "bot/repos/recipes/describe.h"
 #include "bot/repos/repos.h"
 #include "bot/tools/tool.h"
@@ -19,7 +21,42 @@ static bool run_push(ToolCall *call, GError **error)
     g_autoptr(Checkout) checkout = checkout_enter(call->tools->repos, call->context, call_repo(call), error);
     const char *message = json_get_text(call->args, "message", NULL);
     return checkout &&
-           checkout_push(call->tools->repos, call->context, checkout, message, COMMIT_EVERYTHING, call->output, error);
+           checkout_push(call->tools->repos, call->context, checkout, message, COMMIT_ALWAYS, call->output, error);
+}
+
+static WorkflowApproval *find_approval(ToolCall *call, GError **error)
+{
+    g_autoptr(WorkflowApproval) approval = NULL;
+    if (!workflow_approval_in_force(call->tools->store, call->context->thread->id, &approval, error))
+        return NULL;
+    if (!approval)
+        return or_null(fail(error, ERROR_APPROVAL_REQUIRED,
+                            "nobody has approved a commit" NEXT_STEP
+                            "A person can press the button in the thread, or send `!approve COMMIT`."));
+    return pulls_look_before_push(call->tools->pulls, call->context, approval->repo, error) ? g_steal_pointer(&approval)
+                                                                                            : NULL;
+}
+
+static bool run_push_approved(ToolCall *call, GError **error)
+{
+    g_autoptr(WorkflowApproval) approval = find_approval(call, error);
+    g_autoptr(Checkout) checkout =
+        approval ? checkout_enter(call->tools->repos, call->context, approval->repo, error) : NULL;
+    return checkout &&
+           checkout_push_approved(call->tools->repos, call->context, checkout, approval, call->output, error);
+}
+
+static bool push_approved_pack(ToolCall *call, GError **error)
+{
+    g_autoptr(WorkflowApproval) approval = find_approval(call, error);
+    if (approval && !approval->pack)
+        return fail(error, ERROR_NOT_FOUND,
+                    "commit %.12s cannot be reached without a workspace" NEXT_STEP
+                    "Push again, and approve what that asks for.",
+                    approval->id);
+    g_autoptr(Tree) tree =
+        approval ? overlay_enter(call->tools->repos, call->context, approval->repo, NULL, error) : NULL;
+    return tree && overlay_push_approved(call->context, tree, approval, call->output, error);
 }
 
 const Tool repo_tools[] = {
@@ -47,12 +84,17 @@ const Tool repo_tools[] = {
     },
     {
         .name = "push",
-        .description = "Commit every change that git does not ignore, new files included, and push this thread's "
-                       "thimble/ branch. Look at `git status` first and remove what should not be committed. Commits "
-                       "that you made yourself are pushed too, and what others pushed to the branch is merged in. The "
-                       "requester is credited for you. A push is refused if it holds a secret or a very large file; "
-                       "one that changes CI's configuration, or goes to a public repository after you have read a "
-                       "private one, waits for a person's approval, which then pushes it.",
+        .description =
+            "Commit and push this thread's thimble/ branch. The commit has changes to tracked files, files "
+            "made with write_file or edit_file, and whatever you staged. New files that a command made, and "
+            "what set-up, `test` or the dev server wrote (a lock file too), are left out: `git add` those "
+            "that belong first. The result names what was committed and left out, so read it. Commits "
+            "that you made yourself are pushed too, and what others pushed to the branch is merged in. The "
+            "requester is credited for you. A push is refused if it holds a secret, conflict markers or a very large "
+            "file; "
+            "one that changes CI's configuration, or goes to a public repository after you have read a "
+            "private one, waits for a person's approval. End your turn then: the approval pushes exactly that "
+            "commit, and you are asked to go on.",
         .parameters = "{\"type\": \"object\", \"properties\": {"
                       "\"message\": {\"type\": \"string\", \"description\": \"The commit message, in the style of the "
                       "repository's log: a short subject, then a blank line and why\"}," REPO_PARAMETER "}}",
@@ -62,6 +104,17 @@ const Tool repo_tools[] = {
         .repeatable = true,
         .run = run_push,
         .standard = tree_push,
+    },
+    {
+        .name = "push_approved",
+        .parameters = "{\"type\": \"object\", \"properties\": {\"pack\": {\"type\": \"string\"}," REPO_PARAMETER "}}",
+        .step = "Pushing",
+        .subject = "repo",
+        .needs = NEEDS_WORKSPACE,
+        .repeatable = true,
+        .run = run_push_approved,
+        .standard = push_approved_pack,
+        .standard_if = "pack",
     },
     {0},
 };

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/fd.h"
+#include "bot/repos/changes.h"
+#include "bot/repos/coding.h"
 #include "bot/repos/overlay.h"
 #include "bot/tools/files_report.h"
 #include "bot/tools/scratch.h"
@@ -185,6 +187,13 @@ static bool run_blame(ToolCall *call, GError **error)
     return show_history(call, "blame", error);
 }
 
+static bool diff_checkout(ToolCall *call, const Place *place, const char *from, GError **error)
+{
+    g_autoptr(Checkout) checkout = checkout_enter(call->tools->repos, call->context, place->tree->row->repo, error);
+    return checkout &&
+           changes_show(call->tools->repos, call->context, checkout, from, place->path, call->output, error);
+}
+
 static bool run_diff(ToolCall *call, GError **error)
 {
     g_auto(Place) place = {0};
@@ -194,8 +203,17 @@ static bool run_diff(ToolCall *call, GError **error)
     if (!*from && text_is_empty(ref_of(call)) && place.tree->commit)
         from = place.tree->row ? place.tree->row->base : "HEAD";
     g_autofree char *id = *from ? tree_resolve(place.tree->source, from, error) : NULL;
+    if (*from && !id)
+        return false;
+    bool has_checkout = text_is_empty(ref_of(call)) && place.tree->row && place.tree->row->state != CHECKOUT_NEW;
+    g_autoptr(GError) refusal = NULL;
+    if (has_checkout && coding_admit(call->tools->repos, call->context, &refusal))
+        return diff_checkout(call, &place, id, error);
+    if (refusal)
+        context_notice(call->context, "What the workspace has not pushed is not shown (`%s`).",
+                       error_code_name(error_code(refusal)));
     json_auto_t *args = json_pack("{s:s*}", "from", id);
-    return (id || !*from) && show_job(call, &place, "diff", args, error);
+    return show_job(call, &place, "diff", args, error);
 }
 
 #define FROM_MIRROR \
@@ -243,7 +261,8 @@ const Tool tree_tools[] = {
         .name = "git_diff",
         .description =
             "Show a diff: with `ref` alone, that commit; with `from`, what has changed since the two parted; with "
-            "neither, this thread's changes." FROM_MIRROR,
+            "neither, this thread's changes. Without `ref` it includes what is not committed or pushed yet, and new "
+            "files.",
         .parameters = PARAMETERS("", "\"from\": {\"type\": \"string\", \"description\": \"A branch, tag or commit.\"}"),
         .step = "Comparing",
         .subject = "ref",

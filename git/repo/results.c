@@ -5,8 +5,9 @@
 #include "git/repo/repo.h"
 
 static const char *const finding_lists[FINDING_KINDS] = {
-    [FINDING_UNSAFE_PATH] = "unsafe", [FINDING_SECRET] = "secrets",    [FINDING_OVERSIZED] = "oversized",
-    [FINDING_RAW_LFS] = "raw_lfs",    [FINDING_NESTED_REPO] = "links", [FINDING_WORKFLOW] = "workflows",
+    [FINDING_UNSAFE_PATH] = "unsafe",      [FINDING_SECRET] = "secrets",    [FINDING_OVERSIZED] = "oversized",
+    [FINDING_RAW_LFS] = "raw_lfs",         [FINDING_NESTED_REPO] = "links", [FINDING_WORKFLOW] = "workflows",
+    [FINDING_CONFLICT_MARKER] = "markers",
 };
 
 static bool fail_malformed(GError **error, const char *why)
@@ -72,8 +73,8 @@ bool inspection_parse(const json_t *result, Inspection *out, GError **error)
     *out = (Inspection){0};
     if (!parse(result,
                MEMBERS({"commits", .ids = &commits}, {"fast_forward", .flag = &out->fast_forward},
-                       {"dropped", .ids = &dropped}, {"lfs", .object = &lfs},
-                       {"has_approved_workflows", .flag = &out->has_approved_workflows},
+                       {"restores_removed", .flag = &out->restores_removed}, {"dropped", .ids = &dropped},
+                       {"lfs", .object = &lfs}, {"has_approved_workflows", .flag = &out->has_approved_workflows},
                        {"patch", .text = &out->patch}),
                error))
         return false;
@@ -139,7 +140,8 @@ bool result_parse_compose(const json_t *result, ComposedCommit *out, GError **er
 {
     out->commit = NULL;
     return parse(result,
-                 MEMBERS({"commit", .nullable = true, .id = &out->commit}, {"pack_size", .size = &out->pack_size}),
+                 MEMBERS({"commit", .nullable = true, .id = &out->commit}, {"pack_size", .size = &out->pack_size},
+                         {"committed", .texts = &out->committed}, {"ignored", .texts = &out->ignored}),
                  error);
 }
 

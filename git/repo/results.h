@@ -14,7 +14,8 @@ typedef enum {
     FINDING_OVERSIZED,
     FINDING_RAW_LFS,
     FINDING_NESTED_REPO,
-    FINDING_WORKFLOW, /* a change to a workflow file that nobody has approved */
+    FINDING_WORKFLOW,        /* a change to a workflow file that nobody has approved */
+    FINDING_CONFLICT_MARKER, /* that the pushed commit still has */
     FINDING_KINDS,
 } FindingKind;
 
@@ -31,7 +32,8 @@ typedef struct {
 typedef struct {
     GStrv commits; /* those that the remote lacks, oldest first */
     bool fast_forward;
-    GStrv dropped;                   /* what a forced push would take from the branch, less its bases' commits */
+    bool restores_removed; /* it has commits that the thread pushed before, and that the branch has lost since */
+    GStrv dropped;         /* what a forced push would take from the branch, less its bases' commits */
     GArray *findings[FINDING_KINDS]; /* of Finding */
     GArray *lfs;                     /* of NewLfsObject */
     bool has_approved_workflows;
@@ -67,6 +69,7 @@ bool result_parse_pack(const json_t *result, json_t **sizes, GError **error);
 typedef struct {
     const char *commit; /* NULL if nothing changes */
     int64_t pack_size;
+    const json_t *committed, *ignored; /* arrays of paths: what it changes, and the new files that git ignores */
 } ComposedCommit;
 
 G_GNUC_WARN_UNUSED_RESULT

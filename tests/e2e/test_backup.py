@@ -295,9 +295,9 @@ def test_work_newer_than_the_backup_is_kept(coding, folder):
 
 def test_threads_that_pushed_since_the_backup_can_push_again(coding, folder):
     thimble = coding()
-    shell(thimble, "echo 1 >work", "pushed")
+    shell(thimble, "echo 1 >work; git add .", "pushed")
     push(thimble, thread="pushed")
-    shell(thimble, "echo 1 >work", "unpushed")
+    shell(thimble, "echo 1 >work; git add .", "unpushed")
     thimble.run("backup", folder / "backup.tar")
     for thread in ("pushed", "unpushed"):
         shell(thimble, "echo 2 >>work", thread)

@@ -57,7 +57,7 @@ def pushed(new_thimble, installation, slack, model, github):
     thimble.enable(installation)
     slack.wait_connected()
     model.script(
-        call("bash", command="echo change > file && git fetch && git config --list && env"),
+        call("bash", command="echo change > file && git add file && git fetch && git config --list && env"),
         call("push", message="Change"),
         call("open_pull_request", title="Change", body="A change."),
         "Done.",

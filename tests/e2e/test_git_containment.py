@@ -22,7 +22,8 @@ def test_hooks_links_and_configuration_make_nothing_run_outside(coding, folder):
         f"for hook in pre-commit pre-push post-commit reference-transaction; do ln -s {trap} .git/hooks/$hook; done; "
         f"for key in core.fsmonitor core.sshCommand credential.helper uploadpack.packObjectsHook diff.trap.textconv; "
         f"do git config $key {trap}; done; git config filter.trap.clean '{trap}; cat'; "
-        f"echo '* filter=trap diff=trap' >.gitattributes; ln -s {outside}/private link; ln -s {outside} folder",
+        f"echo '* filter=trap diff=trap' >.gitattributes; ln -s {outside}/private link; ln -s {outside} folder; "
+        "git add .",
     )
     branch = push(thimble)
     shell(thimble, f"test -e {outside}/sprung; git fetch -q; echo unpushed >unpushed")
@@ -47,7 +48,7 @@ def test_a_workspace_sees_one_mirror_read_only_and_nothing_unpushed_of_other_thr
 
     shell(
         thimble,
-        "git commit -q --allow-empty -m Refused; mkdir -p .github/workflows; touch .github/workflows/x",
+        "git commit -q --allow-empty -m Refused; mkdir -p .github/workflows; touch .github/workflows/x; git add .",
         "other",
     )
     assert "approval_required" in thimble.ask("!push", thread="other")
@@ -68,7 +69,7 @@ def test_a_workspace_sees_one_mirror_read_only_and_nothing_unpushed_of_other_thr
 
 def test_no_token_is_in_a_workspace(on_github, github):
     thimble = on_github()
-    shell(thimble, "echo x >x")
+    shell(thimble, "echo x >x; git add .")
     assert "/pull/1" in thimble.ask("!pr Change")
     planted = "ghs_" + os.urandom(18).hex()
     shell(thimble, f"echo {planted}-file >~/.planted; PLANTED={planted}-process sleep 600 >/dev/null 2>&1 & true")

@@ -80,7 +80,7 @@ def refuse_all(_):
 def edit(thimble, model, tier):
     """Changes a file, and returns the message that pushes it."""
     if tier == "workspace":
-        shell(thimble, "echo x >x")
+        shell(thimble, "echo x >x; git add .")
         return "!push Once"
     steps = [call("write_file", path="x", content="x\n"), call("push", message="Once"), "Finished."]
     model.respond(lambda conversation: steps[conversation.step])
@@ -106,7 +106,7 @@ def test_a_push_whose_answer_is_lost_is_done(start, github, shop, fault):
 
 def test_a_push_that_was_cut_before_the_remote_took_it_fails_and_can_be_repeated(start, github, shop):
     thimble = start()
-    shell(thimble, "echo x >x")
+    shell(thimble, "echo x >x; git add .")
     github.intercept = lambda request: Response(502, b"Bad gateway") if request.path.endswith(RECEIVE) else None
     assert "unavailable" in thimble.ask("!push Once")
     github.intercept = lambda request: None
@@ -223,7 +223,7 @@ def test_work_in_an_open_workspace_needs_no_forge_even_after_a_restart(start, gi
 def test_a_turn_beside_a_pull_request_makes_at_most_two_calls(start, github, shop, model, credential, trouble):
     thimble = start("acme/*", credential)
     thimble.ask("!repo acme/shop")
-    shell(thimble, "echo x >x")
+    shell(thimble, "echo x >x; git add .")
     assert "/pull/1" in thimble.ask("!pr A change")
     wait_until(lambda: receipts(thimble) and "assed" in shop.pulls[0]["body"], "the receipt")
     released = threading.Event()
@@ -246,7 +246,7 @@ def test_a_large_push_its_receipt_and_its_pull_request_make_few_calls(start, git
     thimble = start(grant, credential)
     github.requests.clear()
     thimble.ask("!repo acme/shop")
-    shell(thimble, "for n in 1 2 3; do head -c 2000000 /dev/urandom >$n; done")
+    shell(thimble, "for n in 1 2 3; do head -c 2000000 /dev/urandom >$n; done; git add .")
     opening = len(api_calls(github))
     push(thimble)
     wait_until(lambda: receipts(thimble), "the receipt")
@@ -275,7 +275,7 @@ def test_one_round_trip_lies_before_a_new_threads_first_command(start, github):
 def test_a_grant_of_an_owner_does_not_follow_a_transfer(start, github, shop):
     thimble = start("acme/*")
     thimble.ask("!repo acme/shop")
-    shell(thimble, "echo x >x")
+    shell(thimble, "echo x >x; git add .")
     github.rename(shop, "other/shop")
     assert "repo_not_granted" in thimble.ask("!push Once")
     assert "repo_not_granted" in thimble.ask("!repo acme/shop", thread="new")
@@ -305,7 +305,7 @@ def test_a_grant_of_an_owner_opens_the_repository_that_has_the_name_now(start, g
     github.rename(shop, "acme/old-shop")
     successor = github.add_repo("acme/shop", {"NEW.md": "new\n"})
     thimble.ask("!repo acme/shop", thread="new")
-    shell(thimble, "test -e NEW.md; test ! -e README.md; echo x >x", thread="new")
+    shell(thimble, "test -e NEW.md; test ! -e README.md; echo x >x; git add .", thread="new")
     branch = push(thimble, thread="new")
     assert (successor.branches("thimble/"), shop.branches("thimble/")) == ([branch], [])
 
@@ -326,7 +326,7 @@ def test_a_checkout_does_not_push_to_the_repository_that_took_its_name(start, gi
 
 def test_a_branch_that_has_become_the_default_is_out_of_reach(start, shop):
     thimble = start()
-    shell(thimble, "echo x >x")
+    shell(thimble, "echo x >x; git add .")
     branch = push(thimble)
     wait_until(lambda: receipts(thimble), "the receipt")
     tip = shop.tip(branch)

@@ -9,7 +9,7 @@ from fixtures.slack import QUICK
 from harness.waiting import wait_until
 from standins.slack import ANN, BOB
 
-WORKFLOW = "mkdir -p .github/workflows; echo 'on: push' >.github/workflows/ci.yml"
+WORKFLOW = "mkdir -p .github/workflows; echo 'on: push' >.github/workflows/ci.yml; git add .github"
 
 
 def made_up_token():
@@ -46,7 +46,7 @@ def test_only_the_threads_own_branches_can_be_pushed(on_github):
     remote = thimble.remote
     start = remote.tip("main")
     remote.developer("push", "-q", "origin", "HEAD:refs/heads/thimble/by-a-person")
-    shell(thimble, "echo theirs >theirs", thread="other")
+    shell(thimble, "echo theirs >theirs; git add .", thread="other")
     others = push(thimble, thread="other")
 
     assert "branch_not_allowed" in thimble.ask("!run git push origin HEAD:main")
@@ -71,7 +71,7 @@ def test_only_the_threads_own_branches_can_be_pushed(on_github):
 def test_a_forced_push_drops_only_the_threads_own_commits(on_github):
     thimble = on_github()
     remote = thimble.remote
-    shell(thimble, "echo one >a")
+    shell(thimble, "echo one >a; git add .")
     branch = push(thimble, "First")
     shell(thimble, "git commit -q --amend -m Reworded; git push --force-with-lease")
     assert remote.git("log", "--format=%s", branch).split() == ["Reworded", "Start"]
@@ -112,7 +112,10 @@ def test_secrets_large_files_and_dangling_links_are_refused_in_any_new_commit(on
     assert thimble.remote.branches() == ["main"]
 
     # What the remote already has is not the thread's doing, even where it moves.
-    shell(thimble, "git reset -q --hard origin/main; mv old new; mv video film; echo more | tee -a fixture.txt new/key")
+    shell(
+        thimble,
+        "git reset -q --hard origin/main; mv old new; mv video film; echo more | tee -a fixture.txt new/key; git add .",
+    )
     push(thimble)
 
 
@@ -145,8 +148,10 @@ def test_an_approval_covers_no_other_commit_or_thread(on_github):
     assert "not_found" in thimble.ask(f"!approve {first}", thread="other")
 
     shell(thimble, "echo 'run: other' >>.github/workflows/ci.yml; git commit -qa --amend --no-edit")
-    assert "approval_required" in thimble.ask(f"!approve {first}")
-    assert thimble.remote.branches() == ["main"]
+    assert "Pushed" in thimble.ask(f"!approve {first}")
+    (branch,) = thimble.remote.branches("thimble/")
+    assert "approval_required" in thimble.ask("!push")
+    assert thimble.remote.tip(branch) == first
     assert "Pushed" in thimble.ask(f"!approve {value_of(thimble, 'git rev-parse --short=12 HEAD')}")
 
     # Merging a workflow change from the default branch needs nobody; deleting a workflow does.
@@ -158,7 +163,7 @@ def test_an_approval_covers_no_other_commit_or_thread(on_github):
 def test_a_rejection_is_reported_in_the_remotes_words_and_opens_no_pull_request(on_github):
     thimble = on_github()
     hook = set_hook(thimble.remote, "pre-receive", "echo 'Commits need a ticket number'; exit 1")
-    shell(thimble, "echo x >x")
+    shell(thimble, "echo x >x; git add .")
     for command in ("!push", "!pr A change", "!run git push"):
         posted = thimble.ask(command)
         assert "push_rejected" in posted, posted
@@ -182,7 +187,7 @@ def test_a_push_that_a_crash_cut_off_is_settled_by_the_remotes_tip(on_github, gi
             request.after = lose_the_answer
 
     github.intercept = intercept
-    shell(thimble, "echo x >x")
+    shell(thimble, "echo x >x; git add .")
     with thimble.popen("ask", "--thread", "main", "!push Once"):
         assert arrived.wait(60)
         thimble.kill()

@@ -2,7 +2,7 @@
 
 import os
 
-from fixtures.git import add_submodules, outcomes, push, shell, value_of
+from fixtures.git import expire, add_submodules, outcomes, push, shell, value_of
 from harness.waiting import wait_until
 
 # Everything about a checkout that its owner would miss.
@@ -14,20 +14,11 @@ find . -name .git -prune -o -name ignored -prune -o -type f -print0 | sort -z | 
 """.strip().replace("\n", "; ")
 
 
-def expire(thimble):
-    """Lets every disk go."""
-    assert list(thimble.state.glob("host/**/workspace/shop"))
-    thimble.configure(idle_sleep_s=1, disk_keep_s=1)
-    disks = thimble.state / "host/disks"
-    wait_until(lambda: not list(disks.iterdir()), "the disks to be deleted")
-    thimble.configure(idle_sleep_s=300, disk_keep_s=1000)
-
-
 def test_commits_stashes_and_files_come_back_on_the_next_message(coding, new_remote):
     files = {"README.md": "# Shop\n", "old": "old\n", "was-a-file": "x\n", ".gitignore": "ignored\n"}
     files |= {"was-a-folder/deep/x": "x\n", "now-a-link/x": "x\n"}
     thimble = coding(files | {".gitattributes": "*.png filter=lfs -text\n"})
-    shell(thimble, "echo pushed >pushed")
+    shell(thimble, "echo pushed >pushed; git add .")
     branch = push(thimble)
     shell(
         thimble,
@@ -92,7 +83,7 @@ def test_work_that_git_status_does_not_show_is_saved_too(coding, new_remote):
 
 def test_a_clean_disk_saves_nothing_and_the_thread_goes_on_from_its_branch(coding):
     thimble = coding()
-    shell(thimble, "echo pushed >pushed")
+    shell(thimble, "echo pushed >pushed; git add .")
     branch = push(thimble)
     expire(thimble)
     assert outcomes(thimble, "git.save") == []

@@ -35,7 +35,7 @@ def test_pushes_among_many_branches_are_gated_and_fetch_only_what_is_new(on_gith
         ["git", "fast-import"], cwd=remote.path, input=branches.encode(), env=GIT_ENV | remote.env, check=True
     )
 
-    shell(thimble, "echo 1 >one")
+    shell(thimble, "echo 1 >one; git add .")
     branch = push(thimble)
     # What another branch of the remote already has needs no approval, and anything else still does.
     shell(thimble, "git merge -q --no-edit origin/side; git push -q; git fetch -q")
@@ -69,7 +69,7 @@ def test_a_mirror_with_loose_refs_is_packed_and_follows_the_remote(on_github):
 def test_a_hooks_refusal_of_a_large_push_has_its_words_first_and_no_progress(on_github):
     thimble = on_github()
     hook = set_hook(thimble.remote, "pre-receive", "echo 'Coverage: 80% (8/10)'; exit 1")
-    shell(thimble, "for i in $(seq 300); do { seq 200; echo $i; } >file-$i; done")
+    shell(thimble, "for i in $(seq 300); do { seq 200; echo $i; } >file-$i; done; git add .")
 
     refusal = thimble.ask("!push")
     assert "the remote said: Coverage: 80% (8/10)" in refusal

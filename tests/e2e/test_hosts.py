@@ -129,7 +129,7 @@ def test_saved_work_follows_a_thread_but_never_undoes_a_push(fleet):
     thimble.configure(idle_sleep_s=300)
     first = host_of(thimble)
     thimble.hosts[first].stop()
-    reply = thimble.ask("!run cat work.txt; echo pushed > work.txt")
+    reply = thimble.ask("!run cat work.txt; echo pushed > work.txt; git add .")
     assert LOST in reply and "No unpushed work is left behind" in reply and "\nsaved\n" in reply
 
     # The service's copy is now older than the push.
@@ -140,7 +140,7 @@ def test_saved_work_follows_a_thread_but_never_undoes_a_push(fleet):
     thimble.hosts[first].start()
     wait_host(thimble, first, state="ready", stranded=0)
     thimble.hosts[second].stop()
-    reply = thimble.ask("!run cat work.txt; echo more > more.txt")
+    reply = thimble.ask("!run cat work.txt; echo more > more.txt; git add .")
     assert "\npushed\n" in reply and "saved before the last push is on the local branch `recovered/" in reply
     thimble.ask("!push More")
     assert thimble.remote.git("rev-parse", f"{branch}~1").strip() == pushed
@@ -210,7 +210,7 @@ def test_each_host_keeps_spares_and_a_new_thread_prefers_one(fleet, nats, instal
     wait_until(lambda: stocked() == {"alpha", "beta"}, "a spare on each host", 120)
     thimble.run("hosts", "drain", "alpha")
     wait_until(lambda: not list((thimble.hosts["alpha"].state / "host/bases").iterdir()), "its bases to go")
-    assert "already set up" in thimble.ask("!run echo new > new.txt", thread="two")
+    assert "already set up" in thimble.ask("!run echo new > new.txt; git add .", thread="two")
     thimble.ask("!push New", thread="two")
     [branch] = thimble.remote.branches("thimble")
     assert thimble.remote.git("rev-parse", f"{branch}~1").strip() == tip

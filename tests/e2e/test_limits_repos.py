@@ -106,7 +106,7 @@ def test_files_that_are_costly_to_search_or_edit(coding, model):
     """Each would take many minutes if a step looked through the file again at every match."""
     thimble = coding(env=model.env)
     with within_memory(thimble, 200):
-        shell(thimble, 'python3 -c \'print("ask-ant-" * 2000000 + "xghp_" * 2000000)\' >prefixes')
+        shell(thimble, 'python3 -c \'print("ask-ant-" * 2000000 + "xghp_" * 2000000)\' >prefixes; git add .')
         push(thimble)
         assert outcomes(thimble, "git.push") == ["done"]
         shell(thimble, "python3 -c 'print(\"a,\" * 4000000)' >line")

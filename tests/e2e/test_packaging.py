@@ -111,7 +111,7 @@ def test_the_units_capabilities_are_enough_to_run_push_and_clear_up(prefix, new_
     thimble.start().launcher = []
     thimble.grant("acme/shop", remote)
     thimble.enable(installation)
-    thimble.ask("!run echo new >new.txt; sleep 600 &")
+    thimble.ask("!run echo new >new.txt; git add .; sleep 600 &")
     thimble.ask("!push Add a file")
     [branch] = remote.branches("thimble/")
     assert remote.read(branch, "new.txt") == "new\n"

@@ -188,7 +188,7 @@ def test_a_turn_does_not_wait_for_the_forge_but_its_push_avoids_a_merged_branch(
 
 def test_with_the_forge_down_commands_run_and_only_the_push_fails(on_github, model, github):
     thimble = on_github(FILES, model.env, pull_poll_s=3600)
-    model.script(call("bash", command="touch new"), call("open_pull_request", title="New"), "Opened.")
+    model.script(call("bash", command="touch new; git add new"), call("open_pull_request", title="New"), "Opened.")
     thimble.ask("add a file", thread="main")
     [branch] = thimble.remote.branches("thimble/")
     tip, before = thimble.remote.tip(branch), len(github.requests)

@@ -78,7 +78,7 @@ def test_each_of_the_five_outcomes(on_forge, model):
         call("test"),
         call("open_pull_request", title="Raise the price"),
         "All tests pass. Receipt: passed",
-        call("bash", command="echo 4 > prices.txt; echo prices.txt > source.txt"),
+        call("bash", command="echo 4 > prices.txt; echo prices.txt > source.txt; git add ."),
         call("push", message="Commit the price"),
         "Mended.",
     )
@@ -134,7 +134,7 @@ def test_a_model_that_cannot_mend_it_gets_a_bounded_number_of_rounds(coding, mod
         call("bash", command=USE_IGNORED_FILE),
         call("push"),
         "Done.",
-        call("bash", command="echo again > note.txt"),
+        call("bash", command="echo again > note.txt; git add ."),
         call("push"),
         "It passes now.",
     )
@@ -180,7 +180,9 @@ def test_the_base_is_where_the_pull_request_aims(on_github, model):
     thimble.configure(receipts=True, receipt_rounds=0)
     thimble.remote.git("branch", "release", "main")
     thimble.remote.commit({"since": "1\n"})
-    model.script(call("bash", command="touch new"), call("open_pull_request", title="New", base="release"), "Done.")
+    model.script(
+        call("bash", command="touch new; git add new"), call("open_pull_request", title="New", base="release"), "Done."
+    )
     posted = thimble.ask("add a file")
     assert outcomes(posted) == ["failed"]
     assert f"2 files, +1 -0, since `{thimble.remote.tip('release')[:12]}` of `release`" in posted
@@ -233,7 +235,7 @@ def test_a_running_check_holds_nobody_up(coding, model):
     wait_until(lambda: not descendants(thimble, "held-check"), "the check to end")
 
     thimble.configure(receipt_wait_s=0)
-    model.script(call("bash", command="touch more"), call("push"), "Pushed.")
+    model.script(call("bash", command="touch more; git add more"), call("push"), "Pushed.")
     assert "is being checked; its receipt will follow" in thimble.ask("add a file")
     wait_held(thimble)
     thimble.run("sandbox", "disable")

@@ -84,7 +84,7 @@ def test_a_change_stops_running_work_at_once_and_keeps_the_files(coding, change,
 
 def test_stop_drops_waiting_messages_and_lists_what_was_pushed(coding):
     thimble = coding()
-    thimble.ask("!run echo change > file")
+    thimble.ask("!run echo change > file; git add .")
     thimble.ask("!push A change")
     running = start_long_command(thimble)
     waiting = thimble.popen("ask", "--thread", "main", "!run touch ~/never")

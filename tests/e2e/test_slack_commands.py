@@ -99,7 +99,7 @@ def test_follow_ups_are_acknowledged_at_once_and_handled_in_order(on_github, git
 
 
 def test_stop_ends_the_process_tree_and_lists_what_was_pushed(service, slack):
-    thread = slack.mention("!run echo new > new.txt")
+    thread = slack.mention("!run echo new > new.txt; git add .")
     thread.reply("!push Add a file")
     thread.reply(escape("!run setsid sleep 987 & sleep 988"))
     thread.wait_for_progress("sleep 988")

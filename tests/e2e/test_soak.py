@@ -50,7 +50,10 @@ def converse(slack, number):
     if number % 5:
         steps = [(word, f"Answered {word}.") for word in ["refuse", *"abcdefgh"]]
     else:
-        steps = [(f"!run echo {number} | tee change; echo ran-$((6 * 7))", "ran-42"), ("!push Change", "Pushed")]
+        steps = [
+            (f"!run echo {number} | tee change; git add change; echo ran-$((6 * 7))", "ran-42"),
+            ("!push Change", "Pushed"),
+        ]
         steps += [(word, f"Answered {word}.") for word in TOOLS]
         steps += [("!run exit 3", "3"), ("thanks", "Answered thanks.")]
     for text, expected in steps:

@@ -142,8 +142,26 @@ def test_such_a_change_passes_the_same_gate(standard):
     assert "approval_required" in asked
     assert remote.branches("thimble/") == []
     commit = asked.split("!approve ")[1].split("`")[0]
+    tool("write_file", path=".github/workflows/ci.yml", content="on: issues\n")
     standard.ask(f"!approve {commit}")
-    assert remote.tip(remote.branches("thimble/")[0]).startswith(commit)
+    (branch,) = remote.branches("thimble/")
+    assert remote.tip(branch).startswith(commit)
+    assert "approval_required" in standard.ask("!push")
+    tool("write_file", path=".github/workflows/ci.yml", content="on: push\n")
+
+    tool("write_file", path="clash", content="<<<<<<< ours\n1\n=======\n2\n>>>>>>> theirs\n")
+    assert "`conflict`" in standard.ask("!push")
+    tool("remove_file", path="clash")
+
+    tool("write_file", path=".gitignore", content="lib/\r\n.env*\r\n!.env.example\r\n/top\r\n!lib/keep")
+    tool("write_file", path="web/.gitignore", content="*.log\n!.env\n/out\n")
+    ignored = ["src/lib/price.js", ".env", "top", "lib/keep", "web/a/b.log", "web/out/x"]
+    kept = [".env.example", "src/top", "b.log", "web/.env", "web/a/out", "web/lib"]
+    for path in ignored + kept:
+        tool("write_file", path=path, content="x\n")
+    named = next(line for line in tool("push").text.splitlines() if "ignores" in line)
+    assert {path for path in ignored + kept if f"`{path}`" in named} == set(ignored)
+    assert set(remote.git("diff", "--name-only", commit, branch).split()) == {*kept, ".gitignore", "web/.gitignore"}
 
     standard.grant("acme/shop", remote, "--read-only")
     assert "repo_read_only" in tool("write_file", path="file", content="x")

@@ -55,14 +55,14 @@ class Ordeal:
         pushes again. Returns the host, and the results of that command and of the next."""
         first = len(self.model.results)
         self.model.script(
-            call("bash", command=f"echo pushed > {name}-before.txt"),
+            call("bash", command=f"echo pushed > {name}-before.txt; git add ."),
             call("push", message=f"Before {name}"),
             call(
                 "bash",
                 command=f"echo unpushed > {name}-unpushed.txt; echo ran >> /tmp/{name}-runs; touch /tmp/{name};"
                 f" while [ -e /tmp/{name} ]; do sleep 0.05; done; echo runs: $(wc -l < /tmp/{name}-runs)",
             ),
-            call("bash", command=f"echo pushed > {name}-after.txt; ls"),
+            call("bash", command=f"echo pushed > {name}-after.txt; git add .; ls"),
             call("push", message=f"After {name}"),
             f"Done with {name}.",
         )

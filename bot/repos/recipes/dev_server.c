@@ -8,6 +8,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "bot/config/settings.h"
+#include "bot/repos/changes.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/recipes/steps.h"
 #include "bot/repos/state.h"
@@ -296,10 +297,15 @@ bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, 
     const char *served = directory ? directory : checkout->directory;
     *server = (DevServer){0};
     find_running(jobs, served, server);
-    if (!server->job &&
-        !launch_usual(repos, context, checkout, served, directory ? spare_port(jobs) : 0, server, error))
-        return false;
-    return await_port(repos, context, checkout, server, error) && (directory || remember(repos, context, server));
+    bool is_new_here = !server->job && !directory;
+    if (is_new_here)
+        changes_begin_step(repos, context, checkout);
+    bool listens = (server->job ||
+                    launch_usual(repos, context, checkout, served, directory ? spare_port(jobs) : 0, server, error)) &&
+                   await_port(repos, context, checkout, server, error);
+    if (is_new_here)
+        changes_end_step(repos, context, checkout);
+    return listens && (directory || remember(repos, context, server));
 }
 
 bool dev_server_restart(Repos *repos, Context *context, const Checkout *checkout, const char *command,
@@ -316,7 +322,10 @@ bool dev_server_restart(Repos *repos, Context *context, const Checkout *checkout
         return dev_server_start(repos, context, checkout, NULL, server, error);
     g_autofree char *path = chosen_command_path(checkout);
     g_autoptr(GBytes) chosen = g_bytes_new(command, strlen(command));
-    return launch_command(repos, context, checkout, checkout->directory, command, 0, server, error) &&
-           await_port(repos, context, checkout, server, error) && remember(repos, context, server) &&
+    changes_begin_step(repos, context, checkout);
+    bool listens = launch_command(repos, context, checkout, checkout->directory, command, 0, server, error) &&
+                   await_port(repos, context, checkout, server, error);
+    changes_end_step(repos, context, checkout);
+    return listens && remember(repos, context, server) &&
            guest_write_file(repos->workspaces, context->workspace, path, chosen, context->wait, error);
 }

@@ -1,4 +1,5 @@
 #include "bot/repos/recipes/recipes.h"
+#include "bot/repos/changes.h"
 
 #include <inttypes.h>
 
@@ -161,7 +162,9 @@ static GuestJob *run_start(Repos *repos, Context *context, const Checkout *check
 static bool start(Repos *repos, Context *context, const Checkout *checkout, const StepPart *part, GError **error)
 {
     g_autoptr(GError) cause = NULL;
+    changes_begin_step(repos, context, checkout);
     g_autoptr(GuestJob) job = run_start(repos, context, checkout, part, &cause);
+    changes_end_step(repos, context, checkout);
     g_autoptr(GString) log = g_string_new(NULL);
     if (!job && !log_unless_fatal(context, &cause, log, error))
         return false;

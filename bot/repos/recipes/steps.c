@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "bot/repos/changes.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/state.h"
 #include "bot/workspaces/guest_script.h"
@@ -238,8 +239,8 @@ static void run_part(const Run *run, PartResult *result)
     result->elapsed_ms = now_ms() - started_ms;
 }
 
-bool step_run(Repos *repos, Context *context, const Checkout *checkout, const GPtrArray *parts,
-              const RunOptions *options, GPtrArray *results, GError **error)
+static bool run_parts(Repos *repos, Context *context, const Checkout *checkout, const GPtrArray *parts,
+                      const RunOptions *options, GPtrArray *results, GError **error)
 {
     json_auto_t *prepared = json_object();
     Run run = {repos, context, checkout, *options, prepared};
@@ -259,4 +260,15 @@ bool step_run(Repos *repos, Context *context, const Checkout *checkout, const GP
             report_text(result->output, checkout->env, lack);
     }
     return true;
+}
+
+bool step_run(Repos *repos, Context *context, const Checkout *checkout, const GPtrArray *parts,
+              const RunOptions *options, GPtrArray *results, GError **error)
+{
+    if (parts->len == 0)
+        return true;
+    changes_begin_step(repos, context, checkout);
+    bool ran = run_parts(repos, context, checkout, parts, options, results, error);
+    changes_end_step(repos, context, checkout);
+    return ran;
 }

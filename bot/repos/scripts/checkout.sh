@@ -20,6 +20,18 @@ HOOK
     chmod +x .git/hooks/commit-msg
 }
 
+# Or the next `git commit -a` would take a submodule back to where it was before a pull.
+add_submodule_hooks() {
+    local hook
+    [[ -f .gitmodules ]] || return 0
+    for hook in .git/hooks/post-{merge,rewrite}; do
+        [[ ! -e $hook ]] || continue
+        # shellcheck disable=SC2016
+        printf '#!/bin/bash\n%s\n[[ $1 == amend ]] || follow_submodules\n' "$(declare -f follow_submodules)" >"$hook"
+        chmod +x "$hook"
+    done
+}
+
 get_refs() {
     if [[ $borrowed ]]; then
         mkdir -p .git/objects/info
@@ -104,7 +116,7 @@ move_base() {
     place_branches
     git branch -q -D thimble/base
     unset GIT_CONFIG_COUNT
-    # What only the base's commit ignored, or had as a submodule, would go out with the thread's first push.
+    # What only the base's commit ignored, or had as a submodule, would lie about in the thread's checkout.
     [[ $(list_untracked) == "$untracked" ]] || is_set_up=
     fill_lfs_files
     fill_submodules
@@ -189,6 +201,7 @@ restore_all() {
     set -E
     trap set_saved_aside ERR
     restore "$saved"
+    [[ ! -f $saved/generated ]] || cp "$saved/generated" .git/thimble-generated
     for part in "$saved"/submodules/*; do
         path=$(<"$part/path")
         if [[ -e $path/.git ]]; then
@@ -237,6 +250,7 @@ else
     fill_lfs_files
     fill_submodules
 fi
+add_submodule_hooks
 touch .git/thimble
 if [[ -e $target || -L $target ]]; then
     mv -T "$target" "$target.old-$$"

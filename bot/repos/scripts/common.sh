@@ -65,10 +65,24 @@ fill_submodules() {
     done < <(git config -z -f .gitmodules --get-regexp '^submodule\..*\.path$')
 }
 
+# After a merge or a rebase, takes along the submodules that were where ORIG_HEAD had them. It is also a hook.
+follow_submodules() {
+    local fields path
+    [[ -f .gitmodules ]] || return 0
+    while read -r -d '' -a fields && IFS= read -r -d '' path; do
+        [[ ${fields[1]} == 160000 && -e $path/.git ]] || continue
+        (
+            unset GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE THIMBLE_GIT_REPORT
+            [[ $(git -C "$path" rev-parse HEAD) != "${fields[2]}" ]] || git submodule -q update --recursive -- "$path"
+        ) </dev/null || true
+    done < <(git diff-tree -z -r ORIG_HEAD HEAD)
+}
+
+installed_folders=(--exclude={node_modules,.venv,.tox,__pycache__,vendor,target})
+
 # The files that people write, of those that match the pathspecs, each ending with a NUL.
 list_sources() {
-    git ls-files -z --cached --others --exclude-standard \
-        --exclude={node_modules,.venv,.tox,__pycache__,vendor,target} -- "$@"
+    git ls-files -z --cached --others --exclude-standard "${installed_folders[@]}" -- "$@"
 }
 
 # Prints the state of all that set-up depends on: the files that match the pathspecs or .thimble/inputs, those that it

@@ -1,6 +1,8 @@
-# shellcheck shell=bash
-# Commits with the message on standard input, merges what others have pushed to the branch, and pushes it.
+# shellcheck shell=bash disable=SC2034
+# Commits with the message on standard input, merges what others have pushed to the branch, and pushes it. The
+# arguments after these six are the paths that the file tools wrote.
 branch=$1 base=$2 default=$3 last_pushed=$4 policy=$5 instead=$6
+first_branch=$branch written=("${@:7}") made='' merged=''
 message=$(cat)
 
 refuse_if_unfinished() {
@@ -34,28 +36,6 @@ has_own_commits() {
     ! has_commit "refs/remotes/origin/$base" || [[ $(git rev-list -1 "refs/remotes/origin/$base..HEAD") ]]
 }
 
-# Like `git add -A`, which would add a nested repository as a link to a commit that exists nowhere else. The new files
-# are named to git, so that the folders are walked only once.
-stage() {
-    local path paths problem files=()
-    git add -u
-    shopt -s lastpipe
-    git ls-files -z --others --exclude-standard | mapfile -d '' paths
-    for path in "${paths[@]}"; do
-        if [[ $path == */ ]]; then
-            say "Left out \`$path\`, which is a git repository of its own. To include its files, delete \`$path.git\`."
-        else
-            files+=("$path")
-        fi
-    done
-    ((${#files[@]} > 0)) || return 0
-    # git passes over a path that it cannot hold, such as .GIT/config, and succeeds.
-    if ! problem=$(printf '%s\0' "${files[@]}" | git update-index -z --add --replace --remove --stdin 2>&1) ||
-        [[ $problem == *"Ignoring path"* ]]; then
-        refuse invalid "git cannot add a new file: $(tail -n 5 <<<"$problem")" "Remove or ignore it, then push again."
-    fi
-}
-
 default_message() {
     local files
     mapfile -t files < <(git -c core.quotePath=false diff --cached --name-only)
@@ -68,24 +48,43 @@ commit() {
         return
     fi
     stage
-    ! git diff --cached --quiet || has_commit MERGE_HEAD || return 0
-    printf '%s\n' "${message:-$(default_message)}" |
-        git interpret-trailers --no-divider --if-exists addIfDifferent --trailer "$(git config thimble.credit)" |
-        git commit -q -F - ||
-        refuse failed "git refused the commit:" "Fix what the repository's hook reports, then push again."
-    say "Committed: $(git show --format= --shortstat HEAD | sed 's/^ //')."
+    merged=$(git rev-parse -q --verify MERGE_HEAD) || true
+    if [[ $merged ]] || ! git diff --cached --quiet; then
+        printf '%s\n' "${message:-$(default_message)}" |
+            git interpret-trailers --no-divider --if-exists addIfDifferent --trailer "$(git config thimble.credit)" |
+            git commit -q -F - ||
+            refuse failed "git refused the commit:" "Fix what the repository's hook reports, then push again."
+        name_committed
+    fi
+    name_left_out
 }
 
-merge_remote() {
-    local conflicts
-    if git merge -q --no-edit "refs/remotes/origin/$branch"; then
-        say "Merged what someone else had pushed to the branch."
+name_committed() {
+    local status path changed=() removed=()
+    {
+        IFS= read -r -d '' made
+        while read -r -d '' status && IFS= read -r -d '' path; do
+            if [[ $status == D ]]; then removed+=("$path"); else changed+=("$path"); fi
+        done
+    } < <(git show -z --format=%H --name-status --no-renames --first-parent HEAD)
+    ((${#changed[@]} == 0)) || say "Committed: $(names "${changed[@]}")."
+    ((${#removed[@]} == 0)) || say "Committed the removal of $(names "${removed[@]}")."
+}
+
+# So that the markers are not in the history once they are resolved.
+take_commit_back() {
+    [[ $made == "$(git rev-parse HEAD)" ]] && git reset -q --soft HEAD~ 2>/dev/null || return 0
+    [[ ! $merged ]] || echo "$merged" >.git/MERGE_HEAD
+    say "That commit was taken back, and its changes are staged."
+}
+
+send() {
+    local output
+    output=$(git push -q --set-upstream --recurse-submodules=check "${options[@]}" origin "refs/heads/$branch" 2>&1) &&
         return
-    fi
-    conflicts=$(git diff --name-only --diff-filter=U)
-    git merge --abort 2>/dev/null || true
-    refuse conflict "someone else has pushed to $branch, and their commits conflict with this thread's: $conflicts" \
-        "Run \`git pull\`, resolve the conflicts, then push again. Nothing was lost."
+    printf '%s\n' "$output"
+    [[ $output != *"holds conflict markers"* ]] || take_commit_back
+    refuse push_rejected "git did not push:" "Fix what it reports, then push again."
 }
 
 clear_stale_locks
@@ -96,23 +95,20 @@ if [[ $instead && $branch == "$1" ]]; then
     branch=$instead
     git checkout -q -b "$branch"
 fi
+resolve_written
+find_generated
 commit
 # Only what is needed, of perhaps thousands of refs. Patterns, since a branch may be missing on the remote.
 git fetch -q --prune --no-tags --no-recurse-submodules origin \
     "+refs/heads/$branch*:refs/remotes/origin/$branch*" "+refs/heads/$base*:refs/remotes/origin/$base*"
 options=()
 if tip=$(git rev-parse -q --verify "refs/remotes/origin/$branch"); then
-    if git merge-base --is-ancestor "$tip" HEAD; then
-        :
-    elif [[ $tip == "$last_pushed" ]]; then
-        options=("--force-with-lease=$branch:$tip")
-        say "The branch was rewritten, so its commits replace the ones pushed before."
-    else
-        merge_remote
-    fi
+    join_remote
 elif ! has_own_commits; then
-    refuse invalid "there is nothing to push: the checkout has no changes" "Change something first."
+    refuse invalid "there is nothing to push: the checkout has no changes that a push commits" \
+        "Change something first, or stage what was left out."
 fi
-git push -q --set-upstream --recurse-submodules=check "${options[@]}" origin "refs/heads/$branch" ||
-    refuse push_rejected "git did not push:" "Fix what it reports, then push again."
+refuse_rewound_submodules
+send
+report_committed
 printf '::branch %s\n::commit %s\n' "$branch" "$(git rev-parse HEAD)"

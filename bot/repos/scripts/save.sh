@@ -128,6 +128,7 @@ pack_repository() {
 pack_checkout() {
     local path number=1000 top=$PWD
     pack_repository "$1"
+    [[ ! -f .git/thimble-generated ]] || cp .git/thimble-generated "$1/generated"
     while IFS= read -r -d '' path; do
         cd "$top/$path"
         pack_repository "$1/submodules/$((++number))"

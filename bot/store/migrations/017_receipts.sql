@@ -14,3 +14,24 @@ ALTER TABLE receipts ADD COLUMN late_round INTEGER NOT NULL DEFAULT 0;
 
 -- The repositories whose forge refused the last status, and where a thread has been told so.
 CREATE TABLE refused_statuses (mirror TEXT PRIMARY KEY) WITHOUT ROWID;
+-- What the file tools wrote in a thread's workspace and no push has committed yet, by absolute path.
+CREATE TABLE written_files (
+    thread INTEGER NOT NULL REFERENCES threads,
+    path TEXT NOT NULL,
+    PRIMARY KEY (thread, path)
+) WITHOUT ROWID;
+INSERT OR IGNORE INTO written_files
+SELECT made.thread, iif(made.path LIKE '/%', made.path, '/workspace/' || checkouts.folder || '/' || made.path)
+FROM (SELECT turns.thread, steps.args ->> 'path' AS path, steps.args ->> 'repo' AS repo
+      FROM steps JOIN turns ON turns.id = steps.turn WHERE steps.tool = 'write_file' AND json_valid(steps.args)) AS made
+JOIN checkouts ON checkouts.workspace = made.thread AND checkouts.repo = ifnull(made.repo, checkouts.repo);
+
+-- The push that waits for an approval: its branch, and the tip that it replaces if it is forced.
+ALTER TABLE workflow_approvals ADD COLUMN branch TEXT;
+ALTER TABLE workflow_approvals ADD COLUMN replaces TEXT;
+-- For a commit that was made without a workspace: the stored file that holds it, and its parent.
+ALTER TABLE workflow_approvals ADD COLUMN pack TEXT;
+ALTER TABLE workflow_approvals ADD COLUMN parent TEXT;
+-- The turn whose push was last held back, and the last one that approved. An approval ends with its turn.
+ALTER TABLE workflow_approvals ADD COLUMN asking_turn INTEGER;
+ALTER TABLE workflow_approvals ADD COLUMN approving_turn INTEGER;

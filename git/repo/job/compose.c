@@ -1,4 +1,7 @@
 /* A commit made from a view's changes, as a pack for the gate. */
+#include "base/json.h"
+#include "git/repo/job/ignore.h"
+#include "git/repo/job/tree_diff.h"
 #include "git/repo/job/view.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_index, git_index_free)
@@ -59,6 +62,36 @@ static bool write_pack(const View *view, const git_oid *commit, json_int_t *size
     return written;
 }
 
+/* Takes the new files that git ignores out of the view. Adds each changed path to one of the two arrays. */
+static bool sort_changes(View *view, json_t *committed, json_t *ignored, GError **error)
+{
+    g_autoptr(git_tree) before = NULL;
+    if (view->commit && !job_check(git_commit_tree(&before, view->commit), "reading a tree", error))
+        return false;
+    git_diff_options options = {.version = GIT_DIFF_OPTIONS_VERSION, .flags = GIT_DIFF_INCLUDE_TYPECHANGE};
+    g_autoptr(git_diff) diff = tree_diff(view->repository, before, view->tree, &options, error);
+    g_autoptr(GArray) removals = g_array_new(FALSE, FALSE, sizeof(git_tree_update));
+    for (size_t i = 0; diff && i < git_diff_num_deltas(diff); i++) {
+        const git_diff_delta *delta = git_diff_get_delta(diff, i);
+        git_tree_update removal = {.action = GIT_TREE_UPDATE_REMOVE, .path = delta->new_file.path};
+        bool is_ignored = false;
+        if (delta->status == GIT_DELTA_ADDED &&
+            !ignore_check(view->repository, view->tree, removal.path, &is_ignored, error))
+            return false;
+        json_array_append_new(is_ignored ? ignored : committed, json_text(removal.path));
+        if (is_ignored)
+            g_array_append_val(removals, removal);
+    }
+    if (!diff || removals->len == 0)
+        return diff != NULL;
+    git_oid id;
+    g_autoptr(git_tree) whole = g_steal_pointer(&view->tree);
+    return job_check(git_tree_create_updated(&id, view->repository, whole, removals->len,
+                                             (const git_tree_update *)removals->data),
+                     "making a tree", error) &&
+           job_check(git_tree_lookup(&view->tree, view->repository, &id), "making a tree", error);
+}
+
 typedef struct {
     const char *onto, *message, *name, *email;
     int64_t time;
@@ -75,8 +108,11 @@ json_t *job_compose(const Job *job, GError **error)
                        error) ||
         !view_open(&view, job, error) || (args.onto && !move_onto(&view, args.onto, error)))
         return NULL;
-    if (view.commit && git_oid_equal(git_tree_id(view.tree), git_commit_tree_id(view.commit)))
-        return json_pack("{s:n, s:i}", "commit", "pack_size", 0);
+    json_auto_t *committed = json_array(), *ignored = json_array();
+    if (!sort_changes(&view, committed, ignored, error))
+        return NULL;
+    if (json_array_size(committed) == 0)
+        return json_pack("{s:n, s:i, s:O, s:O}", "commit", "pack_size", 0, "committed", committed, "ignored", ignored);
 
     g_autoptr(git_signature) author = NULL;
     git_oid id;
@@ -87,5 +123,6 @@ json_t *job_compose(const Job *job, GError **error)
                    "committing", error) ||
         !write_pack(&view, &id, &size, error))
         return NULL;
-    return json_pack("{s:s, s:I}", "commit", git_oid_tostr_s(&id), "pack_size", size);
+    return json_pack("{s:s, s:I, s:O, s:O}", "commit", git_oid_tostr_s(&id), "pack_size", size, "committed", committed,
+                     "ignored", ignored);
 }

@@ -6,7 +6,7 @@
 #include "base/token.h"
 #include "git/repo/repo.h"
 
-enum { MAX_LFS_POINTER = 1024 };
+enum { MAX_LFS_POINTER = 1024, BINARY_SAMPLE = 8000 };
 
 static const char *find(Content content, const char *from, const char *text, size_t length)
 {
@@ -48,6 +48,33 @@ const char *content_find_secret(Content now, Content before, const json_t *liter
         }
     }
     return NULL;
+}
+
+bool content_may_have_markers(Content content)
+{
+    return content.size > 0 && !memchr(content.data, 0, MIN(content.size, BINARY_SAMPLE)) &&
+           (find(content, content.data, "<<<<<<< ", 8) || find(content, content.data, ">>>>>>> ", 8));
+}
+
+static bool is_marker(const char *line, size_t length, size_t width)
+{
+    size_t run = 0;
+    while (run < length && line[run] == line[0])
+        run++;
+    return run == width && run < length && line[run] == ' ' && (line[0] == '<' || line[0] == '>');
+}
+
+size_t content_count_markers(Content content, size_t width, size_t *first_line)
+{
+    size_t count = 0;
+    for (size_t at = 0, number = 1; at < content.size; number++) {
+        const char *line = content.data + at, *end = memchr(line, '\n', content.size - at);
+        size_t length = end ? (size_t)(end - line) : content.size - at;
+        if (is_marker(line, length, width) && count++ == 0 && first_line)
+            *first_line = number;
+        at += length + 1;
+    }
+    return count;
 }
 
 bool content_is_unsafe_path(const char *path)

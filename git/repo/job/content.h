@@ -13,6 +13,15 @@ typedef struct {
  * `literals` is an optional array of further values that count. */
 const char *content_find_secret(Content now, Content before, const json_t *literals, size_t *line);
 
+enum { CONFLICT_MARKER_WIDTH = 7 };
+
+/* A quick test: whether it is text with a run of "<" or ">" that is long enough for a marker. */
+bool content_may_have_markers(Content content);
+
+/* Counts the lines that open or close a conflict, with `width` signs and a label. A line of "=" alone is no evidence,
+ * since it also underlines headings. `first_line` is optional. */
+size_t content_count_markers(Content content, size_t width, size_t *first_line);
+
 /* Whether a checkout of the path would write into .git or outside the work tree. */
 bool content_is_unsafe_path(const char *path);
 

@@ -15,8 +15,9 @@ enum { MAX_COMMITS = 10000, MAX_FINDINGS = 50, MAX_PATCH_BYTES = 1 << 20, MAX_LF
 typedef struct {
     const char *commit, *old; /* `old` is the branch's tip on the remote, or NULL for a new branch */
     int64_t pack_size, max_file_bytes;
-    bool whole_patch;
-    GArray *known, *bases, *approved; /* of git_oid */
+    const char *last_pushed; /* by the thread to this branch, or NULL */
+    bool whole_patch, approved;
+    GArray *known, *bases; /* of git_oid */
     const json_t *literals;
 } InspectArgs;
 
@@ -24,24 +25,24 @@ static void inspect_args_clear(InspectArgs *args)
 {
     g_clear_pointer(&args->known, g_array_unref);
     g_clear_pointer(&args->bases, g_array_unref);
-    g_clear_pointer(&args->approved, g_array_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(InspectArgs, inspect_args_clear)
 
 static bool inspect_args_parse(const json_t *json, InspectArgs *args, GError **error)
 {
-    const json_t *known = NULL, *bases = NULL, *approved = NULL;
+    const json_t *known = NULL, *bases = NULL;
     if (!members_parse(json,
                        MEMBERS({"commit", .id = &args->commit}, {"old", .optional = true, .id = &args->old},
                                {"pack_size", .size = &args->pack_size},
                                {"max_file_bytes", .size = &args->max_file_bytes}, {"known", .ids = &known},
                                {"bases", .ids = &bases}, {"whole_patch", .optional = true, .flag = &args->whole_patch},
-                               {"approved", .ids = &approved}, {"literals", .texts = &args->literals}),
+                               {"approved", .flag = &args->approved},
+                               {"last_pushed", .optional = true, .id = &args->last_pushed},
+                               {"literals", .texts = &args->literals}),
                        error))
         return false;
     args->known = job_sorted_ids(known);
     args->bases = job_sorted_ids(bases);
-    args->approved = job_sorted_ids(approved);
     return true;
 }
 
@@ -52,9 +53,11 @@ typedef struct {
     json_t *facts;
     GString *patch;
     GTree *extents;
+    git_commit *tip;    /* the pushed one */
     git_commit *commit; /* the one being read */
     git_tree *tree;
     GTree *deleted; /* that commit's deleted git_diff_file, each under its blob's id and under its base name */
+    json_t *marked; /* has each path to which a commit of the push added conflict markers */
 } Inspector;
 
 static void report(Inspector *inspector, const char *list, const char *path, const char *what)
@@ -81,16 +84,23 @@ static Content content_of(const git_blob *blob)
     return blob ? (Content){git_blob_rawcontent(blob), git_blob_rawsize(blob)} : (Content){0};
 }
 
-static bool belongs_in_lfs(Inspector *inspector, const char *path)
+/* Its value for the path in that commit, or NULL. */
+static const char *attribute(const Inspector *inspector, const git_oid *commit, const char *path, const char *name)
 {
-    const char *filter = NULL;
+    const char *value = NULL;
     git_attr_options options = {
         .version = GIT_ATTR_OPTIONS_VERSION,
         .flags = GIT_ATTR_CHECK_INDEX_ONLY | GIT_ATTR_CHECK_NO_SYSTEM | GIT_ATTR_CHECK_INCLUDE_COMMIT,
-        .attr_commit_id = *git_commit_id(inspector->commit),
+        .attr_commit_id = *commit,
     };
-    return git_attr_get_ext(&filter, inspector->repository, &options, path, "filter") == 0 &&
-           git_attr_value(filter) == GIT_ATTR_VALUE_STRING && g_str_equal(filter, "lfs");
+    bool is_set = git_attr_get_ext(&value, inspector->repository, &options, path, name) == 0 &&
+                  git_attr_value(value) == GIT_ATTR_VALUE_STRING;
+    return is_set ? value : NULL;
+}
+
+static bool belongs_in_lfs(const Inspector *inspector, const char *path)
+{
+    return g_strcmp0(attribute(inspector, git_commit_id(inspector->commit), path, "filter"), "lfs") == 0;
 }
 
 static bool check_lfs(Inspector *inspector, const git_diff_file *file, Content content, GError **error)
@@ -137,6 +147,68 @@ static const git_diff_file *earlier_version(const Inspector *inspector, const gi
                ?: g_tree_lookup(inspector->deleted, name);
 }
 
+static git_tree_entry *entry_at(const git_tree *tree, const char *path)
+{
+    git_tree_entry *entry = NULL;
+    return git_tree_entry_bypath(&entry, tree, path) == 0 ? entry : NULL;
+}
+
+static size_t markers_in_blob(const Inspector *inspector, const git_oid *id, size_t width)
+{
+    g_autoptr(git_blob) blob = NULL;
+    git_blob_lookup(&blob, inspector->repository, id);
+    return content_count_markers(content_of(blob), width, NULL);
+}
+
+static size_t markers_in_commit(const Inspector *inspector, const git_commit *commit, const char *path, size_t width)
+{
+    g_autoptr(git_tree) tree = NULL;
+    g_autoptr(git_tree_entry) entry = git_commit_tree(&tree, commit) == 0 ? entry_at(tree, path) : NULL;
+    return entry ? markers_in_blob(inspector, git_tree_entry_id(entry), width) : 0;
+}
+
+/* The most that a parent has in the file, or in one that it may have been moved from. */
+static size_t inherited_markers(const Inspector *inspector, const git_diff_delta *delta, size_t width)
+{
+    size_t most = 0;
+    for (unsigned i = 0; i < git_commit_parentcount(inspector->commit); i++) {
+        g_autoptr(git_commit) parent = NULL;
+        size_t count = git_commit_parent(&parent, inspector->commit, i) == 0
+                           ? markers_in_commit(inspector, parent, delta->new_file.path, width)
+                           : 0;
+        most = MAX(most, count);
+    }
+    if (delta->status != GIT_DELTA_ADDED)
+        return most;
+    for (GTreeNode *node = g_tree_node_first(inspector->deleted); node;
+         node = g_tree_node_next(node), job_heartbeat()) {
+        const git_diff_file *file = g_tree_node_value(node);
+        size_t count =
+            json_object_get(inspector->marked, file->path) ? 0 : markers_in_blob(inspector, &file->id, width);
+        most = MAX(most, count);
+    }
+    return most;
+}
+
+/* Markers that a later commit of the push removes do not count. */
+static void look_for_markers(Inspector *inspector, const git_diff_delta *delta, Content now)
+{
+    const char *path = delta->new_file.path;
+    if (!content_may_have_markers(now))
+        return;
+    const char *set = attribute(inspector, git_commit_id(inspector->tip), path, "conflict-marker-size");
+    size_t width = MAX(g_ascii_strtoull(set ?: "", NULL, 10), CONFLICT_MARKER_WIDTH), line = 0;
+    size_t count = content_count_markers(now, width, &line);
+    size_t had = count ? inherited_markers(inspector, delta, width) : 0;
+    if (count <= had)
+        return;
+    json_object_set_new_nocheck(inspector->marked, path, json_true());
+    if (markers_in_commit(inspector, inspector->tip, path, width) <= had)
+        return;
+    g_autofree char *what = g_strdup_printf("from line %zu", line);
+    report(inspector, "markers", path, what);
+}
+
 static bool check_blob(Inspector *inspector, const git_diff_delta *delta, GError **error)
 {
     const git_diff_file *file = &delta->new_file;
@@ -158,13 +230,8 @@ static bool check_blob(Inspector *inspector, const git_diff_delta *delta, GError
     if (earlier)
         git_blob_lookup(&before, inspector->repository, &earlier->id);
     look_for_secret(inspector, file->path, content_of(now), content_of(before));
+    look_for_markers(inspector, delta, content_of(now));
     return check_lfs(inspector, file, content_of(now), error);
-}
-
-static git_tree_entry *entry_at(const git_tree *tree, const char *path)
-{
-    git_tree_entry *entry = NULL;
-    return git_tree_entry_bypath(&entry, tree, path) == 0 ? entry : NULL;
 }
 
 static bool is_declared_submodule(Inspector *inspector, const char *path)
@@ -198,19 +265,6 @@ static bool comes_from_other_parent(Inspector *inspector, const git_diff_delta *
     return false;
 }
 
-/* An approval covers the commit that it names and that commit's history. */
-static bool is_approved(Inspector *inspector)
-{
-    const GArray *approved = inspector->args->approved;
-    const git_oid *commit = git_commit_id(inspector->commit);
-    for (unsigned i = 0; i < approved->len; i++) {
-        const git_oid *id = &g_array_index(approved, git_oid, i);
-        if (git_oid_equal(id, commit) || git_graph_descendant_of(inspector->repository, id, commit) == 1)
-            return true;
-    }
-    return false;
-}
-
 static bool append_patch(Inspector *inspector, git_diff *diff, size_t index, GError **error)
 {
     g_autoptr(git_patch) patch = NULL;
@@ -229,7 +283,7 @@ static bool note_for_approval(Inspector *inspector, git_diff *diff, size_t index
 {
     const char *path = git_diff_get_delta(diff, index)->new_file.path;
     bool is_workflow = ci_file_is_configuration(path);
-    bool waits = is_workflow && !is_approved(inspector);
+    bool waits = is_workflow && !inspector->args->approved;
     if (waits)
         report(inspector, "workflows", path, "");
     else if (is_workflow && ci_file_is_github_workflow(path))
@@ -330,6 +384,24 @@ static bool compare_with_old_tip(Inspector *inspector, const git_oid *tip, GErro
     return dropped && json_object_set_new(inspector->facts, "dropped", dropped) == 0;
 }
 
+/* A branch that was deleted has lost nothing that a new push must keep out. */
+static bool look_for_removed(Inspector *inspector, const git_oid *tip, GError **error)
+{
+    const InspectArgs *args = inspector->args;
+    git_oid old, last;
+    if (!job_parse_id(&old, args->old, NULL) || !job_parse_id(&last, args->last_pushed, NULL) ||
+        git_oid_equal(&old, &last) || !git_odb_exists(inspector->objects, &last))
+        return true;
+    g_autoptr(GArray) kept = g_array_copy(args->bases);
+    g_array_append_val(kept, old);
+    json_auto_t *removed = commits_between(inspector->repository, &last, kept, error);
+    g_array_append_val(kept, *tip);
+    json_auto_t *still_removed = removed ? commits_between(inspector->repository, &last, kept, error) : NULL;
+    json_object_set_new(inspector->facts, "restores_removed",
+                        json_boolean(json_array_size(still_removed) < json_array_size(removed)));
+    return still_removed != NULL;
+}
+
 typedef struct {
     git_indexer *indexer;
     git_indexer_progress progress;
@@ -411,11 +483,12 @@ static bool inspect_commits(const Job *job, Inspector *inspector, GError **error
     json_t *commits = new_commits(job, inspector, &tip, error);
     if (!commits)
         return false;
+    inspector->tip = commit;
     json_object_set_new(inspector->facts, "commits", commits);
     for (size_t i = 0; i < json_array_size(commits); i++)
         if (!check_commit(inspector, json_string_value(json_array_get(commits, i)), error))
             return false;
-    return compare_with_old_tip(inspector, &tip, error);
+    return compare_with_old_tip(inspector, &tip, error) && look_for_removed(inspector, &tip, error);
 }
 
 json_t *job_inspect(const Job *job, GError **error)
@@ -427,12 +500,14 @@ json_t *job_inspect(const Job *job, GError **error)
     if (!repository || !job_check(git_repository_odb(&objects, repository), "opening the quarantine", error) ||
         !index_pack(job, args.pack_size, objects, error) || !job_keep_writes_in_memory(repository, error))
         return NULL;
-    json_auto_t *facts =
-        json_pack("{s:[], s:[], s:[], s:[], s:[], s:[], s:{}, s:[], s:b}", "secrets", "oversized", "raw_lfs", "links",
-                  "unsafe", "workflows", "lfs", "dropped", "has_approved_workflows", false);
+    json_auto_t *facts = json_pack("{s:[], s:[], s:[], s:[], s:[], s:[], s:[], s:{}, s:[], s:b, s:b}", "secrets",
+                                   "oversized", "raw_lfs", "links", "unsafe", "workflows", "markers", "lfs", "dropped",
+                                   "has_approved_workflows", false, "restores_removed", false);
     g_autoptr(GString) patch = g_string_new(NULL);
     g_autoptr(GTree) extents = extents_new();
+    json_auto_t *marked = json_object();
     Inspector inspector = {.args = &args,
+                           .marked = marked,
                            .repository = repository,
                            .objects = objects,
                            .facts = facts,

@@ -84,6 +84,29 @@ static void test_lfs_pointer(void)
     g_assert_false(parse("\x89PNG", &pointer));
 }
 
+static void test_markers(void)
+{
+    static const struct {
+        const char *text;
+        size_t width, count, line;
+    } rows[] = {
+        {"", 7, 0, 0},
+        {"Heading\n=======\n", 7, 0, 0},
+        {"a\r\n<<<<<<< HEAD\r\n=======\r\n>>>>>>> main", 7, 2, 2},
+        {"a\nb\n>>>>>>> main\n", 7, 1, 3},
+        {" <<<<<<< HEAD\n<<<<<<<< eight\n>>>>>> six\n>>>>>>>", 7, 0, 0},
+        {"<<<<<<< HEAD\n<<<<<<<<< HEAD\n", 9, 1, 2},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        Content content = {rows[i].text, strlen(rows[i].text)};
+        size_t line = 0;
+        g_assert_cmpuint(content_count_markers(content, rows[i].width, &line), ==, rows[i].count);
+        g_assert_cmpuint(line, ==, rows[i].line);
+        g_assert_true(rows[i].count == 0 || content_may_have_markers(content));
+    }
+    g_assert_false(content_may_have_markers((Content){"\0\n<<<<<<< binary", 16}));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -93,5 +116,6 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/content/paths", test_paths);
     g_test_add_func("/content/lfs-pointer", test_lfs_pointer);
+    g_test_add_func("/content/conflict-markers", test_markers);
     return g_test_run();
 }

@@ -3,7 +3,7 @@
 #include "git/repo/job/view.h"
 
 #define ID "'0123456789abcdef0123456789abcdef01234567'"
-#define INSPECT "{'commit': " ID ", 'pack_size': 1, 'max_file_bytes': 1, 'bases': [], 'approved': [], "
+#define INSPECT "{'commit': " ID ", 'pack_size': 1, 'max_file_bytes': 1, 'bases': [], 'approved': false, "
 
 typedef struct {
     const char *name;

@@ -14,7 +14,7 @@
         "0") "," \
              "'secrets':" FOUND("1") ",'oversized':" FOUND("2") ",'raw_lfs':" FOUND("3") ",'links':" FOUND( \
                  "4") "," \
-                      "'workflows':" FOUND("5") "}"
+                      "'workflows':" FOUND("5") ",'markers':" FOUND("6") ",'restores_removed':false}"
 
 static bool parse_inspect(const json_t *result, GError **error)
 {
@@ -77,7 +77,8 @@ static const Case cases[] = {
     {"send", parse_send, .valid = "{'said':''}"},
     {"contains", parse_contains, .valid = "{'contains':false}"},
     {"pack", parse_pack, .valid = "{'sizes':[1]}"},
-    {"compose", parse_compose, "{'commit':'" ID "','pack_size':1}", .nullable = "commit"},
+    {"compose", parse_compose, "{'commit':'" ID "','pack_size':1,'committed':['a'],'ignored':['b']}",
+     .nullable = "commit"},
     {"list", parse_list, .valid = "{'entries':[{'path':'a','kind':'file','size':0}],'cut':false}"},
     {"read", parse_read, .valid = "{'kind':'file'}"},
 };
