@@ -133,7 +133,9 @@ maven_download() {
 }
 
 # The daemon stays for the next try, so it must not remember that a name was refused.
+# Without JAVA_HOME, which names the machine's JDK, Gradle takes the one that was chosen for it from PATH.
 gradle_prepare() {
+    unset JAVA_HOME
     echo 'org.gradle.jvmargs=-XX:TieredStopAtLevel=1 -Dsun.net.inetaddr.negative.ttl=0' >gradle.properties
     echo 'systemProp.org.gradle.internal.repository.max.tentatives=1' >>gradle.properties
     echo 'java.security.Security.setProperty("networkaddress.cache.negative.ttl", "0")' >settings.gradle
