@@ -92,6 +92,16 @@ static void read_lock_format(const PinFile *file)
             add(file, formats[i][1], formats[i][2], RANK_MANIFEST, 1);
 }
 
+/* An application that pins nothing often has requirements that build only on the version that it is shipped with. */
+static void read_dockerfile(const PinFile *file)
+{
+    int line = 0;
+    g_autofree char *version =
+        capture(REGEX("^FROM +(?:\\S+/)?python:(\\d\\.\\d+)", G_REGEX_MULTILINE), file->text, &line);
+    if (file->reader && !file->is_inner && reader_has(file->reader, ".", "requirements.txt"))
+        add(file, "python", version, RANK_HINT, line);
+}
+
 static void read_rust_edition(const PinFile *file)
 {
     int line = 0;
@@ -134,6 +144,7 @@ static const PinRule rules[] = {
     {"setup.cfg", "python", RANK_MANIFEST, "^python_requires\\s*=(.+)"},
     {"Pipfile", "python", RANK_MANIFEST, "^python_version\\s*=" QUOTED},
     {"runtime.txt", "python", RANK_HINT, "^python-(\\d+\\.\\d+)"},
+    {"Dockerfile", .read = read_dockerfile},
     {"go.mod", "go", RANK_MANIFEST, "^toolchain\\s+go([\\d.]+)", ">="},
     {"go.mod", "go", RANK_MANIFEST, "^go\\s+([\\d.]+)", ">="},
     {"go.work", "go", RANK_MANIFEST, "^go\\s+([\\d.]+)", ">="},
@@ -179,7 +190,8 @@ GStrv pins_file_names(void)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     for (const PinRule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++)
-        if (rule->read != read_lock_format && (rule == rules || !g_str_equal(rule->name, rule[-1].name)))
+        if (rule->read != read_lock_format && rule->read != read_dockerfile &&
+            (rule == rules || !g_str_equal(rule->name, rule[-1].name)))
             g_strv_builder_add(names, rule->name);
     return g_strv_builder_end(names);
 }

@@ -314,7 +314,9 @@ static void add_statement(Walk *walk, const Statement *statement, Place place)
         return export_to_job(walk, statement);
     /* A function's definition looks like the commands in it. */
     bool defines = MATCHES(statement->text, "^(function \\w+|[\\w-]+ *\\(\\))");
-    if (verdict.role == ROLE_NOISE && !defines)
+    bool only_tells_ci = statement->simple && MATCHES(statement->text, "^(echo|printf) ") &&
+                         writes_to(statement, REGEX("GITHUB_(OUTPUT|STEP_SUMMARY)", 0));
+    if ((verdict.role == ROLE_NOISE && !defines) || only_tells_ci)
         return;
     if (verdict.role == ROLE_SUPPLIED || (verdict.role == ROLE_UNKNOWN && supplied->len > 0)) {
         for (guint i = 0; i < supplied->len; i++)

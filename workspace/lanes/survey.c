@@ -22,7 +22,7 @@ static const char *const named_files[] = {"artisan", ".env.example", "phpunit*.x
 
 #define IN_TABLE(table, key) "^\\[" table "\\](?:\\n(?!\\[).*+)*?\\n" key " *="
 #define REQUIRES(package) "(?i)(^ *|^dependencies *=.*\")\"?" package "(?![\\w-])"
-#define PYTHON_MANIFESTS "requirements.txt", "pyproject.toml", "Pipfile"
+#define PYTHON_MANIFESTS "requirements.txt", "base.txt", "common.txt", "pyproject.toml", "Pipfile"
 #define GRADLE_FILES "build.gradle", "build.gradle.kts"
 #define MAKE_FILES "Makefile", "makefile", "GNUmakefile"
 
@@ -217,7 +217,9 @@ GStrv survey_files(const char *const *paths, SurveyRead read, void *data)
             (strchr(*paths, '/') && ++survey.manifests > MAX_MANIFESTS))
             continue;
         add_name(&survey, folder, name);
-        add_facts(&survey, folder, name, *paths);
+        /* A folder of requirements speaks for the project that holds it. */
+        g_autofree char *last = g_path_get_basename(folder), *above = g_path_get_dirname(folder);
+        add_facts(&survey, g_str_equal(last, "requirements") ? above : folder, name, *paths);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
         g_clear_pointer(&survey.patterns[i], g_regex_unref);

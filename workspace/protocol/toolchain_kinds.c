@@ -96,5 +96,8 @@ GStrv toolchain_fallbacks(const ToolchainKind *kind, const char *range)
         g_strv_builder_add(ranges, minor);
     if (minor && kind->series != SERIES_MINOR)
         g_strv_builder_add(ranges, kind->series == SERIES_MAJOR ? major : later);
+    /* Many still name MySQL 5, which the channel lacks. Its successor is 8.0. */
+    if (g_str_equal(kind->tool, "mysql") && g_strcmp0(major, "5") == 0)
+        g_strv_builder_add(ranges, "8.0");
     return g_strv_builder_end(ranges);
 }

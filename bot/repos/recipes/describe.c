@@ -49,7 +49,8 @@ static void add_toolchains(GString *out, const Checkout *checkout)
     g_autoptr(GString) tools = g_string_new(NULL);
     for (guint i = 0; i < checkout->toolchains->chosen->len; i++) {
         const ChosenToolchain *chosen = checkout->toolchains->chosen->pdata[i];
-        g_string_append_printf(tools, "%s%s %s", i ? ", " : "", chosen->tool, chosen->version);
+        g_string_append_printf(tools, "%s%s %s", i ? ", " : "", chosen->tool,
+                               *chosen->version || chosen->problem ? chosen->version : chosen->range);
         if (chosen->problem)
             g_string_append_printf(tools, " (%s could not be had)", chosen->range);
     }

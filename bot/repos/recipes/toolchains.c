@@ -238,7 +238,7 @@ static ChosenToolchain *conclude(const Supply *supply, Choice *choice)
         fail_prefix(&chosen->problem, "%s, and the machine has %s", asked, own);
         announce_problem(supply, chosen->problem);
     } else if (supply->announce && version && !version_satisfies(version, choice->range)) {
-        context_notice(supply->context, "%s, which cannot be had here. Using %s, of the same series.", asked, version);
+        context_notice(supply->context, "%s, which cannot be had here. Using %s in its place.", asked, version);
     }
     return chosen;
 }

@@ -31,6 +31,7 @@ static void test_fallbacks(void)
     static const char *const rows[][3] = {
         {"node", "22.14.0", "22.14.0;22.14;22"}, {"node", "22", "22"},       {"node", "^22.14", "^22.14"},
         {"python", "3.12.1", "3.12.1;3.12"},     {"python", "3.12", "3.12"}, {"php", "8.3", "8.3;>=8.3 <=8"},
+        {"mysql", "5.7", "5.7;>=5.7 <=5;8.0"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         g_auto(GStrv) ranges = toolchain_fallbacks(toolchain_kind_find(rows[i][0]), rows[i][1]);

@@ -107,6 +107,7 @@ static const Row rows[] = {
     {"lone-test-module", {"requirements.txt", "tests.py=def test_a(): 0"}, .step = STEP_CHECK, PYTEST " tests.py", ""},
     {"a-script-is-no-test-module", {"requirements.txt", "test.py=print(1)"}, .step = STEP_CHECK, "", "."},
     {"flask-factory", {"requirements.txt=a\nFlask==3"}, .step = STEP_DEV, "flask run --debug"},
+    {"flask-in-a-folder", {"requirements.txt", "requirements/base.txt=flask"}, .step = STEP_DEV, "flask run --debug"},
     {"flask-extension-alone", {"requirements.txt=flask-login"}, .step = STEP_DEV, ""},
     {"fastapi-in-a-package",
      {"pyproject.toml=dependencies = [\"a\", \"fastapi[all]\"]"},
