@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "bot/agent/loop_steps.h"
 #include "bot/config/settings.h"
-#include "bot/review/receipts/imitation.h"
+#include "bot/conversation/imitation.h"
 #include "bot/review/receipts/receipts.h"
 #include "bot/store/transcript.h"
 #include "bot/tools/table.h"

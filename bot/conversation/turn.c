@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "bot/conversation/imitation.h"
 #include "bot/conversation/posts.h"
 #include "bot/store/outage.h"
 
@@ -11,7 +12,8 @@ enum { MAX_DETAIL = 200 };
 static void show_progress(Turn *turn, const char *step, const char *detail, const char *outcome)
 {
     g_autofree char *masked = detail ? secret_mask(detail) : NULL;
-    g_autofree char *line = detail ? text_one_line(masked, MAX_DETAIL) : NULL;
+    g_autofree char *said = detail ? text_one_line(masked, MAX_DETAIL) : NULL;
+    g_autofree char *line = detail ? imitation_label(said) : NULL;
     surface_progress(turn->conversations, turn->thread,
                      &(Progress){.turn = turn->id,
                                  .started_ms = turn->started_ms,

@@ -9,8 +9,8 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/token.h"
+#include "bot/conversation/imitation.h"
 #include "bot/conversation/posts.h"
-#include "bot/review/receipts/imitation.h"
 #include "bot/store/files.h"
 #include "bot/tools/line_range.h"
 

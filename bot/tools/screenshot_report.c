@@ -2,9 +2,9 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/conversation/imitation.h"
 #include "bot/conversation/posts.h"
 #include "bot/repos/screenshots/shot.h"
-#include "bot/review/receipts/imitation.h"
 
 enum { MODEL_TILES = 4, MAX_LINES = 25, MAX_LINE_BYTES = 700, MAX_CAPTION_BYTES = 300 };
 

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "bot/conversation/imitation.h"
 #include "bot/conversation/posts.h"
 #include "bot/policy/authorize.h"
 #include "bot/skills/delivery.h"
@@ -138,7 +139,8 @@ static bool run_propose(ToolCall *call, GError **error)
         return false;
     json_auto_t *files = json_pack("[o]", review);
     json_auto_t *buttons = json_pack("[{s:s, s:s+}]", "label", "Accept (admins)", "command", "!accept ", skill->digest);
-    g_autofree char *text = format_proposal(call, skill, active != NULL);
+    g_autofree char *proposal = format_proposal(call, skill, active != NULL);
+    g_autofree char *text = imitation_label(proposal);
     g_autofree char *key = g_strconcat(call->key, "/proposal", NULL);
     g_string_append(call->output, "The draft is posted for review. It has no effect until an admin accepts it.");
     return post_add(call->tools->conversations, call->context->thread,

@@ -6,6 +6,7 @@
 #include "bot/config/config.h"
 #include "bot/config/grants.h"
 #include "bot/config/settings.h"
+#include "bot/conversation/imitation.h"
 #include "bot/policy/authorize.h"
 #include "bot/policy/budgets.h"
 #include "bot/repos/access.h"
@@ -26,7 +27,8 @@ static bool update_plan(ToolCall *call, GError **error)
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *step = json_array_get(steps, i);
         g_autofree char *masked = secret_mask(json_get_text(step, "title", ""));
-        g_autofree char *title = text_one_line(masked, MAX_PLAN_TITLE);
+        g_autofree char *line = text_one_line(masked, MAX_PLAN_TITLE);
+        g_autofree char *title = imitation_label(line);
         json_array_append_new(
             plan, json_pack("{s:s, s:s}", "title", title, "status", json_get_text(step, "status", "pending")));
     }

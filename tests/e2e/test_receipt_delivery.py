@@ -196,7 +196,8 @@ def test_a_conflict_with_the_base_is_told_once_and_can_be_resolved(followed, sla
                 return store.execute("SELECT polled_ms FROM pulls").fetchone()
 
         for _ in range(count):
-            wait_until(lambda before=polled(): polled() != before, "a poll")
+            last = polled()
+            wait_until(lambda before=last: polled() != before, "a poll")
 
     def move_base(files, mergeable):
         shop.repo.commit(files)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "bot/review/receipts/imitation.h"
+#include "bot/conversation/imitation.h"
 
 #define MARK "<!-- thimble:"
 

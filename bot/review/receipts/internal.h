@@ -47,7 +47,7 @@ bool receipts_apply(Receipts *receipts, Receipt *receipt, const ReceiptEvent *ev
 void receipts_delete_workspace(Receipts *receipts, const WorkspaceRef *workspace, Wait wait);
 
 /* statuses.c: the work of `reporting`, and handing it all that is owed. */
-double statuses_send_owed(void *receipts, const WorkItem *item);
+double statuses_send_owed(void *data, const WorkItem *item);
 bool statuses_schedule_owed(Receipts *receipts, GError **error);
 
 /* turns.c: for one that has just finished. If its turn has stopped waiting and the model can mend it, stores the

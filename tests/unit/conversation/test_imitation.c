@@ -1,7 +1,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "bot/review/receipts/imitation.h"
+#include "bot/conversation/imitation.h"
 
 typedef struct {
     const char *name, *line;

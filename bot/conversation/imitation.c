@@ -1,4 +1,4 @@
-#include "bot/review/receipts/imitation.h"
+#include "bot/conversation/imitation.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -24,8 +24,9 @@ static char *skeleton_of(const char *line)
 static bool imitates(const char *line)
 {
     g_autofree char *skeleton = skeleton_of(line);
-    return g_regex_match(REGEX(HEADING ":" OUTCOME "|^" HEADING OUTCOME "$|^thimblesown(check|record)", G_REGEX_RAW),
-                         skeleton, 0, NULL);
+    return g_regex_match(
+        REGEX(HEADING ":" OUTCOME "|^" HEADING OUTCOME "$|^thimblesowncheck|thimblesownrecord", G_REGEX_RAW), skeleton,
+        0, NULL);
 }
 
 char *imitation_label(const char *text)
