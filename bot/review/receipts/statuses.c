@@ -38,8 +38,10 @@ static bool send_status(Source *source, const Receipt *receipt, const Thread *th
     ForgeStatus status = {.commit = receipt->commit_id, .url = thread->link};
     g_autofree char *description = describe(receipt, &status.state, error);
     status.description = description;
-    if (!description || !source_confirm_grant(source, wait, error))
+    if (!description)
         return false;
+    /* The forge is not asked for the name first: a write follows no redirect, and another repository that has taken
+     * the name lacks the commit. */
     ForgeRepo repo = {source->full_name ?: source->forge_repo.name, source->forge_repo.id};
     g_autoptr(GError) cause = NULL;
     if (forge_set_status(source->forge, repo, &status, wait, &cause))
