@@ -103,7 +103,8 @@ def test_files_without_a_workspace(talker, model, new_remote):
 def test_what_comes_from_the_forge_and_goes_to_it(followed, slack, model):
     thimble, shop = followed("github")
     thread = ship(slack)
-    shop.check_run(shop.repo.tip(shop.pull()["head"]["ref"]), "test", "failure", f"logging in with {GITHUB}\n##[error]refused\n")
+    commit = shop.repo.tip(shop.pull()["head"]["ref"])
+    shop.check_run(commit, "test", "failure", f"logging in with {GITHUB}\n##[error]refused\n")
     answers(shop, 1)
     shop.review(WRITER, f"Use {SLACK} instead", [("README.md", 1, f"or {AWS} here")])
     answers(shop, 2)
