@@ -113,6 +113,7 @@ def test_the_machines_registries_work_with_their_logins_outside_the_workspace(ne
     sent = {each.path: each.headers["Authorization"] for each in mirror.seen}
     assert (sent["/cargo/a"], base64.b64decode(sent["/go/a"][6:])) == (token, f"bob:{password}".encode())
     assert "upload_not_allowed" in thimble.ask("!run " + PUBLISH.format(f"{host}/scoped/"))
+    assert "upload_not_allowed" in thimble.ask("!run cd $(mktemp -d) && npm init -y --scope @acme && npm publish")
     assert mirror.uploads == []
     values = [token, password, in_path, pair]
     assert not any(value in report + thimble.run("network", "list").stdout for value in values)

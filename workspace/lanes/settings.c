@@ -46,10 +46,23 @@ static GPtrArray *without_tls(const Sources *sources)
     return plain;
 }
 
+/* Without a token, `npm publish` would ask for a login, which no workspace can use, and not get the gateway's refusal.
+ * npm looks for it under the address's last folder. */
+static void add_npm_placeholder(GString *text, const Registry *registry)
+{
+    const char *place = strstr(registry->url, "//");
+    if (!registry->login || !place)
+        return;
+    const char *end = strrchr(place + 2, '/') ?: strchr(place, '\0');
+    g_string_append_printf(text, "%.*s/:_authToken=none\n", (int)(end - place), place);
+}
+
 static void write_npm(GString *text, const Sources *sources)
 {
     add(text, sources->main, "registry=@URL@\n");
     add_each(text, "", sources->scoped, "@@SCOPE@:registry=@URL@\n");
+    for (guint i = 0; i < sources->all->len; i++)
+        add_npm_placeholder(text, sources->all->pdata[i]);
 }
 
 static void write_yarn(GString *text, const Sources *sources)
