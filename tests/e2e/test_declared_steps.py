@@ -138,3 +138,11 @@ def test_a_failed_guess_is_called_one_and_points_to_the_override(coding):
     receipt = shell(thimble, "git commit -q --allow-empty -m Change && git push -q origin HEAD", "main")
     assert "**Receipt: could not run**" in receipt
     assert re.search(r"Why: .*guessed.*\n- Next: .*thimble repo recipe acme/shop setup", receipt)
+
+
+def test_a_command_after_a_failed_install_is_not_said_to_be_replaced(coding):
+    job = {"runs-on": "ubuntu-latest", "steps": [{"run": run} for run in ("npm ci", "cp made .env", "npm test")]}
+    files = {"package.json": json.dumps({"scripts": {"preinstall": "false", "test": "true"}})}
+    files[".github/workflows/ci.yml"] = json.dumps({"on": "pull_request", "jobs": {"test": job}})
+    reply = coding(files).ask("!run true")
+    assert "Set-up failed" in reply and "goes by the lock files" not in reply, reply

@@ -70,6 +70,11 @@ CASES = {
         "php -v; composer install && ls vendor",
         r"(?s)PHP 8\.5\..*autoload\.php",
     ),
+    "any-php": (
+        {"composer.json": "{}", "a.php": "<?php new PDO('sqlite::memory:'); echo Normalizer::normalize('loaded');"},
+        "php a.php",
+        r"(?s)\A(?!.*Warning).*\nloaded",
+    ),
     "bun": (
         {
             "package.json": '{"scripts": {"test": "bun test"}, "dependencies": {"a": "file:a"}}',

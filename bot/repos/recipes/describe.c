@@ -31,7 +31,7 @@ static void add_parts(GString *out, const json_t *env, const char *label, const 
 
 static void add_steps(GString *out, const json_t *env, const Steps *steps, const SetupRecord *record)
 {
-    add_parts(out, env, record->failed ? "Set-up, which failed" : "Set-up that ran", steps->parts[STEP_SETUP]);
+    add_parts(out, env, record->failed ? "Part of a set-up that failed" : "Set-up that ran", steps->parts[STEP_SETUP]);
     for (size_t i = 0; i < json_array_size(record->left_out); i++)
         add_line(out, "Failed, so the lock files were used",
                  json_string_value(json_array_get(record->left_out, i)) ?: "");

@@ -191,7 +191,9 @@ static bool run_and_judge(const Setup *setup, SetupResult *outcome, GError **err
     for (guint i = 0; i < parts->len; i++) {
         const PartResult *result = setup->results->pdata[i];
         bool mended = result->status == 0;
-        if (!mended && result->part->origin == FROM_DECLARATION && may_do_without(setup, result->part)) {
+        /* After a failed install, a later command's failure says nothing of that command. */
+        bool may_follow = outcome->failed && result->part->fallbacks->len == 0;
+        if (!mended && !may_follow && result->part->origin == FROM_DECLARATION && may_do_without(setup, result->part)) {
             if (!fall_back(setup, result->part, &mended, error))
                 return false;
             if (mended)

@@ -122,6 +122,17 @@ static void apply_system_packages(const char *folder, json_t *env, GString *path
     }
 }
 
+/* They are built for the distribution's PHP, and no other can load them. */
+static void enable_php_extensions(const ToolchainPlan *plan, json_t *env)
+{
+    const Choice *php = choices_find(plan->choices, "php");
+    if (php && (php->folder || g_strcmp0(php->own.bin, "/usr/bin") != 0))
+        return;
+    json_object_set_new(
+        env, "PHP_INI_SCAN_DIR",
+        json_sprintf(":%s/thimble/php:%s/thimble/php-extensions", plan->system_packages, plan->system_packages));
+}
+
 void toolchain_env_apply(const ToolchainPlan *plan, json_t *env)
 {
     g_autoptr(GString) path = g_string_new(NULL);
@@ -131,8 +142,10 @@ void toolchain_env_apply(const ToolchainPlan *plan, json_t *env)
         for (guint i = 0; i < plan->choices->len; i++)
             if ((((Choice *)plan->choices->pdata[i])->folder != NULL) == fetched)
                 apply_choice(plan->choices->pdata[i], env, tools);
-    if (plan->system_packages)
+    if (plan->system_packages) {
         apply_system_packages(plan->system_packages, env, tools);
+        enable_php_extensions(plan, env);
+    }
     apply_python(plan, env, path);
     /* No python3 or pip in those folders may hide the virtual environment's. */
     if (tools->len > 0) {

@@ -44,6 +44,18 @@ static void add_package(Supply *supply, const char *name)
         json_array_append_new(supply->packages, json_string(bare));
 }
 
+/* The distribution's PHP comes without the extensions that most projects take for granted, and that a fetched one has.
+ */
+static void add_php_extensions(Supply *supply)
+{
+    static const char *const usual[] = {"php-bcmath",  "php-curl", "php-intl", "php-mbstring",
+                                        "php-sqlite3", "php-xml",  "php-zip"};
+    const Choice *php = choices_find(supply->choices, "php");
+    bool is_bare = php && json_array_size(php->ranges_to_fetch) == 0 && g_strcmp0(php->own.bin, "/usr/bin") == 0;
+    for (size_t i = 0; is_bare && i < G_N_ELEMENTS(usual); i++)
+        add_package(supply, usual[i]);
+}
+
 static void gather(Supply *supply, const ToolchainNeeds *needs)
 {
     const Recipe *recipe = needs->recipe;
@@ -62,6 +74,8 @@ static void gather(Supply *supply, const ToolchainNeeds *needs)
         if (choice->kind->source == SOURCE_APT && !choice->own.tool)
             add_package(supply, choice->kind->tool);
     }
+    if (json_array_has_text(supply->packages, "composer"))
+        add_php_extensions(supply);
 }
 
 /* The wishes that need fetching, in `asking`, and then the system packages. */

@@ -74,5 +74,13 @@ done
 { grep -rlIZ --exclude-dir={doc,man,locale} /usr/ usr || true; } | xargs -0r sed -Ei -f ~/relocate.sed
 
 # PHP finds the distribution's libraries, Composer's among them, on this path.
-mkdir thimble/php
+mkdir thimble/php thimble/php-extensions
 [[ ! -d usr/share/php ]] || echo "include_path=.:$prefix/usr/share/php:/usr/share/php" >thimble/php/path.ini
+# A package's script would have enabled these. Some need another, which has a lower priority and so loads first.
+for module in usr/lib/php/*/*.so; do
+    name=$(basename "$module" .so)
+    priority=$(cat /dev/null usr/share/php*/*/"$name".in[i] | sed -n 's/^; priority=\([0-9]*\).*/\1/p' | tail -n 1)
+    kind=extension
+    ! grep -qs ^zend_extension /dev/null usr/share/php*/*/"$name".in[i] || kind=zend_extension
+    echo "$kind=$prefix/$module" >"thimble/php-extensions/${priority:-20}-$name.ini"
+done
