@@ -90,7 +90,7 @@ def edit(thimble, model, tier):
 @pytest.mark.parametrize("fault", ["cut", "502", "silence", "built on"])
 def test_a_push_whose_answer_is_lost_is_done(start, github, shop, fault):
     thimble = start()
-    shell(thimble, "echo x >x")
+    shell(thimble, "echo x >x; git add .")
     thimble.configure(git_stall_s=5)
     acts = {
         "cut": lambda: None,
@@ -150,7 +150,7 @@ def test_a_push_that_arrived_is_in_the_history_once(start, github, shop, model, 
 
 def test_a_push_that_a_slow_remote_takes_after_the_time_out_is_recorded_once(start, github, shop):
     thimble = start()
-    shell(thimble, "echo x >x")
+    shell(thimble, "echo x >x; git add .")
     thimble.configure(git_stall_s=5)
     release = threading.Event()
     github.intercept = lambda request: request.path.endswith(RECEIVE) and release.wait(60) and None or None
@@ -211,7 +211,7 @@ def test_work_in_an_open_workspace_needs_no_forge_even_after_a_restart(start, gi
     thimble.ask("!repo acme/shop")
     github.intercept = refuse_all
     github.requests.clear()
-    shell(thimble, "echo x >x")
+    shell(thimble, "echo x >x; git add .")
     thimble.stop()
     thimble.start()
     shell(thimble, "test -e x")
