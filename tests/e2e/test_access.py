@@ -247,8 +247,10 @@ def test_any_ci_system_s_files_need_a_second_person_or_an_admin(granted, slack, 
             request.click("Approve and push", asker)
             thread.wait_for("`approval_required`")
         assert granted.remote.branches() == before
+        model.script("Went on.")
         request.click("Approve and push", approver)
         thread.wait_for("Pushed")
+        thread.wait_for("Went on.")
         assert len(granted.remote.branches()) == len(before) + 1
 
 
@@ -268,8 +270,10 @@ def test_what_a_reader_of_private_code_writes_in_public_waits_for_an_admin(follo
     request.click("Approve and push", ANN)
     thread.wait_for("permission_denied")
     assert len(api.repo.branches("thimble/")) == 1
+    model.script("Went on.")
     request.click("Approve and push", BOB)
     thread.wait_for("Pushed")
+    thread.wait_for("Went on.")
 
     converse(thread, model, "open", call("open_pull_request", repo="acme/api", title="Copy", body="Approved words"))
     assert "approval_required" in model.results[-1]

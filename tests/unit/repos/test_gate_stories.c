@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "bot/repos/gate.h"
 
-enum { STORIES = 300, MAX_COMMITS = 60, THREADS = 2, PERSON = THREADS, NOBODY };
+enum { STORIES = 500, MAX_COMMITS = 60, THREADS = 2, PERSON = THREADS, NOBODY };
 
 /* A commit is the set of its ancestors and itself, so that its own number is its highest bit. 0 is none. */
 typedef uint64_t Commit;
