@@ -94,6 +94,7 @@ const ApiRoute rules_routes[] = {
     {"repo.recipe", FOR_ADMINS, "repo step command", .edit = edit_recipe},
     {"repo.steps", FOR_ADMINS, .run = describe_recipe},
     {"repo.variable", FOR_ADMINS, "repo name", .edit = edit_variable},
+    {"repo.excuse", FOR_ADMINS, "repo test remove", .edit = edit_excused_test},
     {"repo.default", FOR_ADMINS, "channel repo", .edit = edit_channel_repo},
     {"people.list", FOR_ADMINS, .run = list_people},
     {"people.set", FOR_ADMINS, "person role", .edit = edit_person},

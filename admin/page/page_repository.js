@@ -1,4 +1,4 @@
-// One repository's recipe and variables, which every agent shares.
+// One repository's recipe, variables and marked tests, which every agent shares.
 import { call } from "./api.js";
 import { code, muted } from "./dom.js";
 import { ask, field, form, input, textarea } from "./forms.js";
@@ -54,6 +54,25 @@ function variablesCard(repo) {
 }
 
 /** @param {string} repo */
+function excusedCard(repo) {
+  const list = region(async (reload) => {
+    const rows = ((await read(repo)).excused_tests ?? []).map((test) => [
+      code(test),
+      rowButton("Remove", test, () => call("repo.excuse", { repo, test, remove: true }).then(reload)),
+    ]);
+    return table(["Test", ""], rows, empty("No marked tests", muted("Every test must pass.")));
+  });
+  const add = () =>
+    ask(
+      "Mark a test",
+      { label: "Save", run: (typed) => call("repo.excuse", { repo, ...typed }), after: list.reload },
+      field("Test", input("test", { required: true }), "Its name as a receipt gives it. A * stands for any text."),
+    );
+  const lead = "A receipt can pass although these fail, and then lists them.";
+  return card({ title: "Tests that cannot pass in a workspace", lead, actions: button("Mark a test", add) }, list);
+}
+
+/** @param {string} repo */
 export const repositoryPage = (repo) => [
   pageHeading(repo, "How workspaces set up and run this repository.", linkButton("#/agents", "Back to agents")),
   card(
@@ -64,4 +83,5 @@ export const repositoryPage = (repo) => [
     region(() => recipeForm(repo)),
   ),
   variablesCard(repo),
+  excusedCard(repo),
 ];

@@ -60,6 +60,7 @@ interface Agent {
 interface Repository {
   url?: string;
   recipe?: Values;
+  excused_tests?: string[];
   variables?: Record<string, { encrypted: string }>;
 }
 interface Host {
@@ -267,7 +268,7 @@ type Edit =
   | `grant.${"add" | "remove"}`
   | `network.${"allow" | "remove" | "lane"}`
   | `registry.${"add" | "remove"}`
-  | `repo.${"recipe" | "variable" | "default"}`
+  | `repo.${"recipe" | "variable" | "excuse" | "default"}`
   | `people.${"add" | "set" | "permit"}`
   | `rules.${"apply" | "restore"}`
   | `skill.${"add" | "accept" | "remove"}`

@@ -228,6 +228,23 @@ bool edit_variable(json_t *rules, const void *args, GError **error)
     return edit_repository_table(rules, args, "variables", "name", "value", error);
 }
 
+bool edit_excused_test(json_t *rules, const void *args, GError **error)
+{
+    g_autofree char *name = read_repo(args, error);
+    const char *test = name ? json_require_text(args, "test", error) : NULL;
+    if (!test)
+        return false;
+    json_t *repository = ensure_repository(rules, name);
+    json_auto_t *tests = json_incref(json_object_get(repository, "excused_tests")) ?: json_array();
+    bool removes = json_get_bool(args, "remove", false);
+    if (removes && !json_array_has_text(tests, test))
+        return fail(error, ERROR_NOT_FOUND, "%s has no such mark" NEXT_STEP "`thimble rules export` shows the marks.",
+                    name);
+    set_membership(tests, test, !removes);
+    set_or_remove(repository, "excused_tests", json_array_size(tests) > 0 ? tests : NULL);
+    return true;
+}
+
 bool edit_channel_repo(json_t *rules, const void *args, GError **error)
 {
     const char *channel = json_require_text(args, "channel", error);

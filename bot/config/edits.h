@@ -21,6 +21,7 @@ bool edit_lane(json_t *rules, const void *args, GError **error);
 bool edit_add_registry(json_t *rules, const void *args, GError **error);
 bool edit_remove_registry(json_t *rules, const void *args, GError **error);
 /* {"repo", "step", "command"?} and {"repo", "name", "value"?}; without the last, it is removed */
+bool edit_excused_test(json_t *rules, const void *args, GError **error);
 bool edit_recipe(json_t *rules, const void *args, GError **error);
 bool edit_variable(json_t *rules, const void *args, GError **error);
 /* {"channel", "repo"?} */

@@ -45,7 +45,8 @@ Grant *grant_find(const Rules *rules, const char *agent, const char *repo)
                      .forge_id = known->forge_id,
                      .write = rule->write,
                      .recipe = json_incref(known->recipe),
-                     .variables = json_incref(known->variables)};
+                     .variables = json_incref(known->variables),
+                     .excused_tests = json_incref(known->excused_tests)};
     return grant;
 }
 
@@ -57,6 +58,7 @@ void grant_free(Grant *grant)
     g_free(grant->url);
     json_decref(grant->recipe);
     json_decref(grant->variables);
+    json_decref(grant->excused_tests);
     g_free(grant);
 }
 

@@ -11,8 +11,9 @@ typedef struct {
     char *url;        /* set for a grant that names its own git remote and needs no forge */
     int64_t forge_id; /* 0 under a whole-owner grant, or with a URL */
     bool write;
-    json_t *recipe;    /* an admin's overrides, or NULL */
-    json_t *variables; /* test-only variables, or NULL */
+    json_t *recipe;        /* an admin's overrides, or NULL */
+    json_t *variables;     /* test-only variables, or NULL */
+    json_t *excused_tests; /* as in RepoRules */
 } Grant;
 
 /* The rule that covers OWNER/NAME, and a copy of all that goes with it; NULL if there is none. These only look it up:

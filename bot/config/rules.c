@@ -60,8 +60,8 @@ static bool parse_repo(Rules *rules, const char *name, json_t *record, GError **
 {
     RepoRules repo = {0};
     json_int_t forge_id = 0;
-    if (!unpack(record, error, "{s?s, s?I, s?o, s?o !}", "url", &repo.url, "forge_id", &forge_id, "recipe",
-                &repo.recipe, "variables", &repo.variables))
+    if (!unpack(record, error, "{s?s, s?I, s?o, s?o, s?o !}", "url", &repo.url, "forge_id", &forge_id, "recipe",
+                &repo.recipe, "variables", &repo.variables, "excused_tests", &repo.excused_tests))
         return false;
     repo.forge_id = forge_id;
     if (!g_tree_lookup(rules->repos_by_name, name))

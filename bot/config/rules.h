@@ -8,7 +8,8 @@
  *                            "skills": [NAME],
  *                            "grants": {"OWNER/NAME" or "OWNER/" and a star: "read" or "write"}}},
  *    "channels":     {ID: {"repo"}},
- *    "repositories": {"OWNER/NAME": {"url", "forge_id", "recipe": {STEP: COMMAND}, "variables": {NAME: VALUE}}},
+ *    "repositories": {"OWNER/NAME": {"url", "forge_id", "recipe": {STEP: COMMAND}, "variables": {NAME: VALUE},
+ *                                    "excused_tests": [NAME]}},
  *    "lanes":        {NAME: bool},                             one left out is on by need; npm and pip are then off
  *    "hosts":        [{"host", "port", "internal", "download_only", "address"}],
  *    "registries":   {NAME: {"lane", "url", "scope", "agent", "address"}}} */
@@ -35,10 +36,11 @@ typedef struct {
 } PersonRules;
 
 typedef struct {
-    const char *url;   /* set if it names its own git remote and needs no forge */
-    int64_t forge_id;  /* 0 under a whole-owner grant, or with a URL */
-    json_t *recipe;    /* {STEP: COMMAND}, an admin's overrides; or NULL */
-    json_t *variables; /* {NAME: VALUE}, for tests only; or NULL. In the current rules they are decrypted. */
+    const char *url;       /* set if it names its own git remote and needs no forge */
+    int64_t forge_id;      /* 0 under a whole-owner grant, or with a URL */
+    json_t *recipe;        /* {STEP: COMMAND}, an admin's overrides; or NULL */
+    json_t *variables;     /* {NAME: VALUE}, for tests only; or NULL. In the current rules they are decrypted. */
+    json_t *excused_tests; /* [NAME], with * and ?, of the tests that cannot pass in a workspace; or NULL */
 } RepoRules;
 
 typedef struct {

@@ -91,6 +91,7 @@ static const Shape *const document = RECORD(
         {"url", TEXT("a git URL or an absolute path, with no password in it", "(?![a-z]+://[^/]*@)[^\\x00-\\x1f]+"), NULL},
         {"forge_id", NUMBER("the forge's number for it", 1, INT64_MAX), NULL},
         {"recipe", MAP(TEXT("setup, start, check, dev or screenshot", "setup|start|check|dev|screenshot"), ANY_TEXT), NULL},
+        {"excused_tests", LIST(TEXT("a test's name of up to 400 characters, on one line, that is more than stars", "(?=.*[^*? ])[^\\x00-\\x1f]{1,400}")), NULL},
         {"variables", MAP(TEXT("a variable's name that does not begin with THIMBLE_", "(?!THIMBLE_)[A-Za-z_][A-Za-z0-9_]*"), &variable), NULL})), "{}"},
     {"lanes", MAP(&lane, &boolean), "{\"npm\": true, \"pip\": true}"},
     {"hosts", LIST(RECORD(

@@ -1,4 +1,4 @@
-thimble_library(repos declared repo forge http store config conversation workspaces lanes)
+thimble_library(repos declared repo forge http store config conversation workspaces lanes reports)
 file(GLOB scripts CONFIGURE_DEPENDS scripts/*.sh)
 thimble_embed(repos repos_scripts ${scripts})
 file(GLOB recipes CONFIGURE_DEPENDS recipes/*.c)

@@ -71,6 +71,15 @@ GPtrArray *receipt_list_latest(Store *store, int64_t thread, GError **error)
                      sql_int(thread));
 }
 
+GPtrArray *receipt_list_refused(Store *store, int64_t since_ms, GError **error)
+{
+    return store_all(store, &receipt_row, error,
+                     SELECT_RECEIPT
+                     " WHERE id IN (SELECT max(id) FROM receipts GROUP BY mirror, branch) AND pushed_ms > ?"
+                     " AND state = 'done' AND stale_by IS NULL AND record -> 'refused' IS NOT NULL",
+                     sql_int(since_ms));
+}
+
 GPtrArray *receipt_list_unreported(Store *store, const char *mirror, GError **error)
 {
     return store_all(store, &receipt_row, error,

@@ -38,6 +38,8 @@ GPtrArray *receipt_list_open(Store *store, GError **error);
 
 /* The thread's latest one in each repository. */
 GPtrArray *receipt_list_latest(Store *store, int64_t thread, GError **error);
+/* The latest of each branch, if it is done and current, names a refusal, and was pushed after `since_ms`. */
+GPtrArray *receipt_list_refused(Store *store, int64_t since_ms, GError **error);
 /* Those whose status on the forge is behind. A NULL mirror stands for all. */
 GPtrArray *receipt_list_unreported(Store *store, const char *mirror, GError **error);
 

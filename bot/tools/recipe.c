@@ -51,12 +51,16 @@ static void report_check(ToolCall *call, const Checkout *checkout, const Steps *
     for (guint i = 0; i < results->len; i++) {
         g_autofree char *line = report_part(checkout->env, results->pdata[i]);
         g_string_append_printf(summary, "%s\n", line);
+        report_failed_tests(summary, checkout, results->pdata[i]);
     }
+    bool none_ran = !part_results_failed(results) && part_results_tests_run(results) == TESTS_NONE_RAN;
+    if (none_ran)
+        g_string_append(summary, "No test ran, so this says nothing about what the code does.\n");
     report_not_run(summary, steps->declared);
     report_unknown_projects(summary, steps, STEP_CHECK);
     report_text(call->output, checkout->env, summary->str);
     report_outputs(call->output, checkout, results);
-    call->failed = is_outdated || part_results_failed(results);
+    call->failed = is_outdated || none_ran || part_results_failed(results);
 }
 
 static bool run_test(ToolCall *call, GError **error)
@@ -71,7 +75,8 @@ static bool run_test(ToolCall *call, GError **error)
     if (!recipe_update_setup(repos, call->context, checkout, steps, error))
         return false;
     g_autoptr(GPtrArray) results = part_results_new();
-    bool ran = step_run(repos, call->context, checkout, steps->parts[STEP_CHECK], &(RunOptions){0}, results, error);
+    bool ran = step_run(repos, call->context, checkout, steps->parts[STEP_CHECK], &(RunOptions){.is_check = true},
+                        results, error);
     report_check(call, checkout, steps, results);
     return ran && recipe_check_supplied(checkout, error);
 }

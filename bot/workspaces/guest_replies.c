@@ -114,6 +114,18 @@ static void blocked_host_free(void *data)
     g_free(blocked);
 }
 
+char *blocked_host_target(const BlockedHost *blocked)
+{
+    int port = blocked->port;
+    return port == 0 || port == 443 || port == BLOCKED_RECORD_PORT ? g_strdup(blocked->host)
+                                                                   : g_strdup_printf("%s:%d", blocked->host, port);
+}
+
+bool blocked_host_can_be_allowed(const BlockedHost *blocked)
+{
+    return error_is(blocked->refusal, ERROR_HOST_NOT_ALLOWED) && blocked->port != BLOCKED_RECORD_PORT;
+}
+
 static BlockedHost *blocked_host_parse(const json_t *json, GError **error)
 {
     typedef struct {

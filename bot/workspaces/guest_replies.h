@@ -42,9 +42,15 @@ GStrv guest_processes_parse(const json_t *reply, GError **error);
 /* A connection or a look-up that the gateway refused. */
 typedef struct {
     char *host;
-    int port; /* 0 for a look-up */
+    int port; /* 0 for the look-up of an address, BLOCKED_RECORD_PORT for that of another record */
     GError *refusal;
 } BlockedHost;
+
+enum { BLOCKED_RECORD_PORT = 53 };
+
+/* HOST or HOST:PORT, as an admin would allow it. */
+char *blocked_host_target(const BlockedHost *blocked);
+bool blocked_host_can_be_allowed(const BlockedHost *blocked);
 
 /* The result of network.blocked, as an array of BlockedHost. */
 GPtrArray *blocked_hosts_parse(const json_t *reply, GError **error);

@@ -20,10 +20,10 @@ SHOP = {
     "prices.txt": "3\n",
 }
 USE_IGNORED_FILE = "echo 4 > local.txt; echo local.txt > source.txt"
-# Holds the check for as long as the remote has a branch named "hold".
+# Holds the check for as long as the remote has a branch named "hold", unless the commit has a file named "quick".
 HELD = SHOP | {
     "tests/run.sh": "cp /bin/sleep /tmp/held-check\n"
-    "while git ls-remote origin | grep -q heads/hold; do /tmp/held-check 0.5; done\n"
+    "while [ ! -e quick ] && git ls-remote origin | grep -q heads/hold; do /tmp/held-check 0.5; done\n"
 }
 
 
@@ -69,7 +69,7 @@ def on_forge(request, model, new_thimble, installation):
     return thimble
 
 
-def test_each_of_the_five_outcomes(on_forge, model):
+def test_the_outcomes_of_a_check_that_gives_no_report(on_forge, model):
     thimble, remote = on_forge, on_forge.remote
     base = remote.tip("main")
 
@@ -103,7 +103,8 @@ def test_each_of_the_five_outcomes(on_forge, model):
     wait_until(lambda: receipt in remote.pulls[0]["body"], "the pull request to show the same receipt")
 
     remote.commit({"source.txt": "gone.txt\n"})
-    assert outcomes(change(thimble, "echo 5 > prices.txt", "broken-base")) == ["also fails on the base"]
+    posted = change(thimble, "echo 5 > prices.txt", "broken-base")
+    assert outcomes(posted) == ["failed"] and "cannot be told apart" in posted
 
     remote.commit({".thimble/setup": "#!/bin/sh\necho the database is away; exit 1\n"})
     posted = change(thimble, "echo 6 > prices.txt", "broken-setup")
@@ -118,7 +119,7 @@ def test_each_of_the_five_outcomes(on_forge, model):
     assert [row["detail"]["outcome"] for row in by_age(thimble, "receipt")] == [
         "failed",
         "passed",
-        "also fails on the base",
+        "failed",
         "could not run",
         "no check found",
     ]
@@ -163,7 +164,7 @@ def test_the_check_is_the_default_branchs_cannot_push_and_can_be_switched_off(co
     check = "#!/bin/sh\ngit commit -q --allow-empty -m Check\ngit push origin HEAD:refs/heads/thimble/from-check\n"
     thimble = coding({".thimble/check": check}, receipts=True)
     posted = change(thimble, "printf '#!/bin/sh\\n' > .thimble/check", "main")
-    assert outcomes(posted) == ["also fails on the base"]
+    assert outcomes(posted) == ["failed"]
     assert "cannot push" in posted
     assert "thimble/from-check" not in thimble.remote.branches()
 
@@ -221,14 +222,14 @@ def test_a_running_check_holds_nobody_up(coding, model):
         "ask", "--thread", "main", "!run echo 4 > prices.txt; git commit -qam Up; git push origin HEAD"
     )
     wait_held(thimble)
-    assert outcomes(change(thimble, "echo true > tests/run.sh", "main")) == ["passed"]
+    assert outcomes(change(thimble, "touch quick", "main")) == ["passed"]
     first.communicate()
     assert [row["subject"] for row in by_age(thimble, "receipt")] == [
         f"acme/shop {pushed_commit(thimble)[:12]}: passed"
     ]
 
-    model.script(call("bash", command="git checkout origin/main tests"), call("push"), "Put back.")
-    second = thimble.popen("ask", "--thread", "main", "put the tests back")
+    model.script(call("bash", command="git rm -q quick"), call("push"), "Removed.")
+    second = thimble.popen("ask", "--thread", "main", "make it slow")
     wait_held(thimble)
     thimble.ask("stop")
     assert "Stopped." in second.communicate()[0]
@@ -249,7 +250,7 @@ def test_one_threads_long_check_holds_up_no_other_threads_receipt(coding):
     hold(thimble.remote)
     slow = thimble.popen("ask", "--thread", "slow", "!run git commit -q --allow-empty -m Slow; git push origin HEAD")
     wait_held(thimble)
-    assert outcomes(change(thimble, "echo true > tests/run.sh", "quick")) == ["passed"]
+    assert outcomes(change(thimble, "touch quick", "quick")) == ["passed"]
     assert len(by_age(thimble, "receipt")) == 1
     wait_until(lambda: len(disks(thimble)) == 3, "the disks of the two threads, and of the check which still runs")
     release(thimble.remote)

@@ -1,5 +1,6 @@
 #include "workspace/gateway/dns.h"
 
+#include <glib.h>
 #include <string.h>
 
 #include "workspace/gateway/reader.h"
@@ -9,6 +10,8 @@ enum {
     MAX_LABEL = 63,
     FLAGS_RESPONSE_AND_OPCODE = 0xf800,
     CLASS_INTERNET = 1,
+    TYPE_SVCB = 64,
+    TYPE_HTTPS = 65,
     NO_SUCH_NAME = 3,
     TTL_SECONDS = 10,
 };
@@ -44,6 +47,21 @@ bool dns_parse_query(const uint8_t *packet, size_t size, DnsQuestion *question)
     size_t class = reader_number(&reader, 2);
     question->end = size - reader.left;
     return class == CLASS_INTERNET;
+}
+
+char *dns_record_name(uint16_t type)
+{
+    static const char *const names[] = {
+        [2] = "NS", [5] = "CNAME", [6] = "SOA", [12] = "PTR", [15] = "MX", [16] = "TXT", [33] = "SRV", [257] = "CAA"};
+    return type < G_N_ELEMENTS(names) && names[type] ? g_strdup(names[type]) : g_strdup_printf("TYPE%u", type);
+}
+
+bool dns_is_incidental(const DnsQuestion *question)
+{
+    const char *name = question->name.text;
+    return question->type == TYPE_SVCB || question->type == TYPE_HTTPS ||
+           hostname_is_within(name, "127.in-addr.arpa") || hostname_is_within(name, "0.in-addr.arpa") ||
+           hostname_is_within(name, "0.0.0.0.ip6.arpa");
 }
 
 size_t dns_write_reply(uint8_t packet[static DNS_MAX_PACKET], const DnsQuestion *question, bool known,

@@ -97,6 +97,19 @@ void listeners_follow_list(void)
     listen_for(gateway->last_looked_up.text);
 }
 
+/* No such record is ever given, whether or not the name is allowed. */
+static void report_record(const char *name, uint16_t type)
+{
+    g_autofree char *kind = dns_record_name(type);
+    g_autoptr(GError) why = NULL;
+    fail(&why, ERROR_HOST_NOT_ALLOWED,
+         "the look-up of the %s record of %s was refused, since a workspace can look up only addresses" NEXT_STEP
+         "A test that needs it fails because of the workspace. An admin can mark it with "
+         "`thimble repo excuse OWNER/NAME TEST`.",
+         kind, name);
+    gateway_report(gateway, name, DNS_PORT, why);
+}
+
 static size_t answer(uint8_t *packet, const DnsQuestion *question)
 {
     const char *name = question->name.text;
@@ -107,6 +120,8 @@ static size_t answer(uint8_t *packet, const DnsQuestion *question)
         address_parse(v4 ? "127.0.0.1" : "::1", &address);
         return dns_write_reply(packet, question, true, wants_address ? &address : NULL);
     }
+    if (!wants_address && !dns_is_incidental(question))
+        report_record(name, question->type);
     if (!allowlist_find(&gateway->allowed, name, 0)) {
         if (wants_address)
             gateway_report_unlisted(gateway, name, 0);

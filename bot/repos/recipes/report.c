@@ -19,6 +19,7 @@ enum {
     NOTICE_OUTPUT_LIMIT = 3000,
     MAX_COMMAND = 160,
     MAX_NOTES = 3,
+    MAX_FAILED_TESTS = 20,
     MAX_NOT_RUN = 8
 };
 
@@ -181,17 +182,56 @@ void report_guess(GString *out, const Checkout *checkout, const StepPart *part, 
     g_string_append_printf(out, "[This command is Thimble's guess from %s. %s]\n", part->source, how);
 }
 
+static const char *part_outcome(const PartResult *result)
+{
+    if (result->problem)
+        return "could not run";
+    if (part_result_failed(result))
+        return "failed";
+    bool has_none = result->part->kind == CHECK_TEST && part_result_tests_run(result) == TESTS_NONE_RAN;
+    return has_none ? "no tests ran" : "passed";
+}
+
+static void append_counts(GString *line, const PartResult *result)
+{
+    const unsigned *counts = result->report->counts;
+    bool is_whole = test_report_is_whole(result->report);
+    if (is_whole || result->report->tests->len > 0)
+        g_string_append_printf(line, "; tests: %u passed, %u failed, %u skipped", counts[TEST_PASSED],
+                               counts[TEST_FAILED] + counts[TEST_BROKEN], counts[TEST_SKIPPED]);
+    if (!is_whole && !result->problem && part_result_tests_run(result) != TESTS_NONE_RAN)
+        g_string_append(line, "; only the exit status is known");
+}
+
+void report_failed_tests(GString *out, const Checkout *checkout, const PartResult *result)
+{
+    const GPtrArray *tests = result->report->tests;
+    guint failures = 0;
+    for (guint i = 0; i < tests->len; i++) {
+        const TestResult *test = tests->pdata[i];
+        if (test_has_failed(test) && failures++ < MAX_FAILED_TESTS)
+            g_string_append_printf(out, "  %s: %s\n",
+                                   test_is_excused(checkout->grant->excused_tests, test->name)
+                                       ? "marked by an admin as unable to pass here"
+                                       : "failing",
+                                   test->name);
+    }
+    if (failures > MAX_FAILED_TESTS)
+        g_string_append_printf(out, "  and %u more\n", failures - MAX_FAILED_TESTS);
+}
+
 char *report_part(const json_t *env, const PartResult *result)
 {
     const StepPart *part = result->part;
     g_autofree char *masked = mask_text(env, part->command);
     g_autofree char *command = text_one_line(masked, MAX_COMMAND);
-    GString *line = g_string_new(result->problem ? "could not run" : result->status ? "failed" : "passed");
+    GString *line = g_string_new(part_outcome(result));
     g_string_append_printf(line, ": %s", part->name);
     if (part->origin == FROM_DECLARATION && !strstr(part->name, check_kind_name(part->kind)))
         g_string_append_printf(line, " [%s]", check_kind_name(part->kind));
     g_string_append_printf(line, ": %s (%s%s)", command, part->origin == FROM_GUESS ? "a guess from " : "",
                            part->source);
+    append_counts(line, result);
     return g_string_free(line, FALSE);
 }
 
@@ -201,7 +241,7 @@ void report_outputs(GString *out, const Checkout *checkout, const GPtrArray *res
     const StepPart *guessed = NULL;
     for (guint i = 0; i < results->len; i++) {
         const PartResult *result = results->pdata[i];
-        if (any_failed && result->status == 0)
+        if (any_failed && !part_result_failed(result))
             continue;
         if (results->len > 1)
             g_string_append_printf(out, "\n--- %s\n", result->part->name);

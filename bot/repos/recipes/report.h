@@ -33,8 +33,11 @@ void report_not_run(GString *out, const Recipe *declared);
 void report_unknown_projects(GString *out, const Steps *steps, RecipeStep step);
 void report_guess(GString *out, const Checkout *checkout, const StepPart *part, RecipeStep step);
 
-/* "failed: lint: npm run lint (ci.yml:12)". */
+/* "failed: lint: npm run lint (ci.yml:12)", with the counts of its tests. */
 char *report_part(const json_t *env, const PartResult *result);
+
+/* A line for each of the first few. */
+void report_failed_tests(GString *out, const Checkout *checkout, const PartResult *result);
 
 /* The output of the PartResults that failed, or of all if none did. */
 void report_outputs(GString *out, const Checkout *checkout, const GPtrArray *results);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/mask.h"
 #include "bot/repos/changes.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/state.h"
@@ -152,28 +153,6 @@ bool step_check_tools(Repos *repos, Context *context, const Checkout *checkout, 
                 part->command, program, REPORT_HOW_TO_ADD_TOOL);
 }
 
-static void result_free(void *data)
-{
-    PartResult *result = data;
-    step_part_unref(result->part);
-    g_clear_error(&result->problem);
-    g_string_free(result->output, TRUE);
-    g_free(result);
-}
-
-GPtrArray *part_results_new(void)
-{
-    return g_ptr_array_new_with_free_func(result_free);
-}
-
-bool part_results_failed(const GPtrArray *results)
-{
-    for (guint i = 0; i < results->len; i++)
-        if (((const PartResult *)results->pdata[i])->status != 0)
-            return true;
-    return false;
-}
-
 typedef struct {
     Repos *repos;
     Context *context;
@@ -188,6 +167,47 @@ static char *key_of(const RecipeCommand *command)
     return json_format(key);
 }
 
+/* Tests' names may hold the values of the admin's variables. */
+static void add_masked(TestReport *report, const TestReport *read, const json_t *env)
+{
+    g_autoptr(Mask) mask = mask_new(env);
+    g_autoptr(GString) name = g_string_new(NULL);
+    for (guint i = 0; i < read->tests->len; i++, g_string_truncate(name, 0)) {
+        const TestResult *test = read->tests->pdata[i];
+        mask_feed(mask, test->name, strlen(test->name), true, name);
+        test_report_add(report, name->str, test->status);
+    }
+    for (guint i = 0; i < read->runners->len; i++)
+        test_report_add_runner(report, read->runners->pdata[i]);
+    g_autofree char *problem = read->problem ? mask_text(env, read->problem) : NULL;
+    if (problem)
+        test_report_set_problem(report, "%s", problem);
+}
+
+/* A report that is missing or cannot be read leaves only the exit status. */
+static void read_report(const Run *run, const char *file, TestReport *report)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) content = guest_read_file(run->repos->workspaces, run->context->workspace, file, REPORT_MAX_BYTES,
+                                                run->context->wait, &error);
+    json_auto_t *json = content ? json_parse(g_bytes_get_data(content, NULL), g_bytes_get_size(content), &error) : NULL;
+    g_autoptr(TestReport) read = json ? test_report_from_json(json, &error) : NULL;
+    if (read)
+        add_masked(report, read, run->checkout->env);
+    else
+        test_report_set_problem(report, "the report of its tests could not be read");
+}
+
+/* Returns the file that the report goes to. */
+static char *ask_for_report(PartCommand *command, const Checkout *checkout)
+{
+    g_autofree char *name = text_random_hex(8);
+    char *file = g_strconcat(REPORTS_FOLDER "/", name, ".json", NULL);
+    json_object_set_new(command->env, "THIMBLE_CHECKOUT", json_string(checkout->directory));
+    part_command_wrap(command, "with_reports.sh", file);
+    return file;
+}
+
 /* A folder that a declaration names may be missing, which is that command's failure. */
 static bool execute(const Run *run, const RecipeCommand *command, PartResult *result)
 {
@@ -195,6 +215,7 @@ static bool execute(const Run *run, const RecipeCommand *command, PartResult *re
     g_auto(PartCommand) made = part_command(checkout, checkout->directory, result->part, command);
     if (run->options.is_setup && !step_part_is_rebuilt(result->part))
         part_command_wrap(&made, "watch_reads.sh", checkout->directory);
+    g_autofree char *file = run->options.is_check && !command->prepares ? ask_for_report(&made, checkout) : NULL;
     made.command.output_limit = run->options.output_limit;
     g_autofree char *heading = g_str_equal(command->folder, ".")
                                    ? g_strconcat("$ ", command->text, NULL)
@@ -204,7 +225,13 @@ static bool execute(const Run *run, const RecipeCommand *command, PartResult *re
     bool ended = guest_run(run->repos->workspaces, run->context->workspace, &made.command, &ran, run->context->wait,
                            &result->problem);
     report_command(result->output, checkout->env, &ran, ended);
-    result->status = command->may_fail ? 0 : ran.status;
+    g_autoptr(TestReport) report = test_report_new();
+    if (file && ended)
+        read_report(run, file, report);
+    const GPtrArray *commands = result->part->commands;
+    const CheckedCommand checked = {command->may_fail ? 0 : ran.status, ran.output ?: "", report,
+                                    .is_last = command == commands->pdata[commands->len - 1]};
+    part_result_add_command(result, &checked, checkout->grant->excused_tests);
     if (error_is(result->problem, ERROR_NOT_FOUND)) {
         report_text(result->output, checkout->env, result->problem->message);
         g_clear_error(&result->problem);
@@ -213,16 +240,12 @@ static bool execute(const Run *run, const RecipeCommand *command, PartResult *re
     return !result->problem && result->status == 0;
 }
 
-static bool run_command(const Run *run, const RecipeCommand *usual, PartResult *result)
+static bool run_command(const Run *run, const RecipeCommand *command, PartResult *result)
 {
-    g_autofree char *key = usual->prepares ? key_of(usual) : NULL;
+    g_autofree char *key = command->prepares ? key_of(command) : NULL;
     if (key && json_object_get(run->prepared, key))
         return true;
-    RecipeCommand *command = recipe_command_copy(usual);
-    if (run->options.adjust)
-        run->options.adjust(run->options.data, result->part, command);
     bool passed = execute(run, command, result);
-    recipe_command_free(command);
     if (key && passed)
         json_object_set_new(run->prepared, key, json_true());
     return passed;
@@ -247,9 +270,7 @@ static bool run_parts(Repos *repos, Context *context, const Checkout *checkout, 
     if (!options->output_limit)
         run.options.output_limit = MAX(report_output_limit(context) / MAX(parts->len, 1), MIN_PART_OUTPUT);
     for (guint i = 0; i < parts->len; i++) {
-        PartResult *result = g_new(PartResult, 1);
-        *result = (PartResult){step_part_ref(parts->pdata[i]), .output = g_string_new(NULL)};
-        g_ptr_array_add(results, result);
+        PartResult *result = part_results_add(results, parts->pdata[i]);
         run_part(&run, result);
         if (result->problem && !error_is(result->problem, ERROR_TOOL_MISSING)) {
             g_autoptr(GError) fatal = g_error_copy(result->problem);

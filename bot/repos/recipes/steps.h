@@ -1,6 +1,7 @@
 /* Running the parts of a step in a checkout. */
 #pragma once
 #include "bot/repos/recipes/recipes.h"
+#include "bot/repos/recipes/results.h"
 #include "bot/workspaces/guest.h"
 
 /* The steps for the checkout's working tree as it is now. The checkout must have a grant. */
@@ -36,23 +37,9 @@ G_GNUC_WARN_UNUSED_RESULT
 bool step_check_tools(Repos *repos, Context *context, const Checkout *checkout, const StepPart *part, GError **error);
 
 typedef struct {
-    StepPart *part;  /* its name, kind, folder, command, source and origin */
-    int status;      /* of the command that failed, else 0; JOB_NO_STATUS with a `problem` */
-    GError *problem; /* why it has no status: a missing tool, a time-out, a limit or a stop */
-    GString *output; /* each command and what it printed, masked */
-    int64_t elapsed_ms;
-} PartResult;
-
-/* An empty array of PartResult. */
-GPtrArray *part_results_new(void);
-bool part_results_failed(const GPtrArray *results);
-
-typedef struct {
     size_t output_limit; /* for each command; 0 shares report_output_limit among the parts */
     bool is_setup;       /* between the begin and the end of inputs.sh: what it reads is noted */
-    /* Optional: may change the `script` and `env` of a copy of each command, just before that runs. */
-    void (*adjust)(void *data, const StepPart *part, RecipeCommand *command);
-    void *data;
+    bool is_check;       /* each test's result is gathered */
 } RunOptions;
 
 /* Runs every StepPart, even after one fails, and adds its result. The parts may come from another commit's Steps. A

@@ -11,7 +11,8 @@ struct Receipts {
     Conversations *conversations;
     Workspaces *workspaces;
     Repos *repos;
-    WorkQueue *scheduling; /* one key: hands the open receipts to the next two */
+    struct BaseRuns *base_runs;
+    WorkQueue *scheduling; /* hands the open receipts to the next two, and looks at changed rules */
     WorkQueue *preparing;  /* by receipt */
     WorkQueue *checking;   /* by thread, one receipt to a run, so that threads take turns */
     WorkQueue *reporting;  /* by mirror: commit statuses */
@@ -26,8 +27,9 @@ typedef struct {
     Receipts *receipts;
     const Receipt *receipt;
     Thread *thread;
-    ReceiptRecord record; /* borrows from the receipt, and from the next two */
+    ReceiptRecord record; /* borrows from the receipt, and from the next three */
     GStringChunk *texts;
+    json_t *lists;
     Notes notes;
     GString *output; /* of what failed */
     Wait wait;
@@ -57,12 +59,19 @@ bool receipts_resume_late(Receipts *receipts, Receipt *done, GError **error);
 /* repeat.c: drops an open one, and tells its thread. Call it in the transaction that read the receipt. */
 bool receipts_drop_stopped(Receipts *receipts, Receipt *receipt, GError **error);
 
+/* repeat.c: runs again the receipts that were refused a host which the rules now allow. */
+bool receipts_repeat_allowed(Receipts *receipts, GError **error);
+
 /* tips.c */
 extern const RepoWatcher receipts_watcher;
 
 /* prepare.c: adds who asked, the base and the change to the record. Fails, with why, if the check may not run. */
 bool receipt_prepare(ReceiptJob *job, GError **error);
 bool receipt_check_allowed(const ReceiptJob *job, GError **error);
+/* The text of the check's commands and script, as the default branch has them. */
+char *receipt_read_check(const ReceiptJob *job, Source *source);
+/* What the receipt's commit changes since it left `from`, which may be NULL. */
+Change *receipt_read_change(const ReceiptJob *job, Source *source, const char *from, const char *check, GError **error);
 
 /* check.c: runs the check. Sets `why` if it could not run. */
 Outcome receipt_run_check(ReceiptJob *job, GError **why);

@@ -85,23 +85,3 @@ bool receipt_tip_is_news(const GPtrArray *of_branch, const char *tip, const char
             return false;
     return true;
 }
-
-bool receipt_needs_base(RunResult own)
-{
-    return own == RUN_FAILED || own == RUN_SETUP_FAILED;
-}
-
-Outcome receipt_outcome(RunResult own, RunResult base, const char **remark)
-{
-    *remark = NULL;
-    if (!receipt_needs_base(own))
-        return own == RUN_PASSED ? OUTCOME_PASSED : own == RUN_NO_CHECK ? OUTCOME_NO_CHECK : OUTCOME_NOT_RUN;
-    /* Only the same step failing on the base excuses a failure. */
-    if (own == base)
-        return own == RUN_FAILED ? OUTCOME_BASE_FAILS : OUTCOME_NOT_RUN;
-    *remark = own == RUN_SETUP_FAILED ? "Set-up failed on this commit, before the check."
-              : base == RUN_PASSED    ? "The check passes on the base."
-              : base == RUN_NO_CHECK  ? "The base has no check to compare with."
-                                      : "The check could not run on the base.";
-    return OUTCOME_FAILED;
-}

@@ -46,12 +46,3 @@ int64_t receipt_next_round(int64_t used, int64_t max_rounds);
 /* Whether a tip that the remote reported when asked at `asked_ms` is a change, and not an echo of Thimble's own pushes.
  * `of_branch` is oldest first. `in_flight` is the commit that is being pushed, or NULL. */
 bool receipt_tip_is_news(const GPtrArray *of_branch, const char *tip, const char *in_flight, int64_t asked_ms);
-
-/* How the check went on one commit. RUN_ERROR is a failure of Thimble's, or a refusal. */
-typedef enum { RUN_PASSED, RUN_FAILED, RUN_SETUP_FAILED, RUN_NO_CHECK, RUN_ERROR } RunResult;
-
-/* Whether the outcome depends on a run on the base. */
-bool receipt_needs_base(RunResult own);
-
-/* With no base, `base` is RUN_NO_CHECK. Sets `*remark` to a constant sentence, or to NULL. */
-Outcome receipt_outcome(RunResult own, RunResult base, const char **remark);

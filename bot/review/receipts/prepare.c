@@ -3,6 +3,8 @@
 #include "bot/policy/budgets.h"
 #include "bot/repos/access.h"
 #include "bot/repos/coding.h"
+#include "bot/repos/recipes/declared.h"
+#include "bot/repos/recipes/resolve.h"
 #include "bot/repos/tree.h"
 #include "bot/review/receipts/internal.h"
 #include "bot/review/receipts/notes.h"
@@ -43,20 +45,54 @@ static char *read_check_script(const ReceiptJob *job, Source *source)
                   : g_strdup(override ?: "");
 }
 
-static bool record_changes(ReceiptJob *job, Source *source, const json_t *answer, GError **error)
+char *receipt_read_check(const ReceiptJob *job, Source *source)
 {
-    Changes changes;
     g_autofree char *script = read_check_script(job, source);
-    if (!changes_parse(answer, &changes, error) || !notes_find(&changes, script, &job->notes, error))
-        return false;
+    GString *text = g_string_new(script);
+    g_autoptr(Recipe) declared = declared_recipe(source, NULL, job->wait, NULL);
+    g_autoptr(Steps) steps =
+        declared ? steps_resolve(source->grant->recipe, declared, (const char *const *)declared->files) : NULL;
+    for (guint i = 0; steps && i < steps->parts[STEP_CHECK]->len; i++)
+        g_string_append_printf(text, "\n%s", ((const StepPart *)steps->parts[STEP_CHECK]->pdata[i])->command);
+    return g_string_free(text, FALSE);
+}
+
+/* One that cannot be read is no JSON, and so counts as a file that may change the check. */
+static char *read_manifest(const ReceiptJob *job, Source *source, const char *commit, const char *path)
+{
+    const Tree tree = {.source = source, .commit = (char *)commit};
+    g_autoptr(GBytes) content = tree_read(&tree, path, MAX_SCRIPT, job->wait, NULL);
+    return content ? text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content)) : g_strdup("");
+}
+
+Change *receipt_read_change(const ReceiptJob *job, Source *source, const char *from, const char *check, GError **error)
+{
+    json_auto_t *args = json_pack("{s:s*, s:o}", "from", from, "patterns", change_patterns());
+    const Tree tree = {.source = source, .commit = job->receipt->commit_id};
+    json_auto_t *answer = tree_run(&tree, "changes", "", args, NULL, job->wait, error);
+    Change *change = answer ? change_parse(answer, check, error) : NULL;
+    if (!change)
+        return or_null(fail_prefix(error, "reading the change"));
+    for (guint i = 0; i < change->files->len; i++) {
+        ChangedFile *file = change_file(change, i);
+        if (!changed_file_is_json_manifest(file))
+            continue;
+        g_autofree char *before = read_manifest(job, source, change->base, file->old);
+        g_autofree char *after = read_manifest(job, source, job->receipt->commit_id, file->new);
+        changed_file_compare(file, before, after);
+    }
+    return change;
+}
+
+static void record_change(ReceiptJob *job, const Change *change)
+{
     ReceiptRecord *record = &job->record;
-    record->base = receipt_job_keep(job, changes.base);
-    record->files = changes.count;
-    record->added = changes.added;
-    record->removed = changes.removed;
-    record->notes = job->notes;
-    record->partial = (size_t)changes.count > json_array_size(changes.files);
-    return true;
+    record->base = receipt_job_keep(job, change->base);
+    record->files = change->count;
+    record->added = change->added;
+    record->removed = change->removed;
+    record->notes = job->notes = notes_find(change);
+    record->partial = change_is_partial(change);
 }
 
 static bool add_changes(ReceiptJob *job, GError **error)
@@ -71,10 +107,11 @@ static bool add_changes(ReceiptJob *job, GError **error)
     job->record.base_branch = base;
     /* The first branch of an empty repository becomes its default, and has nothing to be compared with. */
     const char *from = g_str_equal(base, receipt->branch) ? NULL : source_tip(source, base);
-    json_auto_t *args = json_pack("{s:s*, s:o}", "from", from, "patterns", notes_patterns());
-    const Tree tree = {.source = source, .commit = receipt->commit_id};
-    json_auto_t *answer = tree_run(&tree, "changes", "", args, NULL, job->wait, error);
-    return (answer && record_changes(job, source, answer, error)) || fail_prefix(error, "reading the change");
+    g_autofree char *check = receipt_read_check(job, source);
+    g_autoptr(Change) change = receipt_read_change(job, source, from, check, error);
+    if (change)
+        record_change(job, change);
+    return change != NULL;
 }
 
 bool receipt_check_allowed(const ReceiptJob *job, GError **error)

@@ -3,14 +3,18 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "bot/review/receipts/base_runs.h"
 #include "bot/review/receipts/internal.h"
 
 enum { DELETE_TIMEOUT_S = 60, MIN_CHECKS = 4 };
+
+#define RULES_KEY "rules"
 
 static void job_clear(ReceiptJob *job)
 {
     row_free(job->thread);
     g_string_chunk_free(job->texts);
+    json_decref(job->lists);
     notes_clear(&job->notes);
     g_string_free(job->output, TRUE);
 }
@@ -83,6 +87,7 @@ static bool run_job(Receipts *receipts, const Receipt *receipt, Cancel *cancel, 
                               .receipt = receipt,
                               .thread = thread_get(receipts->store, receipt->thread, error),
                               .texts = g_string_chunk_new(256),
+                              .lists = json_array(),
                               .output = g_string_new(NULL),
                               .wait = wait_forever(cancel)};
     if (!job.thread)
@@ -137,10 +142,12 @@ static bool begin_after_turn(Receipts *receipts, int64_t id, GError **error)
            store_commit(transaction, error);
 }
 
-static double schedule_open(void *data, const WorkItem *item G_GNUC_UNUSED)
+static double schedule_open(void *data, const WorkItem *item)
 {
     Receipts *receipts = data;
     g_autoptr(GError) error = NULL;
+    if (g_str_equal(item->key, RULES_KEY))
+        return receipts_repeat_allowed(receipts, &error) ? WORK_DONE : done_or_retry(error);
     g_autoptr(GPtrArray) open = receipt_list_open(receipts->store, &error);
     for (guint i = 0; !error && i < open->len; i++) {
         const Receipt *receipt = open->pdata[i];
@@ -157,6 +164,12 @@ static double schedule_open(void *data, const WorkItem *item G_GNUC_UNUSED)
 void receipts_wake(Receipts *receipts)
 {
     store_queue_after_commit(receipts->store, receipts->scheduling, "all");
+}
+
+static void on_rules_changed(void *data)
+{
+    Receipts *receipts = data;
+    store_queue_after_commit(receipts->store, receipts->scheduling, RULES_KEY);
 }
 
 void receipts_delete_workspace(Receipts *receipts, const WorkspaceRef *workspace, Wait wait)
@@ -194,12 +207,14 @@ Receipts *receipts_new(Store *store, Config *config, Conversations *conversation
         conversations,
         workspaces,
         repos,
+        .base_runs = base_runs_new(),
         .scheduling = work_queue_new(&(WorkQueueOptions){.work = schedule_open, .data = receipts}),
         .preparing = work_queue_new(&(WorkQueueOptions){.work = prepare_one, .data = receipts}),
         .checking = work_queue_new(&(WorkQueueOptions){check_next_of_thread, receipts, .max_threads = max_checks()}),
         .reporting = work_queue_new(&(WorkQueueOptions){.work = statuses_send_owed, .data = receipts}),
         .deleting = work_queue_new(&(WorkQueueOptions){.work = delete_leftover, .data = receipts}),
     };
+    rules_watch(config, on_rules_changed, receipts);
     repos_watch(repos, &receipts_watcher, receipts);
     return receipts;
 }
@@ -241,5 +256,6 @@ void receipts_close(Receipts *receipts)
     work_queue_free(receipts->checking);
     work_queue_free(receipts->reporting);
     work_queue_free(receipts->deleting);
+    base_runs_free(receipts->base_runs);
     g_free(receipts);
 }

@@ -52,6 +52,7 @@ static const Field list_fields[] = {
 static const Field fields[] = {
     LIST_FIELD("newly_failing", LIST_NEWLY_FAILING),
     LIST_FIELD("failing", LIST_FAILING),
+    LIST_FIELD("hidden", LIST_HIDDEN),
     LIST_FIELD("still_failing", LIST_STILL_FAILING),
     LIST_FIELD("fixed", LIST_FIXED),
     LIST_FIELD("removed_tests", LIST_REMOVED),

@@ -21,6 +21,7 @@ const char *outcome_name(Outcome outcome);
 typedef enum {
     LIST_NEWLY_FAILING, /* tests that fail here and not on the base */
     LIST_FAILING,       /* tests that fail here, of which the base says nothing */
+    LIST_HIDDEN,        /* tests that fail on this commit under the base's own check */
     LIST_STILL_FAILING,
     LIST_FIXED,
     LIST_REMOVED,   /* tests that ran on the base, and not here */

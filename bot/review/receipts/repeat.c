@@ -65,3 +65,32 @@ bool receipts_repeat(Receipts *receipts, const Context *context, GString *out, G
     }
     return latest && store_commit(transaction, error);
 }
+
+/* A name is refused before its port is known, so one with no port is met by any. */
+static bool is_allowed_now(const Rules *rules, const json_t *refused)
+{
+    for (guint i = 0; i < rules->hosts->len; i++) {
+        const HostRule *rule = rules->hosts->pdata[i];
+        g_autofree char *target = g_strdup_printf("%s:%d", rule->host, rule->port);
+        if (json_array_has_text(refused, rule->host) || json_array_has_text(refused, target))
+            return true;
+    }
+    return false;
+}
+
+bool receipts_repeat_allowed(Receipts *receipts, GError **error)
+{
+    enum { WEEK_MS = 7 * 24 * 3600 * 1000 };
+    if (!setting_switch(receipts->config, SETTING_receipts))
+        return true;
+    g_autoptr(Rules) rules = rules_get(receipts->config);
+    g_autoptr(GPtrArray) hindered = receipt_list_refused(receipts->store, now_ms() - WEEK_MS, error);
+    for (guint i = 0; hindered && i < hindered->len; i++) {
+        const Receipt *receipt = hindered->pdata[i];
+        ReceiptRecord record;
+        if (receipt_record_parse(receipt->record, &record, NULL) && record.outcome != OUTCOME_PASSED &&
+            is_allowed_now(rules, record.lists[LIST_REFUSED].names) && !receipts_run_again(receipts, receipt, error))
+            return false;
+    }
+    return hindered != NULL;
+}

@@ -47,13 +47,14 @@ static void append_tests(GString *text, const ReceiptRecord *record)
     static const char *const headings[LIST_COUNT] = {
         [LIST_NEWLY_FAILING] = "Newly failing",
         [LIST_FAILING] = "Failing",
+        [LIST_HIDDEN] = "Failing with the base's own check",
         [LIST_STILL_FAILING] = "Failing before this change too",
         [LIST_FIXED] = "Newly fixed",
         [LIST_REMOVED] = "Ran on the base, but removed or not run here",
         [LIST_SKIPPED] = "Newly skipped",
         [LIST_EXCUSED] = "Marked by an admin as unable to pass in a workspace",
         [LIST_UNCHECKED] = "Changed, in a project whose tests did not run",
-        [LIST_REFUSED] = "The workspace refused",
+        [LIST_REFUSED] = "Refused by Thimble's workspace",
     };
     const struct ReceiptTests *tests = &record->tests;
     append_counts(text, "\n- Tests: ", tests);

@@ -131,27 +131,6 @@ static void test_random_lives(void)
     g_assert_cmpuint(sent_back, >, 0);
 }
 
-static void test_outcomes(void)
-{
-    static const Outcome P = OUTCOME_PASSED, F = OUTCOME_FAILED, B = OUTCOME_BASE_FAILS, X = OUTCOME_NOT_RUN,
-                         N = OUTCOME_NO_CHECK;
-    /* The columns are the run on the base: passed, failed, set-up failed, no check, error. */
-    const Outcome wanted[][RUN_ERROR + 1] = {
-        [RUN_PASSED] = {P, P, P, P, P},   [RUN_FAILED] = {F, B, F, F, F}, [RUN_SETUP_FAILED] = {F, F, X, F, F},
-        [RUN_NO_CHECK] = {N, N, N, N, N}, [RUN_ERROR] = {X, X, X, X, X},
-    };
-    for (RunResult own = RUN_PASSED; own <= RUN_ERROR; own++) {
-        bool depends_on_base = false;
-        for (RunResult base = RUN_PASSED; base <= RUN_ERROR; base++) {
-            const char *remark = NULL;
-            g_assert_cmpint(receipt_outcome(own, base, &remark), ==, wanted[own][base]);
-            g_assert_cmpint(remark != NULL, ==, wanted[own][base] == F);
-            depends_on_base |= wanted[own][base] != wanted[own][RUN_PASSED];
-        }
-        g_assert_cmpint(receipt_needs_base(own), ==, depends_on_base);
-    }
-}
-
 static void test_tips(void)
 {
     enum { PUSHED_MS = 1000, SOON = PUSHED_MS + 1, LATE = PUSHED_MS + RECEIPT_FORGE_LAG_MS };
@@ -187,7 +166,6 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < G_N_ELEMENTS(lives); i++)
         g_test_add_data_func(lives[i].name, &lives[i], test_life);
     g_test_add_func("/receipt/random-lives", test_random_lives);
-    g_test_add_func("/receipt/outcomes", test_outcomes);
     g_test_add_func("/receipt/tips", test_tips);
     g_test_add_func("/receipt/rounds", test_rounds);
     return g_test_run();

@@ -8,9 +8,9 @@ typedef struct {
     const char *name, *old, *new;
     const char *removed, *added; /* one line each */
     const char *notes;
-} Change;
+} Row;
 
-static const Change changes[] = {
+static const Row changes[] = {
     {"/notes/ordinary-edit", "src/a.py", "src/a.py", "x = test(1)", "x = 2", ""},
     {"/notes/new-recipe", NULL, ".thimble/check", NULL, "true", "check"},
     {"/notes/runner-configuration", "web/vitest.config.ts", "web/vitest.config.ts", NULL, "exclude", "check"},
@@ -36,7 +36,7 @@ static const Change changes[] = {
 /* As the git job counts them. */
 static json_t *count_matches(const char *line)
 {
-    json_auto_t *patterns = notes_patterns();
+    json_auto_t *patterns = change_patterns();
     json_t *counts = json_object();
     const char *name = NULL;
     json_t *pattern = NULL;
@@ -48,11 +48,12 @@ static json_t *count_matches(const char *line)
 
 static void test_change(const void *data)
 {
-    const Change *change = data;
-    json_auto_t *files = json_pack("[{s:s*, s:s*, s:o, s:o}]", "old", change->old, "new", change->new, "removed",
-                                   count_matches(change->removed), "added", count_matches(change->added));
-    g_auto(Notes) found = {0};
-    g_assert_true(notes_find(&(Changes){.files = files}, CHECK, &found, NULL));
+    const Row *change = data;
+    json_auto_t *answer = json_pack("{s:i, s:i, s:i, s:[{s:s*, s:s*, s:o, s:o}]}", "count", 1, "added", 1, "removed", 1,
+                                    "files", "old", change->old, "new", change->new, "removed",
+                                    count_matches(change->removed), "added", count_matches(change->added));
+    g_autoptr(Change) parsed = change_parse(answer, CHECK, NULL);
+    g_auto(Notes) found = notes_find(parsed);
     g_autoptr(GString) notes = g_string_new(json_array_size(found.check) ? "check" : "");
     g_string_append(notes, json_array_size(found.deleted) ? "deleted" : "");
     g_string_append(notes, json_array_size(found.skipped) ? "skipped" : "");
@@ -73,11 +74,34 @@ static void test_bad_answers(void)
     for (size_t i = 0; i < G_N_ELEMENTS(answers); i++) {
         json_auto_t *answer = json_loads(answers[i], 0, NULL);
         g_autoptr(GError) error = NULL;
-        g_auto(Notes) notes = {0};
-        Changes parsed;
         g_assert_nonnull(answer);
-        g_assert_false(changes_parse(answer, &parsed, &error) && notes_find(&parsed, CHECK, &notes, &error));
+        g_assert_null(change_parse(answer, CHECK, &error));
         g_assert_true(error_is(error, ERROR_INVALID));
+    }
+}
+
+static void test_manifests(void)
+{
+    static const struct {
+        const char *changed, *restored; /* NULL if the check is the same */
+    } rows[] = {
+        {"{'scripts': {'test': 'jest', 'dev': 'vite'}, 'jest': {}, 'dependencies': {'a': '1'}}", NULL},
+        {"\xef\xbb\xbf{'jest': {},\r\n 'scripts': {'test': 'jest'}}", NULL},
+        {"{'scripts': {'test': 'true', 'dev': 'vite'}, 'jest': {}, 'type': 'module'}",
+         "{'scripts': {'test': 'jest', 'dev': 'vite'}, 'jest': {}, 'type': 'module'}"},
+        {"{'scripts': {'test': 'jest', 'pretest': 'rm test/*'}, 'jest': {}}",
+         "{'scripts': {'test': 'jest'}, 'jest': {}}"},
+        {"{'jest': {'testMatch': []}, 'mocha': {}}", "{'scripts': {'test': 'jest'}, 'jest': {}}"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *changed = g_strdelimit(g_strdup(rows[i].changed), "'", '"');
+        g_autofree char *wanted = g_strdelimit(g_strdup(rows[i].restored ?: ""), "'", '"');
+        ChangedFile file = {.old = "package.json", .new = "package.json"};
+        changed_file_compare(&file, "{\"scripts\": {\"test\": \"jest\"}, \"jest\": {}}", changed);
+        g_autofree char *text = file.with_base_check;
+        g_assert_cmpint(file.role, ==, rows[i].restored ? FILE_CHECK : FILE_CODE);
+        json_auto_t *got = json_loads(text ?: "", 0, NULL), *expected = json_loads(wanted, 0, NULL);
+        g_assert_true(got == expected || json_equal(got, expected));
     }
 }
 
@@ -87,5 +111,6 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++)
         g_test_add_data_func(changes[i].name, &changes[i], test_change);
     g_test_add_func("/notes/bad-answers", test_bad_answers);
+    g_test_add_func("/notes/manifests", test_manifests);
     return g_test_run();
 }

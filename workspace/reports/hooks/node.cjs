@@ -57,7 +57,9 @@ function watchMocha(folder) {
   /** @type {(event: string, ...values: any[]) => boolean} */
   prototype.emit = function (event, ...values) {
     if (event === "start" && !first) [first, report] = [this, begin("mocha")];
-    if (this === first && event === "end") report.end();
+    // With --bail, the tests after a failure are in no report.
+    const bailed = event === "end" && this.failures && this.suite.bail();
+    if (this === first && event === "end" && !bailed) report.end();
     if (this === first && ["pass", "fail", "pending"].includes(event)) {
       const [test] = values;
       const failure = test.type === "hook" ? "broken" : "failed";

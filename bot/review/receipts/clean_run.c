@@ -1,0 +1,214 @@
+#include "bot/review/receipts/clean_run.h"
+
+#include <string.h>
+
+#include "base/mask.h"
+#include "bot/repos/recipes/report.h"
+#include "bot/repos/recipes/toolchains.h"
+#include "bot/workspaces/guest_script.h"
+#include "workspace/protocol/guest_limits.h"
+
+enum { MAX_REASON = 300, RECEIPT_OUTPUT_LIMIT = GUEST_MAX_OUTPUT_LIMIT };
+
+extern const EmbeddedFile receipts_scripts[];
+
+typedef struct {
+    Receipts *receipts;
+    Context context;
+    const char *commit, *base;
+    const Overlay *overlay;
+    CheckRun *run;
+} Runner;
+
+void overlay_clear(Overlay *overlay)
+{
+    g_string_free(overlay->paths, TRUE);
+    json_decref(overlay->texts);
+}
+
+static bool run_script(const Runner *runner, const Command *command, CommandResult *result, GError **error)
+{
+    return guest_run_script(runner->receipts->workspaces, runner->context.workspace, receipts_scripts, command, result,
+                            runner->context.wait, error);
+}
+
+/* A branch or tag named like the commit would have been checked out in its place, and set-up may move HEAD. */
+static bool confirm_commit(const Runner *runner, const Checkout *checkout, GError **error)
+{
+    const Command command = {.script = "is_at_commit.sh",
+                             .args = (const char *const[]){runner->commit, NULL},
+                             .directory = checkout->directory};
+    g_auto(CommandResult) result = {0};
+    if (!run_script(runner, &command, &result, error))
+        return false;
+    if (result.status == 0)
+        return true;
+    return fail(error, ERROR_CONFLICT,
+                "after set-up, the checkout was no longer at %.12s" NEXT_STEP
+                "Make the repository's set-up leave HEAD alone.",
+                runner->commit);
+}
+
+static bool take_files(const Runner *runner, const Checkout *checkout, GError **error)
+{
+    const Overlay *overlay = runner->overlay;
+    g_autoptr(GBytes) paths = g_bytes_new(overlay->paths->str, overlay->paths->len);
+    const Command command = {.script = "take_files.sh",
+                             .args = (const char *const[]){overlay->from, NULL},
+                             .directory = checkout->directory,
+                             .input = paths};
+    g_auto(CommandResult) result = {0};
+    if (!run_script(runner, &command, &result, error))
+        return false;
+    g_autofree char *said = text_one_line(result.output, MAX_REASON);
+    return result.status == 0 ||
+           fail(error, ERROR_FAILED, "git could not take files from %.12s: %s" NEXT_STEP "`!receipt` tries again.",
+                overlay->from, said);
+}
+
+static bool lay_over(const Runner *runner, const Checkout *checkout, GError **error)
+{
+    if (runner->overlay->paths->len > 0 && !take_files(runner, checkout, error))
+        return false;
+    const char *name;
+    json_t *text;
+    json_object_foreach (runner->overlay->texts, name, text) {
+        g_autofree char *path = g_build_filename(checkout->directory, name, NULL);
+        g_autoptr(GBytes) content = g_bytes_new(json_string_value(text), json_string_length(text));
+        if (!guest_write_file(runner->receipts->workspaces, runner->context.workspace, path, content,
+                              runner->context.wait, error))
+            return false;
+    }
+    return true;
+}
+
+/* Gives the run its steps. */
+static Checkout *check_out(Runner *runner, const char *repo, GError **error)
+{
+    Repos *repos = runner->receipts->repos;
+    const Overlay *overlay = runner->overlay;
+    g_autoptr(GString) description = g_string_new(NULL);
+    g_autoptr(Checkout) checkout = checkout_open(repos, &runner->context, repo, runner->commit, description, error);
+    if (!checkout || !confirm_commit(runner, checkout, error) || (overlay && !lay_over(runner, checkout, error)))
+        return NULL;
+    Steps *steps = runner->run->steps = recipe_look(repos, &runner->context, checkout, error);
+    if (!steps ||
+        (overlay && overlay->set_up_again && !recipe_set_up_again(repos, &runner->context, checkout, steps, error)))
+        return NULL;
+    return g_steal_pointer(&checkout);
+}
+
+/* A line for each part, where there is more to say than the one command. */
+static void describe_parts(const Checkout *checkout, CheckRun *run)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (guint i = 0; i < run->results->len; i++) {
+        const PartResult *result = run->results->pdata[i];
+        g_autofree char *line = report_part(checkout->env, result);
+        if (run->results->len > 1 || result->part->origin >= FROM_DECLARATION)
+            g_string_append_printf(lines, "%s\n", line);
+    }
+    report_not_run(lines, run->steps->declared);
+    report_unknown_projects(lines, run->steps, STEP_CHECK);
+    report_text(run->parts, checkout->env, lines->str);
+    g_string_truncate(run->parts, strlen(g_strchomp(run->parts->str)));
+}
+
+static RunEnd explain_setup(const Checkout *checkout, CheckRun *run)
+{
+    g_string_append(run->output, checkout->setup.output);
+    g_autofree char *how = step_how_to_replace(checkout, STEP_SETUP);
+    if (checkout->setup.guess_failed)
+        fail(&run->problem, ERROR_FAILED, "the set-up that Thimble guessed fails, on the base too" NEXT_STEP "%s", how);
+    else
+        fail(&run->problem, ERROR_FAILED,
+             "set-up fails, on the base too" NEXT_STEP "Mend the repository's set-up; its output is in the thread.");
+    return RUN_SETUP_FAILED;
+}
+
+static RunEnd check(Runner *runner, Checkout *checkout)
+{
+    Repos *repos = runner->receipts->repos;
+    CheckRun *run = runner->run;
+    const GPtrArray *parts = run->steps->parts[STEP_CHECK];
+    if (parts->len == 0)
+        return RUN_NO_CHECK;
+    for (guint i = 0; i < parts->len; i++) {
+        g_autofree char *command = mask_text(checkout->env, ((const StepPart *)parts->pdata[i])->command);
+        g_string_append_printf(run->command, "%s%s", i ? "; " : "", command);
+    }
+    if (!recipe_check_supplied(checkout, &run->problem))
+        return RUN_ERROR;
+    for (guint i = 0; checkout->setup.failed && i < parts->len; i++)
+        if (!step_check_tools(repos, &runner->context, checkout, parts->pdata[i], &run->problem))
+            return RUN_ERROR;
+    if (checkout->setup.failed)
+        return explain_setup(checkout, run);
+    json_object_set_new(checkout->env, "THIMBLE_BASE_COMMIT", json_string(runner->base));
+    const RunOptions options = {.is_check = true, .output_limit = RECEIPT_OUTPUT_LIMIT / parts->len};
+    bool ran = step_run(repos, &runner->context, checkout, parts, &options, run->results, &run->problem);
+    report_outputs(run->output, checkout, run->results);
+    for (guint i = 0; ran && !run->problem && i < run->results->len; i++) {
+        const GError *missing_tool = ((const PartResult *)run->results->pdata[i])->problem;
+        run->problem = missing_tool ? g_error_copy(missing_tool) : NULL;
+    }
+    return run->problem ? RUN_ERROR : RUN_CHECKED;
+}
+
+static void name_refusals(const Runner *runner)
+{
+    CheckRun *run = runner->run;
+    g_autoptr(GPtrArray) blocked = workspace_take_blocked(runner->receipts->workspaces, runner->context.workspace);
+    for (size_t i = 0; i < MIN(blocked->len, RECEIPT_MAX_NAMES); i++) {
+        const BlockedHost *each = blocked->pdata[i];
+        const char *code = error_code_name(error_code(each->refusal));
+        g_autofree char *target = blocked_host_target(each);
+        /* Only what an admin can allow is named by its host alone. */
+        g_autofree char *name = each->port == BLOCKED_RECORD_PORT   ? g_strconcat(each->host, " (look-up)", NULL)
+                                : blocked_host_can_be_allowed(each) ? g_strdup(target)
+                                                                    : g_strdup_printf("%s (%s)", target, code);
+        if (!json_array_has_text(run->refused, name))
+            json_array_append_new(run->refused, json_text(name));
+        g_string_append_printf(run->output, "[%s: %.300s]\n", code, each->refusal->message);
+        run->lack = run->lack ?: g_error_copy(each->refusal);
+    }
+}
+
+static RunEnd run_in_workspace(Runner *runner, const char *repo)
+{
+    CheckRun *run = runner->run;
+    g_autoptr(Checkout) checkout = check_out(runner, repo, &run->problem);
+    RunEnd end = checkout ? check(runner, checkout) : RUN_ERROR;
+    name_refusals(runner);
+    if (!checkout)
+        return end;
+    describe_parts(checkout, run);
+    if (!run->lack && checkout->toolchains->packages_problem)
+        run->lack = g_error_copy(checkout->toolchains->packages_problem);
+    return end;
+}
+
+CheckRun *clean_run(ReceiptJob *job, const char *commit, const Overlay *overlay)
+{
+    Receipts *receipts = job->receipts;
+    CheckRun *run = check_run_new();
+    g_autoptr(WorkspaceRef) workspace =
+        receipt_check_allowed(job, &run->problem)
+            ? workspace_ref_add(receipts->store, OWNER_RECEIPT, job->thread->agent, &run->problem)
+            : NULL;
+    if (!workspace)
+        return run;
+    Runner runner = {receipts, context_for_workspace(workspace, job->wait), commit, job->record.base ?: "", overlay,
+                     run};
+    check_run_end(run, run_in_workspace(&runner, job->receipt->repo));
+    job->record.code_ms += MAX(now_ms() - runner.context.began_ms, 1);
+    receipts_delete_workspace(receipts, workspace, job->wait);
+
+    /* A change of the rules ends the workspace under the check; the cause matters more than the symptom. */
+    g_autoptr(GError) cause = NULL;
+    if (error_is(run->problem, ERROR_WORKSPACE_LOST) && !receipt_check_allowed(job, &cause)) {
+        g_clear_error(&run->problem);
+        run->problem = g_steal_pointer(&cause);
+    }
+    return run;
+}
