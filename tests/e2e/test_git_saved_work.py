@@ -2,7 +2,7 @@
 
 import os
 
-from fixtures.git import expire, add_submodules, outcomes, push, shell, value_of
+from fixtures.git import add_submodules, expire, outcomes, push, shell, value_of
 from harness.waiting import wait_until
 
 # Everything about a checkout that its owner would miss.
