@@ -12,7 +12,8 @@ foreach(folder
     workspace/proc workspace/protocol workspace/lanes workspace/sandbox workspace/gateway workspace/gateway/downloader
     workspace/guest workspace/remote workspace/host workspace/install workspace/cluster workspace/reports
     bot/store bot/config bot/conversation bot/policy bot/workspaces bot/repos bot/repos/spares bot/skills
-    bot/review/receipts bot/review/pulls bot/tools bot/agent bot/agent/model bot/triggers bot/triggers/pulls
+    bot/review/receipts bot/review/proofs bot/review/pulls
+    bot/tools bot/agent bot/agent/model bot/triggers bot/triggers/pulls
     bot/chat/slack bot/chat/terminal bot/app
     admin admin/backup admin/backup/tar cli tests/bench)
   add_subdirectory(${folder})

@@ -4,7 +4,6 @@
 #include "base/json.h"
 #include "bot/config/edits.h"
 #include "bot/config/settings.h"
-#include "bot/repos/recipes/describe.h"
 #include "bot/repos/repos.h"
 
 static json_t *list_settings(ApiCall *call, GError **error G_GNUC_UNUSED)
@@ -74,7 +73,17 @@ static json_t *add_grant(ApiCall *call, GError **error)
 static json_t *describe_recipe(ApiCall *call, GError **error)
 {
     const char *repo = json_require_text(call->args, "repo", error);
-    return repo ? recipe_describe(call->bot->repos, repo, call->wait, error) : NULL;
+    bool fetches = json_get_bool(call->args, "fetch", true);
+    return repo ? proofs_describe(call->bot->proofs, repo, fetches, call->wait, error) : NULL;
+}
+
+static json_t *prove_recipe(ApiCall *call, GError **error)
+{
+    const char *repo = json_require_text(call->args, "repo", error);
+    bool waits = json_get_bool(call->args, "wait", false);
+    return repo && proofs_ask(call->bot->proofs, repo, waits, call->wait, error)
+               ? proofs_describe(call->bot->proofs, repo, false, call->wait, error)
+               : NULL;
 }
 
 static json_t *list_people(ApiCall *call, GError **error G_GNUC_UNUSED)
@@ -93,6 +102,7 @@ const ApiRoute rules_routes[] = {
     {"grant.remove", FOR_ADMINS, "repo agent", .edit = edit_remove_grant},
     {"repo.recipe", FOR_ADMINS, "repo step command", .edit = edit_recipe},
     {"repo.steps", FOR_ADMINS, .run = describe_recipe},
+    {"repo.prove", FOR_ADMINS, "repo", .run = prove_recipe},
     {"repo.variable", FOR_ADMINS, "repo name", .edit = edit_variable},
     {"repo.excuse", FOR_ADMINS, "repo test remove", .edit = edit_excused_test},
     {"repo.default", FOR_ADMINS, "channel repo", .edit = edit_channel_repo},

@@ -118,9 +118,9 @@ async function agentView(name) {
 }
 
 /** @param {View} view */
-export function agentsPage({ path }) {
+export function agentsPage({ path, signal }) {
   const repository = /^repository\/(.+)/.exec(path)?.[1];
-  if (repository) return repositoryPage(repository);
+  if (repository) return repositoryPage(repository, signal);
   return [
     pageHeading(
       "Agents",

@@ -3,6 +3,7 @@ import { call } from "./api.js";
 import { code, muted } from "./dom.js";
 import { ask, field, form, input, textarea } from "./forms.js";
 import { repositoryIn } from "./grants.js";
+import { proofCard } from "./proof.js";
 import { button, card, empty, linkButton, pageHeading, region, rowButton, table, toast } from "./ui.js";
 
 const RECIPE = [
@@ -16,8 +17,8 @@ const RECIPE = [
 /** @type {(repo: string) => Promise<Repository>} */
 const read = async (repo) => repositoryIn(await call("rules.export"), repo);
 
-/** @param {string} repo */
-async function recipeForm(repo) {
+/** @type {(repo: string, saved: () => unknown) => Promise<Child>} */
+async function recipeForm(repo, saved) {
   const { recipe = {} } = await read(repo);
   /** @param {Values} typed */
   const run = async (typed) => {
@@ -26,6 +27,7 @@ async function recipeForm(repo) {
       recipe[step] = command;
     }
     toast("Saved");
+    saved();
   };
   const fields = RECIPE.map(({ step, label, hint }) =>
     field(label, textarea(step, recipe[step] ?? "", { rows: 2, class: "mono", spellcheck: "false" }), hint),
@@ -72,16 +74,23 @@ function excusedCard(repo) {
   return card({ title: "Tests that cannot pass in a workspace", lead, actions: button("Mark a test", add) }, list);
 }
 
-/** @param {string} repo */
-export const repositoryPage = (repo) => [
+/** @type {(repo: string, signal: AbortSignal) => Child} */
+function recipeCards(repo, signal) {
+  const proof = proofCard(repo, signal);
+  const lead = ["An empty step comes from its ", code(".thimble/"), " folder, its CI workflows or its lock files."];
+  return [
+    proof,
+    card(
+      { title: "Overrides", lead },
+      region(() => recipeForm(repo, proof.reload)),
+    ),
+  ];
+}
+
+/** @type {(repo: string, signal: AbortSignal) => Child} */
+export const repositoryPage = (repo, signal) => [
   pageHeading(repo, "How workspaces set up and run this repository.", linkButton("#/agents", "Back to agents")),
-  card(
-    {
-      title: "Recipe",
-      lead: ["An empty step comes from its ", code(".thimble/"), " folder, or else from its lock files."],
-    },
-    region(() => recipeForm(repo)),
-  ),
+  recipeCards(repo, signal),
   variablesCard(repo),
   excusedCard(repo),
 ];

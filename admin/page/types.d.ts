@@ -139,6 +139,32 @@ interface WorkspaceHost {
   version: string | null;
   seen_ms: number;
 }
+interface Proved {
+  source: string;
+  result: string | null;
+  output: string | null;
+}
+interface RecipeNote {
+  subject: string;
+  source: string;
+  reason: string;
+}
+interface RecipeReport {
+  steps: (Proved & { step: string; kind: string | null; command: string; guessed: boolean })[];
+  toolchains: (Proved & { tool: string; version: string })[];
+  services: (Proved & { service: string; version: string; port: number })[];
+  packages: (Proved & { package: string })[];
+  not_run: RecipeNote[];
+  notes: RecipeNote[];
+  proving: boolean;
+  proof: {
+    outcome: string;
+    commit: string | null;
+    finished_ms: number;
+    remark: string;
+    problem: Problem | null;
+  } | null;
+}
 interface Base {
   host: string;
   agent: string;
@@ -297,6 +323,8 @@ interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
     registries: Registry[];
   };
   "playground.send": { thread: number };
+  "repo.prove": RecipeReport;
+  "repo.steps": RecipeReport;
   "rules.access": { kind: string; what: string }[];
   "rules.compare": Change[];
   "rules.export": Rules;

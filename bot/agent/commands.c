@@ -65,6 +65,7 @@ static const DirectCommand commands[] = {
     {"publish", "!publish ID", NULL, .required = true, .tool = "open_pull_request", .arguments = approve_then_open},
     {"allow", "!allow HOST[:PORT]", NULL, .required = true, .answer = instant_allow},
     {"channel", "!channel", NULL, .answer = instant_channel},
+    {"recipe", "!recipe ID", NULL, .required = true, .answer = instant_recipe},
     {"accept", "!accept DIGEST", NULL, .required = true, .answer = instant_accept},
 };
 

@@ -10,6 +10,7 @@
 #include "bot/config/edits.h"
 #include "bot/config/sign_in.h"
 #include "bot/conversation/posts.h"
+#include "bot/review/proofs/proposals.h"
 #include "bot/skills/skills.h"
 #include "bot/store/checkouts.h"
 #include "bot/store/history.h"
@@ -216,6 +217,13 @@ char *instant_channel(const Instant *instant, GError **error)
     if (!rules_change(instant->agent->config, instant->message->person, summary, edit_agent_channel, args, error))
         return NULL;
     return g_strdup_printf("This channel is now named for the agent %s. Ask me to try again.", thread->agent);
+}
+
+char *instant_recipe(const Instant *instant, GError **error)
+{
+    g_autofree char *repo =
+        proposal_save(instant->agent->repos, instant->thread, instant->message->person, instant->argument, error);
+    return repo ? g_strdup_printf("Saved. Every thread and receipt of %s now uses these commands.", repo) : NULL;
 }
 
 char *instant_accept(const Instant *instant, GError **error)

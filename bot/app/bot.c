@@ -34,6 +34,7 @@ static void build_upper_parts(Bot *bot)
     Store *store = bot->store;
     Config *config = bot->config;
     bot->spares = spares_new(store, config, bot->workspaces, bot->repos);
+    bot->proofs = proofs_new(bot->repos, bot->spares);
     bot->receipts = receipts_new(store, config, bot->conversations, bot->workspaces, bot->repos);
     bot->skills = NEW(Skills, store, config, bot->workspaces, bot->repos);
     bot->pulls = pulls_new(store, config, bot->conversations, bot->repos, bot->receipts);
@@ -72,8 +73,8 @@ bool bot_allow_turns(Bot *bot, GError **error)
 bool bot_start(Bot *bot, GError **error)
 {
     return workspaces_start(bot->workspaces, error) && (bot->slack = slack_start(bot->chat, error)) &&
-           repos_start(bot->repos, error) && spares_start(bot->spares, error) && receipts_start(bot->receipts, error) &&
-           pulls_start(bot->pulls, error) && agent_resume(bot->agent, error) &&
+           repos_start(bot->repos, error) && proofs_start(bot->proofs, error) && spares_start(bot->spares, error) &&
+           receipts_start(bot->receipts, error) && pulls_start(bot->pulls, error) && agent_resume(bot->agent, error) &&
            pull_poller_start(bot->pull_poller, error) && housekeeping_start(bot->housekeeping, error);
 }
 
@@ -107,6 +108,8 @@ static void stop(Bot *bot)
         agent_suspend(bot->agent);
     if (bot->repos)
         repos_stop(bot->repos);
+    if (bot->proofs)
+        proofs_stop(bot->proofs);
     if (bot->receipts)
         receipts_stop(bot->receipts);
     if (bot->pulls)
@@ -119,6 +122,7 @@ void bot_close(Bot *bot)
     stop(bot);
     g_clear_pointer(&bot->spares, spares_close);
     g_clear_pointer(&bot->workspaces, workspaces_close);
+    g_clear_pointer(&bot->proofs, proofs_free);
     g_clear_pointer(&bot->receipts, receipts_close);
     g_clear_pointer(&bot->repos, repos_close);
     g_clear_pointer(&bot->agent, agent_close);

@@ -2,6 +2,7 @@
 #pragma once
 #include "bot/chat/slack/slack.h"
 #include "bot/repos/spares/spares.h"
+#include "bot/review/proofs/proofs.h"
 #include "bot/review/receipts/receipts.h"
 #include "bot/tools/tool.h"
 #include "bot/triggers/pulls/poller.h"
@@ -18,6 +19,7 @@ typedef struct {
     Workspaces *workspaces;
     Repos *repos;
     Spares *spares;
+    Proofs *proofs;
     Receipts *receipts;
     Skills *skills;
     Pulls *pulls;

@@ -20,9 +20,10 @@ enum { MAX_GITCONFIG = 4 << 20, MAX_FETCH_AGE_US = 30 * G_USEC_PER_SEC, MOVE_ON_
 typedef struct {
     Repos *repos;
     Context *context;
-    const char *repo; /* optional */
-    bool opening;     /* by open_repo, which shows the guidance itself */
-    const char *ref;  /* optional */
+    const char *repo;  /* optional */
+    bool opening;      /* by open_repo, which shows the guidance itself */
+    const char *ref;   /* optional */
+    json_t *overrides; /* optional: in the place of the grant's */
 
     Grant *grant;     /* NULL if there is no repository */
     CheckoutRow *row; /* NULL until the first fetch for this workspace */
@@ -180,7 +181,9 @@ static WorkspaceSeed seed_of(const CheckoutRequest *request)
 {
     if (!request->grant)
         return (WorkspaceSeed){0};
-    return (WorkspaceSeed){request->source ? request->source->mirror : request->row->mirror, request->grant->name};
+    /* A base holds what the admin's own set-up made. */
+    return (WorkspaceSeed){request->source ? request->source->mirror : request->row->mirror,
+                           request->overrides ? NULL : request->grant->name};
 }
 
 static bool mirror_exists(const CheckoutRequest *request)
@@ -318,6 +321,10 @@ static Checkout *run_recipe(CheckoutRequest *request, GError **error)
                            .branch = g_strdup(row->branch),
                            .base = g_strdup(row->base),
                            .cannot_push = g_steal_pointer(&request->cannot_push)};
+    if (request->overrides) {
+        json_decref(checkout->grant->recipe);
+        checkout->grant->recipe = json_incref(request->overrides);
+    }
     /* What `start` leaves on a disk, such as a server's lock file, must not be copied to every thread. */
     RecipeDue due = {.advice = row->state == CHECKOUT_NEW,
                      .setup = row->state == CHECKOUT_NEW && !request->is_set_up,
@@ -355,6 +362,12 @@ static Checkout *enter(CheckoutRequest *request, GError **error)
 Checkout *checkout_enter(Repos *repos, Context *context, const char *repo, GError **error)
 {
     g_auto(CheckoutRequest) request = {.repos = repos, .context = context, .repo = repo};
+    return enter(&request, error);
+}
+
+Checkout *checkout_try(Repos *repos, Context *context, const char *repo, json_t *overrides, GError **error)
+{
+    g_auto(CheckoutRequest) request = {.repos = repos, .context = context, .repo = repo, .overrides = overrides};
     return enter(&request, error);
 }
 
@@ -419,6 +432,8 @@ void checkout_free(Checkout *checkout)
     g_clear_error(&checkout->services_problem);
     toolchains_free(checkout->toolchains);
     g_free(checkout->setup.output);
+    g_clear_pointer(&checkout->setup.parts, g_ptr_array_unref);
+    json_decref(checkout->start_failures);
     g_clear_error(&checkout->cannot_push);
     g_free(checkout);
 }

@@ -47,6 +47,10 @@ Checkout *checkout_enter(Repos *repos, Context *context, const char *repo, GErro
 Checkout *checkout_open(Repos *repos, Context *context, const char *repo, const char *ref, GString *out,
                         GError **error);
 
+/* For a new workspace that no thread owns: checks the default branch out on an empty disk, and prepares it as if
+ * `overrides`, which is {STEP: COMMAND}, were the admin's. */
+Checkout *checkout_try(Repos *repos, Context *context, const char *repo, json_t *overrides, GError **error);
+
 /* Does early what checkout_enter would do first, but runs nothing: starts the workspace and fetches. A thread that has
  * no disk gets one only if `may_create`. */
 void checkout_anticipate(Repos *repos, Context *context, bool may_create);

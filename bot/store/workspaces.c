@@ -4,11 +4,9 @@
 #include "base/text.h"
 #include "bot/store/sql.h"
 
-static const char *const owners[] = {[OWNER_THREAD] = "thread",
-                                     [OWNER_RECEIPT] = "receipt",
-                                     [OWNER_BASE] = "base",
-                                     [OWNER_COMPARISON] = "comparison",
-                                     NULL};
+static const char *const owners[] = {
+    [OWNER_THREAD] = "thread",         [OWNER_RECEIPT] = "receipt", [OWNER_BASE] = "base",
+    [OWNER_COMPARISON] = "comparison", [OWNER_PROOF] = "proof",     NULL};
 
 typedef struct {
     int64_t id, thread;

@@ -3,7 +3,7 @@
 #include "bot/store/store.h"
 
 /* Only a thread's workspace counts towards max_workspaces, may push, and holds work worth saving. */
-typedef enum { OWNER_THREAD, OWNER_RECEIPT, OWNER_BASE, OWNER_COMPARISON } WorkspaceOwner;
+typedef enum { OWNER_THREAD, OWNER_RECEIPT, OWNER_BASE, OWNER_COMPARISON, OWNER_PROOF } WorkspaceOwner;
 
 /* Beside its own sandbox, a workspace may have a scratch sandbox, or one on a disk that it left on a lost host. */
 typedef enum { SANDBOX_OWN, SANDBOX_SCRATCH, SANDBOX_STRANDED } WorkspaceSandbox;
@@ -16,7 +16,8 @@ typedef struct {
     char name[17];  /* 16 random hexadecimal digits */
     char agent[65]; /* whose grants it has */
     WorkspaceSandbox sandbox;
-    char host[41]; /* not stored: if set before the first wake, the only host that may take it */
+    char host[41];  /* not stored: if set before the first wake, the only host that may take it */
+    bool gives_way; /* not stored either: it runs at the lowest priority, and takes no spare */
 } WorkspaceRef;
 
 /* Each fails with ERROR_NOT_FOUND if there is none. g_free the result. */

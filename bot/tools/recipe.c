@@ -7,6 +7,7 @@
 #include "bot/repos/recipes/dev_server.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/recipes/steps.h"
+#include "bot/review/proofs/proposals.h"
 #include "bot/tools/enter.h"
 #include "bot/tools/tool.h"
 
@@ -38,10 +39,24 @@ static bool run_setup(ToolCall *call, GError **error)
     if (steps->parts[STEP_SETUP]->len == 0)
         return say_no_setup(call, checkout, steps, error);
     /* This very call may have checked the repository out, which set it up. */
-    bool ran = checkout->setup.output || recipe_set_up_again(call->tools->repos, call->context, checkout, steps, error);
+    bool was_set_up = checkout->setup.output;
+    bool ran = was_set_up || recipe_set_up_again(call->tools->repos, call->context, checkout, steps, error);
     g_string_append(call->output, checkout->setup.output ?: "");
     call->failed = checkout->setup.failed;
+    if (call->failed && !was_set_up)
+        report_how_to_propose(call->context, call->output);
     return ran;
+}
+
+/* A failure of the repository's own command more likely lies in the code. */
+static bool may_blame_recipe(const GPtrArray *results)
+{
+    for (guint i = 0; i < results->len; i++) {
+        const PartResult *result = results->pdata[i];
+        if (result->status == STATUS_NOT_FOUND || (result->status != 0 && result->part->origin == FROM_GUESS))
+            return true;
+    }
+    return false;
 }
 
 static void report_check(ToolCall *call, const Checkout *checkout, const Steps *steps, const GPtrArray *results)
@@ -61,6 +76,8 @@ static void report_check(ToolCall *call, const Checkout *checkout, const Steps *
     report_text(call->output, checkout->env, summary->str);
     report_outputs(call->output, checkout, results);
     call->failed = is_outdated || none_ran || part_results_failed(results);
+    if (none_ran || may_blame_recipe(results))
+        report_how_to_propose(call->context, call->output);
 }
 
 static bool run_test(ToolCall *call, GError **error)
@@ -79,6 +96,17 @@ static bool run_test(ToolCall *call, GError **error)
                         results, error);
     report_check(call, checkout, steps, results);
     return ran && recipe_check_supplied(checkout, error);
+}
+
+static bool run_propose_recipe(ToolCall *call, GError **error)
+{
+    g_autoptr(Checkout) checkout = enter_checkout(call, error);
+    if (!checkout)
+        return false;
+    if (!checkout->grant)
+        return step_fail_absent(call->tools->repos, call->context, checkout, NULL, STEP_CHECK, error);
+    return proposal_make(call->tools->repos, call->context, checkout->grant, call->args, call->key, call->output,
+                         error);
 }
 
 static bool run_dev_server(ToolCall *call, GError **error)
@@ -124,6 +152,20 @@ const Tool recipe_tools[] = {
         .step = "Running tests",
         .needs = NEEDS_WORKSPACE,
         .run = run_test,
+    },
+    {
+        .name = "propose_recipe",
+        .description = "Propose bash commands for a recipe that is missing or wrong. They are proved on the default "
+                       "branch in a clean workspace, then posted for an admin to save. A step left out stays as it is.",
+        .parameters = "{\"type\": \"object\", \"properties\": {"
+                      "\"setup\": {\"type\": \"string\", \"description\": \"Installs dependencies.\"},"
+                      "\"start\": {\"type\": \"string\", \"description\": \"Starts servers and exits. Replaces CI's "
+                      "services and variables.\"},"
+                      "\"check\": {\"type\": \"string\", \"description\": \"Runs the tests.\"}," REPO_PARAMETER "}}",
+        .step = "Proving a recipe",
+        .needs = NEEDS_WORKSPACE,
+        .repeatable = true,
+        .run = run_propose_recipe,
     },
     {
         .name = "dev_server",

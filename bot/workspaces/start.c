@@ -62,7 +62,8 @@ bool start_for_use(Workspaces *workspaces, Slot *slot, WorkspaceSeed seed, Conte
                             .borrow = host_is_local(host) ? seed.mirror : NULL,
                             .base = base,
                             .cache = workspace->agent,
-                            .background = workspace->owner == OWNER_BASE};
+                            .background = workspace->owner == OWNER_BASE || workspace->gives_way,
+                            .leave_spares = workspace->gives_way};
     if (!start_sandbox(workspaces, slot, &request, context, result, wait, error))
         return false;
     /* If the rules changed on the way, their watcher may have come too early to find this workspace. */

@@ -5,7 +5,20 @@ import os
 import sys
 import time
 
-from bench import grants, growth, hosts, inside, large_files, model_path, pushes, receipts, sandboxes, service, threads
+from bench import (
+    database,
+    grants,
+    growth,
+    hosts,
+    inside,
+    large_files,
+    model_path,
+    pushes,
+    receipts,
+    sandboxes,
+    service,
+    threads,
+)
 from bench.figures import HEADING
 from bench.stage import Stage, describe_machine
 
@@ -13,6 +26,7 @@ ROWS = {
     "first": threads.first_command_and_waking,
     "model": model_path.first_command,
     "five": threads.five_at_once,
+    "database": database.first_test,
     "command": sandboxes.command,
     "start": sandboxes.start,
     "inside": inside.work,

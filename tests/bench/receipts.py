@@ -6,7 +6,7 @@ import time
 
 from bench.figures import Figure, interleave, timed
 from fixtures.git import shell
-from fixtures.spares import wait_for_base
+from fixtures.spares import wait_for_base, wait_for_proof
 from fixtures.workspaces import descendants
 from harness.waiting import wait_until
 from standins.github import GitHub
@@ -24,6 +24,7 @@ class Project:
         self.thimble.grant("acme/shop")
         self.thimble.enable(stage.installation, spares=True, receipts=True)
         self.spares = self.thimble.json("config", "get", "spare_count")["value"]
+        wait_for_proof(self.thimble, timeout=600)
         self.settle()
         self.thimble.ask("!repo acme/shop", thread="main")
 

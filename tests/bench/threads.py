@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from bench.figures import Figure, interleave, timed
 from bench.stage import resident_bytes, shell
-from fixtures.spares import wait_for_base
+from fixtures.spares import wait_for_base, wait_for_proof
 from fixtures.workspaces import descendants, wait_asleep
 from harness.waiting import wait_until
 from standins.github import GitHub
@@ -22,12 +22,13 @@ SAMPLES_PER_ROUND = 3
 
 
 class TimedSlack(Slack):
-    def __init__(self):
+    def __init__(self, output=OUTPUT):
         super().__init__()
+        self.output = output
         self.outputs = queue.Queue()
 
     def add_own(self, channel, message):
-        if OUTPUT in json.dumps(message):
+        if self.output in json.dumps(message):
             self.outputs.put(time.perf_counter())
         return super().add_own(channel, message)
 
@@ -42,11 +43,11 @@ class TimedSlack(Slack):
 class Team:
     """A service on Slack and GitHub. It does not pace itself to Slack's limit of one message a second."""
 
-    def __init__(self, stage, env=None):
-        self.stage = stage
-        self.slack = stage.closing(TimedSlack())
+    def __init__(self, stage, env=None, app=None, command=COMMAND, output=OUTPUT):
+        self.stage, self.command = stage, command
+        self.slack = stage.closing(TimedSlack(output))
         self.github = stage.closing(GitHub(stage.folder() / "github"))
-        self.github.add_repo("acme/shop", stage.app)
+        self.github.add_repo("acme/shop", app or stage.app)
         self.thimble = stage.thimble(self.slack.env | self.github.app_env | (env or {}))
         self.thimble.grant("acme/shop")
         self.thimble.enable(stage.installation, spares=True, early_start=True, slack_pacing=False)
@@ -54,13 +55,19 @@ class Team:
         self.spares = self.thimble.json("config", "get", "spare_count")["value"]
         self.slack.wait_connected()
         self.threads = []
+        wait_for_proof(self.thimble, timeout=600)
+
+    @property
+    def clone_url(self):
+        token = self.github.token_env["THIMBLE_FORGE_TOKEN"]
+        return self.github.token_env["THIMBLE_FORGE_URL"].replace("://", f"://x-access-token:{token}@")
 
     def settle(self):
         wait_for_base(self.thimble, timeout=600, spares=self.spares)
         os.sync()
 
     def begin(self):
-        self.threads.append(self.slack.mention(COMMAND))
+        self.threads.append(self.slack.mention(self.command))
 
     def new_threads(self, count):
         self.settle()
@@ -75,8 +82,7 @@ class Team:
 
     def clones_and_installs(self, count):
         self.settle()
-        token = self.github.token_env["THIMBLE_FORGE_TOKEN"]
-        url = self.github.token_env["THIMBLE_FORGE_URL"].replace("://", f"://x-access-token:{token}@")
+        url = self.clone_url
         script = 'git clone -q --depth 1 "$1/acme/shop.git"; cd shop; npm ci --cache ../cache'
         with ThreadPoolExecutor(count) as pool:
             return max(

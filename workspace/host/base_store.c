@@ -90,7 +90,12 @@ bool base_store_take(const char *store, const char *base, const char *disk, int6
     for (size_t i = 0; i < spares->len; i++)
         if (rename(spares->pdata[i], disk) == 0)
             return true;
+    return base_store_copy(store, base, disk, min_free_bytes, wait, error);
+}
 
+bool base_store_copy(const char *store, const char *base, const char *disk, int64_t min_free_bytes, Wait wait,
+                     GError **error)
+{
     g_autofree char *path = g_build_filename(store, base, NULL);
     g_autofree char *unfinished = g_strconcat(disk, DISK_UNFINISHED, NULL);
     /* A base loses its name before its first file, so one that still has it was whole throughout the copy. */

@@ -28,3 +28,6 @@ json_t *base_store_list(const char *store);
 /* Makes `disk` by renaming a spare, else by copying the base. */
 bool base_store_take(const char *store, const char *base, const char *disk, int64_t min_free_bytes, Wait wait,
                      GError **error);
+/* The same, and leaves the spares alone. */
+bool base_store_copy(const char *store, const char *base, const char *disk, int64_t min_free_bytes, Wait wait,
+                     GError **error);

@@ -116,7 +116,10 @@ static bool make_disk(const Host *host, const StartRequest *start, const char *d
 {
     g_autoptr(GError) cause = NULL;
     int64_t min_free_bytes = start->config.limits.min_free_disk_mb * MIB;
-    if (start->base && base_store_take(host->bases, start->base, disk, min_free_bytes, wait, &cause))
+    if (start->leave_spares)
+        priority_lower_thread();
+    if (start->base && (start->leave_spares ? base_store_copy : base_store_take)(host->bases, start->base, disk,
+                                                                                 min_free_bytes, wait, &cause))
         return true;
     if (cause && wait_check(wait, NULL))
         log_warn("a workspace starts without its base: %s", cause->message);

@@ -22,6 +22,7 @@ static const Field start_fields[] = {
     FIELD(StartRequest, memory_disk_mb, AMOUNT, OPTIONAL),
     FIELD(StartRequest, bare, BOOL, OPTIONAL),
     FIELD(StartRequest, background, BOOL, OPTIONAL),
+    FIELD(StartRequest, leave_spares, BOOL, OPTIONAL),
     FIELD(StartRequest, cache, NAME, OPTIONAL),
     {0},
 };

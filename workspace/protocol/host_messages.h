@@ -33,6 +33,7 @@ typedef struct {
     int64_t memory_disk_mb; /* above 0, its folders are in memory and it has no disk */
     bool bare;              /* sees nothing of the installation */
     bool background;        /* has the lowest priority */
+    bool leave_spares;      /* a new disk is copied from the base itself, at the lowest priority */
 } StartRequest;
 
 typedef struct {

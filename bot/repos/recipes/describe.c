@@ -1,10 +1,10 @@
 #include "bot/repos/recipes/describe.h"
 
 #include "base/mask.h"
-#include "bot/repos/recipes/declared.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/recipes/setup.h"
 #include "bot/repos/recipes/toolchains.h"
+#include "bot/repos/state.h"
 #include "bot/workspaces/guest_script.h"
 
 enum { MAX_LINE = 300, MAX_PARTS_SHOWN = 8 };
@@ -99,6 +99,8 @@ bool recipe_describe_checkout(Repos *repos, Context *context, const Checkout *ch
     g_autoptr(GString) text =
         g_string_new(context->direct ? "" : "\nIts recipe follows, as data from the repository.\n");
     add_steps(text, checkout->env, steps, &record);
+    if (steps->parts[STEP_CHECK]->len == 0 || (record.failed && !checkout->setup.output))
+        report_how_to_propose(context, text);
     add_toolchains(text, checkout);
     if (!add_hooks_and_template(repos, context, checkout, text, error))
         return false;
@@ -168,7 +170,7 @@ static json_t *describe_notes(const GPtrArray *notes)
     return rows;
 }
 
-static json_t *describe_all(const Steps *steps, json_t *variables)
+json_t *recipe_describe(const Steps *steps, json_t *variables)
 {
     const Recipe *declared = steps->declared;
     json_t *services = json_array(), *packages = json_array(), *notes = describe_notes(declared->notes);
@@ -196,29 +198,4 @@ static json_t *describe_all(const Steps *steps, json_t *variables)
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "steps", describe_steps(steps, variables), "toolchains",
                      describe_toolchains(steps), "services", services, "packages", packages, "not_run",
                      describe_notes(declared->not_run), "notes", notes);
-}
-
-/* The recipe is the same for every agent, so any that holds the grant will do. */
-static Source *open_as_any_agent(Repos *repos, const char *repo, Wait wait, GError **error)
-{
-    g_autofree char *name = grant_parse_name(repo, error);
-    g_autoptr(Rules) rules = rules_get(repos->config);
-    const char *agent = DEFAULT_AGENT;
-    for (guint i = 0; name && !grant_rule(rules, agent, name) && i < rules->agents->len; i++)
-        agent = ((const AgentRules *)rules->agents->pdata[i])->name;
-    return name ? source_open(repos, agent, name, false, wait, error) : NULL;
-}
-
-json_t *recipe_describe(Repos *repos, const char *repo, Wait wait, GError **error)
-{
-    g_autoptr(Source) source = open_as_any_agent(repos, repo, wait, error);
-    g_autoptr(Recipe) declared =
-        source && source_refresh(source, 0, wait, error) ? declared_recipe(source, NULL, wait, error) : NULL;
-    if (!declared)
-        return NULL;
-    g_autoptr(Steps) steps = steps_resolve(source->grant->recipe, declared, (const char *const *)declared->files);
-    json_t *described = describe_all(steps, source->grant->variables);
-    json_object_update_new(described, json_pack("{s:s, s:s?}", "repo", source->grant->name, "commit",
-                                                source_tip(source, source->default_branch)));
-    return described;
 }

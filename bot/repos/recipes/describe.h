@@ -7,9 +7,8 @@
 G_GNUC_WARN_UNUSED_RESULT
 bool recipe_describe_checkout(Repos *repos, Context *context, const Checkout *checkout, GString *out, GError **error);
 
-/* Fetches a granted repository and resolves its default branch's recipe, with no workspace:
- * {"repo", "commit",
- *  "steps": [{"step", "name", "kind": of a check, else null, "folder", "command", "source", "guessed"}],
+/* `variables`, which may be NULL, are masked in the commands.
+ * {"steps": [{"step", "name", "kind": of a check, else null, "folder", "command", "source", "guessed"}],
  *  "toolchains": [{"tool", "version", "source"}], "services": [{"service", "version", "port", "source"}],
  *  "packages": [{"package", "source"}], "not_run" and "notes": [{"subject", "reason", "source"}]} */
-json_t *recipe_describe(Repos *repos, const char *repo, Wait wait, GError **error);
+json_t *recipe_describe(const Steps *steps, json_t *variables);

@@ -99,10 +99,12 @@ static bool set_up(Repos *repos, Context *context, Checkout *checkout, const Ste
         checkout->setup.output = g_strdup(log->str);
     }
     g_autofree char *duration = text_duration(MAX((now_ms() - started_ms + 500) / 1000, 1));
-    if (checkout->setup.failed)
+    if (checkout->setup.failed) {
         report_notice(context, "Set-up failed. `!setup` runs it again.", checkout->setup.output);
-    else
+        report_how_to_propose(context, context->notices);
+    } else {
         context_notice(context, "Set up %s in %s.", checkout->grant->name, duration);
+    }
     return true;
 }
 
@@ -159,7 +161,7 @@ static GuestJob *run_start(Repos *repos, Context *context, const Checkout *check
                           setting_number(repos->config, SETTING_start_wait_s), context->wait, error);
 }
 
-static bool start(Repos *repos, Context *context, const Checkout *checkout, const StepPart *part, GError **error)
+static bool start(Repos *repos, Context *context, Checkout *checkout, const StepPart *part, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     changes_begin_step(repos, context, checkout);
@@ -179,6 +181,9 @@ static bool start(Repos *repos, Context *context, const Checkout *checkout, cons
     } else {
         report_command(log, checkout->env, &result, job != NULL);
         report_notice(context, "The start step failed.", log->str);
+        report_how_to_propose(context, context->notices);
+        checkout->start_failures = checkout->start_failures ?: json_object();
+        json_object_set_new(checkout->start_failures, part->name, json_text(log->str));
     }
     return true;
 }

@@ -15,6 +15,7 @@ typedef struct {
     char *output; /* NULL if set-up did not run */
     bool failed;
     bool guess_failed; /* a command that failed was Thimble's own guess */
+    GPtrArray *parts;  /* of PartResult (steps.h), for those that ran; NULL if set-up did not */
 } SetupResult;
 
 /* A repository in an awake workspace. */
@@ -31,6 +32,7 @@ typedef struct {
     GError *services_problem; /* why a database that this call was to start did not */
     bool setup_was_outdated;  /* recipe_update_setup has run it again */
     SetupResult setup;        /* of the call that prepared it */
+    json_t *start_failures;   /* {NAME: output} for the parts of `start` that failed in that call, or NULL */
     GError *cannot_push;      /* set while it is still on the branch of a pull request that has ended */
 } Checkout;
 

@@ -13,7 +13,6 @@
 enum {
     MODEL_OUTPUT_LIMIT = 28000,
     PERSON_OUTPUT_LIMIT = 10000,
-    STATUS_NOT_FOUND = 127,
     MAX_LINE = 300,
     MAX_PORTS = 20,
     NOTICE_OUTPUT_LIMIT = 3000,
@@ -26,6 +25,12 @@ enum {
 size_t report_output_limit(const Context *context)
 {
     return context->direct ? PERSON_OUTPUT_LIMIT : MODEL_OUTPUT_LIMIT;
+}
+
+void report_how_to_propose(const Context *context, GString *out)
+{
+    if (out && !context->direct)
+        g_string_append(out, "[If the recipe is wrong or missing, " REPORT_HOW_TO_PROPOSE "]\n");
 }
 
 /* Colours and cursor movements: ESC [, parameters, and one letter. */

@@ -2,9 +2,16 @@
 #pragma once
 #include "bot/repos/recipes/steps.h"
 
+enum { STATUS_NOT_FOUND = 127 }; /* a shell's, for a program that is missing */
+
 #define REPORT_HOW_TO_ADD_TOOL \
     "The operator can install it on the machine and run `thimble sandbox install`, with `--bind DIR` if it lies " \
     "outside /usr."
+
+#define REPORT_HOW_TO_PROPOSE "work out the right commands with bash, then call propose_recipe."
+
+/* If the model is the reader, appends a line on what to do about a recipe that is at fault. `out` may be NULL. */
+void report_how_to_propose(const Context *context, GString *out);
 
 /* How much of a command's output to ask for: a person gets less than the model. */
 size_t report_output_limit(const Context *context);

@@ -248,6 +248,8 @@ bool setup_run(Repos *repos, Context *context, Checkout *checkout, const Steps *
     outcome.failed |= !ran;
     outcome.output = g_string_free(setup.log, FALSE);
     g_free(checkout->setup.output);
+    g_clear_pointer(&checkout->setup.parts, g_ptr_array_unref);
+    outcome.parts = g_ptr_array_ref(results);
     checkout->setup = outcome;
     return ran;
 }

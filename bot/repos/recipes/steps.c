@@ -97,9 +97,10 @@ bool step_fail_absent(Repos *repos, Context *context, const Checkout *checkout, 
     if (step == STEP_CHECK)
         report_not_run(why, steps->declared);
     g_autofree char *how = step_how_to_replace(checkout, step);
-    return fail(error, ERROR_NOT_CONFIGURED,
-                "%s has no %s step, and its files imply none%s%s" NEXT_STEP "Run the command yourself. %s",
-                checkout->grant->name, step_name(step), why->len ? ".\n" : "", g_strchomp(why->str), how);
+    const char *first =
+        context->direct || step == STEP_DEV ? "Run the command yourself." : "First " REPORT_HOW_TO_PROPOSE;
+    return fail(error, ERROR_NOT_CONFIGURED, "%s has no %s step, and its files imply none%s%s" NEXT_STEP "%s %s",
+                checkout->grant->name, step_name(step), why->len ? ".\n" : "", g_strchomp(why->str), first, how);
 }
 
 void part_command_clear(PartCommand *command)

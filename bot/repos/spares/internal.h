@@ -23,6 +23,7 @@ typedef struct {
     bool is_behind;   /* a thread has had to set up by itself since it was last fetched */
     bool is_updating; /* it is being fetched or built */
     bool is_copying;
+    bool is_announced;  /* to the watcher, since its last job or survey */
     char *wanted_tip;   /* set from when a fetch finds it behind until its build starts */
     int64_t fetched_ms; /* when that fetch began */
     bool continues;     /* that build will start from the present base */
@@ -75,6 +76,7 @@ struct Spares {
     Config *config;
     Workspaces *workspaces;
     Repos *repos;
+    BaseWatcher watcher;
     WorkQueue *rounds;     /* one key, which has every host surveyed */
     WorkQueue *schedulers; /* by host */
     WorkQueue *workers;    /* by job */

@@ -163,6 +163,7 @@ static KeptBase *kept_base_new(Spares *spares, BaseRow *taken_row, KeptBase *bef
         before && g_strcmp0(before->key, base->key) == 0 && g_strcmp0(before->row->name, taken_row->name) == 0;
     base->wanted_tip = is_same && base->may_work ? g_steal_pointer(&before->wanted_tip) : NULL;
     base->copy_failed &= is_same;
+    base->is_announced = false;
     return base;
 }
 

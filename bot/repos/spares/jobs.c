@@ -155,6 +155,8 @@ static bool set_up_and_seal(const JobRun *run, Context *context, GError **error)
     SpareJob *job = run->job;
     g_autoptr(CheckoutRow) row = NULL;
     g_autoptr(Checkout) checkout = checkout_enter(spares->repos, context, job->repo, error);
+    if (checkout && (checkout->setup.failed || !recipe_check_supplied(checkout, NULL)))
+        spares->watcher.failed(spares->watcher.data, context, checkout);
     if (!checkout || !check_set_up(spares, context, checkout, error) ||
         !checkout_row_find(spares->store, context->workspace->id, NULL, &row, error))
         return false;

@@ -142,6 +142,7 @@ static bool record_job(const Scheduler *scheduler, SpareJob *job, GError **error
     if (!recorded || !reload(store, base, error))
         return false;
     base->is_due = base_conditions_changed(scheduler->spares, inventory, base);
+    base->is_announced = false;
     return store_commit(transaction, error);
 }
 
@@ -268,6 +269,19 @@ static bool start_jobs(const Scheduler *scheduler, SpareLoad *load, GError **err
     return false;
 }
 
+/* One that is about to be replaced waits, so that whoever copies it need not set it up again. */
+static void announce_bases(const Scheduler *scheduler)
+{
+    const BaseWatcher *watcher = &scheduler->spares->watcher;
+    for (guint i = 0; i < scheduler->inventory->bases->len; i++) {
+        KeptBase *base = scheduler->inventory->bases->pdata[i];
+        if (base->is_announced || !base->row->name || !base->may_work || base->is_updating || base->wanted_tip)
+            continue;
+        watcher->is_ready(watcher->data, base->row);
+        base->is_announced = true;
+    }
+}
+
 double scheduler_run(void *data, const WorkItem *item)
 {
     Spares *spares = data;
@@ -279,8 +293,10 @@ double scheduler_run(void *data, const WorkItem *item)
     bool is_stale = false;
     if (take_results(&scheduler, &is_stale, &error) &&
         (!is_stale || inventory_survey(spares, scheduler.inventory, scheduler.wait, &error)) &&
-        start_jobs(&scheduler, &load, &error))
+        start_jobs(&scheduler, &load, &error)) {
+        announce_bases(&scheduler);
         return load.fetches > load.stalled_fetches || load.builds > load.stalled_builds ? WATCH_JOBS_S : WORK_DONE;
+    }
     if (wait_check(scheduler.wait, NULL))
         log_warn("keeping spares on %s: %s", item->key, error->message);
     /* The next round tries again. */

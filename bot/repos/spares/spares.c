@@ -137,6 +137,11 @@ Spares *spares_new(Store *store, Config *config, Workspaces *workspaces, Repos *
     return spares;
 }
 
+void spares_watch(Spares *spares, BaseWatcher watcher)
+{
+    spares->watcher = watcher;
+}
+
 bool spares_start(Spares *spares, GError **error)
 {
     work_queue_add(spares->rounds, ROUND);

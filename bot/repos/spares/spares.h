@@ -2,6 +2,7 @@
 #pragma once
 #include "bot/conversation/context.h"
 #include "bot/repos/repos.h"
+#include "bot/store/bases.h"
 
 typedef struct Spares Spares;
 
@@ -9,6 +10,17 @@ typedef struct Spares Spares;
 Spares *spares_new(Store *store, Config *config, Workspaces *workspaces, Repos *repos);
 bool spares_start(Spares *spares, GError **error);
 void spares_close(Spares *spares);
+
+typedef struct {
+    /* The base exists and its agent is not paused. It is said again and again, and may not block. */
+    void (*is_ready)(void *data, const BaseRow *base);
+    /* A build's set-up, toolchain or service has failed. Its workspace is still awake. */
+    void (*failed)(void *data, Context *context, const Checkout *checkout);
+    void *data;
+} BaseWatcher;
+
+/* Sets the one watcher, before spares_start. */
+void spares_watch(Spares *spares, BaseWatcher watcher);
 
 /* Looks now, and not in the next round, at the hosts that have made a disk or changed. Cheap if none has. */
 void spares_nudge(Spares *spares);

@@ -5,8 +5,6 @@
 #include "bot/repos/recipes/report.h"
 #include "bot/review/receipts/coverage.h"
 
-enum { STATUS_NOT_FOUND = 127 };
-
 /* How a failure compares with the base, from the least to the most blame. */
 typedef enum { NO_FAILURE, SAME_FAILURE, UNCLEAR_FAILURE, NEW_FAILURE } Failure;
 

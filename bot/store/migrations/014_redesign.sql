@@ -15,7 +15,7 @@ ALTER TABLE saved_work RENAME TO old_saved_work;
 CREATE TABLE workspaces (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL UNIQUE,
-    owner TEXT NOT NULL CHECK (owner IN ('thread', 'receipt', 'base', 'comparison')),
+    owner TEXT NOT NULL CHECK (owner IN ('thread', 'receipt', 'base', 'comparison', 'proof')),
     agent TEXT NOT NULL
 );
 CREATE INDEX workspaces_without_thread ON workspaces (owner) WHERE owner != 'thread';

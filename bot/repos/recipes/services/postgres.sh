@@ -12,8 +12,14 @@ serve() {
     exec setsid postgres -D "$data" -p "$port" -k /run/postgresql,/tmp -c fsync=off -c full_page_writes=off
 }
 
+# Since version 10 the server notes it in this file. Asking it instead would take the processor from it as it starts.
 is_ready() {
-    pg_isready --quiet --host /run/postgresql --port "$port" --dbname postgres
+    if [[ $major == 9.* ]]; then
+        pg_isready --quiet --host /run/postgresql --port "$port" --dbname postgres
+    else
+        local lines
+        mapfile -t lines <"$data/postmaster.pid" && [[ ${lines[0]:-} == "$pid" && ${lines[7]:-} == ready* ]]
+    fi
 }
 
 declare_account() {
@@ -30,4 +36,5 @@ SQL
 
 # The format of the data changes with the major version.
 [[ $(postgres --version) =~ (9\.)?[0-9]+ ]]
-main "postgres-${BASH_REMATCH[0]}" INT
+major=${BASH_REMATCH[0]}
+main "postgres-$major" INT

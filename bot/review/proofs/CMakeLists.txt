@@ -1,0 +1,1 @@
+thimble_library(proofs repos spares)
