@@ -104,7 +104,8 @@ def test_the_machines_registries_work_with_their_logins_outside_the_workspace(ne
     thimble.run("sandbox", "enable", "--confirm-ready")
     reply = run(
         thimble,
-        "npm install is-number @acme/price && node -r is-number -r @acme/price -e 0 && pip install six && python -m six",
+        "npm install is-number @acme/price && node -r is-number -r @acme/price -e 0"
+        " && pip install six && python -m six",
     )
     assert "is-number is 7.0.0\n@acme/price is 7.0.0" in reply
     thimble.run("network", "lane", "cargo", "on")
