@@ -195,12 +195,12 @@ def test_pins_pick_among_the_toolchains(coding, folder, provide):
 
 
 def test_missing_tool_is_named_with_the_operators_command(coding):
-    thimble = coding({"Cargo.toml": "[workspace]\n"})
+    thimble = coding({"Makefile": "test:\n\ttrue\n"})
     thimble.run("repo", "variable", "acme/shop", "PATH", "/home/thimble/few")
     few = "cd /usr/bin; ./mkdir ~/few; ./ln -s $PWD/{git,sed} ~/few"
     thimble.ask(f"!run {few}")
     reply = thimble.ask("!test")
-    assert "tool_missing" in reply and "cargo" in reply and "thimble sandbox install" in reply
+    assert "tool_missing" in reply and "no make" in reply and "thimble sandbox install" in reply
 
 
 SERVER = """

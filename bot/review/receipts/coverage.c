@@ -108,7 +108,7 @@ static bool is_checked(const Evidence *evidence, const char *path)
         if (!folder_encloses(project->folder, folder) || (language && language != language_of_project(project)) ||
             (deepest && !folder_encloses(deepest, project->folder)))
             continue;
-        tested = is_tested(evidence, project) || (tested && g_str_equal(deepest, project->folder));
+        tested = is_tested(evidence, project) || (tested && g_strcmp0(deepest, project->folder) == 0);
         deepest = project->folder;
     }
     return deepest ? tested : !language || is_language_tested(evidence, language);

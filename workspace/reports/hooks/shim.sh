@@ -32,11 +32,11 @@ begin() {
 go_test() {
     begin go
     if has '--?json' "$@"; then
-        "$real" test "$@" | tee "$report"
+        "$real" test "$@" | /usr/bin/tee "$report"
     else
         local style=quiet
         has '--?v|--?bench|-test\.v' "$@" && style=verbose
-        "$real" test -json "$@" | tee "$report" | "$folder/thimble-reports" --print-go "$style"
+        "$real" test -json "$@" | /usr/bin/tee "$report" | "$folder/thimble-reports" --print-go "$style"
     fi
     exit "${PIPESTATUS[0]}"
 }
@@ -48,7 +48,7 @@ cargo_test() {
         [[ $argument =~ ^(-q|--quiet|--no-fail-fast)$ ]] || arguments+=("$argument")
     done
     begin cargo
-    "$real" test --no-fail-fast "${arguments[@]}" 2>&1 | tee "$report"
+    "$real" test --no-fail-fast "${arguments[@]}" 2>&1 | /usr/bin/tee "$report"
     exit "${PIPESTATUS[0]}"
 }
 
