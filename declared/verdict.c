@@ -1,6 +1,7 @@
 #include "declared/verdict.h"
 
 #include "declared/targets.h"
+#include "workspace/lanes/survey.h"
 
 enum { MAX_DEPTH = 4, MAX_LOOKUPS = 40, MAX_BODY = 1 << 15, COMMAND_COST = 1000 };
 
@@ -91,6 +92,8 @@ static Verdict judge_named(Judge judge, const char *name, const char *body)
     bool lacks_docker = g_strcmp0(verdict.reason, REASON_DOCKER) == 0;
     if (verdict.role == ROLE_PUBLISH || named == ROLE_PUBLISH)
         return verdict_with(ROLE_PUBLISH, REASON_PUBLISH);
+    if (named == ROLE_TEST && body && MATCHES(body, "\\A" PLACEHOLDER_SCRIPT))
+        return verdict_with(ROLE_OMIT, "it only says that there are no tests");
     if (named == ROLE_OMIT)
         return verdict_with(ROLE_OMIT, "it makes documents or timings");
     if (verdict.role < ROLE_OMIT && named != ROLE_TEST && MENTIONS(name, "bump|(write|set|update).*version"))

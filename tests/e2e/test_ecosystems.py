@@ -150,6 +150,12 @@ def test_an_application_that_a_factory_makes_is_served(coding, requirements, pat
     assert "the shop" in thimble.ask(f"!run curl -s http://127.0.0.1:{port}/")
 
 
+def test_a_go_modules_server_is_told_from_its_other_programs(coding):
+    server = 'package main\nimport "net/http"\nfunc main() { http.ListenAndServe("127.0.0.1:8123", nil) }\n'
+    files = {"go.mod": "module shop\n", "cmd/admin/main.go": "package main\nfunc main() {}\n"}
+    assert "localhost:8123" in coding(files | {"cmd/web/main.go": server}).ask("!dev")
+
+
 def test_plain_commands_use_the_environment_of_uv(coding):
     thimble = coding({"README.md": ""})
     project = PROJECT + 'dependencies = ["six==1.15.0"]\n[dependency-groups]\ntest = ["pytest"]\n'

@@ -71,6 +71,18 @@ fastapi_serve() {
     PYTHONPATH=src${PYTHONPATH:+:$PYTHONPATH} python -m uvicorn "${found/.py:/:}" --reload ${PORT:+"--port=$PORT"}
 }
 
+# Of several programs, one that is named like a server comes first, and then the shallowest.
+go_serve() {
+    sources=('*.go' ':!*_test.go' ':!*example*' ':!*testdata*' ':!vendor')
+    main=$(git grep -l --untracked '^func main()' -- "${sources[@]}" |
+        awk -F/ '{ print NF - 9 * /serve|web|api/, "./" $0 }' | sort -n | head -n 1 | cut -d' ' -f2-)
+    if [ -z "$main" ] || ! git grep -qE --untracked 'ListenAndServe|http\.Server\b|\b(gin|echo|fiber)\.(New|Default)\(' -- "${sources[@]}"; then
+        echo 'No program of this module serves HTTP.'
+        exit 1
+    fi
+    go run "${main%/*}"
+}
+
 laravel_make_key() {
     [ -f .env ] || { cp .env.example .env && php artisan key:generate; }
 }

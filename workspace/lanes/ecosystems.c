@@ -180,6 +180,7 @@ const Ecosystem ecosystems[] = {
         .check_compiles = true,
         .setup = {{NULL, "go mod download"}},
         .check = {{NULL, "go test ./..."}},
+        .dev = {{NULL, "go run <the server, if there is one>", SH_GO_SERVE}},
     },
     {
         .name = "cargo",
@@ -192,6 +193,7 @@ const Ecosystem ecosystems[] = {
         .check_compiles = true,
         .setup = {{NULL, "cargo fetch"}},
         .check = {{NULL, "cargo test --workspace"}},
+        .dev = {{"@rust-server", "cargo run"}},
     },
     {
         .name = "maven",

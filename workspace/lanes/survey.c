@@ -30,8 +30,7 @@ static const char *const named_files[] = {"artisan", ".env.example", "phpunit*.x
 static const struct {
     const char *name, *files[8], *pattern, *member[2];
 } facts[] = {
-    /* `npm init` writes a test script that only fails, which is no check. */
-    {.name = "@test-script", {"package.json"}, "\\A(?!.*no test specified)", {"scripts", "test"}},
+    {.name = "@test-script", {"package.json"}, "\\A(?!" PLACEHOLDER_SCRIPT ")", {"scripts", "test"}},
     {.name = "@tests-packages",
      {"package.json"},
      "\\A(?!.*[&|;])(p?npm|yarn|bun)\\b.* (--filter|-F|-r|--recursive|-ws|(--)?workspaces?)\\b",
@@ -76,6 +75,7 @@ static const struct {
     {.name = "@android",
      {GRADLE_FILES, "settings.gradle", "settings.gradle.kts"},
      "com\\.android\\.|\\.android\\.application"},
+    {.name = "@rust-server", {"Cargo.toml"}, IN_TABLE("dependencies", "(axum|actix-web|rocket|warp|poem)")},
     {.name = "@composer-test", {"composer.json"}, "", {"scripts", "test"}},
     {.name = "@pest", {"composer.json"}, "\"pestphp/pest\""},
     {.name = "@phpunit", {"composer.json"}, "\"phpunit/phpunit\""},

@@ -3,6 +3,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* A pattern for a test script that only says that there are no tests, such as the one that `npm init` writes. */
+#define PLACEHOLDER_SCRIPT "(?i)(echo [^&|;]*\\b(no|todo)\\b[^&|;]*((&&|;) *exit \\d)?|exit 0)\\s*\\z"
+
 enum { PROJECT_MAX_DEPTH = 3, SURVEY_MAX_FILE = 1 << 20 };
 
 /* False for a folder that is too deep, hidden, or holds samples or copies. The root is ".". */
