@@ -257,6 +257,7 @@ bool variable_is_workspaces_own(const char *name)
     return MENTIONS(name,
                     "^(PATH|HOME|SHELL|BASH_ENV|TMPDIR|VIRTUAL_ENV|(JAVA|CARGO|RUSTUP|GRADLE_USER)_HOME|GO(PATH|ROOT|"
                     "PROXY|TOOLCHAIN)|RUSTC_WRAPPER|\\w+_LAUNCHER|UV_(SYSTEM_PYTHON|PYTHON_PREFERENCE|MANAGED_PYTHON)|"
-                    "\\w*(_PROXY|INDEX_URL|_REGISTRY)|(FORCE|PY|CARGO_TERM)_COLORS?|THIMBLE_\\w+)$") ||
+                    "\\w*(_PROXY|INDEX_URL|_REGISTRY)|(FORCE|PY|CARGO_TERM)_COLORS?|THIMBLE_\\w+|"
+                    "PLAYWRIGHT_BROWSERS_PATH)$") ||
            !MATCHES(name, "^[A-Za-z_]\\w*\\z");
 }

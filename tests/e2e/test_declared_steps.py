@@ -146,3 +146,12 @@ def test_a_command_after_a_failed_install_is_not_said_to_be_replaced(coding):
     files[".github/workflows/ci.yml"] = json.dumps({"on": "pull_request", "jobs": {"test": job}})
     reply = coding(files).ask("!run true")
     assert "Set-up failed" in reply and "goes by the lock files" not in reply, reply
+
+
+def test_a_workflow_does_not_hide_the_workspaces_browser(coding):
+    move = 'echo "PLAYWRIGHT_BROWSERS_PATH=$HOME/browsers" >> $GITHUB_ENV'
+    job = {"runs-on": "ubuntu-latest", "steps": [{"run": move}, {"run": "make test"}]}
+    files = {"Makefile": 'test:\n\t@echo "browsers=[$$PLAYWRIGHT_BROWSERS_PATH]"\n'}
+    files[".github/workflows/ci.yml"] = json.dumps({"on": "pull_request", "jobs": {"test": job}})
+    reply = coding(files).ask("!test")
+    assert "browsers=[]" in reply and "ci.yml" in reply, reply
