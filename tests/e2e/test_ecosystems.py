@@ -150,6 +150,15 @@ def test_an_application_that_a_factory_makes_is_served(coding, requirements, pat
     assert "the shop" in thimble.ask(f"!run curl -s http://127.0.0.1:{port}/")
 
 
+def test_djangos_dev_server_has_its_static_files(coding):
+    urls = "from django import http, urls\nfrom django.templatetags.static import static\n"
+    urls += "urlpatterns = [urls.path('', lambda request: http.HttpResponse(static('a.css')))]\n"
+    settings = DJANGO["settings.py"] + "ROOT_URLCONF = 'urls'\nALLOWED_HOSTS = ['*']\n"
+    thimble = coding(DJANGO | {"settings.py": settings, "urls.py": urls})
+    thimble.ask("!dev")
+    assert "/s/a." in thimble.ask("!run curl -s http://127.0.0.1:8000/")
+
+
 def test_a_go_modules_server_is_told_from_its_other_programs(coding):
     server = 'package main\nimport "net/http"\nfunc main() { http.ListenAndServe("127.0.0.1:8123", nil) }\n'
     files = {"go.mod": "module shop\n", "cmd/admin/main.go": "package main\nfunc main() {}\n"}

@@ -15,7 +15,8 @@
     .prepare = {{"manage.py", run "python manage.py migrate", run "python " SH_DJANGO_MIGRATE}, \
                 {"manage.py", run "python manage.py collectstatic", run "python " SH_DJANGO_COLLECT_STATIC}}, \
     .dev = {{"manage.py", run "python manage.py runserver", \
-             run "python " SH_DJANGO_MIGRATE "\n" run "python manage.py runserver"}, \
+             run "python " SH_DJANGO_MIGRATE "\n" run "python " SH_DJANGO_COLLECT_STATIC "\n" run \
+                 "python manage.py runserver"}, \
             {"@flask|@needs-flask", run "flask run --debug", SH_FLASK_SERVE}, \
             {"@fastapi|@needs-fastapi", run "uvicorn <the application> --reload", SH_FASTAPI_SERVE}}
 
