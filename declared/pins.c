@@ -102,6 +102,14 @@ static void read_dockerfile(const PinFile *file)
         add(file, "python", version, RANK_HINT, line);
 }
 
+/* Later compilers refuse these levels of the language. */
+static void read_old_java(const PinFile *file)
+{
+    int line = 0;
+    g_autofree char *level = capture(REGEX("[<.]source>(?:1\\.)?([4-7])<", 0), file->text, &line);
+    add(file, "java", !level ? NULL : *level == '7' ? "<=17" : "8", RANK_MANIFEST, line);
+}
+
 static void read_rust_edition(const PinFile *file)
 {
     int line = 0;
@@ -154,6 +162,7 @@ static const PinRule rules[] = {
     {"composer.json", .read = read_composer_json},
     {"pom.xml", "java", RANK_MANIFEST,
      "<(?:java\\.version|maven\\.compiler\\.(?:release|source)|release)>(?:1\\.)?(\\d+)<", ">="},
+    {"pom.xml", .read = read_old_java},
     {"build.gradle", "java", RANK_MANIFEST, GRADLE_JAVA},
     {"build.gradle.kts", "java", RANK_MANIFEST, GRADLE_JAVA},
     {"gradle/wrapper/gradle-wrapper.properties", "gradle", RANK_PIN, "^distributionUrl.*/gradle-(\\d+\\.\\d+)"},

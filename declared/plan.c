@@ -150,6 +150,9 @@ static char *suit_to_workspace(const Walk *walk, const char *text)
         {"(pip3? install\\b.*?)(?<! -e| --editable) (['\"]?\\.(?:\\[[^]]*\\])?['\"]?)(?= |$)", "\\1 -e \\2"},
         /* Several jobs share one environment. */
         {"^uv sync\\b(?!.*--inexact)", "uv sync --inexact"},
+        /* uv would download a Python of its own. */
+        {" --(?:python-preference[ =]only-managed|managed-python)\\b", ""},
+        {"^(uv tool install\\b.*?) (?:--python|-p)[ =]\\S+", "\\1"},
         /* The wrappers download from hosts that are no registry. */
         {"(?<!\\+x |[0-7]{3} )(?:\\b(?:ba)?sh +)?(?<![\\w./])\\./(gradle|mvn)w(?![\\w.])", "\\1"},
         {"^sudo (?:-i?u postgres|su postgres -c) (?=psql|createdb|createuser)", "PGUSER=postgres PGHOST=127.0.0.1 "},
@@ -298,6 +301,12 @@ static void add_consequences(Walk *walk, const Statement *statement, Place place
         plan_supply(plan, install, walk->folder, place);
     if (MATCHES(statement->text, "\\bgo install ") && !strstr(plan->prelude->str, "GOPATH"))
         g_string_append(plan->prelude, "PATH=$PATH:$(go env GOPATH)/bin\n");
+    /* An environment that is named for a Python needs that one. */
+    g_autofree char *minor = CAPTURE(statement->text, "\\btox\\b.* -e ?(?:py)?3\\.?(\\d+)\\b");
+    g_autofree char *python = g_strconcat("3.", minor, NULL);
+    if (minor)
+        plan_wish(plan, "python", python, place);
+    plan->has_odd_tool |= MATCHES(statement->text, "\\btox\\b.* -e ?(pypy|graalpy|3\\.\\d+t)");
     /* These plug-ins choose tox's environments only where they see CI. */
     if (MATCHES(statement->text, "install .*tox-gh"))
         json_object_set_new(plan->exported, "GITHUB_ACTIONS", json_string("true"));

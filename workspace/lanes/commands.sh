@@ -29,11 +29,15 @@ pip_install_dependencies() {
     }
 }
 
+# Beside a group for tests, `dev` is a convenience, whose tools may need a newer Python.
 pip_install_groups() {
     groups=$(python -c 'from pip._vendor import tomli; \
         groups = tomli.load(open("pyproject.toml", "rb")).get("dependency-groups", {}); \
-        print(*("--group=" + name for name in ("dev", "test", "tests", "testing") if name in groups))') || exit
-    [ -z "$groups" ] || { pip install --quiet 'pip>=25.1' && xargs pip install <<<"$groups"; }
+        print(*(name for name in ("test", "tests", "testing", "dev") if name in groups))') || exit
+    [ -z "$groups" ] || pip install --quiet 'pip>=25.1' || exit
+    for group in $groups; do
+        pip install --group="$group" || [[ $group == dev && $groups != dev ]] || exit
+    done
 }
 
 # Groups for tests may be optional, and an application has no package of its own to install.

@@ -115,6 +115,8 @@ static void test_versions(void)
         {"Gemfile", "ruby '~> 3.2.1'", "ruby ~3.2.1"},
         {"composer.json", "{\"require\": {\"php\": \"~7.4|^8.0\"}}", "php ^7.4 || ^8.0"},
         {"pom.xml", "<java.version>17</java.version>", "java >=17"},
+        {"pom.xml", "<source>1.5</source>", "java 8"},
+        {"pom.xml", "<maven.compiler.source>1.7</maven.compiler.source>", "java >=7,java <=17"},
         {"build.gradle", "sourceCompatibility = JavaVersion.VERSION_1_8", "java 8"},
         {"gradle/wrapper/gradle-wrapper.properties", "distributionUrl=x/gradle-8.5-bin.zip", "gradle 8.5"},
         {"not.nvmrc", "22", ""},
