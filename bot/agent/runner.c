@@ -110,7 +110,7 @@ static bool resume_after_approval(const Run *run, GError **error)
         return false;
     if (!request || request->kind != MESSAGE_WORDS || !request->person)
         return true;
-    g_autofree char *key = g_strconcat("approved-", approval->id, NULL);
+    g_autofree char *key = g_strconcat(APPROVED_MESSAGE_KEY, approval->id, NULL);
     g_autofree char *text = g_strdup_printf("Commit %.12s of %s has been approved and pushed. Go on with whatever is "
                                             "left of the request.",
                                             approval->id, approval->repo);

@@ -74,7 +74,7 @@ static ScriptResult *run_push_script(Context *context, Source *source, const Che
     g_autofree char *instead = is_taken ? checkout_new_branch(context, source) : g_strdup("");
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, checkout->branch, checkout->base, source->default_branch, last_pushed ?: "",
-                            policy == COMMIT_ALWAYS ? "always" : "if-empty", instead, NULL);
+                            policy == COMMIT_ALWAYS ? "always" : "if-empty", instead, row ? row->seen_tips : "", NULL);
     g_strv_builder_addv(builder, (const char **)written);
     g_auto(GStrv) args = g_strv_builder_end(builder);
     Script script = {"push.sh",           (const char *const *)args,

@@ -223,6 +223,16 @@ static json_t *base_tips(const Attempt *attempt, GError **error)
                      g_str_equal(base, branch_of(attempt->push)) ? NULL : source_tip(source, base));
 }
 
+static json_t *former_tips(const Branch *row)
+{
+    json_t *tips = json_array();
+    g_autofree char *text = g_strconcat(row->seen_tips, row->pushed, NULL);
+    g_auto(GStrv) ids = g_strsplit(text, " ", -1);
+    for (char **id = ids; *id; id++)
+        json_array_append_new(tips, json_string(*id));
+    return tips;
+}
+
 static bool inspect(Attempt *attempt, GError **error)
 {
     const Source *source = attempt->source;
@@ -237,7 +247,7 @@ static bool inspect(Attempt *attempt, GError **error)
                   secret_variables(source->grant));
     json_object_set_new(args, "whole_patch", json_boolean(attempt->private_repo != NULL));
     if (attempt->row && attempt->row->pushed)
-        json_object_set_new(args, "last_pushed", json_string(attempt->row->pushed));
+        json_object_set_new(args, "former", former_tips(attempt->row));
     g_autofree char *name = text_random_hex(12);
     attempt->quarantine = g_build_filename(source->repos->quarantine_folder, name, NULL);
     RepoJob job = {.op = "inspect", .args = args, .quarantine = attempt->quarantine, .file = &attempt->push->file};

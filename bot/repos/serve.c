@@ -52,6 +52,18 @@ static bool refresh_for_list(const Request *request, GError **error)
     return source_refresh_again(request->source, max_age_s, request->rpc->wait, error);
 }
 
+/* So that the gate knows what a later forced push has removed. */
+static bool note_seen_tips(const Source *source, const GPtrArray *branches, GError **error)
+{
+    for (unsigned i = 0; i < branches->len; i++) {
+        const Branch *row = branches->pdata[i];
+        const char *tip = source_tip(source, row->branch);
+        if (tip && !branch_note_seen(source->repos->store, row, tip, error))
+            return false;
+    }
+    return true;
+}
+
 static json_t *serve_list(Request *request, GError **error)
 {
     const Source *source = request->source;
@@ -59,10 +71,12 @@ static json_t *serve_list(Request *request, GError **error)
         refresh_for_list(request, error)
             ? branches_of_thread(request->repos->store, request->workspace->thread, source->mirror, error)
             : NULL;
+    if (!branches || !note_seen_tips(source, branches, error))
+        return NULL;
     /* Whatever lists the refs for a fetch is about to move the workspace's copy of the default branch. */
-    if (!branches || (!request->args.for_push &&
-                      !checkout_set_recipe_commit(request->repos->store, request->workspace->id, source->mirror,
-                                                  source_tip(source, source->default_branch) ?: "", error)))
+    if (!request->args.for_push &&
+        !checkout_set_recipe_commit(request->repos->store, request->workspace->id, source->mirror,
+                                    source_tip(source, source->default_branch) ?: "", error))
         return NULL;
     json_t *own = json_array();
     for (unsigned i = 0; i < branches->len; i++)

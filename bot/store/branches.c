@@ -3,7 +3,7 @@
 #include "bot/store/sql.h"
 
 ROW_TYPE(branch_row, Branch, COLUMN(Branch, mirror), COLUMN(Branch, branch), COLUMN(Branch, thread),
-         NULLABLE(Branch, pushed), NULLABLE(Branch, sending), NULLABLE(Branch, pull_number),
+         NULLABLE(Branch, pushed), NULLABLE(Branch, sending), COLUMN(Branch, seen_tips), NULLABLE(Branch, pull_number),
          NULLABLE(Branch, pull_url));
 
 ROW_TYPE(pending_row, PendingPush, COLUMN(PendingPush, id), COLUMN(PendingPush, thread), COLUMN(PendingPush, repo),
@@ -29,6 +29,15 @@ bool branch_set_pull(Store *store, const char *mirror, const char *branch, int64
 {
     return store_exec(store, error, "UPDATE branches SET pull_number = ?, pull_url = ? WHERE mirror = ? AND branch = ?",
                       sql_int(number), sql_text(url), sql_text(mirror), sql_text(branch));
+}
+
+bool branch_note_seen(Store *store, const Branch *row, const char *tip, GError **error)
+{
+    return g_strcmp0(tip, row->pushed) == 0 || strstr(row->seen_tips, tip) ||
+           store_exec(
+               store, error,
+               "UPDATE branches SET seen_tips = seen_tips || ? || ' ' WHERE mirror = ? AND branch = ? AND pushed = ?",
+               sql_text(tip), sql_text(row->mirror), sql_text(row->branch), sql_text(row->pushed));
 }
 
 GStrv pushed_commits_list(Store *store, int64_t thread, const char *mirror, GError **error)
@@ -96,7 +105,8 @@ bool pending_push_arrive(Store *store, const PendingPush *push, GError **error)
 {
     g_autoptr(Transaction) transaction = store_begin(store, error);
     return transaction &&
-           store_exec(store, error, "UPDATE branches SET pushed = ?, sending = NULL WHERE mirror = ? AND branch = ?",
+           store_exec(store, error,
+                      "UPDATE branches SET pushed = ?, sending = NULL, seen_tips = '' WHERE mirror = ? AND branch = ?",
                       sql_text(push->commit_id), sql_text(push->mirror), sql_text(push->branch)) &&
            store_exec(store, error, "DELETE FROM pending_pushes WHERE mirror = ? AND branch = ? AND commit_id = ?",
                       sql_text(push->mirror), sql_text(push->branch), sql_text(push->commit_id)) &&

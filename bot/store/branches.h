@@ -7,6 +7,7 @@ typedef struct {
     int64_t thread;      /* its owner */
     char *pushed;        /* the last commit that arrived, or NULL */
     char *sending;       /* a commit that was sent after that one, or NULL */
+    char *seen_tips;     /* other people's that the thread was shown since `pushed`, each followed by a space */
     int64_t pull_number; /* 0 if it has no pull request */
     char *pull_url;      /* or NULL */
 } Branch;
@@ -22,6 +23,10 @@ GPtrArray *branches_of_thread(Store *store, int64_t thread, const char *mirror, 
 G_GNUC_WARN_UNUSED_RESULT
 bool branch_set_pull(Store *store, const char *mirror, const char *branch, int64_t number, const char *url,
                      GError **error);
+
+/* Adds to `seen_tips`, unless a push has arrived since `row` was read. */
+G_GNUC_WARN_UNUSED_RESULT
+bool branch_note_seen(Store *store, const Branch *row, const char *tip, GError **error);
 
 /* The commits that a thread has sent to a remote: the only ones that its forced pushes may drop. */
 GStrv pushed_commits_list(Store *store, int64_t thread, const char *mirror, GError **error);

@@ -2,6 +2,9 @@
 #pragma once
 #include "bot/store/store.h"
 
+/* With the commit's id, the key of the message that has the model go on after an approval. */
+#define APPROVED_MESSAGE_KEY "approved-"
+
 typedef struct {
     char *id; /* the commit's, or a digest of `pull` */
     char *mirror, *repo;

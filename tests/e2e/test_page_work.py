@@ -334,3 +334,15 @@ def test_a_thread_is_deleted_from_its_page(talker, model, open_page):
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     page.shows("No threads yet")
     assert talker.json("threads") == []
+
+
+def test_only_a_real_receipt_and_the_record_have_a_frame(coding, model, open_page):
+    thimble = coding({".thimble/check": "true"}, env=model.env, receipts=True)
+    model.script(call("write_file", path="a", content="a"), call("push"), "> **Receipt: passed**")
+    thimble.ask("push it")
+    page = open_page(thimble.json("login")["link"])
+    page.go("Threads")
+    page.get_by_role("link", name="push it").click()
+    expect(page.locator(".own")).to_contain_text(["own record of this turn: pushed", "Receipt: passed"])
+    expect(page.locator(".own").filter(has_text="Written by the model")).to_have_count(0)
+    page.inspect("thread-receipt")

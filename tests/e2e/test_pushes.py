@@ -1,9 +1,12 @@
 """What a push commits, what an approval pushes, and what happens to other people's commits."""
 
 import re
+import threading
 
 from fixtures.git import add_submodules, expire, push, set_hook, shell, value_of
+from fixtures.spares import wait_for_base
 from harness.waiting import wait_until
+from standins.github import Refusal
 from standins.model import call
 
 MARKED = "<<<<<<< ours\r\none\r\n=======\r\ntwo\r\n>>>>>>> theirs\r\n"
@@ -84,7 +87,7 @@ def test_conflict_markers_are_never_pushed(on_github):
     assert thimble.remote.read(push(thimble), "app") == "Heading\n=======\n"
 
 
-def test_an_approval_pushes_its_commit_once_and_the_turn_goes_on(on_github, model):
+def test_an_approval_pushes_its_commit_once_and_the_turn_goes_on(on_github, github, model):
     thimble = on_github(env=model.env)
     remote = thimble.remote
     assert "approval_required" in use(thimble, model, write(WORKFLOW), call("push"))
@@ -95,6 +98,23 @@ def test_an_approval_pushes_its_commit_once_and_the_turn_goes_on(on_github, mode
     assert "approval_required" in use(thimble, model, call("push_approved"))
     assert "approval_required" in use(thimble, model, call("push"))
 
+    held, stopped = threading.Event(), threading.Event()
+
+    def hold(request):
+        if request.path.endswith("git-receive-pack"):
+            held.set()
+            stopped.wait(60)
+            raise Refusal(503, "Down")
+
+    github.intercept = hold
+    with thimble.popen("ask", "--thread", "main", f"!approve {first}"):
+        assert held.wait(60)
+        thimble.ask("stop")
+    github.intercept = lambda request: None
+    stopped.set()
+    assert "approval_required" in use(thimble, model, call("push"))
+    assert remote.branches() == ["main"]
+
     shell(thimble, "echo later >later; git add later; git commit -qm Later; echo edit >>README.md")
     seen = len(model.results)
     model.script(call("bash", command="git log -1 --format=%s; git status --short"), "Went on.")
@@ -104,6 +124,9 @@ def test_an_approval_pushes_its_commit_once_and_the_turn_goes_on(on_github, mode
     wait_until(lambda: len(model.results) > seen, "the model to go on")
     assert "Later\n M README.md" in model.results[-1].text
     shell(thimble, "true")
+    with thimble.store() as store:
+        [(record,)] = store.execute("SELECT record FROM posts WHERE text = 'Went on.'")
+    assert f"pushed {first[:12]}" in record
     assert "Nothing new" in thimble.ask(f"!approve {first}")
     assert remote.tip(branch) == first
     push(thimble)
@@ -127,6 +150,17 @@ def test_what_a_person_removed_stays_gone_and_hooks_judge_only_the_model(on_gith
     remote.commit({"theirs": "x\n"}, branch=branch)
     assert "refused the commit" in thimble.ask("!push Four")
     push(thimble, "fix: four")
+    assert changed(remote, branch) == ["app", "theirs"]
+
+    # A colleague's commit, which the thread has pulled but never pushed. Its reflog goes with the disk.
+    before = remote.tip(branch)
+    remote.commit({"their-dump": "private\n"}, branch=branch)
+    shell(thimble, "git pull -q; echo five >app; git commit -qam 'fix: five'")
+    remote.git("update-ref", f"refs/heads/{branch}", before)
+    assert "bring them back" in thimble.ask("!run git push")
+    expire(thimble)
+    push(thimble)
+    assert remote.git("rev-parse", f"{branch}~").strip() == before
     assert changed(remote, branch) == ["app", "theirs"]
 
 
@@ -159,3 +193,30 @@ def test_a_submodule_stays_where_the_base_put_it(on_github, github):
     shell(thimble, f"git -C library checkout -q {first}; git add library; echo 3 >>README.md")
     push(thimble)
     assert pointer() == first
+
+
+GENERATOR = """
+const fs = require("fs"), log = fs.openSync("log", "a");
+require("http").createServer((request, out) => {
+  for (const name of ["data/tags.json", "before", "after"]) fs.appendFileSync(name, request.url);
+  fs.writeFileSync("/workspace/shop/new", "renamed"); fs.renameSync("new", "renamed");
+  fs.rmSync("made", { recursive: true }); fs.mkdirSync("made"); fs.writeFileSync("made/again", request.url);
+  fs.writeSync(log, request.url);
+  out.end();
+}).listen(8123, () => console.log("http://localhost:8123/"));
+"""
+
+
+def test_what_a_spares_steps_and_a_running_dev_server_write_is_left_out(on_github):
+    theirs = ["data/tags.json", "renamed", "made/again", "made/gone", "log", "lock", "started"]
+    steps = {".thimble/setup": "echo 1 >>lock", ".thimble/start": "echo 1 >>started", ".thimble/dev": "node server.js"}
+    files = dict.fromkeys([*theirs, "before", "after", "beside"], "old\n") | steps | {"server.js": GENERATOR}
+    thimble = on_github(files, spares=True)
+    wait_for_base(thimble)
+    assert "already set up" in shell(thimble, "echo mine >before")
+    assert "is listening" in thimble.ask("!dev")
+    shell(thimble, "curl -sf localhost:8123/1; echo mine >beside; curl -sf localhost:8123/2")
+    shell(thimble, "echo mine >>after")
+    result = thimble.ask("!push")
+    assert changed(thimble.remote, thimble.remote.branches("thimble/")[0]) == ["after", "before", "beside"]
+    assert set(theirs) <= set(re.findall("`(.*?)`", line_with(result, "the dev server")))

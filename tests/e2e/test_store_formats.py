@@ -122,6 +122,28 @@ def test_format_13_keeps_every_row(new_thimble):
     assert applied >= {path.name for path in MIGRATIONS[1:]}
 
 
+def test_what_the_file_tools_wrote_in_format_13_is_still_meant_for_a_push(new_thimble):
+    steps = [
+        ("write_file", '{"path": "./new.js"}'),
+        ("write_file", '{"path": "/workspace/shop/absolute.js", "repo": "acme/shop"}'),
+        ("edit_file", '{"path": "edited.js"}'),
+        ("write_file", '{"path": "elsewhere.js", "repo": "acme/other"}'),
+        ("write_file", "{}"),
+        ("read_file", '{"path": ".env"}'),
+    ]
+    rows = "".join(
+        f"INSERT INTO steps (turn, key, tool, args, started_ms) SELECT max(id), 'key-{number}', '{tool}', '{args}', 1"
+        " FROM turns WHERE thread = 3;"
+        for number, (tool, args) in enumerate(steps)
+    )
+    thimble = new_thimble()
+    write_store(thimble, SAMPLE + rows)
+    thimble.run("config", "get", "session_cap")
+    with open_store(thimble) as store:
+        paths = [path for (path,) in store.execute("SELECT path FROM written_files WHERE thread = 3 ORDER BY path")]
+    assert paths == [f"/workspace/shop/{name}" for name in ("./new.js", "absolute.js", "edited.js")]
+
+
 def test_the_threads_of_format_13_go_on(new_thimble, model):
     thimble = new_thimble(model.env)
     write_store(thimble, SAMPLE + MORE_ROWS)

@@ -14,6 +14,7 @@
 #include "workspace/guest/reads.h"
 #include "workspace/guest/relay.h"
 #include "workspace/guest/supervisor.h"
+#include "workspace/guest/writes.h"
 
 enum { HOST_FD = 3, MMAP_THRESHOLD = 128 << 10 };
 
@@ -86,6 +87,8 @@ int main(int argc, char **argv)
     log_set_program("guest");
     if (argc > 5 && g_str_equal(argv[1], READS_NAME))
         return reads_run(argv + 2);
+    if (argc > 3 && g_str_equal(argv[1], WRITES_NAME))
+        return writes_run(argv + 2);
     if (getpid() == 1)
         return run_guest();
     log_error("thimble-guest runs only as PID 1 of a workspace");

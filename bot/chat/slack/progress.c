@@ -128,7 +128,8 @@ static char *headline(const ProgressMessage *message)
     return g_strdup_printf("%s after %s", g_str_equal(message->record.outcome, "stopped") ? "Stopped" : "Failed", took);
 }
 
-/* All of it is plain text: an update cannot tell Slack not to unfurl a link. */
+/* All of it is plain text: an update cannot tell Slack not to unfurl a link. Each grey line that the model worded
+ * begins with a mark, which Thimble's own record never has. */
 static json_t *render(const ProgressMessage *message, const char *line)
 {
     const Status *status = &message->status;
@@ -139,7 +140,8 @@ static json_t *render(const ProgressMessage *message, const char *line)
                               json_pack("{ss so so}", "type", "section", "text", slack_plain_text(line, PLAN_BYTES),
                                         "accessory", slack_button("Stop", stop, NULL)));
     }
-    const char *small[] = {message->record.outcome ? line : status->detail, status->plan};
+    g_autofree char *detail = g_strconcat(*status->detail ? "▸ " : "", status->detail, NULL);
+    const char *small[] = {message->record.outcome ? line : detail, status->plan};
     for (size_t i = 0; i < G_N_ELEMENTS(small); i++)
         if (*small[i])
             json_array_append_new(

@@ -78,6 +78,7 @@ static bool launch(Repos *repos, Context *context, const char *directory, PartCo
     g_autofree char *prefix = title_prefix(directory);
     g_autofree char *title = g_strconcat(prefix, typed, NULL);
     part_command_wrap(made, "serve.sh", json_object_get(made->env, "CI") ? "keep-ci" : "");
+    part_command_wrap(made, "watch_writes.sh", directory);
     Command command = made->command;
     command.background = true;
     command.title = title;

@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2034,SC2178
-# The record of tracked files that the recipe's steps changed, each with the state in which they left it.
+# The record of tracked files that the recipe's steps changed, each with the state in which they left it. The last entry
+# for a path holds. A dev server appends its own (workspace/guest/writes.h), with "open" while it has the file open.
 generated_record=.git/thimble-generated
 
 # Fills the associative array $1 with the mode and digest of each file that `git diff` lists for the other arguments.

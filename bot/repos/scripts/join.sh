@@ -9,7 +9,9 @@ unhooked_git() {
 # Prints the tips that the branch has had since the thread's last push to it, as far as the checkout has seen.
 former_tips() {
     local id subject
-    [[ $branch != "$first_branch" ]] || ! has_commit "$last_pushed" || echo "$last_pushed"
+    for id in $last_pushed $seen_tips; do
+        [[ $branch != "$first_branch" ]] || ! has_commit "$id" || echo "$id"
+    done
     while read -r id subject; do
         echo "$id"
         [[ $subject != "update by push" ]] || break

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # Runs at the `begin` and the `end` of a step, and records what it changed. A file that the thread had changed before
 # stays the thread's.
-declare -A now=() before=() generated=()
+declare -A now=() before=() generated=() news=()
 snapshot=.git/thimble-before-step
 export GIT_OPTIONAL_LOCKS=0
 
@@ -14,7 +14,9 @@ fi
 load_states before "$snapshot"
 load_states generated "$generated_record"
 for path in "${!now[@]}"; do
-    [[ ${before["$path"]:-} && ${before["$path"]} != "${generated["$path"]:-}" ]] || generated["$path"]=${now["$path"]}
+    known=${generated["$path"]:-}
+    [[ $known == open || $known == "${now["$path"]}" || ${before["$path"]:-$known} != "$known" ]] ||
+        news["$path"]=${now["$path"]}
 done
-((${#generated[@]} == 0)) || print_states generated >"$generated_record"
+((${#news[@]} == 0)) || print_states news >>"$generated_record"
 rm "$snapshot"

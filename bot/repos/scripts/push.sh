@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2034
 # Commits with the message on standard input, merges what others have pushed to the branch, and pushes it. The
-# arguments after these six are the paths that the file tools wrote.
-branch=$1 base=$2 default=$3 last_pushed=$4 policy=$5 instead=$6
-first_branch=$branch written=("${@:7}") made='' merged=''
+# arguments after these seven are the paths that the file tools wrote.
+branch=$1 base=$2 default=$3 last_pushed=$4 policy=$5 instead=$6 seen_tips=$7
+first_branch=$branch written=("${@:8}") made='' merged=''
 message=$(cat)
 
 refuse_if_unfinished() {

@@ -33,6 +33,7 @@ find_generated() {
     ((${#recorded[@]} > 0)) || return 0
     read_changes now
     for path in "${!now[@]}"; do
+        [[ ${recorded["$path"]:-} != open ]] || recorded["$path"]=${now["$path"]}
         [[ ${is_written["$path"]:-} || ${now["$path"]} != "${recorded["$path"]:-}" ]] || is_generated["$path"]=yes
     done
 }

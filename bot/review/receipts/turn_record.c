@@ -2,25 +2,33 @@
 #include "base/regex.h"
 #include "bot/review/receipts/internal.h"
 #include "bot/store/history.h"
+#include "bot/store/messages.h"
 #include "bot/store/turns.h"
+#include "bot/store/workflow_approvals.h"
 
 #define CLAIM "\\b((pull|merge)[ -]?requests?|PRs?|pushed)\\b|/pulls?/\\d"
 
 enum { MAX_ENTRIES = 200, MAX_SHOWN = 5 };
 
-static bool is_done(const HistoryRow *row, const char *action, const Turn *turn)
+/* To people, the approval's push and the turn that goes on after it are one. `key` is that of the turn's message. */
+static bool is_of_turn(const HistoryRow *row, const Turn *turn, const char *key)
 {
-    return row->at_ms >= turn->started_ms && g_str_equal(row->action, action) && g_str_equal(row->outcome, "done");
+    g_autofree char *approved = g_strconcat(APPROVED_MESSAGE_KEY, json_get_text(row->detail, "commit", ""), NULL);
+    return row->at_ms >= turn->started_ms || g_str_equal(key, approved);
+}
+
+static bool is_done(const HistoryRow *row, const char *action)
+{
+    return g_str_equal(row->action, action) && g_str_equal(row->outcome, "done");
 }
 
 /* `rows` are newest first, so each branch is named with its last commit. */
-static void append_pushes(GString *text, const GPtrArray *rows, const Turn *turn)
+static void append_pushes(GString *text, const GPtrArray *rows)
 {
     g_autoptr(GPtrArray) branches = g_ptr_array_new();
     for (guint i = 0; i < rows->len && branches->len < MAX_SHOWN; i++) {
         const HistoryRow *row = rows->pdata[i];
-        if (!is_done(row, "git.push", turn) ||
-            g_ptr_array_find_with_equal_func(branches, row->subject, g_str_equal, NULL))
+        if (!is_done(row, "git.push") || g_ptr_array_find_with_equal_func(branches, row->subject, g_str_equal, NULL))
             continue;
         const char *ref = json_get_text(row->detail, "ref", "");
         g_string_append_printf(
@@ -31,12 +39,12 @@ static void append_pushes(GString *text, const GPtrArray *rows, const Turn *turn
     g_string_append(text, branches->len ? "." : " nothing was pushed.");
 }
 
-static void append_pulls(GString *text, const GPtrArray *rows, const Turn *turn)
+static void append_pulls(GString *text, const GPtrArray *rows)
 {
     unsigned count = 0;
     for (guint i = 0; i < rows->len && count < MAX_SHOWN; i++) {
         const HistoryRow *row = rows->pdata[i];
-        if (is_done(row, "git.pull_request", turn))
+        if (is_done(row, "git.pull_request"))
             g_string_append_printf(text, "%s%s", count++ ? " and " : " It opened ", row->subject);
     }
     g_string_append(text, count ? "." : " No pull request was opened.");
@@ -70,11 +78,15 @@ bool receipts_write_turn_record(Receipts *receipts, const Turn *turn, const char
         return true;
     HistoryQuery query = {.thread = turn->thread->id, .search = "git.pu", .limit = MAX_ENTRIES};
     g_autoptr(GPtrArray) rows = history_find(receipts->store, &query, error);
-    if (!rows)
+    g_autoptr(Message) message = NULL;
+    if (!rows || !message_of_turn(receipts->store, turn->id, &message, error))
         return false;
+    for (guint i = rows->len; i-- > 0;)
+        if (!is_of_turn(rows->pdata[i], turn, message ? message->key : ""))
+            g_ptr_array_remove_index(rows, i);
     GString *text = g_string_new("Thimble's own record of this turn:");
-    append_pushes(text, rows, turn);
-    append_pulls(text, rows, turn);
+    append_pushes(text, rows);
+    append_pulls(text, rows);
     append_checks(text, of_turn);
     *record = g_string_free(text, FALSE);
     return true;

@@ -23,7 +23,8 @@ CREATE TABLE written_files (
 INSERT OR IGNORE INTO written_files
 SELECT made.thread, iif(made.path LIKE '/%', made.path, '/workspace/' || checkouts.folder || '/' || made.path)
 FROM (SELECT turns.thread, steps.args ->> 'path' AS path, steps.args ->> 'repo' AS repo
-      FROM steps JOIN turns ON turns.id = steps.turn WHERE steps.tool = 'write_file' AND json_valid(steps.args)) AS made
+      FROM steps JOIN turns ON turns.id = steps.turn
+      WHERE steps.tool IN ('write_file', 'edit_file') AND json_valid(steps.args)) AS made
 JOIN checkouts ON checkouts.workspace = made.thread AND checkouts.repo = ifnull(made.repo, checkouts.repo);
 
 -- The push that waits for an approval: its branch, and the tip that it replaces if it is forced.
@@ -35,3 +36,6 @@ ALTER TABLE workflow_approvals ADD COLUMN parent TEXT;
 -- The turn whose push was last held back, and the last one that approved. An approval ends with its turn.
 ALTER TABLE workflow_approvals ADD COLUMN asking_turn INTEGER;
 ALTER TABLE workflow_approvals ADD COLUMN approving_turn INTEGER;
+
+-- Other people's tips of the branch that its thread has been shown since its last push, each followed by a space.
+ALTER TABLE branches ADD COLUMN seen_tips TEXT NOT NULL DEFAULT '';

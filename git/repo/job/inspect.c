@@ -15,7 +15,7 @@ enum { MAX_COMMITS = 10000, MAX_FINDINGS = 50, MAX_PATCH_BYTES = 1 << 20, MAX_LF
 typedef struct {
     const char *commit, *old; /* `old` is the branch's tip on the remote, or NULL for a new branch */
     int64_t pack_size, max_file_bytes;
-    const char *last_pushed; /* by the thread to this branch, or NULL */
+    const json_t *former; /* the tips that the thread pushed or saw since, or NULL */
     bool whole_patch, approved;
     GArray *known, *bases; /* of git_oid */
     const json_t *literals;
@@ -37,7 +37,7 @@ static bool inspect_args_parse(const json_t *json, InspectArgs *args, GError **e
                                {"max_file_bytes", .size = &args->max_file_bytes}, {"known", .ids = &known},
                                {"bases", .ids = &bases}, {"whole_patch", .optional = true, .flag = &args->whole_patch},
                                {"approved", .flag = &args->approved},
-                               {"last_pushed", .optional = true, .id = &args->last_pushed},
+                               {"former", .optional = true, .ids = &args->former},
                                {"literals", .texts = &args->literals}),
                        error))
         return false;
@@ -385,20 +385,20 @@ static bool compare_with_old_tip(Inspector *inspector, const git_oid *tip, GErro
 }
 
 /* A branch that was deleted has lost nothing that a new push must keep out. */
-static bool look_for_removed(Inspector *inspector, const git_oid *tip, GError **error)
+static bool look_for_removed(Inspector *inspector, const git_oid *tip, const char *former, GError **error)
 {
     const InspectArgs *args = inspector->args;
     git_oid old, last;
-    if (!job_parse_id(&old, args->old, NULL) || !job_parse_id(&last, args->last_pushed, NULL) ||
-        git_oid_equal(&old, &last) || !git_odb_exists(inspector->objects, &last))
+    if (!job_parse_id(&old, args->old, NULL) || !job_parse_id(&last, former, NULL) || git_oid_equal(&old, &last) ||
+        !git_odb_exists(inspector->objects, &last))
         return true;
     g_autoptr(GArray) kept = g_array_copy(args->bases);
     g_array_append_val(kept, old);
     json_auto_t *removed = commits_between(inspector->repository, &last, kept, error);
     g_array_append_val(kept, *tip);
     json_auto_t *still_removed = removed ? commits_between(inspector->repository, &last, kept, error) : NULL;
-    json_object_set_new(inspector->facts, "restores_removed",
-                        json_boolean(json_array_size(still_removed) < json_array_size(removed)));
+    if (json_array_size(still_removed) < json_array_size(removed))
+        json_object_set_new(inspector->facts, "restores_removed", json_true());
     return still_removed != NULL;
 }
 
@@ -488,7 +488,10 @@ static bool inspect_commits(const Job *job, Inspector *inspector, GError **error
     for (size_t i = 0; i < json_array_size(commits); i++)
         if (!check_commit(inspector, json_string_value(json_array_get(commits, i)), error))
             return false;
-    return compare_with_old_tip(inspector, &tip, error) && look_for_removed(inspector, &tip, error);
+    for (size_t i = 0; i < json_array_size(args->former); i++)
+        if (!look_for_removed(inspector, &tip, json_string_value(json_array_get(args->former, i)), error))
+            return false;
+    return compare_with_old_tip(inspector, &tip, error);
 }
 
 json_t *job_inspect(const Job *job, GError **error)
