@@ -102,7 +102,7 @@ def test_stop_ends_the_process_tree_and_lists_what_was_pushed(service, slack):
     thread = slack.mention("!run echo new > new.txt; git add .")
     thread.reply("!push Add a file")
     thread.reply(escape("!run setsid sleep 987 & sleep 988"))
-    thread.wait_for_progress("sleep 988")
+    thread.wait_for_progress("▸ setsid sleep 987")
     assert "Running code" in thread.ask("status")
     (branch,) = service.remote.branches("thimble/")
     stopped = thread.ask("stop", user=BOB)
