@@ -85,7 +85,7 @@ static const Program programs[] = {
      ROLE_NOISE},
     {"cd|pushd|popd|export|source|\\.|set|unset|shopt|eval|alias|local|declare|umask", ROLE_STATE},
 
-    {"docker\\S*|podman|buildah|kind|minikube|cross|act", ROLE_BLOCK, .reason = REASON_DOCKER},
+    {"docker\\S*|devcontainer|podman|buildah|kind|minikube|cross|act", ROLE_BLOCK, .reason = REASON_DOCKER},
     {"git" FLAGS " (?:clone|checkout|switch|apply|am|merge|rebase|reset|clean|stash|commit|pull|restore)|patch|"
      "(?:sed|perl|yq)" ANY " -p?i\\S*",
      ROLE_BLOCK, .reason = REASON_EDITS},

@@ -47,6 +47,12 @@ poetry_install() {
     poetry install --no-interaction --only-root || echo 'The project itself is not installed as a package.'
 }
 
+# Tests may load what the package builds. A build that is committed stays as it is.
+# shellcheck disable=SC2154
+node_build() {
+    ! git check-ignore -q dist/ || "$client" run build 2>&1 | tail -n 5
+}
+
 django_migrate() {
     manage.py migrate --noinput 2>&1 | tail -n 3
 }
@@ -72,7 +78,9 @@ fastapi_serve() {
         awk -F'[: ]' '{ print gsub("/", ".", $1), $1 ":" $2 }' | sort -n | head -n 1 | cut -d' ' -f2)
     [ -n "$found" ] || { echo 'No module assigns a FastAPI application to a variable.' && exit 1; }
     [ ! -f alembic.ini ] || python -m alembic upgrade head 2>&1 | tail -n 3
-    PYTHONPATH=src${PYTHONPATH:+:$PYTHONPATH} python -m uvicorn "${found/.py:/:}" --reload ${PORT:+"--port=$PORT"}
+    export PYTHONPATH=src${PYTHONPATH:+:$PYTHONPATH}
+    python -c "import ${found%.py:*}" || exit # uvicorn's reloader would outlive an application that cannot be imported
+    python -m uvicorn "${found/.py:/:}" --reload ${PORT:+"--port=$PORT"}
 }
 
 # Of several programs, one that is named like a server comes first, and then the shallowest.
@@ -107,10 +115,11 @@ ruby_run_tests() {
     bundle exec ruby -Ilib -Itest -Ispec -e 'Dir["{test,spec}/**/{test_*,*_test,*_spec}.rb"].each { |f| require "./#{f}" }'
 }
 
-# The ignore file keeps the build out of commits in a project that builds elsewhere.
+# The ignore file keeps the build out of commits in a project that builds elsewhere. Tests are often an option.
 cmake_setup() {
     [ -d build ] || { mkdir build && echo '*' >build/.gitignore; }
-    cmake -S . -B build
+    mapfile -t options < <(grep -oE '\b([A-Z0-9]+_)*(BUILD|ENABLE|WITH)_(UNIT_?)?TEST(S|ING)\b' CMakeLists.txt | sed 's/.*/-D&=ON/')
+    cmake -S . -B build "${options[@]}"
 }
 
 cmake_check() {

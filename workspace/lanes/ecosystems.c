@@ -7,6 +7,7 @@
 #define NODE_PROJECT(client) \
     .name = client, .family = "node", .program = client, .lanes = {"npm"}, .markers = {"package.json"}, \
     .gathers_if = "@tests-packages", .end_to_end_if = "@tests-in-browser", \
+    .prepare = {{"@build-script @main-in-dist", client " run build", "client=" client "\n" SH_NODE_BUILD}}, \
     .dev = {{"@dev-script", client " run dev"}, {"@start-script", client " start"}}
 
 /* Tests of a project with no database or no STATIC_ROOT may still pass, so these two only show their last lines. */

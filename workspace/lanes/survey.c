@@ -39,6 +39,8 @@ static const struct {
      {"package.json"},
      "\\A(?!.*[&|;]).*(playwright test|cypress run)",
      {"scripts", "test"}},
+    {.name = "@build-script", {"package.json"}, "", {"scripts", "build"}},
+    {.name = "@main-in-dist", {"package.json"}, "^(\\./)?dist/", {"main"}},
     {.name = "@dev-script", {"package.json"}, "", {"scripts", "dev"}},
     {.name = "@start-script", {"package.json"}, "", {"scripts", "start"}},
     {.name = "@docs-site", {"package.json"}, "\"(@docusaurus/core|vitepress|vuepress|@astrojs/starlight|nextra)\" *:"},
