@@ -82,6 +82,22 @@ PROJECTS = {
         },
         "1 passed",
     ),
+    "cmake-option": (
+        {
+            "CMakeLists.txt": "project(shop NONE)\nif(SHOP_BUILD_TESTS)\nenable_testing()\nadd_test(sums true)\nendif()\n"
+        },
+        "100% tests passed",
+    ),
+    "node-library": (
+        {
+            "package.json": json.dumps(
+                {"main": "dist/a.js", "scripts": {"build": "cp -rT src dist", "test": "node ."}}
+            ),
+            "src/a.js": "console.log('it was built')\n",
+            ".gitignore": "dist\n",
+        },
+        "it was built",
+    ),
     "django": (DJANGO, "Ran 1 test"),
     "django-declared": (DJANGO | {".github/workflows/ci.yml": DJANGO_CI}, "Ran 1 test"),
     "bun": (

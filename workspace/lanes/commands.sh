@@ -79,7 +79,7 @@ fastapi_serve() {
     [ -n "$found" ] || { echo 'No module assigns a FastAPI application to a variable.' && exit 1; }
     [ ! -f alembic.ini ] || python -m alembic upgrade head 2>&1 | tail -n 3
     export PYTHONPATH=src${PYTHONPATH:+:$PYTHONPATH}
-    python -c "import ${found%.py:*}" || exit # uvicorn's reloader would outlive an application that cannot be imported
+    python -c "__import__('${found%.py:*}')" || exit # or the reloader would outlive the failure
     python -m uvicorn "${found/.py:/:}" --reload ${PORT:+"--port=$PORT"}
 }
 
