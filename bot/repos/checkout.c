@@ -430,6 +430,7 @@ void checkout_free(Checkout *checkout)
     recipe_unref(checkout->declared);
     steps_free(checkout->steps);
     g_clear_error(&checkout->services_problem);
+    g_clear_error(&checkout->lane_problem);
     toolchains_free(checkout->toolchains);
     g_free(checkout->setup.output);
     g_clear_pointer(&checkout->setup.parts, g_ptr_array_unref);

@@ -172,8 +172,16 @@ static json_t *needs_of(const char *const *names)
     return json_array_size(needs) ? json_steal(&needs) : NULL;
 }
 
+static void report_broken(Context *context, const Lane *lane, GError **problem, GError **first)
+{
+    context_notice(context, "The %s lane does not work: %s. %s", lane->name, (*problem)->message,
+                   error_next_step(*problem));
+    fail_prefix(problem, "the workspace's %s lane does not work", lane->name);
+    *first = *first ?: g_steal_pointer(problem);
+}
+
 bool lanes_provide(Workspaces *workspaces, Context *context, const char *repo, const char *const *names,
-                   const char *path_first, GError **error)
+                   const char *path_first, GError **broken, GError **error)
 {
     Host *host = slots_find(workspaces->slots, context->workspace->id).location.host;
     if (!host)
@@ -192,8 +200,7 @@ bool lanes_provide(Workspaces *workspaces, Context *context, const char *repo, c
         if (learn(workspaces, context, host, lane, path_first, &problem))
             changed = true;
         else if (!error_is(problem, ERROR_TOOL_MISSING) && wait_check(context->wait, NULL))
-            context_notice(context, "The %s lane does not work: %s. %s", lane->name, problem->message,
-                           error_next_step(problem));
+            report_broken(context, lane, &problem, broken);
     }
     if (changed)
         workspaces_reconfigure(workspaces);

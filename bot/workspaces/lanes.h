@@ -5,10 +5,11 @@
 
 /* Notes that the repository's default branch needs these lanes and no others, which switches on those that no admin has
  * set. A lane with no known hosts is learnt first, on the host where the context's workspace is awake, with the client
- * that `path_first` leads to. One that cannot be learnt gives a notice. Call it before set-up. */
+ * that `path_first` leads to. One that cannot be learnt gives a notice, and the first sets `broken`. Call it before
+ * set-up. */
 G_GNUC_WARN_UNUSED_RESULT
 bool lanes_provide(Workspaces *workspaces, Context *context, const char *repo, const char *const *names,
-                   const char *path_first, GError **error);
+                   const char *path_first, GError **broken, GError **error);
 
 /* After an install: keeps its {URL: login} in the place of the last one's, and has fetched clients asked again. */
 G_GNUC_WARN_UNUSED_RESULT bool lanes_installed(Workspaces *workspaces, json_t *logins, GError **error);

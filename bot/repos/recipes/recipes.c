@@ -37,10 +37,11 @@ static bool supply(Repos *repos, Context *context, Checkout *checkout, const Ste
 }
 
 /* Only the default branch decides on lanes. A spare's base has seen to them. */
-static bool provide_lanes(Repos *repos, Context *context, const Checkout *checkout, GError **error)
+static bool provide_lanes(Repos *repos, Context *context, Checkout *checkout, GError **error)
 {
+    g_clear_error(&checkout->lane_problem);
     return lanes_provide(repos->workspaces, context, checkout->grant->name, (const char *const *)checkout->steps->lanes,
-                         json_get_text(checkout->env, GUEST_PATH_FIRST, ""), error);
+                         json_get_text(checkout->env, GUEST_PATH_FIRST, ""), &checkout->lane_problem, error);
 }
 
 static bool are_equal(GStrv left, GStrv right)

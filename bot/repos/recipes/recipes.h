@@ -30,6 +30,7 @@ typedef struct {
     Recipe *declared;         /* by the default branch, as the workspace last fetched it; NULL without a repository */
     Steps *steps;             /* for that commit's files; likewise */
     GError *services_problem; /* why a database that this call was to start did not */
+    GError *lane_problem;     /* why a lane that this call was to provide does not work */
     bool setup_was_outdated;  /* recipe_update_setup has run it again */
     SetupResult setup;        /* of the call that prepared it */
     json_t *start_failures;   /* {NAME: output} for the parts of `start` that failed in that call, or NULL */

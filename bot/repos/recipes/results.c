@@ -43,11 +43,12 @@ static unsigned count_failures(const TestReport *report)
     return report->counts[TEST_FAILED] + report->counts[TEST_BROKEN];
 }
 
-/* As pytest, Bun, TAP and Maven say it. Their reports leave out what they did not get to. */
+/* As pytest, Bun, TAP, Maven, Jest and Go say it. Their reports leave out what they did not get to. */
 static bool has_bailed_out(const char *output)
 {
     return g_regex_match(REGEX("! stopping after \\d+ failures|! Interrupted: |^Bail(ed)? out|"
-                               "^\\[INFO\\] .* \\.+ ?SKIPPED$",
+                               "^\\[INFO\\] .* \\.+ ?SKIPPED$|^Test Suites: \\d+ failed, (\\d+ passed, )?\\d+ of |"
+                               "^panic: .*(\\[recovered|test timed out)",
                                G_REGEX_MULTILINE),
                          output, 0, NULL);
 }

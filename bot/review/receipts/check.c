@@ -15,11 +15,12 @@ static char *base_key(const ReceiptJob *job, const Source *source)
                            job->thread->agent, job->receipt->mirror);
 }
 
-static CheckRun *run_base(ReceiptJob *job, const char *key)
+/* A result that is at hand costs nothing, and shows what the change has fixed. */
+static CheckRun *run_base(ReceiptJob *job, const Evidence *evidence, const char *key)
 {
     BaseRuns *kept = job->receipts->base_runs;
-    CheckRun *run = job->receipt->is_repeat ? NULL : base_runs_find(kept, key, now_ms());
-    if (run)
+    CheckRun *run = !key || job->receipt->is_repeat ? NULL : base_runs_find(kept, key, now_ms());
+    if (run || !evidence_needs_base(evidence))
         return run;
     run = clean_run(job, job->record.base, NULL);
     base_runs_keep(kept, key, run, now_ms());
@@ -58,12 +59,18 @@ static CheckRun *run_proof(ReceiptJob *job, const Change *change)
     return clean_run(job, job->record.base, &overlay);
 }
 
+static Outcome outcome_of(const Evidence *evidence)
+{
+    g_auto(Verdict) verdict = verdict_decide(evidence);
+    return verdict.outcome;
+}
+
 /* Whether no further run could change the outcome, or add to what a reviewer needs. */
 static bool is_settled(const Evidence *evidence)
 {
-    g_auto(Verdict) verdict = verdict_decide(evidence);
-    return verdict.outcome == OUTCOME_FAILED || evidence->own->end == RUN_ERROR ||
-           evidence->own->end == RUN_SETUP_FAILED || (evidence->restored && verdict.outcome == OUTCOME_CHECK_CHANGED);
+    Outcome outcome = outcome_of(evidence);
+    return outcome == OUTCOME_FAILED || evidence->own->end == RUN_ERROR || evidence->own->end == RUN_SETUP_FAILED ||
+           (evidence->restored && outcome == OUTCOME_CHECK_CHANGED);
 }
 
 static const char *keep_unless_empty(ReceiptJob *job, const GString *text)
@@ -113,10 +120,14 @@ Outcome receipt_run_check(ReceiptJob *job, GError **why)
 
     g_autoptr(CheckRun) own = clean_run(job, job->receipt->commit_id, NULL), base = NULL, restored = NULL, proof = NULL;
     Evidence evidence = {change, excused, check, .own = own};
-    if (evidence_needs_base(&evidence))
-        evidence.base = base = run_base(job, key);
+    evidence.base = base = run_base(job, &evidence, key);
     if (!is_settled(&evidence) && evidence_needs_restored(&evidence))
         evidence.restored = restored = run_restored(job, &evidence);
+    if (evidence_needs_old_tests(&evidence) && outcome_of(&evidence) == OUTCOME_CHECK_CHANGED) {
+        evidence.with_old_tests = true;
+        check_run_unref(restored);
+        evidence.restored = restored = run_restored(job, &evidence);
+    }
     if (!is_settled(&evidence) && evidence_needs_proof(&evidence))
         evidence.proof = proof = run_proof(job, change);
     return record_verdict(job, &evidence, why);

@@ -5,6 +5,7 @@
 #include "base/mask.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/recipes/toolchains.h"
+#include "bot/review/receipts/setup_failure.h"
 #include "bot/workspaces/guest_script.h"
 #include "workspace/protocol/guest_limits.h"
 
@@ -108,27 +109,56 @@ static void describe_parts(const Checkout *checkout, CheckRun *run)
         if (run->results->len > 1 || result->part->origin >= FROM_DECLARATION)
             g_string_append_printf(lines, "%s\n", line);
     }
+    for (size_t i = 0; i < json_array_size(run->unprepared); i++)
+        g_string_append_printf(lines, "not run: the check of %s, whose set-up failed\n",
+                               json_string_value(json_array_get(run->unprepared, i)));
     report_not_run(lines, run->steps->declared);
     report_unknown_projects(lines, run->steps, STEP_CHECK);
     report_text(run->parts, checkout->env, lines->str);
     g_string_truncate(run->parts, strlen(g_strchomp(run->parts->str)));
 }
 
-static RunEnd explain_setup(const Checkout *checkout, CheckRun *run)
+static void explain_setup(const Checkout *checkout, CheckRun *run, GError **problem)
 {
     g_string_append(run->output, checkout->setup.output);
-    g_autofree char *how = step_how_to_replace(checkout, STEP_SETUP);
-    if (checkout->setup.guess_failed)
-        fail(&run->problem, ERROR_FAILED, "the set-up that Thimble guessed fails, on the base too" NEXT_STEP "%s", how);
-    else
-        fail(&run->problem, ERROR_FAILED,
-             "set-up fails, on the base too" NEXT_STEP "Mend the repository's set-up; its output is in the thread.");
+    g_autofree char *how = checkout->setup.guess_failed ? step_how_to_replace(checkout, STEP_SETUP) : NULL;
+    setup_failure_explain(checkout->setup.parts, checkout->env, how, problem);
+}
+
+static RunEnd run_parts(Runner *runner, Checkout *checkout, const GPtrArray *parts)
+{
+    CheckRun *run = runner->run;
+    json_object_set_new(checkout->env, "THIMBLE_BASE_COMMIT", json_string(runner->base));
+    const RunOptions options = {.is_check = true, .output_limit = RECEIPT_OUTPUT_LIMIT / parts->len};
+    bool ran =
+        step_run(runner->receipts->repos, &runner->context, checkout, parts, &options, run->results, &run->problem);
+    report_outputs(run->output, checkout, run->results);
+    for (guint i = 0; ran && !run->problem && i < run->results->len; i++) {
+        const GError *missing_tool = ((const PartResult *)run->results->pdata[i])->problem;
+        run->problem = missing_tool ? g_error_copy(missing_tool) : NULL;
+    }
+    return run->problem ? RUN_ERROR : RUN_CHECKED;
+}
+
+/* One project that cannot be set up does not keep the others from being checked. */
+static RunEnd check_without_setup(Runner *runner, Checkout *checkout, const GPtrArray *parts)
+{
+    CheckRun *run = runner->run;
+    run->lack = checkout->lane_problem ? g_error_copy(checkout->lane_problem) : NULL;
+    g_autoptr(GPtrArray) spared = setup_failure_spared_parts(checkout->setup.parts, parts, run->unprepared);
+    if (spared->len > 0) {
+        explain_setup(checkout, run, run->lack ? NULL : &run->lack);
+        return run_parts(runner, checkout, spared);
+    }
+    for (guint i = 0; i < parts->len; i++)
+        if (!step_check_tools(runner->receipts->repos, &runner->context, checkout, parts->pdata[i], &run->problem))
+            return RUN_ERROR;
+    explain_setup(checkout, run, &run->problem);
     return RUN_SETUP_FAILED;
 }
 
 static RunEnd check(Runner *runner, Checkout *checkout)
 {
-    Repos *repos = runner->receipts->repos;
     CheckRun *run = runner->run;
     const GPtrArray *parts = run->steps->parts[STEP_CHECK];
     if (parts->len == 0)
@@ -139,20 +169,7 @@ static RunEnd check(Runner *runner, Checkout *checkout)
     }
     if (!recipe_check_supplied(checkout, &run->problem))
         return RUN_ERROR;
-    for (guint i = 0; checkout->setup.failed && i < parts->len; i++)
-        if (!step_check_tools(repos, &runner->context, checkout, parts->pdata[i], &run->problem))
-            return RUN_ERROR;
-    if (checkout->setup.failed)
-        return explain_setup(checkout, run);
-    json_object_set_new(checkout->env, "THIMBLE_BASE_COMMIT", json_string(runner->base));
-    const RunOptions options = {.is_check = true, .output_limit = RECEIPT_OUTPUT_LIMIT / parts->len};
-    bool ran = step_run(repos, &runner->context, checkout, parts, &options, run->results, &run->problem);
-    report_outputs(run->output, checkout, run->results);
-    for (guint i = 0; ran && !run->problem && i < run->results->len; i++) {
-        const GError *missing_tool = ((const PartResult *)run->results->pdata[i])->problem;
-        run->problem = missing_tool ? g_error_copy(missing_tool) : NULL;
-    }
-    return run->problem ? RUN_ERROR : RUN_CHECKED;
+    return checkout->setup.failed ? check_without_setup(runner, checkout, parts) : run_parts(runner, checkout, parts);
 }
 
 static void name_refusals(const Runner *runner)

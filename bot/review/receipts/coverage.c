@@ -21,17 +21,25 @@ static const Language languages[] = {
     {" dart ", " dart ", " "},
 };
 
+/* Code of these kinds belongs to any project that encloses it. */
+static const Language other_code = {" c ", " c h cc cpp cxx hpp m lua pl pm hs zig clj erl ml r jl nim ", " "};
+
 static bool lists(const char *list, const char *word)
 {
     g_autofree char *spaced = g_strconcat(" ", word, " ", NULL);
     return strstr(list, spaced);
 }
 
-static const Language *language_of(const char *path)
+static bool is_written_in(const char *path, const Language *language)
 {
     const char *dot = strrchr(path, '.');
-    for (size_t i = 0; dot && i < G_N_ELEMENTS(languages); i++)
-        if (lists(languages[i].extensions, dot + 1))
+    return dot && lists(language->extensions, dot + 1);
+}
+
+static const Language *language_of(const char *path)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(languages); i++)
+        if (is_written_in(path, &languages[i]))
             return &languages[i];
     return NULL;
 }
@@ -68,14 +76,38 @@ static bool may_test(const PartResult *result, const Language *language)
     return true;
 }
 
+static bool lies_in_another(const GPtrArray *projects, const Project *project, const char *test)
+{
+    for (guint i = 0; i < projects->len; i++) {
+        const char *folder = ((const Project *)projects->pdata[i])->folder;
+        if (folder_encloses(folder, test) && !folder_encloses(folder, project->folder))
+            return !folder_encloses(project->folder, test);
+    }
+    return false;
+}
+
+/* Most runners begin a test's name with its file. A workspace's command need not reach all its packages. */
+static bool tests_only_others(const Evidence *evidence, const Project *project)
+{
+    const TestReport *report = evidence->own->tests;
+    for (guint i = 0; i < report->tests->len; i++) {
+        const TestResult *test = report->tests->pdata[i];
+        if (test->status != TEST_SKIPPED && !lies_in_another(evidence->own->steps->projects, project, test->name))
+            return false;
+    }
+    return true;
+}
+
 /* A team's own check stands for every project, unless its reports and its text show that it leaves one out. */
 static bool is_tested(const Evidence *evidence, const Project *project)
 {
     const PartResult *result = project->tested_by ? check_run_find_part(evidence->own, project->tested_by) : NULL;
     if (tests_run(evidence, result) == TESTS_NONE_RAN)
         return false;
-    return result->part->origin >= FROM_DECLARATION || may_test(result, language_of_project(project)) ||
-           g_str_equal(project->folder, ".") || strstr(evidence->check, project->folder);
+    if (g_str_equal(project->folder, ".") || strstr(evidence->check, project->folder))
+        return true;
+    return (result->part->origin >= FROM_DECLARATION || may_test(result, language_of_project(project))) &&
+           !(test_report_is_whole(result->report) && tests_only_others(evidence, project));
 }
 
 /* For code that no manifest of its language encloses. */
@@ -96,7 +128,7 @@ static bool is_language_tested(const Evidence *evidence, const Language *languag
 }
 
 /* A file belongs to the deepest projects that enclose it: those of its language, if it has one. */
-static bool is_checked(const Evidence *evidence, const char *path)
+static bool is_checked(const Evidence *evidence, const bool *are_tested, const char *path)
 {
     const Language *language = language_of(path);
     const GPtrArray *projects = evidence->own->steps->projects;
@@ -108,18 +140,25 @@ static bool is_checked(const Evidence *evidence, const char *path)
         if (!folder_encloses(project->folder, folder) || (language && language != language_of_project(project)) ||
             (deepest && !folder_encloses(deepest, project->folder)))
             continue;
-        tested = is_tested(evidence, project) || (tested && g_strcmp0(deepest, project->folder) == 0);
+        tested = are_tested[i] || (tested && g_strcmp0(deepest, project->folder) == 0);
         deepest = project->folder;
     }
-    return deepest ? tested : !language || is_language_tested(evidence, language);
+    language = is_written_in(path, &other_code) ? &other_code : language;
+    if (deepest)
+        return tested;
+    return json_array_size(evidence->own->unprepared) == 0 && (!language || is_language_tested(evidence, language));
 }
 
 void coverage_find_unchecked(const Evidence *evidence, GPtrArray *paths)
 {
+    const GPtrArray *projects = evidence->own->steps->projects;
+    g_autofree bool *are_tested = g_new(bool, projects->len);
+    for (guint i = 0; i < projects->len; i++)
+        are_tested[i] = is_tested(evidence, projects->pdata[i]);
     for (guint i = 0; i < evidence->change->files->len; i++) {
         const ChangedFile *file = change_file(evidence->change, i);
         const char *path = file->new ?: file->old;
-        if (file->role != FILE_PROSE && !is_checked(evidence, path))
+        if (file->role != FILE_PROSE && !is_checked(evidence, are_tested, path))
             g_ptr_array_add(paths, (char *)path);
     }
 }

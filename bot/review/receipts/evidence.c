@@ -1,5 +1,9 @@
 #include "bot/review/receipts/evidence.h"
 
+#include <string.h>
+
+#include "base/regex.h"
+
 static bool any_file(const Change *change, bool (*holds)(const ChangedFile *file))
 {
     for (guint i = 0; i < change->files->len; i++)
@@ -50,21 +54,53 @@ bool evidence_touches_check_or_tests(const Evidence *evidence)
     return change_is_partial(evidence->change) || any_file(evidence->change, is_check_or_tests);
 }
 
+/* Node counts a file as one test that passed if it has none, or if its process ends with status 0 before they do. */
+static bool is_bare_file(const TestResult *test)
+{
+    return test && test->status == TEST_PASSED &&
+           g_regex_match(REGEX("^(?!.* > ).*\\.[cm]?[jt]s$", 0), test->name, 0, NULL);
+}
+
+static bool has_bare_file(const CheckRun *run)
+{
+    for (guint i = 0; i < run->results->len; i++) {
+        const TestReport *report = ((const PartResult *)run->results->pdata[i])->report;
+        bool is_node = g_ptr_array_find_with_equal_func(report->runners, "node", g_str_equal, NULL);
+        for (guint at = 0; is_node && at < report->tests->len; at++)
+            if (is_bare_file(report->tests->pdata[at]))
+                return true;
+    }
+    return false;
+}
+
 bool evidence_needs_base(const Evidence *evidence)
 {
     const CheckRun *own = evidence->own;
     if (!evidence->change->base || own->end == RUN_ERROR)
         return false;
     return own->end == RUN_SETUP_FAILED || part_results_failed(own->results) || own->tests->problem ||
-           evidence_touches_check_or_tests(evidence);
+           json_array_size(own->unprepared) > 0 || has_bare_file(own) || evidence_touches_check_or_tests(evidence);
 }
 
-/* Node counts a file with no tests in it as one that passed. */
 static bool is_changed_file(const Change *change, const char *name)
 {
     for (guint i = 0; i < change->files->len; i++)
         if (g_strcmp0(change_file(change, i)->new, name) == 0 && change_file(change, i)->old)
             return true;
+    return false;
+}
+
+bool evidence_has_cut_file(const Evidence *evidence)
+{
+    if (!check_run_is_checked(evidence->base))
+        return false;
+    g_auto(TestChanges) changes = test_report_compare(evidence->base->tests, evidence->own->tests);
+    for (guint i = 0; i < changes.missing->len; i++) {
+        const char *name = changes.missing->pdata[i], *end = strstr(name, " > ");
+        g_autofree char *path = g_strndup(name, end ? (size_t)(end - name) : 0);
+        if (is_bare_file(test_report_find(evidence->own->tests, path)) && !is_changed_file(evidence->change, path))
+            return true;
+    }
     return false;
 }
 
@@ -107,7 +143,8 @@ Restoring evidence_restoring(const Evidence *evidence)
         .check = any_file(change, is_check),
         .shared = (lost && any_file(change, is_shared)) ||
                   ((missing || has_unreported_part(evidence, false)) && any_file(change, is_shared_and_about_check)),
-        .tests = (lost && any_file(change, is_old_test)) || (missing && any_file(change, drops_tests)) ||
+        .tests = evidence->with_old_tests || (lost && any_file(change, is_old_test)) ||
+                 (missing && any_file(change, drops_tests)) ||
                  (has_unreported_part(evidence, true) && any_file(change, drops_tests_or_claims)),
     };
 }
@@ -126,6 +163,11 @@ bool evidence_needs_restored(const Evidence *evidence)
     /* A change that leaves no test to run has its outcome already. */
     bool tests_are_left = part_results_tests_run(evidence->own->results) != TESTS_NONE_RAN;
     return restoring.check || restoring.shared || (restoring.tests && tests_are_left);
+}
+
+bool evidence_needs_old_tests(const Evidence *evidence)
+{
+    return evidence->restored && !evidence_restoring(evidence).tests && any_file(evidence->change, is_old_test);
 }
 
 bool proof_covers(const ChangedFile *file)

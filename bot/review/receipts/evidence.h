@@ -12,6 +12,7 @@ typedef struct {
     const CheckRun *base;     /* of the base */
     const CheckRun *restored; /* of the commit, with the base's check put back */
     const CheckRun *proof;    /* of the base, with the commit's tests */
+    bool with_old_tests;      /* `restored` has the base's tests, whether or not the change drops any */
 } Evidence;
 
 bool evidence_needs_base(const Evidence *evidence);
@@ -27,9 +28,15 @@ Restoring evidence_restoring(const Evidence *evidence);
 bool restoring_covers(Restoring restoring, const ChangedFile *file);
 bool evidence_needs_restored(const Evidence *evidence);
 
+/* Whether `restored` ran edited tests, which may fail there only for want of the change's configuration. */
+bool evidence_needs_old_tests(const Evidence *evidence);
+
 /* Whether the change adds tests in files that can be laid over the base. */
 bool evidence_needs_proof(const Evidence *evidence);
 bool proof_covers(const ChangedFile *file);
+
+/* Whether the process of an unchanged file, whose tests ran on the base, ended before them here. */
+bool evidence_has_cut_file(const Evidence *evidence);
 
 /* Whether fewer of the base's tests ran than renaming some would explain. */
 bool evidence_shows_lost_tests(const Evidence *evidence);

@@ -6,6 +6,7 @@ CheckRun *check_run_new(void)
     *run = (CheckRun){.end = RUN_ERROR,
                       .results = part_results_new(),
                       .tests = test_report_new(),
+                      .unprepared = json_array(),
                       .refused = json_array(),
                       .command = g_string_new(NULL),
                       .parts = g_string_new(NULL),
@@ -25,6 +26,7 @@ static void run_clear(void *data)
     steps_free(run->steps);
     g_ptr_array_unref(run->results);
     test_report_free(run->tests);
+    json_decref(run->unprepared);
     json_decref(run->refused);
     g_clear_error(&run->lack);
     g_string_free(run->command, TRUE);

@@ -3,7 +3,7 @@
 #include "bot/repos/recipes/results.h"
 
 typedef enum {
-    RUN_CHECKED, /* every part ran, whatever it found */
+    RUN_CHECKED, /* the parts ran, whatever they found */
     RUN_SETUP_FAILED,
     RUN_NO_CHECK,
     RUN_ERROR, /* a failure of Thimble's, a limit or a refusal */
@@ -16,8 +16,9 @@ typedef struct {
     Steps *steps;       /* NULL if it did not get that far */
     GPtrArray *results; /* of PartResult */
     TestReport *tests;  /* of all parts */
+    json_t *unprepared; /* with RUN_CHECKED: the folders whose set-up failed, and whose parts were left out */
     json_t *refused;    /* the hosts and look-ups that the workspace refused, as people read them */
-    GError *lack;       /* the first of those refusals, or else a system package that the workspace lacks */
+    GError *lack;       /* a lane that set-up lacked, the first of those refusals, or a missing system package */
     GString *command, *parts, *output; /* for people, masked */
 } CheckRun;
 

@@ -1,6 +1,7 @@
 #include "bot/review/receipts/verdict.h"
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/regex.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/review/receipts/coverage.h"
@@ -135,12 +136,18 @@ static Failure compare_failures(const Evidence *evidence, const Verdict *verdict
     if (worst != NO_FAILURE && verdict->lists[LIST_REMOVED]->len > 0 && !evidence_touches_check_or_tests(evidence) &&
         evidence_shows_lost_tests(evidence))
         return NEW_FAILURE;
+    if (worst != NO_FAILURE && evidence_has_cut_file(evidence))
+        return NEW_FAILURE;
     return worst == SAME_FAILURE && verdict->lists[LIST_FAILING]->len > 0 ? UNCLEAR_FAILURE : worst;
 }
 
 static Outcome blame_change(const Evidence *evidence, Verdict *verdict)
 {
     const CheckRun *base = evidence->base;
+    if (base && json_array_size(base->unprepared) > 0)
+        return conclude(
+            verdict, OUTCOME_FAILED,
+            "This commit fails in a way that is not seen on the base, where not every project could be set up.");
     return conclude(verdict, OUTCOME_FAILED,
                     !base || base->end == RUN_NO_CHECK   ? "The base has no check to compare with."
                     : base->end != RUN_CHECKED           ? "The check could not run on the base."
@@ -242,17 +249,24 @@ static TestsRun tests_run(const Evidence *evidence)
     return most;
 }
 
+static bool explain_cut(Verdict *verdict, const char *problem)
+{
+    return !fail(&verdict->why, ERROR_FAILED,
+                 "the check ended with status 0, but %s" NEXT_STEP
+                 "Look for what ends the test runner before it has finished.",
+                 problem);
+}
+
 /* A runner whose report is never whole is known only by its status. One that was cut off on this commit is not. */
 static bool was_cut_off(const Evidence *evidence, Verdict *verdict)
 {
+    if (evidence_has_cut_file(evidence))
+        return explain_cut(verdict, "the process of a test file ended before its tests did");
     for (guint i = 0; i < evidence->own->results->len; i++) {
         const PartResult *own = evidence->own->results->pdata[i];
         const PartResult *base = check_run_find_part(evidence->base, own->part->name);
         if (own->report->problem && own->report->runners->len > 0 && !(base && base->report->problem))
-            return !fail(&verdict->why, ERROR_FAILED,
-                         "the check ended with status 0, but %s" NEXT_STEP
-                         "Look for what ends the test runner before it has finished.",
-                         own->report->problem);
+            return explain_cut(verdict, own->report->problem);
     }
     return false;
 }
@@ -269,6 +283,16 @@ static Outcome judge_coverage(const Evidence *evidence, Verdict *verdict)
     return is_unknown || verdict->lists[LIST_UNCHECKED]->len > 0 ? OUTCOME_PARTLY_CHECKED : OUTCOME_PASSED;
 }
 
+static bool breaks_a_setup(const Evidence *evidence)
+{
+    const json_t *folders = evidence->own->unprepared;
+    const CheckRun *base = evidence->base;
+    for (size_t i = 0; i < json_array_size(folders); i++)
+        if (!base || !json_array_has_text(base->unprepared, json_string_value(json_array_get(folders, i))))
+            return !base || base->end != RUN_SETUP_FAILED;
+    return false;
+}
+
 static Outcome judge_setup(const Evidence *evidence, Verdict *verdict)
 {
     if (evidence->base && evidence->base->end == RUN_SETUP_FAILED)
@@ -280,8 +304,11 @@ static Outcome judge(const Evidence *evidence, Verdict *verdict)
 {
     if (evidence->own->end == RUN_ERROR)
         return could_not_run(verdict, evidence->own->problem);
-    if (evidence->own->end == RUN_SETUP_FAILED)
+    if (evidence->own->end == RUN_SETUP_FAILED || breaks_a_setup(evidence))
         return judge_setup(evidence, verdict);
+    if (json_array_size(evidence->own->unprepared) > 0)
+        remark(verdict,
+               "A project cannot be set up in Thimble's workspace, on the base either, so its tests did not run.");
     Failure failure = compare_failures(evidence, verdict);
     if (failure == NEW_FAILURE)
         return blame_change(evidence, verdict);

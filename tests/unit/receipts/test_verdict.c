@@ -5,11 +5,14 @@
 
 #include "base/error.h"
 #include "bot/review/receipts/base_runs.h"
+#include "bot/review/receipts/setup_failure.h"
 #include "bot/review/receipts/verdict.h"
 
 #define NODE "package.json ./@test-script"
 #define SCRIPT ".thimble/check"
 #define TWO "web/package.json web/@test-script api/requirements.txt"
+#define PACKAGES NODE " web/package.json lib/package.json"
+#define BOTH TWO " api/@python-tests"
 #define WEB "web (npm)"
 
 typedef struct {
@@ -48,6 +51,11 @@ static const Row rows[] = {
     {"status-is-hidden-on-both", SCRIPT, "a.js", "check 0 -add", "check 0 -add", NULL, ALSO, NULL},
     {"report-is-cut", NODE, "a.js", "npm 0 +add cut", "npm 0 +add +sub", NULL, "could not run", NULL},
     {"report-is-always-cut", NODE, "a.js", "npm 0 cut", "npm 0 cut", NULL, "passed", "only the exit status is known"},
+    {"file-exits-early", NODE, "a.js", "npm 0 +t.js", "npm 0 +t.js>add", NULL, "could not run", NULL},
+    {"file-exits-early-on-a-failing-base", NODE, "a.js", "npm 1 +t.js -old", "npm 1 +t.js>add -old", NULL, "failed",
+     NULL},
+    {"file-is-one-test", NODE, "a.js", "npm 0 +t.js", "npm 0 +t.js", NULL, "passed", NULL},
+    {"panic-ends-both", NODE, "a.js", "npm 1 -old panic", "npm 1 -old panic", NULL, "failed", APART},
     {"hangs", NODE, "a.js", "error", NULL, NULL, "could not run", NULL},
     {"setup-breaks", NODE, "a.js", "setup", "npm 0 +add", NULL, "failed", NULL},
     {"setup-fails-on-both", NODE, "a.js", "setup", "setup", NULL, "could not run", NULL},
@@ -115,6 +123,22 @@ static const Row rows[] = {
     {"both-projects-tested", TWO " api/@python-tests", "api/a.py", WEB " 0 +add;api (pip) 0 +get", NULL, NULL, "passed",
      NULL},
     {"language-with-no-manifest", NODE, "api/index.php", "npm 0 +add", NULL, NULL, "partly checked", NULL},
+    {"package-with-no-tests", PACKAGES, "lib/a.js", "npm 0 +web/t.js>add", NULL, NULL, "partly checked", NULL},
+    {"package-with-tests", PACKAGES, "lib/a.js", "npm 0 +web/t.js>add +lib/t.js>a", NULL, NULL, "passed", NULL},
+    {"package-tested-from-the-root", PACKAGES, "lib/a.js", "npm 0 +test/t.js>add", NULL, NULL, "passed", NULL},
+    {"root-of-packages", PACKAGES, "a.js", "npm 0 +web/t.js>add", NULL, NULL, "passed", NULL},
+    {"script-leaves-a-package-out", PACKAGES " " SCRIPT, "lib/a.js", "check 0 +web/t.js>add", NULL, NULL,
+     "partly checked", NULL},
+    {"c-outside-any-project", TWO, "native/a.c", WEB " 0 +add", NULL, NULL, "partly checked", NULL},
+    {"c-inside-a-project", TWO, "web/a.c", WEB " 0 +add", NULL, NULL, "passed", NULL},
+    {"other-project-is-not-set-up", BOTH, "web/a.js", WEB " 0 +add noapi", WEB " 0 +add noapi", NULL, "passed",
+     "cannot be set up"},
+    {"changed-project-is-not-set-up", BOTH, "api/a.py", WEB " 0 +add noapi", WEB " 0 +add noapi", NULL,
+     "partly checked", NULL},
+    {"shared-file-and-no-set-up", BOTH, "schema.json", WEB " 0 +add noapi", WEB " 0 +add noapi", NULL, "partly checked",
+     NULL},
+    {"breaks-one-set-up", BOTH, "api/a.txt", WEB " 0 +add noapi", WEB " 0 +add;api (pip) 0 +get", NULL, "failed",
+     "Set-up failed"},
     {"script-leaves-a-project-out", TWO " " SCRIPT, "api/a.py", "check 0 +add", NULL, NULL, "partly checked", NULL},
     {"script-may-test-all", TWO " " SCRIPT, "api/a.py", "check 0", NULL, NULL, "passed", NULL},
 
@@ -163,14 +187,20 @@ static void add_word(CheckRun *run, CheckedCommand *command, TestReport *report,
     const char *sign = strchr(signs, *word);
     if (sign || g_str_equal(word, "empty") || g_str_equal(word, "cut"))
         test_report_add_runner(report, "node");
+    g_autoptr(GString) name = g_string_new(word + 1);
+    g_string_replace(name, ">", " > ", 0);
     if (sign)
-        test_report_add(report, word + 1, (TestStatus)(sign - signs));
+        test_report_add(report, name->str, (TestStatus)(sign - signs));
     else if (g_str_equal(word, "cut"))
         test_report_set_problem(report, "it is cut");
     else if (g_str_equal(word, "more"))
         command->is_last = false;
     else if (g_str_equal(word, "bail"))
         command->output = "!!!! stopping after 1 failures !!!!\n";
+    else if (g_str_equal(word, "panic"))
+        command->output = "--- FAIL: old\npanic: no [recovered]\n";
+    else if (g_str_equal(word, "noapi"))
+        json_array_append_new(run->unprepared, json_string("api"));
     else if (*word == '=')
         command->output = word + 1;
     if (g_str_equal(word, "refused")) {
@@ -281,6 +311,67 @@ static void test_proof(void)
     g_assert_false(evidence_needs_proof(&(Evidence){change, .own = base, .base = base}));
 }
 
+static void test_old_tests(void)
+{
+    g_autoptr(Change) change = change_of("conftest.py tests/a.py"), alone = change_of("conftest.py");
+    g_autoptr(CheckRun) passing = run_of(NODE, "npm 0 +add"), failing = run_of(NODE, "npm 1 -add");
+    Evidence evidence = {change, .own = passing, .base = passing, .restored = failing};
+    g_assert_true(evidence_needs_old_tests(&evidence));
+    evidence.with_old_tests = true;
+    g_assert_true(restoring_covers(evidence_restoring(&evidence), change_file(change, 1)));
+    g_assert_false(evidence_needs_old_tests(&evidence));
+    g_assert_false(evidence_needs_old_tests(&(Evidence){alone, .own = passing, .base = passing, .restored = failing}));
+}
+
+static void test_setup_failure(void)
+{
+    static const struct {
+        const char *output;
+        bool is_download;
+    } failures[] = {
+        {"npm error code E404", true},
+        {" ERR_PNPM_FETCH_404  GET http://registry.test/a.tgz: Not Found - 404", true},
+        {"ERROR: HTTP error 404 while getting http://registry.test/a.whl", true},
+        {"go: a.test/b@v1.0.0: reading http://registry.test/a.zip: 502 Bad Gateway", true},
+        {"[ERROR] Could not transfer artifact a:b:pom:1", true},
+        {"npm error code EJSONPARSE", false},
+        {"setup.py:404: SyntaxError", false},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(failures); i++) {
+        g_autoptr(CheckRun) run = run_of(NODE, "npm 1");
+        const PartResult *result = run->results->pdata[0];
+        g_string_assign(result->output, failures[i].output);
+        g_autoptr(GError) problem = NULL;
+        setup_failure_explain(run->results, NULL, NULL, &problem);
+        g_assert_nonnull(strstr(problem->message, result->part->command));
+        g_assert_cmpint(strstr(problem->message, "download") != NULL, ==, failures[i].is_download);
+    }
+}
+
+static void test_spared_parts(void)
+{
+    static const struct {
+        const char *files;
+        guint spared;
+    } cases[] = {{BOTH, 1},
+                 {NODE " api/requirements.txt", 1},
+                 {BOTH " " SCRIPT, 0},
+                 {"requirements.txt " NODE, 0},
+                 {"web/package.json api/requirements.txt api/@python-tests", 0}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Steps) steps = steps_of(cases[i].files);
+        g_autoptr(GPtrArray) results = part_results_new();
+        for (guint at = 0; at < steps->parts[STEP_SETUP]->len; at++) {
+            StepPart *part = steps->parts[STEP_SETUP]->pdata[at];
+            part_results_add(results, part)->status = g_str_equal(part->ecosystem->family, "python");
+        }
+        json_auto_t *folders = json_array();
+        g_autoptr(GPtrArray) spared = setup_failure_spared_parts(results, steps->parts[STEP_CHECK], folders);
+        g_assert_cmpuint(spared->len, ==, cases[i].spared);
+        g_assert_cmpuint(json_array_size(folders), ==, cases[i].spared);
+    }
+}
+
 static char *random_run(void)
 {
     static const char *const words[] = {" +a", " -a", " ~a", " +b", " -b", " !c", " cut", " more", " refused"};
@@ -332,6 +423,9 @@ int main(int argc, char **argv)
         g_test_add_data_func(name, &rows[i], test_row);
     }
     g_test_add_func("/verdict/proof", test_proof);
+    g_test_add_func("/verdict/old-tests", test_old_tests);
+    g_test_add_func("/verdict/setup-failure", test_setup_failure);
+    g_test_add_func("/verdict/spared-parts", test_spared_parts);
     g_test_add_func("/verdict/never-too-kind", test_never_too_kind);
     g_test_add_func("/verdict/base-runs", test_base_runs);
     return g_test_run();
