@@ -51,11 +51,26 @@ def test_a_change_to_the_check_or_the_tests_is_judged_by_the_bases_own(coding):
     record, posted = push(thimble, f'echo "exports.half = (a) => a / 2;" >> prices.js; echo "{new}" > test/new.test.js')
     assert record["outcome"] == "passed" and "1 of 2 fail on the base" in posted, posted
 
+    record, posted = push(thimble, f"{BREAK}; echo 'process.exit(0)' >> prices.js")
+    assert record["outcome"] == "could not run" and "before its tests" in posted, posted
+
+    setting = """sed -i 's/node --test/SUM=5 &/' package.json; sed -i 's/, 5)/, process.env.SUM)/' test/*"""
+    record, posted = push(thimble, setting)
+    assert record["outcome"] == "passed", posted
+
     record, posted = push(thimble, "mkdir api; echo '<?php (' > api/index.php")
     assert (record["outcome"], record["unchecked"]["names"]) == ("partly checked", ["api/index.php"]), posted
 
     shell(thimble, "sed -i s/^test/test.skip/ test/*")
     assert "no tests ran: npm" in thimble.ask("!test")
+
+
+def test_a_project_that_cannot_be_set_up_leaves_the_others_checked(coding):
+    web = {f"web/{name}": text for name, text in SHOP.items() if not name.startswith(".")}
+    api = {"api/package.json": json.dumps({"scripts": {"preinstall": "exit 1", "test": "node --test"}})}
+    thimble = coding(web | api, receipts=True, receipt_rounds=0)
+    record, posted = push(thimble, "echo // Prices >> web/prices.js")
+    assert record["outcome"] == "passed" and "the check of api, whose set-up failed" in posted, posted
 
 
 UNITTEST = """import unittest, prices
