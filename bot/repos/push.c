@@ -95,6 +95,7 @@ static bool store_pending(Attempt *attempt, GError **error)
 static bool ask_approval(const Attempt *attempt, GError **error)
 {
     const Inspection *found = &attempt->found;
+    g_assert(found->findings[FINDING_WORKFLOW]);
     g_autofree char *patch = attempt->private_repo
                                  ? g_strdup_printf("Branch %s\n%s", branch_of(attempt->push), found->patch)
                                  : g_strdup(found->patch);
