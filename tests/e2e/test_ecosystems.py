@@ -83,9 +83,7 @@ PROJECTS = {
         "1 passed",
     ),
     "cmake-option": (
-        {
-            "CMakeLists.txt": "project(shop NONE)\nif(SHOP_BUILD_TESTS)\nenable_testing()\nadd_test(sums true)\nendif()\n"
-        },
+        {"CMakeLists.txt": "project(shop NONE)\nif(SHOP_BUILD_TESTS)\nenable_testing()\nadd_test(a true)\nendif()\n"},
         "100% tests passed",
     ),
     "node-library": (
@@ -160,7 +158,8 @@ def test_it_is_set_up_and_its_tests_pass(coding, name):
     ids=["flask", "fastapi"],
 )
 def test_an_application_that_a_factory_makes_is_served(coding, requirements, path, made):
-    factory = "def create_app():\n    app = App(*['shop'][: App.__name__ == 'Flask'])\n    app.get('/')(lambda: 'the shop')\n    return app\n"
+    factory = "def create_app():\n    app = App(*['shop'][: App.__name__ == 'Flask'])\n"
+    factory += "    app.get('/')(lambda: 'the shop')\n    return app\n"
     thimble = coding({"requirements.txt": requirements, path: f"{made}\n{factory}app = create_app()\n"})
     port = re.search(r"(?:localhost|127\.0\.0\.1):(\d+)", thimble.ask("!dev"))[1]
     assert "the shop" in thimble.ask(f"!run curl -s http://127.0.0.1:{port}/")
