@@ -1,5 +1,7 @@
 #include "bot/repos/recipes/results.h"
 
+#include <string.h>
+
 #include "base/regex.h"
 
 static void result_free(void *data)
@@ -53,6 +55,44 @@ static bool has_bailed_out(const char *output)
                          output, 0, NULL);
 }
 
+#define RUNS_TESTS \
+    "^(?!.*\\b(install|add|import)\\b).*(\\b(pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|prove|tox)(\\s|$)|" \
+    " --test\\b|\\b(p?npm|yarn|bun|deno|go|cargo|make|mvnw?|gradlew?|manage\\.py) (.* )?test\\b)"
+#define CHECKS_NOTHING \
+    "^\\s*(#|$|[})]|\\w+=\\S*\\s*$|\\.thimble/" \
+    "check$|(exit|echo|printf|true|fi|done|else|esac|kill|rm|cd|popd|codecov|" \
+    "if \\[|\\[|then (exit|echo))(\\W|$)|.*\\b(coverage|nyc|c8) (report|xml|html|combine))"
+
+bool script_goes_on_after_tests(const char *script)
+{
+    bool stops = g_regex_match(REGEX("&&|\\b(set|sh|bash) -\\w*e", 0), script, 0, NULL);
+    g_auto(GStrv) commands = g_regex_split(REGEX("(?<!\\\\)\\n|;|&&", 0), script, 0);
+    bool has_tested = false, is_reached = true;
+    for (char **command = commands; *command; command++) {
+        if (g_regex_match(REGEX(CHECKS_NOTHING, 0), *command, 0, NULL))
+            continue;
+        bool runs_tests = g_regex_match(REGEX(RUNS_TESTS, G_REGEX_DOTALL), *command, 0, NULL);
+        if (has_tested && !(runs_tests && is_reached))
+            return true;
+        has_tested |= runs_tests;
+        is_reached = !stops || strstr(*command, "||");
+    }
+    return false;
+}
+
+/* npm, pnpm, Yarn and Bun print each script that they run. */
+static bool may_hide_later_steps(const CheckedCommand *command)
+{
+    g_autoptr(GMatchInfo) echo = NULL;
+    g_regex_match(REGEX("^[>$] (?=\\S.{0,1000}$)(.*(?:&&|;).*)$", G_REGEX_MULTILINE), command->output, 0, &echo);
+    for (; g_match_info_matches(echo); g_match_info_next(echo, NULL)) {
+        g_autofree char *script = g_match_info_fetch(echo, 1);
+        if (script_goes_on_after_tests(script))
+            return true;
+    }
+    return command->script && script_goes_on_after_tests(command->script);
+}
+
 void part_result_add_command(PartResult *result, const CheckedCommand *command, const json_t *excused)
 {
     const TestReport *report = command->report;
@@ -63,9 +103,11 @@ void part_result_add_command(PartResult *result, const CheckedCommand *command, 
     }
     test_report_merge(result->report, report);
     result->excused += marked;
-    bool bailed_out = failures > 0 && has_bailed_out(command->output);
+    bool bailed_out =
+        failures > 0 && (has_bailed_out(command->output) || (command->status != 0 && may_hide_later_steps(command)));
     result->explained = failures > 0 && test_report_is_whole(report);
     result->status = result->explained && !bailed_out && marked == failures ? 0 : command->status;
+    result->status_excused |= result->status != command->status;
     result->stopped_early |= bailed_out || (result->status != 0 && !command->is_last);
 }
 

@@ -10,10 +10,11 @@ typedef struct {
     GString *output; /* each command and what it printed, masked */
     int64_t elapsed_ms;
 
-    TestReport *report; /* of all its commands, masked; it has no runners unless RunOptions.is_check */
-    unsigned excused;   /* how many of its failures an admin has marked */
-    bool stopped_early; /* a failure kept later commands or tests from running */
-    bool explained;     /* the command that failed gave a whole report, with a failure in it */
+    TestReport *report;  /* of all its commands, masked; it has no runners unless RunOptions.is_check */
+    unsigned excused;    /* how many of its failures an admin has marked */
+    bool stopped_early;  /* a failure kept later commands or tests from running */
+    bool explained;      /* the command that failed gave a whole report, with a failure in it */
+    bool status_excused; /* a command failed, and counts as having passed */
 } PartResult;
 
 /* An empty array of PartResult. */
@@ -25,8 +26,13 @@ typedef struct {
     int status;
     const char *output;
     const TestReport *report;
-    bool is_last; /* of its part */
+    bool is_last;       /* of its part */
+    const char *script; /* as people wrote it, or NULL */
 } CheckedCommand;
+
+/* Whether, going by the usual runners' names, a test's failure can keep a later check from running, or hide its status.
+ */
+bool script_goes_on_after_tests(const char *script);
 
 /* Sets the status and all that follows `report`. A command whose only failures are excused counts as having passed.
  * `excused` is the grant's. */

@@ -231,7 +231,7 @@ static bool execute(const Run *run, const RecipeCommand *command, PartResult *re
         read_report(run, file, report);
     const GPtrArray *commands = result->part->commands;
     const CheckedCommand checked = {command->may_fail ? 0 : ran.status, ran.output ?: "", report,
-                                    .is_last = command == commands->pdata[commands->len - 1]};
+                                    .is_last = command == commands->pdata[commands->len - 1], .script = command->text};
     part_result_add_command(result, &checked, checkout->grant->excused_tests);
     if (error_is(result->problem, ERROR_NOT_FOUND)) {
         report_text(result->output, checkout->env, result->problem->message);

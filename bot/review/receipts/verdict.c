@@ -112,6 +112,25 @@ static bool fails_alike(const PartResult *own, const PartResult *base)
     return g_strcmp0(here, there) == 0;
 }
 
+static bool may_have_stopped(const Evidence *evidence, const PartResult *result)
+{
+    bool has_failed = result->explained && (result->status != 0 || result->status_excused);
+    return result->stopped_early ||
+           (has_failed && result->part->origin == FROM_SCRIPT && script_goes_on_after_tests(evidence->check));
+}
+
+static bool remark_on_stop(const Evidence *evidence, Verdict *verdict)
+{
+    for (guint i = 0; i < evidence->own->results->len; i++) {
+        if (!may_have_stopped(evidence, evidence->own->results->pdata[i]))
+            continue;
+        remark(verdict,
+               "A failure may have kept later tests or steps of the check from running, or hidden their result.");
+        return true;
+    }
+    return false;
+}
+
 static Failure compare_part(const Evidence *evidence, const PartResult *own)
 {
     const PartResult *base = check_run_find_part(evidence->base, own->part->name);
@@ -122,7 +141,7 @@ static Failure compare_part(const Evidence *evidence, const PartResult *own)
         return NO_FAILURE;
     if (!base || !part_result_failed(base))
         return NEW_FAILURE;
-    return fails_alike(own, base) ? SAME_FAILURE : UNCLEAR_FAILURE;
+    return fails_alike(own, base) && !may_have_stopped(evidence, own) ? SAME_FAILURE : UNCLEAR_FAILURE;
 }
 
 static Failure compare_failures(const Evidence *evidence, const Verdict *verdict)
@@ -154,6 +173,14 @@ static Outcome blame_change(const Evidence *evidence, Verdict *verdict)
                     : part_results_failed(base->results) ? "The check fails on the base too, but this commit fails in "
                                                            "a way that the base does not."
                                                          : "The check passes on the base.");
+}
+
+static Outcome blame_neither(const Evidence *evidence, Verdict *verdict)
+{
+    remark(verdict, "The check fails here and on the base, and the failures cannot be told apart, so this commit may "
+                    "have added its own.");
+    remark_on_stop(evidence, verdict);
+    return OUTCOME_FAILED;
 }
 
 static bool lacks_program(const CheckRun *run)
@@ -279,7 +306,8 @@ static Outcome judge_coverage(const Evidence *evidence, Verdict *verdict)
         return evidence->own->end == RUN_NO_CHECK ? OUTCOME_NO_CHECK : OUTCOME_NO_TESTS;
     }
     coverage_find_unchecked(evidence, verdict->lists[LIST_UNCHECKED]);
-    bool is_unknown = change_is_partial(evidence->change) && !coverage_is_whole(evidence);
+    bool is_unknown =
+        remark_on_stop(evidence, verdict) || (change_is_partial(evidence->change) && !coverage_is_whole(evidence));
     return is_unknown || verdict->lists[LIST_UNCHECKED]->len > 0 ? OUTCOME_PARTLY_CHECKED : OUTCOME_PASSED;
 }
 
@@ -315,9 +343,7 @@ static Outcome judge(const Evidence *evidence, Verdict *verdict)
     if (failure != NO_FAILURE && blame_workspace(evidence, verdict))
         return OUTCOME_NOT_RUN;
     if (failure == UNCLEAR_FAILURE)
-        return conclude(verdict, OUTCOME_FAILED,
-                        "The check fails here and on the base, and the failures cannot be told apart, so this commit "
-                        "may have added its own.");
+        return blame_neither(evidence, verdict);
     if (evidence->restored && evidence->restored->end == RUN_ERROR) {
         could_not_run(verdict, evidence->restored->problem);
         fail_prefix(&verdict->why, "running the base's own check on this commit");

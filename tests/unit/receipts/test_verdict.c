@@ -40,6 +40,11 @@ static const Row rows[] = {
     {"script-fails-after-its-tests", SCRIPT, "a.py", "check 1 +add", "check 1 +add", NULL, "failed", APART},
     {"script-fails-with-another-status", SCRIPT, "a.py", "check 2 -old", "check 1 -old", NULL, "failed", APART},
     {"later-commands-never-run", NODE, "a.js", "npm 1 -old more", "npm 1 -old more", NULL, "failed", APART},
+    {"script-goes-on", NODE, "a.js", "npm 1 -old chain", "npm 1 -old chain", NULL, "failed", APART},
+    {"script-goes-on-and-breaks", NODE, "a.js", "npm 1 -old -add chain", "npm 1 -old +add chain", NULL, "failed",
+     "new=add"},
+    {"script-stops-at-an-excused", NODE, "a.js", "npm 1 +add -marked chain", "npm 1 +add -marked chain", NULL, "failed",
+     APART},
     {"runner-bails-out", NODE, "a.js", "npm 1 -old bail", "npm 1 -old bail", NULL, "failed", APART},
     {"nothing-loads-on-either", NODE, "a.js", "npm 2 !file", "npm 2 !file", NULL, "failed", APART},
     {"one-file-loads-on-neither", NODE, "a.js", "npm 1 !file +add", "npm 1 !file +add", NULL, ALSO, NULL},
@@ -201,6 +206,8 @@ static void add_word(CheckRun *run, CheckedCommand *command, TestReport *report,
         command->output = "--- FAIL: old\npanic: no [recovered]\n";
     else if (g_str_equal(word, "noapi"))
         json_array_append_new(run->unprepared, json_string("api"));
+    else if (g_str_equal(word, "chain"))
+        command->output = "\n> test\n> node --test && node app.js\n";
     else if (*word == '=')
         command->output = word + 1;
     if (g_str_equal(word, "refused")) {
@@ -372,6 +379,34 @@ static void test_spared_parts(void)
     }
 }
 
+static void test_later_steps(void)
+{
+    static const struct {
+        const char *script;
+        const char *outcome;
+    } scripts[] = {
+        {"#!/bin/sh\nset -e\npip install pytest\nruff check .\npytest -q\n", ALSO},
+        {"#!/bin/sh\r\nnpm ci && npm test\r\n# the end\r\n", ALSO},
+        {"coverage run -m pytest \\\n  tests\nrc=$?\ncoverage report\necho done\nexit $rc", ALSO},
+        {"set -e\npytest a || rc=1\npytest b || rc=1\nexit $rc", ALSO},
+        {"python3 -m unittest", ALSO},
+        {"#!/bin/sh -e\npytest\npython app.py", "failed"},
+        {"set -eu\npytest a\npytest b", "failed"},
+        {"node --test && node app.js", "failed"},
+        {"go test ./... || rc=1\n./smoke || rc=1\nexit $rc", "failed"},
+    };
+    g_autoptr(Change) change = change_of("a.js");
+    g_autoptr(CheckRun) run = run_of(SCRIPT, "check 1 +add -old"), marked = run_of(SCRIPT, "check 1 +add -marked");
+    for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
+        g_autofree char *check = g_strconcat(scripts[i].script, "\n" SCRIPT, NULL);
+        g_auto(Verdict) verdict = verdict_decide(&(Evidence){change, .check = check, .own = run, .base = run});
+        g_assert_cmpstr(outcome_name(verdict.outcome), ==, scripts[i].outcome);
+        g_auto(Verdict) excusing = verdict_decide(&(Evidence){change, excused, check, .own = marked});
+        g_assert_cmpint(excusing.outcome, ==,
+                        verdict.outcome == OUTCOME_FAILED ? OUTCOME_PARTLY_CHECKED : OUTCOME_PASSED);
+    }
+}
+
 static char *random_run(void)
 {
     static const char *const words[] = {" +a", " -a", " ~a", " +b", " -b", " !c", " cut", " more", " refused"};
@@ -426,6 +461,7 @@ int main(int argc, char **argv)
     g_test_add_func("/verdict/old-tests", test_old_tests);
     g_test_add_func("/verdict/setup-failure", test_setup_failure);
     g_test_add_func("/verdict/spared-parts", test_spared_parts);
+    g_test_add_func("/verdict/later-steps", test_later_steps);
     g_test_add_func("/verdict/never-too-kind", test_never_too_kind);
     g_test_add_func("/verdict/base-runs", test_base_runs);
     return g_test_run();
