@@ -231,13 +231,15 @@ void services_localize(const GPtrArray *services, json_t *env)
 {
     for (guint i = 0; i < services->len; i++) {
         const char *host = ((const RecipeService *)services->pdata[i])->hosts[0];
-        g_autofree char *quoted = g_regex_escape_string(host ?: "localhost", -1);
+        if (!host)
+            continue;
+        g_autofree char *quoted = g_regex_escape_string(host, -1);
         g_autofree char *pattern =
             g_strdup_printf("(?<=@|//|host=|tcp\\()%s(?=:\\d+(?:[^@]*$)|[/ ;?]|$)|^%s(?=:\\d+$)", quoted, quoted);
         g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
         const char *name;
         json_t *value;
-        json_object_foreach (host ? env : NULL, name, value) {
+        json_object_foreach (env, name, value) {
             bool is_host = g_str_equal(json_string_value(value), host) && MENTIONS(name, "HOST|SERVER|ADDR");
             g_autofree char *local =
                 g_regex_replace_literal(regex, json_string_value(value), -1, 0, "127.0.0.1", 0, NULL);

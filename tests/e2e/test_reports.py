@@ -139,6 +139,7 @@ JEST, VITEST, MOCHA = npm("jest@29.7.0"), npm("vitest@3.2.4"), npm("mocha@10.8.2
         ("TAP", python, PERL, "prove t"),
         ("TAP", python, PERL, "perl t/shop.t"),
         ("JUnit XML", python, {"old.txt": XML}, "cp old.txt results.xml; exit 1"),
+        slow("unittest", conda("python=3.6"), UNITTEST, "python -m unittest"),
         slow("node", conda("nodejs=24"), NODE, "node --test"),
         slow("jest", npm("jest@30"), {"shop.test.js": SUITE, "package.json": "{}"}, "jest"),
         slow("vitest", npm("vitest@4"), {"shop.test.js": SUITE}, "vitest --globals --reporter=verbose"),

@@ -1,6 +1,6 @@
-"""Loaded into every Python process of a check. In a test runner's, it has the results written down."""
+"""Loaded into every Python process of a check. In a test runner's, it has the results written down.
 
-from __future__ import annotations
+It must load in Python 3.6, and quickly, so it does not import `typing`."""
 
 import os
 import sys
@@ -10,6 +10,8 @@ from importlib.machinery import PathFinder
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+else:
+    Any = object
 
 FOLDER = os.path.dirname(__file__)
 
@@ -25,8 +27,8 @@ class Report:
         paths = [path for path in os.environ.pop("PYTHONPATH", FOLDER).split(":") if path != FOLDER]
         if paths:
             os.environ["PYTHONPATH"] = ":".join(paths)
-        self.path = f"{FOLDER}/runs/{time.time_ns() // 1000}.{runner}.events"
-        self.statuses: dict[str, str] = {}
+        self.path = f"{FOLDER}/runs/{int(time.time() * 1e6)}.{runner}.events"
+        self.statuses: "dict[str, str]" = {}  # noqa: UP037
         open(self.path, "w").close()
 
     def end(self) -> None:
@@ -70,7 +72,7 @@ def hook_pytest(module: Any) -> None:
     module.default_plugins += (__name__,)
 
 
-def unittest_statuses(result: Any) -> dict[str, str]:
+def unittest_statuses(result: Any) -> "dict[str, str]":
     statuses = {test.id(): "skipped" for test, _ in result.skipped + result.expectedFailures}
     for test in [test for test, _ in result.failures + result.errors] + result.unexpectedSuccesses:
         statuses[test.id()] = "broken" if type(test).__name__ in ("_FailedTest", "_ErrorHolder") else "failed"
@@ -105,12 +107,13 @@ def hook_unittest(module: Any) -> None:
 def hook_tox(_module: Any) -> None:
     """tox gives its commands an environment of its own making."""
 
-    def on_event(event: str, values: tuple[Any, ...]) -> None:
+    def on_event(event: str, values: "tuple[Any, ...]") -> None:
         env = values[3] if event == "subprocess.Popen" else None
         if isinstance(env, dict) and FOLDER not in env.get("PYTHONPATH", ""):
             env["PYTHONPATH"] = ":".join(filter(None, [FOLDER, env.get("PYTHONPATH")]))
 
-    sys.addaudithook(on_event)
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(on_event)
 
 
 class AfterImport:
