@@ -1,5 +1,5 @@
 import { call } from "./api.js";
-import { box, code, h, muted } from "./dom.js";
+import { box, h, muted } from "./dom.js";
 import { capital, moment } from "./format.js";
 import { ask, field, input } from "./forms.js";
 import { workspaceHostsCard } from "./hosts.js";

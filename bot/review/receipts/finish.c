@@ -11,7 +11,7 @@
 #include "bot/store/messages.h"
 #include "bot/store/usage.h"
 
-enum { SHOWN_LINES = 3, MAX_SHOWN_LINE = 160, MAX_NOTED_OUTPUT = 20000 };
+enum { SHOWN_LINES = 4, MAX_SHOWN_LINE = 160, MAX_NOTED_OUTPUT = 20000 };
 
 static bool add_cost(ReceiptJob *job, GError **error)
 {
@@ -40,7 +40,8 @@ static char *last_lines(const ReceiptRecord *record, const char *output)
     GString *last = g_string_new(NULL);
     for (guint i = g_strv_length(lines), shown = 0; i-- > 0 && shown < SHOWN_LINES;) {
         g_autofree char *line = text_one_line(lines[i], MAX_SHOWN_LINE);
-        if (*line)
+        bool is_ours = g_str_has_prefix(line, "[exit status ") || g_str_has_prefix(line, "[This command is Thimble's");
+        if (*line && !is_ours)
             g_string_prepend(g_string_prepend(last, shown++ ? "\n" : ""), line);
     }
     return g_string_free(last, FALSE);
