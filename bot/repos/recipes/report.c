@@ -19,7 +19,7 @@ enum {
     MAX_COMMAND = 160,
     MAX_NOTES = 3,
     MAX_FAILED_TESTS = 20,
-    MAX_NOT_RUN = 8
+    MAX_NOT_RUN = 5
 };
 
 size_t report_output_limit(const Context *context)
@@ -151,20 +151,24 @@ void report_notes(Context *context, const Steps *steps)
                        MAX_GUESSED_PARTS);
 }
 
+/* Checks get a line each, with the reason. Releases, labellers and the like are only named. */
 void report_not_run(GString *out, const Recipe *declared)
 {
-    guint shown = 0;
-    for (int is_check = true; is_check >= false; is_check--)
-        for (guint i = 0; i < declared->not_run->len && shown < MAX_NOT_RUN; i++) {
-            const RecipeNote *note = declared->not_run->pdata[i];
-            if (note->is_check != is_check)
-                continue;
+    g_autoptr(GString) others = g_string_new(NULL);
+    guint checks = 0;
+    for (guint i = 0; i < declared->not_run->len; i++) {
+        const RecipeNote *note = declared->not_run->pdata[i];
+        if (note->is_check && checks++ < MAX_NOT_RUN) {
             g_autofree char *text = report_note(note);
             g_string_append_printf(out, "not run: %s\n", text);
-            shown++;
+        } else {
+            g_string_append_printf(others, "%s%s", others->len ? ", " : "",
+                                   *note->subject ? note->subject : note->origin.file);
         }
-    if (declared->not_run->len > shown)
-        g_string_append_printf(out, "not run: %u more jobs\n", declared->not_run->len - shown);
+    }
+    g_autofree char *names = text_one_line(others->str, MAX_LINE);
+    if (*names)
+        g_string_append_printf(out, "not run: %s\n", names);
 }
 
 void report_unknown_projects(GString *out, const Steps *steps, RecipeStep step)
