@@ -217,6 +217,16 @@ def test_a_file_that_cannot_be_loaded_is_named(check, provide, files, command, n
     assert check(files, command, provide).report["broken"] == [name]
 
 
+@pytest.mark.parametrize(
+    ("provide", "files", "command"),
+    [(python, UNITTEST, "python -m unittest -f"), (machine("go"), GO, "go test -vet=off -failfast")],
+    ids=["unittest", "go"],
+)
+def test_a_run_that_stops_at_its_first_failure_is_not_whole(check, provide, files, command):
+    done = check(files, command, provide)
+    assert done.returncode == 1 and len(done.report["failed"]) == 1 and done.report["problem"]
+
+
 def test_a_runner_that_a_test_starts_and_an_old_report_do_not_count(check):
     inner = "import subprocess\ndef test_outer(): assert subprocess.run(['pytest', 'inner.py']).returncode\n"
     files = {"test_outer.py": inner, "inner.py": "def test_inner(): assert 0\n"}

@@ -38,7 +38,10 @@ go_test() {
         has '--?v|--?bench|-test\.v' "$@" && style=verbose
         "$real" test -json "$@" | /usr/bin/tee "$report" | "$folder/thimble-reports" --print-go "$style"
     fi
-    exit "${PIPESTATUS[0]}"
+    local status=${PIPESTATUS[0]}
+    # A package that never ends marks the report as not whole.
+    ((status == 0)) || ! has '--?failfast' "$@" || echo '{"Action":"start","Package":"-failfast"}' >>"$report"
+    exit "$status"
 }
 
 # Without --no-fail-fast, one failing target would hide the results of all later ones.

@@ -31,14 +31,15 @@ class Report:
         self.statuses: "dict[str, str]" = {}  # noqa: UP037
         open(self.path, "w").close()
 
-    def end(self) -> None:
+    def end(self, is_whole: bool = True) -> None:
         import json
 
         Report.is_open = False
         with open(self.path, "w", encoding="utf-8", errors="replace") as file:
             for name, status in self.statuses.items():
                 print(json.dumps({"name": name.replace("\0", " "), "status": status}, ensure_ascii=False), file=file)
-            print('{"end": true}', file=file)
+            if is_whole:
+                print('{"end": true}', file=file)
 
 
 class PytestPlugin:
@@ -98,7 +99,7 @@ def hook_unittest(module: Any) -> None:
     def on_stop_run(result: Any) -> None:
         if hasattr(result, "thimble_report"):
             result.thimble_report.statuses.update(unittest_statuses(result))
-            result.thimble_report.end()
+            result.thimble_report.end(is_whole=not result.shouldStop)
         stop_run(result)
 
     result_type.startTestRun, result_type.startTest, result_type.stopTestRun = on_start_run, on_start_test, on_stop_run
