@@ -34,9 +34,10 @@ static json_t *check_installation(const json_t *json, GError **error)
     "'limits': {'memory_mb': 64, 'max_processes': 32, 'cpu_percent': 'none', 'disk_mb': 16, 'min_free_disk_mb': 0}"
 
 static const Sample config = {"{'version': 3, 'hosts': null, " LIMITS "}", workspace_config_round_trip};
-static const Sample start = {"{'version': 3, 'hosts': [], " LIMITS ", 'borrow': 'a-1', 'base': null, "
-                             "'memory_disk_mb': 0, 'bare': false, 'background': true}",
-                             start_request_round_trip};
+static const Sample start = {
+    "{'version': 3, 'hosts': [], " LIMITS ", 'borrow': 'a-1', 'base': null, "
+    "'memory_disk_mb': 0, 'bare': false, 'background': true, 'leave_spares': false, 'cache': 'agent'}",
+    start_request_round_trip};
 static const Sample started = {"{'created': true, 'started': false, 'notices': ['a']}", start_result_round_trip};
 static const Sample stock = {"{'base': 'b', 'spares': 2, " LIMITS "}", stock_request_round_trip};
 static const Sample status = {"{'installation': null, 'limits': 'watchdog', 'watchdog_reason': 'none mounted', "
