@@ -320,6 +320,7 @@ static Checkout *run_recipe(CheckoutRequest *request, GError **error)
                            .default_branch = g_strdup(row->default_branch),
                            .branch = g_strdup(row->branch),
                            .base = g_strdup(row->base),
+                           .is_fresh_spare = request->is_set_up && !request->ref,
                            .cannot_push = g_steal_pointer(&request->cannot_push)};
     if (request->overrides) {
         json_decref(checkout->grant->recipe);

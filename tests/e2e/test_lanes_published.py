@@ -127,5 +127,5 @@ def test_same_tests_pass_inside_and_outside(request, coding, folder, lane_name, 
     thimble.run("network", "lane", lane_name, "on")
     thimble.ask("!repo acme/shop")
     inside = thimble.ask("!test")
-    assert count_passed(lane, inside) == expected, inside
+    assert count_passed(lane, re.sub(r"; tests: .*", "", inside)) == expected, inside
     print(f"{name} {version}: {expected} tests pass on both sides")

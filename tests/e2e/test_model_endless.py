@@ -151,7 +151,7 @@ def test_a_failing_test_between_edits_and_a_repeated_success_are_no_loop(model, 
     thimble = coding(env=model.env)
     rounds = [(call("write_file", path="a", content=str(n)), call("bash", command="false")) for n in range(13)]
     model.script(*itertools.chain(*rounds), *[PLAN] * 13, "Finished.")
-    assert thimble.ask("Go").strip() == "Finished."
+    assert thimble.ask("Go").splitlines()[0] == "Finished."
     assert WARNING not in model.requests[-1].text
 
 

@@ -83,7 +83,8 @@ def test_two_repositories_and_a_follow_up_after_a_merge_get_the_right_branches(f
 
     # No poll sees this merge before the next request comes.
     thimble.configure(pull_poll_s=3600)
-    late = "echo 0 > price.txt; git stash -q; echo a > late.txt; git add .; git commit -qm Late; echo b > loose.txt"
+    late = "echo 0 > price.txt; git stash -q; echo a > late.txt; git add .; git commit -qm Late"
+    late += "; echo b > loose.txt; git add loose.txt"
     ask("more", call("bash", repo=shop.name, command=late))
     shop.merge()
     ask("a follow-up", *change(shop, "second.txt"), *change(api, "third.txt"))

@@ -118,7 +118,7 @@ def check(folder):
     return run
 
 
-JEST, VITEST, MOCHA = npm("jest@29.7.0"), npm("vitest@3.2.4"), npm("mocha@10.8.2")
+JEST, VITEST, MOCHA = npm("jest@29.7.0"), npm("vitest@3.2.4", "jsdom@25.0.1"), npm("mocha@10.8.2")
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ JEST, VITEST, MOCHA = npm("jest@29.7.0"), npm("vitest@3.2.4"), npm("mocha@10.8.2
         ("node", machine("node"), NODE, "node --test --test-reporter=spec"),
         ("mocha", MOCHA, {"test/shop.js": SUITE}, "mocha --no-warnings --reporter dot"),
         ("jest", JEST, {"shop.test.js": SUITE, "package.json": "{}"}, "NODE_OPTIONS=--no-warnings jest -- shop"),
-        ("vitest", VITEST, {"shop.test.js": SUITE}, "vitest run --globals"),
+        ("vitest", VITEST, {"shop.test.js": SUITE}, "vitest run --globals --environment jsdom"),
         ("go", machine("go"), GO, "go test -vet=off ./..."),
         ("cargo", machine("cargo"), CARGO, "cargo test -q"),
         ("ctest", python, CMAKE, "cmake -B build && ctest --test-dir build"),
@@ -209,9 +209,11 @@ def test_a_report_that_is_not_whole_says_so(check, provide, files, command):
     [
         (python, {"test_a.py": "import nothing\n"}, "pytest", "test_a.py"),
         (machine("node"), {"a.test.js": "require('./nothing')"}, "node --test", "a.test.js"),
+        (VITEST, {"a.test.js": "import './nothing'"}, "vitest run", "a.test.js"),
+        (JEST, {"a.test.js": "require('./nothing')", "package.json": "{}"}, "jest", "a.test.js"),
         (machine("go"), {"go.mod": GO["go.mod"], "a_test.go": "package shop\nvar a int = b\n"}, "go test", "shop"),
     ],
-    ids=["pytest", "node", "go"],
+    ids=["pytest", "node", "vitest", "jest", "go"],
 )
 def test_a_file_that_cannot_be_loaded_is_named(check, provide, files, command, name):
     assert check(files, command, provide).report["broken"] == [name]

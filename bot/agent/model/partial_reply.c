@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/json_escapes.h"
+#include "base/secret.h"
 #include "base/text.h"
 #include "bot/agent/model/protocol.h"
 
@@ -228,7 +229,9 @@ static json_t *parse_arguments(const GString *text, size_t *room, GError **error
 
 static json_t *call_part(const Piece *piece, size_t *room)
 {
-    g_autofree char *name = g_strndup(text_is_empty(piece->name) ? "unnamed" : piece->name, MAX_NAME_BYTES);
+    /* Masked first: providers refuse a name that holds a mask's brackets. */
+    g_autofree char *masked = secret_mask(text_is_empty(piece->name) ? "unnamed" : piece->name);
+    g_autofree char *name = g_strndup(masked, MAX_NAME_BYTES);
     g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-", '_');
     g_autoptr(GError) problem = NULL;
     json_t *args = parse_arguments(piece->text, room, &problem);

@@ -93,7 +93,8 @@ static bool add_hooks_and_template(Repos *repos, Context *context, const Checkou
 bool recipe_describe_checkout(Repos *repos, Context *context, const Checkout *checkout, GString *out, GError **error)
 {
     g_auto(SetupRecord) record = {0};
-    g_autoptr(Steps) steps = steps_look(repos, context, checkout, error);
+    g_autoptr(Steps) seen = checkout->is_fresh_spare ? NULL : steps_look(repos, context, checkout, error);
+    const Steps *steps = checkout->is_fresh_spare ? checkout->steps : seen;
     if (!steps || !setup_record_read(repos, context, checkout, &record, error))
         return false;
     g_autoptr(GString) text =

@@ -34,6 +34,7 @@ typedef struct {
     bool setup_was_outdated;  /* recipe_update_setup has run it again */
     SetupResult setup;        /* of the call that prepared it */
     json_t *start_failures;   /* {NAME: output} for the parts of `start` that failed in that call, or NULL */
+    bool is_fresh_spare;      /* that call took it from a spare, so its files are the default branch's */
     GError *cannot_push;      /* set while it is still on the branch of a pull request that has ended */
 } Checkout;
 

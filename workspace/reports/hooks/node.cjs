@@ -29,17 +29,61 @@ function begin(runner) {
 }
 
 /**
- * Adds our reporter to the runner's arguments. It finds the report on `process`.
- * @param {string} runner
+ * Adds the runner's own reporter, unless the command names one, and ours.
  * @param {string} option
- * @param {string} reporter
+ * @param {string[]} ours
  */
-function addReporter(runner, option, reporter) {
-  Object.defineProperty(process, "thimbleReport", { value: begin(runner) });
+function addReporter(option, ...ours) {
   const hasOne = process.argv.some((argument) => argument.split("=")[0] === option);
-  const added = [...(hasOne ? [] : ["default"]), `${__dirname}/${reporter}`].map((name) => `${option}=${name}`);
   const end = process.argv.indexOf("--");
-  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...(hasOne ? [] : [`${option}=default`]), ...ours);
+}
+
+/**
+ * Jest and Vitest describe a file's tests alike.
+ * @param {Report} report
+ * @param {string} path
+ * @param {any[]} tests
+ */
+function addTests(report, path, tests) {
+  for (const { ancestorTitles, title, status } of tests)
+    report.add([path, ...ancestorTitles, title], status === "passed" || status === "failed" ? status : "skipped");
+}
+
+/** Jest loads this file as its reporter, in a process that has it loaded already. */
+function watchJest() {
+  const report = begin("jest");
+  module.exports = class {
+    /** @type {(contexts: unknown, results: any) => void} */
+    onRunComplete = (_contexts, results) => {
+      for (const file of results.testResults) {
+        if (file.testExecError) report.add([file.testFilePath], "broken");
+        addTests(report, file.testFilePath, file.testResults);
+      }
+      report.end();
+    };
+  };
+  addReporter("--reporters", `--reporters=${__filename}`);
+}
+
+/** Vite may refuse to load a reporter from outside the project, so we ask for Vitest's own JSON. */
+function watchVitest() {
+  if (process.argv.some((argument) => /^(--outputFile(=|$|\.json)|(--reporter=)?json$)/.test(argument))) return;
+  const report = begin("vitest");
+  const path = `${__dirname}/vitest-${process.pid}.json`;
+  addReporter("--reporter", "--reporter=json", `--outputFile.json=${path}`);
+  process.on("exit", () => {
+    try {
+      for (const { name, status, assertionResults } of JSON.parse(fs.readFileSync(path, "utf8")).testResults) {
+        const isExplained = assertionResults.some((/** @type {any} */ test) => test.status === "failed");
+        if (status === "failed" && !isExplained) report.add([name], "broken");
+        addTests(report, name, assertionResults);
+      }
+      report.end();
+    } catch {
+      // The report stays without its end.
+    }
+  });
 }
 
 /**
@@ -109,9 +153,8 @@ function hookRunner() {
   const script = fs.existsSync(process.argv[1]) ? fs.realpathSync(process.argv[1]) : "";
   const mocha = /^(.*\/mocha)\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/.exec(script);
   if (mocha) watchMocha(mocha[1]);
-  else if (/\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/.test(script))
-    addReporter("jest", "--reporters", "jest.cjs");
-  else if (script.endsWith("/vitest/vitest.mjs")) addReporter("vitest", "--reporter", "vitest.mjs");
+  else if (/\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/.test(script)) watchJest();
+  else if (script.endsWith("/vitest/vitest.mjs")) watchVitest();
 }
 
 try {
