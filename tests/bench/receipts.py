@@ -11,7 +11,8 @@ from fixtures.workspaces import descendants
 from harness.waiting import wait_until
 from standins.github import GitHub
 
-LONG_CHECK = "#!/bin/sh\ncp /bin/sleep /tmp/long-check; exec /tmp/long-check 600\n"
+# Quick on the default branch, or the recipe's proof would be running it too.
+LONG_CHECK = "#!/bin/sh\n[ -e slow ] || exit 0\ncp /bin/sleep /tmp/long-check; exec /tmp/long-check 600\n"
 
 
 class Project:
@@ -58,7 +59,8 @@ def after_a_push(stage):
     def beside_a_long_check():
         thread = f"slow-{next(numbers)}"
         thimble.ask("!repo acme/slow", thread=thread)
-        with thimble.popen("ask", "--thread", thread, "!run git commit --allow-empty -m Slow; git push origin HEAD"):
+        push = "!run touch slow; git add slow; git commit -m Slow; git push origin HEAD"
+        with thimble.popen("ask", "--thread", thread, push):
             try:
                 wait_until(lambda: descendants(thimble, "long-check"), "the long check to run")
                 return project.push_to_receipt()
