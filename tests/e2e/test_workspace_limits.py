@@ -54,6 +54,8 @@ def assert_fine(thimble, command="true"):
 
 def test_memory_and_processes(limited):
     thimble = limited(memory_mb=128, max_processes=64)
+    # First, so that no process of the checkout is still ending when the next command should be alone.
+    assert_fine(thimble)
     neighbour = Gate(thimble, "neighbour").wait_running()
 
     reply = thimble.ask(f"!run echo before $((6*7)); {HOG}; sleep 100; echo after $((6*7))")
