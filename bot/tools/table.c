@@ -5,13 +5,32 @@
 #include "base/error.h"
 #include "base/json.h"
 
-static const Tool *const tables[] = {repo_tools,   shell_tools,      python_tools,  file_tools,
-                                     recipe_tools, screenshot_tools, pull_tools,    issue_tools,
-                                     skill_tools,  thread_tools,     preview_tools, tree_tools};
+static const Tool *const tables[] = {repo_tools,       shell_tools,   python_tools, file_tools,  recipe_tools,
+                                     screenshot_tools, compare_tools, pull_tools,   issue_tools, skill_tools,
+                                     thread_tools,     preview_tools, tree_tools};
 
 static json_t *schema_of(const Tool *tool)
 {
     return json_parse(tool->parameters, strlen(tool->parameters), NULL);
+}
+
+static void drop_descriptions(json_t *schema)
+{
+    json_object_del(schema, "description");
+    const char *name = NULL;
+    json_t *member = NULL;
+    json_object_foreach (json_object_get(schema, "properties"), name, member)
+        drop_descriptions(member);
+    if (json_object_get(schema, "items"))
+        drop_descriptions(json_object_get(schema, "items"));
+}
+
+static json_t *schema_for_model(const Tool *tool)
+{
+    json_t *schema = schema_of(tool);
+    if (tool->borrows_parameters)
+        drop_descriptions(schema);
+    return schema;
 }
 
 json_t *tools_describe(void)
@@ -21,7 +40,7 @@ json_t *tools_describe(void)
         for (const Tool *tool = tables[i]; tool->name; tool++)
             if (tool->description)
                 json_array_append_new(all, json_pack("{s:s, s:s, s:o}", "name", tool->name, "description",
-                                                     tool->description, "parameters", schema_of(tool)));
+                                                     tool->description, "parameters", schema_for_model(tool)));
     return all;
 }
 

@@ -43,6 +43,7 @@ typedef struct {
     const char *name;
     const char *description; /* for the model; NULL keeps it to direct commands */
     const char *parameters;  /* a JSON Schema; the dispatcher checks required members, types and enums */
+    bool borrows_parameters; /* they are another tool's, so the model is not given their descriptions again */
     const char *step;        /* shown as progress: "Running code" */
     const char *subject;     /* the argument that progress and the history show; optional */
     unsigned needs;          /* a row without it is refused */
@@ -58,7 +59,7 @@ typedef struct {
 
 /* Each ends with a row whose name is NULL. */
 extern const Tool shell_tools[], file_tools[], recipe_tools[], repo_tools[], pull_tools[], screenshot_tools[],
-    thread_tools[], issue_tools[], preview_tools[], python_tools[], skill_tools[], tree_tools[];
+    thread_tools[], issue_tools[], preview_tools[], python_tools[], skill_tools[], tree_tools[], compare_tools[];
 
 /* [{"name", "description", "parameters"}] for the model. */
 json_t *tools_describe(void);
