@@ -104,6 +104,12 @@ static RemoteChange compare_refs(const Refresh *refresh, const RemoteRefs *now)
     return kept == json_object_size(mirror->refs) && g_strcmp0(now->head, mirror->head) == 0 ? change : REMOTE_CHANGED;
 }
 
+static bool has_unfetched_sends(const Refresh *refresh)
+{
+    HOLD(&refresh->source->repos->lock);
+    return json_object_size(refresh->mirror->sent) > 0;
+}
+
 /* The listing goes to the remembered URL, where another repository may be by now, so it is only compared. */
 static RemoteChange ask_what_changed(const Refresh *refresh)
 {
@@ -152,10 +158,16 @@ static bool find_change(const Refresh *refresh, RemoteChange *change, GError **e
     Task *task = asks ? task_start(look_up, &lookup, error) : NULL;
     if (asks && !task)
         return false;
+    g_autofree char *listed_url = g_strdup(source->url);
     *change = ask_what_changed(refresh);
     task_join(task);
     g_autoptr(ForgeRepository) answer = lookup.answer;
-    return !asks || (answer ? source_take_answer(source, answer, error) : fail_take(error, &lookup.error));
+    if (asks && !(answer ? source_take_answer(source, answer, error) : fail_take(error, &lookup.error)))
+        return false;
+    /* A copy that has taken the repository's name lists the old refs too, but none of Thimble's pushes. */
+    if (!g_str_equal(listed_url, source->url) || (*change == REMOTE_UNCHANGED && has_unfetched_sends(refresh)))
+        *change = REMOTE_CHANGED;
+    return true;
 }
 
 void replace_text(char **text, const char *value)

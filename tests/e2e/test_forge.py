@@ -108,7 +108,8 @@ def test_a_grant_follows_its_repository_not_the_name(github, shop, working_on, c
     thimble = working_on(getattr(github, credential))
     push(thimble)
     github.rename(shop, new_name)
-    usurper = github.add_repo("acme/shop", FILES)
+    usurper = github.add_repo("acme/shop")
+    shop.developer("push", "-q", str(usurper.path), "main")  # a copy, which lists what the mirror last saw
     github.expire_tokens()
     assert f"/{new_name}/pull/1" in thimble.ask("!pr Say more")
     assert (len(shop.pulls), usurper.pulls, usurper.branches()) == (1, [], ["main"])
