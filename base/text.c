@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/random.h>
 
-#include "base/error.h"
 #include "base/token.h"
 
 #define ELLIPSIS "…"
@@ -29,46 +28,6 @@ size_t text_complete_length(const char *data, size_t size)
         if ((unsigned char)data[size - back] >= 0xC0)
             return size - back;
     return size;
-}
-
-static char *from_utf16(const unsigned char *data, size_t size, GError **error)
-{
-    bool big_endian = data[0] == 0xFE;
-    size_t count = size / 2 - 1;
-    g_autofree gunichar2 *units = g_new0(gunichar2, count + 1);
-    for (size_t i = 0; i < count; i++)
-        units[i] = (gunichar2)(data[2 * i + 2 + !big_endian] << 8 | data[2 * i + 2 + big_endian]);
-    char *text = g_utf16_to_utf8(units, (glong)count, NULL, NULL, NULL);
-    return text ? text : or_null(fail(error, ERROR_INVALID, "it begins as UTF-16 but is not valid UTF-16"));
-}
-
-static char *from_utf8(const char *data, size_t size, GError **error)
-{
-    const char *end = NULL;
-    if (g_utf8_validate_len(data, size, &end))
-        return g_strndup(data, size);
-    size_t line = 1;
-    for (const char *c = data; c < end; c++)
-        line += *c == '\n';
-    return or_null(fail(error, ERROR_INVALID, "line %zu is not UTF-8 text" NEXT_STEP "Save the file as UTF-8.", line));
-}
-
-char *text_from_saved_file(GBytes *content, GError **error)
-{
-    size_t size = 0;
-    const char *data = g_bytes_get_data(content, &size);
-    bool is_utf16 = size >= 2 && (memcmp(data, "\xFF\xFE", 2) == 0 || memcmp(data, "\xFE\xFF", 2) == 0);
-    g_autofree char *decoded =
-        is_utf16 ? from_utf16((const unsigned char *)data, size, error) : from_utf8(size ? data : "", size, error);
-    if (!decoded)
-        return NULL;
-    char *text = g_malloc(strlen(decoded) + 1);
-    char *out = text;
-    for (const char *c = decoded + (g_str_has_prefix(decoded, "\uFEFF") ? 3 : 0); *c; c++)
-        if (*c != '\r' || c[1] != '\n')
-            *out++ = *c == '\r' ? '\n' : *c;
-    *out = '\0';
-    return text;
 }
 
 static size_t character_start(const char *text, size_t offset)

@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(GError) error = NULL;
     json_auto_t *variables = parse(data, size, &error);
     assert_explained(variables, error);
-    g_assert_true(!error || strstr(error->message, "line ") || strstr(error->message, "UTF-16"));
+    g_assert_true(!error || strstr(error->message, "line") || strstr(error->message, "UTF-16"));
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (variables, name, value)
