@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 
 #include "admin/api.h"
+#include "admin/doctor_report.h"
 #include "base/confine/confine.h"
 #include "base/error.h"
 #include "base/json.h"
@@ -13,6 +14,7 @@
 #include "bot/agent/model/check.h"
 #include "bot/chat/slack/api.h"
 #include "bot/chat/slack/slack.h"
+#include "bot/chat/slack/trial.h"
 #include "bot/config/settings.h"
 #include "bot/config/store_setup.h"
 #include "bot/policy/authorize.h"
@@ -23,6 +25,43 @@
 #include "workspace/cluster/cluster.h"
 
 enum { CHECK_TIMEOUT_S = 90, MAX_GRANTS_TRIED = 20 };
+
+static json_t *list_channels(ApiCall *call, Wait wait, GError **error)
+{
+    g_autoptr(SlackApi) api = slack_api_new(call->bot->config, call->bot->connections, wait, error);
+    return api ? slack_list_take(api, "users.conversations",
+                                 json_pack("{s:s}", "types", "public_channel,private_channel"), "channels",
+                                 PRIORITY_URGENT, error)
+               : NULL;
+}
+
+static const PersonRules *first_owner(const Rules *rules)
+{
+    for (guint i = 0; i < rules->people->len; i++)
+        if (((const PersonRules *)rules->people->pdata[i])->role == ROLE_OWNER)
+            return rules->people->pdata[i];
+    return NULL;
+}
+
+/* An owner's direct message disturbs nobody else. Failing that, a channel of this organisation's alone. */
+static char *try_posting(ApiCall *call, Wait wait, GError **error)
+{
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    const PersonRules *owner = first_owner(rules);
+    const char *place = owner ? strchr(owner->id, ':') + 1 : NULL;
+    json_auto_t *channels = owner ? json_array() : list_channels(call, wait, error);
+    if (!channels)
+        return NULL;
+    for (size_t i = 0; !place && i < json_array_size(channels); i++)
+        if (!json_get_bool(json_array_get(channels, i), "is_ext_shared", false))
+            place = json_get_text(json_array_get(channels, i), "id", NULL);
+    if (!place)
+        return g_strdup("; posting is not tested until there is an owner or a channel");
+    g_autoptr(SlackApi) api = slack_api_new(call->bot->config, call->bot->connections, wait, error);
+    return api && slack_trial(api, call->bot->store, place, error)
+               ? g_strdup_printf("; posted, edited and uploaded in %s", owner ? "an owner's direct message" : place)
+               : NULL;
+}
 
 static char *check_slack(ApiCall *call, Wait wait, GError **error)
 {
@@ -37,27 +76,28 @@ static char *check_slack(ApiCall *call, Wait wait, GError **error)
         json_decref(status);
         status = slack_status(call->bot->slack);
     }
-    return who ? g_strdup_printf("@%s in %s", json_get_text(who, "bot_user", ""), json_get_text(who, "team", ""))
-               : NULL;
+    if (!who)
+        return NULL;
+    g_autofree char *tried = json_get_bool(call->args, "silent", false) ? g_strdup("") : try_posting(call, wait, error);
+    return tried ? g_strdup_printf("@%s in %s%s", json_get_text(who, "bot_user", ""), json_get_text(who, "team", ""),
+                                   tried)
+                 : NULL;
 }
 
 static char *check_owner(ApiCall *call, Wait wait, GError **error)
 {
     g_autoptr(Rules) rules = rules_get(call->bot->config);
-    for (guint i = 0; i < rules->people->len; i++) {
-        const PersonRules *person = rules->people->pdata[i];
-        const char *id = person->id;
-        if (person->role != ROLE_OWNER)
-            continue;
-        g_autoptr(SlackApi) api = slack_api_new(call->bot->config, call->bot->connections, wait, error);
-        json_auto_t *found = api ? slack_call_take(api, "users.info", json_pack("{s:s}", "user", strchr(id, ':') + 1),
-                                                   PRIORITY_URGENT, error)
-                                 : NULL;
-        return found ? g_strdup_printf("%s is an owner", person->name ?: id) : NULL;
-    }
-    return or_null(fail(error, ERROR_NOT_CONFIGURED,
-                        "no Slack account is an owner, so nobody can allow a host or sign in from Slack" NEXT_STEP
-                        "Add yours: `thimble people set MEMBER_ID owner`."));
+    const PersonRules *owner = first_owner(rules);
+    if (!owner)
+        return or_null(fail(error, ERROR_NOT_CONFIGURED,
+                            "no Slack account is an owner, so nobody can allow a host or sign in from Slack" NEXT_STEP
+                            "Add yours: `thimble people set MEMBER_ID owner`."));
+    g_autoptr(SlackApi) api = slack_api_new(call->bot->config, call->bot->connections, wait, error);
+    json_auto_t *found =
+        api ? slack_call_take(api, "users.info", json_pack("{s:s}", "user", strchr(owner->id, ':') + 1),
+                              PRIORITY_URGENT, error)
+            : NULL;
+    return found ? g_strdup_printf("%s is an owner", owner->name ?: owner->id) : NULL;
 }
 
 static bool grants_only_urls(const Bot *bot)
@@ -121,15 +161,6 @@ static char *check_sandbox(ApiCall *call, Wait wait, GError **error)
     if (!status || !coding_check_on(call->bot->repos, wait, error))
         return NULL;
     return g_strdup_printf("On, with limits by %s", json_get_text(status, "limits", ""));
-}
-
-static json_t *list_channels(ApiCall *call, Wait wait, GError **error)
-{
-    g_autoptr(SlackApi) api = slack_api_new(call->bot->config, call->bot->connections, wait, error);
-    return api ? slack_list_take(api, "users.conversations",
-                                 json_pack("{s:s}", "types", "public_channel,private_channel"), "channels",
-                                 PRIORITY_URGENT, error)
-               : NULL;
 }
 
 static char *check_channels(ApiCall *call, Wait wait, GError **error)
@@ -239,6 +270,12 @@ static json_t *run_checks(ApiCall *call, GError **error)
     return json_array_size(results) > 0 ? json_steal(&results) : or_null(fail_no_check(only, error));
 }
 
+static json_t *write_report(ApiCall *call, GError **error)
+{
+    json_auto_t *results = run_checks(call, error);
+    return results ? doctor_report(call->bot, results, error) : NULL;
+}
+
 static json_t *describe_slack(ApiCall *call, GError **error)
 {
     return call->bot->slack ? slack_status(call->bot->slack)
@@ -262,6 +299,7 @@ static json_t *describe_channels(ApiCall *call, GError **error)
 
 const ApiRoute doctor_routes[] = {
     {"doctor.run", FOR_ADMINS, .run = run_checks},
+    {"doctor.report", FOR_ADMINS, .run = write_report},
     {"slack.channels", FOR_ADMINS, .run = describe_channels},
     {"slack.status", FOR_ADMINS, .run = describe_slack},
     {0},

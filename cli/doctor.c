@@ -16,8 +16,19 @@ static void print_check(const json_t *check)
                     json_get_text(problem, "reason", ""), json_get_text(problem, "next", ""));
 }
 
+/* Failed checks are what a report is for, so they do not fail the command. */
+static bool write_report(Cli *cli, GError **error)
+{
+    json_auto_t *report = cli_call(cli, "doctor.report", cli->args, error);
+    if (report)
+        output_json(report);
+    return report != NULL;
+}
+
 static bool doctor(Cli *cli, GError **error)
 {
+    if (json_get_bool(cli->args, "report", false))
+        return write_report(cli, error);
     json_auto_t *checks = cli_call(cli, "doctor.run", cli->args, error);
     for (size_t i = 0; i < json_array_size(checks); i++) {
         if (!json_get_bool(json_array_get(checks, i), "ok", false))
@@ -34,6 +45,8 @@ static bool doctor(Cli *cli, GError **error)
 
 const CliCommand doctor_commands[] = {
     {"doctor", OPERANDS({"check", OPERAND_OPTIONAL, "CHECK"}),
-     "test storage, Slack, the forge, the model and the sandbox", .run = doctor},
+     "test storage, Slack, the forge, the model and the sandbox",
+     OPTIONS({"report", OPTION_FLAG, NULL, "print what a bug report needs, with no secret or message text"}),
+     .run = doctor},
     {0},
 };

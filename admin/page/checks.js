@@ -1,9 +1,9 @@
 // The live tests of `thimble doctor`.
 import { call, problemOf } from "./api.js";
 
-/** @type {(name: string) => Promise<Check>} */
-export const runCheck = (name) =>
-  call("doctor.run", { check: name }).then(
+/** Only a test that somebody asked for posts in Slack. @type {(name: string, asked?: boolean) => Promise<Check>} */
+export const runCheck = (name, asked = false) =>
+  call("doctor.run", { check: name, silent: !asked }).then(
     ([result]) => result,
     (error) => ({ check: name, ok: false, detail: null, problem: problemOf(error) }),
   );

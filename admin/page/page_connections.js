@@ -14,16 +14,16 @@ function serviceCard({ check, title, lead, draw }) {
   const state = box("row");
   const outcome = box("outcome");
   outcome.role = "status";
-  const test = async () => {
+  const test = async (asked = false) => {
     fill(state, badge("neutral", "Testing"));
-    const result = await runCheck(check);
+    const result = await runCheck(check, asked);
     if (result.ok) fill(state, badge("good", "Connected"));
     else fill(state, isUntouched(result) ? badge("neutral", "Not connected") : badge("bad", "Failing"));
     fill(outcome, result.ok && note("good", result.detail));
     if (result.problem && !isUntouched(result)) fill(outcome, problemNote(result.problem));
   };
   test();
-  return card({ title, lead, actions: [state, button("Test", test)] }, outcome, draw(test));
+  return card({ title, lead, actions: [state, button("Test", () => test(true))] }, outcome, draw(() => test()));
 }
 
 export const connectionsPage = () => [

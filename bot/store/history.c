@@ -17,6 +17,8 @@ ROW_TYPE(history_row, HistoryRow, COLUMN(HistoryRow, id), COLUMN(HistoryRow, at_
          COLUMN(HistoryRow, actor), COLUMN(HistoryRow, action), COLUMN(HistoryRow, subject),
          NULLABLE(HistoryRow, detail), COLUMN(HistoryRow, outcome), NULLABLE(HistoryRow, reason),
          NULLABLE(HistoryRow, next), COLUMN(HistoryRow, rules_version));
+ROW_TYPE(refusal_count_row, RefusalCount, COLUMN(RefusalCount, action), COLUMN(RefusalCount, outcome),
+         COLUMN(RefusalCount, count));
 
 char *history_mask(const char *text)
 {
@@ -96,4 +98,12 @@ bool history_delete_before(Store *store, int64_t before_ms, bool *more, GError *
     return store_exists(store, more, error,
                         "DELETE FROM history WHERE id IN (SELECT id FROM history WHERE at_ms < ? LIMIT ?) RETURNING 1",
                         sql_int(before_ms), sql_int(DELETE_BATCH));
+}
+
+GPtrArray *history_count_refusals(Store *store, int64_t since_ms, GError **error)
+{
+    return store_all(store, &refusal_count_row, error,
+                     "SELECT iif(action GLOB '*[^a-z_.]*', 'other', action) AS action, outcome, count(*) AS count"
+                     " FROM history WHERE at_ms >= ? AND outcome != 'done' GROUP BY 1, 2",
+                     sql_int(since_ms));
 }

@@ -43,3 +43,11 @@ bool history_has_refusal(Store *store, int64_t thread, const char *action, const
 
 /* Deletes one small batch of older entries. Call it again while it sets `more`. */
 G_GNUC_WARN_UNUSED_RESULT bool history_delete_before(Store *store, int64_t before_ms, bool *more, GError **error);
+
+typedef struct {
+    char *action, *outcome;
+    int64_t count;
+} RefusalCount;
+
+/* Of RefusalCount. An action that is no plain name, such as a tool that the model made up, counts as "other". */
+GPtrArray *history_count_refusals(Store *store, int64_t since_ms, GError **error);

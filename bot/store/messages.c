@@ -15,6 +15,7 @@ ROW_TYPE(message_row, Message, COLUMN(Message, id), COLUMN(Message, thread), COL
          ENUM_COLUMN(Message, kind, kinds), ENUM_COLUMN(Message, state, states), NULLABLE(Message, turn),
          NULLABLE(Message, person), NULLABLE(Message, name), NULLABLE(Message, email), COLUMN(Message, text),
          NULLABLE(Message, files), NULLABLE(Message, context), NULLABLE(Message, sent_us));
+ROW_TYPE(writer_row, Writer, COLUMN(Writer, person), COLUMN(Writer, name));
 
 #define DROP_MESSAGES "UPDATE messages SET state = iif(kind = 'words', 'assigned', 'read')"
 
@@ -153,4 +154,13 @@ bool messages_drop_before(Store *store, int64_t thread, int64_t message, int64_t
 bool messages_drop_all(Store *store, GError **error)
 {
     return store_exec(store, error, DROP_MESSAGES " WHERE " MESSAGE_IS_WAITING);
+}
+
+GPtrArray *messages_writers(Store *store, int64_t thread, GError **error)
+{
+    return store_all(store, &writer_row, error,
+                     "SELECT person, max(name) AS name FROM (SELECT person, name FROM messages WHERE thread = ?1"
+                     " UNION SELECT value ->> 'person', value ->> 'author' FROM messages, json_each(context)"
+                     " WHERE thread = ?1) WHERE person NOTNULL AND name NOTNULL GROUP BY person",
+                     sql_int(thread));
 }

@@ -77,3 +77,10 @@ bool messages_drop_before(Store *store, int64_t thread, int64_t message, int64_t
 /* The same for every waiting message of every thread. */
 G_GNUC_WARN_UNUSED_RESULT
 bool messages_drop_all(Store *store, GError **error);
+
+typedef struct {
+    char *person, *name;
+} Writer;
+
+/* An array of Writer: each person who sent a message, or whose remark came with one as context. */
+GPtrArray *messages_writers(Store *store, int64_t thread, GError **error);

@@ -4,6 +4,8 @@
 
 /* Begins the key of a post that ends with a sign-in link. The link's token is made and added as it is sent. */
 #define POST_PRIVATE "private-"
+/* Begins the key of a post that notifies somebody. Their id and a space follow it. */
+#define POST_NOTIFY "notify-"
 /* Begins the key of a post about a receipt. Surfaces show it in a form of its own, under POST_RECEIPT_SEAL. */
 #define POST_RECEIPT "receipt-"
 #define POST_RECEIPT_SEAL "Thimble's own check. The model wrote none of this."

@@ -185,3 +185,15 @@ bool slack_events_notice_given(Store *store, const char *user, const char *addre
                       "UPDATE slack_events SET notice_address = NULL WHERE user = ? AND notice_address = ? AND id <= ?",
                       sql_text(user), sql_text(address), sql_int(last_id));
 }
+
+bool slack_events_app_was_told(Store *store, const SlackEventRow *event, int per_hour, bool *told, GError **error)
+{
+    /* The range of ids only keeps the second search short. */
+    return store_exists(
+        store, told, error,
+        "WITH earlier AS NOT MATERIALIZED (SELECT * FROM slack_events"
+        "  WHERE user = '' AND key GLOB '*:mention' AND id < ?1)"
+        " SELECT 1 WHERE EXISTS (SELECT 1 FROM earlier WHERE address = ?2)"
+        " OR (SELECT count(DISTINCT address) FROM earlier WHERE id > ?1 - 5000 AND received_ms > ?3) >= ?4",
+        sql_int(event->id), sql_text(event->address), sql_int(event->received_ms - 3600 * 1000), sql_int(per_hour));
+}

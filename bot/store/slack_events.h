@@ -94,3 +94,7 @@ GStrv slack_events_users_owed_notice(Store *store, GError **error);
 /* The one that the person has been owed longest, or NULL. */
 bool slack_events_owed_notice(Store *store, const char *user, OwedNotice **notice, GError **error);
 bool slack_events_notice_given(Store *store, const char *user, const char *address, int64_t last_id, GError **error);
+
+/* Whether a mention with no user came before this one in its thread, or in `per_hour` threads within the hour. */
+G_GNUC_WARN_UNUSED_RESULT
+bool slack_events_app_was_told(Store *store, const SlackEventRow *event, int per_hour, bool *told, GError **error);

@@ -5,9 +5,9 @@
 #include "base/error.h"
 #include "base/json.h"
 
-static const Tool *const tables[] = {repo_tools,       shell_tools,   python_tools, file_tools,  recipe_tools,
-                                     screenshot_tools, compare_tools, pull_tools,   issue_tools, skill_tools,
-                                     thread_tools,     preview_tools, tree_tools};
+static const Tool *const tables[] = {repo_tools,       shell_tools,   python_tools,  file_tools,  recipe_tools,
+                                     screenshot_tools, compare_tools, pull_tools,    issue_tools, skill_tools,
+                                     thread_tools,     notify_tools,  preview_tools, tree_tools};
 
 static json_t *schema_of(const Tool *tool)
 {

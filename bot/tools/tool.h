@@ -59,7 +59,8 @@ typedef struct {
 
 /* Each ends with a row whose name is NULL. */
 extern const Tool shell_tools[], file_tools[], recipe_tools[], repo_tools[], pull_tools[], screenshot_tools[],
-    thread_tools[], issue_tools[], preview_tools[], python_tools[], skill_tools[], tree_tools[], compare_tools[];
+    thread_tools[], issue_tools[], preview_tools[], python_tools[], skill_tools[], tree_tools[], compare_tools[],
+    notify_tools[];
 
 /* [{"name", "description", "parameters"}] for the model. */
 json_t *tools_describe(void);

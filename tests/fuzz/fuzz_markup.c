@@ -1,4 +1,5 @@
 /* Slack's markup, and the layout blocks of a message when the input is JSON. */
+#include "bot/chat/slack/extras.h"
 #include "bot/chat/slack/markup.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -40,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     assert_readable(text);
     assert_typed_text_survives(text);
     json_auto_t *message = json_parse(text, strlen(text), NULL);
-    g_autofree char *extras = markup_of_extras(message);
+    g_autofree char *extras = extras_markup(message);
     assert_readable(extras);
     return 0;
 }

@@ -142,6 +142,7 @@ class Slack:
             GUEST: person(GUEST, "Gus Guest", is_restricted=True),
             OUTSIDER: person(OUTSIDER, "Olga Out", team_id="T99"),
         }
+        self.may_notify = set()  # a mention of anybody else is a violation
         self.channels, self.left = {"C01": {}}, set()
         # By channel: who is in it, if not the bot, Ann and Bob; and flags for conversations.info.
         self.members, self.channel_info = {}, {}
@@ -244,6 +245,11 @@ class Slack:
             else:
                 self.announce(channel, change | {"subtype": "message_deleted", "deleted_ts": ts})
 
+    def stop_session(self, thread, user=ANN):
+        """Slack's own Stop button."""
+        place = {"channel": thread.channel, "thread_ts": thread.ts, "ts": self.new_ts()}
+        self._send_event({"type": "agent_session_stopped", "user": user, "streaming_message_ts": []} | place)
+
     def add_own(self, channel, message):
         return self.add(channel, message | {"user": BOT, "bot_id": "B0BOT"})
 
@@ -286,5 +292,7 @@ class Slack:
 
     def watch_for_noise(self, message, unfurls):
         live = [message["text"], *(text for kind, text in texts_of(message["blocks"]) if kind != "plain_text")]
+        for user in self.may_notify:
+            live = [text.replace(f"<@{user}>", "") for text in live]
         self.violations += [f"a ping: {text[:200]}" for text in live if PING.search(text)]
         self.violations += [f"an unfurled link: {text[:200]}" for text in live if unfurls and "://" in text]

@@ -158,6 +158,11 @@ class WebApi:
     def api_apps_connections_open(self):
         return {"url": self.slack.sockets.new_url()}
 
+    def api_agents_sessions_setStatus(self, channel_id, thread_ts, status):
+        need(thread_ts in self.channel(channel_id), "invalid_thread_ts")
+        need(status in ("processing", "active", "suspended", "closed"), "invalid_status")
+        return {"status": status, "agent_status": status}
+
     def api_users_info(self, user):
         need(user in self.slack.users, "user_not_found")
         return {"user": self.slack.users[user]}
@@ -227,6 +232,9 @@ class WebApi:
         self, channel, text="", blocks="[]", thread_ts="", metadata="", mrkdwn="", unfurl_links="", unfurl_media=""
     ):
         message = self.content(text, blocks, 40000)
+        if channel in self.slack.users and channel not in self.slack.channels:
+            channel = "D" + channel
+            self.slack.channels.setdefault(channel, {})
         if metadata:
             message["metadata"] = parsed(metadata, "invalid_metadata_format")
             need(set(message["metadata"]) == {"event_type", "event_payload"}, "invalid_metadata_format")

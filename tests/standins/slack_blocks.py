@@ -1,5 +1,7 @@
 """Block Kit, checked as Slack checks it."""
 
+MARKS = {"pending": "○", "in_progress": "▸", "complete": "✓", "error": "✗"}
+
 
 class Refused(Exception):
     """An answer of {"ok": false}."""
@@ -47,6 +49,14 @@ def check_blocks(blocks):
                 need(len({element.get("action_id") for element in elements}) == len(elements), "invalid_blocks")
                 for element in elements:
                     _button(element)
+            case "plan":
+                tasks = block.get("tasks", [])
+                need(
+                    block.get("title") and len({task.get("task_id") for task in tasks}) == len(tasks), "invalid_blocks"
+                )
+                for task in tasks:
+                    need(task.get("type") == "task_card" and task.get("status") in MARKS, "invalid_blocks")
+                    need(task.get("task_id") and 0 < len(task.get("title", "")) <= 256, "invalid_blocks")
             case _:
                 raise Refused("invalid_blocks")
     need(sum(len(block["text"].encode()) for block in blocks if block["type"] == "markdown") <= 12000, "msg_too_long")
@@ -58,6 +68,8 @@ def texts_of(blocks):
     for block in blocks:
         if block["type"] == "markdown":
             yield "markdown", block["text"]
+        elif block["type"] == "plan":
+            yield "plain_text", "\n".join(f"{MARKS[task['status']]} {task['title']}" for task in block["tasks"])
         elif block["type"] in ("section", "context"):
             yield from ((item["type"], item["text"]) for item in block.get("elements", [block.get("text")]))
 

@@ -38,6 +38,7 @@ typedef struct {
 } Method;
 
 static const Method methods[] = {
+    {"agents.sessions.setStatus", 45, 20, .once = false},
     {"apps.connections.open", 20, 10, .with_app_token = true},
     {"auth.test", 100, 20, .once = false},
     {"chat.postMessage", 60, 5, .per_channel = true, .once = true},

@@ -1,6 +1,7 @@
 #include "bot/chat/slack/delivery.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -91,6 +92,14 @@ static json_t *render_buttons(const OutgoingPost *post)
     return elements;
 }
 
+static char *member_to_notify(const char *key)
+{
+    if (!g_str_has_prefix(key, POST_NOTIFY SLACK_PERSON))
+        return NULL;
+    const char *member = key + strlen(POST_NOTIFY SLACK_PERSON);
+    return g_strndup(member, strspn(member, G_CSET_A_2_Z G_CSET_DIGITS));
+}
+
 static bool send_part(const Delivery *delivery, GError **error)
 {
     size_t step = delivery->state.at.step;
@@ -103,9 +112,13 @@ static bool send_part(const Delivery *delivery, GError **error)
         !(token = sign_in_issue(request->store, request->api->config, SIGN_IN_LINK, request->thread->requester, error)))
         return false;
     g_autoptr(Secret) text = g_strconcat(part, token, NULL);
-    SlackPart message = {key, text,
+    g_autofree char *member = step == 0 ? member_to_notify(request->post->key) : NULL;
+    SlackPart message = {key,
+                         text,
+                         .notify = member,
                          .above = g_str_has_prefix(request->post->key, POST_RECEIPT) ? POST_RECEIPT_SEAL : NULL,
-                         .below = step + 1 == delivery->state.parts ? request->post->record : NULL, .buttons = buttons};
+                         .below = step + 1 == delivery->state.parts ? request->post->record : NULL,
+                         .buttons = buttons};
     return slack_post_markdown(request->api, &delivery->place, &message, PRIORITY_URGENT, error);
 }
 

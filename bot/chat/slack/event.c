@@ -17,9 +17,9 @@ json_t *payload_to_json(const Payload *payload)
                                              *sender->email ? sender->email : NULL)
                                  : NULL;
     /* A snippet's description holds its first lines. */
-    json_auto_t *json =
-        json_pack("{ss ss sO* sb sb so*}", "text", payload->text, "extras", payload->extras, "files", payload->files,
-                  "direct", payload->direct, "mention", payload->mention, "person", person);
+    json_auto_t *json = json_pack("{ss ss sO* sb sb sb so*}", "text", payload->text, "extras", payload->extras, "files",
+                                  payload->files, "direct", payload->direct, "mention", payload->mention, "via_app",
+                                  payload->via_app, "person", person);
     return secret_mask_json(json);
 }
 
@@ -35,16 +35,17 @@ static bool parse_sender(json_t *json, Sender *sender, json_error_t *why)
 static bool parse_members(const SlackEventRow *row, Payload *payload, json_error_t *why)
 {
     json_t *json = row->payload;
-    int direct = 0, mention = 0;
+    int direct = 0, mention = 0, via_app = 0;
     switch (payload->kind) {
     case PAYLOAD_CLICK:
         return json_unpack_ex(json, why, 0, "{ss s?s}", "channel", &payload->channel, "root", &payload->root) == 0;
     case PAYLOAD_MESSAGE:
-        if (json_unpack_ex(json, why, 0, "{ss ss s?o sb sb}", "text", &payload->text, "extras", &payload->extras,
-                           "files", &payload->files, "direct", &direct, "mention", &mention) < 0)
+        if (json_unpack_ex(json, why, 0, "{ss ss s?o sb sb s?b}", "text", &payload->text, "extras", &payload->extras,
+                           "files", &payload->files, "direct", &direct, "mention", &mention, "via_app", &via_app) < 0)
             return false;
         payload->direct = direct;
         payload->mention = mention;
+        payload->via_app = via_app;
         return row->verdict == VERDICT_NONE || parse_sender(json, &payload->sender, why);
     default:
         return true;

@@ -20,6 +20,7 @@ typedef struct {
     const char *text, *extras; /* in Slack's markup */
     json_t *files;             /* Slack's own array; may be NULL */
     bool direct, mention;
+    bool via_app;  /* an app posted it: for a person, as its own bot user, or with no user at all */
     Sender sender; /* once it is accepted */
 
     /* Of a click: where it was made. */

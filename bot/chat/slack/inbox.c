@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "bot/chat/slack/event.h"
+#include "bot/chat/slack/extras.h"
 #include "bot/chat/slack/markup.h"
 #include "bot/chat/slack/retry.h"
 #include "bot/chat/slack/revision.h"
@@ -50,8 +51,10 @@ bool inbox_add_message(Inbox *inbox, const char *channel, bool direct, const jso
     const char *root = json_get_text(message, "thread_ts", ts);
     const char *user = json_get_text(message, "user", "");
     const char *text = json_get_text(message, "text", "");
-    bool from_app = json_get_text(message, "bot_id", NULL) || !is_id(user) || g_str_equal(user, "USLACKBOT");
-    bool mention = !from_app && markup_mentions(text, inbox->shared.api->bot_user);
+    bool via_app = json_get_text(message, "bot_id", NULL) || !is_id(user);
+    bool mention = !people_is_slack_itself(user) && markup_mentions(text, inbox->shared.api->bot_user);
+    /* Only a look-up tells a person who posts through an app from the app's own user, so that is left to triage. */
+    bool is_background = people_is_slack_itself(user) || (via_app && !mention && !(direct && is_id(user)));
     if (!is_id(channel) || !is_id(ts) || !is_id(root) || slack_is_ours(inbox->shared.api, message) ||
         !g_strv_contains(subtypes, json_get_text(message, "subtype", "")) ||
         (!mention && !direct && g_str_equal(root, ts)))
@@ -59,16 +62,19 @@ bool inbox_add_message(Inbox *inbox, const char *channel, bool direct, const jso
     /* One message comes as two events, and again when it is edited. Only an edit that adds the mention is news. */
     g_autofree char *key = g_strdup_printf("%s:%s%s", channel, ts, mention && !direct ? ":mention" : "");
     g_autofree char *address = g_strdup_printf("%s:%s", channel, root);
-    g_autofree char *extras = markup_of_extras(message);
+    g_autofree char *extras = extras_markup(message);
     g_autofree char *masked = agent_mask_message(inbox->shared.agent, address, ts, text);
+    json_auto_t *files = extras_files(message);
     json_auto_t *payload = payload_to_json(&(Payload){.kind = PAYLOAD_MESSAGE,
                                                       .text = masked,
                                                       .extras = extras,
-                                                      .files = json_object_get(message, "files"),
+                                                      .files = files,
                                                       .direct = direct,
-                                                      .mention = mention});
-    bool stored = store_event(inbox, &(NewSlackEvent){key, address, ts, user, from_app ? NULL : payload}, error);
-    if (!stored && !from_app && (mention || direct || was_last_to_ask(inbox, address, user)))
+                                                      .mention = mention,
+                                                      .via_app = via_app});
+    bool stored = store_event(
+        inbox, &(NewSlackEvent){key, address, ts, is_id(user) ? user : "", is_background ? NULL : payload}, error);
+    if (!stored && !via_app && !is_background && (mention || direct || was_last_to_ask(inbox, address, user)))
         outage_notices_add(inbox->notices, address);
     return stored;
 }
@@ -91,6 +97,17 @@ static bool add_click(Inbox *inbox, const json_t *click, GError **error)
     return store_event(inbox, &(NewSlackEvent){key, value, ts, user, payload}, error);
 }
 
+/* Slack shows a Stop button of its own to an app that is declared as an agent. */
+static bool add_stop(Inbox *inbox, const json_t *event, GError **error)
+{
+    const char *channel = json_get_text(event, "channel", "");
+    g_autofree char *text = g_strdup_printf("<@%s> stop", inbox->shared.api->bot_user);
+    json_auto_t *message =
+        json_pack("{ss ss ss ss}", "user", json_get_text(event, "user", ""), "text", text, "ts",
+                  json_get_text(event, "event_ts", ""), "thread_ts", json_get_text(event, "thread_ts", ""));
+    return inbox_add_message(inbox, channel, channel[0] == 'D', message, error);
+}
+
 static bool add_revision(Inbox *inbox, const json_t *event, GError **error)
 {
     g_autofree char *address = NULL;
@@ -108,6 +125,8 @@ bool inbox_add_envelope(Inbox *inbox, const json_t *envelope, GError **error)
     const char *type = json_get_text(event ? event : payload, "type", "");
     if (g_str_equal(type, "block_actions"))
         return add_click(inbox, payload, error);
+    if (g_str_equal(type, "agent_session_stopped"))
+        return add_stop(inbox, event, error);
     if (g_str_equal(type, "user_change"))
         people_note(inbox->shared.people, json_object_get(event, "user"));
     if (g_strv_contains((const char *const[]){"channel_shared", "member_joined_channel", "member_left_channel", NULL},

@@ -2,10 +2,6 @@
 
 #include <string.h>
 
-#include "base/json.h"
-
-enum { MAX_DEPTH = 8 };
-
 static const struct {
     const char *written;
     char typed;
@@ -118,31 +114,4 @@ bool markup_mentions_others(const char *markup, const char *user)
         if ((token[1] == '@' && !names_user(token, user)) || (token[1] == '!' && strncmp(token, "<!date^", 7) != 0))
             return true;
     return false;
-}
-
-static void collect(GString *out, const json_t *value, int depth)
-{
-    static const char *const members[] = {"author_name", "pretext",  "title",  "title_link", "text",
-                                          "value",       "elements", "fields", "blocks",     "footer"};
-    const char *type = json_get_text(value, "type", "");
-    /* A rich_text block repeats the message's own text, and buttons say nothing. */
-    if (depth > MAX_DEPTH || g_str_equal(type, "rich_text") || g_str_equal(type, "actions"))
-        return;
-    if (json_string_length(value) > 0)
-        g_string_append_printf(out, "%s\n", json_string_value(value));
-    for (size_t i = 0; i < json_array_size(value); i++)
-        collect(out, json_array_get(value, i), depth + 1);
-    size_t before = out->len;
-    for (size_t i = 0; json_is_object(value) && i < G_N_ELEMENTS(members); i++)
-        collect(out, json_object_get(value, members[i]), depth + 1);
-    if (json_is_object(value) && out->len == before)
-        collect(out, json_object_get(value, "fallback"), depth + 1);
-}
-
-char *markup_of_extras(const json_t *message)
-{
-    GString *out = g_string_new(NULL);
-    collect(out, json_object_get(message, "blocks"), 0);
-    collect(out, json_object_get(message, "attachments"), 0);
-    return g_strchomp(g_string_free(out, FALSE));
 }

@@ -1,7 +1,6 @@
 /* Slack's markup, read back into what people typed. Pure. */
 #pragma once
 #include <glib.h>
-#include <jansson.h>
 #include <stdbool.h>
 
 typedef struct {
@@ -17,6 +16,3 @@ bool markup_mentions(const char *markup, const char *user);
 
 /* Whether it calls on any person or group but `user`. */
 bool markup_mentions_others(const char *markup, const char *user);
-
-/* The markup in a message's attachments and layout blocks, where apps put their alerts. */
-char *markup_of_extras(const json_t *message);

@@ -93,10 +93,11 @@ json_t *slack_summary(const char *text)
 char *slack_post(SlackApi *api, const SlackThread *thread, const SlackMessage *message, Priority priority,
                  GError **error)
 {
-    json_t *args =
-        json_pack("{ss ss so sO sb sb sb s{ss s{ss}}}", "channel", thread->channel, "thread_ts", thread->root, "text",
-                  slack_summary(message->summary), "blocks", message->blocks, "mrkdwn", false, "unfurl_links", false,
-                  "unfurl_media", false, "metadata", "event_type", METADATA_TYPE, "event_payload", "key", message->key);
+    json_auto_t *summary = slack_summary(message->summary);
+    json_t *args = json_pack("{ss ss ss+ sO sb sb sb s{ss s{ss}}}", "channel", thread->channel, "thread_ts",
+                             thread->root, "text", message->mention ?: "", json_string_value(summary), "blocks",
+                             message->blocks, "mrkdwn", false, "unfurl_links", false, "unfurl_media", false, "metadata",
+                             "event_type", METADATA_TYPE, "event_payload", "key", message->key);
     json_auto_t *reply = slack_call_for_take(api, thread->person, "chat.postMessage", args, priority, error);
     return reply ? g_strdup(json_get_text(reply, "ts", "")) : NULL;
 }
@@ -120,6 +121,10 @@ static bool post_blocks_take(SlackApi *api, const SlackThread *thread, const Sla
                              Priority priority, GError **error)
 {
     json_auto_t *owned = blocks;
+    g_autofree char *mention = part->notify ? g_strdup_printf("<@%s> ", part->notify) : NULL;
+    if (mention)
+        json_array_insert_new(owned, 0,
+                              json_pack("{ss s{ss ss}}", "type", "section", "text", "type", "mrkdwn", "text", mention));
     if (part->above)
         json_array_insert_new(owned, 0, context_block(part->above));
     if (part->below)
@@ -127,7 +132,7 @@ static bool post_blocks_take(SlackApi *api, const SlackThread *thread, const Sla
     if (json_array_size(part->buttons) > 0)
         json_array_append_new(owned, json_pack("{ss sO}", "type", "actions", "elements", part->buttons));
     g_autofree char *summary = g_strjoin("\n\n", part->markdown, part->below, NULL);
-    g_autofree char *ts = slack_post(api, thread, &(SlackMessage){part->key, summary, owned}, priority, error);
+    g_autofree char *ts = slack_post(api, thread, &(SlackMessage){part->key, summary, owned, mention}, priority, error);
     return ts != NULL;
 }
 
@@ -146,11 +151,16 @@ bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const SlackPa
     return post_blocks_take(api, thread, part, plain_sections(part->markdown), priority, error);
 }
 
+json_t *slack_tell(SlackApi *api, const char *place, const char *text, GError **error)
+{
+    json_t *args =
+        json_pack("{ss ss sb sb}", "channel", place, "text", text, "unfurl_links", false, "unfurl_media", false);
+    return slack_call_take(api, "chat.postMessage", args, PRIORITY_URGENT, error);
+}
+
 bool slack_tell_person(SlackApi *api, const char *person, const char *text, GError **error)
 {
-    json_t *args = json_pack("{ss ss sb sb}", "channel", person + strlen(SLACK_PERSON), "text", text, "unfurl_links",
-                             false, "unfurl_media", false);
-    json_auto_t *sent = slack_call_take(api, "chat.postMessage", args, PRIORITY_URGENT, error);
+    json_auto_t *sent = slack_tell(api, person + strlen(SLACK_PERSON), text, error);
     return sent != NULL;
 }
 

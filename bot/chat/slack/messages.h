@@ -38,6 +38,7 @@ typedef struct {
     const char *key; /* travels in the metadata, by which the message can be found again */
     const char *summary;
     const json_t *blocks;
+    const char *mention; /* optional: markup that goes before the summary as it is */
 } SlackMessage;
 
 /* Returns the new message's ts. */
@@ -50,11 +51,15 @@ typedef struct {
     /* The rest is optional. Thimble's own lines go in context blocks, which no Markdown can make. */
     const char *above, *below;
     json_t *buttons;
+    const char *notify; /* a member's id */
 } SlackPart;
 
 /* If Slack rejects the Markdown, it goes as plain text. */
 bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const SlackPart *part, Priority priority,
                          GError **error);
+
+/* A plain message to a channel or a member, outside any thread. Returns Slack's reply. */
+json_t *slack_tell(SlackApi *api, const char *place, const char *text, GError **error);
 
 /* A direct message to a person whose id begins with SLACK_PERSON. */
 bool slack_tell_person(SlackApi *api, const char *person, const char *text, GError **error);

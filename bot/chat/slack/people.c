@@ -42,6 +42,11 @@ Sender sender_of(const char *id, const char *name, const char *email)
     return sender;
 }
 
+bool people_is_slack_itself(const char *id)
+{
+    return g_str_equal(id, "USLACKBOT") || g_str_equal(id, "USLACK");
+}
+
 static double recheck(void *data, const WorkItem *item);
 
 static double prefetch(void *people, const WorkItem *item)
@@ -106,7 +111,7 @@ static void remember(People *people, const char *id, const json_t *user)
     bool external = is_external(people->api, user);
     Profile profile = {.standing = {.outsider = external || is_guest(user),
                                     .active = !json_get_bool(user, "deleted", false) &&
-                                              !json_get_bool(user, "is_bot", false) && !g_str_equal(id, "USLACKBOT")},
+                                              !json_get_bool(user, "is_bot", false) && !people_is_slack_itself(id)},
                        .asked_us = g_get_monotonic_time()};
     g_autofree char *name = name_of(user);
     g_snprintf(profile.name, sizeof profile.name, "%s%s", name,

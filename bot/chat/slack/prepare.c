@@ -7,10 +7,12 @@
 #include "bot/agent/revise.h"
 #include "bot/chat/slack/download.h"
 #include "bot/chat/slack/event.h"
+#include "bot/chat/slack/extras.h"
 #include "bot/chat/slack/markup.h"
 #include "bot/chat/slack/revision.h"
 
 enum { MAX_CONTEXT_MESSAGES = 50, CONTEXT_MESSAGE_BYTES = 8000, MAX_CONTEXT_FILES = 5, NAME_BYTES = 120 };
+enum { TABLE_MESSAGE_BYTES = 60000 }; /* enough for the largest table that Slack takes, with its links */
 enum { LARGE_FILE_BYTES = 4 << 20, OTHER_DOWNLOAD_S = 20, QUICK_FAILURE_S = 300 };
 
 typedef struct {
@@ -19,10 +21,15 @@ typedef struct {
     size_t context_files;
 } Request;
 
+static char *bound(const char *text)
+{
+    return text_head_tail(text, extras_have_table(text) ? TABLE_MESSAGE_BYTES : CONTEXT_MESSAGE_BYTES);
+}
+
 /* No author means a remark of our own: anybody can call themselves Thimble. */
 static void add_context(Request *request, const char *author, const char *text)
 {
-    g_autofree char *bounded = text_head_tail(text, CONTEXT_MESSAGE_BYTES);
+    g_autofree char *bounded = bound(text);
     if (*bounded)
         json_array_append_new(request->context, json_pack("{so ss}", "author", json_text(author), "text", bounded));
 }
@@ -59,39 +66,51 @@ static bool add_file(Request *request, const json_t *file, const char *ts, GErro
     return !own || event_refuse(event, json_get_text(file, "id", "file"), problem, error);
 }
 
-static char *author_of(People *people, const json_t *message)
+/* The member's id, also if they posted through an app. NULL for an app's own message. */
+static const char *writer_of(People *people, const json_t *message)
 {
-    if (json_get_text(message, "bot_id", NULL)) {
+    const char *user = json_get_text(message, "user", NULL);
+    Standing standing;
+    if (!user || !json_get_text(message, "bot_id", NULL))
+        return user;
+    return people_standing(people, user, PEOPLE_FRESH_S, &standing, NULL) && standing.active ? user : NULL;
+}
+
+static char *author_of(People *people, const json_t *message, const char *writer)
+{
+    if (!writer) {
         const char *app = json_get_text(json_object_get(message, "bot_profile"), "name", "An app");
         g_autofree char *name = text_one_line(json_get_text(message, "username", app), NAME_BYTES);
         return g_strconcat(name, " (app)", NULL);
     }
-    char *name = people_name(people, json_get_text(message, "user", ""));
+    char *name = people_name(people, writer);
     return name ? name : g_strdup("Someone");
 }
 
 char *event_remark_of(People *people, const json_t *message)
 {
     const char *text = json_get_text(message, "text", "");
-    g_autofree char *extras = markup_of_extras(message);
+    g_autofree char *extras = extras_markup(message);
     g_autofree char *markup = strstr(extras, text) ? g_strdup(extras) : g_strjoin("\n", text, extras, NULL);
     g_autofree char *typed = people_read_markup(people, markup);
     g_autoptr(GString) said = g_string_new(typed);
-    const json_t *files = json_object_get(message, "files");
+    json_auto_t *files = extras_files(message);
     for (size_t i = 0; i < json_array_size(files); i++)
         g_string_append_printf(said, CONTEXT_ATTACHED "%s]", json_get_text(json_array_get(files, i), "name", "a file"));
-    return text_head_tail(g_strchug(said->str), CONTEXT_MESSAGE_BYTES);
+    return bound(g_strchug(said->str));
 }
 
 static bool add_message(Request *request, const json_t *message, GError **error)
 {
     const char *ts = json_get_text(message, "ts", "");
-    g_autofree char *author = author_of(request->event->people, message);
+    const char *writer = writer_of(request->event->people, message);
+    g_autofree char *person = writer ? g_strconcat(SLACK_PERSON, writer, NULL) : NULL;
+    g_autofree char *author = author_of(request->event->people, message, writer);
     g_autofree char *said = event_remark_of(request->event->people, message);
     if (*said)
-        json_array_append_new(request->context,
-                              json_pack("{so ss ss}", "author", json_text(author), "text", said, "key", ts));
-    const json_t *files = json_object_get(message, "files");
+        json_array_append_new(request->context, json_pack("{so ss ss ss*}", "author", json_text(author), "text", said,
+                                                          "key", ts, "person", person));
+    json_auto_t *files = extras_files(message);
     for (size_t i = 0; i < json_array_size(files) && request->context_files++ < MAX_CONTEXT_FILES; i++)
         if (!add_file(request, json_array_get(files, i), ts, error))
             return false;
@@ -105,7 +124,7 @@ static bool is_context(const Event *event, const json_t *message, const json_t *
     bool to_thimble = json_array_has_text(addressed, ts) || event->payload.direct ||
                       markup_mentions(json_get_text(message, "text", ""), event->api->bot_user);
     return strcmp(ts, event->row->ts) < 0 && !slack_is_ours(event->api, message) &&
-           (!to_thimble || json_get_text(message, "bot_id", NULL));
+           (!to_thimble || !writer_of(event->people, message));
 }
 
 /* An app in a shared channel may be another organisation's. */
@@ -120,13 +139,13 @@ static bool is_foreign_app(const SlackApi *api, const json_t *message)
 static bool find_outsider(const Event *event, const json_t *message, bool *outsider, GError **error)
 {
     const char *user = json_get_text(message, "user", NULL);
-    if (json_get_text(message, "bot_id", NULL) || !user) {
-        *outsider = is_foreign_app(event->api, message);
-        return true;
-    }
-    Standing standing;
+    Standing standing = {0};
     g_autoptr(GError) problem = NULL;
-    *outsider = !people_standing(event->people, user, PEOPLE_FRESH_S, &standing, &problem) || standing.outsider;
+    bool known = user && people_standing(event->people, user, PEOPLE_FRESH_S, &standing, &problem);
+    if (json_get_text(message, "bot_id", NULL) || !user)
+        *outsider = is_foreign_app(event->api, message) || (standing.active && standing.outsider);
+    else
+        *outsider = !known || standing.outsider;
     return !problem || !event_should_retry(event, problem) || fail_take(error, &problem);
 }
 
@@ -141,7 +160,7 @@ static json_t *choose_messages(Request *request, const json_t *messages, const j
         if (!is_context(event, message, addressed))
             continue;
         json_array_append(chosen, message);
-        if (!json_get_text(message, "bot_id", NULL))
+        if (json_get_text(message, "user", NULL))
             json_object_set_new(authors, json_get_text(message, "user", ""), json_true());
     }
     g_autoptr(GError) problem = NULL;

@@ -1,24 +1,25 @@
 #include "bot/chat/slack/progress.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "bot/chat/slack/click.h"
 #include "bot/chat/slack/messages.h"
 #include "bot/chat/slack/outbox_machine.h"
+#include "bot/chat/slack/progress_view.h"
 #include "bot/chat/slack/retry.h"
 #include "bot/config/settings.h"
 #include "bot/store/slack_outbox.h"
 
-enum { LINE_BYTES = 200, PLAN_BYTES = 2800, CLOCK_INTERVALS = 4, REFUSED_PAUSES = 7 };
+enum { CLOCK_INTERVALS = 4, REFUSED_PAUSES = 7, REFUSED_FEATURE_MS = 3600 * 1000 };
 
 /* What the store does not keep about a running turn. */
 typedef struct {
-    char step[LINE_BYTES + 1], detail[LINE_BYTES + 1], plan[PLAN_BYTES + 1];
+    ProgressView view;
     bool changed;
     int64_t shown_us;
 } Status;
@@ -27,13 +28,16 @@ struct ProgressBoard {
     Store *store;
     pthread_mutex_t lock;
     GHashTable *statuses; /* by turn */
+    /* Not every app or workspace has these two, so each rests for a while once Slack has refused it. */
+    _Atomic int64_t no_plan_until_ms, no_session_until_ms;
 };
 
 ProgressBoard *progress_board_new(Store *store)
 {
     ProgressBoard *board = g_new(ProgressBoard, 1);
-    *board = (ProgressBoard){store, PTHREAD_MUTEX_INITIALIZER,
-                             g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free)};
+    *board = (ProgressBoard){.store = store,
+                             .lock = PTHREAD_MUTEX_INITIALIZER,
+                             .statuses = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free)};
     return board;
 }
 
@@ -50,18 +54,16 @@ static void copy_line(char *line, const char *text)
     g_strlcpy(line, bounded, LINE_BYTES + 1);
 }
 
-static void copy_plan(Status *status, const json_t *plan)
+static void copy_plan(ProgressView *view, const json_t *plan)
 {
-    g_autoptr(GString) lines = g_string_new(NULL);
-    for (size_t i = 0; i < json_array_size(plan); i++) {
+    view->tasks = MIN(json_array_size(plan), MAX_TASKS);
+    for (size_t i = 0; i < view->tasks; i++) {
         const char *state = json_get_text(json_array_get(plan, i), "status", "");
-        const char *mark = g_str_equal(state, "complete") ? "✓" : g_str_equal(state, "in_progress") ? "▸" : "○";
-        char title[LINE_BYTES + 1];
-        copy_line(title, json_get_text(json_array_get(plan, i), "title", ""));
-        g_string_append_printf(lines, "%s%s %s", i > 0 ? "\n" : "", mark, title);
+        view->plan[i].state = g_str_equal(state, "complete")      ? TASK_COMPLETE
+                              : g_str_equal(state, "in_progress") ? TASK_IN_PROGRESS
+                                                                  : TASK_PENDING;
+        copy_line(view->plan[i].title, json_get_text(json_array_get(plan, i), "title", ""));
     }
-    g_autofree char *bounded = text_clip(lines->str, PLAN_BYTES);
-    g_strlcpy(status->plan, bounded, sizeof status->plan);
 }
 
 void progress_note(ProgressBoard *board, const Progress *progress)
@@ -76,9 +78,9 @@ void progress_note(ProgressBoard *board, const Progress *progress)
         status = g_new0(Status, 1);
         g_hash_table_insert(board->statuses, g_memdup2(&progress->turn, sizeof progress->turn), status);
     }
-    copy_line(status->step, progress->step);
-    copy_line(status->detail, progress->detail);
-    copy_plan(status, progress->plan);
+    copy_line(status->view.step, progress->step);
+    copy_line(status->view.detail, progress->detail);
+    copy_plan(&status->view, progress->plan);
     status->changed = true;
 }
 
@@ -109,6 +111,7 @@ static void mark_unshown(ProgressBoard *board, int64_t turn)
 
 /* One turn's message on its way to Slack. */
 typedef struct {
+    ProgressBoard *board;
     Store *store;
     SlackApi *api;
     SlackThread place;
@@ -116,38 +119,6 @@ typedef struct {
     char *new_ts;
     Status status;
 } ProgressMessage;
-
-static char *headline(const ProgressMessage *message)
-{
-    g_autofree char *took = text_duration(
-        MAX(0, (message->record.outcome ? message->record.ended_ms : now_ms()) - message->record.started_ms) / 1000);
-    if (!message->record.outcome)
-        return g_strdup_printf("%s… %s", *message->status.step ? message->status.step : "Working", took);
-    if (g_str_equal(message->record.outcome, "done"))
-        return g_strdup_printf("Done in %s", took);
-    return g_strdup_printf("%s after %s", g_str_equal(message->record.outcome, "stopped") ? "Stopped" : "Failed", took);
-}
-
-/* All of it is plain text: an update cannot tell Slack not to unfurl a link. Each grey line that the model worded
- * begins with a mark, which Thimble's own record never has. */
-static json_t *render(const ProgressMessage *message, const char *line)
-{
-    const Status *status = &message->status;
-    json_t *blocks = json_array();
-    if (!message->record.outcome) {
-        g_autofree char *stop = click_value_for_stop(message->record.turn);
-        json_array_append_new(blocks,
-                              json_pack("{ss so so}", "type", "section", "text", slack_plain_text(line, PLAN_BYTES),
-                                        "accessory", slack_button("Stop", stop, NULL)));
-    }
-    g_autofree char *detail = g_strconcat(*status->detail ? "▸ " : "", status->detail, NULL);
-    const char *small[] = {message->record.outcome ? line : detail, status->plan};
-    for (size_t i = 0; i < G_N_ELEMENTS(small); i++)
-        if (*small[i])
-            json_array_append_new(
-                blocks, json_pack("{ss s[o]}", "type", "context", "elements", slack_plain_text(small[i], PLAN_BYTES)));
-    return blocks;
-}
 
 static char *message_key(const ProgressRow *record)
 {
@@ -164,26 +135,43 @@ static bool search(ProgressMessage *message, GError **error)
                            error);
 }
 
-static bool update(const ProgressMessage *message, GError **error)
+static bool update(ProgressMessage *message, const char *line, json_t *blocks, GError **error)
 {
-    g_autofree char *line = headline(message);
-    json_t *args = json_pack("{ss ss so so}", "channel", message->place.channel, "ts", message->record.ts, "text",
-                             slack_summary(line), "blocks", render(message, line));
+    json_t *args = json_pack("{ss ss so sO}", "channel", message->place.channel, "ts", message->record.ts, "text",
+                             slack_summary(line), "blocks", blocks);
     /* Taking a spent Stop button away comes before other turns' clocks. */
     Priority priority = message->record.outcome ? PRIORITY_NO_WAIT : PRIORITY_SPARE | PRIORITY_NO_WAIT;
     json_auto_t *reply = slack_call_take(message->api, "chat.update", args, priority, error);
     return reply != NULL;
 }
 
-static bool post(ProgressMessage *message, GError **error)
+static bool post(ProgressMessage *message, const char *line, json_t *blocks, GError **error)
 {
     g_autofree char *key = message_key(&message->record);
-    g_autofree char *line = headline(message);
-    json_auto_t *blocks = render(message, line);
     g_free(message->new_ts);
-    message->new_ts = slack_post(message->api, &message->place, &(SlackMessage){key, line, blocks},
+    message->new_ts = slack_post(message->api, &message->place, &(SlackMessage){key, line, .blocks = blocks},
                                  PRIORITY_SPARE | PRIORITY_NO_WAIT, error);
     return message->new_ts != NULL;
+}
+
+/* Sends the plan as Slack's own block, or else as lines. */
+static bool send_view(ProgressMessage *message, bool (*send)(ProgressMessage *, const char *, json_t *, GError **),
+                      GError **error)
+{
+    const ProgressView *view = &message->status.view;
+    g_autofree char *line = progress_headline(view, &message->record);
+    bool native = view->tasks > 0 && now_ms() >= message->board->no_plan_until_ms;
+    json_auto_t *blocks = progress_blocks(view, &message->record, line, native);
+    g_autoptr(GError) problem = NULL;
+    if (send(message, line, blocks, &problem))
+        return true;
+    if (!native || !error_is(problem, ERROR_INVALID))
+        return fail_take(error, &problem);
+    json_auto_t *plain = progress_blocks(view, &message->record, line, false);
+    if (!send(message, line, plain, error))
+        return false;
+    message->board->no_plan_until_ms = now_ms() + REFUSED_FEATURE_MS;
+    return true;
 }
 
 static AttemptResult failure_of(const GError *problem)
@@ -198,9 +186,9 @@ static AttemptResult perform(ProgressMessage *message, ProgressState state, GErr
     case PROGRESS_SEARCH:
         return !search(message, error) ? ATTEMPT_UNCERTAIN : message->new_ts ? ATTEMPT_OK : ATTEMPT_ABSENT;
     case PROGRESS_UPDATE:
-        return update(message, error) ? ATTEMPT_OK : failure_of(*error);
+        return send_view(message, update, error) ? ATTEMPT_OK : failure_of(*error);
     case PROGRESS_POST:
-        return post(message, error)                   ? ATTEMPT_OK
+        return send_view(message, post, error)        ? ATTEMPT_OK
                : error_is(*error, ERROR_RATE_LIMITED) ? ATTEMPT_ABSENT
                                                       : failure_of(*error);
     case PROGRESS_RECORD:
@@ -239,13 +227,26 @@ static bool publish(ProgressMessage *message, GError **error)
     return state.action == PROGRESS_DONE || fail_take(error, &last_problem);
 }
 
+/* Slack lets a state lapse by itself, so one that is lost is not sent again. */
+static void set_session_state(const ProgressMessage *message, const char *state)
+{
+    if (now_ms() < message->board->no_session_until_ms)
+        return;
+    json_t *args = json_pack("{ss ss ss}", "channel_id", message->place.channel, "thread_ts", message->place.root,
+                             "status", state);
+    g_autoptr(GError) problem = NULL;
+    json_auto_t *reply = slack_call_take(message->api, "agents.sessions.setStatus", args, PRIORITY_NO_WAIT, &problem);
+    if (!reply && !slack_may_retry(problem))
+        message->board->no_session_until_ms = now_ms() + REFUSED_FEATURE_MS;
+}
+
 static double show_turn(ProgressBoard *board, SlackApi *api, const Thread *thread, const ProgressRow *row)
 {
     ProgressMessage message = {
-        .store = board->store, .api = api, .place = slack_thread_at(thread->address), .record = *row};
+        .board = board, .store = board->store, .api = api, .place = slack_thread_at(thread->address), .record = *row};
     double interval_s = (double)setting_number(api->config, SETTING_slack_progress_ms) / 1000;
     if (row->outcome) {
-        copy_plan(&message.status, row->plan);
+        copy_plan(&message.status.view, row->plan);
     } else {
         /* A turn that is over in a moment needs no message. */
         double young_s = interval_s / 2 - (double)(now_ms() - row->started_ms) / 1000;
@@ -255,8 +256,11 @@ static double show_turn(ProgressBoard *board, SlackApi *api, const Thread *threa
             return early_s;
     }
     g_autoptr(GError) error = NULL;
-    if (publish(&message, &error))
+    if (publish(&message, &error)) {
+        if (row->outcome ? row->tried_ms > 0 : !row->ts)
+            set_session_state(&message, row->outcome ? "active" : "processing");
         return row->outcome ? WORK_DONE : interval_s;
+    }
     if (!error_is(error, ERROR_RATE_LIMITED) && wait_check(api->wait, NULL))
         log_warn("progress in Slack's thread %s has to wait: %s", thread->address, error->message);
     mark_unshown(board, row->turn);

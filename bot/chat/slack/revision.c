@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/secret.h"
 #include "bot/agent/revise.h"
+#include "bot/chat/slack/extras.h"
 
 static bool has_subtype(const json_t *message, const char *subtype)
 {
@@ -19,7 +20,7 @@ bool revision_is_event(const json_t *event)
 static json_t *file_ids(const json_t *message)
 {
     json_t *ids = json_array();
-    const json_t *files = json_object_get(message, "files");
+    json_auto_t *files = extras_files(message);
     for (size_t i = 0; i < json_array_size(files); i++)
         if (!g_str_equal(json_get_text(json_array_get(files, i), "mode", ""), "tombstone"))
             json_array_append(ids, json_object_get(json_array_get(files, i), "id"));
@@ -68,7 +69,7 @@ bool revision_store(const Event *shared, const json_t *event, char **address, GE
 static json_t *removed_names(const json_t *before, const json_t *kept_ids)
 {
     json_t *names = json_array();
-    const json_t *files = json_object_get(before, "files");
+    json_auto_t *files = extras_files(before);
     for (size_t i = 0; i < json_array_size(files); i++)
         if (!json_array_has_text(kept_ids, json_get_text(json_array_get(files, i), "id", "")))
             json_array_append(names, json_object_get(json_array_get(files, i), "name"));
@@ -107,9 +108,8 @@ static bool is_whole(const Event *event, json_t *by_ts)
 static bool follow_missed(const Event *event, const char *ts, const json_t *message, GError **error)
 {
     bool is_deletion = !message || has_subtype(message, "tombstone");
-    json_auto_t *files = file_ids(message);
-    if (!is_deletion && !json_object_get(message, "edited") &&
-        json_array_size(files) == json_array_size(json_object_get(message, "files")))
+    json_auto_t *files = extras_files(message), *kept = file_ids(message);
+    if (!is_deletion && !json_object_get(message, "edited") && json_array_size(kept) == json_array_size(files))
         return true;
     json_auto_t *after = masked_message(event, event->address, ts, is_deletion ? NULL : message);
     const SlackRevision revision = {.address = (char *)event->address, .ts = (char *)ts, .after = after};

@@ -1,9 +1,12 @@
 /* The first stage for a message: is it said to Thimble, and by someone who may? */
 #include <string.h>
 
+#include "base/error.h"
 #include "base/json.h"
 #include "bot/chat/slack/event.h"
 #include "bot/chat/slack/markup.h"
+
+enum { APP_NOTICES_PER_HOUR = 10 };
 
 static Verdict kind_of(const char *typed)
 {
@@ -28,11 +31,40 @@ static bool check_addressed(const Event *event, Verdict kind, bool *addressed, G
     return true;
 }
 
+/* Once in a thread, and seldom in all, so that a workflow which answers Thimble's posts cannot keep the two talking. */
+static bool tell_of_app(const Event *event, GError **error)
+{
+    bool told = false;
+    if (!slack_events_app_was_told(event->store, event->row, APP_NOTICES_PER_HOUR, &told, error))
+        return false;
+    g_autoptr(GError) reason = NULL;
+    fail(&reason, ERROR_PERMISSION_DENIED,
+         "a workflow or an app mentioned Thimble, which works only for people" NEXT_STEP
+         "Mention Thimble in this thread yourself. It will read the message above.");
+    return told || event_refuse(event, "message", reason, error);
+}
+
+static bool check_from_person(const Event *event, bool *from_person, GError **error)
+{
+    Standing standing = {.active = !event->payload.via_app};
+    g_autoptr(GError) problem = NULL;
+    if (event->payload.via_app && *event->row->user &&
+        !people_standing(event->people, event->row->user, PEOPLE_FRESH_S, &standing, &problem) &&
+        event_should_retry(event, problem))
+        return fail_take(error, &problem);
+    *from_person = standing.active;
+    return *event->row->user || tell_of_app(event, error);
+}
+
 bool event_triage_message(Event *event, bool *accepted, GError **error)
 {
+    bool passed = false;
+    if (!check_from_person(event, &passed, error))
+        return false;
+    if (!passed)
+        return event_finish(event, VERDICT_APP, error);
     g_autofree char *typed = markup_read(event->payload.text, &(MarkupNames){.bot_user = event->api->bot_user});
     Verdict kind = kind_of(typed);
-    bool passed = false;
     if (!check_addressed(event, kind, &passed, error))
         return false;
     if (!passed)

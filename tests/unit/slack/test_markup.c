@@ -1,3 +1,4 @@
+#include "bot/chat/slack/extras.h"
 #include "bot/chat/slack/markup.h"
 
 #include <string.h>
@@ -47,6 +48,28 @@ static void test_mentions(void)
     g_assert_false(markup_mentions_others("<@U0BOT> <https://x.test> <!date^1^{date}|now> <", "U0BOT"));
 }
 
+static void test_tables(void)
+{
+    static const char *const cells[][2] = {
+        {"{'type': 'raw_text', 'text': '<@U1> a|b\\nc &amp;'}", "<@U1> a\\|b c &amp;"},
+        {"{'type': 'raw_number', 'value': 12.1}", "12.1"},
+        {"{'type': 'raw_number', 'value': 1200, 'text': '1,200'}", "1,200"},
+        {"null", ""},
+        {"{'type': 'rich_text', 'elements': [{'elements': [{'text': 'see '}, {'url': 'https://x.test/?a&b', 'text': "
+         "'it'}]},"
+         " {'elements': [{'type': 'link', 'url': 'https://y.test'}, {'name': 'tada'}, {'user_id': 'U1'}]}]}",
+         "see it (https://x.test/?a&b) https://y.test:tada:@U1"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cells); i++) {
+        g_autofree char *text = g_strdup_printf("{'blocks': [{'type': 'table', 'rows': [[%s]]}]}", cells[i][0]);
+        json_auto_t *message = json_parse(g_strdelimit(text, "'", '"'), strlen(text), NULL);
+        g_autofree char *extras = extras_markup(message);
+        g_autofree char *typed = markup_read(extras, &(MarkupNames){.bot_user = "U0BOT"});
+        g_autofree char *expected = g_strdup_printf("[Table]\n| %s |", cells[i][1]);
+        g_assert_cmpstr(typed, ==, expected);
+    }
+}
+
 static void test_extras(void)
 {
     const char *text =
@@ -54,7 +77,7 @@ static void test_extras(void)
         " {\"type\": \"section\", \"text\": {\"text\": \"Alert\"}, \"fields\": [{\"text\": \"prod\"}]}],"
         " \"attachments\": [{\"title\": \"TypeError\", \"fallback\": \"unused\"}, {\"fallback\": \"old\"}]}";
     json_auto_t *message = json_parse(text, strlen(text), NULL);
-    g_autofree char *extras = markup_of_extras(message);
+    g_autofree char *extras = extras_markup(message);
     g_assert_cmpstr(extras, ==, "Alert\nprod\nTypeError\nold");
 }
 
@@ -84,6 +107,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         g_test_add_data_func(rows[i].name, &rows[i], test_row);
     g_test_add_func("/markup/mentions", test_mentions);
+    g_test_add_func("/markup/tables", test_tables);
     g_test_add_func("/markup/extras", test_extras);
     g_test_add_func("/markup/escaped-text-reads-back", test_escaped_text_reads_back);
     return g_test_run();
