@@ -166,7 +166,7 @@ Agent *agent_new(const AgentParts *parts)
                               .connections = parts->connections,
                               .receipts = parts->receipts,
                               .model_queue = model_queue_new(tools->config),
-                              .facts = facts_new(tools->config, tools->skills),
+                              .facts = facts_new(tools->store, tools->config, tools->skills),
                               .draining = &agent->draining},
                      .last_starts = last_starts_new(tools->store),
                      .typed = typed_commands_new(),

@@ -10,6 +10,7 @@
 #include "bot/policy/authorize.h"
 #include "bot/repos/access.h"
 #include "bot/store/files.h"
+#include "bot/tools/table.h"
 
 enum { MAX_MESSAGE_BYTES = 100000, MAX_CONTEXT_BYTES = 40000 };
 
@@ -191,13 +192,15 @@ static json_t *take_unread(Loop *loop, GError **error)
     return json_steal(&taken);
 }
 
-static json_t *write_facts(Loop *loop)
+/* Also gives the thread's OFFER_ bits. */
+static json_t *write_facts(Loop *loop, unsigned *offer)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    g_auto(Access) access =
-        access_find(loop->parts->tools->repos, loop->turn->thread, AUDIENCE_KNOWN, loop->turn->wait);
-    json_auto_t *changed =
-        facts_changed(loop->parts->facts, loop->turn->thread, access.refusal, loop->transcript->facts, text);
+    Tools *tools = loop->parts->tools;
+    g_auto(Access) access = access_find(tools->repos, loop->turn->thread, AUDIENCE_KNOWN, loop->turn->wait);
+    *offer = tools_offer(tools, loop->turn->thread, !access.refusal);
+    const Situation situation = {.turn = loop->turn, .no_grants = access.refusal, .offer = *offer};
+    json_auto_t *changed = facts_changed(loop->parts->facts, &situation, loop->transcript->facts, text);
     json_t *note = text->len ? transcript_note(text->str) : NULL;
     json_object_set(note, "facts", changed);
     return note;
@@ -206,7 +209,8 @@ static json_t *write_facts(Loop *loop)
 /* Facts are appended, never put in the system prompt: changing that would void the cache and the model's reasoning. */
 bool loop_add_facts(Loop *loop, GError **error)
 {
-    json_t *note = write_facts(loop);
+    unsigned offer = 0;
+    json_t *note = write_facts(loop, &offer);
     return !note || transcript_add_take(loop->transcript, note, error);
 }
 
@@ -215,9 +219,10 @@ static bool take_input(Loop *loop, GError **error)
 {
     DEFER_FLUSH();
     Transcript *transcript = loop->transcript;
-    json_auto_t *facts = write_facts(loop);
+    unsigned offer = 0;
+    json_auto_t *facts = write_facts(loop, &offer);
     g_autoptr(Transaction) transaction = store_begin(loop->store, error);
-    if (!transaction || !transcript_refresh(transcript, NULL, error) || !transcript_begin(transcript, error) ||
+    if (!transaction || !transcript_refresh(transcript, NULL, error) || !transcript_begin(transcript, offer, error) ||
         (facts && !transcript_add_take(transcript, json_incref(facts), error)))
         return false;
     json_auto_t *messages = take_unread(loop, error);

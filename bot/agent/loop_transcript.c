@@ -1,12 +1,13 @@
 #include "bot/agent/loop_transcript.h"
 
 #include "base/json.h"
+#include "base/lock.h"
 #include "base/secret.h"
 #include "bot/agent/loop_quote.h"
 #include "bot/agent/model/model.h"
 #include "bot/store/revisions.h"
 #include "bot/store/transcript.h"
-#include "bot/tools/tool.h"
+#include "bot/tools/table.h"
 
 #define WITHHELD "[Left out, because the model's provider would not accept it.]"
 
@@ -175,26 +176,24 @@ bool transcript_add_take(Transcript *transcript, json_t *row, GError **error)
     return add_as(transcript, owned, transcript->turn->id, error);
 }
 
-/* This program's system prompt and tools. Built once, and never changed. */
+/* This program's system prompt and tools. Built once for each offer, and never changed. */
 typedef struct {
     json_t *json;
     char *text, *id;
 } Prompt;
 
-static Prompt own_prompt;
-
-static void build_prompt(void)
+static const Prompt *current_prompt(unsigned offer)
 {
-    own_prompt.json = json_pack("{s:s, s:o}", "system", model_text("prompt.txt"), "tools", tools_describe());
-    own_prompt.text = json_format(own_prompt.json);
-    own_prompt.id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, own_prompt.text, -1);
-}
-
-static const Prompt *current_prompt(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, build_prompt);
-    return &own_prompt;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static Prompt prompts[OFFER_ALL + 1];
+    HOLD(&lock);
+    Prompt *prompt = &prompts[offer & OFFER_ALL];
+    if (!prompt->json) {
+        prompt->json = json_pack("{s:s, s:o}", "system", model_text("prompt.txt"), "tools", tools_describe(offer));
+        prompt->text = json_format(prompt->json);
+        prompt->id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, prompt->text, -1);
+    }
+    return prompt;
 }
 
 static void use_prompt_take(Transcript *transcript, json_t *prompt, const char *text)
@@ -206,12 +205,15 @@ static void use_prompt_take(Transcript *transcript, json_t *prompt, const char *
 
 bool transcript_restart(Transcript *transcript, const json_t *items, GError **error)
 {
-    const Prompt *prompt = current_prompt();
+    const Prompt *prompt = current_prompt(transcript->offer);
     use_prompt_take(transcript, json_incref(prompt->json), prompt->text);
     transcript->newly_masked = false;
     g_autoptr(Transaction) transaction = store_begin(transcript->store, error);
     if (!transaction || !prompt_add(transcript->store, prompt->id, prompt->text, error) ||
-        !transcript_add_take(transcript, json_pack("{s:s, s:s}", "role", "start", "prompt", prompt->id), error))
+        !transcript_add_take(
+            transcript,
+            json_pack("{s:s, s:s, s:i}", "role", "start", "prompt", prompt->id, "offer", (int)transcript->offer),
+            error))
         return false;
     size_t index = 0;
     json_t *item = NULL;
@@ -224,18 +226,22 @@ bool transcript_restart(Transcript *transcript, const json_t *items, GError **er
     return store_commit(transaction, error);
 }
 
-bool transcript_begin(Transcript *transcript, GError **error)
+bool transcript_begin(Transcript *transcript, unsigned offer, GError **error)
 {
-    if (json_is_object(transcript->prompt) && !transcript->newly_masked)
+    bool gains_tools = transcript->steps == 0 && (offer & ~transcript->offer);
+    if (json_is_object(transcript->prompt) && !transcript->newly_masked && !gains_tools)
         return true;
+    transcript->offer |= offer;
     json_auto_t *kept = transcript_trim(transcript->items, NULL);
     json_array_clear(transcript->calls);
     return transcript_restart(transcript, kept, error);
 }
 
-static bool load_prompt(Transcript *transcript, const char *id, GError **error)
+static bool load_prompt(Transcript *transcript, const json_t *start, GError **error)
 {
-    const Prompt *current = current_prompt();
+    const char *id = json_get_text(start, "prompt", "");
+    transcript->offer = (unsigned)json_get_int(start, "offer", OFFER_ALL);
+    const Prompt *current = current_prompt(transcript->offer);
     g_autofree char *text = NULL;
     if (g_str_equal(id, current->id))
         use_prompt_take(transcript, json_incref(current->json), current->text);
@@ -267,7 +273,7 @@ static bool load(Transcript *transcript, GError **error)
     for (guint i = 0; rows && i < rows->len; i++) {
         const TranscriptRow *row = rows->pdata[i];
         json_auto_t *item = parse_row(row);
-        if (i == 0 && !load_prompt(transcript, json_get_text(item, "prompt", ""), error))
+        if (i == 0 && !load_prompt(transcript, item, error))
             return false;
         json_auto_t *masked = masked_copy(item);
         if (item && !json_equal(item, masked)) {

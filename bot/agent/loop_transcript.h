@@ -1,7 +1,7 @@
 /* A thread's conversation with the model: rows that only revise.c ever changes, and the items (see model.h) that
  * replaying them gives. Besides items, a row can be:
  *
- *   {"role": "start", "prompt"}   begins a conversation, with a system prompt and tools that then never change
+ *   {"role": "start", "prompt", "offer"}   begins a conversation, with a system prompt and tools that then never change
  *   {"role": "input", "messages"} what turn_take_input gave, kept until it has been made into items
  *   {"role": "trim", "keep_images", "withhold"}   leaves out something that came before; see transcript_trim
  *
@@ -14,6 +14,7 @@ typedef struct {
     Turn *turn;
     json_t *prompt; /* {"system", "tools"} */
     size_t prompt_bytes;
+    unsigned offer;    /* the OFFER_ bits that chose those tools */
     json_t *items;     /* each with its "row" and "turn" */
     json_t *calls;     /* the last reply's calls that have no result yet, each with its "key", "reply" and "turn" */
     json_t *input;     /* messages that are not items yet, or NULL */
@@ -31,8 +32,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transcript, transcript_free)
 /* Loads it again if a message has been edited or deleted since, and then sets `*was_revised`, which is optional. */
 bool transcript_refresh(Transcript *transcript, bool *was_revised, GError **error);
 
-/* Begins the conversation, unless it has a prompt and stands as the model last saw it. */
-bool transcript_begin(Transcript *transcript, GError **error);
+/* Begins the conversation, unless it has a prompt and stands as the model last saw it. Before a turn's first reply, it
+ * also begins anew if `offer` adds tools. None is taken away, which would void the cache for nothing. */
+bool transcript_begin(Transcript *transcript, unsigned offer, GError **error);
 
 /* Stores a row with its secrets masked, and replays it. After a failure, use the transcript no more. */
 bool transcript_add_take(Transcript *transcript, json_t *row, GError **error);

@@ -65,7 +65,6 @@ const Tool compare_tools[] = {
                        "and after, or to check that a change touched nothing else on the page. It needs the "
                        "repository's dev command, and is slower than screenshot.",
         .parameters = screenshot_parameters,
-        .borrows_parameters = true,
         .step = "Comparing before and after",
         .subject = "url",
         .needs = NEEDS_WORKSPACE,

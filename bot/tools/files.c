@@ -242,8 +242,7 @@ const Tool file_tools[] = {
             "which are not part of the file. A long file is cut and says where to read on.",
         .parameters =
             "{\"type\": \"object\", \"required\": [\"path\"], \"properties\": {" PATH_PARAMETER ","
-            "\"start_line\": {\"type\": \"integer\", \"description\": \"The first line to show, from 1.\"},"
-            "\"end_line\": {\"type\": \"integer\", \"description\": \"The last line to show.\"}," REF_PARAMETER "}}",
+            "\"start_line\": {\"type\": \"integer\"}, \"end_line\": {\"type\": \"integer\"}," REF_PARAMETER "}}",
         .step = "Reading",
         .subject = "path",
         .needs = NEEDS_WORKSPACE,
@@ -254,30 +253,29 @@ const Tool file_tools[] = {
     },
     {
         .name = "write_file",
-        .description = "Create a text file, with any missing folders, or replace all of one. A replaced file keeps its "
-                       "mode and its kind of line ending. To change part of a file, use edit_file.",
+        .description = "Create a text file, with its folders, or replace all of one.",
         .parameters = "{\"type\": \"object\", \"required\": [\"path\", \"content\"], \"properties\": {" PATH_PARAMETER
                       ", \"content\": {\"type\": \"string\"}}}",
         .step = "Writing",
         .subject = "path",
         .needs = NEEDS_WORKSPACE,
+        .offered_with = OFFER_REPO,
         .repeatable = true,
         .run = run_write_file,
         .standard = tree_write_file,
     },
     {
         .name = "edit_file",
-        .description =
-            "Replace one piece of a text file and leave every other byte as it is. `old` must match exactly, "
-            "indentation included, and only once: quote a few lines around the change, without line "
-            "numbers. Write plain newlines; the file's own line endings are matched and kept.",
+        .description = "Replace one piece of a text file. `old` must match exactly, indentation included, and only "
+                       "once unless `replace_all` is set. Write plain newlines; the file's own line endings are kept.",
         .parameters =
             "{\"type\": \"object\", \"required\": [\"path\", \"old\", \"new\"], \"properties\": {" PATH_PARAMETER
             ", \"old\": {\"type\": \"string\"}, \"new\": {\"type\": \"string\"},"
-            "\"replace_all\": {\"type\": \"boolean\", \"description\": \"Replace every occurrence.\"}}}",
+            "\"replace_all\": {\"type\": \"boolean\"}}}",
         .step = "Editing",
         .subject = "path",
         .needs = NEEDS_WORKSPACE,
+        .offered_with = OFFER_REPO,
         .run = run_edit_file,
         .standard = tree_edit_file,
     },
@@ -288,13 +286,14 @@ const Tool file_tools[] = {
         .step = "Removing",
         .subject = "path",
         .needs = NEEDS_WORKSPACE,
+        .offered_with = OFFER_REPO,
         .run = run_remove_file,
         .standard = tree_remove_file,
     },
     {
         .name = "search",
-        .description = "Find lines that match a Perl-style regular expression, as PATH:LINE:TEXT, at most 200. Binary "
-                       "files are skipped, and so are files that git ignores unless `path` leads into them.",
+        .description = "Find lines that match a Perl-style regular expression, as PATH:LINE:TEXT. Files that git "
+                       "ignores are skipped unless `path` leads into them.",
         .parameters = "{\"type\": \"object\", \"required\": [\"pattern\"], \"properties\": {"
                       "\"pattern\": {\"type\": \"string\"},"
                       "\"path\": {\"type\": \"string\", \"description\": \"A folder or file; else the repository.\"},"
@@ -305,6 +304,7 @@ const Tool file_tools[] = {
         .step = "Searching",
         .subject = "pattern",
         .needs = NEEDS_WORKSPACE,
+        .offered_with = OFFER_REPO,
         .repeatable = true,
         .run = run_search,
         .standard = tree_search,
@@ -312,10 +312,9 @@ const Tool file_tools[] = {
     },
     {
         .name = "post_file",
-        .description = "Attach a file from the workspace to the thread, such as a chart, a report or a log, of up to "
-                       "50 MiB. People cannot open paths in the workspace, so this is the way to hand one over.",
+        .description = "Attach a file of up to 50 MiB to the thread. People cannot open paths in the workspace.",
         .parameters = "{\"type\": \"object\", \"required\": [\"path\"], \"properties\": {" PATH_PARAMETER ","
-                      "\"caption\": {\"type\": \"string\", \"description\": \"A line to show with it.\"}}}",
+                      "\"caption\": {\"type\": \"string\"}}}",
         .step = "Posting a file",
         .subject = "path",
         .needs = NEEDS_WORKSPACE,

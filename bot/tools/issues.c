@@ -249,46 +249,49 @@ static bool run_read_ci_log(ToolCall *call, GError **error)
 const Tool issue_tools[] = {
     {
         .name = "read_issue",
-        .description = "Read an issue of a granted repository, with its comments.",
+        .description = "Read an issue with its comments.",
         .parameters = LINK_PARAMETERS(""),
         .step = "Reading an issue",
         .subject = "link",
         .needs = NEEDS_THREAD,
+        .offered_with = OFFER_REPO | OFFER_FORGE,
         .repeatable = true,
         .run = run_read_issue,
     },
     {
         .name = "read_pull_request",
-        .description = "Read a pull request of a granted repository: its description, comments, reviews, branches and "
-                       "changed files.",
+        .description = "Read a pull request with its comments, reviews and changed files.",
         .parameters = LINK_PARAMETERS(""),
         .step = "Reading a pull request",
         .subject = "link",
         .needs = NEEDS_THREAD,
+        .offered_with = OFFER_REPO | OFFER_FORGE,
         .repeatable = true,
         .run = run_read_pull_request,
     },
     {
         .name = "list_issues",
-        .description = "List the 50 newest issues and pull requests of a granted repository.",
+        .description = "List the 50 newest issues and pull requests.",
         .parameters =
             "{\"type\": \"object\", \"properties\": {"
             "\"state\": {\"type\": \"string\", \"enum\": [\"open\", \"closed\", \"all\"]}," REPO_PARAMETER "}}",
         .step = "Listing issues",
         .subject = "repo",
         .needs = NEEDS_THREAD,
+        .offered_with = OFFER_REPO | OFFER_FORGE,
         .repeatable = true,
         .run = run_list_issues,
     },
     {
         .name = "read_ci_log",
-        .description = "List the CI checks of a pull request, a commit, or a CI run or job, with the "
-                       "relevant part of each failed one's log. You cannot start or repeat a run.",
+        .description = "List the CI checks of a pull request, commit, run or job, with the relevant part of each "
+                       "failed one's log.",
         .parameters = LINK_PARAMETERS("\"search\": {\"type\": \"string\", \"description\": \"Show instead the lines "
                                       "of the logs around this text\"},"),
         .step = "Reading CI logs",
         .subject = "link",
         .needs = NEEDS_THREAD,
+        .offered_with = OFFER_REPO | OFFER_FORGE,
         .repeatable = true,
         .run = run_read_ci_log,
     },

@@ -86,7 +86,7 @@ static bool run_preview(ToolCall *call, GError **error)
 const Tool preview_tools[] = {
     {
         .name = "preview_action",
-        .description = "Find out whether the rules would allow an action, without doing it or using up a session.",
+        .description = "Find out whether the rules would allow an action, without doing it.",
         .parameters =
             "{\"type\": \"object\", \"required\": [\"action\"], \"properties\": {"
             "\"action\": {\"type\": \"string\", \"enum\": [\"use_workspace\", \"read_repo\", \"push\", "

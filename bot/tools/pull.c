@@ -97,6 +97,7 @@ const Tool pull_tools[] = {
         .step = "Opening a pull request",
         .subject = "title",
         .needs = NEEDS_WORKSPACE,
+        .offered_with = OFFER_WRITE | OFFER_FORGE,
         .repeatable = true,
         .run = run_open_pull_request,
         .standard = open_untested_pull_request,

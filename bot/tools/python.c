@@ -98,17 +98,12 @@ static bool run_in_scratch(ToolCall *call, GError **error)
 const Tool python_tools[] = {
     {
         .name = "python",
-        .description =
-            "Run Python in a kernel that keeps its variables and imports between calls, like a notebook. Returns what "
-            "it printed, any traceback, the value of a final expression and the files that it wrote. A library that "
-            "does not import can be added with `pip install` where there is a network. Each matplotlib figure comes "
-            "back to you as a picture, with a path for "
-            "post_file. Use it for anything that must be exact, and decimal or whole cents for money. It shares its "
-            "files with bash. A time-out, a crash or a long pause loses the variables, and the result says so.",
+        .description = "Run Python in a kernel that keeps its variables between calls, like a notebook, and shares "
+                       "files with bash. Each matplotlib figure is shown to you, with a path for post_file.",
         .parameters = "{\"type\": \"object\", \"required\": [\"code\"], \"properties\": {"
                       "\"code\": {\"type\": \"string\"},"
                       "\"timeout_s\": {\"type\": \"integer\", \"description\": \"Seconds until it is ended; 600 by "
-                      "default in the coding tier.\"}," REPO_PARAMETER "}}",
+                      "default.\"}," REPO_PARAMETER "}}",
         .step = "Running Python",
         .subject = "code",
         .needs = NEEDS_WORKSPACE | NEEDS_SCRATCH,

@@ -133,24 +133,22 @@ static bool run_dev_server(ToolCall *call, GError **error)
 const Tool recipe_tools[] = {
     {
         .name = "setup",
-        .description = "Install the repository's dependencies by its own recipe. This happens by itself when the "
-                       "repository is first opened, and before `test` if its inputs have changed. Call it only after "
-                       "it failed, or "
-                       "to use a changed dependency outside `test`.",
+        .description = "Install the repository's dependencies again. Opening it and `test` do so by themselves, so "
+                       "call this only after a failure, or to use a changed dependency elsewhere.",
         .parameters = "{\"type\": \"object\", \"properties\": {" REPO_PARAMETER "}}",
         .step = "Setting up",
         .needs = NEEDS_WORKSPACE,
+        .offered_with = OFFER_REPO,
         .run = run_setup,
     },
     {
         .name = "test",
-        .description =
-            "Run the repository's tests, lint and type checks by its own recipe, in every project of a monorepo. The "
-            "result begins with each part's outcome and command, which you can narrow to one test with bash, and names "
-            "the CI jobs that were not run. Run it before you push.",
+        .description = "Run the repository's tests, lint and type checks. The result gives each part's command, which "
+                       "you can narrow with bash.",
         .parameters = "{\"type\": \"object\", \"properties\": {" REPO_PARAMETER "}}",
         .step = "Running tests",
         .needs = NEEDS_WORKSPACE,
+        .offered_with = OFFER_REPO,
         .run = run_test,
     },
     {
@@ -164,23 +162,22 @@ const Tool recipe_tools[] = {
                       "\"check\": {\"type\": \"string\", \"description\": \"Runs the tests.\"}," REPO_PARAMETER "}}",
         .step = "Proving a recipe",
         .needs = NEEDS_WORKSPACE,
+        .offered_with = OFFER_REPO,
         .repeatable = true,
         .run = run_propose_recipe,
     },
     {
         .name = "dev_server",
-        .description = "Start the repository's dev server in the background, unless it is running, wait until it "
-                       "listens, and report its address. The address works only inside the workspace, for screenshot "
-                       "and curl: people cannot open it. Read its log with `jobs`.",
+        .description =
+            "Start the repository's dev server as a job, and wait until it listens. People cannot open its address.",
         .parameters =
             "{\"type\": \"object\", \"properties\": {"
-            "\"command\": {\"type\": \"string\", \"description\": \"Start this instead of the recipe's "
-            "command from now on, replacing a running server.\"},"
-            "\"restart\": {\"type\": \"boolean\", \"description\": \"Stop a running server first, for one that "
-            "does not reload by itself.\"}," REPO_PARAMETER "}}",
+            "\"command\": {\"type\": \"string\", \"description\": \"Use this from now on, not the recipe's.\"},"
+            "\"restart\": {\"type\": \"boolean\"}," REPO_PARAMETER "}}",
         .step = "Starting the dev server",
         .subject = "command",
         .needs = NEEDS_WORKSPACE,
+        .offered_with = OFFER_REPO,
         .repeatable = true,
         .run = run_dev_server,
     },

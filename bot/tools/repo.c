@@ -62,13 +62,9 @@ static bool push_approved_pack(ToolCall *call, GError **error)
 const Tool repo_tools[] = {
     {
         .name = "open_repo",
-        .description = "Check out a granted repository in the workspace, on a branch of this thread's own, install its "
-                       "dependencies, and make it the one where commands and relative paths start. Returns its folder, "
-                       "its branch, its notes for agents, its set-up, check and dev commands, toolchains, services, "
-                       "hooks and pull "
-                       "request template. The other tools open the default repository by "
-                       "themselves, so use this to work on another one or to start from another branch. Opening a "
-                       "repository again keeps the work in it.",
+        .description = "Check out a repository on a branch of this thread's own, set it up, and make it the one where "
+                       "commands and relative paths start. Returns its guidance and recipe. Other tools open the "
+                       "default repository by themselves. Opening one again keeps the work in it.",
         .parameters = "{\"type\": \"object\", \"required\": [\"repo\"], \"properties\": {"
                       "\"repo\": {\"type\": \"string\", \"description\": \"OWNER/NAME, or its URL\"},"
                       "\"ref\": {\"type\": \"string\", \"description\": \"A branch, tag or commit to start from; a "
@@ -78,29 +74,24 @@ const Tool repo_tools[] = {
         .step = "Opening the repository",
         .subject = "repo",
         .needs = NEEDS_WORKSPACE,
+        .offered_with = OFFER_REPO,
         .repeatable = true,
         .run = run_open_repo,
         .standard = tree_open_repo,
     },
     {
         .name = "push",
-        .description =
-            "Commit and push this thread's thimble/ branch. The commit has changes to tracked files, files "
-            "made with write_file or edit_file, and whatever you staged. New files that a command made, and "
-            "what set-up, `test` or the dev server wrote (a lock file too), are left out: `git add` those "
-            "that belong first. The result names what was committed and left out, so read it. Commits "
-            "that you made yourself are pushed too, and what others pushed to the branch is merged in. The "
-            "requester is credited for you. A push is refused if it holds a secret, conflict markers or a very large "
-            "file; "
-            "one that changes CI's configuration, or goes to a public repository after you have read a "
-            "private one, waits for a person's approval. End your turn then: the approval pushes exactly that "
-            "commit, and you are asked to go on.",
+        .description = "Commit and push this thread's branch, merging in what others pushed to it. It takes changes to "
+                       "tracked files, files from write_file, your own commits and what is staged. First `git add` new "
+                       "files from commands, and lock files that set-up changed; the result names what was left out. "
+                       "If it waits for an approval, end your turn.",
         .parameters = "{\"type\": \"object\", \"properties\": {"
                       "\"message\": {\"type\": \"string\", \"description\": \"The commit message, in the style of the "
                       "repository's log: a short subject, then a blank line and why\"}," REPO_PARAMETER "}}",
         .step = "Pushing",
         .subject = "message",
         .needs = NEEDS_WORKSPACE,
+        .offered_with = OFFER_WRITE,
         .repeatable = true,
         .run = run_push,
         .standard = tree_push,

@@ -80,19 +80,15 @@ const Tool shell_tools[] = {
     {
         .name = "bash",
         .description =
-            "Run a bash command in this thread's workspace. Each call is a new shell that starts at the repository's "
-            "root, so `cd` and `export` do not carry over; files and background processes do. There is no terminal, "
-            "no input and no root user, and only allowed hosts, such as package registries, can be reached. git works "
-            "as usual, and a Python virtual environment is on PATH. Long output keeps its start and end and names a "
-            "file that holds all of it. For a server or a watcher set `background`, then use `jobs`. Prefer "
-            "read_file, edit_file and search to cat, sed and grep. Without the coding tier it runs in a scratch "
-            "sandbox instead, with no repository, network or background.",
+            "Run a command in a new shell at the repository's root: `cd` and `export` do not carry over. There is no "
+            "terminal, input or root user. A Python virtual environment is on PATH. Long output is cut and names a "
+            "file that holds all of it. Prefer read_file, edit_file and search to cat, sed and grep.",
         .parameters =
             "{\"type\": \"object\", \"required\": [\"command\"], \"properties\": {"
             "\"command\": {\"type\": \"string\"},"
             "\"timeout_s\": {\"type\": \"integer\", \"description\": \"Seconds until it is ended; 600 by default.\"},"
-            "\"background\": {\"type\": \"boolean\", \"description\": \"Return at once with a job number. The job "
-            "runs until it exits, is stopped, or the workspace sleeps.\"}," REPO_PARAMETER "}}",
+            "\"background\": {\"type\": \"boolean\", \"description\": \"For servers: return a job number at "
+            "once.\"}," REPO_PARAMETER "}}",
         .step = "Running code",
         .subject = "command",
         .needs = NEEDS_WORKSPACE | NEEDS_SCRATCH,
@@ -101,14 +97,12 @@ const Tool shell_tools[] = {
     },
     {
         .name = "jobs",
-        .description = "List background jobs with their state and ports, read what one has printed since it was last "
-                       "read, or stop one with everything that it started. To wait for a job, read it with `wait_s` "
-                       "rather than sleeping.",
-        .parameters = "{\"type\": \"object\", \"properties\": {"
-                      "\"action\": {\"type\": \"string\", \"enum\": [\"list\", \"read\", \"stop\"]},"
-                      "\"job\": {\"type\": \"integer\", \"description\": \"The job's number, to read or stop it.\"},"
-                      "\"wait_s\": {\"type\": \"integer\", \"description\": \"Before reading, wait up to this many "
-                      "seconds for the job's command to exit.\"}}}",
+        .description = "List background jobs with their ports, read one's new output, or stop it.",
+        .parameters =
+            "{\"type\": \"object\", \"properties\": {"
+            "\"action\": {\"type\": \"string\", \"enum\": [\"list\", \"read\", \"stop\"]}, \"job\": {\"type\": "
+            "\"integer\"},"
+            "\"wait_s\": {\"type\": \"integer\", \"description\": \"First wait up to this long for it to exit.\"}}}",
         .step = "Checking background jobs",
         .subject = "action",
         .needs = NEEDS_WORKSPACE,

@@ -74,10 +74,8 @@ static bool run_load(ToolCall *call, GError **error)
 
 static bool run_draft(ToolCall *call, GError **error)
 {
-    /* Only the model's text: bytes that it had encoded could not be reviewed. */
-    json_t *files = json_object_get(call->args, "files");
-    for (size_t i = 0; i < json_array_size(files); i++)
-        json_object_del(json_array_get(files, i), "base64");
+    /* The schema has no "base64": bytes that the model had encoded could not be reviewed. */
+    const json_t *files = json_object_get(call->args, "files");
     json_auto_t *masked = secret_mask_json(files);
     g_autoptr(Bundle) bundle = bundle_from_json(masked, error);
     g_autoptr(Skill) skill =
@@ -150,26 +148,24 @@ static bool run_propose(ToolCall *call, GError **error)
 const Tool skill_tools[] = {
     {
         .name = "load_skill",
-        .description = "Read the instructions of one of your skills. Do so before a task that its description fits. "
-                       "With `path`, read another of its files.",
+        .description = "Read and follow a skill, the team's way of doing a task, when its description fits the "
+                       "request. With `path`, read another of its files.",
         .parameters = "{\"type\": \"object\", \"required\": [\"name\"], \"properties\": {"
-                      "\"name\": {\"type\": \"string\"},"
-                      "\"path\": {\"type\": \"string\", \"description\": \"Such as references/forms.md.\"},"
-                      "\"start_line\": {\"type\": \"integer\", \"description\": \"To read on in a long file.\"}}}",
+                      "\"name\": {\"type\": \"string\"}, \"path\": {\"type\": \"string\"}, \"start_line\": {\"type\": "
+                      "\"integer\"}}}",
         .step = "Loading a skill",
         .subject = "name",
         .needs = NEEDS_THREAD,
+        .offered_with = OFFER_SKILLS,
         .repeatable = true,
         .run = run_load,
     },
     {
         .name = "draft_skill",
         .description =
-            "When asked to keep a way of working for later threads, write it as a skill. SKILL.md begins with YAML "
-            "between two --- lines, giving `name` (lower case, with hyphens) and `description` (what it does and when "
-            "to use it), and goes on with instructions. Scripts go in scripts/. Give every file each time: this "
-            "replaces the last draft of that name, and its copy in the sandbox, where you can try the scripts. Then "
-            "use propose_skill.",
+            "When asked to keep a way of working for later threads, write it as a skill. SKILL.md has YAML front "
+            "matter with `name` (lower-case-with-hyphens) and `description` (what and when), then instructions. "
+            "Scripts go in scripts/. Give every file each time. Try its copy in the sandbox, then use propose_skill.",
         .parameters = "{\"type\": \"object\", \"required\": [\"files\"], \"properties\": {"
                       "\"files\": {\"type\": \"array\", \"items\": {\"type\": \"object\", "
                       "\"required\": [\"path\", \"content\"], \"properties\": {"
@@ -181,8 +177,7 @@ const Tool skill_tools[] = {
     },
     {
         .name = "propose_skill",
-        .description = "Post a draft for an admin to accept, as you last gave it to draft_skill. Changes that you made "
-                       "to its copy in the sandbox are not part of it.",
+        .description = "Post a skill, as you last gave it to draft_skill, for an admin to accept.",
         .parameters = "{\"type\": \"object\", \"required\": [\"name\"], \"properties\": {"
                       "\"name\": {\"type\": \"string\"}}}",
         .step = "Proposing a skill",

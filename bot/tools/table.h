@@ -2,6 +2,13 @@
 #pragma once
 #include "bot/tools/tool.h"
 
+/* The thread's OFFER_ bits. */
+unsigned tools_offer(Tools *tools, const Thread *thread, bool grants_hold);
+
+/* [{"name", "description", "parameters"}] for the model. Arguments that several tools describe in the same words are
+ * described in the first alone. */
+json_t *tools_describe(unsigned offer);
+
 const Tool *tool_find(const char *name, GError **error);
 
 /* Returns the arguments without their null members, which models send for "not given". */

@@ -101,8 +101,7 @@ static bool read_history(ToolCall *call, GError **error)
 
 const Tool thread_tools[] = {
     {.name = "update_plan",
-     .description = "Show your plan as a checklist in the thread's progress message. Use it for work of three or more "
-                    "steps, and call it again, along with your other calls, as steps finish.",
+     .description = "Show people a checklist for work of three or more steps. Update it along with your other calls.",
      .parameters = "{\"type\":\"object\",\"required\":[\"steps\"],\"properties\":{\"steps\":{\"type\":\"array\","
                    "\"items\":{\"type\":\"object\",\"required\":[\"title\",\"status\"],\"properties\":{"
                    "\"title\":{\"type\":\"string\"},"
@@ -113,15 +112,14 @@ const Tool thread_tools[] = {
      .run = update_plan},
     {.name = "read_rules",
      .description =
-         "Read the rules that you work under: grants, allowed hosts, limits, the requester's permissions, and "
-         "what is used of this month's budgets (a limit of 0 is none). You cannot change them.",
+         "Read your grants, allowed hosts, limits and budgets (0 is no limit), and the requester's permissions.",
      .parameters = "{\"type\":\"object\",\"properties\":{}}",
      .step = "Reading the rules",
      .needs = NEEDS_THREAD,
      .repeatable = true,
      .run = read_rules},
     {.name = "read_history",
-     .description = "Read the latest entries of this thread's record: each action, done or refused, with the reason.",
+     .description = "Read this thread's latest actions and refusals, with reasons.",
      .parameters = "{\"type\":\"object\",\"properties\":{\"search\":{\"type\":\"string\","
                    "\"description\":\"Only entries that contain this text\"}}}",
      .step = "Reading the history",

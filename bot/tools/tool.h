@@ -39,14 +39,24 @@ enum {
     NEEDS_SCRATCH = 1 << 2,   /* its `standard` form runs code: run_code and code budget */
 };
 
+/* What a thread has. The model is offered only the tools that it can use; each call is still checked. */
+enum {
+    OFFER_CODING = 1 << 0, /* implied for a tool that needs a workspace and has no `standard` form */
+    OFFER_REPO = 1 << 1,
+    OFFER_WRITE = 1 << 2,
+    OFFER_FORGE = 1 << 3,
+    OFFER_SKILLS = 1 << 4,
+    OFFER_ALL = (1 << 5) - 1,
+};
+
 typedef struct {
     const char *name;
     const char *description; /* for the model; NULL keeps it to direct commands */
-    const char *parameters;  /* a JSON Schema; the dispatcher checks required members, types and enums */
-    bool borrows_parameters; /* they are another tool's, so the model is not given their descriptions again */
+    const char *parameters;  /* a JSON Schema; the dispatcher checks members, types and enums */
     const char *step;        /* shown as progress: "Running code" */
     const char *subject;     /* the argument that progress and the history show; optional */
     unsigned needs;          /* a row without it is refused */
+    unsigned offered_with;   /* the OFFER_ bits that a thread must have */
     bool repeatable;         /* safe to run again if a restart cut it off; otherwise it becomes "interrupted" */
     bool (*run)(ToolCall *call, GError **error);
     bool (*standard)(ToolCall *call, GError **error); /* optional: its form for a thread without the coding tier */
@@ -61,9 +71,6 @@ typedef struct {
 extern const Tool shell_tools[], file_tools[], recipe_tools[], repo_tools[], pull_tools[], screenshot_tools[],
     thread_tools[], issue_tools[], preview_tools[], python_tools[], skill_tools[], tree_tools[], compare_tools[],
     notify_tools[];
-
-/* [{"name", "description", "parameters"}] for the model. */
-json_t *tools_describe(void);
 
 /* Runs one step of the turn, or returns the result stored under `key`, which is unique within the turn. A refusal,
  * a stop, bad arguments or an unknown name is a result too. NULL means that the store failed or that the turn is

@@ -216,57 +216,56 @@ static bool run_diff(ToolCall *call, GError **error)
     return show_job(call, &place, "diff", args, error);
 }
 
-#define FROM_MIRROR \
-    " It reads the remote's copy and needs no checkout. Without `ref` it shows this thread's branch; what a " \
-    "workspace has not pushed is not there."
 #define PARAMETERS(required, more) \
-    "{\"type\": \"object\", \"required\": [" required "], \"properties\": {\"path\": {\"type\": \"string\", " \
-    "\"description\": \"From the repository's root.\"}," more "," REF_PARAMETER "," REPO_PARAMETER "}}"
+    "{\"type\": \"object\", " required "\"properties\": {\"path\": {\"type\": \"string\"}," more "," REF_PARAMETER \
+    "," REPO_PARAMETER "}}"
 
 const Tool tree_tools[] = {
     {
         .name = "list_files",
-        .description = "List a folder of a repository, or with `glob` the files that match at any depth." FROM_MIRROR,
+        .description = "List a folder of a repository, or with `glob` the files that match at any depth.",
         .parameters =
             PARAMETERS("", "\"glob\": {\"type\": \"string\", \"description\": \"Such as *.css, src/**/*.ts or *.\"}"),
         .step = "Listing files",
         .subject = "path",
         .needs = NEEDS_THREAD,
+        .offered_with = OFFER_REPO,
         .repeatable = true,
         .run = run_list_files,
     },
     {
         .name = "git_log",
-        .description = "List commits, newest first; with `path`, those that changed it." FROM_MIRROR,
+        .description = "List pushed commits, newest first; with `path`, those that changed it.",
         .parameters =
             PARAMETERS("", "\"count\": {\"type\": \"integer\", \"description\": \"20 unless given; at most 200.\"}"),
         .step = "Reading the log",
         .subject = "path",
         .needs = NEEDS_THREAD,
+        .offered_with = OFFER_REPO,
         .repeatable = true,
         .run = run_log,
     },
     {
         .name = "git_blame",
-        .description = "Show which commit last changed each line of a file." FROM_MIRROR,
-        .parameters =
-            PARAMETERS("\"path\"", "\"start_line\": {\"type\": \"integer\"}, \"end_line\": {\"type\": \"integer\"}"),
+        .description = "Show which pushed commit last changed each line of a file.",
+        .parameters = PARAMETERS("\"required\": [\"path\"],",
+                                 "\"start_line\": {\"type\": \"integer\"}, \"end_line\": {\"type\": \"integer\"}"),
         .step = "Reading the blame",
         .subject = "path",
         .needs = NEEDS_THREAD,
+        .offered_with = OFFER_REPO,
         .repeatable = true,
         .run = run_blame,
     },
     {
         .name = "git_diff",
-        .description =
-            "Show a diff: with `ref` alone, that commit; with `from`, what has changed since the two parted; with "
-            "neither, this thread's changes. Without `ref` it includes what is not committed or pushed yet, and new "
-            "files.",
+        .description = "Show a diff: with `ref` alone, that commit; with `from`, what has changed since the two "
+                       "parted; with neither, all of this thread's changes, pushed or not.",
         .parameters = PARAMETERS("", "\"from\": {\"type\": \"string\", \"description\": \"A branch, tag or commit.\"}"),
         .step = "Comparing",
         .subject = "ref",
         .needs = NEEDS_THREAD,
+        .offered_with = OFFER_REPO,
         .repeatable = true,
         .run = run_diff,
     },

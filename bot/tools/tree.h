@@ -13,4 +13,4 @@ bool tree_push(ToolCall *call, GError **error);
 
 #define REF_PARAMETER \
     "\"ref\": {\"type\": \"string\", \"description\": \"A branch, tag or commit, or HEAD for the default branch: " \
-    "read it from the remote's copy, which needs no checkout and is the quickest way to answer a question.\"}"
+    "read from the remote's copy, which needs no checkout and is quickest for questions.\"}"

@@ -224,8 +224,8 @@ def work(steps, words=150):
 
 
 def test_a_thread_of_500_steps(model, talker):
-    talker.configure(turn_max_steps=501, model_context_tokens=20_000)
-    model.context_tokens = 20_000
+    talker.configure(turn_max_steps=501, model_context_tokens=16_384)
+    model.context_tokens = 16_384
     model.summary = lambda conversation: "SUMMARY" + "+" * (conversation.text.count("+") + 1)
     model.respond(work(500, words=40))
     assert talker.ask("Keep going").strip() == "All done."

@@ -270,7 +270,7 @@ Inbox *inbox_start(Chat *chat, SlackApi *api, OutageNotices *notices, GError **e
     work_queue_add(inbox->shared.erasure, ERASURE);
     bool resumed = resume_take(inbox, slack_events_unfinished(store, error)) &&
                    resume_take(inbox, slack_revisions_unfinished(store, error));
-    inbox->shared.people = resumed ? people_start(api, error) : NULL;
+    inbox->shared.people = resumed ? people_start(api, inbox->shared.store, error) : NULL;
     inbox->shared.quotas = inbox->shared.people ? quotas_start(store, api, error) : NULL;
     bool started = inbox->shared.quotas && channels_start(chat->channels, api, inbox->shared.people, error) &&
                    work_queue_start(inbox->triage, error) && work_queue_start(inbox->preparation, error) &&

@@ -11,6 +11,7 @@
 #include "bot/chat/slack/messages.h"
 #include "bot/chat/slack/retry.h"
 #include "bot/config/settings.h"
+#include "bot/store/time_zones.h"
 
 enum { NAME_BYTES = 80, MAX_LOOKUPS_PER_TEXT = 20, MAX_SINGLE_LOOKUPS = 20, OTHER_LOOKUP_S = 3, RECHECK_WAIT_S = 2 };
 
@@ -23,6 +24,7 @@ typedef struct {
 
 struct People {
     SlackApi *api;
+    Store *store;
     WorkQueue *prefetches; /* by user id */
     WorkQueue *rechecks;   /* the same */
     KeyedLock *lookups;    /* the same */
@@ -55,10 +57,11 @@ static double prefetch(void *people, const WorkItem *item)
     return WORK_DONE;
 }
 
-People *people_start(SlackApi *api, GError **error)
+People *people_start(SlackApi *api, Store *store, GError **error)
 {
     People *people = g_new(People, 1);
     *people = (People){.api = api,
+                       .store = store,
                        .prefetches = slack_queue_new(api->config, prefetch, people),
                        .rechecks = slack_queue_new(api->config, recheck, people),
                        .lookups = keyed_lock_new(),
@@ -167,6 +170,7 @@ bool people_admit(People *people, const char *id, Sender *sender, GError **error
         return false;
     g_autofree char *person = g_strconcat(SLACK_PERSON, id, NULL);
     g_autofree char *name = name_of(user);
+    time_zone_set(people->store, person, json_get_text(user, "tz", ""), json_get_int(user, "tz_offset", 0));
     *sender = sender_of(person, name, json_get_text(json_object_get(user, "profile"), "email", NULL));
     return true;
 }

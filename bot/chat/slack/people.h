@@ -17,7 +17,7 @@ Sender sender_of(const char *id, const char *name, const char *email);
 /* Whether it is one of the users under which Slack sends its own notices. */
 bool people_is_slack_itself(const char *id);
 
-People *people_start(SlackApi *api, GError **error);
+People *people_start(SlackApi *api, Store *store, GError **error);
 /* Accepts NULL. */
 void people_stop(People *people);
 
