@@ -38,16 +38,20 @@ GString *saved_text_decode(GBytes *content, bool is_start, GError **error)
 {
     size_t size = 0;
     const char *data = g_bytes_get_data(content, &size);
-    ByteOrderMark mark = saved_text_mark(content);
-    g_autofree char *converted = mark == MARK_UTF16 ? from_utf16(data, size, is_start, error) : NULL;
-    if (mark == MARK_UTF16 && !converted)
+    bool is_utf16 = saved_text_mark(content) == MARK_UTF16;
+    g_autofree char *converted = is_utf16 ? from_utf16(data, size, is_start, error) : NULL;
+    if (is_utf16 && !converted)
         return NULL;
-    data = converted ?: data;
-    size = converted ? strlen(converted) : size;
-    GString *text = g_string_sized_new(size);
-    for (size_t i = mark == MARK_NONE ? 0 : strlen("\uFEFF"); i < size; i++)
-        if (data[i] != '\n' || i == 0 || data[i - 1] != '\r')
-            g_string_append_c(text, data[i] == '\r' ? '\n' : data[i]);
+    GString *text = converted ? g_string_new(converted) : g_string_new_len(data, (gssize)size);
+    /* Converting a file that had a mark can give it a second. */
+    size_t marks = 0;
+    while (strncmp(text->str + marks, "\uFEFF", strlen("\uFEFF")) == 0)
+        marks += strlen("\uFEFF");
+    g_string_erase(text, 0, (gssize)marks);
+    text_replace(text, "\r\n", "\n");
+    /* Where LF ends the first line, a CR alone is part of the text, as in a script that looks for one. */
+    if (text->str[strcspn(text->str, "\r\n")] == '\r')
+        g_strdelimit(text->str, "\r", '\n');
     return text;
 }
 

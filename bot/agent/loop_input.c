@@ -63,19 +63,12 @@ static void write_preview(GString *text, Store *store, const json_t *file)
 {
     g_autoptr(GError) error = NULL;
     auto_fd int fd = files_open(store, json_get_text(file, "id", ""), &error);
-    size_t size = 0;
-    g_autoptr(GBytes) head = fd < 0 ? NULL : fd_read_head(fd, ATTACHMENT_SAMPLE_BYTES, &size, &error);
-    if (!head) {
+    g_autofree char *preview = fd < 0 ? NULL : attachment_preview(fd, &error);
+    g_autofree char *safe = preview ? quote_text(preview, MAX_MESSAGE_BYTES) : NULL;
+    if (safe)
+        g_string_append(text, safe);
+    else
         g_string_append_printf(text, "It cannot be read: %s\n", error->message);
-        return;
-    }
-    AttachmentPreview preview =
-        attachment_preview(head, size, g_str_equal(json_get_text(file, "type", ""), "text/plain"));
-    g_autofree char *lines = preview.first_lines;
-    g_string_append_printf(text, "Encoding: %s\n", preview.encoding);
-    g_autofree char *safe = lines ? quote_text(lines, MAX_MESSAGE_BYTES) : NULL;
-    if (!text_is_empty(safe))
-        g_string_append_printf(text, "First lines:\n%s\n", safe);
 }
 
 static void write_attachment(GString *text, Store *store, const json_t *file)

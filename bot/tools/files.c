@@ -238,7 +238,7 @@ const Tool file_tools[] = {
     {
         .name = "read_file",
         .description =
-            "Read a text file, or look at a PNG or JPEG picture. Each line comes after its number and a tab, "
+            "Read a text file, a PDF or a workbook, or look at a picture. Each line comes after its number and a tab, "
             "which are not part of the file. A long file is cut and says where to read on.",
         .parameters =
             "{\"type\": \"object\", \"required\": [\"path\"], \"properties\": {" PATH_PARAMETER ","

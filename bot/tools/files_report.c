@@ -6,13 +6,20 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
+#include "base/mask.h"
+#include "base/saved_text.h"
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/token.h"
 #include "bot/conversation/imitation.h"
 #include "bot/conversation/posts.h"
 #include "bot/store/files.h"
+#include "bot/tools/file_as_text.h"
 #include "bot/tools/line_range.h"
+
+#define REPLACEMENT_MARK "\uFFFD"
+#define HOW_TO_EDIT_OTHER_ENCODINGS \
+    "edit_file can change only its ASCII text. For more, find its encoding, and use `iconv` or python to keep it."
 
 static const char *named(const ToolCall *call)
 {
@@ -41,12 +48,8 @@ static bool check_text(const ToolCall *call, GBytes *head, size_t file_size, GEr
                 named(call), size);
 }
 
-bool file_report_content(ToolCall *call, FileReader *file, const json_t *env, GError **error)
+static bool show_lines(ToolCall *call, FileReader *file, const json_t *env, Utf8Check *check, GError **error)
 {
-    if (g_str_has_prefix(files_media_type(file_reader_head(file)), "image/"))
-        return show_picture(call, file, error);
-    if (!check_text(call, file_reader_head(file), file_reader_size(file), error))
-        return false;
     g_autoptr(LineRange) range = line_range_new(json_get_int(call->args, "start_line", 1),
                                                 json_get_int(call->args, "end_line", 0), FILE_SHOWN_BYTES, env, error);
     for (size_t size = 1; range && size > 0;) {
@@ -55,8 +58,51 @@ bool file_report_content(ToolCall *call, FileReader *file, const json_t *env, GE
             return false;
         const char *data = g_bytes_get_data(piece, &size);
         line_range_feed(range, data, size);
+        utf8_check_feed(check, data, size);
     }
     return range && line_range_finish(range, call->output, error);
+}
+
+static bool show_converted(ToolCall *call, FileReader *file, const json_t *env, GError **error)
+{
+    g_autofree char *summary = NULL;
+    g_autoptr(FileReader) text = file_as_text(file, call->tools->store, &summary, call->context->wait, error);
+    if (!text)
+        return fail_prefix(error, "%s", named(call));
+    /* A sheet's name is the file's text too. */
+    g_autoptr(Mask) mask = mask_new(env);
+    g_string_append_printf(call->output, "[%s is ", named(call));
+    mask_feed(mask, summary, strlen(summary), true, call->output);
+    g_string_append(call->output, "]\n");
+    return show_lines(call, text, env, &(Utf8Check){0}, error);
+}
+
+bool file_report_content(ToolCall *call, FileReader *file, const json_t *env, GError **error)
+{
+    if (g_str_has_prefix(files_media_type(file_reader_head(file)), "image/"))
+        return show_picture(call, file, error);
+    if (file_needs_converting(file_reader_head(file)))
+        return show_converted(call, file, env, error);
+    Utf8Check check = {0};
+    if (!check_text(call, file_reader_head(file), file_reader_size(file), error) ||
+        !show_lines(call, file, env, &check, error))
+        return false;
+    g_autofree char *flaw = utf8_check_finish(&check);
+    if (flaw)
+        g_string_append_printf(call->output,
+                               "[In this file %s, and " REPLACEMENT_MARK
+                               " stands for such bytes. " HOW_TO_EDIT_OTHER_ENCODINGS "]\n",
+                               flaw);
+    return true;
+}
+
+/* For text that is about to be written to the file, or was not found in it. */
+static bool check_utf8(const ToolCall *call, int fd, const char *so, GError **error)
+{
+    g_autofree char *flaw = NULL;
+    return utf8_check_file(fd, &flaw, error) &&
+           (!flaw ||
+            fail(error, ERROR_INVALID, "in %s %s, so %s" NEXT_STEP HOW_TO_EDIT_OTHER_ENCODINGS, named(call), flaw, so));
 }
 
 static bool has_marker(const char *text)
@@ -99,11 +145,16 @@ static bool read_style(FileReader *file, TextStyle *style, GError **error)
 
 GBytes *file_new_content(const ToolCall *call, FileReader *old, GError **error)
 {
-    bool needs_copy = old && has_marker(json_get_text(call->args, "content", ""));
+    const char *given = json_get_text(call->args, "content", "");
+    bool is_lossy = old && strstr(given, REPLACEMENT_MARK);
+    bool needs_copy = is_lossy || (old && has_marker(given));
     int fd = needs_copy ? file_reader_copy(old, call->tools->store, error) : -1;
     g_autoptr(FileReader) copy = file_reader_take_fd(fd, named(call), READ_MAX_BYTES, call->context->wait, error);
     TextStyle style = {0};
     if ((needs_copy && !copy) || (old && !read_style(copy ?: old, &style, error)))
+        return NULL;
+    if (is_lossy &&
+        !check_utf8(call, fd, "writing " REPLACEMENT_MARK " would lose the characters that it stands for", error))
         return NULL;
     g_autofree char *content = unmasked_argument(call, "content", fd, error);
     return content ? text_style_apply(&style, content) : NULL;
@@ -113,6 +164,20 @@ void file_report_written(ToolCall *call, GBytes *content, bool created)
 {
     g_autofree char *size = text_size(g_bytes_get_size(content));
     g_string_append_printf(call->output, "%s %s (%s).\n", created ? "Created" : "Replaced", named(call), size);
+}
+
+static bool replace_text(const ToolCall *call, int old, size_t size, int edited, Replacement *replacement,
+                         GError **error)
+{
+    if (!g_str_is_ascii(replacement->new) && !check_utf8(call, old, "`new` would mix two encodings in it", error))
+        return false;
+    g_autoptr(GError) cause = NULL;
+    if (content_replace(old, size, edited, replacement, &cause))
+        return true;
+    if (error_is(cause, ERROR_NOT_FOUND) && !g_str_is_ascii(replacement->old) &&
+        !check_utf8(call, old, "what is beyond ASCII in `old` cannot match", error))
+        return false;
+    return fail_take(error, &cause) || fail_prefix(error, "%s", named(call));
 }
 
 int file_edit(const ToolCall *call, int old, size_t limit, Replacement *replacement, GError **error)
@@ -129,14 +194,10 @@ int file_edit(const ToolCall *call, int old, size_t limit, Replacement *replacem
     g_autoptr(GBytes) head = fd_read_head(old, EDIT_WINDOW_BYTES, &size, error);
     auto_fd int edited =
         head && check_text(call, head, size, error) ? files_open_temporary(call->tools->store, error) : -1;
-    if (edited < 0)
-        return -1;
-    bool replaced = content_replace(old, size, edited, replacement, error);
+    bool replaced = edited >= 0 && replace_text(call, old, size, edited, replacement, error);
     replacement->old = replacement->new = NULL;
-    if (!replaced) {
-        fail_prefix(error, "%s", named(call));
+    if (!replaced)
         return -1;
-    }
     lseek(edited, 0, SEEK_SET);
     return fd_steal(&edited);
 }

@@ -116,13 +116,7 @@ def test_a_model_without_sight(model, talker, folder):
 
 def test_files_are_described(model, talker, folder):
     table = "date;café\r\n" + "".join(f"{day};€{day}\r\n" for day in range(1, 5000))
-    encodings = {
-        "utf-8": "UTF-8\n",
-        "utf-8-sig": "UTF-8 (with",
-        "utf-16": "UTF-16\n",
-        "utf-16-be": "UTF-16 (big",
-        "cp1252": "Windows-1252\n",
-    }
+    encodings = {"utf-8": "UTF-8\n", "utf-8-sig": "UTF-8 (with", "utf-16": "UTF-16\n"}
     for codec, encoding in encodings.items():
         (folder / "relevé 1.csv").write_bytes(table.encode(codec))
         told = attach(model, talker, folder / "relevé 1.csv", thread=codec).text
@@ -133,3 +127,32 @@ def test_files_are_described(model, talker, folder):
     (folder / "empty.txt").touch()
     told = attach(model, talker, folder / "book.xlsx", folder / "empty.txt").text
     assert "Size: 1.2 KiB\nEncoding: binary" in told and "Size: 0 bytes" in told and "First lines" not in told
+
+
+def test_no_encoding_is_guessed(model, talker, folder):
+    cities = {
+        "cp1251": "Москва",
+        "gbk": "北京",
+        "shift_jis": "東京",
+        "cp1250": "Łódź",
+        "mac_roman": "Zürich",
+        "cp850": "Zürich",
+    }
+    files = {codec: ("city;count\r\n" + f"{city};1\r\n" * 17).encode(codec) for codec, city in cities.items()}
+    good = "Álvaro;“café”\n".encode() * 5000
+    files |= {
+        "mixed": good + "é\n".encode("cp1252"),
+        "cut": good + "é".encode()[:1],
+        "bare": "a;b\n".encode("utf-16-le"),
+    }
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    text = attach(model, talker, *(folder / name for name in files)).text
+    told = dict(zip(files, text.split("<attachment>\nName: ")[1:], strict=True))
+    for codec in cities:
+        assert "unknown, as lines 2, 3, 4, 5, 6 and 12 more are not UTF-8" in told[codec]
+        assert "First lines:\ncity;count\n" in told[codec]
+    for name in "mixed", "cut":
+        assert "line 5001 is not UTF-8" in told[name] and "First lines:\nÁlvaro;“café”\n" in told[name]
+    assert "UTF-16 with no byte order mark" in told["bare"]
+    assert not any("binary" in words or "1252" in words for words in told.values())

@@ -55,9 +55,9 @@ def share_of(image, colour):
 
 
 def analyse(conversation):
-    """Knows nothing of the file but what Thimble has told it."""
+    """Knows nothing of the file but what Thimble has told it, and what German banks use in place of UTF-8."""
     path, encoding = re.findall(r"Path: (.*)\nSize: .*\nEncoding: (.*)", conversation.text)[-1]
-    return call("python", code=ANALYSIS.format(path=path, encoding=encoding))
+    return call("python", code=ANALYSIS.format(path=path, encoding="cp1252" if "not UTF-8" in encoding else encoding))
 
 
 def post_results(conversation):
@@ -83,8 +83,8 @@ def test_a_bank_statement_gives_exact_totals_a_chart_and_a_table(model, talker, 
         reply = talker.ask("What did I spend, by category?", "--file", statement, "--out", out)
 
         told = model.requests[-1].text.rsplit("<attachment>", 1)[1]
-        assert f"Encoding: {encoding}\n" in told
-        assert ("Crêperie – 5 € menu" in told) == (encoding != "binary")
+        assert ("are not UTF-8" if encoding == "Windows-1252" else f"Encoding: {encoding}\n") in told
+        assert ("Crêperie – 5 € menu" in told) == encoding.startswith("UTF")
         computed = model.results[-3]
         assert hashlib.sha256(statement.read_bytes()).hexdigest() in computed
         assert share_of(computed.images[0], (255, 0, 0)) > 0.05

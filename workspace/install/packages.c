@@ -38,13 +38,16 @@ static const Need needs[] = {
     {"Noto fonts", "fonts-noto-core", SH_HAS_FONT, "Noto Sans", NULL, false},
     {"CJK fonts", "fonts-noto-cjk", SH_HAS_FONT, ":charset=6ce8,d55c", NULL, false},
     {"emoji fonts", "fonts-noto-color-emoji", SH_HAS_FONT, ":charset=2705:color=true", NULL, false},
+    {"pdftoppm", "poppler-utils", SH_HAS_PROGRAM, "pdftoppm", NULL, false},
     {"pandas", "python3-pandas", SH_HAS_PYTHON_MODULE, "pandas", NULL, false},
     {"matplotlib", "python3-matplotlib", SH_HAS_PYTHON_MODULE, "matplotlib", NULL, false},
     {"openpyxl", "python3-openpyxl", SH_HAS_PYTHON_MODULE, "openpyxl", NULL, false},
+    {"XlsxWriter", "python3-xlsxwriter", SH_HAS_PYTHON_MODULE, "xlsxwriter", NULL, false},
+    {"xlrd", "python3-xlrd", SH_HAS_PYTHON_MODULE, "xlrd", NULL, false},
 };
 
-/* The table's last rows are only for the python tool, which works without them. */
-enum { PYTHON_TOOL_NEEDS = 3 };
+/* The table's last rows are only for working with data and documents. The tools work without them. */
+enum { PYTHON_TOOL_NEEDS = 6 };
 
 /* Gives the needs whose test fails. */
 static GPtrArray *find_missing(const Installer *installer, GError **error)

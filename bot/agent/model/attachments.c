@@ -1,92 +1,56 @@
 #include "bot/agent/model/attachments.h"
 
-#include <string.h>
-
+#include "base/document_kind.h"
+#include "base/fd.h"
+#include "base/saved_text.h"
 #include "base/secret.h"
 #include "base/text.h"
 
-enum { MAX_LINES = 20, MAX_LINE_BYTES = 400, MAX_PREVIEW_BYTES = 4000 };
+enum { SAMPLE_BYTES = 32768, MAX_LINES = 20, MAX_LINE_BYTES = 400, MAX_PREVIEW_BYTES = 4000 };
 
-static bool starts_with(const guint8 *data, size_t size, const char *mark)
+static char *first_lines(const GString *text, bool is_start)
 {
-    return size >= strlen(mark) && memcmp(data, mark, strlen(mark)) == 0;
-}
-
-/* Text has no NUL and hardly any control characters, but for white space and a terminal's colours. */
-static bool looks_like_text(const char *text, size_t size)
-{
-    size_t controls = 0;
-    for (size_t i = 0; i < size; i++) {
-        if (text[i] == '\0')
-            return false;
-        controls += (guint8)text[i] < ' ' && !strchr("\t\n\r\f\b\x1b", text[i]);
-    }
-    return controls <= size / 100;
-}
-
-/* Without a mark, UTF-16 shows in the zero byte that every Latin letter has. */
-static const char *utf16_charset(const guint8 *data, size_t size)
-{
-    if (starts_with(data, size, "\xFF\xFE"))
-        return "UTF-16LE";
-    if (starts_with(data, size, "\xFE\xFF"))
-        return "UTF-16BE";
-    size_t zeros[2] = {0};
-    for (size_t i = 0; i < size; i++)
-        zeros[i % 2] += data[i] == 0;
-    if (MAX(zeros[0], zeros[1]) <= size / 4 || MIN(zeros[0], zeros[1]) > size / 50)
-        return NULL;
-    return zeros[1] > zeros[0] ? "UTF-16LE" : "UTF-16BE";
-}
-
-/* NULL unless the result is text. A character that the sample cuts in two is left out. */
-static char *decode(const guint8 *data, size_t size, const char *charset)
-{
-    gsize read = 0;
-    gsize written = 0;
-    g_autofree char *text = g_convert((const char *)data, (gssize)size, "UTF-8", charset, &read, &written, NULL);
-    return text && looks_like_text(text, written) ? g_steal_pointer(&text) : NULL;
-}
-
-static char *first_lines(const char *text)
-{
+    g_autofree char *valid =
+        text_from_bytes(text->str, is_start ? text_complete_length(text->str, text->len) : text->len);
     /* Masked before it is cut, or half a secret could be left. */
-    g_autofree char *masked = secret_mask(g_str_has_prefix(text, "\xEF\xBB\xBF") ? text + 3 : text);
-    g_auto(GStrv) lines = g_strsplit(masked, strchr(masked, '\n') ? "\n" : "\r", MAX_LINES + 1);
+    g_autofree char *masked = secret_mask(valid);
+    g_auto(GStrv) lines = g_strsplit(masked, "\n", MAX_LINES + 1);
     GString *shown = g_string_new(NULL);
     for (size_t i = 0; i < MAX_LINES && lines[i] && shown->len < MAX_PREVIEW_BYTES; i++) {
-        if (g_str_has_suffix(lines[i], "\r"))
-            lines[i][strlen(lines[i]) - 1] = '\0';
         g_autofree char *line = text_clip(lines[i], MAX_LINE_BYTES);
         g_string_append_printf(shown, "%s\n", line);
     }
     return g_strchomp(g_string_free(shown, FALSE));
 }
 
-static const char *name_utf16(const guint8 *data, const char *charset)
+/* From the whole file, whose first accent may come late. */
+static char *describe_encoding(int fd, ByteOrderMark mark, GError **error)
 {
-    if (data[0] >= 0xFE && data[1] >= 0xFE)
-        return "UTF-16";
-    return g_str_equal(charset, "UTF-16LE") ? "UTF-16 (little-endian, no byte order mark)"
-                                            : "UTF-16 (big-endian, no byte order mark)";
+    g_autofree char *flaw = NULL;
+    if (mark == MARK_UTF16)
+        return g_strdup("UTF-16");
+    if (!utf8_check_file(fd, &flaw, error))
+        return NULL;
+    if (flaw)
+        return g_strdup_printf("unknown, as %s. It is shown as UTF-8, with \uFFFD for the bytes that are not.", flaw);
+    return g_strdup(mark == MARK_UTF8 ? "UTF-8 (with a byte order mark)" : "UTF-8");
 }
 
-AttachmentPreview attachment_preview(GBytes *head, size_t size, bool is_utf8)
+char *attachment_preview(int fd, GError **error)
 {
-    size_t sample = 0;
-    const guint8 *data = g_bytes_get_data(head, &sample);
-    if (sample == 0)
-        return (AttachmentPreview){"UTF-8", g_strdup("")};
-    const char *charset = size % 2 == 0 ? utf16_charset(data, sample) : NULL;
-    const char *encoding = NULL;
-    if (charset) {
-        encoding = name_utf16(data, charset);
-    } else if (is_utf8) {
-        charset = "UTF-8";
-        encoding = starts_with(data, sample, "\xEF\xBB\xBF") ? "UTF-8 (with a byte order mark)" : "UTF-8";
-    } else {
-        charset = encoding = "Windows-1252";
-    }
-    g_autofree char *text = starts_with(data, sample, "%PDF-") ? NULL : decode(data, sample, charset);
-    return text ? (AttachmentPreview){encoding, first_lines(text)} : (AttachmentPreview){"binary", NULL};
+    size_t size = 0;
+    g_autoptr(GBytes) head = fd_read_head(fd, SAMPLE_BYTES, &size, error);
+    if (!head)
+        return NULL;
+    if (document_kind(head) != DOCUMENT_NONE)
+        return g_strdup("Encoding: binary\nIf it is a PDF or a workbook, read_file shows it.\n");
+    if (saved_text_mark(head) != MARK_UTF16 && content_is_binary(head))
+        return g_strdup("Encoding: unknown. It has zero bytes, as data does, and UTF-16 with no byte order mark.\n");
+    bool is_start = size > SAMPLE_BYTES;
+    g_autoptr(GString) text = saved_text_decode(head, is_start, error);
+    g_autofree char *encoding = text ? describe_encoding(fd, saved_text_mark(head), error) : NULL;
+    if (!encoding)
+        return NULL;
+    g_autofree char *lines = first_lines(text, is_start);
+    return g_strdup_printf("Encoding: %s\n%s%s%s", encoding, *lines ? "First lines:\n" : "", lines, *lines ? "\n" : "");
 }

@@ -5,8 +5,8 @@
 #include "base/fd.h"
 #include "base/frame.h"
 #include "base/json.h"
-#include "base/lock.h"
 #include "base/process.h"
+#include "base/semaphore.h"
 #include "bot/agent/model/picture/limits.h"
 #include "bot/store/files.h"
 #include "bot/store/store.h"
@@ -15,26 +15,7 @@
 enum { HELPER_DEADLINE_S = 120, HELPER_EXIT_S = 5, MAX_HELPERS = 2 };
 
 /* A decoded picture can take hundreds of megabytes, so few helpers run at once. */
-static pthread_mutex_t helpers_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t helper_ended = PTHREAD_COND_INITIALIZER;
-static int helpers_running;
-
-static bool claim_helper(Wait wait, GError **error)
-{
-    HOLD(&helpers_lock);
-    while (helpers_running == MAX_HELPERS)
-        if (!wait_condition(&helper_ended, &helpers_lock, wait, error))
-            return false;
-    helpers_running++;
-    return true;
-}
-
-static void release_helper(void)
-{
-    HOLD(&helpers_lock);
-    helpers_running--;
-    pthread_cond_broadcast(&helper_ended);
-}
+static Semaphore helpers = SEMAPHORE_INITIALIZER(MAX_HELPERS);
 
 bool picture_is_supported(const json_t *file)
 {
@@ -95,10 +76,10 @@ static json_t *copies_of(Store *store, const json_t *file, Wait wait, GError **e
     json_t *stored = NULL;
     if (!picture_copies_find(store, id, &stored, error) || stored)
         return stored;
-    if (!claim_helper(wait, error))
+    if (!semaphore_acquire(&helpers, wait, error))
         return NULL;
     json_auto_t *copies = run_helper(store, file, wait_within(wait, HELPER_DEADLINE_S), error);
-    release_helper();
+    semaphore_release(&helpers);
     return copies && picture_copies_set(store, id, copies, error) ? json_steal(&copies) : NULL;
 }
 

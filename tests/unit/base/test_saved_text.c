@@ -14,12 +14,13 @@ typedef struct {
 } Saved;
 
 static const Saved saved[] = {
-    {"/saved/empty", BYTES(""), ""},
-    {"/saved/mark-alone", BYTES("\xFF\xFE"), ""},
-    {"/saved/windows", BYTES("\uFEFFé\r\n\r\nb"), "é\n\nb"},
-    {"/saved/old-mac", BYTES("a\rb\r"), "a\nb\n"},
-    {"/saved/utf-16", BYTES("\xFF\xFE\xE9\0\r\0\n\0\x3D\xD8\0\xDE"), "é\n😀"},
-    {"/saved/utf-16-big-endian", BYTES("\xFE\xFF\0\xE9\0\r\0\n\xD8\x3D\xDE\0"), "é\n😀"},
+    {"/saved/empty", BYTES(""), .text = ""},
+    {"/saved/mark-alone", BYTES("\xFF\xFE"), .text = ""},
+    {"/saved/windows", BYTES("\uFEFFé\r\n\r\nb"), .text = "é\n\nb"},
+    {"/saved/old-mac", BYTES("a\rb\r"), .text = "a\nb\n"},
+    {"/saved/cr-as-text", BYTES("a\r\ntr -d '\r'\n"), .text = "a\ntr -d '\r'\n"},
+    {"/saved/utf-16", BYTES("\xFF\xFE\xE9\0\r\0\n\0\x3D\xD8\0\xDE"), .text = "é\n😀"},
+    {"/saved/utf-16-big-endian", BYTES("\xFE\xFF\0\xE9\0\r\0\n\xD8\x3D\xDE\0"), .text = "é\n😀"},
     {"/saved/utf-16-cut-in-a-unit", BYTES("\xFE\xFF\0a\0"), .cause = "damaged"},
     {"/saved/utf-16-cut-in-a-pair", BYTES("\xFF\xFEx\0\x3D\xD8"), .cause = "damaged"},
     {"/saved/utf-16-with-a-zero", BYTES("\xFF\xFEx\0\0\0y\0"), .cause = "damaged"},
