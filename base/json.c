@@ -113,3 +113,19 @@ char *json_format(const json_t *value)
     json_dump_callback(value ? value : json_null(), append_chunk, out, JSON_COMPACT | JSON_ENCODE_ANY);
     return g_string_free(out, FALSE);
 }
+
+json_t *json_map(json_t *value, json_t *(*replace)(json_t *value, void *data), void *data)
+{
+    json_t *replaced = replace(value, data);
+    if (replaced)
+        return replaced;
+    json_t *copy = json_is_object(value) ? json_object() : json_is_array(value) ? json_array() : json_incref(value);
+    const char *key;
+    size_t index;
+    json_t *inner;
+    json_object_foreach (value, key, inner)
+        json_object_set_new(copy, key, json_map(inner, replace, data));
+    json_array_foreach (value, index, inner)
+        json_array_append_new(copy, json_map(inner, replace, data));
+    return copy;
+}

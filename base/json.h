@@ -20,6 +20,9 @@ bool json_array_has_text(const json_t *array, const char *text);
 /* The member object, which is added if it is missing. Borrowed. */
 json_t *json_ensure_object(json_t *object, const char *key);
 
+/* A copy in which each value, at any depth, gives way to what `replace` returns for it, unless that is NULL. */
+json_t *json_map(json_t *value, json_t *(*replace)(json_t *value, void *data), void *data);
+
 /* "{}," takes 3 bytes as text and over 200 once parsed, so a limit on bytes alone does not bound memory. */
 enum { JSON_MAX_VALUES = 250000 };
 

@@ -1,5 +1,6 @@
 #include "declared/declared.h"
 
+#include "declared/application.h"
 #include "declared/assemble.h"
 #include "declared/devcontainer.h"
 #include "declared/pins.h"
@@ -92,8 +93,10 @@ Recipe *declared_read(const RepoFiles *files)
     assemble_checks(&reader, plans, false);
     if (agent_setup)
         assemble_setup(&reader, agent_setup, recipe->setup, RANK_CHECKS);
-    if (!recipe_has_check(recipe, CHECK_TEST))
+    bool ci_has_tests = recipe_has_check(recipe, CHECK_TEST);
+    if (!ci_has_tests)
         add_local_declarations(&reader);
+    application_read(&reader, ci_has_tests);
     add_target_server(&reader);
     g_ptr_array_sort(recipe->checks, tests_first);
     wishes_settle(reader.wishes, recipe);

@@ -307,29 +307,26 @@ static json_t *fill_text(const char *text, const json_t *contexts)
     return json_text(filled);
 }
 
-static json_t *fill_value(json_t *value, const json_t *contexts, int *room)
+typedef struct {
+    const json_t *contexts;
+    int room;
+} Filling;
+
+static json_t *fill_value(json_t *value, void *data)
 {
-    if (--*room < 0)
+    Filling *filling = data;
+    if (--filling->room < 0)
         return json_string(UNKNOWN_MARK);
-    if (json_is_string(value) && strstr(json_string_value(value), "${{")) {
-        json_t *filled = fill_text(json_string_value(value), contexts);
-        *room -= (int)(json_weight(filled) >> 8);
-        return filled;
-    }
-    json_t *copy = json_is_object(value) ? json_object() : json_is_array(value) ? json_array() : json_incref(value);
-    const char *key;
-    size_t index;
-    json_t *inner;
-    json_object_foreach (value, key, inner)
-        json_object_set_new(copy, key, fill_value(inner, contexts, room));
-    json_array_foreach (value, index, inner)
-        json_array_append_new(copy, fill_value(inner, contexts, room));
-    return copy;
+    if (!json_is_string(value) || !strstr(json_string_value(value), "${{"))
+        return NULL;
+    json_t *filled = fill_text(json_string_value(value), filling->contexts);
+    filling->room -= (int)(json_weight(filled) >> 8);
+    return filled;
 }
 
 json_t *expression_fill_value(json_t *value, const json_t *contexts)
 {
-    return fill_value(value, contexts, &(int){MAX_FILLED_VALUES});
+    return json_map(value, fill_value, &(Filling){contexts, MAX_FILLED_VALUES});
 }
 
 Truth expression_condition(const json_t *condition, const json_t *contexts)

@@ -4,7 +4,7 @@
 #include "declared/expression.h"
 #include "declared/services.h"
 
-enum { MAX_ACTION_DEPTH = 4, MAX_VARIABLES = 200, MAX_SERVICES = 8, STEP_COST = 2000 };
+enum { MAX_ACTION_DEPTH = 4, MAX_VARIABLES = 200, MAX_SERVICES = 8, MAX_OUTPUTS = 20, STEP_COST = 2000 };
 
 /* The steps of a job, or of a composite action within it. */
 typedef struct {
@@ -112,10 +112,30 @@ static void add_local_action(const Scope *outer, const char *uses, const json_t 
     json_auto_t *inner = with_member(contexts, "inputs", inputs);
     g_autofree char *location = g_strconcat("${GITHUB_WORKSPACE}/", folder, NULL);
     json_auto_t *value = json_text(location);
+    json_object_set_new(inner, "steps", json_pack("{s:b}", "*", true));
     json_object_set_new(inner, "github", with_member(DIG(contexts, "github"), "action_path", value));
     add_steps(&(Scope){plan, action, inner, script->env, .has_own_secret = script->has_own_secret,
                        .may_fail = script->may_fail, .depth = outer->depth + 1},
               steps);
+}
+
+/* Later steps can use an output that is written once, whatever else happens, and whose value needs no shell. */
+static void note_outputs(const json_t *contexts, const char *id, const char *script)
+{
+    const GRegex *assignment = REGEX("^echo (?|\"([\\w-]+)=((?:\\$\\{GITHUB_WORKSPACE\\})?[\\w ./:=+-]*)\"|"
+                                     "([\\w-]+)=([\\w./:=+-]*)) *>> *\"?\\$\\{?GITHUB_OUTPUT\\}?\"?$",
+                                     G_REGEX_MULTILINE);
+    json_t *outputs = json_pack("{s:b}", "*", true);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_regex_match(assignment, script, 0, &match);
+    for (int i = 0; i < MAX_OUTPUTS && g_match_info_matches(match); i++, g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        g_autofree char *value = g_match_info_fetch(match, 2);
+        g_autofree char *start = g_strconcat(name, "=", NULL);
+        if (strstr(script, start) == g_strrstr(script, start))
+            json_object_set_new(outputs, name, json_text(value));
+    }
+    json_object_set_new(DIG(contexts, "steps"), id, json_pack("{s:b, s:o}", "*", true, "outputs", outputs));
 }
 
 static void add_run(const Scope *scope, const json_t *step, const json_t *contexts, Script script)
@@ -135,6 +155,8 @@ static void add_run(const Scope *scope, const json_t *step, const json_t *contex
     script.folder = folder;
     script.pipefail = g_str_equal(shell, "bash") || strstr(shell, "pipefail");
     plan_add_script(scope->plan, &script);
+    if (json_get_text(step, "id", NULL) && expression_condition(DIG(step, "if"), contexts) == TRUTH_TRUE)
+        note_outputs(contexts, json_get_text(step, "id", NULL), text);
 }
 
 static void add_step(const Scope *scope, const json_t *step)
@@ -209,6 +231,7 @@ void job_plan(Plan *plan, const Job *job)
     add_env(env, DIG(job->workflow->root, "env"), job->contexts);
     bool has_secret = add_env(env, DIG(job->job, "env"), job->contexts);
     json_auto_t *contexts = with_member(job->contexts, "env", env);
+    json_object_set_new(contexts, "steps", json_pack("{s:b}", "*", true));
     json_object_set_new(contexts, "job", add_services(plan, job, contexts));
     /* Once more, now that the ports are known. */
     add_env(env, DIG(job->job, "env"), contexts);

@@ -1,6 +1,7 @@
 #include "declared/pins.h"
 
 #include "declared/document.h"
+#include "declared/python_age.h"
 #include "declared/wishes.h"
 #include "workspace/lanes/survey.h"
 
@@ -102,6 +103,13 @@ static void read_dockerfile(const PinFile *file)
         add(file, "python", version, RANK_HINT, line);
 }
 
+static void read_python_pins(const PinFile *file)
+{
+    g_autofree char *limit = python_limit_of(file->text);
+    if (limit)
+        wish_add(file->wishes, "python", limit, RANK_HINT, (Place){file->path, 0});
+}
+
 /* Later compilers refuse these levels of the language. */
 static void read_old_java(const PinFile *file)
 {
@@ -153,6 +161,12 @@ static const PinRule rules[] = {
     {"Pipfile", "python", RANK_MANIFEST, "^python_version\\s*=" QUOTED},
     {"runtime.txt", "python", RANK_HINT, "^python-(\\d+\\.\\d+)"},
     {"Dockerfile", .read = read_dockerfile},
+    {"poetry.lock", .read = read_python_pins},
+    {"Pipfile.lock", .read = read_python_pins},
+    {"requirements.txt", .read = read_python_pins},
+    {"requirements/base.txt", .read = read_python_pins},
+    {"requirements/common.txt", .read = read_python_pins},
+    {"requirements-dev.txt", .read = read_python_pins},
     {"go.mod", "go", RANK_MANIFEST, "^toolchain\\s+go([\\d.]+)", ">="},
     {"go.mod", "go", RANK_MANIFEST, "^go\\s+([\\d.]+)", ">="},
     {"go.work", "go", RANK_MANIFEST, "^go\\s+([\\d.]+)", ">="},
@@ -199,7 +213,7 @@ GStrv pins_file_names(void)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     for (const PinRule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++)
-        if (rule->read != read_lock_format && rule->read != read_dockerfile &&
+        if (rule->read != read_lock_format && rule->read != read_dockerfile && rule->read != read_python_pins &&
             (rule == rules || !g_str_equal(rule->name, rule[-1].name)))
             g_strv_builder_add(names, rule->name);
     return g_strv_builder_end(names);
@@ -230,7 +244,7 @@ static void read_folder(Reader *reader, const char *folder)
         g_autoptr(GPtrArray) notes = g_ptr_array_ref(reader->recipe->notes);
         guint noted = notes->len;
         const char *text = reader_text(reader, path);
-        if (rule->read == read_lock_format)
+        if (rule->read == read_lock_format || rule->read == read_python_pins)
             g_ptr_array_set_size(notes, (int)noted);
         if (text)
             apply_rule(&(PinFile){reader, path, text, !g_str_equal(folder, "."), reader->wishes}, rule);

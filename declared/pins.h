@@ -12,6 +12,6 @@ char *pins_version_in(Reader *reader, const char *path, const char *tool);
  * for none. */
 void pins_in_file(const char *path, const char *text, GPtrArray *tools);
 
-/* The files in a project's folder that can ask for one, but for lock files and a Dockerfile. Of equal rank, the first
- * wins. */
+/* The files in a project's folder that can ask for one, but for lock files, requirements and a Dockerfile. Of equal
+ * rank, the first wins. */
 GStrv pins_file_names(void);

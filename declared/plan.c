@@ -120,9 +120,19 @@ static char *enter(const char *folder)
     return g_strdup_printf("cd \"$GITHUB_WORKSPACE\"/%s\n", quoted);
 }
 
+/* Told of no environment, by an option or a plug-in, tox runs those of every Python. */
+static const char *tox_prelude(const Walk *walk, const char *text)
+{
+    bool runs_all =
+        MATCHES(text, "^(python3? -m )?tox( run| r)?( -[vqr]+| --skip-missing\\S*( true| false)?)*( -- .*)?$") &&
+        !json_object_get(walk->env, "GITHUB_ACTIONS");
+    return runs_all ? embedded_find(declared_scripts, "tox.sh")->data : "";
+}
+
 static char *whole_script(const Walk *walk, const char *text)
 {
-    g_autofree char *body = g_strconcat(walk->plan->prelude->str, walk->state->str, text, "\n", NULL);
+    g_autofree char *body =
+        g_strconcat(walk->plan->prelude->str, walk->state->str, tox_prelude(walk, text), text, "\n", NULL);
     GString *script = g_string_new(walk->script->pipefail ? "set -eo pipefail\n" : "set -e\n");
     if (MATCHES(body, "GITHUB_|RUNNER_")) {
         g_string_append(script, "GITHUB_WORKSPACE=.");

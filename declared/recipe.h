@@ -73,6 +73,7 @@ typedef struct {
     GPtrArray *services; /* of RecipeService */
     GPtrArray *packages; /* of RecipePackage */
     json_t *env;         /* {NAME: text} of the tests, such as DATABASE_URL, that suits any command in the checkout */
+    json_t *dev_env;     /* further ones for the dev server alone */
     GPtrArray *setup;    /* of RecipeCommand: the installs of every check, in order, each once. Services are up. */
     GPtrArray *start;    /* of RecipeCommand: after each wake */
     GPtrArray *checks;   /* of RecipeCheck, tests first */

@@ -1,6 +1,7 @@
 #include "declared/services.h"
 
 #include "declared/document.h"
+#include "declared/dotenv.h"
 #include "declared/expression.h"
 
 enum { MAX_SERVICES = 8, MAX_VALUE = 2000, MAX_COMPOSED = 100 };
@@ -112,39 +113,42 @@ RecipeService *service_from_container(const char *label, json_t *container, bool
     return service;
 }
 
-static char *value_in_env_file(const char *text, const char *name)
+typedef struct {
+    Reader *reader;
+    const json_t *variables;
+} Interpolation;
+
+static json_t *interpolate(json_t *value, void *data)
 {
-    g_autofree char *pattern = g_strdup_printf("^(?:export )?%s *= *(?|\"(.*)\"|'(.*)'|(\\S*))", name);
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
-    return regex ? capture(regex, text, NULL) : NULL;
+    const Interpolation *interpolation = data;
+    const char *text = json_string_value(value);
+    if (!text || !strchr(text, '$') || !reader_spend(interpolation->reader, 100 * strlen(text) + 2 * MAX_VALUE))
+        return NULL;
+    g_autofree char *filled = dotenv_fill(text, interpolation->variables);
+    return json_text(filled);
 }
 
-static gboolean append_variable(const GMatchInfo *match, GString *out, void *env_file)
+/* The file's variables, or its example's if it is not committed. */
+static json_t *read_env_file(Reader *reader, const char *folder, const char *name)
 {
-    g_autofree char *name = g_match_info_fetch(match, 1);
-    g_autofree char *fallback = g_match_info_fetch(match, 2);
-    g_autofree char *value = text_is_empty(name) ? g_strdup("$") : value_in_env_file(env_file, name);
-    g_string_append(out, text_is_empty(value) ? fallback ?: "" : value);
-    return out->len > MAX_VALUE;
+    g_autofree char *path =
+        reader_has(reader, folder, name) ? path_in_repository(folder, name) : dotenv_find_example(reader, folder, name);
+    return dotenv_read(reader, path);
 }
 
-/* A copy of a service, or of a part of one, with ${NAME:-default} filled in. */
-static json_t *interpolate(Reader *reader, json_t *value, const char *env_file)
+/* Gives the service one `environment`, a mapping that has those of its `env_file` too. */
+static void gather_environment(Reader *reader, const char *folder, json_t *service)
 {
-    const char *key = json_string_value(value);
-    if (key && strchr(key, '$') && reader_spend(reader, strlen(key) * (strlen(env_file ?: "") / 16 + 100))) {
-        g_autofree char *text = g_regex_replace_eval(REGEX("\\$\\$|\\$(?|\\{(\\w+)(?::?-([^}]*)|[^}]*)\\}|(\\w+))", 0),
-                                                     key, -1, 0, 0, append_variable, (void *)env_file, NULL);
-        return json_text(text);
+    json_t *env = environment_of(service);
+    /* An application's own files are read with its other settings. */
+    const json_t *files = DIG(service, "build") ? NULL : DIG(service, "env_file");
+    for (size_t i = CLAMP(json_array_size(files), 1, MAX_SERVICES); files && i-- > 0;) {
+        const json_t *file = json_array_get(files, i) ?: files;
+        json_auto_t *variables =
+            read_env_file(reader, folder, json_get_text(file, "path", json_string_value(file) ?: ""));
+        json_object_update_missing(env, variables);
     }
-    json_t *copy = json_is_object(value) ? json_object() : json_is_array(value) ? json_array() : json_incref(value);
-    size_t index;
-    json_t *inner;
-    json_object_foreach (value, key, inner)
-        json_object_set_new(copy, key, interpolate(reader, inner, env_file));
-    json_array_foreach (value, index, inner)
-        json_array_append_new(copy, interpolate(reader, inner, env_file));
-    return copy;
+    json_object_set_new(service, "environment", env);
 }
 
 static GStrv usual_files(Reader *reader, const char *folder)
@@ -165,8 +169,7 @@ static GStrv usual_files(Reader *reader, const char *folder)
 /* {LABEL: service}. `places` gets {LABEL: [file, line]}. */
 static json_t *merge_files(Reader *reader, const char *folder, const char *const *files, json_t *places)
 {
-    g_autofree char *env_path =
-        path_in_repository(folder, reader_has(reader, folder, ".env") ? ".env" : ".env.example");
+    json_auto_t *variables = read_env_file(reader, folder, ".env");
     json_t *all = json_object();
     for (; *files; files++) {
         g_autofree char *path = path_in_repository(folder, *files);
@@ -176,8 +179,8 @@ static json_t *merge_files(Reader *reader, const char *folder, const char *const
         json_object_foreach (document ? DIG(document->root, "services") : NULL, label, declared) {
             if (json_object_size(all) >= MAX_COMPOSED || !reader_spend(reader, json_weight(declared)))
                 break;
-            json_auto_t *service = interpolate(reader, declared, reader_text(reader, env_path));
-            json_object_set_new(service, "environment", environment_of(service));
+            json_auto_t *service = json_map(declared, interpolate, &(Interpolation){reader, variables});
+            gather_environment(reader, folder, service);
             json_object_update_recursive(json_ensure_object(all, label), service);
             if (!DIG(places, label))
                 json_object_set_new(places, label, json_pack("[si]", path, document_place(document, declared).line));
@@ -192,8 +195,19 @@ static void add_settings(const json_t *container, json_t *env)
     json_t *value;
     json_object_foreach (DIG(container, "environment"), name, value)
         if (json_string_length(value) > 0 && json_string_length(value) <= MAX_VALUE && !DIG(env, name) &&
-            json_object_size(env) < MAX_COMPOSED && MATCHES(name, "^(DATABASE|DB|POSTGRES|MYSQL|REDIS)_\\w+\\z"))
+            json_object_size(env) < MAX_COMPOSED && !variable_is_workspaces_own(name) &&
+            MATCHES(name, "(^|_)(DATABASE|DB|POSTGRES|MYSQL|REDIS)_|^PG(HOST|PORT|USER|PASS|DATAB)|SECRET"))
             json_object_set(env, name, value);
+}
+
+static bool names_a_service(json_t *env)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (env, name, value)
+        if (!strstr(name, "SECRET"))
+            return true;
+    return false;
 }
 
 char *compose_add_services(Reader *reader, const char *folder, const char *const *files, const char *const *names,
@@ -209,7 +223,7 @@ char *compose_add_services(Reader *reader, const char *folder, const char *const
     json_object_foreach (env ? all : NULL, label, container)
         if (DIG(container, "build"))
             add_settings(container, env);
-    bool by_label = json_object_size(env) > 0;
+    bool by_label = names_a_service(env);
     json_object_foreach (all, label, container) {
         if (names && *names ? !g_strv_contains(names, label) : DIG(container, "profiles") != NULL)
             continue;

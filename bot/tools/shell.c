@@ -36,6 +36,8 @@ static bool run_bash(ToolCall *call, GError **error)
     if (ran && call->output->len == 0)
         g_string_append(call->output, "(no output)\n");
     call->failed = result.status != 0;
+    if (ran && result.status == STATUS_NOT_FOUND)
+        recipe_supply_after_miss(call->tools->repos, call->context, checkout);
     return ran;
 }
 

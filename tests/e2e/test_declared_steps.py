@@ -155,3 +155,28 @@ def test_a_workflow_does_not_hide_the_workspaces_browser(coding):
     files[".github/workflows/ci.yml"] = json.dumps({"on": "pull_request", "jobs": {"test": job}})
     reply = coding(files).ask("!test")
     assert "browsers=[]" in reply and "ci.yml" in reply, reply
+
+
+def test_a_shared_build_that_fails_runs_once(coding):
+    job = {"steps": [{"run": run} for run in ("npm run build", "npm test", "npm run lint")]}
+    files = {"package.json": package(build="echo ran >> /tmp/builds; exit 3", test="true", lint="true")}
+    files[".github/workflows/ci.yml"] = json.dumps({"on": "pull_request", "jobs": {"test": job}})
+    thimble = coding(files)
+    assert [outcome for outcome, _ in outcomes(thimble.ask("!test"))] == ["failed", "failed"]
+    assert "builds=1" in thimble.ask("!run echo builds=$(wc -l < /tmp/builds)")
+
+
+def test_a_receipt_with_no_check_sets_nothing_up_until_the_commit_adds_one(coding):
+    # A receipt that ran this set-up would be "could not run".
+    thimble = coding({".thimble/setup": "[ -e /tmp/mine ] || git checkout -q --detach HEAD^"}, receipts=True)
+    thimble.ask("!run touch /tmp/mine")
+    push = "git add . && git commit -q --allow-empty -m Change && git push -q origin HEAD"
+    assert "**Receipt: no check found**" in shell(thimble, push, "main")
+    added = shell(thimble, f"printf 'test:\\n\\ttrue\\n' > Makefile; {push}", "main")
+    assert "**Receipt: could not run**" in added, added
+
+
+def test_a_dev_server_that_wants_a_low_port_is_given_another(coding):
+    server = 'require("http").createServer((_, out) => out.end()).listen(process.env.PORT ?? 80)'
+    thimble = coding({"package.json": package(dev="node server.js"), "server.js": server})
+    assert "listening at http://localhost:4100" in thimble.ask("!dev")

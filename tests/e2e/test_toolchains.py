@@ -10,6 +10,7 @@ from contextlib import closing
 
 import pytest
 
+from fixtures.git import shell
 from fixtures.spares import wait_for_base
 from harness.service import give_to_worker
 from harness.small_disk import SmallDisk
@@ -85,9 +86,24 @@ def test_version_that_cannot_be_had_is_named(coding_with_channel, channel):
 
 def test_a_project_that_the_thread_makes_has_its_toolchain_in_plain_commands(coding_with_channel, channel):
     channel.add("bun", "1.98.0", {"bun": "echo the fetched bun"})
+    channel.add("deno", "2.98.0", {"deno": "echo the fetched deno"})
     thimble = coding_with_channel({"README.md": ""})
     thimble.ask("!run echo {} > package.json; touch bun.lock")
     assert "the fetched bun" in thimble.ask("!run bun")
+
+    assert "Run the command again" in thimble.ask("!run mkdir edge; echo {} > edge/deno.json; deno")
+    assert "the fetched deno" in thimble.ask("!run deno")
+
+
+def test_a_missing_toolchain_costs_only_the_receipts_that_need_it(coding_with_channel, channel):
+    add_node(channel, "98.2.0")
+    files = {"api/requirements.txt": "", "api/test_a.py": "def test_a():\n    pass\n", "api/a.py": ""}
+    files |= {"web/.nvmrc": "97\n", "web/package.json": '{"scripts": {"preinstall": "false", "test": "true"}}'}
+    thimble = coding_with_channel(files, receipts=True)
+    push = "git add . && git commit -qm Change && git push -q origin HEAD"
+    receipt = shell(thimble, f"echo 'A = 1' > api/a.py; {push}", "main")
+    assert "**Receipt: passed**" in receipt and re.search(r"not run: .*Node .97", receipt), receipt
+    assert "**Receipt: could not run**" in shell(thimble, f"touch web/a.js; {push}", "main")
 
 
 def test_failed_installation_leaves_nothing_and_is_tried_again(coding_with_channel, channel):
@@ -189,6 +205,20 @@ def test_declared_database_is_in_the_spare_and_survives_sleep(coding, installati
     assert "UPDATE 1" in reply and "authentication failed" in reply and "Set up" not in reply
     thimble.stop()
     assert "\n42\n" in thimble.start().ask(f"!run {psql} 'table kept'")
+
+
+def test_an_example_env_file_gives_variables_and_a_migrated_database(coding, installation):
+    if '"postgres"' not in (installation / "install.json").read_text():
+        pytest.skip("this machine has no PostgreSQL")
+    psql = 'psql -At "$DATABASE_URL" -c'
+    scripts = {
+        "db:migrate": f"{psql} 'create table prices as select 42'",
+        "test": f"grep -q CURRENCY .env && echo price=$({psql} 'table prices')$CURRENCY",
+    }
+    example = "DATABASE_URL=postgres://shop:pw@db.example.com/shop?sslmode=require\r\nCURRENCY=EUR\r\n"
+    files = {"package.json": json.dumps({"scripts": scripts}), ".env.example": example, ".gitignore": ".env\n"}
+    reply = coding(files).ask("!test")
+    assert "price=42EUR" in reply, reply
 
 
 GARBAGE = """

@@ -53,6 +53,30 @@ node_build() {
     ! git check-ignore -q dist/ || "$client" run build 2>&1 | tail -n 5
 }
 
+# Tests may bring their own schema, so a failure only shows its last lines.
+# shellcheck disable=SC2154
+node_migrate() {
+    script=$(node -p 'const all = require("./package.json").scripts ?? {}; \
+        ["db:migrate", "migrate", "migrate:latest", "migrate:up", "migration:run"].find((name) => all[name]) ?? ""')
+    tool() { [ -x "node_modules/.bin/$1" ] && "node_modules/.bin/$1" "${@:2}"; }
+    if [ -f prisma/schema.prisma ]; then
+        tool prisma generate
+        if [ -d prisma/migrations ]; then tool prisma migrate deploy; else tool prisma db push; fi
+    elif [ -n "$script" ]; then
+        "$client" run "$script"
+    elif compgen -G 'knexfile.*' >/dev/null; then
+        tool knex migrate:latest
+    elif compgen -G 'drizzle.config.*' >/dev/null; then
+        tool drizzle-kit migrate
+    elif [ -f .sequelizerc ] || [ -d migrations ]; then
+        tool sequelize db:migrate
+    fi </dev/null 2>&1 | tail -n 3
+}
+
+alembic_migrate() {
+    alembic upgrade head 2>&1 | tail -n 3
+}
+
 django_migrate() {
     manage.py migrate --noinput 2>&1 | tail -n 3
 }
@@ -109,6 +133,11 @@ laravel_serve() {
 
 rails_prepare() {
     [ ! -f config/database.yml ] || RAILS_ENV='test' bundle exec rails db:test:prepare
+}
+
+rails_serve() {
+    [ ! -f config/database.yml ] || bundle exec rails db:prepare 2>&1 | tail -n 3
+    bundle exec rails server
 }
 
 ruby_run_tests() {

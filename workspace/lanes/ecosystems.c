@@ -4,17 +4,24 @@
 
 #include "commands.sh.h"
 
+#define NODE_MIGRATE(client) "client=" client "\n" SH_NODE_MIGRATE "\n"
+
 #define NODE_PROJECT(client) \
     .name = client, .family = "node", .program = client, .lanes = {"npm"}, .markers = {"package.json"}, \
     .gathers_if = "@tests-packages", .end_to_end_if = "@tests-in-browser", \
-    .prepare = {{"@build-script @main-in-dist", client " run build", "client=" client "\n" SH_NODE_BUILD}}, \
-    .dev = {{"@dev-script", client " run dev"}, {"@start-script", client " start"}}
+    .prepare = {{"@build-script @main-in-dist", client " run build", "client=" client "\n" SH_NODE_BUILD}, \
+                {"@node-migrations", client " run <the migrations>", NODE_MIGRATE(client)}}, \
+    .dev = {{"@dev-script @node-migrations", client " run dev", NODE_MIGRATE(client) client " run dev"}, \
+            {"@start-script @node-migrations", client " start", NODE_MIGRATE(client) client " start"}, \
+            {"@dev-script", client " run dev"}, \
+            {"@start-script", client " start"}}
 
-/* Tests of a project with no database or no STATIC_ROOT may still pass, so these two only show their last lines. */
+/* Tests of a project with no database or no STATIC_ROOT may still pass, so these only show their last lines. */
 #define PYTHON_PROJECT(client, run) \
     .name = client, .family = "python", .program = client, .lanes = {"pip"}, \
     .prepare = {{"manage.py", run "python manage.py migrate", run "python " SH_DJANGO_MIGRATE}, \
-                {"manage.py", run "python manage.py collectstatic", run "python " SH_DJANGO_COLLECT_STATIC}}, \
+                {"manage.py", run "python manage.py collectstatic", run "python " SH_DJANGO_COLLECT_STATIC}, \
+                {"@alembic", run "alembic upgrade head", run "python -m " SH_ALEMBIC_MIGRATE}}, \
     .dev = {{"manage.py", run "python manage.py runserver", \
              run "python " SH_DJANGO_MIGRATE "\n" run "python " SH_DJANGO_COLLECT_STATIC "\n" run \
                  "python manage.py runserver"}, \
@@ -238,7 +245,7 @@ const Ecosystem ecosystems[] = {
                   {"@rails config.ru", "bundle exec rails test"},
                   {"@ruby-specs|@ruby-tests Rakefile", "bundle exec rake test"},
                   {"@ruby-specs|@ruby-tests", "bundle exec ruby <each test file>", SH_RUBY_RUN_TESTS}},
-        .dev = {{"@rails config.ru", "bundle exec rails server"}, {"config.ru", "bundle exec rackup"}},
+        .dev = {{"@rails config.ru", "bundle exec rails server", SH_RAILS_SERVE}, {"config.ru", "bundle exec rackup"}},
     },
     {
         .name = "cmake",

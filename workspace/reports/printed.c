@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "workspace/reports/formats.h"
 
@@ -19,12 +20,8 @@ bool next_line(const char **text, GString *line)
         size_t plain = strcspn(at, "\033\r\n");
         g_string_append_len(line, at, (gssize)plain);
         at += plain;
-        if (at[0] == '\033' && at[1] == '[') {
-            at += 2 + strspn(at + 2, "0123456789;?");
-            at += g_ascii_isalpha(*at);
-        } else if (*at && *at != '\n') {
-            at++;
-        }
+        if (*at && *at != '\n')
+            at += MAX(terminal_escape_length(at), 1);
     }
     *text = *at ? at + 1 : at;
     return true;

@@ -90,8 +90,10 @@ static bool launch(Repos *repos, Context *context, const char *directory, PartCo
 }
 
 /* Only an admin's variable of that name keeps CI set, not a workflow's. */
-static void drop_declared_ci(const Checkout *checkout, PartCommand *made)
+static void suit_env_to_server(const Checkout *checkout, PartCommand *made)
 {
+    json_auto_t *further = checkout->steps ? json_deep_copy(checkout->steps->declared->dev_env) : NULL;
+    json_object_update_missing(made->env, further);
     if (!checkout->grant || !json_object_get(checkout->grant->variables, "CI"))
         json_object_del(made->env, "CI");
 }
@@ -101,7 +103,7 @@ static bool launch_command(Repos *repos, Context *context, const Checkout *check
 {
     g_auto(PartCommand) made = {.env = json_deep_copy(checkout->env)};
     made.command = (Command){.script = command, .directory = directory, .env = made.env, .title = command};
-    drop_declared_ci(checkout, &made);
+    suit_env_to_server(checkout, &made);
     return launch(repos, context, directory, &made, port, server, error);
 }
 
@@ -115,7 +117,7 @@ static bool launch_step(Repos *repos, Context *context, const Checkout *checkout
         return step_fail_absent(repos, context, checkout, steps, STEP_DEV, error);
     const StepPart *part = steps->parts[STEP_DEV]->pdata[0];
     g_auto(PartCommand) made = part_command(checkout, directory, part, part->commands->pdata[0]);
-    drop_declared_ci(checkout, &made);
+    suit_env_to_server(checkout, &made);
     return step_check_tools(repos, context, checkout, part, error) &&
            launch(repos, context, directory, &made, port, server, error);
 }
@@ -237,6 +239,15 @@ void dev_server_report_end(Repos *repos, Context *context)
     context_notice(context, "The dev server has ended. Fix what its last lines name, then start it again:\n%s", block);
 }
 
+/* As Go, Node, Python and Java say it. */
+static bool wanted_low_port(const char *output)
+{
+    const GRegex *refusal = REGEX("(listen|bind|Bind|socket|Socket).*([Pp]ermission denied|EACCES)|"
+                                  "server_bind(?s:.{0,400})PermissionError|permission to access that port",
+                                  0);
+    return g_regex_match(refusal, output, 0, NULL);
+}
+
 static bool fail_ended(const Checkout *checkout, const GuestJob *job, GError **error)
 {
     g_autoptr(GString) log = g_string_new(NULL);
@@ -245,10 +256,10 @@ static bool fail_ended(const Checkout *checkout, const GuestJob *job, GError **e
     const CommandResult result = {.status = MAX(job->status, 0), .output = output};
     report_command(log, checkout->env, &result, true);
     g_autofree char *block = text_code_block(log->str);
-    return fail(error, ERROR_FAILED,
-                "the dev server ended before it listened on a port:\n%s" NEXT_STEP
-                "Fix what its output names, then start it again.",
-                block);
+    return fail(error, ERROR_FAILED, "the dev server ended before it listened on a port:\n%s" NEXT_STEP "%s", block,
+                wanted_low_port(output)
+                    ? "A workspace cannot use a port below 1024. Give dev_server a command with a higher one."
+                    : "Fix what its output names, then start it again.");
 }
 
 static bool fail_silent(const DevServer *server, int64_t waited_s, GError **error)
@@ -288,6 +299,20 @@ static bool await_port(Repos *repos, Context *context, const Checkout *checkout,
     }
 }
 
+/* Most servers that want port 80 take another from $PORT. */
+static bool launch_and_await(Repos *repos, Context *context, const Checkout *checkout, const char *directory, int port,
+                             int spare, DevServer *server, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (launch_usual(repos, context, checkout, directory, port, server, &cause) &&
+        await_port(repos, context, checkout, server, &cause))
+        return true;
+    if (port || !error_is(cause, ERROR_FAILED) || !wanted_low_port(cause->message))
+        return fail_take(error, &cause);
+    dev_server_clear(server);
+    return launch_and_await(repos, context, checkout, directory, spare, spare, server, error);
+}
+
 bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, const char *directory,
                       DevServer *server, GError **error)
 {
@@ -301,9 +326,10 @@ bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, 
     bool is_new_here = !server->job && !directory;
     if (is_new_here)
         changes_begin_step(repos, context, checkout);
-    bool listens = (server->job ||
-                    launch_usual(repos, context, checkout, served, directory ? spare_port(jobs) : 0, server, error)) &&
-                   await_port(repos, context, checkout, server, error);
+    int spare = spare_port(jobs);
+    bool listens =
+        server->job ? await_port(repos, context, checkout, server, error)
+                    : launch_and_await(repos, context, checkout, served, directory ? spare : 0, spare, server, error);
     if (is_new_here)
         changes_end_step(repos, context, checkout);
     return listens && (directory || remember(repos, context, server));

@@ -5,6 +5,7 @@
 #include "base/versions.h"
 #include "bot/repos/recipes/choices.h"
 #include "bot/repos/recipes/projects.h"
+#include "bot/repos/recipes/toolchains.h"
 #include "bot/repos/state.h"
 #include "bot/workspaces/guest_script.h"
 #include "declared/pins.h"
@@ -173,6 +174,7 @@ bool pins_add_choices(Repos *repos, Context *context, const Checkout *checkout, 
             add_new_files(&search, recipe, row->markers);
             add_new_files(&search, recipe, row->locks);
         }
+    g_ptr_array_add(new_files, INNER_PROJECTS_MARK);
     if (!read_files(&search, error))
         return false;
 

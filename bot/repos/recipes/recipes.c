@@ -49,30 +49,63 @@ static bool are_equal(GStrv left, GStrv right)
     return g_strv_equal((const char *const *)left, (const char *const *)right);
 }
 
-static bool supply_if_unusual(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, GError **error)
+static bool needs_the_same(const Steps *steps, const Steps *usual)
 {
-    const Steps *usual = checkout->steps;
-    return (are_equal(steps->toolchains, usual->toolchains) && are_equal(steps->venv_folders, usual->venv_folders)) ||
-           supply(repos, context, checkout, steps, false, error);
+    return are_equal(steps->toolchains, usual->toolchains) && are_equal(steps->venv_folders, usual->venv_folders);
+}
+
+static bool is_marked(const Checkout *checkout)
+{
+    return g_strv_contains((const char *const *)checkout->toolchains->new_files, INNER_PROJECTS_MARK);
+}
+
+static bool mark_inner_projects(Repos *repos, Context *context, const Checkout *checkout, const Steps *steps,
+                                GError **error)
+{
+    bool has_inner = false;
+    for (guint i = 0; i < steps->projects->len; i++)
+        has_inner |= !g_str_equal(((const Project *)steps->projects->pdata[i])->folder, ".");
+    if (!has_inner || !context->thread || is_marked(checkout))
+        return true;
+    g_autofree char *path = g_build_filename(checkout->directory, INNER_PROJECTS_MARK, NULL);
+    g_autoptr(GBytes) empty = g_bytes_new_static("", 0);
+    return guest_write_file(repos->workspaces, context->workspace, path, empty, context->wait, error);
 }
 
 Steps *recipe_look(Repos *repos, Context *context, Checkout *checkout, GError **error)
 {
     g_autoptr(Steps) steps = steps_look(repos, context, checkout, error);
-    return steps && supply_if_unusual(repos, context, checkout, steps, error) ? g_steal_pointer(&steps) : NULL;
+    if (steps && !needs_the_same(steps, checkout->steps) &&
+        !(mark_inner_projects(repos, context, checkout, steps, error) &&
+          supply(repos, context, checkout, steps, false, error)))
+        return NULL;
+    return g_steal_pointer(&steps);
 }
 
-/* Looking through the whole working tree would slow every command, so only its root counts here. */
+void recipe_supply_after_miss(Repos *repos, Context *context, Checkout *checkout)
+{
+    g_autofree char *before = g_strdup(json_get_text(checkout->env, GUEST_PATH_FIRST, ""));
+    g_autoptr(Steps) steps = checkout->grant ? recipe_look(repos, context, checkout, NULL) : NULL;
+    if (steps && !g_str_equal(before, json_get_text(checkout->env, GUEST_PATH_FIRST, "")))
+        context_notice(context, "The toolchain of a new project is now there. Run the command again.");
+}
+
+/* Looking through the whole working tree would slow every command, so only its root counts here until it is marked. */
 static bool supply_new_projects(Repos *repos, Context *context, Checkout *checkout, GError **error)
 {
     if (!checkout->toolchains->new_files[0])
         return true;
+    if (is_marked(checkout)) {
+        /* A command must be able to mend a checkout that cannot be looked through. */
+        steps_free(recipe_look(repos, context, checkout, NULL));
+        return wait_check(context->wait, error);
+    }
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_addv(builder, (const char **)checkout->declared->files);
     g_strv_builder_addv(builder, (const char **)checkout->toolchains->new_files);
     g_auto(GStrv) files = g_strv_builder_end(builder);
     g_autoptr(Steps) steps = steps_resolve(checkout->grant->recipe, checkout->declared, (const char *const *)files);
-    return supply_if_unusual(repos, context, checkout, steps, error);
+    return needs_the_same(steps, checkout->steps) || supply(repos, context, checkout, steps, false, error);
 }
 
 /* A step that ran into a limit has failed like any other: the person's own command should still run. */

@@ -50,6 +50,9 @@ bool recipe_prepare(Repos *repos, Context *context, Checkout *checkout, RecipeDu
 /* The steps for the working tree as it is now. Adds to `env` what its projects need beyond the default branch's. */
 Steps *recipe_look(Repos *repos, Context *context, Checkout *checkout, GError **error);
 
+/* After a command that did not find a program: supplies what a new project in a folder needs, and says so. */
+void recipe_supply_after_miss(Repos *repos, Context *context, Checkout *checkout);
+
 /* Runs set-up on demand, first trying again for what could not be supplied. Its result is the checkout's `setup`. A
  * time-out, a limit or a stop is an error. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/mask.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "bot/repos/recipes/toolchains.h"
 
@@ -33,21 +34,9 @@ void report_how_to_propose(const Context *context, GString *out)
         g_string_append(out, "[If the recipe is wrong or missing, " REPORT_HOW_TO_PROPOSE "]\n");
 }
 
-/* Colours and cursor movements: ESC [, parameters, and one letter. */
-static char *without_escapes(const char *text)
-{
-    GString *plain = g_string_new(NULL);
-    for (const char *escape; (escape = strstr(text, "\033["));) {
-        g_string_append_len(plain, text, escape - text);
-        text = escape + 2 + strspn(escape + 2, "0123456789;:?");
-        text += g_ascii_isalpha(*text);
-    }
-    return g_string_free(g_string_append(plain, text), FALSE);
-}
-
 void report_text(GString *out, const json_t *env, const char *text)
 {
-    g_autofree char *plain = without_escapes(text);
+    g_autofree char *plain = terminal_strip_escapes(text);
     g_autofree char *masked = mask_text(env, plain);
     /* A progress line that a terminal would overwrite. */
     for (char *c = masked; (c = strchr(c, '\r')); c++)

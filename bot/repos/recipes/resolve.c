@@ -343,7 +343,7 @@ static Recipe *what_applies(Recipe *declared, bool own_start, bool own_check)
         return recipe_ref(declared);
     json_auto_t *json = recipe_to_json(declared);
     if (own_start)
-        json_object_update_new(json, json_pack("{s:[], s:{}}", "services", "env"));
+        json_object_update_new(json, json_pack("{s:[], s:{}, s:{}}", "services", "env", "dev_env"));
     if (own_check)
         json_object_set_new(json, "not_run", json_array());
     return recipe_from_json(json, NULL);

@@ -1,5 +1,6 @@
 #include "bot/repos/recipes/services.h"
 
+#include "bot/repos/recipes/toolchains.h"
 #include "bot/repos/state.h"
 #include "bot/workspaces/guest_script.h"
 #include "workspace/protocol/guest_limits.h"
@@ -7,6 +8,16 @@
 enum { SERVICE_TIMEOUT_S = 180, MAX_OUTPUT = 3000, MAX_REASON = 600 };
 
 extern const EmbeddedFile service_scripts[];
+
+/* Empty if it is not known. */
+static const char *version_of(const Checkout *checkout, const char *kind)
+{
+    const GPtrArray *chosen = checkout->toolchains->chosen;
+    for (guint i = 0; i < chosen->len; i++)
+        if (g_str_equal(((const ChosenToolchain *)chosen->pdata[i])->tool, kind))
+            return ((const ChosenToolchain *)chosen->pdata[i])->version;
+    return "";
+}
 
 /* The admin's and the recipe's variables are left out: they are for the server's clients. */
 static bool run_script(Repos *repos, Context *context, const Checkout *checkout, const RecipeService *service,
@@ -18,8 +29,8 @@ static bool run_script(Repos *repos, Context *context, const Checkout *checkout,
     if (!embedded_find(service_scripts, script))
         return fail(error, ERROR_INVALID, "Thimble has no such server");
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, action, port, service->user, service->password, service->database,
-                            service->root_password, NULL);
+    g_strv_builder_add_many(builder, action, version_of(checkout, service->kind), port, service->user,
+                            service->password, service->database, service->root_password, NULL);
     g_strv_builder_addv(builder, (const char **)service->hosts);
     g_auto(GStrv) args = g_strv_builder_end(builder);
     json_auto_t *env = json_pack("{s:O*}", GUEST_PATH_FIRST, json_object_get(checkout->env, GUEST_PATH_FIRST));

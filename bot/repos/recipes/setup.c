@@ -207,13 +207,17 @@ static bool run_and_judge(const Setup *setup, SetupResult *outcome, GError **err
     return true;
 }
 
-/* Runs one of scripts/ if the repository uses that toolchain. What it cannot do shows when a command needs it. */
+/* Runs one of scripts/, with the folders that have a .venv, if the repository uses that toolchain. What it cannot do
+ * shows when a command needs it. */
 static bool complete_toolchain(const Setup *setup, const char *tool, const char *script, GError **error)
 {
     const Steps *steps = setup->steps;
     if (!g_strv_contains((const char *const *)steps->toolchains, tool) && !recipe_find_tool(steps->declared, tool))
         return true;
-    const Command command = {.script = script, .directory = setup->checkout->directory, .env = setup->checkout->env};
+    const Command command = {.script = script,
+                             .args = (const char *const *)steps->venv_folders,
+                             .directory = setup->checkout->directory,
+                             .env = setup->checkout->env};
     g_auto(CommandResult) result = {0};
     return guest_run_script(setup->repos->workspaces, setup->context->workspace, recipe_scripts, &command, &result,
                             setup->context->wait, error);
@@ -227,7 +231,8 @@ static bool run_tracked(const Setup *setup, SetupResult *outcome, GError **error
     g_autoptr(ScriptResult) begun = track_inputs(repos, setup->context, setup->checkout, "begin", error);
     if (!begun || !record_write(repos, setup->context, setup->checkout, &running, error) ||
         !complete_toolchain(setup, "java", "fill_wrappers.sh", error) ||
-        !complete_toolchain(setup, "ruby", "add_bundle.sh", error) || !run_and_judge(setup, outcome, error))
+        !complete_toolchain(setup, "ruby", "add_bundle.sh", error) || !run_and_judge(setup, outcome, error) ||
+        !complete_toolchain(setup, "python", "complete_python.sh", error))
         return false;
     g_autoptr(ScriptResult) ended = track_inputs(repos, setup->context, setup->checkout, "end", error);
     /* A set-up that has never worked is not repeated before every check. */

@@ -159,7 +159,7 @@ typedef struct {
     Context *context;
     const Checkout *checkout;
     RunOptions options;
-    json_t *prepared; /* has the key of each command that only prepares, once it has passed */
+    json_t *prepared; /* {KEY: [status, part's name]} of each command that only prepares, once it has run */
 } Run;
 
 static char *key_of(const RecipeCommand *command)
@@ -241,14 +241,29 @@ static bool execute(const Run *run, const RecipeCommand *command, PartResult *re
     return !result->problem && result->status == 0;
 }
 
+static bool repeat_outcome(const Run *run, const RecipeCommand *command, const json_t *outcome, PartResult *result)
+{
+    int status = (int)json_integer_value(json_array_get(outcome, 0));
+    if (status == 0)
+        return true;
+    g_autofree char *text = text_one_line(command->text, MAX_REASON);
+    g_autofree char *line =
+        g_strdup_printf("[not run, since `%s` has failed in %s]", text, json_string_value(json_array_get(outcome, 1)));
+    report_text(result->output, run->checkout->env, line);
+    g_autoptr(TestReport) report = test_report_new();
+    part_result_add_command(result, &(CheckedCommand){status, "", report, .script = command->text}, NULL);
+    return false;
+}
+
 static bool run_command(const Run *run, const RecipeCommand *command, PartResult *result)
 {
     g_autofree char *key = command->prepares ? key_of(command) : NULL;
-    if (key && json_object_get(run->prepared, key))
-        return true;
+    const json_t *outcome = key ? json_object_get(run->prepared, key) : NULL;
+    if (outcome)
+        return repeat_outcome(run, command, outcome, result);
     bool passed = execute(run, command, result);
-    if (key && passed)
-        json_object_set_new(run->prepared, key, json_true());
+    if (key && !result->problem)
+        json_object_set_new(run->prepared, key, json_pack("[i, o]", result->status, json_text(result->part->name)));
     return passed;
 }
 

@@ -23,12 +23,15 @@ typedef struct {
     GError *problem;
 } ChosenToolchain;
 
+/* This file in a checkout says that a new project below its root has been seen to need a toolchain. */
+#define INNER_PROJECTS_MARK ".git/thimble-inner-projects"
+
 struct Toolchains {
     GPtrArray *chosen; /* of ChosenToolchain */
     /* The first of their problems, borrowed. While it is set, a check's result says nothing about the code. */
     const GError *unmet;
     GError *packages_problem; /* why some system packages are missing, or NULL */
-    GStrv new_files;          /* manifests and lock files at the root that only the working tree has */
+    GStrv new_files; /* manifests and lock files at the root that only the working tree has, and INNER_PROJECTS_MARK */
 };
 
 void toolchains_free(Toolchains *toolchains);

@@ -59,7 +59,8 @@ void base_runs_keep(BaseRuns *runs, const char *key, CheckRun *run, int64_t now_
             g_queue_delete_link(&runs->kept, link);
         }
     }
-    bool was_hindered = (run->lack && part_results_failed(run->results)) || json_array_size(run->unprepared) > 0;
+    bool was_hindered =
+        (run->lack && part_results_failed(run->results)) || json_array_size(run->unprepared) > 0 || run->unsupplied;
     if (run->end == RUN_NO_CHECK || (run->end == RUN_CHECKED && !was_hindered))
         g_queue_push_head(&runs->kept, g_memdup2(&(Kept){g_strdup(key), check_run_ref(run), now_ms}, sizeof(Kept)));
 }

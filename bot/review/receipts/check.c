@@ -22,7 +22,7 @@ static CheckRun *run_base(ReceiptJob *job, const Evidence *evidence, const char 
     CheckRun *run = !key || job->receipt->is_repeat ? NULL : base_runs_find(kept, key, now_ms());
     if (run || !evidence_needs_base(evidence))
         return run;
-    run = clean_run(job, job->record.base, NULL);
+    run = clean_run(job, evidence->change, job->record.base, NULL);
     base_runs_keep(kept, key, run, now_ms());
     return run;
 }
@@ -47,7 +47,7 @@ static CheckRun *run_restored(ReceiptJob *job, const Evidence *evidence)
             overlay_add(&overlay, file);
         overlay.set_up_again |= changed_file_loses_project(file);
     }
-    return clean_run(job, job->receipt->commit_id, &overlay);
+    return clean_run(job, evidence->change, job->receipt->commit_id, &overlay);
 }
 
 static CheckRun *run_proof(ReceiptJob *job, const Change *change)
@@ -56,7 +56,7 @@ static CheckRun *run_proof(ReceiptJob *job, const Change *change)
     for (guint i = 0; i < change->files->len; i++)
         if (proof_covers(change_file(change, i)))
             overlay_add(&overlay, change_file(change, i));
-    return clean_run(job, job->record.base, &overlay);
+    return clean_run(job, change, job->record.base, &overlay);
 }
 
 static Outcome outcome_of(const Evidence *evidence)
@@ -116,11 +116,14 @@ Outcome receipt_run_check(ReceiptJob *job, GError **why)
         return OUTCOME_NOT_RUN;
     g_autofree char *key = change->base ? base_key(job, source) : NULL;
     json_auto_t *excused = json_incref(source->grant->excused_tests);
+    g_autoptr(CheckRun) own = clean_run_if_no_check(source, job->receipt->commit_id, job->wait);
+    g_autoptr(CheckRun) base = own && change->base ? clean_run_if_no_check(source, job->record.base, job->wait) : NULL;
+    g_autoptr(CheckRun) restored = NULL, proof = NULL;
     g_clear_pointer(&source, source_free);
 
-    g_autoptr(CheckRun) own = clean_run(job, job->receipt->commit_id, NULL), base = NULL, restored = NULL, proof = NULL;
+    own = own ?: clean_run(job, change, job->receipt->commit_id, NULL);
     Evidence evidence = {change, excused, check, .own = own};
-    evidence.base = base = run_base(job, &evidence, key);
+    evidence.base = base = base ?: run_base(job, &evidence, key);
     if (!is_settled(&evidence) && evidence_needs_restored(&evidence))
         evidence.restored = restored = run_restored(job, &evidence);
     if (evidence_needs_old_tests(&evidence) && outcome_of(&evidence) == OUTCOME_CHECK_CHANGED) {

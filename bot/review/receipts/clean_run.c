@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "base/mask.h"
+#include "bot/repos/recipes/declared.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/recipes/toolchains.h"
 #include "bot/review/receipts/setup_failure.h"
+#include "bot/review/receipts/unsupplied.h"
 #include "bot/workspaces/guest_script.h"
 #include "workspace/protocol/guest_limits.h"
 
@@ -18,6 +20,7 @@ typedef struct {
     Context context;
     const char *commit, *base;
     const Overlay *overlay;
+    const Change *change;
     CheckRun *run;
 } Runner;
 
@@ -100,21 +103,25 @@ static Checkout *check_out(Runner *runner, const char *repo, GError **error)
 }
 
 /* A line for each part, where there is more to say than the one command. */
-static void describe_parts(const Checkout *checkout, CheckRun *run)
+static void describe_parts(const json_t *env, CheckRun *run)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
     for (guint i = 0; i < run->results->len; i++) {
         const PartResult *result = run->results->pdata[i];
-        g_autofree char *line = report_part(checkout->env, result);
+        g_autofree char *line = report_part(env, result);
         if (run->results->len > 1 || result->part->origin >= FROM_DECLARATION)
             g_string_append_printf(lines, "%s\n", line);
     }
     for (size_t i = 0; i < json_array_size(run->unprepared); i++)
         g_string_append_printf(lines, "not run: the check of %s, whose set-up failed\n",
                                json_string_value(json_array_get(run->unprepared, i)));
+    g_autofree char *unsupplied = run->unsupplied ? text_one_line(run->unsupplied->message, MAX_REASON) : NULL;
+    if (unsupplied)
+        g_string_append_printf(lines, "not run: the checks of a project that the change does not touch, since %s\n",
+                               unsupplied);
     report_not_run(lines, run->steps->declared);
     report_unknown_projects(lines, run->steps, STEP_CHECK);
-    report_text(run->parts, checkout->env, lines->str);
+    report_text(run->parts, env, lines->str);
     g_string_truncate(run->parts, strlen(g_strchomp(run->parts->str)));
 }
 
@@ -157,19 +164,64 @@ static RunEnd check_without_setup(Runner *runner, Checkout *checkout, const GPtr
     return RUN_SETUP_FAILED;
 }
 
+/* The parts that can run though a toolchain is missing, which only projects that the change leaves alone need. */
+static GPtrArray *parts_without_toolchain(const Runner *runner, const Checkout *checkout, json_t *families)
+{
+    const GPtrArray *chosen = checkout->toolchains->chosen;
+    const Steps *steps = runner->run->steps;
+    for (guint i = 0; i < chosen->len; i++) {
+        const ChosenToolchain *each = chosen->pdata[i];
+        if (each->problem && !unsupplied_add(families, each->tool, each->source, steps, runner->change))
+            return g_ptr_array_new();
+    }
+    return checkout->services_problem ? g_ptr_array_new() : unsupplied_spared_parts(families, steps->parts[STEP_CHECK]);
+}
+
+static void forget_setup_of(SetupResult *setup, const json_t *families)
+{
+    if (!setup->failed || !setup->parts || !part_results_failed(setup->parts))
+        return;
+    for (guint i = setup->parts->len; i-- > 0;) {
+        const PartResult *result = setup->parts->pdata[i];
+        /* A time-out or a limit has kept the later parts from running. */
+        if (unsupplied_hinders(families, result->part) &&
+            (!result->problem || error_is(result->problem, ERROR_TOOL_MISSING)))
+            g_ptr_array_remove_index(setup->parts, i);
+    }
+    setup->failed = part_results_failed(setup->parts);
+}
+
+static void name_commands(CheckRun *run, const Checkout *checkout, const GPtrArray *parts)
+{
+    g_string_truncate(run->command, 0);
+    for (guint i = 0; i < parts->len; i++) {
+        g_autofree char *command = mask_text(checkout->env, ((const StepPart *)parts->pdata[i])->command);
+        g_string_append_printf(run->command, "%s%s", i ? "; " : "", command);
+    }
+}
+
+static RunEnd check_parts(Runner *runner, Checkout *checkout, const GPtrArray *parts)
+{
+    return checkout->setup.failed ? check_without_setup(runner, checkout, parts) : run_parts(runner, checkout, parts);
+}
+
 static RunEnd check(Runner *runner, Checkout *checkout)
 {
     CheckRun *run = runner->run;
     const GPtrArray *parts = run->steps->parts[STEP_CHECK];
     if (parts->len == 0)
         return RUN_NO_CHECK;
-    for (guint i = 0; i < parts->len; i++) {
-        g_autofree char *command = mask_text(checkout->env, ((const StepPart *)parts->pdata[i])->command);
-        g_string_append_printf(run->command, "%s%s", i ? "; " : "", command);
-    }
-    if (!recipe_check_supplied(checkout, &run->problem))
+    name_commands(run, checkout, parts);
+    if (recipe_check_supplied(checkout, &run->problem))
+        return check_parts(runner, checkout, parts);
+    json_auto_t *families = json_array();
+    g_autoptr(GPtrArray) spared = parts_without_toolchain(runner, checkout, families);
+    if (spared->len == 0)
         return RUN_ERROR;
-    return checkout->setup.failed ? check_without_setup(runner, checkout, parts) : run_parts(runner, checkout, parts);
+    run->unsupplied = g_steal_pointer(&run->problem);
+    name_commands(run, checkout, spared);
+    forget_setup_of(&checkout->setup, families);
+    return check_parts(runner, checkout, spared);
 }
 
 static void name_refusals(const Runner *runner)
@@ -199,13 +251,30 @@ static RunEnd run_in_workspace(Runner *runner, const char *repo)
     name_refusals(runner);
     if (!checkout)
         return end;
-    describe_parts(checkout, run);
+    describe_parts(checkout->env, run);
     if (!run->lack && checkout->toolchains->packages_problem)
         run->lack = g_error_copy(checkout->toolchains->packages_problem);
     return end;
 }
 
-CheckRun *clean_run(ReceiptJob *job, const char *commit, const Overlay *overlay)
+CheckRun *clean_run_if_no_check(const Source *source, const char *commit, Wait wait)
+{
+    g_autoptr(Recipe) declared = declared_recipe(source, NULL, wait, NULL);
+    const json_t *overrides = source->grant->recipe;
+    g_autoptr(Steps) usual = declared ? steps_resolve(overrides, declared, (const char *const *)declared->files) : NULL;
+    g_autoptr(Recipe) own =
+        usual && usual->parts[STEP_CHECK]->len == 0 ? declared_recipe(source, commit, wait, NULL) : NULL;
+    g_autoptr(Steps) steps = own ? steps_resolve(overrides, declared, (const char *const *)own->files) : NULL;
+    if (!steps || steps->parts[STEP_CHECK]->len > 0)
+        return NULL;
+    CheckRun *run = check_run_new();
+    run->steps = g_steal_pointer(&steps);
+    describe_parts(NULL, run);
+    check_run_end(run, RUN_NO_CHECK);
+    return run;
+}
+
+CheckRun *clean_run(ReceiptJob *job, const Change *change, const char *commit, const Overlay *overlay)
 {
     Receipts *receipts = job->receipts;
     CheckRun *run = check_run_new();
@@ -215,8 +284,8 @@ CheckRun *clean_run(ReceiptJob *job, const char *commit, const Overlay *overlay)
             : NULL;
     if (!workspace)
         return run;
-    Runner runner = {receipts, context_for_workspace(workspace, job->wait), commit, job->record.base ?: "", overlay,
-                     run};
+    Runner runner = {
+        receipts, context_for_workspace(workspace, job->wait), commit, job->record.base ?: "", overlay, change, run};
     check_run_end(run, run_in_workspace(&runner, job->receipt->repo));
     job->record.code_ms += MAX(now_ms() - runner.context.began_ms, 1);
     receipts_delete_workspace(receipts, workspace, job->wait);

@@ -44,6 +44,12 @@ static const Language *language_of(const char *path)
     return NULL;
 }
 
+const char *coverage_families_of(const char *path)
+{
+    const Language *language = language_of(path);
+    return language ? language->families : NULL;
+}
+
 static const Language *language_of_project(const Project *project)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(languages); i++)

@@ -5,5 +5,8 @@
 /* Adds their paths, borrowed from the change. The commit's own run must have been checked. */
 void coverage_find_unchecked(const Evidence *evidence, GPtrArray *paths);
 
+/* The families of ecosystems that have the file's language, each between spaces; or NULL. */
+const char *coverage_families_of(const char *path);
+
 /* Whether the tests of every project ran. */
 bool coverage_is_whole(const Evidence *evidence);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/secret.h"
 #include "bot/repos/access.h"
+#include "bot/review/pulls/excerpt.h"
 #include "bot/review/receipts/internal.h"
 #include "bot/review/receipts/wording.h"
 #include "bot/store/files.h"
@@ -11,7 +12,7 @@
 #include "bot/store/messages.h"
 #include "bot/store/usage.h"
 
-enum { SHOWN_LINES = 4, MAX_SHOWN_LINE = 160, MAX_NOTED_OUTPUT = 20000 };
+enum { MAX_NOTED_OUTPUT = 20000 };
 
 static bool add_cost(ReceiptJob *job, GError **error)
 {
@@ -31,20 +32,11 @@ static char *with_block(const char *words, const char *output)
     return g_strjoin("\n\n", words, block, NULL);
 }
 
-/* Where no test can be named, the last lines are the best account of what failed. */
-static char *last_lines(const ReceiptRecord *record, const char *output)
+static char *cause_unless_named(const ReceiptRecord *record, const char *output)
 {
     bool names_tests = record->lists[LIST_NEWLY_FAILING].count > 0 || record->lists[LIST_FAILING].count > 0 ||
                        record->lists[LIST_STILL_FAILING].count > 0;
-    g_auto(GStrv) lines = g_strsplit(names_tests ? "" : output, "\n", -1);
-    GString *last = g_string_new(NULL);
-    for (guint i = g_strv_length(lines), shown = 0; i-- > 0 && shown < SHOWN_LINES;) {
-        g_autofree char *line = text_one_line(lines[i], MAX_SHOWN_LINE);
-        bool is_ours = g_str_has_prefix(line, "[exit status ") || g_str_has_prefix(line, "[This command is Thimble's");
-        if (*line && !is_ours)
-            g_string_prepend(g_string_prepend(last, shown++ ? "\n" : ""), line);
-    }
-    return g_string_free(last, FALSE);
+    return log_cause(names_tests ? "" : output);
 }
 
 /* The output as a list of one file, or an empty list. A full disk must not keep the outcome back. */
@@ -68,7 +60,7 @@ static bool announce(const ReceiptJob *job, const Receipt *done, const json_t *f
         return false;
     g_autofree char *words = wording_receipt(done, &record);
     g_autofree char *shortened = text_head_tail(job->output->str, MAX_NOTED_OUTPUT);
-    g_autofree char *ending = last_lines(&record, shortened);
+    g_autofree char *ending = cause_unless_named(&record, job->output->str);
     g_autofree char *posted = with_block(words, ending);
     g_autofree char *noted = with_block(words, shortened);
     g_autofree char *key = g_strdup_printf(POST_RECEIPT "%" PRId64, done->id);

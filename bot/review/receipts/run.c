@@ -29,6 +29,7 @@ static void run_clear(void *data)
     json_decref(run->unprepared);
     json_decref(run->refused);
     g_clear_error(&run->lack);
+    g_clear_error(&run->unsupplied);
     g_string_free(run->command, TRUE);
     g_string_free(run->parts, TRUE);
     g_string_free(run->output, TRUE);

@@ -19,6 +19,7 @@ typedef struct {
     json_t *unprepared; /* with RUN_CHECKED: the folders whose set-up failed, and whose parts were left out */
     json_t *refused;    /* the hosts and look-ups that the workspace refused, as people read them */
     GError *lack;       /* a lane that set-up lacked, the first of those refusals, or a missing system package */
+    GError *unsupplied; /* a toolchain that is missing, whose projects' parts were left out */
     GString *command, *parts, *output; /* for people, masked */
 } CheckRun;
 

@@ -56,6 +56,10 @@ static char *describe(const Recipe *recipe)
         describe_env(g_string_append(out, "env"), recipe->env);
         g_string_append_c(out, '\n');
     }
+    if (json_object_size(recipe->dev_env) > 0) {
+        describe_env(g_string_append(out, "dev env"), recipe->dev_env);
+        g_string_append_c(out, '\n');
+    }
     describe_commands(out, "setup", recipe->setup);
     describe_commands(out, "start", recipe->start);
     describe_commands(out, "dev", recipe->dev);
@@ -119,6 +123,12 @@ static void test_versions(void)
         {"pom.xml", "<maven.compiler.source>1.7</maven.compiler.source>", "java >=7,java <=17"},
         {"build.gradle", "sourceCompatibility = JavaVersion.VERSION_1_8", "java 8"},
         {"gradle/wrapper/gradle-wrapper.properties", "distributionUrl=x/gradle-8.5-bin.zip", "gradle 8.5"},
+        {"requirements.txt", "Django==4.0.3\npsycopg2-binary==2.9.3 \\\n", "python <3.11"},
+        {"requirements.txt", "Django==5.2\nnumpy==1.19.0 ; python_version < '3.9'\nflask>=0.1", ""},
+        {"poetry.lock",
+         "name = \"pytest\"\noptional = false\nversion = \"5.4.3\"\n\nname = \"pytest\"\nversion = \"4.1\"",
+         "python <3.10"},
+        {"Pipfile.lock", "{\"default\": {\"pillow\": {\"hashes\": [\"a\"], \"version\": \"==7.0.0\"}}}", "python <3.9"},
         {"not.nvmrc", "22", ""},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
@@ -213,6 +223,53 @@ static void test_script_runs(void)
     g_assert_cmpstr(output, ==, "one-share /usr/bin /usr/it's /usr /usr/lib\n");
 }
 
+static void test_addresses(void)
+{
+    /* A line of .env.example, what it becomes, and the service. */
+    static const char *const rows[][3] = {
+        {"U=postgres://a:b@localhost/c", "U=postgres://a:b@localhost/c", "postgres * a:b@:5432/c"},
+        {"U=\"postgresql+asyncpg://a:p%40ss@db:5433/c?x=1\" # ours",
+         "U=postgresql+asyncpg://a:p%40ss@127.0.0.1:5433/c?x=1", "postgres * a:p@ss@:5433/c"},
+        {"U=postgres://a:b@db.example.com/c?sslmode=require", "U=postgres://a:b@127.0.0.1:5432/c",
+         "postgres * a:b@:5432/c"},
+        {"export U=postgres://<user>:<password>@<host>:<port>/<name>", "U=postgres://postgres@127.0.0.1:5432/app",
+         "postgres * postgres:@:5432/app"},
+        {"N=c\nU=mysql://root:b@localhost/${N}", "N=c U=mysql://root:b@localhost/c", "mysql * root:b@:3306/c"},
+        {"U=redis://cache:6380/2", "U=redis://127.0.0.1:6380/2", "redis * :@:6380/"},
+        {"DB_HOST=db\nDB_PORT=3306\nDB_USER=a\nDB_PASS=\nDB_NAME=<name>",
+         "DB_HOST=127.0.0.1 DB_PORT=3306 DB_USER=a DB_NAME=app", "mysql * a:@:3306/app"},
+        {"DB_HOST=localhost\nDB_ENGINE=sqlite", "DB_HOST=localhost DB_ENGINE=sqlite"},
+        {"NODE_ENV=production\nPORT=80\nPATH=/x\nA_API_KEY=your-key\nB=\n# C=1\nD='${B} # d'", "D=${B} # d"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *archive = g_strconcat("== .env.example\n", rows[i][0], NULL);
+        g_autoptr(Recipe) recipe = archive_recipe(archive, i % 2);
+        g_ptr_array_set_size(recipe->setup, 0);
+        g_autofree char *found = describe(recipe);
+        g_autofree char *expected = rows[i][2] ? g_strdup_printf("service %s\nenv %s\n", rows[i][2], rows[i][1])
+                                               : g_strdup_printf("env %s\n", rows[i][1]);
+        g_assert_cmpstr(found, ==, expected);
+    }
+}
+
+static void test_tox_runs_one_environment(void)
+{
+    static const char *const rows[][2] = {
+        {"py39-a py311-a py311-b py312-b docs lint", "py311-b,lint\n"}, {"py38 py39", "py\n"}, {"unit docs", "\n"}};
+    g_autoptr(Recipe) recipe = archive_recipe(STEPS "      - run: tox\n", false);
+    const RecipeCommand *command = ((RecipeCheck *)recipe->checks->pdata[0])->commands->pdata[0];
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *script =
+            g_strdup_printf("python() { echo 11; }\n"
+                            "tox() { if [ $# = 1 ]; then printf '%%s\\n' %s; else echo $TOXENV; fi; }\n%s",
+                            rows[i][0], command->script);
+        g_autofree char *output = NULL;
+        g_assert_true(g_spawn_sync(NULL, (char *[]){"/bin/bash", "-c", script, NULL}, (char *[]){NULL}, 0, NULL, NULL,
+                                   &output, NULL, NULL, NULL));
+        g_assert_cmpstr(output, ==, rows[i][1]);
+    }
+}
+
 /* However steps are mixed and joined, nothing that publishes or holds a secret is taken, and the tests are. */
 static void test_mixed_steps(void)
 {
@@ -259,6 +316,8 @@ int main(int argc, char **argv)
     g_test_add_func("/declared/bad-files", test_bad_files);
     g_test_add_func("/declared/endless-actions", test_endless_actions);
     g_test_add_func("/declared/script-runs", test_script_runs);
+    g_test_add_func("/declared/addresses", test_addresses);
+    g_test_add_func("/declared/tox", test_tox_runs_one_environment);
     g_test_add_func("/declared/mixed-steps", test_mixed_steps);
     return g_test_run();
 }

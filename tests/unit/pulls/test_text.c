@@ -92,6 +92,22 @@ static void test_an_excerpt_has_the_first_error_and_the_end(void)
     g_assert_cmpstr(nothing, ==, "");
 }
 
+static void test_the_cause_is_among_the_few_lines(void)
+{
+    static const char *const rows[][2] = {
+        {"$ make\na.c:1:2: error: no x\n  1 | x\n    | ^\nb\nc\nmake: *** [a] Error 1\n[exit status 2]\n",
+         "a.c:1:2: error: no x\nb\nc\nmake: *** [a] Error 1"},
+        {"Traceback:\n  raise KeyError(key)\nKeyError: 'NAME'\n1\n2\n\n3\n4\n", "KeyError: 'NAME'\n2\n3\n4"},
+        {"Error: no module 'a'\n at b\nnpm error A complete log is in c\n1\n2\n3\n", "Error: no module 'a'\n1\n2\n3"},
+        {"1\n2\n3\n4\n5\n[This command is Thimble's guess]\n", "2\n3\n4\n5"},
+        {"", ""},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *cause = log_cause(rows[i][0]);
+        g_assert_cmpstr(cause, ==, rows[i][1]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -102,5 +118,6 @@ int main(int argc, char **argv)
     g_test_add_func("/pulls/description/no-marker-from-two", test_removing_a_marker_makes_no_new_one);
     g_test_add_func("/pulls/description/the-longest-is-read", test_the_longest_description_is_read);
     g_test_add_func("/pulls/excerpt/first-error-and-end", test_an_excerpt_has_the_first_error_and_the_end);
+    g_test_add_func("/pulls/excerpt/cause", test_the_cause_is_among_the_few_lines);
     return g_test_run();
 }

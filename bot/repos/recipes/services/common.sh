@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2034
 # Comes before each server's script, which defines make_data, serve, is_ready and declare_account, and then calls main.
 set -euo pipefail
-action=$1 port=$2 user=$3 password=$4 database=$5 root_password=$6
-shift 6
+action=$1 version=$2 port=$3 user=$4 password=$5 database=$6 root_password=$7
+shift 7
 hosts=("$@")
 # In memory, so that a wake and a copy of the disk begin without it.
 running=/run/thimble/service-$port

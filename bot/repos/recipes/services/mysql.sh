@@ -51,5 +51,5 @@ declare_account() {
     } | client --binary-mode --init-command="SET sql_mode = 'NO_BACKSLASH_ESCAPES'"
 }
 
-[[ $(mysqld --no-defaults --version) =~ Ver\ ([0-9]+\.[0-9]+) ]]
+[[ ${version:-$(mysqld --no-defaults --version)} =~ ([0-9]+\.[0-9]+) ]]
 main "mysql-${BASH_REMATCH[1]}" TERM

@@ -35,6 +35,6 @@ SQL
 }
 
 # The format of the data changes with the major version.
-[[ $(postgres --version) =~ (9\.)?[0-9]+ ]]
+[[ ${version:-$(postgres --version)} =~ (9\.)?[0-9]+ ]]
 major=${BASH_REMATCH[0]}
 main "postgres-$major" INT
