@@ -6,7 +6,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 foreach(folder
-    base base/http base/png base/confine
+    base base/http base/png base/confine base/browse
     declared git/repo git/forge
     screenshots
     workspace/proc workspace/protocol workspace/lanes workspace/sandbox workspace/gateway workspace/gateway/downloader

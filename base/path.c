@@ -1,7 +1,5 @@
 #include "base/path.h"
 
-#include <fnmatch.h>
-#include <glib.h>
 #include <string.h>
 
 const char *path_within(const char *path, const char *folder)
@@ -10,33 +8,51 @@ const char *path_within(const char *path, const char *folder)
     return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/') ? path + length : NULL;
 }
 
-/* After a mismatch only the last two stars need take one more folder, so no glob makes this slow. */
-static bool parts_match(char **names, char **globs)
+char *path_as_typed(const char *path)
 {
-    char **retry_names = NULL, **retry_globs = NULL;
-    while (*names) {
-        if (*globs && g_str_equal(*globs, "**")) {
-            retry_names = names;
-            retry_globs = ++globs;
-        } else if (*globs && fnmatch(*globs, *names, 0) == 0) {
-            names++;
-            globs++;
-        } else if (retry_names) {
-            names = ++retry_names;
-            globs = retry_globs;
-        } else {
-            return false;
-        }
+    g_autofree char *composed = g_utf8_validate(path, -1, NULL) ? g_utf8_normalize(path, -1, G_NORMALIZE_NFC) : NULL;
+    if (!composed)
+        return g_strdup(path);
+    static const char invisible[] = "\u200B\u200E\u200F\u2060\uFEFF";
+    GString *typed = g_string_new(NULL);
+    for (const char *at = composed; *at; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+        bool sets_direction = (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+        if (g_unichar_type(c) == G_UNICODE_SPACE_SEPARATOR)
+            g_string_append_c(typed, ' ');
+        else if (!sets_direction && !g_utf8_strchr(invisible, -1, c))
+            g_string_append_unichar(typed, g_utf8_strchr("‘’", -1, c) ? '\'' : c);
     }
-    return !*globs;
+    return g_string_free(typed, FALSE);
 }
 
-bool path_matches_glob(const char *path, const char *glob)
+bool path_has_other_spellings(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    if (!strchr(glob, '/'))
-        return fnmatch(glob, slash ? slash + 1 : path, 0) == 0;
-    g_auto(GStrv) names = g_strsplit(path, "/", -1);
-    g_auto(GStrv) globs = g_strsplit(glob, "/", -1);
-    return parts_match(names, globs);
+    return !g_str_is_ascii(path) || strpbrk(path, " '");
+}
+
+static const char *spelling_among(GStrv names, const char *name)
+{
+    g_autofree char *wanted = path_as_typed(name);
+    const char *found = NULL;
+    int count = 0;
+    for (; names && *names; names++) {
+        if (g_str_equal(*names, name))
+            return name;
+        g_autofree char *typed = path_as_typed(*names);
+        if (g_str_equal(typed, wanted) && count++ == 0)
+            found = *names;
+    }
+    return count == 1 ? found : name;
+}
+
+char *path_respell(const char *path, PathLister list, void *data)
+{
+    g_auto(GStrv) parts = g_strsplit(path, "/", -1);
+    GString *real = g_string_new(NULL);
+    for (char **part = parts; *part; part++) {
+        g_auto(GStrv) names = path_has_other_spellings(*part) ? list(data, real->str) : NULL;
+        g_string_append_printf(real, "%s%s", spelling_among(names, *part), part[1] ? "/" : "");
+    }
+    return g_string_free(real, FALSE);
 }

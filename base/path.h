@@ -1,11 +1,21 @@
 /* Paths as text. Nothing here looks at a file. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 
 /* What follows `folder` in `path`: "" or "/...". NULL if it lies elsewhere. Both are absolute and canonical. */
 const char *path_within(const char *path, const char *folder);
 
-/* As in a .gitignore: a glob without a slash matches in any folder, and a part that is two stars stands for any number
- * of folders. Nothing else matches a slash. */
-bool path_matches_glob(const char *path, const char *glob);
+/* As a keyboard gives it: accents composed, plain spaces and apostrophes, and no marks of direction. */
+char *path_as_typed(const char *path);
+
+/* Whether a file that this path means could be spelt otherwise. */
+bool path_has_other_spellings(const char *path);
+
+/* The names in a folder, or NULL. The folder is "" or ends with a slash. */
+typedef GStrv (*PathLister)(void *data, const char *folder);
+
+/* The path with each name that does not exist replaced by the one in its folder that is typed alike, if there is one.
+ */
+char *path_respell(const char *path, PathLister list, void *data);

@@ -80,6 +80,7 @@ typedef struct {
     GPtrArray *dev;      /* of RecipeCommand: at most one, from a Makefile's or justfile's usual target */
     GPtrArray *not_run;  /* of RecipeNote: CI's jobs that are no part of `checks` */
     GPtrArray *notes;    /* of RecipeNote: files and steps that could not be followed */
+    GStrv guidance;      /* the paths of folders' own AGENTS.md and CLAUDE.md */
     GStrv files;         /* the survey of the same commit (workspace/lanes/survey.h) */
 } Recipe;
 

@@ -1,6 +1,7 @@
 /* Storing a message, so that it can be neither lost nor taken twice. */
 #include "base/error.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "base/secret.h"
 #include "base/text.h"
 #include "bot/agent/agent.h"
@@ -69,7 +70,9 @@ static Thread *find_or_begin(Agent *agent, const Incoming *incoming, const char 
 
 static char *unused_name(const json_t *taken, const json_t *file)
 {
-    const char *name = json_get_text(file, "name", "file");
+    /* So that the path works in a command, as the model will type it. */
+    g_autofree char *typed = path_as_typed(json_get_text(file, "name", ""));
+    const char *name = typed[strspn(typed, ". ")] ? typed : "file";
     const char *id = json_get_text(file, "id", "");
     char *candidate = g_strdup(name);
     for (int n = 2; !g_str_equal(json_get_text(taken, candidate, id), id); n++) {

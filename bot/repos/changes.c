@@ -5,15 +5,15 @@
 #include "bot/repos/script.h"
 #include "bot/workspaces/guest_script.h"
 
-enum { DIFF_TIMEOUT_S = 120, DIFF_OUTPUT_LIMIT = 40000, NOTE_TIMEOUT_S = 30 };
+enum { DIFF_TIMEOUT_S = 120, DIFF_OUTPUT_LIMIT = 50000, NOTE_TIMEOUT_S = 30 };
 
 extern const EmbeddedFile repos_scripts[];
 
 bool changes_show(Repos *repos, Context *context, const Checkout *checkout, const char *from, const char *path,
-                  GString *out, GError **error)
+                  const char *request, GString *out, GError **error)
 {
     const Command command = {.script = "diff.sh",
-                             .args = (const char *[]){from ?: "", path, NULL},
+                             .args = (const char *[]){from ?: "", path, request, NULL},
                              .directory = checkout->directory,
                              .env = checkout->env,
                              .timeout_s = DIFF_TIMEOUT_S,

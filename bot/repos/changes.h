@@ -3,10 +3,10 @@
 #include "bot/repos/repos.h"
 
 /* Appends the diff of the working tree, new files included, since it parted from the commit `from`, which is NULL in an
- * empty repository. `path` may be empty. */
+ * empty repository. `path` may be empty. `request` chooses the page (workspace/guest/browse.h). */
 G_GNUC_WARN_UNUSED_RESULT
 bool changes_show(Repos *repos, Context *context, const Checkout *checkout, const char *from, const char *path,
-                  GString *out, GError **error);
+                  const char *request, GString *out, GError **error);
 
 /* Tracked files that change between these two calls are a step's, and no push commits them unasked. The second also
  * works after a stop. If either fails, the files count as the thread's own. */

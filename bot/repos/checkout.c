@@ -4,6 +4,7 @@
 
 #include "base/task.h"
 #include "bot/repos/checkout_steps.h"
+#include "bot/repos/folder_guidance.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/recipes/declared.h"
 #include "bot/repos/recipes/toolchains.h"
@@ -268,6 +269,12 @@ static bool move_on_if_ended(CheckoutRequest *request, GError **error)
     return true;
 }
 
+static void show_guidance(const CheckoutRequest *request, GString *out)
+{
+    checkout_guidance(request->repos, request->context, request->row, out);
+    folder_guidance_list(request->source, request->row->base, request->context->wait, out);
+}
+
 static bool update_checkout(CheckoutRequest *request, GError **error)
 {
     Context *context = request->context;
@@ -282,7 +289,7 @@ static bool update_checkout(CheckoutRequest *request, GError **error)
         return false;
     request->is_set_up &= g_str_equal(branch, request->row->branch);
     if (request->created && !request->opening && !context->direct && context->notices)
-        checkout_guidance(request->repos, context, request->row, context->notices);
+        show_guidance(request, context->notices);
     return !request->opening ||
            checkout_make_current(request->repos->store, context->workspace->id, request->row->repo, error);
 }
@@ -384,7 +391,7 @@ Checkout *checkout_open(Repos *repos, Context *context, const char *repo, const 
                            checkout->grant->name, checkout->directory, checkout->branch, checkout->base,
                            checkout->grant->write ? "" : " The grant is read-only, so nothing can be pushed.");
     if (!context->direct)
-        checkout_guidance(repos, context, request.row, out);
+        show_guidance(&request, out);
     return g_steal_pointer(&checkout);
 }
 

@@ -9,6 +9,7 @@
 #include "bot/repos/access.h"
 #include "bot/repos/approvals.h"
 #include "bot/repos/checkout_steps.h"
+#include "bot/repos/folder_guidance.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/push.h"
 #include "bot/repos/push_record.h"
@@ -56,6 +57,8 @@ static void show_guidance(const Context *context, const Tree *tree, GString *out
     g_autoptr(GBytes) claude =
         context->direct ? NULL : tree_read(tree, "CLAUDE.md", MAX_GUIDANCE_FILE, context->wait, NULL);
     checkout_show_guidance(repo_of(tree), agents, claude, out);
+    if (!context->direct)
+        folder_guidance_list(tree->source, tree->row->base, context->wait, out);
 }
 
 static bool plan(const Context *context, Tree *tree, const char *ref, GError **error)
@@ -138,10 +141,14 @@ bool overlay_open(Repos *repos, Context *context, const char *repo, const char *
     return true;
 }
 
+char *overlay_root(const Tree *tree)
+{
+    return g_build_filename(WORKSPACE_ROOT, tree->row ? tree->row->folder : strchr(repo_of(tree), '/') + 1, NULL);
+}
+
 char *overlay_path(const Tree *tree, const char *named)
 {
-    g_autofree char *root =
-        g_build_filename(WORKSPACE_ROOT, tree->row ? tree->row->folder : strchr(repo_of(tree), '/') + 1, NULL);
+    g_autofree char *root = overlay_root(tree);
     g_autofree char *whole = g_canonicalize_filename(named, root);
     size_t length = strlen(root);
     if (strncmp(whole, root, length) != 0 || (whole[length] && whole[length] != '/'))
@@ -151,6 +158,8 @@ char *overlay_path(const Tree *tree, const char *named)
 
 bool overlay_change(Context *context, Tree *tree, const char *path, GBytes *content, GError **error)
 {
+    if (!folder_guidance_check(context, path, error))
+        return false;
     g_autoptr(Grant) writable = authorize_repo(tree->source->repos->config, context->agent, repo_of(tree), true, error);
     if (!writable)
         return false;

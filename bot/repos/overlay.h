@@ -14,6 +14,9 @@ Tree *overlay_enter(Repos *repos, Context *context, const char *repo, const char
 bool overlay_open(Repos *repos, Context *context, const char *repo, const char *ref, bool discard, GString *out,
                   GError **error);
 
+/* The folder that it has in a workspace, or would have. */
+char *overlay_root(const Tree *tree);
+
 /* The path within the repository, or NULL if it lies outside. /workspace/NAME/... means what it does in a workspace. */
 char *overlay_path(const Tree *tree, const char *named);
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/path.h"
 #include "bot/store/files.h"
 #include "git/repo/results.h"
 
@@ -76,6 +77,14 @@ json_t *tree_run(const Tree *tree, const char *op, const char *path, json_t *arg
     if (result && output && lseek(fd, 0, SEEK_SET) == 0)
         *output = fd_steal(&fd);
     return result;
+}
+
+char *tree_respell(const Tree *tree, const char *path, Wait wait, GError **error)
+{
+    if (!path_has_other_spellings(path))
+        return g_strdup(path);
+    json_auto_t *found = tree_run(tree, "respell", path, NULL, NULL, wait, error);
+    return found ? g_strdup(json_require_text(found, "path", error)) : NULL;
 }
 
 json_t *tree_list(const Tree *tree, const char *path, Wait wait, GError **error)

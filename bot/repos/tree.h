@@ -22,6 +22,9 @@ char *tree_resolve(const Source *source, const char *ref, GError **error);
 json_t *tree_run(const Tree *tree, const char *op, const char *path, json_t *args, int *output, Wait wait,
                  GError **error);
 
+/* The path as its files are really spelt: see path_respell. */
+char *tree_respell(const Tree *tree, const char *path, Wait wait, GError **error);
+
 /* [{"path", "size", "kind": "file", "executable", "link" or "submodule"}] under a folder, at any depth; "" is the root.
  */
 json_t *tree_list(const Tree *tree, const char *path, Wait wait, GError **error);

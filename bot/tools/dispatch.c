@@ -14,6 +14,8 @@
 #include "bot/tools/admit.h"
 #include "bot/tools/blocked.h"
 #include "bot/tools/table.h"
+#include "bot/workspaces/guest.h"
+#include "workspace/protocol/guest_limits.h"
 
 enum { MAX_OUTPUT = 60000, MAX_NOTICES = 40000, STORE_RETRY_S = 1 };
 
@@ -71,6 +73,17 @@ static bool check_code_is_unmasked(const Step *step, GError **error)
                            TOKEN_MARKER_LENGTH, marker);
 }
 
+/* The result will have only its start and end. */
+static void save_long_output(ToolCall *call)
+{
+    g_autofree char *valid = text_from_bytes(call->output->str, call->output->len);
+    char *masked = secret_mask(valid);
+    g_autoptr(GBytes) content = g_bytes_new_take(masked, strlen(masked));
+    g_autofree char *path = g_strconcat(GUEST_OUTPUT_FOLDER "/", call->key, ".log", NULL);
+    if (guest_write_file(call->tools->workspaces, call->context->workspace, path, content, call->context->wait, NULL))
+        g_string_append_printf(call->output, "[the whole of this result is in %s]\n", path);
+}
+
 static void perform(Step *step, json_t *args)
 {
     ToolCall *call = &step->call;
@@ -99,6 +112,8 @@ static void perform(Step *step, json_t *args)
         step->code_ms = MAX((g_get_monotonic_time() - started_us) / 1000 - call->context->queued_ms, 1);
     if (tier == TIER_OWN && (tool->needs & NEEDS_WORKSPACE))
         blocked_report(call);
+    if (tier == TIER_OWN && (tool->needs & NEEDS_WORKSPACE) && call->output->len > MAX_OUTPUT)
+        save_long_output(call);
     dev_server_report_end(call->tools->repos, call->context);
     name_the_cause(step);
 }

@@ -1,24 +1,27 @@
 /* read_file, write_file, edit_file, remove_file, search and post_file. */
+#include "bot/tools/files.h"
+
 #include <string.h>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
 #include "base/mask.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "base/token.h"
+#include "bot/repos/folder_guidance.h"
 #include "bot/store/files.h"
 #include "bot/store/written_files.h"
 #include "bot/tools/enter.h"
 #include "bot/tools/files_report.h"
 #include "bot/tools/scratch.h"
+#include "bot/tools/seen.h"
 #include "bot/tools/tool.h"
 #include "bot/tools/tree.h"
 #include "bot/workspaces/guest_script.h"
-#include "workspace/protocol/guest_limits.h"
 #include "workspace/protocol/layout.h"
 
-enum { MAX_MATCH_LINES = 200, MAX_MATCH_BYTES = 300, MAX_CONTEXT = 20, SEARCH_TIMEOUT_S = 120 };
+enum { MAX_CAUSE_BYTES = 300, BROWSE_TIMEOUT_S = 120, BROWSE_OUTPUT_LIMIT = 50000 };
 
 extern const EmbeddedFile tools_scripts[];
 
@@ -42,13 +45,22 @@ static bool target_open(ToolCall *call, Target *target, GError **error)
     target->checkout = enter_checkout(call, error);
     if (!target->checkout)
         return false;
-    if (g_path_is_absolute(target->named))
-        target->path = g_strdup(target->named);
-    else if (g_str_has_prefix(target->named, "~/"))
-        target->path = g_build_filename(WORKSPACE_HOME, target->named + 2, NULL);
-    else
-        target->path = g_build_filename(target->checkout->directory, target->named, NULL);
-    return true;
+    bool is_at_home = g_str_has_prefix(target->named, "~/");
+    const char *folder = is_at_home                          ? WORKSPACE_HOME
+                         : g_path_is_absolute(target->named) ? "/"
+                                                             : target->checkout->directory;
+    g_autofree char *typed = g_build_filename(folder, target->named + (is_at_home ? 2 : 0), NULL);
+    target->path = guest_respell(call->tools->workspaces, call->context->workspace, typed, call->context->wait, error);
+    return target->path != NULL;
+}
+
+static bool target_open_to_change(ToolCall *call, Target *target, GError **error)
+{
+    if (!target_open(call, target, error))
+        return false;
+    g_autofree char *canonical = g_canonicalize_filename(target->path, NULL);
+    const char *inner = path_within(canonical, target->checkout->directory);
+    return text_is_empty(inner) || folder_guidance_check(call->context, inner + 1, error);
 }
 
 static FileReader *target_reader(ToolCall *call, const Target *target, size_t limit, GError **error)
@@ -71,7 +83,8 @@ static bool run_read_file(ToolCall *call, GError **error)
     g_autoptr(FileReader) file = target_reader(call, &target, READ_MAX_BYTES, error);
     if (!file)
         return fail_with_advice(error, "Read a part of it with bash.");
-    return file_report_content(call, file, target.checkout->env, error);
+    return file_report_content(call, file, target.checkout->env, error) &&
+           seen_note_read(call, target.path, file, error);
 }
 
 /* Writing back what was read would replace the variable's value by its marker. */
@@ -99,15 +112,15 @@ static bool run_write_file(ToolCall *call, GError **error)
 {
     g_auto(Target) target = {0};
     const char *text = json_get_text(call->args, "content", "");
-    if (!target_open(call, &target, error) || !check_unmasked(&target, text, error))
+    if (!target_open_to_change(call, &target, error) || !check_unmasked(&target, text, error))
         return false;
     g_autoptr(GError) cause = NULL;
     g_autoptr(FileReader) old = target_reader(call, &target, READ_MAX_BYTES, &cause);
     g_autoptr(GBytes) content = file_new_content(call, old, error);
-    if (!content ||
+    if (!content || !seen_check_write(call, target.path, old, content, error) ||
         !guest_write_file(call->tools->workspaces, call->context->workspace, target.path, content, call->context->wait,
                           error) ||
-        !note_written(call, &target, error))
+        !note_written(call, &target, error) || !seen_note_write(call, target.path, content, error))
         return false;
     file_report_written(call, content, error_is(cause, ERROR_NOT_FOUND));
     return true;
@@ -116,7 +129,7 @@ static bool run_write_file(ToolCall *call, GError **error)
 static bool run_edit_file(ToolCall *call, GError **error)
 {
     g_auto(Target) target = {0};
-    if (!target_open(call, &target, error))
+    if (!target_open_to_change(call, &target, error))
         return false;
     g_autoptr(FileReader) file = target_reader(call, &target, READ_MAX_BYTES, error);
     auto_fd int old = file ? file_reader_copy(file, call->tools->store, error) : -1;
@@ -126,12 +139,11 @@ static bool run_edit_file(ToolCall *call, GError **error)
         !check_unmasked(&target, json_get_text(call->args, "new", ""), error))
         return false;
     Replacement replacement;
-    auto_fd int edited = file_edit(call, old, READ_MAX_BYTES, &replacement, error);
-    fd_close(&old);
+    auto_fd int edited = file_edit(call, old, target.checkout->env, READ_MAX_BYTES, &replacement, error);
     if (edited < 0 ||
         !guest_copy_in(call->tools->workspaces, call->context->workspace, target.path, edited, call->context->wait,
                        error) ||
-        !note_written(call, &target, error))
+        !note_written(call, &target, error) || !seen_note_edit(call, target.path, old, edited, error))
         return false;
     file_report_edited(call, &replacement);
     return true;
@@ -140,7 +152,7 @@ static bool run_edit_file(ToolCall *call, GError **error)
 static bool run_remove_file(ToolCall *call, GError **error)
 {
     g_auto(Target) target = {0};
-    if (!target_open(call, &target, error))
+    if (!target_open_to_change(call, &target, error))
         return false;
     const Command command = {.script = "remove_file.sh", .args = (const char *[]){target.path, NULL}};
     g_auto(CommandResult) result = {0};
@@ -153,74 +165,43 @@ static bool run_remove_file(ToolCall *call, GError **error)
     return true;
 }
 
-static GStrv search_arguments(const json_t *args, const char *place)
+char *files_browse_request(const ToolCall *call, const Checkout *checkout)
 {
-    g_autofree char *most = g_strdup_printf("%d", MAX_MATCH_LINES + 1);
-    int64_t lines_around = json_get_int(args, "context", 0);
-    g_autofree char *context = g_strdup_printf("--context=%d", (int)CLAMP(lines_around, 0, MAX_CONTEXT));
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, place, most, context, NULL);
-    if (json_get_bool(args, "ignore_case", false))
-        g_strv_builder_add(builder, "--ignore-case");
-    g_strv_builder_add_many(builder, "-e", json_get_text(args, "pattern", ""), "--", NULL);
-    const char *glob = json_get_text(args, "glob", "");
-    g_autofree char *pathspec = g_strconcat(strchr(glob, '/') ? ":(glob)" : ":(glob)**/", glob, NULL);
-    if (*glob)
-        g_strv_builder_add(builder, pathspec);
-    return g_strv_builder_end(builder);
+    json_auto_t *request = json_copy(call->args);
+    json_object_set_new(request, "masked", json_string(json_get_text(checkout->env, MASK_VARIABLE, "")));
+    return json_format(request);
 }
 
-/* git names files from the folder that it searched; `folder` makes those paths that read_file takes. */
-static void show_matches(const char *matches, const char *folder, GString *out)
-{
-    g_autofree char *masked = token_mask_excerpts(matches);
-    g_auto(GStrv) lines = g_strsplit(masked, "\n", MAX_MATCH_LINES + 1);
-    size_t shown = 0;
-    for (; lines[shown] && *lines[shown] && shown < MAX_MATCH_LINES && out->len < FILE_SHOWN_BYTES; shown++) {
-        g_autofree char *line = text_clip(lines[shown], MAX_MATCH_BYTES);
-        bool names_file = !g_str_equal(line, "--") && !g_str_has_prefix(line, "[…");
-        g_string_append_printf(out, "%s%s\n", names_file ? folder : "", g_strchomp(line));
-    }
-    if (shown == 0)
-        g_string_append(out, "No matches.\n");
-    else if (lines[shown] && *lines[shown])
-        g_string_append(out, "[there are more; narrow the pattern, the path or the glob]\n");
-}
-
-static char *folder_prefix(const Target *target, const char *searched)
-{
-    g_autofree char *folder = g_strconcat(searched, g_str_equal(searched, "/") ? "" : "/", NULL);
-    g_autofree char *root = g_strconcat(target->checkout->directory, "/", NULL);
-    return g_strdup(g_str_has_prefix(folder, root) ? folder + strlen(root) : folder);
-}
-
-static bool run_search(ToolCall *call, GError **error)
+bool files_browse(ToolCall *call, const char *action, GError **error)
 {
     g_auto(Target) target = {0};
     if (!target_open(call, &target, error))
         return false;
     g_autofree char *place = g_canonicalize_filename(target.path, NULL);
-    g_auto(GStrv) args = search_arguments(call->args, place);
-    const Command command = {.script = "search.sh",
-                             .args = (const char *const *)args,
+    g_autofree char *request = files_browse_request(call, target.checkout);
+    const Command command = {.script = "browse.sh",
+                             .args = (const char *[]){action, request, place, target.checkout->directory, NULL},
                              .env = target.checkout->env,
-                             .timeout_s = SEARCH_TIMEOUT_S,
-                             .output_limit = GUEST_MAX_OUTPUT_LIMIT};
+                             .timeout_s = BROWSE_TIMEOUT_S,
+                             .output_limit = BROWSE_OUTPUT_LIMIT};
     g_auto(CommandResult) result = {0};
     if (!guest_run_script(call->tools->workspaces, call->context->workspace, tools_scripts, &command, &result,
                           call->context->wait, error))
         return false;
-    /* 1 is no match, and 141 is git being told that there were enough. */
-    if (result.status != 0 && result.status != 1 && result.status != 141) {
-        g_autofree char *cause = text_one_line(result.output, MAX_MATCH_BYTES);
-        return fail(error, ERROR_INVALID, "the search failed: %s", cause);
+    if (result.status == 0) {
+        g_string_append(call->output, result.output);
+        return true;
     }
-    g_auto(GStrv) folder_and_matches = g_strsplit(result.output, "\n", 2);
-    if (g_strv_length(folder_and_matches) < 2)
-        return fail(error, ERROR_FAILED, "the search gave no answer");
-    g_autofree char *folder = folder_prefix(&target, folder_and_matches[0]);
-    show_matches(folder_and_matches[1], folder, call->output);
-    return true;
+    json_auto_t *failure = json_parse(result.output, strlen(result.output), NULL);
+    g_autofree char *cause = text_one_line(result.output, MAX_CAUSE_BYTES);
+    return json_is_object(failure)
+               ? fail_from_json(error, failure)
+               : fail(error, ERROR_INVALID, "%s failed with status %d: %s", action, result.status, cause);
+}
+
+static bool run_search(ToolCall *call, GError **error)
+{
+    return files_browse(call, "search", error);
 }
 
 static bool run_post_file(ToolCall *call, GError **error)
@@ -240,9 +221,9 @@ const Tool file_tools[] = {
         .description =
             "Read a text file, a PDF or a workbook, or look at a picture. Each line comes after its number and a tab, "
             "which are not part of the file. A long file is cut and says where to read on.",
-        .parameters =
-            "{\"type\": \"object\", \"required\": [\"path\"], \"properties\": {" PATH_PARAMETER ","
-            "\"start_line\": {\"type\": \"integer\"}, \"end_line\": {\"type\": \"integer\"}," REF_PARAMETER "}}",
+        .parameters = "{\"type\": \"object\", \"required\": [\"path\"], \"properties\": {" PATH_PARAMETER ","
+                      "\"start_line\": {\"type\": \"integer\"}, \"end_line\": {\"type\": \"integer\"}, "
+                      "\"start_column\": {\"type\": \"integer\"}," REF_PARAMETER "}}",
         .step = "Reading",
         .subject = "path",
         .needs = NEEDS_WORKSPACE,
@@ -296,8 +277,8 @@ const Tool file_tools[] = {
                        "ignores are skipped unless `path` leads into them.",
         .parameters = "{\"type\": \"object\", \"required\": [\"pattern\"], \"properties\": {"
                       "\"pattern\": {\"type\": \"string\"},"
-                      "\"path\": {\"type\": \"string\", \"description\": \"A folder or file; else the repository.\"},"
-                      "\"glob\": {\"type\": \"string\", \"description\": \"Only files like *.css or src/**/*.ts.\"},"
+                      "\"path\": {\"type\": \"string\", \"description\": \"A folder or file; else the "
+                      "repository.\"}," GLOB_PARAMETER "," OFFSET_PARAMETER ","
                       "\"ignore_case\": {\"type\": \"boolean\"},"
                       "\"context\": {\"type\": \"integer\", \"description\": \"Lines to show around each "
                       "match.\"}," REF_PARAMETER "," REPO_PARAMETER "}}",

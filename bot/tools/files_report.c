@@ -16,6 +16,9 @@
 #include "bot/store/files.h"
 #include "bot/tools/file_as_text.h"
 #include "bot/tools/line_range.h"
+#include "bot/tools/nearest.h"
+
+enum { NEAREST_BYTES = 6000 };
 
 #define REPLACEMENT_MARK "\uFFFD"
 #define HOW_TO_EDIT_OTHER_ENCODINGS \
@@ -52,6 +55,8 @@ static bool show_lines(ToolCall *call, FileReader *file, const json_t *env, Utf8
 {
     g_autoptr(LineRange) range = line_range_new(json_get_int(call->args, "start_line", 1),
                                                 json_get_int(call->args, "end_line", 0), FILE_SHOWN_BYTES, env, error);
+    if (range)
+        line_range_set_column(range, json_get_int(call->args, "start_column", 1));
     for (size_t size = 1; range && size > 0;) {
         g_autoptr(GBytes) piece = file_reader_next(file, error);
         if (!piece)
@@ -180,7 +185,24 @@ static bool replace_text(const ToolCall *call, int old, size_t size, int edited,
     return fail_take(error, &cause) || fail_prefix(error, "%s", named(call));
 }
 
-int file_edit(const ToolCall *call, int old, size_t limit, Replacement *replacement, GError **error)
+static void show_nearest(const ToolCall *call, int fd, const char *text, const json_t *env)
+{
+    int64_t first = 0, last = 0;
+    if (!nearest_lines(fd, text, &first, &last))
+        return;
+    g_autoptr(LineRange) range = line_range_new(first, last, NEAREST_BYTES, env, NULL);
+    char piece[EDIT_WINDOW_BYTES];
+    off_t at = 0;
+    for (ssize_t count; (count = pread(fd, piece, sizeof piece, at)) > 0; at += count)
+        line_range_feed(range, piece, (size_t)count);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    if (line_range_finish(range, lines, NULL))
+        g_string_append_printf(call->output,
+                               "Nothing was changed. The nearest match is at line %" G_GINT64_FORMAT ":\n%s", first,
+                               lines->str);
+}
+
+int file_edit(const ToolCall *call, int old, const json_t *env, size_t limit, Replacement *replacement, GError **error)
 {
     g_autofree char *old_text = unmasked_argument(call, "old", old, error);
     g_autofree char *new_text = old_text ? unmasked_argument(call, "new", old, error) : NULL;
@@ -196,6 +218,8 @@ int file_edit(const ToolCall *call, int old, size_t limit, Replacement *replacem
         head && check_text(call, head, size, error) ? files_open_temporary(call->tools->store, error) : -1;
     bool replaced = edited >= 0 && replace_text(call, old, size, edited, replacement, error);
     replacement->old = replacement->new = NULL;
+    if (error && error_is(*error, ERROR_NOT_FOUND))
+        show_nearest(call, old, old_text, env);
     if (!replaced)
         return -1;
     lseek(edited, 0, SEEK_SET);

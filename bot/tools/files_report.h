@@ -14,8 +14,9 @@ bool file_report_content(ToolCall *call, FileReader *file, const json_t *env, GE
 GBytes *file_new_content(const ToolCall *call, FileReader *old, GError **error);
 void file_report_written(ToolCall *call, GBytes *content, bool created);
 
-/* For edit_file: a temporary file with the edited form of the regular file `old`, at its start; or -1. */
-int file_edit(const ToolCall *call, int old, size_t limit, Replacement *replacement, GError **error);
+/* For edit_file: a temporary file with the edited form of the regular file `old`, at its start; or -1. If the text is
+ * not there, the output has the nearest match, with the variables of `env` (optional) masked. */
+int file_edit(const ToolCall *call, int old, const json_t *env, size_t limit, Replacement *replacement, GError **error);
 void file_report_edited(ToolCall *call, const Replacement *replacement);
 
 /* For post_file. A text file has the variables of `env` (optional) masked, since a log may hold them. */

@@ -219,24 +219,12 @@ static bool check_only_match(Search *search, GError **error)
                               lines->str, more ? " and more" : "");
 }
 
-static bool fail_absent(const Window *file, const GString *old, GError **error)
-{
-    g_autofree char *first = g_strdup(old->str + strspn(old->str, " \t\n"));
-    first[strcspn(first, "\n")] = '\0';
-    g_autoptr(GString) wanted = g_string_new(g_strchomp(first));
-    g_auto(Search) near = search_start(file, wanted);
-    if (wanted->len > 0 && search_find(&near))
-        fail(error, ERROR_NOT_FOUND, "`old` is not in the file, though its first line is like line %zu", near.line);
-    else
-        fail(error, ERROR_NOT_FOUND, "`old` is not in the file");
-    return fail_next_step(error, "Read the file again and copy the text exactly, with its spaces and tabs.");
-}
-
 static bool check_matches(const Window *file, const GString *old, Replacement *replacement, GError **error)
 {
     g_auto(Search) search = search_start(file, old);
     if (!search_find(&search))
-        return fail_absent(file, old, error);
+        return fail(error, ERROR_NOT_FOUND,
+                    "`old` is not in the file" NEXT_STEP "Copy the text exactly, with its spaces and tabs.");
     replacement->first_line = search.line;
     return replacement->everywhere || check_only_match(&search, error);
 }

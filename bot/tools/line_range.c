@@ -7,11 +7,12 @@
 #include "base/mask.h"
 #include "base/text.h"
 
-enum { MAX_LINE_BYTES = 2000, SLICE_BYTES = 8 << 10 };
+enum { MAX_LINE_BYTES = 2000, MAX_WIDE_BYTES = 20000, SLICE_BYTES = 8 << 10 };
 
 struct LineRange {
     int64_t first, last;
     size_t limit;
+    size_t column; /* where the first line is shown from; 0 if the reader cannot choose */
     Mask *mask;
     GString *undecoded; /* the start of a character whose end is in the next piece */
     GString *shown;
@@ -39,6 +40,11 @@ LineRange *line_range_new(int64_t first, int64_t last, size_t limit, const json_
     return range;
 }
 
+void line_range_set_column(LineRange *range, int64_t column)
+{
+    range->column = (size_t)MAX(column, 1);
+}
+
 void line_range_free(LineRange *range)
 {
     mask_free(range->mask);
@@ -53,13 +59,33 @@ static bool is_full(const LineRange *range)
     return range->complete >= range->last || range->shown->len >= range->limit;
 }
 
+static size_t bytes_to_skip(const LineRange *range)
+{
+    return range->complete + 1 == range->first && range->column > 0 ? range->column - 1 : 0;
+}
+
+/* A line that was asked for gets more room. */
+static size_t line_width(const LineRange *range)
+{
+    bool is_wanted = range->first > 1 || range->last == 1 || range->column > 1;
+    return is_wanted && range->complete + 1 == range->first ? MAX_WIDE_BYTES : MAX_LINE_BYTES;
+}
+
 static void show_line(LineRange *range)
 {
-    size_t length = range->length - range->ends_in_cr;
-    g_autofree char *shown = text_clip(g_string_truncate(range->start, length)->str, MAX_LINE_BYTES);
-    g_string_append_printf(range->shown, "%" PRId64 "\t%s", range->complete + 1, shown);
-    if (length > MAX_LINE_BYTES)
-        g_string_append_printf(range->shown, " [the line has %zu bytes]", length);
+    size_t length = range->length - range->ends_in_cr, skipped = MIN(bytes_to_skip(range), length);
+    const char *text = g_string_truncate(range->start, length - skipped)->str;
+    for (; (*text & 0xC0) == 0x80; text++)
+        skipped++;
+    g_autofree char *shown = text_clip(text, line_width(range));
+    g_string_append_printf(range->shown, "%" PRId64 "\t%s%s", range->complete + 1, skipped ? "…" : "", shown);
+    if (length - skipped > line_width(range)) {
+        g_string_append_printf(range->shown, " [the line has %zu bytes; start_line %" PRId64, length,
+                               range->complete + 1);
+        if (range->column > 0)
+            g_string_append_printf(range->shown, " with start_column %zu", skipped + strlen(shown) - strlen("…") + 1);
+        g_string_append(range->shown, " reads on]");
+    }
     g_string_append_c(range->shown, '\n');
 }
 
@@ -77,7 +103,8 @@ static void extend_line(LineRange *range, const char *text, size_t size)
 {
     if (size == 0)
         return;
-    g_string_append_len(range->start, text, (gssize)MIN(size, 2 * MAX_LINE_BYTES - range->start->len));
+    size_t skip = MIN(size, bytes_to_skip(range) - MIN(bytes_to_skip(range), range->length));
+    g_string_append_len(range->start, text + skip, (gssize)MIN(size - skip, 2 * line_width(range) - range->start->len));
     range->length += size;
     range->ends_in_cr = text[size - 1] == '\r';
 }

@@ -12,6 +12,9 @@ LineRange *line_range_new(int64_t first, int64_t last, size_t limit, const json_
 void line_range_free(LineRange *range);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LineRange, line_range_free)
 
+/* Shows the first line from that byte, counted from 1, and has a line that is cut say where to read on. */
+void line_range_set_column(LineRange *range, int64_t column);
+
 /* A piece may end anywhere, even inside a character or a masked value. */
 void line_range_feed(LineRange *range, const char *data, size_t size);
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "bot/config/settings.h"
 #include "bot/repos/recipes/report.h"
@@ -64,17 +65,27 @@ bool scratch_bash(ToolCall *call, GError **error)
     return ran && scratch_check_space(call, scratch, error);
 }
 
+static GStrv attachment_names(void *attachments, const char *folder G_GNUC_UNUSED)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (void *each = json_object_iter(attachments); each; each = json_object_iter_next(attachments, each))
+        g_strv_builder_add(names, strrchr(json_object_iter_key(each), '/') + 1);
+    return g_strv_builder_end(names);
+}
+
 FileReader *scratch_open_file(ToolCall *call, const char *path, size_t limit, GError **error)
 {
     g_autofree char *whole = g_str_has_prefix(path, "~/") ? g_build_filename(WORKSPACE_HOME, path + 2, NULL)
                                                           : g_canonicalize_filename(path, WORKSPACE_ROOT);
     if (scratch_is_running(call->tools->workspaces, call->context->workspace)) {
         g_autoptr(WorkspaceRef) scratch = enter_scratch(call, error);
-        return scratch ? file_reader_open(call->tools->workspaces, scratch, whole, limit, call->context->wait, error)
-                       : NULL;
+        Workspaces *workspaces = call->tools->workspaces;
+        g_autofree char *real = scratch ? guest_respell(workspaces, scratch, whole, call->context->wait, error) : NULL;
+        return real ? file_reader_open(workspaces, scratch, real, limit, call->context->wait, error) : NULL;
     }
     json_auto_t *attachments = attachments_list(call->tools->store, call->context->thread->id, error);
-    const char *id = json_get_text(attachments, whole, NULL);
+    g_autofree char *real = path_respell(whole, attachment_names, attachments);
+    const char *id = json_get_text(attachments, real, NULL);
     if (attachments && !id) {
         fail(error, ERROR_NOT_FOUND,
              "%s is not an attachment, and this thread has no scratch sandbox now" NEXT_STEP

@@ -14,3 +14,6 @@ bool tree_push(ToolCall *call, GError **error);
 #define REF_PARAMETER \
     "\"ref\": {\"type\": \"string\", \"description\": \"A branch, tag or commit, or HEAD for the default branch: " \
     "read from the remote's copy, which needs no checkout and is quickest for questions.\"}"
+#define GLOB_PARAMETER \
+    "\"glob\": {\"type\": \"string\", \"description\": \"As for ripgrep: *.css, src/**/*.{ts,tsx} or !*.md.\"}"
+#define OFFSET_PARAMETER "\"offset\": {\"type\": \"integer\", \"description\": \"To read on, as a cut result says.\"}"

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -25,7 +26,23 @@ struct FileReader {
     GBytes *head;
     size_t size, offset;
     bool head_given, ended;
+    uLong checksum; /* of the bytes before `offset` */
 };
+
+static uLong add_to_checksum(uLong checksum, GBytes *piece)
+{
+    return crc32_z(checksum, g_bytes_get_data(piece, NULL) ?: "", g_bytes_get_size(piece));
+}
+
+static int64_t digest_of(size_t size, uLong checksum)
+{
+    return (int64_t)((uint64_t)size << 32 | checksum);
+}
+
+int64_t content_digest(GBytes *content)
+{
+    return digest_of(g_bytes_get_size(content), add_to_checksum(0, content));
+}
 
 static GBytes *read_local(const FileReader *reader, size_t length, int64_t *size, GError **error)
 {
@@ -47,6 +64,7 @@ static GBytes *read_piece(FileReader *reader, size_t length, GError **error)
                                                      (int64_t)reader->offset, length, &size, reader->wait, error);
     if (!piece)
         return NULL;
+    reader->checksum = add_to_checksum(reader->checksum, piece);
     reader->offset += g_bytes_get_size(piece);
     reader->ended = g_bytes_get_size(piece) < length;
     /* A file may grow while it is read, and those in /proc do not know their size. */
@@ -103,6 +121,17 @@ GBytes *file_reader_next(FileReader *reader, GError **error)
         return reader->ended ? g_bytes_new(NULL, 0) : read_piece(reader, PIECE_BYTES, error);
     reader->head_given = true;
     return g_bytes_ref(reader->head);
+}
+
+bool file_reader_digest(FileReader *reader, int64_t *digest, GError **error)
+{
+    while (!reader->ended) {
+        g_autoptr(GBytes) piece = read_piece(reader, PIECE_BYTES, error);
+        if (!piece)
+            return false;
+    }
+    *digest = digest_of(reader->offset, reader->checksum);
+    return true;
 }
 
 /* `mask` is optional. */

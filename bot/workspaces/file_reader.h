@@ -19,6 +19,10 @@ size_t file_reader_size(const FileReader *reader);
 /* The next piece, beginning with the head. It is empty at the end, and NULL after a failure. */
 GBytes *file_reader_next(FileReader *reader, GError **error);
 
+/* Reads what is left. The digest tells one content from another, and is no defence against forgery. */
+G_GNUC_WARN_UNUSED_RESULT bool file_reader_digest(FileReader *reader, int64_t *digest, GError **error);
+int64_t content_digest(GBytes *content);
+
 /* The whole file as a temporary one on the store's disk, or -1. */
 int file_reader_copy(FileReader *reader, Store *store, GError **error);
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "bot/config/settings.h"
 #include "bot/workspaces/internal.h"
@@ -242,4 +243,13 @@ json_t *guest_missing(Workspaces *workspaces, const WorkspaceRef *workspace, jso
     json_t *args = json_pack("{s:O}", "paths", paths), *missing = NULL;
     json_auto_t *reply = call_take(workspaces, workspace, "guest.missing", args, NULL, NULL, wait, error);
     return reply && message_parse(reply, fields, &missing, error) ? json_incref(missing) : NULL;
+}
+
+char *guest_respell(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, Wait wait, GError **error)
+{
+    if (!path_has_other_spellings(path))
+        return g_strdup(path);
+    json_t *args = json_pack("{s:o}", "path", json_text(path));
+    json_auto_t *reply = call_take(workspaces, workspace, "guest.respell", args, NULL, NULL, wait, error);
+    return reply ? g_strdup(json_require_text(reply, "path", error)) : NULL;
 }

@@ -65,3 +65,6 @@ bool guest_copy_in(Workspaces *workspaces, const WorkspaceRef *workspace, const 
 
 /* Those of an array of paths that do not exist. */
 json_t *guest_missing(Workspaces *workspaces, const WorkspaceRef *workspace, json_t *paths, Wait wait, GError **error);
+
+/* The path as its files are really spelt: see path_respell. */
+char *guest_respell(Workspaces *workspaces, const WorkspaceRef *workspace, const char *path, Wait wait, GError **error);

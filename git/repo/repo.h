@@ -16,13 +16,16 @@
  *
  * These read a tree. Each also takes {commit, path, changes}, with the changed files in its file (job/view.h):
  *
- *   list       {glob, recursive}                       {entries: [{path, kind, size}], cut}
+ *   list       {recursive}                             {entries: [{path, kind, size}], cut}
+ *   show_list  {glob, offset}                          {text}
+ *   respell    {}                                      {path}: see base/path.h
  *   read       {limit}                          out    {kind}
- *   search     {pattern, glob, ignore_case, context}   {text}
+ *   search     {pattern, glob, ignore_case, context,   {text}
+ *               offset}
  *   recipe     {}                                      what the tree declares (declared/recipe.h)
- *   log        {count}                                 {text}
+ *   log        {count, offset}                         {text}
  *   blame      {start_line, end_line}                  {text}
- *   diff       {from}                                  {text}
+ *   diff       {from, offset}                          {text}
  *   changes    {from, patterns}                        the diffstat and the files of job/changes.c
  *   compose    {onto, message, name, email, time}  out {commit, pack_size}; null if nothing changes
  *

@@ -18,6 +18,7 @@ from bench import (
     sandboxes,
     service,
     threads,
+    tools,
 )
 from bench.figures import HEADING
 from bench.stage import Stage, describe_machine
@@ -34,6 +35,7 @@ ROWS = {
     "screenshot": inside.screenshot,
     "memory": threads.idle_memory,
     "read": large_files.read_file,
+    "tools": tools.reading,
     "many": sandboxes.many,
     "steps": growth.steps,
     "store": growth.store,

@@ -6,6 +6,7 @@ from statistics import median
 
 HEADING = "| Row | Work | Thimble | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|---|"
 MB = 1_000_000
+VERDICTS = {True: "met", False: "missed", None: ""}
 
 
 def timed(action, *args):
@@ -34,7 +35,7 @@ def summarise(samples, unit):
 
 @dataclass
 class Figure:
-    """It has one target: so many times `faster`, `within` so many times, or `at_most` so much."""
+    """It has at most one target: so many times `faster`, `within` so many times, or `at_most` so much."""
 
     work: str
     ours: list
@@ -51,9 +52,11 @@ class Figure:
         ratio = median(self.ours) / median(self.baseline)
         if self.faster:
             return f"{1 / ratio:.1f}× faster", f"{self.faster:g}× faster", 1 / ratio >= self.faster
+        if not self.within:
+            return f"{ratio:.2f}×", "", None
         return f"{ratio:.2f}×", f"within {self.within:.3g}×", ratio <= self.within
 
     def line(self, row):
         ratio, target, met = self.judge()
         sides = [summarise(side, self.unit) if side else "" for side in (self.ours, self.baseline)]
-        return f"| {' | '.join([row, self.work, *sides, ratio, target, 'met' if met else 'missed'])} |"
+        return f"| {' | '.join([row, self.work, *sides, ratio, target, VERDICTS[met]])} |"

@@ -1,2 +1,2 @@
-thimble_library(guest proc protocol base)
+thimble_library(guest browse proc protocol base)
 thimble_guest_program(thimble-guest main.c guest)

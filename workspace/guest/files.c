@@ -10,6 +10,8 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
+#include "base/path.h"
+#include "workspace/guest/browse.h"
 #include "workspace/guest/ops.h"
 #include "workspace/protocol/guest_limits.h"
 #include "workspace/protocol/message.h"
@@ -33,6 +35,7 @@ static const Field stage_fields[] = {
     FIELD(FileRequest, name, TEXT, REQUIRED), FIELD(FileRequest, offset, NUMBER, REQUIRED), {0}};
 static const Field write_fields[] = {
     FIELD(FileRequest, path, TEXT, REQUIRED), FIELD(FileRequest, staged, TEXT, OPTIONAL), {0}};
+static const Field respell_fields[] = {FIELD(FileRequest, path, TEXT, REQUIRED), {0}};
 static const Field missing_fields[] = {FIELD(FileRequest, paths, TEXTS, REQUIRED), {0}};
 
 static bool parse_request(const RpcRequest *request, const Field *fields, FileRequest *out, GError **error)
@@ -203,4 +206,13 @@ json_t *op_missing(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error
         if (lstat(json_string_value(path), &status) < 0)
             json_array_append(missing, path);
     return json_pack("{s:o}", "missing", missing);
+}
+
+json_t *op_respell(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
+{
+    FileRequest args;
+    if (!parse_request(request, respell_fields, &args, error))
+        return NULL;
+    g_autofree char *path = path_respell(args.path, browse_folder_names, NULL);
+    return json_pack("{s:o}", "path", json_text(path));
 }

@@ -20,8 +20,7 @@
 #include "workspace/guest/ports.h"
 #include "workspace/guest/process_tree.h"
 #include "workspace/guest/supervisor.h"
-
-#define OUTPUT_FOLDER "/tmp/thimble/output"
+#include "workspace/protocol/guest_limits.h"
 
 /* Long enough for git to remove its lock files, and together within the time that a cancelled request is given. */
 static const double TERMINATE_GRACE_S = 1, KILL_WAIT_S = 2;
@@ -112,7 +111,7 @@ Job *job_start(const JobSpec *spec, GError **error)
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .changed = PTHREAD_COND_INITIALIZER,
                  .output = output_new(spec->output_limit, spec->env,
-                                      spec->max_output && !spec->no_writes ? OUTPUT_FOLDER : NULL),
+                                      spec->max_output && !spec->no_writes ? GUEST_OUTPUT_FOLDER : NULL),
                  .status = STATUS_NONE};
     auto_fd int output_fd = -1;
     auto_fd int report_fd = -1;

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "workspace/guest/browse.h"
 #include "workspace/guest/environment.h"
 #include "workspace/guest/helpers.h"
 #include "workspace/guest/ops.h"
@@ -29,6 +30,7 @@ static const RpcRoute routes[] = {
     {"guest.processes", op_processes}, {"guest.ports", op_ports},
     {"guest.read", op_read},           {"guest.stage", op_stage},
     {"guest.write", op_write},         {"guest.missing", op_missing},
+    {"guest.respell", op_respell},
 };
 
 static json_t *serve(void *data, RpcRequest *request, GError **error)
@@ -89,6 +91,8 @@ int main(int argc, char **argv)
         return reads_run(argv + 2);
     if (argc > 3 && g_str_equal(argv[1], WRITES_NAME))
         return writes_run(argv + 2);
+    if (argc == 4 && g_str_equal(argv[1], BROWSE_NAME))
+        return browse_run(argv[2], argv[3]);
     if (getpid() == 1)
         return run_guest();
     log_error("thimble-guest runs only as PID 1 of a workspace");

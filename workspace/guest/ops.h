@@ -13,4 +13,5 @@ json_t *op_ports(void *data, RpcRequest *request, GError **error);
 json_t *op_read(void *data, RpcRequest *request, GError **error);
 json_t *op_stage(void *data, RpcRequest *request, GError **error);
 json_t *op_write(void *data, RpcRequest *request, GError **error);
+json_t *op_respell(void *data, RpcRequest *request, GError **error);
 json_t *op_missing(void *data, RpcRequest *request, GError **error);

@@ -10,7 +10,7 @@
 #include "base/mask.h"
 #include "base/text.h"
 
-enum { MAX_SAVED_FILES = 40, LINE_SEARCH_BYTES = 200 };
+enum { MAX_SAVED_FILES = 40, LINE_SEARCH_BYTES = 200, MAX_FRAME_BYTES = 4096 };
 
 struct Output {
     size_t limit;
@@ -24,6 +24,9 @@ struct Output {
     /* The unread part: `head`, then `dropped` bytes, then `tail`. */
     GString *head, *tail;
     uint64_t dropped;
+    /* The last line, which a progress bar may yet redraw, and what has come since a carriage return in it. */
+    GString *line, *redraw;
+    bool has_returned;
 };
 
 Output *output_new(size_t limit, const json_t *env, const char *folder)
@@ -35,7 +38,9 @@ Output *output_new(size_t limit, const json_t *env, const char *folder)
                        .folder = folder,
                        .fd = -1,
                        .head = g_string_new(NULL),
-                       .tail = g_string_new(NULL)};
+                       .tail = g_string_new(NULL),
+                       .line = g_string_new(NULL),
+                       .redraw = g_string_new(NULL)};
     return output;
 }
 
@@ -53,6 +58,8 @@ void output_free(Output *output)
     g_clear_error(&output->save_failure);
     string_free(output->head);
     string_free(output->tail);
+    string_free(output->line);
+    string_free(output->redraw);
     g_free(output);
 }
 
@@ -119,12 +126,69 @@ static void keep(Output *output, const GString *text)
     output->dropped += excess;
 }
 
+/* Anything but escape sequences, which only clear the line or set a colour. */
+static bool draws_text(const GString *frame)
+{
+    const char *at = frame->str;
+    while (at[0] == '\033' && at[1] == '[') {
+        at += 2 + strspn(at + 2, "0123456789;:?");
+        at += g_ascii_isalpha(*at);
+    }
+    return at < frame->str + frame->len;
+}
+
+/* Takes the line's last state. A carriage return with no text after it, as in CRLF, leaves the line as it was. */
+static void end_frame(Output *output)
+{
+    if (draws_text(output->redraw))
+        g_string_append_len(g_string_truncate(output->line, 0), output->redraw->str, (gssize)output->redraw->len);
+    g_string_truncate(output->redraw, 0);
+}
+
+static void end_line(Output *output, GString *settled)
+{
+    bool ends_in_return = output->has_returned && output->redraw->len == 0;
+    end_frame(output);
+    g_string_append_len(settled, output->line->str, (gssize)output->line->len);
+    if (ends_in_return)
+        g_string_append_c(settled, '\r');
+    g_string_truncate(output->line, 0);
+    output->has_returned = false;
+}
+
+/* Appends to `settled` what can no longer be redrawn. */
+static void settle(Output *output, const GString *text, GString *settled)
+{
+    for (const char *at = text->str, *end = at + text->len; at < end;) {
+        GString *frame = output->has_returned ? output->redraw : output->line;
+        size_t length = strcspn(at, "\r\n");
+        g_string_append_len(frame, at, (gssize)length);
+        at += length;
+        if (at < end && *at == '\r') {
+            end_frame(output);
+            output->has_returned = true;
+        } else if (at < end && *at == '\n') {
+            end_line(output, settled);
+            g_string_append_c(settled, '\n');
+        } else if (at < end) {
+            g_string_append_c(frame, '\0');
+        }
+        at += at < end;
+        if (frame->len > MAX_FRAME_BYTES && at[-1] != '\r')
+            end_line(output, settled);
+    }
+}
+
 static void accept_piece(Output *output, const char *data, size_t size, bool last)
 {
     g_autoptr(GString) masked = g_string_sized_new(size);
     mask_feed(output->mask, data, size, last, masked);
     save(output, masked);
-    keep(output, masked);
+    g_autoptr(GString) settled = g_string_sized_new(masked->len);
+    settle(output, masked, settled);
+    if (last)
+        end_line(output, settled);
+    keep(output, settled);
 }
 
 void output_add(Output *output, const char *data, size_t size)
@@ -190,6 +254,8 @@ char *output_text(const Output *output, bool *cut)
     if (*cut)
         append_gap(output, output->head->len - end + output->dropped + start, text);
     g_string_append_len(text, output->tail->str + start, (gssize)(output->tail->len - start));
+    const GString *line = draws_text(output->redraw) ? output->redraw : output->line;
+    g_string_append_len(text, line->str, (gssize)line->len);
     return text_from_bytes(text->str, text->len);
 }
 
@@ -198,4 +264,6 @@ void output_mark_read(Output *output)
     g_string_truncate(output->head, 0);
     g_string_truncate(output->tail, 0);
     output->dropped = 0;
+    g_string_truncate(output->line, 0);
+    g_string_truncate(output->redraw, 0);
 }

@@ -1,4 +1,5 @@
-/* A command's output: masked, its head and tail kept in memory, and the whole of it in a file once it is long. */
+/* A command's output: masked, its head and tail kept in memory, and the whole of it in a file once it is long.
+ * What is kept has a line that was redrawn with carriage returns in its last state; the file has every byte. */
 #pragma once
 #include <glib.h>
 #include <jansson.h>

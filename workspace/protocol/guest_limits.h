@@ -10,3 +10,6 @@ enum {
     GUEST_MAX_OUTPUT_LIMIT = 1 << 20,
     GUEST_MAX_SCRIPT_BYTES = 128000, /* the kernel takes no longer argument */
 };
+
+/* Where long output is kept whole. */
+#define GUEST_OUTPUT_FOLDER "/tmp/thimble/output"

@@ -1,16 +1,18 @@
 /* Listing, reading and searching a view. */
+#include "base/browse/page.h"
+#include "base/browse/pattern.h"
+#include "base/browse/search.h"
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "base/token.h"
 #include "git/repo/job/content.h"
 #include "git/repo/job/view.h"
 
-enum { MAX_LISTED = 5000, MAX_MATCHES = 200, MAX_MATCH_BYTES = 300, MAX_CONTEXT = 20, MAX_SEARCHED_FILE = 16 << 20 };
+enum { MAX_LISTED = 5000, MAX_SEARCHED_FILE = 80 << 20 };
 
 typedef struct Walk {
     const View *view;
-    const char *glob; /* optional */
+    const Glob *glob; /* optional */
     bool recursive;
     bool (*visit)(struct Walk *walk, const char *path, const git_tree_entry *entry); /* false ends the walk */
     void *data;
@@ -24,10 +26,8 @@ static int on_entry(const char *root, const git_tree_entry *entry, void *data)
     bool is_folder = git_tree_entry_type(entry) == GIT_OBJECT_TREE;
     if (is_folder && walk->recursive)
         return 0;
-    g_autofree char *inner = g_strconcat(root, git_tree_entry_name(entry), NULL);
-    g_autofree char *path = g_strconcat(walk->prefix, inner, NULL);
-    bool wanted =
-        text_is_empty(walk->glob) || path_matches_glob(inner, walk->glob) || path_matches_glob(path, walk->glob);
+    g_autofree char *path = g_strconcat(walk->prefix, root, git_tree_entry_name(entry), NULL);
+    bool wanted = !walk->glob || glob_takes(walk->glob, path, strlen(walk->prefix));
     return wanted && !walk->visit(walk, path, entry) ? GIT_EUSER : is_folder;
 }
 
@@ -88,14 +88,58 @@ json_t *job_list(const Job *job, GError **error)
     g_auto(View) view = {0};
     json_auto_t *entries = json_array();
     Walk walk = {.view = &view, .visit = list_entry, .data = entries};
-    if (!members_parse(job->args, MEMBERS({"glob", .optional = true, .text = &walk.glob}), error))
-        return NULL;
-    walk.recursive = !text_is_empty(walk.glob);
     if (!members_parse(job->args, MEMBERS({"recursive", .optional = true, .flag = &walk.recursive}), error) ||
         !view_open(&view, job, error) || !walk_view(&walk, error))
         return NULL;
     bool cut = json_array_remove(entries, MAX_LISTED) == 0;
     return json_pack("{s:O, s:b}", "entries", entries, "cut", cut);
+}
+
+static Glob *read_glob(const Job *job, bool *is_given, GError **error)
+{
+    const char *text = "";
+    if (!members_parse(job->args, MEMBERS({"glob", .optional = true, .text = &text}), error))
+        return NULL;
+    *is_given |= *text != '\0';
+    return glob_new(text, error);
+}
+
+static bool show_entry(Walk *walk, const char *path, const git_tree_entry *entry)
+{
+    return page_add_entry(walk->data, path, kind_of(entry), size_of(walk->view, entry));
+}
+
+json_t *job_show_list(const Job *job, GError **error)
+{
+    g_auto(View) view = {0};
+    g_auto(Page) page = page_start(job->args, 0, NULL);
+    bool recursive = false;
+    g_autoptr(Glob) glob = read_glob(job, &recursive, error);
+    Walk walk = {&view, glob, recursive, show_entry, &page, NULL};
+    return glob && view_open(&view, job, error) && walk_view(&walk, error)
+               ? view_result_take(page_text(&page, "No files.\n"))
+               : NULL;
+}
+
+static GStrv folder_names(void *data, const char *folder)
+{
+    const View *view = data;
+    g_autoptr(git_tree_entry) entry = NULL;
+    g_autoptr(git_tree) inner = NULL;
+    if (*folder && git_tree_entry_bypath(&entry, view->tree, folder) == 0)
+        git_tree_lookup(&inner, view->repository, git_tree_entry_id(entry));
+    const git_tree *tree = *folder ? inner : view->tree;
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (size_t i = 0; tree && i < git_tree_entrycount(tree); i++)
+        g_strv_builder_add(names, git_tree_entry_name(git_tree_entry_byindex(tree, i)));
+    return g_strv_builder_end(names);
+}
+
+json_t *job_respell(const Job *job, GError **error)
+{
+    g_auto(View) view = {0};
+    g_autofree char *path = view_open(&view, job, error) ? path_respell(view.path, folder_names, &view) : NULL;
+    return path ? json_pack("{s:o}", "path", json_text(path)) : NULL;
 }
 
 json_t *job_read(const Job *job, GError **error)
@@ -124,92 +168,29 @@ json_t *job_read(const Job *job, GError **error)
                      content_parse_lfs_pointer(content, &pointer) ? "large file in LFS" : kind_of(entry));
 }
 
-typedef struct {
-    GRegex *regex;
-    size_t context, matches;
-    GString *text;
-} Search;
-
-static void show_line(Search *search, const char *path, size_t index, const char *line, bool matched)
-{
-    g_autofree char *start = g_strndup(line, 2 * MAX_MATCH_BYTES);
-    g_autofree char *shown = g_strchomp(text_clip(start, MAX_MATCH_BYTES));
-    char mark = matched ? ':' : '-';
-    g_string_append_printf(search->text, "%s%c%zu%c%s\n", path, mark, index + 1, mark, shown);
-}
-
-static bool is_full(const Search *search)
-{
-    return search->matches >= MAX_MATCHES || search->text->len >= VIEW_MAX_TEXT;
-}
-
-/* From the whole file, since only its header tells that a line belongs to a key. */
-static GStrv masked_lines(const char *text)
-{
-    g_autofree char *masked = token_mask(text);
-    return g_strsplit(masked, "\n", -1);
-}
-
-static void search_lines(Search *search, const char *path, const char *text)
-{
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    g_auto(GStrv) shown = NULL;
-    size_t unshown = 0;
-    size_t context_ends = 0;
-    for (size_t i = 0; lines[i] && (lines[i + 1] || *lines[i]) && !is_full(search); i++) {
-        if (g_str_has_suffix(lines[i], "\r"))
-            lines[i][strlen(lines[i]) - 1] = '\0';
-        bool matched = g_regex_match(search->regex, lines[i], 0, NULL);
-        if (!matched && i >= context_ends)
-            continue;
-        shown = shown ?: masked_lines(text);
-        for (size_t before = MAX(unshown, i - MIN(i, search->context)); before < i; before++)
-            show_line(search, path, before, shown[before], false);
-        show_line(search, path, i, shown[i], matched);
-        unshown = i + 1;
-        search->matches += matched;
-        context_ends = matched ? i + 1 + search->context : context_ends;
-    }
-}
-
 static bool search_entry(Walk *walk, const char *path, const git_tree_entry *entry)
 {
     g_autoptr(git_blob) blob = NULL;
-    if (git_tree_entry_type(entry) != GIT_OBJECT_BLOB || size_of(walk->view, entry) > MAX_SEARCHED_FILE ||
-        git_blob_lookup(&blob, walk->view->repository, git_tree_entry_id(entry)) < 0 || git_blob_is_binary(blob))
+    if (git_tree_entry_filemode(entry) == GIT_FILEMODE_LINK)
         return true;
-    g_autofree char *text = text_from_bytes(git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob));
-    search_lines(walk->data, path, text);
-    return !is_full(walk->data);
+    if (git_tree_entry_type(entry) != GIT_OBJECT_BLOB)
+        search_skip(walk->data, path, "it is a submodule");
+    else if (size_of(walk->view, entry) > MAX_SEARCHED_FILE)
+        search_skip(walk->data, path, "it is too large");
+    else if (git_blob_lookup(&blob, walk->view->repository, git_tree_entry_id(entry)) < 0)
+        search_skip(walk->data, path, "it cannot be read");
+    return !blob || search_add(walk->data, path, git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob));
 }
-
-typedef struct {
-    const char *pattern, *glob;
-    bool ignore_case;
-    int64_t context;
-} SearchArgs;
 
 json_t *job_search(const Job *job, GError **error)
 {
-    SearchArgs args = {0};
-    if (!members_parse(job->args,
-                       MEMBERS({"pattern", .text = &args.pattern}, {"glob", .optional = true, .text = &args.glob},
-                               {"ignore_case", .optional = true, .flag = &args.ignore_case},
-                               {"context", .optional = true, .number = &args.context}),
-                       error))
-        return NULL;
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GRegex) regex = g_regex_new(args.pattern, args.ignore_case ? G_REGEX_CASELESS : 0, 0, &cause);
-    if (!regex)
-        return or_null(fail(error, ERROR_INVALID, "%s", cause->message));
-    g_autoptr(GString) text = g_string_new(NULL);
-    Search search = {.regex = regex, .context = (size_t)CLAMP(args.context, 0, MAX_CONTEXT), .text = text};
+    /* The objects were hashed as they were fetched, and hashing them again would take longer than the search. */
+    git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
     g_auto(View) view = {0};
-    Walk walk = {&view, args.glob, true, search_entry, &search, NULL};
-    if (!view_open(&view, job, error) || !walk_view(&walk, error))
-        return NULL;
-    static const char more[] = "there may be more; narrow the pattern, the path or the glob";
-    if (search.matches >= MAX_MATCHES)
-        g_string_append_printf(text, "[%s]\n", more);
-    return view_text(text, "No matches.", more);
+    bool recursive = true;
+    g_autoptr(Search) search = search_new(job->args, NULL, error);
+    g_autoptr(Glob) glob = search ? read_glob(job, &recursive, error) : NULL;
+    Walk walk = {&view, glob, recursive, search_entry, search, NULL};
+    return glob && view_open(&view, job, error) && walk_view(&walk, error) ? view_result_take(search_text(search))
+                                                                           : NULL;
 }

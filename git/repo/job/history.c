@@ -1,4 +1,5 @@
 /* Log, blame and diff of a view. */
+#include "base/browse/page.h"
 #include "base/text.h"
 #include "base/token.h"
 #include "git/repo/job/tree_diff.h"
@@ -7,7 +8,7 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_blame, git_blame_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_diff_stats, git_diff_stats_free)
 
-enum { DEFAULT_COMMITS = 20, MAX_COMMITS = 200, MAX_LINE = 200, SHORT_ID = 12, DATE_LENGTH = 10, STAT_WIDTH = 100 };
+enum { DEFAULT_COMMITS = 20, MAX_LINE = 200, SHORT_ID = 12, DATE_LENGTH = 10, STAT_WIDTH = 100 };
 enum { MAX_FILE_LIST = VIEW_MAX_TEXT / 4 };
 
 static void describe_commit(GString *text, git_commit *commit)
@@ -53,17 +54,17 @@ json_t *job_log(const Job *job, GError **error)
         (view.commit && !job_check(git_revwalk_push(walk, git_commit_id(view.commit)), "reading the log", error)))
         return NULL;
     g_autoptr(GString) text = g_string_new(NULL);
-    git_oid id;
-    for (int64_t left = CLAMP(asked, 1, MAX_COMMITS); left > 0 && git_revwalk_next(&id, walk) == 0; job_heartbeat()) {
+    g_auto(Page) page = page_start(job->args, CLAMP(asked, 1, G_MAXINT32), NULL);
+    for (git_oid id; !page.has_more && git_revwalk_next(&id, walk) == 0; job_heartbeat()) {
         g_autoptr(git_commit) commit = NULL;
         if (!job_check(git_commit_lookup(&commit, view.repository, &id), "reading the log", error))
             return NULL;
         if (*view.path && !changes_path(commit, view.path))
             continue;
-        describe_commit(text, commit);
-        left--;
+        describe_commit(g_string_truncate(text, 0), commit);
+        page_add(&page, text->str, text->len);
     }
-    return view_text(text, "No commits.", "cut short; ask for fewer");
+    return view_result_take(page_text(&page, "No commits."));
 }
 
 static void show_blame(GString *text, const View *view, git_blame *blame, char **lines, size_t first, size_t last)
@@ -112,19 +113,18 @@ json_t *job_blame(const Job *job, GError **error)
         return NULL;
     g_autoptr(GString) text = g_string_new(NULL);
     show_blame(text, &view, blame, lines, (size_t)first, (size_t)last);
-    return view_text(text, "", "cut short; ask for fewer lines");
+    return view_text(text, "", "cut short; start_line reads on");
 }
 
 static int append_diff_line(const git_diff_delta *delta G_GNUC_UNUSED, const git_diff_hunk *hunk G_GNUC_UNUSED,
                             const git_diff_line *line, void *data)
 {
-    GString *text = data;
     job_heartbeat();
-    if (line->origin == GIT_DIFF_LINE_CONTEXT || line->origin == GIT_DIFF_LINE_ADDITION ||
-        line->origin == GIT_DIFF_LINE_DELETION)
-        g_string_append_c(text, line->origin);
-    g_string_append_len(text, line->content, (gssize)MIN(line->content_len, VIEW_MAX_TEXT));
-    return text->len < VIEW_MAX_TEXT ? 0 : GIT_EUSER;
+    bool is_marked = line->origin == GIT_DIFF_LINE_CONTEXT || line->origin == GIT_DIFF_LINE_ADDITION ||
+                     line->origin == GIT_DIFF_LINE_DELETION;
+    g_autoptr(GString) text =
+        g_string_append_len(g_string_new_len(&line->origin, is_marked), line->content, (gssize)line->content_len);
+    return page_add(data, text->str, text->len) ? 0 : GIT_EUSER;
 }
 
 /* With `from`, where the two lines of history parted, as a pull request shows it; otherwise the commit's parent. */
@@ -192,10 +192,12 @@ json_t *job_diff(const Job *job, GError **error)
     if (!diff || !job_check(git_diff_find_similar(diff, NULL), "comparing", error) ||
         !append_summary(text, diff, from ? NULL : view.commit, error))
         return NULL;
-    int result = git_diff_print(diff, GIT_DIFF_FORMAT_PATCH, append_diff_line, text);
+    g_auto(Page) page = page_start(job->args, 0, NULL);
+    page_add(&page, text->str, text->len);
+    int result = git_diff_print(diff, GIT_DIFF_FORMAT_PATCH, append_diff_line, &page);
     if (result != GIT_EUSER && !job_check(result, "comparing", error))
         return NULL;
-    return view_text(text, "No differences.", "cut short; name a path to see the rest");
+    return view_result_take(page_text(&page, "No differences."));
 }
 
 json_t *job_contains(const Job *job, GError **error)

@@ -25,6 +25,8 @@ static const Operation operations[] = {
     {"tidy", .mirror = WRITES, .run = job_tidy},
     {"pack", .mirror = READS, .run = job_pack},
     {"list", .mirror = READS, .run = job_list},
+    {"show_list", .mirror = READS, .run = job_show_list},
+    {"respell", .mirror = READS, .run = job_respell},
     {"read", .mirror = READS, .run = job_read},
     {"search", .mirror = READS, .run = job_search},
     {"recipe", .mirror = READS, .run = job_recipe},

@@ -77,12 +77,27 @@ static GBytes *read_manifest(void *view, const char *path)
     return read_file(view, path, NULL);
 }
 
+/* The root's own, which is shown whole, is not among them. */
+static GStrv find_guidance(GStrv paths)
+{
+    g_autoptr(GStrvBuilder) found = g_strv_builder_new();
+    for (; *paths; paths++) {
+        const char *name = strrchr(*paths, '/') ?: "";
+        if ((g_ascii_strcasecmp(name, "/AGENTS.md") == 0 || g_ascii_strcasecmp(name, "/CLAUDE.md") == 0) &&
+            !g_str_has_prefix(*paths, ".claude/"))
+            g_strv_builder_add(found, *paths);
+    }
+    return g_strv_builder_end(found);
+}
+
 static bool add_survey(View *view, Recipe *recipe, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     if (!job_check(git_tree_walk(view->tree, GIT_TREEWALK_PRE, add_path, builder), "reading a tree", error))
         return false;
     g_auto(GStrv) paths = g_strv_builder_end(builder);
+    g_strfreev(recipe->guidance);
+    recipe->guidance = find_guidance(paths);
     g_strfreev(recipe->files);
     recipe->files = survey_files((const char *const *)paths, read_manifest, view);
     return true;

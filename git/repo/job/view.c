@@ -124,6 +124,12 @@ bool view_reset_file(GError **error)
            fail_errno(error, errno, "emptying the job's file");
 }
 
+json_t *view_result_take(char *text)
+{
+    g_autofree char *owned = text;
+    return json_pack("{s:o}", "text", json_text(owned));
+}
+
 json_t *view_text(GString *text, const char *if_empty, const char *if_cut)
 {
     bool is_cut = text->len >= VIEW_MAX_TEXT;

@@ -26,10 +26,15 @@ git_tree_entry *view_entry(const View *view, GError **error);
 /* Empties the job's file, so that a result can be written there. */
 bool view_reset_file(GError **error);
 
+/* {"text"}, which takes `text`. */
+json_t *view_result_take(char *text);
+
 /* {"text"}, which ends in `if_cut` once it has reached VIEW_MAX_TEXT, and is `if_empty` when there is none. */
 json_t *view_text(GString *text, const char *if_empty, const char *if_cut);
 
 json_t *job_list(const Job *job, GError **error);
+json_t *job_show_list(const Job *job, GError **error);
+json_t *job_respell(const Job *job, GError **error);
 json_t *job_read(const Job *job, GError **error);
 json_t *job_search(const Job *job, GError **error);
 json_t *job_recipe(const Job *job, GError **error);

@@ -11,23 +11,27 @@ static void test_within(void)
     g_assert_null(path_within("/opt", "/opt/go"));
 }
 
-static void test_globs(void)
+static GStrv list(void *names, const char *folder)
+{
+    return g_strsplit(*folder ? names : "e\u0301te\u0301", "|", -1);
+}
+
+static void test_respell(void)
 {
     static const struct {
-        const char *glob, *matched, *spared;
+        const char *names, *typed, *real;
     } rows[] = {
-        {"*.js", "a/b/c.js", "a.js/c"},
-        {"src/*.js", "src/a.js", "src/a/b.js"},
-        {"**/cart.js", "cart.js", "src/minicart.js"},
-        {"src/**/cart.js", "src/a/b/cart.js", "src/minicart.js"},
-        {"src/**/test_*.py", "src/test_a.py", "src/test_data/a.py"},
-        {"src/**", "src/a/b", "src"},
-        {"**/a/**/a/b", "a/a/x/a/b", "x/a/b"},
+        {"cafe\u0301.md", "été/café.md", "e\u0301te\u0301/cafe\u0301.md"},
+        {"café.md", "a/cafe\u0301.md", "a/café.md"},
+        {"9.41\u202FAM.png", "a/9.41 AM.png", "a/9.41\u202FAM.png"},
+        {"Ann’s\u00A0list\u200E", "a/Ann's list", "a/Ann’s\u00A0list\u200E"},
+        {"a\u00A0b|a b", "a/a b", "a/a b"},
+        {"a\u00A0b|a\u202Fb", "a/a b", "a/a b"},
+        {"cafe.md", "été/café.md", "e\u0301te\u0301/café.md"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        g_test_message("%s", rows[i].glob);
-        g_assert_true(path_matches_glob(rows[i].matched, rows[i].glob));
-        g_assert_false(path_matches_glob(rows[i].spared, rows[i].glob));
+        g_autofree char *real = path_respell(rows[i].typed, list, (void *)rows[i].names);
+        g_assert_cmpstr(real, ==, rows[i].real);
     }
 }
 
@@ -35,6 +39,6 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/path/within-a-folder", test_within);
-    g_test_add_func("/path/globs-keep-to-whole-names", test_globs);
+    g_test_add_func("/path/names-are-found-as-they-are-typed", test_respell);
     return g_test_run();
 }

@@ -50,6 +50,23 @@ static void test_cut_splits_no_value_or_character(void)
     }
 }
 
+static void test_redrawn_lines(void)
+{
+    static const struct {
+        const char *printed, *shown;
+    } rows[] = {
+        {"\r1%\r50%\nwarning\n\r51%\r100%\ndone", "50%\nwarning\n100%\ndone"},
+        {"1%\r100%\r\n", "100%\r\n"},
+        {"one\r\ntwo\r\r\n", "one\r\ntwo\r\n"},
+        {"1%\r\033[K2%\r\033[K\n", "\033[K2%\n"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+        for (size_t piece = 1; piece < 12; piece++) {
+            g_autofree char *text = gathered(rows[i].printed, piece, 1000, NULL);
+            g_assert_cmpstr(text, ==, rows[i].shown);
+        }
+}
+
 static void test_saves_only_long_output(void)
 {
     g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
@@ -82,5 +99,6 @@ int main(int argc, char **argv)
     g_test_add_func("/output/cut-splits-no-value-or-character", test_cut_splits_no_value_or_character);
     g_test_add_func("/output/saves-only-long-output", test_saves_only_long_output);
     g_test_add_func("/output/says-when-it-cannot-save", test_says_when_it_cannot_save);
+    g_test_add_func("/output/a-redrawn-line-is-kept-in-its-last-state", test_redrawn_lines);
     return g_test_run();
 }

@@ -51,7 +51,8 @@ static void test_long_line(void)
     g_autofree char *line = g_strnfill(100000, 'x');
     g_autofree char *text = g_strconcat(line, "\r\nend", NULL);
     g_autofree char *shown = show_in_pieces(&(Case){.text = text, .first = 1, .limit = 25000}, 100001, NULL);
-    g_autofree char *expected = g_strdup_printf("1\t%.1997s… [the line has 100000 bytes]\n2\tend\n", line);
+    g_autofree char *expected =
+        g_strdup_printf("1\t%.1997s… [the line has 100000 bytes; start_line 1 reads on]\n2\tend\n", line);
     g_assert_cmpstr(shown, ==, expected);
 }
 

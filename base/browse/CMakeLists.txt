@@ -1,0 +1,1 @@
+thimble_library(browse base pcre_by_name)

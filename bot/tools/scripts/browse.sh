@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# Runs the action $1 of thimble-browse, with the request $2, on the file or folder $3. $4 is the checkout.
+action=$1 request=$2 place=$3 root=$4 file=''
+if [[ ! -d $place ]]; then
+    [[ -e $place ]] || {
+        echo "there is no $place"
+        exit 2
+    }
+    [[ ! -L $place ]] || place=$(realpath -- "$place")
+    file=${place##*/} place=${place%/*}/ action=${action/folder/list}
+fi
+cd "$place" || exit 2
+folder=${PWD%/}/
+
+list_names() {
+    [[ $action != folder ]] || return 0
+    [[ ! $file ]] || {
+        printf '%s\0' "$file"
+        return
+    }
+    # Status 1 means that it is in a repository and not ignored.
+    git check-ignore -q --no-index "$PWD" 2>/dev/null
+    if (($? == 1)); then
+        git ls-files -z --cached --others --exclude-standard
+    else
+        find . -name .git -prune -o -type f -printf '%P\0' 2>/dev/null || true
+    fi
+}
+
+list_names | THIMBLE_FOLDER=${folder#"$root"/} /opt/thimble/bin/thimble-guest thimble-browse "$action" "$request"
+exit $((PIPESTATUS[1] ? PIPESTATUS[1] : PIPESTATUS[0]))
