@@ -1,7 +1,8 @@
 #include "base/json_escapes.h"
 
-#include <glib.h>
 #include <string.h>
+
+#include "base/json.h"
 
 enum { ESCAPE_BYTES = 6 }; /* \uXXXX */
 
@@ -30,4 +31,11 @@ void json_mend_escapes(char *text)
             memcpy(text, replacement, sizeof replacement);
         text += 2;
     }
+}
+
+json_t *json_parse_foreign(const char *text, size_t length, GError **error)
+{
+    g_autofree char *valid = g_utf8_make_valid(text ?: "", (gssize)length);
+    json_mend_escapes(valid);
+    return json_parse(valid, strlen(valid), error);
 }

@@ -1,5 +1,7 @@
 #include "base/network_env.h"
 
+#include <arpa/inet.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -28,13 +30,48 @@ static bool is_within(const char *host, const char *domain)
            (suffix == length || host[length - suffix - 1] == '.');
 }
 
+typedef struct {
+    uint8_t bytes[16];
+    unsigned bits; /* 0 if the text is no IP address */
+} Address;
+
+static Address parse_address(const char *text)
+{
+    Address address = {0};
+    if (inet_pton(AF_INET, text, address.bytes) == 1)
+        address.bits = 32;
+    else if (inet_pton(AF_INET6, text, address.bytes) == 1)
+        address.bits = 128;
+    return address;
+}
+
+/* `range` is ADDRESS or ADDRESS/BITS. */
+static bool is_in_range(const Address *address, const char *range)
+{
+    g_auto(GStrv) parts = g_strsplit(range, "/", 2);
+    Address start = parse_address(parts[0] ? g_strstrip(g_strdelimit(parts[0], "[]", ' ')) : "");
+    guint64 bits = start.bits;
+    if (start.bits != address->bits ||
+        (parts[0] && parts[1] && !g_ascii_string_to_unsigned(parts[1], 10, 0, start.bits, &bits, NULL)))
+        return false;
+    for (unsigned i = 0; i < bits; i++)
+        if ((address->bytes[i / 8] ^ start.bytes[i / 8]) & (0x80 >> i % 8))
+            return false;
+    return true;
+}
+
 bool network_no_proxy_matches(const char *list, const char *host, int port)
 {
     g_auto(GStrv) entries = g_strsplit_set(list ?: "", ", \t", -1);
-    g_autofree char *with_port = g_strdup_printf("%s:%d", host, port);
+    Address address = parse_address(host);
+    g_autofree char *name = g_strndup(host, strlen(host) - g_str_has_suffix(host, "."));
+    g_autofree char *with_port = g_strdup_printf(strchr(name, ':') ? "[%s]:%d" : "%s:%d", name, port);
     for (char **entry = entries; *entry; entry++) {
+        if (g_str_has_suffix(*entry, "."))
+            (*entry)[strlen(*entry) - 1] = '\0';
         const char *domain = *entry + strspn(*entry, "*.");
-        if (g_str_equal(*entry, "*") || is_within(host, domain) || is_within(with_port, domain))
+        if (g_str_equal(*entry, "*") || (address.bits ? is_in_range(&address, *entry) || g_str_equal(*entry, with_port)
+                                                      : is_within(name, domain) || is_within(with_port, domain)))
             return true;
     }
     return false;

@@ -3,6 +3,7 @@
 #include <yaml.h>
 
 #include "base/error.h"
+#include "base/json_escapes.h"
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)
 
@@ -202,6 +203,7 @@ Document *document_parse_json(const char *file, const char *text, int *line, GEr
     g_autofree char *plain = plain_json(text);
     if (!json_check_count(plain, strlen(plain), error))
         return NULL;
+    json_mend_escapes(plain);
     json_error_t problem;
     document->root = json_loads(plain, 0, &problem);
     *line = MAX(problem.line, 0);

@@ -5,9 +5,10 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/http/pool.h"
 #include "base/http/url.h"
-#include "base/json.h"
-#include "base/lock.h"
+#include "base/json_escapes.h"
+#include "base/network_env.h"
 #include "base/text.h"
 
 enum {
@@ -15,14 +16,18 @@ enum {
     MAX_REFUSAL_BYTES = 1 << 20,
     DEFAULT_IDLE_S = 60,
     MAX_HEADERS = 256,
-    MAX_IDLE_POOLS = 16,
     POLL_MS = 250
 };
 
-typedef struct {
+typedef struct HttpTransfer {
     const HttpRequest *request;
     HttpResponse *response;
+    Url *url;
     CURL *easy;
+    struct curl_slist *headers;
+    Pool pool;
+    bool has_stepped, has_ended;
+    char cause[CURL_ERROR_SIZE];
     size_t received;
     curl_off_t body_offset;
     curl_off_t moved;
@@ -30,30 +35,11 @@ typedef struct {
     GError *error;
 } Transfer;
 
-/* A multi handle owns its open connections, so lending idle ones out is what reuses them. */
-static pthread_mutex_t pools_lock = PTHREAD_MUTEX_INITIALIZER;
-static GQueue idle_pools = G_QUEUE_INIT;
 static pthread_once_t curl_once = PTHREAD_ONCE_INIT;
 
 static void initialise_curl(void)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
-}
-
-static CURLM *borrow_pool(void)
-{
-    HOLD(&pools_lock);
-    CURLM *pool = g_queue_pop_head(&idle_pools);
-    return pool ? pool : curl_multi_init();
-}
-
-static void return_pool(CURLM *pool)
-{
-    HOLD(&pools_lock);
-    if (idle_pools.length < MAX_IDLE_POOLS)
-        g_queue_push_head(&idle_pools, pool);
-    else
-        curl_multi_cleanup(pool);
 }
 
 static size_t on_header(char *line, size_t one G_GNUC_UNUSED, size_t size, void *data)
@@ -162,10 +148,12 @@ static void configure(Transfer *transfer, const Url *url, struct curl_slist *hea
     curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(easy, CURLOPT_XFERINFODATA, transfer);
-    if (url_host_is_loopback(url->host))
-        curl_easy_setopt(easy, CURLOPT_PROXY, "");
-    if (g_getenv("SSL_CERT_FILE"))
-        curl_easy_setopt(easy, CURLOPT_CAINFO, g_getenv("SSL_CERT_FILE"));
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->cause);
+    /* Empty texts keep libcurl from reading the environment in its own way. */
+    curl_easy_setopt(easy, CURLOPT_PROXY, url_proxy(url) ?: "");
+    curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    if (network_env_get(NETWORK_CA_FILE))
+        curl_easy_setopt(easy, CURLOPT_CAINFO, network_env_get(NETWORK_CA_FILE));
     if (request->body || request->body_fd || g_strcmp0(request->method, "POST") == 0)
         configure_body(transfer);
     if (request->method)
@@ -184,66 +172,124 @@ static bool build_headers(const HttpRequest *request, struct curl_slist **list, 
     return true;
 }
 
-static bool drive(Transfer *transfer, CURLM *pool, Wait wait, GError **error)
+HttpTransfer *http_start(const HttpRequest *request, GError **error)
 {
-    double idle_s = transfer->request->idle_s > 0 ? transfer->request->idle_s : DEFAULT_IDLE_S;
-    struct curl_waitfd cancel = {.fd = cancel_fd(wait.cancel), .events = CURL_WAIT_POLLIN};
-    for (int running = 1; running;) {
-        if (!wait_check(wait, error))
-            return false;
-        if (curl_multi_perform(pool, &running) != CURLM_OK)
-            return fail(error, ERROR_FAILED, "libcurl could not go on");
-        bool lingering = transfer->request->complete && *transfer->request->complete;
-        if (running && lingering && g_get_monotonic_time() - transfer->last_activity_us > G_USEC_PER_SEC)
-            return true;
-        if (running && (double)(g_get_monotonic_time() - transfer->last_activity_us) > idle_s * G_USEC_PER_SEC)
-            return fail(error, ERROR_TIMED_OUT, "nothing arrived for %g s", idle_s);
-        if (running)
-            curl_multi_poll(pool, &cancel, cancel.fd >= 0, MIN(wait_remaining_ms(wait), POLL_MS), NULL);
-    }
+    pthread_once(&curl_once, initialise_curl);
+    g_autoptr(HttpTransfer) transfer = g_new(Transfer, 1);
+    *transfer = (Transfer){.request = request, .last_activity_us = g_get_monotonic_time()};
+    if (!(transfer->url = url_parse_safe(request->url, error)))
+        return NULL;
+    if (!build_headers(request, &transfer->headers, error))
+        return or_null(fail_prefix(error, "%s", transfer->url->origin));
+    transfer->response = g_new(HttpResponse, 1);
+    *transfer->response = (HttpResponse){.headers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                                         .body = g_string_new(NULL)};
+    transfer->easy = curl_easy_init();
+    configure(transfer, transfer->url, transfer->headers);
+    transfer->pool = pool_borrow();
+    curl_multi_add_handle(transfer->pool.multi, transfer->easy);
+    return g_steal_pointer(&transfer);
+}
+
+/* libcurl's longer text can repeat a proxy's address with its password, so it is shown only for TLS. */
+static bool fail_transport(const Transfer *transfer, CURLcode code, GError **error)
+{
+    long from_proxy = 0;
+    curl_easy_getinfo(transfer->easy, CURLINFO_HTTP_CONNECTCODE, &from_proxy);
+    if (from_proxy >= 300)
+        return fail(error, ERROR_UNAVAILABLE,
+                    "the proxy answered %ld" NEXT_STEP "The operator can check https_proxy, its login, and no_proxy.",
+                    from_proxy);
+    if (url_proxy(transfer->url) && (code == CURLE_COULDNT_RESOLVE_PROXY || code == CURLE_COULDNT_CONNECT))
+        return fail(error, ERROR_UNAVAILABLE,
+                    "the proxy could not be reached" NEXT_STEP "The operator can check https_proxy and no_proxy.");
+    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
+        return fail(error, ERROR_UNAVAILABLE,
+                    "%s (%s)" NEXT_STEP "The operator can check the address, and name its authority in SSL_CERT_FILE.",
+                    curl_easy_strerror(code), transfer->cause);
+    if (code == CURLE_SSL_CONNECT_ERROR)
+        return fail(error, ERROR_UNAVAILABLE, "%s (%s)", curl_easy_strerror(code), transfer->cause);
+    return fail(error, ERROR_UNAVAILABLE, "%s", curl_easy_strerror(code));
+}
+
+static bool conclude(Transfer *transfer, GError **error)
+{
     int queued = 0;
-    const CURLMsg *done = curl_multi_info_read(pool, &queued);
+    const CURLMsg *done = curl_multi_info_read(transfer->pool.multi, &queued);
     CURLcode code = done ? done->data.result : CURLE_FAILED_INIT;
     if (transfer->error)
         return fail_take(error, &transfer->error);
-    return code == CURLE_OK || fail(error, ERROR_UNAVAILABLE, "%s", curl_easy_strerror(code));
+    transfer->has_ended = code == CURLE_OK;
+    return transfer->has_ended || fail_transport(transfer, code, error);
 }
 
-static bool perform(Transfer *transfer, Wait wait, GError **error)
+static bool advance(Transfer *transfer, Wait wait, GError **error)
 {
-    CURLM *pool = borrow_pool();
-    curl_multi_add_handle(pool, transfer->easy);
-    bool ok = drive(transfer, pool, wait, error);
+    const HttpRequest *request = transfer->request;
+    struct curl_waitfd cancel = {.fd = cancel_fd(wait.cancel), .events = CURL_WAIT_POLLIN};
+    if (transfer->has_stepped)
+        curl_multi_poll(transfer->pool.multi, &cancel, cancel.fd >= 0, MIN(wait_remaining_ms(wait), POLL_MS), NULL);
+    transfer->has_stepped = true;
+    int running = 0;
+    if (!wait_check(wait, error))
+        return false;
+    if (curl_multi_perform(transfer->pool.multi, &running) != CURLM_OK)
+        return fail(error, ERROR_FAILED, "libcurl could not go on");
     curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &transfer->response->status);
-    curl_multi_remove_handle(pool, transfer->easy);
-    return_pool(pool);
-    drop_start(transfer->response->body, transfer->request->keep_last);
-    return ok;
+    if (!running)
+        return conclude(transfer, error);
+    double silent_s = (double)(g_get_monotonic_time() - transfer->last_activity_us) / G_USEC_PER_SEC;
+    double idle_s = request->idle_s > 0 ? request->idle_s : DEFAULT_IDLE_S;
+    transfer->has_ended = request->complete && *request->complete && silent_s > 1;
+    return transfer->has_ended || silent_s <= idle_s ||
+           fail(error, ERROR_TIMED_OUT, "nothing arrived for %g s", idle_s);
+}
+
+bool http_step(HttpTransfer *transfer, Wait wait, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (advance(transfer, wait, &cause))
+        return true;
+    if (error_is(cause, ERROR_TIMED_OUT))
+        pool_distrust_all();
+    if (!cancel_is_triggered(wait.cancel))
+        fail_prefix(&cause, "%s", transfer->url->origin);
+    return fail_take(error, &cause);
+}
+
+HttpProgress http_progress(const HttpTransfer *transfer)
+{
+    curl_off_t sent = 0;
+    curl_easy_getinfo(transfer->easy, CURLINFO_SIZE_UPLOAD_T, &sent);
+    return (HttpProgress){transfer->response, sent, transfer->has_ended};
+}
+
+void http_transfer_free(HttpTransfer *transfer)
+{
+    if (!transfer)
+        return;
+    if (transfer->easy) {
+        curl_multi_remove_handle(transfer->pool.multi, transfer->easy);
+        curl_easy_cleanup(transfer->easy);
+        pool_return(transfer->pool, transfer->has_ended);
+    }
+    curl_slist_free_all(transfer->headers);
+    http_response_free(transfer->response);
+    url_free(transfer->url);
+    g_clear_error(&transfer->error);
+    g_free(transfer);
 }
 
 HttpResponse *http_send(const HttpRequest *request, Wait wait, GError **error)
 {
-    pthread_once(&curl_once, initialise_curl);
-    g_autoptr(Url) url = url_parse_safe(request->url, error);
-    if (!url)
+    g_autoptr(HttpTransfer) transfer = http_start(request, error);
+    if (!transfer)
         return NULL;
-    g_autoptr(HttpResponse) response = g_new0(HttpResponse, 1);
-    response->headers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    response->body = g_string_new(NULL);
-    Transfer transfer = {
-        .request = request, .response = response, .easy = curl_easy_init(), .last_activity_us = g_get_monotonic_time()};
-    struct curl_slist *headers = NULL;
-    bool ok = build_headers(request, &headers, error);
-    if (ok) {
-        configure(&transfer, url, headers);
-        ok = perform(&transfer, wait, error);
-    }
-    curl_easy_cleanup(transfer.easy);
-    curl_slist_free_all(headers);
-    g_clear_error(&transfer.error);
-    if (!ok && !cancel_is_triggered(wait.cancel))
-        fail_prefix(error, "%s", url->origin);
-    return ok ? g_steal_pointer(&response) : NULL;
+    while (!transfer->has_ended)
+        if (!http_step(transfer, wait, error))
+            return NULL;
+    drop_start(transfer->response->body, request->keep_last);
+    return g_steal_pointer(&transfer->response);
 }
 
 void http_response_free(HttpResponse *response)
@@ -262,5 +308,5 @@ const char *http_header(const HttpResponse *response, const char *name)
 
 json_t *http_json(const HttpResponse *response)
 {
-    return json_parse(response->body->str, response->body->len, NULL);
+    return json_parse_foreign(response->body->str, response->body->len, NULL);
 }

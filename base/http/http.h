@@ -1,5 +1,5 @@
 /* Blocking HTTP on libcurl. TLS is verified, plain http is for loopback only, redirects are never followed, and
- * connections are reused across calls and threads. */
+ * connections are reused across calls and threads until a request times out. url_proxy chooses the way out. */
 #pragma once
 #include <jansson.h>
 
@@ -33,8 +33,24 @@ HttpResponse *http_send(const HttpRequest *request, Wait wait, GError **error);
 void http_response_free(HttpResponse *response);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpResponse, http_response_free)
 
+/* The same a step at a time, for a reader that pulls. The request must outlive the transfer. */
+typedef struct HttpTransfer HttpTransfer;
+
+typedef struct {
+    const HttpResponse *response; /* so far; its status is 0 until one has arrived */
+    int64_t bytes_sent;
+    bool has_ended;
+} HttpProgress;
+
+HttpTransfer *http_start(const HttpRequest *request, GError **error);
+/* Waits a moment at most, and moves what can be moved. Not after a failure or the end. */
+G_GNUC_WARN_UNUSED_RESULT bool http_step(HttpTransfer *transfer, Wait wait, GError **error);
+HttpProgress http_progress(const HttpTransfer *transfer);
+void http_transfer_free(HttpTransfer *transfer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpTransfer, http_transfer_free)
+
 /* `name` in lower case. NULL if absent. */
 const char *http_header(const HttpResponse *response, const char *name);
 
-/* The body as JSON, or NULL if it is not. */
+/* The body as json_parse_foreign reads it, or NULL if it is not JSON. */
 json_t *http_json(const HttpResponse *response);

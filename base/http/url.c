@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/network_env.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
 
@@ -92,6 +93,13 @@ bool url_host_is_loopback(const char *host)
     if (inet_pton(AF_INET6, host, &v6) == 1)
         return IN6_IS_ADDR_LOOPBACK(&v6);
     return g_ascii_strcasecmp(host, "localhost") == 0;
+}
+
+const char *url_proxy(const Url *url)
+{
+    bool direct = url_host_is_loopback(url->host) ||
+                  network_no_proxy_matches(network_env_get(NETWORK_NO_PROXY), url->host, url->port);
+    return direct ? NULL : network_env_get(NETWORK_HTTPS_PROXY);
 }
 
 bool url_same_origin(const char *first, const char *second)

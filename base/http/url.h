@@ -25,5 +25,8 @@ void url_get_login(const char *text, char **user, char **password);
 void url_free(Url *url);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Url, url_free)
 
+/* The value of https_proxy, or NULL if the URL is reached directly: it is on loopback, or no_proxy lists it. */
+const char *url_proxy(const Url *url);
+
 bool url_host_is_loopback(const char *host);
 bool url_same_origin(const char *first, const char *second);

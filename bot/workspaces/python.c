@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/json_escapes.h"
 #include "base/text.h"
 #include "bot/store/python_kernels.h"
 #include "bot/workspaces/guest_script.h"
@@ -79,7 +80,7 @@ static char *read_report(Workspaces *workspaces, const WorkspaceRef *sandbox, Py
 {
     g_autoptr(GBytes) text =
         guest_read_file(workspaces, sandbox, KERNEL_FOLDER "/report.json", MAX_REPORT_BYTES, wait, error);
-    json_auto_t *report = text ? json_parse(g_bytes_get_data(text, NULL), g_bytes_get_size(text), error) : NULL;
+    json_auto_t *report = text ? json_parse_foreign(g_bytes_get_data(text, NULL), g_bytes_get_size(text), error) : NULL;
     if (!report)
         return or_null(fail_prefix(error, "reading the Python kernel's report"));
     const char *kernel = NULL;

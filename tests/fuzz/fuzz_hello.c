@@ -1,7 +1,7 @@
 /* The first bytes of a connection: a TLS hello or an HTTP request from a workspace, or a proxy's reply. */
+#include "base/proxy.h"
 #include "tests/fuzz/fuzz.h"
 #include "workspace/gateway/hello.h"
-#include "workspace/gateway/proxy.h"
 
 static void assert_is_a_name(const Hostname *name)
 {

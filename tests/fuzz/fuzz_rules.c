@@ -1,12 +1,12 @@
 /* What an admin gives: a rules document, a repository's name or URL, a proxy, NATS servers, and a command line of one
  * word a line. */
 #include "base/http/url.h"
+#include "base/proxy.h"
 #include "bot/config/grants.h"
 #include "bot/config/shape.h"
 #include "cli/usage.h"
 #include "tests/fuzz/fuzz.h"
 #include "workspace/cluster/endpoint.h"
-#include "workspace/gateway/proxy.h"
 
 /* A document that was accepted is read again at every start, so it must be accepted again, unchanged. */
 static void check_document(const char *text)

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "workspace/cluster/handshake.h"
 
 enum {
     CONNECT_TIMEOUT_MS = 4000,
@@ -85,17 +86,29 @@ static bool set_options(natsOptions *options, const Endpoint *endpoint, GError *
                          "reading THIMBLE_NATS_CA_FILE", error);
 }
 
-Bus *bus_connect(const Endpoint *endpoint, GError **error)
+static bool open_connection(Bus *bus, const Endpoint *endpoint, GError **error)
 {
     g_autoptr(natsOptions) options = NULL;
+    handshake_limit_begin();
+    bool is_ready =
+        bus_succeeded(natsOptions_Create(&options), "starting libnats", error) && set_options(options, endpoint, error);
+    natsStatus status = is_ready ? natsConnection_Connect(&bus->connection, options) : NATS_ERR;
+    if (handshake_limit_end() && (status == NATS_SSL_ERROR || status == NATS_TIMEOUT))
+        return fail(error, ERROR_UNAVAILABLE,
+                    "connecting to NATS: the server was silent for %d s during the TLS handshake" NEXT_STEP
+                    "Check that the servers of THIMBLE_NATS_URL run, and restart one that has frozen.",
+                    HANDSHAKE_TIMEOUT_S);
+    return is_ready && bus_succeeded(status, "connecting to NATS", error);
+}
+
+Bus *bus_connect(const Endpoint *endpoint, GError **error)
+{
     g_autoptr(Bus) bus = g_new0(Bus, 1);
     jsOptions jetstream;
     jsOptions_Init(&jetstream);
     jetstream.Wait = API_TIMEOUT_MS;
     bool connected =
-        bus_succeeded(natsOptions_Create(&options), "starting libnats", error) &&
-        set_options(options, endpoint, error) &&
-        bus_succeeded(natsConnection_Connect(&bus->connection, options), "connecting to NATS", error) &&
+        open_connection(bus, endpoint, error) &&
         bus_succeeded(natsConnection_JetStream(&bus->jetstream, bus->connection, &jetstream), "using JetStream", error);
     return connected ? g_steal_pointer(&bus) : NULL;
 }

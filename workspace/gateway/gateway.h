@@ -1,8 +1,8 @@
 /* What the gateway's parts share: a workspace's rules, and the record of what they refused. */
 #pragma once
+#include "base/proxy.h"
 #include "workspace/gateway/allowlist.h"
 #include "workspace/gateway/hostname.h"
-#include "workspace/gateway/proxy.h"
 
 typedef struct {
     Allowlist allowed;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/json_escapes.h"
 #include "base/text.h"
 #include "workspace/lanes/ecosystems.h"
 
@@ -174,7 +175,7 @@ static void add_facts(Survey *survey, const char *folder, const char *name, cons
             continue;
         text = text ?: read_text(survey, path);
         if (facts[i].member[0] && !json)
-            json = json_loads(text, 0, NULL);
+            json = json_parse_foreign(text, strlen(text), NULL);
         if (!survey->patterns[i])
             survey->patterns[i] = g_regex_new(facts[i].pattern, G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
         const char *subject = facts[i].member[0] ? member_text(json, facts[i].member) : text;

@@ -1,12 +1,13 @@
 #include "base/error.h"
 #include "base/json.h"
+#include "base/json_escapes.h"
 #include "workspace/reports/formats.h"
 
 bool events_read(const char *text, TestReport *report, GError **error)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     while (next_line(&text, line)) {
-        json_auto_t *event = json_parse(line->str, line->len, error);
+        json_auto_t *event = json_parse_foreign(line->str, line->len, error);
         if (!event)
             return false;
         if (json_get_bool(event, "end", false))

@@ -3,12 +3,9 @@
 #include <netdb.h>
 #include <poll.h>
 #include <stdatomic.h>
-#include <string.h>
 
 #include "base/error.h"
-#include "base/network_env.h"
 #include "base/task.h"
-#include "base/text.h"
 
 /* Shared with a thread that may outlive the caller's patience. */
 typedef struct {
@@ -58,15 +55,4 @@ GStrv resolve_host(const char *host, Wait wait, GError **error)
             g_strv_builder_add(addresses, text);
     }
     return g_strv_builder_end(addresses);
-}
-
-char *resolve_proxy(const Url *url)
-{
-    const char *proxy = network_env_get(NETWORK_HTTPS_PROXY);
-    if (!proxy || url_host_is_loopback(url->host) ||
-        network_no_proxy_matches(network_env_get(NETWORK_NO_PROXY), url->host, url->port))
-        return NULL;
-    if (g_str_has_prefix(proxy, "http://"))
-        proxy += strlen("http://");
-    return g_uri_unescape_segment(proxy, proxy + strcspn(proxy, "/"), NULL);
 }

@@ -2,19 +2,31 @@
 
 #include <inttypes.h>
 #include <libwebsockets.h>
+#include <openssl/ssl.h>
 #include <openssl/x509.h>
 #include <poll.h>
 #include <stdatomic.h>
+#include <sys/socket.h>
 
 #include "base/error.h"
 #include "base/http/url.h"
 #include "base/json.h"
 #include "base/json_escapes.h"
 #include "base/log.h"
+#include "base/network_env.h"
 #include "base/task.h"
 #include "bot/chat/slack/resolve.h"
+#include "bot/chat/slack/tunnel.h"
 
 enum { MAX_MESSAGE_BYTES = 8 << 20, PINGS_PER_IDLE = 3, ADDRESS_S = 10, MAX_DESCRIPTORS = 16 };
+
+/* One try at connecting. It borrows from slack_socket_open, and is used only before the socket is settled. */
+typedef struct {
+    const Url *url;
+    const Proxy *proxy;  /* optional */
+    const char *address; /* of the proxy, if there is one */
+    Wait wait;
+} Route;
 
 struct SlackSocket {
     SocketOptions options;
@@ -26,6 +38,7 @@ struct SlackSocket {
     int64_t count;
 
     /* Only the socket's thread uses the rest. */
+    Route route;
     GString *incoming;
     GQueue acknowledgements;
     int64_t heard_us;
@@ -86,10 +99,8 @@ static int on_fragment(SlackSocket *socket, struct lws *wsi, const char *bytes, 
     g_string_append_len(socket->incoming, bytes, (gssize)size);
     int result = 0;
     if (lws_is_final_fragment(wsi) && lws_remaining_packet_payload(wsi) == 0) {
-        /* A person can paste U+0000, which must not cost the message. */
-        json_mend_escapes(socket->incoming->str);
         g_autoptr(GError) error = NULL;
-        json_auto_t *message = json_parse(socket->incoming->str, socket->incoming->len, &error);
+        json_auto_t *message = json_parse_foreign(socket->incoming->str, socket->incoming->len, &error);
         if (error_is(error, ERROR_TOO_LARGE))
             log_warn("an event from Slack is not acknowledged: it is %s", error->message);
         g_string_truncate(socket->incoming, 0);
@@ -125,12 +136,29 @@ static int on_timer(SlackSocket *socket, struct lws *wsi)
     return 0;
 }
 
+/* The start of the handshake is the one moment at which the connection is made and nothing has been sent on it. */
+static void on_tls_state(const SSL *ssl, int state, int result G_GNUC_UNUSED)
+{
+    SlackSocket *socket = SSL_CTX_get_app_data(SSL_get_SSL_CTX(ssl));
+    Route *route = &socket->route;
+    g_autoptr(GError) error = NULL;
+    if (!(state & SSL_CB_HANDSHAKE_START) || !route->proxy ||
+        tunnel_open(SSL_get_fd(ssl), g_steal_pointer(&route->proxy), route->url, route->wait, &error))
+        return;
+    spend(socket, ERROR_UNAVAILABLE, "%s", error->message);
+    shutdown(SSL_get_fd(ssl), SHUT_RDWR);
+}
+
 static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in, size_t size)
 {
     if (!wsi)
         return 0;
     SlackSocket *socket = lws_context_user(lws_get_context(wsi));
     switch (reason) {
+    case LWS_CALLBACK_OPENSSL_LOAD_EXTRA_CLIENT_VERIFY_CERTS: /* `user` is the new SSL_CTX. */
+        SSL_CTX_set_app_data(user, socket);
+        SSL_CTX_set_info_callback(user, on_tls_state);
+        return 0;
     case LWS_CALLBACK_OPENSSL_PERFORM_SERVER_CERT_VERIFICATION: /* `size` is OpenSSL's verdict; only add the cause. */
         return size ? 0
                     : spend(socket, ERROR_UNAVAILABLE, "its certificate is not trusted (%s)",
@@ -173,21 +201,24 @@ static void silence_library(void)
     lws_set_log_level(0, NULL);
 }
 
-static SlackSocket *socket_new(const Url *url, const char *proxy, const SocketOptions *options)
+static SlackSocket *socket_new(Route route, const SocketOptions *options)
 {
     static const struct lws_protocols protocols[] = {{.name = "slack", .callback = on_event}, {0}};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, silence_library);
     SlackSocket *socket = g_new(SlackSocket, 1);
-    *socket = (SlackSocket){
-        .options = *options, .settled = cancel_new(), .spent = cancel_new(), .incoming = g_string_new("")};
+    *socket = (SlackSocket){.options = *options,
+                            .route = route,
+                            .settled = cancel_new(),
+                            .spent = cancel_new(),
+                            .incoming = g_string_new("")};
     struct lws_context_creation_info info = {
         .port = CONTEXT_PORT_NO_LISTEN,
         .protocols = protocols,
         .user = socket,
-        .options = url->secure ? LWS_SERVER_OPTION_DO_SSL_GLOBAL_INIT : 0,
-        .client_ssl_ca_filepath = g_getenv("SSL_CERT_FILE"),
-        .http_proxy_address = proxy ? proxy : "", /* NULL would mean $http_proxy, for loopback too */
+        .options = route.url->secure ? LWS_SERVER_OPTION_DO_SSL_GLOBAL_INIT : 0,
+        .client_ssl_ca_filepath = network_env_get(NETWORK_CA_FILE),
+        .http_proxy_address = "", /* NULL would mean $http_proxy */
         .fd_limit_per_thread = MAX_DESCRIPTORS,
         .max_http_header_data = 16384,
         .uid = -1,
@@ -197,13 +228,14 @@ static SlackSocket *socket_new(const Url *url, const char *proxy, const SocketOp
     return socket;
 }
 
-static bool connect_to(SlackSocket *socket, const Url *url, const char *address, Wait wait, GError **error)
+static bool connect_to(SlackSocket *socket, Route route, GError **error)
 {
+    const Url *url = route.url;
     /* The certificate is checked against `host`, whatever address is dialled. */
     const char *authority = strstr(url->origin, "://") + 3;
     struct lws_client_connect_info info = {.context = socket->context,
-                                           .address = address,
-                                           .port = url->port,
+                                           .address = route.address,
+                                           .port = route.proxy ? route.proxy->port : url->port,
                                            .path = url->path,
                                            .host = url->secure && url->port == 443 ? url->host : authority,
                                            .ssl_connection = url->secure ? LCCSCF_USE_SSL : 0,
@@ -214,7 +246,7 @@ static bool connect_to(SlackSocket *socket, const Url *url, const char *address,
         spend(socket, ERROR_UNAVAILABLE, "it could not be reached");
     else if (!(socket->task = task_start(serve, socket, error)))
         return false;
-    if (!wait_fd(cancel_fd(socket->settled), POLLIN, wait, error))
+    if (!wait_fd(cancel_fd(socket->settled), POLLIN, route.wait, error))
         return false;
     return socket->greeted || wait_check(wait_forever(socket->spent), error);
 }
@@ -224,15 +256,18 @@ SlackSocket *slack_socket_open(const char *location, const SocketOptions *option
     g_autoptr(Url) url = url_parse_safe(location, error);
     if (!url)
         return NULL;
-    g_autofree char *proxy = resolve_proxy(url);
-    g_auto(GStrv) addresses = proxy ? g_strdupv((char *[]){url->host, NULL}) : resolve_host(url->host, wait, error);
+    g_autoptr(Proxy) proxy = NULL;
+    if (url_proxy(url) && !(proxy = proxy_parse(url_proxy(url), NULL, error)))
+        return or_null(fail_next_step(error, "The operator can correct https_proxy and restart Thimble."));
+    g_auto(GStrv) addresses = resolve_host(proxy ? proxy->host : url->host, wait, error);
     if (!addresses)
         return NULL;
     g_autoptr(GError) problem = NULL;
     for (char **address = addresses; *address; address++) {
-        g_autoptr(SlackSocket) socket = socket_new(url, proxy, options);
+        Route route = {url, proxy, *address, wait_within(wait, ADDRESS_S)};
+        g_autoptr(SlackSocket) socket = socket_new(route, options);
         g_clear_error(&problem);
-        if (connect_to(socket, url, *address, wait_within(wait, ADDRESS_S), &problem))
+        if (connect_to(socket, route, &problem))
             return g_steal_pointer(&socket);
         /* The URL's ticket is used up once any address has taken it. */
         if (socket->established || !wait_check(wait, NULL))

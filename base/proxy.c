@@ -1,4 +1,4 @@
-#include "workspace/gateway/proxy.h"
+#include "base/proxy.h"
 
 #include <string.h>
 
