@@ -206,17 +206,16 @@ static bool fetch(const Refresh *refresh, GError **error)
     return false;
 }
 
-/* The HEAD of a plain git server often names a branch that nobody made. */
-static const char *guess_default_branch(const Mirror *mirror)
+const char *guess_default_branch(const char *named, json_t *refs)
 {
-    const char *head = mirror->head && g_str_has_prefix(mirror->head, HEADS) ? mirror->head : HEADS "main";
+    const char *head = named && g_str_has_prefix(named, HEADS) ? named : HEADS "main";
     const char *usual[] = {head, HEADS "main", HEADS "master"};
     for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
-        if (json_object_get(mirror->refs, usual[i]))
+        if (json_object_get(refs, usual[i]))
             return usual[i] + strlen(HEADS);
     const char *ref = NULL;
     json_t *id = NULL;
-    json_object_foreach (mirror->refs, ref, id)
+    json_object_foreach (refs, ref, id)
         if (g_str_has_prefix(ref, HEADS) && !g_str_has_prefix(ref, HEADS OWN_PREFIX))
             return ref + strlen(HEADS);
     return head + strlen(HEADS);
@@ -232,8 +231,9 @@ static bool update_mirror(const Refresh *refresh, GError **error)
         (change == REMOTE_CHANGED && !source_verify(source, refresh->wait, error)) ||
         (change != REMOTE_UNCHANGED && !fetch(refresh, error)))
         return false;
-    replace_text(&mirror->default_branch,
-                 source->forge && *source->default_branch ? source->default_branch : guess_default_branch(mirror));
+    replace_text(&mirror->default_branch, source->forge && *source->default_branch
+                                              ? source->default_branch
+                                              : guess_default_branch(mirror->head, mirror->refs));
     mirror->began_us = began_us;
     mirror->verified = source->verified || !source->forge;
     return true;

@@ -250,11 +250,11 @@ static json_t *resolve_url(Repos *repos, const char *name, const char *url, Wait
     if (!address || (address[0] == '/' && !check_local_remote(address, error)))
         return NULL;
     json_auto_t *found = run_job(repos, (RepoJob){.op = "probe", .url = address}, wait, error);
-    const char *head = NULL;
-    if (!found || !result_parse_probe(found, &head, error))
+    RemoteRefs remote;
+    if (!found || !result_parse_fetch(found, &remote, error))
         return NULL;
     return json_pack("{s:o, s:s}", "name", json_text(name), "default_branch",
-                     head && g_str_has_prefix(head, HEADS) ? head + strlen(HEADS) : "main");
+                     guess_default_branch(remote.head, remote.refs));
 }
 
 json_t *repos_resolve(Repos *repos, const char *name, const char *url, Wait wait, GError **error)

@@ -1,7 +1,7 @@
 /* Git jobs: each is one operation on a mirror, in a confined process of its own, so that it can be killed.
  *
  *   op         arguments                        file   result
- *   probe      {}                                      {head}
+ *   probe      {push?}                                 {head, refs}; with `push`, as one who would push
  *   fetch      {max_bytes}                             {head, refs: {NAME: ID}}; a tag also has "NAME^{}"
  *   tidy       {}                                      removes what a killed fetch left behind
  *   pack       {wants, haves}                   out    {sizes}: packs that follow one another in the file

@@ -95,16 +95,10 @@ void inspection_clear(Inspection *inspection)
         g_clear_pointer(&inspection->findings[kind], g_array_unref);
 }
 
-bool result_parse_probe(const json_t *result, const char **head, GError **error)
-{
-    *head = NULL;
-    return parse(result, MEMBERS({"head", .nullable = true, .text = head}), error);
-}
-
 bool result_parse_fetch(const json_t *result, RemoteRefs *out, GError **error)
 {
-    if (!result_parse_probe(result, &out->head, error) ||
-        !parse(result, MEMBERS({"refs", .object = &out->refs}), error))
+    out->head = NULL;
+    if (!parse(result, MEMBERS({"head", .nullable = true, .text = &out->head}, {"refs", .object = &out->refs}), error))
         return false;
     const char *name = NULL;
     json_t *id = NULL;

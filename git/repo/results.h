@@ -51,11 +51,9 @@ typedef struct {
     json_t *refs;     /* {NAME: ID} */
 } RemoteRefs;
 
+/* Also for a probe. */
 G_GNUC_WARN_UNUSED_RESULT
 bool result_parse_fetch(const json_t *result, RemoteRefs *out, GError **error);
-/* Sets `*head` as above. */
-G_GNUC_WARN_UNUSED_RESULT
-bool result_parse_probe(const json_t *result, const char **head, GError **error);
 
 G_GNUC_WARN_UNUSED_RESULT
 bool result_parse_send(const json_t *result, const char **said, GError **error);

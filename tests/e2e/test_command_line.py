@@ -122,7 +122,7 @@ def test_a_proxys_password_is_never_repeated(new_thimble, model, scheme):
     (thimble.folder / "env").write_text(f"https_proxy={scheme}ann:open%40sesame@127.0.0.1:{free_port()}\n")
     url = f"https://git.localhost:{free_port()}/shop.git"
     refusal = thimble.run("--env-file", "env", "grant", "add", "acme/shop", "--url", url, status=1).stderr
-    assert re.search("cannot use the proxy|scheme 'socks5'" if scheme else "connect to 127.0.0.1", refusal)
+    assert "the proxy could not be reached" in refusal
     assert "sesame" not in refusal
     model.script("Noted.")
     thimble.ask("is it open@sesame?", "--env-file", "env")

@@ -5,6 +5,9 @@ import json
 import os
 import random
 import signal
+import socket
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -141,6 +144,8 @@ def test_one_host_cannot_read_or_speak_for_another(nats, coding, installation, c
     foreign = ["thimble.from.beta", "thimble.to.beta.frames", "thimble.to.beta.control", "thimble.for.beta.frames"]
     foreign += ["thimble.service.beta", "thimble.presence", "thimble.from.*", "$KV.THIMBLE_HOSTS.beta"]
     foreign += [f"$JS.ACK.{stream}.frames.1.1.1.1.0", "$JS.ACK.THIMBLE_host-alpha.service.1.1.1.1.0"]
+    foreign += [f"$JS.ACK._.HASH.{stream}.frames.1.1.1.1.0", "$JS.ACK._.HASH.THIMBLE_host-alpha.service.1.1.1.1.0"]
+    foreign += [f"$JS.ACK.{stream}.frames.THIMBLE_host-alpha.frames.1.1.0"]
     api = [f"$JS.API.STREAM.{verb}.{stream}" for verb in ("INFO", "MSG.GET", "PURGE", "DELETE")]
     api += [f"$JS.API.CONSUMER.CREATE.{stream}", f"$JS.API.CONSUMER.DELETE.{stream}.frames"]
     sender = closing(Client(nats.login("alpha")))
@@ -166,6 +171,40 @@ def test_one_host_cannot_read_or_speak_for_another(nats, coding, installation, c
     heard = other.drain()
     assert any(message.subject.startswith("thimble.") and b"host.probe" in message.data for message in heard)
     assert [message for message in heard if b"gate-theirs" in message.data or b"passed 4" in message.data] == []
+
+
+def test_a_host_may_acknowledge_in_both_forms(nats, closing, listener):
+    spy, host = listener(), closing(Client(nats.login("alpha")))
+    subjects = {
+        f"$JS.ACK.{start}THIMBLE_host-alpha.{consumer}.1.1.1.1.0"
+        for start in ("", "_.HASH.", "domain.HASH.")
+        for consumer in ("frames", "offers")
+    }
+    for subject in subjects:
+        host.publish(subject, b"+ACK")
+    host.drain()
+    assert subjects <= {message.subject for message in spy.drain()}
+
+
+def test_a_node_that_freezes_in_the_tls_handshake_is_given_up(new_nats, new_thimble, closing):
+    nats = new_nats(tls=True).start()
+    thimble = new_thimble(nats.service_env).start()
+    wait_until(lambda: "connected to NATS" in thimble.log(), "the service to connect")
+    nats.nodes[0].kill()
+    frozen, tries = closing(socket.create_server(nats.addresses[0])), []
+
+    def greet():
+        with suppress(OSError):
+            while True:
+                tries.append(closing(frozen.accept()[0]))
+                tries[-1].sendall(b'INFO {"tls_required":true,"max_payload":1048576}\r\n')
+
+    threading.Thread(target=greet, daemon=True).start()
+    wait_until(lambda: tries, "the service to reconnect")
+    assert "TLS handshake" in thimble.run("doctor", "nats", status=1).stdout
+    wait_until(lambda: len(tries) > 2, "the service's next try")
+    thimble.stop()
+    frozen.shutdown(socket.SHUT_RDWR)
 
 
 def test_a_repeated_piece_counts_once_and_a_lost_or_broken_one_ends_the_session(

@@ -13,12 +13,14 @@ class Pipe(BaseRequestHandler):
             other = {self.request: upstream, upstream: self.request}
             for end in other:
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            forgotten = self.server.forgotten
             while True:
                 ready = select.select(list(other), [], [])[0][0]
                 self.server.flowing.wait()
                 if not (data := ready.recv(1 << 16)):
                     return
-                other[ready].sendall(data)
+                if forgotten == self.server.forgotten:
+                    other[ready].sendall(data)
 
 
 class Relay(ThreadingTCPServer):
@@ -29,12 +31,16 @@ class Relay(ThreadingTCPServer):
     def __init__(self, target):
         super().__init__(("127.0.0.1", 0), Pipe)
         self.target, self.port = target, self.server_address[1]
-        self.flowing = threading.Event()
+        self.flowing, self.forgotten = threading.Event(), 0
         self.heal()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def cut(self):
         self.flowing.clear()
+
+    def forget(self):
+        """As a router can: the connections that are open go silent for good, and new ones work."""
+        self.forgotten += 1
 
     def heal(self):
         self.flowing.set()

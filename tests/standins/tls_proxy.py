@@ -13,10 +13,11 @@ class TlsProxy(ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 64
 
-    def __init__(self, name, target_port, folder):
+    def __init__(self, name, target_port, folder, **options):
         super().__init__(("127.0.0.1", 0), Relay)
-        self.tls = Certificate(folder, name).context
-        self.target_port, self.url = target_port, f"https://{name}:{self.server_address[1]}"
+        self.certificate = Certificate(folder, name, **options)
+        self.tls, self.port = self.certificate.context, self.server_address[1]
+        self.target_port, self.url = target_port, f"https://{name}:{self.port}"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def __exit__(self, *exception):

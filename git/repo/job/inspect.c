@@ -7,6 +7,7 @@
 #include "git/repo/job/ci_files.h"
 #include "git/repo/job/content.h"
 #include "git/repo/job/extent.h"
+#include "git/repo/job/pack.h"
 #include "git/repo/job/refs.h"
 #include "git/repo/job/tree_diff.h"
 
@@ -402,28 +403,11 @@ static bool look_for_removed(Inspector *inspector, const git_oid *tip, const cha
     return still_removed != NULL;
 }
 
-typedef struct {
-    git_indexer *indexer;
-    git_indexer_progress progress;
-} Indexing;
-
-static bool index_piece(void *data, const char *piece, size_t size, GError **error)
-{
-    Indexing *indexing = data;
-    return job_check(git_indexer_append(indexing->indexer, piece, size, &indexing->progress), "a bad pack", error);
-}
-
 static bool index_pack(const Job *job, int64_t size, git_odb *objects, GError **error)
 {
     g_autofree char *folder = g_build_filename(job->quarantine, "objects/pack", NULL);
-    g_autoptr(git_indexer) indexer = NULL;
-    git_indexer_options options = {.version = GIT_INDEXER_OPTIONS_VERSION, .progress_cb = job_on_objects};
-    if (!job_check(git_indexer_new(&indexer, folder, 0, objects, &options), "indexing the pack", error))
-        return false;
-    Indexing indexing = {.indexer = indexer};
-    return job_stream(REPO_JOB_FILE, 0, size, index_piece, &indexing, error) &&
-           job_check(git_indexer_commit(indexer, &indexing.progress), "a bad pack", error) &&
-           job_check(git_odb_refresh(objects), "indexing the pack", error);
+    g_autofree char *name = pack_index(folder, objects, REPO_JOB_FILE, size, error);
+    return name && job_check(git_odb_refresh(objects), "indexing the pack", error);
 }
 
 static git_repository *make_quarantine(const Job *job, GError **error)

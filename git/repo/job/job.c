@@ -7,6 +7,7 @@
 
 #include "base/fd.h"
 #include "base/frame.h"
+#include "git/repo/job/identity.h"
 
 enum { HEARTBEAT_US = 200000, PIECE_BYTES = 1 << 18, ABOVE_EVERY_BACKEND = 1000 };
 
@@ -28,8 +29,9 @@ int job_on_objects(const git_indexer_progress *progress G_GNUC_UNUSED, void *dat
     return 0;
 }
 
-int job_on_packing(int stage G_GNUC_UNUSED, uint32_t done G_GNUC_UNUSED, uint32_t all G_GNUC_UNUSED, void *data)
+int job_on_packing(int stage, uint32_t done G_GNUC_UNUSED, uint32_t all G_GNUC_UNUSED, void *data)
 {
+    identity_read_verbatim(stage == GIT_PACKBUILDER_DELTAFICATION);
     return job_on_objects(NULL, data);
 }
 
@@ -45,16 +47,20 @@ bool job_check(int result, const char *doing, GError **error)
 
 git_repository *job_open(const char *folder, GError **error)
 {
-    git_repository *repository = NULL;
-    job_check(git_repository_open_bare(&repository, folder), "opening the repository", error);
-    return repository;
+    g_autoptr(git_repository) repository = NULL;
+    g_autoptr(git_odb) objects = NULL;
+    if (!job_check(git_repository_open_bare(&repository, folder), "opening the repository", error) ||
+        !job_check(git_repository_odb(&objects, repository), "opening the repository", error))
+        return NULL;
+    identity_watch(objects);
+    return g_steal_pointer(&repository);
 }
 
 git_repository *job_create(const char *folder, GError **error)
 {
     git_repository *repository = NULL;
     git_repository_init_options options = {.version = GIT_REPOSITORY_INIT_OPTIONS_VERSION,
-                                           .flags = GIT_REPOSITORY_INIT_BARE};
+                                           .flags = GIT_REPOSITORY_INIT_BARE | GIT_REPOSITORY_INIT_MKDIR};
     job_check(git_repository_init_ext(&repository, folder, &options), "making a repository", error);
     return repository;
 }

@@ -36,7 +36,8 @@ static inline bool job_remote_is_local(const Job *job)
 /* Tells the service that the job is not stalled. Cheap enough for every object. */
 void job_heartbeat(void);
 
-/* job_heartbeat as libgit2's progress callbacks. */
+/* job_heartbeat as libgit2's progress callbacks. Every pack builder needs the second: once the objects are chosen, it
+ * switches identity_read_verbatim on. */
 int job_on_objects(const git_indexer_progress *progress, void *data);
 int job_on_packing(int stage, uint32_t done, uint32_t all, void *data);
 
@@ -63,10 +64,6 @@ bool job_stream(int fd, int64_t offset, int64_t size, JobSink take, void *data, 
 
 /* A sink whose data points to a descriptor. */
 bool job_write(void *fd, const char *piece, size_t size, GError **error);
-
-/* Each fetch adds a pack, and every pack slows git. Past a number of them, this joins the smaller ones into one. It
- * keeps every object, reachable or not, since checkouts borrow them. A failure leaves them as they were. */
-void job_merge_packs(const Job *job, git_repository *mirror);
 
 json_t *job_probe(const Job *job, GError **error);
 json_t *job_fetch(const Job *job, GError **error);

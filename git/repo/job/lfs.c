@@ -8,7 +8,7 @@
 #include "base/fd.h"
 #include "base/http/http.h"
 #include "base/text.h"
-#include "git/repo/job/job.h"
+#include "git/repo/job/view.h"
 
 #define MEDIA_TYPE "application/vnd.git-lfs+json"
 
@@ -64,7 +64,7 @@ static bool store_object(const char *repository, Object object, int64_t offset, 
     if (fd < 0)
         return fail_errno(error, errno, "storing an LFS object");
     bool ok = copy_verified(REPO_JOB_FILE, offset, fd, object, error) &&
-              (rename(temporary, path) == 0 || fail_errno(error, errno, "storing an LFS object"));
+              ((fsync(fd) == 0 && rename(temporary, path) == 0) || fail_errno(error, errno, "storing an LFS object"));
     unlink(temporary);
     return ok;
 }
@@ -163,10 +163,15 @@ json_t *job_lfs_get(const Job *job, GError **error)
     bool local = job_remote_is_local(job);
     g_autofree char *path = object_path(local ? job->url : job->mirror, object);
     auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0)
-        return copy_verified(fd, 0, REPO_JOB_FILE, object, error) ? json_object() : NULL;
-    if (local)
+    if (local && fd < 0)
         return or_null(fail_missing(object, g_strerror(errno), error));
+    if (fd >= 0 && copy_verified(fd, 0, REPO_JOB_FILE, object, local ? error : NULL))
+        return json_object();
+    if (local)
+        return NULL;
+    /* The mirror's copy is missing or damaged. */
+    if (!view_reset_file(error))
+        return NULL;
     if (!download(job, object, error))
         return NULL;
     store_object(job->mirror, object, 0, NULL);

@@ -94,10 +94,7 @@ static bool start_libgit2(GError **error)
     git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
     /* By default a folder of over a hundred entries is inflated again each time that a path leads through it. */
     git_libgit2_opts(GIT_OPT_SET_CACHE_OBJECT_LIMIT, GIT_OBJECT_TREE, (size_t)1 << 20);
-    git_libgit2_opts(GIT_OPT_SET_USER_AGENT, "thimble/" THIMBLE_VERSION);
-    const char *authorities = network_env_get(NETWORK_CA_FILE);
-    return !authorities || job_check(git_libgit2_opts(GIT_OPT_SET_SSL_CERT_LOCATIONS, authorities, NULL),
-                                     "reading SSL_CERT_FILE", error);
+    return true;
 }
 
 static json_t *run(const Operation *operation, json_t *request, GError **error)

@@ -1,9 +1,10 @@
-/* Packs: for a workspace that does not borrow the mirror, and the mirror's own. */
+#include "git/repo/job/pack.h"
+
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "git/repo/job/job.h"
+#include "git/repo/job/identity.h"
 
 enum { MAX_PACKS = 24, LARGE_PACKS_KEPT = 4 };
 
@@ -26,17 +27,25 @@ static int largest_first(const void *one, const void *other)
     return (difference > 0) - (difference < 0);
 }
 
+GPtrArray *pack_list(const char *repository, const char *suffix)
+{
+    g_autofree char *path = g_build_filename(repository, "objects/pack", NULL);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    GPtrArray *stems = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        if (g_str_has_suffix(name, suffix))
+            g_ptr_array_add(stems, g_strdup_printf("%s/%.*s", path, (int)(strlen(name) - strlen(suffix)), name));
+    return stems;
+}
+
 /* Opened at once, so that a merge cannot take one away later. NULL if one went while they were listed. */
 static GArray *open_packs(const Job *job)
 {
-    g_autofree char *path = g_build_filename(job->mirror, "objects/pack", NULL);
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GPtrArray) stems = pack_list(job->mirror, ".idx");
     g_autoptr(GArray) packs = g_array_new(FALSE, FALSE, sizeof(Pack));
     g_array_set_clear_func(packs, pack_clear);
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        if (!g_str_has_suffix(name, ".idx"))
-            continue;
-        Pack pack = {.stem = g_strdup_printf("%s/%.*s", path, (int)(strlen(name) - strlen(".idx")), name)};
+    for (unsigned i = 0; i < stems->len; i++) {
+        Pack pack = {.stem = g_strdup(stems->pdata[i])};
         g_autofree char *file = g_strconcat(pack.stem, ".pack", NULL);
         pack.fd = open(file, O_RDONLY | O_CLOEXEC);
         pack.size = lseek(pack.fd, 0, SEEK_END);
@@ -79,36 +88,59 @@ static bool add_want(git_repository *mirror, git_packbuilder *builder, git_revwa
 }
 
 typedef struct {
-    json_int_t size;
+    JobSink take;
+    void *data;
     GError *error;
 } Output;
 
 static int write_piece(void *piece, size_t size, void *data)
 {
     Output *output = data;
-    output->size += (json_int_t)size;
     job_heartbeat();
-    return fd_write_all(REPO_JOB_FILE, piece, size, &output->error) ? 0 : GIT_EUSER;
+    return output->take(output->data, piece, size, &output->error) ? 0 : GIT_EUSER;
 }
 
-static json_t *build_pack(git_packbuilder *builder, git_revwalk *walk, GError **error)
+static bool choose_objects(git_repository *repository, git_packbuilder *builder, const GArray *wants,
+                           const GArray *haves, GError **error)
 {
-    Output output = {0};
-    git_packbuilder_set_callbacks(builder, job_on_packing, NULL);
-    if (!job_check(git_packbuilder_insert_walk(builder, walk), "choosing objects", error))
-        return NULL;
-    int result = git_packbuilder_foreach(builder, write_piece, &output);
-    if (output.error)
-        return or_null(fail_take(error, &output.error));
-    return job_check(result, "writing a pack", error) ? json_pack("{s:[I]}", "sizes", output.size) : NULL;
-}
-
-/* Returns how many of the workspace's commits the mirror knows. */
-static size_t hide_haves(git_revwalk *walk, const GArray *haves)
-{
-    size_t known = 0;
+    g_autoptr(git_revwalk) walk = NULL;
+    if (!job_check(git_revwalk_new(&walk, repository), "starting a pack", error))
+        return false;
+    for (unsigned i = 0; i < wants->len; i++, job_heartbeat())
+        if (!add_want(repository, builder, walk, g_array_index(wants, git_oid, i), error))
+            return false;
     for (unsigned i = 0; i < haves->len; i++)
-        known += git_revwalk_hide(walk, &g_array_index(haves, git_oid, i)) == 0;
+        git_revwalk_hide(walk, &g_array_index(haves, git_oid, i));
+    return job_check(git_packbuilder_insert_walk(builder, walk), "choosing objects", error);
+}
+
+bool pack_build(git_repository *repository, const GArray *wants, const GArray *haves, unsigned threads, JobSink take,
+                void *data, GError **error)
+{
+    g_autoptr(git_packbuilder) builder = NULL;
+    if (!job_check(git_packbuilder_new(&builder, repository), "starting a pack", error))
+        return false;
+    git_packbuilder_set_callbacks(builder, job_on_packing, NULL);
+    git_packbuilder_set_threads(builder, threads);
+    if (!choose_objects(repository, builder, wants, haves, error))
+        return false;
+    Output output = {take, data, NULL};
+    int result = git_packbuilder_foreach(builder, write_piece, &output);
+    identity_read_verbatim(false);
+    return output.error ? fail_take(error, &output.error) : job_check(result, "writing a pack", error);
+}
+
+static bool write_and_count(void *total, const char *piece, size_t size, GError **error)
+{
+    *(json_int_t *)total += (json_int_t)size;
+    return fd_write_all(REPO_JOB_FILE, piece, size, error);
+}
+
+static unsigned count_known(git_odb *objects, const GArray *ids)
+{
+    unsigned known = 0;
+    for (unsigned i = 0; i < ids->len; i++, job_heartbeat())
+        known += git_odb_exists(objects, &g_array_index(ids, git_oid, i)) != 0;
     return known;
 }
 
@@ -120,16 +152,41 @@ json_t *job_pack(const Job *job, GError **error)
     g_autoptr(GArray) wants = job_sorted_ids(wanted);
     g_autoptr(GArray) haves = job_sorted_ids(had);
     g_autoptr(git_repository) mirror = job_open(job->mirror, error);
-    g_autoptr(git_packbuilder) builder = NULL;
-    g_autoptr(git_revwalk) walk = NULL;
-    if (!mirror || !job_check(git_packbuilder_new(&builder, mirror), "starting a pack", error) ||
-        !job_check(git_revwalk_new(&walk, mirror), "starting a pack", error))
+    g_autoptr(git_odb) objects = NULL;
+    if (!mirror || !job_check(git_repository_odb(&objects, mirror), "opening the mirror", error))
         return NULL;
-    for (unsigned i = 0; i < wants->len; i++, job_heartbeat())
-        if (!add_want(mirror, builder, walk, g_array_index(wants, git_oid, i), error))
-            return NULL;
-    g_autoptr(GArray) packs = hide_haves(walk, haves) == 0 ? open_packs(job) : NULL;
-    return packs ? copy_packs(packs, error) : build_pack(builder, walk, error);
+    bool is_clone = count_known(objects, haves) == 0 && count_known(objects, wants) == wants->len;
+    g_autoptr(GArray) packs = is_clone ? open_packs(job) : NULL;
+    if (packs)
+        return copy_packs(packs, error);
+    json_int_t size = 0;
+    return pack_build(mirror, wants, haves, 1, write_and_count, &size, error) ? json_pack("{s:[I]}", "sizes", size)
+                                                                              : NULL;
+}
+
+typedef struct {
+    git_indexer *indexer;
+    git_indexer_progress progress;
+} Indexing;
+
+static bool index_piece(void *data, const char *piece, size_t size, GError **error)
+{
+    Indexing *indexing = data;
+    return job_check(git_indexer_append(indexing->indexer, piece, size, &indexing->progress), "a bad pack", error);
+}
+
+char *pack_index(const char *folder, git_odb *bases, int fd, int64_t size, GError **error)
+{
+    g_autoptr(git_indexer) indexer = NULL;
+    git_indexer_options options = {.version = GIT_INDEXER_OPTIONS_VERSION, .progress_cb = job_on_objects};
+    if (!job_check(git_indexer_new(&indexer, folder, 0, bases, &options), "indexing the pack", error))
+        return NULL;
+    Indexing indexing = {.indexer = indexer};
+    identity_read_verbatim(true);
+    bool indexed = job_stream(fd, 0, size, index_piece, &indexing, error) &&
+                   job_check(git_indexer_commit(indexer, &indexing.progress), "a bad pack", error);
+    identity_read_verbatim(false);
+    return indexed ? g_strdup(git_indexer_name(indexer)) : NULL;
 }
 
 static int insert_object(const git_oid *id, void *builder)
@@ -137,24 +194,25 @@ static int insert_object(const git_oid *id, void *builder)
     return git_packbuilder_insert(builder, id, NULL);
 }
 
-static bool insert_pack(git_packbuilder *builder, const Pack *pack)
+bool pack_foreach(const char *stem, git_odb_foreach_cb visit, void *data)
 {
-    g_autofree char *index = g_strconcat(pack->stem, ".idx", NULL);
+    g_autofree char *index = g_strconcat(stem, ".idx", NULL);
     g_autoptr(git_odb) objects = NULL;
     git_odb_backend *backend = NULL;
     return git_odb_new(&objects) == 0 && git_odb_backend_one_pack(&backend, index) == 0 &&
-           git_odb_add_backend(objects, backend, 1) == 0 && git_odb_foreach(objects, insert_object, builder) == 0;
+           git_odb_add_backend(objects, backend, 1) == 0 && git_odb_foreach(objects, visit, data) == 0;
 }
 
-static void remove_pack(const Pack *pack)
+/* If this is cut short, a lone index is a leftover, whereas a lone pack would count as damage. */
+void pack_remove(const char *stem)
 {
-    g_autofree char *index = g_strconcat(pack->stem, ".idx", NULL);
-    g_autofree char *file = g_strconcat(pack->stem, ".pack", NULL);
-    unlink(index);
+    g_autofree char *index = g_strconcat(stem, ".idx", NULL);
+    g_autofree char *file = g_strconcat(stem, ".pack", NULL);
     unlink(file);
+    unlink(index);
 }
 
-void job_merge_packs(const Job *job, git_repository *mirror)
+void pack_join_small(const Job *job, git_repository *mirror)
 {
     g_autoptr(GArray) packs = open_packs(job);
     g_autoptr(git_packbuilder) builder = NULL;
@@ -162,12 +220,11 @@ void job_merge_packs(const Job *job, git_repository *mirror)
         return;
     git_packbuilder_set_callbacks(builder, job_on_packing, NULL);
     for (unsigned i = LARGE_PACKS_KEPT; i < packs->len; i++)
-        if (!insert_pack(builder, &g_array_index(packs, Pack, i)))
+        if (!pack_foreach(g_array_index(packs, Pack, i).stem, insert_object, builder))
             return;
-    git_libgit2_opts(GIT_OPT_ENABLE_FSYNC_GITDIR, 1);
     if (git_packbuilder_write(builder, NULL, 0, job_on_objects, NULL) < 0)
         return;
     for (unsigned i = LARGE_PACKS_KEPT; i < packs->len; i++)
         if (!g_str_has_suffix(g_array_index(packs, Pack, i).stem, git_packbuilder_name(builder)))
-            remove_pack(&g_array_index(packs, Pack, i));
+            pack_remove(g_array_index(packs, Pack, i).stem);
 }

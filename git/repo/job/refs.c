@@ -7,12 +7,62 @@
 
 #define PUSH_BASES_FILE "push-bases"
 
-/* libgit2 offers the remote its 256 newest commits, and those come from at most as many tips. */
-enum { MAX_OFFERED = 256 };
-
 static bool is_mirrored(const char *name)
 {
     return (g_str_has_prefix(name, "refs/heads/") || g_str_has_prefix(name, "refs/tags/")) && repo_is_ref_name(name);
+}
+
+static void add_ref(json_t *listing, const char *name, const git_oid *id, const char *target)
+{
+    job_heartbeat();
+    if (g_str_equal(name, "HEAD"))
+        json_object_set_new(listing, "head", json_text(target));
+    if (is_mirrored(name))
+        json_object_set_new(json_object_get(listing, "refs"), name, json_string(git_oid_tostr_s(id)));
+}
+
+json_t *refs_advertised(git_remote *remote, GError **error)
+{
+    const git_remote_head **heads = NULL;
+    size_t count = 0;
+    if (!job_check(git_remote_ls(&heads, &count, remote), "listing branches", error))
+        return NULL;
+    json_t *listing = json_pack("{s:n, s:{}}", "head", "refs");
+    for (size_t i = 0; i < count; i++)
+        add_ref(listing, heads[i]->name, &heads[i]->oid, heads[i]->symref_target);
+    return listing;
+}
+
+static int compare_names(const void *one, const void *other)
+{
+    return strcmp(*(char *const *)one, *(char *const *)other);
+}
+
+json_t *refs_of(git_repository *repository, GError **error)
+{
+    git_strarray names = {0};
+    g_autoptr(git_reference) head = NULL;
+    if (!job_check(git_reference_list(&names, repository), "listing branches", error))
+        return NULL;
+    json_t *listing = json_pack("{s:n, s:{}}", "head", "refs");
+    if (git_reference_lookup(&head, repository, "HEAD") == 0)
+        add_ref(listing, "HEAD", NULL, git_reference_symbolic_target(head));
+    if (names.count > 0)
+        qsort(names.strings, names.count, sizeof *names.strings, compare_names);
+    git_oid id;
+    for (size_t i = 0; i < names.count; i++)
+        if (git_reference_name_to_id(&id, repository, names.strings[i]) == 0)
+            add_ref(listing, names.strings[i], &id, NULL);
+    git_strarray_dispose(&names);
+    return listing;
+}
+
+git_repository *refs_open_without(const char *folder, GError **error)
+{
+    g_autoptr(git_repository) repository = job_open(folder, error);
+    if (!repository || !job_check(git_repository_set_namespace(repository, "none"), "opening the mirror", error))
+        return NULL;
+    return g_steal_pointer(&repository);
 }
 
 /* Also proves that the remote sent the object. */
@@ -32,81 +82,39 @@ static bool peel(git_repository *mirror, const git_oid *id, git_oid *peeled, GEr
     return true;
 }
 
-static bool write_packed_refs(const Job *job, json_t *refs, GError **error)
+bool refs_write(const Job *job, json_t *refs, GError **error)
 {
+    /* A mirror may have loose refs, which would override the packed ones. */
+    static const char *const loose[] = {"refs/heads", "refs/tags", "refs/namespaces"};
+    for (size_t i = 0; i < G_N_ELEMENTS(loose); i++) {
+        g_autofree char *folder = g_build_filename(job->mirror, loose[i], NULL);
+        if (!file_remove_tree(AT_FDCWD, folder, error))
+            return false;
+    }
     g_autoptr(GString) text = g_string_new(NULL);
     const char *name = NULL;
     json_t *id = NULL;
     json_object_foreach (refs, name, id)
-        if (!g_str_has_suffix(name, "^{}"))
-            g_string_append_printf(text, "%s %s\n", json_string_value(id), name);
-    /* A mirror may have loose refs, which would override the packed ones. */
-    g_autofree char *heads = g_build_filename(job->mirror, "refs/heads", NULL);
-    g_autofree char *tags = g_build_filename(job->mirror, "refs/tags", NULL);
+        g_string_append_printf(text, "%s %s\n", json_string_value(id), name);
     g_autofree char *path = g_build_filename(job->mirror, "packed-refs", NULL);
-    return file_remove_tree(AT_FDCWD, heads, error) && file_remove_tree(AT_FDCWD, tags, error) &&
-           file_write(path, text->str, text->len, 0644, error);
+    return file_write(path, text->str, text->len, 0644, error);
 }
 
-typedef struct {
-    git_oid id;
-    int64_t time;
-} Tip;
-
-static int add_tip(git_reference *taken, void *tips)
+bool refs_update(const Job *job, git_repository *mirror, json_t *refs, GError **error)
 {
-    g_autoptr(git_reference) ref = taken;
-    g_autoptr(git_object) commit = NULL;
-    job_heartbeat();
-    if (git_reference_peel(&commit, ref, GIT_OBJECT_COMMIT) == 0)
-        g_array_append_vals(tips, &(Tip){*git_object_id(commit), git_commit_time((git_commit *)commit)}, 1);
-    return 0;
-}
-
-static int newest_first(const void *one, const void *other)
-{
-    const Tip *a = one, *b = other;
-    return a->time == b->time ? git_oid_cmp(&a->id, &b->id) : a->time < b->time ? 1 : -1;
-}
-
-bool refs_keep_newest(const Job *job, git_repository *mirror, GError **error)
-{
-    g_autoptr(GArray) tips = g_array_new(FALSE, FALSE, sizeof(Tip));
-    if (!job_check(git_reference_foreach(mirror, add_tip, tips), "listing branches", error))
-        return false;
-    if (tips->len <= MAX_OFFERED)
-        return true;
-    g_array_sort(tips, newest_first);
-    json_auto_t *refs = json_object();
-    for (unsigned i = 0; i < tips->len && json_object_size(refs) < MAX_OFFERED; i++) {
-        const char *id = git_oid_tostr_s(&g_array_index(tips, Tip, i).id);
-        g_autofree char *name = g_strconcat("refs/heads/", id, NULL);
-        json_object_set_new(refs, name, json_string(id));
+    json_auto_t *targets = json_object();
+    const char *name = NULL;
+    json_t *text = NULL;
+    json_object_foreach (refs, name, text) {
+        git_oid id, peeled;
+        job_heartbeat();
+        if (!job_parse_id(&id, json_string_value(text), error) || !peel(mirror, &id, &peeled, error))
+            return false;
+        g_autofree char *key = git_oid_equal(&peeled, &id) ? NULL : g_strconcat(name, "^{}", NULL);
+        if (key)
+            json_object_set_new(targets, key, json_string(git_oid_tostr_s(&peeled)));
     }
-    return write_packed_refs(job, refs, error);
-}
-
-json_t *refs_update(const Job *job, git_repository *mirror, git_remote *remote, GError **error)
-{
-    const git_remote_head **heads = NULL;
-    size_t count = 0;
-    if (!job_check(git_remote_ls(&heads, &count, remote), "listing branches", error))
-        return NULL;
-    json_auto_t *refs = json_object();
-    for (size_t i = 0; i < count; i++, job_heartbeat()) {
-        const git_remote_head *head = heads[i];
-        git_oid peeled;
-        if (!is_mirrored(head->name))
-            continue;
-        if (!peel(mirror, &head->oid, &peeled, error))
-            return NULL;
-        json_object_set_new(refs, head->name, json_string(git_oid_tostr_s(&head->oid)));
-        if (git_oid_equal(&peeled, &head->oid))
-            continue;
-        g_autofree char *key = g_strconcat(head->name, "^{}", NULL);
-        json_object_set_new(refs, key, json_string(git_oid_tostr_s(&peeled)));
-    }
-    return write_packed_refs(job, refs, error) ? json_steal(&refs) : NULL;
+    return refs_write(job, refs, error) && json_object_update(refs, targets) == 0;
 }
 
 bool refs_note_push_bases(const Job *job, const GArray *tips, GError **error)

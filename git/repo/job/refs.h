@@ -1,15 +1,21 @@
-/* Keeps a remote's many branches and tags from making each fetch and push slow. */
+/* The refs of a remote and of its mirror, handled so that many branches and tags do not make each fetch and push slow.
+ */
 #pragma once
 #include "git/repo/job/job.h"
 
-/* Before a download: leaves the mirror only the refs from which libgit2 would offer commits to the remote. It sorts
- * them all in quadratic time. Nothing else reads the mirror's refs, so a failed fetch need not restore them. */
-G_GNUC_WARN_UNUSED_RESULT
-bool refs_keep_newest(const Job *job, git_repository *mirror, GError **error);
+/* {head, refs: {NAME: ID}} with the branches and tags of a connected remote, or of a repository. `head` is the ref that
+ * HEAD names, or null. */
+json_t *refs_advertised(git_remote *remote, GError **error);
+json_t *refs_of(git_repository *repository, GError **error);
 
-/* After a download: makes the mirror's refs those of the remote, as one packed-refs file, and returns them as fetch
- * reports them. libgit2 would write a file for each. */
-json_t *refs_update(const Job *job, git_repository *mirror, git_remote *remote, GError **error);
+/* Opens the repository as if it had no refs. The next refs_write clears up after this. */
+git_repository *refs_open_without(const char *folder, GError **error);
+
+/* Makes these the mirror's refs, as one packed-refs file. libgit2 would write a file for each. NULL is none. */
+G_GNUC_WARN_UNUSED_RESULT bool refs_write(const Job *job, json_t *refs, GError **error);
+
+/* After a download: refs_write, if the mirror has each object. Then adds "NAME^{}" to `refs` for each annotated tag. */
+G_GNUC_WARN_UNUSED_RESULT bool refs_update(const Job *job, git_repository *mirror, json_t *refs, GError **error);
 
 /* Notes in the quarantine that the pushed commits build on these tips of the remote (git_oid), and on no other. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/json.h"
+#include "base/json_escapes.h"
 
 enum { ARENA_SIZE = 1 << 16, ALIGNMENT = 16 };
 
@@ -39,9 +40,19 @@ static void test_reading_a_shared_value_writes_nothing(void)
     g_assert_cmpstr(json_object_iter_key(json_object_iter(shared)), ==, "agents");
 }
 
+static void test_foreign(void)
+{
+    static const char text[] = "{\"a\\u0000\": \"\\u0000 \\ud83d \\ud83d\\ude00 \\\\u0000 \xff \0\"}";
+    json_auto_t *value = json_parse_foreign(text, sizeof text - 1, NULL);
+    g_assert_cmpstr(json_get_text(value, "a\uFFFD", NULL), ==, "\uFFFD \uFFFD \U0001F600 \\u0000 \uFFFD \uFFFD");
+    g_assert_null(json_parse_foreign("<html>", 6, NULL));
+    g_assert_null(json_parse_foreign(NULL, 0, NULL));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/json/reading-a-shared-value-writes-nothing", test_reading_a_shared_value_writes_nothing);
+    g_test_add_func("/json/foreign", test_foreign);
     return g_test_run();
 }

@@ -27,11 +27,6 @@ static bool parse_fetch(const json_t *result, GError **error)
     return result_parse_fetch(result, &(RemoteRefs){0}, error);
 }
 
-static bool parse_probe(const json_t *result, GError **error)
-{
-    return result_parse_probe(result, &(const char *){0}, error);
-}
-
 static bool parse_send(const json_t *result, GError **error)
 {
     return result_parse_send(result, &(const char *){0}, error);
@@ -73,7 +68,6 @@ typedef struct {
 static const Case cases[] = {
     {"inspect", parse_inspect, INSPECTED, .entry = OID},
     {"fetch", parse_fetch, "{'head':'refs/heads/a','refs':{'refs/heads/a':'" ID "'}}", "head", "refs/heads/a"},
-    {"probe", parse_probe, "{'head':'refs/heads/a'}", .nullable = "head"},
     {"send", parse_send, .valid = "{'said':''}"},
     {"contains", parse_contains, .valid = "{'contains':false}"},
     {"pack", parse_pack, .valid = "{'sizes':[1]}"},
