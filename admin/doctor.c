@@ -11,7 +11,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/worker.h"
-#include "bot/agent/model/check.h"
+#include "bot/agent/model_check.h"
 #include "bot/chat/slack/api.h"
 #include "bot/chat/slack/slack.h"
 #include "bot/chat/slack/trial.h"
@@ -124,14 +124,8 @@ static char *check_forge(ApiCall *call, Wait wait, GError **error)
 
 static char *check_model(ApiCall *call, Wait wait, GError **error)
 {
-    json_auto_t *model = model_check(call->bot->store, call->bot->config, call->bot->connections, wait, error);
-    if (json_get_text(model, "assumed_price", NULL))
-        return g_strdup_printf("%s answers; model_prices lacks it, so it is charged %s for a million tokens",
-                               json_get_text(model, "model", ""), json_get_text(model, "assumed_price", ""));
-    const char *caveat = json_get_bool(model, "free", false)
-                             ? "; it is counted as free, so no spending limit stops it (see model_prices)"
-                             : "";
-    return model ? g_strdup_printf("%s answers%s", json_get_text(model, "model", ""), caveat) : NULL;
+    bool brief = json_get_bool(call->args, "silent", false);
+    return model_check(call->bot->store, call->bot->config, call->bot->connections, brief, wait, error);
 }
 
 static char *check_grants(ApiCall *call, Wait wait, GError **error)

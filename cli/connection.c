@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
+#include "bot/config/connections.h"
 #include "cli/cli.h"
 #include "cli/environment.h"
 #include "cli/output.h"
@@ -23,13 +24,8 @@ static bool read_values(json_t *args, GError **error)
     json_auto_t *values = input ? environment_parse(input, error) : NULL;
     if (!values)
         return fail_prefix(error, "standard input");
-    const char *key_file = json_get_text(values, "THIMBLE_GITHUB_KEY_FILE", NULL);
-    g_autoptr(GBytes) key = key_file ? file_read(key_file, MAX_TEXT, error) : NULL;
-    if (key_file && !key)
+    if (!connections_read_files(values, error))
         return false;
-    if (key)
-        json_object_set_new(values, "THIMBLE_GITHUB_KEY", json_text(g_bytes_get_data(key, NULL)));
-    json_object_del(values, "THIMBLE_GITHUB_KEY_FILE");
     json_object_set(args, "values", values);
     return true;
 }

@@ -14,6 +14,7 @@ const [KIND, TOKEN, APP_ID, APP_KEY] = [
   "THIMBLE_GITHUB_APP_ID",
   "THIMBLE_GITHUB_KEY",
 ];
+const GOOGLE_KEY = "THIMBLE_GOOGLE_KEY";
 
 /** @type {(context: Context, variable: Variable) => void} */
 function askToRemove({ changed }, { name, label }) {
@@ -34,7 +35,7 @@ function variableField(context, variable) {
   if (!secret) return field(label, input(name, { value, placeholder: example, required: !optional }), hint);
   const attributes = { placeholder: value ?? example, required: !optional && !value, spellcheck: "false" };
   const control =
-    name === APP_KEY
+    name === APP_KEY || name === GOOGLE_KEY
       ? textarea(name, "", attributes)
       : input(name, { ...attributes, type: "password", autocomplete: "new-password" });
   const remove = value && rowButton("Remove", label, () => askToRemove(context, variable));
@@ -66,7 +67,9 @@ function otherAddresses(context, variables) {
   const fields = variables.map((variable) => variableField(context, { ...variable, optional: true }));
   // Where a key is about to be sent must be in plain view.
   const open = variables.some(({ name }) => context.known[name].value);
-  return fields.length > 0 && Object.assign(disclosure("Use another address", box("columns", fields)), { open });
+  const more = variables.some(({ name }) => name === GOOGLE_KEY) ? ", extra headers or a cloud" : "";
+  const title = `Use another address${more}`;
+  return fields.length > 0 && Object.assign(disclosure(title, box("columns", fields)), { open });
 }
 
 /** @type {(draw: (context: Context) => Child | Promise<Child>) => (saved: () => unknown) => HTMLElement} */
@@ -114,7 +117,15 @@ export const modelConnection = connectionRegion((context) => {
       { name: "THIMBLE_MODEL", label: "Model", example: "anthropic/claude-opus-5-6", hint },
       { name: "THIMBLE_MODEL_KEY", label: "API key", optional: true, hint: "A local server may need none." },
     ],
-    [{ name: "THIMBLE_MODEL_URL", label: "Model address", hint: ["Its base URL, ending in ", code("/v1"), "."] }],
+    [
+      { name: "THIMBLE_MODEL_URL", label: "Model address", hint: ["Its base URL, which mostly ends in ", code("/v1"), "."] },
+      { name: "THIMBLE_MODEL_HEADERS", label: "Extra headers", example: "Name: value; Other: value", hint: "Kept like a key." },
+      { name: "THIMBLE_AWS_ACCESS_KEY_ID", label: "AWS access key ID", hint: "For Bedrock with signed requests." },
+      { name: "THIMBLE_AWS_SECRET_ACCESS_KEY", label: "AWS secret access key" },
+      { name: "THIMBLE_AWS_SESSION_TOKEN", label: "AWS session token", hint: "Only for temporary credentials." },
+      { name: "THIMBLE_AWS_REGION", label: "AWS region", hint: "Only if the address does not name it." },
+      { name: GOOGLE_KEY, label: "Google service account", hint: "For Vertex: the whole text of its JSON key file." },
+    ],
   );
 });
 

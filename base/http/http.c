@@ -156,13 +156,19 @@ static void configure(Transfer *transfer, const Url *url, struct curl_slist *hea
         curl_easy_setopt(easy, CURLOPT_CAINFO, network_env_get(NETWORK_CA_FILE));
     if (request->body || request->body_fd || g_strcmp0(request->method, "POST") == 0)
         configure_body(transfer);
+    if (request->sigv4.scope) {
+        curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, request->sigv4.scope);
+        curl_easy_setopt(easy, CURLOPT_USERNAME, request->sigv4.key_id);
+        curl_easy_setopt(easy, CURLOPT_PASSWORD, request->sigv4.secret);
+    }
     if (request->method)
         curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
 }
 
 static bool build_headers(const HttpRequest *request, struct curl_slist **list, GError **error)
 {
-    *list = curl_slist_append(NULL, "Expect:");
+    /* libcurl 7.88 would list this header as signed, though it is never sent. */
+    *list = request->sigv4.scope ? NULL : curl_slist_append(NULL, "Expect:");
     for (const char *const *header = request->headers; header && *header; header++) {
         if (strpbrk(*header, "\r\n"))
             return fail(error, ERROR_INVALID, "the header %.*s holds a line break", (int)strcspn(*header, ":\r\n"),

@@ -26,6 +26,10 @@ typedef struct {
     bool (*on_data)(void *data, const char *chunk, size_t size, GError **error);
     void *data;
     const bool *complete; /* optional: once `on_data` has set it, a stream that is held open counts as ended */
+    struct {
+        const char *scope; /* "aws:amz:REGION:SERVICE"; NULL for a request that is not signed */
+        const char *key_id, *secret;
+    } sigv4;
 } HttpRequest;
 
 /* Any status is a success here. A transport fault is ERROR_UNAVAILABLE, silence is ERROR_TIMED_OUT. */

@@ -14,7 +14,7 @@
 #include "bot/store/transcript.h"
 #include "bot/tools/table.h"
 
-enum { MAX_UNUSABLE_REPLIES = 3, MAX_CALL_ID_BYTES = 40 };
+enum { MAX_UNUSABLE_REPLIES = 3 };
 
 #define REPEAT_WARNING \
     "\n[Thimble: you have repeated this same call and it has failed each time. Do not repeat it: try something " \
@@ -108,34 +108,6 @@ static bool answer_calls(Loop *loop, GError **error)
     return true;
 }
 
-static bool id_is_used(const json_t *items, const char *id)
-{
-    for (size_t i = 0; i < json_array_size(items); i++)
-        if (g_str_equal(json_get_text(json_array_get(items, i), "call", ""), id))
-            return true;
-    return false;
-}
-
-/* Servers repeat ids, omit them, or use characters that the thread's next provider would reject. */
-static void mend_call_ids(const Transcript *transcript, json_t *parts)
-{
-    json_auto_t *seen = json_array();
-    size_t index = 0;
-    json_t *part = NULL;
-    json_array_foreach (parts, index, part) {
-        if (!part_is(part, "call"))
-            continue;
-        const char *id = json_get_text(part, "id", "");
-        size_t length = strspn(id, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-");
-        if (length == 0 || length > MAX_CALL_ID_BYTES || id[length] || json_array_has_text(seen, id) ||
-            id_is_used(transcript->items, id)) {
-            g_autofree char *random = text_random_hex(12);
-            json_object_set_new(part, "id", json_sprintf("call_%s", random));
-        }
-        json_array_append(seen, json_object_get(part, "id"));
-    }
-}
-
 /* Drops a reply that cannot be used, and tells the model why. */
 static bool reject_reply(Loop *loop, const ModelReply *reply, GError **error)
 {
@@ -149,7 +121,8 @@ static bool reject_reply(Loop *loop, const ModelReply *reply, GError **error)
         return transcript_add_take(loop->transcript, transcript_note(advice), error);
     }
     if (!cut_off)
-        return fail(error, ERROR_FAILED, "the model's reply was empty %d times in a row", in_a_row);
+        return fail(error, ERROR_FAILED, "the model's reply was empty %d times in a row (the server's reason: %s)",
+                    in_a_row, reply->stop_reason ?: "none");
     return fail(error, ERROR_LIMIT_REACHED,
                 "the model's reply was cut off at its output limit %d times in a row" NEXT_STEP
                 "Ask for the work in smaller pieces, or have an admin raise model_output_tokens.",
@@ -196,7 +169,7 @@ static bool add_reply(Loop *loop, ModelReply *reply, GError **error)
     bool was_revised = false;
     if (!transcript_refresh(loop->transcript, &was_revised, error))
         return false;
-    mend_call_ids(loop->transcript, reply->parts);
+    parts_mend_call_ids(reply->parts, loop->transcript->items);
     json_auto_t *item =
         json_pack("{s:s, s:s, s:O, s:I, s:b}", "role", "assistant", "model", loop->model->name, "parts", reply->parts,
                   "tokens", (json_int_t)reply->tokens, "cut_off", reply->ending == MODEL_CUT_OFF);
@@ -220,9 +193,14 @@ static bool take_step(Loop *loop, GError **error)
     loop->model = model_open(loop->store, loop->config, loop->parts->connections, loop->turn->thread->agent, error);
     if (!loop->model)
         return false;
-    show_thinking(loop->transcript);
-    g_autoptr(ModelReply) reply = loop_ask(loop, error);
-    return reply && (is_usable(reply) ? add_reply(loop, reply, error) : reject_reply(loop, reply, error));
+    if (loop->tries.failures == 0)
+        show_thinking(loop->transcript);
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(ModelReply) reply = loop_ask(loop, &fault);
+    /* Each try is a whole step, so that it has the messages and the settings as they are by then. */
+    if (!reply)
+        return loop->tries.again ? loop_await_retry(loop, fault, error) : fail_take(error, &fault);
+    return is_usable(reply) ? add_reply(loop, reply, error) : reject_reply(loop, reply, error);
 }
 
 /* The item that ended this turn, an answer or a note of its failure; NULL if it has not ended. */

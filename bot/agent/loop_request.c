@@ -11,6 +11,8 @@
 enum {
     COMPACT_AT_PERCENT = 70,
     MAX_COMPACTIONS = 3, /* for one reply */
+    POST_OUTAGE_AFTER_S = 10,
+    MAX_QUOTED_BYTES = 600,
     /* Anthropic takes 100 pictures and 32 MB in a request, and base64 adds a third. */
     MAX_IMAGES = 90,
     MAX_IMAGE_BYTES = 18 << 20,
@@ -29,9 +31,35 @@ static bool check_spend(Loop *loop, GError **error)
                 (double)total.cost_micros / 1e6, limit);
 }
 
-static void show_retry(void *data, const GError *cause)
+/* Says it once in a turn. */
+static bool post_notice(Loop *loop, const char *subject, const char *text, GError **error)
 {
-    turn_progress(data, "Waiting for the model", cause->message);
+    g_autofree char *key = g_strdup_printf("turn-%" G_GINT64_FORMAT "-model-%s", loop->turn->id, subject);
+    return post_add(loop->turn->conversations, loop->turn->thread, &(Post){.key = key, .text = text}, error);
+}
+
+bool loop_await_retry(Loop *loop, const GError *cause, GError **error)
+{
+    ModelTries *tries = &loop->tries;
+    log_warn("asking %s again in %.1f s: %s", loop->model->name, tries->delay_s, cause->message);
+    turn_progress(loop->turn, "Waiting for the model", cause->message);
+    g_autofree char *said = post_format_code(cause->message, MAX_QUOTED_BYTES);
+    g_autofree char *text =
+        g_strdup_printf("The model is unavailable: %s\nI am waiting for it, and will go on by myself "
+                        "when it is back. Say `stop` to give up.",
+                        said);
+    tries->again = false;
+    tries->waited_s += tries->delay_s;
+    return (tries->waited_s < POST_OUTAGE_AFTER_S || post_notice(loop, "outage", text, error)) &&
+           wait_sleep(tries->delay_s, loop->turn->wait, error);
+}
+
+static bool post_fallback(Loop *loop, const char *fallback, GError **error)
+{
+    g_autofree char *asked = post_format_code(loop->model->id, MAX_QUOTED_BYTES);
+    g_autofree char *answered = post_format_code(fallback, MAX_QUOTED_BYTES);
+    g_autofree char *text = g_strdup_printf("%s declined, so %s answered in its place.", asked, answered);
+    return post_notice(loop, "fallback", text, error);
 }
 
 static ModelReply *send_if_allowed(Loop *loop, ModelRequest request, GError **error)
@@ -40,12 +68,10 @@ static ModelReply *send_if_allowed(Loop *loop, ModelRequest request, GError **er
         !authorize_spending(loop->store, loop->config, error, ACTION_ASK_MODEL, .agent = loop->turn->thread->agent) ||
         !check_spend(loop, error))
         return NULL;
-    request.retrying = show_retry;
-    request.data = loop->turn;
-    Usage spent = {0};
-    g_autoptr(ModelReply) reply = model_send(loop->model, &request, &spent, loop->turn->wait, error);
-    bool charged = reply || spent.input_tokens || spent.cache_read_tokens || spent.cache_write_tokens;
-    if (charged && !usage_record(loop->store, loop->turn->thread->id, loop->turn->id, &spent, reply ? error : NULL))
+    request.thread = loop->turn->thread->id;
+    request.turn = loop->turn->id;
+    g_autoptr(ModelReply) reply = model_send(loop->model, &request, &loop->tries, loop->turn->wait, error);
+    if (reply && reply->fallback && !post_fallback(loop, reply->fallback, error))
         return NULL;
     return g_steal_pointer(&reply);
 }
@@ -137,6 +163,13 @@ static bool explain_overflow(GError **fault, GError **error)
     return fail_take(error, fault);
 }
 
+/* What drew a refusal would draw one in every later turn too. */
+static ModelReply *leave_out_refused(Loop *loop, GError **fault, GError **error)
+{
+    json_t *trim = json_pack("{s:s, s:I}", "role", "trim", "refused", (json_int_t)loop->turn->id);
+    return or_null(transcript_add_take(loop->transcript, trim, error) && fail_take(error, fault));
+}
+
 ModelReply *loop_ask(Loop *loop, GError **error)
 {
     g_autoptr(GError) fault = NULL;
@@ -148,6 +181,8 @@ ModelReply *loop_ask(Loop *loop, GError **error)
             reply = send_trimmed(loop, &fault);
         if (reply)
             return reply;
+        if (error_is(fault, ERROR_MODEL_REFUSED))
+            return leave_out_refused(loop, &fault, error);
         if (!error_is(fault, ERROR_CONTEXT_OVERFLOW) || compactions == MAX_COMPACTIONS)
             break;
         g_clear_error(&fault);

@@ -13,7 +13,8 @@ typedef struct {
     Config *config;
     Turn *turn;
     Transcript *transcript;
-    Model *model; /* opened again for each step, since its settings may change */
+    Model *model;     /* opened again for each step, since its settings may change */
+    ModelTries tries; /* for the reply that is awaited */
     Repeats repeats;
     int unusable_replies; /* in a row */
     bool answer_is_posted;
@@ -37,6 +38,9 @@ ModelReply *loop_send(Loop *loop, ModelRequest request, GError **error);
 
 /* The model's next reply. Shortens or trims the conversation if the provider will not take it as it is. */
 ModelReply *loop_ask(Loop *loop, GError **error);
+
+/* After a failure that set `tries.again`: tells the thread, and waits until the next try is due. */
+bool loop_await_retry(Loop *loop, const GError *cause, GError **error);
 
 /* loop_compact.c: about how many tokens the next request holds. */
 int64_t loop_estimate_tokens(const Loop *loop);

@@ -73,6 +73,20 @@ static void withhold(json_t *item)
         json_object_set_new(item, "text", json_string(WITHHELD));
 }
 
+static void withhold_turn(json_t *items, int64_t turn)
+{
+    size_t start = 0;
+    for (size_t i = 0; i < json_array_size(items) && json_get_int(json_array_get(items, i), "turn", 0) != turn; i++)
+        if (item_is(json_array_get(items, i), "assistant"))
+            start = i + 1;
+    for (size_t i = start; i < json_array_size(items); i++) {
+        json_t *item = json_array_get(items, i);
+        json_array_clear(json_object_get(item, "images"));
+        if (!item_is(item, "note"))
+            withhold(item);
+    }
+}
+
 json_t *transcript_trim(const json_t *items, const json_t *trim)
 {
     json_t *trimmed = json_deep_copy(items);
@@ -88,6 +102,8 @@ json_t *transcript_trim(const json_t *items, const json_t *trim)
             withhold(item);
         withholding = withholding && !item_is(item, "assistant");
     }
+    if (json_object_get(trim, "refused"))
+        withhold_turn(trimmed, json_get_int(trim, "refused", 0));
     return trimmed;
 }
 

@@ -3,7 +3,7 @@
  *
  *   {"role": "start", "prompt", "offer"}   begins a conversation, with a system prompt and tools that then never change
  *   {"role": "input", "messages"} what turn_take_input gave, kept until it has been made into items
- *   {"role": "trim", "keep_images", "withhold"}   leaves out something that came before; see transcript_trim
+ *   {"role": "trim", "keep_images", "withhold", "refused"}   leaves out something that came before; see transcript_trim
  *
  * A tool item with a "step" is stored without its "text", which is that step's result followed by its "remarks". */
 #pragma once
@@ -50,5 +50,6 @@ void transcript_drop_reasoning(json_t *item);
 
 /* A copy of the items without their reasoning. Given "keep_images", only so
  * many of the newest pictures stay. Given "withhold", a turn's id, the last reply and what follows it lose their
- * content, but for that turn's own messages. */
+ * content, but for that turn's own messages. Given "refused", a turn's id, all that follows the last reply before
+ * that turn loses its content. */
 json_t *transcript_trim(const json_t *items, const json_t *trim);

@@ -8,30 +8,47 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "bot/config/google_key.h"
+#include "bot/config/headers.h"
 #include "bot/store/facts.h"
 #include "bot/store/secrets.h"
 
 #define FACT "connections" /* the saved values that are no credentials */
-#define KEY_FILE "THIMBLE_GITHUB_KEY_FILE"
-#define KEY_TEXT "THIMBLE_GITHUB_KEY"
 enum { MAX_VALUE = 16384, SHOWN_TAIL = 4, SHORTEST_WITH_TAIL = 24 };
 
-typedef enum { PLAIN, ADDRESS, TOKEN, PEM } Kind;
+/* From TOKEN on they are credentials, and from HEADERS on they may hold white space. */
+typedef enum { PLAIN, ADDRESS, TOKEN, HEADERS, PEM, GOOGLE_KEY } Kind;
 
 typedef struct {
     const char *name;
     Kind kind;
     const char *service;
     bool is_destination; /* it decides where that service's credentials are sent */
+    const char *file;    /* the variable that gives it in the environment, as a file's path; optional */
+    const char *which;   /* completes "Name the ..." of that file */
 } Variable;
 
 static const Variable variables[] = {
-    {"SLACK_APP_TOKEN", TOKEN, "slack", false},        {"SLACK_BOT_TOKEN", TOKEN, "slack", false},
-    {"THIMBLE_SLACK_API_URL", ADDRESS, "slack", true}, {"THIMBLE_MODEL", PLAIN, "model", true},
-    {"THIMBLE_MODEL_KEY", TOKEN, "model", false},      {"THIMBLE_MODEL_URL", ADDRESS, "model", true},
-    {"THIMBLE_FORGE", PLAIN, "forge", true},           {"THIMBLE_FORGE_URL", ADDRESS, "forge", true},
-    {"THIMBLE_FORGE_API_URL", ADDRESS, "forge", true}, {"THIMBLE_FORGE_TOKEN", TOKEN, "forge", false},
-    {"THIMBLE_GITHUB_APP_ID", PLAIN, "forge", false},  {KEY_TEXT, PEM, "forge", false},
+    {"SLACK_APP_TOKEN", TOKEN, .service = "slack"},
+    {"SLACK_BOT_TOKEN", TOKEN, .service = "slack"},
+    {"THIMBLE_SLACK_API_URL", ADDRESS, "slack", .is_destination = true},
+    {"THIMBLE_MODEL", PLAIN, "model", .is_destination = true},
+    {"THIMBLE_MODEL_KEY", TOKEN, .service = "model"},
+    {"THIMBLE_MODEL_URL", ADDRESS, "model", .is_destination = true},
+    {"THIMBLE_MODEL_HEADERS", HEADERS, .service = "model"},
+    {"THIMBLE_AWS_ACCESS_KEY_ID", TOKEN, .service = "model"},
+    {"THIMBLE_AWS_SECRET_ACCESS_KEY", TOKEN, .service = "model"},
+    {"THIMBLE_AWS_SESSION_TOKEN", TOKEN, .service = "model"},
+    {"THIMBLE_AWS_REGION", PLAIN, .service = "model"},
+    {"THIMBLE_GOOGLE_KEY", GOOGLE_KEY, "model", .file = "THIMBLE_GOOGLE_KEY_FILE",
+     .which = "JSON key file of a Google service account"},
+    {"THIMBLE_FORGE", PLAIN, "forge", .is_destination = true},
+    {"THIMBLE_FORGE_URL", ADDRESS, "forge", .is_destination = true},
+    {"THIMBLE_FORGE_API_URL", ADDRESS, "forge", .is_destination = true},
+    {"THIMBLE_FORGE_TOKEN", TOKEN, .service = "forge"},
+    {"THIMBLE_GITHUB_APP_ID", PLAIN, .service = "forge"},
+    {"THIMBLE_GITHUB_KEY", PEM, "forge", .file = "THIMBLE_GITHUB_KEY_FILE",
+     .which = ".pem file from the GitHub App's settings page, under Private keys"},
 };
 
 struct Connections {
@@ -54,12 +71,39 @@ static const Variable *find_variable(const char *name)
 
 bool connection_is_variable(const char *name)
 {
-    return g_str_equal(name, KEY_FILE) || (find_variable(name) && !g_str_equal(name, KEY_TEXT));
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+        if (g_str_equal(variables[i].file ?: variables[i].name, name))
+            return true;
+    return false;
 }
 
 bool connection_is_given(const json_t *given, const char *name)
 {
-    return *json_get_text(given, g_str_equal(name, KEY_TEXT) ? KEY_FILE : name, "");
+    const Variable *variable = find_variable(name);
+    return *json_get_text(given, variable && variable->file ? variable->file : name, "");
+}
+
+static bool read_file_of(const Variable *variable, json_t *values, GError **error)
+{
+    const char *path = json_get_text(values, variable->file, NULL);
+    g_autoptr(GBytes) content = text_is_empty(path) ? NULL : file_read(path, MAX_VALUE, error);
+    g_autoptr(Secret) text = content ? text_from_saved_file(content, error) : NULL;
+    if (!text && !text_is_empty(path)) {
+        fail_prefix(error, "%s", variable->file);
+        return fail_next_step(error, "Name the %s.", variable->which);
+    }
+    if (path)
+        json_object_set_new(values, variable->name, json_text(text));
+    json_object_del(values, variable->file);
+    return true;
+}
+
+bool connections_read_files(json_t *values, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+        if (variables[i].file && !read_file_of(&variables[i], values, error))
+            return false;
+    return true;
 }
 
 static json_t *read_saved(Store *store, GError **error)
@@ -103,16 +147,40 @@ bool connections_encrypt_saved(Store *store, GError **error)
     return saved && write_saved(store, saved, error);
 }
 
-static void register_secret(const Variable *variable, const char *value)
+static void register_pem(const char *pem)
 {
-    if (variable->kind == TOKEN)
-        secret_register(value);
-    if (variable->kind != PEM || !value)
-        return;
-    g_auto(GStrv) lines = g_strsplit_set(value, "\r\n", -1);
+    g_auto(GStrv) lines = g_strsplit_set(pem, "\r\n", -1);
     for (char **line = lines; *line; line++)
         if (!g_str_has_prefix(*line, "-----") || strlen(*line) > 64)
             secret_register(*line);
+}
+
+static bool register_headers(const char *text, GError **error)
+{
+    json_auto_t *headers = headers_parse(text, error);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (headers, name, value) {
+        const char *whole = json_string_value(value);
+        bool has_scheme = g_str_has_prefix(whole, "Bearer ") || g_str_has_prefix(whole, "Basic ");
+        secret_register(has_scheme ? strchr(whole, ' ') + 1 : whole);
+    }
+    return headers != NULL;
+}
+
+/* Fails if the value is not of its kind. */
+static bool register_secret(const Variable *variable, const char *value, GError **error)
+{
+    if (!value)
+        return true;
+    if (variable->kind == HEADERS)
+        return register_headers(value, error);
+    g_autoptr(GoogleKey) key = variable->kind == GOOGLE_KEY ? google_key_parse(value, error) : NULL;
+    if (variable->kind == TOKEN)
+        secret_register(value);
+    else if (variable->kind == PEM || key)
+        register_pem(key ? key->private_key : value);
+    return key || variable->kind != GOOGLE_KEY;
 }
 
 /* Checks the value and puts it in `values` without the white space that pasting adds. */
@@ -125,7 +193,7 @@ static bool accept_value(json_t *values, const Variable *variable, const char *v
     }
     if (strlen(trimmed) > MAX_VALUE)
         return fail(error, ERROR_TOO_LARGE, "%s is longer than %d bytes", variable->name, MAX_VALUE);
-    for (const char *c = trimmed; variable->kind != PEM && *c; c++)
+    for (const char *c = trimmed; variable->kind < HEADERS && *c; c++)
         if (!g_ascii_isgraph(*c))
             return fail(error, ERROR_INVALID, "%s has a space or an unusual character at position %td", variable->name,
                         c - trimmed + 1);
@@ -136,27 +204,23 @@ static bool accept_value(json_t *values, const Variable *variable, const char *v
         if (url->has_login)
             return fail(error, ERROR_INVALID, "%s may not hold a user name or password", variable->name);
     }
-    register_secret(variable, trimmed);
+    if (!register_secret(variable, trimmed, error))
+        return fail_prefix(error, "%s", variable->name);
     json_object_set_new(values, variable->name, json_text(trimmed));
     return true;
 }
 
 static bool read_given(Connections *connections, const json_t *given, GError **error)
 {
+    json_auto_t *values = json_deep_copy(given);
+    if (!connections_read_files(values, error))
+        return false;
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
-        register_secret(&variables[i], json_get_text(connections->saved, variables[i].name, NULL));
-        if (!accept_value(connections->given, &variables[i], json_get_text(given, variables[i].name, NULL), error))
+        register_secret(&variables[i], json_get_text(connections->saved, variables[i].name, NULL), NULL);
+        if (!accept_value(connections->given, &variables[i], json_get_text(values, variables[i].name, NULL), error))
             return false;
     }
-    const char *key_file = json_get_text(given, KEY_FILE, "");
-    if (!*key_file)
-        return true;
-    g_autoptr(GBytes) key = file_read(key_file, MAX_VALUE, error);
-    if (!key) {
-        fail_prefix(error, KEY_FILE);
-        return fail_next_step(error, "Name the .pem file from the GitHub App's settings page, under Private keys.");
-    }
-    return accept_value(connections->given, find_variable(KEY_TEXT), g_bytes_get_data(key, NULL), error);
+    return true;
 }
 
 Connections *connections_open(Store *store, const json_t *given, GError **error)

@@ -10,7 +10,11 @@ typedef struct Connections Connections;
 Connections *connections_open(Store *store, const json_t *given, GError **error);
 void connections_free(Connections *connections);
 
-/* A copy, or NULL if unset. THIMBLE_GITHUB_KEY gives the App key's text, from THIMBLE_GITHUB_KEY_FILE if set. */
+/* Replaces each member that names a key's file, such as THIMBLE_GITHUB_KEY_FILE, by one that holds the file's text,
+ * such as THIMBLE_GITHUB_KEY. */
+G_GNUC_WARN_UNUSED_RESULT bool connections_read_files(json_t *values, GError **error);
+
+/* A copy, or NULL if unset. A key from a file is asked for by the name of its text. */
 Secret *connection_get(Connections *connections, const char *name);
 
 /* Saves {NAME: VALUE, or null to remove it}, all or nothing. Refuses a name that the environment fixes, and a new

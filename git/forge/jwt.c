@@ -48,28 +48,33 @@ static char *base64url(const void *data, size_t size)
     return g_strdelimit(g_strdelimit(text, "+", '-'), "/", '_');
 }
 
-static char *encode_unsigned(const char *issuer, int64_t now_s)
+static char *encode_unsigned(const json_t *claims)
 {
     static const char header[] = "{\"alg\":\"RS256\",\"typ\":\"JWT\"}";
-    json_auto_t *claims = json_pack("{s:I, s:I, s:o}", "iat", (json_int_t)(now_s - BACKDATE_S), "exp",
-                                    (json_int_t)(now_s + LIFE_S), "iss", json_text(issuer));
     g_autofree char *claims_text = json_format(claims);
     g_autofree char *first = base64url(header, strlen(header));
     g_autofree char *second = base64url(claims_text, strlen(claims_text));
     return g_strconcat(first, ".", second, NULL);
 }
 
-Secret *jwt_sign(EVP_PKEY *key, const char *issuer, int64_t now_s, GError **error)
+Secret *jwt_sign_claims(EVP_PKEY *key, const json_t *claims, GError **error)
 {
-    g_autofree char *message = encode_unsigned(issuer, now_s);
+    g_autofree char *message = encode_unsigned(claims);
     size_t size = (size_t)EVP_PKEY_get_size(key);
     g_autofree unsigned char *signature = g_malloc(size);
     g_autoptr(EVP_MD_CTX) context = EVP_MD_CTX_new();
     if (!context || EVP_DigestSignInit(context, NULL, EVP_sha256(), NULL, key) != 1 ||
         EVP_DigestSign(context, signature, &size, (const unsigned char *)message, strlen(message)) != 1) {
         ERR_clear_error();
-        return or_null(fail(error, ERROR_BAD_CREDENTIALS, "the App's key cannot sign"));
+        return or_null(fail(error, ERROR_BAD_CREDENTIALS, "the private key cannot sign"));
     }
     g_autoptr(Secret) encoded = base64url(signature, size);
     return g_strconcat(message, ".", encoded, NULL);
+}
+
+Secret *jwt_sign(EVP_PKEY *key, const char *issuer, int64_t now_s, GError **error)
+{
+    json_auto_t *claims = json_pack("{s:I, s:I, s:o}", "iat", (json_int_t)(now_s - BACKDATE_S), "exp",
+                                    (json_int_t)(now_s + LIFE_S), "iss", json_text(issuer));
+    return jwt_sign_claims(key, claims, error);
 }

@@ -199,7 +199,7 @@ def test_a_saved_key_is_masked_and_cannot_be_redirected(new_thimble, model):
         [thimble.program, "connection", "set"], input=lines, env=thimble.env, text=True, capture_output=True
     )
     assert f"••••{model.key[-4:]}" in saved.stdout
-    model.script("Hello.", "ok")
+    model.script("Hello.")
     thimble.stop()
     assert thimble.start().ask("hello") == "Hello.\n"
     assert thimble.json("doctor", "model")[0]["ok"]

@@ -24,10 +24,16 @@ def aimock(tmp_path_factory, installation):
     need_node(20)
     program = from_npm("@copilotkit/aimock@1.44.0") / "node_modules/.bin/llmock"
     calls = [{"name": PLAN.name, "arguments": json.dumps(PLAN.args)}] * 2
+    read = {"name": "read_file", "arguments": json.dumps({"path": "check.png"})}
     replies = [
         {"match": {"userMessage": "Thanks"}, "response": {"content": "You are welcome."}},
         {"match": {"hasToolResult": True}, "response": {"content": ANSWER, "reasoning": "Both are in."}},
         {"match": {"userMessage": "Plan it", "toolName": PLAN.name}, "response": {"toolCalls": calls}},
+        {
+            "match": {"userMessage": "test of the connection", "toolName": "read_file"},
+            "response": {"toolCalls": [read]},
+        },
+        {"match": {"userMessage": "Pictures from the tool call"}, "response": {"content": "Green."}},
     ]
     path = tmp_path_factory.mktemp("aimock") / "fixtures.json"
     path.write_text(json.dumps({"fixtures": replies}))
@@ -47,3 +53,4 @@ def test_streamed_calls_and_answers(aimock, new_thimble, name):
     assert thimble.ask("Plan it").strip() == ANSWER
     assert [row["outcome"] for row in thimble.json("history") if row["action"] == PLAN.name] == ["done", "done"]
     assert thimble.ask("Thanks").strip() == "You are welcome."
+    assert "called a tool, answered its result" in thimble.run("doctor", "model").stdout

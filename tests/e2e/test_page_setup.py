@@ -89,6 +89,7 @@ def test_from_nothing_to_a_working_bot(new_thimble, open_page, slack, github, mo
     page.shows("Thimble is ready.")
     page.inspect("setup-done")
     slack.mention("hello").wait_for("Hello from the model.")
+    assert ["read_file"] in [request.tools for request in model.requests]  # the page's own check is a cheap one
     slack.mention("!run cat README.md").wait_for("# Shop")
 
     page.go("Connections")

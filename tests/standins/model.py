@@ -36,6 +36,10 @@ class ModelServer(ThreadingHTTPServer):
         self.env = self.env_for(protocol)
         self.context_tokens = 1_000_000  # a longer request is refused
         self.summary = "A summary of the work so far."  # the reply when Thimble shortens a thread
+        self.check = lambda seen: "Green." if seen.results else call("read_file", path="check.png")  # for the doctor
+        self.protocols = dict(PROTOCOLS)  # by path; model_providers.py has others
+        self.services = {}  # by path: other functions from a request's bytes to a reply's JSON
+        self.admit = self.admit_by_key  # model_clouds.py has others
         self.closing = threading.Event()
         self._lock = threading.Lock()
         self._prefixes = set()
@@ -81,22 +85,28 @@ class ModelServer(ThreadingHTTPServer):
         self._results[made.id].posted = posted
         return self._results[made.id]
 
-    def accept(self, protocol, headers, raw):
+    def admit_by_key(self, protocol, path, headers, raw):
         key = protocol.key(headers)
-        if key != self.key:
-            raise Rejected(f"Incorrect API key provided: {key}", 401)
+        require(key == self.key, f"Incorrect API key provided: {key}", 401)
+        return raw
+
+    def accept(self, protocol, path, headers, raw):
+        raw = self.admit(protocol, path, headers, raw)
         try:
             require(len(raw) <= 32_000_000, "Request exceeds the maximum size", 413)
             require(headers.get("content-type") == "application/json", "the body must be JSON")
             body = json.loads(raw.decode())
             json.dumps(body, ensure_ascii=False).encode()  # fails on a lone surrogate
             require(body.get("stream") is True, "this stand-in only streams")
+            has_beta = "server-side-fallback-2026-07-01" in headers.get("anthropic-beta", "").split(",")
+            require(has_beta or "fallbacks" not in body, "fallbacks: Extra inputs are not permitted")
             conversation = protocol.read(body)
             check_conversation(conversation)
         except (Rejected, ValueError, KeyError, TypeError, AttributeError) as error:
             self.rejections.append(repr(error))
             raise error if isinstance(error, Rejected) else Rejected(f"malformed request: {error!r}") from None
         conversation.size = len(raw)
+        conversation.headers = {name.lower(): value for name, value in headers.items()}
         with self._lock:
             self._count_tokens(protocol, conversation)
             if conversation.tokens > self.context_tokens:
@@ -121,6 +131,8 @@ class ModelServer(ThreadingHTTPServer):
 
     def reply_to(self, conversation):
         reply = self.faults(conversation) or (self.summary if conversation.wants_summary else None)
+        if reply is None and conversation.is_check:
+            reply = self.check
         if reply is None:
             with self._lock:
                 reply = self._script.popleft() if self._script else self._responder
@@ -148,14 +160,19 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         length = int(self.headers["content-length"])
         raw = self.rfile.read(length)
-        protocol = PROTOCOLS.get(self.path)
+        protocol = self.server.protocols.get(self.path)
         if len(raw) < length:
             self.close_connection = True
+        elif self.path in self.server.services:
+            try:
+                self.send_json(200, self.server.services[self.path](raw))
+            except Rejected as rejected:
+                self.send_json(rejected.status, {"error": "invalid_grant", "error_description": rejected.message})
         elif not protocol:
             self.send_json(404, {"error": {"message": "Not found"}})
         else:
             try:
-                conversation = self.server.accept(protocol, self.headers, raw)
+                conversation = self.server.accept(protocol, self.path, self.headers, raw)
                 self.answer(protocol, conversation, self.server.reply_to(conversation))
             except Rejected as rejected:
                 self.send_json(rejected.status, protocol.error(rejected.status, rejected.message, rejected.code))
@@ -165,6 +182,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send_events([*protocol.events(conversation, reply), *([None] if reply.hold_open else [])])
         elif reply.kind == "http":
             self.send_json(reply.status, protocol.error(reply.status, reply.message, reply.code), reply.headers)
+        elif reply.kind == "raw":
+            self.send_body(reply.status, reply.message.encode(), {"Content-Type": "text/html"})
         elif reply.kind == "overflow":
             raise Rejected(protocol.overflow.message, code=protocol.overflow.code)
         elif reply.kind == "events":
@@ -176,7 +195,9 @@ class Handler(BaseHTTPRequestHandler):
             self.send_events(start + {"error": [protocol.overload], "eof": [], "stall": [None]}[reply.kind])
 
     def send_json(self, status, body, headers=None):
-        data = json.dumps(body).encode()
+        self.send_body(status, json.dumps(body).encode(), headers)
+
+    def send_body(self, status, data, headers):
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", "Content-Length": len(data), **(headers or {})}.items():
             self.send_header(name, str(value))

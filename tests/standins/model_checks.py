@@ -1,5 +1,7 @@
 """What the tests of the model's loop share."""
 
+import subprocess
+
 import pytest
 
 from standins.model import call
@@ -10,6 +12,15 @@ every_protocol = pytest.mark.parametrize("model", ["anthropic", "openai", "chat"
 
 def actions_of(thimble):
     return [row["action"] for row in thimble.json("history")]
+
+
+def connect(thimble, status=0, **values):
+    """Saves the values, which apply from the next step."""
+    lines = "".join(f"{name}={value}\n" for name, value in values.items())
+    command = [thimble.program, "connection", "set"]
+    done = subprocess.run(command, input=lines, env=thimble.env, text=True, capture_output=True)
+    assert done.returncode == status, done.stderr
+    return done
 
 
 def posts_of(thimble):

@@ -28,6 +28,9 @@ class Reply:
     output_tokens: int = 50
     counted: bool = True  # some servers of the chat protocol report no usage
     hold_open: bool = False  # the stream, after its last event
+    slow: str | None = None  # "thinking" or "arguments": Anthropic is silent for good, unless asked to stream that
+    usage: dict | None = None  # in place of the stand-in's own count, in the protocol's form
+    fallback: str | None = None  # the model that Anthropic lets answer, if asked to; otherwise the reply is a refusal
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Fault:
 
     "http" answers with `status`. After a 200 and two events, "stall" goes silent, "error" sends an overload event and
     "eof" ends the body. "drop" closes the connection unanswered, and "overflow" says that the prompt is too long.
-    "events" streams `events` as they are."""
+    "events" streams `events` as they are, and "raw" answers with `status` and the text `message` as the body."""
 
     kind: str = "http"
     status: int = 500
@@ -78,6 +81,7 @@ class Conversation:
     system: str = ""
     tools: list[str] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
+    headers: dict[str, str] = field(default_factory=dict)  # their names in lower case
     reasoning_replayed: int = 0
     size: int = 0
     tokens: int = 0
@@ -109,6 +113,11 @@ class Conversation:
             is_message = item.role == "user" and "<message from=" in item.text
             replies = 0 if is_message else replies + (item.role == "assistant")
         return replies
+
+    @property
+    def is_check(self):
+        """Whether `thimble doctor` sent it."""
+        return self.items[0].text.startswith("This is a test of the connection.")
 
     @property
     def wants_summary(self):

@@ -126,14 +126,18 @@ class Anthropic:
         yield None, before
 
     def read(self, body):
-        only(body, "model max_tokens stream messages", "system tools cache_control thinking output_config")
-        require(json.dumps(body).count('"cache_control": {') <= 4, "at most 4 blocks may have cache_control")
+        """As the strictest route does: Bedrock and Vertex take no cache_control at the top of a request."""
+        only(body, "model max_tokens stream messages", "system tools thinking output_config fallbacks")
+        marks = [block["cache_control"] for block in self.prompt_blocks(body) if "cache_control" in block]
+        require(len(marks) <= 4, "at most 4 blocks may have cache_control")
+        lives = [mark.get("ttl", "5m") for mark in marks]
+        require(lives == sorted(lives), "a ttl='1h' block must not come after a ttl='5m' block")
         require(body.get("thinking", {"type": "adaptive"})["type"] == "adaptive", "thinking must be adaptive")
         effort = body.get("output_config", {}).get("effort", "low")
         require(effort in ("low", "medium", "high", "xhigh", "max"), "invalid effort")
         conversation = Conversation(self.name, body, self.read_content(body.get("system", [])).text)
         for tool in body.get("tools", []):
-            only(tool, "name input_schema", "description cache_control")
+            only(tool, "name input_schema", "description cache_control eager_input_streaming")
             conversation.tools.append(read_tool(tool["name"], tool["input_schema"]))
         for message, before in self.bind(body):
             if message is None:
@@ -149,6 +153,10 @@ class Anthropic:
 
     def blocks(self, content):
         return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+    def prompt_blocks(self, body):
+        contents = [body.get("tools", []), body.get("system", []), *(entry["content"] for entry in body["messages"])]
+        return [block for content in contents for block in self.blocks(content)]
 
     def read_content(self, content):
         item = Item("user")
@@ -179,6 +187,9 @@ class Anthropic:
                 require(block["thinking"] == "Let me think.", "a thinking block was modified")
                 require(block["signature"] == signature, "the thinking block is bound to a different conversation")
                 conversation.reasoning_replayed += 1
+            elif block["type"] == "fallback":
+                require("fallbacks" in conversation.body, "Input tag 'fallback' does not match any expected tag")
+                require(not item.calls, "a tool_use block from before the fallback block must be left out")
             elif block["type"] == "tool_use":
                 only(block, "type id name input", "cache_control")
                 item.calls.append(Call(block["name"], block["input"], block["id"]))
@@ -187,15 +198,25 @@ class Anthropic:
         return item
 
     def caches(self, body):
-        return "cache_control" in body
+        return "cache_control" in self.prompt_blocks(body)[-1]
+
+    def is_silent(self, body, reply):
+        eager = {tool["name"] for tool in body.get("tools", []) if tool.get("eager_input_streaming")}
+        if reply.slow == "arguments":
+            return any(made.name not in eager for made in reply.calls)
+        return reply.slow == "thinking" and body.get("thinking", {}).get("display") != "summarized"
 
     def events(self, conversation, reply):
         body, cached = conversation.body, conversation.cached_tokens
         written = conversation.tokens - cached - 3 if self.caches(body) else 0
         usage = {"input_tokens": conversation.tokens - cached - written, "output_tokens": 1}
         usage |= {"cache_read_input_tokens": cached, "cache_creation_input_tokens": written}
+        usage = reply.usage or usage
         yield {"type": "message_start", "message": {"id": "msg_1", "model": body["model"], "usage": usage}}
-        yield {"type": "ping"}
+        yield None if self.is_silent(body, reply) else {"type": "ping"}
+        falls_back = reply.fallback and body.get("fallbacks") == "default"
+        if reply.fallback and not falls_back:
+            reply = Reply(ending="refusal")
         *_, (_, everything) = self.bind(body)
         thought = [{"type": "thinking_delta", "thinking": piece} for piece in fragments("Let me think.")]
         thought.append({"type": "signature_delta", "signature": self.signature(body, everything)})
@@ -207,14 +228,22 @@ class Anthropic:
             deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in fragments(arguments_of(made))]
             start = {"type": "tool_use", "id": made.id or "toolu_" + secrets.token_hex(12), "name": made.name}
             blocks.append((start | {"input": {}}, deltas))
+        if falls_back:
+            declined = {"type": "tool_use", "id": "toolu_declined", "name": "read_rules", "input": {}}
+            hop = {"type": "fallback", "from": {"model": body["model"]}, "to": {"model": reply.fallback}}
+            blocks[:0] = [({"type": "thinking", "thinking": "No.", "signature": "x"}, []), (declined, []), (hop, [])]
         for index, (block, deltas) in enumerate(blocks):
             yield {"type": "content_block_start", "index": index, "content_block": block}
             yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
             yield {"type": "content_block_stop", "index": index}
         done = "tool_use" if reply.calls else "end_turn"
         reason = {"done": done, "cut": "max_tokens", "refusal": "refusal"}[reply.ending]
-        usage = {"output_tokens": reply.output_tokens, "input_tokens": None}
-        yield {"type": "message_delta", "delta": {"stop_reason": reason, "stop_details": None}, "usage": usage}
+        totals = {"output_tokens": reply.output_tokens, "input_tokens": None}
+        if falls_back:
+            served = {"type": "fallback_message", "model": reply.fallback, "output_tokens": reply.output_tokens}
+            totals["iterations"] = [usage | {"type": "message", "model": body["model"]}, usage | served]
+        details = {"category": "cyber"} if reason == "refusal" else None
+        yield {"type": "message_delta", "delta": {"stop_reason": reason, "stop_details": details}, "usage": totals}
         yield {"type": "message_stop"}
 
 
@@ -336,12 +365,15 @@ class Responses(OpenAI):
 
 class Chat(OpenAI):
     name = "chat"
+    assistant_members = "tool_calls reasoning_content"
     overload = {"error": {"code": 502, "message": "Overloaded"}}
     overflow = Rejected("This model's maximum context length is 200000 tokens.")
 
     def read(self, body):
         only(body, "model stream messages", "tools stream_options max_tokens max_completion_tokens reasoning_effort")
         require(body.get("tools") != [], "tools must not be empty")
+        is_claude = re.search("claude|^anthropic/", body["model"])
+        require(is_claude or '"cache_control": {' not in json.dumps(body), "cache_control: unknown field")
         conversation = Conversation(self.name, body)
         for tool in body.get("tools", []):
             only(tool, "type function")
@@ -360,7 +392,7 @@ class Chat(OpenAI):
         return conversation
 
     def read_message(self, message):
-        extra = {"assistant": "tool_calls reasoning_content", "tool": "tool_call_id"}.get(message["role"], "")
+        extra = {"assistant": self.assistant_members, "tool": "tool_call_id"}.get(message["role"], "")
         only(message, "role content", extra)
         item, content = Item(message["role"]), message["content"] or []
         for part in [{"type": "text", "text": content}] if isinstance(content, str) else content:
@@ -395,7 +427,7 @@ class Chat(OpenAI):
         if reply.counted and conversation.body.get("stream_options", {}).get("include_usage"):
             usage = {"prompt_tokens": conversation.tokens, "completion_tokens": reply.output_tokens}
             usage["prompt_tokens_details"] = {"cached_tokens": conversation.cached_tokens}
-            yield {"choices": [], "usage": usage}
+            yield {"choices": [], "usage": reply.usage or usage}
         yield "[DONE]"
 
 

@@ -1,6 +1,11 @@
 /* Anthropic's Messages. */
 #include "base/json.h"
+#include "base/text.h"
 #include "bot/agent/model/protocol.h"
+#include "bot/agent/model/providers.h"
+#include "bot/config/headers.h"
+
+enum { MAX_MODEL_ID_BYTES = 100, MAX_ATTEMPTS = 16 };
 
 static json_t *text_block(const char *text)
 {
@@ -36,7 +41,7 @@ static void add_parts(const Model *model, const json_t *item, json_t *blocks)
             json_array_append_new(blocks, json_pack("{s:s, s:O, s:O, s:O}", "type", "tool_use", "id",
                                                     json_object_get(part, "id"), "name", json_object_get(part, "name"),
                                                     "input", json_object_get(part, "args")));
-        else if (native)
+        else if (native && (model->falls_back || !part_is(native, "fallback")))
             json_array_append(blocks, native);
     }
 }
@@ -65,42 +70,89 @@ static json_t *write_messages(const Model *model, const json_t *items)
     return messages;
 }
 
-static json_t *write_tools(const json_t *tools)
+static bool has_long_argument(const json_t *schema)
 {
-    json_t *written = json_array_size(tools) ? json_array() : NULL;
-    size_t index = 0;
-    json_t *tool = NULL;
-    json_array_foreach (tools, index, tool)
-        json_array_append_new(written, json_pack("{s:O, s:O, s:O}", "name", json_object_get(tool, "name"),
-                                                 "description", json_object_get(tool, "description"), "input_schema",
-                                                 json_object_get(tool, "parameters")));
-    return written;
+    static const char *const names[] = {"content", "new", "edits", "files", "code", "command", "body", "instructions"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (json_object_get(json_object_get(schema, "properties"), names[i]))
+            return true;
+    return false;
+}
+
+static json_t *write_tool(const Model *model, const json_t *tool)
+{
+    json_t *schema = json_object_get(tool, "parameters");
+    /* Otherwise the server is silent until the argument is whole, which may take longer than model_idle_s. */
+    bool is_eager = has_long_argument(schema) && !(model->quirks & QUIRK_NO_EAGER_INPUT);
+    return json_pack("{s:O, s:O, s:O, s:o*}", "name", json_object_get(tool, "name"), "description",
+                     json_object_get(tool, "description"), "input_schema", schema, "eager_input_streaming",
+                     is_eager ? json_true() : NULL);
 }
 
 /* The system prompt is shared by every thread. The previous request's end is marked too, because the cache looks back
- * only 20 blocks and a step with many calls has more. */
-static void mark_cached(json_t *body)
+ * only 20 blocks and a step with many calls has more. People and tests often take over five minutes, and one miss costs
+ * more than keeping everything for an hour. */
+static void mark_cached(const Model *model, json_t *body)
 {
+    const char *ttl = model->quirks & QUIRK_NO_CACHE_TTL ? NULL : "1h";
     json_t *messages = json_object_get(body, "messages");
     json_t *previous = json_array_get(messages, json_array_size(messages) - 3);
-    protocol_mark_cached(array_last(json_object_get(body, "system")));
-    protocol_mark_cached(array_last(json_object_get(previous, "content")));
-    protocol_mark_cached(body);
+    protocol_mark_cached(array_last(json_object_get(body, "system")), ttl);
+    protocol_mark_cached(array_last(json_object_get(previous, "content")), ttl);
+    protocol_mark_cached(array_last(json_object_get(array_last(messages), "content")), ttl);
+}
+
+static void ask_for_thinking(const Model *model, json_t *body)
+{
+    if (!model->effort || g_str_equal(model->effort, "none") || model->quirks & QUIRK_NO_EFFORT)
+        return;
+    const char *effort = g_str_equal(model->effort, "minimal") ? "low" : model->effort;
+    /* Without a summary the stream is silent for as long as the model thinks. */
+    json_object_set_new(body, "thinking", json_pack("{s:s, s:s}", "type", "adaptive", "display", "summarized"));
+    json_object_set_new(body, "output_config", json_pack("{s:s}", "effort", effort));
 }
 
 static json_t *write_request(const Model *model, const ModelRequest *request)
 {
-    json_t *body = json_pack("{s:s, s:I, s:b, s:[o], s:o*, s:o}", "model", model->id, "max_tokens",
-                             (json_int_t)model->output_tokens, "stream", true, "system", text_block(request->system),
-                             "tools", write_tools(request->tools), "messages", write_messages(model, request->items));
-    if (model->effort && !g_str_equal(model->effort, "none")) {
-        const char *effort = g_str_equal(model->effort, "minimal") ? "low" : model->effort;
-        json_object_set_new(body, "thinking", json_pack("{s:s}", "type", "adaptive"));
-        json_object_set_new(body, "output_config", json_pack("{s:s}", "effort", effort));
-    }
-    if (request->cache_key)
-        mark_cached(body);
+    json_t *tools = json_array_size(request->tools) ? json_array() : NULL;
+    for (size_t i = 0; i < json_array_size(request->tools); i++)
+        json_array_append_new(tools, write_tool(model, json_array_get(request->tools, i)));
+    bool is_vertex = model->quirks & QUIRK_VERTEX;
+    json_t *body =
+        json_pack("{s:s, s:I, s:b, s:s*, s:[o], s:o*, s:o}", is_vertex ? "anthropic_version" : "model",
+                  is_vertex ? "vertex-2023-10-16" : model->id, "max_tokens", (json_int_t)model->output_tokens, "stream",
+                  true, "fallbacks", model->falls_back ? "default" : NULL, "system", text_block(request->system),
+                  "tools", tools, "messages", write_messages(model, request->items));
+    ask_for_thinking(model, body);
+    if (request->cache_key && !(model->quirks & QUIRK_NO_CACHE_MARKS))
+        mark_cached(model, body);
     return body;
+}
+
+static void add_headers(const Model *model, json_t *headers)
+{
+    if (!(model->quirks & QUIRK_VERTEX) && !json_object_get(headers, "anthropic-version"))
+        headers_append(headers, "anthropic-version", "2023-06-01");
+    if (model->falls_back)
+        headers_append(headers, "anthropic-beta", "server-side-fallback-2026-07-01");
+}
+
+static void name_fallback(PartialReply *partial, const json_t *hop)
+{
+    g_free(partial->fallback);
+    partial->fallback = text_one_line(json_get_text(hop, "model", "unnamed"), MAX_MODEL_ID_BYTES);
+}
+
+/* Of the model that declined only the text counts. Its calls must not run, and its thinking may not go back. */
+static void hand_over(PartialReply *partial, int64_t index, json_t *block)
+{
+    for (unsigned i = partial->pieces->len; i-- > 0;) {
+        const Piece *piece = partial->pieces->pdata[i];
+        if (piece->kind != PIECE_TEXT && !part_is(piece->native, "fallback"))
+            g_ptr_array_remove_index(partial->pieces, i);
+    }
+    partial_reply_add(partial, PIECE_REASONING, index)->native = json_incref(block);
+    name_fallback(partial, json_object_get(block, "to"));
 }
 
 static void start_block(PartialReply *partial, int64_t index, json_t *block)
@@ -117,6 +169,8 @@ static void start_block(PartialReply *partial, int64_t index, json_t *block)
         piece->native = json_incref(block);
         piece->native_text = g_str_equal(type, "thinking") ? "thinking" : NULL;
         g_string_assign(piece->text, json_get_text(block, "thinking", ""));
+    } else if (g_str_equal(type, "fallback")) {
+        hand_over(partial, index, block);
     }
 }
 
@@ -138,13 +192,26 @@ static void extend_block(PartialReply *partial, int64_t index, const json_t *del
         json_object_set_new(signed_piece->native, "signature", json_string(signature));
 }
 
-/* These are running totals. */
+void anthropic_count(const json_t *reported, Usage *usage, int64_t *hour_tokens)
+{
+    partial_reply_count(&usage->input_tokens, reported, "input_tokens");
+    partial_reply_count(&usage->cache_read_tokens, reported, "cache_read_input_tokens");
+    partial_reply_count(&usage->cache_write_tokens, reported, "cache_creation_input_tokens");
+    partial_reply_count(&usage->output_tokens, reported, "output_tokens");
+    partial_reply_count(hour_tokens, json_object_get(reported, "cache_creation"), "ephemeral_1h_input_tokens");
+}
+
+/* These are running totals. A conversation that has fallen back may stay with that model, and only this says so. */
 static void count(PartialReply *partial, const json_t *usage)
 {
-    partial_reply_count(&partial->usage.input_tokens, usage, "input_tokens");
-    partial_reply_count(&partial->usage.cache_read_tokens, usage, "cache_read_input_tokens");
-    partial_reply_count(&partial->usage.cache_write_tokens, usage, "cache_creation_input_tokens");
-    partial_reply_count(&partial->usage.output_tokens, usage, "output_tokens");
+    anthropic_count(usage, &partial->usage, &partial->hour_tokens);
+    json_t *attempts = json_object_get(usage, "iterations");
+    if (!part_is(array_last(attempts), "fallback_message") || json_array_size(attempts) > MAX_ATTEMPTS)
+        return;
+    name_fallback(partial, array_last(attempts));
+    anthropic_count(array_last(attempts), &partial->usage, &partial->hour_tokens);
+    json_decref(partial->attempts);
+    partial->attempts = json_incref(attempts);
 }
 
 static void read_stop_reason(PartialReply *partial, const json_t *delta)
@@ -161,6 +228,7 @@ static void read_stop_reason(PartialReply *partial, const json_t *delta)
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
         if (g_str_equal(endings[i].reason, json_get_text(delta, "stop_reason", "")))
             partial->state = endings[i].state;
+    partial_reply_set_reason(partial, json_get_text(delta, "stop_reason", ""));
     const json_t *details = json_object_get(delta, "stop_details");
     g_string_append(partial->refusal, json_get_text(details, "explanation", json_get_text(details, "category", "")));
 }
@@ -190,9 +258,9 @@ const Protocol anthropic_protocol = {
     .name = "anthropic",
     .default_url = "https://api.anthropic.com/v1",
     .path = "/messages",
-    .key_header = "x-api-key: ",
-    .header = "anthropic-version: 2023-06-01",
+    .key_header = "x-api-key",
     .key_source = "at https://console.anthropic.com/settings/keys",
     .write_request = write_request,
     .read_event = read_event,
+    .add_headers = add_headers,
 };

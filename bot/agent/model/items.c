@@ -1,7 +1,12 @@
 /* Reading a conversation's items, and the embedded prompts. */
+#include <string.h>
+
 #include "base/embed.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "bot/agent/model/model.h"
+
+enum { MAX_CALL_ID_BYTES = 40 };
 
 extern const EmbeddedFile model_texts[];
 
@@ -35,6 +40,33 @@ char *parts_text(const json_t *parts)
         g_string_append(text, json_get_text(part, "text", ""));
     }
     return g_string_free(text, FALSE);
+}
+
+static bool id_is_used(const json_t *items, const char *id)
+{
+    for (size_t i = 0; i < json_array_size(items); i++)
+        if (g_str_equal(json_get_text(json_array_get(items, i), "call", ""), id))
+            return true;
+    return false;
+}
+
+void parts_mend_call_ids(json_t *parts, const json_t *items)
+{
+    json_auto_t *seen = json_array();
+    size_t index = 0;
+    json_t *part = NULL;
+    json_array_foreach (parts, index, part) {
+        if (!part_is(part, "call"))
+            continue;
+        const char *id = json_get_text(part, "id", "");
+        size_t length = strspn(id, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-");
+        if (length == 0 || length > MAX_CALL_ID_BYTES || id[length] || json_array_has_text(seen, id) ||
+            id_is_used(items, id)) {
+            g_autofree char *random = text_random_hex(12);
+            json_object_set_new(part, "id", json_sprintf("call_%s", random));
+        }
+        json_array_append(seen, json_object_get(part, "id"));
+    }
 }
 
 const char *model_text(const char *name)

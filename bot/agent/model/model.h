@@ -16,6 +16,7 @@
 #pragma once
 #include "base/secret.h"
 #include "base/wait.h"
+#include "bot/agent/model/credentials.h"
 #include "bot/config/config.h"
 #include "bot/config/connections.h"
 #include "bot/config/prices.h"
@@ -27,11 +28,12 @@ typedef struct {
     char *name;     /* PROTOCOL/ID */
     const char *id; /* within `name` */
     char *url;      /* the base, with no slash at its end */
-    Secret *key;    /* may be NULL */
-    char *effort;   /* NULL leaves it to the provider */
-    bool sees_images;
+    Credentials credentials;
+    unsigned quirks; /* see providers.h */
+    char *effort;    /* NULL leaves it to the provider */
+    bool sees_images, falls_back;
     int64_t context_tokens, output_tokens, idle_s, retries;
-    Price price;
+    char *prices; /* as in model_prices */
 } Model;
 
 /* The agent's model as it is configured now, or THIMBLE_MODEL's if `agent` is NULL. */
@@ -44,8 +46,7 @@ typedef struct {
     json_t *tools; /* [{"name", "description", "parameters"}]; optional */
     json_t *items;
     const char *cache_key; /* the same throughout a conversation; NULL for a request that is not worth caching */
-    void (*retrying)(void *data, const GError *cause); /* optional */
-    void *data;
+    int64_t thread, turn;  /* that pay for it; may be 0 */
 } ModelRequest;
 
 typedef enum {
@@ -57,11 +58,21 @@ typedef struct {
     json_t *parts;
     ModelEnding ending;
     int64_t tokens; /* of the request and the reply together; 0 if the server did not say */
+    Usage usage;
+    char *stop_reason; /* in the server's words; may be NULL */
+    char *fallback;    /* the id of the model that answered in this one's place; NULL if none did */
 } ModelReply;
 
-/* Sends the request, and again after a passing fault. Adds what every try cost to `spent`, also on failure.
- * ERROR_CONTEXT_OVERFLOW means that the request is too long, and ERROR_INVALID that something in it was rejected. */
-ModelReply *model_send(const Model *model, const ModelRequest *request, Usage *spent, Wait wait, GError **error);
+/* How the tries for one reply have gone. Start with zeroes. */
+typedef struct {
+    unsigned failures, silences, broken_replies;
+    bool again; /* the last failure may pass, so try again after `delay_s` */
+    double delay_s, waited_s;
+} ModelTries;
+
+/* Tries the request once, and records what that cost, also on failure. ERROR_CONTEXT_OVERFLOW means that the request is
+ * too long, and ERROR_INVALID that something in it was rejected. */
+ModelReply *model_send(const Model *model, const ModelRequest *request, ModelTries *tries, Wait wait, GError **error);
 void model_reply_free(ModelReply *reply);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModelReply, model_reply_free)
 
@@ -71,6 +82,10 @@ bool parts_have(const json_t *parts, const char *type);
 
 /* The text parts as paragraphs; empty if there are none. */
 char *parts_text(const json_t *parts);
+
+/* Servers repeat ids, omit them, or use characters that the next provider would reject. Gives those calls new ones.
+ * `items`, which may be NULL, came before. */
+void parts_mend_call_ids(json_t *parts, const json_t *items);
 
 /* An embedded prompt: "prompt.txt" or "summary.txt". */
 const char *model_text(const char *name);

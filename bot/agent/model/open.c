@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/agent/model/protocol.h"
+#include "bot/agent/model/providers.h"
 #include "bot/config/config.h"
 #include "bot/config/connections.h"
 #include "bot/config/settings.h"
@@ -57,12 +58,18 @@ static bool choose(Model *model, Config *config, Connections *connections, const
 static bool check_address(Model *model, GError **error)
 {
     const Protocol *protocol = model->protocol;
+    const Credentials *credentials = &model->credentials;
+    if (!model->url && (credentials->aws_key_id || credentials->google))
+        return fail(error, ERROR_NOT_CONFIGURED,
+                    "%s needs THIMBLE_MODEL_URL, which is not set" NEXT_STEP
+                    "Set it to your cloud's base URL, as docs/providers.md shows.",
+                    credentials_name(credentials));
     if (!model->url && !protocol->default_url)
         return fail(error, ERROR_NOT_CONFIGURED,
                     "%s needs THIMBLE_MODEL_URL, which is not set" NEXT_STEP
                     "Set it to the server's base URL, such as http://127.0.0.1:8080/v1.",
                     model->name);
-    if (!model->url && !model->key) {
+    if (!model->url && !credentials->key) {
         return fail(error, ERROR_NOT_CONFIGURED,
                     "THIMBLE_MODEL_KEY is not set, and %s needs it" NEXT_STEP
                     "Get a key %s and set THIMBLE_MODEL_KEY to it.",
@@ -75,7 +82,7 @@ static bool check_address(Model *model, GError **error)
     return true;
 }
 
-static bool read_settings(Model *model, Config *config, GError **error)
+static void read_settings(Model *model, Config *config)
 {
     model->context_tokens = setting_number(config, SETTING_model_context_tokens);
     model->output_tokens = MIN(setting_number(config, SETTING_model_output_tokens), model->context_tokens / 4);
@@ -84,8 +91,8 @@ static bool read_settings(Model *model, Config *config, GError **error)
     model->sees_images = setting_switch(config, SETTING_model_images);
     g_autofree char *effort = setting_text(config, SETTING_model_effort);
     model->effort = g_str_equal(effort, "default") ? NULL : g_steal_pointer(&effort);
-    g_autofree char *prices = setting_text(config, SETTING_model_prices);
-    return price_find(prices, model->name, &model->price, error);
+    model->falls_back = setting_switch(config, SETTING_model_fallback);
+    model->prices = setting_text(config, SETTING_model_prices);
 }
 
 Model *model_open(Store *store, Config *config, Connections *connections, const char *agent, GError **error)
@@ -93,10 +100,12 @@ Model *model_open(Store *store, Config *config, Connections *connections, const 
     g_autoptr(Model) model = g_new0(Model, 1);
     model->store = store;
     model->url = connection_get(connections, "THIMBLE_MODEL_URL");
-    model->key = connection_get(connections, "THIMBLE_MODEL_KEY");
-    bool ok = choose(model, config, connections, agent, error) && check_address(model, error) &&
-              read_settings(model, config, error);
-    return ok ? g_steal_pointer(&model) : NULL;
+    if (!choose(model, config, connections, agent, error) ||
+        !credentials_read(&model->credentials, connections, model->url, error) || !check_address(model, error))
+        return NULL;
+    read_settings(model, config);
+    model->quirks = provider_quirks(model);
+    return g_steal_pointer(&model);
 }
 
 void model_free(Model *model)
@@ -106,6 +115,7 @@ void model_free(Model *model)
     g_free(model->name);
     g_free(model->url);
     g_free(model->effort);
-    secret_free(model->key);
+    g_free(model->prices);
+    credentials_clear(&model->credentials);
     g_free(model);
 }

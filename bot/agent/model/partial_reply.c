@@ -8,6 +8,7 @@
 #include "base/json_escapes.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "bot/agent/model/faults.h"
 #include "bot/agent/model/protocol.h"
 
 enum {
@@ -15,6 +16,7 @@ enum {
     MAX_ARGUMENTS_MIB = 16, /* of all calls of one reply, once parsed */
     WEIGH_EVERY_BYTES = 1 << 20,
     MAX_NAME_BYTES = 64,
+    MAX_REASON_BYTES = 200,
     MAX_ARGUMENT_DEPTH = 32,
     MAX_TOKEN_COUNT = 1000000000,
 };
@@ -46,6 +48,10 @@ void partial_reply_free(PartialReply *partial)
     g_ptr_array_unref(partial->pieces);
     g_string_free(partial->refusal, TRUE);
     json_decref(partial->fault);
+    json_decref(partial->attempts);
+    json_decref(partial->remark);
+    g_free(partial->stop_reason);
+    g_free(partial->fallback);
     g_free(partial);
 }
 
@@ -106,6 +112,14 @@ void partial_reply_set_fault(PartialReply *partial, json_t *fault)
     partial->closed = true;
 }
 
+void partial_reply_set_reason(PartialReply *partial, const char *reason)
+{
+    if (!*reason)
+        return;
+    g_free(partial->stop_reason);
+    partial->stop_reason = text_one_line(reason, MAX_REASON_BYTES);
+}
+
 void partial_reply_count(int64_t *counter, const json_t *usage, const char *key)
 {
     int64_t count = json_get_int(usage, key, -1);
@@ -123,6 +137,7 @@ void partial_reply_count_openai(PartialReply *partial, const json_t *usage, cons
     partial_reply_count(&counted.input_tokens, usage, input);
     partial_reply_count(&counted.output_tokens, usage, output);
     partial_reply_count(&counted.cache_read_tokens, details, "cached_tokens");
+    partial_reply_count(&counted.cache_write_tokens, usage, "cache_creation_input_tokens"); /* LiteLLM's name */
     partial_reply_count(&counted.cache_write_tokens, details, "cache_write_tokens");
     counted.input_tokens = MAX(0, counted.input_tokens - counted.cache_read_tokens - counted.cache_write_tokens);
     counted.cost_micros = llround(CLAMP(json_number_value(json_object_get(usage, "cost")), 0, 1e6) * 1e6);
@@ -179,6 +194,8 @@ bool partial_reply_read_event(void *data, const char *event, size_t size, GError
     if (partial->closed || strspn(event, " \n") == size)
         return true;
     if (g_str_has_prefix(event, "[DONE]")) {
+        if (partial->protocol->read_done)
+            partial->protocol->read_done(partial);
         partial->closed = true;
         return true;
     }
@@ -186,9 +203,16 @@ bool partial_reply_read_event(void *data, const char *event, size_t size, GError
         return fail_prefix(error, "an event of the reply");
     /* Skipping it could drop the middle of a file that the model is writing. */
     json_auto_t *parsed = parse_lenient_json(event, size);
-    if (!parsed)
-        return fail(error, ERROR_UNAVAILABLE, "an event of the reply is not JSON");
+    if (!parsed) {
+        g_autofree char *said = fault_quote_text(event, size);
+        return fail(error, ERROR_UNAVAILABLE, "an event of the reply is not JSON: %s", said);
+    }
     partial->protocol->read_event(partial, parsed);
+    if (json_is_string(parsed) || json_get_text(parsed, "message", NULL) || json_object_get(parsed, "detail") ||
+        json_is_object(json_object_get(parsed, "error"))) {
+        json_decref(partial->remark);
+        partial->remark = json_incref(parsed);
+    }
     return check_size(partial, size, error);
 }
 
@@ -239,16 +263,41 @@ static json_t *call_part(const Piece *piece, size_t *room)
                      "args", args ? args : json_object(), "problem", problem ? json_text(problem->message) : NULL);
 }
 
-/* A server without a parser for reasoning leaves it at the start of the text. */
-static const char *after_inline_reasoning(const char *text)
+/* The first such tag that is not in backticks or quotation marks, or NULL. */
+static const char *find_unquoted(const char *text, const char *tag)
 {
-    const char *end = g_str_has_prefix(text + strspn(text, " \n"), "<think>") ? strstr(text, "</think>") : NULL;
-    return end ? end + strlen("</think>") : text;
+    size_t fence = 0; /* how many backticks are open */
+    for (const char *at = text; *at;) {
+        size_t run = strspn(at, "`");
+        if (run > 0)
+            fence = fence == 0 ? run : fence == run ? 0 : fence;
+        else if (*at == '\n' && fence < strlen("```"))
+            fence = 0;
+        else if (fence == 0 && strncmp(at, tag, strlen(tag)) == 0 &&
+                 !(at > text && strchr("\"'", at[-1]) && at[strlen(tag)] == at[-1]))
+            return at;
+        at += MAX(run, 1);
+    }
+    return NULL;
 }
 
-static json_t *part_of(const Piece *piece, size_t *room)
+/* A server without a parser for reasoning leaves it at the start of the text. A chat template may hold the opening tag,
+ * and then only the closing one arrives. */
+static const char *after_inline_reasoning(const PartialReply *partial, const char *text)
 {
-    const char *text = after_inline_reasoning(piece->text->str);
+    const char *first = strstr(text, "</think>");
+    const char *end = first ? find_unquoted(text, "</think>") : NULL;
+    if (g_str_has_prefix(text + strspn(text, " \n"), "<think>"))
+        return first ? (end ?: first) + strlen("</think>") : partial->state == REPLY_CUT_OFF ? "" : text;
+    if (!end || partial->protocol != &chat_protocol)
+        return text;
+    const char *start = find_unquoted(text, "<think>");
+    return start && start < end ? text : end + strlen("</think>");
+}
+
+static json_t *part_of(const PartialReply *partial, const Piece *piece, size_t *room)
+{
+    const char *text = piece->kind == PIECE_TEXT ? after_inline_reasoning(partial, piece->text->str) : "";
     switch (piece->kind) {
     case PIECE_TEXT:
         return is_blank(text) ? NULL : json_pack("{s:s, s:s}", "type", "text", "text", text);
@@ -268,7 +317,7 @@ json_t *partial_reply_parts(const PartialReply *partial)
     for (unsigned i = 0; i < partial->pieces->len; i++) {
         Piece *piece = partial->pieces->pdata[i];
         piece_end_joining(piece);
-        json_t *part = part_of(piece, &room);
+        json_t *part = part_of(partial, piece, &room);
         if (!part)
             continue;
         if (piece->native_text)

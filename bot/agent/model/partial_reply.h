@@ -39,11 +39,16 @@ typedef struct {
     const struct Protocol *protocol;
     GPtrArray *pieces;
     PartialReplyState state;
-    bool closed;      /* nothing more is to come */
-    size_t unweighed; /* bytes of events since its size was last checked */
-    GString *refusal; /* the model's reason, if it gave one */
-    json_t *fault;    /* the error event */
-    Usage usage;      /* with a cost only if the server named one */
+    bool closed;         /* nothing more is to come */
+    size_t unweighed;    /* bytes of events since its size was last checked */
+    GString *refusal;    /* the model's reason, if it gave one */
+    json_t *fault;       /* the error event */
+    Usage usage;         /* with a cost only if the server named one */
+    int64_t hour_tokens; /* those of its cache writes that last an hour */
+    char *stop_reason;   /* as the server named it */
+    char *fallback;      /* the id of a model that took over */
+    json_t *remark;      /* the last event that says something in words but is no error of the protocol's */
+    json_t *attempts;    /* Anthropic's usage of each model that tried */
 } PartialReply;
 
 PartialReply *partial_reply_new(const struct Protocol *protocol);
@@ -70,6 +75,7 @@ void piece_join(Piece *piece, json_t *object, const char *member, const char *mo
 void piece_end_joining(Piece *piece);
 
 void partial_reply_set_fault(PartialReply *partial, json_t *fault);
+void partial_reply_set_reason(PartialReply *partial, const char *reason);
 
 /* Sets the counter if the member is a believable count. */
 void partial_reply_count(int64_t *counter, const json_t *usage, const char *key);

@@ -45,7 +45,7 @@ json_t *protocol_arguments(const json_t *part)
     return json_string(text);
 }
 
-void protocol_mark_cached(json_t *block)
+void protocol_mark_cached(json_t *block, const char *ttl)
 {
-    json_object_set_new(block, "cache_control", json_pack("{s:s}", "type", "ephemeral"));
+    json_object_set_new(block, "cache_control", json_pack("{s:s, s:s*}", "type", "ephemeral", "ttl", ttl));
 }

@@ -6,11 +6,12 @@ typedef struct Protocol {
     const char *name;        /* as in THIMBLE_MODEL */
     const char *default_url; /* NULL if the operator must name the server */
     const char *path;
-    const char *key_header; /* the key follows */
-    const char *header;     /* one more; optional */
+    const char *key_header; /* in lower case; NULL if the key is a bearer token */
     const char *key_source; /* completes "Get a key ..." */
     json_t *(*write_request)(const Model *model, const ModelRequest *request);
     void (*read_event)(PartialReply *partial, json_t *event);
+    void (*add_headers)(const Model *model, json_t *headers); /* optional; see bot/config/headers.h */
+    void (*read_done)(PartialReply *partial);                 /* optional: at "[DONE]" */
 } Protocol;
 
 extern const Protocol anthropic_protocol, responses_protocol, chat_protocol;
@@ -36,8 +37,11 @@ size_t protocol_add_content(const Model *model, const json_t *item, const BlockW
 /* A call's arguments as a JSON string that holds their text. */
 json_t *protocol_arguments(const json_t *part);
 
-/* Marks the end of a prefix that Anthropic's models should cache. `block` may be NULL. */
-void protocol_mark_cached(json_t *block);
+/* Marks the end of a prefix that Anthropic's models should cache. `block` and `ttl` may be NULL. */
+void protocol_mark_cached(json_t *block, const char *ttl);
+
+/* Overwrites the counters that Anthropic's `usage` object has. */
+void anthropic_count(const json_t *reported, Usage *usage, int64_t *hour_tokens);
 
 static inline json_t *array_last(const json_t *array)
 {

@@ -125,6 +125,7 @@ static void read_event(PartialReply *partial, json_t *event)
         partial->closed = true;
     } else if (g_str_equal(type, "response.incomplete")) {
         const char *reason = json_get_text(json_object_get(response, "incomplete_details"), "reason", "");
+        partial_reply_set_reason(partial, reason);
         partial->state = g_str_equal(reason, "content_filter") ? REPLY_REFUSED : REPLY_CUT_OFF;
         partial->closed = true;
     } else if (g_str_equal(type, "response.failed")) {
@@ -138,7 +139,6 @@ const Protocol responses_protocol = {
     .name = "openai",
     .default_url = "https://api.openai.com/v1",
     .path = "/responses",
-    .key_header = "Authorization: Bearer ",
     .key_source = "at https://platform.openai.com/api-keys",
     .write_request = write_request,
     .read_event = read_event,

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/error.h"
 #include "bot/agent/model/faults.h"
 #include "bot/agent/model/protocol.h"
@@ -7,39 +9,69 @@ typedef struct {
     long status;
     const char *body; /* ' stands for " */
     ErrorCode code;
+    const char *said; /* in the reason or the next step; optional */
 } Row;
 
 static const Row rows[] = {
-    {"/faults/html-from-a-proxy", 502, "<html>", ERROR_UNAVAILABLE},
-    {"/faults/conflict-passes", 409, "{}", ERROR_UNAVAILABLE},
-    {"/faults/redirect", 308, "", ERROR_NOT_CONFIGURED},
-    {"/faults/unknown-model", 404, "{'error':'model not found'}", ERROR_NOT_CONFIGURED},
-    {"/faults/rate-limit", 429, "{'error':{'type':'rate_limit_error'}}", ERROR_RATE_LIMITED},
+    {"/faults/html-from-a-proxy", 502, "<html>", ERROR_UNAVAILABLE, NULL},
+    {"/faults/conflict-passes", 409, "{}", ERROR_UNAVAILABLE, NULL},
+    {"/faults/redirect", 308, "", ERROR_NOT_CONFIGURED, NULL},
+    {"/faults/unknown-model", 404, "{'error':'model not found'}", ERROR_NOT_CONFIGURED, NULL},
+    {"/faults/rate-limit", 429, "{'error':{'type':'rate_limit_error'}}", ERROR_RATE_LIMITED, NULL},
     {"/faults/spend-limit", 429,
      "{'error':{'type':'rate_limit_error','details':{'error_code':'enforced_spend_limit_reached'}}}",
-     ERROR_BUDGET_EXHAUSTED},
-    {"/faults/quota-in-a-stream", 200, "{'type':'error','code':'insufficient_quota'}", ERROR_BUDGET_EXHAUSTED},
-    {"/faults/no-credit-in-a-stream", 200, "{'error':{'code':402}}", ERROR_BUDGET_EXHAUSTED},
-    {"/faults/overload-in-a-stream", 200, "{'error':{'type':'overloaded_error'}}", ERROR_UNAVAILABLE},
-    {"/faults/rejection-in-a-stream", 200, "{'error':{'type':'invalid_request_error'}}", ERROR_INVALID},
+     ERROR_BUDGET_EXHAUSTED, NULL},
+    {"/faults/quota-in-a-stream", 200, "{'type':'error','code':'insufficient_quota'}", ERROR_BUDGET_EXHAUSTED, NULL},
+    {"/faults/no-credit-in-a-stream", 200, "{'error':{'code':402}}", ERROR_BUDGET_EXHAUSTED, NULL},
+    {"/faults/overload-in-a-stream", 200, "{'error':{'type':'overloaded_error'}}", ERROR_UNAVAILABLE, NULL},
+    {"/faults/rejection-in-a-stream", 200, "{'error':{'type':'invalid_request_error'}}", ERROR_INVALID, NULL},
     {"/faults/overflow-in-a-stream", 200, "{'error':{'type':'invalid_request_error','code':'context_length_exceeded'}}",
-     ERROR_CONTEXT_OVERFLOW},
-    {"/faults/overflow-at-vllm", 400, "{'message':'maximum context length is 4096 tokens'}", ERROR_CONTEXT_OVERFLOW},
-    {"/faults/overflow-upstream", 400, "{'error':{'metadata':{'raw':'Prompt is too long'}}}", ERROR_CONTEXT_OVERFLOW},
-    {"/faults/no-sight", 500, "{'error':{'message':'image input is not supported'}}", ERROR_INVALID},
-    {"/faults/lost-reasoning", 404, "{'error':{'message':'Item with id rs_1 not found'}}", ERROR_INVALID},
-    {"/faults/wrong-key", 401, "{'error':{'code':'invalid_api_key'}}", ERROR_BAD_CREDENTIALS},
+     ERROR_CONTEXT_OVERFLOW, NULL},
+    {"/faults/overflow-at-vllm", 400, "{'message':'maximum context length is 4096 tokens'}", ERROR_CONTEXT_OVERFLOW,
+     NULL},
+    {"/faults/overflow-upstream", 400, "{'error':{'metadata':{'raw':'Prompt is too long'}}}", ERROR_CONTEXT_OVERFLOW,
+     NULL},
+    {"/faults/no-sight", 500, "{'error':{'message':'image input is not supported'}}", ERROR_INVALID, NULL},
+    {"/faults/lost-reasoning", 404, "{'error':{'message':'Item with id rs_1 not found'}}", ERROR_INVALID, NULL},
+    {"/faults/wrong-key", 401, "{'error':{'code':'invalid_api_key'}}", ERROR_BAD_CREDENTIALS, NULL},
+    {"/faults/gemini-list", 400, "[{'error':{'message':'Bad part.'}}]", ERROR_INVALID, "HTTP 400: Bad part."},
+    {"/faults/gemini-wrong-key", 400, "[{'error':{'message':'API key not valid.'}}]", ERROR_BAD_CREDENTIALS,
+     "not valid"},
+    {"/faults/policy", 200, "{'error':{'code':'bio_policy','message':'Flagged.'}}", ERROR_MODEL_REFUSED, "Flagged."},
+    {"/faults/picture-policy", 200, "{'error':{'code':'image_content_policy_violation'}}", ERROR_MODEL_REFUSED,
+     "image_"},
+    {"/faults/residency", 200, "{'error':{'code':'data_residency_mismatch'}}", ERROR_NOT_CONFIGURED, "region"},
+    {"/faults/unknown-code-is-permanent", 200, "{'error':{'code':'image_too_small'}}", ERROR_INVALID,
+     "image_too_small"},
+    {"/faults/server-code-passes", 200, "{'error':{'code':'server_error'}}", ERROR_UNAVAILABLE, NULL},
+    {"/faults/status-as-text", 200, "{'error':{'type':'None','code':'503'}}", ERROR_UNAVAILABLE, NULL},
+    {"/faults/no-kind-passes", 200, "{'type':'error','message':'Oops'}", ERROR_UNAVAILABLE, "Oops"},
+    {"/faults/workspace", 400, "{'error':{'message':'anthropic-workspace-id is required'}}", ERROR_NOT_CONFIGURED,
+     "THIMBLE_MODEL_HEADERS"},
+    {"/faults/page", 403, "<html><style>p{}</style><p>Blocked by <b>policy</b></p>", ERROR_BAD_CREDENTIALS,
+     "(HTTP 403: Blocked by policy)"},
+    {"/faults/plain-text", 502, "no healthy upstream", ERROR_UNAVAILABLE, "no healthy upstream"},
+    {"/faults/detail", 422, "{'detail':[{'msg':'Extra inputs'}]}", ERROR_INVALID, "Extra inputs"},
+    {"/faults/label-and-message", 400, "{'error':'Bad Request','message':'No such field'}", ERROR_INVALID,
+     "No such field"},
+    {"/faults/upstream", 400, "{'error':{'message':'Provider error','metadata':{'raw':'Bad id'}}}", ERROR_INVALID,
+     "Bad id"},
+    {"/faults/permanent-500", 500, "{'error':{'message':'tools param requires --jinja flag'}}", ERROR_NOT_CONFIGURED,
+     "Start llama"},
 };
 
 static void test_row(const void *data)
 {
     const Row *row = data;
-    const Model model = {.protocol = &chat_protocol, .name = "chat/m", .id = "m", .key = "k"};
+    const Model model = {.protocol = &chat_protocol, .name = "chat/m", .id = "m", .credentials.key = "k"};
     g_autofree char *text = g_strdelimit(g_strdup(row->body), "'", '"');
-    json_auto_t *body = json_loads(text, 0, NULL);
+    json_auto_t *body = json_loads(text, 0, NULL) ?: json_string(text);
     g_autoptr(GError) error = NULL;
     g_assert_false(fault_explain(&model, row->status, body, &error));
     g_assert_error(error, THIMBLE_ERROR, (int)row->code);
+    g_autofree char *described = error_describe(error);
+    if (row->said && !strstr(described, row->said))
+        g_error("got %s", described);
 }
 
 static void test_delays(void)
@@ -49,7 +81,9 @@ static void test_delays(void)
     g_assert_cmpfloat(fault_delay_s(1, NULL, "Wed, 21 Oct 2015 07:28:00 GMT"), ==, 0);
     g_assert_cmpfloat(fault_delay_s(1, NULL, "Fri, 01 Jan 2100 00:00:00 GMT"), >, 1e6);
     g_assert_cmpfloat_with_epsilon(fault_delay_s(1, NULL, "nan"), 0.4375, 0.0626);
-    g_assert_cmpfloat_with_epsilon(fault_delay_s(50, NULL, NULL), 7, 1.01);
+    g_assert_cmpfloat_with_epsilon(fault_delay_s(50, NULL, NULL), 13.125, 1.88);
+    g_assert_cmpfloat(fault_delay_s(20, NULL, "1"), >, 11);
+    g_assert_cmpfloat(fault_delay_s(20, NULL, "60"), ==, 60);
 }
 
 static void test_prices(void)

@@ -10,6 +10,7 @@
 #define DELTA(delta) "data: {'choices':[{'delta':" delta "}]}\n\n"
 #define CALL(fragment) DELTA("{'tool_calls':[" fragment "]}")
 #define FINISH(reason) "data: {'choices':[{'finish_reason':'" reason "'}]}\n\n"
+#define DONE "data: [DONE]\n\n"
 #define BLOCK(index, block) "data: {'type':'content_block_start','index':" #index ",'content_block':" block "}\n\n"
 #define MORE(index, delta) "data: {'type':'content_block_delta','index':" #index ",'delta':" delta "}\n\n"
 #define STOP "data: {'type':'message_stop'}\n\n"
@@ -64,6 +65,32 @@ static const Row rows[] = {
      "'signature':'s'},{'type':'reasoning.encrypted','data':'d'}]}}," TEXT_PART("hi") "]"},
     {"/stream/chat/inline-reasoning-is-no-answer", &chat_protocol,
      DELTA("{'content':'<think>hm</think>Yes'}") FINISH("stop"), REPLY_FINISHED, "[" TEXT_PART("Yes") "]"},
+    {"/stream/chat/the-template-opened-the-reasoning", &chat_protocol,
+     DELTA("{'content':'a ` b `c`\\n</think>Yes, `</think>`'}") FINISH("stop"), REPLY_FINISHED,
+     "[" TEXT_PART("Yes, `</think>`") "]"},
+    {"/stream/chat/a-quoted-tag-stays", &chat_protocol,
+     DELTA("{'content':'`</think>` or\\n```\\n</think>\\n```'}") FINISH("stop"), REPLY_FINISHED,
+     "[" TEXT_PART("`</think>` or\\n```\\n</think>\\n```") "]"},
+    {"/stream/chat/an-answer-about-both-tags-stays", &chat_protocol,
+     DELTA("{'content':'Use <think> and </think> here'}") FINISH("stop"), REPLY_FINISHED,
+     "[" TEXT_PART("Use <think> and </think> here") "]"},
+    {"/stream/chat/reasoning-that-is-cut-off-is-no-answer", &chat_protocol,
+     DELTA("{'content':'<think>hm'}") FINISH("length"), REPLY_CUT_OFF, "[]"},
+    {"/stream/chat/content-as-parts", &chat_protocol,
+     DELTA(
+         "{'content':[{'type':'thinking','thinking':[{'type':'text','text':'hm'}]},{'type':'text','text':'Do not '}]}")
+         DELTA("{'content':'deploy.'}") FINISH("stop"),
+     REPLY_FINISHED, "[{'type':'reasoning','native':{'thinking':'hm'}}," TEXT_PART("Do not deploy.") "]"},
+    {"/stream/chat/done-ends-an-answer", &chat_protocol, DELTA("{'content':'hi'}") DONE, REPLY_FINISHED,
+     "[" TEXT_PART("hi") "]"},
+    {"/stream/chat/neither-ending", &chat_protocol, DELTA("{'content':'hi'}"), REPLY_OPEN, "[" TEXT_PART("hi") "]"},
+    {"/stream/chat/done-ends-a-signed-call", &chat_protocol,
+     CALL("{'id':'a','function':{'name':'one','arguments':'{}'},'extra_content':{'g':'s'}}") DONE, REPLY_FINISHED,
+     "[" CALL_PART("a", "one", "{},'native':{'extra_content':{'g':'s'}}") "]"},
+    {"/stream/chat/done-does-not-end-half-a-call", &chat_protocol,
+     CALL("{'id':'a','function':{'name':'one','arguments':'[[]'}}") DONE, REPLY_OPEN, NULL},
+    {"/stream/chat/aborted", &chat_protocol, FINISH("abort") DONE, REPLY_FAULTED, "[]"},
+    {"/stream/chat/context-filled", &chat_protocol, FINISH("model_length") DONE, REPLY_OVERFLOWED, "[]"},
     {"/stream/chat/refusal", &chat_protocol, DELTA("{'refusal':'No'}") FINISH("stop"), REPLY_REFUSED, "[]"},
     {"/stream/chat/failed", &chat_protocol, FINISH("error") FINISH("stop"), REPLY_FAULTED, "[]"},
     {"/stream/anthropic/empty-thinking-stays-and-blank-text-goes", &anthropic_protocol,
@@ -105,7 +132,7 @@ static PartialReply *read_stream(const Protocol *protocol, const char *text, siz
 static void test_row(const void *data)
 {
     const Row *row = data;
-    g_autofree char *expected_text = requote(row->parts);
+    g_autofree char *expected_text = requote(row->parts ?: "");
     json_auto_t *expected = json_loads(expected_text, 0, NULL);
     for (size_t chunk = 1; chunk <= strlen(row->stream); chunk++) {
         g_autoptr(GError) error = NULL;
@@ -114,7 +141,7 @@ static void test_row(const void *data)
         g_assert_cmpint(partial->state, ==, row->state);
         json_auto_t *parts = partial_reply_parts(partial);
         g_autofree char *actual = json_format(parts);
-        if (!json_equal(parts, expected))
+        if (row->parts && !json_equal(parts, expected))
             g_error("got %s", actual);
     }
 }
