@@ -4,6 +4,7 @@
 /* Inside the workspace. The picture NAME is the files NAME-1.png, NAME-2.png and so on, from the top down. */
 #define SHOT_FOLDER "/tmp/thimble-shots"
 #define SHOT_TILE_PATH SHOT_FOLDER "/%s-%d.png"
+#define SHOT_CLIP_PATH SHOT_FOLDER "/clip.mp4"
 
 enum {
     SHOT_TILE_HEIGHT = 4000,

@@ -195,14 +195,24 @@ char *instant_login(const Instant *instant, GError **error)
                                                                                                      : NULL;
 }
 
+static bool allow_each(json_t *rules, const void *hosts, GError **error)
+{
+    for (const char *const *host = hosts; *host; host++) {
+        json_auto_t *args = json_pack("{s:o}", "host", json_text(*host));
+        if (!edit_allow_downloads(rules, args, error))
+            return false;
+    }
+    return true;
+}
+
 char *instant_allow(const Instant *instant, GError **error)
 {
-    json_auto_t *args = json_pack("{s:o}", "host", json_text(instant->argument));
-    g_autofree char *host = text_one_line(instant->argument, 300);
-    g_autofree char *summary = g_strconcat("network.allow ", host, NULL);
-    if (!rules_change(instant->agent->config, instant->message->person, summary, edit_allow_downloads, args, error))
+    g_auto(GStrv) hosts = g_regex_split_simple("[\\s,]+", instant->argument, 0, 0);
+    g_autofree char *names = g_strjoinv("`, `", hosts), *line = text_one_line(instant->argument, 300);
+    g_autofree char *summary = g_strconcat("network.allow ", line, NULL);
+    if (!rules_change(instant->agent->config, instant->message->person, summary, allow_each, hosts, error))
         return NULL;
-    return g_strdup_printf("Every workspace may now reach `%s`, for downloads. Ask me to try again.", host);
+    return g_strdup_printf("Every workspace may now reach `%s`, for downloads. Ask me to try again.", names);
 }
 
 char *instant_channel(const Instant *instant, GError **error)

@@ -73,11 +73,16 @@ static bool choose(CheckoutRequest *request, GError **error)
     return (!request->opening && error_is(cause, ERROR_REPO_NOT_CHOSEN)) || fail_take(error, &cause);
 }
 
+static bool names_fetched_commit(const CheckoutRequest *request)
+{
+    WorkspaceOwner owner = request->context->workspace->owner;
+    return owner == OWNER_RECEIPT || owner == OWNER_COMPARISON;
+}
+
 /* A thread's first checkout must have what was pushed before it asked, so any fetch since then will do. */
 static double tolerable_age_s(const CheckoutRequest *request)
 {
-    /* A receipt names a commit, and has fetched it before it asks for a workspace. */
-    if (request->context->workspace->owner == OWNER_RECEIPT)
+    if (names_fetched_commit(request))
         return (double)MAX_FETCH_AGE_US / G_USEC_PER_SEC;
     /* In microseconds, since an early start's fetch may begin in the same millisecond as its turn. */
     int64_t waited_us = MAX(g_get_real_time() - request->context->began_ms * 1000, 0);
@@ -92,9 +97,9 @@ static bool refresh(CheckoutRequest *request, Wait wait, GError **error)
     if (request->source && request->source->refs)
         return true;
     context_progress(request->context, PROGRESS_FETCHING, request->grant->name);
-    bool follows_push = request->context->workspace->owner == OWNER_RECEIPT;
+    bool is_known = names_fetched_commit(request);
     if (!open_source(request, wait, error) ||
-        !(follows_push ? source_refresh_again : source_refresh)(request->source, tolerable_age_s(request), wait, error))
+        !(is_known ? source_refresh_again : source_refresh)(request->source, tolerable_age_s(request), wait, error))
         return false;
     row_free(request->row);
     request->row = checkout_plan(request->context, request->source, request->ref, error);
@@ -333,10 +338,13 @@ static Checkout *run_recipe(CheckoutRequest *request, GError **error)
         json_decref(checkout->grant->recipe);
         checkout->grant->recipe = json_incref(request->overrides);
     }
-    /* What `start` leaves on a disk, such as a server's lock file, must not be copied to every thread. */
+    /* What `start` leaves on a disk, such as a server's lock file, must not be copied to every thread. A
+     * comparison puts its data in place first. */
+    WorkspaceOwner owner = request->context->workspace->owner;
+    bool holds_start = owner == OWNER_BASE || (owner == OWNER_COMPARISON && row->state == CHECKOUT_NEW);
     RecipeDue due = {.advice = row->state == CHECKOUT_NEW,
                      .setup = row->state == CHECKOUT_NEW && !request->is_set_up,
-                     .start = row->state != CHECKOUT_READY && request->context->workspace->owner != OWNER_BASE};
+                     .start = row->state != CHECKOUT_READY && !holds_start};
     if (due.setup)
         announce_setup(request, checkout->grant->name);
     if (!(checkout->declared = read_declared(request, checkout->grant, error)) ||

@@ -8,6 +8,7 @@
 #include "bot/repos/recipes/declared.h"
 #include "bot/repos/refresh.h"
 #include "bot/repos/saved_work.h"
+#include "bot/repos/screenshots/before.h"
 #include "bot/repos/state.h"
 #include "bot/repos/transfers.h"
 #include "workspace/protocol/layout.h"
@@ -72,6 +73,7 @@ Repos *repos_open(const char *state_dir, Store *store, Config *config, Connectio
     pthread_mutex_init(&repos->lock, NULL);
     repos->locks = keyed_lock_new();
     repos->settling = push_new_settling_queue(repos);
+    repos->deleting = before_new_deleting_queue(repos);
     repos->mirrors = refresh_new_mirrors();
     repos->dev_servers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     if (make_folders(repos, error))
@@ -95,6 +97,7 @@ void repos_watch_setups(Repos *repos, SetupWatcher watcher, void *data)
 void repos_close(Repos *repos)
 {
     work_queue_free(repos->settling);
+    work_queue_free(repos->deleting);
     g_hash_table_unref(repos->dev_servers);
     g_queue_clear_full(&repos->transfers, (GDestroyNotify)transfer_unref);
     g_clear_pointer(&repos->forge, forge_unref);

@@ -38,6 +38,8 @@ struct Repos {
 
     KeyedLock *locks;
     struct WorkQueue *settling; /* pushes that got no answer, by branch */
+    struct WorkQueue *deleting; /* the workspaces of comparisons */
+    bool has_service;           /* the queues have been started */
 
     pthread_mutex_t lock;
     GHashTable *mirrors;     /* refresh.c's, by name */

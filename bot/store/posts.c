@@ -6,7 +6,6 @@
 ROW_TYPE(post_row, PostRow, COLUMN(PostRow, id), COLUMN(PostRow, thread), COLUMN(PostRow, surface),
          COLUMN(PostRow, key), COLUMN(PostRow, text), NULLABLE(PostRow, files), NULLABLE(PostRow, buttons),
          NULLABLE(PostRow, record), COLUMN(PostRow, created_ms));
-ROW_TYPE(picture_row, PicturePost, COLUMN(PicturePost, name), NULLABLE(PicturePost, link));
 
 bool post_insert(Store *store, int64_t thread, const char *surface, const Post *post, GError **error)
 {
@@ -19,7 +18,8 @@ bool post_insert(Store *store, int64_t thread, const char *surface, const Post *
 
 GPtrArray *posts_after(Store *store, int64_t thread, int64_t after_id, GError **error)
 {
-    return store_all(store, &post_row, error, "SELECT * FROM posts WHERE thread = ? AND id > ? ORDER BY id",
+    return store_all(store, &post_row, error,
+                     "SELECT * FROM posts AS e WHERE thread = ? AND id > ? AND NOT " POST_IS_WITHDRAWN " ORDER BY id",
                      sql_int(thread), sql_int(after_id));
 }
 
@@ -28,11 +28,10 @@ bool posts_newest_id(Store *store, int64_t *id, GError **error)
     return store_int(store, id, error, "SELECT max(id) AS value FROM posts");
 }
 
-GPtrArray *posts_of_pictures(Store *store, int64_t thread, int64_t limit, GError **error)
+GStrv posts_button_commands(Store *store, int64_t thread, const char *prefix, GError **error)
 {
-    return store_all(store, &picture_row, error,
-                     "SELECT coalesce(nullif(text, ''), files ->> '$[0].name', 'screenshot') AS name,"
-                     " delivery ->> 'link' AS link FROM posts WHERE thread = ? AND key LIKE '%" POST_PICTURE "'"
-                     " ORDER BY id DESC LIMIT ?",
-                     sql_int(thread), sql_int(limit));
+    return store_texts(store, error,
+                       "SELECT button.value ->> 'command' AS value FROM posts, json_each(buttons) AS button"
+                       " WHERE thread = ? AND instr(button.value ->> 'command', ?) = 1",
+                       sql_int(thread), sql_text(prefix));
 }

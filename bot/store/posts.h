@@ -11,6 +11,11 @@
 #define POST_RECEIPT_SEAL "Thimble's own check. The model wrote none of this."
 /* Ends the key of a post of screenshots, which a pull request's description lists. */
 #define POST_PICTURE ":picture"
+/* After such a key, makes that of the post which withdraws it. From then on no surface shows the first. */
+#define POST_WITHDRAWAL ":withdrawn"
+/* For the store's statements, about their row `e`. */
+#define POST_IS_WITHDRAWN \
+    "EXISTS (SELECT 1 FROM posts WHERE thread = e.thread AND key = e.key || '" POST_WITHDRAWAL "')"
 
 typedef struct {
     const char *key;     /* unique within the thread */
@@ -41,10 +46,5 @@ GPtrArray *posts_after(Store *store, int64_t thread, int64_t after_id, GError **
 G_GNUC_WARN_UNUSED_RESULT
 bool posts_newest_id(Store *store, int64_t *id, GError **error);
 
-typedef struct {
-    char *name; /* its caption, else its file's name */
-    char *link; /* where its surface shows it; may be NULL */
-} PicturePost;
-
-/* An array of PicturePost, newest first. */
-GPtrArray *posts_of_pictures(Store *store, int64_t thread, int64_t limit, GError **error);
+/* The commands of the thread's buttons that begin with `prefix`. */
+GStrv posts_button_commands(Store *store, int64_t thread, const char *prefix, GError **error);

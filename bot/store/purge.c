@@ -73,6 +73,7 @@ static bool note_its_files(Store *store, int64_t thread, GError **error)
         store, error,
         "REPLACE INTO removed_files SELECT atom, ?2 FROM (SELECT files AS list FROM messages WHERE thread = ?1"
         " UNION ALL SELECT files FROM posts WHERE thread = ?1"
+        " UNION ALL SELECT files FROM pictures WHERE thread = ?1"
         " UNION ALL SELECT changes FROM overlays WHERE thread = ?1"
         " UNION ALL SELECT json_array(pack) FROM workflow_approvals WHERE thread = ?1 AND pack NOT NULL"
         " UNION ALL SELECT result -> 'images' FROM steps WHERE json_valid(result)"

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/wait.h"
+#include "bot/store/posts.h"
 #include "bot/store/sql.h"
 
 ROW_TYPE(post_row, OutgoingPost, COLUMN(OutgoingPost, id), COLUMN(OutgoingPost, created_ms), COLUMN(OutgoingPost, key),
@@ -23,6 +24,14 @@ bool slack_outbox_next(Store *store, int64_t thread, OutgoingPost **post, GError
                      sql_int(thread));
 }
 
+bool slack_outbox_withdrawn_by(Store *store, int64_t withdrawal, OutgoingPost **post, GError **error)
+{
+    return store_one(store, &post_row, post, error,
+                     "SELECT e.* FROM posts AS e JOIN posts AS later USING (thread)"
+                     " WHERE later.id = ? AND later.key = e.key || '" POST_WITHDRAWAL "'",
+                     sql_int(withdrawal));
+}
+
 bool slack_outbox_note_attempt(Store *store, int64_t post, const json_t *note, GError **error)
 {
     return store_exec(store, error, "UPDATE posts SET delivery = ? WHERE id = ?", sql_json(note), sql_int(post));
@@ -31,8 +40,10 @@ bool slack_outbox_note_attempt(Store *store, int64_t post, const json_t *note, G
 bool slack_outbox_finish(Store *store, int64_t post, const char *link, const GError *refusal, GError **error)
 {
     json_auto_t *outcome = json_pack("{ss* so*}", "link", link, "refusal", refusal ? error_to_json(refusal) : NULL);
-    return store_exec(store, error, "UPDATE posts SET delivery = ?, delivered_ms = ? WHERE id = ?", sql_json(outcome),
-                      sql_int(now_ms()), sql_int(post));
+    return store_exec(store, error,
+                      "UPDATE posts SET delivery = json_patch(?, json_object('uploaded', delivery -> 'uploaded')),"
+                      " delivered_ms = ? WHERE id = ?",
+                      sql_json(outcome), sql_int(now_ms()), sql_int(post));
 }
 
 GArray *slack_outbox_threads(Store *store, GError **error)

@@ -13,6 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(OutgoingPost, row_free)
 
 /* The thread's oldest post that is not delivered, or NULL. */
 bool slack_outbox_next(Store *store, int64_t thread, OutgoingPost **post, GError **error);
+/* The post that this one withdraws, or NULL. Its `delivery` keeps the last files that were "uploaded". */
+bool slack_outbox_withdrawn_by(Store *store, int64_t withdrawal, OutgoingPost **post, GError **error);
 bool slack_outbox_note_attempt(Store *store, int64_t post, const json_t *note, GError **error);
 /* `link` is that of the post's first file, and `refusal` why it was given up. Either may be NULL. */
 bool slack_outbox_finish(Store *store, int64_t post, const char *link, const GError *refusal, GError **error);

@@ -56,7 +56,8 @@ static const EventList event_lists[] = {
      "SELECT * FROM steps WHERE id IN (SELECT e.id FROM steps AS e JOIN turns ON turns.id = turn"
      " WHERE thread = ?1" EVENT_PAGE("e.started_ms") ") ORDER BY id DESC"},
     {"posts", &post_view,
-     "SELECT * FROM posts AS e WHERE thread = ?1 AND key NOT LIKE '" POST_PRIVATE "%'" EVENT_PAGE("created_ms")},
+     "SELECT * FROM posts AS e WHERE thread = ?1 AND key NOT LIKE '" POST_PRIVATE
+     "%' AND NOT " POST_IS_WITHDRAWN EVENT_PAGE("created_ms")},
 };
 
 json_t *thread_view_list(Store *store, const char *requester, int64_t before_ms, int64_t before_id, int64_t limit,

@@ -34,6 +34,8 @@ static void step_clear(Step *step)
 {
     json_decref(step->call.args);
     json_decref(step->call.images);
+    json_decref(step->call.unreached);
+    g_clear_pointer(&step->call.blocked_elsewhere, g_ptr_array_unref);
     g_string_free(step->call.output, TRUE);
     g_string_free(step->context.notices, TRUE);
     g_clear_error(&step->refusal);

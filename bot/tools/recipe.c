@@ -119,7 +119,7 @@ static bool run_dev_server(ToolCall *call, GError **error)
     bool listening =
         *command || json_get_bool(call->args, "restart", false)
             ? dev_server_restart(call->tools->repos, call->context, checkout, *command ? command : NULL, &server, error)
-            : dev_server_start(call->tools->repos, call->context, checkout, NULL, &server, error);
+            : dev_server_start(call->tools->repos, call->context, checkout, &server, error);
     if (!listening)
         return false;
     g_autofree char *output = text_head_tail(server.output, DEV_OUTPUT_LIMIT);

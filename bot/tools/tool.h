@@ -28,6 +28,10 @@ typedef struct {
     GString *output;
     json_t *images; /* an array of files for the model to look at */
     bool failed;    /* it ran, and did not succeed: a command's exit status, say */
+
+    /* For blocked.h. Each may be NULL, and the dispatcher frees it. */
+    json_t *unreached;            /* "HOST:PORT" for what a page could not load */
+    GPtrArray *blocked_elsewhere; /* the BlockedHosts of another workspace that the call used */
 } ToolCall;
 
 /* The `repo` argument, or NULL. */
@@ -70,7 +74,7 @@ typedef struct {
 /* Each ends with a row whose name is NULL. */
 extern const Tool shell_tools[], file_tools[], recipe_tools[], repo_tools[], pull_tools[], screenshot_tools[],
     thread_tools[], issue_tools[], preview_tools[], python_tools[], skill_tools[], tree_tools[], compare_tools[],
-    notify_tools[];
+    picture_tools[], notify_tools[];
 
 /* Runs one step of the turn, or returns the result stored under `key`, which is unique within the turn. A refusal,
  * a stop, bad arguments or an unknown name is a result too. NULL means that the store failed or that the turn is

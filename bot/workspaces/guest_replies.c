@@ -146,10 +146,15 @@ static BlockedHost *blocked_host_parse(const json_t *json, GError **error)
     return blocked;
 }
 
+GPtrArray *blocked_hosts_new(void)
+{
+    return g_ptr_array_new_with_free_func(blocked_host_free);
+}
+
 GPtrArray *blocked_hosts_parse(const json_t *reply, GError **error)
 {
     const json_t *list = parse_list(reply, "blocked", error);
-    g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(blocked_host_free);
+    g_autoptr(GPtrArray) hosts = blocked_hosts_new();
     for (size_t i = 0; i < json_array_size(list); i++) {
         BlockedHost *blocked = blocked_host_parse(json_array_get(list, i), error);
         if (!blocked)

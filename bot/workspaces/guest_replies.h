@@ -44,6 +44,7 @@ typedef struct {
     char *host;
     int port; /* 0 for the look-up of an address, BLOCKED_RECORD_PORT for that of another record */
     GError *refusal;
+    bool is_of_lane; /* the refusal names a lane that is off */
 } BlockedHost;
 
 enum { BLOCKED_RECORD_PORT = 53 };
@@ -54,3 +55,6 @@ bool blocked_host_can_be_allowed(const BlockedHost *blocked);
 
 /* The result of network.blocked, as an array of BlockedHost. */
 GPtrArray *blocked_hosts_parse(const json_t *reply, GError **error);
+
+/* An empty one. */
+GPtrArray *blocked_hosts_new(void);

@@ -65,6 +65,7 @@ static void name_lanes(Workspaces *workspaces, const WorkspaceRef *workspace, co
             !allowance_check_lanes(allowance, workspace->agent, each->host, each->port, &refusal)) {
             g_clear_error(&each->refusal);
             fail_take(&each->refusal, &refusal);
+            each->is_of_lane = true;
         }
     }
 }
@@ -79,7 +80,7 @@ GPtrArray *workspace_take_blocked(Workspaces *workspaces, const WorkspaceRef *wo
         log_warn("%s", error->message);
     if (blocked && blocked->len)
         name_lanes(workspaces, workspace, blocked);
-    return blocked ?: g_ptr_array_new();
+    return blocked ?: blocked_hosts_new();
 }
 
 WorkspaceStatus *workspace_status(Workspaces *workspaces, const WorkspaceRef *workspace, GError **error)

@@ -35,11 +35,13 @@ static char *build_url(const Forge *forge, const ForgeRequest *request)
     g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, request->repo.id);
     g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, request->number);
     g_autofree char *item = g_uri_escape_string(request->item ? request->item : "", NULL, FALSE);
+    g_autofree char *path = g_uri_escape_string(request->item ? request->item : "", "/", FALSE);
     GString *url = g_string_new(request->call->path);
     g_string_replace(url, "{repo}", request->repo.name ? request->repo.name : "", 1);
     g_string_replace(url, "{id}", id, 1);
     g_string_replace(url, "{number}", number, 1);
     g_string_replace(url, "{item}", item, 1);
+    g_string_replace(url, "{path}", path, 1);
     g_string_prepend(url, request->api_url ?: forge->api_url);
     if (request->query)
         g_string_append_printf(url, "?%s", request->query);
@@ -58,7 +60,8 @@ static HttpResponse *send_once(const Forge *forge, const ForgeRequest *request, 
     g_autofree char *body = masked ? json_format(masked) : NULL;
     g_autoptr(Secret) authorization = credential ? g_strconcat(forge->driver->authorization, credential, NULL) : NULL;
     g_autofree char *condition = request->etag ? g_strconcat("If-None-Match: ", request->etag, NULL) : NULL;
-    const char *headers[6] = {forge->driver->accept, "Content-Type: application/json"};
+    g_autofree char *type = g_strconcat("Content-Type: ", request->content_type ?: "application/json", NULL);
+    const char *headers[6] = {forge->driver->accept, type};
     const char *optional[] = {forge->driver->version_header, authorization, condition};
     for (size_t i = 0, count = 2; i < G_N_ELEMENTS(optional); i++)
         if (optional[i])
@@ -72,6 +75,8 @@ static HttpResponse *send_once(const Forge *forge, const ForgeRequest *request, 
                         .max_bytes = request->download ? FORGE_MAX_LOG_BYTES : 0,
                         .keep_last = request->download ? FORGE_KEPT_LOG_BYTES : 0,
                         .idle_s = IDLE_S};
+    if (request->bytes)
+        http.body = g_bytes_get_data(request->bytes, &http.body_size);
     return http_send(&http, wait, error);
 }
 

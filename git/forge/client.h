@@ -26,7 +26,7 @@ struct Forge {
 enum { FORGE_MAX_LOG_BYTES = 512 << 20, FORGE_KEPT_LOG_BYTES = 4 << 20 };
 
 /* Every request made with a credential is a constant of this type. None merges, approves, dispatches or moves a
- * branch. */
+ * branch, other than the one that holds a pull request's pictures. */
 typedef struct {
     const char *method, *path;
     const char *doing; /* for errors */
@@ -51,14 +51,16 @@ typedef enum {
 
 typedef struct {
     const ForgeCall *call;
-    const char *api_url; /* optional: in place of the forge's */
-    ForgeRepo repo;      /* for {repo} and {id} in the call's path */
-    const char *item;    /* for {item}; any text */
-    int64_t number;      /* for {number} */
-    const char *query;   /* already escaped; optional */
-    const json_t *body;  /* optional */
-    const char *etag;    /* optional: asks for a 304 if nothing has changed */
-    bool download;       /* the body is text, or the reply points to it on another server */
+    const char *api_url;      /* optional: in place of the forge's */
+    ForgeRepo repo;           /* for {repo} and {id} in the call's path */
+    const char *item;         /* for {item}, and for {path}, which keeps its slashes; any text */
+    int64_t number;           /* for {number} */
+    const char *query;        /* already escaped; optional */
+    const json_t *body;       /* optional */
+    GBytes *bytes;            /* optional: sent as they are, in place of the body */
+    const char *content_type; /* of those; NULL is JSON */
+    const char *etag;         /* optional: asks for a 304 if nothing has changed */
+    bool download;            /* the body is text, or the reply points to it on another server */
 } ForgeRequest;
 
 typedef struct {

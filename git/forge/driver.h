@@ -1,5 +1,5 @@
 /* What a forge must provide. Each has one ForgeDriver in a file of its own, and a row in forge.c. An operation has the
- * contract of the forge_ function with its name, in forge.h, pulls.h or checks.h. */
+ * contract of the forge_ function with its name, in forge.h, pulls.h, checks.h or pictures.h. */
 #pragma once
 #include "git/forge/checks.h"
 #include "git/forge/client.h"
@@ -57,6 +57,7 @@ struct ForgeDriver {
     GPtrArray *(*reviews)(ForgeItem item, Wait wait, GError **error);
     GPtrArray *(*review_comments)(ForgeItem item, const ForgeReview *review, Wait wait, GError **error);
     bool (*reviewer_may_write)(ForgeItem item, const ForgeReview *review, bool *may, Wait wait, GError **error);
+    bool (*set_pictures)(ForgeItem item, const char *branch, GPtrArray *pictures, Wait wait, GError **error);
 
     /* Issues and comments. */
     ForgeIssue *(*issue)(ForgeItem item, Wait wait, GError **error);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "git/forge/pictures.h"
 #include "git/forge/read.h"
 #include "git/forge/rest.h"
 
@@ -146,6 +147,7 @@ const ForgeDriver gitea_driver = {
     .find_pull = find_pull,
     .create_pull = create_pull,
     .pull = read_pull,
+    .set_pictures = gitea_set_pictures,
     .set_pull_body = rest_set_pull_body,
     .mark_ready = mark_ready,
     .pull_files = rest_pull_files,

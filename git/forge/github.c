@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "git/forge/app.h"
+#include "git/forge/pictures.h"
 #include "git/forge/rest.h"
 
 static const ForgeCall CALL_MARK_READY = {"POST", "/graphql", .doing = "marking a pull request as ready"};
@@ -187,6 +188,7 @@ const ForgeDriver github_driver = {
     .find_pull = find_pull,
     .create_pull = create_pull,
     .pull = rest_pull,
+    .set_pictures = github_set_pictures,
     .set_pull_body = rest_set_pull_body,
     .mark_ready = mark_ready,
     .pull_files = rest_pull_files,

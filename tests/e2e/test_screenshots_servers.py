@@ -4,12 +4,11 @@ import json
 import time
 
 import pytest
-from PIL import Image, ImageChops
 
+from fixtures.compared_app import GREEN, MARK, ORANGE, RED, extent, halves
 from harness.service import PROJECT
 from harness.waiting import wait_until
 
-MARK, ORANGE, GREEN, RED = (255, 0, 128), (194, 65, 12), (21, 128, 61), (204, 0, 0)
 SIGN_IN = {
     "url": "/login",
     "steps": [
@@ -18,18 +17,6 @@ SIGN_IN = {
         {"action": "click", "selector": "text=Sign in"},
     ],
 }
-
-
-def extent(picture, colour):
-    """The box around every pixel of exactly that colour."""
-    distance = ImageChops.difference(picture, Image.new("RGB", picture.size, colour))
-    red, green, blue = distance.split()
-    return ImageChops.lighter(ImageChops.lighter(red, green), blue).point(lambda value: 255 * (value == 0)).getbbox()
-
-
-def halves(picture):
-    middle = picture.width // 2
-    return picture.crop((0, 0, middle, picture.height)), picture.crop((middle, 0, picture.width, picture.height))
 
 
 def blocked_hosts(studio):

@@ -18,7 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from harness.remotes import Remote
-from standins import github_api, github_git, github_pulls
+from standins import github_api, github_git, github_objects, github_pulls
 from standins.github_auth import Authority, Installation, Refusal, Response
 
 __all__ = ["GitHub", "Installation", "Refusal", "Repo", "Request", "Response"]
@@ -150,7 +150,7 @@ class GitHub(ThreadingHTTPServer):
         if not request.path.startswith(("/api/v3/", "/api/graphql")):
             return github_git.serve(self, request)
         with self.lock:
-            return github_api.serve(self, request, github_pulls.ROUTES)
+            return github_api.serve(self, request, github_objects.ROUTES + github_pulls.ROUTES)
 
     def close(self):
         self.closing.set()

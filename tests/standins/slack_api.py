@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl
 from standins.slack_blocks import Refused, check_blocks, need
 
 SCOPES = {
+    "chat.delete": "chat:write",
     "chat.postMessage": "chat:write",
     "chat.update": "chat:write",
     "conversations.history": "channels:history",
@@ -19,6 +20,7 @@ SCOPES = {
     "conversations.members": "channels:read",
     "conversations.replies": "channels:history",
     "files.completeUploadExternal": "files:write",
+    "files.delete": "files:write",
     "files.getUploadURLExternal": "files:write",
     "files.info": "files:read",
     "reactions.add": "reactions:write",
@@ -253,6 +255,18 @@ class WebApi:
             channel, {"subtype": "message_changed", "ts": self.slack.new_ts(), "message": dict(message)}
         )
         return {"channel": channel, "ts": ts, "message": message}
+
+    def api_chat_delete(self, channel, ts):
+        message = self.channel(channel).get(ts)
+        need(message, "message_not_found")
+        need(message.get("bot_id") == "B0BOT", "cant_delete_message")
+        self.slack.delete(channel, message)
+        return {"channel": channel, "ts": ts}
+
+    def api_files_delete(self, file):
+        need(file in self.slack.files, "file_not_found")
+        need(self.slack.contents.pop(file, None), "file_deleted")
+        return {}
 
     def api_reactions_add(self, channel, timestamp, name):
         message = self.channel(channel).get(timestamp)

@@ -248,3 +248,20 @@ json_t *op_ports(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GE
         job_add_ports(g_array_index(all, Entry, i).job, ports);
     return json_pack("{s:o}", "ports", ports_to_json(ports));
 }
+
+json_t *op_servers(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) all = copy_entries();
+    json_t *servers = json_array();
+    for (guint i = 0; i < all->len; i++) {
+        Job *job = g_array_index(all, Entry, i).job;
+        g_autoptr(GArray) ports = g_array_new(FALSE, FALSE, sizeof(int));
+        job_add_ports(job, ports);
+        if (ports->len == 0)
+            continue;
+        json_t *server = job_describe_servers(job);
+        json_object_set_new(server, "ports", ports_to_json(ports));
+        json_array_append_new(servers, server);
+    }
+    return json_pack("{s:o}", "servers", servers);
+}

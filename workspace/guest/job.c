@@ -19,6 +19,7 @@
 #include "workspace/guest/output.h"
 #include "workspace/guest/ports.h"
 #include "workspace/guest/process_tree.h"
+#include "workspace/guest/servers.h"
 #include "workspace/guest/supervisor.h"
 #include "workspace/protocol/guest_limits.h"
 
@@ -28,7 +29,8 @@ static const double TERMINATE_GRACE_S = 1, KILL_WAIT_S = 2;
 enum { MAX_TITLE_BYTES = 200, STATUS_NONE = -1, STATUS_KILLED = 128 + SIGKILL };
 
 struct Job {
-    char *title;
+    char *title, *directory;
+    GStrv argv;
     json_t *env;
     pid_t supervisor;
     int64_t started_us, max_output;
@@ -102,6 +104,8 @@ Job *job_start(const JobSpec *spec, GError **error)
 {
     g_autoptr(Job) job = g_atomic_rc_box_new(Job);
     *job = (Job){.title = shown_line(spec->env, spec->title),
+                 .directory = g_strdup(spec->directory),
+                 .argv = g_strdupv((GStrv)spec->argv),
                  .env = json_incref(spec->env),
                  .started_us = g_get_monotonic_time(),
                  .max_output = spec->max_output,
@@ -130,6 +134,8 @@ static void job_clear(void *data)
 {
     Job *job = data;
     g_free(job->title);
+    g_free(job->directory);
+    g_strfreev(job->argv);
     json_decref(job->env);
     cancel_unref(job->ending);
     fd_close(&job->output_fd);
@@ -337,4 +343,12 @@ void job_add_ports(Job *job, GArray *ports)
 {
     if (job_is_running(job))
         process_tree_ports(job->supervisor, ports);
+}
+
+json_t *job_describe_servers(Job *job)
+{
+    const char *const *argv = (const char *const *)job->argv;
+    return json_pack("{s:s, s:o, s:{s:o, s:o, s:o}}", "title", job->title, "programs",
+                     servers_describe(job->supervisor, argv), "command", "argv", servers_argv_json(argv), "directory",
+                     json_text(job->directory), "env", job->env ? json_copy(job->env) : json_object());
 }

@@ -52,3 +52,6 @@ void job_add_processes(Job *job, json_t *processes);
 
 /* As process_tree_ports. */
 void job_add_ports(Job *job, GArray *ports);
+
+/* {"title", "programs", "command"}, as guest.servers gives them. */
+json_t *job_describe_servers(Job *job);

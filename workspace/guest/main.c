@@ -30,7 +30,7 @@ static const RpcRoute routes[] = {
     {"guest.processes", op_processes}, {"guest.ports", op_ports},
     {"guest.read", op_read},           {"guest.stage", op_stage},
     {"guest.write", op_write},         {"guest.missing", op_missing},
-    {"guest.respell", op_respell},
+    {"guest.servers", op_servers},     {"guest.respell", op_respell},
 };
 
 static json_t *serve(void *data, RpcRequest *request, GError **error)

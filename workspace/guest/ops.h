@@ -8,6 +8,7 @@ json_t *op_jobs(void *data, RpcRequest *request, GError **error);
 json_t *op_job(void *data, RpcRequest *request, GError **error);
 json_t *op_processes(void *data, RpcRequest *request, GError **error);
 json_t *op_ports(void *data, RpcRequest *request, GError **error);
+json_t *op_servers(void *data, RpcRequest *request, GError **error);
 
 /* files.c */
 json_t *op_read(void *data, RpcRequest *request, GError **error);

@@ -83,16 +83,28 @@ static void read_listeners(const char *table_path, GHashTable *inodes, GArray *p
 }
 
 /* Going by descriptors leaves out the gateway's listeners, which share the network namespace but live outside. */
-void process_tree_ports(pid_t root, GArray *ports)
+static void add_ports_of(GHashTable *inodes, GArray *ports)
 {
-    g_autoptr(GArray) tree = process_tree(root, NULL);
-    g_autoptr(GHashTable) inodes = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < tree->len; i++)
-        add_socket_inodes(g_array_index(tree, ProcEntry, i).pid, inodes);
     if (g_hash_table_size(inodes) == 0)
         return;
     if (!ask_for_listeners(AF_INET, inodes, ports))
         read_listeners("/proc/net/tcp", inodes, ports);
     if (!ask_for_listeners(AF_INET6, inodes, ports))
         read_listeners("/proc/net/tcp6", inodes, ports);
+}
+
+void process_ports(pid_t pid, GArray *ports)
+{
+    g_autoptr(GHashTable) inodes = g_hash_table_new(NULL, NULL);
+    add_socket_inodes(pid, inodes);
+    add_ports_of(inodes, ports);
+}
+
+void process_tree_ports(pid_t root, GArray *ports)
+{
+    g_autoptr(GArray) tree = process_tree(root, NULL);
+    g_autoptr(GHashTable) inodes = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < tree->len; i++)
+        add_socket_inodes(g_array_index(tree, ProcEntry, i).pid, inodes);
+    add_ports_of(inodes, ports);
 }

@@ -10,6 +10,7 @@
 #include "bot/chat/slack/markdown.h"
 #include "bot/chat/slack/outbox_machine.h"
 #include "bot/chat/slack/upload.h"
+#include "bot/chat/slack/withdrawal.h"
 #include "bot/config/sign_in.h"
 #include "bot/store/history.h"
 
@@ -62,10 +63,14 @@ static bool parse_note(Delivery *delivery, json_t *note, DeliveryRecord *record,
     return true;
 }
 
+static char *key_of_step(const OutgoingPost *post, size_t step)
+{
+    return g_strdup_printf("post-%" PRId64 "-%" PRId64 "-%zu", post->id, post->created_ms, step);
+}
+
 static char *part_key(const Delivery *delivery)
 {
-    const OutgoingPost *post = delivery->request.post;
-    return g_strdup_printf("post-%" PRId64 "-%" PRId64 "-%zu", post->id, post->created_ms, delivery->state.at.step);
+    return key_of_step(delivery->request.post, delivery->state.at.step);
 }
 
 static bool find_part(const Delivery *delivery, bool *found, GError **error)
@@ -235,10 +240,27 @@ static bool start(Delivery *delivery, GError **error)
     return true;
 }
 
+/* Before the post that says so. */
+static bool remove_withdrawn(const Delivery *delivery, GError **error)
+{
+    const DeliveryRequest *request = &delivery->request;
+    g_autoptr(OutgoingPost) withdrawn = NULL;
+    if (g_str_has_suffix(request->post->key, POST_WITHDRAWAL) &&
+        !slack_outbox_withdrawn_by(request->store, request->post->id, &withdrawn, error))
+        return false;
+    g_autofree char *key = withdrawn ? key_of_step(withdrawn, 0) : NULL;
+    return !withdrawn ||
+           slack_withdraw(request->api, &delivery->place, key, withdrawn->created_ms,
+                          json_object_get(withdrawn->delivery, "uploaded"), error) ||
+           fail_prefix(error, "deleting a withdrawn picture");
+}
+
 bool deliver_post(const DeliveryRequest *request, GError **error)
 {
     g_auto(Delivery) delivery = {.request = *request, .place = slack_thread_at(request->thread->address)};
     delivery.place.person = request->thread->requester;
+    if (!remove_withdrawn(&delivery, &delivery.problem))
+        return slack_may_retry(delivery.problem) ? fail_take(error, &delivery.problem) : give_up(&delivery, error);
     if (!start(&delivery, &delivery.problem))
         return give_up(&delivery, error);
     while (!delivery_is_final(delivery.state)) {

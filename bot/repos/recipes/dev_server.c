@@ -43,6 +43,12 @@ static char *title_prefix(const char *directory)
     return g_strdup_printf(TITLE_START "%s: ", directory);
 }
 
+bool dev_server_has_title(const char *title, const char *directory)
+{
+    g_autofree char *prefix = title_prefix(directory);
+    return g_str_has_prefix(title, prefix);
+}
+
 static void find_running(const GPtrArray *jobs, const char *directory, DevServer *server)
 {
     g_autofree char *prefix = title_prefix(directory);
@@ -98,17 +104,17 @@ static void suit_env_to_server(const Checkout *checkout, PartCommand *made)
         json_object_del(made->env, "CI");
 }
 
-static bool launch_command(Repos *repos, Context *context, const Checkout *checkout, const char *directory,
-                           const char *command, int port, DevServer *server, GError **error)
+static bool launch_command(Repos *repos, Context *context, const Checkout *checkout, const char *command, int port,
+                           DevServer *server, GError **error)
 {
     g_auto(PartCommand) made = {.env = json_deep_copy(checkout->env)};
-    made.command = (Command){.script = command, .directory = directory, .env = made.env, .title = command};
+    made.command = (Command){.script = command, .directory = checkout->directory, .env = made.env, .title = command};
     suit_env_to_server(checkout, &made);
-    return launch(repos, context, directory, &made, port, server, error);
+    return launch(repos, context, checkout->directory, &made, port, server, error);
 }
 
-static bool launch_step(Repos *repos, Context *context, const Checkout *checkout, const char *directory, int port,
-                        DevServer *server, GError **error)
+static bool launch_step(Repos *repos, Context *context, const Checkout *checkout, int port, DevServer *server,
+                        GError **error)
 {
     g_autoptr(Steps) steps = checkout->grant ? steps_look(repos, context, checkout, error) : NULL;
     if (checkout->grant && !steps)
@@ -116,10 +122,10 @@ static bool launch_step(Repos *repos, Context *context, const Checkout *checkout
     if (!steps || steps->parts[STEP_DEV]->len == 0)
         return step_fail_absent(repos, context, checkout, steps, STEP_DEV, error);
     const StepPart *part = steps->parts[STEP_DEV]->pdata[0];
-    g_auto(PartCommand) made = part_command(checkout, directory, part, part->commands->pdata[0]);
+    g_auto(PartCommand) made = part_command(checkout, checkout->directory, part, part->commands->pdata[0]);
     suit_env_to_server(checkout, &made);
     return step_check_tools(repos, context, checkout, part, error) &&
-           launch(repos, context, directory, &made, port, server, error);
+           launch(repos, context, checkout->directory, &made, port, server, error);
 }
 
 /* A command that has worked in place of the recipe's is kept on the disk, for after a wake and for a copy. */
@@ -128,8 +134,8 @@ static char *chosen_command_path(const Checkout *checkout)
     return g_build_filename(WORKSPACE_HOME, ".local/state/thimble", checkout->directory, "dev-command", NULL);
 }
 
-static bool launch_usual(Repos *repos, Context *context, const Checkout *checkout, const char *directory, int port,
-                         DevServer *server, GError **error)
+static bool launch_usual(Repos *repos, Context *context, const Checkout *checkout, int port, DevServer *server,
+                         GError **error)
 {
     g_autofree char *path = chosen_command_path(checkout);
     g_autoptr(GError) cause = NULL;
@@ -139,9 +145,9 @@ static bool launch_usual(Repos *repos, Context *context, const Checkout *checkou
         return fail_take(error, &cause);
     if (chosen) {
         g_autofree char *command = text_from_bytes(g_bytes_get_data(chosen, NULL), g_bytes_get_size(chosen));
-        return launch_command(repos, context, checkout, directory, command, port, server, error);
+        return launch_command(repos, context, checkout, command, port, server, error);
     }
-    return launch_step(repos, context, checkout, directory, port, server, error);
+    return launch_step(repos, context, checkout, port, server, error);
 }
 
 static int port_at(const GArray *ports, size_t index)
@@ -181,7 +187,7 @@ static Listening recall(Repos *repos, const Context *context)
     return known ? *known : (Listening){0};
 }
 
-static void forget(Repos *repos, const Context *context)
+void dev_server_forget(Repos *repos, const Context *context)
 {
     HOLD(&repos->lock);
     g_hash_table_remove(repos->dev_servers, &context->workspace->id);
@@ -228,7 +234,7 @@ void dev_server_report_end(Repos *repos, Context *context)
     bool is_ours = job && g_str_has_prefix(job->title, TITLE_START);
     if (is_ours && job->running)
         return;
-    forget(repos, context);
+    dev_server_forget(repos, context);
     if (!is_ours || error_is(job->refusal, ERROR_STOPPED))
         return;
     g_autoptr(GString) log = g_string_new(NULL);
@@ -300,39 +306,36 @@ static bool await_port(Repos *repos, Context *context, const Checkout *checkout,
 }
 
 /* Most servers that want port 80 take another from $PORT. */
-static bool launch_and_await(Repos *repos, Context *context, const Checkout *checkout, const char *directory, int port,
-                             int spare, DevServer *server, GError **error)
+static bool launch_and_await(Repos *repos, Context *context, const Checkout *checkout, int port, int spare,
+                             DevServer *server, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (launch_usual(repos, context, checkout, directory, port, server, &cause) &&
+    if (launch_usual(repos, context, checkout, port, server, &cause) &&
         await_port(repos, context, checkout, server, &cause))
         return true;
     if (port || !error_is(cause, ERROR_FAILED) || !wanted_low_port(cause->message))
         return fail_take(error, &cause);
     dev_server_clear(server);
-    return launch_and_await(repos, context, checkout, directory, spare, spare, server, error);
+    return launch_and_await(repos, context, checkout, spare, spare, server, error);
 }
 
-bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, const char *directory,
-                      DevServer *server, GError **error)
+bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, DevServer *server, GError **error)
 {
     dev_server_report_end(repos, context);
     g_autoptr(GPtrArray) jobs = guest_jobs(repos->workspaces, context->workspace, context->wait, error);
     if (!jobs)
         return false;
-    const char *served = directory ? directory : checkout->directory;
     *server = (DevServer){0};
-    find_running(jobs, served, server);
-    bool is_new_here = !server->job && !directory;
-    if (is_new_here)
+    find_running(jobs, checkout->directory, server);
+    bool is_new = !server->job;
+    if (is_new)
         changes_begin_step(repos, context, checkout);
     int spare = spare_port(jobs);
-    bool listens =
-        server->job ? await_port(repos, context, checkout, server, error)
-                    : launch_and_await(repos, context, checkout, served, directory ? spare : 0, spare, server, error);
-    if (is_new_here)
+    bool listens = server->job ? await_port(repos, context, checkout, server, error)
+                               : launch_and_await(repos, context, checkout, 0, spare, server, error);
+    if (is_new)
         changes_end_step(repos, context, checkout);
-    return listens && (directory || remember(repos, context, server));
+    return listens && remember(repos, context, server);
 }
 
 bool dev_server_restart(Repos *repos, Context *context, const Checkout *checkout, const char *command,
@@ -346,11 +349,11 @@ bool dev_server_restart(Repos *repos, Context *context, const Checkout *checkout
     if (!jobs || (old.job && !stopped))
         return false;
     if (!command)
-        return dev_server_start(repos, context, checkout, NULL, server, error);
+        return dev_server_start(repos, context, checkout, server, error);
     g_autofree char *path = chosen_command_path(checkout);
     g_autoptr(GBytes) chosen = g_bytes_new(command, strlen(command));
     changes_begin_step(repos, context, checkout);
-    bool listens = launch_command(repos, context, checkout, checkout->directory, command, 0, server, error) &&
+    bool listens = launch_command(repos, context, checkout, command, 0, server, error) &&
                    await_port(repos, context, checkout, server, error);
     changes_end_step(repos, context, checkout);
     return listens && remember(repos, context, server) &&

@@ -14,14 +14,12 @@ typedef struct {
 void dev_server_clear(DevServer *server);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DevServer, dev_server_clear)
 
-/* Starts the checkout's dev command, unless it is running, and waits until it listens. `directory` is another copy of
- * the repository to serve, on a port of its own where the command honours $PORT or picks a free one; NULL is the
- * checkout. Fails with ERROR_NOT_CONFIGURED if the recipe has no dev step, and with the server's output in the reason
- * if it ends or never listens. guest_job_stop ends it. */
-bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, const char *directory,
-                      DevServer *server, GError **error);
+/* Starts the checkout's dev command, unless it is running, and waits until it listens. Fails with ERROR_NOT_CONFIGURED
+ * if the recipe has no dev step, and with the server's output in the reason if it ends or never listens.
+ * guest_job_stop ends it. */
+bool dev_server_start(Repos *repos, Context *context, const Checkout *checkout, DevServer *server, GError **error);
 
-/* The same in the checkout, after stopping the one that is running. Unless it is NULL, `command` replaces the
+/* The same, after stopping the one that is running. Unless it is NULL, `command` replaces the
  * recipe's for the rest of the thread. */
 bool dev_server_restart(Repos *repos, Context *context, const Checkout *checkout, const char *command,
                         DevServer *server, GError **error);
@@ -31,3 +29,9 @@ char *dev_server_host(Repos *repos, const Context *context, int port);
 
 /* Leaves a notice, once, if the checkout's dev server has ended by itself. It costs nothing where none was started. */
 void dev_server_report_end(Repos *repos, Context *context);
+
+/* For a workspace that is about to be deleted. */
+void dev_server_forget(Repos *repos, const Context *context);
+
+/* Whether a job with that title is the dev server of the checkout in `directory`. */
+bool dev_server_has_title(const char *title, const char *directory);

@@ -3,10 +3,11 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/repos/state.h"
+#include "bot/store/files.h"
 #include "bot/workspaces/file_reader.h"
 #include "screenshots/protocol.h"
 
-enum { SHOT_S = 240 };
+enum { SHOT_S = 240, MAX_FAULT = 300 };
 
 json_t *shot_take(Repos *repos, Context *context, json_t *request, GError **error)
 {
@@ -41,4 +42,21 @@ bool shot_check_steps(const json_t *reply, GError **error)
 {
     const json_t *failure = json_object_get(reply, "failed_step");
     return !failure || fail_from_json(error, failure);
+}
+
+char *shot_find_fault(const json_t *reply)
+{
+    const char *broken = json_get_text(reply, "broken", NULL);
+    return broken ? text_one_line(broken, MAX_FAULT) : NULL;
+}
+
+json_t *shot_fetch_clip(Repos *repos, Context *context, const char *file_stem, GError **error)
+{
+    g_autofree char *name = g_strconcat(file_stem, ".mp4", NULL);
+    g_autoptr(FileReader) clip =
+        file_reader_open(repos->workspaces, context->workspace, SHOT_CLIP_PATH, FILES_MAX_BYTES, context->wait, error);
+    json_auto_t *file = clip ? file_reader_store(clip, repos->store, name, NULL, error) : NULL;
+    if (file && !g_str_equal(json_get_text(file, "type", ""), "video/mp4"))
+        return or_null(fail(error, ERROR_FAILED, "the browser's clip is not an MP4"));
+    return file ? json_pack("[O]", file) : NULL;
 }

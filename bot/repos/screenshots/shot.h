@@ -11,3 +11,9 @@ bool shot_check_steps(const json_t *reply, GError **error);
 /* Stores the tiles of the workspace's picture `name`, as FILE_STEM.png or numbered, and returns an array of files. */
 json_t *shot_fetch_tiles(Repos *repos, Context *context, const json_t *reply, const char *name, const char *file_stem,
                          GError **error);
+
+/* The same for the clip that the browser has just made, as FILE_STEM.mp4. */
+json_t *shot_fetch_clip(Repos *repos, Context *context, const char *file_stem, GError **error);
+
+/* A sentence that says why the picture is blank or broken, or NULL. */
+char *shot_find_fault(const json_t *reply);

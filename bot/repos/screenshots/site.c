@@ -187,7 +187,7 @@ static bool find_or_start_server(Repos *repos, Context *context, const Checkout 
     /* There is none, or there are several, of which the dev server is the one meant. */
     g_auto(DevServer) dev = {0};
     g_autoptr(GError) cause = NULL;
-    if (!dev_server_start(repos, context, checkout, NULL, &dev, &cause))
+    if (!dev_server_start(repos, context, checkout, &dev, &cause))
         return error_is(cause, ERROR_NOT_CONFIGURED) ? await_server(repos, context, site, 0, error)
                                                      : fail_take(error, &cause);
     if (!dev.was_running)

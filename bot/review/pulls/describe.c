@@ -2,29 +2,9 @@
 #include "base/secret.h"
 #include "bot/review/pulls/description.h"
 #include "bot/review/pulls/locked_pull.h"
-#include "bot/store/thread_reads.h"
+#include "bot/review/pulls/pictures.h"
 
-enum { MAX_NAME = 100, MAX_SCREENSHOTS = 10 };
-
-/* Links, not pictures: a forge cannot show what only Slack's members may see. A caption is the model's text, which
- * nobody has approved, so it is left out once the thread has read a second repository. */
-static bool append_screenshots(GString *text, Pulls *pulls, const Thread *thread, GError **error)
-{
-    g_autoptr(GPtrArray) reads = thread_reads_list(pulls->store, thread->id, error);
-    g_autoptr(GPtrArray) shots = reads ? posts_of_pictures(pulls->store, thread->id, MAX_SCREENSHOTS, error) : NULL;
-    for (guint i = 0; shots && i < shots->len; i++) {
-        const PicturePost *shot = shots->pdata[i];
-        const char *link = shot->link ?: thread->link;
-        g_autofree char *name = reads->len > 1 ? g_strdup("A screenshot") : post_format_code(shot->name, MAX_NAME);
-        if (i == 0)
-            g_string_append(text, "\n\nScreenshots in the thread, newest first:\n");
-        if (link)
-            g_string_append_printf(text, "\n- [%s](%s)", name, link);
-        else
-            g_string_append_printf(text, "\n- %s", name);
-    }
-    return shots != NULL;
-}
+enum { MAX_NAME = 100 };
 
 char *pulls_write_record(Pulls *pulls, const Thread *thread, const Pull *pull, GError **error)
 {
@@ -43,13 +23,13 @@ char *pulls_write_record(Pulls *pulls, const Thread *thread, const Pull *pull, G
     }
     if (pull->footnote)
         g_string_append_printf(text, "\n\n%s", pull->footnote);
-    if (!append_screenshots(text, pulls, thread, error))
+    if (!pulls_append_pictures(text, pulls, thread, pull, error))
         return NULL;
     return secret_mask(
         g_string_append(text, "\n\n_Thimble's own record ends here. It wrote no receipt below._\n\n---")->str);
 }
 
-bool locked_pull_describe(LockedPull *pull, bool always, GError **error)
+static bool write_description(LockedPull *pull, bool always, GError **error)
 {
     g_autofree char *facts = pulls_write_record(pull->pulls, pull->thread, pull->row, error);
     if (!facts)
@@ -68,4 +48,12 @@ bool locked_pull_describe(LockedPull *pull, bool always, GError **error)
         return false;
     return g_strcmp0(record, wanted.last_record) == 0 ||
            pull_set_record(pull->pulls->store, pull->row->id, record, error);
+}
+
+/* Pictures that the forge does not take now must not hold up the rest. */
+bool locked_pull_describe(LockedPull *pull, bool always, GError **error)
+{
+    g_autoptr(GError) unsynced = NULL;
+    bool synced = locked_pull_sync_pictures(pull, &unsynced);
+    return write_description(pull, always, error) && (synced || fail_take(error, &unsynced));
 }

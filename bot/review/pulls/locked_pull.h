@@ -53,5 +53,5 @@ bool locked_pull_post(const LockedPull *pull, Post post, GError **error);
  * has changed. */
 bool locked_pull_describe(LockedPull *pull, bool always, GError **error);
 
-/* That part, from the store. `pull` needs only its mirror, branch, requester and footnote. */
+/* That part, from the store. `pull` needs only its id, which may be 0, mirror, branch, requester and footnote. */
 char *pulls_write_record(Pulls *pulls, const Thread *thread, const Pull *pull, GError **error);

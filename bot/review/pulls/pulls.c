@@ -8,6 +8,7 @@
 #include "bot/repos/approvals.h"
 #include "bot/review/pulls/description.h"
 #include "bot/review/pulls/locked_pull.h"
+#include "bot/review/pulls/pictures.h"
 #include "bot/review/pulls/template.h"
 
 #define NAME_ONE NEXT_STEP "Name one that was opened here, as in `!ready OWNER/NAME#NUMBER`."
@@ -49,8 +50,12 @@ static bool finish_opening(Pulls *pulls, Context *context, int64_t id, const For
     g_autoptr(LockedPull) pull = locked_pull_open(pulls, id, context->wait, error);
     if (!pull || (is_draft && !offer_button(pull, error)))
         return false;
-    if (!existed || !*asked->body)
+    if (!existed || !*asked->body) {
+        /* Pictures need the pull request to exist. If this fails, the next poll tries again. */
+        if (locked_pull_sync_pictures(pull, NULL) && pull->remote)
+            locked_pull_describe(pull, false, NULL);
         return true;
+    }
     if (!locked_pull_describe(pull, true, error))
         return false;
     g_string_append(out, "Its description has your new text, beside whatever people wrote there.\n");

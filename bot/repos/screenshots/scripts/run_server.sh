@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# Runs the program that the arguments name.
+exec -- "$@"

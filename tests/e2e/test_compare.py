@@ -1,0 +1,103 @@
+"""The base commit in a workspace of its own, beside the working tree."""
+
+import pytest
+
+from fixtures.compared_app import APP, GREEN, ORANGE, RED, count_rows, extent, halves
+
+ADD = [{"action": "click", "selector": "text=Add"}]
+AWAIT_API = "until curl -fs localhost:9100/add; do sleep 0.05; done"
+STATIC = {"index.html": "<h1>Shop</h1>", ".thimble/dev": "#!/bin/sh\nexec python3 -m http.server 8000\n"}
+
+
+def test_the_left_side_has_the_bases_dependencies_and_back_end_and_a_copy_of_the_data(studio):
+    studio.add_repo("whole", files=APP)
+    studio.send("!run echo '#fff' > theme.txt && .thimble/setup", "whole")
+    # The command that starts the back end also makes the change, so running it again would change the base too.
+    start = "sed -i s/c2410c/15803d/ api/back.py; cd api; API_PORT=9100 python3 back.py &"
+    studio.send(f"!run {start} {AWAIT_API}", "whole")
+
+    shot = studio.use("compare", "whole", steps=ADD)
+    before, after = halves(shot.picture)
+    assert [bool(extent(before, colour)) for colour in (ORANGE, GREEN, RED)] == [True, False, True]
+    assert [bool(extent(after, colour)) for colour in (ORANGE, GREEN, RED)] == [False, True, False]
+    assert count_rows(before) == count_rows(after) == 3
+    assert "2 changed regions" in shot.text and "Both sides" not in shot.text
+    assert '"rows": 3' in studio.send("!run curl -s localhost:9100/list", "whole").text
+
+    missed = studio.use("compare", "whole", steps=[{"action": "select", "selector": "button", "text": "Absent"}])
+    assert len(missed.seen) == 1 and not missed.tiles
+
+
+def test_what_both_sides_share_is_named_and_a_side_that_failed_is_not_posted(studio):
+    dev = "#!/bin/sh\nexec python3 serve.py\n"
+    studio.add_repo("shared", files=STATIC | {".gitignore": ".env\n"})
+    studio.send("!run echo DATABASE_URL=postgres://app@db.example.test/shop > .env", "shared")
+    same = studio.use("compare", "shared")
+    assert "nothing changed" not in same.text.lower() and not same.tiles
+    assert "/workspace/shared/.env" in same.text and "db.example.test" in same.text
+
+    studio.add_repo("unborn", files=STATIC | {".thimble/dev": dev, "serve.py": "exit('no such module')"})
+    studio.send("""!run echo 'import http.server as h; h.test(h.SimpleHTTPRequestHandler)' > serve.py""", "unborn")
+    failed = studio.use("compare", "unborn")
+    assert "no such module" in failed.text and not failed.tiles
+
+
+@pytest.mark.slow
+def test_a_page_that_is_broken_on_either_side_is_not_posted(studio):
+    studio.add_repo("blank", files=STATIC | {"old.html": "<script>absent()</script>"})
+    studio.send("!run echo '<script>missing()</script>' > index.html; echo Mended > old.html", "blank")
+    after = studio.use("compare", "blank")
+    assert "blank" in after.text and "missing is not defined" in after.text and not after.tiles
+    before = studio.use("compare", "blank", url="/old.html")
+    assert "absent is not defined" in before.text and "GET /old.html" in before.text and not before.tiles
+
+
+@pytest.mark.slow
+def test_an_editable_package_and_a_server_with_a_title_of_its_own(studio):
+    main = """from http.server import *
+class Page(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.wfile.write(b'HTTP/1.0 200 OK\\r\\nContent-Type: text/html\\r\\n\\r\\n<h1 style="background: #c2410c">Shop')
+HTTPServer(("127.0.0.1", 8000), Page).serve_forever()
+"""
+    files = {
+        "pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n',
+        "src/shop/__init__.py": "",
+        "src/shop/__main__.py": main,
+        ".thimble/setup": "#!/bin/sh\npip install -e .\n",
+        ".thimble/dev": "#!/bin/sh\nexec python -m shop\n",
+    }
+    studio.add_repo("editable", files=files)
+    studio.send("!run sed -i s/c2410c/15803d/ src/shop/__main__.py", "editable")
+    titled = """process.title = "my api"; require("http").createServer().listen(9200)"""
+    studio.send(f"!run node -e '{titled}' & until (: </dev/tcp/127.0.0.1/9200); do sleep 0.1; done", "editable")
+    shot = studio.use("compare", "editable")
+    before, after = halves(shot.picture)
+    assert extent(before, ORANGE) and extent(after, GREEN)
+    assert "port 9200" in shot.text
+
+
+@pytest.mark.slow
+def test_a_declared_database_is_copied(studio):
+    compose = "services:\n  db:\n    image: postgres\n    ports: ['5432:5432']\n"
+    compose += "    environment: {POSTGRES_HOST_AUTH_METHOD: trust}\n"
+    back = """import json, subprocess
+from http.server import *
+def ask(sql):
+    return subprocess.check_output(["psql", "-At", "-h", "localhost", "-U", "postgres", "-c", sql])
+ask("CREATE TABLE IF NOT EXISTS orders (id int)")
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if self.path == "/add":
+            ask("INSERT INTO orders VALUES (1)")
+        answer = {"rows": int(ask("SELECT count(*) FROM orders")), "colour": "#c2410c"}
+        self.wfile.write(b"HTTP/1.0 200 OK\\r\\n\\r\\n" + json.dumps(answer).encode())
+HTTPServer(("127.0.0.1", 9100), Handler).serve_forever()
+"""
+    studio.add_repo("stored", files=APP | {"compose.yaml": compose, "api/back.py": back})
+    studio.send("!run sed -i s/c2410c/15803d/ api/back.py", "stored")
+    studio.use("bash", "stored", command="python3 api/back.py", background=True)
+    studio.send(f"!run {AWAIT_API}; {AWAIT_API}", "stored")
+    before, after = halves(studio.use("compare", "stored", steps=ADD).picture)
+    assert extent(before, ORANGE) and extent(after, GREEN)
+    assert count_rows(before) == count_rows(after) == 3
