@@ -6,6 +6,7 @@ shift 7
 hosts=("$@")
 # In memory, so that a wake and a copy of the disk begin without it.
 running=/run/thimble/service-$port
+pause_s=0.01
 
 fail_with_log() {
     tail -n 20 "$data.log"
@@ -14,11 +15,12 @@ fail_with_log() {
 
 # /etc/hosts is a link to this file.
 add_host_names() {
-    local name file=/run/thimble/hosts
+    local name known file=/run/thimble/hosts
     for name in "${hosts[@]}"; do
         [[ $name =~ ^[A-Za-z0-9_][A-Za-z0-9_.-]*$ ]] || continue
-        grep -qxF "127.0.0.1 $name" "$file" && continue
-        { cat "$file" && echo "127.0.0.1 $name"; } >"$file.$$"
+        known=$(<"$file")
+        [[ $'\n'$known$'\n' != *$'\n'"127.0.0.1 $name"$'\n'* ]] || continue
+        printf '%s\n' "$known" "127.0.0.1 $name" >"$file.$$"
         mv "$file.$$" "$file"
     done
 }
@@ -51,10 +53,14 @@ start() {
     serve </dev/null >"$data.log" 2>&1 &
     pid=$!
     echo "$pid $1 $data" >"$running"
+}
+
+# Reading a pipe that stays empty is a pause that starts no program.
+await_ready() {
     until is_ready &>/dev/null; do
         kill -0 "$pid" 2>/dev/null || fail_with_log
-        sleep 0.01
-    done
+        read -rt "$pause_s" || true
+    done <> <(:)
 }
 
 # Takes the name of the data's folder, and the signal that shuts the server down. Repositories that share a workspace
@@ -65,13 +71,17 @@ main() {
         stop
         return
     fi
-    add_host_names
+    local is_new=''
     if ! is_running || [[ $running_data != "$data" ]]; then
         stop
         start "$2"
+        is_new=1
     fi
+    # These take their time while the server starts.
+    add_host_names
     local digest
     digest=$(printf '%s\0' "$user" "$password" "$database" "$root_password" | md5sum)
+    [[ -z $is_new ]] || await_ready
     [[ -f $data.declared-${digest%% *} ]] || {
         declare_account
         : >"$data.declared-${digest%% *}"
