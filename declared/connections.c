@@ -134,7 +134,7 @@ static void supply_url(const Connections *connections, json_t *env, const char *
     g_autofree char *query = g_match_info_fetch_named(match, "query");
     g_auto(Address) address = {kind_named_in(scheme),   url_part(match, "host"),     url_part(match, "port"),
                                url_part(match, "user"), url_part(match, "password"), url_part(match, "database")};
-    const RecipeService *service = ensure(connections, &address);
+    const RecipeService *service = address.kind ? ensure(connections, &address) : NULL;
     bool wants_tls = MENTIONS(query ?: "", "ssl\\w*=(?!disable|false|prefer)");
     if (!service || (leads_to(&address, service) && !wants_tls))
         return;

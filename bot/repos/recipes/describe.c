@@ -67,7 +67,7 @@ static void add_toolchains(GString *out, const Checkout *checkout)
     json_t *env = checkout->steps->declared->env;
     for (void *each = json_object_iter(env); each; each = json_object_iter_next(env, each))
         g_string_append_printf(names, "%s ", json_object_iter_key(each));
-    add_line(out, "Variables set as in CI", names->str);
+    add_line(out, "Variables that it declares", names->str);
 }
 
 static bool add_hooks_and_template(Repos *repos, Context *context, const Checkout *checkout, GString *out,
