@@ -96,7 +96,9 @@ Recipe *declared_read(const RepoFiles *files)
     bool ci_has_tests = recipe_has_check(recipe, CHECK_TEST);
     if (!ci_has_tests)
         add_local_declarations(&reader);
-    application_read(&reader, ci_has_tests);
+    /* A team's own set-up sees to the application's settings, which variables would outrank. */
+    if (!reader_has(&reader, ".thimble", "setup"))
+        application_read(&reader, ci_has_tests);
     add_target_server(&reader);
     g_ptr_array_sort(recipe->checks, tests_first);
     wishes_settle(reader.wishes, recipe);
