@@ -22,7 +22,7 @@ typedef struct {
 struct Shape {
     size_t size;
     GDestroyNotify free;
-    Field fields[13];
+    Field fields[16]; /* with room for an empty one at the end */
 };
 
 #define FIELD(Struct, member, ...) \
