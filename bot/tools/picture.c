@@ -55,6 +55,7 @@ const Tool picture_tools[] = {
         .step = "Handling a picture",
         .subject = "id",
         .needs = NEEDS_THREAD,
+        .offered_with = OFFER_CODING,
         .repeatable = true,
         .run = run_picture,
     },

@@ -3,6 +3,7 @@
 import pytest
 
 from fixtures.compared_app import APP, GREEN, ORANGE, RED, count_rows, extent, halves
+from fixtures.spares import wait_for_base
 
 ADD = [{"action": "click", "selector": "text=Add"}]
 AWAIT_API = "until curl -fs localhost:9100/add; do sleep 0.05; done"
@@ -57,7 +58,8 @@ def test_an_editable_package_and_a_server_with_a_title_of_its_own(studio):
     main = """from http.server import *
 class Page(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.wfile.write(b'HTTP/1.0 200 OK\\r\\nContent-Type: text/html\\r\\n\\r\\n<h1 style="background: #c2410c">Shop')
+        self.wfile.write(b'HTTP/1.0 200 OK\\r\\nContent-Type: text/html\\r\\n\\r\\n')
+        self.wfile.write(b'<h1 style="background: #c2410c">Shop</h1>')
 HTTPServer(("127.0.0.1", 8000), Page).serve_forever()
 """
     files = {
@@ -101,3 +103,15 @@ HTTPServer(("127.0.0.1", 9100), Handler).serve_forever()
     before, after = halves(studio.use("compare", "stored", steps=ADD).picture)
     assert extent(before, ORANGE) and extent(after, GREEN)
     assert count_rows(before) == count_rows(after) == 3
+
+
+@pytest.mark.slow
+def test_the_base_comes_from_the_spare_and_its_start_step_is_awaited(coding):
+    files = {
+        ".gitignore": "index.html\n",
+        ".thimble/setup": "#!/bin/sh\ndate +%s%N > index.html\n",
+        ".thimble/start": "#!/bin/sh\n(sleep 1; exec python3 -m http.server 8000) &\n",
+    }
+    thimble = coding(files, spares=True)
+    wait_for_base(thimble)
+    assert "Nothing changed" in thimble.ask("!compare"), "both sides show the time of one set-up"

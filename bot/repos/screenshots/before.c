@@ -226,10 +226,11 @@ static int first_port(const Server *server)
     return g_array_index(server->ports, int, 0);
 }
 
-/* The services and the start step have brought up some. */
-static bool is_among(const Server *server, const GPtrArray *running)
+/* The services and the start step bring some up. */
+static bool is_up(const Before *before, const Server *server)
 {
-    for (guint i = 0; i < running->len; i++)
+    g_autoptr(GPtrArray) running = servers_list(before->repos, &before->context, NULL);
+    for (guint i = 0; running && i < running->len; i++)
         if (ports_find(((const Server *)running->pdata[i])->ports, first_port(server)) >= 0)
             return true;
     return false;
@@ -250,6 +251,9 @@ static GArray *start_by_hand(Before *before, const Server *server, GError **erro
                         : NULL;
     if (ports || (cause && !is_servers_fault(before, cause)))
         return ports ?: or_null(fail_take(error, &cause));
+    /* It may have lost its port to the start step's, which the thread had replaced with this one. */
+    if (is_up(before, server))
+        return g_array_ref(server->ports);
     ports = servers_launch(before->repos, &before->context, checkout, server->command, server, error);
     if (ports)
         g_ptr_array_add(before->caveats,
@@ -286,14 +290,13 @@ static bool start_server(Before *before, const Server *server, int page_port, Se
 bool before_serve(Before *before, int port, Serving *serving, GError **error)
 {
     *serving = (Serving){.port = port};
-    g_autoptr(GPtrArray) running =
-        make_workspace(before, error) ? servers_list(before->repos, &before->context, error) : NULL;
-    if (!running)
+    if (!make_workspace(before, error))
         return false;
     context_progress(before->thread, "Starting the base commit's servers", before->commit);
     for (guint i = 0; i < before->servers->len; i++) {
         const Server *server = before->servers->pdata[i];
-        if (!is_among(server, running) && !start_server(before, server, port, serving, error))
+        if (!servers_await_same(before->repos, &before->context, main_checkout(before), server, error) ||
+            (!is_up(before, server) && !start_server(before, server, port, serving, error)))
             return false;
     }
     context_progress(before->thread, before->thread->step, before->thread->subject);

@@ -180,3 +180,17 @@ GArray *servers_launch_dev(Repos *repos, Context *context, const Checkout *check
     g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(int64_t));
     return await_ports(repos, context, checkout, g_array_append_val(jobs, dev.job), like, error);
 }
+
+bool servers_await_same(Repos *repos, Context *context, const Checkout *checkout, const Server *like, GError **error)
+{
+    g_autoptr(GPtrArray) all = guest_jobs(repos->workspaces, context->workspace, context->wait, error);
+    g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    for (guint i = 0; all && i < all->len; i++) {
+        const GuestJob *job = all->pdata[i];
+        if (job->running && g_str_equal(job->title, like->title))
+            g_array_append_val(jobs, job->number);
+    }
+    /* If it fails, the caller finds that nothing listens. */
+    g_autoptr(GArray) ports = jobs->len > 0 ? await_ports(repos, context, checkout, jobs, like, NULL) : NULL;
+    return all && wait_check(context->wait, error);
+}

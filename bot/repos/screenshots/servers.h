@@ -31,5 +31,9 @@ GArray *servers_launch(Repos *repos, Context *context, const Checkout *checkout,
 GArray *servers_launch_dev(Repos *repos, Context *context, const Checkout *checkout, const Server *like,
                            GError **error);
 
+/* Gives a job with the same title, if one is running, the time to listen. */
+G_GNUC_WARN_UNUSED_RESULT
+bool servers_await_same(Repos *repos, Context *context, const Checkout *checkout, const Server *like, GError **error);
+
 /* Each job of the workspace with its last lines, as a code block. */
 char *servers_output(Repos *repos, const Context *context, const Checkout *checkout);

@@ -51,7 +51,8 @@ look_at_processes() {
     writers=()
     [[ ! -d $state/thimble/services ]] || echo "$state/thimble/services" >>"$work/servers"
     for process in /proc/[0-9]*; do
-        read -r name <"$process/comm" && [[ $name =~ ^(postgres|mysqld|mariadbd|redis-server|mongod)$ ]] || continue
+        read -r name <"$process/comm" || continue
+        [[ $name =~ ^(postgres|mysqld|mariadbd|redis-server|mongod)$ ]] || continue
         folder=$(readlink "$process/cwd")
         if [[ $folder == "$state"/thimble/services/* ]]; then
             writers+=("${process#/proc/}")
