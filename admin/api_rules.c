@@ -4,7 +4,8 @@
 #include "base/json.h"
 #include "bot/config/edits.h"
 #include "bot/config/settings.h"
-#include "bot/repos/repos.h"
+#include "bot/repos/examine.h"
+#include "bot/repos/signing.h"
 
 static json_t *list_settings(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
@@ -35,23 +36,30 @@ static json_t *list_grants(ApiCall *call, GError **error G_GNUC_UNUSED)
     return grants_describe(rules, json_get_text(call->args, "agent", NULL));
 }
 
-/* Learns from the remote how it spells the name, and binds the grant to the forge's id. */
-static bool resolve_grant(ApiCall *call, const char *name, json_t *grant, GError **error)
+/* Learns from the forge how it spells the name, and binds the grant to its id. */
+static bool examine_grant(ApiCall *call, Forge *forge, const char *name, json_t *grant, json_t *problems,
+                          GError **error)
+{
+    g_auto(Examined) examined = {0};
+    Examination asked = {forge, {.name = name}, .write = !json_get_bool(grant, "read_only", false)};
+    if (!repos_examine(call->bot->repos, &asked, &examined, call->wait, error))
+        return false;
+    json_object_set_new(grant, "repo", json_text(examined.repository->full_name));
+    json_object_set_new(grant, "forge_id", json_integer(examined.repository->id));
+    for (guint i = 0; i < examined.problems->len; i++)
+        json_array_append_new(problems, error_to_json(examined.problems->pdata[i]));
+    return true;
+}
+
+static bool resolve_grant(ApiCall *call, const char *name, json_t *grant, json_t *problems, GError **error)
 {
     const char *url = json_get_text(grant, "url", NULL);
-    if (grant_is_whole_owner(name)) {
-        if (url)
-            return fail(error, ERROR_INVALID, "a grant for a whole owner cannot have a URL");
-        g_autoptr(Forge) forge = repos_forge(call->bot->repos, error);
-        return forge != NULL;
-    }
-    json_auto_t *found = repos_resolve(call->bot->repos, name, url, call->wait, error);
-    if (!found)
-        return false;
-    json_object_set_new(grant, "repo", json_text(json_get_text(found, "name", name)));
-    if (json_get_int(found, "forge_id", 0))
-        json_object_set(grant, "forge_id", json_object_get(found, "forge_id"));
-    return true;
+    if (url && grant_is_whole_owner(name))
+        return fail(error, ERROR_INVALID, "a grant for a whole owner cannot have a URL");
+    if (url)
+        return repos_check_url(call->bot->repos, url, call->wait, error);
+    g_autoptr(Forge) forge = repos_forge(call->bot->repos, error);
+    return forge && (grant_is_whole_owner(name) || examine_grant(call, forge, name, grant, problems, error));
 }
 
 static json_t *add_grant(ApiCall *call, GError **error)
@@ -62,12 +70,20 @@ static json_t *add_grant(ApiCall *call, GError **error)
     json_auto_t *grant = json_pack(
         "{s:s, s:s, s:b, s:s*}", "repo", name, "agent", json_get_text(call->args, "agent", DEFAULT_AGENT), "read_only",
         json_get_bool(call->args, "read_only", false), "url", json_get_text(call->args, "url", NULL));
+    json_auto_t *problems = json_array();
     json_auto_t *changed =
-        resolve_grant(call, name, grant, error) ? api_change_rules(call, edit_add_grant, grant, error) : NULL;
+        resolve_grant(call, name, grant, problems, error) ? api_change_rules(call, edit_add_grant, grant, error) : NULL;
     g_autoptr(Rules) rules = rules_get(call->bot->config);
     const AgentRules *agent = rules_agent(rules, json_get_text(grant, "agent", NULL));
     json_object_set_new(grant, "needs_channel", json_boolean(agent && !*agent->channels));
+    json_object_set_new(grant, "problems", secret_mask_json(problems));
     return changed ? json_steal(&grant) : NULL;
+}
+
+static json_t *get_signing_key(ApiCall *call, GError **error)
+{
+    g_autofree char *key = signing_public_key(call->bot->repos, json_get_bool(call->args, "replace", false), error);
+    return key ? json_pack("{s:s}", "key", key) : NULL;
 }
 
 static json_t *describe_recipe(ApiCall *call, GError **error)
@@ -106,6 +122,7 @@ const ApiRoute rules_routes[] = {
     {"repo.variable", FOR_ADMINS, "repo name", .edit = edit_variable},
     {"repo.excuse", FOR_ADMINS, "repo test remove", .edit = edit_excused_test},
     {"repo.default", FOR_ADMINS, "channel repo", .edit = edit_channel_repo},
+    {"signing.key", FOR_ADMINS, "replace", .run = get_signing_key},
     {"people.list", FOR_ADMINS, .run = list_people},
     {"people.set", FOR_ADMINS, "person role", .edit = edit_person},
     {"people.permit", FOR_ADMINS, "role permission state", .edit = edit_permission},

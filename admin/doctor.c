@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 
 #include "admin/api.h"
+#include "admin/doctor_forge.h"
 #include "admin/doctor_report.h"
 #include "base/confine/confine.h"
 #include "base/error.h"
@@ -24,7 +25,7 @@
 #include "bot/workspaces/fleet.h"
 #include "workspace/cluster/cluster.h"
 
-enum { CHECK_TIMEOUT_S = 90, MAX_GRANTS_TRIED = 20 };
+enum { CHECK_TIMEOUT_S = 90 };
 
 static json_t *list_channels(ApiCall *call, Wait wait, GError **error)
 {
@@ -100,53 +101,10 @@ static char *check_owner(ApiCall *call, Wait wait, GError **error)
     return found ? g_strdup_printf("%s is an owner", owner->name ?: owner->id) : NULL;
 }
 
-static bool grants_only_urls(const Bot *bot)
-{
-    g_autoptr(Rules) rules = rules_get(bot->config);
-    const GPtrArray *grants = rules->grants;
-    for (size_t i = 0; i < grants->len; i++)
-        if (!grant_at(grants, i)->url)
-            return false;
-    return grants->len > 0;
-}
-
-static char *check_forge(ApiCall *call, Wait wait, GError **error)
-{
-    g_autoptr(GError) absence = NULL;
-    g_autoptr(Forge) forge = repos_forge(call->bot->repos, &absence);
-    if (error_is(absence, ERROR_NOT_CONFIGURED) && grants_only_urls(call->bot))
-        return g_strdup("none is connected, and none is needed: every grant has its own URL");
-    if (!forge)
-        return or_null(fail_take(error, &absence));
-    json_auto_t *who = forge_identity(forge, wait, error);
-    return who ? g_strdup_printf("%s at %s", json_get_text(who, "login", ""), forge_url(forge)) : NULL;
-}
-
 static char *check_model(ApiCall *call, Wait wait, GError **error)
 {
     bool brief = json_get_bool(call->args, "silent", false);
     return model_check(call->bot->store, call->bot->config, call->bot->connections, brief, wait, error);
-}
-
-static char *check_grants(ApiCall *call, Wait wait, GError **error)
-{
-    g_autoptr(Rules) rules = rules_get(call->bot->config);
-    const GPtrArray *grants = rules->grants;
-    size_t count = grants->len;
-    size_t read = 0;
-    for (size_t i = 0; i < count && read < MAX_GRANTS_TRIED; i++) {
-        const char *repo = grant_at(grants, i)->repo;
-        if (grant_is_whole_owner(repo))
-            continue;
-        json_auto_t *found = repos_resolve(call->bot->repos, repo, grant_at(grants, i)->url, wait, error);
-        if (!found)
-            return or_null(fail_prefix(error, "%s", repo));
-        read++;
-    }
-    if (count > 0)
-        return g_strdup_printf("%zu granted, %zu read just now", count, read);
-    return or_null(fail(error, ERROR_NOT_CONFIGURED,
-                        "no repository is granted" NEXT_STEP "Grant one: `thimble grant add OWNER/NAME`."));
 }
 
 static char *check_sandbox(ApiCall *call, Wait wait, GError **error)
@@ -227,9 +185,9 @@ static const struct {
     {"storage", "Storage", .run = check_storage},
     {"slack", "Slack", .run = check_slack},
     {"owner", "Owner's Slack account", .run = check_owner},
-    {"forge", "Forge", .run = check_forge},
+    {"forge", "Forge", .run = doctor_check_forge},
     {"model", "Model", .run = check_model},
-    {"grant", "Grants", .run = check_grants},
+    {"grant", "Grants", .run = doctor_check_grants},
     {"sandbox", "Coding sandbox", .run = check_sandbox},
     {"landlock", "Landlock", .run = check_landlock, .applies = lacks_landlock},
     {"invite", "Channels", .run = check_channels},

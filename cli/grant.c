@@ -29,6 +29,15 @@ static void print_granted(const json_t *grant)
             stdout,
             "In Slack, a grant holds only in the agent's channels. Name them: `thimble agent set %s --channels IDS`.",
             json_get_text(grant, "agent", ""));
+    const json_t *problems = json_object_get(grant, "problems");
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        output_line(stdout, "\nWarning: %s.\n%s", json_get_text(json_array_get(problems, i), "reason", ""),
+                    json_get_text(json_array_get(problems, i), "next", ""));
+}
+
+static void print_key(const json_t *result)
+{
+    output_line(stdout, "%s", json_get_text(result, "key", ""));
 }
 
 const CliCommand grant_commands[] = {
@@ -42,6 +51,9 @@ const CliCommand grant_commands[] = {
     {"grant list", .summary = "list the grants",
      .options = OPTIONS({"agent", OPTION_TEXT, "NAME", "of this agent only"}), .route = "grant.list",
      .print = print_grants},
+    {"signing-key", .summary = "print the public key with which commits are signed",
+     .options = OPTIONS({"replace", OPTION_FLAG, NULL, "first replace it with a new one"}), .route = "signing.key",
+     .print = print_key},
     {"repo recipe",
      OPERANDS({"repo", OPERAND_REQUIRED, "OWNER/NAME"}, {"step", OPERAND_OPTIONAL, "STEP"},
               {"command", OPERAND_OPTIONAL, "COMMAND"}),

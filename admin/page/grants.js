@@ -1,8 +1,8 @@
 // Which repositories an agent may see.
 import { call } from "./api.js";
 import { box, code, h, muted, paragraph, unseen } from "./dom.js";
-import { ask, field, input, savingSelect, select } from "./forms.js";
-import { button, card, disclosure, empty, region, rowButton, table } from "./ui.js";
+import { ask, field, input, savingSelect, select, tell } from "./forms.js";
+import { button, card, disclosure, empty, problemNote, region, rowButton, table } from "./ui.js";
 
 const ACCESS = { write: "Read and write", read: "Read only" };
 
@@ -23,9 +23,15 @@ export const grantFields = () => [
   disclosure("It is not on the forge", field("Git URL", input("url"), "Any git remote, or a path on this machine.")),
 ];
 
-/** @type {(agent: string, typed: {repo?: string, access?: string, url?: string}) => Promise<unknown>} */
-export const addGrant = (agent, { repo, access, url }) =>
-  call("grant.add", { agent, repo, read_only: access === "read", url: url || undefined });
+/** @type {(agent: string, typed: {repo?: string, access?: string, url?: string}) => Promise<void>} */
+export async function addGrant(agent, { repo, access, url }) {
+  const { problems } = await call("grant.add", { agent, repo, read_only: access === "read", url: url || undefined });
+  if (problems.length)
+    tell(
+      `${repo} is granted, but needs attention`,
+      problems.map((problem) => problemNote(problem, "warn")),
+    );
+}
 
 /** @param {string} repo */
 function recipeLink(repo) {

@@ -309,6 +309,7 @@ interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
   "config.list": Setting[];
   "connection.list": Connection[];
   "doctor.run": Check[];
+  "grant.add": { problems: Problem[] };
   "github.begin_app": { action: string; manifest: string };
   "github.finish_app": { install_url: string };
   "history.list": Entry[];

@@ -64,6 +64,11 @@ char *setting_text(Config *config, Setting setting)
     return g_strdup(json_get_text(rules->settings, rows[setting].key, rows[setting].text));
 }
 
+GStrv setting_split(const char *text)
+{
+    return g_regex_split_simple(" *, *", text, 0, 0);
+}
+
 static json_t *describe_type(const Row *row)
 {
     if (row->type == NUMBER)
@@ -96,6 +101,29 @@ static bool is_one_of(const char *text, const char *choices)
     return g_strv_contains((const char *const *)allowed, text);
 }
 
+/* The settings whose text must have a certain form. */
+static const struct {
+    Setting setting;
+    const char *pattern, *form;
+} forms[] = {
+    {SETTING_branch_prefix,
+     "(?=.{2,100}\\z)(?!(refs|heads|remotes|tags|origin|HEAD)/|.*(\\.\\.|//|/\\.|\\.lock/))\\w[\\w./-]*[/_-]",
+     "the start of a branch's name that ends in /, - or _, such as feature/thimble/"},
+    {SETTING_signing_email, "([\\w.+-]{1,100}@[\\w.-]{1,100})?", "an email address, or empty"},
+    {SETTING_review_bots, "([\\w.-]{1,100}(\\[bot\\])?( *, *|\\z)){0,50}",
+     "logins with commas between, such as coderabbitai[bot]"},
+};
+
+static bool check_form(const Row *row, const char *typed, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        g_autofree char *whole = g_strconcat("\\A", forms[i].pattern, "\\z", NULL);
+        if (row == &rows[forms[i].setting] && !(g_str_is_ascii(typed) && g_regex_match_simple(whole, typed, 0, 0)))
+            return fail(error, ERROR_INVALID, "%s must be %s, not '%.64s'", row->key, forms[i].form, typed);
+    }
+    return true;
+}
+
 static json_t *parse_value(const Row *row, const char *typed, GError **error)
 {
     g_autofree char *lower = g_ascii_strdown(typed, -1);
@@ -113,7 +141,7 @@ static json_t *parse_value(const Row *row, const char *typed, GError **error)
         return or_null(fail(error, ERROR_INVALID, "%s must be true or false, not '%.64s'", row->key, typed));
     default:
         if (!row->choices || is_one_of(typed, row->choices))
-            return json_text(typed);
+            return check_form(row, typed, error) ? json_text(typed) : NULL;
         return or_null(fail(error, ERROR_INVALID, "%s must be one of %s, not '%.64s'", row->key, row->choices, typed));
     }
 }

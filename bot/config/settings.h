@@ -24,6 +24,9 @@ int64_t setting_number(Config *config, Setting setting);
 bool setting_switch(Config *config, Setting setting);
 char *setting_text(Config *config, Setting setting);
 
+/* The items of a text that has commas between them. */
+GStrv setting_split(const char *text);
+
 /* For a number whose default depends on the machine. It holds for the whole process, in place of the row's. */
 void setting_set_default(Setting setting, int64_t number);
 

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "bot/config/grants.h"
+#include "bot/config/settings.h"
 
 typedef struct Row Row;
 
@@ -182,6 +183,23 @@ static int rank_setting(const json_t *settings, const char *key)
     return g_str_equal(key, "local_workspaces") && json_get_bool(settings, key, true);
 }
 
+/* Each item of these names branches that may be pushed, or a bot that is listened to. */
+static void narrow_text_settings(const Place *place)
+{
+    static const char *const keys[] = {"branch_prefix", "review_bots"};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        g_auto(GStrv) then = setting_split(json_get_text(place->earlier, keys[i], ""));
+        g_auto(GStrv) now = setting_split(json_get_text(place->current, keys[i], ""));
+        bool widens = false;
+        for (char **item = then; *item; item++)
+            widens |= **item && !g_strv_contains((const char *const *)now, *item);
+        if (!widens)
+            continue;
+        note(place, keys[i], json_object_get(place->earlier, keys[i]));
+        keep_current(place->current, place->earlier, keys[i]);
+    }
+}
+
 /* The repository's own grant, or else its owner's. NULL if there is neither. */
 static json_t *grant_level(const json_t *grants, const char *repo)
 {
@@ -263,6 +281,7 @@ static const Row rows[] = {
     {"people", "role", "the role of", .narrow = narrow_ranked, .rank = rank_person},
     {"roles/*", "permission", "the permission", "role", .narrow = narrow_list, .is_held = is_listed},
     {"settings", "setting", "the setting", .narrow = narrow_ranked, .rank = rank_setting},
+    {"settings", "setting", "the setting", .narrow = narrow_text_settings},
     {"lanes", "lane", "the lane", .narrow = narrow_ranked, .rank = rank_lane},
     {"hosts", "host", "the host", .narrow = narrow_hosts},
     {"registries", "registry", "the registry", .narrow = narrow_entries},

@@ -94,7 +94,8 @@ bool approval_find_pushed(Source *source, const Context *context, const Workflow
     return true;
 }
 
-bool approval_check_pull(Source *source, const Context *context, const ForgePull *pull, GError **error)
+bool approval_check_pull(Source *source, const Context *context, const ForgePull *pull, const json_t *reviewers,
+                         GError **error)
 {
     g_autofree char *private_repo = NULL;
     if (!access_find_disclosure(source, context->thread, &private_repo, context->wait, error))
@@ -104,9 +105,12 @@ bool approval_check_pull(Source *source, const Context *context, const ForgePull
     char *repo = source->grant->name;
     json_auto_t *args = json_pack("{s:s, s:o, s:o, s:o}", "repo", repo, "title", json_text(pull->title), "body",
                                   json_text(pull->body), "base", json_text(pull->base));
+    g_autofree char *names = json_array_size(reviewers) > 0 ? json_format(reviewers) : NULL;
+    if (names)
+        json_object_set_new(args, "reviewers", json_deep_copy(reviewers));
     g_autofree char *whole = json_format(args);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
-    g_autofree char *content = g_strjoin("\n\n", pull->title, pull->body, NULL);
+    g_autofree char *content = g_strjoin("\n\n", pull->title, pull->body, names ? "Reviewers:" : NULL, names, NULL);
     g_autofree char *reason =
         g_strdup_printf("This text would go on a pull request of %s, which is public, from a thread "
                         "that has read %s, which is not. It goes only if an admin approves.",

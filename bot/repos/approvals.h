@@ -29,4 +29,5 @@ bool checkout_push_approved(Repos *repos, Context *context, Checkout *checkout, 
 /* Succeeds if the model's text may go on the pull request. Otherwise posts it for an admin, with a button that opens
  * it, and fails with ERROR_APPROVAL_REQUIRED. */
 G_GNUC_WARN_UNUSED_RESULT
-bool approval_check_pull(Source *source, const Context *context, const ForgePull *pull, GError **error);
+bool approval_check_pull(Source *source, const Context *context, const ForgePull *pull, const json_t *reviewers,
+                         GError **error);

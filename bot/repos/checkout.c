@@ -8,6 +8,7 @@
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/recipes/declared.h"
 #include "bot/repos/recipes/toolchains.h"
+#include "bot/repos/rulesets.h"
 #include "bot/repos/saved_work.h"
 #include "bot/repos/script.h"
 #include "bot/store/saved_work.h"
@@ -21,10 +22,11 @@ enum { MAX_GITCONFIG = 4 << 20, MAX_FETCH_AGE_US = 30 * G_USEC_PER_SEC, MOVE_ON_
 typedef struct {
     Repos *repos;
     Context *context;
-    const char *repo;  /* optional */
-    bool opening;      /* by open_repo, which shows the guidance itself */
-    const char *ref;   /* optional */
-    json_t *overrides; /* optional: in the place of the grant's */
+    const char *repo;   /* optional */
+    bool opening;       /* by open_repo, which shows the guidance itself */
+    const char *ref;    /* optional */
+    const char *branch; /* optional */
+    json_t *overrides;  /* optional: in the place of the grant's */
 
     Grant *grant;     /* NULL if there is no repository */
     CheckoutRow *row; /* NULL until the first fetch for this workspace */
@@ -32,10 +34,12 @@ typedef struct {
     bool created;     /* the checkout is new */
     bool is_set_up;   /* and came from a base whose set-up holds */
     GError *cannot_push;
+    Rulesets *rulesets; /* being read, while a thread first opens the repository */
 } CheckoutRequest;
 
 static void request_clear(CheckoutRequest *request)
 {
+    rulesets_free(request->rulesets);
     grant_free(request->grant);
     row_free(request->row);
     source_free(request->source);
@@ -98,8 +102,11 @@ static bool refresh(CheckoutRequest *request, Wait wait, GError **error)
         return true;
     context_progress(request->context, PROGRESS_FETCHING, request->grant->name);
     bool is_known = names_fetched_commit(request);
-    if (!open_source(request, wait, error) ||
-        !(is_known ? source_refresh_again : source_refresh)(request->source, tolerable_age_s(request), wait, error))
+    if (!open_source(request, wait, error))
+        return false;
+    if (!request->row && !request->rulesets)
+        request->rulesets = rulesets_begin_for(request->context, request->source, request->ref);
+    if (!(is_known ? source_refresh_again : source_refresh)(request->source, tolerable_age_s(request), wait, error))
         return false;
     row_free(request->row);
     request->row = checkout_plan(request->context, request->source, request->ref, error);
@@ -150,9 +157,14 @@ static char *read_gitconfig(Repos *repos, const Context *context, GError **error
 
 static bool update_gitconfig(Repos *repos, const Context *context, const char *present, GError **error)
 {
-    g_autofree char *wanted = gitconfig_text(repos, context, present, error);
+    g_autofree char *signing = NULL;
+    g_autofree char *wanted = gitconfig_text(repos, context, present, &signing, error);
     if (!wanted || g_str_equal(present, wanted))
         return wanted != NULL;
+    g_autoptr(GBytes) included = signing ? g_bytes_new(signing, strlen(signing)) : NULL;
+    if (included &&
+        !guest_write_file(repos->workspaces, context->workspace, GITCONFIG_SIGNING, included, context->wait, error))
+        return false;
     g_autoptr(GBytes) content = g_bytes_new(wanted, strlen(wanted));
     if (*present)
         return guest_write_file(repos->workspaces, context->workspace, GITCONFIG, content, context->wait, error);
@@ -231,7 +243,7 @@ static bool refresh_while_waking(CheckoutRequest *request, GError **error)
 
 static bool must_fetch_first(const CheckoutRequest *request)
 {
-    return request->grant && (!request->row || !request->row->recipe_commit || request->ref ||
+    return request->grant && (!request->row || !request->row->recipe_commit || request->ref || request->branch ||
                               !g_str_equal(request->row->mirror, seed_of(request).mirror) || !mirror_exists(request));
 }
 
@@ -289,10 +301,16 @@ static bool update_checkout(CheckoutRequest *request, GError **error)
         return false;
     g_autofree char *branch = g_strdup(request->row->branch);
     if (!move_on_if_ended(request, error) ||
-        (!request->created && request->ref &&
+        (!request->created && request->ref && !request->branch &&
          !checkout_switch(context, request->source, &request->row, request->ref, error)))
         return false;
     request->is_set_up &= g_str_equal(branch, request->row->branch);
+    /* A checkout that is new only takes the name, so a base's set-up still holds. */
+    if (request->branch &&
+        !checkout_use_branch(context, request->source, &request->row, (Opening){request->ref, request->branch}, error))
+        return false;
+    if (request->rulesets && !rulesets_tell(request->rulesets, context, request->row->branch, error))
+        return false;
     if (request->created && !request->opening && !context->direct && context->notices)
         show_guidance(request, context->notices);
     return !request->opening ||
@@ -387,10 +405,14 @@ Checkout *checkout_try(Repos *repos, Context *context, const char *repo, json_t 
     return enter(&request, error);
 }
 
-Checkout *checkout_open(Repos *repos, Context *context, const char *repo, const char *ref, GString *out, GError **error)
+Checkout *checkout_open(Repos *repos, Context *context, const char *repo, Opening opening, GString *out, GError **error)
 {
-    g_auto(CheckoutRequest) request = {
-        .repos = repos, .context = context, .repo = repo, .opening = true, .ref = text_is_empty(ref) ? NULL : ref};
+    g_auto(CheckoutRequest) request = {.repos = repos,
+                                       .context = context,
+                                       .repo = repo,
+                                       .opening = true,
+                                       .ref = opening.ref,
+                                       .branch = opening.branch};
     g_autoptr(Checkout) checkout = enter(&request, error);
     if (!checkout)
         return NULL;

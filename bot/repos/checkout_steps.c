@@ -5,6 +5,7 @@
 #include "base/regex.h"
 #include "base/secret.h"
 #include "bot/repos/access.h"
+#include "bot/repos/branch_choice.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/script.h"
 #include "bot/workspaces/guest.h"
@@ -52,9 +53,10 @@ static char *slug_of(const char *title)
 char *checkout_new_branch(const Context *context, const Source *source)
 {
     g_autofree char *slug = slug_of(title_of(context));
+    g_autofree char *prefix = setting_text(source->repos->config, SETTING_branch_prefix);
     for (;;) {
         g_autofree char *suffix = text_random_hex(3);
-        g_autofree char *branch = g_strconcat(OWN_PREFIX, slug, suffix, NULL);
+        g_autofree char *branch = g_strconcat(prefix, slug, suffix, NULL);
         if (!source_tip(source, branch))
             return g_steal_pointer(&branch);
     }
@@ -110,18 +112,23 @@ bool checkout_exists(Repos *repos, const Context *context, const CheckoutRow *ro
     return mark || error_is(cause, ERROR_NOT_FOUND) || fail_take(error, &cause);
 }
 
-/* Records a change of files, after which set-up is due. `base` and `branch` may point into the row. */
-static bool start_over(Store *store, CheckoutRow **row, const char *base, const char *branch, GError **error)
+static bool reload(Store *store, CheckoutRow **row, GError **error)
 {
     CheckoutRow *stored = NULL;
-    if (!checkout_start_over(store, (*row)->workspace, (*row)->repo, base, branch, error) ||
-        !checkout_row_find(store, (*row)->workspace, (*row)->repo, &stored, error))
+    if (!checkout_row_find(store, (*row)->workspace, (*row)->repo, &stored, error))
         return false;
     if (!stored)
         return fail(error, ERROR_WORKSPACE_LOST, "the workspace has been deleted");
     row_free(*row);
     *row = stored;
     return true;
+}
+
+/* Records a change of files, after which set-up is due. `base` and `branch` may point into the row. */
+static bool start_over(Store *store, CheckoutRow **row, const char *base, const char *branch, GError **error)
+{
+    return checkout_start_over(store, (*row)->workspace, (*row)->repo, base, branch, error) &&
+           reload(store, row, error);
 }
 
 /* A checkout that borrows the mirror needs no fetch: only these lines, as its packed-refs file. */
@@ -184,6 +191,24 @@ bool checkout_switch(Context *context, const Source *source, CheckoutRow **row, 
     return result && start_over(source->repos->store, row, start.base, branch, error);
 }
 
+bool checkout_use_branch(Context *context, Source *source, CheckoutRow **row, Opening opening, GError **error)
+{
+    g_auto(BranchChoice) choice = {0};
+    if (!branch_choose(context, source, *row, opening, &choice, error))
+        return false;
+    if (g_str_equal(choice.name, (*row)->branch))
+        return true;
+    g_autofree char *directory = checkout_directory(*row);
+    const char *args[] = {choice.name, choice.base, choice.commit ?: "", opening.ref ?: "", NULL};
+    Script script = {"use_branch.sh", args, .directory = directory};
+    g_autoptr(ScriptResult) result = script_run_with_notices(source->repos, context, &script, error);
+    if (!result || !result->set_up)
+        return result && start_over(source->repos->store, row, choice.base, choice.name, error);
+    return checkout_set_branch(source->repos->store, (*row)->workspace, (*row)->repo, choice.base, choice.name,
+                               error) &&
+           reload(source->repos->store, row, error);
+}
+
 static bool move_on(Context *context, const Source *source, CheckoutRow **row, const EndedPull *ended, bool on_disk,
                     GError **error)
 {
@@ -192,7 +217,8 @@ static bool move_on(Context *context, const Source *source, CheckoutRow **row, c
     context_notice(context, "The pull request of `%s` was %s, so the work goes on in `%s`, from the latest `%s`.",
                    (*row)->branch, ended->state, branch, base);
     g_autofree char *directory = checkout_directory(*row);
-    const char *args[] = {base, branch, ended->head ?: "", ended->pushed ?: "", NULL};
+    g_autofree char *prefix = setting_text(source->repos->config, SETTING_branch_prefix);
+    const char *args[] = {base, branch, ended->head ?: "", ended->pushed ?: "", prefix, (*row)->branch, NULL};
     Script script = {"move_on.sh", args, .directory = directory};
     g_autoptr(ScriptResult) moved = on_disk ? script_run_with_notices(source->repos, context, &script, error) : NULL;
     return (moved || !on_disk) && start_over(source->repos->store, row, base, branch, error);

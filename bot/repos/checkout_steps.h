@@ -32,6 +32,9 @@ bool checkout_create(Context *context, const Source *source, CheckoutRow **row, 
 /* Starts the thread's work in an existing checkout again from `ref`, on a new branch. */
 bool checkout_switch(Context *context, const Source *source, CheckoutRow **row, const char *ref, GError **error);
 
+/* Goes back to one of the thread's branches, or begins one. The source must have just been refreshed. */
+bool checkout_use_branch(Context *context, Source *source, CheckoutRow **row, Opening opening, GError **error);
+
 /* Once a branch's pull request has ended, the work goes on in a new branch, with what was not in the pull request.
  * The source must have just been refreshed. */
 bool checkout_move_on(Context *context, const Source *source, CheckoutRow **row, const EndedPull *ended,

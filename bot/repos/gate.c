@@ -6,7 +6,7 @@
 #include "git/repo/repo.h"
 
 #define REWRITE "(a later commit is not enough: use `git commit --amend`, or `git reset --soft` and commit again)"
-#define USE_OWN_BRANCH NEXT_STEP "Push to this thread's own branch, or to a new name under " OWN_PREFIX "."
+#define USE_OWN_BRANCH NEXT_STEP "Push to this thread's own branch, or to a new one whose name begins with %s."
 #define PULL_FIRST NEXT_STEP "Run `git pull` to merge the remote's commits, then push without force."
 
 enum { MAX_LISTED = 5 };
@@ -45,13 +45,18 @@ bool gate_check_ref(const RefFacts *facts, GError **error)
                     "Thimble does not delete branches" NEXT_STEP "A person can delete %s on the forge.", branch);
     if (g_ascii_strcasecmp(branch, facts->default_branch) == 0)
         return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s is the default branch, which Thimble never pushes to", branch);
-    if (!g_str_has_prefix(branch, OWN_PREFIX))
-        return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s is not under " OWN_PREFIX, branch);
+    /* A branch that the thread has pushed stays its own when an admin changes the prefix. */
+    bool has_pushed = facts->owner == BRANCH_OF_THIS_THREAD && facts->last_pushed;
+    if (!has_pushed && !g_str_has_prefix(branch, facts->prefix))
+        return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s is not under %s" USE_OWN_BRANCH, branch, facts->prefix,
+                    facts->prefix);
     if (facts->owner == BRANCH_OF_OTHER_THREAD)
-        return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s belongs to another thread" USE_OWN_BRANCH, branch);
-    if (facts->remote_tip && (facts->owner != BRANCH_OF_THIS_THREAD || !facts->last_pushed))
+        return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s belongs to another thread" USE_OWN_BRANCH, branch,
+                    facts->prefix);
+    if (facts->remote_tip && !has_pushed)
         return fail(error, ERROR_BRANCH_NOT_ALLOWED,
-                    "%s is already on the remote, and this thread did not make it" USE_OWN_BRANCH, branch);
+                    "%s is already on the remote, and this thread did not make it" USE_OWN_BRANCH, branch,
+                    facts->prefix);
     return true;
 }
 

@@ -4,6 +4,12 @@
 
 typedef enum { BRANCH_OF_NOBODY, BRANCH_OF_THIS_THREAD, BRANCH_OF_OTHER_THREAD } BranchOwner;
 
+/* `owner` is the thread that has claimed a branch, or 0. */
+static inline BranchOwner gate_owner(int64_t owner, int64_t thread)
+{
+    return !owner ? BRANCH_OF_NOBODY : owner == thread ? BRANCH_OF_THIS_THREAD : BRANCH_OF_OTHER_THREAD;
+}
+
 typedef struct {
     const char *ref;    /* in full */
     const char *commit; /* NULL asks for a deletion */
@@ -13,6 +19,7 @@ typedef struct {
     BranchOwner owner;
     const char *last_pushed;  /* by this thread; may be NULL */
     const char *private_repo; /* that the thread has read, if this one is public and no admin has approved; else NULL */
+    const char *prefix;       /* branch_prefix */
 } RefFacts;
 
 /* What can be decided before a pack is sent. */

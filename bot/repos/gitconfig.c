@@ -4,7 +4,10 @@
 
 #include "base/http/url.h"
 #include "bot/config/connections.h"
+#include "bot/repos/access.h"
+#include "bot/repos/signing.h"
 #include "bot/store/facts.h"
+#include "workspace/protocol/layout.h"
 
 #define HEADING "# Written by Thimble for workspace "
 #define IDENTITY_FACT "forge_identity"
@@ -161,23 +164,43 @@ static void append_identity(GString *config, const CommitIdentity *identity, con
     append_value(config, "email", identity->email);
 }
 
+/* Only checkouts sign: a repository that a test suite makes has its own committers. */
+static bool append_signing(GString *config, Repos *repos, const Context *context, char **signing, GError **error)
+{
+    g_autofree char *email = NULL;
+    if (context->workspace->owner == OWNER_THREAD && context->thread && !signing_committer(repos, &email, error))
+        return false;
+    if (!email || !access_check_push(repos, context->thread, NULL))
+        return true;
+    /* So that this text changes whenever the other does. */
+    append_value(config, "committer", email);
+    g_string_append(config, "[includeIf \"gitdir:" WORKSPACE_ROOT "/*/.git\"]\npath = " GITCONFIG_SIGNING "\n");
+    GString *text = g_string_new("[thimble]\nsigns = true\n[commit]\ngpgSign = true\n[user]\nsigningKey = thimble\n"
+                                 "[gpg]\nformat = ssh\n[gpg \"ssh\"]\nprogram = git-remote-thimble\n[committer]\n");
+    append_value(text, "email", email);
+    *signing = g_string_free(text, FALSE);
+    return true;
+}
+
 bool gitconfig_is_for(const char *text, const WorkspaceRef *workspace)
 {
     return g_str_has_prefix(text, HEADING) && g_str_has_prefix(text + strlen(HEADING), workspace->name);
 }
 
-char *gitconfig_text(Repos *repos, const Context *context, const char *present, GError **error)
+char *gitconfig_text(Repos *repos, const Context *context, const char *present, char **signing, GError **error)
 {
     g_auto(CommitIdentity) identity = {0};
     if (!gitconfig_identity(repos, &identity, error))
         return NULL;
-    GString *config = g_string_new(NULL);
+    g_autoptr(GString) config = g_string_new(NULL);
     g_autofree char *trailer = gitconfig_credit(&context->principal);
     g_string_append_printf(config, HEADING "%s\n%s", context->workspace->name, fixed_part);
     append_identity(config, &identity, present);
     g_string_append(config, "[thimble]\n");
     append_value(config, "credit", trailer);
+    if (!append_signing(config, repos, context, signing, error))
+        return NULL;
     append_forge_rewrites(config, repos);
     append_grant_rewrites(config, repos, context->agent);
-    return g_string_free(config, FALSE);
+    return g_string_free(g_steal_pointer(&config), FALSE);
 }

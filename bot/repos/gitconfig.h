@@ -2,8 +2,9 @@
 #pragma once
 #include "bot/repos/state.h"
 
-/* What the workspace should have, where `present` is what it has. Calls no forge. */
-char *gitconfig_text(Repos *repos, const Context *context, const char *present, GError **error);
+/* What the workspace should have, where `present` is what it has. Calls no forge. If commits are signed, `*signing`
+ * gets the text of GITCONFIG_SIGNING, which it includes. */
+char *gitconfig_text(Repos *repos, const Context *context, const char *present, char **signing, GError **error);
 
 /* Whether the text was written for this workspace. That of a new disk is empty, or its base's. */
 bool gitconfig_is_for(const char *text, const WorkspaceRef *workspace);
@@ -12,6 +13,8 @@ bool gitconfig_is_for(const char *text, const WorkspaceRef *workspace);
 char *gitconfig_origin(Repos *repos, const Grant *grant);
 
 /* Who Thimble is in commits. */
+#define GITCONFIG_SIGNING WORKSPACE_HOME "/.thimble-signing"
+
 typedef struct {
     char *name, *email;
     bool is_provisional; /* a forge is connected, and has never said */

@@ -8,11 +8,14 @@
 #include "bot/policy/authorize.h"
 #include "bot/repos/access.h"
 #include "bot/repos/approvals.h"
+#include "bot/repos/branch_choice.h"
 #include "bot/repos/checkout_steps.h"
 #include "bot/repos/folder_guidance.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/push.h"
 #include "bot/repos/push_record.h"
+#include "bot/repos/rulesets.h"
+#include "bot/repos/signing.h"
 #include "bot/store/files.h"
 #include "bot/store/overlays.h"
 #include "git/repo/results.h"
@@ -68,6 +71,12 @@ static bool plan(const Context *context, Tree *tree, const char *ref, GError **e
     return tree->row != NULL;
 }
 
+static bool tell_rulesets(Context *context, const Tree *tree, GError **error)
+{
+    g_autoptr(Rulesets) rulesets = rulesets_begin_for(context, tree->source, tree->row->base);
+    return !rulesets || rulesets_tell(rulesets, context, tree->row->branch, error);
+}
+
 static bool load_overlay(Context *context, Tree *tree, GError **error)
 {
     if (!checkout_move_row_on(context, tree->source, &tree->row, error))
@@ -93,9 +102,36 @@ Tree *overlay_enter(Repos *repos, Context *context, const char *repo, const char
     bool is_new = tree && !tree->row;
     if (!tree || (is_new && !plan(context, tree, NULL, error)) || !load_overlay(context, tree, error))
         return NULL;
+    if (is_new && !tell_rulesets(context, tree, error))
+        return NULL;
     if (is_new)
         show_guidance(context, tree, context->notices);
     return g_steal_pointer(&tree);
+}
+
+static bool fail_unpushed(const Tree *tree, GError **error)
+{
+    return fail(error, ERROR_CONFLICT,
+                "%s has changes that are not pushed" NEXT_STEP "Push them first, or open it with `discard`.",
+                repo_of(tree));
+}
+
+static bool set_branch(const Context *context, Tree *tree, const char *base, const char *branch, GError **error)
+{
+    return checkout_set_branch(tree->source->repos->store, context->workspace->id, repo_of(tree), base, branch,
+                               error) &&
+           plan(context, tree, NULL, error);
+}
+
+static bool begin_at(const Context *context, Tree *tree, Start start, const char *branch, GError **error)
+{
+    g_free(tree->commit);
+    tree->commit = g_strdup(start.commit);
+    json_auto_t *exists = tree_run(tree, "log", "", NULL, NULL, context->wait, error);
+    /* A tag or a commit is no branch's tip, so an overlay with no changes holds the place. */
+    bool is_tip = g_strcmp0(start.commit, source_tip(tree->source, start.base)) == 0;
+    return exists && (is_tip ? delete_overlay(context, tree, error) : save_overlay(context, tree, error)) &&
+           set_branch(context, tree, start.base, branch, error);
 }
 
 /* The work starts again from `ref`, on a new branch if the old one has been pushed. */
@@ -106,30 +142,39 @@ static bool start_from(Context *context, Tree *tree, const char *ref, GError **e
     if (g_str_equal(ref, old_branch) || g_str_equal(ref, tree->row->base))
         return true;
     if (json_object_size(tree->changes) > 0)
-        return fail(error, ERROR_CONFLICT,
-                    "%s has changes that are not pushed" NEXT_STEP "Push them first, or open it with `discard`.",
-                    repo_of(tree));
+        return fail_unpushed(tree, error);
     if (!source_find_start(tree->source, ref, &start, error))
         return false;
     g_autofree char *branch =
         source_tip(tree->source, old_branch) ? checkout_new_branch(context, tree->source) : g_strdup(old_branch);
-    g_free(tree->commit);
-    tree->commit = g_strdup(start.commit);
-    json_auto_t *exists = tree_run(tree, "log", "", NULL, NULL, context->wait, error);
-    /* A tag or a commit is no branch's tip, so an overlay with no changes holds the place. */
-    bool is_tip = g_strcmp0(start.commit, source_tip(tree->source, start.base)) == 0;
-    return exists && (is_tip ? delete_overlay(context, tree, error) : save_overlay(context, tree, error)) &&
-           checkout_set_branch(tree->source->repos->store, context->workspace->id, repo_of(tree), start.base, branch,
-                               error) &&
-           plan(context, tree, NULL, error);
+    return begin_at(context, tree, start, branch, error);
 }
 
-bool overlay_open(Repos *repos, Context *context, const char *repo, const char *ref, bool discard, GString *out,
+/* Changes come along only where the work merely takes a name. */
+static bool use_branch(Context *context, Tree *tree, Opening opening, GError **error)
+{
+    g_auto(BranchChoice) choice = {0};
+    if (!branch_choose(context, tree->source, tree->row, opening, &choice, error))
+        return false;
+    if (g_str_equal(choice.name, tree->row->branch))
+        return true;
+    if (choice.is_new && !opening.ref && !source_tip(tree->source, tree->row->branch))
+        return set_branch(context, tree, choice.base, choice.name, error);
+    if (json_object_size(tree->changes) > 0)
+        return fail_unpushed(tree, error);
+    return begin_at(context, tree, (Start){choice.base, choice.commit}, choice.name, error);
+}
+
+bool overlay_open(Repos *repos, Context *context, const char *repo, Opening opening, bool discard, GString *out,
                   GError **error)
 {
     g_autoptr(Tree) tree = open_source(repos, context, repo, 0, error);
+    bool is_new = tree && !tree->row;
     if (!tree || !plan(context, tree, NULL, error) || (discard && !delete_overlay(context, tree, error)) ||
-        !load_overlay(context, tree, error) || (!text_is_empty(ref) && !start_from(context, tree, ref, error)) ||
+        !load_overlay(context, tree, error) ||
+        (opening.branch ? !use_branch(context, tree, opening, error)
+                        : opening.ref && !start_from(context, tree, opening.ref, error)) ||
+        (is_new && !tell_rulesets(context, tree, error)) ||
         !checkout_make_current(repos->store, context->workspace->id, repo_of(tree), error))
         return false;
     g_string_append_printf(
@@ -186,6 +231,29 @@ static char *commit_message(const Context *context, const char *message)
     return secret_mask(whole);
 }
 
+/* The job never sees the key, so it makes a signed commit twice: for its text, and then with the signature. */
+static json_t *run_compose(const Context *context, const Tree *tree, json_t *args, ComposedCommit *made, int *pack,
+                           GError **error)
+{
+    Repos *repos = tree->source->repos;
+    g_autofree char *committer = NULL;
+    if (!signing_committer(repos, &committer, error))
+        return NULL;
+    if (committer) {
+        json_object_set_new(args, "committer_email", json_string(committer));
+        json_auto_t *first = tree_run(tree, "compose", "", args, NULL, context->wait, error);
+        if (!first || !result_parse_compose(first, made, error))
+            return NULL;
+        g_autoptr(GBytes) text = g_bytes_new(made->text, strlen(made->text));
+        g_autofree char *signature = made->commit ? signing_sign(repos, text, error) : NULL;
+        if (made->commit && !signature)
+            return NULL;
+        json_object_set_new(args, "signature", json_text(signature));
+    }
+    json_auto_t *result = tree_run(tree, "compose", "", args, pack, context->wait, error);
+    return result && result_parse_compose(result, made, error) ? json_steal(&result) : NULL;
+}
+
 /* Returns the job's result, which `made` borrows from. */
 static json_t *compose(const Context *context, const Tree *tree, const OverlayRow *stored, const char *message,
                        ComposedCommit *made, int *pack, GError **error)
@@ -201,8 +269,8 @@ static json_t *compose(const Context *context, const Tree *tree, const OverlayRo
     json_auto_t *args =
         json_pack("{s:s, s:s, s:o, s:I, s:s?}", "name", identity.name, "email", identity.email, "message",
                   json_text(text), "time", (json_int_t)time, "onto", source_tip(tree->source, tree->row->branch));
-    json_auto_t *result = tree_run(tree, "compose", "", args, pack, context->wait, error);
-    if (!result || !result_parse_compose(result, made, error) ||
+    json_auto_t *result = run_compose(context, tree, args, made, pack, error);
+    if (!result ||
         !overlay_row_set_attempt(repos->store, context->thread->id, repo_of(tree), made->commit, text, time, error))
         return NULL;
     return json_steal(&result);
@@ -260,6 +328,10 @@ bool overlay_push(Context *context, Tree *tree, const char *message, GString *ou
         !overlay_row_get(source->repos->store, context->thread->id, repo_of(tree), &stored, error))
         return false;
     if (stored && json_object_size(stored->changes) > 0) {
+        g_autofree char *instead = branch_rename_for_prefix(context, source, branch, row && row->pushed);
+        if (instead && !set_branch(context, tree, tree->row->base, instead, error))
+            return false;
+        branch = tree->row->branch;
         auto_fd int pack = -1;
         ComposedCommit made;
         json_auto_t *result = compose(context, tree, stored, message, &made, &pack, error);

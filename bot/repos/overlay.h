@@ -10,8 +10,8 @@ enum { OVERLAY_MAX_FILE = 4 << 20, OVERLAY_MAX_FILES = 100 };
  * there; otherwise as the thread has it: its branch or else its base, with its unpushed changes. */
 Tree *overlay_enter(Repos *repos, Context *context, const char *repo, const char *ref, GError **error);
 
-/* Makes the repository the thread's current one, starting from `ref` if given, and describes it in the output. */
-bool overlay_open(Repos *repos, Context *context, const char *repo, const char *ref, bool discard, GString *out,
+/* Makes the repository the thread's current one, and describes it in the output. */
+bool overlay_open(Repos *repos, Context *context, const char *repo, Opening opening, bool discard, GString *out,
                   GError **error);
 
 /* The folder that it has in a workspace, or would have. */

@@ -4,6 +4,7 @@
 #include "base/secret.h"
 #include "bot/repos/access.h"
 #include "bot/repos/approvals.h"
+#include "bot/repos/branch_choice.h"
 #include "bot/repos/checkout_steps.h"
 #include "bot/repos/push_record.h"
 #include "bot/repos/script.h"
@@ -71,16 +72,21 @@ static ScriptResult *run_push_script(Context *context, Source *source, const Che
     g_autofree char *text = checkout_commit_message(context, message);
     /* The gate would refuse it for good. A restore leaves this, if the first push came after the backup. */
     bool is_taken = source_tip(source, checkout->branch) && !last_pushed;
-    g_autofree char *instead = is_taken ? checkout_new_branch(context, source) : g_strdup("");
+    g_autofree char *instead = is_taken
+                                   ? checkout_new_branch(context, source)
+                                   : branch_rename_for_prefix(context, source, checkout->branch, last_pushed != NULL);
+    g_autofree char *prefix = setting_text(source->repos->config, SETTING_branch_prefix);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, checkout->branch, checkout->base, source->default_branch, last_pushed ?: "",
-                            policy == COMMIT_ALWAYS ? "always" : "if-empty", instead, row ? row->seen_tips : "", NULL);
+                            policy == COMMIT_ALWAYS ? "always" : "if-empty", instead ?: "", row ? row->seen_tips : "",
+                            prefix, NULL);
     g_strv_builder_addv(builder, (const char **)written);
     g_auto(GStrv) args = g_strv_builder_end(builder);
-    Script script = {"push.sh",           (const char *const *)args,
-                     checkout->directory, checkout->env,
-                     .input = text,       .parts = (const char *[]){"generated.sh", "stage.sh", "join.sh", NULL},
-                     .said = out};
+    Script script = {
+        "push.sh",           (const char *const *)args,
+        checkout->directory, checkout->env,
+        .input = text,       .parts = (const char *[]){"generated.sh", "stage.sh", "join.sh", "sign.sh", NULL},
+        .said = out};
     g_autoptr(ScriptResult) result = script_run(source->repos, context->workspace, &script, context->wait, error);
     return result && forget_committed(store, context, written, result->committed, error) ? g_steal_pointer(&result)
                                                                                          : NULL;

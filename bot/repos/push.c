@@ -12,6 +12,7 @@
 #include "bot/repos/push_record.h"
 #include "bot/store/checkouts.h"
 #include "bot/store/workflow_approvals.h"
+#include "git/forge/rules.h"
 
 /* git lists the remote just before it pushes, and the send is leased on that tip, so a recent refresh will do. */
 enum { FACTS_MAX_AGE_S = 30, READ_TIP_S = 30, MIN_SECRET_VARIABLE = 12 };
@@ -28,6 +29,7 @@ typedef struct {
     char *remote_tip;           /* as the gate saw it */
     char *private_repo;         /* that the thread has read, if an admin has yet to let this push go to a public one */
     WorkflowApproval *approval; /* of exactly this commit, given in the running turn; else NULL */
+    char *prefix;
     char *quarantine;
     json_t *inspected; /* what `found` borrows from */
     Inspection found;
@@ -42,6 +44,7 @@ static void attempt_clear(Attempt *attempt)
     row_free(attempt->approval);
     g_free(attempt->remote_tip);
     g_free(attempt->private_repo);
+    g_free(attempt->prefix);
     g_free(attempt->quarantine);
     inspection_clear(&attempt->found);
     json_decref(attempt->inspected);
@@ -142,11 +145,10 @@ static RefFacts ref_facts(const Attempt *attempt)
         .force = attempt->push->force,
         .default_branch = attempt->source->default_branch,
         .remote_tip = attempt->remote_tip,
-        .owner = !row                                 ? BRANCH_OF_NOBODY
-                 : row->thread == attempt->thread->id ? BRANCH_OF_THIS_THREAD
-                                                      : BRANCH_OF_OTHER_THREAD,
+        .owner = gate_owner(row ? row->thread : 0, attempt->thread->id),
         .last_pushed = row ? row->pushed : NULL,
         .private_repo = attempt->private_repo,
+        .prefix = attempt->prefix,
     };
 }
 
@@ -170,6 +172,7 @@ static HeldKey *check_ref(Attempt *attempt, GError **error)
         !push_settle(source, branch, attempt->wait, error) ||
         !branch_get(source->repos->store, source->mirror, branch, &attempt->row, error))
         return NULL;
+    attempt->prefix = setting_text(source->repos->config, SETTING_branch_prefix);
     attempt->remote_tip = g_strdup(source_tip(source, branch));
     RefFacts facts = ref_facts(attempt);
     Repos *repos = source->repos;
@@ -324,17 +327,54 @@ static bool still_allowed(const Attempt *attempt, GError **error)
     return grant && check_access(attempt, error) && gate_check_ref(&facts, error);
 }
 
-static char *run_send_job(const Attempt *attempt, GError **error)
+static char *run_send_job(const Attempt *attempt, ForgeAccess access, GError **error)
 {
     const PendingPush *pending = &attempt->pending;
     json_auto_t *args = json_pack("{s:s, s:s, s:s*, s:b}", "commit", pending->commit_id, "ref", attempt->push->ref,
                                   "old", pending->old_tip, "force", pending->forced);
-    ForgeAccess access = attempt->found.has_approved_workflows ? FORGE_WRITE_WORKFLOWS : FORGE_WRITE;
     RepoJob job = {.op = "send", .args = args, .quarantine = attempt->quarantine};
     json_auto_t *result = source_run_remote(attempt->source, job, access, attempt->wait, error);
     source_note_send(attempt->source, pending->branch, pending->commit_id);
     const char *said = NULL;
     return result && result_parse_send(result, &said, error) ? g_strdup(said) : NULL;
+}
+
+static bool wants_workflows_token(const GError *refusal)
+{
+    return error_is(refusal, ERROR_PUSH_REJECTED) &&
+           g_regex_match_simple("refusing to allow .* to create or update workflow|Unable to determine if workflow",
+                                refusal->message, 0, 0);
+}
+
+static bool has_default_workflows(const Attempt *attempt)
+{
+    const Source *source = attempt->source;
+    json_auto_t *args =
+        json_pack("{s:s, s:s*}", "commit", attempt->push->commit, "tip", source_tip(source, source->default_branch));
+    RepoJob job = {.op = "workflows", .args = args, .quarantine = attempt->quarantine};
+    json_auto_t *result = source_run(source, job, attempt->wait, NULL);
+    bool contains = false;
+    return result && result_parse_contains(result, &contains, NULL) && contains;
+}
+
+/* GitHub takes a branch whose workflows are older than the default branch's for one that changes them. Files that the
+ * default branch itself has had need nobody's approval, so they may have the wider token. */
+static char *send_with_least_access(const Attempt *attempt, GError **error)
+{
+    const Source *source = attempt->source;
+    bool is_approved = attempt->found.has_approved_workflows;
+    g_autoptr(GError) refusal = NULL;
+    char *said = run_send_job(attempt, is_approved ? FORGE_WRITE_WORKFLOWS : FORGE_WRITE, &refusal);
+    if (said || is_approved || !wants_workflows_token(refusal))
+        return said ?: or_null(fail_take(error, &refusal));
+    if (source->forge && has_default_workflows(attempt) &&
+        forge_has_workflows_token(source->forge, source->forge_repo, attempt->wait))
+        return still_allowed(attempt, error) ? run_send_job(attempt, FORGE_WRITE_WORKFLOWS, error) : NULL;
+    fail_next_step(
+        &refusal,
+        "Merge the base, so that the branch has its workflow files: run `git pull origin %s`, then push again.",
+        source->default_branch);
+    return or_null(fail_take(error, &refusal));
 }
 
 /* What the remote did stands even if the store cannot take it now: the pending row is settled later. */
@@ -371,7 +411,7 @@ static bool send_commit(Attempt *attempt, PushResult *result, GError **error)
         !advance(attempt, PUSH_BEGIN_SEND, NULL, error))
         return false;
     g_autoptr(GError) failure = NULL;
-    result->said = run_send_job(attempt, &failure);
+    result->said = send_with_least_access(attempt, &failure);
     PushEvent event = push_event_of_send(failure, cancel_is_triggered(attempt->wait.cancel));
     advance_after_send(attempt, event, failure);
     if (event == PUSH_NO_ANSWER && read_tip(attempt, failure, error))

@@ -206,17 +206,19 @@ static bool fetch(const Refresh *refresh, GError **error)
     return false;
 }
 
-const char *guess_default_branch(const char *named, json_t *refs)
+/* The HEAD of a plain git server often names a branch that nobody made, or none: then `named` is NULL. Borrowed. */
+static const char *guess_default_branch(Config *config, const char *named, json_t *refs)
 {
     const char *head = named && g_str_has_prefix(named, HEADS) ? named : HEADS "main";
     const char *usual[] = {head, HEADS "main", HEADS "master"};
     for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
         if (json_object_get(refs, usual[i]))
             return usual[i] + strlen(HEADS);
+    g_autofree char *prefix = setting_text(config, SETTING_branch_prefix);
     const char *ref = NULL;
     json_t *id = NULL;
     json_object_foreach (refs, ref, id)
-        if (g_str_has_prefix(ref, HEADS) && !g_str_has_prefix(ref, HEADS OWN_PREFIX))
+        if (g_str_has_prefix(ref, HEADS) && !g_str_has_prefix(ref + strlen(HEADS), prefix))
             return ref + strlen(HEADS);
     return head + strlen(HEADS);
 }
@@ -231,9 +233,10 @@ static bool update_mirror(const Refresh *refresh, GError **error)
         (change == REMOTE_CHANGED && !source_verify(source, refresh->wait, error)) ||
         (change != REMOTE_UNCHANGED && !fetch(refresh, error)))
         return false;
-    replace_text(&mirror->default_branch, source->forge && *source->default_branch
-                                              ? source->default_branch
-                                              : guess_default_branch(mirror->head, mirror->refs));
+    replace_text(&mirror->default_branch,
+                 source->forge && *source->default_branch
+                     ? source->default_branch
+                     : guess_default_branch(source->repos->config, mirror->head, mirror->refs));
     mirror->began_us = began_us;
     mirror->verified = source->verified || !source->forge;
     return true;

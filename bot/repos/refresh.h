@@ -16,8 +16,5 @@ bool source_take_answer(Source *source, const ForgeRepository *answer, GError **
 /* source_run_remote without source_verify. */
 json_t *source_run_at_known_url(const Source *source, RepoJob job, ForgeAccess access, Wait wait, GError **error);
 
-/* The HEAD of a plain git server often names a branch that nobody made, or none: then `named` is NULL. Borrowed. */
-const char *guess_default_branch(const char *named, json_t *refs);
-
 /* Keeps the string, and so any pointer to it, if the value is the same. */
 void replace_text(char **text, const char *value);

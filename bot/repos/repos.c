@@ -115,8 +115,9 @@ void repos_close(Repos *repos)
     g_free(repos);
 }
 
-static Forge *connect_forge(Connections *connections, GError **error)
+Forge *repos_connect_forge(Repos *repos, GError **error)
 {
+    Connections *connections = repos->connections;
     g_autoptr(Secret) kind = connection_get(connections, "THIMBLE_FORGE");
     g_autoptr(Secret) url = connection_get(connections, "THIMBLE_FORGE_URL");
     g_autoptr(Secret) api_url = connection_get(connections, "THIMBLE_FORGE_API_URL");
@@ -138,7 +139,7 @@ Forge *repos_forge(Repos *repos, GError **error)
 {
     unsigned version = connections_version(repos->connections);
     Forge *forge = cached_forge(repos, version);
-    if (forge || !(forge = connect_forge(repos->connections, error)))
+    if (forge || !(forge = repos_connect_forge(repos, error)))
         return forge;
     HOLD(&repos->lock);
     g_clear_pointer(&repos->forge, forge_unref);

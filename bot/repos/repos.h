@@ -29,9 +29,11 @@ void repos_watch_setups(Repos *repos, SetupWatcher watcher, void *data);
 /* A reference to the forge of the current connections, or ERROR_NOT_CONFIGURED. */
 Forge *repos_forge(Repos *repos, GError **error);
 
-/* For a new grant: checks that the remote can be read. `url` may be NULL, for the forge.
- * {"name": as the forge spells it, "forge_id": absent with a URL, "default_branch"} */
-json_t *repos_resolve(Repos *repos, const char *name, const char *url, Wait wait, GError **error);
+/* The same, but new: it remembers no answer and no token. */
+Forge *repos_connect_forge(Repos *repos, GError **error);
+
+/* For a grant with a URL: checks that git can read the remote. */
+bool repos_check_url(Repos *repos, const char *url, Wait wait, GError **error);
 
 /* The steps of entering a checkout that may wait for a remote. */
 #define PROGRESS_FETCHING "Fetching"
@@ -42,9 +44,14 @@ json_t *repos_resolve(Repos *repos, const char *name, const char *url, Wait wait
  * the result has no grant. */
 Checkout *checkout_enter(Repos *repos, Context *context, const char *repo, GError **error);
 
-/* The same, but makes it the thread's current repository. `ref` is optional: a branch, tag or commit to start from.
- * Describes the checkout in the call's output. */
-Checkout *checkout_open(Repos *repos, Context *context, const char *repo, const char *ref, GString *out,
+/* Each is NULL or not empty. */
+typedef struct {
+    const char *ref;    /* a branch, tag or commit to start from */
+    const char *branch; /* one of the thread's own, to begin or to go back to; the prefix may be left out */
+} Opening;
+
+/* The same, but makes it the thread's current repository. Describes the checkout in the call's output. */
+Checkout *checkout_open(Repos *repos, Context *context, const char *repo, Opening opening, GString *out,
                         GError **error);
 
 /* For a new workspace that no thread owns: checks the default branch out on an empty disk, and prepares it as if

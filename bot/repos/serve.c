@@ -5,6 +5,7 @@
 #include "bot/repos/access.h"
 #include "bot/repos/push.h"
 #include "bot/repos/push_record.h"
+#include "bot/repos/signing.h"
 #include "bot/repos/transfers.h"
 #include "bot/store/checkouts.h"
 #include "bot/store/history.h"
@@ -320,8 +321,19 @@ static json_t *serve_route(const Route *route, Request *request, GError **error)
     return result ? result : or_null(fail_take(error, &refusal));
 }
 
+/* It names no repository, and is for those who could push the commit. */
+static json_t *serve_signature(Request *request, GError **error)
+{
+    bool admitted = admit(request, true, error);
+    g_autoptr(Thread) thread G_GNUC_UNUSED = request->thread;
+    g_autofree char *signature = admitted ? signing_sign(request->repos, request->rpc->bytes, error) : NULL;
+    return signature ? json_pack("{s:s}", "signature", signature) : NULL;
+}
+
 json_t *repos_serve(Repos *repos, const WorkspaceRef *workspace, RpcRequest *request, GError **error)
 {
+    if (g_str_equal(request->op, "service.git.sign"))
+        return serve_signature(&(Request){.repos = repos, .workspace = workspace, .rpc = request}, error);
     for (size_t i = 0; i < G_N_ELEMENTS(routes); i++)
         if (g_str_equal(routes[i].op, request->op))
             return serve_route(&routes[i], &(Request){.repos = repos, .workspace = workspace, .rpc = request}, error);

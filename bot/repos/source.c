@@ -9,8 +9,6 @@
 #include "bot/policy/authorize.h"
 #include "bot/repos/refresh.h"
 #include "bot/store/forge_repos.h"
-#include "git/repo/members.h"
-#include "git/repo/results.h"
 
 #define FILE_SCHEME "file://"
 
@@ -199,20 +197,36 @@ json_t *source_run(const Source *source, RepoJob job, Wait wait, GError **error)
     return run_job(source->repos, job, wait, error);
 }
 
+/* The HTTP status with which the remote refused a job's token, or 0. */
+static long refusal_status(const GError *failure)
+{
+    if (error_is(failure, ERROR_BAD_CREDENTIALS))
+        return 401;
+    g_auto(GStrv) parts =
+        g_regex_split(REGEX("\\Athe (?:remote|LFS server) answered (40[34])", 0), failure->message, 0);
+    return g_strv_length(parts) > 1 ? strtol(parts[1], NULL, 10) : 0;
+}
+
 json_t *source_run_at_known_url(const Source *source, RepoJob job, ForgeAccess access, Wait wait, GError **error)
 {
     job.url = source->url;
     if (!source->forge)
         return source_run(source, job, wait, error);
-    for (bool fresh = false;; fresh = true) {
-        g_autoptr(GError) cause = NULL;
-        g_autoptr(Secret) token = forge_git_token(source->forge, source->forge_repo, access, fresh, wait, error);
-        if (!token)
+    g_autoptr(Secret) token = NULL;
+    for (ForgeRetry retry = FORGE_GIVE_UP;;) {
+        bool fresh = retry == FORGE_FRESH_TOKEN;
+        if (!token && !(token = forge_git_token(source->forge, source->forge_repo, access, fresh, wait, error)))
             return NULL;
+        g_autoptr(GError) cause = NULL;
         job.token = token;
         json_t *result = source_run(source, job, wait, &cause);
-        if (result || fresh || !error_is(cause, ERROR_BAD_CREDENTIALS))
-            return result ? result : or_null(fail_take(error, &cause));
+        if (result)
+            forge_note_accepted(source->forge, token);
+        retry = result ? FORGE_GIVE_UP : forge_after_refusal(source->forge, token, refusal_status(cause), retry, wait);
+        if (retry == FORGE_GIVE_UP)
+            return result ?: or_null(fail_take(error, &cause));
+        if (retry == FORGE_FRESH_TOKEN)
+            g_clear_pointer(&token, secret_free);
     }
 }
 
@@ -244,29 +258,13 @@ static bool check_local_remote(const char *path, GError **error)
                 "%s is not a bare git repository" NEXT_STEP "Make one with `git clone --bare`, and grant that.", path);
 }
 
-static json_t *resolve_url(Repos *repos, const char *name, const char *url, Wait wait, GError **error)
+bool repos_check_url(Repos *repos, const char *url, Wait wait, GError **error)
 {
     g_autofree char *address = remote_address(url, error);
     if (!address || (address[0] == '/' && !check_local_remote(address, error)))
-        return NULL;
+        return false;
     json_auto_t *found = run_job(repos, (RepoJob){.op = "probe", .url = address}, wait, error);
-    RemoteRefs remote;
-    if (!found || !result_parse_fetch(found, &remote, error))
-        return NULL;
-    return json_pack("{s:o, s:s}", "name", json_text(name), "default_branch",
-                     guess_default_branch(remote.head, remote.refs));
-}
-
-json_t *repos_resolve(Repos *repos, const char *name, const char *url, Wait wait, GError **error)
-{
-    if (url)
-        return resolve_url(repos, name, url, wait, error);
-    g_autoptr(Forge) forge = repos_forge(repos, error);
-    g_autoptr(ForgeRepository) found = forge ? forge_repository(forge, (ForgeRepo){.name = name}, wait, error) : NULL;
-    if (!found)
-        return NULL;
-    return json_pack("{s:s, s:I, s:s}", "name", found->full_name, "forge_id", (json_int_t)found->id, "default_branch",
-                     found->default_branch);
+    return found != NULL;
 }
 
 bool source_find_start(const Source *source, const char *ref, Start *start, GError **error)

@@ -14,7 +14,6 @@
 #include "bot/store/store.h"
 
 #define HEADS "refs/heads/"
-#define OWN_PREFIX "thimble/"
 #define STATE_QUARANTINE "quarantine" /* under the state folder, the worker's: pushes on their way */
 
 struct Repos {

@@ -68,6 +68,16 @@ bool checkout_set_branch(Store *store, int64_t workspace, const char *repo, cons
                       sql_text(base), sql_text(branch), sql_int(workspace), sql_text(repo));
 }
 
+bool checkout_former_base(Store *store, const CheckoutRow *row, const char *branch, char **base, GError **error)
+{
+    return store_text(store, base, error,
+                      "SELECT base AS value FROM former_branches WHERE workspace = ?1 AND repo = ?2 AND branch = ?3"
+                      " UNION ALL SELECT base FROM pulls WHERE mirror = ?4 AND branch = ?3 AND thread ="
+                      " (SELECT threads.id FROM threads JOIN workspaces ON name = workspace WHERE workspaces.id = ?1)"
+                      " LIMIT 1",
+                      sql_int(row->workspace), sql_text(row->repo), sql_text(branch), sql_text(row->mirror));
+}
+
 bool checkout_start_over(Store *store, int64_t workspace, const char *repo, const char *base, const char *branch,
                          GError **error)
 {

@@ -41,6 +41,9 @@ bool checkout_set_branch(Store *store, int64_t workspace, const char *repo, cons
 /* The same for a checkout whose files have changed with it, so that it is CHECKOUT_NEW again. */
 bool checkout_start_over(Store *store, int64_t workspace, const char *repo, const char *base, const char *branch,
                          GError **error);
+/* Sets `*base` to the base of a branch that the checkout has left, or to NULL if it never had that branch. */
+G_GNUC_WARN_UNUSED_RESULT
+bool checkout_former_base(Store *store, const CheckoutRow *row, const char *branch, char **base, GError **error);
 bool checkout_set_recipe_commit(Store *store, int64_t workspace, const char *mirror, const char *commit,
                                 GError **error);
 bool checkout_set_state(Store *store, int64_t workspace, const char *repo, CheckoutState state, GError **error);

@@ -11,9 +11,10 @@ static const char *const states[] = {[PULL_OPEN] = "open", [PULL_MERGED] = "merg
 ROW_TYPE(pull_row, Pull, COLUMN(Pull, id), COLUMN(Pull, thread), COLUMN(Pull, number), COLUMN(Pull, repo),
          COLUMN(Pull, mirror), COLUMN(Pull, branch), COLUMN(Pull, base), COLUMN(Pull, url),
          ENUM_COLUMN(Pull, state, states), NULLABLE(Pull, head), NULLABLE(Pull, pushed), COLUMN(Pull, requester),
-         COLUMN(Pull, summary), COLUMN(Pull, revised), NULLABLE(Pull, footnote), NULLABLE(Pull, record),
-         COLUMN(Pull, polled_ms), COLUMN(Pull, active_ms), COLUMN(Pull, failures), NULLABLE(Pull, failing_ms),
-         COLUMN(Pull, seen_post), NULLABLE(Pull, last_post), COLUMN(Pull, is_being_fixed), COLUMN(Pull, settled));
+         NULLABLE(Pull, title), COLUMN(Pull, summary), COLUMN(Pull, revised), NULLABLE(Pull, footnote),
+         NULLABLE(Pull, record), COLUMN(Pull, polled_ms), COLUMN(Pull, active_ms), COLUMN(Pull, failures),
+         NULLABLE(Pull, failing_ms), COLUMN(Pull, seen_post), NULLABLE(Pull, last_post), COLUMN(Pull, is_being_fixed),
+         COLUMN(Pull, settled));
 ROW_TYPE(auto_fix_row, AutoFix, COLUMN(AutoFix, key), COLUMN(AutoFix, subject), COLUMN(AutoFix, request),
          COLUMN(AutoFix, context), NULLABLE(AutoFix, pushed), NULLABLE(AutoFix, pushed_now), COLUMN(AutoFix, submitted),
          NULLABLE(AutoFix, ended), COLUMN(AutoFix, completed), NULLABLE(AutoFix, answer));
@@ -60,13 +61,14 @@ bool pull_upsert(Store *store, const Pull *pull, int64_t *id, GError **error)
 {
     return store_int(store, id, error,
                      "INSERT INTO pulls (polled_ms, active_ms, thread, repo, mirror, branch, base, requester, summary,"
-                     " footnote, number, url, record) VALUES (?1, ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                     " footnote, number, url, record, title) VALUES (?1, ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
                      " ON CONFLICT (mirror, number) DO UPDATE SET state = 'open', settled = 0,"
                      " footnote = excluded.footnote, revised = revised OR excluded.summary NOT IN ('', summary),"
                      " summary = coalesce(nullif(excluded.summary, ''), summary) RETURNING id AS value",
                      sql_int(now_ms()), sql_int(pull->thread), sql_text(pull->repo), sql_text(pull->mirror),
                      sql_text(pull->branch), sql_text(pull->base), sql_text(pull->requester), sql_text(pull->summary),
-                     sql_text(pull->footnote), sql_int(pull->number), sql_text(pull->url), sql_text(pull->record));
+                     sql_text(pull->footnote), sql_int(pull->number), sql_text(pull->url), sql_text(pull->record),
+                     sql_text(pull->title));
 }
 
 bool pull_set_status(Store *store, int64_t id, PullState state, const char *head, const char *base, GError **error)
@@ -74,6 +76,11 @@ bool pull_set_status(Store *store, int64_t id, PullState state, const char *head
     return store_exec(store, error,
                       "UPDATE pulls SET state = ?, head = ?, base = ?, active_ms = ?, failing_ms = NULL WHERE id = ?",
                       sql_text(states[state]), sql_text(head), sql_text(base), sql_int(now_ms()), sql_int(id));
+}
+
+bool pull_set_title(Store *store, int64_t id, const char *title, GError **error)
+{
+    return store_exec(store, error, "UPDATE pulls SET title = ? WHERE id = ?", sql_text(title), sql_int(id));
 }
 
 bool pull_set_record(Store *store, int64_t id, const char *record, GError **error)

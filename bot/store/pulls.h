@@ -15,6 +15,7 @@ typedef struct {
     char *pushed; /* the last commit that Thimble pushed to its branch; may be NULL */
 
     char *requester; /* a name */
+    char *title;     /* as Thimble last wrote it; NULL in a row of format 13 */
     char *summary;   /* the model's part of the description */
     bool revised;    /* the summary is not the first one */
     char *footnote;  /* may be NULL */
@@ -45,6 +46,7 @@ bool pull_upsert(Store *store, const Pull *pull, int64_t *id, GError **error);
 
 /* What the forge now says of it. That counts as activity. */
 bool pull_set_status(Store *store, int64_t id, PullState state, const char *head, const char *base, GError **error);
+bool pull_set_title(Store *store, int64_t id, const char *title, GError **error);
 bool pull_set_record(Store *store, int64_t id, const char *record, GError **error);
 bool pull_set_failing_since(Store *store, int64_t id, int64_t since_ms, GError **error);
 

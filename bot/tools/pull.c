@@ -9,6 +9,7 @@
 #include "bot/tools/tool.h"
 
 enum { MAX_TITLE = 250, MAX_BODY = 25000 }; /* a description may come to hold two, and has room for 65,536 characters */
+enum { MAX_REVIEWERS = 10 };
 
 /* Pushes what the branch still lacks, and gives the repository, its head and its base. */
 typedef json_t *(*Prepare)(ToolCall *call, const char *title, GError **error);
@@ -31,6 +32,18 @@ static json_t *push_overlay(ToolCall *call, const char *title, GError **error)
     return json_pack("{s:s, s:s, s:s}", "repo", tree->row->repo, "branch", tree->row->branch, "base", tree->row->base);
 }
 
+static bool check_reviewers(const json_t *reviewers, GError **error)
+{
+    bool valid = json_array_size(reviewers) <= MAX_REVIEWERS;
+    for (size_t i = 0; valid && i < json_array_size(reviewers); i++)
+        valid = g_regex_match_simple("\\A@?([\\w.-]{1,100}/)?[\\w.-]{1,100}(\\[bot\\])?\\z",
+                                     json_string_value(json_array_get(reviewers, i)) ?: "", G_REGEX_RAW, 0);
+    return valid || fail(error, ERROR_INVALID,
+                         "`reviewers` takes up to %d logins on the forge, or teams as ORG/TEAM" NEXT_STEP
+                         "Ask in the thread for a login that you do not know.",
+                         MAX_REVIEWERS);
+}
+
 static bool open_pull_request(ToolCall *call, Prepare prepare, const char *footnote, GError **error)
 {
     g_autofree char *title = text_one_line(json_get_text(call->args, "title", ""), MAX_TITLE);
@@ -40,14 +53,18 @@ static bool open_pull_request(ToolCall *call, Prepare prepare, const char *footn
         return fail(error, ERROR_INVALID, "a pull request needs a title");
     if (strlen(body) > MAX_BODY)
         return fail(error, ERROR_TOO_LARGE, "a pull request's body may have at most %d bytes", MAX_BODY);
-    if (!pulls_look_before_push(call->tools->pulls, call->context, call_repo(call), error))
+    const json_t *reviewers = json_object_get(call->args, "reviewers");
+    if (!check_reviewers(reviewers, error) ||
+        !pulls_look_before_push(call->tools->pulls, call->context, call_repo(call), error))
         return false;
     json_auto_t *pushed = prepare(call, title, error);
     ForgePull pull = {.head = json_get_text(pushed, "branch", ""),
                       .base = *base ? base : json_get_text(pushed, "base", ""),
                       .title = title,
                       .body = body};
-    PullProposal proposal = {json_get_text(pushed, "repo", ""), pull, footnote, .attempt = call->key};
+    /* `!pr` only links a pull request that is open. `!publish`, which has a body, sends the model's text. */
+    bool only_links = call->context->direct && !json_object_get(call->args, "body");
+    PullProposal proposal = {json_get_text(pushed, "repo", ""), pull, footnote, call->key, reviewers, only_links};
     return pushed && pulls_open(call->tools->pulls, call->context, &proposal, call->output, error);
 }
 
@@ -83,17 +100,17 @@ const Tool pull_tools[] = {
     {
         .name = "open_pull_request",
         .description =
-            "Open a draft pull request from this thread's branch and return its link. Call push first: "
-            "commits are pushed for you, but once the branch has any, uncommitted changes are left out. "
-            "Later pushes update the same pull request, and calling this again with a body replaces your "
-            "description. If the repository has a pull request template, follow it. Thimble adds the check's "
-            "result and the thread's screenshots. You cannot merge or approve it, or mark it as ready.",
+            "Open a draft pull request from the current branch, following any template, and return its link. Call "
+            "push first, or uncommitted changes are left out. Call it again to correct the title or the body, or to "
+            "add reviewers. Thimble adds the check's result and the screenshots. You cannot mark it as ready.",
         .parameters = "{\"type\": \"object\", \"required\": [\"title\"], \"properties\": {"
                       "\"title\": {\"type\": \"string\", \"description\": \"One line that says what changes\"},"
                       "\"body\": {\"type\": \"string\", \"description\": \"Markdown for the reviewer: what changed, "
                       "why, and what you ran to check it\"},"
                       "\"base\": {\"type\": \"string\", \"description\": \"The branch to merge into, if not the one "
-                      "that the work started from\"}," REPO_PARAMETER "}}",
+                      "that the work started from\"},"
+                      "\"reviewers\": {\"type\": \"array\", \"items\": {\"type\": \"string\"}, \"description\": "
+                      "\"Logins on the forge, or ORG/TEAM, to ask for a review\"}," REPO_PARAMETER "}}",
         .step = "Opening a pull request",
         .subject = "title",
         .needs = NEEDS_WORKSPACE,

@@ -9,8 +9,8 @@
 
 static bool run_open_repo(ToolCall *call, GError **error)
 {
-    g_autoptr(Checkout) checkout = checkout_open(call->tools->repos, call->context, call_repo(call),
-                                                 json_get_text(call->args, "ref", NULL), call->output, error);
+    g_autoptr(Checkout) checkout =
+        checkout_open(call->tools->repos, call->context, call_repo(call), call_opening(call), call->output, error);
     return checkout && recipe_describe_checkout(call->tools->repos, call->context, checkout, call->output, error);
 }
 
@@ -69,6 +69,8 @@ const Tool repo_tools[] = {
                       "\"repo\": {\"type\": \"string\", \"description\": \"OWNER/NAME, or its URL\"},"
                       "\"ref\": {\"type\": \"string\", \"description\": \"A branch, tag or commit to start from; a "
                       "pull request then aims at that branch. Leave it out for the default branch.\"},"
+                      "\"branch\": {\"type\": \"string\", \"description\": \"A short name for the thread's branch; "
+                      "the prefix is added. A new name begins one from the base, an earlier one goes back to it.\"},"
                       "\"discard\": {\"type\": \"boolean\", \"description\": \"In the standard tier only: drop the "
                       "changes that are not pushed.\"}}}",
         .step = "Opening the repository",

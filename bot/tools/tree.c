@@ -54,9 +54,15 @@ static const char *ref_of(const ToolCall *call)
     return json_get_text(call->args, "ref", NULL);
 }
 
+Opening call_opening(const ToolCall *call)
+{
+    const char *ref = json_get_text(call->args, "ref", ""), *branch = json_get_text(call->args, "branch", "");
+    return (Opening){*ref ? ref : NULL, *branch ? branch : NULL};
+}
+
 bool tree_open_repo(ToolCall *call, GError **error)
 {
-    return overlay_open(call->tools->repos, call->context, call_repo(call), ref_of(call),
+    return overlay_open(call->tools->repos, call->context, call_repo(call), call_opening(call),
                         json_get_bool(call->args, "discard", false), call->output, error);
 }
 

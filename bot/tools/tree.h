@@ -3,6 +3,9 @@
 #include "bot/conversation/turn.h"
 #include "bot/tools/tool.h"
 
+/* open_repo's `ref` and `branch`. */
+Opening call_opening(const ToolCall *call);
+
 bool tree_open_repo(ToolCall *call, GError **error);
 bool tree_read_file(ToolCall *call, GError **error);
 bool tree_write_file(ToolCall *call, GError **error);

@@ -20,12 +20,14 @@ static const ForgeCall CALL_USER = {"GET", "/users/{item}", .doing = "reading a 
 
 /* A token is lent only while it can outlast a long push. */
 enum { MIN_LIFE_S = 10 * 60, MAX_LIFE_S = 60 * 60, SKEW_WORTH_RETRY_S = 20, MAX_PERMISSIONS = 3 };
-enum { INSTALLATION_KEPT_MS = 10 * 60 * 1000 };
+enum { INSTALLATION_KEPT_MS = 10 * 60 * 1000, YOUNG_S = 15 };
 
 typedef struct {
-    char *key;
+    char *key, *key_by_id; /* they differ for one that was asked for by name */
     Secret *value;
     int64_t expires_s; /* on the forge's clock */
+    int64_t minted_us; /* on the monotonic clock */
+    bool has_worked;
 } Token;
 
 struct ForgeApp {
@@ -41,7 +43,7 @@ struct ForgeApp {
 
 typedef struct {
     const char *name, *level;
-    bool optional; /* without it the push goes ahead, and GitHub says in its own words what it refuses */
+    bool optional; /* without it the call goes ahead, and GitHub says in its own words what it refuses */
 } Permission;
 
 static const Permission scopes[][MAX_PERMISSIONS] = {
@@ -52,7 +54,7 @@ static const Permission scopes[][MAX_PERMISSIONS] = {
     [SCOPE_PULLS] = {{"contents", "read", false}, {"pull_requests", "write", false}},
     [SCOPE_MARK_READY] = {{"contents", "write", false}, {"pull_requests", "write", false}},
     [SCOPE_READ_PULLS] = {{"pull_requests", "read", false}},
-    [SCOPE_READ_ISSUES] = {{"issues", "read", false}},
+    [SCOPE_READ_ISSUES] = {{"issues", "read", false}, {"pull_requests", "read", true}},
     [SCOPE_READ_STATUSES] = {{"statuses", "read", false}},
     [SCOPE_WRITE_STATUSES] = {{"statuses", "write", false}},
     [SCOPE_READ_CHECKS] = {{"checks", "read", false}},
@@ -65,6 +67,7 @@ static void token_free(void *data)
     secret_forget(token->value);
     secret_free(token->value);
     g_free(token->key);
+    g_free(token->key_by_id);
     g_free(token);
 }
 
@@ -137,14 +140,18 @@ static int level_rank(const char *level)
     return g_str_equal(level, "read") ? 1 : 2;
 }
 
+bool forge_app_permits(const json_t *permissions, const char *name, const char *level)
+{
+    return level_rank(json_get_text(permissions, name, NULL)) >= level_rank(level);
+}
+
 /* Asking for more than was granted fails outright, with no word of what is missing. */
 static json_t *choose_permissions(const json_t *installation, ForgeRepo repo, ForgeScope scope, GError **error)
 {
     const json_t *granted = json_object_get(installation, "permissions");
     json_auto_t *chosen = json_object();
     for (const Permission *wanted = scopes[scope]; wanted->name; wanted++) {
-        if (scope == SCOPE_METADATA ||
-            level_rank(json_get_text(granted, wanted->name, NULL)) >= level_rank(wanted->level)) {
+        if (scope == SCOPE_METADATA || forge_app_permits(granted, wanted->name, wanted->level)) {
             json_object_set_new(chosen, wanted->name, json_string(wanted->level));
         } else if (!wanted->optional) {
             return or_null(fail(error, ERROR_PERMISSION_DENIED,
@@ -205,6 +212,12 @@ static json_t *find_installation(Forge *forge, const ForgeCall *call, ForgeRepo 
     return json_incref(reply->json);
 }
 
+json_t *forge_app_permissions(Forge *forge, ForgeRepo repo, Wait wait, GError **error)
+{
+    json_auto_t *installation = find_installation(forge, &CALL_INSTALLATION, &repo, wait, error);
+    return installation ? json_incref(json_object_get(installation, "permissions")) ?: json_object() : NULL;
+}
+
 static ForgeReply *ask_for_token(Forge *forge, const json_t *installation, ForgeRepo repo, const json_t *body,
                                  Wait wait, GError **error)
 {
@@ -262,13 +275,18 @@ static void keep_installation(ForgeApp *app, ForgeRepo repo, const json_t *insta
                                   (json_int_t)now_ms() + INSTALLATION_KEPT_MS));
 }
 
+static int64_t repository_id_of(const json_t *minted)
+{
+    return json_get_int(json_array_get(json_object_get(minted, "repositories"), 0), "id", 0);
+}
+
 static json_t *mint_through(Forge *forge, const ForgeCall *lookup, ForgeRepo repo, ForgeScope scope, Wait wait,
                             GError **error)
 {
     json_auto_t *installation = find_installation(forge, lookup, &repo, wait, error);
     json_t *minted = installation ? mint_with(forge, installation, repo, scope, wait, error) : NULL;
     /* A token that was asked for by name gives the id, under which later ones are asked for. */
-    repo.id = json_get_int(json_array_get(json_object_get(minted, "repositories"), 0), "id", 0);
+    repo.id = repository_id_of(minted);
     if (repo.id)
         keep_installation(forge->app, repo, installation);
     return minted;
@@ -301,20 +319,22 @@ static Secret *find_cached(ForgeApp *app, const char *key)
         g_ptr_array_remove_index(app->tokens, 0);
     for (unsigned i = app->tokens->len; i-- > 0;) {
         const Token *token = app->tokens->pdata[i];
-        if (g_str_equal(token->key, key))
+        if (g_str_equal(token->key, key) || g_str_equal(token->key_by_id, key))
             return token->expires_s - now_s >= MIN_LIFE_S ? g_strdup(token->value) : NULL;
     }
     return NULL;
 }
 
-static Secret *keep_token(ForgeApp *app, const char *key, const json_t *minted)
+static Secret *keep_token(ForgeApp *app, const char *key, ForgeScope scope, const json_t *minted)
 {
     int64_t latest_s = forge_clock_s(app) + MAX_LIFE_S;
     g_autoptr(GDateTime) expiry = g_date_time_new_from_iso8601(json_get_text(minted, "expires_at", ""), NULL);
     Token *token = g_new0(Token, 1);
     token->key = g_strdup(key);
+    token->key_by_id = g_strdup_printf("%d %" G_GINT64_FORMAT " ", scope, repository_id_of(minted));
     token->value = g_strdup(json_get_text(minted, "token", ""));
     token->expires_s = expiry ? MIN(g_date_time_to_unix(expiry), latest_s) : latest_s;
+    token->minted_us = g_get_monotonic_time();
     secret_register(token->value);
     HOLD(&app->lock);
     g_ptr_array_add(app->tokens, token);
@@ -332,7 +352,59 @@ Secret *forge_app_token(Forge *forge, ForgeRepo repo, ForgeScope scope, bool fre
     if (!alone || (!fresh && (cached = find_cached(app, key))))
         return cached;
     json_auto_t *minted = mint(forge, repo, scope, wait, error);
-    return minted ? keep_token(app, key, minted) : NULL;
+    return minted ? keep_token(app, key, scope, minted) : NULL;
+}
+
+/* The caller holds the lock. */
+static Token *find_token(const ForgeApp *app, const char *value)
+{
+    for (unsigned i = app->tokens->len; i-- > 0;)
+        if (g_str_equal(((Token *)app->tokens->pdata[i])->value, value))
+            return app->tokens->pdata[i];
+    return NULL;
+}
+
+void forge_note_accepted(Forge *forge, const char *token)
+{
+    if (!forge->app)
+        return;
+    HOLD(&forge->app->lock);
+    Token *found = find_token(forge->app, token);
+    if (found)
+        found->has_worked = true;
+}
+
+/* The seconds to wait before the token is tried again, or 0 if its age does not explain a refusal. */
+static double pause_for_youth(ForgeApp *app, const char *value, bool even_if_it_has_worked)
+{
+    HOLD(&app->lock);
+    const Token *token = find_token(app, value);
+    if (!token || (token->has_worked && !even_if_it_has_worked))
+        return 0;
+    double age_s = (double)(g_get_monotonic_time() - token->minted_us) / G_USEC_PER_SEC;
+    return age_s < YOUNG_S ? MIN(MAX(age_s, 0.4), YOUNG_S - age_s + 0.1) : 0;
+}
+
+static ForgeRetry decide_retry(double pause_s, long status, ForgeRetry last, Wait wait)
+{
+    if (status != 401 && status != 403 && status != 404)
+        return FORGE_GIVE_UP;
+    if (pause_s > 0)
+        return pause_s * 1000 < wait_remaining_ms(wait) && wait_sleep(pause_s, wait, NULL) ? FORGE_SAME_TOKEN
+                                                                                           : FORGE_GIVE_UP;
+    /* It may have been revoked. */
+    return status == 401 && last == FORGE_GIVE_UP ? FORGE_FRESH_TOKEN : FORGE_GIVE_UP;
+}
+
+ForgeRetry forge_after_refusal(Forge *forge, const char *token, long status, ForgeRetry last, Wait wait)
+{
+    return forge->app ? decide_retry(pause_for_youth(forge->app, token, status != 401), status, last, wait)
+                      : FORGE_GIVE_UP;
+}
+
+ForgeRetry forge_app_after_refusal(Forge *forge, const char *token, long status, ForgeRetry last, Wait wait)
+{
+    return decide_retry(pause_for_youth(forge->app, token, false), status, last, wait);
 }
 
 static Secret *newest_token(ForgeApp *app)

@@ -13,7 +13,8 @@ typedef struct {
     char *name, *url, *summary;
     ForgeCheckState state;
     int64_t job;    /* the number in a FORGE_LINK_JOB, or 0 */
-    int64_t report; /* only for the driver */
+    int64_t report; /* only for the driver, as is */
+    char *no_log;   /* why the log of one of the forge's own jobs cannot be found; or NULL */
 } ForgeCheck;
 
 /* An array of ForgeCheck: the latest result of each check of a commit, from statuses and from check runs or Actions,

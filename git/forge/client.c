@@ -92,6 +92,7 @@ static ForgeReply *read_reply(const Forge *forge, const ForgeRequest *request, c
     reply->clock_s = date ? MAX(curl_getdate(date, NULL), 0) : 0;
     reply->etag = g_strdup(http_header(response, "etag"));
     reply->has_next = strstr(http_header(response, "link") ?: "", "rel=\"next\"") != NULL;
+    reply->total = g_ascii_strtoll(http_header(response, "x-total-count") ?: "0", NULL, 10);
     if (request->download && response->status == 200) {
         g_autofree char *log = text_from_bytes(response->body->str, response->body->len);
         reply->text = secret_mask(log);

@@ -31,6 +31,7 @@ typedef struct {
     const char *method, *path;
     const char *doing; /* for errors */
     bool repeatable;   /* a write that does no harm if it arrives twice */
+    bool must_exist;   /* a 404 is no ordinary answer, and may come from a token that is too new */
 } ForgeCall;
 
 /* What a request needs, for a credential that can be narrowed to it. */
@@ -60,6 +61,7 @@ typedef struct {
     GBytes *bytes;            /* optional: sent as they are, in place of the body */
     const char *content_type; /* of those; NULL is JSON */
     const char *etag;         /* optional: asks for a 304 if nothing has changed */
+    size_t max_entries;       /* of a list; 0 for the usual limit */
     bool download;            /* the body is text, or the reply points to it on another server */
 } ForgeRequest;
 
@@ -71,6 +73,7 @@ typedef struct {
     int64_t clock_s;  /* the forge's own time, or 0 */
     char *etag;       /* may be NULL */
     bool has_next;    /* a list goes on, on another page */
+    int64_t total;    /* the entries on all of a list's pages, or 0 if the forge does not say */
     char *text;       /* a download's body, or */
     char *elsewhere;  /* the signed address that has it */
 } ForgeReply;

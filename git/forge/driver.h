@@ -1,9 +1,10 @@
 /* What a forge must provide. Each has one ForgeDriver in a file of its own, and a row in forge.c. An operation has the
- * contract of the forge_ function with its name, in forge.h, pulls.h, checks.h or pictures.h. */
+ * contract of the forge_ function with its name, in forge.h, pulls.h, checks.h, pictures.h or rules.h. */
 #pragma once
 #include "git/forge/checks.h"
 #include "git/forge/client.h"
 #include "git/forge/pulls.h"
+#include "git/forge/rules.h"
 
 #define FORGE_NUMBER_PATTERN "([1-9][0-9]{0,17})"
 
@@ -31,7 +32,7 @@ struct ForgeDriver {
     const char *limit_header, *remaining_header, *reset_header; /* of the rate limit */
     const char *page_size_parameter;
     size_t page_size;
-    bool omits_next_link; /* a full page may have a successor that no Link header announces */
+    bool omits_next_link; /* a page may have a successor that no Link header announces */
     char *(*describe_failure)(const json_t *body);
 
     /* Set-up and credentials. */
@@ -45,6 +46,10 @@ struct ForgeDriver {
     json_t *(*identity)(Forge *forge, bool *cacheable, Wait wait, GError **error);
     ForgeRepository *(*repository)(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
 
+    /* Optional, for a forge that has rulesets. */
+    GPtrArray *(*branch_rules)(Forge *forge, ForgeRepo repo, const char *branch, Wait wait, GError **error);
+    GStrv (*signing_keys)(Forge *forge, ForgeRepo repo, const char *login, Wait wait, GError **error);
+
     /* Pull requests. The first two give forge_open_pull's result; `*found` stays NULL if none is open. */
     bool (*find_pull)(Forge *forge, ForgeRepo repo, const char *branch, ForgeOpenedPull **found, Wait wait,
                       GError **error);
@@ -52,6 +57,8 @@ struct ForgeDriver {
     /* Fails with ERROR_NOT_FOUND if the repository has lost its name; forge_pull then tries the new one. */
     ForgePullRequest *(*pull)(ForgeItem item, Wait wait, GError **error);
     bool (*set_pull_body)(ForgeItem item, const char *body, Wait wait, GError **error);
+    bool (*set_pull_title)(ForgeItem item, const char *title, Wait wait, GError **error); /* with any draft mark */
+    bool (*request_review)(ForgeItem item, const char *reviewer, Wait wait, GError **error);
     bool (*mark_ready)(ForgeItem item, const ForgePullRequest *pull, Wait wait, GError **error);
     GPtrArray *(*pull_files)(ForgeItem item, Wait wait, GError **error);
     GPtrArray *(*reviews)(ForgeItem item, Wait wait, GError **error);
@@ -89,3 +96,4 @@ GPtrArray *driver_new_reviews(void);
 GPtrArray *driver_new_comments(void);
 GPtrArray *driver_new_files(void);
 GPtrArray *driver_new_checks(void);
+GPtrArray *driver_new_rules(void);

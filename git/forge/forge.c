@@ -238,6 +238,25 @@ bool forge_set_pull_body(ForgeItem item, const char *body, Wait wait, GError **e
     return item.forge->driver->set_pull_body(item, body, wait, error);
 }
 
+const char *forge_pull_title(const Forge *forge, const ForgePullRequest *pull)
+{
+    const char *mark = forge->driver->draft_prefix, *title = pull->issue->title;
+    return mark && g_str_has_prefix(title, mark) ? title + strlen(mark) : title;
+}
+
+bool forge_set_pull_title(ForgeItem item, const ForgePullRequest *pull, const char *title, Wait wait, GError **error)
+{
+    const char *present = pull->issue->title;
+    g_autofree char *marked =
+        g_strdup_printf("%.*s%s", (int)(forge_pull_title(item.forge, pull) - present), present, title);
+    return item.forge->driver->set_pull_title(item, marked, wait, error);
+}
+
+bool forge_request_review(ForgeItem item, const char *reviewer, Wait wait, GError **error)
+{
+    return item.forge->driver->request_review(item, reviewer, wait, error);
+}
+
 bool forge_mark_ready(ForgeItem item, const ForgePullRequest *pull, Wait wait, GError **error)
 {
     return item.forge->driver->mark_ready(item, pull, wait, error);

@@ -40,6 +40,7 @@ typedef struct {
     char *full_name, *default_branch;
     char *clone_url; /* on forge_url's origin */
     bool is_public;  /* anyone can read it */
+    bool is_archived;
 } ForgeRepository;
 void forge_repository_free(ForgeRepository *repository);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ForgeRepository, forge_repository_free)
@@ -49,8 +50,15 @@ ForgeRepository *forge_repository(Forge *forge, ForgeRepo repo, Wait wait, GErro
 typedef enum { FORGE_READ, FORGE_WRITE, FORGE_WRITE_WORKFLOWS } ForgeAccess;
 
 /* git's password for the user "x-access-token": for an App, narrowed to this repository and access. `fresh` skips
- * the cache, for when git was refused. */
+ * the cache. */
 Secret *forge_git_token(Forge *forge, ForgeRepo repo, ForgeAccess access, bool fresh, Wait wait, GError **error);
+
+typedef enum { FORGE_GIVE_UP, FORGE_SAME_TOKEN, FORGE_FRESH_TOKEN } ForgeRetry;
+
+/* What to do once a token has got this HTTP status from git; `last` is the previous answer, or FORGE_GIVE_UP at first.
+ * An App's new token takes some seconds to reach all of GitHub's servers, so this may pause. */
+ForgeRetry forge_after_refusal(Forge *forge, const char *token, long status, ForgeRetry last, Wait wait);
+void forge_note_accepted(Forge *forge, const char *token);
 
 typedef struct {
     const char *head, *base, *title, *body;

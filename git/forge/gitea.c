@@ -64,7 +64,7 @@ static bool mark_ready(ForgeItem item, const ForgePullRequest *pull, Wait wait, 
 {
     const char *title = pull->issue->title;
     if (g_str_has_prefix(title, DRAFT_PREFIX))
-        return rest_edit_pull(item, "title", title + strlen(DRAFT_PREFIX), wait, error);
+        return rest_set_pull_title(item, title + strlen(DRAFT_PREFIX), wait, error);
     return fail(error, ERROR_CONFLICT,
                 "someone has given the title another draft mark" NEXT_STEP "Remove it from the title on Gitea.");
 }
@@ -75,7 +75,8 @@ static GPtrArray *review_comments(ForgeItem item, const ForgeReview *review, Wai
     g_autofree char *id = g_strdup_printf("%" PRId64, review->id);
     ForgeRequest request = rest_request(item, &CALL_REVIEW_COMMENTS);
     request.item = id;
-    return rest_review_comments(item.forge, request, review, "position", "original_position", wait, error);
+    return rest_review_comments(item.forge, request, review, (RestCommentForm){"position", "original_position", true},
+                                wait, error);
 }
 
 /* Gitea tells only a repository's admins, but marks the verdicts of those whom it trusts as official. */
@@ -90,23 +91,42 @@ static bool reviewer_may_write(ForgeItem item, const ForgeReview *review, bool *
     return true;
 }
 
-/* Gitea's Actions report as statuses named "WORKFLOW / JOB (EVENT)". Versions before 1.25 do not list jobs. */
+/* Actions report as statuses named "WORKFLOW / JOB (EVENT)". */
+static int64_t job_of(const ForgeCheck *check, const GPtrArray *jobs)
+{
+    int64_t found = 0;
+    for (guint i = 0; jobs && i < jobs->len; i++) {
+        const ForgeCheck *job = jobs->pdata[i];
+        g_autofree char *part = g_strconcat(" / ", job->name, " (", NULL);
+        /* Two workflows may each have a job of this name, and then only the link tells them apart. */
+        if (job->state == FORGE_CHECK_FAILED && strstr(check->name, part) &&
+            (!found || g_str_has_suffix(job->url, check->url)))
+            found = job->job;
+    }
+    return found;
+}
+
+static const char *explain_missing_job(const GError *cause)
+{
+    if (!cause)
+        return "the forge lists no failed job of that name";
+    return error_is(cause, ERROR_NOT_FOUND) || error_is(cause, ERROR_FAILED)
+               ? "the forge has no call that lists a run's jobs; Gitea has one from 1.25, and Forgejo from 16"
+               : cause->message;
+}
+
 static void find_jobs(Forge *forge, ForgeRepo repo, const char *commit, GPtrArray *checks, Wait wait)
 {
     g_autoptr(GPtrArray) jobs = NULL;
+    g_autoptr(GError) cause = NULL;
     for (guint i = 0; i < checks->len; i++) {
         ForgeCheck *check = checks->pdata[i];
         if (check->state != FORGE_CHECK_FAILED || !strstr(check->url, "/actions/runs/"))
             continue;
-        jobs = jobs ?: rest_jobs(forge, repo, commit, wait, NULL) ?: driver_new_checks();
-        for (guint j = 0; j < jobs->len; j++) {
-            const ForgeCheck *job = jobs->pdata[j];
-            g_autofree char *part = g_strconcat(" / ", job->name, " (", NULL);
-            /* Two workflows may each have a job of this name, and then only the link tells them apart. */
-            if (job->state == FORGE_CHECK_FAILED && strstr(check->name, part) &&
-                (!check->job || g_str_has_suffix(job->url, check->url)))
-                check->job = job->job;
-        }
+        if (!jobs && !cause)
+            jobs = rest_jobs(forge, repo, commit, wait, &cause);
+        check->job = job_of(check, jobs);
+        check->no_log = check->job ? NULL : g_strdup(explain_missing_job(cause));
     }
 }
 
@@ -149,6 +169,8 @@ const ForgeDriver gitea_driver = {
     .pull = read_pull,
     .set_pictures = gitea_set_pictures,
     .set_pull_body = rest_set_pull_body,
+    .set_pull_title = rest_set_pull_title,
+    .request_review = rest_request_review,
     .mark_ready = mark_ready,
     .pull_files = rest_pull_files,
     .reviews = rest_reviews,

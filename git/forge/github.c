@@ -7,16 +7,17 @@
 #include "base/text.h"
 #include "git/forge/app.h"
 #include "git/forge/pictures.h"
+#include "git/forge/read.h"
 #include "git/forge/rest.h"
 
 static const ForgeCall CALL_MARK_READY = {"POST", "/graphql", .doing = "marking a pull request as ready"};
 static const ForgeCall CALL_LINE_COMMENTS = {"GET", "/repos/{repo}/pulls/{number}/comments",
                                              .doing = "reading reviews"};
+static const ForgeCall CALL_BRANCH_RULES = {"GET", "/repos/{repo}/rules/branches/{item}", .doing = "reading rulesets"};
+static const ForgeCall CALL_SIGNING_KEYS = {"GET", "/users/{item}/ssh_signing_keys", .doing = "reading signing keys"};
 
 #define READY_MUTATION \
     "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } } }"
-
-enum { MAX_TOKEN_ATTEMPTS = 4 };
 
 static char *default_api_url(const Forge *forge)
 {
@@ -53,18 +54,33 @@ static void clear(Forge *forge)
     forge_app_free(forge->app);
 }
 
+/* The App's id and key have just worked, so they are not to blame. */
+static bool fail_issued_token(const ForgeReply *reply, GError **error)
+{
+    return fail(error, ERROR_BAD_CREDENTIALS,
+                "GitHub refused a token that it had just issued: %s" NEXT_STEP
+                "Try again in a minute. If it goes on, the operator can run `thimble doctor`.",
+                reply->message);
+}
+
 static ForgeReply *send_scoped(Forge *forge, const ForgeRequest *request, ForgeScope scope, Wait wait, GError **error)
 {
     if (!forge->app)
         return forge_send(forge, request, forge->token, wait, error);
-    /* A cached token may have been revoked, and a new one may take a moment to be accepted. */
-    for (int attempt = 1;; attempt++) {
-        g_autoptr(Secret) token = forge_app_token(forge, request->repo, scope, attempt == 2, wait, error);
-        g_autoptr(ForgeReply) reply = token ? forge_send(forge, request, token, wait, error) : NULL;
-        if (!reply || reply->status != 401 || attempt == MAX_TOKEN_ATTEMPTS)
-            return g_steal_pointer(&reply);
-        if (!wait_sleep(attempt - 1, wait, error))
+    g_autoptr(Secret) token = NULL;
+    for (ForgeRetry retry = FORGE_GIVE_UP;;) {
+        if (!token && !(token = forge_app_token(forge, request->repo, scope, retry == FORGE_FRESH_TOKEN, wait, error)))
             return NULL;
+        g_autoptr(ForgeReply) reply = forge_send(forge, request, token, wait, error);
+        if (reply && reply->status < 400)
+            forge_note_accepted(forge, token);
+        if (!reply || (reply->status == 404 && !request->call->must_exist))
+            return g_steal_pointer(&reply);
+        retry = forge_app_after_refusal(forge, token, reply->status, retry, wait);
+        if (retry == FORGE_GIVE_UP)
+            return reply->status == 401 ? or_null(fail_issued_token(reply, error)) : g_steal_pointer(&reply);
+        if (retry == FORGE_FRESH_TOKEN)
+            g_clear_pointer(&token, secret_free);
     }
 }
 
@@ -91,6 +107,49 @@ static json_t *identity(Forge *forge, bool *cacheable, Wait wait, GError **error
 {
     json_auto_t *user = forge->app ? forge_app_user(forge, wait, error) : rest_own_user(forge, wait, error);
     return user ? rest_identity(forge, user, json_get_text(user, "name", NULL), NULL, cacheable) : NULL;
+}
+
+static void add_rule(GPtrArray *rules, const json_t *json)
+{
+    static const char *const types[] = {
+        [FORGE_RULE_SIGNATURES] = "required_signatures",
+        [FORGE_RULE_CREATION] = "creation",
+        [FORGE_RULE_UPDATE] = "update",
+        [FORGE_RULE_PULL_REQUEST] = "pull_request",
+        [FORGE_RULE_CHECKS] = "required_status_checks",
+        [FORGE_RULE_BRANCH_NAME] = "branch_name_pattern",
+        [FORGE_RULE_MESSAGE] = "commit_message_pattern",
+        [FORGE_RULE_AUTHOR] = "commit_author_email_pattern",
+        [FORGE_RULE_COMMITTER] = "committer_email_pattern",
+    };
+    const json_t *parameters = json_object_get(json, "parameters");
+    for (ForgeRuleKind kind = 0; kind < G_N_ELEMENTS(types); kind++) {
+        if (!g_str_equal(json_get_text(json, "type", ""), types[kind]))
+            continue;
+        ForgeRule rule = {kind, rest_text(parameters, "operator"), rest_text(parameters, "pattern"),
+                          json_get_bool(parameters, "negate", false)};
+        g_ptr_array_add(rules, g_memdup2(&rule, sizeof rule));
+    }
+}
+
+static GPtrArray *branch_rules(Forge *forge, ForgeRepo repo, const char *branch, Wait wait, GError **error)
+{
+    ForgeRequest request = {.call = &CALL_BRANCH_RULES, .repo = repo, .item = branch};
+    json_auto_t *list = forge_read_optional_list(forge, request, NULL, SCOPE_METADATA, wait, error);
+    GPtrArray *rules = list ? driver_new_rules() : NULL;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        add_rule(rules, json_array_get(list, i));
+    return rules;
+}
+
+static GStrv signing_keys(Forge *forge, ForgeRepo repo, const char *login, Wait wait, GError **error)
+{
+    ForgeRequest request = {.call = &CALL_SIGNING_KEYS, .repo = repo, .item = login};
+    json_auto_t *list = forge_read_list(forge, request, NULL, SCOPE_METADATA, wait, error);
+    GStrv keys = list ? g_new0(char *, json_array_size(list) + 1) : NULL;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        keys[i] = rest_text(json_array_get(list, i), "key");
+    return keys;
 }
 
 static bool find_pull(Forge *forge, ForgeRepo repo, const char *branch, ForgeOpenedPull **found, Wait wait,
@@ -131,11 +190,12 @@ static bool mark_ready(ForgeItem item, const ForgePullRequest *pull, Wait wait, 
                 words);
 }
 
-/* GitHub's list for one review has places in the diff, not line numbers, so this reads the pull request's list. */
+/* GitHub's list for one review has places in the diff, not line numbers, so this reads the pull request's list.
+ * Copilot's comments have another login than its review. */
 static GPtrArray *review_comments(ForgeItem item, const ForgeReview *review, Wait wait, GError **error)
 {
-    return rest_review_comments(item.forge, rest_request(item, &CALL_LINE_COMMENTS), review, "line", "original_line",
-                                wait, error);
+    return rest_review_comments(item.forge, rest_request(item, &CALL_LINE_COMMENTS), review,
+                                (RestCommentForm){"line", "original_line", false}, wait, error);
 }
 
 static GPtrArray *read_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
@@ -185,11 +245,15 @@ const ForgeDriver github_driver = {
     .git_token = git_token,
     .identity = identity,
     .repository = rest_repository,
+    .branch_rules = branch_rules,
+    .signing_keys = signing_keys,
     .find_pull = find_pull,
     .create_pull = create_pull,
     .pull = rest_pull,
     .set_pictures = github_set_pictures,
     .set_pull_body = rest_set_pull_body,
+    .set_pull_title = rest_set_pull_title,
+    .request_review = rest_request_review,
     .mark_ready = mark_ready,
     .pull_files = rest_pull_files,
     .reviews = rest_reviews,

@@ -76,6 +76,13 @@ ForgePullRequest *forge_pull(ForgeItem item, Wait wait, GError **error);
 
 bool forge_set_pull_body(ForgeItem item, const char *body, Wait wait, GError **error);
 
+/* The title without a draft mark, which setting it keeps. */
+const char *forge_pull_title(const Forge *forge, const ForgePullRequest *pull);
+bool forge_set_pull_title(ForgeItem item, const ForgePullRequest *pull, const char *title, Wait wait, GError **error);
+
+/* `reviewer` is a login, or ORGANISATION/TEAM. */
+bool forge_request_review(ForgeItem item, const char *reviewer, Wait wait, GError **error);
+
 bool forge_mark_ready(ForgeItem item, const ForgePullRequest *pull, Wait wait, GError **error);
 
 /* An array of ForgeFile. */

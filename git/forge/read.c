@@ -11,7 +11,7 @@
 enum {
     MAX_CACHE_BYTES = 64 << 20,
     MAX_ENTRIES = 1000,
-    MAX_PAGES = 40,
+    MAX_PAGES = 200,
     MAX_LIST_MIB = 64,
     REFUSAL_KEPT_S = 300,
     MAX_HOLD_S = 3600,
@@ -20,7 +20,7 @@ enum {
 
 struct ForgeCache {
     pthread_mutex_t lock;
-    json_t *answers;  /* by request, least recently used first: {"etag", "body", "has_next", "size"} */
+    json_t *answers;  /* by request, least recently used first: {"etag", "body", "has_next", "total", "size"} */
     json_t *refusals; /* by repository and call: {"until_ms", "refusal"} */
     json_t *holds;    /* by rate_limit_key: until when nothing is polled */
     int64_t bytes;
@@ -81,8 +81,9 @@ static json_t *read_answer(Forge *forge, ForgeRequest request, ForgeScope scope,
         if (!forge_reply_ok(reply))
             return or_null(forge_fail(forge, &request, reply, error));
         json_decref(answer);
-        answer = json_pack("{s:o, s:O, s:b, s:I}", "etag", json_text(reply->etag), "body", reply->json, "has_next",
-                           reply->has_next, "size", (json_int_t)json_weight(reply->json) + (json_int_t)strlen(key));
+        answer = json_pack("{s:o, s:O, s:b, s:I, s:I}", "etag", json_text(reply->etag), "body", reply->json, "has_next",
+                           reply->has_next, "total", (json_int_t)reply->total, "size",
+                           (json_int_t)json_weight(reply->json) + (json_int_t)strlen(key));
     }
     if (json_get_text(answer, "etag", NULL))
         keep_answer(forge->cache, key, answer);
@@ -95,36 +96,42 @@ json_t *forge_read(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wa
     return json_incref(json_object_get(answer, "body"));
 }
 
-static bool has_more(const Forge *forge, const json_t *answer, const json_t *entries)
+/* A server may make its pages smaller than was asked, so only the total or an empty page shows where a list ends. */
+static bool has_more(const Forge *forge, const json_t *answer, size_t read)
 {
+    int64_t total = json_get_int(answer, "total", 0);
     return json_get_bool(answer, "has_next", false) ||
-           (forge->driver->omits_next_link && json_array_size(entries) == forge->driver->page_size);
+           (forge->driver->omits_next_link && (!total || (int64_t)read < total));
 }
 
 json_t *forge_read_list(Forge *forge, ForgeRequest request, const char *member, ForgeScope scope, Wait wait,
                         GError **error)
 {
     const char *filter = request.query;
+    size_t most = request.max_entries ?: MAX_ENTRIES;
     json_auto_t *all = json_array();
-    for (int page = 1; page <= MAX_PAGES && json_array_size(all) < MAX_ENTRIES; page++) {
-        g_autofree char *query = g_strdup_printf("%s%s%s=%zu&page=%d", filter ?: "", filter ? "&" : "",
-                                                 forge->driver->page_size_parameter, forge->driver->page_size, page);
+    for (int page = 1; page <= MAX_PAGES && json_array_size(all) < most; page++) {
+        g_autofree char *query =
+            g_strdup_printf("%s%s%s=%zu&page=%d", filter ?: "", filter ? "&" : "", forge->driver->page_size_parameter,
+                            MIN(forge->driver->page_size, most), page);
         request.query = query;
         json_auto_t *answer = read_answer(forge, request, scope, wait, error);
         if (!answer)
             return NULL;
         json_t *body = json_object_get(answer, "body");
-        json_t *entries = member ? json_object_get(body, member) : body;
+        json_t *entries = member && !json_is_array(body) ? json_object_get(body, member) : body;
         /* Some lists come whole, whatever page is asked for. */
-        if (json_equal(json_array_get(entries, 0), json_array_get(all, 0)))
+        if (json_array_size(entries) == 0 || json_equal(json_array_get(entries, 0), json_array_get(all, 0)))
             break;
         json_array_extend(all, entries);
         if (json_weight(all) > MAX_LIST_MIB << 20)
             return or_null(
                 fail(error, ERROR_TOO_LARGE, "%s's list is larger than %d MiB", forge->driver->title, MAX_LIST_MIB));
-        if (!has_more(forge, answer, entries))
+        if (!has_more(forge, answer, json_array_size(all)))
             break;
     }
+    while (json_array_size(all) > most)
+        json_array_remove(all, most);
     return json_steal(&all);
 }
 

@@ -8,7 +8,8 @@ void forge_cache_free(ForgeCache *cache);
 /* The body, which the caller must not change. */
 json_t *forge_read(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wait, GError **error);
 
-/* The first 1,000 or so entries of a paged list. `member` names the array in a list that is wrapped, or is NULL. */
+/* The first 1,000 entries of a paged list. `member` names the array in a list that is wrapped, or is NULL; the
+ * list may come bare all the same. */
 json_t *forge_read_list(Forge *forge, ForgeRequest request, const char *member, ForgeScope scope, Wait wait,
                         GError **error);
 

@@ -15,6 +15,8 @@ char *rest_describe_failure(const json_t *json);
 ForgePullRequest *rest_pull(ForgeItem item, Wait wait, GError **error);
 ForgeRepository *rest_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
 bool rest_set_pull_body(ForgeItem item, const char *body, Wait wait, GError **error);
+bool rest_set_pull_title(ForgeItem item, const char *title, Wait wait, GError **error);
+bool rest_request_review(ForgeItem item, const char *reviewer, Wait wait, GError **error);
 GPtrArray *rest_pull_files(ForgeItem item, Wait wait, GError **error);
 GPtrArray *rest_reviews(ForgeItem item, Wait wait, GError **error);
 ForgeIssue *rest_issue(ForgeItem item, Wait wait, GError **error);
@@ -45,11 +47,14 @@ ForgeRequest rest_request(ForgeItem item, const ForgeCall *call);
 /* Sends the request once, and returns the answer's body. */
 json_t *rest_write(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wait, GError **error);
 
-bool rest_edit_pull(ForgeItem item, const char *field, const char *text, Wait wait, GError **error);
+typedef struct {
+    const char *line, *original_line; /* the members that give a comment's line now, and as written */
+    bool has_replies;                 /* anyone's reply joins the review that it answers, and must be left out */
+} RestCommentForm;
 
-/* The review's own comments in the list that `request` reads. The members name a comment's line now, and as written. */
-GPtrArray *rest_review_comments(Forge *forge, ForgeRequest request, const ForgeReview *review, const char *line_member,
-                                const char *original_line_member, Wait wait, GError **error);
+/* The review's own comments in the list that `request` reads. */
+GPtrArray *rest_review_comments(Forge *forge, ForgeRequest request, const ForgeReview *review, RestCommentForm form,
+                                Wait wait, GError **error);
 
 bool rest_reviewer_may_write(ForgeItem item, const ForgeReview *review, bool *may, Wait wait, GError **error);
 

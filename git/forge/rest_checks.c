@@ -25,7 +25,9 @@ enum { MAX_RUNS = 20, MAX_DESCRIPTION = 140 };
 static ForgeCheckState state_of(const char *word)
 {
     static const char *const failures[] = {"failure", "error", "timed_out", "startup_failure", NULL};
-    if (text_is_empty(word) || g_str_equal(word, "pending"))
+    static const char *const unfinished[] = {"pending", "queued",  "in_progress", "requested",
+                                             "waiting", "running", "blocked",     NULL};
+    if (text_is_empty(word) || g_strv_contains(unfinished, word))
         return FORGE_CHECK_PENDING;
     if (g_strv_contains(failures, word))
         return FORGE_CHECK_FAILED;
@@ -50,18 +52,19 @@ static char *key_of_run(const json_t *run)
     return g_strdup_printf("run %" PRId64 " %s", suite, json_get_text(run, "name", ""));
 }
 
-/* Also a job of Actions, which has the id and the form of its check run. */
+/* Also a job of Actions, which has the id and the form of its check run. Forgejo's have their outcome as the status. */
 static ForgeCheck *parse_run(const json_t *run, bool is_job)
 {
     const json_t *output = json_object_get(run, "output");
     char *summary = g_strjoin("\n", json_get_text(output, "title", ""), json_get_text(output, "summary", ""),
                               json_get_text(output, "text", ""), NULL);
     is_job |= g_str_equal(json_get_text(json_object_get(run, "app"), "slug", ""), "github-actions");
+    const char *outcome = json_get_text(run, json_object_get(run, "conclusion") ? "conclusion" : "status", NULL);
     ForgeCheck check = {.key = key_of_run(run),
                         .name = rest_text(run, "name"),
                         .url = rest_text(run, "html_url"),
                         .summary = g_strstrip(summary),
-                        .state = state_of(json_get_text(run, "conclusion", NULL)),
+                        .state = state_of(outcome),
                         .job = is_job ? json_get_int(run, "id", 0) : 0,
                         .report = json_get_int(run, "id", 0)};
     return g_memdup2(&check, sizeof check);
@@ -192,6 +195,8 @@ char *rest_check_log(Forge *forge, ForgeRepo repo, const ForgeCheck *check, Wait
 {
     if (check->job)
         return read_job_log(forge, repo, check->job, wait, error);
+    if (check->no_log)
+        return or_null(fail(error, ERROR_NOT_FOUND, "%s", check->no_log));
     ForgeRequest request = {.call = &CALL_ANNOTATIONS, .repo = repo, .number = check->report};
     json_auto_t *notes =
         request.number ? forge_read_list(forge, request, NULL, SCOPE_READ_CHECKS, wait, error) : json_array();

@@ -11,6 +11,8 @@ static const ForgeCall CALL_EDIT_PULL = {"PATCH", "/repos/{repo}/pulls/{number}"
 static const ForgeCall CALL_PULL_FILES = {"GET", "/repos/{repo}/pulls/{number}/files",
                                           .doing = "listing a pull request's files"};
 static const ForgeCall CALL_REVIEWS = {"GET", "/repos/{repo}/pulls/{number}/reviews", .doing = "reading reviews"};
+static const ForgeCall CALL_REQUEST_REVIEW = {"POST", "/repos/{repo}/pulls/{number}/requested_reviewers",
+                                              .doing = "requesting a review", .repeatable = true};
 static const ForgeCall CALL_PERMISSION = {"GET", "/repos/{repo}/collaborators/{item}/permission",
                                           .doing = "reading a reviewer's access"};
 static const ForgeCall CALL_LIST_ISSUES = {"GET", "/repos/{repo}/issues", .doing = "listing issues"};
@@ -137,9 +139,20 @@ bool rest_add_comment(ForgeItem item, const char *body, Wait wait, GError **erro
     return write_text(item, &CALL_ADD_COMMENT, "body", body, wait, error);
 }
 
-bool rest_edit_pull(ForgeItem item, const char *field, const char *text, Wait wait, GError **error)
+bool rest_set_pull_title(ForgeItem item, const char *title, Wait wait, GError **error)
 {
-    return write_text(item, &CALL_EDIT_PULL, field, text, wait, error);
+    return write_text(item, &CALL_EDIT_PULL, "title", title, wait, error);
+}
+
+bool rest_request_review(ForgeItem item, const char *reviewer, Wait wait, GError **error)
+{
+    const char *slash = strchr(reviewer, '/');
+    json_auto_t *body =
+        json_pack("{s:[o]}", slash ? "team_reviewers" : "reviewers", json_text(slash ? slash + 1 : reviewer));
+    ForgeRequest request = rest_request(item, &CALL_REQUEST_REVIEW);
+    request.body = body;
+    json_auto_t *answer = rest_write(item.forge, request, SCOPE_PULLS, wait, error);
+    return answer != NULL;
 }
 
 static void *parse_file(const json_t *json)
@@ -192,19 +205,18 @@ GPtrArray *rest_reviews(ForgeItem item, Wait wait, GError **error)
         driver_new_reviews(), parse_review);
 }
 
-GPtrArray *rest_review_comments(Forge *forge, ForgeRequest request, const ForgeReview *review, const char *line_member,
-                                const char *original_line_member, Wait wait, GError **error)
+GPtrArray *rest_review_comments(Forge *forge, ForgeRequest request, const ForgeReview *review, RestCommentForm form,
+                                Wait wait, GError **error)
 {
     json_auto_t *all = forge_read_list(forge, request, NULL, SCOPE_READ_PULLS, wait, error);
     GPtrArray *comments = all ? driver_new_comments() : NULL;
     for (size_t i = 0; i < json_array_size(all); i++) {
         const json_t *json = json_array_get(all, i);
-        /* On Gitea anyone's reply joins the review that it answers. */
         if (json_get_int(json, "pull_request_review_id", 0) != review->id ||
-            !g_str_equal(author_of(json), review->author))
+            (form.has_replies && !g_str_equal(author_of(json), review->author)))
             continue;
         ForgeComment *comment = parse_comment(json);
-        comment->line = json_get_int(json, line_member, 0) ?: json_get_int(json, original_line_member, 0);
+        comment->line = json_get_int(json, form.line, 0) ?: json_get_int(json, form.original_line, 0);
         g_ptr_array_add(comments, comment);
     }
     return comments;
@@ -237,9 +249,10 @@ ForgeIssue *rest_issue(ForgeItem item, Wait wait, GError **error)
 GPtrArray *rest_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error)
 {
     g_autofree char *escaped = g_uri_escape_string(state, NULL, FALSE);
-    g_autofree char *query = g_strdup_printf("state=%s&%s=50", escaped, forge->driver->page_size_parameter);
-    ForgeRequest request = {.call = &CALL_LIST_ISSUES, .repo = repo, .query = query};
-    return parse_each(forge_read(forge, request, SCOPE_READ_ISSUES, wait, error), driver_new_issues(), parse_issue);
+    g_autofree char *query = g_strconcat("state=", escaped, NULL);
+    ForgeRequest request = {.call = &CALL_LIST_ISSUES, .repo = repo, .query = query, .max_entries = 50};
+    return parse_each(forge_read_list(forge, request, NULL, SCOPE_READ_ISSUES, wait, error), driver_new_issues(),
+                      parse_issue);
 }
 
 GPtrArray *rest_comments(ForgeItem item, bool is_pull, Wait wait, GError **error)

@@ -8,9 +8,14 @@
 #include "git/forge/rest.h"
 
 static const ForgeCall CALL_OWN_USER = {"GET", "/user", .doing = "reading the token's user"};
-static const ForgeCall CALL_REPOSITORY = {"GET", "/repos/{repo}", .doing = "reading the repository"};
-static const ForgeCall CALL_REPOSITORY_BY_ID = {"GET", "/repositories/{id}", .doing = "reading the repository"};
-static const ForgeCall CALL_LIST_PULLS = {"GET", "/repos/{repo}/pulls", .doing = "listing pull requests"};
+static const ForgeCall CALL_REPOSITORY = {"GET", "/repos/{repo}", .doing = "reading the repository",
+                                          .must_exist = true};
+/* A 404 here leads to the next call. */
+static const ForgeCall CALL_KNOWN_REPOSITORY = {"GET", "/repos/{repo}", .doing = "reading the repository"};
+static const ForgeCall CALL_REPOSITORY_BY_ID = {"GET", "/repositories/{id}", .doing = "reading the repository",
+                                                .must_exist = true};
+static const ForgeCall CALL_LIST_PULLS = {"GET", "/repos/{repo}/pulls", .doing = "listing pull requests",
+                                          .must_exist = true};
 static const ForgeCall CALL_CREATE_PULL = {"POST", "/repos/{repo}/pulls", .doing = "opening a pull request"};
 
 enum { PAGE_SIZE = 50, MAX_PAGES = 100 };
@@ -81,8 +86,12 @@ static ForgeRepository *describe_repository(const Forge *forge, const json_t *fo
         return or_null(
             fail(error, ERROR_FAILED, "%s described a repository with no usable name or id", forge->driver->title));
     /* Made here, not taken from the reply, so that git's token can go to no other origin. */
-    ForgeRepository repository = {id, g_strdup(name), g_strdup(json_get_text(found, "default_branch", "main")),
-                                  g_strconcat(forge->url, "/", name, ".git", NULL), is_public(found)};
+    ForgeRepository repository = {id,
+                                  g_strdup(name),
+                                  g_strdup(json_get_text(found, "default_branch", "main")),
+                                  g_strconcat(forge->url, "/", name, ".git", NULL),
+                                  is_public(found),
+                                  json_get_bool(found, "archived", false)};
     return g_memdup2(&repository, sizeof repository);
 }
 
@@ -93,7 +102,7 @@ static bool is_wanted(const ForgeReply *reply, ForgeRepo repo)
 
 ForgeRepository *rest_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error)
 {
-    ForgeRequest request = {.call = &CALL_REPOSITORY, .repo = repo};
+    ForgeRequest request = {.call = repo.id ? &CALL_KNOWN_REPOSITORY : &CALL_REPOSITORY, .repo = repo};
     g_autoptr(ForgeReply) reply = forge_send_scoped(forge, &request, SCOPE_METADATA, wait, error);
     if (reply && repo.id && !is_wanted(reply, repo) && (forge_reply_ok(reply) || reply->status == 404)) {
         /* It was renamed or deleted, and another repository may have the name now. */

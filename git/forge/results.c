@@ -100,7 +100,21 @@ static void check_free(void *data)
     g_free(check->name);
     g_free(check->url);
     g_free(check->summary);
+    g_free(check->no_log);
     g_free(check);
+}
+
+static void rule_free(void *data)
+{
+    ForgeRule *rule = data;
+    g_free(rule->comparison);
+    g_free(rule->pattern);
+    g_free(rule);
+}
+
+GPtrArray *driver_new_rules(void)
+{
+    return g_ptr_array_new_with_free_func(rule_free);
 }
 
 GPtrArray *driver_new_issues(void)

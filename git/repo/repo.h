@@ -8,6 +8,8 @@
  *   inspect    {commit, pack_size, old, known,  in     an Inspection (results.h); needs a quarantine
  *               bases, approved, max_file_bytes, literals, whole_patch?}
  *   contains   {tip, commit}                           {contains}: whether the commit is in the history of the tip
+ *   workflows  {tip, commit}                           {contains}: whether the tip or one of its first parents has
+ *                                                      the .github/workflows of the commit, which is in the quarantine
  *   conflicts  {ours, theirs}                          {paths}: the first files in which a merge conflicts
  *   send       {commit, ref, old, force}               {said}; `old` is the tip that the remote must still have;
  *                                                      ERROR_PUSH_UNKNOWN if it was sent and got no answer
@@ -27,7 +29,8 @@
  *   blame      {start_line, end_line}                  {text}
  *   diff       {from, offset}                          {text}
  *   changes    {from, patterns}                        the diffstat and the files of job/changes.c
- *   compose    {onto, message, name, email, time}  out {commit, pack_size}; null if nothing changes
+ *   compose    {onto, message, name, email,     out    a ComposedCommit (results.h)
+ *               time, committer_email?, signature?}
  *
  * A missing or mistyped argument is ERROR_INVALID. Only these may be left out: haves, old, from, onto, the commit of an
  * empty repository, and the options of list, search, log and blame.

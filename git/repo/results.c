@@ -133,9 +133,11 @@ bool result_parse_pack(const json_t *result, json_t **sizes, GError **error)
 bool result_parse_compose(const json_t *result, ComposedCommit *out, GError **error)
 {
     out->commit = NULL;
+    out->text = "";
     return parse(result,
                  MEMBERS({"commit", .nullable = true, .id = &out->commit}, {"pack_size", .size = &out->pack_size},
-                         {"committed", .texts = &out->committed}, {"ignored", .texts = &out->ignored}),
+                         {"text", .optional = true, .text = &out->text}, {"committed", .texts = &out->committed},
+                         {"ignored", .texts = &out->ignored}),
                  error);
 }
 

@@ -66,6 +66,7 @@ bool result_parse_pack(const json_t *result, json_t **sizes, GError **error);
 
 typedef struct {
     const char *commit; /* NULL if nothing changes */
+    const char *text;   /* of that commit without a signature: what one must cover */
     int64_t pack_size;
     const json_t *committed, *ignored; /* arrays of paths: what it changes, and the new files that git ignores */
 } ComposedCommit;

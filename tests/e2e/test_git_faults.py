@@ -181,6 +181,7 @@ def open_repo(thimble, model, thread):
 
 def test_threads_behind_a_fetch_that_fails_share_its_failure(start, github, model):
     thimble = start(coding=False, git_stall_s=5)
+    github.requests.clear()
     release, _ = hang_git(github)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda number: open_repo(thimble, model, f"t{number}"), range(4)))
@@ -254,21 +255,25 @@ def test_a_large_push_its_receipt_and_its_pull_request_make_few_calls(start, git
     assert "/pull/1" in thimble.ask("!pr A change")
     for_status = sum(request.is_for_status for request in github.requests)
     assert for_status <= 3, "pending, the outcome, and an App's token"
-    assert len(api_calls(github)) - for_status <= 12, "\n".join(api_calls(github))
+    for_rules = len(github.seen("GET", "/rules/"))
+    assert for_rules == 2
+    assert len(api_calls(github)) - for_status - for_rules <= 12, "\n".join(api_calls(github))
 
 
 def test_one_round_trip_lies_before_a_new_threads_first_command(start, github):
     thimble = start("acme/*")
     thimble.ask("!repo acme/shop", thread="first")
-    # Neither request is answered until the other has come.
-    both = threading.Barrier(2, timeout=30)
+    # No request is answered until all have come.
+    everyone = threading.Barrier(4, timeout=30)
     github.requests.clear()
-    github.intercept = lambda request: both.wait() and None or None
+    github.intercept = lambda request: everyone.wait() and None or None
     thimble.ask("!repo acme/shop", thread="second")
     assert outcomes(thimble, "open_repo") == ["done", "done"]
     assert sorted(each.path for each in github.requests) == [
         "/acme/shop.git/git-upload-pack",
         "/api/v3/repos/acme/shop",
+        "/api/v3/repos/acme/shop/rules/branches/main",
+        "/api/v3/repos/acme/shop/rules/branches/thimble/work-a1b2c3",
     ]
 
 

@@ -37,7 +37,8 @@ static json_t *begin_push(const json_t *args, GError **error)
 {
     if (json_get_bool(args, "force", false))
         g_assert_true(strstr(seen.input, "push +") || strstr(seen.input, "option cas "));
-    RefFacts facts = {json_get_text(args, "ref", NULL), json_get_text(args, "commit", NULL), .default_branch = "main"};
+    RefFacts facts = {json_get_text(args, "ref", NULL), json_get_text(args, "commit", NULL), .default_branch = "main",
+                      .prefix = "thimble/"};
     seen.admitted = gate_check_ref(&facts, error);
     seen.begun += seen.admitted;
     return seen.admitted ? json_pack("{s:s}", "transfer", "t") : NULL;

@@ -28,6 +28,8 @@ SQLITE_JOURNAL_MODE = WAL
 SQLITE_TIMEOUT = 30000
 [security]
 INSTALL_LOCK = true
+[api]
+MAX_RESPONSE_ITEMS = {page_size}
 [cron.update_checker]
 ENABLED = false
 [actions]
@@ -69,14 +71,15 @@ class GiteaRepo(Remote):
 class Gitea:
     login = "thimble-bot"
 
-    def __init__(self, program, folder, name="127.0.0.1"):
+    def __init__(self, program, folder, name="127.0.0.1", page_size=50):
         """`name` is the host in the links that it gives."""
         self.folder, home, port = folder, folder / "gitea", free_port()
         self.url = f"http://127.0.0.1:{port}"
         # It refuses to run as root, and another user may be unable to reach the checkout.
         user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
         home.mkdir()
-        (home / "app.ini").write_text(SETTINGS.format(user=user.pw_name, folder=home, port=port, name=name))
+        settings = SETTINGS.format(user=user.pw_name, folder=home, port=port, name=name, page_size=page_size)
+        (home / "app.ini").write_text(settings)
         self._command = [shutil.copy(program, folder / "gitea-server"), "-c", home / "app.ini"]
         self._options = {"cwd": home, "env": CLEAN_ENV | {"HOME": str(home), "USER": user.pw_name}, "text": True}
         if os.geteuid() == 0:

@@ -4,10 +4,12 @@
     thimble = new_thimble(github.app_env).start()                     # or github.token_env
     thimble.grant("acme/shop")
 
-Switches: expire_tokens(), rename(), token_life_s, token_format, clock_offset_s, widen_tokens, Installation's and
-Repo's attributes, and `intercept`. Seen: `requests`, `tokens`, and `violations`, which the fixture requires empty.
+Switches: expire_tokens(), rename(), token_life_s, token_format, clock_offset_s, widen_tokens,
+young_token_answers, signing_keys, Installation's and Repo's attributes, and `intercept`.
+Seen: `requests`, `tokens`, and `violations`, which the fixture requires empty.
 """
 
+import fnmatch
 import json
 import re
 import threading
@@ -57,8 +59,13 @@ class Repo(Remote):
         self.archived, self.private = False, True
         self.drafts = True  # False is a private repository on a free plan
         self.pulls = []
+        self.rules = []  # of rulesets; each may have "include", a pattern of the branches that it is for
+        self.workflow_refusal = "refusing to allow a GitHub App to create or update workflow `.github/workflows/ci.yml`"
         self.activity = github_pulls.Activity()
         self.lfs = {}  # object id to content
+
+    def rules_for(self, branch):
+        return [rule for rule in self.rules if fnmatch.fnmatchcase(branch, rule.get("include", "*"))]
 
     @property
     def owner(self):
@@ -81,6 +88,8 @@ class GitHub(ThreadingHTTPServer):
         self.token_life_s = 3600
         self.token_format = "alternate"  # or "short", the 40 characters of old, or "long"
         self.clock_offset_s = 0
+        self.signing_keys = {}  # by login, each a list
+        self.young_token_answers = []  # the statuses that each new token gets, in turn, before it works
         self.requests_left = 5000  # of an hourly 5,000
         self.widen_tokens = False  # issues tokens for everything, as GitHub does when a request names nothing
         # Called first with each Request. It may block, raise a Refusal, return a Response or set `request.after`.

@@ -108,6 +108,16 @@ def get_repo(github, request, match):
     }
 
 
+def list_rules(github, request, match):
+    rules = open_repo(github, request, match, metadata="read").rules_for(match["branch"])
+    return paged(github, request, [{key: rule[key] for key in rule if key != "include"} for rule in rules])
+
+
+def list_signing_keys(github, request, match):
+    github.authority.api_token(request)
+    return paged(github, request, [{"key": key} for key in github.signing_keys.get(match["login"], [])])
+
+
 def list_pulls(github, request, match):
     repo = open_repo(github, request, match, pull_requests="read")
     pulls = [pull for pull in reversed(repo.pulls) if request.query.get("state", "open") in (pull["state"], "all")]
@@ -171,6 +181,8 @@ ROUTES = [
     ("GET", "/user", get_own_user),
     ("GET", "/users/(?P<login>[^/]+)", get_user),
     ("GET", REPO % "", get_repo),
+    ("GET", REPO % "/rules/branches/(?P<branch>.+)", list_rules),
+    ("GET", "/users/(?P<login>[^/]+)/ssh_signing_keys", list_signing_keys),
     ("GET", REPO % "/pulls", list_pulls),
     ("POST", REPO % "/pulls", create_pull),
 ]

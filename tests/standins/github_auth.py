@@ -47,6 +47,12 @@ class Token:
     installation: Installation | None = None  # None for a personal token, which reaches every repository
     repos: list = field(default_factory=list)
     expires: float = float("inf")
+    early_answers: list = field(default_factory=list)
+
+    def check_age(self):
+        """A new token takes a moment to reach all of GitHub's servers."""
+        if self.early_answers:
+            raise Refusal(self.early_answers.pop(0), "Not yet", {"WWW-Authenticate": 'Basic realm="GitHub"'})
 
     def reaches(self, repo):
         return not self.installation or (repo in self.repos and repo in self.installation.repos)
@@ -130,6 +136,7 @@ class Authority:
         token = self.live_token(value) if scheme in ("Bearer", "token") else None
         if not token:
             raise Refusal(401, "Bad credentials" if value else "Requires authentication")
+        token.check_age()
         return token
 
     def git_token(self, request):
@@ -137,6 +144,7 @@ class Authority:
         token = self.live_token(value)
         if not token or not user or (token.installation and user != "x-access-token"):
             raise Refusal(401, "Invalid username or token.", {"WWW-Authenticate": 'Basic realm="GitHub"'})
+        token.check_age()
         return token
 
     def new_value(self):
@@ -167,6 +175,7 @@ class Authority:
         token = Token(
             self.new_value(), permissions | {"metadata": "read"}, installation, repos or installation.repos, expires
         )
+        token.early_answers = list(self.github.young_token_answers)
         self.tokens[token.value] = token
         reply = {
             "token": token.value,

@@ -7,6 +7,7 @@ import secrets
 import subprocess
 
 from harness.remotes import GIT_ENV
+from standins.github_api import USER
 from standins.github_auth import Refusal, Response
 
 LFS_TYPE = "application/vnd.git-lfs+json"
@@ -15,11 +16,21 @@ STORAGE_KEY = secrets.token_bytes(16)
 # Runs before the repository's own pre-receive hook, which a test may write.
 GUARD = r"""#!/bin/bash
 updates=$(cat)
-while read -r _ new ref; do
-    [[ $ref != refs/pull/* ]] || { echo "deny updating a hidden ref"; exit 1; }
-    [[ $new = *[^0]* && -z $MAY_CHANGE_WORKFLOWS ]] || continue
+refuse() { echo "$*"; exit 1; }
+workflows() { git rev-parse -q --verify "$1:.github/workflows"; }
+while read -r old new ref; do
+    [[ $ref != refs/pull/* ]] || refuse "deny updating a hidden ref"
+    [[ $new = *[^0]* ]] || continue
+    [[ $ref = "refs/heads/$NAMES_BEGIN"* ]] || refuse "GH013: Branch name must start with $NAMES_BEGIN"
+    if [[ $SIGNERS ]]; then
+        git -c "gpg.ssh.allowedSignersFile=$SIGNERS" log --format='%G? %GS %ce' "$new" --not --all |
+            awk '$1 != "G" || $2 != $3 { exit 1 }' || refuse "GH013: Commits must have verified signatures."
+    fi
+    [[ -z $MAY_CHANGE_WORKFLOWS ]] || continue
     path=$(git log --format= --name-only "$new" --not --all -- .github/workflows | head -n 1)
-    [[ -z $path ]] || { echo "refusing to allow a GitHub App to create or update workflow \`$path\`"; exit 1; }
+    [[ -z $path ]] || refuse "refusing to allow a GitHub App to create or update workflow \`$path\`"
+    # A new branch is compared with the default one, so older workflows look like a change.
+    [[ $old = *[^0]* || $(workflows "$new") == "$(workflows HEAD)" ]] || refuse "$WORKFLOW_REFUSAL"
 done <<<"$updates"
 [[ ! -x hooks/pre-receive ]] || hooks/pre-receive <<<"$updates"
 """
@@ -47,6 +58,18 @@ def guard_folder(github):
     return hook.parent
 
 
+def ruleset_variables(github, repo):
+    """Of the rules for all branches, those of a name's beginning and of signatures are enforced."""
+    rules = {rule["type"]: rule.get("parameters", {}) for rule in repo.rules if "include" not in rule}
+    variables = {"NAMES_BEGIN": rules.get("branch_name_pattern", {}).get("pattern", "")}
+    if "required_signatures" in rules:
+        signers = github.folder / f"signers-{secrets.token_hex(4)}"
+        keys = [(login, key) for login, keys in github.signing_keys.items() for key in keys]
+        signers.write_text("".join(f"{USER['id']}+{login}@users.noreply.127.0.0.1 {key}\n" for login, key in keys))
+        variables["SIGNERS"] = str(signers)
+    return variables
+
+
 def serve_git(github, request, match):
     service = request.query.get("service") if match["rest"] == "/info/refs" else match["rest"][1:]
     if service not in ("git-upload-pack", "git-receive-pack"):
@@ -64,7 +87,8 @@ def serve_git(github, request, match):
         "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
         "HTTP_GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
         "MAY_CHANGE_WORKFLOWS": "yes" if token.may("workflows", "write") else "",
-    }
+        "WORKFLOW_REFUSAL": repo.workflow_refusal,
+    } | ruleset_variables(github, repo)
     command = ["git", "-c", f"core.hooksPath={guard_folder(github)}", "-c", "receive.fsckObjects=true", "http-backend"]
     done = subprocess.run(command, env=GIT_ENV | repo.env | variables, input=request.body, capture_output=True)
     head, _, body = done.stdout.partition(b"\r\n\r\n")

@@ -59,8 +59,19 @@ def get_pull(github, request, match):
 def edit_pull(github, request, match):
     repo = open_repo(github, request, match, pull_requests="write", contents="read")
     pull = numbered(repo.pulls, match["n"])
-    pull["body"] = only_text(github, request, "body")
+    name = "title" if "title" in request.json else "body"
+    pull[name] = only_text(github, request, name)
     return pull
+
+
+def request_review(github, request, match):
+    repo = open_repo(github, request, match, pull_requests="write")
+    pull, asked = numbered(repo.pulls, match["n"]), request.json
+    if any(login not in repo.activity.access for login in asked.get("reviewers", [])):
+        raise Refusal(422, "Reviews may only be requested from collaborators.")
+    pull.setdefault("requested_reviewers", []).extend({"login": login} for login in asked.get("reviewers", []))
+    pull.setdefault("requested_teams", []).extend({"slug": slug} for slug in asked.get("team_reviewers", []))
+    return Response(201, pull)
 
 
 def graphql(github, request, match):
@@ -98,6 +109,8 @@ def listing(name, member=None, **needs):
 
 def get_permission(github, request, match):
     access = open_repo(github, request, match, metadata="read").activity.access
+    if match["login"] == "Copilot":
+        raise not_found()
     return {"permission": access.get(match["login"], "none"), "user": {"login": match["login"]}}
 
 
@@ -108,12 +121,17 @@ def all_issues(repo):
 
 def list_issues(github, request, match):
     issues = all_issues(open_repo(github, request, match, issues="read"))
+    if not github.authority.api_token(request).may("pull_requests", "read"):
+        issues = [issue for issue in issues if "pull_request" not in issue]
     wanted = request.query.get("state", "open")
     return paged(github, request, [issue for issue in issues if wanted in (issue["state"], "all")])
 
 
 def get_issue(github, request, match):
-    return numbered(all_issues(open_repo(github, request, match, issues="read")), match["n"])
+    issue = numbered(all_issues(open_repo(github, request, match, issues="read")), match["n"])
+    if "pull_request" in issue:
+        github.authority.api_token(request).require("pull_requests", "read")
+    return issue
 
 
 def open_conversation(github, request, match, level):
@@ -185,6 +203,7 @@ N, SHA = r"(?P<n>\d+)", r"(?P<sha>[0-9a-f]{40})"
 ROUTES = [
     ("GET", REPO % f"/pulls/{N}", get_pull),
     ("PATCH", REPO % f"/pulls/{N}", edit_pull),
+    ("POST", REPO % f"/pulls/{N}/requested_reviewers", request_review),
     ("POST", "/api/graphql", graphql),
     ("GET", REPO % f"/pulls/{N}/files", list_files),
     ("GET", REPO % f"/pulls/{N}/reviews", listing("reviews", pull_requests="read")),

@@ -58,3 +58,6 @@ bool remote_serve_git(const char *name, const char *repo, GError **error);
 
 /* Serves git-lfs as a standalone transfer agent. */
 bool remote_serve_lfs(GError **error);
+
+/* As `ssh-keygen -Y sign` does for git: puts the signature of the commit in that file beside it, as PATH.sig. */
+bool remote_sign(const char *path, GError **error);

@@ -170,7 +170,8 @@ static bool check_setup(const Before *before, const BaseRepo *repo, GError **err
 static bool set_up(Before *before, BaseRepo *repo, GError **error)
 {
     g_autoptr(GString) description = g_string_new(NULL);
-    repo->checkout = checkout_open(before->repos, &before->context, repo->name, repo->commit, description, error);
+    repo->checkout =
+        checkout_open(before->repos, &before->context, repo->name, (Opening){.ref = repo->commit}, description, error);
     return repo->checkout && check_setup(before, repo, error) &&
            services_stop(before->repos, &before->context, repo->checkout, repo->checkout->steps->declared, error);
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Starts a new branch from the base, with the commits and changes that the ended pull request did not have.
 # Whatever state the checkout is in, this loses nothing and does not fail: every tool's way leads through it.
-base=$1 branch=$2 pull_head=$3 last_pushed=$4
+base=$1 branch=$2 pull_head=$3 last_pushed=$4 prefix=$5 ended=$6
 start=refs/remotes/origin/$base
 
 stay() {
@@ -25,7 +25,8 @@ if has_commit "$pull_head"; then
 elif has_commit "$last_pushed"; then
     done_with+=("$last_pushed")
 fi
-mapfile -t later < <(git rev-list --reverse --no-merges HEAD --not "${done_with[@]}" --exclude='origin/thimble/*' --remotes)
+mapfile -t later < <(git rev-list --reverse --no-merges HEAD --not "${done_with[@]}" \
+    --exclude="origin/$prefix*" --exclude="origin/$ended" --remotes)
 
 earlier_stash=$(top_stash)
 git stash push -q --include-untracked -m "Before $branch" || stay

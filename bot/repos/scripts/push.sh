@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2034
 # Commits with the message on standard input, merges what others have pushed to the branch, and pushes it. The
-# arguments after these seven are the paths that the file tools wrote.
-branch=$1 base=$2 default=$3 last_pushed=$4 policy=$5 instead=$6 seen_tips=$7
-first_branch=$branch written=("${@:8}") made='' merged=''
+# arguments after these eight are the paths that the file tools wrote.
+branch=$1 base=$2 default=$3 last_pushed=$4 policy=$5 instead=$6 seen_tips=$7 prefix=$8
+first_branch=$branch written=("${@:9}") made='' merged=''
 message=$(cat)
 
 refuse_if_unfinished() {
@@ -20,7 +20,7 @@ choose_branch() {
     local current
     current=$(git symbolic-ref -q HEAD) || current=
     current=${current#refs/heads/}
-    if [[ $current == thimble/* && $current != "$default" ]]; then
+    if [[ $current == "$prefix"* && $current != "$default" ]]; then
         branch=$current
     elif ! has_commit "refs/heads/$branch" || git merge-base --is-ancestor "refs/heads/$branch" HEAD ||
         [[ -z $(git rev-list -1 "refs/heads/$branch" --not --exclude="origin/$branch" --remotes) ]]; then
@@ -91,10 +91,13 @@ clear_stale_locks
 refuse_if_unfinished
 choose_branch
 if [[ $instead && $branch == "$1" ]]; then
-    say "\`$branch\` is on the remote with no record of this thread's push, so the work goes on in a new branch."
+    why="is on the remote with no record of this thread's push"
+    [[ $branch == "$prefix"* ]] || why="does not begin with \`$prefix\`"
+    say "\`$branch\` $why, so the work goes on in a new branch."
     branch=$instead
     git checkout -q -b "$branch"
 fi
+sign_unsigned
 resolve_written
 find_generated
 commit

@@ -172,8 +172,11 @@ char *description_update(const char *present, const Description *wanted, char **
 bool description_follows(const char *text, const char *template)
 {
     g_autofree char *folded = g_utf8_casefold(text, -1);
-    g_auto(GStrv) lines = g_strsplit(template, "\n", -1);
-    bool any = false;
+    /* A line in a comment or a code block is no heading. */
+    g_autoptr(GRegex) hidden = g_regex_new("<!--.*?(-->|\\z)|^ {0,3}(`{3,}|~{3,}).*?(^ {0,3}\\2|\\z)",
+                                           G_REGEX_DOTALL | G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autofree char *shown = g_regex_replace_literal(hidden, template, -1, 0, "", 0, NULL);
+    g_auto(GStrv) lines = g_strsplit(shown ?: "", "\n", -1);
     for (char **line = lines; *line; line++) {
         size_t level = strspn(*line, "#");
         if (level == 0 || (*line)[level] != ' ')
@@ -181,9 +184,8 @@ bool description_follows(const char *text, const char *template)
         g_autofree char *heading = g_utf8_casefold(g_strchomp(*line), -1);
         if (!strstr(folded, heading))
             return false;
-        any = true;
     }
-    return any;
+    return true;
 }
 
 char *description_quote(const char *words)

@@ -16,7 +16,7 @@ char *description_new(const Description *wanted);
 /* The new description, or NULL if the present one needs no change. Sets `*record` in both cases. */
 char *description_update(const char *present, const Description *wanted, char **record);
 
-/* Whether the text has every heading of the template. A template without any is never taken as followed. */
+/* Whether the text has every heading of the template. */
 bool description_follows(const char *text, const char *template);
 
 /* The model's words as a quotation in which no line is a command to a bot and no name is a mention. */

@@ -154,7 +154,8 @@ static bool update_forge(LockedPull *pull, const GPtrArray *pictures, PullPictur
 {
     if (!held->branch) {
         g_autofree char *suffix = text_random_hex(4);
-        held->branch = g_strdup_printf(OWN_PREFIX "pictures-%" PRId64 "-%s", pull->row->number, suffix);
+        g_autofree char *prefix = setting_text(pull->pulls->config, SETTING_branch_prefix);
+        held->branch = g_strdup_printf("%spictures-%" PRId64 "-%s", prefix, pull->row->number, suffix);
     }
     g_autoptr(GError) cause = NULL;
     if (!pull_pictures_put(pull->pulls->store, pull->row->id, &(PullPictures){"?", held->branch, held->urls}, error))

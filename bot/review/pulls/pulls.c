@@ -36,9 +36,50 @@ static bool offer_button(const LockedPull *pull, GError **error)
     return locked_pull_post(pull, (Post){.key = "draft", .text = text, .buttons = buttons}, error);
 }
 
-static bool finish_opening(Pulls *pulls, Context *context, int64_t id, const ForgeOpenedPull *opened,
-                           const ForgePull *asked, GString *out, GError **error)
+/* A title that differs from the one that Thimble last wrote is a person's. */
+static bool correct_title(LockedPull *pull, const char *title, GString *out, GError **error)
 {
+    if (!locked_pull_fetch(pull, error))
+        return false;
+    const char *present = forge_pull_title(pull->item.forge, pull->remote);
+    if (g_str_equal(present, title))
+        return pull_set_title(pull->pulls->store, pull->row->id, title, error);
+    if (g_strcmp0(present, pull->row->title) != 0) {
+        g_string_append_printf(out, "Its title was kept, since a person %s edited it.\n",
+                               pull->row->title ? "has" : "may have");
+        return true;
+    }
+    if (!forge_set_pull_title(pull->item, pull->remote, title, pull->wait, error))
+        return false;
+    g_string_append(out, "It has your new title.\n");
+    return pull_set_title(pull->pulls->store, pull->row->id, title, error);
+}
+
+/* One at a time, since a forge refuses a whole list for one name. The pull request stands whatever happens here. */
+static bool request_reviews(LockedPull *pull, const json_t *reviewers, GString *out, GError **error)
+{
+    if (json_array_size(reviewers) > 0 && !locked_pull_fetch(pull, error))
+        return false;
+    for (size_t i = 0; i < json_array_size(reviewers); i++) {
+        const char *typed = json_string_value(json_array_get(reviewers, i));
+        const char *login = typed + (typed[0] == '@');
+        g_autoptr(GError) refusal = NULL;
+        if (forge_request_review(pull->item, login, pull->wait, &refusal))
+            g_string_append_printf(out, "Asked `%s` for a review.\n", login);
+        else
+            g_string_append_printf(
+                out,
+                "No review was requested from `%s`: %s\nA reviewer is named by their login on the "
+                "forge, and needs access to the repository. Ask in the thread if you do not know it.\n",
+                login, refusal->message);
+    }
+    return wait_check(pull->wait, error);
+}
+
+static bool finish_opening(Pulls *pulls, Context *context, int64_t id, const ForgeOpenedPull *opened,
+                           const PullProposal *proposal, GString *out, GError **error)
+{
+    const ForgePull *asked = &proposal->pull;
     const char *url = opened->url;
     bool existed = opened->existed;
     bool is_draft = opened->draft;
@@ -49,6 +90,12 @@ static bool finish_opening(Pulls *pulls, Context *context, int64_t id, const For
                                url);
     g_autoptr(LockedPull) pull = locked_pull_open(pulls, id, context->wait, error);
     if (!pull || (is_draft && !offer_button(pull, error)))
+        return false;
+    g_autofree char *title = secret_mask(asked->title);
+    if (existed && proposal->keeps_title)
+        g_string_append(out, "Its title was kept.\n");
+    if ((existed && !proposal->keeps_title && !correct_title(pull, title, out, error)) ||
+        !request_reviews(pull, proposal->reviewers, out, error))
         return false;
     if (!existed || !*asked->body) {
         /* Pictures need the pull request to exist. If this fails, the next poll tries again. */
@@ -68,15 +115,17 @@ bool pulls_open(Pulls *pulls, Context *context, const PullProposal *proposal, GS
     g_autofree char *summary = source ? write_summary(pulls, context, source, proposal, out, error) : NULL;
     /* A direct command's text is a person's own, or what an admin has approved. */
     if (!summary || !access_check_push(pulls->repos, context->thread, error) ||
-        (!context->direct && !approval_check_pull(source, context, &proposal->pull, error)))
+        (!context->direct && !approval_check_pull(source, context, &proposal->pull, proposal->reviewers, error)))
         return false;
     const Principal *person = &context->principal;
+    g_autofree char *title = secret_mask(proposal->pull.title);
     Pull row = {.thread = context->thread->id,
                 .repo = source->grant->name,
                 .mirror = source->mirror,
                 .branch = (char *)proposal->pull.head,
                 .base = (char *)proposal->pull.base,
                 .requester = (char *)(text_is_empty(person->name) ? person->id : person->name),
+                .title = title,
                 .summary = summary,
                 .footnote = (char *)proposal->footnote};
     g_autofree char *record = row.record = pulls_write_record(pulls, context->thread, &row, error);
@@ -91,7 +140,7 @@ bool pulls_open(Pulls *pulls, Context *context, const PullProposal *proposal, GS
     row.number = opened->number;
     row.url = opened->url;
     return pull_upsert(pulls->store, &row, &row.id, error) &&
-           finish_opening(pulls, context, row.id, opened, &proposal->pull, out, error);
+           finish_opening(pulls, context, row.id, opened, proposal, out, error);
 }
 
 static bool has_name(const Pull *pull, const char *name)

@@ -14,11 +14,14 @@ void pulls_free(Pulls *pulls);
 typedef struct {
     const char *repo;
     ForgePull pull;
-    const char *footnote; /* Thimble's own remark, or NULL */
-    const char *attempt;  /* an id that stays the same when a restart repeats this request, and only then */
+    const char *footnote;    /* Thimble's own remark, or NULL */
+    const char *attempt;     /* an id that stays the same when a restart repeats this request, and only then */
+    const json_t *reviewers; /* an array of logins to ask for a review; may be NULL */
+    bool keeps_title;        /* of a pull request that is already open */
 } PullProposal;
 
-/* Opens a draft for the pushed branch, or brings the open one's description up to date, and says which in `out`. */
+/* Opens a draft for the pushed branch, or brings the open one's title and description up to date, and says which in
+ * `out`. */
 G_GNUC_WARN_UNUSED_RESULT
 bool pulls_open(Pulls *pulls, Context *context, const PullProposal *proposal, GString *out, GError **error);
 

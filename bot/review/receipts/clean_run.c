@@ -92,7 +92,8 @@ static Checkout *check_out(Runner *runner, const char *repo, GError **error)
     Repos *repos = runner->receipts->repos;
     const Overlay *overlay = runner->overlay;
     g_autoptr(GString) description = g_string_new(NULL);
-    g_autoptr(Checkout) checkout = checkout_open(repos, &runner->context, repo, runner->commit, description, error);
+    g_autoptr(Checkout) checkout =
+        checkout_open(repos, &runner->context, repo, (Opening){.ref = runner->commit}, description, error);
     if (!checkout || !confirm_commit(runner, checkout, error) || (overlay && !lay_over(runner, checkout, error)))
         return NULL;
     Steps *steps = runner->run->steps = recipe_look(repos, &runner->context, checkout, error);

@@ -8,3 +8,16 @@ CREATE TABLE seen_files (
     digest INTEGER NOT NULL,
     PRIMARY KEY (thread, path, digest)
 ) WITHOUT ROWID;
+ALTER TABLE pulls ADD COLUMN title TEXT; -- as Thimble last wrote it
+
+-- The branches that a checkout has left, so that it can go back to one.
+CREATE TABLE former_branches (
+    workspace INTEGER NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    repo TEXT NOT NULL COLLATE NOCASE,
+    branch TEXT NOT NULL,
+    base TEXT NOT NULL,
+    PRIMARY KEY (workspace, repo, branch)
+) WITHOUT ROWID;
+CREATE TRIGGER keep_former_branch AFTER UPDATE OF branch ON checkouts WHEN new.branch != old.branch BEGIN
+    REPLACE INTO former_branches VALUES (old.workspace, old.repo, old.branch, old.base);
+END;

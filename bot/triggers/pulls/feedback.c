@@ -47,17 +47,37 @@ static bool mention(const LockedPull *pull, const char *key, const char *post_ke
            pull_event_add(pull->pulls->store, pull->row->id, key, error);
 }
 
+static bool is_named_bot(const char *bots, const char *login)
+{
+    g_auto(GStrv) names = setting_split(bots);
+    for (char **name = names; *name; name++)
+        if (**name && g_ascii_strcasecmp(*name, login) == 0)
+            return true;
+    return false;
+}
+
+static char *describe_stranger(const LockedPull *pull, const char *author, const char *bots)
+{
+    /* Only a login that is safe to paste into a shell is put in a command. */
+    if (!g_regex_match_simple("\\A[\\w.-]+\\[bot\\]\\z", author, G_REGEX_RAW, 0))
+        return g_strdup_printf("`%s` reviewed %s but is not known to have write access, so I am not acting on it.",
+                               author, pull->link);
+    return g_strdup_printf("`%s` reviewed %s but is a bot that no admin has named, so I am not acting on it. An admin "
+                           "can name it for its later reviews: `thimble config set review_bots '%s%s%s'`.",
+                           author, pull->link, bots, *bots && !g_str_has_suffix(bots, ",") ? "," : "", author);
+}
+
 /* A stranger's words reach neither the model nor the thread. */
 static bool take_review(const LockedPull *pull, const ForgeReview *review, const char *key, Feedback *feedback,
                         GError **error)
 {
     g_autofree char *author = g_strdelimit(text_one_line(review->author, MAX_NAME), "`", '\'');
-    bool may_write = false;
-    if (!forge_reviewer_may_write(pull->item, review, &may_write, pull->wait, error))
+    g_autofree char *bots = setting_text(pull->pulls->config, SETTING_review_bots);
+    bool may_write = is_named_bot(bots, review->author);
+    if (!may_write && !forge_reviewer_may_write(pull->item, review, &may_write, pull->wait, error))
         return false;
     if (!may_write) {
-        g_autofree char *text = g_strdup_printf(
-            "`%s` reviewed %s but is not known to have write access, so I am not acting on it.", author, pull->link);
+        g_autofree char *text = describe_stranger(pull, author, bots);
         g_autofree char *post_key = g_strconcat("stranger ", author, NULL);
         return mention(pull, key, post_key, text, error);
     }

@@ -93,9 +93,25 @@ static bool sort_changes(View *view, json_t *committed, json_t *ignored, GError 
 }
 
 typedef struct {
-    const char *onto, *message, *name, *email;
+    const char *onto, *message, *name, *email, *committer_email, *signature;
     int64_t time;
 } ComposeArgs;
+
+static bool write_commit(const View *view, const ComposeArgs *args, git_buf *text, git_oid *id, GError **error)
+{
+    g_autoptr(git_signature) author = NULL;
+    g_autoptr(git_signature) committer = NULL;
+    const git_commit *parents[] = {view->commit};
+    const char *doing = "committing";
+    return job_check(git_signature_new(&author, args->name, args->email, args->time, 0), doing, error) &&
+           job_check(git_signature_new(&committer, args->name, args->committer_email ?: args->email, args->time, 0),
+                     doing, error) &&
+           job_check(git_commit_create_buffer(text, view->repository, author, committer, NULL, args->message,
+                                              view->tree, view->commit ? 1 : 0, parents),
+                     doing, error) &&
+           job_check(git_commit_create_with_signature(id, view->repository, text->ptr, args->signature, NULL), doing,
+                     error);
+}
 
 json_t *job_compose(const Job *job, GError **error)
 {
@@ -104,7 +120,9 @@ json_t *job_compose(const Job *job, GError **error)
     if (!members_parse(job->args,
                        MEMBERS({"onto", .optional = true, .text = &args.onto}, {"message", .text = &args.message},
                                {"name", .text = &args.name}, {"email", .text = &args.email},
-                               {"time", .size = &args.time}),
+                               {"time", .size = &args.time},
+                               {"committer_email", .optional = true, .text = &args.committer_email},
+                               {"signature", .optional = true, .text = &args.signature}),
                        error) ||
         !view_open(&view, job, error) || (args.onto && !move_onto(&view, args.onto, error)))
         return NULL;
@@ -114,15 +132,11 @@ json_t *job_compose(const Job *job, GError **error)
     if (json_array_size(committed) == 0)
         return json_pack("{s:n, s:i, s:O, s:O}", "commit", "pack_size", 0, "committed", committed, "ignored", ignored);
 
-    g_autoptr(git_signature) author = NULL;
+    g_auto(git_buf) text = GIT_BUF_INIT;
     git_oid id;
     json_int_t size = 0;
-    if (!job_check(git_signature_new(&author, args.name, args.email, args.time, 0), "signing", error) ||
-        !job_check(git_commit_create_v(&id, view.repository, NULL, author, author, NULL, args.message, view.tree,
-                                       view.commit ? 1 : 0, view.commit),
-                   "committing", error) ||
-        !write_pack(&view, &id, &size, error))
+    if (!write_commit(&view, &args, &text, &id, error) || !write_pack(&view, &id, &size, error))
         return NULL;
-    return json_pack("{s:s, s:I, s:O, s:O}", "commit", git_oid_tostr_s(&id), "pack_size", size, "committed", committed,
-                     "ignored", ignored);
+    return json_pack("{s:s, s:s, s:I, s:O, s:O}", "commit", git_oid_tostr_s(&id), "text", text.ptr, "pack_size", size,
+                     "committed", committed, "ignored", ignored);
 }

@@ -72,6 +72,7 @@ json_t *job_pack(const Job *job, GError **error);
 json_t *job_inspect(const Job *job, GError **error);
 json_t *job_conflicts(const Job *job, GError **error);
 json_t *job_contains(const Job *job, GError **error);
+json_t *job_workflows(const Job *job, GError **error);
 json_t *job_send(const Job *job, GError **error);
 json_t *job_lfs_get(const Job *job, GError **error);
 json_t *job_lfs_put(const Job *job, GError **error);

@@ -38,6 +38,7 @@ static const Operation operations[] = {
     {"conflicts", .mirror = READS, .run = job_conflicts},
     {"inspect", .mirror = READS, .quarantine = WRITES, .run = job_inspect},
     {"contains", .mirror = READS, .run = job_contains},
+    {"workflows", .mirror = READS, .quarantine = READS, .run = job_workflows},
     {"send", .mirror = READS, .quarantine = WRITES, .remote = WRITES, .run = job_send},
     {"lfs_get", .mirror = WRITES, .remote = READS, .run = job_lfs_get},
     {"lfs_put", .remote = WRITES, .run = job_lfs_put},

@@ -108,6 +108,23 @@ static void test_the_cause_is_among_the_few_lines(void)
     }
 }
 
+static void test_only_a_missing_heading_breaks_a_template(void)
+{
+    static const struct {
+        const char *template, *text;
+        bool follows;
+    } rows[] = {
+        {"<!-- Say what changed and why. -->", "A fix.", true},
+        {"- [ ] Tests\n- [ ] Docs", "- [x] Tests\n- [ ] Docs", true},
+        {"## Why\n<!--\n## Screenshots\n-->", "## Why\nA fix.", true},
+        {"## Why\n```sh\n# how to test\n```", "## why\nA fix.", true},
+        {"<!-- a -->\n## Why\n<!-- b -->", "A fix.", false},
+        {"```\nx\n```\n## Why", "A fix.", false},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+        g_assert_cmpint(description_follows(rows[i].text, rows[i].template), ==, rows[i].follows);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -119,5 +136,6 @@ int main(int argc, char **argv)
     g_test_add_func("/pulls/description/the-longest-is-read", test_the_longest_description_is_read);
     g_test_add_func("/pulls/excerpt/first-error-and-end", test_an_excerpt_has_the_first_error_and_the_end);
     g_test_add_func("/pulls/excerpt/cause", test_the_cause_is_among_the_few_lines);
+    g_test_add_func("/pulls/description/template", test_only_a_missing_heading_breaks_a_template);
     return g_test_run();
 }

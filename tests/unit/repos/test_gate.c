@@ -25,6 +25,18 @@ static const Case cases[] = {
     {"ref/similar-prefix",
      {"refs/heads/thimbles/x", "new", .default_branch = "main"},
      .code = ERROR_BRANCH_NOT_ALLOWED},
+    {"ref/another-prefix",
+     {"refs/heads/feature/x", "new", .default_branch = "main", .prefix = "feature/"},
+     .code = PASSES},
+    {"ref/former-prefix",
+     {OWN, "new", .default_branch = "main", .prefix = "feature/"},
+     .code = ERROR_BRANCH_NOT_ALLOWED},
+    {"ref/pushed-under-a-former-prefix",
+     {OWN, "new", false, "main", "a", BRANCH_OF_THIS_THREAD, "a", .prefix = "feature/"},
+     .code = PASSES},
+    {"ref/default-under-another-prefix",
+     {"refs/heads/release-1", "new", .default_branch = "release-1", .prefix = "release-"},
+     .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/climbs", {"refs/heads/thimble/../main", "new", .default_branch = "main"}, .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/second-refspec", {OWN ":refs/heads/main", "new", .default_branch = "main"}, .code = ERROR_BRANCH_NOT_ALLOWED},
     {"ref/pattern", {"refs/heads/thimble/*", "new", .default_branch = "main"}, .code = ERROR_BRANCH_NOT_ALLOWED},
@@ -84,8 +96,10 @@ static void test_case(const void *data)
         g_array_append_vals(found.findings[kind], &(Finding){"new", "file", ""}, row->findings >> kind & 1);
     }
 
-    bool passed = row->dropped ? gate_check_commits(&row->facts, &found, own_commits, &error)
-                               : gate_check_ref(&row->facts, &error);
+    RefFacts facts = row->facts;
+    facts.prefix = facts.prefix ?: "thimble/";
+    bool passed =
+        row->dropped ? gate_check_commits(&facts, &found, own_commits, &error) : gate_check_ref(&facts, &error);
     g_assert_cmpint(passed ? PASSES : (int)error_code(error), ==, row->code);
 }
 

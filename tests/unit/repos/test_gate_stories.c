@@ -117,6 +117,7 @@ static bool ask_gate(const Story *story, const Push *push, GError **error)
                  : branch->owner == push->who ? BRANCH_OF_THIS_THREAD
                                               : BRANCH_OF_OTHER_THREAD,
         .last_pushed = last_pushed,
+        .prefix = "thimble/",
     };
     g_auto(Inspection) found = inspect(story, push);
     g_auto(GStrv) own_commits = names_of(story->written_by[push->who]);

@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Goes to one of the thread's branches, or begins it at `start`. Uncommitted changes come along, as with `git switch`.
+branch=$1 base=$2 start=$3 ref=$4
+
+go() {
+    GIT_LFS_SKIP_SMUDGE=1 git checkout -q "$@" -- ||
+        refuse conflict "git could not go to $branch:" "Push, stash or discard the changes, then try again."
+}
+
+follow() {
+    git config "branch.$branch.remote" origin
+    git config "branch.$branch.merge" "refs/heads/$1"
+}
+
+clear_stale_locks
+[[ ! -d .git/rebase-merge && ! -d .git/rebase-apply && ! -f .git/MERGE_HEAD ]] ||
+    refuse conflict "a merge or a rebase is in progress" "Finish or abort it, then try again."
+git fetch -q --tags --no-recurse-submodules origin
+before=$(git rev-parse -q --verify HEAD) || true
+old=$(git symbolic-ref -q --short HEAD) || true
+if has_commit "refs/heads/$branch"; then
+    go "$branch"
+elif has_commit "refs/remotes/origin/$branch"; then
+    go --no-track -b "$branch" "refs/remotes/origin/$branch"
+    follow "$branch"
+else
+    # With no commits of its own, the work only takes a name, and stays on the commit that it began from.
+    [[ $ref || ($before && $(git rev-list -1 HEAD --not "${start:-HEAD}")) ]] || start=
+    go --no-track -b "$branch" ${start:+"$start^{commit}"}
+    follow "$base"
+fi
+[[ -z $(git status --porcelain --untracked-files=no) ]] || say "The uncommitted changes have come along."
+if [[ $before == "$(git rev-parse -q --verify HEAD)" ]]; then
+    echo ::set-up
+    exit
+fi
+[[ ! $before || -z $(git rev-list -1 "$before" --not --remotes HEAD) ]] ||
+    say "The unpushed commits from before stay on \`${old:-$before}\`."
+fill_lfs_files
+fill_submodules
