@@ -118,8 +118,17 @@ export const modelConnection = connectionRegion((context) => {
       { name: "THIMBLE_MODEL_KEY", label: "API key", optional: true, hint: "A local server may need none." },
     ],
     [
-      { name: "THIMBLE_MODEL_URL", label: "Model address", hint: ["Its base URL, which mostly ends in ", code("/v1"), "."] },
-      { name: "THIMBLE_MODEL_HEADERS", label: "Extra headers", example: "Name: value; Other: value", hint: "Kept like a key." },
+      {
+        name: "THIMBLE_MODEL_URL",
+        label: "Model address",
+        hint: ["Its base URL, which mostly ends in ", code("/v1"), "."],
+      },
+      {
+        name: "THIMBLE_MODEL_HEADERS",
+        label: "Extra headers",
+        example: "Name: value; Other: value",
+        hint: "Kept like a key.",
+      },
       { name: "THIMBLE_AWS_ACCESS_KEY_ID", label: "AWS access key ID", hint: "For Bedrock with signed requests." },
       { name: "THIMBLE_AWS_SECRET_ACCESS_KEY", label: "AWS secret access key" },
       { name: "THIMBLE_AWS_SESSION_TOKEN", label: "AWS session token", hint: "Only for temporary credentials." },

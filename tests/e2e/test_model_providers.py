@@ -115,8 +115,10 @@ def test_a_refused_turn_is_left_out_and_a_fallback_answers(model, talker):
     assert talker.ask("Third").strip() == "Three."
     assert model.requests[-1].messages == ["First", "Third"] and "One." in model.requests[-1].text
 
+    declined = Reply(calls=[PLAN], fallback="claude-opus-4-8", **MEASURED)
+    model.script(declined, declined, "Four.")
+    assert "`model_refused`" in talker.ask("Fourth", thread="off")
     talker.configure(model_fallback=True)
-    model.script(Reply(calls=[PLAN], fallback="claude-opus-4-8", **MEASURED), "Four.")
     posted = talker.ask("Fourth", thread="other")
     assert "`claude-opus-4-8` answered" in posted and "Four." in posted
     assert [result.call.name for result in model.requests[-1].results] == [PLAN.name]

@@ -10,7 +10,7 @@ import secrets
 
 from PIL import Image
 
-from standins.model_conversation import Call, Conversation, Item, Rejected
+from standins.model_conversation import Call, Conversation, Item, Rejected, Reply
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 

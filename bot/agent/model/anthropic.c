@@ -72,7 +72,7 @@ static json_t *write_messages(const Model *model, const json_t *items)
 
 static bool has_long_argument(const json_t *schema)
 {
-    static const char *const names[] = {"content", "new", "edits", "files", "code", "command", "body", "instructions"};
+    static const char *const names[] = {"content", "new", "files", "code", "command", "body"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (json_object_get(json_object_get(schema, "properties"), names[i]))
             return true;

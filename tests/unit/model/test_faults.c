@@ -74,6 +74,18 @@ static void test_row(const void *data)
         g_error("got %s", described);
 }
 
+static void test_connections(void)
+{
+    g_autoptr(GError) refused = NULL;
+    g_autoptr(GError) untrusted = NULL;
+    fail(&refused, ERROR_UNAVAILABLE, "Couldn't connect to server");
+    fail(&untrusted, ERROR_UNAVAILABLE, "SSL certificate problem: self-signed certificate");
+    fault_review_connection(&refused);
+    fault_review_connection(&untrusted);
+    g_assert_error(refused, THIMBLE_ERROR, ERROR_UNAVAILABLE);
+    g_assert_error(untrusted, THIMBLE_ERROR, ERROR_NOT_CONFIGURED);
+}
+
 static void test_delays(void)
 {
     g_assert_cmpfloat(fault_delay_s(1, "1500", "9"), ==, 1.5);
@@ -107,6 +119,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         g_test_add_data_func(rows[i].name, &rows[i], test_row);
+    g_test_add_func("/faults/connections", test_connections);
     g_test_add_func("/faults/delays", test_delays);
     g_test_add_func("/prices", test_prices);
     return g_test_run();
