@@ -180,6 +180,12 @@ static bool store_intent(Step *step, const char *key, const json_t *args, GError
     return step_add_intent(step->call.tools->store, step->call.turn->id, key, step->name, masked, &step->id, error);
 }
 
+static bool store_intent_to_read(Step *step, const char *key, const json_t *args, GError **error)
+{
+    DEFER_FLUSH();
+    return store_intent(step, key, args, error);
+}
+
 static StepResult *settle(Step *step, GError **error)
 {
     const Turn *turn = step->call.turn;
@@ -218,7 +224,8 @@ StepResult *tool_run(Tools *tools, Turn *turn, const char *key, const char *name
                                   .images = json_array()}};
     step.context.direct = direct;
     step.context.notices = g_string_new(NULL);
-    if (action == STEP_RUN && !store_intent(&step, key, args, error))
+    if (action == STEP_RUN &&
+        !(tool && tool->only_reads ? store_intent_to_read : store_intent)(&step, key, args, error))
         return NULL;
     perform(&step, args);
     return settle(&step, error);

@@ -180,7 +180,8 @@ bool files_browse(ToolCall *call, const char *action, GError **error)
     g_autofree char *place = g_canonicalize_filename(target.path, NULL);
     g_autofree char *request = files_browse_request(call, target.checkout);
     const Command command = {.script = "browse.sh",
-                             .args = (const char *[]){action, request, place, target.checkout->directory, NULL},
+                             .args = (const char *[]){action, request, place, target.checkout->directory,
+                                                      json_get_text(call->args, "glob", ""), NULL},
                              .env = target.checkout->env,
                              .timeout_s = BROWSE_TIMEOUT_S,
                              .output_limit = BROWSE_OUTPUT_LIMIT};
@@ -228,6 +229,7 @@ const Tool file_tools[] = {
         .subject = "path",
         .needs = NEEDS_WORKSPACE,
         .repeatable = true,
+        .only_reads = true,
         .run = run_read_file,
         .standard = tree_read_file,
         .standard_if = "ref",
@@ -287,6 +289,7 @@ const Tool file_tools[] = {
         .needs = NEEDS_WORKSPACE,
         .offered_with = OFFER_REPO,
         .repeatable = true,
+        .only_reads = true,
         .run = run_search,
         .standard = tree_search,
         .standard_if = "ref",

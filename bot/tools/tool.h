@@ -62,6 +62,7 @@ typedef struct {
     unsigned needs;          /* a row without it is refused */
     unsigned offered_with;   /* the OFFER_ bits that a thread must have */
     bool repeatable;         /* safe to run again if a restart cut it off; otherwise it becomes "interrupted" */
+    bool only_reads;         /* nothing outside the store relies on its intent, which so need not wait for the disk */
     bool (*run)(ToolCall *call, GError **error);
     bool (*standard)(ToolCall *call, GError **error); /* optional: its form for a thread without the coding tier */
     const char *standard_if;                          /* optional: an argument that asks for that form in any thread */

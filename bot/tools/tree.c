@@ -249,6 +249,7 @@ const Tool tree_tools[] = {
         .needs = NEEDS_THREAD,
         .offered_with = OFFER_REPO,
         .repeatable = true,
+        .only_reads = true,
         .run = run_list_files,
     },
     {
@@ -261,6 +262,7 @@ const Tool tree_tools[] = {
         .needs = NEEDS_THREAD,
         .offered_with = OFFER_REPO,
         .repeatable = true,
+        .only_reads = true,
         .run = run_log,
     },
     {
@@ -273,6 +275,7 @@ const Tool tree_tools[] = {
         .needs = NEEDS_THREAD,
         .offered_with = OFFER_REPO,
         .repeatable = true,
+        .only_reads = true,
         .run = run_blame,
     },
     {
@@ -285,6 +288,7 @@ const Tool tree_tools[] = {
         .needs = NEEDS_THREAD,
         .offered_with = OFFER_REPO,
         .repeatable = true,
+        .only_reads = true,
         .run = run_diff,
     },
     {0},

@@ -38,7 +38,20 @@ GStrv browse_folder_names(void *unused G_GNUC_UNUSED, const char *folder)
     return g_strv_builder_end(names);
 }
 
-/* Those that the glob takes, sorted. git names a file with a conflict several times. */
+static void drop_repeats(GPtrArray *sorted)
+{
+    guint kept = 0;
+    for (guint i = 0; i < sorted->len; i++) {
+        char *name = g_steal_pointer(&sorted->pdata[i]);
+        if (kept > 0 && g_str_equal(name, sorted->pdata[kept - 1]))
+            g_free(name);
+        else
+            sorted->pdata[kept++] = name;
+    }
+    g_ptr_array_set_size(sorted, (int)kept);
+}
+
+/* Those that the glob takes, sorted, each once. git ends that of an inner repository with a slash. */
 static GPtrArray *read_names(const Request *request, GError **error)
 {
     g_autoptr(Glob) glob = glob_new(json_get_text(request->args, "glob", ""), error);
@@ -48,13 +61,14 @@ static GPtrArray *read_names(const Request *request, GError **error)
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) path = g_string_new(request->folder);
     size_t size = 0, folder_length = path->len;
-    const char *start = g_bytes_get_data(input, &size), *previous = "";
-    for (const char *name = start; name < start + size; previous = name, name += strlen(name) + 1) {
+    const char *start = g_bytes_get_data(input, &size);
+    for (const char *name = start; name < start + size; name += strlen(name) + 1) {
         g_string_append(g_string_truncate(path, folder_length), name);
-        if (!g_str_equal(name, previous) && glob_takes(glob, path->str, folder_length))
-            g_ptr_array_add(names, g_strdup(name));
+        if (glob_takes(glob, path->str, folder_length))
+            g_ptr_array_add(names, g_strndup(name, strlen(name) - g_str_has_suffix(name, "/")));
     }
     g_ptr_array_sort(names, compare_names);
+    drop_repeats(names);
     return names;
 }
 
@@ -119,7 +133,7 @@ static bool search_file(Search *search, const Request *request, const char *name
     /* git also names links, and files that have been deleted. */
     if (errno != ELOOP && errno != ENOENT && errno != ENOTDIR)
         search_skip(search, path,
-                    errno == EISDIR ? "it is a repository of its own: give it as `path`" : "it cannot be read");
+                    errno == EISDIR ? "it is a folder, such as a submodule: give it as `path`" : "it cannot be read");
     return true;
 }
 

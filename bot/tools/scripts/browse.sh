@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# Runs the action $1 of thimble-browse, with the request $2, on the file or folder $3. $4 is the checkout.
-action=$1 request=$2 place=$3 root=$4 file=''
+# Runs the action $1 of thimble-browse, with the request $2, on the file or folder $3. $4 is the checkout, and
+# $5 the request's glob.
+action=$1 request=$2 place=$3 root=$4 glob=$5 file=''
 if [[ ! -d $place ]]; then
     [[ -e $place ]] || {
         echo "there is no $place"
@@ -12,6 +13,16 @@ fi
 cd "$place" || exit 2
 folder=${PWD%/}/
 
+# What git tracks, and what it does not ignore. Apart, the two run side by side and the second needs no index, which halves
+# the time. Most globs end in plain letters, by which git can drop names early.
+list_repository() {
+    local ending=${glob##*[!a-zA-Z0-9._-]}
+    [[ $glob != '!'* ]] || ending=''
+    {
+        git ls-files -z -- "*$ending" && cat <&3
+    } 3< <(GIT_INDEX_FILE=/nonexistent git ls-files -z --others --exclude-standard -- "*$ending")
+}
+
 list_names() {
     [[ $action != folder ]] || return 0
     [[ ! $file ]] || {
@@ -21,7 +32,7 @@ list_names() {
     # Status 1 means that it is in a repository and not ignored.
     git check-ignore -q --no-index "$PWD" 2>/dev/null
     if (($? == 1)); then
-        git ls-files -z --cached --others --exclude-standard
+        list_repository
     else
         find . -name .git -prune -o -type f -printf '%P\0' 2>/dev/null || true
     fi
