@@ -32,10 +32,11 @@ static bool place_find_path(ToolCall *call, Place *place, GError **error)
 {
     const char *named = json_get_text(call->args, "path", ".");
     g_autofree char *typed = overlay_path(place->tree, named);
-    if (!typed)
-        return fail(error, ERROR_INVALID,
-                    "'%.300s' is outside %s" NEXT_STEP "Give the path from the repository's root.", named,
-                    place->tree->source->grant->name);
+    if (!typed) {
+        fail(error, ERROR_INVALID, "'%.300s' is outside %s" NEXT_STEP "Give the path from the repository's root.",
+             named, place->tree->source->grant->name);
+        return false;
+    }
     if (!(place->path = tree_respell(place->tree, typed, call->context->wait, error)))
         return false;
     g_autofree char *root = overlay_root(place->tree);

@@ -62,7 +62,7 @@ def test_nothing_waits_for_a_person(coding):
 def test_failures_are_explained(coding):
     thimble = coding()
     assert "oops\n[exit status 3]" in thimble.ask(r"!run printf '\033[31moops\033[0m' >&2; exit 3")
-    assert "50%\ndone" in thimble.ask(r"!run printf '50%%\rdone'")
+    assert "```\ndone\n```" in thimble.ask(r"!run printf '50%%\rdone'")
     assert "SIGSEGV" in thimble.ask("!run kill -SEGV $$")
     missing = thimble.ask("!run cobolc --version")
     assert re.search("tool_missing:.*cobolc", missing) and "thimble sandbox install" in missing
