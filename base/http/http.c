@@ -152,6 +152,7 @@ static void configure(Transfer *transfer, const Url *url, struct curl_slist *hea
     /* Empty texts keep libcurl from reading the environment in its own way. */
     curl_easy_setopt(easy, CURLOPT_PROXY, url_proxy(url) ?: "");
     curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    curl_easy_setopt(easy, CURLOPT_PROXYPORT, 80L); /* if it names none, as in base/proxy.c */
     if (network_env_get(NETWORK_CA_FILE))
         curl_easy_setopt(easy, CURLOPT_CAINFO, network_env_get(NETWORK_CA_FILE));
     if (request->body || request->body_fd || g_strcmp0(request->method, "POST") == 0)

@@ -146,6 +146,7 @@ def test_commits_with_no_address_work_as_in_git(thimble, model, shop, fetch, ins
     commit_as(shop, "Ann Lee 1700000000 +0100", "by Ann")
     tip = commit_as(shop, "Bob <> 1700000001 +0100", "by Bob")
     shop.git("tag", "-a", "v1", "-m", "One", "main~")
+    shop.git("tag", "light", "main~")
     fetch()
     for tool in ("git_log", "git_blame"):
         shown = model.run_tool(thimble, tool, path="README.md")

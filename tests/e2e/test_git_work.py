@@ -248,6 +248,10 @@ def test_lfs_files_have_their_real_content_both_ways(on_github, folder):
     remote = thimble.remote
     remote.lfs[oid] = logo
     assert value_of(thimble, "sha256sum <static/logo.png; git status --porcelain") == f"{oid}  -"
+    (cached,) = thimble.state.glob(f"mirrors/*/lfs/objects/*/*/{oid}")
+    cached.write_bytes(bytes(len(logo)))
+    refetch = "rm -r .git/lfs/objects static/logo.png; git checkout -q .; sha256sum <static/logo.png"
+    assert value_of(thimble, refetch) == f"{oid}  -"
     (folder / "shots").mkdir()
     thimble.ask("!shot file:///workspace/shop/index.html", "--out", folder / "shots")
     (shot,) = (folder / "shots").iterdir()

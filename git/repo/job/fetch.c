@@ -1,12 +1,11 @@
 /* Brings a mirror up to date, durably, and mends it first if it is damaged. */
 #include <fcntl.h>
 #include <ftw.h>
-#include <git2/odb_backend.h>
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/text.h"
 #include "git/repo/job/identity.h"
+#include "git/repo/job/local.h"
 #include "git/repo/job/mend.h"
 #include "git/repo/job/offers.h"
 #include "git/repo/job/pack.h"
@@ -15,7 +14,8 @@
 
 typedef struct {
     Transport transport;
-    int64_t max_bytes, received_bytes;
+    int64_t max_bytes;
+    bool is_too_large;
     GArray *tips;    /* of the mirror */
     json_t *listing; /* the remote's {head, refs} */
 } Fetch;
@@ -65,15 +65,6 @@ json_t *job_tidy(const Job *job, GError **error G_GNUC_UNUSED)
     return json_object();
 }
 
-static bool check_size(const Fetch *fetch, GError **error)
-{
-    if (fetch->received_bytes <= fetch->max_bytes)
-        return true;
-    g_autofree char *limit = text_size((uint64_t)fetch->max_bytes);
-    return fail(error, ERROR_TOO_LARGE, "the remote sent more than %s" NEXT_STEP "An admin can raise max_fetch_mb.",
-                limit);
-}
-
 static GArray *choose_offers(const Fetch *fetch, git_repository *into)
 {
     return offers_choose(into, fetch->tips, json_object_get(fetch->listing, "refs"),
@@ -83,8 +74,8 @@ static GArray *choose_offers(const Fetch *fetch, git_repository *into)
 static int on_received(const git_indexer_progress *progress, void *data)
 {
     Fetch *fetch = data;
-    fetch->received_bytes = (int64_t)progress->received_bytes;
-    return check_size(fetch, NULL) ? job_on_objects(progress, data) : GIT_EUSER;
+    fetch->is_too_large = progress->received_bytes > (uint64_t)fetch->max_bytes;
+    return fetch->is_too_large ? GIT_EUSER : job_on_objects(progress, data);
 }
 
 static int on_text(const char *text G_GNUC_UNUSED, int length G_GNUC_UNUSED, void *data)
@@ -116,21 +107,9 @@ static bool download(Fetch *fetch, git_repository *into, GError **error)
     int result = git_remote_download(remote, &(git_strarray){specs, 2}, &options);
     identity_read_verbatim(false);
     transport->offers = NULL;
-    return result >= 0 || (check_size(fetch, error) && transport_check(transport, result, error));
-}
-
-typedef struct {
-    Fetch *fetch;
-    git_odb_writepack *pack;
-    git_indexer_progress progress;
-} Copy;
-
-static bool store_piece(void *data, const char *piece, size_t size, GError **error)
-{
-    Copy *copy = data;
-    copy->fetch->received_bytes += (int64_t)size;
-    return check_size(copy->fetch, error) &&
-           job_check(copy->pack->append(copy->pack, piece, size, &copy->progress), "storing a pack", error);
+    if (result < 0 && fetch->is_too_large)
+        return transport_fail_too_large(fetch->max_bytes, error);
+    return transport_check(transport, result, error);
 }
 
 static GArray *find_missing(git_odb *objects, json_t *refs)
@@ -146,11 +125,9 @@ static GArray *find_missing(git_odb *objects, json_t *refs)
     return missing;
 }
 
-/* libgit2's own way opens the remote itself, so identity.h would not apply, and it sends every tag's files each time.
- */
 static bool copy_from_local(Fetch *fetch, git_repository *into, GError **error)
 {
-    g_autoptr(git_repository) remote = transport_open_local(fetch->transport.job, error);
+    g_autoptr(git_repository) remote = local_open(fetch->transport.job, false, error);
     g_autoptr(git_odb) objects = NULL;
     if (!remote || !(fetch->listing = refs_of(remote, error)) ||
         !job_check(git_repository_odb(&objects, into), "opening the mirror", error))
@@ -159,13 +136,7 @@ static bool copy_from_local(Fetch *fetch, git_repository *into, GError **error)
     if (wants->len == 0)
         return true;
     g_autoptr(GArray) offers = choose_offers(fetch, into);
-    Copy copy = {.fetch = fetch};
-    if (!job_check(git_odb_write_pack(&copy.pack, objects, job_on_objects, NULL), "storing a pack", error))
-        return false;
-    bool stored = pack_build(remote, wants, offers, 0, store_piece, &copy, error) &&
-                  job_check(copy.pack->commit(copy.pack, &copy.progress), "storing a pack", error);
-    copy.pack->free(copy.pack);
-    return stored;
+    return local_copy(remote, into, wants, offers, fetch->max_bytes, error);
 }
 
 static bool bring(Fetch *fetch, git_repository *into, GError **error)

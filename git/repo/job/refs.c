@@ -132,22 +132,28 @@ static bool is_advertised(const git_remote_head **heads, size_t count, const git
     return false;
 }
 
-void refs_skip_unrelated(const Job *job, git_remote *remote, const char *ref)
+GArray *refs_push_bases(const Job *job)
 {
     g_autofree char *path = g_build_filename(job->quarantine, PUSH_BASES_FILE, NULL);
     g_autofree char *content = NULL;
+    size_t size = 0;
+    if (!g_file_get_contents(path, &content, &size, NULL))
+        return NULL;
+    return g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(git_oid)), content, (unsigned)(size / sizeof(git_oid)));
+}
+
+void refs_skip_unrelated(const Job *job, git_remote *remote, const char *ref)
+{
+    g_autoptr(GArray) bases = refs_push_bases(job);
     const git_remote_head **heads = NULL;
-    size_t size = 0, count = 0;
-    if (!g_file_get_contents(path, &content, &size, NULL) || git_remote_ls(&heads, &count, remote) < 0)
+    size_t count = 0;
+    if (!bases || git_remote_ls(&heads, &count, remote) < 0)
         return;
-    const git_oid *bases = (const git_oid *)content;
-    size_t base_count = size / sizeof *bases;
-    for (size_t i = 0; i < base_count; i++)
-        if (!is_advertised(heads, count, &bases[i]))
+    for (unsigned i = 0; i < bases->len; i++)
+        if (!is_advertised(heads, count, &g_array_index(bases, git_oid, i)))
             return;
     /* libgit2 has no option for this, but it passes over a ref whose id is zero. */
     for (size_t i = 0; i < count; i++)
-        if (!g_str_equal(heads[i]->name, ref) &&
-            !bsearch(&heads[i]->oid, bases, base_count, sizeof *bases, job_compare_ids))
+        if (!g_str_equal(heads[i]->name, ref) && !g_array_binary_search(bases, &heads[i]->oid, job_compare_ids, NULL))
             ((git_remote_head *)heads[i])->oid = (git_oid){0};
 }

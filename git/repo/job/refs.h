@@ -21,6 +21,9 @@ G_GNUC_WARN_UNUSED_RESULT bool refs_update(const Job *job, git_repository *mirro
 G_GNUC_WARN_UNUSED_RESULT
 bool refs_note_push_bases(const Job *job, const GArray *tips, GError **error);
 
+/* Those tips, or NULL if none were noted. */
+GArray *refs_push_bases(const Job *job);
+
 /* Before a push to `ref`: if the connected remote still has the noted tips, has libgit2 pass over the others. It would
  * read the whole tree of each. */
 void refs_skip_unrelated(const Job *job, git_remote *remote, const char *ref);

@@ -1,7 +1,5 @@
 /* Probe and send. fetch.c has the third operation that speaks to a git remote. */
-#include <errno.h>
-#include <unistd.h>
-
+#include "git/repo/job/local.h"
 #include "git/repo/job/refs.h"
 #include "git/repo/job/sideband.h"
 #include "git/repo/job/transport.h"
@@ -10,7 +8,7 @@
 
 typedef struct {
     Transport transport;
-    bool tip_moved, tip_agreed;
+    bool tip_moved;
     git_oid expected_tip;
     Sideband said;
     char *rejection; /* of the pushed ref */
@@ -41,7 +39,6 @@ static int on_negotiation(const git_push_update **updates, size_t count, void *d
 {
     Session *session = data;
     session->tip_moved = count != 1 || !git_oid_equal(&updates[0]->src, &session->expected_tip);
-    session->tip_agreed = !session->tip_moved;
     return session->tip_moved ? GIT_EUSER : 0;
 }
 
@@ -68,8 +65,7 @@ static bool check_push(Session *session, int result, GError **error)
 {
     const char *said = sideband_finish(&session->said);
     if (session->tip_moved)
-        return fail(error, ERROR_CONFLICT,
-                    "the branch moved on the remote during the push" NEXT_STEP "Run `git pull`, then push again.");
+        return transport_fail_moved(error);
     if (session->rejection)
         return fail(error, ERROR_PUSH_REJECTED, "the remote said: %s%s%s", said, *said ? "\n" : "", session->rejection);
     const Transport *transport = &session->transport;
@@ -82,28 +78,17 @@ static bool check_push(Session *session, int result, GError **error)
                     "%s (the repository is archived, or Thimble's credential may not write to it)", cause->message);
     if (status / 100 == 4 && status != 401 && status != 404 && status != 408 && status != 429)
         return fail(error, ERROR_PUSH_REJECTED, "%s", cause->message);
-    bool was_sent = job_remote_is_local(transport->job) ? session->tip_agreed : transport->has_posted;
-    if (was_sent && (status == 0 || status >= 500))
+    if (transport->has_posted && (status == 0 || status >= 500))
         return fail(error, ERROR_PUSH_UNKNOWN, "%s%sthe remote gave no answer to the push (%s)", said,
                     *said ? ": " : "", cause->message);
     fail_take(error, &cause);
     return *said ? fail_prefix(error, "%s", said) : false;
 }
 
-static bool check_writable(const Job *job, GError **error)
-{
-    g_autofree char *objects = g_build_filename(job->url, "objects", NULL);
-    if (!job_remote_is_local(job) || access(objects, W_OK) == 0 || errno != EACCES)
-        return true;
-    return fail(error, ERROR_PERMISSION_DENIED,
-                "git runs as user %u, who cannot write to %s" NEXT_STEP "The operator can run: chown -R %u %s",
-                getuid(), job->url, getuid(), job->url);
-}
-
 static json_t *list_local(const Job *job, bool push, GError **error)
 {
-    g_autoptr(git_repository) repository = transport_open_local(job, error);
-    return repository && (!push || check_writable(job, error)) ? refs_of(repository, error) : NULL;
+    g_autoptr(git_repository) repository = local_open(job, push, error);
+    return repository ? refs_of(repository, error) : NULL;
 }
 
 static json_t *list_over_http(const Job *job, bool push, GError **error)
@@ -126,12 +111,7 @@ json_t *job_probe(const Job *job, GError **error)
     return (job_remote_is_local(job) ? list_local : list_over_http)(job, push, error);
 }
 
-typedef struct {
-    const char *commit, *ref, *old;
-    bool force;
-} SendArgs;
-
-static int upload(Session *session, git_remote *remote, const SendArgs *args)
+static int upload(Session *session, git_remote *remote, const RefUpdate *update)
 {
     git_push_options options = {.version = GIT_PUSH_OPTIONS_VERSION,
                                 .pb_parallelism = 1,
@@ -140,33 +120,37 @@ static int upload(Session *session, git_remote *remote, const SendArgs *args)
     int result = git_remote_connect(remote, GIT_DIRECTION_PUSH, &options.callbacks, NULL, NULL);
     if (result < 0)
         return result;
-    refs_skip_unrelated(session->transport.job, remote, args->ref);
-    g_autofree char *spec = g_strdup_printf("%s" OUTGOING ":%s", args->force ? "+" : "", args->ref);
-    /* For a remote that is a path. */
-    git_libgit2_opts(GIT_OPT_ENABLE_FSYNC_GITDIR, 1);
+    refs_skip_unrelated(session->transport.job, remote, update->ref);
+    g_autofree char *spec = g_strdup_printf("%s" OUTGOING ":%s", update->force ? "+" : "", update->ref);
     return git_remote_push(remote, &(git_strarray){&spec, 1}, &options);
+}
+
+static json_t *push_over_http(const Job *job, git_repository *quarantine, const RefUpdate *update, GError **error)
+{
+    g_auto(Session) session = {.transport.job = job, .expected_tip = update->old};
+    g_autoptr(git_reference) source = NULL;
+    g_autoptr(git_remote) remote = NULL;
+    if (!job_check(git_reference_create(&source, quarantine, OUTGOING, &update->commit, 1, NULL), "naming the commit",
+                   error) ||
+        !transport_check(&session.transport, git_remote_create_anonymous(&remote, quarantine, job->url), error) ||
+        !check_push(&session, upload(&session, remote, update), error))
+        return NULL;
+    return json_pack("{s:o}", "said", json_text(session.said.text));
 }
 
 json_t *job_send(const Job *job, GError **error)
 {
-    g_auto(Session) session = {.transport.job = job};
-    SendArgs args = {0};
+    RefUpdate update = {0};
+    const char *commit = NULL, *old = NULL;
     if (!members_parse(job->args,
-                       MEMBERS({"commit", .id = &args.commit}, {"ref", .text = &args.ref},
-                               {"old", .optional = true, .id = &args.old}, {"force", .flag = &args.force}),
+                       MEMBERS({"commit", .id = &commit}, {"ref", .text = &update.ref},
+                               {"old", .optional = true, .id = &old}, {"force", .flag = &update.force}),
                        error))
         return NULL;
-    git_oid commit;
-    g_autoptr(git_reference) source = NULL;
-    g_autoptr(git_remote) remote = NULL;
     g_autoptr(git_repository) quarantine = job_open(job->quarantine, error);
-    if (!quarantine || !check_writable(job, error) ||
-        (args.old && !job_parse_id(&session.expected_tip, args.old, error)) ||
-        !job_parse_id(&commit, args.commit, error) ||
-        !job_check(git_reference_create(&source, quarantine, OUTGOING, &commit, 1, NULL), "naming the commit", error) ||
-        !transport_check(&session.transport, git_remote_create_anonymous(&remote, quarantine, job->url), error))
+    if (!quarantine || !job_parse_id(&update.commit, commit, error) || (old && !job_parse_id(&update.old, old, error)))
         return NULL;
-    if (!check_push(&session, upload(&session, remote, &args), error))
-        return NULL;
-    return json_pack("{s:o}", "said", json_text(session.said.text));
+    if (!job_remote_is_local(job))
+        return push_over_http(job, quarantine, &update, error);
+    return local_push(job, quarantine, &update, error) ? json_pack("{s:s}", "said", "") : NULL;
 }

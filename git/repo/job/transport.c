@@ -11,6 +11,8 @@
 #include "base/http/url.h"
 #include "base/text.h"
 
+/* Some servers speak the smart protocol only to a client whose name begins so. */
+#define USER_AGENT ("User-Agent: git/2.0 (thimble/" THIMBLE_VERSION ")")
 #define DONE "0009done\n"
 
 enum { MAX_WORDS = 600, FIRST_LINES_BYTES = 2048, FINISH_S = 1 };
@@ -47,7 +49,20 @@ typedef struct {
     Transport *transport;
 } Subtransport;
 
-static bool fail_sha256(GError **error)
+bool transport_fail_moved(GError **error)
+{
+    return fail(error, ERROR_CONFLICT,
+                "the branch moved on the remote during the push" NEXT_STEP "Run `git pull`, then push again.");
+}
+
+bool transport_fail_too_large(int64_t max_bytes, GError **error)
+{
+    g_autofree char *limit = text_size((uint64_t)max_bytes);
+    return fail(error, ERROR_TOO_LARGE, "the remote sent more than %s" NEXT_STEP "An admin can raise max_fetch_mb.",
+                limit);
+}
+
+bool transport_fail_sha256(GError **error)
 {
     return fail(error, ERROR_INVALID,
                 "the remote is a SHA-256 repository, and those are not supported" NEXT_STEP
@@ -106,7 +121,7 @@ static bool check_listing(Exchange *exchange, const char *chunk, size_t size, GE
     static const char sign[] = " object-format=sha256";
     GString *lines = exchange->first_lines;
     g_string_append_len(lines, chunk, (gssize)MIN(size, FIRST_LINES_BYTES - lines->len));
-    return !memmem(lines->str, lines->len, sign, strlen(sign)) || fail_sha256(error);
+    return !memmem(lines->str, lines->len, sign, strlen(sign)) || transport_fail_sha256(error);
 }
 
 static bool on_data(void *data, const char *chunk, size_t size, GError **error)
@@ -135,9 +150,7 @@ static bool send_request(Exchange *exchange, GError **error)
     Transport *transport = exchange->transport;
     const Service *service = &services[exchange->service];
     g_autoptr(Secret) login = transport->job->token ? repo_authorization(transport->job->token) : NULL;
-    /* Some servers speak the smart protocol only to a client whose name begins so. */
-    const char *headers[] = {"User-Agent: git/2.0 (thimble/" THIMBLE_VERSION ")", service->accept,
-                             service->content_type ?: "Pragma: no-cache", login, NULL};
+    const char *headers[] = {USER_AGENT, service->accept, service->content_type ?: "Pragma: no-cache", login, NULL};
     HttpRequest *request = &exchange->request;
     /* The size has its limit in the fetch, and the service ends a job that stalls. */
     *request = (HttpRequest){.url = exchange->url,
@@ -284,9 +297,8 @@ void transport_clear(Transport *transport)
 
 git_remote_callbacks transport_callbacks(Transport *transport)
 {
-    return (git_remote_callbacks){.version = GIT_REMOTE_CALLBACKS_VERSION,
-                                  .transport = job_remote_is_local(transport->job) ? NULL : new_transport,
-                                  .payload = transport};
+    return (git_remote_callbacks){
+        .version = GIT_REMOTE_CALLBACKS_VERSION, .transport = new_transport, .payload = transport};
 }
 
 bool transport_check(const Transport *transport, int result, GError **error)
@@ -300,24 +312,4 @@ bool transport_check(const Transport *transport, int result, GError **error)
     if (last && last->klass == GIT_ERROR_NET)
         return fail(error, ERROR_UNAVAILABLE, "the remote: %s", last->message);
     return job_check(result, "the remote", error);
-}
-
-static bool is_sha256(const char *repository)
-{
-    g_autofree char *path = g_build_filename(repository, "config", NULL);
-    git_config *config = NULL;
-    g_auto(git_buf) format = GIT_BUF_INIT;
-    bool is_set = git_config_open_ondisk(&config, path) == 0 &&
-                  git_config_get_string_buf(&format, config, "extensions.objectformat") == 0;
-    git_config_free(config);
-    return is_set && g_str_equal(format.ptr, "sha256");
-}
-
-git_repository *transport_open_local(const Job *job, GError **error)
-{
-    if (is_sha256(job->url))
-        return or_null(fail_sha256(error));
-    /* Unlike job_open, this refuses formats that libgit2 would misread, such as refs in a reftable. */
-    g_autoptr(git_repository) checked = NULL;
-    return job_check(git_repository_open(&checked, job->url), "the remote", error) ? job_open(job->url, error) : NULL;
 }

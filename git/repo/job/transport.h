@@ -16,11 +16,12 @@ typedef struct {
 void transport_clear(Transport *transport);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Transport, transport_clear)
 
-/* Callbacks that use this transport, unless the remote is local. */
 git_remote_callbacks transport_callbacks(Transport *transport);
 
 /* job_check for a call that speaks to the remote. After a refusal the message has its status and its words. */
 G_GNUC_WARN_UNUSED_RESULT bool transport_check(const Transport *transport, int result, GError **error);
 
-/* Opens a remote that is a path. */
-git_repository *transport_open_local(const Job *job, GError **error);
+/* The refusals that a local remote shares. */
+bool transport_fail_moved(GError **error);
+bool transport_fail_too_large(int64_t max_bytes, GError **error);
+bool transport_fail_sha256(GError **error);
