@@ -10,9 +10,9 @@ export default [
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error", "no-eval": "error" } },
   { files: ["admin/page/**", "examples/**", "screenshots/**"], languageOptions: { globals: globals.browser } },
   { files: ["*.mjs", "tests/**", "examples/*/test/**", "workspace/**"], languageOptions: { globals: globals.node } },
-  // thimble-browser appends a call to one of this file's top-level functions.
+  // thimble-browser appends a call to this file's function.
   {
-    files: ["screenshots/in_page.js"],
+    files: ["screenshots/describe_value.js"],
     languageOptions: { sourceType: "script" },
     rules: { "no-unused-vars": ["error", { vars: "local" }], "no-redeclare": ["error", { builtinGlobals: false }] },
   },

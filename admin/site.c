@@ -175,8 +175,9 @@ static bool serve_file(const Bot *bot, const WebRequest *request, WebResponse *r
     g_autoptr(Url) forge_url = forge ? url_parse(forge, NULL) : NULL;
     g_string_append_printf(response->headers,
                            "Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; "
-                           "img-src 'self' blob:; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'; "
-                           "require-trusted-types-for 'script'; form-action %s\r\nReferrer-Policy: same-origin\r\n",
+                           "img-src 'self' blob:; media-src blob:; connect-src 'self'; base-uri 'none'; "
+                           "frame-ancestors 'none'; require-trusted-types-for 'script'; form-action "
+                           "%s\r\nReferrer-Policy: same-origin\r\n",
                            forge_url ? forge_url->origin : forge_default_url());
     return true;
 }

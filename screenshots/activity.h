@@ -4,19 +4,30 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+/* What a page's tabs have reported since the last look. Arrays of lines, each bounded. */
 typedef struct {
-    char *frame; /* the main frame's id */
-    bool loading;
-    GTree *requests;    /* id to URL, of those that should finish before a picture is taken */
-    int64_t changed_us; /* when a request last began or ended */
-    int64_t status;     /* of the document */
-    /* Arrays of lines, each bounded. */
-    json_t *visited; /* the main frame's addresses, in order */
-    json_t *console;
+    json_t *console, *logs; /* errors, and other messages */
     json_t *failed;
+    json_t *unreached; /* HOST:PORT of the failed requests to other machines */
+} Findings;
+
+/* A zeroed Findings is ready for either. */
+void findings_reset(Findings *findings);
+void findings_clear(Findings *findings);
+
+typedef struct {
+    const char *frame; /* the main frame's id; borrowed */
+    bool loading;
+    bool is_error_page;       /* Chromium's own, in place of one that did not load */
+    GTree *requests;          /* id to URL, of those that should finish before a picture is taken */
+    unsigned changes;         /* counts the requests that began or ended */
+    int64_t expects_until_us; /* a navigation or a new tab has been announced */
+    int64_t status;           /* of the document */
+    json_t *visited;          /* the main frame's addresses, in order; bounded */
+    Findings *findings;       /* borrowed */
 } Activity;
 
-void activity_init(Activity *activity, const char *frame);
+void activity_init(Activity *activity, const char *frame, Findings *findings);
 void activity_clear(Activity *activity);
 
 /* Forgets the page before. */
@@ -24,5 +35,7 @@ void activity_reset(Activity *activity);
 
 void activity_record(Activity *activity, const char *method, json_t *params);
 
-/* How long the page has been loaded with no request in flight; 0 while it is busy. */
-double activity_quiet_s(const Activity *activity);
+/* Loaded, with no request in flight and none announced. */
+bool activity_is_idle(const Activity *activity);
+
+const char *activity_url(const Activity *activity);

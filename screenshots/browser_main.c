@@ -8,19 +8,27 @@
 #include "base/log.h"
 #include "base/rpc.h"
 #include "screenshots/capture.h"
+#include "screenshots/loading.h"
 #include "screenshots/probe.h"
+#include "screenshots/protocol.h"
 #include "screenshots/shoot.h"
 #include "screenshots/side_by_side.h"
+#include "screenshots/world.h"
 
 enum { GUEST_FD = 3, MAX_PROBED_PORTS = 16 };
+static const double ATTEND_EVERY_S = 0.25;
+
+/* Each request has a deadline, so the wait for this has one too. */
+static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
 
 static json_t *check_rendering(DevTools *devtools, Wait wait, GError **error)
 {
     json_auto_t *version = devtools_call(devtools, NULL, "Browser.getVersion", NULL, wait, error);
-    g_autoptr(Page) page = version ? page_open(devtools, false, wait, error) : NULL;
+    Emulation desktop = emulation_default();
+    g_autoptr(Page) page = version ? page_open(devtools, false, &desktop, wait, error) : NULL;
     if (!page || !page_load_asset(page, "fonts.html", wait, error))
         return NULL;
-    g_autoptr(GBytes) png = capture_area(page, (Box){0, 0, 4, 4}, false, wait, error);
+    g_autoptr(GBytes) png = capture_area(page, (Box){0, 0, 4, 4}, wait, error);
     g_autoptr(Picture) picture = png ? picture_decode(png, error) : NULL;
     if (!picture)
         return NULL;
@@ -52,10 +60,11 @@ static json_t *serve_shoot(void *data, RpcRequest *request, GError **error)
 static json_t *serve_compare(void *data, RpcRequest *request, GError **error)
 {
     Visitor *visitor = data;
-    if (!visitor_wake(visitor, request->wait, error))
-        return NULL;
-    g_autoptr(Page) page = page_open(visitor->devtools, false, request->wait, error);
-    return page ? side_by_side(page, request->wait, error) : NULL;
+    int64_t before_tiles = json_get_int(request->args, "before_tiles", SHOT_MAX_COMPARED_TILES);
+    return visitor_wake(visitor, request->wait, error)
+               ? side_by_side(visitor->devtools, (int)CLAMP(before_tiles, 1, SHOT_MAX_COMPARED_TILES), request->wait,
+                              error)
+               : NULL;
 }
 
 static json_t *serve_probe(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error G_GNUC_UNUSED)
@@ -79,8 +88,6 @@ static json_t *serve(void *data, RpcRequest *request, GError **error)
         {"browser.compare", serve_compare},
         {"browser.probe", serve_probe},
     };
-    /* Each request has a deadline, so the wait for this has one too. */
-    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
     HOLD(&one_at_a_time);
     return rpc_dispatch(routes, G_N_ELEMENTS(routes), data, request, error);
 }
@@ -95,7 +102,10 @@ int main(void)
         log_error("%s", error->message);
         return 1;
     }
-    rpc_wait_closed(rpc, wait_forever(NULL));
+    while (!rpc_wait_closed(rpc, wait_seconds(ATTEND_EVERY_S, NULL))) {
+        HOLD(&one_at_a_time);
+        visitor_attend(&visitor);
+    }
     rpc_close(rpc);
     visitor_clear(&visitor);
     return 0;

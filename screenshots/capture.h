@@ -10,9 +10,9 @@ typedef struct {
     int max_tiles;
 } Capture;
 
-/* {"title", "tiles", "width", "height"}, the last two in the picture's pixels. Adds to the page's notes if the picture
- * is cut, partial, blank or of an error overlay. */
+/* {"title", "overlay"?, "blank", "tiles", "width", "height"}, the last two in the picture's pixels. Adds to the page's
+ * notes if the picture is cut or partial. The page stays unfolded and still until "undoPicture" runs in it. */
 json_t *capture_page(Page *page, const Capture *capture, Wait wait, GError **error);
 
 /* One PNG of an area given in the page's pixels. */
-GBytes *capture_area(Page *page, Box area, bool beyond_screen, Wait wait, GError **error);
+GBytes *capture_area(Page *page, Box area, Wait wait, GError **error);

@@ -18,23 +18,28 @@
 
 enum { MAX_MESSAGE = 96 << 20, READ_SIZE = 256 << 10, LOG_TAIL = 600, SEND_TIMEOUT_S = 10 };
 
+typedef struct {
+    DevToolsHandler handle;
+    void *data;
+} Listener;
+
 struct DevTools {
     pid_t pid;
     int socket;
     int log;
     bool broken;
-    int64_t last_id, answered_id;
+    int64_t last_id;
     GString *input;
-    size_t scanned; /* so much of `input` holds no end of a message */
-    DevToolsHandler handler;
-    void *handler_data;
+    size_t taken;   /* so much of `input` has been handled */
+    size_t scanned; /* and up to here the rest holds no end of a message */
+    GArray *listeners;
 };
 
 #define CLOSED_PORT "http://127.0.0.1:9"
 
 /* clang-format off */
 static const char *const flags[] = {
-    "--headless", "--remote-debugging-pipe",
+    "--headless", "--remote-debugging-pipe", "--no-startup-window",
     /* Its own sandbox needs the user namespaces that ours forbids. The workspace is its sandbox. */
     "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--disable-crash-reporter", "--disable-breakpad",
     "--no-first-run", "--no-default-browser-check", "--disable-extensions", "--disable-default-apps",
@@ -44,8 +49,14 @@ static const char *const flags[] = {
     "--disable-partial-raster", "--disable-background-timer-throttling", "--disable-renderer-backgrounding",
     /* Even headless, it draws a window of its own, and animates that while a page loads. */
     "--window-size=100,100", "--animation-duration-scale=0",
-    /* Nothing would ever close a tab that a page opened. */
-    "--block-new-web-contents",
+    /* Headless, it believes that there is no mouse. The last setting draws what is beyond the screen. Asking for that
+     * with each picture would apply these again, over a phone's touch screen. */
+    ("--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4,"
+     "mainFrameClipsContent=false"),
+    /* Fewer processes to wake for each request and each frame. */
+    "--in-process-gpu", "--enable-features=NetworkServiceInProcess2",
+    /* Gives elements the role and the name that they have in the accessibility tree. */
+    "--enable-blink-features=ComputedAccessibilityInfo",
     /* Development servers sign their own certificates. */
     "--allow-insecure-localhost",
     /* Each look-up of its own would be reported to the thread as a blocked host. */
@@ -85,7 +96,7 @@ static pid_t spawn_chromium(const char *program, const char *profile, int socket
     g_strv_builder_add(builder, program);
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
         g_strv_builder_add(builder, flags[i]);
-    g_strv_builder_add_many(builder, profile_flag, "about:blank", NULL);
+    g_strv_builder_add(builder, profile_flag);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     const int fds[] = {-1, log, log, socket, socket};
     ProcessSpec spec = {.argv = (const char *const *)argv,
@@ -109,6 +120,7 @@ DevTools *devtools_start(const char *profile, GError **error)
     g_autoptr(DevTools) devtools = g_new0(DevTools, 1);
     devtools->socket = fd_steal(&ours);
     devtools->input = g_string_new(NULL);
+    devtools->listeners = g_array_new(FALSE, FALSE, sizeof(Listener));
     devtools->log = memfd_create("chromium.log", MFD_CLOEXEC);
     devtools->pid = spawn_chromium(program, profile, theirs, devtools->log, error);
     return devtools->pid < 0 ? NULL : g_steal_pointer(&devtools);
@@ -123,6 +135,7 @@ void devtools_stop(DevTools *devtools)
     fd_close(&devtools->socket);
     fd_close(&devtools->log);
     g_string_free(devtools->input, TRUE);
+    g_array_unref(devtools->listeners);
     g_free(devtools);
 }
 
@@ -132,10 +145,16 @@ bool devtools_is_usable(const DevTools *devtools)
     return !devtools->broken && poll(&watched, 1, 0) == 0;
 }
 
-void devtools_set_handler(DevTools *devtools, DevToolsHandler handler, void *data)
+void devtools_add_handler(DevTools *devtools, DevToolsHandler handler, void *data)
 {
-    devtools->handler = handler;
-    devtools->handler_data = data;
+    g_array_append_vals(devtools->listeners, &(Listener){handler, data}, 1);
+}
+
+void devtools_remove_handler(DevTools *devtools, const void *data)
+{
+    for (unsigned i = devtools->listeners->len; i-- > 0;)
+        if (g_array_index(devtools->listeners, Listener, i).data == data)
+            g_array_remove_index(devtools->listeners, i);
 }
 
 static bool fail_ended(DevTools *devtools, GError **error)
@@ -167,7 +186,9 @@ static bool send_command(DevTools *devtools, const char *session, const char *me
 static bool read_more(DevTools *devtools, Wait wait, GError **error)
 {
     GString *input = devtools->input;
-    size_t had = input->len;
+    g_string_erase(input, 0, (gssize)devtools->taken);
+    devtools->taken = 0;
+    size_t had = devtools->scanned = input->len;
     if (had > MAX_MESSAGE) {
         devtools->broken = true;
         return fail(error, ERROR_TOO_LARGE, "the page produced a message of over %d MiB", MAX_MESSAGE >> 20);
@@ -184,38 +205,45 @@ static json_t *next_message(DevTools *devtools, Wait wait, GError **error)
 {
     GString *input = devtools->input;
     const char *end = NULL;
-    while (!(end = memchr(input->str + devtools->scanned, '\0', input->len - devtools->scanned))) {
-        devtools->scanned = input->len;
+    while (!(end = memchr(input->str + devtools->scanned, '\0', input->len - devtools->scanned)))
         if (!read_more(devtools, wait, error))
             return NULL;
-    }
-    json_mend_escapes(input->str);
-    json_t *message = json_parse(input->str, (size_t)(end - input->str), error);
-    g_string_erase(input, 0, end - input->str + 1);
-    devtools->scanned = 0;
-    return message;
+    char *start = input->str + devtools->taken;
+    devtools->taken = devtools->scanned = (size_t)(end - input->str) + 1;
+    json_mend_escapes(start);
+    return json_parse(start, (size_t)(end - start), error);
 }
 
 static bool handle_event(DevTools *devtools, json_t *message, GError **error)
 {
     const char *method = json_get_text(message, "method", NULL);
-    if (!method || !devtools->handler)
-        return true;
-    return devtools->handler(devtools->handler_data, json_get_text(message, "sessionId", ""), method,
-                             json_object_get(message, "params"), error);
+    for (unsigned i = 0; method && i < devtools->listeners->len; i++) {
+        const Listener *listener = &g_array_index(devtools->listeners, Listener, i);
+        if (!listener->handle(listener->data, json_get_text(message, "sessionId", ""), method,
+                              json_object_get(message, "params"), error)) {
+            devtools->broken = true;
+            return false;
+        }
+    }
+    return true;
 }
 
-static json_t *await_last_reply(DevTools *devtools, const char *method, Wait wait, GError **error)
+static bool ends_session(const json_t *message, const char *session)
+{
+    return session && g_str_equal(json_get_text(message, "method", ""), "Target.detachedFromTarget") &&
+           g_str_equal(json_get_text(json_object_get(message, "params"), "sessionId", ""), session);
+}
+
+static json_t *await_last_reply(DevTools *devtools, const char *session, const char *method, Wait wait, GError **error)
 {
     for (int64_t id = devtools->last_id;;) {
         json_auto_t *message = next_message(devtools, wait, error);
-        if (!message || !handle_event(devtools, message, error)) {
-            devtools->broken = true;
+        if (!message || !handle_event(devtools, message, error))
             return NULL;
-        }
+        if (ends_session(message, session))
+            return or_null(fail(error, ERROR_FAILED, "the tab closed"));
         if (json_get_int(message, "id", 0) != id)
             continue;
-        devtools->answered_id = id;
         json_t *result = json_object_get(message, "result");
         if (result)
             return json_incref(result);
@@ -227,14 +255,11 @@ static json_t *await_last_reply(DevTools *devtools, const char *method, Wait wai
 json_t *devtools_call(DevTools *devtools, const char *session, const char *method, json_t *params, Wait wait,
                       GError **error)
 {
-    return send_command(devtools, session, method, params, error) ? await_last_reply(devtools, method, wait, error)
-                                                                  : NULL;
-}
-
-void devtools_catch_up(DevTools *devtools, Wait wait)
-{
-    if (!devtools->broken && devtools->answered_id != devtools->last_id)
-        json_decref(await_last_reply(devtools, "", wait, NULL));
+    /* A handler may free the caller's string, with the tab that it names. */
+    g_autofree char *kept = g_strdup(session);
+    if (!send_command(devtools, kept, method, params, error))
+        return NULL;
+    return await_last_reply(devtools, kept, method, wait, error);
 }
 
 void devtools_post(DevTools *devtools, const char *session, const char *method, json_t *params)
@@ -249,4 +274,12 @@ bool devtools_listen(DevTools *devtools, double seconds, Wait wait, GError **err
     if (message)
         return handle_event(devtools, message, error);
     return error_is(cause, ERROR_TIMED_OUT) ? wait_check(wait, error) : fail_take(error, &cause);
+}
+
+bool devtools_pause(DevTools *devtools, double seconds, Wait wait, GError **error)
+{
+    for (Wait pause = wait_within(wait, seconds); wait_remaining_ms(pause) > 0;)
+        if (!devtools_listen(devtools, wait_remaining_ms(pause) / 1000.0, wait, error))
+            return false;
+    return wait_check(wait, error);
 }

@@ -11,23 +11,24 @@ DevTools *devtools_start(const char *profile, GError **error);
 void devtools_stop(DevTools *devtools);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DevTools, devtools_stop)
 
-/* False once Chromium has ended, or has left a call unanswered. */
+/* False once Chromium has ended, or a handler has failed. */
 bool devtools_is_usable(const DevTools *devtools);
 
-/* Events arrive during calls and devtools_listen. The handler may use devtools_post, but not devtools_call. It fails
- * to end the call in progress. */
+/* Events arrive during calls, devtools_listen and devtools_pause. A handler may use devtools_post, but not
+ * devtools_call. It fails to end the call in progress. */
 typedef bool (*DevToolsHandler)(void *data, const char *session, const char *method, json_t *params, GError **error);
-void devtools_set_handler(DevTools *devtools, DevToolsHandler handler, void *data);
+void devtools_add_handler(DevTools *devtools, DevToolsHandler handler, void *data);
+void devtools_remove_handler(DevTools *devtools, const void *data);
 
-/* `session` is NULL for the browser itself. Takes `params`, which may be NULL. */
+/* `session` is NULL for the browser itself. Takes `params`, which may be NULL. A refusal is ERROR_FAILED. */
 json_t *devtools_call(DevTools *devtools, const char *session, const char *method, json_t *params, Wait wait,
                       GError **error);
 
 /* Sends a command and ignores its reply. A session's commands run in order. */
 void devtools_post(DevTools *devtools, const char *session, const char *method, json_t *params);
 
-/* Waits for the reply to the last command, if that was posted. Without one in time, the browser is not usable. */
-void devtools_catch_up(DevTools *devtools, Wait wait);
-
 /* Handles the events that arrive within `seconds`, returning after the first. */
 bool devtools_listen(DevTools *devtools, double seconds, Wait wait, GError **error);
+
+/* Handles all that arrive within `seconds`. */
+bool devtools_pause(DevTools *devtools, double seconds, Wait wait, GError **error);

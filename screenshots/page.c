@@ -4,212 +4,357 @@
 #include "base/json.h"
 #include "base/text.h"
 
-enum { RESPONSE_S = 60, LOAD_S = 15, SETTLE_S = 3, ANSWER_S = 30, RUN_ATTEMPTS = 3 };
-static const double QUIET_S = 0.1;
+enum { ANSWER_S = 30, MAX_TABS = 8, MAX_SCOPES = 50, MAX_NOTES = 12, MAX_QUOTED_BYTES = 200 };
 
-#define ANDROID(kind) \
-    "Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 " kind "Safari/537.36"
+static void tab_free(void *data)
+{
+    Tab *tab = data;
+    activity_clear(&tab->activity);
+    json_decref(tab->remotes);
+    json_decref(tab->frames);
+    json_decref(tab->worlds);
+    g_free(tab->target);
+    g_free(tab->session);
+    g_free(tab);
+}
 
-static const Device devices[] = {
-    {"desktop", 1280, 800, 1, NULL},
-    {"tablet", 820, 1180, 1, ANDROID("")},
-    {"phone", 390, 844, 2, ANDROID("Mobile ")},
+/* By its own session, or that of one of its frames. */
+static Tab *find_tab(const Page *page, const char *session)
+{
+    for (unsigned i = 0; i < page->tabs->len; i++) {
+        Tab *tab = page->tabs->pdata[i];
+        if (g_str_equal(tab->session, session) || json_object_get(tab->remotes, session))
+            return tab;
+    }
+    return NULL;
+}
+
+static void for_each_session(Page *page, void (*act)(Page *page, const char *session))
+{
+    for (unsigned i = 0; i < page->tabs->len; i++) {
+        const Tab *tab = page->tabs->pdata[i];
+        const char *session = NULL;
+        json_t *unused = NULL;
+        act(page, tab->session);
+        json_object_foreach (tab->remotes, session, unused)
+            act(page, session);
+    }
+}
+
+/* Each new target of the type then waits for us. */
+static json_t *attach_to_every(const char *type)
+{
+    return json_pack("{sb sb sb s[{ss}]}", "autoAttach", true, "waitForDebuggerOnStart", true, "flatten", true,
+                     "filter", "type", type);
+}
+
+static void close_target(Page *page, const char *target)
+{
+    devtools_post(page->devtools, NULL, "Target.closeTarget", json_pack("{ss}", "targetId", target));
+}
+
+static void apply_stubs(Page *page, const char *session)
+{
+    devtools_post(page->devtools, session, stubs_are_empty(page->stubs) ? "Fetch.disable" : "Fetch.enable", NULL);
+}
+
+static void apply_emulation(Page *page, const char *session)
+{
+    emulation_apply(&page->emulation, page->devtools, session);
+}
+
+/* The tab or frame waits for this, so that its first request and its first script are already heard. */
+static void prepare_session(Page *page, const char *session)
+{
+    const char *hooks = embedded_find(screenshot_assets, "hooks.js")->data;
+    const struct {
+        const char *method;
+        json_t *params;
+    } commands[] = {
+        {"Page.enable", NULL},
+        {"Runtime.enable", NULL},
+        {"Log.enable", NULL},
+        {"ServiceWorker.enable", NULL},
+        {"Network.enable", json_pack("{si}", "maxTotalBufferSize", 0)},
+        /* A cached file would hide the very change that the picture is meant to show. */
+        {"Network.setCacheDisabled", json_pack("{sb}", "cacheDisabled", true)},
+        {"Emulation.setFocusEmulationEnabled", json_pack("{sb}", "enabled", true)},
+        {"Page.setInterceptFileChooserDialog", json_pack("{sb}", "enabled", true)},
+        {"Input.setInterceptDrags", json_pack("{sb}", "enabled", true)},
+        {"Page.addScriptToEvaluateOnNewDocument", json_pack("{ss}", "source", hooks)},
+        {"Target.setAutoAttach", attach_to_every("iframe")},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        devtools_post(page->devtools, session, commands[i].method, commands[i].params);
+    apply_emulation(page, session);
+    apply_stubs(page, session);
+    devtools_post(page->devtools, session, "Runtime.runIfWaitingForDebugger", NULL);
+}
+
+void page_show_tab(Page *page, Tab *tab)
+{
+    page->tab = tab;
+    page_post(page, "Page.bringToFront", NULL);
+    if (page->clip)
+        clip_watch(page->clip, tab->session);
+}
+
+static void on_new_tab(Page *page, const json_t *params)
+{
+    const json_t *info = json_object_get(params, "targetInfo");
+    const char *context = json_get_text(info, "browserContextId", "");
+    if (page->context ? !g_str_equal(page->context, context) : json_object_get(info, "openerId") != NULL)
+        return;
+    if (!page->context)
+        page->context = g_strdup(context);
+    if (page->tabs->len == MAX_TABS) {
+        page_note(page, "The page opened more than %d tabs, and the others were closed.", MAX_TABS);
+        devtools_post(page->devtools, json_get_text(params, "sessionId", ""), "Runtime.runIfWaitingForDebugger", NULL);
+        close_target(page, json_get_text(info, "targetId", ""));
+        return;
+    }
+    Tab *tab = g_new0(Tab, 1);
+    tab->target = g_strdup(json_get_text(info, "targetId", ""));
+    tab->session = g_strdup(json_get_text(params, "sessionId", ""));
+    tab->remotes = json_object();
+    tab->frames = json_object();
+    tab->worlds = json_object();
+    activity_init(&tab->activity, tab->target, &page->findings);
+    /* It began to load before we could hear of that. */
+    tab->activity.loading = page->tab && !page->opens_blank_tab;
+    page->opens_blank_tab = false;
+    g_ptr_array_add(page->tabs, tab);
+    prepare_session(page, tab->session);
+    page_show_tab(page, tab);
+}
+
+static void on_tab_closed(Page *page, Tab *tab)
+{
+    if (page->tabs->len == 1) {
+        page->is_lost = true;
+        return;
+    }
+    bool was_in_front = tab == page->tab;
+    g_ptr_array_remove(page->tabs, tab);
+    if (was_in_front) {
+        page_note(page, "A tab closed itself, and the one before it is in front again.");
+        page_show_tab(page, page->tabs->pdata[page->tabs->len - 1]);
+    }
+}
+
+static void on_dialog(Page *page, Tab *tab, const json_t *params)
+{
+    g_autofree char *message = text_one_line(json_get_text(params, "message", ""), MAX_QUOTED_BYTES);
+    if (!page->is_leaving)
+        page_note(page, "The page opened a dialog, which was accepted: %s", message);
+    devtools_post(page->devtools, tab->session, "Page.handleJavaScriptDialog", json_pack("{sb}", "accept", true));
+}
+
+static void on_window_open(Page *page, Tab *tab G_GNUC_UNUSED, const json_t *params)
+{
+    page->opens_blank_tab = g_str_has_prefix(json_get_text(params, "url", ""), "about:");
+    if (!json_get_bool(params, "userGesture", true) && !page->is_leaving)
+        page_note(page, "The page tried to open a tab without a click, which a browser blocks.");
+}
+
+static void on_navigated(Page *page, Tab *tab, const json_t *params)
+{
+    const char *frame = json_get_text(json_object_get(params, "frame"), "id", "");
+    json_object_del(tab->worlds, frame);
+    if (!g_str_equal(frame, tab->target))
+        return;
+    json_object_clear(tab->worlds);
+    tab->has_frames = false;
+    /* Until now it was the page before that spoke. */
+    if (page->is_leaving)
+        findings_reset(&page->findings);
+    page->is_leaving = false;
+}
+
+static void on_frame(Page *page G_GNUC_UNUSED, Tab *tab, const json_t *params G_GNUC_UNUSED)
+{
+    tab->has_frames = true;
+}
+
+static void on_remote_frame(Page *page, Tab *tab, const json_t *params)
+{
+    const char *session = json_get_text(params, "sessionId", "");
+    json_object_set_new(tab->remotes, session, json_true());
+    json_object_del(tab->worlds, json_get_text(json_object_get(params, "targetInfo"), "targetId", ""));
+    prepare_session(page, session);
+}
+
+static void on_workers(Page *page, Tab *tab G_GNUC_UNUSED, const json_t *params)
+{
+    const json_t *registrations = json_object_get(params, "registrations");
+    for (size_t i = 0; i < json_array_size(registrations); i++) {
+        const json_t *registration = json_array_get(registrations, i);
+        const char *scope = json_get_text(registration, "scopeURL", "");
+        if (!json_get_bool(registration, "isDeleted", false) && json_array_size(page->worker_scopes) < MAX_SCOPES &&
+            !json_array_has_text(page->worker_scopes, scope))
+            json_array_append_new(page->worker_scopes, json_text(scope));
+    }
+}
+
+static void on_file_chooser(Page *page, Tab *tab G_GNUC_UNUSED, const json_t *params)
+{
+    json_decref(page->file_chooser);
+    page->file_chooser = json_deep_copy(params);
+}
+
+static void on_drag(Page *page, Tab *tab G_GNUC_UNUSED, const json_t *params)
+{
+    json_decref(page->dragged);
+    page->dragged = json_incref(json_object_get(params, "data"));
+}
+
+static const struct {
+    const char *method;
+    void (*handle)(Page *page, Tab *tab, const json_t *params);
+} tab_events[] = {
+    {"Page.javascriptDialogOpening", on_dialog}, {"Page.windowOpen", on_window_open},
+    {"Page.frameNavigated", on_navigated},       {"Page.frameAttached", on_frame},
+    {"Page.fileChooserOpened", on_file_chooser}, {"ServiceWorker.workerRegistrationUpdated", on_workers},
+    {"Input.dragIntercepted", on_drag},          {"Target.attachedToTarget", on_remote_frame},
 };
-
-/* With only loopback Chromium believes that it is offline, and data-fetching libraries then pause. */
-static const char always_online[] = "Object.defineProperty(Navigator.prototype, 'onLine', {get: () => true})";
-
-const Device *device_find(const char *name, GError **error)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(devices); i++)
-        if (g_str_equal(devices[i].name, name))
-            return &devices[i];
-    return or_null(fail(error, ERROR_INVALID, "the device must be desktop, tablet or phone"));
-}
-
-static void post(Page *page, const char *method, json_t *params)
-{
-    devtools_post(page->devtools, page->session, method, params);
-}
 
 static bool on_event(void *data, const char *session, const char *method, json_t *params, GError **error)
 {
     Page *page = data;
-    if (!g_str_equal(session, page->session))
+    if (!*session && g_str_equal(method, "Target.attachedToTarget"))
+        on_new_tab(page, params);
+    bool closed = g_str_equal(method, "Target.detachedFromTarget");
+    Tab *tab = find_tab(page, closed ? json_get_text(params, "sessionId", "") : session);
+    if (!tab)
         return true;
-    if (g_str_equal(method, "Inspector.targetCrashed"))
-        return fail(error, ERROR_UNAVAILABLE, "the page crashed the browser, perhaps for want of memory");
-    if (g_str_equal(method, "Page.javascriptDialogOpening")) {
-        g_autofree char *message = text_one_line(json_get_text(params, "message", ""), 200);
-        page_note(page, "The page opened a dialog, which was accepted: %s", message);
-        post(page, "Page.handleJavaScriptDialog", json_pack("{sb}", "accept", true));
+    if (closed) {
+        if (json_object_del(tab->remotes, json_get_text(params, "sessionId", "")) < 0)
+            on_tab_closed(page, tab);
+        return true;
     }
-    activity_record(&page->activity, method, params);
+    if (g_str_equal(method, "Fetch.requestPaused"))
+        stubs_answer(page->stubs, page->devtools, session, params);
+    if (g_str_equal(method, "Inspector.targetCrashed"))
+        return fail(error, ERROR_UNAVAILABLE,
+                    "the page crashed the browser, perhaps for want of memory" NEXT_STEP
+                    "Look for what grows without end. The next call with `url` starts a new browser.");
+    for (size_t i = 0; i < G_N_ELEMENTS(tab_events); i++)
+        if (g_str_equal(tab_events[i].method, method))
+            tab_events[i].handle(page, tab, params);
+    activity_record(&tab->activity, method, params);
     return true;
 }
 
-/* Calls the browser itself for one string of the result. */
-static char *call_for(Page *page, const char *key, const char *method, json_t *params, Wait wait, GError **error)
+static bool open_first_tab(Page *page, Wait wait, GError **error)
 {
-    json_auto_t *result = devtools_call(page->devtools, NULL, method, params, wait, error);
-    return result ? g_strdup(json_require_text(result, key, error)) : NULL;
-}
-
-static bool attach(Page *page, bool is_private, Wait wait, GError **error)
-{
-    if (is_private) {
-        page->context = call_for(page, "browserContextId", "Target.createBrowserContext", NULL, wait, error);
-        if (!page->context)
+    DevTools *devtools = page->devtools;
+    /* Awaited before we listen, since it reports the tabs that there are already. */
+    json_auto_t *watching = devtools_call(devtools, NULL, "Target.setAutoAttach", attach_to_every("page"), wait, error);
+    if (!watching)
+        return false;
+    if (page->is_private) {
+        json_auto_t *made = devtools_call(devtools, NULL, "Target.createBrowserContext", NULL, wait, error);
+        if (!made || !(page->context = g_strdup(json_require_text(made, "browserContextId", error))))
             return false;
     }
-    devtools_post(page->devtools, NULL, "Browser.setDownloadBehavior",
+    devtools_add_handler(devtools, on_event, page);
+    devtools_post(devtools, NULL, "Browser.setDownloadBehavior",
                   json_pack("{ss ss*}", "behavior", "deny", "browserContextId", page->context));
-    json_t *blank = json_pack("{ss ss*}", "url", "about:blank", "browserContextId", page->context);
-    page->target = call_for(page, "targetId", "Target.createTarget", blank, wait, error);
-    if (!page->target)
-        return false;
-    json_t *target = json_pack("{ss sb}", "targetId", page->target, "flatten", true);
-    page->session = call_for(page, "sessionId", "Target.attachToTarget", target, wait, error);
-    return page->session != NULL;
+    devtools_post(devtools, NULL, "Target.createTarget",
+                  json_pack("{ss ss*}", "url", "about:blank", "browserContextId", page->context));
+    while (!page->tab)
+        if (!devtools_listen(devtools, ANSWER_S, wait, error))
+            return false;
+    return page_do(page, "Page.getFrameTree", NULL, wait, error);
 }
 
-Page *page_open(DevTools *devtools, bool is_private, Wait wait, GError **error)
+Page *page_open(DevTools *devtools, bool is_private, const Emulation *emulation, Wait wait, GError **error)
 {
     g_autoptr(Page) page = g_new0(Page, 1);
     page->devtools = devtools;
-    page->device = &devices[0];
+    page->is_private = is_private;
+    page->emulation = *emulation;
+    page->tabs = g_ptr_array_new_with_free_func(tab_free);
     page->notes = json_array();
-    if (!attach(page, is_private, wait, error))
-        return NULL;
-    activity_init(&page->activity, page->target);
-    post(page, "Page.enable", NULL);
-    post(page, "Runtime.enable", NULL);
-    post(page, "Log.enable", NULL);
-    post(page, "Network.enable", json_pack("{si}", "maxTotalBufferSize", 0));
-    /* A cached file would hide the very change that the picture is meant to show. */
-    post(page, "Network.setCacheDisabled", json_pack("{sb}", "cacheDisabled", true));
-    post(page, "Emulation.setFocusEmulationEnabled", json_pack("{sb}", "enabled", true));
-    json_t *script = json_pack("{ss}", "source", always_online);
-    return page_do(page, "Page.addScriptToEvaluateOnNewDocument", script, wait, error) ? g_steal_pointer(&page) : NULL;
+    page->worker_scopes = json_array();
+    findings_reset(&page->findings);
+    bool opened = open_first_tab(page, wait, error) &&
+                  emulation_check_timezone(emulation, devtools, page->tab->session, wait, error);
+    return opened ? g_steal_pointer(&page) : NULL;
 }
 
 void page_close(Page *page)
 {
     if (!page)
         return;
-    devtools_set_handler(page->devtools, NULL, NULL);
-    if (page->context)
+    devtools_remove_handler(page->devtools, page);
+    if (page->is_private && page->context)
         devtools_post(page->devtools, NULL, "Target.disposeBrowserContext",
                       json_pack("{ss}", "browserContextId", page->context));
-    else if (page->target)
-        devtools_post(page->devtools, NULL, "Target.closeTarget", json_pack("{ss}", "targetId", page->target));
-    activity_clear(&page->activity);
+    for (unsigned i = 0; !page->is_private && i < page->tabs->len; i++)
+        close_target(page, ((Tab *)page->tabs->pdata[i])->target);
+    g_ptr_array_unref(page->tabs);
+    stubs_free(page->stubs);
+    findings_clear(&page->findings);
     json_decref(page->notes);
+    json_decref(page->worker_scopes);
+    json_decref(page->dragged);
+    json_decref(page->file_chooser);
     g_free(page->context);
-    g_free(page->target);
-    g_free(page->session);
     g_free(page);
 }
 
-void page_emulate(Page *page, const Device *device, bool dark)
+bool page_emulate(Page *page, const Emulation *emulation, Wait wait, GError **error)
 {
-    bool mobile = device->user_agent != NULL;
-    page->device = device;
-    post(page, "Page.bringToFront", NULL);
-    post(page, "Emulation.setDeviceMetricsOverride",
-         json_pack("{si si si sb}", "width", device->width, "height", device->height, "deviceScaleFactor",
-                   device->scale, "mobile", mobile));
-    post(page, "Emulation.setTouchEmulationEnabled", json_pack("{sb}", "enabled", mobile));
-    post(page, "Emulation.setUserAgentOverride", json_pack("{ss}", "userAgent", mobile ? device->user_agent : ""));
-    post(page, "Emulation.setEmulatedMedia",
-         json_pack("{s[{ss ss}]}", "features", "name", "prefers-color-scheme", "value", dark ? "dark" : "light"));
-}
-
-bool page_settle(Page *page, Wait wait, GError **error)
-{
-    Wait loading = wait_within(wait, LOAD_S);
-    while (page->activity.loading && wait_remaining_ms(loading) > 0)
-        if (!devtools_listen(page->devtools, QUIET_S, wait, error))
+    if (emulation_equal(emulation, &page->emulation))
+        return true;
+    const Tab *first = page->tabs->pdata[0];
+    if (!emulation_check_timezone(emulation, page->devtools, first->session, wait_within(wait, ANSWER_S), error))
+        return false;
+    bool ends_touch = page->emulation.device->user_agent && !emulation->device->user_agent;
+    page->emulation = *emulation;
+    for_each_session(page, apply_emulation);
+    for (unsigned i = 0; ends_touch && i < page->tabs->len; i++)
+        if (!emulation_end_touch(page->devtools, ((Tab *)page->tabs->pdata[i])->session, wait_within(wait, ANSWER_S),
+                                 error))
             return false;
-    if (page->activity.loading) {
-        page_note(page, "The page was still loading after %d s, and was stopped.", LOAD_S);
-        post(page, "Page.stopLoading", NULL);
-    }
-    Wait settling = wait_within(wait, SETTLE_S);
-    double quiet_s = 0;
-    while ((quiet_s = activity_quiet_s(&page->activity)) < QUIET_S && wait_remaining_ms(settling) > 0)
-        if (!devtools_listen(page->devtools, QUIET_S - quiet_s, wait, error))
-            return false;
-    GTreeNode *open = g_tree_node_first(page->activity.requests);
-    if (open) {
-        g_autofree char *url = text_one_line(g_tree_node_value(open), 200);
-        page_note(page, "A request was still open after %d s: %s", SETTLE_S, url);
-        g_tree_remove_all(page->activity.requests);
-    }
     return true;
 }
 
-static json_t *navigate(Page *page, const char *url, Wait wait, GError **error)
+void page_take_stubs(Page *page, Stubs *stubs)
 {
-    /* The round trip lets the last events of the page before go by. */
-    devtools_set_handler(page->devtools, on_event, page);
-    if (!page_do(page, "Page.getFrameTree", NULL, wait, error))
-        return NULL;
-    activity_reset(&page->activity);
+    bool differs = stubs_are_empty(stubs) != stubs_are_empty(page->stubs);
+    stubs_free(page->stubs);
+    page->stubs = stubs;
+    if (differs)
+        for_each_session(page, apply_stubs);
+}
+
+void page_close_other_tabs(Page *page)
+{
+    if (page->tabs->len == 1)
+        return;
+    for (unsigned i = 1; i < page->tabs->len; i++)
+        close_target(page, ((Tab *)page->tabs->pdata[i])->target);
+    g_ptr_array_set_size(page->tabs, 1);
+    page_show_tab(page, page->tabs->pdata[0]);
+}
+
+json_t *page_call_session(Page *page, const char *session, const char *method, json_t *params, Wait wait,
+                          GError **error)
+{
     g_autoptr(GError) cause = NULL;
-    json_t *result = devtools_call(page->devtools, page->session, "Page.navigate", json_pack("{ss}", "url", url),
-                                   wait_within(wait, RESPONSE_S), &cause);
-    if (error_is(cause, ERROR_TIMED_OUT))
-        fail(error, ERROR_TIMED_OUT, "%.200s sent no answer within %d s", url, RESPONSE_S);
-    else if (cause)
-        fail_take(error, &cause);
-    return result;
-}
-
-bool page_load(Page *page, const char *url, Wait wait, GError **error)
-{
-    json_auto_t *result = navigate(page, url, wait, error);
-    if (!result)
-        return false;
-    if (json_get_bool(result, "isDownload", false))
-        return fail(error, ERROR_INVALID, "%.200s is a download, not a page", url);
-    const char *problem = json_get_text(result, "errorText", NULL);
-    /* An error status with an empty body still makes a picture. */
-    if (problem && page->activity.status < 400)
-        return fail(error, ERROR_UNAVAILABLE,
-                    "%.200s did not load: %s" NEXT_STEP "Check the address and the server's output.", url, problem);
-    return page_settle(page, wait, error);
-}
-
-bool page_load_asset(Page *page, const char *name, Wait wait, GError **error)
-{
-    json_t *content =
-        json_pack("{ss ss}", "frameId", page->target, "html", embedded_find(screenshot_assets, name)->data);
-    return page_do(page, "Page.setDocumentContent", content, wait, error);
-}
-
-void page_park_mouse(Page *page)
-{
-    post(page, "Input.dispatchMouseEvent", json_pack("{ss si si}", "type", "mouseMoved", "x", -1, "y", -1));
-}
-
-void page_leave(Page *page)
-{
-    page_park_mouse(page);
-    post(page, "Page.navigate", json_pack("{ss}", "url", "about:blank"));
+    json_t *result = devtools_call(page->devtools, session, method, params, wait_within(wait, ANSWER_S), &cause);
+    if (!error_is(cause, ERROR_TIMED_OUT))
+        return result ?: or_null(fail_take(error, &cause));
+    page->is_lost = true;
+    return or_null(fail(error, ERROR_TIMED_OUT,
+                        "the page stopped responding" NEXT_STEP "Look for a script that never ends, then try again."));
 }
 
 json_t *page_call(Page *page, const char *method, json_t *params, Wait wait, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    json_t *result = devtools_call(page->devtools, page->session, method, params, wait_within(wait, ANSWER_S), &cause);
-    if (error_is(cause, ERROR_TIMED_OUT)) {
-        fail(error, ERROR_TIMED_OUT,
-             "the page stopped responding" NEXT_STEP "Look for a script that never ends, then try again.");
-    } else if (cause) {
-        fail_take(error, &cause);
-    }
-    return result;
+    return page_call_session(page, page->tab->session, method, params, wait, error);
 }
 
 bool page_do(Page *page, const char *method, json_t *params, Wait wait, GError **error)
@@ -218,47 +363,20 @@ bool page_do(Page *page, const char *method, json_t *params, Wait wait, GError *
     return result != NULL;
 }
 
-static json_t *evaluate(Page *page, const char *expression, Wait wait, GError **error)
+void page_post(Page *page, const char *method, json_t *params)
 {
-    json_t *params = json_pack("{ss sb sb}", "expression", expression, "awaitPromise", true, "returnByValue", true);
-    json_auto_t *reply = page_call(page, "Runtime.evaluate", params, wait, error);
-    if (!reply)
-        return NULL;
-    json_t *result = json_object_get(reply, "result");
-    if (json_object_get(reply, "exceptionDetails"))
-        return or_null(fail(error, ERROR_INVALID, "%.500s", json_get_text(result, "value", "a script failed")));
-    json_t *value = json_object_get(result, "value");
-    return value ? json_incref(value) : json_null();
-}
-
-json_t *page_run(Page *page, const char *function, json_t *argument, Wait wait, GError **error)
-{
-    json_auto_t *taken = argument ? argument : json_null();
-    g_autofree char *literal = json_format(taken);
-    g_autofree char *expression =
-        g_strdup_printf("{%s\nrun(%s, %s)}", embedded_find(screenshot_assets, "in_page.js")->data, function, literal);
-    for (int attempt = 1;; attempt++) {
-        g_autoptr(GError) cause = NULL;
-        json_t *value = evaluate(page, expression, wait, &cause);
-        if (value)
-            return value;
-        /* Chromium gives up a script whose page navigates, as one does when its dev server reloads it. */
-        if (!error_is(cause, ERROR_FAILED) || attempt == RUN_ATTEMPTS)
-            return or_null(fail_take(error, &cause));
-        if (!page_settle(page, wait, error))
-            return NULL;
-    }
+    devtools_post(page->devtools, page->tab->session, method, params);
 }
 
 void page_note(Page *page, const char *format, ...)
 {
-    enum { MAX_NOTES = 12 };
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *note = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    if (json_array_has_text(page->notes, note))
+        return;
     if (json_array_size(page->notes) == MAX_NOTES)
         json_array_remove(page->notes, 0);
-    if (!json_array_has_text(page->notes, note))
-        json_array_append_new(page->notes, json_text(note));
+    json_array_append_new(page->notes, json_text(note));
 }

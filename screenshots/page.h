@@ -1,54 +1,63 @@
-/* One tab. Only the page loaded last hears events, and none does once any page is closed. */
+/* A visitor's page: the tab that was loaded, and those that it opened. */
 #pragma once
 #include "base/embed.h"
 #include "screenshots/activity.h"
-#include "screenshots/devtools.h"
+#include "screenshots/clip.h"
+#include "screenshots/emulation.h"
+#include "screenshots/stubs.h"
 
 extern const EmbeddedFile screenshot_assets[];
 
 typedef struct {
-    const char *name;
-    int width, height, scale;
-    const char *user_agent; /* NULL for a desktop, which has no touch screen */
-} Device;
-
-const Device *device_find(const char *name, GError **error);
+    char *target; /* also its main frame's id */
+    char *session;
+    Activity activity;
+    bool has_frames; /* other than the main one */
+    json_t *remotes; /* its keys are the sessions of the frames that have a process of their own, oldest first */
+    json_t *frames;  /* by id, those that world_frames gave last */
+    json_t *worlds;  /* a frame's id to that of the context where in_page.js is loaded */
+} Tab;
 
 typedef struct {
     DevTools *devtools;
-    char *context; /* set for a private page */
-    char *target;
-    char *session;
-    const Device *device;
-    Activity activity;
-    json_t *notes; /* sentences for whoever looks at the picture */
+    char *context;
+    bool is_private;
+    GPtrArray *tabs; /* of Tab, oldest first; never empty */
+    Tab *tab;        /* the one in front. Any call to Chromium may change it, and free the one before. */
+    bool is_lost;    /* it hangs or has closed itself: only a new page will do */
+    Emulation emulation;
+    Stubs *stubs;
+    Clip *clip; /* set during a recording; borrowed */
+    Findings findings;
+    json_t *notes; /* sentences for whoever looks next */
+
+    json_t *worker_scopes; /* of the service workers that have been registered */
+    json_t *file_chooser;  /* {"backendNodeId"} of the field whose chooser opened last */
+    json_t *dragged;       /* the data of a drag that the browser has handed over to us */
+    bool opens_blank_tab;  /* the tab that was announced last has nothing to load */
+    bool is_leaving;       /* for a page that we asked for */
 } Page;
 
 /* A private page starts with no cookies or storage, and leaves none. */
-Page *page_open(DevTools *devtools, bool is_private, Wait wait, GError **error);
+Page *page_open(DevTools *devtools, bool is_private, const Emulation *emulation, Wait wait, GError **error);
 void page_close(Page *page);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_close)
 
-void page_emulate(Page *page, const Device *device, bool dark);
+/* Both hold for every tab, and for those that open later. */
+bool page_emulate(Page *page, const Emulation *emulation, Wait wait, GError **error);
+void page_take_stubs(Page *page, Stubs *stubs);
 
-/* Both wait until the page has loaded and the network is quiet, but go on without that after a while. */
-bool page_load(Page *page, const char *url, Wait wait, GError **error);
-bool page_settle(Page *page, Wait wait, GError **error);
+void page_show_tab(Page *page, Tab *tab);
 
-/* Shows one of screenshot_assets. */
-bool page_load_asset(Page *page, const char *name, Wait wait, GError **error);
+/* Closes every tab but the first. */
+void page_close_other_tabs(Page *page);
 
-/* Takes the pointer off the page, where it would light up whatever scrolls beneath it. */
-void page_park_mouse(Page *page);
-
-/* Ends the page's scripts, which would otherwise run until the next picture. */
-void page_leave(Page *page);
-
-/* A DevTools command. Each takes `params`. */
+/* DevTools commands for the tab in front, or a frame's session. Each takes `params`. One that is not answered loses the
+ * page. */
 json_t *page_call(Page *page, const char *method, json_t *params, Wait wait, GError **error);
+json_t *page_call_session(Page *page, const char *session, const char *method, json_t *params, Wait wait,
+                          GError **error);
 bool page_do(Page *page, const char *method, json_t *params, Wait wait, GError **error);
-
-/* Calls a function of in_page.js, taking `argument`, which may be NULL. What it throws is ERROR_INVALID. */
-json_t *page_run(Page *page, const char *function, json_t *argument, Wait wait, GError **error);
+void page_post(Page *page, const char *method, json_t *params);
 
 void page_note(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -73,11 +73,17 @@ bool picture_png_is_blank(GBytes *png)
     return blank;
 }
 
+Box box_overlap(Box first, Box second)
+{
+    int x = MAX(first.x, second.x);
+    int y = MAX(first.y, second.y);
+    return (Box){x, y, MIN(first.x + first.width, second.x + second.width) - x,
+                 MIN(first.y + first.height, second.y + second.height) - y};
+}
+
 static Box clipped(const Picture *picture, Box box)
 {
-    int x = MAX(box.x, 0);
-    int y = MAX(box.y, 0);
-    return (Box){x, y, MIN(box.x + box.width, picture->width) - x, MIN(box.y + box.height, picture->height) - y};
+    return box_overlap(box, (Box){0, 0, picture->width, picture->height});
 }
 
 void picture_fill(Picture *picture, Box box, uint32_t colour)

@@ -8,6 +8,9 @@ typedef struct {
     int x, y, width, height;
 } Box;
 
+/* If they have none, its width or its height is 0 or less. */
+Box box_overlap(Box first, Box second);
+
 typedef struct {
     int width, height;
     uint8_t *pixels;

@@ -4,5 +4,10 @@
 
 typedef enum { SERVES_NOTHING, SERVES_HTTP, SERVES_PAGES } Serves;
 
-/* Asks the port for "/". SERVES_PAGES means HTML or a redirect; a JSON API is only SERVES_HTTP. */
+/* Asks the port for "/". SERVES_PAGES means HTML, a redirect or HTTPS; a JSON API is only SERVES_HTTP. */
 Serves probe_port(int port, Wait wait);
+
+bool probe_speaks_tls(int port, Wait wait);
+
+/* How long the process that listens on the port has run. G_MAXDOUBLE if none is found. */
+double probe_server_age_s(int port);

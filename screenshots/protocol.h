@@ -13,4 +13,6 @@ enum {
     SHOT_MAX_COMPARED_TILES = 4, /* both pictures are in memory at once */
     SHOT_MAX_TILE_BYTES = 50 << 20,
     SHOT_MAX_STEPS = 30,
+    SHOT_MAX_CLIP_S = 60,
+    SHOT_MAX_CLIP_BYTES = 20 << 20,
 };

@@ -2,66 +2,165 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "screenshots/capture.h"
+#include "screenshots/loading.h"
+#include "screenshots/look.h"
 #include "screenshots/protocol.h"
+#include "screenshots/request.h"
 #include "screenshots/steps.h"
+#include "screenshots/world.h"
 
-static json_t *capture_as_asked(Page *page, const json_t *request, Wait wait, GError **error)
+static Page *load_page(Visitor *visitor, Request *request, const json_t *arguments, Wait wait, GError **error)
 {
-    int64_t max_tiles = json_get_int(request, "max_tiles", SHOT_MAX_TILES);
-    const char *selector = json_get_text(request, "selector", "");
-    Capture capture = {
-        .name = json_get_text(request, "name", "shot"),
-        .selector = *selector ? selector : NULL,
-        .full_page = json_get_bool(request, "full_page", true),
-        .max_tiles = (int)CLAMP(max_tiles, 1, SHOT_MAX_TILES),
-    };
-    return capture_page(page, &capture, wait, error);
+    Emulation emulation = emulation_default();
+    if (!emulation_parse(&emulation, arguments, error))
+        return NULL;
+    Page *page = visitor_new_page(visitor, request->signed_out, &emulation, wait, error);
+    if (!page)
+        return NULL;
+    page_take_stubs(page, g_steal_pointer(&request->stubs));
+    SignIn sign_in = {request->sign_in_url, request->sign_in_steps};
+    return visitor_load(visitor, request->url, &sign_in, wait, error) ? page : NULL;
 }
 
-static json_t *act_and_capture(Page *page, const json_t *request, Wait wait, GError **error)
+static Page *resume_page(Visitor *visitor, Request *request, const json_t *arguments, Wait wait, GError **error)
 {
-    json_auto_t *redirects = json_copy(page->activity.visited);
-    g_autoptr(GError) failed_step = NULL;
-    /* A step that finds nothing is best explained by the page as it then stood, so that still gets its picture. */
-    if (!steps_run(page, json_object_get(request, "steps"), wait, &failed_step) &&
-        !error_is(failed_step, ERROR_NOT_FOUND))
-        return or_null(fail_take(error, &failed_step));
-    json_auto_t *screen = json_pack("{sO* sb}", "name", json_object_get(request, "name"), "full_page", false);
-    json_auto_t *report = capture_as_asked(page, failed_step ? screen : request, wait, error);
-    if (!report)
+    Page *page = visitor_open_page(visitor, error);
+    if (!page)
         return NULL;
-    const Activity *activity = &page->activity;
-    json_t *url = json_array_get(activity->visited, json_array_size(activity->visited) - 1);
+    if (request->signed_out && !page->is_private)
+        return or_null(fail(error, ERROR_INVALID,
+                            "the open page has this thread's cookies" NEXT_STEP "Give `url` to visit signed out."));
+    Emulation emulation = page->emulation;
+    if (!emulation_parse(&emulation, arguments, error))
+        return NULL;
+    bool changes = !emulation_equal(&emulation, &page->emulation);
+    world_post_everywhere(page, "undoPicture");
+    if (!page_emulate(page, &emulation, wait, error))
+        return NULL;
+    if (request->stubs) {
+        stubs_inherit_used(request->stubs, page->stubs);
+        page_take_stubs(page, g_steal_pointer(&request->stubs));
+    }
+    bool at_rest = !changes && activity_is_idle(&page->tab->activity);
+    return at_rest || page_settle(page, wait, error) ? page : NULL;
+}
+
+/* A step that the page does not allow is best explained by the page as it then stood, so that still gets its look. */
+static bool take_steps(Page *page, const Request *request, json_t *report, Wait wait, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (steps_run(page, request->steps, wait, &cause))
+        return true;
+    if (!error_is(cause, ERROR_NOT_FOUND) && !error_is(cause, ERROR_INVALID))
+        return fail_take(error, &cause);
+    json_object_set_new(report, "failed_step", error_to_json(cause));
+    return true;
+}
+
+static bool record_steps(Page *page, const Request *request, json_t *report, Wait wait, GError **error)
+{
+    g_autoptr(Clip) clip = clip_start(page->devtools, page->emulation.device, page->tab->session, wait, error);
+    page->clip = clip;
+    bool taken = clip && take_steps(page, request, report, wait, error);
+    bool wanted = taken && !json_object_get(report, "failed_step");
+    json_t *made = wanted ? clip_finish(clip, wait, error) : NULL;
+    page->clip = NULL;
+    if (json_get_bool(made, "cut", false))
+        page_note(page, "The recording is cut: it shows the first %d s.", SHOT_MAX_CLIP_S);
+    return wanted ? json_object_set_new(report, "clip", made) == 0 : taken;
+}
+
+static bool run_script(Page *page, const char *script, json_t *report, Wait wait, GError **error)
+{
+    return json_object_set_new(report, "value", look_with_script(page, script, wait, error)) == 0 &&
+           page_settle(page, wait, error);
+}
+
+static bool look(Page *page, const Request *request, json_t *report, Wait wait, GError **error)
+{
+    Capture screen = {.name = request->capture.name, .max_tiles = 1};
+    const Capture *capture = json_object_get(report, "failed_step") ? &screen : &request->capture;
+    if (request->look == LOOK_TEXT &&
+        json_object_set_new(report, "text", look_as_text(page, capture->selector, wait, error)) < 0)
+        return false;
+    json_auto_t *seen = request->look == LOOK_PICTURE ? capture_page(page, capture, wait, error)
+                                                      : page_run(page, "summary", NULL, wait, error);
+    json_object_update(report, seen);
+    return seen != NULL;
+}
+
+/* Why what was seen is no result, or NULL. */
+static json_t *why_broken(const Page *page, const json_t *report)
+{
+    const Activity *activity = &page->tab->activity;
+    const char *overlay = json_get_text(report, "overlay", NULL);
+    if (overlay)
+        return json_sprintf("An error overlay covers the page: %s", overlay);
+    if (activity->status >= 500)
+        return json_sprintf("The server answered with status %d.", (int)activity->status);
+    if (json_get_bool(report, "blank", false))
+        return json_string("The page is blank: the whole picture is one colour.");
+    if (activity->is_error_page)
+        return json_string("The page did not load, and the browser shows its own error page.");
+    return NULL;
+}
+
+static void note_tabs(Page *page)
+{
+    if (page->tabs->len == 1)
+        return;
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (unsigned i = 0; i < page->tabs->len; i++) {
+        const Tab *tab = page->tabs->pdata[i];
+        g_string_append_printf(list, "%s%u. %.100s%s", i > 0 ? ", " : "", i + 1, activity_url(&tab->activity),
+                               tab == page->tab ? " (in front)" : "");
+    }
+    page_note(page, "Tabs: %s", list->str);
+}
+
+/* Each finding is told once, so the next look has only what is new. */
+static void hand_over_findings(Page *page, json_t *report)
+{
+    note_tabs(page);
+    const Activity *activity = &page->tab->activity;
+    const Findings *findings = &page->findings;
+    const Emulation *emulation = &page->emulation;
+    json_object_update_new(report, json_pack("{so sI so* so}", "url", json_text(activity_url(activity)), "status",
+                                             (json_int_t)activity->status, "broken", why_broken(page, report),
+                                             "stubbed", stubs_used(page->stubs)));
     json_object_update_new(report,
-                           json_pack("{sO* sI sO so so so so*}", "url", url, "status", (json_int_t)activity->status,
-                                     "redirects", redirects, "console", json_copy(activity->console), "failed",
-                                     json_copy(activity->failed), "notes", json_copy(page->notes), "failed_step",
-                                     failed_step ? error_to_json(failed_step) : NULL));
+                           json_pack("{ss sb ss ss}", "device", emulation->device->name, "dark", emulation->dark,
+                                     "language", emulation->language, "timezone", emulation->timezone));
+    json_object_update_new(report, json_pack("{sO sO sO sO so}", "console", findings->console, "logs", findings->logs,
+                                             "failed", findings->failed, "unreached", findings->unreached, "notes",
+                                             json_copy(page->notes)));
+    json_object_del(report, "overlay");
+    json_object_del(report, "blank");
+    findings_reset(&page->findings);
+    json_array_clear(page->notes);
+}
+
+static json_t *act_and_look(Page *page, const Request *request, Wait wait, GError **error)
+{
+    json_auto_t *report = json_pack("{si so}", "tiles", 0, "redirects",
+                                    request->url ? json_copy(page->tab->activity.visited) : json_array());
+    if (!(request->record ? record_steps : take_steps)(page, request, report, wait, error))
+        return NULL;
+    bool scripted = request->script && !json_object_get(report, "failed_step");
+    if ((scripted && !run_script(page, request->script, report, wait, error)) ||
+        !look(page, request, report, wait, error))
+        return NULL;
+    hand_over_findings(page, report);
     return json_steal(&report);
 }
 
-json_t *shoot(Visitor *visitor, const json_t *request, Wait wait, GError **error)
+json_t *shoot(Visitor *visitor, json_t *arguments, Wait wait, GError **error)
 {
-    const char *url = json_require_text(request, "url", error);
-    const Device *device = url ? device_find(json_get_text(request, "device", "desktop"), error) : NULL;
-    const json_t *sign_in = json_object_get(request, "sign_in");
-    if (!device || !steps_check(json_object_get(request, "steps"), error))
+    g_auto(Request) request = {0};
+    if (!request_parse(&request, arguments, error))
         return NULL;
-    if (!steps_check(json_object_get(sign_in, "steps"), error))
-        return or_null(fail_prefix(error, "the recipe's sign_in"));
-    if (!visitor_wake(visitor, wait, error))
-        return NULL;
-
-    g_autoptr(Page) stranger = NULL;
-    if (json_get_bool(request, "signed_out", false) && !(stranger = page_open(visitor->devtools, true, wait, error)))
-        return NULL;
-    Page *page = stranger ? stranger : visitor->page;
-    /* Not sooner: the page before may have opened a dialog as it left. */
-    json_array_clear(page->notes);
-    page_emulate(page, device, json_get_bool(request, "dark", false));
-    bool loaded = stranger ? page_load(page, url, wait, error) : visitor_load(visitor, url, sign_in, wait, error);
-    json_t *report = loaded ? act_and_capture(page, request, wait, error) : NULL;
+    Page *page = (request.url ? load_page : resume_page)(visitor, &request, arguments, wait, error);
+    json_t *report = page ? act_and_look(page, &request, wait, error) : NULL;
     visitor_rest(visitor);
     return report;
 }

@@ -1,6 +1,6 @@
-/* One picture, from the request to the report. */
+/* One call, from the request to the report. */
 #pragma once
 #include "screenshots/visitor.h"
 
 /* browser.shoot, as docs/screenshots.md describes it. */
-json_t *shoot(Visitor *visitor, const json_t *request, Wait wait, GError **error);
+json_t *shoot(Visitor *visitor, json_t *arguments, Wait wait, GError **error);

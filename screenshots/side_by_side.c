@@ -2,8 +2,10 @@
 
 #include "screenshots/capture.h"
 #include "screenshots/changes.h"
+#include "screenshots/loading.h"
 #include "screenshots/protocol.h"
 #include "screenshots/tiles.h"
+#include "screenshots/world.h"
 
 enum {
     BACKGROUND = 0x1f2328, /* as in labels.html */
@@ -22,16 +24,15 @@ typedef struct {
     int after_x, width, height;
 } Sheet;
 
-static Picture *draw_labels(Page *page, const Sheet *sheet, Wait wait, GError **error)
+static Picture *draw_labels(DevTools *devtools, const Sheet *sheet, Wait wait, GError **error)
 {
     static const Device board = {"labels", 1280, LABEL_HEIGHT, 1, NULL};
-    page_emulate(page, &board, false);
-    if (!page_load_asset(page, "labels.html", wait, error))
+    g_autoptr(Page) page = page_open(devtools, true, &(Emulation){.device = &board}, wait, error);
+    if (!page || !page_load_asset(page, "labels.html", wait, error))
         return NULL;
     json_t *columns = json_pack("[ii]", MARGIN, sheet->after_x - MARGIN);
     json_auto_t *done = page_run(page, "setColumns", columns, wait, error);
-    g_autoptr(GBytes) png =
-        done ? capture_area(page, (Box){0, 0, sheet->width, LABEL_HEIGHT}, true, wait, error) : NULL;
+    g_autoptr(GBytes) png = done ? capture_area(page, (Box){0, 0, sheet->width, LABEL_HEIGHT}, wait, error) : NULL;
     return png ? picture_decode(png, error) : NULL;
 }
 
@@ -79,10 +80,10 @@ static json_t *describe(const GArray *changes, int tiles)
     return json_pack("{si so si}", "changed", (int)changes->len, "regions", regions, "tiles", tiles);
 }
 
-json_t *side_by_side(Page *page, Wait wait, GError **error)
+json_t *side_by_side(DevTools *devtools, int before_tiles, Wait wait, GError **error)
 {
-    g_autoptr(Picture) before = tiles_load("before", error);
-    g_autoptr(Picture) after = before ? tiles_load("after", error) : NULL;
+    g_autoptr(Picture) before = tiles_load("before", before_tiles, error);
+    g_autoptr(Picture) after = before ? tiles_load("after", SHOT_MAX_COMPARED_TILES, error) : NULL;
     if (!after || !tiles_begin("compared", error))
         return NULL;
     g_autoptr(GArray) changes = changes_find(before, after);
@@ -92,7 +93,7 @@ json_t *side_by_side(Page *page, Wait wait, GError **error)
     Sheet sheet = {.before = before, .after = after, .changes = changes, .height = MAX(before->height, after->height)};
     sheet.after_x = MAX(before->width, NARROWEST_COLUMN) + 2 * MARGIN;
     sheet.width = sheet.after_x + MAX(after->width, NARROWEST_COLUMN) + MARGIN;
-    g_autoptr(Picture) labels = draw_labels(page, &sheet, wait, error);
+    g_autoptr(Picture) labels = draw_labels(devtools, &sheet, wait, error);
     if (!labels)
         return NULL;
     sheet.labels = labels;

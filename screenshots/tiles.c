@@ -34,11 +34,11 @@ static Picture *load_tile(const char *path, GError **error)
     return png ? picture_decode(png, error) : NULL;
 }
 
-Picture *tiles_load(const char *name, GError **error)
+Picture *tiles_load(const char *name, int most, GError **error)
 {
     g_autofree char *first = g_strdup_printf(SHOT_TILE_PATH, name, 1);
     g_autoptr(Picture) whole = load_tile(first, error);
-    for (int number = 2; whole && number <= SHOT_MAX_COMPARED_TILES; number++) {
+    for (int number = 2; whole && number <= most; number++) {
         g_autofree char *path = g_strdup_printf(SHOT_TILE_PATH, name, number);
         if (access(path, F_OK) < 0)
             break;

@@ -8,5 +8,5 @@ bool tiles_begin(const char *name, GError **error);
 /* Numbers start at 1. */
 bool tiles_save(const char *name, int number, GBytes *png, GError **error);
 
-/* The first SHOT_MAX_COMPARED_TILES, joined. */
-Picture *tiles_load(const char *name, GError **error);
+/* The first tiles, joined. */
+Picture *tiles_load(const char *name, int most, GError **error);

@@ -6,8 +6,8 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjansso
     libarchive-dev libhttp-parser-dev libnghttp2-dev zlib1g-dev libpoppler-glib-dev libgsf-1-dev libfreexl-dev
     libpcre2-dev poppler-data bubblewrap ca-certificates git)
 PACKAGING_PACKAGES=(dpkg-dev file)
-# For the python tool. Nothing else needs them, and they are large.
-DATA_PACKAGES=(python3 python3-pandas python3-matplotlib python3-openpyxl python3-xlsxwriter python3-xlrd poppler-utils)
+# For the python tool and recordings. Nothing else needs them, and they are large.
+DATA_PACKAGES=(python3 python3-pandas python3-matplotlib python3-openpyxl python3-xlsxwriter python3-xlrd poppler-utils ffmpeg)
 TEST_PACKAGES=(python3 python3-venv openssl procps iproute2 curl redis-tools make g++ nats-server)
 BENCH_PACKAGES=(socat ripgrep)
 FUZZ_PACKAGES=(clang libclang-rt-dev llvm)
@@ -43,7 +43,7 @@ need_packages() {
 }
 
 want_data_packages() {
-    (need_packages "${DATA_PACKAGES[@]}") || echo "run: going on without them; the python tool will lack them." >&2
+    (need_packages "${DATA_PACKAGES[@]}") || echo "run: going on without them; the python tool and recordings will lack them." >&2
 }
 
 need_python_tools() {

@@ -1,4 +1,4 @@
-// Stored files. A workspace may have written them, so only plain pictures get a type that a browser would show.
+// Stored files. A workspace may have written them, so only plain pictures and clips get a type that a browser would show.
 import { fetchBytes } from "./api.js";
 import { diff } from "./diff.js";
 import { box, h, icon, muted } from "./dom.js";
@@ -19,16 +19,24 @@ export function download(name, content) {
 /** @type {(file: StoredFile) => Promise<Blob>} */
 const read = (file) => fetchBytes("file.get", { id: file.id });
 
-/** @type {(file: StoredFile, signal: AbortSignal) => Promise<Child>} */
-async function picture(file, signal) {
+/** @type {(file: StoredFile, signal: AbortSignal) => Promise<string>} */
+async function addressOf(file, signal) {
   const url = URL.createObjectURL(new Blob([await read(file)], { type: file.type }));
   signal.addEventListener("abort", () => URL.revokeObjectURL(url));
-  return h("a", { href: url, target: "_blank", class: "picture" }, h("img", { src: url, alt: file.name }));
+  return url;
 }
+
+/** @type {(file: StoredFile, url: string) => Child} */
+const picture = (file, url) =>
+  h("a", { href: url, target: "_blank", class: "picture" }, h("img", { src: url, alt: file.name }));
+
+/** @type {(file: StoredFile, url: string) => Child} */
+const clip = (file, url) => box("picture", h("video", { src: url, controls: true, "aria-label": file.name }));
 
 /** @type {(file: StoredFile, signal: AbortSignal) => Child} */
 function show(file, signal) {
-  if (PICTURES.includes(file.type)) return region(() => picture(file, signal));
+  if (PICTURES.includes(file.type)) return region(async () => picture(file, await addressOf(file, signal)));
+  if (file.type === "video/mp4") return region(async () => clip(file, await addressOf(file, signal)));
   const save = async () => download(file.name, await read(file));
   const isDiff = /\.(diff|patch)$/.test(file.name) && file.size <= MAX_SHOWN_DIFF;
   return [

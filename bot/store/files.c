@@ -25,6 +25,8 @@ static const struct {
     {"image/gif", "GIF87a", 0},
     {"image/gif", "GIF89a", 0},
     {"image/webp", "WEBPVP8", 8},
+    {"video/mp4", "ftypisom", 4},
+    {"video/mp4", "ftypmp42", 4},
     {"application/pdf", "%PDF-", 0},
     {"application/zip", "PK\x03\x04", 0},
 };

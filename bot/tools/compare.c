@@ -113,7 +113,8 @@ static bool report(ToolCall *call, const Comparison *comparison, GError **error)
 
 static bool check_arguments(const ToolCall *call, GError **error)
 {
-    if (!json_get_bool(call->args, "continue", false) && !g_str_equal(json_get_text(call->args, "look", ""), "text"))
+    if (!json_get_bool(call->args, "continue", false) &&
+        g_str_equal(json_get_text(call->args, "look", "picture"), "picture"))
         return true;
     return fail(error, ERROR_INVALID,
                 "compare loads the page afresh on both sides, and compares pictures" NEXT_STEP

@@ -1,72 +1,86 @@
-/* The screenshot tool. */
+/* The screenshot and record tools. */
 #include "base/error.h"
 #include "base/json.h"
-#include "bot/conversation/posts.h"
 #include "bot/repos/screenshots/shot.h"
 #include "bot/repos/screenshots/site.h"
+#include "bot/tools/blocked.h"
 #include "bot/tools/picture_delivery.h"
 #include "bot/tools/screenshot_report.h"
 #include "bot/tools/tool.h"
 
-enum { MAX_SHOWN_BYTES = 200 };
-
-static void describe_picture(ToolCall *call, const json_t *reply)
+static json_t *build_request(ToolCall *call, GError **error)
 {
-    g_autofree char *url = post_format_code(json_get_text(reply, "url", ""), MAX_SHOWN_BYTES);
-    g_autofree char *title = post_format_code(json_get_text(reply, "title", ""), MAX_SHOWN_BYTES);
-    g_string_append_printf(call->output, "Screenshot of %s", url);
-    if (*json_get_text(reply, "title", "") && !call->context->direct)
-        g_string_append_printf(call->output, ", titled %s", title);
-    g_string_append_printf(call->output, " (%s%s, %d × %d px).\n", json_get_text(call->args, "device", "desktop"),
-                           json_get_bool(call->args, "dark", false) ? ", dark" : "",
-                           (int)json_get_int(reply, "width", 0), (int)json_get_int(reply, "height", 0));
+    Repos *repos = call->tools->repos;
+    g_autoptr(Checkout) checkout = checkout_enter(repos, call->context, call_repo(call), error);
+    if (!checkout)
+        return NULL;
+    const char *url = json_get_text(call->args, "url", "");
+    if (!*url && json_get_bool(call->args, "continue", false))
+        return site_request_open_page(checkout, call->args);
+    g_autoptr(Site) site = site_open(repos, call->context, checkout, url, error);
+    return site ? site_request(site, call->args, site->port) : NULL;
 }
 
-static Site *open_site(ToolCall *call, const Checkout *checkout, GError **error)
+static bool use_browser(ToolCall *call, bool record, GError **error)
 {
-    return site_open(call->tools->repos, call->context, checkout, json_get_text(call->args, "url", ""), error);
+    json_auto_t *request = build_request(call, error);
+    if (!request)
+        return false;
+    json_object_set_new(request, "record", json_boolean(record));
+    json_auto_t *reply = shot_take(call->tools->repos, call->context, request, error);
+    if (!reply)
+        return false;
+    shot_report_heading(call, reply);
+    Delivery delivery = {.name = "shot", .file_stem = record ? "recording" : "screenshot"};
+    if (json_get_int(reply, "tiles", 0) == 0)
+        blocked_note_page(call, reply);
+    else if (!picture_deliver(call, reply, &delivery, error))
+        return false;
+    shot_report_findings(call, reply, "");
+    return shot_check_steps(reply, error);
 }
 
 static bool run_screenshot(ToolCall *call, GError **error)
 {
-    g_autoptr(Checkout) checkout = checkout_enter(call->tools->repos, call->context, call_repo(call), error);
-    g_autoptr(Site) site = checkout ? open_site(call, checkout, error) : NULL;
-    if (!site)
-        return false;
-    json_auto_t *request = site_request(site, call->args, site->port);
-    json_auto_t *reply = shot_take(call->tools->repos, call->context, request, error);
-    if (!reply)
-        return false;
-    describe_picture(call, reply);
-    if (!picture_deliver(call, reply, &(Delivery){.name = "shot", .file_stem = "screenshot"}, error))
-        return false;
-    shot_report_findings(call, reply, "");
-    return shot_check_steps(reply, error);
+    return use_browser(call, false, error);
+}
+
+static bool run_record(ToolCall *call, GError **error)
+{
+    return use_browser(call, true, error);
 }
 
 #define JSON(...) #__VA_ARGS__
 
 /* clang-format off */
 const char screenshot_parameters[] = JSON({"type": "object", "properties": {
-    "url": {"type": "string", "description":
-        "A path on the dev server, such as /cart, or a whole URL. Leave it out for the app's main page."},
-    "selector": {"type": "string", "description":
-        "Capture only this element: a CSS selector, or text=Words for the element that shows those words."},
-    "full_page": {"type": "boolean", "description": "True by default. False captures only what fits on the screen."},
-    "device": {"type": "string", "enum": ["desktop", "tablet", "phone"], "description":
-        "1280 (the default), 820 or 390 px wide."},
-    "dark": {"type": "boolean", "description": "Prefer the dark colour scheme."},
-    "steps": {"type": "array", "description":
-        "What to do first, in order, after the page loads afresh. Each step waits for its element. At most 30.",
+    "url": {"type": "string", "description": "A path on the dev server, or a URL. By default the main page."},
+    "continue": {"type": "boolean", "description": "In place of url: go on with the open page as it stands."},
+    "steps": {"type": "array", "description": "Up to 30 to take first. Each waits for its element.",
         "items": {"type": "object", "required": ["action"], "properties": {
-            "action": {"type": "string", "enum": ["click", "type", "select", "press", "hover", "scroll", "wait"]},
-            "selector": {"type": "string", "description": "A CSS selector, or text=Words. Not for press."},
+            "action": {"type": "string", "enum":
+                ["click", "type", "select", "press", "hover", "scroll", "wait", "upload", "drag", "tab"]},
+            "selector": {"type": "string", "description": "CSS, text=Words or ref=N, in any frame."},
             "text": {"type": "string", "description":
-                "For type, the field's new content; for select, the option; for press, a key such as Enter."},
-            "ms": {"type": "integer", "description": "For a wait with no selector; at most 15000."}}}},
-    "signed_out": {"type": "boolean", "description": "Visit as a stranger, without this thread's cookies or sign-in."},
+                "What to type or select, keys to press (Control+Enter), or a tab's number."},
+            "file": {"type": "string", "description": "To upload."},
+            "to": {"type": "string", "description": "Selector to drag to."},
+            "ms": {"type": "integer", "description": "For a wait with no selector."}}}},
+    "look": {"type": "string", "enum": ["picture", "text", "none"], "description":
+        "text is the accessibility tree, with refs: cheaper than a picture, and never posted."},
+    "script": {"type": "string", "description": "JavaScript to run after the steps, for its value."},
+    "selector": {"type": "string", "description": "Only this element."},
+    "full_page": {"type": "boolean", "description": "False for one screen."},
+    "device": {"type": "string", "enum": ["desktop", "tablet", "phone"]},
+    "dark": {"type": "boolean"},
+    "language": {"type": "string", "description": "As fr-FR."},
+    "timezone": {"type": "string", "description": "As Europe/Paris."},
+    "signed_out": {"type": "boolean"},
+    "stubs": {"type": "array", "description": "Answer requests for a path or URL (* is anything) from a file.",
+        "items": {"type": "object", "required": ["url", "file"], "properties": {
+            "url": {"type": "string"}, "file": {"type": "string"}, "status": {"type": "integer"}}}},
     "caption": {"type": "string", "description": "One short line to post with the picture."},
-    "post": {"type": "boolean", "description": "True by default. False shows the picture to you alone."},
+    "post": {"type": "boolean", "description": "False shows it to you alone: use that while checking."},
     "repo": {"type": "string", "description": "OWNER/NAME, if not the repository opened last."}}});
 /* clang-format on */
 
@@ -74,16 +88,23 @@ const Tool screenshot_tools[] = {
     {
         .name = "screenshot",
         .description =
-            "Takes a picture of a web page in the workspace, posts it in the thread and shows it to you. "
-            "Use it after any visible change, and look at the result before you say that the work is done. "
-            "It finds the running server or starts the dev server, and waits for it, so do neither yourself. "
-            "Cookies last for the thread. Redirects, console errors, failed requests, a blank page and "
-            "error overlays are reported. While you are still checking your work, set post to false.",
+            "Loads a page in the workspace's browser, shows you its picture and posts it. It finds or starts "
+            "the dev server itself. The page stays open and cookies last. Console errors and failed "
+            "requests since the last call are reported.",
         .parameters = screenshot_parameters,
         .step = "Taking a screenshot",
         .subject = "url",
         .needs = NEEDS_WORKSPACE,
         .run = run_screenshot,
+    },
+    {
+        .name = "record",
+        .description = "With screenshot's arguments, posts a video of the steps, of up to 60 s. You see its end.",
+        .parameters = screenshot_parameters,
+        .step = "Recording",
+        .subject = "url",
+        .needs = NEEDS_WORKSPACE,
+        .run = run_record,
     },
     {0},
 };

@@ -15,7 +15,7 @@ set(CPACK_INSTALL_PREFIX /usr)
 
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap (>= 0.8), ca-certificates, git, passwd, poppler-data")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3, python3-pandas, python3-matplotlib, python3-openpyxl, python3-xlsxwriter, python3-xlrd, poppler-utils")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3, python3-pandas, python3-matplotlib, python3-openpyxl, python3-xlsxwriter, python3-xlrd, poppler-utils, ffmpeg")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "apparmor, bash-completion")
 
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

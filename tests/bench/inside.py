@@ -3,8 +3,10 @@
 import json
 import re
 import subprocess
+import time
 import urllib.request
 from contextlib import suppress
+from functools import partial
 
 from bench.figures import Figure, interleave, timed
 from bench.stage import shell
@@ -14,6 +16,7 @@ from harness.registries import add_registry
 from harness.remotes import Remote
 from harness.service import PROJECT
 from harness.waiting import free_port, wait_until
+from standins.model import ModelServer, call
 from standins.sandbox_registry import Registry
 
 # What each needs first, and what is timed. Every cache is new.
@@ -28,8 +31,8 @@ JOBS = {
 }
 
 
-def serve(stage, files):
-    thimble = stage.thimble()
+def serve(stage, files, env=None):
+    thimble = stage.thimble(env)
     remote = Remote(stage.folder() / "shop.git", files)
     thimble.grant("acme/shop", remote)
     thimble.enable(stage.installation)
@@ -105,8 +108,42 @@ def cached_installs(stage):
         yield Figure(f"{title}, 50 ms away: cached inside; outside", *interleave(stage.rounds, *sides), faster=1.5)
 
 
+class TimedModel(ModelServer):
+    def accept(self, *request):
+        self.arrived = time.perf_counter()
+        return super().accept(*request)
+
+    def time_tool(self, thimble, **args):
+        """From the model's reply until the request with the result has arrived."""
+        began = []
+        self.reset()
+        self.script(lambda _: began.append(time.perf_counter()) or call("screenshot", **args), "Done.")
+        thimble.ask("Go on.")
+        result = self.requests[-1].results[-1]
+        assert "Kiln" in result.text and len(result.images) == (args.get("look") != "none"), result.text
+        return self.arrived - began[0]
+
+
+def open_page(stage, thimble, model, browser, url):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    running = stage.process("node", "open_page.mjs", browser, url, cwd=stage.baselines, **pipes)
+
+    def playwright(command):
+        print(command, file=running.stdin, flush=True)
+        assert running.stdout.readline() == "done\n"
+
+    click = {"steps": [{"action": "click", "selector": "#add-mug"}], "look": "none"}
+    for title, args, command in ("A step", click, "click #add-mug"), ("A picture", {"post": False}, "picture"):
+        sides = partial(model.time_tool, thimble, **args, **{"continue": True}), partial(timed, playwright, command)
+        interleave(1, *sides)
+        samples = interleave(stage.rounds * 2, *sides)
+        yield Figure(f"{title} with `continue`; in a running Playwright", *samples, within=1)
+
+
 def screenshot(stage):
-    thimble, outside = serve(stage, PROJECT / "examples/shop")
+    model = TimedModel()
+    stage.cleanups.callback(model.close)
+    thimble, outside = serve(stage, PROJECT / "examples/shop", model.env)
     browser = json.loads((stage.installation / "install.json").read_text())["browser"]
     port = free_port()
     url = f"http://127.0.0.1:{port}/"
@@ -130,4 +167,5 @@ def screenshot(stage):
     wait_until(answers, "the dev server")
     interleave(1, ours, playwright)
     samples = interleave(stage.rounds * 2, ours, playwright)
-    yield Figure("A later `!shot`; a Playwright process", *samples, faster=5)
+    yield Figure("A later `!shot`; a Playwright process", *samples, faster=8)
+    yield from open_page(stage, thimble, model, browser, url)

@@ -2,11 +2,7 @@
 
 import pytest
 
-RED, GREEN, BLUE, WHITE = (204, 0, 0), (0, 170, 0), (0, 0, 204), (255, 255, 255)
-
-
-def step(action, selector=None, text=None, **more):
-    return {key: value for key, value in {"action": action, "selector": selector, "text": text}.items() if value} | more
+from fixtures.screenshots import BLUE, GREEN, RED, WHITE, step
 
 
 def test_a_shot_is_the_full_page_on_a_desktop(studio):
@@ -77,6 +73,10 @@ def test_a_step_that_finds_nothing_shows_only_the_model_the_page(studio):
         ({"steps": [step("wait", ms=99999)]}, "ms from 0 to 15000"),
         ({"steps": [step("wait", ms=1)] * 31}, "at most 30"),
         ({"steps": [step("press", text="Any")]}, "the key must be"),
+        ({"steps": [step("upload", "input", file="absent.csv")]}, "no file /workspace/site/absent.csv"),
+        ({"stubs": [{"url": "/api", "file": "absent.json"}]}, "stub 1"),
+        ({"language": "fr\r\nCookie: a"}, "not a language"),
+        ({"timezone": "Mars/Olympus"}, "no time zone"),
         ({"selector": "p["}, "not a valid selector"),
         ({"url": "ws://localhost:8000/"}, "http, https or file URL"),
         ({"url": "/" + "a" * 8000}, "over 8000 bytes"),
@@ -139,7 +139,7 @@ def test_redirects_are_reported(studio):
 
 def test_errors_come_back_with_the_picture(studio):
     shot = studio.send("!shot localhost:8000/broken.html")
-    assert shot.tiles
+    assert not shot.tiles
     assert "The page is blank" in shot.text
     assert "Console error: no basket 7 ``` \ufffd \ufffd" in shot.text
     assert "Console error: Uncaught TypeError: Cannot read properties of null" in shot.text

@@ -38,6 +38,7 @@ static const Need needs[] = {
     {"Noto fonts", "fonts-noto-core", SH_HAS_FONT, "Noto Sans", NULL, false},
     {"CJK fonts", "fonts-noto-cjk", SH_HAS_FONT, ":charset=6ce8,d55c", NULL, false},
     {"emoji fonts", "fonts-noto-color-emoji", SH_HAS_FONT, ":charset=2705:color=true", NULL, false},
+    {"ffmpeg", "ffmpeg", SH_HAS_PROGRAM, "ffmpeg", NULL, false},
     {"pdftoppm", "poppler-utils", SH_HAS_PROGRAM, "pdftoppm", NULL, false},
     {"pandas", "python3-pandas", SH_HAS_PYTHON_MODULE, "pandas", NULL, false},
     {"matplotlib", "python3-matplotlib", SH_HAS_PYTHON_MODULE, "matplotlib", NULL, false},
@@ -46,8 +47,8 @@ static const Need needs[] = {
     {"xlrd", "python3-xlrd", SH_HAS_PYTHON_MODULE, "xlrd", NULL, false},
 };
 
-/* The table's last rows are only for working with data and documents. The tools work without them. */
-enum { PYTHON_TOOL_NEEDS = 6 };
+/* The table's last rows are only for recordings, data and documents. The other tools work without them. */
+enum { OPTIONAL_NEEDS = 7 };
 
 /* Gives the needs whose test fails. */
 static GPtrArray *find_missing(const Installer *installer, GError **error)
@@ -154,10 +155,11 @@ bool packages_provide(Installer *installer, bool *changed, GError **error)
     g_autoptr(GError) cause = NULL;
     if (install_packages(installer, names, packages, &cause))
         return true;
-    if ((const Need *)missing->pdata[0] < needs + G_N_ELEMENTS(needs) - PYTHON_TOOL_NEEDS)
+    if ((const Need *)missing->pdata[0] < needs + G_N_ELEMENTS(needs) - OPTIONAL_NEEDS)
         return fail_take(error, &cause);
-    installer_report(installer, "The python tool goes without some libraries: %s\n  Next: %s", cause->message,
-                     error_next_step(cause));
+    installer_report(installer,
+                     "Workspaces go without some packages for recordings and the python tool: %s\n  Next: %s",
+                     cause->message, error_next_step(cause));
     return wait_check(installer->wait, error);
 }
 

@@ -53,8 +53,8 @@ char *shot_find_fault(const json_t *reply)
 json_t *shot_fetch_clip(Repos *repos, Context *context, const char *file_stem, GError **error)
 {
     g_autofree char *name = g_strconcat(file_stem, ".mp4", NULL);
-    g_autoptr(FileReader) clip =
-        file_reader_open(repos->workspaces, context->workspace, SHOT_CLIP_PATH, FILES_MAX_BYTES, context->wait, error);
+    g_autoptr(FileReader) clip = file_reader_open(repos->workspaces, context->workspace, SHOT_CLIP_PATH,
+                                                  SHOT_MAX_CLIP_BYTES, context->wait, error);
     json_auto_t *file = clip ? file_reader_store(clip, repos->store, name, NULL, error) : NULL;
     if (file && !g_str_equal(json_get_text(file, "type", ""), "video/mp4"))
         return or_null(fail(error, ERROR_FAILED, "the browser's clip is not an MP4"));

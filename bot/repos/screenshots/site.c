@@ -44,10 +44,12 @@ static json_t *read_recipe(Repos *repos, Context *context, const Checkout *check
     json_error_t problem;
     const char *url = NULL;
     const char *form = "/";
-    json_t *steps = NULL;
-    if (json_unpack_ex(recipe, &problem, JSON_STRICT, "{s?s s?{ss so}}", "url", &url, "sign_in", "url", &form, "steps",
-                       &steps) < 0)
+    json_t *steps = NULL, *stubs = NULL;
+    if (json_unpack_ex(recipe, &problem, JSON_STRICT, "{s?s s?{ss so} s?o}", "url", &url, "sign_in", "url", &form,
+                       "steps", &steps, "stubs", &stubs) < 0)
         return or_null(fail(error, ERROR_INVALID, RECIPE ": %s", problem.text));
+    if (stubs && !json_is_array(stubs))
+        return or_null(fail(error, ERROR_INVALID, RECIPE ": stubs must be a list"));
     if (form[0] != '/')
         return or_null(fail(error, ERROR_INVALID, RECIPE ": the url of sign_in must be a path, such as /login"));
     return json_steal(&recipe);
@@ -208,6 +210,8 @@ Site *site_open(Repos *repos, Context *context, const Checkout *checkout, const 
         return or_null(fail_prefix(error, RECIPE));
     if (!site->path)
         site->path = g_strdup("/");
+    site->directory = g_strdup(checkout->directory);
+    site->stubs = json_incref(json_object_get(recipe, "stubs"));
     site->local |= !site->scheme_and_host;
     if (!site->local)
         return g_steal_pointer(&site);
@@ -228,6 +232,8 @@ void site_free(Site *site)
     g_free(site->scheme_and_host);
     g_free(site->path);
     json_decref(site->sign_in);
+    json_decref(site->stubs);
+    g_free(site->directory);
     g_free(site);
 }
 
@@ -237,15 +243,33 @@ static json_t *url_of(const Site *site, int port, const char *path)
                 : json_sprintf("%s%s", site->scheme_and_host, path);
 }
 
+static json_t *request_with(const json_t *options, const char *directory)
+{
+    static const char *const passed_on[] = {"device", "dark",       "language", "timezone", "full_page", "selector",
+                                            "steps",  "signed_out", "look",     "script",   "stubs"};
+    json_t *request = json_pack("{ss*}", "directory", directory);
+    for (size_t i = 0; i < G_N_ELEMENTS(passed_on); i++) {
+        const json_t *value = json_object_get(options, passed_on[i]);
+        if (value && !json_is_null(value))
+            json_object_set_new(request, passed_on[i], json_deep_copy(value));
+    }
+    return request;
+}
+
+json_t *site_request_open_page(const Checkout *checkout, const json_t *options)
+{
+    json_t *request = request_with(options, checkout->directory);
+    json_object_set_new(request, "continue", json_true());
+    return request;
+}
+
 json_t *site_request(const Site *site, const json_t *options, int port)
 {
-    static const char *const passed_on[] = {"device", "dark", "full_page", "selector", "steps", "signed_out"};
-    json_t *request = json_pack("{so}", "url", url_of(site, port, site->path));
-    for (size_t i = 0; i < G_N_ELEMENTS(passed_on); i++) {
-        json_t *value = json_object_get(options, passed_on[i]);
-        if (value && !json_is_null(value))
-            json_object_set(request, passed_on[i], value);
-    }
+    json_t *request = request_with(options, site->directory);
+    json_object_set_new(request, "url", url_of(site, port, site->path));
+    /* The first stub that matches answers, so the call's own come first. */
+    if (site->stubs && json_array_extend(json_object_get(request, "stubs"), site->stubs) < 0)
+        json_object_set(request, "stubs", site->stubs);
     if (site->sign_in)
         json_object_set_new(request, "sign_in",
                             json_pack("{so sO}", "url", url_of(site, port, json_get_text(site->sign_in, "url", "/")),

@@ -9,6 +9,8 @@ typedef struct {
     bool local;            /* a server in the workspace */
     char *path;            /* with the query and the fragment */
     json_t *sign_in;       /* the recipe's {"url": a path, "steps"}, or NULL */
+    json_t *stubs;         /* the recipe's, or NULL */
+    char *directory;       /* the checkout's */
 } Site;
 
 /* `url` is a path, a whole address, or empty for the recipe's. Returns once a server listens, starting the dev server
@@ -19,3 +21,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_free)
 
 /* The arguments of browser.shoot for the page as served from `port`. `options` are the screenshot tool's arguments. */
 json_t *site_request(const Site *site, const json_t *options, int port);
+
+/* The same for the page that is open, which needs no site. */
+json_t *site_request_open_page(const Checkout *checkout, const json_t *options);
