@@ -119,6 +119,11 @@ static void report_alone(ToolCall *call, const BlockedHost *blocked, bool may_po
     tell(call, blocked->refusal, may_post);
 }
 
+static bool is_plain(const BlockedHost *blocked)
+{
+    return blocked_host_can_be_allowed(blocked) && !blocked->is_of_lane;
+}
+
 void blocked_report(ToolCall *call)
 {
     g_autoptr(GPtrArray) blocked = workspace_take_blocked(call->tools->workspaces, call->context->workspace);
@@ -129,12 +134,11 @@ void blocked_report(ToolCall *call)
     unsigned alone = 0, unnamed = 0;
     for (guint i = 0; i < blocked->len; i++) {
         const BlockedHost *each = blocked->pdata[i];
-        bool is_plain = blocked_host_can_be_allowed(each) && !each->is_of_lane;
         if (i < MAX_NOTICED)
             record(call, each);
-        if (is_plain ? targets->len == MAX_ASKED : alone == MAX_NOTICED) {
+        if (is_plain(each) ? targets->len == MAX_ASKED : alone == MAX_NOTICED) {
             unnamed++;
-        } else if (is_plain) {
+        } else if (is_plain(each)) {
             first = first ?: each;
             add_targets(call, each, targets);
         } else {
@@ -143,6 +147,12 @@ void blocked_report(ToolCall *call)
     }
     if (first)
         ask(call, targets, first);
+    /* A refused connection, unlike a look-up, has a reason that the joint question leaves out: its address, say. */
+    for (guint i = 0; targets->len > 1 && i < MIN(blocked->len, MAX_NOTICED); i++) {
+        const BlockedHost *each = blocked->pdata[i];
+        if (is_plain(each) && each->port)
+            tell(call, each->refusal, false);
+    }
     if (unnamed)
         context_notice(call->context, "%u more hosts were blocked.", unnamed);
 }
