@@ -195,9 +195,8 @@ bool files_browse(ToolCall *call, const char *action, GError **error)
     }
     json_auto_t *failure = json_parse(result.output, strlen(result.output), NULL);
     g_autofree char *cause = text_one_line(result.output, MAX_CAUSE_BYTES);
-    return json_is_object(failure)
-               ? fail_from_json(error, failure)
-               : fail(error, ERROR_INVALID, "%s failed with status %d: %s", action, result.status, cause);
+    return json_is_object(failure) ? fail_from_json(error, failure)
+                                   : fail(error, ERROR_INVALID, "%s", *cause ? cause : "the search was ended");
 }
 
 static bool run_search(ToolCall *call, GError **error)

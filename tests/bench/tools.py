@@ -15,7 +15,13 @@ CHANGED = "src/3/300.js"
 # The arguments, a text of the result, the calls in one sample, and the baselines on a checkout and on a bare copy.
 WORK = {
     "read_file": ({"path": "src/7/700.js"}, "value_700_3", 20, "cat src/7/700.js", "git show main:src/7/700.js"),
-    "search": ({"pattern": r"value_777_1\b"}, "777.js:2:", 1, r"rg -n value_777_1\b .", r"git grep -nP value_777_1\b main"),
+    "search": (
+        {"pattern": r"value_777_1\b"},
+        "777.js:2:",
+        1,
+        r"rg -n value_777_1\b .",
+        r"git grep -nP value_777_1\b main",
+    ),
     "list_files": ({"glob": "*777.js"}, "7/777.js", 1, "rg --files -g *777.js", "git ls-tree -r --name-only main"),
     "git_diff": ({}, "+let changed", 1, "git diff main", "git diff main changed"),
 }
@@ -35,7 +41,9 @@ def fill(remote, count):
     stream += [commit.format("changed"), "from refs/heads/main\n"]
     stream += [entry(300, source(300).replace("export const value_300_0", "let changed"))]
     env = GIT_ENV | remote.env
-    subprocess.run(["git", "fast-import", "--quiet"], cwd=remote.path, env=env, input="".join(stream).encode(), check=True)
+    subprocess.run(
+        ["git", "fast-import", "--quiet"], cwd=remote.path, env=env, input="".join(stream).encode(), check=True
+    )
     give_to_worker(remote.path, None)
 
 

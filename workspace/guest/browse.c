@@ -220,8 +220,9 @@ int browse_run(const char *action, const char *request)
     g_autoptr(GError) error = NULL;
     json_auto_t *args = json_parse(request, strlen(request), &error);
     g_autofree char *text = args ? run_action(action, args, &error) : NULL;
-    json_auto_t *failure = text ? NULL : error_to_json(error);
-    if (failure)
-        text = json_format(failure);
-    return !fd_write_all(STDOUT_FILENO, text, strlen(text), NULL) || failure;
+    if (text)
+        return !fd_write_all(STDOUT_FILENO, text, strlen(text), NULL);
+    json_auto_t *failure = error_to_json(error);
+    json_dumpfd(failure, STDOUT_FILENO, JSON_COMPACT);
+    return 1;
 }

@@ -36,9 +36,11 @@ old=$(git write-tree)
 show=(git -c core.quotePath=false diff --no-color --no-ext-diff --no-textconv -M)
 # A text file that .gitattributes marks -diff is shown when it is asked for.
 [[ ! -f $place ]] || ! LC_ALL=C grep -qI '' -- "$place" || show+=(--text)
-{
+show_all() {
     printf '%s' "$notes" &&
         "${show[@]}" --shortstat "$old" | sed 's/^ //' &&
         "${show[@]}" --name-status "$old" | sed -n 1,100p &&
-        "${show[@]}" "$old" || (($? == 141))
-} | /opt/thimble/bin/thimble-guest thimble-browse page "$request"
+        "${show[@]}" "$old"
+}
+# 141 is git being told that the page is full.
+{ show_all || (($? == 141)); } | /opt/thimble/bin/thimble-guest thimble-browse page "$request"
