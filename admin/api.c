@@ -13,10 +13,10 @@ enum { MAX_SUMMARY = 300, DEFAULT_PAGE = 200, MAX_PAGE = 5000 };
 static json_t *list_routes(ApiCall *call, GError **error);
 static const ApiRoute own_routes[] = {{"api.routes", FOR_SIGNED_IN, .run = list_routes}, {0}};
 
-static const ApiRoute *const tables[] = {own_routes,     session_routes, rules_routes,      network_routes,
-                                         version_routes, agent_routes,   connection_routes, sandbox_routes,
-                                         spare_routes,   host_routes,    verify_routes,     doctor_routes,
-                                         thread_routes,  history_routes, skill_routes,      backup_routes};
+static const ApiRoute *const tables[] = {
+    own_routes,        session_routes, rules_routes, network_routes, version_routes, agent_routes,
+    connection_routes, sandbox_routes, spare_routes, host_routes,    verify_routes,  doctor_routes,
+    thread_routes,     history_routes, skill_routes, backup_routes,  name_routes};
 
 static json_t *list_routes(ApiCall *call G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {

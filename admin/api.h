@@ -35,7 +35,7 @@ typedef struct {
 /* Each ends with a row whose name is NULL. */
 extern const ApiRoute session_routes[], rules_routes[], network_routes[], version_routes[], agent_routes[],
     connection_routes[], sandbox_routes[], spare_routes[], host_routes[], verify_routes[], doctor_routes[],
-    thread_routes[], history_routes[], skill_routes[], backup_routes[];
+    thread_routes[], history_routes[], skill_routes[], backup_routes[], name_routes[];
 
 /* For the control socket, as the operator. */
 json_t *api_call_from_machine(Service *service, RpcRequest *request, GError **error);

@@ -1,5 +1,6 @@
 // Fields, forms and dialogs.
 import { box, fill, h, newId } from "./dom.js";
+import { keepDraft, settleDraft } from "./drafts.js";
 import { button, errorNote, toast, toastError, whileBusy } from "./ui.js";
 
 /** @typedef {Parameters<typeof h>[1]} Attributes */
@@ -79,10 +80,11 @@ export function savingSelect(label, choices, chosen, save) {
  * @property {(values: Values) => unknown} run what it throws is shown in the form, which keeps what was typed
  * @property {string} [style]
  * @property {Child} [beside] more buttons
+ * @property {string} [draft] a key under which the tab keeps what is typed, until it has been sent
  */
 
 /** @type {(submit: Submit, ...fields: Child[]) => HTMLFormElement} */
-export function form({ label, run, style = "primary", beside }, ...fields) {
+export function form({ label, run, style = "primary", beside, draft }, ...fields) {
   const outcome = box("outcome");
   const submit = h("button", { class: `button ${style}` }, label);
   const element = h("form", { class: "stack" }, fields, outcome, box("row submit", submit, beside));
@@ -90,12 +92,13 @@ export function form({ label, run, style = "primary", beside }, ...fields) {
     event.preventDefault();
     const values = Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, String(value).trim()]));
     fill(outcome);
-    whileBusy(
-      submit,
-      () => run(values),
-      (error) => fill(outcome, errorNote(error)),
-    );
+    const send = async () => {
+      await run(values);
+      if (draft) settleDraft(draft, values);
+    };
+    whileBusy(submit, send, (error) => fill(outcome, errorNote(error)));
   });
+  if (draft) keepDraft(element, draft);
   return element;
 }
 

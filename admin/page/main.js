@@ -1,6 +1,7 @@
 // Signs in, draws the frame, and shows the page that the address names.
 import { call, hasSession, sessionChanged, signIn, signOut } from "./api.js";
 import { box, code, fill, h, icon, muted, paragraph } from "./dom.js";
+import { forgetDrafts } from "./drafts.js";
 import { capital, personName } from "./format.js";
 import { continueAppCreation } from "./github_app.js";
 import { agentsPage } from "./page_agents.js";
@@ -94,7 +95,7 @@ function drawFrame(session) {
     button("Skip to the page", () => content.querySelector("h1")?.focus(), "skip"),
     brand(),
     menu,
-    box("drawer", navigation(session), box("account", who, button("Sign out", signOut, "quiet"))),
+    box("drawer", navigation(session), box("account", who, button("Sign out", () => signOut().then(forgetDrafts), "quiet"))),
   );
   const resume = () => call("agent.resume").then(sessionChanged);
   const paused = box("grow", h("strong", {}, "Every agent is paused."), " Nothing runs until an admin resumes them.");
@@ -157,6 +158,6 @@ async function open() {
 
 addEventListener("hashchange", open);
 addEventListener("sessionchange", () => show({ keepPage: true }));
-addEventListener("storage", () => show());
+addEventListener("storage", () => show({ keepPage: true }));
 if (hasSession()) await continueAppCreation().catch(toastError);
 await open();

@@ -85,6 +85,11 @@ interface Rules {
   channels: Record<string, { repo: string }>;
   repositories: Record<string, Repository>;
 }
+interface Name {
+  id: string;
+  name: string;
+  note: string;
+}
 interface Version {
   version: number;
   actor: string;
@@ -318,6 +323,8 @@ interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
   "hosts.forget": WorkspaceHost[];
   "hosts.list": WorkspaceHost[];
   "hosts.undrain": WorkspaceHost[];
+  "names.get": Record<string, Name | null | undefined>;
+  "names.search": { names: Name[]; complete: boolean };
   "network.list": {
     lanes: { lane: string; on: boolean; state: "on" | "off" | "auto"; hosts: string[] }[];
     hosts: Host[];

@@ -45,6 +45,7 @@ static void build_upper_parts(Bot *bot)
                         bot->pulls, bot->agent);
     bot->pull_poller = pull_poller_new(bot->triggers);
     bot->chat = NEW(Chat, store, config, bot->connections, bot->conversations, bot->agent, channels_new(store, config));
+    bot->directory = directory_new(bot->chat);
     access_set_reader(bot->repos, slack_read_audience, bot->chat->channels);
     bot->housekeeping = housekeeping_new(bot);
 }
@@ -75,7 +76,8 @@ bool bot_start(Bot *bot, GError **error)
     return workspaces_start(bot->workspaces, error) && (bot->slack = slack_start(bot->chat, error)) &&
            repos_start(bot->repos, error) && proofs_start(bot->proofs, error) && spares_start(bot->spares, error) &&
            receipts_start(bot->receipts, error) && pulls_start(bot->pulls, error) && agent_resume(bot->agent, error) &&
-           pull_poller_start(bot->pull_poller, error) && housekeeping_start(bot->housekeeping, error);
+           pull_poller_start(bot->pull_poller, error) && housekeeping_start(bot->housekeeping, error) &&
+           directory_start(bot->directory, error);
 }
 
 static void stop_triggers(Bot *bot)
@@ -120,6 +122,7 @@ static void stop(Bot *bot)
 void bot_close(Bot *bot)
 {
     stop(bot);
+    g_clear_pointer(&bot->directory, directory_free);
     g_clear_pointer(&bot->spares, spares_close);
     g_clear_pointer(&bot->workspaces, workspaces_close);
     g_clear_pointer(&bot->proofs, proofs_free);

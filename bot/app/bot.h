@@ -1,5 +1,6 @@
 /* All the parts of a running service. Only app/ and admin/ see them together. Each is safe to use from any thread. */
 #pragma once
+#include "bot/chat/slack/directory.h"
 #include "bot/chat/slack/slack.h"
 #include "bot/repos/spares/spares.h"
 #include "bot/review/proofs/proofs.h"
@@ -28,6 +29,7 @@ typedef struct {
     Triggers *triggers;
     PullPoller *pull_poller;
     Chat *chat;
+    Directory *directory;
     Housekeeping *housekeeping;
     /* NULL until the parts are started. */
     Slack *slack;

@@ -11,6 +11,7 @@
 #include "bot/chat/slack/messages.h"
 #include "bot/chat/slack/retry.h"
 #include "bot/config/settings.h"
+#include "bot/store/names.h"
 #include "bot/store/time_zones.h"
 
 enum { NAME_BYTES = 80, MAX_LOOKUPS_PER_TEXT = 20, MAX_SINGLE_LOOKUPS = 20, OTHER_LOOKUP_S = 3, RECHECK_WAIT_S = 2 };
@@ -109,6 +110,18 @@ static char *name_of(const json_t *user)
     return text_one_line(*name ? name : json_get_text(user, "name", "Someone"), NAME_BYTES);
 }
 
+void people_store_name(void *store, const json_t *user)
+{
+    const char *member = json_get_text(user, "id", NULL);
+    if (!member)
+        return;
+    g_autofree char *id = g_strconcat(SLACK_PERSON, member, NULL), *name = name_of(user);
+    bool deleted = json_get_bool(user, "deleted", false);
+    bool bot = json_get_bool(user, "is_bot", false) || people_is_slack_itself(member);
+    const char *note = deleted ? "deactivated" : bot ? "bot" : is_guest(user) ? "guest" : "";
+    name_set(store, &(Name){id, name, (char *)note, .offered = !deleted && !bot});
+}
+
 static void remember(People *people, const char *id, const json_t *user)
 {
     bool external = is_external(people->api, user);
@@ -166,6 +179,7 @@ bool people_admit(People *people, const char *id, Sender *sender, GError **error
     json_auto_t *user = look_up(people, id, PRIORITY_URGENT, error);
     if (!user)
         return fail_prefix(error, "could not check who is asking");
+    people_store_name(people->store, user);
     if (!check_standing(people->api, user, error))
         return false;
     g_autofree char *person = g_strconcat(SLACK_PERSON, id, NULL);

@@ -52,6 +52,9 @@ void people_await_rechecks(People *people, json_t *ids);
 /* Takes note of one of Slack's user objects. The first argument is a People. */
 void people_note(void *people, const json_t *user);
 
+/* Keeps the name in one of Slack's user objects. The first argument is a Store. */
+void people_store_name(void *store, const json_t *user);
+
 /* A name to show, which may be an hour old, with "(guest)" or "(external)" if that applies. NULL if unknown. */
 char *people_name(People *people, const char *id);
 
