@@ -4,6 +4,8 @@ import pytest
 
 from fixtures.compared_app import APP, GREEN, ORANGE, RED, count_rows, extent, halves
 from fixtures.spares import wait_for_base
+from harness.waiting import wait_until
+from standins.model import call
 
 ADD = [{"action": "click", "selector": "text=Add"}]
 AWAIT_API = "until curl -fs localhost:9100/add; do sleep 0.05; done"
@@ -41,6 +43,9 @@ def test_what_both_sides_share_is_named_and_a_side_that_failed_is_not_posted(stu
     studio.send("""!run echo 'import http.server as h; h.test(h.SimpleHTTPRequestHandler)' > serve.py""", "unborn")
     failed = studio.use("compare", "unborn")
     assert "no such module" in failed.text and not failed.tiles
+    with studio.thimble.store() as store:
+        left = "SELECT 1 FROM workspaces WHERE owner = 'comparison'"
+        wait_until(lambda: not store.execute(left).fetchall(), "the comparisons' workspaces to be deleted")
 
 
 @pytest.mark.slow
@@ -115,3 +120,15 @@ def test_the_base_comes_from_the_spare_and_its_start_step_is_awaited(coding):
     thimble = coding(files, spares=True)
     wait_for_base(thimble)
     assert "Nothing changed" in thimble.ask("!compare"), "both sides show the time of one set-up"
+
+
+@pytest.mark.slow
+def test_a_stub_answers_on_both_sides_and_the_caption_says_so(studio):
+    studio.add_repo("stubbed", files=APP)
+    stub = """echo '{"rows": 4, "colour": "#15803d"}' > /tmp/answer.txt; echo '<p>New' >> index.html"""
+    studio.send(f"!run {stub}", "stubbed")
+    stubs = [{"url": "/list", "file": "/tmp/answer.txt"}]
+    studio.model.script(call("compare", stubs=stubs, caption="Four rows"), "Done.")
+    shot = studio.send("Show me.", "stubbed")
+    assert [count_rows(half) for half in halves(shot.picture)] == [4, 4]
+    assert "Four rows\nStubbed with a file: `/list`." in shot.text

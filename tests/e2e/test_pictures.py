@@ -1,0 +1,138 @@
+"""Pictures by id: in the thread and in the pull request. And the hosts that a page was refused."""
+
+import io
+import re
+import urllib.error
+import urllib.request
+
+import pytest
+from PIL import Image
+
+from fixtures.compared_app import GREEN, ORANGE, extent, halves
+from fixtures.pulls import STRANGER, ship
+from harness.service import OPENER
+from harness.waiting import wait_until
+from standins.github_objects import plumb
+from standins.model import call
+from standins.slack import ANN
+
+HOSTS = [f"{name}.shop.test" for name in ("fonts", "cdn", "maps", "ads", "video", "chat")]
+FILES = {
+    "index.html": "<h1 style='background: #c2410c'>Shop</h1>",
+    "random.html": "<script>document.write(crypto.randomUUID())</script>",
+    "blank.html": "<script>absent()</script>",
+    "far.html": "Far" + "".join(f"<img src='https://{host}/a.png'>" for host in HOSTS[1:]),
+    ".thimble/dev": "#!/bin/sh\nexec python3 -m http.server 8000\n",
+}
+FILES["far.html"] += f"<img src='http://{HOSTS[0]}:8080/a.png'>"
+
+
+@pytest.fixture
+def act(model):
+    def run(thread, *calls):
+        """Returns what the model was told."""
+        done = f"Done {len(model.requests)}."
+        model.script(*calls, done)
+        thread.reply("go on")
+        thread.wait_for(done, timeout=120)
+        return model.requests[-1].results[-len(calls) :]
+
+    return run
+
+
+def shown(project):
+    return re.findall(r"!\[[^]]*\]\(([^)]+)\)", project.pull()["body"])
+
+
+def await_shown(project, count):
+    wait_until(lambda: len(shown(project)) == count, f"{count} pictures in the description")
+    return shown(project)
+
+
+def opened(data):
+    return Image.open(io.BytesIO(data)).convert("RGB")
+
+
+def on_github(project, url):
+    commit, path = re.fullmatch(rf"{project.github.url}/{project.name}/blob/(\w+)/(.+)\?raw=true", url).groups()
+    (branch,) = project.repo.branches("thimble/pictures-*")
+    assert project.repo.git("rev-list", branch).split() == [commit]
+    return plumb(project.repo, "show", f"{commit}:{path}")
+
+
+def test_a_picture_is_posted_and_withdrawn_by_its_id(followed, slack, act):
+    thimble, shop = followed("github", FILES, coding=True)
+    thread = ship(slack)
+    head = shop.pull()["head"]["sha"]
+    (look,) = act(thread, call("screenshot", url="/random.html", post=False))
+    assert "`p1`" in look.text and not thread.uploads()
+    act(thread, call("picture", id="p1", caption="Wrong one"), call("picture", id="p1"))
+    (url,) = await_shown(shop, 1)
+    assert len(thread.uploads()) == 1
+    assert opened(on_github(shop, url)).tobytes() == look.images[0].convert("RGB").tobytes()
+
+    act(thread, call("screenshot", caption="Right one"))
+    await_shown(shop, 2)
+    act(thread, call("picture", id="p1", withdraw=True))
+    (url,) = shown(shop)
+    assert extent(opened(on_github(shop, url)), ORANGE)
+    assert "Wrong one" not in shop.pull()["body"] + "".join(thread.texts())
+    assert len(thread.uploads()) == len(slack.contents) == 1
+    assert shop.pull()["head"]["sha"] == head
+
+    results = act(thread, call("screenshot", url="/blank.html"), *(call("picture", id=f"p{n}") for n in (3, 1, 9)))
+    for result, words in zip(results, ("absent is not defined", "invalid", "conflict", "not_found"), strict=True):
+        assert words in result.text
+    assert len(thread.uploads()) == 1
+
+    act(thread, call("picture", id="p2", withdraw=True))
+    assert not shown(shop) and not shop.repo.branches("thimble/pictures-*")
+
+    shop.repo.private = False
+    act(thread, call("screenshot", caption="For everyone"))
+    question = thread.wait_for("is public")
+    (refused,) = act(thread, call("show_pictures", ids="p4"))
+    assert not shown(shop) and not shop.repo.branches("thimble/pictures-*"), refused.text
+    question.click("Show in the pull request")
+    await_shown(shop, 1)
+
+    thimble.run("people", "set", f"slack:{ANN}", "admin")
+    far = call("screenshot", url="/far.html", post=False)
+    for result in act(thread, far) + act(thread, far):
+        assert all(host in result.text.partition("Screenshot of")[0] for host in HOSTS)
+    (question,) = [post for post in thread.posts() if "host_not_allowed" in post.text]
+    assert all(host in question.text for host in HOSTS)
+    (label,) = question.buttons
+    question.click(label, ANN)
+    thread.wait_for("may now reach")
+    allowed = {(row["host"], row["port"], row["download_only"]) for row in thimble.json("rules", "export")["hosts"]}
+    assert allowed == {(host, 8080 if host == HOSTS[0] else 443, True) for host in HOSTS}
+
+
+def download(url, token=None):
+    request = urllib.request.Request(url, headers={"Authorization": f"token {token}"} if token else {})
+    try:
+        with OPENER.open(request, timeout=60) as response:
+            return response.read() if response.headers["Content-Type"] == "image/png" else None
+    except urllib.error.HTTPError:
+        return None
+
+
+@pytest.mark.slow
+def test_gitea_shows_a_comparison_to_the_repositorys_readers_alone(followed, slack, act, gitea, model):
+    token = gitea.new_token("write:repository,write:issue,read:user")
+    _, shop = followed("gitea", FILES, coding=True, env=gitea.env | {"THIMBLE_FORGE_TOKEN": token})
+    model.script(call("bash", command="sed -i s/c2410c/15803d/ index.html"), call("compare", caption="Green"))
+    model.script(call("open_pull_request", title="Green"), "Opened.")
+    thread = slack.mention("make it green")
+    thread.wait_for("Opened.", timeout=120)
+    (url,) = shown(shop)
+    before, after = halves(opened(download(url, gitea.token_of(STRANGER))))
+    assert extent(before, ORANGE) and extent(after, GREEN)
+    assert not download(url) and not download(url, gitea.token_of("outsider"))
+    assert len(shop.repo.branches()) == 2
+
+    shop.merge()
+    thread.wait_for("was merged")
+    act(thread, call("picture", id="p1", withdraw=True))
+    assert not shown(shop) and not download(url, gitea.token)
