@@ -4,6 +4,8 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/config/grants.h"
+#include "bot/config/rules_file.h"
 #include "bot/config/shape.h"
 #include "bot/config/widening.h"
 #include "bot/store/rule_versions.h"
@@ -83,7 +85,18 @@ static bool replace_document(json_t *rules, const void *document, GError **error
 
 static json_t *apply_rules(ApiCall *call, GError **error)
 {
-    return api_change_rules(call, replace_document, json_object_get(call->args, "document"), error);
+    json_t *document = json_object_get(call->args, "document");
+    return grants_check_spellings(document, error) ? api_change_rules(call, replace_document, document, error) : NULL;
+}
+
+/* For the page: a browser's own parser would take the last of two equal keys without a word. */
+static json_t *read_rules_file(ApiCall *call, GError **error)
+{
+    const char *base64 = json_require_text(call->args, "base64", error);
+    gsize size = 0;
+    guchar *data = base64 ? g_base64_decode(base64, &size) : NULL;
+    g_autoptr(GBytes) content = g_bytes_new_take(data, size);
+    return base64 ? rules_file_parse(content, error) : NULL;
 }
 
 typedef struct {
@@ -128,6 +141,7 @@ const ApiRoute version_routes[] = {
     {"rules.versions", FOR_ADMINS, .run = list_versions},
     {"rules.compare", FOR_ADMINS, .run = compare_versions},
     {"rules.apply", FOR_ADMINS, "", .run = apply_rules},
+    {"rules.parse", FOR_ADMINS, .run = read_rules_file},
     {"rules.access", FOR_ADMINS, .run = list_access},
     {"rules.restore", FOR_ADMINS, "version with_access", .run = restore_version},
     {0},

@@ -108,7 +108,8 @@ static size_t body_limit(void *data, const WebRequest *request)
         return MAX_ANONYMOUS_BODY;
     if (!authorize(service->bot->config, NULL, ACTION_CONFIGURE, .principal = person))
         return MAX_JSON_BODY;
-    if (g_str_equal(request->path, API_PREFIX "skill.add") || g_str_equal(request->path, API_PREFIX "rules.apply"))
+    if (g_str_equal(request->path, API_PREFIX "skill.add") || g_str_equal(request->path, API_PREFIX "rules.apply") ||
+        g_str_equal(request->path, API_PREFIX "rules.parse"))
         return MAX_DOCUMENT_BODY;
     return g_str_equal(request->path, UPLOAD_PATH) ? FILES_MAX_BYTES : MAX_JSON_BODY;
 }

@@ -56,3 +56,9 @@ char *path_respell(const char *path, PathLister list, void *data)
     }
     return g_string_free(real, FALSE);
 }
+
+char *path_expand(const char *given)
+{
+    return g_str_has_prefix(given, "~/") ? g_build_filename(g_get_home_dir(), given + 2, NULL)
+                                         : g_canonicalize_filename(given, NULL);
+}

@@ -19,3 +19,6 @@ typedef GStrv (*PathLister)(void *data, const char *folder);
 /* The path with each name that does not exist replaced by the one in its folder that is typed alike, if there is one.
  */
 char *path_respell(const char *path, PathLister list, void *data);
+
+/* An absolute path on this machine. No shell has expanded the `~/` of a line in an env file. */
+char *path_expand(const char *given);

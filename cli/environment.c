@@ -8,6 +8,8 @@
 #include "base/fd.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/path.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "bot/config/connections.h"
 #include "bot/store/encryption.h"
@@ -18,50 +20,65 @@
 #define MACHINE_ENV_FILE "/etc/thimble/thimble.env"
 #define MACHINE_KEY_FILE "/etc/thimble/" STORE_KEY_NAME
 #define MACHINE_STATE_DIR "/var/lib/thimble"
-enum { MAX_ENV_FILE = 1 << 20 };
+enum { MAX_ENV_FILE = 1 << 20, MAX_QUOTED = 128 << 10 };
 
-static const struct {
-    const char *open, *close;
-} quotes[] = {{"\"", "\""}, {"'", "'"}, {"“", "”"}, {"‘", "’"}};
+#define BLANKS " \t"
 
-static char *parse_value(const char *text, GError **error)
+/* A word processor turns quotes into curly ones, between which nothing is an escape. */
+static char *unquote(const char *quoted)
 {
-    const char *start = text + strspn(text, " \t");
-    for (size_t i = 0; i < G_N_ELEMENTS(quotes); i++) {
-        if (!g_str_has_prefix(start, quotes[i].open))
-            continue;
-        start += strlen(quotes[i].open);
-        const char *end = strstr(start, quotes[i].close);
-        if (!end)
-            return or_null(fail(error, ERROR_INVALID, "its quote is never closed"));
-        const char *rest = end + strlen(quotes[i].close);
-        rest += strspn(rest, " \t");
-        if (*rest && *rest != '#')
-            return or_null(fail(error, ERROR_INVALID, "there is text after its closing quote"));
-        return g_strndup(start, (size_t)(end - start));
-    }
-    const char *end = text;
-    while (*end && !(*end == '#' && end > text && g_ascii_isspace(end[-1])))
-        end++;
-    return g_strstrip(g_strndup(text, (size_t)(end - text)));
+    if (*quoted == '"' || *quoted == '\'')
+        return g_shell_unquote(quoted, NULL);
+    return g_strndup(quoted + strlen("“"), strlen(quoted) - strlen("“”"));
 }
 
-static bool parse_line(json_t *variables, char *line, GError **error)
+/* Moves `*text` to the end of the value's last line. */
+static char *parse_value(const char **text, GError **error)
 {
-    g_strstrip(line);
-    if (!*line || *line == '#')
+    const GRegex *quoted =
+        REGEX("\\A(?:(?:\"(?:[^\"\\\\]++|\\\\.)*+\"|'[^']*+')(?:\\\\[\"'])*+)++|\\A“[^\\n]*?”|\\A‘[^\\n]*?’",
+              G_REGEX_DOTALL | G_REGEX_RAW);
+    g_autoptr(GMatchInfo) match = NULL;
+    const char *start = *text + strspn(*text, BLANKS);
+    g_autofree char *line = g_strndup(*text, strcspn(*text, "\n"));
+    if (!g_regex_match(REGEX("\\A\\h*[\"'“‘]", 0), line, 0, NULL)) {
+        *text += strlen(line);
+        return g_strstrip(g_regex_replace_literal(REGEX(";?(\\h+#.*)?\\h*\\z", 0), line, -1, 0, "", 0, NULL)
+                              ?: g_strdup(line));
+    }
+    if (!g_regex_match_full(quoted, start, (gssize)strnlen(start, MAX_QUOTED), 0, 0, &match, NULL))
+        return or_null(fail(error, ERROR_INVALID, "its quote is never closed"));
+    g_autofree char *word = g_match_info_fetch(match, 0);
+    const char *rest = start + strlen(word);
+    rest += strspn(rest, BLANKS ";");
+    if (*rest && !strchr("#\n", *rest))
+        return or_null(
+            fail(error, ERROR_INVALID,
+                 strchr(word, '\n') ? "its quote is not closed on its line" : "there is text after its closing quote"));
+    *text = rest + strcspn(rest, "\n");
+    return unquote(word);
+}
+
+/* Moves `*text` to the end of the line, or of the last line of a value in quotes. */
+static bool parse_line(json_t *variables, const char **text, GError **error)
+{
+    const char *line = *text + strspn(*text, BLANKS "\r\f\v");
+    if (!*line || strchr("#\n", *line)) {
+        *text = line + strcspn(line, "\n");
         return true;
-    if (g_str_has_prefix(line, "export") && g_ascii_isspace(line[strlen("export")]))
-        line = g_strchug(line + strlen("export"));
+    }
+    if (g_str_has_prefix(line, "export") && strspn(line + strlen("export"), BLANKS) > 0)
+        line += strlen("export") + strspn(line + strlen("export"), BLANKS);
     size_t length = strspn(line, NAME_CHARACTERS);
-    const char *equals = line + length + strspn(line + length, " \t");
+    const char *equals = line + length + strspn(line + length, BLANKS);
     if (length == 0 || g_ascii_isdigit(*line) || *equals != '=')
         return fail(error, ERROR_INVALID, "expected NAME=VALUE");
     g_autofree char *name = g_strndup(line, length);
-    g_autofree char *value = parse_value(equals + 1, error);
+    *text = equals + 1;
+    g_autofree char *value = parse_value(text, error);
     if (!value)
         return fail_prefix(error, "%s", name);
-    json_object_set_new(variables, name, json_string(value));
+    json_object_set_new(variables, name, json_text(value));
     return true;
 }
 
@@ -73,11 +90,14 @@ json_t *environment_parse(GBytes *content, GError **error)
     /* Text pasted from a web page brings no-break spaces, which look like plain ones. */
     g_autoptr(GString) plain = g_string_new(text);
     text_replace(plain, "\u00a0", " ");
-    g_auto(GStrv) lines = g_strsplit(plain->str, "\n", -1);
     json_auto_t *variables = json_object();
-    for (size_t i = 0; lines[i]; i++)
-        if (!parse_line(variables, lines[i], error))
-            return or_null(fail_prefix(error, "line %zu", i + 1));
+    size_t number = 1;
+    for (const char *at = plain->str, *line = at; *at; at += *at == '\n') {
+        for (; line < at; line++)
+            number += *line == '\n';
+        if (!parse_line(variables, &at, error))
+            return or_null(fail_prefix(error, "line %zu", number));
+    }
     return json_steal(&variables);
 }
 
@@ -115,19 +135,12 @@ static bool machine_has_service(void)
     return g_file_test(MACHINE_ENV_FILE, G_FILE_TEST_EXISTS);
 }
 
-/* No shell has expanded a line of an env file. */
-static char *expand_path(const char *given)
-{
-    return g_str_has_prefix(given, "~/") ? g_build_filename(g_get_home_dir(), given + 2, NULL)
-                                         : g_canonicalize_filename(given, NULL);
-}
-
 /* The packaged service gets its key from systemd, and root's commands read the file that systemd reads. */
 static void choose_store_key(json_t *variables, const char *env_file)
 {
     const char *given = json_get_text(variables, STORE_KEY_VARIABLE, "");
     const char *credentials = g_getenv("CREDENTIALS_DIRECTORY");
-    g_autofree char *named = *given ? expand_path(given) : NULL;
+    g_autofree char *named = *given ? path_expand(given) : NULL;
     g_autofree char *credential = credentials ? g_build_filename(credentials, STORE_KEY_NAME, NULL) : NULL;
     g_autofree char *state_dir = environment_state_dir(variables);
     bool is_machines = g_strcmp0(env_file, MACHINE_ENV_FILE) == 0 || g_str_equal(state_dir, MACHINE_STATE_DIR);
@@ -159,7 +172,7 @@ char *environment_state_dir(const json_t *environment)
 {
     const char *given = json_get_text(environment, "THIMBLE_STATE_DIR", "");
     if (*given)
-        return expand_path(given);
+        return path_expand(given);
     return geteuid() == 0 ? g_strdup(MACHINE_STATE_DIR) : g_build_filename(g_get_user_state_dir(), "thimble", NULL);
 }
 

@@ -32,10 +32,10 @@ static bool read_token(json_t *args, GError **error)
     if (isatty(STDIN_FILENO))
         output_line(stderr, "Type the token, then Ctrl-D.");
     g_autoptr(GBytes) input = fd_read_all(STDIN_FILENO, MAX_TOKEN, error);
-    if (!input)
+    g_autofree char *text = input ? text_from_saved_file(input, error) : NULL;
+    if (!text)
         return fail_prefix(error, "standard input");
-    g_autofree char *text = text_from_bytes(g_bytes_get_data(input, NULL), g_bytes_get_size(input));
-    const char *token = g_strstrip(g_str_has_prefix(text, "\uFEFF") ? text + 3 : text);
+    const char *token = g_strstrip(text);
     json_object_set_new(args, "token", json_text(token));
     return *token || fail(error, ERROR_INVALID, "standard input holds no token");
 }

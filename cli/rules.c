@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
-#include "base/text.h"
+#include "bot/config/rules_file.h"
 #include "cli/cli.h"
 #include "cli/output.h"
 
@@ -29,12 +29,8 @@ static bool read_document(json_t *args, GError **error)
     g_autoptr(GBytes) content = file_read(g_str_equal(path, "-") ? "/dev/stdin" : path, MAX_RULES_FILE, error);
     if (!content)
         return false;
-    g_autofree char *text = text_from_saved_file(content, error);
-    json_error_t problem;
-    json_t *document = text ? json_loads(text, JSON_REJECT_DUPLICATES, &problem) : NULL;
-    if (text && !document)
-        fail(error, ERROR_INVALID, "line %d: %s", problem.line, problem.text);
-    return json_object_set_new(args, "document", document) == 0 || fail_prefix(error, "%s", path);
+    return json_object_set_new(args, "document", rules_file_parse(content, error)) == 0 ||
+           fail_prefix(error, "%s", path);
 }
 
 const CliCommand rules_commands[] = {

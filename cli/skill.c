@@ -44,7 +44,8 @@ static bool upload_folder(json_t *args, GError **error)
         return true;
     if (json_object_get(args, "ref"))
         return fail(error, ERROR_INVALID, "--ref needs --repo");
-    g_autofree char *folder = g_canonicalize_filename(json_get_text(args, "path", ""), NULL);
+    g_autofree char *named = bundle_folder_of(json_get_text(args, "path", ""));
+    g_autofree char *folder = g_canonicalize_filename(named, NULL);
     g_autoptr(Bundle) bundle = bundle_read_folder(folder, error);
     if (!bundle)
         return false;

@@ -1,6 +1,7 @@
 #include "declared/reader.h"
 
 #include "base/error.h"
+#include "base/saved_text.h"
 #include "declared/document.h"
 #include "declared/wishes.h"
 
@@ -65,7 +66,11 @@ const char *reader_text(Reader *reader, const char *path)
     g_autoptr(GBytes) content = reader->files->read(reader->files->data, path, &error);
     if (content) {
         reader_spend(reader, g_bytes_get_size(content));
-        text = text_from_saved_file(content, &error);
+        /* Commands are taken word for word only from YAML and JSON. Elsewhere, an author's name in Latin-1 does no
+         * harm. */
+        g_autofree char *flaw = NULL;
+        text = MATCHES(path, "\\.(ya?ml|jsonc?)$") ? text_from_saved_file(content, &error)
+                                                   : saved_text_shown(content, &flaw, &error);
     }
     if (!text && !error_is(error, ERROR_NOT_FOUND))
         note_add(reader->recipe->notes, (Place){path, 0}, "", error->message, false);

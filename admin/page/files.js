@@ -50,3 +50,7 @@ export function fileList(files, signal) {
   const shown = (files ?? []).map((file) => show(file, signal));
   return shown.length > 0 && box("files", shown);
 }
+
+/** One character for each byte, as `btoa` takes them. @param {File} file */
+export const bytesOf = async (file) =>
+  Array.from(new Uint8Array(await file.arrayBuffer()), (byte) => String.fromCharCode(byte)).join("");

@@ -1,7 +1,7 @@
 // The versions of the rules document.
 import { call, invalid, sessionChanged } from "./api.js";
 import { box, h, muted, paragraph } from "./dom.js";
-import { download } from "./files.js";
+import { bytesOf, download } from "./files.js";
 import { moment, personName, size } from "./format.js";
 import { ask, checkbox, field, filePicker, input, tell } from "./forms.js";
 import { badge, button, empty, note, paged, pageHeading, region, rowButton, table, toast } from "./ui.js";
@@ -66,16 +66,10 @@ async function askToRestore(version, current, after) {
   );
 }
 
-/** Reads UTF-8, or UTF-16 with its byte order mark, as PowerShell saves it. @param {File} file */
+/** @param {File} file */
 async function readDocument(file) {
   if (file.size > MAX_FILE_BYTES) throw invalid(`the file ${file.name} is larger than ${size(MAX_FILE_BYTES)}`);
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
-  try {
-    return JSON.parse(new TextDecoder(encoding, { fatal: true }).decode(bytes));
-  } catch (error) {
-    throw invalid(`the file ${file.name} is not JSON: ${error instanceof Error ? error.message : error}`);
-  }
+  return call("rules.parse", { base64: btoa(await bytesOf(file)) });
 }
 
 /** @type {(file: File, after: Reload) => Promise<void>} */

@@ -1,6 +1,7 @@
 // The library of skills, and which of them an agent has.
 import { call, invalid } from "./api.js";
 import { box, h, muted, paragraph } from "./dom.js";
+import { bytesOf } from "./files.js";
 import { size } from "./format.js";
 import { ask, asChoices, field, filePicker, input, select, tell, toggle } from "./forms.js";
 import { badge, button, card, empty, listing, note, region, rowButton, table } from "./ui.js";
@@ -54,7 +55,7 @@ const askForSkill = (agent, after) =>
 
 /** A browser does not tell a file's mode, so a script is known by its first line. @param {File} file */
 async function asSkillFile(file) {
-  const bytes = Array.from(new Uint8Array(await file.arrayBuffer()), (byte) => String.fromCharCode(byte)).join("");
+  const bytes = await bytesOf(file);
   return {
     path: file.webkitRelativePath.replace(/^[^/]*\//, ""),
     base64: btoa(bytes),

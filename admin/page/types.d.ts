@@ -337,6 +337,7 @@ interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
   "rules.compare": Change[];
   "rules.export": Rules;
   "slack.channels": { id: string; name: string; shared: boolean }[];
+  "rules.parse": object;
   "rules.versions": Version[];
   "sandbox.verification": Verification | null;
   "sandbox.verify": Verification;

@@ -1,1 +1,1 @@
-thimble_library(config store http lanes m)
+thimble_library(config store http forge lanes m)

@@ -7,9 +7,11 @@
 #include "base/http/url.h"
 #include "base/json.h"
 #include "base/lock.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "bot/config/google_key.h"
 #include "bot/config/headers.h"
+#include "bot/config/pasted.h"
 #include "bot/store/facts.h"
 #include "bot/store/secrets.h"
 
@@ -86,9 +88,10 @@ bool connection_is_given(const json_t *given, const char *name)
 static bool read_file_of(const Variable *variable, json_t *values, GError **error)
 {
     const char *path = json_get_text(values, variable->file, NULL);
-    g_autoptr(GBytes) content = text_is_empty(path) ? NULL : file_read(path, MAX_VALUE, error);
+    g_autofree char *expanded = text_is_empty(path) ? NULL : path_expand(path);
+    g_autoptr(GBytes) content = expanded ? file_read(expanded, MAX_VALUE, error) : NULL;
     g_autoptr(Secret) text = content ? text_from_saved_file(content, error) : NULL;
-    if (!text && !text_is_empty(path)) {
+    if (expanded && !text) {
         fail_prefix(error, "%s", variable->file);
         return fail_next_step(error, "Name the %s.", variable->which);
     }
@@ -183,10 +186,11 @@ static bool register_secret(const Variable *variable, const char *value, GError 
     return key || variable->kind != GOOGLE_KEY;
 }
 
-/* Checks the value and puts it in `values` without the white space that pasting adds. */
+/* Checks the value and puts it in `values` without what pasting adds. */
 static bool accept_value(json_t *values, const Variable *variable, const char *value, GError **error)
 {
-    g_autoptr(Secret) trimmed = g_strstrip(g_strdup(value ? value : ""));
+    g_autoptr(Secret) trimmed =
+        variable->kind == PEM ? pasted_key(value ?: "") : pasted_value(variable->name, value ?: "");
     if (!*trimmed) {
         json_object_del(values, variable->name);
         return true;
@@ -197,6 +201,8 @@ static bool accept_value(json_t *values, const Variable *variable, const char *v
         if (!g_ascii_isgraph(*c))
             return fail(error, ERROR_INVALID, "%s has a space or an unusual character at position %td", variable->name,
                         c - trimmed + 1);
+    if (variable->kind < HEADERS && !pasted_check_ends(variable->name, trimmed, error))
+        return false;
     if (variable->kind == ADDRESS) {
         g_autoptr(Url) url = url_parse_safe(trimmed, error);
         if (!url)
@@ -265,7 +271,9 @@ static bool accept_change(const Connections *connections, json_t *saved, const c
     if (!json_is_string(value) && !json_is_null(value))
         return fail(error, ERROR_INVALID, "%s must be text", name);
     if (!json_object_get(connections->given, name))
-        return accept_value(saved, variable, json_string_value(value), error);
+        return accept_value(saved, variable, json_string_value(value), error) &&
+               (variable->kind != PEM || !json_object_get(saved, name) ||
+                pasted_check_key(json_get_text(saved, name, ""), error));
     return fail(
         error, ERROR_CONFLICT,
         "%s is set in the service's environment" NEXT_STEP "Change or remove it there, and restart the service.", name);

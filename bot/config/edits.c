@@ -100,11 +100,12 @@ bool edit_remove_grant(json_t *rules, const void *args, GError **error)
     json_t *agent = NULL;
     json_object_foreach (json_object_get(rules, "agents"), agent_name, agent) {
         json_t *grants = json_object_get(agent, "grants");
-        g_autofree char *key = g_strdup(grant_key(grants, name));
-        if (key && g_str_equal(json_get_text(args, "agent", agent_name), agent_name))
-            removed = json_object_del(grants, key) == 0;
-        else if (key)
-            kept = true;
+        bool is_meant = g_str_equal(json_get_text(args, "agent", agent_name), agent_name);
+        for (const char *key; is_meant && (key = grant_key(grants, name));) {
+            g_autofree char *spelling = g_strdup(key);
+            removed = json_object_del(grants, spelling) == 0;
+        }
+        kept |= grant_key(grants, name) != NULL;
     }
     if (!kept)
         forget_address(rules, name);

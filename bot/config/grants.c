@@ -18,6 +18,34 @@ const char *grant_key(const json_t *object, const char *name)
     return NULL;
 }
 
+static bool check_spellings(json_t *by_repo, const char *place, GError **error)
+{
+    json_auto_t *seen = json_object();
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (by_repo, name, value) {
+        g_autofree char *folded = g_ascii_strdown(name, -1);
+        if (json_object_get(seen, folded))
+            return fail(error, ERROR_INVALID,
+                        "%.100s names one repository twice, as '%.200s' and '%.200s'" NEXT_STEP "Keep one of them.",
+                        place, json_get_text(seen, folded, ""), name);
+        json_object_set_new(seen, folded, json_text(name));
+    }
+    return true;
+}
+
+bool grants_check_spellings(json_t *document, GError **error)
+{
+    const char *name = NULL;
+    json_t *agent = NULL;
+    json_object_foreach (json_object_get(document, "agents"), name, agent) {
+        g_autofree char *place = g_strdup_printf("agents.%s.grants", name);
+        if (!check_spellings(json_object_get(agent, "grants"), place, error))
+            return false;
+    }
+    return check_spellings(json_object_get(document, "repositories"), "repositories", error);
+}
+
 bool grant_is_whole_owner(const char *name)
 {
     return g_str_has_suffix(name, "/*");
@@ -96,6 +124,23 @@ char *grant_default_repo(Config *config, const char *agent, const char *channel,
                         choices->str));
 }
 
+/* After OWNER/NAME may come one of the repository's pages. Anything else may be the name itself, on a forge that lies
+ * beneath a path or has groups within groups. */
+static bool check_rest(const char *typed, const GMatchInfo *match, GError **error)
+{
+    const GRegex *page =
+        REGEX("\\A(?:\\.git|/*(?:[?#\\s]|\\z)|/(?:-|actions|activity|blame|blob|branches|commits?|compare|discussions|"
+              "issues|projects|pulls?|raw|releases|settings|src|tags|tree|wiki)(?:[/?#\\s]|\\z))",
+              G_REGEX_CASELESS | G_REGEX_RAW);
+    const GRegex *github = REGEX("\\A\\s*(?:https?://)?(?:www\\.)?github\\.com/", G_REGEX_CASELESS | G_REGEX_RAW);
+    int end = 0;
+    g_match_info_fetch_pos(match, 2, NULL, &end);
+    return g_regex_match(page, typed + end, 0, NULL) || g_regex_match(github, typed, 0, NULL) ||
+           fail(error, ERROR_INVALID,
+                "the address is ambiguous: its path has more parts than an owner and a name" NEXT_STEP
+                "Give the repository as OWNER/NAME.");
+}
+
 char *grant_parse_name(const char *typed, GError **error)
 {
     /* A first part with a dot and two more parts after it is a host: github.com/acme/shop. */
@@ -106,7 +151,7 @@ char *grant_parse_name(const char *typed, GError **error)
               G_REGEX_CASELESS | G_REGEX_RAW);
     g_autoptr(GMatchInfo) match = NULL;
     if (g_regex_match(regex, typed, 0, &match))
-        return g_match_info_expand_references(match, "\\1/\\2", NULL);
+        return check_rest(typed, match, error) ? g_match_info_expand_references(match, "\\1/\\2", NULL) : NULL;
     return or_null(fail(error, ERROR_INVALID,
                         "'%.200s' does not name a repository" NEXT_STEP "Give it as OWNER/NAME, or as its URL.",
                         typed));

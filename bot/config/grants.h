@@ -37,3 +37,7 @@ bool grant_is_whole_owner(const char *name);
 
 /* OWNER/NAME from that or from a web, clone or scp-style URL of it. */
 char *grant_parse_name(const char *typed, GError **error);
+
+/* Refuses a rules document that names one repository in two letter cases. Stored rules may, and there the first counts.
+ */
+G_GNUC_WARN_UNUSED_RESULT bool grants_check_spellings(json_t *document, GError **error);

@@ -71,13 +71,14 @@ static bool parse_repo(Rules *rules, const char *name, json_t *record, GError **
 
 static void add_grant(Rules *rules, AgentRules *agent, const char *repo, const char *access)
 {
+    if (g_tree_lookup(agent->grants_by_repo, repo))
+        return;
     const RepoRules *known = g_tree_lookup(rules->repos_by_name, repo);
     GrantRule *grant = g_new(GrantRule, 1);
     *grant = (GrantRule){agent->name, repo, known ? known->url : NULL, g_str_equal(access, "write")};
     g_ptr_array_add(rules->grants, grant);
     g_ptr_array_add(agent->grants, grant);
-    if (!g_tree_lookup(agent->grants_by_repo, repo))
-        g_tree_insert(agent->grants_by_repo, (void *)repo, grant);
+    g_tree_insert(agent->grants_by_repo, (void *)repo, grant);
 }
 
 static bool parse_agent(Rules *rules, const char *name, json_t *record, GError **error)

@@ -6,6 +6,7 @@
 #include "bot/repos/checkout_steps.h"
 #include "bot/repos/folder_guidance.h"
 #include "bot/repos/gitconfig.h"
+#include "bot/repos/guidance.h"
 #include "bot/repos/recipes/declared.h"
 #include "bot/repos/recipes/toolchains.h"
 #include "bot/repos/rulesets.h"
@@ -288,7 +289,7 @@ static bool move_on_if_ended(CheckoutRequest *request, GError **error)
 
 static void show_guidance(const CheckoutRequest *request, GString *out)
 {
-    checkout_guidance(request->repos, request->context, request->row, out);
+    guidance_show_checkout(request->repos, request->context, request->row, out);
     folder_guidance_list(request->source, request->row->base, request->context->wait, out);
 }
 

@@ -3,8 +3,6 @@
 #include "bot/repos/source.h"
 #include "bot/store/checkouts.h"
 
-enum { MAX_GUIDANCE_FILE = 1 << 20 };
-
 /* The repository that `repo` names, else the one opened last, else the default. */
 char *checkout_choose_repo(Repos *repos, const Context *context, const char *repo, GError **error);
 
@@ -42,9 +40,3 @@ bool checkout_move_on(Context *context, const Source *source, CheckoutRow **row,
 
 /* The same for a thread with no disk. It does nothing unless the pull request has ended, and refreshes by itself. */
 bool checkout_move_row_on(Context *context, Source *source, CheckoutRow **row, GError **error);
-
-/* Appends the repository's AGENTS.md and CLAUDE.md, marked as data. */
-void checkout_guidance(Repos *repos, const Context *context, const CheckoutRow *row, GString *out);
-
-/* The same from their content; either may be NULL. */
-void checkout_show_guidance(const char *repo, GBytes *agents, GBytes *claude, GString *out);

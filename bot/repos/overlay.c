@@ -12,6 +12,7 @@
 #include "bot/repos/checkout_steps.h"
 #include "bot/repos/folder_guidance.h"
 #include "bot/repos/gitconfig.h"
+#include "bot/repos/guidance.h"
 #include "bot/repos/push.h"
 #include "bot/repos/push_record.h"
 #include "bot/repos/rulesets.h"
@@ -55,13 +56,10 @@ static Tree *open_source(Repos *repos, Context *context, const char *repo, int m
 
 static void show_guidance(const Context *context, const Tree *tree, GString *out)
 {
-    g_autoptr(GBytes) agents =
-        context->direct ? NULL : tree_read(tree, "AGENTS.md", MAX_GUIDANCE_FILE, context->wait, NULL);
-    g_autoptr(GBytes) claude =
-        context->direct ? NULL : tree_read(tree, "CLAUDE.md", MAX_GUIDANCE_FILE, context->wait, NULL);
-    checkout_show_guidance(repo_of(tree), agents, claude, out);
-    if (!context->direct)
-        folder_guidance_list(tree->source, tree->row->base, context->wait, out);
+    if (context->direct)
+        return;
+    guidance_show_tree(context, tree, out);
+    folder_guidance_list(tree->source, tree->row->base, context->wait, out);
 }
 
 static bool plan(const Context *context, Tree *tree, const char *ref, GError **error)

@@ -1,12 +1,12 @@
 #include "bot/skills/bundle.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
+#include "base/saved_text.h"
 #include "base/text.h"
 #include "bot/skills/front_matter.h"
 #include "bot/store/files.h"
@@ -71,8 +71,33 @@ static bool lies_within(const char *path, const char *other)
     return g_str_has_prefix(path, other) && (path[strlen(other)] == '/' || path[strlen(other)] == '\0');
 }
 
+bool bundle_is_instructions(const char *path)
+{
+    return g_ascii_strcasecmp(path, SKILL_FILE) == 0;
+}
+
+char *bundle_folder_of(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    return bundle_is_instructions(name) ? g_path_get_dirname(path) : g_strdup(path);
+}
+
+/* A script with CRLF or a byte order mark does not run, or runs wrongly. Other files are kept as they came. */
+static Entry entry_of(const char *path, GBytes *content, bool executable)
+{
+    g_autoptr(GString) text = saved_text_decode(content, false, NULL);
+    bool is_text = text && strlen(text->str) == text->len;
+    bool is_program = is_text && g_str_has_prefix(text->str, "#!");
+    if (!is_program && !(is_text && g_str_has_suffix(path, ".sh")))
+        return (Entry){g_strdup(path), g_bytes_ref(content), executable};
+    /* Windows, where such a file was saved, has no mode to say that it is a program. */
+    executable |= is_program && text->len != g_bytes_get_size(content);
+    return (Entry){g_strdup(path), g_string_free_to_bytes(g_steal_pointer(&text)), executable};
+}
+
 bool bundle_add(Bundle *bundle, const char *path, GBytes *content, bool executable, GError **error)
 {
+    path = bundle_is_instructions(path) ? SKILL_FILE : path;
     if (!check_path(path, error))
         return false;
     if (bundle->entries->len == SKILL_MAX_FILES || bundle->bytes + g_bytes_get_size(content) > SKILL_MAX_BYTES)
@@ -85,7 +110,7 @@ bool bundle_add(Bundle *bundle, const char *path, GBytes *content, bool executab
             return fail(error, ERROR_INVALID, "the paths '%s' and '%s' clash", other, path);
         place += strcmp(other, path) < 0;
     }
-    Entry entry = {g_strdup(path), g_bytes_ref(content), executable};
+    Entry entry = entry_of(path, content, executable);
     g_array_insert_val(bundle->entries, place, entry);
     bundle->bytes += g_bytes_get_size(content);
     return true;
@@ -95,9 +120,16 @@ bool bundle_add(Bundle *bundle, const char *path, GBytes *content, bool executab
 static bool add_folder(Bundle *bundle, const char *root, const char *inner, GError **error)
 {
     g_autofree char *folder = g_build_filename(root, inner, NULL);
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    if (g_file_test(folder, G_FILE_TEST_IS_REGULAR))
+        return fail(error, ERROR_INVALID,
+                    "%s is a file" NEXT_STEP "Name the folder that holds " SKILL_FILE ", and unpack an archive first.",
+                    folder);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, &cause);
     if (!listing)
-        return fail_errno(error, errno, "opening the folder %s", folder);
+        return fail(
+            error, g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_ACCES) ? ERROR_PERMISSION_DENIED : ERROR_NOT_FOUND,
+            "%s", cause->message);
     for (const char *name; (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(inner, name, NULL);
         g_autofree char *whole = g_build_filename(root, path, NULL);

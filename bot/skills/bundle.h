@@ -31,3 +31,9 @@ Bundle *bundle_from_json(const json_t *files, GError **error);
 
 /* Checks SKILL.md, stores the files, and sets the skill's name, description, files and digest. */
 G_GNUC_WARN_UNUSED_RESULT bool bundle_store(Store *store, const Bundle *bundle, Skill *skill, GError **error);
+
+/* Whether the path is SKILL_FILE in any letter case. */
+bool bundle_is_instructions(const char *path);
+
+/* The folder that a person means by a path, which may be that of its SKILL_FILE. */
+char *bundle_folder_of(const char *path);

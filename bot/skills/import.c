@@ -21,14 +21,15 @@ static bool add_entry(Bundle *bundle, const Tree *tree, const json_t *entry, con
 static bool lists(const json_t *entries, const char *path)
 {
     for (size_t i = 0; i < json_array_size(entries); i++)
-        if (g_str_equal(json_get_text(json_array_get(entries, i), "path", ""), path))
+        if (g_ascii_strcasecmp(json_get_text(json_array_get(entries, i), "path", ""), path) == 0)
             return true;
     return false;
 }
 
 Bundle *skill_import(Skills *skills, const SkillOrigin *origin, char **source, Wait wait, GError **error)
 {
-    g_autofree char *rooted = g_canonicalize_filename(origin->folder, "/");
+    g_autofree char *named = bundle_folder_of(origin->folder);
+    g_autofree char *rooted = g_canonicalize_filename(named, "/");
     const char *folder = rooted + strspn(rooted, "/");
     g_autofree char *prefix = g_strconcat(folder, *folder ? "/" : "", NULL);
     g_autofree char *instructions = g_strconcat(prefix, SKILL_FILE, NULL);

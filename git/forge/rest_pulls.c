@@ -21,11 +21,11 @@ static const ForgeCall CALL_COMMENTS = {"GET", "/repos/{repo}/issues/{number}/co
 static const ForgeCall CALL_ADD_COMMENT = {"POST", "/repos/{repo}/issues/{number}/comments",
                                            .doing = "answering on a pull request"};
 
-const char *const rest_template_paths[] = {
-    ".github/pull_request_template.md", ".github/PULL_REQUEST_TEMPLATE.md", "pull_request_template.md",
-    "PULL_REQUEST_TEMPLATE.md",         "docs/pull_request_template.md",    "docs/PULL_REQUEST_TEMPLATE.md",
-    ".gitea/pull_request_template.md",  ".gitea/PULL_REQUEST_TEMPLATE.md",  NULL,
-};
+/* In any letter case. */
+#define TEMPLATES_IN(folder) \
+    folder "pull_request_template.md", folder "pull_request_template.txt", folder "pull_request_template"
+const char *const rest_template_paths[] = {TEMPLATES_IN(".github/"), TEMPLATES_IN(""), TEMPLATES_IN("docs/"),
+                                           TEMPLATES_IN(".gitea/"), NULL};
 
 char *rest_text(const json_t *object, const char *key)
 {

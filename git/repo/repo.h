@@ -22,6 +22,7 @@
  *   show_list  {glob, offset}                          {text}
  *   respell    {}                                      {path}: see base/path.h
  *   read       {limit}                          out    {kind}
+ *   find       {paths, limit}                   out    {files: [{path, size, problem}]}
  *   search     {pattern, glob, ignore_case, context,   {text}
  *               offset}
  *   recipe     {}                                      what the tree declares (declared/recipe.h)

@@ -43,7 +43,7 @@ def test_a_dev_server_that_fails_says_why(studio):
 def test_the_recipe_names_the_page_and_signs_in(studio):
     blocked_before = blocked_hosts(studio)
     recipe = {"url": "http://127.0.0.1:8000/account", "sign_in": SIGN_IN}
-    studio.add_repo("members", {".thimble/screenshot.json": json.dumps(recipe)})
+    studio.add_repo("members", {".thimble/screenshot.json": json.dumps(recipe).encode("utf-16")})
     refused = studio.send("!shot", "members")
     assert "not_configured" in refused.text and "SEEDED_PASSWORD" in refused.text and not refused.tiles
 

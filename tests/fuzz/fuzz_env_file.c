@@ -10,10 +10,11 @@ static json_t *parse(const void *data, size_t size, GError **error)
 
 static void assert_reads_back(const char *name, const char *value)
 {
-    g_assert_true(*name && !g_ascii_isdigit(*name) && !strpbrk(name, "= \t#") && !strpbrk(value, "\r\n"));
-    if (strchr(value, '\''))
+    g_assert_true(*name && !g_ascii_isdigit(*name) && !strpbrk(name, "= \t#"));
+    if (strchr(value, '\r'))
         return;
-    g_autofree char *line = g_strdup_printf("export %s='%s' # a note\r\n", name, value);
+    g_autofree char *quoted = g_shell_quote(value);
+    g_autofree char *line = g_strdup_printf("export %s=%s # a note\r\n", name, quoted);
     json_auto_t *again = parse(line, strlen(line), NULL);
     g_assert_cmpstr(json_get_text(again, name, NULL), ==, value);
 }

@@ -15,6 +15,7 @@
 #include "workspace/guest/reads.h"
 #include "workspace/guest/relay.h"
 #include "workspace/guest/supervisor.h"
+#include "workspace/guest/text_filter.h"
 #include "workspace/guest/writes.h"
 
 enum { HOST_FD = 3, MMAP_THRESHOLD = 128 << 10 };
@@ -93,6 +94,8 @@ int main(int argc, char **argv)
         return writes_run(argv + 2);
     if (argc == 4 && g_str_equal(argv[1], BROWSE_NAME))
         return browse_run(argv[2], argv[3]);
+    if (argc > 1 && g_str_equal(argv[1], TEXT_FILTER_NAME))
+        return text_filter_run(argv[2]);
     if (getpid() == 1)
         return run_guest();
     log_error("thimble-guest runs only as PID 1 of a workspace");

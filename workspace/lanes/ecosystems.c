@@ -6,6 +6,12 @@
 
 #define NODE_MIGRATE(client) "client=" client "\n" SH_NODE_MIGRATE "\n"
 
+/* The client then says where the fault is. */
+#define INVALID_JSON(file, command) \
+    { \
+        "@invalid-" file, command, "echo '" file " is not valid JSON.'\n" command \
+    }
+
 #define NODE_PROJECT(client) \
     .name = client, .family = "node", .program = client, .lanes = {"npm"}, .markers = {"package.json"}, \
     .gathers_if = "@tests-packages", .end_to_end_if = "@tests-in-browser", \
@@ -57,7 +63,8 @@ const Ecosystem ecosystems[] = {
         .aside_if = "!@php-sources",
         .setup = {{NULL, "composer install --no-interaction --no-progress"},
                   {"artisan .env.example", "php artisan key:generate", SH_LARAVEL_MAKE_KEY}},
-        .check = {{"@composer-test", "composer test"},
+        .check = {INVALID_JSON("composer.json", "composer test"),
+                  {"@composer-test", "composer test"},
                   {"artisan", "php artisan test"},
                   {"@pest", "vendor/bin/pest"},
                   {"phpunit.xml|phpunit.xml.dist|phpunit.dist.xml", "vendor/bin/phpunit"},
@@ -71,7 +78,7 @@ const Ecosystem ecosystems[] = {
         .locks = {"pnpm-lock.yaml", "pnpm-workspace.yaml"},
         .setup = {{"pnpm-lock.yaml", "pnpm install --frozen-lockfile"},
                   {"!pnpm-lock.yaml", "pnpm install --no-lockfile"}},
-        .check = {{"@test-script", "pnpm test"}},
+        .check = {INVALID_JSON("package.json", "pnpm test"), {"@test-script", "pnpm test"}},
     },
     {
         NODE_PROJECT("yarn"),
@@ -81,7 +88,7 @@ const Ecosystem ecosystems[] = {
         .setup = {{"@yarn-berry", "yarn install --immutable"},
                   {"@yarn-locked !@yarn-berry", "yarn install --frozen-lockfile"},
                   {"!@yarn-locked", "YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install"}},
-        .check = {{"@test-script", "yarn test"}},
+        .check = {INVALID_JSON("package.json", "yarn test"), {"@test-script", "yarn test"}},
     },
     {
         NODE_PROJECT("bun"),
@@ -90,7 +97,9 @@ const Ecosystem ecosystems[] = {
         .locks = {"bun.lock", "bun.lockb"},
         .setup = {{"bun.lock|bun.lockb", "bun install --frozen-lockfile"},
                   {"!bun.lock !bun.lockb", "bun install --no-save"}},
-        .check = {{"@test-script", "bun run test"}, {"@script-tests", "bun test"}},
+        .check = {INVALID_JSON("package.json", "bun run test"),
+                  {"@test-script", "bun run test"},
+                  {"@script-tests", "bun test"}},
     },
     {
         NODE_PROJECT("npm"),
@@ -99,7 +108,7 @@ const Ecosystem ecosystems[] = {
         .locks = {"package-lock.json", "npm-shrinkwrap.json"},
         .setup = {{"package-lock.json|npm-shrinkwrap.json", "npm ci"},
                   {"!package-lock.json !npm-shrinkwrap.json", "npm install --no-package-lock"}},
-        .check = {{"@test-script", "npm test"}},
+        .check = {INVALID_JSON("package.json", "npm test"), {"@test-script", "npm test"}},
     },
     {
         .name = "deno",

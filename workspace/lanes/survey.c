@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "base/json_escapes.h"
-#include "base/text.h"
+#include "base/saved_text.h"
 #include "workspace/lanes/ecosystems.h"
 
 enum { MAX_MANIFESTS = 2000 };
@@ -160,10 +160,18 @@ static const char *member_text(const json_t *json, const char *const member[2])
 static char *read_text(const Survey *survey, const char *path)
 {
     g_autoptr(GBytes) content = survey->read(survey->data, path);
-    if (!content)
-        return g_strdup("");
-    return text_from_saved_file(content, NULL)
-               ?: text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+    g_autofree char *flaw = NULL;
+    return (content ? saved_text_shown(content, &flaw, NULL) : NULL) ?: g_strdup("");
+}
+
+/* A manifest that cannot be parsed must not pass for one that has no tests. Its fact is "@invalid-NAME". */
+static json_t *read_json(Survey *survey, const char *folder, const char *name, const char *text)
+{
+    json_t *json = json_parse_foreign(text, strlen(text), NULL);
+    g_autofree char *fact = g_strconcat("@invalid-", name, NULL);
+    if (!json && *text)
+        add_name(survey, folder, fact);
+    return json ?: json_null();
 }
 
 static void add_facts(Survey *survey, const char *folder, const char *name, const char *path)
@@ -175,7 +183,7 @@ static void add_facts(Survey *survey, const char *folder, const char *name, cons
             continue;
         text = text ?: read_text(survey, path);
         if (facts[i].member[0] && !json)
-            json = json_parse_foreign(text, strlen(text), NULL);
+            json = read_json(survey, folder, name, text);
         if (!survey->patterns[i])
             survey->patterns[i] = g_regex_new(facts[i].pattern, G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
         const char *subject = facts[i].member[0] ? member_text(json, facts[i].member) : text;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/saved_text.h"
 #include "base/versions.h"
 #include "bot/repos/recipes/choices.h"
 #include "bot/repos/recipes/projects.h"
@@ -39,7 +40,8 @@ static bool read_file(PinSearch *search, const char *file, const char *path, GEr
     g_autoptr(GError) cause = NULL;
     g_autoptr(GBytes) content =
         guest_read_file(search->workspaces, context->workspace, path, MAX_PIN_FILE, context->wait, &cause);
-    g_autofree char *text = content ? text_from_saved_file(content, NULL) : NULL;
+    g_autofree char *flaw = NULL;
+    g_autofree char *text = content ? saved_text_shown(content, &flaw, NULL) : NULL;
     if (text)
         pins_in_file(file, text, search->found);
     return content || error_is(cause, ERROR_NOT_FOUND) || error_is(cause, ERROR_INVALID) ||

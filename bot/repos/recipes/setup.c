@@ -235,6 +235,8 @@ static bool run_tracked(const Setup *setup, SetupResult *outcome, GError **error
         !complete_toolchain(setup, "python", "complete_python.sh", error))
         return false;
     g_autoptr(ScriptResult) ended = track_inputs(repos, setup->context, setup->checkout, "end", error);
+    if (ended && *ended->said)
+        context_notice(setup->context, "%s", g_strchomp(ended->said));
     /* A set-up that has never worked is not repeated before every check. */
     g_autofree char *digest = outcome->failed && before->has_worked ? g_strdup("") : digest_of(setup->steps);
     const SetupRecord done = {digest, before->has_worked || !outcome->failed, outcome->failed, setup->left_out};

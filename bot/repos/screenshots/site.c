@@ -30,6 +30,9 @@ static char *read_recipe_text(Repos *repos, Context *context, const Checkout *ch
         return NULL;
     if (result.cut)
         return or_null(fail(error, ERROR_TOO_LARGE, RECIPE_FILE " is over %d KiB", MAX_RECIPE_BYTES >> 10));
+    if (result.status != 0)
+        return or_null(fail(error, ERROR_INVALID, RECIPE_FILE ": %.200s" NEXT_STEP "Save it as UTF-8.",
+                            g_strchomp(result.output)));
     return g_steal_pointer(&result.output);
 }
 

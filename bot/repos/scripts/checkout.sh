@@ -153,6 +153,7 @@ adopt() {
     mv .git/thimble-base .git/thimble
     [[ ! $is_set_up ]] || echo ::set-up
     say "Checked out $repo at \`$target\` ($base, ${built:0:7})${is_set_up:+, already set up}."
+    [[ ! $is_set_up || ! -s .git/thimble-unmatched ]] || cat .git/thimble-unmatched
 }
 
 restore_commits() {

@@ -85,16 +85,21 @@ list_sources() {
     git ls-files -z --cached --others --exclude-standard "${installed_folders[@]}" -- "$@"
 }
 
+# The patterns of .thimble/inputs, without the spaces, quotes, comments and marks of a path's start that people add.
+# Windows writes \ for /, and \ is an escape only before a character that a pattern gives a meaning.
+list_named_inputs() {
+    /opt/thimble/bin/thimble-guest thimble-text <.thimble/inputs | LC_ALL=C sed -E \
+        -e 's/\xc2\xa0/ /g; s/\xe2\x80[\x98\x99\x9c\x9d]/"/g; s/^\s*(-\s+)?//; /^(#|$)/d' \
+        -e "/^[\"']/ { s/^.([^\"']*).*/\\1/; b unquoted }" -e 's/\s+#.*//; s/\s+$//; :unquoted' \
+        -e 's,\\([^][*?]),/\1,g; s,^\.?/,,' || echo "(it cannot be read as text)"
+}
+
 # Prints the state of all that set-up depends on: the files that match the pathspecs or .thimble/inputs, those that it
 # has read, and the names in the folders that it has listed (workspace/guest/reads.h).
 list_inputs() {
-    local line listed
-    if [[ -f .thimble/inputs ]]; then
-        while IFS= read -r line || [[ $line ]]; do
-            line=${line%$'\r'} line=${line#$'\xef\xbb\xbf'}
-            [[ ! $line || $line == \#* ]] || set -- "$@" ":(glob)$line"
-        done <.thimble/inputs
-    fi
+    local listed named=()
+    [[ ! -f .thimble/inputs ]] || mapfile -t named < <(list_named_inputs)
+    set -- "$@" "${named[@]/#/:(glob)}"
     # A file that is gone prints nothing. A pathspec that git refuses prints what never matches again.
     { list_sources "$@" 2>/dev/null || printf '%s\0' /proc/uptime; } |
         LC_ALL=C sort -zu - .git/thimble-rea[d] | xargs -0r sha1sum -- 2>/dev/null || true

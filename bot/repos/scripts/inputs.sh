@@ -32,6 +32,15 @@ forget_builds() {
     rm -f {.,*}/.yarn/{install-state.gz,build-state.yml}
 }
 
+name_unmatched_inputs() {
+    local pattern
+    [[ -f .thimble/inputs ]] || return 0
+    while IFS= read -r pattern || [[ $pattern ]]; do
+        [[ $(list_sources ":(glob)$pattern" 2>/dev/null | head -c 1) ]] ||
+            say "In .thimble/inputs, \`$pattern\` matches no file, so it never makes set-up run again."
+    done < <(list_named_inputs)
+}
+
 case $action in
 begin)
     remove_python_packages "$@"
@@ -43,6 +52,9 @@ end)
     list_python_packages | comm -13 .git/thimble-packages-before - | sed '/^pip$/d' >>.git/thimble-packages
     rm -f .git/thimble-packages-before .git/thimble-sources
     list_inputs "$@" >.git/thimble-inputs
+    # Kept for the threads that start from a copy of this checkout.
+    name_unmatched_inputs >.git/thimble-unmatched
+    [[ ! -s .git/thimble-unmatched ]] || cat .git/thimble-unmatched
     ;;
 compare)
     [[ -e .git/thimble-inputs ]] || exit 0

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/mask.h"
+#include "bot/repos/found_files.h"
 #include "bot/repos/recipes/declared.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/recipes/setup.h"
@@ -272,14 +273,14 @@ void proof_attach(const json_t *results, json_t *described)
     }
 }
 
-/* One that cannot be read as a file, such as a link, counts by its name alone. */
+/* One that cannot be read, for its size or as a broken link, counts by its name alone. */
 static bool add_script(json_t *inputs, const Tree *tree, const char *path, Wait wait, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) script = tree_read(tree, path, MAX_SCRIPT, wait, &cause);
+    g_autoptr(GPtrArray) found = found_files_read(tree, (const char *[]){path, NULL}, MAX_SCRIPT, wait, error);
+    GBytes *script = found && found->len > 0 ? ((FoundFile *)found->pdata[0])->content : NULL;
     g_autofree char *sum = script ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, script) : NULL;
     json_array_append_new(inputs, json_text(sum));
-    return script || (wait_check(wait, NULL) && !error_may_pass(cause)) || fail_take(error, &cause);
+    return found != NULL;
 }
 
 char *proof_digest(const Proof *proof, Source *source, Wait wait, GError **error)

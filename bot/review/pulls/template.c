@@ -1,31 +1,43 @@
 #include "bot/review/pulls/template.h"
 
-#include "bot/repos/tree.h"
+#include "base/saved_text.h"
+#include "bot/repos/found_files.h"
 #include "bot/review/pulls/description.h"
 #include "bot/store/pulls.h"
 #include "git/forge/pulls.h"
 
 enum { MAX_TEMPLATE = 20000, MAX_FETCH_AGE_S = 60 };
 
-/* From the default branch, as the forges do. Empty if there is none. */
-static char *read_template(Source *source, Wait wait, GError **error)
+/* Empty, with a notice, if it cannot be used. */
+static char *template_text(Context *context, const FoundFile *file)
 {
-    if (!source_refresh_again(source, MAX_FETCH_AGE_S, wait, error))
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *flaw = NULL;
+    char *text = file->content ? saved_text_shown(file->content, &flaw, &cause) : NULL;
+    if (!text)
+        context_notice(context, "The template `%s` is not used: %s.", file->path, file->problem ?: cause->message);
+    if (flaw)
+        context_notice(context, "In the template `%s`, %s, and \uFFFD stands for such bytes.", file->path, flaw);
+    return g_strstrip(text ?: g_strdup(""));
+}
+
+/* From the default branch, as the forges do. Empty if there is none. */
+static char *read_template(Context *context, Source *source, GError **error)
+{
+    if (!source_refresh_again(source, MAX_FETCH_AGE_S, context->wait, error))
         return NULL;
     const Tree tree = {.source = source, .commit = (char *)source_tip(source, source->default_branch)};
-    for (const char *const *path = forge_template_paths(source->forge); tree.commit && *path; path++) {
-        g_autoptr(GBytes) content = tree_read(&tree, *path, MAX_TEMPLATE, wait, NULL);
-        char *text = content ? text_from_saved_file(content, NULL) : NULL;
-        if (text)
-            return g_strstrip(text);
-    }
-    return g_strdup("");
+    g_autoptr(GPtrArray) files =
+        found_files_read(&tree, forge_template_paths(source->forge), MAX_TEMPLATE, context->wait, error);
+    if (!files)
+        return NULL;
+    return files->len > 0 ? template_text(context, files->pdata[0]) : g_strdup("");
 }
 
 char *template_apply(Store *store, Context *context, Source *source, const char *body, const char *attempt,
                      GString *out, GError **error)
 {
-    g_autofree char *template = read_template(source, context->wait, error);
+    g_autofree char *template = read_template(context, source, error);
     if (!template || (context->direct && !*body))
         return g_steal_pointer(&template);
     if (!*template || description_follows(body, template))

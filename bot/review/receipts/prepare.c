@@ -3,6 +3,7 @@
 #include "bot/policy/budgets.h"
 #include "bot/repos/access.h"
 #include "bot/repos/coding.h"
+#include "bot/repos/found_files.h"
 #include "bot/repos/recipes/declared.h"
 #include "bot/repos/recipes/resolve.h"
 #include "bot/repos/tree.h"
@@ -40,9 +41,7 @@ static char *read_check_script(const ReceiptJob *job, Source *source)
 {
     const char *override = json_get_text(source->grant->recipe, "check", NULL);
     const Tree tree = {.source = source, .commit = (char *)source_tip(source, source->default_branch)};
-    g_autoptr(GBytes) script = override ? NULL : tree_read(&tree, ".thimble/check", MAX_SCRIPT, job->wait, NULL);
-    return script ? text_from_bytes(g_bytes_get_data(script, NULL), g_bytes_get_size(script))
-                  : g_strdup(override ?: "");
+    return override ? g_strdup(override) : found_file_text(&tree, ".thimble/check", MAX_SCRIPT, job->wait, NULL) ?: g_strdup("");
 }
 
 char *receipt_read_check(const ReceiptJob *job, Source *source)
@@ -61,8 +60,7 @@ char *receipt_read_check(const ReceiptJob *job, Source *source)
 static char *read_manifest(const ReceiptJob *job, Source *source, const char *commit, const char *path)
 {
     const Tree tree = {.source = source, .commit = (char *)commit};
-    g_autoptr(GBytes) content = tree_read(&tree, path, MAX_SCRIPT, job->wait, NULL);
-    return content ? text_from_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content)) : g_strdup("");
+    return found_file_text(&tree, path, MAX_SCRIPT, job->wait, NULL) ?: g_strdup("");
 }
 
 Change *receipt_read_change(const ReceiptJob *job, Source *source, const char *from, const char *check, GError **error)

@@ -9,6 +9,7 @@
 #include "base/frame.h"
 #include "base/network_env.h"
 #include "base/worker.h"
+#include "git/repo/job/find.h"
 #include "git/repo/job/view.h"
 
 typedef enum { NO_ACCESS, READS, WRITES } Access;
@@ -28,6 +29,7 @@ static const Operation operations[] = {
     {"show_list", .mirror = READS, .run = job_show_list},
     {"respell", .mirror = READS, .run = job_respell},
     {"read", .mirror = READS, .run = job_read},
+    {"find", .mirror = READS, .run = job_find},
     {"search", .mirror = READS, .run = job_search},
     {"recipe", .mirror = READS, .run = job_recipe},
     {"log", .mirror = READS, .run = job_log},

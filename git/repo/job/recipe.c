@@ -2,46 +2,12 @@
 #include <string.h>
 
 #include "declared/declared.h"
-#include "git/repo/job/view.h"
+#include "git/repo/job/find.h"
 #include "workspace/lanes/survey.h"
-
-enum { MAX_LINKS = 4 };
-
-static GBytes *read_blob(const View *view, const git_tree_entry *entry, GError **error)
-{
-    g_autoptr(git_odb) objects = NULL;
-    g_autoptr(git_blob) blob = NULL;
-    size_t size = 0;
-    git_object_t type;
-    if (!job_check(git_repository_odb(&objects, view->repository), "opening the objects", error) ||
-        !job_check(git_odb_read_header(&size, &type, objects, git_tree_entry_id(entry)), "reading it", error))
-        return NULL;
-    if (size > DECLARED_MAX_FILE)
-        return or_null(fail(error, ERROR_TOO_LARGE, "it is larger than %d MiB", DECLARED_MAX_FILE >> 20));
-    if (!job_check(git_blob_lookup(&blob, view->repository, git_tree_entry_id(entry)), "reading it", error))
-        return NULL;
-    return g_bytes_new(git_blob_rawcontent(blob), size);
-}
-
-/* A link is followed inside the tree, as from .node-version to .nvmrc. */
-static GBytes *read_through_links(const View *view, const char *path, int links, GError **error)
-{
-    g_autoptr(git_tree_entry) entry = NULL;
-    if (links > MAX_LINKS || git_tree_entry_bypath(&entry, view->tree, path) < 0 ||
-        git_tree_entry_type(entry) != GIT_OBJECT_BLOB)
-        return or_null(fail(error, ERROR_NOT_FOUND, "there is no such file"));
-    g_autoptr(GBytes) content = read_blob(view, entry, error);
-    if (!content || git_tree_entry_filemode(entry) != GIT_FILEMODE_LINK)
-        return g_steal_pointer(&content);
-    g_autofree char *target = g_strndup(g_bytes_get_data(content, NULL) ?: "", g_bytes_get_size(content));
-    g_autofree char *beside = g_strconcat("/", path, "/..", NULL);
-    g_autofree char *next = g_canonicalize_filename(target, beside);
-    return read_through_links(view, next + 1, links + 1, error);
-}
 
 static GBytes *read_file(void *view, const char *path, GError **error)
 {
-    return read_through_links(view, path, 0, error);
+    return find_file(view, &(FileSearch){path, .limit = DECLARED_MAX_FILE}, NULL, error);
 }
 
 static GStrv list_folder(void *data, const char *folder)

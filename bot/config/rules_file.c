@@ -1,0 +1,17 @@
+#include "bot/config/rules_file.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+
+json_t *rules_file_parse(GBytes *content, GError **error)
+{
+    g_autofree char *text = text_from_saved_file(content, error);
+    if (!text || !json_check_count(text, strlen(text), error))
+        return NULL;
+    json_error_t problem;
+    json_t *document = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
+    return document ?: or_null(fail(error, ERROR_INVALID, "line %d: %s", problem.line, problem.text));
+}
