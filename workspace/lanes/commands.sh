@@ -59,9 +59,10 @@ node_migrate() {
     script=$(node -p 'const all = require("./package.json").scripts ?? {}; \
         ["db:migrate", "migrate", "migrate:latest", "migrate:up", "migration:run"].find((name) => all[name]) ?? ""')
     tool() { [ -x "node_modules/.bin/$1" ] && "node_modules/.bin/$1" "${@:2}"; }
-    if [ -f prisma/schema.prisma ]; then
-        tool prisma generate
-        if [ -d prisma/migrations ]; then tool prisma migrate deploy; else tool prisma db push; fi
+    schema=$(git ls-files 'prisma/schema.prisma' '*/prisma/schema.prisma' | head -n 1)
+    if [ -n "$schema" ]; then
+        if [ -d "${schema%/*}/migrations" ]; then apply=(migrate deploy); else apply=(db push); fi
+        tool prisma generate --schema "$schema" && tool prisma "${apply[@]}" --schema "$schema"
     elif [ -n "$script" ]; then
         "$client" run "$script"
     elif compgen -G 'knexfile.*' >/dev/null; then
