@@ -388,6 +388,7 @@ static void advance_after_send(Attempt *attempt, PushEvent event, const GError *
 /* Succeeds if the commit is on the remote after all. `silence` is how the send ended. */
 static bool read_tip(Attempt *attempt, const GError *silence, GError **error)
 {
+    g_assert(silence);
     Wait wait = wait_within(attempt->wait, READ_TIP_S);
     bool hung_up = !error_is(silence, ERROR_TIMED_OUT);
     PushEvent event = PUSH_NOT_FOUND_YET;

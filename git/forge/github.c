@@ -146,7 +146,9 @@ static GStrv signing_keys(Forge *forge, ForgeRepo repo, const char *login, Wait 
 {
     ForgeRequest request = {.call = &CALL_SIGNING_KEYS, .repo = repo, .item = login};
     json_auto_t *list = forge_read_list(forge, request, NULL, SCOPE_METADATA, wait, error);
-    GStrv keys = list ? g_new0(char *, json_array_size(list) + 1) : NULL;
+    if (!list)
+        return NULL;
+    GStrv keys = g_new0(char *, json_array_size(list) + 1);
     for (size_t i = 0; i < json_array_size(list); i++)
         keys[i] = rest_text(json_array_get(list, i), "key");
     return keys;

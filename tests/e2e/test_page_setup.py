@@ -262,3 +262,13 @@ def test_the_keyboard_reaches_the_pages_on_a_narrow_screen(new_thimble, open_pag
     page.keyboard.press("Tab")
     page.keyboard.type("help\n")
     page.shows("!repo")
+
+
+def test_granting_shows_what_would_refuse_a_push(new_thimble, open_page, github):
+    github.add_repo("acme/shop", {"README.md": "# Shop\n"}).rules = [{"type": "required_signatures"}]
+    page = open_page(link_in(new_thimble(github.token_env).start().log()))
+    page.go("Agents")
+    page.press("Grant a repository")
+    page.submit("Grant", {"Repository": "acme/shop"})
+    page.shows("as a signing key")
+    page.inspect("grant-warning")

@@ -115,7 +115,7 @@ def test_every_page_is_read_whatever_size_gitea_allows(gitea_with_small_pages, n
     thimble.ask("!edit README.md Shop => Store")
     thimble.ask("!pr Rename")
     for number in range(5):
-        shop.review(WRITER, f"review-{number}")
+        shop.api("POST", "/pulls/1/reviews", WRITER, body=f"review-{number}", event="COMMENT")
         shop.status(shop.pull()["head"]["sha"], f"check-{number}", "failure")
         shop.issue(f"issue-{number}", "")
     model.script(call("read_pull_request", link="#1"), call("read_ci_log", link="#1"), call("list_issues"), "Done.")
