@@ -55,6 +55,8 @@ static const char *const flags[] = {
      "mainFrameClipsContent=false"),
     /* Fewer processes to wake for each request and each frame. */
     "--in-process-gpu", "--enable-features=NetworkServiceInProcess2",
+    /* A page that grows without end then crashes alone, before the workspace and its servers run out of memory. */
+    "--js-flags=--max-old-space-size=1024",
     /* Gives elements the role and the name that they have in the accessibility tree. */
     "--enable-blink-features=ComputedAccessibilityInfo",
     /* Development servers sign their own certificates. */

@@ -1,9 +1,11 @@
-/* Short things that people type: direct commands, version ranges and branch names. */
+/* Short things that people type: direct commands, version ranges, branch names, keys and stubs' patterns. */
 #include <git2.h>
 
 #include "base/versions.h"
 #include "bot/agent/commands.h"
 #include "git/repo/repo.h"
+#include "screenshots/address.h"
+#include "screenshots/keys.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_command(const char *text)
@@ -43,6 +45,16 @@ static void check_branch(const char *name)
         g_assert_true(git_reference_name_is_valid(&valid, ref) == 0 && valid);
 }
 
+static void check_browser_text(const char *text)
+{
+    Chord chord;
+    if (chord_parse(text, &chord, NULL))
+        assert_utf8(chord.keys[chord.count - 1].key);
+    g_autofree char *url = g_strconcat("http://localhost:81/", text, NULL);
+    g_assert_cmpint(address_local_port(url), ==, 81);
+    g_assert_true(strchr(text, '#') || address_matches(url, url));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static int started;
@@ -51,5 +63,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_command(text);
     check_range(text);
     check_branch(text);
+    check_browser_text(text);
     return 0;
 }
