@@ -49,6 +49,8 @@ static bool parse(const char *yaml, yaml_document_t *document, GError **error)
     yaml_parser_set_input_string(&parser, (const unsigned char *)yaml, strlen(yaml));
     if (yaml_parser_load(&parser, document))
         return true;
+    if (parser.error == YAML_READER_ERROR)
+        return fail(error, ERROR_INVALID, "its front matter holds a control character" NEXT_STEP "Take that out.");
     bool has_tab = strstr(yaml, "\n\t") != NULL;
     return fail(error, ERROR_INVALID, "line %zu is not valid YAML: %s" NEXT_STEP "%s", parser.problem_mark.line + 1,
                 parser.problem,

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/saved_text.h"
 #include "base/secret.h"
 #include "base/text.h"
 #include "bot/conversation/imitation.h"
@@ -52,11 +53,14 @@ static bool show_file(ToolCall *call, const Skill *skill, const char *path, GErr
         return false;
     if (skill_file_is_script(file) && !check_scripts_can_run(call, error))
         return fail_prefix(error, "the skill's scripts are left out");
-    g_autofree char *text = text_from_saved_file(content, error);
+    g_autofree char *flaw = NULL;
+    g_autofree char *text = saved_text_shown(content, &flaw, error);
     if (!text) {
         fail_prefix(error, "%s is not text", path);
         return fail_next_step(error, "Use it from bash or python.");
     }
+    if (flaw)
+        g_string_append_printf(call->output, "[In this file %s, and \uFFFD stands for such bytes.]\n", flaw);
     if (!g_str_equal(path, SKILL_FILE))
         return content_show_lines(text, json_get_int(call->args, "start_line", 1), 0, SHOWN_BYTES, call->output, error);
     g_string_append(call->output, text);

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -106,7 +107,7 @@ def test_a_bad_document_gets_its_cause_and_the_next_call_works(talker, model, fo
     results = results_of(model, talker, *(read(f"/workspace/attachments/{name}") for name in cases), options=options)
     for result, (_, expected) in zip(results, cases.values(), strict=True):
         assert re.search(expected, result), result[:500]
-    assert not re.search("poppler|gsf|freexl", open(f"/proc/{talker.process.pid}/maps").read())
+    assert not re.search("poppler|gsf|freexl", Path(f"/proc/{talker.process.pid}/maps").read_text())
 
 
 @pytest.mark.slow

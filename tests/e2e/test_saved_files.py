@@ -133,10 +133,12 @@ def test_a_skill_from_windows_is_added_and_its_script_runs(talker, model, folder
     (folder / "vat").mkdir()
     (folder / "vat/skill.md").write_bytes(on_windows("---\nname: vat\ndescription: Adds VAT\n---\n", "utf-16"))
     (folder / "vat/gross").write_bytes(on_windows("#!/bin/sh\necho gross-$((6 * 7))\n"))
+    (folder / "vat/rates.csv").write_bytes("Books;7\nCafé;19\n".encode("cp1252"))
     for path in "vat", "vat/skill.md":
         assert "The skill vat is in effect" in talker.run("skill", "add", folder / path).stdout
     assert "Name the folder" in talker.run("skill", "add", folder / "vat/gross", status=1).stderr
-    model.run_tool(talker, "load_skill", name="vat")
+    rates = model.run_tool(talker, "load_skill", name="vat", path="rates.csv")
+    assert "line 2 is not UTF-8" in rates and "Books;7" in rates
     assert "gross-42" in model.run_tool(talker, "bash", command="~/skills/vat/gross")
 
 

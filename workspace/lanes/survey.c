@@ -157,11 +157,12 @@ static const char *member_text(const json_t *json, const char *const member[2])
     return json_is_array(value) ? "" : json_string_value(value);
 }
 
+/* One that is no text, such as UTF-16 with no byte order mark, is as good as empty. NULL if it cannot be had. */
 static char *read_text(const Survey *survey, const char *path)
 {
     g_autoptr(GBytes) content = survey->read(survey->data, path);
     g_autofree char *flaw = NULL;
-    return (content ? saved_text_shown(content, &flaw, NULL) : NULL) ?: g_strdup("");
+    return content ? saved_text_shown(content, &flaw, NULL) ?: g_strdup("") : NULL;
 }
 
 /* A manifest that cannot be parsed must not pass for one that has no tests. Its fact is "@invalid-NAME". */
@@ -169,7 +170,7 @@ static json_t *read_json(Survey *survey, const char *folder, const char *name, c
 {
     json_t *json = json_parse_foreign(text, strlen(text), NULL);
     g_autofree char *fact = g_strconcat("@invalid-", name, NULL);
-    if (!json && *text)
+    if (!json)
         add_name(survey, folder, fact);
     return json ?: json_null();
 }
@@ -178,15 +179,17 @@ static void add_facts(Survey *survey, const char *folder, const char *name, cons
 {
     g_autofree char *text = NULL;
     json_auto_t *json = NULL;
+    bool was_read = false;
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
         if (!matches_any(facts[i].files, name))
             continue;
-        text = text ?: read_text(survey, path);
-        if (facts[i].member[0] && !json)
+        text = was_read ? text : read_text(survey, path);
+        was_read = true;
+        if (facts[i].member[0] && text && !json)
             json = read_json(survey, folder, name, text);
         if (!survey->patterns[i])
             survey->patterns[i] = g_regex_new(facts[i].pattern, G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
-        const char *subject = facts[i].member[0] ? member_text(json, facts[i].member) : text;
+        const char *subject = facts[i].member[0] ? member_text(json, facts[i].member) : text ?: "";
         if (subject && g_regex_match(survey->patterns[i], subject, 0, NULL))
             add_name(survey, folder, facts[i].name);
     }

@@ -15,7 +15,8 @@ static char *template_text(Context *context, const FoundFile *file)
     g_autofree char *flaw = NULL;
     char *text = file->content ? saved_text_shown(file->content, &flaw, &cause) : NULL;
     if (!text)
-        context_notice(context, "The template `%s` is not used: %s.", file->path, file->problem ?: cause->message);
+        context_notice(context, "The template `%s` is not used: %s.", file->path,
+                       cause ? cause->message : file->problem);
     if (flaw)
         context_notice(context, "In the template `%s`, %s, and \uFFFD stands for such bytes.", file->path, flaw);
     return g_strstrip(text ?: g_strdup(""));

@@ -74,6 +74,7 @@ static const Row rows[] = {
      .step = STEP_CHECK,
      "npm run build && npm test",
      ""},
+    {"empty-manifest-is-not-untested", {"package.json="}, .step = STEP_CHECK, "npm test", ""},
     {"byte-order-mark",
      {"package.json=\xef\xbb\xbf{\"scripts\": {\"test\": \"t\"}}\r\n"},
      .step = STEP_CHECK,
@@ -156,7 +157,7 @@ static GBytes *read_file(void *data, const char *path)
     for (const char *const *file = row->files; *file; file++)
         if (g_str_has_prefix(*file, path) && (*file)[strlen(path)] == '=')
             return g_bytes_new(*file + strlen(path) + 1, strlen(*file) - strlen(path) - 1);
-    return g_bytes_new("", 0);
+    return g_bytes_new("{}", g_str_has_suffix(path, ".json") ? 2 : 0);
 }
 
 static RecipeCommand *command_of(const Declared *declared)

@@ -25,6 +25,7 @@ static const Row rows[] = {
     {"/skill/capitals", "---\nName: vat\nDescription: Adds\n---", .description = "Adds"},
     {"/skill/no-break-space", "---\nname:\u00a0vat\ndescription:\u00a0Adds\n---", .description = "Adds"},
     {"/skill/colon", SKILL("other: 1\ndescription: Use when: asked"), .cause = "line 4 is not valid YAML"},
+    {"/skill/colours", SKILL("description: \033[32mAdds"), .cause = "control character"},
     {"/skill/list", SKILL("description: [draft]"), .cause = "list or a table"},
     {"/skill/no-name", "---\ntitle: vat\ndescription: Adds\n---", .cause = "has no `name`"},
 };
@@ -34,7 +35,7 @@ static void test_row(const void *data)
     const Row *row = data;
     g_autoptr(GError) error = NULL;
     json_auto_t *skill = front_matter_read(row->text, &error);
-    g_autofree char *refusal = error ? error_describe(error) : NULL;
+    g_autofree char *refusal = error ? error_describe(error) : g_strdup("");
     g_assert_cmpstr(json_get_text(skill, "description", NULL), ==, row->description);
     g_assert_true(row->cause ? strstr(refusal, row->cause) != NULL
                              : g_str_equal(json_get_text(skill, "name", ""), "vat"));
