@@ -17,8 +17,8 @@ add() {
 for venv in "${VIRTUAL_ENV:-$HOME/.venv}" "${@/%//.venv}"; do
     for site in "$venv"/lib/python3*/site-packages; do
         [[ -d $site ]] || continue
-        # New environments have no setuptools, and its release 82 has no pkg_resources.
-        [[ -d $site/pkg_resources ]] || ! is_imported pkg_resources || add 'setuptools<81'
+        # New environments have no setuptools. Its later releases warn, which fails strict tests, or lack the module.
+        [[ -d $site/pkg_resources ]] || ! is_imported pkg_resources || add 'setuptools<67.3'
         # From 2.1, SQLAlchemy takes postgresql:// to mean psycopg.
         if [[ -d $site/psycopg2 && ! -d $site/psycopg ]] &&
             compgen -G "$site/[Ss][Qq][Ll][Aa]lchemy-2.[1-9]*.dist-info" >/dev/null; then
