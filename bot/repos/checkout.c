@@ -96,6 +96,12 @@ static double tolerable_age_s(const CheckoutRequest *request)
     return !request->row && !request->ref ? (double)waited_us / G_USEC_PER_SEC : 0;
 }
 
+static void begin_rulesets(CheckoutRequest *request)
+{
+    if (!request->row && !request->rulesets)
+        request->rulesets = rulesets_begin_for(request->context, request->source, request->ref);
+}
+
 /* Fetches once, and makes sure that there is a row. */
 static bool refresh(CheckoutRequest *request, Wait wait, GError **error)
 {
@@ -105,10 +111,11 @@ static bool refresh(CheckoutRequest *request, Wait wait, GError **error)
     bool is_known = names_fetched_commit(request);
     if (!open_source(request, wait, error))
         return false;
-    if (!request->row && !request->rulesets)
-        request->rulesets = rulesets_begin_for(request->context, request->source, request->ref);
+    begin_rulesets(request);
     if (!(is_known ? source_refresh_again : source_refresh)(request->source, tolerable_age_s(request), wait, error))
         return false;
+    /* Before a repository's very first fetch, its default branch was not known. */
+    begin_rulesets(request);
     row_free(request->row);
     request->row = checkout_plan(request->context, request->source, request->ref, error);
     return request->row != NULL;

@@ -30,12 +30,7 @@ static void read_rules(void *data)
 {
     Reading *reading = data;
     const Rulesets *all = reading->rulesets;
-    g_autoptr(ForgeRepository) found =
-        reading->branch ? NULL : forge_repository(all->forge, all->repo, all->wait, &reading->error);
-    if (found)
-        reading->branch = g_strdup(found->default_branch);
-    if (reading->branch)
-        reading->rules = forge_branch_rules(all->forge, all->repo, reading->branch, all->wait, &reading->error);
+    reading->rules = forge_branch_rules(all->forge, all->repo, reading->branch, all->wait, &reading->error);
 }
 
 static void start_reading(Reading *reading, const Rulesets *rulesets, const char *branch)
@@ -71,17 +66,18 @@ Rulesets *rulesets_begin(Repos *repos, Forge *forge, ForgeRepo repo, const char 
     /* One name stands for all, so that an unchanged answer is free. */
     g_autofree char *sample = g_strconcat(rulesets->prefix, "work-a1b2c3", NULL);
     start_reading(&rulesets->own, rulesets, sample);
-    start_reading(&rulesets->base, rulesets, text_is_empty(base) ? NULL : base);
+    start_reading(&rulesets->base, rulesets, base);
     return rulesets;
 }
 
 Rulesets *rulesets_begin_for(const Context *context, const Source *source, const char *ref)
 {
-    if (!source->forge || !source->grant->write || !context->thread || context->workspace->owner != OWNER_THREAD)
+    const char *base = ref ?: source->default_branch;
+    if (text_is_empty(base) || !source->forge || !source->grant->write || !context->thread ||
+        context->workspace->owner != OWNER_THREAD)
         return NULL;
     ForgeRepo repo = {source->full_name ?: source->grant->name, source->forge_repo.id};
-    return rulesets_begin(source->repos, source->forge, repo, ref ?: source->default_branch,
-                          wait_within(context->wait, OPENING_WAIT_S));
+    return rulesets_begin(source->repos, source->forge, repo, base, wait_within(context->wait, OPENING_WAIT_S));
 }
 
 void rulesets_free(Rulesets *rulesets)

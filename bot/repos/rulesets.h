@@ -5,10 +5,11 @@
 
 typedef struct Rulesets Rulesets;
 
-/* Starts to read them in the background. `base` may be NULL, for the default branch. NULL if the forge has none. */
+/* Starts to read them in the background. NULL if the forge has none. */
 Rulesets *rulesets_begin(Repos *repos, Forge *forge, ForgeRepo repo, const char *base, Wait wait);
 
-/* The same for a thread that opens the repository. NULL if nothing would be pushed to such a forge. */
+/* The same for a thread that opens the repository. NULL if nothing would be pushed to such a forge, or if `ref` is NULL
+ * and the default branch is not known yet. */
 Rulesets *rulesets_begin_for(const Context *context, const Source *source, const char *ref);
 
 void rulesets_free(Rulesets *rulesets);

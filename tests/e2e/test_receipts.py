@@ -278,7 +278,8 @@ def test_a_change_with_its_receipt_and_pull_request_takes_few_forge_calls(
     assert outcomes(thimble.ask("raise the price")) == ["passed"]
     wait_until(lambda: "Receipt: passed" in remote.pulls[0]["body"], "the pull request to show the receipt")
     calls = [f"{each.method} {each.path}" for each in github.requests[before:] if each.path.startswith("/api/")]
-    assert len(calls) <= 12, calls
+    for_rules = sum("/rules/" in each for each in calls)
+    assert for_rules == 2 and len(calls) - for_rules <= 12, calls
 
 
 def test_where_code_may_not_run_it_says_why(new_thimble, new_remote, installation, slack, model):
