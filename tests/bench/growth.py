@@ -53,9 +53,9 @@ class TimedModel(ModelServer):
         super().__init__()
         self.steps, self.replied = [], time.perf_counter()
 
-    def accept(self, protocol, headers, raw):
+    def accept(self, protocol, path, headers, raw):
         self.steps.append((time.perf_counter() - self.replied, len(raw)))
-        conversation = super().accept(protocol, headers, raw)
+        conversation = super().accept(protocol, path, headers, raw)
         self.requests.clear()
         return conversation
 
