@@ -60,11 +60,35 @@ static char *subject_of(Config *config, const ApiRoute *route, const json_t *arg
     return text_one_line(masked, MAX_SUMMARY);
 }
 
+bool api_try_rules(ApiCall *call, RulesEdit edit, const void *data, GError **error)
+{
+    json_auto_t *unused = NULL;
+    RulesWrite trial = call->write;
+    trial.preview = trial.preview ?: &unused;
+    return rules_write(call->bot->config, &trial, edit, data, error) && !call->write.preview;
+}
+
 json_t *api_change_rules(ApiCall *call, RulesEdit edit, const void *data, GError **error)
 {
-    if (!rules_change(call->bot->config, call->actor, call->summary, edit, data, error))
+    if (!rules_write(call->bot->config, &call->write, edit, data, error) || call->write.preview)
         return NULL;
     return json_pack("{s:I}", "version", (json_int_t)rules_version(call->bot->config));
+}
+
+/* A safeguard that was mistyped must not be taken for none. */
+static bool read_safeguards(ApiCall *call, const ApiRoute *route, json_t **preview, GError **error)
+{
+    json_int_t base = 0, only = 0;
+    int previews = false;
+    if (json_unpack(call->args, "{s?I, s?I, s?b}", "base_version", &base, "if_version", &only, "preview", &previews))
+        return fail(error, ERROR_INVALID,
+                    "base_version and if_version must be whole numbers, and preview true or false");
+    if (previews && !route->edit && !route->previews)
+        return fail(error, ERROR_INVALID, "%s has no preview", route->name);
+    call->write.base_version = base;
+    call->write.if_version = only;
+    call->write.preview = previews ? preview : NULL;
+    return true;
 }
 
 bool api_may_configure(const ApiCall *call)
@@ -99,14 +123,16 @@ static json_t *dispatch(Service *service, const char *actor, bool from_machine, 
         return NULL;
     g_autofree char *subject = subject_of(service->bot->config, route, request->args);
     g_autofree char *summary = g_strchomp(g_strconcat(route->name, " ", subject, NULL));
-    ApiCall call = {service, service->bot, actor, request->args, request, request->wait, summary};
+    ApiCall call = {service, service->bot, actor, request->args, request, request->wait, {actor, .summary = summary}};
 
     g_autoptr(GError) refusal = NULL;
-    json_t *result = NULL;
+    json_t *result = NULL, *preview = NULL;
     store_limit_reads(&call.wait);
-    if (admit(&call, route->callers, from_machine, &refusal))
+    if (admit(&call, route->callers, from_machine, &refusal) && read_safeguards(&call, route, &preview, &refusal))
         result = route->edit ? api_change_rules(&call, route->edit, call.args, &refusal) : route->run(&call, &refusal);
     store_limit_reads(NULL);
+    if (call.write.preview && !refusal)
+        return result ?: preview;
     /* Not for strangers, who could fill the disk with it. */
     if (actor && (route->recorded || error_is(refusal, ERROR_PERMISSION_DENIED)))
         history_record(call.bot->store,

@@ -2,7 +2,7 @@
 #pragma once
 #include "admin/service.h"
 #include "base/rpc.h"
-#include "bot/config/config.h"
+#include "bot/config/write.h"
 #include "bot/conversation/thread.h"
 
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
     json_t *args;
     RpcRequest *request;
     Wait wait;
-    const char *summary; /* the route and its subject, for a version of the rules */
+    RulesWrite write; /* for a change to the rules: from the route, its subject and the arguments that name versions */
 } ApiCall;
 
 typedef enum {
@@ -30,6 +30,7 @@ typedef struct {
     const char *recorded;
     json_t *(*run)(ApiCall *call, GError **error);
     RulesEdit edit; /* instead of `run`: a change to the rules */
+    bool previews;  /* `run` changes nothing if `preview` is true, as when it begins with api_change_rules */
 } ApiRoute;
 
 /* Each ends with a row whose name is NULL. */
@@ -51,5 +52,9 @@ int64_t api_page_size(const ApiCall *call);
 /* The thread that the `thread` argument names, by number or by address. Members find only their own. */
 Thread *api_find_thread(ApiCall *call, GError **error);
 
-/* Applies an edit to the rules as the caller. {"version"} */
+/* Whether api_change_rules would succeed, for a route that has something to do first. */
+bool api_try_rules(ApiCall *call, RulesEdit edit, const void *data, GError **error);
+
+/* Applies an edit to the rules as the caller. {"version"}
+ * For a preview, both of these fail with no error, and the route need only return. */
 json_t *api_change_rules(ApiCall *call, RulesEdit edit, const void *data, GError **error);

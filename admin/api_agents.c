@@ -1,9 +1,12 @@
 /* Routes for named agents. */
 #include "admin/api.h"
-#include "base/error.h"
+#include "base/error_field.h"
 #include "base/json.h"
+#include "bot/agent/model_check.h"
 #include "bot/config/edits.h"
 #include "bot/skills/skills.h"
+
+enum { MODEL_TEST_S = 90 };
 
 static json_t *list_agents(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
@@ -76,6 +79,17 @@ static json_t *change_agent(ApiCall *call, GError **error)
     return check_skills_exist(call, error) ? api_change_rules(call, set_agent, call->args, error) : NULL;
 }
 
+/* The test of Connections, with another model's name. */
+static json_t *test_model(ApiCall *call, GError **error)
+{
+    const char *name = json_require_text(call->args, "model", error);
+    const Bot *bot = call->bot;
+    g_autofree char *detail = name ? model_check_named(bot->store, bot->config, bot->connections, name,
+                                                       wait_within(call->wait, MODEL_TEST_S), error)
+                                   : NULL;
+    return detail ? json_pack("{s:o}", "detail", json_text(detail)) : or_null(fail_field(error, "model"));
+}
+
 static bool remove_agent(json_t *rules, const void *args, GError **error)
 {
     const char *name = json_get_text(args, "name", "");
@@ -103,7 +117,8 @@ static json_t *resume_agent(ApiCall *call, GError **error)
 
 const ApiRoute agent_routes[] = {
     {"agent.list", FOR_ADMINS, .run = list_agents},
-    {"agent.set", FOR_ADMINS, "name model channels allow_outsiders skills", .run = change_agent},
+    {"agent.set", FOR_ADMINS, "name model channels allow_outsiders skills", .run = change_agent, .previews = true},
+    {"agent.test_model", FOR_ADMINS, .run = test_model},
     {"agent.remove", FOR_ADMINS, "name", .edit = remove_agent},
     {"agent.pause", FOR_ADMINS, "agent", .run = pause_agent},
     {"agent.resume", FOR_ADMINS, "agent", .run = resume_agent},

@@ -144,7 +144,7 @@ const ApiRoute connection_routes[] = {
     {"connection.list", FOR_ADMINS, .run = list_connections},
     {"connection.set", FOR_ADMINS, "name values", .run = set_connections},
     {"slack.manifest", FOR_ADMINS, .run = describe_slack_app},
-    {"people.add", FOR_ADMINS, "person role", .run = add_slack_person},
+    {"people.add", FOR_ADMINS, "person role", .run = add_slack_person, .previews = true},
     {"github.begin_app", FOR_ADMINS, "organization", .run = begin_github_app},
     {"github.finish_app", FOR_ADMINS, "", .run = finish_github_app},
     {0},

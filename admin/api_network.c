@@ -1,6 +1,6 @@
 /* Routes for what workspaces can reach: lanes, hosts and registries. */
 #include "admin/api.h"
-#include "base/error.h"
+#include "base/error_field.h"
 #include "base/json.h"
 #include "bot/config/edits.h"
 #include "bot/store/secrets.h"
@@ -95,28 +95,23 @@ static const char *url_in(const Rules *rules, const ApiCall *call)
     return json_get_text(json_object_get(registries, json_get_text(call->args, "name", "")), "url", NULL);
 }
 
-/* A login must be there before the rules that use it, and must not be changed for rules that would be refused. */
-static bool check_addition(const Rules *rules, const json_t *record, GError **error)
-{
-    json_auto_t *document = json_deep_copy(rules->document);
-    g_autoptr(Rules) proposed = edit_add_registry(document, record, error) ? rules_parse(document, 0, error) : NULL;
-    return proposed != NULL;
-}
-
 static json_t *add_registry(ApiCall *call, GError **error)
 {
     const json_t *args = call->args;
     const char *typed = json_require_text(args, "url", error);
     g_autoptr(Secret) authorization = authorization_of(args), login = NULL;
     g_autofree char *url = typed ? registry_split(typed, authorization, &login, error) : NULL;
-    if (!url || !check_installation(call, error))
+    if (!url)
+        return or_null(fail_field(error, "url"));
+    if (!check_installation(call, error))
         return NULL;
     json_auto_t *record =
         json_pack("{s:O*, s:O*, s:s, s:O*, s:O*, s:O*}", "name", json_object_get(args, "name"), "lane",
                   json_object_get(args, "lane"), "url", url, "scope", json_object_get(args, "scope"), "agent",
                   json_object_get(args, "agent"), "address", json_object_get(args, "address"));
     g_autoptr(Rules) before = rules_get(call->bot->config);
-    if (!check_addition(before, record, error) || !set_login(call, url, login, error))
+    /* A login must be there before the rules that use it, and must not be changed for rules that would be refused. */
+    if (!api_try_rules(call, edit_add_registry, record, error) || !set_login(call, url, login, error))
         return NULL;
     json_auto_t *changed = api_change_rules(call, edit_add_registry, record, error);
     const char *earlier = url_in(before, call);
@@ -140,7 +135,7 @@ const ApiRoute network_routes[] = {
     {"network.lane", FOR_ADMINS, "lane state", .edit = edit_lane},
     {"registry.list", FOR_ADMINS, .run = list_registries},
     /* The address is not recorded as typed, since it may hold a token. */
-    {"registry.add", FOR_ADMINS, "name lane scope agent", .run = add_registry},
-    {"registry.remove", FOR_ADMINS, "name", .run = remove_registry},
+    {"registry.add", FOR_ADMINS, "name lane scope agent", .run = add_registry, .previews = true},
+    {"registry.remove", FOR_ADMINS, "name", .run = remove_registry, .previews = true},
     {0},
 };

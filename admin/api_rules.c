@@ -1,11 +1,16 @@
 /* Routes that read and change the rules. */
+#include <string.h>
+
 #include "admin/api.h"
-#include "base/error.h"
+#include "base/error_field.h"
 #include "base/json.h"
+#include "bot/chat/slack/messages.h"
 #include "bot/config/edits.h"
 #include "bot/config/settings.h"
 #include "bot/repos/examine.h"
 #include "bot/repos/signing.h"
+
+enum { LOOKUP_S = 5 };
 
 static json_t *list_settings(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
@@ -25,6 +30,8 @@ static json_t *get_setting(ApiCall *call, GError **error)
 
 static json_t *set_setting(ApiCall *call, GError **error)
 {
+    if (json_object_get(call->args, "values"))
+        return api_change_rules(call, edit_setting, call->args, error);
     json_auto_t *known = get_setting(call, error);
     json_auto_t *changed = known ? api_change_rules(call, edit_setting, call->args, error) : NULL;
     return changed ? get_setting(call, error) : NULL;
@@ -57,16 +64,23 @@ static bool resolve_grant(ApiCall *call, const char *name, json_t *grant, json_t
     if (url && grant_is_whole_owner(name))
         return fail(error, ERROR_INVALID, "a grant for a whole owner cannot have a URL");
     if (url)
-        return repos_check_url(call->bot->repos, url, call->wait, error);
+        return repos_check_url(call->bot->repos, url, call->wait, error) || fail_field(error, "url");
     g_autoptr(Forge) forge = repos_forge(call->bot->repos, error);
-    return forge && (grant_is_whole_owner(name) || examine_grant(call, forge, name, grant, problems, error));
+    if (forge && !grant_typed_is_on(json_get_text(call->args, "repo", ""), forge_url(forge)))
+        fail(error, ERROR_INVALID,
+             "that address is not on the connected forge, %s" NEXT_STEP
+             "For a repository on another server, give a name such as %s, and the address as its Git URL (`--url`).",
+             forge_url(forge), name);
+    else if (forge && (grant_is_whole_owner(name) || examine_grant(call, forge, name, grant, problems, error)))
+        return true;
+    return fail_field(error, "repo");
 }
 
 static json_t *add_grant(ApiCall *call, GError **error)
 {
     g_autofree char *name = grant_parse_name(json_get_text(call->args, "repo", ""), error);
     if (!name)
-        return NULL;
+        return or_null(fail_field(error, "repo"));
     json_auto_t *grant = json_pack(
         "{s:s, s:s, s:b, s:s*}", "repo", name, "agent", json_get_text(call->args, "agent", DEFAULT_AGENT), "read_only",
         json_get_bool(call->args, "read_only", false), "url", json_get_text(call->args, "url", NULL));
@@ -109,14 +123,30 @@ static json_t *list_people(ApiCall *call, GError **error G_GNUC_UNUSED)
                      json_object_get(rules->document, "roles"));
 }
 
+/* Only Slack's own word refuses someone: roles can be given while it is away, and always be taken. */
+static json_t *set_person(ApiCall *call, GError **error)
+{
+    if (!api_try_rules(call, edit_person, call->args, error))
+        return NULL;
+    const char *typed = json_get_text(call->args, "person", "");
+    g_autofree char *id = g_strconcat(strchr(typed, ':') ? "" : SLACK_PERSON, typed, NULL);
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    bool steps_down = rules_person(rules, id) && g_str_equal(json_get_text(call->args, "role", ""), "member");
+    g_autoptr(GError) problem = NULL;
+    if (!steps_down && !directory_look_up(call->bot->directory, id, wait_within(call->wait, LOOKUP_S), &problem) &&
+        error_is(problem, ERROR_NOT_FOUND))
+        return or_null(fail_take(error, &problem) || fail_field(error, "person"));
+    return api_change_rules(call, edit_person, call->args, error);
+}
+
 const ApiRoute rules_routes[] = {
     {"config.list", FOR_ADMINS, .run = list_settings},
     {"config.get", FOR_ADMINS, .run = get_setting},
-    {"config.set", FOR_ADMINS, "key value", .run = set_setting},
+    {"config.set", FOR_ADMINS, "key value values", .run = set_setting, .previews = true},
     {"grant.list", FOR_ADMINS, .run = list_grants},
-    {"grant.add", FOR_ADMINS, "repo read_only agent", .run = add_grant},
-    {"grant.remove", FOR_ADMINS, "repo agent", .edit = edit_remove_grant},
-    {"repo.recipe", FOR_ADMINS, "repo step command", .edit = edit_recipe},
+    {"grant.add", FOR_ADMINS, "repo read_only agent", .run = add_grant, .previews = true},
+    {"grant.remove", FOR_ADMINS, "repo agent with_access", .edit = edit_remove_grant},
+    {"repo.recipe", FOR_ADMINS, "repo step command steps", .edit = edit_recipe},
     {"repo.steps", FOR_ADMINS, .run = describe_recipe},
     {"repo.prove", FOR_ADMINS, "repo", .run = prove_recipe},
     {"repo.variable", FOR_ADMINS, "repo name", .edit = edit_variable},
@@ -124,7 +154,7 @@ const ApiRoute rules_routes[] = {
     {"repo.default", FOR_ADMINS, "channel repo", .edit = edit_channel_repo},
     {"signing.key", FOR_ADMINS, "replace", .run = get_signing_key},
     {"people.list", FOR_ADMINS, .run = list_people},
-    {"people.set", FOR_ADMINS, "person role", .edit = edit_person},
+    {"people.set", FOR_ADMINS, "person role", .run = set_person, .previews = true},
     {"people.permit", FOR_ADMINS, "role permission state", .edit = edit_permission},
     {0},
 };

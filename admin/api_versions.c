@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/config/grants.h"
+#include "bot/config/merge.h"
 #include "bot/config/rules_file.h"
 #include "bot/config/shape.h"
 #include "bot/config/widening.h"
@@ -37,29 +38,18 @@ static json_t *export_rules(ApiCall *call, GError **error)
     return document_at(call, version_argument(call, "version", rules_version(call->bot->config)), error);
 }
 
+/* {"version", "document"}, which belong together: a change to what it shows names that version as its base. */
+static json_t *get_rules(ApiCall *call, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    return json_pack("{s:I, s:O}", "version", (json_int_t)rules->version, "document", rules->document);
+}
+
 static json_t *list_versions(ApiCall *call, GError **error)
 {
     int64_t before = version_argument(call, "before", INT64_MAX);
     g_autoptr(GPtrArray) changes = rule_versions_list(call->bot->store, before, MAX_VERSIONS, error);
     return rows_to_json(changes);
-}
-
-static void add_differences(json_t *changes, const char *path, json_t *before, json_t *after)
-{
-    if (json_equal(before, after))
-        return;
-    json_auto_t *keys = json_object();
-    json_object_update(keys, before);
-    json_object_update(keys, after);
-    if (json_object_size(keys) == 0 && !(before && after) && json_is_object(before ? before : after))
-        return;
-    if (json_object_size(keys) == 0)
-        json_array_append_new(changes, json_pack("{s:s, s:O?, s:O?}", "path", path, "before", before, "after", after));
-    for (void *member = json_object_iter(keys); member; member = json_object_iter_next(keys, member)) {
-        const char *key = json_object_iter_key(member);
-        g_autofree char *inner = g_strconcat(path, *path ? "." : "", key, NULL);
-        add_differences(changes, inner, json_object_get(before, key), json_object_get(after, key));
-    }
 }
 
 /* [{"path", "before", "after"}]; by default, what the latest version changed. */
@@ -68,10 +58,7 @@ static json_t *compare_versions(ApiCall *call, GError **error)
     int64_t to = version_argument(call, "to", rules_version(call->bot->config));
     json_auto_t *before = document_at(call, version_argument(call, "from", MAX(to - 1, 1)), error);
     json_auto_t *after = before ? document_at(call, to, error) : NULL;
-    json_t *changes = after ? json_array() : NULL;
-    if (changes)
-        add_differences(changes, "", before, after);
-    return changes;
+    return after ? rules_differences(before, after) : NULL;
 }
 
 static bool replace_document(json_t *rules, const void *document, GError **error)
@@ -86,6 +73,7 @@ static bool replace_document(json_t *rules, const void *document, GError **error
 static json_t *apply_rules(ApiCall *call, GError **error)
 {
     json_t *document = json_object_get(call->args, "document");
+    call->write.from_the_past = !json_object_get(document, "format");
     return grants_check_spellings(document, error) ? api_change_rules(call, replace_document, document, error) : NULL;
 }
 
@@ -102,18 +90,24 @@ static json_t *read_rules_file(ApiCall *call, GError **error)
 typedef struct {
     json_t *document;
     bool with_access;
+    Store *store;
+    int64_t undone; /* if not 0, only what this version changed goes back */
     json_t *access; /* receives what it would bring back */
 } Restoring;
 
 static bool restore_document(json_t *rules, const void *data, GError **error)
 {
     const Restoring *restoring = data;
-    if (!rules_complete(restoring->document, error))
+    json_auto_t *whole = json_deep_copy(restoring->undone ? rules : restoring->document);
+    if (!(restoring->undone ? rules_edit_from(restoring->store, restoring->undone, whole, replace_document,
+                                              restoring->document, error)
+                            : rules_complete(whole, error)))
         return false;
-    json_auto_t *narrowed = json_deep_copy(restoring->document);
+    json_auto_t *narrowed = json_deep_copy(whole);
     json_auto_t *access = widening_withhold(rules, narrowed);
+    json_array_clear(restoring->access);
     json_array_extend(restoring->access, access);
-    return replace_document(rules, restoring->with_access ? restoring->document : narrowed, error);
+    return replace_document(rules, restoring->with_access ? whole : narrowed, error);
 }
 
 /* [{"kind", "what"}]: the access that restoring the version would bring back. */
@@ -125,24 +119,42 @@ static json_t *list_access(ApiCall *call, GError **error)
 }
 
 /* {"version"}, and that access, if there is any, as "withheld" or as "brought_back". */
+static json_t *go_back(ApiCall *call, int64_t version, int64_t undone, GError **error)
+{
+    json_auto_t *document = document_at(call, version, error);
+    json_auto_t *access = json_array();
+    Restoring restoring = {document, json_get_bool(call->args, "with_access", false), call->bot->store, undone, access};
+    call->write.from_the_past = true;
+    json_t *result = document ? api_change_rules(call, restore_document, &restoring, error) : NULL;
+    if (json_array_size(access) > 0)
+        json_object_set(call->write.preview ? *call->write.preview : result,
+                        restoring.with_access ? "brought_back" : "withheld", access);
+    return result;
+}
+
 static json_t *restore_version(ApiCall *call, GError **error)
 {
-    json_auto_t *document = document_at(call, version_argument(call, "version", 0), error);
-    json_auto_t *access = json_array();
-    Restoring restoring = {document, json_get_bool(call->args, "with_access", false), access};
-    json_t *result = document ? api_change_rules(call, restore_document, &restoring, error) : NULL;
-    if (result && json_array_size(access) > 0)
-        json_object_set(result, restoring.with_access ? "brought_back" : "withheld", access);
-    return result;
+    return go_back(call, version_argument(call, "version", 0), 0, error);
+}
+
+static json_t *undo_version(ApiCall *call, GError **error)
+{
+    int64_t version = version_argument(call, "version", 0);
+    if (version < 2)
+        return or_null(fail(error, ERROR_INVALID,
+                            "name a version after the first" NEXT_STEP "`thimble rules versions` lists them."));
+    return go_back(call, version - 1, version, error);
 }
 
 const ApiRoute version_routes[] = {
     {"rules.export", FOR_ADMINS, .run = export_rules},
+    {"rules.get", FOR_ADMINS, .run = get_rules},
     {"rules.versions", FOR_ADMINS, .run = list_versions},
     {"rules.compare", FOR_ADMINS, .run = compare_versions},
-    {"rules.apply", FOR_ADMINS, "", .run = apply_rules},
+    {"rules.apply", FOR_ADMINS, "", .run = apply_rules, .previews = true},
     {"rules.parse", FOR_ADMINS, .run = read_rules_file},
     {"rules.access", FOR_ADMINS, .run = list_access},
-    {"rules.restore", FOR_ADMINS, "version with_access", .run = restore_version},
+    {"rules.restore", FOR_ADMINS, "version with_access", .run = restore_version, .previews = true},
+    {"rules.undo", FOR_ADMINS, "version with_access", .run = undo_version, .previews = true},
     {0},
 };

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/error_field.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -17,22 +18,24 @@ static const struct {
 };
 
 typedef struct {
-    char *next_step;
+    char *next_step, *field;
 } ThimbleErrorPrivate;
 
 static void thimble_error_private_init(ThimbleErrorPrivate *extra)
 {
-    extra->next_step = NULL;
+    *extra = (ThimbleErrorPrivate){0};
 }
 
 static void thimble_error_private_copy(const ThimbleErrorPrivate *from, ThimbleErrorPrivate *to)
 {
     to->next_step = g_strdup(from->next_step);
+    to->field = g_strdup(from->field);
 }
 
 static void thimble_error_private_clear(ThimbleErrorPrivate *extra)
 {
     g_free(extra->next_step);
+    g_free(extra->field);
 }
 
 G_DEFINE_EXTENDED_ERROR(ThimbleError, thimble_error)
@@ -106,6 +109,13 @@ bool fail_next_step(GError **error, const char *format, ...)
     return false;
 }
 
+bool fail_field(GError **error, const char *field)
+{
+    if (error && *error && (*error)->domain == THIMBLE_ERROR && !thimble_error_get_private(*error)->field)
+        thimble_error_get_private(*error)->field = g_utf8_make_valid(field, -1);
+    return false;
+}
+
 bool fail_take(GError **error, GError **cause)
 {
     g_propagate_error(error, g_steal_pointer(cause));
@@ -147,8 +157,9 @@ char *error_describe(const GError *error)
 
 json_t *error_to_json(const GError *error)
 {
-    return json_pack("{s:s, s:o, s:o}", "code", error_code_name(error_code(error)), "reason", json_text(error->message),
-                     "next", json_text(error_next_step(error)));
+    const char *field = error->domain == THIMBLE_ERROR ? thimble_error_get_private(error)->field : NULL;
+    return json_pack("{s:s, s:o, s:o, s:s*}", "code", error_code_name(error_code(error)), "reason",
+                     json_text(error->message), "next", json_text(error_next_step(error)), "field", field);
 }
 
 bool fail_from_json(GError **error, const json_t *json)

@@ -52,6 +52,7 @@ typedef struct {
     bool (*prepare)(json_t *args, GError **error); /* optional: completes the route's arguments, from files say */
     void (*print)(const json_t *result);   /* without it, a route's success prints the new version of the rules */
     bool (*run)(Cli *cli, GError **error); /* instead of `route` */
+    bool writes_rules;                     /* takes --base-version and --preview */
     bool text_only;                        /* takes no --json */
     bool is_daemon;                        /* prints its whole log */
 } CliCommand;

@@ -30,8 +30,8 @@ const CliCommand config_commands[] = {
     {"config get", OPERANDS({"key", OPERAND_REQUIRED, "KEY"}), "print one setting", .route = "config.get",
      .print = print_value},
     {"config set", OPERANDS({"key", OPERAND_REQUIRED, "KEY"}, {"value", OPERAND_REQUIRED, "VALUE"}), "change one",
-     .route = "config.set", .print = print_assignment},
+     .route = "config.set", .writes_rules = true, .print = print_assignment},
     {"config reset", OPERANDS({"key", OPERAND_REQUIRED, "KEY"}), "put one back to its default", .route = "config.set",
-     .print = print_assignment},
+     .writes_rules = true, .print = print_assignment},
     {0},
 };

@@ -40,6 +40,8 @@ static bool call_route(Cli *cli, const CliCommand *command, GError **error)
         return false;
     if (cli->json)
         output_json(result);
+    else if (json_get_bool(cli->args, "preview", false))
+        output_preview(result);
     else if (command->print)
         command->print(result);
     else

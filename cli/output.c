@@ -52,6 +52,19 @@ void output_access(const json_t *result)
         output_line(stdout, "To bring it back too, run this command with --with-access.");
 }
 
+void output_preview(const json_t *result)
+{
+    const json_t *access = json_object_get(result, "access");
+    for (size_t i = 0; i < json_array_size(access); i++)
+        output_line(stdout, "It would add %s.", json_get_text(json_array_get(access, i), "what", ""));
+    output_table(json_object_get(result, "changes"), "path before after", "It would change nothing.");
+    if (json_object_get(result, "withheld"))
+        output_access(result);
+    if (json_object_get(result, "version"))
+        output_line(stdout, "Nothing was saved. The rules are at version %" PRId64 ".",
+                    json_get_int(result, "version", 0));
+}
+
 void output_error(const GError *error)
 {
     g_autofree char *described = error_describe(error);

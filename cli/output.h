@@ -10,6 +10,9 @@ void output_rules_version(const json_t *result);
 
 /* What a restore has "withheld" or "brought_back", if anything. */
 void output_access(const json_t *result);
+/* What a change would do. */
+void output_preview(const json_t *result);
+
 void output_error(const GError *error);
 
 /* After a table: what is wrong with one of its rows, if `problem` is an error as error_to_json writes it. */

@@ -21,10 +21,10 @@ static void print_people(const json_t *result)
 const CliCommand people_commands[] = {
     {"people list", .summary = "list roles and permissions", .route = "people.list", .print = print_people},
     {"people set", OPERANDS({"person", OPERAND_REQUIRED, "PERSON"}, {"role", OPERAND_REQUIRED, "ROLE"}),
-     "make a Slack member id an owner, admin or member", .route = "people.set"},
+     "make a Slack member id an owner, admin or member", .route = "people.set", .writes_rules = true},
     {"people permit",
      OPERANDS({"role", OPERAND_REQUIRED, "ROLE"}, {"permission", OPERAND_REQUIRED, "PERMISSION"},
               {"state", OPERAND_REQUIRED, "on|off"}),
-     "give or take admin.configure, run_code or push", .route = "people.permit"},
+     "give or take admin.configure, run_code or push", .route = "people.permit", .writes_rules = true},
     {0},
 };

@@ -106,7 +106,8 @@ bool recipe_command(Cli *cli, GError **error)
         return prove(cli, error);
     bool overrides = json_object_get(cli->args, "step");
     json_auto_t *result = cli_call(cli, overrides ? "repo.recipe" : "repo.steps", cli->args, error);
+    bool previews = json_get_bool(cli->args, "preview", false);
     if (result)
-        (cli->json ? output_json : overrides ? output_rules_version : print_recipe)(result);
+        (cli->json ? output_json : previews ? output_preview : overrides ? output_rules_version : print_recipe)(result);
     return result != NULL;
 }

@@ -17,6 +17,11 @@ static void print_skills(const json_t *skills)
         print_warning(json_array_get(skills, i));
 }
 
+static void print_earlier(const json_t *skills)
+{
+    output_table(skills, "name digest created_ms description", "No skill has been replaced or removed.");
+}
+
 static void print_active(const json_t *skill)
 {
     g_autofree char *agents = output_plain(json_object_get(skill, "agents"));
@@ -60,7 +65,9 @@ const CliCommand skill_commands[] = {
      "add or update a skill from the folder that holds its SKILL.md",
      OPTIONS({"repo", OPTION_TEXT, "OWNER/NAME", "PATH is in this granted repository"},
              {"ref", OPTION_TEXT, "REF", "at this branch, tag or commit, not the default branch"},
-             {"agent", OPTION_TEXT, "NAME", "for this agent, not the default one"}),
+             {"agent", OPTION_TEXT, "NAME", "for this agent, not the default one"},
+             {"replaces", OPTION_TEXT, "DIGEST", "only if this is the skill that it would replace"},
+             {"preview", OPTION_FLAG, NULL, "only show which files would change"}),
      .route = "skill.add", .prepare = upload_folder, .print = print_active},
     {"skill list", .summary = "list the skills, and the drafts that agents wrote", .route = "skill.list",
      .print = print_skills},
@@ -68,9 +75,13 @@ const CliCommand skill_commands[] = {
      "print SKILL.md or another of a skill's files", .route = "skill.show", .print = print_file},
     {"skill accept", OPERANDS({"digest", OPERAND_REQUIRED, "DIGEST"}), "let a draft take effect",
      .route = "skill.accept", .print = print_active},
-    {"skill discard", OPERANDS({"digest", OPERAND_REQUIRED, "DIGEST"}), "delete a draft", .route = "skill.remove",
-     .print = print_removed},
-    {"skill remove", OPERANDS({"name", OPERAND_REQUIRED, "NAME"}), "delete a skill", .route = "skill.remove",
-     .print = print_removed},
+    {"skill earlier", .summary = "list the skills that were replaced or removed", .route = "skill.earlier",
+     .print = print_earlier},
+    {"skill restore", OPERANDS({"digest", OPERAND_REQUIRED, "DIGEST"}), "put an earlier skill back",
+     .route = "skill.restore", .print = print_active},
+    {"skill discard", OPERANDS({"digest", OPERAND_REQUIRED, "DIGEST"}), "delete a draft or an earlier skill",
+     .route = "skill.remove", .print = print_removed},
+    {"skill remove", OPERANDS({"name", OPERAND_REQUIRED, "NAME"}), "take a skill away from every agent",
+     .route = "skill.remove", .print = print_removed},
     {0},
 };

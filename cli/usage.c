@@ -11,6 +11,10 @@ static const CliCommand *const tables[] = {
     agent_commands, skill_commands, rules_commands,  history_commands, backup_commands};
 
 static const CliOption json_option = {"json", OPTION_FLAG, NULL, "print JSON"};
+static const CliOption rules_options[] = {
+    {"base-version", OPTION_NUMBER, "N", "made from this version of the rules: refuse to overwrite a later change"},
+    {"preview", OPTION_FLAG, NULL, "only show what would change"},
+};
 static const CliOption common_options[] = {
     {"env-file", OPTION_TEXT, "FILE", "read variables from this file"},
     {"help", OPTION_FLAG, NULL, "print this"},
@@ -43,6 +47,8 @@ GPtrArray *usage_options(const CliCommand *command)
     GPtrArray *options = g_ptr_array_new();
     for (const CliOption *option = command->options; option && option->name; option++)
         g_ptr_array_add(options, (void *)option);
+    for (size_t i = 0; command->writes_rules && i < G_N_ELEMENTS(rules_options); i++)
+        g_ptr_array_add(options, (void *)&rules_options[i]);
     if (!command->text_only)
         g_ptr_array_add(options, (void *)&json_option);
     for (size_t i = 0; i < G_N_ELEMENTS(common_options); i++)

@@ -11,12 +11,15 @@ export class Refusal extends Error {
   }
 }
 
+/** The person has answered no to a question, which needs no message. */
+export class Declined extends Error {}
+
 /** @type {(error: unknown) => Problem} */
 export const problemOf = (error) =>
   error instanceof Refusal ? error.problem : { code: "failed", reason: String(error), next: "Reload the page." };
 
-/** For input that the page can tell is wrong. @type {(reason: string, next?: string) => Refusal} */
-export const invalid = (reason, next) => new Refusal({ code: "invalid", reason, next });
+/** For input that the page can tell is wrong. @type {(reason: string, next?: string, field?: string) => Refusal} */
+export const invalid = (reason, next, field) => new Refusal({ code: "invalid", reason, next, field });
 
 /** @type {(reason: string) => Refusal} */
 const unavailable = (reason) =>

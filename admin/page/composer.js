@@ -53,7 +53,11 @@ export function composer(send, ...controls) {
   };
   const picker = filePicker((chosen) => hold([...files, ...chosen]), { multiple: true });
   const attach = button([icon("attach"), "Attach"], () => picker.click(), "quiet");
-  const element = form({ label: "Send", run, beside: [box("grow"), controls, attach, picker] }, text, chips);
+  const element = form(
+    { label: "Send", run, draft: `message:${location.hash}`, beside: [box("grow"), controls, attach, picker] },
+    text,
+    chips,
+  );
   element.classList.add("composer");
   element.addEventListener("paste", (event) => take(event, event.clipboardData));
   element.addEventListener("drop", (event) => take(event, event.dataTransfer));

@@ -37,6 +37,10 @@ export function settleDraft(key, sent) {
   store(key, Object.fromEntries(Object.entries(load(key)).filter(([name, { typed }]) => typed.trim() !== sent[name])));
 }
 
+/** For a form that can no longer be drawn. @type {(key: string) => Child} */
+export const showDraft = (key) =>
+  Object.entries(load(key)).map(([name, { typed }]) => [paragraph(`You had typed, as its ${name}:`), listing(typed)]);
+
 export function forgetDrafts() {
   for (const key of Object.keys(sessionStorage)) if (key.startsWith(PREFIX)) sessionStorage.removeItem(key);
 }
@@ -45,7 +49,11 @@ export function forgetDrafts() {
 const overtaken = (saved) =>
   note(
     "warn",
-    box("stack", paragraph("This was changed while you typed. Saving your text replaces:"), listing(saved || "nothing")),
+    box(
+      "stack",
+      paragraph("This was changed while you typed. Saving your text replaces:"),
+      listing(saved || "nothing"),
+    ),
   );
 
 /** Puts the draft back into the form, and keeps it from now on. @type {(form: HTMLFormElement, key: string) => void} */

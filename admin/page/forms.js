@@ -1,7 +1,8 @@
 // Fields, forms and dialogs.
+import { Declined, problemOf } from "./api.js";
 import { box, fill, h, newId } from "./dom.js";
 import { keepDraft, settleDraft } from "./drafts.js";
-import { button, errorNote, toast, toastError, whileBusy } from "./ui.js";
+import { button, errorNote, toastError, whileBusy } from "./ui.js";
 
 /** @typedef {Parameters<typeof h>[1]} Attributes */
 
@@ -40,37 +41,34 @@ export function field(label, control, hint, beside) {
 export const checkbox = (name, label, attributes) =>
   h("label", { class: "checkbox" }, h("input", { type: "checkbox", name, ...attributes }), h("span", {}, label));
 
-/** A switch that saves at once, and goes back if that fails. Without `save` it cannot be moved.
+/** Saves each new state of a control, one at a time, and puts the last saved one back if that fails.
+ * @template State
+ * @param {HTMLElement} control
+ * @param {{get: () => State, set: (state: State) => unknown}} state
+ * @param {(wanted: State) => Promise<unknown>} save */
+function saveChanges(control, { get, set }, save) {
+  let [saved, shown] = [get(), get()];
+  control.addEventListener("change", async () => {
+    if (control.ariaDisabled) return set(shown);
+    shown = get();
+    await whileBusy(control, () => save(shown).then(() => (saved = shown)));
+    set(saved);
+  });
+}
+
+/** A switch that saves at once. Without `save` it cannot be moved.
  * @type {(label: string, on: boolean, save?: (on: boolean) => Promise<unknown>) => HTMLInputElement} */
 export function toggle(label, on, save) {
   const element = h("input", { type: "checkbox", role: "switch", "aria-label": label, checked: on, disabled: !save });
-  element.addEventListener("change", async () => {
-    const wanted = element.checked;
-    try {
-      await save?.(wanted);
-      toast("Saved");
-    } catch (error) {
-      element.checked = !wanted;
-      toastError(error);
-    }
-  });
+  if (save) saveChanges(element, { get: () => element.checked, set: (state) => (element.checked = state) }, save);
   return element;
 }
 
-/** A menu that saves at once, and goes back if that fails.
+/** A menu that saves at once.
  * @type {(label: string, choices: Values, chosen: string, save: (value: string) => Promise<unknown>) => HTMLElement} */
 export function savingSelect(label, choices, chosen, save) {
   const element = select("choice", choices, chosen, { "aria-label": label, class: "compact" });
-  element.addEventListener("change", async () => {
-    try {
-      await save(element.value);
-      chosen = element.value;
-      toast("Saved");
-    } catch (error) {
-      element.value = chosen;
-      toastError(error);
-    }
-  });
+  saveChanges(element, { get: () => element.value, set: (state) => (element.value = state) }, save);
   return element;
 }
 
@@ -81,22 +79,45 @@ export function savingSelect(label, choices, chosen, save) {
  * @property {string} [style]
  * @property {Child} [beside] more buttons
  * @property {string} [draft] a key under which the tab keeps what is typed, until it has been sent
+ * @property {() => unknown} [after] runs once `run` has succeeded
  */
 
+/** Shows it beside the field that it names, or else in `outcome`. Returns what takes it away again.
+ * @type {(form: HTMLFormElement, outcome: HTMLElement, error: unknown) => () => void} */
+function showRefusal(form, outcome, error) {
+  const shown = Object.assign(errorNote(error), { id: newId() });
+  const named = form.querySelector(`[name="${CSS.escape(problemOf(error).field ?? "?")}"]`);
+  const place = named?.closest(".field, .setting");
+  const control = /** @type {HTMLElement | null | undefined} */ (place?.querySelector("input, select, textarea"));
+  (place ?? outcome).append(shown);
+  place?.closest("details")?.setAttribute("open", "");
+  control?.setAttribute("aria-invalid", "true");
+  control?.setAttribute("aria-errormessage", shown.id);
+  control?.focus();
+  // A conflict has the form drawn again.
+  if (!form.isConnected) toastError(error);
+  return () => {
+    shown.remove();
+    for (const name of ["aria-invalid", "aria-errormessage"]) control?.removeAttribute(name);
+  };
+}
+
 /** @type {(submit: Submit, ...fields: Child[]) => HTMLFormElement} */
-export function form({ label, run, style = "primary", beside, draft }, ...fields) {
+export function form({ label, run, style = "primary", beside, draft, after }, ...fields) {
   const outcome = box("outcome");
   const submit = h("button", { class: `button ${style}` }, label);
   const element = h("form", { class: "stack" }, fields, outcome, box("row submit", submit, beside));
+  let clearRefusal = () => {};
+  const send = async () => {
+    const values = Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, String(value).trim()]));
+    clearRefusal();
+    await run(values);
+    if (draft) settleDraft(draft, values);
+    await after?.();
+  };
   element.addEventListener("submit", (event) => {
     event.preventDefault();
-    const values = Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, String(value).trim()]));
-    fill(outcome);
-    const send = async () => {
-      await run(values);
-      if (draft) settleDraft(draft, values);
-    };
-    whileBusy(submit, send, (error) => fill(outcome, errorNote(error)));
+    whileBusy(submit, send, (error) => (clearRefusal = showRefusal(element, outcome, error)));
   });
   if (draft) keepDraft(element, draft);
   return element;
@@ -121,19 +142,23 @@ export function tell(title, ...content) {
   openDialog(title, (close) => [content, box("row submit", button("Close", close))]);
 }
 
-/** A form in a dialog. `after` runs once it has succeeded and closed.
- * @type {(title: string, submit: Submit & {after?: () => unknown}, ...fields: Child[]) => void} */
-export function ask(title, submit, ...fields) {
+/** A form in a dialog, which closes before `after` runs.
+ * @type {(title: string, submit: Submit, ...fields: Child[]) => HTMLDialogElement} */
+export const ask = (title, submit, ...fields) =>
   openDialog(title, (close) => {
-    /** @param {Values} values */
-    const run = async (values) => {
-      await submit.run(values);
+    const after = () => {
       close();
-      await submit.after?.();
+      return submit.after?.();
     };
-    return form({ ...submit, run, beside: button("Cancel", close) }, fields);
+    return form({ ...submit, after, beside: button("Cancel", close) }, fields);
   });
-}
+
+/** Gives the dialog's values once the person agrees, and otherwise throws Declined.
+ * @type {(title: string, submit: {label: string, style?: string}, ...content: Child[]) => Promise<Values>} */
+export const confirm = (title, submit, ...content) =>
+  new Promise((resolve, reject) => {
+    ask(title, { ...submit, run: resolve }, content).addEventListener("close", () => reject(new Declined()));
+  });
 
 /** Calls `chosen` with the files that the person picks. @type {(chosen: (files: File[]) => unknown, attributes: Attributes) => HTMLInputElement} */
 export function filePicker(chosen, attributes) {

@@ -1,8 +1,10 @@
 // Which repositories an agent may see.
-import { call } from "./api.js";
-import { box, code, h, muted, paragraph, unseen } from "./dom.js";
+import { box, code, h, muted, unseen } from "./dom.js";
+import { rulesRegion } from "./edits.js";
 import { ask, field, input, savingSelect, select, tell } from "./forms.js";
-import { button, card, disclosure, empty, problemNote, region, rowButton, table } from "./ui.js";
+import { button, card, disclosure, empty, problemNote, rowButton, table } from "./ui.js";
+
+/** @typedef {import("./edits.js").Changer} Changer */
 
 const ACCESS = { write: "Read and write", read: "Read only" };
 
@@ -23,9 +25,10 @@ export const grantFields = () => [
   disclosure("It is not on the forge", field("Git URL", input("url"), "Any git remote, or a path on this machine.")),
 ];
 
-/** @type {(agent: string, typed: {repo?: string, access?: string, url?: string}) => Promise<void>} */
-export async function addGrant(agent, { repo, access, url }) {
-  const { problems } = await call("grant.add", { agent, repo, read_only: access === "read", url: url || undefined });
+/** @type {(change: Changer, agent: string, typed: {repo?: string, access?: string, url?: string}, stated?: string) => Promise<void>} */
+export async function addGrant(change, agent, { repo, access, url }, stated = "grant") {
+  const grant = { agent, repo, read_only: access === "read", url: url || undefined };
+  const { problems = [] } = await change("grant.add", grant, { stated });
   if (problems.length)
     tell(
       `${repo} is granted, but needs attention`,
@@ -48,24 +51,34 @@ function recipeLink(repo) {
   );
 }
 
-/** @type {(agent: string, repo: string, after: Reload) => void} */
-const askToRevoke = (agent, repo, after) =>
-  ask(
-    `Revoke ${repo}?`,
-    { label: "Revoke", style: "danger", run: () => call("grant.remove", { agent, repo }), after },
-    paragraph("This agent's running work in it stops at once. Files in its workspaces are kept."),
-  );
+/** Without a grant of its own, a repository falls under that of its whole owner.
+ * @type {(change: Changer, agent: string, grants: Agent["grants"], repo: string) => Promise<unknown>} */
+function askToRevoke(change, agent, grants, repo) {
+  const owner = repo.replace(/\/.*/, "/*").toLowerCase();
+  const wider = Object.keys(grants).find((name) => name !== repo && name.toLowerCase() === owner);
+  const question = { title: `Revoke ${repo}?`, label: "Revoke", style: "danger" };
+  if (!wider) {
+    const text = "This agent's running work in it stops at once. Files in its workspaces are kept.";
+    return change("grant.remove", { agent, repo }, { ...question, text });
+  }
+  const verb = grants[wider] === grants[repo] || grants[wider] === "read" ? "keep" : "get";
+  const text = `This agent also holds ${wider}, so it would ${verb} ${grants[wider]} access to ${repo} on the forge.`;
+  const label = verb === "get" ? "Give it write access" : "Revoke anyway";
+  return change("grant.remove", { agent, repo, with_access: true }, { ...question, label, text });
+}
 
 /** @param {string} agent */
 export function grantsCard(agent) {
-  const list = region(async (reload) => {
-    const rules = await call("rules.export");
-    const rows = Object.entries(rules.agents[agent].grants).map(([repo, level]) => {
+  const list = rulesRegion((rules, change, reload) => {
+    const grants = rules.agents[agent]?.grants ?? {};
+    const rows = Object.entries(grants).map(([repo, level]) => {
       const { url } = repositoryIn(rules, repo);
       return [
         [h("strong", {}, repo), url && box("hint", url)],
-        savingSelect(`Access to ${repo}`, ACCESS, level, (access) => addGrant(agent, { repo, access, url })),
-        [recipeLink(repo), rowButton("Revoke", repo, () => askToRevoke(agent, repo, reload))],
+        savingSelect(`Access to ${repo}`, ACCESS, level, (access) =>
+          addGrant(change, agent, { repo, access, url }, "").then(reload),
+        ),
+        [recipeLink(repo), rowButton("Revoke", repo, () => askToRevoke(change, agent, grants, repo).then(reload))],
       ];
     });
     return table(["Repository", "Access", ""], rows, empty("No repositories", muted("Grant one to let it read code.")));
@@ -73,7 +86,7 @@ export function grantsCard(agent) {
   const add = () =>
     ask(
       "Grant a repository",
-      { label: "Grant", run: (typed) => addGrant(agent, typed), after: list.reload },
+      { label: "Grant", run: (typed) => addGrant(list.change, agent, typed), after: list.reload },
       grantFields(),
     );
   const lead = "What this agent may see is exactly what it is granted.";

@@ -95,7 +95,15 @@ function drawFrame(session) {
     button("Skip to the page", () => content.querySelector("h1")?.focus(), "skip"),
     brand(),
     menu,
-    box("drawer", navigation(session), box("account", who, button("Sign out", () => signOut().then(forgetDrafts), "quiet"))),
+    box(
+      "drawer",
+      navigation(session),
+      box(
+        "account",
+        who,
+        button("Sign out", () => signOut().then(forgetDrafts), "quiet"),
+      ),
+    ),
   );
   const resume = () => call("agent.resume").then(sessionChanged);
   const paused = box("grow", h("strong", {}, "Every agent is paused."), " Nothing runs until an admin resumes them.");

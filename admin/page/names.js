@@ -51,6 +51,12 @@ export function named(id, saved) {
   return element;
 }
 
+/** Thimble's own text, with a name for each id in it. @type {(text: string) => Child} */
+export const withNames = (text) =>
+  text
+    .split(/(slack:[A-Z0-9]+|(?<![\w/-])[CG](?=[A-Z]*\d)[A-Z0-9]{2,}(?![\w/-]))/)
+    .map((part, index) => (index % 2 ? named(part) : part));
+
 /**
  * A search box with the matches under it.
  * @param {"people" | "channels"} kind

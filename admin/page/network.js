@@ -1,17 +1,20 @@
 // What workspaces can reach: lanes, private registries and other hosts.
 import { call } from "./api.js";
 import { box, code, h, muted, paragraph } from "./dom.js";
+import { rulesRegion } from "./edits.js";
 import { asChoices, ask, checkbox, field, input, select, toggle } from "./forms.js";
-import { button, card, disclosure, empty, region, rowButton, table } from "./ui.js";
+import { button, card, disclosure, empty, rowButton, table } from "./ui.js";
+
+/** @typedef {import("./edits.js").Changer} Changer */
 
 const REGISTRY_LANES = ["npm", "pip", "go", "cargo", "maven", "composer", "rubygems"];
 const ALWAYS_SET = ["npm", "pip"];
 
-/** @param {Reload} reload */
-async function lanesTable(reload) {
+/** @type {(change: Changer, reload: Reload) => Promise<Child>} */
+async function lanesTable(change, reload) {
   const rows = (await call("network.list")).lanes.map(({ lane, on, state, hosts }) => {
     /** @param {string} wanted */
-    const set = (wanted) => call("network.lane", { lane, state: wanted }).then(reload);
+    const set = (wanted) => change("network.lane", { lane, state: wanted }).then(reload);
     return [
       h("strong", {}, lane),
       hosts.length > 0 ? box("row", hosts.map(code)) : muted("None learnt yet"),
@@ -29,13 +32,16 @@ async function lanesTable(reload) {
 const pinField = () =>
   disclosure("Pin its IP", field("IP address", input("address"), "Used instead of looking the name up."));
 
-/** @param {Reload} after */
-const askForRegistry = (after) =>
+/** @type {(change: Changer, after: Reload) => void} */
+const askForRegistry = (change, after) =>
   ask(
     "Add a registry",
     {
       label: "Add",
-      run: (values) => call("registry.add", Object.fromEntries(Object.entries(values).filter(([, value]) => value))),
+      run: (values) =>
+        change("registry.add", Object.fromEntries(Object.entries(values).filter(([, value]) => value)), {
+          stated: "registry",
+        }),
       after,
     },
     field("Name", input("name", { required: true, placeholder: "acme-npm" })),
@@ -51,32 +57,39 @@ const askForRegistry = (after) =>
     pinField(),
   );
 
-/** @param {Reload} after */
-async function registriesTable(after) {
+/** @type {(change: Changer, after: Reload) => Promise<Child>} */
+async function registriesTable(change, after) {
   const rows = (await call("network.list")).registries.map(({ name, lane, url, scope, agent, token }) => [
     name ? h("strong", {}, name) : muted("This machine's"),
     [lane, scope && muted(` for ${scope}`)],
     code(url),
     agent ?? muted("All"),
     token ? "Saved" : muted("None"),
-    name && rowButton("Remove", name, () => call("registry.remove", { name }).then(after)),
+    name &&
+      rowButton("Remove", name, () =>
+        change("registry.remove", { name }, { text: token && "Its token is deleted for good." }).then(after),
+      ),
   ]);
   return table(["Name", "Lane", "Address", "Agents", "Token", ""], rows, empty("No private registries"));
 }
 
-/** @param {Reload} after */
-const askForHost = (after) =>
+/** @type {(change: Changer, after: Reload) => void} */
+const askForHost = (change, after) =>
   ask(
     "Allow a host",
     {
       label: "Allow",
       run: ({ host, internal, tunnel, address }) =>
-        call("network.allow", {
-          host,
-          internal: Boolean(internal),
-          download_only: !tunnel,
-          address: address || undefined,
-        }),
+        change(
+          "network.allow",
+          {
+            host,
+            internal: Boolean(internal),
+            download_only: !tunnel,
+            address: address || undefined,
+          },
+          { stated: "host" },
+        ),
       after,
     },
     paragraph("Code in every workspace will be able to download from it."),
@@ -86,13 +99,15 @@ const askForHost = (after) =>
     pinField(),
   );
 
-/** @param {Reload} reload */
-async function hostsTable(reload) {
+/** @type {(change: Changer, reload: Reload) => Promise<Child>} */
+async function hostsTable(change, reload) {
   const rows = (await call("network.list")).hosts.map(({ host, port, internal, download_only, address }) => [
     code(`${host}:${port}`),
     download_only ? "Downloads only" : "Tunnel: uploads too",
     [internal ? "Private" : "Public", address && muted(` at ${address}`)],
-    rowButton("Remove", host, () => call("network.remove", { host: `${host}:${port}` }).then(reload)),
+    rowButton("Remove", host, () =>
+      change("network.remove", { host: `${host}:${port}` }, { title: `Remove ${host}?`, label: "Remove" }).then(reload),
+    ),
   ]);
   const none = empty("No other hosts", muted("When a command is blocked, its thread offers admins an Allow button."));
   return table(["Host", "Access", "Network", ""], rows, none);
@@ -101,16 +116,16 @@ async function hostsTable(reload) {
 export function networkCards() {
   /** @type {Reload} */
   const reload = async () => void (await Promise.all([lanes.reload(), registries.reload()]));
-  const lanes = region(lanesTable);
-  const registries = region(() => registriesTable(reload));
-  const hosts = region(hostsTable);
+  const lanes = rulesRegion((_, change, after) => lanesTable(change, after));
+  const registries = rulesRegion((_, change) => registriesTable(change, reload));
+  const hosts = rulesRegion((_, change, after) => hostsTable(change, after));
   const cards = [
     card({ title: "Package lanes", lead: "Workspaces can download from these registries, and upload nothing." }, lanes),
     card(
       {
         title: "Private registries",
         lead: "The gateway adds each one's token, to downloads only.",
-        actions: button("Add a registry", () => askForRegistry(reload)),
+        actions: button("Add a registry", () => askForRegistry(registries.change, reload)),
       },
       registries,
     ),
@@ -118,7 +133,7 @@ export function networkCards() {
       {
         title: "Other allowed hosts",
         lead: "Workspaces reach nothing but the lanes and these.",
-        actions: button("Allow a host", () => askForHost(hosts.reload)),
+        actions: button("Allow a host", () => askForHost(hosts.change, hosts.reload)),
       },
       hosts,
     ),

@@ -23,7 +23,11 @@ function serviceCard({ check, title, lead, draw }) {
     if (result.problem && !isUntouched(result)) fill(outcome, problemNote(result.problem));
   };
   test();
-  return card({ title, lead, actions: [state, button("Test", () => test(true))] }, outcome, draw(() => test()));
+  return card(
+    { title, lead, actions: [state, button("Test", () => test(true))] },
+    outcome,
+    draw(() => test()),
+  );
 }
 
 export const connectionsPage = () => [

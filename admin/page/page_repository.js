@@ -1,10 +1,10 @@
 // One repository's recipe, variables and marked tests, which every agent shares.
-import { call } from "./api.js";
 import { code, muted } from "./dom.js";
+import { rulesRegion } from "./edits.js";
 import { ask, field, form, input, textarea } from "./forms.js";
 import { repositoryIn } from "./grants.js";
 import { proofCard } from "./proof.js";
-import { button, card, empty, linkButton, pageHeading, region, rowButton, table, toast } from "./ui.js";
+import { button, card, empty, linkButton, pageHeading, rowButton, table } from "./ui.js";
 
 const RECIPE = [
   { step: "setup", label: "Set up", hint: "Installs dependencies, once." },
@@ -14,40 +14,33 @@ const RECIPE = [
   { step: "screenshot", label: "Screenshot", hint: "JSON that names the main page and how to sign in to it." },
 ];
 
-/** @type {(repo: string) => Promise<Repository>} */
-const read = async (repo) => repositoryIn(await call("rules.export"), repo);
-
-/** @type {(repo: string, saved: () => unknown) => Promise<Child>} */
-async function recipeForm(repo, saved) {
-  const { recipe = {} } = await read(repo);
+/** @type {(repo: string, recipe: Values, change: import("./edits.js").Changer, after: () => unknown) => Child} */
+function recipeForm(repo, recipe, change, after) {
   /** @param {Values} typed */
-  const run = async (typed) => {
-    for (const [step, command] of Object.entries(typed)) {
-      if (command !== (recipe[step] ?? "")) await call("repo.recipe", { repo, step, command: command || null });
-      recipe[step] = command;
-    }
-    toast("Saved");
-    saved();
+  const run = (typed) => {
+    const changed = Object.entries(typed).filter(([step, command]) => command !== (recipe[step] ?? "").trim());
+    const steps = Object.fromEntries(changed.map(([step, command]) => [step, command || null]));
+    return change("repo.recipe", { repo, steps });
   };
   const fields = RECIPE.map(({ step, label, hint }) =>
     field(label, textarea(step, recipe[step] ?? "", { rows: 2, class: "mono", spellcheck: "false" }), hint),
   );
-  return form({ label: "Save", run }, fields);
+  return form({ label: "Save", run, after, draft: `recipe:${repo}` }, fields);
 }
 
 /** @param {string} repo */
 function variablesCard(repo) {
-  const list = region(async (reload) => {
-    const rows = Object.keys((await read(repo)).variables ?? {}).map((name) => [
+  const list = rulesRegion((rules, change, reload) => {
+    const rows = Object.keys(repositoryIn(rules, repo).variables ?? {}).map((name) => [
       code(name),
-      rowButton("Remove", name, () => call("repo.variable", { repo, name }).then(reload)),
+      rowButton("Remove", name, () => change("repo.variable", { repo, name }).then(reload)),
     ]);
     return table(["Name", ""], rows, empty("No variables", muted("Add what its tests need.")));
   });
   const add = () =>
     ask(
       "Set a variable",
-      { label: "Save", run: (typed) => call("repo.variable", { repo, ...typed }), after: list.reload },
+      { label: "Save", run: (typed) => list.change("repo.variable", { repo, ...typed }), after: list.reload },
       field("Name", input("name", { required: true, placeholder: "DATABASE_URL" })),
       field("Value", input("value", { required: true }), "It is stored encrypted, and not shown again."),
     );
@@ -57,17 +50,17 @@ function variablesCard(repo) {
 
 /** @param {string} repo */
 function excusedCard(repo) {
-  const list = region(async (reload) => {
-    const rows = ((await read(repo)).excused_tests ?? []).map((test) => [
+  const list = rulesRegion((rules, change, reload) => {
+    const rows = (repositoryIn(rules, repo).excused_tests ?? []).map((test) => [
       code(test),
-      rowButton("Remove", test, () => call("repo.excuse", { repo, test, remove: true }).then(reload)),
+      rowButton("Remove", test, () => change("repo.excuse", { repo, test, remove: true }).then(reload)),
     ]);
     return table(["Test", ""], rows, empty("No marked tests", muted("Every test must pass.")));
   });
   const add = () =>
     ask(
       "Mark a test",
-      { label: "Save", run: (typed) => call("repo.excuse", { repo, ...typed }), after: list.reload },
+      { label: "Save", run: (typed) => list.change("repo.excuse", { repo, ...typed }), after: list.reload },
       field("Test", input("test", { required: true }), "Its name as a receipt gives it. A * stands for any text."),
     );
   const lead = "A receipt can pass although these fail, and then lists them.";
@@ -82,7 +75,12 @@ function recipeCards(repo, signal) {
     proof,
     card(
       { title: "Overrides", lead },
-      region(() => recipeForm(repo, proof.reload)),
+      rulesRegion((rules, change, reload) =>
+        recipeForm(repo, repositoryIn(rules, repo).recipe ?? {}, change, () => {
+          proof.reload();
+          return reload();
+        }),
+      ),
     ),
   ];
 }

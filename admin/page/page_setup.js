@@ -3,6 +3,7 @@ import { call } from "./api.js";
 import { isUntouched, runCheck } from "./checks.js";
 import { forgeConnection, modelConnection, slackConnection } from "./connections.js";
 import { box, fill, h, icon, muted, paragraph } from "./dom.js";
+import { changer } from "./edits.js";
 import { field, form, select } from "./forms.js";
 import { addGrant, grantFields } from "./grants.js";
 import { memberField } from "./page_people.js";
@@ -29,7 +30,10 @@ const STEPS = [
     title: "Grant a repository",
     lead: "An agent sees exactly what it is granted.",
     draw: (changed) =>
-      form({ label: "Grant", run: (typed) => addGrant("default", typed).then(changed) }, grantFields()),
+      form(
+        { label: "Grant", run: (typed) => addGrant(changer(changed), "default", typed).then(changed) },
+        grantFields(),
+      ),
   },
   {
     check: "sandbox",
@@ -55,8 +59,9 @@ async function channelForm(reload, changed) {
   const again = button("Look again", reload, "quiet");
   if (joined.length === 0) return box("row", muted("The bot is in no internal channel yet."), again);
   const run = async (/** @type {Values} */ { channel }) => {
-    const { channels } = (await call("rules.export")).agents.default;
-    await call("agent.set", { name: "default", channels: [...new Set([...channels, channel])] });
+    const { version, document } = await call("rules.get");
+    const channels = [...new Set([...document.agents.default.channels, channel])];
+    await changer(changed, version)("agent.set", { name: "default", channels }, { stated: "channel" });
     await changed();
   };
   const names = Object.fromEntries(joined.map(({ id, name }) => [id, `#${name}`]));

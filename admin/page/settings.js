@@ -1,8 +1,9 @@
 // A form for some of the settings, drawn from the server's description of them.
 import { call } from "./api.js";
 import { box, code, h, newId } from "./dom.js";
+import { rulesRegion } from "./edits.js";
 import { asChoices, form, input, select, textarea } from "./forms.js";
-import { region, rowButton, toast } from "./ui.js";
+import { rowButton } from "./ui.js";
 
 /** By the last word of a setting's key. @type {Values} */
 const UNITS = {
@@ -29,11 +30,11 @@ function controlFor({ key, type, value, least, most, choices, default: usual }) 
     : input(key, { value });
 }
 
-/** @type {(setting: Setting, reload: Reload) => HTMLElement} */
-function settingRow(setting, reload) {
+/** @type {(setting: Setting, change: import("./edits.js").Changer, reload: Reload) => HTMLElement} */
+function settingRow(setting, change, reload) {
   const { key, help, type } = setting;
   const control = Object.assign(controlFor(setting), { id: newId() });
-  const reset = () => call("config.set", { key }).then(reload);
+  const reset = () => change("config.set", { key }).then(reload);
   return box(
     "setting",
     box(
@@ -47,20 +48,17 @@ function settingRow(setting, reload) {
 
 /** @type {(keys: string[], saved?: () => unknown) => HTMLElement} */
 export const settingsForm = (keys, saved) =>
-  region(async (reload) => {
+  rulesRegion(async (_, change, reload) => {
     const all = await call("config.list");
     const settings = keys.flatMap((key) => all.filter((setting) => setting.key === key));
     const changed = async () => void (await Promise.all([reload(), saved?.()]));
     /** @param {Values} typed */
-    const run = async (typed) => {
-      for (const setting of settings) {
-        const value = setting.type === "switch" ? setting.key in typed : typed[setting.key];
-        if (String(value) !== String(setting.value)) await call("config.set", { key: setting.key, value });
-        setting.value = value;
-      }
-      toast("Saved");
-      await changed();
+    const run = (typed) => {
+      const values = settings
+        .map(({ key, type, value }) => [key, type === "switch" ? key in typed : typed[key], value])
+        .filter(([, wanted, value]) => String(wanted) !== String(value));
+      return change("config.set", { values: Object.fromEntries(values) });
     };
-    const rows = settings.map((setting) => settingRow(setting, changed));
-    return form({ label: "Save", run }, box("settings", rows));
+    const rows = settings.map((setting) => settingRow(setting, change, changed));
+    return form({ label: "Save", run, after: changed, draft: `settings:${keys[0]}` }, box("settings", rows));
   });

@@ -16,6 +16,7 @@ interface Problem {
   code: string;
   reason: string;
   next?: string | null;
+  field?: string;
 }
 interface Session {
   person: string;
@@ -101,11 +102,30 @@ interface Change {
   before: unknown;
   after: unknown;
 }
+interface Access {
+  kind: string;
+  what: string;
+}
+/** Once it is saved, the route's own reply joins it, and `from` is the version that it followed. */
+interface Preview {
+  version: number;
+  changes: Change[];
+  access: Access[];
+  withheld?: Access[];
+  problems?: Problem[];
+  from?: number;
+}
+interface SkillPreview {
+  replaces: Skill | null;
+  changes: { path: string; before: string | null; after: string | null }[];
+}
 interface Skill {
   name: string;
   description: string;
   digest: string;
-  state: "active" | "draft";
+  state: "active" | "draft" | "earlier";
+  agents: string[];
+  created_ms: number;
   source: string;
   files: { path: string; size: number }[];
   has_scripts: boolean;
@@ -294,27 +314,34 @@ interface Usage {
   }[];
 }
 
-type Edit =
-  | `agent.${"set" | "remove" | "pause" | "resume"}`
+type RulesEdit =
+  | `agent.${"set" | "remove"}`
   | `grant.${"add" | "remove"}`
   | `network.${"allow" | "remove" | "lane"}`
   | `registry.${"add" | "remove"}`
   | `repo.${"recipe" | "variable" | "excuse" | "default"}`
   | `people.${"add" | "set" | "permit"}`
-  | `rules.${"apply" | "restore"}`
-  | `skill.${"add" | "accept" | "remove"}`
-  | "config.set"
+  | `rules.${"apply" | "restore" | "undo"}`
+  | "config.set";
+type SkillEdit = `skill.${"add" | "accept" | "restore"}`;
+type Edit =
+  | `agent.${"pause" | "resume" | "test_model"}`
+  | "skill.remove"
   | "connection.set"
   | "session.end"
   | `thread.${"stop" | "delete"}`;
 type SandboxRoute = `sandbox.${"status" | "check" | "request" | "cancel" | "enable" | "disable"}`;
 
-interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
+interface Routes
+  extends
+    Record<Edit, unknown>,
+    Record<RulesEdit, Preview>,
+    Record<SkillEdit, SkillPreview>,
+    Record<SandboxRoute, Sandbox> {
   "agent.list": (Agent & { name: string; paused: boolean })[];
   "config.list": Setting[];
   "connection.list": Connection[];
   "doctor.run": Check[];
-  "grant.add": { problems: Problem[] };
   "github.begin_app": { action: string; manifest: string };
   "github.finish_app": { install_url: string };
   "history.list": Entry[];
@@ -333,9 +360,9 @@ interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
   "playground.send": { thread: number };
   "repo.prove": RecipeReport;
   "repo.steps": RecipeReport;
-  "rules.access": { kind: string; what: string }[];
   "rules.compare": Change[];
   "rules.export": Rules;
+  "rules.get": { version: number; document: Rules };
   "slack.channels": { id: string; name: string; shared: boolean }[];
   "rules.parse": object;
   "rules.versions": Version[];
@@ -343,6 +370,7 @@ interface Routes extends Record<Edit, unknown>, Record<SandboxRoute, Sandbox> {
   "sandbox.verify": Verification;
   "session.begin": { token: string };
   "session.get": Session;
+  "skill.earlier": Skill[];
   "skill.list": Skill[];
   "skill.show": { text: string | null };
   "slack.manifest": { link: string; manifest: string };

@@ -1,9 +1,10 @@
 // The parts that every page is made of.
-import { problemOf } from "./api.js";
+import { Declined, problemOf } from "./api.js";
 import { box, code, fill, h, icon, paragraph, unseen } from "./dom.js";
 import { sentence } from "./format.js";
 
 const TOAST_MS = 4000;
+const TOAST_WITH_BUTTON_MS = 15_000;
 
 /** @type {(title: string, lead: Child, ...actions: Child[]) => HTMLElement} */
 export const pageHeading = (title, lead, ...actions) =>
@@ -57,11 +58,11 @@ export function mark(state, waiting) {
   return h("span", { class: `mark ${state}`, role: "img", "aria-label": state }, inside[state]);
 }
 
-/** @param {string} text */
-export function toast(text) {
-  const shown = box("toast", icon("check"), text);
+/** @type {(text: string, action?: Child) => void} */
+export function toast(text, action) {
+  const shown = box("toast", icon("check"), text, action);
   document.getElementById("toasts")?.replaceChildren(shown);
-  setTimeout(() => shown.remove(), TOAST_MS);
+  setTimeout(() => shown.remove(), action ? TOAST_WITH_BUTTON_MS : TOAST_MS);
 }
 
 /** Stays until it is dismissed. @param {unknown} error */
@@ -81,7 +82,7 @@ export async function whileBusy(control, work, failed = toastError) {
   try {
     await work();
   } catch (error) {
-    failed(error);
+    if (!(error instanceof Declined)) failed(error);
   } finally {
     control.ariaDisabled = null;
   }

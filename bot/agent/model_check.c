@@ -156,11 +156,8 @@ static json_t *describe_read_file(void)
     return tools;
 }
 
-char *model_check(Store *store, Config *config, Connections *connections, bool brief, Wait wait, GError **error)
+static char *run_check(Model *model, bool brief, Wait wait, GError **error)
 {
-    g_autoptr(Model) model = model_open(store, config, connections, NULL, error);
-    if (!model)
-        return NULL;
     model->retries = 0;
     json_auto_t *tools = brief ? describe_read_file() : tools_describe(OFFER_ALL);
     json_auto_t *items = json_pack("[{s:s, s:s}]", "role", "user", "text", REQUEST);
@@ -174,4 +171,17 @@ char *model_check(Store *store, Config *config, Connections *connections, bool b
                             "Choose a model that is trained to call tools, or raise model_output_tokens.",
                             model->name, second->stop_reason ?: "none"));
     return second ? describe(model, second, brief, error) : NULL;
+}
+
+char *model_check(Store *store, Config *config, Connections *connections, bool brief, Wait wait, GError **error)
+{
+    g_autoptr(Model) model = model_open(store, config, connections, NULL, error);
+    return model ? run_check(model, brief, wait, error) : NULL;
+}
+
+char *model_check_named(Store *store, Config *config, Connections *connections, const char *name, Wait wait,
+                        GError **error)
+{
+    g_autoptr(Model) model = model_open_named(store, config, connections, name, error);
+    return model ? run_check(model, true, wait, error) : NULL;
 }

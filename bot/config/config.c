@@ -1,11 +1,17 @@
 #include "bot/config/config.h"
 
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "base/json.h"
 #include "base/lock.h"
+#include "bot/config/merge.h"
 #include "bot/config/pauses.h"
 #include "bot/config/principal.h"
+#include "bot/config/slack_ids.h"
 #include "bot/config/variables.h"
+#include "bot/config/widening.h"
+#include "bot/config/write.h"
 #include "bot/store/encryption.h"
 #include "bot/store/rule_versions.h"
 
@@ -118,28 +124,63 @@ static void publish(Config *config, Rules *rules, json_t *pauses)
     config->current = rules_ref(rules);
 }
 
-static bool commit_change(Config *config, const char *actor, const char *summary, RulesEdit edit, const void *data,
-                          GError **error)
+static bool check_unchanged(const Rules *current, int64_t expected, GError **error)
+{
+    return !expected || expected == current->version ||
+           fail(error, ERROR_CONFLICT,
+                "nothing was saved: the rules are at version %" PRId64 ", not %" PRId64 NEXT_STEP
+                "Preview the change again.",
+                current->version, expected);
+}
+
+static Rules *propose(Config *config, const Rules *before, const RulesWrite *write, RulesEdit edit, const void *data,
+                      GError **error)
+{
+    Store *store = config->store;
+    json_auto_t *document = json_deep_copy(before->document);
+    bool is_stale = write->base_version && write->base_version != before->version;
+    if (!config->guard(before, NULL, write->actor, error) || !check_unchanged(before, write->if_version, error) ||
+        !(is_stale ? rules_edit_from(store, write->base_version, document, edit, data, error)
+                   : edit(document, data, error)))
+        return NULL;
+    g_autoptr(Rules) after = rules_parse(document, before->version + 1, error);
+    if (!after || !config->guard(before, after, write->actor, error) ||
+        !(write->from_the_past || slack_ids_check(before->document, document, error)) ||
+        !check_variables_open(store, before->document, document, error) ||
+        !variables_encrypt(store, document, NULL, error) || !check_size(before->document, document, error))
+        return NULL;
+    return g_steal_pointer(&after);
+}
+
+static json_t *describe_change(const Rules *before, json_t *document)
+{
+    json_auto_t *narrowed = json_deep_copy(document);
+    return json_pack("{s:I, s:o, s:o}", "version", (json_int_t)before->version, "changes",
+                     rules_differences(before->document, document), "access",
+                     widening_withhold(before->document, narrowed));
+}
+
+static bool commit_change(Config *config, const RulesWrite *write, RulesEdit edit, const void *data, GError **error)
 {
     HOLD(&config->change_lock);
     Store *store = config->store;
-    g_autoptr(Rules) before = rules_get(config);
-    json_auto_t *document = json_deep_copy(before->document);
-    if (!config->guard(before, NULL, actor, error) || !edit(document, data, error))
+    g_autoptr(Rules) before = rules_get(config), after = propose(config, before, write, edit, data, error);
+    if (!after)
         return false;
-    g_autoptr(Rules) after = rules_parse(document, before->version + 1, error);
-    if (!after || !config->guard(before, after, actor, error) ||
-        !check_variables_open(store, before->document, document, error) ||
-        !variables_encrypt(store, document, NULL, error) || !check_size(before->document, document, error))
-        return false;
+    json_t *document = after->document;
     json_auto_t *pauses = json_copy(config->pauses);
     pauses_take_from(document, pauses);
+    if (write->preview) {
+        *write->preview = describe_change(before, document);
+        return true;
+    }
     bool is_new = !json_equal(before->document, document);
     if (!is_new && json_equal(pauses, config->pauses))
         return true;
     after->version = before->version + is_new;
     g_autoptr(Transaction) transaction = store_begin(store, error);
-    if (!transaction || (is_new && !rule_versions_add(store, after->version, document, actor, summary, error)) ||
+    if (!transaction ||
+        (is_new && !rule_versions_add(store, after->version, document, write->actor, write->summary, error)) ||
         !pauses_write(store, pauses, error) || !store_commit(transaction, error))
         return false;
     publish(config, after, pauses);
@@ -174,10 +215,15 @@ static bool tell_watchers(const Config *config)
     return true;
 }
 
+bool rules_write(Config *config, const RulesWrite *write, RulesEdit edit, const void *data, GError **error)
+{
+    return commit_change(config, write, edit, data, error) && (write->preview || tell_watchers(config));
+}
+
 bool rules_change(Config *config, const char *actor, const char *summary, RulesEdit edit, const void *data,
                   GError **error)
 {
-    return commit_change(config, actor, summary, edit, data, error) && tell_watchers(config);
+    return rules_write(config, &(RulesWrite){actor, .summary = summary}, edit, data, error);
 }
 
 bool config_set_paused(Config *config, const char *agent, bool paused, GError **error)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/error.h"
+#include "base/error_field.h"
 #include "base/json.h"
 #include "bot/config/grants.h"
 #include "workspace/lanes/lanes.h"
@@ -41,7 +41,7 @@ static json_t *find_agent(json_t *rules, const json_t *args, GError **error)
 static char *read_repo(const json_t *args, GError **error)
 {
     const char *typed = json_require_text(args, "repo", error);
-    return typed ? grant_parse_name(typed, error) : NULL;
+    return (typed ? grant_parse_name(typed, error) : NULL) ?: or_null(fail_field(error, "repo"));
 }
 
 static json_t *ensure_repository(json_t *rules, const char *name)
@@ -53,17 +53,68 @@ static json_t *ensure_repository(json_t *rules, const char *name)
 
 bool edit_setting(json_t *rules, const void *args, GError **error)
 {
+    if (json_is_object(json_object_get(args, "values")))
+        return json_object_update(json_object_get(rules, "settings"), json_object_get(args, "values")) == 0;
     const char *key = json_require_text(args, "key", error);
     if (key)
         set_or_remove(json_object_get(rules, "settings"), key, json_object_get(args, "value"));
     return key != NULL;
 }
 
+static const json_t *repository_of(const json_t *rules, const char *name)
+{
+    const json_t *repositories = json_object_get(rules, "repositories");
+    return json_object_get(repositories, grant_key(repositories, name) ?: name);
+}
+
+/* The key of the agent's grant of the whole owner, or NULL. */
+static const char *owner_grant(const json_t *grants, const char *name)
+{
+    g_autofree char *whole_owner = g_strdup_printf("%.*s/*", (int)strcspn(name, "/"), name);
+    return grant_key(grants, whole_owner);
+}
+
+/* A name has one address, so all the agents that hold it must mean the same repository. */
+static bool check_same_address(json_t *rules, const json_t *agent, const char *name, const json_t *args, GError **error)
+{
+    const json_t *now = repository_of(rules, name);
+    const char *url = json_get_text(now, "url", NULL);
+    int64_t id = json_get_int(now, "forge_id", 0);
+    if (g_strcmp0(url, json_get_text(args, "url", NULL)) == 0 && (!id || id == json_get_int(args, "forge_id", id)))
+        return true;
+    const char *holder = NULL;
+    json_t *other = NULL;
+    json_object_foreach (json_object_get(rules, "agents"), holder, other) {
+        const json_t *grants = json_object_get(other, "grants");
+        if (other != agent && (grant_key(grants, name) || owner_grant(grants, name)))
+            return fail(error, ERROR_CONFLICT,
+                        "the agent %s holds %s as another repository: %s" NEXT_STEP
+                        "Grant this one under another name, or revoke that grant first.",
+                        holder, name, url ?: "the one on the forge") ||
+                   fail_field(error, "repo");
+    }
+    return true;
+}
+
+/* A whole owner would take in the names that other agents hold with a URL. */
+static bool check_owner_addresses(json_t *rules, const json_t *agent, const char *whole_owner, GError **error)
+{
+    const json_t *grants = json_object_get(agent, "grants");
+    const char *name = NULL;
+    json_t *repository = NULL;
+    json_object_foreach (json_object_get(rules, "repositories"), name, repository)
+        if (g_ascii_strncasecmp(name, whole_owner, strlen(whole_owner) - 1) == 0 && !grant_key(grants, name) &&
+            !grant_key(grants, whole_owner) && !check_same_address(rules, agent, name, NULL, error))
+            return fail_next_step(error, "Grant the owner's repositories one by one, or revoke that grant first.");
+    return true;
+}
+
 bool edit_add_grant(json_t *rules, const void *args, GError **error)
 {
     g_autofree char *name = read_repo(args, error);
     json_t *agent = name ? find_agent(rules, args, error) : NULL;
-    if (!agent)
+    if (!agent || !(grant_is_whole_owner(name) ? check_owner_addresses(rules, agent, name, error)
+                                               : check_same_address(rules, agent, name, args, error)))
         return false;
     json_t *grants = json_object_get(agent, "grants");
     const char *key = grant_key(grants, name);
@@ -89,6 +140,21 @@ static void forget_address(json_t *rules, const char *name)
         json_object_del(repositories, key);
 }
 
+/* Without its own grant, a repository falls under that of its whole owner. */
+static bool check_not_widened(const json_t *rules, const char *agent, const json_t *grants, const char *name,
+                              GError **error)
+{
+    const char *wider = grant_is_whole_owner(name) ? NULL : owner_grant(grants, name);
+    bool writes = wider && g_str_equal(json_get_text(grants, wider, ""), "write");
+    bool gains = writes && g_str_equal(json_get_text(grants, name, ""), "read");
+    if (!gains && !(wider && json_object_get(repository_of(rules, name), "url")))
+        return true;
+    return fail(error, ERROR_CONFLICT,
+                "the agent %s also holds %s, so without this grant it could %s %s on the forge" NEXT_STEP
+                "Revoke %s first. If that access is what you want, add --with-access.",
+                agent, wider, writes ? "write to" : "read", name, wider);
+}
+
 bool edit_remove_grant(json_t *rules, const void *args, GError **error)
 {
     g_autofree char *name = read_repo(args, error);
@@ -101,6 +167,9 @@ bool edit_remove_grant(json_t *rules, const void *args, GError **error)
     json_object_foreach (json_object_get(rules, "agents"), agent_name, agent) {
         json_t *grants = json_object_get(agent, "grants");
         bool is_meant = g_str_equal(json_get_text(args, "agent", agent_name), agent_name);
+        if (is_meant && grant_key(grants, name) && !json_get_bool(args, "with_access", false) &&
+            !check_not_widened(rules, agent_name, grants, grant_key(grants, name), error))
+            return false;
         for (const char *key; is_meant && (key = grant_key(grants, name));) {
             g_autofree char *spelling = g_strdup(key);
             removed = json_object_del(grants, spelling) == 0;
@@ -121,7 +190,9 @@ Url *edit_read_host(const json_t *args, GError **error)
         return NULL;
     g_autofree char *text = g_strconcat(strstr(typed, "://") ? "" : "https://", typed, NULL);
     Url *url = url_parse(text, NULL);
-    return url ? url : or_null(fail(error, ERROR_INVALID, "'%.200s' is not HOST or HOST:PORT", typed));
+    return url ? url
+               : or_null(fail(error, ERROR_INVALID, "'%.200s' is not HOST or HOST:PORT", typed) ||
+                         fail_field(error, "host"));
 }
 
 static json_t *take_host(json_t *hosts, const Url *url)
@@ -221,7 +292,16 @@ static bool edit_repository_table(json_t *rules, const json_t *args, const char 
 
 bool edit_recipe(json_t *rules, const void *args, GError **error)
 {
-    return edit_repository_table(rules, args, "recipe", "step", "command", error);
+    json_t *steps = json_object_get(args, "steps"), *command = NULL;
+    if (!json_is_object(steps))
+        return edit_repository_table(rules, args, "recipe", "step", "command", error);
+    g_autofree char *name = read_repo(args, error);
+    if (!name)
+        return false;
+    const char *step = NULL;
+    json_object_foreach (steps, step, command)
+        set_or_remove(json_ensure_object(ensure_repository(rules, name), "recipe"), step, command);
+    return true;
 }
 
 bool edit_variable(json_t *rules, const void *args, GError **error)

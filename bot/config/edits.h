@@ -3,11 +3,12 @@
 #include "base/http/url.h"
 #include "bot/config/config.h"
 
-/* {"key", "value"}; without a value, back to the default */
+/* {"key", "value"}; without a value, back to the default. Or {"values": {KEY: VALUE}}. */
 bool edit_setting(json_t *rules, const void *args, GError **error);
 /* {"repo", "agent"?, "read_only"?, "url"?, "forge_id"?} */
 bool edit_add_grant(json_t *rules, const void *args, GError **error);
-/* {"repo", "agent"?}; without an agent, from all of them */
+/* {"repo", "agent"?, "with_access"?}; without an agent, from all of them. It is refused if a grant of the whole owner
+ * would then give more, unless that access is asked for. */
 bool edit_remove_grant(json_t *rules, const void *args, GError **error);
 /* {"host": "NAME", "NAME:PORT" or a URL, "internal"?, "address"?} */
 bool edit_allow_host(json_t *rules, const void *args, GError **error);
@@ -20,7 +21,8 @@ bool edit_lane(json_t *rules, const void *args, GError **error);
 /* {"name"} and, to add one, the members of its record */
 bool edit_add_registry(json_t *rules, const void *args, GError **error);
 bool edit_remove_registry(json_t *rules, const void *args, GError **error);
-/* {"repo", "step", "command"?} and {"repo", "name", "value"?}; without the last, it is removed */
+/* {"repo", "step", "command"?} and {"repo", "name", "value"?}; without the last, it is removed. A recipe
+ * also takes {"repo", "steps": {STEP: COMMAND or null}}. */
 bool edit_excused_test(json_t *rules, const void *args, GError **error);
 bool edit_recipe(json_t *rules, const void *args, GError **error);
 bool edit_variable(json_t *rules, const void *args, GError **error);

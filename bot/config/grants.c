@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/http/url.h"
 #include "base/json.h"
 #include "base/regex.h"
 #include "bot/config/config.h"
@@ -139,6 +140,25 @@ static bool check_rest(const char *typed, const GMatchInfo *match, GError **erro
            fail(error, ERROR_INVALID,
                 "the address is ambiguous: its path has more parts than an owner and a name" NEXT_STEP
                 "Give the repository as OWNER/NAME.");
+}
+
+bool grant_typed_is_on(const char *typed, const char *forge)
+{
+    const GRegex *regex = REGEX("\\A\\s*(?|(https?)://([^/]+)|()[a-z+]+://(?:[^/@]*@)?([^/:]+)|()[\\w.-]+@([\\w.-]+):"
+                                "|()([\\w-]+(?:\\.[\\w-]+)+)/[^/]+/[^/])",
+                                G_REGEX_CASELESS | G_REGEX_RAW);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(regex, typed, 0, &match))
+        return true;
+    g_autofree char *scheme = g_match_info_fetch(match, 1), *place = g_match_info_fetch(match, 2);
+    g_autoptr(Url) own = url_parse(forge, NULL);
+    g_autofree char *text = own ? g_strconcat(own->scheme, "://", place, NULL) : NULL;
+    g_autoptr(Url) url = text ? url_parse(text, NULL) : NULL;
+    /* SSH has a port of its own. */
+    if (!url || (*scheme && url->port != own->port))
+        return false;
+    bool has_alias = g_str_has_prefix(url->host, "www.") || g_str_has_prefix(url->host, "ssh.");
+    return g_str_equal(url->host, own->host) || (has_alias && g_str_equal(strchr(url->host, '.') + 1, own->host));
 }
 
 char *grant_parse_name(const char *typed, GError **error)

@@ -35,6 +35,9 @@ const char *grant_key(const json_t *object, const char *name);
 /* Whether a name stands for all of an owner's repositories. */
 bool grant_is_whole_owner(const char *name);
 
+/* Whether what was typed, if it is a URL at all, is on the server of `forge`, a URL. */
+bool grant_typed_is_on(const char *typed, const char *forge);
+
 /* OWNER/NAME from that or from a web, clone or scp-style URL of it. */
 char *grant_parse_name(const char *typed, GError **error);
 

@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "base/error.h"
+#include "base/error_field.h"
 #include "base/http/url.h"
 #include "base/json.h"
 #include "bot/config/config.h"
@@ -120,7 +120,7 @@ static bool text_fits(const Shape *shape, const char *text)
 static bool check_member(const Shape *shape, json_t *value, const char *place, const char *name, GError **error)
 {
     g_autofree char *inner = g_strconcat(place, *place ? "." : "", name, NULL);
-    return check(shape, value, inner, error);
+    return check(shape, value, inner, error) || fail_field(error, name);
 }
 
 static bool check_record(const Field *fields, json_t *record, const char *place, GError **error)
@@ -193,14 +193,14 @@ static bool check_settings(json_t *values, GError **error)
             return fail(error, ERROR_TOO_LARGE, "%.64s is longer than %d bytes", key, MAX_TEXT);
         json_t *typed = setting_parse(key, json_object_iter_value(member), error);
         if (!typed)
-            return false;
+            return fail_field(error, key);
         json_object_iter_set_new(values, member, typed);
     }
     if (!price_find(json_get_text(values, "model_prices", ""), "", &(Price){0}, error))
-        return false;
+        return fail_field(error, "model_prices");
     const char *public_url = json_get_text(values, "public_url", "");
     g_autoptr(Url) url = *public_url ? url_parse_safe(public_url, error) : NULL;
-    return url || !*public_url || fail_prefix(error, "public_url");
+    return url || !*public_url || fail_prefix(error, "public_url") || fail_field(error, "public_url");
 }
 
 static bool check_agents(json_t *agents, GError **error)
@@ -218,7 +218,8 @@ static bool check_agents(json_t *agents, GError **error)
                 return fail(error, ERROR_INVALID,
                             "channel %s has two agents, %s and %s" NEXT_STEP
                             "Take it off one list first, with `thimble agent set NAME --channels IDS`.",
-                            channel, other, agent);
+                            channel, other, agent) ||
+                       fail_field(error, "channels");
             json_object_set_new(owners, channel, json_string(agent));
         }
     }

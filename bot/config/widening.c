@@ -261,7 +261,8 @@ static void narrow_addresses(const Place *place)
         if (is_same(now, then, "url") && is_same(now, then, "forge_id"))
             continue;
         bool granted = is_granted(place->earlier, repo);
-        if (granted)
+        bool ids_differ = json_object_get(now, "forge_id") && json_object_get(then, "forge_id");
+        if (granted && (ids_differ || !is_same(now, then, "url")))
             note(place, repo, json_object_get(then, "url"));
         json_t *record = json_ensure_object(earlier, key);
         keep_current(granted ? now : NULL, record, "url");

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "bot/policy/authorize.h"
+#include "bot/store/checkouts.h"
 #include "bot/store/thread_reads.h"
 #include "bot/store/turns.h"
 
@@ -80,22 +81,34 @@ bool access_find_disclosure(Source *target, const Thread *thread, char **private
     return reads != NULL;
 }
 
+static bool check_checkout_origin(const Source *source, const CheckoutRow *row, GError **error)
+{
+    return source_is_mirror(source, row->mirror) ||
+           fail(error, ERROR_CONFLICT,
+                "the name %s now stands for another repository than the one that this checkout came from" NEXT_STEP
+                "The work is kept, and can be pushed once an admin grants the first address again. To work in the "
+                "other repository, start a new thread.",
+                source->grant->name);
+}
+
 bool access_check_same_repo(const Source *source, const Thread *thread, GError **error)
 {
-    if (!source->forge || source->grant->forge_id)
-        return true;
+    g_autoptr(CheckoutRow) row = NULL;
+    if (!checkout_row_find(source->repos->store, thread->workspace.id, source->grant->name, &row, error))
+        return false;
     /* A mirror's name ends with the repository's id, and what comes before stands for the forge. */
     size_t forge_length = (size_t)(strrchr(source->mirror, '-') - source->mirror);
+    bool follows_name = source->forge && !source->grant->forge_id;
     g_autoptr(GPtrArray) reads = thread_reads_list(source->repos->store, thread->id, error);
     for (guint i = 0; reads && i < reads->len; i++) {
         const ThreadRead *read = reads->pdata[i];
-        if (g_ascii_strcasecmp(read->repo, source->grant->name) == 0 && !g_str_equal(read->mirror, source->mirror) &&
-            strncmp(read->mirror, source->mirror, forge_length) == 0)
+        if (g_ascii_strcasecmp(read->repo, source->grant->name) == 0 && !source_is_mirror(source, read->mirror) &&
+            (!row || (follows_name && strncmp(read->mirror, source->mirror, forge_length) == 0)))
             return fail(error, ERROR_CONFLICT,
                         "the name %s has passed to another repository since this thread opened it" NEXT_STEP
                         "Open the first one by its new name and bring the work over, or start a new thread for the "
                         "second.",
                         source->grant->name);
     }
-    return reads != NULL;
+    return reads && (!row || check_checkout_origin(source, row, error));
 }

@@ -42,6 +42,7 @@ bool access_note_read(const Source *source, int64_t thread, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
 bool access_find_disclosure(Source *target, const Thread *thread, char **private_repo, Wait wait, GError **error);
 
-/* A grant of a whole owner goes by the name. Fails if the thread knew another repository by this one's. */
+/* A name can pass to another repository, on the forge or by a new grant. Fails if the thread's work under this one's
+ * came from another. */
 G_GNUC_WARN_UNUSED_RESULT
 bool access_check_same_repo(const Source *source, const Thread *thread, GError **error);

@@ -62,7 +62,7 @@ static const char *branch_of(const Push *push)
     return g_str_has_prefix(push->ref, HEADS) ? push->ref + strlen(HEADS) : "";
 }
 
-/* An admin may have granted the name anew, for another remote, since the checkout was made. A checkout's branch and
+/* A grant with a URL may have become one on the forge since the checkout was made. A checkout's branch and
  * pull request are found by its mirror. */
 static bool update_checkout_mirror(const Attempt *attempt, GError **error)
 {

@@ -44,12 +44,27 @@ static char *remote_address(const char *url, GError **error)
     return or_null(fail_next_step(error, "Correct the URL, or connect the forge and grant without --url."));
 }
 
+static char *mirror_of_url(const char *url)
+{
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, url, -1);
+    return g_strdup_printf("url-%.24s", hash);
+}
+
+static char *mirror_on_forge(const Source *source)
+{
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, forge_url(source->forge), -1);
+    return g_strdup_printf("forge-%.12s-%" PRId64, hash, source->forge_repo.id);
+}
+
+bool source_is_mirror(const Source *source, const char *mirror)
+{
+    g_autofree char *by_url = source->url ? mirror_of_url(source->url) : NULL;
+    return g_str_equal(mirror, source->mirror) || g_strcmp0(mirror, by_url) == 0;
+}
+
 static void name_mirror(Source *source)
 {
-    const char *place = source->forge ? forge_url(source->forge) : source->url;
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, place, -1);
-    g_autofree char *mirror = source->forge ? g_strdup_printf("forge-%.12s-%" PRId64, hash, source->forge_repo.id)
-                                            : g_strdup_printf("url-%.24s", hash);
+    g_autofree char *mirror = source->forge ? mirror_on_forge(source) : mirror_of_url(source->url);
     g_autofree char *folder = g_strdup_printf("%s/%s.git", source->repos->mirrors_folder, mirror);
     replace_text(&source->mirror, mirror);
     replace_text(&source->folder, folder);

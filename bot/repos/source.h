@@ -41,6 +41,9 @@ bool source_confirm_grant(Source *source, Wait wait, GError **error);
 /* The id and the name that the forge has just given. The source must be on a forge, and verified. */
 ForgeRepo source_present_name(const Source *source);
 
+/* Whether that mirror is of this repository: its own, or that of a grant with the URL that the forge gives for it. */
+bool source_is_mirror(const Source *source, const char *mirror);
+
 /* Runs a job on the mirror alone. */
 json_t *source_run(const Source *source, RepoJob job, Wait wait, GError **error);
 

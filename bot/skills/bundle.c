@@ -52,7 +52,9 @@ void bundle_free(Bundle *bundle)
 
 bool bundle_skips(const char *path)
 {
-    return g_regex_match_simple("(^|/)(\\.|(__pycache__|node_modules)(/|$))", path, G_REGEX_RAW, 0);
+    return g_regex_match_simple(
+        "(^|/)(\\.|(__pycache__|node_modules|__MACOSX|Icon\r|(?i:thumbs\\.db|desktop\\.ini))(/|$))", path, G_REGEX_RAW,
+        0);
 }
 
 static bool check_path(const char *path, GError **error)
@@ -116,6 +118,14 @@ bool bundle_add(Bundle *bundle, const char *path, GBytes *content, bool executab
     return true;
 }
 
+bool bundle_add_saved(Bundle *bundle, const char *path, GBytes *content, bool executable, GError **error)
+{
+    g_autofree char *clean = g_utf8_normalize(path, -1, G_NORMALIZE_NFC) ?: g_strdup(path);
+    g_strdelimit(clean, "\\", '/');
+    bool climbs = g_regex_match_simple("(^|/)\\.\\.?(/|$)", clean, G_REGEX_RAW, 0);
+    return (bundle_skips(clean) && !climbs) || bundle_add(bundle, clean, content, executable, error);
+}
+
 /* `inner` is the way from the skill's folder, "" for that itself. */
 static bool add_folder(Bundle *bundle, const char *root, const char *inner, GError **error)
 {
@@ -139,8 +149,9 @@ static bool add_folder(Bundle *bundle, const char *root, const char *inner, GErr
         if (lstat(whole, &status) < 0 || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
             return fail(error, ERROR_INVALID, "%s is a link or a special file, which a skill may not hold", whole);
         g_autoptr(GBytes) content = S_ISREG(status.st_mode) ? file_read(whole, SKILL_MAX_BYTES, error) : NULL;
-        if (S_ISDIR(status.st_mode) ? !add_folder(bundle, root, path, error)
-                                    : !content || !bundle_add(bundle, path, content, status.st_mode & S_IXUSR, error))
+        if (S_ISDIR(status.st_mode)
+                ? !add_folder(bundle, root, path, error)
+                : !content || !bundle_add_saved(bundle, path, content, status.st_mode & S_IXUSR, error))
             return false;
     }
     return true;
@@ -165,7 +176,7 @@ json_t *bundle_to_json(const Bundle *bundle)
     return files;
 }
 
-Bundle *bundle_from_json(const json_t *files, GError **error)
+Bundle *bundle_from_json(const json_t *files, bool saved, GError **error)
 {
     g_autoptr(Bundle) bundle = bundle_new();
     for (size_t i = 0; i < json_array_size(files); i++) {
@@ -178,7 +189,8 @@ Bundle *bundle_from_json(const json_t *files, GError **error)
         void *data = base64 ? (void *)g_base64_decode(base64, &size) : g_strdup(text);
         g_autoptr(GBytes) content = g_bytes_new_take(data, size);
         bool executable = json_get_bool(file, "executable", g_str_has_prefix(text, "#!"));
-        if (!bundle_add(bundle, json_get_text(file, "path", ""), content, executable, error))
+        if (!(saved ? bundle_add_saved : bundle_add)(bundle, json_get_text(file, "path", ""), content, executable,
+                                                     error))
             return NULL;
     }
     return g_steal_pointer(&bundle);

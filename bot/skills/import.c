@@ -15,7 +15,7 @@ static bool add_entry(Bundle *bundle, const Tree *tree, const json_t *entry, con
         return true;
     g_autoptr(GBytes) content = tree_read(tree, path, SKILL_MAX_BYTES, wait, error);
     return content &&
-           bundle_add(bundle, inner, content, g_str_equal(json_get_text(entry, "kind", ""), "executable"), error);
+           bundle_add_saved(bundle, inner, content, g_str_equal(json_get_text(entry, "kind", ""), "executable"), error);
 }
 
 static bool lists(const json_t *entries, const char *path)

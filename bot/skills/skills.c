@@ -5,6 +5,7 @@
 #include "bot/config/config.h"
 #include "bot/policy/authorize.h"
 #include "bot/store/files.h"
+#include "bot/store/names.h"
 #include "bot/store/threads.h"
 #include "bot/workspaces/workspaces.h"
 
@@ -97,7 +98,10 @@ static Skill *put_within_limit(Skills *skills, const Skill *fields, GError **err
                             "there are already %d %s" NEXT_STEP
                             "An admin can remove one with `thimble skill remove` or `discard`.",
                             most, draft ? "drafts in this thread" : "skills"));
-    return skill_put(skills->store, fields, error);
+    g_auto(GStrv) agents = skill_agents(skills, fields->name);
+    return draft || skill_set_aside(skills->store, fields->name, agents, error)
+               ? skill_put(skills->store, fields, error)
+               : NULL;
 }
 
 Skill *skill_draft(Skills *skills, const Thread *thread, const char *author, const Bundle *bundle, GError **error)
@@ -144,12 +148,36 @@ static bool assign(Skills *skills, const char *actor, const Skill *skill, const 
     return rules_change(skills->config, actor, summary, edit_assign, &assignment, error);
 }
 
+bool skill_check_replaces(Store *store, const char *name, const char *replaces, GError **error)
+{
+    g_autoptr(Skill) active = NULL;
+    if (!skill_find_active(store, name, &active, error))
+        return false;
+    if (!replaces || g_str_equal(replaces, active ? active->digest : ""))
+        return true;
+    g_autofree char *who = active ? name_or_id(store, active->author) : g_strdup("someone");
+    return fail(error, ERROR_CONFLICT,
+                "nothing was saved: %s has %s the skill %s in the meantime" NEXT_STEP
+                "Look at it as it is now, then make the change again if you still want it.",
+                who, active ? "changed" : "removed", name);
+}
+
+static Skill *replace(Skills *skills, const Skill *fields, const char *replaces, GError **error)
+{
+    g_autoptr(Transaction) transaction = store_begin(skills->store, error);
+    g_autoptr(Skill) skill = transaction && skill_check_replaces(skills->store, fields->name, replaces, error)
+                                 ? put_within_limit(skills, fields, error)
+                                 : NULL;
+    return skill && store_commit(transaction, error) ? g_steal_pointer(&skill) : NULL;
+}
+
 Skill *skill_add(Skills *skills, const char *actor, const Bundle *bundle, const char *source, const char *agent,
-                 GError **error)
+                 const char *replaces, GError **error)
 {
     g_auto(Skill) fields = {.state = SKILL_ACTIVE, .source = g_strdup(source), .author = g_strdup(actor)};
     if (!authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor) ||
-        !bundle_store(skills->store, bundle, &fields, error))
+        !bundle_store(skills->store, bundle, &fields, error) ||
+        !skill_check_replaces(skills->store, fields.name, replaces, error))
         return NULL;
     g_auto(GStrv) agents = skill_agents(skills, fields.name);
     if (!agent && !agents[0])
@@ -157,7 +185,41 @@ Skill *skill_add(Skills *skills, const char *actor, const Bundle *bundle, const 
     /* First, so that a wrong agent's name replaces nothing. A name without a skill has no effect. */
     if (agent && !assign(skills, actor, &fields, agent, error))
         return NULL;
-    return put_within_limit(skills, &fields, error);
+    return replace(skills, &fields, replaces, error);
+}
+
+Skill *skill_find_any(Skills *skills, const char *digest, GError **error)
+{
+    Skill *skill = NULL;
+    if (!skill_find_digest(skills->store, digest, 0, &skill, error) || skill)
+        return skill;
+    g_autoptr(GPtrArray) earlier = skills_earlier(skills->store, digest, error);
+    if (earlier && earlier->len == 0)
+        return or_null(fail(error, ERROR_NOT_FOUND, "there is no skill with the digest '%.64s'", digest));
+    return earlier ? g_ptr_array_steal_index(earlier, 0) : NULL;
+}
+
+Skill *skill_restore(Skills *skills, const char *actor, const char *digest, const char *replaces, GError **error)
+{
+    g_autoptr(GPtrArray) earlier = authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor)
+                                       ? skills_earlier(skills->store, digest, error)
+                                       : NULL;
+    if (earlier && earlier->len == 0)
+        return or_null(fail(error, ERROR_NOT_FOUND,
+                            "no earlier skill has the digest '%.64s'" NEXT_STEP "`thimble skill earlier` lists them.",
+                            digest));
+    g_auto(GStrv) had = earlier ? skill_earlier_agents(skills->store, digest, error) : NULL;
+    if (!had)
+        return NULL;
+    Skill fields = *(Skill *)earlier->pdata[0];
+    fields.state = SKILL_ACTIVE;
+    g_autoptr(Skill) skill = replace(skills, &fields, replaces, error);
+    g_auto(GStrv) have = skill_agents(skills, fields.name);
+    g_autoptr(Rules) rules = rules_get(skills->config);
+    for (char **agent = had; skill && !*have && *agent; agent++)
+        if (rules_agent(rules, *agent) && !assign(skills, actor, skill, *agent, error))
+            return NULL;
+    return g_steal_pointer(&skill);
 }
 
 static Skill *activate(Skills *skills, const Skill *draft, GError **error)
@@ -188,16 +250,20 @@ Skill *skill_accept(Skills *skills, const char *actor, const char *digest, int64
     return origin && assign(skills, actor, skill, origin->agent, error) ? activate(skills, skill, error) : NULL;
 }
 
-bool skill_remove(Skills *skills, const char *actor, const char *name, GError **error)
+bool skill_remove(Skills *skills, const char *actor, const char *name, const char *replaces, GError **error)
 {
     g_autofree char *summary = g_strdup_printf("skill.remove %.64s", name);
+    g_auto(GStrv) agents = skill_agents(skills, name);
     return authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor) &&
-           skill_delete_active(skills->store, name, error) &&
+           skill_check_replaces(skills->store, name, replaces, error) &&
+           skill_set_aside(skills->store, name, agents, error) && skill_delete_active(skills->store, name, error) &&
            rules_change(skills->config, actor, summary, edit_unassign, name, error);
 }
 
 bool skill_discard(Skills *skills, const char *actor, const char *digest, GError **error)
 {
+    bool was_earlier = false;
     return authorize(skills->config, error, ACTION_CONFIGURE, .principal = actor) &&
-           skill_delete_drafts(skills->store, digest, 0, error);
+           skill_delete_earlier(skills->store, digest, &was_earlier, error) &&
+           (skill_delete_drafts(skills->store, digest, 0, was_earlier ? NULL : error) || was_earlier);
 }

@@ -19,6 +19,9 @@ GPtrArray *skills_of_agent(Skills *skills, const char *agent, GError **error);
 /* The first of that name in an array of Skill; borrowed. Fails with ERROR_NOT_FOUND. */
 const Skill *skills_pick(const GPtrArray *skills, const char *name, GError **error);
 
+/* An active skill, a draft or an earlier one. Fails with ERROR_NOT_FOUND. */
+Skill *skill_find_any(Skills *skills, const char *digest, GError **error);
+
 /* The names of the agents that have it. */
 GStrv skill_agents(Skills *skills, const char *name);
 
@@ -39,14 +42,23 @@ char *skill_warning(Skills *skills, const Skill *skill, Wait wait);
 /* Has no effect beyond the thread, where it replaces an earlier draft of that name. */
 Skill *skill_draft(Skills *skills, const Thread *thread, const char *author, const Bundle *bundle, GError **error);
 
-/* The rest need admin.configure. A skill replaces one of the same name, for every agent that has it. */
+/* The rest need admin.configure. A skill replaces one of the same name, for every agent that has it. What is replaced
+ * or removed is kept as an earlier skill. `replaces`, unless it is NULL, is the digest of the active skill as the
+ * caller saw it, or "" for none: with another there, the change fails with ERROR_CONFLICT. */
+
+G_GNUC_WARN_UNUSED_RESULT
+bool skill_check_replaces(Store *store, const char *name, const char *replaces, GError **error);
 
 /* `agent` may be NULL: then a skill that no agent has goes to the default one. */
 Skill *skill_add(Skills *skills, const char *actor, const Bundle *bundle, const char *source, const char *agent,
-                 GError **error);
+                 const char *replaces, GError **error);
+
+/* Puts an earlier skill back. If no agent has one of its name, it returns to those that had it. */
+Skill *skill_restore(Skills *skills, const char *actor, const char *digest, const char *replaces, GError **error);
 
 /* Gives the draft with exactly this content to the agent that wrote it. `thread`, if not 0, is where to look first. */
 Skill *skill_accept(Skills *skills, const char *actor, const char *digest, int64_t thread, GError **error);
 
-bool skill_remove(Skills *skills, const char *actor, const char *name, GError **error);
+bool skill_remove(Skills *skills, const char *actor, const char *name, const char *replaces, GError **error);
+/* Deletes a draft or an earlier skill for good. */
 bool skill_discard(Skills *skills, const char *actor, const char *digest, GError **error);

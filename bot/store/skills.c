@@ -4,7 +4,10 @@
 #include "base/json.h"
 #include "bot/store/sql.h"
 
-static const char *const states[] = {[SKILL_ACTIVE] = "active", [SKILL_DRAFT] = "draft", NULL};
+enum { EARLIER_KEPT = 10 };
+
+static const char *const states[] = {
+    [SKILL_ACTIVE] = "active", [SKILL_DRAFT] = "draft", [SKILL_EARLIER] = "earlier", NULL};
 
 ROW_TYPE(skill_row, Skill, COLUMN(Skill, name), ENUM_COLUMN(Skill, state, states), COLUMN(Skill, digest),
          COLUMN(Skill, description), COLUMN(Skill, files), COLUMN(Skill, source), COLUMN(Skill, author),
@@ -72,11 +75,17 @@ GPtrArray *skills_all(Store *store, GError **error)
     return check_all_take(store_all(store, &skill_row, error, "SELECT * FROM skills ORDER BY name, state, id"), error);
 }
 
-GPtrArray *skills_active_among(Store *store, char *const *names, GError **error)
+static json_t *list_of(char *const *names)
 {
-    json_auto_t *list = json_array();
+    json_t *list = json_array();
     for (; *names; names++)
         json_array_append_new(list, json_text(*names));
+    return list;
+}
+
+GPtrArray *skills_active_among(Store *store, char *const *names, GError **error)
+{
+    json_auto_t *list = list_of(names);
     GPtrArray *skills = store_all(store, &skill_row, error,
                                   "SELECT * FROM skills WHERE state = 'active'"
                                   " AND name IN (SELECT value FROM json_each(?)) ORDER BY name",
@@ -142,6 +151,42 @@ bool skill_delete_drafts(Store *store, const char *digest, int64_t thread, GErro
                         "DELETE FROM skills WHERE state = 'draft' AND digest = ? AND ? IN (0, thread) RETURNING id",
                         sql_text(digest), sql_int(thread)) &&
            (found || fail(error, ERROR_NOT_FOUND, "there is no draft skill '%.64s'", digest));
+}
+
+bool skill_set_aside(Store *store, const char *name, char *const *agents, GError **error)
+{
+    json_auto_t *list = list_of(agents);
+    return store_exec(store, error,
+                      "REPLACE INTO earlier_skills SELECT NULL, name, digest, description, files, source, author,"
+                      " created_ms, ? FROM skills WHERE state = 'active' AND name = ?",
+                      sql_json(list), sql_text(name)) &&
+           store_exec(store, error,
+                      "DELETE FROM earlier_skills WHERE id IN"
+                      " (SELECT id FROM earlier_skills WHERE name = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                      sql_text(name), sql_int(EARLIER_KEPT));
+}
+
+GPtrArray *skills_earlier(Store *store, const char *digest, GError **error)
+{
+    GPtrArray *skills =
+        store_all(store, &skill_row, error,
+                  "SELECT *, 'earlier' AS state, NULL AS thread FROM earlier_skills"
+                  " WHERE digest = coalesce(?, digest)"
+                  " AND digest NOT IN (SELECT digest FROM skills WHERE state = 'active') ORDER BY id DESC",
+                  sql_text(digest));
+    return check_all_take(skills, error);
+}
+
+GStrv skill_earlier_agents(Store *store, const char *digest, GError **error)
+{
+    return store_texts(store, error, "SELECT value FROM earlier_skills, json_each(agents) WHERE digest = ?",
+                       sql_text(digest));
+}
+
+bool skill_delete_earlier(Store *store, const char *digest, bool *found, GError **error)
+{
+    return store_exists(store, found, error, "DELETE FROM earlier_skills WHERE digest = ? RETURNING id",
+                        sql_text(digest));
 }
 
 bool skill_mark_loaded(Store *store, int64_t thread, const char *name, GError **error)

@@ -1,8 +1,9 @@
-/* The tables `skills` and `skill_loads`: stored skills and drafts, and which of them each thread has loaded. */
+/* The tables `skills`, `earlier_skills` and `skill_loads`: stored skills, drafts and what they replaced, and which of
+ * them each thread has loaded. */
 #pragma once
 #include "bot/store/store.h"
 
-typedef enum { SKILL_ACTIVE, SKILL_DRAFT } SkillState;
+typedef enum { SKILL_ACTIVE, SKILL_DRAFT, SKILL_EARLIER } SkillState;
 
 typedef struct {
     char *name;
@@ -50,6 +51,14 @@ Skill *skill_put(Store *store, const Skill *fields, GError **error);
 /* Each fails with ERROR_NOT_FOUND if there is none. A `thread` of 0 means every thread. */
 G_GNUC_WARN_UNUSED_RESULT bool skill_delete_active(Store *store, const char *name, GError **error);
 G_GNUC_WARN_UNUSED_RESULT bool skill_delete_drafts(Store *store, const char *digest, int64_t thread, GError **error);
+
+/* Keeps the active skill of that name, if there is one, as an earlier one that these agents had. Each name keeps ten.
+ */
+G_GNUC_WARN_UNUSED_RESULT bool skill_set_aside(Store *store, const char *name, char *const *agents, GError **error);
+/* Of Skill, newest first, without those that are active again. `digest` may be NULL, for all. */
+GPtrArray *skills_earlier(Store *store, const char *digest, GError **error);
+GStrv skill_earlier_agents(Store *store, const char *digest, GError **error);
+G_GNUC_WARN_UNUSED_RESULT bool skill_delete_earlier(Store *store, const char *digest, bool *found, GError **error);
 
 /* From now on the thread's sandboxes get the skill of this name, for as long as its agent has it. */
 G_GNUC_WARN_UNUSED_RESULT bool skill_mark_loaded(Store *store, int64_t thread, const char *name, GError **error);

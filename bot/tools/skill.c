@@ -81,7 +81,7 @@ static bool run_draft(ToolCall *call, GError **error)
     /* The schema has no "base64": bytes that the model had encoded could not be reviewed. */
     const json_t *files = json_object_get(call->args, "files");
     json_auto_t *masked = secret_mask_json(files);
-    g_autoptr(Bundle) bundle = bundle_from_json(masked, error);
+    g_autoptr(Bundle) bundle = bundle_from_json(masked, false, error);
     g_autoptr(Skill) skill =
         bundle ? skill_draft(call->tools->skills, call->context->thread, call->context->principal.id, bundle, error)
                : NULL;

@@ -37,9 +37,9 @@ def connect_slack(page, slack):
     page.submit("Save and test", address | {"App-level token": slack.app_token, "Bot token": "xoxb-1-mistyped-token"})
     expect(page.get_by_role("img", name="failed").first).to_be_visible()
     page.submit("Save and test", {"Bot token": f" {slack.bot_token} "})
-    page.submit("Make me an owner", {"Slack member ID": "U404"})
+    page.submit("Make me an owner", {"Person": "U404"})
     page.shows("user_not_found")
-    page.submit("Make me an owner", {"Slack member ID": "u01"})
+    page.submit("Make me an owner", {"Person": "u01"})
     page.shows("Ann Lee is an owner")
 
 

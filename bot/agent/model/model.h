@@ -38,6 +38,8 @@ typedef struct {
 
 /* The agent's model as it is configured now, or THIMBLE_MODEL's if `agent` is NULL. */
 Model *model_open(Store *store, Config *config, Connections *connections, const char *agent, GError **error);
+/* The same for a name as an agent has it, which may be empty. */
+Model *model_open_named(Store *store, Config *config, Connections *connections, const char *name, GError **error);
 void model_free(Model *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
 

@@ -29,7 +29,7 @@ static const Protocol *protocol_of(const char *name, const char *source, GError 
 
 /* The key belongs to one server: THIMBLE_MODEL_URL, else that of THIMBLE_MODEL's provider. An agent's own model can
  * change what is asked for, never where the key goes. */
-static bool choose(Model *model, Config *config, Connections *connections, const char *agent, GError **error)
+static bool choose(Model *model, Connections *connections, const char *own, GError **error)
 {
     g_autoptr(Secret) shared = connection_get(connections, "THIMBLE_MODEL");
     if (text_is_empty(shared)) {
@@ -38,9 +38,6 @@ static bool choose(Model *model, Config *config, Connections *connections, const
              ", with THIMBLE_MODEL_KEY. Direct commands work without one: say `help`.");
         return false;
     }
-    g_autoptr(Rules) rules = rules_get(config);
-    const AgentRules *its = rules_agent(rules, agent);
-    const char *own = its ? its->model : "";
     const Protocol *keyed = protocol_of(shared, "THIMBLE_MODEL", error);
     model->protocol = keyed && *own ? protocol_of(own, "the agent's model", error) : keyed;
     if (!model->protocol)
@@ -97,10 +94,17 @@ static void read_settings(Model *model, Config *config)
 
 Model *model_open(Store *store, Config *config, Connections *connections, const char *agent, GError **error)
 {
+    g_autoptr(Rules) rules = rules_get(config);
+    const AgentRules *its = rules_agent(rules, agent);
+    return model_open_named(store, config, connections, its ? its->model : "", error);
+}
+
+Model *model_open_named(Store *store, Config *config, Connections *connections, const char *name, GError **error)
+{
     g_autoptr(Model) model = g_new0(Model, 1);
     model->store = store;
     model->url = connection_get(connections, "THIMBLE_MODEL_URL");
-    if (!choose(model, config, connections, agent, error) ||
+    if (!choose(model, connections, name, error) ||
         !credentials_read(&model->credentials, connections, model->url, error) || !check_address(model, error))
         return NULL;
     read_settings(model, config);

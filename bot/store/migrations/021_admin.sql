@@ -9,3 +9,16 @@ CREATE TABLE names (
 INSERT INTO names
 SELECT person, name, '', lower(name), 1
 FROM (SELECT person, name, max(id) FROM messages WHERE person GLOB 'slack:*' AND name != '' GROUP BY person);
+
+-- Skills that were replaced or removed, with the agents that had each, so that they can be put back.
+CREATE TABLE earlier_skills (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL,
+    digest TEXT NOT NULL UNIQUE,
+    description TEXT NOT NULL,
+    files JSON_TEXT NOT NULL,
+    source TEXT NOT NULL,
+    author TEXT NOT NULL,
+    created_ms INTEGER NOT NULL,
+    agents JSON_TEXT NOT NULL
+);
