@@ -5,7 +5,7 @@
 #include "bot/chat/slack/messages.h"
 #include "bot/store/names.h"
 
-enum { MAX_FOUND = 20, MAX_IDS = 5000, MAX_LOOKUPS = 20, LOOKUPS_S = 3 };
+enum { MAX_FOUND = 20, MAX_IDS = 5000, MAX_LOOKUPS = 20, LOOKUPS_S = 15 };
 
 /* {"kind": "people" or "channels", "text"} gives {"names", "complete"}. Until it is complete, asking again finds more.
  */

@@ -10,7 +10,7 @@
 #include "bot/repos/examine.h"
 #include "bot/repos/signing.h"
 
-enum { LOOKUP_S = 5 };
+enum { LOOKUP_S = 15 };
 
 static json_t *list_settings(ApiCall *call, GError **error G_GNUC_UNUSED)
 {

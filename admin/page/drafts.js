@@ -64,7 +64,7 @@ export function keepDraft(form, key) {
     if (typed === undefined || typed.trim() === control.defaultValue) continue;
     control.value = typed;
     control.dispatchEvent(new Event("change"));
-    if (was !== control.defaultValue) control.closest(".field")?.append(overtaken(control.defaultValue));
+    if (was !== control.defaultValue) control.closest(".field, .setting")?.append(overtaken(control.defaultValue));
   }
   saveDraft(form, key);
   form.addEventListener("input", () => saveDraft(form, key));

@@ -94,5 +94,3 @@ export function rulesRegion(draw) {
   const change = (...request) => changer(element.reload, drawn)(...request);
   return Object.assign(element, { change });
 }
-
-/** @typedef {ReturnType<typeof rulesRegion>} RulesRegion */

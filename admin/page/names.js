@@ -54,8 +54,8 @@ export function named(id, saved) {
 /** Thimble's own text, with a name for each id in it. @type {(text: string) => Child} */
 export const withNames = (text) =>
   text
-    .split(/(slack:[A-Z0-9]+|(?<![\w/-])[CG](?=[A-Z]*\d)[A-Z0-9]{2,}(?![\w/-]))/)
-    .map((part, index) => (index % 2 ? named(part) : part));
+    .split(/(slack:[A-Z0-9]+|(?<![\w/-])[CGUW](?=[A-Z]*\d)[A-Z0-9]{2,}(?![\w/-]))/)
+    .map((part, index) => (index % 2 ? named(part.replace(/^[UW]/, "slack:$&")) : part));
 
 /**
  * A search box with the matches under it.

@@ -4,7 +4,7 @@ import { showDraft } from "./drafts.js";
 import { changer, rulesRegion } from "./edits.js";
 import { ask, field, form, input, textarea } from "./forms.js";
 import { grantsCard } from "./grants.js";
-import { named, nameOf, pickChannels, pickOne } from "./names.js";
+import { named, pickChannels, pickOne } from "./names.js";
 import { repositoryPage } from "./page_repository.js";
 import { skillsCard } from "./skills.js";
 import { badge, button, card, empty, pageHeading, region, rowButton, table } from "./ui.js";
@@ -91,14 +91,14 @@ function behaviourCard(name) {
 }
 
 function channelDefaultsCard() {
-  const list = rulesRegion(async ({ channels }, change, reload) => {
-    const rows = Object.entries(channels).map(async ([channel, { repo }]) => [
+  const list = rulesRegion(({ channels }, change, reload) => {
+    const rows = Object.entries(channels).map(([channel, { repo }]) => [
       named(channel),
       repo,
-      rowButton("Remove", await nameOf(channel), () => change("repo.default", { channel }).then(reload)),
+      rowButton("Remove", `the default ${repo}`, () => change("repo.default", { channel }).then(reload)),
     ]);
     const none = empty("No defaults", muted("With one grant, none is needed."));
-    return table(["Channel", "Repository", ""], await Promise.all(rows), none);
+    return table(["Channel", "Repository", ""], rows, none);
   });
   const add = () =>
     ask(

@@ -43,19 +43,18 @@ async function roleQuestion(rules, person, role) {
   };
 }
 
-/** @type {(rules: Rules, change: Changer, reload: Reload) => Promise<Child>} */
-async function peopleTable(rules, change, reload) {
-  const rows = Object.entries(rules.people).map(async ([person, { name, role }]) => [
-    h("strong", {}, named(person, name)),
-    code(personName(person)),
-    savingSelect(`Role of ${await nameOf(person, name)}`, ROLES, role, async (chosen) => {
+/** @type {(rules: Rules, change: Changer, reload: Reload) => Child} */
+function peopleTable(rules, change, reload) {
+  const rows = Object.entries(rules.people).map(([person, { name, role }]) => {
+    const menu = savingSelect(`Role of ${personName(person, name)}`, ROLES, role, async (chosen) => {
       await change("people.set", { person, role: chosen }, await roleQuestion(rules, person, chosen));
       sessionChanged();
       await reload();
-    }),
-  ]);
-  const none = empty("Nobody has a role yet", muted("Add yourself first."));
-  return table(["Name", "Slack ID", ">Role"], await Promise.all(rows), none);
+    });
+    nameOf(person, name).then((known) => (menu.ariaLabel = `Role of ${known}`));
+    return [h("strong", {}, named(person, name)), code(personName(person)), menu];
+  });
+  return table(["Name", "Slack ID", ">Role"], rows, empty("Nobody has a role yet", muted("Add yourself first.")));
 }
 
 /** @type {(role: string, meaning: string, on: boolean) => import("./edits.js").Question} */

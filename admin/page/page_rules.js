@@ -30,7 +30,7 @@ async function readDocument(file) {
 /** Each is previewed against the rules in force, and not against the page's version.
  * @type {(route: RulesEdit, args: object, title: string, label: string, after: Reload) => Promise<void>} */
 async function replaceRules(route, args, title, label, after) {
-  const text = "These changes take effect at once, as a new version. A pause stays as it is.";
+  const text = "These changes take effect at once, as a new version. They end no pause.";
   await changer(after)(route, args, { title, label, text });
   await after();
 }

@@ -4,7 +4,7 @@ import { box, code, fill, h, icon, paragraph, unseen } from "./dom.js";
 import { sentence } from "./format.js";
 
 const TOAST_MS = 4000;
-const TOAST_WITH_BUTTON_MS = 15_000;
+const TOAST_WITH_BUTTON_MS = 30_000;
 
 /** @type {(title: string, lead: Child, ...actions: Child[]) => HTMLElement} */
 export const pageHeading = (title, lead, ...actions) =>

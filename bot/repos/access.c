@@ -81,9 +81,9 @@ bool access_find_disclosure(Source *target, const Thread *thread, char **private
     return reads != NULL;
 }
 
-static bool check_checkout_origin(const Source *source, const CheckoutRow *row, GError **error)
+static bool check_checkout_origin(const Source *source, const char *origin, GError **error)
 {
-    return source_is_mirror(source, row->mirror) ||
+    return source_is_mirror(source, origin) ||
            fail(error, ERROR_CONFLICT,
                 "the name %s now stands for another repository than the one that this checkout came from" NEXT_STEP
                 "The work is kept, and can be pushed once an admin grants the first address again. To work in the "
@@ -93,8 +93,8 @@ static bool check_checkout_origin(const Source *source, const CheckoutRow *row, 
 
 bool access_check_same_repo(const Source *source, const Thread *thread, GError **error)
 {
-    g_autoptr(CheckoutRow) row = NULL;
-    if (!checkout_row_find(source->repos->store, thread->workspace.id, source->grant->name, &row, error))
+    g_autofree char *origin = NULL;
+    if (!checkout_origin(source->repos->store, thread->workspace.id, source->grant->name, &origin, error))
         return false;
     /* A mirror's name ends with the repository's id, and what comes before stands for the forge. */
     size_t forge_length = (size_t)(strrchr(source->mirror, '-') - source->mirror);
@@ -103,12 +103,12 @@ bool access_check_same_repo(const Source *source, const Thread *thread, GError *
     for (guint i = 0; reads && i < reads->len; i++) {
         const ThreadRead *read = reads->pdata[i];
         if (g_ascii_strcasecmp(read->repo, source->grant->name) == 0 && !source_is_mirror(source, read->mirror) &&
-            (!row || (follows_name && strncmp(read->mirror, source->mirror, forge_length) == 0)))
+            (!origin || (follows_name && strncmp(read->mirror, source->mirror, forge_length) == 0)))
             return fail(error, ERROR_CONFLICT,
                         "the name %s has passed to another repository since this thread opened it" NEXT_STEP
                         "Open the first one by its new name and bring the work over, or start a new thread for the "
                         "second.",
                         source->grant->name);
     }
-    return reads && (!row || check_checkout_origin(source, row, error));
+    return reads && (!origin || check_checkout_origin(source, origin, error));
 }

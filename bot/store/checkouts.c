@@ -42,13 +42,19 @@ CheckoutRow *checkout_row_put(Store *store, const CheckoutRow *row, GError **err
     CheckoutRow *stored = NULL;
     bool put = store_one(store, &checkout_row, &stored, error,
                          "INSERT INTO checkouts (workspace, repo, mirror, folder, default_branch, base, branch,"
-                         " recipe_commit, state, opened) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 'new',"
+                         " recipe_commit, origin, state, opened) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?3, 'new',"
                          " NOT EXISTS (SELECT 1 FROM checkouts WHERE workspace = ?1))"
                          " ON CONFLICT DO UPDATE SET mirror = ?3, default_branch = ?5, recipe_commit = ?8 RETURNING *",
                          sql_int(row->workspace), sql_text(row->repo), sql_text(row->mirror), sql_text(row->folder),
                          sql_text(row->default_branch), sql_text(row->base), sql_text(row->branch),
                          sql_text(row->recipe_commit));
     return put ? stored : NULL;
+}
+
+bool checkout_origin(Store *store, int64_t workspace, const char *repo, char **mirror, GError **error)
+{
+    return store_text(store, mirror, error, "SELECT origin AS value FROM checkouts WHERE workspace = ? AND repo = ?",
+                      sql_int(workspace), sql_text(repo));
 }
 
 /* Here and below, a statement that would change nothing matches no row, which saves a flush. */

@@ -35,6 +35,10 @@ GPtrArray *checkout_rows(Store *store, int64_t workspace, GError **error);
  * default branch and the recipe's commit change. Returns the row as stored. */
 CheckoutRow *checkout_row_put(Store *store, const CheckoutRow *row, GError **error);
 
+/* The mirror that the row was first put with, or NULL if there is no row. */
+G_GNUC_WARN_UNUSED_RESULT
+bool checkout_origin(Store *store, int64_t workspace, const char *repo, char **mirror, GError **error);
+
 bool checkout_make_current(Store *store, int64_t workspace, const char *repo, GError **error);
 bool checkout_set_branch(Store *store, int64_t workspace, const char *repo, const char *base, const char *branch,
                          GError **error);

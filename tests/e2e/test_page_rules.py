@@ -5,6 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from harness.admin import Admin, link_by_direct_message, owner_of
+from standins.model import Fault
 from standins.slack import ANN, BOB, person
 
 SKILL = "---\nname: vat\ndescription: Adds VAT.\n---\n{}\n"
@@ -159,7 +160,7 @@ def test_access_widens_only_after_a_question(new_thimble, new_remote, github, sl
     page.shows("people.Bob Ray.role")
 
 
-def test_what_is_typed_is_checked_and_kept(chat, slack, open_page):
+def test_what_is_typed_is_checked_and_kept(chat, slack, model, open_page):
     slack.users |= {f"U1{n:04}": person(f"U1{n:04}", f"Émile {n}") for n in range(60)}
     admin = owner_of(chat)
     page = open_at(open_page, chat, "Agents")
@@ -184,13 +185,15 @@ def test_what_is_typed_is_checked_and_kept(chat, slack, open_page):
         expect(refusal_at(page, "Channels")).to_contain_text(typed)
         assert admin.post("repo.default", channel=typed, repo="acme/shop").code == "invalid"
     page.field("Channels").fill("team")
-    expect(page.get_by_role("option")).to_have_count(1)
+    expect(page.get_by_role("listbox").get_by_role("option")).to_have_count(1)
     page.inspect("agents-picker")
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
-    save(page, {"Model": "openai/other"})
-    expect(refusal_at(page, "Model")).to_be_visible()
-    expect(page.field("Model")).to_have_value("openai/other")
+    model.faults = lambda conversation: Fault(status=404, message="No such model here")
+    for typed in ("anthropic/nosuch", "openai/other"):
+        save(page, {"Model": typed})
+        expect(refusal_at(page, "Model")).to_contain_text("No such model here")
+        expect(page.field("Model")).to_have_value(typed)
     page.submit("Save", {"Model": ""})
     page.shows("the channel #team-c01 for the agent default")
     page.agree("Confirm")
@@ -199,6 +202,9 @@ def test_what_is_typed_is_checked_and_kept(chat, slack, open_page):
 
     page.go("People")
     page.press("Add a person")
+    page.field("Person").fill("émile")
+    expect(page.get_by_role("listbox").get_by_role("option")).to_have_count(20)
+    page.inspect("people-picker")
     page.pick("Person", "éMILE 59", "Émile 59")
     page.press("Add")
     page.agree("Change role")
@@ -234,6 +240,7 @@ def test_a_skill_is_replaced_after_a_question_and_can_be_put_back(new_thimble, o
     assert admin.post("skill.remove", name="vat", replaces=first["digest"]).code == "conflict"
 
     page.get_by_text("Earlier skills").click()
+    page.inspect("skill-earlier")
     page.press("Put back vat")
     page.agree("Replace")
     thimble.run("skill", "remove", "vat")

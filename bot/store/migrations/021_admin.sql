@@ -22,3 +22,7 @@ CREATE TABLE earlier_skills (
     created_ms INTEGER NOT NULL,
     agents JSON_TEXT NOT NULL
 );
+
+-- The mirror that a checkout was first made from. Its `mirror` follows the grant, which can come to name another.
+ALTER TABLE checkouts ADD COLUMN origin TEXT;
+UPDATE checkouts SET origin = mirror;
