@@ -1,5 +1,6 @@
 #include "base/json_escapes.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -33,9 +34,31 @@ void json_mend_escapes(char *text)
     }
 }
 
+/* Writes each integer that 64 bits cannot hold as a real, with "e2" for its last two digits. */
+static void mend_integers(char *text)
+{
+    for (bool quoted = false; *text; text++) {
+        quoted ^= *text == '"';
+        if (quoted || !g_ascii_isdigit(*text)) {
+            text += quoted && *text == '\\' && text[1];
+            continue;
+        }
+        char *end = text + strspn(text, "0123456789.eE+-"), *digits_end = NULL;
+        errno = 0;
+        g_ascii_strtoll(text, &digits_end, 10);
+        if (errno == ERANGE && digits_end == end)
+            memcpy(end - 2, (char[]){'e', '2'}, 2);
+        text = end - 1;
+    }
+}
+
 json_t *json_parse_foreign(const char *text, size_t length, GError **error)
 {
     g_autofree char *valid = g_utf8_make_valid(text ?: "", (gssize)length);
     json_mend_escapes(valid);
+    json_t *value = json_parse(valid, strlen(valid), NULL);
+    if (value)
+        return value;
+    mend_integers(valid);
     return json_parse(valid, strlen(valid), error);
 }

@@ -154,16 +154,6 @@ bool is_blank(const char *text)
     return true;
 }
 
-json_t *parse_lenient_json(const char *text, size_t size)
-{
-    if (!json_check_count(text, size, NULL))
-        return NULL;
-    g_autofree char *valid = text_from_bytes(text, size);
-    json_mend_escapes(valid);
-    json_t *value = json_loads(valid, 0, NULL);
-    return value ? value : json_loads(valid, JSON_DECODE_INT_AS_REAL, NULL);
-}
-
 static size_t weigh(const PartialReply *partial)
 {
     size_t weight = partial->refusal->len;
@@ -202,13 +192,13 @@ bool partial_reply_read_event(void *data, const char *event, size_t size, GError
     if (!json_check_count(event, size, error))
         return fail_prefix(error, "an event of the reply");
     /* Skipping it could drop the middle of a file that the model is writing. */
-    json_auto_t *parsed = parse_lenient_json(event, size);
-    if (!parsed) {
+    json_auto_t *parsed = json_parse_foreign(event, size, NULL);
+    if (!json_is_object(parsed) && !json_is_array(parsed)) {
         g_autofree char *said = fault_quote_text(event, size);
         return fail(error, ERROR_UNAVAILABLE, "an event of the reply is not JSON: %s", said);
     }
     partial->protocol->read_event(partial, parsed);
-    if (json_is_string(parsed) || json_get_text(parsed, "message", NULL) || json_object_get(parsed, "detail") ||
+    if (json_get_text(parsed, "message", NULL) || json_object_get(parsed, "detail") ||
         json_is_object(json_object_get(parsed, "error"))) {
         json_decref(partial->remark);
         partial->remark = json_incref(parsed);

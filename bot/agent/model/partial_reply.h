@@ -84,6 +84,3 @@ void partial_reply_count(int64_t *counter, const json_t *usage, const char *key)
 void partial_reply_count_openai(PartialReply *partial, const json_t *usage, const char *input, const char *output);
 
 bool is_blank(const char *text);
-
-/* Parses what jansson alone would not: bad UTF-8, NULs and lone surrogates become U+FFFD. NULL if it is not JSON. */
-json_t *parse_lenient_json(const char *text, size_t size);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/http/http.h"
 #include "base/json.h"
+#include "base/json_escapes.h"
 #include "base/log.h"
 #include "base/regex.h"
 #include "base/text.h"
@@ -108,7 +109,7 @@ static bool explain_no_ending(const Model *model, Attempt *attempt, GError **err
     const HttpResponse *response = attempt->response;
     long status = response ? response->status : 200;
     const GString *body = status / 100 == 2 ? attempt->start : response->body;
-    json_auto_t *parsed = parse_lenient_json(body->str, body->len);
+    json_auto_t *parsed = json_parse_foreign(body->str, body->len, NULL);
     if (status / 100 != 2 || json_object_get(json_array_get(parsed, 0) ?: parsed, "error")) {
         attempt->complaint = json_incref(parsed) ?: json_text(body->str);
         return fault_explain(model, status / 100 == 2 ? 200 : status, attempt->complaint, error);

@@ -45,6 +45,12 @@ static void test_foreign(void)
     static const char text[] = "{\"a\\u0000\": \"\\u0000 \\ud83d \\ud83d\\ude00 \\\\u0000 \xff \0\"}";
     json_auto_t *value = json_parse_foreign(text, sizeof text - 1, NULL);
     g_assert_cmpstr(json_get_text(value, "a\uFFFD", NULL), ==, "\uFFFD \uFFFD \U0001F600 \\u0000 \uFFFD \uFFFD");
+
+    static const char numbers[] = "[\"\\\"99999999999999999999\", 9223372036854775807, -120000000000000000000, "
+                                  "0.99999999999999999999, 99999999999999999999.5]";
+    json_auto_t *list = json_parse_foreign(numbers, strlen(numbers), NULL);
+    json_auto_t *wanted = json_pack("[sIfff]", "\"99999999999999999999", (json_int_t)INT64_MAX, -1.2e20, 1.0, 1e20);
+    g_assert_true(json_equal(list, wanted));
     g_assert_null(json_parse_foreign("<html>", 6, NULL));
     g_assert_null(json_parse_foreign(NULL, 0, NULL));
 }
