@@ -12,6 +12,7 @@
 #include "bot/repos/rulesets.h"
 #include "bot/repos/saved_work.h"
 #include "bot/repos/script.h"
+#include "bot/repos/signing.h"
 #include "bot/store/saved_work.h"
 #include "bot/store/thread_reads.h"
 #include "bot/workspaces/guest.h"
@@ -300,6 +301,21 @@ static void show_guidance(const CheckoutRequest *request, GString *out)
     folder_guidance_list(request->source, request->row->base, request->context->wait, out);
 }
 
+/* A ruleset can switch signing on, after git has been configured for this call. */
+static bool follow_rulesets(const CheckoutRequest *request, GError **error)
+{
+    Repos *repos = request->repos;
+    g_autofree char *before = NULL, *after = NULL;
+    if (!signing_committer(repos, &before, error) ||
+        !rulesets_tell(request->rulesets, request->context, request->row->branch, error) ||
+        !signing_committer(repos, &after, error))
+        return false;
+    if (g_strcmp0(before, after) == 0)
+        return true;
+    g_autofree char *present = read_gitconfig(repos, request->context, error);
+    return present && update_gitconfig(repos, request->context, present, error);
+}
+
 static bool update_checkout(CheckoutRequest *request, GError **error)
 {
     Context *context = request->context;
@@ -317,7 +333,7 @@ static bool update_checkout(CheckoutRequest *request, GError **error)
     if (request->branch &&
         !checkout_use_branch(context, request->source, &request->row, (Opening){request->ref, request->branch}, error))
         return false;
-    if (request->rulesets && !rulesets_tell(request->rulesets, context, request->row->branch, error))
+    if (request->rulesets && !follow_rulesets(request, error))
         return false;
     if (request->created && !request->opening && !context->direct && context->notices)
         show_guidance(request, context->notices);

@@ -357,6 +357,22 @@ static bool has_default_workflows(const Attempt *attempt)
     return result && result_parse_contains(result, &contains, NULL) && contains;
 }
 
+/* The base may be a release's branch, into whose pull request the default branch must not be merged. */
+static bool advise_merging(const Attempt *attempt, GError **refusal, GError **error)
+{
+    const Source *source = attempt->source;
+    g_autoptr(CheckoutRow) row = NULL;
+    if (!checkout_row_of_mirror(source->repos->store, attempt->thread->workspace.id, source->mirror, &row, error))
+        return false;
+    const char *base = row ? row->base : source->default_branch;
+    fail_next_step(refusal,
+                   "Merge the base, so that the branch has its workflow files: run `git pull origin %s`, then push "
+                   "again. Without a workspace, open the repository with `discard` and a new `branch`, and "
+                   "make the changes again.",
+                   base);
+    return fail_take(error, refusal);
+}
+
 /* GitHub takes a branch whose workflows are older than the default branch's for one that changes them. Files that the
  * default branch itself has had need nobody's approval, so they may have the wider token. */
 static char *send_with_least_access(const Attempt *attempt, GError **error)
@@ -370,11 +386,7 @@ static char *send_with_least_access(const Attempt *attempt, GError **error)
     if (source->forge && has_default_workflows(attempt) &&
         forge_has_workflows_token(source->forge, source->forge_repo, attempt->wait))
         return still_allowed(attempt, error) ? run_send_job(attempt, FORGE_WRITE_WORKFLOWS, error) : NULL;
-    fail_next_step(
-        &refusal,
-        "Merge the base, so that the branch has its workflow files: run `git pull origin %s`, then push again.",
-        source->default_branch);
-    return or_null(fail_take(error, &refusal));
+    return or_null(advise_merging(attempt, &refusal, error));
 }
 
 /* What the remote did stands even if the store cannot take it now: the pending row is settled later. */

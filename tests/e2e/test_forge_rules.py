@@ -83,12 +83,29 @@ def test_commits_are_signed_before_an_approval_names_them(start, github, shop, f
     assert len(commits) == 3
     shop.git("-c", f"gpg.ssh.allowedSignersFile={signers}", "verify-commit", *commits)
 
+    thimble.ask("!run git commit -q --allow-empty -m Earlier")
+    github.signing_keys, machine = {"machine": [key]}, "583231+machine@users.noreply.127.0.0.1"
+    thimble.configure(signing_email=machine)
+    assert "Pushed" in thimble.ask("!push")
+    assert shop.git("log", "-1", "--format=%ce %s", branch) == f"{machine} Earlier\n"
+    thimble.configure(signing_email="")
+    github.signing_keys = {"octo": [key]}
+
     forged = thimble.ask("!run GIT_COMMITTER_EMAIL=ceo@example.test git commit --allow-empty -m Forged")
     assert "permission_denied" in forged
     own = "!run git init -q sub && cd sub && git -c user.email=t@example.test commit -q --allow-empty -m x && git log"
     assert "t@example.test" in thimble.ask(own)
     assert thimble.run("signing-key", "--replace").stdout.strip() not in (key, "")
     assert "octo" in failure_of(thimble)
+
+
+def test_the_first_command_signs_when_its_opening_finds_the_rule(start, github, shop):
+    thimble = start(github.token_env)
+    github.signing_keys["octo"] = [thimble.run("signing-key").stdout.strip()]
+    shop.rules = [SIGNED]
+    thimble.ask("!run git commit -q --allow-empty -m First && git push -q origin HEAD")
+    [branch] = shop.branches("thimble/")
+    assert "gpgsig" in shop.git("cat-file", "commit", branch)
 
 
 def test_an_app_signs_as_a_machine_account_and_says_so_until_it_has_one(start, github, shop, model):
@@ -126,7 +143,7 @@ def test_only_workflows_that_the_default_branch_had_get_the_wider_token(start, g
     shop.workflow_refusal = "Unable to determine if workflow can be created or updated due to timeout"
     assert push("slow")[1] == [False, True]
     said, tokens = push("foreign")
-    assert tokens == [False] and "push_rejected" in said and "Merge the base" in said
+    assert tokens == [False] and "push_rejected" in said and "git pull origin other" in said
     del github.installations["acme"].permissions["workflows"]
     said, tokens = push("lacking")
     assert tokens == [False] and "Merge the base" in said

@@ -11,17 +11,19 @@ signed_copy() {
             git commit-tree -S "${parents[@]}" "$1^{tree}"
 }
 
-# Replaces the branch's unpushed commits that lack a signature, and those that follow them. No file changes.
+# Replaces the branch's unpushed commits that lack a signature or have another committer than is set now, and those that
+# follow them. No file changes.
 sign_unsigned() {
     local -A copies=()
-    local ids parent parents header head pushed=(--remotes --tags)
+    local ids parent parents header head email pushed=(--remotes --tags)
     [[ $(git config thimble.signs) ]] && head=$(git rev-parse -q --verify HEAD) || return 0
+    email=$(git config committer.email)
     ! has_commit "$last_pushed" || pushed+=("$last_pushed")
     while read -r -a ids; do
         parents=()
         for parent in "${ids[@]:1}"; do parents+=("${copies[$parent]:-$parent}"); done
         header=$(git cat-file commit "${ids[0]}" | LC_ALL=C sed -n '1,/^$/p')
-        [[ $header != *$'\ngpgsig '* || ${parents[*]} != "${ids[*]:1}" ]] || continue
+        [[ $header != *$'\ncommitter '*"<$email> "*$'\ngpgsig '* || ${parents[*]} != "${ids[*]:1}" ]] || continue
         copies[${ids[0]}]=$(signed_copy "${ids[0]}" "${parents[@]}")
     done < <(git rev-list --reverse --topo-order --parents HEAD --not "${pushed[@]}")
     [[ ${copies[$head]:-} ]] || return 0
