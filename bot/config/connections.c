@@ -158,6 +158,13 @@ static void register_pem(const char *pem)
             secret_register(*line);
 }
 
+/* Masking the value of `X-Team: payments` would hide that word in every file, and refuse every commit that adds it. */
+static bool is_label(const char *name, const char *value)
+{
+    return g_regex_match_simple("\\A[A-Za-z][a-z]{0,15}\\z", value, G_REGEX_RAW, 0) &&
+           !g_regex_match_simple("auth|key|token|secret|pass|cred|sign|cookie", name, G_REGEX_RAW, 0);
+}
+
 static bool register_headers(const char *text, GError **error)
 {
     json_auto_t *headers = headers_parse(text, error);
@@ -166,7 +173,8 @@ static bool register_headers(const char *text, GError **error)
     json_object_foreach (headers, name, value) {
         const char *whole = json_string_value(value);
         bool has_scheme = g_str_has_prefix(whole, "Bearer ") || g_str_has_prefix(whole, "Basic ");
-        secret_register(has_scheme ? strchr(whole, ' ') + 1 : whole);
+        if (!is_label(name, whole))
+            secret_register(has_scheme ? strchr(whole, ' ') + 1 : whole);
     }
     return headers != NULL;
 }

@@ -19,11 +19,13 @@ def test_extra_headers_are_kept_like_the_key(model, new_thimble):
     assert "THIMBLE_MODEL_HEADERS" in thimble.run("doctor", "model", status=1).stdout
     assert "Name: value" in connect(thimble, status=1, THIMBLE_MODEL_HEADERS=workspace).stderr
 
-    listed = connect(thimble, THIMBLE_MODEL_HEADERS=f"anthropic-workspace-id: {workspace}; X-Gate: Bearer {token}")
+    headers = f"anthropic-workspace-id: {workspace}; X-Gate: Bearer {token}; X-Team: payments; X-Key: swordfish"
+    listed = connect(thimble, THIMBLE_MODEL_HEADERS=headers)
     thimble.stop()
     model.script("Hello.", Fault(status=403, message=f"{token} may not use {workspace}"))
-    assert thimble.start().ask(f"Is it {token}?").strip() == "Hello."
+    assert thimble.start().ask(f"Is it {token} or swordfish for payments?").strip() == "Hello."
     seen = model.requests[-1]
+    assert "for payments?" in seen.text and "swordfish" not in seen.text
     assert (seen.headers["anthropic-workspace-id"], seen.headers["x-gate"]) == (workspace, f"Bearer {token}")
     shown = listed.stdout + thimble.ask("Again") + thimble.log() + seen.text
     stored = b"".join(path.read_bytes() for path in thimble.state.glob("service/thimble.db*"))
