@@ -23,7 +23,7 @@ static void settle_address(const char *name)
 {
     if (!is_set(name))
         return;
-    /* libcurl assumes this scheme, and libgit2 refuses an address without one. */
+    /* libcurl assumes this scheme, and not every other client does. */
     g_autoptr(Secret) address = g_strconcat(strstr(g_getenv(name), "://") ? "" : "http://", g_getenv(name), NULL);
     g_setenv(name, address, TRUE);
     const char *colon = strchr(strstr(address, "://") + strlen("://"), ':'), *at = strrchr(address, '@');

@@ -1,4 +1,6 @@
 /* What the model is told: people's messages with their files, and facts that change. */
+#include <string.h>
+
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
@@ -7,6 +9,7 @@
 #include "bot/agent/loop_steps.h"
 #include "bot/agent/model/attachments.h"
 #include "bot/agent/model/pictures.h"
+#include "bot/agent/revise.h"
 #include "bot/policy/authorize.h"
 #include "bot/repos/access.h"
 #include "bot/store/files.h"
@@ -39,7 +42,8 @@ static void write_context(GString *text, const json_t *context)
     g_autoptr(GString) lines = g_string_new(NULL);
     for (size_t i = 0; i < json_array_size(context); i++)
         quote_said(lines, json_array_get(context, i));
-    write_earlier(text, lines, MAX_CONTEXT_BYTES);
+    /* A table that lacks its middle gives wrong sums. */
+    write_earlier(text, lines, strstr(lines->str, CONTEXT_TABLE) ? MAX_MESSAGE_BYTES : MAX_CONTEXT_BYTES);
 }
 
 /* Only this turn's own messages are requests. A note repeats what commands printed, so it does not speak with

@@ -29,11 +29,36 @@ typedef struct {
     Wait wait;
 } Check;
 
+/* A turn's advice is for the person in its thread. NULL where that suits the operator too. */
+static const char *fix_for(const GError *fault)
+{
+    switch (error_code(fault)) {
+    case ERROR_UNAVAILABLE:
+    case ERROR_TIMED_OUT:
+        return "Check THIMBLE_MODEL_URL, that its server runs, and that this machine reaches it (https_proxy). If the "
+               "provider has an outage, try again later.";
+    case ERROR_RATE_LIMITED:
+        return "Try again in a moment, or raise the account's limits at the provider.";
+    case ERROR_CONTEXT_OVERFLOW:
+        return "Give the model a context of at least 16384 tokens at its server.";
+    case ERROR_INVALID:
+    case ERROR_MODEL_REFUSED:
+        return "Choose a model and a server that take tool calls. If the server names a limit or an option, change "
+               "that model_ setting with `thimble config set`; a header goes in THIMBLE_MODEL_HEADERS.";
+    default:
+        return NULL;
+    }
+}
+
 static ModelReply *ask(Check *check, GError **error)
 {
     /* The request before may have learnt one. */
     check->model->quirks = provider_quirks(check->model);
-    return model_send(check->model, &check->request, &(ModelTries){0}, check->wait, error);
+    g_autoptr(GError) fault = NULL;
+    ModelReply *reply = model_send(check->model, &check->request, &(ModelTries){0}, check->wait, &fault);
+    if (!reply && fix_for(fault))
+        fail_next_step(&fault, "%s", fix_for(fault));
+    return reply ?: or_null(fail_take(error, &fault));
 }
 
 static bool explain_no_call(const Check *check, const ModelReply *reply, GError **error)

@@ -15,6 +15,8 @@ typedef struct {
 
 /* The author of the entry of `context` that holds what came inside the message itself. */
 #define CONTEXT_SHARED "Shared with the message"
+/* The line before the rows of a pasted table. */
+#define CONTEXT_TABLE "[Table]\n"
 /* What comes between a remark's words and the name of each of its files. */
 #define CONTEXT_ATTACHED "\n[attached "
 

@@ -173,7 +173,9 @@ def test_the_doctor_names_the_step_that_fails(model, talker):
 
     refusal = Fault(status=400, message="The words.")
     for faults, words in [
-        (lambda seen: refusal if seen.tools else None, ["a request with tools", "The words."]),
+        (lambda seen: refusal if seen.tools else None, ["a request with tools", "The words.", "take tool calls"]),
+        (lambda seen: Fault(status=503, message="The words."), ["The words.", "Check THIMBLE_MODEL_URL"]),
+        (lambda seen: Fault(status=400, message="prompt is too long"), ["too long", "context of at least"]),
         (lambda seen: refusal if seen.results else None, ["a tool's result:", "The words."]),
         (lambda seen: refusal if seen.images else None, ["with a picture", "The words.", "model_images false"]),
         (lambda seen: "I have no tools.", ["made no call", "I have no tools.", "trained to call tools"]),

@@ -17,7 +17,7 @@ def table(*rows):
 
 
 def test_pasted_tables_and_forwarded_files_reach_the_model(slack, model):
-    long = table(*[(f"sku-{row}", "x" * 90) for row in range(100)])
+    long = table(*[(f"sku-{row}", "x" * 700) for row in range(100)])
     thread = slack.start_thread("prices", BOB, attachments=[{"fallback": "[no preview available]", "blocks": [long]}])
 
     def forward(name, **fields):
@@ -27,12 +27,14 @@ def test_pasted_tables_and_forwarded_files_reach_the_model(slack, model):
 
     thread.reply("", BOB, attachments=forward("earlier.txt"))
     thread.reply("", None, bot_id="B7", attachments=forward("named-by-an-app.txt"))
-    thread.mention("sum", blocks=[table(("tea", "a<b"))], attachments=forward("own.txt"))
+    short = table(("tea", "a<b"))
+    short["rows"].append([{"type": "raw_number", "value": 10**20}])
+    thread.mention("sum", blocks=[short], attachments=forward("own.txt"))
     thread.wait_for("re: sum")
     told = model.requests[0].text
     assert all(f"| sku-{row} | x" in told for row in range(100)) and "no preview" not in told
     assert "| tea | a<b |" in told and "in earlier.txt" in told and "in own.txt" in told
-    assert "in named-by-an-app.txt" not in told
+    assert "| 1e+20 |" in told and "in named-by-an-app.txt" not in told
 
 
 def test_a_person_may_ask_through_an_app_but_an_app_may_not(slack, model):
@@ -91,9 +93,11 @@ def test_the_doctor_posts_edits_and_uploads_and_reports_no_secret(slack, chat):
     root = next(iter(slack.channels["D" + ANN].values()))
     assert "edited" in root["text"] and len(Thread(slack, "D" + ANN, root["ts"]).uploads()) == 1
     faults = [("chat.postMessage", "messages_tab_disabled"), ("chat.update", "edit_window_closed"), ("upload", 403)]
-    for (method, fault), said in zip(faults, ("be posted", "be edited", "be uploaded"), strict=True):
+    told = [("be posted", "Messages Tab"), ("be edited", "edit its messages"), ("be uploaded", "allows uploads")]
+    for (method, fault), (step, fix) in zip(faults, told, strict=True):
         slack.fail(method, fault)
-        assert f"could not {said}" in chat.run("doctor", "slack", status=1).stdout
+        said = chat.run("doctor", "slack", status=1).stdout
+        assert f"could not {step}" in said and fix in said
 
     slack.mention("!run echo confidential words", GUEST).wait_for("guests may not")
     chat.configure(max_file_mb=7)

@@ -89,6 +89,8 @@ static const Difference differences[] = {
     /* Any */
     {.words = "certificate",
      NEEDS("Check the server's certificate. For a company's own authority, set SSL_CERT_FILE.")},
+    {.words = "the proxy answered 403", NEEDS("Have the proxy allow the model's host, or name the host in no_proxy.")},
+    {.words = "the proxy answered 407", NEEDS("Check the login in https_proxy, and restart Thimble.")},
     {.words = "authentication_error", MEANS(BAD_CREDENTIALS)},
     {.words = "rate_limit", MEANS(RATE_LIMITED)},
 };

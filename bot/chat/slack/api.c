@@ -174,6 +174,9 @@ static bool fail_refused(const Method *method, const json_t *reply, GError **err
     if (g_str_equal(name, "missing_scope"))
         return fail_next_step(error, "Add the scope %.80s to the Slack app and reinstall it.",
                               json_get_text(reply, "needed", "that it needs"));
+    if (g_str_equal(name, "messages_tab_disabled"))
+        return fail_next_step(error,
+                              "Turn on the Messages Tab under the app's App Home, at https://api.slack.com/apps.");
     if (code == ERROR_PERMISSION_DENIED)
         return fail_next_step(error, "Invite Thimble to the channel, and check that it may post there.");
     return code == ERROR_INVALID && fail_next_step(error, "If it happens again, tell the operator.");

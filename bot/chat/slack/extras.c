@@ -4,8 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-
-#define TABLE_HEADING "[Table]\n"
+#include "bot/agent/revise.h"
 
 enum { MAX_DEPTH = 10 };
 
@@ -64,7 +63,7 @@ static void append_cell(GString *out, const json_t *element, int depth)
 
 static void append_table(GString *out, const json_t *rows)
 {
-    g_string_append(out, TABLE_HEADING);
+    g_string_append(out, CONTEXT_TABLE);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         for (size_t j = 0; j < json_array_size(row); j++) {
@@ -107,7 +106,7 @@ char *extras_markup(const json_t *message)
 
 bool extras_have_table(const char *markup)
 {
-    return strstr(markup, TABLE_HEADING) != NULL;
+    return strstr(markup, CONTEXT_TABLE) != NULL;
 }
 
 json_t *extras_files(const json_t *message)

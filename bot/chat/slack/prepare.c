@@ -12,7 +12,7 @@
 #include "bot/chat/slack/revision.h"
 
 enum { MAX_CONTEXT_MESSAGES = 50, CONTEXT_MESSAGE_BYTES = 8000, MAX_CONTEXT_FILES = 5, NAME_BYTES = 120 };
-enum { TABLE_MESSAGE_BYTES = 60000 }; /* enough for the largest table that Slack takes, with its links */
+enum { TABLE_MESSAGE_BYTES = 90000 }; /* enough for the largest table that Slack takes, with its links */
 enum { LARGE_FILE_BYTES = 4 << 20, OTHER_DOWNLOAD_S = 20, QUICK_FAILURE_S = 300 };
 
 typedef struct {

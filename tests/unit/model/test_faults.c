@@ -84,6 +84,14 @@ static void test_connections(void)
     fault_review_connection(&untrusted);
     g_assert_error(refused, THIMBLE_ERROR, ERROR_UNAVAILABLE);
     g_assert_error(untrusted, THIMBLE_ERROR, ERROR_NOT_CONFIGURED);
+
+    static const int statuses[] = {403, 407, 502};
+    for (size_t i = 0; i < G_N_ELEMENTS(statuses); i++) {
+        g_autoptr(GError) fault = NULL;
+        fail(&fault, ERROR_UNAVAILABLE, "https://model.test:443: the proxy answered %d", statuses[i]);
+        fault_review_connection(&fault);
+        g_assert_true(error_is(fault, statuses[i] < 500 ? ERROR_NOT_CONFIGURED : ERROR_UNAVAILABLE));
+    }
 }
 
 static void test_delays(void)
