@@ -29,10 +29,12 @@ typedef struct {
     const char *ref;    /* optional */
     const char *branch; /* optional */
     json_t *overrides;  /* optional: in the place of the grant's */
+    bool only_reads;    /* the caller runs none of the repository's code */
 
     Grant *grant;     /* NULL if there is no repository */
     CheckoutRow *row; /* NULL until the first fetch for this workspace */
     Source *source;   /* NULL until it is needed */
+    bool is_settled;  /* it only reads, from a checkout that is awake and ready */
     bool created;     /* the checkout is new */
     bool is_set_up;   /* and came from a base whose set-up holds */
     GError *cannot_push;
@@ -103,10 +105,15 @@ static void begin_rulesets(CheckoutRequest *request)
         request->rulesets = rulesets_begin_for(request->context, request->source, request->ref);
 }
 
+static bool has_fetched(const CheckoutRequest *request)
+{
+    return request->source && request->source->refs;
+}
+
 /* Fetches once, and makes sure that there is a row. */
 static bool refresh(CheckoutRequest *request, Wait wait, GError **error)
 {
-    if (request->source && request->source->refs)
+    if (has_fetched(request))
         return true;
     context_progress(request->context, PROGRESS_FETCHING, request->grant->name);
     bool is_known = names_fetched_commit(request);
@@ -192,8 +199,7 @@ static bool prepare_disk(const CheckoutRequest *request, bool *unpacked, GError 
     if (!present || !saved_mark_dirty(repos, context->workspace, error))
         return false;
     bool is_new_disk = !gitconfig_is_for(present, context->workspace);
-    bool has_fetched = request->source && request->source->refs;
-    if (((is_new_disk || has_fetched) && !gitconfig_learn_identity(repos, context->wait, error)) ||
+    if (((is_new_disk || has_fetched(request)) && !gitconfig_learn_identity(repos, context->wait, error)) ||
         (is_new_disk && !saved_unpack(repos, context, unpacked, error)))
         return false;
     if (!update_gitconfig(repos, context, present, error))
@@ -269,8 +275,11 @@ static bool wake(CheckoutRequest *request, GError **error)
         if (request->row && request->row->state == CHECKOUT_READY)
             request->row->state = CHECKOUT_ASLEEP;
     }
+    request->is_settled =
+        request->only_reads && !has_fetched(request) && request->row && request->row->state == CHECKOUT_READY;
     bool unpacked = false;
-    return prepare_disk(request, &unpacked, error) && (!unpacked || restore_others(request, error));
+    return request->is_settled ||
+           (prepare_disk(request, &unpacked, error) && (!unpacked || restore_others(request, error)));
 }
 
 /* Leaving the branch of an ended pull request takes a fetch. While that fails, only a push is refused. */
@@ -380,6 +389,10 @@ static Checkout *run_recipe(CheckoutRequest *request, GError **error)
         json_decref(checkout->grant->recipe);
         checkout->grant->recipe = json_incref(request->overrides);
     }
+    if (request->is_settled && row->state == CHECKOUT_READY) {
+        checkout->env = recipe_variables(checkout->grant);
+        return g_steal_pointer(&checkout);
+    }
     /* What `start` leaves on a disk, such as a server's lock file, must not be copied to every thread. A
      * comparison puts its data in place first. */
     WorkspaceOwner owner = request->context->workspace->owner;
@@ -420,6 +433,12 @@ static Checkout *enter(CheckoutRequest *request, GError **error)
 Checkout *checkout_enter(Repos *repos, Context *context, const char *repo, GError **error)
 {
     g_auto(CheckoutRequest) request = {.repos = repos, .context = context, .repo = repo};
+    return enter(&request, error);
+}
+
+Checkout *checkout_enter_to_read(Repos *repos, Context *context, const char *repo, GError **error)
+{
+    g_auto(CheckoutRequest) request = {.repos = repos, .context = context, .repo = repo, .only_reads = true};
     return enter(&request, error);
 }
 

@@ -43,6 +43,8 @@ bool repos_check_url(Repos *repos, const char *url, Wait wait, GError **error);
  * argument, else the one opened last, else the default, checked out and prepared. If there is no default either,
  * the result has no grant. */
 Checkout *checkout_enter(Repos *repos, Context *context, const char *repo, GError **error);
+/* The same for a caller that only reads files. If nothing was due, the result has no recipe: `steps` is NULL. */
+Checkout *checkout_enter_to_read(Repos *repos, Context *context, const char *repo, GError **error);
 
 /* Each is NULL or not empty. */
 typedef struct {

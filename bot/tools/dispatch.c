@@ -100,6 +100,7 @@ static void perform(Step *step, json_t *args)
         return;
     }
     const Tool *tool = step->tool;
+    call->only_reads = tool->only_reads;
     Tier tier = tool_admit(call, tool, &step->refusal);
     if (tier == TIER_REFUSED || !check_code_is_unmasked(step, &step->refusal))
         return;
@@ -112,7 +113,7 @@ static void perform(Step *step, json_t *args)
         fail(&step->refusal, ERROR_FAILED, "%s failed without a reason", step->name);
     if (tool->needs & (tier == TIER_OWN ? NEEDS_WORKSPACE : NEEDS_SCRATCH))
         step->code_ms = MAX((g_get_monotonic_time() - started_us) / 1000 - call->context->queued_ms, 1);
-    if (tier == TIER_OWN && (tool->needs & NEEDS_WORKSPACE))
+    if (tier == TIER_OWN && (tool->needs & NEEDS_WORKSPACE) && !call->ran_no_code)
         blocked_report(call);
     if (tier == TIER_OWN && (tool->needs & NEEDS_WORKSPACE) && call->output->len > MAX_OUTPUT)
         save_long_output(call);

@@ -12,7 +12,9 @@ static bool deliver_files(ToolCall *call, const WorkspaceRef *sandbox, GError **
 
 Checkout *enter_checkout(ToolCall *call, GError **error)
 {
-    g_autoptr(Checkout) checkout = checkout_enter(call->tools->repos, call->context, call_repo(call), error);
+    g_autoptr(Checkout) checkout = (call->only_reads ? checkout_enter_to_read : checkout_enter)(
+        call->tools->repos, call->context, call_repo(call), error);
+    call->ran_no_code = call->only_reads && checkout && !checkout->steps;
     return checkout && deliver_files(call, call->context->workspace, error) ? g_steal_pointer(&checkout) : NULL;
 }
 

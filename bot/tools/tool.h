@@ -23,6 +23,8 @@ typedef struct {
     Context *context;
     const char *key; /* unique in the thread and the same after a restart: a stem for post keys */
     json_t *args;
+    bool only_reads;  /* as its Tool says */
+    bool ran_no_code; /* not even a set-up on the way, so no host was refused */
 
     /* The result. Plain text, which the dispatcher bounds and masks; it is kept even if the call fails. */
     GString *output;

@@ -25,6 +25,13 @@ static void add_variables(json_t *env, json_t *variables)
         json_object_set_new(env, MASK_VARIABLE, json_text(names->str));
 }
 
+json_t *recipe_variables(const Grant *grant)
+{
+    json_t *env = json_object();
+    add_variables(env, grant->variables);
+    return env;
+}
+
 static bool supply(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, bool announce,
                    GError **error)
 {

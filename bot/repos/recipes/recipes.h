@@ -47,6 +47,9 @@ typedef struct {
  * with its output; only a stop or a lost workspace is an error. Cheap when nothing is due. */
 bool recipe_prepare(Repos *repos, Context *context, Checkout *checkout, RecipeDue due, GError **error);
 
+/* The part of a checkout's `env` that names the values to mask. */
+json_t *recipe_variables(const Grant *grant);
+
 /* The steps for the working tree as it is now. Adds to `env` what its projects need beyond the default branch's. */
 Steps *recipe_look(Repos *repos, Context *context, Checkout *checkout, GError **error);
 
