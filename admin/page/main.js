@@ -15,7 +15,7 @@ import { settingsPage } from "./page_settings.js";
 import { setupPage } from "./page_setup.js";
 import { threadsPage } from "./page_threads.js";
 import { usagePage } from "./page_usage.js";
-import { button, copyable, errorNote, linkButton, note, pageHeading, toastError } from "./ui.js";
+import { button, copyable, dismissToast, errorNote, linkButton, note, pageHeading, toastError } from "./ui.js";
 
 /** @type {{name: import("./dom.js").IconName, title: string, group: string, draw: (view: View) => Child, forMembers?: boolean}[]} */
 const PAGES = [
@@ -76,7 +76,7 @@ function navigation(session) {
   const groups = [...new Set(pages.map((page) => page.group))];
   return h(
     "nav",
-    { "aria-label": "Pages" },
+    { "aria-label": "Pages", click: dismissToast },
     groups.map((group) => [box("group", group), pages.filter((page) => page.group === group).map(link)]),
   );
 }

@@ -65,6 +65,8 @@ export function toast(text, action) {
   setTimeout(() => shown.remove(), action ? TOAST_WITH_BUTTON_MS : TOAST_MS);
 }
 
+export const dismissToast = () => document.getElementById("toasts")?.replaceChildren();
+
 /** Stays until it is dismissed. @param {unknown} error */
 export function toastError(error) {
   const dismiss = button("Dismiss", () => shown.remove());

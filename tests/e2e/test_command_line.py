@@ -60,10 +60,11 @@ def test_settings_are_checked_kept_and_recorded(new_thimble):
 def test_a_grant_can_be_typed_as_a_url_or_in_another_case(new_thimble, github):
     github.add_repo("Acme/Shop", {"README.md": "# Shop\n"})
     thimble = new_thimble(github.token_env).start()
-    for typed in ["acme/shop", "https://github.com/ACME/shop.git", "git@github.com:Acme/SHOP.git"]:
+    for typed in ["acme/shop", f"{github.url}/ACME/shop.git", "git@127.0.0.1:Acme/SHOP.git"]:
         thimble.grant(typed)
         assert [(grant["repo"], grant["write"]) for grant in thimble.json("grant", "list")] == [("Acme/Shop", True)]
-    thimble.grant("github.com/acme/shop/tree/main", None, "--read-only")
+    assert thimble.error_code("grant", "add", "github.com/acme/shop") == "invalid"
+    thimble.grant("127.0.0.1/acme/shop/tree/main", None, "--read-only")
     assert not thimble.json("grant", "list")[0]["write"]
     thimble.run("grant", "remove", "ACME/SHOP")
     assert thimble.json("grant", "list") == []
@@ -73,10 +74,11 @@ def test_a_grant_can_be_typed_as_a_url_or_in_another_case(new_thimble, github):
 def test_a_token_in_a_pasted_url_is_not_kept(new_thimble, github):
     github.add_repo("acme/shop", {"README.md": "# Shop\n"})
     thimble = new_thimble(github.token_env).start()
-    thimble.grant("https://ann:made-up-token@git.example.test/acme/shop.git")
+    thimble.grant(github.url.replace("//", "//ann:made-up-token@") + "/acme/shop.git")
     thimble.run("grant", "add", "https://made-up-token@git.example.test/shop", status=1)
     for kept in [thimble.json("history"), thimble.json("rules", "versions")]:
-        assert "https://[secret]@git.example.test/acme/shop.git" in str(kept) and "made-up-token" not in str(kept)
+        assert github.url.replace("//", "//[secret]@") + "/acme/shop.git" in str(kept)
+        assert "made-up-token" not in str(kept)
 
 
 def test_a_grant_with_no_forge_says_which_credential_is_missing(new_thimble):

@@ -210,6 +210,7 @@ def test_agents_grants_and_skills(new_thimble, new_remote, open_page, folder):
 
     page.get_by_role("link", name="Recipe of acme/manual").click()
     page.submit("Save", {"Check": "make test"})
+    page.settle()
     page.press("Set a variable")
     page.submit("Save", {"Name": "MODE", "Value": "test"})
     page.shows("MODE")
