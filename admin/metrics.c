@@ -52,6 +52,18 @@ static const struct {
     {"host_free_disk_mb", "Its free disk space", "free_disk_mb"},
 };
 
+json_t *metrics_describe(void)
+{
+    json_t *all = json_array();
+    for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++)
+        json_array_append_new(all, json_pack("{s:s+, s:s, s:s?}", "name", "thimble_", metrics[i].name, "type",
+                                             metrics[i].type, "help", metrics[i].help));
+    for (size_t i = 0; i < G_N_ELEMENTS(host_metrics); i++)
+        json_array_append_new(all, json_pack("{s:s++, s:s, s:s?}", "name", "thimble_", host_metrics[i].name, "{host}",
+                                             "type", "gauge", "help", host_metrics[i].help));
+    return all;
+}
+
 static void render_hosts(GString *text, json_t *hosts)
 {
     size_t index;

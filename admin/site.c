@@ -31,13 +31,12 @@ static const struct {
     {".svg", "image/svg+xml"},
 };
 
-static unsigned status_for(const GError *error)
+unsigned admin_site_status(ErrorCode code)
 {
     static const unsigned statuses[] = {
         [ERROR_FAILED] = 500,    [ERROR_INVALID] = 400,   [ERROR_NOT_SIGNED_IN] = 401, [ERROR_PERMISSION_DENIED] = 403,
         [ERROR_NOT_FOUND] = 404, [ERROR_TOO_LARGE] = 413, [ERROR_RATE_LIMITED] = 429,  [ERROR_UNAVAILABLE] = 503,
         [ERROR_TIMED_OUT] = 504, [ERROR_DISK_FULL] = 507};
-    ErrorCode code = error_code(error);
     return code < G_N_ELEMENTS(statuses) && statuses[code] ? statuses[code] : 409;
 }
 
@@ -216,7 +215,7 @@ static void handle(void *service, const WebRequest *request, WebResponse *respon
 {
     g_autoptr(GError) error = NULL;
     if (!route(service, request, response, &error))
-        web_respond_error(response, status_for(error), error);
+        web_respond_error(response, admin_site_status(error_code(error)), error);
 }
 
 HttpServer *admin_site_open(Service *service, GError **error)

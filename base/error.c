@@ -12,7 +12,7 @@ enum { MAX_FOREIGN_TEXT = 8192 };
 static const struct {
     const char *name, *next_step;
 } codes[] = {
-#define ERROR_CODE(id, name, next_step) {name, next_step},
+#define ERROR_CODE(id, name, next_step, meaning) {name, next_step},
 #include "base/error_codes.def"
 #undef ERROR_CODE
 };

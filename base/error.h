@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 typedef enum {
-#define ERROR_CODE(id, name, next_step) ERROR_##id,
+#define ERROR_CODE(id, name, next_step, meaning) ERROR_##id,
 #include "base/error_codes.def"
 #undef ERROR_CODE
 } ErrorCode;

@@ -8,10 +8,14 @@
 
 /* As in libcurl, HTTP_PROXY does not count. */
 const NetworkVariable network_variables[NETWORK_SETTINGS] = {
-    [NETWORK_HTTPS_PROXY] = {"https_proxy", "HTTPS_PROXY", true},
-    [NETWORK_HTTP_PROXY] = {"http_proxy", NULL, true},
-    [NETWORK_NO_PROXY] = {"no_proxy", "NO_PROXY", false},
-    [NETWORK_CA_FILE] = {"SSL_CERT_FILE", NULL, false},
+    [NETWORK_HTTPS_PROXY] = {"https_proxy", "HTTPS_PROXY", true,
+                             "A company's proxy, as `http://[USER:PASSWORD@]HOST:PORT`"},
+    [NETWORK_HTTP_PROXY] = {"http_proxy", NULL, true,
+                            "The proxy for plain HTTP, and for workspaces if `https_proxy` is not set"},
+    [NETWORK_NO_PROXY] = {"no_proxy", "NO_PROXY", false,
+                          "The names, addresses and ranges that are reached without the proxy"},
+    [NETWORK_CA_FILE] = {"SSL_CERT_FILE", NULL, false,
+                         "The certificate authorities to trust, in place of the system's bundle"},
 };
 
 const char *network_env_get(NetworkSetting setting)

@@ -13,6 +13,7 @@ typedef enum {
 typedef struct {
     const char *name, *other_spelling; /* the second may be NULL */
     bool is_address;
+    const char *help;
 } NetworkVariable;
 
 extern const NetworkVariable network_variables[NETWORK_SETTINGS];

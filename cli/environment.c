@@ -8,13 +8,13 @@
 #include "base/fd.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/network_env.h"
 #include "base/path.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "bot/config/connections.h"
 #include "bot/store/encryption.h"
 #include "cli/proxy.h"
-#include "workspace/cluster/endpoint.h"
 
 #define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
 #define MACHINE_ENV_FILE "/etc/thimble/thimble.env"
@@ -101,10 +101,40 @@ json_t *environment_parse(GBytes *content, GError **error)
     return json_steal(&variables);
 }
 
+/* Those that only the environment can give. The others are in connections.c and network_env.c. */
+static const struct {
+    const char *name, *help;
+} own_variables[] = {
+    {"THIMBLE_STATE_DIR",
+     "The state folder, with the store, the mirrors, the workspaces and the control socket; `" MACHINE_STATE_DIR
+     "` for root, and `~/.local/state/thimble` for anyone else"},
+    {STORE_KEY_VARIABLE, "The file with the key that encrypts saved credentials; `" MACHINE_KEY_FILE
+                         "` for the package, and otherwise `" STORE_KEY_NAME "` in the state folder"},
+    {"THIMBLE_LISTEN", "The IPv4 address and port of the admin page and its API; `127.0.0.1:8470` by default"},
+    {"THIMBLE_NATS_URL",
+     "The NATS servers through which other machines take workspaces, as `tls://HOST:PORT` with commas between"},
+    {"THIMBLE_NATS_USER", "The user with which this machine signs in to NATS; a host's user is its name"},
+    {"THIMBLE_NATS_PASSWORD", "That user's password"},
+    {"THIMBLE_NATS_CA_FILE", "A certificate authority to trust for NATS, besides the machine's"},
+};
+
 static bool is_thimble_variable(const char *name)
 {
-    return connection_is_variable(name) || endpoint_is_variable(name) || g_str_equal(name, "THIMBLE_STATE_DIR") ||
-           g_str_equal(name, "THIMBLE_LISTEN") || g_str_equal(name, STORE_KEY_VARIABLE);
+    for (size_t i = 0; i < G_N_ELEMENTS(own_variables); i++)
+        if (g_str_equal(own_variables[i].name, name))
+            return true;
+    return connection_is_variable(name);
+}
+
+json_t *environment_help(void)
+{
+    json_t *all = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(own_variables); i++)
+        json_object_set_new(all, own_variables[i].name, json_text(own_variables[i].help));
+    json_object_update_new(all, connections_help());
+    for (size_t i = 0; i < NETWORK_SETTINGS; i++)
+        json_object_set_new(all, network_variables[i].name, json_text(network_variables[i].help));
+    return all;
 }
 
 static json_t *load_file(const char *path, GError **error)

@@ -9,6 +9,9 @@
  * environment, so call this before any thread starts. */
 json_t *environment_load(const char *env_file, GError **error);
 
+/* {NAME: what it means} for every variable that an env file can give. */
+json_t *environment_help(void);
+
 /* Every NAME=VALUE of an env file. An error names the line but never repeats a value. */
 json_t *environment_parse(GBytes *content, GError **error);
 

@@ -8,7 +8,7 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjansso
 PACKAGING_PACKAGES=(dpkg-dev file)
 # For the python tool and recordings. Nothing else needs them, and they are large.
 DATA_PACKAGES=(python3 python3-pandas python3-matplotlib python3-openpyxl python3-xlsxwriter python3-xlrd poppler-utils ffmpeg)
-TEST_PACKAGES=(python3 python3-venv openssl procps iproute2 curl redis-tools make g++ nats-server)
+TEST_PACKAGES=(python3 python3-venv openssl procps iproute2 curl redis-tools make g++ nats-server cmark-gfm jq)
 BENCH_PACKAGES=(socat ripgrep)
 FUZZ_PACKAGES=(clang libclang-rt-dev llvm)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)

@@ -61,13 +61,20 @@ static const DirectCommand commands[] = {
     {"receipt", "!receipt", "check the last push again, in a clean workspace", .tool = "repeat_receipt"},
     {"ready", "!ready [OWNER/NAME#NUMBER]", "mark the pull request as ready for review", .tool = "ready_for_review",
      .parameters = {"pull"}},
-    {"approve", "!approve COMMIT", NULL, .required = true, .tool = "push_approved", .arguments = approve_then_push},
-    {"publish", "!publish ID", NULL, .required = true, .tool = "open_pull_request", .arguments = approve_then_open},
-    {"show", "!show PICTURE ...", NULL, .required = true, .tool = "show_pictures", .parameters = {"ids"}},
-    {"allow", "!allow HOST[:PORT] ...", NULL, .required = true, .answer = instant_allow},
-    {"channel", "!channel", NULL, .answer = instant_channel},
-    {"recipe", "!recipe ID", NULL, .required = true, .answer = instant_recipe},
-    {"accept", "!accept DIGEST", NULL, .required = true, .answer = instant_accept},
+    {"approve", "!approve COMMIT", "approve a commit that waits for a person, and push it", .unlisted = true,
+     .required = true, .tool = "push_approved", .arguments = approve_then_push},
+    {"publish", "!publish ID", "for admins: send a pull request's text that waits for approval", .unlisted = true,
+     .required = true, .tool = "open_pull_request", .arguments = approve_then_open},
+    {"show", "!show PICTURE ...", "let a public pull request show those pictures", .unlisted = true, .required = true,
+     .tool = "show_pictures", .parameters = {"ids"}},
+    {"allow", "!allow HOST[:PORT] ...", "for admins: allow downloads from those hosts", .unlisted = true,
+     .required = true, .answer = instant_allow},
+    {"channel", "!channel", "for admins: let the agent's grants hold in this channel", .unlisted = true,
+     .answer = instant_channel},
+    {"recipe", "!recipe ID", "for admins: save a proposed recipe", .unlisted = true, .required = true,
+     .answer = instant_recipe},
+    {"accept", "!accept DIGEST", "for admins: accept a drafted skill", .unlisted = true, .required = true,
+     .answer = instant_accept},
 };
 
 #define HARD_SPACE "\u00a0"
@@ -148,11 +155,16 @@ char *command_straighten(const char *typed)
     return g_string_free(straight, FALSE);
 }
 
+const DirectCommand *command_at(size_t index)
+{
+    return index < G_N_ELEMENTS(commands) ? &commands[index] : NULL;
+}
+
 char *commands_help(void)
 {
     GString *help = g_string_new("Tell me what you need in plain words. These work without the model:\n");
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i].help)
+        if (!commands[i].unlisted)
             g_string_append_printf(help, "\n- `%s`: %s", commands[i].usage, commands[i].help);
     return g_string_free(help, FALSE);
 }

@@ -13,9 +13,10 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const char *usage, *help; /* no help keeps it off the list */
-    bool bare;                /* also recognised without "!", as a whole message */
-    bool required;            /* the argument */
+    const char *usage, *help;
+    bool unlisted; /* `help` leaves it out, since a button usually sends it */
+    bool bare;     /* also recognised without "!", as a whole message */
+    bool required; /* the argument */
 
     /* Either it is answered at once, with Markdown that may be empty... */
     char *(*answer)(const Instant *instant, GError **error);
@@ -33,6 +34,9 @@ bool command_parse(const char *text, const DirectCommand **command, char **argum
 
 /* What a person meant for a shell, from what a chat client made of it: curly quotes, long dashes, hard spaces. */
 char *command_straighten(const char *typed);
+
+/* NULL after the last. */
+const DirectCommand *command_at(size_t index);
 
 char *commands_help(void);
 

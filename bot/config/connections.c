@@ -23,6 +23,7 @@ typedef enum { PLAIN, ADDRESS, TOKEN, HEADERS, PEM, GOOGLE_KEY } Kind;
 
 typedef struct {
     const char *name;
+    const char *help; /* for the reference; of `file`, if there is one */
     Kind kind;
     const char *service;
     bool is_destination; /* it decides where that service's credentials are sent */
@@ -31,26 +32,36 @@ typedef struct {
 } Variable;
 
 static const Variable variables[] = {
-    {"SLACK_APP_TOKEN", TOKEN, .service = "slack"},
-    {"SLACK_BOT_TOKEN", TOKEN, .service = "slack"},
-    {"THIMBLE_SLACK_API_URL", ADDRESS, "slack", .is_destination = true},
-    {"THIMBLE_MODEL", PLAIN, "model", .is_destination = true},
-    {"THIMBLE_MODEL_KEY", TOKEN, .service = "model"},
-    {"THIMBLE_MODEL_URL", ADDRESS, "model", .is_destination = true},
-    {"THIMBLE_MODEL_HEADERS", HEADERS, .service = "model"},
-    {"THIMBLE_AWS_ACCESS_KEY_ID", TOKEN, .service = "model"},
-    {"THIMBLE_AWS_SECRET_ACCESS_KEY", TOKEN, .service = "model"},
-    {"THIMBLE_AWS_SESSION_TOKEN", TOKEN, .service = "model"},
-    {"THIMBLE_AWS_REGION", PLAIN, .service = "model"},
-    {"THIMBLE_GOOGLE_KEY", GOOGLE_KEY, "model", .file = "THIMBLE_GOOGLE_KEY_FILE",
-     .which = "JSON key file of a Google service account"},
-    {"THIMBLE_FORGE", PLAIN, "forge", .is_destination = true},
-    {"THIMBLE_FORGE_URL", ADDRESS, "forge", .is_destination = true},
-    {"THIMBLE_FORGE_API_URL", ADDRESS, "forge", .is_destination = true},
-    {"THIMBLE_FORGE_TOKEN", TOKEN, .service = "forge"},
-    {"THIMBLE_GITHUB_APP_ID", PLAIN, .service = "forge"},
-    {"THIMBLE_GITHUB_KEY", PEM, "forge", .file = "THIMBLE_GITHUB_KEY_FILE",
-     .which = ".pem file from the GitHub App's settings page, under Private keys"},
+    {"SLACK_APP_TOKEN", "The Slack app's app-level token, which begins with `xapp-`", TOKEN, .service = "slack"},
+    {"SLACK_BOT_TOKEN", "The Slack app's bot token, which begins with `xoxb-`", TOKEN, .service = "slack"},
+    {"THIMBLE_SLACK_API_URL", "The address of Slack's API; `https://slack.com/api` by default", ADDRESS, "slack",
+     .is_destination = true},
+    {"THIMBLE_MODEL", "The model, as `anthropic/ID`, `openai/ID` or `chat/ID`; the first part names the protocol",
+     PLAIN, "model", .is_destination = true},
+    {"THIMBLE_MODEL_KEY", "The provider's API key", TOKEN, .service = "model"},
+    {"THIMBLE_MODEL_URL", "The base URL of the model's server, if it is not Anthropic's or OpenAI's own", ADDRESS,
+     "model", .is_destination = true},
+    {"THIMBLE_MODEL_HEADERS", "Extra headers for every request to the model, as `Name: value; Other: value`", HEADERS,
+     .service = "model"},
+    {"THIMBLE_AWS_ACCESS_KEY_ID", "The id of an AWS key that signs requests to Bedrock, in place of an API key", TOKEN,
+     .service = "model"},
+    {"THIMBLE_AWS_SECRET_ACCESS_KEY", "The secret of that AWS key", TOKEN, .service = "model"},
+    {"THIMBLE_AWS_SESSION_TOKEN", "The session token, if that AWS key is temporary", TOKEN, .service = "model"},
+    {"THIMBLE_AWS_REGION", "The region for which requests are signed; by default the one in the URL's host", PLAIN,
+     .service = "model"},
+    {"THIMBLE_GOOGLE_KEY", "The JSON key file of a Google service account for Vertex, in place of an API key",
+     GOOGLE_KEY, "model", .file = "THIMBLE_GOOGLE_KEY_FILE", .which = "JSON key file of a Google service account"},
+    {"THIMBLE_FORGE", "Which forge holds the repositories: `github`, which is the default, or `gitea`", PLAIN, "forge",
+     .is_destination = true},
+    {"THIMBLE_FORGE_URL", "The forge's address as people open it; `https://github.com` by default", ADDRESS, "forge",
+     .is_destination = true},
+    {"THIMBLE_FORGE_API_URL", "The address of the forge's API; by default it is derived from the forge's address",
+     ADDRESS, "forge", .is_destination = true},
+    {"THIMBLE_FORGE_TOKEN", "A personal access token, which is used when no GitHub App is set", TOKEN,
+     .service = "forge"},
+    {"THIMBLE_GITHUB_APP_ID", "A GitHub App's ID or client ID", PLAIN, .service = "forge"},
+    {"THIMBLE_GITHUB_KEY", "The file with that App's private key, in PEM form and not encrypted", PEM, "forge",
+     .file = "THIMBLE_GITHUB_KEY_FILE", .which = ".pem file from the GitHub App's settings page, under Private keys"},
 };
 
 struct Connections {
@@ -77,6 +88,14 @@ bool connection_is_variable(const char *name)
         if (g_str_equal(variables[i].file ?: variables[i].name, name))
             return true;
     return false;
+}
+
+json_t *connections_help(void)
+{
+    json_t *all = json_object();
+    for (const Variable *each = variables; each < variables + G_N_ELEMENTS(variables); each++)
+        json_object_set_new(all, each->file ?: each->name, json_text(each->help));
+    return all;
 }
 
 bool connection_is_given(const json_t *given, const char *name)

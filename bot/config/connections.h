@@ -33,6 +33,9 @@ json_t *connections_describe(Connections *connections);
 /* Whether an environment variable of this name belongs here. */
 bool connection_is_variable(const char *name);
 
+/* {NAME: what it means} for each of those. */
+json_t *connections_help(void);
+
 /* Whether the variables that were set outrank a saved value of this name. */
 bool connection_is_given(const json_t *given, const char *name);
 

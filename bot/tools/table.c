@@ -29,10 +29,15 @@ unsigned tools_offer(Tools *tools, const Thread *thread, bool grants_hold)
     return offer | (forge ? OFFER_FORGE : 0);
 }
 
-static bool is_offered(const Tool *tool, unsigned offer)
+unsigned tool_offered_with(const Tool *tool)
 {
     bool needs_coding = (tool->needs & NEEDS_WORKSPACE) && !tool->standard;
-    return tool->description && !((tool->offered_with | (needs_coding ? OFFER_CODING : 0)) & ~offer);
+    return tool->offered_with | (needs_coding ? OFFER_CODING : 0);
+}
+
+static bool is_offered(const Tool *tool, unsigned offer)
+{
+    return tool->description && !(tool_offered_with(tool) & ~offer);
 }
 
 /* `said` is the set of descriptions so far, each after its argument's name. */
@@ -63,6 +68,15 @@ json_t *tools_describe(unsigned offer)
             json_array_append_new(all, json_pack("{s:s, s:s, s:o}", "name", tool->name, "description",
                                                  tool->description, "parameters", schema));
         }
+    return all;
+}
+
+GPtrArray *tools_list(void)
+{
+    GPtrArray *all = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        for (const Tool *tool = tables[i]; tool->name; tool++)
+            g_ptr_array_add(all, (void *)tool);
     return all;
 }
 

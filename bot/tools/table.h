@@ -5,9 +5,15 @@
 /* The thread's OFFER_ bits. */
 unsigned tools_offer(Tools *tools, const Thread *thread, bool grants_hold);
 
+/* Those that a thread must have for the model to be offered the tool. */
+unsigned tool_offered_with(const Tool *tool);
+
 /* [{"name", "description", "parameters"}] for the model. Arguments that several tools describe in the same words are
  * described in the first alone. */
 json_t *tools_describe(unsigned offer);
+
+/* Every Tool. The rows are borrowed. */
+GPtrArray *tools_list(void);
 
 const Tool *tool_find(const char *name, GError **error);
 

@@ -1,79 +1,69 @@
-/* thimble-manual TEMPLATE OUTPUT: fills in the man page or a shell's completion from the table of commands, at build
- * time. */
+/* thimble-manual FOLDER NAME.in...: writes each FOLDER/NAME, with its @MARKERS@ filled from the program's tables. */
+#include <stdio.h>
 #include <string.h>
 
-#include "cli/usage.h"
+#include "packaging/manual/fillers.h"
 
-static void append_roff(GString *page, const char *before, const char *text, const char *after)
+static void fill_version(GString *out)
 {
-    g_autoptr(GString) escaped = g_string_new(text);
-    g_string_replace(escaped, "\\", "\\e", 0);
-    g_string_replace(escaped, "-", "\\-", 0);
-    g_string_append_printf(page, "%s%s%s", before, escaped->str, after);
+    g_string_append(out, THIMBLE_VERSION);
 }
 
-static void append_entry(GString *page, const char *prefix, const char *name, const char *operands, const char *help)
+static void fill_notice(GString *out)
 {
-    g_autofree char *word = g_strconcat(prefix, name, NULL);
-    append_roff(page, ".TP\n\\fB", word, "\\fR");
-    if (operands && *operands)
-        append_roff(page, " \\fI", operands, "\\fR");
-    g_autofree char *sentence = g_strdup_printf("%c%s", g_ascii_toupper(*help), help + 1);
-    append_roff(page, "\n\\&", sentence, ".\n");
+    g_string_append(out, "<!-- Written by `./run reference`, from the program's tables and "
+                         "packaging/manual/reference. Do not edit. -->");
 }
 
-static void describe(GString *page, const CliCommand *command)
+static const struct {
+    const char *marker;
+    void (*fill)(GString *out);
+} fillers[] = {
+    {"@VERSION@", fill_version},
+    {"@NOTICE@", fill_notice},
+    {"@MAN_COMMANDS@", fill_man_commands},
+    {"@MAN_VARIABLES@", fill_man_variables},
+    {"@COMPLETIONS@", fill_completions},
+    {"@COMMANDS@", fill_commands},
+    {"@VARIABLES@", fill_variables},
+    {"@SETTINGS@", fill_settings},
+    {"@DIRECT_COMMANDS@", fill_direct_commands},
+    {"@BUTTON_COMMANDS@", fill_button_commands},
+    {"@TOOLS@", fill_tools},
+    {"@REFUSALS@", fill_refusals},
+    {"@METRICS@", fill_metrics},
+};
+
+static void fill_markers(GString *text)
 {
-    g_autofree char *operands = usage_synopsis(command->text_only ? "" : "[--json]", command);
-    append_entry(page, "", command->name, operands, command->summary);
-    if (!command->options)
-        return;
-    g_string_append(page, ".RS\n");
-    for (const CliOption *option = command->options; option->name; option++) {
-        g_autofree char *value = usage_option_value(option);
-        append_entry(page, "--", option->name, value, option->help);
+    for (size_t i = 0; i < G_N_ELEMENTS(fillers); i++) {
+        if (!strstr(text->str, fillers[i].marker))
+            continue;
+        g_autoptr(GString) filling = g_string_new(NULL);
+        fillers[i].fill(filling);
+        g_string_replace(text, fillers[i].marker, g_strchomp(filling->str), 0);
     }
-    g_string_append(page, ".RE\n");
 }
 
-/* A line of the completions' table: "COMMAND: --OPTION...". */
-static void list_options(GString *table, const CliCommand *command)
-{
-    g_string_append_printf(table, "\n        '%s:", command->name);
-    g_autoptr(GPtrArray) options = usage_options(command);
-    for (unsigned i = 0; i < options->len; i++) {
-        const CliOption *option = options->pdata[i];
-        g_string_append_printf(table, " --%s", option->name);
-    }
-    g_string_append_c(table, '\'');
-}
-
-static void fill(GString *text, const char *marker, void (*append)(GString *, const CliCommand *))
-{
-    g_autoptr(GString) filling = g_string_new(NULL);
-    g_autoptr(GPtrArray) commands = usage_commands();
-    for (unsigned i = 0; i < commands->len; i++)
-        append(filling, commands->pdata[i]);
-    g_string_replace(text, marker, filling->str, 0);
-}
-
-static bool write_filled(const char *template_path, const char *output_path, GError **error)
+static bool write_filled(const char *folder, const char *template_path, GError **error)
 {
     g_autofree char *template = NULL;
     if (!g_file_get_contents(template_path, &template, NULL, error))
         return false;
     g_autoptr(GString) text = g_string_new(template);
-    g_string_replace(text, "@VERSION@", THIMBLE_VERSION, 0);
-    fill(text, "@COMMANDS@\n", describe);
-    fill(text, "@TABLE@", list_options);
-    return g_file_set_contents(output_path, text->str, (gssize)text->len, error);
+    fill_markers(text);
+    g_autofree char *name = g_path_get_basename(template_path);
+    g_autofree char *path = g_strdup_printf("%s/%.*s", folder, (int)(strlen(name) - strlen(".in")), name);
+    return g_file_set_contents(path, text->str, (gssize)text->len, error);
 }
 
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
-    if (argc == 3 && write_filled(argv[1], argv[2], &error))
-        return 0;
-    fprintf(stderr, "thimble-manual: %s\n", error ? error->message : "give a template and an output file");
-    return 1;
+    bool done = argc > 2;
+    for (int i = 2; done && i < argc; i++)
+        done = g_str_has_suffix(argv[i], ".in") && write_filled(argv[1], argv[i], &error);
+    if (!done)
+        fprintf(stderr, "thimble-manual: %s\n", error ? error->message : "give a folder, and templates named NAME.in");
+    return !done;
 }

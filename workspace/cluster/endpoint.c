@@ -10,13 +10,6 @@
 
 enum { DEFAULT_PORT = 4222, MAX_HOST_NAME = 40 };
 
-bool endpoint_is_variable(const char *name)
-{
-    static const char *const names[] = {"THIMBLE_NATS_URL", "THIMBLE_NATS_USER", "THIMBLE_NATS_PASSWORD",
-                                        "THIMBLE_NATS_CA_FILE", NULL};
-    return g_strv_contains(names, name);
-}
-
 bool endpoint_is_host_name(const char *name)
 {
     size_t length = strspn(name, G_CSET_a_2_z G_CSET_DIGITS "-");

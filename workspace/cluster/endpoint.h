@@ -13,8 +13,6 @@ typedef struct {
     char *ca_file; /* may be NULL */
 } Endpoint;
 
-bool endpoint_is_variable(const char *name);
-
 /* Refuses a connection without TLS to anything but loopback. No error repeats a URL, which may hold a password. */
 Endpoint *endpoint_read(const json_t *environment, GError **error);
 void endpoint_free(Endpoint *endpoint);
