@@ -194,7 +194,9 @@ bool rules_edit_from(Store *store, int64_t base, json_t *document, RulesEdit edi
     g_autoptr(GError) refusal = NULL;
     json_auto_t *result = edited(document, edit, data, &refusal), *path = json_array();
     Merge merge = {path, .restates = json_equal(seen, mine)};
-    json_auto_t *merged = merge_member(&merge, (Sides){seen, document, mine, result ?: mine});
+    /* A copy, since the merge may be that very object, and the document is about to be emptied. */
+    json_auto_t *theirs = json_copy(document);
+    json_auto_t *merged = merge_member(&merge, (Sides){seen, theirs, mine, result ?: mine});
     json_auto_t *clash = merge.clash;
     if (clash || (result && gives_more(document, result, merged)))
         return fail_conflict(store, base, clash, error);

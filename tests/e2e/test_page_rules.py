@@ -45,6 +45,11 @@ def test_two_admins_lose_nothing(chat, slack, new_remote, open_page):
     docs = agents_of(ann)["docs"]
     assert (docs["instructions"], docs["model"], docs["channels"]) == ("Ann's words", "anthropic/small", ["C01"])
 
+    ann.call("config.set", key="memory_mb", value=1024)
+    untouched = ann.call("rules.get")
+    save(page, {"Model": "anthropic/small"})
+    assert ann.call("rules.get") == untouched
+
     ann.call("agent.set", name="docs", instructions="Ann's second words")
     save(page, {"Instructions": "My words"})
     page.shows("Ann Lee changed agents.docs.instructions")

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/config/edits.h"
 #include "bot/config/grants.h"
 #include "bot/config/principal.h"
 #include "bot/config/shape.h"
@@ -28,6 +29,7 @@ static const Row rows[] = {
     {"same-member", AGENT(""), AGENT("'instructions': 'a'"), AGENT("'instructions': 'b'"), NULL},
     {"same-change", AGENT(""), AGENT("'instructions': 'a'"), AGENT("'instructions': 'a'"),
      AGENT("'instructions': 'a'")},
+    {"restated-and-put-back", AGENT(""), AGENT("'instructions': 'a'"), AGENT(""), NULL},
     {"list-items", AGENT("'channels': ['C1', 'C2']"), AGENT("'channels': ['C2', 'C3']"),
      AGENT("'channels': ['C1', 'C2', 'C4']"), AGENT("'channels': ['C2', 'C3', 'C4']")},
     {"revoked-grant", AGENT("'grants': {'a/b': 'write'}"), AGENT(""), AGENT("'grants': {" GRANT "}"), NULL},
@@ -75,6 +77,32 @@ static void test_merge(const void *data)
     store_close(store);
 }
 
+/* Any two edits of one version: the first's changes stand, and the second's too unless it is refused. */
+static void test_no_change_is_lost(void)
+{
+    static const char *const keys[] = {"session_cap", "code_budget_min", "model_budget_usd"};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    Store *store = store_open(":memory:", NULL);
+    Config *config = config_open(store, authorize_rules_change, NULL);
+    for (int round = 0; round < 100; round++) {
+        g_autoptr(Rules) base = rules_get(config);
+        json_auto_t *expected = json_deep_copy(base->settings);
+        RulesWrite write = {OPERATOR, "a test", .base_version = base->version};
+        for (int admin = 0; admin < 3; admin++) {
+            const char *key = keys[g_rand_int_range(random, 0, G_N_ELEMENTS(keys))];
+            int64_t value = g_rand_int_range(random, 1, 4), now = json_get_int(expected, key, 0);
+            bool is_free = now == json_get_int(base->settings, key, 0) || now == value;
+            json_auto_t *args = json_pack("{s:s, s:I}", "key", key, "value", (json_int_t)value);
+            g_assert_cmpint(rules_write(config, &write, edit_setting, args, NULL), ==, is_free);
+            json_object_set_new(expected, key, is_free ? json_integer(value) : json_integer(now));
+            g_autoptr(Rules) rules = rules_get(config);
+            g_assert_true(json_equal(rules->settings, expected));
+        }
+    }
+    config_free(config);
+    store_close(store);
+}
+
 static void test_which_addresses_are_on_the_forge(void)
 {
     static const char *const on[] = {"acme/shop",
@@ -100,6 +128,7 @@ int main(int argc, char **argv)
         g_autofree char *name = g_strconcat("/merge/", rows[i].name, NULL);
         g_test_add_data_func(name, &rows[i], test_merge);
     }
+    g_test_add_func("/merge/no-change-is-lost", test_no_change_is_lost);
     g_test_add_func("/grants/on-the-forge", test_which_addresses_are_on_the_forge);
     return g_test_run();
 }
