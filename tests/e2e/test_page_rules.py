@@ -218,7 +218,8 @@ def test_what_is_typed_is_checked_and_kept(chat, slack, model, open_page):
     for name in slack.env:
         del chat.env[name]
     chat.start()
-    assert [name["id"] for name in admin.call("names.search", kind="people", text="ile 42")["names"]] == ["slack:U10042"]
+    [found] = admin.call("names.search", kind="people", text="ile 42")["names"]
+    assert found["id"] == "slack:U10042"
 
 
 def test_a_skill_is_replaced_after_a_question_and_can_be_put_back(new_thimble, open_page, folder):

@@ -175,7 +175,8 @@ class WebApi:
 
     def api_conversations_info(self, channel, include_num_members=""):
         self.channel(channel)
-        info = {"id": channel, "name": f"team-{channel.lower()}", "is_im": channel[0] == "D", "is_mpim": False, "is_ext_shared": False}
+        info = {"id": channel, "is_im": channel[0] == "D", "is_mpim": False, "is_ext_shared": False}
+        info["name"] = f"team-{channel.lower()}"
         count = {"num_members": len(self.slack.members_of(channel))} if include_num_members == "true" else {}
         return {"channel": info | count | self.slack.channel_info.get(channel, {})}
 
