@@ -17,7 +17,7 @@ static int compare_ids(const void *first, const void *second, void *data G_GNUC_
 void findings_reset(Findings *findings)
 {
     findings_clear(findings);
-    *findings = (Findings){json_array(), json_array(), json_array(), json_array()};
+    *findings = (Findings){json_array(), json_array(), json_array(), json_array(), 0};
 }
 
 void findings_clear(Findings *findings)
@@ -48,6 +48,7 @@ void activity_reset(Activity *activity)
 {
     activity_clear(activity);
     activity_init(activity, activity->frame, activity->findings);
+    activity->is_leaving = true;
 }
 
 static void add_line_take(json_t *lines, char *text)
@@ -107,6 +108,12 @@ static void on_request_end(Activity *activity, json_t *params)
         activity->changes++;
 }
 
+static bool is_for_back_end(const json_t *params, const char *url)
+{
+    const char *type = json_get_text(params, "type", "");
+    return (g_str_equal(type, "Fetch") || g_str_equal(type, "XHR")) && address_is_local(url);
+}
+
 static void on_response(Activity *activity, json_t *params)
 {
     const char *type = json_get_text(params, "type", "");
@@ -118,6 +125,7 @@ static void on_response(Activity *activity, json_t *params)
     /* Chromium asks for the icon unbidden. */
     else if (status >= 400 && !g_str_has_suffix(url, "/favicon.ico"))
         add_line_take(activity->findings->failed, g_strdup_printf("%d %s", (int)status, url));
+    activity->findings->server_errors += status >= 500 && is_for_back_end(params, url);
     /* Streams never finish, and nor does an error whose body the page leaves unread. */
     if (status >= 400 || g_str_equal(type, "Media") ||
         g_str_equal(json_get_text(response, "mimeType", ""), "text/event-stream"))
@@ -131,6 +139,8 @@ static void on_failure(Activity *activity, json_t *params)
         const char *reason = json_get_text(params, "errorText", "failed");
         add_line_take(activity->findings->failed, g_strdup_printf("%s %s", reason, url));
         add_unreached(activity->findings->unreached, url);
+        activity->findings->server_errors += is_for_back_end(params, url);
+        activity->lacks_outside |= g_str_has_prefix(url, "http") && !address_is_local(url);
     }
     on_request_end(activity, params);
 }
@@ -181,9 +191,10 @@ static void on_log(Activity *activity, json_t *params)
         add_line_take(activity->findings->console, g_strdup(json_get_text(entry, "text", "")));
 }
 
+/* A router may rewrite its address as it leaves, to keep the scroll position. */
 static void on_route_change(Activity *activity, json_t *params)
 {
-    if (is_main_frame(activity, params, "frameId"))
+    if (!activity->is_leaving && is_main_frame(activity, params, "frameId"))
         visit(activity, json_get_text(params, "url", ""));
 }
 
@@ -197,6 +208,7 @@ static void on_navigation(Activity *activity, json_t *params)
         g_strconcat(unreachable ?: json_get_text(frame, "url", ""), json_get_text(frame, "urlFragment", ""), NULL);
     visit(activity, url);
     activity->is_error_page = unreachable != NULL;
+    activity->lacks_outside = activity->is_leaving = false;
     activity->changes++;
     /* What the page before asked for while this one was on its way will not be heard of again. */
     const char *document = json_get_text(frame, "loaderId", "");

@@ -9,6 +9,7 @@ typedef struct {
     json_t *console, *logs; /* errors, and other messages */
     json_t *failed;
     json_t *unreached; /* HOST:PORT of the failed requests to other machines */
+    int server_errors; /* scripts' requests to this machine that got no answer, or a 5xx status */
 } Findings;
 
 /* A zeroed Findings is ready for either. */
@@ -18,7 +19,9 @@ void findings_clear(Findings *findings);
 typedef struct {
     const char *frame; /* the main frame's id; borrowed */
     bool loading;
+    bool is_leaving;          /* since a reset, until the next page has come */
     bool is_error_page;       /* Chromium's own, in place of one that did not load */
+    bool lacks_outside;       /* a request of this document to another machine has failed */
     GTree *requests;          /* id to URL, of those that should finish before a picture is taken */
     unsigned changes;         /* counts the requests that began or ended */
     int64_t expects_until_us; /* a navigation or a new tab has been announced */

@@ -67,6 +67,12 @@ static json_t *serve_compare(void *data, RpcRequest *request, GError **error)
                : NULL;
 }
 
+static json_t *serve_quit(void *data, RpcRequest *request, GError **error G_GNUC_UNUSED)
+{
+    visitor_quit(data, request->wait);
+    return json_object();
+}
+
 static json_t *serve_probe(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error G_GNUC_UNUSED)
 {
     const json_t *ports = json_object_get(request->args, "ports");
@@ -83,12 +89,11 @@ static json_t *serve_probe(void *data G_GNUC_UNUSED, RpcRequest *request, GError
 static json_t *serve(void *data, RpcRequest *request, GError **error)
 {
     static const RpcRoute routes[] = {
-        {"browser.check", serve_check},
-        {"browser.shoot", serve_shoot},
-        {"browser.compare", serve_compare},
-        {"browser.probe", serve_probe},
+        {"browser.check", serve_check}, {"browser.shoot", serve_shoot}, {"browser.compare", serve_compare},
+        {"browser.probe", serve_probe}, {"browser.quit", serve_quit},
     };
     HOLD(&one_at_a_time);
+    visitor_resume(data);
     return rpc_dispatch(routes, G_N_ELEMENTS(routes), data, request, error);
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -16,7 +17,7 @@
 #include "base/process.h"
 #include "base/text.h"
 
-enum { MAX_MESSAGE = 96 << 20, READ_SIZE = 256 << 10, LOG_TAIL = 600, SEND_TIMEOUT_S = 10 };
+enum { MAX_MESSAGE = 96 << 20, READ_SIZE = 256 << 10, LOG_TAIL = 600, SEND_TIMEOUT_S = 10, QUIT_POLL_S = 1 };
 
 typedef struct {
     DevToolsHandler handle;
@@ -139,6 +140,22 @@ void devtools_stop(DevTools *devtools)
     g_string_free(devtools->input, TRUE);
     g_array_unref(devtools->listeners);
     g_free(devtools);
+}
+
+void devtools_quit(DevTools *devtools, Wait wait)
+{
+    devtools_post(devtools, NULL, "Browser.close", NULL);
+    /* It would not get far with nobody reading what it says. */
+    while (devtools_listen(devtools, QUIT_POLL_S, wait, NULL)) {
+    }
+    process_wait(devtools->pid, NULL, wait, NULL);
+    devtools->pid = 0;
+}
+
+void devtools_signal(const DevTools *devtools, int number)
+{
+    if (devtools->pid > 0)
+        kill(-devtools->pid, number);
 }
 
 bool devtools_is_usable(const DevTools *devtools)

@@ -11,6 +11,12 @@ DevTools *devtools_start(const char *profile, GError **error);
 void devtools_stop(DevTools *devtools);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DevTools, devtools_stop)
 
+/* Asks Chromium to end, which makes it write what pages have stored, and waits until it has. Stop it afterwards. */
+void devtools_quit(DevTools *devtools, Wait wait);
+
+/* Sends it to all of Chromium's processes. */
+void devtools_signal(const DevTools *devtools, int number);
+
 /* False once Chromium has ended, or a handler has failed. */
 bool devtools_is_usable(const DevTools *devtools);
 

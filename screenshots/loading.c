@@ -10,7 +10,7 @@
 
 enum { RESPONSE_S = 60, LOAD_S = 15, SETTLE_S = 3 };
 /* How long after its start a server's errors may only mean that it is not ready: less if its main page is. */
-enum { STARTING_S = 30, STARTING_IF_SERVING_S = 8 };
+enum { STARTING_S = 30, STARTING_IF_SERVING_S = 8, BACK_END_S = 12 };
 static const double POLL_S = 0.05, RELOAD_S = 0.5;
 
 static bool await_load(Page *page, Wait loading, Wait wait, GError **error)
@@ -88,7 +88,6 @@ static bool fail_silent(Page *page, const char *url, GError **error)
 static bool navigate(Page *page, const char *url, Wait wait, GError **error)
 {
     activity_reset(&page->tab->activity);
-    page->is_leaving = true;
     /* Of any other type, going to the address that is open would be a reload, which keeps fields and the scroll. */
     json_t *params = json_pack("{ss ss}", "url", url, "transitionType", "other");
     g_autoptr(GError) cause = NULL;
@@ -141,6 +140,13 @@ static bool may_be_starting(const Page *page, Wait wait)
     return age_s < STARTING_IF_SERVING_S || (age_s < STARTING_S && probe_port(port, wait) != SERVES_PAGES);
 }
 
+/* One command often starts both, and the page's server is the first to listen. */
+static bool back_end_may_be_starting(const Page *page)
+{
+    int port = address_local_port(activity_url(&page->tab->activity));
+    return port && page->findings.server_errors > 0 && probe_server_age_s(port) < BACK_END_S;
+}
+
 bool page_load(Page *page, const char *url, Wait wait, GError **error)
 {
     page_close_other_tabs(page);
@@ -148,8 +154,13 @@ bool page_load(Page *page, const char *url, Wait wait, GError **error)
     for (Wait patience = wait_within(wait, STARTING_S);;) {
         if (!load_once(page, url, wait, error))
             return false;
-        if (wait_remaining_ms(patience) == 0 || !may_be_starting(page, wait))
-            return page_settle(page, wait, error);
+        bool is_last = wait_remaining_ms(patience) == 0;
+        if (is_last || !may_be_starting(page, wait)) {
+            if (!page_settle(page, wait, error))
+                return false;
+            if (is_last || !back_end_may_be_starting(page))
+                return true;
+        }
         if (!devtools_pause(page->devtools, RELOAD_S, wait, error))
             return false;
     }

@@ -145,15 +145,15 @@ static void on_tab_closed(Page *page, Tab *tab)
 static void on_dialog(Page *page, Tab *tab, const json_t *params)
 {
     g_autofree char *message = text_one_line(json_get_text(params, "message", ""), MAX_QUOTED_BYTES);
-    if (!page->is_leaving)
+    if (!tab->activity.is_leaving)
         page_note(page, "The page opened a dialog, which was accepted: %s", message);
     devtools_post(page->devtools, tab->session, "Page.handleJavaScriptDialog", json_pack("{sb}", "accept", true));
 }
 
-static void on_window_open(Page *page, Tab *tab G_GNUC_UNUSED, const json_t *params)
+static void on_window_open(Page *page, Tab *tab, const json_t *params)
 {
     page->opens_blank_tab = g_str_has_prefix(json_get_text(params, "url", ""), "about:");
-    if (!json_get_bool(params, "userGesture", true) && !page->is_leaving)
+    if (!json_get_bool(params, "userGesture", true) && !tab->activity.is_leaving)
         page_note(page, "The page tried to open a tab without a click, which a browser blocks.");
 }
 
@@ -166,9 +166,8 @@ static void on_navigated(Page *page, Tab *tab, const json_t *params)
     json_object_clear(tab->worlds);
     tab->has_frames = false;
     /* Until now it was the page before that spoke. */
-    if (page->is_leaving)
+    if (tab->activity.is_leaving)
         findings_reset(&page->findings);
-    page->is_leaving = false;
 }
 
 static void on_frame(Page *page G_GNUC_UNUSED, Tab *tab, const json_t *params G_GNUC_UNUSED)

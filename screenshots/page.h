@@ -35,7 +35,6 @@ typedef struct {
     json_t *file_chooser;  /* {"backendNodeId"} of the field whose chooser opened last */
     json_t *dragged;       /* the data of a drag that the browser has handed over to us */
     bool opens_blank_tab;  /* the tab that was announced last has nothing to load */
-    bool is_leaving;       /* for a page that we asked for */
 } Page;
 
 /* A private page starts with no cookies or storage, and leaves none. */

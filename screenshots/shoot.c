@@ -134,6 +134,8 @@ static void hand_over_findings(Page *page, json_t *report)
     json_object_update_new(report, json_pack("{sO sO sO sO so}", "console", findings->console, "logs", findings->logs,
                                              "failed", findings->failed, "unreached", findings->unreached, "notes",
                                              json_copy(page->notes)));
+    json_object_update_new(report, json_pack("{si sb}", "server_errors", findings->server_errors, "lacks_outside",
+                                             activity->lacks_outside));
     json_object_del(report, "overlay");
     json_object_del(report, "blank");
     findings_reset(&page->findings);

@@ -13,7 +13,7 @@
 #include "screenshots/steps.h"
 #include "screenshots/world.h"
 
-enum { START_S = 90, REST_S = 5, ALIVE_S = 2, FORM_S = 2, MAX_MEMORY_BYTES = 4 << 20 };
+enum { START_S = 90, REST_S = 5, ALIVE_S = 2, FORM_S = 2, QUIT_S = 20, MAX_MEMORY_BYTES = 4 << 20 };
 static const double ATTEND_S = 0.002;
 
 static char *state_path(const char *name)
@@ -135,10 +135,28 @@ void visitor_rest(Visitor *visitor)
         visitor_clear(visitor);
 }
 
+void visitor_quit(Visitor *visitor, Wait wait)
+{
+    visitor_rest(visitor);
+    if (visitor->devtools)
+        devtools_quit(visitor->devtools, wait_within(wait, QUIT_S));
+    visitor_clear(visitor);
+}
+
 void visitor_attend(Visitor *visitor)
 {
-    if (visitor->devtools && !devtools_pause(visitor->devtools, ATTEND_S, wait_forever(NULL), NULL))
+    if (!visitor->devtools)
+        return;
+    if (devtools_pause(visitor->devtools, ATTEND_S, wait_forever(NULL), NULL))
+        idling_check(&visitor->idling, visitor->devtools);
+    else
         visitor_clear(visitor);
+}
+
+void visitor_resume(Visitor *visitor)
+{
+    if (idling_end(&visitor->idling, visitor->devtools) && current_page(visitor))
+        page_note(current_page(visitor), "The page was paused between calls, since it kept a processor busy.");
 }
 
 static bool is_same_page(const char *first, const char *second)

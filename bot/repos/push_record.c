@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "bot/conversation/posts.h"
-#include "bot/repos/screenshots/before.h"
+#include "bot/repos/screenshots/deleting.h"
 #include "bot/store/history.h"
 #include "bot/store/overlays.h"
 #include "git/repo/results.h"
@@ -203,7 +203,7 @@ bool repos_start(Repos *repos, GError **error)
     for (unsigned i = 0; pending && i < pending->len; i++)
         if (push_next_look_s(state_of(pending->pdata[i]), age_of(pending->pdata[i])) >= 0)
             push_watch(repos, pending->pdata[i]);
-    return pending && work_queue_start(repos->settling, error) && before_start_deleting(repos, error);
+    return pending && work_queue_start(repos->settling, error) && deleting_start(repos, error);
 }
 
 void repos_stop(Repos *repos)

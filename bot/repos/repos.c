@@ -8,7 +8,7 @@
 #include "bot/repos/recipes/declared.h"
 #include "bot/repos/refresh.h"
 #include "bot/repos/saved_work.h"
-#include "bot/repos/screenshots/before.h"
+#include "bot/repos/screenshots/deleting.h"
 #include "bot/repos/state.h"
 #include "bot/repos/transfers.h"
 #include "workspace/protocol/layout.h"
@@ -73,7 +73,7 @@ Repos *repos_open(const char *state_dir, Store *store, Config *config, Connectio
     pthread_mutex_init(&repos->lock, NULL);
     repos->locks = keyed_lock_new();
     repos->settling = push_new_settling_queue(repos);
-    repos->deleting = before_new_deleting_queue(repos);
+    repos->deleting = deleting_new_queue(repos);
     repos->mirrors = refresh_new_mirrors();
     repos->dev_servers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     if (make_folders(repos, error))

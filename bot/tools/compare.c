@@ -57,6 +57,12 @@ static json_t *list_stubs(const Comparison *comparison)
     return stubs;
 }
 
+static bool lacks_outside(const Comparison *comparison)
+{
+    return json_get_bool(comparison->before, "lacks_outside", false) ||
+           json_get_bool(comparison->after, "lacks_outside", false);
+}
+
 static bool report_difference(ToolCall *call, const Comparison *comparison, GError **error)
 {
     json_auto_t *stubs = list_stubs(comparison);
@@ -70,8 +76,8 @@ static bool report_difference(ToolCall *call, const Comparison *comparison, GErr
     report_regions(call, comparison->difference, comparison->commit);
     if (*caveats)
         g_string_append_printf(call->output, "%s\n", caveats);
-    json_auto_t *sheet =
-        json_pack("{sO* sO}", "tiles", json_object_get(comparison->difference, "tiles"), "stubbed", stubs);
+    json_auto_t *sheet = json_pack("{sO* sO sb}", "tiles", json_object_get(comparison->difference, "tiles"), "stubbed",
+                                   stubs, "lacks_outside", lacks_outside(comparison));
     return picture_deliver(call, sheet, &(Delivery){COMPARED_PICTURE, "before-and-after", .remark = caveats}, error);
 }
 

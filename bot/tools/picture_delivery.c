@@ -43,6 +43,8 @@ static char *write_remark(const json_t *reply, const Delivery *delivery)
     }
     if (remark->len > 0)
         g_string_append(remark, json_array_size(stubs) > MAX_STUBS ? " and more. " : ". ");
+    if (json_get_bool(reply, "lacks_outside", false))
+        g_string_append(remark, "What the page asked of outside hosts did not all arrive. ");
     g_string_append(remark, delivery->remark ?: "");
     return secret_mask(g_strchomp(remark->str));
 }

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from fixtures.screenshots import BLUE, GREEN, RED, step
 from harness.certificates import Certificate
+from harness.waiting import wait_until
 
 
 def go_on(studio, *steps, **args):
@@ -135,6 +136,26 @@ def test_a_server_that_speaks_https_and_is_still_generating_its_pages(studio, tm
     assert studio.send("!shot localhost:8443/", "secure").tiles
 
 
+LATE_BACK_END = """
+from http.server import *
+statuses = [200, 502]
+class Handler(SimpleHTTPRequestHandler):
+    def do_POST(self):
+        self.send_response(statuses.pop())
+        self.end_headers()
+HTTPServer(("127.0.0.1", 8000), Handler).serve_forever()
+"""
+
+
+@pytest.mark.slow
+def test_a_back_end_that_starts_after_the_pages_server_is_awaited(studio):
+    page = "Shop<script>fetch('/api', {method: 'POST'}).then((answer) => document.title = answer.status)</script>"
+    dev = "#!/bin/sh\nexec python3 server.py\n"
+    studio.add_repo("late", files={"index.html": page, "server.py": LATE_BACK_END, ".thimble/dev": dev})
+    text = studio.use(repo="late").text
+    assert "titled `200`" in text and "Failed request" not in text
+
+
 def frames_of(clip):
     folder = Path(clip).parent
     subprocess.run(["ffmpeg", "-v", "error", "-i", clip, "-r", "5", folder / "%03d.png"], check=True)
@@ -159,6 +180,25 @@ def test_a_recording_shows_the_pointer_and_what_it_did(studio, open_page):
     video = page.locator(".speech video")
     expect(video).to_have_js_property("videoWidth", 1280)
     video.evaluate("video => video.play()")
+
+
+@pytest.mark.slow
+def test_a_long_recording_is_cut(studio):
+    shot = studio.use("record", url="/form.html", steps=[step("wait", ms=15000)] * 4 + [step("hover", "button")])
+    (clip,) = shot.clips
+    assert len(frames_of(clip)) == pytest.approx(60 * 5, abs=2)
+    assert "The recording is cut" in shot.text
+
+
+@pytest.mark.slow
+def test_a_busy_page_is_paused_between_calls_and_goes_on(studio):
+    spin = "window.n = 0; setInterval(() => { for (const end = Date.now() + 50; Date.now() < end; ) n++ })"
+    studio.use(look="none", script=spin)
+    stopped = "!run pgrep --runstates T --full 'type=rendere[r]' | sed s/^/stopped:/"
+    wait_until(lambda: re.search(r"stopped:\d", studio.send(stopped).text), "the page to be paused")
+    shot = go_on(studio, script="const was = n; await new Promise((go) => setTimeout(go, 200)); n > was")
+    assert value(shot) == "true" and "paused between calls" in shot.text
+    assert studio.send("!shot").tiles
 
 
 def test_a_crash_loses_the_page_and_the_next_one_works(studio):

@@ -1,5 +1,7 @@
 """The base commit in a workspace of its own, beside the working tree."""
 
+import json
+
 import pytest
 
 from fixtures.compared_app import APP, GREEN, ORANGE, RED, count_rows, extent, halves
@@ -132,3 +134,61 @@ def test_a_stub_answers_on_both_sides_and_the_caption_says_so(studio):
     shot = studio.send("Show me.", "stubbed")
     assert [count_rows(half) for half in halves(shot.picture)] == [4, 4]
     assert "Four rows\nStubbed with a file: `/list`." in shot.text
+
+
+SIGNED_IN = """<button onclick="localStorage.user = 'ann'">Sign in</button>
+<h1 style="background: #c2410c" id="account">Account</h1><script>account.hidden = !localStorage.user</script>"""
+
+
+def test_a_sign_in_of_a_moment_ago_holds_on_both_sides(studio):
+    studio.add_repo("member", files=STATIC | {"index.html": SIGNED_IN})
+    studio.send("!run sed -i s/c2410c/15803d/ index.html", "member")
+    studio.use(repo="member", look="none", steps=[{"action": "click", "selector": "text=Sign in"}])
+    before, after = halves(studio.use("compare", "member").picture)
+    assert extent(before, ORANGE) and extent(after, GREEN)
+
+
+MIGRATING = """import json, sqlite3
+from http.server import *
+database = sqlite3.connect("/tmp/shop.data", isolation_level=None)
+database.execute("CREATE TABLE IF NOT EXISTS orders AS SELECT 3 AS amount")
+class Handler(SimpleHTTPRequestHandler):
+    def do_POST(self):
+        try:
+            (rows,) = database.execute("SELECT amount FROM orders").fetchone()
+        except sqlite3.Error:
+            return self.send_error(500)
+        self.wfile.write(b"HTTP/1.0 200 OK\\r\\n\\r\\n" + json.dumps({"rows": rows, "colour": "#c2410c"}).encode())
+# start
+HTTPServer(("127.0.0.1", 8000), Handler).serve_forever()
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start", ["", "database.execute('SELECT amount FROM orders')"], ids=["request", "server"])
+def test_a_base_that_cannot_read_the_migrated_data_gets_its_own(studio, start):
+    name = f"migrated{len(start)}"
+    studio.add_repo(name, files=APP | {"front.py": MIGRATING.replace("# start", start)})
+    studio.send("!run sed -i 's/amount/total/; s/SELECT 3/SELECT 9/' front.py", name)
+    shot = studio.use("compare", name, caption="Renamed")
+    assert [count_rows(half) for half in halves(shot.picture)] == pytest.approx([3, 9], abs=1), "an outline hides one"
+    assert "the left side has its own data" in shot.text
+
+
+@pytest.mark.slow
+def test_a_sibling_package_is_built_for_the_base(studio):
+    files = {
+        ".gitignore": "dist/\nnode_modules/\npackage-lock.json\n",
+        "package.json": json.dumps({"workspaces": ["app", "theme"], "scripts": {"dev": "node app/serve.js"}}),
+        "theme/package.json": json.dumps(
+            {"name": "theme", "main": "dist/index.js", "scripts": {"prepare": "mkdir -p dist && cp index.js dist"}}
+        ),
+        "theme/index.js": "exports.heading = (colour) => `<h1 style='background: ${colour}'>Shop</h1>`",
+        "app/package.json": json.dumps({"name": "app", "dependencies": {"theme": "*"}}),
+        "app/serve.js": """require("http").createServer((_, answer) => answer.setHeader("Content-Type", "text/html")
+            .end(require("theme").heading("#c2410c"))).listen(8000)""",
+    }
+    studio.add_repo("monorepo", files=files)
+    studio.send("!run sed -i s/c2410c/15803d/ app/serve.js", "monorepo")
+    before, after = halves(studio.use("compare", "monorepo").picture)
+    assert extent(before, ORANGE) and extent(after, GREEN)

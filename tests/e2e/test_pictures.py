@@ -100,6 +100,8 @@ def test_a_picture_is_posted_and_withdrawn_by_its_id(followed, slack, act):
     far = call("screenshot", url="/far.html", post=False)
     for result in act(thread, far) + act(thread, far):
         assert all(host in result.text.partition("Screenshot of")[0] for host in HOSTS)
+    act(thread, call("picture", id="p6", caption="Far"))
+    assert "outside hosts" in thread.wait_for("Far").text
     (question,) = [post for post in thread.posts() if "host_not_allowed" in post.text]
     assert all(host in question.text for host in HOSTS)
     (label,) = question.buttons
@@ -107,6 +109,36 @@ def test_a_picture_is_posted_and_withdrawn_by_its_id(followed, slack, act):
     thread.wait_for("may now reach")
     allowed = {(row["host"], row["port"], row["download_only"]) for row in thimble.json("rules", "export")["hosts"]}
     assert allowed == {(host, 8080 if host == HOSTS[0] else 443, True) for host in HOSTS}
+
+
+@pytest.mark.slow
+def test_after_a_private_repository_only_an_admin_lets_a_public_one_show_a_picture(followed, slack, act, model):
+    thimble, shop, api = followed("github", FILES, FILES, coding=True)
+    shop.repo.private = False
+    change = call("write_file", repo=shop.name, path="new.txt", content="x"), call("open_pull_request", title="New")
+    model.script(*change, "Opened.")
+    thread = slack.mention("ship it")
+    thread.wait_for("Opened.")
+    act(thread, call("open_repo", repo=api.name), call("screenshot", repo=shop.name, caption="Private words"))
+    question = thread.wait_for("is public")
+    assert "permission_denied" in thread.ask("!show p1")
+    assert not shown(shop) and not shop.repo.branches("thimble/pictures-*")
+
+    thimble.run("people", "set", f"slack:{ANN}", "admin")
+    question.click("Show in the pull request", ANN)
+    await_shown(shop, 1)
+    assert "Private words" not in shop.pull()["body"]
+
+
+@pytest.mark.slow
+def test_a_clip_is_posted_to_slack_and_linked_from_the_pull_request(followed, slack, act):
+    _, shop = followed("github", FILES, coding=True)
+    thread = ship(slack)
+    act(thread, call("record", steps=[{"action": "hover", "selector": "h1"}], caption="The heading"))
+    upload = thread.wait_for_upload()
+    assert (upload.name, upload.content[4:8]) == ("recording.mp4", b"ftyp")
+    wait_until(lambda: "The heading" in shop.pull()["body"], "the clip's link")
+    assert not shown(shop)
 
 
 def download(url, token=None):

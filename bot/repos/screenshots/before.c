@@ -6,10 +6,11 @@
 #include "bot/repos/recipes/services.h"
 #include "bot/repos/recipes/setup.h"
 #include "bot/repos/screenshots/data_copy.h"
+#include "bot/repos/screenshots/deleting.h"
 #include "bot/repos/screenshots/servers.h"
 #include "bot/workspaces/guest_script.h"
 
-enum { DELETE_S = 300, MAX_REASON = 300, MAX_SETUP_OUTPUT = 4000, SHORT_COMMIT = 7 };
+enum { MAX_REASON = 300, MAX_SETUP_OUTPUT = 4000, SHORT_COMMIT = 7 };
 
 extern const EmbeddedFile screenshot_scripts[];
 
@@ -26,7 +27,7 @@ struct Before {
     GPtrArray *caveats;
     GPtrArray *servers;    /* the thread's */
     GPtrArray *base_repos; /* the page's own comes first */
-    int data;
+    DataCopy data;
     char commit[SHORT_COMMIT + 1];
     WorkspaceRef *workspace;
     Context context;
@@ -125,7 +126,7 @@ static void add_temporary_arguments(GPtrArray *arguments, const Server *server)
                 g_ptr_array_add(arguments, *word);
 }
 
-static int take_data(const Before *before, const char *directory, const json_t *request, GError **error)
+static bool take_data(Before *before, const char *directory, const json_t *request, GError **error)
 {
     g_autoptr(GPtrArray) folders = g_ptr_array_new(), files = g_ptr_array_new(), arguments = g_ptr_array_new();
     for (guint i = 0; i < before->base_repos->len; i++)
@@ -134,7 +135,7 @@ static int take_data(const Before *before, const char *directory, const json_t *
         add_temporary_arguments(arguments, before->servers->pdata[i]);
     add_named_files(files, json_object_get(request, "stubs"));
     add_named_files(files, json_object_get(request, "steps"));
-    return data_take(before->repos, before->thread, &(DataSources){directory, folders, files, arguments},
+    return data_take(before->repos, before->thread, &(DataSources){directory, folders, files, arguments}, &before->data,
                      before->caveats, error);
 }
 
@@ -142,11 +143,14 @@ Before *before_plan(Repos *repos, Context *thread, const Checkout *checkout, con
                     GError **error)
 {
     g_autoptr(Before) before = g_new(Before, 1);
-    *before = (Before){
-        repos,     thread, caveats, servers_list(repos, thread, error), g_ptr_array_new_with_free_func(base_repo_free),
-        .data = -1};
+    *before = (Before){repos,
+                       thread,
+                       caveats,
+                       servers_list(repos, thread, error),
+                       g_ptr_array_new_with_free_func(base_repo_free),
+                       .data = {.fd = -1}};
     if (!before->servers || !add_repos(before, checkout, error) ||
-        (before->data = take_data(before, checkout->directory, request, error)) < 0)
+        !take_data(before, checkout->directory, request, error))
         return NULL;
     g_strlcpy(before->commit, ((const BaseRepo *)before->base_repos->pdata[0])->commit, sizeof before->commit);
     return g_steal_pointer(&before);
@@ -170,6 +174,7 @@ static bool check_setup(const Before *before, const BaseRepo *repo, GError **err
 static bool set_up(Before *before, BaseRepo *repo, GError **error)
 {
     g_autoptr(GString) description = g_string_new(NULL);
+    checkout_free(repo->checkout);
     repo->checkout =
         checkout_open(before->repos, &before->context, repo->name, (Opening){.ref = repo->commit}, description, error);
     return repo->checkout && check_setup(before, repo, error) &&
@@ -177,9 +182,9 @@ static bool set_up(Before *before, BaseRepo *repo, GError **error)
 }
 
 /* A comparison's new checkout leaves out the start step. It runs now, on the copied data, as it does after a sleep. */
-static bool start_on_data(Before *before, GError **error)
+static bool start_on_data(Before *before, bool own_data, GError **error)
 {
-    if (!data_place(before->repos, &before->context, before->data, before->caveats, error) ||
+    if (!data_place(before->repos, &before->context, &before->data, !own_data, before->caveats, error) ||
         !checkouts_mark_asleep(before->repos->store, before->workspace->id, error))
         return false;
     for (guint i = 0; i < before->base_repos->len; i++) {
@@ -193,8 +198,19 @@ static bool start_on_data(Before *before, GError **error)
     return true;
 }
 
+static void end_workspace(Before *before)
+{
+    if (!before->workspace)
+        return;
+    dev_server_forget(before->repos, &before->context);
+    deleting_add(before->repos, before->workspace);
+    g_clear_pointer(&before->workspace, g_free);
+    before->context.workspace = NULL;
+}
+
 static bool make_workspace(Before *before, GError **error)
 {
+    end_workspace(before);
     before->workspace = workspace_ref_add(before->repos->store, OWNER_COMPARISON, before->thread->agent, error);
     if (!before->workspace)
         return false;
@@ -203,7 +219,7 @@ static bool make_workspace(Before *before, GError **error)
     for (guint i = 0; i < before->base_repos->len; i++)
         if (!set_up(before, before->base_repos->pdata[i], error))
             return false;
-    return start_on_data(before, error);
+    return true;
 }
 
 static const Checkout *main_checkout(const Before *before)
@@ -288,10 +304,14 @@ static bool start_server(Before *before, const Server *server, int page_port, Se
     return true;
 }
 
-bool before_serve(Before *before, int port, Serving *serving, GError **error)
+bool before_serve(Before *before, int port, bool own_data, Serving *serving, GPtrArray *caveats, GError **error)
 {
     *serving = (Serving){.port = port};
+    before->caveats = caveats;
     if (!make_workspace(before, error))
+        return false;
+    serving->on_copy = !own_data && before->data.has_data;
+    if (!start_on_data(before, own_data, error))
         return false;
     context_progress(before->thread, "Starting the base commit's servers", before->commit);
     for (guint i = 0; i < before->servers->len; i++) {
@@ -319,50 +339,13 @@ char *before_output(const Before *before)
     return servers_output(before->repos, &before->context, main_checkout(before));
 }
 
-static double delete_workspace(void *data, const WorkItem *item)
-{
-    Repos *repos = data;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(WorkspaceRef) workspace = workspace_ref_get(repos->store, work_item_id(item), &error);
-    if (workspace)
-        workspace_delete(repos->workspaces, workspace, wait_seconds(DELETE_S, item->cancel), &error);
-    return !error || error_is(error, ERROR_NOT_FOUND) ? WORK_DONE : WORK_FAILED;
-}
-
-WorkQueue *before_new_deleting_queue(Repos *repos)
-{
-    return work_queue_new(&(WorkQueueOptions){.work = delete_workspace, .data = repos});
-}
-
-bool before_start_deleting(Repos *repos, GError **error)
-{
-    g_autoptr(GArray) leftovers = workspace_refs_owned_by(repos->store, OWNER_COMPARISON, error);
-    for (guint i = 0; leftovers && i < leftovers->len; i++)
-        work_queue_add(repos->deleting, WORK_KEY(g_array_index(leftovers, int64_t, i)));
-    repos->has_service = true;
-    return leftovers && work_queue_start(repos->deleting, error);
-}
-
-/* Deleting an installed tree takes seconds, which only a process that is about to end must wait for. */
-static void end_workspace(Before *before)
-{
-    Repos *repos = before->repos;
-    dev_server_forget(repos, &before->context);
-    if (repos->has_service)
-        work_queue_add(repos->deleting, WORK_KEY(before->workspace->id));
-    else
-        delete_workspace(repos, &(WorkItem){.key = WORK_KEY(before->workspace->id)});
-}
-
 void before_free(Before *before)
 {
     if (!before)
         return;
-    if (before->workspace)
-        end_workspace(before);
-    g_free(before->workspace);
+    end_workspace(before);
     g_clear_pointer(&before->servers, g_ptr_array_unref);
     g_ptr_array_unref(before->base_repos);
-    fd_close(&before->data);
+    fd_close(&before->data.fd);
     g_free(before);
 }

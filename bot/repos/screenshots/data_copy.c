@@ -11,7 +11,7 @@
 #define ARCHIVE WORK_FOLDER "/data.tar"
 #define MAX_DATA_KIB 1048576
 
-enum { MAX_CAVEATS = 10, MAX_NAME = 120, MAX_REASON = 600 };
+enum { MAX_CAVEATS = 10, MAX_NAME = 120, MAX_REASON = 600, QUIT_S = 60 };
 
 extern const EmbeddedFile screenshot_scripts[];
 
@@ -36,39 +36,44 @@ static void add_caveat(GPtrArray *caveats, const char *line)
     }
 }
 
-static bool run(Repos *repos, Context *context, const Command *command, GPtrArray *caveats, GError **error)
+/* Returns the lines that it printed. */
+static GStrv run(Repos *repos, Context *context, const Command *command, GPtrArray *caveats, GError **error)
 {
     g_auto(CommandResult) result = {0};
     if (!guest_run_script(repos->workspaces, context->workspace, screenshot_scripts, command, &result, context->wait,
                           error))
-        return false;
+        return NULL;
     if (result.status != 0) {
         g_autofree char *said = text_one_line(result.output, MAX_REASON);
-        return fail(
-            error, ERROR_FAILED,
-            "the application's data could not be copied: %s" NEXT_STEP "Fix what that names, or use screenshot.", said);
+        return or_null(fail(error, ERROR_FAILED,
+                            "the application's data could not be copied: %s" NEXT_STEP
+                            "Fix what that names, or use screenshot.",
+                            said));
     }
-    g_auto(GStrv) lines = g_strsplit(result.output, "\n", -1);
+    GStrv lines = g_strsplit(result.output, "\n", -1);
     for (char **line = lines; *line; line++)
         add_caveat(caveats, *line);
-    return true;
+    return lines;
 }
 
 static int fetch(Repos *repos, const Context *context, const char *path, size_t limit, GError **error)
 {
     g_autoptr(FileReader) reader =
         file_reader_open(repos->workspaces, context->workspace, path, limit, context->wait, error);
-    int fd = reader ? file_reader_copy(reader, repos->store, error) : -1;
-    if (fd >= 0)
-        lseek(fd, 0, SEEK_SET);
-    return fd;
+    return reader ? file_reader_copy(reader, repos->store, error) : -1;
+}
+
+static bool deliver(Repos *repos, const Context *context, const char *path, int fd, GError **error)
+{
+    lseek(fd, 0, SEEK_SET);
+    return guest_copy_in(repos->workspaces, context->workspace, path, fd, context->wait, error);
 }
 
 bool data_copy_file(Repos *repos, const Context *from, const Context *to, const char *path, size_t limit,
                     GError **error)
 {
     auto_fd int fd = fetch(repos, from, path, limit, error);
-    return fd >= 0 && guest_copy_in(repos->workspaces, to->workspace, path, fd, to->wait, error);
+    return fd >= 0 && deliver(repos, to, path, fd, error);
 }
 
 static void add_each(GStrvBuilder *args, const char *kind, const GPtrArray *paths)
@@ -79,34 +84,50 @@ static void add_each(GStrvBuilder *args, const char *kind, const GPtrArray *path
     }
 }
 
-int data_take(Repos *repos, Context *context, const DataSources *sources, GPtrArray *caveats, GError **error)
+static GStrv list_sources(const DataSources *sources)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, WORK_FOLDER, G_STRINGIFY(MAX_DATA_KIB), NULL);
     add_each(builder, "repo:", sources->repos);
     add_each(builder, "file:", sources->files);
     add_each(builder, "argument:", sources->arguments);
-    g_auto(GStrv) args = g_strv_builder_end(builder);
-    Command command = {.script = "take_data.sh", .args = (const char *const *)args, .directory = sources->directory};
-    if (!run(repos, context, &command, caveats, error))
-        return -1;
-    auto_fd int fd = fetch(repos, context, ARCHIVE, (size_t)MAX_DATA_KIB * 1024 * 2, error);
-    /* It would count towards the disk's limit for the rest of the thread. */
-    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
-    bool emptied =
-        guest_write_file(repos->workspaces, context->workspace, ARCHIVE, nothing, context->wait, fd < 0 ? NULL : error);
-    return emptied ? fd_steal(&fd) : -1;
+    return g_strv_builder_end(builder);
 }
 
-bool data_place(Repos *repos, Context *context, int copy, GPtrArray *caveats, GError **error)
+bool data_take(Repos *repos, Context *context, const DataSources *sources, DataCopy *copy, GPtrArray *caveats,
+               GError **error)
 {
-    Command command = {.script = "put_data.sh", .args = (const char *[]){WORK_FOLDER, "place", NULL}};
-    return guest_copy_in(repos->workspaces, context->workspace, ARCHIVE, copy, context->wait, error) &&
-           run(repos, context, &command, caveats, error);
+    json_auto_t *quit = workspace_call(repos->workspaces, context->workspace, "browser.quit", NULL, NULL, NULL,
+                                       wait_within(context->wait, QUIT_S), error);
+    g_auto(GStrv) args = list_sources(sources);
+    Command command = {.script = "take_data.sh", .args = (const char *const *)args, .directory = sources->directory};
+    g_auto(GStrv) lines = quit ? run(repos, context, &command, caveats, error) : NULL;
+    if (!lines)
+        return false;
+    *copy = (DataCopy){fetch(repos, context, ARCHIVE, (size_t)MAX_DATA_KIB * 1024 * 2, error),
+                       g_strv_contains((const char *const *)lines, "packed")};
+    /* It would count towards the disk's limit for the rest of the thread. */
+    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
+    return guest_write_file(repos->workspaces, context->workspace, ARCHIVE, nothing, context->wait,
+                            copy->fd < 0 ? NULL : error) &&
+           copy->fd >= 0;
+}
+
+static bool put(Repos *repos, Context *context, const char *mode, GPtrArray *caveats, GError **error)
+{
+    Command command = {.script = "put_data.sh", .args = (const char *[]){WORK_FOLDER, mode, NULL}};
+    g_auto(GStrv) lines = run(repos, context, &command, caveats, error);
+    return lines != NULL;
+}
+
+bool data_place(Repos *repos, Context *context, const DataCopy *copy, bool with_data, GPtrArray *caveats,
+                GError **error)
+{
+    return deliver(repos, context, ARCHIVE, copy->fd, error) &&
+           put(repos, context, with_data ? "place" : "settings", caveats, error);
 }
 
 bool data_restore(Repos *repos, Context *context, GPtrArray *caveats, GError **error)
 {
-    Command command = {.script = "put_data.sh", .args = (const char *[]){WORK_FOLDER, "restore", NULL}};
-    return run(repos, context, &command, caveats, error);
+    return put(repos, context, "restore", caveats, error);
 }

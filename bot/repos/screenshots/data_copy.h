@@ -11,12 +11,20 @@ typedef struct {
     GPtrArray *arguments;  /* that servers were given, and that may name files */
 } DataSources;
 
-/* Returns a descriptor for the copy, or -1. */
-int data_take(Repos *repos, Context *context, const DataSources *sources, GPtrArray *caveats, GError **error);
+typedef struct {
+    int fd;        /* the caller closes it */
+    bool has_data; /* beside settings and the browser's state */
+} DataCopy;
 
-/* Nothing that uses the data may be running. */
+/* Ends the workspace's browser, and with it the open page. */
 G_GNUC_WARN_UNUSED_RESULT
-bool data_place(Repos *repos, Context *context, int copy, GPtrArray *caveats, GError **error);
+bool data_take(Repos *repos, Context *context, const DataSources *sources, DataCopy *copy, GPtrArray *caveats,
+               GError **error);
+
+/* Unless `with_data`, it leaves the workspace's own databases and uploads. Nothing that uses those may be running. */
+G_GNUC_WARN_UNUSED_RESULT
+bool data_place(Repos *repos, Context *context, const DataCopy *copy, bool with_data, GPtrArray *caveats,
+                GError **error);
 
 /* Call it once the servers are up: some seed their database at every start. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# With "place" as $2, puts what take_data.sh packed into $1/data.tar where it was. With "restore", undoes what servers
-# have written to SQLite files as they started. Prints lines as take_data.sh does.
+# With "place" as $2, puts what take_data.sh packed into $1/data.tar where it was. With "settings", does so without the
+# application's data. With "restore", undoes what servers have written to SQLite files as they started. Prints lines as
+# take_data.sh does.
 set -euo pipefail
 shopt -s nullglob
 work=$1
@@ -35,7 +36,8 @@ fi
 mkdir -p "$copy"
 tar -xpf "$work/data.tar" -C "$copy"
 rm "$work/data.tar"
-while read -r path; do place "$path"; done <"$lists/data"
+[[ $2 == place ]] || truncate -s 0 "$lists"/{databases,servers,data}
+cat "$lists"/{data,state} | while read -r path; do place "$path"; done
 while read -r path; do place_database "$path"; done <"$lists/databases"
 while read -r path; do [[ -e $path ]] || place "$path"; done <"$lists/offered"
 while read -r path; do

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Run in a checkout. Packs what an application needs beside its code into $1/data.tar, of at most $2 KiB, for
 # put_data.sh. Each further argument is repo:FOLDER, file:PATH for a file that the browser reads, or argument:PATH for
-# one that a server was given. Prints a line, "KIND NAME", for each thing that keeps a comparison from being exact.
+# one that a server was given. Prints a line, "KIND NAME", for each thing that keeps a comparison from being exact,
+# and "packed" if the application has any data.
 set -uo pipefail
 shopt -s nullglob
 export LC_ALL=C
@@ -10,7 +11,7 @@ shift 2
 state=$HOME/.local/state
 rm -rf "$work"
 mkdir -p "$work"
-touch "$work"/{databases,servers,data,settings,offered}
+touch "$work"/{databases,servers,data,state,settings,offered}
 
 # Its size is a whole number of pages, which spares reading the other files.
 find_sqlite() {
@@ -42,7 +43,7 @@ look_at_repo() {
             echo "$1/${path%/}" >>"$work/data"
         fi
     done < <(git -C "$1" ls-files -z --others --ignored --exclude-standard --directory)
-    [[ ! -f $state/thimble$1/dev-command ]] || echo "$state/thimble$1/dev-command" >>"$work/data"
+    [[ ! -f $state/thimble$1/dev-command ]] || echo "$state/thimble$1/dev-command" >>"$work/state"
 }
 
 # A database server works in the folder of its data. Sets `writers` to the processes that may write what is packed.
@@ -76,8 +77,8 @@ name_outside_databases() {
 
 list_everything() {
     local path
-    cat "$work"/{servers,data,settings,offered}
-    printf '%s\n' "$work"/{databases,servers,data,settings,offered}
+    cat "$work"/{servers,data,state,settings,offered}
+    printf '%s\n' "$work"/{databases,servers,data,state,settings,offered}
     while read -r path; do
         printf '%s\n' "$path" "$path"-wa[l] "$path"-journa[l]
     done <"$work/databases"
@@ -97,8 +98,8 @@ for given; do
 done
 find_sqlite /tmp "$HOME" -maxdepth 4 >>"$work/databases"
 find /tmp -maxdepth 2 -name 'thimble*' -prune -o -type f -regex '.*\.\(jsonl?\|csv\)' -print 2>/dev/null >>"$work/data"
-for path in "$state"/thimble-browser/{visitor.json,profile/Default/{'Local Storage',IndexedDB}}; do
-    [[ ! -e $path ]] || echo "$path" >>"$work/data"
+for path in "$state"/thimble-browser/{visitor.json,profile/Default/{Local?Storag[e]*,LocalStorag[e]*,IndexedDB,WebStorage}}; do
+    [[ ! -e $path ]] || echo "$path" >>"$work/state"
 done
 look_at_processes
 name_outside_databases
@@ -108,6 +109,7 @@ if (($(list_everything | tr '\n' '\0' | du -sck --files0-from=- 2>/dev/null | ta
     truncate -s 0 "$work"/{databases,servers,data}
     writers=()
 fi
+[[ ! -s $work/databases && ! -s $work/servers && ! -s $work/data ]] || echo packed
 # While its writers stand still, a copy of a database is what a crash would leave, and each recovers from that.
 if ((${#writers[@]})); then
     trap 'kill -CONT "${writers[@]}" 2>/dev/null' EXIT
