@@ -15,7 +15,7 @@ foreach(folder
     bot/review/receipts bot/review/proofs bot/review/pulls
     bot/tools bot/tools/document bot/agent bot/agent/model bot/triggers bot/triggers/pulls
     bot/chat/slack bot/chat/terminal bot/app
-    admin admin/backup admin/backup/tar cli tests/bench)
+    admin admin/backup admin/backup/tar admin/markdown cli tests/bench)
   add_subdirectory(${folder})
 endforeach()
 

@@ -4,10 +4,13 @@
 #include "admin/api.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "base/regex.h"
+#include "base/secret.h"
 #include "base/text.h"
 #include "bot/policy/budgets.h"
 #include "bot/store/history.h"
 #include "bot/store/usage.h"
+#include "bot/store/usage_shares.h"
 
 enum { EXPORT_PAGE = 2000, MAX_EXPORT_BYTES = 48 << 20, USAGE_DAYS = 30, TOP_THREADS = 10 };
 
@@ -43,8 +46,8 @@ static void append_cell(GString *csv, const json_t *value)
     g_string_append_c(csv, '"');
 }
 
-static const char *const columns[] = {"id",      "time_utc", "thread", "actor", "action",
-                                      "subject", "outcome",  "reason", "next",  "rules_version"};
+static const char *const columns[] = {"id",      "time_utc", "thread", "actor",         "action",    "subject",
+                                      "outcome", "reason",   "next",   "rules_version", "actor_name"};
 
 /* The heading, if `entry` is NULL. */
 static void append_row(GString *csv, const HistoryRow *entry)
@@ -90,7 +93,18 @@ static json_t *export_history(ApiCall *call, GError **error)
     return json_object();
 }
 
-/* {"budgets", "days", "models", "threads"}; days and models cover the last 30 UTC days, and the rest this month. */
+static json_t *describe_month(Store *store, const char *month, GError **error)
+{
+    if (!g_regex_match(REGEX("^\\d{4}-(0[1-9]|1[0-2])\\z", 0), month, 0, NULL))
+        return or_null(fail(error, ERROR_INVALID, "'%.40s' is not a month" NEXT_STEP "Write it as 2026-01.", month));
+    g_autoptr(GPtrArray) threads = usage_by_thread(store, month, TOP_THREADS, error);
+    json_t *shares = threads ? usage_shares_describe(store, month, error) : NULL;
+    if (shares)
+        json_object_update_new(shares, json_pack("{s:s, s:o}", "month", month, "threads", rows_to_json(threads)));
+    return shares;
+}
+
+/* "budgets" are this month's, "days" and "models" cover the last 30 UTC days, and the rest the `month` asked for. */
 static json_t *describe_usage(ApiCall *call, GError **error)
 {
     Store *store = call->bot->store;
@@ -98,12 +112,13 @@ static json_t *describe_usage(ApiCall *call, GError **error)
     json_auto_t *budgets = budgets_describe(store, call->bot->config, now_ms(), error);
     g_autoptr(GPtrArray) days = budgets ? usage_by_day(store, since, error) : NULL;
     g_autoptr(GPtrArray) models = days ? usage_by_model(store, since, error) : NULL;
-    g_autoptr(GPtrArray) threads =
-        models ? usage_by_thread(store, json_get_text(budgets, "month", ""), TOP_THREADS, error) : NULL;
-    if (!threads)
+    const char *month = json_get_text(call->args, "month", json_get_text(budgets, "month", ""));
+    json_auto_t *usage = models ? describe_month(store, month, error) : NULL;
+    if (!usage)
         return NULL;
-    return json_pack("{s:O, s:o, s:o, s:o}", "budgets", budgets, "days", rows_to_json(days), "models",
-                     rows_to_json(models), "threads", rows_to_json(threads));
+    json_object_update_new(usage, json_pack("{s:O, s:o, s:o}", "budgets", budgets, "days", rows_to_json(days), "models",
+                                            rows_to_json(models)));
+    return secret_mask_json(usage);
 }
 
 const ApiRoute history_routes[] = {

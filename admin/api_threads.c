@@ -1,5 +1,7 @@
 /* Routes for threads and their files. The terminal and the playground talk to the agent through these. */
 #include "admin/api.h"
+#include "admin/markdown.h"
+#include "admin/thread_activity.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/secret.h"
@@ -9,6 +11,7 @@
 #include "bot/app/retention.h"
 #include "bot/chat/terminal/terminal.h"
 #include "bot/conversation/posts.h"
+#include "bot/repos/thread_diff.h"
 #include "bot/store/checkouts.h"
 #include "bot/store/files.h"
 #include "bot/store/thread_view.h"
@@ -25,9 +28,12 @@ static json_t *mask_take(json_t *stored)
 
 static json_t *list_threads(ApiCall *call, GError **error)
 {
-    json_t *rows = thread_view_list(call->bot->store, api_may_configure(call) ? NULL : call->actor,
-                                    json_get_int(call->args, "before_ms", INT64_MAX),
-                                    json_get_int(call->args, "before_id", 0), api_page_size(call), error);
+    const ThreadQuery query = {.requester = api_may_configure(call) ? NULL : call->actor,
+                               .search = json_get_text(call->args, "search", NULL),
+                               .before_ms = json_get_int(call->args, "before_ms", INT64_MAX),
+                               .before_id = json_get_int(call->args, "before_id", 0),
+                               .limit = api_page_size(call)};
+    json_t *rows = thread_view_list(call->bot->store, &query, error);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
         json_object_set_new(row, "busy", json_boolean(agent_is_busy(call->bot->agent, json_get_int(row, "id", 0))));
@@ -59,11 +65,12 @@ static json_t *get_thread(ApiCall *call, GError **error)
         return NULL;
     if (json_object_get(call->args, "seen"))
         conversations_await(bot->conversations, (uint64_t)json_get_int(call->args, "seen", 0),
-                            wait_within(call->wait, FOLLOW_S));
+                            wait_within(call->wait, activity_interval_s(bot, thread) ?: FOLLOW_S));
     uint64_t changes = conversations_changes(bot->conversations);
     Usage usage;
-    json_auto_t *view = thread_view_get(bot->store, thread->id, json_get_int(call->args, "before_ms", INT64_MAX),
-                                        api_page_size(call), error);
+    const EventRange range = {json_get_int(call->args, "before_ms", INT64_MAX), json_object_get(call->args, "after"),
+                              api_page_size(call)};
+    json_auto_t *view = thread_view_get(bot->store, thread->id, &range, error);
     g_autoptr(GPtrArray) repos = view ? checkout_summaries(bot->store, &thread->workspace, error) : NULL;
     g_autoptr(WorkspaceStatus) workspace = repos ? workspace_status(bot->workspaces, &thread->workspace, error) : NULL;
     if (!workspace || !usage_total(bot->store, thread->id, 0, &usage, error))
@@ -75,7 +82,23 @@ static json_t *get_thread(ApiCall *call, GError **error)
                                            conversation_progress(bot->conversations, thread->id), "workspace",
                                            described, "repos", rows_to_json(repos), "cost_micros",
                                            (json_int_t)usage.cost_micros, "code_ms", (json_int_t)usage.code_ms));
-    return mask_take(json_steal(&view));
+    activity_describe(bot, thread, view, call->wait);
+    json_t *masked = mask_take(json_steal(&view));
+    markdown_attach(json_object_get(masked, "posts"), "text", call->wait);
+    return masked;
+}
+
+/* For each of its repositories, or for `repo` alone from `offset`. */
+static json_t *diff_thread(ApiCall *call, GError **error)
+{
+    g_autoptr(Thread) thread = api_find_thread(call, error);
+    if (!thread)
+        return NULL;
+    Context context = context_for_workspace(&thread->workspace, call->wait);
+    context.principal = principal_named(call->actor, NULL, NULL);
+    context.thread = thread;
+    return mask_take(thread_diff(call->bot->repos, &context, json_get_text(call->args, "repo", NULL),
+                                 json_get_int(call->args, "offset", 0), error));
 }
 
 static json_t *stop_thread(ApiCall *call, GError **error)
@@ -83,6 +106,13 @@ static json_t *stop_thread(ApiCall *call, GError **error)
     g_autoptr(Thread) thread = api_find_thread(call, error);
     bool stopped = thread && terminal_stop(call->bot->chat, thread, principal_named(call->actor, NULL, NULL), error);
     return stopped ? json_object() : NULL;
+}
+
+static json_t *stop_job(ApiCall *call, GError **error)
+{
+    g_autoptr(Thread) thread = api_find_thread(call, error);
+    int64_t job = json_get_int(call->args, "job", 0);
+    return thread && activity_stop_job(call->bot, thread, job, call->actor, call->wait, error) ? json_object() : NULL;
 }
 
 static json_t *describe_holdings(ApiCall *call, GError **error)
@@ -137,6 +167,7 @@ static json_t *send_message(ApiCall *call, const char *surface, const char *auth
     const TerminalMessage message = {.surface = surface,
                                      .thread = json_get_text(call->args, "thread", NULL),
                                      .agent = json_get_text(call->args, "agent", NULL),
+                                     .key = json_get_text(call->args, "key", NULL),
                                      .from = principal_named(call->actor, author, NULL),
                                      .text = json_get_text(call->args, "text", ""),
                                      .files = json_object_get(call->args, "files")};
@@ -166,6 +197,8 @@ const ApiRoute thread_routes[] = {
     {"thread.list", FOR_SIGNED_IN, .run = list_threads},
     {"thread.get", FOR_SIGNED_IN, .run = get_thread},
     {"thread.stop", FOR_SIGNED_IN, .run = stop_thread},
+    {"thread.stop_job", FOR_SIGNED_IN, .run = stop_job},
+    {"thread.diff", FOR_SIGNED_IN, .run = diff_thread},
     {"thread.holdings", FOR_ADMINS, .run = describe_holdings},
     {"thread.delete", FOR_ADMINS, "thread discard_work", .run = delete_thread},
     {"thread.send", FOR_MACHINE, .run = send_from_terminal},

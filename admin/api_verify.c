@@ -1,5 +1,6 @@
 /* Routes for "Verify". */
 #include "admin/api.h"
+#include "admin/markdown.h"
 #include "bot/triggers/verify.h"
 
 static json_t *begin(ApiCall *call, GError **error)
@@ -10,7 +11,11 @@ static json_t *begin(ApiCall *call, GError **error)
 
 static json_t *follow(ApiCall *call, GError **error)
 {
-    return verification_advance(call->bot->triggers, error);
+    json_auto_t *record = verification_advance(call->bot->triggers, error);
+    json_t *shown = json_deep_copy(record);
+    if (g_strcmp0(json_string_value(json_object_get(shown, "state")), "failed") == 0)
+        markdown_attach(json_object_get(shown, "steps"), "detail", call->wait);
+    return shown;
 }
 
 const ApiRoute verify_routes[] = {

@@ -14,6 +14,9 @@ static void print_history(const json_t *newest_first)
         const char *reason = json_get_text(row, "reason", NULL);
         if (reason)
             json_object_set_new(row, "subject", json_sprintf("%s%s(%s)", subject, *subject ? " " : "", reason));
+        const char *name = json_get_text(row, "actor_name", NULL);
+        if (name)
+            json_object_set_new(row, "actor", json_sprintf("%s (%s)", name, json_get_text(row, "actor", "")));
         json_array_append_new(rows, row);
     }
     output_table(rows, "at_ms thread actor action outcome subject", "Nothing has been recorded.");
@@ -66,15 +69,16 @@ static void print_deleted(const json_t *gone)
 const CliCommand history_commands[] = {
     {"history", .summary = "show what was done and refused",
      .options = OPTIONS({"thread", OPTION_TEXT, "ID", "in this thread, by number or name"},
-                        {"search", OPTION_TEXT, "TEXT", "entries that contain this"},
+                        {"search", OPTION_TEXT, "TEXT", "entries with these words, this person or this repository"},
                         {"limit", OPTION_NUMBER, "N", "the latest N entries; 200 by default, 5000 at most"},
                         {"before", OPTION_NUMBER, "N", "entries before the one with this id"},
                         {"csv", OPTION_FLAG, NULL, "export every matching entry as CSV"}),
      .run = show_history},
     {"usage", .summary = "show this month's use of the budgets", .route = "usage.get", .print = print_usage},
     {"threads", .summary = "list the latest threads",
-     .options = OPTIONS({"limit", OPTION_NUMBER, "N", "200 by default"}), .route = "thread.list",
-     .print = print_threads},
+     .options = OPTIONS({"search", OPTION_TEXT, "TEXT", "threads with these words, this person or this repository"},
+                        {"limit", OPTION_NUMBER, "N", "200 by default"}),
+     .route = "thread.list", .print = print_threads},
     {"thread delete", OPERANDS({"thread", OPERAND_REQUIRED, "THREAD"}),
      "delete a thread, by number or name, with its messages, files, disk and saved work",
      OPTIONS({"discard-work", OPTION_FLAG, NULL, "even if it has work that was never pushed"}),

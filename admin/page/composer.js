@@ -1,5 +1,5 @@
 // The box that messages are typed in. Files can be picked, pasted or dropped.
-import { invalid, upload } from "./api.js";
+import { call, invalid, upload } from "./api.js";
 import { box, fill, icon, muted, unseen } from "./dom.js";
 import { size } from "./format.js";
 import { filePicker, form, textarea } from "./forms.js";
@@ -7,6 +7,20 @@ import { button } from "./ui.js";
 
 const MAX_FILES = 20;
 const MAX_FILE_BYTES = 50 * 1024 ** 2;
+// Among the drafts, so that signing out forgets it.
+const UNCONFIRMED = "thimble.draft.unconfirmed";
+
+/** Until Thimble has confirmed a message, sending it again reuses its key, even after a reload, and so it runs once.
+ * @param {{thread?: string, agent?: string, text: string, files?: StoredFile[]}} message */
+export async function sendOnce({ files = [], ...message }) {
+  const content = JSON.stringify([message, files]);
+  const earlier = JSON.parse(sessionStorage.getItem(UNCONFIRMED) ?? "{}");
+  const key = earlier.content === content ? earlier.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
+  sessionStorage.setItem(UNCONFIRMED, JSON.stringify({ content, key }));
+  const sent = await call("playground.send", { ...message, files, key });
+  sessionStorage.removeItem(UNCONFIRMED);
+  return sent;
+}
 
 /** @param {File[]} files */
 async function uploadAll(files) {
@@ -16,8 +30,8 @@ async function uploadAll(files) {
   return Promise.all(files.map(upload));
 }
 
-/** @type {(send: (text: string, files: StoredFile[]) => Promise<unknown>, ...controls: Child[]) => HTMLFormElement} */
-export function composer(send, ...controls) {
+/** @type {(draft: string, send: (text: string, files: StoredFile[]) => Promise<unknown>, ...controls: Child[]) => HTMLFormElement} */
+export function composer(draft, send, ...controls) {
   const text = textarea("text", "", {
     rows: 2,
     "aria-label": "Message",
@@ -53,11 +67,7 @@ export function composer(send, ...controls) {
   };
   const picker = filePicker((chosen) => hold([...files, ...chosen]), { multiple: true });
   const attach = button([icon("attach"), "Attach"], () => picker.click(), "quiet");
-  const element = form(
-    { label: "Send", run, draft: `message:${location.hash}`, beside: [box("grow"), controls, attach, picker] },
-    text,
-    chips,
-  );
+  const element = form({ label: "Send", run, draft, beside: [box("grow"), controls, attach, picker] }, text, chips);
   element.classList.add("composer");
   element.addEventListener("paste", (event) => take(event, event.clipboardData));
   element.addEventListener("drop", (event) => take(event, event.dataTransfer));

@@ -4,11 +4,23 @@ import { box, fill, h, newId } from "./dom.js";
 import { keepDraft, settleDraft } from "./drafts.js";
 import { button, errorNote, toastError, whileBusy } from "./ui.js";
 
+const TYPING_MS = 250;
+
 /** @typedef {Parameters<typeof h>[1]} Attributes */
 
 /** @type {(name: string, attributes?: Attributes) => HTMLInputElement} */
 export const input = (name, attributes) =>
   h("input", { name, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
+
+/** Calls `changed` once the typing pauses. @type {(label: string, placeholder: string, changed: () => unknown) => HTMLInputElement} */
+export function searchBox(label, placeholder, changed) {
+  let typing = 0;
+  const wait = () => {
+    clearTimeout(typing);
+    typing = setTimeout(changed, TYPING_MS);
+  };
+  return input("search", { type: "search", "aria-label": label, placeholder, input: wait });
+}
 
 /** @type {(name: string, value: string, attributes?: Attributes) => HTMLTextAreaElement} */
 export const textarea = (name, value, attributes) => h("textarea", { name, rows: 4, ...attributes }, value);

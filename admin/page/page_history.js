@@ -2,22 +2,21 @@ import { call, fetchBytes } from "./api.js";
 import { box, code, h, muted } from "./dom.js";
 import { download } from "./files.js";
 import { moment, personName, sentence } from "./format.js";
-import { input } from "./forms.js";
+import { searchBox } from "./forms.js";
 import { badge, button, empty, linkButton, paged, pageHeading, region, table, withCode } from "./ui.js";
 
 const PAGE = 50;
-const TYPING_MS = 250;
 
 /** @param {Entry} entry */
-function outcomeBadge({ outcome, detail }) {
-  if (outcome !== "done") return badge("bad", outcome);
-  return detail?.failed ? badge("warn", "Ran, failed") : badge("good", "Done");
+function outcomeBadge({ outcome, next }) {
+  if (outcome === "done") return badge("good", "Done");
+  return next ? badge("bad", outcome) : badge("warn", "Ran, failed");
 }
 
 /** @type {(entry: Entry, people: Rules["people"]) => Child[]} */
 const entryRow = (entry, people) => [
   muted(moment(entry.at_ms)),
-  h("span", { class: "name" }, personName(entry.actor, people[entry.actor]?.name)),
+  h("span", { class: "name" }, personName(entry.actor, entry.actor_name ?? people[entry.actor]?.name)),
   [
     box("action", code(entry.action), " ", entry.subject),
     entry.reason && box("hint", `${sentence(entry.reason)}. `, withCode(entry.next ?? "")),
@@ -29,16 +28,9 @@ const entryRow = (entry, people) => [
 
 /** @param {View} view whose path may be a thread's number */
 export function historyPage({ path }) {
-  let typing = 0;
-  const search = input("search", {
-    type: "search",
-    "aria-label": "Search the history",
-    placeholder: "Search people, actions, outcomes",
-    input: () => {
-      clearTimeout(typing);
-      typing = setTimeout(results.reload, TYPING_MS);
-    },
-  });
+  const search = searchBox("Search the history", "Search words, people, repositories, outcomes", () =>
+    results.reload(),
+  );
   const query = () => ({ search: search.value.trim(), thread: path || undefined });
   const results = region(async () => {
     const asked = query();

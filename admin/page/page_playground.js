@@ -1,5 +1,5 @@
 import { call } from "./api.js";
-import { composer } from "./composer.js";
+import { composer, sendOnce } from "./composer.js";
 import { box, h, muted } from "./dom.js";
 import { asChoices, select } from "./forms.js";
 import { threadView } from "./thread.js";
@@ -17,13 +17,17 @@ async function newThread() {
   const agent = select("agent", asChoices(agents), "default", { "aria-label": "Agent", class: "compact" });
   /** @type {(text: string, files?: StoredFile[]) => Promise<void>} */
   const send = async (text, files) => {
-    const { thread } = await call("playground.send", { agent: agent.value, text, files });
+    const { thread } = await sendOnce({ agent: agent.value, text, files });
     location.assign(`#/playground/${thread}`);
   };
   const ideas = Object.entries(IDEAS).map(([text, effect]) =>
     button([h("strong", {}, text), muted(effect)], () => send(text), "idea"),
   );
-  return [composer(send, agents.length > 1 && agent), h("h2", {}, "Or start with one of these"), box("columns", ideas)];
+  return [
+    composer("message:new", send, agents.length > 1 && agent),
+    h("h2", {}, "Or start with one of these"),
+    box("columns", ideas),
+  ];
 }
 
 /** @param {View} view */

@@ -43,7 +43,7 @@ function verificationResult({ repo, state, started_ms: started, thread, steps })
             "grow",
             step.title,
             step.state === "skipped" && muted(": it has no such recipe"),
-            step.state === "failed" && markdown(step.detail),
+            step.state === "failed" && markdown(step.markdown, step.detail),
           ),
         ),
       ),

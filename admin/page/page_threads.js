@@ -1,6 +1,7 @@
 import { call, pause } from "./api.js";
 import { box, fill, h, muted } from "./dom.js";
 import { capital, moment, personName } from "./format.js";
+import { searchBox } from "./forms.js";
 import { threadView } from "./thread.js";
 import { badge, button, empty, errorNote, linkButton, pageHeading, redraw, region, table } from "./ui.js";
 
@@ -12,7 +13,7 @@ const REFRESH_MS = 3000;
 const threadRow = (thread) => [
   [
     h("a", { href: `#/threads/${thread.id}`, class: "title" }, thread.title || `Thread ${thread.id}`),
-    box("hint", `${capital(thread.surface)} · ${thread.agent} agent`),
+    box("hint", [capital(thread.surface), `${thread.agent} agent`, ...thread.repos].join(" · ")),
   ],
   personName(thread.requester, thread.requester_name),
   thread.busy ? badge("accent", "Working") : badge("neutral", "Idle"),
@@ -22,34 +23,42 @@ const threadRow = (thread) => [
 /** @param {View} view */
 async function liveList({ session, signal }) {
   const [list, trouble] = [box("stack"), box("outcome")];
+  const search = searchBox("Search the threads", "Search words, people, repositories", () => {
+    limit = PAGE;
+    refreshOrTell();
+  });
   const none = () =>
-    empty(
-      "No threads yet",
-      muted("Mention Thimble in a Slack channel, and the thread appears here."),
-      session.may_configure && linkButton("#/playground", "Try the playground"),
-    );
+    search.value.trim()
+      ? empty("Nothing matches", muted("Try fewer words."))
+      : empty(
+          "No threads yet",
+          muted("Mention Thimble in a Slack channel, and the thread appears here."),
+          session.may_configure && linkButton("#/playground", "Try the playground"),
+        );
   let limit = PAGE;
   let shown = "";
   const refresh = async () => {
-    const threads = await call("thread.list", { limit }, signal);
-    const state = JSON.stringify([threads, limit]);
+    const words = search.value.trim();
+    const threads = await call("thread.list", { limit, search: words }, signal);
+    if (words !== search.value.trim()) return;
+    const state = JSON.stringify([threads, limit, words]);
     fill(trouble);
     if (state === shown) return;
     shown = state;
     const more = threads.length === limit && limit < MOST && box("row centre", button("Show older", older));
     redraw(list, table(["Thread", "Started by", "State", ">Last active"], threads.map(threadRow), none()), more);
   };
+  const refreshOrTell = () => refresh().catch((error) => fill(trouble, errorNote(error)));
   const older = () => {
     limit += PAGE;
     return refresh();
   };
   const follow = async () => {
-    for (await pause(REFRESH_MS); !signal.aborted; await pause(REFRESH_MS))
-      if (!document.hidden) await refresh().catch((error) => fill(trouble, errorNote(error)));
+    for (await pause(REFRESH_MS); !signal.aborted; await pause(REFRESH_MS)) if (!document.hidden) await refreshOrTell();
   };
   await refresh();
   follow();
-  return [trouble, box("card", list)];
+  return [trouble, box("card stack", search, list)];
 }
 
 /** @param {View} view */

@@ -1,9 +1,10 @@
 import { call } from "./api.js";
 import { barChart, dayName } from "./chart.js";
 import { box, code, h, muted } from "./dom.js";
-import { count, dollars, duration } from "./format.js";
+import { count, dollars } from "./format.js";
 import { settingsForm } from "./settings.js";
 import { badge, card, disclosure, empty, pageHeading, region, table } from "./ui.js";
+import { monthReport } from "./usage_month.js";
 
 const DAYS = 30;
 const DAY_MS = 86_400_000;
@@ -55,13 +56,9 @@ function charts(days) {
 }
 
 async function report() {
-  const { budgets, days, models, threads } = await call("usage.get");
+  const usage = await call("usage.get");
+  const { budgets, days, models } = usage;
   const nothing = () => empty("Nothing yet", muted(`This covers the last ${DAYS} days.`));
-  const threadRows = threads.map(({ id, title, cost_micros: cost, code_ms: time }) => [
-    h("a", { href: `#/threads/${id}`, class: "title" }, title || `Thread ${id}`),
-    dollars(cost / 1e6),
-    duration(time),
-  ]);
   const modelRows = models.map((row) => [
     code(row.model),
     ...[row.requests, row.input_tokens + row.cache_write_tokens, row.cache_read_tokens, row.output_tokens].map(count),
@@ -75,10 +72,7 @@ async function report() {
       budgetTile("Code run time", budgets.code_min, minutes),
     ),
     charts(days),
-    card(
-      { title: "Costliest threads this month" },
-      table(["Thread", ">Model cost", ">Code time"], threadRows, empty("Nothing yet", muted("Months are in UTC."))),
-    ),
+    monthReport(usage),
     card(
       { title: "Models", lead: ["Costs are worked out from the prices in ", code("model_prices"), "."] },
       table(["Model", ">Requests", ">Tokens in", ">From cache", ">Tokens out", ">Cost"], modelRows, nothing()),
@@ -89,7 +83,7 @@ async function report() {
 export function usagePage() {
   const usage = region(report);
   return [
-    pageHeading("Usage", "What Thimble has cost. Months and days are in UTC."),
+    pageHeading("Usage", "What Thimble has cost, and what came of it. Months and days are in UTC."),
     usage,
     card(
       { title: "Budgets", lead: "Admins get a direct message at 80%." },

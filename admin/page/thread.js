@@ -1,101 +1,28 @@
 // One thread, followed live.
 import { call, pause, problemOf } from "./api.js";
-import { composer } from "./composer.js";
-import { box, code, fill, h, muted, outsideLink, paragraph } from "./dom.js";
-import { capital, dollars, duration } from "./format.js";
+import { composer, sendOnce } from "./composer.js";
+import { box, fill, h, outsideLink, paragraph } from "./dom.js";
 import { ask } from "./forms.js";
-import { eventsOf } from "./thread_events.js";
-import { badge, button, errorNote, linkButton, mark, note, redraw, region } from "./ui.js";
+import { threadChanges } from "./thread_changes.js";
+import { backgroundJobs, summary, turnActivity } from "./thread_status.js";
+import { PAGE, Timeline } from "./timeline.js";
+import { button, errorNote, linkButton, note, redraw, region } from "./ui.js";
 
-/** @typedef {import("./thread_events.js").ThreadEvent} ThreadEvent */
-
-const PAGE = 100;
 const BETWEEN_UPDATES_MS = 250;
 const RETRY_MS = 3000;
 const NEAR_END_PX = 160;
 
-/** Events in order of time. Nodes stay as they are, so an update disturbs no selection, picture or open step. */
-class Timeline {
-  element = h("ol", { class: "timeline" });
-  /** @type {Map<string, ThreadEvent & {node: HTMLElement}>} */
-  #events = new Map();
-  /** Before this time, events of some kind have not been loaded. 0 once all have been. */
-  horizon = 0;
-
-  /** @param {Record<string, ThreadEvent[]>} kinds each newest first
-   * @param {string[] | null} cut of the oldest page so far: the kinds that were too large to fill it */
-  add(kinds, cut) {
-    if (cut) {
-      const ends = Object.entries(kinds).map(([kind, events]) => events.at(cut.includes(kind) ? -1 : PAGE - 1));
-      this.horizon = Math.max(...ends.map((event) => event?.at ?? 0));
-    }
-    for (const event of Object.values(kinds).flat()) this.#put(event);
-    const shown = [...this.#events.values()]
-      .filter((event) => event.at >= this.horizon)
-      .sort((a, b) => a.at - b.at || a.key.localeCompare(b.key, "en", { numeric: true }));
-    shown.forEach(({ node }, index) => {
-      const there = this.element.children[index] ?? null;
-      if (there !== node) this.element.insertBefore(node, there);
-    });
-  }
-
-  /** @param {ThreadEvent} event */
-  #put(event) {
-    const known = this.#events.get(event.key);
-    if (known && known.version === event.version) return;
-    const node = event.draw();
-    if (known?.node.querySelector("details[open]")) node.querySelector("details")?.setAttribute("open", "");
-    known?.node.replaceWith(node);
-    this.#events.set(event.key, { ...event, node });
-  }
-}
-
-/** @param {ThreadState} thread */
-function summary(thread) {
-  return [
-    thread.busy ? badge("accent", "Working") : badge("neutral", "Idle"),
-    muted(
-      [
-        capital(thread.surface),
-        `${thread.agent} agent`,
-        thread.workspace.state !== "none" && `workspace ${thread.workspace.state}`,
-        `${dollars(thread.cost_micros / 1e6)} of model`,
-        `${duration(thread.code_ms)} of code`,
-      ]
-        .filter(Boolean)
-        .join(" · "),
-    ),
-    thread.repos.map(({ repo, branch, pull_url: pull }) =>
-      box("row line", h("strong", {}, repo), code(branch), pull && outsideLink(pull, "Pull request")),
-    ),
-  ];
-}
-
-/** @param {ThreadState} thread */
-function activity({ id, busy, progress }) {
-  if (!busy) return null;
-  /** @type {Values} */
-  const marks = { complete: "passed", in_progress: "running", pending: "waiting" };
-  const plan = (progress?.plan ?? []).map(({ title, status }) => h("li", {}, mark(marks[status]), title));
-  const doing = box("grow", h("strong", {}, progress?.step ?? "Working"), " ", muted(progress?.detail));
-  const stop = button("Stop", () => call("thread.stop", { thread: id }));
-  return box(
-    "activity",
-    box("row", mark("running"), doing, stop),
-    plan.length > 0 && h("ul", { class: "ticks" }, plan),
-  );
-}
-
 /** Calls `update` with each new state until the person leaves.
- * @type {(thread: ThreadState, signal: AbortSignal, update: (thread: ThreadState) => void, trouble: HTMLElement) => Promise<void>} */
-async function follow(thread, signal, update, trouble) {
+ * @type {(thread: ThreadState, timeline: Timeline, signal: AbortSignal, update: (thread: ThreadState) => void, trouble: HTMLElement) => Promise<void>} */
+async function follow(thread, timeline, signal, update, trouble) {
   let lost = false;
   while (!signal.aborted) {
     await pause(lost ? RETRY_MS : BETWEEN_UPDATES_MS);
     // No change is announced between a turn's last progress and the thread going idle.
     const seen = lost || (thread.busy && !thread.progress) ? undefined : thread.changes;
     try {
-      thread = await call("thread.get", { thread: thread.id, limit: PAGE, seen }, signal);
+      thread = await call("thread.get", { thread: thread.id, limit: PAGE, seen, after: timeline.after }, signal);
+      await timeline.catchUp(thread);
       lost = false;
       fill(trouble);
       update(thread);
@@ -158,23 +85,24 @@ async function conversation({ path, session, signal }, title, about, links) {
   const canTalk = first.surface === "playground" && session.may_configure;
   /** @type {(text: string, files?: StoredFile[]) => Promise<unknown>} */
   const send = async (text, files) => {
-    await call("playground.send", { thread: first.address, text, files });
+    await sendOnce({ thread: first.address, text, files });
     scrollTo(0, document.documentElement.scrollHeight);
   };
-  const context = { signal, send: canTalk ? send : undefined };
-  const [timeline, trouble, doing] = [new Timeline(), box("outcome"), box("outcome")];
-  const earlier = button("Show earlier", async () => {
-    const page = await call("thread.get", { thread: first.id, limit: PAGE, before_ms: timeline.horizon + 1 });
-    timeline.add(eventsOf(page, context), page.cut);
-    earlier.hidden = !timeline.horizon;
-  });
-  const parts = [whenChanged(about, summary), whenChanged(doing, activity)];
+  const timeline = new Timeline(first, { signal, send: canTalk ? send : undefined }, (range) =>
+    call("thread.get", { thread: first.id, limit: PAGE, ...range }, signal),
+  );
+  const earlier = button("Show earlier", () => timeline.loadEarlier().then(() => (earlier.hidden = !timeline.horizon)));
+  earlier.hidden = !timeline.horizon;
+  const [trouble, jobs, doing] = [box("outcome"), box("outcome"), box("outcome")];
+  const changes = threadChanges(first.id, signal);
+  const parts = [
+    whenChanged(about, summary),
+    whenChanged(jobs, backgroundJobs),
+    whenChanged(doing, turnActivity),
+    changes.update,
+  ];
   /** @param {ThreadState} thread */
-  const update = (thread) => {
-    timeline.add(eventsOf(thread, context), thread === first ? first.cut : null);
-    parts.forEach((part) => part(thread));
-    earlier.hidden = !timeline.horizon;
-  };
+  const update = (thread) => parts.forEach((part) => part(thread));
   fill(title, first.title || `Thread ${first.id}`);
   fill(
     links,
@@ -184,9 +112,12 @@ async function conversation({ path, session, signal }, title, about, links) {
     session.may_configure && button("Delete", () => askToDelete(first.id)),
   );
   update(first);
-  follow(first, signal, update, trouble);
+  follow(first, timeline, signal, update, trouble);
   keepEndInView(timeline.element, first.busy || canTalk, signal);
-  return [box("card stack", earlier, timeline.element), box("dock", trouble, doing, canTalk && composer(send))];
+  return [
+    box("card stack", earlier, timeline.element, changes.element),
+    box("dock", trouble, jobs, doing, canTalk && composer(`message:${first.id}`, send)),
+  ];
 }
 
 /** @param {View} view whose path is the thread's number */

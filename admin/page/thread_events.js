@@ -1,13 +1,13 @@
 // What a thread is made of: people's messages, the agent's steps, and its posts.
 import { diff, looksLikeDiff, replacement } from "./diff.js";
-import { box, code, h, icon, muted } from "./dom.js";
+import { box, code, fill, h, icon, muted } from "./dom.js";
 import { fileList } from "./files.js";
 import { capital, duration, moment, personName } from "./format.js";
 import { markdown } from "./markdown.js";
 import { button, listing, mark, problemNote, withCode } from "./ui.js";
 
 /** @typedef {{signal: AbortSignal, send?: (text: string) => Promise<unknown>}} Context */
-/** @typedef {{key: string, at: number, version: unknown, draw: () => HTMLElement}} ThreadEvent */
+/** @typedef {{key: string, at: number, version: unknown, draw: () => HTMLElement, refresh?: (node: HTMLElement) => void}} ThreadEvent */
 
 /** Any other tool goes by its own name. @type {Values} */
 const VERBS = {
@@ -41,8 +41,12 @@ function drawPost(post, { signal, send }) {
     "Thimble",
     post.created_ms,
     post.key.startsWith("receipt-")
-      ? box("own", box("hint", "Thimble's own check. The model wrote none of this."), markdown(post.text))
-      : markdown(post.text),
+      ? box(
+          "own",
+          box("hint", "Thimble's own check. The model wrote none of this."),
+          markdown(post.markdown, post.text),
+        )
+      : markdown(post.markdown, post.text),
     post.record && box("own hint", post.record),
     fileList(post.files, signal),
     buttons.length > 0 && box("row", buttons),
@@ -50,9 +54,11 @@ function drawPost(post, { signal, send }) {
 }
 
 /** What the summary's one line leaves out. @type {(step: Step, subject: string) => Child} */
-function stepInput({ tool, args }, subject) {
+function stepInput({ tool, args, result }, subject) {
   if (tool === "edit_file" && "old" in args) return replacement(String(args.old), String(args.new));
-  if (tool === "write_file" && "content" in args) return replacement("", String(args.content));
+  if (result?.diff !== undefined) return result.diff ? diff(result.diff.trimEnd()) : box("hint", "Nothing changed.");
+  if (tool === "write_file" && "content" in args)
+    return result?.output.startsWith("Created") ? replacement("", String(args.content)) : listing(String(args.content));
   if (Object.keys(args).length > (subject ? 1 : 0)) {
     const lines = Object.entries(args).map(
       ([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
@@ -62,9 +68,8 @@ function stepInput({ tool, args }, subject) {
   return (subject.length > LONG_SUBJECT || subject.includes("\n")) && listing(subject);
 }
 
-/** @type {(result: StepResult | null, signal: AbortSignal) => Child} */
+/** @type {(result: StepResult, signal: AbortSignal) => Child} */
 function stepOutput(result, signal) {
-  if (!result) return box("hint", "Its output appears when it ends.");
   const { notices, output, refusal, images } = result;
   return [
     notices && box("hint typed", withCode(notices.trimEnd())),
@@ -73,6 +78,13 @@ function stepOutput(result, signal) {
     !notices && !output && !refusal && box("hint", "No output."),
     fileList(images, signal),
   ];
+}
+
+/** In place, so that the step keeps the focus. @type {(node: HTMLElement, step: Step) => void} */
+function showOutputSoFar(node, { output }) {
+  const live = node.querySelector(".live");
+  const text = output?.trimEnd();
+  if (live && text && live.textContent !== text) fill(live, listing(text));
 }
 
 /** @type {(step: Step, context: Context) => HTMLElement} */
@@ -89,9 +101,11 @@ function drawStep(step, { signal }) {
     icon("chevron"),
   );
   const details = h("details", { open: tool === "edit_file" && !result?.failed }, summary);
+  const output = () => (result ? stepOutput(result, signal) : box("live", box("hint", "No output yet.")));
+  const drawInside = () => details.append(box("inside", stepInput(step, subject), output()));
   // Most steps are never opened, and their output can be long.
-  const drawInside = () => details.append(box("inside", stepInput(step, subject), stepOutput(result, signal)));
-  details.addEventListener("toggle", drawInside, { once: true });
+  if (result) details.addEventListener("toggle", drawInside, { once: true });
+  else drawInside();
   return h("li", { class: "step" }, details);
 }
 
@@ -109,6 +123,7 @@ export const eventsOf = ({ messages, steps, posts }, context) => ({
     at: row.started_ms,
     version: row.ended_ms,
     draw: () => drawStep(row, context),
+    refresh: (node) => showOutputSoFar(node, row),
   })),
   posts: posts.map((row) => ({
     key: `3-${row.id}`,

@@ -206,9 +206,11 @@ interface Verification {
   started_ms: number;
   thread: number;
   state: string;
-  steps: { title: string; state: string; detail: string }[];
+  steps: { title: string; state: string; detail: string; markdown?: Markdown[] }[];
 }
 
+type Markdown =
+  string | { type: string; children: Markdown[]; url?: string; start?: number; info?: string; right?: boolean[] };
 interface StoredFile {
   id: string;
   name: string;
@@ -225,6 +227,7 @@ interface Thread {
   title: string;
   link: string | null;
   coding: number;
+  repos: string[];
   updated_ms: number;
   busy: boolean;
 }
@@ -240,6 +243,7 @@ interface Post {
   id: number;
   key: string;
   text: string;
+  markdown?: Markdown[];
   record: string | null;
   files: StoredFile[] | null;
   buttons: { label: string; command: string }[] | null;
@@ -251,12 +255,15 @@ interface StepResult {
   images: StoredFile[];
   failed: boolean;
   refusal?: Problem;
+  diff?: string;
 }
 interface Step {
   id: number;
   tool: string;
   args: Record<string, unknown>;
   result: StepResult | null;
+  /** So far, while it runs. */
+  output?: string;
   started_ms: number;
   ended_ms: number | null;
 }
@@ -265,11 +272,15 @@ interface Progress {
   detail: string | null;
   plan: { title: string; status: string }[] | null;
 }
-interface ThreadState extends Thread {
+interface ThreadState extends Omit<Thread, "repos"> {
   changes: number;
   progress: Progress | null;
   workspace: { state: string };
-  repos: { repo: string; branch: string; pull_url: string | null }[];
+  repos: { repo: string; branch: string }[];
+  receipts: { repo: string; outcome: string | null; is_stale: boolean }[];
+  pulls: { repo: string; number: number; url: string; state: string }[];
+  jobs: { job: number; title: string; ports: number[] }[];
+  receipt_ms: number;
   cost_micros: number;
   code_ms: number;
   messages: Message[];
@@ -277,16 +288,24 @@ interface ThreadState extends Thread {
   posts: Post[];
   cut: string[];
 }
+interface RepoDiff {
+  repo: string;
+  base: string;
+  branch: string;
+  diff: string;
+  next_offset: number;
+  problem: Problem | null;
+}
 
 interface Entry {
   id: number;
   at_ms: number;
   thread: number | null;
   actor: string;
+  actor_name: string | null;
   action: string;
   subject: string;
   outcome: string;
-  detail: { failed?: boolean } | null;
   reason: string | null;
   next: string | null;
   rules_version: number;
@@ -299,7 +318,24 @@ interface Spend {
   cost_micros: number;
   code_ms: number;
 }
+interface Figures extends Spend {
+  receipt_ms: number;
+  spare_ms: number;
+  pulls_opened: number;
+  pulls_merged: number;
+  cost_per_merged_micros: number | null;
+  receipts: number;
+  receipts_passed: number;
+}
+type Share = Figures & { id: string; name: string };
 interface Usage {
+  month: string;
+  months: string[];
+  total: Figures;
+  people: Share[];
+  agents: Share[];
+  repos: Share[];
+  merged: (Spend & { thread: number; repo: string; number: number; url: string; title: string; merged_ms: number })[];
   budgets: { month: string; sessions: Budget; model_usd: Budget; code_min: Budget };
   days: (Spend & { day: string })[];
   threads: (Spend & { id: number; title: string })[];
@@ -329,7 +365,7 @@ type Edit =
   | "skill.remove"
   | "connection.set"
   | "session.end"
-  | `thread.${"stop" | "delete"}`;
+  | `thread.${"stop" | "stop_job" | "delete"}`;
 type SandboxRoute = `sandbox.${"status" | "check" | "request" | "cancel" | "enable" | "disable"}`;
 
 interface Routes
@@ -376,6 +412,7 @@ interface Routes
   "slack.manifest": { link: string; manifest: string };
   "spares.list": Base[];
   "spares.rebuild": Base[];
+  "thread.diff": RepoDiff[];
   "thread.get": ThreadState;
   "thread.holdings": { messages: number; posts: number; files: number; disk: boolean; unpushed_work: boolean };
   "thread.list": Thread[];

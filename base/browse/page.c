@@ -13,7 +13,9 @@ enum { MAX_PIECE_BYTES = 4000 };
 Page page_start(const json_t *args, int64_t max_lines, const json_t *env)
 {
     int64_t offset = json_get_int(args, "offset", 0);
+    int64_t bytes = json_get_int(args, "page_bytes", PAGE_BYTES);
     return (Page){.offset = CLAMP(offset, 0, G_MAXINT32),
+                  .max_bytes = (size_t)CLAMP(bytes, PAGE_BYTES, PAGE_MAX_BYTES),
                   .max_lines = max_lines ?: G_MAXINT32,
                   .env = env,
                   .gathered = g_string_new(NULL)};
@@ -27,7 +29,7 @@ void page_clear(Page *page)
 bool page_add(Page *page, const char *text, size_t size)
 {
     for (const char *end = text + size, *next; text < end; text = next) {
-        page->has_more = page->lines >= page->offset + page->max_lines || page->bytes >= PAGE_BYTES;
+        page->has_more = page->lines >= page->offset + page->max_lines || page->bytes >= page->max_bytes;
         if (page->has_more)
             return false;
         const char *newline = memchr(text, '\n', (size_t)(end - text));
@@ -82,7 +84,7 @@ char *page_text(const Page *page, const char *if_empty)
     GString *out = g_string_new(NULL);
     const char *rest = masked;
     int64_t count = 0;
-    for (size_t length; *rest && count < page->offset + page->max_lines && out->len < PAGE_BYTES; rest += length) {
+    for (size_t length; *rest && count < page->offset + page->max_lines && out->len < page->max_bytes; rest += length) {
         length = piece_length(rest);
         if (count++ >= page->offset)
             append_piece(out, rest, length);
@@ -90,7 +92,7 @@ char *page_text(const Page *page, const char *if_empty)
     if (out->len == 0)
         g_string_printf(out, "[that offset is past the end, which is %" PRId64 "]\n", count);
     else if (*rest || page->has_more)
-        g_string_append_printf(out, "%s[there are more lines; offset %" PRId64 " reads on]\n",
-                               rest[-1] == '\n' ? "" : "\n", count);
+        g_string_append_printf(out, "%s" PAGE_MORE_LINES "%" PRId64 " reads on]\n", rest[-1] == '\n' ? "" : "\n",
+                               count);
     return g_string_free(out, FALSE);
 }

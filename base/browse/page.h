@@ -5,11 +5,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { PAGE_BYTES = 25000 };
+enum { PAGE_BYTES = 25000, PAGE_MAX_BYTES = 300000 };
+
+/* Begins the last line of a page that is not the last. The next offset follows. */
+#define PAGE_MORE_LINES "[there are more lines; offset "
 
 typedef struct {
     int64_t offset; /* the lines to skip; a very long one counts as several */
     int64_t max_lines;
+    size_t max_bytes;
     const json_t *env; /* variables to mask; optional */
 
     GString *gathered;
@@ -18,7 +22,7 @@ typedef struct {
     bool has_more;
 } Page;
 
-/* Reads "offset" from a call's arguments. `max_lines` 0 leaves the limit to PAGE_BYTES. */
+/* Reads "offset" and "page_bytes", which is PAGE_BYTES unless given. `max_lines` 0 leaves the limit to that. */
 Page page_start(const json_t *args, int64_t max_lines, const json_t *env);
 void page_clear(Page *page);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Page, page_clear)

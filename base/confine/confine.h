@@ -24,6 +24,9 @@ typedef struct {
 G_GNUC_WARN_UNUSED_RESULT
 bool confine_self(const Confinement *confinement, GError **error);
 
+/* For a parser of untrusted bytes, before confine_self: limits its address space, and switches core dumps off. */
+G_GNUC_WARN_UNUSED_RESULT bool confine_memory(size_t bytes, GError **error);
+
 bool confine_has_landlock(void);
 
 /* Fails if the kernel lacks a usable Landlock, and says what that leaves open. */

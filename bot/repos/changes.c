@@ -4,8 +4,9 @@
 #include "base/token.h"
 #include "bot/repos/script.h"
 #include "bot/workspaces/guest_script.h"
+#include "workspace/protocol/guest_limits.h"
 
-enum { DIFF_TIMEOUT_S = 120, DIFF_OUTPUT_LIMIT = 50000, NOTE_TIMEOUT_S = 30 };
+enum { DIFF_TIMEOUT_S = 120, DIFF_OUTPUT_LIMIT = GUEST_MAX_OUTPUT_LIMIT, NOTE_TIMEOUT_S = 30 };
 
 extern const EmbeddedFile repos_scripts[];
 

@@ -59,14 +59,14 @@ static bool search_row(sqlite3_stmt *statement, void *data, GError **error)
     return wait_check(sweep->wait, error);
 }
 
-/* In one transaction, or an id that moved from one table to another could be missed. The history only mentions files,
- * and the copies of a picture do not keep it. */
+/* In one transaction, or an id that moved from one table to another could be missed. The history and the search
+ * indexes only mention files, and the copies of a picture do not keep it. */
 static bool search_tables(Sweep *sweep, GError **error)
 {
-    g_auto(GStrv) selects =
-        store_texts(sweep->store, error,
-                    "SELECT format('SELECT * FROM \"%w\"', name) AS value FROM sqlite_master"
-                    " WHERE type = 'table' AND name NOT IN ('history', 'picture_copies', 'removed_files')");
+    g_auto(GStrv) selects = store_texts(sweep->store, error,
+                                        "SELECT format('SELECT * FROM \"%w\"', name) AS value FROM sqlite_master"
+                                        " WHERE type = 'table' AND name NOT GLOB '*_search*'"
+                                        " AND name NOT IN ('history', 'picture_copies', 'removed_files')");
     if (!selects)
         return false;
     Database database = {0};

@@ -7,7 +7,7 @@ typedef struct {
     const char *actor;     /* a person's id, or "thimble" */
     const char *action;    /* a tool's name, or a dotted one such as "git.push" */
     const char *subject;   /* one line: the command, the branch, the host */
-    const json_t *detail;  /* optional */
+    const json_t *detail;  /* optional; with "failed": true, that is the outcome */
     const GError *refusal; /* NULL if it was done */
 } HistoryEntry;
 
@@ -28,8 +28,9 @@ typedef struct {
     int64_t id, at_ms, thread;
     char *actor, *action, *subject;
     json_t *detail;
-    char *outcome;       /* "done", or the refusal's code */
-    char *reason, *next; /* NULL if it was done */
+    char *actor_name;    /* NULL if Slack has given none */
+    char *outcome;       /* "done", "failed" or the refusal's code */
+    char *reason, *next; /* NULL unless it was refused */
     int64_t rules_version;
 } HistoryRow;
 

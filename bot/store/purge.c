@@ -5,6 +5,7 @@
 #include "bot/store/files.h"
 #include "bot/store/internal.h"
 #include "bot/store/messages.h"
+#include "bot/store/search.h"
 #include "bot/store/sql.h"
 
 #define SWEEP_FACT "files_need_sweep"
@@ -243,7 +244,8 @@ bool purge_erase(Store *store, Wait wait, GError **error)
 {
     bool has_files = false, is_complete = false;
     if (!store_exists(store, &has_files, error, "SELECT 1 FROM removed_files LIMIT 1") ||
-        (has_files && !files_sweep(store, &is_complete, wait, error)) || !store_empty_log(store, error) ||
+        (has_files && !files_sweep(store, &is_complete, wait, error)) || !search_erase_deleted(store, wait, error) ||
+        !store_empty_log(store, error) ||
         !store_exists(store, &has_files, error, "SELECT 1 FROM removed_files LIMIT 1"))
         return false;
     return !has_files || fail(error, ERROR_UNAVAILABLE, "stored files cannot be deleted just now");

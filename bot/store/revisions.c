@@ -132,12 +132,16 @@ bool revisions_erase_copies(Store *store, int64_t thread, const char *text, GErr
         if (!copies)
             return false;
     }
-    return true;
+    /* In a diff, a mark stands between the text's lines. */
+    return store_exec(store, error,
+                      "UPDATE steps SET result = json_remove(result, '$.diff') WHERE " OF_ITS_TURNS
+                      " AND iif(json_valid(result), instr(result -> 'diff', ?2), 0)",
+                      sql_int(thread), sql_text(start));
 }
 
 #define ERASED_RESULT \
     "json_remove(json_set(result, '$.output', '" REVISION_GAP \
-    "', '$.notices', '', '$.images', json('[]')), '$.refusal')"
+    "', '$.notices', '', '$.images', json('[]')), '$.refusal', '$.diff')"
 #define ENDED_TURN "(SELECT id FROM turns WHERE id = ?1 AND outcome NOT NULL)"
 
 bool revisions_erase_command(Store *store, int64_t turn, GError **error)

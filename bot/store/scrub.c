@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "bot/store/internal.h"
+#include "bot/store/search.h"
 
 bool scrub_history(Store *store, const char *value, const char *marker, GError **error)
 {
@@ -22,7 +23,7 @@ bool scrub_history(Store *store, const char *value, const char *marker, GError *
 
 bool scrub_files(Store *store, GError **error)
 {
-    if (!store_script(store, "VACUUM", error))
+    if (!search_erase_deleted(store, wait_forever(NULL), error) || !store_script(store, "VACUUM", error))
         return false;
     HOLD(&store->lock);
     return sqlite3_wal_checkpoint_v2(store->writer.db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL) == SQLITE_OK ||

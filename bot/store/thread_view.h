@@ -2,13 +2,26 @@
 #pragma once
 #include "bot/store/store.h"
 
-/* At most `limit` threads, the latest updated first, from before that time and id. With a `requester`, only theirs. */
-json_t *thread_view_list(Store *store, const char *requester, int64_t before_ms, int64_t before_id, int64_t limit,
-                         GError **error);
+typedef struct {
+    const char *requester;        /* optional: only theirs */
+    const char *search;           /* optional */
+    int64_t before_ms, before_id; /* the last row of the page before */
+    int64_t limit;
+} ThreadQuery;
 
-/* The thread's own fields, and of its "messages", "steps" and "posts" at most `limit` each from before that time,
- * newest first. "cut" names the lists that were too large to fill the page. Sign-in links are left out. */
-json_t *thread_view_get(Store *store, int64_t thread, int64_t before_ms, int64_t limit, GError **error);
+/* The latest updated first; for a search, the latest begun. */
+json_t *thread_view_list(Store *store, const ThreadQuery *query, GError **error);
+
+typedef struct {
+    int64_t before_ms;
+    const json_t *after; /* optional: {"messages", "steps", "posts"}, each an id */
+    int64_t limit;       /* of each list */
+} EventRange;
+
+/* The thread's own fields, its "pulls", its latest "receipts" and "receipt_ms", and that range of its "messages",
+ * "steps" and "posts", newest first. "cut" names the lists that were too large to fill the page. Sign-in links are left
+ * out. */
+json_t *thread_view_get(Store *store, int64_t thread, const EventRange *range, GError **error);
 
 /* Whether a message, a post or a step in one of that person's threads holds the file. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -25,11 +25,12 @@ bool usage_record(Store *store, int64_t thread, int64_t turn, const Usage *usage
     DEFER_FLUSH();
     return store_exec(store, error,
                       "INSERT INTO usage (at_ms, thread, turn, model, input_tokens, cache_read_tokens,"
-                      " cache_write_tokens, output_tokens, cost_micros, code_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                      " cache_write_tokens, output_tokens, cost_micros, code_ms, repo)"
+                      " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                       sql_int(now_ms()), sql_int(thread), sql_int(turn), sql_text(usage->model),
                       sql_int(usage->input_tokens), sql_int(usage->cache_read_tokens),
                       sql_int(usage->cache_write_tokens), sql_int(usage->output_tokens), sql_int(usage->cost_micros),
-                      sql_int(usage->code_ms));
+                      sql_int(usage->code_ms), sql_text(usage->repo));
 }
 
 static bool take_sum(GPtrArray *taken, Usage *total)

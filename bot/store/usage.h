@@ -8,6 +8,7 @@ typedef struct {
     int64_t input_tokens, cache_read_tokens, cache_write_tokens, output_tokens;
     int64_t cost_micros; /* millionths of a US dollar */
     int64_t code_ms;
+    const char *repo; /* NULL for the thread's current one */
 } Usage;
 
 bool usage_record(Store *store, int64_t thread, int64_t turn, const Usage *usage, GError **error);

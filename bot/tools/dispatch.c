@@ -34,6 +34,7 @@ static void step_clear(Step *step)
 {
     json_decref(step->call.args);
     json_decref(step->call.images);
+    g_free(step->call.diff);
     json_decref(step->call.unreached);
     g_clear_pointer(&step->call.blocked_elsewhere, g_ptr_array_unref);
     g_string_free(step->call.output, TRUE);
@@ -133,8 +134,11 @@ static json_t *build_result(const Step *step)
     json_auto_t *refusal = step->refusal ? error_to_json(step->refusal) : NULL;
     g_autofree char *notices = bounded(step->context.notices, MAX_NOTICES);
     g_autofree char *output = bounded(step->call.output, MAX_OUTPUT);
-    return json_pack("{s:s, s:s, s:O, s:b, s:o*}", "notices", notices, "output", output, "images", step->call.images,
-                     "failed", step->call.failed || step->refusal, "refusal", secret_mask_json(refusal));
+    g_autofree char *masked_diff = step->call.diff && !refusal ? secret_mask(step->call.diff) : NULL;
+    g_autofree char *diff = masked_diff ? text_head_tail(masked_diff, MAX_OUTPUT) : NULL;
+    return json_pack("{s:s, s:s, s:O, s:b, s:o*, s:s*}", "notices", notices, "output", output, "images",
+                     step->call.images, "failed", step->call.failed || step->refusal, "refusal",
+                     secret_mask_json(refusal), "diff", diff);
 }
 
 static bool store_result(const Step *step, const json_t *result, StepVerdict verdict, GError **error)
@@ -155,7 +159,8 @@ static bool store_result(const Step *step, const json_t *result, StepVerdict ver
                                           .refusal = step->refusal});
     return step_set_result(store, step->id, result, error) &&
            (!step->code_ms ||
-            usage_record(store, turn->thread->id, turn->id, &(Usage){.code_ms = step->code_ms}, error)) &&
+            usage_record(store, turn->thread->id, turn->id,
+                         &(Usage){.code_ms = step->code_ms, .repo = call_repo(&step->call)}, error)) &&
            (verdict == RESULT_FINISHES ? turn_commit_step(store, turn, transaction, error)
                                        : store_commit(transaction, error));
 }

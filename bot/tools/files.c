@@ -117,8 +117,10 @@ static bool run_write_file(ToolCall *call, GError **error)
     g_autoptr(GError) cause = NULL;
     g_autoptr(FileReader) old = target_reader(call, &target, READ_MAX_BYTES, &cause);
     g_autoptr(GBytes) content = file_new_content(call, old, error);
-    if (!content || !seen_check_write(call, target.path, old, content, error) ||
-        !guest_write_file(call->tools->workspaces, call->context->workspace, target.path, content, call->context->wait,
+    if (!content || !seen_check_write(call, target.path, old, content, error))
+        return false;
+    file_note_diff(call, old, content, target.checkout->env);
+    if (!guest_write_file(call->tools->workspaces, call->context->workspace, target.path, content, call->context->wait,
                           error) ||
         !note_written(call, &target, error) || !seen_note_write(call, target.path, content, error))
         return false;

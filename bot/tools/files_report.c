@@ -15,6 +15,7 @@
 #include "bot/conversation/posts.h"
 #include "bot/store/files.h"
 #include "bot/tools/file_as_text.h"
+#include "bot/tools/line_diff.h"
 #include "bot/tools/line_range.h"
 #include "bot/tools/nearest.h"
 
@@ -148,11 +149,15 @@ static bool read_style(FileReader *file, TextStyle *style, GError **error)
     return true;
 }
 
+enum { MAX_DIFFED_BYTES = 1 << 20 };
+
 GBytes *file_new_content(const ToolCall *call, FileReader *old, GError **error)
 {
     const char *given = json_get_text(call->args, "content", "");
     bool is_lossy = old && strstr(given, REPLACEMENT_MARK);
     bool needs_copy = is_lossy || (old && has_marker(given));
+    if (old)
+        file_reader_keep(old, MAX_DIFFED_BYTES);
     int fd = needs_copy ? file_reader_copy(old, call->tools->store, error) : -1;
     g_autoptr(FileReader) copy = file_reader_take_fd(fd, named(call), READ_MAX_BYTES, call->context->wait, error);
     TextStyle style = {0};
@@ -163,6 +168,22 @@ GBytes *file_new_content(const ToolCall *call, FileReader *old, GError **error)
         return NULL;
     g_autofree char *content = unmasked_argument(call, "content", fd, error);
     return content ? text_style_apply(&style, content) : NULL;
+}
+
+/* Whole, since a part of a key could not be recognised. */
+static char *masked_content(GBytes *content, const json_t *env)
+{
+    g_autofree char *text = text_from_bytes(g_bytes_get_data(content, NULL) ?: "", g_bytes_get_size(content));
+    return mask_text(env, text);
+}
+
+void file_note_diff(ToolCall *call, FileReader *old, GBytes *content, const json_t *env)
+{
+    g_autoptr(GBytes) held = old ? file_reader_kept(old) : NULL;
+    if (!held || content_is_binary(held))
+        return;
+    g_autofree char *before = masked_content(held, env), *after = masked_content(content, env);
+    call->diff = line_diff(before, after);
 }
 
 void file_report_written(ToolCall *call, GBytes *content, bool created)

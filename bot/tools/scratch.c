@@ -42,7 +42,8 @@ bool scratch_bash(ToolCall *call, GError **error)
                     "Run it in the foreground. Servers and watchers need the coding tier.");
     const Command command = {.script = json_get_text(call->args, "command", ""),
                              .timeout_s = json_get_int(call->args, "timeout_s", 0),
-                             .output_limit = report_output_limit(call->context)};
+                             .output_limit = report_output_limit(call->context),
+                             .is_shown = true};
     if (command.timeout_s < 0)
         return fail(error, ERROR_INVALID, "timeout_s must be a positive number of seconds");
     g_autoptr(WorkspaceRef) scratch = enter_scratch(call, error);

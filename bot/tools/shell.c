@@ -24,7 +24,8 @@ static bool run_bash(ToolCall *call, GError **error)
                              .env = checkout->env,
                              .timeout_s = timeout_s,
                              .output_limit = report_output_limit(call->context),
-                             .background = json_get_bool(call->args, "background", false)};
+                             .background = json_get_bool(call->args, "background", false),
+                             .is_shown = true};
     g_auto(CommandResult) result = {0};
     bool ran =
         guest_run(call->tools->workspaces, call->context->workspace, &command, &result, call->context->wait, error);

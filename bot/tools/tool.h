@@ -30,6 +30,7 @@ typedef struct {
     GString *output;
     json_t *images; /* an array of files for the model to look at */
     bool failed;    /* it ran, and did not succeed: a command's exit status, say */
+    char *diff;     /* optional, and for people alone: what it changed in a file */
 
     /* For blocked.h. Each may be NULL, and the dispatcher frees it. */
     json_t *unreached;            /* "HOST:PORT" for what a page could not load */

@@ -114,6 +114,7 @@ bool tree_write_file(ToolCall *call, GError **error)
         !overlay_change(call->context, place.tree, place.path, content, error) ||
         !seen_note_write(call, place.whole, content, error))
         return false;
+    file_note_diff(call, old, content, NULL);
     file_report_written(call, content, old == NULL);
     return true;
 }

@@ -26,7 +26,8 @@ struct FileReader {
     GBytes *head;
     size_t size, offset;
     bool head_given, ended;
-    uLong checksum; /* of the bytes before `offset` */
+    GByteArray *kept; /* optional: the bytes before `offset` */
+    uLong checksum;   /* of the bytes before `offset` */
 };
 
 static uLong add_to_checksum(uLong checksum, GBytes *piece)
@@ -65,6 +66,8 @@ static GBytes *read_piece(FileReader *reader, size_t length, GError **error)
     if (!piece)
         return NULL;
     reader->checksum = add_to_checksum(reader->checksum, piece);
+    if (reader->kept)
+        g_byte_array_append(reader->kept, g_bytes_get_data(piece, NULL), (guint)g_bytes_get_size(piece));
     reader->offset += g_bytes_get_size(piece);
     reader->ended = g_bytes_get_size(piece) < length;
     /* A file may grow while it is read, and those in /proc do not know their size. */
@@ -102,6 +105,7 @@ void file_reader_free(FileReader *reader)
     fd_close(&reader->fd);
     g_free(reader->path);
     g_bytes_unref(reader->head);
+    g_clear_pointer(&reader->kept, g_byte_array_unref);
     g_free(reader);
 }
 
@@ -132,6 +136,18 @@ bool file_reader_digest(FileReader *reader, int64_t *digest, GError **error)
     }
     *digest = digest_of(reader->offset, reader->checksum);
     return true;
+}
+
+void file_reader_keep(FileReader *reader, size_t limit)
+{
+    if (reader->size <= limit)
+        reader->kept = g_bytes_unref_to_array(g_bytes_ref(reader->head));
+}
+
+GBytes *file_reader_kept(FileReader *reader)
+{
+    bool is_whole = reader->kept && file_reader_digest(reader, &(int64_t){0}, NULL);
+    return is_whole ? g_byte_array_free_to_bytes(g_steal_pointer(&reader->kept)) : NULL;
 }
 
 /* `mask` is optional. */

@@ -23,6 +23,10 @@ GBytes *file_reader_next(FileReader *reader, GError **error);
 G_GNUC_WARN_UNUSED_RESULT bool file_reader_digest(FileReader *reader, int64_t *digest, GError **error);
 int64_t content_digest(GBytes *content);
 
+/* Call it before reading on. Of a file of at most `limit` bytes, file_reader_kept then gives all; else NULL. */
+void file_reader_keep(FileReader *reader, size_t limit);
+GBytes *file_reader_kept(FileReader *reader);
+
 /* The whole file as a temporary one on the store's disk, or -1. */
 int file_reader_copy(FileReader *reader, Store *store, GError **error);
 

@@ -37,13 +37,14 @@ static json_t *run_arguments(Workspaces *workspaces, const Command *command, int
     json_t *args = json_array();
     for (const char *const *arg = command->args; arg && *arg; arg++)
         json_array_append_new(args, json_text(*arg));
-    return json_pack("{s:o, s:o, s:o, s:o*, s:o, s:I, s:I, s:I, s:b, s:b, s:b}", "script", json_text(command->script),
-                     "args", args, "directory", json_text(command->directory), "env", json_deep_copy(command->env),
-                     "title", json_text(command->title), "timeout_s", (json_int_t)timeout_s, "output_limit",
+    return json_pack("{s:o, s:o, s:o, s:o*, s:o, s:I, s:I, s:I, s:b, s:b, s:b, s:b}", "script",
+                     json_text(command->script), "args", args, "directory", json_text(command->directory), "env",
+                     json_deep_copy(command->env), "title", json_text(command->title), "timeout_s",
+                     (json_int_t)timeout_s, "output_limit",
                      (json_int_t)(command->output_limit ? command->output_limit : GUEST_DEFAULT_OUTPUT_LIMIT),
                      "max_output", (json_int_t)setting_number(workspaces->config, SETTING_command_output_mb) << 20,
                      "background", command->background, "works_in_job", command->works_in_job, "memory_only",
-                     command->memory_only);
+                     command->memory_only, "shown", command->is_shown);
 }
 
 static bool fail_timed_out(int64_t timeout_s, int64_t most_s, GError **error)

@@ -15,6 +15,7 @@ typedef struct {
     const char *title;       /* how the list of jobs shows it; NULL is the script */
     bool works_in_job;       /* a background job does its work, so a limit that ends one is reported to it */
     bool memory_only;        /* it writes only to /dev/shm, so it runs as usual while writes are blocked */
+    bool is_shown;           /* people may watch its output while it runs */
 } Command;
 
 typedef struct {

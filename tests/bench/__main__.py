@@ -19,6 +19,7 @@ from bench import (
     service,
     threads,
     tools,
+    watching,
 )
 from bench.figures import HEADING
 from bench.stage import Stage, describe_machine
@@ -40,6 +41,7 @@ ROWS = {
     "steps": growth.steps,
     "store": growth.store,
     "search": service.search,
+    "watch": watching.long_output,
     "idle": service.idle,
     "grants": grants.many_grants,
     "forge": pushes.forge_calls,

@@ -25,6 +25,8 @@ INSERT INTO threads (id, surface, address, channel, agent, requester, title, wor
         printf('%016x', i), 1, at, at FROM n;
 INSERT INTO messages (id, thread, key, kind, state, turn, person, text, created_ms)
     SELECT i, i, 'first', 'words', 'read', i, 'slack:U' || (i % 50), 'Fix bug ' || i, at FROM n;
+INSERT INTO thread_reads (thread, mirror, repo) SELECT i, i % 20, 'acme/app' || (i % 20) FROM n;
+INSERT INTO names SELECT 'slack:U' || i, 'Person' || i, '', 'person' || i, 1 FROM n WHERE i < 50;
 INSERT INTO turns (id, thread, message, outcome, started_ms, ended_ms) SELECT i, i, i, 'done', at, at FROM n;
 INSERT INTO posts (thread, surface, key, text, created_ms, delivered_ms)
     SELECT i, 'slack', column1, 'Fixed it.', at, at FROM n CROSS JOIN three WHERE column1 < 3;
@@ -40,7 +42,18 @@ INSERT INTO disks (workspace, state, inspected, used_ms, host, disk)
 PAGES = {
     "threads": ("thread.list", {}),
     "one thread": ("thread.get", {"thread": 5000}),
+    "threads by a rare word": ("thread.list", {"search": "bug 7319"}),
+    "threads by a word that none has": ("thread.list", {"search": "checkout"}),
+    "threads by a person": ("thread.list", {"search": "person17", "limit": 50}),
+    "threads by a word and a repository": ("thread.list", {"search": "fix acme/app7", "limit": 50}),
     "history": ("history.list", {}),
+    "history by a word": ("history.list", {"search": "npm test"}),
+    "history by a word that none has": ("history.list", {"search": "repo_not_granted"}),
+    "history by a person and a repository": ("history.list", {"search": "person1 acme/app7"}),
+    "agents": ("agent.list", {}),
+    "rules": ("rules.versions", {}),
+    "settings": ("config.list", {}),
+    "connections": ("connection.list", {}),
     "usage": ("usage.get", {}),
     "sandbox": ("sandbox.status", {}),
 }

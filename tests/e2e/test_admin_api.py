@@ -15,7 +15,17 @@ from harness.service import PROJECT
 from harness.waiting import wait_until
 from standins.model import Reply, call
 
-FOR_MEMBERS = {"api.routes", "session.get", "session.end", "thread.list", "thread.get", "thread.stop", "file.get"}
+FOR_MEMBERS = {
+    "api.routes",
+    "session.get",
+    "session.end",
+    "thread.list",
+    "thread.get",
+    "thread.stop",
+    "thread.stop_job",
+    "thread.diff",
+    "file.get",
+}
 FOR_THE_MACHINE = {
     "session.link",
     "sandbox.installing",

@@ -48,6 +48,8 @@ NOW = {
 }
 # The same for the old rows, where a migration changes them on purpose.
 THEN = {
+    "history": "SELECT id, at_ms, thread, actor, action, subject, detail, reason, next, rules_version,"
+    " iif(outcome = 'done' AND detail ->> 'failed', 'failed', outcome) AS outcome FROM history",
     "bases": "SELECT host, agent, repo, mirror, tip, size_mb, founded_ms, updated_ms FROM bases",  # built again
     "rules": "SELECT version, json_remove(document, '$.paused', '$.agents.default.paused') AS document, actor, summary,"
     " created_ms FROM rules",

@@ -27,21 +27,16 @@ typedef struct {
     json_t *args, *env;
     int64_t timeout_s; /* 0 leaves it to the request's deadline */
     int64_t output_limit, max_output;
-    bool background, no_writes;
+    bool background, no_writes, shown;
 } RunRequest;
 
 static const Field run_fields[] = {
-    FIELD(RunRequest, script, TEXT, REQUIRED),
-    FIELD(RunRequest, directory, TEXT, OPTIONAL),
-    FIELD(RunRequest, title, TEXT, OPTIONAL),
-    FIELD(RunRequest, args, TEXTS, OPTIONAL),
-    FIELD(RunRequest, env, OBJECT, OPTIONAL),
-    FIELD(RunRequest, timeout_s, NUMBER, OPTIONAL),
-    FIELD(RunRequest, output_limit, NUMBER, OPTIONAL),
-    FIELD(RunRequest, max_output, NUMBER, OPTIONAL),
-    FIELD(RunRequest, background, BOOL, OPTIONAL),
-    FIELD(RunRequest, no_writes, BOOL, OPTIONAL),
-    {0},
+    FIELD(RunRequest, script, TEXT, REQUIRED),         FIELD(RunRequest, directory, TEXT, OPTIONAL),
+    FIELD(RunRequest, title, TEXT, OPTIONAL),          FIELD(RunRequest, args, TEXTS, OPTIONAL),
+    FIELD(RunRequest, env, OBJECT, OPTIONAL),          FIELD(RunRequest, timeout_s, NUMBER, OPTIONAL),
+    FIELD(RunRequest, output_limit, NUMBER, OPTIONAL), FIELD(RunRequest, max_output, NUMBER, OPTIONAL),
+    FIELD(RunRequest, background, BOOL, OPTIONAL),     FIELD(RunRequest, no_writes, BOOL, OPTIONAL),
+    FIELD(RunRequest, shown, BOOL, OPTIONAL),          {0},
 };
 
 typedef struct {
@@ -60,6 +55,7 @@ static const Field job_fields[] = {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GArray *entries; /* oldest first */
 static int64_t last_number;
+static GSList *shown; /* of Job, each borrowed while its request follows it */
 
 static void entry_clear(void *entry)
 {
@@ -160,6 +156,19 @@ static Job *start_requested(const RunRequest *run, GBytes *input, GError **error
     return job_start(&spec, error);
 }
 
+static void set_shown(Job *job, bool is_shown)
+{
+    HOLD(&lock);
+    shown = is_shown ? g_slist_prepend(shown, job) : g_slist_remove(shown, job);
+}
+
+static void follow_requested(Job *job, const RunRequest *run, Wait wait)
+{
+    set_shown(job, run->shown);
+    job_follow(job, run->timeout_s > 0 ? wait_within(wait, (double)MIN(run->timeout_s, G_MAXINT)) : wait);
+    set_shown(job, false);
+}
+
 json_t *op_run(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
 {
     RunRequest run = {
@@ -170,8 +179,7 @@ json_t *op_run(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)
     if (!job)
         return NULL;
     if (!run.background)
-        job_follow(job, run.timeout_s > 0 ? wait_within(request->wait, (double)MIN(run.timeout_s, G_MAXINT))
-                                          : request->wait);
+        follow_requested(job, &run, request->wait);
 
     bool goes_on = job_is_running(job) && job_detach(job, run.background ? error : NULL);
     if (run.background && !goes_on)
@@ -207,6 +215,15 @@ json_t *op_jobs(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUSED, GEr
     for (guint i = 0; i < all->len; i++)
         json_array_append_new(jobs, describe(&g_array_index(all, Entry, i), OUTPUT_OMIT));
     return json_pack("{s:o}", "jobs", jobs);
+}
+
+json_t *op_activity(void *data, RpcRequest *request, GError **error)
+{
+    json_t *activity = op_jobs(data, request, error);
+    HOLD(&lock);
+    if (shown)
+        json_object_set_new(activity, "output", job_plain_output(shown->data));
+    return activity;
 }
 
 json_t *op_job(void *data G_GNUC_UNUSED, RpcRequest *request, GError **error)

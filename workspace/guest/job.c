@@ -14,6 +14,7 @@
 #include "base/mask.h"
 #include "base/process.h"
 #include "base/task.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "workspace/guest/environment.h"
 #include "workspace/guest/output.h"
@@ -323,6 +324,15 @@ json_t *job_report(Job *job, OutputUse use)
     if (use == OUTPUT_READ)
         output_mark_read(job->output);
     return report;
+}
+
+/* Masked again, since an escape may have split a value. */
+json_t *job_plain_output(Job *job)
+{
+    json_auto_t *report = job_report(job, OUTPUT_PEEK);
+    g_autofree char *plain = terminal_strip_escapes(json_get_text(report, "output", ""));
+    g_autofree char *masked = mask_text(job->env, plain);
+    return json_text(masked);
 }
 
 void job_add_processes(Job *job, json_t *processes)

@@ -47,6 +47,9 @@ typedef enum { OUTPUT_OMIT, OUTPUT_PEEK, OUTPUT_READ } OutputUse;
 /* {"title", "running", "elapsed_ms", "status", "refusal", "output", "cut"} */
 json_t *job_report(Job *job, OutputUse use);
 
+/* Its output so far, without a terminal's escapes. */
+json_t *job_plain_output(Job *job);
+
 /* Appends {"command"} for each of its topmost processes. */
 void job_add_processes(Job *job, json_t *processes);
 

@@ -32,6 +32,7 @@ static const RpcRoute routes[] = {
     {"guest.read", op_read},           {"guest.stage", op_stage},
     {"guest.write", op_write},         {"guest.missing", op_missing},
     {"guest.servers", op_servers},     {"guest.respell", op_respell},
+    {"guest.activity", op_activity},
 };
 
 static json_t *serve(void *data, RpcRequest *request, GError **error)

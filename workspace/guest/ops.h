@@ -5,6 +5,7 @@
 /* commands.c */
 json_t *op_run(void *data, RpcRequest *request, GError **error);
 json_t *op_jobs(void *data, RpcRequest *request, GError **error);
+json_t *op_activity(void *data, RpcRequest *request, GError **error);
 json_t *op_job(void *data, RpcRequest *request, GError **error);
 json_t *op_processes(void *data, RpcRequest *request, GError **error);
 json_t *op_ports(void *data, RpcRequest *request, GError **error);

@@ -237,6 +237,9 @@ static bool guard_free_space(Limiter *limiter, RpcRequest *request, const GuestR
 
 json_t *instance_call_guest(Instance *instance, RpcRequest *request, GError **error)
 {
+    /* An onlooker is no work in the foreground, and must not be told of a limit in the place of the model. */
+    if (g_str_equal(request->op, "guest.activity"))
+        return rpc_call(instance->guest, request->op, request->args, NULL, NULL, request->wait, error);
     GuestRequest args = {0};
     if (!message_parse(request->args, guest_request_fields, &args, error) ||
         !guard_free_space(instance->limiter, request, &args, error))

@@ -41,10 +41,19 @@ static json_t *submit(Chat *chat, const Incoming *incoming, GError **error)
                      "message", (json_int_t)message->id, "after", (json_int_t)newest_post);
 }
 
+/* A digest, so that no client's key can be one of Thimble's own, or another person's. */
+static char *key_of(const TerminalMessage *message)
+{
+    if (text_is_empty(message->key))
+        return text_random_hex(8);
+    g_autofree char *own = g_strconcat(message->from.id, " ", message->key, NULL);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, own, -1);
+}
+
 json_t *terminal_send(Chat *chat, const TerminalMessage *message, GError **error)
 {
-    g_autofree char *key = text_random_hex(8);
-    g_autofree char *made_up = g_strdup_printf("ask-%.6s", key);
+    g_autofree char *key = key_of(message);
+    g_autofree char *made_up = g_strdup_printf("ask-%.*s", message->key ? 12 : 6, key);
     const char *name = message->thread ?: made_up;
     g_autofree char *text = g_strstrip(g_strdup(message->text));
     json_auto_t *files = checked_files(chat, message->files, error);

@@ -6,6 +6,7 @@ typedef struct {
     const char *surface; /* "terminal" or "playground" */
     const char *thread;  /* its name; NULL begins a thread with a made-up one */
     const char *agent;   /* optional */
+    const char *key;     /* optional: the same when the message is sent again, which then does nothing more */
     Principal from;
     const char *text;
     const json_t *files; /* [{"id", "name"}] of stored files; optional */

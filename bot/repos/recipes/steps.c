@@ -218,6 +218,7 @@ static bool execute(const Run *run, const RecipeCommand *command, PartResult *re
         part_command_wrap(&made, "watch_reads.sh", checkout->directory);
     g_autofree char *file = run->options.is_check && !command->prepares ? ask_for_report(&made, checkout) : NULL;
     made.command.output_limit = run->options.output_limit;
+    made.command.is_shown = true;
     g_autofree char *heading = g_str_equal(command->folder, ".")
                                    ? g_strconcat("$ ", command->text, NULL)
                                    : g_strdup_printf("$ cd %s && %s", command->folder, command->text);

@@ -5,6 +5,7 @@
 #include "bot/repos/source.h"
 #include "bot/repos/spares/internal.h"
 #include "bot/store/checkouts.h"
+#include "bot/store/usage_shares.h"
 
 enum { JOB_TIMEOUT_S = 2 * 3600, DELETE_TIMEOUT_S = 600, MAX_YIELD_S = 20, MAX_SHOWN_OUTPUT = 2000 };
 enum { FETCH_STALL_S = 1, BUILD_STALL_S = 4, CLOCK_MARGIN_MS = 10 };
@@ -199,7 +200,9 @@ static bool build(JobRun *run, GError **error)
     context.direct = true;
     context.show_progress = show_step;
     context.progress_data = run;
+    int64_t started_us = g_get_monotonic_time();
     bool built = set_up_and_seal(run, &context, error);
+    usage_add_spare_time(spares->store, run->job->agent, run->job->repo, (g_get_monotonic_time() - started_us) / 1000);
     return workspace_delete(spares->workspaces, workspace, wait_seconds(DELETE_TIMEOUT_S, NULL),
                             built ? error : NULL) &&
            built;

@@ -17,7 +17,7 @@ enum { MAX_NOTED_OUTPUT = 20000 };
 static bool add_cost(ReceiptJob *job, GError **error)
 {
     Store *store = job->receipts->store;
-    Usage own = {.code_ms = job->record.code_ms}, total;
+    Usage own = {.code_ms = job->record.code_ms, .repo = job->receipt->repo}, total;
     if ((own.code_ms && !usage_record(store, job->thread->id, job->receipt->turn, &own, error)) ||
         !usage_total(store, job->thread->id, 0, &total, error))
         return false;

@@ -1,7 +1,6 @@
 /* thimble-document: turns one PDF or workbook into text. See limits.h. */
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/confine/confine.h"
@@ -19,14 +18,7 @@ static const char *const readable[] = {"/usr/share/poppler", "/usr/lib", NULL};
 
 static bool confine(GError **error)
 {
-    /* A sanitizer reserves far more address space than it uses. */
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-    if (setrlimit(RLIMIT_AS, &(struct rlimit){DOCUMENT_MAX_MEMORY, DOCUMENT_MAX_MEMORY}) < 0)
-        return fail_errno(error, errno, "limiting its memory");
-#endif
-    if (setrlimit(RLIMIT_CORE, &(struct rlimit){0}) < 0)
-        return fail_errno(error, errno, "switching core dumps off");
-    return worker_become(error) &&
+    return confine_memory(DOCUMENT_MAX_MEMORY, error) && worker_become(error) &&
            confine_self(&(Confinement){.abilities = CONFINE_READ_FILES, .readable = readable}, error);
 }
 
