@@ -18,6 +18,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(2 * 3600)]
 CLONE = "/srv/thimble"
 PROFILE = "/etc/apparmor.d/thimble-launcher"
 EMULATION_PATIENCE = 10
+IDENTITY = "-c user.name=Test -c user.email=test@example.org"
+RELEASED = "70bf31d"  # version 0.1.0
 
 
 @pytest.fixture(scope="module", params=CODENAMES, ids=lambda release: f"debian{release}")
@@ -32,8 +34,7 @@ def builder(release):
         root = Root.fresh(release, folder / "root")
         copy_project(root / "/srv/origin")
         root.install("git")
-        identity = "-c user.name=Test -c user.email=test@example.org"
-        root.run(f"cd /srv/origin && git init -q && git add -A && git {identity} commit -qm Start")
+        root.run(f"cd /srv/origin && git init -q && git add -A && git {IDENTITY} commit -qm Start")
         root.run(f"git clone -q file:///srv/origin {CLONE} && rm -r /srv/origin && cd {CLONE} && ./run package")
         yield root
 
@@ -41,6 +42,11 @@ def builder(release):
 @pytest.fixture
 def connections(slack, model, gitea):
     return slack.env | model.env | gitea.env
+
+
+def install_package(root, builder, source):
+    output_of("cp", *(builder / source).glob("build/package/*.deb"), root / "/tmp/thimble.deb")
+    root.install("/tmp/thimble.deb")
 
 
 def test_cmake_installs_a_thimble_that_needs_no_checkout(builder, connections, slack, model, gitea):
@@ -60,8 +66,7 @@ def test_the_package_brings_all_that_the_main_job_needs(builder, release, connec
     repo = gitea.add_repo(files=PROJECT / "examples" / NODE.folder)
     with scratch_folder("package") as folder:
         root = Root.fresh(release, folder / "root")
-        output_of("cp", *(builder / CLONE).glob("build/package/*.deb"), root / "/tmp/thimble.deb")
-        root.install("/tmp/thimble.deb")
+        install_package(root, builder, CLONE)
         root.run("! command -v cc cmake")
         write_env_file(root, connections | {"THIMBLE_LISTEN": f"127.0.0.1:{free_port()}"})
         with serving(root):
@@ -69,6 +74,39 @@ def test_the_package_brings_all_that_the_main_job_needs(builder, release, connec
             do_main_job(slack, model, repo, NODE)
         owners = root.run("cd /var/lib/thimble && stat -c '%U %a' service . " + ENV_FILE + " && stat -c %U host")
         assert owners.splitlines() == ["root 700", "root 711", "root 600", "thimble"]
+
+
+def test_an_upgrade_and_a_move_to_another_machine_keep_everything(builder, release, slack, model, gitea):
+    """The steps are those of docs/operations.md."""
+    output_of("git", "archive", "--prefix=released/", "-o", builder / "/srv/released.tar", RELEASED, cwd=PROJECT)
+    builder.run("cd /srv && tar xf released.tar && cd released && git init -q && git add -A")
+    builder.run(f"cd /srv/released && git {IDENTITY} commit -qm Start && ./run package")
+    repo = gitea.add_repo(files=PROJECT / "examples" / NODE.folder)
+    read_draft = "thimble ask --thread kept '!run cat draft.txt'"
+    with scratch_folder("old") as first, scratch_folder("new") as second:
+        root = Root.fresh(release, first / "root")
+        install_package(root, builder, "/srv/released")
+        write_env_file(root, slack.env | model.env | gitea.env | {"THIMBLE_LISTEN": f"127.0.0.1:{free_port()}"})
+        with serving(root):
+            switch_on(root, repo)
+            root.run(f"thimble repo variable {repo.name} API_KEY the-stored-value")
+            root.run("thimble ask --thread kept '!run echo never pushed >draft.txt'")
+
+        install_package(root, builder, CLONE)
+        with serving(root):
+            assert "never pushed" in root.run(read_draft)
+            do_main_job(slack, model, repo, NODE)
+            root.run("thimble backup /root/backup.tar && ! grep -q the-stored-value /root/backup.tar")
+
+        other = Root.fresh(release, second / "root")
+        install_package(other, builder, CLONE)
+        for name in (ENV_FILE, "/etc/thimble/store.key", "/root/backup.tar"):
+            output_of("cp", root / name, other / name)
+        with serving(other):
+            other.run("thimble restore /root/backup.tar && thimble sandbox install")
+            other.run("thimble sandbox enable --confirm-ready && thimble doctor grant")
+            assert "never pushed" in other.run(read_draft)
+            assert "16 long" in other.run("thimble ask --thread kept '!run echo ${#API_KEY} long'")
 
 
 @pytest.fixture(scope="module")
