@@ -255,8 +255,11 @@ bool transcript_begin(Transcript *transcript, unsigned offer, GError **error)
 
 static bool load_prompt(Transcript *transcript, const json_t *start, GError **error)
 {
+    /* Version 0.1.0 wrote no offer, and sent its tools in another form. Its conversations begin anew, with today's. */
+    if (!json_object_get(start, "offer"))
+        return true;
     const char *id = json_get_text(start, "prompt", "");
-    transcript->offer = (unsigned)json_get_int(start, "offer", OFFER_ALL);
+    transcript->offer = (unsigned)json_get_int(start, "offer", 0);
     const Prompt *current = current_prompt(transcript->offer);
     g_autofree char *text = NULL;
     if (g_str_equal(id, current->id))
