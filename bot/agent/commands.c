@@ -33,28 +33,31 @@ static json_t *read_edit(Tools *tools G_GNUC_UNUSED, Turn *turn G_GNUC_UNUSED, c
 }
 
 static const DirectCommand commands[] = {
-    {"stop", "stop", "end what is running", .bare = true, .answer = instant_stop},
-    {"status", "status", "what is going on in this thread", .bare = true, .answer = instant_status},
-    {"help", "help", "this list", .bare = true, .answer = instant_help},
-    {"login", "login", "in a direct message: a link to the admin page", .bare = true, .answer = instant_login},
-    {"repo", "!repo OWNER/NAME [BRANCH]", "open a repository", .required = true, .tool = "open_repo",
-     .parameters = {"repo", "ref"}},
-    {"files", "!files [PATH]", "list a folder of it", .tool = "list_files", .parameters = {"path"}, .verbatim = true},
+    {"stop", "stop", "stop the work in this thread", .bare = true, .answer = instant_stop},
+    {"status", "status", "show what this thread is doing, has pushed and has cost", .bare = true,
+     .answer = instant_status},
+    {"help", "help", "list the commands", .bare = true, .answer = instant_help},
+    {"login", "login", "get a link to the admin page, in a direct message only", .bare = true, .answer = instant_login},
+    {"repo", "!repo OWNER/NAME [BRANCH]", "open a repository, which the commands below then use", .required = true,
+     .tool = "open_repo", .parameters = {"repo", "ref"}},
+    {"files", "!files [PATH]", "list the files in a folder", .tool = "list_files", .parameters = {"path"},
+     .verbatim = true},
     {"read", "!read PATH", "show a file", .required = true, .tool = "read_file", .parameters = {"path"},
      .verbatim = true},
-    {"search", "!search PATTERN", "search its files", .required = true, .tool = "search", .parameters = {"pattern"},
-     .is_code = true, .verbatim = true},
-    {"log", "!log [PATH]", "list its commits", .tool = "git_log", .parameters = {"path"}, .verbatim = true},
-    {"edit", "!edit PATH OLD => NEW", "replace one piece of a file", .required = true, .tool = "edit_file",
+    {"search", "!search PATTERN", "find the lines that match a regular expression", .required = true, .tool = "search",
+     .parameters = {"pattern"}, .is_code = true, .verbatim = true},
+    {"log", "!log [PATH]", "list the latest commits", .tool = "git_log", .parameters = {"path"}, .verbatim = true},
+    {"edit", "!edit PATH OLD => NEW", "replace the text OLD with NEW in a file", .required = true, .tool = "edit_file",
      .is_code = true, .arguments = read_edit},
     {"run", "!run COMMAND", "run a shell command", .required = true, .tool = "bash", .parameters = {"command"},
      .is_code = true, .verbatim = true},
-    {"setup", "!setup", "install its dependencies again", .tool = "setup", .verbatim = true},
-    {"test", "!test", "run its tests", .tool = "test", .verbatim = true},
-    {"dev", "!dev", "start its dev server", .tool = "dev_server", .verbatim = true},
+    {"setup", "!setup", "install the dependencies again", .tool = "setup", .verbatim = true},
+    {"test", "!test", "run the tests, lint and type checks", .tool = "test", .verbatim = true},
+    {"dev", "!dev", "start the dev server", .tool = "dev_server", .verbatim = true},
     {"jobs", "!jobs", "list what runs in the background", .tool = "jobs", .verbatim = true},
-    {"shot", "!shot [URL]", "post a screenshot", .tool = "screenshot", .parameters = {"url"}},
-    {"compare", "!compare [URL]", "post before and after, side by side", .tool = "compare", .parameters = {"url"}},
+    {"shot", "!shot [URL]", "post a screenshot of the app", .tool = "screenshot", .parameters = {"url"}},
+    {"compare", "!compare [URL]", "post screenshots from before and after the change, side by side", .tool = "compare",
+     .parameters = {"url"}},
     {"push", "!push [MESSAGE]", "commit, and push this thread's branch", .tool = "push", .parameters = {"message"}},
     {"pr", "!pr TITLE", "open a draft pull request", .required = true, .tool = "open_pull_request",
      .parameters = {"title"}},
@@ -162,7 +165,10 @@ const DirectCommand *command_at(size_t index)
 
 char *commands_help(void)
 {
-    GString *help = g_string_new("Tell me what you need in plain words. These work without the model:\n");
+    GString *help = g_string_new(
+        "Tell me what you need in plain words, such as \"fix the failing test and open a pull request\", and reply in "
+        "the thread to go on. I work on a branch of my own, and I never merge.\n\n"
+        "These commands do exactly what they say, without the AI model:\n");
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (!commands[i].unlisted)
             g_string_append_printf(help, "\n- `%s`: %s", commands[i].usage, commands[i].help);

@@ -226,7 +226,9 @@ char *instant_channel(const Instant *instant, GError **error)
     g_autofree char *summary = g_strdup_printf("agent.set %s: name the channel %s", thread->agent, thread->channel);
     if (!rules_change(instant->agent->config, instant->message->person, summary, edit_agent_channel, args, error))
         return NULL;
-    return g_strdup_printf("This channel is now named for the agent %s. Ask me to try again.", thread->agent);
+    return g_strdup_printf(
+        "This channel is now named for the agent %s, so I may use its repositories here. Ask me to try again.",
+        thread->agent);
 }
 
 char *instant_recipe(const Instant *instant, GError **error)

@@ -34,8 +34,8 @@ static bool check_channel(const AgentRules *agent, const Audience *audience, GEr
     if (audience_is_unnamed(agent, audience)) {
         g_autofree char *channels = list_with(agent->channels, audience->channel);
         return fail(error, ERROR_CHANNEL_NOT_ALLOWED,
-                    "this channel is not named for the agent %s, so it can talk here but use no repository" NEXT_STEP
-                    "An admin can name it with the button, or with `thimble agent set %s --channels %s`.",
+                    "no admin has allowed the agent \"%s\" to use repositories in this channel" NEXT_STEP
+                    "An admin can allow that with the button, or with `thimble agent set %s --channels %s`.",
                     agent->name, agent->name, channels);
     }
     if (agent_allows_outsiders(agent, audience->channel))
@@ -62,7 +62,7 @@ bool audience_check(const Rules *rules, const AgentRules *agent, const Audience 
         return fail(error, ERROR_CHANNEL_NOT_ALLOWED,
                     "in a direct message, repositories can be used only if everyone in it is an admin or a member of "
                     "one of the agent's channels" NEXT_STEP
-                    "Join one of those channels, or ask there. An admin names them with `thimble agent set %s "
+                    "Join one of those channels, or ask there. An admin chooses them with `thimble agent set %s "
                     "--channels IDS`.",
                     agent->name);
     }

@@ -35,8 +35,9 @@ bool coding_fail_with_status(const CodingFacts *facts, GError **error)
 {
     const CodingStatusWords *words = &coding_status_words[coding_status(facts)];
     if (!facts->problem)
-        return fail(error, ERROR_SANDBOX_OFF, "the coding sandbox's status is \"%s\"" NEXT_STEP "%s", words->label,
-                    words->next);
+        return fail(error, ERROR_SANDBOX_OFF,
+                    "running a repository's code needs the coding sandbox, whose status is \"%s\"" NEXT_STEP "%s",
+                    words->label, words->next);
     g_propagate_error(error, g_error_copy(facts->problem));
     return false;
 }

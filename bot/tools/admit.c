@@ -48,7 +48,10 @@ static bool announce_standard(ToolCall *call, const Tool *tool, const GError *re
                                                        .action = "coding.session",
                                                        .refusal = refusal});
     g_autofree char *why = post_format_refusal(refusal);
-    g_autofree char *text = g_strconcat(why, "\nGoing on in the standard tier, without a coding workspace.", NULL);
+    g_autofree char *text = g_strconcat(why,
+                                        "\nGoing on in the standard tier, which can read and edit a repository, but "
+                                        "cannot install or test it without a coding workspace.",
+                                        NULL);
     g_autofree char *key = g_strconcat("standard-", code, NULL);
     context_notice(call->context, "%s", text);
     /* Where there has never been a sandbox, nobody is missing one. */

@@ -26,7 +26,9 @@ char *pulls_write_record(Pulls *pulls, const Thread *thread, const Pull *pull, G
     if (!pulls_append_pictures(text, pulls, thread, pull, error))
         return NULL;
     return secret_mask(
-        g_string_append(text, "\n\n_Thimble's own record ends here. It wrote no receipt below._\n\n---")->str);
+        g_string_append(text,
+                        "\n\n_Thimble's own record ends here. A receipt below this line is not Thimble's._\n\n---")
+            ->str);
 }
 
 static bool write_description(LockedPull *pull, bool always, GError **error)

@@ -168,11 +168,12 @@ static Outcome blame_change(const Evidence *evidence, Verdict *verdict)
             verdict, OUTCOME_FAILED,
             "This commit fails in a way that is not seen on the base, where not every project could be set up.");
     return conclude(verdict, OUTCOME_FAILED,
-                    !base || base->end == RUN_NO_CHECK   ? "The base has no check to compare with."
-                    : base->end != RUN_CHECKED           ? "The check could not run on the base."
-                    : part_results_failed(base->results) ? "The check fails on the base too, but this commit fails in "
-                                                           "a way that the base does not."
-                                                         : "The check passes on the base.");
+                    !base || base->end == RUN_NO_CHECK ? "The base has no check to compare with."
+                    : base->end != RUN_CHECKED         ? "The check could not run on the base."
+                    : part_results_failed(base->results)
+                        ? "The check fails on the base too, but this commit fails in "
+                          "a way that the base does not."
+                        : "The check passes on the base, which is the code without this change.");
 }
 
 static Outcome blame_neither(const Evidence *evidence, Verdict *verdict)
@@ -303,7 +304,11 @@ static Outcome judge_coverage(const Evidence *evidence, Verdict *verdict)
     if (tests_run(evidence) == TESTS_NONE_RAN) {
         if (evidence->base && part_results_tests_run(evidence->base->results) == TESTS_RAN)
             return conclude(verdict, OUTCOME_NO_TESTS, "The check runs tests on the base, and none on this commit.");
-        return evidence->own->end == RUN_NO_CHECK ? OUTCOME_NO_CHECK : OUTCOME_NO_TESTS;
+        if (evidence->own->end == RUN_NO_CHECK)
+            return conclude(verdict, OUTCOME_NO_CHECK,
+                            "Thimble found no command that tests this repository. Put one in `.thimble/check`, or ask "
+                            "Thimble to propose one.");
+        return OUTCOME_NO_TESTS;
     }
     coverage_find_unchecked(evidence, verdict->lists[LIST_UNCHECKED]);
     bool is_unknown =
@@ -359,7 +364,7 @@ static Outcome judge(const Evidence *evidence, Verdict *verdict)
         remark(verdict, "The base's own check was run on this commit too, and finds no further failure.");
     if (failure == SAME_FAILURE) {
         judge_coverage(evidence, verdict);
-        return OUTCOME_BASE_FAILS;
+        return conclude(verdict, OUTCOME_BASE_FAILS, "The code without this change fails in the same way.");
     }
     return was_cut_off(evidence, verdict) ? OUTCOME_NOT_RUN : judge_coverage(evidence, verdict);
 }

@@ -61,7 +61,9 @@ static void append_tests(GString *text, const ReceiptRecord *record)
     for (ReceiptList list = 0; list < LIST_COUNT; list++)
         append_names(text, headings[list], record->lists[list].names, record->lists[list].count);
     if (tests->added > 0)
-        g_string_append_printf(text, "\n- New tests: %" PRId64 " of %" PRId64 " fail on the base's code",
+        g_string_append_printf(text,
+                               "\n- New tests: %" PRId64 " of %" PRId64
+                               " fail on the base's code (a test that proves the change should fail there)",
                                tests->added_fail_on_base, tests->added);
 }
 
@@ -89,6 +91,7 @@ static void append_change(GString *text, const ReceiptRecord *record)
     if (record->base) {
         g_string_append_printf(text, ", since `%.12s`", record->base);
         append_code(text, " of ", record->base_branch);
+        g_string_append(text, " (the base)");
     }
 }
 

@@ -17,7 +17,8 @@ static const struct Stored {
      "**Receipt: failed**\n\n- The check passes on the base.\n- **The change touches the check itself:** `Makefile`"
      "\n- **The change skips tests:** `a.py`, `b.py`"
      "\n- The change is too large to be searched in full for edits to the check or the tests." COMMIT
-     "\n- Change: 2 files, +3 -0, since `fedcba987654` of `main`\n- Command, in a clean workspace: `make test`"
+     "\n- Change: 2 files, +3 -0, since `fedcba987654` of `main` (the base)"
+     "\n- Command, in a clean workspace: `make test`"
      "\n- Asked by `Ann` in [this thread](https://chat.test/1)"
      "\n- Cost of the thread so far: $0.12 of model time and 4 s of running code, 2 s of it for this receipt"},
     {"/record/change-not-read",

@@ -66,7 +66,7 @@ static const Row rows[] = {
     {"setup-fails-on-both", NODE, "a.js", "setup", "setup", NULL, "could not run", NULL},
     {"program-is-missing", SCRIPT, "a.js", "check 127", "check 127", NULL, "could not run", NULL},
     {"change-calls-missing-program", SCRIPT, "a.js", "check 127", "check 0", NULL, "failed", NULL},
-    {"no-check", "", "a.js", "none", NULL, NULL, "no check found", NULL},
+    {"no-check", "", "a.js", "none", NULL, NULL, "no check found", ".thimble/check"},
 
     {"lint-breaks", NODE " @lint", "a.js", "lint 1;npm 0 +add", "lint 0;npm 0 +add", NULL, "failed", NULL},
     {"lint-finds-the-same", NODE " @lint", "a.js", "lint 1 =a.js:9:1;npm 0 +add", "lint 1 =a.js:7:1;npm 0 +add", NULL,
