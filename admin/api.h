@@ -44,6 +44,9 @@ json_t *api_call_from_machine(Service *service, RpcRequest *request, GError **er
 /* For the page. `person` is NULL if nobody is signed in. */
 json_t *api_call(Service *service, const char *person, RpcRequest *request, GError **error);
 
+/* Where the page may send the manifest of a GitHub App that is being created, or NULL if none is. */
+Url *api_github_form_target(const Bot *bot);
+
 bool api_may_configure(const ApiCall *call);
 
 /* The `limit` argument, within bounds. */

@@ -4,10 +4,12 @@
 
 #include "admin/api.h"
 #include "base/error.h"
+#include "base/error_field.h"
 #include "base/http/url.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/chat/slack/api.h"
+#include "bot/chat/slack/people.h"
 #include "bot/chat/slack/slack.h"
 #include "bot/config/connections.h"
 #include "bot/config/edits.h"
@@ -22,13 +24,55 @@ static json_t *list_connections(ApiCall *call, GError **error G_GNUC_UNUSED)
     return connections_describe(call->bot->connections);
 }
 
-/* {"values": {NAME: VALUE, or null to remove it}}, or {"name", "value"} for one. */
+/* The version is read first, so that it is never newer than the list. */
+static json_t *get_connections(ApiCall *call, GError **error)
+{
+    json_int_t version = connections_last_change(call->bot->connections);
+    return json_pack("{s:I, s:o}", "version", version, "connections", list_connections(call, error));
+}
+
+/* It borrows from the values, which are as connections_preview gives them. */
+static ForgeConfig forge_config_of(const json_t *values)
+{
+    return (ForgeConfig){.kind = json_get_text(values, "THIMBLE_FORGE", NULL),
+                         .url = json_get_text(values, "THIMBLE_FORGE_URL", NULL),
+                         .api_url = json_get_text(values, "THIMBLE_FORGE_API_URL", NULL),
+                         .token = json_get_text(values, "THIMBLE_FORGE_TOKEN", NULL),
+                         .app_id = json_get_text(values, "THIMBLE_GITHUB_APP_ID", NULL),
+                         .app_key = json_get_text(values, "THIMBLE_GITHUB_KEY", NULL)};
+}
+
+static bool try_forge(ApiCall *call, json_t *changes, GError **error)
+{
+    json_auto_t *values = connections_preview(call->bot->connections, changes, error);
+    if (!values)
+        return false;
+    ForgeConfig config = forge_config_of(values);
+    g_autoptr(Forge) forge = forge_new(&config, error);
+    json_auto_t *who = forge ? forge_identity(forge, wait_within(call->wait, CALL_TIMEOUT_S), error) : NULL;
+    return who || fail_prefix(error, "the present connection is kept, since the new one failed its test");
+}
+
+/* {"values": {NAME: VALUE, or null to remove it}}, or {"name", "value"} for one. With "base_version" it answers as
+ * connection.get does. With "try_forge" it saves only if the forge then accepts the credential. */
 static json_t *set_connections(ApiCall *call, GError **error)
 {
     const char *name = json_get_text(call->args, "name", NULL);
     json_auto_t *values = name ? json_pack("{s:O?}", name, json_object_get(call->args, "value"))
                                : json_incref(json_object_get(call->args, "values"));
-    return connections_change(call->bot->connections, values, error) ? list_connections(call, error) : NULL;
+    if (json_get_bool(call->args, "try_forge", false) && !try_forge(call, values, error))
+        return NULL;
+    int64_t base = json_get_int(call->args, "base_version", INT64_MAX);
+    if (!connections_change_from(call->bot->connections, base, values, error))
+        return NULL;
+    return base == INT64_MAX ? list_connections(call, error) : get_connections(call, error);
+}
+
+/* {"version"}, from the reply to the change. */
+static json_t *undo_change(ApiCall *call, GError **error)
+{
+    int64_t version = json_get_int(call->args, "version", 0);
+    return connections_undo(call->bot->connections, version, error) ? get_connections(call, error) : NULL;
 }
 
 static json_t *describe_slack_app(ApiCall *call G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
@@ -37,7 +81,7 @@ static json_t *describe_slack_app(ApiCall *call G_GNUC_UNUSED, GError **error G_
     return json_pack("{s:s, s:s}", "link", link, "manifest", slack_manifest());
 }
 
-/* Gives a role to a Slack member, having asked Slack that there is one. */
+/* Gives a role to a Slack member, having asked Slack that there is one who can use Thimble. */
 static json_t *add_slack_person(ApiCall *call, GError **error)
 {
     const char *typed = json_require_text(call->args, "person", error);
@@ -48,68 +92,89 @@ static json_t *add_slack_person(ApiCall *call, GError **error)
         return NULL;
     g_autofree char *id =
         g_strstrip(g_ascii_strup(g_str_has_prefix(typed, "slack:") ? typed + strlen("slack:") : typed, -1));
-    json_auto_t *reply = slack_call_take(api, "users.info", json_pack("{s:s}", "user", id), PRIORITY_URGENT, error);
-    if (!reply)
-        return or_null(
-            fail_next_step(error, "In Slack, open the person's profile, then its menu, and choose Copy member ID."));
-    const json_t *user = json_object_get(reply, "user");
-    const char *name = json_get_text(json_object_get(user, "profile"), "real_name", json_get_text(user, "name", id));
+    Sender member;
+    if (!people_examine(api, call->bot->store, id, &member, error))
+        return or_null(fail_field(error, "person"));
     json_auto_t *person =
-        json_pack("{s:s, s:s, s:s}", "person", id, "role", json_get_text(call->args, "role", ""), "name", name);
+        json_pack("{s:s, s:s, s:s}", "person", id, "role", json_get_text(call->args, "role", ""), "name", member.name);
     json_auto_t *changed = api_change_rules(call, edit_person, person, error);
     return changed ? json_steal(&person) : NULL;
 }
 
-typedef struct {
-    Secret *kind, *url, *api_url;
-} Addresses;
-
-static void addresses_clear(Addresses *addresses)
+static bool has_source(const json_t *rows, const char *name, const char *source)
 {
-    g_free(addresses->kind);
-    g_free(addresses->url);
-    g_free(addresses->api_url);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Addresses, addresses_clear)
-
-static ForgeConfig read_addresses(const Bot *bot, Addresses *held)
-{
-    *held = (Addresses){connection_get(bot->connections, "THIMBLE_FORGE"),
-                        connection_get(bot->connections, "THIMBLE_FORGE_URL"),
-                        connection_get(bot->connections, "THIMBLE_FORGE_API_URL")};
-    return (ForgeConfig){.kind = held->kind, .url = held->url, .api_url = held->api_url};
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        if (g_str_equal(json_get_text(json_array_get(rows, i), "name", ""), name))
+            return g_str_equal(json_get_text(json_array_get(rows, i), "source", ""), source);
+    return false;
 }
 
-/* GitHub hands over an App's key once, so find out before it does whether the key can be saved. */
-static bool check_app_can_be_saved(const Bot *bot, GError **error)
+/* What makes room for a new App: every saved value of the forge goes, but for the addresses of the App's GitHub.
+ * Those are `url` and `api_url`, or else the present ones if they are a GitHub's. */
+static json_t *changes_for_app(ApiCall *call, GError **error)
 {
-    json_auto_t *rows = connections_describe(bot->connections);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        if (!g_str_has_prefix(json_get_text(row, "name", ""), "THIMBLE_GITHUB_") ||
-            !g_str_equal(json_get_text(row, "source", ""), "environment"))
-            continue;
-        return fail(error, ERROR_CONFLICT,
-                    "a GitHub App is already set in the service's environment" NEXT_STEP
-                    "Remove its id and key there, and restart the service.");
-    }
-    return true;
+    json_auto_t *rows = connections_describe(call->bot->connections);
+    if (has_source(rows, "THIMBLE_GITHUB_APP_ID", "environment") ||
+        has_source(rows, "THIMBLE_GITHUB_KEY", "environment"))
+        return or_null(fail(error, ERROR_CONFLICT,
+                            "a GitHub App is already set in the service's environment" NEXT_STEP
+                            "Remove its id and key there, and restart the service."));
+    g_autoptr(Secret) kind = connection_get(call->bot->connections, "THIMBLE_FORGE");
+    g_autoptr(Secret) url = connection_get(call->bot->connections, "THIMBLE_FORGE_URL");
+    g_autoptr(Secret) api_url = connection_get(call->bot->connections, "THIMBLE_FORGE_API_URL");
+    bool stays = !kind || g_ascii_strcasecmp(kind, "github") == 0;
+    json_t *changes =
+        json_pack("{s:n, s:n, s:n, s:n, s:s?, s:s?}", "THIMBLE_FORGE", "THIMBLE_FORGE_TOKEN", "THIMBLE_GITHUB_APP_ID",
+                  "THIMBLE_GITHUB_KEY", "THIMBLE_FORGE_URL", json_get_text(call->args, "url", stays ? url : NULL),
+                  "THIMBLE_FORGE_API_URL", json_get_text(call->args, "api_url", stays ? api_url : NULL));
+    const char *name = NULL;
+    json_t *value = NULL;
+    void *next = NULL;
+    json_object_foreach_safe (changes, next, name, value)
+        if (has_source(rows, name, "environment"))
+            json_object_del(changes, name);
+    return changes;
 }
 
-/* {"redirect_url": the page's own, "organization"?} */
+/* {"redirect_url": the page's own, "organization"?, "url"?, "api_url"?}. It changes no connection. GitHub hands over an
+ * App's key once, so this finds out beforehand whether the key could be saved. */
 static json_t *begin_github_app(ApiCall *call, GError **error)
 {
     const char *redirect = json_get_text(call->args, "redirect_url", "");
     g_autoptr(Url) checked = url_parse(redirect, error);
-    g_autofree char *state = text_random_hex(16);
-    json_auto_t *pending = json_pack("{s:s, s:s, s:I}", "state", state, "person", call->actor, "expires_ms",
-                                     (json_int_t)now_ms() + MANIFEST_LIFE_MS);
-    if (!checked || !check_app_can_be_saved(call->bot, error) ||
-        !fact_set_document(call->bot->store, MANIFEST_FACT, pending, error))
+    json_auto_t *changes = checked ? changes_for_app(call, error) : NULL;
+    json_auto_t *values = changes ? connections_preview(call->bot->connections, changes, error) : NULL;
+    if (!values)
         return NULL;
-    g_auto(Addresses) held = {0};
-    ForgeConfig config = read_addresses(call->bot, &held);
-    return forge_manifest_form(&config, json_get_text(call->args, "organization", NULL), redirect, state, error);
+    g_autofree char *state = text_random_hex(16);
+    ForgeConfig config = forge_config_of(values);
+    json_auto_t *form =
+        forge_manifest_form(&config, json_get_text(call->args, "organization", NULL), redirect, state, error);
+    json_auto_t *pending = json_pack("{s:s, s:s, s:I, s:O, s:s}", "state", state, "person", call->actor, "expires_ms",
+                                     (json_int_t)now_ms() + MANIFEST_LIFE_MS, "changes", changes, "action",
+                                     json_get_text(form, "action", ""));
+    return form && fact_set_document(call->bot->store, MANIFEST_FACT, pending, error) ? json_steal(&form) : NULL;
+}
+
+Url *api_github_form_target(const Bot *bot)
+{
+    json_auto_t *pending = NULL;
+    if (fact_get_document(bot->store, MANIFEST_FACT, &pending, NULL) &&
+        json_get_int(pending, "expires_ms", 0) >= now_ms())
+        return url_parse(json_get_text(pending, "action", ""), NULL);
+    return NULL;
+}
+
+static json_t *connect_app(ApiCall *call, json_t *changes, const json_t *app, GError **error)
+{
+    json_auto_t *before = connections_describe(call->bot->connections);
+    json_object_set_new(changes, "THIMBLE_GITHUB_APP_ID", json_sprintf("%" PRId64, json_get_int(app, "id", 0)));
+    json_object_set(changes, "THIMBLE_GITHUB_KEY", json_object_get(app, "pem"));
+    if (!connections_change(call->bot->connections, changes, error) ||
+        !fact_set_document(call->bot->store, MANIFEST_FACT, NULL, error))
+        return NULL;
+    return json_pack("{s:O, s:b}", "install_url", json_object_get(app, "install_url"), "removed_token",
+                     has_source(before, "THIMBLE_FORGE_TOKEN", "saved"));
 }
 
 /* {"code", "state"} from GitHub's redirect. The state keeps a stranger's link from connecting a stranger's App. */
@@ -125,24 +190,20 @@ static json_t *finish_github_app(ApiCall *call, GError **error)
             fail(error, ERROR_INVALID,
                  "this reply from GitHub belongs to no App that you began to create in the last hour" NEXT_STEP
                  "Create the App again from the set-up page."));
-    g_auto(Addresses) held = {0};
-    ForgeConfig config = read_addresses(call->bot, &held);
-    json_auto_t *app = forge_manifest_convert(&config, json_get_text(call->args, "code", ""),
-                                              wait_within(call->wait, CALL_TIMEOUT_S), error);
-    if (!app)
-        return NULL;
-    json_auto_t *values =
-        json_pack("{s:o, s:O}", "THIMBLE_GITHUB_APP_ID", json_sprintf("%" PRId64, json_get_int(app, "id", 0)),
-                  "THIMBLE_GITHUB_KEY", json_object_get(app, "pem"));
-    if (!connections_change(call->bot->connections, values, error) ||
-        !fact_set_document(call->bot->store, MANIFEST_FACT, NULL, error))
-        return NULL;
-    return json_pack("{s:O}", "install_url", json_object_get(app, "install_url"));
+    json_t *changes = json_object_get(pending, "changes");
+    json_auto_t *values = connections_preview(call->bot->connections, changes, error);
+    ForgeConfig config = forge_config_of(values);
+    json_auto_t *app = values ? forge_manifest_convert(&config, json_get_text(call->args, "code", ""),
+                                                       wait_within(call->wait, CALL_TIMEOUT_S), error)
+                              : NULL;
+    return app ? connect_app(call, changes, app, error) : NULL;
 }
 
 const ApiRoute connection_routes[] = {
     {"connection.list", FOR_ADMINS, .run = list_connections},
+    {"connection.get", FOR_ADMINS, .run = get_connections},
     {"connection.set", FOR_ADMINS, "name values", .run = set_connections},
+    {"connection.undo", FOR_ADMINS, "", .run = undo_change},
     {"slack.manifest", FOR_ADMINS, .run = describe_slack_app},
     {"people.add", FOR_ADMINS, "person role", .run = add_slack_person, .previews = true},
     {"github.begin_app", FOR_ADMINS, "organization", .run = begin_github_app},

@@ -12,9 +12,11 @@ static json_t *describe_lanes(const Allowance *allowance)
     for (const Lane *lane = lanes; lane->name; lane++) {
         const json_t *chosen = json_object_get(allowance->rules->lanes, lane->name);
         const char *state = json_is_true(chosen) ? "on" : chosen || lane->starts_on ? "off" : "auto";
-        json_array_append_new(rows, json_pack("{s:s, s:b, s:s, s:s, s:o}", "lane", lane->name, "on",
+        json_array_append_new(rows, json_pack("{s:s, s:b, s:s, s:s, s:o, s:b, s:o?}", "lane", lane->name, "on",
                                               allowance_lane_is_on(allowance, NULL, lane), "state", state, "access",
-                                              "download-only", "hosts", allowance_lane_hosts(allowance, NULL, lane)));
+                                              "download-only", "hosts", allowance_lane_hosts(allowance, NULL, lane),
+                                              "works", allowance_lane_works(allowance, lane), "problem",
+                                              json_deep_copy(allowance_lane_problem(allowance, lane))));
     }
     return rows;
 }

@@ -56,14 +56,14 @@ Thread *api_find_thread(ApiCall *call, GError **error)
         "no thread that you may see has the number or name '%.100s'" NEXT_STEP "`thimble threads` lists them.", typed));
 }
 
-/* With `seen`, the `changes` of an earlier reply, it first waits a while for anything to happen. */
+/* With `seen`, the `changes` of an earlier reply, it first waits a while for news, unless `wait` is false. */
 static json_t *get_thread(ApiCall *call, GError **error)
 {
     Bot *bot = call->bot;
     g_autoptr(Thread) thread = api_find_thread(call, error);
     if (!thread)
         return NULL;
-    if (json_object_get(call->args, "seen"))
+    if (json_object_get(call->args, "seen") && json_get_bool(call->args, "wait", true))
         conversations_await(bot->conversations, (uint64_t)json_get_int(call->args, "seen", 0),
                             wait_within(call->wait, activity_interval_s(bot, thread) ?: FOLLOW_S));
     uint64_t changes = conversations_changes(bot->conversations);

@@ -1,11 +1,11 @@
-/* Live checks of everything that Thimble needs: `thimble doctor`, and the tests behind the set-up checklist. */
+#include "admin/doctor.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
 #include "admin/api.h"
 #include "admin/doctor_forge.h"
-#include "admin/doctor_report.h"
 #include "base/confine/confine.h"
 #include "base/error.h"
 #include "base/json.h"
@@ -14,6 +14,7 @@
 #include "base/worker.h"
 #include "bot/agent/model_check.h"
 #include "bot/chat/slack/api.h"
+#include "bot/chat/slack/people.h"
 #include "bot/chat/slack/slack.h"
 #include "bot/chat/slack/trial.h"
 #include "bot/config/settings.h"
@@ -22,35 +23,49 @@
 #include "bot/repos/coding.h"
 #include "bot/repos/repos.h"
 #include "bot/store/facts.h"
+#include "bot/workspaces/allowance.h"
 #include "bot/workspaces/fleet.h"
 #include "workspace/cluster/cluster.h"
 
-enum { CHECK_TIMEOUT_S = 90 };
+enum { CHECK_TIMEOUT_S = 90, SILENT_TIMEOUT_S = 30 };
 
-static json_t *list_channels(ApiCall *call, Wait wait, GError **error)
+json_t *doctor_list_channels(const Bot *bot, Wait wait, GError **error)
 {
-    g_autoptr(SlackApi) api = slack_api_new(call->bot->config, call->bot->connections, wait, error);
+    g_autoptr(SlackApi) api = slack_api_new(bot->config, bot->connections, wait, error);
     return api ? slack_list_take(api, "users.conversations",
                                  json_pack("{s:s}", "types", "public_channel,private_channel"), "channels",
                                  PRIORITY_URGENT, error)
                : NULL;
 }
 
-static const PersonRules *first_owner(const Rules *rules)
+/* The first owner who can use Thimble. If there is none, it says why the first cannot. */
+static bool find_owner(const Bot *bot, Wait wait, Sender *owner, GError **error)
 {
-    for (guint i = 0; i < rules->people->len; i++)
-        if (((const PersonRules *)rules->people->pdata[i])->role == ROLE_OWNER)
-            return rules->people->pdata[i];
-    return NULL;
+    g_autoptr(Rules) rules = rules_get(bot->config);
+    g_autoptr(GError) first = NULL;
+    for (guint i = 0; i < rules->people->len; i++) {
+        const PersonRules *person = rules->people->pdata[i];
+        if (person->role != ROLE_OWNER)
+            continue;
+        g_autoptr(SlackApi) api = slack_api_new(bot->config, bot->connections, wait, error);
+        if (!api)
+            return false;
+        if (people_examine(api, bot->store, strchr(person->id, ':') + 1, owner, first ? NULL : &first))
+            return true;
+    }
+    return first ? fail_take(error, &first)
+                 : fail(error, ERROR_NOT_CONFIGURED,
+                        "no Slack account is an owner, so nobody can allow a host or sign in from Slack" NEXT_STEP
+                        "Add yours: `thimble people set MEMBER_ID owner`.");
 }
 
 /* An owner's direct message disturbs nobody else. Failing that, a channel of this organisation's alone. */
 static char *try_posting(ApiCall *call, Wait wait, GError **error)
 {
-    g_autoptr(Rules) rules = rules_get(call->bot->config);
-    const PersonRules *owner = first_owner(rules);
+    Sender found;
+    const Sender *owner = find_owner(call->bot, wait, &found, NULL) ? &found : NULL;
     const char *place = owner ? strchr(owner->id, ':') + 1 : NULL;
-    json_auto_t *channels = owner ? json_array() : list_channels(call, wait, error);
+    json_auto_t *channels = owner ? json_array() : doctor_list_channels(call->bot, wait, error);
     if (!channels)
         return NULL;
     for (size_t i = 0; !place && i < json_array_size(channels); i++)
@@ -87,18 +102,8 @@ static char *check_slack(ApiCall *call, Wait wait, GError **error)
 
 static char *check_owner(ApiCall *call, Wait wait, GError **error)
 {
-    g_autoptr(Rules) rules = rules_get(call->bot->config);
-    const PersonRules *owner = first_owner(rules);
-    if (!owner)
-        return or_null(fail(error, ERROR_NOT_CONFIGURED,
-                            "no Slack account is an owner, so nobody can allow a host or sign in from Slack" NEXT_STEP
-                            "Add yours: `thimble people set MEMBER_ID owner`."));
-    g_autoptr(SlackApi) api = slack_api_new(call->bot->config, call->bot->connections, wait, error);
-    json_auto_t *found =
-        api ? slack_call_take(api, "users.info", json_pack("{s:s}", "user", strchr(owner->id, ':') + 1),
-                              PRIORITY_URGENT, error)
-            : NULL;
-    return found ? g_strdup_printf("%s is an owner", owner->name ?: owner->id) : NULL;
+    Sender owner;
+    return find_owner(call->bot, wait, &owner, error) ? g_strdup_printf("%s is an owner", owner.name) : NULL;
 }
 
 static char *check_model(ApiCall *call, Wait wait, GError **error)
@@ -115,9 +120,32 @@ static char *check_sandbox(ApiCall *call, Wait wait, GError **error)
     return g_strdup_printf("On, with limits by %s", json_get_text(status, "limits", ""));
 }
 
+/* The first lane that is on and does not work. */
+static char *check_lanes(ApiCall *call, Wait wait, GError **error)
+{
+    g_autoptr(SandboxProbe) probe = workspaces_probe(call->bot->workspaces, false, wait, error);
+    if (!probe)
+        return NULL;
+    g_autoptr(Allowance) allowance = allowance_new(call->bot->config, call->bot->store, probe->installation);
+    for (const Lane *lane = lanes; lane->name; lane++) {
+        if (!allowance_lane_is_on(allowance, NULL, lane) || allowance_lane_works(allowance, lane))
+            continue;
+        fail_from_json(error, allowance_lane_problem(allowance, lane));
+        return or_null(fail_prefix(error, "the %s lane does not work", lane->name));
+    }
+    return g_strdup("none that is on has failed at the install");
+}
+
+static bool has_broken_lane(ApiCall *call)
+{
+    g_autoptr(SandboxProbe) probe = workspaces_probe(call->bot->workspaces, false, call->wait, NULL);
+    g_autofree char *fine = probe ? check_lanes(call, call->wait, NULL) : NULL;
+    return probe && !fine;
+}
+
 static char *check_channels(ApiCall *call, Wait wait, GError **error)
 {
-    json_auto_t *channels = list_channels(call, wait, error);
+    json_auto_t *channels = doctor_list_channels(call->bot, wait, error);
     size_t count = json_array_size(channels), named = 0;
     if (count == 0)
         return or_null(channels &&
@@ -162,7 +190,7 @@ static char *check_landlock(ApiCall *call G_GNUC_UNUSED, Wait wait G_GNUC_UNUSED
     return confine_check_landlock(error) ? g_strdup("it limits the files that helper processes can open") : NULL;
 }
 
-static bool lacks_landlock(const json_t *environment G_GNUC_UNUSED)
+static bool lacks_landlock(ApiCall *call G_GNUC_UNUSED)
 {
     return !confine_has_landlock();
 }
@@ -177,25 +205,50 @@ static char *check_nats(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **error)
     return state && fleet_nats_state(call->bot->workspaces, error) != NATS_DOWN ? g_steal_pointer(&state) : NULL;
 }
 
-static const struct {
+static bool uses_nats(ApiCall *call)
+{
+    return cluster_is_configured(call->service->environment);
+}
+
+static bool has_grants(const Bot *bot)
+{
+    g_autoptr(Rules) rules = rules_get(bot->config);
+    return rules->grants->len > 0;
+}
+
+typedef struct {
     const char *name, *title;
     char *(*run)(ApiCall *call, Wait wait, GError **error);
-    bool (*applies)(const json_t *environment); /* if it is not for every installation */
-} checks[] = {
+    bool (*applies)(ApiCall *call);   /* if it is not for every installation */
+    bool (*is_begun)(const Bot *bot); /* if that takes more than a connection of the same name */
+} Check;
+
+static const Check checks[] = {
     {"storage", "Storage", .run = check_storage},
     {"slack", "Slack", .run = check_slack},
     {"owner", "Owner's Slack account", .run = check_owner},
     {"forge", "Forge", .run = doctor_check_forge},
     {"model", "Model", .run = check_model},
-    {"grant", "Grants", .run = doctor_check_grants},
+    {"grant", "Grants", .run = doctor_check_grants, .is_begun = has_grants},
     {"sandbox", "Coding sandbox", .run = check_sandbox},
+    {"lanes", "Package lanes", .run = check_lanes, .applies = has_broken_lane},
     {"landlock", "Landlock", .run = check_landlock, .applies = lacks_landlock},
     {"invite", "Channels", .run = check_channels},
-    {"nats", "NATS", .run = check_nats, .applies = cluster_is_configured},
+    {"nats", "NATS", .run = check_nats, .applies = uses_nats},
 };
 
-static bool fail_no_check(const char *name, GError **error)
+static const Check *find_check(const char *name)
 {
+    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
+        if (g_str_equal(checks[i].name, name))
+            return &checks[i];
+    return NULL;
+}
+
+bool doctor_check_name(const char *name, GError **error)
+{
+    if (find_check(name))
+        return true;
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
         g_string_append_printf(names, "%s%s", i ? ", " : "", checks[i].name);
@@ -203,56 +256,39 @@ static bool fail_no_check(const char *name, GError **error)
                 names->str);
 }
 
-/* [{"check", "title", "ok", "detail", "problem"}], for the named `check` or for all. */
-static json_t *run_checks(ApiCall *call, GError **error)
+GPtrArray *doctor_list(Service *service, Wait wait)
 {
-    const char *only = json_get_text(call->args, "check", NULL);
-    json_auto_t *results = json_array();
-    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
-        if (only ? !g_str_equal(only, checks[i].name)
-                 : checks[i].applies && !checks[i].applies(call->service->environment))
-            continue;
-        g_autoptr(GError) problem = NULL;
-        g_autofree char *detail = checks[i].run(call, wait_within(call->wait, CHECK_TIMEOUT_S), &problem);
-        json_auto_t *result =
-            json_pack("{s:s, s:s, s:b, s:o, s:o?}", "check", checks[i].name, "title", checks[i].title, "ok", !problem,
-                      "detail", json_text(detail), "problem", problem ? error_to_json(problem) : NULL);
-        json_array_append_new(results, secret_mask_json(result));
+    ApiCall call = {service, service->bot, .wait = wait};
+    GPtrArray *names = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
+        if (!checks[i].applies || checks[i].applies(&call))
+            g_ptr_array_add(names, (char *)checks[i].name);
+    return names;
+}
+
+/* A wrong address or name is `not_configured` too, so the code alone does not tell. */
+static bool is_untouched(const Check *check, const Bot *bot, const GError *problem)
+{
+    bool begun = check->is_begun ? check->is_begun(bot) : connections_have_any(bot->connections, check->name);
+    return !begun && (error_is(problem, ERROR_NOT_CONFIGURED) || error_is(problem, ERROR_SANDBOX_OFF));
+}
+
+json_t *doctor_check(void *data, const char *name, bool silent, Cancel *cancel)
+{
+    Service *service = data;
+    const Check *check = find_check(name);
+    int limit_s = silent ? SILENT_TIMEOUT_S : CHECK_TIMEOUT_S;
+    json_auto_t *args = json_pack("{s:b}", "silent", silent);
+    ApiCall call = {service, service->bot, OPERATOR, args, .wait = wait_seconds(limit_s, cancel)};
+    g_autoptr(GError) problem = NULL;
+    g_autofree char *detail = check->run(&call, call.wait, &problem);
+    if (error_is(problem, ERROR_TIMED_OUT) && !wait_check(call.wait, NULL)) {
+        fail_prefix(&problem, "no answer came in %d s", limit_s);
+        fail_next_step(&problem, "Check the address, and that this machine can reach it. Then test again.");
     }
-    return json_array_size(results) > 0 ? json_steal(&results) : or_null(fail_no_check(only, error));
+    json_auto_t *result =
+        json_pack("{s:s, s:s, s:b, s:o, s:o?, s:b}", "check", name, "title", check->title, "ok", !problem, "detail",
+                  json_text(detail), "problem", problem ? error_to_json(problem) : NULL, "untouched",
+                  is_untouched(check, service->bot, problem));
+    return secret_mask_json(result);
 }
-
-static json_t *write_report(ApiCall *call, GError **error)
-{
-    json_auto_t *results = run_checks(call, error);
-    return results ? doctor_report(call->bot, results, error) : NULL;
-}
-
-static json_t *describe_slack(ApiCall *call, GError **error)
-{
-    return call->bot->slack ? slack_status(call->bot->slack)
-                            : or_null(fail(error, ERROR_UNAVAILABLE, "the service is not running"));
-}
-
-/* [{"id", "name", "shared"}] of the channels that the bot is in. */
-static json_t *describe_channels(ApiCall *call, GError **error)
-{
-    json_auto_t *channels = list_channels(call, wait_within(call->wait, CHECK_TIMEOUT_S), error);
-    json_t *described = channels ? json_array() : NULL;
-    for (size_t i = 0; i < json_array_size(channels); i++) {
-        const json_t *channel = json_array_get(channels, i);
-        const char *id = json_get_text(channel, "id", "");
-        json_array_append_new(described,
-                              json_pack("{s:s, s:s, s:b}", "id", id, "name", json_get_text(channel, "name", id),
-                                        "shared", json_get_bool(channel, "is_ext_shared", false)));
-    }
-    return described;
-}
-
-const ApiRoute doctor_routes[] = {
-    {"doctor.run", FOR_ADMINS, .run = run_checks},
-    {"doctor.report", FOR_ADMINS, .run = write_report},
-    {"slack.channels", FOR_ADMINS, .run = describe_channels},
-    {"slack.status", FOR_ADMINS, .run = describe_slack},
-    {0},
-};

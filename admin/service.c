@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "admin/control.h"
+#include "admin/doctor.h"
+#include "admin/doctor_runs.h"
 #include "admin/site.h"
 #include "base/error.h"
 #include "base/fd.h"
@@ -116,6 +118,7 @@ Service *service_open(const char *state_dir, const json_t *environment, GError *
     service->lock_fd = -1;
     service->environment = environment;
     service->reopen = cancel_new();
+    service->doctor = doctor_runs_new(doctor_check, service);
     if (!read_listen_address(service, environment, error) || !service_make_state_folder(state_dir, error) ||
         (service->lock_fd = service_lock_folder(state_dir, error)) < 0)
         return NULL;
@@ -154,6 +157,7 @@ void service_close(Service *service)
 
     g_clear_pointer(&service->web, http_server_close);
     g_clear_pointer(&service->control, control_stop);
+    g_clear_pointer(&service->doctor, doctor_runs_free);
     g_clear_pointer(&service->bot, bot_close);
     fd_close(&service->lock_fd);
     url_free(service->listen);

@@ -11,6 +11,7 @@ typedef struct Service {
     int lock_fd;
     struct Control *control;
     struct HttpServer *web;
+    struct DoctorRuns *doctor;
     const json_t *environment; /* the caller's, which outlives the service */
     Url *listen;
     Cancel *reopen; /* a restore wants the folder */

@@ -9,7 +9,6 @@
 #include "base/http/url.h"
 #include "base/json.h"
 #include "bot/agent/agent.h"
-#include "bot/config/connections.h"
 #include "bot/config/settings.h"
 #include "bot/config/sign_in.h"
 #include "bot/policy/authorize.h"
@@ -171,14 +170,13 @@ static bool serve_file(const Bot *bot, const WebRequest *request, WebResponse *r
     if (!response->body)
         return fail(error, ERROR_NOT_FOUND, "there is nothing at %.200s", request->path);
     /* The one form that leaves the page is the GitHub App's manifest. */
-    g_autoptr(Secret) forge = connection_get(bot->connections, "THIMBLE_FORGE_URL");
-    g_autoptr(Url) forge_url = forge ? url_parse(forge, NULL) : NULL;
+    g_autoptr(Url) github = g_str_equal(name, "index.html") ? api_github_form_target(bot) : NULL;
     g_string_append_printf(response->headers,
                            "Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; "
                            "img-src 'self' blob:; media-src blob:; connect-src 'self'; base-uri 'none'; "
                            "frame-ancestors 'none'; require-trusted-types-for 'script'; form-action "
                            "%s\r\nReferrer-Policy: same-origin\r\n",
-                           forge_url ? forge_url->origin : forge_default_url());
+                           github ? github->origin : "'none'");
     return true;
 }
 

@@ -12,7 +12,7 @@ static void print_check(const json_t *check)
         output_line(stdout, "ok      %s: %s", title, json_get_text(check, "detail", ""));
     else
         output_line(stdout, "%-7s %s: %s\n        Next: %s",
-                    g_str_equal(json_get_text(problem, "code", ""), "not_configured") ? "to do" : "FAILED", title,
+                    json_get_bool(check, "untouched", false) ? "to do" : "FAILED", title,
                     json_get_text(problem, "reason", ""), json_get_text(problem, "next", ""));
 }
 

@@ -16,7 +16,12 @@ static void print_registries(const json_t *registries)
 
 static void print_network(const json_t *network)
 {
-    output_table(json_object_get(network, "lanes"), "lane on state access hosts", "");
+    const json_t *rows = json_object_get(network, "lanes");
+    output_table(rows, "lane on state access works hosts", "");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *lane = json_array_get(rows, i);
+        output_problem(json_get_text(lane, "lane", ""), json_object_get(lane, "problem"));
+    }
     putchar('\n');
     output_table(json_object_get(network, "hosts"), "host port access internal address", "No other host is allowed.");
     putchar('\n');

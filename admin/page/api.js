@@ -45,12 +45,13 @@ function forgetSession() {
   sessionChanged();
 }
 
-/** @type {(route: string, body: BodyInit, signal?: AbortSignal) => Promise<Response>} */
-async function post(route, body, signal) {
+/** @type {(route: string, body: BodyInit, signal?: AbortSignal, keepalive?: boolean) => Promise<Response>} */
+async function post(route, body, signal, keepalive) {
   const session = localStorage.getItem(SESSION_KEY);
   const response = await fetch(`/api/${route}`, {
     method: "POST",
     body,
+    keepalive,
     headers: { "Content-Type": "application/json", ...(session && { Authorization: `Bearer ${session}` }) },
     signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])]),
   }).catch(() => Promise.reject(unavailable("Thimble did not answer")));
@@ -62,6 +63,9 @@ async function post(route, body, signal) {
 
 /** @type {<Name extends keyof Routes>(route: Name, args?: object, signal?: AbortSignal) => Promise<Routes[Name]>} */
 export const call = async (route, args = {}, signal) => (await post(route, JSON.stringify(args), signal)).json();
+
+/** Arrives even if the tab is closing. Nobody waits for its answer. @type {(route: string, args: object) => void} */
+export const notify = (route, args) => void post(route, JSON.stringify(args), undefined, true).catch(() => {});
 
 /** @type {(route: "file.get" | "history.export", args: object) => Promise<Blob>} */
 export const fetchBytes = async (route, args) => (await post(route, JSON.stringify(args))).blob();

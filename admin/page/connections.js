@@ -1,87 +1,12 @@
-// The forms that connect Slack, the model and the forge. A saved key never comes back from the server.
+// The forms that connect Slack, the model and the forge.
 import { call } from "./api.js";
-import { box, code, fill, h, outsideLink, paragraph } from "./dom.js";
-import { ask, field, form, input, select, textarea } from "./forms.js";
+import { connectionForm, connectionRegion, storedCredential } from "./connection_form.js";
+import { box, code, fill, h, outsideLink } from "./dom.js";
+import { field, input, select } from "./forms.js";
 import { beginAppCreation } from "./github_app.js";
-import { disclosure, listing, region, rowButton, toast } from "./ui.js";
+import { disclosure, listing } from "./ui.js";
 
-/** @typedef {{name: string, label: string, hint?: Child, example?: string, optional?: boolean}} Variable */
-/** @typedef {{known: Record<string, Connection>, changed: Reload}} Context */
-
-const [KIND, TOKEN, APP_ID, APP_KEY] = [
-  "THIMBLE_FORGE",
-  "THIMBLE_FORGE_TOKEN",
-  "THIMBLE_GITHUB_APP_ID",
-  "THIMBLE_GITHUB_KEY",
-];
-const GOOGLE_KEY = "THIMBLE_GOOGLE_KEY";
-
-/** @type {(context: Context, variable: Variable) => void} */
-function askToRemove({ changed }, { name, label }) {
-  const values = name === APP_KEY ? { [APP_KEY]: null, [APP_ID]: null } : { [name]: null };
-  ask(
-    `Remove the ${label.replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase())}?`,
-    { label: "Remove", style: "danger", run: () => call("connection.set", { values }), after: changed },
-    paragraph("What depends on it stops working. It stays valid until you revoke it where it was made."),
-  );
-}
-
-/** @type {(context: Context, variable: Variable) => HTMLElement} */
-function variableField(context, variable) {
-  const { name, label, hint, example, optional } = variable;
-  const { value, secret, source } = context.known[name];
-  if (source === "environment")
-    return field(label, input(name, { value, disabled: true }), ["Set by ", code(name), " in the environment."]);
-  if (!secret) return field(label, input(name, { value, placeholder: example, required: !optional }), hint);
-  const attributes = { placeholder: value ?? example, required: !optional && !value, spellcheck: "false" };
-  const control =
-    name === APP_KEY || name === GOOGLE_KEY
-      ? textarea(name, "", attributes)
-      : input(name, { ...attributes, type: "password", autocomplete: "new-password" });
-  const remove = value && rowButton("Remove", label, () => askToRemove(context, variable));
-  return field(label, control, value ? "Saved. Type a new one to replace it." : hint, remove);
-}
-
-/** An empty key means "keep it"; `implied` is what the form's choice sets besides its fields.
- * @type {(context: Context, typed: Values, implied?: Record<string, string | null>) => Promise<unknown>} */
-function save({ known }, typed, implied = {}) {
-  const given = Object.entries(typed).filter(([name, value]) => known[name] && (value || !known[name].secret));
-  const free = Object.entries(implied).filter(([name]) => known[name].source !== "environment");
-  return call("connection.set", { values: Object.fromEntries([...given, ...free]) });
-}
-
-/** @type {(context: Context, main: Variable[], rare: Variable[], implied?: Record<string, string | null>) => Child} */
-function variablesForm(context, main, rare, implied) {
-  /** @param {Values} typed */
-  const run = async (typed) => {
-    await save(context, typed, implied);
-    toast("Saved");
-    await context.changed();
-  };
-  const fields = main.map((variable) => variableField(context, variable));
-  return form({ label: "Save and test", run }, box("columns", fields), otherAddresses(context, rare));
-}
-
-/** @type {(context: Context, variables: Variable[]) => Child} */
-function otherAddresses(context, variables) {
-  const fields = variables.map((variable) => variableField(context, { ...variable, optional: true }));
-  // Where a key is about to be sent must be in plain view.
-  const open = variables.some(({ name }) => context.known[name].value);
-  const more = variables.some(({ name }) => name === GOOGLE_KEY) ? ", extra headers or a cloud" : "";
-  const title = `Use another address${more}`;
-  return fields.length > 0 && Object.assign(disclosure(title, box("columns", fields)), { open });
-}
-
-/** @type {(draw: (context: Context) => Child | Promise<Child>) => (saved: () => unknown) => HTMLElement} */
-const connectionRegion = (draw) => (saved) =>
-  region(async (reload) => {
-    const known = Object.fromEntries((await call("connection.list")).map((row) => [row.name, row]));
-    const changed = async () => {
-      await reload();
-      saved();
-    };
-    return draw({ known, changed });
-  });
+/** @typedef {import("./connection_form.js").Context} Context */
 
 async function slackInstructions() {
   const { link, manifest } = await call("slack.manifest");
@@ -99,25 +24,24 @@ async function slackInstructions() {
 
 export const slackConnection = connectionRegion(async (context) => [
   !context.known.SLACK_BOT_TOKEN.value && (await slackInstructions()),
-  variablesForm(
-    context,
-    [
+  connectionForm(context, {
+    main: [
       { name: "SLACK_APP_TOKEN", label: "App-level token", example: "xapp-…" },
       { name: "SLACK_BOT_TOKEN", label: "Bot token", example: "xoxb-…" },
     ],
-    [{ name: "THIMBLE_SLACK_API_URL", label: "Slack API address", example: "https://slack.com/api" }],
-  ),
+    rare: [{ name: "THIMBLE_SLACK_API_URL", label: "Slack API address", example: "https://slack.com/api" }],
+  }),
 ]);
 
 export const modelConnection = connectionRegion((context) => {
   const hint = [code("anthropic/ID"), ", ", code("openai/ID"), ", or ", code("chat/ID"), " for any other server."];
-  return variablesForm(
-    context,
-    [
+  return connectionForm(context, {
+    main: [
       { name: "THIMBLE_MODEL", label: "Model", example: "anthropic/claude-opus-5-6", hint },
       { name: "THIMBLE_MODEL_KEY", label: "API key", optional: true, hint: "A local server may need none." },
     ],
-    [
+    rareTitle: "Use another address, extra headers or a cloud",
+    rare: [
       {
         name: "THIMBLE_MODEL_URL",
         label: "Model address",
@@ -133,93 +57,106 @@ export const modelConnection = connectionRegion((context) => {
       { name: "THIMBLE_AWS_SECRET_ACCESS_KEY", label: "AWS secret access key" },
       { name: "THIMBLE_AWS_SESSION_TOKEN", label: "AWS session token", hint: "Only for temporary credentials." },
       { name: "THIMBLE_AWS_REGION", label: "AWS region", hint: "Only if the address does not name it." },
-      { name: GOOGLE_KEY, label: "Google service account", hint: "For Vertex: the whole text of its JSON key file." },
+      {
+        name: "THIMBLE_GOOGLE_KEY",
+        label: "Google service account",
+        long: true,
+        hint: "For Vertex: the whole text of its JSON key file.",
+      },
     ],
-  );
+  });
 });
 
+const [KIND, ADDRESS, API_ADDRESS] = ["THIMBLE_FORGE", "THIMBLE_FORGE_URL", "THIMBLE_FORGE_API_URL"];
+const [TOKEN, APP_ID, APP_KEY] = ["THIMBLE_FORGE_TOKEN", "THIMBLE_GITHUB_APP_ID", "THIMBLE_GITHUB_KEY"];
+const PRIVATE_KEY = { name: APP_KEY, label: "Private key", long: true, goesWith: [APP_ID] };
 const ENTERPRISE = [
-  { name: "THIMBLE_FORGE_URL", label: "GitHub address", example: "https://github.com", hint: "For Enterprise Server." },
-  { name: "THIMBLE_FORGE_API_URL", label: "GitHub API address", hint: "Only if it is not in the usual place." },
+  { name: ADDRESS, label: "GitHub address", example: "https://github.com", hint: "For Enterprise Server." },
+  { name: API_ADDRESS, label: "GitHub API address", hint: "Only if it is not in the usual place." },
 ];
 
-/** @param {Context} context */
-function newAppForm(context) {
-  /** @param {Values} typed */
-  const run = async (typed) => {
-    await save(context, typed, context.known[KIND].value === "gitea" ? { [KIND]: null, [TOKEN]: null } : {});
-    beginAppCreation(typed.organization);
-  };
-  return form(
-    { label: "Create the App on GitHub", run },
-    box("columns", field("Organisation", input("organization"), "Leave it empty for your personal account.")),
-    otherAddresses(context, ENTERPRISE),
-  );
-}
-
-/** @type {Record<string, {label: string, draw: (context: Context) => Child}>} */
+/** @type {Record<string, import("./connection_form.js").Layout & {title: string}>} */
 const FORGE_WAYS = {
-  create: { label: "A new GitHub App (recommended)", draw: newAppForm },
+  create: {
+    title: "A new GitHub App (recommended)",
+    main: [],
+    rare: ENTERPRISE,
+    implied: { [TOKEN]: null, [APP_ID]: null, [APP_KEY]: null },
+    lead: "The present connection keeps working until GitHub has handed over the new App's key. Then it is replaced:",
+    instead: {
+      label: "Create the App on GitHub",
+      fields: () => field("Organisation", input("organization"), "Leave it empty for your personal account."),
+      run: (typed) =>
+        beginAppCreation({ organization: typed.organization, url: typed[ADDRESS], api_url: typed[API_ADDRESS] }),
+    },
+  },
   app: {
-    label: "An existing GitHub App",
-    draw: (context) =>
-      variablesForm(
-        context,
-        [
-          { name: APP_ID, label: "App ID" },
-          { name: APP_KEY, label: "Private key", hint: "The whole text of its .pem file." },
-        ],
-        ENTERPRISE,
-        { [KIND]: null, [TOKEN]: null },
-      ),
+    title: "An existing GitHub App",
+    main: [
+      { name: APP_ID, label: "App ID" },
+      { ...PRIVATE_KEY, hint: "The whole text of its .pem file." },
+    ],
+    rare: ENTERPRISE,
+    implied: { [KIND]: null, [TOKEN]: null },
   },
   token: {
-    label: "A GitHub token",
-    draw: (context) =>
-      variablesForm(
-        context,
-        [{ name: TOKEN, label: "Token", hint: "Fine-grained, with write access to contents and pull requests." }],
-        ENTERPRISE,
-        { [KIND]: null, [APP_ID]: null, [APP_KEY]: null },
-      ),
+    title: "A GitHub token",
+    main: [{ name: TOKEN, label: "Token", hint: "Fine-grained, with write access to contents and pull requests." }],
+    rare: ENTERPRISE,
+    implied: { [KIND]: null, [APP_ID]: null, [APP_KEY]: null },
   },
   gitea: {
-    label: "Gitea",
-    draw: (context) =>
-      variablesForm(
-        context,
-        [
-          { name: "THIMBLE_FORGE_URL", label: "Gitea address", example: "https://git.example.com" },
-          { name: TOKEN, label: "Token", hint: "Of an account made for the bot." },
-        ],
-        [],
-        { [KIND]: "gitea", [APP_ID]: null, [APP_KEY]: null, THIMBLE_FORGE_API_URL: null },
-      ),
+    title: "Gitea",
+    main: [
+      { name: ADDRESS, label: "Gitea address", example: "https://git.example.com" },
+      { name: TOKEN, label: "Token", hint: "Of an account made for the bot." },
+    ],
+    rare: [],
+    implied: { [KIND]: "gitea", [APP_ID]: null, [APP_KEY]: null, [API_ADDRESS]: null },
   },
 };
 
-/** @param {Context["known"]} known */
-function forgeWay(known) {
-  if (known[KIND].value === "gitea") return "gitea";
+/** @param {Context} context */
+function presentWay({ known }) {
+  if (known[KIND].value?.toLowerCase() === "gitea") return "gitea";
   if (known[APP_ID].value) return "app";
   return known[TOKEN].value ? "token" : "create";
 }
 
-/** What was saved for one kind of forge is not offered for the other, and goes when the other is saved.
- * @type {(context: Context, way: string) => Context} */
-function contextFor(context, way) {
-  if ((way === "gitea") === (context.known[KIND].value === "gitea")) return context;
-  const known = { ...context.known };
-  for (const name of [TOKEN, ...ENTERPRISE.map((variable) => variable.name)])
-    if (known[name].source === "saved") known[name] = { ...known[name], value: null };
-  return { ...context, known };
+/** @type {(context: Context, way: string) => Child} */
+function forgeForm(context, way) {
+  const [layout, present] = [FORGE_WAYS[way], presentWay(context)];
+  const [known, implied] = [{ ...context.known }, { ...layout.implied }];
+  // What was saved for one kind of forge is not offered for the other, and goes when the other is saved.
+  const foreign = (way === "gitea") === (present === "gitea") ? [] : [TOKEN, ADDRESS, API_ADDRESS];
+  for (const name of foreign.filter((each) => known[each].source === "saved"))
+    [known[name], implied[name]] = [{ ...known[name], value: null }, null];
+  const forge = present === "gitea" ? "Gitea" : "GitHub";
+  const token = { name: TOKEN, label: `${forge} token` };
+  const labels = {
+    [TOKEN]: token.label,
+    [ADDRESS]: `${forge} address`,
+    [API_ADDRESS]: `${forge} API address`,
+    [APP_ID]: "App ID",
+    [APP_KEY]: "App's private key",
+  };
+  const switching = way !== present &&
+    present !== "create" && {
+      lead: "The new connection is tested first. If it works, the present one is replaced:",
+      options: { try_forge: true },
+    };
+  const hasField = (/** @type {string} */ name) => known[name].value && layout.main.some((each) => each.name === name);
+  return [
+    [token, PRIVATE_KEY].map((variable) => !hasField(variable.name) && storedCredential(context, variable)),
+    connectionForm({ ...context, known }, { ...switching, ...layout, implied, labels }),
+  ];
 }
 
 export const forgeConnection = connectionRegion((context) => {
   const chosen = box("stack");
-  const draw = () => fill(chosen, FORGE_WAYS[way.value].draw(contextFor(context, way.value)));
-  const labels = Object.fromEntries(Object.entries(FORGE_WAYS).map(([name, { label }]) => [name, label]));
-  const way = select("way", labels, forgeWay(context.known), { change: draw });
+  const draw = () => fill(chosen, forgeForm(context, way.value));
+  const titles = Object.fromEntries(Object.entries(FORGE_WAYS).map(([name, { title }]) => [name, title]));
+  const way = select("way", titles, presentWay(context), { change: draw });
   draw();
   return [box("columns", field("Connect with", way)), chosen];
 });

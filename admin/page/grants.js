@@ -38,7 +38,7 @@ export async function addGrant(change, agent, { repo, access, url }, stated = "g
 
 /** @param {string} repo */
 function recipeLink(repo) {
-  const base = "#/agents/repository";
+  const base = "#/repositories";
   if (!repo.endsWith("/*"))
     return h("a", { href: `${base}/${repo}`, class: "button quiet" }, "Recipe", unseen(` of ${repo}`));
   const owner = repo.slice(0, -1);

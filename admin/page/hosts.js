@@ -3,7 +3,8 @@ import { call } from "./api.js";
 import { box, h, muted, paragraph } from "./dom.js";
 import { capital, moment } from "./format.js";
 import { ask } from "./forms.js";
-import { badge, card, problemNote, region, rowButton, table } from "./ui.js";
+import { liveRegion } from "./live.js";
+import { badge, card, problemNote, rowButton, table } from "./ui.js";
 
 const FOLLOW_MS = 3000;
 /** @type {Record<WorkspaceHost["state"], Tone>} */
@@ -51,19 +52,15 @@ const hostRow = (host, reload) => [
   action(host, reload),
 ];
 
-/** Hidden while this machine is the only host, since the sandbox's status then says it all.
- * @param {AbortSignal} signal */
-export function workspaceHostsCard(signal) {
-  let timer = 0;
-  const list = region(async (reload) => {
-    const hosts = await call("hosts.list");
+/** Hidden while this machine is the only host, since the sandbox's status then says it all. */
+export function workspaceHostsCard() {
+  /** @type {(hosts: WorkspaceHost[], reload: Reload) => Child} */
+  const draw = (hosts, reload) => {
     shown.hidden = hosts.length === 1 && !hosts[0].draining;
-    clearTimeout(timer);
-    if (shown.hidden) return null;
-    timer = setTimeout(() => signal.aborted || reload(), FOLLOW_MS);
     const rows = hosts.map((host) => hostRow(host, reload));
     return table(["Host", "State", ">Awake", ">Disks", ">Load", ">Free memory", ">Free disk", ""], rows);
-  });
+  };
+  const list = liveRegion(() => call("hosts.list"), draw, FOLLOW_MS);
   const shown = card({ title: "Workspace hosts", lead: "The machines on which threads run code." }, list);
   shown.hidden = true;
   return shown;

@@ -9,6 +9,7 @@ import { connectionsPage } from "./page_connections.js";
 import { historyPage } from "./page_history.js";
 import { peoplePage } from "./page_people.js";
 import { playgroundPage } from "./page_playground.js";
+import { repositoriesPage } from "./page_repositories.js";
 import { rulesPage } from "./page_rules.js";
 import { sandboxPage } from "./page_sandbox.js";
 import { settingsPage } from "./page_settings.js";
@@ -24,6 +25,7 @@ const PAGES = [
   { name: "usage", title: "Usage", group: "Activity", draw: usagePage },
   { name: "history", title: "History", group: "Activity", draw: historyPage },
   { name: "agents", title: "Agents", group: "Access", draw: agentsPage },
+  { name: "repositories", title: "Repositories", group: "Access", draw: repositoriesPage },
   { name: "people", title: "People", group: "Access", draw: peoplePage },
   { name: "sandbox", title: "Sandbox", group: "Access", draw: sandboxPage },
   { name: "rules", title: "Rules", group: "Access", draw: rulesPage },
@@ -137,6 +139,8 @@ let mayConfigure = false;
 /** @param {{keepPage?: boolean}} [options] */
 async function show({ keepPage } = {}) {
   const mine = ++latest;
+  // At once, since what the old page is waiting for may hold the connections that the new one needs.
+  if (!keepPage) visit.abort();
   if (!hasSession()) return showSignIn();
   try {
     const session = await call("session.get");
@@ -165,6 +169,8 @@ async function open() {
 }
 
 addEventListener("hashchange", open);
+addEventListener("pagehide", () => visit.abort());
+addEventListener("pageshow", (event) => event.persisted && show());
 addEventListener("sessionchange", () => show({ keepPage: true }));
 addEventListener("storage", () => show({ keepPage: true }));
 if (hasSession()) await continueAppCreation().catch(toastError);

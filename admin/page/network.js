@@ -3,7 +3,7 @@ import { call } from "./api.js";
 import { box, code, h, muted, paragraph } from "./dom.js";
 import { rulesRegion } from "./edits.js";
 import { asChoices, ask, checkbox, field, input, select, toggle } from "./forms.js";
-import { button, card, disclosure, empty, rowButton, table } from "./ui.js";
+import { badge, button, card, disclosure, empty, problemNote, rowButton, table } from "./ui.js";
 
 /** @typedef {import("./edits.js").Changer} Changer */
 
@@ -12,12 +12,15 @@ const ALWAYS_SET = ["npm", "pip"];
 
 /** @type {(change: Changer, reload: Reload) => Promise<Child>} */
 async function lanesTable(change, reload) {
-  const rows = (await call("network.list")).lanes.map(({ lane, on, state, hosts }) => {
+  const rows = (await call("network.list")).lanes.map(({ lane, on, state, hosts, works, problem }) => {
     /** @param {string} wanted */
     const set = (wanted) => change("network.lane", { lane, state: wanted }).then(reload);
     return [
-      h("strong", {}, lane),
-      hosts.length > 0 ? box("row", hosts.map(code)) : muted("None learnt yet"),
+      [h("strong", {}, lane), " ", !works && badge(on ? "bad" : "warn", "Not working")],
+      [
+        hosts.length > 0 ? box("row", hosts.map(code)) : works && muted("None learnt yet"),
+        problem && problemNote(problem, on && !works ? "bad" : "warn"),
+      ],
       state === "auto"
         ? box("row", muted("On when needed"), !on && rowButton("Keep off", lane, () => set("off")))
         : ALWAYS_SET.includes(lane)

@@ -5,7 +5,6 @@ import { changer, rulesRegion } from "./edits.js";
 import { ask, field, form, input, textarea } from "./forms.js";
 import { grantsCard } from "./grants.js";
 import { named, pickChannels, pickOne } from "./names.js";
-import { repositoryPage } from "./page_repository.js";
 import { skillsCard } from "./skills.js";
 import { badge, button, card, empty, pageHeading, region, rowButton, table } from "./ui.js";
 
@@ -130,9 +129,7 @@ async function agentView(name) {
 }
 
 /** @param {View} view */
-export function agentsPage({ path, signal }) {
-  const repository = /^repository\/(.+)/.exec(path)?.[1];
-  if (repository) return repositoryPage(repository, signal);
+export function agentsPage({ path }) {
   return [
     pageHeading(
       "Agents",

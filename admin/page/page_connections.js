@@ -1,4 +1,4 @@
-import { isUntouched, runCheck } from "./checks.js";
+import { tester } from "./checks.js";
 import { forgeConnection, modelConnection, slackConnection } from "./connections.js";
 import { box, fill } from "./dom.js";
 import { badge, button, card, note, pageHeading, problemNote } from "./ui.js";
@@ -9,28 +9,31 @@ const SERVICES = [
   { check: "forge", title: "Forge", lead: "Where repositories and pull requests live.", draw: forgeConnection },
 ];
 
-/** @param {(typeof SERVICES)[number]} service */
-function serviceCard({ check, title, lead, draw }) {
+/** @type {(check: string, result: Check | null) => HTMLElement} */
+function stateBadge(check, result) {
+  if (!result) return badge("neutral", "Testing");
+  if (result.ok) return badge("good", "Connected");
+  // A forge's address outlasts the removal of its credential.
+  const absent = result.untouched || (check === "forge" && result.problem?.code === "not_configured");
+  return absent ? badge("neutral", "Not connected") : badge("bad", "Failing");
+}
+
+/** @type {(service: (typeof SERVICES)[number], signal: AbortSignal) => HTMLElement} */
+function serviceCard({ check, title, lead, draw }, signal) {
   const state = box("row");
   const outcome = box("outcome");
   outcome.role = "status";
-  const test = async (asked = false) => {
-    fill(state, badge("neutral", "Testing"));
-    const result = await runCheck(check, asked);
-    if (result.ok) fill(state, badge("good", "Connected"));
-    else fill(state, isUntouched(result) ? badge("neutral", "Not connected") : badge("bad", "Failing"));
-    fill(outcome, result.ok && note("good", result.detail));
-    if (result.problem && !isUntouched(result)) fill(outcome, problemNote(result.problem));
-  };
+  const test = tester(check, signal, (result, asked) => {
+    fill(state, stateBadge(check, result));
+    fill(outcome, result?.ok && note("good", result.detail));
+    if (result?.problem && (asked || !result.untouched)) fill(outcome, problemNote(result.problem));
+  });
   test();
-  return card(
-    { title, lead, actions: [state, button("Test", () => test(true))] },
-    outcome,
-    draw(() => test()),
-  );
+  return card({ title, lead, actions: [state, button("Test", () => test(true))] }, outcome, draw(test));
 }
 
-export const connectionsPage = () => [
+/** @param {View} view */
+export const connectionsPage = ({ signal }) => [
   pageHeading("Connections", "Keys stay on this machine. They are never shown again, and never enter a workspace."),
-  SERVICES.map(serviceCard),
+  SERVICES.map((service) => serviceCard(service, signal)),
 ];

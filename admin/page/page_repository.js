@@ -1,9 +1,10 @@
-// One repository's recipe, variables and marked tests, which every agent shares.
-import { code, muted } from "./dom.js";
+// One repository: who may use it, and its recipe, toolchains, spares, variables and marked tests.
+import { code, h, muted } from "./dom.js";
 import { rulesRegion } from "./edits.js";
 import { ask, field, form, input, textarea } from "./forms.js";
 import { repositoryIn } from "./grants.js";
-import { proofCard } from "./proof.js";
+import { proofCards } from "./proof.js";
+import { sparesCard } from "./spares.js";
 import { button, card, empty, linkButton, pageHeading, rowButton, table } from "./ui.js";
 
 const RECIPE = [
@@ -67,11 +68,41 @@ function excusedCard(repo) {
   return card({ title: "Tests that cannot pass in a workspace", lead, actions: button("Mark a test", add) }, list);
 }
 
+/** A grant of the repository itself outranks one of its whole owner.
+ * @type {(rules: Rules, repo: string) => {agent: string, grant: string, level: string}[]} */
+export const holdersOf = (rules, repo) =>
+  Object.entries(rules.agents).flatMap(([agent, { grants }]) => {
+    const find = (/** @type {string} */ name) =>
+      Object.keys(grants).find((key) => key.toLowerCase() === name.toLowerCase());
+    const grant = find(repo) ?? find(`${repo.split("/")[0]}/*`);
+    return grant ? [{ agent, grant, level: grants[grant] }] : [];
+  });
+
+/** @type {(rules: Rules, repo: string) => HTMLElement} */
+function accessCard(rules, repo) {
+  const { url } = repositoryIn(rules, repo);
+  const rows = holdersOf(rules, repo).map(({ agent, grant, level }) => [
+    h("a", { href: `#/agents/${agent}` }, agent),
+    level === "write" ? "Read and write" : "Read only",
+    code(grant),
+  ]);
+  return card(
+    { title: "Access", lead: url ? ["It is read from ", code(url), "."] : "It is read from the forge." },
+    table(["Agent", "Access", "Granted as"], rows, empty("No agent is granted it")),
+  );
+}
+
 /** @type {(repo: string, signal: AbortSignal) => Child} */
-function recipeCards(repo, signal) {
-  const proof = proofCard(repo, signal);
+export function repositoryPage(repo, signal) {
+  const proof = proofCards(repo, signal);
   const lead = ["An empty step comes from its ", code(".thimble/"), " folder, its CI workflows or its lock files."];
   return [
+    pageHeading(
+      repo,
+      "How workspaces set up and run this repository.",
+      linkButton("#/repositories", "All repositories"),
+    ),
+    rulesRegion((rules) => accessCard(rules, repo)),
     proof,
     card(
       { title: "Overrides", lead },
@@ -82,13 +113,8 @@ function recipeCards(repo, signal) {
         }),
       ),
     ),
+    sparesCard(repo),
+    variablesCard(repo),
+    excusedCard(repo),
   ];
 }
-
-/** @type {(repo: string, signal: AbortSignal) => Child} */
-export const repositoryPage = (repo, signal) => [
-  pageHeading(repo, "How workspaces set up and run this repository.", linkButton("#/agents", "Back to agents")),
-  recipeCards(repo, signal),
-  variablesCard(repo),
-  excusedCard(repo),
-];

@@ -3,14 +3,14 @@ import { box, h, muted } from "./dom.js";
 import { capital, moment } from "./format.js";
 import { ask, field, input } from "./forms.js";
 import { workspaceHostsCard } from "./hosts.js";
+import { liveRegion } from "./live.js";
 import { markdown } from "./markdown.js";
 import { networkCards } from "./network.js";
 import { sandboxStatus } from "./sandbox_status.js";
 import { settingsForm } from "./settings.js";
 import { sparesCard } from "./spares.js";
-import { badge, button, card, empty, mark, pageHeading, region } from "./ui.js";
+import { badge, button, card, empty, mark, pageHeading } from "./ui.js";
 
-const FOLLOW_MS = 1000;
 const LIMITS = [
   "memory_mb",
   "cpu_percent",
@@ -51,14 +51,13 @@ function verificationResult({ repo, state, started_ms: started, thread, steps })
   ];
 }
 
-/** @type {(signal: AbortSignal, ended: () => unknown) => HTMLElement} */
-function verifyCard(signal, ended) {
+/** @param {() => unknown} ended */
+function verifyCard(ended) {
   let running = false;
-  const result = region(async (reload) => {
-    const record = await call("sandbox.verification");
+  const load = () => call("sandbox.verification");
+  const result = liveRegion(load, (record) => {
     if (running && record?.state !== "running") ended();
     running = record?.state === "running";
-    if (running) setTimeout(() => signal.aborted || reload(), FOLLOW_MS);
     return record
       ? verificationResult(record)
       : empty("Not verified yet", muted("It takes as long as a first thread."));
@@ -73,18 +72,17 @@ function verifyCard(signal, ended) {
   return card({ title: "Verification", lead, actions: button("Verify", verify) }, result);
 }
 
-/** @param {View} view */
-export function sandboxPage({ signal }) {
+export function sandboxPage() {
   const network = networkCards();
-  const verification = verifyCard(signal, () => status.reload());
-  const spares = sparesCard(signal);
+  const verification = verifyCard(() => status.reload());
+  const spares = sparesCard();
   const whenOn = Object.assign(box("stack", verification, spares), { hidden: true });
   const changed = () => Promise.all([network.reload(), spares.reload()]);
   const status = sandboxStatus(changed, (sandbox) => (whenOn.hidden = sandbox.code !== "on"));
   return [
     pageHeading("Coding sandbox", "Where agents install, test and run code, cut off from this machine and its keys."),
     box("card", status),
-    workspaceHostsCard(signal),
+    workspaceHostsCard(),
     whenOn,
     network.cards,
     card({ title: "Limits", lead: "What workspaces may use, and how long they last." }, settingsForm(LIMITS)),

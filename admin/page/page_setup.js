@@ -1,6 +1,6 @@
 // The checklist. A step is done when its live test passes, so it cannot go stale.
 import { call } from "./api.js";
-import { isUntouched, runCheck } from "./checks.js";
+import { tester } from "./checks.js";
 import { forgeConnection, modelConnection, slackConnection } from "./connections.js";
 import { box, fill, h, icon, muted, paragraph } from "./dom.js";
 import { changer } from "./edits.js";
@@ -10,7 +10,7 @@ import { memberField } from "./page_people.js";
 import { sandboxStatus } from "./sandbox_status.js";
 import { button, copyable, linkButton, mark, note, pageHeading, problemNote, region } from "./ui.js";
 
-/** @type {{check: string, title: string, lead: string, draw: (changed: Reload) => Child}[]} */
+/** @type {{check: string, title: string, lead: string, draw: (changed: Reload, signal: AbortSignal) => Child}[]} */
 const STEPS = [
   { check: "slack", title: "Connect Slack", lead: "Create the app from its manifest.", draw: slackConnection },
   {
@@ -19,7 +19,11 @@ const STEPS = [
     lead: "So that you can sign in and approve things from Slack.",
     draw: (changed) =>
       form(
-        { label: "Make me an owner", run: ({ person }) => call("people.add", { person, role: "owner" }).then(changed) },
+        {
+          label: "Make me an owner",
+          run: ({ person }) =>
+            changer(changed)("people.add", { person, role: "owner" }, { stated: "role" }).then(changed),
+        },
         box("columns", memberField()),
       ),
   },
@@ -45,17 +49,17 @@ const STEPS = [
     check: "invite",
     title: "Choose a channel",
     lead: "Code is shown only in the channels that you name.",
-    draw: (changed) => [
+    draw: (changed, signal) => [
       paragraph("Type this in the Slack channel where your team will work with Thimble."),
       copyable("/invite @thimble"),
-      region((reload) => channelForm(reload, changed)),
+      region((reload) => channelForm(reload, changed, signal)),
     ],
   },
 ];
 
-/** @type {(reload: Reload, changed: Reload) => Promise<Child>} */
-async function channelForm(reload, changed) {
-  const joined = (await call("slack.channels")).filter(({ shared }) => !shared);
+/** @type {(reload: Reload, changed: Reload, signal: AbortSignal) => Promise<Child>} */
+async function channelForm(reload, changed, signal) {
+  const joined = (await call("slack.channels", {}, signal)).filter(({ shared }) => !shared);
   const again = button("Look again", reload, "quiet");
   if (joined.length === 0) return box("row", muted("The bot is in no internal channel yet."), again);
   const run = async (/** @type {Values} */ { channel }) => {
@@ -72,33 +76,40 @@ async function channelForm(reload, changed) {
   );
 }
 
-/** @type {(step: (typeof STEPS)[number], index: number, tested: () => void) => {element: HTMLDetailsElement, test: (asked?: boolean) => Promise<void>, passed: () => boolean}} */
-function stepItem(step, index, tested) {
+/** @type {(step: (typeof STEPS)[number], index: number, signal: AbortSignal, tested: () => void) => {element: HTMLDetailsElement, test: (asked?: boolean) => Promise<void>, passed: () => boolean}} */
+function stepItem(step, index, signal, tested) {
   const [state, detail, outcome, body] = [box("state"), box("muted", step.lead), box("outcome"), box("stack")];
   let passed = false;
-  const test = async (asked = true) => {
-    fill(state, mark("running"));
-    const result = await runCheck(step.check);
-    const waiting = isUntouched(result);
+  const test = tester(step.check, signal, (result, asked) => {
+    fill(outcome, result?.problem && (asked || !result.untouched) && problemNote(result.problem));
+    if (!result) return fill(state, mark("running"));
     passed = result.ok;
-    fill(state, mark(passed ? "passed" : waiting ? "waiting" : "failed", index + 1));
+    fill(state, mark(passed ? "passed" : result.untouched ? "waiting" : "failed", index + 1));
     fill(detail, result.detail ?? step.lead);
-    fill(outcome, result.problem && (asked || !waiting) && problemNote(result.problem));
-    if (asked) tested();
-  };
-  const changed = () => test(false).then(tested);
+  });
+  // It does not wait for the test, so that a form can be sent again while a wrong address hangs.
+  const changed = async () => void test().then(tested);
   const element = h(
     "details",
     { class: "task", name: "setup" },
     h("summary", {}, state, box("grow", h("strong", {}, step.title), detail), icon("chevron")),
-    box("stack inside", body, outcome, box("row test", button("Test this step", test))),
+    box(
+      "stack inside",
+      body,
+      outcome,
+      box(
+        "row test",
+        button("Test this step", () => test(true).then(tested)),
+      ),
+    ),
   );
   // Drawn when it opens, so that it knows what the steps before it did.
-  element.addEventListener("toggle", () => fill(body, element.open && step.draw(changed)));
+  element.addEventListener("toggle", () => fill(body, element.open && step.draw(changed, signal)));
   return { element, test, passed: () => passed };
 }
 
-export function setupPage() {
+/** @param {View} view */
+export function setupPage({ signal }) {
   const bar = h("progress", { max: STEPS.length, value: 0, "aria-label": "Steps done" });
   const tally = h("span", { class: "muted", role: "status" }, "Testing…");
   const finished = box("outcome");
@@ -114,7 +125,7 @@ export function setupPage() {
     if (next) next.element.open = true;
     if (open) (next ?? open).element.querySelector("summary")?.focus();
   };
-  const items = STEPS.map((step, index) => stepItem(step, index, advance));
+  const items = STEPS.map((step, index) => stepItem(step, index, signal, advance));
   const testAll = () => Promise.all(items.map((item) => item.test(false))).then(advance);
   testAll();
   return [

@@ -2,7 +2,8 @@
 import { call } from "./api.js";
 import { code, h, muted, paragraph } from "./dom.js";
 import { capital, moment } from "./format.js";
-import { badge, button, card, empty, listing, problemNote, region, table } from "./ui.js";
+import { callInFront, liveRegion } from "./live.js";
+import { badge, button, card, empty, listing, problemNote, table } from "./ui.js";
 
 const FOLLOW_MS = 2000;
 /** Any other result is neutral. @type {Record<string, Tone>} */
@@ -23,16 +24,19 @@ const resultBadge = (result) => badge(TONES[result] ?? TONES[result.split(" ")[0
 /** @typedef {Proved & {title: string, what: Child}} Row */
 
 /** @type {(recipe: RecipeReport) => Row[]} */
-const rowsOf = ({ steps, toolchains, services, packages }) => [
-  ...toolchains.map((row) => ({ ...row, title: row.tool, what: row.version === "*" ? "Any version" : row.version })),
-  ...services.map((row) => ({ ...row, title: row.service, what: `${row.version} on port ${row.port}` })),
-  ...packages.map((row) => ({ ...row, title: row.package, what: "A system package" })),
-  ...steps.map((row) => ({
+const stepRows = ({ steps }) =>
+  steps.map((row) => ({
     ...row,
     title: row.kind ? `${row.step} (${row.kind})` : row.step,
     what: code(row.command),
     source: row.guessed ? `a guess from ${row.source}` : row.source,
-  })),
+  }));
+
+/** @type {(recipe: RecipeReport) => Row[]} */
+const supplyRows = ({ toolchains, services, packages }) => [
+  ...toolchains.map((row) => ({ ...row, title: row.tool, what: row.version === "*" ? "Any version" : row.version })),
+  ...services.map((row) => ({ ...row, title: row.service, what: `${row.version} on port ${row.port}` })),
+  ...packages.map((row) => ({ ...row, title: row.package, what: "A system package" })),
 ];
 
 /** @param {RecipeReport} recipe */
@@ -60,39 +64,58 @@ const noteTable = (title, notes) =>
     notes.map(({ subject, source, reason }) => [subject, muted(source), reason]),
   );
 
-/** @param {RecipeReport} recipe */
-function details(recipe) {
-  const rows = rowsOf(recipe);
+/** @type {(headings: string[], rows: Row[], none: Child) => Child} */
+function provedTable(headings, rows, none) {
   const cells = rows.map(({ title, what, source, result }) => [
     h("strong", {}, title),
     what,
     muted(source),
     result ? resultBadge(result) : muted("Not known"),
   ]);
-  const none = empty("No steps", muted("Set them below, or ask Thimble in a thread to propose a recipe."));
   return [
-    table(["Part", "What", "Source", "Result"], cells, none),
+    table([...headings, "Source", "Result"], cells, none),
     rows.map(
       ({ title, source, output }) =>
         output && [paragraph(h("strong", {}, `Output of ${title}`), muted(`, from ${source}`)), listing(output)],
     ),
-    noteTable("Job that is not run", recipe.not_run),
-    noteTable("Not followed", recipe.notes),
   ];
 }
 
+/** @type {(repo: string, recipe: RecipeReport, reload: Reload) => Child} */
+const recipeCards = (repo, recipe, reload) => [
+  card(
+    {
+      title: "What runs",
+      lead: "Each step of the recipe, where it comes from, and how it ran on the default branch.",
+      actions: button("Prove again", () => call("repo.prove", { repo }).then(reload)),
+    },
+    summary(recipe),
+    provedTable(
+      ["Step", "Command"],
+      stepRows(recipe),
+      empty("No steps", muted("Set them below, or ask Thimble in a thread to propose a recipe.")),
+    ),
+    noteTable("Job that is not run", recipe.not_run),
+    noteTable("Not followed", recipe.notes),
+  ),
+  card(
+    { title: "Toolchains and services", lead: "What a workspace is given before the recipe runs." },
+    provedTable(
+      ["Name", "Version"],
+      supplyRows(recipe),
+      empty("None are declared", muted("Its workspaces use what the machine has.")),
+    ),
+  ),
+];
+
 /** @type {(repo: string, signal: AbortSignal) => HTMLElement & {reload: Reload}} */
-export function proofCard(repo, signal) {
-  let timer = 0;
-  let fetch = true;
-  const list = region(async (reload) => {
-    const recipe = await call("repo.steps", { repo, fetch });
-    fetch = false;
-    clearTimeout(timer);
-    if (recipe.proving || !recipe.proof) timer = setTimeout(() => signal.aborted || reload(), FOLLOW_MS);
-    return [summary(recipe), details(recipe)];
-  });
-  const actions = button("Prove again", () => call("repo.prove", { repo }).then(list.reload));
-  const lead = "Each part of the recipe, where it comes from, and how it ran on the default branch.";
-  return Object.assign(card({ title: "What runs", lead, actions }, list), { reload: list.reload });
+export function proofCards(repo, signal) {
+  let fetched = false;
+  const load = async () => {
+    const fresh = fetched ? undefined : await callInFront("repo.steps", { repo, fetch: true }, signal);
+    const recipe = fresh ?? (await call("repo.steps", { repo, fetch: false }, signal));
+    fetched = true;
+    return recipe;
+  };
+  return liveRegion(load, (recipe, reload) => recipeCards(repo, recipe, reload), FOLLOW_MS);
 }

@@ -2,16 +2,16 @@
 import { call } from "./api.js";
 import { box, code, h, muted } from "./dom.js";
 import { capital, size } from "./format.js";
-import { badge, card, empty, problemNote, region, rowButton, table } from "./ui.js";
+import { liveRegion } from "./live.js";
+import { badge, card, empty, problemNote, repositoryLink, rowButton, table } from "./ui.js";
 
-const FOLLOW_MS = 3000;
 /** A base in any other state is on its way. @type {Record<string, Tone>} */
 const SETTLED = { ready: "good", failed: "bad" };
 
 /** @type {(base: Base, reload: Reload) => Child[]} */
 const baseRow = ({ host, repo, agent, state, step, commit, spares, size_mb: megabytes, problem }, reload) => [
   [
-    h("strong", {}, repo),
+    h("strong", {}, repositoryLink(repo)),
     box("hint", `${agent} agent ${host === "local" ? "" : `on ${host} `}`, code(commit?.slice(0, 7) ?? "")),
     problem && problemNote(problem),
   ],
@@ -21,13 +21,11 @@ const baseRow = ({ host, repo, agent, state, step, commit, spares, size_mb: mega
   rowButton("Rebuild", repo, () => call("spares.rebuild", { repo }).then(reload)),
 ];
 
-/** @param {AbortSignal} signal */
-export function sparesCard(signal) {
-  let timer = 0;
-  const list = region(async (reload) => {
-    const bases = await call("spares.list");
-    clearTimeout(timer);
-    if (bases.some((base) => !SETTLED[base.state])) timer = setTimeout(() => signal.aborted || reload(), FOLLOW_MS);
+/** @param {string} [only] one repository */
+export function sparesCard(only) {
+  const load = async () =>
+    (await call("spares.list")).filter(({ repo }) => !only || repo.toLowerCase() === only.toLowerCase());
+  const list = liveRegion(load, (bases, reload) => {
     const none = empty("None are kept", muted("Each thread checks out and sets up its repository itself."));
     const rows = bases.map((base) => baseRow(base, reload));
     return table(["Repository", "State", ">Copies", ">Size", ""], rows, none);

@@ -3,6 +3,7 @@ import { call, pause, problemOf } from "./api.js";
 import { composer, sendOnce } from "./composer.js";
 import { box, fill, h, outsideLink, paragraph } from "./dom.js";
 import { ask } from "./forms.js";
+import { longPoll } from "./live.js";
 import { threadChanges } from "./thread_changes.js";
 import { backgroundJobs, summary, turnActivity } from "./thread_status.js";
 import { PAGE, Timeline } from "./timeline.js";
@@ -21,7 +22,7 @@ async function follow(thread, timeline, signal, update, trouble) {
     // No change is announced between a turn's last progress and the thread going idle.
     const seen = lost || (thread.busy && !thread.progress) ? undefined : thread.changes;
     try {
-      thread = await call("thread.get", { thread: thread.id, limit: PAGE, seen, after: timeline.after }, signal);
+      thread = await longPoll("thread.get", { thread: thread.id, limit: PAGE, seen, after: timeline.after }, signal);
       await timeline.catchUp(thread);
       lost = false;
       fill(trouble);

@@ -33,8 +33,8 @@ interface Connection {
   source: "environment" | "saved" | null;
 }
 interface Check {
-  check: string;
   ok: boolean;
+  untouched: boolean;
   detail: string | null;
   problem: Problem | null;
 }
@@ -363,7 +363,6 @@ type SkillEdit = `skill.${"add" | "accept" | "restore"}`;
 type Edit =
   | `agent.${"pause" | "resume" | "test_model"}`
   | "skill.remove"
-  | "connection.set"
   | "session.end"
   | `thread.${"stop" | "stop_job" | "delete"}`;
 type SandboxRoute = `sandbox.${"status" | "check" | "request" | "cancel" | "enable" | "disable"}`;
@@ -376,10 +375,13 @@ interface Routes
     Record<SandboxRoute, Sandbox> {
   "agent.list": (Agent & { name: string; paused: boolean })[];
   "config.list": Setting[];
-  "connection.list": Connection[];
-  "doctor.run": Check[];
+  "connection.get": { version: number; connections: Connection[] };
+  "connection.set": Routes["connection.get"];
+  "connection.undo": Routes["connection.get"];
+  "doctor.begin": { check: string; ticket: number };
+  "doctor.result": Check | null;
   "github.begin_app": { action: string; manifest: string };
-  "github.finish_app": { install_url: string };
+  "github.finish_app": { install_url: string; removed_token: boolean };
   "history.list": Entry[];
   "metrics.token": { token: string };
   "hosts.drain": WorkspaceHost[];
@@ -389,7 +391,14 @@ interface Routes
   "names.get": Record<string, Name | null | undefined>;
   "names.search": { names: Name[]; complete: boolean };
   "network.list": {
-    lanes: { lane: string; on: boolean; state: "on" | "off" | "auto"; hosts: string[] }[];
+    lanes: {
+      lane: string;
+      on: boolean;
+      state: "on" | "off" | "auto";
+      hosts: string[];
+      works: boolean;
+      problem: Problem | null;
+    }[];
     hosts: Host[];
     registries: Registry[];
   };

@@ -35,6 +35,9 @@ export const disclosure = (title, ...content) =>
 /** @type {(href: string, label: string, style?: string) => HTMLElement} */
 export const linkButton = (href, label, style = "") => h("a", { href, class: `button ${style}` }, label);
 
+/** @type {(repo: string) => HTMLElement} */
+export const repositoryLink = (repo) => h("a", { href: `#/repositories/${repo}` }, repo);
+
 /** @type {(...content: Child[]) => HTMLElement} */
 export const listing = (...content) => h("pre", {}, content);
 

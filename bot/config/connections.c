@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/error_field.h"
 #include "base/fd.h"
 #include "base/http/url.h"
 #include "base/json.h"
@@ -16,7 +17,7 @@
 #include "bot/store/secrets.h"
 
 #define FACT "connections" /* the saved values that are no credentials */
-enum { MAX_VALUE = 16384, SHOWN_TAIL = 4, SHORTEST_WITH_TAIL = 24 };
+enum { MAX_VALUE = 16384, SHOWN_TAIL = 4, SHORTEST_WITH_TAIL = 24, UNDO_MS = 15 * 60 * 1000 };
 
 /* From TOKEN on they are credentials, and from HEADERS on they may hold white space. */
 typedef enum { PLAIN, ADDRESS, TOKEN, HEADERS, PEM, GOOGLE_KEY } Kind;
@@ -69,6 +70,8 @@ struct Connections {
     pthread_mutex_t change_lock; /* taken before the store's */
     pthread_mutex_t lock;
     json_t *given, *saved; /* a saved credential that the store key does not open is null */
+    json_t *undone;        /* what was saved before the last change */
+    int64_t changed_ms[G_N_ELEMENTS(variables)], last_change_ms; /* what callers know as a version; 0 at the start */
     unsigned version;
     void (*changed)(void *data);
     void *changed_data;
@@ -280,13 +283,19 @@ void connections_free(Connections *connections)
         return;
     json_decref(connections->given);
     json_decref(connections->saved);
+    json_decref(connections->undone);
     g_free(connections);
+}
+
+static const char *value_of(const Connections *connections, const char *name)
+{
+    return json_get_text(connections->given, name, json_get_text(connections->saved, name, NULL));
 }
 
 Secret *connection_get(Connections *connections, const char *name)
 {
     HOLD(&connections->lock);
-    return g_strdup(json_get_text(connections->given, name, json_get_text(connections->saved, name, NULL)));
+    return g_strdup(value_of(connections, name));
 }
 
 static bool accept_change(const Connections *connections, json_t *saved, const char *name, const json_t *value,
@@ -328,33 +337,101 @@ static bool check_credentials_stay(const Connections *connections, const json_t 
             if (key->kind < TOKEN || !g_str_equal(key->service, place->service) || !held ||
                 json_object_get(changes, key->name))
                 continue;
-            return fail(error, ERROR_CONFLICT,
-                        "changing %s would send %s somewhere else" NEXT_STEP
-                        "Give %s again in the same change, or remove it first.",
-                        place->name, key->name, key->name);
+            fail(error, ERROR_CONFLICT,
+                 "changing %s would send %s somewhere else" NEXT_STEP
+                 "Give %s again in the same change, or remove it first.",
+                 place->name, key->name, key->name);
+            return fail_field(error, key->name);
         }
     }
     return true;
 }
 
-bool connections_change(Connections *connections, json_t *changes, GError **error)
+/* What would be saved. The caller holds change_lock, as it does for the next two functions. */
+static json_t *apply_changes(const Connections *connections, json_t *changes, GError **error)
 {
     if (!json_is_object(changes))
-        return fail(error, ERROR_INVALID, "the values must be an object");
-    HOLD(&connections->change_lock);
+        return or_null(fail(error, ERROR_INVALID, "the values must be an object"));
     json_auto_t *saved = json_deep_copy(connections->saved);
     for (void *member = json_object_iter(changes); member; member = json_object_iter_next(changes, member))
         if (!accept_change(connections, saved, json_object_iter_key(member), json_object_iter_value(member), error))
-            return false;
-    if (!check_credentials_stay(connections, saved, changes, error) || !write_saved(connections->store, saved, error))
+            return or_null(fail_field(error, json_object_iter_key(member)));
+    return check_credentials_stay(connections, saved, changes, error) ? json_steal(&saved) : NULL;
+}
+
+static bool check_version(const Connections *connections, int64_t version, const json_t *changes, GError **error)
+{
+    for (size_t newer = 0; newer < G_N_ELEMENTS(variables); newer++)
+        for (size_t i = 0; i < G_N_ELEMENTS(variables) && connections->changed_ms[newer] > version; i++)
+            if (json_object_get(changes, variables[i].name) &&
+                g_str_equal(variables[i].service, variables[newer].service))
+                return fail(error, ERROR_CONFLICT,
+                            "%s has been changed from elsewhere since you read it" NEXT_STEP
+                            "See what your change would now replace, then save again.",
+                            variables[newer].name);
+    return true;
+}
+
+static bool replace_saved(Connections *connections, json_t *saved, GError **error)
+{
+    if (!write_saved(connections->store, saved, error))
         return false;
     HOLD(&connections->lock);
-    json_decref(connections->saved);
-    connections->saved = json_steal(&saved);
+    connections->last_change_ms = MAX(now_ms(), connections->last_change_ms + 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+        if (g_strcmp0(json_get_text(saved, variables[i].name, NULL),
+                      json_get_text(connections->saved, variables[i].name, NULL)) != 0)
+            connections->changed_ms[i] = connections->last_change_ms;
+    json_decref(connections->undone);
+    connections->undone = connections->saved;
+    connections->saved = json_incref(saved);
     connections->version++;
     if (connections->changed)
         connections->changed(connections->changed_data);
     return true;
+}
+
+bool connections_change_from(Connections *connections, int64_t version, json_t *changes, GError **error)
+{
+    HOLD(&connections->change_lock);
+    json_auto_t *saved =
+        check_version(connections, version, changes, error) ? apply_changes(connections, changes, error) : NULL;
+    return saved && replace_saved(connections, saved, error);
+}
+
+bool connections_change(Connections *connections, json_t *changes, GError **error)
+{
+    return connections_change_from(connections, INT64_MAX, changes, error);
+}
+
+json_t *connections_preview(Connections *connections, json_t *changes, GError **error)
+{
+    HOLD(&connections->change_lock);
+    json_t *values = apply_changes(connections, changes, error);
+    json_object_update_new(values, json_deep_copy(connections->given));
+    return values;
+}
+
+bool connections_undo(Connections *connections, int64_t version, GError **error)
+{
+    HOLD(&connections->change_lock);
+    if (version != connections->last_change_ms || now_ms() - version > UNDO_MS)
+        return fail(error, ERROR_CONFLICT,
+                    "only the last change to the connections can be undone, and only for %d minutes" NEXT_STEP
+                    "Enter the earlier values again.",
+                    UNDO_MS / 60000);
+    json_auto_t *earlier = json_incref(connections->undone);
+    return replace_saved(connections, earlier, error);
+}
+
+bool connections_have_any(Connections *connections, const char *service)
+{
+    HOLD(&connections->lock);
+    for (const Variable *variable = variables; variable < variables + G_N_ELEMENTS(variables); variable++)
+        if (g_str_equal(variable->service, service) && (json_object_get(connections->given, variable->name) ||
+                                                        json_object_get(connections->saved, variable->name)))
+            return true;
+    return false;
 }
 
 void connections_watch(Connections *connections, void (*changed)(void *data), void *data)
@@ -362,6 +439,12 @@ void connections_watch(Connections *connections, void (*changed)(void *data), vo
     HOLD(&connections->lock);
     connections->changed = changed;
     connections->changed_data = data;
+}
+
+int64_t connections_last_change(Connections *connections)
+{
+    HOLD(&connections->lock);
+    return connections->last_change_ms;
 }
 
 unsigned connections_version(Connections *connections)
@@ -382,8 +465,9 @@ static json_t *shown_value(const Variable *variable, const char *value)
 json_t *connections_describe(Connections *connections)
 {
     json_t *rows = json_array();
+    HOLD(&connections->lock);
     for (const Variable *variable = variables; variable < variables + G_N_ELEMENTS(variables); variable++) {
-        g_autoptr(Secret) value = connection_get(connections, variable->name);
+        const char *value = value_of(connections, variable->name);
         const char *source = json_object_get(connections->given, variable->name) ? "environment" : "saved";
         json_array_append_new(rows, json_pack("{s:s, s:o, s:b, s:s?}", "name", variable->name, "value",
                                               shown_value(variable, value), "secret", variable->kind >= TOKEN, "source",

@@ -21,6 +21,21 @@ Secret *connection_get(Connections *connections, const char *name);
  * address for a credential that is not given again with it. */
 bool connections_change(Connections *connections, json_t *changes, GError **error);
 
+/* What the API calls their version. Unlike connections_version, it gives no number again after a restart but 0. */
+int64_t connections_last_change(Connections *connections);
+
+/* A change that was made from that version. It is refused if one of the same service's values has changed since. */
+bool connections_change_from(Connections *connections, int64_t version, json_t *changes, GError **error);
+
+/* {NAME: VALUE} as they would be after a change, or why it would be refused. It holds credentials. */
+json_t *connections_preview(Connections *connections, json_t *changes, GError **error);
+
+/* Takes back the last change, if it made this version and is at most a quarter of an hour old. */
+G_GNUC_WARN_UNUSED_RESULT bool connections_undo(Connections *connections, int64_t version, GError **error);
+
+/* Whether any value is set for "slack", "model" or "forge". */
+bool connections_have_any(Connections *connections, const char *service);
+
 /* Grows with each change, so that a cached client can tell that it is out of date. */
 unsigned connections_version(Connections *connections);
 

@@ -221,3 +221,23 @@ bool allowance_moves_clients(const Allowance *allowance)
     return json_object_get(allowance->installation, "registries") &&
            (allowance->rules->registries->len || json_get_bool(allowance->found, "moved", false));
 }
+
+const json_t *allowance_lane_problem(const Allowance *allowance, const Lane *lane)
+{
+    const GArray *added = allowance->rules->registries;
+    for (guint i = 0; i < added->len; i++)
+        if (g_str_equal(registry_at(added, i)->lane, lane->name) && !registry_at(added, i)->scope)
+            return NULL;
+    const json_t *learnt = allowance_learnt(allowance, lane);
+    if (learnt && !json_get_bool(learnt, "stale", false))
+        return NULL;
+    return json_object_get(json_object_get(json_object_get(allowance->installation, "lanes"), lane->name), "problem");
+}
+
+bool allowance_lane_works(const Allowance *allowance, const Lane *lane)
+{
+    const json_t *problem = allowance_lane_problem(allowance, lane);
+    json_auto_t *hosts = allowance_lane_hosts(allowance, NULL, lane);
+    return !problem || (json_array_size(hosts) > 0 &&
+                        g_str_equal(json_get_text(problem, "code", ""), error_code_name(ERROR_UNAVAILABLE)));
+}

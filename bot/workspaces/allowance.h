@@ -45,6 +45,12 @@ GArray *allowance_registries(const Allowance *allowance, const char *agent);
 /* ["host:port"], whether the lane is on or off. */
 json_t *allowance_lane_hosts(const Allowance *allowance, const char *agent, const Lane *lane);
 
+/* Why the install's test of the lane failed, as error_to_json writes it, unless that has been mended since; or NULL. */
+const json_t *allowance_lane_problem(const Allowance *allowance, const Lane *lane);
+
+/* A lane with a problem may still work: a private registry need not have the package that was tried. */
+bool allowance_lane_works(const Allowance *allowance, const Lane *lane);
+
 /* The gateway's list: the rules' own hosts, then those of each lane that is on. It holds credentials. */
 json_t *allowance_hosts(const Allowance *allowance, const char *agent);
 

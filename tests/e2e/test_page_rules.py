@@ -174,7 +174,7 @@ def test_what_is_typed_is_checked_and_kept(chat, slack, model, open_page):
     page.field("Message").fill("Half a message")
     page.reload()
     expect(page.field("Message")).to_have_value("Half a message")
-    page.goto(f"{page.url.partition('#')[0]}#/agents/repository/acme/shop")
+    page.goto(f"{page.url.partition('#')[0]}#/repositories/acme/shop")
     page.field("Check").fill("make half")
     page.reload()
     expect(page.field("Check")).to_have_value("make half")

@@ -189,6 +189,26 @@ bool people_admit(People *people, const char *id, Sender *sender, GError **error
     return true;
 }
 
+bool people_examine(SlackApi *api, Store *store, const char *id, Sender *sender, GError **error)
+{
+    if (!slack_api_identify(api, error))
+        return false;
+    json_auto_t *reply = slack_call_take(api, "users.info", json_pack("{ss}", "user", id), PRIORITY_URGENT, error);
+    if (!reply)
+        return error && error_is(*error, ERROR_INVALID) &&
+               fail_next_step(error, "Pick the person from the list, or copy the member ID from their profile.");
+    const json_t *user = json_object_get(reply, "user");
+    people_store_name(store, user);
+    g_autofree char *person = g_strconcat(SLACK_PERSON, id, NULL), *name = name_of(user);
+    bool deleted = json_get_bool(user, "deleted", false);
+    if (deleted || json_get_bool(user, "is_bot", false) || people_is_slack_itself(id))
+        return fail(error, ERROR_INVALID,
+                    "%s is %s, and cannot use Thimble" NEXT_STEP "Choose a person whose account is active.", name,
+                    deleted ? "a deactivated account" : "a bot");
+    *sender = sender_of(person, name, NULL);
+    return check_standing(api, user, error) || fail_prefix(error, "%s", name);
+}
+
 static bool recall(People *people, const char *id, int max_age_s, Profile *profile)
 {
     HOLD(&people->lock);

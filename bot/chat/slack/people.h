@@ -25,6 +25,10 @@ void people_stop(People *people);
  * may not use Thimble. */
 G_GNUC_WARN_UNUSED_RESULT bool people_admit(People *people, const char *id, Sender *sender, GError **error);
 
+/* The same question for an admin, who is about to rely on this member. It needs no running connection. */
+G_GNUC_WARN_UNUSED_RESULT
+bool people_examine(SlackApi *api, Store *store, const char *id, Sender *sender, GError **error);
+
 /* Each begins to look up, side by side, names that will be needed. Neither waits. */
 void people_prefetch(People *people, const char *id);
 void people_prefetch_mentioned(People *people, const char *markup);
