@@ -129,14 +129,15 @@ static bool load_once(Page *page, const char *url, Wait wait, GError **error)
     return navigate(page, url, wait, error);
 }
 
-/* Some dev servers listen at once, and answer with errors until they have generated their pages. */
-static bool may_be_starting(const Page *page, Wait wait)
+/* Some dev servers listen at once, and answer with errors until they have generated their pages. The first
+ * answer may be long in coming, so what counts is the server's age when it was asked. */
+static bool may_be_starting(const Page *page, int64_t asked_us, Wait wait)
 {
     const Activity *activity = &page->tab->activity;
     int port = address_local_port(activity_url(activity));
     if (!port || (activity->status != 404 && activity->status < 500))
         return false;
-    double age_s = probe_server_age_s(port);
+    double age_s = probe_server_age_s(port) - (double)(g_get_monotonic_time() - asked_us) / G_USEC_PER_SEC;
     return age_s < STARTING_IF_SERVING_S || (age_s < STARTING_S && probe_port(port, wait) != SERVES_PAGES);
 }
 
@@ -152,10 +153,11 @@ bool page_load(Page *page, const char *url, Wait wait, GError **error)
     page_close_other_tabs(page);
     input_park_mouse(page);
     for (Wait patience = wait_within(wait, STARTING_S);;) {
+        bool is_last = wait_remaining_ms(patience) == 0;
+        int64_t asked_us = g_get_monotonic_time();
         if (!load_once(page, url, wait, error))
             return false;
-        bool is_last = wait_remaining_ms(patience) == 0;
-        if (is_last || !may_be_starting(page, wait)) {
+        if (is_last || !may_be_starting(page, asked_us, wait)) {
             if (!page_settle(page, wait, error))
                 return false;
             if (is_last || !back_end_may_be_starting(page))

@@ -156,6 +156,14 @@ def test_a_back_end_that_starts_after_the_pages_server_is_awaited(studio):
     assert "titled `200`" in text and "Failed request" not in text
 
 
+@pytest.mark.slow
+def test_an_error_that_a_starting_server_is_slow_to_give_is_not_the_picture(studio):
+    slow = "def do_GET(self):\n        if statuses and self.path == '/post': time.sleep(9); statuses[1:] = []"
+    plain = re.sub(r".*context.*\n", "", STARTING_SERVER).replace("ssl", "time").replace("def do_GET(self):", slow)
+    studio.add_repo("slow", files={"server.py": plain, ".thimble/dev": "#!/bin/sh\nexec python3 server.py\n"})
+    assert "titled `Status 200`" in studio.use(repo="slow", url="/post").text
+
+
 def frames_of(clip):
     folder = Path(clip).parent
     subprocess.run(["ffmpeg", "-v", "error", "-i", clip, "-r", "5", folder / "%03d.png"], check=True)

@@ -84,6 +84,7 @@ def test_cookies_last_for_the_thread_and_across_sleep(studio):
     studio.thimble.start()
     woken = studio.use(repo="cookies", url="/who").text
     assert "Started the dev server" in woken
+    assert "ended these processes: `dev server in /workspace/cookies" in woken
     assert "[visitor=ann]" in woken
 
 

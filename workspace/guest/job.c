@@ -22,6 +22,7 @@
 #include "workspace/guest/process_tree.h"
 #include "workspace/guest/servers.h"
 #include "workspace/guest/supervisor.h"
+#include "workspace/guest/writes.h"
 #include "workspace/protocol/guest_limits.h"
 
 /* Long enough for git to remove its lock files, and together within the time that a cancelled request is given. */
@@ -343,7 +344,9 @@ void job_add_processes(Job *job, json_t *processes)
     for (guint i = 0; i < tree->len; i++) {
         const ProcEntry *row = &g_array_index(tree, ProcEntry, i);
         g_autofree char *command = row->parent == job->supervisor ? proc_command_line(row->pid) : NULL;
-        g_autofree char *line = command ? shown_line(job->env, command) : NULL;
+        /* The watcher of a dev server has wiped its arguments. */
+        bool is_watcher = command && strstr(command, " " WRITES_NAME);
+        g_autofree char *line = command ? shown_line(job->env, is_watcher ? job->title : command) : NULL;
         if (line)
             json_array_append_new(processes, json_pack("{s:s}", "command", line));
     }
