@@ -15,7 +15,8 @@ enum { MAX_MATCHES = 200, MAX_LINE_BYTES = 300, LEAD_BYTES = 80, MAX_CONTEXT = 2
 
 struct Search {
     Pattern *pattern;
-    bool spans_lines; /* it can be tried on a whole file first, which is much quicker */
+    bool spans_lines;    /* it can be tried on a whole file first, which is much quicker */
+    const char *if_none; /* a likely reason for finding nothing; may be NULL */
     size_t context;
     Page page;
     GString *skipped;
@@ -41,7 +42,9 @@ Search *search_new(const json_t *args, const json_t *env, GError **error)
     int64_t context = json_get_int(args, "context", 0);
     /* On a whole file these would miss a line that matches alone, or run on to the file's end from each byte. */
     bool needs_lines = g_regex_match_simple("\\\\[AzZGDpPRSW]|\\([?*](?!:|i\\))|\\[\\^|[*+?}]\\+", text, 0, 0);
+    bool has_line_break = g_regex_match_simple("\\n|(?<!\\\\)\\\\n(?![^[]*\\])", text, 0, 0);
     Search search = {.pattern = pattern,
+                     .if_none = has_line_break ? "each line is searched by itself, so \\n matches nothing" : NULL,
                      .spans_lines = !needs_lines,
                      .context = (size_t)CLAMP(context, 0, MAX_CONTEXT),
                      .page = page_start(args, context > 0 ? 0 : MAX_MATCHES, env),
@@ -185,10 +188,17 @@ void search_skip(Search *search, const char *path, const char *why)
         g_string_append_printf(search->skipped, "[not searched: %s, since %s]\n", name, why);
 }
 
+void search_note_no_files(Search *search)
+{
+    search->if_none = "no file was searched: `glob` and `path` take none that git does not ignore";
+}
+
 char *search_text(const Search *search)
 {
     g_autofree char *page = page_text(&search->page, "No matches.\n");
     GString *text = g_string_append(g_string_new(page), search->skipped->str);
+    if (search->if_none && search->page.lines == 0)
+        g_string_append_printf(text, "[%s]\n", search->if_none);
     if (search->skipped_count > MAX_SKIPPED)
         g_string_append_printf(text, "[nor were %u more]\n", search->skipped_count - MAX_SKIPPED);
     return g_string_free(text, FALSE);

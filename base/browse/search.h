@@ -24,4 +24,7 @@ bool search_add(Search *search, const char *path, const char *data, size_t size)
 /* Names a file that could not be searched, so that finding nothing does not mislead. */
 void search_skip(Search *search, const char *path, const char *why);
 
+/* Likewise, when there was no file to search. */
+void search_note_no_files(Search *search);
+
 char *search_text(const Search *search);

@@ -176,6 +176,8 @@ bool checkout_create(Context *context, const Source *source, CheckoutRow **row, 
     return result != NULL;
 }
 
+static const char *const change_finders[] = {"generated.sh", "stage.sh", NULL};
+
 bool checkout_switch(Context *context, const Source *source, CheckoutRow **row, const char *ref, GError **error)
 {
     Start start;
@@ -186,7 +188,7 @@ bool checkout_switch(Context *context, const Source *source, CheckoutRow **row, 
     g_autofree char *branch = checkout_new_branch(context, source);
     g_autofree char *directory = checkout_directory(*row);
     const char *args[] = {start.base, branch, start.commit ?: "", (*row)->branch, NULL};
-    Script script = {"switch.sh", args, .directory = directory};
+    Script script = {"switch.sh", args, .directory = directory, .parts = change_finders};
     g_autoptr(ScriptResult) result = script_run_with_notices(source->repos, context, &script, error);
     return result && start_over(source->repos->store, row, start.base, branch, error);
 }
@@ -200,7 +202,7 @@ bool checkout_use_branch(Context *context, Source *source, CheckoutRow **row, Op
         return true;
     g_autofree char *directory = checkout_directory(*row);
     const char *args[] = {choice.name, choice.base, choice.commit ?: "", opening.ref ?: "", NULL};
-    Script script = {"use_branch.sh", args, .directory = directory};
+    Script script = {"use_branch.sh", args, .directory = directory, .parts = change_finders};
     g_autoptr(ScriptResult) result = script_run_with_notices(source->repos, context, &script, error);
     if (!result || !result->set_up)
         return result && start_over(source->repos->store, row, choice.base, choice.name, error);

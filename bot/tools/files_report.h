@@ -14,7 +14,7 @@ bool file_report_content(ToolCall *call, FileReader *file, const json_t *env, GE
 GBytes *file_new_content(const ToolCall *call, FileReader *old, GError **error);
 /* Between that and writing: gives the call its `diff`, with the variables of `env` (optional) masked. */
 void file_note_diff(ToolCall *call, FileReader *old, GBytes *content, const json_t *env);
-void file_report_written(ToolCall *call, GBytes *content, bool created);
+void file_report_written(ToolCall *call, const FileReader *old, GBytes *content, bool created);
 
 /* For edit_file: a temporary file with the edited form of the regular file `old`, at its start; or -1. If the text is
  * not there, the output has the nearest match, with the variables of `env` (optional) masked. */

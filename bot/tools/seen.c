@@ -7,6 +7,8 @@
 #include "base/json.h"
 #include "bot/store/seen_files.h"
 
+enum { SHORT_FILE_BYTES = 20000 };
+
 static bool note(const ToolCall *call, const char *path, int64_t digest, GError **error)
 {
     g_autofree char *canonical = g_canonicalize_filename(path, NULL);
@@ -14,10 +16,29 @@ static bool note(const ToolCall *call, const char *path, int64_t digest, GError 
            seen_file_add(call->tools->store, call->context->thread->id, canonical, digest, error);
 }
 
+/* Whether the call asked for less than the whole of a file that one call can show. */
+static bool asks_for_part(const ToolCall *call, const FileReader *file)
+{
+    if (file_reader_size(file) > SHORT_FILE_BYTES)
+        return false;
+    size_t size = 0;
+    const char *text = g_bytes_get_data(file_reader_head(file), &size);
+    int64_t lines = 0, last = json_get_int(call->args, "end_line", 0);
+    for (size_t i = 0; i < size; i++)
+        lines += text[i] == '\n' || i + 1 == size;
+    return json_get_int(call->args, "start_line", 1) > 1 || (last > 0 && last < lines);
+}
+
 bool seen_note_read(const ToolCall *call, const char *path, FileReader *file, GError **error)
 {
+    /* A part starts the guard, but cannot show that a later change was seen. */
+    g_autofree char *canonical = g_canonicalize_filename(path, NULL);
+    bool is_guarded = false;
+    if (asks_for_part(call, file) &&
+        !seen_file_has_path(call->tools->store, call->context->thread->id, canonical, &is_guarded, error))
+        return false;
     int64_t digest = 0;
-    return file_reader_digest(file, &digest, error) && note(call, path, digest, error);
+    return is_guarded || (file_reader_digest(file, &digest, error) && note(call, path, digest, error));
 }
 
 bool seen_note_write(const ToolCall *call, const char *path, GBytes *content, GError **error)
@@ -50,7 +71,7 @@ bool seen_check_write(const ToolCall *call, const char *path, FileReader *old, G
     return !changed || digest == content_digest(content) ||
            fail(error, ERROR_CONFLICT,
                 "%s has changed since you last read or wrote it, so it was not replaced" NEXT_STEP
-                "Read it again with read_file, without `ref`, and then write it.",
+                "Read all of it again with read_file, without `ref`, and then write it.",
                 json_get_text(call->args, "path", ""));
 }
 

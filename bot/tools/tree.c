@@ -115,7 +115,7 @@ bool tree_write_file(ToolCall *call, GError **error)
         !seen_note_write(call, place.whole, content, error))
         return false;
     file_note_diff(call, old, content, NULL);
-    file_report_written(call, content, old == NULL);
+    file_report_written(call, old, content, old == NULL);
     return true;
 }
 

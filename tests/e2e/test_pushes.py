@@ -72,6 +72,18 @@ def test_a_push_commits_what_was_meant_and_names_the_rest(on_github, model):
     }
 
 
+def test_a_lock_file_that_set_up_rewrote_is_not_called_uncommitted_work(on_github, model):
+    thimble = on_github({"lock": "old\n", "app": "one\n", ".thimble/setup": "echo new >lock\n"}, env=model.env)
+    thimble.remote.commit({"news": "1\n"}, branch="release")
+    repo = "acme/shop"
+    opened = use(thimble, model, write("first"), call("push"), call("open_pull_request", title="First"))
+    assert "/pull/1" in opened and "uncommitted" not in opened
+    assert "uncommitted" not in use(thimble, model, call("open_repo", repo=repo, branch="second"))
+    assert "from `release`" in use(thimble, model, call("open_repo", repo=repo, ref="release"))
+    carried = use(thimble, model, write("app", "two\n"), call("open_repo", repo=repo, branch="third"))
+    assert "have come along: `app`." in carried
+
+
 def test_conflict_markers_are_never_pushed(on_github):
     thimble = on_github({"app": "one\n", "fixture": MARKED})
     conflict = "echo two >app; git stash -q; echo three >app; git commit -qam Three; git stash pop || git add -A"

@@ -161,6 +161,11 @@ def test_in_the_coding_tier_it_sees_the_repository_and_ends_with_sleep(model, co
     thimble.run("repo", "variable", "acme/shop", "TEST_TOKEN", "not-for-the-model")
     result = model.run_tool(thimble, "python", code="import os, prices; prices.TOTAL, os.environ['TEST_TOKEN']")
     assert "(42, '[masked:TEST_TOKEN]')" in result
+
+    # As when a repository brings a Python of its own.
+    thimble.ask("!run /usr/bin/python3 -m venv --without-pip ~/.local; rm ~/.venv/bin/python*")
+    result = model.run_tool(thimble, "python", code="import sys, prices; sys.prefix")
+    assert LOST in result and "/.local" in result
     thimble.configure(idle_sleep_s=1)
     wait_asleep(thimble)
     result = model.run_tool(thimble, "python", code="prices")

@@ -22,7 +22,8 @@ FILES = {
     "cart.js": "// The cart.\n" * 30 + CART + "// The end.\n",
     DECOMPOSED: "bonjour\n",
     "web/AGENTS.md": "Use tabs.\n",
-    "web/app.js": "one\n",
+    "web/app.js": "one\nend\n",
+    "menu": "Café\n".encode("cp1252"),
 } | {f"long/{'name-' * 20}{n}": "" for n in range(300)}
 
 
@@ -60,6 +61,8 @@ def test_everything_can_be_found_and_read(tool, model):
     assert tool("list_files", glob="*.{ts,tsx}") == "src/a.ts\t7 bytes\nsrc/ui/b.tsx\t7 bytes\n"
     assert tool("search", pattern="needle", glob="!src") == "db/schema.sql:1:needle\n"
     assert "invalid" in tool("search", pattern="needle", glob="*.{ts")
+    assert "no file was searched" in tool("search", pattern="needle", glob="*.ts,*.tsx")
+    assert "not_found" in tool("search", pattern="needle", path="scr")
     assert re.search("invalid.*include.*glob", tool("search", pattern="needle", include="*.ts"))
 
     assert all_pages(tool, "search", pattern="^hit") == "".join(f"many:{n + 1}:hit {n}\n" for n in range(450))
@@ -85,7 +88,7 @@ def test_everything_can_be_found_and_read(tool, model):
 def test_changes_go_where_they_were_meant_and_lose_nothing(tool):
     held = tool("write_file", path="web/app.js", content="two\n")
     assert "conflict" in held and held.count("web/AGENTS.md") == 1
-    assert tool("read_file", path="web/app.js") == "1\tone\n"
+    assert tool("read_file", path="web/app.js") == "1\tone\n2\tend\n"
 
     missed = tool("edit_file", path="cart.js", old="  let sum = 0\n\n  return sum * vat;", new="x")
     assert "not_found" in missed and "32\t\tlet sum = 0;\n33\t\n34\t\treturn sum * VAT;\n" in missed
@@ -96,11 +99,15 @@ def test_changes_go_where_they_were_meant_and_lose_nothing(tool):
     else:
         tool.thimble.ask("!edit web/app.js one => one theirs")
     assert "Edited" in tool("edit_file", path="web/app.js", old="one", new="1")
+    tool("read_file", path="web/app.js", start_line=2)
     assert "conflict" in tool("write_file", path="./web/app.js", content="mine\n")
     assert "theirs" in tool("read_file", path="web/app.js")
     assert "Edited" in tool("edit_file", path="web/app.js", old="1", new="2")
     for content in "mine\n", "mine again\n":
         assert "Replaced" in tool("write_file", path="web/app.js", content=content)
+
+    assert "not UTF-8 before" in tool("write_file", path="menu", content="Thé\n")
+    assert "UTF-8" not in tool("write_file", path="menu", content="Café\n")
 
     assert tool("read_file", path="été/café.md") == "1\tbonjour\n"
     tool("write_file", path="été/café.md", content="salut\n")

@@ -143,6 +143,8 @@ static char *run_search(const Request *request, GError **error)
     g_autoptr(GPtrArray) names = search ? read_names(request, error) : NULL;
     if (!names)
         return NULL;
+    if (names->len == 0)
+        search_note_no_files(search);
     g_autofree bool *ruled_out = rule_out(search, names);
     g_autofree char *buffer = g_malloc(SMALL_FILE_BYTES);
     for (guint i = 0; i < names->len; i++)

@@ -156,21 +156,33 @@ static void end_line(Output *output, GString *settled)
     output->has_returned = false;
 }
 
+/* Takes off the end an escape sequence that goes to the first column, as a carriage return does. */
+static bool take_column_reset(GString *frame)
+{
+    static const char *const resets[] = {"\033[G", "\033[0G", "\033[1G"};
+    for (size_t i = 0; i < G_N_ELEMENTS(resets); i++) {
+        size_t length = strlen(resets[i]);
+        if (frame->len >= length && memcmp(frame->str + frame->len - length, resets[i], length) == 0)
+            return g_string_truncate(frame, frame->len - length);
+    }
+    return false;
+}
+
 /* Appends to `settled` what can no longer be redrawn. */
 static void settle(Output *output, const GString *text, GString *settled)
 {
     for (const char *at = text->str, *end = at + text->len; at < end;) {
         GString *frame = output->has_returned ? output->redraw : output->line;
-        size_t length = strcspn(at, "\r\n");
+        size_t length = strcspn(at, "\r\nG");
         g_string_append_len(frame, at, (gssize)length);
         at += length;
-        if (at < end && *at == '\r') {
+        if (at < end && (*at == '\r' || (*at == 'G' && take_column_reset(g_string_append_c(frame, 'G'))))) {
             end_frame(output);
             output->has_returned = true;
         } else if (at < end && *at == '\n') {
             end_line(output, settled);
             g_string_append_c(settled, '\n');
-        } else if (at < end) {
+        } else if (at < end && *at == '\0') {
             g_string_append_c(frame, '\0');
         }
         at += at < end;

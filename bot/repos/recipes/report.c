@@ -67,7 +67,7 @@ static void report_status(GString *out, const CommandResult *result)
         g_string_append_printf(out, "[exit status %d]\n", result->status);
     g_autofree char *program = result->status == STATUS_NOT_FOUND ? program_not_found(result->output) : NULL;
     if (program)
-        g_string_append_printf(out, "[%s: the workspace has no %s. If the project depends on it, run set-up. %s]\n",
+        g_string_append_printf(out, "[%s: the workspace has no %s. If a checkout depends on it, run set-up. %s]\n",
                                error_code_name(ERROR_TOOL_MISSING), program, REPORT_HOW_TO_ADD_TOOL);
 }
 

@@ -43,8 +43,10 @@ default_message() {
 }
 
 commit() {
+    local left
     if [[ $policy == if-empty ]] && has_own_commits; then
-        [[ -z $(git status --porcelain) ]] || say "The checkout has uncommitted changes, which are not included."
+        left=$(name_uncommitted)
+        [[ ! $left ]] || say "The checkout has uncommitted changes, which are not included: $left."
         return
     fi
     stage

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# For push.sh: stages what the thread meant to commit, and names the rest. `written` holds the file tools' paths.
+# For push.sh, and those that change branch: stages what the thread meant to commit, and names the rest. `written` holds the file tools' paths.
 declare -A is_written=() is_generated=()
 declare -A deleted=() # the blob that each had
 written_here=() unstaged_modules=()
@@ -36,6 +36,16 @@ find_generated() {
         [[ ${recorded["$path"]:-} != open ]] || recorded["$path"]=${now["$path"]}
         [[ ${is_written["$path"]:-} || ${now["$path"]} != "${recorded["$path"]:-}" ]] || is_generated["$path"]=yes
     done
+}
+
+# Names the uncommitted changes that are the thread's own, which a lock file that set-up rewrote is not. Comes after
+# find_generated, and passes its arguments to `git status`.
+name_uncommitted() {
+    local entry own=()
+    while IFS= read -r -d '' entry; do
+        [[ ${entry:0:1} == ' ' && ${is_generated["${entry:3}"]:-} ]] || own+=("${entry:3}")
+    done < <(git status -z --no-renames "$@")
+    names "${own[@]}"
 }
 
 # A submodule that differs from the index has usually just not followed a pull.

@@ -3,8 +3,10 @@
 base=$1 branch=$2 start=$3 old=$4
 
 clear_stale_locks
-[[ -z $(git status --porcelain --untracked-files=no) ]] ||
-    refuse conflict "the checkout has uncommitted changes" "Commit, stash or discard them, then open it again."
+find_generated
+changed=$(name_uncommitted --untracked-files=no)
+[[ ! $changed ]] ||
+    refuse conflict "the checkout has uncommitted changes: $changed" "Commit, stash or discard them, then open it again."
 git fetch -q --tags origin
 start_branch "$base" "$branch" "$start"
 if has_commit "refs/heads/$old" && [[ $(git rev-list -1 "refs/heads/$old" --not --remotes) ]]; then

@@ -29,7 +29,9 @@ else
     go --no-track -b "$branch" ${start:+"$start^{commit}"}
     follow "$base"
 fi
-[[ -z $(git status --porcelain --untracked-files=no) ]] || say "The uncommitted changes have come along."
+find_generated
+carried=$(name_uncommitted --untracked-files=no)
+[[ ! $carried ]] || say "The uncommitted changes have come along: $carried. The next push commits them to \`$branch\`."
 if [[ $before == "$(git rev-parse -q --verify HEAD)" ]]; then
     echo ::set-up
     exit

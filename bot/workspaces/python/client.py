@@ -19,6 +19,7 @@ from typing import Any
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 SOCKET, PID, REPORT = (os.path.join(FOLDER, name) for name in ("kernel.sock", "kernel.pid", "report.json"))
+INTERPRETER = os.path.join(FOLDER, "kernel.python")
 SKIPPED = {"node_modules", "__pycache__", "venv", "/tmp/thimble"}
 MAX_SCANNED, MAX_LISTED = 20_000, 50
 
@@ -54,6 +55,8 @@ def start_kernel() -> None:
         )
     with open(PID, "w") as file:
         file.write(str(kernel.pid))
+    with open(INTERPRETER, "w") as file:
+        file.write(sys.executable)
 
 
 def connect() -> socket.socket:
@@ -65,8 +68,17 @@ def connect() -> socket.socket:
     return connection
 
 
+def end_kernel_of_another_python() -> None:
+    """A repository that was opened since may have a Python of its own, and only that finds what set-up installed."""
+    with open(INTERPRETER) as file:
+        if file.read() != sys.executable:
+            signal_kernel(signal.SIGKILL)
+            os.unlink(SOCKET)
+
+
 def run(code: str) -> dict[str, Any]:
     try:
+        end_kernel_of_another_python()
         connection = connect()
     except (ConnectionError, FileNotFoundError):
         start_kernel()

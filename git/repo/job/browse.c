@@ -17,6 +17,7 @@ typedef struct Walk {
     bool (*visit)(struct Walk *walk, const char *path, const git_tree_entry *entry); /* false ends the walk */
     void *data;
     const char *prefix;
+    bool has_visited;
 } Walk;
 
 static int on_entry(const char *root, const git_tree_entry *entry, void *data)
@@ -28,6 +29,7 @@ static int on_entry(const char *root, const git_tree_entry *entry, void *data)
         return 0;
     g_autofree char *path = g_strconcat(walk->prefix, root, git_tree_entry_name(entry), NULL);
     bool wanted = !walk->glob || glob_takes(walk->glob, path, strlen(walk->prefix));
+    walk->has_visited |= wanted;
     return wanted && !walk->visit(walk, path, entry) ? GIT_EUSER : is_folder;
 }
 
@@ -38,6 +40,7 @@ static bool walk_view(Walk *walk, GError **error)
     if (*view->path && !entry)
         return false;
     if (entry && git_tree_entry_type(entry) != GIT_OBJECT_TREE) {
+        walk->has_visited = true;
         walk->visit(walk, view->path, entry);
         return true;
     }
@@ -115,7 +118,7 @@ json_t *job_show_list(const Job *job, GError **error)
     g_auto(Page) page = page_start(job->args, 0, NULL);
     bool recursive = false;
     g_autoptr(Glob) glob = read_glob(job, &recursive, error);
-    Walk walk = {&view, glob, recursive, show_entry, &page, NULL};
+    Walk walk = {&view, glob, recursive, show_entry, .data = &page};
     return glob && view_open(&view, job, error) && walk_view(&walk, error)
                ? view_result_take(page_text(&page, "No files.\n"))
                : NULL;
@@ -190,7 +193,10 @@ json_t *job_search(const Job *job, GError **error)
     bool recursive = true;
     g_autoptr(Search) search = search_new(job->args, NULL, error);
     g_autoptr(Glob) glob = search ? read_glob(job, &recursive, error) : NULL;
-    Walk walk = {&view, glob, recursive, search_entry, search, NULL};
-    return glob && view_open(&view, job, error) && walk_view(&walk, error) ? view_result_take(search_text(search))
-                                                                           : NULL;
+    Walk walk = {&view, glob, recursive, search_entry, .data = search};
+    if (!glob || !view_open(&view, job, error) || !walk_view(&walk, error))
+        return NULL;
+    if (!walk.has_visited)
+        search_note_no_files(search);
+    return view_result_take(search_text(search));
 }

@@ -57,6 +57,8 @@ static void test_search(void)
          .shown = "f:1:a\nf:3:a\n"},
         {"\\Ab\\z", "a\nb\nc\n", .shown = "f:2:b\n"},
         {"a(?!\\s)", "a\nb\n", .shown = "f:1:a\n"},
+        {"a\\nb", "a\nb\n", .shown = "No matches.\n[each line is searched by itself, so \\n matches nothing]\n"},
+        {"x[^\\n]|\\\\n", "a\n", .shown = "No matches.\n"},
         {"a\\sb", "a\nb\n", .shown = "No matches.\n"},
         {"Caf", "Caf\xE9\n", .shown = "f:1:Caf\uFFFD\n"},
         {"x", "1\nx\n3\nx\n5\n6\n7\nx\n", "f-1-1\nf:2:x\nf-3-3\nf:4:x\nf-5-5\n--\nf-7-7\nf:8:x\n", 1},

@@ -58,6 +58,7 @@ static void test_redrawn_lines(void)
         {"\r1%\r50%\nwarning\n\r51%\r100%\ndone", "50%\nwarning\n100%\ndone"},
         {"1%\r100%\r\n", "100%\r\n"},
         {"one\r\ntwo\r\r\n", "one\r\ntwo\r\n"},
+        {"GO 1%\033[2K\033[1G2%\033[GGO 3%\n", "GO 3%\n"},
         {"1%\r\033[K2%\r\033[K\n", "\033[K2%\n"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
