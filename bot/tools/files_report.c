@@ -186,19 +186,22 @@ void file_note_diff(ToolCall *call, FileReader *old, GBytes *content, const json
     call->diff = line_diff(before, after);
 }
 
-static bool is_in_other_encoding(GBytes *head)
+static bool is_in_other_encoding(const FileReader *file)
 {
+    GBytes *head = file_reader_head(file);
     size_t size = 0;
     const char *data = g_bytes_get_data(head, &size);
+    if (size < file_reader_size(file))
+        size = text_complete_length(data, size);
     return saved_text_mark(head) == MARK_UTF16 ||
-           (size > 0 && !content_is_binary(head) && !g_utf8_validate_len(data, text_complete_length(data, size), NULL));
+           (size > 0 && !content_is_binary(head) && !g_utf8_validate_len(data, size, NULL));
 }
 
 void file_report_written(ToolCall *call, const FileReader *old, GBytes *content, bool created)
 {
     g_autofree char *size = text_size(g_bytes_get_size(content));
     g_string_append_printf(call->output, "%s %s (%s).\n", created ? "Created" : "Replaced", named(call), size);
-    if (old && is_in_other_encoding(file_reader_head(old)))
+    if (old && is_in_other_encoding(old))
         g_string_append(call->output, "It was not UTF-8 before, and now is. If what reads it needs the old encoding, "
                                       "convert it back with `iconv`.\n");
 }

@@ -68,7 +68,7 @@ struct ForgeDriver {
 
     /* Issues and comments. */
     ForgeIssue *(*issue)(ForgeItem item, Wait wait, GError **error);
-    GPtrArray *(*issues)(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error);
+    GPtrArray *(*issues)(Forge *forge, ForgeRepo repo, const char *state, size_t count, Wait wait, GError **error);
     GPtrArray *(*comments)(ForgeItem item, bool is_pull, Wait wait, GError **error);
     bool (*add_comment)(ForgeItem item, const char *body, Wait wait, GError **error);
 

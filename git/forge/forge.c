@@ -287,9 +287,9 @@ ForgeIssue *forge_issue(ForgeItem item, Wait wait, GError **error)
     return item.forge->driver->issue(item, wait, error);
 }
 
-GPtrArray *forge_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error)
+GPtrArray *forge_issues(Forge *forge, ForgeRepo repo, const char *state, size_t count, Wait wait, GError **error)
 {
-    return forge->driver->issues(forge, repo, state, wait, error);
+    return forge->driver->issues(forge, repo, state, count, wait, error);
 }
 
 GPtrArray *forge_comments(ForgeItem item, bool is_pull, Wait wait, GError **error)

@@ -98,8 +98,8 @@ bool forge_reviewer_may_write(ForgeItem item, const ForgeReview *review, bool *m
 
 ForgeIssue *forge_issue(ForgeItem item, Wait wait, GError **error);
 
-/* An array of ForgeIssue: the newest 50 issues and pull requests in a state ("open", "closed" or "all"). */
-GPtrArray *forge_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error);
+/* An array of ForgeIssue: the newest `count` issues and pull requests in a state ("open", "closed" or "all"). */
+GPtrArray *forge_issues(Forge *forge, ForgeRepo repo, const char *state, size_t count, Wait wait, GError **error);
 
 /* An array of ForgeComment: the conversation, oldest first. */
 GPtrArray *forge_comments(ForgeItem item, bool is_pull, Wait wait, GError **error);

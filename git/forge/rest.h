@@ -20,7 +20,7 @@ bool rest_request_review(ForgeItem item, const char *reviewer, Wait wait, GError
 GPtrArray *rest_pull_files(ForgeItem item, Wait wait, GError **error);
 GPtrArray *rest_reviews(ForgeItem item, Wait wait, GError **error);
 ForgeIssue *rest_issue(ForgeItem item, Wait wait, GError **error);
-GPtrArray *rest_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error);
+GPtrArray *rest_issues(Forge *forge, ForgeRepo repo, const char *state, size_t count, Wait wait, GError **error);
 GPtrArray *rest_comments(ForgeItem item, bool is_pull, Wait wait, GError **error);
 bool rest_add_comment(ForgeItem item, const char *body, Wait wait, GError **error);
 GPtrArray *rest_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error);

@@ -246,11 +246,11 @@ ForgeIssue *rest_issue(ForgeItem item, Wait wait, GError **error)
     return parse_issue(issue);
 }
 
-GPtrArray *rest_issues(Forge *forge, ForgeRepo repo, const char *state, Wait wait, GError **error)
+GPtrArray *rest_issues(Forge *forge, ForgeRepo repo, const char *state, size_t count, Wait wait, GError **error)
 {
     g_autofree char *escaped = g_uri_escape_string(state, NULL, FALSE);
     g_autofree char *query = g_strconcat("state=", escaped, NULL);
-    ForgeRequest request = {.call = &CALL_LIST_ISSUES, .repo = repo, .query = query, .max_entries = 50};
+    ForgeRequest request = {.call = &CALL_LIST_ISSUES, .repo = repo, .query = query, .max_entries = count};
     return parse_each(forge_read_list(forge, request, NULL, SCOPE_READ_ISSUES, wait, error), driver_new_issues(),
                       parse_issue);
 }

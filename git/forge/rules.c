@@ -83,7 +83,7 @@ static bool check_token(Forge *forge, ForgeRepo repo, const char *commit, GPtrAr
     g_autoptr(GError) of_pulls = NULL, of_issues = NULL, of_checks = NULL, unreadable = NULL;
     g_autoptr(ForgeOpenedPull) pull = NULL;
     forge->driver->find_pull(forge, repo, "none", &pull, wait, &of_pulls);
-    g_autoptr(GPtrArray) issues = forge_issues(forge, repo, "open", wait, &of_issues);
+    g_autoptr(GPtrArray) issues = forge_issues(forge, repo, "open", 1, wait, &of_issues);
     g_autoptr(GPtrArray) checks = commit ? forge_checks(forge, repo, commit, &unreadable, wait, &of_checks) : NULL;
     return note_refusal(forge, &of_pulls, "pull requests", problems, error) &&
            note_refusal(forge, &of_issues, "issues", problems, error) &&

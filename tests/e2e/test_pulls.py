@@ -1,5 +1,6 @@
 """A pull request's description, its button, its end, and the tools that read issues."""
 
+import re
 import threading
 
 import pytest
@@ -248,6 +249,17 @@ def test_issues_pull_requests_and_checks_are_read_by_their_links(followed, slack
         text = read("read_ci_log", link=job["html_url"].partition("/job/")[0])
         assert ("error: last" in text, "needle" in text) == (True, False)
         assert "needle" in read("read_ci_log", link=job["html_url"], search="NEEDLE")
+
+        link = shop.issue("Long", "".join(f"step {n};\n" for n in range(3000)))["html_url"]
+        assert "offset 0 reads all" in read("read_issue", link=link)
+        first = read("read_issue", link=link, offset=0)
+        rest = read("read_issue", link=link, offset=int(re.search(r"offset (\d+) reads on", first)[1]))
+        assert re.findall(r"step (\d+);", first + rest) == [str(n) for n in range(3000)]
+        for number in range(50):
+            shop.issue(f"Newer {number}", "")
+        newest, older = read("list_issues"), read("list_issues", offset=50)
+        assert "offset 50 reads on" in newest and "reads on" not in older
+        assert len(set(re.findall(r"#\d+ ", newest + older))) == 53
 
 
 @pytest.mark.slow

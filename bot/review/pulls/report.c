@@ -20,18 +20,19 @@ static void append_hunk_end(GString *text, const char *hunk)
     }
 }
 
-char *report_review(const ForgeReview *review, const GPtrArray *comments, bool with_code)
+char *report_review(const ForgeReview *review, const GPtrArray *comments, ReviewDetail detail)
 {
-    g_autofree char *body = text_head_tail(review->body, MAX_COMMENT);
+    size_t limit = detail == REVIEW_WHOLE ? G_MAXSIZE : MAX_COMMENT;
+    g_autofree char *body = text_head_tail(review->body, limit);
     GString *text = g_string_new(body);
     for (guint i = 0; i < comments->len; i++) {
         const ForgeComment *comment = comments->pdata[i];
-        g_autofree char *said = text_head_tail(comment->body, MAX_COMMENT);
+        g_autofree char *said = text_head_tail(comment->body, limit);
         g_string_append_printf(text, "\n\n%u. %s", i + 1, comment->path);
         if (comment->line > 0)
             g_string_append_printf(text, ":%" PRId64, comment->line);
         g_string_append_c(text, '\n');
-        if (with_code)
+        if (detail != REVIEW_BRIEF)
             append_hunk_end(text, comment->hunk);
         g_string_append(text, said);
     }

@@ -3,8 +3,11 @@
 #include "git/forge/checks.h"
 #include "git/forge/pulls.h"
 
+/* Only the last leaves a very long text uncut. */
+typedef enum { REVIEW_BRIEF, REVIEW_WITH_CODE, REVIEW_WHOLE } ReviewDetail;
+
 /* Its text, then each comment with its place. `comments` is from forge_review_comments. */
-char *report_review(const ForgeReview *review, const GPtrArray *comments, bool with_code);
+char *report_review(const ForgeReview *review, const GPtrArray *comments, ReviewDetail detail);
 
 /* The whole log, or a line on why there is none. Fails only for a fault that may pass. */
 char *report_fetch_log(ForgeItem item, const ForgeCheck *check, Wait wait, GError **error);

@@ -87,10 +87,10 @@ static bool take_review(const LockedPull *pull, const ForgeReview *review, const
     const char *verdict = forge_verdict_name(review->verdict);
     bool approves = review->verdict == FORGE_APPROVED;
     g_autofree char *headline = g_strdup_printf("`%s` %s%s %s.", author, verdict, approves ? "" : " on", pull->link);
-    g_autofree char *text = report_review(review, comments, true);
+    g_autofree char *text = report_review(review, comments, REVIEW_WITH_CODE);
     if (comments->len == 0 && (approves || !*text))
         return mention(pull, key, key, headline, error);
-    g_autofree char *brief = report_review(review, comments, false);
+    g_autofree char *brief = report_review(review, comments, REVIEW_BRIEF);
     g_autofree char *reviewer = g_strdup_printf("reviewer %s (%s)", author, verdict);
     g_string_append_printf(feedback->shown, "%s%s", feedback->shown->len ? "\n\n" : "", headline);
     add_event(feedback, key, reviewer, text, brief);
