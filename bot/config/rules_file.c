@@ -13,5 +13,11 @@ json_t *rules_file_parse(GBytes *content, GError **error)
         return NULL;
     json_error_t problem;
     json_t *document = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
-    return document ?: or_null(fail(error, ERROR_INVALID, "line %d: %s", problem.line, problem.text));
+    if (document)
+        return document;
+    fail(error, ERROR_INVALID, "line %d: %s", problem.line, problem.text);
+    /* The message quotes the character, which may look like a plain one, or like nothing. */
+    if (json_error_code(&problem) == json_error_invalid_syntax && !g_str_is_ascii(problem.text))
+        fail_next_step(error, "Look there for a curly quote, a no-break space or an invisible character.");
+    return NULL;
 }

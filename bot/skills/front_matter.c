@@ -99,6 +99,25 @@ static bool check_no_comment(const char *yaml, const yaml_node_t *value, GError 
                 value->end_mark.line + 1);
 }
 
+/* YAML takes a first word such as "!important" or "&co" for a tag or an anchor, and drops it. */
+static bool check_first_word(const char *yaml, const yaml_node_t *value, GError **error)
+{
+    char first = *g_utf8_offset_to_pointer(yaml, (glong)value->start_mark.index);
+    return (first != '!' && first != '&') ||
+           fail(error, ERROR_INVALID,
+                "YAML drops the description's first word, since it begins with %c" NEXT_STEP
+                "Put the description in quotes.",
+                first);
+}
+
+static bool check_no_twins(const char *yaml, GError **error)
+{
+    const GRegex *twice =
+        REGEX("^(name|description)\\h*:.*^\\1\\h*:", G_REGEX_MULTILINE | G_REGEX_DOTALL | G_REGEX_CASELESS);
+    return !g_regex_match(twice, yaml, 0, NULL) ||
+           fail(error, ERROR_INVALID, "its front matter gives `name` or `description` twice" NEXT_STEP "Keep one.");
+}
+
 json_t *front_matter_read(const char *text, GError **error)
 {
     g_auto(yaml_document_t) document = {0};
@@ -106,7 +125,9 @@ json_t *front_matter_read(const char *text, GError **error)
     g_autofree char *yaml = whole ? keep_own_keys(whole) : NULL;
     const char *name = yaml && parse(yaml, &document, error) ? field(&document, "name", error) : NULL;
     const char *written = name ? field(&document, "description", error) : NULL;
-    if (!written || !check_no_comment(yaml, find_value(&document, "description"), error))
+    const yaml_node_t *node = written ? find_value(&document, "description") : NULL;
+    if (!node || !check_no_comment(yaml, node, error) || !check_first_word(yaml, node, error) ||
+        !check_no_twins(yaml, error))
         return NULL;
     g_autofree char *description = text_one_line(written, G_MAXSIZE);
     if (!g_regex_match_simple("\\A(?=.{1,64}\\z)[a-z0-9]+(-[a-z0-9]+)*\\z", name, 0, 0))

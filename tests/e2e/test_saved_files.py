@@ -180,3 +180,5 @@ def test_rules_may_not_name_a_repository_twice(new_thimble):
     (thimble.folder / "rules.json").write_text(json.dumps({"agents": {"default": {"grants": grants}}}))
     refusal = thimble.run("rules", "apply", "rules.json", status=1).stderr
     assert "'acme/shop' and 'Acme/Shop'" in refusal and thimble.json("grant", "list") == []
+    (thimble.folder / "rules.json").write_text('{\u00a0"agents": {}}')
+    assert "no-break space" in thimble.run("rules", "apply", "rules.json", status=1).stderr
