@@ -21,7 +21,7 @@
 #include "bot/workspaces/guest_script.h"
 #include "workspace/protocol/layout.h"
 
-enum { MAX_CAUSE_BYTES = 300, BROWSE_TIMEOUT_S = 120, BROWSE_OUTPUT_LIMIT = 50000, BROWSE_NOT_FOUND = 3 };
+enum { MAX_CAUSE_BYTES = 300, BROWSE_TIMEOUT_S = 120, BROWSE_OUTPUT_LIMIT = 50000 };
 
 extern const EmbeddedFile tools_scripts[];
 
@@ -198,8 +198,7 @@ bool files_browse(ToolCall *call, const char *action, GError **error)
     json_auto_t *failure = json_parse(result.output, strlen(result.output), NULL);
     g_autofree char *cause = text_one_line(result.output, MAX_CAUSE_BYTES);
     return json_is_object(failure) ? fail_from_json(error, failure)
-                                   : fail(error, result.status == BROWSE_NOT_FOUND ? ERROR_NOT_FOUND : ERROR_INVALID,
-                                          "%s", *cause ? cause : "the search was ended");
+                                   : fail(error, ERROR_INVALID, "%s", *cause ? cause : "the search was ended");
 }
 
 static bool run_search(ToolCall *call, GError **error)

@@ -62,7 +62,6 @@ def test_everything_can_be_found_and_read(tool, model):
     assert tool("search", pattern="needle", glob="!src") == "db/schema.sql:1:needle\n"
     assert "invalid" in tool("search", pattern="needle", glob="*.{ts")
     assert "no file was searched" in tool("search", pattern="needle", glob="*.ts,*.tsx")
-    assert "not_found" in tool("search", pattern="needle", path="scr")
     assert re.search("invalid.*include.*glob", tool("search", pattern="needle", include="*.ts"))
 
     assert all_pages(tool, "search", pattern="^hit") == "".join(f"many:{n + 1}:hit {n}\n" for n in range(450))

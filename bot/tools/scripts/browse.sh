@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # Runs the action $1 of thimble-browse, with the request $2, on the file or folder $3. $4 is the checkout, and
-# $5 the request's glob. Status 3 means that $3 does not exist.
+# $5 the request's glob.
 action=$1 request=$2 place=$3 root=$4 glob=$5 file=''
 if [[ ! -d $place ]]; then
     [[ -e $place ]] || {
         echo "there is no $place"
-        exit 3
+        exit 2
     }
     [[ ! -L $place ]] || place=$(realpath -- "$place")
     file=${place##*/} place=${place%/*}/ action=${action/folder/list}
