@@ -11,20 +11,38 @@
 enum { MAX_SUMMARY = 300, DEFAULT_PAGE = 200, MAX_PAGE = 5000 };
 
 static json_t *list_routes(ApiCall *call, GError **error);
-static const ApiRoute own_routes[] = {{"api.routes", FOR_SIGNED_IN, .run = list_routes}, {0}};
+static const ApiRoute own_routes[] = {{"api.routes", FOR_SIGNED_IN, .run = list_routes, .about = "List the routes",
+                                       .gives = "an object that has, under each route's name, who may call it"},
+                                      {0}};
 
 static const ApiRoute *const tables[] = {
     own_routes,        session_routes, rules_routes, network_routes, version_routes, agent_routes,
     connection_routes, sandbox_routes, spare_routes, host_routes,    verify_routes,  doctor_routes,
     thread_routes,     history_routes, skill_routes, backup_routes,  name_routes};
 
-static json_t *list_routes(ApiCall *call G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+GPtrArray *api_routes(void)
 {
-    static const char *const names[] = {"nobody", "anyone", "signed_in", "admins", "machine"};
-    json_t *all = json_object();
+    GPtrArray *routes = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         for (const ApiRoute *route = tables[i]; route->name; route++)
-            json_object_set_new(all, route->name, json_string(names[route->callers]));
+            g_ptr_array_add(routes, (void *)route);
+    return routes;
+}
+
+const char *api_callers_name(Callers callers)
+{
+    static const char *const names[] = {"nobody", "anyone", "signed_in", "admins", "machine"};
+    return names[callers];
+}
+
+static json_t *list_routes(ApiCall *call G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(GPtrArray) routes = api_routes();
+    json_t *all = json_object();
+    for (unsigned i = 0; i < routes->len; i++) {
+        const ApiRoute *route = routes->pdata[i];
+        json_object_set_new(all, route->name, json_string(api_callers_name(route->callers)));
+    }
     return all;
 }
 

@@ -23,6 +23,30 @@ typedef enum {
     FOR_MACHINE, /* the control socket only */
 } Callers;
 
+/* The types that an argument may have, and whether it must be given. */
+enum {
+    ARG_TEXT = 1 << 0,
+    ARG_NUMBER = 1 << 1, /* a whole one */
+    ARG_SWITCH = 1 << 2,
+    ARG_OBJECT = 1 << 3,
+    ARG_TEXTS = 1 << 4,
+    ARG_OBJECTS = 1 << 5,
+    ARG_REQUIRED = 1 << 6,
+};
+
+typedef struct {
+    const char *name;
+    unsigned type; /* ARG_ bits */
+    const char *help;
+} ApiArgument;
+
+#define ARGUMENTS(...) ((const ApiArgument[]){__VA_ARGS__, {0}})
+/* clang-format off */
+#define LIMIT_ARGUMENT {"limit", ARG_NUMBER, "the most rows in a list: 200 by default, and up to 5,000"}
+#define REPO_ARGUMENT {"repo", ARG_TEXT | ARG_REQUIRED, "the repository, as `OWNER/NAME`"}
+#define THREAD_ARGUMENT {"thread", ARG_TEXT | ARG_NUMBER | ARG_REQUIRED, "the thread's number or name"}
+/* clang-format on */
+
 typedef struct {
     const char *name;
     Callers callers;
@@ -31,12 +55,24 @@ typedef struct {
     json_t *(*run)(ApiCall *call, GError **error);
     RulesEdit edit; /* instead of `run`: a change to the rules */
     bool previews;  /* `run` changes nothing if `preview` is true, as when it begins with api_change_rules */
+
+    /* Only for the reference, which `./run reference` writes. */
+    bool takes_bytes, gives_bytes; /* instead of JSON */
+    const char *about;
+    const char *gives;            /* the reply; an `edit` needs none */
+    const ApiArgument *arguments; /* without `preview`, `base_version` and `if_version` */
 } ApiRoute;
 
 /* Each ends with a row whose name is NULL. */
 extern const ApiRoute session_routes[], rules_routes[], network_routes[], version_routes[], agent_routes[],
     connection_routes[], sandbox_routes[], spare_routes[], host_routes[], verify_routes[], doctor_routes[],
     thread_routes[], history_routes[], skill_routes[], backup_routes[], name_routes[];
+
+/* Every ApiRoute. The rows are borrowed. */
+GPtrArray *api_routes(void);
+
+/* "anyone", "signed_in", "admins" or "machine". */
+const char *api_callers_name(Callers callers);
 
 /* For the control socket, as the operator. */
 json_t *api_call_from_machine(Service *service, RpcRequest *request, GError **error);

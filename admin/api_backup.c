@@ -47,7 +47,11 @@ static json_t *reopen_service(ApiCall *call, GError **error G_GNUC_UNUSED)
 }
 
 const ApiRoute backup_routes[] = {
-    {"backup.prepare", FOR_MACHINE, "", .run = prepare_backup},
-    {"service.reopen", FOR_MACHINE, "", .run = reopen_service},
+    {"backup.prepare", FOR_MACHINE, "", .run = prepare_backup,
+     .about = "Save the workspaces' unpushed work, for `thimble backup`",
+     .gives = "a list with each `thread` whose work could not be saved, and its `problem`"},
+    {"service.reopen", FOR_MACHINE, "", .run = reopen_service,
+     .about = "Let running turns end and open the state folder again, for `thimble restore`",
+     .gives = "when that `began_ms`, the `drain_s` that it may take, and whether the service is `ending` instead"},
     {0},
 };

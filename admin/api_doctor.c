@@ -87,9 +87,31 @@ static json_t *describe_channels(ApiCall *call, GError **error)
     return described;
 }
 
+/* clang-format off */
+#define SILENT_ARGUMENT {"silent", ARG_SWITCH, "post no test message in Slack, and ask the model only briefly"}
+#define TICKET_ARGUMENTS \
+    {"check", ARG_TEXT | ARG_REQUIRED, "from `doctor.begin`"}, \
+    {"ticket", ARG_NUMBER | ARG_REQUIRED, "from `doctor.begin`"}
+/* clang-format on */
+
 const ApiRoute doctor_routes[] = {
-    {"doctor.run", FOR_ADMINS, .run = run_checks},       {"doctor.begin", FOR_ADMINS, .run = begin_check},
-    {"doctor.result", FOR_ADMINS, .run = get_result},    {"doctor.leave", FOR_ADMINS, .run = leave_check},
-    {"doctor.report", FOR_ADMINS, .run = write_report},  {"slack.channels", FOR_ADMINS, .run = describe_channels},
-    {"slack.status", FOR_ADMINS, .run = describe_slack}, {0},
+    {"doctor.run", FOR_ADMINS, .run = run_checks, .about = "Run the checks of `thimble doctor`, and wait for them",
+     .gives = "a list with each `check`, its `title`, whether it is `ok`, and its `detail` or `problem`",
+     .arguments = ARGUMENTS({"check", ARG_TEXT, "only this check, such as `slack`"}, SILENT_ARGUMENT)},
+    {"doctor.begin", FOR_ADMINS, .run = begin_check, .about = "Begin one check in the background",
+     .gives = "the `check` and a `ticket`",
+     .arguments = ARGUMENTS({"check", ARG_TEXT | ARG_REQUIRED, "the check, such as `slack`"}, SILENT_ARGUMENT)},
+    {"doctor.result", FOR_ADMINS, .run = get_result, .about = "Ask for the result of a check that was begun",
+     .gives = "one result as in `doctor.run`, or null while it runs", .arguments = ARGUMENTS(TICKET_ARGUMENTS)},
+    {"doctor.leave", FOR_ADMINS, .run = leave_check,
+     .about = "Stop waiting for a check, which ends it if nobody else waits", .gives = "an empty object",
+     .arguments = ARGUMENTS(TICKET_ARGUMENTS)},
+    {"doctor.report", FOR_ADMINS, .run = write_report, .about = "Run the checks, and gather what a bug report needs",
+     .gives = "versions, the checks' results, changed settings and recent refusals, with no credential",
+     .arguments = ARGUMENTS({"check", ARG_TEXT, "only this check, such as `slack`"}, SILENT_ARGUMENT)},
+    {"slack.channels", FOR_ADMINS, .run = describe_channels, .about = "List the Slack channels that the bot is in",
+     .gives = "a list with each one's `id` and `name`, and whether it is `shared` with another organisation"},
+    {"slack.status", FOR_ADMINS, .run = describe_slack, .about = "Show the connection to Slack",
+     .gives = "its `state`, the `team`, the `bot_user` and any `problem`"},
+    {0},
 };

@@ -121,9 +121,22 @@ static json_t *describe_usage(ApiCall *call, GError **error)
     return secret_mask_json(usage);
 }
 
+/* clang-format off */
+#define HISTORY_ARGUMENTS \
+    {"search", ARG_TEXT, "only entries that match this text"}, \
+    {"thread", ARG_TEXT | ARG_NUMBER, "only those of the thread with this number or name"}, \
+    {"before", ARG_NUMBER, "only those before the entry with this id"}
+/* clang-format on */
+
 const ApiRoute history_routes[] = {
-    {"history.list", FOR_ADMINS, .run = list_history},
-    {"history.export", FOR_ADMINS, "thread search", .run = export_history},
-    {"usage.get", FOR_ADMINS, .run = describe_usage},
+    {"history.list", FOR_ADMINS, .run = list_history, .about = "List the history, newest first",
+     .gives = "a list with each entry's `id`, `actor`, `action`, `subject` and `outcome`",
+     .arguments = ARGUMENTS(HISTORY_ARGUMENTS, LIMIT_ARGUMENT)},
+    {"history.export", FOR_ADMINS, "thread search", .run = export_history, .gives_bytes = true,
+     .about = "Export every matching entry of the history", .gives = "CSV in UTF-8, of up to 48 MiB",
+     .arguments = ARGUMENTS(HISTORY_ARGUMENTS)},
+    {"usage.get", FOR_ADMINS, .run = describe_usage, .about = "Show spend and budgets",
+     .gives = "this month's `budgets`, the last 30 `days` and their `models`, and the shares of the `month`",
+     .arguments = ARGUMENTS({"month", ARG_TEXT, "a UTC month such as `2026-01`, instead of this one"})},
     {0},
 };

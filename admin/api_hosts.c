@@ -34,10 +34,19 @@ static json_t *forget(ApiCall *call, GError **error)
     return host && fleet_forget(call->bot->workspaces, host, call->wait, error) ? list(call, error) : NULL;
 }
 
+/* clang-format off */
+#define HOST_ARGUMENT {"host", ARG_TEXT | ARG_REQUIRED, "the host's name"}
+/* clang-format on */
+
 const ApiRoute host_routes[] = {
-    {"hosts.list", FOR_ADMINS, .run = list},
-    {"hosts.drain", FOR_ADMINS, "host", .run = drain},
-    {"hosts.undrain", FOR_ADMINS, "host", .run = undrain},
-    {"hosts.forget", FOR_ADMINS, "host", .run = forget},
+    {"hosts.list", FOR_ADMINS, .run = list, .about = "List the machines that hold workspaces",
+     .gives = "a list with each host's `name`, `state`, `capacity` and load"},
+    {"hosts.drain", FOR_ADMINS, "host", .run = drain,
+     .about = "Move a host's threads to other hosts, and give it no more", .gives = "the same as `hosts.list`",
+     .arguments = ARGUMENTS(HOST_ARGUMENT)},
+    {"hosts.undrain", FOR_ADMINS, "host", .run = undrain, .about = "Let a drained host take workspaces again",
+     .gives = "the same as `hosts.list`", .arguments = ARGUMENTS(HOST_ARGUMENT)},
+    {"hosts.forget", FOR_ADMINS, "host", .run = forget, .about = "Stop waiting for a host that is away for good",
+     .gives = "the same as `hosts.list`", .arguments = ARGUMENTS(HOST_ARGUMENT)},
     {0},
 };

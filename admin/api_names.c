@@ -57,7 +57,13 @@ static json_t *get_names(ApiCall *call, GError **error)
 }
 
 const ApiRoute name_routes[] = {
-    {"names.get", FOR_ADMINS, .run = get_names},
-    {"names.search", FOR_ADMINS, .run = search_names},
+    {"names.get", FOR_ADMINS, .run = get_names, .about = "Look up the names of people and channels",
+     .gives = "an object that has, under each id, its `name` and `note`, or null if Slack knows none",
+     .arguments =
+         ARGUMENTS({"ids", ARG_TEXTS | ARG_REQUIRED, "up to 5,000 ids, as in the rules: `slack:U01` or `C01`"})},
+    {"names.search", FOR_ADMINS, .run = search_names, .about = "Search for people or channels by name",
+     .gives = "up to 20 `names`, and whether the list is `complete`; until it is, asking again finds more",
+     .arguments = ARGUMENTS({"kind", ARG_TEXT | ARG_REQUIRED, "`people` or `channels`"},
+                            {"text", ARG_TEXT, "the words to look for"})},
     {0},
 };

@@ -46,10 +46,17 @@ static json_t *make_metrics_token(ApiCall *call, GError **error)
 }
 
 const ApiRoute session_routes[] = {
-    {"session.begin", FOR_ANYONE, .run = begin_session},
-    {"session.get", FOR_SIGNED_IN, .run = describe_session},
-    {"session.end", FOR_SIGNED_IN, "", .run = end_sessions},
-    {"session.link", FOR_MACHINE, "", .run = make_link},
-    {"metrics.token", FOR_ADMINS, "", .run = make_metrics_token},
+    {"session.begin", FOR_ANYONE, .run = begin_session, .about = "Exchange a sign-in link for a session",
+     .gives = "the session's `token`, to send as a bearer token",
+     .arguments =
+         ARGUMENTS({"token", ARG_TEXT | ARG_REQUIRED, "what follows `#login=` in the link, which works once"})},
+    {"session.get", FOR_SIGNED_IN, .run = describe_session, .about = "Say who is signed in",
+     .gives = "the `person`, their `name` and `role`, `may_configure`, whether Thimble is `paused`, and its `version`"},
+    {"session.end", FOR_SIGNED_IN, "", .run = end_sessions, .about = "Sign the caller out everywhere",
+     .gives = "an empty object"},
+    {"session.link", FOR_MACHINE, "", .run = make_link, .about = "Make a sign-in link for the operator",
+     .gives = "the `link`, and the `minutes` for which it works"},
+    {"metrics.token", FOR_ADMINS, "", .run = make_metrics_token,
+     .about = "Make the token for /metrics, replacing the last", .gives = "the `token`"},
     {0},
 };

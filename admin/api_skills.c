@@ -162,13 +162,46 @@ static json_t *remove_skill(ApiCall *call, GError **error)
     return done ? json_object() : NULL;
 }
 
+/* clang-format off */
+#define DIGEST_ARGUMENT {"digest", ARG_TEXT | ARG_REQUIRED, "the digest of the skill's content"}
+#define REPLACES_ARGUMENT {"replaces", ARG_TEXT, "refuse unless the skill of that name has this digest; empty for none"}
+/* clang-format on */
+
 const ApiRoute skill_routes[] = {
-    {"skill.list", FOR_ADMINS, .run = list_skills},
-    {"skill.show", FOR_ADMINS, .run = show_file},
-    {"skill.add", FOR_ADMINS, "source repo path ref agent", .run = add_skill, .previews = true},
-    {"skill.earlier", FOR_ADMINS, .run = list_earlier},
-    {"skill.restore", FOR_ADMINS, "digest", .run = restore_skill, .previews = true},
-    {"skill.accept", FOR_ADMINS, "digest", .run = accept_skill, .previews = true},
-    {"skill.remove", FOR_ADMINS, "name digest", .run = remove_skill},
+    {"skill.list", FOR_ADMINS, .run = list_skills, .about = "List the skills and the drafts",
+     .gives = "a list with each one's `name`, `digest`, `files` and `agents`"},
+    {"skill.show", FOR_ADMINS, .run = show_file, .about = "Show one file of a skill",
+     .gives = "its `path` and `text`, and the skill's `files`",
+     .arguments = ARGUMENTS(DIGEST_ARGUMENT, {"path", ARG_TEXT, "the file; `SKILL.md` by default"})},
+    {"skill.add", FOR_ADMINS, "source repo path ref agent", .run = add_skill, .previews = true,
+     .about = "Add a skill from files or from a granted repository, replacing one of its name",
+     .gives =
+         "the skill as in `skill.list`; for a preview, the skill that it `replaces` and the `changes` to its files",
+     .arguments =
+         ARGUMENTS({"files", ARG_OBJECTS,
+                    "each with a `path`, its `content` or `base64`, and optionally `executable`; required unless "
+                    "`repo` is given"},
+                   {"source", ARG_TEXT, "where those files came from, for people to read"},
+                   {"repo", ARG_TEXT, "the repository that has the skill, as `OWNER/NAME`"},
+                   {"path", ARG_TEXT, "the skill's folder in that repository"},
+                   {"ref", ARG_TEXT, "a branch, tag or commit, instead of the default branch"},
+                   {"agent", ARG_TEXT, "the agent that gets it; by default the default one, if no agent has it"},
+                   REPLACES_ARGUMENT)},
+    {"skill.earlier", FOR_ADMINS, .run = list_earlier, .about = "List the skills that were replaced or removed",
+     .gives = "the same as `skill.list`"},
+    {"skill.restore", FOR_ADMINS, "digest", .run = restore_skill, .previews = true,
+     .about = "Put an earlier skill back",
+     .gives =
+         "the skill as in `skill.list`; for a preview, the skill that it `replaces` and the `changes` to its files",
+     .arguments = ARGUMENTS(DIGEST_ARGUMENT, REPLACES_ARGUMENT)},
+    {"skill.accept", FOR_ADMINS, "digest", .run = accept_skill, .previews = true,
+     .about = "Accept a draft, for the agent that wrote it",
+     .gives =
+         "the skill as in `skill.list`; for a preview, the skill that it `replaces` and the `changes` to its files",
+     .arguments = ARGUMENTS(DIGEST_ARGUMENT, REPLACES_ARGUMENT)},
+    {"skill.remove", FOR_ADMINS, "name digest", .run = remove_skill,
+     .about = "Remove a skill, or delete a draft or an earlier skill for good", .gives = "an empty object",
+     .arguments = ARGUMENTS({"name", ARG_TEXT, "the skill to remove; required unless `digest` is given"},
+                            {"digest", ARG_TEXT, "the draft or the earlier skill to delete"}, REPLACES_ARGUMENT)},
     {0},
 };

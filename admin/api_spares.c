@@ -15,7 +15,9 @@ static json_t *rebuild(ApiCall *call, GError **error)
 }
 
 const ApiRoute spare_routes[] = {
-    {"spares.list", FOR_ADMINS, .run = list},
-    {"spares.rebuild", FOR_ADMINS, "repo", .run = rebuild},
+    {"spares.list", FOR_ADMINS, .run = list, .about = "Show how ready each repository is for new threads",
+     .gives = "a list with each base's `repo`, `agent`, `host`, `state`, `commit`, `spares` and any `problem`"},
+    {"spares.rebuild", FOR_ADMINS, "repo", .run = rebuild, .about = "Delete a repository's base and set it up again",
+     .gives = "the same as `spares.list`", .arguments = ARGUMENTS(REPO_ARGUMENT)},
     {0},
 };

@@ -193,18 +193,66 @@ static json_t *follow_thread(ApiCall *call, GError **error)
     return mask_take(terminal_follow(call->bot->chat, &seen, wait_within(call->wait, FOLLOW_S), error));
 }
 
+/* clang-format off */
+#define MESSAGE_ARGUMENTS \
+    {"text", ARG_TEXT, "the message"}, \
+    {"thread", ARG_TEXT, "the thread's name; without one a new thread begins"}, \
+    {"agent", ARG_TEXT, "the agent of a new thread, if not the default one"}, \
+    {"files", ARG_OBJECTS, "attachments, each with the `id` from `file.add` and a `name`"}, \
+    {"key", ARG_TEXT, "any text; a message that is sent again with the same key does nothing more"}
+/* clang-format on */
+
 const ApiRoute thread_routes[] = {
-    {"thread.list", FOR_SIGNED_IN, .run = list_threads},
-    {"thread.get", FOR_SIGNED_IN, .run = get_thread},
-    {"thread.stop", FOR_SIGNED_IN, .run = stop_thread},
-    {"thread.stop_job", FOR_SIGNED_IN, .run = stop_job},
-    {"thread.diff", FOR_SIGNED_IN, .run = diff_thread},
-    {"thread.holdings", FOR_ADMINS, .run = describe_holdings},
-    {"thread.delete", FOR_ADMINS, "thread discard_work", .run = delete_thread},
-    {"thread.send", FOR_MACHINE, .run = send_from_terminal},
-    {"thread.follow", FOR_MACHINE, .run = follow_thread},
-    {"playground.send", FOR_ADMINS, .run = send_from_playground},
-    {"file.add", FOR_ADMINS, .run = add_file},
-    {"file.get", FOR_SIGNED_IN, .run = get_file},
+    {"thread.list", FOR_SIGNED_IN, .run = list_threads,
+     .about = "List threads, the latest updated first; a member gets only their own",
+     .gives = "a list of threads, each with its `id` and whether it is `busy`",
+     .arguments =
+         ARGUMENTS({"search", ARG_TEXT, "only threads that match this text, the latest begun first"},
+                   {"before_ms", ARG_NUMBER, "for the next page: the last row's time, in milliseconds since 1970"},
+                   {"before_id", ARG_NUMBER, "for the next page: the last row's id"}, LIMIT_ARGUMENT)},
+    {"thread.get", FOR_SIGNED_IN, .run = get_thread, .about = "Show a thread",
+     .gives = "the thread with its `messages`, `steps` and `posts`, newest first, and its `workspace`, `repos`, "
+              "`pulls`, `receipts` and cost",
+     .arguments = ARGUMENTS(
+         THREAD_ARGUMENT,
+         {"before_ms", ARG_NUMBER, "only messages, steps and posts before this time, in milliseconds since 1970"},
+         {"after", ARG_OBJECT, "only those after these ids, given as `messages`, `steps` and `posts`"}, LIMIT_ARGUMENT,
+         {"seen", ARG_NUMBER, "the `changes` of an earlier reply: first wait up to 20 seconds for news"},
+         {"wait", ARG_SWITCH, "false answers at once, even with `seen`"})},
+    {"thread.stop", FOR_SIGNED_IN, .run = stop_thread, .about = "Say `stop` in a thread", .gives = "an empty object",
+     .arguments = ARGUMENTS(THREAD_ARGUMENT)},
+    {"thread.stop_job", FOR_SIGNED_IN, .run = stop_job, .about = "End one of a thread's background jobs",
+     .gives = "an empty object",
+     .arguments = ARGUMENTS(THREAD_ARGUMENT, {"job", ARG_NUMBER | ARG_REQUIRED, "the job's number"})},
+    {"thread.diff", FOR_SIGNED_IN, .run = diff_thread, .about = "Show all that a thread has changed",
+     .gives = "a list with each `repo`, its `base`, `branch` and `diff`, and the `next_offset` of a diff that goes on",
+     .arguments = ARGUMENTS(THREAD_ARGUMENT, {"repo", ARG_TEXT, "only this repository, as `OWNER/NAME`"},
+                            {"offset", ARG_NUMBER, "the `next_offset` of an earlier reply for that repository"})},
+    {"thread.holdings", FOR_ADMINS, .run = describe_holdings, .about = "Show what deleting a thread would take",
+     .gives = "its `messages`, `posts`, `files`, `disk` and `unpushed_work`", .arguments = ARGUMENTS(THREAD_ARGUMENT)},
+    {"thread.delete", FOR_ADMINS, "thread discard_work", .run = delete_thread,
+     .about = "Delete a thread with all that it holds", .gives = "the same as `thread.holdings`",
+     .arguments = ARGUMENTS(THREAD_ARGUMENT,
+                            {"discard_work", ARG_SWITCH, "delete it even if it has work that was never pushed"})},
+    {"thread.send", FOR_MACHINE, .run = send_from_terminal,
+     .about = "Send a message from the terminal, for `thimble ask`", .gives = "the same as `playground.send`",
+     .arguments = ARGUMENTS({"name", ARG_TEXT, "the author's name"}, MESSAGE_ARGUMENTS)},
+    {"thread.follow", FOR_MACHINE, .run = follow_thread,
+     .about = "Wait up to 20 seconds for news of a message, for `thimble ask`",
+     .gives = "new `posts`, the `progress`, and the `outcome` once there is one",
+     .arguments = ARGUMENTS({"thread", ARG_NUMBER | ARG_REQUIRED, "the thread's number"},
+                            {"message", ARG_NUMBER | ARG_REQUIRED, "the message's id"},
+                            {"after", ARG_NUMBER, "the id of the last post that was seen"},
+                            {"progress", ARG_OBJECT, "the progress that was last seen"})},
+    {"playground.send", FOR_ADMINS, .run = send_from_playground,
+     .about = "Send a message to an agent; follow the answer with `thread.get`",
+     .gives = "the `thread`, its `name`, the `message`, and the id `after` which the answer's posts will come",
+     .arguments = ARGUMENTS(MESSAGE_ARGUMENTS)},
+    {"file.add", FOR_ADMINS, .run = add_file, .takes_bytes = true, .about = "Store a file to attach to a message",
+     .gives = "the file's `id`, `name`, `size` and `type`"},
+    {"file.get", FOR_SIGNED_IN, .run = get_file, .gives_bytes = true,
+     .about = "Download a file; a member gets only those of their own threads",
+     .gives = "the file's bytes, with tokens in a text masked",
+     .arguments = ARGUMENTS({"id", ARG_TEXT | ARG_REQUIRED, "the file's id"})},
     {0},
 };

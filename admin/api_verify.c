@@ -19,7 +19,12 @@ static json_t *follow(ApiCall *call, GError **error)
 }
 
 const ApiRoute verify_routes[] = {
-    {"sandbox.verify", FOR_ADMINS, "repo", .run = begin},
-    {"sandbox.verification", FOR_ADMINS, .run = follow},
+    {"sandbox.verify", FOR_ADMINS, "repo", .run = begin, .about = "Begin to prove the sandbox on a granted repository",
+     .gives = "the same as `sandbox.verification`",
+     .arguments = ARGUMENTS({"repo", ARG_TEXT, "`OWNER/NAME`; by default the first that is granted by name"})},
+    {"sandbox.verification", FOR_ADMINS, .run = follow,
+     .about = "Move the latest verification on and show it; call this until it has ended",
+     .gives = "its `repo`, `thread` and `steps`, and its `state` as `running`, `passed` or `failed`; null if there has "
+              "been none"},
     {0},
 };

@@ -34,7 +34,8 @@ tidy() {
 }
 
 # ESLint 9 is the last that runs on Debian 12's Node.
-JS_TOOLS=(eslint@9.39.1 @eslint/js@9.39.1 globals@17.15.1 typescript@7.1.2 prettier@3.10.3 @types/node@20.19.0)
+JS_TOOLS=(eslint@9.39.1 @eslint/js@9.39.1 globals@17.15.1 typescript@7.1.2 prettier@3.10.3 @types/node@20.19.0
+    @seriousme/openapi-schema-validator@2.11.0)
 
 # shellcheck disable=SC2317
 js_tool() {
@@ -59,6 +60,12 @@ hook_types() {
         --types node "$@"
 }
 
+# shellcheck disable=SC2317
+openapi() {
+    local verdict
+    verdict=$(js_tool validate-api "$1") || { echo "$1: $verdict" >&2 && return 1; }
+}
+
 need_packages "${LINT_PACKAGES[@]}"
 need_python_tools
 lint '\.[ch]$' clang-format --dry-run --Werror
@@ -71,6 +78,7 @@ lint '\.[cm]?js$' js_tool eslint --max-warnings 0
 lint '^workspace/reports/hooks/.*\.[cm]js$' hook_types
 lint '^admin/page/.*\.(js|ts)$' page_types
 lint '^admin/page/.*\.(js|ts|css|html)$' js_tool prettier --check --print-width 120 --log-level warn
+lint '^docs/reference/openapi\.json$' openapi
 lint '(\.sh|\.bash\.in|^run|thimble-nats-user|^\.ci/run|^packaging/debian/p[a-z]*(inst|rm))$' shellcheck --external-sources
 ((status == 0)) && echo "The linters found nothing."
 exit "$status"

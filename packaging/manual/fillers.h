@@ -19,3 +19,8 @@ void fill_metrics(GString *out);
 
 /* tools.c */
 void fill_tools(GString *out);
+
+/* api.c */
+void fill_routes(GString *out);
+void fill_safeguards(GString *out);
+void fill_openapi_paths(GString *out);

@@ -32,6 +32,9 @@ static const struct {
     {"@TOOLS@", fill_tools},
     {"@REFUSALS@", fill_refusals},
     {"@METRICS@", fill_metrics},
+    {"@ROUTES@", fill_routes},
+    {"@SAFEGUARDS@", fill_safeguards},
+    {"@OPENAPI_PATHS@", fill_openapi_paths},
 };
 
 static void fill_markers(GString *text)
