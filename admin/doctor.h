@@ -7,9 +7,9 @@ GPtrArray *doctor_list(Service *service, Wait wait);
 
 G_GNUC_WARN_UNUSED_RESULT bool doctor_check_name(const char *name, GError **error);
 
-/* A DoctorCheck, whose first argument is the Service. It gives {"check", "title", "ok", "detail", "problem",
+/* A DoctorCheck, whose data is the Service. It gives {"check", "title", "ok", "detail", "problem",
  * "untouched"}; the last is true if it fails only because nobody has begun to set this up. */
-json_t *doctor_check(void *service, const char *name, bool silent, Cancel *cancel);
+json_t *doctor_check(void *data, const char *name, bool silent, Cancel *cancel);
 
 /* Slack's objects for the channels that the bot is in. */
 json_t *doctor_list_channels(const Bot *bot, Wait wait, GError **error);
