@@ -19,7 +19,7 @@ function repositoryLine({ receipts, pulls }, { repo, branch }) {
   /** @param {{repo: string}} row */
   const isHere = (row) => row.repo.toLowerCase() === repo.toLowerCase();
   /** @param {ThreadState["pulls"][number]} pull */
-  const link = ({ url, number, state }) => [outsideLink(url, `Pull request #${number}`), muted(state)];
+  const link = ({ url, number, state }) => box("", outsideLink(url, `Pull request #${number}`), " ", muted(state));
   return box(
     "row line",
     h("strong", {}, repo),

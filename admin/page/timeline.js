@@ -23,7 +23,8 @@ export class Timeline {
    * @param {import("./thread_events.js").Context} context
    * @param {(range: {before_ms: number, after?: Cursor}) => Promise<ThreadState>} load */
   constructor(first, context, load) {
-    [this.#context, this.#load] = [context, load];
+    this.#context = context;
+    this.#load = load;
     this.horizon = this.#add(first);
     this.#advance([first]);
   }

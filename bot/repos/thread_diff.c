@@ -25,7 +25,9 @@ typedef struct {
 
 static bool may_have_unpushed_work(Repos *repos, const WorkspaceRef *workspace)
 {
-    return saved_disk_is_dirty(repos, workspace) || saved_exists(repos, workspace);
+    g_autoptr(WorkspaceStatus) status = workspace_status(repos->workspaces, workspace, NULL);
+    bool has_disk = !status || !g_str_equal(status->state, "none");
+    return (has_disk && saved_disk_is_dirty(repos, workspace)) || saved_exists(repos, workspace);
 }
 
 static bool fail_asleep(const Diff *diff, GError **error)

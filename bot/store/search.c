@@ -37,13 +37,15 @@ GStrv search_terms(const char *typed)
     return (GStrv)g_ptr_array_free(terms, FALSE);
 }
 
-/* The term itself, and the people whom it names, as the indexes have them. */
+/* The term itself, and the people whom it names, as the indexes have them. Every row has "slack", which would only be
+ * slow. */
 static json_t *alternatives(Store *store, const char *term, GError **error)
 {
     g_autofree char *folded = names_fold(term);
-    g_auto(GStrv) people = store_texts(
-        store, error, "SELECT id || ' ' AS value FROM names WHERE id GLOB 'slack:*' AND instr(words, ?) LIMIT ?",
-        sql_text(folded), sql_int(MAX_PEOPLE));
+    g_auto(GStrv) people = store_texts(store, error,
+                                       "SELECT substr(id, 6) || ' ' AS value FROM names"
+                                       " WHERE id GLOB 'slack:*' AND instr(words, ?) LIMIT ?",
+                                       sql_text(folded), sql_int(MAX_PEOPLE));
     json_t *texts = people ? json_pack("[o]", json_text(term)) : NULL;
     for (char **person = people; people && *person; person++)
         json_array_append_new(texts, json_text(*person));
@@ -93,18 +95,27 @@ static bool merge_some(Store *store, const char *merge, int pages, bool *more, G
     return merged && store_commit(transaction, error);
 }
 
+static bool rewrite(Store *store, const char *index, const char *merge, Wait wait, GError **error)
+{
+    int64_t removals = 0;
+    if (!store_int(store, &removals, error, "SELECT count AS value FROM search_removals WHERE name = ?",
+                   sql_text(index)))
+        return false;
+    if (removals == 0)
+        return true;
+    bool more = true;
+    /* A negative number begins a merge of everything, and positive ones carry it on. */
+    for (int pages = -MERGE_PAGES; more; pages = MERGE_PAGES)
+        if (!merge_some(store, merge, pages, &more, error) || (more && !wait_sleep(DELETE_PAUSE_S, wait, error)))
+            return false;
+    return store_exec(store, error, "UPDATE search_removals SET count = 0 WHERE name = ? AND count = ?",
+                      sql_text(index), sql_int(removals));
+}
+
 bool search_erase_deleted(Store *store, Wait wait, GError **error)
 {
-    static const char *const merges[] = {"INSERT INTO thread_search (thread_search, rank) VALUES ('merge', ?)",
-                                         "INSERT INTO history_search (history_search, rank) VALUES ('merge', ?)"};
+#define REWRITE(index) rewrite(store, index, "INSERT INTO " index " (" index ", rank) VALUES ('merge', ?)", wait, error)
     DEFER_FLUSH();
-    for (size_t i = 0; i < G_N_ELEMENTS(merges); i++) {
-        bool more = true;
-        /* A negative number begins a merge of everything, and positive ones carry it on. */
-        for (int pages = -MERGE_PAGES; more; pages = MERGE_PAGES)
-            if (!merge_some(store, merges[i], pages, &more, error) ||
-                (more && !wait_sleep(DELETE_PAUSE_S, wait, error)))
-                return false;
-    }
-    return true;
+    return REWRITE("thread_search") && REWRITE("history_search");
+#undef REWRITE
 }

@@ -24,13 +24,10 @@ typedef struct {
 ROW_TYPE(merged_row, Merged, COLUMN(Merged, thread), COLUMN(Merged, repo), COLUMN(Merged, number), COLUMN(Merged, url),
          COLUMN(Merged, title), COLUMN(Merged, merged_ms), COLUMN(Merged, cost_micros), COLUMN(Merged, code_ms));
 
-#define SUM(column) " ifnull(sum(" column "), 0) AS " column ","
-#define SUMS \
-    SUM("cost_micros") \
-    SUM("code_ms") \
-    SUM("receipt_ms") \
-    SUM("spare_ms") SUM("pulls_opened") SUM("pulls_merged") SUM("receipts") \
-        SUM("receipts_passed") " sum(cost_micros) / sum(pulls_merged) AS cost_per_merged_micros"
+#define SUM(column) " ifnull(sum(" #column "), 0) AS " #column ","
+#define SUM_TIMES SUM(code_ms) SUM(receipt_ms) SUM(spare_ms)
+#define SUM_RESULTS SUM(pulls_opened) SUM(pulls_merged) SUM(receipts) SUM(receipts_passed)
+#define SUMS SUM_TIMES SUM_RESULTS SUM(cost_micros) " sum(cost_micros) / sum(pulls_merged) AS cost_per_merged_micros"
 #define PART_OF_THREAD(column) \
     " (SELECT ifnull(sum(" column "), 0) FROM usage WHERE thread = p.thread)" \
     " / (SELECT count(*) FROM pulls WHERE thread = p.thread AND merged_ms NOT NULL) AS " column

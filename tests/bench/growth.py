@@ -42,7 +42,7 @@ INSERT INTO disks (workspace, state, inspected, used_ms, host, disk)
 PAGES = {
     "threads": ("thread.list", {}),
     "one thread": ("thread.get", {"thread": 5000}),
-    "threads by a rare word": ("thread.list", {"search": "bug 7319"}),
+    "the first thread with a rare word": ("thread.list", {"search": "bug 7319", "limit": 1}),
     "threads by a word that none has": ("thread.list", {"search": "checkout"}),
     "threads by a person": ("thread.list", {"search": "person17", "limit": 50}),
     "threads by a word and a repository": ("thread.list", {"search": "fix acme/app7", "limit": 50}),

@@ -15,7 +15,8 @@ from standins.model import call
 
 # Each text, and what the page makes of it.
 MARKDOWN = {
-    "1. Build\n\n   - unit\n   - lint\n\n2. Ship": "<ol><li>Build<ul><li>unit</li><li>lint</li></ul></li><li>Ship</li></ol>",
+    "1. Build\n\n   - unit\n   - lint\n\n2. Ship": "<ol><li>Build<ul><li>unit</li><li>lint</li></ul></li>"
+    "<li>Ship</li></ol>",
     "- one\n\t- inner\n- two": "<ul><li>one<ul><li>inner</li></ul></li><li>two</li></ul>",
     "1. a\n\n1. b\n\n1. c": "<ol><li>a</li><li>b</li><li>c</li></ol>",
     "- a\n  ```\n  x\n\n  y\n  ```\n- b": "<ul><li>a<pre>x\n\ny</pre></li><li>b</li></ul>",
@@ -168,7 +169,7 @@ def test_work_is_found_and_accounted_for(new_thimble, github, slack, model, inst
     thimble.ask("just talking")
     wait_until(lambda: owner.call("usage.get")["total"]["receipts"], "the receipt")
     project.merge()
-    wait_until(lambda: owner.call("usage.get")["merged"], "the merge to be seen")
+    wait_until(lambda: outcomes(thimble, "workspace.remove"), "the merge to be seen")
     wait_until(lambda: owner.call("usage.get")["total"]["spare_ms"], "a base")
 
     page = open_page(thimble.json("login")["link"])
@@ -181,16 +182,17 @@ def test_work_is_found_and_accounted_for(new_thimble, github, slack, model, inst
     expect(page.locator("tbody tr")).to_have_count(1)
     page.inspect("threads-search")
     page.get_by_role("link", name="fix the rounding").click()
-    expect(page.locator(".about")).to_contain_text(re.compile("for receipts.*Receipt: passed.*Pull request #1merged"))
+    expect(page.locator(".about")).to_contain_text(re.compile("for receipts.*Receipt: passed.*Pull request #1 merged"))
     page.get_by_text("All changes").click()
     expect(page.locator(".thread-changes .added")).to_have_text(["+a"])
+    expect(page.locator(".thread-changes .note")).to_have_count(0)
     page.inspect("thread-merged")
 
     page.go("History")
     page.field("Search the history").fill("bob failed acme/shop")
     expect(page.locator("tbody tr")).to_have_text([re.compile("Bob Ray.*exit 3.*Ran, failed")])
     page.inspect("history-search")
-    [row] = csv.DictReader(io.StringIO(thimble.run("history", "--csv", "--search", "failed").stdout))
+    [row] = csv.DictReader(io.StringIO(thimble.run("history", "--csv", "--thread", "1", "--search", "failed").stdout))
     assert (row["outcome"], row["actor"], row["actor_name"]) == ("failed", "slack:U02", "Bob Ray")
     assert re.search(r"Bob Ray .* failed +exit 3", thimble.run("history", "--thread", "1", "--search", "exit 3").stdout)
 

@@ -31,6 +31,10 @@ UPDATE checkouts SET origin = mirror;
 -- A step that ran and failed has this outcome, with no reason.
 UPDATE history SET outcome = 'failed' WHERE outcome = 'done' AND iif(json_valid(detail), detail ->> 'failed' IS 1, 0);
 
+-- How often words have left each index since it was last written afresh.
+CREATE TABLE search_removals (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
+INSERT INTO search_removals VALUES ('thread_search', 0), ('history_search', 0);
+
 -- Each view says what a row is found by, and triggers keep its index the same. People stand as ids with a space after
 -- them, since names change. See bot/store/search.h.
 CREATE VIEW thread_words AS
@@ -41,21 +45,28 @@ SELECT id, title || char(10) || requester || ' ' || char(10) || agent
               '') AS words
 FROM threads WHERE surface != 'deleted';
 CREATE VIRTUAL TABLE thread_search USING fts5 (words, tokenize = trigram, columnsize = 0);
+INSERT INTO thread_search (thread_search, rank) VALUES ('automerge', 2); -- few segments, which a search must each read
 INSERT INTO thread_search (rowid, words) SELECT * FROM thread_words;
 CREATE TRIGGER thread_words_refresh INSTEAD OF INSERT ON thread_words BEGIN
     DELETE FROM thread_search WHERE rowid = new.id;
     INSERT INTO thread_search (rowid, words) SELECT * FROM thread_words WHERE id = new.id;
 END;
 CREATE TRIGGER search_new_thread AFTER INSERT ON threads BEGIN INSERT INTO thread_words (id) VALUES (new.id); END;
-CREATE TRIGGER search_changed_thread AFTER UPDATE OF title, surface, requester, agent ON threads
-BEGIN INSERT INTO thread_words (id) VALUES (new.id); END;
+CREATE TRIGGER search_changed_thread AFTER UPDATE OF title, surface, requester, agent ON threads BEGIN
+    INSERT INTO thread_words (id) VALUES (new.id);
+    UPDATE search_removals SET count = count + 1 WHERE name = 'thread_search';
+END;
 CREATE TRIGGER search_deleted_thread AFTER DELETE ON threads BEGIN INSERT INTO thread_words (id) VALUES (old.id); END;
 CREATE TRIGGER search_new_message AFTER INSERT ON messages WHEN new.kind != 'note'
 BEGIN INSERT INTO thread_words (id) VALUES (new.thread); END;
-CREATE TRIGGER search_changed_message AFTER UPDATE OF text, kind ON messages
-BEGIN INSERT INTO thread_words (id) VALUES (new.thread); END;
-CREATE TRIGGER search_deleted_message AFTER DELETE ON messages
-BEGIN INSERT INTO thread_words (id) VALUES (old.thread); END;
+CREATE TRIGGER search_changed_message AFTER UPDATE OF text, kind ON messages BEGIN
+    INSERT INTO thread_words (id) VALUES (new.thread);
+    UPDATE search_removals SET count = count + 1 WHERE name = 'thread_search';
+END;
+CREATE TRIGGER search_deleted_message AFTER DELETE ON messages BEGIN
+    INSERT INTO thread_words (id) VALUES (old.thread);
+    UPDATE search_removals SET count = count + 1 WHERE name = 'thread_search';
+END;
 CREATE TRIGGER search_new_read AFTER INSERT ON thread_reads BEGIN INSERT INTO thread_words (id) VALUES (new.thread); END;
 
 CREATE VIEW history_words AS
@@ -63,14 +74,19 @@ SELECT id, actor || ' ' || action || ' ' || subject || ' ' || outcome || ' ' || 
     || ifnull((SELECT group_concat(char(10) || repo, '') FROM thread_reads WHERE thread = history.thread), '') AS words
 FROM history;
 CREATE VIRTUAL TABLE history_search USING fts5 (words, tokenize = trigram, columnsize = 0);
+INSERT INTO history_search (history_search, rank) VALUES ('automerge', 2); -- few segments, which a search must each read
 INSERT INTO history_search (rowid, words) SELECT * FROM history_words;
 CREATE TRIGGER search_new_entry AFTER INSERT ON history BEGIN
     INSERT INTO history_search (rowid, words) SELECT * FROM history_words WHERE id = new.id;
 END;
 CREATE TRIGGER search_changed_entry AFTER UPDATE ON history BEGIN
     UPDATE history_search SET words = (SELECT words FROM history_words WHERE id = new.id) WHERE rowid = new.id;
+    UPDATE search_removals SET count = count + 1 WHERE name = 'history_search';
 END;
-CREATE TRIGGER search_deleted_entry AFTER DELETE ON history BEGIN DELETE FROM history_search WHERE rowid = old.id; END;
+CREATE TRIGGER search_deleted_entry AFTER DELETE ON history BEGIN
+    DELETE FROM history_search WHERE rowid = old.id;
+    UPDATE search_removals SET count = count + 1 WHERE name = 'history_search';
+END;
 
 -- ==== Usage by person, agent and repository ====
 
