@@ -1,5 +1,6 @@
 """Writes the sample of a release's format: `./run test tests/stores/make_sample.py`. Never remake an older one."""
 
+import re
 from pathlib import Path
 
 from fixtures.git import outcomes
@@ -9,6 +10,13 @@ from standins.model import call
 from standins.slack import BOB
 
 SKILL = "---\nname: house-style\ndescription: How we write.\n---\nBe brief.\n"
+
+
+def statements(store):
+    """A search index makes tables of its own, which hold all of it. Python's dump would make and fill those twice."""
+    for statement in store.iterdump():
+        if not re.match(r"CREATE TABLE '\w+_search_|INSERT INTO .\w+_search. ", statement):
+            yield re.sub(r"^INSERT(?= INTO .\w+_search_)", "REPLACE", statement)
 
 
 def test_make_sample(on_github, slack, model, folder):
@@ -45,5 +53,5 @@ def test_make_sample(on_github, slack, model, folder):
 
     with thimble.store() as store:
         (last,) = store.execute("SELECT max(name) FROM migrations").fetchone()
-        dump = "".join(f"{line}\n" for line in store.iterdump())
+        dump = "".join(f"{line}\n" for line in statements(store))
     Path(__file__).with_name(f"{last[:3]}.sql").write_text(dump.replace(str(folder), "/srv"))
