@@ -91,6 +91,15 @@ def test_pages_that_the_code_names_exist():
     assert [f"{path} names {name}" for path, name in sorted(named) if not (PROJECT / name).exists()] == []
 
 
+def test_messages_that_troubleshooting_quotes_are_in_the_code():
+    sources = [path for path in project_files("*.[ch]") if not path.is_relative_to(PROJECT / "tests")]
+    # C joins neighbouring string literals.
+    code = re.sub(r'"\s+"', "", "".join(path.read_text() for path in sources))
+    quotes = re.findall(r'"([^"\n]+)"', (PROJECT / "docs/troubleshooting.md").read_text())
+    assert quotes
+    assert [quote for quote in quotes if quote not in code] == []
+
+
 def test_examples_are_understood_by_the_command_line(new_thimble):
     examples = Examples(new_thimble())
     assert [error for path in PAGES for error in examples.errors(Page.read(path))] == []

@@ -1,4 +1,5 @@
-/* Keeps a base and ready copies of it for each granted repository, in the background. docs/spares.md has the rules. */
+/* Keeps a base and ready copies of it for each granted repository, in the background.
+ * docs/reference/workspaces.md has the rules. */
 #pragma once
 #include "bot/conversation/context.h"
 #include "bot/repos/repos.h"
