@@ -1,4 +1,4 @@
-/* What the service and thimble-browser agree on. docs/screenshots.md lists the operations. */
+/* What the service and thimble-browser agree on. docs/reference/browser.md lists the operations. */
 #pragma once
 
 /* Inside the workspace. The picture NAME is the files NAME-1.png, NAME-2.png and so on, from the top down. */

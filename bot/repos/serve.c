@@ -1,4 +1,4 @@
-/* The requests of git-remote-thimble, which docs/git.md lists. Anything in a workspace can send them. */
+/* The requests of git-remote-thimble, which docs/reference/git.md lists. Anything in a workspace can send them. */
 #include <inttypes.h>
 #include <string.h>
 
