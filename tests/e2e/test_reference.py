@@ -17,7 +17,9 @@ def test_the_generated_files_are_up_to_date(folder):
     templates = (PROJECT / "packaging/manual/reference").glob("*.in")
     subprocess.run([PROJECT / "build/packaging/manual/thimble-manual", folder, *templates], check=True)
     fresh, committed = contents(folder), contents(REFERENCE)
-    stale = sorted(name for name in fresh | committed if fresh.get(name) != committed.get(name))
+    notice = fresh["README.md"].splitlines()[0]  # the folder's other pages are written by hand
+    generated = set(fresh) | {name for name, text in committed.items() if text.startswith(notice)}
+    stale = sorted(name for name in generated if fresh.get(name) != committed.get(name))
     assert not stale, f"In docs/reference, {', '.join(stale)} is out of date. Run `./run reference` and commit it."
 
 
