@@ -1,4 +1,4 @@
-/* The hosts as an admin sees and steers them. docs/fleet.md has the rules. */
+/* The hosts as an admin sees and steers them. docs/hosts.md has the rules. */
 #pragma once
 #include <jansson.h>
 

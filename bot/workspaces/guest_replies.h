@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A command or a background job, as the guest reports it (docs/guest-protocol.md). */
+/* A command or a background job, as the guest reports it (docs/reference/protocols.md). */
 typedef struct {
     int64_t number; /* 0 for a command that left nothing running */
     char *title;

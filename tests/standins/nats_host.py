@@ -1,4 +1,4 @@
-"""A plain NATS client, and a host without sandboxes that speaks docs/protocol.md through it."""
+"""A plain NATS client, and a host without sandboxes that speaks docs/reference/protocols.md through it."""
 
 import itertools
 import json

@@ -1,4 +1,4 @@
-/* What the service and its hosts tell each other over NATS, beside the host protocol. See docs/protocol.md. */
+/* What the service and hosts tell each other over NATS, beside the host protocol (docs/reference/protocols.md). */
 #pragma once
 #include "workspace/protocol/message.h"
 

@@ -1,5 +1,5 @@
 /* One session's connection between the service and a host: a socket whose bytes travel through JetStream, in order
- * and once. docs/protocol.md has the format. */
+ * and once. docs/reference/protocols.md has the format. */
 #pragma once
 #include "workspace/cluster/bus.h"
 

@@ -1,4 +1,4 @@
-/* The guest's operations, each an RpcHandler. docs/guest-protocol.md describes them. */
+/* The guest's operations, each an RpcHandler. docs/reference/protocols.md describes them. */
 #pragma once
 #include "base/rpc.h"
 

@@ -1,4 +1,4 @@
-/* The host protocol's operations, as docs/protocol.md lists them. */
+/* The host protocol's operations, as docs/reference/protocols.md lists them. */
 #pragma once
 #include "workspace/host/cgroup.h"
 #include "workspace/sandbox/sandbox.h"

@@ -1,4 +1,4 @@
-/* What the guest and its callers agree on, beside docs/guest-protocol.md. */
+/* What the guest and its callers agree on, beside docs/reference/protocols.md. */
 #pragma once
 
 /* In a command's `env`: folders to put before PATH. */

@@ -1,4 +1,4 @@
-/* The arguments and results of the host protocol (docs/protocol.md), for both ends.
+/* The arguments and results of the host protocol (docs/reference/protocols.md), for both ends.
  *
  * A parsed struct borrows from its JSON, so keep that alive. A missing or mistyped member is ERROR_INVALID. */
 #pragma once

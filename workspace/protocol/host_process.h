@@ -1,5 +1,5 @@
-/* Starts a host on this machine and connects to it. docs/protocol.md describes the operations, and host_messages.h
- * has their arguments and results. */
+/* Starts a host on this machine and connects to it. docs/reference/protocols.md has the operations, and
+ * host_messages.h has their arguments and results. */
 #pragma once
 #include "base/rpc.h"
 

@@ -1,4 +1,4 @@
-/* The arguments and result of toolchain.use (docs/protocol.md), for both ends. They borrow as host_messages.h's do. */
+/* The arguments and result of toolchain.use (docs/reference/protocols.md). They borrow as host_messages.h's do. */
 #pragma once
 #include "workspace/protocol/host_messages.h"
 
