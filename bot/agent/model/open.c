@@ -59,7 +59,7 @@ static bool check_address(Model *model, GError **error)
     if (!model->url && (credentials->aws_key_id || credentials->google))
         return fail(error, ERROR_NOT_CONFIGURED,
                     "%s needs THIMBLE_MODEL_URL, which is not set" NEXT_STEP
-                    "Set it to your cloud's base URL, as docs/providers.md shows.",
+                    "Set it to your cloud's base URL, as docs/models.md shows.",
                     credentials_name(credentials));
     if (!model->url && !protocol->default_url)
         return fail(error, ERROR_NOT_CONFIGURED,
