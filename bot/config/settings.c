@@ -58,10 +58,15 @@ bool setting_switch(Config *config, Setting setting)
     return json_get_bool(rules->settings, rows[setting].key, rows[setting].number);
 }
 
+const char *setting_text_in(const json_t *settings, Setting setting)
+{
+    return json_get_text(settings, rows[setting].key, rows[setting].text);
+}
+
 char *setting_text(Config *config, Setting setting)
 {
     g_autoptr(Rules) rules = rules_get(config);
-    return g_strdup(json_get_text(rules->settings, rows[setting].key, rows[setting].text));
+    return g_strdup(setting_text_in(rules->settings, setting));
 }
 
 GStrv setting_split(const char *text)

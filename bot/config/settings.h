@@ -18,6 +18,8 @@ typedef enum {
 
 const char *setting_key(Setting setting);
 int64_t rules_number(const Rules *rules, Setting setting);
+/* From a document's `settings`, or the default. */
+const char *setting_text_in(const json_t *settings, Setting setting);
 
 /* From the current rules. */
 int64_t setting_number(Config *config, Setting setting);

@@ -186,17 +186,18 @@ static int rank_setting(const json_t *settings, const char *key)
 /* Each item of these names branches that may be pushed, or a bot that is listened to. */
 static void narrow_text_settings(const Place *place)
 {
-    static const char *const keys[] = {"branch_prefix", "review_bots"};
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        g_auto(GStrv) then = setting_split(json_get_text(place->earlier, keys[i], ""));
-        g_auto(GStrv) now = setting_split(json_get_text(place->current, keys[i], ""));
+    static const Setting settings[] = {SETTING_branch_prefix, SETTING_review_bots};
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        json_auto_t *text = json_text(setting_text_in(place->earlier, settings[i]));
+        g_auto(GStrv) then = setting_split(json_string_value(text));
+        g_auto(GStrv) now = setting_split(setting_text_in(place->current, settings[i]));
         bool widens = false;
         for (char **item = then; *item; item++)
             widens |= **item && !g_strv_contains((const char *const *)now, *item);
         if (!widens)
             continue;
-        note(place, keys[i], json_object_get(place->earlier, keys[i]));
-        keep_current(place->current, place->earlier, keys[i]);
+        note(place, setting_key(settings[i]), text);
+        keep_current(place->current, place->earlier, setting_key(settings[i]));
     }
 }
 

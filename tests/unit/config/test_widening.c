@@ -45,6 +45,8 @@ static const Row rows[] = {
     {"prefix-and-bots", "{'settings': {'review_bots': 'a'}}",
      "{'settings': {'branch_prefix': 'release/', 'review_bots': 'a,b'}}", "setting setting",
      "{'settings': {'review_bots': 'a'}}"},
+    {"default-prefix", "{'settings': {'branch_prefix': 'bot/'}}", "{}", "setting",
+     "{'settings': {'branch_prefix': 'bot/'}}"},
     {"fewer-bots", "{'settings': {'review_bots': 'a, b'}}", "{'settings': {'review_bots': 'b'}}", "",
      "{'settings': {'review_bots': 'b'}}"},
     {"local-workspaces", "{'settings': {'local_workspaces': false}}", "{}", "setting", NULL},
