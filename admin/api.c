@@ -55,20 +55,25 @@ static const ApiRoute *find_route(const char *name, GError **error)
     return or_null(fail(error, ERROR_NOT_FOUND, "no route is named '%.64s'", name));
 }
 
+static void append_argument(GString *subject, const char *name, json_t *value)
+{
+    /* Of an object, the names alone: its values may be credentials. */
+    for (void *member = json_object_iter(value); member; member = json_object_iter_next(value, member))
+        g_string_append_printf(subject, " %s", json_object_iter_key(member));
+    for (size_t i = 0; i < json_array_size(value); i++)
+        append_argument(subject, name, json_array_get(value, i));
+    if (!value || json_is_null(value) || json_is_false(value) || json_is_object(value) || json_array_size(value) > 0)
+        return;
+    g_autofree char *formatted = json_is_true(value) ? g_strdup(name) : json_format(value);
+    g_string_append_printf(subject, " %s", json_string_value(value) ?: formatted);
+}
+
 static char *subject_of(Config *config, const ApiRoute *route, const json_t *args)
 {
     g_autoptr(GString) subject = g_string_new(NULL);
     g_auto(GStrv) names = g_strsplit(route->recorded ? route->recorded : "", " ", -1);
-    for (char **name = names; *name; name++) {
-        const json_t *value = json_object_get(args, *name);
-        /* Of an object, the names alone: its values may be credentials. */
-        for (void *member = json_object_iter((json_t *)value); member;
-             member = json_object_iter_next((json_t *)value, member))
-            g_string_append_printf(subject, " %s", json_object_iter_key(member));
-        g_autofree char *formatted = json_is_true(value) ? g_strdup(*name) : json_format(value);
-        if (value && !json_is_null(value) && !json_is_false(value) && !json_is_object(value))
-            g_string_append_printf(subject, " %s", json_is_string(value) ? json_string_value(value) : formatted);
-    }
+    for (char **name = names; *name; name++)
+        append_argument(subject, *name, json_object_get(args, *name));
     /* A recipe's command may repeat a variable's value. */
     g_autoptr(Rules) rules = rules_get(config);
     g_autofree char *repo =

@@ -1,9 +1,15 @@
 // Changes to text, with added and removed lines in colour.
 import { h } from "./dom.js";
 
-/** @param {string} line */
-function kindOf(line) {
-  if (/^(diff --git |@@ |\+\+\+ |--- )/.test(line)) return "place";
+/** A removed comment of SQL begins with three dashes too, but only a file's names come as a pair.
+ * @type {(lines: string[], at: number) => boolean} */
+const namesFileAt = (lines, at) => lines[at]?.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ");
+
+/** @type {(lines: string[], at: number) => string | false} */
+function kindOf(lines, at) {
+  const line = lines[at];
+  if (line.startsWith("diff --git ")) return "next-file";
+  if (line.startsWith("@@ ") || namesFileAt(lines, at) || namesFileAt(lines, at - 1)) return "place";
   return line.startsWith("+") ? "added" : line.startsWith("-") && "removed";
 }
 
@@ -15,7 +21,7 @@ export const diff = (text) =>
   h(
     "pre",
     { class: "diff" },
-    text.split("\n").map((line) => h("span", { class: kindOf(line) }, `${line}\n`)),
+    text.split("\n").map((line, at, lines) => h("span", { class: kindOf(lines, at) }, `${line}\n`)),
   );
 
 /** One replacement, with the lines that both ends share as its context.

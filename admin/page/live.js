@@ -5,6 +5,7 @@ import { box, fill, h } from "./dom.js";
 import { region } from "./ui.js";
 
 const FOLLOW_MS = 1000;
+const [BRIEF_MS, RETRY_MS] = [1000, 3000];
 
 const tabs = new BroadcastChannel("thimble.front");
 /** Ends when another tab is used, or this one is hidden. */
@@ -29,19 +30,28 @@ async function rest(ms) {
   if (document.hidden) await new Promise((shown) => addEventListener("visibilitychange", shown, { once: true }));
 }
 
-/** For a read that may take long. It gives undefined unless this tab is in front until the answer comes.
- * @type {<Name extends keyof Routes>(route: Name, args: object, signal: AbortSignal) => Promise<Routes[Name] | undefined>} */
-export async function callInFront(route, args, signal) {
-  const held = front.signal;
-  return call(route, args, AbortSignal.any([signal, held])).catch((error) =>
-    held.aborted ? undefined : Promise.reject(error),
+/** It gives undefined if `held` ends before the answer comes.
+ * @type {<Name extends keyof Routes>(held: AbortSignal, route: Name, args: object, signal: AbortSignal) => Promise<Routes[Name] | undefined>} */
+const callWhile = (held, route, args, signal) =>
+  call(route, args, AbortSignal.any([signal, held])).catch((error) =>
+    held.aborted && !signal.aborted ? undefined : Promise.reject(error),
   );
+
+/** For a read that asks Slack or a forge, which may hang. A tab behind waits briefly, and tries again later.
+ * @type {<Name extends keyof Routes>(route: Name, args: object, signal: AbortSignal) => Promise<Routes[Name]>} */
+export async function callOutside(route, args, signal) {
+  for (;;) {
+    const held = front.signal.aborted ? AbortSignal.timeout(BRIEF_MS) : front.signal;
+    const reply = await callWhile(held, route, args, signal);
+    if (reply !== undefined) return reply;
+    await rest(RETRY_MS);
+  }
 }
 
 /** For a route that waits for news, unless it is given `wait: false`.
  * @type {<Name extends keyof Routes>(route: Name, args: object, signal: AbortSignal) => Promise<Routes[Name]>} */
 export async function longPoll(route, args, signal) {
-  const reply = await callInFront(route, args, signal);
+  const reply = await callWhile(front.signal, route, args, signal);
   if (reply !== undefined) return reply;
   await rest(FOLLOW_MS);
   return call(route, { ...args, wait: false }, signal);

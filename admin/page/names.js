@@ -3,6 +3,7 @@ import { call, pause } from "./api.js";
 import { box, fill, h, icon, newId, unseen } from "./dom.js";
 import { personName } from "./format.js";
 import { field, input } from "./forms.js";
+import { callOutside } from "./live.js";
 import { badge, button } from "./ui.js";
 
 const EVERY_CHANNEL = { id: "*", name: "Every internal channel", note: "" };
@@ -17,6 +18,13 @@ const titleOf = ({ id, name }) => (isChannel(id) && name !== id ? `#${name}` : n
 /** @type {{ids: Set<string>, names: Promise<Routes["names.get"]>} | undefined} */
 let batch;
 
+/** What a page has asked for ends with it, so that a Slack that hangs holds no connection. */
+let visit = new AbortController();
+addEventListener("hashchange", () => {
+  visit.abort();
+  visit = new AbortController();
+});
+
 /** All that one drawing asks for goes in one request. It gives null if Slack knows no such thing.
  * @type {(id: string) => Promise<Name | null | undefined>} */
 async function lookUp(id) {
@@ -26,7 +34,7 @@ async function lookUp(id) {
     ids,
     names: pause(0).then(() => {
       batch = undefined;
-      return call("names.get", { ids: [...ids] }).catch(() => ({}));
+      return callOutside("names.get", { ids: [...ids] }, visit.signal).catch(() => ({}));
     }),
   };
   ids.add(id);
@@ -51,11 +59,18 @@ export function named(id, saved) {
   return element;
 }
 
+/** A variable's name can look like an id, so a word that Slack does not know is left as it is. @param {string} word */
+function namedIfKnown(word) {
+  const element = h("span", {}, word);
+  lookUp(word.replace(/^[UW]/, "slack:$&")).then((known) => known && fill(element, titleOf(known)));
+  return element;
+}
+
 /** Thimble's own text, with a name for each id in it. @type {(text: string) => Child} */
 export const withNames = (text) =>
   text
     .split(/(slack:[A-Z0-9]+|(?<![\w/-])[CGUW](?=[A-Z]*\d)[A-Z0-9]{2,}(?![\w/-]))/)
-    .map((part, index) => (index % 2 ? named(part.replace(/^[UW]/, "slack:$&")) : part));
+    .map((part, index) => (index % 2 ? namedIfKnown(part) : part));
 
 /**
  * A search box with the matches under it.

@@ -22,9 +22,9 @@ async function lanesTable(change, reload) {
         problem && problemNote(problem, on && !works ? "bad" : "warn"),
       ],
       state === "auto"
-        ? box("row", muted("On when needed"), !on && rowButton("Keep off", lane, () => set("off")))
+        ? box("name", muted("On when needed "), !on && rowButton("Keep off", lane, () => set("off")))
         : ALWAYS_SET.includes(lane)
-          ? ""
+          ? muted(on ? "On" : "Off")
           : rowButton("Reset", lane, () => set("auto")),
       toggle(`Allow ${lane}`, on, (wanted) => set(wanted ? "on" : "off")),
     ];

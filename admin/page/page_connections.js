@@ -29,7 +29,12 @@ function serviceCard({ check, title, lead, draw }, signal) {
     if (result?.problem && (asked || !result.untouched)) fill(outcome, problemNote(result.problem));
   });
   test();
-  return card({ title, lead, actions: [state, button("Test", () => test(true))] }, outcome, draw(test));
+  // The form can be taller than the window, and the result appears above it.
+  const saved = () => {
+    state.scrollIntoView({ block: "center" });
+    return test();
+  };
+  return card({ title, lead, actions: [state, button("Test", () => test(true))] }, outcome, draw(saved));
 }
 
 /** @param {View} view */

@@ -3,6 +3,7 @@ import { box, code, h, muted } from "./dom.js";
 import { download } from "./files.js";
 import { moment, personName, sentence } from "./format.js";
 import { searchBox } from "./forms.js";
+import { withNames } from "./names.js";
 import { badge, button, empty, linkButton, paged, pageHeading, region, table, withCode } from "./ui.js";
 
 const PAGE = 50;
@@ -18,7 +19,7 @@ const entryRow = (entry, people) => [
   muted(moment(entry.at_ms)),
   h("span", { class: "name" }, personName(entry.actor, entry.actor_name ?? people[entry.actor]?.name)),
   [
-    box("action", code(entry.action), " ", entry.subject),
+    box("action", code(entry.action), " ", entry.thread ? entry.subject : withNames(entry.subject ?? "")),
     entry.reason && box("hint", `${sentence(entry.reason)}. `, withCode(entry.next ?? "")),
   ],
   outcomeBadge(entry),

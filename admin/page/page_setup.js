@@ -6,6 +6,7 @@ import { box, fill, h, icon, muted, paragraph } from "./dom.js";
 import { changer } from "./edits.js";
 import { field, form, select } from "./forms.js";
 import { addGrant, grantFields } from "./grants.js";
+import { callOutside } from "./live.js";
 import { memberField } from "./page_people.js";
 import { sandboxStatus } from "./sandbox_status.js";
 import { button, copyable, linkButton, mark, note, pageHeading, problemNote, region } from "./ui.js";
@@ -59,7 +60,7 @@ const STEPS = [
 
 /** @type {(reload: Reload, changed: Reload, signal: AbortSignal) => Promise<Child>} */
 async function channelForm(reload, changed, signal) {
-  const joined = (await call("slack.channels", {}, signal)).filter(({ shared }) => !shared);
+  const joined = (await callOutside("slack.channels", {}, signal)).filter(({ shared }) => !shared);
   const again = button("Look again", reload, "quiet");
   if (joined.length === 0) return box("row", muted("The bot is in no internal channel yet."), again);
   const run = async (/** @type {Values} */ { channel }) => {

@@ -2,7 +2,7 @@
 import { call } from "./api.js";
 import { code, h, muted, paragraph } from "./dom.js";
 import { capital, moment } from "./format.js";
-import { callInFront, liveRegion } from "./live.js";
+import { callOutside, liveRegion } from "./live.js";
 import { badge, button, card, empty, listing, problemNote, table } from "./ui.js";
 
 const FOLLOW_MS = 2000;
@@ -112,8 +112,7 @@ const recipeCards = (repo, recipe, reload) => [
 export function proofCards(repo, signal) {
   let fetched = false;
   const load = async () => {
-    const fresh = fetched ? undefined : await callInFront("repo.steps", { repo, fetch: true }, signal);
-    const recipe = fresh ?? (await call("repo.steps", { repo, fetch: false }, signal));
+    const recipe = await callOutside("repo.steps", { repo, fetch: !fetched }, signal);
     fetched = true;
     return recipe;
   };

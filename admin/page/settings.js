@@ -5,7 +5,7 @@ import { rulesRegion } from "./edits.js";
 import { asChoices, form, input, select, textarea } from "./forms.js";
 import { rowButton } from "./ui.js";
 
-/** By the last word of a setting's key. @type {Values} */
+/** By the end of a setting's key. @type {Values} */
 const UNITS = {
   s: "seconds",
   ms: "ms",
@@ -15,10 +15,14 @@ const UNITS = {
   days: "days",
   mb: "MB",
   usd: "USD",
+  per_min: "a minute",
   percent: "%",
   tokens: "tokens",
 };
 const LONG_TEXT = 40;
+
+/** @param {string} key */
+const unitOf = (key) => key.replace(/.*?_(per_min|[^_]+)$/, "$1");
 
 /** @param {Setting} setting */
 function controlFor({ key, type, value, least, most, choices, default: usual }) {
@@ -42,7 +46,7 @@ function settingRow(setting, change, reload) {
       h("label", { for: control.id }, help),
       box("row", code(key), setting.value !== setting.default && rowButton("Reset", key, reset)),
     ),
-    box(`control ${type}`, control, type === "number" && box("unit", UNITS[key.replace(/.*_/, "")])),
+    box(`control ${type}`, control, type === "number" && box("unit", UNITS[unitOf(key)])),
   );
 }
 

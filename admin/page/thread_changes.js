@@ -5,19 +5,22 @@ import { box, code, h, muted } from "./dom.js";
 import { button, disclosure, problemNote, region } from "./ui.js";
 
 /** @type {(thread: number, part: RepoDiff) => Child} */
-function diffPart(thread, { repo, diff: text, next_offset: offset }) {
+function diffPart(thread, { repo, diff: text, next_offset: offset, problem }) {
   const more = button("Show more", async () => {
     const [next] = await call("thread.diff", { thread, repo, offset });
     more.replaceWith(box("stack", diffPart(thread, next)));
   });
-  return [diff(text.trimEnd() || "No differences."), offset > 0 && more];
+  return [
+    problem && problemNote(problem, "warn"),
+    (text || !problem) && diff(text.trimEnd() || "No differences."),
+    offset > 0 && more,
+  ];
 }
 
 /** @type {(thread: number, changes: RepoDiff) => Child} */
 const repositoryChanges = (thread, changes) => [
   box("row", h("strong", {}, changes.repo), code(changes.branch), muted("against"), code(changes.base)),
-  changes.problem && problemNote(changes.problem, "warn"),
-  (changes.diff || !changes.problem) && diffPart(thread, changes),
+  diffPart(thread, changes),
 ];
 
 /** It loads only while it is open, since that may start the workspace: on opening, and when a turn ends.

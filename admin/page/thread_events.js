@@ -87,6 +87,10 @@ function showOutputSoFar(node, { output }) {
   if (live && text && live.textContent !== text) fill(live, listing(text));
 }
 
+/** It lies outside the step's details, so that its last lines show while those are closed. */
+const outputSoFar = () =>
+  h("div", { class: "live", role: "group", "aria-label": "Output so far", tabindex: 0 }, box("hint", "No output yet."));
+
 /** @type {(step: Step, context: Context) => HTMLElement} */
 function drawStep(step, { signal }) {
   const { tool, args, result, started_ms: started, ended_ms: ended } = step;
@@ -101,12 +105,11 @@ function drawStep(step, { signal }) {
     icon("chevron"),
   );
   const details = h("details", { open: tool === "edit_file" && !result?.failed }, summary);
-  const output = () => (result ? stepOutput(result, signal) : box("live", box("hint", "No output yet.")));
-  const drawInside = () => details.append(box("inside", stepInput(step, subject), output()));
+  const drawInside = () =>
+    details.append(box("inside", stepInput(step, subject), result && stepOutput(result, signal)));
   // Most steps are never opened, and their output can be long.
-  if (result) details.addEventListener("toggle", drawInside, { once: true });
-  else drawInside();
-  return h("li", { class: "step" }, details);
+  details.addEventListener("toggle", drawInside, { once: true });
+  return h("li", { class: "step" }, details, !result && outputSoFar());
 }
 
 /** An event is drawn again only when its `version` changes.

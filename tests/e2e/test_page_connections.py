@@ -1,6 +1,7 @@
 """Connections that are wrong, slow or being replaced, and the pages that follow the service."""
 
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -62,6 +63,7 @@ def test_a_wrong_model_says_why_and_only_the_newest_test_counts(new_thimble, ope
 
     def fails_with(text):
         expect(card(page, "Model").get_by_role("status")).to_contain_text(text)
+        expect(card(page, "Model").get_by_role("status")).to_be_in_viewport()
         state_is(page, "Model", "Failing")
 
     page.submit("Save and test", {"Model": "claude", "Model address": "not an address"})
@@ -139,6 +141,25 @@ def test_many_tabs_and_a_service_that_hangs(new_thimble, open_page, model, silen
     address = owner_of(thimble).call("thread.get", thread=thread)["address"]
     owner_of(thimble).call("playground.send", thread=address, text="status")
     expect(tabs[0].locator(".typed")).to_have_count(2)
+
+
+def test_a_slack_that_hangs_holds_no_connection_of_a_page_left_behind(chat, slack, open_page):
+    owner_of(chat).call("agent.set", name="default", channels=["C0GONE"])
+    released = threading.Event()
+    slack.fail("conversations.info", released, times=1000)
+    page = open_at(open_page, chat, "usage")
+
+    def look_up(request):
+        return request.url.endswith("names.get")
+
+    for leave in [lambda: page.go("Usage"), lambda: another_tab(page, "usage")]:
+        with page.expect_request(look_up):
+            page.go("Agents")
+        with page.expect_event("requestfailed", look_up):
+            leave()
+    released.set()
+    page.field("Instructions").click()
+    page.shows("Slack does not know it")
 
 
 def test_a_newer_test_answers_all_who_wait(new_thimble, model, silent):

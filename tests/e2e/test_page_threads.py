@@ -84,11 +84,11 @@ def test_nothing_is_lost_or_sent_twice_and_posts_are_commonmark(talker, model, o
 
 
 def test_a_running_command_its_jobs_and_the_whole_diff(coding, model, open_page):
-    thimble = coding({"list.txt": "one\ntwo\nthree\n", "other.txt": "red\n"}, env=model.env)
+    thimble = coding({"list.txt": "one\ntwo\nthree\n", "other.txt": "-- note\nred\n"}, env=model.env)
     thimble.run("repo", "variable", "acme/shop", "KEY", "hidden-value")
     model.script(
         call("write_file", path="list.txt", content="one\nthree\n"),
-        call("bash", command="sed -i s/red/green/ other.txt; echo $KEY >new.txt"),
+        call("bash", command="sed -i '1d;s/red/green/' other.txt; echo $KEY >new.txt"),
         call("bash", command="sleep 601", background=True),
         call("bash", command="sleep 602", background=True),
         call("bash", command="echo line-$((6 * 7)) $KEY; sleep 1; seq 400000; echo end-$((6 * 7)); sleep 600"),
@@ -97,8 +97,10 @@ def test_a_running_command_its_jobs_and_the_whole_diff(coding, model, open_page)
     thread = owner.call("playground.send", text="change it")["thread"]
     page = open_page(thimble.json("login")["link"])
     page.get_by_role("link", name="change it").click()
-    page.locator("summary", has_text="echo line-").click()
-    expect(page.locator(".live")).to_contain_text(re.compile(r"line-42 \[masked:KEY\].*left out.*end-42", re.S))
+    live = page.get_by_role("group", name="Output so far")
+    expect(live).to_contain_text(re.compile(r"line-42 \[masked:KEY\].*left out.*end-42", re.S))
+    assert live.evaluate("e => e.firstChild.getBoundingClientRect().bottom - e.getBoundingClientRect().bottom") < 1
+    page.inspect("thread-running")
     assert "end-42" in owner.call("thread.get", thread=thread)["steps"][0]["output"]
     page.press("Stop")
     page.shows("Idle")
@@ -106,14 +108,13 @@ def test_a_running_command_its_jobs_and_the_whole_diff(coding, model, open_page)
     page.locator("summary", has_text="list.txt").click()
     expect(page.locator(".step :is(.added, .removed)")).to_have_text(["-two"])
     page.get_by_text("All changes").click()
-    changes = ["-two", "+[masked:KEY]", "-red", "+green"]
+    changes = ["-two", "+[masked:KEY]", "--- note", "-red", "+green"]
     expect(page.locator(".thread-changes :is(.added, .removed)")).to_have_text(changes)
 
     owner.call("playground.send", thread=owner.call("thread.list")[0]["address"], text="!run sleep 603 &")
     jobs = page.get_by_role("list", name="Background jobs").get_by_role("listitem")
     expect(jobs).to_contain_text(["sleep 601", "sleep 602", "sleep 603"])
     page.shows("Idle")
-    page.locator("summary", has_text="echo line-").click()
     page.inspect("thread-changes")
     page.press("Stop job 2")
     expect(jobs).to_contain_text(["sleep 601", "sleep 603"])
