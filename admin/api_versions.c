@@ -110,14 +110,6 @@ static bool restore_document(json_t *rules, const void *data, GError **error)
     return replace_document(rules, restoring->with_access ? whole : narrowed, error);
 }
 
-/* [{"kind", "what"}]: the access that restoring the version would bring back. */
-static json_t *list_access(ApiCall *call, GError **error)
-{
-    json_auto_t *document = document_at(call, version_argument(call, "version", 0), error);
-    g_autoptr(Rules) rules = rules_get(call->bot->config);
-    return document && rules_complete(document, error) ? widening_withhold(rules->document, document) : NULL;
-}
-
 /* {"version"}, and that access, if there is any, as "withheld" or as "brought_back". */
 static json_t *go_back(ApiCall *call, int64_t version, int64_t undone, GError **error)
 {
@@ -164,10 +156,6 @@ const ApiRoute version_routes[] = {
     {"rules.parse", FOR_ADMINS, .run = read_rules_file,
      .about = "Read a rules file as `thimble rules apply` would, without applying it", .gives = "the document",
      .arguments = ARGUMENTS({"base64", ARG_TEXT | ARG_REQUIRED, "the file's bytes, in Base64"})},
-    {"rules.access", FOR_ADMINS, .run = list_access,
-     .about = "List the access that restoring a version would bring back",
-     .gives = "a list with each item's `kind` and `what`",
-     .arguments = ARGUMENTS({"version", ARG_NUMBER | ARG_REQUIRED, "the version"})},
     {"rules.restore", FOR_ADMINS, "version with_access", .run = restore_version, .previews = true,
      .about = "Make an earlier version of the rules the new one",
      .gives = "the new `version`, and any access that was `withheld` or `brought_back`",
