@@ -37,14 +37,16 @@ const callWhile = (held, route, args, signal) =>
     held.aborted && !signal.aborted ? undefined : Promise.reject(error),
   );
 
-/** For a read that asks Slack or a forge, which may hang. A tab behind waits briefly, and tries again later.
- * @type {<Name extends keyof Routes>(route: Name, args: object, signal: AbortSignal) => Promise<Routes[Name]>} */
-export async function callOutside(route, args, signal) {
-  for (;;) {
+/** For a read that asks Slack or a forge, which may hang. A tab behind waits briefly, and tries again later,
+ * with `again` as its arguments.
+ * @type {<Name extends keyof Routes>(route: Name, args: object, signal: AbortSignal, again?: object) => Promise<Routes[Name]>} */
+export async function callOutside(route, args, signal, again = args) {
+  for (; ; args = again) {
     const held = front.signal.aborted ? AbortSignal.timeout(BRIEF_MS) : front.signal;
     const reply = await callWhile(held, route, args, signal);
     if (reply !== undefined) return reply;
-    await rest(RETRY_MS);
+    // Tabs that were opened together must not keep asking together.
+    await rest(RETRY_MS * (0.5 + Math.random()));
   }
 }
 

@@ -112,7 +112,7 @@ const recipeCards = (repo, recipe, reload) => [
 export function proofCards(repo, signal) {
   let fetched = false;
   const load = async () => {
-    const recipe = await callOutside("repo.steps", { repo, fetch: !fetched }, signal);
+    const recipe = await callOutside("repo.steps", { repo, fetch: !fetched }, signal, { repo, fetch: false });
     fetched = true;
     return recipe;
   };
