@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <pthread.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,19 +27,31 @@ static bool is_given_out(uid_t id)
            getgrgid_r(id, &group, buffer, sizeof buffer, &found_group) == ERANGE || found_group;
 }
 
-Worker worker_get(void)
+static Worker roots_worker;
+
+static void find_roots_worker(void)
 {
-    if (geteuid() != 0)
-        return (Worker){geteuid(), getegid(), false};
     struct passwd entry;
     struct passwd *found = NULL;
     char buffer[ENTRY_BYTES];
-    if (getpwnam_r("thimble", &entry, buffer, sizeof buffer, &found) == 0 && found && found->pw_uid != 0)
-        return (Worker){found->pw_uid, found->pw_gid, false};
+    if (getpwnam_r("thimble", &entry, buffer, sizeof buffer, &found) == 0 && found && found->pw_uid != 0) {
+        roots_worker = (Worker){found->pw_uid, found->pw_gid, false};
+        return;
+    }
     uid_t id = LAST_UNNAMED;
     while (is_given_out(id))
         id--;
-    return (Worker){id, id, true};
+    roots_worker = (Worker){id, id, true};
+}
+
+/* Looked up once: the disks are handed to another user only at a start. */
+Worker worker_get(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (geteuid() != 0)
+        return (Worker){geteuid(), getegid(), false};
+    pthread_once(&once, find_roots_worker);
+    return roots_worker;
 }
 
 char *worker_describe(void)
