@@ -232,3 +232,20 @@ def test_what_a_spares_steps_and_a_running_dev_server_write_is_left_out(on_githu
     result = thimble.ask("!push")
     assert changed(thimble.remote, thimble.remote.branches("thimble/")[0]) == ["after", "before", "beside"]
     assert set(theirs) <= set(re.findall("`(.*?)`", line_with(result, "the dev server")))
+
+
+def test_the_diff_is_from_the_base_whatever_git_has_staged_or_committed(on_github, model):
+    names = ("committed", "undone", "deleted", " two  spaces", "conflict", "@")
+    thimble = on_github(dict.fromkeys(names, "old\n"), env=model.env)
+    work = """
+    git branch other; for name in committed undone brief conflict; do echo mine >$name; done
+    git add .; git commit -qm One
+    git switch -q other; echo theirs >conflict; git commit -qam Two; git switch -q -; git merge other
+    echo old >undone; rm brief deleted; for name in committed ' two  spaces' @ 'a]$(new)'; do echo last >"$name"; done
+    """
+    lines = use(thimble, model, call("bash", command=work), call("git_diff")).splitlines()
+    listed = [line.split("\t") for line in lines if re.match(r"[AMD]\t", line)]
+    assert {name: kind for kind, name in listed} == dict.fromkeys(
+        ("committed", " two  spaces", "conflict", "@"), "M"
+    ) | {"deleted": "D", "a]$(new)": "A"}
+    assert (lines.count("-old"), lines.count("+last"), lines.count("-mine")) == (5, 4, 0)
