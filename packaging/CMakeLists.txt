@@ -7,7 +7,7 @@ install(FILES apparmor/thimble-launcher DESTINATION share/thimble/apparmor)
 install(PROGRAMS apparmor/install.sh DESTINATION share/thimble/apparmor)
 install(DIRECTORY nats DESTINATION share/thimble FILES_MATCHING PATTERN *.conf)
 install(PROGRAMS nats/thimble-nats-user DESTINATION bin)
-install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/thimble)
+install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md DESTINATION share/doc/thimble)
 install(DIRECTORY ../docs DESTINATION share/doc/thimble)
 
 # thimble_unit(NAME): the unit NAME.in, with the shared confinement. It names the program's path, which

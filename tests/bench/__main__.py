@@ -1,4 +1,4 @@
-"""./run bench [ROW...]: Thimble against its baselines, interleaved. docs/performance.md explains each row."""
+"""./run bench [ROW...]: Thimble against its baselines, interleaved. docs/reference/benchmark.md explains each row."""
 
 import argparse
 import os
