@@ -3,7 +3,6 @@
 #include "admin/doctor_report.h"
 
 #include <curl/curl.h>
-#include <sqlite3.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -18,10 +17,9 @@ static json_t *describe_machine(void)
     struct utsname system;
     g_autofree char *name = g_get_os_info(G_OS_INFO_KEY_PRETTY_NAME);
     uname(&system);
-    return json_pack("{s:o, s:s, s:s, s:i, s:I, s:s, s:s}", "system", json_text(name), "kernel", system.release,
+    return json_pack("{s:o, s:s, s:s, s:i, s:I, s:s}", "system", json_text(name), "kernel", system.release,
                      "architecture", system.machine, "processors", g_get_num_processors(), "memory_mb",
-                     (json_int_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20, "curl", curl_version(),
-                     "sqlite", sqlite3_libversion());
+                     (json_int_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20, "curl", curl_version());
 }
 
 /* An address can hold a login or a company's name. */
