@@ -328,7 +328,7 @@ static bool follow_rulesets(const CheckoutRequest *request, GError **error)
 static bool update_checkout(CheckoutRequest *request, GError **error)
 {
     Context *context = request->context;
-    if (!create_if_missing(request, error) ||
+    if ((!request->is_settled && !create_if_missing(request, error)) ||
         (context->thread &&
          !thread_read_add(request->repos->store, context->thread->id, request->row->mirror, request->row->repo, error)))
         return false;
