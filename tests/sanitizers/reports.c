@@ -22,9 +22,10 @@ const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
 const char *__tsan_default_options(void);
 
+/* The static runtime sees poppler's `new` but not the `delete` inside libstdc++. Thimble's own code uses neither. */
 const char *__asan_default_options(void)
 {
-    return "handle_abort=1:handle_sigtrap=1:detect_stack_use_after_return=1";
+    return "handle_abort=1:handle_sigtrap=1:detect_stack_use_after_return=1:alloc_dealloc_mismatch=0";
 }
 
 const char *__ubsan_default_options(void)
