@@ -1,5 +1,7 @@
 #include "git/forge/driver.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/text.h"
 
@@ -38,4 +40,16 @@ Secret *driver_git_token(Forge *forge, ForgeRepo repo G_GNUC_UNUSED, ForgeAccess
                          bool fresh G_GNUC_UNUSED, Wait wait G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     return g_strdup(forge->token);
+}
+
+char *driver_comment_text(const ForgeLineComment *comment, const char *info)
+{
+    const char *lines = comment->suggestion;
+    if (!lines)
+        return g_strdup(comment->body);
+    g_autoptr(GString) fence = g_string_new("```");
+    while (strstr(lines, fence->str))
+        g_string_append_c(fence, '`');
+    return g_strconcat(comment->body, "\n\n", fence->str, info, "\n", lines,
+                       *lines && !g_str_has_suffix(lines, "\n") ? "\n" : "", fence->str, NULL);
 }

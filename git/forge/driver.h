@@ -1,9 +1,11 @@
 /* What a forge must provide. Each has one ForgeDriver in a file of its own, and a row in forge.c. An operation has the
- * contract of the forge_ function with its name, in forge.h, pulls.h, checks.h, pictures.h or rules.h. */
+ * contract of the forge_ function with its name, in one of the headers below or in forge.h. */
 #pragma once
+#include "git/forge/branches.h"
 #include "git/forge/checks.h"
 #include "git/forge/client.h"
 #include "git/forge/pulls.h"
+#include "git/forge/review.h"
 #include "git/forge/rules.h"
 
 #define FORGE_NUMBER_PATTERN "([1-9][0-9]{0,17})"
@@ -50,6 +52,11 @@ struct ForgeDriver {
     GPtrArray *(*branch_rules)(Forge *forge, ForgeRepo repo, const char *branch, Wait wait, GError **error);
     GStrv (*signing_keys)(Forge *forge, ForgeRepo repo, const char *login, Wait wait, GError **error);
 
+    /* Branches. */
+    ForgeBranch *(*branch)(Forge *forge, ForgeRepo repo, const char *name, Wait wait, GError **error);
+    GPtrArray *(*branches)(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
+    GPtrArray *(*branch_pulls)(Forge *forge, ForgeRepo repo, const char *branch, Wait wait, GError **error);
+
     /* Pull requests. The first two give forge_open_pull's result; `*found` stays NULL if none is open. */
     bool (*find_pull)(Forge *forge, ForgeRepo repo, const char *branch, ForgeOpenedPull **found, Wait wait,
                       GError **error);
@@ -64,6 +71,8 @@ struct ForgeDriver {
     GPtrArray *(*reviews)(ForgeItem item, Wait wait, GError **error);
     GPtrArray *(*review_comments)(ForgeItem item, const ForgeReview *review, Wait wait, GError **error);
     bool (*reviewer_may_write)(ForgeItem item, const ForgeReview *review, bool *may, Wait wait, GError **error);
+    bool (*post_review)(ForgeItem item, const ForgePullRequest *pull, const ForgeNewReview *review, Wait wait,
+                        GError **error);
     bool (*set_pictures)(ForgeItem item, const char *branch, GPtrArray *pictures, Wait wait, GError **error);
 
     /* Issues and comments. */
@@ -90,8 +99,13 @@ ForgeReply *driver_send_with_token(Forge *forge, const ForgeRequest *request, Fo
 bool driver_fail_token(const Forge *forge, const char *message, GError **error);
 Secret *driver_git_token(Forge *forge, ForgeRepo repo, ForgeAccess access, bool fresh, Wait wait, GError **error);
 
+/* A line comment's body, then any suggestion in a code block whose info string is `info`. */
+char *driver_comment_text(const ForgeLineComment *comment, const char *info);
+
 /* Empty arrays that free their entries, for the results. */
 GPtrArray *driver_new_issues(void);
+GPtrArray *driver_new_pulls(void);
+GPtrArray *driver_new_branches(void);
 GPtrArray *driver_new_reviews(void);
 GPtrArray *driver_new_comments(void);
 GPtrArray *driver_new_files(void);

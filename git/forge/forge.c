@@ -282,6 +282,33 @@ bool forge_reviewer_may_write(ForgeItem item, const ForgeReview *review, bool *m
     return item.forge->driver->reviewer_may_write(item, review, may, wait, error);
 }
 
+bool forge_post_review(ForgeItem item, const ForgePullRequest *pull, const ForgeNewReview *review, Wait wait,
+                       GError **error)
+{
+    return item.forge->driver->post_review(item, pull, review, wait, error);
+}
+
+ForgeBranch *forge_branch(Forge *forge, ForgeRepo repo, const char *name, Wait wait, GError **error)
+{
+    return forge->driver->branch(forge, repo, name, wait, error);
+}
+
+GPtrArray *forge_branches(Forge *forge, ForgeRepo repo, Wait wait, GError **error)
+{
+    return forge->driver->branches(forge, repo, wait, error);
+}
+
+GPtrArray *forge_branch_pulls(Forge *forge, ForgeRepo repo, const char *branch, Wait wait, GError **error)
+{
+    GPtrArray *pulls = forge->driver->branch_pulls(forge, repo, branch, wait, error);
+    for (guint i = pulls ? pulls->len : 0; i-- > 0;) {
+        const ForgePullRequest *pull = pulls->pdata[i];
+        if (!g_str_equal(pull->base, branch) && (pull->from_fork || !g_str_equal(pull->head, branch)))
+            g_ptr_array_remove_index(pulls, i);
+    }
+    return pulls;
+}
+
 ForgeIssue *forge_issue(ForgeItem item, Wait wait, GError **error)
 {
     return item.forge->driver->issue(item, wait, error);

@@ -30,6 +30,12 @@ static bool find_pull(Forge *forge, ForgeRepo repo, const char *branch, ForgeOpe
     return rest_find_pull(forge, repo, branch, "state=open", found, wait, error);
 }
 
+static GPtrArray *branch_pulls(Forge *forge, ForgeRepo repo, const char *branch G_GNUC_UNUSED, Wait wait,
+                               GError **error)
+{
+    return rest_open_pulls(forge, repo, "state=open", wait, error);
+}
+
 static ForgeOpenedPull *create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error)
 {
     return rest_create_pull(forge, repo, pull, false, wait, error);
@@ -77,6 +83,48 @@ static GPtrArray *review_comments(ForgeItem item, const ForgeReview *review, Wai
     request.item = id;
     return rest_review_comments(item.forge, request, review, (RestCommentForm){"position", "original_position", true},
                                 wait, error);
+}
+
+/* Gitea adds a review's comments one by one to a pending review, where a request that was cut off leaves them. */
+static GPtrArray *pending_comments(ForgeItem item, Wait wait, GError **error)
+{
+    json_auto_t *own = forge_identity(item.forge, wait, error);
+    ForgeReview pending = {.author = (char *)json_get_text(own, "login", "")};
+    if (!own || !rest_pending_review(item, pending.author, &pending.id, wait, error))
+        return NULL;
+    return pending.id ? review_comments(item, &pending, wait, error) : driver_new_comments();
+}
+
+static bool has_comment(const GPtrArray *comments, const ForgeLineComment *wanted, const char *text)
+{
+    for (guint i = 0; i < comments->len; i++) {
+        const ForgeComment *comment = comments->pdata[i];
+        if (comment->line == wanted->line && g_str_equal(comment->path, wanted->path) &&
+            g_str_equal(comment->body, text))
+            return true;
+    }
+    return false;
+}
+
+/* A comment there has one line, so one about several says which. */
+static bool post_review(ForgeItem item, const ForgePullRequest *pull G_GNUC_UNUSED, const ForgeNewReview *review,
+                        Wait wait, GError **error)
+{
+    g_autoptr(GPtrArray) pending = pending_comments(item, wait, error);
+    json_auto_t *comments = json_array();
+    for (size_t i = 0; pending && i < review->count; i++) {
+        const ForgeLineComment *comment = &review->comments[i];
+        g_autofree char *words = driver_comment_text(comment, "suggestion");
+        g_autofree char *text = comment->first_line == comment->line
+                                    ? g_strdup(words)
+                                    : g_strdup_printf("On lines %" PRId64 " to %" PRId64 ":\n\n%s", comment->first_line,
+                                                      comment->line, words);
+        if (!has_comment(pending, comment, text))
+            json_array_append_new(comments,
+                                  json_pack("{s:o, s:I, s:o}", "path", json_text(comment->path), "new_position",
+                                            (json_int_t)comment->line, "body", json_text(text)));
+    }
+    return pending && rest_post_review(item, review, comments, wait, error);
 }
 
 /* Gitea tells only a repository's admins, but marks the verdicts of those whom it trusts as official. */
@@ -164,6 +212,9 @@ const ForgeDriver gitea_driver = {
     .git_token = driver_git_token,
     .identity = identity,
     .repository = rest_repository,
+    .branch = rest_branch,
+    .branches = rest_branches,
+    .branch_pulls = branch_pulls,
     .find_pull = find_pull,
     .create_pull = create_pull,
     .pull = read_pull,
@@ -175,6 +226,7 @@ const ForgeDriver gitea_driver = {
     .pull_files = rest_pull_files,
     .reviews = rest_reviews,
     .review_comments = review_comments,
+    .post_review = post_review,
     .reviewer_may_write = reviewer_may_write,
     .issue = rest_issue,
     .issues = rest_issues,

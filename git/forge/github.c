@@ -154,13 +154,29 @@ static GStrv signing_keys(Forge *forge, ForgeRepo repo, const char *login, Wait 
     return keys;
 }
 
+static char *head_filter(ForgeRepo repo, const char *branch)
+{
+    g_autofree char *escaped = g_uri_escape_string(branch, NULL, FALSE);
+    return g_strdup_printf("state=open&head=%.*s:%s", (int)strcspn(repo.name, "/"), repo.name, escaped);
+}
+
 static bool find_pull(Forge *forge, ForgeRepo repo, const char *branch, ForgeOpenedPull **found, Wait wait,
                       GError **error)
 {
-    g_autofree char *escaped = g_uri_escape_string(branch, NULL, FALSE);
-    g_autofree char *filter =
-        g_strdup_printf("state=open&head=%.*s:%s", (int)strcspn(repo.name, "/"), repo.name, escaped);
+    g_autofree char *filter = head_filter(repo, branch);
     return rest_find_pull(forge, repo, branch, filter, found, wait, error);
+}
+
+static GPtrArray *branch_pulls(Forge *forge, ForgeRepo repo, const char *branch, Wait wait, GError **error)
+{
+    g_autofree char *escaped = g_uri_escape_string(branch, NULL, FALSE);
+    g_autofree char *from = head_filter(repo, branch), *to = g_strconcat("state=open&base=", escaped, NULL);
+    g_autoptr(GPtrArray) pulls = rest_open_pulls(forge, repo, from, wait, error);
+    GPtrArray *aimed = pulls ? rest_open_pulls(forge, repo, to, wait, error) : NULL;
+    if (!aimed)
+        return NULL;
+    g_ptr_array_extend_and_steal(pulls, aimed);
+    return g_steal_pointer(&pulls);
 }
 
 /* Some plans have no drafts in private repositories. */
@@ -198,6 +214,23 @@ static GPtrArray *review_comments(ForgeItem item, const ForgeReview *review, Wai
 {
     return rest_review_comments(item.forge, rest_request(item, &CALL_LINE_COMMENTS), review,
                                 (RestCommentForm){"line", "original_line", false}, wait, error);
+}
+
+static bool post_review(ForgeItem item, const ForgePullRequest *pull G_GNUC_UNUSED, const ForgeNewReview *review,
+                        Wait wait, GError **error)
+{
+    json_auto_t *comments = json_array();
+    for (size_t i = 0; i < review->count; i++) {
+        const ForgeLineComment *comment = &review->comments[i];
+        g_autofree char *text = driver_comment_text(comment, "suggestion");
+        json_t *json = json_pack("{s:o, s:I, s:s, s:o}", "path", json_text(comment->path), "line",
+                                 (json_int_t)comment->line, "side", "RIGHT", "body", json_text(text));
+        if (comment->first_line < comment->line)
+            json_object_update_new(
+                json, json_pack("{s:I, s:s}", "start_line", (json_int_t)comment->first_line, "start_side", "RIGHT"));
+        json_array_append_new(comments, json);
+    }
+    return rest_post_review(item, review, comments, wait, error);
 }
 
 static GPtrArray *read_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
@@ -249,6 +282,9 @@ const ForgeDriver github_driver = {
     .repository = rest_repository,
     .branch_rules = branch_rules,
     .signing_keys = signing_keys,
+    .branch = rest_branch,
+    .branches = rest_branches,
+    .branch_pulls = branch_pulls,
     .find_pull = find_pull,
     .create_pull = create_pull,
     .pull = rest_pull,
@@ -260,6 +296,7 @@ const ForgeDriver github_driver = {
     .pull_files = rest_pull_files,
     .reviews = rest_reviews,
     .review_comments = review_comments,
+    .post_review = post_review,
     .reviewer_may_write = rest_reviewer_may_write,
     .issue = rest_issue,
     .issues = rest_issues,

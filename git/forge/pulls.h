@@ -40,6 +40,8 @@ typedef struct {
     bool draft;
     ForgeMerge merge;
     char *head, *commit, *base, *base_commit;
+    bool from_fork;  /* `head` is a branch of another repository, which may have been deleted */
+    char *ref;       /* the ref of this repository that holds `commit`, for a fork's pull request too */
     char *repo;      /* the repository's present name, which is the one to use in further calls */
     char *global_id; /* only for the driver */
 } ForgePullRequest;

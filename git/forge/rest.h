@@ -14,6 +14,8 @@ char *rest_text(const json_t *object, const char *key);
 char *rest_describe_failure(const json_t *json);
 ForgePullRequest *rest_pull(ForgeItem item, Wait wait, GError **error);
 ForgeRepository *rest_repository(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
+ForgeBranch *rest_branch(Forge *forge, ForgeRepo repo, const char *name, Wait wait, GError **error);
+GPtrArray *rest_branches(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
 bool rest_set_pull_body(ForgeItem item, const char *body, Wait wait, GError **error);
 bool rest_set_pull_title(ForgeItem item, const char *title, Wait wait, GError **error);
 bool rest_request_review(ForgeItem item, const char *reviewer, Wait wait, GError **error);
@@ -37,6 +39,15 @@ json_t *rest_identity(const Forge *forge, const json_t *user, const char *name, 
 /* `filter` is an escaped query that narrows the list. */
 bool rest_find_pull(Forge *forge, ForgeRepo repo, const char *branch, const char *filter, ForgeOpenedPull **found,
                     Wait wait, GError **error);
+
+/* All the open pull requests, as ForgePullRequest, that such a filter leaves. */
+GPtrArray *rest_open_pulls(Forge *forge, ForgeRepo repo, const char *filter, Wait wait, GError **error);
+
+/* `comments` are the review's, in the forge's own form. */
+bool rest_post_review(ForgeItem item, const ForgeNewReview *review, json_t *comments, Wait wait, GError **error);
+
+/* The id of the review that Thimble's account has begun and not submitted, or 0. */
+bool rest_pending_review(ForgeItem item, const char *login, int64_t *id, Wait wait, GError **error);
 
 /* `draft_member` asks for a draft with "draft": true. The driver's draft_prefix goes before the title. */
 ForgeOpenedPull *rest_create_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, bool draft_member, Wait wait,

@@ -7,6 +7,7 @@
 #include "git/forge/rest.h"
 
 static const ForgeCall CALL_PULL = {"GET", "/repos/{repo}/pulls/{number}", .doing = "reading a pull request"};
+static const ForgeCall CALL_PULLS = {"GET", "/repos/{repo}/pulls", .doing = "listing pull requests"};
 static const ForgeCall CALL_EDIT_PULL = {"PATCH", "/repos/{repo}/pulls/{number}", .doing = "editing a pull request"};
 static const ForgeCall CALL_PULL_FILES = {"GET", "/repos/{repo}/pulls/{number}/files",
                                           .doing = "listing a pull request's files"};
@@ -20,6 +21,8 @@ static const ForgeCall CALL_ISSUE = {"GET", "/repos/{repo}/issues/{number}", .do
 static const ForgeCall CALL_COMMENTS = {"GET", "/repos/{repo}/issues/{number}/comments", .doing = "reading comments"};
 static const ForgeCall CALL_ADD_COMMENT = {"POST", "/repos/{repo}/issues/{number}/comments",
                                            .doing = "answering on a pull request"};
+
+enum { MAX_OPEN_PULLS = 2000 };
 
 /* In any letter case. */
 #define TEMPLATES_IN(folder) \
@@ -86,16 +89,21 @@ static ForgeMerge parse_merge(const json_t *json)
 static ForgePullRequest *parse_pull(const json_t *json, const char *repo)
 {
     const json_t *head = json_object_get(json, "head");
+    int64_t head_repo = json_get_int(json_object_get(head, "repo"), "id", 0);
+    int64_t base_repo = json_get_int(json_object_get(json_object_get(json, "base"), "repo"), "id", 0);
     ForgePullRequest *pull = g_new(ForgePullRequest, 1);
-    *pull = (ForgePullRequest){.issue = parse_issue(json),
-                               .draft = json_get_bool(json, "draft", false),
-                               .merge = parse_merge(json),
-                               .head = rest_text(head, "ref"),
-                               .commit = rest_text(head, "sha"),
-                               .base = rest_text(json_object_get(json, "base"), "ref"),
-                               .base_commit = rest_text(json_object_get(json, "base"), "sha"),
-                               .repo = g_strdup(repo),
-                               .global_id = rest_text(json, "node_id")};
+    *pull = (ForgePullRequest){
+        .issue = parse_issue(json),
+        .draft = json_get_bool(json, "draft", false),
+        .merge = parse_merge(json),
+        .head = rest_text(head, "ref"),
+        .commit = rest_text(head, "sha"),
+        .base = rest_text(json_object_get(json, "base"), "ref"),
+        .base_commit = rest_text(json_object_get(json, "base"), "sha"),
+        .from_fork = !head_repo || head_repo != base_repo,
+        .ref = g_strdup_printf("refs/pull/%" G_GINT64_FORMAT "/head", json_get_int(json, "number", 0)),
+        .repo = g_strdup(repo),
+        .global_id = rest_text(json, "node_id")};
     pull->issue->is_pull = true;
     if (json_get_bool(json, "merged", false))
         pull->issue->state = FORGE_MERGED;
@@ -109,6 +117,18 @@ ForgePullRequest *rest_pull(ForgeItem item, Wait wait, GError **error)
     if (pull && item.repo.id && json_get_int(repo, "id", 0) != item.repo.id)
         return or_null(fail(error, ERROR_NOT_FOUND, "%s is now the name of another repository", item.repo.name));
     return pull ? parse_pull(pull, json_get_text(repo, "full_name", item.repo.name)) : NULL;
+}
+
+GPtrArray *rest_open_pulls(Forge *forge, ForgeRepo repo, const char *filter, Wait wait, GError **error)
+{
+    ForgeRequest request = {.call = &CALL_PULLS, .repo = repo, .query = filter, .max_entries = MAX_OPEN_PULLS};
+    json_auto_t *list = forge_read_list(forge, request, NULL, SCOPE_READ_PULLS, wait, error);
+    if (json_array_size(list) == MAX_OPEN_PULLS)
+        return or_null(fail(error, ERROR_TOO_LARGE, "%s has %d open pull requests or more", repo.name, MAX_OPEN_PULLS));
+    GPtrArray *pulls = list ? driver_new_pulls() : NULL;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        g_ptr_array_add(pulls, parse_pull(json_array_get(list, i), repo.name));
+    return pulls;
 }
 
 json_t *rest_write(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wait, GError **error)
@@ -203,6 +223,19 @@ GPtrArray *rest_reviews(ForgeItem item, Wait wait, GError **error)
     return parse_each(
         forge_read_list(item.forge, rest_request(item, &CALL_REVIEWS), NULL, SCOPE_READ_PULLS, wait, error),
         driver_new_reviews(), parse_review);
+}
+
+bool rest_pending_review(ForgeItem item, const char *login, int64_t *id, Wait wait, GError **error)
+{
+    json_auto_t *all =
+        forge_read_list(item.forge, rest_request(item, &CALL_REVIEWS), NULL, SCOPE_READ_PULLS, wait, error);
+    *id = 0;
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        const json_t *json = json_array_get(all, i);
+        if (g_str_equal(json_get_text(json, "state", ""), "PENDING") && g_str_equal(author_of(json), login))
+            *id = json_get_int(json, "id", 0);
+    }
+    return all != NULL;
 }
 
 GPtrArray *rest_review_comments(Forge *forge, ForgeRequest request, const ForgeReview *review, RestCommentForm form,

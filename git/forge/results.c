@@ -62,9 +62,19 @@ void forge_pull_request_free(ForgePullRequest *pull)
     g_free(pull->commit);
     g_free(pull->base);
     g_free(pull->base_commit);
+    g_free(pull->ref);
     g_free(pull->repo);
     g_free(pull->global_id);
     g_free(pull);
+}
+
+void forge_branch_free(ForgeBranch *branch)
+{
+    if (!branch)
+        return;
+    g_free(branch->name);
+    g_free(branch->commit);
+    g_free(branch);
 }
 
 static void review_free(void *data)
@@ -120,6 +130,16 @@ GPtrArray *driver_new_rules(void)
 GPtrArray *driver_new_issues(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)forge_issue_free);
+}
+
+GPtrArray *driver_new_pulls(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)forge_pull_request_free);
+}
+
+GPtrArray *driver_new_branches(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)forge_branch_free);
 }
 
 GPtrArray *driver_new_reviews(void)
