@@ -76,6 +76,8 @@ static const DirectCommand commands[] = {
      .answer = instant_channel},
     {"recipe", "!recipe ID", "for admins: save a proposed recipe", .unlisted = true, .required = true,
      .answer = instant_recipe},
+    {"decline", "!decline ID", "refuse what the model waits to do, and let it go on without", .unlisted = true,
+     .required = true, .answer = instant_decline},
     {"accept", "!accept DIGEST", "for admins: accept a drafted skill", .unlisted = true, .required = true,
      .answer = instant_accept},
 };
@@ -213,7 +215,7 @@ static char *format_answer(const DirectCommand *command, const StepResult *resul
     return g_string_free(answer, FALSE);
 }
 
-char *command_run(Tools *tools, Turn *turn, const char *text, bool *failed, GError **error)
+char *command_run(Tools *tools, Turn *turn, const char *text, bool *failed, char **for_model, GError **error)
 {
     const DirectCommand *command = NULL;
     g_autofree char *argument = NULL;
@@ -229,5 +231,9 @@ char *command_run(Tools *tools, Turn *turn, const char *text, bool *failed, GErr
     if (!result)
         return NULL;
     *failed = result->failed;
-    return format_answer(command, result);
+    if (!command->done)
+        return format_answer(command, result);
+    *for_model = step_result_text(result);
+    return result->refusal ? post_format_refusal(result->refusal)
+                           : g_strconcat(command->done, result->failed ? " It reported a failure." : "", NULL);
 }

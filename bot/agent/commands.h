@@ -25,8 +25,9 @@ typedef struct {
     const char *tool;
     const char *parameters[2]; /* with two, the first word goes to the first and the rest to the second */
     json_t *(*arguments)(Tools *tools, Turn *turn, const char *argument, GError **error); /* instead of `parameters` */
-    bool is_code;  /* the argument is code, so a chat client's curly quotes in it are made straight */
-    bool verbatim; /* the output is a program's, not Markdown */
+    bool is_code;     /* the argument is code, so a chat client's curly quotes in it are made straight */
+    bool verbatim;    /* the output is a program's, not Markdown */
+    const char *done; /* optional: the thread is told only this, and the output goes to the model */
 } DirectCommand;
 
 /* Whether the text is meant as a command. `*command` is NULL if it names none that exists. `argument` is optional. */
@@ -40,5 +41,6 @@ const DirectCommand *command_at(size_t index);
 
 char *commands_help(void);
 
-/* Runs the command as the turn's one step and returns the answer. Sets `*failed` if the step did. */
-char *command_run(Tools *tools, Turn *turn, const char *text, bool *failed, GError **error);
+/* Runs the command as the turn's one step and returns the answer. Sets `*failed` if the step did, and `*for_model` to a
+ * result that the answer leaves out. */
+char *command_run(Tools *tools, Turn *turn, const char *text, bool *failed, char **for_model, GError **error);

@@ -6,11 +6,14 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "bot/agent/agent.h"
+#include "bot/agent/go_on.h"
 #include "bot/agent/state.h"
 #include "bot/config/edits.h"
 #include "bot/config/sign_in.h"
 #include "bot/conversation/posts.h"
-#include "bot/review/proofs/proposals.h"
+#include "bot/conversation/proposals.h"
+#include "bot/policy/authorize.h"
+#include "bot/review/proofs/proposed_recipe.h"
 #include "bot/skills/skills.h"
 #include "bot/store/checkouts.h"
 #include "bot/store/history.h"
@@ -37,7 +40,8 @@ bool instant_handle(Agent *agent, const Thread *thread, const Message *message, 
                                                  .action = command ? command->name : "unknown_command",
                                                  .subject = argument,
                                                  .refusal = refusal});
-    bool posted = refusal ? post_refusal(agent->conversations, thread, key, refusal, error)
+    bool posted = refusal ? proposal_row_release(agent->store, thread->id, message->id, error) &&
+                                post_refusal(agent->conversations, thread, key, refusal, error)
                           : text_is_empty(answer) ||
                                 post_add(agent->conversations, thread, &(Post){.key = key, .text = answer}, error);
     return posted && message_mark_read(agent->store, message->id, 0, error) && store_commit(transaction, error);
@@ -234,8 +238,19 @@ char *instant_channel(const Instant *instant, GError **error)
 char *instant_recipe(const Instant *instant, GError **error)
 {
     g_autofree char *repo =
-        proposal_save(instant->agent->repos, instant->thread, instant->message->person, instant->argument, error);
+        recipe_save_proposed(instant->agent->repos, instant->thread, instant->message, instant->argument, error);
     return repo ? g_strdup_printf("Saved. Every thread and receipt of %s now uses these commands.", repo) : NULL;
+}
+
+char *instant_decline(const Instant *instant, GError **error)
+{
+    Agent *agent = instant->agent;
+    g_autoptr(ProposalRow) row =
+        authorize(agent->config, error, ACTION_DIRECT_CODE, .principal = instant->message->person)
+            ? proposal_decline(agent->store, instant->message, instant->argument, error)
+            : NULL;
+    return row && go_on_after_proposal(agent, instant->thread, row, error) ? g_strdup("Declined. It will not be done.")
+                                                                           : NULL;
 }
 
 char *instant_accept(const Instant *instant, GError **error)

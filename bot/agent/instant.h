@@ -13,6 +13,7 @@ char *instant_login(const Instant *instant, GError **error);
 char *instant_allow(const Instant *instant, GError **error);
 char *instant_channel(const Instant *instant, GError **error);
 char *instant_recipe(const Instant *instant, GError **error);
+char *instant_decline(const Instant *instant, GError **error);
 char *instant_accept(const Instant *instant, GError **error);
 
 /* A sentence on what the thread has pushed so far. */

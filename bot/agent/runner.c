@@ -7,6 +7,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "bot/agent/early_start.h"
+#include "bot/agent/go_on.h"
 #include "bot/agent/instant.h"
 #include "bot/agent/loop.h"
 #include "bot/agent/revise.h"
@@ -20,7 +21,6 @@
 #include "bot/review/receipts/receipts.h"
 #include "bot/store/history.h"
 #include "bot/store/outage.h"
-#include "bot/store/workflow_approvals.h"
 #include "bot/workspaces/workspaces.h"
 
 enum { MAX_NOTED_ANSWER = 3000, STORE_RETRY_S = 3 };
@@ -35,6 +35,7 @@ typedef struct {
 
     /* How the work came back. With both, the answer explains the refusal. */
     char *answer;
+    char *for_model; /* a direct command's result, if the answer leaves it out */
     GError *refusal;
     bool failed;
     bool gave_up;
@@ -43,6 +44,7 @@ typedef struct {
 static void forget_result(Run *run)
 {
     g_clear_pointer(&run->answer, g_free);
+    g_clear_pointer(&run->for_model, g_free);
     g_clear_error(&run->refusal);
     access_clear(&run->access);
     run->access = (Access){0};
@@ -97,31 +99,6 @@ static bool store_count(const Run *run, GError **error)
     return turn_set_stalled_starts(run->agent->store, run->turn.id, run->turn.state.stalled_starts, error);
 }
 
-/* If this turn has pushed an approved commit that the model was waiting for, the model goes on, for whoever asked it.
- */
-static bool resume_after_approval(const Run *run, GError **error)
-{
-    Store *store = run->agent->store;
-    const Thread *thread = run->turn.thread;
-    g_autoptr(WorkflowApproval) approval = NULL;
-    g_autoptr(Message) request = NULL;
-    if (!workflow_approval_in_force(store, thread->id, &approval, error) ||
-        (approval && !message_of_turn(store, approval->asking_turn, &request, error)))
-        return false;
-    if (!request || request->kind != MESSAGE_WORDS || !request->person)
-        return true;
-    g_autofree char *key = g_strconcat(APPROVED_MESSAGE_KEY, approval->id, NULL);
-    g_autofree char *text = g_strdup_printf("Commit %.12s of %s has been approved and pushed. Go on with whatever is "
-                                            "left of the request.",
-                                            approval->id, approval->repo);
-    const Incoming incoming = {.surface = thread->surface,
-                               .address = thread->address,
-                               .key = key,
-                               .from = principal_named(request->person, request->name, request->email),
-                               .text = text};
-    return agent_submit(run->agent, &incoming, error);
-}
-
 static char *find_answer(Run *run, GError **error)
 {
     Agent *agent = run->agent;
@@ -137,8 +114,9 @@ static char *find_answer(Run *run, GError **error)
     if (!run->command)
         return loop_run(&agent->loop, turn, error);
     g_autoptr(Secret) typed = typed_restore(agent->typed, turn->thread->address, run->message_key, run->command, error);
-    g_autofree char *answer = typed ? command_run(agent->tools, turn, typed, &run->failed, error) : NULL;
-    return answer && (run->failed || resume_after_approval(run, error)) ? g_steal_pointer(&answer) : NULL;
+    g_autofree char *answer =
+        typed ? command_run(agent->tools, turn, typed, &run->failed, &run->for_model, error) : NULL;
+    return answer && go_on_after_command(agent, turn, run->failed, error) ? g_steal_pointer(&answer) : NULL;
 }
 
 static TurnEvent work(Run *run, bool alone)
@@ -179,7 +157,7 @@ static char *write_note(const Run *run, const char *answer)
         return run->gave_up ? loop_describe_failure(run->refusal) : NULL;
     g_autofree char *typed = text_one_line(run->command, 200);
     g_autofree char *shown = text_head_tail(answer, MAX_NOTED_ANSWER);
-    return g_strdup_printf("The direct command \"%s\" has already been answered:\n%s", typed, shown);
+    return g_strdup_printf("The direct command \"%s\" has already been answered:\n%s", typed, run->for_model ?: shown);
 }
 
 /* The command's message may have been edited or deleted while it ran. */

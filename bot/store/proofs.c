@@ -4,8 +4,6 @@
 
 ROW_TYPE(proof_row, ProofRow, COLUMN(ProofRow, repo), COLUMN(ProofRow, digest), COLUMN(ProofRow, is_final),
          COLUMN(ProofRow, summary), COLUMN(ProofRow, results));
-ROW_TYPE(proposal_row, ProposalRow, COLUMN(ProposalRow, id), COLUMN(ProposalRow, repo), COLUMN(ProposalRow, commands),
-         COLUMN(ProposalRow, replaces));
 
 bool proof_row_find(Store *store, const char *repo, ProofRow **row, GError **error)
 {
@@ -28,17 +26,4 @@ bool proof_row_delete(Store *store, const char *repo, GError **error)
 GStrv proof_rows_repos(Store *store, GError **error)
 {
     return store_texts(store, error, "SELECT repo AS value FROM proofs");
-}
-
-bool proposal_row_put(Store *store, int64_t thread, const ProposalRow *row, GError **error)
-{
-    return store_exec(
-        store, error, "REPLACE INTO proposals (thread, id, repo, commands, replaces) VALUES (?, ?, ?, ?, ?)",
-        sql_int(thread), sql_text(row->id), sql_text(row->repo), sql_json(row->commands), sql_json(row->replaces));
-}
-
-bool proposal_row_find(Store *store, int64_t thread, const char *id, ProposalRow **row, GError **error)
-{
-    return store_one(store, &proposal_row, row, error, "SELECT * FROM proposals WHERE thread = ? AND id = ?",
-                     sql_int(thread), sql_text(id));
 }

@@ -1,5 +1,4 @@
-/* The tables `proofs` and `proposals`: how each repository's recipe last ran, and the commands that wait to be saved.
- */
+/* The table `proofs`: how each repository's recipe last ran. */
 #pragma once
 #include "bot/store/store.h"
 
@@ -17,14 +16,3 @@ G_GNUC_WARN_UNUSED_RESULT bool proof_row_find(Store *store, const char *repo, Pr
 G_GNUC_WARN_UNUSED_RESULT bool proof_row_put(Store *store, const ProofRow *row, GError **error);
 G_GNUC_WARN_UNUSED_RESULT bool proof_row_delete(Store *store, const char *repo, GError **error);
 GStrv proof_rows_repos(Store *store, GError **error);
-
-typedef struct {
-    char *id, *repo;
-    json_t *commands; /* {STEP: COMMAND} */
-    json_t *replaces; /* the overrides beside which they were proved */
-} ProposalRow;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProposalRow, row_free)
-
-G_GNUC_WARN_UNUSED_RESULT bool proposal_row_put(Store *store, int64_t thread, const ProposalRow *row, GError **error);
-G_GNUC_WARN_UNUSED_RESULT
-bool proposal_row_find(Store *store, int64_t thread, const char *id, ProposalRow **row, GError **error);

@@ -132,8 +132,10 @@ bool revisions_erase_copies(Store *store, int64_t thread, const char *text, GErr
         if (!copies)
             return false;
     }
-    /* In a diff, a mark stands between the text's lines. */
-    return store_exec(store, error,
+    /* A proposal with a gap would no longer be what was shown. In a diff, a mark stands between the text's lines. */
+    return store_exec(store, error, "DELETE FROM proposals WHERE thread = ? AND instr(content, ?)", sql_int(thread),
+                      sql_text(start)) &&
+           store_exec(store, error,
                       "UPDATE steps SET result = json_remove(result, '$.diff') WHERE " OF_ITS_TURNS
                       " AND iif(json_valid(result), instr(result -> 'diff', ?2), 0)",
                       sql_int(thread), sql_text(start));

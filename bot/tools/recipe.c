@@ -7,7 +7,7 @@
 #include "bot/repos/recipes/dev_server.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/recipes/steps.h"
-#include "bot/review/proofs/proposals.h"
+#include "bot/review/proofs/proposed_recipe.h"
 #include "bot/tools/enter.h"
 #include "bot/tools/tool.h"
 
@@ -105,8 +105,8 @@ static bool run_propose_recipe(ToolCall *call, GError **error)
         return false;
     if (!checkout->grant)
         return step_fail_absent(call->tools->repos, call->context, checkout, NULL, STEP_CHECK, error);
-    return proposal_make(call->tools->repos, call->context, checkout->grant, call->args, call->key, call->output,
-                         error);
+    return recipe_propose(call->tools->repos, call->context, checkout->grant, call->args, call->key, call->output,
+                          error);
 }
 
 static bool run_dev_server(ToolCall *call, GError **error)

@@ -1,4 +1,4 @@
-#include "bot/review/proofs/proposals.h"
+#include "bot/review/proofs/proposed_recipe.h"
 
 #include <string.h>
 
@@ -8,12 +8,17 @@
 #include "base/token.h"
 #include "bot/config/edits.h"
 #include "bot/conversation/imitation.h"
-#include "bot/conversation/posts.h"
+#include "bot/conversation/proposals.h"
 #include "bot/policy/authorize.h"
 #include "bot/review/proofs/proof.h"
-#include "bot/store/proofs.h"
 
-enum { MAX_COMMAND = 2000, ID_DIGITS = 10 };
+enum { MAX_COMMAND = 2000 };
+
+typedef struct {
+    const char *id, *repo;
+    json_t *commands; /* {STEP: COMMAND} */
+    json_t *replaces; /* the overrides beside which they were proved */
+} Proposed;
 
 /* An admin saves what the post shows, so the post must be able to show all of it. */
 static bool check_command(const Grant *grant, const char *step, const char *command, GError **error)
@@ -74,14 +79,14 @@ static json_t *stored_overrides(const json_t *document, const char *repo)
 }
 
 /* `overrides` may be NULL. */
-static json_t *with_commands(const json_t *overrides, const ProposalRow *row)
+static json_t *with_commands(const json_t *overrides, const Proposed *row)
 {
     json_t *both = json_deep_copy(overrides) ?: json_object();
     json_object_update(both, row->commands);
     return both;
 }
 
-static char *describe(const ProposalRow *row, const Proof *proof)
+static char *describe(const Proposed *row, const Proof *proof)
 {
     g_autofree char *remark = proof_remark(&proof->facts);
     GString *text = g_string_new(NULL);
@@ -97,22 +102,19 @@ static char *describe(const ProposalRow *row, const Proof *proof)
                 text, "\n`%s`%s:\n%s\n", step_name(step),
                 json_object_get(row->replaces, step_name(step)) ? ", in the place of the present override" : "", block);
     }
-    g_string_append_printf(
-        text, "\nAn admin can save these commands for every thread and receipt, with the button or `!recipe %s`.",
-        row->id);
+    g_string_append(text, "\nAn admin can save these commands for every thread and receipt.");
     return g_string_free(text, FALSE);
 }
 
-static bool offer(Repos *repos, const Thread *thread, const ProposalRow *row, const Proof *proof, const char *key,
+static bool offer(Repos *repos, const Thread *thread, const Proposed *row, const Proof *proof, const char *key,
                   GError **error)
 {
     g_autofree char *text = describe(row, proof);
-    json_auto_t *buttons = json_pack("[{s:s, s:s+, s:s}]", "label", "Save recipe (admins)", "command", "!recipe ",
-                                     row->id, "style", "primary");
-    g_autoptr(Transaction) transaction = store_begin(repos->store, error);
-    return transaction && proposal_row_put(repos->store, thread->id, row, error) &&
-           post_add(repos->conversations, thread, &(Post){.key = key, .text = text, .buttons = buttons}, error) &&
-           store_commit(transaction, error);
+    json_auto_t *content =
+        json_pack("{s:s, s:O, s:O}", "repo", row->repo, "commands", row->commands, "replaces", row->replaces);
+    const ProposalOffer offered = {"recipe", key, content, text, .label = "Save recipe (admins)"};
+    g_autofree char *id = proposal_offer(repos->conversations, repos->store, thread, &offered, error);
+    return id != NULL;
 }
 
 static bool fail_unproved(Proof *proof, GString *out, GError **error)
@@ -133,16 +135,7 @@ static bool fail_unproved(Proof *proof, GString *out, GError **error)
         proof_outcome_name(outcome), *remark ? ". " : "", remark);
 }
 
-/* The same proposal gets the same id, so a call that a restart repeats leaves one row. */
-static char *id_of(const ProposalRow *row)
-{
-    json_auto_t *whole = json_pack("[s, O, O]", row->repo, row->commands, row->replaces);
-    g_autofree char *text = json_format(whole);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-    return g_strndup(digest, ID_DIGITS);
-}
-
-static Proof *prove(Repos *repos, const Context *context, const ProposalRow *row, GError **error)
+static Proof *prove(Repos *repos, const Context *context, const Proposed *row, GError **error)
 {
     g_autoptr(Source) source = source_open(repos, context->agent, row->repo, false, context->wait, error);
     json_auto_t *overrides = source ? with_commands(source->grant->recipe, row) : NULL;
@@ -156,22 +149,20 @@ static Proof *prove(Repos *repos, const Context *context, const ProposalRow *row
     return proof;
 }
 
-bool proposal_make(Repos *repos, const Context *context, const Grant *grant, const json_t *asked, const char *key,
-                   GString *out, GError **error)
+bool recipe_propose(Repos *repos, const Context *context, const Grant *grant, const json_t *asked, const char *key,
+                    GString *out, GError **error)
 {
     g_autoptr(Rules) rules = rules_get(repos->config);
     json_auto_t *commands = read_commands(grant, asked, error),
                 *replaces = stored_overrides(rules->document, grant->name);
-    ProposalRow row = {.repo = grant->name, .commands = commands, .replaces = replaces};
+    Proposed row = {.repo = grant->name, .commands = commands, .replaces = replaces};
     g_autoptr(Proof) proof = commands ? prove(repos, context, &row, error) : NULL;
     if (!proof)
         return false;
     g_string_append(out, proof->log->str);
     if (proof_judge(&proof->facts) != PROOF_PASSED)
         return fail_unproved(proof, out, error);
-    g_autofree char *id = row.id = id_of(&row);
-    g_autofree char *post_key = g_strjoin("-", key, id, NULL);
-    if (!offer(repos, context->thread, &row, proof, post_key, error))
+    if (!offer(repos, context->thread, &row, proof, key, error))
         return false;
     g_string_append(out, "It is proved, and posted with a button. Until an admin saves it, `test` and receipts use the "
                          "old recipe, so run these commands with bash.\n");
@@ -181,7 +172,7 @@ bool proposal_make(Repos *repos, const Context *context, const Grant *grant, con
 /* Inside the change of the rules, so that no other can come between the comparison and the edit. */
 static bool edit_overrides(json_t *document, const void *data, GError **error)
 {
-    const ProposalRow *row = data;
+    const Proposed *row = data;
     json_auto_t *present = stored_overrides(document, row->repo), *wanted = with_commands(row->replaces, row);
     if (json_equal(present, wanted))
         return fail(error, ERROR_CONFLICT,
@@ -200,20 +191,21 @@ static bool edit_overrides(json_t *document, const void *data, GError **error)
     return true;
 }
 
-char *proposal_save(Repos *repos, const Thread *thread, const char *person, const char *id, GError **error)
+char *recipe_save_proposed(Repos *repos, const Thread *thread, const Message *message, const char *id, GError **error)
 {
-    g_autoptr(ProposalRow) row = NULL;
-    if (!authorize(repos->config, error, ACTION_CONFIGURE, .principal = person) ||
-        !proposal_row_find(repos->store, thread->id, id, &row, error))
+    g_autoptr(ProposalRow) stored = authorize(repos->config, error, ACTION_CONFIGURE, .principal = message->person)
+                                        ? proposal_claim(repos->store, message, "recipe", id, error)
+                                        : NULL;
+    if (!stored)
         return NULL;
-    g_autofree char *typed = text_one_line(id, 64);
-    if (!row)
-        return or_null(fail(error, ERROR_NOT_FOUND,
-                            "no recipe with the id '%s' has been proved in this thread" NEXT_STEP
-                            "Use the button on the proposal, or give the id as it shows it.",
-                            typed));
-    g_autoptr(Grant) grant = authorize_repo(repos->config, thread->agent, row->repo, false, error);
-    g_autofree char *summary = g_strdup_printf("repo.recipe %s: save the proposal %s", row->repo, row->id);
-    return grant && rules_change(repos->config, person, summary, edit_overrides, row, error) ? g_strdup(row->repo)
-                                                                                             : NULL;
+    Proposed row = {.id = stored->id};
+    if (json_unpack(stored->content, "{s:s, s:o, s:o}", "repo", &row.repo, "commands", &row.commands, "replaces",
+                    &row.replaces) != 0)
+        return or_null(
+            fail(error, ERROR_FAILED, "the stored proposal is damaged" NEXT_STEP "Ask me to propose it again."));
+    g_autoptr(Grant) grant = authorize_repo(repos->config, thread->agent, row.repo, false, error);
+    g_autofree char *summary = g_strdup_printf("repo.recipe %s: save the proposal %s", row.repo, row.id);
+    return grant && rules_change(repos->config, message->person, summary, edit_overrides, &row, error)
+               ? g_strdup(row.repo)
+               : NULL;
 }

@@ -1,0 +1,18 @@
+
+-- What the model has proposed, for a person to accept with the direct command `kind`. `message` decided it, and the
+-- request of `asking_turn`, unless that is 0, then goes on.
+CREATE TABLE any_proposals (
+    thread INTEGER NOT NULL REFERENCES threads ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    content TEXT NOT NULL,
+    asking_turn INTEGER NOT NULL DEFAULT 0,
+    state TEXT NOT NULL DEFAULT 'waiting' CHECK (state IN ('waiting', 'accepted', 'declined')),
+    message INTEGER,
+    PRIMARY KEY (thread, id)
+);
+INSERT INTO any_proposals (thread, id, kind, content)
+SELECT thread, id, 'recipe', json_object('repo', repo, 'commands', json(commands), 'replaces', json(replaces))
+FROM proposals;
+DROP TABLE proposals;
+ALTER TABLE any_proposals RENAME TO proposals;
