@@ -23,19 +23,6 @@ static json_t *list_agents(ApiCall *call, GError **error G_GNUC_UNUSED)
     return list;
 }
 
-/* A list, or text with commas or spaces between the items. */
-static json_t *as_list(json_t *value)
-{
-    if (!json_is_string(value))
-        return json_deep_copy(value);
-    json_t *list = json_array();
-    g_auto(GStrv) items = g_strsplit_set(json_string_value(value), ", \n", -1);
-    for (char **item = items; *item; item++)
-        if (**item)
-            json_array_append_new(list, json_string(*item));
-    return list;
-}
-
 /* Makes the agent if it is new, and changes only what is given. */
 static bool set_agent(json_t *rules, const void *args, GError **error)
 {
@@ -49,7 +36,8 @@ static bool set_agent(json_t *rules, const void *args, GError **error)
     for (size_t i = 0; agent && i < G_N_ELEMENTS(members); i++) {
         json_t *value = json_object_get(args, members[i].name);
         if (value)
-            json_object_set_new(agent, members[i].name, members[i].is_list ? as_list(value) : json_deep_copy(value));
+            json_object_set_new(agent, members[i].name,
+                                members[i].is_list ? edit_read_list(value) : json_deep_copy(value));
     }
     return agent != NULL;
 }
@@ -57,7 +45,7 @@ static bool set_agent(json_t *rules, const void *args, GError **error)
 /* A name that the agent has already is let through: an applied or restored document may be ahead of its skills. */
 static bool check_skills_exist(ApiCall *call, GError **error)
 {
-    json_auto_t *names = as_list(json_object_get(call->args, "skills"));
+    json_auto_t *names = edit_read_list(json_object_get(call->args, "skills"));
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i)) ?: "";
         g_autoptr(Skill) skill = NULL;

@@ -15,13 +15,25 @@ static void set_or_remove(json_t *object, const char *key, json_t *value)
         json_object_del(object, key);
 }
 
-static void set_membership(json_t *list, const char *item, bool on)
+void edit_membership(json_t *list, const char *item, bool on)
 {
     for (size_t i = json_array_size(list); !on && i-- > 0;)
         if (g_str_equal(json_string_value(json_array_get(list, i)), item))
             json_array_remove(list, i);
     if (on && !json_array_has_text(list, item))
         json_array_append_new(list, json_string(item));
+}
+
+json_t *edit_read_list(json_t *value)
+{
+    if (!json_is_string(value))
+        return json_deep_copy(value);
+    json_t *list = json_array();
+    g_auto(GStrv) items = g_strsplit_set(json_string_value(value), ", \n", -1);
+    for (char **item = items; *item; item++)
+        if (**item)
+            json_array_append_new(list, json_string(*item));
+    return list;
 }
 
 static bool read_state(const json_t *args, bool *on, GError **error)
@@ -321,7 +333,7 @@ bool edit_excused_test(json_t *rules, const void *args, GError **error)
     if (removes && !json_array_has_text(tests, test))
         return fail(error, ERROR_NOT_FOUND, "%s has no such mark" NEXT_STEP "`thimble rules export` shows the marks.",
                     name);
-    set_membership(tests, test, !removes);
+    edit_membership(tests, test, !removes);
     set_or_remove(repository, "excused_tests", json_array_size(tests) > 0 ? tests : NULL);
     return true;
 }
@@ -346,7 +358,7 @@ bool edit_agent_channel(json_t *rules, const void *args, GError **error)
     const char *channel = json_require_text(args, "channel", error);
     json_t *agent = channel && read_state(args, &on, error) ? find_agent(rules, args, error) : NULL;
     if (agent)
-        set_membership(json_object_get(agent, "channels"), channel, on);
+        edit_membership(json_object_get(agent, "channels"), channel, on);
     return agent != NULL;
 }
 
@@ -375,6 +387,6 @@ bool edit_permission(json_t *rules, const void *args, GError **error)
         return fail(error, ERROR_INVALID, "the role must be admin or member; an owner holds every permission");
     if (!g_strv_contains(permission_names, permission))
         return fail(error, ERROR_INVALID, "the permission must be admin.configure, run_code or push");
-    set_membership(held, permission, on);
+    edit_membership(held, permission, on);
     return true;
 }

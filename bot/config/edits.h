@@ -34,3 +34,9 @@ bool edit_agent_channel(json_t *rules, const void *args, GError **error);
 bool edit_person(json_t *rules, const void *args, GError **error);
 /* {"role", "permission", "state": "on" or "off"} */
 bool edit_permission(json_t *rules, const void *args, GError **error);
+
+/* Puts the text on the list, or takes it off. */
+void edit_membership(json_t *list, const char *item, bool on);
+
+/* A list, from a list or from text with commas or spaces between the items. Anything else is copied. */
+json_t *edit_read_list(json_t *value);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/config/mcp_rules.h"
 #include "bot/config/principal.h"
 #include "bot/config/shape.h"
 #include "workspace/lanes/registry.h"
@@ -87,9 +88,9 @@ static bool parse_agent(Rules *rules, const char *name, json_t *record, GError *
     *agent = (AgentRules){
         .name = name, .grants = g_ptr_array_new(), .grants_by_repo = g_tree_new_with_data(compare_caseless, NULL)};
     g_ptr_array_add(rules->agents, agent);
-    json_t *channels = NULL, *outsiders = NULL, *skills = NULL, *grants = NULL;
+    json_t *channels = NULL, *outsiders = NULL, *skills = NULL, *grants = NULL, *servers = NULL;
     int paused = 0;
-    if (!unpack(record, error, "{s:o}", "allow_outsiders", &outsiders) ||
+    if (!unpack(record, error, "{s:o, s?o}", "allow_outsiders", &outsiders, "mcp_servers", &servers) ||
         !unpack(record, error, "{s:s, s:s, s:o, s:o, s?b, s:o}", "instructions", &agent->instructions, "model",
                 &agent->model, "channels", &channels, "skills", &skills, "paused", &paused, "grants", &grants))
         return false;
@@ -97,6 +98,7 @@ static bool parse_agent(Rules *rules, const char *name, json_t *record, GError *
     agent->channels = texts_of(channels);
     agent->allow_outsiders = texts_of(outsiders);
     agent->skills = texts_of(skills);
+    agent->mcp_servers = texts_of(servers);
     const char *repo = NULL;
     json_t *access = NULL;
     json_object_foreach (grants, repo, access)
@@ -110,6 +112,7 @@ static void agent_free(void *data)
     g_free(agent->channels);
     g_free(agent->allow_outsiders);
     g_free(agent->skills);
+    g_free(agent->mcp_servers);
     g_ptr_array_unref(agent->grants);
     g_tree_unref(agent->grants_by_repo);
     g_free(agent);
@@ -161,15 +164,27 @@ static bool parse_registry(Rules *rules, const char *name, json_t *record, GErro
     return true;
 }
 
+static bool parse_mcp_server(Rules *rules, const char *name, json_t *record, GError **error)
+{
+    McpRule server = {.name = name};
+    if (!unpack(record, error, "{s?s, s?s, s:o, s:o !}", "url", &server.url, "command", &server.command, "hosts",
+                &server.hosts, "allow", &server.allow) ||
+        !mcp_rule_check(&server, error))
+        return fail_prefix(error, "mcp_servers.%s", name);
+    g_array_append_val(rules->mcp_servers, server);
+    return true;
+}
+
 static bool parse_members(Rules *rules, GError **error)
 {
     json_t *held[ROLE_OWNER] = {0}, *people = NULL, *agents = NULL, *channels = NULL, *repos = NULL, *registries = NULL,
-           *hosts = NULL;
+           *hosts = NULL, *servers = NULL;
     int paused = 0;
-    if (!unpack(rules->document, error, "{s:i, s:o, s?b, s:{s:o, s:o}, s:o, s:o, s:o, s:o, s:o, s:o, s?o !}", "format",
-                &(int){0}, "settings", &rules->settings, "paused", &paused, "roles", "admin", &held[ROLE_ADMIN],
-                "member", &held[ROLE_MEMBER], "people", &people, "agents", &agents, "channels", &channels,
-                "repositories", &repos, "lanes", &rules->lanes, "hosts", &hosts, "registries", &registries))
+    if (!unpack(rules->document, error, "{s:i, s:o, s?b, s:{s:o, s:o}, s:o, s:o, s:o, s:o, s:o, s:o, s?o, s?o !}",
+                "format", &(int){0}, "settings", &rules->settings, "paused", &paused, "roles", "admin",
+                &held[ROLE_ADMIN], "member", &held[ROLE_MEMBER], "people", &people, "agents", &agents, "channels",
+                &channels, "repositories", &repos, "lanes", &rules->lanes, "hosts", &hosts, "registries", &registries,
+                "mcp_servers", &servers))
         return false;
     rules->paused = paused;
     for (Role role = 0; role < ROLE_OWNER; role++)
@@ -177,7 +192,8 @@ static bool parse_members(Rules *rules, GError **error)
             rules->permitted[role][permission] = json_array_has_text(held[role], permission_names[permission]);
     return parse_each(rules, people, parse_person, error) && parse_each(rules, repos, parse_repo, error) &&
            parse_each(rules, agents, parse_agent, error) && parse_each(rules, channels, parse_channel, error) &&
-           parse_hosts(rules, hosts, error) && parse_each(rules, registries, parse_registry, error);
+           parse_hosts(rules, hosts, error) && parse_each(rules, registries, parse_registry, error) &&
+           parse_each(rules, servers, parse_mcp_server, error);
 }
 
 Rules *rules_parse(json_t *document, int64_t version, GError **error)
@@ -192,6 +208,7 @@ Rules *rules_parse(json_t *document, int64_t version, GError **error)
                      .grants = g_ptr_array_new_with_free_func(g_free),
                      .hosts = g_ptr_array_new_with_free_func(g_free),
                      .registries = g_array_new(FALSE, FALSE, sizeof(Registry)),
+                     .mcp_servers = g_array_new(FALSE, FALSE, sizeof(McpRule)),
                      .people_by_id = g_tree_new_with_data(compare_exactly, NULL),
                      .repos_by_name = g_tree_new_full(compare_caseless, NULL, NULL, g_free),
                      .repo_by_channel = g_tree_new_with_data(compare_exactly, NULL)};
@@ -216,6 +233,7 @@ void rules_unref(Rules *rules)
     g_tree_unref(rules->repos_by_name);
     g_tree_unref(rules->repo_by_channel);
     g_array_unref(rules->registries);
+    g_array_unref(rules->mcp_servers);
     json_decref(rules->document);
     json_decref(rules->decrypted);
     g_free(rules);
@@ -241,6 +259,11 @@ const GPtrArray *rules_grants_of(const Rules *rules, const char *agent)
 const PersonRules *rules_person(const Rules *rules, const char *id)
 {
     return g_tree_lookup(rules->people_by_id, id);
+}
+
+bool agent_has_access(const AgentRules *agent)
+{
+    return agent && (agent->grants->len > 0 || *agent->mcp_servers);
 }
 
 bool agent_lists_channel(const AgentRules *agent, const char *channel)

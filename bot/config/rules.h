@@ -5,13 +5,14 @@
  *    "roles":        {"admin": [PERMISSION], "member": [PERMISSION]},
  *    "people":       {ID: {"role", "name"}},                   everyone else is a member
  *    "agents":       {NAME: {"instructions", "model", "channels": [ID or a star], "allow_outsiders": [ID],
- *                            "skills": [NAME],
+ *                            "skills": [NAME], "mcp_servers": [NAME],
  *                            "grants": {"OWNER/NAME" or "OWNER/" and a star: "read" or "write"}}},
  *    "channels":     {ID: {"repo"}},
  *    "repositories": {"OWNER/NAME": {"url", "forge_id", "recipe": {STEP: COMMAND}, "variables": {NAME: VALUE},
  *                                    "excused_tests": [NAME]}},
  *    "lanes":        {NAME: bool},                             one left out is on by need; npm and pip are then off
  *    "hosts":        [{"host", "port", "internal", "download_only", "address"}],
+ *    "mcp_servers":  {NAME: {"url" or "command", "hosts": as above, "allow": [TOOL]}},      see mcp_rules.h
  *    "registries":   {NAME: {"lane", "url", "scope", "agent", "address"}}} */
 #pragma once
 #include <glib.h>
@@ -55,6 +56,7 @@ typedef struct {
     const char *model; /* empty for the shared one */
     GStrv channels, skills;
     GStrv allow_outsiders; /* channels in which its grants hold though guests or other organisations can read them */
+    GStrv mcp_servers;     /* one that the rules do not describe means nothing */
     bool paused;
     GPtrArray *grants;     /* of GrantRule */
     GTree *grants_by_repo; /* without regard to letter case */
@@ -77,7 +79,8 @@ typedef struct {
     GPtrArray *people, *agents, *grants, *hosts;  /* of PersonRules, AgentRules, GrantRule and HostRule */
     GTree *people_by_id, *repos_by_name, *repo_by_channel;
     json_t *lanes;
-    GArray *registries; /* of Registry (workspace/lanes/registry.h), without their logins */
+    GArray *registries;  /* of Registry (workspace/lanes/registry.h), without their logins */
+    GArray *mcp_servers; /* of McpRule (mcp_rules.h) */
     json_t *settings;
     json_t *decrypted; /* owns what variables_decrypt made */
 } Rules;
@@ -100,6 +103,9 @@ static inline const GrantRule *grant_at(const GPtrArray *grants, size_t index)
 {
     return grants->pdata[index];
 }
+
+/* Whether it has a grant or an MCP server, which hold only where it is allowed. `agent` may be NULL. */
+bool agent_has_access(const AgentRules *agent);
 
 /* Whether the agent's list has exactly this entry, which may be EVERY_CHANNEL. */
 bool agent_lists_channel(const AgentRules *agent, const char *channel);

@@ -42,6 +42,10 @@ struct Shape {
 #define REPO_PART "(?!\\.\\.?(?:/|$))[A-Za-z0-9_.-]{1,100}"
 #define ANY_TEXT TEXT("text", NULL)
 #define NAME TEXT("a name of lower-case letters, digits and hyphens", "[a-z0-9][a-z0-9-]{0,63}")
+/* The first two underscores in a row end it, in the name of a tool. */
+#define MCP_NAME \
+    TEXT("a name of up to 32 lower-case letters and digits, with single hyphens or underscores between them", \
+         "(?=.{1,32}$)[a-z0-9]+([-_][a-z0-9]+)*")
 #define REPO TEXT("OWNER/NAME", REPO_PART "/" REPO_PART)
 #define CHANNEL TEXT("a Slack channel's id, such as C0123456789", "[A-Z][A-Z0-9]{1,30}")
 #define CHANNEL_OR_ALL TEXT("a Slack channel's id, such as C0123456789, or *", "[A-Z][A-Z0-9]{1,30}|\\*")
@@ -67,6 +71,15 @@ static const Shape variable = {.type = JSON_STRING, .expected = "text, or an enc
 static const Shape settings = {.type = JSON_OBJECT, .expected = "an object"};
 
 /* clang-format off */
+static const Shape host = {.type = JSON_OBJECT, .expected = "an object", .fields = (const Field[]){
+    {"host", TEXT("a host's name in lower case, such as pkg.example.com",
+                  "(?=.{1,253}$)([a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9])?\\.)*[a-z]([a-z0-9-]{0,61}[a-z0-9])?"), ""},
+    {"port", NUMBER("a port from 1 to 65535", 1, 65535), "443"},
+    {"internal", &boolean, "false"},
+    {"download_only", &boolean, NULL},
+    {"address", &ip_address, NULL},
+    {0}}};
+
 static const Shape *const document = RECORD(
     {"format", NUMBER("2, the format that this version reads", 2, 2), "2"},
     {"settings", &settings, "{}"},
@@ -83,6 +96,7 @@ static const Shape *const document = RECORD(
         {"channels", LIST(CHANNEL_OR_ALL), "[]"},
         {"allow_outsiders", LIST(CHANNEL), "[]"},
         {"skills", LIST(NAME), "[]"},
+        {"mcp_servers", LIST(MCP_NAME), NULL},
         {"paused", &boolean, NULL},
         {"grants", MAP(TEXT("OWNER/NAME or OWNER/*", REPO_PART "/(\\*|" REPO_PART ")"),
                        TEXT("read or write", "read|write")), "{}"})), "{\"" DEFAULT_AGENT "\": {}}"},
@@ -94,13 +108,12 @@ static const Shape *const document = RECORD(
         {"excused_tests", LIST(TEXT("a test's name of up to 400 characters, on one line, that is more than stars", "(?=.*[^*? ])[^\\x00-\\x1f]{1,400}")), NULL},
         {"variables", MAP(TEXT("a variable's name that does not begin with THIMBLE_", "(?!THIMBLE_)[A-Za-z_][A-Za-z0-9_]*"), &variable), NULL})), "{}"},
     {"lanes", MAP(&lane, &boolean), "{\"npm\": true, \"pip\": true}"},
-    {"hosts", LIST(RECORD(
-        {"host", TEXT("a host's name in lower case, such as pkg.example.com",
-                      "(?=.{1,253}$)([a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9])?\\.)*[a-z]([a-z0-9-]{0,61}[a-z0-9])?"), ""},
-        {"port", NUMBER("a port from 1 to 65535", 1, 65535), "443"},
-        {"internal", &boolean, "false"},
-        {"download_only", &boolean, NULL},
-        {"address", &ip_address, NULL})), "[]"},
+    {"hosts", LIST(&host), "[]"},
+    {"mcp_servers", MAP(MCP_NAME, RECORD(
+        {"url", ANY_TEXT, NULL},
+        {"command", TEXT("a command line", "(?s).*\\S.*"), NULL},
+        {"hosts", LIST(&host), "[]"},
+        {"allow", LIST(TEXT("a tool's name as its server gives it", "[!-~]{1,128}")), "[]"})), NULL},
     {"registries", MAP(NAME, RECORD(
         {"lane", &open_lane, ""},
         {"url", ANY_TEXT, ""},

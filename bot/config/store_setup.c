@@ -8,6 +8,7 @@
 #include "base/mask.h"
 #include "base/text.h"
 #include "bot/config/connections.h"
+#include "bot/config/mcp_rules.h"
 #include "bot/config/pauses.h"
 #include "bot/config/variables.h"
 #include "bot/store/encryption.h"
@@ -88,9 +89,24 @@ Store *store_open_with_key(const char *path, const char *key_path, GError **erro
                                                                                            : NULL;
 }
 
+static bool is_of_mcp_server(const char *secret, const StoredRules *rules)
+{
+    const char *name = NULL;
+    json_t *server = NULL;
+    json_object_foreach (rules ? json_object_get(rules->document, "mcp_servers") : NULL, name, server) {
+        g_autofree char *its_own = mcp_rule_key(&(McpRule){name, .url = json_get_text(server, "url", NULL),
+                                                           .command = json_get_text(server, "command", "")});
+        if (g_str_equal(its_own, secret))
+            return true;
+    }
+    return false;
+}
+
 /* A registry's login outlasts its place in the rules, for a later restore, and no command could then remove it. */
 static bool is_in_use(const char *secret, const StoredRules *rules, const json_t *environment)
 {
+    if (g_str_has_prefix(secret, MCP_KEY_PREFIX))
+        return is_of_mcp_server(secret, rules);
     g_autofree char *any_registry = g_strdup_printf(SECRET_OF_REGISTRY, "?*", "*");
     if (!g_pattern_match_simple(any_registry, secret))
         return !connection_is_given(environment, secret);

@@ -273,6 +273,21 @@ static void narrow_addresses(const Place *place)
     }
 }
 
+/* A server that is there now at another address keeps that, and its present terms. */
+static void narrow_mcp_servers(const Place *place)
+{
+    json_auto_t *servers = json_copy(place->earlier);
+    const char *name = NULL;
+    json_t *then = NULL;
+    json_object_foreach (servers, name, then) {
+        const json_t *now = json_object_get(place->current, name);
+        if (is_same(then, now, "url") && is_same(then, now, "command"))
+            continue;
+        note(place, name, json_object_get(then, "url") ?: json_object_get(then, "command"));
+        keep_current(place->current, place->earlier, name);
+    }
+}
+
 /* Every member of the document that gives access has a row. */
 static const Row rows[] = {
     {"agents/*/grants", "grant", "the grant of", "agent", .narrow = narrow_grants},
@@ -287,6 +302,11 @@ static const Row rows[] = {
     {"lanes", "lane", "the lane", .narrow = narrow_ranked, .rank = rank_lane},
     {"hosts", "host", "the host", .narrow = narrow_hosts},
     {"registries", "registry", "the registry", .narrow = narrow_entries},
+    {"mcp_servers/*/allow", "mcp", "calls without a click of", "MCP server", .narrow = narrow_list,
+     .is_held = is_listed},
+    {"mcp_servers/*/hosts", "mcp", "the host", "MCP server", .narrow = narrow_hosts},
+    {"mcp_servers", "mcp", "the MCP server", .narrow = narrow_mcp_servers},
+    {"agents/*/mcp_servers", "mcp", "the MCP server", "agent", .narrow = narrow_list, .is_held = is_listed},
 };
 
 static void visit(Place place, char **path)

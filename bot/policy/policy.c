@@ -82,7 +82,7 @@ static bool audience_may_see(const Rules *rules, const PolicyRequest *request, G
     if (!known(request->agent, "agent", error) || !known(request->audience, "thread's readers", error))
         return false;
     const AgentRules *agent = rules_agent(rules, request->agent);
-    return !agent || agent->grants->len == 0 || audience_check(rules, agent, request->audience, error);
+    return !agent_has_access(agent) || audience_check(rules, agent, request->audience, error);
 }
 
 static bool owners_are_among(const Rules *rules, const Rules *others)

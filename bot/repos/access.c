@@ -22,7 +22,7 @@ Access access_find(Repos *repos, const Thread *thread, double max_age_s, Wait wa
 {
     Access access = {0};
     g_autoptr(Rules) rules = rules_get(repos->config);
-    if (!thread || !g_str_equal(thread->surface, "slack") || rules_grants_of(rules, thread->agent)->len == 0)
+    if (!thread || !g_str_equal(thread->surface, "slack") || !agent_has_access(rules_agent(rules, thread->agent)))
         return access;
     g_auto(Audience) audience = {0};
     repos->read_audience(repos->read_audience_data, thread, max_age_s, wait, &audience);

@@ -126,7 +126,7 @@ void slack_prefetch_audience(Channels *channels, const char *channel, bool direc
     g_autoptr(Rules) rules = rules_get(channels_config(channels));
     g_autofree char *person = g_strconcat(SLACK_PERSON, user, NULL);
     const AgentRules *agent = rules_agent(rules, DEFAULT_AGENT);
-    if (rules->grants->len == 0 || (direct && rules_role(rules, person) != ROLE_MEMBER))
+    if (rules->grants->len + rules->mcp_servers->len == 0 || (direct && rules_role(rules, person) != ROLE_MEMBER))
         return;
     if (!direct || !has_few_channels(agent)) {
         channels_prefetch(channels, direct ? person : channel);

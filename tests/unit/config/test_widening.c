@@ -11,6 +11,7 @@ typedef struct {
 
 #define AGENT(members) "{'agents': {'default': {" members "}}}"
 #define GRANTS(grants) AGENT("'grants': {" grants "}")
+#define SERVER(members) "{'mcp_servers': {'s': {" members "}}}"
 #define AT(address) "{'agents': {'default': {'grants': {'a/b': 'read'}}}, 'repositories': {'a/b': {" address "}}}"
 
 static const Row rows[] = {
@@ -29,6 +30,12 @@ static const Row rows[] = {
     {"channel", AGENT("'channels': ['C01']"), AGENT("'channels': ['C02', 'C01']"), "channel", NULL},
     {"registry", "{'registries': {}}", "{'registries': {'r': {'lane': 'npm', 'url': 'https://a.test/'}}}", "registry",
      NULL},
+    {"mcp-server", "{'mcp_servers': {}}", SERVER("'url': 'https://a.test/'"), "mcp", NULL},
+    {"mcp-address", SERVER("'command': 'a'"), SERVER("'url': 'https://a.test/'"), "mcp", NULL},
+    {"mcp-terms", SERVER("'command': 'a'"), SERVER("'command': 'a', 'allow': ['t'], 'hosts': [{'host': 'a.test'}]"),
+     "mcp mcp", NULL},
+    {"mcp-narrower", SERVER("'command': 'a', 'allow': ['t']"), SERVER("'command': 'a'"), "", SERVER("'command': 'a'")},
+    {"mcp-agent", AGENT("'mcp_servers': []"), AGENT("'mcp_servers': ['s']"), "mcp", NULL},
     {"every-channel", AGENT("'channels': ['C01']"), AGENT("'channels': ['*', 'C01']"), "channel", NULL},
     {"under-a-star", AGENT("'channels': ['*']"), AGENT("'channels': ['C01']"), "", AGENT("'channels': ['C01']")},
     {"star-gains-a-channel", "{'agents': {'default': {'channels': ['*']}, 'x': {'channels': ['C01']}}}",
