@@ -40,7 +40,7 @@ static json_t *set_setting(ApiCall *call, GError **error)
 static json_t *list_grants(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(Rules) rules = rules_get(call->bot->config);
-    return grants_describe(rules, json_get_text(call->args, "agent", NULL));
+    return grants_describe(rules, (Grantee){.agent = json_get_text(call->args, "agent", NULL)});
 }
 
 /* Learns from the forge how it spells the name, and binds the grant to its id. */

@@ -37,6 +37,7 @@ typedef struct {
     const char *surface, *address;
     const char *channel, *link; /* optional; kept from the thread's first message */
     const char *agent;          /* optional; for a new thread, instead of the channel's */
+    const Scope *scope;         /* optional; for a new thread */
     const char *key;            /* unique in the thread; a repeat is accepted and does nothing */
     /* When it was sent, by the surface's clock; optional. Messages can arrive out of order, and `stop` ends only what
      * was sent before it. */

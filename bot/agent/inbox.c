@@ -62,6 +62,7 @@ static Thread *find_or_begin(Agent *agent, const Incoming *incoming, const char 
                      .link = (char *)incoming->link,
                      .requester = (char *)incoming->from.id,
                      .agent = name,
+                     .scope = incoming->scope,
                      .title = title,
                      .coding = !error_is(off, ERROR_SANDBOX_OFF) && !error_is(off, ERROR_SANDBOX_UNSUPPORTED)};
     *transaction = store_begin(agent->store, error);

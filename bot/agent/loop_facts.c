@@ -72,7 +72,7 @@ static char *tell_tier(Facts *facts G_GNUC_UNUSED, const Situation *situation)
 static char *tell_grants(Facts *facts, const Situation *situation)
 {
     g_autoptr(Rules) rules = rules_get(facts->config);
-    const GPtrArray *grants = rules_grants_of(rules, situation->turn->thread->agent);
+    g_autoptr(GPtrArray) grants = grants_held(rules, thread_grantee(situation->turn->thread));
     size_t count = grants->len;
     GString *text = g_string_new(
         count ? "Repositories granted to you:"
@@ -88,8 +88,8 @@ static char *tell_grants(Facts *facts, const Situation *situation)
 
 static char *tell_default_repo(Facts *facts, const Situation *situation)
 {
-    g_autofree char *repo =
-        grant_default_repo(facts->config, situation->turn->thread->agent, situation->turn->thread->channel, NULL);
+    g_autofree char *repo = grant_default_repo(facts->config, thread_grantee(situation->turn->thread),
+                                               situation->turn->thread->channel, NULL);
     return repo ? g_strdup_printf("The default repository here is %s.", repo)
                 : g_strdup("There is no default repository here.");
 }
@@ -120,7 +120,7 @@ static char *tell_skills(Facts *facts, const Situation *situation)
 typedef struct {
     const char *name;
     char *(*tell)(Facts *facts, const Situation *situation); /* NULL if there is nothing to tell */
-    bool from_rules;            /* it follows from the rules, the agent and the channel alone */
+    bool from_rules;            /* it follows from the rules, the agent and the channel, if there is no scope */
     const char *without_grants; /* if it names repositories: what is told where the grants do not hold */
 } Fact;
 
@@ -158,7 +158,7 @@ static json_t *look_up(Facts *facts, const Fact *fact, const Situation *situatio
 {
     if (situation->no_grants && fact->without_grants)
         return with_digest_take(g_strdup_printf("%s: %s.", fact->without_grants, situation->no_grants->message));
-    if (!fact->from_rules)
+    if (!fact->from_rules || situation->turn->thread->scope)
         return work_out(facts, fact, situation);
     g_autofree char *key = g_strdup_printf("%" G_GINT64_FORMAT " %s %s %s", rules_version(facts->config), fact->name,
                                            situation->turn->thread->agent,

@@ -62,11 +62,19 @@ static bool post_fallback(Loop *loop, const char *fallback, GError **error)
     return post_notice(loop, "fallback", text, error);
 }
 
+static bool check_budgets(Loop *loop, GError **error)
+{
+    const Thread *thread = loop->turn->thread;
+    Usage total = {0};
+    return (!thread->scope || usage_total(loop->store, thread->id, 0, &total, error)) &&
+           authorize_spending(loop->store, loop->config, error, ACTION_ASK_MODEL, .agent = thread->agent,
+                              .scope = thread->scope, .principal = loop->turn->requester.id,
+                              .thread = &(ThreadFacts){.cost_micros = total.cost_micros});
+}
+
 static ModelReply *send_if_allowed(Loop *loop, ModelRequest request, GError **error)
 {
-    if (!wait_check(loop->turn->wait, error) ||
-        !authorize_spending(loop->store, loop->config, error, ACTION_ASK_MODEL, .agent = loop->turn->thread->agent) ||
-        !check_spend(loop, error))
+    if (!wait_check(loop->turn->wait, error) || !check_budgets(loop, error) || !check_spend(loop, error))
         return NULL;
     request.thread = loop->turn->thread->id;
     request.turn = loop->turn->id;

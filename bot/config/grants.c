@@ -91,36 +91,75 @@ void grant_free(Grant *grant)
     g_free(grant);
 }
 
-json_t *grants_describe(const Rules *rules, const char *agent)
+static bool name_covers(const char *name, const char *repo)
 {
+    return (grant_is_whole_owner(name) ? g_ascii_strncasecmp(name, repo, strlen(name) - 1)
+                                       : g_ascii_strcasecmp(name, repo)) == 0;
+}
+
+bool scope_covers(const Scope *scope, const char *repo)
+{
+    for (size_t i = 0; scope && i < json_array_size(scope->repos); i++)
+        if (name_covers(json_string_value(json_array_get(scope->repos, i)) ?: "", repo))
+            return true;
+    return !scope;
+}
+
+static void add_held(GPtrArray *held, const GrantRule *rule, const char *repo, const Scope *scope)
+{
+    GrantRule narrowed = {rule->agent, repo, rule->url, rule->write && (!scope || scope->write)};
+    g_ptr_array_add(held, g_memdup2(&narrowed, sizeof narrowed));
+}
+
+GPtrArray *grants_held(const Rules *rules, Grantee grantee)
+{
+    const GPtrArray *all = grantee.agent ? rules_grants_of(rules, grantee.agent) : rules->grants;
+    GPtrArray *held = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < all->len; i++)
+        if (scope_covers(grantee.scope, grant_at(all, i)->repo))
+            add_held(held, grant_at(all, i), grant_at(all, i)->repo, grantee.scope);
+    /* A scope may name one repository of an owner that is granted whole. */
+    for (size_t i = 0; grantee.scope && i < json_array_size(grantee.scope->repos); i++) {
+        const char *repo = json_string_value(json_array_get(grantee.scope->repos, i)) ?: "";
+        const GrantRule *rule = grant_rule(rules, grantee.agent, repo);
+        if (rule && !scope_covers(grantee.scope, rule->repo))
+            add_held(held, rule, repo, grantee.scope);
+    }
+    return held;
+}
+
+json_t *grants_describe(const Rules *rules, Grantee grantee)
+{
+    g_autoptr(GPtrArray) held = grants_held(rules, grantee);
     json_t *list = json_array();
-    for (guint i = 0; i < rules->grants->len; i++) {
-        const GrantRule *grant = rules->grants->pdata[i];
-        if (!agent || g_str_equal(agent, grant->agent))
-            json_array_append_new(list, json_pack("{s:s, s:s, s:b, s:s?}", "agent", grant->agent, "repo", grant->repo,
-                                                  "write", grant->write, "url", grant->url));
+    for (guint i = 0; i < held->len; i++) {
+        const GrantRule *grant = grant_at(held, i);
+        json_array_append_new(list, json_pack("{s:s, s:s, s:b, s:s?}", "agent", grant->agent, "repo", grant->repo,
+                                              "write", grant->write, "url", grant->url));
     }
     return list;
 }
 
-char *grant_default_repo(Config *config, const char *agent, const char *channel, GError **error)
+char *grant_default_repo(Config *config, Grantee grantee, const char *channel, GError **error)
 {
     g_autoptr(Rules) rules = rules_get(config);
     const char *chosen = channel ? g_tree_lookup(rules->repo_by_channel, channel) : NULL;
-    g_autoptr(Grant) grant = chosen ? grant_find(rules, agent, chosen) : NULL;
+    g_autoptr(Grant) grant =
+        chosen && scope_covers(grantee.scope, chosen) ? grant_find(rules, grantee.agent, chosen) : NULL;
     if (grant)
         return g_strdup(grant->name);
-    const AgentRules *holder = rules_agent(rules, agent);
-    if (!holder || holder->grants->len == 0)
+    g_autoptr(GPtrArray) held = grants_held(rules, grantee);
+    if (held->len == 0)
         return or_null(fail(error, ERROR_REPO_NOT_CHOSEN,
-                            "no repository has been granted to this agent" NEXT_STEP
-                            "An admin can grant one with `thimble grant add OWNER/NAME`."));
-    const char *first = grant_at(holder->grants, 0)->repo;
-    if (holder->grants->len == 1 && !grant_is_whole_owner(first))
+                            "no repository has been granted to this %s" NEXT_STEP
+                            "An admin can grant one with `thimble grant add OWNER/NAME`.",
+                            grantee.scope ? "thread" : "agent"));
+    const char *first = grant_at(held, 0)->repo;
+    if (held->len == 1 && !grant_is_whole_owner(first))
         return g_strdup(first);
     g_autoptr(GString) choices = g_string_new(NULL);
-    for (guint i = 0; error && i < holder->grants->len && choices->len < MAX_CHOICES_BYTES; i++)
-        g_string_append_printf(choices, "%s%s", i ? ", " : "", grant_at(holder->grants, i)->repo);
+    for (guint i = 0; error && i < held->len && choices->len < MAX_CHOICES_BYTES; i++)
+        g_string_append_printf(choices, "%s%s", i ? ", " : "", grant_at(held, i)->repo);
     return or_null(fail(error, ERROR_REPO_NOT_CHOSEN, "which repository? These are granted: %.*s", MAX_CHOICES_BYTES,
                         choices->str));
 }

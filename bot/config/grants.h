@@ -5,6 +5,24 @@
 #include <stdbool.h>
 
 #include "bot/config/config.h"
+#include "bot/store/threads.h"
+
+/* Whose grants are meant: an agent's, as far as the scope of the thread at work reaches. */
+typedef struct {
+    const char *agent;
+    const Scope *scope; /* NULL outside any thread, and in one that has none */
+} Grantee;
+
+static inline Grantee thread_grantee(const Thread *thread)
+{
+    return (Grantee){thread->agent, thread->scope};
+}
+
+/* Whether the scope, which may be NULL, takes in that name of a repository or of a whole owner. */
+bool scope_covers(const Scope *scope, const char *repo);
+
+/* An array of GrantRule: the agent's, narrowed by the scope. Its strings are borrowed from both. */
+GPtrArray *grants_held(const Rules *rules, Grantee grantee);
 
 typedef struct {
     char *name;       /* OWNER/NAME as granted */
@@ -24,10 +42,10 @@ void grant_free(Grant *grant);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grant, grant_free)
 
 /* For the API: [{"agent", "repo", "write", "url"}] for one agent, or for all if it is NULL. */
-json_t *grants_describe(const Rules *rules, const char *agent);
+json_t *grants_describe(const Rules *rules, Grantee grantee);
 
 /* The channel's default, else the only grant, else ERROR_REPO_NOT_CHOSEN with the choices. */
-char *grant_default_repo(Config *config, const char *agent, const char *channel, GError **error);
+char *grant_default_repo(Config *config, Grantee grantee, const char *channel, GError **error);
 
 /* The key of `object` that equals `name` but for letter case, or NULL. */
 const char *grant_key(const json_t *object, const char *name);

@@ -31,3 +31,8 @@ const char *context_channel(const Context *context)
 {
     return context->thread ? context->thread->channel : NULL;
 }
+
+Grantee context_grantee(const Context *context)
+{
+    return (Grantee){context->agent, context->thread ? context->thread->scope : NULL};
+}

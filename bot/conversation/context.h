@@ -1,6 +1,7 @@
 /* Who acts, for which agent and where. Work below the tools takes this, so it needs no conversation. */
 #pragma once
 #include "base/wait.h"
+#include "bot/config/grants.h"
 #include "bot/config/principal.h"
 #include "bot/conversation/thread.h"
 
@@ -32,3 +33,5 @@ void context_progress(const Context *context, const char *step, const char *deta
 
 /* The channel of its thread, or NULL. */
 const char *context_channel(const Context *context);
+
+Grantee context_grantee(const Context *context);

@@ -16,4 +16,4 @@ bool authorize_rules_change(const Rules *current, const Rules *proposed, const c
 
 /* The agent's grant for a name or URL as someone typed it, if the agent may read it or, with `write`, push to it. */
 G_GNUC_WARN_UNUSED_RESULT
-Grant *authorize_repo(Config *config, const char *agent, const char *typed, bool write, GError **error);
+Grant *authorize_repo(Config *config, Grantee grantee, const char *typed, bool write, GError **error);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "bot/config/grants.h"
+#include "bot/config/principal.h"
 #include "bot/config/settings.h"
 
 enum { MAX_CONDITIONS = 9 };
@@ -31,10 +31,20 @@ static bool not_paused(const Rules *rules, const PolicyRequest *request, GError 
                 agent->name, agent->name);
 }
 
+static bool is_person(const Rules *rules G_GNUC_UNUSED, const PolicyRequest *request, GError **error)
+{
+    return known(request->principal, "person", error) &&
+           (!principal_is_trigger(request->principal) ||
+            fail(error, ERROR_PERMISSION_DENIED,
+                 "a schedule or an alert cannot approve or configure anything" NEXT_STEP "A person has to do that."));
+}
+
 static bool holds(const Rules *rules, const PolicyRequest *request, Permission permission, GError **error)
 {
     if (!known(request->principal, "person", error))
         return false;
+    if (principal_is_trigger(request->principal))
+        return permission != PERMISSION_CONFIGURE || is_person(rules, request, error);
     Role role = rules_role(rules, request->principal);
     return role == ROLE_OWNER || rules->permitted[role][permission] ||
            fail(error, ERROR_PERMISSION_DENIED, "this needs the permission %s, which the role %s does not hold",
@@ -106,9 +116,21 @@ static bool only_owners_change_owners(const Rules *rules, const PolicyRequest *r
                 "Ask an owner, or use `thimble people set` on the machine.");
 }
 
+static bool is_in_scope(const PolicyRequest *request, GError **error)
+{
+    if (!scope_covers(request->scope, request->repo))
+        return fail(error, ERROR_REPO_NOT_GRANTED,
+                    "this thread holds only the repositories that it began with, and %s is not among them" NEXT_STEP
+                    "Ask in a new Slack thread.",
+                    request->repo);
+    return !request->scope || request->scope->write || request->action != ACTION_WRITE_REPO ||
+           fail(error, ERROR_REPO_READ_ONLY,
+                "this thread may only read %s" NEXT_STEP "Ask for the change in a new Slack thread.", request->repo);
+}
+
 static bool is_granted(const Rules *rules, const PolicyRequest *request, GError **error)
 {
-    if (!known(request->repo, "repository", error))
+    if (!known(request->repo, "repository", error) || !is_in_scope(request, error))
         return false;
     const GrantRule *grant = grant_rule(rules, request->agent, request->repo);
     if (grant && (grant->write || request->action != ACTION_WRITE_REPO))
@@ -170,6 +192,19 @@ static bool has_model_budget(const Rules *rules, const PolicyRequest *request, G
                          "US dollars of model spend", error);
 }
 
+/* People who go on in the thread answer to the month's budget alone. */
+static bool has_run_budget(const Rules *rules G_GNUC_UNUSED, const PolicyRequest *request, GError **error)
+{
+    int64_t limit = request->scope ? request->scope->budget_micros : 0;
+    return limit == 0 ||
+           (known(request->principal, "person", error) && known(request->thread, "thread", error) &&
+            (!principal_is_trigger(request->principal) || request->thread->cost_micros < limit ||
+             fail(error, ERROR_BUDGET_EXHAUSTED,
+                  "this run has used up its budget of $%.2f" NEXT_STEP
+                  "Reply here to go on under your own name, or ask an admin to raise the budget for later runs.",
+                  (double)limit / MICROS_PER_USD)));
+}
+
 static bool has_code_budget(const Rules *rules, const PolicyRequest *request, GError **error)
 {
     return known(request->spending, "month's spending", error) &&
@@ -196,7 +231,7 @@ static bool thread_has_session(const Rules *rules G_GNUC_UNUSED, const PolicyReq
 
 static const Condition conditions[ACTION_COUNT][MAX_CONDITIONS] = {
     [ACTION_WORK] = {not_paused},
-    [ACTION_ASK_MODEL] = {not_paused, has_model_budget},
+    [ACTION_ASK_MODEL] = {not_paused, has_model_budget, has_run_budget},
     [ACTION_DIRECT_CODE] = {may_run_code},
     [ACTION_RUN_SCRATCH] = {not_paused, may_run_code, has_code_budget},
     [ACTION_USE_SANDBOX] = {sandbox_is_on},
@@ -208,8 +243,8 @@ static const Condition conditions[ACTION_COUNT][MAX_CONDITIONS] = {
     [ACTION_WRITE_REPO] = {not_paused, is_granted},
     [ACTION_USE_GRANTS] = {not_paused, audience_may_see},
     [ACTION_PUSH] = {may_push},
-    [ACTION_APPROVE_CI] = {may_run_code, may_push, is_second_person},
-    [ACTION_APPROVE_PUBLIC] = {is_admin, may_push},
+    [ACTION_APPROVE_CI] = {is_person, may_run_code, may_push, is_second_person},
+    [ACTION_APPROVE_PUBLIC] = {is_person, is_admin, may_push},
     [ACTION_CONFIGURE] = {may_configure},
     [ACTION_CHANGE_RULES] = {may_configure, only_owners_change_owners},
 };

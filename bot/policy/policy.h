@@ -1,6 +1,6 @@
 /* The one function that decides whether an action may go ahead. It is pure: its caller gathers the facts. */
 #pragma once
-#include "bot/config/rules.h"
+#include "bot/config/grants.h"
 #include "bot/policy/audience.h"
 #include "bot/policy/coding_status.h"
 
@@ -8,7 +8,7 @@
 typedef enum {
     ACTION_NONE,           /* always refused */
     ACTION_WORK,           /* take a turn or call a tool: agent */
-    ACTION_ASK_MODEL,      /* agent, spending */
+    ACTION_ASK_MODEL,      /* agent, spending; with a scope, principal and thread */
     ACTION_DIRECT_CODE,    /* steer another's turn or write a script: principal */
     ACTION_RUN_SCRATCH,    /* agent, principal, spending */
     ACTION_USE_SANDBOX,    /* Thimble's own use of a workspace: sandbox */
@@ -37,9 +37,10 @@ typedef struct {
     bool began_with_sandbox;
     bool has_session;           /* this month; for a receipt, in any month */
     const char *unpushed_edits; /* a repository that it changed without a workspace and has not pushed, or NULL */
+    int64_t cost_micros;        /* all that it has spent on the model */
 } ThreadFacts;
 
-/* A fact that the action needs and that is NULL refuses it. */
+/* A fact that the action needs and that is NULL refuses it, other than the scope. */
 typedef struct {
     Action action;
     const char *principal; /* its id */
@@ -52,6 +53,7 @@ typedef struct {
     const Rules *proposed;
     const Audience *audience;
     const char *const *requesters; /* the ids of those who asked for a change, NULL-terminated */
+    const Scope *scope;            /* of the thread at work; NULL if it has none */
 } PolicyRequest;
 
 /* Fails with the first refusal, in the order in which the action lists its facts. */

@@ -60,7 +60,7 @@ bool access_note_read(const Source *source, int64_t thread, GError **error)
 
 static bool is_public(Repos *repos, const Thread *thread, const ThreadRead *read, Wait wait)
 {
-    g_autoptr(Source) source = source_open(repos, thread->agent, read->repo, false, wait, NULL);
+    g_autoptr(Source) source = source_open(repos, thread_grantee(thread), read->repo, false, wait, NULL);
     return source && source_verify(source, wait, NULL) && source->is_public &&
            g_str_equal(source->mirror, read->mirror);
 }

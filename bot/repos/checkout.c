@@ -55,7 +55,7 @@ static bool open_source(CheckoutRequest *request, Wait wait, GError **error)
 {
     if (!request->source)
         request->source =
-            source_open(request->repos, request->context->agent, request->grant->name, false, wait, error);
+            source_open(request->repos, context_grantee(request->context), request->grant->name, false, wait, error);
     return request->source != NULL;
 }
 
@@ -65,7 +65,7 @@ static bool find_named(CheckoutRequest *request, const char *name, GError **erro
 {
     Repos *repos = request->repos;
     const Context *context = request->context;
-    if (!(request->grant = source_find_grant(repos, context->agent, name, false, error)) ||
+    if (!(request->grant = source_find_grant(repos, context_grantee(context), name, false, error)) ||
         !checkout_row_find(repos->store, context->workspace->id, request->grant->name, &request->row, error))
         return false;
     return (request->row && !request->grant->url && !request->grant->forge_id) ||

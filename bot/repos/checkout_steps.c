@@ -22,7 +22,7 @@ char *checkout_choose_repo(Repos *repos, const Context *context, const char *rep
     if (!checkout_row_find(repos->store, context->workspace->id, NULL, &current, error))
         return NULL;
     return current ? g_strdup(current->repo)
-                   : grant_default_repo(repos->config, context->agent, context_channel(context), error);
+                   : grant_default_repo(repos->config, context_grantee(context), context_channel(context), error);
 }
 
 static const char *title_of(const Context *context)

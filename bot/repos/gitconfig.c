@@ -73,10 +73,10 @@ static void append_forge_rewrites(GString *config, Repos *repos)
     }
 }
 
-static void append_grant_rewrites(GString *config, Repos *repos, const char *agent)
+static void append_grant_rewrites(GString *config, Repos *repos, Grantee grantee)
 {
     g_autoptr(Rules) rules = rules_get(repos->config);
-    const GPtrArray *grants = rules_grants_of(rules, agent);
+    g_autoptr(GPtrArray) grants = grants_held(rules, grantee);
     for (size_t i = 0; i < grants->len; i++) {
         const GrantRule *grant = grants->pdata[i];
         const char *url = grant->url;
@@ -201,6 +201,6 @@ char *gitconfig_text(Repos *repos, const Context *context, const char *present, 
     if (!append_signing(config, repos, context, signing, error))
         return NULL;
     append_forge_rewrites(config, repos);
-    append_grant_rewrites(config, repos, context->agent);
+    append_grant_rewrites(config, repos, context_grantee(context));
     return g_string_free(g_steal_pointer(&config), FALSE);
 }

@@ -45,7 +45,7 @@ static Tree *open_source(Repos *repos, Context *context, const char *repo, int m
 {
     g_autofree char *name = checkout_choose_repo(repos, context, repo, error);
     g_autoptr(Tree) tree = g_new0(Tree, 1);
-    tree->source = name ? source_open(repos, context->agent, name, false, context->wait, error) : NULL;
+    tree->source = name ? source_open(repos, context_grantee(context), name, false, context->wait, error) : NULL;
     if (!tree->source || !source_refresh(tree->source, max_age_s, context->wait, error) ||
         !access_note_read(tree->source, context->thread->id, error))
         return NULL;
@@ -203,7 +203,8 @@ bool overlay_change(Context *context, Tree *tree, const char *path, GBytes *cont
 {
     if (!folder_guidance_check(context, path, error))
         return false;
-    g_autoptr(Grant) writable = authorize_repo(tree->source->repos->config, context->agent, repo_of(tree), true, error);
+    g_autoptr(Grant) writable =
+        authorize_repo(tree->source->repos->config, context_grantee(context), repo_of(tree), true, error);
     if (!writable)
         return false;
     if ((content && g_bytes_get_size(content) > OVERLAY_MAX_FILE) ||
@@ -316,7 +317,8 @@ bool overlay_push(Context *context, Tree *tree, const char *message, GString *ou
 {
     Source *source = tree->source;
     const char *branch = tree->row->branch;
-    g_autoptr(Grant) writable = authorize_repo(source->repos->config, context->agent, repo_of(tree), true, error);
+    g_autoptr(Grant) writable =
+        authorize_repo(source->repos->config, context_grantee(context), repo_of(tree), true, error);
     g_autoptr(Branch) row = NULL;
     g_autoptr(OverlayRow) stored = NULL;
     /* Settling comes first, since the arrival of a push deletes the overlay that it was made of. */
@@ -355,7 +357,8 @@ bool overlay_push(Context *context, Tree *tree, const char *message, GString *ou
 bool overlay_push_approved(Context *context, Tree *tree, const WorkflowApproval *approval, GString *out, GError **error)
 {
     Store *store = tree->source->repos->store;
-    g_autoptr(Grant) writable = authorize_repo(tree->source->repos->config, context->agent, repo_of(tree), true, error);
+    g_autoptr(Grant) writable =
+        authorize_repo(tree->source->repos->config, context_grantee(context), repo_of(tree), true, error);
     auto_fd int pack = writable ? files_open(store, approval->pack, error) : -1;
     if (pack < 0 || !source_refresh_again(tree->source, 0, context->wait, error))
         return false;

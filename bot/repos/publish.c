@@ -18,9 +18,10 @@ static Source *open_for_writing(Repos *repos, const Context *context, const Chec
     if (!access_check_push(repos, context->thread, error))
         return NULL;
     if (checkout->grant)
-        return source_open(repos, context->agent, checkout->grant->name, true, context->wait, error);
+        return source_open(repos, context_grantee(context), checkout->grant->name, true, context->wait, error);
     /* Its refusal lists the choices. */
-    g_autofree char *chosen = grant_default_repo(repos->config, context->agent, context_channel(context), error);
+    g_autofree char *chosen =
+        grant_default_repo(repos->config, context_grantee(context), context_channel(context), error);
     return or_null(chosen && fail(error, ERROR_REPO_NOT_CHOSEN, "no repository is open in this thread"));
 }
 
@@ -172,7 +173,7 @@ static bool check_pull(const Source *source, const ForgePull *pull, GError **err
 ForgeOpenedPull *repos_open_pull(Repos *repos, Context *context, const char *repo, const ForgePull *pull,
                                  GError **error)
 {
-    g_autoptr(Source) source = source_open(repos, context->agent, repo, true, context->wait, error);
+    g_autoptr(Source) source = source_open(repos, context_grantee(context), repo, true, context->wait, error);
     if (!source || !source_verify(source, context->wait, error) ||
         !source_refresh_again(source, 0, context->wait, error) || !check_pull(source, pull, error))
         return NULL;

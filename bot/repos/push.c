@@ -322,7 +322,7 @@ static bool still_allowed(const Attempt *attempt, GError **error)
     if (!source_verify(source, attempt->wait, error))
         return false;
     g_autoptr(Grant) grant =
-        authorize_repo(source->repos->config, attempt->thread->agent, source->grant->name, true, error);
+        authorize_repo(source->repos->config, thread_grantee(attempt->thread), source->grant->name, true, error);
     RefFacts facts = ref_facts(attempt);
     return grant && check_access(attempt, error) && gate_check_ref(&facts, error);
 }

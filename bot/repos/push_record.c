@@ -155,7 +155,8 @@ bool push_settled_branch(Source *source, const char *branch, Branch **row, Wait 
 static bool ask_remote(Repos *repos, const PendingPush *push, Wait wait, GError **error)
 {
     g_autoptr(Thread) thread = thread_get(repos->store, push->thread, error);
-    g_autoptr(Source) source = thread ? source_open(repos, thread->agent, push->repo, false, wait, error) : NULL;
+    g_autoptr(Source) source =
+        thread ? source_open(repos, thread_grantee(thread), push->repo, false, wait, error) : NULL;
     g_autoptr(Branch) settled = NULL;
     return source && source_refresh_again(source, 0, wait, error) &&
            push_settled_branch(source, push->branch, &settled, wait, error);

@@ -294,6 +294,17 @@ static bool admit(Request *request, bool is_push, GError **error)
            (!is_push || access_check_push(repos, request->thread, error));
 }
 
+static Source *open_source(const Request *request, const char *repo, bool is_push, GError **error)
+{
+    const WorkspaceRef *workspace = request->workspace;
+    g_autoptr(Thread) served = NULL;
+    if (workspace->works_for && !(served = thread_get(request->repos->store, workspace->works_for, error)))
+        return NULL;
+    const Thread *thread = request->thread ?: served;
+    return source_open(request->repos, (Grantee){workspace->agent, thread ? thread->scope : NULL}, repo, is_push,
+                       request->rpc->wait, error);
+}
+
 static json_t *serve_route(const Route *route, Request *request, GError **error)
 {
     const Arguments *args = &request->args;
@@ -308,7 +319,7 @@ static json_t *serve_route(const Route *route, Request *request, GError **error)
     g_autoptr(Source) source = NULL;
     bool counted = !route->in_bulk && check_rate(request, &refusal);
     if (!refusal && admit(request, is_push, &refusal))
-        source = source_open(request->repos, request->workspace->agent, repo, is_push, request->rpc->wait, &refusal);
+        source = open_source(request, repo, is_push, &refusal);
     g_autoptr(Thread) thread = request->thread;
     request->source = source;
     request->transfer = transfer;

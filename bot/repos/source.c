@@ -12,18 +12,18 @@
 
 #define FILE_SCHEME "file://"
 
-Grant *source_find_grant(Repos *repos, const char *agent, const char *typed, bool write, GError **error)
+Grant *source_find_grant(Repos *repos, Grantee grantee, const char *typed, bool write, GError **error)
 {
     g_autofree char *name = grant_parse_name(typed, error);
     g_autoptr(GError) refusal = NULL;
     if (!name)
         return NULL;
-    Grant *grant = authorize_repo(repos->config, agent, name, write, &refusal);
+    Grant *grant = authorize_repo(repos->config, grantee, name, write, &refusal);
     g_autofree char *granted_as = NULL;
     if (error_is(refusal, ERROR_REPO_NOT_GRANTED) && !renamed_repo_get(repos->store, name, &granted_as, error))
         return NULL;
     if (granted_as)
-        grant = authorize_repo(repos->config, agent, granted_as, write, NULL);
+        grant = authorize_repo(repos->config, grantee, granted_as, write, NULL);
     return grant ? grant : or_null(fail_take(error, &refusal));
 }
 
@@ -172,11 +172,11 @@ static bool locate_on_forge(Source *source, Wait wait, GError **error)
     return true;
 }
 
-Source *source_open(Repos *repos, const char *agent, const char *typed, bool write, Wait wait, GError **error)
+Source *source_open(Repos *repos, Grantee grantee, const char *typed, bool write, Wait wait, GError **error)
 {
     g_autoptr(Source) source = g_new0(Source, 1);
     source->repos = repos;
-    if (!(source->grant = source_find_grant(repos, agent, typed, write, error)))
+    if (!(source->grant = source_find_grant(repos, grantee, typed, write, error)))
         return NULL;
     const char *url = source->grant->url;
     if (url ? !(source->url = remote_address(url, error)) : !locate_on_forge(source, wait, error))

@@ -1,5 +1,6 @@
 /* A granted repository as git sees it: its remote and its mirror. Opening one is the check of the rules. */
 #pragma once
+#include "bot/conversation/context.h"
 #include "bot/repos/state.h"
 #include "git/repo/repo.h"
 
@@ -19,11 +20,11 @@ typedef struct {
 } Source;
 
 /* The grant for a name or URL as someone typed it; a renamed repository answers to both of its names. */
-Grant *source_find_grant(Repos *repos, const char *agent, const char *typed, bool write, GError **error);
+Grant *source_find_grant(Repos *repos, Grantee grantee, const char *typed, bool write, GError **error);
 
 /* Refuses unless the agent is running and holds the grant now. It asks the forge only about a name that a grant of a
  * whole owner covers, and only if it has never seen the repository there. */
-Source *source_open(Repos *repos, const char *agent, const char *typed, bool write, Wait wait, GError **error);
+Source *source_open(Repos *repos, Grantee grantee, const char *typed, bool write, Wait wait, GError **error);
 void source_free(Source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
 

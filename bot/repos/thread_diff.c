@@ -108,7 +108,7 @@ static json_t *describe(Repos *repos, Context *context, const CheckoutRow *row, 
     g_autoptr(GError) problem = NULL;
     g_autoptr(GString) text = g_string_new(NULL);
     json_auto_t *request = json_pack("{s:I, s:i}", "offset", (json_int_t)offset, "page_bytes", PAGE_MAX_BYTES);
-    g_autoptr(Source) source = source_open(repos, context->agent, row->repo, false, context->wait, &problem);
+    g_autoptr(Source) source = source_open(repos, context_grantee(context), row->repo, false, context->wait, &problem);
     if (source)
         make_diff(&(Diff){context, row, source, request, text}, &problem);
     int64_t next = take_next_offset(text);

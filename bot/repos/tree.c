@@ -22,7 +22,7 @@ char *tree_resolve(const Source *source, const char *ref, GError **error)
 Tree *tree_open(Repos *repos, const char *agent, const char *repo, const char *ref, Wait wait, GError **error)
 {
     g_autoptr(Tree) tree = g_new0(Tree, 1);
-    tree->source = source_open(repos, agent, repo, false, wait, error);
+    tree->source = source_open(repos, (Grantee){.agent = agent}, repo, false, wait, error);
     if (tree->source && source_refresh(tree->source, 0, wait, error))
         tree->commit = tree_resolve(tree->source, ref, error);
     return tree->commit ? g_steal_pointer(&tree) : NULL;

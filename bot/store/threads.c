@@ -6,9 +6,15 @@
 #include "bot/store/messages.h"
 #include "bot/store/sql.h"
 
+#define SCOPE_COLUMN(member) \
+    { \
+        "scope_" #member, offsetof(Thread, stored_scope.member), COLUMN_TYPE_OF(Scope, member), .nullable = true \
+    }
+
 ROW_TYPE(thread_row, Thread, COLUMN(Thread, id), COLUMN(Thread, surface), COLUMN(Thread, address),
          NULLABLE(Thread, channel), COLUMN(Thread, agent), COLUMN(Thread, requester), COLUMN(Thread, title),
-         NULLABLE(Thread, link), COLUMN(Thread, coding), COLUMN(Thread, workspace_id), COLUMN(Thread, workspace_name));
+         NULLABLE(Thread, link), COLUMN(Thread, coding), COLUMN(Thread, workspace_id), COLUMN(Thread, workspace_name),
+         SCOPE_COLUMN(repos), SCOPE_COLUMN(write), SCOPE_COLUMN(on_forge), SCOPE_COLUMN(budget_micros));
 ROW_TYPE(counts_row, ThreadCounts, COLUMN(ThreadCounts, threads), COLUMN(ThreadCounts, turns),
          COLUMN(ThreadCounts, running), COLUMN(ThreadCounts, waiting), COLUMN(ThreadCounts, undelivered));
 
@@ -24,6 +30,7 @@ static GPtrArray *with_workspaces(GPtrArray *threads)
         thread->workspace = (WorkspaceRef){.id = thread->workspace_id, .owner = OWNER_THREAD, .thread = thread->id};
         g_strlcpy(thread->workspace.name, thread->workspace_name, sizeof thread->workspace.name);
         g_strlcpy(thread->workspace.agent, thread->agent, sizeof thread->workspace.agent);
+        thread->scope = thread->stored_scope.repos ? &thread->stored_scope : NULL;
     }
     return threads;
 }
@@ -60,13 +67,19 @@ Thread *thread_find_by_name(Store *store, const char *name, GError **error)
 Thread *thread_create(Store *store, const Thread *fields, GError **error)
 {
     g_autofree char *workspace = text_random_hex(8);
+    const Scope *scope = fields->scope ?: &(Scope){0};
+    if (fields->scope && !json_is_array(scope->repos))
+        return or_null(fail(error, ERROR_INVALID, "a thread's scope must list its repositories"));
     bool stored = store_exec(store, error,
                              "INSERT INTO threads (surface, address, channel, agent, requester, title, link, workspace,"
-                             " coding, created_ms, updated_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?10, ?10)"
+                             " coding, created_ms, updated_ms, scope_repos, scope_write, scope_on_forge,"
+                             " scope_budget_micros) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?10, ?10, ?, ?, ?, ?)"
                              " ON CONFLICT (surface, address) DO NOTHING",
                              sql_text(fields->surface), sql_text(fields->address), sql_text(fields->channel),
                              sql_text(fields->agent), sql_text(fields->requester), sql_text(fields->title),
-                             sql_text(fields->link), sql_text(workspace), sql_int(fields->coding), sql_int(now_ms()));
+                             sql_text(fields->link), sql_text(workspace), sql_int(fields->coding), sql_int(now_ms()),
+                             sql_json(scope->repos), sql_int(scope->write), sql_int(scope->on_forge),
+                             sql_int(scope->budget_micros));
     return stored ? thread_find(store, fields->surface, fields->address, error) : NULL;
 }
 

@@ -2,6 +2,14 @@
 #pragma once
 #include "bot/store/workspaces.h"
 
+/* Narrows what a thread holds of its agent's grants. It is set when the thread begins, and never changes. */
+typedef struct {
+    json_t *repos; /* an array of names, each as in a grant */
+    bool write;
+    bool on_forge;         /* it is answered on the forge, so it gets none of the agent's other private tools */
+    int64_t budget_micros; /* of model spend, after which a schedule or an alert gets no more; 0 for none */
+} Scope;
+
 typedef struct {
     int64_t id;
     char *surface; /* "slack", "terminal" or "playground" */
@@ -15,6 +23,8 @@ typedef struct {
     int64_t workspace_id;
     char *workspace_name;
     WorkspaceRef workspace;
+    const Scope *scope; /* NULL if it holds all of its agent's grants */
+    Scope stored_scope;
 } Thread;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Thread, row_free)
 

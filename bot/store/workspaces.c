@@ -9,12 +9,12 @@ static const char *const owners[] = {
     [OWNER_COMPARISON] = "comparison", [OWNER_PROOF] = "proof",     NULL};
 
 typedef struct {
-    int64_t id, thread;
+    int64_t id, thread, works_for;
     WorkspaceOwner owner;
     char *name, *agent;
 } Stored;
-ROW_TYPE(stored_row, Stored, COLUMN(Stored, id), NULLABLE(Stored, thread), ENUM_COLUMN(Stored, owner, owners),
-         COLUMN(Stored, name), COLUMN(Stored, agent));
+ROW_TYPE(stored_row, Stored, COLUMN(Stored, id), NULLABLE(Stored, thread), COLUMN(Stored, works_for),
+         ENUM_COLUMN(Stored, owner, owners), COLUMN(Stored, name), COLUMN(Stored, agent));
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stored, row_free)
 
 #define SELECT_WORKSPACE "SELECT *, (SELECT id FROM threads WHERE workspace = name) AS thread FROM workspaces"
@@ -24,7 +24,7 @@ static WorkspaceRef *ref_of(const Stored *row, GError **error)
     if (!row)
         return or_null(fail(error, ERROR_NOT_FOUND, "there is no such workspace"));
     WorkspaceRef *ref = g_new(WorkspaceRef, 1);
-    *ref = (WorkspaceRef){.id = row->id, .owner = row->owner, .thread = row->thread};
+    *ref = (WorkspaceRef){.id = row->id, .owner = row->owner, .thread = row->thread, .works_for = row->works_for};
     g_strlcpy(ref->name, row->name, sizeof ref->name);
     g_strlcpy(ref->agent, row->agent, sizeof ref->agent);
     return ref;
@@ -44,11 +44,12 @@ WorkspaceRef *workspace_ref_named(Store *store, const char *name, GError **error
     return read ? ref_of(row, error) : NULL;
 }
 
-WorkspaceRef *workspace_ref_add(Store *store, WorkspaceOwner owner, const char *agent, GError **error)
+WorkspaceRef *workspace_ref_add(Store *store, WorkspaceOwner owner, const char *agent, int64_t works_for,
+                                GError **error)
 {
     g_autofree char *name = text_random_hex(8);
-    bool added = store_exec(store, error, "INSERT INTO workspaces (name, owner, agent) VALUES (?, ?, ?)",
-                            sql_text(name), sql_text(owners[owner]), sql_text(agent));
+    bool added = store_exec(store, error, "INSERT INTO workspaces (name, owner, agent, works_for) VALUES (?, ?, ?, ?)",
+                            sql_text(name), sql_text(owners[owner]), sql_text(agent), sql_int(works_for));
     return added ? workspace_ref_named(store, name, error) : NULL;
 }
 

@@ -12,9 +12,10 @@ typedef enum { SANDBOX_OWN, SANDBOX_SCRATCH, SANDBOX_STRANDED } WorkspaceSandbox
 typedef struct {
     int64_t id;
     WorkspaceOwner owner;
-    int64_t thread; /* 0 unless a thread owns it */
-    char name[17];  /* 16 random hexadecimal digits */
-    char agent[65]; /* whose grants it has */
+    int64_t thread;    /* 0 unless a thread owns it */
+    int64_t works_for; /* of any other: the thread that sees its output and whose scope holds in it, or 0 */
+    char name[17];     /* 16 random hexadecimal digits */
+    char agent[65];    /* whose grants it has */
     WorkspaceSandbox sandbox;
     char host[41];  /* not stored: if set before the first wake, the only host that may take it */
     bool gives_way; /* not stored either: it runs at the lowest priority, and takes no spare */
@@ -26,7 +27,8 @@ WorkspaceRef *workspace_ref_named(Store *store, const char *name, GError **error
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WorkspaceRef, g_free)
 
 /* For any owner but a thread, which gets its workspace as it is stored. */
-WorkspaceRef *workspace_ref_add(Store *store, WorkspaceOwner owner, const char *agent, GError **error);
+WorkspaceRef *workspace_ref_add(Store *store, WorkspaceOwner owner, const char *agent, int64_t works_for,
+                                GError **error);
 
 /* An array of the ids (int64_t) of that owner's workspaces. Not for OWNER_THREAD. */
 GArray *workspace_refs_owned_by(Store *store, WorkspaceOwner owner, GError **error);

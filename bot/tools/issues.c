@@ -46,7 +46,8 @@ static bool open_repository(Reading *reading, GError **error)
                                 ? g_strdup(reading->link.repo)
                                 : checkout_choose_repo(call->tools->repos, call->context, call_repo(call), error);
     Source *source =
-        name ? source_open(call->tools->repos, call->context->agent, name, false, call->context->wait, error) : NULL;
+        name ? source_open(call->tools->repos, context_grantee(call->context), name, false, call->context->wait, error)
+             : NULL;
     reading->source = source;
     if (source && !source->forge)
         return fail(error, ERROR_NOT_CONFIGURED,

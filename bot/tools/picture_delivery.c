@@ -56,7 +56,8 @@ static char *repo_to_show_it(ToolCall *call)
     g_autofree char *typed = access_check_push(repos, call->context->thread, NULL)
                                  ? checkout_choose_repo(repos, call->context, call_repo(call), NULL)
                                  : NULL;
-    g_autoptr(Grant) grant = typed ? source_find_grant(repos, call->context->agent, typed, false, NULL) : NULL;
+    g_autoptr(Grant) grant =
+        typed ? source_find_grant(repos, context_grantee(call->context), typed, false, NULL) : NULL;
     return grant ? g_strdup(grant->name) : NULL;
 }
 

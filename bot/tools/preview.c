@@ -16,7 +16,9 @@ static bool may_run_code(ToolCall *call, GError **error)
 static Source *open_source(const ToolCall *call, bool write, GError **error)
 {
     g_autofree char *name = checkout_choose_repo(call->tools->repos, call->context, call_repo(call), error);
-    return name ? source_open(call->tools->repos, call->context->agent, name, write, call->context->wait, error) : NULL;
+    return name ? source_open(call->tools->repos, context_grantee(call->context), name, write, call->context->wait,
+                              error)
+                : NULL;
 }
 
 static bool may_read(ToolCall *call, GError **error)

@@ -20,7 +20,7 @@ static json_t *schema_of(const Tool *tool)
 unsigned tools_offer(Tools *tools, const Thread *thread, bool grants_hold)
 {
     g_autoptr(Rules) rules = rules_get(tools->config);
-    const GPtrArray *grants = rules_grants_of(rules, thread->agent);
+    g_autoptr(GPtrArray) grants = grants_held(rules, thread_grantee(thread));
     g_autoptr(GPtrArray) skills = skills_of_agent(tools->skills, thread->agent, NULL);
     unsigned offer = (thread->coding ? OFFER_CODING : 0) | (skills && skills->len ? OFFER_SKILLS : 0);
     for (guint i = 0; grants_hold && i < grants->len; i++)

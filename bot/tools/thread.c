@@ -62,7 +62,7 @@ static bool read_rules(ToolCall *call, GError **error)
         return false;
     g_autoptr(Rules) rules = rules_get(tools->config);
     json_auto_t *grants = access_check(tools->repos, call->context->thread, call->context->wait, NULL)
-                              ? grants_describe(rules, call->context->agent)
+                              ? grants_describe(rules, context_grantee(call->context))
                               : json_array();
     for (size_t i = 0; i < json_array_size(grants); i++)
         json_object_del(json_array_get(grants, i), "url");

@@ -152,7 +152,7 @@ static json_t *choose_grant(Config *config, const char *wanted, GError **error)
     for (size_t i = 0; i < grants->len; i++) {
         const char *agent = grant_at(grants, i)->agent;
         const char *repo = wanted ? wanted : grant_at(grants, i)->repo;
-        g_autoptr(Grant) grant = authorize_repo(config, agent, repo, false, NULL);
+        g_autoptr(Grant) grant = authorize_repo(config, (Grantee){.agent = agent}, repo, false, NULL);
         if (grant)
             return json_pack("{s:s, s:s}", "repo", grant->name, "agent", agent);
     }

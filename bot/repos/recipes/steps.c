@@ -89,7 +89,8 @@ bool step_fail_absent(Repos *repos, Context *context, const Checkout *checkout, 
 {
     if (!checkout->grant) {
         /* Its refusal lists the choices. */
-        g_autofree char *usual = grant_default_repo(repos->config, context->agent, context_channel(context), error);
+        g_autofree char *usual =
+            grant_default_repo(repos->config, context_grantee(context), context_channel(context), error);
         return usual && fail(error, ERROR_REPO_NOT_CHOSEN, "no repository is open in this thread");
     }
     g_autoptr(GString) why = g_string_new(NULL);

@@ -211,7 +211,8 @@ static void end_workspace(Before *before)
 static bool make_workspace(Before *before, GError **error)
 {
     end_workspace(before);
-    before->workspace = workspace_ref_add(before->repos->store, OWNER_COMPARISON, before->thread->agent, error);
+    before->workspace = workspace_ref_add(before->repos->store, OWNER_COMPARISON, before->thread->agent,
+                                          before->thread->thread->id, error);
     if (!before->workspace)
         return false;
     before->context = context_for_workspace(before->workspace, before->thread->wait);

@@ -108,7 +108,8 @@ void job_start(Spares *spares, const Inventory *inventory, KeptBase *base, Spare
 static bool fetch(const JobRun *run, GError **error)
 {
     SpareJob *job = run->job;
-    g_autoptr(Source) source = source_open(run->spares->repos, job->agent, job->repo, false, run->wait, error);
+    g_autoptr(Source) source =
+        source_open(run->spares->repos, (Grantee){.agent = job->agent}, job->repo, false, run->wait, error);
     if (!source || !source_refresh(source, 0, run->wait, error))
         return false;
     job->mirror = g_strdup(source->mirror);
@@ -175,7 +176,7 @@ static bool set_up_and_seal(const JobRun *run, Context *context, GError **error)
 static WorkspaceRef *add_workspace(Spares *spares, SpareJob *job, GError **error)
 {
     HOLD(&spares->lock);
-    WorkspaceRef *workspace = workspace_ref_add(spares->store, OWNER_BASE, job->agent, error);
+    WorkspaceRef *workspace = workspace_ref_add(spares->store, OWNER_BASE, job->agent, 0, error);
     job->workspace = workspace ? workspace->id : 0;
     if (workspace)
         g_strlcpy(workspace->host, job->host, sizeof workspace->host);

@@ -225,7 +225,9 @@ static void name_blocked_hosts(Proof *proof, Repos *repos, const WorkspaceRef *w
 void proof_run(Proof *proof, Repos *repos, const ProofRequest *request, Wait wait)
 {
     g_autoptr(GError) problem = NULL;
-    g_autoptr(WorkspaceRef) workspace = workspace_ref_add(repos->store, OWNER_PROOF, request->agent, &problem);
+    int64_t works_for = request->asker && request->asker->thread ? request->asker->thread->id : 0;
+    g_autoptr(WorkspaceRef) workspace =
+        workspace_ref_add(repos->store, OWNER_PROOF, request->agent, works_for, &problem);
     if (!workspace) {
         take_problem(proof, &problem);
         return;

@@ -57,7 +57,7 @@ static bool keep(Repos *repos, Source *source, const Proof *proof, bool is_final
 
 static bool may_run(Repos *repos, const char *agent, const char *repo, Wait wait, GError **error)
 {
-    g_autoptr(Grant) grant = authorize_repo(repos->config, agent, repo, false, error);
+    g_autoptr(Grant) grant = authorize_repo(repos->config, (Grantee){.agent = agent}, repo, false, error);
     return grant && coding_check_on(repos, wait, error);
 }
 
@@ -82,7 +82,7 @@ static bool run_and_keep(Repos *repos, Source *source, Proof *proof, const Proof
 
 static bool prove_if_changed(Repos *repos, const char *repo, const KnownBase *base, Wait wait, GError **error)
 {
-    g_autoptr(Source) source = source_open(repos, base->agent, repo, false, wait, error);
+    g_autoptr(Source) source = source_open(repos, (Grantee){.agent = base->agent}, repo, false, wait, error);
     g_autoptr(Proof) proof = source ? proof_new(source, base->tip, NULL, wait, error) : NULL;
     g_autofree char *digest = proof ? proof_digest(proof, source, wait, error) : NULL;
     g_autoptr(ProofRow) row = NULL;
@@ -168,9 +168,10 @@ static void on_base_failed(void *data, Context *context, const Checkout *checkou
     Repos *repos = ((Proofs *)data)->repos;
     g_autoptr(GError) error = NULL;
     g_autoptr(CheckoutRow) row = NULL;
-    g_autoptr(Source) source = checkout_row_find(repos->store, context->workspace->id, NULL, &row, &error) && row
-                                   ? source_open(repos, context->agent, row->repo, false, context->wait, &error)
-                                   : NULL;
+    g_autoptr(Source) source =
+        checkout_row_find(repos->store, context->workspace->id, NULL, &row, &error) && row
+            ? source_open(repos, context_grantee(context), row->repo, false, context->wait, &error)
+            : NULL;
     g_autoptr(Proof) proof =
         source ? proof_new(source, row->recipe_commit, checkout->grant->recipe, context->wait, &error) : NULL;
     if (proof)
@@ -243,7 +244,8 @@ static double prove_as_asked(void *data, const WorkItem *item)
     g_autoptr(GError) error = NULL;
     work_queue_cancel(proofs->background, item->key, NULL);
     g_autoptr(HeldKey) held = keyed_lock_acquire(proofs->running, item->key, wait, &error);
-    g_autoptr(Source) source = held ? source_open(repos, agent, item->key, false, wait, &error) : NULL;
+    g_autoptr(Source) source =
+        held ? source_open(repos, (Grantee){.agent = agent}, item->key, false, wait, &error) : NULL;
     g_autoptr(Proof) proof = look_at_tip(source, RECENT_FETCH_S, wait, &error);
     if (proof && run_and_keep(repos, source, proof, &(ProofRequest){agent, .repo = item->key}, wait, &error))
         return WORK_DONE;
@@ -264,7 +266,7 @@ bool proofs_ask(Proofs *proofs, const char *repo, bool waits, Wait wait, GError 
     g_autofree char *key = key_of(repo, error);
     g_autofree char *agent = key ? agent_for(proofs->repos, key) : NULL;
     g_autoptr(Source) source = key && may_run(proofs->repos, agent, key, wait, error)
-                                   ? source_open(proofs->repos, agent, key, false, wait, error)
+                                   ? source_open(proofs->repos, (Grantee){.agent = agent}, key, false, wait, error)
                                    : NULL;
     if (!source || !source_refresh(source, 0, wait, error) || !work_queue_start(proofs->asked, error))
         return false;
@@ -281,7 +283,7 @@ json_t *proofs_describe(Proofs *proofs, const char *repo, bool fetches, Wait wai
     Repos *repos = proofs->repos;
     g_autofree char *key = key_of(repo, error);
     g_autofree char *agent = key ? agent_for(repos, key) : NULL;
-    g_autoptr(Source) source = key ? source_open(repos, agent, key, false, wait, error) : NULL;
+    g_autoptr(Source) source = key ? source_open(repos, (Grantee){.agent = agent}, key, false, wait, error) : NULL;
     g_autoptr(Proof) now = look_at_tip(source, fetches ? 0 : RECENT_FETCH_S, wait, error);
     g_autofree char *digest = now ? proof_digest(now, source, wait, error) : NULL;
     /* Asked before the row is read, so that a proof which ends meanwhile is not missed. */

@@ -137,7 +137,7 @@ static bool fail_unproved(Proof *proof, GString *out, GError **error)
 
 static Proof *prove(Repos *repos, const Context *context, const Proposed *row, GError **error)
 {
-    g_autoptr(Source) source = source_open(repos, context->agent, row->repo, false, context->wait, error);
+    g_autoptr(Source) source = source_open(repos, context_grantee(context), row->repo, false, context->wait, error);
     json_auto_t *overrides = source ? with_commands(source->grant->recipe, row) : NULL;
     Proof *proof = source && source_refresh(source, 0, context->wait, error)
                        ? proof_new(source, source_tip(source, source->default_branch), overrides, context->wait, error)
@@ -203,7 +203,7 @@ char *recipe_save_proposed(Repos *repos, const Thread *thread, const Message *me
                     &row.replaces) != 0)
         return or_null(
             fail(error, ERROR_FAILED, "the stored proposal is damaged" NEXT_STEP "Ask me to propose it again."));
-    g_autoptr(Grant) grant = authorize_repo(repos->config, thread->agent, row.repo, false, error);
+    g_autoptr(Grant) grant = authorize_repo(repos->config, thread_grantee(thread), row.repo, false, error);
     g_autofree char *summary = g_strdup_printf("repo.recipe %s: save the proposal %s", row.repo, row.id);
     return grant && rules_change(repos->config, message->person, summary, edit_overrides, &row, error)
                ? g_strdup(row.repo)

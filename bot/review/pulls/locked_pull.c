@@ -10,7 +10,7 @@
 static bool open_source(LockedPull *pull, GError **error)
 {
     const Pull *row = pull->row;
-    pull->source = source_open(pull->pulls->repos, pull->thread->agent, row->repo, false, pull->wait, error);
+    pull->source = source_open(pull->pulls->repos, thread_grantee(pull->thread), row->repo, false, pull->wait, error);
     if (!pull->source)
         return false;
     pull->item = (ForgeItem){pull->source->forge, pull->source->forge_repo, row->number};
@@ -48,7 +48,7 @@ void locked_pull_free(LockedPull *pull)
 bool locked_pull_check_writable(const LockedPull *pull, GError **error)
 {
     g_autoptr(Grant) grant =
-        authorize_repo(pull->pulls->config, pull->thread->agent, pull->source->grant->name, true, error);
+        authorize_repo(pull->pulls->config, thread_grantee(pull->thread), pull->source->grant->name, true, error);
     return grant != NULL;
 }
 

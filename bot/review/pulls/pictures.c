@@ -222,7 +222,8 @@ static bool check_approver(Pulls *pulls, const Context *context, const PictureRo
                     "Leave it out: it was withdrawn, or never posted.",
                     picture->number);
     g_autofree char *private_repo = NULL;
-    g_autoptr(Source) source = source_open(pulls->repos, context->agent, picture->repo, true, context->wait, error);
+    g_autoptr(Source) source =
+        source_open(pulls->repos, context_grantee(context), picture->repo, true, context->wait, error);
     return source && access_find_disclosure(source, context->thread, &private_repo, context->wait, error) &&
            authorize(pulls->config, error, private_repo ? ACTION_APPROVE_PUBLIC : ACTION_PUSH,
                      .principal = context->principal.id);

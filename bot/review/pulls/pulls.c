@@ -111,7 +111,8 @@ static bool finish_opening(Pulls *pulls, Context *context, int64_t id, const For
 
 bool pulls_open(Pulls *pulls, Context *context, const PullProposal *proposal, GString *out, GError **error)
 {
-    g_autoptr(Source) source = source_open(pulls->repos, context->agent, proposal->repo, true, context->wait, error);
+    g_autoptr(Source) source =
+        source_open(pulls->repos, context_grantee(context), proposal->repo, true, context->wait, error);
     g_autofree char *summary = source ? write_summary(pulls, context, source, proposal, out, error) : NULL;
     /* A direct command's text is a person's own, or what an admin has approved. */
     if (!summary || !access_check_push(pulls->repos, context->thread, error) ||

@@ -108,7 +108,7 @@ static Outcome record_verdict(ReceiptJob *job, const Evidence *evidence, GError 
 Outcome receipt_run_check(ReceiptJob *job, GError **why)
 {
     g_autoptr(Source) source =
-        source_open(job->receipts->repos, job->thread->agent, job->receipt->repo, false, job->wait, why);
+        source_open(job->receipts->repos, thread_grantee(job->thread), job->receipt->repo, false, job->wait, why);
     g_autofree char *check =
         source && source_refresh_again(source, G_MAXINT, job->wait, why) ? receipt_read_check(job, source) : NULL;
     g_autoptr(Change) change = check ? receipt_read_change(job, source, job->record.base, check, why) : NULL;

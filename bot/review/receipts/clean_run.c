@@ -281,7 +281,7 @@ CheckRun *clean_run(ReceiptJob *job, const Change *change, const char *commit, c
     CheckRun *run = check_run_new();
     g_autoptr(WorkspaceRef) workspace =
         receipt_check_allowed(job, &run->problem)
-            ? workspace_ref_add(receipts->store, OWNER_RECEIPT, job->thread->agent, &run->problem)
+            ? workspace_ref_add(receipts->store, OWNER_RECEIPT, job->thread->agent, job->thread->id, &run->problem)
             : NULL;
     if (!workspace)
         return run;

@@ -97,7 +97,7 @@ static bool add_changes(ReceiptJob *job, GError **error)
 {
     const Receipt *receipt = job->receipt;
     g_autoptr(Source) source =
-        source_open(job->receipts->repos, job->thread->agent, receipt->repo, false, job->wait, error);
+        source_open(job->receipts->repos, thread_grantee(job->thread), receipt->repo, false, job->wait, error);
     const char *base =
         source && source_refresh_again(source, 0, job->wait, error) ? choose_base(job, source, error) : NULL;
     if (!base)
@@ -120,8 +120,8 @@ bool receipt_check_allowed(const ReceiptJob *job, GError **error)
     return coding_gather(receipts->repos, &sandbox, job->wait, error) &&
            sessions_held_by(receipts->store, job->thread->id, &thread.has_session, error) &&
            authorize_spending(receipts->store, receipts->config, error, ACTION_RUN_RECEIPT, .agent = job->thread->agent,
-                              .repo = job->receipt->repo, .principal = job->record.person, .sandbox = &sandbox,
-                              .thread = &thread);
+                              .scope = job->thread->scope, .repo = job->receipt->repo, .principal = job->record.person,
+                              .sandbox = &sandbox, .thread = &thread);
 }
 
 bool receipt_prepare(ReceiptJob *job, GError **error)

@@ -95,7 +95,8 @@ static bool report(Receipts *receipts, const Receipt *receipt, Wait wait, GError
         return fail_take(error, &access.refusal);
     g_autoptr(GError) problem = NULL;
     g_autoptr(Source) source =
-        access.refusal ? NULL : source_open(receipts->repos, thread->agent, receipt->repo, true, wait, &problem);
+        access.refusal ? NULL
+                       : source_open(receipts->repos, thread_grantee(thread), receipt->repo, true, wait, &problem);
     bool is_owed = source && source->forge && g_str_equal(source->mirror, receipt->mirror);
     if (is_owed)
         send_status(source, receipt, thread, wait, &problem);

@@ -16,3 +16,11 @@ SELECT thread, id, 'recipe', json_object('repo', repo, 'commands', json(commands
 FROM proposals;
 DROP TABLE proposals;
 ALTER TABLE any_proposals RENAME TO proposals;
+
+-- A thread's scope. It has none if scope_repos is NULL.
+ALTER TABLE threads ADD COLUMN scope_repos JSON_TEXT;
+ALTER TABLE threads ADD COLUMN scope_write INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE threads ADD COLUMN scope_on_forge INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE threads ADD COLUMN scope_budget_micros INTEGER NOT NULL DEFAULT 0;
+-- The thread whose scope holds in a receipt's, a comparison's or a proof's workspace, or 0.
+ALTER TABLE workspaces ADD COLUMN works_for INTEGER NOT NULL DEFAULT 0;

@@ -65,7 +65,7 @@ static void test_only_owners_make_owners(Bot *bot, const void *unused G_GNUC_UNU
 
 static bool is_granted(const Bot *bot, const char *repo, bool write)
 {
-    g_autoptr(Grant) grant = authorize_repo(bot->config, DEFAULT_AGENT, repo, write, NULL);
+    g_autoptr(Grant) grant = authorize_repo(bot->config, (Grantee){.agent = DEFAULT_AGENT}, repo, write, NULL);
     return grant != NULL;
 }
 

@@ -72,6 +72,13 @@ static const Case cases[] = {
     {"work/all-paused", ERROR_PAUSED, {.action = ACTION_WORK}, .rules = PAUSED},
     {"work/agent-paused", ERROR_PAUSED, .request = {ACTION_WORK, .agent = "resting"}},
     {"work/agent-removed", ERROR_PAUSED, .request = {ACTION_WORK, .agent = "gone"}},
+    {"trigger/runs-code-whatever-members-hold",
+     ALLOWED,
+     {ACTION_DIRECT_CODE, .principal = "schedule:s"},
+     .rules = NO_CODE},
+    {"trigger/approves-nothing", ERROR_PERMISSION_DENIED, .request = {ACTION_APPROVE_CI, .principal = "alert:a"}},
+    {"trigger/configures-nothing", ERROR_PERMISSION_DENIED, .request = {ACTION_CONFIGURE, .principal = "alert:a"}},
+    {"forge-account/is-a-member", ERROR_PERMISSION_DENIED, {ACTION_PUSH, .principal = "forge:ada"}, .rules = NO_PUSH},
     {"model/just-within-budget", ALLOWED, .request = {ACTION_ASK_MODEL, .spending = &nearly_all}},
     {"model/budget-used-up", ERROR_BUDGET_EXHAUSTED, .request = {ACTION_ASK_MODEL, .spending = &all_money}},
     {"model/code-budget-is-separate", ALLOWED, .request = {ACTION_ASK_MODEL, .spending = &all_time}},
@@ -168,7 +175,8 @@ static PolicyRequest completed(PolicyRequest request, const Rules *proposed)
                            request.spending ?: &nothing,
                            proposed,
                            request.audience ?: &inside,
-                           request.requesters ?: asker};
+                           request.requesters ?: asker,
+                           request.scope};
 }
 
 static void test_case(const void *data)
@@ -183,6 +191,53 @@ static void test_case(const void *data)
         g_assert_error(error, THIMBLE_ERROR, (int)row->code);
 }
 
+static void test_a_scope_only_narrows(void)
+{
+    static const struct {
+        const char *named, *repo;
+        bool write;
+        Action action;
+        ErrorCode code;
+        const char *held; /* the first of them, or NULL */
+    } rows[] = {
+        {"acme/shop", "ACME/Shop", true, ACTION_WRITE_REPO, ALLOWED, "acme/shop"},
+        {"acme/shop", "acme/shop", false, ACTION_WRITE_REPO, ERROR_REPO_READ_ONLY, "acme/shop"},
+        {"acme/shop", "acme/shop2", true, ACTION_READ_REPO, ERROR_REPO_NOT_GRANTED, "acme/shop"},
+        {"acme/docs", "acme/docs", true, ACTION_WRITE_REPO, ERROR_REPO_READ_ONLY, "acme/docs"},
+        {"lib/one", "lib/two", false, ACTION_READ_REPO, ERROR_REPO_NOT_GRANTED, "lib/one"},
+        {"lib/*", "lib/two", false, ACTION_READ_REPO, ALLOWED, "lib/*"},
+        {"li/*", "lib/two", false, ACTION_READ_REPO, ERROR_REPO_NOT_GRANTED, NULL},
+        {"old/x", "old/x", true, ACTION_READ_REPO, ERROR_REPO_NOT_GRANTED, NULL},
+    };
+    g_autoptr(Rules) rules = rules_with(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        json_auto_t *repos = json_pack("[s]", rows[i].named);
+        Scope scope = {repos, .write = rows[i].write};
+        PolicyRequest request = completed((PolicyRequest){rows[i].action, .repo = rows[i].repo, .scope = &scope}, NULL);
+        g_autoptr(GError) error = NULL;
+        g_assert_cmpint(policy_decide(rules, &request, &error) ? ALLOWED : error_code(error), ==, rows[i].code);
+        g_autoptr(GPtrArray) held = grants_held(rules, (Grantee){DEFAULT_AGENT, &scope});
+        g_assert_cmpuint(held->len, ==, rows[i].held != NULL);
+        g_assert_cmpstr(held->len ? grant_at(held, 0)->repo : NULL, ==, rows[i].held);
+    }
+}
+
+static void test_a_run_has_a_budget(void)
+{
+    g_autoptr(Rules) rules = rules_with(NULL);
+    ThreadFacts thread = {.cost_micros = 499};
+    Scope scope = {.budget_micros = 500};
+    PolicyRequest request =
+        completed((PolicyRequest){ACTION_ASK_MODEL, "schedule:s", .thread = &thread, .scope = &scope}, NULL);
+    g_autoptr(GError) error = NULL;
+    g_assert_true(policy_decide(rules, &request, NULL));
+    thread.cost_micros++;
+    g_assert_false(policy_decide(rules, &request, &error));
+    g_assert_error(error, THIMBLE_ERROR, ERROR_BUDGET_EXHAUSTED);
+    request.principal = MEMBER;
+    g_assert_true(policy_decide(rules, &request, NULL));
+}
+
 /* For each action and each fact that can refuse it: leaving that fact out refuses it too. */
 static void test_a_missing_fact_never_passes(void)
 {
@@ -193,7 +248,7 @@ static void test_a_missing_fact_never_passes(void)
                                LIST("old/x"), &off,
                                &early,        &(Spending){1000000, 60000, 2},
                                ownerless,     &(Audience){.channel = "C09"},
-                               LIST(ADMIN)};
+                               LIST(ADMIN),   NULL};
     unsigned refusals = 0;
     for (Action action = ACTION_WORK; action < ACTION_COUNT; action++) {
         const PolicyRequest good = completed((PolicyRequest){action, .principal = ADMIN}, rules);
@@ -218,5 +273,7 @@ int main(int argc, char **argv)
         g_test_add_data_func(path, &cases[i], test_case);
     }
     g_test_add_func("/policy/a-missing-fact-never-passes", test_a_missing_fact_never_passes);
+    g_test_add_func("/policy/a-scope-only-narrows", test_a_scope_only_narrows);
+    g_test_add_func("/policy/a-run-has-a-budget", test_a_run_has_a_budget);
     return g_test_run();
 }
