@@ -38,6 +38,7 @@ typedef struct {
     const char *channel, *link; /* optional; kept from the thread's first message */
     const char *agent;          /* optional; for a new thread, instead of the channel's */
     const Scope *scope;         /* optional; for a new thread */
+    const char *opening;        /* optional; a new thread's first post, as at a thread_opening_address */
     const char *key;            /* unique in the thread; a repeat is accepted and does nothing */
     /* When it was sent, by the surface's clock; optional. Messages can arrive out of order, and `stop` ends only what
      * was sent before it. */

@@ -66,7 +66,10 @@ static Thread *find_or_begin(Agent *agent, const Incoming *incoming, const char 
                      .title = title,
                      .coding = !error_is(off, ERROR_SANDBOX_OFF) && !error_is(off, ERROR_SANDBOX_UNSUPPORTED)};
     *transaction = store_begin(agent->store, error);
-    return *transaction ? thread_create(agent->store, &fields, error) : NULL;
+    g_autoptr(Thread) begun = *transaction ? thread_create(agent->store, &fields, error) : NULL;
+    Post opening = {.key = "opening", .text = incoming->opening};
+    return begun && (!opening.text || post_add(agent->conversations, begun, &opening, error)) ? g_steal_pointer(&begun)
+                                                                                              : NULL;
 }
 
 static char *unused_name(const json_t *taken, const json_t *file)

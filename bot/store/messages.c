@@ -2,6 +2,7 @@
 
 #include "base/wait.h"
 #include "bot/store/sql.h"
+#include "bot/store/threads.h"
 
 static const char *const kinds[] = {[MESSAGE_WORDS] = "words",
                                     [MESSAGE_COMMAND] = "command",
@@ -52,9 +53,8 @@ bool message_find_at(Store *store, const char *surface, const char *address, con
                      GError **error)
 {
     return store_one(store, &message_row, message, error,
-                     "SELECT * FROM messages WHERE key = ?"
-                     " AND thread = (SELECT id FROM threads WHERE surface = ? AND address = ?)",
-                     sql_text(key), sql_text(surface), sql_text(address));
+                     "SELECT * FROM messages WHERE key = ?1 AND thread = " THREAD_ID_AT("?2", "?3"), sql_text(key),
+                     sql_text(surface), sql_text(address));
 }
 
 bool message_latest_from(Store *store, int64_t thread, const char *person, Message **message, GError **error)

@@ -64,7 +64,7 @@ static const char *const detaching[] = {
     "DELETE FROM slack_restored_requests WHERE address = " ITS_ADDRESS,
     "UPDATE stranded_disks SET may_hold_work = 0 WHERE workspace = " ITS_WORKSPACE,
     "UPDATE pulls SET settled = 1 WHERE thread = ?1",
-    "UPDATE threads SET surface = 'deleted', address = id WHERE id = ?1",
+    "UPDATE threads SET surface = 'deleted', address = id, opening_address = NULL WHERE id = ?1",
     NULL,
 };
 

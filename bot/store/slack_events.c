@@ -103,7 +103,9 @@ SlackThreadState *slack_events_thread_state(Store *store, const char *address, c
     bool read =
         store_one(store, &thread_state_row, &state, error,
                   "SELECT EXISTS (SELECT 1 FROM slack_events WHERE address = ?1 AND ts < ?2"
-                  "               AND verdict IN ('words', 'command', 'instant', 'stop', 'dropped')) AS joined,"
+                  "               AND verdict IN ('words', 'command', 'instant', 'stop', 'dropped'))"
+                  "  OR EXISTS (SELECT 1 FROM threads WHERE surface = 'slack' AND address = ?1"
+                  "             AND (opening_address NOT NULL OR requester NOT GLOB 'slack:*')) AS joined,"
                   " (SELECT iif(verdict IN ('aside', 'refused'), NULL, user) FROM slack_events"
                   "  WHERE address = ?1 AND ts < ?2 AND verdict != 'app'"
                   "  ORDER BY verdict IN ('instant', 'stop') OR ts < (SELECT min(ts) FROM slack_events"

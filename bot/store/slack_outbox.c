@@ -4,6 +4,7 @@
 #include "base/wait.h"
 #include "bot/store/posts.h"
 #include "bot/store/sql.h"
+#include "bot/store/threads.h"
 
 ROW_TYPE(post_row, OutgoingPost, COLUMN(OutgoingPost, id), COLUMN(OutgoingPost, created_ms), COLUMN(OutgoingPost, key),
          COLUMN(OutgoingPost, text), NULLABLE(OutgoingPost, files), NULLABLE(OutgoingPost, buttons),
@@ -22,6 +23,12 @@ bool slack_outbox_next(Store *store, int64_t thread, OutgoingPost **post, GError
     return store_one(store, &post_row, post, error,
                      "SELECT * FROM posts WHERE thread = ? AND delivered_ms IS NULL ORDER BY id LIMIT 1",
                      sql_int(thread));
+}
+
+bool slack_outbox_has_earlier(Store *store, int64_t thread, int64_t post, bool *found, GError **error)
+{
+    return store_exists(store, found, error, "SELECT 1 FROM posts WHERE thread = ? AND id < ?", sql_int(thread),
+                        sql_int(post));
 }
 
 bool slack_outbox_withdrawn_by(Store *store, int64_t withdrawal, OutgoingPost **post, GError **error)
@@ -56,7 +63,8 @@ GStrv slack_threads_at_work(Store *store, GError **error)
 {
     /* The test for 'read' is there so that SQLite uses messages_unread. */
     return store_texts(store, error,
-                       "SELECT address AS value FROM threads WHERE surface = 'slack' AND id IN ("
+                       "SELECT address AS value FROM threads WHERE surface = 'slack' AND " THREAD_IS_PLACED
+                       " AND id IN ("
                        "SELECT thread FROM turns WHERE outcome IS NULL UNION ALL"
                        " SELECT thread FROM messages WHERE state != 'read' AND state = 'waiting' UNION ALL"
                        " SELECT thread FROM " UNDELIVERED ")");
@@ -64,9 +72,10 @@ GStrv slack_threads_at_work(Store *store, GError **error)
 
 GPtrArray *slack_threads_active_since(Store *store, int64_t since_ms, GError **error)
 {
-    return store_all(store, &thread_row, error,
-                     "SELECT address, channel FROM threads WHERE surface = 'slack' AND updated_ms > ?",
-                     sql_int(since_ms));
+    return store_all(
+        store, &thread_row, error,
+        "SELECT address, channel FROM threads WHERE surface = 'slack' AND updated_ms > ? AND " THREAD_IS_PLACED,
+        sql_int(since_ms));
 }
 
 bool slack_button_of_turn(Store *store, int64_t turn, ButtonRow **button, GError **error)

@@ -13,6 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(OutgoingPost, row_free)
 
 /* The thread's oldest post that is not delivered, or NULL. */
 bool slack_outbox_next(Store *store, int64_t thread, OutgoingPost **post, GError **error);
+bool slack_outbox_has_earlier(Store *store, int64_t thread, int64_t post, bool *found, GError **error);
 /* The post that this one withdraws, or NULL. Its `delivery` keeps the last files that were "uploaded". */
 bool slack_outbox_withdrawn_by(Store *store, int64_t withdrawal, OutgoingPost **post, GError **error);
 bool slack_outbox_note_attempt(Store *store, int64_t post, const json_t *note, GError **error);

@@ -50,7 +50,7 @@ Thread *thread_get(Store *store, int64_t id, GError **error)
 
 Thread *thread_find(Store *store, const char *surface, const char *address, GError **error)
 {
-    return take_first(store_all(store, &thread_row, error, SELECT_THREAD " WHERE surface = ? AND address = ?",
+    return take_first(store_all(store, &thread_row, error, SELECT_THREAD " WHERE id = " THREAD_ID_AT("?1", "?2"),
                                 sql_text(surface), sql_text(address)),
                       error);
 }
@@ -73,14 +73,26 @@ Thread *thread_create(Store *store, const Thread *fields, GError **error)
     bool stored = store_exec(store, error,
                              "INSERT INTO threads (surface, address, channel, agent, requester, title, link, workspace,"
                              " coding, created_ms, updated_ms, scope_repos, scope_write, scope_on_forge,"
-                             " scope_budget_micros) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?10, ?10, ?, ?, ?, ?)"
-                             " ON CONFLICT (surface, address) DO NOTHING",
+                             " scope_budget_micros) SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?10, ?10, ?, ?, ?, ?"
+                             " WHERE NOT EXISTS " THREAD_ID_AT("?1", "?2"),
                              sql_text(fields->surface), sql_text(fields->address), sql_text(fields->channel),
                              sql_text(fields->agent), sql_text(fields->requester), sql_text(fields->title),
                              sql_text(fields->link), sql_text(workspace), sql_int(fields->coding), sql_int(now_ms()),
                              sql_json(scope->repos), sql_int(scope->write), sql_int(scope->on_forge),
                              sql_int(scope->budget_micros));
     return stored ? thread_find(store, fields->surface, fields->address, error) : NULL;
+}
+
+/* Somebody may have replied before Thimble learnt where its post was, and so begun a thread at that address. They keep
+ * it. This one gets a suffix, and its posts go to the same place. */
+bool thread_place(Store *store, int64_t id, const char *address, const char *link, GError **error)
+{
+    return store_exec(
+        store, error,
+        "UPDATE threads SET opening_address = address, link = ifnull(link, ?3),"
+        " address = iif(EXISTS " THREAD_ID_AT("'slack'", "?2") ", ?2 || ':' || id, ?2)"
+                                                               " WHERE id = ?1 AND opening_address IS NULL",
+        sql_int(id), sql_text(address), sql_text(link));
 }
 
 bool thread_set_title_from(Store *store, int64_t id, int64_t message, const char *title, GError **error)

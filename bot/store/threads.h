@@ -28,6 +28,14 @@ typedef struct {
 } Thread;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Thread, row_free)
 
+/* Between the channel and the key in an opening address: see thread_opening_address. */
+#define THREAD_OPENING_MARK ":~"
+/* For the store's statements. */
+#define THREAD_IS_PLACED "address NOT GLOB '*" THREAD_OPENING_MARK "*'"
+#define THREAD_ID_AT(surface, address) \
+    "(SELECT id FROM threads WHERE surface = " surface " AND address = " address \
+    " UNION ALL SELECT id FROM threads WHERE opening_address = " address " AND surface = " surface ")"
+
 /* Each fails with ERROR_NOT_FOUND if there is none. */
 Thread *thread_get(Store *store, int64_t id, GError **error);
 Thread *thread_find(Store *store, const char *surface, const char *address, GError **error);
@@ -37,6 +45,10 @@ Thread *thread_find_by_name(Store *store, const char *name, GError **error);
 /* Stores a new thread from the given fields, making up its id and its workspace. If the address has a thread by now,
  * returns that. */
 Thread *thread_create(Store *store, const Thread *fields, GError **error);
+
+/* Moves a thread from its opening address to its real one. `link` may be NULL. */
+G_GNUC_WARN_UNUSED_RESULT
+bool thread_place(Store *store, int64_t id, const char *address, const char *link, GError **error);
 
 G_GNUC_WARN_UNUSED_RESULT
 bool thread_set_title(Store *store, int64_t id, const char *title, GError **error);

@@ -73,7 +73,21 @@ static char *part_key(const Delivery *delivery)
     return key_of_step(delivery->request.post, delivery->state.at.step);
 }
 
-static bool find_part(const Delivery *delivery, bool *found, GError **error)
+/* The first message of a thread that Thimble starts is its root. */
+static bool note_sent(Delivery *delivery, const char *ts, GError **error)
+{
+    SlackThread *place = &delivery->place;
+    if (*place->root)
+        return true;
+    if (slack_ts_us(ts) == 0)
+        return fail(error, ERROR_UNAVAILABLE, "Slack did not say which message the post became");
+    g_strlcpy(place->root, ts, sizeof place->root);
+    g_autofree char *address = g_strjoin(":", place->channel, ts, NULL);
+    g_autofree char *link = slack_thread_link(delivery->request.api, place);
+    return thread_place(delivery->request.store, delivery->request.thread->id, address, link, error);
+}
+
+static bool find_part(Delivery *delivery, bool *found, GError **error)
 {
     SlackApi *api = delivery->request.api;
     g_autofree char *key = part_key(delivery);
@@ -82,7 +96,7 @@ static bool find_part(const Delivery *delivery, bool *found, GError **error)
         wait_sleep(slack_settling_s(api, delivery->tried_ms), api->wait, error) &&
         slack_find_post(api, &delivery->place, key, delivery->request.post->created_ms, PRIORITY_URGENT, &ts, error);
     *found = ts != NULL;
-    return searched;
+    return searched && (!ts || note_sent(delivery, ts, error));
 }
 
 static json_t *render_buttons(const OutgoingPost *post)
@@ -105,7 +119,7 @@ static char *member_to_notify(const char *key)
     return g_strndup(member, strspn(member, G_CSET_A_2_Z G_CSET_DIGITS));
 }
 
-static bool send_part(const Delivery *delivery, GError **error)
+static bool send_part(Delivery *delivery, GError **error)
 {
     size_t step = delivery->state.at.step;
     g_autofree char *key = part_key(delivery);
@@ -124,7 +138,8 @@ static bool send_part(const Delivery *delivery, GError **error)
                          .above = g_str_has_prefix(request->post->key, POST_RECEIPT) ? POST_RECEIPT_SEAL : NULL,
                          .below = step + 1 == delivery->state.parts ? request->post->record : NULL,
                          .buttons = buttons};
-    return slack_post_markdown(request->api, &delivery->place, &message, PRIORITY_URGENT, error);
+    g_autofree char *ts = slack_post_markdown(request->api, &delivery->place, &message, PRIORITY_URGENT, error);
+    return ts && note_sent(delivery, ts, error);
 }
 
 static size_t first_file(const Delivery *delivery)
@@ -185,7 +200,7 @@ static bool give_up(Delivery *delivery, GError **error)
 {
     const DeliveryRequest *request = &delivery->request;
     record_failure(delivery);
-    bool can_tell = !error_is(delivery->problem, ERROR_PERMISSION_DENIED) &&
+    bool can_tell = *delivery->place.root && !error_is(delivery->problem, ERROR_PERMISSION_DENIED) &&
                     !g_str_has_prefix(request->post->key, POST_UNDELIVERED);
     g_autoptr(GError) notice = g_error_copy(delivery->problem);
     fail_prefix(&notice, "a reply could not be posted here");
@@ -255,8 +270,23 @@ static bool remove_withdrawn(const Delivery *delivery, GError **error)
            fail_prefix(error, "deleting a withdrawn picture");
 }
 
+/* The history already has the refusal of the first post. */
+static bool drop_without_root(const DeliveryRequest *request, GError **error)
+{
+    g_autoptr(GError) reason = NULL;
+    fail(&reason, ERROR_NOT_FOUND,
+         "Slack refused the first post of this thread" NEXT_STEP "Invite Thimble to the channel, or name another.");
+    return slack_outbox_finish(request->store, request->post->id, NULL, reason, error);
+}
+
 bool deliver_post(const DeliveryRequest *request, GError **error)
 {
+    bool lacks_root = false;
+    if (!thread_is_placed(request->thread) &&
+        !slack_outbox_has_earlier(request->store, request->thread->id, request->post->id, &lacks_root, error))
+        return false;
+    if (lacks_root)
+        return drop_without_root(request, error);
     g_auto(Delivery) delivery = {.request = *request, .place = slack_thread_at(request->thread->address)};
     delivery.place.person = request->thread->requester;
     if (!remove_withdrawn(&delivery, &delivery.problem))

@@ -102,23 +102,12 @@ bool event_check_sender(Event *event, Verdict if_refused, bool *admitted, GError
            event_finish(event, if_refused, error);
 }
 
-static char *thread_link(const SlackApi *api, const SlackThread *thread)
-{
-    if (!g_str_has_prefix(api->team_url, "https://"))
-        return NULL;
-    GString *message = g_string_new(thread->root);
-    g_string_replace(message, ".", "", 0);
-    g_autofree char *digits = g_string_free(message, FALSE);
-    return g_strdup_printf("%s%sarchives/%s/p%s", api->team_url, g_str_has_suffix(api->team_url, "/") ? "" : "/",
-                           thread->channel, digits);
-}
-
 bool event_submit(const Event *event, const char *text, const json_t *files, const json_t *context, bool *refused,
                   GError **error)
 {
     SlackThread thread = slack_thread_at(event->address);
     const Sender *sender = &event->payload.sender;
-    g_autofree char *link = thread_link(event->api, &thread);
+    g_autofree char *link = slack_thread_link(event->api, &thread);
     g_autofree char *channel = g_strconcat(event->payload.direct ? CHANNEL_DIRECT_PREFIX : "", thread.channel, NULL);
     Incoming incoming = {.surface = SLACK_SURFACE,
                          .address = event->address,

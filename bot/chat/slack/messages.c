@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "bot/chat/slack/markdown.h"
 #include "bot/config/settings.h"
+#include "bot/store/threads.h"
 
 #define METADATA_TYPE "thimble_post"
 
@@ -20,8 +21,20 @@ SlackThread slack_thread_at(const char *address)
     SlackThread thread = {0};
     size_t length = strcspn(address, ":");
     g_strlcpy(thread.channel, address, MIN(length + 1, sizeof thread.channel));
-    g_strlcpy(thread.root, address + length + (address[length] == ':'), sizeof thread.root);
+    const char *root = address + length + (address[length] == ':');
+    g_strlcpy(thread.root, root, MIN(strcspn(root, THREAD_OPENING_MARK) + 1, sizeof thread.root));
     return thread;
+}
+
+char *slack_thread_link(const SlackApi *api, const SlackThread *thread)
+{
+    if (!g_str_has_prefix(api->team_url, "https://"))
+        return NULL;
+    GString *message = g_string_new(thread->root);
+    g_string_replace(message, ".", "", 0);
+    g_autofree char *digits = g_string_free(message, FALSE);
+    return g_strdup_printf("%s%sarchives/%s/p%s", api->team_url, g_str_has_suffix(api->team_url, "/") ? "" : "/",
+                           thread->channel, digits);
 }
 
 int64_t slack_ts_us(const char *ts)
@@ -94,10 +107,11 @@ char *slack_post(SlackApi *api, const SlackThread *thread, const SlackMessage *m
                  GError **error)
 {
     json_auto_t *summary = slack_summary(message->summary);
-    json_t *args = json_pack("{ss ss ss+ sO sb sb sb s{ss s{ss}}}", "channel", thread->channel, "thread_ts",
-                             thread->root, "text", message->mention ?: "", json_string_value(summary), "blocks",
-                             message->blocks, "mrkdwn", false, "unfurl_links", false, "unfurl_media", false, "metadata",
-                             "event_type", METADATA_TYPE, "event_payload", "key", message->key);
+    json_t *args =
+        json_pack("{ss ss* ss+ sO sb sb sb s{ss s{ss}}}", "channel", thread->channel, "thread_ts",
+                  *thread->root ? thread->root : NULL, "text", message->mention ?: "", json_string_value(summary),
+                  "blocks", message->blocks, "mrkdwn", false, "unfurl_links", false, "unfurl_media", false, "metadata",
+                  "event_type", METADATA_TYPE, "event_payload", "key", message->key);
     json_auto_t *reply = slack_call_for_take(api, thread->person, "chat.postMessage", args, priority, error);
     return reply ? g_strdup(json_get_text(reply, "ts", "")) : NULL;
 }
@@ -117,8 +131,8 @@ static json_t *context_block(const char *line)
     return json_pack("{ss s[o]}", "type", "context", "elements", slack_plain_text(line, SECTION_BYTES));
 }
 
-static bool post_blocks_take(SlackApi *api, const SlackThread *thread, const SlackPart *part, json_t *blocks,
-                             Priority priority, GError **error)
+static char *post_blocks_take(SlackApi *api, const SlackThread *thread, const SlackPart *part, json_t *blocks,
+                              Priority priority, GError **error)
 {
     json_auto_t *owned = blocks;
     g_autofree char *mention = part->notify ? g_strdup_printf("<@%s> ", part->notify) : NULL;
@@ -132,21 +146,19 @@ static bool post_blocks_take(SlackApi *api, const SlackThread *thread, const Sla
     if (json_array_size(part->buttons) > 0)
         json_array_append_new(owned, json_pack("{ss sO}", "type", "actions", "elements", part->buttons));
     g_autofree char *summary = g_strjoin("\n\n", part->markdown, part->below, NULL);
-    g_autofree char *ts = slack_post(api, thread, &(SlackMessage){part->key, summary, owned, mention}, priority, error);
-    return ts != NULL;
+    return slack_post(api, thread, &(SlackMessage){part->key, summary, owned, mention}, priority, error);
 }
 
-bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const SlackPart *part, Priority priority,
-                         GError **error)
+char *slack_post_markdown(SlackApi *api, const SlackThread *thread, const SlackPart *part, Priority priority,
+                          GError **error)
 {
     g_autoptr(GError) problem = NULL;
     /* Again, since a cut can make "@here" of "@heredoc". */
     g_autofree char *safe = markdown_defuse(part->markdown);
     json_t *blocks = *safe ? json_pack("[{ss ss}]", "type", "markdown", "text", safe) : json_array();
-    if (post_blocks_take(api, thread, part, blocks, priority, &problem))
-        return true;
-    if (!error_is(problem, ERROR_INVALID))
-        return fail_take(error, &problem);
+    char *ts = post_blocks_take(api, thread, part, blocks, priority, &problem);
+    if (ts || !error_is(problem, ERROR_INVALID))
+        return ts ?: or_null(fail_take(error, &problem));
     log_warn("%s; sending the message as plain text", problem->message);
     return post_blocks_take(api, thread, part, plain_sections(part->markdown), priority, error);
 }
@@ -164,12 +176,19 @@ bool slack_tell_person(SlackApi *api, const char *person, const char *text, GErr
     return sent != NULL;
 }
 
+static json_t *read_channel(SlackApi *api, const char *channel, const char *after, Priority priority, GError **error)
+{
+    json_t *args = json_pack("{ss ss sb}", "channel", channel, "oldest", after, "include_all_metadata", true);
+    return slack_list_take(api, "conversations.history", args, "messages", priority, error);
+}
+
 bool slack_find_post(SlackApi *api, const SlackThread *thread, const char *key, int64_t tried_ms, Priority priority,
                      char **ts, GError **error)
 {
     g_autofree char *after = slack_ts_at(tried_ms - CLOCK_SKEW_MS);
     g_autoptr(GError) problem = NULL;
-    json_auto_t *messages = slack_thread_read(api, thread, after, priority, &problem);
+    json_auto_t *messages = *thread->root ? slack_thread_read(api, thread, after, priority, &problem)
+                                          : read_channel(api, thread->channel, after, priority, &problem);
     /* Where the thread cannot be read at all, saying something twice is better than never. */
     if (!messages)
         return !slack_may_retry(problem) || fail_take(error, &problem);

@@ -10,11 +10,14 @@ enum { SLACK_ID_SIZE = 40, SLACK_PART_BYTES = 8000 };
 /* A thread's address, "CHANNEL:ROOT_TS", in its two parts. */
 typedef struct {
     char channel[SLACK_ID_SIZE];
-    char root[SLACK_ID_SIZE];
-    const char *person; /* optional, borrowed: whom posts here serve, as in slack_call_for_take */
+    char root[SLACK_ID_SIZE]; /* empty for an opening address: a post then goes to the channel itself */
+    const char *person;       /* optional, borrowed: whom posts here serve, as in slack_call_for_take */
 } SlackThread;
 
 SlackThread slack_thread_at(const char *address);
+
+/* NULL if Slack has not said where the workspace is. */
+char *slack_thread_link(const SlackApi *api, const SlackThread *thread);
 
 /* The thread's messages later than `after` (optional), oldest first and each once. */
 json_t *slack_thread_read(SlackApi *api, const SlackThread *thread, const char *after, Priority priority,
@@ -54,9 +57,9 @@ typedef struct {
     const char *notify; /* a member's id */
 } SlackPart;
 
-/* If Slack rejects the Markdown, it goes as plain text. */
-bool slack_post_markdown(SlackApi *api, const SlackThread *thread, const SlackPart *part, Priority priority,
-                         GError **error);
+/* If Slack rejects the Markdown, it goes as plain text. Returns the new message's ts. */
+char *slack_post_markdown(SlackApi *api, const SlackThread *thread, const SlackPart *part, Priority priority,
+                          GError **error);
 
 /* A plain message to a channel or a member, outside any thread. Returns Slack's reply. */
 json_t *slack_tell(SlackApi *api, const char *place, const char *text, GError **error);

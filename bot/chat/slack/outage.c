@@ -45,7 +45,9 @@ static bool tell(SlackApi *api, const char *whom, const GError *cause, GError **
     if (g_str_has_prefix(whom, SLACK_PERSON))
         return slack_tell_person(api, whom, text, error);
     SlackThread thread = slack_thread_at(whom);
-    return slack_post_markdown(api, &thread, &(SlackPart){.key = "outage", .markdown = text}, PRIORITY_URGENT, error);
+    g_autofree char *ts =
+        slack_post_markdown(api, &thread, &(SlackPart){.key = "outage", .markdown = text}, PRIORITY_URGENT, error);
+    return ts != NULL;
 }
 
 /* A key stays in the queue, as failing, until the outage is over. That is what keeps it from being told twice. */

@@ -24,7 +24,7 @@ static double serve_thread(void *data, const WorkItem *item)
     g_autoptr(Thread) thread = thread_get(outbox->store, g_ascii_strtoll(item->key, NULL, 10), &error);
     g_autoptr(OutgoingPost) post = NULL;
     if (thread && slack_outbox_next(outbox->store, thread->id, &post, &error) && !post)
-        return progress_show(outbox->board, outbox->api, thread);
+        return thread_is_placed(thread) ? progress_show(outbox->board, outbox->api, thread) : WORK_DONE;
     DeliveryRequest request = {outbox->store, outbox->conversations,          outbox->api, thread,
                                post,          item->failures >= PATIENT_TRIES};
     if (post && deliver_post(&request, &error))

@@ -42,7 +42,10 @@ bool refusal_give(SlackApi *api, Store *store, const Refusal *refusal, bool post
     thread.person = refusal->user;
     g_autofree char *text = post_format_refusal(refusal->reason);
     g_autoptr(GError) problem = NULL;
-    if (!posted && !slack_post_markdown(api, &thread, &(SlackPart){.key = key, .markdown = text}, priority, &problem)) {
+    g_autofree char *ts =
+        posted ? NULL
+               : slack_post_markdown(api, &thread, &(SlackPart){.key = key, .markdown = text}, priority, &problem);
+    if (!posted && !ts) {
         if (slack_may_retry(problem))
             return fail_take(error, &problem);
         log_warn("Slack's thread %s could not be told of a refusal: %s", refusal->address, problem->message);

@@ -24,3 +24,8 @@ ALTER TABLE threads ADD COLUMN scope_on_forge INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE threads ADD COLUMN scope_budget_micros INTEGER NOT NULL DEFAULT 0;
 -- The thread whose scope holds in a receipt's, a comparison's or a proof's workspace, or 0.
 ALTER TABLE workspaces ADD COLUMN works_for INTEGER NOT NULL DEFAULT 0;
+-- ==== Threads that Thimble starts ====
+
+-- The address that a thread had until Slack showed its first post. It still finds the thread.
+ALTER TABLE threads ADD COLUMN opening_address TEXT;
+CREATE UNIQUE INDEX threads_by_opening ON threads (opening_address) WHERE opening_address NOT NULL;
