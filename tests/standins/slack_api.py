@@ -199,11 +199,11 @@ class WebApi:
         channels, more = self.page(joined, cursor, limit)
         return {"channels": channels} | more
 
-    def api_conversations_history(self, channel, oldest="0", cursor="", limit=100):
-        everything = self.channel(channel)
+    def api_conversations_history(self, channel, oldest="0", cursor="", limit=100, include_all_metadata=""):
+        everything, whole = self.channel(channel), include_all_metadata == "true"
         latest = {message["thread_ts"]: message["ts"] for message in everything.values() if "thread_ts" in message}
         roots = [
-            self.shown(message) | ({"thread_ts": ts, "latest_reply": latest[ts]} if ts in latest else {})
+            self.shown(message, whole) | ({"thread_ts": ts, "latest_reply": latest[ts]} if ts in latest else {})
             for ts, message in reversed(everything.items())
             if ts > oldest and ("thread_ts" not in message or message.get("subtype") == "thread_broadcast")
         ]
