@@ -66,11 +66,15 @@ static bool resolve_grant(ApiCall *call, const char *name, json_t *grant, json_t
     if (url)
         return repos_check_url(call->bot->repos, url, call->wait, error) || fail_field(error, "url");
     g_autoptr(Forge) forge = repos_forge(call->bot->repos, error);
-    if (forge && !grant_typed_is_on(json_get_text(call->args, "repo", ""), forge_url(forge)))
+    const char *typed = json_get_text(call->args, "repo", "");
+    if (forge && !g_str_has_prefix(typed, name) && !grant_typed_is_on(typed, forge_url(forge)))
         fail(error, ERROR_INVALID,
              "that address is not on the connected forge, %s" NEXT_STEP
              "For a repository on another server, give a name such as %s, and the address as its Git URL (`--url`).",
              forge_url(forge), name);
+    else if (forge && !forge_has_nested_groups(forge) && strchr(name, '/') != strrchr(name, '/'))
+        fail(error, ERROR_INVALID,
+             "the connected forge has no groups within groups" NEXT_STEP "Give the repository as OWNER/NAME.");
     else if (forge && (grant_is_whole_owner(name) || examine_grant(call, forge, name, grant, problems, error)))
         return true;
     return fail_field(error, "repo");

@@ -1,5 +1,6 @@
 /* Routes for signing in and out. */
 #include "admin/api.h"
+#include "base/dialect.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/config/sign_in.h"
@@ -22,9 +23,10 @@ static json_t *describe_session(ApiCall *call, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(Rules) rules = rules_get(call->bot->config);
     const PersonRules *person = rules_person(rules, call->actor);
-    return json_pack("{s:s, s:s?, s:s, s:b, s:b, s:s}", "person", call->actor, "name", person ? person->name : NULL,
-                     "role", role_names[rules_role(rules, call->actor)], "may_configure", api_may_configure(call),
-                     "paused", rules->paused, "version", THIMBLE_VERSION);
+    return json_pack("{s:s, s:s?, s:s, s:b, s:b, s:s, s:s}", "person", call->actor, "name",
+                     person ? person->name : NULL, "role", role_names[rules_role(rules, call->actor)], "may_configure",
+                     api_may_configure(call), "paused", rules->paused, "version", THIMBLE_VERSION, "pull_name",
+                     dialect_text("pull request"));
 }
 
 static json_t *end_sessions(ApiCall *call, GError **error)
@@ -51,7 +53,8 @@ const ApiRoute session_routes[] = {
      .arguments =
          ARGUMENTS({"token", ARG_TEXT | ARG_REQUIRED, "what follows `#login=` in the link, which works once"})},
     {"session.get", FOR_SIGNED_IN, .run = describe_session, .about = "Say who is signed in",
-     .gives = "the `person`, their `name` and `role`, `may_configure`, whether Thimble is `paused`, and its `version`"},
+     .gives = "the `person`, their `name` and `role`, `may_configure`, whether Thimble is `paused`, its `version`, and "
+              "the forge's `pull_name` for a pull request"},
     {"session.end", FOR_SIGNED_IN, "", .run = end_sessions, .about = "Sign the caller out everywhere",
      .gives = "an empty object"},
     {"session.link", FOR_MACHINE, "", .run = make_link, .about = "Make a sign-in link for the operator",

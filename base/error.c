@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/dialect.h"
 #include "base/error_field.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -42,16 +43,17 @@ G_DEFINE_EXTENDED_ERROR(ThimbleError, thimble_error)
 
 bool fail(GError **error, ErrorCode code, const char *format, ...)
 {
+    const char *worded = dialect_text(format);
     va_list args;
     va_start(args, format);
-    g_autofree char *whole = g_strdup_vprintf(format, args);
+    g_autofree char *whole = g_strdup_vprintf(worded, args);
     va_end(args);
     if (!strstr(format, NEXT_STEP)) {
         g_set_error_literal(error, THIMBLE_ERROR, (int)code, whole);
         return false;
     }
     /* The format is split, not the result, so that no argument can supply a next step. */
-    g_autofree char *reason_format = g_strndup(format, strcspn(format, NEXT_STEP));
+    g_autofree char *reason_format = g_strndup(worded, strcspn(worded, NEXT_STEP));
     va_start(args, format);
     g_autofree char *reason = g_strdup_vprintf(reason_format, args);
     va_end(args);
@@ -85,7 +87,7 @@ bool fail_prefix(GError **error, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    g_autofree char *doing = g_strdup_vprintf(format, args);
+    g_autofree char *doing = g_strdup_vprintf(dialect_text(format), args);
     va_end(args);
     g_prefix_error(error, "%s: ", doing);
     return false;
@@ -102,7 +104,7 @@ bool fail_next_step(GError **error, const char *format, ...)
     ThimbleErrorPrivate *extra = thimble_error_get_private(*error);
     va_list args;
     va_start(args, format);
-    char *next_step = g_strdup_vprintf(format, args);
+    char *next_step = g_strdup_vprintf(dialect_text(format), args);
     va_end(args);
     g_free(extra->next_step);
     extra->next_step = next_step;
@@ -146,7 +148,7 @@ const char *error_code_name(ErrorCode code)
 const char *error_next_step(const GError *error)
 {
     const char *own = error->domain == THIMBLE_ERROR ? thimble_error_get_private(error)->next_step : NULL;
-    return own ? own : codes[error_code(error)].next_step;
+    return own ? own : dialect_text(codes[error_code(error)].next_step);
 }
 
 char *error_describe(const GError *error)
@@ -169,6 +171,7 @@ bool fail_from_json(GError **error, const json_t *json)
         if (g_str_equal(codes[i].name, json_get_text(json, "code", "")))
             code = (ErrorCode)i;
     g_autofree char *reason = text_clip(json_get_text(json, "reason", "no reason was given"), MAX_FOREIGN_TEXT);
-    g_autofree char *next_step = text_clip(json_get_text(json, "next", codes[code].next_step), MAX_FOREIGN_TEXT);
+    g_autofree char *next_step =
+        text_clip(json_get_text(json, "next", dialect_text(codes[code].next_step)), MAX_FOREIGN_TEXT);
     return fail(error, code, "%s" NEXT_STEP "%s", reason, next_step);
 }

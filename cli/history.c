@@ -63,7 +63,7 @@ static void print_deleted(const json_t *gone)
         output_line(stdout, "  its workspace's disk");
     if (json_get_bool(gone, "unpushed_work", false))
         output_line(stdout, "  its unpushed work");
-    output_line(stdout, "Its messages in Slack, its branches and pull requests, and earlier backups remain.");
+    output_line(stdout, "Its messages in Slack, its branches and pull or merge requests, and earlier backups remain.");
 }
 
 const CliCommand history_commands[] = {

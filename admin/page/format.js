@@ -1,6 +1,19 @@
 // Numbers, times and names, as people read them.
 import { h } from "./dom.js";
 
+let pullName = "pull request";
+
+/** @param {Session} session */
+export function adoptDialect(session) {
+  pullName = session.pull_name;
+}
+
+/** The page's own words, with the forge's name for a pull request. @param {string} text */
+export const dialect = (text) => text.replaceAll("pull request", pullName).replaceAll("Pull request", capital(pullName));
+
+/** @param {{number: number, url: string}} pull */
+export const pullNumber = ({ number, url }) => `${url.includes("/merge_requests/") ? "!" : "#"}${number}`;
+
 /** @type {(value: number) => string} */
 export const count = (value) => value.toLocaleString("en-US", { maximumFractionDigits: 1 });
 

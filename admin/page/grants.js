@@ -8,6 +8,13 @@ import { button, card, disclosure, empty, problemNote, rowButton, table } from "
 
 const ACCESS = { write: "Read and write", read: "Read only" };
 
+/** The nearest grant of a whole owner or group above a name.
+ * @type {(grants: Agent["grants"], name: string) => string | undefined} */
+export const ownerGrant = (grants, name) =>
+  Object.keys(grants)
+    .filter((key) => key !== name && key.endsWith("/*") && name.toLowerCase().startsWith(key.slice(0, -1).toLowerCase()))
+    .sort((one, other) => other.length - one.length)[0];
+
 /** The rules compare names without regard to letter case. @type {(rules: Rules, name: string) => Repository} */
 export const repositoryIn = (rules, name) =>
   Object.entries(rules.repositories).find(([key]) => key.toLowerCase() === name.toLowerCase())?.[1] ?? {};
@@ -46,7 +53,7 @@ function recipeLink(repo) {
     ask(
       "Which repository?",
       { label: "Open its recipe", run: ({ name }) => location.assign(`${base}/${owner}${name}`) },
-      field(`Its name, after ${owner}`, input("name", { required: true, pattern: "[\\w.\\-]+" })),
+      field(`Its name, after ${owner}`, input("name", { required: true, pattern: "([\\w.\\-]+/)*[\\w.\\-]+" })),
     ),
   );
 }
@@ -54,8 +61,7 @@ function recipeLink(repo) {
 /** Without a grant of its own, a repository falls under that of its whole owner.
  * @type {(change: Changer, agent: string, grants: Agent["grants"], repo: string) => Promise<unknown>} */
 function askToRevoke(change, agent, grants, repo) {
-  const owner = repo.replace(/\/.*/, "/*").toLowerCase();
-  const wider = Object.keys(grants).find((name) => name !== repo && name.toLowerCase() === owner);
+  const wider = ownerGrant(grants, repo);
   const question = { title: `Revoke ${repo}?`, label: "Revoke", style: "danger" };
   if (!wider) {
     const text = "This agent's running work in it stops at once. Files in its workspaces are kept.";

@@ -2,7 +2,7 @@
 import { call, hasSession, sessionChanged, signIn, signOut } from "./api.js";
 import { box, code, fill, h, icon, muted, paragraph } from "./dom.js";
 import { forgetDrafts } from "./drafts.js";
-import { capital, personName } from "./format.js";
+import { adoptDialect, capital, personName } from "./format.js";
 import { continueAppCreation } from "./github_app.js";
 import { agentsPage } from "./page_agents.js";
 import { connectionsPage } from "./page_connections.js";
@@ -146,6 +146,7 @@ async function show({ keepPage } = {}) {
     const session = await call("session.get");
     if (!address().name) history.replaceState(null, "", await firstPage(session));
     if (mine !== latest) return;
+    adoptDialect(session);
     drawFrame(session);
     if (!keepPage || visit.signal.aborted || mayConfigure !== session.may_configure) showPage(session);
     mayConfigure = session.may_configure;

@@ -14,7 +14,7 @@ const ROLES = { owner: "Owner", admin: "Admin", member: "Member" };
 const PERMISSIONS = {
   "admin.configure": "Change the rules and see every thread",
   run_code: "Have an agent run code",
-  push: "Have an agent push and open pull requests",
+  push: "Have an agent push and open pull or merge requests",
 };
 
 export const memberField = () => pickOne("Person", "person", "people", "A member of your Slack workspace.");

@@ -13,7 +13,7 @@ const openByName = (owners) =>
       { label: "Open", run: ({ repo }) => location.assign(`#/repositories/${repo}`) },
       box(
         "columns",
-        field("Repository", input("repo", { required: true, pattern: "[\\w.\\-]+/[\\w.\\-]+" }), "As OWNER/NAME."),
+        field("Repository", input("repo", { required: true, pattern: "([\\w.\\-]+/)+[\\w.\\-]+" }), "As OWNER/NAME."),
       ),
     ),
   );

@@ -2,7 +2,7 @@
 import { code, h, muted } from "./dom.js";
 import { rulesRegion } from "./edits.js";
 import { ask, field, form, input, textarea } from "./forms.js";
-import { repositoryIn } from "./grants.js";
+import { ownerGrant, repositoryIn } from "./grants.js";
 import { proofCards } from "./proof.js";
 import { sparesCard } from "./spares.js";
 import { button, card, empty, linkButton, pageHeading, rowButton, table } from "./ui.js";
@@ -72,9 +72,7 @@ function excusedCard(repo) {
  * @type {(rules: Rules, repo: string) => {agent: string, grant: string, level: string}[]} */
 export const holdersOf = (rules, repo) =>
   Object.entries(rules.agents).flatMap(([agent, { grants }]) => {
-    const find = (/** @type {string} */ name) =>
-      Object.keys(grants).find((key) => key.toLowerCase() === name.toLowerCase());
-    const grant = find(repo) ?? find(`${repo.split("/")[0]}/*`);
+    const grant = Object.keys(grants).find((key) => key.toLowerCase() === repo.toLowerCase()) ?? ownerGrant(grants, repo);
     return grant ? [{ agent, grant, level: grants[grant] }] : [];
   });
 

@@ -2,6 +2,7 @@
 import { call, pause, problemOf } from "./api.js";
 import { composer, sendOnce } from "./composer.js";
 import { box, fill, h, outsideLink, paragraph } from "./dom.js";
+import { dialect } from "./format.js";
 import { ask } from "./forms.js";
 import { longPoll } from "./live.js";
 import { threadChanges } from "./thread_changes.js";
@@ -76,7 +77,7 @@ async function askToDelete(thread) {
       goes.filter(Boolean).map((what) => h("li", {}, what)),
     ),
     work && note("bad", "It may hold work that was never pushed, which goes too."),
-    paragraph("Its messages in Slack, its branches and pull requests, and earlier backups remain."),
+    paragraph(dialect("Its messages in Slack, its branches and pull requests, and earlier backups remain.")),
   );
 }
 

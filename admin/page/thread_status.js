@@ -1,7 +1,7 @@
 // Where a thread stands: what it has cost and made, and what is running in it.
 import { call } from "./api.js";
 import { box, code, h, muted, outsideLink, unseen } from "./dom.js";
-import { capital, dollars, duration } from "./format.js";
+import { capital, dialect, dollars, duration, pullNumber } from "./format.js";
 import { badge, button, mark } from "./ui.js";
 
 /** @type {Record<string, Tone>} */
@@ -19,7 +19,8 @@ function repositoryLine({ receipts, pulls }, { repo, branch }) {
   /** @param {{repo: string}} row */
   const isHere = (row) => row.repo.toLowerCase() === repo.toLowerCase();
   /** @param {ThreadState["pulls"][number]} pull */
-  const link = ({ url, number, state }) => box("", outsideLink(url, `Pull request #${number}`), " ", muted(state));
+  const link = (pull) =>
+    box("", outsideLink(pull.url, `${dialect("Pull request")} ${pullNumber(pull)}`), " ", muted(pull.state));
   return box(
     "row line",
     h("strong", {}, repo),

@@ -25,6 +25,7 @@ interface Session {
   may_configure: boolean;
   paused: boolean;
   version: string;
+  pull_name: string;
 }
 interface Connection {
   name: string;

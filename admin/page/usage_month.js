@@ -1,7 +1,7 @@
 // One month's usage: who and what spent it, and what came of it.
 import { call } from "./api.js";
 import { box, h, muted, outsideLink } from "./dom.js";
-import { count, dollars, duration, moment, personName } from "./format.js";
+import { count, dialect, dollars, duration, moment, personName, pullNumber } from "./format.js";
 import { select } from "./forms.js";
 import { card, empty, redraw, table, toastError } from "./ui.js";
 
@@ -21,8 +21,8 @@ const threadLink = (id, title) => h("a", { href: `#/threads/${id}`, class: "titl
 /** @param {Figures} total */
 function results(total) {
   const facts = {
-    "Pull requests opened": count(total.pulls_opened),
-    "Pull requests merged": count(total.pulls_merged),
+    [dialect("Pull requests opened")]: count(total.pulls_opened),
+    [dialect("Pull requests merged")]: count(total.pulls_merged),
     "Cost per merged": cost(total.cost_per_merged_micros),
     "Receipts passed": outOf(total.receipts_passed, total.receipts),
     "Code time of receipts": duration(total.receipt_ms),
@@ -58,15 +58,15 @@ function breakdown(kind, shares, name) {
 /** @param {Usage["merged"]} merged */
 function mergedPulls(merged) {
   const rows = merged.map((pull) => [
-    [threadLink(pull.thread, pull.title), box("hint", outsideLink(pull.url, `${pull.repo}#${pull.number}`))],
+    [threadLink(pull.thread, pull.title), box("hint", outsideLink(pull.url, `${pull.repo}${pullNumber(pull)}`))],
     muted(moment(pull.merged_ms)),
     cost(pull.cost_micros),
     duration(pull.code_ms),
   ]);
-  const lead = "The latest ones. A thread's cost is shared among its merged pull requests.";
+  const lead = dialect("The latest ones. A thread's cost is shared among its merged pull requests.");
   return (
     rows.length > 0 &&
-    card({ title: "Merged pull requests", lead }, table(["Pull request", "Merged", ">Model cost", ">Code time"], rows))
+    card({ title: dialect("Merged pull requests"), lead }, table([dialect("Pull request"), "Merged", ">Model cost", ">Code time"], rows))
   );
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/dialect.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -167,13 +168,13 @@ const DirectCommand *command_at(size_t index)
 
 char *commands_help(void)
 {
-    GString *help = g_string_new(
+    GString *help = g_string_new(dialect_text(
         "Tell me what you need in plain words, such as \"fix the failing test and open a pull request\", and reply in "
         "the thread to go on. I work on a branch of my own, and I never merge.\n\n"
-        "These commands do exactly what they say, without the AI model:\n");
+        "These commands do exactly what they say, without the AI model:\n"));
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (!commands[i].unlisted)
-            g_string_append_printf(help, "\n- `%s`: %s", commands[i].usage, commands[i].help);
+            g_string_append_printf(help, "\n- `%s`: %s", commands[i].usage, dialect_text(commands[i].help));
     return g_string_free(help, FALSE);
 }
 

@@ -1,5 +1,6 @@
 #include "bot/agent/loop_facts.h"
 
+#include "base/dialect.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/lock.h"
@@ -54,6 +55,9 @@ static char *tell_local_time(Facts *facts, const Situation *situation)
 
 static char *tell_forge(Facts *facts G_GNUC_UNUSED, const Situation *situation)
 {
+    if ((situation->offer & OFFER_FORGE) && dialect_pull_sign() == '!')
+        return g_strdup("This forge says merge request for pull request, and so do you. `!1` is a merge request, and "
+                        "`#1` an issue.");
     bool lacks = (situation->offer & OFFER_REPO) && !(situation->offer & OFFER_FORGE);
     return g_strdup(lacks ? "No forge is connected, so you have no tools for issues or pull requests. `thimble doctor` "
                             "tells an admin what is missing."

@@ -15,6 +15,7 @@
 #include "bot/config/pasted.h"
 #include "bot/store/facts.h"
 #include "bot/store/secrets.h"
+#include "git/forge/forge.h"
 
 #define FACT "connections" /* the saved values that are no credentials */
 enum { MAX_VALUE = 16384, SHOWN_TAIL = 4, SHORTEST_WITH_TAIL = 24, UNDO_MS = 15 * 60 * 1000 };
@@ -259,6 +260,18 @@ static bool read_given(Connections *connections, const json_t *given, GError **e
     return true;
 }
 
+static const char *value_of(const Connections *connections, const char *name)
+{
+    return json_get_text(connections->given, name, json_get_text(connections->saved, name, NULL));
+}
+
+static void set_dialect(const Connections *connections)
+{
+    forge_set_dialect(&(ForgeConfig){.kind = value_of(connections, "THIMBLE_FORGE"),
+                                     .url = value_of(connections, "THIMBLE_FORGE_URL"),
+                                     .api_url = value_of(connections, "THIMBLE_FORGE_API_URL")});
+}
+
 Connections *connections_open(Store *store, const json_t *given, GError **error)
 {
     json_t *saved = read_saved(store, error);
@@ -271,10 +284,12 @@ Connections *connections_open(Store *store, const json_t *given, GError **error)
                                  .given = json_object(),
                                  .saved = saved,
                                  .version = 1};
-    if (read_given(connections, given, error))
-        return connections;
-    connections_free(connections);
-    return NULL;
+    if (!read_given(connections, given, error)) {
+        connections_free(connections);
+        return NULL;
+    }
+    set_dialect(connections);
+    return connections;
 }
 
 void connections_free(Connections *connections)
@@ -285,11 +300,6 @@ void connections_free(Connections *connections)
     json_decref(connections->saved);
     json_decref(connections->undone);
     g_free(connections);
-}
-
-static const char *value_of(const Connections *connections, const char *name)
-{
-    return json_get_text(connections->given, name, json_get_text(connections->saved, name, NULL));
 }
 
 Secret *connection_get(Connections *connections, const char *name)
@@ -386,6 +396,7 @@ static bool replace_saved(Connections *connections, json_t *saved, GError **erro
     connections->undone = connections->saved;
     connections->saved = json_incref(saved);
     connections->version++;
+    set_dialect(connections);
     if (connections->changed)
         connections->changed(connections->changed_data);
     return true;

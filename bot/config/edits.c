@@ -79,13 +79,6 @@ static const json_t *repository_of(const json_t *rules, const char *name)
     return json_object_get(repositories, grant_key(repositories, name) ?: name);
 }
 
-/* The key of the agent's grant of the whole owner, or NULL. */
-static const char *owner_grant(const json_t *grants, const char *name)
-{
-    g_autofree char *whole_owner = g_strdup_printf("%.*s/*", (int)strcspn(name, "/"), name);
-    return grant_key(grants, whole_owner);
-}
-
 /* A name has one address, so all the agents that hold it must mean the same repository. */
 static bool check_same_address(json_t *rules, const json_t *agent, const char *name, const json_t *args, GError **error)
 {
@@ -98,7 +91,7 @@ static bool check_same_address(json_t *rules, const json_t *agent, const char *n
     json_t *other = NULL;
     json_object_foreach (json_object_get(rules, "agents"), holder, other) {
         const json_t *grants = json_object_get(other, "grants");
-        if (other != agent && (grant_key(grants, name) || owner_grant(grants, name)))
+        if (other != agent && (grant_key(grants, name) || grant_owner_key(grants, name)))
             return fail(error, ERROR_CONFLICT,
                         "the agent %s holds %s as another repository: %s" NEXT_STEP
                         "Grant this one under another name, or revoke that grant first.",
@@ -116,7 +109,7 @@ static bool check_owner_addresses(json_t *rules, const json_t *agent, const char
     json_t *repository = NULL;
     json_object_foreach (json_object_get(rules, "repositories"), name, repository)
         if (g_ascii_strncasecmp(name, whole_owner, strlen(whole_owner) - 1) == 0 && !grant_key(grants, name) &&
-            !grant_key(grants, whole_owner) && !check_same_address(rules, agent, name, NULL, error))
+            !grant_owner_key(grants, name) && !check_same_address(rules, agent, name, NULL, error))
             return fail_next_step(error, "Grant the owner's repositories one by one, or revoke that grant first.");
     return true;
 }
@@ -156,7 +149,7 @@ static void forget_address(json_t *rules, const char *name)
 static bool check_not_widened(const json_t *rules, const char *agent, const json_t *grants, const char *name,
                               GError **error)
 {
-    const char *wider = grant_is_whole_owner(name) ? NULL : owner_grant(grants, name);
+    const char *wider = grant_owner_key(grants, name);
     bool writes = wider && g_str_equal(json_get_text(grants, wider, ""), "write");
     bool gains = writes && g_str_equal(json_get_text(grants, name, ""), "read");
     if (!gains && !(wider && json_object_get(repository_of(rules, name), "url")))

@@ -2,13 +2,14 @@
 
 #include <string.h>
 
+#include "base/dialect.h"
 #include "base/error.h"
 #include "base/http/url.h"
 #include "base/json.h"
 #include "base/regex.h"
 #include "bot/config/config.h"
 
-enum { MAX_CHOICES_BYTES = 2000 };
+enum { MAX_CHOICES_BYTES = 2000, MAX_NAME_BYTES = 255 };
 
 const char *grant_key(const json_t *object, const char *name)
 {
@@ -52,13 +53,29 @@ bool grant_is_whole_owner(const char *name)
     return g_str_has_suffix(name, "/*");
 }
 
+char *grant_owner_above(const char *name)
+{
+    const char *slash = memrchr(name, '/', strlen(name) - (grant_is_whole_owner(name) ? strlen("/*") : 0));
+    return slash ? g_strdup_printf("%.*s/*", (int)(slash - name), name) : NULL;
+}
+
+const char *grant_owner_key(const json_t *grants, const char *name)
+{
+    g_autofree char *owner = grant_owner_above(name);
+    return owner ? grant_key(grants, owner) ?: grant_owner_key(grants, owner) : NULL;
+}
+
+static const GrantRule *nearest_rule(const AgentRules *holder, const char *name)
+{
+    const GrantRule *rule = g_tree_lookup(holder->grants_by_repo, name);
+    g_autofree char *owner = rule ? NULL : grant_owner_above(name);
+    return owner ? nearest_rule(holder, owner) : rule;
+}
+
 const GrantRule *grant_rule(const Rules *rules, const char *agent, const char *repo)
 {
     const AgentRules *holder = rules_agent(rules, agent);
-    if (!holder || grant_is_whole_owner(repo))
-        return NULL;
-    g_autofree char *whole_owner = g_strdup_printf("%.*s/*", (int)strcspn(repo, "/"), repo);
-    return g_tree_lookup(holder->grants_by_repo, repo) ?: g_tree_lookup(holder->grants_by_repo, whole_owner);
+    return holder && !grant_is_whole_owner(repo) ? nearest_rule(holder, repo) : NULL;
 }
 
 Grant *grant_find(const Rules *rules, const char *agent, const char *repo)
@@ -72,6 +89,7 @@ Grant *grant_find(const Rules *rules, const char *agent, const char *repo)
     *grant = (Grant){.name = grant_is_whole_owner(rule->repo) ? g_ascii_strdown(repo, -1) : g_strdup(rule->repo),
                      .url = g_strdup(known->url),
                      .forge_id = known->forge_id,
+                     .agent = g_strdup(agent),
                      .write = rule->write,
                      .recipe = json_incref(known->recipe),
                      .variables = json_incref(known->variables),
@@ -85,6 +103,7 @@ void grant_free(Grant *grant)
         return;
     g_free(grant->name);
     g_free(grant->url);
+    g_free(grant->agent);
     json_decref(grant->recipe);
     json_decref(grant->variables);
     json_decref(grant->excused_tests);
@@ -166,7 +185,7 @@ char *grant_default_repo(Config *config, Grantee grantee, const char *channel, G
 
 /* After OWNER/NAME may come one of the repository's pages. Anything else may be the name itself, on a forge that lies
  * beneath a path or has groups within groups. */
-static bool check_rest(const char *typed, const GMatchInfo *match, GError **error)
+static bool is_only_page_after(const char *typed, const GMatchInfo *match)
 {
     const GRegex *page =
         REGEX("\\A(?:\\.git|/*(?:[?#\\s]|\\z)|/(?:-|actions|activity|blame|blob|branches|commits?|compare|discussions|"
@@ -175,10 +194,7 @@ static bool check_rest(const char *typed, const GMatchInfo *match, GError **erro
     const GRegex *github = REGEX("\\A\\s*(?:https?://)?(?:www\\.)?github\\.com/", G_REGEX_CASELESS | G_REGEX_RAW);
     int end = 0;
     g_match_info_fetch_pos(match, 2, NULL, &end);
-    return g_regex_match(page, typed + end, 0, NULL) || g_regex_match(github, typed, 0, NULL) ||
-           fail(error, ERROR_INVALID,
-                "the address is ambiguous: its path has more parts than an owner and a name" NEXT_STEP
-                "Give the repository as OWNER/NAME.");
+    return g_regex_match(page, typed + end, 0, NULL) || g_regex_match(github, typed, 0, NULL);
 }
 
 bool grant_typed_is_on(const char *typed, const char *forge)
@@ -200,8 +216,42 @@ bool grant_typed_is_on(const char *typed, const char *forge)
     return g_str_equal(url->host, own->host) || (has_alias && g_str_equal(strchr(url->host, '.') + 1, own->host));
 }
 
+static char *fail_name(const char *typed, GError **error)
+{
+    return or_null(fail(error, ERROR_INVALID,
+                        "'%.200s' does not name a repository" NEXT_STEP "Give it as OWNER/NAME, or as its URL.",
+                        typed));
+}
+
+/* NULL unless `path` is a name, or the path of one of its pages, which begin at a part that is one dash. */
+static char *parse_nested_path(const char *path)
+{
+    const GRegex *regex = REGEX("\\A\\s*((?:(?![.-]+/)[A-Za-z0-9_.-]{1,100}/){1,20}"
+                                "(?:(?![.-]+(?:\\.git)?(?:[/?#!\\s]|\\z))[A-Za-z0-9_.-]{1,100}?|\\*))"
+                                "(?:\\.git)?(?:/+|/-/\\S*|/?[?#!]\\S*)?\\s*\\z",
+                                G_REGEX_RAW);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *name = g_regex_match(regex, path, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    return name && strlen(name) <= MAX_NAME_BYTES ? g_steal_pointer(&name) : NULL;
+}
+
+/* A group's name may have dots, so only the forge's own host is known without a scheme. A forge that lies beneath a
+ * path has that in its web addresses, and not in those of SSH. */
+static char *parse_nested_name(const char *typed, const char *forge)
+{
+    g_autofree char *own = g_regex_escape_string(strstr(forge, "://") + strlen("://"), -1);
+    g_autofree char *pattern =
+        g_strdup_printf("\\A\\s*(?:(?:https?://(?:[^/@]*@)?)?%s/|[a-z+]+://[^/]+/|[\\w.-]+@[\\w.-]+:/?)", own);
+    g_autoptr(GRegex) server = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autofree char *path = g_regex_replace_literal(server, typed, -1, 0, "", 0, NULL);
+    return path ? parse_nested_path(path) : NULL;
+}
+
 char *grant_parse_name(const char *typed, GError **error)
 {
+    g_autofree char *nested_at = dialect_nested_at();
+    if (nested_at)
+        return parse_nested_name(typed, nested_at) ?: fail_name(typed, error);
     /* A first part with a dot and two more parts after it is a host: github.com/acme/shop. */
     const GRegex *regex =
         REGEX("\\A\\s*(?:[a-z+]+://[^/]+/|[\\w.-]+@[\\w.-]+:/?|[\\w-]+(?:\\.[\\w-]+)+/(?=[^/]+/[^/]))?"
@@ -209,9 +259,15 @@ char *grant_parse_name(const char *typed, GError **error)
               "(?:\\.git)?(?:[/?#]\\S*)?\\s*\\z",
               G_REGEX_CASELESS | G_REGEX_RAW);
     g_autoptr(GMatchInfo) match = NULL;
-    if (g_regex_match(regex, typed, 0, &match))
-        return check_rest(typed, match, error) ? g_match_info_expand_references(match, "\\1/\\2", NULL) : NULL;
-    return or_null(fail(error, ERROR_INVALID,
-                        "'%.200s' does not name a repository" NEXT_STEP "Give it as OWNER/NAME, or as its URL.",
-                        typed));
+    if (!g_regex_match(regex, typed, 0, &match))
+        return fail_name(typed, error);
+    if (is_only_page_after(typed, match))
+        return g_match_info_expand_references(match, "\\1/\\2", NULL);
+    /* The rules may still hold such a name from another forge, and it must be possible to revoke it. */
+    int start = 0;
+    g_match_info_fetch_pos(match, 1, &start, NULL);
+    return (start == 0 ? parse_nested_path(typed) : NULL)
+               ?: or_null(fail(error, ERROR_INVALID,
+                               "the address is ambiguous: its path has more parts than an owner and a name" NEXT_STEP
+                               "Give the repository as OWNER/NAME."));
 }

@@ -28,6 +28,7 @@ typedef struct {
     char *name;       /* OWNER/NAME as granted */
     char *url;        /* set for a grant that names its own git remote and needs no forge */
     int64_t forge_id; /* 0 under a whole-owner grant, or with a URL */
+    char *agent;      /* that holds it */
     bool write;
     json_t *recipe;        /* an admin's overrides, or NULL */
     json_t *variables;     /* test-only variables, or NULL */
@@ -50,13 +51,19 @@ char *grant_default_repo(Config *config, Grantee grantee, const char *channel, G
 /* The key of `object` that equals `name` but for letter case, or NULL. */
 const char *grant_key(const json_t *object, const char *name);
 
-/* Whether a name stands for all of an owner's repositories. */
+/* Whether a name stands for all of an owner's repositories, or all of a group's and its subgroups'. */
 bool grant_is_whole_owner(const char *name);
+
+/* The name for the whole of the nearest owner or group that holds this repository or group; NULL at the top. */
+char *grant_owner_above(const char *name);
+
+/* The key in an agent's `grants` of the nearest whole owner above `name`, or NULL. */
+const char *grant_owner_key(const json_t *grants, const char *name);
 
 /* Whether what was typed, if it is a URL at all, is on the server of `forge`, a URL. */
 bool grant_typed_is_on(const char *typed, const char *forge);
 
-/* OWNER/NAME from that or from a web, clone or scp-style URL of it. */
+/* OWNER/NAME from that or from a web, clone or scp-style URL of it. OWNER may be a path of groups. */
 char *grant_parse_name(const char *typed, GError **error);
 
 /* Refuses a rules document that names one repository in two letter cases. Stored rules may, and there the first counts.

@@ -40,13 +40,14 @@ struct Shape {
     (&(const Shape){.type = JSON_OBJECT, .expected = "an object", .fields = (const Field[]){__VA_ARGS__, {0}}})
 
 #define REPO_PART "(?!\\.\\.?(?:/|$))[A-Za-z0-9_.-]{1,100}"
+#define OWNER_PARTS "(?:" REPO_PART "/){1,20}"
 #define ANY_TEXT TEXT("text", NULL)
 #define NAME TEXT("a name of lower-case letters, digits and hyphens", "[a-z0-9][a-z0-9-]{0,63}")
 /* The first two underscores in a row end it, in the name of a tool. */
 #define MCP_NAME \
     TEXT("a name of up to 32 lower-case letters and digits, with single hyphens or underscores between them", \
          "(?=.{1,32}$)[a-z0-9]+([-_][a-z0-9]+)*")
-#define REPO TEXT("OWNER/NAME", REPO_PART "/" REPO_PART)
+#define REPO TEXT("OWNER/NAME", OWNER_PARTS REPO_PART)
 #define CHANNEL TEXT("a Slack channel's id, such as C0123456789", "[A-Z][A-Z0-9]{1,30}")
 #define CHANNEL_OR_ALL TEXT("a Slack channel's id, such as C0123456789, or *", "[A-Z][A-Z0-9]{1,30}|\\*")
 #define PERMISSIONS LIST(TEXT("admin.configure, run_code or push", "admin\\.configure|run_code|push"))
@@ -98,7 +99,7 @@ static const Shape *const document = RECORD(
         {"skills", LIST(NAME), "[]"},
         {"mcp_servers", LIST(MCP_NAME), NULL},
         {"paused", &boolean, NULL},
-        {"grants", MAP(TEXT("OWNER/NAME or OWNER/*", REPO_PART "/(\\*|" REPO_PART ")"),
+        {"grants", MAP(TEXT("OWNER/NAME or OWNER/*", OWNER_PARTS "(\\*|" REPO_PART ")"),
                        TEXT("read or write", "read|write")), "{}"})), "{\"" DEFAULT_AGENT "\": {}}"},
     {"channels", MAP(CHANNEL, RECORD({"repo", REPO, ""})), "{}"},
     {"repositories", MAP(REPO, RECORD(

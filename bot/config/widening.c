@@ -204,8 +204,7 @@ static void narrow_text_settings(const Place *place)
 /* The repository's own grant, or else its owner's. NULL if there is neither. */
 static json_t *grant_level(const json_t *grants, const char *repo)
 {
-    g_autofree char *whole_owner = g_strdup_printf("%.*s/*", (int)strcspn(repo, "/"), repo);
-    const char *key = json_object_get(grants, repo) ? repo : grant_key(grants, repo) ?: grant_key(grants, whole_owner);
+    const char *key = json_object_get(grants, repo) ? repo : grant_key(grants, repo) ?: grant_owner_key(grants, repo);
     return key ? json_object_get(grants, key) : NULL;
 }
 
@@ -214,15 +213,27 @@ static int rank_level(const json_t *level)
     return !level ? 0 : g_str_equal(json_string_value(level), "write") ? 2 : 1;
 }
 
-/* Whole owners come first, since a repository that is not named has its owner's level. */
+/* How many whole owners could lie above the name. */
+static int depth_of(const char *name)
+{
+    int slashes = 0;
+    for (const char *c = name; *c; c++)
+        slashes += *c == '/';
+    return slashes - grant_is_whole_owner(name);
+}
+
+/* The widest come first, since what is not named has the level of the owner above it. */
 static void narrow_grants(const Place *place)
 {
     json_auto_t *keys = keys_of(place);
-    for (int owners = 1; owners >= 0; owners--) {
+    for (int depth = 0, deepest = 0; depth <= deepest; depth++) {
         for (void *member = json_object_iter(keys); member; member = json_object_iter_next(keys, member)) {
             const char *repo = json_object_iter_key(member);
+            deepest = MAX(deepest, depth_of(repo));
+            if (depth_of(repo) != depth)
+                continue;
             json_t *then = grant_level(place->earlier, repo), *now = grant_level(place->current, repo);
-            if (grant_is_whole_owner(repo) != owners || rank_level(then) <= rank_level(now))
+            if (rank_level(then) <= rank_level(now))
                 continue;
             note(place, repo, then);
             if (now)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/dialect.h"
 #include "bot/conversation/posts.h"
 #include "bot/policy/authorize.h"
 #include "bot/repos/access.h"
@@ -112,8 +113,8 @@ bool approval_check_pull(Source *source, const Context *context, const ForgePull
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
     g_autofree char *content = g_strjoin("\n\n", pull->title, pull->body, names ? "Reviewers:" : NULL, names, NULL);
     g_autofree char *reason =
-        g_strdup_printf("This text would go on a pull request of %s, which is public, from a thread "
-                        "that has read %s, which is not. It goes only if an admin approves.",
+        g_strdup_printf(dialect_text("This text would go on a pull request of %s, which is public, from a thread "
+                                     "that has read %s, which is not. It goes only if an admin approves."),
                         repo, private_repo);
     Question question = {{digest, source->mirror, repo, true, .pull = args},
                          reason,
@@ -152,7 +153,7 @@ json_t *repos_approve(Repos *repos, const Context *context, ApprovalKind kind, c
         return or_null(fail(error, ERROR_NOT_FOUND,
                             "'%s' does not name one %s that is waiting for approval in this thread" NEXT_STEP
                             "Use the button on the request, or give the id as it shows it.",
-                            typed, kind == APPROVE_PULL ? "pull request" : "commit"));
+                            typed, kind == APPROVE_PULL ? dialect_text("pull request") : "commit"));
     }
     if (!check_approver(repos, thread, approval, person, error) ||
         !workflow_approval_give(repos->store, thread->id, approval, person, error))

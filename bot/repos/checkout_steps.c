@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/dialect.h"
 #include "base/regex.h"
 #include "base/secret.h"
 #include "bot/repos/access.h"
@@ -65,7 +66,7 @@ char *checkout_new_branch(const Context *context, const Source *source)
 /* NAME, unless that is taken or would be hidden. */
 static char *choose_folder(const GPtrArray *rows, const char *repo)
 {
-    const char *name = strchr(repo, '/') + 1;
+    const char *name = strrchr(repo, '/') + 1;
     bool is_free = !strchr(".-", name[0]);
     for (guint i = 0; i < rows->len; i++)
         is_free &= !g_str_equal(((const CheckoutRow *)rows->pdata[i])->folder, name);
@@ -216,7 +217,8 @@ static bool move_on(Context *context, const Source *source, CheckoutRow **row, c
 {
     const char *base = source_tip(source, (*row)->base) ? (*row)->base : source->default_branch;
     g_autofree char *branch = checkout_new_branch(context, source);
-    context_notice(context, "The pull request of `%s` was %s, so the work goes on in `%s`, from the latest `%s`.",
+    context_notice(context,
+                   dialect_text("The pull request of `%s` was %s, so the work goes on in `%s`, from the latest `%s`."),
                    (*row)->branch, ended->state, branch, base);
     g_autofree char *directory = checkout_directory(*row);
     g_autofree char *prefix = setting_text(source->repos->config, SETTING_branch_prefix);

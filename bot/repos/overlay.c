@@ -186,7 +186,7 @@ bool overlay_open(Repos *repos, Context *context, const char *repo, Opening open
 
 char *overlay_root(const Tree *tree)
 {
-    return g_build_filename(WORKSPACE_ROOT, tree->row ? tree->row->folder : strchr(repo_of(tree), '/') + 1, NULL);
+    return g_build_filename(WORKSPACE_ROOT, tree->row ? tree->row->folder : strrchr(repo_of(tree), '/') + 1, NULL);
 }
 
 char *overlay_path(const Tree *tree, const char *named)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/dialect.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -79,7 +80,7 @@ static bool check_rule(const RulesetFacts *facts, const ForgeRule *rule, GString
     case FORGE_RULE_UPDATE:
         return fail_restricted(facts, "restricts updates", error);
     case FORGE_RULE_PULL_REQUEST:
-        return fail_restricted(facts, "takes changes only through pull requests", error);
+        return fail_restricted(facts, dialect_text("takes changes only through pull requests"), error);
     case FORGE_RULE_CHECKS:
         return fail_restricted(facts, "takes only commits whose checks have passed", error);
     case FORGE_RULE_BRANCH_NAME:
@@ -115,7 +116,7 @@ void rulesets_judge(const RulesetFacts *facts, GPtrArray *problems, GString *adv
     if (!facts->unverified || rules_want_signatures(facts->of_branch) || !rules_want_signatures(facts->of_base))
         return;
     GError *problem = NULL;
-    g_autofree char *outcome = g_strdup_printf("before a pull request is merged into `%s`", facts->base);
+    g_autofree char *outcome = g_strdup_printf(dialect_text("before a pull request is merged into `%s`"), facts->base);
     fail_unverified(facts, outcome, &problem);
     add_once(problems, problem);
 }

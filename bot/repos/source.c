@@ -70,12 +70,17 @@ static void name_mirror(Source *source)
     replace_text(&source->folder, folder);
 }
 
-/* A grant of a whole owner is bound to no id, so it must not follow a repository to another owner. */
-static bool grant_covers(const Grant *grant, const KnownRepo *repo)
+/* A grant of a whole owner is bound to no id, so it must not follow a repository to another owner, nor to a
+ * subgroup that has a grant of its own. */
+static bool grant_covers(const Source *source, const KnownRepo *repo)
 {
+    const Grant *grant = source->grant;
     if (grant->forge_id)
         return grant->forge_id == repo->id;
-    return g_ascii_strncasecmp(repo->full_name, grant->name, strcspn(repo->full_name, "/") + 1) == 0;
+    g_autofree char *before = grant_owner_above(grant->name), *now = grant_owner_above(repo->full_name);
+    g_autoptr(Rules) rules = rules_get(source->repos->config);
+    const GrantRule *rule = grant_rule(rules, grant->agent, repo->full_name);
+    return g_ascii_strcasecmp(before, now) == 0 || (rule && rule == grant_rule(rules, grant->agent, grant->name));
 }
 
 static void adopt(Source *source, const KnownRepo *repo)
@@ -98,7 +103,7 @@ static bool remember(const Source *source, const KnownRepo *repo, GError **error
     Store *store = source->repos->store;
     const char *forge = forge_url(source->forge), *name = source->grant->name;
     g_autoptr(KnownRepo) before = NULL;
-    bool renamed = g_ascii_strcasecmp(repo->full_name, name) != 0 && grant_covers(source->grant, repo);
+    bool renamed = g_ascii_strcasecmp(repo->full_name, name) != 0 && grant_covers(source, repo);
     /* Even if nothing is new: the row may have been brought up to date through another grant of the repository. */
     if ((renamed && !renamed_repo_save(store, repo->full_name, name, error)) ||
         !known_repo_get(store, forge, name, &before, error))
@@ -123,7 +128,7 @@ bool source_take_answer(Source *source, const ForgeRepository *answer, GError **
                       .default_branch = answer->default_branch};
     if (!remember(source, &repo, error))
         return false;
-    if (!grant_covers(source->grant, &repo))
+    if (!grant_covers(source, &repo))
         return fail(error, ERROR_REPO_NOT_GRANTED, "%s has moved to %s, which is not granted", source->grant->name,
                     repo.full_name);
     bool is_another = source->forge_repo.id && source->forge_repo.id != repo.id;
@@ -166,7 +171,7 @@ static bool locate_on_forge(Source *source, Wait wait, GError **error)
     if (!(source->forge = repos_forge(source->repos, error)) ||
         !known_repo_get(source->repos->store, forge_url(source->forge), grant->name, &known, error))
         return false;
-    if (!known || !grant_covers(grant, known))
+    if (!known || !grant_covers(source, known))
         return source_confirm_grant(source, wait, error);
     adopt(source, known);
     return true;

@@ -1,6 +1,7 @@
 /* One step of a turn: the check of the rules, the stored intent, the effect, the stored result. */
 #include <inttypes.h>
 
+#include "base/dialect.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/secret.h"
@@ -106,7 +107,7 @@ static void perform(Step *step, json_t *args)
     if (tier == TIER_REFUSED || !check_code_is_unmasked(step, &step->refusal))
         return;
 
-    call->context->step = tool->step;
+    call->context->step = dialect_text(tool->step);
     call->context->subject = subject_of(step);
     turn_progress(call->turn, call->context->step, call->context->subject);
     int64_t started_us = g_get_monotonic_time();

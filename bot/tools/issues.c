@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/browse/page.h"
+#include "base/dialect.h"
 #include "base/secret.h"
 #include "bot/repos/access.h"
 #include "bot/repos/checkout_steps.h"
@@ -94,8 +95,10 @@ static bool read_with(ToolCall *call, bool (*read)(Reading *reading, GError **er
 
 static void append_headline(GString *report, const ForgeIssue *issue)
 {
-    g_string_append_printf(report, "%s #%" PRId64 " (%s, by %s): %s", issue->is_pull ? "Pull request" : "Issue",
-                           issue->number, forge_state_name(issue->state), issue->author, issue->title);
+    g_string_append_printf(report, "%s %c%" PRId64 " (%s, by %s): %s",
+                           issue->is_pull ? dialect_text("Pull request") : "Issue",
+                           issue->is_pull ? dialect_pull_sign() : '#', issue->number, forge_state_name(issue->state),
+                           issue->author, issue->title);
     for (char **label = issue->labels; *label; label++)
         g_string_append_printf(report, " [%s]", *label);
     g_string_append_c(report, '\n');
@@ -157,12 +160,20 @@ static bool append_files(Reading *reading, GError **error)
 
 static bool check_is_number(const Reading *reading, GError **error)
 {
-    return reading->link.kind == FORGE_LINK_NUMBER ||
+    return reading->link.kind == FORGE_LINK_NUMBER || reading->link.kind == FORGE_LINK_ISSUE ||
            fail(error, ERROR_INVALID, "that link is to a commit or a CI run" NEXT_STEP "Use read_ci_log for it.");
+}
+
+static bool check_is_no_issue(const Reading *reading, GError **error)
+{
+    return reading->link.kind != FORGE_LINK_ISSUE ||
+           fail(error, ERROR_INVALID, "that link is to an issue" NEXT_STEP "Use read_issue for it.");
 }
 
 static bool read_pull(Reading *reading, GError **error)
 {
+    if (!check_is_no_issue(reading, error))
+        return false;
     g_autoptr(ForgePullRequest) pull =
         check_is_number(reading, error) ? forge_pull(reading->item, reading->call->context->wait, error) : NULL;
     if (!pull || !append_conversation(reading, pull->issue, error) || !append_reviews(reading, error))
@@ -174,6 +185,8 @@ static bool read_pull(Reading *reading, GError **error)
 
 static bool read_issue(Reading *reading, GError **error)
 {
+    if (reading->link.is_pull)
+        return read_pull(reading, error);
     g_autoptr(ForgeIssue) issue =
         check_is_number(reading, error) ? forge_issue(reading->item, reading->call->context->wait, error) : NULL;
     if (issue && issue->is_pull)
@@ -240,7 +253,7 @@ static bool read_ci_log(Reading *reading, GError **error)
 {
     if (reading->link.kind == FORGE_LINK_JOB)
         return read_job(reading, error);
-    g_autoptr(GPtrArray) checks = find_checks(reading, error);
+    g_autoptr(GPtrArray) checks = check_is_no_issue(reading, error) ? find_checks(reading, error) : NULL;
     if (!checks)
         return false;
     size_t logs = 0;

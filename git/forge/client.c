@@ -19,7 +19,7 @@ enum {
     DEFAULT_PAUSE_S = 60,
     IDLE_S = 30,
     MAX_MESSAGE = 600,
-    MAX_NAME = 200,
+    MAX_NAME = 255,
 };
 
 /* A name goes into paths unescaped, so it must not be able to spell another call. */

@@ -14,6 +14,7 @@
 typedef struct {
     const char *pattern;
     ForgeLinkKind kind;
+    bool is_pull;
 } ForgeLinkForm;
 
 struct ForgeDriver {
@@ -26,7 +27,8 @@ struct ForgeDriver {
     const char *draft_prefix;                /* a title that starts with it marks a draft; or NULL */
     const ForgeLinkForm *links;              /* the first match wins; ends with a NULL pattern */
     const char *const *template_paths;
-    bool has_apps; /* manifest.h can create one */
+    bool has_apps;                              /* manifest.h can create one */
+    bool has_merge_requests, has_nested_groups; /* as in Dialect */
 
     /* HTTP, for client.c and read.c. */
     const char *authorization;                                  /* the header, up to the credential */

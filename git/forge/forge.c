@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/dialect.h"
 #include "base/error.h"
 #include "base/http/url.h"
 #include "base/json.h"
@@ -85,6 +86,15 @@ Forge *forge_new(const ForgeConfig *config, GError **error)
     return g_steal_pointer(&forge);
 }
 
+void forge_set_dialect(const ForgeConfig *config)
+{
+    Forge forge = {.driver = find_driver(config->kind, NULL) ?: drivers[0]};
+    bool nests = forge.driver->has_nested_groups && set_addresses(&forge, config, NULL);
+    dialect_set((Dialect){forge.driver->has_merge_requests, nests ? forge.url : NULL});
+    g_free(forge.url);
+    g_free(forge.api_url);
+}
+
 Forge *forge_ref(Forge *forge)
 {
     g_atomic_ref_count_inc(&forge->references);
@@ -109,6 +119,11 @@ void forge_unref(Forge *forge)
 const char *forge_url(const Forge *forge)
 {
     return forge->url;
+}
+
+bool forge_has_nested_groups(const Forge *forge)
+{
+    return forge->driver->has_nested_groups;
 }
 
 const char *forge_default_url(void)
@@ -182,7 +197,7 @@ ForgePullRequest *forge_pull(ForgeItem item, Wait wait, GError **error)
     return item.forge->driver->pull(item, wait, error);
 }
 
-static bool match_link(const char *pattern, const char *text, ForgeLinkKind kind, ForgeLink *link)
+static bool match_link(const char *pattern, const char *text, ForgeLinkForm form, ForgeLink *link)
 {
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
@@ -190,8 +205,8 @@ static bool match_link(const char *pattern, const char *text, ForgeLinkKind kind
         return false;
     g_autofree char *repo = g_match_info_fetch(match, 1);
     g_autofree char *value = g_match_info_fetch(match, 2);
-    *link = (ForgeLink){.kind = kind, .repo = *repo ? g_steal_pointer(&repo) : NULL};
-    if (kind == FORGE_LINK_COMMIT)
+    *link = (ForgeLink){.kind = form.kind, .repo = *repo ? g_steal_pointer(&repo) : NULL, .is_pull = form.is_pull};
+    if (form.kind == FORGE_LINK_COMMIT)
         link->commit = g_steal_pointer(&value);
     else
         link->number = g_ascii_strtoll(value, NULL, 10);
@@ -201,14 +216,15 @@ static bool match_link(const char *pattern, const char *text, ForgeLinkKind kind
 bool forge_parse_link(const Forge *forge, const char *text, ForgeLink *link, GError **error)
 {
     g_autofree char *typed = g_strstrip(g_strdelimit(g_strdup(text), "<>", ' '));
+    char sign = forge->driver->has_merge_requests && strchr(typed, '!') ? '!' : '#';
     g_autofree char *short_form =
-        g_strdup_printf("\\A(?:(%s)#|#?)" FORGE_NUMBER_PATTERN "\\z", forge->driver->name_pattern);
-    if (match_link(short_form, typed, FORGE_LINK_NUMBER, link))
+        g_strdup_printf("\\A(?:(%s)%c|%c?)" FORGE_NUMBER_PATTERN "\\z", forge->driver->name_pattern, sign, sign);
+    if (match_link(short_form, typed, (ForgeLinkForm){.kind = FORGE_LINK_NUMBER, .is_pull = sign == '!'}, link))
         return true;
     bool on_forge = g_ascii_strncasecmp(typed, forge->url, strlen(forge->url)) == 0;
     for (const ForgeLinkForm *form = forge->driver->links; on_forge && form->pattern; form++) {
         g_autofree char *pattern = g_strconcat("\\A", form->pattern, "(?:[/?#]\\S*)?\\z", NULL);
-        if (match_link(pattern, typed + strlen(forge->url), form->kind, link))
+        if (match_link(pattern, typed + strlen(forge->url), *form, link))
             return true;
     }
     return fail(error, ERROR_INVALID,

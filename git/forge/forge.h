@@ -25,6 +25,11 @@ const char *forge_url(const Forge *forge);
 /* The address of the forge that is meant when no setting names one. */
 const char *forge_default_url(void);
 
+bool forge_has_nested_groups(const Forge *forge);
+
+/* Makes the process speak as the forge that these values name (base/dialect.h), whether or not it has a credential. */
+void forge_set_dialect(const ForgeConfig *config);
+
 /* Tests the credential. {"login", "name", "email"}: who Thimble is there, and its identity in commits. Cached. */
 json_t *forge_identity(Forge *forge, Wait wait, GError **error);
 
@@ -75,16 +80,24 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ForgeOpenedPull, forge_opened_pull_free)
 /* Opens a draft, or finds the open one with this head. `repo` must have its id and its present name. */
 ForgeOpenedPull *forge_open_pull(Forge *forge, ForgeRepo repo, const ForgePull *pull, Wait wait, GError **error);
 
-typedef enum { FORGE_LINK_NUMBER, FORGE_LINK_COMMIT, FORGE_LINK_JOB, FORGE_LINK_RUN } ForgeLinkKind;
+typedef enum {
+    FORGE_LINK_NUMBER, /* an issue or a pull request */
+    FORGE_LINK_ISSUE,  /* on a forge where a pull request may have the same number */
+    FORGE_LINK_COMMIT,
+    FORGE_LINK_JOB,
+    FORGE_LINK_RUN,
+} ForgeLinkKind;
 
 typedef struct {
     ForgeLinkKind kind;
     char *repo;     /* NULL for a bare number */
     char *commit;   /* for FORGE_LINK_COMMIT */
     int64_t number; /* of the issue or pull request, the job or the run */
+    bool is_pull;   /* it says that it is no issue, on a forge where one may have the same number */
 } ForgeLink;
 
-/* Reads a URL on this forge, REPO#NUMBER, #NUMBER or NUMBER. Makes no request. */
+/* Reads a URL on this forge, REPO#NUMBER, #NUMBER or NUMBER, with the forge's own sign for a pull request too. Makes no
+ * request. */
 G_GNUC_WARN_UNUSED_RESULT
 bool forge_parse_link(const Forge *forge, const char *text, ForgeLink *link, GError **error);
 void forge_link_clear(ForgeLink *link);

@@ -24,10 +24,10 @@ enum { PAGE_SIZE = 50, MAX_PAGES = 100 };
 
 /* Gitea's links to a run, which end in /jobs/N, hold no id that its API knows. */
 const ForgeLinkForm rest_links[] = {
-    {REPO "/(?:issues|pulls?)/" FORGE_NUMBER_PATTERN, FORGE_LINK_NUMBER},
-    {REPO "/commit/([0-9a-f]{7,64})", FORGE_LINK_COMMIT},
-    {REPO "/actions/runs/[0-9]+/job/" FORGE_NUMBER_PATTERN, FORGE_LINK_JOB},
-    {REPO "/actions/runs/" FORGE_NUMBER_PATTERN "(?!/jobs/)", FORGE_LINK_RUN},
+    {REPO "/(?:issues|pulls?)/" FORGE_NUMBER_PATTERN, .kind = FORGE_LINK_NUMBER},
+    {REPO "/commit/([0-9a-f]{7,64})", .kind = FORGE_LINK_COMMIT},
+    {REPO "/actions/runs/[0-9]+/job/" FORGE_NUMBER_PATTERN, .kind = FORGE_LINK_JOB},
+    {REPO "/actions/runs/" FORGE_NUMBER_PATTERN "(?!/jobs/)", .kind = FORGE_LINK_RUN},
     {0},
 };
 

@@ -1,5 +1,6 @@
 /* What an admin gives: a rules document, a repository's name or URL, a proxy, NATS servers, and a command line of one
  * word a line. */
+#include "base/dialect.h"
 #include "base/http/url.h"
 #include "base/proxy.h"
 #include "bot/config/grants.h"
@@ -35,7 +36,7 @@ static void check_repository(const char *text)
     g_autofree char *placed = g_strconcat("/mirrors/", name, NULL);
     g_autofree char *resolved = g_canonicalize_filename(placed, NULL);
     g_assert_cmpstr(resolved, ==, placed);
-    g_assert_true(strchr(name, '/') && strchr(name, '/') == strrchr(name, '/'));
+    g_assert_true(strchr(name, '/'));
 }
 
 static void check_proxy(const char *text)
@@ -82,7 +83,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *text = text_from_bytes(data, size);
     check_document(text);
-    check_repository(text);
+    for (int nests = 1; nests >= 0; nests--) {
+        dialect_set((Dialect){.nested_at = nests ? "https://forge.test/lab" : NULL});
+        check_repository(text);
+    }
     check_proxy(text);
     check_servers(text);
     check_command_line(text);

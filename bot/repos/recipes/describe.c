@@ -1,5 +1,6 @@
 #include "bot/repos/recipes/describe.h"
 
+#include "base/dialect.h"
 #include "base/mask.h"
 #include "bot/repos/recipes/report.h"
 #include "bot/repos/recipes/setup.h"
@@ -83,7 +84,7 @@ static bool add_hooks_and_template(Repos *repos, Context *context, const Checkou
         return true;
     add_line(out, "Git hooks that run", lines[0]);
     add_line(out, "Hooks that the repository configures", lines[1]);
-    add_line(out, "Pull request template", lines[2]);
+    add_line(out, dialect_text("Pull request template"), lines[2]);
     g_autofree char *block = text_code_block(lines[3]);
     if (*lines[3] && !context->direct)
         g_string_append_printf(out, "%s\n", block);

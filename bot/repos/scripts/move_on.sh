@@ -37,7 +37,7 @@ fi
 start_branch "$base" "$branch" "$start"
 if ((${#later[@]} > 0)); then
     if git cherry-pick --keep-redundant-commits "${later[@]}" >/dev/null; then
-        say "It has the ${#later[@]} later commit(s) that the pull request lacked."
+        say "It has the ${#later[@]} later commit(s) that came after it ended."
     else
         git cherry-pick --abort || true
         git branch -f "before/$branch" "$old"

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/dialect.h"
 #include "bot/policy/authorize.h"
 #include "bot/repos/access.h"
 #include "bot/store/history.h"
@@ -28,7 +29,8 @@ LockedPull *locked_pull_open(Pulls *pulls, int64_t id, Wait wait, GError **error
     pull->thread = pull->row ? thread_get(pulls->store, pull->row->thread, error) : NULL;
     if (!pull->thread || !access_check(pulls->repos, pull->thread, wait, error) || !open_source(pull, error))
         return NULL;
-    pull->link = g_strdup_printf("[%s#%" PRId64 "](%s)", pull->row->repo, pull->row->number, pull->row->url);
+    pull->link = g_strdup_printf("[%s%c%" PRId64 "](%s)", pull->row->repo, dialect_pull_sign(), pull->row->number,
+                                 pull->row->url);
     return g_steal_pointer(&pull);
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/dialect.h"
 #include "bot/policy/authorize.h"
 #include "bot/repos/access.h"
 #include "bot/store/files.h"
@@ -102,7 +103,8 @@ static bool ask_about_unapproved(const LockedPull *pull, GPtrArray *pictures, GE
     g_autofree char *text = g_strdup_printf("%s is public, and a screenshot can hold private data. Should it show "
                                             "these to everyone? Press the button, or send `%s`.\n%s",
                                             pull->link, command->str, list->str);
-    json_auto_t *buttons = json_pack("[{s:s, s:s}]", "label", "Show in the pull request", "command", command->str);
+    json_auto_t *buttons =
+        json_pack("[{s:s, s:s}]", "label", dialect_text("Show in the pull request"), "command", command->str);
     return locked_pull_post(pull, (Post){.key = key, .text = text, .buttons = buttons}, error);
 }
 

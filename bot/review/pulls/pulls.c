@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/dialect.h"
 #include "base/secret.h"
 #include "bot/repos/access.h"
 #include "bot/repos/approvals.h"
@@ -30,9 +31,10 @@ static char *write_summary(Pulls *pulls, Context *context, Source *source, const
 static bool offer_button(const LockedPull *pull, GError **error)
 {
     g_autofree char *text = g_strdup_printf("%s is a draft.", pull->link);
-    json_auto_t *buttons =
-        json_pack("[{s:s, s:o, s:s}]", "label", "Ready for review", "command",
-                  json_sprintf("!ready %s#%" PRId64, pull->source->grant->name, pull->item.number), "style", "primary");
+    json_auto_t *buttons = json_pack(
+        "[{s:s, s:o, s:s}]", "label", "Ready for review", "command",
+        json_sprintf("!ready %s%c%" PRId64, pull->source->grant->name, dialect_pull_sign(), pull->item.number), "style",
+        "primary");
     return locked_pull_post(pull, (Post){.key = "draft", .text = text, .buttons = buttons}, error);
 }
 
@@ -84,10 +86,10 @@ static bool finish_opening(Pulls *pulls, Context *context, int64_t id, const For
     bool existed = opened->existed;
     bool is_draft = opened->draft;
     if (existed)
-        g_string_append_printf(out, "The branch already has an open pull request: %s\n", url);
+        g_string_append_printf(out, dialect_text("The branch already has an open pull request: %s\n"), url);
     else
-        g_string_append_printf(out, "Opened a %spull request into `%s`: %s\n", is_draft ? "draft " : "", asked->base,
-                               url);
+        g_string_append_printf(out, dialect_text("Opened a %spull request into `%s`: %s\n"), is_draft ? "draft " : "",
+                               asked->base, url);
     g_autoptr(LockedPull) pull = locked_pull_open(pulls, id, context->wait, error);
     if (!pull || (is_draft && !offer_button(pull, error)))
         return false;
@@ -147,9 +149,10 @@ bool pulls_open(Pulls *pulls, Context *context, const PullProposal *proposal, GS
 static bool has_name(const Pull *pull, const char *name)
 {
     g_autofree char *full = g_strdup_printf("%s#%" PRId64, pull->repo, pull->number);
+    g_autofree char *typed = g_strdelimit(g_strdup(name), "!", '#');
     if (!*name)
         return pull->state == PULL_OPEN;
-    return !g_ascii_strcasecmp(name, full) || g_str_equal(name, strrchr(full, '#')) ||
+    return !g_ascii_strcasecmp(typed, full) || g_str_equal(typed, strrchr(full, '#')) ||
            !g_ascii_strcasecmp(name, pull->url);
 }
 

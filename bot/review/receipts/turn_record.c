@@ -1,4 +1,5 @@
 /* Thimble's own account of a turn, from the history, so that a false claim in the model's answer shows. */
+#include "base/dialect.h"
 #include "base/regex.h"
 #include "bot/review/receipts/internal.h"
 #include "bot/store/history.h"
@@ -6,7 +7,7 @@
 #include "bot/store/turns.h"
 #include "bot/store/workflow_approvals.h"
 
-#define CLAIM "\\b((pull|merge)[ -]?requests?|PRs?|pushed)\\b|/pulls?/\\d"
+#define CLAIM "\\b((pull|merge)[ -]?requests?|[PM]Rs?|pushed)\\b|/(pulls?|merge_requests)/\\d"
 
 enum { MAX_ENTRIES = 200, MAX_SHOWN = 5 };
 
@@ -47,7 +48,7 @@ static void append_pulls(GString *text, const GPtrArray *rows)
         if (is_done(row, "git.pull_request"))
             g_string_append_printf(text, "%s%s", count++ ? " and " : " It opened ", row->subject);
     }
-    g_string_append(text, count ? "." : " No pull request was opened.");
+    g_string_append(text, count ? "." : dialect_text(" No pull request was opened."));
 }
 
 static void append_checks(GString *text, const GPtrArray *of_turn)

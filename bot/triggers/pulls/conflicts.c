@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/dialect.h"
 #include "bot/repos/access.h"
 #include "bot/store/history.h"
 #include "bot/store/messages.h"
@@ -58,9 +59,9 @@ static bool announce(const LockedPull *pull, const char *key, const json_t *path
                                         " To bring it up to date: run `git pull`, merge the base from `origin` into "
                                         "the branch, resolve the conflicts, test, and push.",
                                         NULL);
-    json_auto_t *buttons =
-        json_pack("[{s:s, s:o}]", "label", "Bring up to date", "command",
-                  json_sprintf("Bring %s#%" PRId64 " up to date with its base branch.", row->repo, row->number));
+    json_auto_t *buttons = json_pack("[{s:s, s:o}]", "label", "Bring up to date", "command",
+                                     json_sprintf("Bring %s%c%" PRId64 " up to date with its base branch.", row->repo,
+                                                  dialect_pull_sign(), row->number));
     history_record(store, &(HistoryEntry){row->thread, THIMBLE, "pull.conflict", .subject = row->url});
     return locked_pull_post(pull, (Post){.key = key, .text = text, .buttons = buttons}, error) &&
            message_add_note(store, row->thread, note, error);

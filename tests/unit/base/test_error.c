@@ -1,3 +1,4 @@
+#include "base/dialect.h"
 #include "base/error.h"
 
 static void test_next_step_is_formatted(void)
@@ -18,10 +19,21 @@ static void test_an_argument_cannot_supply_the_next_step(void)
     g_assert_cmpstr(error_next_step(plain), !=, "Theirs.");
 }
 
+static void test_only_our_own_words_follow_the_dialect(void)
+{
+    g_autoptr(GError) error = NULL;
+    dialect_set((Dialect){.merge_requests = true});
+    fail(&error, ERROR_INVALID, "a pull request named '%s'" NEXT_STEP "Pull requests need %d.", "my pull request", 2);
+    dialect_set((Dialect){0});
+    g_assert_cmpstr(error->message, ==, "a merge request named 'my pull request'");
+    g_assert_cmpstr(error_next_step(error), ==, "Merge requests need 2.");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/error/next-step-is-formatted", test_next_step_is_formatted);
     g_test_add_func("/error/argument-cannot-supply-the-next-step", test_an_argument_cannot_supply_the_next_step);
+    g_test_add_func("/error/only-our-own-words-follow-the-dialect", test_only_our_own_words_follow_the_dialect);
     return g_test_run();
 }

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/dialect.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/app/bot.h"
@@ -81,6 +82,48 @@ static void test_an_exact_grant_outranks_a_whole_owner(Bot *bot, const void *unu
     g_assert_false(is_granted(bot, "acme/../other/shop", false));
 }
 
+static void test_the_nearest_group_counts(Bot *bot, const void *unused G_GNUC_UNUSED)
+{
+    g_assert_true(change(bot, OPERATOR, edit_add_grant, "{\"repo\": \"acme/web/*\", \"read_only\": true}"));
+    g_assert_true(is_granted(bot, "acme/Web/deep/shop", false));
+    g_assert_false(is_granted(bot, "acme/shop", false));
+    g_assert_false(is_granted(bot, "acme/website/shop", false));
+    g_assert_true(change(bot, OPERATOR, edit_add_grant, "{\"repo\": \"acme/*\"}"));
+    g_assert_true(is_granted(bot, "acme/website/shop", true));
+    g_assert_false(is_granted(bot, "acme/web/deep/shop", true));
+    /* It would fall under the wider grant. */
+    g_assert_false(change(bot, OPERATOR, edit_remove_grant, "{\"repo\": \"acme/web/*\"}"));
+}
+
+static void test_names_in_nested_groups(void)
+{
+    static const char *const rows[][2] = {
+        {" acme/web/shop.js ", "acme/web/shop.js"},
+        {"acme/web/src", "acme/web/src"},
+        {"my.org/web/shop", "my.org/web/shop"},
+        {"acme/web/*", "acme/web/*"},
+        {"acme/web/shop!7", "acme/web/shop"},
+        {"https://forge.test/lab/acme/web/shop.git", "acme/web/shop"},
+        {"https://oauth2@forge.test/lab/acme/shop.git/", "acme/shop"},
+        {"https://forge.test/lab/acme/web/shop/-/merge_requests/7?x=1", "acme/web/shop"},
+        {"forge.test/lab/acme/shop/", "acme/shop"},
+        {"git@forge.test:lab/inner/shop.git", "lab/inner/shop"},
+        {"ssh://git@forge.test:2222/acme/web/shop.git", "acme/web/shop"},
+        {"https://forge.test/lab/acme", NULL},
+        {"acme/-/shop", NULL},
+        {"acme/../shop", NULL},
+        {"acme/web/..", NULL},
+        {"acme/*/shop", NULL},
+        {"acme//shop", NULL},
+    };
+    dialect_set((Dialect){.nested_at = "https://forge.test/lab"});
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *name = grant_parse_name(rows[i][0], NULL);
+        g_assert_cmpstr(name, ==, rows[i][1]);
+    }
+    dialect_set((Dialect){0});
+}
+
 static void test_repository_names(void)
 {
     static const char *const rows[][2] = {
@@ -135,6 +178,8 @@ int main(int argc, char **argv)
     ADD("/rules/recorded-usage-counts-against-its-budget", test_recorded_usage_counts_against_its_budget);
     ADD("/rules/only-owners-make-owners", test_only_owners_make_owners);
     ADD("/rules/an-exact-grant-outranks-a-whole-owner", test_an_exact_grant_outranks_a_whole_owner);
+    ADD("/rules/the-nearest-group-counts", test_the_nearest_group_counts);
+    g_test_add_func("/rules/names-in-nested-groups", test_names_in_nested_groups);
     g_test_add_func("/rules/repository-names", test_repository_names);
     g_test_add_func("/rules/faults-are-named-by-place", test_faults_are_named_by_place);
     return g_test_run();

@@ -12,7 +12,8 @@ for file in .pre-commit-config.yaml {,.}lefthook.yml .husky/{pre-commit,commit-m
     [[ ! -f $file || " ${active[*]} " == *" $file "* ]] || managed+=("$file")
 done
 printf '%s\n' "${active[*]}" "${managed[*]}"
-for file in {.github/,.gitea/,,docs/}pull_request_templat[e]{.md,.txt,,/*.md}; do
+for file in {.github/,.gitea/,,docs/}pull_request_templat[e]{.md,.txt,,/*.md} \
+    .gitlab/merge_request_templates/[Dd]efault.md; do
     [[ -f $file ]] && echo "$file" && exec head -c 4000 -- "$file"
 done
 echo
