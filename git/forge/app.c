@@ -55,6 +55,7 @@ static const Permission scopes[][MAX_PERMISSIONS] = {
     [SCOPE_MARK_READY] = {{"contents", "write", false}, {"pull_requests", "write", false}},
     [SCOPE_READ_PULLS] = {{"pull_requests", "read", false}},
     [SCOPE_READ_ISSUES] = {{"issues", "read", false}, {"pull_requests", "read", true}},
+    [SCOPE_WRITE_ISSUES] = {{"issues", "write", false}},
     [SCOPE_READ_STATUSES] = {{"statuses", "read", false}},
     [SCOPE_WRITE_STATUSES] = {{"statuses", "write", false}},
     [SCOPE_READ_CHECKS] = {{"checks", "read", false}},

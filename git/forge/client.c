@@ -249,6 +249,7 @@ static ErrorCode code_for_status(long status)
     case 403:
         return ERROR_PERMISSION_DENIED;
     case 404:
+    case 410:
         return ERROR_NOT_FOUND;
     case 409:
         return ERROR_CONFLICT;

@@ -44,6 +44,7 @@ typedef enum {
     SCOPE_MARK_READY,
     SCOPE_READ_PULLS,
     SCOPE_READ_ISSUES,
+    SCOPE_WRITE_ISSUES,
     SCOPE_READ_STATUSES,
     SCOPE_WRITE_STATUSES,
     SCOPE_READ_CHECKS,
@@ -62,6 +63,7 @@ typedef struct {
     const char *content_type; /* of those; NULL is JSON */
     const char *etag;         /* optional: asks for a 304 if nothing has changed */
     size_t max_entries;       /* of a list; 0 for the usual limit */
+    bool read_once;           /* read.h is not to keep the answer */
     bool download;            /* the body is text, or the reply points to it on another server */
 } ForgeRequest;
 

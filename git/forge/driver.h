@@ -5,6 +5,7 @@
 #include "git/forge/checks.h"
 #include "git/forge/client.h"
 #include "git/forge/pulls.h"
+#include "git/forge/remarks.h"
 #include "git/forge/review.h"
 #include "git/forge/rules.h"
 
@@ -82,6 +83,10 @@ struct ForgeDriver {
     GPtrArray *(*issues)(Forge *forge, ForgeRepo repo, const char *state, size_t count, Wait wait, GError **error);
     GPtrArray *(*comments)(ForgeItem item, bool is_pull, Wait wait, GError **error);
     bool (*add_comment)(ForgeItem item, const char *body, Wait wait, GError **error);
+    GPtrArray *(*activity)(Forge *forge, ForgeRepo repo, ForgeCursor *cursor, Wait wait, GError **error);
+    GPtrArray *(*remarks)(ForgeItem item, bool is_pull, Wait wait, GError **error);
+    bool (*answer)(ForgeItem item, bool is_pull, const char *discussion, const char *body, Wait wait, GError **error);
+    bool (*may_write)(Forge *forge, ForgeRepo repo, const char *login, bool *may, Wait wait, GError **error);
 
     /* CI. */
     GPtrArray *(*checks)(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
@@ -110,6 +115,7 @@ GPtrArray *driver_new_pulls(void);
 GPtrArray *driver_new_branches(void);
 GPtrArray *driver_new_reviews(void);
 GPtrArray *driver_new_comments(void);
+GPtrArray *driver_new_remarks(void);
 GPtrArray *driver_new_files(void);
 GPtrArray *driver_new_checks(void);
 GPtrArray *driver_new_rules(void);

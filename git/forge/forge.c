@@ -345,6 +345,27 @@ bool forge_add_comment(ForgeItem item, const char *body, Wait wait, GError **err
     return item.forge->driver->add_comment(item, body, wait, error);
 }
 
+GPtrArray *forge_activity(Forge *forge, ForgeRepo repo, ForgeCursor *cursor, Wait wait, GError **error)
+{
+    return forge->driver->activity(forge, repo, cursor, wait, error);
+}
+
+GPtrArray *forge_remarks(ForgeItem item, bool is_pull, Wait wait, GError **error)
+{
+    return item.forge->driver->remarks(item, is_pull, wait, error);
+}
+
+bool forge_answer(ForgeItem item, bool is_pull, const char *discussion, const char *body, Wait wait, GError **error)
+{
+    return item.forge->driver->answer(item, is_pull, discussion, body, wait, error);
+}
+
+bool forge_may_write(Forge *forge, ForgeRepo repo, const char *login, bool *may, Wait wait, GError **error)
+{
+    *may = false;
+    return forge->driver->may_write(forge, repo, login, may, wait, error);
+}
+
 GPtrArray *forge_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
                         GError **error)
 {

@@ -10,8 +10,6 @@
 
 static const ForgeCall CALL_PULL_REF = {"GET", "/repos/{repo}/git/refs/pull/{number}/head",
                                         .doing = "reading what was merged"};
-static const ForgeCall CALL_REVIEW_COMMENTS = {"GET", "/repos/{repo}/pulls/{number}/reviews/{item}/comments",
-                                               .doing = "reading a review"};
 
 #define DRAFT_PREFIX "WIP: "
 
@@ -79,7 +77,7 @@ static bool mark_ready(ForgeItem item, const ForgePullRequest *pull, Wait wait, 
 static GPtrArray *review_comments(ForgeItem item, const ForgeReview *review, Wait wait, GError **error)
 {
     g_autofree char *id = g_strdup_printf("%" PRId64, review->id);
-    ForgeRequest request = rest_request(item, &CALL_REVIEW_COMMENTS);
+    ForgeRequest request = rest_request(item, &GITEA_CALL_REVIEW_COMMENTS);
     request.item = id;
     return rest_review_comments(item.forge, request, review, (RestCommentForm){"position", "original_position", true},
                                 wait, error);
@@ -99,14 +97,15 @@ static bool has_comment(const GPtrArray *comments, const ForgeLineComment *wante
 {
     for (guint i = 0; i < comments->len; i++) {
         const ForgeComment *comment = comments->pdata[i];
-        if (comment->line == wanted->line && g_str_equal(comment->path, wanted->path) &&
+        if (comment->line == ABS(wanted->line) && g_str_equal(comment->path, wanted->path) &&
             g_str_equal(comment->body, text))
             return true;
     }
     return false;
 }
 
-/* A comment there has one line, so one about several says which. */
+/* A comment there has one line, so one about several says which. An answer on the old side has a negative
+ * line. */
 static bool post_review(ForgeItem item, const ForgePullRequest *pull G_GNUC_UNUSED, const ForgeNewReview *review,
                         Wait wait, GError **error)
 {
@@ -120,9 +119,9 @@ static bool post_review(ForgeItem item, const ForgePullRequest *pull G_GNUC_UNUS
                                     : g_strdup_printf("On lines %" PRId64 " to %" PRId64 ":\n\n%s", comment->first_line,
                                                       comment->line, words);
         if (!has_comment(pending, comment, text))
-            json_array_append_new(comments,
-                                  json_pack("{s:o, s:I, s:o}", "path", json_text(comment->path), "new_position",
-                                            (json_int_t)comment->line, "body", json_text(text)));
+            json_array_append_new(comments, json_pack("{s:o, s:I, s:o}", "path", json_text(comment->path),
+                                                      comment->line < 0 ? "old_position" : "new_position",
+                                                      (json_int_t)ABS(comment->line), "body", json_text(text)));
     }
     return pending && rest_post_review(item, review, comments, wait, error);
 }
@@ -232,6 +231,10 @@ const ForgeDriver gitea_driver = {
     .issues = rest_issues,
     .comments = rest_comments,
     .add_comment = rest_add_comment,
+    .activity = gitea_activity,
+    .remarks = gitea_remarks,
+    .answer = gitea_answer,
+    .may_write = gitea_may_write,
     .checks = read_checks,
     .run_checks = rest_run_checks,
     .check_log = rest_check_log,

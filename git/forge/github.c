@@ -11,8 +11,6 @@
 #include "git/forge/rest.h"
 
 static const ForgeCall CALL_MARK_READY = {"POST", "/graphql", .doing = "marking a pull request as ready"};
-static const ForgeCall CALL_LINE_COMMENTS = {"GET", "/repos/{repo}/pulls/{number}/comments",
-                                             .doing = "reading reviews"};
 static const ForgeCall CALL_BRANCH_RULES = {"GET", "/repos/{repo}/rules/branches/{item}", .doing = "reading rulesets"};
 static const ForgeCall CALL_SIGNING_KEYS = {"GET", "/users/{item}/ssh_signing_keys", .doing = "reading signing keys"};
 
@@ -212,7 +210,7 @@ static bool mark_ready(ForgeItem item, const ForgePullRequest *pull, Wait wait, 
  * Copilot's comments have another login than its review. */
 static GPtrArray *review_comments(ForgeItem item, const ForgeReview *review, Wait wait, GError **error)
 {
-    return rest_review_comments(item.forge, rest_request(item, &CALL_LINE_COMMENTS), review,
+    return rest_review_comments(item.forge, rest_request(item, &GITHUB_CALL_LINE_COMMENTS), review,
                                 (RestCommentForm){"line", "original_line", false}, wait, error);
 }
 
@@ -302,6 +300,10 @@ const ForgeDriver github_driver = {
     .issues = rest_issues,
     .comments = rest_comments,
     .add_comment = rest_add_comment,
+    .activity = github_activity,
+    .remarks = github_remarks,
+    .answer = github_answer,
+    .may_write = rest_may_write,
     .checks = read_checks,
     .run_checks = rest_run_checks,
     .check_log = rest_check_log,

@@ -28,7 +28,7 @@ json_t *forge_manifest_form(const ForgeConfig *config, const char *organization,
     json_auto_t *manifest =
         json_pack("{s:s+, s:s, s:s, s:b, s:{s:s, s:s, s:s, s:s, s:s, s:s, s:s, s:s}}", "name", "thimble-", suffix,
                   "url", redirect_url, "redirect_url", redirect_url, "public", false, "default_permissions", "metadata",
-                  "read", "contents", "write", "pull_requests", "write", "workflows", "write", "issues", "read",
+                  "read", "contents", "write", "pull_requests", "write", "workflows", "write", "issues", "write",
                   "checks", "read", "statuses", "write", "actions", "read");
     g_autofree char *text = json_format(manifest);
     return json_pack("{s:o, s:s}", "action",

@@ -85,7 +85,7 @@ static json_t *read_answer(Forge *forge, ForgeRequest request, ForgeScope scope,
                            reply->has_next, "total", (json_int_t)reply->total, "size",
                            (json_int_t)json_weight(reply->json) + (json_int_t)strlen(key));
     }
-    if (json_get_text(answer, "etag", NULL))
+    if (json_get_text(answer, "etag", NULL) && !request.read_once)
         keep_answer(forge->cache, key, answer);
     return json_steal(&answer);
 }

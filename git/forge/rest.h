@@ -76,3 +76,32 @@ GPtrArray *rest_jobs(Forge *forge, ForgeRepo repo, const char *commit, Wait wait
 
 /* Moves a missing permission from `*cause` to `*unreadable`, and fails with any other cause. */
 bool rest_tolerate_refusal(GError **cause, GError **unreadable, GError **error);
+
+/* Remarks. */
+extern const ForgeCall REST_CALL_REVIEWS, REST_CALL_COMMENTS, REST_CALL_ADD_COMMENT, REST_CALL_ALL_COMMENTS,
+    REST_CALL_ALL_ISSUES, GITHUB_CALL_LINE_COMMENTS, GITEA_CALL_REVIEW_COMMENTS;
+
+void rest_parse_comment_activity(const json_t *entry, ForgeActivity *activity);
+void rest_parse_issue_activity(const json_t *entry, ForgeActivity *activity);
+
+/* `once` is a ForgeRequest's `read_once`. */
+json_t *rest_read_issue(ForgeItem item, bool once, Wait wait, GError **error);
+/* A long list that is not kept. */
+json_t *rest_read_all(ForgeRequest request, Forge *forge, ForgeScope scope, Wait wait, GError **error);
+
+/* The result is borrowed from the array. */
+ForgeRemark *rest_add_remark(GPtrArray *remarks, ForgeRemarkKind kind, const json_t *json);
+/* Adds the line comments of a pull request, which has those submitted reviews. */
+typedef bool (*RestLineReader)(ForgeItem item, const json_t *reviews, GPtrArray *remarks, Wait wait, GError **error);
+GPtrArray *rest_remarks(ForgeItem item, RestLineReader add_lines, Wait wait, GError **error);
+
+bool rest_level_may_write(const char *level);
+bool rest_may_write(Forge *forge, ForgeRepo repo, const char *login, bool *may, Wait wait, GError **error);
+
+GPtrArray *github_activity(Forge *forge, ForgeRepo repo, ForgeCursor *cursor, Wait wait, GError **error);
+GPtrArray *github_remarks(ForgeItem item, bool is_pull, Wait wait, GError **error);
+bool github_answer(ForgeItem item, bool is_pull, const char *discussion, const char *body, Wait wait, GError **error);
+GPtrArray *gitea_activity(Forge *forge, ForgeRepo repo, ForgeCursor *cursor, Wait wait, GError **error);
+GPtrArray *gitea_remarks(ForgeItem item, bool is_pull, Wait wait, GError **error);
+bool gitea_answer(ForgeItem item, bool is_pull, const char *discussion, const char *body, Wait wait, GError **error);
+bool gitea_may_write(Forge *forge, ForgeRepo repo, const char *login, bool *may, Wait wait, GError **error);

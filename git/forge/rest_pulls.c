@@ -11,16 +11,15 @@ static const ForgeCall CALL_PULLS = {"GET", "/repos/{repo}/pulls", .doing = "lis
 static const ForgeCall CALL_EDIT_PULL = {"PATCH", "/repos/{repo}/pulls/{number}", .doing = "editing a pull request"};
 static const ForgeCall CALL_PULL_FILES = {"GET", "/repos/{repo}/pulls/{number}/files",
                                           .doing = "listing a pull request's files"};
-static const ForgeCall CALL_REVIEWS = {"GET", "/repos/{repo}/pulls/{number}/reviews", .doing = "reading reviews"};
+const ForgeCall REST_CALL_REVIEWS = {"GET", "/repos/{repo}/pulls/{number}/reviews", .doing = "reading reviews"};
 static const ForgeCall CALL_REQUEST_REVIEW = {"POST", "/repos/{repo}/pulls/{number}/requested_reviewers",
                                               .doing = "requesting a review", .repeatable = true};
 static const ForgeCall CALL_PERMISSION = {"GET", "/repos/{repo}/collaborators/{item}/permission",
-                                          .doing = "reading a reviewer's access"};
+                                          .doing = "reading a person's access"};
 static const ForgeCall CALL_LIST_ISSUES = {"GET", "/repos/{repo}/issues", .doing = "listing issues"};
 static const ForgeCall CALL_ISSUE = {"GET", "/repos/{repo}/issues/{number}", .doing = "reading an issue"};
-static const ForgeCall CALL_COMMENTS = {"GET", "/repos/{repo}/issues/{number}/comments", .doing = "reading comments"};
-static const ForgeCall CALL_ADD_COMMENT = {"POST", "/repos/{repo}/issues/{number}/comments",
-                                           .doing = "answering on a pull request"};
+const ForgeCall REST_CALL_COMMENTS = {"GET", "/repos/{repo}/issues/{number}/comments", .doing = "reading comments"};
+const ForgeCall REST_CALL_ADD_COMMENT = {"POST", "/repos/{repo}/issues/{number}/comments", .doing = "adding a comment"};
 
 enum { MAX_OPEN_PULLS = 2000 };
 
@@ -156,7 +155,7 @@ bool rest_set_pull_body(ForgeItem item, const char *body, Wait wait, GError **er
 
 bool rest_add_comment(ForgeItem item, const char *body, Wait wait, GError **error)
 {
-    return write_text(item, &CALL_ADD_COMMENT, "body", body, wait, error);
+    return write_text(item, &REST_CALL_ADD_COMMENT, "body", body, wait, error);
 }
 
 bool rest_set_pull_title(ForgeItem item, const char *title, Wait wait, GError **error)
@@ -221,14 +220,14 @@ static void *parse_comment(const json_t *json)
 GPtrArray *rest_reviews(ForgeItem item, Wait wait, GError **error)
 {
     return parse_each(
-        forge_read_list(item.forge, rest_request(item, &CALL_REVIEWS), NULL, SCOPE_READ_PULLS, wait, error),
+        forge_read_list(item.forge, rest_request(item, &REST_CALL_REVIEWS), NULL, SCOPE_READ_PULLS, wait, error),
         driver_new_reviews(), parse_review);
 }
 
 bool rest_pending_review(ForgeItem item, const char *login, int64_t *id, Wait wait, GError **error)
 {
     json_auto_t *all =
-        forge_read_list(item.forge, rest_request(item, &CALL_REVIEWS), NULL, SCOPE_READ_PULLS, wait, error);
+        forge_read_list(item.forge, rest_request(item, &REST_CALL_REVIEWS), NULL, SCOPE_READ_PULLS, wait, error);
     *id = 0;
     for (size_t i = 0; i < json_array_size(all); i++) {
         const json_t *json = json_array_get(all, i);
@@ -255,19 +254,30 @@ GPtrArray *rest_review_comments(Forge *forge, ForgeRequest request, const ForgeR
     return comments;
 }
 
-bool rest_reviewer_may_write(ForgeItem item, const ForgeReview *review, bool *may, Wait wait, GError **error)
+bool rest_level_may_write(const char *level)
 {
-    static const char *const writers[] = {"write", "admin", "owner", NULL};
-    ForgeRequest request = {.call = &CALL_PERMISSION, .repo = item.repo, .item = review->author};
+    return g_strv_contains((const char *const[]){"write", "admin", "owner", NULL}, level);
+}
+
+bool rest_may_write(Forge *forge, ForgeRepo repo, const char *login, bool *may, Wait wait, GError **error)
+{
+    ForgeRequest request = {.call = &CALL_PERMISSION, .repo = repo, .item = login};
     g_autoptr(GError) cause = NULL;
-    json_auto_t *access = forge_read(item.forge, request, SCOPE_METADATA, wait, &cause);
-    *may = g_strv_contains(writers, json_get_text(access, "permission", ""));
+    json_auto_t *access = forge_read(forge, request, SCOPE_METADATA, wait, &cause);
+    *may = rest_level_may_write(json_get_text(access, "permission", ""));
     return access || error_is(cause, ERROR_NOT_FOUND) || fail_take(error, &cause);
 }
 
-ForgeIssue *rest_issue(ForgeItem item, Wait wait, GError **error)
+bool rest_reviewer_may_write(ForgeItem item, const ForgeReview *review, bool *may, Wait wait, GError **error)
 {
-    json_auto_t *issue = forge_read(item.forge, rest_request(item, &CALL_ISSUE), SCOPE_READ_ISSUES, wait, error);
+    return rest_may_write(item.forge, item.repo, review->author, may, wait, error);
+}
+
+json_t *rest_read_issue(ForgeItem item, bool once, Wait wait, GError **error)
+{
+    ForgeRequest request = rest_request(item, &CALL_ISSUE);
+    request.read_once = once;
+    json_auto_t *issue = forge_read(item.forge, request, SCOPE_READ_ISSUES, wait, error);
     if (!issue)
         return NULL;
     /* A transferred issue is found by redirect, in a repository that may not be granted. */
@@ -276,7 +286,13 @@ ForgeIssue *rest_issue(ForgeItem item, Wait wait, GError **error)
     g_autofree char *place = g_strconcat("/", name, "/", NULL);
     if (!strstr(url, place))
         return or_null(fail(error, ERROR_NOT_FOUND, "that issue has been moved out of %s", item.repo.name));
-    return parse_issue(issue);
+    return json_steal(&issue);
+}
+
+ForgeIssue *rest_issue(ForgeItem item, Wait wait, GError **error)
+{
+    json_auto_t *issue = rest_read_issue(item, false, wait, error);
+    return issue ? parse_issue(issue) : NULL;
 }
 
 GPtrArray *rest_issues(Forge *forge, ForgeRepo repo, const char *state, size_t count, Wait wait, GError **error)
@@ -291,6 +307,6 @@ GPtrArray *rest_issues(Forge *forge, ForgeRepo repo, const char *state, size_t c
 GPtrArray *rest_comments(ForgeItem item, bool is_pull, Wait wait, GError **error)
 {
     ForgeScope scope = is_pull ? SCOPE_READ_PULLS : SCOPE_READ_ISSUES;
-    return parse_each(forge_read_list(item.forge, rest_request(item, &CALL_COMMENTS), NULL, scope, wait, error),
+    return parse_each(forge_read_list(item.forge, rest_request(item, &REST_CALL_COMMENTS), NULL, scope, wait, error),
                       driver_new_comments(), parse_comment);
 }

@@ -95,6 +95,15 @@ static void comment_free(void *data)
     g_free(comment);
 }
 
+static void remark_free(void *data)
+{
+    ForgeRemark *remark = data;
+    char *texts[] = {remark->author, remark->url, remark->body, remark->path, remark->hunk, remark->discussion};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    g_free(remark);
+}
+
 static void file_free(void *data)
 {
     ForgeFile *file = data;
@@ -150,6 +159,11 @@ GPtrArray *driver_new_reviews(void)
 GPtrArray *driver_new_comments(void)
 {
     return g_ptr_array_new_with_free_func(comment_free);
+}
+
+GPtrArray *driver_new_remarks(void)
+{
+    return g_ptr_array_new_with_free_func(remark_free);
 }
 
 GPtrArray *driver_new_files(void)

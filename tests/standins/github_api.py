@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import time
 from urllib.parse import urlencode
 
 from standins.github_auth import Refusal, Response
@@ -12,6 +13,11 @@ USER = {"login": "octo", "id": 583231, "name": "Octo Example", "email": "private
 
 def not_found():
     return Refusal(404, "Not Found")
+
+
+def stamp(github):
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(github.now()))
+    return {"created_at": now, "updated_at": now}
 
 
 def invalid(**entry):
@@ -166,7 +172,7 @@ def create_pull(github, request, match):
         "title": asked["title"],
         "body": asked.get("body"),
         "draft": bool(asked.get("draft")),
-    }
+    } | stamp(github)
     for side in ("head", "base"):
         pull[side] = {"ref": asked[side], "sha": repo.tip(asked[side]), "repo": {"id": repo.id}}
     repo.pulls.append(pull)

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
 LEVELS = {None: 0, "read": 1, "write": 2}
 USUAL_PERMISSIONS = {"metadata": "read", "contents": "write", "pull_requests": "write", "workflows": "write"}
-USUAL_PERMISSIONS |= {"issues": "read", "checks": "read", "statuses": "write", "actions": "read"}
+USUAL_PERMISSIONS |= {"issues": "write", "checks": "read", "statuses": "write", "actions": "read"}
 
 
 class Response:

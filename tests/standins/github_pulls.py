@@ -2,13 +2,16 @@
 
 Tests write to `repo.activity` through fixtures.pulls."""
 
+import itertools
 import re
 import secrets
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from standins.github_api import REPO, USER, not_found, open_repo, paged
+from standins.github_api import REPO, USER, not_found, open_repo, paged, stamp
 from standins.github_auth import Refusal, Response
+
+comment_ids = itertools.count(8_000_000_000)
 
 
 def lists():
@@ -124,7 +127,55 @@ def list_issues(github, request, match):
     if not github.authority.api_token(request).may("pull_requests", "read"):
         issues = [issue for issue in issues if "pull_request" not in issue]
     wanted = request.query.get("state", "open")
-    return paged(github, request, [issue for issue in issues if wanted in (issue["state"], "all")])
+    return paged(github, request, changed(request, [each for each in issues if wanted in (each["state"], "all")]))
+
+
+def changed(request, entries):
+    entries = [entry for entry in entries if entry.get("updated_at", "") >= request.query.get("since", "")]
+    if request.query.get("sort") == "updated":
+        entries.sort(key=lambda entry: entry.get("updated_at", ""), reverse=request.query.get("direction") == "desc")
+    return entries
+
+
+def whole_listing(name, **needs):
+    def handler(github, request, match):
+        by_number = getattr(open_repo(github, request, match, **needs).activity, name)
+        return paged(github, request, changed(request, [entry for each in by_number.values() for entry in each]))
+
+    return handler
+
+
+def remark(github, repo, number, login, body, kind="comments", **more):
+    """Adds to an issue's comments, reviews or line_comments, which counts as a change to the issue."""
+    issue, own_id = numbered(repo.activity.issues + repo.pulls, number), next(comment_ids)
+    entry = {"id": own_id, "user": {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}, "body": body}
+    entry |= stamp(github) | {"html_url": f"{issue['html_url']}#comment-{own_id}"}
+    if kind == "reviews":
+        entry["submitted_at"] = entry["created_at"]
+    elif kind == "comments":
+        entry["issue_url"] = f"{github.api_url}/repos/{repo.name}/issues/{number}"
+    else:
+        entry["pull_request_url"] = f"{github.api_url}/repos/{repo.name}/pulls/{number}"
+    issue["updated_at"] = entry["updated_at"]
+    getattr(repo.activity, kind)[int(number)].append(entry | more)
+    return getattr(repo.activity, kind)[int(number)][-1]
+
+
+def own_login(github, request):
+    return f"{github.authority.slug}[bot]" if github.authority.api_token(request).installation else USER["login"]
+
+
+def reply_to_line(github, request, match):
+    repo = open_repo(github, request, match, pull_requests="write")
+    first = [each for each in repo.activity.line_comments[int(match["n"])] if each["id"] == int(match["comment"])]
+    if not first or "in_reply_to_id" in first[0]:
+        raise not_found()
+    login, body = own_login(github, request), only_text(github, request, "body")
+    review = remark(github, repo, match["n"], login, "", "reviews", state="COMMENTED")
+    place = {"path": first[0]["path"], "line": first[0]["line"], "pull_request_review_id": review["id"]}
+    return Response(
+        201, remark(github, repo, match["n"], login, body, "line_comments", in_reply_to_id=first[0]["id"], **place)
+    )
 
 
 def get_issue(github, request, match):
@@ -146,10 +197,9 @@ def list_comments(github, request, match):
 
 
 def add_comment(github, request, match):
-    comments = open_conversation(github, request, match, "write")
-    login = f"{github.authority.slug}[bot]" if github.authority.api_token(request).installation else USER["login"]
-    comments.append({"id": len(comments) + 1, "user": {"login": login}, "body": only_text(github, request, "body")})
-    return Response(201, comments[-1])
+    open_conversation(github, request, match, "write")
+    repo, body = open_repo(github, request, match), only_text(github, request, "body")
+    return Response(201, remark(github, repo, match["n"], own_login(github, request), body))
 
 
 def set_status(github, request, match):
@@ -210,6 +260,9 @@ ROUTES = [
     ("GET", REPO % f"/pulls/{N}/comments", listing("line_comments", pull_requests="read")),
     ("GET", REPO % "/collaborators/(?P<login>[^/]+)/permission", get_permission),
     ("GET", REPO % "/issues", list_issues),
+    ("GET", REPO % "/issues/comments", whole_listing("comments", issues="read")),
+    ("GET", REPO % "/pulls/comments", whole_listing("line_comments", pull_requests="read")),
+    ("POST", REPO % f"/pulls/{N}/comments/(?P<comment>[0-9]+)/replies", reply_to_line),
     ("GET", REPO % f"/issues/{N}", get_issue),
     ("GET", REPO % f"/issues/{N}/comments", list_comments),
     ("POST", REPO % f"/issues/{N}/comments", add_comment),
