@@ -13,6 +13,7 @@ bot/tools
 bot/review
 bot/skills
 bot/repos
+bot/mcp
 bot/workspaces
 bot/policy
 bot/conversation

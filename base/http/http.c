@@ -1,6 +1,7 @@
 #include "base/http/http.h"
 
 #include <curl/curl.h>
+#include <netdb.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -126,8 +127,16 @@ static void configure_body(Transfer *transfer)
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body ? request->body : "");
     }
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body_size);
-    /* libcurl silently sends a request again when a reused connection dies without an answer. */
-    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->never_resend);
+}
+
+static curl_socket_t open_checked_socket(void *data, curlsocktype purpose G_GNUC_UNUSED, struct curl_sockaddr *to)
+{
+    Transfer *transfer = data;
+    char address[NI_MAXHOST] = "";
+    getnameinfo(&to->addr, to->addrlen, address, sizeof address, NULL, 0, NI_NUMERICHOST);
+    if (transfer->error || !transfer->request->check_address(transfer->url->host, address, &transfer->error))
+        return CURL_SOCKET_BAD;
+    return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
 }
 
 static void configure(Transfer *transfer, const Url *url, struct curl_slist *headers)
@@ -157,6 +166,12 @@ static void configure(Transfer *transfer, const Url *url, struct curl_slist *hea
         curl_easy_setopt(easy, CURLOPT_CAINFO, network_env_get(NETWORK_CA_FILE));
     if (request->body || request->body_fd || g_strcmp0(request->method, "POST") == 0)
         configure_body(transfer);
+    /* libcurl silently sends a request again when a reused connection dies without an answer. */
+    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)(request->never_resend || request->check_address));
+    if (request->check_address && !url_proxy(url)) {
+        curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_checked_socket);
+        curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, transfer);
+    }
     if (request->sigv4.scope) {
         curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, request->sigv4.scope);
         curl_easy_setopt(easy, CURLOPT_USERNAME, request->sigv4.key_id);
@@ -185,6 +200,9 @@ HttpTransfer *http_start(const HttpRequest *request, GError **error)
     g_autoptr(HttpTransfer) transfer = g_new(Transfer, 1);
     *transfer = (Transfer){.request = request, .last_activity_us = g_get_monotonic_time()};
     if (!(transfer->url = url_parse_safe(request->url, error)))
+        return NULL;
+    const char *host = transfer->url->host;
+    if (request->check_address && g_hostname_is_ip_address(host) && !request->check_address(host, host, error))
         return NULL;
     if (!build_headers(request, &transfer->headers, error))
         return or_null(fail_prefix(error, "%s", transfer->url->origin));
@@ -262,6 +280,13 @@ bool http_step(HttpTransfer *transfer, Wait wait, GError **error)
     if (!cancel_is_triggered(wait.cancel))
         fail_prefix(&cause, "%s", transfer->url->origin);
     return fail_take(error, &cause);
+}
+
+void http_linger(HttpTransfer *transfer, double seconds)
+{
+    Wait wait = wait_seconds(seconds, NULL);
+    while (!transfer->has_ended && advance(transfer, wait, NULL))
+        continue;
 }
 
 HttpProgress http_progress(const HttpTransfer *transfer)

@@ -26,6 +26,9 @@ typedef struct {
     bool (*on_data)(void *data, const char *chunk, size_t size, GError **error);
     void *data;
     const bool *complete; /* optional: once `on_data` has set it, a stream that is held open counts as ended */
+    /* Optional: judges each address of the host before it is connected to, and costs a new connection. A proxy resolves
+     * names itself, so with one only a host that is written as an address is judged. */
+    bool (*check_address)(const char *host, const char *address, GError **error);
     struct {
         const char *scope; /* "aws:amz:REGION:SERVICE"; NULL for a request that is not signed */
         const char *key_id, *secret;
@@ -49,6 +52,8 @@ typedef struct {
 HttpTransfer *http_start(const HttpRequest *request, GError **error);
 /* Waits a moment at most, and moves what can be moved. Not after a failure or the end. */
 G_GNUC_WARN_UNUSED_RESULT bool http_step(HttpTransfer *transfer, Wait wait, GError **error);
+/* For a reader that has what it came for: gives the response so long to end, so that its connection can be reused. */
+void http_linger(HttpTransfer *transfer, double seconds);
 HttpProgress http_progress(const HttpTransfer *transfer);
 void http_transfer_free(HttpTransfer *transfer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpTransfer, http_transfer_free)

@@ -1,1 +1,1 @@
-thimble_library(app slack terminal triggers poller agent)
+thimble_library(app slack terminal triggers poller agent mcp)

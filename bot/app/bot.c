@@ -33,6 +33,7 @@ static void build_upper_parts(Bot *bot)
 {
     Store *store = bot->store;
     Config *config = bot->config;
+    bot->mcp = mcp_client_new(store, bot->workspaces);
     bot->spares = spares_new(store, config, bot->workspaces, bot->repos);
     bot->proofs = proofs_new(bot->repos, bot->spares);
     bot->receipts = receipts_new(store, config, bot->conversations, bot->workspaces, bot->repos);
@@ -124,6 +125,7 @@ void bot_close(Bot *bot)
     stop(bot);
     g_clear_pointer(&bot->directory, directory_free);
     g_clear_pointer(&bot->spares, spares_close);
+    g_clear_pointer(&bot->mcp, mcp_client_free);
     g_clear_pointer(&bot->workspaces, workspaces_close);
     g_clear_pointer(&bot->proofs, proofs_free);
     g_clear_pointer(&bot->receipts, receipts_close);

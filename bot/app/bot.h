@@ -2,6 +2,7 @@
 #pragma once
 #include "bot/chat/slack/directory.h"
 #include "bot/chat/slack/slack.h"
+#include "bot/mcp/client.h"
 #include "bot/repos/spares/spares.h"
 #include "bot/review/proofs/proofs.h"
 #include "bot/review/receipts/receipts.h"
@@ -18,6 +19,7 @@ typedef struct {
     Config *config;
     Conversations *conversations;
     Workspaces *workspaces;
+    McpClient *mcp;
     Repos *repos;
     Spares *spares;
     Proofs *proofs;

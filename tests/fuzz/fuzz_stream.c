@@ -1,6 +1,6 @@
 /* A model's event stream, read as each of the three protocols. */
+#include "base/http/sse.h"
 #include "bot/agent/model/protocol.h"
-#include "bot/agent/model/sse.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { MAX_EVENT = 2000 };

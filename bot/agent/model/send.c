@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/http/http.h"
+#include "base/http/sse.h"
 #include "base/json.h"
 #include "base/json_escapes.h"
 #include "base/log.h"
@@ -13,7 +14,6 @@
 #include "bot/agent/model/google.h"
 #include "bot/agent/model/protocol.h"
 #include "bot/agent/model/providers.h"
-#include "bot/agent/model/sse.h"
 
 enum {
     MAX_EVENT_BYTES = 16 << 20,

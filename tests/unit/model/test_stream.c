@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/http/sse.h"
 #include "base/json.h"
 #include "bot/agent/model/protocol.h"
-#include "bot/agent/model/sse.h"
 
 /* In these rows ' stands for ". */
 #define DELTA(delta) "data: {'choices':[{'delta':" delta "}]}\n\n"

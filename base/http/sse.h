@@ -14,3 +14,7 @@ void sse_free(SseParser *parser);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SseParser, sse_free)
 
 bool sse_feed(SseParser *parser, const char *chunk, size_t size, GError **error);
+
+/* For resuming a stream: the id of the last whole event, or NULL; and the pause that the server asked for, or -1. */
+const char *sse_last_id(const SseParser *parser);
+int sse_retry_ms(const SseParser *parser);

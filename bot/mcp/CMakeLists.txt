@@ -1,0 +1,1 @@
+thimble_library(mcp workspaces gateway http store base)

@@ -1,0 +1,109 @@
+#include "bot/mcp/client.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "bot/mcp/connections.h"
+#include "bot/mcp/masking.h"
+
+enum { MAX_PAGES = 200, MAX_LIST_WEIGHT = 64 << 20 };
+
+struct McpClient {
+    McpLogins *logins;
+    McpConnections *connections;
+};
+
+McpClient *mcp_client_new(Store *store, Workspaces *workspaces)
+{
+    McpClient *client = g_new(McpClient, 1);
+    client->logins = mcp_logins_new(store);
+    client->connections = mcp_connections_new(store, workspaces, client->logins);
+    return client;
+}
+
+void mcp_client_free(McpClient *client)
+{
+    mcp_connections_free(client->connections);
+    mcp_logins_free(client->logins);
+    g_free(client);
+}
+
+McpLogins *mcp_client_logins(McpClient *client)
+{
+    return client->logins;
+}
+
+/* A request gets a second try if its session had ended before it ran, or if it only reads and its answer was lost. */
+static json_t *send_request(McpClient *client, const McpServer *server, McpRequest *request, Wait wait, GError **error)
+{
+    for (bool is_last = false;; is_last = true) {
+        g_autoptr(McpConnection) connection = mcp_connection_acquire(client->connections, server, wait, error);
+        if (!connection)
+            return NULL;
+        McpSession *session = mcp_connection_session(connection);
+        g_autoptr(GError) cause = NULL;
+        json_t *result = mcp_session_request(session, request, wait, &cause);
+        if (result)
+            return result;
+        bool only_reads = !request->tool || request->tool->read_only;
+        bool may_repeat = request->may_have_run ? only_reads && !request->was_answered : mcp_session_has_ended(session);
+        if (is_last || !may_repeat || !error_is(cause, ERROR_UNAVAILABLE))
+            return or_null(fail_take(error, &cause));
+    }
+}
+
+static bool blame(const McpServer *server, Wait wait, GError **error)
+{
+    if (error && error_is(*error, ERROR_TOO_LARGE))
+        fail_next_step(error, "Ask the server for less.");
+    return !cancel_is_triggered(wait.cancel) && fail_prefix(error, "the MCP server %s", server->name);
+}
+
+static bool list_pages(McpClient *client, const McpServer *server, McpTools *list, Wait wait, GError **error)
+{
+    json_auto_t *params = json_object();
+    size_t weight = 0;
+    for (int pages = 0; pages < MAX_PAGES && weight <= MAX_LIST_WEIGHT; pages++) {
+        McpRequest request = {.method = "tools/list", .params = params};
+        json_auto_t *page = send_request(client, server, &request, wait, error);
+        const char *cursor = NULL;
+        mcp_mask_page(server, page);
+        if (!page || !mcp_tools_add_page(list, page, &cursor, error))
+            return false;
+        if (!cursor)
+            return true;
+        json_object_set_new(params, "cursor", json_string(cursor));
+        weight += json_weight(page);
+    }
+    return fail(error, ERROR_TOO_LARGE, "its list of tools does not end");
+}
+
+McpTools *mcp_list_tools(McpClient *client, const McpServer *server, Wait wait, GError **error)
+{
+    g_autoptr(McpTools) list = mcp_tools_new();
+    return list_pages(client, server, list, wait, error) ? g_steal_pointer(&list) : or_null(blame(server, wait, error));
+}
+
+McpResult *mcp_call_tool(McpClient *client, const McpServer *server, const McpTool *tool, const json_t *arguments,
+                         Wait wait, GError **error)
+{
+    json_auto_t *params = json_pack("{ss so}", "name", tool->name, "arguments",
+                                    arguments ? json_incref((json_t *)arguments) : json_object());
+    McpRequest request = {.method = "tools/call", .params = params, .tool = tool};
+    json_auto_t *given = send_request(client, server, &request, wait, error);
+    McpResult *result = given ? mcp_result_parse(given, error) : NULL;
+    if (result) {
+        g_autofree char *masked = mcp_mask(server, result->text->str);
+        g_string_assign(result->text, masked);
+        return result;
+    }
+    blame(server, wait, error);
+    if (request.may_have_run && !request.was_answered && !tool->read_only)
+        fail_next_step(error, "The call may have taken effect, and was not sent again. Check before you repeat it.");
+    return NULL;
+}
+
+bool mcp_forget(McpClient *client, const char *name, GError **error)
+{
+    mcp_connections_retire(client->connections, name);
+    return mcp_login_forget(client->logins, name, error);
+}
