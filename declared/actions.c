@@ -250,5 +250,16 @@ bool image_add(Plan *plan, const char *image, Place place)
     const char *tool = name ? wish_tool_named(name) : NULL;
     if (tool)
         plan_wish(plan, tool, g_str_equal(tool, "maven") ? NULL : version, place);
+    /* maven:3-eclipse-temurin-21, gradle:8-jdk17, uv:python3.12-bookworm */
+    g_autofree char *java = CAPTURE(image, ":.*(?:jdk|temurin|corretto)-?(\\d+)");
+    g_autofree char *python = CAPTURE(image, ":.*python(3\\.\\d+)");
+    if (tool && (java || python))
+        plan_wish(plan, java ? "java" : "python", java ?: python, place);
     return tool || MATCHES(name ?: "", "^(ubuntu|debian|buildpack-deps|gcc)$");
+}
+
+void plan_use_image(Plan *plan, const char *image, Place place)
+{
+    if (!text_is_empty(image) && !image_add(plan, image, place))
+        plan_refuse(plan, ROLE_DOUBT, image, "it runs in an image of its own", false, place);
 }

@@ -3,6 +3,8 @@
 #include "declared/application.h"
 #include "declared/assemble.h"
 #include "declared/devcontainer.h"
+#include "declared/gitlab/files.h"
+#include "declared/gitlab/pipelines.h"
 #include "declared/pins.h"
 #include "declared/services.h"
 #include "declared/targets.h"
@@ -82,18 +84,41 @@ static int tests_first(const void *one, const void *other)
     return (int)(*(RecipeCheck *const *)one)->kind - (int)(*(RecipeCheck *const *)other)->kind;
 }
 
-Recipe *declared_read(const RepoFiles *files)
+static void add_workflow_checks(Reader *reader)
+{
+    g_autoptr(GPtrArray) plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
+    g_autoptr(Plan) agent_setup = workflows_read(reader, plans);
+    assemble_checks(reader, plans, false);
+    if (agent_setup)
+        assemble_setup(reader, agent_setup, reader->recipe->setup, RANK_CHECKS);
+}
+
+static void add_pipeline_checks(Reader *reader, const char *ci_path)
+{
+    g_autoptr(GPtrArray) plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
+    gitlab_pipelines_read(reader, ci_path, plans);
+    assemble_checks(reader, plans, false);
+}
+
+/* The forge's own CI comes first. Another's files count only if that gives no tests. */
+static bool add_ci_checks(Reader *reader, const char *ci_path)
+{
+    if (ci_path)
+        add_pipeline_checks(reader, ci_path);
+    if (!recipe_has_check(reader->recipe, CHECK_TEST))
+        add_workflow_checks(reader);
+    if (!ci_path && !recipe_has_check(reader->recipe, CHECK_TEST))
+        add_pipeline_checks(reader, GITLAB_CI_FILE);
+    return recipe_has_check(reader->recipe, CHECK_TEST);
+}
+
+Recipe *declared_read(const RepoFiles *files, const char *ci_path)
 {
     g_auto(Reader) reader = {0};
     reader_init(&reader, files);
     Recipe *recipe = reader.recipe;
     pins_read(&reader);
-    g_autoptr(GPtrArray) plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
-    g_autoptr(Plan) agent_setup = workflows_read(&reader, plans);
-    assemble_checks(&reader, plans, false);
-    if (agent_setup)
-        assemble_setup(&reader, agent_setup, recipe->setup, RANK_CHECKS);
-    bool ci_has_tests = recipe_has_check(recipe, CHECK_TEST);
+    bool ci_has_tests = add_ci_checks(&reader, ci_path);
     if (!ci_has_tests)
         add_local_declarations(&reader);
     /* A team's own set-up sees to the application's settings, which variables would outrank. */

@@ -13,5 +13,6 @@ typedef struct {
     GStrv (*list)(void *data, const char *folder);
 } RepoFiles;
 
-/* What cannot be read or followed becomes one of the recipe's notes. */
-Recipe *declared_read(const RepoFiles *files);
+/* `ci_path` is the forge's setting for a GitLab project's CI file, or NULL on other forges. What cannot be read or
+ * followed becomes one of the recipe's notes. */
+Recipe *declared_read(const RepoFiles *files, const char *ci_path);

@@ -113,6 +113,9 @@ static json_t *read_value(Parse *parse, const yaml_event_t *event, int depth, GE
     if (!count(parse, 1, is_scalar ? (json_int_t)event->data.scalar.length : 0, depth, error))
         return NULL;
     json_t *value = is_scalar ? read_scalar(event) : read_collection(parse, is_mapping, depth, error);
+    if (value && event->type == YAML_SEQUENCE_START_EVENT &&
+        g_strcmp0((const char *)event->data.sequence_start.tag, DOCUMENT_REFERENCE) == 0)
+        value = json_pack("{s:o}", DOCUMENT_REFERENCE, value);
     const yaml_char_t *anchor = is_scalar    ? event->data.scalar.anchor
                                 : is_mapping ? event->data.mapping_start.anchor
                                              : event->data.sequence_start.anchor;
@@ -223,11 +226,10 @@ void document_free(Document *document)
     g_free(document);
 }
 
-const Document *document_read(Reader *reader, const char *path)
+static const Document *read_once(Reader *reader, const char *key, const char *path, const char *text)
 {
-    const char *text = reader_text(reader, path);
     void *known = NULL;
-    if (!text || g_tree_lookup_extended(reader->documents, path, NULL, &known))
+    if (!text || g_tree_lookup_extended(reader->documents, key, NULL, &known))
         return known;
     g_autoptr(GError) error = NULL;
     int line = 0;
@@ -238,8 +240,19 @@ const Document *document_read(Reader *reader, const char *path)
         note_add(reader->recipe->notes, (Place){path, line}, "", error ? error->message : "it is no mapping", false);
     if (document && (!json_is_object(document->root) || !reader_spend(reader, json_weight(document->root) / 4)))
         g_clear_pointer(&document, document_free);
-    g_tree_insert(reader->documents, g_strdup(path), document);
+    g_tree_insert(reader->documents, g_strdup(key), document);
     return document;
+}
+
+const Document *document_read(Reader *reader, const char *path)
+{
+    return read_once(reader, path, path, reader_text(reader, path));
+}
+
+const Document *document_read_text(Reader *reader, const char *path, const char *text)
+{
+    g_autofree char *key = g_strconcat(path, "\n", text, NULL);
+    return reader_spend(reader, strlen(key)) ? read_once(reader, key, path, text) : NULL;
 }
 
 Place document_place(const Document *document, const json_t *value)
@@ -257,4 +270,19 @@ json_t *document_dig(const json_t *value, const char *const *keys)
 const char *scalar_text(const json_t *value)
 {
     return json_is_boolean(value) ? (json_is_true(value) ? "true" : "false") : json_string_value(value);
+}
+
+static void flatten(json_t *list, json_t *value)
+{
+    if (value && !json_is_null(value) && !json_is_array(value))
+        json_array_append(list, value);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        flatten(list, json_array_get(value, i));
+}
+
+json_t *document_list(json_t *value)
+{
+    json_t *list = json_array();
+    flatten(list, value);
+    return list;
 }

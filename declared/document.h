@@ -4,6 +4,9 @@
 
 enum { DOCUMENT_MAX_DEPTH = 40, DOCUMENT_MAX_VALUES = 50000 };
 
+/* GitLab's `!reference [a, b]` is read as a mapping with this one key. */
+#define DOCUMENT_REFERENCE "!reference"
+
 typedef struct {
     char *file;
     json_t *root;
@@ -22,6 +25,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_free)
  * NULL if it is missing, or malformed and now noted. */
 const Document *document_read(Reader *reader, const char *path);
 
+/* The same for a text that was made from that file. */
+const Document *document_read_text(Reader *reader, const char *path, const char *text);
+
 /* Where a value stands: a member's place is its key's. */
 Place document_place(const Document *document, const json_t *value);
 
@@ -31,3 +37,6 @@ json_t *document_dig(const json_t *value, const char *const *keys);
 
 /* A string, or "true" or "false"; NULL for anything else. */
 const char *scalar_text(const json_t *value);
+
+/* The entries of a list, with those of the lists within it; or the one value. */
+json_t *document_list(json_t *value);

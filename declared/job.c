@@ -207,8 +207,7 @@ static json_t *add_services(Plan *plan, const Job *job, const json_t *contexts)
             continue;
         RecipeService *service = service_from_container(label, container, DIG(job->job, "container"), place);
         if (!service) {
-            g_autofree char *reason = g_strdup_printf(REASON_DOCKER " for the service %s", label);
-            plan_refuse(plan, ROLE_DOUBT, label, reason, false, place);
+            plan_lack_service(plan, label, place);
             continue;
         }
         g_ptr_array_add(plan->services, service);
@@ -236,10 +235,8 @@ void job_plan(Plan *plan, const Job *job)
     /* Once more, now that the ports are known. */
     add_env(env, DIG(job->job, "env"), contexts);
     json_auto_t *container = expression_fill_value(DIG(job->job, "container"), contexts);
-    const char *image = json_get_text(container, "image", json_string_value(container));
-    Place place = document_place(job->workflow, DIG(job->job, "container"));
-    if (!text_is_empty(image) && !image_add(plan, image, place))
-        plan_refuse(plan, ROLE_DOUBT, image, "it runs in an image of its own", false, place);
+    plan_use_image(plan, json_get_text(container, "image", json_string_value(container)),
+                   document_place(job->workflow, DIG(job->job, "container")));
     add_env(env, DIG(container, "env"), contexts);
     add_steps(&(Scope){plan, job->workflow, contexts, env, run_default(job, "working-directory"),
                        run_default(job, "shell"), has_secret},

@@ -8,13 +8,19 @@ extern const EmbeddedFile declared_scripts[];
 
 enum { MAX_COMMANDS = 100, MAX_SCRIPT = 1 << 15, MAX_ENV = 1 << 14 };
 
+struct Shell {
+    char *folder; /* NULL before the first script */
+    GString *state;
+    json_t *exported; /* has each variable that `state` sets from a script's `env` */
+};
+
 /* One script on its way into a plan. */
 typedef struct {
     Plan *plan;
     const Script *script;
     char *folder;
     GString *state; /* the statements so far that changed the shell */
-    json_t *env;
+    json_t *exported, *env;
     GPtrArray *withheld; /* variables whose value is not known */
     const char *suspect; /* why only the well-known commands of this script are taken, or NULL */
 } Walk;
@@ -68,6 +74,12 @@ void plan_refuse(Plan *plan, Role role, const char *subject, const char *reason,
         *slot = g_strdup_printf("at line %d %s", place.line, reason);
 }
 
+void plan_lack_service(Plan *plan, const char *name, Place place)
+{
+    g_autofree char *reason = g_strdup_printf(REASON_DOCKER " for the service %.100s", name);
+    plan_refuse(plan, ROLE_DOUBT, name, reason, false, place);
+}
+
 void plan_wish(Plan *plan, const char *tool, const char *version, Place place)
 {
     if (version && !expression_is_resolved(version))
@@ -89,6 +101,9 @@ static void take_env(Walk *walk)
         if (!expression_is_resolved(text) || size > MAX_ENV) {
             g_ptr_array_add(walk->withheld, (char *)name);
         } else if (strstr(text, "${GITHUB_WORKSPACE}")) {
+            if (json_object_get(walk->exported, name))
+                continue;
+            json_object_set(walk->exported, name, json_true());
             g_autofree char *quoted = g_shell_quote(text);
             g_autoptr(GString) line = g_string_new(quoted);
             text_replace(line, "${GITHUB_WORKSPACE}", "'\"$GITHUB_WORKSPACE\"'");
@@ -372,12 +387,28 @@ static const char *find_suspicion(const Walk *walk, const GPtrArray *statements)
     return lack_in(walk, walk->script->text);
 }
 
+Shell *shell_new(void)
+{
+    return g_memdup2(&(Shell){NULL, g_string_new(NULL), json_object()}, sizeof(Shell));
+}
+
+void shell_free(Shell *shell)
+{
+    g_free(shell->folder);
+    g_string_free(shell->state, TRUE);
+    json_decref(shell->exported);
+    g_free(shell);
+}
+
 void plan_add_script(Plan *plan, const Script *script)
 {
-    g_autoptr(GString) state = g_string_new(NULL);
+    g_autoptr(Shell) own = script->shell ? NULL : shell_new();
+    Shell *shell = script->shell ?: own;
+    GString *state = shell->state;
     json_auto_t *env = json_object();
     g_autoptr(GPtrArray) withheld = g_ptr_array_new();
-    Walk walk = {plan, script, g_strdup(script->folder), state, env, withheld};
+    Walk walk = {plan, script,  g_steal_pointer(&shell->folder) ?: g_strdup(script->folder), state, shell->exported,
+                 env,  withheld};
     take_env(&walk);
     g_autoptr(GPtrArray) statements = shell_split(script->text);
     walk.suspect = find_suspicion(&walk, statements);
@@ -390,5 +421,5 @@ void plan_add_script(Plan *plan, const Script *script)
         for (guint j = 0; j < suited->len; j++)
             add_statement(&walk, suited->pdata[j], (Place){script->place.file, first_line + written->line});
     }
-    g_free(walk.folder);
+    shell->folder = walk.folder;
 }

@@ -33,6 +33,12 @@ Plan *plan_new(Reader *reader, const char *name, Place place);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
+/* What one script leaves for the next, where several run in one shell. */
+typedef struct Shell Shell;
+Shell *shell_new(void);
+void shell_free(Shell *shell);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shell, shell_free)
+
 /* A script whose expressions are filled in, perhaps with marks. */
 typedef struct {
     const char *text;
@@ -42,12 +48,16 @@ typedef struct {
     bool pipefail, may_fail;
     bool has_own_secret; /* its own `env` or its job's names a secret */
     Place place;
+    Shell *shell; /* optional */
 } Script;
 
 void plan_add_script(Plan *plan, const Script *script);
 
 /* Leaves a step out, with one of the roles that are never run. */
 void plan_refuse(Plan *plan, Role role, const char *subject, const char *reason, bool is_check, Place place);
+
+/* Puts the job in doubt for a service that Thimble does not supply. */
+void plan_lack_service(Plan *plan, const char *name, Place place);
 
 void plan_wish(Plan *plan, const char *tool, const char *version, Place place);
 

@@ -102,9 +102,14 @@ bool reader_has(Reader *reader, const char *folder, const char *name)
            (g_strv_contains(names, file) || g_strv_contains(names, inner));
 }
 
+char *note_subject(const char *subject)
+{
+    return text_one_line(subject, MAX_SUBJECT);
+}
+
 void note_add(GPtrArray *notes, Place place, const char *subject, const char *reason, bool is_check)
 {
-    g_autofree char *title = text_one_line(subject, MAX_SUBJECT);
+    g_autofree char *title = note_subject(subject);
     g_autofree char *why = text_one_line(reason, MAX_REASON);
     for (guint i = 0; i < notes->len; i++) {
         const RecipeNote *old = notes->pdata[i];
@@ -121,7 +126,7 @@ void note_add(GPtrArray *notes, Place place, const char *subject, const char *re
 
 char *path_in_repository(const char *folder, const char *path)
 {
-    g_autofree char *below = CAPTURE(path, "\\A\\$\\{?GITHUB_WORKSPACE\\}?/*(.*)");
+    g_autofree char *below = CAPTURE(path, "\\A\\$\\{?(?:GITHUB_WORKSPACE|CI_PROJECT_DIR)\\}?/*(.*)");
     if (below) {
         folder = ".";
         path = below;

@@ -55,6 +55,9 @@ const char *const *reader_list(Reader *reader, const char *folder);
 /* Whether the folder holds a file or a folder by that name, which may have several parts. */
 bool reader_has(Reader *reader, const char *folder, const char *name);
 
+/* The subject as a note holds it. */
+char *note_subject(const char *subject);
+
 /* Adds a RecipeNote to a list, unless it is there already or the list is full. */
 void note_add(GPtrArray *notes, Place place, const char *subject, const char *reason, bool is_check);
 

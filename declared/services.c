@@ -241,25 +241,26 @@ char *compose_add_services(Reader *reader, const char *folder, const char *const
     return missing ?: json_object_size(all) ? NULL : g_strdup("of a compose file");
 }
 
+static void localize_host(const char *host, json_t *env)
+{
+    g_autofree char *quoted = g_regex_escape_string(host, -1);
+    g_autofree char *pattern =
+        g_strdup_printf("(?<=@|//|host=|tcp\\()%s(?=:\\d+(?:[^@]*$)|[/ ;?]|$)|^%s(?=:\\d+$)", quoted, quoted);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
+    const char *name;
+    json_t *value;
+    json_object_foreach (env, name, value) {
+        bool is_host = g_str_equal(json_string_value(value), host) && MENTIONS(name, "HOST|SERVER|ADDR");
+        g_autofree char *local = g_regex_replace_literal(regex, json_string_value(value), -1, 0, "127.0.0.1", 0, NULL);
+        json_object_set_new(env, name, json_text(is_host || !local ? "127.0.0.1" : local));
+    }
+}
+
 void services_localize(const GPtrArray *services, json_t *env)
 {
-    for (guint i = 0; i < services->len; i++) {
-        const char *host = ((const RecipeService *)services->pdata[i])->hosts[0];
-        if (!host)
-            continue;
-        g_autofree char *quoted = g_regex_escape_string(host, -1);
-        g_autofree char *pattern =
-            g_strdup_printf("(?<=@|//|host=|tcp\\()%s(?=:\\d+(?:[^@]*$)|[/ ;?]|$)|^%s(?=:\\d+$)", quoted, quoted);
-        g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
-        const char *name;
-        json_t *value;
-        json_object_foreach (env, name, value) {
-            bool is_host = g_str_equal(json_string_value(value), host) && MENTIONS(name, "HOST|SERVER|ADDR");
-            g_autofree char *local =
-                g_regex_replace_literal(regex, json_string_value(value), -1, 0, "127.0.0.1", 0, NULL);
-            json_object_set_new(env, name, json_text(is_host || !local ? "127.0.0.1" : local));
-        }
-    }
+    for (guint i = 0; i < services->len; i++)
+        for (char **host = ((const RecipeService *)services->pdata[i])->hosts; *host; host++)
+            localize_host(*host, env);
 }
 
 bool variable_is_setting(const char *name)

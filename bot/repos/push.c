@@ -11,6 +11,7 @@
 #include "bot/repos/gate.h"
 #include "bot/repos/push_record.h"
 #include "bot/store/checkouts.h"
+#include "bot/store/forge_repos.h"
 #include "bot/store/workflow_approvals.h"
 #include "git/forge/rules.h"
 
@@ -237,11 +238,22 @@ static json_t *former_tips(const Branch *row)
     return tips;
 }
 
+/* A project can name another CI file at any time, so GitLab is asked first. */
+static bool find_ci_path(const Attempt *attempt, char **path, GError **error)
+{
+    Source *source = attempt->source;
+    g_autofree char *known = NULL;
+    return ci_path_get(source->repos->store, source->mirror, &known, error) &&
+           (!known || (source_verify(source, attempt->wait, error) &&
+                       ci_path_get(source->repos->store, source->mirror, path, error)));
+}
+
 static bool inspect(Attempt *attempt, GError **error)
 {
     const Source *source = attempt->source;
     json_auto_t *bases = base_tips(attempt, error);
-    if (!bases)
+    g_autofree char *ci_path = NULL;
+    if (!bases || !find_ci_path(attempt, &ci_path, error))
         return false;
     json_auto_t *args =
         json_pack("{s:s, s:I, s:s*, s:o, s:O, s:b, s:I, s:o}", "commit", attempt->push->commit, "pack_size",
@@ -250,6 +262,7 @@ static bool inspect(Attempt *attempt, GError **error)
                   (json_int_t)setting_number(source->repos->config, SETTING_max_file_mb) << 20, "literals",
                   secret_variables(source->grant));
     json_object_set_new(args, "whole_patch", json_boolean(attempt->private_repo != NULL));
+    json_object_set_new(args, "ci_path", json_string(ci_path));
     if (attempt->row && attempt->row->pushed)
         json_object_set_new(args, "former", former_tips(attempt->row));
     g_autofree char *name = text_random_hex(12);

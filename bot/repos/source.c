@@ -133,6 +133,8 @@ bool source_take_answer(Source *source, const ForgeRepository *answer, GError **
                     repo.full_name);
     bool is_another = source->forge_repo.id && source->forge_repo.id != repo.id;
     adopt(source, &repo);
+    if (answer->ci_config_path && !ci_path_save(source->repos->store, source->mirror, answer->ci_config_path, error))
+        return false;
     source->verified = true;
     source->is_public = answer->is_public;
     if (!is_another)

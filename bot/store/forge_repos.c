@@ -32,3 +32,16 @@ bool renamed_repo_get(Store *store, const char *name, char **granted_as, GError 
     return store_text(store, granted_as, error, "SELECT granted_as AS value FROM renamed_repos WHERE name = ?",
                       sql_text(name));
 }
+
+bool ci_path_get(Store *store, const char *mirror, char **path, GError **error)
+{
+    return store_text(store, path, error, "SELECT path AS value FROM ci_paths WHERE mirror = ?", sql_text(mirror));
+}
+
+bool ci_path_save(Store *store, const char *mirror, const char *path, GError **error)
+{
+    g_autofree char *before = NULL;
+    return ci_path_get(store, mirror, &before, error) &&
+           (g_strcmp0(before, path) == 0 ||
+            store_exec(store, error, "REPLACE INTO ci_paths VALUES (?, ?)", sql_text(mirror), sql_text(path)));
+}

@@ -1,4 +1,4 @@
-/* The tables `forge_repos` and `renamed_repos`: what the forge last said about granted repositories. */
+/* The tables `forge_repos`, `renamed_repos` and `ci_paths`: what the forge last said about granted repositories. */
 #pragma once
 #include "bot/store/store.h"
 
@@ -21,3 +21,9 @@ bool renamed_repo_save(Store *store, const char *name, const char *granted_as, G
 /* Sets `*granted_as` to NULL if no granted repository was renamed to that. */
 G_GNUC_WARN_UNUSED_RESULT
 bool renamed_repo_get(Store *store, const char *name, char **granted_as, GError **error);
+
+/* A GitLab project's setting for its CI file. `*path` is NULL for a mirror from elsewhere. */
+G_GNUC_WARN_UNUSED_RESULT
+bool ci_path_get(Store *store, const char *mirror, char **path, GError **error);
+G_GNUC_WARN_UNUSED_RESULT
+bool ci_path_save(Store *store, const char *mirror, const char *path, GError **error);

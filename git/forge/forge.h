@@ -46,6 +46,7 @@ typedef struct {
     char *clone_url; /* on forge_url's origin */
     bool is_public;  /* anyone can read it */
     bool is_archived;
+    char *ci_config_path; /* GitLab's setting for the CI file, or its default; NULL on other forges */
 } ForgeRepository;
 void forge_repository_free(ForgeRepository *repository);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ForgeRepository, forge_repository_free)

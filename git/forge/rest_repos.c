@@ -91,7 +91,8 @@ static ForgeRepository *describe_repository(const Forge *forge, const json_t *fo
                                   g_strdup(json_get_text(found, "default_branch", "main")),
                                   g_strconcat(forge->url, "/", name, ".git", NULL),
                                   is_public(found),
-                                  json_get_bool(found, "archived", false)};
+                                  json_get_bool(found, "archived", false),
+                                  NULL};
     return g_memdup2(&repository, sizeof repository);
 }
 

@@ -31,6 +31,7 @@ void forge_repository_free(ForgeRepository *repository)
     g_free(repository->full_name);
     g_free(repository->default_branch);
     g_free(repository->clone_url);
+    g_free(repository->ci_config_path);
     g_free(repository);
 }
 

@@ -1,5 +1,7 @@
 #include "bot/repos/recipes/declared.h"
 
+#include "bot/store/forge_repos.h"
+
 enum { MAX_KEPT = 256, JOB_TIMEOUT_S = 60 };
 
 typedef struct {
@@ -45,11 +47,14 @@ Recipe *declared_recipe(const Source *source, const char *commit, Wait wait, GEr
         commit = source_tip(source, source->default_branch);
     if (!commit)
         return recipe_new();
-    g_autofree char *key = g_strconcat(commit, " ", source->mirror, NULL);
+    g_autofree char *ci_path = NULL;
+    if (!ci_path_get(source->repos->store, source->mirror, &ci_path, error))
+        return NULL;
+    g_autofree char *key = g_strjoin(" ", commit, source->mirror, ci_path, NULL);
     Recipe *recipe = find_kept(source->repos, key);
     if (recipe)
         return recipe;
-    json_auto_t *args = json_pack("{s:s, s:s, s:[]}", "commit", commit, "path", "", "changes");
+    json_auto_t *args = json_pack("{s:s, s:s, s:[], s:s*}", "commit", commit, "path", "", "changes", "ci_path", ci_path);
     RepoJob job = {.op = "recipe", .args = args, .slack_s = JOB_TIMEOUT_S};
     json_auto_t *result = source_run(source, job, wait_within(wait, JOB_TIMEOUT_S), error);
     recipe = result ? recipe_from_json(result, error) : NULL;

@@ -36,7 +36,8 @@
 #define NAMED_LIKE_CHECK "(^|[/_.-])(run)?(tests?|specs?|checks?|lint|ci|verify)([_.-][^/]*)?$|(^|/)tests?/run[^/]*$"
 #define PROSE_FILE \
     "\\.(md|mdx|markdown|rst|adoc)$|(^|/)(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGE(S|LOG)|NEWS|CODEOWNERS)" \
-    "([_-][\\w.-]+|\\.txt)?$|(^|/)\\.(git(ignore|attributes)|editorconfig)$|^\\.(github|gitea|gitlab|thimble|vscode)/"
+    "([_-][\\w.-]+|\\.txt)?$|(^|/)\\.(git(ignore|attributes|lab-ci\\.yml)|editorconfig)$|" \
+    "^\\.(github|gitea|gitlab|gitlab|thimble|vscode)/"
 #define DOCS_FOLDER "^(docs?|documentation)/"
 
 static const struct {

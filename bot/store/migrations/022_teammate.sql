@@ -29,3 +29,9 @@ ALTER TABLE workspaces ADD COLUMN works_for INTEGER NOT NULL DEFAULT 0;
 -- The address that a thread had until Slack showed its first post. It still finds the thread.
 ALTER TABLE threads ADD COLUMN opening_address TEXT;
 CREATE UNIQUE INDEX threads_by_opening ON threads (opening_address) WHERE opening_address NOT NULL;
+
+-- A GitLab project's setting for its CI file. Mirrors of other forges have no row.
+CREATE TABLE ci_paths (
+    mirror TEXT PRIMARY KEY,
+    path TEXT NOT NULL
+) WITHOUT ROWID;

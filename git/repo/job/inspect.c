@@ -4,12 +4,14 @@
  * Reading every new tree and blob also proves that the pack is complete. */
 #include "base/fd.h"
 #include "base/text.h"
+#include "declared/gitlab/configuration.h"
 #include "git/repo/job/ci_files.h"
 #include "git/repo/job/content.h"
 #include "git/repo/job/extent.h"
 #include "git/repo/job/pack.h"
 #include "git/repo/job/refs.h"
 #include "git/repo/job/tree_diff.h"
+#include "git/repo/job/tree_files.h"
 
 enum { MAX_COMMITS = 10000, MAX_FINDINGS = 50, MAX_PATCH_BYTES = 1 << 20, MAX_LFS_OBJECTS = 10000 };
 
@@ -57,8 +59,9 @@ typedef struct {
     git_commit *tip;    /* the pushed one */
     git_commit *commit; /* the one being read */
     git_tree *tree;
-    GTree *deleted; /* that commit's deleted git_diff_file, each under its blob's id and under its base name */
-    json_t *marked; /* has each path to which a commit of the push added conflict markers */
+    GTree *deleted;      /* that commit's deleted git_diff_file, each under its blob's id and under its base name */
+    GPtrArray *included; /* of GRegex: the paths that GitLab's CI configuration reaches */
+    json_t *marked;      /* has each path to which a commit of the push added conflict markers */
 } Inspector;
 
 static void report(Inspector *inspector, const char *list, const char *path, const char *what)
@@ -280,10 +283,36 @@ static bool append_patch(Inspector *inspector, git_diff *diff, size_t index, GEr
                 "the changes that need an approval are larger than 1 MiB" NEXT_STEP "Push them in smaller parts.");
 }
 
+/* A file counts if the push includes it, or if a branch that it may be merged into does. */
+static void find_included(const Job *job, Inspector *inspector)
+{
+    const GArray *bases = inspector->args->bases;
+    for (guint i = 0; i <= bases->len; i++) {
+        const git_oid *id = i < bases->len ? &g_array_index(bases, git_oid, i) : git_commit_id(inspector->tip);
+        g_autoptr(git_commit) commit = NULL;
+        g_autoptr(git_tree) tree = NULL;
+        if (git_commit_lookup(&commit, inspector->repository, id) < 0 || git_commit_tree(&tree, commit) < 0)
+            continue;
+        View view = {inspector->repository, commit, tree, ""};
+        const RepoFiles files = tree_files(&view);
+        gitlab_find_configuration(&files, json_get_text(job->args, "ci_path", NULL), inspector->included);
+    }
+}
+
+static bool is_included(const Inspector *inspector, const char *path)
+{
+    g_autofree char *valid = g_utf8_make_valid(path, -1);
+    g_autoptr(GError) gave_up = NULL;
+    for (guint i = 0; i < inspector->included->len; i++)
+        if (g_regex_match_full(inspector->included->pdata[i], valid, -1, 0, 0, NULL, &gave_up) || gave_up)
+            return true;
+    return false;
+}
+
 static bool note_for_approval(Inspector *inspector, git_diff *diff, size_t index, GError **error)
 {
     const char *path = git_diff_get_delta(diff, index)->new_file.path;
-    bool is_workflow = ci_file_is_configuration(path);
+    bool is_workflow = ci_file_is_configuration(path) || is_included(inspector, path);
     bool waits = is_workflow && !inspector->args->approved;
     if (waits)
         report(inspector, "workflows", path, "");
@@ -468,6 +497,7 @@ static bool inspect_commits(const Job *job, Inspector *inspector, GError **error
     if (!commits)
         return false;
     inspector->tip = commit;
+    find_included(job, inspector);
     json_object_set_new(inspector->facts, "commits", commits);
     for (size_t i = 0; i < json_array_size(commits); i++)
         if (!check_commit(inspector, json_string_value(json_array_get(commits, i)), error))
@@ -493,7 +523,9 @@ json_t *job_inspect(const Job *job, GError **error)
     g_autoptr(GString) patch = g_string_new(NULL);
     g_autoptr(GTree) extents = extents_new();
     json_auto_t *marked = json_object();
+    g_autoptr(GPtrArray) included = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
     Inspector inspector = {.args = &args,
+                           .included = included,
                            .marked = marked,
                            .repository = repository,
                            .objects = objects,

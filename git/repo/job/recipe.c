@@ -1,33 +1,8 @@
-/* Gives the readers of declarations a tree's files. */
+/* Reads the recipe that a commit declares. */
 #include <string.h>
 
-#include "declared/declared.h"
-#include "git/repo/job/find.h"
+#include "git/repo/job/tree_files.h"
 #include "workspace/lanes/survey.h"
-
-static GBytes *read_file(void *view, const char *path, GError **error)
-{
-    return find_file(view, &(FileSearch){path, .limit = DECLARED_MAX_FILE}, NULL, error);
-}
-
-static GStrv list_folder(void *data, const char *folder)
-{
-    const View *view = data;
-    g_autoptr(git_tree_entry) entry = NULL;
-    g_autoptr(git_tree) inner = NULL;
-    if (git_tree_entry_bypath(&entry, view->tree, folder) == 0)
-        git_tree_lookup(&inner, view->repository, git_tree_entry_id(entry));
-    const git_tree *tree = g_str_equal(folder, ".") ? view->tree : inner;
-    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    for (size_t i = 0; tree && i < git_tree_entrycount(tree); i++) {
-        const git_tree_entry *child = git_tree_entry_byindex(tree, i);
-        g_autofree char *name =
-            g_strconcat(git_tree_entry_name(child), git_tree_entry_type(child) == GIT_OBJECT_BLOB ? "" : "/", NULL);
-        if (g_utf8_validate(name, -1, NULL))
-            g_strv_builder_add(names, name);
-    }
-    return g_strv_builder_end(names);
-}
 
 static int add_path(const char *folder, const git_tree_entry *entry, void *paths)
 {
@@ -40,7 +15,7 @@ static int add_path(const char *folder, const git_tree_entry *entry, void *paths
 
 static GBytes *read_manifest(void *view, const char *path)
 {
-    return read_file(view, path, NULL);
+    return tree_files(view).read(view, path, NULL);
 }
 
 /* The root's own, which is shown whole, is not among them. */
@@ -74,6 +49,7 @@ json_t *job_recipe(const Job *job, GError **error)
     g_auto(View) view = {0};
     if (!view_open(&view, job, error))
         return NULL;
-    g_autoptr(Recipe) recipe = declared_read(&(RepoFiles){&view, read_file, list_folder});
+    const RepoFiles files = tree_files(&view);
+    g_autoptr(Recipe) recipe = declared_read(&files, json_get_text(job->args, "ci_path", NULL));
     return add_survey(&view, recipe, error) ? recipe_to_json(recipe) : NULL;
 }

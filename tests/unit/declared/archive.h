@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "declared/declared.h"
 #include "declared/expression.h"
+#include "declared/reader.h"
 
 static GBytes *archive_read(void *files, const char *path, GError **error)
 {
@@ -66,9 +67,9 @@ static void assert_recipe_is_whole(const Recipe *recipe)
 }
 
 /* With `as_on_windows`, each file gets a byte order mark and CRLF line ends. */
-static Recipe *archive_recipe(const char *archive, bool as_on_windows)
+static GHashTable *archive_files(const char *archive, bool as_on_windows)
 {
-    g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    GHashTable *files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autofree char *whole = g_strconcat("\n", archive, NULL);
     g_auto(GStrv) parts = g_strsplit(whole, "\n== ", -1);
     for (char **part = parts + 1; *part; part++) {
@@ -78,7 +79,15 @@ static Recipe *archive_recipe(const char *archive, bool as_on_windows)
             text_replace(g_string_prepend(text, "\uFEFF"), "\n", "\r\n");
         g_hash_table_insert(files, g_utf8_make_valid(*part, (gssize)length), g_string_free(text, FALSE));
     }
-    Recipe *recipe = declared_read(&(RepoFiles){files, archive_read, archive_list});
+    return files;
+}
+
+/* The first line of a file `ci_path` stands for GitLab's setting. */
+static Recipe *archive_recipe(const char *archive, bool as_on_windows)
+{
+    g_autoptr(GHashTable) files = archive_files(archive, as_on_windows);
+    g_autofree char *ci_path = CAPTURE(g_hash_table_lookup(files, "ci_path"), "([!-~]+)");
+    Recipe *recipe = declared_read(&(RepoFiles){files, archive_read, archive_list}, ci_path);
     assert_recipe_is_whole(recipe);
     return recipe;
 }
