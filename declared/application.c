@@ -75,11 +75,11 @@ static const char *usable_value(const char *name, const char *value)
     return is_left_open || strlen(value) > MAX_VALUE ? NULL : value;
 }
 
-static void add_variable(const Application *application, const char *name, const char *value)
+static bool add_variable(const Application *application, const char *name, const char *value)
 {
     value = suits_every_command(name) ? usable_value(name, value) : NULL;
-    if (value && !DIG(application->env, name) && json_object_size(application->env) < MAX_VARIABLES)
-        json_object_set_new(application->env, name, json_text(value));
+    return value && !DIG(application->env, name) && json_object_size(application->env) < MAX_VARIABLES &&
+           json_object_set_new(application->env, name, json_text(value)) == 0;
 }
 
 static void supply_databases(const Application *application, const char *path, json_t *variables)
@@ -134,6 +134,13 @@ static void copy_example(const Application *application, const char *path)
     g_ptr_array_insert(application->reader->recipe->setup, 0, command);
 }
 
+static void note_example(const Application *application, const char *name, const char *written)
+{
+    g_autofree char *copy = path_in_repository(application->folder, ".env");
+    g_autofree char *key = g_strconcat(name, "=", copy, NULL);
+    json_object_set_new(application->reader->recipe->examples, key, json_text(written));
+}
+
 static void read_example(const Application *application, json_t *loaded)
 {
     g_autofree char *path = dotenv_find_example(application->reader, application->folder, ".env");
@@ -142,9 +149,11 @@ static void read_example(const Application *application, json_t *loaded)
     json_t *value;
     json_object_foreach (loaded, name, value)
         json_object_del(variables, name);
+    json_auto_t *written = json_copy(variables);
     supply_databases(application, path, variables);
     json_object_foreach (variables, name, value)
-        add_variable(application, name, json_string_value(value));
+        if (add_variable(application, name, json_string_value(value)))
+            note_example(application, name, json_get_text(written, name, ""));
     if (path && !application->ci_has_tests && !reader_has(application->reader, application->folder, ".env") &&
         !sets_up_env_file(application->reader->recipe, application->folder))
         copy_example(application, path);

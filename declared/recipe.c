@@ -81,11 +81,11 @@ static const Shape note_shape = {
 static const Shape recipe_shape = {
     .fields = {FIELD(Recipe, tools, LIST, .item = &tool_shape), FIELD(Recipe, services, LIST, .item = &service_shape),
                FIELD(Recipe, packages, LIST, .item = &package_shape), FIELD(Recipe, env, ENV),
-               FIELD(Recipe, dev_env, ENV), FIELD(Recipe, setup, LIST, .item = &command_shape),
-               FIELD(Recipe, start, LIST, .item = &command_shape), FIELD(Recipe, checks, LIST, .item = &check_shape),
-               FIELD(Recipe, dev, LIST, .item = &command_shape), FIELD(Recipe, not_run, LIST, .item = &note_shape),
-               FIELD(Recipe, notes, LIST, .item = &note_shape), FIELD(Recipe, guidance, TEXTS),
-               FIELD(Recipe, files, TEXTS)},
+               FIELD(Recipe, dev_env, ENV), FIELD(Recipe, examples, ENV),
+               FIELD(Recipe, setup, LIST, .item = &command_shape), FIELD(Recipe, start, LIST, .item = &command_shape),
+               FIELD(Recipe, checks, LIST, .item = &check_shape), FIELD(Recipe, dev, LIST, .item = &command_shape),
+               FIELD(Recipe, not_run, LIST, .item = &note_shape), FIELD(Recipe, notes, LIST, .item = &note_shape),
+               FIELD(Recipe, guidance, TEXTS), FIELD(Recipe, files, TEXTS)},
 };
 
 static void clear(const Shape *shape, void *value)
@@ -147,6 +147,7 @@ Recipe *recipe_new(void)
             AT(GPtrArray *, recipe, field) = g_ptr_array_new_with_free_func(field->item->free);
     recipe->env = json_object();
     recipe->dev_env = json_object();
+    recipe->examples = json_object();
     recipe->guidance = g_new0(char *, 1);
     recipe->files = g_new0(char *, 1);
     return recipe;

@@ -74,14 +74,16 @@ typedef struct {
     GPtrArray *packages; /* of RecipePackage */
     json_t *env;         /* {NAME: text} of the tests, such as DATABASE_URL, that suits any command in the checkout */
     json_t *dev_env;     /* further ones for the dev server alone */
-    GPtrArray *setup;    /* of RecipeCommand: the installs of every check, in order, each once. Services are up. */
-    GPtrArray *start;    /* of RecipeCommand: after each wake */
-    GPtrArray *checks;   /* of RecipeCheck, tests first */
-    GPtrArray *dev;      /* of RecipeCommand: at most one, from a Makefile's or justfile's usual target */
-    GPtrArray *not_run;  /* of RecipeNote: CI's jobs that are no part of `checks` */
-    GPtrArray *notes;    /* of RecipeNote: files and steps that could not be followed */
-    GStrv guidance;      /* the paths of folders' own AGENTS.md and CLAUDE.md */
-    GStrv files;         /* the survey of the same commit (workspace/lanes/survey.h) */
+    /* {"NAME=PATH": text}: such a variable comes from an example, which has that text. The .env at PATH may differ. */
+    json_t *examples;
+    GPtrArray *setup;   /* of RecipeCommand: the installs of every check, in order, each once. Services are up. */
+    GPtrArray *start;   /* of RecipeCommand: after each wake */
+    GPtrArray *checks;  /* of RecipeCheck, tests first */
+    GPtrArray *dev;     /* of RecipeCommand: at most one, from a Makefile's or justfile's usual target */
+    GPtrArray *not_run; /* of RecipeNote: CI's jobs that are no part of `checks` */
+    GPtrArray *notes;   /* of RecipeNote: files and steps that could not be followed */
+    GStrv guidance;     /* the paths of folders' own AGENTS.md and CLAUDE.md */
+    GStrv files;        /* the survey of the same commit (workspace/lanes/survey.h) */
 } Recipe;
 
 /* A recipe is counted, and not changed once it is shared. */

@@ -217,8 +217,11 @@ def test_an_example_env_file_gives_variables_and_a_migrated_database(coding, ins
     }
     example = "DATABASE_URL=postgres://shop:pw@db.example.com/shop?sslmode=require\r\nCURRENCY=EUR\r\n"
     files = {"package.json": json.dumps({"scripts": scripts}), ".env.example": example, ".gitignore": ".env\n"}
-    reply = coding(files).ask("!test")
+    thimble = coding(files)
+    reply = thimble.ask("!test")
     assert "price=42EUR" in reply, reply
+    thimble.ask("!run sed -i s/EUR/USD/ .env")
+    assert "in USD, 42" in thimble.ask(f"!run echo in $CURRENCY, $({psql} 'table prices')")
 
 
 GARBAGE = """

@@ -1,13 +1,19 @@
 #include "workspace/guest/environment.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/dotenv.h"
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/json.h"
 #include "base/mask.h"
+#include "base/saved_text.h"
 #include "workspace/protocol/guest_limits.h"
 #include "workspace/protocol/layout.h"
+
+enum { MAX_ENV_FILE = 64 << 10 };
 
 static const struct {
     const char *name, *value;
@@ -45,6 +51,32 @@ void environment_prepare(void)
     }
 }
 
+static json_t *read_env_file(const char *path)
+{
+    auto_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    g_autoptr(GBytes) content = fd >= 0 ? fd_read_head(fd, MAX_ENV_FILE, &(size_t){0}, NULL) : NULL;
+    g_autofree char *flaw = NULL;
+    g_autofree char *text = content ? saved_text_shown(content, &flaw, NULL) : NULL;
+    return dotenv_parse(text ?: "");
+}
+
+/* Loaders let a variable outrank .env, so an edit to that file would otherwise do nothing. */
+static GStrv follow_env_files(GStrv env, const json_t *overrides)
+{
+    json_auto_t *files = json_loads(json_get_text(overrides, GUEST_ENV_FILES, "{}"), 0, NULL);
+    const char *path, *name;
+    json_t *examples, *example;
+    json_object_foreach (files, path, examples) {
+        json_auto_t *now = read_env_file(path);
+        json_object_foreach (examples, name, example) {
+            const json_t *value = json_object_get(now, name);
+            if (value && json_object_get(overrides, name) && !json_equal(value, example))
+                env = g_environ_setenv(env, name, json_string_value(value), TRUE);
+        }
+    }
+    return env;
+}
+
 GStrv environment_with(json_t *overrides, GError **error)
 {
     g_auto(GStrv) env = g_get_environ();
@@ -53,9 +85,11 @@ GStrv environment_with(json_t *overrides, GError **error)
     json_object_foreach (overrides, name, value) {
         if (!*name || strchr(name, '=') || !json_is_string(value))
             return or_null(fail(error, ERROR_INVALID, "'%.64s' is not a variable's name with text as its value", name));
-        if (!g_str_equal(name, GUEST_PATH_FIRST) && !g_str_equal(name, MASK_VARIABLE))
+        if (!g_str_equal(name, GUEST_PATH_FIRST) && !g_str_equal(name, GUEST_ENV_FILES) &&
+            !g_str_equal(name, MASK_VARIABLE))
             env = g_environ_setenv(env, name, json_string_value(value), TRUE);
     }
+    env = follow_env_files(env, overrides);
     const char *first = json_get_text(overrides, GUEST_PATH_FIRST, "");
     if (*first) {
         g_autofree char *path = g_strjoin(":", first, g_environ_getenv(env, "PATH"), NULL);

@@ -3,6 +3,9 @@
 
 /* In a command's `env`: folders to put before PATH. */
 #define GUEST_PATH_FIRST "THIMBLE_PATH_FIRST"
+/* In a command's `env`: {PATH: {NAME: TEXT}}, as JSON. Where the .env at PATH now gives NAME another value than TEXT,
+ * that value replaces the one in `env`. */
+#define GUEST_ENV_FILES "THIMBLE_ENV_FILES"
 
 enum {
     GUEST_PIECE_BYTES = 4 << 20,

@@ -32,12 +32,29 @@ json_t *recipe_variables(const Grant *grant)
     return env;
 }
 
+static void name_env_files(Checkout *checkout, const Recipe *declared)
+{
+    json_auto_t *files = json_object();
+    const char *key;
+    json_t *written;
+    json_object_foreach (declared->examples, key, written) {
+        g_auto(GStrv) parts = g_strsplit(key, "=", 2);
+        g_autofree char *path = parts[0] && parts[1] ? g_build_filename(checkout->directory, parts[1], NULL) : NULL;
+        if (path && !json_object_get(checkout->grant->variables, parts[0]))
+            json_object_set_new(json_ensure_object(files, path), parts[0], json_deep_copy(written));
+    }
+    g_autofree char *text = json_object_size(files) > 0 ? json_format(files) : NULL;
+    if (text)
+        json_object_set_new(checkout->env, GUEST_ENV_FILES, json_text(text));
+}
+
 static bool supply(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, bool announce,
                    GError **error)
 {
     json_decref(checkout->env);
     checkout->env = json_deep_copy(steps->declared->env);
     add_variables(checkout->env, checkout->grant->variables);
+    name_env_files(checkout, steps->declared);
     const ToolchainNeeds needs = {steps->declared, (const char *const *)steps->toolchains,
                                   (const char *const *)steps->venv_folders, .announce = announce};
     return toolchains_supply(repos, context, checkout, &needs, error);
