@@ -9,8 +9,8 @@ from cryptography.hazmat.primitives.serialization import PrivateFormat
 
 from harness.service import OPENER
 from harness.waiting import free_port
+from standins.forge_http import basic_login
 from standins.github import Refusal, Response
-from standins.github_auth import basic_login
 
 FILES = {"README.md": "# Shop\n"}
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from standins.github_auth import Response, basic_login
+from standins.forge_http import Response, basic_login
 from standins.model import call
 
 FILES = {"README.md": "# Shop\n"}

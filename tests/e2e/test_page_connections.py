@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from fixtures.page import AdminPage
 from harness.admin import owner_of
 from harness.waiting import wait_until
-from standins.github_auth import Refusal
+from standins.forge_http import Refusal
 from standins.github_manifest import ManifestFlow
 from standins.model import Fault
 from standins.silent import SilentServer

@@ -10,46 +10,13 @@ Seen: `requests`, `tokens`, and `violations`, which the fixture requires empty.
 """
 
 import fnmatch
-import json
-import re
-import threading
-import time
-from dataclasses import dataclass, field
-from email.message import Message
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, unquote, urlsplit
 
 from harness.remotes import Remote
 from standins import github_api, github_git, github_objects, github_pulls
-from standins.github_auth import Authority, Installation, Refusal, Response
+from standins.forge_http import ForgeServer, Refusal, Request, Response
+from standins.github_auth import Authority, Installation
 
 __all__ = ["GitHub", "Installation", "Refusal", "Repo", "Request", "Response"]
-
-
-@dataclass
-class Request:
-    method: str
-    path: str
-    query: dict
-    headers: Message
-    body: bytes
-    status: int = 0
-    # For `intercept`: called with the finished Response, it returns the one to send, or None to hang up instead.
-    after: object = field(default=None, repr=False)
-
-    @property
-    def json(self):
-        try:
-            return json.loads(self.body)
-        except ValueError:
-            raise Refusal(400, "Problems parsing JSON") from None
-
-    @property
-    def is_for_status(self):
-        """Whether it posts a commit status, or asks for the token for that."""
-        if self.path.endswith("/access_tokens"):
-            return self.json.get("permissions") == {"statuses": "write"}
-        return self.method == "POST" and "/statuses/" in self.path
 
 
 class Repo(Remote):
@@ -72,28 +39,16 @@ class Repo(Remote):
         return self.name.split("/")[0]
 
 
-class GitHub(ThreadingHTTPServer):
-    request_queue_size = 128
-
+class GitHub(ForgeServer):
     def __init__(self, folder):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.folder = folder
-        folder.mkdir(parents=True, exist_ok=True)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(folder)
         self.api_url = self.url + "/api/v3"
-        self.lock = threading.RLock()
-        self.closing = threading.Event()
-        self.repos, self.former_names = [], {}
-        self.requests, self.violations = [], []
         self.token_life_s = 3600
         self.token_format = "alternate"  # or "short", the 40 characters of old, or "long"
-        self.clock_offset_s = 0
         self.signing_keys = {}  # by login, each a list
         self.young_token_answers = []  # the statuses that each new token gets, in turn, before it works
         self.requests_left = 5000  # of an hourly 5,000
         self.widen_tokens = False  # issues tokens for everything, as GitHub does when a request names nothing
-        # Called first with each Request. It may block, raise a Refusal, return a Response or set `request.after`.
-        self.intercept = lambda request: None
         self.authority = Authority(self)
         self.tokens, self.installations = self.authority.tokens, self.authority.installations
         self.personal_token = self.authority.personal.value
@@ -103,10 +58,7 @@ class GitHub(ThreadingHTTPServer):
             "THIMBLE_GITHUB_KEY_FILE": str(self.authority.write_key(folder / "app.pem")),
         }
         self.token_env = {"THIMBLE_FORGE_URL": self.url, "THIMBLE_FORGE_TOKEN": self.personal_token}
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
-
-    def now(self):
-        return time.time() + self.clock_offset_s
+        self.start()
 
     def add_repo(self, name, files=None, branch="main", installed=True):
         """With no files it is empty. `installed` adds it to the App's installation for its owner."""
@@ -136,23 +88,6 @@ class GitHub(ThreadingHTTPServer):
         """Every credential that Thimble was ever given."""
         return list(self.tokens)
 
-    def find(self, name):
-        """The repository, if any, and whether the name is a former one."""
-        current = next((repo for repo in self.repos if repo.name.lower() == name.lower()), None)
-        return current or self.former_names.get(name.lower()), current is None
-
-    def seen(self, method, pattern):
-        return [request for request in self.requests if request.method == method and re.search(pattern, request.path)]
-
-    def answer(self, request):
-        self.requests.append(request)
-        try:
-            response = self.intercept(request) or self.route(request)
-        except Refusal as refusal:
-            response = refusal.response
-        request.status = response.status
-        return request.after(response) if request.after else response
-
     def route(self, request):
         if request.path.startswith("/log-storage/"):
             return github_pulls.download_log(self, request)
@@ -160,54 +95,3 @@ class GitHub(ThreadingHTTPServer):
             return github_git.serve(self, request)
         with self.lock:
             return github_api.serve(self, request, github_objects.ROUTES + github_pulls.ROUTES)
-
-    def close(self):
-        self.closing.set()
-        self.shutdown()
-        self.server_close()
-
-
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    server: GitHub
-
-    def read_body(self):
-        if self.headers.get("Transfer-Encoding") != "chunked":
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        chunks = []
-        while size := int(self.rfile.readline().strip() or b"0", 16):
-            chunks.append(self.rfile.read(size))
-            self.rfile.readline()
-        self.rfile.readline()
-        return b"".join(chunks)
-
-    def serve(self):
-        url = urlsplit(self.path)
-        request = Request(self.command, unquote(url.path), dict(parse_qsl(url.query)), self.headers, self.read_body())
-        response = self.server.answer(request)
-        if response is None:
-            self.close_connection = True
-            return
-        self.send_response(response.status)
-        for name, value in response.headers.items():
-            self.send_header(name, value)
-        self.send_header("Content-Length", str(len(response.body)))
-        self.end_headers()
-        self.wfile.write(response.body[: response.stall_after])
-        if response.stall_after is not None:
-            self.server.closing.wait()
-
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve
-
-    def handle(self):
-        try:
-            super().handle()
-        except ConnectionError:
-            self.close_connection = True
-
-    def date_time_string(self, timestamp=None):
-        return super().date_time_string(self.server.now())
-
-    def log_message(self, *args):
-        pass

@@ -1,11 +1,10 @@
 """The REST half of the GitHub stand-in. A call outside its table is a violation: Thimble has no business making it."""
 
-import hashlib
 import re
 import time
 from urllib.parse import urlencode
 
-from standins.github_auth import Refusal, Response
+from standins.forge_http import Refusal, Response, conditional
 
 REPO = r"/(?:repos/(?P<name>[^/]+/[^/]+)|repositories/(?P<id>\d+))(?P<rest>%s)"
 USER = {"login": "octo", "id": 583231, "name": "Octo Example", "email": "private@example.test", "type": "User"}
@@ -195,11 +194,8 @@ ROUTES = [
 
 
 def metered(github, request, response):
-    """An answer that the caller already has is a 304, which is free."""
-    if request.method == "GET" and response.status == 200:
-        etag = response.headers["ETag"] = f'W/"{hashlib.sha256(response.body).hexdigest()}"'
-        if request.headers.get("If-None-Match") == etag:
-            response = Response(304, headers={"ETag": etag})
+    """A 304 is free."""
+    response = conditional(request, response)
     github.requests_left -= response.status != 304
     limits = {"limit": 5000, "remaining": github.requests_left, "reset": int(github.now()) + 3600}
     response.headers |= {f"x-ratelimit-{name}": str(value) for name, value in limits.items()}

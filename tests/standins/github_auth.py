@@ -11,24 +11,11 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
+from standins.forge_http import Refusal, basic_login
+
 LEVELS = {None: 0, "read": 1, "write": 2}
 USUAL_PERMISSIONS = {"metadata": "read", "contents": "write", "pull_requests": "write", "workflows": "write"}
 USUAL_PERMISSIONS |= {"issues": "write", "checks": "read", "statuses": "write", "actions": "read"}
-
-
-class Response:
-    """`body` is bytes, or a value to send as JSON. With `stall_after` set, it goes silent after that many bytes."""
-
-    def __init__(self, status, body=b"", headers=None):
-        self.status, self.headers, self.stall_after = status, dict(headers or {}), None
-        self.body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        if not isinstance(body, bytes):
-            self.headers.setdefault("Content-Type", "application/json; charset=utf-8")
-
-
-class Refusal(Exception):
-    def __init__(self, status, message, headers=None, **more):
-        self.response = Response(status, {"message": message, **more}, headers)
 
 
 @dataclass
@@ -77,11 +64,6 @@ def decode_part(part):
     if set(part) & set("=+/"):
         raise ValueError("not unpadded base64url")
     return base64.urlsafe_b64decode(part + "=" * (-len(part) % 4))
-
-
-def basic_login(request):
-    scheme, _, encoded = request.headers.get("Authorization", "").partition(" ")
-    return base64.b64decode(encoded if scheme == "Basic" else "").decode().partition(":")[::2]
 
 
 class Authority:

@@ -1,16 +1,13 @@
-"""Git and LFS over HTTP for the GitHub stand-in. The real `git http-backend` does the work, once the token passes."""
+"""Git and LFS over HTTP for the GitHub stand-in: who may use them, and what a push must satisfy."""
 
-import hashlib
 import hmac
 import re
 import secrets
-import subprocess
 
-from harness.remotes import GIT_ENV
+from standins import forge_git
+from standins.forge_http import Refusal, Response
 from standins.github_api import USER
-from standins.github_auth import Refusal, Response
 
-LFS_TYPE = "application/vnd.git-lfs+json"
 STORAGE_KEY = secrets.token_bytes(16)
 
 # Runs before the repository's own pre-receive hook, which a test may write.
@@ -48,16 +45,6 @@ def authorise(github, request, name, writing):
     return repo, token
 
 
-def guard_folder(github):
-    hook = github.folder / "hooks/pre-receive"
-    with github.lock:
-        if not hook.exists():
-            hook.parent.mkdir()
-            hook.write_text(GUARD)
-            hook.chmod(0o755)
-    return hook.parent
-
-
 def ruleset_variables(github, repo):
     """Of the rules for all branches, those of a name's beginning and of signatures are enforced."""
     rules = {rule["type"]: rule.get("parameters", {}) for rule in repo.rules if "include" not in rule}
@@ -71,65 +58,40 @@ def ruleset_variables(github, repo):
 
 
 def serve_git(github, request, match):
-    service = request.query.get("service") if match["rest"] == "/info/refs" else match["rest"][1:]
-    if service not in ("git-upload-pack", "git-receive-pack"):
+    service = forge_git.service_of(request, match["rest"])
+    if not service:
         raise Refusal(403, "Please upgrade your git client.")
     repo, token = authorise(github, request, match["name"], service == "git-receive-pack")
     variables = {
-        "GIT_PROJECT_ROOT": str(repo.path),
-        "GIT_HTTP_EXPORT_ALL": "1",
-        "PATH_INFO": match["rest"],
-        "QUERY_STRING": f"service={service}",
-        "REQUEST_METHOD": request.method,
-        "REMOTE_USER": "x-access-token",
-        "CONTENT_TYPE": request.headers.get("Content-Type", ""),
-        "CONTENT_LENGTH": str(len(request.body)),
-        "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
-        "HTTP_GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
         "MAY_CHANGE_WORKFLOWS": "yes" if token.may("workflows", "write") else "",
         "WORKFLOW_REFUSAL": repo.workflow_refusal,
     } | ruleset_variables(github, repo)
-    command = ["git", "-c", f"core.hooksPath={guard_folder(github)}", "-c", "receive.fsckObjects=true", "http-backend"]
-    done = subprocess.run(command, env=GIT_ENV | repo.env | variables, input=request.body, capture_output=True)
-    head, _, body = done.stdout.partition(b"\r\n\r\n")
-    headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
-    return Response(int(headers.pop("Status", "200")[:3]), body, headers)
+    settings = {"core.hooksPath": forge_git.hooks_folder(github, {"pre-receive": GUARD})}
+    return forge_git.run_backend(repo, request, match["rest"], settings, variables)
 
 
 def signature(method, repo, oid):
     return hmac.new(STORAGE_KEY, f"{method} {repo.id} {oid}".encode(), "sha256").hexdigest()
 
 
-def lfs_entry(github, repo, operation, wanted):
-    oid, size = wanted.get("oid"), wanted.get("size")
-    entry = {"oid": oid, "size": size}
-    if not re.fullmatch("[0-9a-f]{64}", str(oid)) or not isinstance(size, int) or size < 0:
-        return entry | {"error": {"code": 422, "message": "Invalid object"}}
-    if operation == "download" and oid not in repo.lfs:
-        return entry | {"error": {"code": 404, "message": "Object does not exist on the server"}}
-    if operation == "upload" and oid in repo.lfs:
-        return entry
+def lfs_actions(github, repo, operation, oid):
     methods = {"download": "GET"} if operation == "download" else {"upload": "PUT", "verify": "POST"}
     href = f"{github.url}/storage/{repo.id}/{oid}"
-    actions = {
+    return {
         name: {"href": href, "header": {"X-Signature": signature(method, repo, oid)}, "expires_in": 900}
         for name, method in methods.items()
     }
-    return entry | {"actions": actions}
 
 
 def serve_lfs_batch(github, request, match):
-    if not all(request.headers.get(name, "").startswith(LFS_TYPE) for name in ("Accept", "Content-Type")):
-        raise Refusal(406, f"Accept and Content-Type must be {LFS_TYPE}")
-    asked = request.json
-    operation, objects = asked.get("operation"), asked.get("objects", [])
+    operation, objects = forge_git.read_batch(request)
     repo, _ = authorise(github, request, match["name"], operation == "upload")
-    if operation not in ("download", "upload") or "basic" not in asked.get("transfers", ["basic"]):
-        raise Refusal(422, "Invalid request")
     if len(objects) > 100:
         raise Refusal(413, "More than 100 objects specified.")
-    entries = [lfs_entry(github, repo, operation, wanted) for wanted in objects]
-    return Response(200, {"transfer": "basic", "objects": entries}, {"Content-Type": LFS_TYPE})
+    entries = forge_git.batch_entries(
+        repo, operation, objects, lambda oid, _: lfs_actions(github, repo, operation, oid)
+    )
+    return Response(200, {"transfer": "basic", "objects": entries}, {"Content-Type": forge_git.LFS_TYPE})
 
 
 def serve_storage(github, request, match):
@@ -140,13 +102,9 @@ def serve_storage(github, request, match):
         raise Refusal(400, "Only one authentication mechanism is allowed")
     if request.headers.get("X-Signature") != signature(request.method, repo, oid):
         raise Refusal(403, "The signature does not match")
-    if request.method == "GET":
-        return Response(200, repo.lfs[oid], {"Content-Type": "application/octet-stream"})
-    if request.method == "PUT":
-        if hashlib.sha256(request.body).hexdigest() != oid:
-            raise Refusal(400, "The content does not match its checksum")
-        repo.lfs[oid] = request.body
-    elif oid not in repo.lfs or request.json != {"oid": oid, "size": len(repo.lfs[oid])}:
+    if request.method != "POST":
+        return forge_git.transfer_object(repo, request, oid)
+    if oid not in repo.lfs or request.json != {"oid": oid, "size": len(repo.lfs[oid])}:
         raise Refusal(404, "Object does not exist on the server")
     return Response(200)
 

@@ -5,8 +5,8 @@ import subprocess
 
 from harness.remotes import GIT_ENV
 from harness.service import give_to_worker
+from standins.forge_http import Refusal, Response
 from standins.github_api import REPO, open_repo
-from standins.github_auth import Refusal, Response
 
 
 def plumb(repo, *args, data=b""):

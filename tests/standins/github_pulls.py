@@ -8,8 +8,8 @@ import secrets
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from standins.forge_http import Refusal, Response
 from standins.github_api import REPO, USER, not_found, open_repo, paged, stamp
-from standins.github_auth import Refusal, Response
 
 comment_ids = itertools.count(8_000_000_000)
 
