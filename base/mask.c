@@ -132,12 +132,18 @@ char *mask_text(const json_t *env, const char *text)
     return g_string_free(out, FALSE);
 }
 
-char *mask_variables(const json_t *variables, const char *text)
+json_t *mask_environment(const json_t *variables)
 {
-    json_auto_t *env = json_deep_copy(variables);
+    json_t *env = json_deep_copy(variables) ?: json_object();
     g_autoptr(GString) names = g_string_new(NULL);
     for (void *member = json_object_iter(env); member; member = json_object_iter_next(env, member))
         g_string_append_printf(names, "%s ", json_object_iter_key(member));
     json_object_set_new(env, MASK_VARIABLE, json_text(names->str));
+    return env;
+}
+
+char *mask_variables(const json_t *variables, const char *text)
+{
+    json_auto_t *env = mask_environment(variables);
     return mask_text(env, text);
 }

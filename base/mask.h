@@ -25,5 +25,8 @@ char *mask_marker(const char *name);
 /* Masks a whole text. */
 char *mask_text(const json_t *env, const char *text);
 
-/* The same with each of `variables`, which is {NAME: VALUE} or NULL: for showing a recipe's command. */
+/* An environment in which each of `variables`, which is {NAME: VALUE} or NULL, is set and hidden. */
+json_t *mask_environment(const json_t *variables);
+
+/* mask_text with each of `variables`, which is {NAME: VALUE} or NULL: for showing a recipe's command. */
 char *mask_variables(const json_t *variables, const char *text);

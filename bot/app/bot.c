@@ -74,8 +74,9 @@ bool bot_allow_turns(Bot *bot, GError **error)
 
 bool bot_start(Bot *bot, GError **error)
 {
-    return workspaces_start(bot->workspaces, error) && (bot->slack = slack_start(bot->chat, error)) &&
-           repos_start(bot->repos, error) && proofs_start(bot->proofs, error) && spares_start(bot->spares, error) &&
+    return workspaces_start(bot->workspaces, error) && mcp_client_start(bot->mcp, error) &&
+           (bot->slack = slack_start(bot->chat, error)) && repos_start(bot->repos, error) &&
+           proofs_start(bot->proofs, error) && spares_start(bot->spares, error) &&
            receipts_start(bot->receipts, error) && pulls_start(bot->pulls, error) && agent_resume(bot->agent, error) &&
            pull_poller_start(bot->pull_poller, error) && housekeeping_start(bot->housekeeping, error) &&
            directory_start(bot->directory, error);

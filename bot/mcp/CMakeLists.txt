@@ -1,1 +1,1 @@
-thimble_library(mcp workspaces gateway http store base)
+thimble_library(mcp workspaces gateway http store base PkgConfig::crypto)

@@ -2,26 +2,51 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/work_queue.h"
 #include "bot/mcp/connections.h"
 #include "bot/mcp/masking.h"
 
 enum { MAX_PAGES = 200, MAX_LIST_WEIGHT = 64 << 20 };
 
 struct McpClient {
+    Store *store;
+    Workspaces *workspaces;
+    WorkQueue *leftovers; /* by id: sandboxes from before a crash */
     McpLogins *logins;
     McpConnections *connections;
 };
 
+static double delete_leftover(void *data, const WorkItem *item)
+{
+    McpClient *client = data;
+    g_autoptr(WorkspaceRef) sandbox = workspace_ref_get(client->store, work_item_id(item), NULL);
+    if (sandbox)
+        mcp_stdio_delete(client->workspaces, sandbox, item->cancel);
+    return WORK_DONE;
+}
+
 McpClient *mcp_client_new(Store *store, Workspaces *workspaces)
 {
     McpClient *client = g_new(McpClient, 1);
-    client->logins = mcp_logins_new(store);
+    *client = (McpClient){.store = store,
+                          .workspaces = workspaces,
+                          .leftovers = work_queue_new(&(WorkQueueOptions){delete_leftover, client, .max_threads = 1}),
+                          .logins = mcp_logins_new(store)};
     client->connections = mcp_connections_new(store, workspaces, client->logins);
     return client;
 }
 
+bool mcp_client_start(McpClient *client, GError **error)
+{
+    g_autoptr(GArray) ids = workspace_refs_owned_by(client->store, OWNER_MCP, error);
+    for (guint i = 0; ids && i < ids->len; i++)
+        work_queue_add(client->leftovers, WORK_KEY(g_array_index(ids, int64_t, i)));
+    return ids && work_queue_start(client->leftovers, error);
+}
+
 void mcp_client_free(McpClient *client)
 {
+    work_queue_free(client->leftovers);
     mcp_connections_free(client->connections);
     mcp_logins_free(client->logins);
     g_free(client);
@@ -30,6 +55,16 @@ void mcp_client_free(McpClient *client)
 McpLogins *mcp_client_logins(McpClient *client)
 {
     return client->logins;
+}
+
+/* A server sees only that a connection failed. */
+static json_t *explain_failure(McpSession *session, json_t *result)
+{
+    g_autofree char *blocked = json_get_bool(result, "isError", false) ? mcp_session_take_blocked(session) : NULL;
+    if (blocked)
+        json_array_append_new(json_object_get(result, "content"),
+                              json_pack("{ss ss}", "type", "text", "text", blocked));
+    return result;
 }
 
 /* A request gets a second try if its session had ended before it ran, or if it only reads and its answer was lost. */
@@ -43,7 +78,7 @@ static json_t *send_request(McpClient *client, const McpServer *server, McpReque
         g_autoptr(GError) cause = NULL;
         json_t *result = mcp_session_request(session, request, wait, &cause);
         if (result)
-            return result;
+            return explain_failure(session, result);
         bool only_reads = !request->tool || request->tool->read_only;
         bool may_repeat = request->may_have_run ? only_reads && !request->was_answered : mcp_session_has_ended(session);
         if (is_last || !may_repeat || !error_is(cause, ERROR_UNAVAILABLE))

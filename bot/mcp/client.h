@@ -17,6 +17,8 @@ typedef struct McpClient McpClient;
 
 /* Has no thread, connection or timer until it is used. */
 McpClient *mcp_client_new(Store *store, Workspaces *workspaces);
+/* Deletes the sandboxes that a crash left. Call it before any server is used. */
+G_GNUC_WARN_UNUSED_RESULT bool mcp_client_start(McpClient *client, GError **error);
 /* Ends every session and sandbox. No call may be running. */
 void mcp_client_free(McpClient *client);
 

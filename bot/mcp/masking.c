@@ -7,7 +7,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 
-enum { MAX_QUOTE = 600 };
+enum { MAX_QUOTE = 1200 };
 
 /* Servers often return JSON as text, where a value's quotes and line breaks are escaped. */
 static json_t *escape(json_t *value, void *data G_GNUC_UNUSED)

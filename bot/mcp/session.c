@@ -53,6 +53,11 @@ static bool is_stdio(const McpSession *session)
     return session->transport->type->restart != NULL;
 }
 
+char *mcp_session_take_blocked(McpSession *session)
+{
+    return is_stdio(session) ? session->transport->type->take_blocked(session->transport) : NULL;
+}
+
 static json_t *client_info(void)
 {
     return json_pack("{ss ss}", "name", "thimble", "version", THIMBLE_VERSION);

@@ -23,6 +23,9 @@ typedef struct {
 /* Returns the complete result. */
 json_t *mcp_session_request(McpSession *session, McpRequest *request, Wait wait, GError **error);
 
+/* As the transport's take_blocked. */
+char *mcp_session_take_blocked(McpSession *session);
+
 /* Whether new requests need a new session. */
 bool mcp_session_has_ended(const McpSession *session);
 

@@ -29,6 +29,8 @@ typedef struct {
     bool (*send)(McpTransport *transport, McpExchange *exchange, Wait wait, GError **error);
     /* Only stdio has it: starts the server again after it has ended. Nothing else may be using the transport. */
     bool (*restart)(McpTransport *transport, Wait wait, GError **error);
+    /* Only stdio has it: which hosts its sandbox has refused it since the last time, as a sentence; or NULL. */
+    char *(*take_blocked)(McpTransport *transport);
     /* Ends the session or the process, and frees the transport. */
     void (*close)(McpTransport *transport, Wait wait);
 } McpTransportType;
@@ -41,6 +43,8 @@ struct McpTransport {
 
 McpTransport *mcp_http_open(const McpServer *server, McpLogins *logins);
 McpTransport *mcp_stdio_open(const McpServer *server, Store *store, Workspaces *workspaces, Wait wait, GError **error);
+/* Ends a stdio server's sandbox and deletes it. A failure is logged, and the next start of the service tries again. */
+void mcp_stdio_delete(Workspaces *workspaces, const WorkspaceRef *sandbox, Cancel *cancel);
 
 static inline bool mcp_is_stateless(const char *version)
 {

@@ -4,9 +4,13 @@
 #include "base/text.h"
 #include "bot/store/sql.h"
 
-static const char *const owners[] = {
-    [OWNER_THREAD] = "thread",         [OWNER_RECEIPT] = "receipt", [OWNER_BASE] = "base",
-    [OWNER_COMPARISON] = "comparison", [OWNER_PROOF] = "proof",     NULL};
+static const char *const owners[] = {[OWNER_THREAD] = "thread",
+                                     [OWNER_RECEIPT] = "receipt",
+                                     [OWNER_BASE] = "base",
+                                     [OWNER_COMPARISON] = "comparison",
+                                     [OWNER_PROOF] = "proof",
+                                     [OWNER_MCP] = "mcp",
+                                     NULL};
 
 typedef struct {
     int64_t id, thread, works_for;

@@ -3,7 +3,7 @@
 #include "bot/store/store.h"
 
 /* Only a thread's workspace counts towards max_workspaces, may push, and holds work worth saving. */
-typedef enum { OWNER_THREAD, OWNER_RECEIPT, OWNER_BASE, OWNER_COMPARISON, OWNER_PROOF } WorkspaceOwner;
+typedef enum { OWNER_THREAD, OWNER_RECEIPT, OWNER_BASE, OWNER_COMPARISON, OWNER_PROOF, OWNER_MCP } WorkspaceOwner;
 
 /* Beside its own sandbox, a workspace may have a scratch sandbox, or one on a disk that it left on a lost host. */
 typedef enum { SANDBOX_OWN, SANDBOX_SCRATCH, SANDBOX_STRANDED } WorkspaceSandbox;

@@ -164,7 +164,12 @@ json_t *allowance_lane_hosts(const Allowance *allowance, const char *agent, cons
 
 json_t *allowance_hosts(const Allowance *allowance, const char *agent)
 {
-    json_t *hosts = json_deep_copy(json_object_get(allowance->rules->document, "hosts"));
+    return allowance_hosts_with(allowance, agent, json_object_get(allowance->rules->document, "hosts"));
+}
+
+json_t *allowance_hosts_with(const Allowance *allowance, const char *agent, const json_t *own)
+{
+    json_t *hosts = json_deep_copy(own) ?: json_array();
     json_auto_t *proven = json_array(), *used = json_array();
     for (const Lane *lane = lanes; lane->name; lane++) {
         if (!allowance_lane_is_on(allowance, agent, lane))

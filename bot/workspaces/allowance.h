@@ -54,6 +54,9 @@ bool allowance_lane_works(const Allowance *allowance, const Lane *lane);
 /* The gateway's list: the rules' own hosts, then those of each lane that is on. It holds credentials. */
 json_t *allowance_hosts(const Allowance *allowance, const char *agent);
 
+/* The same with `own`, which may be NULL, in the place of the rules' hosts. */
+json_t *allowance_hosts_with(const Allowance *allowance, const char *agent, const json_t *own);
+
 /* Fails with ERROR_HOST_NOT_ALLOWED, naming the lane, if the host is one of a lane that is off. Port 0 is any. */
 bool allowance_check_lanes(const Allowance *allowance, const char *agent, const char *host, int port, GError **error);
 

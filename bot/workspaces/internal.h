@@ -23,8 +23,10 @@ struct Workspaces {
     Background *background;
     Visits *visits;
     Cancel *closing;
-    pthread_mutex_t placing;  /* makes one step of finding room on a host and taking it */
-    KeyedLock *network_lock;  /* by workspace, to send it its hosts; by lane, to learn it */
+    pthread_mutex_t placing; /* makes one step of finding room on a host and taking it */
+    KeyedLock *network_lock; /* by workspace, to send it its hosts; by lane, to learn it */
+    pthread_mutex_t own_hosts_lock;
+    json_t *own_hosts;        /* by workspace's name, for OWNER_MCP */
     atomic_uint lane_changes; /* counts the changes to what workspaces reach that are not in the rules */
 };
 

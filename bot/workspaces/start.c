@@ -1,10 +1,14 @@
 /* Asking a host to start a sandbox, with the limits and the network that fit its purpose. */
 #include "base/json.h"
+#include "base/lock.h"
 #include "bot/config/config.h"
 #include "bot/workspaces/allowance.h"
 #include "bot/workspaces/bases.h"
 #include "bot/workspaces/internal.h"
 #include "workspace/lanes/settings.h"
+
+/* No agent's name begins with a hyphen. */
+#define CACHE_OF_NO_AGENT "-shared"
 
 bool start_sandbox(Workspaces *workspaces, Slot *slot, const StartRequest *request, Context *context,
                    StartResult *result, Wait wait, GError **error)
@@ -32,6 +36,23 @@ static bool point_clients(Workspaces *workspaces, const WorkspaceRef *workspace,
     return workspace_request(workspaces, workspace, "guest.run", args, wait_within(wait, HOST_QUICK_S), error);
 }
 
+void workspace_set_own_hosts(Workspaces *workspaces, const WorkspaceRef *workspace, const json_t *hosts)
+{
+    HOLD(&workspaces->own_hosts_lock);
+    if (hosts)
+        json_object_set_new(workspaces->own_hosts, workspace->name, json_deep_copy(hosts));
+    else
+        json_object_del(workspaces->own_hosts, workspace->name);
+}
+
+static json_t *hosts_for(Workspaces *workspaces, const WorkspaceRef *workspace, const Allowance *allowance)
+{
+    if (workspace->owner != OWNER_MCP)
+        return allowance_hosts(allowance, workspace->agent);
+    HOLD(&workspaces->own_hosts_lock);
+    return allowance_hosts_with(allowance, workspace->agent, json_object_get(workspaces->own_hosts, workspace->name));
+}
+
 bool start_reconfigure(Workspaces *workspaces, const WorkspaceRef *workspace, Host *host, Wait wait, GError **error)
 {
     /* Lanes change without a new version of the rules, so the host cannot tell which of two lists is the later. */
@@ -40,7 +61,7 @@ bool start_reconfigure(Workspaces *workspaces, const WorkspaceRef *workspace, Ho
         return false;
     g_auto(HostInfo) info = host_info(host);
     g_autoptr(Allowance) allowance = allowance_new(workspaces->config, workspaces->store, info.status.installation);
-    json_auto_t *hosts = allowance_hosts(allowance, workspace->agent);
+    json_auto_t *hosts = hosts_for(workspaces, workspace, allowance);
     json_auto_t *args = workspace_config_format(
         &(WorkspaceConfig){allowance->rules->version, hosts, allowance_limits(workspaces->config)});
     return workspace_request(workspaces, workspace, "workspace.configure", args, wait, error) &&
@@ -55,13 +76,13 @@ bool start_for_use(Workspaces *workspaces, Slot *slot, WorkspaceSeed seed, Conte
     g_auto(HostInfo) info = host_info(host);
     unsigned lane_changes = workspaces->lane_changes;
     g_autoptr(Allowance) allowance = allowance_new(workspaces->config, workspaces->store, info.status.installation);
-    json_auto_t *hosts = allowance_hosts(allowance, workspace->agent);
+    json_auto_t *hosts = hosts_for(workspaces, workspace, allowance);
     g_autofree char *base =
         base_find(workspaces, host_name(host), workspace, seed.repo, seed.mirror, info.status.installation);
     StartRequest request = {.config = {allowance->rules->version, hosts, allowance_limits(workspaces->config)},
                             .borrow = host_is_local(host) ? seed.mirror : NULL,
                             .base = base,
-                            .cache = workspace->agent,
+                            .cache = *workspace->agent ? workspace->agent : CACHE_OF_NO_AGENT,
                             .background = workspace->owner == OWNER_BASE || workspace->gives_way,
                             .leave_spares = workspace->gives_way};
     if (!start_sandbox(workspaces, slot, &request, context, result, wait, error))

@@ -133,6 +133,9 @@ static json_t *on_host_request(Workspaces *workspaces, Host *host, RpcRequest *r
                             "a scratch sandbox reaches no repository" NEXT_STEP
                             "Use the repository tools, which need no sandbox."));
     g_autoptr(WorkspaceRef) workspace = disk ? find_sender(workspaces, host, disk, error) : NULL;
+    if (workspace && workspace->owner == OWNER_MCP)
+        return or_null(fail(error, ERROR_PERMISSION_DENIED,
+                            "an MCP server reaches no repository" NEXT_STEP "Give the server access of its own."));
     return workspace ? workspaces->hooks.serve(workspaces->hooks.data, workspace, request, error) : NULL;
 }
 
@@ -198,6 +201,8 @@ Workspaces *workspaces_new(const char *state_dir, Store *store, Config *config, 
                                .visits = visits_new(),
                                .closing = cancel_new(),
                                .network_lock = keyed_lock_new(),
+                               .own_hosts_lock = PTHREAD_MUTEX_INITIALIZER,
+                               .own_hosts = json_object(),
                                .placing = PTHREAD_MUTEX_INITIALIZER};
     return workspaces;
 }
@@ -249,6 +254,7 @@ void workspaces_close(Workspaces *workspaces)
     slots_free(workspaces->stranded_slots);
     cancel_unref(workspaces->closing);
     keyed_lock_free(workspaces->network_lock);
+    json_decref(workspaces->own_hosts);
     g_free(workspaces->state_dir);
     g_free(workspaces);
 }

@@ -67,6 +67,10 @@ typedef struct {
  * which processes sleep ended. */
 bool workspace_wake(Workspaces *workspaces, Context *context, WorkspaceSeed seed, WorkspaceWake *how, GError **error);
 
+/* A workspace of OWNER_MCP reaches its agent's lanes and these hosts, rather than the rules' hosts. Set them before it
+ * wakes, and NULL after its end. */
+void workspace_set_own_hosts(Workspaces *workspaces, const WorkspaceRef *workspace, const json_t *hosts);
+
 /* Starts it ahead of the call that may need it, if a place is free; that call is told what it would have been told
  * otherwise. Makes a disk only if `seed` has a mirror. Undoing it leaves alone a workspace that a call has used. */
 void workspace_wake_early(Workspaces *workspaces, const WorkspaceRef *workspace, WorkspaceSeed seed, Wait wait);

@@ -64,11 +64,12 @@ static pid_t spawn_supervisor(const JobSpec *spec, int output_fd, int report_fd,
                             NULL);
     g_strv_builder_addv(builder, (const char **)spec->argv);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
-    const int fds[] = {spec->input_fd, output_fd, output_fd, report_fd, spec->channel_fd};
+    const int fds[] = {spec->input_fd, spec->channel_is_output ? spec->channel_fd : output_fd, output_fd, report_fd,
+                       spec->channel_fd};
     const ProcessSpec process = {.argv = (const char *const *)argv,
                                  .envp = (const char *const *)env,
                                  .fds = fds,
-                                 .fd_count = G_N_ELEMENTS(fds) - (spec->channel_fd < 0),
+                                 .fd_count = G_N_ELEMENTS(fds) - (spec->channel_fd < 0 || spec->channel_is_output),
                                  .directory = spec->directory};
     HOLD(&supervisors_lock);
     if (!supervisors)

@@ -11,9 +11,10 @@ typedef struct Job Job;
 typedef struct {
     const char *const *argv; /* argv[0] is a path */
     const char *directory;
-    json_t *env;    /* optional */
-    int input_fd;   /* or -1 */
-    int channel_fd; /* the command's descriptor 3, or -1 */
+    json_t *env;            /* optional */
+    int input_fd;           /* or -1 */
+    int channel_fd;         /* the command's descriptor 3, or -1 */
+    bool channel_is_output; /* it is the standard output instead, so that only errors are gathered */
     const char *title;
     size_t output_limit;
     int64_t max_output; /* 0 for a helper of ours, whose output is neither limited nor saved */

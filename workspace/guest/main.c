@@ -26,13 +26,23 @@ static json_t *op_ping(void *data G_GNUC_UNUSED, RpcRequest *request G_GNUC_UNUS
 }
 
 static const RpcRoute routes[] = {
-    {"guest.ping", op_ping},           {"guest.run", op_run},
-    {"guest.jobs", op_jobs},           {"guest.job", op_job},
-    {"guest.processes", op_processes}, {"guest.ports", op_ports},
-    {"guest.read", op_read},           {"guest.stage", op_stage},
-    {"guest.write", op_write},         {"guest.missing", op_missing},
-    {"guest.servers", op_servers},     {"guest.respell", op_respell},
+    {"guest.ping", op_ping},
+    {"guest.run", op_run},
+    {"guest.jobs", op_jobs},
+    {"guest.job", op_job},
+    {"guest.processes", op_processes},
+    {"guest.ports", op_ports},
+    {"guest.read", op_read},
+    {"guest.stage", op_stage},
+    {"guest.write", op_write},
+    {"guest.missing", op_missing},
+    {"guest.servers", op_servers},
+    {"guest.respell", op_respell},
     {"guest.activity", op_activity},
+    {"guest.stdio.start", op_stdio_start},
+    {"guest.stdio.send", op_stdio_send},
+    {"guest.stdio.receive", op_stdio_receive},
+    {"guest.stdio.stop", op_stdio_stop},
 };
 
 static json_t *serve(void *data, RpcRequest *request, GError **error)

@@ -17,3 +17,9 @@ json_t *op_stage(void *data, RpcRequest *request, GError **error);
 json_t *op_write(void *data, RpcRequest *request, GError **error);
 json_t *op_respell(void *data, RpcRequest *request, GError **error);
 json_t *op_missing(void *data, RpcRequest *request, GError **error);
+
+/* stdio.c */
+json_t *op_stdio_start(void *data, RpcRequest *request, GError **error);
+json_t *op_stdio_send(void *data, RpcRequest *request, GError **error);
+json_t *op_stdio_receive(void *data, RpcRequest *request, GError **error);
+json_t *op_stdio_stop(void *data, RpcRequest *request, GError **error);

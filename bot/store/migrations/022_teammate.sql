@@ -35,3 +35,18 @@ CREATE TABLE ci_paths (
     mirror TEXT PRIMARY KEY,
     path TEXT NOT NULL
 ) WITHOUT ROWID;
+
+-- ==== Sandboxes of MCP servers ====
+
+-- Replacing the column widens its check. Rebuilding the table would delete the rows that refer to it.
+DROP TRIGGER thread_gets_workspace;
+DROP INDEX workspaces_without_thread;
+ALTER TABLE workspaces RENAME COLUMN owner TO old_owner;
+ALTER TABLE workspaces ADD COLUMN owner TEXT NOT NULL DEFAULT 'thread'
+    CHECK (owner IN ('thread', 'receipt', 'base', 'comparison', 'proof', 'mcp'));
+UPDATE workspaces SET owner = old_owner;
+ALTER TABLE workspaces DROP COLUMN old_owner;
+CREATE INDEX workspaces_without_thread ON workspaces (owner) WHERE owner != 'thread';
+CREATE TRIGGER thread_gets_workspace AFTER INSERT ON threads BEGIN
+    INSERT INTO workspaces (name, owner, agent) VALUES (new.workspace, 'thread', new.agent);
+END; -- thread_gets_workspace
