@@ -8,6 +8,7 @@
 #include "base/http/url.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/app/housekeeping.h"
 #include "bot/chat/slack/api.h"
 #include "bot/chat/slack/people.h"
 #include "bot/chat/slack/slack.h"
@@ -15,6 +16,7 @@
 #include "bot/config/edits.h"
 #include "bot/store/facts.h"
 #include "git/forge/manifest.h"
+#include "git/forge/rules.h"
 
 #define MANIFEST_FACT "github_manifest"
 enum { MANIFEST_LIFE_MS = 3600000, CALL_TIMEOUT_S = 30 };
@@ -50,7 +52,8 @@ static bool try_forge(ApiCall *call, json_t *changes, GError **error)
     ForgeConfig config = forge_config_of(values);
     g_autoptr(Forge) forge = forge_new(&config, error);
     json_auto_t *who = forge ? forge_identity(forge, wait_within(call->wait, CALL_TIMEOUT_S), error) : NULL;
-    return who || fail_prefix(error, "the present connection is kept, since the new one failed its test");
+    return (who && forge_check_scopes(forge, false, wait_within(call->wait, CALL_TIMEOUT_S), error)) ||
+           fail_prefix(error, "the present connection is kept, since the new one failed its test");
 }
 
 /* {"values": {NAME: VALUE, or null to remove it}}, or {"name", "value"} for one. With "base_version" it answers as
@@ -65,6 +68,7 @@ static json_t *set_connections(ApiCall *call, GError **error)
     int64_t base = json_get_int(call->args, "base_version", INT64_MAX);
     if (!connections_change_from(call->bot->connections, base, values, error))
         return NULL;
+    housekeeping_run_soon(call->bot->housekeeping);
     return base == INT64_MAX ? list_connections(call, error) : get_connections(call, error);
 }
 

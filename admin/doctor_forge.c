@@ -6,7 +6,9 @@
 #include "base/json.h"
 #include "base/task.h"
 #include "bot/repos/examine.h"
+#include "bot/repos/expiry.h"
 #include "bot/store/checkouts.h"
+#include "git/forge/rules.h"
 
 enum { GRANTS_AT_ONCE = 8, RECENT_REPOS = 200 };
 
@@ -20,6 +22,16 @@ static bool grants_only_urls(const Bot *bot)
     return grants->len > 0;
 }
 
+/* An installation that has no grant yet is taken to. */
+static bool needs_to_write(const Bot *bot)
+{
+    g_autoptr(Rules) rules = rules_get(bot->config);
+    for (size_t i = 0; i < rules->grants->len; i++)
+        if (grant_at(rules->grants, i)->write && !grant_at(rules->grants, i)->url)
+            return true;
+    return rules->grants->len == 0;
+}
+
 char *doctor_check_forge(ApiCall *call, Wait wait, GError **error)
 {
     g_autoptr(GError) absence = NULL;
@@ -29,7 +41,12 @@ char *doctor_check_forge(ApiCall *call, Wait wait, GError **error)
     if (!forge)
         return or_null(fail_take(error, &absence));
     json_auto_t *who = forge_identity(forge, wait, error);
-    return who ? g_strdup_printf("%s at %s", json_get_text(who, "login", ""), forge_url(forge)) : NULL;
+    g_auto(Expiry) expiry = {0};
+    if (!who || !forge_check_scopes(forge, needs_to_write(call->bot), wait, error) ||
+        !expiry_read(forge, &expiry, wait, error))
+        return NULL;
+    return g_strdup_printf("%s at %s%s%s", json_get_text(who, "login", ""), forge_url(forge), expiry.text ? ". " : "",
+                           expiry.text ?: "");
 }
 
 typedef struct {

@@ -105,6 +105,19 @@ const FORGE_WAYS = {
     rare: ENTERPRISE,
     implied: { [KIND]: null, [APP_ID]: null, [APP_KEY]: null },
   },
+  gitlab: {
+    title: "GitLab",
+    main: [
+      { name: ADDRESS, label: "GitLab address", example: "https://gitlab.com", hint: "Leave it empty for GitLab.com." },
+      {
+        name: TOKEN,
+        label: "Token",
+        hint: "A group, project or personal access token, with the scope api and the role Developer.",
+      },
+    ],
+    rare: [],
+    implied: { [KIND]: "gitlab", [APP_ID]: null, [APP_KEY]: null, [API_ADDRESS]: null },
+  },
   gitea: {
     title: "Gitea",
     main: [
@@ -116,9 +129,13 @@ const FORGE_WAYS = {
   },
 };
 
+/** @param {string} way */
+const forgeOf = (way) => (FORGE_WAYS[way].implied?.[KIND] ? FORGE_WAYS[way].title : "GitHub");
+
 /** @param {Context} context */
 function presentWay({ known }) {
-  if (known[KIND].value?.toLowerCase() === "gitea") return "gitea";
+  const kind = known[KIND].value?.toLowerCase() ?? "";
+  if (FORGE_WAYS[kind]?.implied?.[KIND]) return kind;
   if (known[APP_ID].value) return "app";
   return known[TOKEN].value ? "token" : "create";
 }
@@ -127,11 +144,11 @@ function presentWay({ known }) {
 function forgeForm(context, way) {
   const [layout, present] = [FORGE_WAYS[way], presentWay(context)];
   const [known, implied] = [{ ...context.known }, { ...layout.implied }];
-  // What was saved for one kind of forge is not offered for the other, and goes when the other is saved.
-  const foreign = (way === "gitea") === (present === "gitea") ? [] : [TOKEN, ADDRESS, API_ADDRESS];
+  // What was saved for one kind of forge is not offered for another, and goes when that is saved.
+  const foreign = forgeOf(way) === forgeOf(present) ? [] : [TOKEN, ADDRESS, API_ADDRESS];
   for (const name of foreign.filter((each) => known[each].source === "saved"))
     [known[name], implied[name]] = [{ ...known[name], value: null }, null];
-  const forge = present === "gitea" ? "Gitea" : "GitHub";
+  const forge = forgeOf(present);
   const token = { name: TOKEN, label: `${forge} token` };
   const labels = {
     [TOKEN]: token.label,

@@ -14,6 +14,8 @@
 #include "bot/conversation/posts.h"
 #include "bot/policy/authorize.h"
 #include "bot/policy/budgets.h"
+#include "bot/repos/expiry.h"
+#include "bot/repos/repos.h"
 #include "bot/store/facts.h"
 #include "bot/store/history.h"
 #include "bot/store/outage.h"
@@ -41,12 +43,12 @@ static bool message_admin(Bot *bot, const char *person, const char *text, Wait w
     if (!sent && api && slack_may_retry(cause))
         return fail_take(error, &cause);
     if (!sent)
-        log_warn("%s could not be told about a budget: %s", person, cause->message);
+        log_warn("%s could not be warned: %s", person, cause->message);
     return true;
 }
 
 /* Tells the history, then each admin, once for each `key`; what is done is kept so that a retry skips it. */
-static bool warn_once(Bot *bot, const char *key, const char *text, Wait wait, GError **error)
+static bool warn_once(Bot *bot, const char *action, const char *key, const char *text, Wait wait, GError **error)
 {
     json_auto_t *told = NULL;
     if (!fact_get_document(bot->store, key, &told, error))
@@ -55,7 +57,7 @@ static bool warn_once(Bot *bot, const char *key, const char *text, Wait wait, GE
         told = json_array();
         if (!fact_set_document(bot->store, key, told, error))
             return false;
-        history_record(bot->store, &(HistoryEntry){.action = "budget.warning", .subject = text});
+        history_record(bot->store, &(HistoryEntry){.action = action, .subject = text});
     }
     g_autoptr(Rules) rules = rules_get(bot->config);
     for (guint i = 0; i < rules->people->len; i++) {
@@ -84,10 +86,23 @@ static bool warn_about_budgets(Bot *bot, Wait wait, GError **error)
             g_strdup_printf("Thimble has used %.0f%% of this month's %" PRId64 " %s. To raise the limit: "
                             "`thimble config set %s N`.",
                             used * 100 / (double)limit, limit, warnings[i].what, warnings[i].setting);
-        if (!warn_once(bot, key, text, wait, error))
+        if (!warn_once(bot, "budget.warning", key, text, wait, error))
             return false;
     }
     return budgets != NULL;
+}
+
+/* A token that is refused has its own refusal, wherever it is used. */
+static bool warn_about_token(Bot *bot, Wait wait, GError **error)
+{
+    g_autoptr(Secret) token = connection_get(bot->connections, "THIMBLE_FORGE_TOKEN");
+    g_autoptr(Forge) forge = token ? repos_forge(bot->repos, NULL) : NULL;
+    g_auto(Expiry) expiry = {0};
+    g_autoptr(GError) cause = NULL;
+    if (forge && !expiry_read(forge, &expiry, wait_within(wait, RETRY_S), &cause) && error_may_pass(cause))
+        return fail_take(error, &cause);
+    g_autofree char *key = g_strdup_printf("warned token %" PRId64 " %d", expiry.expires_s, expiry.within_days);
+    return !expiry.within_days || warn_once(bot, "token.warning", key, expiry.text, wait, error);
 }
 
 static bool delete_old_history(Bot *bot, Wait wait, GError **error)
@@ -127,6 +142,7 @@ static const struct {
     {"recording an outage", record_past_outage, HOUR_S, true},
     {"moving a verification on", advance_verification, HOUR_S, true},
     {"warning about budgets", warn_about_budgets, HOUR_S, true},
+    {"warning about the forge's token", warn_about_token, HOUR_S, false},
     {"deleting old history", delete_old_history, HOUR_S, true},
     /* Seldom, since a round that deletes anything then reads the whole store. */
     {"deleting old threads", retention_delete_old_threads, 6 * HOUR_S, false},

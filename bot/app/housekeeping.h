@@ -1,4 +1,5 @@
-/* What the service does by itself: moving a verification on, warning admins about budgets, and deleting what is old. */
+/* What the service does by itself: moving a verification on, warning admins about budgets and the forge's token, and
+ * deleting what is old. */
 #pragma once
 #include "bot/app/bot.h"
 

@@ -70,6 +70,19 @@ static bool check_rulesets(const Source *source, Examined *out, Wait wait, GErro
     return true;
 }
 
+/* git's own refusal does not say which scope or role is missing. */
+static bool explain_refusal(const Source *source, const Examination *asked, Examined *out, Wait wait, GError **error)
+{
+    if (forge_describes_token(asked->forge) &&
+        forge_check_permissions(asked->forge, source->forge_repo, asked->write, NULL, out->problems, wait, NULL) &&
+        out->problems->len > 0) {
+        const GError *problem = out->problems->pdata[0];
+        fail_prefix(error, "%s", problem->message);
+        fail_next_step(error, "%s", error_next_step(problem));
+    }
+    return false;
+}
+
 bool repos_examine(Repos *repos, const Examination *asked, Examined *out, Wait wait, GError **error)
 {
     *out = (Examined){forge_repository(asked->forge, asked->repo, wait, error),
@@ -81,7 +94,9 @@ bool repos_examine(Repos *repos, const Examination *asked, Examined *out, Wait w
         .repos = repos, .forge = asked->forge, .forge_repo = {found->full_name, found->id}, .url = found->clone_url};
     json_auto_t *listed = probe(&source, false, wait, error);
     RemoteRefs remote;
-    if (!listed || !result_parse_fetch(listed, &remote, error))
+    if (!listed)
+        return explain_refusal(&source, asked, out, wait, error);
+    if (!result_parse_fetch(listed, &remote, error))
         return false;
     g_autofree char *head = g_strconcat(HEADS, found->default_branch, NULL);
     g_autoptr(GError) unchecked = NULL, refusal = NULL;

@@ -42,14 +42,31 @@ static char *describe_demand(const ForgeRule *rule)
     return g_strdup_printf("must %s%s `%s`", rule->negate ? "not " : "", verb, pattern);
 }
 
+static const char *source_of(const ForgeRule *rule)
+{
+    return rule && rule->is_push_rule ? "push rule" : "ruleset";
+}
+
+static bool fail_protected(const RulesetFacts *facts, const ForgeRule *rule, GError **error)
+{
+    g_autofree char *pattern = g_strdelimit(text_one_line(rule->pattern, MAX_PATTERN), "`", '\'');
+    return fail(
+        error, ERROR_PUSH_REJECTED,
+        "Thimble's account is not allowed to push to protected branches, and the pattern `%s` takes in those "
+        "under `%s`" NEXT_STEP
+        "An admin can narrow that pattern, or choose other names with `thimble config set branch_prefix PREFIX`.",
+        pattern, facts->prefix);
+}
+
 static bool fail_name(const RulesetFacts *facts, const ForgeRule *rule, const char *demand, GError **error)
 {
     bool gives_prefix = g_str_equal(rule->comparison, "starts_with") && !rule->negate &&
                         g_regex_match_simple("\\A\\w[\\w./-]{0,80}\\z", rule->pattern, G_REGEX_RAW, 0);
     return fail(error, ERROR_PUSH_REJECTED,
-                "a ruleset says that a branch's name %s, which refuses `%s`" NEXT_STEP
+                "a %s says that a branch's name %s, which refuses `%s`" NEXT_STEP
                 "An admin can change how Thimble's names begin: `thimble config set branch_prefix %s%s`.",
-                demand, facts->branch, gives_prefix ? rule->pattern : "PREFIX", gives_prefix ? "thimble/" : "");
+                source_of(rule), demand, facts->branch, gives_prefix ? rule->pattern : "PREFIX",
+                gives_prefix ? "thimble/" : "");
 }
 
 static bool fail_restricted(const RulesetFacts *facts, const char *what, GError **error)
@@ -61,10 +78,10 @@ static bool fail_restricted(const RulesetFacts *facts, const char *what, GError 
                 what, facts->prefix);
 }
 
-static bool fail_unverified(const RulesetFacts *facts, const char *outcome, GError **error)
+static bool fail_unverified(const RulesetFacts *facts, const ForgeRule *rule, const char *outcome, GError **error)
 {
-    return fail(error, ERROR_PUSH_REJECTED, "a ruleset wants signed commits %s, but %s" NEXT_STEP "%s", outcome,
-                facts->unverified->message, error_next_step(facts->unverified));
+    return fail(error, ERROR_PUSH_REJECTED, "a %s wants signed commits %s, but %s" NEXT_STEP "%s", source_of(rule),
+                outcome, facts->unverified->message, error_next_step(facts->unverified));
 }
 
 static bool check_rule(const RulesetFacts *facts, const ForgeRule *rule, GString *advice, GError **error)
@@ -74,7 +91,7 @@ static bool check_rule(const RulesetFacts *facts, const ForgeRule *rule, GString
     const char *address = is_author ? facts->author : facts->committer;
     switch (rule->kind) {
     case FORGE_RULE_SIGNATURES:
-        return !facts->unverified || fail_unverified(facts, "on Thimble's branches", error);
+        return !facts->unverified || fail_unverified(facts, rule, "on Thimble's branches", error);
     case FORGE_RULE_CREATION:
         return fail_restricted(facts, "restricts creations", error);
     case FORGE_RULE_UPDATE:
@@ -83,16 +100,19 @@ static bool check_rule(const RulesetFacts *facts, const ForgeRule *rule, GString
         return fail_restricted(facts, dialect_text("takes changes only through pull requests"), error);
     case FORGE_RULE_CHECKS:
         return fail_restricted(facts, "takes only commits whose checks have passed", error);
+    case FORGE_RULE_PROTECTED:
+        return fail_protected(facts, rule, error);
     case FORGE_RULE_BRANCH_NAME:
         return is_kept(rule, facts->branch) || fail_name(facts, rule, demand, error);
     case FORGE_RULE_MESSAGE:
-        g_string_append_printf(advice, "A ruleset says that each commit's message %s.\n", demand);
+        g_string_append_printf(advice, "A %s says that each commit's message %s.\n", source_of(rule), demand);
         return true;
     default:
         return is_kept(rule, address) || fail(error, ERROR_PUSH_REJECTED,
-                                              "a ruleset says that the %s's address %s, which refuses `%s`" NEXT_STEP
-                                              "An admin can allow that address in the ruleset, or " OR_BYPASS,
-                                              is_author ? "author" : "committer", demand, address);
+                                              "a %s says that the %s's address %s, which refuses `%s`" NEXT_STEP
+                                              "An admin can allow that address in the %s",
+                                              source_of(rule), is_author ? "author" : "committer", demand, address,
+                                              rule->is_push_rule ? "push rule." : "ruleset, or " OR_BYPASS);
     }
 }
 
@@ -117,6 +137,6 @@ void rulesets_judge(const RulesetFacts *facts, GPtrArray *problems, GString *adv
         return;
     GError *problem = NULL;
     g_autofree char *outcome = g_strdup_printf(dialect_text("before a pull request is merged into `%s`"), facts->base);
-    fail_unverified(facts, outcome, &problem);
+    fail_unverified(facts, NULL, outcome, &problem);
     add_once(problems, problem);
 }

@@ -66,7 +66,8 @@ Rulesets *rulesets_begin(Repos *repos, Forge *forge, ForgeRepo repo, const char 
     /* One name stands for all, so that an unchanged answer is free. */
     g_autofree char *sample = g_strconcat(rulesets->prefix, "work-a1b2c3", NULL);
     start_reading(&rulesets->own, rulesets, sample);
-    start_reading(&rulesets->base, rulesets, base);
+    if (forge_has_rules_for_base(forge))
+        start_reading(&rulesets->base, rulesets, base);
     return rulesets;
 }
 

@@ -95,9 +95,10 @@ static bool check_account(Repos *repos, Forge *forge, ForgeRepo repo, const char
         if (g_str_has_prefix(*held, key))
             return true;
     return fail(error, ERROR_NOT_CONFIGURED,
-                "GitHub can verify Thimble's signatures only if the account %s has its key, and %s" NEXT_STEP
-                "An admin signs in as %s and adds `%s` as a signing key, at %s/settings/ssh/new.",
-                login, keys ? "it has not" : "its keys could not be read", login, key, forge_url(forge));
+                "%s can verify Thimble's signatures only if the account %s has its key, and %s" NEXT_STEP
+                "An admin signs in as %s and adds `%s` as a signing key, at %s%s.",
+                forge_title(forge), login, keys ? "it has not" : "its keys could not be read", login, key,
+                forge_url(forge), forge_keys_page(forge));
 }
 
 bool signing_check_verified(Repos *repos, Forge *forge, ForgeRepo repo, Wait wait, GError **error)
@@ -118,6 +119,6 @@ bool signing_check_verified(Repos *repos, Forge *forge, ForgeRepo repo, Wait wai
         return identity && check_account(repos, forge, repo, json_get_text(identity, "login", ""), wait, error);
     }
     /* Only a noreply address tells whose keys to look at. */
-    g_auto(GStrv) parts = g_regex_split(REGEX("\\A(?:[0-9]+\\+)?([^@]+)@users\\.noreply\\.", 0), email, 0);
+    g_auto(GStrv) parts = g_regex_split(REGEX("\\A(?:[0-9]+[+-])?([^@]+)@users\\.noreply\\.", 0), email, 0);
     return g_strv_length(parts) < 2 || check_account(repos, forge, repo, parts[1], wait, error);
 }

@@ -225,8 +225,8 @@ static GPtrArray *find_checks(Reading *reading, GError **error)
     if (!reading->link.commit && !(pull = forge_pull(item, wait, error)))
         return NULL;
     g_autoptr(GError) unreadable = NULL;
-    GPtrArray *checks =
-        forge_checks(item.forge, item.repo, pull ? pull->commit : reading->link.commit, &unreadable, wait, error);
+    GPtrArray *checks = pull ? forge_pull_checks(item, pull->commit, &unreadable, wait, error)
+                             : forge_checks(item.forge, item.repo, reading->link.commit, &unreadable, wait, error);
     if (unreadable)
         context_notice(reading->call->context, "Some checks may be missing: %s", unreadable->message);
     return checks;

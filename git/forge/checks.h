@@ -1,6 +1,6 @@
 /* CI results. Every text in them is untrusted. */
 #pragma once
-#include "git/forge/forge.h"
+#include "git/forge/pulls.h"
 
 /* A cancelled or skipped check is inconclusive: it says nothing about the code. */
 typedef enum { FORGE_CHECK_PENDING, FORGE_CHECK_PASSED, FORGE_CHECK_FAILED, FORGE_CHECK_INCONCLUSIVE } ForgeCheckState;
@@ -23,6 +23,10 @@ typedef struct {
 GPtrArray *forge_checks(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
                         GError **error);
 
+/* The same for a pull request's head, with what has run on its merge with the base. It may leave out other systems'
+ * results while the forge's own CI is running. */
+GPtrArray *forge_pull_checks(ForgeItem item, const char *commit, GError **unreadable, Wait wait, GError **error);
+
 /* The same for the jobs of one CI run. */
 GPtrArray *forge_run_checks(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error);
 
@@ -38,6 +42,7 @@ typedef struct {
     ForgeCheckState state;   /* an inconclusive one shows as an error, and satisfies no rule */
     const char *description; /* one line; it is cut to what the forge takes */
     const char *url;         /* optional */
+    bool is_abandoned;       /* it is pending, and no result will follow */
 } ForgeStatus;
 
 /* Replaces Thimble's own status of the commit, so it may be sent twice. It does not follow a rename. */

@@ -36,7 +36,9 @@ static char *build_url(const Forge *forge, const ForgeRequest *request)
     g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, request->number);
     g_autofree char *item = g_uri_escape_string(request->item ? request->item : "", NULL, FALSE);
     g_autofree char *path = g_uri_escape_string(request->item ? request->item : "", "/", FALSE);
+    g_autofree char *name = g_uri_escape_string(request->repo.name ?: "", NULL, FALSE);
     GString *url = g_string_new(request->call->path);
+    g_string_replace(url, "{project}", request->repo.id ? id : name, 1);
     g_string_replace(url, "{repo}", request->repo.name ? request->repo.name : "", 1);
     g_string_replace(url, "{id}", id, 1);
     g_string_replace(url, "{number}", number, 1);
@@ -53,11 +55,24 @@ static bool is_read(const ForgeRequest *request)
     return g_str_equal(request->call->method, "GET");
 }
 
+static json_t *as_stored(json_t *value, void *forge)
+{
+    g_autofree char *text = json_is_string(value) ? forge_stored_text(forge, json_string_value(value)) : NULL;
+    return text ? json_text(text) : NULL;
+}
+
+/* The one way out for any text, so that none carries a secret, or a command for the forge. */
+static char *format_body(const Forge *forge, const json_t *body)
+{
+    json_auto_t *masked = secret_mask_json(body);
+    json_auto_t *safe = masked ? json_map(masked, as_stored, (Forge *)forge) : NULL;
+    return safe ? json_format(safe) : NULL;
+}
+
 static HttpResponse *send_once(const Forge *forge, const ForgeRequest *request, const char *url, const char *credential,
                                Wait wait, GError **error)
 {
-    json_auto_t *masked = secret_mask_json(request->body);
-    g_autofree char *body = masked ? json_format(masked) : NULL;
+    g_autofree char *body = format_body(forge, request->body);
     g_autoptr(Secret) authorization = credential ? g_strconcat(forge->driver->authorization, credential, NULL) : NULL;
     g_autofree char *condition = request->etag ? g_strconcat("If-None-Match: ", request->etag, NULL) : NULL;
     g_autofree char *type = g_strconcat("Content-Type: ", request->content_type ?: "application/json", NULL);
@@ -91,7 +106,8 @@ static ForgeReply *read_reply(const Forge *forge, const ForgeRequest *request, c
     reply->message = text_one_line(masked, MAX_MESSAGE);
     reply->clock_s = date ? MAX(curl_getdate(date, NULL), 0) : 0;
     reply->etag = g_strdup(http_header(response, "etag"));
-    reply->has_next = strstr(http_header(response, "link") ?: "", "rel=\"next\"") != NULL;
+    reply->has_next = strstr(http_header(response, "link") ?: "", "rel=\"next\"") ||
+                      !text_is_empty(http_header(response, "x-next-page"));
     reply->total = g_ascii_strtoll(http_header(response, "x-total-count") ?: "0", NULL, 10);
     if (request->download && response->status == 200) {
         g_autofree char *log = text_from_bytes(response->body->str, response->body->len);
@@ -261,19 +277,26 @@ static ErrorCode code_for_status(long status)
     }
 }
 
+bool forge_fail_foreign(const Forge *forge, const ForgeRequest *request, const ForgeReply *reply, GError **error)
+{
+    return fail(error, ERROR_FAILED,
+                "%s: %s does not answer like %s's API (HTTP %ld)" NEXT_STEP
+                "Ask the operator to check THIMBLE_FORGE, THIMBLE_FORGE_URL and _API_URL.",
+                request->call->doing, forge->api_url, forge->driver->title, reply->status);
+}
+
 bool forge_fail(const Forge *forge, const ForgeRequest *request, const ForgeReply *reply, GError **error)
 {
     const char *doing = request->call->doing;
     if (reply->status == 401)
         return forge->driver->fail_credential(forge, reply->message, error);
     if (!reply->json && reply->status < 500)
-        return fail(error, ERROR_FAILED,
-                    "%s: %s does not answer like %s's API (HTTP %ld)" NEXT_STEP
-                    "Ask the operator to check THIMBLE_FORGE, THIMBLE_FORGE_URL and _API_URL.",
-                    doing, forge->api_url, forge->driver->title, reply->status);
+        return forge_fail_foreign(forge, request, reply, error);
     fail(error, code_for_status(reply->status), "%s%s%s: %s answered %ld: %s", doing, request->repo.name ? " for " : "",
          request->repo.name ? request->repo.name : "", forge->driver->title, reply->status, reply->message);
-    if (reply->status == 403)
+    if (reply->status == 403 && forge->driver->rights_advice)
+        fail_next_step(error, "%s", forge->driver->rights_advice);
+    else if (reply->status == 403)
         fail_next_step(error, "Ask the operator to check what the %s may do there; docs/forges.md lists what it needs.",
                        forge->credential_kind);
     return false;

@@ -53,17 +53,18 @@ typedef enum {
 
 typedef struct {
     const ForgeCall *call;
-    const char *api_url;      /* optional: in place of the forge's */
-    ForgeRepo repo;           /* for {repo} and {id} in the call's path */
-    const char *item;         /* for {item}, and for {path}, which keeps its slashes; any text */
-    int64_t number;           /* for {number} */
-    const char *query;        /* already escaped; optional */
-    const json_t *body;       /* optional */
-    GBytes *bytes;            /* optional: sent as they are, in place of the body */
+    const char *api_url; /* optional: in place of the forge's */
+    ForgeRepo repo;      /* for {repo} and {id} in the call's path, and {project}: the id, or else the name escaped */
+    const char *item;    /* for {item}, and for {path}, which keeps its slashes; any text */
+    int64_t number;      /* for {number} */
+    const char *query;   /* already escaped; optional */
+    const json_t *body;  /* optional */
+    GBytes *bytes;       /* optional: sent as they are, in place of the body */
     const char *content_type; /* of those; NULL is JSON */
     const char *etag;         /* optional: asks for a 304 if nothing has changed */
     size_t max_entries;       /* of a list; 0 for the usual limit */
     bool read_once;           /* read.h is not to keep the answer */
+    size_t page_size;         /* of a list; 0 for the driver's */
     bool download;            /* the body is text, or the reply points to it on another server */
 } ForgeRequest;
 
@@ -97,5 +98,8 @@ ForgeReply *forge_send_scoped(Forge *forge, const ForgeRequest *request, ForgeSc
 
 /* Sets the error for a reply that the caller has no better words for, and returns false. */
 bool forge_fail(const Forge *forge, const ForgeRequest *request, const ForgeReply *reply, GError **error);
+
+/* The same for a reply that cannot have come from the forge's API. */
+bool forge_fail_foreign(const Forge *forge, const ForgeRequest *request, const ForgeReply *reply, GError **error);
 
 bool forge_name_is_valid(const Forge *forge, const char *name);

@@ -4,6 +4,7 @@
 #include "git/forge/branches.h"
 #include "git/forge/checks.h"
 #include "git/forge/client.h"
+#include "git/forge/pictures.h"
 #include "git/forge/pulls.h"
 #include "git/forge/remarks.h"
 #include "git/forge/review.h"
@@ -24,6 +25,8 @@ struct ForgeDriver {
     const char *public_url, *public_api_url; /* the defaults; NULL if there is no public server */
     const char *api_path;                    /* where a self-hosted server has its API */
     const char *token_page;                  /* the path at which a person makes a token */
+    const char *keys_page;                   /* optional: that at which they add a signing key */
+    const char *rights_advice;               /* optional: the next step after a 403 */
     const char *name_pattern;                /* of a repository's full name, with no capturing group */
     const char *draft_prefix;                /* a title that starts with it marks a draft; or NULL */
     const ForgeLinkForm *links;              /* the first match wins; ends with a NULL pattern */
@@ -38,7 +41,9 @@ struct ForgeDriver {
     const char *page_size_parameter;
     size_t page_size;
     bool omits_next_link; /* a page may have a successor that no Link header announces */
+    int update_lag_s;     /* a comment this soon after a change leaves `updated_at` alone, and only alters a count */
     char *(*describe_failure)(const json_t *body);
+    char *(*stored_text)(const char *text); /* optional: every string in every request's body passes through it */
 
     /* Set-up and credentials. */
     char *(*default_api_url)(const Forge *forge);
@@ -51,7 +56,13 @@ struct ForgeDriver {
     json_t *(*identity)(Forge *forge, bool *cacheable, Wait wait, GError **error);
     ForgeRepository *(*repository)(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
 
-    /* Optional, for a forge that has rulesets. */
+    /* Optional, for a forge that says what its token may do. The last then serves forge_check_permissions. */
+    bool (*token_expiry)(Forge *forge, int64_t *expires_s, Wait wait, GError **error);
+    bool (*check_scopes)(Forge *forge, bool write, Wait wait, GError **error);
+    bool (*check_rights)(Forge *forge, ForgeRepo repo, bool write, GPtrArray *problems, Wait wait, GError **error);
+
+    /* Optional, for a forge that has rulesets or push rules. */
+    bool has_rules_for_base; /* a branch may be asked for signatures though others are not */
     GPtrArray *(*branch_rules)(Forge *forge, ForgeRepo repo, const char *branch, Wait wait, GError **error);
     GStrv (*signing_keys)(Forge *forge, ForgeRepo repo, const char *login, Wait wait, GError **error);
 
@@ -76,7 +87,8 @@ struct ForgeDriver {
     bool (*reviewer_may_write)(ForgeItem item, const ForgeReview *review, bool *may, Wait wait, GError **error);
     bool (*post_review)(ForgeItem item, const ForgePullRequest *pull, const ForgeNewReview *review, Wait wait,
                         GError **error);
-    bool (*set_pictures)(ForgeItem item, const char *branch, GPtrArray *pictures, Wait wait, GError **error);
+    char *(*pull_template)(Forge *forge, ForgeRepo repo, Wait wait, GError **error); /* optional */
+    bool (*set_pictures)(ForgeItem item, ForgePictures *pictures, Wait wait, GError **error);
 
     /* Issues and comments. */
     ForgeIssue *(*issue)(ForgeItem item, Wait wait, GError **error);
@@ -91,12 +103,14 @@ struct ForgeDriver {
     /* CI. */
     GPtrArray *(*checks)(Forge *forge, ForgeRepo repo, const char *commit, GError **unreadable, Wait wait,
                          GError **error);
+    /* Optional: without it, `checks` serves. */
+    GPtrArray *(*pull_checks)(ForgeItem item, const char *commit, GError **unreadable, Wait wait, GError **error);
     GPtrArray *(*run_checks)(Forge *forge, ForgeRepo repo, int64_t run, Wait wait, GError **error);
     char *(*check_log)(Forge *forge, ForgeRepo repo, const ForgeCheck *check, Wait wait, GError **error);
     bool (*set_status)(Forge *forge, ForgeRepo repo, const ForgeStatus *status, Wait wait, GError **error);
 };
 
-extern const ForgeDriver github_driver, gitea_driver;
+extern const ForgeDriver github_driver, gitea_driver, gitlab_driver;
 
 /* The members for a forge that is reached with THIMBLE_FORGE_TOKEN, and has its API at `api_path`. */
 char *driver_default_api_url(const Forge *forge);

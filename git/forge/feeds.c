@@ -28,6 +28,11 @@ typedef struct {
     bool unsettled; /* an entry could change again within its second, and the list would look the same */
 } Answer;
 
+static int64_t overlap_s(const Forge *forge)
+{
+    return OVERLAP_S + forge->driver->update_lag_s;
+}
+
 void forge_cursor_clear(ForgeCursor *cursor)
 {
     for (size_t i = 0; i < FORGE_MAX_FEEDS; i++)
@@ -128,7 +133,7 @@ static bool read_feed(Reading *reading, const ForgeFeed *feed, ForgeFeedState *s
     bool has_etag = answer.tag && !g_str_has_prefix(answer.tag, DIGEST_PREFIX);
     bool moves = answer.entries >= (has_etag ? LONG_ANSWER : 1);
     if (moves)
-        state->since_s = MAX(state->since_s, reading->clock_s - OVERLAP_S);
+        state->since_s = MAX(state->since_s, reading->clock_s - overlap_s(reading->forge));
     if (answer.unsettled || (moves && has_etag))
         g_clear_pointer(&state->tag, g_free);
     return read;
@@ -138,7 +143,7 @@ GPtrArray *feeds_read(Forge *forge, ForgeRepo repo, const ForgeFeed *feeds, size
                       Wait wait, GError **error)
 {
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-    Reading reading = {forge, repo, MAX(cursor->seen_s - OVERLAP_S, 1), .found = found, .wait = wait};
+    Reading reading = {forge, repo, MAX(cursor->seen_s - overlap_s(forge), 1), .found = found, .wait = wait};
     for (size_t i = 0; i < count; i++)
         if (!read_feed(&reading, &feeds[i], &cursor->feeds[i], error))
             return NULL;

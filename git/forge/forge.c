@@ -12,10 +12,10 @@
 #include "git/forge/read.h"
 
 /* The first is the default. */
-static const ForgeDriver *const drivers[] = {&github_driver, &gitea_driver};
+static const ForgeDriver *const drivers[] = {&github_driver, &gitea_driver, &gitlab_driver};
 
-/* Gitea's titles hold 255 characters, its draft mark included. */
-enum { MAX_TITLE = 250, MAX_BODY = 65536 };
+/* Gitea's and GitLab's titles hold 255 characters, the draft mark included. */
+enum { MAX_TITLE = 250, MAX_MARKED_TITLE = 255, MAX_BODY = 65536 };
 
 /* Without trailing slashes. */
 static char *read_address(const char *variable, const char *text, GError **error)
@@ -66,7 +66,11 @@ static const ForgeDriver *find_driver(const char *kind, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(drivers); i++) {
         if (text_is_empty(kind) || g_ascii_strcasecmp(kind, drivers[i]->name) == 0)
             return drivers[i];
-        g_string_append_printf(names, "%s%s", i ? " or " : "", drivers[i]->name);
+        g_string_append_printf(names, "%s%s",
+                               !i                              ? ""
+                               : i + 1 < G_N_ELEMENTS(drivers) ? ", "
+                                                               : " or ",
+                               drivers[i]->name);
     }
     return or_null(fail(error, ERROR_INVALID, "THIMBLE_FORGE must be %s", names->str));
 }
@@ -136,6 +140,16 @@ const char *const *forge_template_paths(const Forge *forge)
     return forge->driver->template_paths;
 }
 
+char *forge_pull_template(Forge *forge, ForgeRepo repo, Wait wait, GError **error)
+{
+    return forge->driver->pull_template ? forge->driver->pull_template(forge, repo, wait, error) : g_strdup("");
+}
+
+char *forge_stored_text(const Forge *forge, const char *text)
+{
+    return forge->driver->stored_text ? forge->driver->stored_text(text) : g_strdup(text);
+}
+
 static json_t *cached_identity(Forge *forge)
 {
     HOLD(&forge->lock);
@@ -168,7 +182,8 @@ ForgeOpenedPull *forge_open_pull(Forge *forge, ForgeRepo repo, const ForgePull *
 {
     if (text_is_empty(pull->title))
         return or_null(fail(error, ERROR_INVALID, "a pull request needs a title"));
-    if (!check_length("title", pull->title, MAX_TITLE, error) || !check_length("body", pull->body, MAX_BODY, error))
+    long most = MIN(MAX_TITLE, MAX_MARKED_TITLE - (long)strlen(forge->driver->draft_prefix ?: ""));
+    if (!check_length("title", pull->title, most, error) || !check_length("body", pull->body, MAX_BODY, error))
         return NULL;
     ForgeOpenedPull *result = NULL;
     if (!forge->driver->find_pull(forge, repo, pull->head, &result, wait, error) || result)
@@ -229,8 +244,8 @@ bool forge_parse_link(const Forge *forge, const char *text, ForgeLink *link, GEr
     }
     return fail(error, ERROR_INVALID,
                 "'%.200s' is not an issue, a pull request or a CI run on %s" NEXT_STEP
-                "Give the link to an issue or a pull request there, or OWNER/NAME#NUMBER.",
-                typed, forge->url);
+                "Give the link to an issue or a pull request there, or OWNER/NAME#NUMBER%s.",
+                typed, forge->url, forge->driver->has_merge_requests ? " or !NUMBER" : "");
 }
 
 void forge_link_clear(ForgeLink *link)
@@ -370,6 +385,12 @@ GPtrArray *forge_checks(Forge *forge, ForgeRepo repo, const char *commit, GError
                         GError **error)
 {
     return forge->driver->checks(forge, repo, commit, unreadable, wait, error);
+}
+
+GPtrArray *forge_pull_checks(ForgeItem item, const char *commit, GError **unreadable, Wait wait, GError **error)
+{
+    return item.forge->driver->pull_checks ? item.forge->driver->pull_checks(item, commit, unreadable, wait, error)
+                                           : forge_checks(item.forge, item.repo, commit, unreadable, wait, error);
 }
 
 bool forge_set_status(Forge *forge, ForgeRepo repo, const ForgeStatus *status, Wait wait, GError **error)

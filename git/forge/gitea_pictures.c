@@ -1,6 +1,5 @@
 /* On Gitea pictures are the pull request's attachments. */
 #include "base/json.h"
-#include "base/text.h"
 #include "git/forge/pictures.h"
 #include "git/forge/rest.h"
 
@@ -12,22 +11,10 @@ static const ForgeCall CALL_LIST = {"GET", ASSETS, .doing = "listing attachments
 
 static bool attach(ForgeItem item, ForgePicture *picture, Wait wait, GError **error)
 {
-    g_autofree char *boundary = text_random_hex(16);
-    g_autofree char *type = g_strconcat("multipart/form-data; boundary=", boundary, NULL);
     g_autofree char *query = g_strconcat("name=", picture->name, NULL);
-    GString *form = g_string_new(NULL);
-    g_string_printf(form,
-                    "--%s\r\nContent-Disposition: form-data; name=\"attachment\"; filename=\"%s\"\r\n"
-                    "Content-Type: image/png\r\n\r\n",
-                    boundary, picture->name);
-    g_string_append_len(form, g_bytes_get_data(picture->png, NULL), (gssize)g_bytes_get_size(picture->png));
-    g_string_append_printf(form, "\r\n--%s--\r\n", boundary);
-    g_autoptr(GBytes) body = g_string_free_to_bytes(form);
     ForgeRequest request = rest_request(item, &CALL_ATTACH);
     request.query = query;
-    request.bytes = body;
-    request.content_type = type;
-    json_auto_t *asset = rest_write(item.forge, request, SCOPE_PULLS, wait, error);
+    json_auto_t *asset = picture_post_form(item, request, "attachment", picture, wait, error);
     picture->url = asset ? rest_text(asset, "browser_download_url") : NULL;
     return asset != NULL;
 }
@@ -54,9 +41,9 @@ static bool claim(GPtrArray *pictures, const json_t *asset)
     return false;
 }
 
-bool gitea_set_pictures(ForgeItem item, const char *branch G_GNUC_UNUSED, GPtrArray *pictures, Wait wait,
-                        GError **error)
+bool gitea_set_pictures(ForgeItem item, ForgePictures *change, Wait wait, GError **error)
 {
+    GPtrArray *pictures = change->wanted;
     ForgeRequest request = rest_request(item, &CALL_LIST);
     g_autoptr(ForgeReply) reply = forge_send_scoped(item.forge, &request, SCOPE_PULLS, wait, error);
     if (!reply || reply->status != 200)

@@ -125,7 +125,7 @@ static void add_rule(GPtrArray *rules, const json_t *json)
         if (!g_str_equal(json_get_text(json, "type", ""), types[kind]))
             continue;
         ForgeRule rule = {kind, rest_text(parameters, "operator"), rest_text(parameters, "pattern"),
-                          json_get_bool(parameters, "negate", false)};
+                          .negate = json_get_bool(parameters, "negate", false)};
         g_ptr_array_add(rules, g_memdup2(&rule, sizeof rule));
     }
 }
@@ -257,7 +257,9 @@ const ForgeDriver github_driver = {
     .public_api_url = "https://api.github.com",
     .api_path = "/api/v3",
     .token_page = "/settings/personal-access-tokens",
+    .keys_page = "/settings/ssh/new",
     .has_apps = true,
+    .has_rules_for_base = true,
     .name_pattern = REST_NAME_PATTERN,
     .links = rest_links,
     .template_paths = rest_template_paths,

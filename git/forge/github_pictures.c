@@ -73,8 +73,10 @@ static bool delete_branch(ForgeItem item, const char *branch, Wait wait, GError 
                      forge_fail(item.forge, &request, reply, error));
 }
 
-bool github_set_pictures(ForgeItem item, const char *branch, GPtrArray *pictures, Wait wait, GError **error)
+bool github_set_pictures(ForgeItem item, ForgePictures *change, Wait wait, GError **error)
 {
+    GPtrArray *pictures = change->wanted;
+    const char *branch = change->branch;
     if (pictures->len == 0)
         return delete_branch(item, branch, wait, error);
     g_autofree char *commit = add_commit(item, pictures, wait, error);

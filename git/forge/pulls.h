@@ -58,6 +58,9 @@ typedef struct {
     char *author, *body;
     ForgeVerdict verdict;
     bool official; /* only for the driver */
+    /* NULL, unless the forge keeps only the pieces of a review, which come and go one by one: then their ids, as
+     * int64_t. Its `id` is that of the last, and forge_review_comments leaves out any that the caller has removed. */
+    GArray *parts;
 } ForgeReview;
 
 typedef struct {
@@ -73,6 +76,12 @@ typedef struct {
 
 /* Where a repository may keep its pull request template, the first choice first. Ends with NULL. */
 const char *const *forge_template_paths(const Forge *forge);
+
+/* The template in the repository's settings, which outranks those. Empty if there is none. */
+char *forge_pull_template(Forge *forge, ForgeRepo repo, Wait wait, GError **error);
+
+/* What the forge will hold once `text` has been sent to it. Sending that instead comes to the same. */
+char *forge_stored_text(const Forge *forge, const char *text);
 
 ForgePullRequest *forge_pull(ForgeItem item, Wait wait, GError **error);
 

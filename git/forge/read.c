@@ -10,6 +10,7 @@
 
 enum {
     MAX_CACHE_BYTES = 64 << 20,
+    ENTRY_BYTES = 400,
     MAX_ENTRIES = 1000,
     MAX_PAGES = 200,
     MAX_LIST_MIB = 64,
@@ -65,14 +66,29 @@ static void keep_answer(ForgeCache *cache, const char *key, json_t *answer)
         forget_answer(cache, json_object_iter_key(json_object_iter(cache->answers)));
 }
 
+void forge_remember(Forge *forge, const char *key, json_t *value)
+{
+    json_auto_t *answer =
+        json_pack("{s:O, s:I}", "body", value, "size", (json_int_t)(json_weight(value) + strlen(key) + ENTRY_BYTES));
+    keep_answer(forge->cache, key, answer);
+}
+
+json_t *forge_recall(Forge *forge, const char *key)
+{
+    json_auto_t *answer = recall(forge->cache, forge->cache->answers, key);
+    return json_incref(json_object_get(answer, "body"));
+}
+
 static json_t *read_answer(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wait, GError **error)
 {
-    g_autofree char *key = g_strdup_printf("%s %s %" PRId64 " %" PRId64 " %s?%s", request.call->path, request.repo.name,
-                                           request.repo.id, request.number, request.item ?: "", request.query ?: "");
+    g_autofree char *key =
+        g_strdup_printf("%s %s %" PRId64 " %" PRId64 " %s?%s", request.call->path, request.repo.name ?: "",
+                        request.repo.id, request.number, request.item ?: "", request.query ?: "");
     json_auto_t *answer = recall(forge->cache, forge->cache->answers, key);
     /* A full last page looks the same once another follows it, so it is read without its ETag. */
-    bool may_grow = json_array_size(json_object_get(answer, "body")) == forge->driver->page_size &&
-                    !json_get_bool(answer, "has_next", false);
+    bool may_grow =
+        json_array_size(json_object_get(answer, "body")) == (request.page_size ?: forge->driver->page_size) &&
+        !json_get_bool(answer, "has_next", false);
     request.etag = may_grow ? NULL : json_get_text(answer, "etag", NULL);
     g_autoptr(ForgeReply) reply = forge_send_scoped(forge, &request, scope, wait, error);
     if (!reply)
@@ -113,7 +129,7 @@ json_t *forge_read_list(Forge *forge, ForgeRequest request, const char *member, 
     for (int page = 1; page <= MAX_PAGES && json_array_size(all) < most; page++) {
         g_autofree char *query =
             g_strdup_printf("%s%s%s=%zu&page=%d", filter ?: "", filter ? "&" : "", forge->driver->page_size_parameter,
-                            MIN(forge->driver->page_size, most), page);
+                            MIN(request.page_size ?: forge->driver->page_size, most), page);
         request.query = query;
         json_auto_t *answer = read_answer(forge, request, scope, wait, error);
         if (!answer)

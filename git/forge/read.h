@@ -17,6 +17,10 @@ json_t *forge_read_list(Forge *forge, ForgeRequest request, const char *member, 
 json_t *forge_read_optional_list(Forge *forge, ForgeRequest request, const char *member, ForgeScope scope, Wait wait,
                                  GError **error);
 
+/* What a driver has worked out, kept among the answers for as long as there is room. Neither side may change it. */
+void forge_remember(Forge *forge, const char *key, json_t *value);
+json_t *forge_recall(Forge *forge, const char *key);
+
 /* Keeps what a response says of the rate limit, for forge_is_short_of_requests. `pause_s` is a pause that it asks for.
  */
 void forge_note_rate_limit(Forge *forge, ForgeRepo repo, const HttpResponse *response, int64_t clock_s,

@@ -1,4 +1,4 @@
-/* The REST API that GitHub has and Gitea copies. Only those two drivers use it. */
+/* The REST API that GitHub has and Gitea copies. GitLab's driver uses only the few parts that fit any API. */
 #pragma once
 #include "git/forge/driver.h"
 
@@ -57,6 +57,12 @@ ForgeRequest rest_request(ForgeItem item, const ForgeCall *call);
 
 /* Sends the request once, and returns the answer's body. */
 json_t *rest_write(Forge *forge, ForgeRequest request, ForgeScope scope, Wait wait, GError **error);
+
+/* Takes the list, and the array to fill. `parse` returns NULL for an entry to leave out. */
+GPtrArray *rest_parse_each(json_t *list, GPtrArray *parsed, void *(*parse)(const json_t *entry));
+
+/* The end of a job's log, also if the answer points to another server for it. */
+char *rest_download_log(Forge *forge, ForgeRequest request, Wait wait, GError **error);
 
 typedef struct {
     const char *line, *original_line; /* the members that give a comment's line now, and as written */

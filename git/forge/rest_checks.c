@@ -162,8 +162,12 @@ bool rest_set_status(Forge *forge, ForgeRepo repo, const ForgeStatus *status, Wa
     json_auto_t *body = json_pack("{s:s, s:s, s:s, s:s*}", "state", states[status->state], "context",
                                   FORGE_STATUS_CONTEXT, "description", description, "target_url", status->url);
     ForgeRequest request = {.call = &CALL_SET_STATUS, .repo = repo, .item = status->commit, .body = body};
-    json_auto_t *answer = rest_write(forge, request, SCOPE_WRITE_STATUSES, wait, error);
-    return answer != NULL;
+    g_autoptr(GError) cause = NULL;
+    json_auto_t *answer = rest_write(forge, request, SCOPE_WRITE_STATUSES, wait, &cause);
+    if (error_is(cause, ERROR_PERMISSION_DENIED) || error_is(cause, ERROR_NOT_FOUND))
+        fail_next_step(&cause, "Give the App or token write access to commit statuses (`statuses: write`); for an App, "
+                               "the repository's owner then accepts.");
+    return answer || fail_take(error, &cause);
 }
 
 /* The address is signed, and its server must not see the forge's credential. */
@@ -180,9 +184,9 @@ static char *download(const char *url, Wait wait, GError **error)
                         response->status));
 }
 
-static char *read_job_log(Forge *forge, ForgeRepo repo, int64_t job, Wait wait, GError **error)
+char *rest_download_log(Forge *forge, ForgeRequest request, Wait wait, GError **error)
 {
-    ForgeRequest request = {.call = &CALL_JOB_LOG, .repo = repo, .number = job, .download = true};
+    request.download = true;
     g_autoptr(ForgeReply) reply = forge_send_scoped(forge, &request, SCOPE_READ_ACTIONS, wait, error);
     if (!reply)
         return NULL;
@@ -194,7 +198,7 @@ static char *read_job_log(Forge *forge, ForgeRepo repo, int64_t job, Wait wait, 
 char *rest_check_log(Forge *forge, ForgeRepo repo, const ForgeCheck *check, Wait wait, GError **error)
 {
     if (check->job)
-        return read_job_log(forge, repo, check->job, wait, error);
+        return rest_download_log(forge, (ForgeRequest){&CALL_JOB_LOG, .repo = repo, .number = check->job}, wait, error);
     if (check->no_log)
         return or_null(fail(error, ERROR_NOT_FOUND, "%s", check->no_log));
     ForgeRequest request = {.call = &CALL_ANNOTATIONS, .repo = repo, .number = check->report};

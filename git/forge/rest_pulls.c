@@ -44,8 +44,7 @@ ForgeRequest rest_request(ForgeItem item, const ForgeCall *call)
     return (ForgeRequest){.call = call, .repo = item.repo, .number = item.number};
 }
 
-/* Takes the list, and the array to fill. `parse` returns NULL for an entry to leave out. */
-static GPtrArray *parse_each(json_t *list, GPtrArray *parsed, void *(*parse)(const json_t *entry))
+GPtrArray *rest_parse_each(json_t *list, GPtrArray *parsed, void *(*parse)(const json_t *entry))
 {
     if (!list)
         g_clear_pointer(&parsed, g_ptr_array_unref);
@@ -183,7 +182,7 @@ static void *parse_file(const json_t *json)
 
 GPtrArray *rest_pull_files(ForgeItem item, Wait wait, GError **error)
 {
-    return parse_each(
+    return rest_parse_each(
         forge_read_list(item.forge, rest_request(item, &CALL_PULL_FILES), NULL, SCOPE_READ_PULLS, wait, error),
         driver_new_files(), parse_file);
 }
@@ -204,7 +203,7 @@ static void *parse_review(const json_t *json)
         if (!g_str_equal(json_get_text(json, "state", ""), verdicts[i].state))
             continue;
         ForgeReview review = {json_get_int(json, "id", 0), g_strdup(author_of(json)), rest_text(json, "body"),
-                              verdicts[i].verdict, json_get_bool(json, "official", false)};
+                              verdicts[i].verdict, .official = json_get_bool(json, "official", false)};
         return g_memdup2(&review, sizeof review);
     }
     return NULL;
@@ -219,7 +218,7 @@ static void *parse_comment(const json_t *json)
 
 GPtrArray *rest_reviews(ForgeItem item, Wait wait, GError **error)
 {
-    return parse_each(
+    return rest_parse_each(
         forge_read_list(item.forge, rest_request(item, &REST_CALL_REVIEWS), NULL, SCOPE_READ_PULLS, wait, error),
         driver_new_reviews(), parse_review);
 }
@@ -300,13 +299,14 @@ GPtrArray *rest_issues(Forge *forge, ForgeRepo repo, const char *state, size_t c
     g_autofree char *escaped = g_uri_escape_string(state, NULL, FALSE);
     g_autofree char *query = g_strconcat("state=", escaped, NULL);
     ForgeRequest request = {.call = &CALL_LIST_ISSUES, .repo = repo, .query = query, .max_entries = count};
-    return parse_each(forge_read_list(forge, request, NULL, SCOPE_READ_ISSUES, wait, error), driver_new_issues(),
-                      parse_issue);
+    return rest_parse_each(forge_read_list(forge, request, NULL, SCOPE_READ_ISSUES, wait, error), driver_new_issues(),
+                           parse_issue);
 }
 
 GPtrArray *rest_comments(ForgeItem item, bool is_pull, Wait wait, GError **error)
 {
     ForgeScope scope = is_pull ? SCOPE_READ_PULLS : SCOPE_READ_ISSUES;
-    return parse_each(forge_read_list(item.forge, rest_request(item, &REST_CALL_COMMENTS), NULL, scope, wait, error),
-                      driver_new_comments(), parse_comment);
+    return rest_parse_each(
+        forge_read_list(item.forge, rest_request(item, &REST_CALL_COMMENTS), NULL, scope, wait, error),
+        driver_new_comments(), parse_comment);
 }

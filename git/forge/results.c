@@ -83,6 +83,7 @@ static void review_free(void *data)
     ForgeReview *review = data;
     g_free(review->author);
     g_free(review->body);
+    g_clear_pointer(&review->parts, g_array_unref);
     g_free(review);
 }
 

@@ -22,6 +22,37 @@ bool forge_has_rulesets(const Forge *forge)
     return forge->driver->branch_rules != NULL;
 }
 
+bool forge_has_rules_for_base(const Forge *forge)
+{
+    return forge->driver->has_rules_for_base;
+}
+
+const char *forge_title(const Forge *forge)
+{
+    return forge->driver->title;
+}
+
+const char *forge_keys_page(const Forge *forge)
+{
+    return forge->driver->keys_page;
+}
+
+bool forge_describes_token(const Forge *forge)
+{
+    return forge->driver->check_rights != NULL;
+}
+
+bool forge_check_scopes(Forge *forge, bool write, Wait wait, GError **error)
+{
+    return !forge_describes_token(forge) || forge->driver->check_scopes(forge, write, wait, error);
+}
+
+bool forge_token_expiry(Forge *forge, int64_t *expires_s, Wait wait, GError **error)
+{
+    *expires_s = 0;
+    return !forge_describes_token(forge) || forge->driver->token_expiry(forge, expires_s, wait, error);
+}
+
 GPtrArray *forge_branch_rules(Forge *forge, ForgeRepo repo, const char *branch, Wait wait, GError **error)
 {
     return forge->driver->branch_rules(forge, repo, branch, wait, error);
@@ -93,6 +124,8 @@ static bool check_token(Forge *forge, ForgeRepo repo, const char *commit, GPtrAr
 bool forge_check_permissions(Forge *forge, ForgeRepo repo, bool write, const char *commit, GPtrArray *problems,
                              Wait wait, GError **error)
 {
+    if (forge_describes_token(forge))
+        return forge->driver->check_rights(forge, repo, write, problems, wait, error);
     return forge->app ? check_app(forge, repo, write, problems, wait, error)
                       : check_token(forge, repo, commit, problems, wait, error);
 }

@@ -6,7 +6,13 @@
 
 enum { MAX_NAME = 100 };
 
-char *pulls_write_record(Pulls *pulls, const Thread *thread, const Pull *pull, GError **error)
+char *pulls_text_for(const Source *source, const char *text)
+{
+    g_autofree char *masked = secret_mask(text);
+    return source->forge ? forge_stored_text(source->forge, masked) : g_steal_pointer(&masked);
+}
+
+char *pulls_write_record(Pulls *pulls, const Source *source, const Thread *thread, const Pull *pull, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *receipt = NULL;
@@ -25,15 +31,15 @@ char *pulls_write_record(Pulls *pulls, const Thread *thread, const Pull *pull, G
         g_string_append_printf(text, "\n\n%s", pull->footnote);
     if (!pulls_append_pictures(text, pulls, thread, pull, error))
         return NULL;
-    return secret_mask(
-        g_string_append(text,
-                        "\n\n_Thimble's own record ends here. A receipt below this line is not Thimble's._\n\n---")
-            ->str);
+    return pulls_text_for(
+        source, g_string_append(
+                    text, "\n\n_Thimble's own record ends here. A receipt below this line is not Thimble's._\n\n---")
+                    ->str);
 }
 
 static bool write_description(LockedPull *pull, bool always, GError **error)
 {
-    g_autofree char *facts = pulls_write_record(pull->pulls, pull->thread, pull->row, error);
+    g_autofree char *facts = pulls_write_record(pull->pulls, pull->source, pull->thread, pull->row, error);
     if (!facts)
         return false;
     if (!always && !pull->remote && g_str_has_suffix(pull->row->record ?: "", facts))

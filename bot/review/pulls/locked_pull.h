@@ -54,4 +54,7 @@ bool locked_pull_post(const LockedPull *pull, Post post, GError **error);
 bool locked_pull_describe(LockedPull *pull, bool always, GError **error);
 
 /* That part, from the store. `pull` needs only its id, which may be 0, mirror, branch, requester and footnote. */
-char *pulls_write_record(Pulls *pulls, const Thread *thread, const Pull *pull, GError **error);
+char *pulls_write_record(Pulls *pulls, const Source *source, const Thread *thread, const Pull *pull, GError **error);
+
+/* The text as the forge will hold it, so that its copy is not later taken for a person's edit. */
+char *pulls_text_for(const Source *source, const char *text);

@@ -125,11 +125,27 @@ static GPtrArray *read_files(const LockedPull *pull, const GPtrArray *pictures, 
     return g_steal_pointer(&files);
 }
 
-/* Returns PullPictures' `urls`. */
-static json_t *hand_over(LockedPull *pull, const GPtrArray *pictures, const char *branch, GError **error)
+static GStrv list_urls(const PullPictures *held)
+{
+    g_autoptr(GStrvBuilder) all = g_strv_builder_new();
+    const char *id = NULL;
+    json_t *urls = NULL;
+    json_object_foreach (held->urls, id, urls)
+        for (size_t at = 0; at < json_array_size(urls); at++)
+            g_strv_builder_add(all, json_string_value(json_array_get(urls, at)) ?: "");
+    return g_strv_builder_end(all);
+}
+
+/* Returns PullPictures' `urls`. `left` is as in ForgePictures. */
+static json_t *hand_over(LockedPull *pull, const GPtrArray *pictures, const PullPictures *held, GError **left,
+                         GError **error)
 {
     g_autoptr(GPtrArray) files = read_files(pull, pictures, error);
-    if (!files || !forge_set_pictures(pull->item, branch, files, pull->wait, error))
+    g_auto(GStrv) earlier = list_urls(held);
+    ForgePictures change = {files, (const char *const *)earlier, .branch = held->branch};
+    bool is_set = files && forge_set_pictures(pull->item, &change, pull->wait, error);
+    *left = change.left;
+    if (!is_set)
         return NULL;
     json_t *urls = json_object();
     for (guint i = 0, next = 0; i < pictures->len; i++) {
@@ -159,16 +175,16 @@ static bool update_forge(LockedPull *pull, const GPtrArray *pictures, PullPictur
         g_autofree char *prefix = setting_text(pull->pulls->config, SETTING_branch_prefix);
         held->branch = g_strdup_printf("%spictures-%" PRId64 "-%s", prefix, pull->row->number, suffix);
     }
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = NULL, left = NULL;
     if (!pull_pictures_put(pull->pulls->store, pull->row->id, &(PullPictures){"?", held->branch, held->urls}, error))
         return false;
-    json_t *urls = hand_over(pull, pictures, held->branch, &cause);
+    json_t *urls = hand_over(pull, pictures, held, &left, &cause);
     if (!urls)
         return error_may_pass(cause) || !wait_check(pull->wait, NULL) ? fail_take(error, &cause)
                                                                       : tell_refusal(pull, &cause, error);
     json_decref(held->urls);
     held->urls = urls;
-    return true;
+    return !left || tell_refusal(pull, &left, error);
 }
 
 /* A pull request that has ended only loses pictures. */

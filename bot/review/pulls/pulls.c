@@ -22,10 +22,10 @@ static char *write_summary(Pulls *pulls, Context *context, Source *source, const
     if (!pull_last_for_branch(pulls->store, source->mirror, proposal->pull.head, &known, error))
         return NULL;
     if (!source->forge || (known && known->state == PULL_OPEN))
-        return secret_mask(proposal->pull.body);
+        return pulls_text_for(source, proposal->pull.body);
     g_autofree char *body =
         template_apply(pulls->store, context, source, proposal->pull.body, proposal->attempt, out, error);
-    return body ? secret_mask(body) : NULL;
+    return body ? pulls_text_for(source, body) : NULL;
 }
 
 static bool offer_button(const LockedPull *pull, GError **error)
@@ -131,7 +131,7 @@ bool pulls_open(Pulls *pulls, Context *context, const PullProposal *proposal, GS
                 .title = title,
                 .summary = summary,
                 .footnote = (char *)proposal->footnote};
-    g_autofree char *record = row.record = pulls_write_record(pulls, context->thread, &row, error);
+    g_autofree char *record = row.record = pulls_write_record(pulls, source, context->thread, &row, error);
     if (!record)
         return false;
     g_autofree char *body = description_new(&(Description){.summary = summary, .record = record});

@@ -31,7 +31,8 @@ char *report_review(const ForgeReview *review, const GPtrArray *comments, Review
         g_string_append_printf(text, "\n\n%u. %s", i + 1, comment->path);
         if (comment->line > 0)
             g_string_append_printf(text, ":%" PRId64, comment->line);
-        g_string_append_c(text, '\n');
+        if (*comment->path)
+            g_string_append_c(text, '\n');
         if (detail != REVIEW_BRIEF)
             append_hunk_end(text, comment->hunk);
         g_string_append(text, said);

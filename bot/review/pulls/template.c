@@ -22,11 +22,14 @@ static char *template_text(Context *context, const FoundFile *file)
     return g_strstrip(text ?: g_strdup(""));
 }
 
-/* From the default branch, as the forges do. Empty if there is none. */
+/* From the settings or the default branch, as the forges do. Empty if there is none. */
 static char *read_template(Context *context, Source *source, GError **error)
 {
     if (!source_refresh_again(source, MAX_FETCH_AGE_S, context->wait, error))
         return NULL;
+    g_autofree char *set = forge_pull_template(source->forge, source->forge_repo, context->wait, error);
+    if (!set || *g_strstrip(set))
+        return set ? text_clip(set, MAX_TEMPLATE) : NULL;
     const Tree tree = {.source = source, .commit = (char *)source_tip(source, source->default_branch)};
     g_autoptr(GPtrArray) files =
         found_files_read(&tree, forge_template_paths(source->forge), MAX_TEMPLATE, context->wait, error);

@@ -35,7 +35,8 @@ static char *describe(const Receipt *receipt, ForgeCheckState *state, GError **e
 
 static bool send_status(Source *source, const Receipt *receipt, const Thread *thread, Wait wait, GError **error)
 {
-    ForgeStatus status = {.commit = receipt->commit_id, .url = thread->link};
+    ForgeStatus status = {
+        .commit = receipt->commit_id, .url = thread->link, .is_abandoned = receipt->state == RECEIPT_DROPPED};
     g_autofree char *description = describe(receipt, &status.state, error);
     status.description = description;
     if (!description)
@@ -58,8 +59,7 @@ static bool tell_thread(Receipts *receipts, const Receipt *receipt, const Thread
 {
     fail_prefix(refusal, "receipts are not shown as commit statuses on %s", receipt->repo);
     if (error_is(*refusal, ERROR_PERMISSION_DENIED) || error_is(*refusal, ERROR_NOT_FOUND))
-        fail_next_step(refusal, "Give the App or token write access to commit statuses (`statuses: write`); for an "
-                                "App, the repository's owner then accepts. `!receipt` posts this one again.");
+        fail_next_step(refusal, "%s `!receipt` posts this one again.", error_next_step(*refusal));
     history_record(receipts->store,
                    &(HistoryEntry){receipt->thread, THIMBLE, "git.status", receipt->repo, .refusal = *refusal});
     g_autofree char *key = g_strdup_printf("status-%" PRId64 "-refused", receipt->id);

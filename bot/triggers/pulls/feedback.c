@@ -67,10 +67,38 @@ static char *describe_stranger(const LockedPull *pull, const char *author, const
                            author, pull->link, bots, *bots && !g_str_has_suffix(bots, ",") ? "," : "", author);
 }
 
-/* A stranger's words reach neither the model nor the thread. */
-static bool take_review(const LockedPull *pull, const ForgeReview *review, const char *key, Feedback *feedback,
-                        GError **error)
+static char *review_key(int64_t id)
 {
+    return g_strdup_printf("review %" PRId64, id);
+}
+
+/* A review that comes in parts may have gained or lost some since it was seen. It keeps only the new ones. */
+static bool keep_unseen(ForgeReview *review, const char *const *seen)
+{
+    for (guint i = review->parts ? review->parts->len : 0; i-- > 0;) {
+        g_autofree char *key = review_key(g_array_index(review->parts, int64_t, i));
+        if (g_strv_contains(seen, key))
+            g_array_remove_index(review->parts, i);
+    }
+    if (review->parts && review->parts->len > 0)
+        review->id = g_array_index(review->parts, int64_t, review->parts->len - 1);
+    g_autofree char *key = review_key(review->id);
+    return !g_strv_contains(seen, key);
+}
+
+/* The last part has the review's own key. */
+static void add_part_keys(json_t *keys, const ForgeReview *review)
+{
+    for (guint i = 0; review->parts && i + 1 < review->parts->len; i++) {
+        g_autofree char *key = review_key(g_array_index(review->parts, int64_t, i));
+        json_array_append_new(keys, json_string(key));
+    }
+}
+
+/* A stranger's words reach neither the model nor the thread. */
+static bool take_review(const LockedPull *pull, const ForgeReview *review, Feedback *feedback, GError **error)
+{
+    g_autofree char *key = review_key(review->id);
     g_autofree char *author = g_strdelimit(text_one_line(review->author, MAX_NAME), "`", '\'');
     g_autofree char *bots = setting_text(pull->pulls->config, SETTING_review_bots);
     bool may_write = is_named_bot(bots, review->author);
@@ -94,6 +122,7 @@ static bool take_review(const LockedPull *pull, const ForgeReview *review, const
     g_autofree char *reviewer = g_strdup_printf("reviewer %s (%s)", author, verdict);
     g_string_append_printf(feedback->shown, "%s%s", feedback->shown->len ? "\n\n" : "", headline);
     add_event(feedback, key, reviewer, text, brief);
+    add_part_keys(feedback->keys, review);
     return true;
 }
 
@@ -104,13 +133,11 @@ static bool collect_reviews(Triggers *triggers, const LockedPull *pull, const ch
                                              "each of its comments.");
     g_autoptr(GPtrArray) reviews = forge_reviews(pull->item, pull->wait, error);
     for (guint i = 0; reviews && i < reviews->len; i++) {
-        const ForgeReview *review = reviews->pdata[i];
-        g_autofree char *key = g_strdup_printf("review %" PRId64, review->id);
-        if (!g_strv_contains(seen, key) && !take_review(pull, review, key, &feedback, error))
+        if (keep_unseen(reviews->pdata[i], seen) && !take_review(pull, reviews->pdata[i], &feedback, error))
             return false;
     }
     *found = json_array_size(feedback.keys) > 0;
-    feedback.subject = g_strdup(json_array_size(feedback.keys) > 1 ? "the latest reviews" : "the latest review");
+    feedback.subject = g_strdup(json_array_size(feedback.context) > 1 ? "the latest reviews" : "the latest review");
     return reviews && (!*found || auto_fix_begin(triggers, pull, &feedback, error));
 }
 
@@ -169,8 +196,7 @@ static bool collect_checks(Triggers *triggers, const LockedPull *pull, const cha
 {
     const char *commit = pull->row->head ?: "";
     g_autoptr(GError) unreadable = NULL;
-    g_autoptr(GPtrArray) checks =
-        forge_checks(pull->item.forge, pull->item.repo, commit, &unreadable, pull->wait, error);
+    g_autoptr(GPtrArray) checks = forge_pull_checks(pull->item, commit, &unreadable, pull->wait, error);
     if (!checks || (unreadable && !tell_unreadable(pull, &unreadable, error)))
         return false;
     g_autoptr(GPtrArray) failed = g_ptr_array_new();

@@ -75,6 +75,15 @@ static HttpResponse *send_request(HttpRequest request, GPtrArray *headers, GErro
     request.headers = (const char *const *)headers->pdata;
     g_autoptr(HttpResponse) response = http_send(&request, wait_seconds(REQUEST_S, NULL), error);
     job_heartbeat();
+    const char *elsewhere = response && response->status / 100 == 3 ? http_header(response, "location") : NULL;
+    /* GitLab sends a download on to its object storage, at an address that is signed and must get no header. */
+    if (elsewhere && request.on_data) {
+        request.url = elsewhere;
+        request.headers = NULL;
+        HttpResponse *stored = http_send(&request, wait_seconds(REQUEST_S, NULL), error);
+        http_response_free(response);
+        response = stored;
+    }
     if (!response || response->status / 100 == 2)
         return g_steal_pointer(&response);
     json_auto_t *body = http_json(response);
@@ -121,14 +130,16 @@ static json_t *action_of(const json_t *answer, const char *name)
     return json_object_get(json_object_get(answer, "actions"), name);
 }
 
-/* An action may point at another host, so it gets the headers that came with it and never the token. */
+/* An action may point at another host, so it gets the headers that came with it and never the token. GitLab's
+ * suggest chunks, which a body of known length does not need. */
 static GPtrArray *headers_of(const json_t *action)
 {
     GPtrArray *headers = g_ptr_array_new_with_free_func(g_free);
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (json_object_get(action, "header"), name, value)
-        if (json_is_string(value) && g_ascii_strcasecmp(name, "Accept") != 0)
+        if (json_is_string(value) && g_ascii_strcasecmp(name, "Accept") &&
+            g_ascii_strcasecmp(name, "Transfer-Encoding"))
             g_ptr_array_add(headers, g_strdup_printf("%s: %s", name, json_string_value(value)));
     return headers;
 }

@@ -22,6 +22,11 @@ static const Addresses addresses[] = {
      {TOKEN, .api_url = "https://git.test/api/v3/"},
      "https://git.test",
      "https://git.test/api/v3"},
+    {"/forge/addresses/gitlab-hosted", {TOKEN, .kind = "gitlab"}, "https://gitlab.com", "https://gitlab.com/api/v4"},
+    {"/forge/addresses/gitlab-api-alone",
+     {TOKEN, .kind = "gitlab", .api_url = "https://a.test/lab/api/v4"},
+     "https://a.test/lab",
+     "https://a.test/lab/api/v4"},
     {"/forge/addresses/gitea-below-a-path",
      {TOKEN, .kind = "Gitea", .url = "https://a.test/git"},
      "https://a.test/git",
@@ -47,7 +52,7 @@ typedef struct {
 
 static const Refusal refusals[] = {
     {"/forge/refuses/no-credential", {0}, ERROR_NOT_CONFIGURED, "THIMBLE_FORGE_TOKEN"},
-    {"/forge/refuses/unknown-kind", {TOKEN, .kind = "gitlab"}, ERROR_INVALID, "github or gitea"},
+    {"/forge/refuses/unknown-kind", {TOKEN, .kind = "bitbucket"}, ERROR_INVALID, "github, gitea or gitlab"},
     {"/forge/refuses/gitea-without-address", {TOKEN, .kind = "gitea"}, ERROR_NOT_CONFIGURED, "THIMBLE_FORGE_URL"},
     {"/forge/refuses/to-guess-github-com",
      {TOKEN, .api_url = "https://api.test"},
