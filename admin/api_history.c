@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "bot/policy/budgets.h"
 #include "bot/store/history.h"
+#include "bot/store/mcp_catalogs.h"
 #include "bot/store/usage.h"
 #include "bot/store/usage_shares.h"
 
@@ -98,9 +99,11 @@ static json_t *describe_month(Store *store, const char *month, GError **error)
     if (!g_regex_match(REGEX("^\\d{4}-(0[1-9]|1[0-2])\\z", 0), month, 0, NULL))
         return or_null(fail(error, ERROR_INVALID, "'%.40s' is not a month" NEXT_STEP "Write it as 2026-01.", month));
     g_autoptr(GPtrArray) threads = usage_by_thread(store, month, TOP_THREADS, error);
-    json_t *shares = threads ? usage_shares_describe(store, month, error) : NULL;
+    g_autoptr(GPtrArray) mcp = threads ? mcp_usage_of_month(store, month, error) : NULL;
+    json_t *shares = mcp ? usage_shares_describe(store, month, error) : NULL;
     if (shares)
-        json_object_update_new(shares, json_pack("{s:s, s:o}", "month", month, "threads", rows_to_json(threads)));
+        json_object_update_new(shares, json_pack("{s:s, s:o, s:o}", "month", month, "threads", rows_to_json(threads),
+                                                 "mcp", rows_to_json(mcp)));
     return shares;
 }
 

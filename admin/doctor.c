@@ -6,6 +6,7 @@
 
 #include "admin/api.h"
 #include "admin/doctor_forge.h"
+#include "admin/doctor_mcp.h"
 #include "base/confine/confine.h"
 #include "base/error.h"
 #include "base/json.h"
@@ -28,6 +29,19 @@
 #include "workspace/cluster/cluster.h"
 
 enum { CHECK_TIMEOUT_S = 90, SILENT_TIMEOUT_S = 30 };
+
+void doctor_add_problem(GError **all, const char *subject, const GError *problem)
+{
+    g_autoptr(GError) before = g_steal_pointer(all);
+    const char *fix = error_next_step(problem);
+    if (!before) {
+        fail(all, error_code(problem), "%s: %s" NEXT_STEP "%s", subject, problem->message, fix);
+        return;
+    }
+    bool is_named = strstr(error_next_step(before), fix) != NULL;
+    fail(all, error_code(before), "%s; %s: %s" NEXT_STEP "%s%s%s", before->message, subject, problem->message,
+         error_next_step(before), is_named ? "" : " ", is_named ? "" : fix);
+}
 
 json_t *doctor_list_channels(const Bot *bot, Wait wait, GError **error)
 {
@@ -232,6 +246,7 @@ static const Check checks[] = {
     {"grant", "Grants", .run = doctor_check_grants, .is_begun = has_grants},
     {"sandbox", "Coding sandbox", .run = check_sandbox},
     {"lanes", "Package lanes", .run = check_lanes, .applies = has_broken_lane},
+    {"mcp", "MCP servers", .run = doctor_check_mcp, .applies = doctor_has_mcp},
     {"landlock", "Landlock", .run = check_landlock, .applies = lacks_landlock},
     {"invite", "Channels", .run = check_channels},
     {"nats", "NATS", .run = check_nats, .applies = uses_nats},

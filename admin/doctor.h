@@ -13,3 +13,6 @@ json_t *doctor_check(void *data, const char *name, bool silent, Cancel *cancel);
 
 /* Slack's objects for the channels that the bot is in. */
 json_t *doctor_list_channels(const Bot *bot, Wait wait, GError **error);
+
+/* For a check of several things. The first problem gives the code, and each further one adds its reason and its fix. */
+void doctor_add_problem(GError **all, const char *subject, const GError *problem);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "admin/doctor.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/task.h"
@@ -119,20 +120,6 @@ static void run_trials(GPtrArray *trials)
     }
 }
 
-/* The first problem gives the code. Each further one adds its reason and its fix. */
-static void add_problem(GError **all, const char *repo, const GError *problem)
-{
-    g_autoptr(GError) before = g_steal_pointer(all);
-    const char *fix = error_next_step(problem);
-    if (!before) {
-        fail(all, error_code(problem), "%s: %s" NEXT_STEP "%s", repo, problem->message, fix);
-        return;
-    }
-    bool is_named = strstr(error_next_step(before), fix) != NULL;
-    fail(all, error_code(before), "%s; %s: %s" NEXT_STEP "%s%s%s", before->message, repo, problem->message,
-         error_next_step(before), is_named ? "" : " ", is_named ? "" : fix);
-}
-
 static bool sum_up(const GPtrArray *trials, GString *detail, GError **error)
 {
     g_autoptr(GError) all = NULL;
@@ -140,9 +127,9 @@ static bool sum_up(const GPtrArray *trials, GString *detail, GError **error)
         const Trial *trial = trials->pdata[i];
         const Examined *found = &trial->found;
         if (trial->failure)
-            add_problem(&all, trial->grant->name, trial->failure);
+            doctor_add_problem(&all, trial->grant->name, trial->failure);
         for (guint j = 0; found->problems && j < found->problems->len; j++)
-            add_problem(&all, trial->grant->name, found->problems->pdata[j]);
+            doctor_add_problem(&all, trial->grant->name, found->problems->pdata[j]);
         if (found->notes && found->notes->len > 0)
             g_string_append_printf(detail, "; %s: %s", trial->grant->name,
                                    g_strchomp(g_strdelimit(found->notes->str, "\n", ' ')));

@@ -1,14 +1,8 @@
-#include <unistd.h>
-
-#include "base/error.h"
-#include "base/fd.h"
 #include "base/json.h"
 #include "bot/config/connections.h"
 #include "cli/cli.h"
-#include "cli/environment.h"
+#include "cli/input.h"
 #include "cli/output.h"
-
-enum { MAX_TEXT = 65536 };
 
 static void print_connections(const json_t *connections)
 {
@@ -18,13 +12,9 @@ static void print_connections(const json_t *connections)
 /* From standard input, since other users can read a command line. */
 static bool read_values(json_t *args, GError **error)
 {
-    if (isatty(STDIN_FILENO))
-        output_line(stderr, "Type NAME=VALUE lines, then Ctrl-D. An empty value removes one.");
-    g_autoptr(GBytes) input = fd_read_all(STDIN_FILENO, MAX_TEXT, error);
-    json_auto_t *values = input ? environment_parse(input, error) : NULL;
-    if (!values)
-        return fail_prefix(error, "standard input");
-    if (!connections_read_files(values, error))
+    json_auto_t *values =
+        input_read_variables("Type NAME=VALUE lines, then Ctrl-D. An empty value removes one.", error);
+    if (!values || !connections_read_files(values, error))
         return false;
     json_object_set(args, "values", values);
     return true;

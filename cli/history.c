@@ -47,6 +47,10 @@ static void print_usage(const json_t *usage)
                     json_number_value(json_object_get(budget, "used")),
                     json_get_int(budget, "limit", 0) ? limit : "no limit");
     }
+    if (json_array_size(json_object_get(usage, "mcp")) > 0) {
+        output_line(stdout, "\nMCP servers:");
+        output_table(json_object_get(usage, "mcp"), "server calls failures", "");
+    }
 }
 
 static void print_threads(const json_t *threads)

@@ -1,13 +1,8 @@
-#include <unistd.h>
-
 #include "base/error.h"
-#include "base/fd.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "cli/cli.h"
+#include "cli/input.h"
 #include "cli/output.h"
-
-enum { MAX_TOKEN = 65536 };
 
 static void print_registries(const json_t *registries)
 {
@@ -28,21 +23,11 @@ static void print_network(const json_t *network)
     print_registries(json_object_get(network, "registries"));
 }
 
-/* From standard input, since other users can read a command line. */
 static bool read_token(json_t *args, GError **error)
 {
-    if (!json_get_bool(args, "token_stdin", false))
-        return !json_object_get(args, "user") ||
-               fail(error, ERROR_INVALID, "--user needs --token-stdin, for its password");
-    if (isatty(STDIN_FILENO))
-        output_line(stderr, "Type the token, then Ctrl-D.");
-    g_autoptr(GBytes) input = fd_read_all(STDIN_FILENO, MAX_TOKEN, error);
-    g_autofree char *text = input ? text_from_saved_file(input, error) : NULL;
-    if (!text)
-        return fail_prefix(error, "standard input");
-    const char *token = g_strstrip(text);
-    json_object_set_new(args, "token", json_text(token));
-    return *token || fail(error, ERROR_INVALID, "standard input holds no token");
+    if (json_object_get(args, "user") && !json_get_bool(args, "token_stdin", false))
+        return fail(error, ERROR_INVALID, "--user needs --token-stdin, for its password");
+    return input_read_token(args, error);
 }
 
 const CliCommand network_commands[] = {

@@ -11,7 +11,7 @@ bot/triggers
 bot/agent
 bot/tools
 bot/review
-bot/skills
+bot/skills bot/mcp_servers
 bot/repos
 bot/mcp
 bot/workspaces

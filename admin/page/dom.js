@@ -65,6 +65,7 @@ const ICONS = {
   dash: "M7 12h10",
   file: "M6 3h8l5 5v13H6zM14 3v5h5",
   history: `${CIRCLE}M12 7v5l3 2`,
+  mcp: "M4 4h16v7H4zM4 13h16v7H4zM8 7.5h1M8 16.5h1",
   menu: "M4 7h16M4 12h16M4 17h16",
   people:
     "M9 5a3.5 3.5 0 1 0 0 7 3.5 3.5 0 0 0 0-7zM3 20a6 5 0 0 1 12 0M16 5.5a3.5 3.5 0 0 1 0 6M18 15.5a5 5 0 0 1 3 4.5",

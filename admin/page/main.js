@@ -7,6 +7,7 @@ import { continueAppCreation } from "./github_app.js";
 import { agentsPage } from "./page_agents.js";
 import { connectionsPage } from "./page_connections.js";
 import { historyPage } from "./page_history.js";
+import { mcpPage } from "./page_mcp.js";
 import { peoplePage } from "./page_people.js";
 import { playgroundPage } from "./page_playground.js";
 import { repositoriesPage } from "./page_repositories.js";
@@ -28,6 +29,7 @@ const PAGES = [
   { name: "repositories", title: "Repositories", group: "Access", draw: repositoriesPage },
   { name: "people", title: "People", group: "Access", draw: peoplePage },
   { name: "sandbox", title: "Sandbox", group: "Access", draw: sandboxPage },
+  { name: "mcp", title: "MCP servers", group: "Access", draw: mcpPage },
   { name: "rules", title: "Rules", group: "Access", draw: rulesPage },
   { name: "setup", title: "Set-up", group: "Service", draw: setupPage },
   { name: "connections", title: "Connections", group: "Service", draw: connectionsPage },

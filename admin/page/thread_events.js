@@ -12,6 +12,9 @@ import { button, listing, mark, problemNote, withCode } from "./ui.js";
 /** Any other tool goes by its own name. @type {Values} */
 const VERBS = {
   bash: "Run",
+  call_approved_mcp_tool: "Call",
+  call_mcp_tool: "Call",
+  find_mcp_tools: "Find tools",
   edit_file: "Edit",
   write_file: "Write",
   read_file: "Read",
@@ -19,7 +22,7 @@ const VERBS = {
   setup: "Set up",
   remove_file: "Remove",
 };
-const SUBJECTS = ["command", "code", "path", "pattern", "url", "title", "message", "name", "repo"];
+const SUBJECTS = ["command", "code", "path", "pattern", "url", "title", "message", "name", "repo", "query"];
 const LONG_SUBJECT = 60;
 
 /** @type {(avatar: Child, name: string, at: number, ...content: Child[]) => HTMLElement} */

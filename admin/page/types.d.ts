@@ -339,6 +339,7 @@ interface Usage {
   merged: (Spend & { thread: number; repo: string; number: number; url: string; title: string; merged_ms: number })[];
   budgets: { month: string; sessions: Budget; model_usd: Budget; code_min: Budget };
   days: (Spend & { day: string })[];
+  mcp: { server: string; calls: number; failures: number; took_ms: number }[];
   threads: (Spend & { id: number; title: string })[];
   models: {
     model: string;
@@ -351,7 +352,33 @@ interface Usage {
   }[];
 }
 
+interface McpServer {
+  name: string;
+  url: string | null;
+  command: string | null;
+  agents: string[];
+  hosts: Host[];
+  allow: string[];
+  ready: number;
+  waiting: number;
+}
+interface McpTool {
+  name: string;
+  state: "ready" | "new" | "changed" | "gone";
+  read_only: boolean;
+  allowed: boolean;
+  description: string;
+  change: string | null;
+}
+interface McpDetail extends McpServer {
+  tools: McpTool[];
+  left_out: string[];
+  digest: string;
+  problem: Problem | null;
+}
+
 type RulesEdit =
+  | `mcp.${"add" | "set" | "remove"}`
   | `agent.${"set" | "remove"}`
   | `grant.${"add" | "remove"}`
   | `network.${"allow" | "remove" | "lane"}`
@@ -384,6 +411,9 @@ interface Routes
   "github.begin_app": { action: string; manifest: string };
   "github.finish_app": { install_url: string; removed_token: boolean };
   "history.list": Entry[];
+  "mcp.accept": McpDetail;
+  "mcp.list": McpServer[];
+  "mcp.show": McpDetail;
   "metrics.token": { token: string };
   "hosts.drain": WorkspaceHost[];
   "hosts.forget": WorkspaceHost[];

@@ -79,6 +79,12 @@ function costliest(threads) {
   );
 }
 
+/** @param {Usage["mcp"]} servers */
+function mcpCalls(servers) {
+  const rows = servers.map((row) => [row.server, count(row.calls), count(row.failures), duration(row.took_ms)]);
+  return rows.length > 0 && card({ title: "By MCP server" }, table(["Server", ">Calls", ">Failed", ">Time"], rows));
+}
+
 /** @param {Usage} first */
 export function monthReport(first) {
   const element = box("stack");
@@ -96,6 +102,7 @@ export function monthReport(first) {
       breakdown("Person", usage.people, ({ id, name }) => personName(id, name)),
       breakdown("Agent", usage.agents, ({ name }) => name),
       breakdown("Repository", usage.repos, ({ name }) => name || "No repository"),
+      mcpCalls(usage.mcp),
       mergedPulls(usage.merged),
       costliest(usage.threads),
     );

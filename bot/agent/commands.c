@@ -9,7 +9,7 @@
 #include "bot/agent/instant.h"
 #include "bot/conversation/posts.h"
 #include "bot/repos/repos.h"
-#include "bot/tools/tool.h"
+#include "bot/tools/mcp.h"
 
 static json_t *approve_then_push(Tools *tools, Turn *turn, const char *commit, GError **error)
 {
@@ -65,6 +65,10 @@ static const DirectCommand commands[] = {
     {"receipt", "!receipt", "check the last push again, in a clean workspace", .tool = "repeat_receipt"},
     {"ready", "!ready [OWNER/NAME#NUMBER]", "mark the pull request as ready for review", .tool = "ready_for_review",
      .parameters = {"pull"}},
+    {"mcp", "!mcp", "list the MCP servers' tools that I can use here, and which wait for a click",
+     .tool = "list_mcp_tools"},
+    {"call", "!call ID", "run an MCP call that waits for a person", .unlisted = true, .required = true,
+     .tool = "call_approved_mcp_tool", .arguments = mcp_claim_call, .done = "The call was made."},
     {"approve", "!approve COMMIT", "approve a commit that waits for a person, and push it", .unlisted = true,
      .required = true, .tool = "push_approved", .arguments = approve_then_push},
     {"publish", "!publish ID", "for admins: send a pull request's text that waits for approval", .unlisted = true,

@@ -285,7 +285,7 @@ char *loop_describe_failure(const GError *fault)
 static void note_failure(const Loop *loop, const GError *fault)
 {
     g_autoptr(Transcript) transcript = transcript_open(loop->store, loop->turn, NULL);
-    if (!transcript || transcript->input || !transcript_begin(transcript, 0, NULL))
+    if (!transcript || transcript->input || !transcript_begin(transcript, 0, NULL, NULL))
         return;
     g_autofree char *text = loop_describe_failure(fault);
     json_t *note = transcript_note(text);

@@ -121,6 +121,11 @@ static char *tell_skills(Facts *facts, const Situation *situation)
     return g_string_free(text, FALSE);
 }
 
+static char *tell_mcp_servers(Facts *facts G_GNUC_UNUSED, const Situation *situation)
+{
+    return g_strdup(situation->mcp_servers);
+}
+
 typedef struct {
     const char *name;
     char *(*tell)(Facts *facts, const Situation *situation); /* NULL if there is nothing to tell */
@@ -136,6 +141,7 @@ static const Fact all_facts[] = {
     {"default_repo", tell_default_repo, true, "There is no default repository here"},
     {"forge", .tell = tell_forge},
     {"skills", .tell = tell_skills},
+    {"mcp_servers", .tell = tell_mcp_servers},
     {"instructions", tell_instructions, .from_rules = true},
 };
 

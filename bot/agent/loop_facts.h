@@ -14,6 +14,7 @@ typedef struct {
     const Turn *turn;
     const GError *no_grants; /* why the grants do not hold in the thread, or NULL */
     unsigned offer;          /* its OFFER_ bits */
+    const char *mcp_servers; /* what to say of them, or NULL */
 } Situation;
 
 /* `told` has the digest of each fact that the model has been told, by name. Appends the facts that differ to `text`,

@@ -13,6 +13,7 @@
 #include "bot/policy/authorize.h"
 #include "bot/repos/access.h"
 #include "bot/store/files.h"
+#include "bot/tools/mcp.h"
 #include "bot/tools/table.h"
 
 enum { MAX_MESSAGE_BYTES = 100000, MAX_CONTEXT_BYTES = 40000 };
@@ -189,14 +190,17 @@ static json_t *take_unread(Loop *loop, GError **error)
     return json_steal(&taken);
 }
 
-/* Also gives the thread's OFFER_ bits. */
-static json_t *write_facts(Loop *loop, unsigned *offer)
+/* Also gives the thread's OFFER_ bits, and what it has of MCP. */
+static json_t *write_facts(Loop *loop, unsigned *offer, McpOffer *mcp)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     Tools *tools = loop->parts->tools;
     g_auto(Access) access = access_find(tools->repos, loop->turn->thread, AUDIENCE_KNOWN, loop->turn->wait);
     *offer = tools_offer(tools, loop->turn->thread, !access.refusal);
-    const Situation situation = {.turn = loop->turn, .no_grants = access.refusal, .offer = *offer};
+    if (*offer & OFFER_MCP)
+        *mcp = mcp_offer(tools, loop->turn->thread);
+    const Situation situation = {
+        .turn = loop->turn, .no_grants = access.refusal, .offer = *offer, .mcp_servers = mcp->fact};
     json_auto_t *changed = facts_changed(loop->parts->facts, &situation, loop->transcript->facts, text);
     json_t *note = text->len ? transcript_note(text->str) : NULL;
     json_object_set(note, "facts", changed);
@@ -207,7 +211,8 @@ static json_t *write_facts(Loop *loop, unsigned *offer)
 bool loop_add_facts(Loop *loop, GError **error)
 {
     unsigned offer = 0;
-    json_t *note = write_facts(loop, &offer);
+    g_auto(McpOffer) mcp = {0};
+    json_t *note = write_facts(loop, &offer, &mcp);
     return !note || transcript_add_take(loop->transcript, note, error);
 }
 
@@ -217,9 +222,11 @@ static bool take_input(Loop *loop, GError **error)
     DEFER_FLUSH();
     Transcript *transcript = loop->transcript;
     unsigned offer = 0;
-    json_auto_t *facts = write_facts(loop, &offer);
+    g_auto(McpOffer) mcp = {0};
+    json_auto_t *facts = write_facts(loop, &offer, &mcp);
     g_autoptr(Transaction) transaction = store_begin(loop->store, error);
-    if (!transaction || !transcript_refresh(transcript, NULL, error) || !transcript_begin(transcript, offer, error) ||
+    if (!transaction || !transcript_refresh(transcript, NULL, error) ||
+        !transcript_begin(transcript, offer, mcp.tools, error) ||
         (facts && !transcript_add_take(transcript, json_incref(facts), error)))
         return false;
     json_auto_t *messages = take_unread(loop, error);

@@ -5,6 +5,7 @@
 #include "base/secret.h"
 #include "bot/agent/loop_quote.h"
 #include "bot/agent/model/model.h"
+#include "bot/mcp_servers/catalog.h"
 #include "bot/store/revisions.h"
 #include "bot/store/transcript.h"
 #include "bot/tools/table.h"
@@ -198,17 +199,29 @@ typedef struct {
     char *text, *id;
 } Prompt;
 
+static Prompt prompt_with_take(json_t *tools)
+{
+    json_t *json = json_pack("{s:s, s:o}", "system", model_text("prompt.txt"), "tools", tools);
+    char *text = json_format(json);
+    return (Prompt){json, text, g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1)};
+}
+
+static void prompt_clear(Prompt *prompt)
+{
+    json_decref(prompt->json);
+    g_free(prompt->text);
+    g_free(prompt->id);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Prompt, prompt_clear)
+
 static const Prompt *current_prompt(unsigned offer)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static Prompt prompts[OFFER_ALL + 1];
     HOLD(&lock);
     Prompt *prompt = &prompts[offer & OFFER_ALL];
-    if (!prompt->json) {
-        prompt->json = json_pack("{s:s, s:o}", "system", model_text("prompt.txt"), "tools", tools_describe(offer));
-        prompt->text = json_format(prompt->json);
-        prompt->id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, prompt->text, -1);
-    }
+    if (!prompt->json)
+        *prompt = prompt_with_take(tools_describe(offer));
     return prompt;
 }
 
@@ -222,6 +235,13 @@ static void use_prompt_take(Transcript *transcript, json_t *prompt, const char *
 bool transcript_restart(Transcript *transcript, const json_t *items, GError **error)
 {
     const Prompt *prompt = current_prompt(transcript->offer);
+    g_auto(Prompt) own = {0};
+    if (json_array_size(transcript->mcp_tools) > 0) {
+        json_t *tools = json_copy(json_object_get(prompt->json, "tools"));
+        json_array_extend(tools, transcript->mcp_tools);
+        own = prompt_with_take(tools);
+        prompt = &own;
+    }
     use_prompt_take(transcript, json_incref(prompt->json), prompt->text);
     transcript->newly_masked = false;
     g_autoptr(Transaction) transaction = store_begin(transcript->store, error);
@@ -242,15 +262,26 @@ bool transcript_restart(Transcript *transcript, const json_t *items, GError **er
     return store_commit(transaction, error);
 }
 
-bool transcript_begin(Transcript *transcript, unsigned offer, GError **error)
+bool transcript_begin(Transcript *transcript, unsigned offer, json_t *mcp_tools, GError **error)
 {
     bool gains_tools = transcript->steps == 0 && (offer & ~transcript->offer);
     if (json_is_object(transcript->prompt) && !transcript->newly_masked && !gains_tools)
         return true;
+    if (!transcript->mcp_tools)
+        transcript->mcp_tools = json_incref(mcp_tools);
     transcript->offer |= offer;
     json_auto_t *kept = transcript_trim(transcript->items, NULL);
     json_array_clear(transcript->calls);
     return transcript_restart(transcript, kept, error);
+}
+
+static json_t *mcp_tools_among(const json_t *tools)
+{
+    json_t *found = json_array();
+    for (size_t i = 0; i < json_array_size(tools); i++)
+        if (strstr(json_get_text(json_array_get(tools, i), "name", ""), MCP_SEPARATOR))
+            json_array_append(found, json_array_get(tools, i));
+    return found;
 }
 
 static bool load_prompt(Transcript *transcript, const json_t *start, GError **error)
@@ -268,6 +299,8 @@ static bool load_prompt(Transcript *transcript, const json_t *start, GError **er
         return false;
     if (text)
         use_prompt_take(transcript, json_loads(text, 0, NULL), text);
+    if (transcript->offer & OFFER_MCP)
+        transcript->mcp_tools = mcp_tools_among(json_object_get(transcript->prompt, "tools"));
     return true;
 }
 
@@ -335,6 +368,7 @@ void transcript_free(Transcript *transcript)
     if (!transcript)
         return;
     json_decref(transcript->prompt);
+    json_decref(transcript->mcp_tools);
     json_decref(transcript->items);
     json_decref(transcript->calls);
     json_decref(transcript->input);

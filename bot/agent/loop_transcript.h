@@ -15,6 +15,7 @@ typedef struct {
     json_t *prompt; /* {"system", "tools"} */
     size_t prompt_bytes;
     unsigned offer;    /* the OFFER_ bits that chose those tools */
+    json_t *mcp_tools; /* the last of them, as they were when it gained OFFER_MCP; may be NULL */
     json_t *items;     /* each with its "row" and "turn" */
     json_t *calls;     /* the last reply's calls that have no result yet, each with its "key", "reply" and "turn" */
     json_t *input;     /* messages that are not items yet, or NULL */
@@ -33,8 +34,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transcript, transcript_free)
 bool transcript_refresh(Transcript *transcript, bool *was_revised, GError **error);
 
 /* Begins the conversation, unless it has a prompt and stands as the model last saw it. Before a turn's first reply, it
- * also begins anew if `offer` adds tools. None is taken away, which would void the cache for nothing. */
-bool transcript_begin(Transcript *transcript, unsigned offer, GError **error);
+ * also begins anew if `offer` adds tools. None is taken away, which would void the cache for nothing. `mcp_tools`
+ * come with OFFER_MCP, and count only the first time. */
+bool transcript_begin(Transcript *transcript, unsigned offer, json_t *mcp_tools, GError **error);
 
 /* Stores a row with its secrets masked, and replays it. After a failure, use the transcript no more. */
 bool transcript_add_take(Transcript *transcript, json_t *row, GError **error);

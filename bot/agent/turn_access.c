@@ -5,8 +5,8 @@
 #include "bot/store/thread_reads.h"
 
 #define FRESH_START \
-    "The earlier part of this conversation is left out, because it holds content of a repository that may no longer " \
-    "be shown here."
+    "The earlier part of this conversation is left out, because it holds content of a repository or an MCP " \
+    "server that may no longer be shown here."
 
 /* The answer that was fetched when the message came will do, unless the message has waited longer than this. */
 enum { MAX_AGE_S = 30 };
@@ -27,18 +27,10 @@ json_t *turn_access_buttons(const Access *access)
                            : NULL;
 }
 
-static bool find_read(Store *store, const Thread *thread, bool *found, GError **error)
-{
-    g_autoptr(GPtrArray) reads = thread_reads_list(store, thread->id, error);
-    for (guint i = 0; reads && i < reads->len; i++)
-        *found |= ((const ThreadRead *)reads->pdata[i])->in_conversation;
-    return reads != NULL;
-}
-
 bool turn_access_check_answer(Tools *tools, const Turn *turn, GError **error)
 {
     bool has_read = false;
-    if (!find_read(tools->store, turn->thread, &has_read, NULL) || !has_read)
+    if (!thread_reads_in_conversation(tools->store, turn->thread->id, &has_read, NULL) || !has_read)
         return true;
     g_auto(Access) access =
         access_find(tools->repos, turn->thread, ANSWER_MAX_AGE_S, wait_within(turn->wait, ANSWER_WAIT_S));
@@ -63,7 +55,7 @@ static bool start_afresh(Store *store, Turn *turn, GError **error)
 bool turn_access_talk_only(Tools *tools, Turn *turn, const Access *access, GError **error)
 {
     bool has_read = false;
-    if (!find_read(tools->store, turn->thread, &has_read, error))
+    if (!thread_reads_in_conversation(tools->store, turn->thread->id, &has_read, error))
         return false;
     if (!error_is(access->refusal, ERROR_CHANNEL_NOT_ALLOWED) || (has_read && access->uncertain)) {
         g_autoptr(GError) refusal = g_error_copy(access->refusal);

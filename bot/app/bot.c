@@ -34,13 +34,14 @@ static void build_upper_parts(Bot *bot)
     Store *store = bot->store;
     Config *config = bot->config;
     bot->mcp = mcp_client_new(store, bot->workspaces);
+    bot->mcp_servers = mcp_servers_new(store, config, bot->repos, bot->mcp);
     bot->spares = spares_new(store, config, bot->workspaces, bot->repos);
     bot->proofs = proofs_new(bot->repos, bot->spares);
     bot->receipts = receipts_new(store, config, bot->conversations, bot->workspaces, bot->repos);
     bot->skills = NEW(Skills, store, config, bot->workspaces, bot->repos);
     bot->pulls = pulls_new(store, config, bot->conversations, bot->repos, bot->receipts);
     bot->tools = NEW(Tools, store, config, bot->conversations, bot->workspaces, bot->repos, bot->skills, bot->pulls,
-                     bot->receipts);
+                     bot->receipts, .mcp_servers = bot->mcp_servers);
     bot->agent = agent_new(&(AgentParts){bot->tools, bot->connections, bot->spares, bot->receipts, bot->page_url});
     bot->triggers = NEW(Triggers, store, config, bot->connections, bot->conversations, bot->workspaces, bot->repos,
                         bot->pulls, bot->agent);
@@ -126,6 +127,7 @@ void bot_close(Bot *bot)
     stop(bot);
     g_clear_pointer(&bot->directory, directory_free);
     g_clear_pointer(&bot->spares, spares_close);
+    g_clear_pointer(&bot->mcp_servers, mcp_servers_free);
     g_clear_pointer(&bot->mcp, mcp_client_free);
     g_clear_pointer(&bot->workspaces, workspaces_close);
     g_clear_pointer(&bot->proofs, proofs_free);

@@ -2,7 +2,7 @@
 #pragma once
 #include "bot/chat/slack/directory.h"
 #include "bot/chat/slack/slack.h"
-#include "bot/mcp/client.h"
+#include "bot/mcp_servers/servers.h"
 #include "bot/repos/spares/spares.h"
 #include "bot/review/proofs/proofs.h"
 #include "bot/review/receipts/receipts.h"
@@ -20,6 +20,7 @@ typedef struct {
     Conversations *conversations;
     Workspaces *workspaces;
     McpClient *mcp;
+    McpServers *mcp_servers;
     Repos *repos;
     Spares *spares;
     Proofs *proofs;

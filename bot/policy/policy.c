@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/json.h"
+#include "bot/config/mcp_rules.h"
 #include "bot/config/principal.h"
 #include "bot/config/settings.h"
 
@@ -229,6 +231,48 @@ static bool thread_has_session(const Rules *rules G_GNUC_UNUSED, const PolicyReq
                  "Rely on the repository's CI, or ask again in a thread that has a coding workspace."));
 }
 
+static bool holds_mcp_server(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    if (!known(request->mcp, "MCP server", error))
+        return false;
+    if (request->scope && request->scope->on_forge)
+        return fail(error, ERROR_PERMISSION_DENIED,
+                    "a thread that the forge can read holds one repository, and no MCP server" NEXT_STEP
+                    "Ask in a new Slack thread.");
+    const McpRule *server = mcp_rule_find(rules, request->mcp->server);
+    return (server && mcp_rule_is_for(rules, server, request->agent)) ||
+           fail(error, ERROR_NOT_FOUND,
+                "this agent has no MCP server named '%.64s'" NEXT_STEP
+                "An admin can give it one with `thimble mcp add` or `thimble mcp set`.",
+                request->mcp->server);
+}
+
+static bool mcp_tool_is_usable(const Rules *rules G_GNUC_UNUSED, const PolicyRequest *request, GError **error)
+{
+    const McpFacts *mcp = request->mcp;
+    if (!mcp->is_accepted)
+        return fail(error, ERROR_APPROVAL_REQUIRED,
+                    "the tool %s of the MCP server %s is new or has changed, so it waits for an admin and was not "
+                    "called" NEXT_STEP "An admin can see what changed with `thimble mcp show %s`, and accept it.",
+                    mcp->tool, mcp->server, mcp->server);
+    return mcp->read_only || !request->scope || request->scope->write ||
+           fail(error, ERROR_PERMISSION_DENIED,
+                "this thread may only read, and the tool %s is not read-only" NEXT_STEP
+                "Ask for the change in a new Slack thread.",
+                mcp->tool);
+}
+
+/* An allowed tool may change something, so it runs unasked only for someone whose click would have run it. */
+static bool mcp_call_needs_no_click(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    if (!known(request->mcp, "MCP tool", error))
+        return false;
+    const McpRule *server = mcp_rule_find(rules, request->mcp->server);
+    return request->mcp->read_only ||
+           (server && json_array_has_text(server->allow, request->mcp->tool) && may_run_code(rules, request, NULL)) ||
+           fail(error, ERROR_APPROVAL_REQUIRED, "this call waits for a click" NEXT_STEP "Approve it in the thread.");
+}
+
 static const Condition conditions[ACTION_COUNT][MAX_CONDITIONS] = {
     [ACTION_WORK] = {not_paused},
     [ACTION_ASK_MODEL] = {not_paused, has_model_budget, has_run_budget},
@@ -245,6 +289,11 @@ static const Condition conditions[ACTION_COUNT][MAX_CONDITIONS] = {
     [ACTION_PUSH] = {may_push},
     [ACTION_APPROVE_CI] = {is_person, may_run_code, may_push, is_second_person},
     [ACTION_APPROVE_PUBLIC] = {is_person, is_admin, may_push},
+    [ACTION_USE_MCP_SERVER] = {not_paused, holds_mcp_server},
+    [ACTION_RUN_MCP_SERVER] = {has_code_budget},
+    [ACTION_USE_MCP_TOOL] = {not_paused, holds_mcp_server, mcp_tool_is_usable},
+    [ACTION_SKIP_MCP_CLICK] = {mcp_call_needs_no_click},
+    [ACTION_APPROVE_MCP_CALL] = {is_person, may_run_code},
     [ACTION_CONFIGURE] = {may_configure},
     [ACTION_CHANGE_RULES] = {may_configure, only_owners_change_owners},
 };

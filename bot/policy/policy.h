@@ -6,23 +6,28 @@
 
 /* Each names the facts that it is decided from, beside the rules. */
 typedef enum {
-    ACTION_NONE,           /* always refused */
-    ACTION_WORK,           /* take a turn or call a tool: agent */
-    ACTION_ASK_MODEL,      /* agent, spending; with a scope, principal and thread */
-    ACTION_DIRECT_CODE,    /* steer another's turn or write a script: principal */
-    ACTION_RUN_SCRATCH,    /* agent, principal, spending */
-    ACTION_USE_SANDBOX,    /* Thimble's own use of a workspace: sandbox */
-    ACTION_KEEP_WORKSPACE, /* let one go on running: agent, checkouts */
-    ACTION_USE_WORKSPACE,  /* agent, principal, checkouts, sandbox, thread, spending */
-    ACTION_RUN_RECEIPT,    /* agent, repo, principal, sandbox, spending, thread */
-    ACTION_READ_REPO,      /* agent, repo */
-    ACTION_WRITE_REPO,     /* agent, repo */
-    ACTION_USE_GRANTS,     /* in a Slack thread: agent, audience */
-    ACTION_PUSH,           /* or write to the forge in any other way: principal */
-    ACTION_APPROVE_CI,     /* a change to what CI executes: principal, requesters */
-    ACTION_APPROVE_PUBLIC, /* what goes from a thread that has read a private repository to a public one: principal */
-    ACTION_CONFIGURE,      /* principal */
-    ACTION_CHANGE_RULES,   /* principal, proposed */
+    ACTION_NONE,             /* always refused */
+    ACTION_WORK,             /* take a turn or call a tool: agent */
+    ACTION_ASK_MODEL,        /* agent, spending; with a scope, principal and thread */
+    ACTION_DIRECT_CODE,      /* steer another's turn or write a script: principal */
+    ACTION_RUN_SCRATCH,      /* agent, principal, spending */
+    ACTION_USE_SANDBOX,      /* Thimble's own use of a workspace: sandbox */
+    ACTION_KEEP_WORKSPACE,   /* let one go on running: agent, checkouts */
+    ACTION_USE_WORKSPACE,    /* agent, principal, checkouts, sandbox, thread, spending */
+    ACTION_RUN_RECEIPT,      /* agent, repo, principal, sandbox, spending, thread */
+    ACTION_READ_REPO,        /* agent, repo */
+    ACTION_WRITE_REPO,       /* agent, repo */
+    ACTION_USE_GRANTS,       /* in a Slack thread: agent, audience */
+    ACTION_PUSH,             /* or write to the forge in any other way: principal */
+    ACTION_APPROVE_CI,       /* a change to what CI executes: principal, requesters */
+    ACTION_APPROVE_PUBLIC,   /* what goes from a thread that has read a private repository to a public one: principal */
+    ACTION_USE_MCP_SERVER,   /* agent, mcp's server, scope */
+    ACTION_RUN_MCP_SERVER,   /* what one that runs from a command needs besides: spending */
+    ACTION_USE_MCP_TOOL,     /* be offered it, or call it: agent, mcp, scope */
+    ACTION_SKIP_MCP_CLICK,   /* call it without asking: mcp, principal */
+    ACTION_APPROVE_MCP_CALL, /* principal */
+    ACTION_CONFIGURE,        /* principal */
+    ACTION_CHANGE_RULES,     /* principal, proposed */
     ACTION_COUNT,
 } Action;
 
@@ -40,6 +45,12 @@ typedef struct {
     int64_t cost_micros;        /* all that it has spent on the model */
 } ThreadFacts;
 
+typedef struct {
+    const char *server, *tool; /* by the server's own name */
+    bool read_only;
+    bool is_accepted; /* by an admin, exactly as the server lists it */
+} McpFacts;
+
 /* A fact that the action needs and that is NULL refuses it, other than the scope. */
 typedef struct {
     Action action;
@@ -54,6 +65,7 @@ typedef struct {
     const Audience *audience;
     const char *const *requesters; /* the ids of those who asked for a change, NULL-terminated */
     const Scope *scope;            /* of the thread at work; NULL if it has none */
+    const McpFacts *mcp;
 } PolicyRequest;
 
 /* Fails with the first refusal, in the order in which the action lists its facts. */

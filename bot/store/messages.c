@@ -37,10 +37,15 @@ Message *message_add(Store *store, const Message *fields, GError **error)
 
 bool message_add_note(Store *store, int64_t thread, const char *text, GError **error)
 {
+    return message_add_note_with_files(store, thread, text, NULL, error);
+}
+
+bool message_add_note_with_files(Store *store, int64_t thread, const char *text, const json_t *files, GError **error)
+{
     return store_exec(store, error,
-                      "INSERT INTO messages (thread, key, kind, state, text, created_ms)"
-                      " VALUES (?, 'note-' || hex(randomblob(8)), 'note', 'assigned', ?, ?)",
-                      sql_int(thread), sql_text(text), sql_int(now_ms()));
+                      "INSERT INTO messages (thread, key, kind, state, text, files, created_ms)"
+                      " VALUES (?, 'note-' || hex(randomblob(8)), 'note', 'assigned', ?, ?, ?)",
+                      sql_int(thread), sql_text(text), sql_json(files), sql_int(now_ms()));
 }
 
 bool message_find(Store *store, int64_t thread, const char *key, Message **message, GError **error)

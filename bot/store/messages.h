@@ -33,6 +33,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, row_free)
 Message *message_add(Store *store, const Message *fields, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
 bool message_add_note(Store *store, int64_t thread, const char *text, GError **error);
+G_GNUC_WARN_UNUSED_RESULT
+bool message_add_note_with_files(Store *store, int64_t thread, const char *text, const json_t *files, GError **error);
 
 /* Each sets `*message`, to NULL if there is none. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -2,8 +2,7 @@
 
 #include "bot/store/sql.h"
 
-ROW_TYPE(read_row, ThreadRead, COLUMN(ThreadRead, mirror), COLUMN(ThreadRead, repo),
-         COLUMN(ThreadRead, in_conversation));
+ROW_TYPE(read_row, ThreadRead, COLUMN(ThreadRead, mirror), COLUMN(ThreadRead, repo));
 
 bool thread_read_add(Store *store, int64_t thread, const char *mirror, const char *repo, GError **error)
 {
@@ -16,6 +15,20 @@ bool thread_read_add(Store *store, int64_t thread, const char *mirror, const cha
                                 sql_int(thread), sql_text(mirror), sql_text(repo)));
 }
 
+bool thread_reads_add_mcp(Store *store, int64_t thread, GError **error)
+{
+    DEFER_FLUSH();
+    return store_exec(store, error, "INSERT OR IGNORE INTO mcp_readers VALUES (?)", sql_int(thread));
+}
+
+bool thread_reads_in_conversation(Store *store, int64_t thread, bool *found, GError **error)
+{
+    return store_exists(store, found, error,
+                        "SELECT 1 FROM thread_reads WHERE thread = ?1 AND in_conversation"
+                        " UNION ALL SELECT 1 FROM mcp_readers WHERE thread = ?1",
+                        sql_int(thread));
+}
+
 GPtrArray *thread_reads_list(Store *store, int64_t thread, GError **error)
 {
     return store_all(store, &read_row, error, "SELECT * FROM thread_reads WHERE thread = ?", sql_int(thread));
@@ -24,6 +37,7 @@ GPtrArray *thread_reads_list(Store *store, int64_t thread, GError **error)
 bool thread_reads_leave_conversation(Store *store, int64_t thread, GError **error)
 {
     return store_exec(store, error, "UPDATE thread_reads SET in_conversation = 0 WHERE thread = ?", sql_int(thread)) &&
+           store_exec(store, error, "DELETE FROM mcp_readers WHERE thread = ?", sql_int(thread)) &&
            store_exec(store, error,
                       "UPDATE messages SET state = 'read' WHERE thread = ? AND state != 'read' AND kind = 'note'",
                       sql_int(thread));

@@ -4,12 +4,17 @@
 
 typedef struct {
     char *mirror, *repo;
-    bool in_conversation; /* the model may still have some of it before its eyes */
 } ThreadRead;
 
 /* Writes only if that is news. */
 G_GNUC_WARN_UNUSED_RESULT
 bool thread_read_add(Store *store, int64_t thread, const char *mirror, const char *repo, GError **error);
+
+/* The same for an MCP server's answer, in the table `mcp_readers`. */
+G_GNUC_WARN_UNUSED_RESULT bool thread_reads_add_mcp(Store *store, int64_t thread, GError **error);
+
+/* Whether the model may still have a repository's content or such an answer before its eyes. */
+G_GNUC_WARN_UNUSED_RESULT bool thread_reads_in_conversation(Store *store, int64_t thread, bool *found, GError **error);
 
 /* An array of ThreadRead. */
 GPtrArray *thread_reads_list(Store *store, int64_t thread, GError **error);

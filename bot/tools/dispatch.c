@@ -36,6 +36,7 @@ static void step_clear(Step *step)
     json_decref(step->call.args);
     json_decref(step->call.images);
     g_free(step->call.diff);
+    g_free(step->call.subject);
     json_decref(step->call.unreached);
     g_clear_pointer(&step->call.blocked_elsewhere, g_ptr_array_unref);
     g_string_free(step->call.output, TRUE);
@@ -46,6 +47,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Step, step_clear)
 
 static const char *subject_of(const Step *step)
 {
+    if (step->call.subject)
+        return step->call.subject;
     return step->tool && step->tool->subject ? json_get_text(step->call.args, step->tool->subject, NULL) : NULL;
 }
 
@@ -211,6 +214,12 @@ StepResult *tool_run(Tools *tools, Turn *turn, const char *key, const char *name
     if (!step_find(tools->store, turn->id, key, &row, error))
         return NULL;
     const Tool *tool = tool_find(name, NULL);
+    json_auto_t *wrapped =
+        tool && !g_str_equal(tool->name, name) ? json_pack("{s:s, s:O*}", "name", name, "arguments", args) : NULL;
+    if (wrapped) {
+        name = tool->name;
+        args = wrapped;
+    }
     StoredStep stored = !row ? STORED_NOTHING : row->result ? STORED_RESULT : STORED_INTENT;
     StepAction action = step_action(stored, tool && tool->repeatable, turn_is_suspended(turn));
     if (row && action == STEP_REUSE)

@@ -5,12 +5,15 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/mcp_servers/catalog.h"
+#include "bot/tools/mcp.h"
 
 enum { MAX_NAME_SHOWN = 64 };
 
 static const Tool *const tables[] = {repo_tools,       shell_tools,   python_tools,  file_tools,    recipe_tools,
                                      screenshot_tools, compare_tools, picture_tools, pull_tools,    issue_tools,
-                                     skill_tools,      thread_tools,  notify_tools,  preview_tools, tree_tools};
+                                     skill_tools,      thread_tools,  notify_tools,  preview_tools, tree_tools,
+                                     mcp_find_tools,   mcp_call_tools};
 
 static json_t *schema_of(const Tool *tool)
 {
@@ -26,7 +29,7 @@ unsigned tools_offer(Tools *tools, const Thread *thread, bool grants_hold)
     for (guint i = 0; grants_hold && i < grants->len; i++)
         offer |= OFFER_REPO | (((const GrantRule *)grants->pdata[i])->write ? OFFER_WRITE : 0);
     g_autoptr(Forge) forge = offer & OFFER_REPO ? repos_forge(tools->repos, NULL) : NULL;
-    return offer | (forge ? OFFER_FORGE : 0);
+    return offer | (forge ? OFFER_FORGE : 0) | (grants_hold && mcp_is_offered(rules, thread) ? OFFER_MCP : 0);
 }
 
 unsigned tool_offered_with(const Tool *tool)
@@ -82,6 +85,8 @@ GPtrArray *tools_list(void)
 
 const Tool *tool_find(const char *name, GError **error)
 {
+    if (strstr(name, MCP_SEPARATOR))
+        name = MCP_CALL_TOOL;
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         for (const Tool *tool = tables[i]; tool->name; tool++)
             if (g_str_equal(tool->name, name))
@@ -110,7 +115,6 @@ static bool fail_unknown(json_t *properties, const char *key, GError **error)
                 names->len ? "only " : "nor any other", names->str);
 }
 
-/* A schema without "properties" takes any member. */
 static bool check_members(const json_t *schema, json_t *object, GError **error)
 {
     const char *key = NULL;
@@ -120,7 +124,7 @@ static bool check_members(const json_t *schema, json_t *object, GError **error)
     json_object_foreach_safe (object, next, key, member) {
         if (json_is_null(member))
             json_object_del(object, key);
-        else if (properties && !json_object_get(properties, key))
+        else if (!json_object_get(properties, key))
             return fail_unknown(properties, key, error);
         else if (!check_value(json_object_get(properties, key), member, key, error))
             return false;
@@ -149,7 +153,9 @@ static bool check_value(const json_t *schema, json_t *value, const char *name, G
     for (size_t i = 0; i < json_array_size(value); i++)
         if (!check_value(json_object_get(schema, "items"), json_array_get(value, i), name, error))
             return false;
-    return !json_is_object(value) || check_members(schema, value, error) || fail_prefix(error, "in %s", name);
+    /* Without "properties", it takes any object as it is. */
+    return !json_is_object(value) || !json_object_get(schema, "properties") || check_members(schema, value, error) ||
+           fail_prefix(error, "in %s", name);
 }
 
 json_t *tool_check_arguments(const Tool *tool, json_t *args, GError **error)

@@ -15,6 +15,7 @@ json_t *tools_describe(unsigned offer);
 /* Every Tool. The rows are borrowed. */
 GPtrArray *tools_list(void);
 
+/* A name of the form SERVER__TOOL gives the tool that calls MCP servers. */
 const Tool *tool_find(const char *name, GError **error);
 
 /* Returns the arguments without their null members, which models send for "not given". */

@@ -15,6 +15,7 @@ typedef struct {
     Skills *skills;
     Pulls *pulls;
     Receipts *receipts;
+    struct McpServers *mcp_servers;
 } Tools;
 
 typedef struct {
@@ -30,6 +31,7 @@ typedef struct {
     GString *output;
     json_t *images; /* an array of files for the model to look at */
     bool failed;    /* it ran, and did not succeed: a command's exit status, say */
+    char *subject;  /* optional: what the history shows, instead of the Tool's `subject` */
     char *diff;     /* optional, and for people alone: what it changed in a file */
 
     /* For blocked.h. Each may be NULL, and the dispatcher frees it. */
@@ -53,7 +55,8 @@ enum {
     OFFER_WRITE = 1 << 2,
     OFFER_FORGE = 1 << 3,
     OFFER_SKILLS = 1 << 4,
-    OFFER_ALL = (1 << 5) - 1,
+    OFFER_MCP = 1 << 5,
+    OFFER_ALL = (1 << 6) - 1,
 };
 
 typedef struct {
@@ -78,7 +81,7 @@ typedef struct {
 /* Each ends with a row whose name is NULL. */
 extern const Tool shell_tools[], file_tools[], recipe_tools[], repo_tools[], pull_tools[], screenshot_tools[],
     thread_tools[], issue_tools[], preview_tools[], python_tools[], skill_tools[], tree_tools[], compare_tools[],
-    picture_tools[], notify_tools[];
+    picture_tools[], notify_tools[], mcp_find_tools[], mcp_call_tools[];
 
 /* Runs one step of the turn, or returns the result stored under `key`, which is unique within the turn. A refusal,
  * a stop, bad arguments or an unknown name is a result too. NULL means that the store failed or that the turn is

@@ -9,7 +9,7 @@
 static void append_conditions(GString *out, const Tool *tool)
 {
     static const char *const conditions[] = {"a workspace", "a granted repository", "a grant to push", "a forge",
-                                             "a skill"};
+                                             "a skill",     "an MCP server"};
     G_STATIC_ASSERT(OFFER_ALL == (1 << G_N_ELEMENTS(conditions)) - 1);
     unsigned left = tool_offered_with(tool);
     const char *before = left ? "Offered in a thread that has " : "Offered in every thread";

@@ -50,3 +50,9 @@ CREATE INDEX workspaces_without_thread ON workspaces (owner) WHERE owner != 'thr
 CREATE TRIGGER thread_gets_workspace AFTER INSERT ON threads BEGIN
     INSERT INTO workspaces (name, owner, agent) VALUES (new.workspace, 'thread', new.agent);
 END; -- thread_gets_workspace
+-- An MCP server's tools as an admin accepted them, and as it last listed them. `key` stands for its name and address.
+CREATE TABLE mcp_catalogs (key TEXT PRIMARY KEY, accepted TEXT NOT NULL, listed TEXT NOT NULL, left_out TEXT NOT NULL);
+CREATE TABLE mcp_usage (month TEXT NOT NULL, server TEXT NOT NULL, calls INTEGER NOT NULL, failures INTEGER NOT NULL,
+                        took_ms INTEGER NOT NULL, PRIMARY KEY (month, server)) WITHOUT ROWID;
+-- The threads whose model has an MCP server's answer before its eyes.
+CREATE TABLE mcp_readers (thread INTEGER PRIMARY KEY REFERENCES threads ON DELETE CASCADE);

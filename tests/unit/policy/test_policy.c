@@ -14,7 +14,8 @@
 static const char usual_rules[] =
     "{'settings': {'session_cap': 2, 'model_budget_usd': 1, 'code_budget_min': 1},"
     " 'people': {'" ADMIN "': {'role': 'admin'}, '" OWNER "': {'role': 'owner'}},"
-    " 'agents': {'default': {'channels': ['C01', 'C02'], 'allow_outsiders': ['C02', 'C03'],"
+    " 'mcp_servers': {'s': {'command': 'serve', 'allow': ['put']}},"
+    " 'agents': {'default': {'channels': ['C01', 'C02'], 'allow_outsiders': ['C02', 'C03'], 'mcp_servers': ['s'],"
     " 'grants': {'acme/shop': 'write', 'acme/docs': 'read', "
     "'acme/*': 'write', 'lib/*': 'read'}},"
     "            'resting': {'paused': true, 'grants': {'acme/shop': 'write'}}}}";
@@ -165,6 +166,7 @@ static const Case cases[] = {
 static PolicyRequest completed(PolicyRequest request, const Rules *proposed)
 {
     static const char *const shop[] = {"acme/shop", NULL}, *const asker[] = {MEMBER, NULL};
+    static const McpFacts allowed = {"s", "put", .is_accepted = true};
     return (PolicyRequest){request.action,
                            request.principal ?: MEMBER,
                            request.agent ?: DEFAULT_AGENT,
@@ -176,7 +178,8 @@ static PolicyRequest completed(PolicyRequest request, const Rules *proposed)
                            proposed,
                            request.audience ?: &inside,
                            request.requesters ?: asker,
-                           request.scope};
+                           request.scope,
+                           &allowed};
 }
 
 static void test_case(const void *data)
@@ -243,12 +246,19 @@ static void test_a_missing_fact_never_passes(void)
 {
     g_autoptr(Rules) rules = rules_with("{'format': 2, 'roles': {'member': []}}");
     g_autoptr(Rules) ownerless = rules_with("{'people': {}}");
-    const PolicyRequest bad = {ACTION_NONE,   MEMBER,
-                               "gone",        "old/x",
-                               LIST("old/x"), &off,
-                               &early,        &(Spending){1000000, 60000, 2},
-                               ownerless,     &(Audience){.channel = "C09"},
-                               LIST(ADMIN),   NULL};
+    const PolicyRequest bad = {ACTION_NONE,
+                               MEMBER,
+                               "gone",
+                               "old/x",
+                               LIST("old/x"),
+                               &off,
+                               &early,
+                               &(Spending){1000000, 60000, 2},
+                               ownerless,
+                               &(Audience){.channel = "C09"},
+                               LIST(ADMIN),
+                               NULL,
+                               &(McpFacts){"gone", .tool = "put"}};
     unsigned refusals = 0;
     for (Action action = ACTION_WORK; action < ACTION_COUNT; action++) {
         const PolicyRequest good = completed((PolicyRequest){action, .principal = ADMIN}, rules);

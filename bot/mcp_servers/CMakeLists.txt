@@ -1,0 +1,1 @@
+thimble_library(mcp_servers mcp config repos)

@@ -1,0 +1,11 @@
+/* Secrets come from standard input, since other users can read a command line. */
+#pragma once
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+/* With --token-stdin, sets the argument "token". */
+bool input_read_token(json_t *args, GError **error);
+
+/* NAME=VALUE lines, as an object. `prompt` is for someone who types them. */
+json_t *input_read_variables(const char *prompt, GError **error);
