@@ -1,4 +1,4 @@
-"""The forge client, through the product: on the GitHub stand-in, on a real Gitea, and against emulate."""
+"""The forge client, through the product: what is GitHub's alone, on its stand-in and against emulate."""
 
 import json
 import subprocess
@@ -115,13 +115,6 @@ def test_a_grant_follows_its_repository_not_the_name(github, shop, working_on, c
     assert (len(shop.pulls), usurper.pulls, usurper.branches()) == (1, [], ["main"])
 
 
-def test_granting_by_a_former_name_records_the_current_one(github, shop, new_thimble):
-    github.rename(shop, "acme/store")
-    thimble = new_thimble(github.app_env).start()
-    thimble.grant("acme/shop")
-    assert "acme/store" in thimble.run("grant", "list").stdout
-
-
 @pytest.mark.parametrize("clock_offset_s", [-3000, 3000])
 def test_app_with_a_client_id_a_one_line_key_and_a_wrong_clock(github, shop, new_thimble, folder, clock_offset_s):
     key = github.authority.write_key(folder / "key.pem", PrivateFormat.PKCS8)
@@ -179,32 +172,6 @@ def test_server_faults_and_limits(github, shop, new_thimble):
 def test_a_wrong_setting_is_named(github, shop, new_thimble, credential, change, words):
     refusal = refusal_of_grant(new_thimble(getattr(github, credential) | change).start())
     assert all(word in refusal for word in words), refusal
-
-
-def test_gitea_pull_requests_are_drafts_found_again_and_follow_a_rename(gitea, working_on):
-    repo = gitea.add_repo(files=FILES)
-    scoped = gitea.new_token("write:repository,read:user")
-    thimble = working_on(gitea.env | {"THIMBLE_FORGE_TOKEN": scoped}, repo.name)
-    push(thimble, "first")
-    assert f"{gitea.url}/{repo.name}/pulls/1" in thimble.ask("!pr Say more", thread="first")
-    push(thimble, "second")
-
-    former = repo.name
-    gitea.rename(repo, former + "-renamed")
-    usurper = gitea.add_repo(former, FILES)
-    assert f"/{repo.name}/pulls/2" in thimble.ask("!pr Say even more", thread="second")
-    assert "/pulls/1" in thimble.ask("!pr Again", thread="first")
-    assert [(pull["title"], pull["draft"]) for pull in repo.pulls] == [
-        ("WIP: Say more", True),
-        ("WIP: Say even more", True),
-    ]
-    assert usurper.pulls == []
-
-
-def test_gitea_names_a_wrong_token_and_a_missing_repository(gitea, new_thimble):
-    assert "no repository acme/nothing" in refusal_of_grant(new_thimble(gitea.env).start(), "acme/nothing")
-    refusal = refusal_of_grant(new_thimble(gitea.env | {"THIMBLE_FORGE_TOKEN": "0" * 40}).start())
-    assert "/user/settings/applications" in refusal
 
 
 EMULATE = """

@@ -8,21 +8,15 @@ from urllib.parse import urlsplit
 import pytest
 from PIL import Image
 
-from fixtures.git import add_submodules, push, shell, value_of
+from fixtures.git import ATTRIBUTES, add_submodules, pointer, push, shell, value_of
 from fixtures.pulls import ship
 from harness.certificates import Certificate
 from harness.waiting import wait_until
 from standins.github import Refusal
 from standins.model import call
 
-ATTRIBUTES = "*.png filter=lfs diff=lfs merge=lfs -text\n"
 PAGE = '<!doctype html><img src="static/logo.png">'
 LOGO_COLOUR = (200, 30, 90)
-
-
-def pointer(content):
-    oid = hashlib.sha256(content).hexdigest()
-    return oid, f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {len(content)}\n"
 
 
 def test_fetch_pull_rebase_and_push(on_github, github):
@@ -393,21 +387,6 @@ def test_a_remote_that_stalls_halfway_is_given_up(on_github, github):
 def test_a_remote_that_cannot_be_used_is_refused_when_granted(new_thimble, folder, url, reason):
     done = new_thimble().start().run("grant", "add", "acme/shop", "--url", url.format(folder=folder), status=1)
     assert reason in done.stderr
-
-
-def test_gitea_takes_pushes_lfs_objects_and_pull_requests(new_thimble, gitea, installation):
-    remote = gitea.add_repo(files={".gitattributes": ATTRIBUTES})
-    thimble = new_thimble(gitea.env).start()
-    thimble.grant(remote.name)
-    thimble.enable(installation)
-    shell(thimble, "printf 'a logo' >logo.png; git add .")
-    assert "/pulls/1" in thimble.ask("!pr Add a logo")
-    branch = remote.pulls[0]["head"]["ref"]
-    assert remote.read(branch, "logo.png") == pointer(b"a logo")[1]
-
-    gitea.rename(remote, remote.name + "-renamed")
-    thimble.ask(f"!repo {remote.name.removesuffix('-renamed')} {branch}", thread="other")
-    assert value_of(thimble, "cat logo.png", thread="other") == "a logo"
 
 
 def test_locks_left_by_a_killed_git_do_not_block_a_push(coding):

@@ -1,18 +1,13 @@
 """Pictures by id: in the thread and in the pull request. And the hosts that a page was refused."""
 
 import io
-import re
-import urllib.error
-import urllib.request
 
 import pytest
 from PIL import Image
 
-from fixtures.compared_app import GREEN, ORANGE, extent, halves
-from fixtures.pulls import STRANGER, ship
-from harness.service import OPENER
+from fixtures.compared_app import ORANGE, extent
+from fixtures.pulls import ship, shown
 from harness.waiting import wait_until
-from standins.github_objects import plumb
 from standins.model import call
 from standins.slack import ANN
 
@@ -40,10 +35,6 @@ def act(model):
     return run
 
 
-def shown(project):
-    return re.findall(r"!\[[^]]*\]\(([^)]+)\)", project.pull()["body"])
-
-
 def await_shown(project, count):
     wait_until(lambda: len(shown(project)) == count, f"{count} pictures in the description")
     return shown(project)
@@ -51,13 +42,6 @@ def await_shown(project, count):
 
 def opened(data):
     return Image.open(io.BytesIO(data)).convert("RGB")
-
-
-def on_github(project, url):
-    commit, path = re.fullmatch(rf"{project.github.url}/{project.name}/blob/(\w+)/(.+)\?raw=true", url).groups()
-    (branch,) = project.repo.branches("thimble/pictures-*")
-    assert project.repo.git("rev-list", branch).split() == [commit]
-    return plumb(project.repo, "show", f"{commit}:{path}")
 
 
 def test_a_picture_is_posted_and_withdrawn_by_its_id(followed, slack, act):
@@ -69,13 +53,13 @@ def test_a_picture_is_posted_and_withdrawn_by_its_id(followed, slack, act):
     act(thread, call("picture", id="p1", caption="Wrong one"), call("picture", id="p1"))
     (url,) = await_shown(shop, 1)
     assert len(thread.uploads()) == 1
-    assert opened(on_github(shop, url)).tobytes() == look.images[0].convert("RGB").tobytes()
+    assert opened(shop.picture(url)).tobytes() == look.images[0].convert("RGB").tobytes()
 
     act(thread, call("screenshot", caption="Right one"))
     await_shown(shop, 2)
     act(thread, call("picture", id="p1", withdraw=True))
     (url,) = shown(shop)
-    assert extent(opened(on_github(shop, url)), ORANGE)
+    assert extent(opened(shop.picture(url)), ORANGE)
     assert "Wrong one" not in shop.pull()["body"] + "".join(thread.texts())
     assert len(thread.uploads()) == len(slack.contents) == 1
     assert shop.pull()["head"]["sha"] == head
@@ -139,32 +123,3 @@ def test_a_clip_is_posted_to_slack_and_linked_from_the_pull_request(followed, sl
     assert (upload.name, upload.content[4:8]) == ("recording.mp4", b"ftyp")
     wait_until(lambda: "The heading" in shop.pull()["body"], "the clip's link")
     assert not shown(shop)
-
-
-def download(url, token=None):
-    request = urllib.request.Request(url, headers={"Authorization": f"token {token}"} if token else {})
-    try:
-        with OPENER.open(request, timeout=60) as response:
-            return response.read() if response.headers["Content-Type"] == "image/png" else None
-    except urllib.error.HTTPError:
-        return None
-
-
-@pytest.mark.slow
-def test_gitea_shows_a_comparison_to_the_repositorys_readers_alone(followed, slack, act, gitea, model):
-    token = gitea.new_token("write:repository,write:issue,read:user")
-    _, shop = followed("gitea", FILES, coding=True, env=gitea.env | {"THIMBLE_FORGE_TOKEN": token})
-    model.script(call("bash", command="sed -i s/c2410c/15803d/ index.html"), call("compare", caption="Green"))
-    model.script(call("open_pull_request", title="Green"), "Opened.")
-    thread = slack.mention("make it green")
-    thread.wait_for("Opened.", timeout=120)
-    (url,) = shown(shop)
-    before, after = halves(opened(download(url, gitea.token_of(STRANGER))))
-    assert extent(before, ORANGE) and extent(after, GREEN)
-    assert not download(url) and not download(url, gitea.token_of("outsider"))
-    assert len(shop.repo.branches()) == 2
-
-    shop.merge()
-    thread.wait_for("was merged")
-    act(thread, call("picture", id="p1", withdraw=True))
-    assert not shown(shop) and not download(url, gitea.token)

@@ -10,43 +10,6 @@ from standins.github import Response
 from standins.model import call
 
 
-@pytest.mark.parametrize(("forge", "coding"), [("github", True), ("gitea", False)])
-def test_two_named_branches_with_reviewers_and_corrected_titles(followed, model, forge, coding):
-    thimble, shop = followed(forge, coding=coding, pull_poll_s=3600, pull_poll_max_s=3600)
-    mark = "WIP: " if forge == "gitea" else ""
-    shop.repo.commit({"theirs": "x\n"}, branch="thimble/taken")
-
-    def on(branch):
-        return call("open_repo", repo=shop.name, branch=branch)
-
-    def write(path):
-        return [call("write_file", path=path, content="x\n"), call("push", message=path)]
-
-    first, push = write("first")
-    model.script(
-        *[first, on("price"), push, call("open_pull_request", title="Price", reviewers=["nobody", f"@{WRITER}"])],
-        *[on("taken"), on("a..b"), on("readme"), *write("second"), call("open_pull_request", title="Readme")],
-        *[on("thimble/price"), *write("third"), call("open_pull_request", title="Price and more")],
-        "Done.",
-    )
-    thimble.ask("two pull requests, please", thread="main")
-    refused = [result.text for result in model.results if result.is_error]
-    assert len(refused) == 2 and all("branch_not_allowed" in text for text in refused), refused
-    assert "No review was requested from `nobody`" in model.results[3].text
-    assert [each["login"] for each in shop.pull(1)["requested_reviewers"]] == [WRITER]
-    assert [shop.pull(number)["head"]["ref"] for number in (1, 2)] == ["thimble/price", "thimble/readme"]
-    assert shop.repo.git("diff", "--name-only", "main", "thimble/price").split() == ["first", "third"]
-    assert shop.repo.git("diff", "--name-only", "main", "thimble/readme").split() == ["second"]
-    assert shop.pull(1)["title"] == mark + "Price and more"
-
-    shop.edit(1, title=mark + "Maria's")
-    model.script(call("open_pull_request", title="Mine"), call("read_issue", link="#1"), call("list_issues"), "Done.")
-    thimble.ask("rename it", thread="main")
-    kept, read, listed = model.results[-3:]
-    assert "title was kept" in kept.text and shop.pull(1)["title"] == mark + "Maria's"
-    assert "Maria's" in read.text and "Readme" in listed.text
-
-
 def test_a_bot_starts_a_round_once_an_admin_has_named_it(followed, slack, model):
     thimble, shop = followed("github")
     copilot = "copilot-pull-request-reviewer[bot]"

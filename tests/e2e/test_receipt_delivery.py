@@ -1,16 +1,11 @@
 """When receipts run, and how they reach people: commit statuses, the thread, and Thimble's own record."""
 
-import pytest
-
-from fixtures.git import shell
-from fixtures.pulls import FILES, rounds, ship
-from fixtures.spares import wait_for_base
+from fixtures.pulls import CONTEXT, FILES, rounds, set_price, ship, tip, wait_status
 from fixtures.workspaces import descendants
 from harness.waiting import wait_until
 from standins.github import Refusal
 from standins.model import call
 
-CONTEXT = "thimble/receipt"
 # It waits for as long as the remote has a branch named "hold", and then fails loudly unless the price is right.
 CHECK = """#!/bin/sh
 cp /bin/sleep /tmp/held-check
@@ -18,19 +13,6 @@ while git ls-remote origin | grep -q heads/hold; do /tmp/held-check 0.3; done
 grep -qx '[12]' price.txt || { seq -f 'downloading %g' 1500; echo 'the price is wrong'; exit 1; }
 """
 SHOP = FILES | {".thimble/check": CHECK}
-
-
-def set_price(price):
-    return call("write_file", path="price.txt", content=f"{price}\n"), call("push")
-
-
-def tip(shop):
-    [branch] = shop.repo.branches("thimble/")
-    return shop.repo.tip(branch)
-
-
-def wait_status(shop, commit, state):
-    wait_until(lambda: shop.statuses(commit) == {CONTEXT: state}, f"the status {state}", 90)
 
 
 def wait_held(thimble, held=True):
@@ -88,30 +70,6 @@ def test_the_answer_comes_first_stop_ends_the_check_and_a_late_failure_resumes_t
     wait_until(lambda: len(github.seen("GET", "/status$")) > polls + 1, "the statuses to be read as CI")
     assert len(model.requests) == asked, "the one round is used, and its own status is no failed CI run"
     assert not [text for text in thread.texts() if "CI failed" in text]
-
-
-@pytest.mark.parametrize("forge", ["github", pytest.param("gitea", marks=pytest.mark.slow)])
-def test_a_receipt_starts_from_a_spare_and_can_be_run_again(followed, forge):
-    files = FILES | {
-        ".gitignore": "built\nlocal\n",
-        ".thimble/inputs": "price.txt\n",
-        ".thimble/setup": "#!/bin/sh\ncp price.txt built; echo run >> ~/set-ups\n",
-        ".thimble/check": "#!/bin/sh\n! ls local ~/local 2>/dev/null | grep . && cmp built price.txt &&\n"
-        "[ $(wc -l < ~/set-ups) = $(cat price.txt) ] && [ $(cat ~/made) = $(cat expected) ]\n",
-    }
-    files[".thimble/setup"] += "[ -e ~/made ] || cat /proc/sys/kernel/random/uuid > ~/made\n"
-    thimble, shop = followed(forge, files, coding=True, receipts=True, spares=True)
-    wait_for_base(thimble, shop.name)
-    assert "`not_found`" in thimble.ask("!receipt", thread="main")
-    push = "git add -A; git commit -qm Change; git push -q origin HEAD"
-    assert "Receipt: passed" in shell(thimble, f"cp ~/made expected; touch local ~/local; {push}")
-    wait_status(shop, tip(shop), "success")
-    assert "Receipt: passed" in shell(thimble, f"echo 2 > price.txt; {push}"), "set-up has run once more"
-    wait_status(shop, tip(shop), "success")
-
-    shop.status(tip(shop), CONTEXT, "error")
-    assert "Receipt: passed" in thimble.ask("!receipt", thread="main")
-    wait_status(shop, tip(shop), "success")
 
 
 def test_a_status_outlasts_an_outage_and_a_missing_permission_is_told_once(followed, slack, github):
@@ -181,46 +139,3 @@ def test_a_failed_check_is_not_hidden_by_its_namesake(followed, slack, model, gi
     shop.check_run(commit, "test", "failure", "error: a late one\n", workflow=3)
     assert "web app" not in thread.wait_for("a late one").text
     assert rounds(model) == []
-
-
-@pytest.mark.parametrize("forge", ["github", pytest.param("gitea", marks=pytest.mark.slow)])
-def test_a_conflict_with_the_base_is_told_once_and_can_be_resolved(followed, slack, model, forge):
-    thimble, shop = followed(forge, coding=True)
-    model.script(*set_price(2), call("open_pull_request", title="Two"), "Opened.")
-    thread = slack.mention("make it two")
-    thread.wait_for("Opened.")
-
-    def wait_polls(count=2):
-        def polled():
-            with thimble.store() as store:
-                return store.execute("SELECT polled_ms FROM pulls").fetchone()
-
-        for _ in range(count):
-            last = polled()
-            wait_until(lambda before=last: polled() != before, "a poll")
-
-    def move_base(files, mergeable):
-        shop.repo.commit(files)
-        if forge == "github":
-            shop.edit(mergeable=mergeable)
-        wait_polls()
-
-    def told():
-        return [post for post in thread.posts() if "now conflicts with `main` in `price.txt`" in post.text]
-
-    move_base({"other.txt": "x\n"}, True)
-    assert not [text for text in thread.texts() if "conflicts" in text]
-    move_base({"price.txt": "5\n"}, False)
-    wait_until(told, "the conflict to be told")
-    move_base({"other.txt": "y\n"}, False)
-    [post] = told()
-
-    resolve = "git fetch -q; git merge origin/main; echo 6 > price.txt; git commit -qam Merge"
-    model.script(call("bash", command=resolve), call("push"), "Up to date.")
-    post.click("Bring up to date")
-    thread.wait_for("Up to date.")
-    assert "`price.txt`" in model.requests[-1].text
-    assert shop.repo.git("merge-base", "main", tip(shop)).strip() == shop.repo.tip("main")
-    move_base({"other.txt": "z\n"}, True)
-    move_base({"price.txt": "7\n"}, False)
-    wait_until(lambda: len(told()) == 2, "the new conflict to be told")

@@ -34,7 +34,7 @@ def recolour(project, old, new):
 
 
 def answer_with_link(conversation):
-    return "The button is green: " + re.search(r"http\S+/pulls/\d+", conversation.results[-1].text)[0]
+    return "The button is green: " + re.search(r"http\S+/(pulls|merge_requests)/\d+", conversation.results[-1].text)[0]
 
 
 def do_main_job(slack, model, repo, project, patience=1):

@@ -18,6 +18,7 @@ class User:
     def __init__(self, gitlab, username):
         self.gitlab, self.id, self.username, self.name = gitlab, next(gitlab.ids), username, username.title()
         self.is_bot, self.state, self.own_token = False, "active", None
+        self.keys = []  # each {"key": ..., "usage_type": "auth", "signing" or "auth_and_signing"}
 
     @property
     def email(self):

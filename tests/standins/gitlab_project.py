@@ -34,9 +34,16 @@ class Project(Remote):
 
     @property
     def pulls(self):
+        """Its merge requests as the API gives them, and also with the members that GitHub and Gitea have."""
         with self.gitlab.lock:
             self.refresh()
-            return [each.json() for each in self.merge_requests]
+            return [
+                each.json()
+                | {"number": each.iid, "html_url": each.web_url, "body": each.description}
+                | {"head": {"ref": each.source_branch, "sha": each.sha}, "base": {"ref": each.target_branch}}
+                | {"requested_reviewers": [{"login": user.username} for user in each.reviewers]}
+                for each in self.merge_requests
+            ]
 
     def role_of(self, user):
         if not user:

@@ -46,6 +46,14 @@ def get_user(call):
     return user.json() | {"bot": user.is_bot}
 
 
+@routes.add("GET", "/users/:user/keys", ["read_user"], **PAGED)
+def list_keys(call):
+    for user in call.gitlab.users.values():
+        if call.path["user"] in (str(user.id), user.username):
+            return call.page(user.keys, dict)
+    raise not_found("User")
+
+
 @routes.add("GET", "/personal_access_tokens/self", ANY_SCOPE)
 def get_own_token(call):
     return call.token.json()
