@@ -6,7 +6,8 @@ import re
 import secrets
 from urllib.parse import parse_qs, urlencode
 
-from standins.github_auth import USUAL_PERMISSIONS, Refusal, Response
+from standins.forge_http import Refusal, Response
+from standins.github_auth import USUAL_PERMISSIONS
 
 MEMBERS = {"name", "url", "redirect_url", "public", "default_permissions", "description"}
 
