@@ -135,7 +135,7 @@ export function networkCards() {
     card(
       {
         title: "Other allowed hosts",
-        lead: "Workspaces reach nothing but the lanes and these.",
+        lead: "Workspaces reach nothing but the lanes and these. The model may also read web pages on them.",
         actions: button("Allow a host", () => askForHost(hosts.change, hosts.reload)),
       },
       hosts,

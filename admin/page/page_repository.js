@@ -3,6 +3,7 @@ import { code, h, muted } from "./dom.js";
 import { rulesRegion } from "./edits.js";
 import { ask, field, form, input, textarea } from "./forms.js";
 import { ownerGrant, repositoryIn } from "./grants.js";
+import { memoryCard } from "./memory.js";
 import { proofCards } from "./proof.js";
 import { sparesCard } from "./spares.js";
 import { button, card, empty, linkButton, pageHeading, rowButton, table } from "./ui.js";
@@ -111,6 +112,7 @@ export function repositoryPage(repo, signal) {
         }),
       ),
     ),
+    memoryCard(repo),
     sparesCard(repo),
     variablesCard(repo),
     excusedCard(repo),

@@ -191,6 +191,18 @@ interface RecipeReport {
     problem: Problem | null;
   } | null;
 }
+interface MemoryNote {
+  id: number;
+  agent: string;
+  text: string;
+  only_if_private: boolean;
+  saved_by: string;
+  saved_by_name: string;
+  saved_ms: number;
+  edited_by: string | null;
+  edited_by_name: string | null;
+  edited_ms: number;
+}
 interface Base {
   host: string;
   agent: string;
@@ -447,6 +459,7 @@ interface Routes
   "session.begin": { token: string };
   "session.get": Session;
   "skill.earlier": Skill[];
+  "memory.list": MemoryNote[];
   "skill.list": Skill[];
   "skill.show": { text: string | null };
   "slack.manifest": { link: string; manifest: string };

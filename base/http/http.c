@@ -17,6 +17,7 @@ enum {
     MAX_REFUSAL_BYTES = 1 << 20,
     DEFAULT_IDLE_S = 60,
     MAX_HEADERS = 256,
+    MAX_HEADER_BYTES = 256 << 10,
     POLL_MS = 250
 };
 
@@ -25,11 +26,12 @@ typedef struct HttpTransfer {
     HttpResponse *response;
     Url *url;
     CURL *easy;
-    struct curl_slist *headers;
+    struct curl_slist *headers, *addresses;
+    const char *proxy; /* NULL for a direct connection */
     Pool pool;
     bool has_stepped, has_ended;
     char cause[CURL_ERROR_SIZE];
-    size_t received;
+    size_t received, header_bytes;
     curl_off_t body_offset;
     curl_off_t moved;
     int64_t last_activity_us;
@@ -49,6 +51,9 @@ static size_t on_header(char *line, size_t one G_GNUC_UNUSED, size_t size, void 
     GHashTable *headers = transfer->response->headers;
     const char *colon = memchr(line, ':', size);
     transfer->last_activity_us = g_get_monotonic_time();
+    if ((transfer->header_bytes += size) > MAX_HEADER_BYTES)
+        return fail(&transfer->error, ERROR_TOO_LARGE, "the response's headers are larger than %d KiB",
+                    MAX_HEADER_BYTES >> 10);
     if (colon && g_hash_table_size(headers) < MAX_HEADERS)
         g_hash_table_insert(headers, g_ascii_strdown(line, colon - line),
                             g_strstrip(g_strndup(colon + 1, size - (size_t)(colon + 1 - line))));
@@ -139,7 +144,18 @@ static curl_socket_t open_checked_socket(void *data, curlsocktype purpose G_GNUC
     return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
 }
 
-static void configure(Transfer *transfer, const Url *url, struct curl_slist *headers)
+static void configure_web_page(Transfer *transfer)
+{
+    const Url *url = transfer->url;
+    curl_easy_setopt(transfer->easy, CURLOPT_ACCEPT_ENCODING, "");
+    if (!transfer->request->addresses || strchr(url->host, ':'))
+        return;
+    g_autofree char *entry = g_strdup_printf("%s:%d:%s", url->host, url->port, transfer->request->addresses);
+    transfer->addresses = curl_slist_append(NULL, entry);
+    curl_easy_setopt(transfer->easy, CURLOPT_RESOLVE, transfer->addresses);
+}
+
+static void configure(Transfer *transfer, struct curl_slist *headers)
 {
     CURL *easy = transfer->easy;
     const HttpRequest *request = transfer->request;
@@ -159,7 +175,7 @@ static void configure(Transfer *transfer, const Url *url, struct curl_slist *hea
     curl_easy_setopt(easy, CURLOPT_XFERINFODATA, transfer);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->cause);
     /* Empty texts keep libcurl from reading the environment in its own way. */
-    curl_easy_setopt(easy, CURLOPT_PROXY, url_proxy(url) ?: "");
+    curl_easy_setopt(easy, CURLOPT_PROXY, transfer->proxy ?: "");
     curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     curl_easy_setopt(easy, CURLOPT_PROXYPORT, 80L); /* if it names none, as in base/proxy.c */
     if (network_env_get(NETWORK_CA_FILE))
@@ -168,10 +184,12 @@ static void configure(Transfer *transfer, const Url *url, struct curl_slist *hea
         configure_body(transfer);
     /* libcurl silently sends a request again when a reused connection dies without an answer. */
     curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)(request->never_resend || request->check_address));
-    if (request->check_address && !url_proxy(url)) {
+    if (request->check_address && !transfer->proxy) {
         curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_checked_socket);
         curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, transfer);
     }
+    if (request->is_web_page)
+        configure_web_page(transfer);
     if (request->sigv4.scope) {
         curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, request->sigv4.scope);
         curl_easy_setopt(easy, CURLOPT_USERNAME, request->sigv4.key_id);
@@ -199,7 +217,7 @@ HttpTransfer *http_start(const HttpRequest *request, GError **error)
     pthread_once(&curl_once, initialise_curl);
     g_autoptr(HttpTransfer) transfer = g_new(Transfer, 1);
     *transfer = (Transfer){.request = request, .last_activity_us = g_get_monotonic_time()};
-    if (!(transfer->url = url_parse_safe(request->url, error)))
+    if (!(transfer->url = (request->is_web_page ? url_parse : url_parse_safe)(request->url, error)))
         return NULL;
     const char *host = transfer->url->host;
     if (request->check_address && g_hostname_is_ip_address(host) && !request->check_address(host, host, error))
@@ -210,8 +228,10 @@ HttpTransfer *http_start(const HttpRequest *request, GError **error)
     *transfer->response = (HttpResponse){.headers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                                          .body = g_string_new(NULL)};
     transfer->easy = curl_easy_init();
-    configure(transfer, transfer->url, transfer->headers);
-    transfer->pool = pool_borrow();
+    transfer->proxy = request->addresses ? NULL : url_proxy(transfer->url);
+    configure(transfer, transfer->headers);
+    /* A pool remembers addresses and connections, which other requests must not inherit from a page or give it. */
+    transfer->pool = request->is_web_page ? (Pool){.multi = curl_multi_init()} : pool_borrow();
     curl_multi_add_handle(transfer->pool.multi, transfer->easy);
     return g_steal_pointer(&transfer);
 }
@@ -225,7 +245,7 @@ static bool fail_transport(const Transfer *transfer, CURLcode code, GError **err
         return fail(error, ERROR_UNAVAILABLE,
                     "the proxy answered %ld" NEXT_STEP "The operator can check https_proxy, its login, and no_proxy.",
                     from_proxy);
-    if (url_proxy(transfer->url) && (code == CURLE_COULDNT_RESOLVE_PROXY || code == CURLE_COULDNT_CONNECT))
+    if (transfer->proxy && (code == CURLE_COULDNT_RESOLVE_PROXY || code == CURLE_COULDNT_CONNECT))
         return fail(error, ERROR_UNAVAILABLE,
                     "the proxy could not be reached" NEXT_STEP "The operator can check https_proxy and no_proxy.");
     if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
@@ -275,7 +295,7 @@ bool http_step(HttpTransfer *transfer, Wait wait, GError **error)
     g_autoptr(GError) cause = NULL;
     if (advance(transfer, wait, &cause))
         return true;
-    if (error_is(cause, ERROR_TIMED_OUT))
+    if (error_is(cause, ERROR_TIMED_OUT) && !transfer->request->is_web_page)
         pool_distrust_all();
     if (!cancel_is_triggered(wait.cancel))
         fail_prefix(&cause, "%s", transfer->url->origin);
@@ -303,9 +323,10 @@ void http_transfer_free(HttpTransfer *transfer)
     if (transfer->easy) {
         curl_multi_remove_handle(transfer->pool.multi, transfer->easy);
         curl_easy_cleanup(transfer->easy);
-        pool_return(transfer->pool, transfer->has_ended);
+        pool_return(transfer->pool, transfer->has_ended && !transfer->request->is_web_page);
     }
     curl_slist_free_all(transfer->headers);
+    curl_slist_free_all(transfer->addresses);
     http_response_free(transfer->response);
     url_free(transfer->url);
     g_clear_error(&transfer->error);

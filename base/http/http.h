@@ -29,6 +29,10 @@ typedef struct {
     /* Optional: judges each address of the host before it is connected to, and costs a new connection. A proxy resolves
      * names itself, so with one only a host that is written as an address is judged. */
     bool (*check_address)(const char *host, const char *address, GError **error);
+    /* To a server that anyone may run: plain http is allowed, a compressed body is unpacked, and the connection is its
+     * own. */
+    bool is_web_page;
+    const char *addresses; /* optional with that: "1.2.3.4,[::1]", connected to in the place of a look-up or a proxy */
     struct {
         const char *scope; /* "aws:amz:REGION:SERVICE"; NULL for a request that is not signed */
         const char *key_id, *secret;

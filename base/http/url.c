@@ -99,7 +99,8 @@ const char *url_proxy(const Url *url)
 {
     bool direct = url_host_is_loopback(url->host) ||
                   network_no_proxy_matches(network_env_get(NETWORK_NO_PROXY), url->host, url->port);
-    return direct ? NULL : network_env_get(NETWORK_HTTPS_PROXY);
+    const char *for_plain = url->secure ? NULL : network_env_get(NETWORK_HTTP_PROXY);
+    return direct ? NULL : for_plain ?: network_env_get(NETWORK_HTTPS_PROXY);
 }
 
 bool url_same_origin(const char *first, const char *second)

@@ -25,7 +25,8 @@ void url_get_login(const char *text, char **user, char **password);
 void url_free(Url *url);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Url, url_free)
 
-/* The value of https_proxy, or NULL if the URL is reached directly: it is on loopback, or no_proxy lists it. */
+/* The value of https_proxy (for plain http, of http_proxy if that is set), or NULL if the URL is reached directly: it
+ * is on loopback, or no_proxy lists it. */
 const char *url_proxy(const Url *url);
 
 bool url_host_is_loopback(const char *host);

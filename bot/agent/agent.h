@@ -43,9 +43,12 @@ typedef struct {
     /* When it was sent, by the surface's clock; optional. Messages can arrive out of order, and `stop` ends only what
      * was sent before it. */
     int64_t sent_us;
-    Principal from;        /* whose authority its turn has */
-    const char *text;      /* as the person typed it: no mention of the bot, no markup of the surface */
-    const json_t *files;   /* an array of descriptions from files_add; optional */
+    Principal from;      /* whose authority its turn has */
+    const char *text;    /* as the person typed it: no mention of the bot, no markup of the surface */
+    const json_t *files; /* an array of descriptions from files_add; optional */
+    /* Only for a member's own words: the addresses in them, which the model may then read. An entry of `context` has
+     * "links" likewise. */
+    const json_t *links;
     const json_t *context; /* [{"author"?, "text"}]: what was said since Thimble was last addressed; optional */
 } Incoming;
 

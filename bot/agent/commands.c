@@ -33,6 +33,15 @@ static json_t *read_edit(Tools *tools G_GNUC_UNUSED, Turn *turn G_GNUC_UNUSED, c
                         "Write it as `!edit PATH OLD => NEW`."));
 }
 
+static json_t *read_address(Tools *tools G_GNUC_UNUSED, Turn *turn G_GNUC_UNUSED, const char *typed, GError **error)
+{
+    g_auto(GStrv) parts = g_regex_split_simple("\\A(\\S+)(?:\\s+([0-9]{1,6}))?\\z", typed, 0, 0);
+    if (g_strv_length(parts) < 3)
+        return or_null(fail(error, ERROR_INVALID, "!web needs one address" NEXT_STEP "Write it as `!web URL [PART]`."));
+    return json_pack("{s:s, s:o*}", "url", parts[1], "part",
+                     *parts[2] ? json_integer(g_ascii_strtoll(parts[2], NULL, 10)) : NULL);
+}
+
 static const DirectCommand commands[] = {
     {"stop", "stop", "stop the work in this thread", .bare = true, .answer = instant_stop},
     {"status", "status", "show what this thread is doing, has pushed and has cost", .bare = true,
@@ -69,6 +78,14 @@ static const DirectCommand commands[] = {
      .tool = "list_mcp_tools"},
     {"call", "!call ID", "run an MCP call that waits for a person", .unlisted = true, .required = true,
      .tool = "call_approved_mcp_tool", .arguments = mcp_claim_call, .done = "The call was made."},
+    {"memory", "!memory [OWNER/NAME]", "list my notes on a repository; to add one, ask me to remember it",
+     .tool = "list_notes", .parameters = {"repo"}},
+    {"web", "!web URL [PART]", "show a web page as text", .required = true, .tool = "read_web",
+     .arguments = read_address},
+    {"remember", "!remember ID", "save a proposed note", .unlisted = true, .required = true,
+     .answer = instant_remember},
+    {"promote", "!promote NUMBER", "have the model offer a note for AGENTS.md, as a pull request", .unlisted = true,
+     .required = true, .answer = instant_promote},
     {"approve", "!approve COMMIT", "approve a commit that waits for a person, and push it", .unlisted = true,
      .required = true, .tool = "push_approved", .arguments = approve_then_push},
     {"publish", "!publish ID", "for admins: send a pull request's text that waits for approval", .unlisted = true,

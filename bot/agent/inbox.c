@@ -144,6 +144,7 @@ static Message *store_message(Store *store, const Thread *thread, const Incoming
         return NULL;
     json_auto_t *files = with_unique_names(store, thread, incoming->files, error);
     json_auto_t *context = secret_mask_json(incoming->context);
+    json_auto_t *links = incoming->links ? secret_mask_json(incoming->links) : NULL;
     const Principal *from = &incoming->from;
     Message fields = {.thread = thread->id,
                       .key = (char *)incoming->key,
@@ -154,6 +155,7 @@ static Message *store_message(Store *store, const Thread *thread, const Incoming
                       .text = text,
                       .files = files,
                       .context = context,
+                      .links = links,
                       .sent_us = incoming->sent_us};
     return files ? message_add(store, &fields, error) : NULL;
 }

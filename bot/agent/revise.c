@@ -151,6 +151,8 @@ static bool revise_context(Change *change, GError **error)
         g_auto(GStrv) words_and_files = g_strsplit(json_get_text(entry, "text", ""), CONTEXT_ATTACHED, 2);
         if (!erase_copies(change, words_and_files[0] ?: "", revision->remark, error))
             return false;
+        if (json_object_get(entry, "links"))
+            json_object_set(entry, "links", revision->links);
         if (revision->remark)
             json_object_update_new(entry,
                                    json_pack("{s:o, s:s}", "text", json_text(revision->remark), "key", revision->key));
@@ -211,10 +213,12 @@ static bool revise_message(Store *store, const Revision *revision, const Message
     g_auto(Change) change = {store, revision, old, *old, .is_own = g_str_equal(old->key, revision->key)};
     change.new.context = json_deep_copy(old->context);
     change.new.files = json_deep_copy(old->files);
+    change.new.links = change.is_own && old->links ? revision->links : old->links;
     if (!revise_context(&change, error) || !revise_files(&change, error) ||
         (change.is_own && !revise_text(&change, error)))
         return false;
     bool is_same = g_str_equal(old->text, change.new.text) &&
+                   (!old->links || json_equal(old->links, change.new.links)) &&
                    json_array_size(old->files) == json_array_size(change.new.files) &&
                    (!old->context || json_equal(old->context, change.new.context));
     return is_same || replace_message(store, old, &change.new, error);

@@ -11,6 +11,7 @@ typedef struct {
     const char *old_remark; /* optional */
     const json_t *sources;  /* of the files that it still has */
     const json_t *removed_names;
+    json_t *links; /* as in Incoming; empty if it was deleted */
 } Revision;
 
 /* The author of the entry of `context` that holds what came inside the message itself. */

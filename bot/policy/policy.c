@@ -273,6 +273,14 @@ static bool mcp_call_needs_no_click(const Rules *rules, const PolicyRequest *req
            fail(error, ERROR_APPROVAL_REQUIRED, "this call waits for a click" NEXT_STEP "Approve it in the thread.");
 }
 
+static bool is_not_on_forge(const Rules *rules G_GNUC_UNUSED, const PolicyRequest *request, GError **error)
+{
+    return !request->scope || !request->scope->on_forge ||
+           fail(error, ERROR_PERMISSION_DENIED,
+                "this thread is answered on the forge, where others can read it" NEXT_STEP
+                "Ask in a new thread in Slack.");
+}
+
 static const Condition conditions[ACTION_COUNT][MAX_CONDITIONS] = {
     [ACTION_WORK] = {not_paused},
     [ACTION_ASK_MODEL] = {not_paused, has_model_budget, has_run_budget},
@@ -294,6 +302,8 @@ static const Condition conditions[ACTION_COUNT][MAX_CONDITIONS] = {
     [ACTION_USE_MCP_TOOL] = {not_paused, holds_mcp_server, mcp_tool_is_usable},
     [ACTION_SKIP_MCP_CLICK] = {mcp_call_needs_no_click},
     [ACTION_APPROVE_MCP_CALL] = {is_person, may_run_code},
+    [ACTION_SAVE_NOTE] = {not_paused, is_person, may_run_code},
+    [ACTION_READ_INTERNAL] = {may_run_code, is_not_on_forge},
     [ACTION_CONFIGURE] = {may_configure},
     [ACTION_CHANGE_RULES] = {may_configure, only_owners_change_owners},
 };

@@ -26,6 +26,8 @@ typedef enum {
     ACTION_USE_MCP_TOOL,     /* be offered it, or call it: agent, mcp, scope */
     ACTION_SKIP_MCP_CLICK,   /* call it without asking: mcp, principal */
     ACTION_APPROVE_MCP_CALL, /* principal */
+    ACTION_SAVE_NOTE,        /* which steers later threads: agent, principal */
+    ACTION_READ_INTERNAL,    /* a page of one of the team's own servers: principal, scope */
     ACTION_CONFIGURE,        /* principal */
     ACTION_CHANGE_RULES,     /* principal, proposed */
     ACTION_COUNT,

@@ -81,8 +81,7 @@ bool access_find_disclosure(Source *target, const Thread *thread, char **private
     return reads != NULL;
 }
 
-/* The same name and id on a forge at another address: the forge has moved. */
-static bool has_moved_with_forge(const Source *source, const char *origin)
+bool access_has_moved_with_forge(const Source *source, const char *origin)
 {
     const char *id = strrchr(source->mirror, '-');
     return source->forge && g_str_has_prefix(origin, "forge-") && g_str_has_suffix(origin, id);
@@ -90,7 +89,7 @@ static bool has_moved_with_forge(const Source *source, const char *origin)
 
 static bool check_checkout_origin(const Source *source, const char *origin, GError **error)
 {
-    return source_is_mirror(source, origin) || has_moved_with_forge(source, origin) ||
+    return source_is_mirror(source, origin) || access_has_moved_with_forge(source, origin) ||
            fail(error, ERROR_CONFLICT,
                 "the name %s now stands for another repository than the one that this checkout came from" NEXT_STEP
                 "The work is kept, and can be pushed once an admin grants the first address again. To work in the "

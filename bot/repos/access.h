@@ -42,6 +42,9 @@ bool access_note_read(const Source *source, int64_t thread, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
 bool access_find_disclosure(Source *target, const Thread *thread, char **private_repo, Wait wait, GError **error);
 
+/* Whether the mirror `origin`, known under this repository's name, has its id on a forge at another address. */
+bool access_has_moved_with_forge(const Source *source, const char *origin);
+
 /* A name can pass to another repository, on the forge or by a new grant. Fails if the thread's work under this one's
  * came from another. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -7,6 +7,7 @@
 #include "bot/repos/folder_guidance.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/guidance.h"
+#include "bot/repos/memory.h"
 #include "bot/repos/recipes/declared.h"
 #include "bot/repos/recipes/toolchains.h"
 #include "bot/repos/rulesets.h"
@@ -346,6 +347,8 @@ static bool update_checkout(CheckoutRequest *request, GError **error)
         return false;
     if (request->created && !request->opening && !context->direct && context->notices)
         show_guidance(request, context->notices);
+    if (request->created && !request->opening && context->notices)
+        memory_tell(request->source, context, context->notices);
     return !request->opening ||
            checkout_make_current(request->repos->store, context->workspace->id, request->row->repo, error);
 }
@@ -465,6 +468,7 @@ Checkout *checkout_open(Repos *repos, Context *context, const char *repo, Openin
                            checkout->grant->write ? "" : " The grant is read-only, so nothing can be pushed.");
     if (!context->direct)
         show_guidance(&request, out);
+    memory_tell(request.source, context, out);
     return g_steal_pointer(&checkout);
 }
 

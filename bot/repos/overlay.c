@@ -13,6 +13,7 @@
 #include "bot/repos/folder_guidance.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/guidance.h"
+#include "bot/repos/memory.h"
 #include "bot/repos/push.h"
 #include "bot/repos/push_record.h"
 #include "bot/repos/rulesets.h"
@@ -56,6 +57,7 @@ static Tree *open_source(Repos *repos, Context *context, const char *repo, int m
 
 static void show_guidance(const Context *context, const Tree *tree, GString *out)
 {
+    memory_tell(tree->source, context, out);
     if (context->direct)
         return;
     guidance_show_tree(context, tree, out);

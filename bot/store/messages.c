@@ -1,5 +1,8 @@
 #include "bot/store/messages.h"
 
+#include <string.h>
+
+#include "base/json.h"
 #include "base/wait.h"
 #include "bot/store/sql.h"
 #include "bot/store/threads.h"
@@ -15,7 +18,7 @@ static const char *const states[] = {
 ROW_TYPE(message_row, Message, COLUMN(Message, id), COLUMN(Message, thread), COLUMN(Message, key),
          ENUM_COLUMN(Message, kind, kinds), ENUM_COLUMN(Message, state, states), NULLABLE(Message, turn),
          NULLABLE(Message, person), NULLABLE(Message, name), NULLABLE(Message, email), COLUMN(Message, text),
-         NULLABLE(Message, files), NULLABLE(Message, context), NULLABLE(Message, sent_us));
+         NULLABLE(Message, files), NULLABLE(Message, context), NULLABLE(Message, links), NULLABLE(Message, sent_us));
 ROW_TYPE(writer_row, Writer, COLUMN(Writer, person), COLUMN(Writer, name));
 
 #define DROP_MESSAGES "UPDATE messages SET state = iif(kind = 'words', 'assigned', 'read')"
@@ -27,10 +30,11 @@ Message *message_add(Store *store, const Message *fields, GError **error)
                    sql_int(fields->thread)) &&
         store_one(store, &message_row, &message, error,
                   "INSERT INTO messages (thread, key, kind, state, person, name, email, text, files, context, sent_us,"
-                  " created_ms) VALUES (?, ?, ?, 'waiting', ?, ?, ?, ?, ?, ?, nullif(?, 0), ?) RETURNING *",
+                  " created_ms, links) VALUES (?, ?, ?, 'waiting', ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?) RETURNING *",
                   sql_int(fields->thread), sql_text(fields->key), sql_text(kinds[fields->kind]),
                   sql_text(fields->person), sql_text(fields->name), sql_text(fields->email), sql_text(fields->text),
-                  sql_json(fields->files), sql_json(fields->context), sql_int(fields->sent_us), sql_int(now_ms())))
+                  sql_json(fields->files), sql_json(fields->context), sql_int(fields->sent_us), sql_int(now_ms()),
+                  sql_json(fields->links)))
         return message;
     return NULL;
 }
@@ -94,10 +98,23 @@ GPtrArray *messages_that_may_hold(Store *store, int64_t thread, const char *key,
 
 bool message_replace(Store *store, const Message *message, GError **error)
 {
-    return store_exec(store, error,
-                      "UPDATE messages SET kind = ?, state = ?, text = ?, files = ?, context = ? WHERE id = ?",
-                      sql_text(kinds[message->kind]), sql_text(states[message->state]), sql_text(message->text),
-                      sql_json(message->files), sql_json(message->context), sql_int(message->id));
+    return store_exec(
+        store, error,
+        "UPDATE messages SET kind = ?, state = ?, text = ?, files = ?, context = ?, links = ? WHERE id = ?",
+        sql_text(kinds[message->kind]), sql_text(states[message->state]), sql_text(message->text),
+        sql_json(message->files), sql_json(message->context), sql_json(message->links), sql_int(message->id));
+}
+
+json_t *messages_links(Store *store, int64_t thread, GError **error)
+{
+    g_autofree char *text = NULL;
+    bool read =
+        store_text(store, &text, error,
+                   "SELECT json_group_array(DISTINCT atom) AS value FROM (SELECT links FROM messages WHERE thread = ?1"
+                   " UNION ALL SELECT remark.value -> 'links' FROM messages, json_each(context) AS remark"
+                   " WHERE thread = ?1 AND remark.type = 'object'), json_each(links) WHERE atom NOT NULL",
+                   sql_int(thread));
+    return read ? json_parse(text, strlen(text), error) : NULL;
 }
 
 GPtrArray *messages_unanswered_instants(Store *store, GError **error)

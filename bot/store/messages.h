@@ -17,6 +17,7 @@ typedef struct {
     char *person, *name, *email; /* each may be NULL; a note has none */
     char *text;
     json_t *files, *context; /* as in Incoming; each may be NULL */
+    json_t *links;           /* likewise */
     int64_t sent_us;         /* 0 if its surface does not say */
 } Message;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, row_free)
@@ -51,7 +52,7 @@ bool message_of_turn(Store *store, int64_t turn, Message **message, GError **err
 G_GNUC_WARN_UNUSED_RESULT
 bool message_note_of_command(Store *store, int64_t turn, Message **message, GError **error);
 
-/* Stores its kind, state, text, files and context. */
+/* Stores its kind, state, text, files, context and links. */
 G_GNUC_WARN_UNUSED_RESULT bool message_replace(Store *store, const Message *message, GError **error);
 
 /* Arrays of Message, oldest first. */
@@ -61,6 +62,9 @@ GPtrArray *messages_unanswered_instants(Store *store, GError **error);
 GPtrArray *messages_sent_after(Store *store, int64_t thread, int64_t sent_us, GError **error);
 /* What the model has not seen: first what is only background to that turn, then its own and the waiting ones. */
 GPtrArray *messages_unread(Store *store, int64_t thread, int64_t turn, GError **error);
+
+/* One array of the addresses that members have typed in the thread, whether or not to Thimble. */
+json_t *messages_links(Store *store, int64_t thread, GError **error);
 
 /* One array of the descriptions of all files that were sent in the thread, oldest first. */
 json_t *messages_files(Store *store, int64_t thread, GError **error);

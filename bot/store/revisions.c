@@ -133,7 +133,9 @@ bool revisions_erase_copies(Store *store, int64_t thread, const char *text, GErr
             return false;
     }
     /* A proposal with a gap would no longer be what was shown. In a diff, a mark stands between the text's lines. */
-    return store_exec(store, error, "DELETE FROM proposals WHERE thread = ? AND instr(content, ?)", sql_int(thread),
+    return store_exec(store, error, "DELETE FROM web_pages WHERE thread = ? AND instr(?, rtrim(url, '/'))",
+                      sql_int(thread), sql_text(text)) &&
+           store_exec(store, error, "DELETE FROM proposals WHERE thread = ? AND instr(content, ?)", sql_int(thread),
                       sql_text(start)) &&
            store_exec(store, error,
                       "UPDATE steps SET result = json_remove(result, '$.diff') WHERE " OF_ITS_TURNS

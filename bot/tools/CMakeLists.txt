@@ -1,2 +1,2 @@
-thimble_library(tools browse conversation config workspaces repos proofs pulls skills mcp_servers)
+thimble_library(tools browse conversation config workspaces repos proofs pulls web skills mcp_servers)
 thimble_embed(tools tools_scripts scripts/remove_file.sh scripts/browse.sh)

@@ -41,7 +41,7 @@ static char *receive_summary(int socket_fd, Wait wait, GError **error)
              DOCUMENT_DEADLINE_S, DOCUMENT_MAX_MEMORY >> 30));
 }
 
-static char *run_helper(int input, int output, Wait wait, GError **error)
+static char *run_helper(const json_t *request, int input, int output, Wait wait, GError **error)
 {
     auto_fd int ours = -1, theirs = -1;
     if (!socket_pair_open(&ours, &theirs, error))
@@ -53,16 +53,16 @@ static char *run_helper(int input, int output, Wait wait, GError **error)
     if (pid < 0)
         return NULL;
     fd_close(&theirs);
-    char *summary = receive_summary(ours, wait, error);
+    char *summary = frame_send(ours, request, NULL, wait, error) ? receive_summary(ours, wait, error) : NULL;
     process_wait(pid, NULL, wait_within(wait, summary ? HELPER_EXIT_S : 0), NULL);
     return summary;
 }
 
-static char *convert_document(int input, int output, Wait wait, GError **error)
+static char *convert_document(const json_t *request, int input, int output, Wait wait, GError **error)
 {
     if (!semaphore_acquire(&helpers, wait_within(wait, QUEUE_S), error))
         return or_null(fail_prefix(error, "waiting for other documents to be read"));
-    char *summary = run_helper(input, output, wait, error);
+    char *summary = run_helper(request, input, output, wait, error);
     semaphore_release(&helpers);
     return summary;
 }
@@ -88,7 +88,18 @@ FileReader *file_as_text(FileReader *file, Store *store, char **summary, Wait wa
     auto_fd int output = input < 0 ? -1 : files_open_temporary(store, error);
     if (output < 0)
         return NULL;
-    *summary = document_kind(file_reader_head(file)) == DOCUMENT_NONE ? convert_utf16(input, output, error)
-                                                                      : convert_document(input, output, wait, error);
+    json_auto_t *request = json_object();
+    *summary = document_kind(file_reader_head(file)) == DOCUMENT_NONE
+                   ? convert_utf16(input, output, error)
+                   : convert_document(request, input, output, wait, error);
     return *summary ? file_reader_take_fd(fd_steal(&output), "its text", 4 * DOCUMENT_MAX_TEXT, wait, error) : NULL;
+}
+
+FileReader *web_page_as_text(int body, const char *url, const char *content_type, Store *store, char **summary,
+                             Wait wait, GError **error)
+{
+    auto_fd int output = files_open_temporary(store, error);
+    json_auto_t *request = json_pack("{s:o, s:o}", "url", json_text(url), "content_type", json_text(content_type));
+    *summary = output < 0 ? NULL : convert_document(request, body, output, wait, error);
+    return *summary ? file_reader_take_fd(fd_steal(&output), "its text", 4 * DOCUMENT_MAX_WEB_TEXT, wait, error) : NULL;
 }

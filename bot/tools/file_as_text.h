@@ -7,3 +7,7 @@ bool file_needs_converting(GBytes *head);
 
 /* A reader of the text. `*summary` (g_free it) is set to sentences that go on from "NAME is ". */
 FileReader *file_as_text(FileReader *file, Store *store, char **summary, Wait wait, GError **error);
+
+/* The same for the file `body`, which a web server sent from `url`, whatever its type. */
+FileReader *web_page_as_text(int body, const char *url, const char *content_type, Store *store, char **summary,
+                             Wait wait, GError **error);

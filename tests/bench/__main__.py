@@ -20,6 +20,7 @@ from bench import (
     threads,
     tools,
     watching,
+    web,
 )
 from bench.figures import HEADING
 from bench.stage import Stage, describe_machine
@@ -36,6 +37,7 @@ ROWS = {
     "screenshot": inside.screenshot,
     "memory": threads.idle_memory,
     "read": large_files.read_file,
+    "web": web.reading,
     "tools": tools.reading,
     "many": sandboxes.many,
     "steps": growth.steps,

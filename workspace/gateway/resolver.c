@@ -35,16 +35,22 @@ static void keep_addresses(Resolution *resolution, const struct addrinfo *found)
             memcpy(&resolution->addresses[resolution->count++], found->ai_addr, found->ai_addrlen);
 }
 
+Resolution resolver_look_up(const char *host)
+{
+    struct addrinfo *found = NULL;
+    int result = getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    Resolution resolution = {.failure = gai_strerror(result ? result : EAI_NODATA)};
+    if (result == 0) {
+        keep_addresses(&resolution, found);
+        freeaddrinfo(found);
+    }
+    return resolution;
+}
+
 static void look_up(void *data)
 {
     Lookup *lookup = data;
-    struct addrinfo *found = NULL;
-    int result = getaddrinfo(lookup->host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
-    lookup->resolution = (Resolution){.failure = gai_strerror(result ? result : EAI_NODATA)};
-    if (result == 0) {
-        keep_addresses(&lookup->resolution, found);
-        freeaddrinfo(found);
-    }
+    lookup->resolution = resolver_look_up(lookup->host);
     while (write(resolver.finished_writer, &lookup, sizeof lookup) < 0 && errno == EINTR)
         continue;
 }

@@ -11,6 +11,9 @@ typedef struct {
     const char *failure; /* why there is none */
 } Resolution;
 
+/* Blocks for as long as the machine's resolver takes, and remembers nothing. */
+Resolution resolver_look_up(const char *host);
+
 /* `answered` is called from the event loop whenever a look-up has ended. */
 bool resolver_open(void (*answered)(void), GError **error);
 

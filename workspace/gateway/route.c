@@ -8,8 +8,7 @@ bool route_fail_unreachable(GError **error, const char *host, uint16_t port, con
                 host, port, cause);
 }
 
-/* One bad address refuses the host, since whoever runs its DNS chooses which one is tried. */
-static bool check_addresses(const AllowedHost *allowed, const Resolution *resolution, GError **error)
+bool route_check_addresses(const AllowedHost *allowed, const Resolution *resolution, GError **error)
 {
     for (size_t i = 0; i < resolution->count; i++) {
         const Address *address = &resolution->addresses[i];
@@ -39,7 +38,7 @@ static void set_route(Route *route, const Resolution *resolution, uint16_t port,
 /* The addresses that were checked are the ones connected to, so a second answer from DNS changes nothing. */
 static bool route_directly(const AllowedHost *allowed, const Resolution *resolution, Route *route, GError **error)
 {
-    if (!resolution || !check_addresses(allowed, resolution, error))
+    if (!resolution || !route_check_addresses(allowed, resolution, error))
         return false;
     if (resolution->count == 0)
         return route_fail_unreachable(error, allowed->host, allowed->port, resolution->failure);
@@ -53,7 +52,7 @@ static bool route_by_proxy(const Proxy *proxy, const AllowedHost *allowed, Resol
     /* Behind a proxy, outside names often do not resolve at all. Then only the proxy can judge the address. */
     if (!allowed->internal) {
         const Resolution *target = resolve(allowed->host);
-        if (!target || !check_addresses(allowed, target, error))
+        if (!target || !route_check_addresses(allowed, target, error))
             return false;
     }
     const Resolution *resolution = resolve(proxy->host);

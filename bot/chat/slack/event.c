@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/secret.h"
 #include "bot/chat/slack/audience.h"
+#include "bot/chat/slack/markup.h"
 #include "bot/chat/slack/refusal.h"
 #include "bot/chat/slack/retry.h"
 #include "bot/store/outage.h"
@@ -102,6 +103,16 @@ bool event_check_sender(Event *event, Verdict if_refused, bool *admitted, GError
            event_finish(event, if_refused, error);
 }
 
+/* NULL for a guest, who may be allowed to ask but does not choose what is read. */
+static json_t *find_links(const Event *event, const char *text)
+{
+    Standing standing;
+    bool is_members = event->payload.kind == PAYLOAD_MESSAGE && !agent_is_instant(text) &&
+                      people_standing(event->people, event->row->user, PEOPLE_FRESH_S, &standing, NULL) &&
+                      !standing.outsider;
+    return is_members ? markup_links(event->payload.text) : NULL;
+}
+
 bool event_submit(const Event *event, const char *text, const json_t *files, const json_t *context, bool *refused,
                   GError **error)
 {
@@ -109,6 +120,7 @@ bool event_submit(const Event *event, const char *text, const json_t *files, con
     const Sender *sender = &event->payload.sender;
     g_autofree char *link = slack_thread_link(event->api, &thread);
     g_autofree char *channel = g_strconcat(event->payload.direct ? CHANNEL_DIRECT_PREFIX : "", thread.channel, NULL);
+    json_auto_t *links = find_links(event, text);
     Incoming incoming = {.surface = SLACK_SURFACE,
                          .address = event->address,
                          .channel = channel,
@@ -118,6 +130,7 @@ bool event_submit(const Event *event, const char *text, const json_t *files, con
                          .from = principal_named(sender->id, sender->name, *sender->email ? sender->email : NULL),
                          .text = text,
                          .files = files,
+                         .links = links,
                          .context = context};
     unsigned outage_failures = store_outage_failures();
     g_autoptr(GError) problem = NULL;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "bot/conversation/links.h"
+
 static const struct {
     const char *written;
     char typed;
@@ -92,6 +94,41 @@ char *markup_read(const char *markup, const MarkupNames *names)
             read_token(typed, target, label, names);
     }
     return g_strstrip(g_string_free(typed, FALSE));
+}
+
+static void add_link(json_t *links, const char *token)
+{
+    g_autoptr(GString) url = g_string_new(NULL);
+    read_text(url, token);
+    char *label = strchr(url->str, '|');
+    if (label)
+        *label++ = '\0';
+    links_add(links, url->str);
+    /* Whoever types "example.com/page" has chosen no scheme. */
+    g_autofree char *secure =
+        label && is_behind(url->str, "http://", label) ? g_strconcat("https://", label, NULL) : NULL;
+    if (secure)
+        links_add(links, secure);
+}
+
+json_t *markup_links(const char *markup)
+{
+    json_t *links = json_array();
+    /* Slack leaves some addresses unmarked, as in a message that was sent through its API. */
+    g_autoptr(GString) unmarked = g_string_new(NULL);
+    for (const char *at = markup; *at;) {
+        size_t length = *at == '<' ? strcspn(at + 1, "<>") : 0;
+        if (length == 0 || at[1 + length] != '>') {
+            at = read_character(unmarked, at);
+            continue;
+        }
+        g_autofree char *token = g_strndup(at + 1, length);
+        add_link(links, token);
+        g_string_append_c(unmarked, ' ');
+        at += length + 2;
+    }
+    links_add_from_text(links, unmarked->str);
+    return links;
 }
 
 static bool names_user(const char *token, const char *user)

@@ -1,6 +1,7 @@
 /* Slack's markup, read back into what people typed. Pure. */
 #pragma once
 #include <glib.h>
+#include <jansson.h>
 #include <stdbool.h>
 
 typedef struct {
@@ -11,6 +12,9 @@ typedef struct {
 } MarkupNames;
 
 char *markup_read(const char *markup, const MarkupNames *names);
+
+/* An array of the web addresses in it. A link's label is not one. */
+json_t *markup_links(const char *markup);
 
 bool markup_mentions(const char *markup, const char *user);
 

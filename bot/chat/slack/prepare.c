@@ -107,9 +107,10 @@ static bool add_message(Request *request, const json_t *message, GError **error)
     g_autofree char *person = writer ? g_strconcat(SLACK_PERSON, writer, NULL) : NULL;
     g_autofree char *author = author_of(request->event->people, message, writer);
     g_autofree char *said = event_remark_of(request->event->people, message);
+    json_auto_t *links = writer ? markup_links(json_get_text(message, "text", "")) : NULL;
     if (*said)
-        json_array_append_new(request->context, json_pack("{so ss ss ss*}", "author", json_text(author), "text", said,
-                                                          "key", ts, "person", person));
+        json_array_append_new(request->context, json_pack("{so ss ss ss* sO*}", "author", json_text(author), "text",
+                                                          said, "key", ts, "person", person, "links", links));
     json_auto_t *files = extras_files(message);
     for (size_t i = 0; i < json_array_size(files) && request->context_files++ < MAX_CONTEXT_FILES; i++)
         if (!add_file(request, json_array_get(files, i), ts, error))

@@ -5,6 +5,7 @@
 #include "base/secret.h"
 #include "bot/agent/revise.h"
 #include "bot/chat/slack/extras.h"
+#include "bot/chat/slack/markup.h"
 
 static bool has_subtype(const json_t *message, const char *subtype)
 {
@@ -84,7 +85,9 @@ static bool hand_over(const Event *shared, const SlackRevision *revision, GError
     g_autofree char *old_remark = before ? event_remark_of(shared->people, before) : NULL;
     json_auto_t *sources = file_ids(after);
     json_auto_t *names = removed_names(before, sources);
-    const Revision change = {SLACK_SURFACE, revision->address, revision->ts, text, remark, old_remark, sources, names};
+    json_auto_t *links = markup_links(json_get_text(after, "text", ""));
+    const Revision change = {SLACK_SURFACE, revision->address, revision->ts, text, remark,
+                             old_remark,    sources,           names,        links};
     return agent_revise(shared->agent, &change, shared->api->wait, error);
 }
 

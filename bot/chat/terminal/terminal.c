@@ -6,6 +6,7 @@
 #include "base/fd.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/conversation/links.h"
 #include "bot/store/files.h"
 #include "bot/store/messages.h"
 #include "bot/store/turns.h"
@@ -64,13 +65,16 @@ json_t *terminal_send(Chat *chat, const TerminalMessage *message, GError **error
     if (!*text && json_array_size(files) == 0)
         return or_null(fail(error, ERROR_INVALID, "the message is empty"));
 
+    json_auto_t *links = json_array();
+    links_add_from_text(links, text);
     const Incoming incoming = {.surface = message->surface,
                                .agent = message->agent,
                                .address = name,
                                .key = key,
                                .from = message->from,
                                .text = text,
-                               .files = files};
+                               .files = files,
+                               .links = links};
     return submit(chat, &incoming, error);
 }
 

@@ -56,3 +56,31 @@ CREATE TABLE mcp_usage (month TEXT NOT NULL, server TEXT NOT NULL, calls INTEGER
                         took_ms INTEGER NOT NULL, PRIMARY KEY (month, server)) WITHOUT ROWID;
 -- The threads whose model has an MCP server's answer before its eyes.
 CREATE TABLE mcp_readers (thread INTEGER PRIMARY KEY REFERENCES threads ON DELETE CASCADE);
+-- Memory: short notes for one agent and repository. They outlive the thread that proposed them.
+CREATE TABLE notes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    agent TEXT NOT NULL,
+    mirror TEXT NOT NULL, -- which repository it is, whatever its name
+    repo TEXT NOT NULL COLLATE NOCASE, -- its name when the notes were last read
+    text TEXT NOT NULL,
+    only_if_private INTEGER NOT NULL, -- it may tell of another repository, and no admin has approved it
+    saved_by TEXT NOT NULL,
+    saved_ms INTEGER NOT NULL,
+    edited_by TEXT,
+    edited_ms INTEGER
+);
+CREATE INDEX notes_of_agent ON notes (agent);
+
+-- The addresses that a member typed in the message, which the model may read. NULL if it is not a member's own words.
+ALTER TABLE messages ADD COLUMN links TEXT;
+
+-- A thread's latest long web pages, as text, so that reading on needs no second request.
+CREATE TABLE web_pages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    thread INTEGER NOT NULL REFERENCES threads ON DELETE CASCADE,
+    url TEXT NOT NULL,
+    rules_version INTEGER NOT NULL,
+    summary TEXT NOT NULL,
+    text TEXT NOT NULL,
+    UNIQUE (thread, url)
+);

@@ -1,2 +1,2 @@
-thimble_library(document base PkgConfig::poppler PkgConfig::gsf PkgConfig::freexl m)
+thimble_library(document base PkgConfig::poppler PkgConfig::gsf PkgConfig::freexl PkgConfig::gumbo m)
 thimble_helper(thimble-document main.c document confine)

@@ -11,6 +11,7 @@ Extract extract_begin(void)
 {
     return (Extract){.text = g_string_new(NULL),
                      .summary = g_string_new(NULL),
+                     .max_bytes = DOCUMENT_MAX_TEXT,
                      .deadline_us = g_get_monotonic_time() + (int64_t)DOCUMENT_READING_S * G_USEC_PER_SEC};
 }
 
@@ -29,15 +30,16 @@ void extract_add_line(Extract *extract, const char *text)
 
 bool extract_is_full(const Extract *extract)
 {
-    return extract->text->len >= DOCUMENT_MAX_TEXT || g_get_monotonic_time() >= extract->deadline_us;
+    return extract->text->len >= extract->max_bytes || g_get_monotonic_time() >= extract->deadline_us;
 }
 
 void extract_note_cut(Extract *extract, const char *place)
 {
-    g_string_append_printf(extract->summary,
-                           " It is too large to read whole (%d MiB of text or %d s): the text stops at %s, and nothing "
-                           "here covers the rest. Use a program for that, or ask for a smaller file.",
-                           DOCUMENT_MAX_TEXT >> 20, DOCUMENT_READING_S, place);
+    g_string_append_printf(
+        extract->summary,
+        " It is too large to read whole (%zu MiB of text or %d s): the text stops at %s, and nothing "
+        "here covers the rest. Use a program for that, or ask for a smaller file.",
+        extract->max_bytes >> 20, DOCUMENT_READING_S, place);
 }
 
 void short_list_add(ShortList *list, const char *format, ...)

@@ -9,6 +9,8 @@ typedef struct {
     size_t lines;
     GString *summary; /* sentences about the whole, which stand above every part that is shown */
     int64_t deadline_us;
+    size_t max_bytes; /* of the text */
+    bool is_from_web; /* so it is in no file that a command could open */
 } Extract;
 
 Extract extract_begin(void);
@@ -38,6 +40,11 @@ void short_list_finish(ShortList *list, const char *heading, Extract *extract);
  * `path` names the same content, for the one library that reads only files. */
 G_GNUC_WARN_UNUSED_RESULT bool extract_pdf(GBytes *content, Extract *extract, GError **error);
 G_GNUC_WARN_UNUSED_RESULT bool extract_workbook(GBytes *content, const char *path, Extract *extract, GError **error);
+
+/* What a server sent from `url`, unless it is one of those. It fails for what is not text. `html` is UTF-8. */
+G_GNUC_WARN_UNUSED_RESULT
+bool extract_web_text(GBytes *content, const char *url, const char *content_type, Extract *extract, GError **error);
+G_GNUC_WARN_UNUSED_RESULT bool extract_html(const GString *html, const char *url, Extract *extract, GError **error);
 
 #define ASK_FOR_UNLOCKED "Ask for a copy that is saved without a password."
 #define ASK_FOR_WHOLE "Ask for the file again, or make it again if it is yours."

@@ -1,4 +1,4 @@
-/* thimble-document: turns one PDF or workbook into text. See limits.h. */
+/* thimble-document: turns one PDF, workbook or web page into text. See limits.h. */
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -22,7 +22,7 @@ static bool confine(GError **error)
            confine_self(&(Confinement){.abilities = CONFINE_READ_FILES, .readable = readable}, error);
 }
 
-static bool convert(Extract *extract, GError **error)
+static bool convert(const json_t *request, Extract *extract, GError **error)
 {
     /* The one kind of file that can still be opened by name afterwards. */
     auto_fd int copy = memfd_create("workbook", MFD_CLOEXEC);
@@ -35,6 +35,11 @@ static bool convert(Extract *extract, GError **error)
     size_t size = 0;
     const char *data = g_bytes_get_data(content, &size);
     DocumentKind kind = document_kind(content);
+    const char *url = json_get_text(request, "url", NULL);
+    extract->is_from_web = url != NULL;
+    extract->max_bytes = url ? DOCUMENT_MAX_WEB_TEXT : DOCUMENT_MAX_TEXT;
+    if (url && kind == DOCUMENT_NONE)
+        return extract_web_text(content, url, json_get_text(request, "content_type", ""), extract, error);
     if (kind == DOCUMENT_PDF)
         return extract_pdf(content, extract, error);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", copy);
@@ -48,8 +53,10 @@ int main(void)
     alarm(2 * DOCUMENT_DEADLINE_S);
     g_autoptr(GError) error = NULL;
     g_auto(Extract) extract = extract_begin();
-    bool done =
-        convert(&extract, &error) && fd_write_all(DOCUMENT_OUTPUT_FD, extract.text->str, extract.text->len, &error);
+    g_autoptr(GBytes) nothing = NULL;
+    json_auto_t *request = frame_receive(STDIN_FILENO, 0, &nothing, wait_seconds(DOCUMENT_DEADLINE_S, NULL), &error);
+    bool done = request && convert(request, &extract, &error) &&
+                fd_write_all(DOCUMENT_OUTPUT_FD, extract.text->str, extract.text->len, &error);
     json_auto_t *message = done ? json_pack("{s:o}", "summary", json_text(extract.summary->str))
                                 : json_pack("{s:o}", "error", error_to_json(error));
     frame_send(STDIN_FILENO, message, NULL, wait_seconds(DOCUMENT_DEADLINE_S, NULL), NULL);

@@ -95,7 +95,7 @@ bool extract_pdf(GBytes *content, Extract *extract, GError **error)
     g_string_printf(extract->summary, "a PDF of %d page%s. Its pictures are not shown.", pages, pages == 1 ? "" : "s");
     if (blank.count == (size_t)pages)
         g_string_append(extract->summary, " It has no text, so it may be scanned.");
-    if (blank.count > 0)
+    if (blank.count > 0 && !extract->is_from_web)
         g_string_append(
             extract->summary,
             " To look at page N, run `pdftoppm -png -r 100 -f N -l N FILE /tmp/page`, and read that picture.");

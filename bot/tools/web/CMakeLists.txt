@@ -1,0 +1,1 @@
+thimble_library(web http gateway)
