@@ -102,7 +102,10 @@ function waitingTools({ name, tools, digest }, reload) {
           button("Accept the changes", accept, "primary"),
         ),
       ),
-      waiting.map((tool) => [paragraph(code(tool.name), tool.state === "new" ? " is new:" : " has changed:"), diff(tool.change?.trimEnd() ?? "")]),
+      waiting.map((tool) => [
+        paragraph(code(tool.name), tool.state === "new" ? " is new:" : " has changed:"),
+        diff(tool.change?.trimEnd() ?? ""),
+      ]),
     ]
   );
 }

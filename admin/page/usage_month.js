@@ -66,7 +66,10 @@ function mergedPulls(merged) {
   const lead = dialect("The latest ones. A thread's cost is shared among its merged pull requests.");
   return (
     rows.length > 0 &&
-    card({ title: dialect("Merged pull requests"), lead }, table([dialect("Pull request"), "Merged", ">Model cost", ">Code time"], rows))
+    card(
+      { title: dialect("Merged pull requests"), lead },
+      table([dialect("Pull request"), "Merged", ">Model cost", ">Code time"], rows),
+    )
   );
 }
 

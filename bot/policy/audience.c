@@ -29,14 +29,19 @@ static bool fail_unknown(const GError *problem, GError **error)
                 problem->message, error_next_step(problem));
 }
 
+static const char *what_it_holds(const AgentRules *agent)
+{
+    return agent->grants->len > 0 ? "repositories" : "MCP servers";
+}
+
 static bool check_channel(const AgentRules *agent, const Audience *audience, GError **error)
 {
     if (audience_is_unnamed(agent, audience)) {
         g_autofree char *channels = list_with(agent->channels, audience->channel);
         return fail(error, ERROR_CHANNEL_NOT_ALLOWED,
-                    "no admin has allowed the agent \"%s\" to use repositories in this channel" NEXT_STEP
+                    "no admin has allowed the agent \"%s\" to use %s in this channel" NEXT_STEP
                     "An admin can allow that with the button, or with `thimble agent set %s --channels %s`.",
-                    agent->name, agent->name, channels);
+                    agent->name, what_it_holds(agent), agent->name, channels);
     }
     if (agent_allows_outsiders(agent, audience->channel))
         return true;
@@ -44,10 +49,11 @@ static bool check_channel(const AgentRules *agent, const Audience *audience, GEr
         return !audience->problem || fail_unknown(audience->problem, error);
     g_autofree char *channels = list_with(agent->allow_outsiders, audience->channel);
     return fail(error, ERROR_CHANNEL_NOT_ALLOWED,
-                "this channel %s, so no repository can be used in it" NEXT_STEP
+                "this channel %s, so no %s can be used in it" NEXT_STEP
                 "Ask in an internal channel. If everyone here may see the code, an admin can confirm that with "
                 "`thimble agent set %s --allow-outsiders %s`.",
-                audience->shared ? "is shared with another organisation" : "has guests", agent->name, channels);
+                audience->shared ? "is shared with another organisation" : "has guests", what_it_holds(agent),
+                agent->name, channels);
 }
 
 bool audience_check(const Rules *rules, const AgentRules *agent, const Audience *audience, GError **error)
@@ -60,11 +66,11 @@ bool audience_check(const Rules *rules, const AgentRules *agent, const Audience 
         if (audience->problem)
             return fail_unknown(audience->problem, error);
         return fail(error, ERROR_CHANNEL_NOT_ALLOWED,
-                    "in a direct message, repositories can be used only if everyone in it is an admin or a member of "
+                    "in a direct message, %s can be used only if everyone in it is an admin or a member of "
                     "one of the agent's channels" NEXT_STEP
                     "Join one of those channels, or ask there. An admin chooses them with `thimble agent set %s "
                     "--channels IDS`.",
-                    agent->name);
+                    what_it_holds(agent), agent->name);
     }
     return true;
 }

@@ -65,10 +65,8 @@ static bool reach_server(Attempt *attempt, GError **error)
 {
     Tools *tools = attempt->call->tools;
     const Context *context = attempt->call->context;
-    const char *separator = strstr(attempt->name, MCP_SEPARATOR);
-    if (!separator)
-        return fail(error, ERROR_INVALID, "the name must be SERVER__TOOL" NEXT_STEP "Look it up with find_mcp_tools.");
-    g_autofree char *server = g_strndup(attempt->name, (size_t)(separator - attempt->name));
+    const char *end = strstr(attempt->name, MCP_SEPARATOR) ?: strchr(attempt->name, '\0');
+    g_autofree char *server = g_strndup(attempt->name, (size_t)(end - attempt->name));
     const McpFacts facts = {.server = server};
     if (!decide(attempt, ACTION_USE_MCP_SERVER, &facts, error) ||
         !access_check(tools->repos, context->thread, context->wait, error) ||

@@ -11,6 +11,7 @@ import threading
 import pytest
 from PIL import Image
 
+from harness.service import PROJECT
 from harness.waiting import wait_until
 from standins.mcp import McpStandIn, tool
 from standins.model import call
@@ -44,7 +45,10 @@ def test_a_server_is_added_used_and_removed_and_its_token_goes_nowhere_else(talk
     server.token = secrets.token_hex(16)
     server.tools += [tool("logs.tail", read_only=True), tool("chart", read_only=True)]
     not_a_picture = picture() | {"data": "AAAA"}
-    server.results |= {"logs.tail": f"{server.token} {'x' * 500_000} end", "chart": {"content": [picture(), not_a_picture]}}
+    server.results |= {
+        "logs.tail": f"{server.token} {'x' * 500_000} end",
+        "chart": {"content": [picture(), not_a_picture]},
+    }
     options = ["notes", "--url", server.url, "--token-stdin"]
     assert "bad_credentials" in add(talker, *options, stdin="wrong", status=1)
     assert "not_found" in add(talker, *options, "--allow", "write", stdin=server.token, status=1)
@@ -115,7 +119,9 @@ def test_a_call_waits_for_a_click_runs_once_and_the_turn_goes_on(chat, slack, mo
     assert not any("mcp" in name or "__" in name for name in model.requests[-1].tools)
 
     chat.name_channels("C01")
-    model.script(call("notes__write_note", text=text), call("call_approved_mcp_tool", name="notes__write_note"), "Asked.")
+    model.script(
+        call("notes__write_note", text=text), call("call_approved_mcp_tool", name="notes__write_note"), "Asked."
+    )
     thread = slack.mention("note it")
     thread.wait_for("Asked.")
     assert "approval_required" in model.results[-2]
@@ -239,6 +245,20 @@ def test_a_server_that_hangs_or_floods_holds_up_no_other_thread(talker, model, s
     talker.configure(mcp_timeout_s=1)
     server.fault = "drip"
     assert "timed_out" in model.run_tool(talker, "notes__echo", text="a")
+
+
+def test_a_command_runs_in_a_sandbox_with_its_own_secrets(coding, model):
+    thimble = coding(env=model.env)
+    key = secrets.token_hex(12)
+    script = PROJECT / "tests/standins/mcp_stdio.py"
+    options = ["--command", "python3 mcp_stdio.py", "--file", script, "--variables-stdin", "--allow", "count"]
+    assert "Variables: API_KEY" in add(thimble, "local", *options, stdin=f"API_KEY={key}\r\n")
+    seen = model.run_tool(thimble, "local__variable", name="API_KEY")
+    assert '"API_KEY": "[' in seen
+    assert "\n1\n" in model.run_tool(thimble, "local__count")
+    assert key not in thimble.run("rules", "export").stdout + model.requests[-1].text
+    thimble.run("sandbox", "disable")
+    assert "sandbox_off" in model.run_tool(thimble, "local__count")
 
 
 def test_the_page_adds_a_server_and_shows_what_changed(talker, model, server, open_page):
