@@ -112,7 +112,7 @@ def test_a_call_waits_for_a_click_runs_once_and_the_turn_goes_on(chat, slack, mo
     add(chat, "notes", "--url", server.url)
     chat.run("people", "set", BOB, "admin")
     server.results["write_note"] = {"content": [{"type": "text", "text": "saved as N-7"}, picture()]}
-    text = "<!channel> ``` *bold* \u202e"
+    text = "é<" * 3000 + "<!channel> ``` *bold* \u202e"
     model.script(call("notes__echo"), "Not here.")
     slack.mention("note it").wait_for("Not here.")
     assert "channel_not_allowed" in model.results[-1]
@@ -126,8 +126,9 @@ def test_a_call_waits_for_a_click_runs_once_and_the_turn_goes_on(chat, slack, mo
     thread.wait_for("Asked.")
     assert "approval_required" in model.results[-2]
     assert "permission_denied" in model.results[-1]
-    question = thread.wait_for("write_note")
+    question = thread.wait_for("!call")
     assert "*bold* \\u202E" in question.text
+    assert "".join(thread.texts()).count("é") == 3000
 
     chat.run("people", "permit", "member", "run_code", "off")
     question.click("Run it", ANN)
@@ -155,6 +156,8 @@ def test_a_call_waits_for_a_click_runs_once_and_the_turn_goes_on(chat, slack, mo
 def test_a_clicked_call_that_a_crash_cuts_off_is_not_sent_again(talker, model, server):
     add(talker, "notes", "--url", server.url)
     command = proposal_in(model.run_tool(talker, "notes__write_note", text="once").posted)
+    talker.kill()
+    talker.start()
     server.fault = "hang"
     with talker.popen("ask", "--thread", "main", command):
         wait_until(lambda: server.calls, "the call")
@@ -229,6 +232,21 @@ def test_many_tools_are_found_and_not_listed(talker, model, server):
     model.run_tool(talker, "big__get_7", id="b")
     assert "not_found" in model.run_tool(talker, "theirs__get_7")
     assert server.calls == [("get_321", {"id": "a"}), ("get_7", {"id": "b"})]
+
+
+def test_a_threads_scope_narrows_its_tools(talker, model, server):
+    add(talker, "notes", "--url", server.url, "--allow", "write_note")
+    for thread, write, on_forge in [("alert", False, False), ("mention", True, True)]:
+        talker.ask("!mcp", thread=thread)
+        with talker.store() as store:
+            scope = "scope_repos = '[]', scope_write = ?, scope_on_forge = ?"
+            store.execute(f"UPDATE threads SET {scope} WHERE address = ?", (write, on_forge, thread))
+    assert "permission_denied" in model.run_tool(talker, "notes__write_note", thread="alert")
+    assert [name for name in model.requests[-1].tools if "__" in name] == ["notes__echo"]
+    assert "permission_denied" in model.run_tool(talker, "notes__echo", thread="mention")
+    assert "notes__echo" not in model.requests[-1].tools
+    assert "Your MCP servers" not in model.requests[-1].text
+    assert server.calls == []
 
 
 def test_a_server_that_hangs_or_floods_holds_up_no_other_thread(talker, model, server):
