@@ -30,6 +30,7 @@ typedef struct {
     const char *ref;    /* optional */
     const char *branch; /* optional */
     json_t *overrides;  /* optional: in the place of the grant's */
+    bool awaits_later;  /* as in RecipeDue */
     bool only_reads;    /* the caller runs none of the repository's code */
 
     Grant *grant;     /* NULL if there is no repository */
@@ -402,7 +403,8 @@ static Checkout *run_recipe(CheckoutRequest *request, GError **error)
     bool holds_start = owner == OWNER_BASE || (owner == OWNER_COMPARISON && row->state == CHECKOUT_NEW);
     RecipeDue due = {.advice = row->state == CHECKOUT_NEW,
                      .setup = row->state == CHECKOUT_NEW && !request->is_set_up,
-                     .start = row->state != CHECKOUT_READY && !holds_start};
+                     .start = row->state != CHECKOUT_READY && !holds_start,
+                     .awaits_later = request->awaits_later};
     if (due.setup)
         announce_setup(request, checkout->grant->name);
     if (!(checkout->declared = read_declared(request, checkout->grant, error)) ||
@@ -442,6 +444,12 @@ Checkout *checkout_enter(Repos *repos, Context *context, const char *repo, GErro
 Checkout *checkout_enter_to_read(Repos *repos, Context *context, const char *repo, GError **error)
 {
     g_auto(CheckoutRequest) request = {.repos = repos, .context = context, .repo = repo, .only_reads = true};
+    return enter(&request, error);
+}
+
+Checkout *checkout_enter_to_check(Repos *repos, Context *context, const char *repo, GError **error)
+{
+    g_auto(CheckoutRequest) request = {.repos = repos, .context = context, .repo = repo, .awaits_later = true};
     return enter(&request, error);
 }
 

@@ -45,6 +45,8 @@ bool repos_check_url(Repos *repos, const char *url, Wait wait, GError **error);
 Checkout *checkout_enter(Repos *repos, Context *context, const char *repo, GError **error);
 /* The same for a caller that only reads files. If nothing was due, the result has no recipe: `steps` is NULL. */
 Checkout *checkout_enter_to_read(Repos *repos, Context *context, const char *repo, GError **error);
+/* The same for a caller that looks through the checkout while its databases start, and calls recipe_await_services. */
+Checkout *checkout_enter_to_check(Repos *repos, Context *context, const char *repo, GError **error);
 
 /* Each is NULL or not empty. */
 typedef struct {

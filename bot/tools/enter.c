@@ -18,6 +18,12 @@ Checkout *enter_checkout(ToolCall *call, GError **error)
     return checkout && deliver_files(call, call->context->workspace, error) ? g_steal_pointer(&checkout) : NULL;
 }
 
+Checkout *enter_checkout_to_check(ToolCall *call, GError **error)
+{
+    g_autoptr(Checkout) checkout = checkout_enter_to_check(call->tools->repos, call->context, call_repo(call), error);
+    return checkout && deliver_files(call, call->context->workspace, error) ? g_steal_pointer(&checkout) : NULL;
+}
+
 WorkspaceRef *enter_scratch(ToolCall *call, GError **error)
 {
     g_autoptr(WorkspaceRef) scratch = scratch_wake(call->tools->workspaces, call->context, error);

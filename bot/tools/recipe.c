@@ -80,16 +80,23 @@ static void report_check(ToolCall *call, const Checkout *checkout, const Steps *
         report_how_to_propose(call->context, call->output);
 }
 
+static Steps *prepare_check(ToolCall *call, Checkout *checkout, GError **error)
+{
+    Repos *repos = call->tools->repos;
+    g_autoptr(Steps) steps = look(call, checkout, STEP_CHECK, error);
+    if (steps && steps->parts[STEP_CHECK]->len == 0)
+        return or_null(step_fail_absent(repos, call->context, checkout, steps, STEP_CHECK, error));
+    return steps && recipe_update_setup(repos, call->context, checkout, steps, error) ? g_steal_pointer(&steps) : NULL;
+}
+
 static bool run_test(ToolCall *call, GError **error)
 {
     Repos *repos = call->tools->repos;
-    g_autoptr(Checkout) checkout = enter_checkout(call, error);
-    g_autoptr(Steps) steps = checkout ? look(call, checkout, STEP_CHECK, error) : NULL;
-    if (!steps)
+    g_autoptr(Checkout) checkout = enter_checkout_to_check(call, error);
+    if (!checkout)
         return false;
-    if (steps->parts[STEP_CHECK]->len == 0)
-        return step_fail_absent(repos, call->context, checkout, steps, STEP_CHECK, error);
-    if (!recipe_update_setup(repos, call->context, checkout, steps, error))
+    g_autoptr(Steps) steps = prepare_check(call, checkout, error);
+    if (!recipe_await_services(repos, call->context, checkout, steps ? error : NULL) || !steps)
         return false;
     g_autoptr(GPtrArray) results = part_results_new();
     bool ran = step_run(repos, call->context, checkout, steps->parts[STEP_CHECK], &(RunOptions){.is_check = true},

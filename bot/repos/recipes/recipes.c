@@ -180,6 +180,7 @@ static bool set_up_anew(Repos *repos, Context *context, Checkout *checkout, GErr
 static bool supply_again(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, GError **error)
 {
     g_clear_error(&checkout->services_problem);
+    checkout->services_are_starting = false;
     return supply(repos, context, checkout, steps, true, error) && provide_lanes(repos, context, checkout, error) &&
            services_start(repos, context, checkout, steps->declared, &checkout->services_problem, error);
 }
@@ -246,20 +247,30 @@ static bool start(Repos *repos, Context *context, Checkout *checkout, const Step
     return true;
 }
 
+bool recipe_await_services(Repos *repos, Context *context, Checkout *checkout, GError **error)
+{
+    if (!checkout->services_are_starting)
+        return true;
+    checkout->services_are_starting = false;
+    return services_start(repos, context, checkout, checkout->steps->declared, &checkout->services_problem, error);
+}
+
 bool recipe_prepare(Repos *repos, Context *context, Checkout *checkout, RecipeDue due, GError **error)
 {
     Recipe *declared = checkout->declared;
     checkout->steps = steps_resolve(checkout->grant->recipe, declared, (const char *const *)declared->files);
     const Recipe *applied = checkout->steps->declared;
+    const GPtrArray *parts = checkout->steps->parts[STEP_START];
+    bool may_wait = due.awaits_later && !due.setup && parts->len == 0;
+    checkout->services_are_starting = due.setup || due.start;
     if (!supply(repos, context, checkout, checkout->steps, due.advice || due.setup, error) ||
         !supply_new_projects(repos, context, checkout, error) ||
-        ((due.setup || due.start) &&
-         !services_start(repos, context, checkout, applied, &checkout->services_problem, error)) ||
+        !(may_wait ? !due.start || services_launch(repos, context, checkout, applied, error)
+                   : recipe_await_services(repos, context, checkout, error)) ||
         (due.setup && !set_up_anew(repos, context, checkout, error)))
         return false;
     if (due.setup && context->workspace->owner == OWNER_BASE)
         return services_stop(repos, context, checkout, applied, error);
-    const GPtrArray *parts = checkout->steps->parts[STEP_START];
     for (guint i = 0; due.start && i < parts->len; i++)
         if (!start(repos, context, checkout, parts->pdata[i], error))
             return false;

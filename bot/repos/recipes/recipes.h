@@ -20,32 +20,38 @@ typedef struct {
 
 /* A repository in an awake workspace. */
 typedef struct {
-    Grant *grant;             /* NULL if the workspace has no repository */
-    char *directory;          /* /workspace/NAME, else /workspace */
-    char *default_branch;     /* refs/remotes/origin/ has it, unless the repository is empty */
-    char *branch;             /* the thread's own, under thimble/ */
-    char *base;               /* the branch that it started from */
-    json_t *env;              /* for commands run there: the admin's variables and the pinned toolchains */
-    Toolchains *toolchains;   /* what toolchains_supply chose; NULL without a repository */
-    Recipe *declared;         /* by the default branch, as the workspace last fetched it; NULL without a repository */
-    Steps *steps;             /* for that commit's files; likewise */
-    GError *services_problem; /* why a database that this call was to start did not */
-    GError *lane_problem;     /* why a lane that this call was to provide does not work */
-    bool setup_was_outdated;  /* recipe_update_setup has run it again */
-    SetupResult setup;        /* of the call that prepared it */
-    json_t *start_failures;   /* {NAME: output} for the parts of `start` that failed in that call, or NULL */
-    bool is_fresh_spare;      /* that call took it from a spare, so its files are the default branch's */
-    GError *cannot_push;      /* set while it is still on the branch of a pull request that has ended */
+    Grant *grant;               /* NULL if the workspace has no repository */
+    char *directory;            /* /workspace/NAME, else /workspace */
+    char *default_branch;       /* refs/remotes/origin/ has it, unless the repository is empty */
+    char *branch;               /* the thread's own, under thimble/ */
+    char *base;                 /* the branch that it started from */
+    json_t *env;                /* for commands run there: the admin's variables and the pinned toolchains */
+    Toolchains *toolchains;     /* what toolchains_supply chose; NULL without a repository */
+    Recipe *declared;           /* by the default branch, as the workspace last fetched it; NULL without a repository */
+    Steps *steps;               /* for that commit's files; likewise */
+    GError *services_problem;   /* why a database that this call was to start did not */
+    bool services_are_starting; /* until recipe_await_services */
+    GError *lane_problem;       /* why a lane that this call was to provide does not work */
+    bool setup_was_outdated;    /* recipe_update_setup has run it again */
+    SetupResult setup;          /* of the call that prepared it */
+    json_t *start_failures;     /* {NAME: output} for the parts of `start` that failed in that call, or NULL */
+    bool is_fresh_spare;        /* that call took it from a spare, so its files are the default branch's */
+    GError *cannot_push;        /* set while it is still on the branch of a pull request that has ended */
 } Checkout;
 
 typedef struct {
     bool advice; /* about pinned versions that the machine lacks */
     bool setup, start;
+    bool awaits_later; /* the caller will call recipe_await_services */
 } RecipeDue;
 
 /* Given `grant` and `declared`, fills in `steps` and `env`, then runs what is due. A step that fails becomes a notice
  * with its output; only a stop or a lost workspace is an error. Cheap when nothing is due. */
 bool recipe_prepare(Repos *repos, Context *context, Checkout *checkout, RecipeDue due, GError **error);
+
+/* Returns once the databases that recipe_prepare left starting answer, or have failed. */
+G_GNUC_WARN_UNUSED_RESULT
+bool recipe_await_services(Repos *repos, Context *context, Checkout *checkout, GError **error);
 
 /* The part of a checkout's `env` that names the values to mask. */
 json_t *recipe_variables(const Grant *grant);

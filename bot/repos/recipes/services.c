@@ -76,14 +76,25 @@ bool services_start(Repos *repos, Context *context, const Checkout *checkout, co
     return true;
 }
 
-bool services_stop(Repos *repos, Context *context, const Checkout *checkout, const Recipe *recipe, GError **error)
+static bool try_on_each(Repos *repos, Context *context, const Checkout *checkout, const Recipe *recipe,
+                        const char *action, GError **error)
 {
     for (guint i = 0; recipe && i < recipe->services->len; i++) {
-        /* One that stays up is ended with the workspace, and recovers at its next start. */
         g_autoptr(GError) cause = NULL;
-        if (!run_script(repos, context, checkout, recipe->services->pdata[i], "stop", &cause) &&
+        if (!run_script(repos, context, checkout, recipe->services->pdata[i], action, &cause) &&
             is_fatal(context, cause))
             return fail_take(error, &cause);
     }
     return true;
+}
+
+bool services_launch(Repos *repos, Context *context, const Checkout *checkout, const Recipe *recipe, GError **error)
+{
+    return try_on_each(repos, context, checkout, recipe, "launch", error);
+}
+
+/* One that stays up is ended with the workspace, and recovers at its next start. */
+bool services_stop(Repos *repos, Context *context, const Checkout *checkout, const Recipe *recipe, GError **error)
+{
+    return try_on_each(repos, context, checkout, recipe, "stop", error);
 }

@@ -9,6 +9,10 @@ G_GNUC_WARN_UNUSED_RESULT
 bool services_start(Repos *repos, Context *context, const Checkout *checkout, const Recipe *recipe, GError **problem,
                     GError **error);
 
+/* Starts them without waiting, for a caller that has other work to do before services_start. */
+G_GNUC_WARN_UNUSED_RESULT
+bool services_launch(Repos *repos, Context *context, const Checkout *checkout, const Recipe *recipe, GError **error);
+
 /* Shuts them down cleanly, so that copies of the disk start them without recovery. */
 G_GNUC_WARN_UNUSED_RESULT
 bool services_stop(Repos *repos, Context *context, const Checkout *checkout, const Recipe *recipe, GError **error);

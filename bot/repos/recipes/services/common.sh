@@ -71,17 +71,16 @@ main() {
         stop
         return
     fi
-    local is_new=''
     if ! is_running || [[ $running_data != "$data" ]]; then
         stop
         start "$2"
-        is_new=1
     fi
+    [[ $action != launch ]] || return 0
     # These take their time while the server starts.
     add_host_names
     local digest
     digest=$(printf '%s\0' "$user" "$password" "$database" "$root_password" | md5sum)
-    [[ -z $is_new ]] || await_ready
+    await_ready
     [[ -f $data.declared-${digest%% *} ]] || {
         declare_account
         : >"$data.declared-${digest%% *}"

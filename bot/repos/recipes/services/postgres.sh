@@ -7,11 +7,13 @@ make_data() {
 }
 
 # Without fsync, the recovery after a sleep is quick, and so is a start with few buffers.
+# Filling each new file of the log with zeros serves only a server that does fsync.
 # Debian's clients look for the socket in /run, the others in /tmp.
 serve() {
     rm -f "$data/postmaster.pid" "/tmp/.s.PGSQL.$port"{,.lock}
-    exec setsid postgres -D "$data" -p "$port" -k /run/postgresql,/tmp -c fsync=off -c full_page_writes=off \
-        -c shared_buffers=32MB
+    local options=(-c fsync=off -c full_page_writes=off -c shared_buffers=32MB)
+    ((${major%.*} < 12)) || options+=(-c wal_init_zero=off)
+    exec setsid postgres -D "$data" -p "$port" -k /run/postgresql,/tmp "${options[@]}"
 }
 
 # Since version 10 the server notes it in this file. Asking it instead would take the processor from it as it starts.
