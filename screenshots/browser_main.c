@@ -79,7 +79,7 @@ static json_t *serve_probe(void *data G_GNUC_UNUSED, RpcRequest *request, GError
     json_t *result = json_pack("{s[] s[]}", "pages", "others");
     for (size_t i = 0; i < MIN(json_array_size(ports), MAX_PROBED_PORTS); i++) {
         json_t *port = json_array_get(ports, i);
-        Serves serves = probe_port((int)json_integer_value(port), request->wait);
+        Serves serves = probe_port_once((int)json_integer_value(port), request->wait);
         if (serves != SERVES_NOTHING)
             json_array_append(json_object_get(result, serves == SERVES_PAGES ? "pages" : "others"), port);
     }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "screenshots/caching.h"
 
 enum { ANSWER_S = 30, MAX_TABS = 8, MAX_SCOPES = 50, MAX_NOTES = 12, MAX_QUOTED_BYTES = 200 };
 
@@ -58,6 +59,20 @@ static void apply_stubs(Page *page, const char *session)
     devtools_post(page->devtools, session, stubs_are_empty(page->stubs) ? "Fetch.disable" : "Fetch.enable", NULL);
 }
 
+static void apply_caching(Page *page, const char *session)
+{
+    if (page->skips_cache)
+        devtools_post(page->devtools, session, "Network.setCacheDisabled", json_pack("{sb}", "cacheDisabled", true));
+}
+
+static void skip_cache(Page *page)
+{
+    if (page->skips_cache)
+        return;
+    page->skips_cache = true;
+    for_each_session(page, apply_caching);
+}
+
 static void apply_emulation(Page *page, const char *session)
 {
     emulation_apply(&page->emulation, page->devtools, session);
@@ -76,8 +91,6 @@ static void prepare_session(Page *page, const char *session)
         {"Log.enable", NULL},
         {"ServiceWorker.enable", NULL},
         {"Network.enable", json_pack("{si}", "maxTotalBufferSize", 0)},
-        /* A cached file would hide the very change that the picture is meant to show. */
-        {"Network.setCacheDisabled", json_pack("{sb}", "cacheDisabled", true)},
         {"Emulation.setFocusEmulationEnabled", json_pack("{sb}", "enabled", true)},
         {"Page.setInterceptFileChooserDialog", json_pack("{sb}", "enabled", true)},
         {"Input.setInterceptDrags", json_pack("{sb}", "enabled", true)},
@@ -88,6 +101,7 @@ static void prepare_session(Page *page, const char *session)
         devtools_post(page->devtools, session, commands[i].method, commands[i].params);
     apply_emulation(page, session);
     apply_stubs(page, session);
+    apply_caching(page, session);
     devtools_post(page->devtools, session, "Runtime.runIfWaitingForDebugger", NULL);
 }
 
@@ -207,6 +221,13 @@ static void on_drag(Page *page, Tab *tab G_GNUC_UNUSED, const json_t *params)
     page->dragged = json_incref(json_object_get(params, "data"));
 }
 
+static void on_response(Page *page, Tab *tab G_GNUC_UNUSED, const json_t *params)
+{
+    const json_t *response = json_object_get(params, "response") ?: json_object_get(params, "redirectResponse");
+    if (response && response_may_go_stale(response))
+        skip_cache(page);
+}
+
 static const struct {
     const char *method;
     void (*handle)(Page *page, Tab *tab, const json_t *params);
@@ -215,6 +236,7 @@ static const struct {
     {"Page.frameNavigated", on_navigated},       {"Page.frameAttached", on_frame},
     {"Page.fileChooserOpened", on_file_chooser}, {"ServiceWorker.workerRegistrationUpdated", on_workers},
     {"Input.dragIntercepted", on_drag},          {"Target.attachedToTarget", on_remote_frame},
+    {"Network.responseReceived", on_response},   {"Network.requestWillBeSent", on_response},
 };
 
 static bool on_event(void *data, const char *session, const char *method, json_t *params, GError **error)
@@ -264,7 +286,8 @@ static bool open_first_tab(Page *page, Wait wait, GError **error)
     while (!page->tab)
         if (!devtools_listen(devtools, ANSWER_S, wait, error))
             return false;
-    return page_do(page, "Page.getFrameTree", NULL, wait, error);
+    /* Nothing is known of what an earlier browser left there. */
+    return page_do(page, "Network.clearBrowserCache", NULL, wait, error);
 }
 
 Page *page_open(DevTools *devtools, bool is_private, const Emulation *emulation, Wait wait, GError **error)
@@ -325,6 +348,9 @@ void page_take_stubs(Page *page, Stubs *stubs)
     bool differs = stubs_are_empty(stubs) != stubs_are_empty(page->stubs);
     stubs_free(page->stubs);
     page->stubs = stubs;
+    /* A stub can answer only what is asked for. */
+    if (!stubs_are_empty(stubs))
+        skip_cache(page);
     if (differs)
         for_each_session(page, apply_stubs);
 }

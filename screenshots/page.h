@@ -22,9 +22,10 @@ typedef struct {
     DevTools *devtools;
     char *context;
     bool is_private;
-    GPtrArray *tabs; /* of Tab, oldest first; never empty */
-    Tab *tab;        /* the one in front. Any call to Chromium may change it, and free the one before. */
-    bool is_lost;    /* it hangs or has closed itself: only a new page will do */
+    GPtrArray *tabs;  /* of Tab, oldest first; never empty */
+    Tab *tab;         /* the one in front. Any call to Chromium may change it, and free the one before. */
+    bool is_lost;     /* it hangs or has closed itself: only a new page will do */
+    bool skips_cache; /* since it has met a response that might go stale there */
     Emulation emulation;
     Stubs *stubs;
     Clip *clip; /* set during a recording; borrowed */

@@ -102,6 +102,16 @@ static bool holds_socket(const char *pid, const char *socket)
     return false;
 }
 
+Serves probe_port_once(int port, Wait wait)
+{
+    static char known[32];
+    g_autofree char *socket = listening_socket(port);
+    Serves serves = g_strcmp0(socket, known) == 0 ? SERVES_PAGES : probe_port(port, wait);
+    if (socket && serves == SERVES_PAGES)
+        g_strlcpy(known, socket, sizeof known);
+    return serves;
+}
+
 double probe_server_age_s(int port)
 {
     g_autofree char *socket = listening_socket(port);

@@ -11,3 +11,6 @@ bool probe_speaks_tls(int port, Wait wait);
 
 /* How long the process that listens on the port has run. G_MAXDOUBLE if none is found. */
 double probe_server_age_s(int port);
+
+/* As probe_port, but the last server that gave a page is not asked again: it would render a whole page each time. */
+Serves probe_port_once(int port, Wait wait);

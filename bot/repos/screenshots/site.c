@@ -15,11 +15,21 @@ static const double POLL_S = 0.2;
 
 extern const EmbeddedFile screenshot_scripts[];
 
+/* Most repositories have none, and that can be seen without a shell. */
+static bool lacks_recipe(Repos *repos, const Context *context, const Checkout *checkout)
+{
+    if (!checkout->declared || g_strv_contains((const char *const *)checkout->declared->files, RECIPE_FILE))
+        return false;
+    json_auto_t *paths = json_pack("[s++]", checkout->directory, "/", RECIPE_FILE);
+    json_auto_t *missing = guest_missing(repos->workspaces, context->workspace, paths, context->wait, NULL);
+    return json_array_size(missing) > 0;
+}
+
 static char *read_recipe_text(Repos *repos, Context *context, const Checkout *checkout, GError **error)
 {
     const char *override = checkout->grant ? json_get_text(checkout->grant->recipe, "screenshot", NULL) : NULL;
-    if (override)
-        return g_strdup(override);
+    if (override || lacks_recipe(repos, context, checkout))
+        return g_strdup(override ?: "{}");
     Command command = {.script = "read_recipe.sh",
                        .args = (const char *[]){RECIPE_FILE, checkout->default_branch, NULL},
                        .directory = checkout->directory,
