@@ -13,7 +13,8 @@ foreach(folder
     workspace/guest workspace/remote workspace/host workspace/install workspace/cluster workspace/reports
     bot/store bot/config bot/conversation bot/policy bot/workspaces bot/mcp bot/repos bot/repos/spares bot/skills bot/mcp_servers
     bot/review/receipts bot/review/proofs bot/review/pulls
-    bot/tools bot/tools/document bot/tools/web bot/agent bot/agent/model bot/triggers bot/triggers/pulls
+    bot/tools bot/tools/document bot/tools/web bot/agent bot/agent/model bot/triggers bot/triggers/alerts bot/triggers/schedules
+    bot/triggers/pulls
     bot/chat/slack bot/chat/terminal bot/app
     admin admin/backup admin/backup/tar admin/markdown cli tests/bench)
   add_subdirectory(${folder})

@@ -21,6 +21,7 @@
 #include "bot/config/settings.h"
 #include "bot/config/store_setup.h"
 #include "bot/policy/authorize.h"
+#include "bot/policy/automation_rights.h"
 #include "bot/repos/coding.h"
 #include "bot/repos/repos.h"
 #include "bot/store/facts.h"
@@ -181,6 +182,36 @@ static char *check_channels(ApiCall *call, Wait wait, GError **error)
                         json_get_text(json_array_get(channels, 0), "name", first), first));
 }
 
+static bool has_automations(ApiCall *call)
+{
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    return rules->automations->len > 0;
+}
+
+static bool check_joined(const json_t *channels, const Automation *automation, GError **error)
+{
+    for (size_t i = 0; i < json_array_size(channels); i++)
+        if (g_str_equal(json_get_text(json_array_get(channels, i), "id", ""), automation->channel))
+            return true;
+    return fail(error, ERROR_NOT_CONFIGURED,
+                "the bot is not in its channel, %s" NEXT_STEP
+                "Type `/invite @thimble` there, or choose another channel.",
+                automation->channel);
+}
+
+static char *check_automations(ApiCall *call, Wait wait, GError **error)
+{
+    g_autoptr(Rules) rules = rules_get(call->bot->config);
+    json_auto_t *channels = doctor_list_channels(call->bot, wait, error);
+    for (guint i = 0; channels && i < rules->automations->len; i++) {
+        const Automation *automation = automation_at(rules, i);
+        if (!automation->paused &&
+            !(automation_check(rules, automation, error) && check_joined(channels, automation, error)))
+            return or_null(fail_prefix(error, "the %s %s", automation_words[automation->kind], automation->name));
+    }
+    return channels ? g_strdup("each has its agent, its channel and its grants") : NULL;
+}
+
 static char *check_storage(ApiCall *call, Wait wait G_GNUC_UNUSED, GError **error)
 {
     struct statvfs disk;
@@ -249,6 +280,7 @@ static const Check checks[] = {
     {"mcp", "MCP servers", .run = doctor_check_mcp, .applies = doctor_has_mcp},
     {"landlock", "Landlock", .run = check_landlock, .applies = lacks_landlock},
     {"invite", "Channels", .run = check_channels},
+    {"schedules", "Schedules and alerts", .run = check_automations, .applies = has_automations},
     {"nats", "NATS", .run = check_nats, .applies = uses_nats},
 };
 

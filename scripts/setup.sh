@@ -4,7 +4,7 @@
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjansson-dev libcurl4-openssl-dev libgit2-dev
     libwebsockets-dev libseccomp-dev libsqlite3-dev libssl-dev libpng-dev libjpeg-dev libyaml-dev libnats-dev
     libarchive-dev libhttp-parser-dev libnghttp2-dev zlib1g-dev libpoppler-glib-dev libgsf-1-dev libfreexl-dev
-    libgumbo-dev libpcre2-dev libcmark-gfm-dev libcmark-gfm-extensions-dev poppler-data bubblewrap ca-certificates git)
+    libgumbo-dev libpcre2-dev libcmark-gfm-dev libcmark-gfm-extensions-dev poppler-data bubblewrap ca-certificates git tzdata)
 PACKAGING_PACKAGES=(dpkg-dev file)
 # For the python tool and recordings. Nothing else needs them, and they are large.
 DATA_PACKAGES=(python3 python3-pandas python3-matplotlib python3-openpyxl python3-xlsxwriter python3-xlrd poppler-utils ffmpeg)

@@ -9,6 +9,7 @@
 #include "bot/store/disks.h"
 #include "bot/store/history.h"
 #include "bot/store/saved_work.h"
+#include "bot/store/schedules.h"
 #include "bot/store/slack_restore.h"
 #include "bot/store/turns.h"
 
@@ -39,7 +40,7 @@ bool settle_restored_store(Store *store, const Settlement *settlement, Settled *
     g_autoptr(Transaction) transaction = store_begin(store, error);
     /* Buttons name turns and posts by number, and one posted after the backup must not come to mean something else. */
     if (!transaction || !catch_up_begin_at(store, settlement->began_ms, error) ||
-        !slack_restore_skip_ids(store, now_ms(), error))
+        !slack_restore_skip_ids(store, now_ms(), error) || !schedule_states_skip_to(store, now_ms(), error))
         return false;
     g_autoptr(GArray) stopped = stop_requests(store, taken, error);
     if (!stopped ||

@@ -13,6 +13,7 @@ import { playgroundPage } from "./page_playground.js";
 import { repositoriesPage } from "./page_repositories.js";
 import { rulesPage } from "./page_rules.js";
 import { sandboxPage } from "./page_sandbox.js";
+import { schedulesPage } from "./page_schedules.js";
 import { settingsPage } from "./page_settings.js";
 import { setupPage } from "./page_setup.js";
 import { threadsPage } from "./page_threads.js";
@@ -23,6 +24,7 @@ import { button, copyable, dismissToast, errorNote, linkButton, note, pageHeadin
 const PAGES = [
   { name: "threads", title: "Threads", group: "Activity", draw: threadsPage, forMembers: true },
   { name: "playground", title: "Playground", group: "Activity", draw: playgroundPage },
+  { name: "schedules", title: "Schedules", group: "Activity", draw: schedulesPage },
   { name: "usage", title: "Usage", group: "Activity", draw: usagePage },
   { name: "history", title: "History", group: "Activity", draw: historyPage },
   { name: "agents", title: "Agents", group: "Access", draw: agentsPage },

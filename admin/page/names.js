@@ -141,13 +141,14 @@ function combobox(kind, picked, extra = []) {
 }
 
 /** Picks one. The form's value `name` is its id, or else what was typed.
- * @type {(label: string, name: string, kind: "people" | "channels", hint?: Child) => HTMLElement} */
-export function pickOne(label, name, kind, hint) {
-  const value = h("input", { type: "hidden", name });
+ * @type {(label: string, name: string, kind: "people" | "channels", hint?: Child, first?: string) => HTMLElement} */
+export function pickOne(label, name, kind, hint, first = "") {
+  const value = h("input", { type: "hidden", name, value: first });
   const { search, matches } = combobox(kind, (known) => {
     [value.value, search.value] = [known.id, titleOf(known)];
   });
-  Object.assign(search, { required: true, placeholder: "Search by name" });
+  Object.assign(search, { required: true, placeholder: "Search by name", value: first });
+  if (first) nameOf(first).then((known) => search.value === first && (search.value = known));
   search.addEventListener("input", () => (value.value = search.value));
   return field(label, search, hint, [value, matches]);
 }

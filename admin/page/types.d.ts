@@ -364,6 +364,33 @@ interface Usage {
   }[];
 }
 
+interface AutomationRun {
+  thread: number;
+  started_ms: number;
+  cost_micros: number;
+  outcome: string;
+}
+
+interface Automation {
+  name: string;
+  state: "on" | "paused" | "held" | "blocked";
+  problem: Problem | null;
+  task: string;
+  channel: string;
+  repos: string[];
+  access: "read" | "write";
+  budget_usd: number;
+  runs: AutomationRun[];
+  when?: string;
+  when_in_full?: string;
+  zone?: string;
+  next_runs?: string[];
+  skipped?: number;
+  app?: string;
+  per_hour?: number;
+  last_day?: { investigated: number; repeats: number; passed_over: number };
+}
+
 interface McpServer {
   name: string;
   url: string | null;
@@ -391,6 +418,7 @@ interface McpDetail extends McpServer {
 
 type RulesEdit =
   | `mcp.${"add" | "set" | "remove"}`
+  | `${"schedule" | "alert"}.${"add" | "set" | "remove"}`
   | `agent.${"set" | "remove"}`
   | `grant.${"add" | "remove"}`
   | `network.${"allow" | "remove" | "lane"}`
@@ -401,6 +429,8 @@ type RulesEdit =
   | "config.set";
 type SkillEdit = `skill.${"add" | "accept" | "restore"}`;
 type Edit =
+  | `${"schedule" | "alert"}.${"pause" | "resume"}`
+  | "schedule.run"
   | `agent.${"pause" | "resume" | "test_model"}`
   | "skill.remove"
   | "session.end"
@@ -414,6 +444,8 @@ interface Routes
     Record<SkillEdit, SkillPreview>,
     Record<SandboxRoute, Sandbox> {
   "agent.list": (Agent & { name: string; paused: boolean })[];
+  "alert.list": Automation[];
+  "alert.show": Automation;
   "config.list": Setting[];
   "connection.get": { version: number; connections: Connection[] };
   "connection.set": Routes["connection.get"];
@@ -456,6 +488,8 @@ interface Routes
   "rules.versions": Version[];
   "sandbox.verification": Verification | null;
   "sandbox.verify": Verification;
+  "schedule.list": Automation[];
+  "schedule.show": Automation;
   "session.begin": { token: string };
   "session.get": Session;
   "skill.earlier": Skill[];

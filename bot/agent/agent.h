@@ -58,6 +58,10 @@ typedef struct {
  * ERROR_STOPPED for a message that a `stop` has overtaken. */
 bool agent_submit(Agent *agent, const Incoming *incoming, GError **error);
 
+/* Finds or makes the thread that agent_submit would, with its opening post, and stores no message. The text is only
+ * its title. */
+Thread *agent_open_thread(Agent *agent, const Incoming *incoming, GError **error);
+
 /* For a surface that stores a message before it submits it: the text with its secrets masked. If it turns out to be a
  * direct command, it still runs with its tokens. */
 char *agent_mask_message(Agent *agent, const char *address, const char *key, const char *text);

@@ -72,6 +72,14 @@ static Thread *find_or_begin(Agent *agent, const Incoming *incoming, const char 
                                                                                               : NULL;
 }
 
+Thread *agent_open_thread(Agent *agent, const Incoming *incoming, GError **error)
+{
+    g_autofree char *title = secret_mask(incoming->text);
+    g_autoptr(Transaction) transaction = NULL;
+    g_autoptr(Thread) thread = find_or_begin(agent, incoming, title, &transaction, error);
+    return thread && store_commit(transaction, error) ? g_steal_pointer(&thread) : NULL;
+}
+
 static char *unused_name(const json_t *taken, const json_t *file)
 {
     /* So that the path works in a command, as the model will type it. */

@@ -16,6 +16,8 @@ char *instant_recipe(const Instant *instant, GError **error);
 char *instant_decline(const Instant *instant, GError **error);
 char *instant_remember(const Instant *instant, GError **error);
 char *instant_promote(const Instant *instant, GError **error);
+char *instant_schedule(const Instant *instant, GError **error);
+char *instant_schedules(const Instant *instant, GError **error);
 char *instant_accept(const Instant *instant, GError **error);
 
 /* A sentence on what the thread has pushed so far. */

@@ -1,1 +1,1 @@
-thimble_library(app slack terminal triggers poller agent mcp)
+thimble_library(app schedules slack terminal triggers poller agent mcp)

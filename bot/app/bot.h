@@ -8,6 +8,7 @@
 #include "bot/review/receipts/receipts.h"
 #include "bot/tools/tool.h"
 #include "bot/triggers/pulls/poller.h"
+#include "bot/triggers/schedules/scheduler.h"
 
 typedef struct Housekeeping Housekeeping;
 
@@ -31,6 +32,7 @@ typedef struct {
     Agent *agent;
     Triggers *triggers;
     PullPoller *pull_poller;
+    Scheduler *scheduler;
     Chat *chat;
     Directory *directory;
     Housekeeping *housekeeping;

@@ -4,6 +4,7 @@
 #include "bot/config/config.h"
 #include "bot/config/connections.h"
 #include "bot/conversation/posts.h"
+#include "bot/triggers/triggers.h"
 
 typedef struct {
     Store *store;
@@ -12,4 +13,5 @@ typedef struct {
     Conversations *conversations;
     Agent *agent;
     struct Channels *channels; /* Slack's */
+    Triggers *triggers;
 } Chat;

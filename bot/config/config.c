@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/lock.h"
+#include "bot/config/automations.h"
 #include "bot/config/merge.h"
 #include "bot/config/pauses.h"
 #include "bot/config/principal.h"
@@ -191,7 +192,10 @@ static bool commit_pause(Config *config, const char *agent, bool paused, GError 
 {
     HOLD(&config->change_lock);
     g_autoptr(Rules) before = rules_get(config);
-    if (agent && !rules_agent(before, agent))
+    bool is_automation = agent && principal_is_trigger(agent);
+    if (is_automation && !automation_by_id(before, agent, error))
+        return false;
+    if (agent && !is_automation && !rules_agent(before, agent))
         return fail(error, ERROR_NOT_FOUND, "no agent is named '%.64s'", agent);
     json_auto_t *pauses = json_copy(config->pauses);
     if (paused)

@@ -22,8 +22,8 @@ G_GNUC_WARN_UNUSED_RESULT
 bool rules_change(Config *config, const char *actor, const char *summary, RulesEdit edit, const void *data,
                   GError **error);
 
-/* Pauses or resumes one agent, or with NULL all. Nothing else ends a pause, though a document with "paused": true
- * begins one. The watchers are told, and the rules keep their version. */
+/* Pauses or resumes one agent, a schedule or an alert by its id, or with NULL all. Nothing else ends a pause, though a
+ * document with "paused": true begins one. The watchers are told, and the rules keep their version. */
 G_GNUC_WARN_UNUSED_RESULT bool config_set_paused(Config *config, const char *agent, bool paused, GError **error);
 
 /* Registers, during start-up, a function to call after each change, on the thread that made it. */

@@ -162,6 +162,11 @@ json_t *grants_describe(const Rules *rules, Grantee grantee)
 char *grant_default_repo(Config *config, Grantee grantee, const char *channel, GError **error)
 {
     g_autoptr(Rules) rules = rules_get(config);
+    return grant_default_in(rules, grantee, channel, error);
+}
+
+char *grant_default_in(const Rules *rules, Grantee grantee, const char *channel, GError **error)
+{
     const char *chosen = channel ? g_tree_lookup(rules->repo_by_channel, channel) : NULL;
     g_autoptr(Grant) grant =
         chosen && scope_covers(grantee.scope, chosen) ? grant_find(rules, grantee.agent, chosen) : NULL;

@@ -47,6 +47,7 @@ json_t *grants_describe(const Rules *rules, Grantee grantee);
 
 /* The channel's default, else the only grant, else ERROR_REPO_NOT_CHOSEN with the choices. */
 char *grant_default_repo(Config *config, Grantee grantee, const char *channel, GError **error);
+char *grant_default_in(const Rules *rules, Grantee grantee, const char *channel, GError **error);
 
 /* The key of `object` that equals `name` but for letter case, or NULL. */
 const char *grant_key(const json_t *object, const char *name);

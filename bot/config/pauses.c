@@ -1,5 +1,6 @@
 #include "bot/config/pauses.h"
 
+#include "bot/config/automations.h"
 #include "bot/store/facts.h"
 
 json_t *pauses_read(Store *store, GError **error)
@@ -35,5 +36,9 @@ void pauses_mark(const json_t *pauses, Rules *rules)
     for (guint i = 0; i < rules->agents->len; i++) {
         AgentRules *agent = rules->agents->pdata[i];
         agent->paused = json_object_get(pauses, agent->name) != NULL;
+    }
+    for (guint i = 0; i < rules->automations->len; i++) {
+        Automation *automation = &g_array_index(rules->automations, Automation, i);
+        automation->paused = json_object_get(pauses, automation->id) != NULL;
     }
 }

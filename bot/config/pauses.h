@@ -1,5 +1,5 @@
-/* Who is paused: an object with a member for each such agent, and PAUSE_ALL for all of them. It is stored apart from
- * the rules, so that no document and no earlier version can end a pause. */
+/* Who is paused: an object with a member for each such agent, schedule and alert, and PAUSE_ALL for all. It is stored
+ * apart from the rules, so that no document and no earlier version can end a pause. */
 #pragma once
 #include "bot/config/rules.h"
 #include "bot/store/store.h"

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/config/automations.h"
 #include "bot/config/mcp_rules.h"
 #include "bot/config/principal.h"
 #include "bot/config/shape.h"
@@ -180,11 +181,12 @@ static bool parse_members(Rules *rules, GError **error)
     json_t *held[ROLE_OWNER] = {0}, *people = NULL, *agents = NULL, *channels = NULL, *repos = NULL, *registries = NULL,
            *hosts = NULL, *servers = NULL;
     int paused = 0;
-    if (!unpack(rules->document, error, "{s:i, s:o, s?b, s:{s:o, s:o}, s:o, s:o, s:o, s:o, s:o, s:o, s?o, s?o !}",
-                "format", &(int){0}, "settings", &rules->settings, "paused", &paused, "roles", "admin",
-                &held[ROLE_ADMIN], "member", &held[ROLE_MEMBER], "people", &people, "agents", &agents, "channels",
-                &channels, "repositories", &repos, "lanes", &rules->lanes, "hosts", &hosts, "registries", &registries,
-                "mcp_servers", &servers))
+    if (!unpack(rules->document, error,
+                "{s:i, s:o, s?b, s:{s:o, s:o}, s:o, s:o, s:o, s:o, s:o, s:o, s?o, s?o, s?o, s?o !}", "format",
+                &(int){0}, "settings", &rules->settings, "paused", &paused, "roles", "admin", &held[ROLE_ADMIN],
+                "member", &held[ROLE_MEMBER], "people", &people, "agents", &agents, "channels", &channels,
+                "repositories", &repos, "lanes", &rules->lanes, "hosts", &hosts, "registries", &registries,
+                "mcp_servers", &servers, "schedules", &(json_t *){0}, "alerts", &(json_t *){0}))
         return false;
     rules->paused = paused;
     for (Role role = 0; role < ROLE_OWNER; role++)
@@ -193,7 +195,7 @@ static bool parse_members(Rules *rules, GError **error)
     return parse_each(rules, people, parse_person, error) && parse_each(rules, repos, parse_repo, error) &&
            parse_each(rules, agents, parse_agent, error) && parse_each(rules, channels, parse_channel, error) &&
            parse_hosts(rules, hosts, error) && parse_each(rules, registries, parse_registry, error) &&
-           parse_each(rules, servers, parse_mcp_server, error);
+           parse_each(rules, servers, parse_mcp_server, error) && automations_parse(rules, error);
 }
 
 Rules *rules_parse(json_t *document, int64_t version, GError **error)
@@ -208,6 +210,7 @@ Rules *rules_parse(json_t *document, int64_t version, GError **error)
                      .grants = g_ptr_array_new_with_free_func(g_free),
                      .hosts = g_ptr_array_new_with_free_func(g_free),
                      .registries = g_array_new(FALSE, FALSE, sizeof(Registry)),
+                     .automations = g_array_new(FALSE, FALSE, sizeof(Automation)),
                      .mcp_servers = g_array_new(FALSE, FALSE, sizeof(McpRule)),
                      .people_by_id = g_tree_new_with_data(compare_exactly, NULL),
                      .repos_by_name = g_tree_new_full(compare_caseless, NULL, NULL, g_free),
@@ -234,6 +237,7 @@ void rules_unref(Rules *rules)
     g_tree_unref(rules->repo_by_channel);
     g_array_unref(rules->registries);
     g_array_unref(rules->mcp_servers);
+    g_array_unref(rules->automations);
     json_decref(rules->document);
     json_decref(rules->decrypted);
     g_free(rules);

@@ -13,6 +13,7 @@
  *    "lanes":        {NAME: bool},                             one left out is on by need; npm and pip are then off
  *    "hosts":        [{"host", "port", "internal", "download_only", "address"}],
  *    "mcp_servers":  {NAME: {"url" or "command", "hosts": as above, "allow": [TOOL]}},      see mcp_rules.h
+ *    "schedules", "alerts":                                    see automations.h
  *    "registries":   {NAME: {"lane", "url", "scope", "agent", "address"}}} */
 #pragma once
 #include <glib.h>
@@ -81,6 +82,7 @@ typedef struct {
     json_t *lanes;
     GArray *registries;  /* of Registry (workspace/lanes/registry.h), without their logins */
     GArray *mcp_servers; /* of McpRule (mcp_rules.h) */
+    GArray *automations; /* of Automation (automations.h) */
     json_t *settings;
     json_t *decrypted; /* owns what variables_decrypt made */
 } Rules;

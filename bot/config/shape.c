@@ -26,7 +26,7 @@ struct Shape {
     const char *expected; /* for messages */
     const char *pattern;  /* for text */
     bool (*accepts)(const char *text);
-    int64_t least, most;
+    int64_t least, most;     /* for JSON_REAL, which stands for any number, in hundredths */
     const Field *fields;     /* an object with fixed members */
     const Shape *key, *item; /* an object with any members, or an array */
 };
@@ -48,6 +48,7 @@ struct Shape {
     TEXT("a name of up to 32 lower-case letters and digits, with single hyphens or underscores between them", \
          "(?=.{1,32}$)[a-z0-9]+([-_][a-z0-9]+)*")
 #define REPO TEXT("OWNER/NAME", OWNER_PARTS REPO_PART)
+#define GRANTED TEXT("OWNER/NAME or OWNER/*", OWNER_PARTS "(\\*|" REPO_PART ")")
 #define CHANNEL TEXT("a Slack channel's id, such as C0123456789", "[A-Z][A-Z0-9]{1,30}")
 #define CHANNEL_OR_ALL TEXT("a Slack channel's id, such as C0123456789, or *", "[A-Z][A-Z0-9]{1,30}|\\*")
 #define PERMISSIONS LIST(TEXT("admin.configure, run_code or push", "admin\\.configure|run_code|push"))
@@ -71,7 +72,18 @@ static const Shape lane = {.type = JSON_STRING, .expected = "a package lane, suc
 static const Shape variable = {.type = JSON_STRING, .expected = "text, or an encrypted value from an export"};
 static const Shape settings = {.type = JSON_OBJECT, .expected = "an object"};
 
+static const Shape dollars = {
+    .type = JSON_REAL, .expected = "US dollars, from 0.01 to 10000", .least = 1, .most = 1000000};
+
+#define TASK TEXT("text of up to 4000 characters", "(?s)(?=.*\\S).{1,4000}")
+
 /* clang-format off */
+#define AUTOMATION_FIELDS \
+    {"channel", CHANNEL, ""}, \
+    {"agent", NAME, "\"" DEFAULT_AGENT "\""}, \
+    {"repos", LIST(GRANTED), "[]"}, \
+    {"access", TEXT("read or write", "read|write"), "\"read\""}
+
 static const Shape host = {.type = JSON_OBJECT, .expected = "an object", .fields = (const Field[]){
     {"host", TEXT("a host's name in lower case, such as pkg.example.com",
                   "(?=.{1,253}$)([a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9])?\\.)*[a-z]([a-z0-9-]{0,61}[a-z0-9])?"), ""},
@@ -99,7 +111,7 @@ static const Shape *const document = RECORD(
         {"skills", LIST(NAME), "[]"},
         {"mcp_servers", LIST(MCP_NAME), NULL},
         {"paused", &boolean, NULL},
-        {"grants", MAP(TEXT("OWNER/NAME or OWNER/*", OWNER_PARTS "(\\*|" REPO_PART ")"),
+        {"grants", MAP(GRANTED,
                        TEXT("read or write", "read|write")), "{}"})), "{\"" DEFAULT_AGENT "\": {}}"},
     {"channels", MAP(CHANNEL, RECORD({"repo", REPO, ""})), "{}"},
     {"repositories", MAP(REPO, RECORD(
@@ -115,6 +127,18 @@ static const Shape *const document = RECORD(
         {"command", TEXT("a command line", "(?s).*\\S.*"), NULL},
         {"hosts", LIST(&host), "[]"},
         {"allow", LIST(TEXT("a tool's name as its server gives it", "[!-~]{1,128}")), "[]"})), NULL},
+    {"schedules", MAP(NAME, RECORD(
+        {"task", TASK, ""},
+        {"when", ANY_TEXT, ""},
+        {"zone", TEXT("a time zone's name, such as Europe/Berlin", "[A-Za-z0-9/_+-]{1,64}"), "\"UTC\""},
+        AUTOMATION_FIELDS,
+        {"budget_usd", &dollars, "5"})), NULL},
+    {"alerts", MAP(NAME, RECORD(
+        {"task", TASK, "\"Find the likely cause, and say what you would change.\""},
+        {"app", TEXT("Slack's id of an app or of its bot, such as A0123456789", "[AB][A-Z0-9]{1,30}"), ""},
+        {"per_hour", NUMBER("a number of investigations from 1 to 100", 1, 100), "5"},
+        AUTOMATION_FIELDS,
+        {"budget_usd", &dollars, "2"})), NULL},
     {"registries", MAP(NAME, RECORD(
         {"lane", &open_lane, ""},
         {"url", ANY_TEXT, ""},
@@ -192,6 +216,9 @@ static bool check(const Shape *shape, json_t *value, const char *place, GError *
         fits = text_fits(shape, json_string_value(value));
     if (fits && shape->type == JSON_INTEGER)
         fits = json_integer_value(value) >= shape->least && json_integer_value(value) <= shape->most;
+    if (shape->type == JSON_REAL)
+        fits = json_number_value(value) * 100 >= (double)shape->least &&
+               json_number_value(value) * 100 <= (double)shape->most;
     if (!fits)
         return fail(error, ERROR_INVALID, "%s must be %s", *place ? place : "the document", shape->expected);
     if (shape->fields)

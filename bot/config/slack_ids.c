@@ -48,6 +48,17 @@ static bool check_list(const json_t *before, const json_t *after, const char *na
     return true;
 }
 
+static bool check_automations(const json_t *before, json_t *after, GError **error)
+{
+    for (void *each = json_object_iter(after); each; each = json_object_iter_next(after, each)) {
+        const char *id = json_get_text(json_object_iter_value(each), "channel", "");
+        if (!g_str_equal(json_get_text(json_object_get(before, json_object_iter_key(each)), "channel", ""), id) &&
+            !check_id(&channel, id, "channel", error))
+            return false;
+    }
+    return true;
+}
+
 bool slack_ids_check(const json_t *before, const json_t *after, GError **error)
 {
     const char *name = NULL;
@@ -57,7 +68,9 @@ bool slack_ids_check(const json_t *before, const json_t *after, GError **error)
         if (!check_list(was, agent, "channels", error) || !check_list(was, agent, "allow_outsiders", error))
             return false;
     }
-    return check_keys(&conversation, json_object_get(before, "channels"), json_object_get(after, "channels"), "channel",
+    return check_automations(json_object_get(before, "schedules"), json_object_get(after, "schedules"), error) &&
+           check_automations(json_object_get(before, "alerts"), json_object_get(after, "alerts"), error) &&
+           check_keys(&conversation, json_object_get(before, "channels"), json_object_get(after, "channels"), "channel",
                       error) &&
            check_keys(&member, json_object_get(before, "people"), json_object_get(after, "people"), "person", error);
 }

@@ -312,6 +312,8 @@ static const Row rows[] = {
     {"settings", "setting", "the setting", .narrow = narrow_text_settings},
     {"lanes", "lane", "the lane", .narrow = narrow_ranked, .rank = rank_lane},
     {"hosts", "host", "the host", .narrow = narrow_hosts},
+    {"schedules", "schedule", "the schedule", .narrow = narrow_entries},
+    {"alerts", "alert", "the alert", .narrow = narrow_entries},
     {"registries", "registry", "the registry", .narrow = narrow_entries},
     {"mcp_servers/*/allow", "mcp", "calls without a click of", "MCP server", .narrow = narrow_list,
      .is_held = is_listed},

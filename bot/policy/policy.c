@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/config/automations.h"
 #include "bot/config/mcp_rules.h"
 #include "bot/config/principal.h"
 #include "bot/config/settings.h"
@@ -281,9 +282,69 @@ static bool is_not_on_forge(const Rules *rules G_GNUC_UNUSED, const PolicyReques
                 "Ask in a new thread in Slack.");
 }
 
+static bool automation_has_place(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    const Automation *automation = request->automation;
+    if (!known(automation, "schedule or alert", error))
+        return false;
+    const char *word = automation_words[automation->kind];
+    const AgentRules *agent = rules_agent(rules, automation->agent);
+    if (!agent || !g_str_equal(rules_agent_for(rules, automation->channel), agent->name))
+        return fail(error, agent ? ERROR_CHANNEL_NOT_ALLOWED : ERROR_NOT_FOUND,
+                    "its agent, %s, %s" NEXT_STEP
+                    "An admin can give it to the channel's present agent with `thimble %s set %s`, or remove it.",
+                    automation->agent, agent ? "no longer answers in its channel" : "has been removed", word,
+                    automation->name);
+    Audience place = {.channel = (char *)automation->channel};
+    return !agent_has_access(agent) || audience_check(rules, agent, &place, error) ||
+           fail_next_step(
+               error,
+               "An admin can say `!channel` to Thimble there, or add it with `thimble agent set %s --channels IDS`.",
+               agent->name);
+}
+
+static bool automation_is_granted(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    const Scope *scope = &request->automation->scope;
+    for (size_t i = 0; i < json_array_size(scope->repos); i++) {
+        PolicyRequest use = {scope->write ? ACTION_WRITE_REPO : ACTION_READ_REPO, .agent = request->automation->agent,
+                             .repo = json_string_value(json_array_get(scope->repos, i))};
+        if (!is_granted(rules, &use, error))
+            return false;
+    }
+    return true;
+}
+
+static bool automation_is_on(const Rules *rules G_GNUC_UNUSED, const PolicyRequest *request, GError **error)
+{
+    const Automation *automation = request->automation;
+    const char *word = automation_words[automation->kind];
+    return !automation->paused ||
+           fail(error, ERROR_PAUSED,
+                "an admin has paused the %s %s" NEXT_STEP "An admin can resume it with `thimble %s resume %s`.", word,
+                automation->name, word, automation->name);
+}
+
+/* A thread keeps the scope that it began with, so a run ends once an admin has taken any of that back. */
+static bool trigger_still_stands(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    if (!request->scope || !request->principal || !principal_is_trigger(request->principal))
+        return true;
+    const Automation *automation = automation_by_id(rules, request->principal, NULL);
+    bool stands = automation && (automation->scope.write || !request->scope->write);
+    for (size_t i = 0; stands && i < json_array_size(request->scope->repos); i++)
+        stands = scope_covers(&automation->scope, json_string_value(json_array_get(request->scope->repos, i)));
+    if (!stands)
+        return fail(error, ERROR_PERMISSION_DENIED,
+                    "an admin has removed %s, or some of its rights, since this run began" NEXT_STEP
+                    "Mention Thimble here to go on under your own name.",
+                    request->principal);
+    return automation_is_on(rules, &(PolicyRequest){.automation = automation}, error);
+}
+
 static const Condition conditions[ACTION_COUNT][MAX_CONDITIONS] = {
     [ACTION_WORK] = {not_paused},
-    [ACTION_ASK_MODEL] = {not_paused, has_model_budget, has_run_budget},
+    [ACTION_ASK_MODEL] = {not_paused, has_model_budget, has_run_budget, trigger_still_stands},
     [ACTION_DIRECT_CODE] = {may_run_code},
     [ACTION_RUN_SCRATCH] = {not_paused, may_run_code, has_code_budget},
     [ACTION_USE_SANDBOX] = {sandbox_is_on},
@@ -304,6 +365,10 @@ static const Condition conditions[ACTION_COUNT][MAX_CONDITIONS] = {
     [ACTION_APPROVE_MCP_CALL] = {is_person, may_run_code},
     [ACTION_SAVE_NOTE] = {not_paused, is_person, may_run_code},
     [ACTION_READ_INTERNAL] = {may_run_code, is_not_on_forge},
+    [ACTION_PROPOSE_SCHEDULE] = {is_person, may_run_code, is_not_on_forge},
+    [ACTION_KEEP_AUTOMATION] = {automation_has_place, automation_is_granted},
+    [ACTION_RUN_AUTOMATION] = {automation_has_place, not_paused, automation_is_on, automation_is_granted,
+                               has_model_budget},
     [ACTION_CONFIGURE] = {may_configure},
     [ACTION_CHANGE_RULES] = {may_configure, only_owners_change_owners},
 };

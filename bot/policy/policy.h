@@ -28,6 +28,9 @@ typedef enum {
     ACTION_APPROVE_MCP_CALL, /* principal */
     ACTION_SAVE_NOTE,        /* which steers later threads: agent, principal */
     ACTION_READ_INTERNAL,    /* a page of one of the team's own servers: principal, scope */
+    ACTION_PROPOSE_SCHEDULE, /* principal, scope */
+    ACTION_KEEP_AUTOMATION,  /* whether a schedule or an alert asks for no more than its agent has there: automation */
+    ACTION_RUN_AUTOMATION,   /* automation, agent, spending */
     ACTION_CONFIGURE,        /* principal */
     ACTION_CHANGE_RULES,     /* principal, proposed */
     ACTION_COUNT,
@@ -68,6 +71,7 @@ typedef struct {
     const char *const *requesters; /* the ids of those who asked for a change, NULL-terminated */
     const Scope *scope;            /* of the thread at work; NULL if it has none */
     const McpFacts *mcp;
+    const struct Automation *automation;
 } PolicyRequest;
 
 /* Fails with the first refusal, in the order in which the action lists its facts. */

@@ -1,5 +1,8 @@
 #include "bot/store/posts.h"
 
+#include <string.h>
+
+#include "base/json.h"
 #include "base/wait.h"
 #include "bot/store/sql.h"
 
@@ -34,4 +37,13 @@ GStrv posts_button_commands(Store *store, int64_t thread, const char *prefix, GE
                        "SELECT button.value ->> 'command' AS value FROM posts, json_each(buttons) AS button"
                        " WHERE thread = ? AND instr(button.value ->> 'command', ?) = 1",
                        sql_int(thread), sql_text(prefix));
+}
+
+bool posts_first_refusal(Store *store, int64_t thread, json_t **refusal, GError **error)
+{
+    g_autofree char *text = NULL;
+    return store_text(store, &text, error,
+                      "SELECT delivery ->> 'refusal' AS value FROM posts WHERE thread = ? ORDER BY id LIMIT 1",
+                      sql_int(thread)) &&
+           (!text || (*refusal = json_parse_own(text, strlen(text), error)));
 }

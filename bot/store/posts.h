@@ -42,6 +42,10 @@ bool post_insert(Store *store, int64_t thread, const char *surface, const Post *
 /* An array of PostRow, oldest first. */
 GPtrArray *posts_after(Store *store, int64_t thread, int64_t after_id, GError **error);
 
+/* Sets `*refusal` to why its surface gave up the thread's first post, as error_to_json, or to NULL. */
+G_GNUC_WARN_UNUSED_RESULT
+bool posts_first_refusal(Store *store, int64_t thread, json_t **refusal, GError **error);
+
 /* The highest id in any thread, or 0. */
 G_GNUC_WARN_UNUSED_RESULT
 bool posts_newest_id(Store *store, int64_t *id, GError **error);

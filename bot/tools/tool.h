@@ -81,7 +81,8 @@ typedef struct {
 /* Each ends with a row whose name is NULL. */
 extern const Tool shell_tools[], file_tools[], recipe_tools[], repo_tools[], pull_tools[], screenshot_tools[],
     thread_tools[], issue_tools[], preview_tools[], python_tools[], skill_tools[], memory_tools[], web_tools[],
-    tree_tools[], compare_tools[], picture_tools[], notify_tools[], mcp_find_tools[], mcp_call_tools[];
+    tree_tools[], compare_tools[], picture_tools[], notify_tools[], schedule_tools[], mcp_find_tools[],
+    mcp_call_tools[];
 
 /* Runs one step of the turn, or returns the result stored under `key`, which is unique within the turn. A refusal,
  * a stop, bad arguments or an unknown name is a result too. NULL means that the store failed or that the turn is

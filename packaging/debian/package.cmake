@@ -14,7 +14,7 @@ set(CPACK_SET_DESTDIR ON)
 set(CPACK_INSTALL_PREFIX /usr)
 
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap (>= 0.8), ca-certificates, git, passwd, poppler-data")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap (>= 0.8), ca-certificates, git, passwd, poppler-data, tzdata")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3, python3-pandas, python3-matplotlib, python3-openpyxl, python3-xlsxwriter, python3-xlrd, poppler-utils, ffmpeg")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "apparmor, bash-completion")
 

@@ -13,6 +13,11 @@ json_t *payload_to_json(const Payload *payload)
 {
     if (payload->kind == PAYLOAD_CLICK)
         return json_pack("{sb ss ss*}", "click", true, "channel", payload->channel, "root", payload->root);
+    if (payload->kind == PAYLOAD_ALERT) {
+        json_auto_t *post = json_pack("{ss ss ss ss}", "alert", payload->alert, "author", payload->author, "text",
+                                      payload->text, "extras", payload->extras);
+        return secret_mask_json(post);
+    }
     const Sender *sender = &payload->sender;
     json_t *person = *sender->id ? json_pack("{ss ss ss*}", "id", sender->id, "name", sender->name, "email",
                                              *sender->email ? sender->email : NULL)
@@ -40,6 +45,9 @@ static bool parse_members(const SlackEventRow *row, Payload *payload, json_error
     switch (payload->kind) {
     case PAYLOAD_CLICK:
         return json_unpack_ex(json, why, 0, "{ss s?s}", "channel", &payload->channel, "root", &payload->root) == 0;
+    case PAYLOAD_ALERT:
+        return json_unpack_ex(json, why, 0, "{ss ss ss ss}", "alert", &payload->alert, "author", &payload->author,
+                              "text", &payload->text, "extras", &payload->extras) == 0;
     case PAYLOAD_MESSAGE:
         if (json_unpack_ex(json, why, 0, "{ss ss s?o sb sb s?b}", "text", &payload->text, "extras", &payload->extras,
                            "files", &payload->files, "direct", &direct, "mention", &mention, "via_app", &via_app) < 0)
@@ -57,6 +65,7 @@ bool payload_parse(const SlackEventRow *row, Payload *payload, GError **error)
 {
     *payload = (Payload){.kind = json_object_get(row->payload, "click")       ? PAYLOAD_CLICK
                                  : json_object_get(row->payload, "forgotten") ? PAYLOAD_RESTORE_NOTICE
+                                 : json_object_get(row->payload, "alert")     ? PAYLOAD_ALERT
                                                                               : PAYLOAD_MESSAGE};
     json_error_t why;
     return parse_members(row, payload, &why) ||

@@ -7,10 +7,11 @@
 #include "bot/chat/slack/messages.h"
 #include "bot/chat/slack/people.h"
 #include "bot/chat/slack/quota.h"
+#include "bot/triggers/triggers.h"
 
 #define ERASURE "erasure"
 
-typedef enum { PAYLOAD_MESSAGE, PAYLOAD_CLICK, PAYLOAD_RESTORE_NOTICE } PayloadKind;
+typedef enum { PAYLOAD_MESSAGE, PAYLOAD_CLICK, PAYLOAD_RESTORE_NOTICE, PAYLOAD_ALERT } PayloadKind;
 
 /* The pointers are borrowed. */
 typedef struct {
@@ -23,18 +24,22 @@ typedef struct {
     bool via_app;  /* an app posted it: for a person, as its own bot user, or with no user at all */
     Sender sender; /* once it is accepted */
 
+    /* Of an app's post that an alert takes up, with `text` and `extras`. */
+    const char *alert, *author;
+
     /* Of a click: where it was made. */
     const char *channel;
     const char *root; /* NULL if Slack did not say */
 } Payload;
 
-/* For a message or a click. */
+/* For a message, a click or an alert. */
 json_t *payload_to_json(const Payload *payload);
 G_GNUC_WARN_UNUSED_RESULT bool payload_parse(const SlackEventRow *row, Payload *payload, GError **error);
 
 typedef struct {
     Store *store;
     Agent *agent;
+    Triggers *triggers;
     SlackApi *api;
     People *people;
     Channels *channels;
@@ -52,10 +57,14 @@ typedef struct {
 /* The stages. Each returns false to be run again later; running one twice does no harm. */
 bool event_triage_message(Event *event, bool *accepted, GError **error);
 bool event_triage_click(Event *event, GError **error);
+bool event_triage_alert(const Event *event, GError **error);
 bool event_prepare(const Event *event, GError **error);
 
 /* A message of the thread, as the context of a request quotes it. */
 char *event_remark_of(People *people, const json_t *message);
+
+/* The same, from its text and its extras. */
+char *event_read_remark(People *people, const char *text, const char *extras);
 
 /* Whether to fail the stage and try again, rather than put up with this problem. */
 bool event_should_retry(const Event *event, const GError *problem);

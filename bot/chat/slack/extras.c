@@ -96,9 +96,24 @@ static void collect(GString *out, const json_t *value, int depth)
         collect(out, json_object_get(value, "fallback"), depth + 1);
 }
 
+/* An app's `text` is only what a notification shows, so its rich text may say more. */
+static void collect_rich_text(GString *out, const json_t *blocks, const char *text)
+{
+    for (size_t i = 0; i < json_array_size(blocks); i++) {
+        const json_t *block = json_array_get(blocks, i);
+        g_autoptr(GString) line = g_string_new(NULL);
+        if (g_str_equal(json_get_text(block, "type", ""), "rich_text"))
+            append_cell(line, block, 0);
+        if (line->len > strlen(text))
+            g_string_append_printf(out, "%s\n", line->str);
+    }
+}
+
 char *extras_markup(const json_t *message)
 {
     GString *out = g_string_new(NULL);
+    if (json_object_get(message, "bot_id"))
+        collect_rich_text(out, json_object_get(message, "blocks"), json_get_text(message, "text", ""));
     collect(out, json_object_get(message, "blocks"), 0);
     collect(out, json_object_get(message, "attachments"), 0);
     return g_strchomp(g_string_free(out, FALSE));

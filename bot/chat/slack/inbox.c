@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "bot/chat/slack/alert_posts.h"
 #include "bot/chat/slack/event.h"
 #include "bot/chat/slack/extras.h"
 #include "bot/chat/slack/markup.h"
@@ -56,12 +57,17 @@ bool inbox_add_message(Inbox *inbox, const char *channel, bool direct, const jso
     /* Only a look-up tells a person who posts through an app from the app's own user, so that is left to triage. */
     bool is_background = people_is_slack_itself(user) || (via_app && !mention && !(direct && is_id(user)));
     if (!is_id(channel) || !is_id(ts) || !is_id(root) || slack_is_ours(inbox->shared.api, message) ||
-        !g_strv_contains(subtypes, json_get_text(message, "subtype", "")) ||
-        (!mention && !direct && g_str_equal(root, ts)))
+        !g_strv_contains(subtypes, json_get_text(message, "subtype", "")))
+        return true;
+    g_autofree char *address = g_strdup_printf("%s:%s", channel, root);
+    /* Whomever an alert's post mentions, and whoever it is posted for, it is no request. */
+    json_auto_t *alert = g_str_equal(root, ts) ? alert_post_payload(inbox->shared.api, channel, message) : NULL;
+    if (alert)
+        return store_event(inbox, &(NewSlackEvent){address, address, ts, "", alert}, error);
+    if (!mention && !direct && g_str_equal(root, ts))
         return true;
     /* One message comes as two events, and again when it is edited. Only an edit that adds the mention is news. */
     g_autofree char *key = g_strdup_printf("%s:%s%s", channel, ts, mention && !direct ? ":mention" : "");
-    g_autofree char *address = g_strdup_printf("%s:%s", channel, root);
     g_autofree char *extras = extras_markup(message);
     g_autofree char *masked = agent_mask_message(inbox->shared.agent, address, ts, text);
     json_auto_t *files = extras_files(message);
@@ -174,6 +180,8 @@ static bool triage(Inbox *inbox, Event *event, GError **error)
         return event_triage_click(event, error);
     if (event->payload.kind == PAYLOAD_RESTORE_NOTICE)
         return tell_of_restore(event, error);
+    if (event->payload.kind == PAYLOAD_ALERT)
+        return event_triage_alert(event, error);
     bool accepted = false;
     if (!event_triage_message(event, &accepted, error))
         return false;
@@ -258,6 +266,7 @@ Inbox *inbox_start(Chat *chat, SlackApi *api, OutageNotices *notices, GError **e
     g_autoptr(Inbox) inbox = g_new(Inbox, 1);
     *inbox = (Inbox){.shared = {.store = store,
                                 .agent = chat->agent,
+                                .triggers = chat->triggers,
                                 .channels = chat->channels,
                                 .api = api,
                                 .large_downloads = keyed_lock_new(),

@@ -15,6 +15,7 @@
 #define METADATA_TYPE "thimble_post"
 
 enum { SECTION_BYTES = 2900, SUMMARY_BYTES = 3800, LABEL_BYTES = 75, CLOCK_SKEW_MS = 3600 * 1000, SETTLING_PAUSES = 5 };
+enum { APP_NAME_BYTES = 120 };
 
 SlackThread slack_thread_at(const char *address)
 {
@@ -74,6 +75,24 @@ bool slack_is_ours(const SlackApi *api, const json_t *message)
 {
     return g_strcmp0(json_get_text(message, "user", NULL), api->bot_user) == 0 ||
            g_strcmp0(json_get_text(message, "bot_id", NULL), api->bot_id) == 0;
+}
+
+bool slack_is_foreign_app(const SlackApi *api, const json_t *message)
+{
+    const char *team = json_get_text(json_object_get(message, "bot_profile"), "team_id",
+                                     json_get_text(message, "user_team", json_get_text(message, "team", api->team_id)));
+    return !g_str_equal(team, api->team_id) && !g_str_equal(team, api->enterprise_id);
+}
+
+char *slack_app_name(const json_t *message)
+{
+    const char *app = json_get_text(json_object_get(message, "bot_profile"), "name", "An app");
+    return text_one_line(json_get_text(message, "username", app), APP_NAME_BYTES);
+}
+
+const char *slack_app_id(const json_t *message)
+{
+    return json_get_text(message, "app_id", json_get_text(json_object_get(message, "bot_profile"), "app_id", NULL));
 }
 
 json_t *slack_plain_text(const char *text, size_t limit)

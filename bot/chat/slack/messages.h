@@ -30,6 +30,13 @@ int64_t slack_ts_us(const char *ts);
 
 bool slack_is_ours(const SlackApi *api, const json_t *message);
 
+/* These three are for an app's message. In a shared channel it may be another organisation's. */
+bool slack_is_foreign_app(const SlackApi *api, const json_t *message);
+/* As the app chose it for this message, so it proves nothing. */
+char *slack_app_name(const json_t *message);
+/* NULL for an old kind of integration, which has only a `bot_id`. */
+const char *slack_app_id(const json_t *message);
+
 /* Block Kit. Plain text cannot mention anyone or hold a link. */
 json_t *slack_plain_text(const char *text, size_t limit);
 json_t *slack_button(const char *label, const char *value, const char *style);

@@ -79,20 +79,29 @@ static const char *writer_of(People *people, const json_t *message)
 static char *author_of(People *people, const json_t *message, const char *writer)
 {
     if (!writer) {
-        const char *app = json_get_text(json_object_get(message, "bot_profile"), "name", "An app");
-        g_autofree char *name = text_one_line(json_get_text(message, "username", app), NAME_BYTES);
+        g_autofree char *name = slack_app_name(message);
         return g_strconcat(name, " (app)", NULL);
     }
     char *name = people_name(people, writer);
     return name ? name : g_strdup("Someone");
 }
 
+static char *read_words(People *people, const char *text, const char *extras)
+{
+    g_autofree char *markup = strstr(extras, text) ? g_strdup(extras) : g_strjoin("\n", text, extras, NULL);
+    return people_read_markup(people, markup);
+}
+
+char *event_read_remark(People *people, const char *text, const char *extras)
+{
+    g_autofree char *typed = read_words(people, text, extras);
+    return bound(g_strchug(typed));
+}
+
 char *event_remark_of(People *people, const json_t *message)
 {
-    const char *text = json_get_text(message, "text", "");
     g_autofree char *extras = extras_markup(message);
-    g_autofree char *markup = strstr(extras, text) ? g_strdup(extras) : g_strjoin("\n", text, extras, NULL);
-    g_autofree char *typed = people_read_markup(people, markup);
+    g_autofree char *typed = read_words(people, json_get_text(message, "text", ""), extras);
     g_autoptr(GString) said = g_string_new(typed);
     json_auto_t *files = extras_files(message);
     for (size_t i = 0; i < json_array_size(files); i++)
@@ -128,14 +137,6 @@ static bool is_context(const Event *event, const json_t *message, const json_t *
            (!to_thimble || !writer_of(event->people, message));
 }
 
-/* An app in a shared channel may be another organisation's. */
-static bool is_foreign_app(const SlackApi *api, const json_t *message)
-{
-    const char *team = json_get_text(json_object_get(message, "bot_profile"), "team_id",
-                                     json_get_text(message, "user_team", json_get_text(message, "team", api->team_id)));
-    return !g_str_equal(team, api->team_id) && !g_str_equal(team, api->enterprise_id);
-}
-
 /* Someone whom Slack will not describe counts as an outsider. */
 static bool find_outsider(const Event *event, const json_t *message, bool *outsider, GError **error)
 {
@@ -144,7 +145,7 @@ static bool find_outsider(const Event *event, const json_t *message, bool *outsi
     g_autoptr(GError) problem = NULL;
     bool known = user && people_standing(event->people, user, PEOPLE_FRESH_S, &standing, &problem);
     if (json_get_text(message, "bot_id", NULL) || !user)
-        *outsider = is_foreign_app(event->api, message) || (standing.active && standing.outsider);
+        *outsider = slack_is_foreign_app(event->api, message) || (standing.active && standing.outsider);
     else
         *outsider = !known || standing.outsider;
     return !problem || !event_should_retry(event, problem) || fail_take(error, &problem);

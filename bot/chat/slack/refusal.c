@@ -35,7 +35,7 @@ static void record(Store *store, const Refusal *refusal)
                                           .refusal = refusal->reason});
 }
 
-bool refusal_give(SlackApi *api, Store *store, const Refusal *refusal, bool posted, Priority priority, GError **error)
+bool refusal_post(SlackApi *api, const Refusal *refusal, Priority priority, GError **error)
 {
     SlackThread thread = slack_thread_at(refusal->address);
     g_autofree char *key = key_of(refusal);
@@ -43,13 +43,18 @@ bool refusal_give(SlackApi *api, Store *store, const Refusal *refusal, bool post
     g_autofree char *text = post_format_refusal(refusal->reason);
     g_autoptr(GError) problem = NULL;
     g_autofree char *ts =
-        posted ? NULL
-               : slack_post_markdown(api, &thread, &(SlackPart){.key = key, .markdown = text}, priority, &problem);
-    if (!posted && !ts) {
-        if (slack_may_retry(problem))
-            return fail_take(error, &problem);
+        slack_post_markdown(api, &thread, &(SlackPart){.key = key, .markdown = text}, priority, &problem);
+    if (!ts && slack_may_retry(problem))
+        return fail_take(error, &problem);
+    if (!ts)
         log_warn("Slack's thread %s could not be told of a refusal: %s", refusal->address, problem->message);
-    }
+    return true;
+}
+
+bool refusal_give(SlackApi *api, Store *store, const Refusal *refusal, bool posted, Priority priority, GError **error)
+{
+    if (!posted && !refusal_post(api, refusal, priority, error))
+        return false;
     record(store, refusal);
     return true;
 }

@@ -18,3 +18,6 @@ bool refusal_find(SlackApi *api, const Refusal *refusal, Priority priority, bool
 /* Tells the thread, unless it is `posted`, and then the history. Fails only if another attempt could do better. */
 G_GNUC_WARN_UNUSED_RESULT
 bool refusal_give(SlackApi *api, Store *store, const Refusal *refusal, bool posted, Priority priority, GError **error);
+
+/* Only posts it, for a refusal that has its row in the history already. */
+bool refusal_post(SlackApi *api, const Refusal *refusal, Priority priority, GError **error);

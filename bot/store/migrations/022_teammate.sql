@@ -84,3 +84,30 @@ CREATE TABLE web_pages (
     text TEXT NOT NULL,
     UNIQUE (thread, url)
 );
+-- ==== Schedules and alerts ====
+
+-- How far each schedule of the rules has got: see bot/store/schedules.h. Its runs are the threads in its name.
+CREATE TABLE schedule_states (
+    name TEXT PRIMARY KEY,
+    timing TEXT NOT NULL,
+    planned_ms INTEGER NOT NULL,
+    due_ms INTEGER NOT NULL,
+    pending TEXT,
+    skipped INTEGER NOT NULL,
+    problem JSON_TEXT
+) WITHOUT ROWID;
+
+-- What became of each recent post that an alert took up: see bot/store/alert_posts.h. It holds none of their words.
+CREATE TABLE alert_posts (
+    address TEXT PRIMARY KEY,
+    alert TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    at_ms INTEGER NOT NULL,
+    outcome TEXT NOT NULL CHECK (outcome IN ('investigated', 'repeat', 'refused', 'passed')),
+    first TEXT,
+    number INTEGER NOT NULL,
+    refusal JSON_TEXT
+) WITHOUT ROWID;
+CREATE INDEX alert_posts_by_outcome ON alert_posts (alert, outcome, at_ms);
+CREATE INDEX alert_posts_by_first ON alert_posts (first, number) WHERE first NOT NULL;
+CREATE INDEX alert_posts_by_time ON alert_posts (at_ms);

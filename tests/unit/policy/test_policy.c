@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "bot/config/automations.h"
 #include "bot/config/principal.h"
 #include "bot/policy/policy.h"
 
@@ -56,6 +57,13 @@ static const Spending nothing = {0}, nearly_all = {999999, 59999, 1}, all_money 
         __VA_ARGS__, NULL \
     }
 
+static const Automation report = {.name = "report", .channel = "C01", .agent = DEFAULT_AGENT},
+                        resting = {.name = "r", .channel = "C01", .agent = DEFAULT_AGENT, .paused = true},
+                        orphan = {.name = "o", .channel = "C01", .agent = "gone"},
+                        elsewhere = {.name = "e", .channel = "C09", .agent = DEFAULT_AGENT},
+                        displaced = {.name = "d", .channel = "C01", .agent = "resting"};
+#define SCHEDULE(members) "{'schedules': {'s': {'task': 't', 'when': 'daily', 'channel': 'C01'" members "}}}"
+
 static const Audience inside = {.channel = "C01"};
 static GError silence = {.message = "no answer"};
 
@@ -78,6 +86,16 @@ static const Case cases[] = {
      {ACTION_DIRECT_CODE, .principal = "schedule:s"},
      .rules = NO_CODE},
     {"trigger/approves-nothing", ERROR_PERMISSION_DENIED, .request = {ACTION_APPROVE_CI, .principal = "alert:a"}},
+    {"trigger/proposes-no-schedule", ERROR_PERMISSION_DENIED,
+     .request = {ACTION_PROPOSE_SCHEDULE, .principal = "schedule:s"}},
+    {"automation/kept-in-a-pause", ALLOWED, {ACTION_KEEP_AUTOMATION, .automation = &resting}, .rules = PAUSED},
+    {"automation/agent-removed", ERROR_NOT_FOUND, .request = {ACTION_RUN_AUTOMATION, .automation = &orphan}},
+    {"automation/channel-unnamed", ERROR_CHANNEL_NOT_ALLOWED,
+     .request = {ACTION_RUN_AUTOMATION, .automation = &elsewhere}},
+    {"automation/channel-of-another", ERROR_CHANNEL_NOT_ALLOWED,
+     .request = {ACTION_RUN_AUTOMATION, .automation = &displaced}},
+    {"automation/paused", ERROR_PAUSED, .request = {ACTION_RUN_AUTOMATION, .automation = &resting}},
+    {"automation/month-spent", ERROR_BUDGET_EXHAUSTED, .request = {ACTION_RUN_AUTOMATION, .spending = &all_money}},
     {"trigger/configures-nothing", ERROR_PERMISSION_DENIED, .request = {ACTION_CONFIGURE, .principal = "alert:a"}},
     {"forge-account/is-a-member", ERROR_PERMISSION_DENIED, {ACTION_PUSH, .principal = "forge:ada"}, .rules = NO_PUSH},
     {"model/just-within-budget", ALLOWED, .request = {ACTION_ASK_MODEL, .spending = &nearly_all}},
@@ -179,7 +197,8 @@ static PolicyRequest completed(PolicyRequest request, const Rules *proposed)
                            request.audience ?: &inside,
                            request.requesters ?: asker,
                            request.scope,
-                           &allowed};
+                           &allowed,
+                           request.automation ?: &report};
 }
 
 static void test_case(const void *data)
@@ -227,7 +246,7 @@ static void test_a_scope_only_narrows(void)
 
 static void test_a_run_has_a_budget(void)
 {
-    g_autoptr(Rules) rules = rules_with(NULL);
+    g_autoptr(Rules) rules = rules_with(SCHEDULE(""));
     ThreadFacts thread = {.cost_micros = 499};
     Scope scope = {.budget_micros = 500};
     PolicyRequest request =
@@ -239,6 +258,20 @@ static void test_a_run_has_a_budget(void)
     g_assert_error(error, THIMBLE_ERROR, ERROR_BUDGET_EXHAUSTED);
     request.principal = MEMBER;
     g_assert_true(policy_decide(rules, &request, NULL));
+}
+
+static void test_a_run_ends_when_its_rights_are_taken_back(void)
+{
+    static const char *const rules_now[] = {SCHEDULE(", 'repos': ['acme/*'], 'access': 'write'"),
+                                            SCHEDULE(", 'repos': ['acme/shop']"),
+                                            SCHEDULE(", 'repos': ['acme/docs'], 'access': 'write'"), NULL};
+    json_auto_t *shop = json_pack("[s]", "acme/shop");
+    Scope scope = {shop, .write = true};
+    PolicyRequest request = completed((PolicyRequest){ACTION_ASK_MODEL, "schedule:s", .scope = &scope}, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(rules_now); i++) {
+        g_autoptr(Rules) rules = rules_with(rules_now[i]);
+        g_assert_cmpint(policy_decide(rules, &request, NULL), ==, i == 0);
+    }
 }
 
 /* For each action and each fact that can refuse it: leaving that fact out refuses it too. */
@@ -258,7 +291,8 @@ static void test_a_missing_fact_never_passes(void)
                                &(Audience){.channel = "C09"},
                                LIST(ADMIN),
                                NULL,
-                               &(McpFacts){"gone", .tool = "put"}};
+                               &(McpFacts){"gone", .tool = "put"},
+                               &orphan};
     unsigned refusals = 0;
     for (Action action = ACTION_WORK; action < ACTION_COUNT; action++) {
         const PolicyRequest good = completed((PolicyRequest){action, .principal = ADMIN}, rules);
@@ -285,5 +319,7 @@ int main(int argc, char **argv)
     g_test_add_func("/policy/a-missing-fact-never-passes", test_a_missing_fact_never_passes);
     g_test_add_func("/policy/a-scope-only-narrows", test_a_scope_only_narrows);
     g_test_add_func("/policy/a-run-has-a-budget", test_a_run_has_a_budget);
+    g_test_add_func("/policy/a-run-ends-when-its-rights-are-taken-back",
+                    test_a_run_ends_when_its_rights_are_taken_back);
     return g_test_run();
 }

@@ -1,0 +1,1 @@
+thimble_library(alerts triggers)
