@@ -47,6 +47,7 @@ ROWS = {
     "idle": service.idle,
     "grants": grants.many_grants,
     "forge": pushes.forge_calls,
+    "gitlab": pushes.gitlab_calls,
     "push": pushes.growth,
     "receipt": receipts.after_a_push,
     "remote": hosts.remote,

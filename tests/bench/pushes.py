@@ -1,32 +1,40 @@
 """What a push costs: calls to the forge, and time as the repository grows."""
 
+import re
 import subprocess
 from statistics import median
 
 from bench.figures import Figure, interleave, timed
+from fixtures.forge import polls
 from fixtures.git import push, shell
 from harness.remotes import GIT_ENV, git
 from harness.waiting import wait_until
 from standins.github import GitHub
+from standins.gitlab import GitLab
 
 MAX_CALLS = 12
 SIZES = {"refs": 10_000, "files": 100_000}
 
 
-def count_calls(stage, credential, grant):
-    github = stage.closing(GitHub(stage.folder() / "github"))
-    github.add_repo("acme/shop", {"README.md": "# Shop\n", ".thimble/check": "#!/bin/sh\ntrue\n"})
-    thimble = stage.thimble(getattr(github, credential))
+def open_pull(stage, server, env, grant):
+    """The service, and the requests to the API that it took to get a receipt and a pull request."""
+    server.add_repo("acme/shop", {"README.md": "# Shop\n", ".thimble/check": "#!/bin/sh\ntrue\n"})
+    thimble = stage.thimble(env)
     thimble.grant(grant)
     thimble.enable(stage.installation, receipts=True, pull_poll_s=600, pull_poll_max_s=600)
-    github.requests.clear()
+    server.requests.clear()
     thimble.ask("!repo acme/shop")
     shell(thimble, "echo more >>README.md")
     push(thimble)
     with thimble.store() as store:
         wait_until(lambda: store.execute("SELECT 1 FROM receipts WHERE state = 'done'").fetchone(), "the receipt")
-    assert "/pull/1" in thimble.ask("!pr A change")
-    return sum(request.path.startswith("/api/") and not request.is_for_status for request in github.requests)
+    assert re.search("/(pull|merge_requests)/1", thimble.ask("!pr A change"))
+    return thimble, [request for request in server.requests if request.path.startswith("/api/")]
+
+
+def count_calls(stage, credential, grant):
+    github = stage.closing(GitHub(stage.folder() / "github"))
+    return sum(not each.is_for_status for each in open_pull(stage, github, getattr(github, credential), grant)[1])
 
 
 def forge_calls(stage):
@@ -34,6 +42,20 @@ def forge_calls(stage):
         for grant in ("acme/shop", "acme/*"):
             work = f"Open, edit, push, receipt and pull request, with {name} and `{grant}`"
             yield Figure(work, [count_calls(stage, credential, grant)], at_most=MAX_CALLS, unit="calls")
+
+
+def gitlab_calls(stage):
+    for grant in ("acme/*", "acme/shop"):
+        github, gitlab = (stage.closing(kind(stage.folder() / "forge")) for kind in (GitHub, GitLab))
+        _, baseline = open_pull(stage, github, github.token_env, grant)
+        thimble, ours = open_pull(stage, gitlab, gitlab.env, grant)
+        work = f"Open, edit, push, receipt and merge request, with `{grant}`; on GitHub"
+        yield Figure(work, [len(ours)], [len(baseline)], within=1, unit="calls")
+
+    [project] = gitlab.repos
+    project.add_pipeline(project.pulls[0]["sha"], "refs/merge-requests/1/head").add_job("unit", "success")
+    thimble.configure(pull_poll_s=1, pull_poll_max_s=1)
+    yield Figure("One poll of a quiet merge request", [len(polls(gitlab, 3)[-1])], at_most=4, unit="calls")
 
 
 def fill(repo, refs=0, files=1):

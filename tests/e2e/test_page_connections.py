@@ -186,6 +186,25 @@ def test_a_test_has_a_deadline(new_thimble, open_page, model, silent):
     wait_until(lambda: not silent.open, "the request to end")
 
 
+def test_gitlab_is_connected_and_a_missing_scope_is_named(new_thimble, open_page, gitlab):
+    gitlab.add_repo("acme/web/shop", {"README.md": "# Shop\n"})
+    thimble = new_thimble().start()
+    page = open_at(open_page, thimble, "connections")
+    page.field("Connect with").select_option("GitLab")
+    reader = gitlab.new_token(["read_api", "read_repository"])
+    page.submit("Save and test", {"GitLab address": gitlab.url, "Token": reader.value})
+    page.shows("lacks the scope")
+    page.inspect("connections-gitlab-scope")
+    page.submit("Save and test", {"Token": gitlab.new_token(days=5).value})
+    page.shows("token expires on")
+    page.inspect("connections-gitlab")
+    thimble.grant("acme/web/*")
+    page.goto(f"http://127.0.0.1:{thimble.port}/#/repositories/acme/web/shop")
+    page.shows("acme/web/*")
+    page.goto(f"http://127.0.0.1:{thimble.port}/#/usage")
+    page.shows("Merge requests opened")
+
+
 def test_a_working_forge_stays_until_its_successor_works(new_thimble, open_page, gitea, github):
     thimble = new_thimble().start()
     owner_of(thimble).call("connection.set", values=gitea.env)
