@@ -21,6 +21,8 @@
 #include "bot/store/outage.h"
 #include "bot/triggers/verify.h"
 
+#define TOKEN_JOB "warning about the forge's token"
+
 enum { HOUR_S = 3600, PAUSE_S = 1, RETRY_S = 60, WARN_PERCENT = 80 };
 
 static const struct {
@@ -142,7 +144,7 @@ static const struct {
     {"recording an outage", record_past_outage, HOUR_S, true},
     {"moving a verification on", advance_verification, HOUR_S, true},
     {"warning about budgets", warn_about_budgets, HOUR_S, true},
-    {"warning about the forge's token", warn_about_token, HOUR_S, false},
+    {TOKEN_JOB, warn_about_token, HOUR_S, false},
     {"deleting old history", delete_old_history, HOUR_S, true},
     /* Seldom, since a round that deletes anything then reads the whole store. */
     {"deleting old threads", retention_delete_old_threads, 6 * HOUR_S, false},
@@ -196,6 +198,8 @@ void housekeeping_free(Housekeeping *housekeeping)
 bool housekeeping_start(Housekeeping *housekeeping, GError **error)
 {
     schedule_all(housekeeping->queue);
+    /* At once, so that its one request is over before the first thread's begin. */
+    work_queue_add(housekeeping->queue, TOKEN_JOB);
     return work_queue_start(housekeeping->queue, error);
 }
 
