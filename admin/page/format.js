@@ -9,7 +9,8 @@ export function adoptDialect(session) {
 }
 
 /** The page's own words, with the forge's name for a pull request. @param {string} text */
-export const dialect = (text) => text.replaceAll("pull request", pullName).replaceAll("Pull request", capital(pullName));
+export const dialect = (text) =>
+  text.replaceAll("pull request", pullName).replaceAll("Pull request", capital(pullName));
 
 /** @param {{number: number, url: string}} pull */
 export const pullNumber = ({ number, url }) => `${url.includes("/merge_requests/") ? "!" : "#"}${number}`;

@@ -12,7 +12,9 @@ const ACCESS = { write: "Read and write", read: "Read only" };
  * @type {(grants: Agent["grants"], name: string) => string | undefined} */
 export const ownerGrant = (grants, name) =>
   Object.keys(grants)
-    .filter((key) => key !== name && key.endsWith("/*") && name.toLowerCase().startsWith(key.slice(0, -1).toLowerCase()))
+    .filter(
+      (key) => key !== name && key.endsWith("/*") && name.toLowerCase().startsWith(key.slice(0, -1).toLowerCase()),
+    )
     .sort((one, other) => other.length - one.length)[0];
 
 /** The rules compare names without regard to letter case. @type {(rules: Rules, name: string) => Repository} */

@@ -6,7 +6,12 @@ import { badge, button, card, note, pageHeading, problemNote } from "./ui.js";
 const SERVICES = [
   { check: "slack", title: "Slack", lead: "Where your team talks to Thimble.", draw: slackConnection },
   { check: "model", title: "Model", lead: "What agents think with, unless one names its own.", draw: modelConnection },
-  { check: "forge", title: "Forge", lead: "Where the repositories live, and where changes are reviewed.", draw: forgeConnection },
+  {
+    check: "forge",
+    title: "Forge",
+    lead: "Where the repositories live, and where changes are reviewed.",
+    draw: forgeConnection,
+  },
 ];
 
 /** @type {(check: string, result: Check | null) => HTMLElement} */

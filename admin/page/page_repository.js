@@ -73,7 +73,8 @@ function excusedCard(repo) {
  * @type {(rules: Rules, repo: string) => {agent: string, grant: string, level: string}[]} */
 export const holdersOf = (rules, repo) =>
   Object.entries(rules.agents).flatMap(([agent, { grants }]) => {
-    const grant = Object.keys(grants).find((key) => key.toLowerCase() === repo.toLowerCase()) ?? ownerGrant(grants, repo);
+    const grant =
+      Object.keys(grants).find((key) => key.toLowerCase() === repo.toLowerCase()) ?? ownerGrant(grants, repo);
     return grant ? [{ agent, grant, level: grants[grant] }] : [];
   });
 

@@ -28,7 +28,12 @@ const STEPS = [
         box("columns", memberField()),
       ),
   },
-  { check: "forge", title: "Connect GitHub, GitLab or Gitea", lead: "For pull or merge requests.", draw: forgeConnection },
+  {
+    check: "forge",
+    title: "Connect GitHub, GitLab or Gitea",
+    lead: "For pull or merge requests.",
+    draw: forgeConnection,
+  },
   { check: "model", title: "Choose a model", lead: "Anthropic, OpenAI or your own server.", draw: modelConnection },
   {
     check: "grant",

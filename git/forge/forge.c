@@ -92,9 +92,9 @@ Forge *forge_new(const ForgeConfig *config, GError **error)
 
 void forge_set_dialect(const ForgeConfig *config)
 {
-    Forge forge = {.driver = find_driver(config->kind, NULL) ?: drivers[0]};
-    bool nests = forge.driver->has_nested_groups && set_addresses(&forge, config, NULL);
-    dialect_set((Dialect){forge.driver->has_merge_requests, nests ? forge.url : NULL});
+    Forge forge = {.driver = find_driver(config->kind, NULL)};
+    bool nests = forge.driver && forge.driver->has_nested_groups && set_addresses(&forge, config, NULL);
+    dialect_set((Dialect){forge.driver && forge.driver->has_merge_requests, nests ? forge.url : NULL});
     g_free(forge.url);
     g_free(forge.api_url);
 }

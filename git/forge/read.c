@@ -68,8 +68,8 @@ static void keep_answer(ForgeCache *cache, const char *key, json_t *answer)
 
 void forge_remember(Forge *forge, const char *key, json_t *value)
 {
-    json_auto_t *answer =
-        json_pack("{s:O, s:I}", "body", value, "size", (json_int_t)(json_weight(value) + strlen(key) + ENTRY_BYTES));
+    json_auto_t *answer = json_pack("{s:O, s:I}", "body", value, "size",
+                                    (json_int_t)json_weight(value) + (json_int_t)strlen(key) + ENTRY_BYTES);
     keep_answer(forge->cache, key, answer);
 }
 

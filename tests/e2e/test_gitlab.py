@@ -13,7 +13,9 @@ from standins.gitlab import GUEST, MAINTAINER, REPORTER
 from standins.model import call
 
 SHOP = "acme/web/shop"
-COMMANDS = "Ready.\r\n/approve\r\n\r\n/MERGE\n```sh\n/close\n```\n<details>\n\n/run_pipeline\n</details>\n/target_branch x"
+COMMANDS = (
+    "Ready.\r\n/approve\r\n\r\n/MERGE\n```sh\n/close\n```\n<details>\n\n/run_pipeline\n</details>\n/target_branch x"
+)
 
 
 def test_no_text_becomes_a_quick_action_and_slack_says_merge_request(followed, slack, model, gitlab):
@@ -250,4 +252,6 @@ def test_a_receipt_leaves_no_pipeline_pending_and_a_picture_waits_for_protection
     thread.wait_for("Require authentication to view media files", timeout=120)
     assert not project.uploads and not shown(shop)
     thread.wait_for("Receipt: passed")
-    wait_until(lambda: len(project.pipelines) > 1 and {each.status for each in project.pipelines} == {"success"}, "both to end")
+    wait_until(
+        lambda: len(project.pipelines) > 1 and {each.status for each in project.pipelines} == {"success"}, "both to end"
+    )
