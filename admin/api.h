@@ -67,7 +67,7 @@ typedef struct {
 extern const ApiRoute session_routes[], rules_routes[], network_routes[], version_routes[], agent_routes[],
     connection_routes[], sandbox_routes[], spare_routes[], host_routes[], verify_routes[], doctor_routes[],
     thread_routes[], history_routes[], skill_routes[], memory_routes[], backup_routes[], name_routes[], mcp_routes[],
-    automation_routes[];
+    mcp_login_routes[], automation_routes[];
 
 /* Every ApiRoute. The rows are borrowed. */
 GPtrArray *api_routes(void);
@@ -83,6 +83,11 @@ json_t *api_call(Service *service, const char *person, RpcRequest *request, GErr
 
 /* Where the page may send the manifest of a GitHub App that is being created, or NULL if none is. */
 Url *api_github_form_target(const Bot *bot);
+
+/* Where a browser ends when it has signed in to an MCP server. It has no session, so the state in its address is the
+ * proof that an admin began this. {"name", "problem"} */
+#define MCP_REDIRECT_PATH "/mcp/callback"
+json_t *api_finish_mcp_login(Bot *bot, const char *actor, const char *address, Wait wait, GError **error);
 
 bool api_may_configure(const ApiCall *call);
 

@@ -57,7 +57,8 @@ static void exchange_free(void *data)
     Exchange *exchange = data;
     task_join(exchange->task);
     WebRequest *request = &exchange->request;
-    char *texts[] = {request->path, request->host, request->origin, request->authorization, request->content_type};
+    char *texts[] = {request->path,   request->query,         request->host,
+                     request->origin, request->authorization, request->content_type};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_bytes_unref(request->body);
@@ -158,6 +159,17 @@ static char *header(struct lws *wsi, enum lws_token_indexes token)
     return g_utf8_make_valid(value, -1);
 }
 
+/* libwebsockets has split and decoded it. */
+static char *query(struct lws *wsi)
+{
+    GString *escaped = g_string_new(NULL);
+    int size = lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_URI_ARGS) + 1;
+    g_autofree char *pair = g_malloc0((size_t)size);
+    for (int i = 0; lws_hdr_copy_fragment(wsi, pair, size, WSI_TOKEN_HTTP_URI_ARGS, i) >= 0; i++)
+        g_string_append_uri_escaped(g_string_append(escaped, i ? "&" : ""), pair, "=", FALSE);
+    return g_string_free(escaped, FALSE);
+}
+
 static void expect_body(Exchange *exchange)
 {
     const WebHandlers *handlers = &exchange->server->handlers;
@@ -196,6 +208,7 @@ static Exchange *begin(HttpServer *server, struct lws *wsi, const char *path)
     exchange->response.headers = g_string_new(NULL);
     exchange->request = (WebRequest){.is_post = lws_hdr_total_length(wsi, WSI_TOKEN_POST_URI) > 0,
                                      .path = g_utf8_make_valid(path ? path : "", -1),
+                                     .query = query(wsi),
                                      .host = header(wsi, WSI_TOKEN_HOST),
                                      .origin = header(wsi, WSI_TOKEN_ORIGIN),
                                      .authorization = header(wsi, WSI_TOKEN_HTTP_AUTHORIZATION),

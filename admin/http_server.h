@@ -6,6 +6,7 @@
 typedef struct {
     bool is_post; /* otherwise GET or HEAD */
     char *path;
+    char *query;                                        /* escaped; empty if absent */
     char *host, *origin, *authorization, *content_type; /* empty if absent */
     GBytes *body;
     Wait wait; /* ends when the client hangs up */

@@ -160,6 +160,21 @@ static bool serve_metrics(Service *service, const WebRequest *request, WebRespon
     return text != NULL;
 }
 
+/* A person reads the answer, so a refusal is text too. */
+static void serve_mcp_redirect(Service *service, const WebRequest *request, WebResponse *response)
+{
+    g_autoptr(Secret) address = g_strconcat("?", request->query, NULL);
+    g_autoptr(GError) error = NULL;
+    json_auto_t *result = api_finish_mcp_login(service->bot, THIMBLE, address, request->wait, &error);
+    const char *problem = json_get_text(json_object_get(result, "problem"), "reason", NULL);
+    char *text = result ? g_strdup_printf("Thimble is signed in to %s. You can close this page.\n%s%s",
+                                          json_get_text(result, "name", ""), problem ? "But " : "", problem ?: "")
+                        : error_describe(error);
+    respond_take(response, "text/plain; charset=utf-8", text_bytes_take(text));
+    if (!result)
+        response->status = admin_site_status(error_code(error));
+}
+
 static bool serve_file(const Bot *bot, const WebRequest *request, WebResponse *response, GError **error)
 {
     const char *name = g_str_equal(request->path, "/") ? "index.html" : request->path + (*request->path == '/');
@@ -206,6 +221,10 @@ static bool route(Service *service, const WebRequest *request, WebResponse *resp
         return serve_api(service, request, response, error);
     if (g_str_equal(request->path, "/metrics"))
         return serve_metrics(service, request, response, error);
+    if (g_str_equal(request->path, MCP_REDIRECT_PATH)) {
+        serve_mcp_redirect(service, request, response);
+        return true;
+    }
     return serve_file(service->bot, request, response, error);
 }
 

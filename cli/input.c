@@ -18,17 +18,24 @@ static GBytes *read_all(const char *prompt, GError **error)
     return fd_read_all(STDIN_FILENO, MAX_TEXT, error);
 }
 
-bool input_read_token(json_t *args, GError **error)
+bool input_read_secret(json_t *args, const char *key, const char *noun, GError **error)
 {
-    if (!json_get_bool(args, "token_stdin", false))
+    g_autofree char *option = g_strconcat(key, "_stdin", NULL);
+    if (!json_get_bool(args, option, false))
         return true;
-    g_autoptr(GBytes) input = read_all("Type the token, then Ctrl-D.", error);
+    g_autofree char *prompt = g_strdup_printf("Type the %s, then Ctrl-D.", noun);
+    g_autoptr(GBytes) input = read_all(prompt, error);
     g_autofree char *text = input ? text_from_saved_file(input, error) : NULL;
     if (!text)
         return fail_prefix(error, "standard input");
-    const char *token = g_strstrip(text);
-    json_object_set_new(args, "token", json_text(token));
-    return *token || fail(error, ERROR_INVALID, "standard input holds no token");
+    const char *secret = g_strstrip(text);
+    json_object_set_new(args, key, json_text(secret));
+    return *secret || fail(error, ERROR_INVALID, "standard input holds no %s", noun);
+}
+
+bool input_read_token(json_t *args, GError **error)
+{
+    return input_read_secret(args, "token", "token", error);
 }
 
 json_t *input_read_variables(const char *prompt, GError **error)

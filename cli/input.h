@@ -4,7 +4,9 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-/* With --token-stdin, sets the argument "token". */
+/* With --KEY-stdin, sets the argument `key`. */
+bool input_read_secret(json_t *args, const char *key, const char *noun, GError **error);
+/* The same for "token". */
 bool input_read_token(json_t *args, GError **error);
 
 /* NAME=VALUE lines, as an object. `prompt` is for someone who types them. */

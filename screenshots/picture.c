@@ -31,7 +31,8 @@ Picture *picture_decode(GBytes *png, GError **error)
 
 GBytes *picture_encode(const Picture *picture, GError **error)
 {
-    return rgb_to_png(&(RgbImage){(uint32_t)picture->width, (uint32_t)picture->height, picture->pixels}, error);
+    return rgb_to_png(&(RgbImage){(uint32_t)picture->width, (uint32_t)picture->height, .pixels = picture->pixels},
+                      error);
 }
 
 /* libpng leaves by longjmp, so the caller owns everything that must be freed. */

@@ -1,7 +1,7 @@
 // MCP servers: adding one, seeing its tools, and accepting what has changed.
 import { call } from "./api.js";
 import { diff } from "./diff.js";
-import { box, code, h, muted, paragraph } from "./dom.js";
+import { box, code, h, muted, outsideLink, paragraph } from "./dom.js";
 import { rulesRegion } from "./edits.js";
 import { ask, checkbox, field, input, textarea, toggle } from "./forms.js";
 import { badge, button, card, disclosure, empty, note, pageHeading, problemNote, region, table, toast } from "./ui.js";
@@ -110,6 +110,41 @@ function waitingTools({ name, tools, digest }, reload) {
   );
 }
 
+/** @type {(name: string, link: string, after: Reload) => void} */
+function askToFinishSignIn(name, link, after) {
+  ask(
+    `Sign in to ${name}`,
+    { label: "Done", run: ({ address }) => address && call("mcp.finish_login", { address }), after },
+    paragraph(outsideLink(link, `Sign in at ${new URL(link).host}`), ", and then come back here."),
+    field("The address on which it ended", input("address"), "Only if that page could not be loaded."),
+  );
+}
+
+/** @type {(name: string, after: Reload) => void} */
+function askToSignIn(name, after) {
+  let link = "";
+  /** @param {Values} values */
+  const run = async (values) => {
+    const given = Object.entries(values).filter(([, value]) => value);
+    ({ link } = await call("mcp.login", { name, ...Object.fromEntries(given) }));
+  };
+  ask(
+    `Sign in to ${name}`,
+    { label: "Get the link", run, after: () => askToFinishSignIn(name, link, after) },
+    paragraph("Every thread that has this server will act there as the person who signs in."),
+    disclosure(
+      "If the server needs more",
+      box(
+        "stack",
+        field("Client id", input("client_id"), "Of a client that you have registered there."),
+        field("Client secret", input("client_secret", { type: "password" })),
+        field("Scopes", input("scope"), "Instead of those that it asks for."),
+        field("Private sign-in host", input("auth_host"), "If its authorization server has a private address."),
+      ),
+    ),
+  );
+}
+
 /** @type {(server: McpServer, agents: string[], change: Changer, reload: Reload, signal: AbortSignal) => HTMLElement} */
 function serverCard(server, agents, change, reload, signal) {
   const { name } = server;
@@ -145,6 +180,7 @@ function serverCard(server, agents, change, reload, signal) {
       ],
       actions: [
         button("Agents", setAgents),
+        server.url && button("Sign in", () => askToSignIn(name, tools.reload)),
         button("Check", tools.reload),
         button("Remove", () => change("mcp.remove", { name }, question).then(reload)),
       ],

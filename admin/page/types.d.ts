@@ -456,6 +456,8 @@ interface Routes
   "github.finish_app": { install_url: string; removed_token: boolean };
   "history.list": Entry[];
   "mcp.accept": McpDetail;
+  "mcp.finish_login": { name: string };
+  "mcp.login": { link: string; redirect: string };
   "mcp.list": McpServer[];
   "mcp.show": McpDetail;
   "metrics.token": { token: string };

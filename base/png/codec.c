@@ -22,7 +22,8 @@ RgbImage *rgb_from_png(GBytes *png, uint32_t max_side, uint32_t max_megapixels, 
     image.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
     if (!png_image_finish_read(&image, &(png_color){255, 255, 255}, pixels, 0, NULL))
         return or_null(fail(error, ERROR_INVALID, "it is a damaged PNG (%s)", image.message));
-    return g_memdup2(&(RgbImage){image.width, image.height, g_steal_pointer(&pixels)}, sizeof(RgbImage));
+    return g_memdup2(&(RgbImage){image.width, image.height, g_steal_pointer(&pixels), image.warning_or_error != 0},
+                     sizeof(RgbImage));
 }
 
 GBytes *rgb_to_png(const RgbImage *rgb, GError **error)

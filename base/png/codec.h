@@ -1,11 +1,13 @@
 /* PNG to and from RGB: three bytes a pixel, row after row. */
 #pragma once
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
     uint32_t width, height;
     uint8_t *pixels;
+    bool is_flawed; /* it came from a PNG that stricter readers may refuse, as for a bad checksum */
 } RgbImage;
 
 /* What is transparent becomes white. A picture over either limit fails with ERROR_TOO_LARGE before it takes any memory,

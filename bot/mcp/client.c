@@ -137,8 +137,18 @@ McpResult *mcp_call_tool(McpClient *client, const McpServer *server, const McpTo
     return NULL;
 }
 
+void mcp_close_unwanted(McpClient *client, McpServerTest is_unwanted, void *data)
+{
+    mcp_connections_retire(client->connections, is_unwanted, data);
+}
+
+static bool is_named(void *name, const McpServer *server)
+{
+    return g_str_equal(server->name, name);
+}
+
 bool mcp_forget(McpClient *client, const char *name, GError **error)
 {
-    mcp_connections_retire(client->connections, name);
+    mcp_close_unwanted(client, is_named, (void *)name);
     return mcp_login_forget(client->logins, name, error);
 }

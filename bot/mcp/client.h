@@ -35,5 +35,9 @@ McpTools *mcp_list_tools(McpClient *client, const McpServer *server, Wait wait, 
 McpResult *mcp_call_tool(McpClient *client, const McpServer *server, const McpTool *tool, const json_t *arguments,
                          Wait wait, GError **error);
 
+/* Ends the session or the sandbox of each server that `is_unwanted`, once its running calls have ended. That must not
+ * block, or call the client. */
+void mcp_close_unwanted(McpClient *client, McpServerTest is_unwanted, void *data);
+
 /* For a server that is removed: ends its session or its sandbox, and deletes its sign-in. */
 G_GNUC_WARN_UNUSED_RESULT bool mcp_forget(McpClient *client, const char *name, GError **error);

@@ -126,7 +126,13 @@ void mcp_connections_free(McpConnections *connections)
     g_free(connections);
 }
 
-/* Retires the server's connection unless it fits the description, which may be NULL, and has not ended. */
+static void retire(McpConnection *connection)
+{
+    connection->is_retired = true;
+    work_queue_add(connection->owner->tidying, WORK_KEY(connection->id));
+}
+
+/* Retires the server's connection unless it fits the description and has not ended. */
 static McpConnection *use_or_retire(McpConnections *connections, const char *name, const json_t *description)
 {
     HOLD(&connections->lock);
@@ -138,8 +144,7 @@ static McpConnection *use_or_retire(McpConnections *connections, const char *nam
             connection->users++;
             return connection;
         }
-        connection->is_retired = true;
-        work_queue_add(connections->tidying, WORK_KEY(connection->id));
+        retire(connection);
     }
     return NULL;
 }
@@ -194,7 +199,10 @@ void mcp_connection_release(McpConnection *connection)
     work_queue_add_after(connection->owner->tidying, WORK_KEY(connection->id), is_due ? 0 : IDLE_S);
 }
 
-void mcp_connections_retire(McpConnections *connections, const char *name)
+void mcp_connections_retire(McpConnections *connections, McpServerTest is_unwanted, void *data)
 {
-    use_or_retire(connections, name, NULL);
+    HOLD(&connections->lock);
+    for (guint i = 0; i < connections->all->len; i++)
+        if (is_unwanted(data, &((McpConnection *)connections->all->pdata[i])->server))
+            retire(connections->all->pdata[i]);
 }

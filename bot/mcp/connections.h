@@ -15,5 +15,5 @@ McpSession *mcp_connection_session(const McpConnection *connection);
 void mcp_connection_release(McpConnection *connection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(McpConnection, mcp_connection_release)
 
-/* No new request uses the server's session, and it is closed when the running ones have ended. */
-void mcp_connections_retire(McpConnections *connections, const char *name);
+/* No new request uses the session of such a server, and it is closed when the running ones have ended. */
+void mcp_connections_retire(McpConnections *connections, McpServerTest is_unwanted, void *data);

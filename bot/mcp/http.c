@@ -258,6 +258,11 @@ static bool check_status(const Request *request, GError **error)
         return fail(error, ERROR_UNAVAILABLE,
                     "it answered with a redirect, which is not followed" NEXT_STEP
                     "An admin can add the server with its final address. A slash at the end may matter.");
+    if ((status == 404 || status == 405) && g_str_has_suffix(request->http->base.server->url, "/sse"))
+        return fail(error, ERROR_UNAVAILABLE,
+                    "it answered %ld, and its address is one of the deprecated transport HTTP+SSE" NEXT_STEP
+                    "Give its address for Streamable HTTP, which often ends in /mcp.",
+                    status);
     return status / 100 == 2 || request->exchange->reply ||
            fail(error, ERROR_UNAVAILABLE, "it answered %ld" MCP_NONSENSE_STEP, status);
 }

@@ -18,7 +18,7 @@ bool oauth_host_is_named(const McpLogin *login, const char *host)
             (g_str_equal(server->host, host) || (url_host_is_loopback(server->host) && url_host_is_loopback(host))));
 }
 
-static bool check_public(const char *host, const char *text, GError **error)
+bool oauth_check_public(const char *host, const char *text, GError **error)
 {
     Address address;
     const char *objection = address_parse(text, &address) ? address_objection(&address, false) : "an unknown address";
@@ -36,7 +36,7 @@ static HttpResponse *send_guarded(const McpLogin *login, HttpRequest request, Wa
     if (url->has_login)
         return or_null(fail(error, ERROR_INVALID, "an address that the server names holds a login"));
     request.max_bytes = MAX_ANSWER;
-    request.check_address = oauth_host_is_named(login, url->host) ? NULL : check_public;
+    request.check_address = oauth_host_is_named(login, url->host) ? NULL : oauth_check_public;
     return http_send(&request, wait, error);
 }
 

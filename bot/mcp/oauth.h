@@ -6,6 +6,9 @@
 /* Whether the admin named the host: it is the server's own, or the login's trusted one. Others must be public. Pure. */
 bool oauth_host_is_named(const McpLogin *login, const char *host);
 
+/* Fails with ERROR_HOST_NOT_ALLOWED unless `text`, an address of the host, is public. Pure. */
+bool oauth_check_public(const char *host, const char *text, GError **error);
+
 /* A GET, or a POST of JSON if there is a `body`. Any status is a success. */
 HttpResponse *oauth_fetch(const McpLogin *login, const char *url, const json_t *body, Wait wait, GError **error);
 

@@ -1,6 +1,7 @@
 /* How to reach an MCP server. */
 #pragma once
 #include <jansson.h>
+#include <stdbool.h>
 
 /* Everything in it is borrowed. A server whose description changes is connected to anew. */
 typedef struct {
@@ -15,3 +16,5 @@ typedef struct {
     const json_t *variables; /* optional: {NAME: VALUE}; the values are secret */
     const json_t *files;     /* optional: {NAME: TEXT}, written to the folder in which the command runs */
 } McpServer;
+
+typedef bool (*McpServerTest)(void *data, const McpServer *server);

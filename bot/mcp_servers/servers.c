@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "bot/config/principal.h"
 #include "bot/config/settings.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/coding.h"
 #include "bot/store/history.h"
 #include "bot/store/mcp_catalogs.h"
@@ -37,6 +38,22 @@ static json_t *load_secrets(McpServers *servers, const McpRule *rule, GError **e
     return secrets;
 }
 
+/* A command goes on running between calls, so it must not keep what the rules have taken away, or outlast a pause. */
+static bool is_unwanted(void *config, const McpServer *server)
+{
+    g_autoptr(Rules) rules = rules_get(config);
+    const McpRule *rule = mcp_rule_find(rules, server->name);
+    return !rule || g_strcmp0(rule->url, server->url) != 0 || g_strcmp0(rule->command, server->command) != 0 ||
+           (rule->command && (!json_equal(rule->hosts, server->hosts) || rules->paused ||
+                              (server->agent && !authorize(config, NULL, ACTION_WORK, .agent = server->agent))));
+}
+
+static void on_rules_changed(void *data)
+{
+    McpServers *servers = data;
+    mcp_close_unwanted(servers->client, is_unwanted, servers->config);
+}
+
 McpServers *mcp_servers_new(Store *store, Config *config, Repos *repos, McpClient *client)
 {
     McpServers *servers = g_new(McpServers, 1);
@@ -50,6 +67,7 @@ McpServers *mcp_servers_new(Store *store, Config *config, Repos *repos, McpClien
     g_autoptr(Rules) rules = rules_get(config);
     for (guint i = 0; i < rules->mcp_servers->len; i++)
         json_decref(load_secrets(servers, mcp_rule_at(rules, i), NULL));
+    rules_watch(config, on_rules_changed, servers);
     return servers;
 }
 

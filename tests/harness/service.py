@@ -59,19 +59,18 @@ class Thimble:
 
     def popen(self, *args, **options):
         identity = {"user": self.user, "group": self.user, "extra_groups": []} if self.user else {}
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         return subprocess.Popen(
             [*self.launcher, self.program, *map(str, args)],
             env=self.env,
             cwd=self.folder,
-            stdin=subprocess.DEVNULL,
-            **identity | options,
+            **identity | {"text": True} | options,
         )
 
-    def run(self, *args, status=0):
+    def run(self, *args, status=0, stdin=None):
         """Runs a command and checks its exit status, unless `status` is None."""
-        process = self.popen(*args)
-        stdout, stderr = process.communicate()
+        process = self.popen(*args) if stdin is None else self.popen(*args, stdin=subprocess.PIPE)
+        stdout, stderr = process.communicate(stdin)
         assert status in (None, process.returncode), f"{args} exited with {process.returncode}\n{stdout}{stderr}"
         return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
 

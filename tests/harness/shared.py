@@ -51,6 +51,20 @@ def from_npm(*packages):
     return made_once(CACHE / "-".join(["npm", *(name.split("/")[-1] for name in packages)]), download)
 
 
+def from_conda_forge(package, version, program=None, alone=True):
+    """The path of the package's program. With `alone`, what the package depends on is left out."""
+
+    def download(target):
+        conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
+        if not conda:
+            skip_outside_ci(f"{package} comes from conda-forge, and this machine has no micromamba, mamba or conda")
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        command = [conda, "create", "--quiet", "--yes", *["--no-deps"] * alone, "--prefix", target, *channel]
+        subprocess.run([*command, f"{package}={version}"], check=True)
+
+    return made_once(CACHE / f"{package}-{version}", download) / "bin" / (program or package)
+
+
 def need_node(major):
     """Debian 12 has Node 18, which some current packages have left behind."""
     version = subprocess.run(["node", "--version"], env=CLEAN_ENV, capture_output=True, text=True, check=True).stdout

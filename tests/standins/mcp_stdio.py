@@ -13,8 +13,7 @@ import time
 STYLE = sys.argv[1] if len(sys.argv) > 1 else "old"
 NEW_VERSION = "2026-07-28"
 writing = threading.Lock()
-cancelled = []
-calls = 0
+cancelled, hanging, counted = [], [], []
 
 
 def send(**message):
@@ -42,18 +41,23 @@ def flood():
 
 
 def count():
-    global calls  # noqa: PLW0603
-    calls += 1
-    return str(calls)
+    counted.append(1)
+    return str(len(counted))
+
+
+def hang():
+    hanging.append(1)
+    time.sleep(3600)
 
 
 READS = {
     "echo": lambda text: text,
     "variable": lambda name: json.dumps({name: os.environ.get(name)}),
     "reach": reach,
+    "hanging": lambda: str(len(hanging)),
     "cancelled": lambda: str(len(cancelled)),
 }
-WRITES = {"count": count, "crash": crash, "flood": flood, "hang": lambda: time.sleep(3600)}
+WRITES = {"count": count, "crash": crash, "flood": flood, "hang": hang}
 TOOLS = READS | WRITES
 
 

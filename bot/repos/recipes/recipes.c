@@ -14,15 +14,8 @@
 
 static void add_variables(json_t *env, json_t *variables)
 {
-    g_autoptr(GString) names = g_string_new(NULL);
-    const char *name;
-    json_t *value;
-    json_object_foreach (variables, name, value) {
-        json_object_set_new(env, name, json_deep_copy(value));
-        g_string_append_printf(names, "%s ", name);
-    }
-    if (names->len > 0)
-        json_object_set_new(env, MASK_VARIABLE, json_text(names->str));
+    if (json_object_size(variables) > 0)
+        json_object_update_new(env, mask_environment(variables));
 }
 
 json_t *recipe_variables(const Grant *grant)

@@ -103,7 +103,7 @@ static bool convert(GBytes *bytes, Wait wait, GError **error)
         g_autoptr(Raster) upright = raster_turn(raster, orientation, error);
         return upright && send_tiles(upright, wait, error);
     }
-    if (fits(raster->width, raster->height, bytes, PREFERRED_BYTES))
+    if (!raster->is_flawed && fits(raster->width, raster->height, bytes, PREFERRED_BYTES))
         return send_plan(raster->width, raster->height, (Plan){.shown_height = raster->height}, wait, error);
     return send_tiles(raster, wait, error);
 }

@@ -13,7 +13,7 @@ Raster *raster_new(uint32_t width, uint32_t height, GError **error)
     if (!pixels)
         return or_null(fail(error, ERROR_TOO_LARGE, "it is %ux%u px, and at most %d million pixels can be scaled",
                             width, height, RASTER_MAX_MEGAPIXELS));
-    return g_memdup2(&(Raster){width, height, pixels}, sizeof(Raster));
+    return g_memdup2(&(Raster){width, height, .pixels = pixels}, sizeof(Raster));
 }
 
 void raster_free(Raster *raster)
