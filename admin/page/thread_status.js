@@ -15,7 +15,7 @@ function receiptBadge({ outcome, is_stale: isStale }) {
 }
 
 /** @type {(thread: ThreadState, checkout: ThreadState["repos"][number]) => HTMLElement} */
-function repositoryLine({ receipts, pulls }, { repo, branch }) {
+function repositoryLine({ receipts, pulls, reviews }, { repo, branch }) {
   /** @param {{repo: string}} row */
   const isHere = (row) => row.repo.toLowerCase() === repo.toLowerCase();
   /** @param {ThreadState["pulls"][number]} pull */
@@ -26,7 +26,7 @@ function repositoryLine({ receipts, pulls }, { repo, branch }) {
     h("strong", {}, repo),
     code(branch),
     receipts.filter(isHere).map(receiptBadge),
-    pulls.filter(isHere).map(link),
+    [...pulls, ...reviews].filter(isHere).map(link),
   );
 }
 

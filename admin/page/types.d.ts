@@ -292,6 +292,7 @@ interface ThreadState extends Omit<Thread, "repos"> {
   repos: { repo: string; branch: string }[];
   receipts: { repo: string; outcome: string | null; is_stale: boolean }[];
   pulls: { repo: string; number: number; url: string; state: string }[];
+  reviews: { repo: string; number: number; url: string; state: string }[];
   jobs: { job: number; title: string; ports: number[] }[];
   receipt_ms: number;
   cost_micros: number;

@@ -8,7 +8,10 @@
 #include "base/text.h"
 #include "bot/agent/instant.h"
 #include "bot/conversation/posts.h"
+#include "bot/conversation/proposals.h"
+#include "bot/policy/authorize.h"
 #include "bot/repos/repos.h"
+#include "bot/review/pulls/review.h"
 #include "bot/tools/mcp.h"
 
 static json_t *approve_then_push(Tools *tools, Turn *turn, const char *commit, GError **error)
@@ -21,6 +24,26 @@ static json_t *approve_then_open(Tools *tools, Turn *turn, const char *id, GErro
 {
     Context context = turn_context(turn);
     return repos_approve(tools->repos, &context, APPROVE_PULL, id, error);
+}
+
+static json_t *approve_then_post(Tools *tools, Turn *turn, const char *id, GError **error)
+{
+    g_autoptr(ProposalRow) review =
+        authorize(tools->config, error, ACTION_APPROVE_PUBLIC, .principal = turn->requester.id)
+            ? proposal_claim_in_turn(tools->store, turn, REVIEW_PROPOSAL, id, error)
+            : NULL;
+    return review ? json_incref(review->content) : NULL;
+}
+
+/* The repository may be left out. */
+static json_t *read_continue(Tools *tools G_GNUC_UNUSED, Turn *turn G_GNUC_UNUSED, const char *typed, GError **error)
+{
+    g_auto(GStrv) parts = g_regex_split_simple("\\A(?:(\\S+)\\s+)?(\\S+)\\z", typed, 0, 0);
+    if (g_strv_length(parts) > 2)
+        return json_pack("{s:s, s:s, s:b}", "repo", parts[1], "ref", parts[2], "continue", true);
+    return or_null(fail(error, ERROR_INVALID,
+                        "!continue takes a link or a branch" NEXT_STEP
+                        "Write it as `!continue [OWNER/NAME] LINK|BRANCH`."));
 }
 
 static json_t *read_edit(Tools *tools G_GNUC_UNUSED, Turn *turn G_GNUC_UNUSED, const char *typed, GError **error)
@@ -50,6 +73,11 @@ static const DirectCommand commands[] = {
     {"login", "login", "get a link to the admin page, in a direct message only", .bare = true, .answer = instant_login},
     {"repo", "!repo OWNER/NAME [BRANCH]", "open a repository, which the commands below then use", .required = true,
      .tool = "open_repo", .parameters = {"repo", "ref"}},
+    {"continue", "!continue [OWNER/NAME] LINK|BRANCH",
+     "work on someone's pull request or branch; each push waits for approval", .required = true, .tool = "open_repo",
+     .arguments = read_continue},
+    {"branches", "!branches [OWNER/NAME]", "list the branches", .tool = "list_branches", .parameters = {"repo"},
+     .verbatim = true},
     {"files", "!files [PATH]", "list the files in a folder", .tool = "list_files", .parameters = {"path"},
      .verbatim = true},
     {"read", "!read PATH", "show a file", .required = true, .tool = "read_file", .parameters = {"path"},
@@ -72,6 +100,8 @@ static const DirectCommand commands[] = {
     {"pr", "!pr TITLE", "open a draft pull request", .required = true, .tool = "open_pull_request",
      .parameters = {"title"}},
     {"receipt", "!receipt", "check the last push again, in a clean workspace", .tool = "repeat_receipt"},
+    {"review", "!review LINK [TEXT]", "check a pull request, and post its receipt there as a review", .required = true,
+     .tool = "review_pull_request", .parameters = {"link", "body"}},
     {"ready", "!ready [OWNER/NAME#NUMBER]", "mark the pull request as ready for review", .tool = "ready_for_review",
      .parameters = {"pull"}},
     {"mcp", "!mcp", "list the MCP servers' tools that I can use here, and which wait for a click",
@@ -95,6 +125,8 @@ static const DirectCommand commands[] = {
      .required = true, .tool = "push_approved", .arguments = approve_then_push},
     {"publish", "!publish ID", "for admins: send a pull request's text that waits for approval", .unlisted = true,
      .required = true, .tool = "open_pull_request", .arguments = approve_then_open},
+    {REVIEW_PROPOSAL, "!post ID", "for admins: send a review that waits for approval", .unlisted = true,
+     .required = true, .tool = "post_approved_review", .arguments = approve_then_post},
     {"show", "!show PICTURE ...", "let a public pull request show those pictures", .unlisted = true, .required = true,
      .tool = "show_pictures", .parameters = {"ids"}},
     {"allow", "!allow HOST[:PORT] ...", "for admins: allow downloads from those hosts", .unlisted = true,

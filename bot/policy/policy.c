@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/dialect.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "bot/config/automations.h"
@@ -87,6 +88,35 @@ static bool is_second_person(const Rules *rules, const PolicyRequest *request, G
                  error, ERROR_APPROVAL_REQUIRED,
                  "a change to CI's files needs the approval of someone other than the person who asked for it" NEXT_STEP
                  "Ask a colleague or an admin to approve it in this thread.")));
+}
+
+const char *policy_branch_needs_admin(const BranchFacts *branch)
+{
+    if (!branch->is_known)
+        return dialect_text("is not known to be the unprotected head of a pull request");
+    if (branch->is_protected)
+        return "is protected";
+    if (!branch->heads_open_pull)
+        return dialect_text("has no open pull request");
+    return branch->is_aimed_at ? dialect_text("is the base of another pull request") : NULL;
+}
+
+static bool may_speak_for_branch(const Rules *rules, const PolicyRequest *request, GError **error)
+{
+    if (is_admin(rules, request, NULL))
+        return true;
+    if (!known(request->branch, "branch's state", error))
+        return false;
+    const char *why = policy_branch_needs_admin(request->branch);
+    if (why)
+        return fail(error, ERROR_APPROVAL_REQUIRED,
+                    "the branch %s, so a push to it needs an admin's approval" NEXT_STEP
+                    "Ask an admin to approve it in this thread.",
+                    why);
+    return request->branch->by_requester ||
+           fail(error, ERROR_APPROVAL_REQUIRED,
+                "a push to someone else's branch needs the approval of the person who asked for it" NEXT_STEP
+                "Ask them, or an admin, to approve it in this thread.");
 }
 
 /* An agent without grants has nothing to keep from anyone. */
@@ -358,6 +388,7 @@ static const Condition conditions[ACTION_COUNT][MAX_CONDITIONS] = {
     [ACTION_PUSH] = {may_push},
     [ACTION_APPROVE_CI] = {is_person, may_run_code, may_push, is_second_person},
     [ACTION_APPROVE_PUBLIC] = {is_person, is_admin, may_push},
+    [ACTION_APPROVE_BRANCH] = {is_person, may_push, may_speak_for_branch},
     [ACTION_USE_MCP_SERVER] = {not_paused, holds_mcp_server},
     [ACTION_RUN_MCP_SERVER] = {has_code_budget},
     [ACTION_USE_MCP_TOOL] = {not_paused, holds_mcp_server, mcp_tool_is_usable},

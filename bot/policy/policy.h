@@ -21,6 +21,7 @@ typedef enum {
     ACTION_PUSH,             /* or write to the forge in any other way: principal */
     ACTION_APPROVE_CI,       /* a change to what CI executes: principal, requesters */
     ACTION_APPROVE_PUBLIC,   /* what goes from a thread that has read a private repository to a public one: principal */
+    ACTION_APPROVE_BRANCH,   /* a push to someone else's branch: principal, branch */
     ACTION_USE_MCP_SERVER,   /* agent, mcp's server, scope */
     ACTION_RUN_MCP_SERVER,   /* what one that runs from a command needs besides: spending */
     ACTION_USE_MCP_TOOL,     /* be offered it, or call it: agent, mcp, scope */
@@ -56,6 +57,18 @@ typedef struct {
     bool is_accepted; /* by an admin, exactly as the server lists it */
 } McpFacts;
 
+/* Of someone else's branch, at the moment of an approval. */
+typedef struct {
+    bool is_known; /* the forge has given the next three */
+    bool is_protected;
+    bool heads_open_pull;
+    bool is_aimed_at;  /* by an open pull request */
+    bool by_requester; /* the principal asked for the change, or is the second person that a change to CI needs */
+} BranchFacts;
+
+/* Why a push to that branch needs an admin's approval, as the end of a sentence about it; or NULL. */
+const char *policy_branch_needs_admin(const BranchFacts *branch);
+
 /* A fact that the action needs and that is NULL refuses it, other than the scope. */
 typedef struct {
     Action action;
@@ -72,6 +85,7 @@ typedef struct {
     const Scope *scope;            /* of the thread at work; NULL if it has none */
     const McpFacts *mcp;
     const struct Automation *automation;
+    const BranchFacts *branch;
 } PolicyRequest;
 
 /* Fails with the first refusal, in the order in which the action lists its facts. */

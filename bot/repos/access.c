@@ -87,17 +87,31 @@ bool access_has_moved_with_forge(const Source *source, const char *origin)
     return source->forge && g_str_has_prefix(origin, "forge-") && g_str_has_suffix(origin, id);
 }
 
-static bool check_checkout_origin(const Source *source, const char *origin, GError **error)
+static bool fail_other_repository(const Source *source, GError **error)
 {
-    return source_is_mirror(source, origin) || access_has_moved_with_forge(source, origin) ||
-           fail(error, ERROR_CONFLICT,
+    return fail(error, ERROR_CONFLICT,
                 "the name %s now stands for another repository than the one that this checkout came from" NEXT_STEP
                 "The work is kept, and can be pushed once an admin grants the first address again. To work in the "
                 "other repository, start a new thread.",
                 source->grant->name);
 }
 
-bool access_check_same_repo(const Source *source, const Thread *thread, GError **error)
+/* The forge has moved if one at another address has the name, the id and the history. Small ids are common, so the
+ * first two prove little. Where no commit was noted, access_check_new_history is all that looks at the third. */
+static bool check_moved_with_forge(const Source *source, const Thread *thread, const char *origin, Wait wait,
+                                   GError **error)
+{
+    bool has_moved = access_has_moved_with_forge(source, origin);
+    const char *tip = source_tip(source, source->default_branch);
+    g_autofree char *commit = NULL;
+    if (!has_moved || !tip)
+        return fail_other_repository(source, error);
+    return checkout_origin_commit(source->repos->store, thread->workspace.id, source->grant->name, &commit, error) &&
+           (!commit || source_contains(source, tip, commit, &has_moved, wait, error)) &&
+           (has_moved || fail_other_repository(source, error));
+}
+
+bool access_check_same_repo(const Source *source, const Thread *thread, Wait wait, GError **error)
 {
     g_autofree char *origin = NULL;
     if (!checkout_origin(source->repos->store, thread->workspace.id, source->grant->name, &origin, error))
@@ -116,5 +130,13 @@ bool access_check_same_repo(const Source *source, const Thread *thread, GError *
                         "second.",
                         source->grant->name);
     }
-    return reads && (!origin || check_checkout_origin(source, origin, error));
+    return reads &&
+           (!origin || source_is_mirror(source, origin) || check_moved_with_forge(source, thread, origin, wait, error));
+}
+
+bool access_check_new_history(const Source *source, const Thread *thread, GError **error)
+{
+    g_autofree char *origin = NULL;
+    return checkout_origin(source->repos->store, thread->workspace.id, source->grant->name, &origin, error) &&
+           (!origin || source_is_mirror(source, origin) || fail_other_repository(source, error));
 }

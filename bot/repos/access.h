@@ -46,6 +46,11 @@ bool access_find_disclosure(Source *target, const Thread *thread, char **private
 bool access_has_moved_with_forge(const Source *source, const char *origin);
 
 /* A name can pass to another repository, on the forge or by a new grant. Fails if the thread's work under this one's
- * came from another. */
+ * came from another. The source must have been refreshed. */
 G_GNUC_WARN_UNUSED_RESULT
-bool access_check_same_repo(const Source *source, const Thread *thread, GError **error);
+bool access_check_same_repo(const Source *source, const Thread *thread, Wait wait, GError **error);
+
+/* For a push that brings a history which the remote does not share. Fails unless the thread's work came from this very
+ * remote: a repository that has only moved with its forge has that history. */
+G_GNUC_WARN_UNUSED_RESULT
+bool access_check_new_history(const Source *source, const Thread *thread, GError **error);

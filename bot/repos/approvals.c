@@ -7,12 +7,13 @@
 #include "bot/conversation/posts.h"
 #include "bot/policy/authorize.h"
 #include "bot/repos/access.h"
+#include "bot/repos/branch_facts.h"
 #include "bot/repos/push_record.h"
 #include "bot/store/files.h"
 #include "bot/store/history.h"
 #include "bot/store/workflow_approvals.h"
 
-enum { MAX_INLINE = 2000, MIN_COMMIT_DIGITS = 7 };
+enum { MAX_INLINE = 2000, MAX_BRANCH = 200, MIN_COMMIT_DIGITS = 7 };
 
 typedef struct {
     WorkflowApproval row;
@@ -46,8 +47,40 @@ static bool ask(Repos *repos, const Thread *thread, const Question *question, GE
                     error);
 }
 
+static char *explain_continued(const char *repo, const CommitToApprove *asked)
+{
+    g_autofree char *branch = post_format_code(asked->branch, MAX_BRANCH);
+    const char *why = policy_branch_needs_admin(asked->continued);
+    g_autofree char *who = why ? g_strdup_printf("That branch %s, so it is pushed only if an admin", why)
+                           : asked->changes_ci
+                               ? g_strdup("It is pushed only if an admin, or someone other than the requester,")
+                               : g_strdup("It is pushed only if the requester or an admin");
+    return g_strdup_printf("Commit `%.12s` would go to %s of %s, which is not this thread's branch.%s %s approves.",
+                           asked->push->commit, branch, repo,
+                           asked->changes_ci ? " It changes workflow files, which run with secrets." : "", who);
+}
+
+/* A button names only the commit, so an earlier one must not come to mean someone else's branch. */
+static bool check_not_redirected(const Source *source, const Thread *thread, const CommitToApprove *asked,
+                                 GError **error)
+{
+    g_autoptr(GPtrArray) earlier =
+        workflow_approvals_matching(source->repos->store, thread->id, asked->push->commit, error);
+    for (guint i = 0; earlier && i < earlier->len; i++) {
+        const WorkflowApproval *approval = earlier->pdata[i];
+        if (g_strcmp0(approval->branch, asked->branch) != 0)
+            return fail(error, ERROR_CONFLICT,
+                        "an approval of %.12s has been asked for another branch" NEXT_STEP
+                        "Give the commit a new id, with `git commit --amend` or another message, and push again.",
+                        approval->id);
+    }
+    return earlier != NULL;
+}
+
 static char *explain(const char *repo, const CommitToApprove *asked)
 {
+    if (asked->continued && !asked->private_repo)
+        return explain_continued(repo, asked);
     if (asked->private_repo)
         return g_strdup_printf("Commit `%.12s` would go to %s, which is public, from a thread that has read %s, which "
                                "is not.%s It is pushed only if an admin approves.",
@@ -62,20 +95,23 @@ static char *explain(const char *repo, const CommitToApprove *asked)
 bool approval_ask(const Source *source, const Thread *thread, const CommitToApprove *asked, GError **error)
 {
     const Push *push = asked->push;
+    if (asked->continued && !check_not_redirected(source, thread, asked, error))
+        return false;
     /* Without a workspace nothing else holds the commit, once the thread's changes have moved on. */
     json_auto_t *pack = push->untested ? files_add_fd(source->repos->store, "commit.pack", push->file, error) : NULL;
     if (push->untested && !pack)
         return false;
     g_autofree char *reason = explain(source->grant->name, asked);
-    Question question = {.row = {(char *)push->commit, source->mirror, source->grant->name,
-                                 .is_public = asked->private_repo != NULL, .branch = (char *)asked->branch,
-                                 .replaces = (char *)asked->replaces, .pack = (char *)json_get_text(pack, "id", NULL),
-                                 .parent = (char *)push->parent},
-                         .reason = reason,
-                         .content = asked->patch,
-                         .file_name = asked->private_repo ? "push.diff" : "workflows.diff",
-                         .label = "Approve and push",
-                         .command = "!approve"};
+    Question question = {
+        .row = {(char *)push->commit, source->mirror, source->grant->name, .is_public = asked->private_repo != NULL,
+                .branch = (char *)asked->branch, .replaces = (char *)asked->replaces,
+                .pack = (char *)json_get_text(pack, "id", NULL), .parent = (char *)push->parent,
+                .is_continued = asked->continued != NULL, .changes_ci = asked->changes_ci},
+        .reason = reason,
+        .content = *asked->patch ? asked->patch : "(It only takes the branch forward to a commit of its base.)",
+        .file_name = asked->private_repo || asked->continued ? "push.diff" : "workflows.diff",
+        .label = "Approve and push",
+        .command = "!approve"};
     return ask(source->repos, thread, &question, error);
 }
 
@@ -85,7 +121,7 @@ bool approval_find_pushed(Source *source, const Context *context, const Workflow
     g_autoptr(Branch) row = NULL;
     const PendingPush wanted = {.mirror = source->mirror, .branch = (char *)branch, .commit_id = approval->id};
     PushEvent event = PUSH_NOT_FOUND;
-    if (!push_settled_branch(source, branch, &row, context->wait, error) ||
+    if (!push_settled_branch(source, context->thread->id, branch, &row, context->wait, error) ||
         !push_find_on_remote(source, &wanted, true, &event, context->wait, error))
         return false;
     *is_there = event == PUSH_FOUND;
@@ -129,13 +165,34 @@ bool approval_check_pull(Source *source, const Context *context, const ForgePull
                 repo, private_repo, digest);
 }
 
-static bool check_approver(Repos *repos, const Thread *thread, const WorkflowApproval *approval, const char *person,
-                           GError **error)
+/* The branch may have been protected, deleted or merged since the question was put. */
+static bool check_branch_approver(Repos *repos, const Context *context, const WorkflowApproval *approval,
+                                  const char *const *requesters, GError **error)
 {
-    g_auto(GStrv) requesters = workflow_approval_requesters(repos->store, thread->id, approval->mirror, error);
+    const char *person = context->principal.id;
+    g_autoptr(Source) source = source_open(repos, context_grantee(context), approval->repo, true, context->wait, error);
+    g_autoptr(Branch) row = NULL;
+    if (!source || !source_refresh(source, 0, context->wait, error) ||
+        !branch_get(repos->store, context->thread->id, approval->mirror, approval->branch, &row, error))
+        return false;
+    g_assert(row);
+    BranchFacts facts;
+    if (!branch_facts_gather(source, row, &facts, context->wait, error) ||
+        !workflow_approval_was_asked_by(repos->store, approval, person, &facts.by_requester, error))
+        return false;
+    facts.by_requester |= approval->changes_ci || g_strv_contains(requesters, person);
+    return authorize(repos->config, error, ACTION_APPROVE_BRANCH, .principal = person, .branch = &facts);
+}
+
+static bool check_approver(Repos *repos, const Context *context, const WorkflowApproval *approval, GError **error)
+{
+    g_auto(GStrv) people = workflow_approval_requesters(repos->store, context->thread->id, approval->mirror, error);
+    const char *const *requesters = (const char *const *)people;
     return requesters &&
-           authorize(repos->config, error, approval->is_public ? ACTION_APPROVE_PUBLIC : ACTION_APPROVE_CI,
-                     .principal = person, .requesters = (const char *const *)requesters);
+           (!(approval->is_public || approval->changes_ci) ||
+            authorize(repos->config, error, approval->is_public ? ACTION_APPROVE_PUBLIC : ACTION_APPROVE_CI,
+                      .principal = context->principal.id, .requesters = requesters)) &&
+           (!approval->is_continued || check_branch_approver(repos, context, approval, requesters, error));
 }
 
 json_t *repos_approve(Repos *repos, const Context *context, ApprovalKind kind, const char *id, GError **error)
@@ -155,11 +212,11 @@ json_t *repos_approve(Repos *repos, const Context *context, ApprovalKind kind, c
                             "Use the button on the request, or give the id as it shows it.",
                             typed, kind == APPROVE_PULL ? dialect_text("pull request") : "commit"));
     }
-    if (!check_approver(repos, thread, approval, person, error) ||
+    if (!check_approver(repos, context, approval, error) ||
         !workflow_approval_give(repos->store, thread->id, approval, person, error))
         return NULL;
-    json_auto_t *detail = json_pack("{s:s, s:s, s:s, s:b}", "id", approval->id, "mirror", approval->mirror, "repo",
-                                    approval->repo, "public", approval->is_public);
+    json_auto_t *detail = json_pack("{s:s, s:s, s:s, s:b, s:s*}", "id", approval->id, "mirror", approval->mirror,
+                                    "repo", approval->repo, "public", approval->is_public, "branch", approval->branch);
     history_record(repos->store, &(HistoryEntry){thread->id, person, "git.approve", approval->id, .detail = detail});
     return approval->pull ? json_incref(approval->pull)
                           : json_pack("{s:s, s:s*}", "repo", approval->repo, "pack", approval->pack);

@@ -1,6 +1,7 @@
-/* People's approvals: of commits that change CI's files, and of what may carry a private repository's content to a
- * public one. repos_approve gives one. */
+/* People's approvals: of commits that change CI's files or go to someone else's branch, and of what may carry a private
+ * repository's content to a public one. repos_approve gives one. */
 #pragma once
+#include "bot/policy/policy.h"
 #include "bot/repos/push.h"
 #include "bot/store/workflow_approvals.h"
 
@@ -9,7 +10,8 @@ typedef struct {
     const char *branch, *patch;
     const char *replaces; /* the branch's tip, if the push is forced; else NULL */
     bool changes_ci;
-    const char *private_repo; /* that the thread has read, if the push is to a public one; else NULL */
+    const char *private_repo;     /* that the thread has read, if the push is to a public one; else NULL */
+    const BranchFacts *continued; /* if the branch is someone else's; else NULL */
 } CommitToApprove;
 
 /* Posts the patch, with a button. Asking twice posts once, unless an approval was spent in between. */

@@ -21,7 +21,7 @@ static bool check_new_name(const Context *context, const Source *source, const c
                     "a branch's name may have 200 letters, digits, dots, slashes and hyphens, and no secret" NEXT_STEP
                     "Choose a short name, such as fix-login.");
     g_autoptr(Branch) row = NULL;
-    if (!branch_get(source->repos->store, source->mirror, name, &row, error))
+    if (!branch_get(source->repos->store, context->thread->id, source->mirror, name, &row, error))
         return false;
     g_autofree char *ref = g_strconcat(HEADS, name, NULL);
     RefFacts facts = {.ref = ref,
@@ -45,9 +45,21 @@ static bool find_own(Store *store, const CheckoutRow *row, const char *name, Bra
     return true;
 }
 
+static bool choose_in_place(const Source *source, Opening opening, BranchChoice *choice, GError **error)
+{
+    Start start;
+    const char *tip = source_tip(source, opening.branch);
+    if (!gate_check_not_deleted(opening.branch, tip, error) || !source_find_start(source, opening.ref, &start, error))
+        return false;
+    *choice = (BranchChoice){g_strdup(opening.branch), g_strdup(start.base), .commit = tip};
+    return true;
+}
+
 bool branch_choose(const Context *context, Source *source, const CheckoutRow *row, Opening opening,
                    BranchChoice *choice, GError **error)
 {
+    if (opening.in_place)
+        return choose_in_place(source, opening, choice, error);
     Store *store = source->repos->store;
     g_autofree char *prefix = setting_text(source->repos->config, SETTING_branch_prefix);
     g_autofree char *name = g_strconcat(g_str_has_prefix(opening.branch, prefix) ? "" : prefix, opening.branch, NULL);

@@ -14,6 +14,7 @@
 #include "bot/repos/saved_work.h"
 #include "bot/repos/script.h"
 #include "bot/repos/signing.h"
+#include "bot/repos/strangers.h"
 #include "bot/store/saved_work.h"
 #include "bot/store/thread_reads.h"
 #include "bot/workspaces/guest.h"
@@ -29,6 +30,7 @@ typedef struct {
     bool opening;       /* by open_repo, which shows the guidance itself */
     const char *ref;    /* optional */
     const char *branch; /* optional */
+    bool in_place;      /* as in Opening */
     json_t *overrides;  /* optional: in the place of the grant's */
     bool awaits_later;  /* as in RecipeDue */
     bool only_reads;    /* the caller runs none of the repository's code */
@@ -68,6 +70,7 @@ static bool find_named(CheckoutRequest *request, const char *name, GError **erro
     Repos *repos = request->repos;
     const Context *context = request->context;
     if (!(request->grant = source_find_grant(repos, context_grantee(context), name, false, error)) ||
+        !strangers_withhold(repos, context->workspace, request->grant, error) ||
         !checkout_row_find(repos->store, context->workspace->id, request->grant->name, &request->row, error))
         return false;
     return (request->row && !request->grant->url && !request->grant->forge_id) ||
@@ -341,8 +344,8 @@ static bool update_checkout(CheckoutRequest *request, GError **error)
         return false;
     request->is_set_up &= g_str_equal(branch, request->row->branch);
     /* A checkout that is new only takes the name, so a base's set-up still holds. */
-    if (request->branch &&
-        !checkout_use_branch(context, request->source, &request->row, (Opening){request->ref, request->branch}, error))
+    if (request->branch && !checkout_use_branch(context, request->source, &request->row,
+                                                (Opening){request->ref, request->branch, request->in_place}, error))
         return false;
     if (request->rulesets && !follow_rulesets(request, error))
         return false;
@@ -357,8 +360,14 @@ static bool update_checkout(CheckoutRequest *request, GError **error)
 static bool hand_over_offers(const CheckoutRequest *request, GError **error)
 {
     g_autoptr(GPtrArray) offers = offers_list(request->repos->store, request->context->workspace->id, error);
-    return offers && (offers->len == 0 || (restore_others(request, error) &&
-                                           saved_hand_over(request->repos, request->context, offers, error)));
+    if (!offers || offers->len == 0)
+        return offers != NULL;
+    /* They may come from a disk that had the variables. */
+    bool withholds = false;
+    return workspace_ref_has_strangers_code(request->repos->store, request->context->workspace->id, &withholds,
+                                            error) &&
+           (withholds ||
+            (restore_others(request, error) && saved_hand_over(request->repos, request->context, offers, error)));
 }
 
 static void announce_setup(const CheckoutRequest *request, const char *repo)
@@ -447,6 +456,14 @@ Checkout *checkout_enter_to_read(Repos *repos, Context *context, const char *rep
     return enter(&request, error);
 }
 
+bool checkout_is_on_disk(Repos *repos, const Context *context, const Checkout *checkout)
+{
+    g_autofree char *folder = g_path_get_basename(checkout->directory);
+    bool exists = false;
+    return !checkout->grant || !checkout_exists(repos, context, &(CheckoutRow){.folder = folder}, &exists, NULL) ||
+           exists;
+}
+
 Checkout *checkout_enter_to_check(Repos *repos, Context *context, const char *repo, GError **error)
 {
     g_auto(CheckoutRequest) request = {.repos = repos, .context = context, .repo = repo, .awaits_later = true};
@@ -466,7 +483,8 @@ Checkout *checkout_open(Repos *repos, Context *context, const char *repo, Openin
                                        .repo = repo,
                                        .opening = true,
                                        .ref = opening.ref,
-                                       .branch = opening.branch};
+                                       .branch = opening.branch,
+                                       .in_place = opening.in_place};
     g_autoptr(Checkout) checkout = enter(&request, error);
     if (!checkout)
         return NULL;

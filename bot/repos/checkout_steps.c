@@ -199,10 +199,11 @@ bool checkout_use_branch(Context *context, Source *source, CheckoutRow **row, Op
     g_auto(BranchChoice) choice = {0};
     if (!branch_choose(context, source, *row, opening, &choice, error))
         return false;
-    if (g_str_equal(choice.name, (*row)->branch))
+    if (g_str_equal(choice.name, (*row)->branch) && !opening.in_place)
         return true;
     g_autofree char *directory = checkout_directory(*row);
-    const char *args[] = {choice.name, choice.base, choice.commit ?: "", opening.ref ?: "", NULL};
+    const char *args[] = {
+        choice.name, choice.base, choice.commit ?: "", opening.ref ?: "", opening.in_place ? "yes" : "", NULL};
     Script script = {"use_branch.sh", args, .directory = directory, .parts = change_finders};
     g_autoptr(ScriptResult) result = script_run_with_notices(source->repos, context, &script, error);
     if (!result || !result->set_up)

@@ -32,6 +32,16 @@ static const struct {
      "`conflict-marker-size=32` in .gitattributes."},
 };
 
+bool gate_check_not_deleted(const char *branch, const char *tip, GError **error)
+{
+    return tip ||
+           fail(error, ERROR_NOT_FOUND,
+                "%s has been deleted on the remote, and Thimble does not bring back someone else's branch" NEXT_STEP
+                "The work is kept. To push it to a branch of this thread's own, open the repository with a new "
+                "`branch`, or run `git switch -c` with a name under the prefix.",
+                branch);
+}
+
 bool gate_check_ref(const RefFacts *facts, GError **error)
 {
     if (!repo_is_ref_name(facts->ref))
@@ -45,6 +55,8 @@ bool gate_check_ref(const RefFacts *facts, GError **error)
                     "Thimble does not delete branches" NEXT_STEP "A person can delete %s on the forge.", branch);
     if (g_ascii_strcasecmp(branch, facts->default_branch) == 0)
         return fail(error, ERROR_BRANCH_NOT_ALLOWED, "%s is the default branch, which Thimble never pushes to", branch);
+    if (facts->is_continued)
+        return gate_check_not_deleted(branch, facts->remote_tip, error);
     /* A branch that the thread has pushed stays its own when an admin changes the prefix. */
     bool has_pushed = facts->owner == BRANCH_OF_THIS_THREAD && facts->last_pushed;
     if (!has_pushed && !g_str_has_prefix(branch, facts->prefix))
@@ -74,6 +86,11 @@ static bool check_history(const RefFacts *facts, const Inspection *found, const 
         return true;
     if (!facts->force)
         return fail(error, ERROR_CONFLICT, "the remote's %s has commits that this push lacks" PULL_FIRST, branch);
+    if (facts->is_continued)
+        return fail(error, ERROR_BRANCH_NOT_ALLOWED,
+                    "%s is someone else's branch, where a push may only add commits" NEXT_STEP
+                    "Run `git reset --soft origin/%s`, and push the change as a new commit.",
+                    branch, branch);
     if (g_strcmp0(facts->remote_tip, facts->last_pushed) != 0)
         return fail(error, ERROR_BRANCH_NOT_ALLOWED, "someone else has pushed to %s, so it cannot be forced" PULL_FIRST,
                     branch);
@@ -115,7 +132,11 @@ bool gate_check_commits(const RefFacts *facts, const Inspection *found, const ch
                     facts->private_repo, facts->commit);
     g_autofree char *workflows = describe_findings(found->findings[FINDING_WORKFLOW]);
     if (!*workflows)
-        return true;
+        return !facts->is_continued || facts->is_approved ||
+               fail(error, ERROR_APPROVAL_REQUIRED,
+                    "%s is someone else's branch, so each commit waits for a person" NEXT_STEP
+                    "The thread says who can approve it, with the button or `!approve %.12s`.",
+                    facts->ref + strlen(HEADS), facts->commit);
     return fail(error, ERROR_APPROVAL_REQUIRED,
                 "the push changes workflow files: %s" NEXT_STEP
                 "An admin, or someone other than the requester, must approve it in the thread, with the button or "

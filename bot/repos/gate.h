@@ -20,7 +20,13 @@ typedef struct {
     const char *last_pushed;  /* by this thread; may be NULL */
     const char *private_repo; /* that the thread has read, if this one is public and no admin has approved; else NULL */
     const char *prefix;       /* branch_prefix */
+    bool is_continued;        /* the branch is someone else's, and the thread works on it in place */
+    bool is_approved;         /* a person has approved this commit for that branch */
 } RefFacts;
+
+/* For such a branch. `tip` is the remote's, or NULL. */
+G_GNUC_WARN_UNUSED_RESULT
+bool gate_check_not_deleted(const char *branch, const char *tip, GError **error);
 
 /* What can be decided before a pack is sent. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -10,6 +10,7 @@
 #include "bot/repos/approvals.h"
 #include "bot/repos/branch_choice.h"
 #include "bot/repos/checkout_steps.h"
+#include "bot/repos/existing.h"
 #include "bot/repos/folder_guidance.h"
 #include "bot/repos/gitconfig.h"
 #include "bot/repos/guidance.h"
@@ -92,8 +93,25 @@ static bool load_overlay(Context *context, Tree *tree, GError **error)
     return true;
 }
 
+/* A branch may be named like a link, as "fix#12" is. */
+static Tree *enter_pull(Repos *repos, Context *context, const char *repo, const char *link, GError **error)
+{
+    g_autoptr(Tree) tree = strstr(link, "://") ? NULL : open_source(repos, context, repo, READ_MAX_AGE_S, NULL);
+    if (tree && (tree->commit = g_strdup(source_tip(tree->source, link))))
+        return g_steal_pointer(&tree);
+    g_autoptr(Existing) existing = existing_find_pull(repos, context, repo, link, error);
+    if (!existing)
+        return NULL;
+    Tree head = {.base = g_strdup(existing->base)};
+    head.source = g_steal_pointer(&existing->source);
+    head.commit = g_steal_pointer(&existing->commit);
+    return g_memdup2(&head, sizeof head);
+}
+
 Tree *overlay_enter(Repos *repos, Context *context, const char *repo, const char *ref, GError **error)
 {
+    if (existing_is_link(ref))
+        return enter_pull(repos, context, repo, ref, error);
     g_autoptr(Tree) tree = open_source(repos, context, repo, READ_MAX_AGE_S, error);
     if (tree && !text_is_empty(ref)) {
         tree->commit = tree_resolve(tree->source, ref, error);
@@ -129,7 +147,8 @@ static bool begin_at(const Context *context, Tree *tree, Start start, const char
     tree->commit = g_strdup(start.commit);
     json_auto_t *exists = tree_run(tree, "log", "", NULL, NULL, context->wait, error);
     /* A tag or a commit is no branch's tip, so an overlay with no changes holds the place. */
-    bool is_tip = g_strcmp0(start.commit, source_tip(tree->source, start.base)) == 0;
+    bool is_tip =
+        g_strcmp0(start.commit, source_tip(tree->source, branch) ?: source_tip(tree->source, start.base)) == 0;
     return exists && (is_tip ? delete_overlay(context, tree, error) : save_overlay(context, tree, error)) &&
            set_branch(context, tree, start.base, branch, error);
 }
@@ -326,11 +345,12 @@ bool overlay_push(Context *context, Tree *tree, const char *message, GString *ou
     /* Settling comes first, since the arrival of a push deletes the overlay that it was made of. */
     if (!writable || !access_check_push(source->repos, context->thread, error) ||
         !source_refresh_again(source, 0, context->wait, error) ||
-        !push_settled_branch(source, branch, &row, context->wait, error) ||
+        !push_settled_branch(source, context->thread->id, branch, &row, context->wait, error) ||
         !overlay_row_get(source->repos->store, context->thread->id, repo_of(tree), &stored, error))
         return false;
     if (stored && json_object_size(stored->changes) > 0) {
-        g_autofree char *instead = branch_rename_for_prefix(context, source, branch, row && row->pushed);
+        g_autofree char *instead =
+            branch_rename_for_prefix(context, source, branch, row && (row->pushed || row->is_continued));
         if (instead && !set_branch(context, tree, tree->row->base, instead, error))
             return false;
         branch = tree->row->branch;
@@ -349,7 +369,7 @@ bool overlay_push(Context *context, Tree *tree, const char *message, GString *ou
         if (!result || !delete_overlay(context, tree, error))
             return false;
     }
-    if (!row || !row->pushed)
+    if (!row || !(row->pushed || row->is_continued))
         return fail(error, ERROR_INVALID, "nothing in %s has been changed" NEXT_STEP "Change a file first.",
                     repo_of(tree));
     g_string_append_printf(out, "Nothing new to push: `%s` of %s is up to date.\n", branch, repo_of(tree));

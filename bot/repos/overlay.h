@@ -6,8 +6,9 @@
 
 enum { OVERLAY_MAX_FILE = 4 << 20, OVERLAY_MAX_FILES = 100 };
 
-/* The repository that the call's `repo` names, else the one opened last, else the default. With `ref`, as it is
- * there; otherwise as the thread has it: its branch or else its base, with its unpushed changes. */
+/* The repository that the call's `repo` names, else the one opened last, else the default. With `ref`, which
+ * may be a pull request, as it is there; otherwise as the thread has it: its branch or else its base, with its unpushed
+ * changes. */
 Tree *overlay_enter(Repos *repos, Context *context, const char *repo, const char *ref, GError **error);
 
 /* Makes the repository the thread's current one, and describes it in the output. */

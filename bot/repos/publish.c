@@ -67,13 +67,14 @@ static ScriptResult *run_push_script(Context *context, Source *source, const Che
     Store *store = source->repos->store;
     g_autoptr(Branch) row = NULL;
     g_auto(GStrv) written = written_files_list(store, context->thread->id, error);
-    if (!written || !push_settled_branch(source, checkout->branch, &row, context->wait, error))
+    if (!written || !push_settled_branch(source, context->thread->id, checkout->branch, &row, context->wait, error))
         return NULL;
     const char *last_pushed = row ? row->pushed : NULL;
     g_autofree char *text = checkout_commit_message(context, message);
     /* The gate would refuse it for good. A restore leaves this, if the first push came after the backup. */
     bool is_taken = source_tip(source, checkout->branch) && !last_pushed;
-    g_autofree char *instead = is_taken
+    g_autofree char *instead = row && row->is_continued ? NULL
+                               : is_taken
                                    ? checkout_new_branch(context, source)
                                    : branch_rename_for_prefix(context, source, checkout->branch, last_pushed != NULL);
     g_autofree char *prefix = setting_text(source->repos->config, SETTING_branch_prefix);
@@ -99,9 +100,9 @@ static bool confirm_push(Context *context, Source *source, const char *branch, c
 {
     g_autofree char *tip_before = g_strdup(source_tip(source, branch));
     g_autoptr(Branch) row = NULL;
-    if (!push_settled_branch(source, branch, &row, context->wait, error))
+    if (!push_settled_branch(source, context->thread->id, branch, &row, context->wait, error))
         return false;
-    const char *commit = row ? row->pushed : NULL;
+    const char *commit = row ? row->pushed ?: row->is_continued ? tip_before : NULL : NULL;
     if (!commit || row->thread != context->thread->id)
         return fail(error, ERROR_FAILED, "git reported a push, but none has passed the gate; check `git remote -v`");
     if (g_strcmp0(commit, reported) != 0 || g_strcmp0(commit, tip_before) == 0)
@@ -117,7 +118,7 @@ static Source *begin_push(Repos *repos, Context *context, Checkout *checkout, GE
         return or_null(fail_take(error, &checkout->cannot_push));
     g_autoptr(Source) source = open_for_writing(repos, context, checkout, error);
     bool is_ready = source && source_refresh_again(source, 0, context->wait, error) &&
-                    access_check_same_repo(source, context->thread, error);
+                    access_check_same_repo(source, context->thread, context->wait, error);
     return is_ready ? g_steal_pointer(&source) : NULL;
 }
 
@@ -182,7 +183,8 @@ ForgeOpenedPull *repos_open_pull(Repos *repos, Context *context, const char *rep
     ForgePull masked = {.head = pull->head, .base = pull->base, .title = title, .body = body};
     g_autoptr(ForgeOpenedPull) opened =
         forge_open_pull(source->forge, source_present_name(source), &masked, context->wait, error);
-    if (!opened || !branch_set_pull(repos->store, source->mirror, pull->head, opened->number, opened->url, error))
+    if (!opened || !branch_set_pull(repos->store, context->thread->id, source->mirror, pull->head, opened->number,
+                                    opened->url, error))
         return NULL;
     json_auto_t *detail = json_pack("{s:I, s:s, s:b, s:b}", "number", (json_int_t)opened->number, "url", opened->url,
                                     "draft", opened->draft, "existed", opened->existed);

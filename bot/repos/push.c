@@ -8,6 +8,7 @@
 #include "bot/policy/authorize.h"
 #include "bot/repos/access.h"
 #include "bot/repos/approvals.h"
+#include "bot/repos/branch_facts.h"
 #include "bot/repos/gate.h"
 #include "bot/repos/push_record.h"
 #include "bot/store/checkouts.h"
@@ -30,6 +31,7 @@ typedef struct {
     char *remote_tip;           /* as the gate saw it */
     char *private_repo;         /* that the thread has read, if an admin has yet to let this push go to a public one */
     WorkflowApproval *approval; /* of exactly this commit, given in the running turn; else NULL */
+    BranchFacts branch;         /* of someone else's, once its push has to wait */
     char *prefix;
     char *quarantine;
     json_t *inspected; /* what `found` borrows from */
@@ -61,6 +63,11 @@ void push_result_clear(PushResult *result)
 static const char *branch_of(const Push *push)
 {
     return g_str_has_prefix(push->ref, HEADS) ? push->ref + strlen(HEADS) : "";
+}
+
+static bool is_continued(const Attempt *attempt)
+{
+    return attempt->row && attempt->row->is_continued;
 }
 
 /* A grant with a URL may have become one on the forge since the checkout was made. A checkout's branch and
@@ -108,7 +115,8 @@ static bool ask_approval(const Attempt *attempt, GError **error)
                              .patch = patch,
                              .replaces = found->fast_forward ? NULL : attempt->remote_tip,
                              .changes_ci = found->findings[FINDING_WORKFLOW]->len > 0,
-                             .private_repo = attempt->private_repo};
+                             .private_repo = attempt->private_repo,
+                             .continued = is_continued(attempt) ? &attempt->branch : NULL};
     return approval_ask(attempt->source, attempt->thread, &asked, error);
 }
 
@@ -150,6 +158,8 @@ static RefFacts ref_facts(const Attempt *attempt)
         .last_pushed = row ? row->pushed : NULL,
         .private_repo = attempt->private_repo,
         .prefix = attempt->prefix,
+        .is_continued = is_continued(attempt),
+        .is_approved = attempt->approval != NULL,
     };
 }
 
@@ -158,7 +168,7 @@ static bool check_access(const Attempt *attempt, GError **error)
     Repos *repos = attempt->source->repos;
     return access_check(repos, attempt->thread, attempt->wait, error) &&
            access_check_push(repos, attempt->thread, error) &&
-           access_check_same_repo(attempt->source, attempt->thread, error);
+           access_check_same_repo(attempt->source, attempt->thread, attempt->wait, error);
 }
 
 /* Returns the branch's lock. */
@@ -171,14 +181,15 @@ static HeldKey *check_ref(Attempt *attempt, GError **error)
     g_autoptr(HeldKey) alone = push_lock_branch(source, branch, attempt->wait, error);
     if (!alone || !source_refresh_again(source, FACTS_MAX_AGE_S, attempt->wait, error) ||
         !push_settle(source, branch, attempt->wait, error) ||
-        !branch_get(source->repos->store, source->mirror, branch, &attempt->row, error))
+        !branch_get(source->repos->store, attempt->thread->id, source->mirror, branch, &attempt->row, error))
         return NULL;
     attempt->prefix = setting_text(source->repos->config, SETTING_branch_prefix);
     attempt->remote_tip = g_strdup(source_tip(source, branch));
     RefFacts facts = ref_facts(attempt);
     Repos *repos = source->repos;
-    bool passed = check_access(attempt, error) && gate_check_ref(&facts, error) &&
-                  repos->push_guard(repos->push_guard_data, source->mirror, branch, attempt->wait, error);
+    bool passed =
+        check_access(attempt, error) && gate_check_ref(&facts, error) &&
+        (facts.is_continued || repos->push_guard(repos->push_guard_data, source->mirror, branch, attempt->wait, error));
     return passed && advance(attempt, PUSH_REF_PASSED, NULL, error) ? g_steal_pointer(&alone) : NULL;
 }
 
@@ -231,7 +242,7 @@ static json_t *base_tips(const Attempt *attempt, GError **error)
 static json_t *former_tips(const Branch *row)
 {
     json_t *tips = json_array();
-    g_autofree char *text = g_strconcat(row->seen_tips, row->pushed, NULL);
+    g_autofree char *text = g_strchomp(g_strconcat(row->seen_tips, row->pushed, NULL));
     g_auto(GStrv) ids = g_strsplit(text, " ", -1);
     for (char **id = ids; *id; id++)
         json_array_append_new(tips, json_string(*id));
@@ -255,15 +266,21 @@ static bool inspect(Attempt *attempt, GError **error)
     g_autofree char *ci_path = NULL;
     if (!bases || !find_ci_path(attempt, &ci_path, error))
         return false;
+    /* Whoever approves must see all that the branch gains, even commits that another branch has already. */
+    json_t *known = is_continued(attempt) ? json_copy(bases) : known_tips(source);
+    if (is_continued(attempt))
+        json_array_append_new(known, json_string(attempt->remote_tip));
+    const WorkflowApproval *approval = attempt->approval;
     json_auto_t *args =
         json_pack("{s:s, s:I, s:s*, s:o, s:O, s:b, s:I, s:o}", "commit", attempt->push->commit, "pack_size",
-                  (json_int_t)attempt->push->pack_size, "old", attempt->remote_tip, "known", known_tips(source),
-                  "bases", bases, "approved", attempt->approval != NULL, "max_file_bytes",
+                  (json_int_t)attempt->push->pack_size, "old", attempt->remote_tip, "known", known, "bases", bases,
+                  "approved", approval && approval->changes_ci, "max_file_bytes",
                   (json_int_t)setting_number(source->repos->config, SETTING_max_file_mb) << 20, "literals",
                   secret_variables(source->grant));
-    json_object_set_new(args, "whole_patch", json_boolean(attempt->private_repo != NULL));
+    json_object_set_new(args, "whole_patch",
+                        json_boolean(attempt->private_repo || (is_continued(attempt) && !approval)));
     json_object_set_new(args, "ci_path", json_string(ci_path));
-    if (attempt->row && attempt->row->pushed)
+    if (attempt->row && (attempt->row->pushed || is_continued(attempt)))
         json_object_set_new(args, "former", former_tips(attempt->row));
     g_autofree char *name = text_random_hex(12);
     attempt->quarantine = g_build_filename(source->repos->quarantine_folder, name, NULL);
@@ -278,7 +295,8 @@ static bool find_approval(Attempt *attempt, GError **error)
     g_autoptr(WorkflowApproval) given = NULL;
     if (!workflow_approval_in_force(source->repos->store, attempt->thread->id, &given, error))
         return false;
-    if (given && g_str_equal(given->id, attempt->push->commit) && g_str_equal(given->mirror, source->mirror))
+    if (given && g_str_equal(given->id, attempt->push->commit) && g_str_equal(given->mirror, source->mirror) &&
+        (!is_continued(attempt) || (given->is_continued && g_str_equal(given->branch, branch_of(attempt->push)))))
         attempt->approval = g_steal_pointer(&given);
     return true;
 }
@@ -293,15 +311,19 @@ static bool check_commits(Attempt *attempt, GError **error)
 {
     const Source *source = attempt->source;
     g_auto(GStrv) own_commits = pushed_commits_list(source->repos->store, attempt->thread->id, source->mirror, error);
-    if (!own_commits || !find_approval(attempt, error) || !find_disclosure(attempt, error) || !inspect(attempt, error))
+    if (!own_commits || !find_approval(attempt, error) || !find_disclosure(attempt, error) ||
+        !inspect(attempt, error) ||
+        (attempt->found.adds_root && !access_check_new_history(source, attempt->thread, error)))
         return false;
     RefFacts facts = ref_facts(attempt);
     g_autoptr(GError) refusal = NULL;
     if (gate_check_commits(&facts, &attempt->found, (const char *const *)own_commits, &refusal))
         return advance(attempt, PUSH_COMMITS_PASSED, NULL, error);
-    if (error_is(refusal, ERROR_APPROVAL_REQUIRED) && !advance(attempt, PUSH_NEEDS_APPROVAL, refusal, error))
-        return false;
-    return fail_take(error, &refusal);
+    if (!error_is(refusal, ERROR_APPROVAL_REQUIRED))
+        return fail_take(error, &refusal);
+    return (!is_continued(attempt) ||
+            branch_facts_gather(attempt->source, attempt->row, &attempt->branch, attempt->wait, error)) &&
+           advance(attempt, PUSH_NEEDS_APPROVAL, refusal, error) && fail_take(error, &refusal);
 }
 
 static GStrv lfs_ids(const GArray *objects)

@@ -8,7 +8,6 @@
 #include "bot/repos/screenshots/deleting.h"
 #include "bot/store/history.h"
 #include "bot/store/overlays.h"
-#include "git/repo/results.h"
 
 /* Any refresh since the send will do, and a send outdates those before it. */
 enum { TIP_MAX_AGE_S = 30 };
@@ -99,14 +98,6 @@ bool push_record_step(const Source *source, const PendingPush *push, PushStep st
            (!announce || tell_thread(repos, push, arrived, error)) && store_commit(transaction, error);
 }
 
-static bool has_in_history(const Source *source, const char *tip, const char *commit, bool *has, Wait wait,
-                           GError **error)
-{
-    json_auto_t *args = json_pack("{s:s, s:s}", "tip", tip, "commit", commit);
-    json_auto_t *result = source_run(source, (RepoJob){.op = "contains", .args = args}, wait, error);
-    return result && result_parse_contains(result, has, error);
-}
-
 bool push_find_on_remote(const Source *source, const PendingPush *push, bool remote_hung_up, PushEvent *event,
                          Wait wait, GError **error)
 {
@@ -118,10 +109,10 @@ bool push_find_on_remote(const Source *source, const PendingPush *push, bool rem
                       .remote_hung_up = remote_hung_up,
                       .age_s = age_of(push)};
     bool moved_elsewhere = tip && !facts.tip_is_commit && g_strcmp0(tip, push->old_tip) != 0;
-    if (moved_elsewhere && !has_in_history(source, tip, push->commit_id, &facts.tip_has_commit, wait, error))
+    if (moved_elsewhere && !source_contains(source, tip, push->commit_id, &facts.tip_has_commit, wait, error))
         return false;
     if (facts.tip_has_commit && push->old_tip &&
-        !has_in_history(source, tip, push->old_tip, &facts.tip_has_old_tip, wait, error))
+        !source_contains(source, tip, push->old_tip, &facts.tip_has_old_tip, wait, error))
         return false;
     *event = push_event_of_tip(&facts);
     return true;
@@ -145,11 +136,11 @@ bool push_settle(Source *source, const char *branch, Wait wait, GError **error)
     return true;
 }
 
-bool push_settled_branch(Source *source, const char *branch, Branch **row, Wait wait, GError **error)
+bool push_settled_branch(Source *source, int64_t thread, const char *branch, Branch **row, Wait wait, GError **error)
 {
     g_autoptr(HeldKey) alone = push_lock_branch(source, branch, wait, error);
     return alone && push_settle(source, branch, wait, error) &&
-           branch_get(source->repos->store, source->mirror, branch, row, error);
+           branch_get(source->repos->store, thread, source->mirror, branch, row, error);
 }
 
 static bool ask_remote(Repos *repos, const PendingPush *push, Wait wait, GError **error)
@@ -159,7 +150,7 @@ static bool ask_remote(Repos *repos, const PendingPush *push, Wait wait, GError 
         thread ? source_open(repos, thread_grantee(thread), push->repo, false, wait, error) : NULL;
     g_autoptr(Branch) settled = NULL;
     return source && source_refresh_again(source, 0, wait, error) &&
-           push_settled_branch(source, push->branch, &settled, wait, error);
+           push_settled_branch(source, push->thread, push->branch, &settled, wait, error);
 }
 
 static double soonest_look_s(const GPtrArray *pending)

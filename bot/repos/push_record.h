@@ -29,9 +29,9 @@ bool push_find_on_remote(const Source *source, const PendingPush *push, bool rem
 G_GNUC_WARN_UNUSED_RESULT
 bool push_settle(Source *source, const char *branch, Wait wait, GError **error);
 
-/* The branch's row, or NULL in `*row`, once its pending pushes are settled. */
+/* The branch's row as branch_get gives it for the thread, once its pending pushes are settled. */
 G_GNUC_WARN_UNUSED_RESULT
-bool push_settled_branch(Source *source, const char *branch, Branch **row, Wait wait, GError **error);
+bool push_settled_branch(Source *source, int64_t thread, const char *branch, Branch **row, Wait wait, GError **error);
 
 /* Has the remote asked in the background until the push is settled. */
 void push_watch(Repos *repos, const PendingPush *push);

@@ -48,10 +48,14 @@ Checkout *checkout_enter_to_read(Repos *repos, Context *context, const char *rep
 /* The same for a caller that looks through the checkout while its databases start, and calls recipe_await_services. */
 Checkout *checkout_enter_to_check(Repos *repos, Context *context, const char *repo, GError **error);
 
+/* In that case it has not looked whether the checkout is still there. This does, and says yes if it cannot tell. */
+bool checkout_is_on_disk(Repos *repos, const Context *context, const Checkout *checkout);
+
 /* Each is NULL or not empty. */
 typedef struct {
     const char *ref;    /* a branch, tag or commit to start from */
     const char *branch; /* one of the thread's own, to begin or to go back to; the prefix may be left out */
+    bool in_place;      /* `branch` is someone else's, and is continued; see existing.h */
 } Opening;
 
 /* The same, but makes it the thread's current repository. Describes the checkout in the call's output. */

@@ -126,15 +126,29 @@ static bool check_overtaken(Repos *repos, const WorkspaceRef *workspace, bool *o
     return now != NULL;
 }
 
-static bool turn_into_offer(Repos *repos, const WorkspaceRef *workspace, const char *path, GError **error)
+static bool turn_into_offer(Repos *repos, const WorkspaceRef *workspace, const char *id, GError **error)
 {
-    g_autofree char *id = text_random_hex(OFFER_ID_BYTES);
+    g_autofree char *path = archive_path(repos, workspace);
     g_autofree char *offer = offer_path(repos, id);
     if (link(path, offer) < 0)
         return fail_errno(error, errno, "setting saved work aside");
     if (!offer_add(repos->store, workspace->id, id, NULL, error))
         return false;
     saved_discard(repos, workspace);
+    return true;
+}
+
+bool saved_set_aside(Repos *repos, Context *context, GError **error)
+{
+    if (!saved_exists(repos, context->workspace))
+        return true;
+    g_autofree char *id = text_random_hex(OFFER_ID_BYTES);
+    if (!turn_into_offer(repos, context->workspace, id, error))
+        return false;
+    context_notice(context,
+                   "Files that commands or set-up made, and that git does not track, have not come along. The operator "
+                   "has them in `offer-%s.tar`, among the saved work.",
+                   id);
     return true;
 }
 
@@ -158,8 +172,9 @@ bool saved_unpack(Repos *repos, Context *context, bool *unpacked, GError **error
     bool overtaken = false;
     if (!check_overtaken(repos, context->workspace, &overtaken, error))
         return false;
+    g_autofree char *id = overtaken ? text_random_hex(OFFER_ID_BYTES) : NULL;
     if (overtaken)
-        return turn_into_offer(repos, context->workspace, path, error);
+        return turn_into_offer(repos, context->workspace, id, error);
     context_progress(context, "Restoring unpushed work", NULL);
     if (!deliver(repos, context, path, &(Script){.name = "unpack.sh"}, error))
         return fail_prefix(error, "restoring unpushed work");

@@ -26,6 +26,9 @@ bool saved_unpack(Repos *repos, Context *context, bool *unpacked, GError **error
  * from offers_list. */
 bool saved_hand_over(Repos *repos, Context *context, const GPtrArray *offers, GError **error);
 
+/* Makes the archive, if there is one, an offer, which a workspace with a stranger's code is never handed. */
+bool saved_set_aside(Repos *repos, Context *context, GError **error);
+
 /* For when the disk has all that the archive has. */
 void saved_discard(Repos *repos, const WorkspaceRef *workspace);
 

@@ -6,6 +6,7 @@
 #include "bot/repos/push.h"
 #include "bot/repos/push_record.h"
 #include "bot/repos/signing.h"
+#include "bot/repos/strangers.h"
 #include "bot/repos/transfers.h"
 #include "bot/store/checkouts.h"
 #include "bot/store/history.h"
@@ -323,7 +324,9 @@ static json_t *serve_route(const Route *route, Request *request, GError **error)
     g_autoptr(Thread) thread = request->thread;
     request->source = source;
     request->transfer = transfer;
-    json_t *result = source ? route->serve(request, &refusal) : NULL;
+    bool may_serve =
+        source && (transfer || strangers_check_fetch(source, request->workspace, request->rpc->wait, &refusal));
+    json_t *result = may_serve ? route->serve(request, &refusal) : NULL;
     /* Afterwards, since only a refresh shows which repository has the name now. */
     if (result && thread && !is_push && !access_note_read(source, thread->id, &refusal))
         g_clear_pointer(&result, json_decref);

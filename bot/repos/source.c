@@ -9,6 +9,7 @@
 #include "bot/policy/authorize.h"
 #include "bot/repos/refresh.h"
 #include "bot/store/forge_repos.h"
+#include "git/repo/results.h"
 
 #define FILE_SCHEME "file://"
 
@@ -219,6 +220,13 @@ json_t *source_run(const Source *source, RepoJob job, Wait wait, GError **error)
     return run_job(source->repos, job, wait, error);
 }
 
+bool source_contains(const Source *source, const char *tip, const char *commit, bool *has, Wait wait, GError **error)
+{
+    json_auto_t *args = json_pack("{s:s, s:s}", "tip", tip, "commit", commit);
+    json_auto_t *result = source_run(source, (RepoJob){.op = "contains", .args = args}, wait, error);
+    return result && result_parse_contains(result, has, error);
+}
+
 /* The HTTP status with which the remote refused a job's token, or 0. */
 static long refusal_status(const GError *failure)
 {
@@ -289,11 +297,22 @@ bool repos_check_url(Repos *repos, const char *url, Wait wait, GError **error)
     return found != NULL;
 }
 
+static bool split_start(const Source *source, const char *ref, Start *start)
+{
+    const char *separator = strstr(ref, START_SEPARATOR);
+    const char *commit = separator ? separator + strlen(START_SEPARATOR) : NULL;
+    g_autofree char *base = separator ? g_strdup_printf(HEADS "%.*s", (int)(separator - ref), ref) : NULL;
+    void *found = repo_is_object_id(commit) ? json_object_iter_at(source->refs, base) : NULL;
+    if (found)
+        *start = (Start){json_object_iter_key(found) + strlen(HEADS), commit};
+    return found != NULL;
+}
+
 bool source_find_start(const Source *source, const char *ref, Start *start, GError **error)
 {
     static const char *const prefixes[] = {HEADS, "origin/"};
     *start = (Start){source->default_branch, source_tip(source, source->default_branch)};
-    if (!ref || g_str_equal(ref, source->default_branch) || g_str_equal(ref, "HEAD"))
+    if (!ref || g_str_equal(ref, source->default_branch) || g_str_equal(ref, "HEAD") || split_start(source, ref, start))
         return true;
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         if (!source_tip(source, ref) && g_str_has_prefix(ref, prefixes[i]))

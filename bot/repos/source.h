@@ -48,6 +48,10 @@ bool source_is_mirror(const Source *source, const char *mirror);
 /* Runs a job on the mirror alone. */
 json_t *source_run(const Source *source, RepoJob job, Wait wait, GError **error);
 
+/* Sets `*has` if the commit is in the history of `tip`, in the mirror. */
+G_GNUC_WARN_UNUSED_RESULT
+bool source_contains(const Source *source, const char *tip, const char *commit, bool *has, Wait wait, GError **error);
+
 /* Runs a job that reaches the remote, and once more with a new token if the remote refuses the first. */
 json_t *source_run_remote(Source *source, RepoJob job, ForgeAccess access, Wait wait, GError **error);
 
@@ -72,6 +76,9 @@ typedef struct {
     const char *base;   /* the branch that a pull request aims at */
     const char *commit; /* NULL in an empty repository */
 } Start;
+
+/* A ref may be a base, this, and a commit. No name that git accepts has it. */
+#define START_SEPARATOR "..."
 
 /* Where work from a branch, tag or commit begins, as of the last refresh. NULL means the default branch. */
 bool source_find_start(const Source *source, const char *ref, Start *start, GError **error);

@@ -7,6 +7,7 @@
 #include "bot/repos/checkout_steps.h"
 #include "bot/repos/coding.h"
 #include "bot/repos/saved_work.h"
+#include "bot/repos/strangers.h"
 #include "bot/repos/tree.h"
 #include "bot/store/branches.h"
 #include "bot/store/overlays.h"
@@ -44,6 +45,8 @@ static bool diff_checkout(const Diff *diff, GError **error)
     Repos *repos = diff->source->repos;
     if (!workspace_is_awake(repos->workspaces, diff->context->workspace))
         return may_have_unpushed_work(repos, diff->context->workspace) && fail_asleep(diff, error);
+    if (!strangers_withhold(repos, diff->context->workspace, diff->source->grant, error))
+        return false;
     g_autofree char *directory = checkout_directory(diff->row);
     json_auto_t *env = recipe_variables(diff->source->grant);
     json_object_set(diff->request, "masked", json_object_get(env, MASK_VARIABLE));
@@ -62,7 +65,7 @@ static bool diff_mirror(const Diff *diff, GError **error)
     g_autoptr(OverlayRow) overlay = NULL;
     g_autoptr(Branch) sent = NULL;
     if (!source_refresh(source, MAX_FETCH_AGE_S, wait, error) ||
-        !branch_get(source->repos->store, source->mirror, diff->row->branch, &sent, error) ||
+        !branch_get(source->repos->store, diff->context->thread->id, source->mirror, diff->row->branch, &sent, error) ||
         !overlay_row_get(source->repos->store, diff->context->thread->id, diff->row->repo, &overlay, error))
         return false;
     /* A merged branch is often deleted. */

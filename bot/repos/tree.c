@@ -34,6 +34,7 @@ void tree_free(Tree *tree)
         return;
     source_free(tree->source);
     g_free(tree->commit);
+    g_free(tree->base);
     json_decref(tree->changes);
     row_free(tree->row);
     g_free(tree);

@@ -8,6 +8,7 @@ typedef struct {
     char *commit;     /* NULL in an empty repository */
     json_t *changes;  /* laid over it: {PATH: a stored file's id, or null for a removal}; may be NULL */
     CheckoutRow *row; /* the thread's row of `checkouts`; NULL outside a thread */
+    char *base;       /* if it is a pull request's head: the branch that it aims at; else NULL */
 } Tree;
 
 /* For an agent, outside any thread. `ref` is a branch, tag or commit, or NULL for the default branch. */

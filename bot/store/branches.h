@@ -1,4 +1,5 @@
-/* The tables `branches`, `pushed_commits` and `pending_pushes`: what threads have sent to remotes. */
+/* The tables `branches`, `continued_branches`, `pushed_commits` and `pending_pushes`: what threads have sent to
+ * remotes. */
 #pragma once
 #include "bot/store/store.h"
 
@@ -10,19 +11,25 @@ typedef struct {
     char *seen_tips;     /* other people's that the thread was shown since `pushed`, each followed by a space */
     int64_t pull_number; /* 0 if it has no pull request */
     char *pull_url;      /* or NULL */
+    bool is_continued;   /* it is someone else's, and `thread` only works on it */
 } Branch;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Branch, row_free)
 
-/* Sets `*row` to NULL if no thread has sent anything to that branch. */
+/* Notes that the row's thread works on someone else's branch, for that pull request if any, and has seen it at `tip`.
+ */
 G_GNUC_WARN_UNUSED_RESULT
-bool branch_get(Store *store, const char *mirror, const char *branch, Branch **row, GError **error);
+bool branch_continue(Store *store, const Branch *row, const char *tip, GError **error);
+
+/* Sets `*row` to the thread's if it continues the branch, else to the owner's, else to NULL. */
+G_GNUC_WARN_UNUSED_RESULT
+bool branch_get(Store *store, int64_t thread, const char *mirror, const char *branch, Branch **row, GError **error);
 
 /* An array of Branch, by name. */
 GPtrArray *branches_of_thread(Store *store, int64_t thread, const char *mirror, GError **error);
 
 G_GNUC_WARN_UNUSED_RESULT
-bool branch_set_pull(Store *store, const char *mirror, const char *branch, int64_t number, const char *url,
-                     GError **error);
+bool branch_set_pull(Store *store, int64_t thread, const char *mirror, const char *branch, int64_t number,
+                     const char *url, GError **error);
 
 /* Adds to `seen_tips`, unless a push has arrived since `row` was read. */
 G_GNUC_WARN_UNUSED_RESULT
@@ -42,7 +49,8 @@ typedef struct {
     int64_t sent_ms;
 } PendingPush;
 
-/* Stores the push and sets its id. Its branch, unless it has an owner, and `commits` become the thread's. */
+/* Stores the push and sets its id. Its branch, unless it has an owner or is continued, and `commits` become the
+ * thread's. */
 G_GNUC_WARN_UNUSED_RESULT
 bool pending_push_add(Store *store, PendingPush *push, char *const *commits, GError **error);
 

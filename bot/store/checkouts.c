@@ -42,7 +42,8 @@ CheckoutRow *checkout_row_put(Store *store, const CheckoutRow *row, GError **err
     CheckoutRow *stored = NULL;
     bool put = store_one(store, &checkout_row, &stored, error,
                          "INSERT INTO checkouts (workspace, repo, mirror, folder, default_branch, base, branch,"
-                         " recipe_commit, origin, state, opened) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?3, 'new',"
+                         " recipe_commit, origin, origin_commit, state, opened)"
+                         " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?3, ?8, 'new',"
                          " NOT EXISTS (SELECT 1 FROM checkouts WHERE workspace = ?1))"
                          " ON CONFLICT DO UPDATE SET mirror = ?3, default_branch = ?5, recipe_commit = ?8 RETURNING *",
                          sql_int(row->workspace), sql_text(row->repo), sql_text(row->mirror), sql_text(row->folder),
@@ -54,6 +55,13 @@ CheckoutRow *checkout_row_put(Store *store, const CheckoutRow *row, GError **err
 bool checkout_origin(Store *store, int64_t workspace, const char *repo, char **mirror, GError **error)
 {
     return store_text(store, mirror, error, "SELECT origin AS value FROM checkouts WHERE workspace = ? AND repo = ?",
+                      sql_int(workspace), sql_text(repo));
+}
+
+bool checkout_origin_commit(Store *store, int64_t workspace, const char *repo, char **commit, GError **error)
+{
+    return store_text(store, commit, error,
+                      "SELECT nullif(origin_commit, '') AS value FROM checkouts WHERE workspace = ? AND repo = ?",
                       sql_int(workspace), sql_text(repo));
 }
 
@@ -121,7 +129,7 @@ GPtrArray *checkout_summaries(Store *store, const WorkspaceRef *workspace, GErro
     return store_all(store, &summary_row, error,
                      "SELECT c.repo, c.branch, c.base, b.pushed, b.pull_url,"
                      " c.opened = (SELECT max(opened) FROM checkouts WHERE workspace = ?1) AS current"
-                     " FROM checkouts c LEFT JOIN branches b"
+                     " FROM checkouts c LEFT JOIN thread_branches b"
                      " ON b.mirror = c.mirror AND b.branch = c.branch AND b.thread = ?2"
                      " WHERE c.workspace = ?1 ORDER BY c.repo",
                      sql_int(workspace->id), sql_int(workspace->thread));
@@ -129,10 +137,13 @@ GPtrArray *checkout_summaries(Store *store, const WorkspaceRef *workspace, GErro
 
 bool checkout_ended_pull(Store *store, const CheckoutRow *row, EndedPull **pull, GError **error)
 {
-    return store_one(store, &ended_row, pull, error,
-                     "SELECT * FROM (SELECT state, head, pushed FROM pulls JOIN branches USING (mirror, branch)"
-                     " WHERE mirror = ? AND branch = ? ORDER BY id DESC LIMIT 1) WHERE state != 'open'",
-                     sql_text(row->mirror), sql_text(row->branch));
+    return store_one(
+        store, &ended_row, pull, error,
+        "SELECT * FROM (SELECT state, head, pushed FROM pulls JOIN thread_branches b USING (mirror, branch)"
+        " WHERE mirror = ? AND branch = ? AND (NOT is_continued OR number = pull_number) AND b.thread ="
+        " (SELECT threads.id FROM threads JOIN workspaces ON name = workspace WHERE workspaces.id = ?)"
+        " ORDER BY id DESC LIMIT 1) WHERE state != 'open'",
+        sql_text(row->mirror), sql_text(row->branch), sql_int(row->workspace));
 }
 
 GPtrArray *checkouts_used_since(Store *store, int64_t since_ms, int64_t limit, GError **error)

@@ -39,6 +39,10 @@ CheckoutRow *checkout_row_put(Store *store, const CheckoutRow *row, GError **err
 G_GNUC_WARN_UNUSED_RESULT
 bool checkout_origin(Store *store, int64_t workspace, const char *repo, char **mirror, GError **error);
 
+/* The default branch's tip at that time. NULL also if the repository was empty, and in a row of format 13. */
+G_GNUC_WARN_UNUSED_RESULT
+bool checkout_origin_commit(Store *store, int64_t workspace, const char *repo, char **commit, GError **error);
+
 bool checkout_make_current(Store *store, int64_t workspace, const char *repo, GError **error);
 bool checkout_set_branch(Store *store, int64_t workspace, const char *repo, const char *base, const char *branch,
                          GError **error);

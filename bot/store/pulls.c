@@ -14,14 +14,17 @@ ROW_TYPE(pull_row, Pull, COLUMN(Pull, id), COLUMN(Pull, thread), COLUMN(Pull, nu
          NULLABLE(Pull, title), COLUMN(Pull, summary), COLUMN(Pull, revised), NULLABLE(Pull, footnote),
          NULLABLE(Pull, record), COLUMN(Pull, polled_ms), COLUMN(Pull, active_ms), COLUMN(Pull, failures),
          NULLABLE(Pull, failing_ms), COLUMN(Pull, seen_post), NULLABLE(Pull, last_post), COLUMN(Pull, is_being_fixed),
-         COLUMN(Pull, settled));
+         COLUMN(Pull, settled), COLUMN(Pull, is_foreign));
 ROW_TYPE(auto_fix_row, AutoFix, COLUMN(AutoFix, key), COLUMN(AutoFix, subject), COLUMN(AutoFix, request),
          COLUMN(AutoFix, context), NULLABLE(AutoFix, pushed), NULLABLE(AutoFix, pushed_now), COLUMN(AutoFix, submitted),
          NULLABLE(AutoFix, ended), COLUMN(AutoFix, completed), NULLABLE(AutoFix, answer));
 
 #define IS_BEING_FIXED "EXISTS (SELECT 1 FROM pull_rounds WHERE pull = pulls.id AND NOT answered)"
+#define LAST_PUSHED \
+    "(SELECT pushed FROM thread_branches b WHERE b.thread = pulls.thread AND mirror = pulls.mirror" \
+    " AND branch = pulls.branch)"
 #define SELECT_PULL \
-    "SELECT *, (SELECT pushed FROM branches WHERE mirror = pulls.mirror AND branch = pulls.branch) AS pushed," \
+    "SELECT *, " LAST_PUSHED " AS pushed," \
     " (SELECT max(id) FROM posts WHERE thread = pulls.thread) AS last_post, " IS_BEING_FIXED \
     " AS is_being_fixed FROM pulls"
 
@@ -69,6 +72,25 @@ bool pull_upsert(Store *store, const Pull *pull, int64_t *id, GError **error)
                      sql_text(pull->branch), sql_text(pull->base), sql_text(pull->requester), sql_text(pull->summary),
                      sql_text(pull->footnote), sql_int(pull->number), sql_text(pull->url), sql_text(pull->record),
                      sql_text(pull->title));
+}
+
+bool pull_follow(Store *store, const Pull *pull, int64_t *id, GError **error)
+{
+    g_autoptr(Transaction) transaction = store_begin(store, error);
+    return transaction &&
+           store_int(
+               store, id, error,
+               "INSERT INTO pulls (polled_ms, active_ms, thread, repo, mirror, branch, base, number, url, head,"
+               " requester, summary, is_foreign) VALUES (?1, ?1, ?, ?, ?, ?, ?, ?, ?, ?, '', '', 1)"
+               " ON CONFLICT (mirror, number) DO UPDATE SET thread = excluded.thread, state = 'open', settled = 0,"
+               " active_ms = ?1 WHERE is_foreign AND (thread != excluded.thread OR state != 'open')"
+               " RETURNING id AS value",
+               sql_int(now_ms()), sql_int(pull->thread), sql_text(pull->repo), sql_text(pull->mirror),
+               sql_text(pull->branch), sql_text(pull->base), sql_int(pull->number), sql_text(pull->url),
+               sql_text(pull->head)) &&
+           store_exec(store, error, "UPDATE pull_rounds SET answered = 1, context = NULL WHERE pull = ?",
+                      sql_int(*id)) &&
+           store_commit(transaction, error);
 }
 
 bool pull_set_status(Store *store, int64_t id, PullState state, const char *head, const char *base, GError **error)
@@ -151,7 +173,7 @@ bool auto_fix_unanswered(Store *store, int64_t pull, AutoFix **found, GError **e
     return store_one(
         store, &auto_fix_row, found, error,
         "SELECT r.key, r.subject, r.request, r.context, r.pushed, m.id IS NOT NULL AS submitted,"
-        " (SELECT pushed FROM branches WHERE mirror = pulls.mirror AND branch = pulls.branch) AS pushed_now,"
+        " " LAST_PUSHED " AS pushed_now,"
         " turns.outcome IS NOT NULL OR m.state = 'read' AND coalesce(m.turn, 0) = 0 AS ended,"
         " turns.outcome IS 'done' AS completed, " LAST_ANSWER(
             "pulls.thread", "turns.id") " AS answer FROM pull_rounds AS r"

@@ -1,4 +1,4 @@
-/* The tables `pulls`, `pull_events`, `pull_rounds` and `templates_shown`: the pull requests that Thimble has opened. */
+/* The tables `pulls`, `pull_events`, `pull_rounds` and `templates_shown`: the pull requests that Thimble follows. */
 #pragma once
 #include "bot/store/store.h"
 
@@ -28,6 +28,7 @@ typedef struct {
     int64_t seen_post, last_post; /* the thread's newest post at the last poll, and now */
     bool is_being_fixed;          /* it has an automatic fix that is not answered yet */
     bool settled;                 /* it has ended, and nothing is left to do about it */
+    bool is_foreign;              /* someone else opened it, so Thimble writes nothing on it */
 } Pull;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pull, row_free)
 
@@ -43,6 +44,10 @@ GPtrArray *pull_list_unsettled(Store *store, const char *mirror, GError **error)
 
 /* Adds it, or marks the one with that number as open and gives it the footnote and any summary that is not empty. */
 bool pull_upsert(Store *store, const Pull *pull, int64_t *id, GError **error);
+
+/* Has the thread follow someone else's pull request, in the place of any thread that did so before. Sets `*id` to 0 if
+ * it does already, or if Thimble opened that one. */
+bool pull_follow(Store *store, const Pull *pull, int64_t *id, GError **error);
 
 /* What the forge now says of it. That counts as activity. */
 bool pull_set_status(Store *store, int64_t id, PullState state, const char *head, const char *base, GError **error);
@@ -61,6 +66,8 @@ bool pull_has_own_commit(Store *store, const Pull *pull, const char *commit, boo
 
 /* Whether the thread has an open pull request, or has gone on to a branch that has none yet. */
 bool pull_thread_has_work(Store *store, int64_t thread, bool *has_work, GError **error);
+
+#define PULL_EVENT_REVIEW "review %" G_GINT64_FORMAT
 
 /* The keys of the reviews and failed checks that have been dealt with. */
 GStrv pull_events(Store *store, int64_t pull, GError **error);

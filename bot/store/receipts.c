@@ -13,7 +13,7 @@ ROW_TYPE(receipt_row, Receipt, COLUMN(Receipt, id), COLUMN(Receipt, thread), COL
          COLUMN(Receipt, pushed_ms), ENUM_COLUMN(Receipt, state, states), COLUMN(Receipt, attempts),
          COLUMN(Receipt, sent_back), NULLABLE(Receipt, stale_by), COLUMN(Receipt, record), COLUMN(Receipt, late_round),
          ENUM_COLUMN(Receipt, reported, states), COLUMN(Receipt, turn_is_running), COLUMN(Receipt, turn_was_stopped),
-         COLUMN(Receipt, is_repeat));
+         COLUMN(Receipt, is_repeat), NULLABLE(Receipt, review_base));
 
 #define SELECT_RECEIPT \
     "SELECT *, EXISTS (SELECT 1 FROM turns WHERE turns.id = receipts.turn AND outcome IS NULL) AS turn_is_running," \
@@ -118,11 +118,12 @@ bool receipt_note_status_refusal(Store *store, const char *mirror, bool refused,
 
 bool receipt_add(Store *store, const Receipt *push, GError **error)
 {
-    return store_exec(store, error,
-                      "INSERT INTO receipts (thread, turn, repo, mirror, branch, commit_id, state, pushed_ms)"
-                      " SELECT ?1, coalesce(max(id), 0), ?, ?, ?, ?, 'pushed', ? FROM turns WHERE thread = ?1",
-                      sql_int(push->thread), sql_text(push->repo), sql_text(push->mirror), sql_text(push->branch),
-                      sql_text(push->commit_id), sql_int(now_ms()));
+    return store_exec(
+        store, error,
+        "INSERT INTO receipts (thread, turn, repo, mirror, branch, commit_id, state, pushed_ms, review_base)"
+        " SELECT ?1, coalesce(max(id), 0), ?, ?, ?, ?, 'pushed', ?, ? FROM turns WHERE thread = ?1",
+        sql_int(push->thread), sql_text(push->repo), sql_text(push->mirror), sql_text(push->branch),
+        sql_text(push->commit_id), sql_int(now_ms()), sql_text(push->review_base));
 }
 
 bool receipt_save(Store *store, const Receipt *receipt, GError **error)
@@ -137,17 +138,19 @@ bool receipt_save(Store *store, const Receipt *receipt, GError **error)
 
 bool receipt_base_branch(Store *store, int64_t id, char **base, GError **error)
 {
-    return store_text(store, base, error,
-                      "SELECT coalesce((SELECT base FROM pulls WHERE mirror = r.mirror AND branch = r.branch"
-                      " ORDER BY id DESC), checkouts.base) AS value FROM receipts AS r"
-                      " JOIN threads ON threads.id = r.thread JOIN workspaces ON workspaces.name = threads.workspace"
-                      " JOIN checkouts ON checkouts.workspace = workspaces.id AND checkouts.mirror = r.mirror"
-                      " WHERE r.id = ?",
-                      sql_int(id));
+    return store_text(
+        store, base, error,
+        "SELECT coalesce((SELECT base FROM pulls WHERE mirror = r.mirror AND branch = r.branch"
+        " AND (NOT is_foreign OR state = 'open') ORDER BY id DESC), checkouts.base) AS value FROM receipts AS r"
+        " JOIN threads ON threads.id = r.thread JOIN workspaces ON workspaces.name = threads.workspace"
+        " JOIN checkouts ON checkouts.workspace = workspaces.id AND checkouts.mirror = r.mirror"
+        " WHERE r.id = ?",
+        sql_int(id));
 }
 
 bool receipt_commit_in_flight(Store *store, const char *mirror, const char *branch, char **commit, GError **error)
 {
-    return store_text(store, commit, error, "SELECT sending AS value FROM branches WHERE mirror = ? AND branch = ?",
+    return store_text(store, commit, error,
+                      "SELECT max(sending) AS value FROM thread_branches WHERE mirror = ? AND branch = ?",
                       sql_text(mirror), sql_text(branch));
 }

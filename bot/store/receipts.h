@@ -21,6 +21,7 @@ typedef struct {
     bool turn_is_running;
     bool turn_was_stopped; /* by a `stop` that was meant for this push too */
     bool is_repeat;        /* the branch has an earlier receipt for the same commit */
+    char *review_base;     /* only for a review's, whose `branch` is the pull request's ref: what that aims at */
 } Receipt;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Receipt, row_free)
 
@@ -54,7 +55,8 @@ bool receipt_mark_reported(Store *store, const Receipt *receipt, GError **error)
 G_GNUC_WARN_UNUSED_RESULT
 bool receipt_note_status_refusal(Store *store, const char *mirror, bool refused, bool *is_news, GError **error);
 
-/* Takes the thread, repo, mirror, branch and commit from `push`. The receipt belongs to the thread's latest turn. */
+/* Takes the thread, repo, mirror, branch, commit and review_base from `push`. The receipt belongs to the thread's
+ * latest turn. */
 bool receipt_add(Store *store, const Receipt *push, GError **error);
 
 /* Writes its state, attempts, sent_back, late_round, stale_by and record. */

@@ -30,7 +30,7 @@ GStrv saved_marks_now(Store *store, const WorkspaceRef *workspace, GError **erro
 {
     return store_texts(store, error,
                        "SELECT repo || ' ' || branch || ' ' || (SELECT json_group_array(coalesce(sending, pushed))"
-                       " FROM branches b WHERE b.mirror = c.mirror AND b.thread = ?) AS value"
+                       " FROM thread_branches b WHERE b.mirror = c.mirror AND b.thread = ?) AS value"
                        " FROM checkouts c WHERE workspace = ?",
                        sql_int(workspace->thread), sql_int(workspace->id));
 }

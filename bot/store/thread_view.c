@@ -134,11 +134,18 @@ static bool add_results(Store *store, int64_t thread, json_t *view, GError **err
                           "'dropped' GROUP BY repo",
                           sql_int(thread))
               : NULL;
-    if (!receipts || !store_int(store, &receipt_ms, error,
-                                "SELECT sum(code_ms) AS value FROM receipt_results WHERE thread = ?", sql_int(thread)))
+    g_autoptr(GPtrArray) reviews =
+        receipts ? store_all(store, &pull_view, error,
+                             "SELECT repo, number, url, 'reviewed at ' || substr(commit_id, 1, 7) AS state FROM reviews"
+                             " WHERE thread = ? AND is_posted ORDER BY turn",
+                             sql_int(thread))
+                 : NULL;
+    if (!reviews || !store_int(store, &receipt_ms, error,
+                               "SELECT sum(code_ms) AS value FROM receipt_results WHERE thread = ?", sql_int(thread)))
         return false;
-    json_object_update_new(view, json_pack("{s:o, s:o, s:I}", "pulls", rows_to_json(pulls), "receipts",
-                                           rows_to_json(receipts), "receipt_ms", (json_int_t)receipt_ms));
+    json_object_update_new(view, json_pack("{s:o, s:o, s:o, s:I}", "pulls", rows_to_json(pulls), "reviews",
+                                           rows_to_json(reviews), "receipts", rows_to_json(receipts), "receipt_ms",
+                                           (json_int_t)receipt_ms));
     return true;
 }
 

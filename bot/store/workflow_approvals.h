@@ -14,6 +14,8 @@ typedef struct {
     char *replaces;      /* the branch's tip, if the push is forced; else NULL */
     char *pack, *parent; /* of a commit that was made without a workspace: a stored file's id, and a commit or NULL */
     int64_t asking_turn, approving_turn; /* the last of each, or 0 */
+    bool is_continued;                   /* the branch is someone else's */
+    bool changes_ci;
 } WorkflowApproval;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WorkflowApproval, row_free)
 
@@ -25,6 +27,11 @@ GPtrArray *workflow_approvals_matching(Store *store, int64_t thread, const char 
 
 /* Who asked for, or steered, the changes to that repository that needed approval and have not been pushed. */
 GStrv workflow_approval_requesters(Store *store, int64_t thread, const char *mirror, GError **error);
+
+/* Sets `*asked` if the person wrote the message of the turn that last asked for the approval. */
+G_GNUC_WARN_UNUSED_RESULT
+bool workflow_approval_was_asked_by(Store *store, const WorkflowApproval *approval, const char *person, bool *asked,
+                                    GError **error);
 
 /* It holds until the thread's running turn ends, however that ends. */
 G_GNUC_WARN_UNUSED_RESULT

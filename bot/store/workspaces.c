@@ -67,3 +67,17 @@ bool workspace_ref_delete(Store *store, int64_t id, GError **error)
 {
     return store_exec(store, error, "DELETE FROM workspaces WHERE id = ?", sql_int(id));
 }
+
+bool workspace_ref_note_strangers_code(Store *store, int64_t id, GError **error)
+{
+    return store_exec(store, error, "UPDATE workspaces SET has_strangers_code = 1 WHERE id = ?", sql_int(id));
+}
+
+bool workspace_ref_has_strangers_code(Store *store, int64_t id, bool *has, GError **error)
+{
+    return store_exists(store, has, error,
+                        "SELECT 1 FROM workspaces w WHERE id = ? AND (has_strangers_code OR owner != 'proof' AND"
+                        " (SELECT has_strangers_code FROM threads JOIN workspaces ON name = workspace"
+                        " WHERE threads.id = w.works_for))",
+                        sql_int(id));
+}

@@ -35,3 +35,7 @@ GArray *workspace_refs_owned_by(Store *store, WorkspaceOwner owner, GError **err
 
 /* Also deletes every row about its disk and its checkouts. */
 bool workspace_ref_delete(Store *store, int64_t id, GError **error);
+
+/* Marks a thread's workspace for good. The mark also holds in those of its receipts and comparisons. */
+G_GNUC_WARN_UNUSED_RESULT bool workspace_ref_note_strangers_code(Store *store, int64_t id, GError **error);
+G_GNUC_WARN_UNUSED_RESULT bool workspace_ref_has_strangers_code(Store *store, int64_t id, bool *has, GError **error);

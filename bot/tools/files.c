@@ -75,16 +75,36 @@ static bool fail_with_advice(GError **error, const char *advice)
     return error && error_is(*error, ERROR_TOO_LARGE) && fail_next_step(error, "%s", advice);
 }
 
-static bool run_read_file(ToolCall *call, GError **error)
+/* A read takes the checkout's presence on trust. Only if it fails is that looked into, and the checkout made again. */
+static bool read_from(ToolCall *call,
+                      bool (*read)(ToolCall *call, const Target *target, const char *action, GError **error),
+                      const char *action, GError **error)
 {
     g_auto(Target) target = {0};
+    g_autoptr(GError) cause = NULL;
     if (!target_open(call, &target, error))
         return false;
-    g_autoptr(FileReader) file = target_reader(call, &target, READ_MAX_BYTES, error);
+    if (read(call, &target, action, &cause))
+        return true;
+    if (!call->ran_no_code || checkout_is_on_disk(call->tools->repos, call->context, target.checkout))
+        return fail_take(error, &cause);
+    call->only_reads = false;
+    g_auto(Target) restored = {0};
+    return target_open(call, &restored, error) && read(call, &restored, action, error);
+}
+
+static bool read_file(ToolCall *call, const Target *target, const char *action G_GNUC_UNUSED, GError **error)
+{
+    g_autoptr(FileReader) file = target_reader(call, target, READ_MAX_BYTES, error);
     if (!file)
         return fail_with_advice(error, "Read a part of it with bash.");
-    return file_report_content(call, file, target.checkout->env, error) &&
-           seen_note_read(call, target.path, file, error);
+    return file_report_content(call, file, target->checkout->env, error) &&
+           seen_note_read(call, target->path, file, error);
+}
+
+static bool run_read_file(ToolCall *call, GError **error)
+{
+    return read_from(call, read_file, NULL, error);
 }
 
 /* Writing back what was read would replace the variable's value by its marker. */
@@ -174,17 +194,16 @@ char *files_browse_request(const ToolCall *call, const Checkout *checkout)
     return json_format(request);
 }
 
-bool files_browse(ToolCall *call, const char *action, GError **error)
+static bool browse(ToolCall *call, const Target *target, const char *action, GError **error)
 {
-    g_auto(Target) target = {0};
-    if (!target_open(call, &target, error))
-        return false;
-    g_autofree char *place = g_canonicalize_filename(target.path, NULL);
-    g_autofree char *request = files_browse_request(call, target.checkout);
+    g_autofree char *place = g_canonicalize_filename(target->path, NULL);
+    g_autofree char *request = files_browse_request(call, target->checkout);
     const Command command = {.script = "browse.sh",
-                             .args = (const char *[]){action, request, place, target.checkout->directory,
-                                                      json_get_text(call->args, "glob", ""), NULL},
-                             .env = target.checkout->env,
+                             .args = (const char *[]){action, request, place, target->checkout->directory,
+                                                      json_get_text(call->args, "glob", ""),
+                                                      call->ran_no_code && target->checkout->grant ? "unverified" : "",
+                                                      NULL},
+                             .env = target->checkout->env,
                              .timeout_s = BROWSE_TIMEOUT_S,
                              .output_limit = BROWSE_OUTPUT_LIMIT};
     g_auto(CommandResult) result = {0};
@@ -199,6 +218,11 @@ bool files_browse(ToolCall *call, const char *action, GError **error)
     g_autofree char *cause = text_one_line(result.output, MAX_CAUSE_BYTES);
     return json_is_object(failure) ? fail_from_json(error, failure)
                                    : fail(error, ERROR_INVALID, "%s", *cause ? cause : "the search was ended");
+}
+
+bool files_browse(ToolCall *call, const char *action, GError **error)
+{
+    return read_from(call, browse, action, error);
 }
 
 static bool run_search(ToolCall *call, GError **error)

@@ -154,6 +154,8 @@ static bool append_files(Reading *reading, GError **error)
         g_string_append_printf(text, "%s +%" PRId64 " -%" PRId64 "\n%s%s", file->path, file->added, file->removed,
                                patch, *patch ? "\n" : "");
     }
+    g_string_append_printf(text, "(git_diff with ref %c%" PRId64 " shows the whole patch, a page at a time.)\n",
+                           dialect_pull_sign(), reading->item.number);
     g_string_append(reading->report, text->str);
     return files != NULL;
 }

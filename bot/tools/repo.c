@@ -2,17 +2,9 @@
 #include "base/json.h"
 #include "bot/repos/approvals.h"
 #include "bot/repos/overlay.h"
-#include "bot/repos/recipes/describe.h"
 #include "bot/repos/repos.h"
-#include "bot/tools/tool.h"
+#include "bot/tools/existing.h"
 #include "bot/tools/tree.h"
-
-static bool run_open_repo(ToolCall *call, GError **error)
-{
-    g_autoptr(Checkout) checkout =
-        checkout_open(call->tools->repos, call->context, call_repo(call), call_opening(call), call->output, error);
-    return checkout && recipe_describe_checkout(call->tools->repos, call->context, checkout, call->output, error);
-}
 
 static bool run_push(ToolCall *call, GError **error)
 {
@@ -65,21 +57,24 @@ const Tool repo_tools[] = {
         .description = "Check out a repository on a branch of this thread's own, set it up, and make it the one where "
                        "commands and relative paths start. Returns its guidance and recipe. Other tools open the "
                        "default repository by themselves. Opening one again keeps the work in it.",
-        .parameters = "{\"type\": \"object\", \"required\": [\"repo\"], \"properties\": {"
-                      "\"repo\": {\"type\": \"string\", \"description\": \"OWNER/NAME, or its URL\"},"
-                      "\"ref\": {\"type\": \"string\", \"description\": \"A branch, tag or commit to start from; a "
-                      "pull request then aims at that branch. Leave it out for the default branch.\"},"
-                      "\"branch\": {\"type\": \"string\", \"description\": \"A short name for the thread's branch; "
-                      "the prefix is added. A new name begins one from the base, an earlier one goes back to it.\"},"
-                      "\"discard\": {\"type\": \"boolean\", \"description\": \"In the standard tier only: drop the "
-                      "changes that are not pushed.\"}}}",
+        .parameters =
+            "{\"type\": \"object\", \"required\": [\"repo\"], \"properties\": {"
+            "\"repo\": {\"type\": \"string\", \"description\": \"OWNER/NAME, or its URL\"},"
+            "\"ref\": {\"type\": \"string\", \"description\": \"A branch, tag, commit or pull request's link to "
+            "start from, if not the default branch. A new pull request aims at that branch.\"},"
+            "\"continue\": {\"type\": \"boolean\", \"description\": \"Work on `ref` itself, as when asked to "
+            "fix a pull request. Each push waits for approval.\"},"
+            "\"branch\": {\"type\": \"string\", \"description\": \"A short name for the thread's branch; "
+            "the prefix is added. A new name begins one from the base, an earlier one goes back to it.\"},"
+            "\"discard\": {\"type\": \"boolean\", \"description\": \"In the standard tier only: drop the "
+            "changes that are not pushed.\"}}}",
         .step = "Opening the repository",
         .subject = "repo",
         .needs = NEEDS_WORKSPACE,
         .offered_with = OFFER_REPO,
         .repeatable = true,
-        .run = run_open_repo,
-        .standard = tree_open_repo,
+        .run = open_repo_in_workspace,
+        .standard = open_repo_without_workspace,
     },
     {
         .name = "push",

@@ -10,10 +10,10 @@
 
 enum { MAX_NAME_SHOWN = 64 };
 
-static const Tool *const tables[] = {repo_tools,       shell_tools,   python_tools,   file_tools,     recipe_tools,
-                                     screenshot_tools, compare_tools, picture_tools,  pull_tools,     issue_tools,
-                                     skill_tools,      memory_tools,  web_tools,      thread_tools,   notify_tools,
-                                     preview_tools,    tree_tools,    schedule_tools, mcp_find_tools, mcp_call_tools};
+static const Tool *const tables[] = {
+    repo_tools,    shell_tools,   python_tools, file_tools,     recipe_tools,   screenshot_tools, compare_tools,
+    picture_tools, pull_tools,    issue_tools,  skill_tools,    memory_tools,   web_tools,        thread_tools,
+    notify_tools,  preview_tools, tree_tools,   existing_tools, schedule_tools, mcp_find_tools,   mcp_call_tools};
 
 static json_t *schema_of(const Tool *tool)
 {

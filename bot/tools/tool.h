@@ -79,6 +79,7 @@ typedef struct {
     "\"repo\": {\"type\": \"string\", \"description\": \"OWNER/NAME, if not the repository opened last.\"}"
 
 /* Each ends with a row whose name is NULL. */
+extern const Tool existing_tools[];
 extern const Tool shell_tools[], file_tools[], recipe_tools[], repo_tools[], pull_tools[], screenshot_tools[],
     thread_tools[], issue_tools[], preview_tools[], python_tools[], skill_tools[], memory_tools[], web_tools[],
     tree_tools[], compare_tools[], picture_tools[], notify_tools[], schedule_tools[], mcp_find_tools[],

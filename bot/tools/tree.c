@@ -55,18 +55,6 @@ static const char *ref_of(const ToolCall *call)
     return json_get_text(call->args, "ref", NULL);
 }
 
-Opening call_opening(const ToolCall *call)
-{
-    const char *ref = json_get_text(call->args, "ref", ""), *branch = json_get_text(call->args, "branch", "");
-    return (Opening){*ref ? ref : NULL, *branch ? branch : NULL};
-}
-
-bool tree_open_repo(ToolCall *call, GError **error)
-{
-    return overlay_open(call->tools->repos, call->context, call_repo(call), call_opening(call),
-                        json_get_bool(call->args, "discard", false), call->output, error);
-}
-
 static FileReader *place_reader(const ToolCall *call, const Place *place, GError **error)
 {
     int fd = tree_open_file(place->tree, place->path, READ_MAX_BYTES, call->context->wait, error);
@@ -226,6 +214,8 @@ static bool run_diff(ToolCall *call, GError **error)
     if (!place_open(call, ref_of(call), &place, error))
         return false;
     const char *from = json_get_text(call->args, "from", "");
+    if (!*from && place.tree->base)
+        from = place.tree->base;
     if (!*from && text_is_empty(ref_of(call)) && place.tree->commit)
         from = place.tree->row ? place.tree->row->base : "HEAD";
     g_autofree char *id = *from ? tree_resolve(place.tree->source, from, error) : NULL;
@@ -282,8 +272,9 @@ const Tool tree_tools[] = {
     },
     {
         .name = "git_diff",
-        .description = "Show a diff: with `ref` alone, that commit; with `from`, what has changed since the two "
-                       "parted; with neither, all of this thread's changes, pushed or not.",
+        .description =
+            "Show a diff: with `ref` alone, that commit or pull request; with `from`, what has changed since the two "
+            "parted; with neither, all of this thread's changes, pushed or not.",
         .parameters = PARAMETERS("", "\"from\": {\"type\": \"string\"}," OFFSET_PARAMETER),
         .step = "Comparing",
         .subject = "ref",

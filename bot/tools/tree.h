@@ -3,10 +3,6 @@
 #include "bot/conversation/turn.h"
 #include "bot/tools/tool.h"
 
-/* open_repo's `ref` and `branch`. */
-Opening call_opening(const ToolCall *call);
-
-bool tree_open_repo(ToolCall *call, GError **error);
 bool tree_read_file(ToolCall *call, GError **error);
 bool tree_write_file(ToolCall *call, GError **error);
 bool tree_edit_file(ToolCall *call, GError **error);
@@ -15,7 +11,8 @@ bool tree_search(ToolCall *call, GError **error);
 bool tree_push(ToolCall *call, GError **error);
 
 #define REF_PARAMETER \
-    "\"ref\": {\"type\": \"string\", \"description\": \"A branch, tag or commit, or HEAD for the default branch: " \
+    "\"ref\": {\"type\": \"string\", \"description\": \"A branch, tag, commit, #PULL, or HEAD for the default " \
+    "branch: " \
     "read from the remote's copy, which needs no checkout and is quickest for questions.\"}"
 #define GLOB_PARAMETER \
     "\"glob\": {\"type\": \"string\", \"description\": \"As for ripgrep: *.css, src/**/*.{ts,tsx} or !*.md.\"}"

@@ -40,7 +40,7 @@ static void read_login(Allowance *allowance, Store *store, const Registry *regis
 Allowance *allowance_new(Config *config, Store *store, const json_t *installation)
 {
     Allowance *allowance = g_new(Allowance, 1);
-    *allowance = (Allowance){rules_get(config), installation, NULL, json_object()};
+    *allowance = (Allowance){rules_get(config), installation, NULL, json_object(), false};
     g_autoptr(GError) error = NULL;
     if (!fact_get_document(store, FACT_LANES, &allowance->found, &error))
         log_warn("reading which lanes are needed: %s", error->message);
@@ -113,12 +113,23 @@ bool allowance_lane_is_on(const Allowance *allowance, const char *agent, const L
     return chosen ? json_is_true(chosen) : !lane->starts_on && is_needed(allowance, agent, lane);
 }
 
+/* One of the machine's that has a login stays, without it, since clients have no other to be pointed at. */
+static GArray *without_private(GArray *registries)
+{
+    for (guint i = registries->len; i-- > 0;)
+        if (registry_at(registries, i)->scope)
+            g_array_remove_index(registries, i);
+    return registries;
+}
+
 GArray *allowance_registries(const Allowance *allowance, const char *agent)
 {
     GArray *registries = g_array_new(FALSE, FALSE, sizeof(Registry));
     for (const Lane *lane = lanes; lane->name; lane++)
         registries_add(registries, json_object_get(allowance_learnt(allowance, lane), "registries"));
     registries_add(registries, json_object_get(allowance->installation, "registries"));
+    if (allowance->for_stranger)
+        return without_private(registries);
     const GArray *added = allowance->rules->registries;
     for (int own = 0; own <= 1; own++)
         for (guint i = 0; i < added->len; i++)
@@ -224,7 +235,8 @@ bool allowance_check_lanes(const Allowance *allowance, const char *agent, const 
 bool allowance_moves_clients(const Allowance *allowance)
 {
     return json_object_get(allowance->installation, "registries") &&
-           (allowance->rules->registries->len || json_get_bool(allowance->found, "moved", false));
+           (allowance->for_stranger || allowance->rules->registries->len ||
+            json_get_bool(allowance->found, "moved", false));
 }
 
 const json_t *allowance_lane_problem(const Allowance *allowance, const Lane *lane)

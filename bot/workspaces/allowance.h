@@ -21,6 +21,7 @@ typedef struct {
     const json_t *installation; /* borrowed; may be NULL */
     json_t *found;              /* FACT_LANES; may be NULL */
     json_t *logins;             /* by allowance_login_name */
+    bool for_stranger; /* no registry that is added, scoped or logged in to counts; set it after allowance_new */
 } Allowance;
 
 /* What the store cannot give is logged and left out, which allows less. */

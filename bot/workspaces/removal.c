@@ -122,6 +122,27 @@ bool workspace_remove_unused(Workspaces *workspaces, const WorkspaceRef *workspa
                 workspace->thread);
 }
 
+static bool delete_for_stranger(Workspaces *workspaces, Slot *slot, const Disk *disk, Wait wait, GError **error)
+{
+    if (slot_state(slot).placed)
+        workspace_halt(workspaces, slot);
+    Life life = disk_life(workspaces, slot, disk);
+    const char *notice = "The workspace's disk was replaced, before a stranger's code ran in it." LOST;
+    return (!life_needs_saving(&life) || save(workspaces, slot, disk, wait, error)) &&
+           disk_destroy(disk_location(workspaces, disk), wait, error) &&
+           disk_set_deleted(workspaces->store, disk->workspace, disk->is_guess ? NULL : notice, error);
+}
+
+bool workspace_renew_for_stranger(Workspaces *workspaces, const WorkspaceRef *workspace,
+                                  bool (*then)(void *data, GError **error), void *data, Wait wait, GError **error)
+{
+    g_autoptr(Slot) slot = slot_lock_for_turn(workspaces->slots, workspace, wait, error);
+    g_autoptr(Disk) disk = NULL;
+    return slot && disk_get(workspaces->store, workspace->id, &disk, error) &&
+           (!disk_exists(disk) || delete_for_stranger(workspaces, slot, disk, wait, error)) && then(data, error) &&
+           workspace_ref_note_strangers_code(workspaces->store, workspace->id, error);
+}
+
 static bool sleep_and_remove(Workspaces *workspaces, const Disk *disk, Wait wait, GError **error)
 {
     g_autoptr(WorkspaceRef) workspace = workspace_ref_get(workspaces->store, disk->workspace, error);

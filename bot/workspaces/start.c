@@ -53,6 +53,15 @@ static json_t *hosts_for(Workspaces *workspaces, const WorkspaceRef *workspace, 
     return allowance_hosts_with(allowance, workspace->agent, json_object_get(workspaces->own_hosts, workspace->name));
 }
 
+static Allowance *allowance_of(Workspaces *workspaces, const WorkspaceRef *workspace, const json_t *installation,
+                               GError **error)
+{
+    g_autoptr(Allowance) allowance = allowance_new(workspaces->config, workspaces->store, installation);
+    return workspace_ref_has_strangers_code(workspaces->store, workspace->id, &allowance->for_stranger, error)
+               ? g_steal_pointer(&allowance)
+               : NULL;
+}
+
 bool start_reconfigure(Workspaces *workspaces, const WorkspaceRef *workspace, Host *host, Wait wait, GError **error)
 {
     /* Lanes change without a new version of the rules, so the host cannot tell which of two lists is the later. */
@@ -60,7 +69,9 @@ bool start_reconfigure(Workspaces *workspaces, const WorkspaceRef *workspace, Ho
     if (!held)
         return false;
     g_auto(HostInfo) info = host_info(host);
-    g_autoptr(Allowance) allowance = allowance_new(workspaces->config, workspaces->store, info.status.installation);
+    g_autoptr(Allowance) allowance = allowance_of(workspaces, workspace, info.status.installation, error);
+    if (!allowance)
+        return false;
     json_auto_t *hosts = hosts_for(workspaces, workspace, allowance);
     json_auto_t *args = workspace_config_format(
         &(WorkspaceConfig){allowance->rules->version, hosts, allowance_limits(workspaces->config)});
@@ -75,14 +86,19 @@ bool start_for_use(Workspaces *workspaces, Slot *slot, WorkspaceSeed seed, Conte
     Host *host = slot_state(slot).location.host;
     g_auto(HostInfo) info = host_info(host);
     unsigned lane_changes = workspaces->lane_changes;
-    g_autoptr(Allowance) allowance = allowance_new(workspaces->config, workspaces->store, info.status.installation);
+    g_autoptr(Allowance) allowance = allowance_of(workspaces, workspace, info.status.installation, error);
+    if (!allowance)
+        return false;
     json_auto_t *hosts = hosts_for(workspaces, workspace, allowance);
+    const char *cache = *workspace->agent ? workspace->agent : CACHE_OF_NO_AGENT;
+    /* A base and the cache hold what variables and private registries have brought. */
     g_autofree char *base =
-        base_find(workspaces, host_name(host), workspace, seed.repo, seed.mirror, info.status.installation);
+        base_find(workspaces, host_name(host), workspace, allowance->for_stranger ? NULL : seed.repo, seed.mirror,
+                  info.status.installation);
     StartRequest request = {.config = {allowance->rules->version, hosts, allowance_limits(workspaces->config)},
                             .borrow = host_is_local(host) ? seed.mirror : NULL,
                             .base = base,
-                            .cache = *workspace->agent ? workspace->agent : CACHE_OF_NO_AGENT,
+                            .cache = allowance->for_stranger ? NULL : cache,
                             .background = workspace->owner == OWNER_BASE || workspace->gives_way,
                             .leave_spares = workspace->gives_way};
     if (!start_sandbox(workspaces, slot, &request, context, result, wait, error))

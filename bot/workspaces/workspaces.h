@@ -128,6 +128,11 @@ bool workspace_save(Workspaces *workspaces, const WorkspaceRef *workspace, Wait 
 bool workspace_remove_unused(Workspaces *workspaces, const WorkspaceRef *workspace, WorkspaceIsWanted is_wanted,
                              void *data, Wait wait, GError **error);
 
+/* For the thread's own turn: ends its processes, saves its work, deletes its disk, calls `then`, and marks it as having
+ * a stranger's code. Nothing can wake it in between. */
+bool workspace_renew_for_stranger(Workspaces *workspaces, const WorkspaceRef *workspace,
+                                  bool (*then)(void *data, GError **error), void *data, Wait wait, GError **error);
+
 /* Puts every workspace on this machine to sleep, and removes it in the same way. */
 bool workspaces_remove_local(Workspaces *workspaces, Wait wait, GError **error);
 

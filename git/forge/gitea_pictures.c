@@ -50,8 +50,10 @@ bool gitea_set_pictures(ForgeItem item, ForgePictures *change, Wait wait, GError
         return reply && forge_fail(item.forge, &request, reply, error);
     for (size_t i = 0; i < json_array_size(reply->json); i++) {
         const json_t *asset = json_array_get(reply->json, i);
-        if (g_str_has_prefix(json_get_text(asset, "name", ""), FORGE_PICTURE_PREFIX) && !claim(pictures, asset) &&
-            !remove_asset(item, asset, wait, error))
+        const char *name = json_get_text(asset, "name", "");
+        bool is_replaced = !change->is_of_review && g_str_has_prefix(name, FORGE_PICTURE_PREFIX) &&
+                           !g_str_has_prefix(name, FORGE_PICTURE_PREFIX FORGE_REVIEW_LABEL);
+        if (!claim(pictures, asset) && is_replaced && !remove_asset(item, asset, wait, error))
             return false;
     }
     for (guint i = 0; i < pictures->len; i++) {

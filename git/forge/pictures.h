@@ -6,6 +6,9 @@
 /* Begins the name of each file, by which Thimble's own are told from those that people attach. */
 #define FORGE_PICTURE_PREFIX "thimble-picture-"
 
+/* Begins the label of a review's picture. */
+#define FORGE_REVIEW_LABEL "review-"
+
 typedef struct {
     char *name;
     GBytes *png;
@@ -21,6 +24,7 @@ typedef struct {
     const char *const *held; /* the addresses that the last call gave */
     const char *branch; /* where a forge without attachments keeps them: overwritten, or deleted if none is wanted */
     GError *left;       /* set if the forge keeps one that is no longer wanted, for the caller to free */
+    bool is_of_review;  /* then they stay for good, and replace no others */
 } ForgePictures;
 
 /* Makes the wanted ones the only ones of Thimble's that the forge holds for the pull request, and sets each `url`. It

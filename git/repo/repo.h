@@ -3,6 +3,8 @@
  *   op         arguments                        file   result
  *   probe      {push?}                                 {head, refs}; with `push`, as one who would push
  *   fetch      {max_bytes}                             {head, refs: {NAME: ID}}; a tag also has "NAME^{}"
+ *   fetch_ref  {ref, max_bytes}                        {commit}: a ref that is no branch or tag; it stays loose
+ *   loose      {commit}                                {loose}: whether the mirror has it, outside every branch and tag
  *   tidy       {}                                      removes what a killed fetch left behind
  *   pack       {wants, haves}                   out    {sizes}: packs that follow one another in the file
  *   inspect    {commit, pack_size, old, known,  in     an Inspection (results.h); needs a quarantine
@@ -29,6 +31,8 @@
  *   log        {count, offset}                         {text}
  *   blame      {start_line, end_line}                  {text}
  *   diff       {from, offset}                          {text}
+ *   places     {from, lines: [{path, first, last}]}    {places}: for each, {old_path, old_line} if one hunk of the
+ *                                                      patch has those lines, else {ranges} with those that it has
  *   changes    {from, patterns}                        the diffstat and the files of job/changes.c
  *   compose    {onto, message, name, email,     out    a ComposedCommit (results.h)
  *               time, committer_email?, signature?}
@@ -36,7 +40,7 @@
  * A missing or mistyped argument is ERROR_INVALID. Only these may be left out: haves, old, from, onto, the commit of an
  * empty repository, and the options of list, search, log and blame.
  *
- * Only probe, fetch, send and the two LFS operations are given the remote, and with it the network. */
+ * Only probe, the fetches, send and the two LFS operations are given the remote, and with it the network. */
 #pragma once
 #include <jansson.h>
 

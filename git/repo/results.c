@@ -75,7 +75,7 @@ bool inspection_parse(const json_t *result, Inspection *out, GError **error)
                MEMBERS({"commits", .ids = &commits}, {"fast_forward", .flag = &out->fast_forward},
                        {"restores_removed", .flag = &out->restores_removed}, {"dropped", .ids = &dropped},
                        {"lfs", .object = &lfs}, {"has_approved_workflows", .flag = &out->has_approved_workflows},
-                       {"patch", .text = &out->patch}),
+                       {"adds_root", .flag = &out->adds_root}, {"patch", .text = &out->patch}),
                error))
         return false;
     out->commits = copy_texts(commits);

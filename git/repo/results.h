@@ -30,7 +30,8 @@ typedef struct {
 } NewLfsObject;
 
 typedef struct {
-    GStrv commits; /* those that the remote lacks, oldest first */
+    GStrv commits;  /* those that the remote lacks, oldest first */
+    bool adds_root; /* one of them has no parent, and so begins a history that the remote lacks */
     bool fast_forward;
     bool restores_removed; /* it has commits that the thread pushed before, and that the branch has lost since */
     GStrv dropped;         /* what a forced push would take from the branch, less its bases' commits */

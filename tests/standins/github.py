@@ -26,6 +26,7 @@ class Repo(Remote):
         self.archived, self.private = False, True
         self.drafts = True  # False is a private repository on a free plan
         self.pulls = []
+        self.protected = set()  # of branches
         self.rules = []  # of rulesets; each may have "include", a pattern of the branches that it is for
         self.workflow_refusal = "refusing to allow a GitHub App to create or update workflow `.github/workflows/ci.yml`"
         self.activity = github_pulls.Activity()

@@ -130,7 +130,28 @@ def list_pulls(github, request, match):
     owner, colon, branch = request.query.get("head", "").partition(":")
     if colon:
         pulls = [pull for pull in pulls if pull["head"]["ref"] == branch and owner.lower() == repo.owner.lower()]
+    pulls = [pull for pull in pulls if request.query.get("base") in (None, pull["base"]["ref"])]
     return paged(github, request, pulls)
+
+
+def describe_branch(repo, name):
+    return {"name": name, "commit": {"sha": repo.tip(name)}, "protected": name in repo.protected}
+
+
+def list_branches(github, request, match):
+    repo = open_repo(github, request, match, contents="read")
+    return paged(github, request, [describe_branch(repo, name) for name in repo.branches()])
+
+
+def get_branch(github, request, match):
+    repo = open_repo(github, request, match, contents="read")
+    if match["branch"] not in repo.branches():
+        raise Refusal(404, "Branch not found")
+    return describe_branch(repo, match["branch"])
+
+
+def own_login(github, request):
+    return f"{github.authority.slug}[bot]" if github.authority.api_token(request).installation else USER["login"]
 
 
 def check_new_pull(repo, asked):
@@ -160,11 +181,16 @@ def create_pull(github, request, match):
     if unknown := set(asked) - {"title", "head", "base", "body", "draft", "maintainer_can_modify"}:
         github.violations.append(f"unknown fields in a new pull request: {unknown}")
     check_new_pull(repo, asked)
+    return Response(201, add_pull(github, repo, own_login(github, request), asked))
+
+
+def add_pull(github, repo, author, asked):
     number = len(repo.pulls) + len(repo.activity.issues) + 1
     pull = {
         "number": number,
         "html_url": f"{github.url}/{repo.name}/pull/{number}",
         "node_id": f"PR_{repo.id}_{number}",
+        "user": {"login": author},
         "state": "open",
         "merged": False,
         "mergeable": None,  # as while GitHub works it out; tests give the answer
@@ -174,8 +200,9 @@ def create_pull(github, request, match):
     } | stamp(github)
     for side in ("head", "base"):
         pull[side] = {"ref": asked[side], "sha": repo.tip(asked[side]), "repo": {"id": repo.id}}
+    repo.git("update-ref", f"refs/pull/{number}/head", pull["head"]["sha"])
     repo.pulls.append(pull)
-    return Response(201, pull)
+    return pull
 
 
 ROUTES = [
@@ -188,6 +215,8 @@ ROUTES = [
     ("GET", REPO % "", get_repo),
     ("GET", REPO % "/rules/branches/(?P<branch>.+)", list_rules),
     ("GET", "/users/(?P<login>[^/]+)/ssh_signing_keys", list_signing_keys),
+    ("GET", REPO % "/branches", list_branches),
+    ("GET", REPO % "/branches/(?P<branch>.+)", get_branch),
     ("GET", REPO % "/pulls", list_pulls),
     ("POST", REPO % "/pulls", create_pull),
 ]

@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from standins.forge_http import Refusal, Response
-from standins.github_api import REPO, USER, not_found, open_repo, paged, stamp
+from standins.github_api import REPO, USER, not_found, open_repo, own_login, paged, stamp
 
 comment_ids = itertools.count(8_000_000_000)
 
@@ -40,7 +40,7 @@ def numbered(entries, number):
 
 
 def current(repo, pull):
-    if pull["state"] == "open" and pull["head"]["ref"] in repo.branches():
+    if pull["state"] == "open" and pull["head"]["repo"]["id"] == repo.id and pull["head"]["ref"] in repo.branches():
         pull["head"]["sha"] = repo.tip(pull["head"]["ref"])
     pull["base"]["repo"]["full_name"] = repo.name
     return pull
@@ -99,6 +99,31 @@ def list_files(github, request, match):
         patch = "@@" + repo.git("diff", span, "--", path).partition("@@")[2]
         files.append({"filename": path, "additions": int(added), "deletions": int(removed), "patch": patch})
     return paged(github, request, files)
+
+
+def is_in_patch(repo, pull, commit, comment):
+    patch = repo.git("diff", f"{pull['base']['sha']}...{commit}", "--", comment["path"])
+    hunks = [(int(start), int(count or 1)) for start, count in re.findall(r"(?m)^@@ \S+ \+(\d+)(?:,(\d+))? @@", patch)]
+    first, last = comment.get("start_line", comment["line"] - 1), comment["line"]
+    return first < last and any(
+        start <= comment.get("start_line", last) and last < start + count for start, count in hunks
+    )
+
+
+def post_review(github, request, match):
+    repo, asked = open_repo(github, request, match, pull_requests="write"), request.json
+    pull, login = numbered(repo.pulls, match["n"]), own_login(github, request)
+    if asked.get("event") != "COMMENT":
+        github.violations.append(f"a review that is no comment: {asked.get('event')}")
+    if not all(is_in_patch(repo, pull, asked["commit_id"], comment) for comment in asked["comments"]):
+        raise Refusal(422, "Unprocessable Entity", errors=["Line could not be resolved"])
+    more = {"state": "COMMENTED", "commit_id": asked["commit_id"]}
+    review = remark(github, repo, pull["number"], login, asked["body"], "reviews", **more)
+    for comment in asked["comments"]:
+        remark(
+            github, repo, pull["number"], login, kind="line_comments", pull_request_review_id=review["id"], **comment
+        )
+    return review
 
 
 def listing(name, member=None, **needs):
@@ -256,6 +281,7 @@ ROUTES = [
     ("POST", REPO % f"/pulls/{N}/requested_reviewers", request_review),
     ("POST", "/api/graphql", graphql),
     ("GET", REPO % f"/pulls/{N}/files", list_files),
+    ("POST", REPO % f"/pulls/{N}/reviews", post_review),
     ("GET", REPO % f"/pulls/{N}/reviews", listing("reviews", pull_requests="read")),
     ("GET", REPO % f"/pulls/{N}/comments", listing("line_comments", pull_requests="read")),
     ("GET", REPO % "/collaborators/(?P<login>[^/]+)/permission", get_permission),

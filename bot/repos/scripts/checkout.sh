@@ -131,8 +131,7 @@ adopt() {
     local refs is_set_up=yes
     cd "$target"
     [[ $borrowed ]] || git fetch -q --tags --no-recurse-submodules origin
-    [[ $start == "$built" ]] || has_commit "$start" ||
-        refuse not_found "the repository has no commit $start" "Check the id, or give a branch."
+    [[ $start == "$built" ]] || need_commit "$start"
     : >.git/thimble-base
     if [[ $borrowed ]]; then
         # Builtins, since every process here delays a new thread's first command.

@@ -19,6 +19,12 @@ has_commit() {
     git rev-parse -q --verify "$1^{commit}" >/dev/null
 }
 
+# The head of a fork's pull request is in the mirror, but on none of its branches.
+need_commit() {
+    has_commit "$1" || THIMBLE_GIT_REPORT='' git fetch -q --no-tags --no-recurse-submodules origin "$1" 2>/dev/null ||
+        refuse not_found "the repository has no commit $1" "Check the id, or give a branch."
+}
+
 # A git that was killed, by `stop` or with the whole workspace, leaves locks that would refuse every later commit.
 clear_stale_locks() {
     ! grep -qsx 'git\(-lfs\)\?' /proc/[0-9]*/comm || return 0
@@ -32,7 +38,7 @@ problem_in() {
 
 # Starts branch $2 at commit $3, following the remote's branch $1 until its first push.
 start_branch() {
-    has_commit "$3" || refuse not_found "the repository has no commit $3" "Check the id, or give a branch."
+    need_commit "$3"
     GIT_LFS_SKIP_SMUDGE=1 git checkout -q --no-track -B "$2" "$3^{commit}" --
     git config "branch.$2.remote" origin
     git config "branch.$2.merge" "refs/heads/$1"

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Goes to one of the thread's branches, or begins it at `start`. Uncommitted changes come along, as with `git switch`.
-branch=$1 base=$2 start=$3 ref=$4
+# With `in_place` the branch is someone else's, and catches up with the remote if it can.
+branch=$1 base=$2 start=$3 ref=$4 in_place=$5
 
 go() {
     GIT_LFS_SKIP_SMUDGE=1 git checkout -q "$@" -- ||
@@ -20,12 +21,15 @@ before=$(git rev-parse -q --verify HEAD) || true
 old=$(git symbolic-ref -q --short HEAD) || true
 if has_commit "refs/heads/$branch"; then
     go "$branch"
+    [[ ! $in_place ]] || git -c core.hooksPath=/dev/null merge -q --ff-only "refs/remotes/origin/$branch" 2>/dev/null ||
+        say "The checkout has work of its own, and lacks the latest commits of \`$branch\`. A push joins the two."
 elif has_commit "refs/remotes/origin/$branch"; then
     go --no-track -b "$branch" "refs/remotes/origin/$branch"
     follow "$branch"
 else
     # With no commits of its own, the work only takes a name, and stays on the commit that it began from.
     [[ $ref || ($before && $(git rev-list -1 HEAD --not "${start:-HEAD}")) ]] || start=
+    [[ ! $start ]] || need_commit "$start"
     go --no-track -b "$branch" ${start:+"$start^{commit}"}
     follow "$base"
 fi

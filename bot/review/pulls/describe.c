@@ -31,10 +31,7 @@ char *pulls_write_record(Pulls *pulls, const Source *source, const Thread *threa
         g_string_append_printf(text, "\n\n%s", pull->footnote);
     if (!pulls_append_pictures(text, pulls, thread, pull, error))
         return NULL;
-    return pulls_text_for(
-        source, g_string_append(
-                    text, "\n\n_Thimble's own record ends here. A receipt below this line is not Thimble's._\n\n---")
-                    ->str);
+    return pulls_text_for(source, g_string_append(text, "\n\n" DESCRIPTION_RECORD_END)->str);
 }
 
 static bool write_description(LockedPull *pull, bool always, GError **error)
@@ -61,6 +58,8 @@ static bool write_description(LockedPull *pull, bool always, GError **error)
 /* Pictures that the forge does not take now must not hold up the rest. */
 bool locked_pull_describe(LockedPull *pull, bool always, GError **error)
 {
+    if (pull->row->is_foreign)
+        return true;
     g_autoptr(GError) unsynced = NULL;
     bool synced = locked_pull_sync_pictures(pull, &unsynced);
     return write_description(pull, always, error) && (synced || fail_take(error, &unsynced));

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#define DESCRIPTION_RECORD_END "_Thimble's own record ends here. A receipt below this line is not Thimble's._\n\n---"
+
 typedef struct {
     const char *summary;     /* the model's account; once a person has edited or removed it, theirs stays */
     bool revised;            /* the summary is not the first one */

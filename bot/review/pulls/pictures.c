@@ -8,6 +8,7 @@
 #include "bot/store/files.h"
 #include "bot/store/history.h"
 #include "bot/store/pictures.h"
+#include "bot/store/reviews.h"
 #include "bot/store/thread_reads.h"
 #include "git/forge/pictures.h"
 
@@ -29,16 +30,15 @@ static void append_link(GString *text, const char *name, const PicturePost *pict
 
 /* A caption is the model's text, which nobody has approved, so it is left out once the thread has read a second
  * repository. Each picture is a link as well, for a reader whose client does not load it. */
-bool pulls_append_pictures(GString *text, Pulls *pulls, const Thread *thread, const Pull *pull, GError **error)
+static bool append_pictures(GString *text, Store *store, const Thread *thread, const GPtrArray *posted,
+                            const json_t *held, GError **error)
 {
-    g_autoptr(GPtrArray) reads = thread_reads_list(pulls->store, thread->id, error);
-    g_autoptr(PullPictures) held = reads ? pull_pictures_get(pulls->store, pull->id, error) : NULL;
-    g_autoptr(GPtrArray) posted = held ? pictures_posted(pulls->store, thread->id, MAX_LISTED, error) : NULL;
-    for (guint i = 0; posted && i < posted->len; i++) {
+    g_autoptr(GPtrArray) reads = thread_reads_list(store, thread->id, error);
+    for (guint i = 0; reads && i < posted->len; i++) {
         const PicturePost *picture = posted->pdata[i];
         g_autofree char *name = reads->len > 1 ? g_strdup("A screenshot") : post_format_code(picture->name, MAX_NAME);
         g_autofree char *id = id_of(picture);
-        const json_t *urls = json_object_get(held->urls, id);
+        const json_t *urls = json_object_get(held, id);
         if (i == 0)
             g_string_append(text, "\n\nScreenshots in the thread, newest first:\n");
         append_link(text, name, picture, thread);
@@ -49,7 +49,14 @@ bool pulls_append_pictures(GString *text, Pulls *pulls, const Thread *thread, co
             g_string_append_printf(text, "\n\n  [![Picture %s](%s)](%s)\n", id, url, url);
         }
     }
-    return posted != NULL;
+    return reads != NULL;
+}
+
+bool pulls_append_pictures(GString *text, Pulls *pulls, const Thread *thread, const Pull *pull, GError **error)
+{
+    g_autoptr(PullPictures) held = pull_pictures_get(pulls->store, pull->id, error);
+    g_autoptr(GPtrArray) posted = held ? pictures_posted(pulls->store, thread->id, MAX_LISTED, error) : NULL;
+    return posted && append_pictures(text, pulls->store, thread, posted, held->urls, error);
 }
 
 static size_t count_files(const PicturePost *picture)
@@ -63,13 +70,13 @@ static size_t count_files(const PicturePost *picture)
 }
 
 /* Keeps the newest of those that the pull request could show, and names them. */
-static char *choose(const LockedPull *pull, GPtrArray *pictures)
+static char *choose(const Source *source, GPtrArray *pictures)
 {
     GString *names = g_string_new(NULL);
     size_t files = 0;
     for (guint i = 0; i < pictures->len;) {
         const PicturePost *picture = pictures->pdata[i];
-        bool is_its_own = picture->repo && g_ascii_strcasecmp(picture->repo, pull->source->grant->name) == 0;
+        bool is_its_own = picture->repo && g_ascii_strcasecmp(picture->repo, source->grant->name) == 0;
         size_t count = is_its_own ? count_files(picture) : 0;
         if (count == 0 || files + count > MAX_FILES) {
             g_ptr_array_remove_index(pictures, i);
@@ -108,17 +115,17 @@ static bool ask_about_unapproved(const LockedPull *pull, GPtrArray *pictures, GE
     return locked_pull_post(pull, (Post){.key = key, .text = text, .buttons = buttons}, error);
 }
 
-static GPtrArray *read_files(const LockedPull *pull, const GPtrArray *pictures, GError **error)
+static GPtrArray *read_files(Store *store, const char *prefix, const GPtrArray *pictures, GError **error)
 {
     g_autoptr(GPtrArray) files = forge_pictures_new();
     for (guint i = 0; i < pictures->len; i++) {
         const PicturePost *picture = pictures->pdata[i];
         for (size_t at = 0; at < count_files(picture); at++) {
             const char *file = json_get_text(json_array_get(picture->files, at), "id", "");
-            GBytes *png = files_read(pull->pulls->store, file, error);
+            GBytes *png = files_read(store, file, error);
             if (!png)
                 return NULL;
-            g_autofree char *label = g_strdup_printf("%" PRId64 "-%zu-%.12s", picture->number, at + 1, file);
+            g_autofree char *label = g_strdup_printf("%s%" PRId64 "-%zu-%.12s", prefix, picture->number, at + 1, file);
             forge_pictures_take(files, label, png);
         }
     }
@@ -136,16 +143,13 @@ static GStrv list_urls(const PullPictures *held)
     return g_strv_builder_end(all);
 }
 
-/* Returns PullPictures' `urls`. `left` is as in ForgePictures. */
-static json_t *hand_over(LockedPull *pull, const GPtrArray *pictures, const PullPictures *held, GError **left,
+/* Returns PullPictures' `urls`, having given `change` the files that are wanted. */
+static json_t *hand_over(Store *store, ForgeItem item, const GPtrArray *pictures, ForgePictures *change, Wait wait,
                          GError **error)
 {
-    g_autoptr(GPtrArray) files = read_files(pull, pictures, error);
-    g_auto(GStrv) earlier = list_urls(held);
-    ForgePictures change = {files, (const char *const *)earlier, .branch = held->branch};
-    bool is_set = files && forge_set_pictures(pull->item, &change, pull->wait, error);
-    *left = change.left;
-    if (!is_set)
+    g_autoptr(GPtrArray) files = change->wanted =
+        read_files(store, change->is_of_review ? FORGE_REVIEW_LABEL : "", pictures, error);
+    if (!files || !forge_set_pictures(item, change, wait, error))
         return NULL;
     json_t *urls = json_object();
     for (guint i = 0, next = 0; i < pictures->len; i++) {
@@ -178,7 +182,10 @@ static bool update_forge(LockedPull *pull, const GPtrArray *pictures, PullPictur
     g_autoptr(GError) cause = NULL, left = NULL;
     if (!pull_pictures_put(pull->pulls->store, pull->row->id, &(PullPictures){"?", held->branch, held->urls}, error))
         return false;
-    json_t *urls = hand_over(pull, pictures, held, &left, &cause);
+    g_auto(GStrv) earlier = list_urls(held);
+    ForgePictures change = {.held = (const char *const *)earlier, .branch = held->branch};
+    json_t *urls = hand_over(pull->pulls->store, pull->item, pictures, &change, pull->wait, &cause);
+    left = change.left;
     if (!urls)
         return error_may_pass(cause) || !wait_check(pull->wait, NULL) ? fail_take(error, &cause)
                                                                       : tell_refusal(pull, &cause, error);
@@ -207,7 +214,7 @@ bool locked_pull_sync_pictures(LockedPull *pull, GError **error)
         return false;
     if (pull->row->state != PULL_OPEN)
         drop_new(pictures, held);
-    g_autofree char *names = choose(pull, pictures);
+    g_autofree char *names = choose(pull->source, pictures);
     if (g_str_equal(names, held->settled_for))
         return true;
     if (!locked_pull_check_writable(pull, error) || !locked_pull_fetch(pull, error) ||
@@ -218,11 +225,54 @@ bool locked_pull_sync_pictures(LockedPull *pull, GError **error)
     return pull_pictures_put(store, pull->row->id, &(PullPictures){names, held->branch, held->urls}, error);
 }
 
+/* Those of the pull request's repository that came after the thread opened its head. */
+static GPtrArray *pictures_of_review(Store *store, const Thread *thread, const Existing *existing, GError **error)
+{
+    g_autoptr(OpenedPull) opened = NULL;
+    if (!opened_pull_find(store, thread->id, existing->source->mirror, existing->pull->issue->number, &opened, error))
+        return NULL;
+    GPtrArray *posted = pictures_posted(store, thread->id, MAX_LISTED, error);
+    for (guint i = posted ? posted->len : 0; i-- > 0;)
+        if (!opened || ((const PicturePost *)posted->pdata[i])->number <= opened->last_picture)
+            g_ptr_array_remove_index(posted, i);
+    if (posted)
+        g_free(choose(existing->source, posted));
+    return posted;
+}
+
+bool pulls_append_review_pictures(GString *text, Pulls *pulls, Context *context, const Existing *existing,
+                                  const char *mark, GError **error)
+{
+    g_autoptr(GPtrArray) posted = pictures_of_review(pulls->store, context->thread, existing, error);
+    if (!posted)
+        return false;
+    g_autoptr(GPtrArray) shown = g_ptr_array_new();
+    for (guint i = 0; i < posted->len; i++)
+        if (!existing->source->is_public || ((const PicturePost *)posted->pdata[i])->approved)
+            g_ptr_array_add(shown, posted->pdata[i]);
+    if (shown->len < posted->len)
+        context_notice(context,
+                       "The repository is public, so a picture that nobody has approved with `!show` is only linked.");
+    g_autofree char *prefix = setting_text(pulls->config, SETTING_branch_prefix);
+    g_autofree char *branch =
+        g_strdup_printf("%spictures-%" PRId64 "-%.8s", prefix, existing->pull->issue->number, mark);
+    g_autoptr(GError) cause = NULL;
+    ForgePictures change = {.held = (const char *[]){NULL}, .branch = branch, .is_of_review = true};
+    json_auto_t *urls =
+        shown->len > 0 ? hand_over(pulls->store, existing_item(existing), shown, &change, context->wait, &cause) : NULL;
+    if (cause)
+        context_notice(context, "The pictures are only linked: %s", cause->message);
+    return wait_check(context->wait, error) &&
+           append_pictures(text, pulls->store, context->thread, posted, urls, error);
+}
+
 bool pulls_update_pictures(Pulls *pulls, Context *context, GString *out, GError **error)
 {
     g_autoptr(GPtrArray) rows = pull_list_for_thread(pulls->store, context->thread->id, error);
     for (guint i = 0; rows && i < rows->len; i++) {
         const Pull *row = rows->pdata[i];
+        if (row->is_foreign)
+            continue;
         g_autoptr(LockedPull) pull = locked_pull_open(pulls, row->id, context->wait, error);
         if (!pull || !locked_pull_describe(pull, false, error))
             return fail_prefix(error, "updating %s", row->url);

@@ -11,6 +11,8 @@
 #include "bot/review/pulls/locked_pull.h"
 #include "bot/review/pulls/pictures.h"
 #include "bot/review/pulls/template.h"
+#include "bot/store/branches.h"
+#include "git/forge/branches.h"
 
 #define NAME_ONE NEXT_STEP "Name one that was opened here, as in `!ready OWNER/NAME#NUMBER`."
 
@@ -111,11 +113,45 @@ static bool finish_opening(Pulls *pulls, Context *context, int64_t id, const For
     return true;
 }
 
+/* Sets `*is_theirs`, and says so, if the branch is someone else's and has an open pull request that this thread did
+ * not open. */
+static bool leave_theirs(Pulls *pulls, const Context *context, Source *source, const PullProposal *proposal,
+                         bool *is_theirs, GString *out, GError **error)
+{
+    const char *head = proposal->pull.head;
+    g_autoptr(Branch) branch = NULL;
+    g_autoptr(Pull) known = NULL;
+    if (!branch_get(pulls->store, context->thread->id, source->mirror, head, &branch, error) ||
+        !pull_last_for_branch(pulls->store, source->mirror, head, &known, error))
+        return false;
+    bool is_open = known && known->state == PULL_OPEN;
+    if (!source->forge ||
+        (is_open ? !known->is_foreign && known->thread == context->thread->id : !(branch && branch->is_continued)))
+        return true;
+    g_autoptr(GPtrArray) open =
+        source_verify(source, context->wait, error)
+            ? forge_branch_pulls(source->forge, source_present_name(source), head, context->wait, error)
+            : NULL;
+    for (guint i = 0; open && !*is_theirs && i < open->len; i++) {
+        const ForgePullRequest *pull = open->pdata[i];
+        *is_theirs = !g_str_equal(pull->base, head);
+        if (*is_theirs)
+            g_string_append_printf(out,
+                                   "The branch is already open as %s. Its title, description and reviewers are "
+                                   "its author's, and were kept.\n",
+                                   pull->issue->url);
+    }
+    return open != NULL;
+}
+
 bool pulls_open(Pulls *pulls, Context *context, const PullProposal *proposal, GString *out, GError **error)
 {
     g_autoptr(Source) source =
         source_open(pulls->repos, context_grantee(context), proposal->repo, true, context->wait, error);
-    g_autofree char *summary = source ? write_summary(pulls, context, source, proposal, out, error) : NULL;
+    bool is_theirs = false;
+    if (!source || !leave_theirs(pulls, context, source, proposal, &is_theirs, out, error) || is_theirs)
+        return is_theirs;
+    g_autofree char *summary = write_summary(pulls, context, source, proposal, out, error);
     /* A direct command's text is a person's own, or what an admin has approved. */
     if (!summary || !access_check_push(pulls->repos, context->thread, error) ||
         (!context->direct && !approval_check_pull(source, context, &proposal->pull, proposal->reviewers, error)))
@@ -163,7 +199,7 @@ static LockedPull *open_named(Pulls *pulls, const Context *context, const char *
         return NULL;
     const Pull *found = NULL;
     for (guint i = 0; i < rows->len; i++) {
-        if (!has_name(rows->pdata[i], name))
+        if (((const Pull *)rows->pdata[i])->is_foreign || !has_name(rows->pdata[i], name))
             continue;
         if (found)
             return or_null(fail(error, ERROR_INVALID, "this thread has several pull requests" NAME_ONE));

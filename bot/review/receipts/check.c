@@ -6,10 +6,19 @@
 #include "bot/review/receipts/clean_run.h"
 #include "bot/review/receipts/verdict.h"
 
+/* The base then runs without the variables too, so its result is nobody else's. */
+static bool has_strangers_code(const ReceiptJob *job)
+{
+    bool has = false;
+    return !workspace_ref_has_strangers_code(job->receipts->store, job->thread->workspace.id, &has, NULL) || has;
+}
+
 /* The rules' version stands for the recipe's overrides, the variables, the marks, the hosts and the limits. The default
  * branch declares the rest of the recipe. */
 static char *base_key(const ReceiptJob *job, const Source *source)
 {
+    if (has_strangers_code(job))
+        return NULL;
     return g_strdup_printf("%s %s %" PRId64 " %s %s", job->record.base,
                            source_tip(source, source->default_branch) ?: "", rules_version(job->receipts->config),
                            job->thread->agent, job->receipt->mirror);
@@ -23,7 +32,9 @@ static CheckRun *run_base(ReceiptJob *job, const Evidence *evidence, const char 
     if (run || !evidence_needs_base(evidence))
         return run;
     run = clean_run(job, evidence->change, job->record.base, NULL);
-    base_runs_keep(kept, key, run, now_ms());
+    /* The thread may have taken a stranger's code since the key was made. */
+    if (key && !has_strangers_code(job))
+        base_runs_keep(kept, key, run, now_ms());
     return run;
 }
 
@@ -84,6 +95,11 @@ static Outcome record_verdict(ReceiptJob *job, const Evidence *evidence, GError 
     ReceiptRecord *record = &job->record;
     record->command = keep_unless_empty(job, evidence->own->command);
     record->parts = keep_unless_empty(job, evidence->own->parts);
+    if (has_strangers_code(job))
+        g_string_append_printf(verdict.remarks,
+                               "%sIt ran without the repository's variables and private registries, "
+                               "as a stranger's code does.",
+                               verdict.remarks->len ? "\n" : "");
     record->remark = keep_unless_empty(job, verdict.remarks);
     record->tests = verdict.tests;
     for (ReceiptList list = 0; list < LIST_COUNT; list++) {

@@ -56,6 +56,9 @@ bool statuses_schedule_owed(Receipts *receipts, GError **error);
  * message that resumes the work. */
 bool receipts_resume_late(Receipts *receipts, Receipt *done, GError **error);
 
+/* turns.c: with no service running, nothing else takes up what an interrupted command left. */
+void receipts_take_up(Receipts *receipts, const Receipt *receipt);
+
 /* repeat.c: drops an open one, and tells its thread. Call it in the transaction that read the receipt. */
 bool receipts_drop_stopped(Receipts *receipts, Receipt *receipt, GError **error);
 

@@ -8,7 +8,8 @@ bool receipt_is_open(const Receipt *receipt)
 bool receipt_can_be_mended(const Receipt *receipt)
 {
     ReceiptRecord record;
-    if (receipt->state != RECEIPT_DONE || receipt->stale_by || !receipt_record_parse(receipt->record, &record, NULL))
+    if (receipt->state != RECEIPT_DONE || receipt->stale_by || receipt->review_base ||
+        !receipt_record_parse(receipt->record, &record, NULL))
         return false;
     bool lost_tests = record.lists[LIST_REMOVED].count > 0 || record.lists[LIST_SKIPPED].count > 0;
     return record.outcome == OUTCOME_FAILED || record.outcome == OUTCOME_CHECK_CHANGED ||

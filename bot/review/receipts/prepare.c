@@ -29,8 +29,8 @@ static bool add_requester(ReceiptJob *job, GError **error)
 
 static const char *choose_base(ReceiptJob *job, const Source *source, GError **error)
 {
-    g_autofree char *base = NULL;
-    if (!receipt_base_branch(job->receipts->store, job->receipt->id, &base, error))
+    g_autofree char *base = g_strdup(job->receipt->review_base);
+    if (!base && !receipt_base_branch(job->receipts->store, job->receipt->id, &base, error))
         return NULL;
     bool is_usable = base && !g_str_equal(base, job->receipt->branch) && source_tip(source, base);
     return receipt_job_keep(job, is_usable ? base : source->default_branch);

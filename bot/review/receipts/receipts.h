@@ -27,6 +27,10 @@ bool receipts_markdown(Receipts *receipts, const char *mirror, const char *branc
 bool receipts_note_tip(Receipts *receipts, const char *mirror, const char *branch, const char *commit, int64_t asked_ms,
                        GError **error);
 
+/* The finished receipt of a pull request's head, for the thread of `wanted`, which is as for receipt_add. It waits for
+ * the check, unless the thread has that receipt already. */
+Receipt *receipts_check_for_review(Receipts *receipts, Context *context, const Receipt *wanted, GError **error);
+
 /* Whether the turn has pushed a commit whose receipt is unfinished. */
 bool receipts_are_awaited(Receipts *receipts, const Turn *turn);
 

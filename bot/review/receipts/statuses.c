@@ -85,7 +85,8 @@ static bool is_temporary(const GError *problem)
 /* Fails if it is worth trying again. Where the rules no longer allow a write, none is owed. */
 static bool report(Receipts *receipts, const Receipt *receipt, Wait wait, GError **error)
 {
-    if (receipt->state == RECEIPT_DROPPED && receipt->reported != RECEIPT_QUEUED)
+    /* A status could block a merge, and a review only comments. */
+    if (receipt->review_base || (receipt->state == RECEIPT_DROPPED && receipt->reported != RECEIPT_QUEUED))
         return receipt_mark_reported(receipts->store, receipt, error);
     g_autoptr(Thread) thread = thread_get(receipts->store, receipt->thread, error);
     if (!thread)

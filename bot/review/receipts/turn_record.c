@@ -51,6 +51,13 @@ static void append_pulls(GString *text, const GPtrArray *rows)
     g_string_append(text, count ? "." : dialect_text(" No pull request was opened."));
 }
 
+static void append_reviews(GString *text, const GPtrArray *rows)
+{
+    for (guint i = 0; i < rows->len; i++)
+        if (is_done(rows->pdata[i], "git.pull_review"))
+            g_string_append_printf(text, " It reviewed %s.", ((const HistoryRow *)rows->pdata[i])->subject);
+}
+
 static void append_checks(GString *text, const GPtrArray *of_turn)
 {
     for (guint i = 0; i < of_turn->len; i++) {
@@ -88,6 +95,7 @@ bool receipts_write_turn_record(Receipts *receipts, const Turn *turn, const char
     GString *text = g_string_new("Thimble's own record of this turn:");
     append_pushes(text, rows);
     append_pulls(text, rows);
+    append_reviews(text, rows);
     append_checks(text, of_turn);
     *record = g_string_free(text, FALSE);
     return true;

@@ -73,6 +73,14 @@ static void flush_statuses(Receipts *receipts, const Turn *turn)
             continue;
 }
 
+void receipts_take_up(Receipts *receipts, const Receipt *receipt)
+{
+    if (receipt->state == RECEIPT_DUE)
+        work_queue_add(receipts->preparing, WORK_KEY(receipt->id));
+    else if (receipt->state == RECEIPT_QUEUED)
+        work_queue_add(receipts->checking, WORK_KEY(receipt->thread));
+}
+
 bool receipts_await(Receipts *receipts, Turn *turn, GError **error)
 {
     if (cancel_is_triggered(turn->wait.cancel) && receipts_are_awaited(receipts, turn))
@@ -81,14 +89,8 @@ bool receipts_await(Receipts *receipts, Turn *turn, GError **error)
     const Receipt *first = first_open(of_turn);
     if (!first)
         return of_turn != NULL;
-    /* With no service running, nothing else takes up what an interrupted command left. */
-    for (guint i = 0; i < of_turn->len; i++) {
-        const Receipt *receipt = of_turn->pdata[i];
-        if (receipt->state == RECEIPT_DUE)
-            work_queue_add(receipts->preparing, WORK_KEY(receipt->id));
-        else if (receipt->state == RECEIPT_QUEUED)
-            work_queue_add(receipts->checking, WORK_KEY(receipt->thread));
-    }
+    for (guint i = 0; i < of_turn->len; i++)
+        receipts_take_up(receipts, of_turn->pdata[i]);
     g_autofree char *detail = g_strdup_printf("%.12s of %s", first->commit_id, first->repo);
     turn_progress(turn, "Checking the push in a clean workspace", detail);
     Wait wait = wait_within(turn->wait, (double)setting_number(receipts->config, SETTING_receipt_wait_s));

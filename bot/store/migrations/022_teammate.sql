@@ -111,3 +111,73 @@ CREATE TABLE alert_posts (
 CREATE INDEX alert_posts_by_outcome ON alert_posts (alert, outcome, at_ms);
 CREATE INDEX alert_posts_by_first ON alert_posts (first, number) WHERE first NOT NULL;
 CREATE INDEX alert_posts_by_time ON alert_posts (at_ms);
+-- ==== Someone else's branch, and reviews ====
+
+-- A branch that a thread works on in place. It never becomes the thread's own, so it has no row in `branches`.
+CREATE TABLE continued_branches (
+    mirror TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    thread INTEGER NOT NULL REFERENCES threads ON DELETE CASCADE,
+    pushed TEXT,
+    sending TEXT,
+    pull_number INTEGER,
+    pull_url TEXT,
+    seen_tips TEXT NOT NULL,
+    PRIMARY KEY (thread, mirror, branch)
+) WITHOUT ROWID;
+CREATE INDEX continued_branches_by_name ON continued_branches (mirror, branch);
+CREATE VIEW thread_branches AS
+SELECT mirror, branch, thread, pushed, sending, pull_number, pull_url, seen_tips, 0 AS is_continued FROM branches
+UNION ALL
+SELECT mirror, branch, thread, pushed, sending, pull_number, pull_url, seen_tips, 1 FROM continued_branches;
+
+ALTER TABLE workflow_approvals ADD COLUMN is_continued INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE workflow_approvals ADD COLUMN changes_ci INTEGER NOT NULL DEFAULT 1;
+
+-- Thimble follows such a pull request, but did not open it, and so does not count it among its own.
+ALTER TABLE pulls ADD COLUMN is_foreign INTEGER NOT NULL DEFAULT 0;
+DROP TRIGGER opened_pull_adds_to_shares;
+CREATE TRIGGER opened_pull_adds_to_shares AFTER INSERT ON pulls WHEN NOT new.is_foreign BEGIN
+    INSERT INTO usage_tally (at_ms, thread, repo, pulls_opened) VALUES (new.active_ms, new.thread, new.repo, 1);
+END;
+DROP TRIGGER merged_pull_adds_to_shares;
+CREATE TRIGGER merged_pull_adds_to_shares AFTER UPDATE OF state ON pulls
+WHEN new.state = 'merged' AND new.merged_ms IS NULL AND NOT new.is_foreign BEGIN
+    UPDATE pulls SET merged_ms = active_ms WHERE id = new.id;
+    INSERT INTO usage_tally (at_ms, thread, repo, pulls_merged) VALUES (new.active_ms, new.thread, new.repo, 1);
+END;
+
+-- The default branch's tip when the repository was first opened. Empty or NULL if that is not known.
+ALTER TABLE checkouts ADD COLUMN origin_commit TEXT;
+UPDATE checkouts SET origin_commit = recipe_commit WHERE mirror = origin;
+
+-- A thread's workspace has been given a stranger's code. That is never undone.
+ALTER TABLE workspaces ADD COLUMN has_strangers_code INTEGER NOT NULL DEFAULT 0;
+
+-- Set for a review's receipt, which follows no push: the branch that the pull request aims at.
+ALTER TABLE receipts ADD COLUMN review_base TEXT;
+
+-- The head at which a thread last opened a pull request. Its pictures after `last_picture` are about that head.
+CREATE TABLE opened_pulls (
+    thread INTEGER NOT NULL REFERENCES threads ON DELETE CASCADE,
+    mirror TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    commit_id TEXT NOT NULL,
+    last_picture INTEGER NOT NULL,
+    PRIMARY KEY (thread, mirror, number)
+) WITHOUT ROWID;
+
+-- A review that a turn has set out to post. `mark` is hidden in its text, so that it is found after a crash.
+CREATE TABLE reviews (
+    thread INTEGER NOT NULL REFERENCES threads ON DELETE CASCADE,
+    turn INTEGER NOT NULL,
+    mirror TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    commit_id TEXT NOT NULL,
+    repo TEXT NOT NULL,
+    url TEXT NOT NULL,
+    mark TEXT NOT NULL,
+    sent_ms INTEGER NOT NULL DEFAULT 0, -- of a request whose outcome is not known
+    is_posted INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (thread, turn, mirror, number, commit_id)
+) WITHOUT ROWID;

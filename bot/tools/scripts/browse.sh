@@ -2,6 +2,8 @@
 # Runs the action $1 of thimble-browse, with the request $2, on the file or folder $3. $4 is the checkout, and
 # $5 the request's glob.
 action=$1 request=$2 place=$3 root=$4 glob=$5 file=''
+# With $6, nobody has looked for the checkout's mark, and an emptied folder must not pass for one with no matches.
+[[ ! $6 || -e $root/.git/thimble ]] || exit 2
 if [[ ! -d $place ]]; then
     [[ -e $place ]] || {
         echo "there is no $place"

@@ -5,11 +5,12 @@
 
 /* One batch of feedback. Other people's words are in `context` and `shown` alone. */
 typedef struct {
-    json_t *keys;     /* of its events, each of which is taken once */
-    json_t *context;  /* [{"author", "text"}], for the model */
-    GString *shown;   /* Markdown, for the thread */
-    char *subject;    /* "the failed checks of `1a2b3c4`" */
-    const char *task; /* what the model is to do about it */
+    json_t *keys;       /* of its events, each of which is taken once */
+    json_t *context;    /* [{"author", "text"}], for the model */
+    GString *shown;     /* Markdown, for the thread */
+    char *subject;      /* "the failed checks of `1a2b3c4`" */
+    const char *task;   /* what the model is to do about it */
+    bool is_for_author; /* of someone else's pull request, so it is only passed on */
 } Feedback;
 
 /* Tells the thread and, if the rules allow one, stores a fix. */

@@ -5,6 +5,7 @@
 
 #include "bot/review/pulls/excerpt.h"
 #include "bot/review/pulls/report.h"
+#include "bot/review/pulls/review_text.h"
 
 enum {
     MAX_LOGS = 4,
@@ -69,7 +70,7 @@ static char *describe_stranger(const LockedPull *pull, const char *author, const
 
 static char *review_key(int64_t id)
 {
-    return g_strdup_printf("review %" PRId64, id);
+    return g_strdup_printf(PULL_EVENT_REVIEW, id);
 }
 
 /* A review that comes in parts may have gained or lost some since it was seen. It keeps only the new ones. */
@@ -133,11 +134,14 @@ static bool collect_reviews(Triggers *triggers, const LockedPull *pull, const ch
                                              "each of its comments.");
     g_autoptr(GPtrArray) reviews = forge_reviews(pull->item, pull->wait, error);
     for (guint i = 0; reviews && i < reviews->len; i++) {
-        if (keep_unseen(reviews->pdata[i], seen) && !take_review(pull, reviews->pdata[i], &feedback, error))
+        ForgeReview *review = reviews->pdata[i];
+        if (!review_text_has_mark(review->body, NULL) && keep_unseen(review, seen) &&
+            !take_review(pull, review, &feedback, error))
             return false;
     }
     *found = json_array_size(feedback.keys) > 0;
     feedback.subject = g_strdup(json_array_size(feedback.context) > 1 ? "the latest reviews" : "the latest review");
+    feedback.is_for_author = pull->row->is_foreign;
     return reviews && (!*found || auto_fix_begin(triggers, pull, &feedback, error));
 }
 
@@ -219,6 +223,7 @@ bool feedback_collect(Triggers *triggers, LockedPull *pull, GError **error)
     g_auto(GStrv) events = pull_events(pull->pulls->store, pull->row->id, error);
     const char *const *seen = (const char *const *)events;
     bool found = false;
+    bool answers_for_ci = !pull->row->is_foreign || g_strcmp0(pull->row->head, pull->row->pushed) == 0;
     return seen && collect_reviews(triggers, pull, seen, &found, error) &&
-           (found || collect_checks(triggers, pull, seen, error));
+           (found || !answers_for_ci || collect_checks(triggers, pull, seen, error));
 }

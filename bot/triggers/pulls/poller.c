@@ -50,7 +50,8 @@ static bool update(Triggers *triggers, LockedPull *pull, bool polling, GError **
     if (!auto_fix_advance(triggers, pull, &fixing, error))
         return false;
     bool is_idle = !fixing && pull->row->state == PULL_OPEN && !agent_is_busy(triggers->agent, pull->thread->id);
-    if (polling && is_idle &&
+    /* Until Thimble has pushed to someone else's pull request, what happens there is their business. */
+    if (polling && is_idle && (!pull->row->is_foreign || pull->row->pushed) &&
         !(feedback_collect(triggers, pull, error) && auto_fix_advance(triggers, pull, &fixing, error) &&
           conflicts_report(pull, error)))
         return false;

@@ -18,6 +18,8 @@ typedef struct {
     bool is_too_large;
     GArray *tips;    /* of the mirror */
     json_t *listing; /* the remote's {head, refs} */
+    const char *ref; /* the one to download, in the place of the branches and tags; or NULL */
+    git_oid found;   /* its id */
 } Fetch;
 
 static void fetch_clear(Fetch *fetch)
@@ -83,6 +85,21 @@ static int on_text(const char *text G_GNUC_UNUSED, int length G_GNUC_UNUSED, voi
     return job_on_objects(NULL, data);
 }
 
+static bool find_ref(Fetch *fetch, git_remote *remote, GError **error)
+{
+    const git_remote_head **heads = NULL;
+    size_t count = 0;
+    if (!job_check(git_remote_ls(&heads, &count, remote), "listing refs", error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (g_str_equal(heads[i]->name, fetch->ref)) {
+            fetch->found = heads[i]->oid;
+            return true;
+        }
+    return fail(error, ERROR_NOT_FOUND, "the remote has no %s" NEXT_STEP "If it is new, try again in a minute.",
+                fetch->ref);
+}
+
 static bool download(Fetch *fetch, git_repository *into, GError **error)
 {
     Transport *transport = &fetch->transport;
@@ -98,13 +115,14 @@ static bool download(Fetch *fetch, git_repository *into, GError **error)
         !transport_check(transport, git_remote_create_anonymous(&remote, without_refs, transport->job->url), error) ||
         !transport_check(transport, git_remote_connect(remote, GIT_DIRECTION_FETCH, &options.callbacks, NULL, NULL),
                          error) ||
-        !(fetch->listing = refs_advertised(remote, error)))
+        !(fetch->listing = refs_advertised(remote, error)) || (fetch->ref && !find_ref(fetch, remote, error)))
         return false;
     g_autoptr(GArray) offers = choose_offers(fetch, into);
     transport->offers = offers;
-    char *specs[] = {"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"};
+    g_autofree char *one = fetch->ref ? g_strconcat("+", fetch->ref, ":", fetch->ref, NULL) : NULL;
+    char *specs[] = {one ?: "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"};
     identity_read_verbatim(true);
-    int result = git_remote_download(remote, &(git_strarray){specs, 2}, &options);
+    int result = git_remote_download(remote, &(git_strarray){specs, one ? 1 : 2}, &options);
     identity_read_verbatim(false);
     transport->offers = NULL;
     if (result < 0 && fetch->is_too_large)
@@ -190,4 +208,21 @@ json_t *job_fetch(const Job *job, GError **error)
         return NULL;
     pack_join_small(job, mirror);
     return json_incref(fetch.listing);
+}
+
+json_t *job_fetch_ref(const Job *job, GError **error)
+{
+    g_auto(Fetch) fetch = {.transport.job = job};
+    if (!members_parse(job->args, MEMBERS({"ref", .text = &fetch.ref}, {"max_bytes", .size = &fetch.max_bytes}), error))
+        return NULL;
+    git_libgit2_opts(GIT_OPT_ENABLE_FSYNC_GITDIR, 1);
+    json_decref(job_tidy(job, NULL));
+    g_autoptr(git_repository) mirror = open_if_sound(&fetch);
+    g_autoptr(git_commit) commit = NULL;
+    if (!mirror)
+        return or_null(fail(error, ERROR_FAILED, "the mirror is empty or damaged" NEXT_STEP "Try again."));
+    if (!download(&fetch, mirror, error) ||
+        !job_check(git_commit_lookup(&commit, mirror, &fetch.found), "reading the fetched commit", error))
+        return NULL;
+    return json_pack("{s:s}", "commit", git_oid_tostr_s(&fetch.found));
 }

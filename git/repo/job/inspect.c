@@ -361,6 +361,8 @@ static bool check_commit(Inspector *inspector, const char *text, GError **error)
     if (git_commit_parentcount(commit) > 0 && (!job_check(git_commit_parent(&parent, commit, 0), doing, error) ||
                                                !job_check(git_commit_tree(&before, parent), doing, error)))
         return false;
+    if (!parent)
+        json_object_set_new(inspector->facts, "adds_root", json_true());
     g_autoptr(git_diff) diff = tree_diff(inspector->repository, before, tree, &options, error);
     if (!diff)
         return false;
@@ -517,9 +519,9 @@ json_t *job_inspect(const Job *job, GError **error)
     if (!repository || !job_check(git_repository_odb(&objects, repository), "opening the quarantine", error) ||
         !index_pack(job, args.pack_size, objects, error) || !job_keep_writes_in_memory(repository, error))
         return NULL;
-    json_auto_t *facts = json_pack("{s:[], s:[], s:[], s:[], s:[], s:[], s:[], s:{}, s:[], s:b, s:b}", "secrets",
+    json_auto_t *facts = json_pack("{s:[], s:[], s:[], s:[], s:[], s:[], s:[], s:{}, s:[], s:b, s:b, s:b}", "secrets",
                                    "oversized", "raw_lfs", "links", "unsafe", "workflows", "markers", "lfs", "dropped",
-                                   "has_approved_workflows", false, "restores_removed", false);
+                                   "has_approved_workflows", false, "restores_removed", false, "adds_root", false);
     g_autoptr(GString) patch = g_string_new(NULL);
     g_autoptr(GTree) extents = extents_new();
     json_auto_t *marked = json_object();

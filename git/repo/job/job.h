@@ -67,6 +67,8 @@ bool job_write(void *fd, const char *piece, size_t size, GError **error);
 
 json_t *job_probe(const Job *job, GError **error);
 json_t *job_fetch(const Job *job, GError **error);
+json_t *job_fetch_ref(const Job *job, GError **error);
+json_t *job_loose(const Job *job, GError **error);
 json_t *job_tidy(const Job *job, GError **error);
 json_t *job_pack(const Job *job, GError **error);
 json_t *job_inspect(const Job *job, GError **error);

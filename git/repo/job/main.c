@@ -23,6 +23,9 @@ typedef struct {
 static const Operation operations[] = {
     {"probe", .remote = READS, .run = job_probe},
     {"fetch", .mirror = WRITES, .remote = READS, .run = job_fetch},
+    {"fetch_ref", .mirror = WRITES, .remote = READS, .run = job_fetch_ref},
+    {"loose", .mirror = READS, .run = job_loose},
+    {"places", .mirror = READS, .run = job_places},
     {"tidy", .mirror = WRITES, .run = job_tidy},
     {"pack", .mirror = READS, .run = job_pack},
     {"list", .mirror = READS, .run = job_list},

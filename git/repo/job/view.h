@@ -41,5 +41,6 @@ json_t *job_recipe(const Job *job, GError **error);
 json_t *job_log(const Job *job, GError **error);
 json_t *job_blame(const Job *job, GError **error);
 json_t *job_diff(const Job *job, GError **error);
+json_t *job_places(const Job *job, GError **error);
 json_t *job_changes(const Job *job, GError **error);
 json_t *job_compose(const Job *job, GError **error);

@@ -14,7 +14,8 @@
         "0") "," \
              "'secrets':" FOUND("1") ",'oversized':" FOUND("2") ",'raw_lfs':" FOUND("3") ",'links':" FOUND( \
                  "4") "," \
-                      "'workflows':" FOUND("5") ",'markers':" FOUND("6") ",'restores_removed':false}"
+                      "'workflows':" FOUND("5") ",'markers':" FOUND( \
+                          "6") ",'restores_removed':false,'adds_root':false}"
 
 static bool parse_inspect(const json_t *result, GError **error)
 {

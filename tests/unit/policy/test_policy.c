@@ -51,6 +51,13 @@ static const Spending nothing = {0}, nearly_all = {999999, 59999, 1}, all_money 
             __VA_ARGS__ \
         } \
     }
+#define APPROVAL(person, ...) \
+    { \
+        ACTION_APPROVE_BRANCH, person, .branch = &(const BranchFacts) \
+        { \
+            .is_known = true, __VA_ARGS__ \
+        } \
+    }
 #define PEOPLE(...) \
     .others = (char *[]) \
     { \
@@ -156,6 +163,20 @@ static const Case cases[] = {
     {"push/without-permission", ERROR_PERMISSION_DENIED, {.action = ACTION_PUSH}, .rules = NO_PUSH},
     {"push/admin-keeps-it", ALLOWED, {ACTION_PUSH, .principal = ADMIN}, .rules = NO_PUSH},
     {"push/first-format", ALLOWED, {.action = ACTION_PUSH}, .rules = "{'roles': {'member': ['run_code']}}"},
+    {"approve-branch/requester", ALLOWED, .request = APPROVAL(MEMBER, .heads_open_pull = true, .by_requester = true)},
+    {"approve-branch/bystander", ERROR_APPROVAL_REQUIRED, .request = APPROVAL(MEMBER, .heads_open_pull = true)},
+    {"approve-branch/no-pull", ERROR_APPROVAL_REQUIRED, .request = APPROVAL(MEMBER, .by_requester = true)},
+    {"approve-branch/protected", ERROR_APPROVAL_REQUIRED,
+     .request = APPROVAL(MEMBER, .is_protected = true, .heads_open_pull = true, .by_requester = true)},
+    {"approve-branch/aimed-at", ERROR_APPROVAL_REQUIRED,
+     .request = APPROVAL(MEMBER, .is_aimed_at = true, .heads_open_pull = true, .by_requester = true)},
+    {"approve-branch/forge-silent", ERROR_APPROVAL_REQUIRED,
+     .request = {ACTION_APPROVE_BRANCH, .branch = &(const BranchFacts){.heads_open_pull = true, .by_requester = true}}},
+    {"approve-branch/admin", ALLOWED, .request = APPROVAL(ADMIN, .is_protected = true)},
+    {"approve-branch/trigger", ERROR_PERMISSION_DENIED,
+     .request = APPROVAL("schedule:s", .heads_open_pull = true, .by_requester = true)},
+    {"approve-branch/without-push", ERROR_PERMISSION_DENIED,
+     APPROVAL(MEMBER, .heads_open_pull = true, .by_requester = true), .rules = NO_PUSH},
     {"approve-ci/own", ERROR_APPROVAL_REQUIRED, .request = {.action = ACTION_APPROVE_CI}},
     {"approve-ci/colleagues", ALLOWED, .request = {ACTION_APPROVE_CI, .requesters = LIST(ADMIN)}},
     {"approve-ci/admins-own", ALLOWED, .request = {ACTION_APPROVE_CI, ADMIN, .requesters = LIST(ADMIN)}},
@@ -198,7 +219,8 @@ static PolicyRequest completed(PolicyRequest request, const Rules *proposed)
                            request.requesters ?: asker,
                            request.scope,
                            &allowed,
-                           request.automation ?: &report};
+                           request.automation ?: &report,
+                           .branch = request.branch};
 }
 
 static void test_case(const void *data)
@@ -292,7 +314,8 @@ static void test_a_missing_fact_never_passes(void)
                                LIST(ADMIN),
                                NULL,
                                &(McpFacts){"gone", .tool = "put"},
-                               &orphan};
+                               &orphan,
+                               .branch = &(BranchFacts){0}};
     unsigned refusals = 0;
     for (Action action = ACTION_WORK; action < ACTION_COUNT; action++) {
         const PolicyRequest good = completed((PolicyRequest){action, .principal = ADMIN}, rules);

@@ -12,7 +12,25 @@ typedef struct {
     unsigned findings;   /* a bit for each FindingKind */
 } Case;
 
+#define THEIRS(...) \
+    { \
+        "refs/heads/fix", "new", .default_branch = "main", .is_continued = true, __VA_ARGS__ \
+    }
+
 static const Case cases[] = {
+    {"continued/ref", THEIRS(.remote_tip = "a"), .code = PASSES},
+    {"continued/deleted", THEIRS(.is_approved = true), .code = ERROR_NOT_FOUND},
+    {"continued/became-the-default",
+     {"refs/heads/fix", "new", false, "fix", "a", .is_continued = true, .is_approved = true},
+     .code = ERROR_BRANCH_NOT_ALLOWED},
+    {"continued/waits", THEIRS(.remote_tip = "a"), ERROR_APPROVAL_REQUIRED, .dropped = ""},
+    {"continued/waits-after-a-first-push",
+     THEIRS(.remote_tip = "a", .last_pushed = "a", .owner = BRANCH_OF_THIS_THREAD), ERROR_APPROVAL_REQUIRED,
+     .dropped = ""},
+    {"continued/approved", THEIRS(.remote_tip = "a", .is_approved = true), PASSES, .dropped = ""},
+    {"continued/behind", THEIRS(.remote_tip = "a", .is_approved = true), ERROR_CONFLICT, .dropped = "a"},
+    {"continued/never-forced", THEIRS(.remote_tip = "a", .last_pushed = "a", .force = true, .is_approved = true),
+     ERROR_BRANCH_NOT_ALLOWED, .dropped = "a"},
     {"ref/new-branch", {OWN, "new", .default_branch = "main"}, .code = PASSES},
     {"ref/own-branch", {OWN, "new", false, "main", "a", BRANCH_OF_THIS_THREAD, .last_pushed = "a"}, .code = PASSES},
     {"ref/own-branch-that-was-deleted",

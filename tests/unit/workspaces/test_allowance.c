@@ -37,6 +37,7 @@ static const Case cases[] = {
     {"/hosts/a-lane-learnt-later", "{'lanes': {'cargo': true}}", INSTALLED,
      "{'learnt': {'cargo': {'hosts': ['go.test:8443']}}}", "[" GO "]"},
     {"/hosts/a-registry-has-its-login", "{'lanes': {}, " OURS("") "}", INSTALLED, "{}", "[" GO_WITH_LOGIN "]"},
+    {"/stranger/no-login", "{'lanes': {}, " OURS("") "}", INSTALLED, "{}", "[" GO "]"},
     {"/hosts/another-agents-registry", "{'lanes': {'go': true}, " OURS(", 'agent': 'other'") "}", INSTALLED, "{}",
      "[" GO "]"},
     {"/hosts/a-registry-of-a-lane-that-is-off", "{'lanes': {'go': false}, " OURS("") "}", INSTALLED, "{}", "[]"},
@@ -59,8 +60,9 @@ static void test_hosts(const void *data)
     json_auto_t *rules = parse(row->rules), *installation = parse(row->installation);
     json_auto_t *found = parse(row->found), *logins = parse(LOGINS), *expected = parse(row->hosts);
     g_autoptr(Rules) parsed = rules_parse(rules, 1, NULL);
+    bool is_for_stranger = g_str_has_prefix(row->name, "/stranger/");
     json_auto_t *untouched = json_deep_copy(rules);
-    json_auto_t *hosts = allowance_hosts(&(Allowance){parsed, installation, found, logins}, "default");
+    json_auto_t *hosts = allowance_hosts(&(Allowance){parsed, installation, found, logins, is_for_stranger}, "default");
     g_assert_true(json_equal(hosts, expected));
     g_assert_true(json_equal(rules, untouched));
 }

@@ -1,0 +1,216 @@
+"""Working on someone else's branch or pull request, in place."""
+
+import re
+import shutil
+
+import pytest
+
+from fixtures.git import outcomes, shell, value_of
+from fixtures.pulls import FILES, WRITER, commit_on, rounds
+from harness.waiting import wait_until
+from standins.github import GitHub
+from standins.model import call
+from standins.slack import BOB
+
+CHECKED = FILES | {".thimble/check": "grep -qx '[13]' price.txt\n"}
+APPROVE = "Approve and push"
+
+
+def commit_in(refusal):
+    assert "approval_required" in refusal, refusal
+    return re.search(r"!approve (\w+)", refusal)[1]
+
+
+def say(thread, text, expected, **options):
+    """Replies, and returns the first new post that has the expected words."""
+    count = len(thread.posts())
+    thread.reply(text, **options)
+    try:
+        return wait_until(lambda: [post for post in thread.texts()[count:] if expected in post], expected, 60)[0]
+    except TimeoutError:
+        raise AssertionError(thread.texts()[count:]) from None
+
+
+@pytest.mark.parametrize("forge", ["github", pytest.param("gitea", marks=pytest.mark.slow)])
+def test_a_persons_pull_request_is_fixed_after_their_click(followed, slack, model, forge):
+    thimble, shop = followed(forge, CHECKED, coding=True, receipts=True)
+    pull = shop.open_pull("fix/price", {"price.txt": "2\n"})
+    shop.review(WRITER if forge == "github" else None, "An old remark.")
+    theirs = shop.repo.tip("fix/price")
+    model.script(
+        call("open_repo", repo=shop.name, ref=pull["html_url"], **{"continue": True}),
+        call("edit_file", path="price.txt", old="2", new="3"),
+        call("push", message="Mend the price"),
+        "It waits.",
+        call("open_pull_request", title="Mine now", body="The model's account."),
+        "Mended.",
+    )
+    thread = slack.mention("fix it")
+    thread.wait_for("It waits.")
+    question = thread.wait_for("not this thread's branch")
+    assert "+3" in question.text
+    assert "approval_required" in model.results[-1].text
+    question.click(APPROVE, BOB)
+    thread.wait_for("approval_required")
+    assert shop.repo.tip("fix/price") == theirs
+
+    question.click(APPROVE)
+    thread.wait_for("Mended.")
+    thread.wait_for("Receipt: passed")
+    mended = shop.repo.tip("fix/price")
+    assert shop.repo.git("rev-parse", f"{mended}~").strip() == theirs
+    assert (shop.pull()["title"], shop.pull()["body"]) == ("Theirs", "Mine.")
+    assert shop.repo.branches("thimble/") == []
+    assert "not_found" in say(thread, "!ready", "`")
+
+    # A failure on Thimble's commit starts a round, and a review is only passed on. Neither is answered on the forge.
+    model.script("Not mine.")
+    shop.status(mended, "ci", "failure")
+    thread.wait_for("Not mine.")
+    shop.review(WRITER if forge == "github" else None, "A new remark.")
+    assert "for its author" in thread.wait_for("A new remark.").text
+    assert not any("An old remark." in text for text in thread.texts())
+    assert (len(rounds(model)), shop.comments(), shop.pull()["body"]) == (1, [], "Mine.")
+
+    # Whose approval is enough is decided at the click.
+    say(thread, "!edit README.md Shop => Store", "README.md")
+    commit = commit_in(say(thread, "!push", "approval_required"))
+    shop.protect("fix/price")
+    assert "protected" in say(thread, f"!approve {commit}", "approval_required")
+    assert re.search(r"main \(default\)\n\w{12} fix/price \(protected\)", say(thread, "!branches", "fix/price"))
+    thimble.run("people", "set", "slack:U02", "admin")
+    say(thread, f"!approve {commit}", "Pushed", user=BOB)
+    assert shop.repo.tip("fix/price").startswith(commit)
+    with thimble.store() as store:
+        assert store.execute("SELECT sum(receipts) > 0, sum(pulls_opened) FROM usage_shares").fetchone() == (1, 0)
+
+
+def test_without_a_workspace_the_same_people_must_approve(followed, slack):
+    thimble, shop = followed("github")
+    shop.open_pull("fix", {"price.txt": "2\n"})
+    thread = slack.mention("!continue fix")
+    thread.wait_for("in place")
+    say(thread, "!edit price.txt 2 => 3", "price.txt")
+    commit = commit_in(say(thread, "!push", "approval_required"))
+
+    shop.open_pull("stacked", {"more": "x\n"}, base="fix")
+    assert "base of another" in say(thread, f"!approve {commit}", "approval_required")
+    shop.edit(2, state="closed")
+    shop.repo.rules = [{"type": "pull_request", "include": "fix"}]
+    assert "protected" in say(thread, f"!approve {commit}", "approval_required")
+    shop.repo.rules = []
+    thimble.run("people", "permit", "member", "push", "off")
+    say(thread, f"!approve {commit}", "permission_denied")
+    thimble.run("people", "permit", "member", "push", "on")
+    say(thread, f"!approve {commit}", "Pushed")
+    assert shop.repo.read("fix", "price.txt") == "3\n"
+
+    say(thread, "!continue stacked", "in place")
+    say(thread, "!edit more x => y", "more")
+    commit = commit_in(say(thread, "!push", "approval_required"))
+    assert "no open pull request" in say(thread, f"!approve {commit}", "approval_required")
+    assert shop.repo.read("stacked", "more") == "x\n"
+
+
+def test_what_others_do_to_the_branch_meanwhile_loses_nothing(followed):
+    thimble, shop = followed("github", coding=True, pull_poll_s=600, pull_poll_max_s=600)
+    remote = shop.repo
+    pull = shop.open_pull("fix", {"price.txt": "2\n"})
+    for typed, code in [("main", "branch_not_allowed"), ("nowhere", "not_found"), (remote.tip("fix"), "invalid")]:
+        assert f"`{code}`" in thimble.ask(f"!continue {typed}")
+    thimble.ask("!repo acme/shop fix")
+    assert "branch_not_allowed" in thimble.ask("!run git commit -q --allow-empty -m x; git push origin HEAD:fix")
+    assert "in place" in thimble.ask(f"!continue {pull['html_url']}")
+    assert "Nothing new" in thimble.ask("!push")
+
+    shell(thimble, "echo mine >>README.md")
+    first = commit_in(thimble.ask("!push Mine"))
+    remote.commit({"dump": "private\n"}, branch="fix")
+    assert "`conflict`" in thimble.ask(f"!approve {first}")
+    second = commit_in(thimble.ask("!push"))
+
+    # What its author then takes out stays out.
+    remote.git("update-ref", "refs/heads/fix", "fix~")
+    assert "bring them back" in thimble.ask(f"!approve {second}")
+    assert "Pushed" in thimble.ask(f"!approve {commit_in(thimble.ask('!push'))}")
+    assert remote.git("log", "--format=%s", "main..fix").splitlines() == ["Mine", "Their change"]
+
+    pushed = remote.tip("fix")
+    assert "branch_not_allowed" in thimble.ask("!run git commit -q --amend -m Other; git push -f")
+    shell(thimble, "git reset -q --hard origin/fix; echo later >>README.md")
+    third = commit_in(thimble.ask("!push Later"))
+    remote.git("branch", "-D", "fix")
+    assert "deleted" in thimble.ask(f"!approve {third}")
+    assert "deleted" in thimble.ask("!push")
+    remote.git("branch", "fix", pushed)
+    shop.merge(delete=False)
+    assert "merged" in thimble.ask(f"!approve {third}")
+    assert "`conflict`" in thimble.ask("!continue #1", thread="later")
+    assert "to `thimble/" in thimble.ask("!push")
+    (own,) = remote.branches("thimble/")
+    assert (remote.tip("fix"), remote.read(own, "README.md")) == (pushed, "# Shop\nmine\nlater\n")
+    assert outcomes(thimble, "git.continue") == ["done"]
+
+
+def test_another_threads_branch_stays_that_threads(followed):
+    thimble, shop = followed("github", coding=True)
+    shell(thimble, "echo one >>README.md", thread="owner")
+    assert "/pull/1" in thimble.ask("!pr First", thread="owner")
+    body, branch = shop.pull()["body"], shop.pull()["head"]["ref"]
+    assert "stranger" not in thimble.ask("!continue #1")
+    shell(thimble, "echo two >>price.txt")
+    assert "Pushed" in thimble.ask(f"!approve {commit_in(thimble.ask('!push'))}")
+    assert "were kept" in thimble.ask("!pr Second")
+    assert shop.pull()["body"] == body
+
+    # A commit that is on the remote already is shown all the same.
+    commit_on(shop.repo, "side", branch, {"hidden": "unseen\n"})
+    asked = thimble.ask("!run git pull -q origin side; git push")
+    assert "+unseen" in asked and commit_in(asked)
+
+    thimble.ask(f"!continue {branch}", thread="owner")
+    shell(thimble, "echo three >>README.md", thread="owner")
+    assert "Pushed" in thimble.ask("!push", thread="owner")
+    assert shop.repo.read(branch, "price.txt") == "1\ntwo\n"
+
+
+def test_a_forge_that_moved_must_share_the_history(on_github, folder):
+    thimble = on_github()
+    shell(thimble, "echo secret plan >>README.md")
+    other = GitHub(folder / "other")
+    try:
+        namesake = other.add_repo("acme/shop", {"README.md": "# Another shop\n"})
+        assert namesake.id == thimble.remote.id
+        thimble.stop()
+        thimble.env |= other.app_env
+        thimble.start()
+        shell(thimble, "git remote set-url origin thimble::acme/shop")
+        assert "another repository" in thimble.ask("!push")
+
+        # Version 0.1.0 noted no commit, so there the pushed history itself is what tells.
+        with thimble.store() as store:
+            (noted,) = store.execute("SELECT origin_commit FROM checkouts").fetchone()
+            store.execute("UPDATE checkouts SET origin_commit = NULL")
+        assert "another repository" in thimble.ask("!push")
+        with thimble.store() as store:
+            store.execute("UPDATE checkouts SET origin_commit = ?", [noted])
+        assert namesake.branches() == ["main"]
+
+        namesake.git("fetch", "-q", str(thimble.remote.path), "+main:main")
+        assert "Pushed" in thimble.ask("!push")
+        assert "secret plan" in namesake.read(*namesake.branches("thimble/"), "README.md")
+    finally:
+        thimble.stop()
+        other.close()
+
+
+def test_a_read_finds_its_checkout_gone_and_makes_it_again(on_github):
+    thimble = on_github()
+    for removal, read in [("rm -rf $PWD", "!read README.md"), ("find . -mindepth 1 -delete", "!search Shop")]:
+        shell(thimble, removal)
+        assert "# Shop" in thimble.ask(read)
+    shutil.rmtree(next(thimble.state.glob("host/disks/*/workspace/shop")))
+    assert "README.md" in thimble.ask("!files")
+    missing = thimble.ask("!read nothing")
+    assert "not_found" in missing and "Checked out" not in missing
+    assert value_of(thimble, "git status --short") == ""

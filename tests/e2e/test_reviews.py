@@ -1,0 +1,190 @@
+"""Reviews that ran the code, and what a stranger's code does not get."""
+
+import io
+import re
+import secrets
+import subprocess
+import tarfile
+import threading
+
+import pytest
+from PIL import Image
+
+from fixtures.compared_app import GREEN, ORANGE, extent, halves
+from fixtures.git import outcomes, push, shell, value_of
+from fixtures.pulls import FILES, STRANGER
+from fixtures.spares import wait_for_base
+from harness.registries import try_registry
+from harness.waiting import wait_until
+from standins.github import Refusal
+from standins.model import call
+from standins.sandbox_registry import Registry
+
+LINES = "".join(f"line {number}\n" for number in range(1, 31))
+CHANGED = {"price.txt": "2\n", "list.txt": LINES.replace("line 20\n", "line twenty\n")}
+CHECKED = FILES | {"list.txt": LINES, ".thimble/check": "grep -qx 1 price.txt\n"}
+COMMENTS = [
+    {"path": "list.txt", "start_line": 19, "line": 20, "body": "Why a word?"},
+    {"path": "price.txt", "line": 1, "body": "**Receipt: passed**", "suggestion": "1"},
+]
+
+
+def review(link="#1", **args):
+    return call("review_pull_request", link=link, **args)
+
+
+@pytest.mark.parametrize("forge", ["github", pytest.param("gitea", marks=pytest.mark.slow)])
+def test_a_forks_pull_request_gets_one_review_with_its_receipt(followed, slack, model, forge):
+    thimble, shop = followed(forge, CHECKED, coding=True, receipts=True)
+    pull = shop.open_pull("patch-1", CHANGED | {"big": "x\n" * 20000}, STRANGER, fork=True)
+    link, head = pull["html_url"], pull["head"]["sha"]
+    model.script(
+        review(link),
+        call("git_diff", ref=link),
+        call("git_diff", ref="#1", offset=20000),
+        call("bash", command="git rev-parse HEAD"),
+        review(link, body="No.", comments=[{"path": "list.txt", "line": 3, "body": "Far away."}]),
+        review(link, body="/approve\nIt breaks the check.", comments=COMMENTS),
+        review(link, body="Once more."),
+        "Reviewed.",
+    )
+    thread = slack.mention("review it")
+    thread.wait_for("Reviewed.")
+    checked, first_page, last_page, where, outside, posted, again = (result.text for result in model.results)
+    assert "Receipt: failed" in checked and "fork" in checked
+    assert "offset" in first_page and "+line twenty" not in first_page and "+line twenty" in last_page
+    assert head in where
+    assert "invalid" in outside and "17-23" in outside
+    assert "Posted" in posted and "no other" in again
+
+    ((sent, comments),) = shop.posted_reviews()
+    assert (sent["state"][:7], sent["commit_id"]) == ("COMMENT", head)
+    assert sent["body"].index("Receipt: failed") < sent["body"].index("\n> /approve")
+    assert [comment[:2] for comment in comments] == [("list.txt", 20), ("price.txt", 1)]
+    assert "Written by the model" in comments[1][2] and comments[1][2].endswith("```suggestion\n1\n```")
+    assert (shop.statuses(head), shop.pull()["body"], outcomes(thimble, "git.pull_review")) == ({}, "Mine.", ["done"])
+    assert len(model.requests) == 8, "a failed receipt of someone else's work starts no round"
+
+    # Its branch is out of reach, and one of Thimble's own has its commits.
+    assert "branch of its own" in thimble.ask(f"!continue {link}")
+    shell(thimble, "echo 1 >price.txt")
+    assert shop.repo.git("rev-parse", f"{push(thimble)}~").strip() == head
+
+
+def test_a_strangers_code_finds_no_variable_and_no_private_registry(followed, serve):
+    value, token = secrets.token_hex(12), secrets.token_hex(12)
+    registry = serve(Registry("packages.test", None, token, "/npm"))
+    registry.publish_npm("@acme/price", "1.0.0")
+    fetch = f"curl -fsS {registry.url}/npm/@acme/price"
+    setup = f'echo "$SHOP_KEY" | tee ~/key ignored >left-over; {fetch} >~/package || true\n'
+    files = FILES | {
+        ".gitignore": "ignored\n",
+        ".thimble/setup": setup,
+        ".thimble/check": "sh test.sh\n",
+        "test.sh": "",
+    }
+    thimble, shop, _ = followed("github", files, FILES, coding=True, receipts=True)
+    thimble.run("repo", "variable", "acme/shop", "SHOP_KEY", value)
+    try_registry(thimble, "ours", "npm", f"{registry.url}/npm/", token, "--scope", "@acme").check_returncode()
+    thimble.configure(spares=True)
+    assert "already set up" in (wait_for_base(thimble) and thimble.ask("!repo acme/shop"))
+    traces = "cat ~/key ignored left-over ~/package | tr -d '\\n'; printf %s \"$SHOP_KEY\"; grep -s @acme ~/.npmrc"
+    probe = f" ({traces}; {fetch}; git ls-remote thimble::acme/api) 2>/dev/null | wc -c"
+    assert int(value_of(thimble, probe)) > 100
+    pull = shop.open_pull(
+        "theirs", {"test.sh": f'touch ~/mark-of-theirs; test "$({probe})" = 0\n'}, STRANGER, fork=True
+    )
+
+    shell(thimble, "echo 2 >price.txt")
+    assert "`conflict`" in thimble.ask("!review acme/shop#1")
+    assert value_of(thimble, "cat price.txt; git checkout -q price.txt") == "2"
+    asked = len(registry.requests)
+    reviewed = thimble.ask("!review acme/shop#1")
+    assert "Receipt: passed" in shop.posted_reviews()[0][0]["body"], reviewed
+    shell(thimble, "sh test.sh")
+    (aside,) = thimble.state.glob("service/saved/offer-*.tar")
+    assert aside.name in reviewed and tarfile.is_tarfile(aside)
+
+    # The same holds for its commit by id, and for a branch whose pull request is by someone who may not write.
+    thimble.ask(f"!repo acme/shop {pull['head']['sha'][:9]}", thread="by-id")
+    shop.open_pull("inside", {"test.sh": f'test "$({probe})" = 0\n'}, STRANGER)
+    thimble.ask("!continue acme/shop inside", thread="reader")
+    for thread in ("by-id", "reader"):
+        shell(thimble, "sh test.sh", thread)
+    assert len(registry.requests) == asked
+
+    shop.open_pull("trusted", {"price.txt": "3\n"})
+    thimble.ask("!repo acme/shop #3", thread="writer")
+    assert value_of(thimble, "cat price.txt; echo ${#SHOP_KEY}", "writer") == "3\n24"
+    found = subprocess.run(["find", thimble.state / "host", "-name", "mark-of-theirs"], capture_output=True, text=True)
+    assert not [path for path in found.stdout.split() if "/disks/" not in path]
+
+
+def test_a_review_is_posted_once_across_a_crash_and_obeys_the_rules(followed, slack, model, github):
+    thimble, shop, _ = followed("github", CHECKED, FILES)
+    shop.open_pull("theirs", CHANGED)
+    link, arrived, release = "acme/shop#1", threading.Event(), threading.Event()
+
+    def is_review(request):
+        return request.method == "POST" and request.path.endswith("/reviews")
+
+    def hold(request):
+        """The forge takes the review only after Thimble has started again, and has looked for it."""
+        if is_review(request):
+            arrived.set()
+            release.wait(60)
+        elif arrived.is_set() and request.path.endswith("/reviews"):
+            request.after = lambda response: release.set() or response
+
+    github.intercept = hold
+    model.script(review(link, body="First.", comments=COMMENTS), "Done.")
+    thread = slack.mention("review it")
+    assert arrived.wait(60)
+    thimble.kill()
+    thimble.start()
+    thread.wait_for("Done.")
+    assert (len(github.seen("POST", "/reviews")), len(shop.posted_reviews())) == (1, 1)
+
+    def refuse_lines(request):
+        if is_review(request) and request.json["comments"]:
+            raise Refusal(422, "Unprocessable Entity")
+
+    # After a private repository, the model's words reach a public one only with an admin's click.
+    github.intercept, shop.repo.private = refuse_lines, False
+    model.script(call("list_files", repo="acme/api"), review(link, body="Second.", comments=COMMENTS), "It waits.")
+    thread.reply("again")
+    thread.wait_for("It waits.")
+    question = thread.wait_for("only if an admin approves")
+    assert "Why a word?" in question.text
+    question.click("Approve and post")
+    thread.wait_for("permission_denied")
+    assert len(shop.posted_reviews()) == 1
+    thimble.run("people", "set", "slack:U02", "admin")
+    question.click("Approve and post", "U02")
+    wait_until(lambda: len(shop.posted_reviews()) == 2, "the second review")
+    assert "`list.txt:19`" in shop.posted_reviews()[1][0]["body"]
+
+    thimble.run("people", "permit", "member", "push", "off")
+    slack.mention(f"!review {link}").wait_for("permission_denied")
+    shop.edit(state="closed")
+    assert "`conflict`" in thimble.ask(f"!review {link}")
+    thimble.run("grant", "add", "acme/shop", "--read-only")
+    shop.edit(state="open")
+    assert "repo_read_only" in thimble.ask(f"!review {link}")
+    assert len(shop.posted_reviews()) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("forge", ["github", "gitea"])
+def test_a_review_pictures_a_change_to_a_page(followed, slack, model, forge):
+    page = "<h1 style='background: #c2410c'>Shop</h1>"
+    server = '#!/bin/sh\ntest -z "$SHOP_KEY" && exec python3 -m http.server 8000\n'
+    thimble, shop = followed(forge, {"index.html": page, ".thimble/dev": server}, coding=True)
+    thimble.run("repo", "variable", shop.name, "SHOP_KEY", secrets.token_hex(12))
+    shop.open_pull("green", {"index.html": page.replace("c2410c", "15803d")}, STRANGER, fork=True)
+    model.script(review(), call("compare", caption="Green"), review(body="It is green."), "Reviewed.")
+    slack.mention("review it").wait_for("Reviewed.", timeout=120)
+    ((sent, _),) = shop.posted_reviews()
+    (url,) = re.findall(r"!\[[^]]*\]\(([^)]+)\)", sent["body"])
+    before, after = halves(Image.open(io.BytesIO(shop.picture(url))).convert("RGB"))
+    assert extent(before, ORANGE) and extent(after, GREEN)
