@@ -14,7 +14,7 @@ foreach(folder
     bot/store bot/config bot/conversation bot/policy bot/workspaces bot/mcp bot/repos bot/repos/spares bot/skills bot/mcp_servers
     bot/review/receipts bot/review/proofs bot/review/pulls
     bot/tools bot/tools/document bot/tools/web bot/agent bot/agent/model bot/triggers bot/triggers/alerts bot/triggers/schedules
-    bot/triggers/pulls
+    bot/triggers/mentions bot/triggers/pulls
     bot/chat/slack bot/chat/terminal bot/app
     admin admin/backup admin/backup/tar admin/markdown cli tests/bench)
   add_subdirectory(${folder})

@@ -16,9 +16,10 @@ static const ApiRoute own_routes[] = {{"api.routes", FOR_SIGNED_IN, .run = list_
                                       {0}};
 
 static const ApiRoute *const tables[] = {
-    own_routes,     session_routes, rules_routes,  network_routes, version_routes, agent_routes,     connection_routes,
-    sandbox_routes, spare_routes,   host_routes,   verify_routes,  doctor_routes,  thread_routes,    history_routes,
-    skill_routes,   memory_routes,  backup_routes, name_routes,    mcp_routes,     mcp_login_routes, automation_routes};
+    own_routes,        session_routes, rules_routes,     network_routes,   version_routes, agent_routes,
+    connection_routes, sandbox_routes, spare_routes,     mention_routes,   host_routes,    verify_routes,
+    doctor_routes,     thread_routes,  history_routes,   skill_routes,     memory_routes,  backup_routes,
+    name_routes,       mcp_routes,     mcp_login_routes, automation_routes};
 
 GPtrArray *api_routes(void)
 {

@@ -65,9 +65,9 @@ typedef struct {
 
 /* Each ends with a row whose name is NULL. */
 extern const ApiRoute session_routes[], rules_routes[], network_routes[], version_routes[], agent_routes[],
-    connection_routes[], sandbox_routes[], spare_routes[], host_routes[], verify_routes[], doctor_routes[],
-    thread_routes[], history_routes[], skill_routes[], memory_routes[], backup_routes[], name_routes[], mcp_routes[],
-    mcp_login_routes[], automation_routes[];
+    connection_routes[], sandbox_routes[], spare_routes[], mention_routes[], host_routes[], verify_routes[],
+    doctor_routes[], thread_routes[], history_routes[], skill_routes[], memory_routes[], backup_routes[], name_routes[],
+    mcp_routes[], mcp_login_routes[], automation_routes[];
 
 /* Every ApiRoute. The rows are borrowed. */
 GPtrArray *api_routes(void);

@@ -62,9 +62,9 @@ typedef struct {
 
 /* Each ends with a row whose name is NULL. */
 extern const CliCommand serve_commands[], ask_commands[], sandbox_commands[], grant_commands[], spare_commands[],
-    hosts_commands[], config_commands[], network_commands[], people_commands[], history_commands[], doctor_commands[],
-    connection_commands[], agent_commands[], rules_commands[], skill_commands[], memory_commands[], backup_commands[],
-    host_commands[], mcp_commands[], mcp_login_commands[], automation_commands[];
+    mention_commands[], hosts_commands[], config_commands[], network_commands[], people_commands[], history_commands[],
+    doctor_commands[], connection_commands[], agent_commands[], rules_commands[], skill_commands[], memory_commands[],
+    backup_commands[], host_commands[], mcp_commands[], mcp_login_commands[], automation_commands[];
 
 /* `thimble repo recipe` */
 bool recipe_command(Cli *cli, GError **error);

@@ -6,10 +6,10 @@
 #include "base/json.h"
 
 static const CliCommand *const tables[] = {
-    serve_commands, host_commands,    doctor_commands, ask_commands,    connection_commands, sandbox_commands,
-    grant_commands, spare_commands,   hosts_commands,  config_commands, network_commands,    people_commands,
-    agent_commands, skill_commands,   memory_commands, mcp_commands,    mcp_login_commands,  automation_commands,
-    rules_commands, history_commands, backup_commands};
+    serve_commands,      host_commands,  doctor_commands,  ask_commands,    connection_commands, sandbox_commands,
+    grant_commands,      spare_commands, mention_commands, hosts_commands,  config_commands,     network_commands,
+    people_commands,     agent_commands, skill_commands,   memory_commands, mcp_commands,        mcp_login_commands,
+    automation_commands, rules_commands, history_commands, backup_commands};
 
 static const CliOption json_option = {"json", OPTION_FLAG, NULL, "print JSON"};
 static const CliOption rules_options[] = {

@@ -2,6 +2,7 @@
 import { call } from "./api.js";
 import { box, h, muted } from "./dom.js";
 import { field, form, input } from "./forms.js";
+import { mentionsCard } from "./mentions.js";
 import { holdersOf, repositoryPage } from "./page_repository.js";
 import { card, empty, linkButton, pageHeading, region, repositoryLink, table } from "./ui.js";
 
@@ -44,4 +45,4 @@ async function repositoryList() {
 export const repositoriesPage = ({ path, signal }) =>
   path
     ? repositoryPage(path, signal)
-    : [pageHeading("Repositories", "How each is set up and tested, and who may use it."), region(repositoryList)];
+    : [pageHeading("Repositories", "How each is set up and tested, and who may use it."), region(repositoryList), mentionsCard()];

@@ -108,7 +108,7 @@ async function conversation({ path, session, signal }, title, about, links) {
   fill(title, first.title || `Thread ${first.id}`);
   fill(
     links,
-    first.link && outsideLink(first.link, "Open in Slack", "button"),
+    first.link && outsideLink(first.link, first.surface === "forge" ? "Open on the forge" : "Open in Slack", "button"),
     session.may_configure && linkButton(`#/history/${first.id}`, "History"),
     canTalk && linkButton("#/playground", "New thread"),
     session.may_configure && button("Delete", () => askToDelete(first.id)),

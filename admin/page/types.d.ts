@@ -214,6 +214,22 @@ interface Base {
   size_mb: number;
   problem: Problem | null;
 }
+interface MentionWatch {
+  repo: string;
+  agent: string;
+  channel: string | null;
+  state: string;
+  polled_ms: number | null;
+  problem: Problem | null;
+}
+interface Mention {
+  repo: string;
+  author: string;
+  url: string;
+  at_ms: number;
+  state: string;
+  thread: number | null;
+}
 interface Verification {
   repo: string;
   started_ms: number;
@@ -500,6 +516,7 @@ interface Routes
   "skill.list": Skill[];
   "skill.show": { text: string | null };
   "slack.manifest": { link: string; manifest: string };
+  "mentions.list": { repositories: MentionWatch[]; mentions: Mention[] };
   "spares.list": Base[];
   "spares.rebuild": Base[];
   "thread.diff": RepoDiff[];

@@ -252,3 +252,19 @@ void agent_close(Agent *agent)
     facts_free(agent->loop.facts);
     g_free(agent);
 }
+
+bool agent_withdraw(Agent *agent, int64_t thread, const char *key, const GError *reason, Withdrawn *withdrawn,
+                    GError **error)
+{
+    g_autoptr(Message) message = NULL;
+    g_autoptr(TurnRow) open = NULL;
+    if (!message_find(agent->store, thread, key, &message, error) ||
+        !turn_find_open(agent->store, thread, &open, error))
+        return false;
+    *withdrawn = message && open && open->message == message->id ? WITHDRAWN_TURN
+                 : message && message->state == MESSAGE_WAITING  ? WITHDRAWN_MESSAGE
+                                                                 : WITHDRAWN_NOTHING;
+    if (*withdrawn == WITHDRAWN_TURN)
+        return agent_stop(agent, thread, 0, reason, &(Stopped){0}, error);
+    return *withdrawn == WITHDRAWN_NOTHING || message_mark_read(agent->store, message->id, 0, error);
+}

@@ -73,5 +73,13 @@ bool agent_is_instant(const char *text);
 /* Whether the text is one of those, or a direct command that exists. */
 bool agent_is_command(const char *text);
 
+typedef enum { WITHDRAWN_NOTHING, WITHDRAWN_MESSAGE, WITHDRAWN_TURN } Withdrawn;
+
+/* Drops the message with that key if it still waits, or stops its turn, which then posts the reason. Call it in a
+ * transaction. */
+G_GNUC_WARN_UNUSED_RESULT
+bool agent_withdraw(Agent *agent, int64_t thread, const char *key, const GError *reason, Withdrawn *withdrawn,
+                    GError **error);
+
 /* Whether a turn is running or a message is waiting. */
 bool agent_is_busy(Agent *agent, int64_t thread);

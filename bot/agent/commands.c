@@ -229,6 +229,9 @@ char *commands_help(void)
     GString *help = g_string_new(dialect_text(
         "Tell me what you need in plain words, such as \"fix the failing test and open a pull request\", and reply in "
         "the thread to go on. I work on a branch of my own, and I never merge.\n\n"
+        "You can also write `@thimble` in an issue or a pull request of a repository that you and I may write to, and "
+        "I "
+        "answer there.\n\n"
         "These commands do exactly what they say, without the AI model:\n"));
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (!commands[i].unlisted)

@@ -159,10 +159,10 @@ static bool may_push(const Loop *loop, const char *person)
 }
 
 /* Someone who may not run code, or push, must not borrow the requester's right to: their message gets a turn of its
- * own. */
+ * own. So does a mention on the forge, since each is answered where it was written. */
 static bool may_steer(const Loop *loop, const Message *message)
 {
-    return message->kind == MESSAGE_WORDS &&
+    return message->kind == MESSAGE_WORDS && !g_str_has_prefix(message->person, FORGE_PREFIX) &&
            (g_str_equal(message->person, loop->turn->requester.id) ||
             (authorize(loop->config, NULL, ACTION_DIRECT_CODE, .principal = message->person) &&
              (may_push(loop, message->person) || !may_push(loop, loop->turn->requester.id))));

@@ -46,6 +46,7 @@ static void build_upper_parts(Bot *bot)
     bot->triggers = NEW(Triggers, store, config, bot->connections, bot->conversations, bot->workspaces, bot->repos,
                         bot->pulls, bot->agent);
     bot->pull_poller = pull_poller_new(bot->triggers);
+    bot->mentions = mentions_new(bot->triggers);
     bot->scheduler = scheduler_new(bot->triggers);
     bot->chat = NEW(Chat, store, config, bot->connections, bot->conversations, bot->agent, channels_new(store, config),
                     bot->triggers);
@@ -81,8 +82,9 @@ bool bot_start(Bot *bot, GError **error)
            (bot->slack = slack_start(bot->chat, error)) && repos_start(bot->repos, error) &&
            proofs_start(bot->proofs, error) && spares_start(bot->spares, error) &&
            receipts_start(bot->receipts, error) && pulls_start(bot->pulls, error) && agent_resume(bot->agent, error) &&
-           pull_poller_start(bot->pull_poller, error) && scheduler_start(bot->scheduler, error) &&
-           housekeeping_start(bot->housekeeping, error) && directory_start(bot->directory, error);
+           pull_poller_start(bot->pull_poller, error) && mentions_start(bot->mentions, error) &&
+           scheduler_start(bot->scheduler, error) && housekeeping_start(bot->housekeeping, error) &&
+           directory_start(bot->directory, error);
 }
 
 static void stop_triggers(Bot *bot)
@@ -93,6 +95,8 @@ static void stop_triggers(Bot *bot)
         scheduler_stop(bot->scheduler);
     if (bot->pull_poller)
         pull_poller_stop(bot->pull_poller);
+    if (bot->mentions)
+        mentions_stop(bot->mentions);
 }
 
 static bool slack_is_owed(Bot *bot)
@@ -141,6 +145,7 @@ void bot_close(Bot *bot)
     g_clear_pointer(&bot->housekeeping, housekeeping_free);
     g_clear_pointer(&bot->pulls, pulls_free);
     g_clear_pointer(&bot->pull_poller, pull_poller_free);
+    g_clear_pointer(&bot->mentions, mentions_free);
     g_clear_pointer(&bot->scheduler, scheduler_free);
     if (bot->chat)
         channels_free(bot->chat->channels);

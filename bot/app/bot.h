@@ -7,6 +7,7 @@
 #include "bot/review/proofs/proofs.h"
 #include "bot/review/receipts/receipts.h"
 #include "bot/tools/tool.h"
+#include "bot/triggers/mentions/mentions.h"
 #include "bot/triggers/pulls/poller.h"
 #include "bot/triggers/schedules/scheduler.h"
 
@@ -33,6 +34,7 @@ typedef struct {
     Triggers *triggers;
     PullPoller *pull_poller;
     Scheduler *scheduler;
+    Mentions *mentions;
     Chat *chat;
     Directory *directory;
     Housekeeping *housekeeping;

@@ -8,6 +8,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "bot/store/files.h"
+#include "bot/store/mentions.h"
 
 enum { MAX_POST_BYTES = 200000 };
 
@@ -152,9 +153,21 @@ static void announce_post(void *data, const char *key)
     count_change(conversations, thread);
 }
 
+static bool insert(Store *store, const Thread *thread, const Post *post, GError **error)
+{
+    if (!thread->scope || !thread->scope->on_forge)
+        return post_insert(store, thread->id, thread->surface, post, error);
+    bool is_repeat = false;
+    g_autoptr(Transaction) transaction = store_begin(store, error);
+    return transaction && post_exists(store, thread->id, post->key, &is_repeat, error) &&
+           post_insert(store, thread->id, thread->surface, post, error) &&
+           (is_repeat || mention_answer_add_post(store, thread->id, post->key, error)) &&
+           store_commit(transaction, error);
+}
+
 static bool store_post(Conversations *conversations, const Thread *thread, const Post *post, GError **error)
 {
-    if (!post_insert(conversations->store, thread->id, thread->surface, post, error))
+    if (!insert(conversations->store, thread, post, error))
         return false;
     g_autofree char *key = g_strdup_printf("%" PRId64 " %s", thread->id, thread->surface);
     store_after_commit(conversations->store, announce_post, conversations, key);

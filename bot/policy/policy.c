@@ -149,6 +149,11 @@ static bool only_owners_change_owners(const Rules *rules, const PolicyRequest *r
                 "Ask an owner, or use `thimble people set` on the machine.");
 }
 
+static bool writes(const PolicyRequest *request)
+{
+    return request->action == ACTION_WRITE_REPO || request->action == ACTION_TAKE_MENTION;
+}
+
 static bool is_in_scope(const PolicyRequest *request, GError **error)
 {
     if (!scope_covers(request->scope, request->repo))
@@ -156,7 +161,7 @@ static bool is_in_scope(const PolicyRequest *request, GError **error)
                     "this thread holds only the repositories that it began with, and %s is not among them" NEXT_STEP
                     "Ask in a new Slack thread.",
                     request->repo);
-    return !request->scope || request->scope->write || request->action != ACTION_WRITE_REPO ||
+    return !request->scope || request->scope->write || !writes(request) ||
            fail(error, ERROR_REPO_READ_ONLY,
                 "this thread may only read %s" NEXT_STEP "Ask for the change in a new Slack thread.", request->repo);
 }
@@ -166,7 +171,7 @@ static bool is_granted(const Rules *rules, const PolicyRequest *request, GError 
     if (!known(request->repo, "repository", error) || !is_in_scope(request, error))
         return false;
     const GrantRule *grant = grant_rule(rules, request->agent, request->repo);
-    if (grant && (grant->write || request->action != ACTION_WRITE_REPO))
+    if (grant && (grant->write || !writes(request)))
         return true;
     bool is_default = g_str_equal(request->agent, DEFAULT_AGENT);
     return fail(error, grant ? ERROR_REPO_READ_ONLY : ERROR_REPO_NOT_GRANTED,
@@ -372,6 +377,23 @@ static bool trigger_still_stands(const Rules *rules, const PolicyRequest *reques
     return automation_is_on(rules, &(PolicyRequest){.automation = automation}, error);
 }
 
+static bool mention_counts(const Rules *rules G_GNUC_UNUSED, const PolicyRequest *request, GError **error)
+{
+    if (!known(request->mention, "mention's author", error))
+        return false;
+    if (!request->mention->may_write)
+        return fail(error, ERROR_PERMISSION_DENIED,
+                    "Thimble works only for people who may write to %s" NEXT_STEP
+                    "Ask someone with write access to mention Thimble.",
+                    request->repo);
+    return (request->mention->from_author < MAX_MENTIONS_OF_AUTHOR &&
+            request->mention->in_repo < MAX_MENTIONS_IN_REPO) ||
+           fail(error, ERROR_LIMIT_REACHED,
+                "in an hour, Thimble takes %d mentions from one person and %d in one repository" NEXT_STEP
+                "Mention it again later, or ask in Slack.",
+                MAX_MENTIONS_OF_AUTHOR, MAX_MENTIONS_IN_REPO);
+}
+
 static const Condition conditions[ACTION_COUNT][MAX_CONDITIONS] = {
     [ACTION_WORK] = {not_paused},
     [ACTION_ASK_MODEL] = {not_paused, has_model_budget, has_run_budget, trigger_still_stands},
@@ -400,6 +422,7 @@ static const Condition conditions[ACTION_COUNT][MAX_CONDITIONS] = {
     [ACTION_KEEP_AUTOMATION] = {automation_has_place, automation_is_granted},
     [ACTION_RUN_AUTOMATION] = {automation_has_place, not_paused, automation_is_on, automation_is_granted,
                                has_model_budget},
+    [ACTION_TAKE_MENTION] = {not_paused, is_granted, mention_counts},
     [ACTION_CONFIGURE] = {may_configure},
     [ACTION_CHANGE_RULES] = {may_configure, only_owners_change_owners},
 };

@@ -32,6 +32,7 @@ typedef enum {
     ACTION_PROPOSE_SCHEDULE, /* principal, scope */
     ACTION_KEEP_AUTOMATION,  /* whether a schedule or an alert asks for no more than its agent has there: automation */
     ACTION_RUN_AUTOMATION,   /* automation, agent, spending */
+    ACTION_TAKE_MENTION,     /* on the forge: agent, repo, mention */
     ACTION_CONFIGURE,        /* principal */
     ACTION_CHANGE_RULES,     /* principal, proposed */
     ACTION_COUNT,
@@ -69,6 +70,13 @@ typedef struct {
 /* Why a push to that branch needs an admin's approval, as the end of a sentence about it; or NULL. */
 const char *policy_branch_needs_admin(const BranchFacts *branch);
 
+enum { MAX_MENTIONS_OF_AUTHOR = 20, MAX_MENTIONS_IN_REPO = 60 };
+
+typedef struct {
+    bool may_write;               /* its author, by the forge's word */
+    int64_t in_repo, from_author; /* those taken there in the last hour */
+} MentionFacts;
+
 /* A fact that the action needs and that is NULL refuses it, other than the scope. */
 typedef struct {
     Action action;
@@ -86,6 +94,7 @@ typedef struct {
     const McpFacts *mcp;
     const struct Automation *automation;
     const BranchFacts *branch;
+    const MentionFacts *mention;
 } PolicyRequest;
 
 /* Fails with the first refusal, in the order in which the action lists its facts. */

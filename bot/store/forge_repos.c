@@ -45,3 +45,8 @@ bool ci_path_save(Store *store, const char *mirror, const char *path, GError **e
            (g_strcmp0(before, path) == 0 ||
             store_exec(store, error, "REPLACE INTO ci_paths VALUES (?, ?)", sql_text(mirror), sql_text(path)));
 }
+
+GStrv known_repo_names(Store *store, GError **error)
+{
+    return store_texts(store, error, "SELECT min(name) AS value FROM forge_repos GROUP BY forge, id");
+}

@@ -27,3 +27,6 @@ G_GNUC_WARN_UNUSED_RESULT
 bool ci_path_get(Store *store, const char *mirror, char **path, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
 bool ci_path_save(Store *store, const char *mirror, const char *path, GError **error);
+
+/* One name for each known repository. */
+GStrv known_repo_names(Store *store, GError **error);

@@ -47,3 +47,9 @@ bool posts_first_refusal(Store *store, int64_t thread, json_t **refusal, GError 
                       sql_int(thread)) &&
            (!text || (*refusal = json_parse_own(text, strlen(text), error)));
 }
+
+bool post_exists(Store *store, int64_t thread, const char *key, bool *exists, GError **error)
+{
+    return store_exists(store, exists, error, "SELECT 1 FROM posts WHERE thread = ? AND key = ?", sql_int(thread),
+                        sql_text(key));
+}

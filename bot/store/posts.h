@@ -52,3 +52,5 @@ bool posts_newest_id(Store *store, int64_t *id, GError **error);
 
 /* The commands of the thread's buttons that begin with `prefix`. */
 GStrv posts_button_commands(Store *store, int64_t thread, const char *prefix, GError **error);
+
+G_GNUC_WARN_UNUSED_RESULT bool post_exists(Store *store, int64_t thread, const char *key, bool *exists, GError **error);

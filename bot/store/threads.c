@@ -108,6 +108,14 @@ bool thread_set_title(Store *store, int64_t id, const char *title, GError **erro
     return store_exec(store, error, "UPDATE threads SET title = ? WHERE id = ?", sql_text(title), sql_int(id));
 }
 
+bool thread_keep_to_forge(Store *store, int64_t id, const char *repo, GError **error)
+{
+    return store_exec(
+        store, error,
+        "UPDATE threads SET scope_repos = json_array(?), scope_write = 1, scope_on_forge = 1 WHERE id = ?",
+        sql_text(repo), sql_int(id));
+}
+
 GArray *threads_with_work(Store *store, GError **error)
 {
     return store_ints(store, error, WITH_WORK MESSAGE_AWAITS_TURN);

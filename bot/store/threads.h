@@ -2,7 +2,7 @@
 #pragma once
 #include "bot/store/workspaces.h"
 
-/* Narrows what a thread holds of its agent's grants. It is set when the thread begins, and never changes. */
+/* Narrows what a thread holds of its agent's grants. It is set when the thread begins, and never widens. */
 typedef struct {
     json_t *repos; /* an array of names, each as in a grant */
     bool write;
@@ -56,6 +56,9 @@ bool thread_set_title(Store *store, int64_t id, const char *title, GError **erro
 /* The same, if that message is the thread's first. */
 G_GNUC_WARN_UNUSED_RESULT
 bool thread_set_title_from(Store *store, int64_t id, int64_t message, const char *title, GError **error);
+
+/* Narrows its scope to writing that one repository, which it must cover, and has it answered on the forge. */
+G_GNUC_WARN_UNUSED_RESULT bool thread_keep_to_forge(Store *store, int64_t id, const char *repo, GError **error);
 
 /* The ids (int64_t) of the threads with an open turn or a message that awaits one. */
 GArray *threads_with_work(Store *store, GError **error);

@@ -67,6 +67,14 @@ json_t *rest_read_all(ForgeRequest request, Forge *forge, ForgeScope scope, Wait
     return forge_read_list(forge, request, NULL, scope, wait, error);
 }
 
+/* A line comment may have been a draft for long. It counts from when others could see it. */
+static void date_by_review(ForgeRemark *remark, const json_t *reviews)
+{
+    for (size_t i = 0; i < json_array_size(reviews); i++)
+        if (json_get_int(json_array_get(reviews, i), "id", 0) == remark->review)
+            remark->created_s = MAX(remark->created_s, feeds_time(json_array_get(reviews, i), "submitted_at"));
+}
+
 static bool add_reviews(ForgeItem item, RestLineReader add_lines, GPtrArray *remarks, Wait wait, GError **error)
 {
     json_auto_t *reviews =
@@ -77,7 +85,12 @@ static bool add_reviews(ForgeItem item, RestLineReader add_lines, GPtrArray *rem
     for (size_t i = 0; i < json_array_size(reviews); i++)
         if (*json_get_text(json_array_get(reviews, i), "body", ""))
             rest_add_remark(remarks, FORGE_REVIEW_SUMMARY, json_array_get(reviews, i));
-    return reviews && add_lines(item, reviews, remarks, wait, error);
+    guint first = remarks->len;
+    if (!reviews || !add_lines(item, reviews, remarks, wait, error))
+        return false;
+    for (guint i = first; i < remarks->len; i++)
+        date_by_review(remarks->pdata[i], reviews);
+    return true;
 }
 
 GPtrArray *rest_remarks(ForgeItem item, RestLineReader add_lines, Wait wait, GError **error)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/regex.h"
 #include "base/text.h"
 #include "bot/conversation/imitation.h"
 
@@ -194,7 +195,9 @@ char *description_quote(const char *words)
     g_autoptr(GRegex) mention = g_regex_new("(`++)[^\\n]*?\\1(*SKIP)(*FAIL)|(?<!\\w)@(?=\\w)", G_REGEX_RAW, 0, NULL);
     g_autofree char *safe = without_markers(words);
     g_autofree char *calm = g_regex_replace_literal(mention, safe, -1, 0, "@\u200b", 0, NULL);
-    g_auto(GStrv) lines = g_regex_split_simple("[\\r\\n]", calm ?: "", G_REGEX_RAW, 0);
+    g_autofree char *closed = g_regex_replace_literal(REGEX("<(?=/blockquote)", G_REGEX_CASELESS | G_REGEX_RAW),
+                                                      calm ?: "", -1, 0, "&lt;", 0, NULL);
+    g_auto(GStrv) lines = g_regex_split_simple("[\\r\\n]", closed ?: "", G_REGEX_RAW, 0);
     g_autofree char *joined = g_strjoinv("\n> ", lines);
     return g_strconcat("> ", joined, NULL);
 }

@@ -181,3 +181,43 @@ CREATE TABLE reviews (
     is_posted INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (thread, turn, mirror, number, commit_id)
 ) WITHOUT ROWID;
+
+-- ==== Mentions on the forge ====
+
+CREATE TABLE mention_watches (
+    repo TEXT PRIMARY KEY, -- in lower case
+    began_s INTEGER NOT NULL,
+    seen_s INTEGER NOT NULL DEFAULT 0
+) WITHOUT ROWID;
+
+-- A row holds none of the comment's words, and outlives its thread, so that the comment cannot start another.
+CREATE TABLE mentions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    agent TEXT NOT NULL,
+    repo TEXT NOT NULL,
+    mirror TEXT NOT NULL,
+    is_pull INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    remark TEXT NOT NULL,
+    author TEXT NOT NULL,
+    url TEXT NOT NULL,
+    discussion TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    said_s INTEGER NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('new', 'taken', 'refused', 'revoked')),
+    surface TEXT,
+    address TEXT,
+    at_ms INTEGER NOT NULL,
+    UNIQUE (mirror, is_pull, number, remark)
+);
+CREATE INDEX mentions_by_time ON mentions (at_ms);
+
+CREATE TABLE mention_answers (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    mention INTEGER NOT NULL REFERENCES mentions ON DELETE CASCADE,
+    post INTEGER UNIQUE REFERENCES posts ON DELETE CASCADE,
+    refusal JSON_TEXT,
+    settled INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX mention_answers_by_mention ON mention_answers (mention);
+CREATE INDEX mention_answers_owed ON mention_answers (mention) WHERE NOT settled;

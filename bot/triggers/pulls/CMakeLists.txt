@@ -1,1 +1,1 @@
-thimble_library(poller pulls agent)
+thimble_library(poller mentions pulls agent)

@@ -6,6 +6,7 @@
 #include "bot/review/pulls/excerpt.h"
 #include "bot/review/pulls/report.h"
 #include "bot/review/pulls/review_text.h"
+#include "bot/triggers/mentions/mentions.h"
 
 enum {
     MAX_LOGS = 4,
@@ -96,10 +97,28 @@ static void add_part_keys(json_t *keys, const ForgeReview *review)
     }
 }
 
+static bool pass_over(const LockedPull *pull, const ForgeReview *review, const char *key, GError **error)
+{
+    json_auto_t *keys = json_pack("[s]", key);
+    add_part_keys(keys, review);
+    g_autoptr(Transaction) transaction = store_begin(pull->pulls->store, error);
+    for (size_t i = 0; transaction && i < json_array_size(keys); i++)
+        if (!pull_event_add(pull->pulls->store, pull->row->id, json_string_value(json_array_get(keys, i)), error))
+            return false;
+    return transaction && store_commit(transaction, error);
+}
+
 /* A stranger's words reach neither the model nor the thread. */
 static bool take_review(const LockedPull *pull, const ForgeReview *review, Feedback *feedback, GError **error)
 {
     g_autofree char *key = review_key(review->id);
+    g_autoptr(GPtrArray) comments = forge_review_comments(pull->item, review, pull->wait, error);
+    bool claimed = false;
+    if (!comments ||
+        !mentions_claim_review(pull->pulls->config, pull->item.forge, review, comments, &claimed, pull->wait, error))
+        return false;
+    if (claimed)
+        return pass_over(pull, review, key, error);
     g_autofree char *author = g_strdelimit(text_one_line(review->author, MAX_NAME), "`", '\'');
     g_autofree char *bots = setting_text(pull->pulls->config, SETTING_review_bots);
     bool may_write = is_named_bot(bots, review->author);
@@ -110,9 +129,6 @@ static bool take_review(const LockedPull *pull, const ForgeReview *review, Feedb
         g_autofree char *post_key = g_strconcat("stranger ", author, NULL);
         return mention(pull, key, post_key, text, error);
     }
-    g_autoptr(GPtrArray) comments = forge_review_comments(pull->item, review, pull->wait, error);
-    if (!comments)
-        return false;
     const char *verdict = forge_verdict_name(review->verdict);
     bool approves = review->verdict == FORGE_APPROVED;
     g_autofree char *headline = g_strdup_printf("`%s` %s%s %s.", author, verdict, approves ? "" : " on", pull->link);

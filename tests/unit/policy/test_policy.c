@@ -72,6 +72,8 @@ static const Automation report = {.name = "report", .channel = "C01", .agent = D
 #define SCHEDULE(members) "{'schedules': {'s': {'task': 't', 'when': 'daily', 'channel': 'C01'" members "}}}"
 
 static const Audience inside = {.channel = "C01"};
+static const MentionFacts by_writer = {true, 59, 19}, by_stranger = {0}, by_pest = {true, 20, 20},
+                          in_flood = {true, 60, 0};
 static GError silence = {.message = "no answer"};
 
 /* A fact that a row leaves out has a value that would pass. */
@@ -105,6 +107,11 @@ static const Case cases[] = {
     {"automation/month-spent", ERROR_BUDGET_EXHAUSTED, .request = {ACTION_RUN_AUTOMATION, .spending = &all_money}},
     {"trigger/configures-nothing", ERROR_PERMISSION_DENIED, .request = {ACTION_CONFIGURE, .principal = "alert:a"}},
     {"forge-account/is-a-member", ERROR_PERMISSION_DENIED, {ACTION_PUSH, .principal = "forge:ada"}, .rules = NO_PUSH},
+    {"mention/by-a-writer", ALLOWED, .request = {.action = ACTION_TAKE_MENTION}},
+    {"mention/by-a-stranger", ERROR_PERMISSION_DENIED, .request = {ACTION_TAKE_MENTION, .mention = &by_stranger}},
+    {"mention/read-only", ERROR_REPO_READ_ONLY, .request = {ACTION_TAKE_MENTION, .repo = "acme/docs"}},
+    {"mention/too-many-of-one-person", ERROR_LIMIT_REACHED, .request = {ACTION_TAKE_MENTION, .mention = &by_pest}},
+    {"mention/too-many-in-all", ERROR_LIMIT_REACHED, .request = {ACTION_TAKE_MENTION, .mention = &in_flood}},
     {"model/just-within-budget", ALLOWED, .request = {ACTION_ASK_MODEL, .spending = &nearly_all}},
     {"model/budget-used-up", ERROR_BUDGET_EXHAUSTED, .request = {ACTION_ASK_MODEL, .spending = &all_money}},
     {"model/code-budget-is-separate", ALLOWED, .request = {ACTION_ASK_MODEL, .spending = &all_time}},
@@ -220,7 +227,8 @@ static PolicyRequest completed(PolicyRequest request, const Rules *proposed)
                            request.scope,
                            &allowed,
                            request.automation ?: &report,
-                           .branch = request.branch};
+                           .branch = request.branch,
+                           request.mention ?: &by_writer};
 }
 
 static void test_case(const void *data)
@@ -315,7 +323,8 @@ static void test_a_missing_fact_never_passes(void)
                                NULL,
                                &(McpFacts){"gone", .tool = "put"},
                                &orphan,
-                               .branch = &(BranchFacts){0}};
+                               .branch = &(BranchFacts){0},
+                               &by_stranger};
     unsigned refusals = 0;
     for (Action action = ACTION_WORK; action < ACTION_COUNT; action++) {
         const PolicyRequest good = completed((PolicyRequest){action, .principal = ADMIN}, rules);
