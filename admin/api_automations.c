@@ -48,7 +48,7 @@ static bool add_alert_counts(json_t *row, Store *store, const Automation *alert,
     json_object_set_new(row, "last_day",
                         json_pack("{sI sI sI}", "investigated", (json_int_t)counts[ALERT_INVESTIGATED], "repeats",
                                   (json_int_t)counts[ALERT_REPEAT], "passed_over",
-                                  (json_int_t)(counts[ALERT_REFUSED] + counts[ALERT_PASSED])));
+                                  (json_int_t)counts[ALERT_REFUSED] + counts[ALERT_PASSED]));
     return true;
 }
 
@@ -147,6 +147,14 @@ static json_t *save(ApiCall *call, const Rules *rules, const Automation *earlier
 
 static json_t *add(ApiCall *call, GError **error)
 {
+    static const char *const needed[][4] = {
+        [AUTOMATION_SCHEDULE] = {"task", "when", "channel"}, [AUTOMATION_ALERT] = {"channel", "app"}};
+    for (const char *const *name = needed[kind_of(call)]; *name; name++)
+        if (!json_object_get(call->args, *name))
+            return or_null(fail(error, ERROR_INVALID,
+                                "a new %s needs '%s'" NEXT_STEP "Give it too; on the command line, as `--%s`.",
+                                automation_words[kind_of(call)], *name, *name) ||
+                           fail_field(error, *name));
     g_autoptr(Rules) rules = rules_get(call->bot->config);
     return save(call, rules, NULL, error);
 }

@@ -83,6 +83,8 @@ char *output_plain(const json_t *value)
 {
     if (!value || json_is_null(value) || json_is_string(value))
         return g_strdup(json_is_string(value) ? json_string_value(value) : "");
+    if (json_is_real(value))
+        return g_strdup_printf("%.15g", json_real_value(value));
     if (!json_is_array(value))
         return json_format(value);
     GString *list = g_string_new(NULL);

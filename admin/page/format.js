@@ -56,4 +56,5 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sentence = (text) => (/^[a-z]+ /.test(text) ? capital(text) : text);
 
 /** @type {(id: string, name?: string | null) => string} */
-export const personName = (id, name) => (name && name !== id ? name : capital(id.replace(/^slack:/, "").replace(/^(schedule|alert):/, "$1 ")));
+export const personName = (id, name) =>
+  name && name !== id ? name : capital(id.replace(/^slack:/, "").replace(/^(schedule|alert):/, "$1 "));

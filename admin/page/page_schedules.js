@@ -124,7 +124,10 @@ const row = (kind, one, reload) => [
     box("hint", `${dollars(one.budget_usd)} a run`),
   ],
   one.runs[0]
-    ? [runLink(one.runs[0]), box("hint", capital(one.runs[0].outcome), Boolean(one.skipped) && `; ${one.skipped} skipped since`)]
+    ? [
+        runLink(one.runs[0]),
+        box("hint", capital(one.runs[0].outcome), Boolean(one.skipped) && `; ${one.skipped} skipped since`),
+      ]
     : muted("Never"),
   box("row", actions(kind, one, reload)),
 ];
@@ -145,7 +148,11 @@ function kindCard(kind, lead, hint) {
 
 export const schedulesPage = () => [
   pageHeading("Schedules and alerts", "Work that starts by itself, under its own name and with the rights given here."),
-  kindCard("schedule", "Each run is a new thread in its channel.", "Anyone can propose one in Slack, for an admin to accept."),
+  kindCard(
+    "schedule",
+    "Each run is a new thread in its channel.",
+    "Anyone can propose one in Slack, for an admin to accept.",
+  ),
   kindCard(
     "alert",
     "An app's post starts an investigation in its thread. Repeats within a day are grouped.",

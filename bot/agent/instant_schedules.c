@@ -67,7 +67,7 @@ static void append_automation(GString *text, Store *store, const Rules *rules, c
         g_string_append_printf(text, "%s (%s)", when, automation->zone);
     else
         g_string_append_printf(text, "for posts of the app `%s`", automation->app);
-    g_string_append_printf(text, ": %s. It may %s, and spend $%.2f a run.", task, rights,
+    g_string_append_printf(text, ": %s\n  It may %s, and spend $%.2f a run.", task, rights,
                            (double)automation->scope.budget_micros / MICROS_PER_USD);
     if (when)
         append_next_run(text, rules, automation);
@@ -82,12 +82,13 @@ char *instant_schedules(const Instant *instant, GError **error G_GNUC_UNUSED)
     const Thread *thread = instant->thread;
     Config *config = instant->agent->config;
     g_autoptr(Rules) rules = rules_get(config);
-    bool is_private = !thread->channel || thread_is_direct(thread);
+    bool on_forge = thread->scope && thread->scope->on_forge;
+    bool is_private = !on_forge && (!thread->channel || thread_is_direct(thread));
     bool shows_all = is_private && authorize(config, NULL, ACTION_CONFIGURE, .principal = instant->message->person);
     GString *text = g_string_new(NULL);
     unsigned elsewhere = 0;
     for (guint i = 0; i < rules->automations->len; i++)
-        if (shows_all || g_strcmp0(automation_at(rules, i)->channel, thread->channel) == 0)
+        if (shows_all || (!on_forge && g_strcmp0(automation_at(rules, i)->channel, thread->channel) == 0))
             append_automation(text, instant->agent->store, rules, automation_at(rules, i));
         else
             elsewhere++;

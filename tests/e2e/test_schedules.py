@@ -28,7 +28,9 @@ def add_schedule(thimble, name, *options, channel="C01"):
 def started(slack, words="", channel="C01"):
     """The threads that the bot has begun."""
     with slack.lock:
-        roots = [each for each in slack.channels[channel].values() if each.get("user") == BOT and "thread_ts" not in each]
+        roots = [
+            each for each in slack.channels[channel].values() if each.get("user") == BOT and "thread_ts" not in each
+        ]
     return [Thread(slack, channel, root["ts"]) for root in roots if words in Post(None, root).text]
 
 
@@ -202,7 +204,9 @@ def test_what_is_gone_is_said_once(followed, slack, model, github):
         ("invalid", "--repo", shop.name, "--budget", "0"),
         ("invalid", "--repo", shop.name, "--task", " "),
     ]:
-        usual = {"--task": "x", "--when": "daily", "--channel": "C01"} | dict(zip(options[::2], options[1::2], strict=True))
+        usual = {"--task": "x", "--when": "daily", "--channel": "C01"} | dict(
+            zip(options[::2], options[1::2], strict=True)
+        )
         assert thimble.error_code("schedule", "add", "bad", *[word for pair in usual.items() for word in pair]) == code
     assert add_schedule(thimble, "revoked", "--repo", shop.name)["access"] == "read"
     add_schedule(thimble, "deleted", "--repo", api.name)
@@ -228,7 +232,9 @@ def test_what_is_gone_is_said_once(followed, slack, model, github):
         "guests": "channel_not_allowed",
     }
     assert sorted(outcomes(thimble, "schedule.start")) == sorted(problems.values())
-    wait_until(lambda: [len(started(slack, "did not run", each)) for each in ("C01", "C03", "C04")] == [2, 1, 1], "the notices")
+    wait_until(
+        lambda: [len(started(slack, "did not run", each)) for each in ("C01", "C03", "C04")] == [2, 1, 1], "the notices"
+    )
     assert model.requests == []
     assert "revoked" in thimble.run("doctor", "schedules", status=1).stdout
 
@@ -292,6 +298,14 @@ def test_an_apps_posts_are_investigated_as_data_once_each_and_within_limits(foll
     assert [thread.texts() for thread in quiet] == [[]] * len(quiet)
     assert len(first.texts()) == 3
     assert sorted(outcomes(thimble, "alert.start")) == ["done", "done", "limit_reached"]
+
+    thimble.run("alert", "add", "monitors", "--channel", "C01", "--app", "B0HOOK1")
+    monitor = [{"fallback": "CPU", "title": "Triggered: CPU high", "fields": [{"title": "Host", "value": "web-7"}]}]
+    hook = slack.start_thread(
+        "", None, subtype="bot_message", bot_id="B0HOOK1", username="Ann Lee", attachments=monitor
+    )
+    hook.wait_for("Looked.")
+    assert "Ann Lee (app): Triggered: CPU high" in model.requests[-1].text and "web-7" in model.requests[-1].text
 
     slack.delete("C01", second.root)
     second.mention("and now?")
