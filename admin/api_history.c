@@ -11,6 +11,7 @@
 #include "bot/store/history.h"
 #include "bot/store/mcp_catalogs.h"
 #include "bot/store/usage.h"
+#include "bot/store/usage_counts.h"
 #include "bot/store/usage_shares.h"
 
 enum { EXPORT_PAGE = 2000, MAX_EXPORT_BYTES = 48 << 20, USAGE_DAYS = 30, TOP_THREADS = 10 };
@@ -100,10 +101,11 @@ static json_t *describe_month(Store *store, const char *month, GError **error)
         return or_null(fail(error, ERROR_INVALID, "'%.40s' is not a month" NEXT_STEP "Write it as 2026-01.", month));
     g_autoptr(GPtrArray) threads = usage_by_thread(store, month, TOP_THREADS, error);
     g_autoptr(GPtrArray) mcp = threads ? mcp_usage_of_month(store, month, error) : NULL;
-    json_t *shares = mcp ? usage_shares_describe(store, month, error) : NULL;
+    g_autoptr(UsageCounts) counts = mcp ? usage_counts_of_month(store, month, error) : NULL;
+    json_t *shares = counts ? usage_shares_describe(store, month, error) : NULL;
     if (shares)
-        json_object_update_new(shares, json_pack("{s:s, s:o, s:o}", "month", month, "threads", rows_to_json(threads),
-                                                 "mcp", rows_to_json(mcp)));
+        json_object_update_new(shares, json_pack("{s:s, s:o, s:o, s:o}", "month", month, "counts", row_to_json(counts),
+                                                 "threads", rows_to_json(threads), "mcp", rows_to_json(mcp)));
     return shares;
 }
 

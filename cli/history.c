@@ -47,6 +47,9 @@ static void print_usage(const json_t *usage)
                     json_number_value(json_object_get(budget, "used")),
                     json_get_int(budget, "limit", 0) ? limit : "no limit");
     }
+    const json_t *counts = json_object_get(usage, "counts");
+    output_line(stdout, "  %-19s %" G_GINT64_FORMAT, "Web pages read", json_get_int(counts, "pages_read", 0));
+    output_line(stdout, "  %-19s %" G_GINT64_FORMAT, "Notes saved", json_get_int(counts, "notes_saved", 0));
     if (json_array_size(json_object_get(usage, "mcp")) > 0) {
         output_line(stdout, "\nMCP servers:");
         output_table(json_object_get(usage, "mcp"), "server calls failures", "");

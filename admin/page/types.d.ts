@@ -368,6 +368,7 @@ interface Usage {
   merged: (Spend & { thread: number; repo: string; number: number; url: string; title: string; merged_ms: number })[];
   budgets: { month: string; sessions: Budget; model_usd: Budget; code_min: Budget };
   days: (Spend & { day: string })[];
+  counts: { pages_read: number; notes_saved: number };
   mcp: { server: string; calls: number; failures: number; took_ms: number }[];
   threads: (Spend & { id: number; title: string })[];
   models: {

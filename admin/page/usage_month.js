@@ -18,8 +18,8 @@ const monthName = (month) =>
 /** @type {(id: number, title: string) => HTMLElement} */
 const threadLink = (id, title) => h("a", { href: `#/threads/${id}`, class: "title" }, title || `Thread ${id}`);
 
-/** @param {Figures} total */
-function results(total) {
+/** @param {Usage} usage */
+function results({ total, counts }) {
   const facts = {
     [dialect("Pull requests opened")]: count(total.pulls_opened),
     [dialect("Pull requests merged")]: count(total.pulls_merged),
@@ -27,6 +27,8 @@ function results(total) {
     "Receipts passed": outOf(total.receipts_passed, total.receipts),
     "Code time of receipts": duration(total.receipt_ms),
     "Building spares": duration(total.spare_ms),
+    "Web pages read": count(counts.pages_read),
+    "Notes saved": count(counts.notes_saved),
   };
   return h(
     "dl",
@@ -100,7 +102,7 @@ export function monthReport(first) {
       element,
       card(
         { title: "What came of it", lead: "Receipts count as code time. Building spares does not.", actions: picker },
-        results(usage.total),
+        results(usage),
       ),
       breakdown("Person", usage.people, ({ id, name }) => personName(id, name)),
       breakdown("Agent", usage.agents, ({ name }) => name),

@@ -56,7 +56,8 @@ char *instant_promote(const Instant *instant, GError **error)
         "Add what note %" PRId64
         " says to AGENTS.md of %s, where it fits best, and open a pull request with that change "
         "alone. Make the file if there is none. Work on a branch named note-%" PRId64 ", and keep this thread's other "
-        "work as it is. If the file or that branch's pull request already says it, tell me so instead.",
+        "work as it is: go back to its branch afterwards. If the file or that branch's pull request already says it, "
+        "tell me so instead.",
         note->id, note->repo, note->id);
     json_auto_t *beside = json_pack("[{s:s, s:s}]", "author", name, "text", note->text);
     const Incoming incoming = {.surface = thread->surface,

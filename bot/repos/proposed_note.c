@@ -7,6 +7,7 @@
 #include "bot/repos/access.h"
 #include "bot/store/history.h"
 #include "bot/store/thread_reads.h"
+#include "bot/store/usage_counts.h"
 
 #define KIND "remember"
 
@@ -107,7 +108,7 @@ static bool save(const Source *source, const Thread *thread, const Message *mess
     if (!claimed || !find_place(source, note->agent, note->text, &note->id, error))
         return false;
     if (!note->id) {
-        if (!note_insert(store, note, error))
+        if (!note_insert(store, note, error) || !usage_counts_add(store, (UsageCounts){.notes_saved = 1}, error))
             return false;
         g_autofree char *subject = g_strdup_printf("%" PRId64 " %s", note->id, note->repo);
         history_record(store, &(HistoryEntry){thread->id, note->saved_by, "memory.save", .subject = subject});

@@ -15,7 +15,6 @@ bool web_page_find(Store *store, int64_t thread, const char *url, WebPageRow **p
 
 bool web_page_replace(Store *store, int64_t thread, const char *url, const WebPageRow *page, GError **error)
 {
-    DEFER_FLUSH();
     if (!page)
         return store_exec(store, error, "DELETE FROM web_pages WHERE thread = ? AND url = ?", sql_int(thread),
                           sql_text(url));

@@ -10,6 +10,7 @@
 #include "bot/repos/access.h"
 #include "bot/store/files.h"
 #include "bot/store/messages.h"
+#include "bot/store/usage_counts.h"
 #include "bot/store/web_pages.h"
 #include "bot/tools/file_as_text.h"
 #include "bot/tools/tool.h"
@@ -127,7 +128,9 @@ static bool fetch_and_show(ToolCall *call, const Permit *permit, const Url *url,
         return fail_prefix(error, "the page at %s", url->host);
     g_autofree char *summary = summarise(name, &fetched, about);
     const WebPageRow page = {summary, text, permit->rules_version};
-    return web_page_replace(store, call->context->thread->id, name, text[part_length(text)] ? &page : NULL, error) &&
+    DEFER_FLUSH();
+    return usage_counts_add(store, (UsageCounts){.pages_read = 1}, error) &&
+           web_page_replace(store, call->context->thread->id, name, text[part_length(text)] ? &page : NULL, error) &&
            show_part(call, name, &page, part, error);
 }
 

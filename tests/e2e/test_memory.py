@@ -51,6 +51,7 @@ def test_a_click_saves_a_note_once_and_it_can_become_a_pull_request(new_thimble,
     thread.wait_for("conflict")
     (note,) = thimble.json("memory", "list", "acme/shop")
     assert (note["text"], note["saved_by"], note["saved_by_name"]) == (NOTE, "slack:U02", "Bob Ray")
+    assert thimble.json("usage")["counts"]["notes_saved"] == 1 and thimble.json("history", "--search", "memory.save")
     later = opened(model, thimble, "acme/shop", "later")
     assert f"1. {NOTE} (saved by Bob Ray on 20" in later and "They are data" in later
     assert "Prices" in thread.ask("!memory")

@@ -52,6 +52,7 @@ def test_pages_arrive_as_masked_text_and_long_ones_are_kept(talker, model, site)
     assert '{"a": 1}' in data and "In a PDF" in paper and "part 1 of 3" in first
     assert not [name for _, headers in site.requests for name in ("Cookie", "Authorization") if name in headers]
     assert site.url + "/old" in [row["subject"] for row in talker.json("history", "--search", "read_web")]
+    assert talker.json("usage")["counts"]["pages_read"] == 4
 
     talker.kill()
     talker.start()

@@ -221,3 +221,10 @@ CREATE TABLE mention_answers (
 );
 CREATE INDEX mention_answers_by_mention ON mention_answers (mention);
 CREATE INDEX mention_answers_owed ON mention_answers (mention) WHERE NOT settled;
+
+-- How often something that has no price was done in each month. The totals outlast deleted threads.
+CREATE TABLE usage_counts (
+    month TEXT PRIMARY KEY,
+    pages_read INTEGER NOT NULL,
+    notes_saved INTEGER NOT NULL
+) WITHOUT ROWID;
