@@ -16,7 +16,12 @@ const edit = ({ id, text }, reload) =>
 
 /** @type {(note: MemoryNote, reload: Reload) => Promise<void>} */
 async function remove({ id, text }, reload) {
-  await confirm(`Delete note ${id}?`, { label: "Delete", style: "danger" }, paragraph(text), paragraph(muted("This cannot be undone.")));
+  await confirm(
+    `Delete note ${id}?`,
+    { label: "Delete", style: "danger" },
+    paragraph(text),
+    paragraph(muted("This cannot be undone.")),
+  );
   await call("memory.remove", { id });
   await reload();
 }

@@ -513,7 +513,9 @@ interface Routes
   "session.begin": { token: string };
   "session.get": Session;
   "skill.earlier": Skill[];
+  "memory.edit": MemoryNote;
   "memory.list": MemoryNote[];
+  "memory.remove": MemoryNote;
   "skill.list": Skill[];
   "skill.show": { text: string | null };
   "slack.manifest": { link: string; manifest: string };

@@ -63,6 +63,14 @@ Url *url_parse_safe(const char *text, GError **error)
     return g_steal_pointer(&url);
 }
 
+char *url_resolve(const char *base, const char *location)
+{
+    g_autoptr(CURLU) parsed = curl_url();
+    bool is_valid = curl_url_set(parsed, CURLUPART_URL, base, 0) == CURLUE_OK &&
+                    curl_url_set(parsed, CURLUPART_URL, location, CURLU_ALLOW_SPACE) == CURLUE_OK;
+    return is_valid ? get_part(parsed, CURLUPART_URL) : NULL;
+}
+
 void url_get_login(const char *text, char **user, char **password)
 {
     g_autoptr(CURLU) parsed = curl_url();

@@ -19,6 +19,9 @@ Url *url_parse(const char *text, GError **error);
 /* The same, but refuses plain http and ws unless the host is loopback. */
 Url *url_parse_safe(const char *text, GError **error);
 
+/* Where a redirect from `base` to `location` leads, or NULL if that is no URL. */
+char *url_resolve(const char *base, const char *location);
+
 /* Sets each to its decoded part of the URL, or to NULL. */
 void url_get_login(const char *text, char **user, char **password);
 

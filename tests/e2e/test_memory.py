@@ -65,7 +65,11 @@ def test_a_click_saves_a_note_once_and_it_can_become_a_pull_request(new_thimble,
         return call("write_file", path="AGENTS.md", content=text + "\n")
 
     model.respond(lambda conversation: "Done.")
-    steps = [call("open_repo", repo="acme/shop", branch="note-1"), call("push"), call("open_pull_request", title="Note")]
+    steps = [
+        call("open_repo", repo="acme/shop", branch="note-1"),
+        call("push"),
+        call("open_pull_request", title="Note"),
+    ]
     model.script(lambda conversation: [steps[0], promote(conversation)], *steps[1:], "Offered.")
     saved.click("Offer for AGENTS.md")
     thread.wait_for("Offered.")

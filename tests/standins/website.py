@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Website(ThreadingHTTPServer):
-    """`pages` maps a path to `page(...)`, or to a function that is given the handler. `requests` has (path, headers)."""
+    """`pages` maps a path to `page(...)`, or to a function of the handler. `requests` has (path, headers)."""
 
     daemon_threads = True
 

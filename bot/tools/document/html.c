@@ -9,6 +9,8 @@
 
 enum { MAX_LINK_BYTES = 2000 };
 
+#define URI_FLAGS (G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED)
+
 typedef void (*Write)(HtmlWriter *writer, const GumboNode *node, Prose *prose);
 
 static void write_node(HtmlWriter *writer, const GumboNode *node, Prose *prose);
@@ -196,8 +198,11 @@ static char *resolve(const HtmlWriter *writer, const char *reference)
     if (!*trimmed || *trimmed == '#' || strlen(trimmed) > MAX_LINK_BYTES)
         return NULL;
     g_autofree char *escaped = g_uri_escape_string(trimmed, "!#$%&'()*+,/:;=?@[]", FALSE);
-    g_autofree char *url =
-        g_uri_resolve_relative(writer->base, escaped, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL);
+    g_autoptr(GUri) base = g_uri_parse(writer->base, URI_FLAGS, NULL);
+    g_autoptr(GUri) uri = g_uri_parse_relative(base, escaped, URI_FLAGS, NULL);
+    /* GLib 2.74 can take a path's first slash away with its dots, and then complains of its own result. */
+    bool is_whole = uri && (!g_uri_get_host(uri) || strchr("/", *g_uri_get_path(uri)));
+    g_autofree char *url = is_whole ? g_uri_to_string(uri) : NULL;
     return url && g_regex_match(REGEX("\\A(?:https?|ftp|mailto):", G_REGEX_RAW), url, 0, NULL) ? g_steal_pointer(&url)
                                                                                                : NULL;
 }
@@ -308,7 +313,7 @@ static void write_node(HtmlWriter *writer, const GumboNode *node, Prose *prose)
 {
     GumboTag tag = html_tag(node);
     /* Code is a span, unless it holds a block. */
-    Write write = writers[tag] == write_code && html_find(node, is_large) ? NULL : writers[tag];
+    Write write = writers[tag] == write_code && !writer->in_code && html_find(node, is_large) ? NULL : writers[tag];
     if (is_text(node))
         add_words(writer, prose, node->v.text.text);
     else if (tag == GUMBO_TAG_IFRAME)

@@ -2,14 +2,12 @@
 
 #include <arpa/inet.h>
 #include <poll.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/channel.h"
 #include "base/fd.h"
 #include "base/http/http.h"
 #include "base/task.h"
-#include "base/text.h"
 
 enum { MAX_BODY_BYTES = 16 << 20, MAX_REDIRECTS = 8, SILENCE_S = 10, WHOLE_S = 30 };
 
@@ -107,8 +105,7 @@ static bool fail_status(long status, GError **error)
 
 static Url *find_redirect(const Url *from, const char *location, GError **error)
 {
-    g_autofree char *base = web_url_text(from), *valid = text_from_bytes(location, strlen(location));
-    g_autofree char *next = g_uri_resolve_relative(base, valid, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL);
+    g_autofree char *base = web_url_text(from), *next = url_resolve(base, location);
     Url *url = web_url_parse(next ?: "", error);
     return url ?: or_null(fail_prefix(error, "%s redirects to an address that cannot be read", from->host));
 }

@@ -25,14 +25,16 @@ static char *ascii_host(const char *host)
 static bool respell(Url *url, GError **error)
 {
     char *host = ascii_host(url->host);
-    if (!host)
-        return fail(error, ERROR_INVALID, "the URL has no valid host name" NEXT_STEP "Check the address.");
     g_free(url->host);
     g_free(url->origin);
-    url->host = host;
-    bool is_v6 = strchr(host, ':');
-    url->origin = g_strdup_printf("%s://%s%s%s:%d", url->scheme, is_v6 ? "[" : "", host, is_v6 ? "]" : "", url->port);
-    return true;
+    url->host = host ?: g_strdup("");
+    bool is_v6 = strchr(url->host, ':');
+    url->origin =
+        g_strdup_printf("%s://%s%s%s:%d", url->scheme, is_v6 ? "[" : "", url->host, is_v6 ? "]" : "", url->port);
+    /* Without its last dot, a name such as "0x7f.1." would be read as an address. */
+    g_autoptr(Url) requested = host ? url_parse(url->origin, NULL) : NULL;
+    return (requested && g_str_equal(requested->host, url->host)) ||
+           fail(error, ERROR_INVALID, "the URL has no valid host name" NEXT_STEP "Check the address.");
 }
 
 Url *web_url_parse(const char *text, GError **error)

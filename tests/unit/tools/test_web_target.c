@@ -20,6 +20,7 @@ static void test_spelling(void)
         {"file:///etc/hosts", NULL},
         {"ws://docs.test/", NULL},
         {"http://-docs.test/", NULL},
+        {"http://0x7f.1./", NULL},
         {"http://*/", NULL},
         {"", NULL},
     };
