@@ -7,7 +7,7 @@
 #include "bot/repos/branch_choice.h"
 #include "bot/repos/checkout_steps.h"
 #include "bot/repos/push_record.h"
-#include "bot/repos/script.h"
+#include "bot/repos/strangers.h"
 #include "bot/store/history.h"
 #include "bot/store/written_files.h"
 
@@ -71,12 +71,11 @@ static ScriptResult *run_push_script(Context *context, Source *source, const Che
         return NULL;
     const char *last_pushed = row ? row->pushed : NULL;
     g_autofree char *text = checkout_commit_message(context, message);
+    bool is_in_use = last_pushed || (row && row->is_continued);
     /* The gate would refuse it for good. A restore leaves this, if the first push came after the backup. */
-    bool is_taken = source_tip(source, checkout->branch) && !last_pushed;
-    g_autofree char *instead = row && row->is_continued ? NULL
-                               : is_taken
-                                   ? checkout_new_branch(context, source)
-                                   : branch_rename_for_prefix(context, source, checkout->branch, last_pushed != NULL);
+    bool is_taken = source_tip(source, checkout->branch) && !is_in_use;
+    g_autofree char *instead = is_taken ? checkout_new_branch(context, source)
+                                        : branch_rename_for_prefix(context, source, checkout->branch, is_in_use);
     g_autofree char *prefix = setting_text(source->repos->config, SETTING_branch_prefix);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, checkout->branch, checkout->base, source->default_branch, last_pushed ?: "",
@@ -89,7 +88,7 @@ static ScriptResult *run_push_script(Context *context, Source *source, const Che
         checkout->directory, checkout->env,
         .input = text,       .parts = (const char *[]){"generated.sh", "stage.sh", "join.sh", "sign.sh", NULL},
         .said = out};
-    g_autoptr(ScriptResult) result = script_run(source->repos, context->workspace, &script, context->wait, error);
+    g_autoptr(ScriptResult) result = strangers_run_push(source->repos, context, &script, error);
     return result && forget_committed(store, context, written, result->committed, error) ? g_steal_pointer(&result)
                                                                                          : NULL;
 }
@@ -102,7 +101,9 @@ static bool confirm_push(Context *context, Source *source, const char *branch, c
     g_autoptr(Branch) row = NULL;
     if (!push_settled_branch(source, context->thread->id, branch, &row, context->wait, error))
         return false;
-    const char *commit = row ? row->pushed ?: row->is_continued ? tip_before : NULL : NULL;
+    const char *commit = row ? row->pushed : NULL;
+    if (!commit && row && row->is_continued)
+        commit = tip_before;
     if (!commit || row->thread != context->thread->id)
         return fail(error, ERROR_FAILED, "git reported a push, but none has passed the gate; check `git remote -v`");
     if (g_strcmp0(commit, reported) != 0 || g_strcmp0(commit, tip_before) == 0)
@@ -148,7 +149,7 @@ bool checkout_push_approved(Repos *repos, Context *context, Checkout *checkout, 
         return is_there;
     const char *args[] = {branch, approval->id, source_tip(source, branch) ?: "", approval->replaces ?: "", NULL};
     Script script = {"push_approved.sh", args, checkout->directory, checkout->env, .said = out};
-    g_autoptr(ScriptResult) result = script_run(repos, context->workspace, &script, context->wait, error);
+    g_autoptr(ScriptResult) result = strangers_run_push(repos, context, &script, error);
     return result && confirm_push(context, source, branch, approval->id, out, error);
 }
 

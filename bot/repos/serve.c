@@ -325,7 +325,7 @@ static json_t *serve_route(const Route *route, Request *request, GError **error)
     request->source = source;
     request->transfer = transfer;
     bool may_serve =
-        source && (transfer || strangers_check_fetch(source, request->workspace, request->rpc->wait, &refusal));
+        source && (transfer || strangers_check_git(source, request->workspace, is_push, request->rpc->wait, &refusal));
     json_t *result = may_serve ? route->serve(request, &refusal) : NULL;
     /* Afterwards, since only a refresh shows which repository has the name now. */
     if (result && thread && !is_push && !access_note_read(source, thread->id, &refusal))

@@ -44,6 +44,7 @@ struct Repos {
     GHashTable *mirrors;     /* refresh.c's, by name */
     GHashTable *dev_servers; /* dev_server.c's, by workspace */
     GQueue transfers;
+    GQueue pushing;             /* strangers.c's: the names of the workspaces in which a push was asked for */
     GQueue declared;            /* recipes/declared.c's, the last used first */
     Rates *requests, *refusals; /* by workspace */
     Forge *forge;

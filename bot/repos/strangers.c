@@ -3,43 +3,24 @@
 #include "base/mask.h"
 #include "bot/repos/coding.h"
 #include "bot/repos/saved_work.h"
-#include "bot/repos/script.h"
 #include "bot/store/checkouts.h"
 #include "bot/store/history.h"
 #include "bot/store/written_files.h"
-#include "bot/workspaces/guest.h"
-
-#define WHY "a stranger's code needs a new workspace"
-#define PUSH_FIRST "Push or discard that work first, or ask in a new thread. Nothing was changed."
 
 static bool check_checkout(Repos *repos, Context *context, const char *repo, GError **error)
 {
     g_autoptr(Checkout) checkout = checkout_enter(repos, context, repo, error);
-    if (!checkout)
+    g_auto(GStrv) written = checkout ? written_files_list(repos->store, context->thread->id, error) : NULL;
+    if (!written)
         return false;
-    Script script = {"has_work.sh", (const char *[]){repo, WHY, PUSH_FIRST, NULL}, checkout->directory,
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, repo);
+    g_strv_builder_addv(builder, (const char **)written);
+    g_auto(GStrv) args = g_strv_builder_end(builder);
+    Script script = {"has_work.sh", (const char *const *)args, checkout->directory,
                      .parts = (const char *[]){"generated.sh", "stage.sh", NULL}};
     g_autoptr(ScriptResult) result = script_run(repos, context->workspace, &script, context->wait, error);
     return result != NULL;
-}
-
-/* A new file of the file tools is work too, though git does not track it yet. */
-static bool check_written(Repos *repos, const Context *context, GError **error)
-{
-    g_auto(GStrv) written = written_files_list(repos->store, context->thread->id, error);
-    json_auto_t *paths = json_array();
-    for (char **path = written; path && *path; path++)
-        if (g_str_has_prefix(*path, WORKSPACE_ROOT "/"))
-            json_array_append_new(paths, json_text(*path));
-    if (json_array_size(paths) == 0)
-        return written != NULL;
-    json_auto_t *missing = guest_missing(repos->workspaces, context->workspace, paths, context->wait, error);
-    for (size_t i = 0; missing && i < json_array_size(paths); i++) {
-        const char *path = json_string_value(json_array_get(paths, i));
-        if (!json_array_has_text(missing, path))
-            return fail(error, ERROR_CONFLICT, WHY ", and %.300s is not pushed" NEXT_STEP PUSH_FIRST, path);
-    }
-    return missing != NULL;
 }
 
 static bool check_no_work(Repos *repos, Context *context, GError **error)
@@ -51,7 +32,7 @@ static bool check_no_work(Repos *repos, Context *context, GError **error)
     for (guint i = 0; rows && i < rows->len; i++)
         if (!check_checkout(repos, context, ((const CheckoutRow *)rows->pdata[i])->repo, error))
             return false;
-    return rows && (rows->len == 0 || check_written(repos, context, error));
+    return rows != NULL;
 }
 
 typedef struct {
@@ -105,19 +86,46 @@ bool strangers_withhold(Repos *repos, const WorkspaceRef *workspace, Grant *gran
     return true;
 }
 
-bool strangers_check_fetch(Source *source, const WorkspaceRef *workspace, Wait wait, GError **error)
+ScriptResult *strangers_run_push(Repos *repos, const Context *context, const Script *script, GError **error)
 {
-    Store *store = source->repos->store;
-    bool is_limited = false;
+    const char *name = context->workspace->name;
+    {
+        HOLD(&repos->lock);
+        g_queue_push_tail(&repos->pushing, (char *)name);
+    }
+    ScriptResult *result = script_run(repos, context->workspace, script, context->wait, error);
+    HOLD(&repos->lock);
+    g_queue_remove(&repos->pushing, name);
+    return result;
+}
+
+/* Or an install script could put itself on a branch, where the repository's CI would run it with secrets. */
+static bool check_push(Repos *repos, const WorkspaceRef *workspace, GError **error)
+{
+    HOLD(&repos->lock);
+    return g_queue_find_custom(&repos->pushing, workspace->name, (GCompareFunc)g_strcmp0) ||
+           fail(error, ERROR_BRANCH_NOT_ALLOWED,
+                "this workspace runs a stranger's code, so git cannot push from it by itself" NEXT_STEP
+                "Use the `push` tool, or `!push`.");
+}
+
+static bool check_fetch(Source *source, const WorkspaceRef *workspace, Wait wait, GError **error)
+{
     g_autoptr(CheckoutRow) row = NULL;
-    if (!workspace_ref_has_strangers_code(store, workspace->id, &is_limited, error) ||
-        (is_limited && !checkout_row_find(store, workspace->id, source->grant->name, &row, error)))
-        return false;
-    return !is_limited || row ||
-           (source_verify(source, wait, error) &&
-            (source->is_public ||
-             fail(error, ERROR_PERMISSION_DENIED,
-                  "%s is private, and this workspace runs a stranger's code" NEXT_STEP
-                  "Read the change without running it, or have someone who may write push it to a branch.",
-                  source->grant->name)));
+    if (!checkout_row_find(source->repos->store, workspace->id, source->grant->name, &row, error) || row)
+        return row != NULL;
+    return source_verify(source, wait, error) &&
+           (source->is_public ||
+            fail(error, ERROR_PERMISSION_DENIED,
+                 "%s is private, and this workspace runs a stranger's code" NEXT_STEP
+                 "Read the change without running it, or have someone who may write push it to a branch.",
+                 source->grant->name));
+}
+
+bool strangers_check_git(Source *source, const WorkspaceRef *workspace, bool is_push, Wait wait, GError **error)
+{
+    bool is_limited = false;
+    return workspace_ref_has_strangers_code(source->repos->store, workspace->id, &is_limited, error) &&
+           (!is_limited ||
+            (check_fetch(source, workspace, wait, error) && (!is_push || check_push(source->repos, workspace, error))));
 }

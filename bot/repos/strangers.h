@@ -2,6 +2,7 @@
  * workspace, and those of its receipts and comparisons, get no variables, no private registries, no spare and no
  * shared download cache. */
 #pragma once
+#include "bot/repos/script.h"
 #include "bot/repos/source.h"
 
 /* Call it before such code reaches the thread. The first time, it replaces the disk, on which any of those may have
@@ -12,6 +13,10 @@ G_GNUC_WARN_UNUSED_RESULT bool strangers_admit(Repos *repos, Context *context, G
 G_GNUC_WARN_UNUSED_RESULT
 bool strangers_withhold(Repos *repos, const WorkspaceRef *workspace, Grant *grant, GError **error);
 
-/* From such a workspace, git reads only the repositories that were opened in it, and public ones. */
+/* From such a workspace, git reads only the repositories that were opened in it, and public ones. It pushes only
+ * during strangers_run_push. */
 G_GNUC_WARN_UNUSED_RESULT
-bool strangers_check_fetch(Source *source, const WorkspaceRef *workspace, Wait wait, GError **error);
+bool strangers_check_git(Source *source, const WorkspaceRef *workspace, bool is_push, Wait wait, GError **error);
+
+/* script_run for a push that the model or a person has asked for, in any workspace. */
+ScriptResult *strangers_run_push(Repos *repos, const Context *context, const Script *script, GError **error);

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from fixtures.git import outcomes, shell, value_of
-from fixtures.pulls import FILES, WRITER, commit_on, rounds
+from fixtures.pulls import FILES, WRITER, answers, commit_on, rounds
 from harness.waiting import wait_until
 from standins.github import GitHub
 from standins.model import call
@@ -31,11 +31,14 @@ def say(thread, text, expected, **options):
         raise AssertionError(thread.texts()[count:]) from None
 
 
-@pytest.mark.parametrize("forge", ["github", pytest.param("gitea", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "forge", ["github", *(pytest.param(name, marks=pytest.mark.slow) for name in ("gitea", "gitlab"))]
+)
 def test_a_persons_pull_request_is_fixed_after_their_click(followed, slack, model, forge):
     thimble, shop = followed(forge, CHECKED, coding=True, receipts=True)
+    reviewer = None if forge == "gitea" else WRITER  # Gitea lets nobody ask for changes to their own
     pull = shop.open_pull("fix/price", {"price.txt": "2\n"})
-    shop.review(WRITER if forge == "github" else None, "An old remark.")
+    shop.review(reviewer, "An old remark.", [("price.txt", 1, "Why?")])
     theirs = shop.repo.tip("fix/price")
     model.script(
         call("open_repo", repo=shop.name, ref=pull["html_url"], **{"continue": True}),
@@ -67,10 +70,10 @@ def test_a_persons_pull_request_is_fixed_after_their_click(followed, slack, mode
     model.script("Not mine.")
     shop.status(mended, "ci", "failure")
     thread.wait_for("Not mine.")
-    shop.review(WRITER if forge == "github" else None, "A new remark.")
+    shop.review(reviewer, "A new remark.")
     assert "for its author" in thread.wait_for("A new remark.").text
     assert not any("An old remark." in text for text in thread.texts())
-    assert (len(rounds(model)), shop.comments(), shop.pull()["body"]) == (1, [], "Mine.")
+    assert (len(rounds(model)), answers(shop, 0), shop.pull()["body"]) == (1, [], "Mine.")
 
     # Whose approval is enough is decided at the click.
     say(thread, "!edit README.md Shop => Store", "README.md")

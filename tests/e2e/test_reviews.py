@@ -67,6 +67,7 @@ def test_a_forks_pull_request_gets_one_review_with_its_receipt(followed, slack, 
 
     # Its branch is out of reach, and one of Thimble's own has its commits.
     assert "branch of its own" in thimble.ask(f"!continue {link}")
+    assert "branch_not_allowed" in thimble.ask("!run git push origin HEAD:thimble/by-a-script")
     shell(thimble, "echo 1 >price.txt")
     assert shop.repo.git("rev-parse", f"{push(thimble)}~").strip() == head
 
@@ -83,7 +84,7 @@ def test_a_strangers_code_finds_no_variable_and_no_private_registry(followed, se
         ".thimble/check": "sh test.sh\n",
         "test.sh": "",
     }
-    thimble, shop, _ = followed("github", files, FILES, coding=True, receipts=True)
+    thimble, shop, api = followed("github", files, FILES, coding=True, receipts=True)
     thimble.run("repo", "variable", "acme/shop", "SHOP_KEY", value)
     try_registry(thimble, "ours", "npm", f"{registry.url}/npm/", token, "--scope", "@acme").check_returncode()
     thimble.configure(spares=True)
@@ -95,7 +96,7 @@ def test_a_strangers_code_finds_no_variable_and_no_private_registry(followed, se
         "theirs", {"test.sh": f'touch ~/mark-of-theirs; test "$({probe})" = 0\n'}, STRANGER, fork=True
     )
 
-    shell(thimble, "echo 2 >price.txt")
+    thimble.ask("!edit price.txt 1 => 2")
     assert "`conflict`" in thimble.ask("!review acme/shop#1")
     assert value_of(thimble, "cat price.txt; git checkout -q price.txt") == "2"
     asked = len(registry.requests)
@@ -112,6 +113,11 @@ def test_a_strangers_code_finds_no_variable_and_no_private_registry(followed, se
     for thread in ("by-id", "reader"):
         shell(thimble, "sh test.sh", thread)
     assert len(registry.requests) == asked
+
+    # A second repository borrows no mirror, so its head comes through git.
+    api.open_pull("theirs", {"price.txt": "4\n"}, STRANGER, fork=True)
+    thimble.ask("!continue acme/api#1")
+    assert value_of(thimble, "cat price.txt") == "4"
 
     shop.open_pull("trusted", {"price.txt": "3\n"})
     thimble.ask("!repo acme/shop #3", thread="writer")
