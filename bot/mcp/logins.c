@@ -74,23 +74,28 @@ static bool is_stale(const McpLogin *login, const char *refused)
                                    (login->refresh_token && login->expires_ms && login->expires_ms <= now_ms()));
 }
 
+/* Or every text would be searched for ever more tokens. */
+static void forget_if_replaced(const char *old, const char *now)
+{
+    if (g_strcmp0(old, now) != 0)
+        secret_forget(old);
+}
+
 /* A refresh token may work only once, so a thread that is stopped must not drop the answer. */
 static bool refresh(McpLogins *logins, const char *name, McpLogin *login, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(Secret) spent = g_strdup(login->refresh_token), expired = g_strdup(login->access_token);
     const char *const fields[] = {"grant_type", "refresh_token", "refresh_token", spent, NULL};
-    if (!spent || !oauth_get_tokens(login, fields, wait_seconds(REFRESH_S, NULL), &cause)) {
-        if (cause && !error_is(cause, ERROR_BAD_CREDENTIALS))
-            return fail_take(error, &cause) || fail_prefix(error, "refreshing its sign-in");
+    if (spent && oauth_get_tokens(login, fields, wait_seconds(REFRESH_S, NULL), &cause)) {
+        forget_if_replaced(expired, login->access_token);
+        forget_if_replaced(spent, login->refresh_token);
+    } else if (spent && !error_is(cause, ERROR_BAD_CREDENTIALS)) {
+        return fail_take(error, &cause) || fail_prefix(error, "refreshing its sign-in");
+    } else {
         mcp_login_set(&login->access_token, NULL);
         mcp_login_set(&login->refresh_token, NULL);
     }
-    /* Or every text would be searched for ever more of them. */
-    if (login->access_token && !g_str_equal(expired, login->access_token))
-        secret_forget(expired);
-    if (login->refresh_token && !g_str_equal(spent, login->refresh_token))
-        secret_forget(spent);
     return mcp_login_write(logins, LOGIN_IN_USE, name, login, error);
 }
 

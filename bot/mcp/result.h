@@ -14,6 +14,6 @@ typedef struct {
     bool is_error;     /* the tool says that it failed */
 } McpResult;
 
-McpResult *mcp_result_parse(const json_t *result, GError **error);
+McpResult *mcp_result_parse(const json_t *given, GError **error);
 void mcp_result_free(McpResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(McpResult, mcp_result_free)

@@ -7,7 +7,7 @@ import shutil
 import urllib.error
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from threading import Thread
+from threading import Event, Thread
 
 import pytest
 
@@ -140,8 +140,11 @@ def test_a_command_has_its_own_hosts_and_is_started_again(coding, model):
     assert "[masked:API_KEY]" in model.run_tool(thimble, "local__variable", name="API_KEY")
     assert "\n1\n" in model.run_tool(thimble, "local__count")
 
-    model.script(call("local__hang"))
+    was_asked = Event()
+    model.script(lambda _: was_asked.set() or call("local__hang"))
     with thimble.popen("ask", "--thread", "stuck", "wait"):
+        # Or the other thread could get that reply.
+        assert was_asked.wait(60)
         wait_until(lambda: "\n1\n" in model.run_tool(thimble, "local__hanging", thread="look"), "the call")
         thimble.ask("stop", thread="stuck")
     wait_until(lambda: "\n1\n" in model.run_tool(thimble, "local__cancelled"), "the call to be cancelled")
@@ -244,7 +247,10 @@ def test_a_registered_client_and_sign_ins_that_must_fail(talker, authority):
     assert talker.error_code("mcp", "finish-login", "http://127.0.0.1/mcp/callback") == "invalid"
     assert authority.issued == []
     talker.run("mcp", "finish-login", approve(secret + "\r\n"))
+    # The client is remembered, and a token that has expired is refreshed without waiting for a refusal.
+    authority.life_s = 0.001
     talker.run("mcp", "finish-login", authority.approve(talker.json("mcp", "login", "notes")["link"]))
+    assert authority.refreshes > 0
     assert talker.json("mcp", "list")[0]["ready"] == 2
 
     authority.resource_metadata["resource"] = f"{server.origin}/other"

@@ -44,7 +44,8 @@ class Everything:
 
     def __enter__(self):
         command = [*node_command("mcp-server-everything"), "streamableHttp"]
-        self.process = subprocess.Popen(command, env=CLEAN_ENV | {"PORT": str(self.port)}, stdout=subprocess.DEVNULL)
+        env = CLEAN_ENV | {"PORT": str(self.port)}
+        self.process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.STDOUT)
         wait_until(lambda: listens(self.port) or self.process.poll() is not None, "the reference server")
         return self
 

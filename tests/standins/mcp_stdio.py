@@ -14,6 +14,7 @@ STYLE = sys.argv[1] if len(sys.argv) > 1 else "old"
 NEW_VERSION = "2026-07-28"
 writing = threading.Lock()
 cancelled, hanging, counted = [], [], []
+ponged = threading.Event()
 
 
 def send(**message):
@@ -41,6 +42,9 @@ def flood():
 
 
 def count():
+    if STYLE != "new":
+        send(id="ping", method="ping")
+        assert ponged.wait(30)
     counted.append(1)
     return str(len(counted))
 
@@ -87,6 +91,8 @@ def main():
         is_ready = is_ready or request.get("method") == "initialize"
         if request.get("method") == "notifications/cancelled":
             cancelled.append(request["params"]["requestId"])
+        if request.get("id") == "ping" and request.get("result") == {}:
+            ponged.set()
         if not is_ready and STYLE == "exits":
             sys.exit("expected initialize")
         if "id" in request and "method" in request and (is_ready or STYLE != "silent"):
