@@ -224,7 +224,7 @@ static bool note_continued(const Existing *existing, const Context *context, GEr
 static void plan_opening(Existing *existing, const Context *context, Opening asked)
 {
     bool in_place = asked.in_place && existing->branch;
-    if (!in_place && !asked.branch)
+    if (!in_place && !asked.branch && existing->pull)
         existing->own_branch = g_strdup_printf("pull-%" PRId64 "-%.7s-%.6s", existing->pull->issue->number,
                                                existing->commit, context->workspace->name);
     existing->start = g_strconcat(existing->base, START_SEPARATOR, existing->commit, NULL);

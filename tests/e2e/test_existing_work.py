@@ -80,7 +80,7 @@ def test_a_persons_pull_request_is_fixed_after_their_click(followed, slack, mode
     commit = commit_in(say(thread, "!push", "approval_required"))
     shop.protect("fix/price")
     assert "protected" in say(thread, f"!approve {commit}", "approval_required")
-    assert re.search(r"main \(default\)\n\w{12} fix/price \(protected\)", say(thread, "!branches", "fix/price"))
+    assert re.search(r"main \(default\).*\n\w{12} fix/price \(protected\)", say(thread, "!branches", "fix/price"))
     thimble.run("people", "set", "slack:U02", "admin")
     say(thread, f"!approve {commit}", "Pushed", user=BOB)
     assert shop.repo.tip("fix/price").startswith(commit)

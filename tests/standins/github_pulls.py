@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from standins.forge_http import Refusal, Response
-from standins.github_api import REPO, USER, not_found, open_repo, own_login, paged, stamp
+from standins.github_api import REPO, not_found, open_repo, own_login, paged, stamp
 
 comment_ids = itertools.count(8_000_000_000)
 
@@ -184,10 +184,6 @@ def remark(github, repo, number, login, body, kind="comments", **more):
     issue["updated_at"] = entry["updated_at"]
     getattr(repo.activity, kind)[int(number)].append(entry | more)
     return getattr(repo.activity, kind)[int(number)][-1]
-
-
-def own_login(github, request):
-    return f"{github.authority.slug}[bot]" if github.authority.api_token(request).installation else USER["login"]
 
 
 def reply_to_line(github, request, match):

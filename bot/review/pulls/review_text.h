@@ -4,7 +4,7 @@
 #include "git/forge/review.h"
 
 /* An array of ForgeLineComment, from ReviewRequest's `comments`. `body` only counts towards the limit. Pure. */
-GArray *review_text_read_comments(const char *body, const json_t *comments, GError **error);
+GArray *review_text_read_comments(const char *body, const json_t *list, GError **error);
 
 /* Gives each comment its old path and line. Fails with ERROR_INVALID, naming the lines that would do, unless each lies
  * in one hunk of the patch from `base` to `commit`. */
