@@ -43,6 +43,8 @@ export function mentionsCard() {
       mentions.length > 0 && table(["Mention", "When", "Outcome", "Thread"], mentions.map(mentionRow)),
     ],
   );
-  const lead = dialect("Whoever may write to a repository can ask for work with @thimble in an issue or a pull request.");
+  const lead = dialect(
+    "Whoever may write to a repository can ask for work with @thimble in an issue or a pull request.",
+  );
   return card({ title: "Mentions on the forge", lead }, list);
 }

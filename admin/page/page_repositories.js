@@ -45,4 +45,8 @@ async function repositoryList() {
 export const repositoriesPage = ({ path, signal }) =>
   path
     ? repositoryPage(path, signal)
-    : [pageHeading("Repositories", "How each is set up and tested, and who may use it."), region(repositoryList), mentionsCard()];
+    : [
+        pageHeading("Repositories", "How each is set up and tested, and who may use it."),
+        region(repositoryList),
+        mentionsCard(),
+      ];

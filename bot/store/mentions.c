@@ -27,7 +27,8 @@ ROW_TYPE(summary_row, MentionSummary, COLUMN(MentionSummary, repo), COLUMN(Menti
          ENUM_COLUMN(MentionSummary, state, states));
 ROW_TYPE(answer_row, MentionAnswer, COLUMN(MentionAnswer, id), COLUMN(MentionAnswer, mention),
          NULLABLE(MentionAnswer, thread), NULLABLE(MentionAnswer, key), NULLABLE(MentionAnswer, text),
-         NULLABLE(MentionAnswer, record), NULLABLE(MentionAnswer, buttons), NULLABLE(MentionAnswer, refusal));
+         NULLABLE(MentionAnswer, record), NULLABLE(MentionAnswer, files), NULLABLE(MentionAnswer, buttons),
+         NULLABLE(MentionAnswer, refusal));
 
 #define ITS_THREAD THREAD_ID_AT("mentions.surface", "mentions.address")
 #define IS_MENTION "key GLOB '" MENTION_MESSAGE_KEY "*'"
@@ -176,8 +177,9 @@ bool mention_answer_add_refusal(Store *store, int64_t mention, const json_t *ref
 bool mention_answer_next(Store *store, int64_t mention, MentionAnswer **answer, GError **error)
 {
     return store_one(store, &answer_row, answer, error,
-                     "SELECT a.id AS id, mention, refusal, thread, key, text, record, buttons FROM mention_answers AS a"
-                     " LEFT JOIN posts ON posts.id = post WHERE mention = ? AND NOT settled ORDER BY a.id LIMIT 1",
+                     "SELECT a.id AS id, mention, refusal, thread, key, text, record, files, buttons"
+                     " FROM mention_answers AS a LEFT JOIN posts ON posts.id = post"
+                     " WHERE mention = ? AND NOT settled ORDER BY a.id LIMIT 1",
                      sql_int(mention));
 }
 

@@ -83,7 +83,7 @@ GPtrArray *mentions_latest(Store *store, int64_t limit, GError **error);
 typedef struct {
     int64_t id, mention, thread;
     char *key, *text, *record; /* as in PostRow, or NULL */
-    json_t *buttons;           /* likewise */
+    json_t *files, *buttons;   /* likewise */
     json_t *refusal;           /* as error_to_json, or NULL */
 } MentionAnswer;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MentionAnswer, row_free)

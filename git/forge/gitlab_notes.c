@@ -231,6 +231,7 @@ static void add_remark(GPtrArray *remarks, const Note *note, ForgeRemarkKind kin
     ForgeRemark remark = {.kind = kind,
                           .id = note->id,
                           .review = note->review,
+                          .is_review_part = note->review != 0,
                           .author = g_strdup(note->author),
                           .url = note->id ? g_strdup_printf("%s#note_%" PRId64, url, note->id) : g_strdup(url),
                           .body = g_strdup(note->body),

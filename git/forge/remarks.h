@@ -34,8 +34,9 @@ typedef enum { FORGE_DESCRIPTION, FORGE_COMMENT, FORGE_REVIEW_SUMMARY, FORGE_LIN
 /* No text in it is NULL. */
 typedef struct {
     ForgeRemarkKind kind;
-    int64_t id;     /* with the kind, unique in the issue or pull request; 0 for the description */
-    int64_t review; /* the id of the ForgeReview that it is part of, or 0 */
+    int64_t id;          /* with the kind, unique in the issue or pull request; 0 for the description */
+    int64_t review;      /* the id of the ForgeReview that it is part of, or 0 */
+    bool is_review_part; /* its id is among that review's `parts` */
     char *author, *url;
     char *body; /* a description's begins with the title, and an empty line */
     bool from_bot;

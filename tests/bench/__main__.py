@@ -47,6 +47,7 @@ ROWS = {
     "search": service.search,
     "watch": watching.long_output,
     "idle": service.idle,
+    "quiet": service.quiet,
     "grants": grants.many_grants,
     "forge": pushes.forge_calls,
     "gitlab": pushes.gitlab_calls,

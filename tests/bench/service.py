@@ -6,6 +6,7 @@ import time
 from statistics import quantiles
 
 from bench.figures import MB, Figure, interleave
+from bench.grants import processor_seconds
 from bench.stage import resident_bytes
 from harness.waiting import wait_until
 from standins.github import GitHub
@@ -15,6 +16,9 @@ HISTORY_ROWS, EVENTS = 500_000, 300
 MAX_THREADS = 16
 # What this row measures for version 0.1.0 on Debian 12.
 RELEASED_BYTES = 17.7 * MB
+# What the row `idle` measured before there were mentions and schedules, and what those may add.
+IDLE_BYTES, ALLOWED_BYTES = 18.7 * MB, 5 * MB
+QUIET_REPOS, SCHEDULES = 200, 100
 # Long enough for the store to close its idle readers.
 SETTLE_S = 8
 
@@ -99,3 +103,38 @@ def idle(stage):
         memory.append(resident_bytes([thimble.process.pid], "VmRSS"))
     yield Figure("Threads of the idle service", threads, at_most=MAX_THREADS, unit="threads")
     yield Figure("Its memory, against that of version 0.1.0", memory, at_most=RELEASED_BYTES, unit="bytes")
+
+
+def quiet(stage):
+    slack = stage.closing(Slack())
+    github = stage.closing(GitHub(stage.folder() / "github"))
+    thimble = stage.thimble(slack.env | github.app_env)
+    for number in range(QUIET_REPOS):
+        thimble.grant(github.add_repo(f"acme/repo-{number}", {"README.md": f"# {number}\n"}).name)
+    when = f"every day at {(time.gmtime().tm_hour + 12) % 24}:00"
+    for number in range(SCHEDULES):
+        task = ["--task", "Update the dependencies.", "--repo", f"acme/repo-{number}"]
+        thimble.run("schedule", "add", f"update-{number}", *task, "--when", when, "--channel", "C01")
+    thimble.enable(stage.installation, spares=False)
+    thimble.stop()
+    thimble.start()
+
+    def await_round():
+        """Returns once each repository has been polled again."""
+        first, polled = len(github.requests), set()
+        while len(polled) < QUIET_REPOS:
+            time.sleep(1)
+            polled = {each.path for each in github.requests[first:] if each.path.endswith("/issues")}
+
+    await_round()
+    shares, memory, counted = [], [], []
+    for _ in range(stage.rounds):
+        began, used, first = time.monotonic(), processor_seconds(thimble), len(github.requests)
+        await_round()
+        shares.append(round(100 * (processor_seconds(thimble) - used) / (time.monotonic() - began), 2))
+        memory.append(resident_bytes([thimble.process.pid], "VmRSS"))
+        counted.append(sum(each.status not in (0, 304) for each in github.requests[first:]))
+    assert counted == [0] * stage.rounds, f"quiet polls cost rate limit: {counted}"
+    work = f"Processor time of the idle service, with {QUIET_REPOS} quiet repositories and {SCHEDULES} schedules"
+    yield Figure(work, shares, at_most=1, unit="% of a core")
+    yield Figure("Its memory", memory, at_most=IDLE_BYTES + ALLOWED_BYTES, unit="bytes")

@@ -96,7 +96,7 @@ def test_with_the_forge_down_commands_run_and_only_the_push_fails(on_github, mod
 
 
 def test_a_repository_whose_calls_hang_holds_up_no_other(followed, slack, model, github, hang):
-    thimble, shop, api = followed("github", FILES, FILES, forge_mentions=False)
+    thimble, shop, api = followed("github", FILES, FILES)
     threads = {}
     for project in (shop, api):
         thimble.run("repo", "default", "C01", project.name)

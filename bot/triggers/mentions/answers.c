@@ -2,11 +2,12 @@
 #include <inttypes.h>
 
 #include "bot/review/pulls/description.h"
+#include "bot/store/files.h"
 #include "bot/store/history.h"
 #include "bot/triggers/mentions/text.h"
 #include "bot/triggers/mentions/visit.h"
 
-enum { MAX_ANSWER = 30000, SHOWN_DIGITS = 12 };
+enum { MAX_ANSWER = 30000, MAX_CHANGE = 50000, SHOWN_DIGITS = 12 };
 
 /* The same for one answer in a store and in its backup, and never the same for two. */
 static char *mark_of(const Mention *mention, const MentionAnswer *answer)
@@ -31,6 +32,19 @@ static char *quote_answer(const Visit *visit, const MentionAnswer *answer, GErro
     return g_strconcat(quoted, answer->record ? "\n\n" : NULL, answer->record, NULL);
 }
 
+/* Nobody should have to approve what they cannot see, and a comment takes no attachment. */
+static char *ask_for_approval(const Visit *visit, const MentionAnswer *answer, GError **error)
+{
+    const char *file = json_get_text(json_array_get(answer->files, 0), "id", NULL);
+    g_autoptr(GBytes) content = file ? files_read(visit->triggers->store, file, error) : g_bytes_new_static("", 0);
+    if (!content)
+        return NULL;
+    g_autofree char *whole = text_from_bytes(g_bytes_get_data(content, NULL) ?: "", g_bytes_get_size(content));
+    g_autofree char *change = text_head_tail(whole, MAX_CHANGE), *block = text_code_block(change);
+    return g_strdup_printf("%s\n%s\n\nTo approve it here, write a comment that says `@thimble %s`.", answer->text,
+                           file ? block : "", json_get_text(json_array_get(answer->buttons, 0), "command", ""));
+}
+
 static char *write_words(const Visit *visit, const MentionAnswer *answer, GError **error)
 {
     if (answer->refusal) {
@@ -40,10 +54,8 @@ static char *write_words(const Visit *visit, const MentionAnswer *answer, GError
     }
     if (g_str_has_prefix(answer->key, POST_RECEIPT))
         return g_strconcat("**" POST_RECEIPT_SEAL "**\n\n", answer->text, NULL);
-    if (!g_str_has_prefix(answer->key, "approve"))
-        return quote_answer(visit, answer, error);
-    return g_strdup_printf("%s\n\nTo approve it here, write a comment that says `@thimble %s`.", answer->text,
-                           json_get_text(json_array_get(answer->buttons, 0), "command", ""));
+    return g_str_has_prefix(answer->key, "approve") ? ask_for_approval(visit, answer, error)
+                                                    : quote_answer(visit, answer, error);
 }
 
 static bool send_answer(Visit *visit, const Mention *mention, const MentionAnswer *answer, const char *mark,

@@ -87,11 +87,13 @@ static json_t *list_wanted(Mentions *mentions, GError **error)
         const GrantRule *grant = grant_at(rules->grants, i);
         if (!grant->write || grant->url)
             continue;
-        if (!grant_is_whole_owner(grant->repo))
+        if (!grant_is_whole_owner(grant->repo)) {
             want(wanted, grant, grant->repo);
-        else if (!known && !(known = known_repo_names(mentions->triggers->store, error)))
+            continue;
+        }
+        if (!known && !(known = known_repo_names(mentions->triggers->store, error)))
             return NULL;
-        for (char **repo = known; grant_is_whole_owner(grant->repo) && *repo; repo++)
+        for (char **repo = known; *repo; repo++)
             if (grant_rule(rules, grant->agent, *repo) == grant)
                 want(wanted, grant, *repo);
     }

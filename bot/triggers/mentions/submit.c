@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/dialect.h"
-#include "bot/store/history.h"
+#include "bot/store/pulls.h"
 #include "bot/triggers/mentions/visit.h"
 
 enum { MAX_EARLIER = 20, REMARK_BYTES = 6000, HUNK_BYTES = 2000, SHOWN_BYTES = 1500, MAX_NAME = 100 };
@@ -13,10 +13,11 @@ static char *describe_place(const Visit *visit, const ForgeRemark *remark)
     g_autofree char *name = visit_name(visit);
     GString *text = g_string_new(NULL);
     if (visit->place.is_pull)
-        g_string_printf(text,
-                        dialect_text("The next message was written on pull request %s. read_pull_request shows it. To "
-                                     "change it, call open_repo with ref \"%s\" and continue true, and push."),
-                        name, strpbrk(name, "#!"));
+        g_string_printf(
+            text,
+            dialect_text("The next message was written on pull request %s. read_pull_request shows it. To "
+                         "change it, call open_repo with repo \"%s\", ref \"%s\" and continue true, and push."),
+            name, visit->source->grant->name, strpbrk(name, "#!"));
     else
         g_string_printf(text, "The next message was written on issue %s, which read_issue shows.", name);
     if (remark->review)
@@ -90,6 +91,26 @@ static char *write_mirror_post(const Visit *visit, const Mention *mention, const
                                     : "");
 }
 
+/* Where a review comes in parts, later ones can join it while the thread is busy. So the parts that go to the model
+ * now are marked as seen, and the others are left for an automatic round. */
+static bool mark_review_seen(const Visit *visit, const ForgeRemark *remark, const Thread *thread, GError **error)
+{
+    Store *store = visit->triggers->store;
+    g_autoptr(GPtrArray) pulls = pull_list_for_thread(store, thread->id, error);
+    int64_t pull = 0;
+    for (guint i = 0; pulls && i < pulls->len; i++) {
+        const Pull *row = pulls->pdata[i];
+        pull = row->number == visit->place.number ? row->id : pull;
+    }
+    for (guint i = 0; pull && i < visit->remarks->len; i++) {
+        const ForgeRemark *other = visit->remarks->pdata[i];
+        g_autofree char *key = g_strdup_printf(PULL_EVENT_REVIEW, other->id);
+        if (other->is_review_part && other->review == remark->review && !pull_event_add(store, pull, key, error))
+            return false;
+    }
+    return pulls != NULL;
+}
+
 static bool give_to_agent(Visit *visit, const Mention *mention, const ForgeRemark *remark, const char *request,
                           const GPtrArray *earlier, GError **error)
 {
@@ -99,6 +120,8 @@ static bool give_to_agent(Visit *visit, const Mention *mention, const ForgeRemar
     g_autoptr(Message) stored = NULL;
     if (thread && (!message_find(triggers->store, thread->id, key, &stored, error) || stored))
         return stored != NULL;
+    if (thread && remark->is_review_part && !mark_review_seen(visit, remark, thread, error))
+        return false;
     g_autofree char *shown = write_mirror_post(visit, mention, request, !thread);
     if (thread && !post_add(triggers->conversations, thread, &(Post){.key = key, .text = shown}, error))
         return false;

@@ -133,7 +133,7 @@ static bool finish(Visit *visit, const Mention *mention, const GPtrArray *earlie
     const ForgeRemark *remark = visit_find(visit, mention->remark);
     g_autofree char *digest = remark ? remark_digest(remark) : NULL;
     g_autofree char *request =
-        g_strcmp0(digest, mention->digest) == 0 ? mention_request(remark->body, visit->login) : NULL;
+        remark && g_str_equal(digest, mention->digest) ? mention_request(remark->body, visit->login) : NULL;
     bool moved = false;
     return request ? mention_submit(visit, mention, remark, request, earlier, error)
                    : mention_move(visit->triggers->store, mention->id, MENTION_NEW, MENTION_TAKEN, &moved, error) &&
