@@ -13,7 +13,7 @@ import { badge, button, card, empty, listing, pageHeading, problemNote, rowButto
 const FOLLOW_MS = 5000;
 /** @type {Record<Automation["state"], Tone>} */
 const TONES = { on: "good", paused: "warn", held: "warn", blocked: "bad" };
-const ACCESS = { read: "Read only", write: "Push and open pull requests" };
+const ACCESS = { read: "Read only", write: "Push and open pull or merge requests" };
 /** @type {Record<Kind, Partial<Automation>>} */
 const FRESH = {
   schedule: { zone: Intl.DateTimeFormat().resolvedOptions().timeZone, budget_usd: 5 },

@@ -1,6 +1,7 @@
 /* The buttons of a note: saving it, and offering it for AGENTS.md. */
 #include <inttypes.h>
 
+#include "base/dialect.h"
 #include "bot/agent/instant.h"
 #include "bot/agent/state.h"
 #include "bot/policy/authorize.h"
@@ -53,11 +54,13 @@ char *instant_promote(const Instant *instant, GError **error)
     g_autofree char *name = g_strdup_printf("Note %" PRId64, note->id);
     g_autofree char *key = g_strdup_printf("promote-%" PRId64, instant->message->id);
     g_autofree char *text = g_strdup_printf(
-        "Add what note %" PRId64
-        " says to AGENTS.md of %s, where it fits best, and open a pull request with that change "
-        "alone. Make the file if there is none. Work on a branch named note-%" PRId64 ", and keep this thread's other "
-        "work as it is: go back to its branch afterwards. If the file or that branch's pull request already says it, "
-        "tell me so instead.",
+        dialect_text("Add what note %" PRId64
+                     " says to AGENTS.md of %s, where it fits best, and open a pull request with that change "
+                     "alone. Make the file if there is none. Work on a branch named note-%" PRId64
+                     ", and keep this thread's other "
+                     "work as it is: go back to its branch afterwards. If the file or that branch's pull request "
+                     "already says it, "
+                     "tell me so instead."),
         note->id, note->repo, note->id);
     json_auto_t *beside = json_pack("[{s:s, s:s}]", "author", name, "text", note->text);
     const Incoming incoming = {.surface = thread->surface,
@@ -67,7 +70,7 @@ char *instant_promote(const Instant *instant, GError **error)
                                .text = text,
                                .context = beside};
     return agent_submit(instant->agent, &incoming, error)
-               ? g_strdup_printf("I will offer note %" PRId64 " for AGENTS.md of %s, as a pull request.", note->id,
-                                 note->repo)
+               ? g_strdup_printf(dialect_text("I will offer note %" PRId64 " for AGENTS.md of %s, as a pull request."),
+                                 note->id, note->repo)
                : NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/dialect.h"
 #include "base/error_field.h"
 #include "base/json.h"
 #include "base/secret.h"
@@ -98,8 +99,8 @@ char *automation_describe_rights(const Automation *automation)
     const json_t *repos = automation->scope.repos;
     if (json_array_size(repos) == 0)
         return g_strdup("use no repository");
-    GString *text =
-        g_string_new(automation->scope.write ? "read, push branches and open pull requests in" : "only read");
+    GString *text = g_string_new(automation->scope.write ? dialect_text("read, push branches and open pull requests in")
+                                                         : "only read");
     for (size_t i = 0; i < json_array_size(repos); i++)
         g_string_append_printf(text, "%s `%s`", i > 0 ? "," : "", json_string_value(json_array_get(repos, i)));
     return g_string_free(text, FALSE);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/dialect.h"
 #include "base/log.h"
 #include "base/mask.h"
 #include "base/regex.h"
@@ -145,8 +146,9 @@ bool memory_list(Source *source, const Context *context, GString *out, GError **
     else
         g_string_append_printf(
             out,
-            "**Notes on %s** (%u of %d)\n%s\n`!promote NUMBER` offers one for AGENTS.md, as a pull request. "
-            "An admin can edit or delete them on the repository's page.",
+            dialect_text(
+                "**Notes on %s** (%u of %d)\n%s\n`!promote NUMBER` offers one for AGENTS.md, as a pull request. "
+                "An admin can edit or delete them on the repository's page."),
             source->grant->name, notes->len, MEMORY_MAX_NOTES, shown);
     return true;
 }

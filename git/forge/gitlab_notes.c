@@ -26,7 +26,7 @@ static const ForgeCall CALL_ADD_THREAD = {"POST", GITLAB_MERGE_REQUEST "/discuss
 
 #define OWN_MARK "<!-- thimble:"
 
-enum { MAX_DISCUSSIONS = 10000, RUN_GAP_S = 120 };
+enum { MAX_DISCUSSIONS = 10000, NOTE_GAP_S = 20, VERDICT_GAP_S = 120 };
 
 typedef struct {
     const json_t *json, *position;
@@ -111,13 +111,6 @@ static ForgeVerdict verdict_of(const Note *note)
     return note->is_system && g_str_equal(note->body, "requested changes") ? FORGE_REQUESTED_CHANGES : FORGE_COMMENTED;
 }
 
-/* Thimble's own notes are told by their mark, since the token may be that of a person who also reviews. */
-static bool may_be_in_review(const Note *note)
-{
-    return note->is_system ? verdict_of(note) != FORGE_COMMENTED
-                           : !strstr(note->body, OWN_MARK) && !json_get_bool(note->json, "resolved", false);
-}
-
 /* A note that stands alone is conversation, unless it sums up threads or says which changes are requested. */
 static void end_run(Notes *notes, GPtrArray *run)
 {
@@ -145,19 +138,31 @@ static void end_run(Notes *notes, GPtrArray *run)
     g_ptr_array_set_size(run, 0);
 }
 
+/* GitLab saves a review's notes at once. Only a verdict and the words for it may be given one after the other. A
+ * comment that calls on someone is a request of its own, whatever threads follow it. */
+static bool continues(const Note *last, const Note *note)
+{
+    bool has_verdict = last->is_system || note->is_system;
+    bool is_request = !last->thread && strchr(last->body, '@');
+    return g_str_equal(last->author, note->author) && !(last->is_system && note->is_system) &&
+           note->created_s - last->created_s <= (has_verdict ? VERDICT_GAP_S : NOTE_GAP_S) &&
+           !(note->thread && (last->is_system || is_request));
+}
+
 static void find_reviews(Notes *notes)
 {
     g_autoptr(GPtrArray) run = g_ptr_array_new();
-    const Note *last = NULL;
     for (guint i = 0; i < notes->all->len; i++) {
         Note *note = note_at(notes, i);
-        if (!may_be_in_review(note))
-            continue;
-        if (last && (!g_str_equal(last->author, note->author) || note->created_s - last->created_s > RUN_GAP_S ||
-                     (last->is_system && (note->thread || note->is_system))))
+        /* Thimble's own notes are told by their mark, since the token may be that of a person who also reviews. */
+        if (strstr(note->body, OWN_MARK)) {
             end_run(notes, run);
-        g_ptr_array_add(run, note);
-        last = note;
+        } else if (note->is_system ? verdict_of(note) != FORGE_COMMENTED
+                                   : !json_get_bool(note->json, "resolved", false)) {
+            if (run->len > 0 && !continues(run->pdata[run->len - 1], note))
+                end_run(notes, run);
+            g_ptr_array_add(run, note);
+        }
     }
     end_run(notes, run);
 }

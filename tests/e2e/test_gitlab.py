@@ -219,10 +219,12 @@ def test_a_thread_is_answered_once_as_it_grows_and_shrinks(followed, slack, mode
     answers(shop, 1)
     shop.api("PUT", f"{path}/{second['id']}", resolved=True)
     polls(gitlab, 1)
-    shop.api("POST", f"{path}/{first['id']}/notes", body="And a third.")
+    with gitlab.lock:
+        shop.comment(WRITER, "@bob, see this.")
+        shop.api("POST", f"{path}/{first['id']}/notes", body="And a third.")
     answers(shop, 2)
     said = [each.text.rpartition("<earlier_messages>")[2].partition("</earlier_messages>")[0] for each in rounds(model)]
-    assert [re.findall("First|Second|third", each) for each in said] == [["First", "Second"], ["third"]]
+    assert [re.findall("First|Second|bob|third", each) for each in said] == [["First", "Second"], ["third"]]
     assert "INTERNAL" not in model.run_tool(thimble, "read_pull_request", link="!1").text + "".join(thread.texts())
 
     # Issue 1 is not merge request 1, and a confidential one stays out of a project that others can read.

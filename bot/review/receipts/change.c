@@ -37,7 +37,7 @@
 #define PROSE_FILE \
     "\\.(md|mdx|markdown|rst|adoc)$|(^|/)(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGE(S|LOG)|NEWS|CODEOWNERS)" \
     "([_-][\\w.-]+|\\.txt)?$|(^|/)\\.(git(ignore|attributes|lab-ci\\.yml)|editorconfig)$|" \
-    "^\\.(github|gitea|gitlab|gitlab|thimble|vscode)/"
+    "^\\.(github|gitea|gitlab|thimble|vscode)/"
 #define DOCS_FOLDER "^(docs?|documentation)/"
 
 static const struct {

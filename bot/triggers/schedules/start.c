@@ -1,6 +1,7 @@
 /* The request waits until Slack has shown the first post, so nothing is spent on a run that nobody could see. */
 #include "bot/triggers/schedules/start.h"
 
+#include "base/dialect.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -91,8 +92,9 @@ static bool submit(const Start *start, const Thread *thread, GError **error)
         "This is a run of the schedule %s, which an admin has set up. Nobody is waiting to answer a question, so do "
         "what "
         "you can and end with a short report. If there is nothing to do, say so in one line.%s%s\n\nThe task:\n%s",
-        schedule->name, *list ? "\nDo not repeat these pull requests of earlier runs, which are still open: " : "",
-        list, schedule->task);
+        schedule->name,
+        *list ? dialect_text("\nDo not repeat these pull requests of earlier runs, which are still open: ") : "", list,
+        schedule->task);
     return automation_submit(start->triggers, schedule, thread, request, NULL, error) && finish(start, NULL, error);
 }
 
