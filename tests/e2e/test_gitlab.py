@@ -19,7 +19,11 @@ COMMANDS = (
 
 
 def test_no_text_becomes_a_quick_action_and_slack_says_merge_request(followed, slack, model, gitlab):
-    _, shop = followed("gitlab", FILES | {".gitlab/merge_request_templates/Default.md": "## Why\n\n/label ~bug\n"})
+    _, shop = followed(
+        "gitlab",
+        FILES | {".gitlab/merge_request_templates/Default.md": "## Why\n\n/label ~bug\n"},
+        forge_mentions=False,
+    )
     steps = [call("write_file", path="a.txt", content="x\n"), call("push")]
     model.script(*steps, call("open_pull_request", title="/merge", body="## Why\n" + COMMANDS), "Opened.")
     thread = slack.mention("change it")
@@ -170,7 +174,7 @@ def test_each_refusal_comes_in_gitlabs_own_words(followed, gitlab):
 
 
 def test_only_real_failures_of_the_head_return_and_a_quiet_poll_is_four_calls(followed, slack, gitlab):
-    _, shop = followed("gitlab", pull_auto_fix=False)
+    _, shop = followed("gitlab", pull_auto_fix=False, forge_mentions=False)
     thread = ship(slack)
     project, commit = shop.repo, head(shop)
     other = gitlab.add_repo("acme/vault", FILES)
@@ -210,7 +214,7 @@ def test_only_real_failures_of_the_head_return_and_a_quiet_poll_is_four_calls(fo
 
 
 def test_a_thread_is_answered_once_as_it_grows_and_shrinks(followed, slack, model, gitlab):
-    thimble, shop = followed("gitlab")
+    thimble, shop = followed("gitlab", forge_mentions=False)
     thread = ship(slack)
     path = "/merge_requests/1/discussions"
     with gitlab.lock:
