@@ -4,7 +4,7 @@ import { box, h, muted, outsideLink } from "./dom.js";
 import { capital, dialect, moment } from "./format.js";
 import { liveRegion } from "./live.js";
 import { withNames } from "./names.js";
-import { badge, card, empty, problemNote, repositoryLink, table } from "./ui.js";
+import { badge, card, empty, problemNote, table } from "./ui.js";
 
 const SHOWN = 10;
 /** @type {Record<string, string>} */
@@ -17,11 +17,7 @@ const REASONS = {
 
 /** @type {(watch: MentionWatch) => Child[]} */
 const watchRow = ({ repo, agent, channel, state, polled_ms: polled, problem }) => [
-  [
-    h("strong", {}, repo.endsWith("/*") ? repo : repositoryLink(repo)),
-    box("hint", `${agent} agent`),
-    problem && problemNote(problem),
-  ],
+  [h("strong", {}, repo), box("hint", `${agent} agent`), problem && problemNote(problem)],
   [badge(state === "watched" && !problem ? "good" : "neutral", capital(state)), box("hint", REASONS[state])],
   channel ? withNames(channel) : muted("None"),
   polled ? moment(polled) : muted("Not yet"),

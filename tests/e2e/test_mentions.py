@@ -188,7 +188,8 @@ def test_one_answer_across_kills_and_then_no_cost_in_rate_limit(alone, github, m
     assert [re.search("Heard: (.*)", each)[1] for each in answers(shop, 3)[1:]] == ["once", "while it was down"]
     assert asked(model) == ["once", "while it was down"]
 
-    await_polls(github)
+    # One poll may be under way, and the next reads the last answer.
+    await_polls(github, 2)
     left, written_at = github.requests_left, (thimble.state / "service/thimble.db-wal").stat().st_mtime_ns
     await_polls(github)
     assert github.requests_left == left
