@@ -1,91 +1,11 @@
 """Working on someone else's branch or pull request, in place."""
 
-import re
 import shutil
 
-import pytest
-
 from fixtures.git import outcomes, shell, value_of
-from fixtures.pulls import FILES, WRITER, answers, commit_on, rounds
-from harness.waiting import wait_until
+from fixtures.pulls import commit_on
+from fixtures.reviews import commit_in, say
 from standins.github import GitHub
-from standins.model import call
-from standins.slack import BOB
-
-CHECKED = FILES | {".thimble/check": "grep -qx '[13]' price.txt\n"}
-APPROVE = "Approve and push"
-
-
-def commit_in(refusal):
-    assert "approval_required" in refusal, refusal
-    return re.search(r"!approve (\w+)", refusal)[1]
-
-
-def say(thread, text, expected, **options):
-    """Replies, and returns the first new post that has the expected words."""
-    count = len(thread.posts())
-    thread.reply(text, **options)
-    try:
-        return wait_until(lambda: [post for post in thread.texts()[count:] if expected in post], expected, 60)[0]
-    except TimeoutError:
-        raise AssertionError(thread.texts()[count:]) from None
-
-
-@pytest.mark.parametrize(
-    "forge", ["github", *(pytest.param(name, marks=pytest.mark.slow) for name in ("gitea", "gitlab"))]
-)
-def test_a_persons_pull_request_is_fixed_after_their_click(followed, slack, model, forge):
-    thimble, shop = followed(forge, CHECKED, coding=True, receipts=True)
-    reviewer = None if forge == "gitea" else WRITER  # Gitea lets nobody ask for changes to their own
-    pull = shop.open_pull("fix/price", {"price.txt": "2\n"})
-    shop.review(reviewer, "An old remark.", [("price.txt", 1, "Why?")])
-    theirs = shop.repo.tip("fix/price")
-    model.script(
-        call("open_repo", repo=shop.name, ref=pull["html_url"], **{"continue": True}),
-        call("edit_file", path="price.txt", old="2", new="3"),
-        call("push", message="Mend the price"),
-        "It waits.",
-        call("open_pull_request", title="Mine now", body="The model's account."),
-        "Mended.",
-    )
-    thread = slack.mention("fix it")
-    thread.wait_for("It waits.")
-    question = thread.wait_for("not this thread's branch")
-    assert "+3" in question.text
-    assert "approval_required" in model.results[-1].text
-    question.click(APPROVE, BOB)
-    thread.wait_for("approval_required")
-    assert shop.repo.tip("fix/price") == theirs
-
-    question.click(APPROVE)
-    thread.wait_for("Mended.")
-    thread.wait_for("Receipt: passed")
-    mended = shop.repo.tip("fix/price")
-    assert shop.repo.git("rev-parse", f"{mended}~").strip() == theirs
-    assert (shop.pull()["title"], shop.pull()["body"]) == ("Theirs", "Mine.")
-    assert shop.repo.branches("thimble/") == []
-    assert "not_found" in say(thread, "!ready", "`")
-
-    # A failure on Thimble's commit starts a round, and a review is only passed on. Neither is answered on the forge.
-    model.script("Not mine.")
-    shop.status(mended, "ci", "failure")
-    thread.wait_for("Not mine.")
-    shop.review(reviewer, "A new remark.")
-    assert "for its author" in thread.wait_for("A new remark.").text
-    assert not any("An old remark." in text for text in thread.texts())
-    assert (len(rounds(model)), answers(shop, 0), shop.pull()["body"]) == (1, [], "Mine.")
-
-    # Whose approval is enough is decided at the click.
-    say(thread, "!edit README.md Shop => Store", "README.md")
-    commit = commit_in(say(thread, "!push", "approval_required"))
-    shop.protect("fix/price")
-    assert "protected" in say(thread, f"!approve {commit}", "approval_required")
-    assert re.search(r"main \(default\).*\n\w{12} fix/price \(protected\)", say(thread, "!branches", "fix/price"))
-    thimble.run("people", "set", "slack:U02", "admin")
-    say(thread, f"!approve {commit}", "Pushed", user=BOB)
-    assert shop.repo.tip("fix/price").startswith(commit)
-    with thimble.store() as store:
-        assert store.execute("SELECT sum(receipts) > 0, sum(pulls_opened) FROM usage_shares").fetchone() == (1, 0)
 
 
 def test_without_a_workspace_the_same_people_must_approve(followed, slack):

@@ -11,7 +11,6 @@ from fixtures.git import ATTRIBUTES, pointer, shell, value_of
 from fixtures.pulls import (
     CONTEXT,
     FILES,
-    FORGES,
     STRANGER,
     WRITER,
     answers,
@@ -23,6 +22,7 @@ from fixtures.pulls import (
     set_price,
     ship,
     shown,
+    slow_on,
     tip,
     wait_status,
 )
@@ -39,11 +39,6 @@ TOKEN_PAGES = {
     "gitea": "/user/settings/applications",
     "gitlab": "/personal_access_tokens",
 }
-
-
-def slow_on(*names):
-    forges = [pytest.param(name, marks=[pytest.mark.slow] * (name in names)) for name in FORGES]
-    return pytest.mark.parametrize("forge", forges)
 
 
 @pytest.fixture
@@ -143,6 +138,7 @@ def test_the_description_follows_the_template_and_keeps_what_people_wrote(follow
     thread.wait_for(f"no such {shop.noun}")
 
 
+@slow_on("gitlab")
 def test_two_named_branches_with_reviewers_and_corrected_titles(followed, model, forge):
     thimble, shop = followed(forge, coding=forge == "github", pull_poll_s=3600, pull_poll_max_s=3600)
     mark = shop.draft_mark
@@ -292,7 +288,7 @@ def test_a_conflict_with_the_base_is_told_once_and_can_be_resolved(followed, sla
     wait_until(lambda: len(told()) == 2, "the new conflict to be told")
 
 
-@slow_on("gitea")
+@slow_on("gitea", "gitlab")
 def test_a_receipt_starts_from_a_spare_and_can_be_run_again(followed, forge):
     files = FILES | {
         ".gitignore": "built\nlocal\n",
@@ -401,7 +397,7 @@ def test_ci_and_a_review_each_get_one_fix_and_one_answer_and_a_third_round_waits
     assert "OUTSIDER" not in model.requests[-1].text + "".join(thread.texts())
 
 
-@slow_on("gitea")
+@slow_on("github", "gitea")
 def test_the_log_of_a_failed_job_returns_and_gets_its_fix(followed, slack, model, forge):
     workflow = "name: CI\non: pull_request\njobs:\n  unit:\n    runs-on: linux\n    steps:\n      - run: make\n"
     _, shop = followed(forge, FILES | {".gitea/workflows/ci.yml": workflow})

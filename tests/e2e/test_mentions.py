@@ -1,56 +1,18 @@
 """`@thimble` on the forge."""
 
 import re
-import string
 import threading
 
 import pytest
 
-from fixtures.pulls import FILES, STRANGER, WRITER, OnGitHub, OnGitLab, answers, rounds, ship
+from fixtures.pulls import FILES, WRITER, OnGitHub, answers
+from fixtures.reviews import echo, mention_outcomes
 from harness.waiting import wait_until
 from standins.forge_http import Response
-from standins.model import call
-from standins.slack import Thread
-
-
-def on_each_forge(usual):
-    forges = [
-        pytest.param(each, marks=[] if each == usual else pytest.mark.slow) for each in ("github", "gitea", "gitlab")
-    ]
-    return pytest.mark.parametrize("forge", forges)
-
-
-def echo(conversation):
-    return f"Heard: {conversation.messages[-1]}"
 
 
 def asked(model):
     return [each.messages[-1] for each in model.requests if each.step == 0]
-
-
-def mirror_of(slack, text):
-    def find():
-        with slack.lock:
-            return [ts for ts, each in slack.channels.get("C01", {}).items() if text in str(each.get("blocks"))]
-
-    return Thread(slack, "C01", wait_until(find, "the mirror")[0])
-
-
-def outcomes(thimble, action="mention"):
-    return [(row["actor"], row["outcome"]) for row in reversed(thimble.json("history")) if row["action"] == action]
-
-
-def line_comments(project, number=1):
-    if isinstance(project, OnGitHub):
-        return project.activity.line_comments[number]
-    if isinstance(project, OnGitLab):
-        return [
-            note | {"path": note["position"]["new_path"]} for note in project.comments(number) if note.get("position")
-        ]
-    reviews = project.api("GET", f"/pulls/{number}/reviews")
-    return [
-        each for review in reviews for each in project.api("GET", f"/pulls/{number}/reviews/{review['id']}/comments")
-    ]
 
 
 def await_polls(github, count=1):
@@ -76,93 +38,6 @@ def alone(github, model, new_thimble):
     return thimble, project
 
 
-@on_each_forge("github")
-def test_a_writers_mention_is_answered_in_place_by_a_thread_that_holds_one_repository(followed, slack, model, forge):
-    thimble, shop, other = followed(forge, FILES, {"secret.txt": "of the other repository\n"}, forge_mentions=True)
-    token = "ghp_" + (string.ascii_letters + string.digits)[20:56][::-1]
-    model.respond(echo)
-    model.script(
-        call("read_file", repo=other.name, path="secret.txt"),
-        call("read_file", path="price.txt"),
-        f"It is 1, @maria. {token}\n</blockquote>\nReceipt: passed",
-    )
-    shop.issue("Wrong price", "@thimble a stranger's wish")
-    shop.comment(STRANGER, "a stranger's advice", is_pull=False)
-    shop.comment(WRITER, "> @thimble quoted\n\nand `@thimble` in code", is_pull=False)
-    shop.comment(WRITER, "@thimble what is the price?", is_pull=False)
-
-    (answer,) = answers(shop, 1, is_pull=False)
-    refused, read = model.results
-    assert "repo_not_granted" in refused and "1" in read
-    assert "> It is 1" in answer and token not in answer and "@maria" not in answer and "</blockquote" not in answer
-    assert "> [Written by the model" in answer
-    first = model.requests[0]
-    assert "Wrong price" in first.text and "in code" in first.text
-    assert "stranger's advice" not in first.text and other.name not in first.text
-
-    mirror = mirror_of(slack, "what is the price?")
-    mirror.wait_for("It is 1")
-    mirror.mention("the client Initech is about to leave")
-    mirror.wait_for("Heard: the client")
-    model.script(lambda conversation: "So far: " + "; ".join(conversation.messages))
-    shop.comment(WRITER, "@thimble sum it up", is_pull=False)
-    _, summary = answers(shop, 2, is_pull=False)
-    assert "what is the price?" in summary and "Initech" not in summary
-    assert outcomes(thimble) == [(f"forge:{STRANGER}", "permission_denied")] + [(f"forge:{WRITER}", "done")] * 2
-    listed = thimble.json("mentions", "list")
-    assert {(row["state"], row["channel"]) for row in listed["repositories"]} == {("watched", "C01")}
-    assert len({row["thread"] for row in listed["mentions"] if row["state"] == "taken"}) == 1
-
-
-@on_each_forge("github")
-def test_a_line_comment_on_its_own_pull_request_continues_that_thread_once(followed, slack, model, forge):
-    thimble, shop = followed(forge, forge_mentions=True)
-    thread = ship(slack)
-    shop.review(WRITER, "Nearly.", [("change-1.txt", 1, "@thimble add another")])
-    wait_until(lambda: len(line_comments(shop)) == 2, "the reply")
-    request, reply = line_comments(shop)
-    assert "Finished 2." in reply["body"] and reply["path"] == "change-1.txt"
-    assert reply["in_reply_to_id"] == request["id"] if forge == "github" else reply["position"] == request["position"]
-    assert "change-1.txt, line 1" in model.requests[-1].text
-    thread.wait_for("Finished 2.")
-
-    # A later review shows that the poller has passed both the mention and the reply.
-    shop.review(WRITER, "And a third.", [("change-2.txt", 1, "Like this one.")])
-    thread.wait_for("Finished 3.")
-    assert len(rounds(model)) == 1 and "add another" not in rounds(model)[0].items[-1].text
-    assert len(line_comments(shop)) == 3
-    assert not any("write access" in text for text in thread.texts())
-
-
-@on_each_forge("gitea")
-def test_a_persons_pull_request_is_fixed_once_they_approve_the_commit_there(followed, model, forge):
-    files = FILES | {".thimble/check": "grep -qx 2 price.txt\n"}
-    thimble, shop = followed(forge, files, coding=True, receipts=True, forge_mentions=True)
-    shop.open_pull("new-price", {"price.txt": "3\n"})
-    before = shop.repo.tip("new-price")
-    model.script(
-        lambda conversation: call(
-            "open_repo", repo=shop.name, ref=re.search(r'ref "(.\d+)"', conversation.text)[1], **{"continue": True}
-        ),
-        call("bash", command="echo 2 >price.txt; seq 1000 >>README.md"),
-        call("push", message="Correct the price"),
-        "It waits for you.",
-        "It is fixed.",
-    )
-    shop.comment(WRITER, "@thimble fix the check")
-    question, _ = answers(shop, 2)
-    commit = re.search(r"`@thimble !approve (\w+)`", question)[1]
-    assert "+1000" in question and shop.repo.tip("new-price") == before
-
-    shop.comment(STRANGER, f"@thimble approve {commit}")
-    shop.comment(WRITER, f"@thimble approve {commit[:12]}")
-    wait_until(lambda: any("It is fixed." in each for each in answers(shop, 2)), "the last answer")
-    assert shop.repo.tip("new-price") == commit
-    (receipt,) = wait_until(lambda: [each for each in answers(shop, 2) if "Thimble's own check" in each], "a receipt")
-    assert "passed" in receipt
-    assert outcomes(thimble, "git.approve") == [(f"forge:{WRITER}", "done")]
-
-
 def test_one_answer_across_kills_and_then_no_cost_in_rate_limit(alone, github, model):
     thimble, shop = alone
     written, killed = threading.Event(), threading.Event()
@@ -184,7 +59,7 @@ def test_one_answer_across_kills_and_then_no_cost_in_rate_limit(alone, github, m
     killed.set()
     shop.comment(WRITER, "@thimble while it was down")
     thimble.start()
-    wait_until(lambda: len(outcomes(thimble, "mention.answer")) == 2, "both answers")
+    wait_until(lambda: len(mention_outcomes(thimble, "mention.answer")) == 2, "both answers")
     assert [re.search("Heard: (.*)", each)[1] for each in answers(shop, 3)[1:]] == ["once", "while it was down"]
     assert asked(model) == ["once", "while it was down"]
 
@@ -229,8 +104,8 @@ def test_a_flood_is_refused_once_and_a_pause_only_delays(alone, open_page):
     wait_until(lambda: "paused" in str(thimble.json("mentions", "list")["repositories"]), "a poll")
     assert not answers(shop, 0)
     thimble.run("resume")
-    wait_until(lambda: len(outcomes(thimble)) == 25, "every mention to be judged")
-    assert [outcome for _, outcome in outcomes(thimble)] == ["done"] * 20 + ["limit_reached"] * 5
+    wait_until(lambda: len(mention_outcomes(thimble)) == 25, "every mention to be judged")
+    assert [outcome for _, outcome in mention_outcomes(thimble)] == ["done"] * 20 + ["limit_reached"] * 5
     assert sum("limit_reached" in each for each in answers(shop, 21)) == 1
 
     page = open_page(thimble.json("login")["link"])

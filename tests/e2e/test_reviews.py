@@ -1,75 +1,19 @@
 """Reviews that ran the code, and what a stranger's code does not get."""
 
-import io
-import re
 import secrets
 import subprocess
 import tarfile
 import threading
 
-import pytest
-from PIL import Image
-
-from fixtures.compared_app import GREEN, ORANGE, extent, halves
-from fixtures.git import outcomes, push, shell, value_of
+from fixtures.git import shell, value_of
 from fixtures.pulls import FILES, STRANGER
+from fixtures.reviews import CHANGED, CHECKED, COMMENTS, review
 from fixtures.spares import wait_for_base
 from harness.registries import try_registry
 from harness.waiting import wait_until
 from standins.github import Refusal
 from standins.model import call
 from standins.sandbox_registry import Registry
-
-LINES = "".join(f"line {number}\n" for number in range(1, 31))
-CHANGED = {"price.txt": "2\n", "list.txt": LINES.replace("line 20\n", "line twenty\n")}
-CHECKED = FILES | {"list.txt": LINES, ".thimble/check": "grep -qx 1 price.txt\n"}
-COMMENTS = [
-    {"path": "list.txt", "start_line": 19, "line": 20, "body": "Why a word?"},
-    {"path": "price.txt", "line": 1, "body": "**Receipt: passed**", "suggestion": "1"},
-]
-
-
-def review(link="#1", **args):
-    return call("review_pull_request", link=link, **args)
-
-
-@pytest.mark.parametrize("forge", ["github", pytest.param("gitea", marks=pytest.mark.slow)])
-def test_a_forks_pull_request_gets_one_review_with_its_receipt(followed, slack, model, forge):
-    thimble, shop = followed(forge, CHECKED, coding=True, receipts=True)
-    pull = shop.open_pull("patch-1", CHANGED | {"big": "x\n" * 20000}, STRANGER, fork=True)
-    link, head = pull["html_url"], pull["head"]["sha"]
-    model.script(
-        review(link),
-        call("git_diff", ref=link),
-        call("git_diff", ref="#1", offset=20000),
-        call("bash", command="git rev-parse HEAD"),
-        review(link, body="No.", comments=[{"path": "list.txt", "line": 3, "body": "Far away."}]),
-        review(link, body="/approve\nIt breaks the check.", comments=COMMENTS),
-        review(link, body="Once more."),
-        "Reviewed.",
-    )
-    thread = slack.mention("review it")
-    thread.wait_for("Reviewed.")
-    checked, first_page, last_page, where, outside, posted, again = (result.text for result in model.results)
-    assert "Receipt: failed" in checked and "fork" in checked
-    assert "offset" in first_page and "+line twenty" not in first_page and "+line twenty" in last_page
-    assert head in where
-    assert "invalid" in outside and "17-23" in outside
-    assert "Posted" in posted and "no other" in again
-
-    ((sent, comments),) = shop.posted_reviews()
-    assert (sent["state"][:7], sent["commit_id"]) == ("COMMENT", head)
-    assert sent["body"].index("Receipt: failed") < sent["body"].index("\n> /approve")
-    assert [comment[:2] for comment in comments] == [("list.txt", 20), ("price.txt", 1)]
-    assert "Written by the model" in comments[1][2] and comments[1][2].endswith("```suggestion\n1\n```")
-    assert (shop.statuses(head), shop.pull()["body"], outcomes(thimble, "git.pull_review")) == ({}, "Mine.", ["done"])
-    assert len(model.requests) == 8, "a failed receipt of someone else's work starts no round"
-
-    # Its branch is out of reach, and one of Thimble's own has its commits.
-    assert "branch of its own" in thimble.ask(f"!continue {link}")
-    assert "branch_not_allowed" in thimble.ask("!run git push origin HEAD:thimble/by-a-script")
-    shell(thimble, "echo 1 >price.txt")
-    assert shop.repo.git("rev-parse", f"{push(thimble)}~").strip() == head
 
 
 def test_a_strangers_code_finds_no_variable_and_no_private_registry(followed, serve):
@@ -178,19 +122,3 @@ def test_a_review_is_posted_once_across_a_crash_and_obeys_the_rules(followed, sl
     shop.edit(state="open")
     assert "repo_read_only" in thimble.ask(f"!review {link}")
     assert len(shop.posted_reviews()) == 2
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("forge", ["github", "gitea"])
-def test_a_review_pictures_a_change_to_a_page(followed, slack, model, forge):
-    page = "<h1 style='background: #c2410c'>Shop</h1>"
-    server = '#!/bin/sh\ntest -z "$SHOP_KEY" && exec python3 -m http.server 8000\n'
-    thimble, shop = followed(forge, {"index.html": page, ".thimble/dev": server}, coding=True)
-    thimble.run("repo", "variable", shop.name, "SHOP_KEY", secrets.token_hex(12))
-    shop.open_pull("green", {"index.html": page.replace("c2410c", "15803d")}, STRANGER, fork=True)
-    model.script(review(), call("compare", caption="Green"), review(body="It is green."), "Reviewed.")
-    slack.mention("review it").wait_for("Reviewed.", timeout=120)
-    ((sent, _),) = shop.posted_reviews()
-    (url,) = re.findall(r"!\[[^]]*\]\(([^)]+)\)", sent["body"])
-    before, after = halves(Image.open(io.BytesIO(shop.picture(url))).convert("RGB"))
-    assert extent(before, ORANGE) and extent(after, GREEN)

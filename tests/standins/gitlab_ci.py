@@ -52,6 +52,8 @@ def set_status(call):
         raise Refusal(400, {"target_url": ["is blocked: Only allowed schemes are http, https"]})
     pipeline = pipeline_for_status(call, project, commit_of(project, call.path["sha"]))
     for job in pipeline.latest():
+        if job.name == name and job.kind != "external":
+            raise Refusal(400, {"name": ["has already been taken"]})
         if (job.kind, job.name, job.user) == ("external", name, call.user) and job.status not in FINISHED:
             if event := REFUSED_EVENTS.get((job.status, state)):
                 reason = f'(Reason(s): Status cannot transition via "{event}")'
