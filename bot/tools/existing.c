@@ -124,6 +124,13 @@ static bool run_post_approved(ToolCall *call, GError **error)
     return existing && post(call, existing, json_get_text(call->args, "commit", ""), error);
 }
 
+#define REVIEW_PARAMETERS \
+    "\"link\": {\"type\": \"string\"}, \"body\": {\"type\": \"string\"}," \
+    "\"comments\": {\"type\": \"array\", \"items\": {\"type\": \"object\", \"properties\": {" \
+    "\"path\": {\"type\": \"string\"}, \"line\": {\"type\": \"integer\"}," \
+    "\"start_line\": {\"type\": \"integer\"}, \"body\": {\"type\": \"string\"}," \
+    "\"suggestion\": {\"type\": \"string\"}}}}"
+
 const Tool existing_tools[] = {
     {
         .name = "list_branches",
@@ -142,12 +149,7 @@ const Tool existing_tools[] = {
         .description = "With `link` alone, check it out and get its receipt. With `body`, post your one review, to "
                        "which Thimble adds the receipt and your posted pictures. A comment is on new lines of the "
                        "patch, which `suggestion` replaces.",
-        .parameters = "{\"type\": \"object\", \"required\": [\"link\"], \"properties\": {"
-                      "\"link\": {\"type\": \"string\"}, \"body\": {\"type\": \"string\"},"
-                      "\"comments\": {\"type\": \"array\", \"items\": {\"type\": \"object\", \"properties\": {"
-                      "\"path\": {\"type\": \"string\"}, \"line\": {\"type\": \"integer\"},"
-                      "\"start_line\": {\"type\": \"integer\"}, \"body\": {\"type\": \"string\"},"
-                      "\"suggestion\": {\"type\": \"string\"}}}}}}",
+        .parameters = "{\"type\": \"object\", \"required\": [\"link\"], \"properties\": {" REVIEW_PARAMETERS "}}",
         .step = "Reviewing",
         .subject = "link",
         .needs = NEEDS_WORKSPACE,
@@ -158,7 +160,8 @@ const Tool existing_tools[] = {
     },
     {
         .name = "post_approved_review",
-        .parameters = "{\"type\": \"object\"}",
+        .parameters =
+            "{\"type\": \"object\", \"properties\": {\"commit\": {\"type\": \"string\"}," REVIEW_PARAMETERS "}}",
         .step = "Posting the review",
         .subject = "link",
         .needs = NEEDS_THREAD,
