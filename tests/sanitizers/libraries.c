@@ -19,6 +19,29 @@ __attribute__((constructor)) static void name_json_frees(void)
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the sanitizer chose the name
+#ifdef __SANITIZE_THREAD__
+void __tsan_acquire(void *address);
+void __tsan_release(void *address);
+void __real_g_atomic_rc_box_release_full(void *box, void (*clear)(void *)) __attribute__((weak));
+void __wrap_g_atomic_rc_box_release_full(void *box, void (*clear)(void *));
+
+static _Thread_local void (*real_clear)(void *);
+
+static void clear_after_every_release(void *box)
+{
+    __tsan_acquire(box);
+    real_clear(box);
+}
+
+/* Tells TSan what GLib's count ensures: the last holder frees only after the others have let go. */
+void __wrap_g_atomic_rc_box_release_full(void *box, void (*clear)(void *))
+{
+    real_clear = clear;
+    __tsan_release(box);
+    __real_g_atomic_rc_box_release_full(box, clear_after_every_release);
+}
+#endif
+
 const char *__tsan_default_suppressions(void);
 const char *__tsan_default_suppressions(void)
 {
