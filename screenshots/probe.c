@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "workspace/proc/kernel_file.h"
+#include "workspace/proc/listeners.h"
 #include "workspace/proc/table.h"
 
 enum { ANSWER_S = 2, HEAD_BYTES = 4096 };
@@ -80,13 +80,11 @@ Serves probe_port(int port, Wait wait)
 /* "socket:[INODE]", as a link in /proc names the socket that listens on the port, or NULL. */
 static char *listening_socket(int port)
 {
-    g_autofree char *four = kernel_file_read("/proc/net", "tcp");
-    g_autofree char *six = kernel_file_read("/proc/net", "tcp6");
-    g_autofree char *sockets = g_strconcat(four, six, NULL);
-    g_autofree char *pattern = g_strdup_printf(":%04X 0+:0000 0A(?: +\\S+){5} +(\\d+)", (unsigned)port);
-    g_autoptr(GRegex) row = g_regex_new(pattern, 0, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(row, sockets, 0, &match) ? g_match_info_expand_references(match, "socket:[\\1]", NULL) : NULL;
+    g_autoptr(GArray) listeners = tcp_listeners();
+    for (guint i = 0; i < listeners->len; i++)
+        if (g_array_index(listeners, TcpListener, i).port == port)
+            return g_strdup_printf("socket:[%lu]", g_array_index(listeners, TcpListener, i).inode);
+    return NULL;
 }
 
 static bool holds_socket(const char *pid, const char *socket)

@@ -1,18 +1,9 @@
 #include "workspace/guest/ports.h"
 
-#include <linux/inet_diag.h>
-#include <linux/netlink.h>
-#include <linux/sock_diag.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <stdalign.h>
 #include <stdio.h>
-#include <sys/socket.h>
 
-#include "base/fd.h"
 #include "workspace/guest/process_tree.h"
-
-enum { NETLINK_REPLY_BYTES = 8192 };
+#include "workspace/proc/listeners.h"
 
 static void add_socket_inodes(pid_t pid, GHashTable *inodes)
 {
@@ -36,61 +27,17 @@ static void insert_port(GArray *ports, int port)
         g_array_insert_val(ports, at, port);
 }
 
-/* Fails on a kernel without the tcp_diag module. */
-static bool ask_for_listeners(uint8_t family, GHashTable *inodes, GArray *ports)
-{
-    auto_fd int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-    struct {
-        struct nlmsghdr header;
-        struct inet_diag_req_v2 body;
-    } request = {
-        {.nlmsg_len = sizeof request, .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
-        {.sdiag_family = family, .sdiag_protocol = IPPROTO_TCP, .idiag_states = 1 << TCP_LISTEN},
-    };
-    if (fd < 0 || send(fd, &request, sizeof request, 0) < 0)
-        return false;
-    alignas(struct nlmsghdr) char reply[NETLINK_REPLY_BYTES];
-    for (ssize_t size; (size = recv(fd, reply, sizeof reply, MSG_DONTWAIT)) > 0;) {
-        for (struct nlmsghdr *part = (void *)reply; NLMSG_OK(part, size); part = NLMSG_NEXT(part, size)) {
-            if (part->nlmsg_type != SOCK_DIAG_BY_FAMILY)
-                return part->nlmsg_type == NLMSG_DONE && *(const int *)NLMSG_DATA(part) == 0;
-            const struct inet_diag_msg *listener = NLMSG_DATA(part);
-            if (g_hash_table_contains(inodes, GSIZE_TO_POINTER(listener->idiag_inode)))
-                insert_port(ports, ntohs(listener->id.idiag_sport));
-        }
-    }
-    return false;
-}
-
-/* Takes milliseconds, because the kernel walks every connection of the machine. */
-static void read_listeners(const char *table_path, GHashTable *inodes, GArray *ports)
-{
-    FILE *table = fopen(table_path, "re");
-    if (!table)
-        return;
-    for (char line[256]; fgets(line, sizeof line, table);) {
-        unsigned port, state;
-        unsigned long inode;
-        if (sscanf(line, " %*u: %*[0-9A-F]:%x %*s %x %*s %*s %*s %*s %*s %lu", &port, &state, &inode) != 3)
-            continue;
-        /* Listeners come first. */
-        if (state != TCP_LISTEN)
-            break;
-        if (g_hash_table_contains(inodes, GSIZE_TO_POINTER(inode)))
-            insert_port(ports, (int)port);
-    }
-    fclose(table);
-}
-
 /* Going by descriptors leaves out the gateway's listeners, which share the network namespace but live outside. */
 static void add_ports_of(GHashTable *inodes, GArray *ports)
 {
     if (g_hash_table_size(inodes) == 0)
         return;
-    if (!ask_for_listeners(AF_INET, inodes, ports))
-        read_listeners("/proc/net/tcp", inodes, ports);
-    if (!ask_for_listeners(AF_INET6, inodes, ports))
-        read_listeners("/proc/net/tcp6", inodes, ports);
+    g_autoptr(GArray) listeners = tcp_listeners();
+    for (guint i = 0; i < listeners->len; i++) {
+        const TcpListener *listener = &g_array_index(listeners, TcpListener, i);
+        if (g_hash_table_contains(inodes, GSIZE_TO_POINTER(listener->inode)))
+            insert_port(ports, listener->port);
+    }
 }
 
 void process_ports(pid_t pid, GArray *ports)
