@@ -153,6 +153,15 @@ static void copy_arguments(json_t *record, const json_t *args)
             json_object_set_new(record, numbers[i], parse_number(json_object_get(args, numbers[i])));
 }
 
+static void anchor_when(json_t *record)
+{
+    const char *when = json_get_text(record, "when", NULL);
+    g_autoptr(GTimeZone) zone = when ? timetable_zone(json_get_text(record, "zone", "UTC"), NULL) : NULL;
+    g_autofree char *anchored = zone ? timetable_anchor(when, zone, now_ms()) : NULL;
+    if (anchored)
+        json_object_set_new(record, "when", json_text(anchored));
+}
+
 static json_t *pack_change(AutomationKind kind, const char *name, const Automation *earlier, json_t *record)
 {
     return json_pack("{ss so so* sO*}", "section", sections[kind], "name", json_text(name), "earlier",
@@ -164,6 +173,7 @@ json_t *automation_change(const Rules *rules, AutomationKind kind, const char *n
 {
     json_auto_t *record = earlier ? json_deep_copy(earlier->record) : json_object();
     copy_arguments(record, args);
+    anchor_when(record);
     const char *channel = json_get_text(record, "channel", NULL), *agent = rules_agent_for(rules, channel);
     const json_t *typed = json_object_get(args, "repos") ?: json_object_get(record, "repos");
     json_t *repos = typed ? parse_repos(typed, error) : default_repos(rules, agent, channel, error);

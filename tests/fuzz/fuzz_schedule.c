@@ -3,18 +3,20 @@
 #include "bot/triggers/alerts/fingerprint.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { LONGEST_GAP_DAYS = 36 };
+enum { LONGEST_GAP_DAYS = 36, CENTURY_DAYS = 36525 };
 
 static void assert_runs(const Timetable *table, int64_t after_ms)
 {
     g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
     int64_t next_ms = timetable_next(table, zone, after_ms);
-    g_assert_true(next_ms > after_ms && next_ms - after_ms < (int64_t)LONGEST_GAP_DAYS * 86400 * 1000);
+    bool is_rare = table->is_cron || table->months || table->period || table->first_day;
+    int64_t gap_days = is_rare ? CENTURY_DAYS : LONGEST_GAP_DAYS;
+    g_assert_true(next_ms > after_ms && next_ms - after_ms < gap_days * 86400 * 1000);
 
-    /* Its description means the same, unless that is too long to be typed. */
+    /* Its description means the same, unless it is cron's or too long to be typed. */
     g_autofree char *described = timetable_describe(table);
     Timetable again;
-    g_assert_true(strlen(described) > 200 ||
+    g_assert_true(table->is_cron || strlen(described) > 200 ||
                   (timetable_parse(described, &again, NULL) && timetable_next(&again, zone, after_ms) == next_ms));
 }
 

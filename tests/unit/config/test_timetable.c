@@ -29,14 +29,59 @@ static const char *const readings[][2] = {
     {"every 60 min", "every hour"},
     {"every 24 hours", "every 24 hours"},
     {"every 15 minutes on weekdays", "every 15 minutes, every weekday"},
+    {"every other week", "every 2 weeks on Monday at 09:00"},
+    {"every other Friday at 4pm", "every 2 weeks on Friday at 16:00"},
+    {"fortnightly on Tue and Thu starting 2027-01-05", "every 2 weeks on Tuesday and Thursday at 09:00, from 2027-01-05"},
+    {"every three days", "every 3 days at 09:00"},
+    {"every other hour", "every 2 hours"},
+    {"quarterly", "on the 1st day of January, April, July and October at 09:00"},
+    {"every year on the last Friday of June", "on the last Friday of June at 09:00"},
+    {"weekdays in December", "every weekday in December at 09:00"},
+    {"every Monday morning", "every Monday at 09:00"},
+    {"nightly at 2", "every day at 02:00"},
+    {"once a week in the evening", "every Monday at 18:00"},
+    {"business days at 8", "every weekday at 08:00"},
+    {" 0  9\t* * 1\r\n", "every Monday at 09:00"},
+    {"30 8,17 ? * MON-FRI", "every weekday at 08:30 and 17:30"},
+    {"0 0 * * 0", "every Sunday at 00:00"},
+    {"0 0 * * sat-sun", "every Saturday and Sunday at 00:00"},
+    {"0 0 * * sun-tue", "every Monday, Tuesday and Sunday at 00:00"},
+    {"* * * * *", "every minute"},
+    {"*/15 * * * *", "every 15 minutes"},
+    {"0 */6 * * 1-5", "every 6 hours, every weekday"},
+    {"0 */5 * * *", "every day at 00:00, 05:00, 10:00, 15:00 and 20:00"},
+    {"30 * * * *", "every day at minute 30 of every hour"},
+    {"*/30 9-17,20 * * *", "every day at minutes 0 and 30 of hours 9 to 17 and 20"},
+    {"0 9 1,L */6 *", "on the 1st and last day of January and July at 09:00"},
+    {"0 9 31 * *", "on the 31st day of every month (if it has that day) at 09:00"},
+    {"0 9 1 * 5", "on the 1st day of every month, and also every Friday at 09:00"},
+    {"0 9 1-31 * 5", "every day at 09:00"},
+    {"0 9 */20 * 1,2", "on the 1st and 21st day of every month, if that is a Monday or Tuesday at 09:00"},
+    {"@weekly", "every Sunday at 00:00"},
     {"", NULL},
     {"at 9", NULL},
     {"tomorrow at 9", NULL},
-    {"0 9 * * 1", NULL},
-    {"every 2 weeks", NULL},
-    {"every 3 days", NULL},
+    {"every 0 days", NULL},
+    {"every 5 months", NULL},
+    {"every 2 days on Monday", NULL},
+    {"every other week in June", NULL},
+    {"every other weekday", NULL},
+    {"every 2 weeks from 2027-02-30", NULL},
+    {"every evening at 7", NULL},
+    {"0 9 * *", NULL},
+    {"0 0 9 * * 1", NULL},
+    {"60 9 * * *", NULL},
+    {"0 9 0 * *", NULL},
+    {"0 9 * * 8", NULL},
+    {"0 17-9 * * *", NULL},
+    {"*/0 * * * *", NULL},
+    {"*/90 * * * *", NULL},
+    {"0 9, * * *", NULL},
+    {"0 9 * * 1#2", NULL},
+    {"0 9 30 2 *", NULL},
+    {"0 9 31 apr,jun *", NULL},
+    {"@reboot", NULL},
     {"every second Monday", NULL},
-    {"every other Monday", NULL},
     {"every second", NULL},
     {"every 7 minutes", NULL},
     {"every 0 hours", NULL},
@@ -64,10 +109,10 @@ static void test_readings(void)
         g_assert_cmpstr(meaning, ==, readings[i][1]);
         if (!meaning)
             g_assert_error(error, THIMBLE_ERROR, ERROR_INVALID);
-        else
+        else if (!table.is_cron)
             g_assert_true(timetable_parse(meaning, &again, NULL) &&
                           memcmp(table.times, again.times, sizeof table.times) == 0 &&
-                          table.weekdays == again.weekdays && table.ordinals == again.ordinals);
+                          table.weekdays == again.weekdays && table.ordinals == again.ordinals && table.months == again.months && table.period == again.period && table.first_day == again.first_day);
     }
 }
 
@@ -115,6 +160,18 @@ static const Case cases[] = {
     {"leap-year", "last day of the month", "UTC", "2028-02-01T00:00:00Z", "Tue 2028-02-29 09:00 UTC"},
     {"last-friday", "last Friday of the month", "UTC", "2027-12-01T00:00:00Z",
      "Fri 2027-12-31 09:00 UTC|Fri 2028-01-28 09:00 UTC"},
+    {"other-week-over-a-53rd", "every other Monday from 2026-12-19", "UTC", "2026-12-01T00:00:00Z",
+     "Mon 2026-12-21 09:00 UTC|Mon 2027-01-04 09:00 UTC|Mon 2027-01-18 09:00 UTC"},
+    {"whole-weeks", "every 2 weeks on Mon and Thu from 2027-01-07", "UTC", "2027-01-01T00:00:00Z",
+     "Thu 2027-01-07 09:00 UTC|Mon 2027-01-18 09:00 UTC|Thu 2027-01-21 09:00 UTC"},
+    {"third-day", "every 3 days from 2027-01-01", "UTC", "2027-01-30T00:00:00Z",
+     "Sun 2027-01-31 09:00 UTC|Wed 2027-02-03 09:00 UTC"},
+    {"cron-skips-short-months", "0 9 31 * *", "UTC", "2027-01-31T10:00:00Z", "Wed 2027-03-31 09:00 UTC"},
+    {"cron-leap-day", "0 0 29 2 *", "UTC", "2028-03-01T00:00:00Z", "Sun 2032-02-29 00:00 UTC"},
+    {"cron-either-day", "0 9 13 * fri", "UTC", "2027-01-09T00:00:00Z",
+     "Wed 2027-01-13 09:00 UTC|Fri 2027-01-15 09:00 UTC"},
+    {"cron-keeps-its-pace", "30 * * * *", "America/New_York", "2027-11-07T05:00:00Z",
+     "Sun 2027-11-07 01:30 EDT|Sun 2027-11-07 01:30 EST"},
     {"beyond-the-database", "daily at 2:30", "Europe/Berlin", "2050-03-26T12:00:00Z", "Sun 2050-03-27 03:30 CEST"},
 };
 
@@ -131,6 +188,22 @@ static void test_case(const void *data)
         at_ms = timetable_next(&table, zone, at_ms);
         g_autofree char *shown = timetable_format(zone, at_ms);
         g_assert_cmpstr(shown, ==, *run);
+    }
+}
+
+/* It is Monday 2027-01-04 in Auckland, at 09:30. */
+static void test_anchors(void)
+{
+    static const char *const rows[][2] = {
+        {"every other Monday", "every 2 weeks on Monday at 09:00, from 2027-01-11"},
+        {"every other Monday at 10", "every 2 weeks on Monday at 10:00, from 2027-01-04"},
+        {"every other day from 2027-03-01", "every other day from 2027-03-01"},
+        {"mondays", "mondays"}};
+    g_autoptr(GTimeZone) zone = timetable_zone("Pacific/Auckland", NULL);
+    g_autoptr(GDateTime) now = g_date_time_new(zone, 2027, 1, 4, 9, 30, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *kept = timetable_anchor(rows[i][0], zone, g_date_time_to_unix(now) * 1000);
+        g_assert_cmpstr(kept, ==, rows[i][1]);
     }
 }
 
@@ -172,6 +245,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/timetable/readings", test_readings);
+    g_test_add_func("/timetable/anchors", test_anchors);
     g_test_add_func("/timetable/zones", test_zones);
     g_test_add_func("/timetable/once-a-day", test_once_a_day);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
