@@ -198,7 +198,7 @@ static json_t *run_now(ApiCall *call, GError **error)
     {"budget_usd", ARG_TEXT | ARG_NUMBER, "the model spend of one run, such as `\"0.50\"`; at first " budget}
 #define SCHEDULE_ARGUMENTS(need) ARGUMENTS(NAME_ARGUMENT, \
     {"task", ARG_TEXT | (need), "what each run is asked to do"}, \
-    {"when", ARG_TEXT | (need), "such as `every Monday at 09:00`"}, \
+    {"when", ARG_TEXT | (need), "such as `every Monday at 09:00`, or a cron expression"}, \
     {"channel", ARG_TEXT | (need), "the id of the Slack channel in which it runs"}, \
     {"zone", ARG_TEXT, "a time zone; at first, the caller's in Slack, or UTC"}, RIGHTS_ARGUMENTS("5"))
 #define ALERT_ARGUMENTS(need) ARGUMENTS(NAME_ARGUMENT, \

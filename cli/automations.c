@@ -105,7 +105,7 @@ static void print_apps(const json_t *apps)
     {"budget", OPTION_TEXT, "USD", "the model spend of one run; at first, " budget}
 #define SCHEDULE_OPTIONS OPTIONS( \
     {"task", OPTION_TEXT, "TEXT", "what each run is asked to do"}, \
-    {"when", OPTION_TEXT, "TEXT", "such as 'every Monday at 09:00' or 'every 6 hours'"}, \
+    {"when", OPTION_TEXT, "TEXT", "such as 'every Monday at 09:00' or cron's '0 9 * * 1'"}, \
     {"channel", OPTION_TEXT, "ID", "the Slack channel in which it runs"}, \
     {"zone", OPTION_TEXT, "ZONE", "such as Europe/Berlin; at first, UTC"}, RIGHTS_OPTIONS("5"))
 #define ALERT_OPTIONS OPTIONS( \

@@ -2,7 +2,7 @@
 import { call } from "./api.js";
 import { box, code, h, muted, paragraph } from "./dom.js";
 import { changer } from "./edits.js";
-import { capital, dollars, moment } from "./format.js";
+import { capital, dialect, dollars, moment } from "./format.js";
 import { ask, field, input, select, tell, textarea } from "./forms.js";
 import { liveRegion } from "./live.js";
 import { named, pickOne } from "./names.js";
@@ -13,7 +13,7 @@ import { badge, button, card, empty, listing, pageHeading, problemNote, rowButto
 const FOLLOW_MS = 5000;
 /** @type {Record<Automation["state"], Tone>} */
 const TONES = { on: "good", paused: "warn", held: "warn", blocked: "bad" };
-const ACCESS = { read: "Read only", write: "Push and open pull or merge requests" };
+const accessLabels = () => ({ read: "Read only", write: dialect("Push and open pull requests") });
 /** @type {Record<Kind, Partial<Automation>>} */
 const FRESH = {
   schedule: { zone: Intl.DateTimeFormat().resolvedOptions().timeZone, budget_usd: 5 },
@@ -25,7 +25,7 @@ const OWN_FIELDS = {
   schedule: ({ when, zone }) =>
     box(
       "columns",
-      field("When", input("when", { required: true, value: when }), "Such as: every Monday at 09:00"),
+      field("When", input("when", { required: true, value: when }), "Such as: every Monday at 09:00, or 0 9 * * 1"),
       field("Time zone", input("zone", { required: true, value: zone })),
     ),
   alert: ({ app, per_hour: most }) =>
@@ -64,7 +64,7 @@ function askFor(kind, reload, present) {
     ),
     box(
       "columns",
-      field("Rights", select("access", ACCESS, known.access)),
+      field("Rights", select("access", accessLabels(), known.access)),
       field("Budget for each run, in US dollars", input("budget_usd", budget)),
     ),
   );
@@ -120,7 +120,7 @@ const row = (kind, one, reload) => [
   whenCell(one),
   [
     one.repos.join(", ") || muted("No repository"),
-    box("hint", ACCESS[one.access]),
+    box("hint", accessLabels()[one.access]),
     box("hint", `${dollars(one.budget_usd)} a run`),
   ],
   one.runs[0]

@@ -95,6 +95,8 @@ char *instant_schedules(const Instant *instant, GError **error G_GNUC_UNUSED)
     if (text->len == 0)
         g_string_append(text, "No schedule or alert runs here. To propose a schedule, ask for something like \"every "
                               "Monday, update the dependencies\".");
+    else
+        g_string_append(text, "\n\nAn admin can pause, change or remove them on the Schedules page.");
     if (elsewhere > 0)
         g_string_append_printf(text, "\n\nOther channels have %u. Say `!schedules` there to see them.", elsewhere);
     return g_strchug(g_string_free(text, FALSE));

@@ -7,8 +7,10 @@
 
 enum { HOUR_MIN = 60, DAY_S = TIMETABLE_DAY_S, UNIX_EPOCH_JULIAN = 719163 };
 
-const char *const timetable_day_names[] = {NULL, "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", NULL};
-const char *const timetable_month_names[] = {NULL, "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December", NULL};
+const char *const timetable_day_names[] = {NULL,     "Monday",   "Tuesday", "Wednesday", "Thursday",
+                                           "Friday", "Saturday", "Sunday",  NULL};
+const char *const timetable_month_names[] = {NULL,   "January", "February",  "March",   "April",    "May",      "June",
+                                             "July", "August",  "September", "October", "November", "December", NULL};
 
 /* GLib would also take a path, or a POSIX rule such as UTC+2, which is two hours behind UTC. */
 GTimeZone *timetable_zone(const char *name, GError **error)

@@ -14,12 +14,12 @@ typedef struct {
     /* A bit for each day of the month or, with weekdays, for each of their turns in it. Bit TIMETABLE_LAST is the last.
      * None is any. A day that a month lacks is its last day. */
     uint32_t ordinals;
-    unsigned months; /* a bit for each GDateMonth; none is any */
-    int period; /* above 1, it runs only every so many days or, with weekdays, weeks */
+    unsigned months;   /* a bit for each GDateMonth; none is any */
+    int period;        /* above 1, it runs only every so many days or, with weekdays, weeks */
     int64_t first_day; /* since the Unix epoch: no run comes before it, and the period is counted from it */
-    bool is_cron; /* the ordinals are then always days of the month, and one that a month lacks does not come */
-    bool either_day; /* for cron: a day needs to be among the weekdays or the ordinals, and not both */
-    int interval_min;              /* 0 if the times were named one by one */
+    bool is_cron;      /* the ordinals are then always days of the month, and one that a month lacks does not come */
+    bool either_day;   /* for cron: a day needs to be among the weekdays or the ordinals, and not both */
+    int interval_min;  /* 0 if the times were named one by one */
     bool times[TIMETABLE_MINUTES]; /* by the minute of the day */
 } Timetable;
 

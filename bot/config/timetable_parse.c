@@ -22,7 +22,7 @@ typedef struct {
     bool daily, weekly, monthly, timed;
     int every;       /* the 2 of "every 2 weeks", or 0 */
     int part_of_day; /* the usual minute of "morning" and the like, or 0 */
-    char **parts; /* of the phrase in hand: all of it, then its pattern's groups; each may be empty */
+    char **parts;    /* of the phrase in hand: all of it, then its pattern's groups; each may be empty */
 } Parser;
 
 static int number_in(const char *digits)
@@ -42,7 +42,10 @@ static int name_index(const char *const *names, const char *word)
 static int count_in(const char *word)
 {
     static const char *const words[] = {NULL, "one", "two", "three", "four", "five", "six", NULL};
-    return !*word ? 1 : g_ascii_isdigit(*word) ? number_in(word) : g_str_equal(word, "other") ? 2 : name_index(words, word);
+    return !*word                       ? 1
+           : g_ascii_isdigit(*word)     ? number_in(word)
+           : g_str_equal(word, "other") ? 2
+                                        : name_index(words, word);
 }
 
 static bool read_interval(Parser *parser, GError **error)
@@ -222,7 +225,8 @@ static bool settle_days(const Parser *parser, GError **error)
     if (parser->monthly && table->weekdays && (!is_one_day || !table->ordinals || table->ordinals >> (LAST_TURN + 1)))
         return fail(error, ERROR_INVALID,
                     "within a month it takes one day's name, after first, second, third, fourth or last");
-    if (!parser->daily && !parser->weekly && !parser->monthly && !table->weekdays && !table->interval_min && !parser->part_of_day)
+    if (!parser->daily && !parser->weekly && !parser->monthly && !table->weekdays && !table->interval_min &&
+        !parser->part_of_day)
         return fail(error, ERROR_INVALID, "it does not say on which days");
     if (parser->monthly && !table->ordinals)
         table->ordinals = 1U << 1;

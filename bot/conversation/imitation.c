@@ -54,3 +54,12 @@ char *imitation_label(const char *text)
         g_string_append_printf(labelled, "%s%s%s", imitates(*line) ? IMITATION_LABEL : "", *line, line[1] ? "\n" : "");
     return g_string_free(labelled, FALSE);
 }
+
+/* The two joiners are part of some scripts' spelling, and one variation selector of an emoji's. */
+bool imitation_has_hidden(const char *text)
+{
+    return g_regex_match(REGEX("(?![\\x{200C}\\x{200D}])[\\p{Cf}\\p{Co}\\x{E0000}-\\x{E0FFF}]"
+                               "|[\\x{200C}\\x{200D}\\x{FE00}-\\x{FE0F}]{3}",
+                               0),
+                         text, 0, NULL);
+}

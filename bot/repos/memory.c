@@ -6,7 +6,6 @@
 #include "base/dialect.h"
 #include "base/log.h"
 #include "base/mask.h"
-#include "base/regex.h"
 #include "base/secret.h"
 #include "bot/conversation/imitation.h"
 #include "bot/repos/access.h"
@@ -26,11 +25,7 @@ char *memory_clean_note(const char *typed, const json_t *variables, GError **err
                             "the note has %zu bytes, and one may have %d" NEXT_STEP
                             "Shorten it. Longer guidance belongs in the repository's AGENTS.md.",
                             strlen(note), NOTE_MAX_BYTES));
-    /* The two joiners are part of some scripts' spelling, and one variation selector of an emoji's. */
-    if (g_regex_match(REGEX("(?![\\x{200C}\\x{200D}])[\\p{Cf}\\p{Co}\\x{E0000}-\\x{E0FFF}]|[\\x{200C}\\x{200D}\\x{FE00}"
-                            "-\\x{FE0F}]{3}",
-                            0),
-                      note, 0, NULL))
+    if (imitation_has_hidden(note))
         return or_null(fail(error, ERROR_INVALID,
                             "the note holds a character that people cannot see" NEXT_STEP "Write it without that."));
     return g_steal_pointer(&note);

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bot/conversation/imitation.h"
 #include "bot/conversation/proposals.h"
 #include "bot/policy/automation_rights.h"
 #include "bot/repos/access.h"
@@ -26,17 +27,22 @@ static const char *choose_channel(const Rules *rules, const Thread *thread, GErr
 
 static json_t *write_change(ToolCall *call, const Rules *rules, GError **error)
 {
-    const char *name = json_get_text(call->args, "name", "");
+    const char *name = json_get_text(call->args, "name", ""), *task = json_get_text(call->args, "task", "");
     const char *channel = choose_channel(rules, call->context->thread, error);
     const Automation *earlier = automation_find(rules, AUTOMATION_SCHEDULE, name, NULL);
     if (!channel)
         return NULL;
+    if (imitation_has_hidden(task))
+        return or_null(fail(error, ERROR_INVALID,
+                            "the task holds a character that people cannot see" NEXT_STEP "Write it without that."));
     /* One of another channel is not this thread's to see, so its name is simply taken. */
     if (earlier && !g_str_equal(earlier->channel, channel))
         earlier = NULL;
     g_autoptr(PersonZone) zone = earlier ? NULL : time_zone_find(call->tools->store, call->context->principal.id);
     json_auto_t *args = json_pack("{ss ss*}", "channel", channel, "zone", zone ? zone->name : NULL);
     json_object_update(args, call->args);
+    g_autofree char *labelled = imitation_label(task);
+    json_object_set_new(args, "task", json_text(labelled));
     return automation_change(rules, AUTOMATION_SCHEDULE, name, earlier, args, error);
 }
 
@@ -86,7 +92,7 @@ const Tool schedule_tools[] = {
      .parameters = "{\"type\":\"object\",\"required\":[\"name\",\"task\",\"when\"],\"properties\":{"
                    "\"name\":{\"type\":\"string\",\"description\":\"Like update-deps.\"},"
                    "\"task\":{\"type\":\"string\"},"
-                   "\"when\":{\"type\":\"string\",\"description\":\"Like: every Monday at 09:00.\"},"
+                   "\"when\":{\"type\":\"string\",\"description\":\"Like: every Monday at 09:00. Or cron.\"},"
                    "\"zone\":{\"type\":\"string\",\"description\":\"If not the asker's.\"},"
                    "\"repos\":{\"type\":\"array\",\"items\":{\"type\":\"string\"}},"
                    "\"access\":{\"type\":\"string\",\"enum\":[\"read\",\"write\"],\"description\":\"write, to push.\"},"

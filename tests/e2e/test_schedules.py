@@ -1,5 +1,6 @@
 """Schedules and alerts: work that starts by itself, once, under its own name and with its own rights."""
 
+import re
 import threading
 import time
 
@@ -17,7 +18,7 @@ DAY_MS = 86_400_000
 
 def far_from_now():
     """A timetable that does not come due while a test runs."""
-    return f"every day at {(time.gmtime().tm_hour + 12) % 24}:00"
+    return f"0 {(time.gmtime().tm_hour + 12) % 24} * * *"
 
 
 def add_schedule(thimble, name, *options, channel="C01"):
@@ -67,14 +68,15 @@ def test_a_proposed_schedule_runs_under_its_own_name_and_opens_a_pull_request(fo
     slack.users[ANN] |= {"tz": "Asia/Kolkata", "tz_offset": 19800}
     wanted = {"name": "deps", "task": "Update the dependencies.", "repos": [shop.name], "access": "write"}
     model.script(
-        call("propose_schedule", **wanted, when="every other Monday"),
+        call("propose_schedule", **wanted, when="now and then"),
+        call("propose_schedule", **wanted | {"task": "Update\U000e0041\U000e0042."}, when="mondays"),
         call("propose_schedule", **wanted | {"repos": ["acme/secret"]}, when="mondays"),
         call("propose_schedule", **wanted, when="the last Monday of the month", budget_usd=2.5),
         "Proposed.",
     )
     asked = slack.mention("Once a month, update the dependencies")
     asked.wait_for("Proposed.")
-    assert "invalid" in model.results[0] and "repo_not_granted" in model.results[1]
+    assert "invalid" in model.results[0] and "invalid" in model.results[1] and "repo_not_granted" in model.results[2]
     proposal = asked.wait_for("Proposed schedule")
     for words in ("Update the dep", "last Monday of every month at 09:00", "Asia/Kolkata", shop.name, "push", "$2.50"):
         assert words in proposal.text
@@ -209,6 +211,10 @@ def test_what_is_gone_is_said_once(followed, slack, model, github):
         )
         assert thimble.error_code("schedule", "add", "bad", *[word for pair in usual.items() for word in pair]) == code
     assert add_schedule(thimble, "revoked", "--repo", shop.name)["access"] == "read"
+    add_schedule(thimble, "fortnight", "--repo", shop.name)
+    kept = thimble.json("schedule", "set", "fortnight", "--when", "every other week")
+    assert re.fullmatch(r"every 2 weeks on Monday at 09:00, from [\d-]{10}", kept["when"])
+    thimble.run("schedule", "remove", "fortnight")
     add_schedule(thimble, "deleted", "--repo", api.name)
     add_schedule(thimble, "left", "--repo", api.name, channel="C02")
     add_schedule(thimble, "orphan", channel="C03")
@@ -311,6 +317,68 @@ def test_an_apps_posts_are_investigated_as_data_once_each_and_within_limits(foll
     second.mention("and now?")
     wait_until(lambda: "and now?" in model.requests[-1].text, "the next request")
     assert "KeyError" not in model.requests[-1].text
+
+
+def section(text, kind="section"):
+    words = {"type": "mrkdwn", "text": text}
+    return {"type": kind} | ({"text": words} if kind == "section" else {"elements": [words]})
+
+
+def sentry_issue(message, short_id, browser="Chrome"):
+    resolve = {"type": "button", "action_id": "resolve_dialog", "text": {"type": "plain_text", "text": "Resolve"}}
+    blocks = [
+        section(":red_circle: <https://sentry.example/issues/7/?referrer=slack|*HTTPError*>"),
+        section("checkout.pay in charge", "context"),
+        section(f"```{message}```"),
+        section(f"browser: `{browser}`"),
+        section("State: *New*   First Seen: *Just now*", "context"),
+        {"type": "actions", "elements": [resolve]},
+        section(f"Project: <https://sentry.example/issues/?project=1|shop>    Short ID: {short_id}", "context"),
+    ]
+    return {"text": f"[shop] HTTPError: {message}", "blocks": blocks}
+
+
+def grafana(title, *hosts):
+    text = "".join(f"\nValue: A=9{host}\nLabels:\n - alertname = HighCPU\n - instance = web-{host}\n" for host in hosts)
+    link = "https://grafana.example/alerting/list"
+    attachment = {"pretext": "<!here|here>", "title": title, "fallback": title, "title_link": link, "text": text}
+    return {"text": "", "attachments": [attachment | {"footer": "Grafana v11.3.0"}]}
+
+
+def datadog(state):
+    title = f"{state}: Disk is filling on host:db-1"
+    return {"text": "", "attachments": [{"title": title, "fields": [{"title": "Tags", "value": "role:postgres"}]}]}
+
+
+def pagerduty(state, number):
+    line = f"{state} <https://pagerduty.example/incidents/Q{number}|#{number}: Orders wait in the que…>"
+    return {"text": "", "attachments": [{"fallback": state, "blocks": [section(line), section("*Urgency:* High")]}]}
+
+
+def test_the_posts_of_common_apps_are_read_and_grouped(chat, slack, model):
+    chat.run("alert", "add", "all", "--channel", "C01", "--app", "B0HOOK1", "--per-hour", 20)
+    model.respond("Looked.")
+
+    def post(fields):
+        return slack.start_thread(fields.pop("text"), None, subtype="bot_message", bot_id="B0HOOK1", **fields)
+
+    for fields, words in [
+        (sentry_issue("404 for ann", "SHOP-41"), "checkout.pay in charge"),
+        (sentry_issue("503 for ann", "SHOP-42"), "503 for ann"),
+        (grafana("[FIRING:1] HighCPU (web-1)", 1), "instance = web-1"),
+        (datadog("Triggered"), "role:postgres"),
+        (pagerduty("Triggered", 41), "Orders wait"),
+    ]:
+        post(fields).wait_for("Looked.")
+        assert words in model.requests[-1].text
+    over = [grafana("[RESOLVED] HighCPU (web-1)", 1), datadog("Recovered"), pagerduty("Resolved", 41)]
+    again = [sentry_issue("404 for bob", "SHOP-41", "Safari"), grafana("[FIRING:2] HighCPU", 1, 2)]
+    for fields in [*over, *again, datadog("Re-Triggered"), pagerduty("Triggered", 42)]:
+        post(fields)
+    decided = "SELECT count(*) FROM slack_events WHERE verdict = 'app'"
+    with chat.store() as store:
+        wait_until(lambda: store.execute(decided).fetchone()[0] == 12, "every post to be decided")
+    assert chat.json("alert", "show", "all")["last_day"] == {"investigated": 5, "repeats": 4, "passed_over": 0}
 
 
 def test_the_page_adds_changes_runs_pauses_and_removes(chat, slack, open_page):

@@ -37,7 +37,8 @@ static void read_link(GString *typed, const char *target, const char *label)
     /* Slack makes a link of a typed "setup.py" or "git@host", and shortens the label of a pasted address. */
     bool added = label && (is_behind(target, "http://", label) || is_behind(target, "mailto:", label) ||
                            g_str_has_prefix(target, "tel:"));
-    bool pasted = !label || g_str_equal(target, label) || is_behind(target, "https://", label) || strstr(label, "…");
+    bool pasted = !label || g_str_equal(target, label) || is_behind(target, "https://", label) ||
+                  (strstr(label, "…") && !strchr(label, ' '));
     read_text(typed, pasted && !added ? target : label);
     if (added || pasted)
         return;

@@ -31,7 +31,7 @@ static bool is_id(const char *word)
            (is_hex && length >= (runs > 0 ? SHORT_WORD : MIN_HEX_ID)) || (is_upper && runs > 0 && length > SHORT_WORD);
 }
 
-static void add_word(GChecksum *sum, const char *word)
+static void add_word(GTree *words, const char *word)
 {
     if (is_id(word))
         return;
@@ -41,10 +41,10 @@ static void add_word(GChecksum *sum, const char *word)
             g_string_append_c(letters, g_ascii_tolower(*c));
     g_string_truncate(letters, letters->len - g_str_has_suffix(letters->str, "s"));
     if (!is_passing_word(letters->str))
-        g_checksum_update(sum, (const guchar *)letters->str, (gssize)letters->len + 1);
+        g_tree_insert(words, g_strdup(letters->str), NULL);
 }
 
-char *alert_fingerprint(const char *text)
+static void add_words(GTree *words, const char *text, size_t length)
 {
     /* Each of the first kinds is an id as a whole: an address, an e-mail address, a UUID, the name of a Kubernetes pod
      * after its deployment's, and a prefixed id such as cus_9xKq2. The group is a word. */
@@ -53,19 +53,52 @@ char *alert_fingerprint(const char *text)
               "|-[a-z0-9]{8,10}(?<![a-z]{8})-[a-z0-9]{5}\\b|_(?=[A-Za-z]{0,64}+\\d)[A-Za-z0-9]{5,}+"
               "|((?:[A-Za-z0-9]|[\\xc2-\\xdf\\xe0\\xe1\\xe3-\\xed][\\x80-\\xbf]++)++)",
               G_REGEX_RAW);
-    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(pieces, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
+    for (g_regex_match_full(pieces, text, (gssize)length, 0, 0, &match, NULL); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
         g_autofree char *word = g_match_info_fetch(match, 1);
         if (word && *word)
-            add_word(sum, word);
+            add_word(words, word);
     }
+}
+
+/* Sentry names the issue in its footer. The error's own message comes before that, and could say the same. */
+static char *find_short_id(const char *text)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    g_regex_match(REGEX("(?s)\\A.*(Short ID: [\\w-]++)", G_REGEX_RAW), text, 0, &match);
+    return g_match_info_matches(match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+static int compare_words(const void *a, const void *b, void *data G_GNUC_UNUSED)
+{
+    return strcmp(a, b);
+}
+
+static gboolean digest_word(void *word, void *value G_GNUC_UNUSED, void *sum)
+{
+    g_checksum_update(sum, word, (gssize)strlen(word) + 1);
+    return FALSE;
+}
+
+/* The words count as a set, since Grafana says them again for each host that joins an alert. */
+char *alert_fingerprint(const char *text)
+{
+    g_autoptr(GTree) words = g_tree_new_full(compare_words, NULL, g_free, NULL);
+    char *short_id = find_short_id(text);
+    /* One issue's message, tags and suspects differ from post to post, so only the kind of error counts beside it. */
+    add_words(words, text, short_id ? strcspn(text, ":\n") : strlen(text));
+    if (short_id)
+        g_tree_insert(words, short_id, NULL);
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_tree_foreach(words, digest_word, sum);
     return g_strdup(g_checksum_get_string(sum));
 }
 
 bool alert_is_recovery(const char *text)
 {
-    return g_regex_match(REGEX("\\A(?::[\\w+-]++:|\\W)*+(?:recovered|resolved|ok)\\W{0,3}(?:[:\\]|]|\\z)",
+    return g_regex_match(REGEX("\\A(?::[\\w+-]++:|@[\\w.-]++|P\\d\\b|\\W)*+(?:incident |alert )?"
+                               "(?:recovered|resolved|acknowledged|ok)(?:\\W{0,3}(?:[:\\]|\\n]|#\\d|\\z)| on \\{)",
                                G_REGEX_CASELESS | G_REGEX_RAW),
                          text, 0, NULL);
 }

@@ -90,8 +90,7 @@ static bool submit(const Start *start, const Thread *thread, GError **error)
     g_autofree char *list = g_strjoinv(" ", pulls);
     g_autofree char *request = g_strdup_printf(
         "This is a run of the schedule %s, which an admin has set up. Nobody is waiting to answer a question, so do "
-        "what "
-        "you can and end with a short report. If there is nothing to do, say so in one line.%s%s\n\nThe task:\n%s",
+        "what you can and end with a short report. If there is nothing to do, say so in one line.%s%s\n\nThe task:\n%s",
         schedule->name,
         *list ? dialect_text("\nDo not repeat these pull requests of earlier runs, which are still open: ") : "", list,
         schedule->task);

@@ -31,7 +31,8 @@ static const char *const readings[][2] = {
     {"every 15 minutes on weekdays", "every 15 minutes, every weekday"},
     {"every other week", "every 2 weeks on Monday at 09:00"},
     {"every other Friday at 4pm", "every 2 weeks on Friday at 16:00"},
-    {"fortnightly on Tue and Thu starting 2027-01-05", "every 2 weeks on Tuesday and Thursday at 09:00, from 2027-01-05"},
+    {"fortnightly on Tue and Thu starting 2027-01-05",
+     "every 2 weeks on Tuesday and Thursday at 09:00, from 2027-01-05"},
     {"every three days", "every 3 days at 09:00"},
     {"every other hour", "every 2 hours"},
     {"quarterly", "on the 1st day of January, April, July and October at 09:00"},
@@ -110,9 +111,10 @@ static void test_readings(void)
         if (!meaning)
             g_assert_error(error, THIMBLE_ERROR, ERROR_INVALID);
         else if (!table.is_cron)
-            g_assert_true(timetable_parse(meaning, &again, NULL) &&
-                          memcmp(table.times, again.times, sizeof table.times) == 0 &&
-                          table.weekdays == again.weekdays && table.ordinals == again.ordinals && table.months == again.months && table.period == again.period && table.first_day == again.first_day);
+            g_assert_true(
+                timetable_parse(meaning, &again, NULL) && memcmp(table.times, again.times, sizeof table.times) == 0 &&
+                table.weekdays == again.weekdays && table.ordinals == again.ordinals && table.months == again.months &&
+                table.period == again.period && table.first_day == again.first_day);
     }
 }
 

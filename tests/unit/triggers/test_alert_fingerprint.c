@@ -2,7 +2,19 @@
 
 #include "bot/triggers/alerts/fingerprint.h"
 
+/* As the apps' posts read once their blocks and attachments are text. */
+#define SENTRY(error, message, tags, id) \
+    "[shop] " error ": " message "\n:red_circle: *" error \
+    "* (https://s.test/issues/7/?referrer=slack)\npay in charge\n" \
+    "```" message "```\n" tags \
+    "\nState: *New*   First Seen: *Just now*\nProject: shop    Alert: Errors    Short ID: " id
+#define GRAFANA_HOST(host) "\nValue: A=91.5, B=1\nLabels:\n - alertname = HighCPU\n - instance = " host "\n"
+
 static const char *const alike[][2] = {
+    {SENTRY("KeyError", "'ann'", "browser: `Chrome`", "SHOP-4F"),
+     SENTRY("KeyError", "'bob'", "browser: `Safari`", "SHOP-4F")},
+    {"[FIRING:1] HighCPU (web-1)\n**Firing**" GRAFANA_HOST("web-1"),
+     "[FIRING:2] HighCPU\n**Firing**" GRAFANA_HOST("web-1") GRAFANA_HOST("web-2")},
     {"TypeError in checkout. Events: 1 State: New First Seen: Just now",
      "TypeError in checkout. Events: 1,204 State: Ongoing First Seen: 3 hours ago"},
     {"Triggered: CPU at 91.5% on web-01 (https://m.test/1?from=17)",
@@ -18,6 +30,8 @@ static const char *const alike[][2] = {
 };
 
 static const char *const different[][2] = {
+    {SENTRY("HTTPError", "404", "", "SHOP-41"), SENTRY("HTTPError", "503", "", "SHOP-42")},
+    {SENTRY("KeyError", "Short ID: SHOP-1", "", "SHOP-2"), SENTRY("KeyError", "Short ID: SHOP-1", "", "SHOP-3")},
     {"TypeError in checkout", "TypeError in login"},
     {"Utf8Error in parser", "Base64Error in parser"},
     {"host is slow", "test is slow"},
@@ -50,6 +64,12 @@ static void test_recoveries(void)
     g_assert_true(alert_is_recovery("Recovered: CPU high"));
     g_assert_true(alert_is_recovery(":white_check_mark: *[RESOLVED]* Disk full"));
     g_assert_true(alert_is_recovery("OK: \"latency\" in eu-west"));
+    g_assert_true(alert_is_recovery("@here @on-call\n[RESOLVED] HighCPU (web-1)"));
+    g_assert_true(alert_is_recovery("[P2] [Recovered on {host:web-1}] CPU high"));
+    g_assert_true(alert_is_recovery("Resolved #41 (https://p.test/incidents/Q1): slow"));
+    g_assert_true(alert_is_recovery("Acknowledged #41: slow"));
+    g_assert_true(alert_is_recovery("Incident Resolved\nslow"));
+    g_assert_false(alert_is_recovery("@here\n[FIRING:1] HighCPU\n**Firing**\n**Resolved**\n"));
     g_assert_false(alert_is_recovery("Triggered: the host could not be resolved: db"));
     g_assert_false(alert_is_recovery("Recovered from a panic in checkout"));
     g_assert_false(alert_is_recovery("OkHttpException: timeout"));
