@@ -6,12 +6,12 @@
 #include "base/regex.h"
 
 enum { MINUTE, HOUR, DATE, MONTH, WEEKDAY, FIELD_COUNT };
-enum { LEAP_YEAR = 2000, EVERY_WEEKDAY = 0xfe, EVERY_MONTH = 0x1ffe, LONGEST_INTERVAL_MIN = 8 * 60 };
+enum { NO_VALUE = 63, LEAP_YEAR = 2000, EVERY_WEEKDAY = 0xfe, EVERY_MONTH = 0x1ffe, LONGEST_INTERVAL_MIN = 8 * 60 };
 #define EVERY_DATE 0xfffffffeU
 
 typedef struct {
     const char *name;
-    int low, high;
+    unsigned low, high;
     const char *const *words; /* for the values from 1 */
 } Field;
 
@@ -30,15 +30,15 @@ bool cron_is_meant(const char *line)
     return g_regex_match(REGEX("\\A(?:@|[\\d*][\\d*,/-]* +[\\d*][\\d*,/-]*(?: |\\z))", G_REGEX_RAW), line, 0, NULL);
 }
 
-/* Below the field's range if it is neither a number nor a name. */
-static int value_of(const Field *field, const char *word)
+/* Beyond the field's range if it is neither a number nor a name. */
+static unsigned value_of(const Field *field, const char *word)
 {
     if (g_ascii_isdigit(*word))
-        return (int)g_ascii_strtoll(word, NULL, 10);
-    for (int value = 1; field->words && value <= field->high; value++)
+        return (unsigned)g_ascii_strtoull(word, NULL, 10);
+    for (unsigned value = 1; field->words && value <= field->high; value++)
         if (g_ascii_strncasecmp(word, field->words[value], 3) == 0)
-            return value;
-    return -1;
+            return field == &fields[WEEKDAY] ? value % G_DATE_SUNDAY : value;
+    return NO_VALUE;
 }
 
 /* One of *, 5, 1-5 and mon-fri, with or without a step. */
@@ -51,16 +51,14 @@ static bool read_range(const Field *field, const char *text, uint64_t *bits)
     g_autofree char *from = g_match_info_fetch(match, 1) ?: g_strdup("");
     g_autofree char *to = g_match_info_fetch(match, 2) ?: g_strdup("");
     g_autofree char *by = g_match_info_fetch(match, 3) ?: g_strdup("");
-    int first = *from ? value_of(field, from) : field->low, step = *by ? value_of(field, by) : 1;
-    int last = *to ? value_of(field, to) : *from && !*by ? first : field->high;
-    /* Sunday is both 0 and 7, so a range can begin or end with it. */
-    if (field == &fields[WEEKDAY] && first == G_DATE_SUNDAY && last < first)
-        first = 0;
-    else if (field == &fields[WEEKDAY] && last == 0 && first > 0)
+    unsigned first = *from ? value_of(field, from) : field->low, step = *by ? value_of(field, by) : 1;
+    unsigned last = *to ? value_of(field, to) : *from && !*by ? first : field->high;
+    /* Sunday is both 0 and 7, so a range can end with it too. */
+    if (field == &fields[WEEKDAY] && last == 0 && first > 0)
         last = G_DATE_SUNDAY;
     if (first < field->low || last < first || last > field->high || step < 1 || step > field->high - field->low + 1)
         return false;
-    for (int value = first; value <= last; value += step)
+    for (unsigned value = first; value <= last && value < NO_VALUE; value += step)
         *bits |= (uint64_t)1 << value;
     return true;
 }
@@ -72,7 +70,7 @@ static bool read_field(const Field *field, const char *text, uint64_t *bits, GEr
         if (field == &fields[DATE] && g_str_equal(*range, "l"))
             *bits |= 1U << TIMETABLE_LAST;
         else if (!read_range(field, *range, bits))
-            return fail(error, ERROR_INVALID, "'%s' is not understood as cron's %s, which goes from %d to %d", *range,
+            return fail(error, ERROR_INVALID, "'%s' is not understood as cron's %s, which goes from %u to %u", *range,
                         field->name, field->low, field->high);
     return true;
 }

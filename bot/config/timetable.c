@@ -15,13 +15,15 @@ const char *const timetable_month_names[] = {NULL,   "January", "February",  "Ma
 /* GLib would also take a path, or a POSIX rule such as UTC+2, which is two hours behind UTC. */
 GTimeZone *timetable_zone(const char *name, GError **error)
 {
+    if (g_ascii_strcasecmp(name, "UTC") == 0 || g_ascii_strcasecmp(name, "GMT") == 0)
+        return g_time_zone_new_utc();
     bool is_name =
-        g_regex_match(REGEX("\\A(?:UTC|[A-Z][A-Za-z]+(?:/[A-Z][A-Za-z0-9_+-]*){1,2})\\z", G_REGEX_RAW), name, 0, NULL);
+        g_regex_match(REGEX("\\A[A-Z][A-Za-z]+(?:/[A-Z][A-Za-z0-9_+-]*){1,2}\\z", G_REGEX_RAW), name, 0, NULL);
     GTimeZone *zone = is_name ? g_time_zone_new_identifier(name) : NULL;
     return zone
                ?: or_null(
                       fail(error, ERROR_INVALID,
-                           "this machine knows no time zone named '%.64s'" NEXT_STEP
+                           "'%.64s' is not the full name of a time zone that this machine knows" NEXT_STEP
                            "Give UTC, or a name from the package tzdata, such as Europe/Berlin or America/New_York.",
                            name));
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "bot/config/cron.h"
 
@@ -160,7 +161,7 @@ static const struct {
     const char *pattern;
     bool (*read)(Parser *parser, GError **error);
 } phrases[] = {
-    {"(?:(" COUNT ") ?)?(min(?:ute)?s?|hour(?:s|ly)?)\\b", read_interval},
+    {"(?:(" COUNT ") ?)?(min(?:ute)?s?|h(?:our(?:s|ly)?|rs?)?)\\b", read_interval},
     {"(" COUNT ") ?(?=(?:day|week|month)s?\\b)|other (?=" DAY_NAME ")", read_count},
     {"(?:bi-?weekly|fortnight(?:ly)?|quarter(?:ly)?|year(?:ly)?|annually)\\b", read_long_period},
     {"(?:from|starting(?: on| from)?) (20\\d\\d-\\d\\d-\\d\\d)\\b", read_first_day},
@@ -257,7 +258,9 @@ static bool read_all(Parser *parser, const char *text, GError **error)
     g_autofree char *line = text_one_line(text, MAX_TEXT), *lower = g_ascii_strdown(line, -1);
     if (cron_is_meant(g_strstrip(lower)))
         return cron_parse(lower, parser->table, error);
-    for (const char *rest = lower; *rest;)
+    g_autofree char *plain =
+        g_regex_replace(REGEX("(?<=[\\d ][ap])\\.m\\b\\.?", G_REGEX_RAW), lower, -1, 0, "m", 0, NULL);
+    for (const char *rest = plain; *rest;)
         if (!read_phrase(parser, &rest, error))
             return false;
     return settle_count(parser, error) && settle_days(parser, error) && settle_times(parser, error);

@@ -122,7 +122,10 @@ bool note_save_proposed(Repos *repos, const Context *context, const Message *mes
     Note note = {.agent = (char *)context->agent, .saved_by = message->person};
     bool needs_admin = false;
     g_autoptr(ProposalRow) row = proposal_find(repos->store, message->thread, KIND, id, error);
-    if (!row || !parse(row, &note, &needs_admin, error) ||
+    if (!row)
+        return fail_next_step(error,
+                              "Use the button on the proposal. For a new note, ask me in plain words to remember it.");
+    if (!parse(row, &note, &needs_admin, error) ||
         !authorize(repos->config, error, ACTION_SAVE_NOTE, .principal = message->person, .agent = context->agent) ||
         (needs_admin && !authorize(repos->config, error, ACTION_APPROVE_PUBLIC, .principal = message->person)))
         return false;

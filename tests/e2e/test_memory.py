@@ -119,6 +119,7 @@ def test_notes_are_bounded_masked_and_follow_the_repository(new_thimble, model, 
     model.script([call("propose_note", note=f"Fact {number}") for number in range(30)], "Done.")
     *fitting, last = re.findall(r"`(!remember \w+)`", thimble.ask("Remember these"))
     assert "not_found" in thimble.ask(last, thread="other")
+    assert "plain words" in thimble.ask("!remember that prices are in cents")
     for command in fitting:
         thimble.ask(command)
     assert "limit_reached" in thimble.ask(last) and "limit_reached" in model.run_tool(thimble, "propose_note", note="x")

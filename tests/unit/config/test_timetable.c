@@ -34,6 +34,8 @@ static const char *const readings[][2] = {
     {"fortnightly on Tue and Thu starting 2027-01-05",
      "every 2 weeks on Tuesday and Thursday at 09:00, from 2027-01-05"},
     {"every three days", "every 3 days at 09:00"},
+    {"every 2h", "every 2 hours"},
+    {"at 9 a.m. and 5p.m. daily", "every day at 09:00 and 17:00"},
     {"every other hour", "every 2 hours"},
     {"quarterly", "on the 1st day of January, April, July and October at 09:00"},
     {"every year on the last Friday of June", "on the last Friday of June at 09:00"},
@@ -47,6 +49,7 @@ static const char *const readings[][2] = {
     {"0 0 * * 0", "every Sunday at 00:00"},
     {"0 0 * * sat-sun", "every Saturday and Sunday at 00:00"},
     {"0 0 * * sun-tue", "every Monday, Tuesday and Sunday at 00:00"},
+    {"0 0 * * sun-7", "every day at 00:00"},
     {"* * * * *", "every minute"},
     {"*/15 * * * *", "every 15 minutes"},
     {"0 */6 * * 1-5", "every 6 hours, every weekday"},
@@ -134,7 +137,7 @@ typedef struct {
 } Case;
 
 static const Case cases[] = {
-    {"strictly-after", "daily", "UTC", "2027-01-04T09:00:00Z", "Tue 2027-01-05 09:00 UTC"},
+    {"strictly-after", "daily", "utc", "2027-01-04T09:00:00Z", "Tue 2027-01-05 09:00 UTC"},
     {"the-zone-s-own-day", "Monday at 0:30", "Asia/Kolkata", "2027-01-03T18:00:00Z", "Mon 2027-01-04 00:30 IST"},
     {"keeps-the-hour", "Monday", "Europe/Berlin", "2027-03-20T00:00:00Z",
      "Mon 2027-03-22 09:00 CET|Mon 2027-03-29 09:00 CEST"},
