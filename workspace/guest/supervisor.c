@@ -63,13 +63,15 @@ static bool reap_and_look_for_others(void)
     return ended == 0;
 }
 
+/* A command that leaves a server on purpose says so with SIGUSR1, and is spared the wait. */
 static bool others_remain(void)
 {
-    sigset_t child;
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, SIGUSR1);
     for (int round = 0; round < STRAGGLER_ROUNDS && reap_and_look_for_others(); round++)
-        if (sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = STRAGGLER_WAIT_NS}) < 0)
+        if (sigtimedwait(&awaited, NULL, &(struct timespec){.tv_nsec = STRAGGLER_WAIT_NS}) != SIGCHLD)
             break;
     return reap_and_look_for_others();
 }

@@ -53,6 +53,8 @@ start() {
     serve </dev/null >"$data.log" 2>&1 &
     pid=$!
     echo "$pid $1 $data" >"$running"
+    # The supervisor need not wait to see whether it ends.
+    kill -USR1 "$PPID"
 }
 
 # Reading a pipe that stays empty is a pause that starts no program.
