@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/regex.h"
 #include "bot/config/edits.h"
+#include "bot/mcp/sign_in.h"
 #include "bot/mcp_servers/reveal.h"
 #include "bot/mcp_servers/servers.h"
 #include "bot/tools/line_diff.h"
@@ -209,10 +210,22 @@ static McpAddress *propose(ApiCall *call, const Rules *before, GError **error)
                     : NULL;
 }
 
-static bool forget_if_moved(McpServers *servers, const McpRule *earlier, const McpRule *now, GError **error)
+static bool has_same_address(const McpRule *earlier, const McpRule *now)
 {
-    g_autofree char *earlier_key = earlier ? mcp_rule_key(earlier) : NULL, *key = mcp_rule_key(now);
-    return !earlier || g_str_equal(earlier_key, key) || mcp_servers_forget(servers, earlier, error);
+    return earlier && g_strcmp0(earlier->url, now->url) == 0 && g_strcmp0(earlier->command, now->command) == 0;
+}
+
+/* Sets `*problem`, and leaves `*seen` NULL, for a server that only wants a sign-in. */
+static bool try_new(ApiCall *call, const McpAddress *address, Catalog **seen, GError **problem, GError **error)
+{
+    *seen = mcp_servers_try(call->bot->mcp_servers, address, call->wait, problem);
+    if (*seen)
+        return check_allowed_exist(address->rule->allow, address->rule->name, *seen, error);
+    bool is_kept =
+        error_is(*problem, ERROR_NOT_SIGNED_IN)
+            ? mcp_sign_in_check_offered(mcp_client_logins(call->bot->mcp), &address->server, call->wait, error)
+            : fail_take(error, problem);
+    return is_kept || fail_prefix(error, "nothing was saved");
 }
 
 /* Nothing is saved for a server that does not answer, unless it only wants a sign-in. */
@@ -223,19 +236,18 @@ static json_t *add_server(ApiCall *call, GError **error)
     g_autoptr(McpAddress) address = propose(call, before, error);
     if (!address)
         return NULL;
-    const McpRule *rule = address->rule;
+    const McpRule *rule = address->rule, *earlier = mcp_rule_find(before, rule->name);
     g_autoptr(GError) problem = NULL;
-    g_autoptr(Catalog) seen = mcp_servers_try(servers, address, call->wait, &problem);
-    if (!seen && !error_is(problem, ERROR_NOT_SIGNED_IN))
-        return or_null(fail_take(error, &problem) || fail_prefix(error, "nothing was saved"));
-    if (seen && !check_allowed_exist(rule->allow, rule->name, seen, error))
-        return NULL;
+    g_autoptr(Catalog) seen = NULL;
     /* The secrets and the tools must be there before the rules that use them. */
-    g_autoptr(Catalog) catalog = !mcp_address_save(servers, address, error) ? NULL
-                                 : seen ? mcp_servers_accept(servers, rule, seen, NULL, error)
-                                        : mcp_servers_catalog(servers, rule, error);
+    if (!try_new(call, address, &seen, &problem, error) || !mcp_address_save(servers, address, error))
+        return NULL;
+    bool stays = has_same_address(earlier, rule);
+    g_autoptr(Catalog) catalog = !seen   ? mcp_servers_catalog(servers, rule, error)
+                                 : stays ? mcp_servers_accept_if_first(servers, rule, seen, error)
+                                         : mcp_servers_accept(servers, rule, seen, NULL, error);
     json_auto_t *changed = catalog ? api_change_rules(call, edit_add_mcp_server, call->args, error) : NULL;
-    return changed && forget_if_moved(servers, mcp_rule_find(before, rule->name), rule, error)
+    return changed && (!earlier || stays || mcp_servers_forget(servers, earlier, error))
                ? describe(call, address, catalog, problem)
                : NULL;
 }
@@ -278,18 +290,20 @@ const ApiRoute mcp_routes[] = {
      .arguments = ARGUMENTS(NAME_ARGUMENT, {"stored", ARG_SWITCH, "do not ask it, but give what it last listed"})},
     /* The address is in the rules' version, and is not recorded as typed, since it may hold a token. */
     {"mcp.add", FOR_ADMINS, "name agent allow hosts", .run = add_server, .previews = true,
-     .about = "Add or replace an MCP server, and accept the tools that it lists",
+     .about = "Add an MCP server and accept its tools, or replace its settings",
      .gives = "what `mcp.show` does, and the new `version` of the rules",
-     .arguments = ARGUMENTS(
-         NAME_ARGUMENT, {"url", ARG_TEXT, "its address, for Streamable HTTP"},
-         {"token", ARG_TEXT, "its bearer token; without one, it keeps the one that it has at that address"},
-         {"command", ARG_TEXT, "instead of `url`: a command line, which runs in a sandbox of its own"},
-         {"hosts", ARG_TEXT | ARG_TEXTS, "what the command may reach, each as `HOST` or `HOST:PORT`"},
-         {"internal", ARG_SWITCH, "those hosts may have private or loopback addresses"},
-         {"address", ARG_TEXT, "an IP address to connect to, instead of looking their names up"},
-         {"variables", ARG_OBJECT, "the command's variables by name, which are stored encrypted"},
-         {"files", ARG_OBJECT, "texts by name, for the folder in which the command runs"},
-         {"agent", ARG_TEXT | ARG_TEXTS, "the agents that have it, instead of the default one"}, ALLOW_ARGUMENT)},
+     .arguments =
+         ARGUMENTS(NAME_ARGUMENT, {"url", ARG_TEXT, "its address, for Streamable HTTP"},
+                   {"token", ARG_TEXT, "its bearer token; without one, it keeps the one that it has at that address"},
+                   {"command", ARG_TEXT, "instead of `url`: a command line, which runs in a sandbox of its own"},
+                   {"hosts", ARG_TEXT | ARG_TEXTS, "what the command may reach, each as `HOST` or `HOST:PORT`"},
+                   {"internal", ARG_SWITCH, "those hosts may have private or loopback addresses"},
+                   {"address", ARG_TEXT, "an IP address to connect to, instead of looking their names up"},
+                   {"variables", ARG_OBJECT, "the command's variables by name, which are stored encrypted"},
+                   {"files", ARG_OBJECT, "texts by name, for the folder in which the command runs"},
+                   {"agent", ARG_TEXT | ARG_TEXTS,
+                    "the agents that have it; without this, those that had it, or the default one"},
+                   ALLOW_ARGUMENT)},
     {"mcp.set", FOR_ADMINS, "name agent allow", .run = set_server, .previews = true,
      .about = "Change an MCP server's agents or allowed tools", .gives = "the new `version` of the rules",
      .arguments =

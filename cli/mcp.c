@@ -137,7 +137,7 @@ static void print_accepted(const json_t *server)
 /* clang-format on */
 
 const CliCommand mcp_commands[] = {
-    {"mcp add", NAME_OPERAND, "add or replace an MCP server, and accept the tools that it lists",
+    {"mcp add", NAME_OPERAND, "add an MCP server and accept its tools, or replace its settings",
      OPTIONS({"url", OPTION_TEXT, "URL", "its address, for Streamable HTTP"},
              {"token-stdin", OPTION_FLAG, NULL, "read its bearer token from standard input"},
              {"agent", OPTION_LIST, "NAME,", "for these agents, not the default one"}, ALLOW_OPTION,

@@ -4,6 +4,7 @@
 
 #include "base/error_field.h"
 #include "base/json.h"
+#include "base/regex.h"
 #include "base/token.h"
 #include "bot/config/edits.h"
 
@@ -128,7 +129,11 @@ bool edit_add_mcp_server(json_t *rules, const void *args, GError **error)
     const char *name = json_require_text(args, "name", error);
     if (!name)
         return false;
+    if (!g_regex_match(REGEX("\\A" MCP_NAME_FORM "\\z", 0), name, 0, NULL))
+        return fail(error, ERROR_INVALID, "a server needs " MCP_NAME_WORDS) || fail_field(error, "name");
     json_t *servers = json_ensure_object(rules, "mcp_servers");
+    /* Replacing a token must not hand another agent's server to the default one. */
+    bool keeps_agents = json_object_get(servers, name) != NULL;
     json_t *record = json_pack("{s:O*, s:O*, s:[]}", "url", json_object_get(args, "url"), "command",
                                json_object_get(args, "command"), "hosts");
     json_object_set_new(servers, name, record);
@@ -136,7 +141,7 @@ bool edit_add_mcp_server(json_t *rules, const void *args, GError **error)
         return fail(error, ERROR_LIMIT_REACHED, "there are %d MCP servers already" NEXT_STEP "Remove one first.",
                     MAX_SERVERS);
     json_auto_t *by_default = json_pack("[s]", DEFAULT_AGENT);
-    return add_hosts(record, args, error) && set_holders(rules, name, by_default, error) &&
+    return add_hosts(record, args, error) && (keeps_agents || set_holders(rules, name, by_default, error)) &&
            edit_set_mcp_server(rules, args, error);
 }
 

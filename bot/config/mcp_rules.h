@@ -4,6 +4,11 @@
 
 #define MCP_KEY_PREFIX "mcp:"
 
+/* In the name of a tool, the first two underscores in a row end the server's name. */
+#define MCP_NAME_FORM "(?=.{1,32}$)[a-z0-9]+([-_][a-z0-9]+)*"
+#define MCP_NAME_WORDS \
+    "a name of up to 32 lower-case letters and digits, with single hyphens or underscores between them"
+
 /* Everything in it is borrowed from the document. */
 typedef struct {
     const char *name;

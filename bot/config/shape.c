@@ -7,6 +7,7 @@
 #include "base/http/url.h"
 #include "base/json.h"
 #include "bot/config/config.h"
+#include "bot/config/mcp_rules.h"
 #include "bot/config/prices.h"
 #include "bot/config/settings.h"
 #include "workspace/lanes/lanes.h"
@@ -43,10 +44,7 @@ struct Shape {
 #define OWNER_PARTS "(?:" REPO_PART "/){1,20}"
 #define ANY_TEXT TEXT("text", NULL)
 #define NAME TEXT("a name of lower-case letters, digits and hyphens", "[a-z0-9][a-z0-9-]{0,63}")
-/* The first two underscores in a row end it, in the name of a tool. */
-#define MCP_NAME \
-    TEXT("a name of up to 32 lower-case letters and digits, with single hyphens or underscores between them", \
-         "(?=.{1,32}$)[a-z0-9]+([-_][a-z0-9]+)*")
+#define MCP_NAME TEXT(MCP_NAME_WORDS, MCP_NAME_FORM)
 #define REPO TEXT("OWNER/NAME", OWNER_PARTS REPO_PART)
 #define GRANTED TEXT("OWNER/NAME or OWNER/*", OWNER_PARTS "(\\*|" REPO_PART ")")
 #define CHANNEL TEXT("a Slack channel's id, such as C0123456789", "[A-Z][A-Z0-9]{1,30}")

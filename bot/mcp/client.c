@@ -88,8 +88,6 @@ static json_t *send_request(McpClient *client, const McpServer *server, McpReque
 
 static bool blame(const McpServer *server, Wait wait, GError **error)
 {
-    if (error && error_is(*error, ERROR_TOO_LARGE))
-        fail_next_step(error, "Ask the server for less.");
     return !cancel_is_triggered(wait.cancel) && fail_prefix(error, "the MCP server %s", server->name);
 }
 
@@ -109,7 +107,7 @@ static bool list_pages(McpClient *client, const McpServer *server, McpTools *lis
         json_object_set_new(params, "cursor", json_string(cursor));
         weight += json_weight(page);
     }
-    return fail(error, ERROR_TOO_LARGE, "its list of tools does not end");
+    return fail(error, ERROR_TOO_LARGE, "its list of tools does not end" MCP_NONSENSE_STEP);
 }
 
 McpTools *mcp_list_tools(McpClient *client, const McpServer *server, Wait wait, GError **error)
@@ -132,7 +130,10 @@ McpResult *mcp_call_tool(McpClient *client, const McpServer *server, const McpTo
         return result;
     }
     blame(server, wait, error);
-    if (request.may_have_run && !request.was_answered && !tool->read_only)
+    if (error && error_is(*error, ERROR_TOO_LARGE))
+        fail_next_step(error, "Ask the server for less.");
+    /* A server may also fail halfway, and say so. Only a refusal of the request itself means that nothing ran. */
+    if (request.may_have_run && !tool->read_only && !(error && error_is(*error, ERROR_INVALID)))
         fail_next_step(error, "The call may have taken effect, and was not sent again. Check before you repeat it.");
     return NULL;
 }

@@ -29,7 +29,8 @@ bool mcp_lines_feed(McpLines *lines, const char *piece, size_t size, GPtrArray *
 {
     lines->unclaimed += size;
     if (lines->unclaimed > MCP_MAX_BYTES || (lines->line && lines->line->len > MCP_MAX_BYTES))
-        return fail(error, ERROR_TOO_LARGE, "it sent more than %d MiB without an answer", MCP_MAX_BYTES >> 20);
+        return fail(error, ERROR_TOO_LARGE, "it sent more than %d MiB without an answer" MCP_NONSENSE_STEP,
+                    MCP_MAX_BYTES >> 20);
     for (size_t at = 0; at < size;) {
         const char *end = memchr(piece + at, '\n', size - at);
         size_t length = end ? (size_t)(end - piece) - at : size - at;

@@ -127,6 +127,22 @@ static McpLogin *new_login(const McpServer *server, const McpLogin *earlier, con
     return login;
 }
 
+bool mcp_sign_in_check_offered(McpLogins *logins, const McpServer *server, Wait wait, GError **error)
+{
+    g_autoptr(McpLogin) login = mcp_login_read(logins, LOGIN_IN_USE, server, error);
+    if (!login || login->metadata_url || login->asked_scope)
+        return login != NULL;
+    g_auto(McpDiscovery) found = {0};
+    g_autoptr(GError) cause = NULL;
+    /* Any other failure is for the sign-in to report, whose options may cure it. */
+    return mcp_discover(login, &found, wait_within(wait, STEP_S), &cause) || found.of_resource ||
+           !error_is(cause, ERROR_NOT_FOUND) ||
+           fail(error, ERROR_NOT_SIGNED_IN,
+                "the MCP server %s asks for a token, and offers no sign-in with OAuth" NEXT_STEP
+                "Give its token with `--token-stdin`.",
+                server->name);
+}
+
 char *mcp_sign_in_begin(McpLogins *logins, const McpServer *server, const McpSignIn *asked, Wait wait, GError **error)
 {
     g_autoptr(McpLogin) earlier = mcp_login_read(logins, LOGIN_IN_USE, server, error);

@@ -13,6 +13,10 @@ typedef struct {
     const char *auth_host;                 /* may have a private address; it is remembered */
 } McpSignIn;
 
+/* For a server that has answered 401. Fails if it shows no sign of OAuth, so that only a token will do. */
+G_GNUC_WARN_UNUSED_RESULT
+bool mcp_sign_in_check_offered(McpLogins *logins, const McpServer *server, Wait wait, GError **error);
+
 /* Returns the address for a browser. It replaces a sign-in that was begun earlier. */
 char *mcp_sign_in_begin(McpLogins *logins, const McpServer *server, const McpSignIn *asked, Wait wait, GError **error);
 

@@ -54,7 +54,9 @@ static bool fail_exited(Stdio *stdio, const json_t *report, GError **error)
     g_autofree char *how =
         status < 0 ? g_strdup("closed its input or output") : g_strdup_printf("exited with status %" PRId64, status);
     return fail(error, ERROR_UNAVAILABLE, "it %s%s%s" NEXT_STEP "%s", how, *words ? ": " : "", words,
-                blocked ?: "An admin can check its command. It has only its own files and the sandbox's programs.");
+                blocked
+                    ?: "An admin can check its command. It sees the sandbox's programs, the files of `--file` and "
+                       "the folders of `thimble sandbox install --bind`, but no other file of this machine.");
 }
 
 /* Fails if the server has exited, too. */

@@ -6,13 +6,15 @@
 #include "base/json.h"
 #include "base/regex.h"
 
-enum { MAX_DEPTH = 16, MAX_MERGED = 64 };
+enum { MAX_DEPTH = 16, MAX_MERGED = 64, MAX_COPIED_BYTES = 16384 };
 
 #define DEFS "#/$defs/"
 
 typedef struct {
     const json_t *definitions; /* the original's */
     int depth;
+    const json_t *root; /* NULL inside a copy, since a reference may lead to what holds it */
+    size_t *copied_bytes;
 } Place;
 
 static json_t *clean(const json_t *schema, Place place);
@@ -144,10 +146,32 @@ static bool has_type(const json_t *schema, const char *type)
            json_array_has_text(json_object_get(schema, "type"), type);
 }
 
+static const json_t *follow_pointer(const json_t *value, const char *pointer)
+{
+    g_auto(GStrv) steps = g_strsplit(pointer, "/", -1);
+    for (char **step = steps; *step; step++)
+        value = json_is_array(value) ? json_array_get(value, g_ascii_strtoull(*step, NULL, 10))
+                                     : json_object_get(value, *step);
+    return value;
+}
+
+/* The official SDK describes a part that is used twice by a reference to its first place, such as
+ * "#/properties/from". Model APIs know only references to definitions, so that part is copied. */
+static json_t *copy_referred(const json_t *schema, Place place)
+{
+    const json_t *reference = json_object_get(schema, "$ref");
+    const char *text = json_string_value(reference) ?: "";
+    if (!g_str_has_prefix(text, "#/") || defined_name(reference, place) || *place.copied_bytes > MAX_COPIED_BYTES)
+        return json_object();
+    const json_t *part = follow_pointer(g_steal_pointer(&place.root), text + strlen("#/"));
+    *place.copied_bytes += json_is_object(part) ? json_dumpb(part, NULL, 0, JSON_COMPACT) : 0;
+    return clean(part, place);
+}
+
 /* Whatever is no schema, or lies too deep, becomes the one that accepts anything. */
 static json_t *clean(const json_t *schema, Place place)
 {
-    json_t *cleaned = json_object();
+    json_t *cleaned = copy_referred(schema, place);
     place.depth++;
     for (size_t i = 0; place.depth <= MAX_DEPTH && i < G_N_ELEMENTS(keywords); i++) {
         const json_t *value = json_object_get(schema, keywords[i].name);
@@ -197,7 +221,7 @@ json_t *schema_for_model(const json_t *schema, GError **error)
 {
     if (!json_is_object(schema) || (json_object_get(schema, "type") && !has_type(schema, "object")))
         return or_null(fail(error, ERROR_INVALID, "its arguments are not described as an object"));
-    Place top = {json_object_get(schema, "$defs") ?: json_object_get(schema, "definitions"), 0};
+    Place top = {json_object_get(schema, "$defs") ?: json_object_get(schema, "definitions"), 0, schema, &(size_t){0}};
     json_auto_t *cleaned = clean(schema, top);
     json_t *definitions = keep_members(top.definitions, top), *properties = json_object();
     gather_properties(properties, cleaned, definitions, &(int){MAX_MERGED});

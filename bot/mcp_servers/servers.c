@@ -231,18 +231,23 @@ static void record_news(McpServers *servers, const char *name, const Catalog *be
         history_record(servers->store, &(HistoryEntry){.actor = THIMBLE, .action = "mcp.changed", .subject = subject});
 }
 
-Catalog *mcp_servers_check(McpServers *servers, const McpAddress *address, Wait wait, GError **error)
+static Catalog *keep(McpServers *servers, const McpRule *rule, const Catalog *seen, GError **error)
 {
-    g_autoptr(Catalog) seen = mcp_servers_try(servers, address, wait, error);
-    g_autoptr(Catalog) known = seen ? mcp_servers_catalog(servers, address->rule, error) : NULL;
+    g_autoptr(Catalog) known = mcp_servers_catalog(servers, rule, error);
     if (!known || known == seen)
         return g_steal_pointer(&known);
     HOLD(&servers->change_lock);
-    g_autoptr(Catalog) before = mcp_servers_catalog(servers, address->rule, error);
-    Catalog *after = before ? save(servers, address->rule, before->accepted, seen, error) : NULL;
+    g_autoptr(Catalog) before = mcp_servers_catalog(servers, rule, error);
+    Catalog *after = before ? save(servers, rule, before->accepted, seen, error) : NULL;
     if (after)
-        record_news(servers, address->rule->name, before, after);
+        record_news(servers, rule->name, before, after);
     return after;
+}
+
+Catalog *mcp_servers_check(McpServers *servers, const McpAddress *address, Wait wait, GError **error)
+{
+    g_autoptr(Catalog) seen = mcp_servers_try(servers, address, wait, error);
+    return seen ? keep(servers, address->rule, seen, error) : NULL;
 }
 
 Catalog *mcp_servers_accept(McpServers *servers, const McpRule *rule, const Catalog *seen, const json_t *names,
@@ -266,14 +271,18 @@ Catalog *mcp_servers_accept(McpServers *servers, const McpRule *rule, const Cata
     return save(servers, rule, accepted, seen, error);
 }
 
+Catalog *mcp_servers_accept_if_first(McpServers *servers, const McpRule *rule, const Catalog *seen, GError **error)
+{
+    return json_object_size(seen->accepted) > 0 ? keep(servers, rule, seen, error)
+                                                : mcp_servers_accept(servers, rule, seen, NULL, error);
+}
+
 bool mcp_servers_signed_in(McpServers *servers, const char *name, Wait wait, GError **error)
 {
     g_autoptr(McpAddress) address = mcp_address_find(servers, name, error);
     g_autoptr(Catalog) seen = address ? mcp_servers_try(servers, address, wait, error) : NULL;
-    if (!seen || json_object_size(seen->accepted) > 0)
-        return seen != NULL;
-    g_autoptr(Catalog) accepted = mcp_servers_accept(servers, address->rule, seen, NULL, error);
-    return accepted != NULL;
+    g_autoptr(Catalog) kept = seen ? mcp_servers_accept_if_first(servers, address->rule, seen, error) : NULL;
+    return kept != NULL;
 }
 
 McpResult *mcp_servers_call(McpServers *servers, const McpAddress *address, const CatalogTool *tool,

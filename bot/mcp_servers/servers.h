@@ -47,7 +47,11 @@ Catalog *mcp_servers_check(McpServers *servers, const McpAddress *address, Wait 
 Catalog *mcp_servers_accept(McpServers *servers, const McpRule *rule, const Catalog *seen, const json_t *names,
                             GError **error);
 
-/* For after an admin's sign-in. If no tool of the server has been accepted yet, accepts those that it lists. */
+/* For when an admin gives a server new credentials, which says nothing about its tools. They are accepted only if none
+ * has been yet. Otherwise what has changed waits. */
+Catalog *mcp_servers_accept_if_first(McpServers *servers, const McpRule *rule, const Catalog *seen, GError **error);
+
+/* For after an admin's sign-in: asks the server, and does that. */
 G_GNUC_WARN_UNUSED_RESULT bool mcp_servers_signed_in(McpServers *servers, const char *name, Wait wait, GError **error);
 
 static inline McpFacts mcp_facts_of(const McpRule *rule, const CatalogTool *tool)

@@ -148,12 +148,20 @@ static void append_waiting(GString *out, const Usable *server)
                                server->rule->name, waiting);
 }
 
+/* In a result the schema is only text, so no model API objects to any of its keywords. */
+static char *format_exactly(const CatalogTool *tool)
+{
+    json_auto_t *definition = json_copy(tool->offer);
+    json_object_set(definition, "parameters", tool->tool.input_schema);
+    return json_format(definition);
+}
+
 /* The best in full, then names alone. */
 static void append_matches(GString *out, const GArray *matches)
 {
     guint shown = 0;
     for (; shown < MIN(matches->len, MAX_FOUND) && out->len < FOUND_BYTES; shown++) {
-        g_autofree char *definition = json_format(g_array_index(matches, Match, shown).tool->offer);
+        g_autofree char *definition = format_exactly(g_array_index(matches, Match, shown).tool);
         g_string_append_printf(out, "%s\n", definition);
     }
     for (size_t start = out->len; shown < matches->len && out->len - start < NAMES_BYTES; shown++)

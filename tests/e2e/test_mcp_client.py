@@ -14,7 +14,7 @@ import pytest
 from harness.mcp import EVERYTHING, packages
 from harness.service import OPENER, PROJECT
 from harness.waiting import wait_until
-from standins.mcp import McpStandIn, tool
+from standins.mcp import McpStandIn, RpcError, tool
 from standins.mcp_oauth import Authority
 from standins.model import call
 
@@ -52,6 +52,13 @@ def test_a_session_is_kept_and_a_call_with_an_unknown_effect_is_not_repeated(tal
         server.fault = "redirect"
         assert "redirect" in model.run_tool(talker, "notes__write_note")
 
+        def fail_halfway(arguments):
+            raise RpcError(arguments["code"], "no")
+
+        server.fault, server.results["write_note"] = None, fail_halfway
+        assert UNKNOWN_EFFECT in model.run_tool(talker, "notes__write_note", code=-32603)
+        assert UNKNOWN_EFFECT not in model.run_tool(talker, "notes__write_note", code=-32602)
+
         def drop_the_first(_):
             server.fault = None if server.fault == "drop" else "drop"
             return "read again"
@@ -83,7 +90,9 @@ def test_a_list_without_end_and_a_page_that_is_no_server_are_refused(new_thimble
     thimble = new_thimble()
     with McpStandIn("new") as server:
         server.tools = [tool(f"tool_{n}") for n in range(1001)]
-        assert thimble.error_code("mcp", "add", "many", "--url", server.url) == "too_large"
+        refusal = thimble.run("mcp", "add", "many", "--url", server.url, status=1).stderr
+        assert "too_large" in refusal
+        assert "offer fewer" in refusal
         server.list_tools = lambda _: {"tools": [], "nextCursor": "again"}
         assert thimble.error_code("mcp", "add", "endless", "--url", server.url) == "too_large"
         server.fault, server.fault_method = "nonsense", "tools/list"

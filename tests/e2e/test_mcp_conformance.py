@@ -1,6 +1,7 @@
 """The client scenarios of MCP's conformance suite, played by the real program: an admin adds the scenario's server and
 signs in, and the model calls its tools."""
 
+import json
 import urllib.error
 import urllib.request
 
@@ -10,7 +11,7 @@ from harness.mcp import conformance_scenario, required_scenarios
 
 OLD, NEW = "2025-11-25", "2026-07-28"
 QUICK = [(OLD, "sse-retry"), (NEW, "http-custom-headers"), (NEW, "auth/scope-step-up")]
-# It tests the default values of a form. Thimble does not declare that it shows forms.
+# It passes only for a client that accepts a form. Thimble declares no forms, and must not agree in a person's name.
 NOT_APPLICABLE = {"elicitation-sep1034-client-defaults"}
 ARGUMENTS = {"add_numbers": {"a": 2, "b": 3}, "valid_tool": {"region": "north"}}
 # The id that the scenario expects of a client with a public document, which an admin would give.
@@ -61,6 +62,15 @@ def play(thimble, model, folder, version, scenario):
 @pytest.mark.parametrize(("version", "scenario"), QUICK)
 def test_a_scenario(talker, model, tmp_path, version, scenario):
     play(talker, model, tmp_path, version, scenario)
+
+
+@pytest.mark.parametrize("version", [pytest.param(OLD, marks=pytest.mark.slow), NEW])
+def test_the_model_can_read_a_schema_as_it_was_sent(talker, model, tmp_path, version):
+    with conformance_scenario(tmp_path / "scenario", "json-schema-2020-12-preservation", version) as (url, _):
+        talker.run("mcp", "add", "s", "--url", url, "--allow", "json_schema_echo")
+        found = model.run_tool(talker, "find_mcp_tools", query="json_schema_2020_12_tool")
+        best = json.loads(found.text.splitlines()[1])
+        model.run_tool(talker, "s__json_schema_echo", schema=best["parameters"])
 
 
 @pytest.mark.slow

@@ -7,15 +7,17 @@ import re
 import secrets
 import subprocess
 import threading
+import time
 
 import pytest
 from PIL import Image
 
+from fixtures.pulls import WRITER, answers
 from harness.service import PROJECT
 from harness.waiting import wait_until
 from standins.mcp import McpStandIn, tool
 from standins.model import call
-from standins.slack import ANN, BOB
+from standins.slack import ANN, BOB, Thread
 
 
 @pytest.fixture
@@ -53,7 +55,8 @@ def test_a_server_is_added_used_and_removed_and_its_token_goes_nowhere_else(talk
     assert "bad_credentials" in add(talker, *options, stdin="wrong", status=1)
     assert "not_found" in add(talker, *options, "--allow", "write", stdin=server.token, status=1)
     assert "not_found" in add(talker, *options, "--agent", "nobody", stdin=server.token, status=1)
-    assert "invalid" in add(talker, "no__tes", "--url", server.url, status=1)
+    assert "invalid: a server needs a name" in add(talker, "no__tes", "--url", server.url, status=1)
+    assert "--token-stdin" in add(talker, "notes", "--url", server.url, status=1)
     assert "invalid" in add(talker, "notes", status=1)
     assert talker.json("mcp", "list") == []
     assert "write_note" in add(talker, *options, "--allow", "write_note", stdin=f"\ufeff{server.token}\r\n")
@@ -96,6 +99,21 @@ def test_a_server_is_added_used_and_removed_and_its_token_goes_nowhere_else(talk
     assert "not_found" in model.run_tool(talker, "notes__echo")
     assert "the MCP server notes" in talker.run("rules", "restore", with_server).stdout
     assert talker.json("mcp", "list") == []
+
+
+def test_a_new_token_accepts_no_change_and_gives_the_server_to_no_other_agent(new_thimble, server):
+    thimble = new_thimble()
+    thimble.run("agent", "set", "docs")
+    server.token = secrets.token_hex(16)
+    add(thimble, "notes", "--url", server.url, "--agent", "docs", "--token-stdin", stdin=server.token)
+    server.token = secrets.token_hex(16)
+    server.tools[1] = tool("write_note", read_only=True, text="string")
+    assert "+Read-only: yes" in add(thimble, "notes", "--url", server.url, "--token-stdin", stdin=server.token)
+    assert [(row["agents"], row["ready"], row["waiting"]) for row in thimble.json("mcp", "list")] == [(["docs"], 1, 1)]
+
+    thimble.run("mcp", "remove", "notes")
+    add(thimble, "notes", "--url", server.url, "--token-stdin", stdin=server.token)
+    assert [(row["agents"], row["waiting"]) for row in thimble.json("mcp", "list")] == [(["default"], 0)]
 
 
 def test_a_backup_brings_a_server_back_with_its_token_and_tools(new_thimble, model, server, tmp_path):
@@ -197,8 +215,11 @@ def test_a_changed_tool_waits_for_an_admin_and_the_threads_tools_stay(talker, mo
     server.tools[2]["description"] = "Changed again."
     assert talker.error_code("mcp", "accept", "notes", "--digest", re.search(r"--digest (\w+)", shown)[1]) == "conflict"
     talker.run("mcp", "accept", "notes", "write_note")
-    model.script("I see.")
+    told = threading.Event()
+    model.script(lambda _: told.set() or "I see.")
     assert "conflict" in talker.ask(command)
+    # Or the next message could join the turn that goes on.
+    assert told.wait(60)
     assert "approval_required" in model.run_tool(talker, "notes__wipe")
     assert server.calls == []
 
@@ -234,19 +255,44 @@ def test_many_tools_are_found_and_not_listed(talker, model, server):
     assert server.calls == [("get_321", {"id": "a"}), ("get_7", {"id": "b"})]
 
 
-def test_a_threads_scope_narrows_its_tools(talker, model, server):
-    add(talker, "notes", "--url", server.url, "--allow", "write_note")
-    for thread, write, on_forge in [("alert", False, False), ("mention", True, True)]:
-        talker.ask("!mcp", thread=thread)
-        with talker.store() as store:
-            scope = "scope_repos = '[]', scope_write = ?, scope_on_forge = ?"
-            store.execute(f"UPDATE threads SET {scope} WHERE address = ?", (write, on_forge, thread))
-    assert "permission_denied" in model.run_tool(talker, "notes__write_note", thread="alert")
+def test_an_alert_only_reads_a_schedule_waits_for_a_person_and_a_mention_has_no_server(followed, slack, model, server):
+    thimble, shop = followed("github", forge_mentions=True)
+    add(thimble, "notes", "--url", server.url, "--allow", "write_note")
+    thimble.run("alert", "add", "errors", "--channel", "C01", "--app", "B0HOOK1")
+    model.script(call("notes__write_note"), call("notes__echo", text="the trace"), "Looked.")
+    slack.start_thread("TypeError in pay.py", None, subtype="bot_message", bot_id="B0HOOK1").wait_for("Looked.")
+    assert "permission_denied" in model.results[-2]
+    assert "the trace" in model.results[-1]
     assert [name for name in model.requests[-1].tools if "__" in name] == ["notes__echo"]
-    assert "permission_denied" in model.run_tool(talker, "notes__echo", thread="mention")
+
+    model.script(call("notes__echo"), "Not from here.")
+    shop.issue("Wrong price", "@thimble what does the tracker say?", WRITER)
+    answers(shop, 1, is_pull=False)
+    assert "permission_denied" in model.results[-1]
     assert "notes__echo" not in model.requests[-1].tools
     assert "Your MCP servers" not in model.requests[-1].text
-    assert server.calls == []
+
+    thimble.run("mcp", "set", "notes", "--allow", "")
+    far_off = ["--when", f"every day at {(time.gmtime().tm_hour + 12) % 24}:00"]
+    thimble.run("schedule", "add", "daily", "--task", "Note it.", *far_off, "--channel", "C01", "--access", "write")
+    model.script(call("notes__write_note", text="no"), call("notes__write_note", text="yes"), "Asked.")
+    thimble.run("schedule", "run", "daily")
+    roots = wait_until(
+        lambda: [ts for ts, each in slack.channels["C01"].copy().items() if "Note it." in str(each)], "a run"
+    )
+    run = Thread(slack, "C01", roots[0])
+    run.wait_for("Asked.")
+    refused, wanted = run.wait_for('"no"'), run.wait_for('"yes"')
+    model.script("Left out.")
+    refused.click("Decline", ANN)
+    run.wait_for("Left out.")
+    assert "declined" in model.requests[-1].messages[-1]
+    run.mention(proposal_in(refused.text), ANN)
+    run.wait_for("conflict")
+    model.script("Noted.")
+    wanted.click("Run it", ANN)
+    run.wait_for("Noted.")
+    assert server.calls == [("echo", {"text": "the trace"}), ("write_note", {"text": "yes"})]
 
 
 def test_a_server_that_hangs_or_floods_holds_up_no_other_thread(talker, model, server):

@@ -25,6 +25,11 @@ static const Row rows[] = {
     {"tuple", A("{'type': 'array', 'items': [{'type': 'string'}]}"), A("{'type': 'array', 'items': {}}")},
     {"remote-reference", A("{'$ref': 'https://a.test/s.json#/$defs/d'}"), A("{}")},
     {"dangling-reference", A("{'$ref': '#/$defs/d'}"), A("{}")},
+    {"a-part-that-is-used-twice",
+     TOP("'a': {'anyOf': [{'type': 'string'}]}, 'b': {'$ref': '#/properties/a/anyOf/0', 'description': 'A b.'}"),
+     TOP("'a': {'anyOf': [{'type': 'string'}]}, 'b': {'type': 'string', 'description': 'A b.'}")},
+    {"a-part-that-holds-itself", A("{'type': 'array', 'items': {'$ref': '#/properties/a'}}"),
+     A("{'type': 'array', 'items': {'type': 'array', 'items': {}}}")},
     {"definitions", "{'properties': {'a': {'$ref': '#/definitions/d'}}, 'definitions': {'d': true}}",
      "{'type': 'object', 'properties': {'a': {'$ref': '#/$defs/d'}}, '$defs': {'d': {}}}"},
     {"choice-at-the-top",
@@ -55,8 +60,9 @@ static void test_row(const void *data)
 
 static json_t *random_value(GRand *random, int depth)
 {
-    static const char *const words[] = {"type", "object", "array", "properties", "items",     "$ref",     "$defs",
-                                        "a",    "oneOf",  "allOf", "required",   "#/$defs/a", "nullable", "x-b"};
+    static const char *const words[] = {"type",     "object", "array",          "properties", "items",    "$ref",
+                                        "$defs",    "a",      "oneOf",          "allOf",      "required", "#/$defs/a",
+                                        "nullable", "x-b",    "#/properties/a", "#/a"};
     int kind = g_rand_int_range(random, 0, depth > 0 ? 8 : 3);
     if (kind < 3)
         return kind ? json_string(words[g_rand_int_range(random, 0, G_N_ELEMENTS(words))]) : json_true();
@@ -83,6 +89,18 @@ static void test_random(void)
     }
 }
 
+static void test_copies_are_bounded(void)
+{
+    g_autofree char *words = g_strnfill(10000, 'x');
+    json_auto_t *properties = json_pack("{s:{s:s}}", "a", "description", words);
+    for (int i = 0; i < 1000; i++) {
+        g_autofree char *name = g_strdup_printf("b%d", i);
+        json_object_set_new(properties, name, json_pack("{s:s}", "$ref", "#/properties/a"));
+    }
+    json_auto_t *given = json_pack("{s:O}", "properties", properties), *safe = schema_for_model(given, NULL);
+    g_assert_cmpuint(json_dumpb(safe, NULL, 0, JSON_COMPACT), <, 50000);
+}
+
 static void test_names(void)
 {
     json_auto_t *plain = parse(TOP("'a.b-c_1': {}"));
@@ -99,6 +117,7 @@ int main(int argc, char **argv)
         g_test_add_data_func(path, &rows[i], test_row);
     }
     g_test_add_func("/mcp-schema/random-ones-settle-at-once", test_random);
+    g_test_add_func("/mcp-schema/copies-are-bounded", test_copies_are_bounded);
     g_test_add_func("/mcp-schema/names-of-arguments", test_names);
     return g_test_run();
 }
