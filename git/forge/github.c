@@ -74,7 +74,11 @@ static ForgeReply *send_scoped(Forge *forge, const ForgeRequest *request, ForgeS
             forge_note_accepted(forge, token);
         if (!reply || (reply->status == 404 && !request->call->must_exist))
             return g_steal_pointer(&reply);
+        /* A token that was asked for by name is kept, and that name may since have passed to another repository. */
+        bool may_be_anothers = reply->status == 404 && !request->repo.id && retry == FORGE_GIVE_UP;
         retry = forge_app_after_refusal(forge, token, reply->status, retry, wait);
+        if (retry == FORGE_GIVE_UP && may_be_anothers)
+            retry = FORGE_FRESH_TOKEN;
         if (retry == FORGE_GIVE_UP)
             return reply->status == 401 ? or_null(fail_issued_token(reply, error)) : g_steal_pointer(&reply);
         if (retry == FORGE_FRESH_TOKEN)
