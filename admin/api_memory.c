@@ -3,16 +3,30 @@
 #include "base/secret.h"
 #include "bot/repos/memory.h"
 
-/* Its notes are found by what the repository is, which a rename does not change. Without the grant, or in a pause,
- * there is only the name that they were last read under. `sources` remembers the answer for each agent. */
-static bool is_of_repo(ApiCall *call, GHashTable *sources, const Note *note, const char *repo)
+/* NULL without the grant, and in a pause. */
+static GPtrArray *notes_of_grant(ApiCall *call, const char *agent, const char *repo)
 {
-    if (!g_hash_table_contains(sources, note->agent))
-        g_hash_table_insert(
-            sources, note->agent,
-            source_open(call->bot->repos, (Grantee){.agent = note->agent}, repo, false, call->wait, NULL));
-    const Source *source = g_hash_table_lookup(sources, note->agent);
-    return source ? memory_is_about(source, note) : g_ascii_strcasecmp(note->repo, repo) == 0;
+    g_autoptr(Source) source = source_open(call->bot->repos, (Grantee){.agent = agent}, repo, false, call->wait, NULL);
+    return source && memory_follow(source, agent, call->wait, NULL) ? memory_notes(source, agent, NULL) : NULL;
+}
+
+static void free_notes(void *notes)
+{
+    if (notes)
+        g_ptr_array_unref(notes);
+}
+
+/* Its notes are found by what the repository is, which a rename does not change. Failing that, there is only the name
+ * that they were last read under. `found` remembers the answer for each agent. */
+static bool is_of_repo(ApiCall *call, GHashTable *found, const Note *note, const char *repo)
+{
+    if (!g_hash_table_contains(found, note->agent))
+        g_hash_table_insert(found, note->agent, notes_of_grant(call, note->agent, repo));
+    const GPtrArray *notes = g_hash_table_lookup(found, note->agent);
+    for (guint i = 0; notes && i < notes->len; i++)
+        if (((const Note *)notes->pdata[i])->id == note->id)
+            return true;
+    return !notes && g_ascii_strcasecmp(note->repo, repo) == 0;
 }
 
 static json_t *describe(const Note *note)
@@ -28,10 +42,10 @@ static json_t *list_notes(ApiCall *call, GError **error)
     g_autofree char *repo = typed ? grant_parse_name(typed, error) : NULL;
     g_autoptr(GPtrArray) notes =
         !typed || repo ? notes_all(call->bot->store, json_get_text(call->args, "agent", NULL), error) : NULL;
-    g_autoptr(GHashTable) sources = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)source_free);
+    g_autoptr(GHashTable) found = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_notes);
     json_t *list = notes ? json_array() : NULL;
     for (guint i = 0; notes && i < notes->len; i++)
-        if (!repo || is_of_repo(call, sources, notes->pdata[i], repo))
+        if (!repo || is_of_repo(call, found, notes->pdata[i], repo))
             json_array_append_new(list, describe(notes->pdata[i]));
     return list;
 }

@@ -35,7 +35,13 @@ static Note *find_to_promote(const Instant *instant, const Context *context, GEr
                                ? note_get(agent->store, context->agent, instant->argument, error)
                                : NULL;
     g_autoptr(Source) source = note ? memory_open(agent->repos, context, note->repo, true, error) : NULL;
-    if (source && !(memory_is_about(source, note) && memory_may_show(source, note, context)))
+    /* Opening may have moved the note. */
+    if (source && !source_is_mirror(source, note->mirror)) {
+        g_clear_pointer(&note, row_free);
+        if (!(note = note_get(agent->store, context->agent, instant->argument, error)))
+            return NULL;
+    }
+    if (source && !(source_is_mirror(source, note->mirror) && memory_may_show(source, note, context)))
         return or_null(fail(error, ERROR_NOT_FOUND,
                             "%s has no such note to show" NEXT_STEP "`!memory %s` lists its notes.", note->repo,
                             note->repo));

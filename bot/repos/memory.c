@@ -10,7 +10,7 @@
 #include "bot/conversation/imitation.h"
 #include "bot/repos/access.h"
 
-enum { MAX_NAME_BYTES = 60 };
+enum { MAX_NAME_BYTES = 60, REFS_MAX_AGE_S = 3600 };
 
 char *memory_clean_note(const char *typed, const json_t *variables, GError **error)
 {
@@ -31,26 +31,44 @@ char *memory_clean_note(const char *typed, const json_t *variables, GError **err
     return g_steal_pointer(&note);
 }
 
-bool memory_is_about(const Source *source, const Note *note)
+const char *memory_find_commit(Source *source, Wait wait)
 {
-    return source_is_mirror(source, note->mirror) || (g_ascii_strcasecmp(note->repo, source->grant->name) == 0 &&
-                                                      access_has_moved_with_forge(source, note->mirror));
+    return source->refs || source_refresh(source, REFS_MAX_AGE_S, wait, NULL)
+               ? source_tip(source, source->default_branch)
+               : NULL;
 }
 
-GPtrArray *memory_notes(const Source *source, const char *agent, GError **error)
+/* A namesake on another forge can have the same small id, but not the history. */
+static bool has_moved_here(Source *source, const Note *note, Wait wait)
+{
+    const char *tip =
+        note->commit_id && access_has_moved_with_forge(source, note->mirror) ? memory_find_commit(source, wait) : NULL;
+    bool has = false;
+    return tip && source_contains(source, tip, note->commit_id, &has, wait, NULL) && has;
+}
+
+bool memory_follow(Source *source, const char *agent, Wait wait, GError **error)
 {
     Store *store = source->repos->store;
     const char *name = source->grant->name;
     g_autoptr(GPtrArray) notes = notes_of_repo(store, agent, source->mirror, name, error);
-    for (guint i = notes ? notes->len : 0; i-- > 0;) {
+    for (guint i = 0; notes && i < notes->len; i++) {
         const Note *note = notes->pdata[i];
-        if (!memory_is_about(source, note))
-            g_ptr_array_remove_index(notes, i);
-        else if (!(g_str_equal(note->repo, name) && g_str_equal(note->mirror, source->mirror)) &&
-                 !note_move(store, note->id, source->mirror, name, error))
-            return NULL;
+        if (!(g_str_equal(note->repo, name) && g_str_equal(note->mirror, source->mirror)) &&
+            (source_is_mirror(source, note->mirror) || has_moved_here(source, note, wait)) &&
+            !note_move(store, note->id, source->mirror, name, error))
+            return false;
     }
-    return g_steal_pointer(&notes);
+    return notes != NULL;
+}
+
+GPtrArray *memory_notes(const Source *source, const char *agent, GError **error)
+{
+    GPtrArray *notes = notes_of_repo(source->repos->store, agent, source->mirror, source->grant->name, error);
+    for (guint i = notes ? notes->len : 0; i-- > 0;)
+        if (!source_is_mirror(source, ((const Note *)notes->pdata[i])->mirror))
+            g_ptr_array_remove_index(notes, i);
+    return notes;
 }
 
 bool memory_may_show(Source *source, const Note *note, const Context *context)
@@ -65,7 +83,8 @@ Source *memory_open(Repos *repos, const Context *context, const char *repo, bool
                                    ? source_open(repos, context_grantee(context), repo, write, context->wait, error)
                                    : NULL;
     return source && source_confirm_grant(source, context->wait, error) &&
-                   access_note_read(source, context->thread->id, error)
+                   access_note_read(source, context->thread->id, error) &&
+                   memory_follow(source, context->agent, context->wait, error)
                ? g_steal_pointer(&source)
                : NULL;
 }
@@ -113,7 +132,9 @@ void memory_tell(Source *source, const Context *context, GString *out)
     if (!context->thread || context->workspace->owner != OWNER_THREAD)
         return;
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) notes = memory_notes(source, context->agent, &error);
+    g_autoptr(GPtrArray) notes = memory_follow(source, context->agent, context->wait, &error)
+                                     ? memory_notes(source, context->agent, &error)
+                                     : NULL;
     if (notes && notes->len == 0)
         return;
     g_autofree char *shown = notes ? describe(source, notes, context) : NULL;

@@ -11,8 +11,12 @@ enum { NOTE_MAX_BYTES = 500, MEMORY_MAX_NOTES = 30 };
  * that is empty or too long, or that holds what a person who approves it could not see. */
 char *memory_clean_note(const char *typed, const json_t *variables, GError **error);
 
-/* Whether the note is about this repository, under whatever name. */
-bool memory_is_about(const Source *source, const Note *note);
+/* The commit to keep with a new note, borrowed from the source. NULL if the repository is empty or out of reach. */
+const char *memory_find_commit(Source *source, Wait wait);
+
+/* Brings the agent's notes along after a rename, or after the forge has moved. That may fetch, so call it outside any
+ * transaction. memory_open and memory_tell do it themselves. */
+G_GNUC_WARN_UNUSED_RESULT bool memory_follow(Source *source, const char *agent, Wait wait, GError **error);
 
 /* An array of Note: all that the agent has about it. */
 GPtrArray *memory_notes(const Source *source, const char *agent, GError **error);

@@ -62,10 +62,11 @@ bool note_propose(Source *source, const Context *context, const char *typed, con
     if (!find_other_reads(source, context->thread, &has_read_others, error) ||
         !access_find_disclosure(source, context->thread, &private_repo, context->wait, error))
         return false;
+    const char *commit = memory_find_commit(source, context->wait);
     /* A repository that is private today may be made public. */
     json_auto_t *content =
-        json_pack("{s:s, s:s, s:s, s:b, s:b}", "repo", repo, "mirror", source->mirror, "text", text, "needs_admin",
-                  private_repo != NULL, "only_if_private", has_read_others && !source->is_public);
+        json_pack("{s:s, s:s, s:s*, s:s, s:b, s:b}", "repo", repo, "mirror", source->mirror, "commit", commit, "text",
+                  text, "needs_admin", private_repo != NULL, "only_if_private", has_read_others && !source->is_public);
     g_autofree char *shown = describe(repo, text, private_repo);
     const ProposalOffer offer = {KIND, key, content, shown, .label = private_repo ? "Save note (admins)" : "Save note"};
     g_autofree char *id =
@@ -77,8 +78,9 @@ bool note_propose(Source *source, const Context *context, const char *typed, con
 static bool parse(const ProposalRow *row, Note *note, bool *needs_admin, GError **error)
 {
     int is_for_admin = 0, only_if_private = 0;
-    if (json_unpack(row->content, "{s:s, s:s, s:s, s:b, s:b}", "repo", &note->repo, "mirror", &note->mirror, "text",
-                    &note->text, "needs_admin", &is_for_admin, "only_if_private", &only_if_private) != 0)
+    if (json_unpack(row->content, "{s:s, s:s, s?s, s:s, s:b, s:b}", "repo", &note->repo, "mirror", &note->mirror,
+                    "commit", &note->commit_id, "text", &note->text, "needs_admin", &is_for_admin, "only_if_private",
+                    &only_if_private) != 0)
         return fail(error, ERROR_FAILED, "the stored proposal is damaged" NEXT_STEP "Ask me to propose it again.");
     *needs_admin = is_for_admin;
     note->only_if_private = only_if_private;
@@ -130,7 +132,7 @@ bool note_save_proposed(Repos *repos, const Context *context, const Message *mes
         (needs_admin && !authorize(repos->config, error, ACTION_APPROVE_PUBLIC, .principal = message->person)))
         return false;
     g_autoptr(Source) source = memory_open(repos, context, note.repo, false, error);
-    if (source && !memory_is_about(source, &note))
+    if (source && !source_is_mirror(source, note.mirror))
         return fail(error, ERROR_CONFLICT,
                     "the name %s has passed to another repository since this note was proposed" NEXT_STEP
                     "Start a new thread, and ask me to propose it again.",

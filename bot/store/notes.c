@@ -7,8 +7,9 @@
 enum { MAX_NUMBER_SHOWN = 40 };
 
 ROW_TYPE(note_row, Note, COLUMN(Note, id), COLUMN(Note, agent), COLUMN(Note, mirror), COLUMN(Note, repo),
-         COLUMN(Note, text), COLUMN(Note, only_if_private), COLUMN(Note, saved_by), COLUMN(Note, saved_by_name),
-         COLUMN(Note, saved_ms), NULLABLE(Note, edited_by), NULLABLE(Note, edited_by_name), NULLABLE(Note, edited_ms));
+         COLUMN(Note, text), NULLABLE(Note, commit_id), COLUMN(Note, only_if_private), COLUMN(Note, saved_by),
+         COLUMN(Note, saved_by_name), COLUMN(Note, saved_ms), NULLABLE(Note, edited_by), NULLABLE(Note, edited_by_name),
+         NULLABLE(Note, edited_ms));
 
 #define NAME_OF(column) "ifnull((SELECT name FROM names WHERE names.id = " column "), " column ") AS " column "_name"
 #define SELECT_NOTES "SELECT *, " NAME_OF("saved_by") ", " NAME_OF("edited_by") " FROM notes"
@@ -44,10 +45,11 @@ Note *note_get(Store *store, const char *agent, const char *number, GError **err
 bool note_insert(Store *store, Note *note, GError **error)
 {
     return store_int(store, &note->id, error,
-                     "INSERT INTO notes (agent, mirror, repo, text, only_if_private, saved_by, saved_ms)"
-                     " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id AS value",
+                     "INSERT INTO notes (agent, mirror, repo, text, commit_id, only_if_private, saved_by, saved_ms)"
+                     " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id AS value",
                      sql_text(note->agent), sql_text(note->mirror), sql_text(note->repo), sql_text(note->text),
-                     sql_int(note->only_if_private), sql_text(note->saved_by), sql_int(now_ms()));
+                     sql_text(note->commit_id), sql_int(note->only_if_private), sql_text(note->saved_by),
+                     sql_int(now_ms()));
 }
 
 bool note_move(Store *store, int64_t id, const char *mirror, const char *repo, GError **error)

@@ -5,6 +5,7 @@
 typedef struct {
     int64_t id;
     char *agent, *mirror, *repo, *text;
+    char *commit_id; /* of the default branch when it was proposed, or NULL */
     bool only_if_private;
     char *saved_by, *saved_by_name;
     int64_t saved_ms;
@@ -20,7 +21,7 @@ GPtrArray *notes_of_repo(Store *store, const char *agent, const char *mirror, co
 /* By its number as someone typed it, or ERROR_NOT_FOUND. A NULL agent stands for any. */
 Note *note_get(Store *store, const char *agent, const char *number, GError **error);
 
-/* Stores its agent, mirror, repo, text, only_if_private and saved_by, and sets its id. */
+/* Stores its agent, mirror, repo, text, commit_id, only_if_private and saved_by, and sets its id. */
 G_GNUC_WARN_UNUSED_RESULT bool note_insert(Store *store, Note *note, GError **error);
 G_GNUC_WARN_UNUSED_RESULT bool note_move(Store *store, int64_t id, const char *mirror, const char *repo,
                                          GError **error);

@@ -2,10 +2,12 @@
 
 import re
 import secrets
+from contextlib import closing
 
 from playwright.sync_api import expect
 
 from fixtures.slack import QUICK
+from standins.github import GitHub
 from standins.model import call
 from standins.slack import BOB
 
@@ -106,7 +108,7 @@ def test_a_private_repository_does_not_reach_a_public_ones_notes(new_thimble, sl
 
 def test_notes_are_bounded_masked_and_follow_the_repository(new_thimble, model, github):
     shop = github.add_repo("acme/shop", FILES)
-    thimble = new_thimble(model.env | github.token_env).start()
+    thimble = new_thimble(model.env | github.app_env).start()
     thimble.grant("acme/shop")
     thimble.run("repo", "variable", "acme/shop", "KEY", "private-value")
     token = "ghp" + "_" + secrets.token_hex(18)
@@ -138,6 +140,25 @@ def test_notes_are_bounded_masked_and_follow_the_repository(new_thimble, model, 
     thimble.run("agent", "set", "other")
     thimble.grant("acme/store", None, "--agent", "other")
     assert "no notes" in thimble.ask("!memory", "--agent", "other", thread="another-agent")
+
+
+def test_notes_follow_a_forge_that_moved_and_not_a_namesake(new_thimble, model, github, folder):
+    shop = github.add_repo("acme/shop", FILES)
+    thimble = new_thimble(model.env | github.token_env).start()
+    thimble.grant("acme/shop")
+    thimble.ask(offer_of(model, thimble, NOTE))
+    with closing(GitHub(folder / "other")) as other:
+        namesake = other.add_repo("acme/shop", {"README.md": "# Another shop\n"})
+        assert namesake.id == shop.id
+        thimble.stop()
+        thimble.env |= other.token_env
+        thimble.start()
+        assert "Prices" not in opened(model, thimble, "acme/shop", "namesake") + thimble.ask("!memory", thread="list")
+        assert thimble.json("memory", "list", "acme/shop") == []
+
+        namesake.git("fetch", "-q", str(shop.path), "+main:main")
+        assert "Prices" in opened(model, thimble, "acme/shop", "moved")
+        thimble.stop()
 
 
 def test_a_workspace_is_told_what_an_admin_edits_on_the_page(coding, model, open_page):

@@ -62,6 +62,7 @@ CREATE TABLE notes (
     agent TEXT NOT NULL,
     mirror TEXT NOT NULL, -- which repository it is, whatever its name
     repo TEXT NOT NULL COLLATE NOCASE, -- its name when the notes were last read
+    commit_id TEXT, -- one of its default branch, by which it is known on a forge that has moved
     text TEXT NOT NULL,
     only_if_private INTEGER NOT NULL, -- it may tell of another repository, and no admin has approved it
     saved_by TEXT NOT NULL,
