@@ -1,6 +1,9 @@
 #include "bot/agent/go_on.h"
 
+#include <string.h>
+
 #include "bot/agent/state.h"
+#include "bot/store/receipts.h"
 #include "bot/store/workflow_approvals.h"
 
 /* The message is in the requester's name, so `what_happened` must hold none of the model's words. */
@@ -42,6 +45,12 @@ static bool go_on_after_push(Agent *agent, const Thread *thread, GError **error)
     g_autofree char *text =
         g_strdup_printf("Commit %.12s of %s has been approved and pushed.", approval->id, approval->repo);
     return go_on(agent, thread, approval->asking_turn, key, text, error);
+}
+
+bool go_on_take_receipt(Agent *agent, const Turn *turn, const char *key, GError **error)
+{
+    return !g_str_has_prefix(key, APPROVED_MESSAGE_KEY) ||
+           receipt_move_to_turn(agent->store, turn->thread->id, key + strlen(APPROVED_MESSAGE_KEY), turn->id, error);
 }
 
 bool go_on_after_command(Agent *agent, const Turn *turn, bool failed, GError **error)

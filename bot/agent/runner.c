@@ -112,7 +112,7 @@ static char *find_answer(Run *run, GError **error)
     if (!authorize(agent->config, error, ACTION_WORK, .agent = turn->thread->agent))
         return NULL;
     if (!run->command)
-        return loop_run(&agent->loop, turn, error);
+        return go_on_take_receipt(agent, turn, run->message_key, error) ? loop_run(&agent->loop, turn, error) : NULL;
     g_autoptr(Secret) typed = typed_restore(agent->typed, turn->thread->address, run->message_key, run->command, error);
     g_autofree char *answer =
         typed ? command_run(agent->tools, turn, typed, &run->failed, &run->for_model, error) : NULL;

@@ -126,6 +126,14 @@ bool receipt_add(Store *store, const Receipt *push, GError **error)
         sql_text(push->commit_id), sql_int(now_ms()), sql_text(push->review_base));
 }
 
+bool receipt_move_to_turn(Store *store, int64_t thread, const char *commit, int64_t turn, GError **error)
+{
+    return store_exec(store, error,
+                      "UPDATE receipts SET turn = ?3 WHERE id ="
+                      " (SELECT max(id) FROM receipts WHERE thread = ?1 AND commit_id = ?2 AND review_base IS NULL)",
+                      sql_int(thread), sql_text(commit), sql_int(turn));
+}
+
 bool receipt_save(Store *store, const Receipt *receipt, GError **error)
 {
     return store_exec(store, error,

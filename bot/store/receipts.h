@@ -59,6 +59,10 @@ bool receipt_note_status_refusal(Store *store, const char *mirror, bool refused,
  * latest turn. */
 bool receipt_add(Store *store, const Receipt *push, GError **error);
 
+/* Gives the receipt of the thread's push of that commit to another turn. */
+G_GNUC_WARN_UNUSED_RESULT
+bool receipt_move_to_turn(Store *store, int64_t thread, const char *commit, int64_t turn, GError **error);
+
 /* Writes its state, attempts, sent_back, late_round, stale_by and record. */
 bool receipt_save(Store *store, const Receipt *receipt, GError **error);
 

@@ -1,11 +1,14 @@
 """Working on someone else's branch or pull request, in place."""
 
+import re
 import shutil
 
 from fixtures.git import outcomes, shell, value_of
-from fixtures.pulls import commit_on
+from fixtures.pulls import FILES, commit_on, set_price
 from fixtures.reviews import commit_in, say
 from standins.github import GitHub
+from standins.model import call
+from standins.slack import BOB
 
 
 def test_without_a_workspace_the_same_people_must_approve(followed, slack):
@@ -33,6 +36,21 @@ def test_without_a_workspace_the_same_people_must_approve(followed, slack):
     commit = commit_in(say(thread, "!push", "approval_required"))
     assert "no open pull request" in say(thread, f"!approve {commit}", "approval_required")
     assert shop.repo.read("stacked", "more") == "x\n"
+
+
+def test_an_approved_push_that_fails_its_check_resumes_the_work(followed, slack, model):
+    thimble, shop = followed("github", FILES | {".thimble/check": "grep -qx 1 price.txt\n"}, coding=True, receipts=True)
+    thimble.run("people", "set", BOB, "admin")
+    shop.open_pull("fix", {"price.txt": "2\n"})
+    opening = call("open_repo", repo=shop.name, ref="#1", **{"continue": True})
+    model.script(opening, *set_price(3), "It waits.", "It is mended.", *set_price(1), "It waits again.")
+    thread = slack.mention("fix it")
+    thread.wait_for("It waits.")
+    thread.wait_for("not this thread's branch").click("Approve and push", BOB)
+    assert re.search("being checked|ended as", thread.wait_for("It is mended.").text)
+    assert "Ann Lee" in thread.wait_for("Receipt: failed").text
+    thread.wait_for("It waits again.")
+    assert "approval_required" in model.results[-1] and shop.repo.read("fix", "price.txt") == "3\n"
 
 
 def test_what_others_do_to_the_branch_meanwhile_loses_nothing(followed):

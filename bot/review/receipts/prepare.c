@@ -11,13 +11,26 @@
 #include "bot/review/receipts/notes.h"
 #include "bot/store/messages.h"
 #include "bot/store/usage.h"
+#include "bot/store/workflow_approvals.h"
 
 enum { MAX_SCRIPT = 256 << 10 };
+
+/* An approved push was asked for by someone before it was approved. */
+static bool find_request(Store *store, const Receipt *receipt, Message **message, GError **error)
+{
+    g_autoptr(GPtrArray) approvals = workflow_approvals_matching(store, receipt->thread, receipt->commit_id, error);
+    int64_t turn = receipt->turn;
+    for (guint i = 0; approvals && i < approvals->len; i++) {
+        const WorkflowApproval *approval = approvals->pdata[i];
+        turn = approval->approving_turn == receipt->turn && approval->asking_turn ? approval->asking_turn : turn;
+    }
+    return approvals && message_of_turn(store, turn, message, error);
+}
 
 static bool add_requester(ReceiptJob *job, GError **error)
 {
     g_autoptr(Message) message = NULL;
-    if (!message_of_turn(job->receipts->store, job->receipt->turn, &message, error))
+    if (!find_request(job->receipts->store, job->receipt, &message, error))
         return false;
     job->record.link = job->thread->link;
     if (message) {
