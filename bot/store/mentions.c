@@ -145,9 +145,10 @@ GPtrArray *mentions_latest(Store *store, int64_t limit, GError **error)
 }
 
 /* The message that post ?2 of thread ?1 answers. An instant command's answer names it, and any other is the latest
- * turn's. Most posts answer none, and stay in the thread. */
+ * turn's. Most posts answer none, and stay in the thread. So does a review's receipt, which the review itself shows. */
 #define ASKING_MESSAGE \
     "SELECT * FROM messages WHERE id = CASE WHEN ?2 GLOB 'message-*' THEN 0 + substr(?2, 9)" \
+    " WHEN ?2 IN (SELECT '" POST_RECEIPT "' || id FROM receipts WHERE thread = ?1 AND review_base NOT NULL) THEN 0" \
     " WHEN ?2 GLOB 'turn-*-answer*' OR ?2 GLOB 'approve*:*' OR ?2 GLOB '" POST_RECEIPT "*'" \
     " THEN (SELECT message FROM turns WHERE thread = ?1 ORDER BY id DESC LIMIT 1) END"
 

@@ -40,6 +40,7 @@ typedef struct {
     char *author, *url;
     char *body; /* a description's begins with the title, and an empty line */
     bool from_bot;
+    bool describes_pull; /* set where issues and pull requests share their numbers, and `is_pull` was only a guess */
     int64_t created_s;
     bool edited;       /* false for a description, and wherever the forge does not say */
     char *path, *hunk; /* empty unless it is on the code */

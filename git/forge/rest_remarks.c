@@ -102,9 +102,9 @@ GPtrArray *rest_remarks(ForgeItem item, RestLineReader add_lines, Wait wait, GEr
     if (!comments)
         return NULL;
     g_autoptr(GPtrArray) remarks = driver_new_remarks();
-    rest_add_remark(remarks, FORGE_DESCRIPTION, issue);
+    bool is_pull = json_is_object(json_object_get(issue, "pull_request"));
+    rest_add_remark(remarks, FORGE_DESCRIPTION, issue)->describes_pull = is_pull;
     for (size_t i = 0; i < json_array_size(comments); i++)
         rest_add_remark(remarks, FORGE_COMMENT, json_array_get(comments, i));
-    bool is_pull = json_is_object(json_object_get(issue, "pull_request"));
     return !is_pull || add_reviews(item, add_lines, remarks, wait, error) ? g_steal_pointer(&remarks) : NULL;
 }

@@ -9,6 +9,7 @@ from fixtures.pulls import FILES, WRITER, OnGitHub, answers
 from fixtures.reviews import echo, mention_outcomes
 from harness.waiting import wait_until
 from standins.forge_http import Response
+from standins.model import call
 
 
 def asked(model):
@@ -94,6 +95,35 @@ def test_an_edit_a_deletion_and_lost_rights_end_the_work_while_another_repositor
     shop.comment(WRITER, "@thimble !channel", 2)
     assert "`permission_denied`" in answers(shop, 2, 4)[1] and "`permission_denied`" in answers(shop, 2, 2)[1]
     assert len(model.requests) == 3
+
+
+def test_a_comment_whose_link_does_not_show_that_it_is_on_a_pull_request_counts_once(alone, github, model):
+    _, shop = alone
+    number = shop.open_pull("fix", {"price.txt": "2\n"})["number"]
+    with github.lock:
+        shop.comment(WRITER, "@thimble one", number)["html_url"] = f"{github.url}/acme/shop/issues/{number}#comment"
+    answers(shop, 1, number)
+    shop.comment(WRITER, "@thimble two", number)
+    wait_until(lambda: "two" in answers(shop, 2, number)[-1], "the second answer")
+    assert asked(model) == ["one", "two"]
+
+
+def test_a_review_from_a_mention_shows_its_receipt_once_and_reaches_no_other_repository(followed, model):
+    _, shop, other = followed("github", FILES, FILES, coding=True, receipts=True, forge_mentions=True)
+    shop.open_pull("fix", {"price.txt": "2\n"})
+    other.open_pull("fix", {"price.txt": "2\n"})
+    model.script(
+        call("review_pull_request", link="#1", body="It is fine."),
+        call("bash", command=f"git ls-remote thimble::{other.name}"),
+        *(call(tool, link=f"{other.name}#1") for tool in ("review_pull_request", "read_issue", "read_pull_request")),
+        call("git_diff", ref=other.pull()["html_url"]),
+        "Reviewed.",
+    )
+    shop.comment(WRITER, "@thimble review this")
+    assert "Reviewed." in answers(shop, 1)[0]
+    ((review, _),) = shop.posted_reviews()
+    assert "Receipt:" in review["body"]
+    assert ["repo_not_granted" in result for result in model.results] == [False] + [True] * 5
 
 
 def test_a_flood_is_refused_once_and_a_pause_only_delays(alone, open_page):

@@ -21,6 +21,9 @@ Visit *visit_begin(Triggers *triggers, Source *source, bool is_pull, int64_t num
     visit->remarks = forge_remarks(visit->item, is_pull, wait, &cause);
     if (error_is(cause, ERROR_NOT_FOUND))
         visit->remarks = g_ptr_array_new();
+    /* Or a comment could be taken twice: as on an issue, and as on a pull request. */
+    if (visit->remarks && visit->remarks->len > 0)
+        visit->place.is_pull |= ((const ForgeRemark *)visit->remarks->pdata[0])->describes_pull;
     return visit->remarks ? g_steal_pointer(&visit) : or_null(fail_take(error, &cause));
 }
 
