@@ -85,10 +85,16 @@ static bool read_pull(Existing *existing, int64_t number, Wait wait, GError **er
         return fail(error, ERROR_NOT_CONFIGURED,
                     "%s is granted by its URL, so it has no pull requests" NEXT_STEP "Give the name of the branch.",
                     source->grant->name);
+    g_autoptr(GError) cause = NULL;
     ForgePullRequest *pull = existing->pull =
-        forge_pull((ForgeItem){source->forge, source_present_name(source), number}, wait, error);
+        forge_pull((ForgeItem){source->forge, source_present_name(source), number}, wait, &cause);
+    if (error_is(cause, ERROR_NOT_FOUND))
+        return fail(error, ERROR_NOT_FOUND,
+                    "%s has no pull request with the number %" PRId64 NEXT_STEP
+                    "Check the number. To work on an issue, open the repository without it.",
+                    source->grant->name, number);
     if (!pull)
-        return false;
+        return fail_take(error, &cause);
     const char *tip = pull->from_fork || pull->issue->state != FORGE_OPEN ? NULL : source_tip(source, pull->head);
     existing->branch = tip ? g_strdup(pull->head) : NULL;
     existing->commit = tip ? g_strdup(tip) : fetch_head(source, pull, wait, error);
@@ -136,7 +142,7 @@ static bool take_branch(Existing *existing, const char *ref, Wait wait, GError *
     const Source *source = existing->source;
     Start start;
     if (!source_find_start(source, ref, &start, error))
-        return false;
+        return fail_next_step(error, "Give a branch's name, or a pull request's link.");
     if (!g_str_has_suffix(ref, start.base) && !g_str_equal(ref, "HEAD"))
         return fail(error, ERROR_INVALID,
                     "'%.200s' is a tag or a commit, and only a branch can be continued" NEXT_STEP

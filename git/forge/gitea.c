@@ -113,7 +113,11 @@ static bool post_review(ForgeItem item, const ForgePullRequest *pull G_GNUC_UNUS
     json_auto_t *comments = json_array();
     for (size_t i = 0; pending && i < review->count; i++) {
         const ForgeLineComment *comment = &review->comments[i];
-        g_autofree char *words = driver_comment_text(comment, "suggestion");
+        /* Gitea shows a suggestion as any other block of code, so it needs a label. */
+        const char *label = *(comment->suggestion ?: "") ? "Suggested instead:" : "Suggested: remove this.";
+        g_autofree char *body = g_strconcat(comment->body, comment->suggestion ? "\n\n" : NULL, label, NULL);
+        g_autofree char *words =
+            driver_comment_text(&(ForgeLineComment){.body = body, .suggestion = comment->suggestion}, "suggestion");
         g_autofree char *text = comment->first_line == comment->line
                                     ? g_strdup(words)
                                     : g_strdup_printf("On lines %" PRId64 " to %" PRId64 ":\n\n%s", comment->first_line,

@@ -70,6 +70,23 @@ def test_a_strangers_code_finds_no_variable_and_no_private_registry(followed, se
     assert not [path for path in found.stdout.split() if "/disks/" not in path]
 
 
+def test_a_strangers_code_neither_reads_nor_fills_the_download_cache(followed, serve):
+    registry = serve(Registry("packages.test"))
+    thimble, shop = followed("github", coding=True)
+    thimble.run("network", "allow", registry.target, "--download-only", "--internal", "--address", "127.0.0.1")
+    shop.open_pull("theirs", {"price.txt": "2\n"}, STRANGER, fork=True)
+    thimble.ask("!repo acme/shop #1", thread="stranger")
+
+    def reaches_the_registry(name, thread):
+        path, before = f"/{name}/-/{name}-1.0.0.tgz", len(registry.seen)
+        registry.pages[path] = name
+        assert value_of(thimble, f"curl -fsS {registry.url}{path}", thread) == name
+        return len(registry.seen) > before
+
+    assert [reaches_the_registry("ours", thread) for thread in ("main", "main", "stranger")] == [True, False, True]
+    assert [reaches_the_registry("theirs", thread) for thread in ("stranger", "main", "main")] == [True, True, False]
+
+
 def test_a_review_is_posted_once_across_a_crash_and_obeys_the_rules(followed, slack, model, github):
     thimble, shop, _ = followed("github", CHECKED, FILES)
     shop.open_pull("theirs", CHANGED)
