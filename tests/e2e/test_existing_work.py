@@ -3,6 +3,8 @@
 import re
 import shutil
 
+import pytest
+
 from fixtures.git import outcomes, shell, value_of
 from fixtures.pulls import FILES, commit_on, set_price
 from fixtures.reviews import commit_in, say
@@ -91,6 +93,20 @@ def test_what_others_do_to_the_branch_meanwhile_loses_nothing(followed):
     (own,) = remote.branches("thimble/")
     assert (remote.tip("fix"), remote.read(own, "README.md")) == (pushed, "# Shop\nmine\nlater\n")
     assert outcomes(thimble, "git.continue") == ["done"]
+
+
+@pytest.mark.parametrize("coding", [False, True])
+def test_continuing_again_follows_the_authors_forced_push(followed, coding):
+    thimble, shop = followed("github", coding=coding)
+    shop.open_pull("fix", {"price.txt": "2\n"})
+    thimble.ask("!continue #1")
+    shop.repo.git("update-ref", "refs/heads/fix", "main")
+    theirs = commit_on(shop.repo, "fix", "main", {"price.txt": "555\n"})
+    again = thimble.ask("!continue #1")
+    assert "555" in thimble.ask("!read price.txt") and "unpushed" not in again, again
+    thimble.ask("!edit price.txt 555 => 6")
+    assert "Pushed" in thimble.ask(f"!approve {commit_in(thimble.ask('!push'))}")
+    assert shop.repo.git("rev-parse", "fix~").strip() == theirs
 
 
 def test_another_threads_branch_stays_that_threads(followed):
