@@ -167,6 +167,7 @@ static char *suit_to_workspace(const Walk *walk, const char *text)
         {"\\bmkdir (?!-)", "mkdir -p "},
         {"\\bgo mod tidy(?: -(?!diff)\\S+)*$", "go mod download"},
         {"^npx(?: -y| --yes)? npm(?:@\\S+)? ", "npm "},
+        {"^php composer\\.phar ", "composer "},
         {"^php\\d\\.\\d+ ", "php "},
         {"^npm (i|install)((?: -\\S+)* [^-\\s])(?!.*(?: -g| --global))(?<!-g .|--global .)", "npm \\1 --no-save\\2"},
         {"^composer update\\b", "composer install", "composer.lock"},

@@ -68,7 +68,8 @@ static const Program programs[] = {
      "pip3? install" FLAGS "(?: pip)? (?:poetry|uv|pipenv|pdm|hatch)(?:[=<>~]\\S*)?" FLAGS "$|"
      "npm (?:i|install)(?=.* (?:-f?g|--global))" FLAGS " (?:pnpm|yarn|bun|corepack|npm)(?:@\\S+)?" FLAGS "$|"
      "corepack (?:prepare|use|install)|rustup (?:default|update|override|install|toolchain install)|uv python|"
-     "(?:curl|wget) .*(?:rustup|astral\\.sh/uv|python-poetry|bun\\.sh|deno\\.land|get\\.pnpm|golangci-lint)\\S*",
+     "(?:curl|wget) .*(?:rustup|astral\\.sh/uv|python-poetry|bun\\.sh|deno\\.land|get\\.pnpm|golangci-lint|"
+     "getcomposer)\\S*",
      ROLE_SUPPLIED},
     {"echo|printf|ls|cat|pwd|printenv|env|which|type|command|whoami|id|uname|date|df|du|free|nproc|tree|true|:|sleep|"
      "head|tail|tee|wc|sort|uniq|tr|cut|awk|jq|grep|xargs|basename|dirname|realpath|read|seq|exit|return|break|wait|"
@@ -85,6 +86,9 @@ static const Program programs[] = {
      ROLE_NOISE},
     {"cd|pushd|popd|export|source|\\.|set|unset|shopt|eval|alias|local|declare|umask", ROLE_STATE},
 
+    /* Mostly what a slim image lacks and a workspace has. The names are not Debian's, so they ask for no package. */
+    {"(?:apk|yum|(?:micro)?dnf)" FLAGS " (?:add|install|update|upgrade)|docker-php-ext-\\w+|pecl install", ROLE_OMIT,
+     .reason = "it adds to CI's image"},
     {"docker\\S*|devcontainer|podman|buildah|kind|minikube|cross|act", ROLE_BLOCK, .reason = REASON_DOCKER},
     {"git" FLAGS " (?:clone|checkout|switch|apply|am|merge|rebase|reset|clean|stash|commit|pull|restore)|patch|"
      "(?:sed|perl|yq)" ANY " -p?i\\S*",

@@ -63,7 +63,8 @@ void plan_supply(Plan *plan, const char *line, const char *folder, Place place)
     g_autofree char *name =
         g_str_has_prefix(line, "uv python")
             ? g_strdup("python")
-            : CAPTURE(line, "\\b(poetry|pipenv|pdm|hatch|uv|pnpm|yarn|bun|deno|golangci-lint)\\b(?! tool)");
+            : CAPTURE(line,
+                      "\\b(?:get)?(poetry|pipenv|pdm|hatch|uv|pnpm|yarn|bun|deno|golangci-lint|composer)\\b(?! tool)");
     g_autofree char *version = CAPTURE(line, "(?:@|(?=[=~<>]=)|python (?:install|pin) )([=~<>]*\\d\\S*)");
     if (name)
         plan_wish(plan, wish_tool_named(name), version, place);

@@ -88,7 +88,8 @@ static Verdict judge_named(Judge judge, const char *name, const char *body)
 {
     guint supplied = judge.supplied->len;
     Verdict verdict = judge_body(judge, body);
-    Role named = role_of_name(name);
+    /* In a list of tox's environments, one that is named for Python runs the tests. */
+    Role named = MATCHES(name, "^(?=.*,)(.*,)?(py[\\d.]*|3\\.\\d+)(,|$)") ? ROLE_TEST : role_of_name(name);
     bool lacks_docker = g_strcmp0(verdict.reason, REASON_DOCKER) == 0;
     if (verdict.role == ROLE_PUBLISH || named == ROLE_PUBLISH)
         return verdict_with(ROLE_PUBLISH, REASON_PUBLISH);

@@ -28,15 +28,22 @@ static void add_pattern(Search *search, const char *written)
             g_queue_push_tail(&search->unread, g_strdup(*path));
 }
 
+/* A path, or the address of a file of some project, which may be this one. */
+static void add_place(Search *search, const char *written)
+{
+    g_autofree char *raw = CAPTURE(written, "\\Ahttps?://.*?/(?|raw/[^/]+/([^?#]+)|repository/files/([^/]+)/raw)");
+    g_autofree char *path = raw ? g_uri_unescape_string(raw, NULL) : NULL;
+    if (path || !MATCHES(written, "^https?://"))
+        add_pattern(search, path ?: written);
+}
+
 /* The `project` or the `component` that an entry names may be this very project. */
 static void add_entry(Search *search, json_t *entry)
 {
-    json_auto_t *paths = document_list(json_is_object(entry) ? DIG(entry, "local") ?: DIG(entry, "file") : entry);
-    for (size_t i = 0; i < json_array_size(paths); i++) {
-        const char *path = json_string_value(json_array_get(paths, i));
-        if (!path || !MATCHES(path, "^https?://"))
-            add_pattern(search, path ?: "**");
-    }
+    json_auto_t *paths =
+        document_list(json_is_object(entry) ? DIG(entry, "local") ?: DIG(entry, "file") ?: DIG(entry, "remote") : entry);
+    for (size_t i = 0; i < json_array_size(paths); i++)
+        add_place(search, json_string_value(json_array_get(paths, i)) ?: "**");
     g_autofree char *component = CAPTURE(json_get_text(entry, "component", NULL), "([^/]+)@[^@]*\\z");
     for (int i = 0; component && i < 2; i++) {
         g_autofree char *path = g_strconcat("templates/", component, i ? "/template.yml" : ".yml", NULL);
@@ -81,9 +88,9 @@ void gitlab_find_configuration(const RepoFiles *files, const char *ci_path, GPtr
     json_auto_t *found = json_object(), *done = json_object();
     Search search = {&reader, found, G_QUEUE_INIT};
     add_pattern(&search, GITLAB_CI_FILE);
-    g_autofree char *custom = CAPTURE(ci_path, "\\A(?!https?://)([^@]+)");
+    g_autofree char *custom = CAPTURE(ci_path, "\\A(https?://.*|[^@]+)");
     if (custom)
-        add_pattern(&search, custom);
+        add_place(&search, custom);
     for (char *path; (path = g_queue_pop_head(&search.unread)); g_free(path))
         if (!DIG(done, path) && json_object_set(done, path, json_true()) == 0)
             read_file(&search, path);

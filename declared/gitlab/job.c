@@ -100,6 +100,15 @@ static json_t *env_of(json_t *variables)
     return env;
 }
 
+/* GitLab can cache only what lies in the checkout, so installs are told to put their downloads there. */
+static char *without_cache_option(const char *line)
+{
+    const GRegex *option = REGEX("(\\b(?:(?:npm|pnpm|pip3?) (?:ci|i|install)|yarn(?: install)?)(?: -\\S+)*?) "
+                                 "--(?:cache|cache-folder|cache-dir|store-dir)[ =][^\\s;&|]+",
+                                 0);
+    return g_regex_replace(option, line, -1, 0, "\\1", 0, NULL) ?: g_strdup(line);
+}
+
 /* An `if` or a loop may go on over several of a script's entries. */
 static bool is_unfinished(const char *text)
 {
@@ -124,8 +133,9 @@ void gitlab_plan_scripts(Plan *plan, const GitlabConfig *config, const json_t *j
         const char *written = scalar_text(line) ?: "";
         if (!reader_spend(plan->reader, LINE_COST + 20 * (strlen(written) + text->len) + json_weight(env)))
             return;
+        g_autofree char *plain = without_cache_option(written);
         g_autofree char *filled =
-            g_regex_replace_eval(REGEX("(?<!\\\\)\\$(\\{[A-Za-z_]\\w*\\}?|[A-Za-z_]\\w*)", 0), written, -1, 0, 0,
+            g_regex_replace_eval(REGEX("(?<!\\\\)\\$(\\{[A-Za-z_]\\w*\\}?|[A-Za-z_]\\w*)", 0), plain, -1, 0, 0,
                                  append_reference, &(Names){variables, assigned, env}, NULL);
         script.place = text->len > 0 ? script.place : gitlab_place(config, line, plan->place);
         g_string_append_printf(text, "%s%s", text->len > 0 ? "\n" : "", filled ?: "");

@@ -94,6 +94,10 @@ static void test_configuration(void)
         {ROOT "job: {trigger: {include: !reference [.a, files]}}", NULL, "any.yml", "main.c"},
         {ROOT "include: [unclosed", NULL, "any.yml", "main.c"},
         {"== ops/ci.txt\ninclude: a.yml", "ops/ci.txt", "a.yml", "ops/other.txt"},
+        {ROOT "include: https://git.test/acme/shop/-/raw/main/ops/a.yml?inline=0", NULL, "ops/a.yml", "a.yml"},
+        {ROOT "include: {remote: 'https://git.test/api/v4/projects/1/repository/files/ops%2Fa.yml/raw?x=.yml'}", NULL,
+         "ops/a.yml", "a.yml"},
+        {"== README.md\n", "https://git.test/acme/shop/-/raw/main/ci.yml", "ci.yml", "a.yml"},
         {"== README.md\n", "ops/missing.yml", "ops/missing.yml", "a.yml"},
         {"== README.md\n", "ci.yml@acme/shop:main", "ci.yml", "a.yml"},
     };
