@@ -98,6 +98,14 @@ bool gitlab_check_scopes(Forge *forge, bool write, Wait wait, GError **error)
                held);
 }
 
+/* The project's own word on the token's role, which leaves out what comes through a shared group. */
+static int64_t stated_role(const json_t *project)
+{
+    const json_t *permissions = json_object_get(project, "permissions");
+    return MAX(json_get_int(json_object_get(permissions, "project_access"), "access_level", 0),
+               json_get_int(json_object_get(permissions, "group_access"), "access_level", 0));
+}
+
 static bool check_role(Forge *forge, ForgeRepo repo, const json_t *project, bool write, Wait wait, GError **error)
 {
     if (!write && !gitlab_project_is(project, "private"))
@@ -106,6 +114,7 @@ static bool check_role(Forge *forge, ForgeRepo repo, const json_t *project, bool
     json_auto_t *own = forge_identity(forge, wait, error);
     if (!own || !read_role(forge, repo, json_get_int(own, "id", 0), &level, wait, error))
         return false;
+    level = level ?: stated_role(project);
     const char *held = level >= REPORTER  ? "the role Reporter"
                        : level >= PLANNER ? "the role Planner"
                        : level >= GUEST   ? "the role Guest"
@@ -202,7 +211,7 @@ GPtrArray *gitlab_branch_rules(Forge *forge, ForgeRepo repo, const char *branch,
     g_autoptr(GError) cause = NULL;
     json_auto_t *all = forge_read_optional_list(forge, (ForgeRequest){&CALL_PROTECTED, .repo = repo}, NULL,
                                                 SCOPE_METADATA, wait, &cause);
-    if (!all && !error_is(cause, ERROR_PERMISSION_DENIED))
+    if (!all && !error_is(cause, ERROR_PERMISSION_DENIED) && !error_is(cause, ERROR_NOT_FOUND))
         return or_null(fail_take(error, &cause));
     json_auto_t *matching = json_array();
     for (size_t i = 0; i < json_array_size(all); i++)

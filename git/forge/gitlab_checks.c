@@ -60,8 +60,20 @@ static json_t *read_list(const Reader *reader, const ForgeCall *call, int64_t nu
     return forge_read_list(reader->forge, request, NULL, SCOPE_READ_ACTIONS, reader->wait, error);
 }
 
+/* What only adds to the jobs must not keep their failures from the thread, on a server that does not have it. */
+static json_t *read_extras(const Reader *reader, const ForgeCall *call, int64_t number, const char *item,
+                           GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    json_t *list = read_list(reader, call, number, item, &cause);
+    return list ?: error_is(cause, ERROR_NOT_FOUND) ? json_array() : or_null(fail_take(error, &cause));
+}
+
+/* The receipt stands in the pipeline like a job, and is no news. */
 static void add_entry(json_t *entries, const json_t *json, Level level, bool is_job)
 {
+    if (g_str_equal(json_get_text(json, "name", ""), FORGE_STATUS_CONTEXT))
+        return;
     ForgeCheckState state = status_of(json);
     bool is_excused = state == FORGE_CHECK_FAILED && (level.may_fail || json_get_bool(json, "allow_failure", false));
     /* It stands behind a job that waits for a person. */
@@ -101,7 +113,7 @@ static bool add_jobs(const Reader *reader, Level level, json_t *entries, GError 
 /* A trigger is listed itself, unless a failed job below it says more. Its name goes into `names`, if given. */
 static bool add_children(const Reader *reader, Level level, json_t *entries, json_t *names, GError **error)
 {
-    json_auto_t *bridges = read_list(reader, &CALL_BRIDGES, level.id, NULL, error);
+    json_auto_t *bridges = read_extras(reader, &CALL_BRIDGES, level.id, NULL, error);
     for (size_t i = 0; i < json_array_size(bridges); i++) {
         const json_t *bridge = json_array_get(bridges, i), *child = json_object_get(bridge, "downstream_pipeline");
         g_autofree char *prefix = g_strconcat(level.prefix, json_get_text(bridge, "name", ""), " / ", NULL);
@@ -124,8 +136,7 @@ static bool add_statuses(const Reader *reader, Level level, const char *commit, 
 {
     for (size_t i = 0; i < json_array_size(entries); i++)
         json_array_append(names, json_object_get(json_array_get(entries, i), "name"));
-    json_array_append_new(names, json_string(FORGE_STATUS_CONTEXT));
-    json_auto_t *statuses = read_list(reader, &CALL_STATUSES, 0, commit, error);
+    json_auto_t *statuses = read_extras(reader, &CALL_STATUSES, 0, commit, error);
     for (size_t i = 0; i < json_array_size(statuses); i++) {
         const json_t *status = json_array_get(statuses, i);
         if (json_get_int(status, "pipeline_id", level.id) == level.id &&

@@ -69,7 +69,7 @@ static ForgeMerge parse_merge(const json_t *json)
 
 static bool is_from_fork(const json_t *json)
 {
-    return !json_equal(json_object_get(json, "source_project_id"), json_object_get(json, "target_project_id"));
+    return json_get_int(json, "source_project_id", 0) != json_get_int(json, "target_project_id", 0);
 }
 
 /* A project's id follows it anywhere, so the caller must learn where it is now. */
@@ -121,7 +121,13 @@ json_t *gitlab_read_item(ForgeItem item, bool is_pull, Wait wait, GError **error
 ForgePullRequest *gitlab_pull(ForgeItem item, Wait wait, GError **error)
 {
     json_auto_t *json = gitlab_read_item(item, true, wait, error);
-    return json ? parse_pull(json, item.repo) : NULL;
+    if (!json)
+        return NULL;
+    /* It has the number of notes and the latest pipeline, so nearly all news shows in it. */
+    g_autofree char *text = json_format(json);
+    ForgePullRequest *pull = parse_pull(json, item.repo);
+    pull->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    return pull;
 }
 
 ForgeIssue *gitlab_issue(ForgeItem item, Wait wait, GError **error)

@@ -44,6 +44,7 @@ typedef struct {
     char *ref;       /* the ref of this repository that holds `commit`, for a fork's pull request too */
     char *repo;      /* the repository's present name, which is the one to use in further calls */
     char *global_id; /* only for the driver */
+    char *digest;    /* only for forge_plan_poll; may be NULL */
 } ForgePullRequest;
 void forge_pull_request_free(ForgePullRequest *pull);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ForgePullRequest, forge_pull_request_free)
@@ -84,6 +85,13 @@ char *forge_pull_template(Forge *forge, ForgeRepo repo, Wait wait, GError **erro
 char *forge_stored_text(const Forge *forge, const char *text);
 
 ForgePullRequest *forge_pull(ForgeItem item, Wait wait, GError **error);
+
+/* What a poll reads besides the pull request, which it has just read. That is both, unless the forge counts every
+ * request and describes the pull request as it did at the last call: then the two take turns. */
+typedef struct {
+    bool reviews, checks;
+} ForgePollPlan;
+ForgePollPlan forge_plan_poll(ForgeItem item, const ForgePullRequest *pull);
 
 bool forge_set_pull_body(ForgeItem item, const char *body, Wait wait, GError **error);
 

@@ -199,3 +199,17 @@ bool forge_is_short_of_requests(Forge *forge, ForgeRepo repo)
     HOLD(&forge->cache->lock);
     return json_get_int(forge->cache->holds, key, 0) > now_ms();
 }
+
+ForgePollPlan forge_plan_poll(ForgeItem item, const ForgePullRequest *pull)
+{
+    if (!pull->digest)
+        return (ForgePollPlan){true, true};
+    g_autofree char *key = g_strdup_printf("poll %" PRId64 " %" PRId64, item.repo.id, item.number);
+    json_auto_t *last = forge_recall(item.forge, key);
+    bool has_changed = !g_str_equal(json_get_text(last, "digest", ""), pull->digest);
+    bool had_reviews = json_get_bool(last, "reviews", false);
+    ForgePollPlan plan = {has_changed || !had_reviews, has_changed || had_reviews};
+    json_auto_t *now = json_pack("{s:s, s:b}", "digest", pull->digest, "reviews", plan.reviews);
+    forge_remember(item.forge, key, now);
+    return plan;
+}

@@ -66,6 +66,7 @@ void forge_pull_request_free(ForgePullRequest *pull)
     g_free(pull->ref);
     g_free(pull->repo);
     g_free(pull->global_id);
+    g_free(pull->digest);
     g_free(pull);
 }
 

@@ -54,8 +54,10 @@ def gitlab_calls(stage):
 
     [project] = gitlab.repos
     project.add_pipeline(project.pulls[0]["sha"], "refs/merge-requests/1/head").add_job("unit", "success")
-    thimble.configure(forge_mentions=False, pull_poll_s=1, pull_poll_max_s=1)
-    yield Figure("One poll of a quiet merge request", [len(polls(gitlab, 3)[-1])], at_most=4, unit="calls")
+    thimble.configure(pull_poll_s=1, pull_poll_max_s=1)
+    polls(gitlab, 3)
+    counts = [len(calls) for calls in polls(gitlab, 5)]
+    yield Figure("One poll of a quiet merge request, with its project's mentions", counts, at_most=4, unit="calls")
 
 
 def fill(repo, refs=0, files=1):

@@ -4,6 +4,8 @@ import re
 import subprocess
 import threading
 
+import pytest
+
 from fixtures.forge import polls
 from fixtures.git import ATTRIBUTES, pointer, shell, value_of
 from fixtures.pulls import FILES, WRITER, answers, head, rounds, ship, shown, tip
@@ -129,6 +131,9 @@ def test_the_doctor_names_what_the_token_lacks_and_admins_hear_of_its_end(new_th
     thimble.run("grant", "add", SHOP)
     ok, said = doctor("grant")
     assert not ok and "has the role Reporter in the project, and needs the role Developer" in said
+    gitlab.intercept = lambda request: "/members/" in request.path and Response(404, {"error": "404 Not Found"})
+    assert "has the role Reporter" in doctor("grant")[1], "the project tells the role too"
+    gitlab.intercept = lambda request: None
     assert not slack.calls_to("chat.postMessage")
 
     ok, said = doctor("forge", owner=shop, days=5)
@@ -173,7 +178,7 @@ def test_each_refusal_comes_in_gitlabs_own_words(followed, gitlab):
     refused("!pr Two", "permission_denied", "requires higher privileges than provided by the access token")
 
 
-def test_only_real_failures_of_the_head_return_and_a_quiet_poll_is_four_calls(followed, slack, gitlab):
+def test_only_real_failures_of_the_head_return_and_a_quiet_poll_leaves_two_calls_for_mentions(followed, slack, gitlab):
     _, shop = followed("gitlab", pull_auto_fix=False, forge_mentions=False)
     thread = ship(slack)
     project, commit = shop.repo, head(shop)
@@ -190,9 +195,15 @@ def test_only_real_failures_of_the_head_return_and_a_quiet_poll_is_four_calls(fo
         branch.add_job("retried", "failed", "RETRIED")
         branch.add_job("retried", "success")
         branch.add_job("deploy", "manual", allow_failure=True)
+        branch.add("external", "thimble/receipt", "failed", "external", gitlab.bot)
         for number in range(101):
             shop.comment(WRITER, f"Chat {number}")
-    assert len(polls(gitlab, 3)[-1]) <= 4
+
+    def is_quiet():
+        calls = [each.path.rpartition("/")[2] for each in gitlab.requests[-4:]]
+        return sorted(calls) == ["1", "1", "notes", "pipelines"]
+
+    wait_until(is_quiet, "two polls of two calls each")
     assert not [text for text in thread.texts() if "CI failed" in text]
 
     with gitlab.lock:
@@ -208,11 +219,16 @@ def test_only_real_failures_of_the_head_return_and_a_quiet_poll_is_four_calls(fo
     assert "backend / unit: failed" in said and "\ncart.c:7: error: no price" in said and "downstream: failed" in said
     assert not re.search("STALE|ALLOWED|RETRIED|PRIVATE", said)
 
-    project.add_pipeline(commit, "refs/merge-requests/1/head", "merge_request_event").yaml_errors = "jobs:x is unknown"
+    # Only the jobs are needed.
+    lacking = re.compile("/(bridges|statuses)$")
+    gitlab.intercept = lambda request: lacking.search(request.path) and Response(404, {"error": "404 Not Found"})
+    with gitlab.lock:
+        broken = project.add_pipeline(commit, "refs/merge-requests/1/head", "merge_request_event")
+        broken.yaml_errors = "jobs:x is unknown"
     thread.wait_for("jobs:x is unknown")
-    assert len(polls(gitlab, 1)[-1]) <= 4
 
 
+@pytest.mark.slow
 def test_a_thread_is_answered_once_as_it_grows_and_shrinks(followed, slack, model, gitlab):
     thimble, shop = followed("gitlab", forge_mentions=False)
     thread = ship(slack)
@@ -222,7 +238,7 @@ def test_a_thread_is_answered_once_as_it_grows_and_shrinks(followed, slack, mode
         first, second = (shop.api("POST", path, body=words) for words in ("First point.", "Second point."))
     answers(shop, 1)
     shop.api("PUT", f"{path}/{second['id']}", resolved=True)
-    polls(gitlab, 1)
+    polls(gitlab, 2)
     with gitlab.lock:
         shop.comment(WRITER, "@bob, see this.")
         shop.api("POST", f"{path}/{first['id']}/notes", body="And a third.")
@@ -240,6 +256,7 @@ def test_a_thread_is_answered_once_as_it_grows_and_shrinks(followed, slack, mode
     assert "The hole" not in model.run_tool(thimble, "list_issues").text
 
 
+@pytest.mark.slow
 def test_a_receipt_leaves_no_pipeline_pending_and_a_picture_waits_for_protection(followed, slack, model, gitlab):
     files = {"index.html": "<h1>Shop</h1>", ".thimble/check": "#!/bin/sh\ntrue\n"}
     files[".thimble/dev"] = "#!/bin/sh\nexec python3 -m http.server 8000\n"

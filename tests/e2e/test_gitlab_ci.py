@@ -48,6 +48,26 @@ def test_a_pipeline_is_the_check_and_what_it_includes_needs_an_approval(coding):
     assert "approval_required" in refused and "ops/shared.yml" in refused
 
 
+def test_the_ci_file_that_a_project_names_is_the_recipe_and_needs_an_approval(followed):
+    files = FILES | {".gitlab-ci.yml": "unused: {script: pytest}\n", "ops/main.txt": PIPELINE}
+    thimble, shop = followed("gitlab", files)
+    assert "pytest" in thimble.run("repo", "recipe", shop.name).stdout
+    shop.repo.ci_config_path = "ops/main.txt"
+    recipe = thimble.run("repo", "recipe", shop.name).stdout
+    assert "ops/main.txt" in recipe and "unittest discover" in recipe and "pytest" not in recipe
+
+    def push_change(path, old):
+        thimble.ask(f"!repo {shop.name}", thread=path)
+        thimble.ask(f"!edit {path} {old} => changed", thread=path)
+        return thimble.ask("!push Change", thread=path)
+
+    assert "Pushed" in push_change("api/checks/test_it.py", "exported")
+    for path, old in (("ops/main.txt", "production"), ("ops/shared.yml", "exported")):
+        refused = push_change(path, old)
+        assert "approval_required" in refused and path in refused, refused
+    assert len(shop.repo.branches("thimble/")) == 1
+
+
 def listed_by_gitlab_ci_local(folder, **variables):
     program = from_npm("gitlab-ci-local@4.63.0") / "node_modules/.bin/gitlab-ci-local"
     given = [f"--variable={name}={value}" for name, value in variables.items()]

@@ -240,6 +240,9 @@ bool feedback_collect(Triggers *triggers, LockedPull *pull, GError **error)
     const char *const *seen = (const char *const *)events;
     bool found = false;
     bool answers_for_ci = !pull->row->is_foreign || g_strcmp0(pull->row->head, pull->row->pushed) == 0;
-    return seen && collect_reviews(triggers, pull, seen, &found, error) &&
-           (found || !answers_for_ci || collect_checks(triggers, pull, seen, error));
+    /* What has failed is tried at every poll, or a turn without it would pass for a recovery. */
+    ForgePollPlan plan = pull->row->failures || !answers_for_ci ? (ForgePollPlan){true, answers_for_ci}
+                                                                : forge_plan_poll(pull->item, pull->remote);
+    return seen && (!plan.reviews || collect_reviews(triggers, pull, seen, &found, error)) &&
+           (found || !plan.checks || collect_checks(triggers, pull, seen, error));
 }
