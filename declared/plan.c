@@ -8,6 +8,8 @@ extern const EmbeddedFile declared_scripts[];
 
 enum { MAX_COMMANDS = 100, MAX_SCRIPT = 1 << 15, MAX_ENV = 1 << 14 };
 
+#define PIP_INSTALL "pip[\\d.]*(?: -\\S+(?: [^-\\s]\\S*)?)* install\\b"
+
 struct Shell {
     char *folder; /* NULL before the first script */
     GString *state;
@@ -171,9 +173,9 @@ static char *suit_to_workspace(const Walk *walk, const char *text)
         {"^php\\d\\.\\d+ ", "php "},
         {"^npm (i|install)((?: -\\S+)* [^-\\s])(?!.*(?: -g| --global))(?<!-g .|--global .)", "npm \\1 --no-save\\2"},
         {"^composer update\\b", "composer install", "composer.lock"},
-        {"(pip3? install\\b.*?) --(?:user|system|break-system-packages)\\b", "\\1"},
+        {"(" PIP_INSTALL ".*?) --(?:user|system|break-system-packages)\\b", "\\1"},
         /* Tests must see the thread's edits, not a copy. */
-        {"(pip3? install\\b.*?)(?<! -e| --editable) (['\"]?\\.(?:\\[[^]]*\\])?['\"]?)(?= |$)", "\\1 -e \\2"},
+        {"(" PIP_INSTALL ".*?)(?<! -e| --editable) (['\"]?\\.(?:\\[[^]]*\\])?['\"]?)(?= |$)", "\\1 -e \\2"},
         /* Several jobs share one environment. */
         {"^uv sync\\b(?!.*--inexact)", "uv sync --inexact"},
         /* uv would download a Python of its own. */

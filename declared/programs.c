@@ -228,6 +228,19 @@ static int match_row(const Program *row, GRegex **compiled, const char *line)
     return end;
 }
 
+/* An installer's own options before its subcommand, as in `pip --timeout 100 install`, say nothing of its role. Those
+ * that choose another project stay. */
+static char *without_leading_options(const char *line)
+{
+    const GRegex *options =
+        REGEX("^(?|(pip)[\\d.]*|(uv|poetry|pipenv|pdm|apt|apt-get|npm))"
+              "(?: (?:-o|--(?:(?:default-)?timeout|retries|proxy|cache(?:-dir)?|log(?:level)?|cert|trusted-host|color|"
+              "exists-action|python|use-feature|use-deprecated)) \\S+|"
+              " (?!-[CFPgpw]|--(?:directory|project|prefix|workspace|global|location))-\\S+)*+(?= [^-])",
+              G_REGEX_RAW);
+    return g_regex_replace(options, line, -1, 0, "\\1", 0, NULL) ?: g_strdup(line);
+}
+
 char *program_line(const char *const *words, const Program **wrapper)
 {
     static GRegex *compiled[G_N_ELEMENTS(wrappers)];
@@ -251,7 +264,7 @@ char *program_line(const char *const *words, const Program **wrapper)
             wrappers[i].family && !(*wrapper && wrappers[i].family == (*wrapper)->family) ? &wrappers[i] : *wrapper;
         i = (size_t)-1;
     }
-    return g_strdup(at);
+    return without_leading_options(at);
 }
 
 const Program *program_find(const char *line)
