@@ -319,6 +319,25 @@ static GStrv to_strv(GPtrArray *set)
     return g_strdupv((char **)set->pdata);
 }
 
+static bool runs_language(const GPtrArray *parts, const char *family)
+{
+    for (guint i = 0; i < parts->len; i++) {
+        const StepPart *part = parts->pdata[i];
+        for (guint at = 0; !part->ecosystem && at < part->commands->len; at++)
+            if (g_strcmp0(((const RecipeCommand *)part->commands->pdata[at])->family, family) == 0)
+                return true;
+    }
+    return false;
+}
+
+/* CI may install in a folder where no project is looked for, such as tests/. Some clients come with their language. */
+static bool declares_client(const Steps *steps, const Ecosystem *row)
+{
+    return recipe_find_tool(steps->declared, row->name) ||
+           (!row->toolchains[1] && (runs_language(steps->parts[STEP_SETUP], row->family) ||
+                                    runs_language(steps->parts[STEP_CHECK], row->family)));
+}
+
 static void gather_needs(Steps *steps)
 {
     g_autoptr(GPtrArray) toolchains = g_ptr_array_new(), lanes = g_ptr_array_new(), venvs = g_ptr_array_new();
@@ -330,7 +349,7 @@ static void gather_needs(Steps *steps)
             g_ptr_array_add(venvs, project->folder);
     }
     for (const Ecosystem *row = ecosystems; row < ecosystems + ecosystem_count; row++)
-        if (recipe_find_tool(steps->declared, row->name))
+        if (declares_client(steps, row))
             add_new(lanes, row->lanes);
     steps->toolchains = to_strv(toolchains);
     steps->lanes = to_strv(lanes);

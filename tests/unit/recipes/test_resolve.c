@@ -220,6 +220,9 @@ static void test_needs(void)
     g_autoptr(Steps) steps = resolve(&(Row){.files = {"build.gradle"}});
     g_assert_cmpstrv(steps->toolchains, ((const char *[]){"java", "gradle", NULL}));
     g_assert_cmpstrv(steps->lanes, ((const char *[]){"gradle", NULL}));
+    g_autoptr(Steps) hidden =
+        resolve(&(Row){.files = {"Makefile"}, {"ruby", "test/cli", "bundle install"}, .step = STEP_SETUP});
+    g_assert_cmpstrv(hidden->lanes, ((const char *[]){"rubygems", NULL}));
 }
 
 int main(int argc, char **argv)
