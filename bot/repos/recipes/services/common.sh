@@ -50,6 +50,7 @@ start() {
         exit 1
     fi
     ensure_data
+    : >"$running.ready"
     serve </dev/null >"$data.log" 2>&1 &
     pid=$!
     echo "$pid $1 $data" >"$running"
@@ -59,10 +60,13 @@ start() {
 
 # Reading a pipe that stays empty is a pause that starts no program.
 await_ready() {
+    # One that was ready once may since refuse this repository's password.
+    [[ ! -s $running.ready ]] || return 0
     until is_ready &>/dev/null; do
         kill -0 "$pid" 2>/dev/null || fail_with_log
         read -rt "$pause_s" || true
     done <> <(:)
+    echo yes >"$running.ready"
 }
 
 # Takes the name of the data's folder, and the signal that shuts the server down. Repositories that share a workspace
