@@ -417,9 +417,11 @@ static Checkout *run_recipe(CheckoutRequest *request, GError **error)
     if (due.setup)
         announce_setup(request, checkout->grant->name);
     if (!(checkout->declared = read_declared(request, checkout->grant, error)) ||
-        !recipe_prepare(request->repos, request->context, checkout, due, error) ||
-        (row->state != CHECKOUT_READY &&
-         !checkout_set_state(request->repos->store, row->workspace, row->repo, CHECKOUT_READY, error)))
+        !recipe_prepare(request->repos, request->context, checkout, due, error))
+        return NULL;
+    /* If the caller is stopped before it awaits the databases, the next one must finish their start. */
+    CheckoutState state = checkout->services_are_starting ? CHECKOUT_ASLEEP : CHECKOUT_READY;
+    if (row->state != state && !checkout_set_state(request->repos->store, row->workspace, row->repo, state, error))
         return NULL;
     return g_steal_pointer(&checkout);
 }

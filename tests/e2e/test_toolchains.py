@@ -222,6 +222,20 @@ def test_an_example_env_file_gives_variables_and_a_migrated_database(coding, ins
     assert "price=42EUR" in reply, reply
     thimble.ask("!run sed -i s/EUR/USD/ .env")
     assert "in USD, 42" in thimble.ask(f"!run echo in $CURRENCY, $({psql} 'table prices')")
+    thimble.stop()
+    assert "price=42USD" in thimble.start().ask("!test")
+    with thimble.store() as store:
+        assert [row[0] for row in store.execute("SELECT state FROM checkouts")] == ["ready"]
+
+
+def test_a_ci_steps_own_variable_outranks_an_edit_to_env(coding):
+    steps = [{"run": "make test"}, {"run": "make lint", "env": {"CURRENCY": "GBP"}}]
+    workflow = {"on": "pull_request", "jobs": {"test": {"runs-on": "ubuntu-latest", "steps": steps}}}
+    makefile = "test:\n\t@true\nlint:\n\t@echo linted in $$CURRENCY; false\n"
+    files = {".github/workflows/ci.yml": json.dumps(workflow), "Makefile": makefile, ".env.example": "CURRENCY=EUR\n"}
+    thimble = coding(files)
+    thimble.ask("!run echo CURRENCY=USD >.env")
+    assert "linted in GBP" in thimble.ask("!test")
 
 
 GARBAGE = """

@@ -70,7 +70,8 @@ static GStrv follow_env_files(GStrv env, const json_t *overrides)
         json_auto_t *now = read_env_file(path);
         json_object_foreach (examples, name, example) {
             const json_t *value = json_object_get(now, name);
-            if (value && json_object_get(overrides, name) && !json_equal(value, example))
+            if (value && !json_equal(value, json_object_get(example, "written")) &&
+                json_equal(json_object_get(overrides, name), json_object_get(example, "given")))
                 env = g_environ_setenv(env, name, json_string_value(value), TRUE);
         }
     }

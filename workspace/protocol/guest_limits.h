@@ -3,8 +3,8 @@
 
 /* In a command's `env`: folders to put before PATH. */
 #define GUEST_PATH_FIRST "THIMBLE_PATH_FIRST"
-/* In a command's `env`: {PATH: {NAME: TEXT}}, as JSON. Where the .env at PATH now gives NAME another value than TEXT,
- * that value replaces the one in `env`. */
+/* In a command's `env`: {PATH: {NAME: {written, given}}}, as JSON. Where the .env at PATH now gives NAME another value
+ * than `written`, that value replaces `given` in `env`. Any other value there, such as a CI step's own, stays. */
 #define GUEST_ENV_FILES "THIMBLE_ENV_FILES"
 
 enum {

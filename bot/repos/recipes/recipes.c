@@ -9,6 +9,7 @@
 #include "bot/repos/recipes/setup.h"
 #include "bot/repos/recipes/toolchains.h"
 #include "bot/repos/state.h"
+#include "bot/store/checkouts.h"
 #include "bot/workspaces/lanes.h"
 #include "workspace/protocol/guest_limits.h"
 
@@ -33,8 +34,12 @@ static void name_env_files(Checkout *checkout, const Recipe *declared)
     json_object_foreach (declared->examples, key, written) {
         g_auto(GStrv) parts = g_strsplit(key, "=", 2);
         g_autofree char *path = parts[0] && parts[1] ? g_build_filename(checkout->directory, parts[1], NULL) : NULL;
-        if (path && !json_object_get(checkout->grant->variables, parts[0]))
-            json_object_set_new(json_ensure_object(files, path), parts[0], json_deep_copy(written));
+        const char *given = path ? json_string_value(json_object_get(declared->env, parts[0])
+                                                         ?: json_object_get(declared->dev_env, parts[0]))
+                                 : NULL;
+        if (given && !json_object_get(checkout->grant->variables, parts[0]))
+            json_object_set_new(json_ensure_object(files, path), parts[0],
+                                json_pack("{s:s, s:s}", "written", json_string_value(written), "given", given));
     }
     g_autofree char *text = json_object_size(files) > 0 ? json_format(files) : NULL;
     if (text)
@@ -170,12 +175,21 @@ static bool set_up_anew(Repos *repos, Context *context, Checkout *checkout, GErr
            set_up(repos, context, checkout, steps, error);
 }
 
+/* A checkout whose databases were only launched is ready after this. */
+static bool start_services(Repos *repos, Context *context, Checkout *checkout, const Recipe *recipe, GError **error)
+{
+    bool were_launched = checkout->services_are_starting;
+    checkout->services_are_starting = false;
+    return services_start(repos, context, checkout, recipe, &checkout->services_problem, error) &&
+           (!were_launched ||
+            checkout_set_state(repos->store, context->workspace->id, checkout->grant->name, CHECKOUT_READY, error));
+}
+
 static bool supply_again(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, GError **error)
 {
     g_clear_error(&checkout->services_problem);
-    checkout->services_are_starting = false;
     return supply(repos, context, checkout, steps, true, error) && provide_lanes(repos, context, checkout, error) &&
-           services_start(repos, context, checkout, steps->declared, &checkout->services_problem, error);
+           start_services(repos, context, checkout, steps->declared, error);
 }
 
 bool recipe_set_up_again(Repos *repos, Context *context, Checkout *checkout, const Steps *steps, GError **error)
@@ -242,10 +256,8 @@ static bool start(Repos *repos, Context *context, Checkout *checkout, const Step
 
 bool recipe_await_services(Repos *repos, Context *context, Checkout *checkout, GError **error)
 {
-    if (!checkout->services_are_starting)
-        return true;
-    checkout->services_are_starting = false;
-    return services_start(repos, context, checkout, checkout->steps->declared, &checkout->services_problem, error);
+    return !checkout->services_are_starting ||
+           start_services(repos, context, checkout, checkout->steps->declared, error);
 }
 
 bool recipe_prepare(Repos *repos, Context *context, Checkout *checkout, RecipeDue due, GError **error)
@@ -255,11 +267,11 @@ bool recipe_prepare(Repos *repos, Context *context, Checkout *checkout, RecipeDu
     const Recipe *applied = checkout->steps->declared;
     const GPtrArray *parts = checkout->steps->parts[STEP_START];
     bool may_wait = due.awaits_later && !due.setup && parts->len == 0;
-    checkout->services_are_starting = due.setup || due.start;
+    checkout->services_are_starting = may_wait && due.start && applied->services->len > 0;
     if (!supply(repos, context, checkout, checkout->steps, due.advice || due.setup, error) ||
         !supply_new_projects(repos, context, checkout, error) ||
-        !(may_wait ? !due.start || services_launch(repos, context, checkout, applied, error)
-                   : recipe_await_services(repos, context, checkout, error)) ||
+        ((due.setup || due.start) && !(may_wait ? services_launch(repos, context, checkout, applied, error)
+                                                : start_services(repos, context, checkout, applied, error))) ||
         (due.setup && !set_up_anew(repos, context, checkout, error)))
         return false;
     if (due.setup && context->workspace->owner == OWNER_BASE)
