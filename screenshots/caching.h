@@ -4,5 +4,8 @@
 #include <stdbool.h>
 
 /* Whether the cache might later give this DevTools `Network.Response` in the place of a newer one. It cannot if the
- * server must vouch for it by its ETag each time, or if its address holds a hash of its content. */
+ * server must vouch for it each time by a hash of its content, or if it is a dependency. */
 bool response_may_go_stale(const json_t *response);
+
+/* Whether it is one that Vite has given a version, which holds for as long as that server runs. */
+bool response_is_dependency(const json_t *response);

@@ -122,11 +122,12 @@ static bool forget_service_workers(Page *page, Wait wait, GError **error)
 
 static bool load_once(Page *page, const char *url, Wait wait, GError **error)
 {
-    /* An address with a fragment might only scroll the open page, and that page's worker could fill its cache again. */
-    bool leaves_first = strchr(url, '#') || json_array_size(page->worker_scopes) > 0;
+    /* An address with a fragment might only scroll the open page, and that page's worker could fill its cache again,
+     * or be shared with the next page. */
+    bool leaves_first = strchr(url, '#') || page->has_workers || json_array_size(page->worker_scopes) > 0;
     if (leaves_first && !(navigate(page, "about:blank", wait, error) && forget_service_workers(page, wait, error)))
         return false;
-    return navigate(page, url, wait, error);
+    return page_forget_stale(page, wait, error) && navigate(page, url, wait, error);
 }
 
 /* Some dev servers listen at once, and answer with errors until they have generated their pages. The first

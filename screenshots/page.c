@@ -3,7 +3,9 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "screenshots/address.h"
 #include "screenshots/caching.h"
+#include "screenshots/probe.h"
 
 enum { ANSWER_S = 30, MAX_TABS = 8, MAX_SCOPES = 50, MAX_NOTES = 12, MAX_QUOTED_BYTES = 200 };
 
@@ -12,6 +14,7 @@ static void tab_free(void *data)
     Tab *tab = data;
     activity_clear(&tab->activity);
     json_decref(tab->remotes);
+    json_decref(tab->workers);
     json_decref(tab->frames);
     json_decref(tab->worlds);
     g_free(tab->target);
@@ -19,12 +22,13 @@ static void tab_free(void *data)
     g_free(tab);
 }
 
-/* By its own session, or that of one of its frames. */
+/* By its own session, or that of one of its frames or workers. */
 static Tab *find_tab(const Page *page, const char *session)
 {
     for (unsigned i = 0; i < page->tabs->len; i++) {
         Tab *tab = page->tabs->pdata[i];
-        if (g_str_equal(tab->session, session) || json_object_get(tab->remotes, session))
+        if (g_str_equal(tab->session, session) || json_object_get(tab->remotes, session) ||
+            json_object_get(tab->workers, session))
             return tab;
     }
     return NULL;
@@ -42,11 +46,20 @@ static void for_each_session(Page *page, void (*act)(Page *page, const char *ses
     }
 }
 
-/* Each new target of the type then waits for us. */
-static json_t *attach_to_every(const char *type)
+static json_t *filter_of(const char *const *types)
 {
-    return json_pack("{sb sb sb s[{ss}]}", "autoAttach", true, "waitForDebuggerOnStart", true, "flatten", true,
-                     "filter", "type", type);
+    json_t *filter = json_array();
+    for (; *types; types++)
+        json_array_append_new(filter, json_pack("{ss}", "type", *types));
+    return filter;
+}
+#define TARGETS(...) filter_of((const char *const[]){__VA_ARGS__, NULL})
+
+/* Each new target that passes the filter then waits for us. */
+static json_t *attach_to_every(json_t *filter)
+{
+    return json_pack("{sb sb sb so}", "autoAttach", true, "waitForDebuggerOnStart", true, "flatten", true, "filter",
+                     filter);
 }
 
 static void close_target(Page *page, const char *target)
@@ -95,7 +108,8 @@ static void prepare_session(Page *page, const char *session)
         {"Page.setInterceptFileChooserDialog", json_pack("{sb}", "enabled", true)},
         {"Input.setInterceptDrags", json_pack("{sb}", "enabled", true)},
         {"Page.addScriptToEvaluateOnNewDocument", json_pack("{ss}", "source", hooks)},
-        {"Target.setAutoAttach", attach_to_every("iframe")},
+        /* Workers wait even if the filter leaves them out, and would then never start. */
+        {"Target.setAutoAttach", attach_to_every(TARGETS("iframe", "worker", "worklet"))},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         devtools_post(page->devtools, session, commands[i].method, commands[i].params);
@@ -131,12 +145,15 @@ static void on_new_tab(Page *page, const json_t *params)
     tab->target = g_strdup(json_get_text(info, "targetId", ""));
     tab->session = g_strdup(json_get_text(params, "sessionId", ""));
     tab->remotes = json_object();
+    tab->workers = json_object();
     tab->frames = json_object();
     tab->worlds = json_object();
     activity_init(&tab->activity, tab->target, &page->findings);
     /* It began to load before we could hear of that. */
     tab->activity.loading = page->tab && !page->opens_blank_tab;
     page->opens_blank_tab = false;
+    if (page->tab)
+        skip_cache(page);
     g_ptr_array_add(page->tabs, tab);
     prepare_session(page, tab->session);
     page_show_tab(page, tab);
@@ -189,12 +206,38 @@ static void on_frame(Page *page G_GNUC_UNUSED, Tab *tab, const json_t *params G_
     tab->has_frames = true;
 }
 
-static void on_remote_frame(Page *page, Tab *tab, const json_t *params)
+/* A picture waits for a worker's requests as it does for the page's. */
+static void start_worker(Page *page, Tab *tab, const char *session)
+{
+    json_object_set_new(tab->workers, session, json_true());
+    devtools_post(page->devtools, session, "Network.enable", json_pack("{si}", "maxTotalBufferSize", 0));
+    devtools_post(page->devtools, session, "Target.setAutoAttach", attach_to_every(TARGETS("worker")));
+    devtools_post(page->devtools, session, "Runtime.runIfWaitingForDebugger", NULL);
+}
+
+static void on_attached(Page *page, Tab *tab, const json_t *params)
 {
     const char *session = json_get_text(params, "sessionId", "");
+    if (!g_str_equal(json_get_text(json_object_get(params, "targetInfo"), "type", ""), "iframe")) {
+        start_worker(page, tab, session);
+        return;
+    }
     json_object_set_new(tab->remotes, session, json_true());
     json_object_del(tab->worlds, json_get_text(json_object_get(params, "targetInfo"), "targetId", ""));
     prepare_session(page, session);
+}
+
+/* The request for a shared worker's script has the worker's id, and only the worker hears of its end. */
+static void on_new_worker(Page *page, const json_t *info)
+{
+    const char *id = json_get_text(info, "targetId", "");
+    page->has_workers = true;
+    if (!page->tab || !g_str_equal(json_get_text(info, "type", ""), "shared_worker"))
+        return;
+    if (json_array_size(page->shared_workers) == MAX_SCOPES)
+        json_array_remove(page->shared_workers, 0);
+    json_array_append_new(page->shared_workers, json_text(id));
+    g_tree_remove(page->tab->activity.requests, id);
 }
 
 static void on_workers(Page *page, Tab *tab G_GNUC_UNUSED, const json_t *params)
@@ -224,7 +267,14 @@ static void on_drag(Page *page, Tab *tab G_GNUC_UNUSED, const json_t *params)
 static void on_response(Page *page, Tab *tab G_GNUC_UNUSED, const json_t *params)
 {
     const json_t *response = json_object_get(params, "response") ?: json_object_get(params, "redirectResponse");
-    if (response && response_may_go_stale(response))
+    if (!response || page->skips_cache)
+        return;
+    int port = response_is_dependency(response) ? address_local_port(json_get_text(response, "url", "")) : 0;
+    if (port && !page->bundler_port) {
+        page->bundler_port = port;
+        page->bundler_socket = probe_socket(port);
+    }
+    if (response_may_go_stale(response) || (port && port != page->bundler_port))
         skip_cache(page);
 }
 
@@ -235,7 +285,7 @@ static const struct {
     {"Page.javascriptDialogOpening", on_dialog}, {"Page.windowOpen", on_window_open},
     {"Page.frameNavigated", on_navigated},       {"Page.frameAttached", on_frame},
     {"Page.fileChooserOpened", on_file_chooser}, {"ServiceWorker.workerRegistrationUpdated", on_workers},
-    {"Input.dragIntercepted", on_drag},          {"Target.attachedToTarget", on_remote_frame},
+    {"Input.dragIntercepted", on_drag},          {"Target.attachedToTarget", on_attached},
     {"Network.responseReceived", on_response},   {"Network.requestWillBeSent", on_response},
 };
 
@@ -244,25 +294,29 @@ static bool on_event(void *data, const char *session, const char *method, json_t
     Page *page = data;
     if (!*session && g_str_equal(method, "Target.attachedToTarget"))
         on_new_tab(page, params);
+    if (g_str_equal(method, "Target.targetCreated"))
+        on_new_worker(page, json_object_get(params, "targetInfo"));
     bool closed = g_str_equal(method, "Target.detachedFromTarget");
     Tab *tab = find_tab(page, closed ? json_get_text(params, "sessionId", "") : session);
     if (!tab)
         return true;
     if (closed) {
-        if (json_object_del(tab->remotes, json_get_text(params, "sessionId", "")) < 0)
+        const char *gone = json_get_text(params, "sessionId", "");
+        if (json_object_del(tab->remotes, gone) < 0 && json_object_del(tab->workers, gone) < 0)
             on_tab_closed(page, tab);
         return true;
     }
     if (g_str_equal(method, "Fetch.requestPaused"))
         stubs_answer(page->stubs, page->devtools, session, params);
-    if (g_str_equal(method, "Inspector.targetCrashed"))
+    if (g_str_equal(method, "Inspector.targetCrashed") && !json_object_get(tab->workers, session))
         return fail(error, ERROR_UNAVAILABLE,
                     "the page crashed the browser, perhaps for want of memory" NEXT_STEP
                     "Look for what grows without end. The next call with `url` starts a new browser.");
     for (size_t i = 0; i < G_N_ELEMENTS(tab_events); i++)
         if (g_str_equal(tab_events[i].method, method))
             tab_events[i].handle(page, tab, params);
-    activity_record(&tab->activity, method, params);
+    if (!json_array_has_text(page->shared_workers, json_get_text(params, "requestId", "")))
+        activity_record(&tab->activity, method, params);
     return true;
 }
 
@@ -270,7 +324,8 @@ static bool open_first_tab(Page *page, Wait wait, GError **error)
 {
     DevTools *devtools = page->devtools;
     /* Awaited before we listen, since it reports the tabs that there are already. */
-    json_auto_t *watching = devtools_call(devtools, NULL, "Target.setAutoAttach", attach_to_every("page"), wait, error);
+    json_auto_t *watching =
+        devtools_call(devtools, NULL, "Target.setAutoAttach", attach_to_every(TARGETS("page")), wait, error);
     if (!watching)
         return false;
     if (page->is_private) {
@@ -279,6 +334,9 @@ static bool open_first_tab(Page *page, Wait wait, GError **error)
             return false;
     }
     devtools_add_handler(devtools, on_event, page);
+    devtools_post(
+        devtools, NULL, "Target.setDiscoverTargets",
+        json_pack("{sb so}", "discover", true, "filter", TARGETS("worker", "shared_worker", "service_worker")));
     devtools_post(devtools, NULL, "Browser.setDownloadBehavior",
                   json_pack("{ss ss*}", "behavior", "deny", "browserContextId", page->context));
     devtools_post(devtools, NULL, "Target.createTarget",
@@ -299,6 +357,7 @@ Page *page_open(DevTools *devtools, bool is_private, const Emulation *emulation,
     page->tabs = g_ptr_array_new_with_free_func(tab_free);
     page->notes = json_array();
     page->worker_scopes = json_array();
+    page->shared_workers = json_array();
     findings_reset(&page->findings);
     bool opened = open_first_tab(page, wait, error) &&
                   emulation_check_timezone(emulation, devtools, page->tab->session, wait, error);
@@ -320,8 +379,10 @@ void page_close(Page *page)
     findings_clear(&page->findings);
     json_decref(page->notes);
     json_decref(page->worker_scopes);
+    json_decref(page->shared_workers);
     json_decref(page->dragged);
     json_decref(page->file_chooser);
+    g_free(page->bundler_socket);
     g_free(page->context);
     g_free(page);
 }
@@ -353,6 +414,14 @@ void page_take_stubs(Page *page, Stubs *stubs)
         skip_cache(page);
     if (differs)
         for_each_session(page, apply_stubs);
+}
+
+bool page_forget_stale(Page *page, Wait wait, GError **error)
+{
+    g_autofree char *socket = page->bundler_port ? probe_socket(page->bundler_port) : NULL;
+    if (page->has_workers || g_strcmp0(socket, page->bundler_socket) != 0)
+        skip_cache(page);
+    return !page->has_workers || page_do(page, "Network.clearBrowserCache", NULL, wait, error);
 }
 
 void page_close_other_tabs(Page *page)

@@ -14,6 +14,7 @@ typedef struct {
     Activity activity;
     bool has_frames; /* other than the main one */
     json_t *remotes; /* its keys are the sessions of the frames that have a process of their own, oldest first */
+    json_t *workers; /* its keys are their sessions */
     json_t *frames;  /* by id, those that world_frames gave last */
     json_t *worlds;  /* a frame's id to that of the context where in_page.js is loaded */
 } Tab;
@@ -26,16 +27,20 @@ typedef struct {
     Tab *tab;         /* the one in front. Any call to Chromium may change it, and free the one before. */
     bool is_lost;     /* it hangs or has closed itself: only a new page will do */
     bool skips_cache; /* since it has met a response that might go stale there */
+    bool has_workers; /* or has had. They use the cache whatever the page does. */
+    int bundler_port; /* of the server whose dependencies are in the cache, or 0 */
+    char *bundler_socket;
     Emulation emulation;
     Stubs *stubs;
     Clip *clip; /* set during a recording; borrowed */
     Findings findings;
     json_t *notes; /* sentences for whoever looks next */
 
-    json_t *worker_scopes; /* of the service workers that have been registered */
-    json_t *file_chooser;  /* {"backendNodeId"} of the field whose chooser opened last */
-    json_t *dragged;       /* the data of a drag that the browser has handed over to us */
-    bool opens_blank_tab;  /* the tab that was announced last has nothing to load */
+    json_t *worker_scopes;  /* of the service workers that have been registered */
+    json_t *shared_workers; /* the ids of the latest */
+    json_t *file_chooser;   /* {"backendNodeId"} of the field whose chooser opened last */
+    json_t *dragged;        /* the data of a drag that the browser has handed over to us */
+    bool opens_blank_tab;   /* the tab that was announced last has nothing to load */
 } Page;
 
 /* A private page starts with no cookies or storage, and leaves none. */
@@ -48,6 +53,9 @@ bool page_emulate(Page *page, const Emulation *emulation, Wait wait, GError **er
 void page_take_stubs(Page *page, Stubs *stubs);
 
 void page_show_tab(Page *page, Tab *tab);
+
+/* Call it before a load, so that the cache hides nothing that has changed. */
+bool page_forget_stale(Page *page, Wait wait, GError **error);
 
 /* Closes every tab but the first. */
 void page_close_other_tabs(Page *page);

@@ -77,8 +77,7 @@ Serves probe_port(int port, Wait wait)
     return status_class == '3' || (status_class == '2' && html) ? SERVES_PAGES : SERVES_HTTP;
 }
 
-/* "socket:[INODE]", as a link in /proc names the socket that listens on the port, or NULL. */
-static char *listening_socket(int port)
+char *probe_socket(int port)
 {
     g_autoptr(GArray) listeners = tcp_listeners();
     for (guint i = 0; i < listeners->len; i++)
@@ -103,7 +102,7 @@ static bool holds_socket(const char *pid, const char *socket)
 Serves probe_port_once(int port, Wait wait)
 {
     static char known[32];
-    g_autofree char *socket = listening_socket(port);
+    g_autofree char *socket = probe_socket(port);
     Serves serves = g_strcmp0(socket, known) == 0 ? SERVES_PAGES : probe_port(port, wait);
     if (socket && serves == SERVES_PAGES)
         g_strlcpy(known, socket, sizeof known);
@@ -112,7 +111,7 @@ Serves probe_port_once(int port, Wait wait)
 
 double probe_server_age_s(int port)
 {
-    g_autofree char *socket = listening_socket(port);
+    g_autofree char *socket = probe_socket(port);
     g_autoptr(GDir) processes = socket ? g_dir_open("/proc", 0, NULL) : NULL;
     for (const char *name = NULL; processes && (name = g_dir_read_name(processes));) {
         ProcEntry owner = {0};

@@ -9,6 +9,9 @@ Serves probe_port(int port, Wait wait);
 
 bool probe_speaks_tls(int port, Wait wait);
 
+/* "socket:[INODE]", as a link in /proc names the socket that listens on the port, or NULL. */
+char *probe_socket(int port);
+
 /* How long the process that listens on the port has run. G_MAXDOUBLE if none is found. */
 double probe_server_age_s(int port);
 

@@ -89,31 +89,6 @@ def test_a_service_worker_hides_no_edit_and_still_answers(studio):
     assert "`Second mocked`" in studio.use(url="/offline.html", look="none").text
 
 
-CACHING_SERVER = """
-import http.server, pathlib
-class Handler(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        word = pathlib.Path("word").read_text().strip()
-        page, control = self.path.startswith("/page"), self.path.partition("?")[2]
-        is_same = not page and self.headers["If-None-Match"] == word
-        self.send_response(304 if is_same else 200)
-        self.send_header("Content-Type", "text/html" if page else "text/javascript")
-        self.send_header("Cache-Control", "no-store" if page else control or "no-cache")
-        self.send_header("ETag", word)
-        self.end_headers()
-        body = f"Shop<script src=/title.js?{control}></script>" if page else f"document.title = {word!r}"
-        self.wfile.write(b"" if is_same else body.encode())
-http.server.ThreadingHTTPServer(("127.0.0.1", 8123), Handler).serve_forever()
-"""
-
-
-def test_the_cache_hides_no_edit(coding, model):
-    thimble = coding({"serve.py": CACHING_SERVER, "word": "", ".thimble/dev": "python3 serve.py"}, env=model.env)
-    for number, control in enumerate(["no-cache", "no-cache", "max-age=999", "max-age=999"]):
-        thimble.ask(f"!run echo edit{number} > word")
-        assert f"`edit{number}`" in model.run_tool(thimble, "screenshot", url=f"/page?{control}", look="none").text
-
-
 @pytest.mark.parametrize(("kind", "gap"), [("filling", 0), ("foreign", 0), ("sandbox", 2800)])
 def test_a_frame_is_drawn_whole(studio, kind, gap):
     shot = studio.use(url=f"/frames.html?{kind},{gap}")

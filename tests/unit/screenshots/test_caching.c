@@ -2,6 +2,8 @@
 
 #include "screenshots/caching.h"
 
+#define HASH "\"W/\\\"1f-Zm9vYmFyZm9vYmFyZm9vYmFy+/0\\\"\""
+
 static void test_responses(void)
 {
     static const struct {
@@ -14,13 +16,16 @@ static void test_responses(void)
         {"http://a/", "{}", 301, true},
         {"http://a/", "{\"Last-Modified\": \"d\"}", 200, true},
         {"http://a/", "{\"expires\": \"d\"}", 200, true},
-        {"http://a/", "{\"Cache-Control\": \"no-cache\", \"Etag\": \"e\", \"Last-Modified\": \"d\"}", 200, false},
+        {"http://a/", "{\"Cache-Control\": \"no-cache\", \"Etag\": " HASH ", \"Last-Modified\": \"d\"}", 200, false},
         {"http://a/", "{\"Cache-Control\": \"no-cache\", \"Last-Modified\": \"d\"}", 200, true},
-        {"http://a/", "{\"cache-control\": \"public, max-age=0\", \"etag\": \"e\"}", 200, false},
-        {"http://a/", "{\"cache-control\": \"max-age=0, stale-while-revalidate=9\", \"etag\": \"e\"}", 200, true},
-        {"http://a/", "{\"cache-control\": \"max-age=60\", \"etag\": \"e\"}", 200, true},
+        {"http://a/", "{\"cache-control\": \"public, max-age=0\", \"etag\": " HASH "}", 200, false},
+        {"http://a/", "{\"cache-control\": \"max-age=0, stale-while-revalidate=9\", \"etag\": " HASH "}", 200, true},
+        {"http://a/", "{\"cache-control\": \"max-age=60\", \"etag\": " HASH "}", 200, true},
         {"http://a/", "{\"cache-control\": \"no-store\", \"last-modified\": \"d\"}", 200, false},
-        {"http://a/react.js?v=0a1b2c3d", "{\"cache-control\": \"max-age=9,immutable\"}", 200, false},
+        {"http://a/", "{\"cache-control\": \"no-cache\", \"etag\": \"4-1577836800000\"}", 200, true},
+        {"http://a/", "{\"etag\": \"5e0be100-4\"}", 200, true},
+        {"http://localhost:1/node_modules/a.js?v=0a1b2c3d", "{\"cache-control\": \"immutable\"}", 200, false},
+        {"http://localhost:1/app.js?v=20270102", "{\"cache-control\": \"immutable\"}", 200, true},
         {"http://a/app.js?v=2", "{\"cache-control\": \"max-age=9,immutable\"}", 200, true},
         {"data:image/png,", "{\"cache-control\": \"max-age=9\"}", 200, false},
     };
