@@ -86,14 +86,28 @@ HTTPServer(("127.0.0.1", 8000), Page).serve_forever()
     assert "port 9200" in shot.text
 
 
+DATABASES = {
+    "postgres": (
+        "{image: postgres, ports: ['5432:5432'], environment: {POSTGRES_HOST_AUTH_METHOD: trust}}",
+        "psql -At -h localhost -U postgres -c",
+    ),
+    "mysql": (
+        "{image: 'mysql:8.0', ports: ['3306:3306'], environment: {MYSQL_ROOT_PASSWORD: root, MYSQL_DATABASE: shop}}",
+        "env MYSQL_PWD=root mysql -NB -h127.0.0.1 -uroot shop -e",
+    ),
+}
+
+
 @pytest.mark.slow
-def test_a_declared_database_is_copied(studio):
-    compose = "services:\n  db:\n    image: postgres\n    ports: ['5432:5432']\n"
-    compose += "    environment: {POSTGRES_HOST_AUTH_METHOD: trust}\n"
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("name", DATABASES)
+def test_a_declared_database_is_copied(studio, name):
+    service, client = DATABASES[name]
+    compose = f"services:\n  db: {service}\n"
     back = """import json, subprocess
 from http.server import *
 def ask(sql):
-    return subprocess.check_output(["psql", "-At", "-h", "localhost", "-U", "postgres", "-c", sql])
+    return subprocess.check_output([*"CLIENT".split(), sql])
 ask("CREATE TABLE IF NOT EXISTS orders (id int)")
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
@@ -103,11 +117,12 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"HTTP/1.0 200 OK\\r\\n\\r\\n" + json.dumps(answer).encode())
 HTTPServer(("127.0.0.1", 9100), Handler).serve_forever()
 """
-    studio.add_repo("stored", files=APP | {"compose.yaml": compose, "api/back.py": back})
-    studio.send("!run sed -i s/c2410c/15803d/ api/back.py", "stored")
-    studio.use("bash", "stored", command="python3 api/back.py", background=True)
-    studio.send(f"!run {AWAIT_API}; {AWAIT_API}", "stored")
-    before, after = halves(studio.use("compare", "stored", steps=ADD).picture)
+    studio.add_repo(name, files=APP | {"compose.yaml": compose, "api/back.py": back.replace("CLIENT", client)})
+    studio.send("!run sed -i s/c2410c/15803d/ api/back.py", name)
+    studio.use("bash", name, command="python3 api/back.py", background=True)
+    studio.send(f"!run {AWAIT_API}; {AWAIT_API}", name)
+    shot = studio.use("compare", name, steps=ADD)
+    before, after = halves(shot.picture)
     assert extent(before, ORANGE) and extent(after, GREEN)
     assert count_rows(before) == count_rows(after) == 3
 
