@@ -133,7 +133,8 @@ static bool is_same_project(const RecipeCommand *one, const RecipeCommand *other
 }
 
 /* Whether it adds little to a check of the same project. A compiled language is built by its tests, and a further job
- * of Maven or Gradle runs the same tests in another way. So does CTest beside make. */
+ * of Maven or Gradle runs the same tests in another way. So does CTest beside make. An unknown command may test
+ * nothing. */
 static bool adds_little(const Planned *planned, const RecipeCheck *check, const RecipeCommand *command)
 {
     const char *family = planned->command->family;
@@ -143,8 +144,8 @@ static bool adds_little(const Planned *planned, const RecipeCheck *check, const 
         return false;
     if (planned->role == ROLE_BUILD && check->kind == CHECK_TEST)
         return !g_str_equal(family, "node");
-    bool is_other_way =
-        g_str_equal(family, "java") || (g_str_equal(family, "c") && *command->text != *planned->command->text);
+    bool is_other_way = (g_str_equal(family, "java") && *command->family) ||
+                        (g_str_equal(family, "c") && *command->text != *planned->command->text);
     return check->kind == kind_of(planned->role) && (planned->doubt || (planned->role == ROLE_TEST && is_other_way));
 }
 

@@ -296,7 +296,7 @@ static void add_command(Walk *walk, const char *text, const Verdict *verdict, Pl
 /* Adds what the statement's place in its script says. */
 static Verdict judge(const Walk *walk, const Statement *statement, GPtrArray *supplied)
 {
-    Verdict verdict = verdict_of(walk->plan->reader, statement, walk->folder, supplied);
+    Verdict verdict = verdict_of(walk->plan->reader, statement, walk->folder, walk->env, supplied);
     Role named = walk->script->name ? role_of_name(walk->script->name) : ROLE_UNKNOWN;
     if (verdict.role == ROLE_UNKNOWN && named != ROLE_UNKNOWN) {
         verdict.role = verdict.work = named;
@@ -385,7 +385,8 @@ static const char *find_suspicion(const Walk *walk, const GPtrArray *statements)
 {
     g_autoptr(GPtrArray) supplied = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < statements->len; i++)
-        if (verdict_of(walk->plan->reader, statements->pdata[i], walk->folder, supplied).role == ROLE_PUBLISH)
+        if (verdict_of(walk->plan->reader, statements->pdata[i], walk->folder, walk->env, supplied).role ==
+            ROLE_PUBLISH)
             return REASON_PUBLISH;
     return lack_in(walk, walk->script->text);
 }

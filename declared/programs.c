@@ -40,7 +40,7 @@ static const Program wrappers[] = {
 
 /* The first that matches counts. */
 static const Program programs[] = {
-    {"[\\w.+-]+ (?:--version|-version|-V|version|--help)$|(?:node|npm|pnpm|yarn|bun|php|ruby|composer|mvnw?) -v$|"
+    {"[\\w.+${}-]+ (?:--version|-version|-V|version|--help)$|(?:node|npm|pnpm|yarn|bun|php|ruby|composer|mvnw?) -v$|"
      "rustc -\\w*V\\w*",
      ROLE_NOISE},
 

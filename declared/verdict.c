@@ -11,6 +11,7 @@ typedef struct {
     int depth;
     int *lookups; /* left for this statement */
     GPtrArray *supplied;
+    const json_t *env;
 } Judge;
 
 /* A program that runs what the repository has given a name. */
@@ -231,6 +232,19 @@ static Verdict judge_line(Judge judge, const char *line)
     return judge_other(judge, words);
 }
 
+/* A job may name its program in a variable, as in `$CARGO test`. */
+static GStrv with_program_named(const json_t *env, const char *const *words)
+{
+    g_autofree char *name = CAPTURE(words[0], "\\A\\$(?|\\{(\\w+)\\}|(\\w+))\\z");
+    const char *value = name ? json_get_text(env, name, "") : "";
+    bool is_plain = MATCHES(value, "\\A[\\w./+-]{1,100}( [\\w./+=-]{1,100}){0,9}\\z");
+    g_auto(GStrv) program = g_strsplit(is_plain ? value : "", " ", -1);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)program);
+    g_strv_builder_addv(builder, (const char **)words + is_plain);
+    return g_strv_builder_end(builder);
+}
+
 static Verdict judge_command(Judge judge, const char *const *words)
 {
     if (!reader_spend(judge.reader, COMMAND_COST))
@@ -239,8 +253,8 @@ static Verdict judge_command(Judge judge, const char *const *words)
         return judge_body(judge, words[2]);
     const Program *wrapper = NULL;
     g_autofree char *line = program_line(words, &wrapper);
-    /* A variable before a program is most often a folder or a wrapper: `${PREFIX}pytest`. */
-    g_autofree char *bare = CAPTURE(line, "\\A(?:\\$\\{\\w+\\}|\\$\\w+ ) ?([a-z].*)");
+    /* A variable before a program is most often a folder or a wrapper: `${PREFIX}pytest`. Not so in `$TOOL test`. */
+    g_autofree char *bare = CAPTURE(line, "\\A(?:\\$\\{\\w+\\}|\\$\\w+ ) ?(?!test(?: (?!-[a-z] )|$))([a-z].*)");
     Verdict verdict = *line ? judge_line(judge, bare ?: line) : verdict_with(ROLE_STATE, NULL);
     if (wrapper && verdict.role != ROLE_INSTALL)
         verdict.family = verdict.family ?: wrapper->family;
@@ -255,12 +269,15 @@ static Verdict judge_statement(Judge judge, const Statement *statement)
 {
     Verdict verdict = {0};
     reader_spend(judge.reader, strlen(statement->text));
-    for (guint i = 0; i < statement->commands->len; i++)
-        combine(&verdict, judge_command(judge, statement->commands->pdata[i]));
+    for (guint i = 0; i < statement->commands->len; i++) {
+        g_auto(GStrv) words = with_program_named(judge.env, statement->commands->pdata[i]);
+        combine(&verdict, judge_command(judge, (const char *const *)words));
+    }
     return verdict;
 }
 
-Verdict verdict_of(Reader *reader, const Statement *statement, const char *folder, GPtrArray *supplied)
+Verdict verdict_of(Reader *reader, const Statement *statement, const char *folder, const json_t *env,
+                   GPtrArray *supplied)
 {
-    return judge_statement((Judge){reader, folder, 0, &(int){MAX_LOOKUPS}, supplied}, statement);
+    return judge_statement((Judge){reader, folder, 0, &(int){MAX_LOOKUPS}, supplied, env}, statement);
 }

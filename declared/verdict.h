@@ -14,5 +14,6 @@ typedef struct {
     const char *tools[VERDICT_MAX_TOOLS + 1];
 } Verdict;
 
-/* Adds to `supplied` the program_line of each command of ROLE_SUPPLIED, at any depth. */
-Verdict verdict_of(Reader *reader, const Statement *statement, const char *folder, GPtrArray *supplied);
+/* Adds to `supplied` the program_line of each command of ROLE_SUPPLIED, at any depth. `env` has its variables. */
+Verdict verdict_of(Reader *reader, const Statement *statement, const char *folder, const json_t *env,
+                   GPtrArray *supplied);
