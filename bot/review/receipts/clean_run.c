@@ -225,7 +225,8 @@ static RunEnd check(Runner *runner, Checkout *checkout)
     return check_parts(runner, checkout, spared);
 }
 
-static void name_refusals(const Runner *runner)
+/* A lane that does not work has no hosts, and allowing one by hand would not mend it. */
+static void name_refusals(const Runner *runner, const GError *lane_problem)
 {
     CheckRun *run = runner->run;
     g_autoptr(GPtrArray) blocked = workspace_take_blocked(runner->receipts->workspaces, runner->context.workspace);
@@ -240,7 +241,7 @@ static void name_refusals(const Runner *runner)
         if (!json_array_has_text(run->refused, name))
             json_array_append_new(run->refused, json_text(name));
         g_string_append_printf(run->output, "[%s: %.300s]\n", code, each->refusal->message);
-        run->lack = run->lack ?: g_error_copy(each->refusal);
+        run->lack = run->lack ?: g_error_copy(lane_problem ?: each->refusal);
     }
 }
 
@@ -249,7 +250,7 @@ static RunEnd run_in_workspace(Runner *runner, const char *repo)
     CheckRun *run = runner->run;
     g_autoptr(Checkout) checkout = check_out(runner, repo, &run->problem);
     RunEnd end = checkout ? check(runner, checkout) : RUN_ERROR;
-    name_refusals(runner);
+    name_refusals(runner, checkout ? checkout->lane_problem : NULL);
     if (!checkout)
         return end;
     describe_parts(checkout->env, run);
