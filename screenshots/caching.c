@@ -22,6 +22,11 @@ bool response_is_dependency(const json_t *response)
     return address_local_port(url) && HAS(url, "/node_modules/[^?]*\\?v=[0-9a-f]{8}(&|$)");
 }
 
+bool response_is_stamped(const json_t *response)
+{
+    return HAS(header(response, "etag") ?: "", "^W/\"\\d+-\\d{13}\"$");
+}
+
 /* A length and a SHA-1, as Vite gives for what it has compiled. File servers make theirs of the size and the time,
  * which two files can share. */
 static bool is_hash_of_content(const char *etag)
@@ -41,7 +46,8 @@ bool response_may_go_stale(const json_t *response)
     bool asks = HAS(control, "\\b(no-cache(?!=)|max-age=0\\b)") && !HAS(control, "stale-");
     /* A date counts in seconds, so it misses a second edit. Even with no word on caching, it lets a file be kept. */
     if (asks)
-        return etag ? !is_hash_of_content(etag) : header(response, "last-modified") != NULL;
+        return etag ? !is_hash_of_content(etag) && !response_is_stamped(response)
+                    : header(response, "last-modified") != NULL;
     return *control || (etag && !is_hash_of_content(etag)) || header(response, "expires") ||
            header(response, "last-modified") || status == 300 || status == 301 || status == 308 || status == 410;
 }

@@ -269,6 +269,7 @@ static void on_response(Page *page, Tab *tab G_GNUC_UNUSED, const json_t *params
     const json_t *response = json_object_get(params, "response") ?: json_object_get(params, "redirectResponse");
     if (!response || page->skips_cache)
         return;
+    page->has_stamped |= response_is_stamped(response);
     int port = response_is_dependency(response) ? address_local_port(json_get_text(response, "url", "")) : 0;
     if (port && !page->bundler_port) {
         page->bundler_port = port;
@@ -414,6 +415,19 @@ void page_take_stubs(Page *page, Stubs *stubs)
         skip_cache(page);
     if (differs)
         for_each_session(page, apply_stubs);
+}
+
+bool page_note_commands(Page *page, int64_t count, Wait wait, GError **error)
+{
+    bool forgets = page->has_stamped && count != page->commands && !page->skips_cache;
+    page->commands = count;
+    if (!forgets)
+        return true;
+    page->has_stamped = false;
+    /* Switching the cache off empties the page's own part of it. */
+    page_post(page, "Network.setCacheDisabled", json_pack("{sb}", "cacheDisabled", true));
+    page_post(page, "Network.setCacheDisabled", json_pack("{sb}", "cacheDisabled", false));
+    return page_do(page, "Network.clearBrowserCache", NULL, wait, error);
 }
 
 bool page_forget_stale(Page *page, Wait wait, GError **error)

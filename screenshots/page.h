@@ -28,6 +28,8 @@ typedef struct {
     bool is_lost;     /* it hangs or has closed itself: only a new page will do */
     bool skips_cache; /* since it has met a response that might go stale there */
     bool has_workers; /* or has had. They use the cache whatever the page does. */
+    bool has_stamped; /* the cache holds a stamped response */
+    int64_t commands; /* as page_note_commands was last told */
     int bundler_port; /* of the server whose dependencies are in the cache, or 0 */
     char *bundler_socket;
     Emulation emulation;
@@ -53,6 +55,9 @@ bool page_emulate(Page *page, const Emulation *emulation, Wait wait, GError **er
 void page_take_stubs(Page *page, Stubs *stubs);
 
 void page_show_tab(Page *page, Tab *tab);
+
+/* `count` grows with each command or write in the workspace. Stamped responses are forgotten when it has. */
+bool page_note_commands(Page *page, int64_t count, Wait wait, GError **error);
 
 /* Call it before a load, so that the cache hides nothing that has changed. */
 bool page_forget_stale(Page *page, Wait wait, GError **error);

@@ -50,6 +50,7 @@ bool request_parse(Request *request, json_t *given, GError **error)
         .sign_in_url = text_if_any(sign_in, "url"),
         .script = text_if_any(given, "script"),
         .signed_out = json_get_bool(given, "signed_out", false),
+        .commands = json_get_int(given, "commands", 0),
         .record = json_get_bool(given, "record", false),
         .capture = {.name = json_get_text(given, "name", "shot"),
                     .selector = text_if_any(given, "selector"),

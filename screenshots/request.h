@@ -14,6 +14,7 @@ typedef struct {
     bool signed_out, record;
     Look look;
     Capture capture;
+    int64_t commands; /* how many the guest has served that may have changed a file */
 } Request;
 
 /* The members that describe the visitor are left to emulation_parse, since their defaults are the page's. */

@@ -15,7 +15,7 @@ static Page *load_page(Visitor *visitor, Request *request, const json_t *argumen
     if (!emulation_parse(&emulation, arguments, error))
         return NULL;
     Page *page = visitor_new_page(visitor, request->signed_out, &emulation, wait, error);
-    if (!page)
+    if (!page || !page_note_commands(page, request->commands, wait, error))
         return NULL;
     page_take_stubs(page, g_steal_pointer(&request->stubs));
     SignIn sign_in = {request->sign_in_url, request->sign_in_steps};
@@ -25,7 +25,7 @@ static Page *load_page(Visitor *visitor, Request *request, const json_t *argumen
 static Page *resume_page(Visitor *visitor, Request *request, const json_t *arguments, Wait wait, GError **error)
 {
     Page *page = visitor_open_page(visitor, error);
-    if (!page)
+    if (!page || !page_note_commands(page, request->commands, wait, error))
         return NULL;
     if (request->signed_out && !page->is_private)
         return or_null(fail(error, ERROR_INVALID,

@@ -62,6 +62,7 @@ def restart(command, port):
         pytest.param("shared", "/shared?control=max-age=999", marks=pytest.mark.slow),
         pytest.param("kept", "/page?control=max-age=999", marks=pytest.mark.slow),
         pytest.param("stamped", "/page?control=no-cache&tag=6b38d2f0-17", marks=pytest.mark.slow),
+        pytest.param("timed", "/page?control=no-cache&tag=W/%2222-1577836800000%22"),
         pytest.param("versioned", f"/page?{FOR_EVER}", marks=pytest.mark.slow),
     ],
 )

@@ -47,9 +47,13 @@ static const RpcRoute routes[] = {
 
 static json_t *serve(void *data, RpcRequest *request, GError **error)
 {
+    static _Atomic int64_t commands;
     Helper *helper = helper_for(request->op);
-    if (helper)
+    if (helper) {
+        json_object_set_new(request->args, "commands", json_integer(commands));
         return helper_call(helper, request, error);
+    }
+    commands += g_str_equal(request->op, "guest.run") || g_str_equal(request->op, "guest.write");
     return rpc_dispatch(routes, G_N_ELEMENTS(routes), data, request, error);
 }
 

@@ -23,6 +23,7 @@ static void test_responses(void)
         {"http://a/", "{\"cache-control\": \"max-age=60\", \"etag\": " HASH "}", 200, true},
         {"http://a/", "{\"cache-control\": \"no-store\", \"last-modified\": \"d\"}", 200, false},
         {"http://a/", "{\"cache-control\": \"no-cache\", \"etag\": \"4-1577836800000\"}", 200, true},
+        {"http://a/", "{\"cache-control\": \"no-cache\", \"etag\": \"W/\\\"4-1577836800000\\\"\"}", 200, false},
         {"http://a/", "{\"etag\": \"5e0be100-4\"}", 200, true},
         {"http://localhost:1/node_modules/a.js?v=0a1b2c3d", "{\"cache-control\": \"immutable\"}", 200, false},
         {"http://localhost:1/app.js?v=20270102", "{\"cache-control\": \"immutable\"}", 200, true},
