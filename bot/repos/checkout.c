@@ -330,12 +330,31 @@ static bool follow_rulesets(const CheckoutRequest *request, GError **error)
     return present && update_gitconfig(repos, request->context, present, error);
 }
 
+/* A copy of a base holds what its set-up fetched, as a fresh set-up would. A stranger's code gets neither. */
+static bool note_reads(const CheckoutRequest *request, const Thread *thread, GError **error)
+{
+    Store *store = request->repos->store;
+    bool is_strangers = false;
+    if (!thread_read_add(store, thread->id, request->row->mirror, request->row->repo, error) ||
+        (request->created && !workspace_ref_has_strangers_code(store, thread->workspace.id, &is_strangers, error)))
+        return false;
+    if (!request->created || is_strangers)
+        return true;
+    g_autoptr(GPtrArray) reads = base_reads_list(store, thread->agent, request->row->repo, error);
+    for (guint i = 0; reads && i < reads->len; i++) {
+        const ThreadRead *read = reads->pdata[i];
+        if (scope_covers(thread->scope, read->repo) &&
+            !thread_read_add(store, thread->id, read->mirror, read->repo, error))
+            return false;
+    }
+    return reads != NULL;
+}
+
 static bool update_checkout(CheckoutRequest *request, GError **error)
 {
     Context *context = request->context;
     if ((!request->is_settled && !create_if_missing(request, error)) ||
-        (context->thread &&
-         !thread_read_add(request->repos->store, context->thread->id, request->row->mirror, request->row->repo, error)))
+        (context->thread && !note_reads(request, context->thread, error)))
         return false;
     g_autofree char *branch = g_strdup(request->row->branch);
     if (!move_on_if_ended(request, error) ||

@@ -10,6 +10,7 @@
 #include "bot/repos/transfers.h"
 #include "bot/store/checkouts.h"
 #include "bot/store/history.h"
+#include "bot/store/thread_reads.h"
 #include "git/repo/members.h"
 #include "git/repo/results.h"
 
@@ -306,6 +307,14 @@ static Source *open_source(const Request *request, const char *repo, bool is_pus
                        request->rpc->wait, error);
 }
 
+static bool note_read(const Request *request, GError **error)
+{
+    const Source *source = request->source;
+    if (request->workspace->owner == OWNER_BASE)
+        return base_read_add(source->repos->store, request->workspace->id, source->mirror, source->grant->name, error);
+    return access_note_read(source, request->workspace->thread, error);
+}
+
 static json_t *serve_route(const Route *route, Request *request, GError **error)
 {
     const Arguments *args = &request->args;
@@ -321,14 +330,14 @@ static json_t *serve_route(const Route *route, Request *request, GError **error)
     bool counted = !route->in_bulk && check_rate(request, &refusal);
     if (!refusal && admit(request, is_push, &refusal))
         source = open_source(request, repo, is_push, &refusal);
-    g_autoptr(Thread) thread = request->thread;
+    g_autoptr(Thread) thread G_GNUC_UNUSED = request->thread;
     request->source = source;
     request->transfer = transfer;
     bool may_serve =
         source && (transfer || strangers_check_git(source, request->workspace, is_push, request->rpc->wait, &refusal));
     json_t *result = may_serve ? route->serve(request, &refusal) : NULL;
     /* Afterwards, since only a refresh shows which repository has the name now. */
-    if (result && thread && !is_push && !access_note_read(source, thread->id, &refusal))
+    if (result && !is_push && !note_read(request, &refusal))
         g_clear_pointer(&result, json_decref);
     if (refusal && !request->recorded && (counted || may_record_more(request)))
         record_refusal(request, is_push, repo, refusal);

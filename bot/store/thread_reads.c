@@ -1,5 +1,6 @@
 #include "bot/store/thread_reads.h"
 
+#include "base/wait.h"
 #include "bot/store/sql.h"
 
 ROW_TYPE(read_row, ThreadRead, COLUMN(ThreadRead, mirror), COLUMN(ThreadRead, repo));
@@ -41,4 +42,21 @@ bool thread_reads_leave_conversation(Store *store, int64_t thread, GError **erro
            store_exec(store, error,
                       "UPDATE messages SET state = 'read' WHERE thread = ? AND state != 'read' AND kind = 'note'",
                       sql_int(thread));
+}
+
+bool base_read_add(Store *store, int64_t builder, const char *mirror, const char *repo, GError **error)
+{
+    DEFER_FLUSH();
+    return store_exec(store, error,
+                      "REPLACE INTO base_reads SELECT w.agent, c.repo, ?2, ?3, ?4 FROM workspaces w"
+                      " JOIN checkouts c ON c.workspace = w.id WHERE w.id = ?1 AND c.mirror != ?2",
+                      sql_int(builder), sql_text(mirror), sql_text(repo), sql_int(now_ms()));
+}
+
+GPtrArray *base_reads_list(Store *store, const char *agent, const char *repo, GError **error)
+{
+    return store_all(store, &read_row, error,
+                     "SELECT mirror, repo FROM base_reads WHERE agent = ?1 AND base = ?2 AND at_ms >="
+                     " (SELECT min(founded_ms) FROM bases WHERE agent = ?1 AND repo = ?2 AND name IS NOT NULL)",
+                     sql_text(agent), sql_text(repo));
 }

@@ -22,3 +22,10 @@ GPtrArray *thread_reads_list(Store *store, int64_t thread, GError **error);
 /* For when the model starts afresh. Also drops the notes that it has not seen yet. */
 G_GNUC_WARN_UNUSED_RESULT
 bool thread_reads_leave_conversation(Store *store, int64_t thread, GError **error);
+
+/* The table `base_reads` has the same for a base, whose copies hold whatever its builds have fetched. */
+G_GNUC_WARN_UNUSED_RESULT
+bool base_read_add(Store *store, int64_t builder, const char *mirror, const char *repo, GError **error);
+
+/* An array of ThreadRead: the other repositories that the agent's bases of `repo` may hold, on any host. */
+GPtrArray *base_reads_list(Store *store, const char *agent, const char *repo, GError **error);

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "bot/config/grants.h"
 #include "bot/config/settings.h"
+#include "bot/store/thread_reads.h"
 #include "bot/workspaces/allowance.h"
 #include "bot/workspaces/internal.h"
 
@@ -125,6 +126,19 @@ bool base_check(BaseRules *rules, Store *store, const BaseRow *row, bool *is_val
     return true;
 }
 
+/* A build has all of its agent's grants, and the thread that the workspace serves may hold fewer. */
+static bool check_scope(Store *store, const WorkspaceRef *workspace, const char *repo, bool *is_valid, GError **error)
+{
+    int64_t served = workspace->thread ?: workspace->works_for;
+    g_autoptr(GPtrArray) reads = base_reads_list(store, workspace->agent, repo, error);
+    if (!reads || reads->len == 0 || !served)
+        return reads != NULL;
+    g_autoptr(Thread) thread = thread_get(store, served, error);
+    for (guint i = 0; thread && i < reads->len; i++)
+        *is_valid &= scope_covers(thread->scope, ((const ThreadRead *)reads->pdata[i])->repo);
+    return thread != NULL;
+}
+
 char *base_find(Workspaces *workspaces, const char *host, const WorkspaceRef *workspace, const char *repo,
                 const char *mirror, const json_t *installation)
 {
@@ -143,6 +157,7 @@ char *base_find(Workspaces *workspaces, const char *host, const WorkspaceRef *wo
     g_autoptr(BaseRow) again = NULL;
     if (!base_row_find(workspaces->store, id, &row, &error) ||
         (row && !base_check(rules, workspaces->store, row, &is_valid, &error)) ||
+        (is_valid && !check_scope(workspaces->store, workspace, repo, &is_valid, &error)) ||
         (is_valid && !base_row_find(workspaces->store, id, &again, &error)))
         log_warn("no base of %s is used: %s", repo, error->message);
     bool fits = again && g_strcmp0(again->name, row->name) == 0 && g_strcmp0(row->mirror, mirror) == 0 &&

@@ -20,7 +20,8 @@ json_t *base_access(BaseRules *rules, const char *agent);
 G_GNUC_WARN_UNUSED_RESULT
 bool base_check(BaseRules *rules, Store *store, const BaseRow *row, bool *is_valid, GError **error);
 
-/* The host's valid base of this repository and mirror. NULL, also after a failure, means starting from nothing. */
+/* The host's valid base of this repository and mirror, unless it holds a repository outside the scope of the
+ * workspace's thread. NULL, also after a failure, means starting from nothing. */
 char *base_find(Workspaces *workspaces, const char *host, const WorkspaceRef *workspace, const char *repo,
                 const char *mirror, const json_t *installation);
 

@@ -14,14 +14,15 @@ static bool has_strangers_code(const ReceiptJob *job)
 }
 
 /* The rules' version stands for the recipe's overrides, the variables, the marks, the hosts and the limits. The default
- * branch declares the rest of the recipe. */
+ * branch declares the rest of the recipe, and the thread's scope limits what set-up can fetch. */
 static char *base_key(const ReceiptJob *job, const Source *source)
 {
     if (has_strangers_code(job))
         return NULL;
-    return g_strdup_printf("%s %s %" PRId64 " %s %s", job->record.base,
+    g_autofree char *reach = job->thread->scope ? json_format(job->thread->scope->repos) : g_strdup("");
+    return g_strdup_printf("%s %s %" PRId64 " %s %s %s", job->record.base,
                            source_tip(source, source->default_branch) ?: "", rules_version(job->receipts->config),
-                           job->thread->agent, job->receipt->mirror);
+                           job->thread->agent, job->receipt->mirror, reach);
 }
 
 /* A result that is at hand costs nothing, and shows what the change has fixed. */

@@ -229,3 +229,13 @@ CREATE TABLE usage_counts (
     pages_read INTEGER NOT NULL,
     notes_saved INTEGER NOT NULL
 ) WITHOUT ROWID;
+
+-- The other repositories that the builds of a base have fetched. A row that is older than the base does not count.
+CREATE TABLE base_reads (
+    agent TEXT NOT NULL,
+    base TEXT NOT NULL COLLATE NOCASE, -- as bases.repo
+    mirror TEXT NOT NULL,
+    repo TEXT NOT NULL,
+    at_ms INTEGER NOT NULL,
+    PRIMARY KEY (agent, base, mirror, repo)
+) WITHOUT ROWID;
