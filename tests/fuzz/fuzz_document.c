@@ -47,7 +47,7 @@ static void check_description(const char *text)
     assert_record_is_put_right(opened, &(Description){.summary = text, .record = "Tests passed."});
     assert_record_is_put_right(text, &(Description){.summary = "Fixes it.", .record = "Tests passed."});
 
-    g_autofree char *quoted = description_quote(text);
+    g_autofree char *quoted = description_quote(text, "https://forge.test");
     for (const char *end = strpbrk(quoted, "\r\n"); end; end = strpbrk(end + 1, "\r\n"))
         g_assert_true(g_str_has_prefix(end, "\n> "));
 }

@@ -5,6 +5,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "bot/conversation/imitation.h"
+#include "bot/review/pulls/images.h"
 
 #define MARK "<!-- thimble:"
 
@@ -189,11 +190,12 @@ bool description_follows(const char *text, const char *template)
     return true;
 }
 
-char *description_quote(const char *words)
+char *description_quote(const char *words, const char *forge_url)
 {
     /* Code is skipped, so that @scope/package can still be copied from it. */
     g_autoptr(GRegex) mention = g_regex_new("(`++)[^\\n]*?\\1(*SKIP)(*FAIL)|(?<!\\w)@(?=\\w)", G_REGEX_RAW, 0, NULL);
-    g_autofree char *safe = without_markers(words);
+    g_autofree char *linked = images_defuse(words, forge_url, NULL);
+    g_autofree char *safe = without_markers(linked);
     g_autofree char *calm = g_regex_replace_literal(mention, safe, -1, 0, "@\u200b", 0, NULL);
     g_autofree char *closed = g_regex_replace_literal(REGEX("<(?=/blockquote)", G_REGEX_CASELESS | G_REGEX_RAW),
                                                       calm ?: "", -1, 0, "&lt;", 0, NULL);

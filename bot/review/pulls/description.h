@@ -21,5 +21,6 @@ char *description_update(const char *present, const Description *wanted, char **
 /* Whether the text has every heading of the template. */
 bool description_follows(const char *text, const char *template);
 
-/* The model's words as a quotation in which no line is a command to a bot and no name is a mention. */
-char *description_quote(const char *words);
+/* The model's words as a quotation in which no line is a command to a bot, no name is a mention, and no image
+ * comes from outside the forge. */
+char *description_quote(const char *words, const char *forge_url);

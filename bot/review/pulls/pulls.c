@@ -23,11 +23,14 @@ static char *write_summary(Pulls *pulls, Context *context, Source *source, const
     g_autoptr(Pull) known = NULL;
     if (!pull_last_for_branch(pulls->store, source->mirror, proposal->pull.head, &known, error))
         return NULL;
-    if (!source->forge || (known && known->state == PULL_OPEN))
+    if (!source->forge)
         return pulls_text_for(source, proposal->pull.body);
     g_autofree char *body =
-        template_apply(pulls->store, context, source, proposal->pull.body, proposal->attempt, out, error);
-    return body ? pulls_text_for(source, body) : NULL;
+        known && known->state == PULL_OPEN
+            ? g_strdup(proposal->pull.body)
+            : template_apply(pulls->store, context, source, proposal->pull.body, proposal->attempt, out, error);
+    g_autofree char *safe = body ? template_defuse_images(context, source, body, error) : NULL;
+    return safe ? pulls_text_for(source, safe) : NULL;
 }
 
 static bool offer_button(const LockedPull *pull, GError **error)

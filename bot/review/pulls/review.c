@@ -189,13 +189,14 @@ static bool send(Posting *posting, GError **error)
     g_autofree char *record = write_record(posting, error);
     if (!record)
         return false;
-    g_autofree char *body = review_text_body(posting->row->mark, record, request->body, NULL);
+    const char *url = forge_url(posting->existing->source->forge);
+    g_autofree char *body = review_text_body(posting->row->mark, record, request->body, NULL, url);
     g_autoptr(GError) cause = NULL;
     if (send_once(posting, &(ForgeNewReview){request->commit, body, (void *)comments->data, comments->len}, &cause))
         return true;
     if (comments->len == 0 || !error_is(cause, ERROR_INVALID))
         return fail_take(error, &cause);
-    g_autofree char *whole = review_text_body(posting->row->mark, record, request->body, comments);
+    g_autofree char *whole = review_text_body(posting->row->mark, record, request->body, comments, url);
     g_string_append(posting->out, "The forge did not take the comments on their lines, so they go in the body.\n");
     return send_once(posting, &(ForgeNewReview){request->commit, .body = whole}, error);
 }
@@ -224,7 +225,8 @@ static bool prepare(Posting *posting, GError **error)
     ReviewRow row = {posting->context->thread->id, request->turn,       source->mirror, issue->number,
                      (char *)request->commit,      source->grant->name, issue->url,     .mark = mark};
     return may_write(posting, error) &&
-           (posting->comments = review_text_read_comments(request->body, request->comments, error)) &&
+           (posting->comments = review_text_read_comments(request->body, request->comments,
+                                                          forge_url(posting->existing->source->forge), error)) &&
            review_text_place(source, existing->base, request->commit, posting->comments, posting->context->wait,
                              error) &&
            (posting->row = review_row_claim(posting->pulls->store, &row, error));

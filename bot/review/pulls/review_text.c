@@ -22,10 +22,10 @@ static char *labelled(const char *words)
 }
 
 /* As a quotation, no line of it is a command such as "/approve" to a bot that reads reviews. */
-static char *quoted(const char *words)
+static char *quoted(const char *words, const char *forge_url)
 {
     g_autofree char *text = g_strstrip(labelled(words));
-    return *text ? description_quote(text) : g_strdup("");
+    return *text ? description_quote(text, forge_url) : g_strdup("");
 }
 
 static void comment_clear(void *data)
@@ -37,7 +37,7 @@ static void comment_clear(void *data)
     g_free(comment->suggestion);
 }
 
-static bool add_comment(GArray *comments, const json_t *json, size_t *size, GError **error)
+static bool add_comment(GArray *comments, const json_t *json, const char *forge_url, size_t *size, GError **error)
 {
     const char *path = NULL, *body = "", *suggestion = NULL;
     int64_t line = 0, first = 0;
@@ -57,19 +57,19 @@ static bool add_comment(GArray *comments, const json_t *json, size_t *size, GErr
     ForgeLineComment comment = {.path = g_strdup(g_str_has_prefix(path, "./") ? path + 2 : path),
                                 .first_line = first ?: line,
                                 .line = line,
-                                .body = quoted(body),
+                                .body = quoted(body, forge_url),
                                 .suggestion = suggestion ? labelled(suggestion) : NULL};
     g_array_append_val(comments, comment);
     return true;
 }
 
-GArray *review_text_read_comments(const char *body, const json_t *list, GError **error)
+GArray *review_text_read_comments(const char *body, const json_t *list, const char *forge_url, GError **error)
 {
     g_autoptr(GArray) comments = g_array_new(FALSE, FALSE, sizeof(ForgeLineComment));
     g_array_set_clear_func(comments, comment_clear);
     size_t size = strlen(body), count = json_array_size(list);
     for (size_t i = 0; i < count && count <= MAX_COMMENTS; i++)
-        if (!add_comment(comments, json_array_get(list, i), &size, error))
+        if (!add_comment(comments, json_array_get(list, i), forge_url, &size, error))
             return or_null(fail_prefix(error, "comment %zu", i + 1));
     if (count > MAX_COMMENTS || size > MAX_WORDS)
         return or_null(fail(error, ERROR_TOO_LARGE,
@@ -124,9 +124,10 @@ static void append_comment(GString *text, const ForgeLineComment *comment)
         g_string_append_printf(text, "\n\nSuggested, up to line %" PRId64 ":\n\n%s", comment->line, block);
 }
 
-char *review_text_body(const char *mark, const char *record, const char *words, const GArray *comments)
+char *review_text_body(const char *mark, const char *record, const char *words, const GArray *comments,
+                       const char *forge_url)
 {
-    g_autofree char *quotation = quoted(words);
+    g_autofree char *quotation = quoted(words, forge_url);
     GString *text = g_string_new(NULL);
     g_string_printf(text, MARK "%s -->\n%s\n\n" DESCRIPTION_RECORD_END "\n\n%s", mark, record, quotation);
     for (guint i = 0; comments && i < comments->len; i++)

@@ -3,6 +3,7 @@
 #include "base/saved_text.h"
 #include "bot/repos/found_files.h"
 #include "bot/review/pulls/description.h"
+#include "bot/review/pulls/images.h"
 #include "bot/store/pulls.h"
 #include "git/forge/pulls.h"
 
@@ -60,4 +61,13 @@ char *template_apply(Store *store, Context *context, Source *source, const char 
                         "%s has a pull request template, so nothing was opened yet" NEXT_STEP
                         "Call this again with a body that follows the template. Tick only what you have really done.",
                         source->grant->name));
+}
+
+char *template_defuse_images(Context *context, Source *source, const char *body, GError **error)
+{
+    g_autofree char *safe = images_defuse(body, forge_url(source->forge), NULL);
+    if (g_str_equal(safe, body))
+        return g_steal_pointer(&safe);
+    g_autofree char *template = read_template(context, source, error);
+    return template ? images_defuse(body, forge_url(source->forge), template) : NULL;
 }

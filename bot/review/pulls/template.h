@@ -6,3 +6,6 @@
  * The first attempt in which the model's does not follow it fails, and shows the template in `out`. */
 char *template_apply(Store *store, Context *context, Source *source, const char *body, const char *attempt,
                      GString *out, GError **error);
+
+/* As images_defuse, for a description. The template is read only if there is such an image. */
+char *template_defuse_images(Context *context, Source *source, const char *body, GError **error);

@@ -28,7 +28,7 @@ static char *quote_answer(const Visit *visit, const MentionAnswer *answer, GErro
         here[i] = ((const ForgeRemark *)visit->remarks->pdata[i])->body;
     g_autofree char *bounded = text_head_tail(answer->text, MAX_ANSWER);
     g_autofree char *words = mention_leave_out(bounded, (const char *const *)elsewhere, here);
-    g_autofree char *quoted = description_quote(words);
+    g_autofree char *quoted = description_quote(words, forge_url(visit->item.forge));
     return g_strconcat(quoted, answer->record ? "\n\n" : NULL, answer->record, NULL);
 }
 

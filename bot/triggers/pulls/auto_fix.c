@@ -132,7 +132,7 @@ static bool submit(Triggers *triggers, const LockedPull *pull, const AutoFix *fi
 }
 
 /* What was pushed comes from the store. Why a turn failed stays in the thread, which may be more private. */
-static char *write_answer(const AutoFix *fix, const char *marker, bool withhold_words)
+static char *write_answer(const Forge *forge, const AutoFix *fix, const char *marker, bool withhold_words)
 {
     const char *pushed = fix->pushed_now ?: "";
     const char *words = fix->answer ?: "";
@@ -148,7 +148,7 @@ static char *write_answer(const AutoFix *fix, const char *marker, bool withhold_
         g_string_append(answer, " Its account is in its thread.");
     } else if (*words) {
         g_autofree char *bounded = text_head_tail(words, MAX_ANSWER);
-        g_autofree char *quoted = description_quote(bounded);
+        g_autofree char *quoted = description_quote(bounded, forge_url(forge));
         g_string_append_printf(answer, "\n\n%s", quoted);
     }
     return g_string_free(answer, FALSE);
@@ -165,7 +165,7 @@ static bool send_answer(LockedPull *pull, const AutoFix *fix, GError **error)
     g_autofree char *private_repo = NULL;
     if (!comments || !access_find_disclosure(pull->source, pull->thread, &private_repo, pull->wait, error))
         return false;
-    g_autofree char *text = write_answer(fix, marker, private_repo != NULL);
+    g_autofree char *text = write_answer(pull->item.forge, fix, marker, private_repo != NULL);
     return may_write(pull, error) && forge_add_comment(pull->item, text, pull->wait, error);
 }
 
