@@ -285,17 +285,27 @@ static bool names_pull(Repos *repos, const char *repo)
     return forge && forge_parse_link(forge, repo, &link, NULL) && link.kind == FORGE_LINK_NUMBER;
 }
 
+/* It may be a link to an issue, which only names the repository, and leaves `*found` NULL. */
+static bool find_linked(Repos *repos, const Context *context, const char *link, Existing **found, GError **error)
+{
+    bool is_issue = strstr(link, "/issues/") || (!strstr(link, "://") && !strchr(link, dialect_pull_sign()));
+    g_autoptr(GError) cause = NULL;
+    return is_issue || (*found = existing_find_pull(repos, context, NULL, link, &cause)) ||
+           error_is(cause, ERROR_NOT_FOUND) || error_is(cause, ERROR_NOT_CONFIGURED) || fail_take(error, &cause);
+}
+
 bool existing_prepare(Repos *repos, Context *context, const char *repo, Opening asked, Existing **found, GError **error)
 {
-    /* Without `continue` it may be a link to an issue, which only names the repository. */
-    if (asked.in_place && !asked.ref && names_pull(repos, repo))
+    bool is_linked = !asked.ref && names_pull(repos, repo);
+    if (asked.in_place && is_linked)
         asked.ref = g_steal_pointer(&repo);
     if (asked.in_place && (!asked.ref || asked.branch))
         return fail(error, ERROR_INVALID,
                     "`continue` needs a `ref`, and takes no `branch`" NEXT_STEP
                     "Give the pull request's link, or the branch's name, as `ref`.");
     g_autoptr(Existing) existing = NULL;
-    if (!find(repos, context, repo, asked, &existing, error))
+    if (is_linked && !asked.in_place ? !find_linked(repos, context, repo, &existing, error)
+                                     : !find(repos, context, repo, asked, &existing, error))
         return false;
     if (!existing)
         return admit_commit(repos, context, repo, asked.ref, error);

@@ -40,6 +40,14 @@ def test_without_a_workspace_the_same_people_must_approve(followed, slack):
     assert shop.repo.read("stacked", "more") == "x\n"
 
 
+def test_a_link_as_the_repository_opens_a_pull_requests_head_and_an_issues_default_branch(followed):
+    thimble, shop = followed("github")
+    pull, issue = shop.open_pull("fix", {"price.txt": "theirs\n"}), shop.issue("A wish", "")
+    for index, link in enumerate((pull["html_url"], "acme/shop#1", issue["html_url"], "acme/shop#2")):
+        assert "is open" in thimble.ask(f"!repo {link}", thread=f"t{index}")
+        assert ("theirs" in thimble.ask("!read price.txt", thread=f"t{index}")) == (index < 2)
+
+
 def test_an_approved_push_that_fails_its_check_resumes_the_work(followed, slack, model):
     thimble, shop = followed("github", FILES | {".thimble/check": "grep -qx 1 price.txt\n"}, coding=True, receipts=True)
     thimble.run("people", "set", BOB, "admin")
