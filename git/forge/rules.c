@@ -14,7 +14,7 @@ static const struct {
     {"statuses", "read", "write", "receipts and CI results"},
     {"checks", "read", "read", "CI results"},
     {"actions", "read", "read", "CI logs"},
-    {"issues", "read", "read", "issues"},
+    {"issues", "read", "write", "issues, and mentions in them"},
 };
 
 bool forge_has_rulesets(const Forge *forge)

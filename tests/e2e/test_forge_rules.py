@@ -168,11 +168,12 @@ def test_the_doctor_asks_afresh_and_names_each_fix(start, github, shop):
     thimble.run("doctor", "forge")
 
     granted = github.installations["acme"].permissions
-    granted["statuses"] = "read"
+    granted["statuses"] = granted["issues"] = "read"
     api.archived = True
     said = failure_of(thimble)
     assert "statuses: write" in said and "/settings/apps" in said and "acme/api: the repository is archived" in said
-    granted["statuses"], api.archived = "write", False
+    assert "issues: write" in said
+    granted["statuses"], granted["issues"], api.archived = "write", "write", False
 
     github.intercept = lambda request: Response(502) if "/acme/api.git/" in request.path else None
     assert "acme/api: git cannot read" in failure_of(thimble)

@@ -11,7 +11,7 @@ from PIL import Image
 from fixtures.compared_app import GREEN, ORANGE, extent, halves
 from fixtures.git import outcomes, push, shell
 from fixtures.pulls import FILES, STRANGER, WRITER, answers, rounds, ship, slow_on
-from fixtures.reviews import CHANGED, CHECKED, COMMENTS, commit_in, echo, mention_outcomes, review, say
+from fixtures.reviews import CHANGED, CHECKED, COMMENTS, commit_in, echo, mention_outcomes, mirror_of, review, say
 from harness.waiting import wait_until
 from standins.model import call
 from standins.slack import BOB, Thread
@@ -128,14 +128,6 @@ def test_a_review_pictures_a_change_to_a_page(followed, slack, model, forge):
     (url,) = re.findall(r"!\[[^]]*\]\(([^)]+)\)", sent["body"])
     before, after = halves(Image.open(io.BytesIO(shop.picture(url))).convert("RGB"))
     assert extent(before, ORANGE) and extent(after, GREEN)
-
-
-def mirror_of(slack, text):
-    def find():
-        with slack.lock:
-            return [ts for ts, each in slack.channels.get("C01", {}).items() if text in str(each.get("blocks"))]
-
-    return Thread(slack, "C01", wait_until(find, "the mirror")[0])
 
 
 @slow_on("gitea")

@@ -6,10 +6,12 @@ import threading
 import pytest
 
 from fixtures.pulls import FILES, WRITER, OnGitHub, answers
-from fixtures.reviews import echo, mention_outcomes
+from fixtures.reviews import echo, mention_outcomes, mirror_of
+from fixtures.spares import wait_for_base
 from harness.waiting import wait_until
 from standins.forge_http import Response
 from standins.model import call
+from standins.slack import BOB
 
 
 def asked(model):
@@ -126,6 +128,78 @@ def test_a_review_from_a_mention_shows_its_receipt_once_and_reaches_no_other_rep
     assert ["repo_not_granted" in result for result in model.results] == [False] + [True] * 5
 
 
+def test_a_spare_that_holds_another_repository_is_not_for_a_mention(followed, model):
+    setup = "git clone -q thimble::acme/api ~/api || echo unreachable >~/note\n"
+    thimble, shop, api = followed(
+        "github", FILES | {".thimble/setup": setup}, {"secret.txt": "of the api\n"}, coding=True, forge_mentions=True
+    )
+    thimble.configure(spares=True)
+    for project in (shop, api):
+        wait_for_base(thimble, project.name)
+    for project in (shop, api):
+        model.script(call("open_repo", repo=project.name), call("bash", command="cat ~/note ~/api/*.txt"), "Done.")
+        project.issue("A wish", "@thimble look", WRITER)
+        answers(project, 1)
+    opened, shown, other, _ = model.results
+    assert "unreachable" in shown and "of the api" not in shown
+    assert "already set up" not in opened and "already set up" in other
+
+    assert "already set up" in thimble.ask("!repo acme/shop")
+    read = sorted(sorted(thread["repos"]) for thread in thimble.json("threads"))
+    assert read == [["acme/api"], ["acme/api", "acme/shop"], ["acme/shop"]]
+
+
+def test_the_mirror_approves_stops_and_says_that_an_answer_was_refused(followed, github, slack, model):
+    thimble, shop = followed("github", forge_mentions=True)
+    thimble.run("people", "set", BOB, "admin")
+    shop.open_pull("fix", {"price.txt": "2\n"})
+    shop.protect("fix")
+    model.script(
+        call("open_repo", repo=shop.name, ref="#1", **{"continue": True}),
+        call("write_file", path="price.txt", content="3\n"),
+        call("push", message="Correct the price"),
+        "It waits.",
+        f"It is pushed. ![a](https://x.test/a) ![b]({github.url}/b)",
+    )
+    shop.comment(WRITER, "@thimble fix it")
+    mirror = mirror_of(slack, "fix it")
+    mirror.wait_for("It waits.")
+    mirror.wait_for("not this thread's branch").click("Approve and push", BOB)
+    (pushed,) = wait_until(lambda: [each for each in answers(shop, 2) if "It is pushed." in each], "the answer")
+    assert shop.repo.read("fix", "price.txt") == "3\n"
+    assert "![a]" not in pushed and "[a](https://x.test/a)" in pushed and "![b]" in pushed
+
+    model.script(lambda conversation: model.closing.wait() and "Too late.")
+    shop.comment(WRITER, "@thimble take long")
+    wait_until(lambda: "take long" in asked(model), "the turn")
+    assert "stopped" not in str(answers(shop, 3)).lower()
+    mirror.mention("stop")
+    wait_until(lambda: any("stopped" in each.lower() for each in answers(shop, 3)), "the forge to hear of the stop")
+
+    github.installations["acme"].permissions["issues"] = "read"
+    model.respond(echo)
+    shop.issue("A wish", "@thimble on an issue", WRITER)
+    assert "issues: write" in mirror_of(slack, "on an issue").wait_for("could not be written").text
+
+
+@pytest.mark.slow
+def test_no_mention_runs_again_after_a_restore_or_with_its_thread_deleted(alone, model, folder):
+    thimble, shop = alone
+    shop.comment(WRITER, "@thimble one")
+    answers(shop, 1)
+    thimble.run("backup", folder / "backup.tar")
+    shop.comment(WRITER, "@thimble two")
+    answers(shop, 2)
+    thimble.run("restore", folder / "backup.tar")
+    shop.comment(WRITER, "@thimble three")
+    answers(shop, 3)
+    thimble.run("thread", "delete", "1")
+    shop.comment(WRITER, "@thimble four")
+    assert [re.search("Heard: (.*)", each)[1] for each in answers(shop, 4)] == asked(model)
+    assert asked(model) == ["one", "two", "three", "four"] and model.requests[-1].messages == ["four"]
+
+
+@pytest.mark.slow
 def test_a_flood_is_refused_once_and_a_pause_only_delays(alone, open_page):
     thimble, shop = alone
     thimble.run("pause")
@@ -171,7 +245,17 @@ def test_gitea_says_who_may_write_to_an_account_that_is_no_admin(followed, gitea
     thimble.env["THIMBLE_FORGE_TOKEN"] = gitea.new_token(scopes, "thimble-plain")
     thimble.start()
     model.respond(echo)
+    for user, level in (("reads", "read"), ("writes", "write")):
+        gitea.token_of(user)
+        units = {"repo.code": level, "repo.issues": "write", "repo.pulls": "read"}
+        name = f"{user}-{shop.name.split('-')[-1]}"
+        team = gitea.api("POST", "/orgs/acme/teams", name=name, permission="read", units_map=units)["id"]
+        for path in (f"members/{user}", "members/thimble-plain", f"repos/{shop.name}"):
+            gitea.api("PUT", f"/teams/{team}/{path}")
     shop.issue("A wish", "@thimble from a reader")
+    shop.comment("reads", "@thimble from a team that reads")
     shop.comment(WRITER, "@thimble-plain from a writer")
     assert "Heard: from a writer" in answers(shop, 1)[0]
-    assert asked(model) == ["from a writer"]
+    shop.comment("writes", "@thimble from a team that writes")
+    answers(shop, 2)
+    assert asked(model) == ["from a writer", "from a team that writes"]
