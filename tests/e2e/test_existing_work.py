@@ -48,6 +48,17 @@ def test_a_link_as_the_repository_opens_a_pull_requests_head_and_an_issues_defau
         assert ("theirs" in thimble.ask("!read price.txt", thread=f"t{index}")) == (index < 2)
 
 
+def test_a_description_keeps_no_outside_image_but_the_templates(followed, model):
+    badge = "![ci](https://badges.test/ci.svg)"
+    thimble, shop = followed("github", FILES | {".github/PULL_REQUEST_TEMPLATE.md": badge})
+    body = f"{badge} ![a](https://x.test/a) <img src=//x.test/b>"
+    change = call("write_file", path="price.txt", content="2\n"), call("push", message="Raise")
+    model.script(*change, call("open_pull_request", title="Raise", body=body), "Done.")
+    thimble.ask("raise it")
+    written = shop.pull()["body"]
+    assert badge in written and "[a](https://x.test/a)" in written and "![a]" not in written and "<img" not in written
+
+
 def test_an_approved_push_that_fails_its_check_resumes_the_work(followed, slack, model):
     thimble, shop = followed("github", FILES | {".thimble/check": "grep -qx 1 price.txt\n"}, coding=True, receipts=True)
     thimble.run("people", "set", BOB, "admin")

@@ -14,7 +14,7 @@ from fixtures.pulls import FILES, STRANGER, WRITER, answers, rounds, ship, slow_
 from fixtures.reviews import CHANGED, CHECKED, COMMENTS, commit_in, echo, mention_outcomes, mirror_of, review, say
 from harness.waiting import wait_until
 from standins.model import call
-from standins.slack import BOB, Thread
+from standins.slack import BOB
 
 APPROVE = "Approve and push"
 
