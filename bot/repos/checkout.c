@@ -513,9 +513,15 @@ Checkout *checkout_open(Repos *repos, Context *context, const char *repo, Openin
     g_string_append_printf(out, "%s is open at `%s`. This thread's branch is `%s`, from `%s`.%s\n",
                            checkout->grant->name, checkout->directory, checkout->branch, checkout->base,
                            checkout->grant->write ? "" : " The grant is read-only, so nothing can be pushed.");
-    if (!context->direct)
+    /* Under the grant of a whole owner, a checkout that is there was entered without its source. */
+    if (!request.source)
+        request.source =
+            source_open(repos, context_grantee(context), checkout->grant->name, false, context->wait, NULL);
+    bool is_same = request.source && source_is_mirror(request.source, request.row->mirror);
+    if (!context->direct && is_same)
         show_guidance(&request, out);
-    memory_tell(request.source, context, out);
+    if (is_same)
+        memory_tell(request.source, context, out);
     return g_steal_pointer(&checkout);
 }
 

@@ -131,8 +131,9 @@ def test_a_large_channel_costs_one_call_in_the_round_that_checks_the_sender(gran
     slack.random_fault = lambda method, args: round_of_calls if method in asking else later
     thread = slack.mention("hello")
     try:
-        # The first thread's progress message may get its last update only now.
-        wait_until(lambda: {name for name, _ in slack.calls} - {"chat.update"} == asking, "both calls at once", 20)
+        # The first thread's progress message and status may get their last updates only now.
+        late = {"chat.update", "agents.sessions.setStatus"}
+        wait_until(lambda: {name for name, _ in slack.calls} - late == asking, "both calls at once", 20)
         slack.random_fault = lambda method, args: later
         round_of_calls.set()
         wait_until(lambda: model.requests, "the turn", 20)

@@ -315,6 +315,14 @@ def test_a_grant_of_an_owner_opens_the_repository_that_has_the_name_now(start, g
     assert (successor.branches("thimble/"), shop.branches("thimble/")) == ([branch], [])
 
 
+def test_the_model_opens_a_repository_again_under_a_grant_of_an_owner(on_github, github, model):
+    thimble = on_github(env=model.env)
+    github.add_repo("acme/docs", {"AGENTS.md": "Write plainly.\n"})
+    thimble.grant("acme/*")
+    for _ in range(2):
+        assert "Write plainly." in model.run_tool(thimble, "open_repo", repo="acme/docs").text
+
+
 @pytest.mark.parametrize("command", ["!push Once", "!run git commit -qam Once; git push origin HEAD"])
 def test_a_checkout_does_not_push_to_the_repository_that_took_its_name(start, github, shop, command):
     thimble = start("acme/*")

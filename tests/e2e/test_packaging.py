@@ -27,7 +27,7 @@ def prefix(tmp_path_factory):
 @pytest.fixture(scope="module")
 def commands():
     """{name: options}, as the help gives them."""
-    names = re.findall(r"^  ([a-z-]+(?: [a-z]+\b(?!\|))?)", output_of(PROGRAM, "--help"), re.MULTILINE)
+    names = re.findall(r"^  ([a-z-]+(?: [a-z][a-z-]*\b(?![|-]))?)", output_of(PROGRAM, "--help"), re.MULTILINE)
     assert {"serve", "sandbox install"} <= set(names)
     return {name: re.findall(r"^  (--\S+)", output_of(PROGRAM, *name.split(), "--help"), re.M) for name in names}
 
