@@ -57,9 +57,15 @@
   watch(IntersectionObserver.prototype, "observe", () => (hearsScrolling = true));
   watch(EventTarget.prototype, "addEventListener", (_, [type]) => (hearsScrolling ||= /^scroll(end)?$/.test(type)));
 
+  let hearsFrames = false;
+  watch(window, "requestAnimationFrame", () => (hearsFrames = true));
+  watch(window, "requestIdleCallback", () => (hearsFrames = true));
+  watch(ResizeObserver.prototype, "observe", () => (hearsFrames = true));
+
   // Events are all that the two worlds share. Cancelling one says yes to what in_page.js asks with it.
   const answer = (question, isSo) => addEventListener(question, (event) => isSo() && event.preventDefault());
   answer("thimble-expects", () => [...due.values()].some((time) => time + 4 > now()));
   answer("thimble-hears-scrolling", () => hearsScrolling || window.onscroll || document.onscroll);
+  answer("thimble-hears-frames", () => hearsFrames || hearsScrolling);
   answer("thimble-starts-worker", () => startingWorkers > 0);
 }

@@ -17,7 +17,22 @@
   const otherTasksDone = () => Promise.race([scheduler.postTask(() => {}, { priority: "background" }), pause(100)]);
   const hooksSay = (question) => !dispatchEvent(new Event(question, { cancelable: true }));
 
-  // Returns once the page has drawn and has nothing due, or after 100 ms. What its frames have due is not known.
+  // Whether being drawn could make a page that has just loaded do more. Measuring it asks for its styles' files.
+  const MOST_ELEMENTS = 2000;
+  const waitsToBeDrawn = (element) =>
+    element.matches("[loading=lazy], [autofocus], video, object, embed") ||
+    element.shadowRoot ||
+    element.checkVisibility() !== element.checkVisibility({ contentVisibilityAuto: true });
+  const needsFrame = () => {
+    const elements = document.querySelectorAll("*");
+    if (hooksSay("thimble-hears-frames") || elements.length > MOST_ELEMENTS || location.hash) return true;
+    document.documentElement?.getBoundingClientRect();
+    return document.getAnimations().length > 0 || [...elements].some(waitsToBeDrawn);
+  };
+  let hasRested = false;
+
+  // Returns once the page has drawn, if that matters, and has nothing due, or after 100 ms. What its frames have due
+  // is not known.
   const comeToRest = async (hasFrames) => {
     const patience = performance.now() + 3000;
     while (hooksSay("thimble-starts-worker") && performance.now() < patience) await pause(10);
@@ -27,7 +42,8 @@
     observer.observe(document, { subtree: true, childList: true, characterData: true });
     do {
       changed = hasFrames || hooksSay("thimble-expects");
-      await nextFrame();
+      if (changed || hasRested || needsFrame()) await nextFrame();
+      hasRested = true;
       await otherTasksDone();
     } while ((changed || hooksSay("thimble-expects")) && performance.now() < deadline);
     observer.disconnect();
