@@ -1,6 +1,9 @@
 #include "bot/agent/model/protocol.h"
 
+#include <string.h>
+
 #include "base/json.h"
+#include "base/text.h"
 #include "bot/store/files.h"
 
 json_t *protocol_native(const Model *model, const json_t *item, const json_t *part)
@@ -12,6 +15,35 @@ const char *protocol_text(const json_t *item)
 {
     const char *text = json_get_text(item, "text", "");
     return is_blank(text) ? "(no output)" : text;
+}
+
+/* jansson would check and escape a picture's base64 byte by byte, in every request. So its place holds this mark,
+ * which no text can guess, and its file's id, until the JSON has been written. */
+static const char *picture_mark(void)
+{
+    static char *mark;
+    if (g_once_init_enter(&mark))
+        g_once_init_leave(&mark, text_random_hex(16));
+    return mark;
+}
+
+char *protocol_write_body(const Model *model, const ModelRequest *request)
+{
+    json_auto_t *written = model->protocol->write_request(model, request);
+    g_autofree char *text = json_format(written);
+    GString *body = g_string_new(NULL);
+    const char *rest = text;
+    for (const char *mark; (mark = strstr(rest, picture_mark()));) {
+        g_string_append_len(body, rest, mark - rest);
+        mark += strlen(picture_mark());
+        g_autofree char *id = g_strndup(mark, strcspn(mark, "\""));
+        g_autoptr(GBytes) bytes = files_read(model->store, id, NULL);
+        g_autofree char *base64 =
+            bytes ? g_base64_encode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
+        g_string_append(body, base64 ?: "");
+        rest = mark + strlen(id);
+    }
+    return g_string_free(g_string_append(body, rest), FALSE);
 }
 
 size_t protocol_add_images(const Model *model, const json_t *item, const BlockWriter *writer, json_t *blocks)
@@ -26,8 +58,8 @@ size_t protocol_add_images(const Model *model, const json_t *item, const BlockWr
             json_array_append_new(blocks, writer->text("[A picture belongs here, but you cannot be shown it.]"));
             continue;
         }
-        g_autofree char *base64 = g_base64_encode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-        json_array_append_new(blocks, writer->image(json_get_text(file, "type", "image/png"), base64));
+        g_autofree char *place = g_strconcat(picture_mark(), json_get_text(file, "id", ""), NULL);
+        json_array_append_new(blocks, writer->image(json_get_text(file, "type", "image/png"), place));
         shown++;
     }
     return shown;

@@ -47,3 +47,6 @@ static inline json_t *array_last(const json_t *array)
 {
     return json_array_get(array, json_array_size(array) - 1);
 }
+
+/* The JSON that the model's protocol writes for the request, with the pictures of protocol_add_images put in. */
+char *protocol_write_body(const Model *model, const ModelRequest *request);

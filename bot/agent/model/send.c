@@ -174,12 +174,6 @@ static ModelReply *reply_of(const PartialReply *partial)
     return reply;
 }
 
-static char *write_body(const Model *model, const ModelRequest *request)
-{
-    json_auto_t *written = model->protocol->write_request(model, request);
-    return json_format(written);
-}
-
 static ModelReply *send_body(const Model *model, const ModelRequest *request, const char *body, Attempt *attempt,
                              Wait wait, GError **error)
 {
@@ -197,7 +191,7 @@ static char *adapt(Model *model, const ModelRequest *request, const char *body, 
 {
     for (unsigned quirk = 0; complaint && (quirk = fault_quirk(model, complaint));) {
         model->quirks |= quirk;
-        g_autofree char *adapted = write_body(model, request);
+        g_autofree char *adapted = protocol_write_body(model, request);
         if (!g_str_equal(adapted, body))
             return g_steal_pointer(&adapted);
     }
@@ -209,7 +203,7 @@ static ModelReply *send_adapting(const Model *model, const ModelRequest *request
                                  GError **error)
 {
     Model adapted = *model;
-    g_autofree char *body = write_body(model, request);
+    g_autofree char *body = protocol_write_body(model, request);
     for (bool may_renew = model->credentials.google != NULL;;) {
         g_autoptr(GError) fault = NULL;
         ModelReply *reply = send_body(&adapted, request, body, attempt, wait, &fault);
