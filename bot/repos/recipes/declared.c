@@ -54,7 +54,8 @@ Recipe *declared_recipe(const Source *source, const char *commit, Wait wait, GEr
     Recipe *recipe = find_kept(source->repos, key);
     if (recipe)
         return recipe;
-    json_auto_t *args = json_pack("{s:s, s:s, s:[], s:s*}", "commit", commit, "path", "", "changes", "ci_path", ci_path);
+    json_auto_t *args =
+        json_pack("{s:s, s:s, s:[], s:s*}", "commit", commit, "path", "", "changes", "ci_path", ci_path);
     RepoJob job = {.op = "recipe", .args = args, .slack_s = JOB_TIMEOUT_S};
     json_auto_t *result = source_run(source, job, wait_within(wait, JOB_TIMEOUT_S), error);
     recipe = result ? recipe_from_json(result, error) : NULL;
