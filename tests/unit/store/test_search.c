@@ -57,7 +57,9 @@ static void test_what_is_deleted_leaves_the_index(void)
     g_autofree char *path = g_build_filename(folder, "thimble.db", NULL);
     Store *store = store_open(path, NULL);
     run(path,
-        "INSERT INTO threads VALUES (1, 'slack', 'a', NULL, 'default', 'slack:U1', 'title жжж', NULL, 'w', 0, 0, 0);"
+        "INSERT INTO threads (id, surface, address, channel, agent, requester, title, link, workspace, coding, "
+        "created_ms,"
+        " updated_ms) VALUES (1, 'slack', 'a', NULL, 'default', 'slack:U1', 'title жжж', NULL, 'w', 0, 0, 0);"
         "INSERT INTO messages (thread, key, kind, state, text, created_ms) VALUES (1, 'k', 'words', 'read', '订订订', "
         "0);"
         "INSERT INTO history VALUES (1, 0, 1, 'slack:U1', 'bash', 'ببب', NULL, 'done', NULL, NULL, 1)");
