@@ -1,5 +1,6 @@
 #include "bot/agent/model/protocol.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -19,12 +20,18 @@ const char *protocol_text(const json_t *item)
 
 /* jansson would check and escape a picture's base64 byte by byte, in every request. So its place holds this mark,
  * which no text can guess, and its file's id, until the JSON has been written. */
+static char *mark_of_pictures;
+
+static void choose_mark(void)
+{
+    mark_of_pictures = text_random_hex(16);
+}
+
 static const char *picture_mark(void)
 {
-    static char *mark;
-    if (g_once_init_enter(&mark))
-        g_once_init_leave(&mark, text_random_hex(16));
-    return mark;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose_mark);
+    return mark_of_pictures;
 }
 
 char *protocol_write_body(const Model *model, const ModelRequest *request)
