@@ -214,7 +214,9 @@ static void read_job(const Pipeline *pipeline, const char *name, const char *tit
                         : choice_is_side_line(name)             ? REASON_SIDE_LINE
                                                                 : json_get_text(job, "doubt", NULL);
     json_auto_t *groups = group_entries(reading->reader, job);
-    const Choice choice = {reading->reader, reading->plans, place, doubt, plan_entry, &(NamedJob){pipeline, name, job}};
+    const Choice choice = {
+        reading->reader,         reading->plans, place, doubt, plan_entry, &(NamedJob){pipeline, name, job},
+        .must_not_publish = true};
     const char *part;
     json_t *group;
     json_object_foreach (groups, part, group) {

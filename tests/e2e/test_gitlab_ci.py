@@ -20,6 +20,10 @@ unit:
 ship:
   environment: production
   script: touch /tmp/shipped && python -m unittest
+last:
+  script:
+    - touch /tmp/shipped && python -m unittest -v
+    - twine upload dist/*
 """
 SHARED = """.in_api:
   before_script:
